@@ -1,0 +1,159 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+#[derive(Parser)]
+#[command(name = "cargo", bin_name = "cargo", styles = clap_cargo::style::CLAP_STYLING)]
+pub enum Cargo {
+    Selftest(Cli),
+}
+
+/// Turn what a component really does into a small test suite that travels with it
+#[derive(Args)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add the dependency and annotate the package's API
+    Init(With<Init>),
+    /// Record the package's tests and doctests, or any command
+    Record(With<Record>),
+    /// Record if needed, select, prove and write the suite
+    Generate(With<Generate>),
+    /// Run the suite
+    Run(With<Run>),
+    /// Accept changed results, or rename or drop stale cases
+    Review(With<Review>),
+}
+
+/// A command's own flags, then those that all share.
+#[derive(Args)]
+pub struct With<T: Args> {
+    #[command(flatten)]
+    pub own: T,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Init {}
+
+#[derive(Args)]
+pub struct Record {
+    /// The command to record, instead of the package's tests
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<std::ffi::OsString>,
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// Record and write nothing; fail if the committed files are stale
+    #[arg(long)]
+    pub check: bool,
+    /// Use what failing tests recorded, too
+    #[arg(long)]
+    pub allow_failing: bool,
+    /// Use recorded inputs only
+    #[arg(long)]
+    pub no_explore: bool,
+    /// Seed for the order in which tests are proved
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Run only the cases whose name contains this
+    pub filter: Option<String>,
+    /// Run only the cases in this category
+    #[arg(long, value_name = "NAME")]
+    pub category: Option<String>,
+    /// Give up on a case after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub timeout: u64,
+}
+
+#[derive(Args)]
+pub struct Review {
+    /// Take every changed result as the new expectation
+    #[arg(long)]
+    pub accept_all: bool,
+    /// Take the changed results of one test as its new expectations
+    #[arg(long, value_name = "TEST")]
+    pub accept: Vec<String>,
+    /// Follow a renamed function or type
+    #[arg(long, num_args = 2, value_names = ["OLD", "NEW"])]
+    pub rename: Vec<String>,
+    /// Delete the cases of these tests or services; with no name, every stale case
+    #[arg(long, num_args = 0.., value_name = "NAME")]
+    pub drop: Option<Vec<String>>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cargo options")]
+pub struct CargoFlags {
+    #[command(flatten)]
+    pub workspace: clap_cargo::Workspace,
+    #[command(flatten)]
+    pub features: clap_cargo::Features,
+    #[command(flatten)]
+    pub manifest: clap_cargo::Manifest,
+    /// Directory for all generated artifacts
+    #[arg(long, value_name = "DIRECTORY")]
+    pub target_dir: Option<PathBuf>,
+    /// Assert that `Cargo.lock` will remain unchanged
+    #[arg(long)]
+    pub locked: bool,
+    /// Run without accessing the network
+    #[arg(long)]
+    pub offline: bool,
+    /// Both --locked and --offline
+    #[arg(long)]
+    pub frozen: bool,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Output options")]
+pub struct Output {
+    /// `json` prints one event a line on stdout
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+    /// When to use colour
+    #[arg(
+        long,
+        value_name = "WHEN",
+        env = "CARGO_TERM_COLOR",
+        default_value = "auto"
+    )]
+    pub color: clap::ColorChoice,
+    /// Print only errors and failures
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Print more, and show cargo's own output
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    Human,
+    Json,
+}
+
+impl Output {
+    pub fn color_choice(&self) -> anstream::ColorChoice {
+        match self.color {
+            clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
+            clap::ColorChoice::Always => anstream::ColorChoice::Always,
+            clap::ColorChoice::Never => anstream::ColorChoice::Never,
+        }
+    }
+}

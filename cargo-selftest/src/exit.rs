@@ -1,0 +1,52 @@
+//! Exit statuses, and the error that every command ends with when it cannot do its job.
+
+use std::fmt;
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// All is well.
+    Success = 0,
+    /// A test failed, or a committed case changed or went stale.
+    Failed = 1,
+    /// The command line is wrong. clap uses the same number.
+    Usage = 2,
+    /// The job could not be done.
+    Unable = 3,
+    /// Nothing failed, but something is undecided.
+    Undecided = 4,
+}
+
+/// A cause and a next step.
+#[derive(Debug)]
+pub struct Error {
+    pub status: Status,
+    pub cause: String,
+    pub help: String,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn new(cause: impl Into<String>, help: impl Into<String>) -> Error {
+        Error {
+            status: Status::Unable,
+            cause: cause.into(),
+            help: help.into(),
+        }
+    }
+
+    pub fn with_status(self, status: Status) -> Error {
+        Error { status, ..self }
+    }
+
+    /// For `map_err`: `action` is a verb, such as "read".
+    pub fn file<E: fmt::Display>(action: &str, path: &Path) -> impl FnOnce(E) -> Error {
+        move |error| {
+            Error::new(
+                format!("could not {action} `{}`: {error}", path.display()),
+                "check the path, its permissions and the free space on its disk, then run the command again",
+            )
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! What the source index knows about one crate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use crate::ty::{Bound, Ty};
+
+/// One crate (a library or a binary), as built with the chosen features and without `cfg(test)`.
+#[derive(Debug, Default)]
+pub struct Index {
+    /// As `module_path!` gives it.
+    pub crate_name: String,
+    pub no_std: bool,
+    /// Free functions, methods and trait methods with a body, annotated or not, in source order.
+    pub functions: Vec<Function>,
+    /// By canonical path. Also holds the public types of path dependencies, under their crate's name.
+    pub types: BTreeMap<String, TypeDef>,
+    /// Where each of the crate's traits can be named, by canonical path.
+    pub traits: BTreeMap<String, Reach>,
+    /// From the path that `type_name` prints (`shop::cart::Cart`) to the canonical one, for types and traits.
+    pub canonical: BTreeMap<String, String>,
+    /// Every trait impl, derived ones too.
+    pub impls: Vec<TraitImpl>,
+    /// Free and associated constants.
+    pub constants: Vec<Constant>,
+    /// By path from the crate root, which is empty for the root itself.
+    pub modules: BTreeMap<Vec<String>, Module>,
+    /// Annotated functions that `cfg` leaves out of this build: the service's id and the condition.
+    pub not_built: Vec<(String, String)>,
+}
+
+/// Where an item can be named by its canonical path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// From other crates. Nothing in a binary is.
+    Public,
+    /// In this module and those below it.
+    Within(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub file: PathBuf,
+    /// For an inline module, the line of its closing brace.
+    pub closing_line: Option<usize>,
+    /// The names in its `selftest::mount!` lines.
+    pub mounts: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Unique in the crate: `checksum`, `Cart::add`, `<Cart as Display>::fmt`, `<&Cart as Add<u8>>::add`.
+    /// Modules and generic arguments are added only where two would clash: `fast::Queue::push`.
+    pub id: String,
+    /// The owner's name as in `id`, the module of a free function (the crate at the root), or `name = "…"`.
+    pub component: String,
+    pub name: String,
+    pub role: Role,
+    /// The module that defines it.
+    pub module: Vec<String>,
+    pub file: PathBuf,
+    /// The line of its name.
+    pub line: usize,
+    /// For a free function, its canonical path.
+    pub path: Option<String>,
+    /// For a method, the narrowest of its own, its type's and its trait's.
+    pub reach: Reach,
+    /// The type of the `impl` block; `Param("Self")` in a trait.
+    pub self_ty: Option<Ty>,
+    /// The trait that the block implements, or that declares the method.
+    pub trait_ref: Option<Bound>,
+    /// The function's own type and const parameters, in order.
+    pub generics: Vec<String>,
+    /// The bounds of the function and its block, inline and from `where`, without `?Sized` and lifetimes.
+    pub bounds: Vec<(Ty, Bound)>,
+    /// The receiver comes first and is named `self`. `Self`, aliases and the block's associated types are expanded.
+    pub params: Vec<Param>,
+    /// Lifetimes that the source elides in a path are there as `Ty::Lifetime`.
+    pub result: Ty,
+    pub is_async: bool,
+    pub is_const: bool,
+    pub is_unsafe: bool,
+    pub is_deprecated: bool,
+    pub is_doc_hidden: bool,
+    /// Its docs have a `# Panics` section.
+    pub documents_panics: bool,
+    /// It, or a function of the crate that it may call, names files, sockets, processes or foreign code.
+    pub may_do_io: bool,
+    pub options: Options,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    Service,
+    /// Annotated, but the attribute leaves it as written, for this reason. A `const fn` is a `Service`.
+    Unwrapped(String),
+    Fixture,
+    /// `#[selftest::skip]`: never called by a generated test.
+    Skipped,
+    Plain,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    /// `argN` for a pattern.
+    pub name: String,
+    pub ty: Ty,
+}
+
+/// The options of a function's attribute, on top of those of its component.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The component has `name` or `provides`.
+    pub named: bool,
+    pub ignore: Vec<String>,
+    pub tolerance: Option<f64>,
+    /// The id of the function that `state = …` names.
+    pub state: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TypeDef {
+    pub reach: Reach,
+    /// Its parameters in order: `Ty::Lifetime` or `Ty::Param`.
+    pub generics: Vec<Ty>,
+    pub is_enum: bool,
+    /// A struct has one, with its own name. A union has none.
+    pub variants: Vec<Variant>,
+    /// It can change behind `&self`: it holds a cell, lock, atomic, channel, raw pointer, trait
+    /// object or a foreign type that is not plain data, at any depth.
+    pub shared_mutable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub name: String,
+    pub style: Style,
+    pub fields: Vec<Field>,
+    pub non_exhaustive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Unit,
+    Tuple,
+    Named,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// `0`, `1`, … if positional. Without `r#`.
+    pub name: String,
+    pub ty: Ty,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Debug)]
+pub struct TraitImpl {
+    pub self_ty: Ty,
+    pub trait_ref: Bound,
+    pub derived: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Constant {
+    /// Canonical: `crate::MAX`, `crate::Limit::NONE`.
+    pub path: String,
+    pub ty: Ty,
+    pub reach: Reach,
+}
+
+/// What the recorder must know about all the source that a recording may run: the workspace's
+/// packages and path dependencies, with their tests, examples and doc comments.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// Crates whose types may be formatted: those surveyed, the standard ones and plain-data ones.
+    pub trusted_crates: BTreeSet<String>,
+    /// Names of types whose `Debug` or `Display` may block, consume or change the value, or that hold one.
+    pub unsafe_to_format: BTreeSet<String>,
+    /// The same for `Serialize`, which also locks a `Mutex`.
+    pub unsafe_to_serialize: BTreeSet<String>,
+    /// Every string and byte-string literal, also inside macros and doc comments. Generated suites are left out.
+    pub literals: BTreeSet<String>,
+    /// Names of annotated `const fn`s that nothing seems to use at compile time.
+    pub needlessly_const: BTreeSet<String>,
+}
+
+impl Reach {
+    /// Whether code in `module` of the crate can name the item. `None` is another crate.
+    pub fn includes(&self, module: Option<&[String]>) -> bool {
+        match self {
+            Reach::Public => true,
+            Reach::Within(home) => module.is_some_and(|module| module.starts_with(home)),
+        }
+    }
+}
+
+impl Function {
+    pub fn has_receiver(&self) -> bool {
+        self.params
+            .first()
+            .is_some_and(|param| param.name == "self")
+    }
+
+    pub fn trait_name(&self) -> Option<&str> {
+        self.trait_ref.as_ref().map(Bound::name)
+    }
+}
+
+impl Index {
+    pub fn function(&self, id: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.id == id)
+    }
+
+    pub fn type_def(&self, ty: &Ty) -> Option<&TypeDef> {
+        self.types.get(ty.path()?)
+    }
+
+    /// The impl of the trait with this last segment for `ty`, whatever the generic arguments.
+    pub fn trait_impl(&self, ty: &Ty, trait_name: &str) -> Option<&TraitImpl> {
+        let path = ty.path()?;
+        self.impls.iter().find(|found| {
+            found.self_ty.path() == Some(path) && found.trait_ref.name() == trait_name
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! Everything that a command has to say. The JSON form of these is a public interface.
+
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Status {
+        verb: &'static str,
+        message: String,
+    },
+    Note {
+        message: String,
+    },
+    Warning {
+        message: String,
+        help: String,
+    },
+    Error {
+        message: String,
+        help: String,
+    },
+    /// A service that has no test.
+    Untested {
+        service: String,
+        recorded: bool,
+        reason: String,
+        help: String,
+    },
+    /// A part of a result that varies, and that the test therefore leaves out.
+    Masked {
+        test: String,
+        expression: String,
+    },
+    /// A committed expectation that no longer holds.
+    Changed {
+        test: String,
+        expression: String,
+        expected: String,
+        actual: String,
+    },
+    /// A committed case that no longer fits the API.
+    Stale {
+        test: String,
+        reason: String,
+    },
+    Verdict {
+        test: String,
+        verdict: Verdict,
+        output: String,
+    },
+    /// Always the last event.
+    Summary {
+        command: &'static str,
+        status: u8,
+        #[serde(flatten)]
+        counts: Counts,
+    },
+}
+
+/// A command's totals, by name.
+pub type Counts = std::collections::BTreeMap<&'static str, usize>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Inconclusive,
+    Error,
+}

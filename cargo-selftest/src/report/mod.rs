@@ -1,0 +1,144 @@
+//! One stream of events, shown on the terminal or as JSON.
+
+mod event;
+mod terminal;
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub use event::{Counts, Event, Verdict};
+
+use crate::cli::{MessageFormat, Output};
+
+/// The version of the JSON events.
+const FORMAT_VERSION: u32 = 1;
+
+pub struct Reporter {
+    output: Output,
+    bar: RefCell<Option<ProgressBar>>,
+    counts: RefCell<Counts>,
+}
+
+#[derive(serde::Serialize)]
+struct Versioned<'a> {
+    #[serde(flatten)]
+    event: &'a Event,
+    version: u32,
+}
+
+impl Reporter {
+    pub fn new(output: Output) -> Reporter {
+        output.color_choice().write_global();
+        Reporter {
+            output,
+            bar: RefCell::default(),
+            counts: RefCell::default(),
+        }
+    }
+
+    pub fn output(&self) -> &Output {
+        &self.output
+    }
+
+    pub fn emit(&self, event: Event) {
+        // A closed pipe is the reader's choice, and no reason to stop halfway through a job.
+        let print = || match self.output.message_format {
+            MessageFormat::Json => {
+                let line = serde_json::to_string(&Versioned {
+                    event: &event,
+                    version: FORMAT_VERSION,
+                });
+                writeln!(
+                    std::io::stdout(),
+                    "{}",
+                    line.expect("events are plain data")
+                )
+                .ok()
+            }
+            MessageFormat::Human => terminal::render(&event, &self.output)
+                .and_then(|text| writeln!(anstream::stderr(), "{text}").ok()),
+        };
+        match &*self.bar.borrow() {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        };
+    }
+
+    pub fn status(&self, verb: &'static str, message: impl Into<String>) {
+        self.emit(Event::Status {
+            verb,
+            message: message.into(),
+        });
+    }
+
+    pub fn note(&self, message: impl Into<String>) {
+        self.emit(Event::Note {
+            message: message.into(),
+        });
+    }
+
+    pub fn warn(&self, message: impl Into<String>, help: impl Into<String>) {
+        self.emit(Event::Warning {
+            message: message.into(),
+            help: help.into(),
+        });
+    }
+
+    /// Adds to one of the totals of the closing summary.
+    pub fn count(&self, name: &'static str, more: usize) {
+        *self.counts.borrow_mut().entry(name).or_default() += more;
+    }
+
+    pub fn finish(&self, command: &'static str, status: u8) {
+        self.emit(Event::Summary {
+            command,
+            status,
+            counts: self.counts.take(),
+        });
+    }
+
+    /// Shows a bar, or a spinner if the length is unknown, while `work` runs. Only on a terminal.
+    pub fn progress<T>(
+        &self,
+        verb: &'static str,
+        length: Option<usize>,
+        work: impl FnOnce(&ProgressBar) -> T,
+    ) -> T {
+        let (bar, template) = match length {
+            _ if self.output.quiet || self.output.message_format == MessageFormat::Json => {
+                (ProgressBar::hidden(), "")
+            }
+            Some(length) => (
+                ProgressBar::new(length as u64),
+                "{prefix:>12.cyan.bold} [{bar:25}] {pos}/{len} {wide_msg}",
+            ),
+            None => (
+                ProgressBar::new_spinner(),
+                "{prefix:>12.cyan.bold} {spinner} {elapsed} {wide_msg}",
+            ),
+        };
+        let style = ProgressStyle::with_template(template).expect("the templates are valid");
+        let bar = bar
+            .with_style(style.progress_chars("=> "))
+            .with_prefix(verb);
+        let outer = self.bar.replace(Some(bar.clone()));
+        if outer.is_some() {
+            // One line is enough: the outer step keeps it.
+            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+            self.bar.replace(outer.clone());
+        }
+        bar.enable_steady_tick(Duration::from_millis(120));
+        let result = work(&bar);
+        bar.finish_and_clear();
+        self.bar.replace(outer);
+        result
+    }
+}
+
+/// `1 test`, `2 tests`.
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,76 @@
+//! Events as cargo would word and colour them.
+
+use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
+
+use super::{Event, Verdict};
+use crate::cli::Output;
+
+pub fn render(event: &Event, output: &Output) -> Option<String> {
+    let with_help = |help: &str| format!("\n  {NOTE}help{NOTE:#}: {help}");
+    Some(match event {
+        Event::Error { message, help } => {
+            format!("{ERROR}error{ERROR:#}: {message}{}", with_help(help))
+        }
+        Event::Changed {
+            test,
+            expression,
+            expected,
+            actual,
+        } => format!(
+            "{ERROR}{:>12}{ERROR:#} {test}\n{:13}{expression}\n{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}",
+            "Changed", "", "", ""
+        ),
+        Event::Stale { test, reason } => {
+            format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
+        }
+        Event::Verdict {
+            test,
+            verdict: verdict @ (Verdict::Fail | Verdict::Error),
+            output,
+        } => {
+            let label = if *verdict == Verdict::Fail {
+                "FAIL"
+            } else {
+                "ERROR"
+            };
+            let details: String = output
+                .trim()
+                .lines()
+                .map(|line| format!("\n{:13}{line}", ""))
+                .collect();
+            format!("{ERROR}{label:>12}{ERROR:#} {test}{details}")
+        }
+        _ if output.quiet => return None,
+        Event::Verdict {
+            test,
+            verdict: Verdict::Pass,
+            ..
+        } => format!("{HEADER}{:>12}{HEADER:#} {test}", "PASS"),
+        Event::Verdict { test, output, .. } => {
+            format!("{WARN}{:>12}{WARN:#} {test}: {output}", "UNDECIDED")
+        }
+        Event::Status { verb, message } => format!("{HEADER}{verb:>12}{HEADER:#} {message}"),
+        Event::Note { message } => format!("{NOTE}note{NOTE:#}: {message}"),
+        Event::Warning { message, help } => {
+            format!("{WARN}warning{WARN:#}: {message}{}", with_help(help))
+        }
+        Event::Untested {
+            service,
+            reason,
+            help,
+            ..
+        } => {
+            format!(
+                "{WARN}{:>12}{WARN:#} {service}: {reason}\n{:13}{NOTE}help{NOTE:#}: {help}",
+                "Untested", ""
+            )
+        }
+        Event::Masked { test, expression } => {
+            format!(
+                "{WARN}{:>12}{WARN:#} {expression} in {test}: it varies from run to run",
+                "Masked"
+            )
+        }
+        Event::Summary { .. } => return None,
+    })
+}

@@ -1,0 +1,295 @@
+//! Rust types, in one form for both the source and the recording.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A type with its paths in canonical form.
+///
+/// A type of the crate under test is `crate::` and its shortest public path, or the path of its
+/// definition if it has none. Standard types have their public `std::` path, and primitives none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Ty {
+    Path {
+        path: String,
+        args: Vec<Ty>,
+    },
+    Ref {
+        mutable: bool,
+        target: Box<Ty>,
+    },
+    Slice(Box<Ty>),
+    Array(Box<Ty>, Box<Ty>),
+    Tuple(Vec<Ty>),
+    /// A type or const parameter, or `Self` in a trait.
+    Param(String),
+    /// Any lifetime, as a generic argument.
+    Lifetime,
+    /// A const argument or an array's length.
+    Const(String),
+    Impl(Vec<Bound>),
+    Dyn(Vec<Bound>),
+    FnPointer(Box<Callable>),
+    /// What a test cannot name or build: closures, raw pointers, projections, macros.
+    Other(String),
+}
+
+/// A trait bound.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bound {
+    /// Canonical, like a type's.
+    pub path: String,
+    pub args: Vec<Ty>,
+    /// `Item = T` and its kind.
+    pub associated: Vec<(String, Ty)>,
+    /// For `Fn`, `FnMut` and `FnOnce`.
+    pub callable: Option<Callable>,
+}
+
+/// The signature of a closure or a function pointer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Callable {
+    pub inputs: Vec<Ty>,
+    pub output: Ty,
+}
+
+/// What each generic parameter stands for.
+pub type Bindings = BTreeMap<String, Ty>;
+
+pub fn last_segment(path: &str) -> &str {
+    path.rsplit("::").next().unwrap_or(path)
+}
+
+/// The public `std::` path of anything in `core`, `alloc` or `std`, from any path that leads to it.
+pub fn public_std_path(path: &str) -> Option<String> {
+    let segments: Vec<&str> = path.split("::").collect();
+    let ["core" | "alloc" | "std", modules @ .., name] = segments.as_slice() else {
+        return None;
+    };
+    let is_collection = ["Map", "Set", "Deque", "Heap", "List"]
+        .iter()
+        .any(|end| name.ends_with(end));
+    let module = match modules {
+        [] => return Some(format!("std::{name}")),
+        ["primitive"] => return Some((*name).to_owned()),
+        ["collections", ..] if is_collection || *name == "TryReserveError" => {
+            "collections".to_owned()
+        }
+        ["collections", family @ ("hash" | "btree"), kind, ..] => {
+            format!("collections::{family}_{kind}")
+        }
+        [outer @ "collections", inner, ..] | [outer @ "sync", inner @ ("atomic" | "mpsc"), ..] => {
+            format!("{outer}::{inner}")
+        }
+        ["os", ..] => modules.join("::"),
+        [first, ..] => (*first).to_owned(),
+    };
+    let module = if matches!(*name, "DefaultHasher" | "RandomState") {
+        "hash"
+    } else {
+        &module
+    };
+    Some(format!("std::{module}::{name}"))
+}
+
+impl Ty {
+    pub const UNIT: Ty = Ty::Tuple(Vec::new());
+
+    pub fn named(path: &str, args: impl IntoIterator<Item = Ty>) -> Ty {
+        Ty::Path {
+            path: path.to_owned(),
+            args: args.into_iter().collect(),
+        }
+    }
+
+    pub fn plain(path: &str) -> Ty {
+        Ty::named(path, [])
+    }
+
+    pub fn borrowed(self, mutable: bool) -> Ty {
+        Ty::Ref {
+            mutable,
+            target: Box::new(self),
+        }
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Ty::Path { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The type behind any number of references.
+    pub fn peeled(&self) -> &Ty {
+        match self {
+            Ty::Ref { target, .. } => target.peeled(),
+            other => other,
+        }
+    }
+
+    /// The types directly inside this one.
+    pub fn parts(&self) -> Vec<&Ty> {
+        match self {
+            Ty::Path { args, .. } | Ty::Tuple(args) => args.iter().collect(),
+            Ty::Ref { target: inner, .. } | Ty::Slice(inner) => vec![inner],
+            Ty::Array(element, length) => vec![element, length],
+            Ty::Impl(bounds) | Ty::Dyn(bounds) => bounds.iter().flat_map(Bound::parts).collect(),
+            Ty::FnPointer(callable) => callable.parts().collect(),
+            Ty::Param(_) | Ty::Lifetime | Ty::Const(_) | Ty::Other(_) => Vec::new(),
+        }
+    }
+
+    /// Whether `test` holds for this type or any inside it.
+    pub fn any(&self, test: &impl Fn(&Ty) -> bool) -> bool {
+        test(self) || self.parts().into_iter().any(|part| part.any(test))
+    }
+
+    /// Replaces, outermost first, each type for which `replace` has an answer.
+    pub fn rewrite(&self, replace: &impl Fn(&Ty) -> Option<Ty>) -> Ty {
+        if let Some(replacement) = replace(self) {
+            return replacement;
+        }
+        let boxed = |ty: &Ty| Box::new(ty.rewrite(replace));
+        let all = |types: &[Ty]| types.iter().map(|ty| ty.rewrite(replace)).collect();
+        let bounds = |bounds: &[Bound]| bounds.iter().map(|bound| bound.rewrite(replace)).collect();
+        match self {
+            Ty::Path { path, args } => Ty::Path {
+                path: path.clone(),
+                args: all(args),
+            },
+            Ty::Ref { mutable, target } => Ty::Ref {
+                mutable: *mutable,
+                target: boxed(target),
+            },
+            Ty::Slice(element) => Ty::Slice(boxed(element)),
+            Ty::Array(element, length) => Ty::Array(boxed(element), boxed(length)),
+            Ty::Tuple(parts) => Ty::Tuple(all(parts)),
+            Ty::Impl(list) => Ty::Impl(bounds(list)),
+            Ty::Dyn(list) => Ty::Dyn(bounds(list)),
+            Ty::FnPointer(callable) => Ty::FnPointer(Box::new(callable.rewrite(replace))),
+            leaf => leaf.clone(),
+        }
+    }
+
+    pub fn substitute(&self, bindings: &Bindings) -> Ty {
+        self.rewrite(&|ty| bound_param(ty, bindings))
+    }
+}
+
+fn bound_param(ty: &Ty, bindings: &Bindings) -> Option<Ty> {
+    match ty {
+        Ty::Param(name) => bindings.get(name).cloned(),
+        _ => None,
+    }
+}
+
+impl Bound {
+    pub fn name(&self) -> &str {
+        last_segment(&self.path)
+    }
+
+    pub fn substitute(&self, bindings: &Bindings) -> Bound {
+        self.rewrite(&|ty| bound_param(ty, bindings))
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Ty> {
+        let associated = self.associated.iter().map(|(_, ty)| ty);
+        self.args
+            .iter()
+            .chain(associated)
+            .chain(self.callable.iter().flat_map(Callable::parts))
+    }
+
+    fn rewrite(&self, replace: &impl Fn(&Ty) -> Option<Ty>) -> Bound {
+        Bound {
+            path: self.path.clone(),
+            args: self.args.iter().map(|ty| ty.rewrite(replace)).collect(),
+            associated: self
+                .associated
+                .iter()
+                .map(|(name, ty)| (name.clone(), ty.rewrite(replace)))
+                .collect(),
+            callable: self
+                .callable
+                .as_ref()
+                .map(|callable| callable.rewrite(replace)),
+        }
+    }
+}
+
+impl Callable {
+    fn parts(&self) -> impl Iterator<Item = &Ty> {
+        self.inputs.iter().chain([&self.output])
+    }
+
+    fn rewrite(&self, replace: &impl Fn(&Ty) -> Option<Ty>) -> Callable {
+        Callable {
+            inputs: self.inputs.iter().map(|ty| ty.rewrite(replace)).collect(),
+            output: self.output.rewrite(replace),
+        }
+    }
+}
+
+/// The items with `separator` between them.
+pub fn joined<T: fmt::Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Ty::Path { path, args } if args.is_empty() => f.write_str(path),
+            Ty::Path { path, args } => write!(f, "{path}<{}>", joined(args, ", ")),
+            Ty::Ref { mutable, target } => {
+                f.write_str(if *mutable { "&mut " } else { "&" })?;
+                match &**target {
+                    Ty::Dyn(bounds) if bounds.len() > 1 => write!(f, "({target})"),
+                    _ => write!(f, "{target}"),
+                }
+            }
+            Ty::Slice(element) => write!(f, "[{element}]"),
+            Ty::Array(element, length) => write!(f, "[{element}; {length}]"),
+            Ty::Tuple(parts) if parts.len() == 1 => write!(f, "({},)", parts[0]),
+            Ty::Tuple(parts) => write!(f, "({})", joined(parts, ", ")),
+            Ty::Lifetime => f.write_str("'_"),
+            Ty::Impl(bounds) => write!(f, "impl {}", joined(bounds, " + ")),
+            Ty::Dyn(bounds) => write!(f, "dyn {}", joined(bounds, " + ")),
+            Ty::FnPointer(callable) => write!(f, "fn{callable}"),
+            Ty::Param(text) | Ty::Const(text) | Ty::Other(text) => f.write_str(text),
+        }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path)?;
+        if let Some(callable) = &self.callable {
+            return write!(f, "{callable}");
+        }
+        let associated = self
+            .associated
+            .iter()
+            .map(|(name, ty)| format!("{name} = {ty}"));
+        let args = joined(self.args.iter().map(Ty::to_string).chain(associated), ", ");
+        if args.is_empty() {
+            Ok(())
+        } else {
+            write!(f, "<{args}>")
+        }
+    }
+}
+
+impl fmt::Display for Callable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({})", joined(&self.inputs, ", "))?;
+        if self.output == Ty::UNIT {
+            Ok(())
+        } else {
+            write!(f, " -> {}", self.output)
+        }
+    }
+}

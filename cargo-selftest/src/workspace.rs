@@ -1,0 +1,187 @@
+//! The user's workspace, as cargo describes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use cargo_metadata::{Metadata, MetadataCommand, Node, Package, PackageId, Target};
+use serde::Deserialize;
+
+use crate::cli::CargoFlags;
+use crate::exit::{Error, Result, Status};
+
+pub struct Workspace<'a> {
+    pub metadata: Metadata,
+    pub flags: &'a CargoFlags,
+    selected: Vec<PackageId>,
+}
+
+/// `[package.metadata.selftest]`, or the workspace's.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// Dependencies whose types the recorder may format.
+    pub trust: Vec<String>,
+    /// From a type's path to an expression that builds it from the text in `{}`.
+    pub constructors: BTreeMap<String, String>,
+}
+
+/// The cargo that started us.
+pub fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+pub fn is_library(target: &Target) -> bool {
+    target.is_lib()
+        || target.is_rlib()
+        || target.is_dylib()
+        || target.is_cdylib()
+        || target.is_staticlib()
+}
+
+pub fn package_dir(package: &Package) -> &Path {
+    package
+        .manifest_path
+        .parent()
+        .expect("a manifest is in a directory")
+        .as_std_path()
+}
+
+impl CargoFlags {
+    /// The flags that decide whether cargo may change the lock file or use the network.
+    pub fn lock_flags(&self) -> impl Iterator<Item = String> {
+        [
+            (self.locked, "--locked"),
+            (self.offline, "--offline"),
+            (self.frozen, "--frozen"),
+        ]
+        .into_iter()
+        .filter(|(set, _)| *set)
+        .map(|(_, flag)| flag.to_owned())
+    }
+}
+
+impl<'a> Workspace<'a> {
+    pub fn load(flags: &'a CargoFlags) -> Result<Workspace<'a>> {
+        let mut command: MetadataCommand = flags.manifest.metadata();
+        flags.features.forward_metadata(&mut command);
+        // Without a platform, cargo would download the dependencies of every other one.
+        let options = ["--filter-platform".to_owned(), "host-tuple".to_owned()];
+        command.other_options(flags.lock_flags().chain(options).collect::<Vec<_>>());
+        let mut metadata = command.exec().map_err(|error| {
+            let detail = match error {
+                cargo_metadata::Error::CargoMetadata { stderr } => stderr,
+                other => other.to_string(),
+            };
+            Error::new(
+                format!("cargo could not read the workspace\n{}", detail.trim_end()),
+                "run this inside a package that `cargo check` accepts, or pass `--manifest-path`",
+            )
+        })?;
+        if let Some(directory) = &flags.target_dir {
+            let absolute =
+                std::path::absolute(directory).map_err(Error::file("find", directory))?;
+            metadata.target_directory =
+                absolute.try_into().map_err(Error::file("use", directory))?;
+        }
+        let members = metadata.workspace_packages();
+        if let Some(name) = flags
+            .workspace
+            .package
+            .iter()
+            .find(|name| !members.iter().any(|p| p.name == **name))
+        {
+            let known = crate::ty::joined(members.iter().map(|member| &member.name), ", ");
+            return Err(Error::new(
+                format!("the workspace has no package `{name}`"),
+                format!("choose one of: {known}"),
+            )
+            .with_status(Status::Usage));
+        }
+        let (selected, _) = flags.workspace.partition_packages(&metadata);
+        let ours =
+            |package: &&Package| matches!(package.name.as_str(), "selftest" | "selftest-macros");
+        let selected = selected
+            .into_iter()
+            .filter(|package| !ours(package))
+            .map(|package| package.id.clone())
+            .collect();
+        Ok(Workspace {
+            metadata,
+            flags,
+            selected,
+        })
+    }
+
+    /// The packages that the command line selects.
+    pub fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.selected.iter().map(|id| &self.metadata[id])
+    }
+
+    pub fn root(&self) -> &Path {
+        self.metadata.workspace_root.as_std_path()
+    }
+
+    /// Where recordings and probe builds go.
+    pub fn scratch(&self) -> PathBuf {
+        self.metadata
+            .target_directory
+            .as_std_path()
+            .join("selftest")
+    }
+
+    /// A path as it is shown to the user.
+    pub fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(self.root())
+            .unwrap_or(path)
+            .display()
+            .to_string()
+    }
+
+    pub fn node(&self, id: &PackageId) -> Option<&Node> {
+        self.metadata
+            .resolve
+            .as_ref()?
+            .nodes
+            .iter()
+            .find(|node| node.id == *id)
+    }
+
+    /// The features that are on in `package`.
+    pub fn features(&self, package: &Package) -> BTreeSet<String> {
+        self.node(&package.id)
+            .iter()
+            .flat_map(|node| &node.features)
+            .map(ToString::to_string)
+            .collect()
+    }
+
+    /// The direct dependencies of `package`, of any kind, by the name that its code uses.
+    pub fn dependencies(&self, package: &Package) -> BTreeMap<&str, &Package> {
+        let dependencies = self
+            .node(&package.id)
+            .into_iter()
+            .flat_map(|node| &node.deps);
+        dependencies
+            .map(|dependency| (dependency.name.as_str(), &self.metadata[&dependency.pkg]))
+            .collect()
+    }
+
+    pub fn settings(&self, package: &Package) -> Result<Settings> {
+        let table = package
+            .metadata
+            .get("selftest")
+            .or(self.metadata.workspace_metadata.get("selftest"));
+        table
+            .map_or(Ok(Settings::default()), Settings::deserialize)
+            .map_err(|error| {
+                Error::new(
+                    format!(
+                        "the `metadata.selftest` table of `{}` is not valid: {error}",
+                        package.name
+                    ),
+                    "correct it in Cargo.toml",
+                )
+            })
+    }
+}

@@ -1,0 +1,66 @@
+//! What the recorder writes: one file for each process, holding its calls in the order they ended.
+
+use std::sync::Arc;
+
+use crate::value::Value;
+
+/// An annotated function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// `CARGO_PKG_NAME` of the crate that holds it.
+    pub package: String,
+    /// As `module_path!` gives it.
+    pub module: String,
+    /// As `file!` gives it.
+    pub file: String,
+    /// The line of the function's name.
+    pub line: u32,
+    /// The last segment of the `impl` block's type, if the attribute could see the block.
+    pub owner: Option<String>,
+    /// The last segment of the `impl` block's trait.
+    pub trait_name: Option<String>,
+    pub function: String,
+}
+
+/// The types of one instantiation of a [`Site`], as `std::any::type_name` gives them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub site: Site,
+    /// `Self`, if the attribute could tell that there is one.
+    pub self_type: Option<String>,
+    /// The function's own type and const parameters, by name.
+    pub generics: Vec<(String, String)>,
+    /// Name and type of each parameter, the receiver first. The type is empty where a pattern hides it.
+    pub params: Vec<(String, String)>,
+    /// For an `async fn`, the output. Empty where the signature says `impl Trait`.
+    pub result: String,
+}
+
+/// One finished call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub signature: Arc<Signature>,
+    /// The process's call clock when the call began. This is also the call's id.
+    pub start: u64,
+    /// The same clock when it ended.
+    pub end: u64,
+    /// The `start` of the call that made this one.
+    pub parent: Option<u64>,
+    pub thread: u64,
+    /// One for each parameter.
+    pub args: Vec<Value>,
+    /// The receiver and the `&mut` arguments afterwards, by position, where they could be seen.
+    pub after: Vec<(usize, Value)>,
+    pub outcome: Outcome,
+    /// Some of the calls that this one made were left out.
+    pub truncated: bool,
+}
+
+/// How a call ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Returned(Value),
+    Panicked(String),
+    /// It left through a macro, or its future was dropped.
+    Unseen,
+}

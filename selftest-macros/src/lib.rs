@@ -1,0 +1,1 @@
+//! The attributes of `selftest`. Use them through that crate.
