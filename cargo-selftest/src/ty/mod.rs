@@ -1,5 +1,8 @@
 //! Rust types, in one form for both the source and the recording.
 
+mod parse;
+pub mod shape;
+
 use std::collections::BTreeMap;
 use std::fmt;
 

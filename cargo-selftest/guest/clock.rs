@@ -1,0 +1,51 @@
+//! Preloaded into a replayed program to move its wall clock by `SELFTEST_CLOCK_SHIFT` seconds.
+
+use std::ffi::{CStr, c_char, c_int, c_long, c_void};
+use std::sync::OnceLock;
+
+const CLOCK_REALTIME: c_int = 0;
+const CLOCK_REALTIME_COARSE: c_int = 5;
+const RTLD_NEXT: *mut c_void = -1_isize as *mut c_void;
+
+/// `struct timespec`.
+#[repr(C)]
+pub struct Time {
+    seconds: c_long,
+    nanoseconds: c_long,
+}
+
+type ReadClock = unsafe extern "C" fn(c_int, *mut Time) -> c_int;
+
+unsafe extern "C" {
+    fn dlsym(handle: *mut c_void, name: *const c_char) -> Option<ReadClock>;
+    fn getenv(name: *const c_char) -> *const c_char;
+}
+
+/// Allocates nothing, because allocators read the clock too.
+fn real_clock_and_shift() -> (Option<ReadClock>, c_long) {
+    // SAFETY: both names end in NUL, and `getenv` returns null or a C string.
+    unsafe {
+        let text = getenv(c"SELFTEST_CLOCK_SHIFT".as_ptr());
+        let text = if text.is_null() { c"" } else { CStr::from_ptr(text) };
+        let shift = text.to_str().ok().and_then(|text| text.parse().ok());
+        (dlsym(RTLD_NEXT, c"clock_gettime".as_ptr()), shift.unwrap_or(0))
+    }
+}
+
+/// # Safety
+/// As for the C function: `time` must be writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
+    static SETUP: OnceLock<(Option<ReadClock>, c_long)> = OnceLock::new();
+    let &(Some(read), shift) = SETUP.get_or_init(real_clock_and_shift) else {
+        return -1;
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        let status = read(clock, time);
+        if status == 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
+            (*time).seconds += shift;
+        }
+        status
+    }
+}

@@ -1,0 +1,194 @@
+//! The fixed half of the probe: takes cases from a socket, runs their steps and reports back.
+//!
+//! `cargo selftest` compiles this with optimisations, using the user's rustc, and links it to the
+//! generated half: one function for each shape of step. `src/probe/wire.rs` is the other end.
+#![cfg(unix)]
+
+mod coverage;
+mod data;
+mod slots;
+
+use std::cell::RefCell;
+use std::io::{BufReader, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use data::{Data, Input, Output};
+pub use slots::{Holes, Kept, see};
+
+/// What a shape's function returns.
+pub enum Begun {
+    Done(Kept),
+    Running(Pin<Box<dyn Future<Output = Kept>>>),
+}
+
+pub type Shape = fn(&mut Holes<'_>) -> Begun;
+
+/// Runs a future to its end on the user's own async runtime.
+pub type Executor = fn(Pin<&mut dyn Future<Output = ()>>);
+
+const FINISHED: u8 = 0;
+const RETURNED: u8 = 1;
+const PANICKED: u8 = 2;
+const BLOCKED: u8 = 3;
+const MISFIT: u8 = 4;
+
+/// How long a future may wait for another thread before it counts as blocked.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+unsafe extern "C" {
+    fn dup2(old: i32, new: i32) -> i32;
+}
+
+struct Link {
+    socket: BufReader<UnixStream>,
+    reply: Output,
+}
+
+impl Link {
+    fn receive(&mut self) -> Vec<u8> {
+        let mut read = |length: usize| {
+            let mut bytes = vec![0; length];
+            if self.socket.read_exact(&mut bytes).is_err() {
+                std::process::exit(0);
+            }
+            bytes
+        };
+        let length = u32::read(&mut Input(&read(4)));
+        read(length as usize)
+    }
+
+    fn send(&mut self) {
+        let mut frame = Output::default();
+        frame.bytes(&std::mem::take(&mut self.reply.0));
+        if self.socket.get_mut().write_all(&frame.0).is_err() {
+            std::process::exit(0);
+        }
+    }
+}
+
+/// Serves cases until the socket, which is standard input, closes.
+pub fn serve(shapes: &[Shape], executor: Option<Executor>) {
+    let socket = std::io::stdin().as_fd().try_clone_to_owned().expect("standard input is open");
+    // SAFETY: both descriptors are open. The code under test must not be able to read our requests.
+    unsafe { dup2(1, 0) };
+    std::panic::set_hook(Box::new(|_| {}));
+    let link = RefCell::new(Link { socket: BufReader::new(socket.into()), reply: Output::default() });
+    if link.borrow_mut().receive() == [1] {
+        coverage::write_blocks(&mut link.borrow_mut().reply);
+    }
+    link.borrow_mut().send();
+    loop {
+        let request = link.borrow_mut().receive();
+        let mut input = Input(&request);
+        let on_runtime = bool::read(&mut input);
+        let case = pin!(run_case(input, shapes, &link));
+        let ending = match executor.filter(|_| on_runtime) {
+            Some(executor) => {
+                executor(case);
+                FINISHED
+            }
+            None => block_on(case),
+        };
+        let mut link = link.borrow_mut();
+        link.reply.byte(ending);
+        link.send();
+    }
+}
+
+async fn run_case(mut input: Input<'_>, shapes: &[Shape], link: &RefCell<Link>) {
+    let pause_after_steps = bool::read(&mut input);
+    let mut slots = slots::Slots::default();
+    while !input.0.is_empty() {
+        let shape = shapes[u32::read(&mut input) as usize];
+        let (show, measure) = <(bool, bool)>::read(&mut input);
+        let dropped_after = Vec::<u32>::read(&mut input);
+        coverage::reset(measure);
+        let outcome = catching(async {
+            let kept = match shape(&mut Holes::new(&mut input, &mut slots)) {
+                Begun::Done(kept) => kept,
+                Begun::Running(future) => future.await,
+            };
+            coverage::pause();
+            let mut description = Output::default();
+            kept.describe(show, &mut description);
+            slots.push(kept);
+            coverage::resume(measure);
+            dropped_after.into_iter().for_each(|slot| slots.drop(slot));
+            description
+        })
+        .await;
+        coverage::pause();
+        let mut link = link.borrow_mut();
+        match outcome {
+            Ok(description) => {
+                link.reply.byte(RETURNED);
+                link.reply.0.extend(description.0);
+                coverage::write_hits(&mut link.reply);
+            }
+            Err(payload) => return report_panic(&*payload, &mut link.reply),
+        }
+        if pause_after_steps {
+            link.send();
+            link.receive();
+        }
+    }
+    coverage::reset(false);
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| slots.clear())) {
+        report_panic(&*payload, &mut link.borrow_mut().reply);
+    }
+}
+
+async fn catching<T>(future: impl Future<Output = T>) -> std::thread::Result<T> {
+    let mut future = pin!(future);
+    std::future::poll_fn(|context| match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(context))) {
+        Ok(poll) => poll.map(Ok),
+        Err(payload) => Poll::Ready(Err(payload)),
+    })
+    .await
+}
+
+fn report_panic(payload: &(dyn std::any::Any + Send), reply: &mut Output) {
+    if payload.is::<slots::Misfit>() {
+        return reply.byte(MISFIT);
+    }
+    let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    reply.byte(PANICKED);
+    reply.bytes(message.unwrap_or_default().as_bytes());
+    coverage::write_hits(reply);
+}
+
+struct Alarm {
+    rung: AtomicBool,
+    sleeper: std::thread::Thread,
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        self.rung.store(true, Ordering::SeqCst);
+        self.sleeper.unpark();
+    }
+}
+
+fn block_on(mut case: Pin<&mut dyn Future<Output = ()>>) -> u8 {
+    let alarm = Arc::new(Alarm { rung: AtomicBool::new(false), sleeper: std::thread::current() });
+    let waker = Waker::from(Arc::clone(&alarm));
+    while case.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+        // Only a third thread could wake it: the second is the test harness, waiting for this one.
+        let threads = std::fs::read_dir("/proc/self/task").map_or(usize::MAX, Iterator::count);
+        let deadline = Instant::now() + if threads <= 2 { Duration::ZERO } else { PATIENCE };
+        while !alarm.rung.swap(false, Ordering::SeqCst) {
+            match deadline.checked_duration_since(Instant::now()) {
+                Some(left) => std::thread::park_timeout(left),
+                None => return BLOCKED,
+            }
+        }
+    }
+    FINISHED
+}

@@ -1,0 +1,64 @@
+//! Tells whether a committed case still holds.
+
+use selftest::value::Value;
+
+use crate::case::{Case, Expect};
+use crate::exit::Result;
+use crate::probe::{Executor, Fault, Request};
+use crate::subject::Subject;
+
+#[derive(Debug, PartialEq)]
+pub enum Health {
+    Holds,
+    /// The code does something else now.
+    Changed { position: usize, expected: String, actual: String },
+    /// It no longer fits the API.
+    Stale(String),
+}
+
+pub fn holds(expect: &Expect, actual: Option<&Value>) -> bool {
+    match (expect, actual) {
+        (Expect::Equals { value, .. }, Some(actual)) => value == actual,
+        (Expect::Near { value, tolerance }, Some(Value::Float(bits))) => (f64::from_bits(*bits) - value).abs() <= *tolerance,
+        _ => false,
+    }
+}
+
+fn describe(expect: Option<&Expect>) -> String {
+    match expect {
+        Some(Expect::Equals { value, .. }) => value.to_string(),
+        Some(Expect::Near { value, tolerance }) => format!("{value:?} ± {tolerance:?}"),
+        Some(Expect::Panics(message)) => format!("it panics with {message:?}"),
+        None => "it returns".to_owned(),
+    }
+}
+
+/// A service that the case calls and that the crate no longer has.
+pub fn missing_call<'a>(subject: &Subject, case: &'a Case) -> Option<&'a str> {
+    let is_missing = |call: &&str| subject.function(call).is_none_or(|function| !subject.can_call(function, &case.scope));
+    [case.service.as_str()].into_iter().chain(case.calls()).find(is_missing)
+}
+
+/// The executor must be prepared for the case.
+pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
+    if let Some(error) = executor.compile_error(case) {
+        return Ok(Health::Stale(format!("it no longer compiles: {error}")));
+    }
+    let run = executor.run(case, Request::Observe { world: 0 })?;
+    let changed = |position: usize, actual: String| {
+        let position = position.min(case.steps.len() - 1);
+        Health::Changed { position, expected: describe(case.steps[position].expect.as_ref()), actual }
+    };
+    for (position, (step, seen)) in case.steps.iter().zip(&run.steps).enumerate() {
+        if step.expect.as_ref().is_some_and(|expect| !holds(expect, seen.value.as_ref())) {
+            return Ok(changed(position, seen.value.as_ref().map_or("it returns".to_owned(), Value::to_string)));
+        }
+    }
+    let expect = case.steps.get(run.steps.len()).and_then(|step| step.expect.as_ref());
+    Ok(match (&run.fault, expect) {
+        (None, _) => Health::Holds,
+        (Some(Fault::Panicked { message, .. }), Some(Expect::Panics(expected))) if message.contains(expected) => Health::Holds,
+        (Some(Fault::Misfit), _) => Health::Stale("a result that it uses has another type now".to_owned()),
+        (Some(fault), _) => changed(run.steps.len(), format!("it {}", fault.phrase())),
+    })
+}

@@ -1,0 +1,130 @@
+//! Gives each case its expected results, by running it.
+//!
+//! A result that can be written as a literal is compared with one. Any other is taken apart by
+//! further steps (its variant, fields, getters and `Display`), round after round, until it can.
+
+pub mod check;
+mod look;
+mod observers;
+mod sample;
+
+use std::collections::BTreeMap;
+
+use crate::case::{Case, Expect, Expr, Part, VarId};
+use crate::exit::Result;
+use crate::probe::{Executor, Fault};
+use crate::subject::{Reject, Subject};
+use look::Look;
+pub use observers::MADE;
+use sample::{Observation, Trouble};
+
+const MOST_ROUNDS: usize = 7;
+
+/// A case whose expectations held in every world.
+pub struct Completed {
+    pub case: Case,
+    /// What it leaves out because it varies, such as `result.created_at`.
+    pub masked: Vec<String>,
+}
+
+struct Work {
+    case: Case,
+    may_panic: bool,
+    /// The steps whose results are still to be looked at.
+    pending: BTreeMap<VarId, Look>,
+    /// For each `unwrap`, the check of the variant alone.
+    variant_checks: BTreeMap<VarId, Expr>,
+    next_id: VarId,
+    masked: Vec<String>,
+    failure: Option<Reject>,
+}
+
+/// Each case comes with whether its target may panic.
+pub fn complete(
+    subject: &Subject,
+    executor: &mut dyn Executor,
+    cases: impl Iterator<Item = (Case, bool)>,
+) -> Result<Vec<std::result::Result<Completed, Reject>>> {
+    let mut works: Vec<Work> = cases.map(|(case, may_panic)| Work::begin(subject, case, may_panic)).collect();
+    for _ in 0..MOST_ROUNDS {
+        let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();
+        executor.prepare(&mut works.iter().filter(|work| is_open(work)).map(|work| &work.case))?;
+        for work in works.iter_mut().filter(|work| is_open(work)) {
+            if let Some(observations) = work.observe(executor, false)? {
+                for (id, look) in std::mem::take(&mut work.pending) {
+                    observations.get(&id).into_iter().for_each(|observation| work.inspect(subject, id, &look, observation));
+                }
+            }
+        }
+    }
+    works.iter_mut().for_each(Work::prune);
+    executor.prepare(&mut works.iter().filter(|work| work.failure.is_none()).map(|work| &work.case))?;
+    works.into_iter().map(|work| work.confirm(executor)).collect()
+}
+
+impl Work {
+    /// What each step gave. An observer that misbehaves is left out; any other step that does fails the case.
+    fn observe(&mut self, executor: &mut dyn Executor, also_alone: bool) -> Result<Option<BTreeMap<VarId, Observation>>> {
+        while self.failure.is_none() {
+            let (observations, trouble) = sample::observe(executor, &self.case, also_alone)?;
+            let target = self.case.target();
+            match trouble {
+                None => {}
+                Some(Trouble { position, .. }) if self.case.steps.get(position).is_some_and(|step| step.part == Part::Observer) => {
+                    self.case = self.case.without([self.case.steps[position].id]);
+                    continue;
+                }
+                Some(Trouble { position, fault: Fault::Panicked { message, .. }, is_steady: true, .. }) if position == target && self.may_panic => {
+                    let observers = self.case.steps.iter().filter(|step| step.part == Part::Observer).map(|step| step.id);
+                    let mut case = self.case.without(observers);
+                    let target = case.target();
+                    case.steps[target].expect = Some(Expect::Panics(message));
+                    self.pending.remove(&case.steps[target].id);
+                    let ids = self.case.steps.iter().map(|step| step.id).collect::<Vec<_>>();
+                    self.case = case;
+                    return Ok(Some(ids.into_iter().zip(observations).collect()));
+                }
+                Some(Trouble { reject, .. }) => {
+                    self.failure = Some(reject);
+                    break;
+                }
+            }
+            for (step, observation) in self.case.steps.iter_mut().zip(&observations) {
+                step.needs_drop = observation.first.needs_drop && step.ty.may_borrow();
+            }
+            return Ok(Some(self.case.steps.iter().map(|step| step.id).zip(observations).collect()));
+        }
+        Ok(None)
+    }
+
+    /// Runs the finished case once more, also in fresh processes, and masks what does not hold.
+    fn confirm(mut self, executor: &mut dyn Executor) -> Result<std::result::Result<Completed, Reject>> {
+        if let Some(observations) = self.observe(executor, true)? {
+            for step in &mut self.case.steps {
+                let values = observations.get(&step.id).map_or(&[][..], |observation| &observation.values);
+                if step.expect.take_if(|expect| !matches!(expect, Expect::Panics(_)) && !values.iter().all(|value| check::holds(expect, value.as_ref()))).is_some() {
+                    self.masked.push(if step.part == Part::Target { "result" } else { "a part of the state" }.to_owned());
+                }
+            }
+            self.variant_checks.clear();
+            self.prune();
+        }
+        let target = self.case.target();
+        let asserts_target = self.case.steps[target..].iter().any(|step| step.expect.is_some());
+        self.masked.sort();
+        self.masked.dedup();
+        self.case.renumber();
+        Ok(match self.failure {
+            Some(reject) => Err(reject),
+            None if asserts_target => Ok(Completed { case: self.case, masked: self.masked }),
+            None if self.masked.is_empty() => Err(Reject::new(
+                "nothing that it returns or changes can be seen",
+                "give the type a getter, `Display` or `Debug`, or name an inquiry with `state = …`",
+            )),
+            None => Err(Reject::new(
+                format!("all that it shows varies from run to run ({})", self.masked.join(", ")),
+                "pass the clock, the random source or the setting in as an argument",
+            )),
+        })
+    }
+}

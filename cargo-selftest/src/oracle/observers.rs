@@ -1,0 +1,146 @@
+//! Which objects a case looks at after its target, and through which functions.
+
+use std::collections::BTreeSet;
+
+use super::Work;
+use super::look::Look;
+use crate::case::{Access, Case, Expr, MOST_CALLS, Part, Step, VarId};
+use crate::index::{Function, Role};
+use crate::rebuild::call;
+use crate::rebuild::instance::Instance;
+use crate::subject::Subject;
+use crate::ty::{Ty, last_segment};
+
+const WATCH: &str = "selftest::Calls::to(&[";
+pub const MADE: &str = "$0.made()";
+
+/// The getters that one object gets, at most.
+const MOST_GETTERS: usize = 5;
+
+impl Work {
+    pub(super) fn begin(subject: &Subject, case: Case, may_panic: bool) -> Work {
+        let mut work = Work { next_id: case.unused_id(), case, may_panic, pending: Default::default(), variant_checks: Default::default(), masked: Vec::new(), failure: None };
+        let target = work.case.steps[work.case.target()].clone();
+        for step in work.case.steps.iter().filter(|step| step.part == Part::Setup && !work.case.is_used(step.id)) {
+            work.pending.insert(step.id, Look::in_passing());
+        }
+        let function = subject.function(&work.case.service);
+        let changed = changed_by(subject, &work.case, &target);
+        let returns_itself = target.ty.is_ref() && changed.iter().any(|step| step.ty.pointee() == target.ty.peeled() && subject.index.type_def(step.ty.pointee()).is_some());
+        work.pending.insert(target.id, if returns_itself { Look::in_passing() } else { Look::at("result") });
+        work.watch_calls(subject, function);
+        let receiver = target.expr.vars().next().map(|(var, _)| var).filter(|_| function.is_some_and(Function::has_receiver));
+        for step in changed {
+            let name = if Some(step.id) == receiver { "self".to_owned() } else { step.name.clone().unwrap_or_else(|| "argument".to_owned()) };
+            let position = work.case.steps.len();
+            work.add(position, Expr::Var(step.id, Access::Read).borrowed(false), Some(Look::at(&name)));
+        }
+        let inquiry = function.and_then(|function| subject.by_id.get(function.options.state.as_ref()?));
+        if let Some(expr) = inquiry.and_then(|&inquiry| work.inquire(subject, inquiry)) {
+            work.add(work.case.steps.len(), expr, Some(Look::at("state")));
+        }
+        work
+    }
+
+    /// Inserts an observer, if the case has room for its calls.
+    pub(super) fn add(&mut self, position: usize, expr: Expr, look: Option<Look>) -> Option<VarId> {
+        (expr.calls().next().is_none() || self.case.calls().count() + expr.calls().count() <= MOST_CALLS).then_some(())?;
+        let id = self.next_id;
+        self.next_id += 1;
+        self.case.steps.insert(position, Step::new(id, Part::Observer, expr, Ty::unknown()));
+        self.pending.extend(look.map(|look| (id, look)));
+        Some(id)
+    }
+
+    /// The call of a `state = …` function, on the variables of the types that it takes.
+    fn inquire(&self, subject: &Subject, inquiry: usize) -> Option<Expr> {
+        let holder = |ty: &Ty| self.case.steps.iter().find(|step| step.ty.pointee().path() == ty.pointee().path() && step.part == Part::Setup);
+        let function = &subject.index.functions[inquiry];
+        let args = function.params.iter().map(|param| Some(Expr::Var(holder(&param.ty)?.id, Access::Read).borrowed(false)));
+        let self_ty = function.self_ty.as_ref().and_then(holder).map(|step| step.ty.pointee());
+        Some(call::expression(subject, &Instance::invent(subject, inquiry, self_ty), args.collect::<Option<_>>()?))
+    }
+
+    /// Asserts the calls to collaborators: components that the test hands in, or that have a name
+    /// of their own. Calls to any other are the service's private business.
+    fn watch_calls(&mut self, subject: &Subject, target: Option<&Function>) {
+        let name_of = |function: &Function| match &function.self_ty {
+            Some(ty) => ty.peeled().path().map(|path| last_segment(path).to_owned()),
+            None => Some(function.module.last().unwrap_or(&subject.index.crate_name).clone()),
+        };
+        let given = self.case.calls().filter_map(|call| subject.function(call));
+        let given: Vec<&Ty> = given.flat_map(|function| function.params.iter().map(|param| param.ty.pointee())).collect();
+        let is_collaborator = |function: &&Function| {
+            let is_given = |ty: &Ty| given.iter().any(|given| given.path() == ty.path()) && !subject.implements(ty, "PartialEq");
+            function.role == Role::Service && function.trait_ref.as_ref().is_none_or(|bound| !bound.path.starts_with("std::"))
+                && (function.options.named || function.self_ty.as_ref().is_some_and(is_given))
+        };
+        let mut names: BTreeSet<String> = subject.index.functions.iter().filter(is_collaborator).filter_map(name_of).collect();
+        target.and_then(name_of).map(|own| names.remove(&own));
+        if names.is_empty() {
+            return;
+        }
+        let position = self.case.target();
+        let list = crate::ty::joined(names.iter().map(|name| format!("{name:?}")), ", ");
+        if let Some(watch) = self.add(position, Expr::form(format!("{WATCH}{list}])"), []), None) {
+            self.case.steps[position].ty = Ty::plain("selftest::Calls");
+            self.add(position + 2, Expr::Var(watch, Access::Read).wrapped(MADE), Some(Look::at("calls")));
+        }
+    }
+}
+
+/// The variables that the step may change, a borrower before its lender.
+fn changed_by(subject: &Subject, case: &Case, step: &Step) -> Vec<Step> {
+    let mut changed: Vec<Step> = Vec::new();
+    let mut uses: Vec<(VarId, Access)> = step.expr.vars().collect();
+    while let Some((var, access)) = uses.pop() {
+        let Some(used) = case.step(var).filter(|_| changed.iter().all(|known| known.id != var)) else { continue };
+        let is_future = used.ty.any(&|part| matches!(part, Ty::Dyn(bounds) if bounds.iter().any(|bound| bound.name() == "Future")));
+        if !is_future && (access == Access::Write || (access == Access::Read && subject.is_shared_mutable(&used.ty))) {
+            changed.push(used.clone());
+        }
+        if used.ty.may_borrow() && (access != Access::Read || is_future) {
+            uses.extend(used.expr.vars());
+        }
+    }
+    changed.sort_by_key(|step| std::cmp::Reverse(case.position(step.id)));
+    changed
+}
+
+/// Calls of the functions that only tell something about `object`, the most telling first.
+pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(String, Expr)> {
+    const VERBS: [&str; 14] = ["try", "pop", "take", "next", "recv", "get", "drain", "subscribe", "clone", "lock", "read", "write", "acquire", "reset"];
+    let is_shared = subject.is_shared_mutable(ty);
+    let is_collection = |result: &Ty| result.element().is_some() || subject.implements(result, "Iterator") || matches!(result, Ty::Impl(_));
+    let is_getter = |function: &Function| {
+        let result = function.result.peeled();
+        let is_plain = result.is_data() || result.is("str") || subject.derives(result, "PartialEq") || result.inside(&[crate::ty::shape::OPTION]).is_some_and(|inner| inner.peeled().is_data());
+        // Behind `&self`, a shared object may still change.
+        let may_change = is_shared && VERBS.contains(&function.name.split('_').next().unwrap_or_default());
+        matches!(function.params.as_slice(), [only] if only.name == "self" && matches!(&only.ty, Ty::Ref { mutable: false, target } if target.path() == ty.path()))
+            && function.trait_ref.is_none()
+            && function.generics.is_empty()
+            && (is_plain || is_collection(result))
+            && *result != Ty::UNIT
+            && result.path() != ty.path()
+            && !(may_change || call::awaits(function) || function.may_do_io || function.is_deprecated || function.is_doc_hidden)
+            && subject.can_call(function, &case.scope)
+    };
+    let mut found: Vec<(usize, &Function)> = subject.index.functions.iter().enumerate().filter(|(_, function)| is_getter(function)).collect();
+    found.sort_by_key(|(_, function)| (function.result.is("bool"), !is_collection(function.result.peeled())));
+    let calls = found.into_iter().take(MOST_GETTERS).map(|(position, function)| {
+        let instance = Instance::invent(subject, position, Some(ty));
+        (function.name.clone(), call::unawaited(subject, &instance, vec![object.clone().borrowed(false)]))
+    });
+    calls.collect()
+}
+
+/// `object.to_string()`, as a call of the crate's own `Display` if it has one.
+pub fn display(subject: &Subject, ty: &Ty, object: Expr) -> Expr {
+    let is_it = |function: &&Function| function.trait_name() == Some("Display") && function.self_ty.as_ref().is_some_and(|own| own.path() == ty.path());
+    let mut expr = object.wrapped("$0.to_string()");
+    if let Expr::Form(form) = &mut expr {
+        form.calls = subject.index.functions.iter().find(is_it).map(|function| function.id.clone());
+    }
+    expr
+}

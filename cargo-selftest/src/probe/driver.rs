@@ -1,0 +1,154 @@
+//! The generated half of the probe: one function for each shape of step.
+//!
+//! A shape is a step without its data, so one build serves every input that differs only in
+//! literals, and every order of steps.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+
+use crate::case::{Access, Case, Expr, Scope, Step, print};
+use crate::rebuild::{POLL_HELPER, START};
+use crate::subject::Subject;
+use crate::suite::STD_IN_NO_STD;
+use crate::ty::joined;
+
+/// The name of the test that serves cases.
+pub const ENTRY: &str = "selftest_probe_serves_cases";
+
+struct Shape {
+    scope: Scope,
+    body: String,
+    /// Each build adds a module, so that rustc can reuse the earlier ones.
+    batch: usize,
+    error: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Driver {
+    shapes: Vec<Shape>,
+    known: HashMap<(Scope, String), usize>,
+    batch: usize,
+    /// How many shapes the last build had.
+    built: usize,
+}
+
+/// A source file, and the shape on each of its lines.
+#[derive(Default)]
+pub struct Source {
+    pub text: String,
+    pub shape_on_line: BTreeMap<usize, usize>,
+}
+
+fn body(case: &Case, step: &Step) -> String {
+    let (mut body, mut holes) = (String::new(), 0);
+    for path in step.expr.forms().filter_map(|form| form.uses.as_ref()) {
+        write!(body, "use {path} as _; ").ok();
+    }
+    let mut expr = print::with_leaves(&step.expr, &mut |leaf| {
+        holes += 1;
+        let type_of = |id| case.step(id).map_or("_".to_owned(), |step| step.ty.to_string());
+        let (hole, is_place) = match leaf {
+            Expr::Var(id, Access::Move) => (format!("h.take::<{}>()", type_of(*id)), false),
+            Expr::Var(id, Access::Read) => (format!("&*h.place::<{}>()", type_of(*id)), true),
+            Expr::Var(id, Access::Write) => (format!("h.place::<{}>()", type_of(*id)), true),
+            Expr::Data { ty, .. } => (format!("h.data::<{ty}>()"), false),
+            Expr::Form(_) => unreachable!("a form is not a leaf"),
+        };
+        write!(body, "let hole{holes} = {hole}; ").ok();
+        if is_place { format!("(*hole{holes})") } else { format!("hole{holes}") }
+    });
+    if matches!(&step.expr, Expr::Form(form) if form.rust == START) {
+        expr = format!("{{ let future: {} = {expr}; future }}", step.ty);
+    }
+    let kept = format!("selftest_probe::keep!({expr})");
+    let begun = if step.expr.awaits() { format!("Running(Box::pin(async move {{ {kept} }}))") } else { format!("Done({kept})") };
+    format!("{body}selftest_probe::Begun::{begun}").replace('\n', " ")
+}
+
+impl Driver {
+    pub fn add(&mut self, case: &Case) {
+        for step in &case.steps {
+            let next = self.shapes.len();
+            self.known.entry((case.scope.clone(), body(case, step))).or_insert_with_key(|(scope, body)| {
+                self.shapes.push(Shape { scope: scope.clone(), body: body.clone(), batch: self.batch, error: None });
+                next
+            });
+        }
+    }
+
+    /// How many shapes the case would add.
+    pub fn novelty(&self, case: &Case) -> usize {
+        case.steps.iter().filter(|step| !self.known.contains_key(&(case.scope.clone(), body(case, step)))).count()
+    }
+
+    /// The step's place in the probe's table, or why it has none.
+    pub fn lookup(&self, case: &Case, step: &Step) -> Result<usize, String> {
+        let position = self.known.get(&(case.scope.clone(), body(case, step))).filter(|&&position| position < self.built);
+        let position = *position.ok_or("the probe was not prepared for it")?;
+        self.shapes[position].error.clone().map_or(Ok(position), Err)
+    }
+
+    pub fn needs_build(&self) -> bool {
+        self.built < self.shapes.len()
+    }
+
+    pub fn mark_built(&mut self) {
+        (self.built, self.batch) = (self.shapes.len(), self.batch + 1);
+    }
+
+    /// Leaves the shape out from now on. Returns whether that is news.
+    pub fn reject(&mut self, shape: usize, error: &str) -> bool {
+        let slot = &mut self.shapes[shape].error;
+        let is_news = slot.is_none();
+        slot.get_or_insert_with(|| error.to_owned());
+        is_news
+    }
+
+    /// One file for each of `scopes`. The first also holds the entry point.
+    pub fn sources(&self, subject: &Subject, scopes: &[&Scope]) -> Vec<Source> {
+        let mut sources: Vec<Source> = scopes.iter().enumerate().map(|(number, scope)| self.source(subject, scope, number)).collect();
+        let numbers = || 0..scopes.len();
+        let executor = if subject.has_tokio {
+            "Some(|case| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(case))"
+        } else {
+            "None"
+        };
+        // Private modules cannot see each other, so the files meet by symbol name.
+        let entry = format!(
+            "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}); }}\n",
+            joined(numbers().map(|number| format!("fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);")), " "),
+            self.shapes.len(),
+            joined(numbers().map(|number| format!("selftest_shapes_{number}(&mut table);")), " "),
+        );
+        if let Some(first) = sources.first_mut() {
+            first.text += &entry;
+        }
+        sources
+    }
+
+    fn source(&self, subject: &Subject, scope: &Scope, number: usize) -> Source {
+        let crate_name = &subject.index.crate_name;
+        let mut lines = vec![match scope {
+            None => format!("extern crate {crate_name};"),
+            Some(_) if subject.index.no_std => STD_IN_NO_STD.replace('\n', " "),
+            Some(_) => String::new(),
+        }];
+        lines.push(POLL_HELPER.replace('\n', " "));
+        let mut source = Source::default();
+        let mut entries = String::new();
+        for batch in 0..=self.batch {
+            lines.push(format!("mod batch{batch} {{ use super::*;"));
+            let shapes = self.shapes.iter().enumerate();
+            for (position, shape) in shapes.filter(|(_, shape)| shape.batch == batch && shape.scope == *scope && shape.error.is_none()) {
+                let body = if scope.is_none() { crate::suite::from_outside(&shape.body, crate_name) } else { shape.body.clone() };
+                lines.push(format!("pub fn shape{position}(h: &mut selftest_probe::Holes) -> selftest_probe::Begun {{ {body} }}"));
+                source.shape_on_line.insert(lines.len(), position);
+                write!(entries, "table[{position}] = self::batch{batch}::shape{position}; ").ok();
+            }
+            lines.push("}".to_owned());
+        }
+        lines.push(format!("#[unsafe(export_name = \"selftest_shapes_{number}\")] pub fn fill(table: &mut [selftest_probe::Shape]) {{ {entries} }}\n"));
+        source.text = lines.join("\n");
+        source
+    }
+}

@@ -1,0 +1,182 @@
+//! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
+
+mod driver;
+mod run;
+mod sites;
+mod wire;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use cargo_metadata::Target;
+
+pub use run::{Executor, Fault, Hit, Request, Run, Seen, SiteId};
+
+use crate::build::wrapper::{Plan, SUITE_ROOT};
+use crate::build::{self, Cargo};
+use crate::case::{Case, Scope};
+use crate::exit::{Error, Result};
+use crate::files;
+use crate::sandbox::{Sandbox, WORLDS};
+use crate::subject::Subject;
+use crate::workspace::package_dir;
+use driver::Driver;
+use sites::{Image, Locator, Sites};
+use wire::Order;
+use worker::Worker;
+
+/// What all the probes of a run share.
+pub struct Lab {
+    pub sandbox: Sandbox,
+    /// The fixed half of the probe.
+    pub library: PathBuf,
+    /// An empty program.
+    pub binary_stub: PathBuf,
+}
+
+pub struct Probe<'a> {
+    cargo: Cargo<'a>,
+    subject: &'a Subject,
+    target: &'a Target,
+    lab: &'a Lab,
+    /// One program beside the crate and one inside it.
+    programs: [Program; 2],
+    sites: Sites,
+}
+
+#[derive(Default)]
+struct Program {
+    driver: Driver,
+    path: PathBuf,
+    image: Option<Image>,
+    workers: [Option<Worker>; WORLDS],
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(cargo: Cargo<'a>, subject: &'a Subject, target: &'a Target, lab: &'a Lab) -> Probe<'a> {
+        Probe { cargo, subject, target, lab, programs: Default::default(), sites: Sites::default() }
+    }
+
+    /// Adds the case's shapes to the next build, unless more than `allowance` are new.
+    pub fn admit(&mut self, case: &Case, allowance: &mut usize) -> bool {
+        let driver = &mut self.programs[usize::from(case.scope.is_some())].driver;
+        let novelty = driver.novelty(case);
+        let Some(left) = allowance.checked_sub(novelty) else { return false };
+        if novelty > 0 {
+            driver.add(case);
+        }
+        *allowance = left;
+        true
+    }
+
+    /// Builds until it compiles, leaving out each shape that rustc objects to.
+    fn build(&mut self, is_inside: bool) -> Result<()> {
+        let Probe { cargo, subject, .. } = *self;
+        let scratch = cargo.workspace.scratch();
+        let suite_dir = scratch.join("probes").join(cargo.package.name.as_str());
+        let mounts = subject.index.modules.iter().filter_map(|(path, module)| Some((Some(path.clone()), format!("{}.rs", module.mounts.first()?))));
+        let files: BTreeMap<Scope, String> = if is_inside { mounts.collect() } else { [(None, SUITE_ROOT.to_owned())].into() };
+        let plan = Plan {
+            packages: vec![package_dir(cargo.package).to_owned()],
+            suite_dir: suite_dir.clone(),
+            binary_stub: Some(self.lab.binary_stub.clone()),
+            probe: Some(self.lab.library.clone()),
+            ..Plan::default()
+        };
+        let wrapper = plan.install(&scratch)?;
+        let selection = if is_inside { build::selector(self.target) } else { crate::suite::selector() };
+        let program = &mut self.programs[usize::from(is_inside)];
+        (program.workers, program.image) = Default::default();
+        loop {
+            let sources = program.driver.sources(subject, &files.keys().collect::<Vec<_>>());
+            let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
+            sources.iter().try_for_each(|(file, source)| files::write(&suite_dir.join(file), &source.text).map(drop))?;
+            let built = cargo.build_tests(Some(&wrapper), &selection)?;
+            if let Some((_, path)) = built.programs.last().filter(|_| built.succeeded) {
+                program.path = path.clone();
+                program.driver.mark_built();
+                return Ok(());
+            }
+            let mut is_progress = false;
+            for error in built.diagnostics.iter().filter(|diagnostic| build::is_error(diagnostic)) {
+                let shape = build::line_under(error, &suite_dir).and_then(|(file, line)| sources.get(&file)?.shape_on_line.get(&line));
+                is_progress |= shape.is_some_and(|&shape| program.driver.reject(shape, &error.message));
+            }
+            if !is_progress {
+                return Err(cargo.does_not_compile(&built));
+            }
+        }
+    }
+}
+
+impl Executor for Probe<'_> {
+    fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
+        cases.for_each(|case| self.programs[usize::from(case.scope.is_some())].driver.add(case));
+        for is_inside in [false, true] {
+            if self.programs[usize::from(is_inside)].driver.needs_build() {
+                self.build(is_inside)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn compile_error(&self, case: &Case) -> Option<String> {
+        let driver = &self.programs[usize::from(case.scope.is_some())].driver;
+        case.steps.iter().find_map(|step| driver.lookup(case, step).err())
+    }
+
+    fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
+        let Probe { subject, lab, .. } = *self;
+        let refused = |fault| Ok(Run { steps: Vec::new(), fault: Some(fault) });
+        let Some(drops) = case.drops() else { return refused(Fault::Misfit) };
+        let may_do_io = |call: &str| subject.function(call).is_none_or(|function| function.may_do_io);
+        if !lab.sandbox.is_confined() && case.calls().any(may_do_io) {
+            return refused(Fault::Attempt("may do I/O, and this system cannot confine it".to_owned()));
+        }
+        let program = &mut self.programs[usize::from(case.scope.is_some())];
+        let (world, measure) = match request {
+            Request::Screen | Request::Measure => (0, true),
+            Request::Observe { world } | Request::Alone { world } => (world, false),
+        };
+        let (target, mut orders, mut broken) = (case.target(), Vec::new(), None);
+        for (position, (step, dropped_after)) in case.steps.iter().zip(&drops).enumerate() {
+            let show = request != Request::Screen || position == target;
+            match program.driver.lookup(case, step) {
+                Ok(shape) => orders.push(Order { step, shape, show, measure: measure && show, dropped_after }),
+                Err(error) => {
+                    broken = Some(Fault::DoesNotCompile(error));
+                    break;
+                }
+            }
+        }
+        let is_alone = matches!(request, Request::Alone { .. });
+        let resident = if is_alone { None } else { program.workers[world].take() };
+        let mut worker = match resident.filter(Worker::is_usable) {
+            Some(worker) => worker,
+            None => {
+                let wants_blocks = world == 0 && program.image.is_none();
+                let (worker, blocks) = Worker::start(&lab.sandbox, &program.path, world, wants_blocks)?;
+                if wants_blocks && blocks.is_empty() {
+                    return Err(Error::new("the probe was built without coverage hooks", "unset any `-C passes` or LTO flags for tests"));
+                } else if wants_blocks {
+                    program.image = Some(Image::new(&program.path, blocks)?);
+                }
+                worker
+            }
+        };
+        let mut locator = Locator { subject, sites: &mut self.sites, image: program.image.as_mut() };
+        let mut run = worker.run(case, &orders, !measure, &mut locator);
+        if !is_alone {
+            program.workers[world] = Some(worker);
+        } else if let Some(attempt) = worker.late_attempt() {
+            run.steps.truncate(target);
+            run.fault = Some(Fault::Attempt(attempt));
+        }
+        Ok(Run { fault: run.fault.or(broken), steps: run.steps })
+    }
+
+    fn function_at(&self, site: SiteId) -> Option<&str> {
+        Some(&self.subject.index.functions[self.sites.function(site)?].id)
+    }
+}

@@ -1,0 +1,119 @@
+//! What the engines ask of the probe, and what it answers.
+
+use selftest::value::Value;
+
+use crate::case::Case;
+use crate::exit::Result;
+use crate::subject::Reject;
+use crate::ty::Ty;
+
+/// Runs cases on the real, compiled code.
+pub trait Executor {
+    /// Makes ready to run these cases, and any that are made by leaving steps out of them.
+    fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
+
+    /// rustc's objection to one of the steps.
+    fn compile_error(&self, case: &Case) -> Option<String>;
+
+    fn run(&mut self, case: &Case, request: Request) -> Result<Run>;
+
+    /// The function of the crate that a site is in.
+    fn function_at(&self, site: SiteId) -> Option<&str>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// The target's result and coverage.
+    Screen,
+    /// Every step's result and coverage.
+    Measure,
+    /// Every step's result, in one of the worlds.
+    Observe { world: usize },
+    /// The same, in a process that has run nothing else.
+    Alone { world: usize },
+}
+
+/// An edge or a comparison in the source, whichever instance of a generic function it is in.
+pub type SiteId = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Hit {
+    Edge { site: SiteId, count: u32 },
+    /// Bits for equal, one below and one above.
+    Comparison { site: SiteId, outcomes: u8 },
+}
+
+#[derive(Debug, Default)]
+pub struct Run {
+    /// The steps that returned.
+    pub steps: Vec<Seen>,
+    /// What became of the step after those.
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    pub needs_drop: bool,
+    pub comparable: bool,
+    pub displayable: bool,
+    pub is_iterator: bool,
+    pub has_debug: bool,
+    pub ty: Option<Ty>,
+    /// `Some`, `None`, `Ok`, `Err`, or empty.
+    pub variant: String,
+    /// What its `Debug` says, unless that is too long.
+    pub value: Option<Value>,
+    pub hits: Vec<Hit>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    Panicked { message: String, hits: Vec<Hit> },
+    /// A future that nothing will wake.
+    Blocked,
+    /// A variable has another type than the step says, or is borrowed.
+    Misfit,
+    DoesNotCompile(String),
+    /// It tried I/O.
+    Attempt(String),
+    Hung,
+    Crashed,
+}
+
+impl Fault {
+    /// Completes "it …".
+    pub fn phrase(&self) -> String {
+        match self {
+            Fault::Panicked { message, .. } => format!("panics with {message:?}"),
+            Fault::Blocked => "waits for something that never comes".to_owned(),
+            Fault::Misfit => "is given a value of another type than before".to_owned(),
+            Fault::DoesNotCompile(error) => format!("does not compile: {error}"),
+            Fault::Attempt(attempt) => attempt.clone(),
+            Fault::Hung => "does not return in time".to_owned(),
+            Fault::Crashed => "aborts or runs out of memory".to_owned(),
+        }
+    }
+
+    /// Why the service has no test, if this befell its own call or, with `in_setup`, an earlier one.
+    pub fn reject(&self, in_setup: Option<&str>) -> Reject {
+        let culprit = in_setup.map_or("it".to_owned(), |call| format!("`{call}`, which sets it up,"));
+        let help = match self {
+            Fault::Attempt(_) => "move the logic into a service that takes the data as an argument, or mark this one `#[selftest::skip]`",
+            Fault::Panicked { .. } => "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`",
+            Fault::DoesNotCompile(_) | Fault::Misfit => "add a `#[selftest::fixture]` for its arguments, or write a `#[selftest::case]` by hand",
+            Fault::Blocked | Fault::Hung | Fault::Crashed => "call it in a test with a small input that needs no other thread, or mark it `#[selftest::skip]`",
+        };
+        match self {
+            Fault::DoesNotCompile(error) => Reject::new(format!("the rebuilt call does not compile: {error}"), help),
+            _ => Reject::new(format!("replayed, {culprit} {}", self.phrase()), help),
+        }
+    }
+}
+
+impl Run {
+    /// Why this run gives the case's service no test.
+    pub fn reject(&self, case: &Case) -> Option<Reject> {
+        let in_setup = case.steps[..case.target()].get(self.steps.len()).and_then(|step| step.expr.calls().next_back());
+        Some(self.fault.as_ref()?.reject(in_setup.filter(|call| *call != case.service)))
+    }
+}

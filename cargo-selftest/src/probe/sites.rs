@@ -1,0 +1,129 @@
+//! From the probe's blocks and addresses to places in the crate's source.
+//!
+//! A generic function is compiled where it is used, next to the standard library's generic code.
+//! Debug info tells the two apart, and lets the instances of one function count as one.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+
+use super::run::SiteId;
+use super::wire::Interpreter;
+use crate::exit::{Error, Result};
+use crate::subject::Subject;
+use crate::ty::Ty;
+
+/// File, line and column.
+type Place = (PathBuf, u32, u32);
+
+#[derive(PartialEq, Eq, Hash)]
+enum Site {
+    /// Instances with as many blocks have the same control flow.
+    Edge { function: Place, blocks: u32, block: u32 },
+    Comparison(Place),
+}
+
+/// The sites met so far, in any build.
+#[derive(Default)]
+pub struct Sites {
+    ids: HashMap<Site, SiteId>,
+    /// For each, the function that it is in.
+    functions: Vec<Option<usize>>,
+    files: HashMap<String, Option<PathBuf>>,
+    types: HashMap<String, Ty>,
+}
+
+/// One build of the probe.
+pub struct Image {
+    debug_info: Loader,
+    /// The first block of each function, with the function's address.
+    functions: Vec<(u32, u32)>,
+    block_count: u32,
+    edges: HashMap<u32, Option<SiteId>>,
+    comparisons: HashMap<u32, Option<SiteId>>,
+}
+
+impl Image {
+    /// `blocks` has a function's address for its first block, and zero for the others.
+    pub fn new(program: &Path, blocks: Vec<u32>) -> Result<Image> {
+        Ok(Image {
+            debug_info: Loader::new(program).map_err(Error::file("read the debug info of", program))?,
+            block_count: blocks.len() as u32,
+            functions: (0..).zip(blocks).filter(|&(_, address)| address != 0).collect(),
+            edges: HashMap::new(),
+            comparisons: HashMap::new(),
+        })
+    }
+}
+
+impl Sites {
+    pub fn function(&self, site: SiteId) -> Option<usize> {
+        *self.functions.get(site as usize)?
+    }
+}
+
+pub struct Locator<'a> {
+    pub subject: &'a Subject,
+    pub sites: &'a mut Sites,
+    pub image: Option<&'a mut Image>,
+}
+
+impl Locator<'_> {
+    /// Where the address is, if the function that holds it is the crate's.
+    fn place(&mut self, address: u32) -> Option<Place> {
+        let debug_info = &self.image.as_ref()?.debug_info;
+        let mut frames = debug_info.find_frames(debug_info.relative_address_base() + u64::from(address)).ok()?;
+        let outermost = std::iter::from_fn(|| frames.next().ok()?).last()?.location?;
+        let modules = &self.subject.index.modules;
+        let file = self.sites.files.entry(outermost.file?.to_owned()).or_insert_with_key(|name| {
+            let real = Path::new(name).canonicalize().ok()?;
+            modules.values().map(|module| &module.file).find(|file| file.canonicalize().is_ok_and(|file| file == real)).cloned()
+        });
+        Some((file.clone()?, outermost.line?, outermost.column.unwrap_or(0)))
+    }
+
+    fn intern(&mut self, site: Site) -> SiteId {
+        let Sites { ids, functions, .. } = &mut *self.sites;
+        *ids.entry(site).or_insert_with_key(|site| {
+            let (Site::Edge { function: (file, line, _), .. } | Site::Comparison((file, line, _))) = site;
+            let before = self.subject.index.functions.iter().enumerate().filter(|(_, function)| function.file == *file && function.line <= *line as usize);
+            functions.push(before.max_by_key(|(_, function)| function.line).map(|(position, _)| position));
+            functions.len() as SiteId - 1
+        })
+    }
+
+    fn find_edge(&mut self, block: u32) -> Option<SiteId> {
+        let image = self.image.as_ref()?;
+        let next = image.functions.partition_point(|&(first, _)| first <= block);
+        let (first, address) = *image.functions.get(next.checked_sub(1)?)?;
+        let end = image.functions.get(next).map_or(image.block_count, |&(first, _)| first);
+        let function = self.place(address)?;
+        Some(self.intern(Site::Edge { function, blocks: end - first, block: block - first }))
+    }
+}
+
+impl Interpreter for Locator<'_> {
+    fn ty(&mut self, type_name: &str) -> Ty {
+        self.sites.types.entry(type_name.to_owned()).or_insert_with(|| self.subject.canonical(type_name)).clone()
+    }
+
+    fn edge(&mut self, block: u32) -> Option<SiteId> {
+        if let Some(&known) = self.image.as_ref()?.edges.get(&block) {
+            return known;
+        }
+        let site = self.find_edge(block);
+        self.image.as_mut()?.edges.insert(block, site);
+        site
+    }
+
+    fn comparison(&mut self, address: u32) -> Option<SiteId> {
+        if let Some(&known) = self.image.as_ref()?.comparisons.get(&address) {
+            return known;
+        }
+        // It is a return address, so the call is just before it.
+        let site = self.place(address.saturating_sub(1)).map(|place| self.intern(Site::Comparison(place)));
+        self.image.as_mut()?.comparisons.insert(address, site);
+        site
+    }
+}

@@ -1,0 +1,138 @@
+//! Our end of the probe's socket. `guest/probe` is the other.
+
+use selftest::value::Value;
+
+use super::run::{Fault, Hit, Run, Seen};
+use crate::case::print::{integer_bits, items};
+use crate::case::{Case, Expr, Step};
+use crate::ty::Ty;
+use crate::ty::shape::OPTION;
+
+fn number(out: &mut Vec<u8>, number: usize) {
+    out.extend((number as u32).to_le_bytes());
+}
+
+pub fn framed(payload: &[u8]) -> Vec<u8> {
+    [&(payload.len() as u32).to_le_bytes(), payload].concat()
+}
+
+pub struct Order<'a> {
+    pub step: &'a Step,
+    pub shape: usize,
+    pub show: bool,
+    pub measure: bool,
+    pub dropped_after: &'a [usize],
+}
+
+pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool) -> Vec<u8> {
+    let mut out = vec![case.on_tokio.into(), pause_after_steps.into()];
+    for order in orders {
+        number(&mut out, order.shape);
+        out.extend([u8::from(order.show), u8::from(order.measure)]);
+        number(&mut out, order.dropped_after.len());
+        order.dropped_after.iter().for_each(|&slot| number(&mut out, slot));
+        let mut holes = Vec::new();
+        for node in order.step.expr.nodes() {
+            match node {
+                Expr::Var(id, _) => number(&mut holes, case.position(*id).unwrap_or_default()),
+                Expr::Data { value, ty, .. } => data(&mut holes, ty, value),
+                Expr::Form(_) => {}
+            }
+        }
+        out.extend(framed(&holes));
+    }
+    out
+}
+
+fn data(out: &mut Vec<u8>, ty: &Ty, value: &Value) {
+    let ty = ty.peeled();
+    match (ty, value) {
+        (_, Value::Bool(flag)) => out.push((*flag).into()),
+        (_, Value::Int(integer)) => out.extend(&integer.to_le_bytes()[..integer_bits(ty).min(128) as usize / 8]),
+        (_, Value::BigInt(integer)) => out.extend(integer.to_le_bytes()),
+        (_, Value::Float(bits)) if ty.is("f32") => out.extend((f64::from_bits(*bits) as f32).to_le_bytes()),
+        (_, Value::Float(bits)) => out.extend(bits.to_le_bytes()),
+        (_, Value::Char(c)) => number(out, *c as usize),
+        (_, Value::Str(text)) => out.extend(framed(text.as_bytes())),
+        (Ty::Tuple(types), Value::Tuple(parts)) => types.iter().zip(parts).for_each(|(ty, part)| data(out, ty, part)),
+        (_, Value::Record { fields, .. }) => {
+            out.push(fields.len() as u8);
+            ty.inside(&[OPTION]).zip(fields.first()).into_iter().for_each(|(inner, (_, payload))| data(out, inner, payload));
+        }
+        _ => {
+            let items = items(value).unwrap_or_default();
+            if !matches!(ty, Ty::Array(..)) {
+                number(out, items.len());
+            }
+            ty.element().into_iter().for_each(|element| items.iter().for_each(|item| data(out, element, item)));
+        }
+    }
+}
+
+/// Code under test shares the probe's memory, so a reply may be garbage: every read can fail.
+pub struct Reply<'a>(pub &'a [u8]);
+
+/// Turns what the probe says into our own terms.
+pub trait Interpreter {
+    fn ty(&mut self, type_name: &str) -> Ty;
+    fn edge(&mut self, block: u32) -> Option<u32>;
+    fn comparison(&mut self, address: u32) -> Option<u32>;
+}
+
+impl<'a> Reply<'a> {
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    pub fn number(&mut self) -> Option<u32> {
+        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        let length = self.number()? as usize;
+        std::str::from_utf8(self.0.split_off(..length)?).ok()
+    }
+
+    fn hits(&mut self, interpreter: &mut dyn Interpreter) -> Option<Vec<Hit>> {
+        const COMPARISON: u32 = 1 << 31;
+        let mut hits = Vec::new();
+        for _ in 0..self.number()? {
+            let (place, count) = (self.number()?, self.number()?);
+            hits.extend(match place & COMPARISON {
+                0 => interpreter.edge(place).map(|site| Hit::Edge { site, count }),
+                _ => interpreter.comparison(place & !COMPARISON).map(|site| Hit::Comparison { site, outcomes: count as u8 }),
+            });
+        }
+        Some(hits)
+    }
+
+    /// Adds what the reply says to `run`, and tells whether the case is over.
+    pub fn read_into(mut self, run: &mut Run, orders: &[Order], interpreter: &mut dyn Interpreter) -> Option<bool> {
+        while let Some(tag) = self.byte() {
+            match tag {
+                0 => return Some(true),
+                1 => {
+                    let abilities = self.byte()?;
+                    let [_, needs_drop, comparable, displayable, is_iterator, has_debug] = std::array::from_fn(|bit| abilities >> bit & 1 == 1);
+                    let mut seen = Seen { needs_drop, comparable, displayable, is_iterator, has_debug, ..Seen::default() };
+                    if orders.get(run.steps.len())?.show {
+                        seen.ty = Some(interpreter.ty(self.text()?));
+                        seen.variant = self.text()?.to_owned();
+                        let (is_whole, text) = (self.byte()? == 1, self.text()?);
+                        seen.value = is_whole.then(|| Value::from_debug(text));
+                    }
+                    seen.hits = self.hits(interpreter)?;
+                    run.steps.push(seen);
+                }
+                2 => run.fault = Some(Fault::Panicked { message: self.text()?.to_owned(), hits: self.hits(interpreter)? }),
+                3 => {
+                    run.fault = Some(Fault::Blocked);
+                    return Some(true);
+                }
+                4 => run.fault = Some(Fault::Misfit),
+                _ => return None,
+            }
+        }
+        Some(false)
+    }
+}

@@ -1,0 +1,109 @@
+//! One running probe.
+
+use std::io::{self, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use super::driver::ENTRY;
+use super::run::{Fault, Run};
+use super::wire::{self, Interpreter, Order, Reply};
+use crate::case::Case;
+use crate::exit::{Error, Result};
+use crate::sandbox::{Guest, Sandbox};
+
+/// How long a case may take.
+const PATIENCE: Duration = Duration::from_secs(3);
+const START_PATIENCE: Duration = Duration::from_secs(60);
+/// How long threads that a case left running are watched.
+const AFTERMATH: Duration = Duration::from_millis(250);
+const LONGEST_REPLY: u32 = 64 << 20;
+/// The probe leaks the data that it is fed.
+const MOST_BYTES_FED: usize = 64 << 20;
+
+pub struct Worker {
+    guest: Guest,
+    socket: BufReader<UnixStream>,
+    bytes_fed: usize,
+    is_spoiled: bool,
+}
+
+impl Worker {
+    /// Also returns the table of blocks, if `wants_blocks`.
+    pub fn start(sandbox: &Sandbox, program: &Path, world: usize, wants_blocks: bool) -> Result<(Worker, Vec<u32>)> {
+        let failed = |error: io::Error| Error::file("start", program)(error);
+        let (ours, theirs) = UnixStream::pair().map_err(failed)?;
+        // It becomes the probe's standard input too, so it is opened for both.
+        let null = std::fs::File::options().read(true).write(true).open("/dev/null").map_err(failed)?;
+        let mut command = sandbox.command(program, world);
+        command.args([ENTRY, "--nocapture", "--test-threads=2"]).stdin(OwnedFd::from(theirs)).stdout(null).stderr(Stdio::null());
+        let mut worker = Worker { guest: sandbox.spawn(command)?, socket: BufReader::new(ours), bytes_fed: 0, is_spoiled: false };
+        worker.socket.get_ref().set_read_timeout(Some(START_PATIENCE)).map_err(failed)?;
+        let greeting = worker.exchange(&[wants_blocks.into()]).map_err(|error| {
+            let attempt = worker.guest.take_attempt().map_or(String::new(), |attempt| format!("; it {attempt}"));
+            Error::new(
+                format!("the probe ended before it ran a case: {error}{attempt}"),
+                "code that runs before `main`, such as an allocator or a `ctor`, must work without I/O and in 640 MB",
+            )
+        })?;
+        worker.socket.get_ref().set_read_timeout(Some(PATIENCE)).map_err(failed)?;
+        // The test harness looks at its surroundings as it starts.
+        worker.guest.take_attempt();
+        let mut reply = Reply(&greeting);
+        Ok((worker, std::iter::from_fn(|| reply.number()).collect()))
+    }
+
+    fn exchange(&mut self, message: &[u8]) -> io::Result<Vec<u8>> {
+        self.bytes_fed += message.len();
+        self.socket.get_mut().write_all(&wire::framed(message))?;
+        let mut length = [0; 4];
+        self.socket.read_exact(&mut length)?;
+        let mut reply = vec![0; u32::from_le_bytes(length).min(LONGEST_REPLY) as usize];
+        self.socket.read_exact(&mut reply)?;
+        Ok(reply)
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !self.is_spoiled && self.bytes_fed < MOST_BYTES_FED
+    }
+
+    /// `step_by_step` is slower, but knows which step tried I/O, hung or crashed.
+    pub fn run(&mut self, case: &Case, orders: &[Order], step_by_step: bool, interpreter: &mut dyn Interpreter) -> Run {
+        let mut run = Run::default();
+        let mut message = wire::request(case, orders, step_by_step);
+        loop {
+            let returned = run.steps.len();
+            let is_over = match self.exchange(&std::mem::take(&mut message)) {
+                Ok(reply) => Reply(&reply).read_into(&mut run, orders, interpreter).ok_or(Fault::Crashed),
+                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => Err(Fault::Hung),
+                Err(_) => Err(Fault::Crashed),
+            };
+            let fault = match (self.guest.take_attempt(), is_over) {
+                (None, Ok(true)) => return run,
+                (None, Ok(false)) => continue,
+                (Some(attempt), is_over) => {
+                    self.is_spoiled = !matches!(is_over, Ok(true));
+                    Fault::Attempt(attempt)
+                }
+                (None, Err(fault)) => {
+                    self.is_spoiled = true;
+                    fault
+                }
+            };
+            run.steps.truncate(if step_by_step { returned } else { case.target().min(orders.len()) });
+            return Run { fault: Some(fault), ..run };
+        }
+    }
+
+    /// What the threads that a case left behind go on to try.
+    pub fn late_attempt(&mut self) -> Option<String> {
+        let tasks = format!("/proc/{}/task", self.guest.child().id());
+        let deadline = Instant::now() + AFTERMATH;
+        while std::fs::read_dir(&tasks).is_ok_and(|threads| threads.count() > 2) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        self.guest.take_attempt()
+    }
+}

@@ -1,0 +1,186 @@
+//! From recorded calls to cases that could be written down.
+//!
+//! [`link`] follows objects from call to call. For each call, [`draft`] then gathers the earlier
+//! calls that made its arguments, and writes the rest as literals.
+
+pub mod call;
+mod draft;
+mod everyday;
+mod guess;
+pub mod instance;
+mod link;
+mod objects;
+pub mod literal;
+mod personal;
+mod special;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use selftest::recording::{Call, Outcome};
+use selftest::value::Value;
+
+pub use draft::unwrapping;
+pub use special::{POLL, POLL_HELPER, START};
+
+use crate::case::{Case, MOST_CALLS};
+use crate::index::Role;
+use crate::subject::{Reject, Subject};
+use draft::{Draft, Recipe};
+use instance::Instance;
+use link::{Linker, Played};
+
+/// The most calls before the oracle is added, which needs room too.
+pub const MOST_SETUP_CALLS: usize = MOST_CALLS - 2;
+
+/// How many ways an invented argument is tried.
+const VARIANTS: usize = 4;
+/// For each service, how many cases that are too long are kept, to be shortened later.
+const LONG_CASES: usize = 48;
+/// For each service, how many of its calls are tried with invented arguments.
+const INVENTED_CALLS: usize = 200;
+/// For each service, how many steps are tried before only a sample of its calls is.
+const STEP_BUDGET: usize = 1_000_000;
+
+pub struct Candidate {
+    pub case: Case,
+    /// The recorded call panicked, so this one may.
+    pub may_panic: bool,
+    /// Some input was made up rather than recorded.
+    pub invented: bool,
+}
+
+#[derive(Default)]
+struct Tally {
+    calls: usize,
+    steps: usize,
+    long: usize,
+    invented: usize,
+}
+
+pub struct Rebuilder<'a> {
+    subject: &'a Subject,
+    disguiser: personal::Disguiser<'a>,
+    linker: Linker<'a>,
+    tallies: HashMap<usize, Tally>,
+    seen: HashSet<u64>,
+    /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
+    self_types: BTreeMap<String, crate::ty::Ty>,
+    ready: Vec<Candidate>,
+    pub recorded: BTreeSet<String>,
+    pub rejects: BTreeMap<String, Reject>,
+    /// The recorded calls to this crate's services.
+    pub behaviours: usize,
+}
+
+impl<'a> Rebuilder<'a> {
+    /// `literals` are the texts in the package's own source.
+    pub fn new(subject: &'a Subject, literals: &'a BTreeSet<String>) -> Rebuilder<'a> {
+        Rebuilder {
+            subject,
+            disguiser: personal::Disguiser::new(literals),
+            linker: Linker::new(subject),
+            tallies: HashMap::new(),
+            seen: HashSet::new(),
+            self_types: BTreeMap::new(),
+            ready: Vec::new(),
+            recorded: BTreeSet::new(),
+            rejects: BTreeMap::new(),
+            behaviours: 0,
+        }
+    }
+
+    /// Takes the next call of a process. `from_tests` says that a panic in it was expected by someone.
+    pub fn feed(&mut self, mut call: Call, from_tests: bool) {
+        let name = |position: usize| call.signature.params.get(position).map_or("", |(name, _)| name);
+        let after = call.after.iter_mut().map(|(position, value)| (*position, value));
+        for (position, value) in call.args.iter_mut().enumerate().chain(after) {
+            self.disguiser.disguise(name(position), value);
+        }
+        if let Outcome::Returned(result) = &mut call.outcome {
+            self.disguiser.disguise(&call.signature.site.function, result);
+        }
+        for played in self.linker.feed(call) {
+            self.consider(&played, from_tests);
+        }
+    }
+
+    /// Addresses mean nothing across processes.
+    pub fn end_process(&mut self, from_tests: bool) {
+        for played in self.linker.end_process() {
+            self.consider(&played, from_tests);
+        }
+        self.linker.forget_objects();
+    }
+
+    /// A `const fn` that is used at compile time leaves no recording, so it gets invented inputs.
+    pub fn add_unrecordable(&mut self) {
+        for (position, function) in self.subject.index.functions.iter().enumerate() {
+            let is_own = function.role == Role::Service && function.foreign_crate.is_none();
+            if is_own && function.is_const && !self.recorded.contains(&function.id) {
+                let known = function.self_ty.as_ref().and_then(|ty| self.self_types.get(ty.path()?));
+                let instance = Instance::invent(self.subject, position, known);
+                let args = vec![Value::Opaque; function.params.len()];
+                self.draft_all(&Played { args, ..Played::bare(Rc::new(instance)) }, false);
+            }
+        }
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.ready.len()
+    }
+
+    pub fn take(&mut self) -> Vec<Candidate> {
+        std::mem::take(&mut self.ready)
+    }
+
+    fn consider(&mut self, played: &Played, from_tests: bool) {
+        let function = &self.subject.index.functions[played.instance.function];
+        if function.foreign_crate.is_some() {
+            return;
+        }
+        self.behaviours += 1;
+        let tally = self.tallies.entry(played.instance.function).or_default();
+        tally.calls += 1;
+        if tally.calls == 1 {
+            self.recorded.insert(function.id.clone());
+            let known = played.instance.self_ty.iter().filter_map(|ty| Some((ty.path()?.to_owned(), ty.clone())));
+            known.for_each(|(path, ty)| drop(self.self_types.entry(path).or_insert(ty)));
+        }
+        if tally.steps < STEP_BUDGET || tally.calls.is_multiple_of(64) {
+            self.draft_all(played, played.panicked && (from_tests || function.documents_panics));
+        }
+    }
+
+    fn draft_all(&mut self, played: &Played, may_panic: bool) {
+        let function = played.instance.function;
+        let tally = self.tallies.entry(function).or_default();
+        let is_long = played.depth > MOST_SETUP_CALLS;
+        let mut recipes = Vec::new();
+        if !is_long || tally.long < LONG_CASES || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16)) {
+            recipes.push(Recipe::default());
+        }
+        if is_long {
+            recipes.push(Recipe { abridged: true, ..Recipe::default() });
+        }
+        while let Some(recipe) = recipes.pop() {
+            let (case, invented) = match Draft::new(self.subject, &self.linker, played, recipe).finish() {
+                Ok(drafted) => drafted,
+                Err(reject) => {
+                    self.rejects.entry(self.subject.index.functions[function].id.clone()).or_insert(reject);
+                    continue;
+                }
+            };
+            tally.steps += case.steps.len();
+            if !self.seen.insert(case.fingerprint()) {
+                continue;
+            }
+            tally.long += usize::from(is_long && !recipe.abridged);
+            if invented && recipe.variant == 0 && tally.invented < INVENTED_CALLS {
+                tally.invented += 1;
+                recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));
+            }
+            self.ready.push(Candidate { case, may_panic, invented });
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Landlock and seccomp on Linux.
+//!
+//! Both bind a thread and whatever it starts, so a thread of ours takes them on and then starts
+//! the child. seccomp hands each system call that is not plainly harmless to a second thread,
+//! which notes it and refuses it. Landlock stands behind that, should a call change after we looked.
+
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::sync::mpsc;
+
+use landlock::{ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, path_beneath_rules};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use super::Attempts;
+use super::syscalls::{self, Judge};
+
+pub fn is_available() -> bool {
+    // Letting a call continue came with Linux 5.5, before Landlock, so one check covers it.
+    std::thread::spawn(|| restrict_thread(&[]).is_ok()).join().unwrap_or(false)
+}
+
+/// The child lives no longer than the sender that comes with it.
+pub fn spawn(mut command: Command, readable: Vec<PathBuf>, attempts: Attempts) -> io::Result<(Child, mpsc::Sender<()>)> {
+    let (send_listener, listener) = mpsc::channel();
+    let (send_child, child) = mpsc::channel();
+    let (keep_alive, released) = mpsc::channel::<()>();
+    let judge = Judge::new(readable.clone());
+    std::thread::spawn(move || listener.recv().map(|listener| supervise(&listener, judge, &attempts)));
+    std::thread::spawn(move || {
+        let started = restrict_thread(&readable).and_then(|listener| {
+            send_listener.send(listener).ok();
+            command.spawn()
+        });
+        // Closes our copies of the child's pipes.
+        drop(command);
+        send_child.send(started).ok();
+        released.recv().ok();
+    });
+    Ok((child.recv().map_err(io::Error::other)??, keep_alive))
+}
+
+/// Returns the descriptor on which this thread's doubtful system calls arrive.
+fn restrict_thread(readable: &[PathBuf]) -> io::Result<OwnedFd> {
+    restrict_files(readable).map_err(io::Error::other)?;
+    let program = filter().map_err(io::Error::other)?;
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
+    // SAFETY: the program outlives the call, and on success the result is a new descriptor.
+    unsafe {
+        match libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER, &program) {
+            -1 => Err(io::Error::last_os_error()),
+            listener => Ok(OwnedFd::from_raw_fd(listener as i32)),
+        }
+    }
+}
+
+fn restrict_files(readable: &[PathBuf]) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    let abi = ABI::V5;
+    let system = syscalls::SYSTEM_PATHS.iter().chain(&["/proc"]).map(PathBuf::from);
+    let status = Ruleset::default()
+        .handle_access(AccessFs::from_all(abi))?
+        .create()?
+        .add_rules(path_beneath_rules(system.chain(readable.iter().cloned()), AccessFs::from_read(abi)))?
+        .add_rules(path_beneath_rules(["/dev/null"], AccessFs::from_file(abi)))?
+        .restrict_self()?;
+    if status.ruleset == RulesetStatus::NotEnforced { Err("Landlock is off".into()) } else { Ok(()) }
+}
+
+fn filter() -> Result<BpfProgram, seccompiler::BackendError> {
+    // seccompiler has no action for user notification, so another is compiled and then replaced.
+    let placeholder = SeccompAction::Trace(0);
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(syscalls::harmless()?, placeholder.clone(), SeccompAction::Allow, architecture)?;
+    let mut program = BpfProgram::try_from(filter)?;
+    for instruction in &mut program {
+        if u32::from(instruction.code) == libc::BPF_RET | libc::BPF_K && instruction.k == u32::from(placeholder.clone()) {
+            instruction.k = libc::SECCOMP_RET_USER_NOTIF;
+        }
+    }
+    Ok(program)
+}
+
+/// Answers until nothing uses the filter any more.
+fn supervise(listener: &OwnedFd, mut judge: Judge, attempts: &Attempts) {
+    let fd = listener.as_raw_fd();
+    loop {
+        let mut waiting = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+        // SAFETY: plain C structs, of the types that these calls take; the kernel wants `call` zeroed.
+        unsafe {
+            if libc::poll(&mut waiting, 1, -1) < 0 {
+                continue;
+            }
+            if waiting.revents & libc::POLLIN == 0 {
+                return;
+            }
+            let mut call: libc::seccomp_notif = std::mem::zeroed();
+            if libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) < 0 {
+                continue;
+            }
+            let mut answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags: 0 };
+            match judge.objection(call.pid, call.data.nr.into(), call.data.args) {
+                None => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+                Some(attempt) => {
+                    answer.error = -libc::EACCES;
+                    if let Ok(mut noted) = attempts.lock()
+                        && noted.is_empty()
+                    {
+                        noted.push(attempt);
+                    }
+                }
+            }
+            libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
+        }
+    }
+}

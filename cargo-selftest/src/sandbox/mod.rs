@@ -1,0 +1,178 @@
+//! Runs replayed code in a child that cannot touch the machine, and notices when it tries.
+
+#[cfg(target_os = "linux")]
+mod confine;
+#[cfg(target_os = "linux")]
+mod syscalls;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::exit::{Error, Result};
+use crate::files;
+
+/// How many different surroundings a case is tried in.
+pub const WORLDS: usize = 3;
+
+/// Each unit of time differs between the worlds, from the second to the decade.
+const CLOCK_SHIFTS: [i64; WORLDS] = [0, 400 * 86_400 + 7 * 3_600 + 1_421, 4_218 * 86_400 + 15 * 3_600 + 2_537];
+const TIME_ZONES: [&str; WORLDS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
+
+/// Variables that a login or cargo would set, so that a result which depends on one is seen to vary.
+const USUAL_VARIABLES: [&str; 9] =
+    ["USER", "LOGNAME", "PATH", "SHELL", "TERM", "PWD", "HOSTNAME", "CI", "CARGO_MANIFEST_DIR"];
+
+/// What a child tried to do, each as a phrase: "opens a socket".
+type Attempts = Arc<Mutex<Vec<String>>>;
+
+pub struct Sandbox {
+    homes: PathBuf,
+    clock: Option<PathBuf>,
+    /// Where the loader finds the standard library, if a program links it dynamically.
+    libraries: Vec<PathBuf>,
+    variables: Vec<String>,
+    confined: bool,
+}
+
+/// A running child, which is killed when this is dropped.
+pub struct Guest {
+    child: Child,
+    attempts: Attempts,
+    /// The thread that started the child waits on this, because the child dies with it.
+    _parent: Option<mpsc::Sender<()>>,
+}
+
+impl Sandbox {
+    /// `literals` are the package's: any that looks like a variable's name is set in some worlds.
+    pub fn new<'a>(
+        homes: PathBuf,
+        clock: Option<PathBuf>,
+        libraries: Vec<PathBuf>,
+        literals: impl Iterator<Item = &'a String>,
+    ) -> Result<Sandbox> {
+        let is_variable = |text: &&String| {
+            (3..64).contains(&text.len())
+                && text.starts_with(|c: char| c.is_ascii_uppercase())
+                && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+                && !["LD_", "RUST_", "SELFTEST_", "MALLOC_", "TOKIO_"].iter().any(|ours| text.starts_with(ours))
+        };
+        let named = literals.filter(is_variable).take(500).cloned();
+        let variables = USUAL_VARIABLES.map(str::to_owned).into_iter().chain(named).collect();
+        #[cfg(target_os = "linux")]
+        let confined = std::env::var_os("SELFTEST_CONFINEMENT").is_none_or(|value| value != "off") && confine::is_available();
+        #[cfg(not(target_os = "linux"))]
+        let confined = false;
+        let sandbox = Sandbox { homes, clock, libraries, variables, confined };
+        (0..WORLDS).try_for_each(|world| files::create_dir(&sandbox.home(world)))?;
+        Ok(sandbox)
+    }
+
+    /// If not, only code that is known to be free of I/O may be run.
+    pub fn is_confined(&self) -> bool {
+        self.confined
+    }
+
+    fn home(&self, world: usize) -> PathBuf {
+        self.homes.join("w".repeat(world + 1))
+    }
+
+    /// A command with nothing of our environment, and the clock, zone and directories of `world`.
+    pub fn command(&self, program: &Path, world: usize) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.home(world));
+        if world > 0 {
+            command.envs(self.variables.iter().map(|name| (name, world.to_string())));
+            command.env("TMPDIR", self.home(world));
+        }
+        command.env("HOME", self.home(world)).env("TZ", TIME_ZONES[world]);
+        command.env("RUST_LIB_BACKTRACE", if world == 1 { "1" } else { "0" });
+        command.env("LD_LIBRARY_PATH", std::env::join_paths(&self.libraries).unwrap_or_default());
+        if let Some(clock) = &self.clock {
+            // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
+            command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
+            command.env("SELFTEST_CLOCK_SHIFT", CLOCK_SHIFTS[world].to_string());
+        }
+        command
+    }
+
+    pub fn spawn(&self, mut command: Command) -> Result<Guest> {
+        let program = PathBuf::from(command.get_program());
+        let attempts = Attempts::default();
+        limit_resources(&mut command);
+        let started = match self.confined {
+            #[cfg(target_os = "linux")]
+            true => {
+                let readable = self.libraries.iter().cloned().chain(program.parent().map(Path::to_owned)).collect();
+                confine::spawn(command, readable, Arc::clone(&attempts)).map(|(child, parent)| (child, Some(parent)))
+            }
+            _ => command.spawn().map(|child| (child, None)),
+        };
+        let (child, _parent) = started.map_err(Error::file("start", &program))?;
+        Ok(Guest { child, attempts, _parent })
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn limit_resources(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+    const MOST_MEMORY: libc::rlim_t = 640 << 20;
+    // SAFETY: the closure makes only system calls, which is allowed between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            for (resource, most) in [(libc::RLIMIT_DATA, MOST_MEMORY), (libc::RLIMIT_CORE, 0)] {
+                libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most });
+            }
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn limit_resources(_: &mut Command) {}
+
+impl Guest {
+    pub fn child(&mut self) -> &mut Child {
+        &mut self.child
+    }
+
+    /// The first thing that it was refused since the last time this was asked.
+    pub fn take_attempt(&self) -> Option<String> {
+        self.attempts.lock().ok()?.drain(..).next()
+    }
+}
+
+impl Drop for Guest {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+/// How a child ended, and what it printed. The status is `None` if it ran out of time and was killed.
+pub fn finish(child: &mut Child, mut output: io::PipeReader, patience: Duration) -> (Option<ExitStatus>, String) {
+    use io::Read;
+    const LONGEST_OUTPUT: u64 = 8 << 20;
+    let deadline = Instant::now() + patience;
+    let (done, closed) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        output.by_ref().take(LONGEST_OUTPUT).read_to_end(&mut bytes).ok();
+        io::copy(&mut output, &mut io::sink()).ok();
+        done.send(bytes).ok();
+    });
+    let early = closed.recv_timeout(patience).ok();
+    let status = loop {
+        match child.try_wait() {
+            Ok(None) if Instant::now() < deadline => std::thread::sleep(Duration::from_micros(200)),
+            other => break other.ok().flatten(),
+        }
+    };
+    child.kill().ok();
+    child.wait().ok();
+    let bytes = early.or_else(|| closed.recv_timeout(Duration::from_secs(1)).ok()).unwrap_or_default();
+    (status, String::from_utf8_lossy(&bytes).into_owned())
+}

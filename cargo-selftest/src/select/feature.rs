@@ -1,0 +1,134 @@
+//! What a case can be kept for.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, Hash};
+
+use selftest::value::Value;
+
+use crate::case::{Access, Case, Expr, Part};
+use crate::probe::{Fault, Hit, Run, SiteId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Feature {
+    /// A direct call of a service.
+    Service(u64),
+    Edge(SiteId),
+    /// A comparison whose sides were equal, or one apart either way.
+    Boundary(SiteId, u8),
+    /// An edge taken twice, or many times, in one call.
+    Repeated(SiteId, u8),
+    /// A kind of argument, of result or of preceding call. Arithmetic has no edges, and only shows
+    /// its faults on values such as neither zero nor one.
+    Variety(u64),
+}
+
+pub type Features = BTreeSet<Feature>;
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(value)
+}
+
+impl Feature {
+    pub fn service(id: &str) -> Feature {
+        Feature::Service(hash(id))
+    }
+
+    /// The suite covers all of these that the recording does. The others only enrich a new suite.
+    pub fn is_required(self) -> bool {
+        matches!(self, Feature::Service(_) | Feature::Edge(_) | Feature::Boundary(..))
+    }
+
+    pub fn weight(self) -> usize {
+        match self {
+            Feature::Service(_) => 200,
+            Feature::Edge(_) => 6,
+            Feature::Boundary(..) | Feature::Variety(_) => 3,
+            Feature::Repeated(..) => 1,
+        }
+    }
+}
+
+/// The features of the steps that `counts`.
+pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Features {
+    let mut features = Vec::new();
+    for (position, step) in case.steps.iter().enumerate().filter(|(position, _)| counts(*position)) {
+        let (hits, value) = match (run.steps.get(position), &run.fault) {
+            (Some(seen), _) => (&seen.hits, seen.value.as_ref()),
+            (None, Some(Fault::Panicked { hits, .. })) if position == run.steps.len() => (hits, None),
+            _ => break,
+        };
+        for hit in hits {
+            match *hit {
+                Hit::Edge { site, count } => {
+                    features.push(Feature::Edge(site));
+                    features.extend((count > 1).then_some(Feature::Repeated(site, count.ilog2().min(2) as u8)));
+                }
+                Hit::Comparison { site, outcomes } => {
+                    features.extend([1, 2, 4].into_iter().filter(|bit| outcomes & bit != 0).map(|bit| Feature::Boundary(site, bit)));
+                }
+            }
+        }
+        let is_target = step.part == Part::Target;
+        let Some(service) = (if is_target { Some(case.service.as_str()) } else { step.expr.calls().next_back() }) else { continue };
+        features.push(Feature::service(service));
+        let mut note = |variety: u64| features.push(Feature::Variety(hash((service, variety))));
+        match (run.steps.get(position), value) {
+            (None, _) => note(hash("panic")),
+            (_, Some(value)) => result_kinds(value, &mut note),
+            (Some(seen), None) => note(hash(&seen.variant)),
+        }
+        if is_target && step.expr.vars().any(|(_, access)| access == Access::Write) {
+            context_kinds(case, position, &mut note);
+        }
+    }
+    features.into_iter().collect()
+}
+
+fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
+    fn walk(value: &Value, path: u64, depth: usize, note: &mut dyn FnMut(u64)) -> usize {
+        note(hash((path, kind(value))));
+        match value {
+            _ if depth > 2 => 0,
+            Value::Record { name, fields } => fields.iter().map(|(field, inner)| walk(inner, hash((path, name, field)), depth + 1, note)).sum(),
+            Value::Tuple(parts) => parts.iter().enumerate().map(|(at, inner)| walk(inner, hash((path, at)), depth + 1, note)).sum(),
+            _ => usize::from(!matches!(kind(value), "zero" | "empty")),
+        }
+    }
+    let filled = walk(value, 0, 0, note);
+    note(hash(("filled", filled.min(6))));
+}
+
+/// For a call that changes an object: what was done to it last, and with what kinds of number.
+fn context_kinds(case: &Case, target: usize, note: &mut dyn FnMut(u64)) {
+    let earlier = case.steps[..target].iter().filter_map(|step| step.expr.calls().next_back());
+    note(hash(("after", earlier.last())));
+    for step in &case.steps[..=target] {
+        let floats = step.expr.nodes().into_iter().filter_map(|node| match node {
+            Expr::Data { value: value @ Value::Float(_), .. } => Some(kind(value)),
+            _ => None,
+        });
+        floats.enumerate().for_each(|float| note(hash((step.expr.calls().next_back(), step.part == Part::Target, float))));
+    }
+}
+
+fn kind(value: &Value) -> &str {
+    let of_number = |number: f64| match number {
+        0.0 => "zero",
+        1.0 => "one",
+        _ if number < 0.0 => "negative",
+        _ if number < 1.0 => "fraction",
+        _ if number.is_finite() => "positive",
+        _ => "not finite",
+    };
+    let of_length = |length: usize| ["empty", "single", "several"][length.min(2)];
+    match value {
+        Value::Bool(true) => "true",
+        Value::Int(number) => of_number(*number as f64),
+        Value::Float(bits) => of_number(f64::from_bits(*bits)),
+        Value::Str(text) => of_length(if text.is_empty() { 0 } else { 2 }),
+        Value::Seq(items) | Value::Set(items) => of_length(items.len()),
+        Value::Map(entries) => of_length(entries.len()),
+        Value::Record { name, .. } => name,
+        _ => "other",
+    }
+}

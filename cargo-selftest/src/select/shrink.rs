@@ -1,0 +1,84 @@
+//! Makes a case shorter without losing what it is kept for.
+
+use selftest::value::Value;
+
+use super::feature::Features;
+use super::pool::{is_too_long, screen};
+use crate::case::{Case, Expr, Part, VarId};
+use crate::exit::Result;
+use crate::probe::{Executor, Fault};
+
+/// How many runs one case may take.
+const MOST_TRIES: usize = 600;
+
+pub struct Shrinker<'a> {
+    pub executor: &'a mut dyn Executor,
+    pub may_panic: bool,
+    pub wanted: &'a Features,
+    pub tries: usize,
+}
+
+impl Shrinker<'_> {
+    pub fn shrink(&mut self, mut case: Case) -> Result<Case> {
+        if is_too_long(&case) {
+            for count in [2, 3, 1] {
+                if self.adopt(&mut case, |case| scaled_down(case, count))? {
+                    break;
+                }
+            }
+        }
+        let mut chunk = case.steps.len().div_ceil(2);
+        loop {
+            let (before, mut start) = (case.steps.len(), 0);
+            while start + 1 < case.steps.len() {
+                let setup = case.steps[start..].iter().take(chunk).filter(|step| step.part == Part::Setup);
+                let ids: Vec<VarId> = setup.map(|step| step.id).collect();
+                if !self.adopt(&mut case, |case| case.without(ids))? {
+                    start += chunk;
+                }
+            }
+            match chunk {
+                1 if case.steps.len() == before => return Ok(case),
+                _ => chunk = chunk.div_ceil(2),
+            }
+        }
+    }
+
+    /// Takes the changed case if it is shorter and still does its job.
+    fn adopt(&mut self, case: &mut Case, change: impl FnOnce(&Case) -> Case) -> Result<bool> {
+        let changed = change(case);
+        let has_target = changed.steps.last().is_some_and(|step| step.part == Part::Target);
+        if !has_target || changed.steps.len() >= case.steps.len() || self.tries >= MOST_TRIES {
+            return Ok(false);
+        }
+        self.tries += 1;
+        match screen(self.executor, &changed, self.may_panic)? {
+            Ok(features) if features.is_superset(self.wanted) => *case = changed,
+            Err(run) if matches!(run.fault, Some(Fault::Hung)) => self.tries += MOST_TRIES / 2,
+            _ => return Ok(false),
+        }
+        Ok(self.tries < MOST_TRIES)
+    }
+}
+
+/// A test that fills a queue of 100 says the same with a queue of 2: cuts the most repeated call
+/// down to `count`, and the numbers that are about as large as its repetitions with it.
+fn scaled_down(case: &Case, count: usize) -> Case {
+    let setup = || case.steps.iter().filter(|step| step.part == Part::Setup);
+    let repeats = |call: &str| setup().filter(|step| step.expr.calls().next_back() == Some(call)).map(|step| step.id).collect::<Vec<_>>();
+    let Some(repeated) = setup().filter_map(|step| step.expr.calls().next_back()).map(repeats).max_by_key(Vec::len) else {
+        return case.clone();
+    };
+    let mut scaled = case.without(repeated.iter().skip(count).copied());
+    let excess = repeated.len().saturating_sub(count) as i128;
+    for step in &mut scaled.steps {
+        step.expr.visit_mut(&mut |expr| {
+            if let Expr::Data { value: Value::Int(number), .. } = expr
+                && number.abs_diff(repeated.len() as i128) <= 1
+            {
+                *number -= excess;
+            }
+        });
+    }
+    scaled
+}

@@ -1,0 +1,182 @@
+//! The crate under test, and what a test of it can name.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use selftest::recording::Site;
+
+use crate::case::Scope;
+use crate::index::{Function, Index, Reach, Role, TypeDef, Variant};
+use crate::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
+
+pub struct Subject {
+    pub index: Index,
+    pub package: String,
+    /// A test crate can depend on it.
+    pub linkable: bool,
+    pub edition: u16,
+    /// The crates that its tests can name.
+    pub dependencies: BTreeSet<String>,
+    /// Its tests can start a tokio runtime.
+    pub has_tokio: bool,
+    /// The user's own ways to build a type from text, by the type's path.
+    pub constructors: BTreeMap<String, String>,
+    pub by_id: HashMap<String, usize>,
+}
+
+/// Why something has no test, and what would give it one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reject {
+    pub reason: String,
+    pub help: String,
+}
+
+impl Reject {
+    pub fn new(reason: impl Into<String>, help: impl Into<String>) -> Reject {
+        Reject { reason: reason.into(), help: help.into() }
+    }
+}
+
+impl Subject {
+    pub fn function(&self, id: &str) -> Option<&Function> {
+        self.by_id.get(id).map(|&position| &self.index.functions[position])
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Function> {
+        self.index.functions.iter().filter(|function| matches!(function.role, Role::Service | Role::Unwrapped(_)))
+    }
+
+    /// The position of the function that a recorded call belongs to.
+    pub fn locate(&self, site: &Site) -> Option<usize> {
+        let mut module = site.module.split("::").map(|segment| segment.trim_start_matches("r#"));
+        let crate_name = module.next()?;
+        let module: Vec<&str> = module.collect();
+        let name = site.function.trim_start_matches("r#");
+        let functions = self.index.functions.iter().enumerate().filter(|(_, function)| {
+            function.name.trim_start_matches("r#") == name
+                && matches!(function.role, Role::Service)
+                && function.module.iter().map(|segment| segment.trim_start_matches("r#")).eq(module.iter().copied())
+                && function.file.file_name() == std::path::Path::new(&site.file).file_name()
+                && site.trait_name.as_deref().is_none_or(|_| function.trait_ref.is_some())
+                && crate_name == self.crate_of(function)
+        });
+        let distance = |function: &Function| {
+            let owner = function.self_ty.as_ref().and_then(|ty| ty.peeled().path()).map(last_segment);
+            let is_elsewhere = (owner != site.owner.as_deref(), function.trait_name() != site.trait_name.as_deref());
+            // The line is exact unless the source was edited since the recording.
+            (function.line != site.line as usize, is_elsewhere, function.line.abs_diff(site.line as usize))
+        };
+        functions.min_by_key(|(_, function)| distance(function)).map(|(position, _)| position)
+    }
+
+    /// Functions of other crates have that crate's name before their id.
+    fn crate_of<'a>(&'a self, function: &'a Function) -> &'a str {
+        function.foreign_crate.as_deref().unwrap_or(&self.index.crate_name)
+    }
+
+    /// Where the cases for a service are compiled.
+    pub fn scope_of(&self, function: &Function) -> Scope {
+        (!self.linkable || function.reach != Reach::Public).then(|| function.module.clone())
+    }
+
+    /// The type that `type_name` printed like this.
+    pub fn canonical(&self, type_name: &str) -> Ty {
+        self.canonical_paths(&Ty::parse(type_name))
+    }
+
+    fn canonical_paths(&self, ty: &Ty) -> Ty {
+        ty.rewrite(&|part| {
+            let inner = |args: &[Ty]| args.iter().map(|arg| self.canonical_paths(arg)).collect();
+            let renamed = match part {
+                Ty::Path { path, args } => self.canonical_path(path).map(|path| Ty::Path { path, args: inner(args) }),
+                Ty::Dyn(bounds) => {
+                    let bound = |bound: &Bound| {
+                        let associated = bound.associated.iter().map(|(name, ty)| (name.clone(), self.canonical_paths(ty)));
+                        let (path, args) = (self.canonical_path(&bound.path)?, inner(&bound.args));
+                        Some(Bound { path, args, associated: associated.collect(), callable: None })
+                    };
+                    bounds.iter().map(bound).collect::<Option<_>>().map(Ty::Dyn)
+                }
+                _ => return None,
+            };
+            Some(renamed.unwrap_or_else(|| Ty::Other(part.to_string())))
+        })
+    }
+
+    fn canonical_path(&self, path: &str) -> Option<String> {
+        let Some((root, _)) = path.split_once("::") else {
+            return Some(path.to_owned());
+        };
+        public_std_path(path).or_else(|| self.index.canonical.get(path).cloned()).or_else(|| {
+            // We have no index of a registry crate. Most export their types at the root.
+            let is_foreign = root != self.index.crate_name && self.dependencies.contains(root);
+            is_foreign.then(|| format!("{root}::{}", last_segment(path)))
+        })
+    }
+
+    /// Whether the path leads into a crate that we have no index of.
+    pub fn is_foreign(&self, path: &str) -> bool {
+        path.contains("::") && !path.starts_with("std::") && !self.index.types.contains_key(path)
+    }
+
+    /// Whether a test in `scope` can write the type.
+    pub fn can_name(&self, ty: &Ty, scope: &Scope) -> bool {
+        !ty.any(&|part| match part {
+            Ty::Path { path, .. } => !self.can_name_path(path, scope),
+            Ty::Dyn(bounds) => bounds.iter().any(|bound| !self.can_name_path(&bound.path, scope)),
+            Ty::Param(_) | Ty::Impl(_) | Ty::Other(_) => true,
+            _ => false,
+        })
+    }
+
+    pub fn can_name_path(&self, path: &str, scope: &Scope) -> bool {
+        let reach = self.index.types.get(path).map(|found| &found.reach).or(self.index.traits.get(path));
+        match path.split_once("::") {
+            Some(("crate", _)) => reach.is_some_and(|reach| reach.includes(scope.as_deref())),
+            Some((root, _)) => root == "std" || self.dependencies.contains(root),
+            None => true,
+        }
+    }
+
+    /// Whether a test in `scope` may call the function.
+    pub fn can_call(&self, function: &Function, scope: &Scope) -> bool {
+        let is_meant_for_it = match function.role {
+            Role::Service | Role::Fixture => true,
+            Role::Plain => !function.is_doc_hidden && !function.is_deprecated && !function.may_do_io,
+            Role::Skipped | Role::Unwrapped(_) => false,
+        };
+        is_meant_for_it && !function.is_unsafe && function.reach.includes(scope.as_deref())
+    }
+
+    pub fn derives(&self, ty: &Ty, trait_name: &str) -> bool {
+        self.index.trait_impl(ty, trait_name).is_some_and(|found| found.derived)
+    }
+
+    pub fn implements(&self, ty: &Ty, trait_name: &str) -> bool {
+        self.index.trait_impl(ty, trait_name).is_some()
+    }
+
+    pub fn is_shared_mutable(&self, ty: &Ty) -> bool {
+        self.index.type_def(ty.pointee()).is_some_and(|definition| definition.shared_mutable)
+    }
+
+    /// The fields of a variant of `ty` that a test in `scope` can see, with their types.
+    pub fn visible_fields<'a>(&self, ty: &Ty, variant: &'a Variant, scope: &Scope) -> Vec<(&'a str, Ty)> {
+        let bindings = self.index.type_def(ty).map(|definition| type_bindings(definition, ty)).unwrap_or_default();
+        let visible = variant.fields.iter().filter(|field| field.reach.includes(scope.as_deref()));
+        visible.map(|field| (field.name.as_str(), field.ty.substitute(&bindings))).collect()
+    }
+}
+
+fn type_bindings(definition: &TypeDef, ty: &Ty) -> Bindings {
+    let params = definition.generics.iter().filter_map(|param| match param {
+        Ty::Param(name) => Some(name.clone()),
+        _ => None,
+    });
+    params.zip(ty.type_args().into_iter().cloned()).collect()
+}
+
+/// A name as it must be written in source.
+pub fn identifier(name: &str) -> String {
+    let is_keyword = syn::parse_str::<syn::Ident>(name).is_err() || name == "gen";
+    if is_keyword && name.starts_with(char::is_alphabetic) && !name.starts_with("r#") { format!("r#{name}") } else { name.to_owned() }
+}

@@ -1,0 +1,113 @@
+//! The stored form of a unit's tests.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Standing, Test, conflict};
+use crate::case::{Case, Expr, Part, Step};
+use crate::exit::{Error, Result};
+use crate::rebuild::literal::conform;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+/// It has no counts and no index, and its cases are sorted by id, so that branches merge.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Descriptor<S> {
+    version: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    binary: Option<String>,
+    /// The module that the cases are compiled in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    inside: Option<Vec<String>>,
+    cases: Vec<StoredCase<S>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredCase<S> {
+    id: String,
+    name: String,
+    service: String,
+    purpose: String,
+    standing: Standing,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    on_tokio: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    features: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    allow: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    masked: Vec<String>,
+    steps: Vec<S>,
+}
+
+/// `tests` are those of one unit.
+pub fn write(tests: &[&Test]) -> String {
+    let on_one_line = |step| serde_json::value::to_raw_value(step).expect("a step is plain data");
+    let mut cases: Vec<StoredCase<Box<RawValue>>> = Vec::new();
+    for test in tests {
+        let Test { id, name, purpose, standing, features, allow, masked, case, .. } = (*test).clone();
+        let steps = test.case.steps.iter().map(on_one_line).collect();
+        cases.push(StoredCase { id, name, service: case.service, purpose, standing, on_tokio: case.on_tokio, features, allow, masked, steps });
+    }
+    cases.sort_by(|one, other| one.id.cmp(&other.id));
+    let (binary, inside) = tests.first().map(|test| (test.binary.clone(), test.case.scope.clone())).unwrap_or_default();
+    serde_json::to_string_pretty(&Descriptor { version: VERSION, binary, inside, cases }).expect("a descriptor is plain data") + "\n"
+}
+
+/// The tests of both sides, if a merge left conflicts. An id then comes twice if the sides disagree on it.
+pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Vec<Test>> {
+    let damaged = |detail: String| {
+        Error::new(
+            format!("`{shown_path}` is not a valid descriptor: {detail}"),
+            format!("restore it with `git checkout -- {shown_path}`, or delete it to lose its cases"),
+        )
+    };
+    let mut tests: Vec<Test> = Vec::new();
+    for side in conflict::sides(text.trim_start_matches('\u{feff}')) {
+        let Versioned { version } = serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;
+        if version > VERSION {
+            return Err(Error::new(
+                format!("`{shown_path}` has format version {version}, and this cargo-selftest reads up to version {VERSION}"),
+                "upgrade cargo-selftest; the file was left as it is",
+            ));
+        }
+        let descriptor: Descriptor<Step> = serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;
+        for StoredCase { id, name, service, purpose, standing, on_tokio, features, allow, masked, steps } in descriptor.cases {
+            let case = Case { service, scope: descriptor.inside.clone(), on_tokio, steps };
+            let test = Test { id, name, unit: unit.to_owned(), binary: descriptor.binary.clone(), purpose, standing, features, allow, masked, case };
+            if let Some(flaw) = flaw(&test) {
+                return Err(damaged(format!("case `{}` {flaw}", test.name.escape_debug())));
+            }
+            if !tests.contains(&test) {
+                tests.push(test);
+            }
+        }
+    }
+    Ok(tests)
+}
+
+fn flaw(test: &Test) -> Option<&'static str> {
+    let is_word = |text: &String, marks: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || marks.contains(c));
+    let is_misfit = |node: &Expr| matches!(node, Expr::Data { value, ty, .. } if !ty.is_data() || conform(ty, value).is_none());
+    let steps = &test.case.steps;
+    if syn::parse_str::<syn::Ident>(&test.name).is_err() || !is_word(&test.name, "_") {
+        Some("has a name that a function cannot have")
+    } else if !test.allow.iter().all(|lint| is_word(lint, "_:")) {
+        Some("allows something that is not a lint")
+    } else if !steps.iter().any(|step| step.part == Part::Target) || steps.iter().all(|step| step.expect.is_none()) {
+        Some("has no target, or expects nothing")
+    } else if steps.iter().any(|step| step.expr.nodes().into_iter().any(is_misfit)) {
+        Some("has data that does not fit its type")
+    } else if test.case.drops().is_none() {
+        Some("uses a result that it does not have at that point")
+    } else {
+        None
+    }
+}

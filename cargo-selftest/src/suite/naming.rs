@@ -1,0 +1,150 @@
+//! A test's name, which says what it does, and its comment, which says why it is there.
+
+use std::collections::BTreeSet;
+
+use heck::ToSnakeCase;
+use selftest::value::Value;
+
+use super::Test;
+use crate::case::{Access, Case, Expect, Expr, Part, Step, print};
+use crate::select::{Feature, Features};
+use crate::ty::last_segment;
+
+const LONGEST_PHRASE: usize = 24;
+
+/// The word for a service in a name: `add` for `Cart::add`, `display` for `<Cart as Display>::fmt`.
+fn verb(service: &str) -> String {
+    let name = last_segment(service).trim_start_matches("r#");
+    match service.split_once(" as ").filter(|_| name == "fmt") {
+        Some((_, bound)) => last_segment(bound.split(['<', '>']).next().unwrap_or(bound)).to_snake_case(),
+        None => name.to_snake_case(),
+    }
+}
+
+fn words(value: &Value) -> String {
+    let phrase = match value {
+        Value::Str(text) => spelled(text),
+        Value::Char(c) => spelled(&c.to_string()),
+        Value::Int(_) | Value::Float(_) => value.to_string().trim_end_matches(".0").replace('-', "minus_").replace('.', "_").to_lowercase(),
+        Value::Record { name, fields } if fields.len() == 1 && name == "Some" => words(&fields[0].1),
+        Value::Record { name, .. } => name.to_snake_case(),
+        Value::Bool(flag) => flag.to_string(),
+        other => match print::items(other).map(|items| items.len()) {
+            Some(0) => "no_items".to_owned(),
+            Some(count) => format!("{count}_item{}", if count == 1 { "" } else { "s" }),
+            None => String::new(),
+        },
+    };
+    let mut kept = String::new();
+    for word in phrase.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if kept.is_empty() || kept.len() + word.len() < LONGEST_PHRASE {
+            kept += &format!("{}{}", if kept.is_empty() { "" } else { "_" }, &word[..word.len().min(LONGEST_PHRASE)]);
+        }
+    }
+    kept
+}
+
+fn spelled(text: &str) -> String {
+    const SYMBOLS: [(&str, &str); 10] =
+        [(">=", "ge"), ("<=", "le"), (">", "gt"), ("<", "lt"), ("=", "eq"), ("^", "caret"), ("~", "tilde"), ("*", "star"), ("+", "plus"), ("\0", "nul")];
+    let spelled = SYMBOLS.iter().fold(text.to_lowercase(), |text, (symbol, word)| text.replace(symbol, &format!(" {word} ")));
+    match text {
+        "" => "empty".to_owned(),
+        _ if spelled.contains(|c: char| c.is_ascii_alphanumeric()) => spelled,
+        _ if text.trim().is_empty() => "blank".to_owned(),
+        _ if text.is_ascii() => "punctuation".to_owned(),
+        _ => "non_ascii".to_owned(),
+    }
+}
+
+fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
+    let phrases = steps.flat_map(|step| step.expr.nodes()).filter_map(|node| match node {
+        Expr::Data { value, .. } => Some(words(value)),
+        Expr::Form(form) if form.args.is_empty() && form.calls.is_none() && !form.rust.contains(['(', '|']) => Some(last_segment(&form.rust).to_snake_case()),
+        _ => None,
+    });
+    phrases.filter(|phrase| !phrase.is_empty() && phrase.is_ascii()).take(2).collect::<Vec<_>>().join("_and_")
+}
+
+fn outcome(case: &Case) -> String {
+    let target = &case.steps[case.target()];
+    let unwrapped = case.steps[case.target()..].iter().take(3).filter(|step| step.id == target.id || step.expr.vars().any(|(var, _)| var == target.id));
+    let checks: String = unwrapped.filter_map(|step| if let Expr::Form(form) = &step.expr { Some(form.rust.as_str()) } else { None }).collect();
+    match &target.expect {
+        Some(Expect::Panics(_)) => "panics".to_owned(),
+        Some(Expect::Equals { value: Value::Record { name, fields }, .. }) if name == "Err" => match fields.first() {
+            Some((_, error @ Value::Record { .. })) => format!("fails_with_{}", words(error)),
+            _ => "fails".to_owned(),
+        },
+        Some(Expect::Equals { value: Value::Record { name, fields }, .. }) if name == "Ok" => match fields.first() {
+            Some((_, value @ (Value::Int(_) | Value::Bool(_)))) => format!("is_{}", words(value)),
+            _ => "succeeds".to_owned(),
+        },
+        Some(Expect::Equals { value: value @ Value::Record { name, fields }, .. }) if fields.is_empty() || name == "Some" => {
+            format!("is_{}", Some(words(value)).filter(|words| !words.is_empty()).unwrap_or("some".to_owned()))
+        }
+        Some(Expect::Equals { value: value @ (Value::Int(_) | Value::Bool(_)), .. }) => format!("is_{}", words(value)),
+        Some(Expect::Equals { value: value @ Value::Float(_), .. }) if words(value).len() < 8 => format!("is_{}", words(value)),
+        _ if checks.contains("err()") => "fails".to_owned(),
+        _ if checks.contains("is_none()") => "is_none".to_owned(),
+        _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// Not yet unique: see [`make_unique`].
+pub fn name(case: &Case) -> String {
+    let target = case.target();
+    let setup = || case.steps[..target].iter().filter(|step| step.part == Part::Setup);
+    let changes = setup().filter(|step| step.expr.vars().any(|(_, access)| access != Access::Move));
+    let mut history: Vec<String> = changes.filter_map(|step| step.expr.calls().next_back()).filter(|call| *call != case.service || target < 3).map(verb).collect();
+    history.dedup();
+    let context = match (history.as_slice(), inputs(setup().chain([&case.steps[target]]))) {
+        ([.., one, two], _) => format!("after_{one}_and_{two}"),
+        ([one], _) => format!("after_{one}"),
+        (_, inputs) if inputs.is_empty() => setup().find_map(|step| step.expr.calls().next_back()).map_or(String::new(), |call| format!("after_{}", verb(call))),
+        (_, inputs) => format!("of_{inputs}"),
+    };
+    let rest = [context, outcome(case)].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
+    format!("{}_{}", verb(&case.service), if rest.is_empty() { "works" } else { &rest })
+}
+
+/// Numbers the later of the tests that share a name in a unit.
+pub fn make_unique(tests: &mut [Test]) {
+    let mut taken = BTreeSet::new();
+    let clashing: Vec<&mut Test> = tests.iter_mut().filter(|test| !taken.insert(test.full_name())).collect();
+    for test in clashing {
+        let base = test.name.clone();
+        for number in 2.. {
+            test.name = format!("{base}_case_{number}");
+            if taken.insert(test.full_name()) {
+                break;
+            }
+        }
+    }
+}
+
+/// It names no line and no count, since those change without the test changing.
+pub fn purpose<'a>(service: &str, gain: &Features, function_at: &dyn Fn(u32) -> Option<&'a str>) -> String {
+    let places = |site_of: &dyn Fn(&Feature) -> Option<u32>| {
+        let mut names: Vec<&str> = gain.iter().filter_map(|feature| function_at(site_of(feature)?)).collect();
+        names.sort_by_key(|name| (*name != service, *name));
+        names.dedup();
+        match names.as_slice() {
+            [] => None,
+            [only] => Some(format!("`{only}`")),
+            [one, two] => Some(format!("`{one}` and `{two}`")),
+            [one, two, ..] => Some(format!("`{one}`, `{two}` and others")),
+        }
+    };
+    let edges = places(&|feature| if let Feature::Edge(site) = feature { Some(*site) } else { None });
+    let boundaries = places(&|feature| if let Feature::Boundary(site, _) = feature { Some(*site) } else { None });
+    let repeats = places(&|feature| if let Feature::Repeated(site, _) = feature { Some(*site) } else { None });
+    match (edges, boundaries, repeats) {
+        _ if gain.contains(&Feature::service(service)) => format!("The basic case of `{service}`."),
+        (Some(places), ..) => format!("Takes another branch in {places}."),
+        (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
+        (.., Some(places)) => format!("Repeats a part of {places}."),
+        _ => format!("Another kind of input or result for `{service}`."),
+    }
+}

@@ -1,0 +1,137 @@
+//! Follows a function or a type to its new name.
+
+use std::collections::BTreeSet;
+
+use heck::ToSnakeCase;
+use regex::{NoExpand, Regex};
+use selftest::value::Value;
+
+use super::Test;
+use super::imports::with_path_renamed;
+use crate::case::{Expect, Expr};
+use crate::index::Function;
+use crate::subject::{Subject, identifier};
+use crate::ty::{Ty, last_segment};
+
+/// Whether `name` is the id, or the end of it, or the id after the crate's name and modules.
+pub fn is_called(id: &str, name: &str) -> bool {
+    let short = match id.strip_prefix('<').and_then(|rest| rest.split_once(" as ")) {
+        Some((owner, _)) => format!("{owner}::{}", last_segment(id)),
+        None => id.to_owned(),
+    };
+    id == name || format!("::{short}").ends_with(&format!("::{name}")) || name.ends_with(&format!("::{short}"))
+}
+
+fn whole_word(word: &str) -> Regex {
+    Regex::new(&format!(r"\b{}\b", regex::escape(word))).expect("the word is escaped")
+}
+
+fn each_expr(test: &mut Test, visit: &mut impl FnMut(&mut Expr)) {
+    for step in &mut test.case.steps {
+        step.expr.visit_mut(visit);
+        if let Some(Expect::Equals { literal: Some(literal), .. }) = &mut step.expect {
+            literal.visit_mut(visit);
+        }
+    }
+}
+
+/// Returns whether the test called it.
+pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
+    let before = test.clone();
+    let (old_name, new_name) = (last_segment(old), identifier(&new.name));
+    let call = Regex::new(&format!(r"([.:])(?:r#)?{}(\(|::<)", regex::escape(old_name))).expect("the name is escaped");
+    each_expr(test, &mut |expr| {
+        let Expr::Form(form) = expr else { return };
+        if form.calls.as_deref() != Some(old) {
+            return;
+        }
+        form.calls = Some(new.id.clone());
+        form.rust = match (&new.path, form.rust.find('(').into_iter().chain(form.rust.find("::<")).min()) {
+            (Some(path), Some(end)) => format!("{path}{}", &form.rust[end..]),
+            _ => call.replace(&form.rust, format!("${{1}}{new_name}${{2}}")).into_owned(),
+        };
+    });
+    // What `Calls` reports.
+    let listed = format!("::{old_name}");
+    rewrite_texts(test, &|text| {
+        let is_it = text.ends_with(&listed) && is_called(old, text);
+        is_it.then(|| text.replace(&listed, &format!("::{}", new.name)))
+    });
+    if test.case.service == old {
+        test.case.service = new.id.clone();
+        if let Some(rest) = test.name.strip_prefix(&old_name.to_snake_case()) {
+            test.name = format!("{}{rest}", new.name.to_snake_case());
+        }
+    }
+    test.purpose = test.purpose.replace(&format!("`{old}`"), &format!("`{}`", new.id));
+    *test != before
+}
+
+/// The crate's types that the tests name.
+pub fn types_in(tests: &[Test]) -> BTreeSet<String> {
+    let path = Regex::new(r"crate(?:::[a-z_]\w*)*::[A-Z]\w*").expect("the pattern is valid");
+    let steps = tests.iter().flat_map(|test| &test.case.steps);
+    let literals = |step: &'_ crate::case::Step| match &step.expect {
+        Some(Expect::Equals { literal: Some(literal), .. }) => literal.forms().map(|form| form.rust.clone()).collect(),
+        _ => Vec::new(),
+    };
+    let texts = steps.flat_map(|step| step.expr.forms().map(|form| form.rust.clone()).chain([step.ty.to_string()]).chain(literals(step)));
+    texts.flat_map(|text| path.find_iter(&text).map(|found| found.as_str().to_owned()).collect::<Vec<_>>()).collect()
+}
+
+/// `old` and `new` are canonical paths. Returns whether the test named the type.
+pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
+    let before = test.clone();
+    let (old_name, new_name) = (last_segment(old), last_segment(new));
+    let word = whole_word(old_name);
+    let renamed_id = |id: &str| {
+        let renamed = word.replace_all(id, NoExpand(new_name)).into_owned();
+        if subject.function(id).is_none() { renamed } else { id.to_owned() }
+    };
+    each_expr(test, &mut |expr| {
+        if let Expr::Form(form) = expr {
+            form.rust = with_path_renamed(&form.rust, old, new);
+            if form.rust.starts_with("selftest::Calls") {
+                form.rust = word.replace_all(&form.rust, NoExpand(new_name)).into_owned();
+            }
+            form.uses = form.uses.as_deref().map(|path| with_path_renamed(path, old, new));
+            form.calls = form.calls.as_deref().map(renamed_id);
+        }
+    });
+    for step in &mut test.case.steps {
+        if step.ty.any(&|part| part.is(old)) {
+            step.ty = Ty::parse(&with_path_renamed(&step.ty.to_string(), old, new));
+        }
+        if let Some(Expect::Equals { value, .. }) = &mut step.expect {
+            rename_records(value, old_name, new_name);
+        }
+    }
+    rewrite_texts(test, &|text| Some(format!("{new_name}::{}", text.strip_prefix(old_name)?.strip_prefix("::")?)));
+    test.case.service = renamed_id(&test.case.service);
+    test.purpose = word.replace_all(&test.purpose, NoExpand(new_name)).into_owned();
+    *test != before
+}
+
+fn rename_records(value: &mut Value, old: &str, new: &str) {
+    if let Value::Record { name, .. } = value
+        && name == old
+    {
+        *name = new.to_owned();
+    }
+    value.children_mut().into_iter().for_each(|child| rename_records(child, old, new));
+}
+
+/// Rewrites the names in the expected list of outgoing calls.
+fn rewrite_texts(test: &mut Test, rewrite: &dyn Fn(&str) -> Option<String>) {
+    for step in &mut test.case.steps {
+        if let (Expr::Form(form), Some(Expect::Equals { value: Value::Seq(calls), .. })) = (&step.expr, &mut step.expect)
+            && form.rust == crate::oracle::MADE
+        {
+            for call in calls {
+                if let Value::Str(text) = call {
+                    *text = rewrite(text).unwrap_or_else(|| text.clone());
+                }
+            }
+        }
+    }
+}

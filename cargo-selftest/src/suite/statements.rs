@@ -1,0 +1,165 @@
+//! A case as the statements of a test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heck::ToSnakeCase;
+use selftest::value::Value;
+
+use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, print};
+use crate::rebuild::literal::conform;
+use crate::subject::identifier;
+use crate::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
+use crate::ty::{Ty, last_segment};
+
+/// `&cart.total` is compared as `cart.total`.
+fn without_borrow(expr: &Expr, ty: &Ty) -> Option<Expr> {
+    let is_sized = matches!(ty, Ty::Ref { mutable: false, target } if !target.is("str") && !matches!(**target, Ty::Slice(_) | Ty::Dyn(_)));
+    match expr {
+        Expr::Form(form) if is_sized && ["&$0", "&$0[$1]"].contains(&form.rust.as_str()) => {
+            Some(Expr::Form(crate::case::Form { rust: form.rust[1..].to_owned(), ..form.clone() }))
+        }
+        _ => None,
+    }
+}
+
+/// The type of the simplest literal that `==` takes for a result: `"a"` for a `String`, `[1]` for a `Vec`.
+pub fn compared_as(expr: &Expr, ty: &Ty, value: &Value) -> Ty {
+    let ty = match ty {
+        Ty::Ref { target, .. } if without_borrow(expr, ty).is_some() => target,
+        other => other,
+    };
+    let (owned, is_borrowed) = match ty {
+        Ty::Ref { mutable: false, target } => (&**target, true),
+        other => (other, false),
+    };
+    match (owned.inside(&[VEC]), print::items(value)) {
+        _ if owned.is(STRING) || (!is_borrowed && owned.inside(&[COW]).is_some_and(|inner| inner.is("str"))) => Ty::text(),
+        (Some(element), _) if print::byte_string(element, value).is_some() => Ty::parse("&[u8]"),
+        (Some(element), Some(items)) => {
+            let element = if element.is(STRING) { Ty::text() } else { element.clone() };
+            let array = Ty::Array(Box::new(element), Box::new(Ty::Const(items.len().to_string())));
+            if is_borrowed { array.borrowed(false) } else { array }
+        }
+        _ => ty.clone(),
+    }
+}
+
+/// Joins each result that is used once, right away, to the step that uses it.
+fn inlined(case: &Case) -> Case {
+    let mut case = case.clone();
+    let mut position = 0;
+    while position + 1 < case.steps.len() {
+        let (step, next) = (&case.steps[position], &case.steps[position + 1]);
+        let uses = case.steps.iter().flat_map(|step| step.expr.vars()).filter(|(var, _)| *var == step.id).count();
+        let is_fit = match next.expr.nodes().first() {
+            Some(Expr::Var(var, Access::Move)) => *var == step.id,
+            // A temporary lasts for one statement.
+            Some(Expr::Var(var, _)) => *var == step.id && next.part == Part::Observer && (!next.ty.may_borrow() || !case.is_used(next.id)),
+            _ => false,
+        };
+        if is_fit && uses == 1 && step.expect.is_none() && step.name.is_none() {
+            let step = case.steps.remove(position);
+            let next = &mut case.steps[position];
+            next.expr = next.expr.clone().with_var(step.id, &step.expr);
+        } else {
+            position += 1;
+        }
+    }
+    case
+}
+
+fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
+    // A variable would hide a function of the same name.
+    let functions = case.steps.iter().flat_map(|step| step.expr.forms()).filter(|form| form.rust.starts_with(char::is_lowercase));
+    let mut taken: BTreeSet<String> = functions.filter_map(|form| Some(last_segment(form.rust.split(['(', '<']).next()?.trim_end_matches(':')).to_owned())).collect();
+    taken.extend(["items", "cursor", "x", "drop"].map(str::to_owned));
+    let bound = case.steps.iter().filter(|step| case.is_used(step.id));
+    bound.map(|step| {
+        let base = step.name.clone().unwrap_or_else(|| name_for(step)).to_snake_case();
+        let base = if identifier(&base) == base { base } else { format!("the_{base}") };
+        let numbered = (2..).map(|number| format!("{base}{number}"));
+        let name = [base.clone()].into_iter().chain(numbered).find(|name| !taken.contains(name)).unwrap_or(base);
+        taken.insert(name.clone());
+        (step.id, name)
+    }).collect()
+}
+
+fn name_for(step: &Step) -> String {
+    let ty = step.ty.pointee();
+    match ty.path() {
+        _ if ty.is(OPTION) || ty.is(RESULT) => "result".to_owned(),
+        _ if ty.is(STRING) || ty.is("str") => "text".to_owned(),
+        _ if ty.element().is_some() => "list".to_owned(),
+        Some(path) if path.contains("::") => last_segment(path).to_owned(),
+        _ if step.part == Part::Setup => "value".to_owned(),
+        _ => "result".to_owned(),
+    }
+}
+
+/// One step as a test shows it, for messages.
+pub fn shown_step(case: &Case, position: usize) -> String {
+    let (step, joined) = (&case.steps[position], inlined(case));
+    let names = variable_names(&joined);
+    let later = case.steps[position..].iter().find_map(|step| joined.step(step.id)).unwrap_or(step);
+    let expr = without_borrow(&later.expr, &later.ty).unwrap_or_else(|| later.expr.clone());
+    let code = print::expression(&expr, &mut |id, _| names.get(&id).cloned().unwrap_or_default());
+    super::imports::shorten(&code, &BTreeSet::new(), "crate").code
+}
+
+pub fn statements(case: &Case) -> Vec<String> {
+    let case = &inlined(case);
+    let (names, drops) = (variable_names(case), case.drops().unwrap_or_default());
+    let print = |expr: &Expr| print::expression(expr, &mut |id, _| names.get(&id).cloned().unwrap_or_default());
+    let mut lines = Vec::new();
+    for (position, step) in case.steps.iter().enumerate() {
+        let name = names.get(&step.id);
+        if let Some(name) = name {
+            let is_written = case.steps.iter().flat_map(|step| step.expr.vars()).any(|used| used == (step.id, Access::Write));
+            lines.push(format!("let {}{name} = {};", if is_written && !step.ty.is_ref() { "mut " } else { "" }, print(&step.expr)));
+        }
+        let result = if name.is_some() { Expr::Var(step.id, Access::Read) } else { step.expr.clone() };
+        match &step.expect {
+            Some(Expect::Equals { value, literal }) => lines.push(assertion(&result, &step.ty, value, literal.as_ref(), &print)),
+            Some(Expect::Near { value, tolerance }) => {
+                let result = print(&without_borrow(&result, &step.ty).unwrap_or(result));
+                let (sign, size) = (if *value < 0.0 { '+' } else { '-' }, value.abs());
+                lines.push(format!("assert!(({result} {sign} {size:?}).abs() <= {tolerance:?});"));
+            }
+            _ if name.is_some() => {}
+            _ => {
+                let code = print(&step.expr);
+                let is_idle = code.starts_with(['&', '-', '!']) || !(step.ty == Ty::UNIT || step.ty.is_ref());
+                lines.push(format!("{}{code};", if is_idle { "let _ = " } else { "" }));
+            }
+        }
+        for dropped in drops.get(position).into_iter().flatten().map(|&dropped| &case.steps[dropped]) {
+            let was_moved = step.expr.vars().any(|used| used == (dropped.id, Access::Move));
+            if dropped.needs_drop && !was_moved && position + 1 < case.steps.len() {
+                lines.extend(names.get(&dropped.id).map(|name| format!("drop({name});")));
+            }
+        }
+    }
+    lines
+}
+
+fn assertion(result: &Expr, ty: &Ty, value: &Value, literal: Option<&Expr>, print: &dyn Fn(&Expr) -> String) -> String {
+    let shown = compared_as(result, ty, value);
+    let is_bool = shown.is("bool") || matches!(literal, Some(Expr::Data { ty, .. }) if ty.is("bool"));
+    let result = without_borrow(result, ty).unwrap_or_else(|| result.clone());
+    match (value, &result) {
+        (Value::Bool(flag), Expr::Form(form)) if is_bool && [" == ", " != "].iter().any(|operator| form.rust.contains(operator)) => {
+            let mut form = form.clone();
+            if !flag {
+                form.rust = if form.rust.contains("==") { form.rust.replace("==", "!=") } else { form.rust.replace("!=", "==") };
+            }
+            format!("assert!({});", print(&Expr::Form(form)))
+        }
+        (Value::Bool(true), _) if is_bool => format!("assert!({});", print(&result)),
+        (Value::Bool(false), _) if is_bool => format!("assert!({});", print(&result.wrapped("!$0"))),
+        (Value::Seq(items), _) if items.is_empty() => format!("assert!({});", print(&result.unborrowed().wrapped("$0.is_empty()"))),
+        _ => {
+            let derived = || print::data(&shown, &conform(&shown, value).unwrap_or_else(|| value.clone()), false);
+            format!("assert_eq!({}, {});", print(&result), literal.map_or_else(derived, print))
+        }
+    }
+}
