@@ -1,5 +1,46 @@
 //! The source index: what a crate declares, where it can be named, and what is annotated.
+//!
+//! `tree` follows `mod` declarations, `names` resolves imports, `routes` picks each item's
+//! canonical path and `lower` turns syntax into [`Ty`](crate::ty::Ty). Only `load` does I/O.
 
+pub mod cfg;
+mod declarations;
+mod edition2015;
+mod effects;
+mod functions;
+mod ids;
+mod item_macros;
+mod known;
+mod load;
+pub mod lower;
+pub mod marks;
+mod mentions;
 mod model;
+pub mod names;
+pub mod parse;
+mod routes;
+pub mod survey;
+#[cfg(test)]
+pub mod tests;
+pub mod tree;
 
+pub use load::{load, root_of, rust_files, survey};
 pub use model::*;
+
+use lower::Resolver;
+use tree::Tree;
+
+/// Indexes the first crate of the tree.
+pub fn build(tree: &Tree) -> Index {
+    let resolver = Resolver::new(tree);
+    let mut index = Index {
+        crate_name: tree.roots[0].crate_name.clone(),
+        no_std: tree.no_std,
+        ..Index::default()
+    };
+    declarations::collect(&resolver, &mut index);
+    effects::mark_shared_mutable(&mut index.types);
+    functions::collect(&resolver, &mut index);
+    declarations::collect_modules(tree, &mut index);
+    index
+}

@@ -1,0 +1,135 @@
+//! Reads `selftest`'s attributes as the macros do.
+
+use syn::{Item, Meta, Visibility};
+
+use super::cfg::{Attr, Attrs};
+use super::names::{Kind, Names, Namespace};
+use super::parse::{FnSyntax, last_name, segments, string_in};
+use super::tree::Entry;
+use super::{Options, Role};
+
+/// What the attributes on and around a function say about it.
+pub struct Marking {
+    pub role: Role,
+    pub options: Options,
+    pub component_name: Option<String>,
+    /// The path after `state =`, as written.
+    pub state: Option<Vec<String>>,
+}
+
+/// The attribute `selftest::{name}`, however it is imported.
+pub fn mark<'a>(names: &Names, entry: &Entry, attrs: &'a Attrs, name: &str) -> Option<&'a Attr> {
+    attrs.0.iter().find(|attr| {
+        let path = segments(attr.meta.path());
+        match names.resolve(&entry.module, &path, Namespace::Value) {
+            Some(def) if def.kind == Kind::Foreign => def.path == ["selftest", name],
+            _ => path == [name] && names.imports_all_of(&entry.module, "selftest"),
+        }
+    })
+}
+
+/// The `component` attributes that cover the item's functions, outermost first.
+pub fn components<'a>(names: &Names<'a>, entry: &'a Entry) -> Vec<&'a Attr> {
+    if matches!(entry.item, Item::Trait(_)) {
+        return Vec::new();
+    }
+    let parent = entry
+        .inline_parents
+        .last()
+        .map(|position| &names.tree.entries[*position]);
+    let blocks = parent.into_iter().chain([entry]);
+    blocks
+        .filter_map(|block| mark(names, block, &block.attrs, "component"))
+        .collect()
+}
+
+pub fn marking<'a>(
+    names: &Names<'a>,
+    entry: &'a Entry,
+    function: FnSyntax,
+    attrs: &Attrs,
+) -> Marking {
+    let own = |name| mark(names, entry, attrs, name);
+    let components = components(names, entry);
+    let is_covered = !components.is_empty() && function.vis != Some(&Visibility::Inherited);
+    let role = if own("skip").is_some() {
+        Role::Skipped
+    } else if own("fixture").is_some() {
+        Role::Fixture
+    } else if is_covered || own("service").is_some() {
+        why_unwrapped(entry, function, attrs)
+            .map_or(Role::Service, |reason| Role::Unwrapped(reason.to_owned()))
+    } else {
+        Role::Plain
+    };
+    let mut marking = Marking {
+        role,
+        options: Options::default(),
+        component_name: None,
+        state: None,
+    };
+    for option in components
+        .into_iter()
+        .chain(own("service"))
+        .flat_map(Attr::arguments)
+    {
+        if let Ok(option) = syn::parse2(option) {
+            marking.apply(&option);
+        }
+    }
+    marking
+}
+
+/// Why the macros leave a function as it is written, if they do.
+pub fn why_unwrapped(entry: &Entry, function: FnSyntax, attrs: &Attrs) -> Option<&'static str> {
+    let implemented = match &entry.item {
+        Item::Impl(block) => block.trait_.as_ref().map(|(path, _)| last_name(path)),
+        _ => None,
+    };
+    if matches!(implemented.as_deref(), Some("GlobalAlloc" | "Allocator")) {
+        Some("it is part of an allocator, which the recorder itself calls")
+    } else if attrs.has("naked") || attrs.lists("unsafe", "naked") {
+        Some("it is a naked function")
+    } else if matches!(function.sig.safety, syn::Safety::Unsafe(_)) {
+        Some("it is an `unsafe fn`")
+    } else if matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Never(_)))
+    {
+        Some("it never returns")
+    } else {
+        None
+    }
+}
+
+impl Marking {
+    /// The macros report an option that is not valid, so it is passed over here.
+    fn apply(&mut self, option: &Meta) {
+        match (last_name(option.path()).as_str(), option) {
+            ("name", Meta::NameValue(pair)) => {
+                self.component_name = string_in(&pair.value);
+                self.options.named = true;
+            }
+            ("provides", _) => self.options.named = true,
+            ("ignore", Meta::List(list)) => {
+                let tokens = list.tokens.clone().into_iter();
+                let texts =
+                    tokens.filter_map(|token| syn::parse2::<syn::LitStr>(token.into()).ok());
+                self.options.ignore.extend(texts.map(|text| text.value()));
+            }
+            ("tolerance", Meta::NameValue(pair)) => {
+                if let syn::Expr::Lit(value) = &pair.value {
+                    self.options.tolerance = match &value.lit {
+                        syn::Lit::Float(number) => number.base10_parse().ok(),
+                        syn::Lit::Int(number) => number.base10_parse().ok(),
+                        _ => None,
+                    };
+                }
+            }
+            ("state", Meta::NameValue(pair)) => {
+                if let syn::Expr::Path(value) = &pair.value {
+                    self.state = Some(segments(&value.path));
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! String literals, and the code in doc comments.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{TokenStream, TokenTree};
+use syn::Lit;
+
+use crate::index::parse::is_word;
+
+/// Adds the literals among the tokens to `literals`, and the text of doc comments to `docs`.
+pub fn collect(tokens: TokenStream, literals: &mut BTreeSet<String>, docs: &mut String) {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let is_doc = matches!(tokens.as_slice(), [name, _, _] if is_word(name, "doc"));
+    for token in tokens {
+        match token {
+            TokenTree::Group(group) => collect(group.stream(), literals, docs),
+            TokenTree::Literal(literal) => match Lit::new(literal) {
+                Lit::Str(text) if is_doc => docs.extend([text.value().as_str(), "\n"]),
+                Lit::Str(text) => _ = literals.insert(text.value()),
+                Lit::ByteStr(bytes) => {
+                    _ = literals.insert(String::from_utf8_lossy(&bytes.value()).into_owned())
+                }
+                Lit::CStr(text) => _ = literals.insert(text.value().to_string_lossy().into_owned()),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+}
+
+/// The fenced code blocks, with the lines that rustdoc hides.
+pub fn code_blocks(markdown: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    // The fence's indentation, and the code so far.
+    let mut open: Option<(usize, String)> = None;
+    for line in markdown.lines() {
+        let text = line.trim_start();
+        let indentation = line.len() - text.len();
+        if text.starts_with("```") || text.starts_with("~~~") {
+            match open.take() {
+                Some((_, code)) => blocks.push(code),
+                None => open = Some((indentation, String::new())),
+            }
+        } else if let Some((margin, code)) = &mut open {
+            let hidden = text.strip_prefix("# ").or((text == "#").then_some(""));
+            code.extend([
+                hidden
+                    .or(line.get(indentation.min(*margin)..))
+                    .unwrap_or(text),
+                "\n",
+            ]);
+        }
+    }
+    blocks
+}
