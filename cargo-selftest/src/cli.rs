@@ -44,7 +44,52 @@ pub struct With<T: Args> {
 }
 
 #[derive(Args)]
-pub struct Init {}
+#[command(group = clap::ArgGroup::new("reference").requires("git"))]
+pub struct Init {
+    /// Take the `selftest` dependency from this directory
+    #[arg(long, value_name = "PATH", conflicts_with = "git")]
+    pub path: Option<PathBuf>,
+    /// Take the `selftest` dependency from this git repository
+    #[arg(long, value_name = "URL")]
+    pub git: Option<String>,
+    /// The branch of `--git`
+    #[arg(long, value_name = "BRANCH", group = "reference")]
+    pub branch: Option<String>,
+    /// The tag of `--git`
+    #[arg(long, value_name = "TAG", group = "reference")]
+    pub tag: Option<String>,
+    /// The commit of `--git`
+    #[arg(long, value_name = "REV", group = "reference")]
+    pub rev: Option<String>,
+    /// Copy the dependency into `vendor/selftest`, where teammates and image builds can reach it
+    #[arg(long)]
+    pub vendor: bool,
+    /// Take out the annotations, the dependency and the suite
+    #[arg(long, conflicts_with_all = ["path", "git", "vendor"])]
+    pub undo: bool,
+    /// With `--undo`, leave the suite as plain `#[test]`s
+    #[arg(long, requires = "undo")]
+    pub keep_tests: bool,
+    /// Edit the source even if it has uncommitted changes
+    #[arg(long)]
+    pub allow_dirty: bool,
+    /// Edit the source even if it has staged changes
+    #[arg(long)]
+    pub allow_staged: bool,
+    /// Edit the source even if it is not under version control
+    #[arg(long)]
+    pub allow_no_vcs: bool,
+    /// Tells a lock file that was there from one that cargo made when we read the workspace.
+    #[arg(skip = std::time::SystemTime::now())]
+    pub started: std::time::SystemTime,
+}
+
+impl Init {
+    /// Whether the flags say where the dependency comes from.
+    pub fn names_origin(&self) -> bool {
+        self.path.is_some() || self.git.is_some() || self.vendor
+    }
+}
 
 #[derive(Args)]
 pub struct Record {

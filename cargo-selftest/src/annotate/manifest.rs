@@ -1,0 +1,304 @@
+//! Adds whole lines to a manifest, and takes them out again.
+//!
+//! The parser only says where. Writing the document back would change its line endings.
+
+use std::ops::Range;
+
+use toml_edit::{Document, Item, Table, TomlError};
+
+use super::text::{Blank, indentation, insert_lines, line_end, line_start, remove};
+
+/// Follows each line of ours that does not name `selftest`.
+const MARK: &str = " # added by cargo selftest";
+
+#[derive(Clone, Copy)]
+pub enum Section {
+    Normal,
+    Development,
+}
+
+pub struct Manifest {
+    document: Document<String>,
+}
+
+/// A manifest whose layout leaves no place for a line.
+#[derive(Debug)]
+pub struct NoPlace(pub String);
+
+type Edited = Result<(), NoPlace>;
+
+impl Section {
+    fn keys(self) -> &'static [&'static str] {
+        match self {
+            Section::Normal => &["dependencies"],
+            Section::Development => &["dev-dependencies", "dev_dependencies"],
+        }
+    }
+}
+
+/// The place of a table's header, if it has one.
+fn header(table: &Table) -> Option<Range<usize>> {
+    table
+        .span()
+        .filter(|_| !table.is_implicit() && !table.is_dotted())
+}
+
+/// From the start of a key to the end of its value, for each line of an item, in any of TOML's forms.
+fn extents(table: &Table, key: &str) -> Vec<Range<usize>> {
+    match table.get_key_value(key) {
+        Some((key, Item::Value(value))) => Vec::from_iter(
+            key.span()
+                .zip(value.span())
+                .map(|(key, value)| key.start..value.end),
+        ),
+        Some((_, Item::Table(inner))) if inner.is_dotted() => values(inner),
+        _ => Vec::new(),
+    }
+}
+
+fn values(table: &Table) -> Vec<Range<usize>> {
+    table
+        .iter()
+        .flat_map(|(key, _)| extents(table, key))
+        .collect()
+}
+
+/// From the header to the last value.
+fn whole(table: &Table) -> Option<Range<usize>> {
+    let header = header(table)?;
+    Some(
+        header.start
+            ..values(table)
+                .iter()
+                .map(|value| value.end)
+                .fold(header.end, usize::max),
+    )
+}
+
+impl Manifest {
+    pub fn parse(text: String) -> Result<Manifest, TomlError> {
+        Document::parse(text).map(|document| Manifest { document })
+    }
+
+    pub fn text(&self) -> &str {
+        self.document.raw()
+    }
+
+    fn edit(&mut self, change: impl FnOnce(&mut String)) -> Edited {
+        let mut text = self.text().to_owned();
+        change(&mut text);
+        *self = Manifest::parse(text).map_err(|error| NoPlace(error.message().to_owned()))?;
+        Ok(())
+    }
+
+    fn get(&self, table: &str, key: &str) -> Option<&Item> {
+        self.document.get(table)?.get(key)
+    }
+
+    fn section_key(&self, section: Section) -> &'static str {
+        let keys = section.keys();
+        keys.iter()
+            .find(|key| self.document.contains_key(key))
+            .unwrap_or(&keys[0])
+    }
+
+    pub fn has_dependency(&self, section: Section, name: &str) -> bool {
+        self.get(self.section_key(section), name).is_some()
+    }
+
+    /// `value` is the TOML after the `=`.
+    pub fn add_dependency(&mut self, section: Section, name: &str, value: &str) -> Edited {
+        let mark = if name == "selftest" { "" } else { MARK };
+        self.add_line(
+            self.section_key(section),
+            name,
+            &format!("{name} = {value}{mark}"),
+        )
+    }
+
+    /// In alphabetical order if the table is, else at its end.
+    fn add_line(&mut self, table_key: &str, key: &str, line: &str) -> Edited {
+        let table = self.document.get(table_key).and_then(Item::as_table);
+        let Some((table, header)) = table.and_then(|table| Some((table, header(table)?))) else {
+            return self.append(&[&format!("[{table_key}]{MARK}"), line]);
+        };
+        let keys: Vec<&str> = table
+            .iter()
+            .map(|(key, _)| key)
+            .filter(|key| !extents(table, key).is_empty())
+            .collect();
+        let earlier = keys
+            .iter()
+            .filter(|other| !keys.is_sorted() || **other < key);
+        let previous = earlier
+            .flat_map(|key| extents(table, key))
+            .max_by_key(|extent| extent.end)
+            .unwrap_or(header);
+        let line = format!("{}{line}", indentation(self.text(), previous.start));
+        self.edit(|text| insert_lines(text, line_end(text, previous.end), &[&line]))
+    }
+
+    fn append(&mut self, lines: &[&str]) -> Edited {
+        self.edit(|text| insert_lines(text, text.len(), &[&[""], lines].concat()))
+    }
+
+    /// The resolver that this root manifest names.
+    pub fn resolver(&self) -> Option<&str> {
+        self.get("workspace", "resolver")
+            .or(self.get("package", "resolver"))?
+            .as_str()
+    }
+
+    pub fn add_resolver(&mut self) -> Edited {
+        let has_header = |key| {
+            self.document
+                .get(key)
+                .and_then(Item::as_table)
+                .and_then(header)
+                .is_some()
+        };
+        let table = if has_header("workspace") || !has_header("package") {
+            "workspace"
+        } else {
+            "package"
+        };
+        self.add_line(table, "resolver", &format!("resolver = \"2\"{MARK}"))
+    }
+
+    fn tests(&self) -> impl Iterator<Item = &Table> {
+        self.document
+            .get("test")
+            .and_then(Item::as_array_of_tables)
+            .into_iter()
+            .flatten()
+    }
+
+    fn suite_target(&self) -> Option<&Table> {
+        self.tests()
+            .find(|test| test.get("name").and_then(Item::as_str) == Some("selftest"))
+    }
+
+    /// Declares `tests/selftest.rs`, unless cargo will find it by itself.
+    pub fn add_suite_target(&mut self, is_2015: bool) -> Edited {
+        // In edition 2015, declaring one test turns off the search for others.
+        let by_default = !(is_2015 && self.document.contains_key("test"));
+        let is_discovered = self
+            .get("package", "autotests")
+            .and_then(Item::as_bool)
+            .unwrap_or(by_default);
+        if is_discovered || self.suite_target().is_some() {
+            return Ok(());
+        }
+        self.append(&[
+            "[[test]]",
+            "name = \"selftest\"",
+            "path = \"tests/selftest.rs\"",
+        ])
+    }
+
+    pub fn remove_suite_target(&mut self) -> Edited {
+        self.remove_lines(self.suite_target().and_then(whole), Blank::Take)
+    }
+
+    /// Removes the dependency on `selftest` and its settings, from the package or the workspace.
+    pub fn remove_selftest(&mut self, from_workspace: bool) -> Edited {
+        if from_workspace {
+            self.remove_key(&["workspace", "dependencies"], "selftest")?;
+            return self.remove_key(&["workspace", "metadata"], "selftest");
+        }
+        self.remove_dependency()?;
+        self.remove_key(&["package", "metadata"], "selftest")
+    }
+
+    pub fn remove_dependency(&mut self) -> Edited {
+        for section in [Section::Normal, Section::Development] {
+            self.remove_key(&[self.section_key(section)], "selftest")?;
+        }
+        Ok(())
+    }
+
+    /// Removes `serde_json` if we added it. If it is to be kept, it becomes the user's.
+    pub fn remove_serde_json(&mut self, keep: bool) -> Edited {
+        self.remove_marked(self.section_key(Section::Development), "serde_json", keep)
+    }
+
+    pub fn remove_resolver(&mut self) -> Edited {
+        self.remove_marked("workspace", "resolver", false)?;
+        self.remove_marked("package", "resolver", false)
+    }
+
+    /// Removes the headers that we added. One that has got other lines since becomes the user's.
+    pub fn remove_headers(&mut self) -> Edited {
+        for key in [
+            "dev-dependencies",
+            "dev_dependencies",
+            "dependencies",
+            "workspace",
+        ] {
+            let Some(table) = self.document.get(key).and_then(Item::as_table) else {
+                continue;
+            };
+            let is_used = !values(table).is_empty();
+            if let Some((header, mark)) = header(table)
+                .and_then(|header| Some((header.clone(), self.mark_after(header.end)?)))
+            {
+                self.edit(|text| {
+                    if is_used {
+                        remove(text, mark, Blank::Keep)
+                    } else {
+                        remove(text, header.start..mark.end, Blank::Take)
+                    }
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn mark_after(&self, at: usize) -> Option<Range<usize>> {
+        let mark = MARK.trim_start();
+        let start = at + self.text()[at..line_end(self.text(), at)].find(mark)?;
+        Some(start..start + mark.len())
+    }
+
+    fn remove_marked(&mut self, table: &str, key: &str, keep: bool) -> Edited {
+        let value = self.get(table, key).and_then(Item::span);
+        match value.and_then(|value| self.mark_after(value.end)) {
+            Some(mark) if keep => self.edit(|text| remove(text, mark, Blank::Keep)),
+            Some(_) => self.remove_key(&[table], key),
+            None => Ok(()),
+        }
+    }
+
+    fn remove_key(&mut self, tables: &[&str], key: &str) -> Edited {
+        // One piece at a time, since each removal moves the others.
+        loop {
+            let table = tables
+                .iter()
+                .try_fold(self.document.as_table(), |table, key| {
+                    table.get(key)?.as_table()
+                });
+            let Some(table) = table else { return Ok(()) };
+            let own = table.get(key).and_then(Item::as_table);
+            let sections = own.into_iter().flat_map(|own| {
+                own.iter()
+                    .filter_map(|(_, item)| item.as_table())
+                    .chain([own])
+            });
+            let section = sections.filter_map(whole).next();
+            match (extents(table, key).pop(), section) {
+                (Some(line), _) => self.remove_lines(Some(line), Blank::Keep)?,
+                (None, Some(section)) => self.remove_lines(Some(section), Blank::Take)?,
+                (None, None) => return Ok(()),
+            }
+        }
+    }
+
+    /// With what else is on the first and the last: the rest of a dotted key, and a comment.
+    fn remove_lines(&mut self, extent: Option<Range<usize>>, blank: Blank) -> Edited {
+        let Some(extent) = extent else { return Ok(()) };
+        self.edit(|text| {
+            let end = text[..line_end(text, extent.end)].trim_end().len();
+            remove(text, line_start(text, extent.start)..end, blank);
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! Which types at a crate's boundary the recorder could not show without `#[derive(Observe)]`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use syn::{Item, Visibility};
+
+use crate::index::cfg::Presence;
+use crate::index::lower::Resolver;
+use crate::index::parse::{fields_of, generics_of, last_name};
+use crate::index::tree::Entry;
+use crate::ty::{Ty, last_segment};
+
+#[derive(Default)]
+pub struct Needs<'a> {
+    pub derive: Vec<&'a Entry>,
+    pub serde_json: bool,
+}
+
+pub fn needs<'a>(
+    resolver: &'a Resolver<'a>,
+    boundary: &[Ty],
+    unsafe_to_format: &BTreeSet<String>,
+) -> Needs<'a> {
+    // A type has several definitions if each is under its own `cfg`.
+    let mut definitions: BTreeMap<String, Vec<&Entry>> = BTreeMap::new();
+    let mut impls = BTreeSet::new();
+    for entry in resolver
+        .names
+        .tree
+        .own_entries()
+        .filter(|entry| entry.presence.is_built())
+    {
+        let context = resolver.context(entry);
+        let Some(path) = context.self_ty.as_ref().and_then(Ty::path) else {
+            continue;
+        };
+        match (&entry.item, &context.trait_ref) {
+            (Item::Struct(_) | Item::Enum(_), _) => {
+                definitions.entry(path.to_owned()).or_default().push(entry)
+            }
+            (Item::Impl(_), Some(bound)) => {
+                _ = impls.insert((
+                    path.to_owned(),
+                    bound.name().to_owned(),
+                    entry.presence.clone(),
+                ))
+            }
+            _ => {}
+        }
+    }
+
+    let mut needs = Needs::default();
+    let mut unvisited = boundary.to_vec();
+    while let Some(ty) = unvisited.pop() {
+        unvisited.extend(ty.parts().into_iter().cloned());
+        let Some((path, entries)) = ty.path().and_then(|path| definitions.remove_entry(path))
+        else {
+            continue;
+        };
+        for entry in entries {
+            let implements = |name: &str, presence: &Presence| {
+                impls.contains(&(path.clone(), name.to_owned(), presence.clone()))
+            };
+            let derives = |name: &str| {
+                entry
+                    .attrs
+                    .derives()
+                    .find(|(derived, _)| last_name(derived) == name)
+                    .map(|(_, always)| always)
+            };
+            let always = |name| {
+                derives(name) == Some(true)
+                    || implements(name, &Presence::Certain)
+                    || implements(name, &entry.presence)
+            };
+            let fields = fields_of(&entry.item);
+            let is_private = |field: &&syn::Field| !matches!(field.vis, Visibility::Public(_));
+            needs.serde_json |= always("Deserialize")
+                && matches!(entry.item, Item::Struct(_))
+                && fields.iter().any(is_private);
+
+            let is_observed = derives("Observe").is_some()
+                || always("Observe")
+                || implements("Observe", &Presence::Possible);
+            let is_generic = generics_of(&entry.item)
+                .is_some_and(|generics| generics.type_params().next().is_some());
+            let name = resolver
+                .def(&path)
+                .and_then(|def| def.path.last())
+                .map_or(last_segment(&path), String::as_str);
+            let is_shown = (always("Debug") || always("Serialize"))
+                && !is_generic
+                && !unsafe_to_format.contains(name);
+            if !is_observed && (is_shown || is_packed(entry)) {
+                continue;
+            }
+            if !is_observed {
+                needs.derive.push(entry);
+            }
+            // Only `Observe` looks at the fields one by one.
+            let context = resolver.context(entry);
+            unvisited.extend(fields.iter().map(|field| context.ty(&field.ty)));
+        }
+    }
+    needs
+}
+
+/// Its fields cannot be borrowed.
+fn is_packed(entry: &Entry) -> bool {
+    let mut hints = entry.attrs.named("repr").flat_map(|attr| attr.arguments());
+    hints.any(|hint| hint.to_string().starts_with("packed"))
+}

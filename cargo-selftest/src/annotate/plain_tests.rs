@@ -1,0 +1,92 @@
+//! Turns cases into tests that need no dependency.
+
+use std::ops::Range;
+
+use proc_macro2::{Delimiter, TokenTree};
+
+use super::text::{Blank, Edits, line_start};
+use crate::index::parse::is_word;
+
+const TOKIO_BLOCK_ON: &str =
+    "tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on";
+
+const BLOCK_ON: &str = "\
+#[cfg(test)]
+fn block_on<F: core::future::Future>(future: F) -> F::Output {
+    let mut future = core::pin::pin!(future);
+    let mut context = core::task::Context::from_waker(core::task::Waker::noop());
+    loop {
+        if let core::task::Poll::Ready(output) = future.as_mut().poll(&mut context) {
+            return output;
+        }
+    }
+}
+
+";
+
+/// What the cases of one module share.
+#[derive(Default)]
+pub struct Module {
+    has_block_on: bool,
+}
+
+/// `attribute` is the place of `#[selftest::case]`, `meta` its content, and `rest` the tokens after it.
+pub fn convert_case(
+    edits: &mut Edits,
+    module: &mut Module,
+    attribute: Range<usize>,
+    meta: &[TokenTree],
+    rest: &[TokenTree],
+) {
+    edits.replace(attribute.clone(), "#[test]");
+    let keyword = rest
+        .iter()
+        .take_while(|token| !is_word(token, "fn"))
+        .find(|token| is_word(token, "async"));
+    let body = rest.iter().find_map(|token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
+        _ => None,
+    });
+    let (Some(keyword), Some(body)) = (keyword, body) else {
+        return;
+    };
+    let on_tokio = matches!(meta.last(), Some(TokenTree::Group(options)) if options.stream().into_iter().any(|token| is_word(&token, "tokio")));
+    edits.remove(edits.range(keyword.span()), Blank::Keep);
+    let block_on = if on_tokio { TOKIO_BLOCK_ON } else { "block_on" };
+    edits.replace(
+        edits.range(body.span_open()),
+        &format!("{{\n    {block_on}(async {{"),
+    );
+    edits.replace(edits.range(body.span_close()), "    })\n}");
+    if !on_tokio && !std::mem::replace(&mut module.has_block_on, true) {
+        let at = above_comments(edits.text(), attribute.start);
+        edits.replace(at..at, BLOCK_ON);
+    }
+}
+
+/// The start of the comments and attributes that stand directly above `at`.
+fn above_comments(text: &str, mut at: usize) -> usize {
+    while let Some(newline) = text[..at]
+        .trim_end_matches([' ', '\t'])
+        .strip_suffix('\n')
+        .map(str::len)
+    {
+        let line = text[line_start(text, newline)..newline].trim_start();
+        if !(line.starts_with("#[") || line.starts_with("//") && !line.starts_with("//!")) {
+            break;
+        }
+        at = newline - line.len();
+    }
+    at
+}
+
+/// What stands in for `selftest::mount!(name);`.
+pub fn module(name: &str, suite: &str, is_file: bool) -> String {
+    let name = name.trim_start_matches("r#");
+    if is_file {
+        format!("#[cfg(test)]\n#[path = \"{suite}/{name}.rs\"]\nmod selftest_{name};")
+    } else {
+        // In an inline module, `#[path]` would lead through a directory that does not exist.
+        format!("#[cfg(test)]\nmod selftest_{name} {{\n    include!(\"{suite}/{name}.rs\");\n}}")
+    }
+}

@@ -1,0 +1,229 @@
+//! Where the `selftest` dependency comes from.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use cargo_metadata::Package;
+use toml_edit::{Array, DocumentMut, InlineTable};
+
+use super::vendor;
+use crate::cli::Init;
+use crate::exit::{Error, Result, Status};
+use crate::index::tree::normalized;
+use crate::ty::joined;
+use crate::workspace::Workspace;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Clone)]
+pub enum Origin {
+    Registry,
+    Path {
+        directory: PathBuf,
+        /// The user gave a relative path, and gets one.
+        relative: bool,
+    },
+    Git {
+        url: String,
+        /// `branch`, `tag` or `rev`, and its value.
+        reference: Option<(String, String)>,
+    },
+}
+
+impl Origin {
+    /// What the flags say, else what the workspace uses already, else where this binary came from.
+    pub fn choose(args: &Init, workspace: &Workspace) -> Result<Origin> {
+        if let Some(path) = &args.path {
+            return Origin::from_path(path);
+        }
+        if let Some(url) = &args.git {
+            let references = [
+                ("branch", &args.branch),
+                ("tag", &args.tag),
+                ("rev", &args.rev),
+            ];
+            let reference = references
+                .into_iter()
+                .find_map(|(key, value)| Some((key.to_owned(), value.clone()?)));
+            return Ok(Origin::Git {
+                url: url.clone(),
+                reference,
+            });
+        }
+        let in_use = workspace
+            .metadata
+            .workspace_packages()
+            .into_iter()
+            .find_map(Origin::declared_in);
+        // `--vendor` renews a copy, so that cannot be its source.
+        let is_copy = |origin: &Origin| matches!(origin, Origin::Path { directory, .. } if directory.starts_with(workspace.root().join(vendor::DIRECTORY)));
+        in_use
+            .filter(|origin| !(args.vendor && is_copy(origin)))
+            .map_or_else(Origin::of_this_binary, Ok)
+    }
+
+    pub fn declared_in(package: &Package) -> Option<Origin> {
+        let dependency = package
+            .dependencies
+            .iter()
+            .find(|dependency| dependency.name == "selftest")?;
+        Some(match (&dependency.path, &dependency.source) {
+            (Some(path), _) => Origin::Path {
+                directory: path.into(),
+                relative: false,
+            },
+            (None, source) => source
+                .as_ref()
+                .and_then(|source| Origin::from_git_source(&source.repr))
+                .unwrap_or(Origin::Registry),
+        })
+    }
+
+    /// The runtime's directory, or that of the checkout that holds it.
+    fn from_path(path: &Path) -> Result<Origin> {
+        let absolute = normalized(&std::path::absolute(path).map_err(Error::file("find", path))?);
+        let directory = [absolute.join("runtime"), absolute]
+            .into_iter()
+            .find(|directory| is_runtime(directory));
+        let origin = directory.map(|directory| Origin::Path {
+            directory,
+            relative: path.is_relative(),
+        });
+        origin.ok_or_else(|| {
+            let cause = format!("there is no `selftest` package at `{}`", path.display());
+            Error::new(
+                cause,
+                "give `--path` the directory of a checkout of selftest",
+            )
+            .with_status(Status::Usage)
+        })
+    }
+
+    /// From cargo's `git+URL?branch=NAME#COMMIT`. The commit is the best reference.
+    fn from_git_source(source: &str) -> Option<Origin> {
+        let source = source.strip_prefix("git+")?;
+        let (place, commit) = source
+            .split_once('#')
+            .map_or((source, None), |(place, commit)| {
+                (place, Some(("rev", commit)))
+            });
+        let (url, query) = place.split_once('?').unwrap_or((place, ""));
+        let reference = commit
+            .or(query.split_once('='))
+            .map(|(key, value)| (key.to_owned(), value.replace("%2F", "/")));
+        Some(Origin::Git {
+            url: url.to_owned(),
+            reference,
+        })
+    }
+
+    fn of_this_binary() -> Result<Origin> {
+        let noted = env!("SELFTEST_ORIGIN");
+        let origin = match noted.split_once('+') {
+            Some(("path", directory)) => Origin::from_path(Path::new(directory)).ok(),
+            Some(("git", _)) => {
+                let source = installed_source().unwrap_or(noted.to_owned());
+                Origin::from_git_source(&source).filter(|_| source != "git+")
+            }
+            _ => Some(Origin::Registry),
+        };
+        origin.ok_or_else(|| {
+            Error::new(
+                format!(
+                    "the source that this command was installed from ({noted}) cannot be found"
+                ),
+                "say where selftest is, with `--path DIRECTORY` or `--git URL`",
+            )
+        })
+    }
+
+    /// The TOML value of the dependency. It has a version, without which `cargo package` refuses.
+    pub fn dependency(&self, workspace: &Path, package: &Path, features: &[&str]) -> String {
+        let mut table = InlineTable::from_iter([("version", VERSION)]);
+        match self {
+            Origin::Registry if features.is_empty() => return format!("\"{VERSION}\""),
+            Origin::Registry => {}
+            Origin::Path {
+                directory,
+                relative,
+            } => {
+                let move_together = directory.starts_with(workspace)
+                    || directory
+                        .parent()
+                        .is_some_and(|checkout| package.starts_with(checkout));
+                let path = if *relative || move_together {
+                    relative_path(package, directory)
+                } else {
+                    directory.display().to_string()
+                };
+                table.insert("path", path.into());
+            }
+            Origin::Git { url, reference } => {
+                table.insert("git", url.into());
+                table.extend(
+                    reference
+                        .iter()
+                        .map(|(key, value)| (key.as_str(), value.as_str())),
+                );
+            }
+        }
+        if !features.is_empty() {
+            table.insert(
+                "features",
+                Array::from_iter(features.iter().copied()).into(),
+            );
+        }
+        table.to_string()
+    }
+}
+
+fn is_runtime(directory: &Path) -> bool {
+    let manifest = read_toml(&directory.join("Cargo.toml"));
+    manifest.is_some_and(|manifest| {
+        manifest
+            .get("package")
+            .and_then(|package| package.get("name")?.as_str())
+            == Some("selftest")
+    })
+}
+
+fn read_toml(path: &Path) -> Option<DocumentMut> {
+    std::fs::read_to_string(path).ok()?.parse().ok()
+}
+
+/// The git source that `cargo install` listed for this binary. It has the URL as the user gave it.
+fn installed_source() -> Option<String> {
+    let binary = std::env::current_exe().ok()?;
+    let list = read_toml(&binary.parent()?.parent()?.join(".crates.toml"))?;
+    let prefix = format!("{} {VERSION} (", env!("CARGO_PKG_NAME"));
+    let mut installed = list.get("v1")?.as_table()?.iter();
+    let source = installed.find_map(|(key, _)| key.strip_prefix(&prefix)?.strip_suffix(')'))?;
+    source.starts_with("git+").then(|| source.to_owned())
+}
+
+/// The way from one absolute directory to another, with forward slashes.
+pub fn relative_path(from: &Path, to: &Path) -> String {
+    let shared = from
+        .iter()
+        .zip(to)
+        .take_while(|(from, to)| from == to)
+        .count();
+    if shared == 0 {
+        return to.display().to_string();
+    }
+    let up = from.iter().skip(shared).map(|_| "..".into());
+    joined(
+        up.chain(to.iter().skip(shared).map(|name| name.to_string_lossy())),
+        "/",
+    )
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Registry => write!(f, "v{VERSION}"),
+            Origin::Path { directory, .. } => write!(f, "{}", directory.display()),
+            Origin::Git { url, .. } => f.write_str(url),
+        }
+    }
+}

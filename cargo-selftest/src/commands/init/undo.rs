@@ -1,0 +1,240 @@
+//! `init --undo`. It takes out only what is ours, so it does not ask for a clean tree.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use cargo_metadata::Package;
+
+use super::changes::Changes;
+use super::origin::relative_path;
+use super::{lock, suite, vendor};
+use crate::annotate::{Mounts, is_generated, mentions_selftest, strip, without_header};
+use crate::cli::Init;
+use crate::exit::{Error, Result, Status};
+use crate::index;
+use crate::report::{Reporter, plural};
+use crate::workspace::Workspace;
+
+struct Undo<'a> {
+    keep_tests: bool,
+    workspace: &'a Workspace<'a>,
+    reporter: &'a Reporter,
+    changes: Changes,
+    /// The status lines, which are true only once all is written.
+    done: Vec<(&'static str, String)>,
+}
+
+pub fn uses_selftest(package: &Package) -> bool {
+    package
+        .dependencies
+        .iter()
+        .any(|dependency| dependency.name == "selftest")
+}
+
+pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let mut undo = Undo {
+        keep_tests: args.keep_tests,
+        workspace,
+        reporter,
+        changes: Changes::default(),
+        done: Vec::new(),
+    };
+    for package in workspace.packages() {
+        undo.package(package)?;
+    }
+    let is_selected =
+        |member: &&Package| workspace.packages().any(|package| package.id == member.id);
+    let members = workspace.metadata.workspace_packages();
+    let is_last = members
+        .into_iter()
+        .filter(|member| uses_selftest(member))
+        .all(|member| is_selected(&member));
+    if is_last {
+        undo.workspace_root()?;
+    }
+    let had_effect = !undo.changes.is_empty();
+    let has_lock = !is_last || lock::restore(args, workspace, &mut undo.changes)?;
+    undo.changes.apply()?;
+    if had_effect
+        && has_lock
+        && let Err(error) = Workspace::load(workspace.flags)
+    {
+        reporter.warn(
+            format!("Cargo.lock may still list selftest: {}", error.cause),
+            "the next build brings it up to date",
+        );
+    }
+    for (verb, message) in undo.done {
+        reporter.status(verb, message);
+    }
+    reporter.status(
+        "Finished",
+        if had_effect {
+            "selftest is taken out"
+        } else {
+            "nothing to undo"
+        },
+    );
+    Ok(Status::Success)
+}
+
+impl Undo<'_> {
+    fn package(&mut self, package: &Package) -> Result<()> {
+        let files = self.strip_sources(package)?;
+        self.reporter.count("files", files);
+        if files > 0 {
+            self.done.push((
+                "Removed",
+                format!(
+                    "the annotations from {} of `{}`",
+                    plural(files, "file"),
+                    package.name
+                ),
+            ));
+        }
+        let kept = self.settle_suite(package)?;
+        let entry = suite::entry_file(package);
+        let has_target = self.changes.read(&entry)?.is_some();
+        let names_other_test = package.targets.iter().any(|target| {
+            target.is_test() && target.name == "selftest" && target.src_path != entry
+        });
+        self.changes
+            .edit_manifest(package.manifest_path.as_std_path(), |manifest| {
+                if !has_target && !names_other_test {
+                    manifest.remove_suite_target()?;
+                }
+                manifest.remove_selftest(false)?;
+                manifest.remove_serde_json(kept.contains("serde_json::"))?;
+                manifest.remove_headers()
+            })?;
+        if uses_selftest(package) {
+            self.done.push((
+                "Removed",
+                format!("selftest from the dependencies of `{}`", package.name),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Returns how many files change.
+    fn strip_sources(&mut self, package: &Package) -> Result<usize> {
+        let mut changed = 0;
+        for path in index::rust_files(package) {
+            let Some(text) = fs::read_to_string(&path)
+                .ok()
+                .filter(|text| text.contains("selftest"))
+            else {
+                continue;
+            };
+            let way_to_suite =
+                relative_path(path.parent().unwrap_or(&path), &suite::directory(package));
+            let mounts = if self.keep_tests {
+                Mounts::Keep(&way_to_suite)
+            } else {
+                Mounts::Remove
+            };
+            let stripped = self.strip(&path, &text, mounts)?;
+            changed += usize::from(stripped != text);
+            self.changes.write(&path, stripped)?;
+        }
+        Ok(changed)
+    }
+
+    fn strip(&self, path: &Path, text: &str, mounts: Mounts) -> Result<String> {
+        let shown = self.workspace.shown(path);
+        let stripped = strip(text, mounts).ok_or_else(|| {
+            Error::new(
+                format!(
+                    "could not read `{shown}` as Rust: a bracket, string or comment is not closed"
+                ),
+                "fix the syntax there (`cargo check` explains it), then run the command again",
+            )
+        })?;
+        if mentions_selftest(&stripped) {
+            self.reporter.warn(
+                format!("`{shown}` still uses `selftest::`"),
+                "rewrite that code by hand, since the dependency is gone",
+            );
+        }
+        Ok(stripped)
+    }
+
+    /// Removes the suite, or makes plain tests of it. Returns the code that is kept.
+    fn settle_suite(&mut self, package: &Package) -> Result<String> {
+        let mut files = suite::generated_files(package);
+        let entry = suite::entry_file(package);
+        if self
+            .changes
+            .read(&entry)?
+            .is_some_and(|text| is_generated(&text))
+        {
+            files.push(entry);
+        }
+        let mut kept = String::new();
+        for path in &files {
+            let is_wanted =
+                self.keep_tests && path.extension().is_some_and(|extension| extension == "rs");
+            let code = self
+                .changes
+                .read(path)?
+                .filter(|_| is_wanted)
+                .map(|text| without_header(&text));
+            match code.filter(|code| !code.is_empty()) {
+                Some(code) => {
+                    let plain = self.strip(path, &code, Mounts::Remove)?;
+                    kept += &plain;
+                    self.changes
+                        .write(path, formatted(&plain, package).unwrap_or(plain))?;
+                }
+                None => self.changes.remove(path)?,
+            }
+        }
+        if !kept.is_empty() {
+            self.done.push((
+                "Kept",
+                format!("the tests of `{}`, as plain `#[test]`s", package.name),
+            ));
+        } else if !files.is_empty() {
+            self.done
+                .push(("Removed", format!("the suite of `{}`", package.name)));
+        }
+        Ok(kept)
+    }
+
+    /// What the packages share.
+    fn workspace_root(&mut self) -> Result<()> {
+        self.changes
+            .edit_manifest(&self.workspace.root().join("Cargo.toml"), |manifest| {
+                manifest.remove_resolver()?;
+                manifest.remove_selftest(true)?;
+                manifest.remove_headers()
+            })?;
+        if vendor::remove(self.workspace, &mut self.changes)? {
+            self.done.push(("Removed", vendor::DIRECTORY.to_owned()));
+        }
+        Ok(())
+    }
+}
+
+/// `None` where rustfmt is not installed. The code is as good without it.
+fn formatted(code: &str, package: &Package) -> Option<String> {
+    let mut rustfmt = Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()))
+        .args(["--edition", package.edition.as_str()])
+        .current_dir(crate::workspace::package_dir(package))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let written = rustfmt
+        .stdin
+        .take()
+        .map(|mut input| input.write_all(code.as_bytes()));
+    let output = rustfmt.wait_with_output().ok()?;
+    written?.ok()?;
+    String::from_utf8(output.stdout)
+        .ok()
+        .filter(|_| output.status.success())
+}

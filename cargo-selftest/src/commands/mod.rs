@@ -1,0 +1,3 @@
+//! The commands. They own the files, processes and clocks that the engines do without.
+
+pub mod init;
