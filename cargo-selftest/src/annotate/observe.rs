@@ -23,7 +23,7 @@ pub fn needs<'a>(
 ) -> Needs<'a> {
     // A type has several definitions if each is under its own `cfg`.
     let mut definitions: BTreeMap<String, Vec<&Entry>> = BTreeMap::new();
-    let mut impls = BTreeSet::new();
+    let mut impls: BTreeMap<(String, String), Vec<&Entry>> = BTreeMap::new();
     for entry in resolver
         .names
         .tree
@@ -38,13 +38,10 @@ pub fn needs<'a>(
             (Item::Struct(_) | Item::Enum(_), _) => {
                 definitions.entry(path.to_owned()).or_default().push(entry)
             }
-            (Item::Impl(_), Some(bound)) => {
-                _ = impls.insert((
-                    path.to_owned(),
-                    bound.name().to_owned(),
-                    entry.presence.clone(),
-                ))
-            }
+            (Item::Impl(_), Some(bound)) => impls
+                .entry((path.to_owned(), bound.name().to_owned()))
+                .or_default()
+                .push(entry),
             _ => {}
         }
     }
@@ -58,8 +55,11 @@ pub fn needs<'a>(
             continue;
         };
         for entry in entries {
-            let implements = |name: &str, presence: &Presence| {
-                impls.contains(&(path.clone(), name.to_owned(), presence.clone()))
+            let impls_of = |name: &str| {
+                impls
+                    .get(&(path.clone(), name.to_owned()))
+                    .into_iter()
+                    .flatten()
             };
             let derives = |name: &str| {
                 entry
@@ -70,8 +70,7 @@ pub fn needs<'a>(
             };
             let always = |name| {
                 derives(name) == Some(true)
-                    || implements(name, &Presence::Certain)
-                    || implements(name, &entry.presence)
+                    || impls_of(name).any(|block| is_built_with(block, entry))
             };
             let fields = fields_of(&entry.item);
             let is_private = |field: &&syn::Field| !matches!(field.vis, Visibility::Public(_));
@@ -79,9 +78,7 @@ pub fn needs<'a>(
                 && matches!(entry.item, Item::Struct(_))
                 && fields.iter().any(is_private);
 
-            let is_observed = derives("Observe").is_some()
-                || always("Observe")
-                || implements("Observe", &Presence::Possible);
+            let is_observed = derives("Observe").is_some() || impls_of("Observe").next().is_some();
             let is_generic = generics_of(&entry.item)
                 .is_some_and(|generics| generics.type_params().next().is_some());
             let name = resolver
@@ -109,4 +106,10 @@ pub fn needs<'a>(
 fn is_packed(entry: &Entry) -> bool {
     let mut hints = entry.attrs.named("repr").flat_map(|attr| attr.arguments());
     hints.any(|hint| hint.to_string().starts_with("packed"))
+}
+
+/// Whether the impl is compiled whenever the type is.
+fn is_built_with(block: &Entry, definition: &Entry) -> bool {
+    block.presence == Presence::Certain
+        || (block.module == definition.module && !block.attrs.has("cfg"))
 }

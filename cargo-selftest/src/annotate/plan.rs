@@ -13,7 +13,7 @@ use super::text::{indentation, insert_lines, start_of_line};
 use crate::index::cfg::Attrs;
 use crate::index::lower::Resolver;
 use crate::index::marks::{mark, marking, why_unwrapped};
-use crate::index::names::definition;
+use crate::index::names::{Namespace, definition};
 use crate::index::parse::{FnSyntax, attributes_of, functions_of, is_punct, last_name, type_name};
 use crate::index::tree::{Entry, Tree};
 use crate::index::{Reach, Role};
@@ -274,6 +274,13 @@ impl<'a> Planner<'a> {
         }
         if let Some(reason) = (self.rules.why_untouchable)(&entry.file) {
             return Err(reason.to_owned());
+        }
+        let meaning =
+            self.resolver
+                .names
+                .resolve(&entry.module, &["selftest".to_owned()], Namespace::Type);
+        if meaning.is_some_and(|def| def.path != ["selftest"]) {
+            return Err("`selftest` means something else in its module".to_owned());
         }
         let text = &self.resolver.names.tree.sources[&*entry.file];
         let starts_line = |place: &LineColumn| {

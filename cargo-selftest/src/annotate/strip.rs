@@ -19,6 +19,7 @@ const EXPORTS: &[&str] = &[
     "case",
     "category",
     "component",
+    "deploy_hook",
     "external",
     "fixture",
     "service",
@@ -102,7 +103,18 @@ fn import_at(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
         [first, second, path @ ..] if is_word(first, "extern") && is_word(second, "crate") => path,
         _ => return None,
     };
-    statement(tokens).filter(|_| path.first().is_some_and(|first| is_word(first, "selftest")))
+    let item = statement(tokens)
+        .filter(|_| path.first().is_some_and(|first| is_word(first, "selftest")))?;
+    // The crate may have a module of its own by that name.
+    let text = statement(path)?
+        .iter()
+        .cloned()
+        .collect::<TokenStream>()
+        .to_string();
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_ours =
+        !text.contains("::") || text.contains('*') || words.any(|word| EXPORTS.contains(&word));
+    is_ours.then_some(item)
 }
 
 impl Stripper<'_> {

@@ -9,7 +9,7 @@ use super::known::{foreign_type, is_object_trait, is_primitive};
 use super::names::{Def, Kind, Names, Namespace, narrowest};
 use super::parse::{generics_of, segments, source_text};
 use super::routes::Routes;
-use super::tree::{Entry, Tree};
+use super::tree::{Entry, OWN, Tree};
 use crate::ty::{Bindings, Bound, Callable, Ty};
 
 /// Aliases nest no deeper, unless they form a cycle.
@@ -135,7 +135,14 @@ impl<'a> Resolver<'a> {
     }
 
     fn reach_of_path(&self, path: &str) -> Reach {
-        self.def(path).map_or(Reach::Public, |def| self.reach(def))
+        match self.def(path) {
+            Some(def) => self.reach(def),
+            // A macro declares it, and nothing exports it.
+            None if path.starts_with("crate::") && !self.routes.leads_somewhere(path) => {
+                Reach::Within(vec![OWN.to_owned()])
+            }
+            None => Reach::Public,
+        }
     }
 
     /// Where every part of the type can be named.

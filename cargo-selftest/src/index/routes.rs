@@ -85,6 +85,12 @@ impl Routes {
         self.0.contains_key(def)
     }
 
+    pub fn leads_somewhere(&self, path: &str) -> bool {
+        self.0
+            .values()
+            .any(|route| route.iter().eq(path.split("::")))
+    }
+
     pub fn canonical(&self, def: &Def) -> String {
         let path = self.0.get(def).unwrap_or(&def.path).join("::");
         public_std_path(&path).unwrap_or(path)

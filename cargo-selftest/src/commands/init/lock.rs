@@ -7,9 +7,10 @@ use super::vcs;
 use crate::annotate::lockfile::differs_only_by_ours;
 use crate::cli::Init;
 use crate::exit::Result;
+use crate::files;
 use crate::workspace::Workspace;
 
-fn lock_file(workspace: &Workspace) -> PathBuf {
+pub fn lock_file(workspace: &Workspace) -> PathBuf {
     workspace.root().join("Cargo.lock")
 }
 
@@ -26,24 +27,16 @@ fn is_new(args: &Init, workspace: &Workspace) -> bool {
     created.is_ok_and(|created| created >= args.started)
 }
 
-pub fn remember(args: &Init, workspace: &Workspace, changes: &mut Changes) -> Result<()> {
-    let lock = changes.read(&lock_file(workspace))?.unwrap_or_default();
-    if workspace
-        .metadata
-        .workspace_packages()
-        .into_iter()
-        .any(super::undo::uses_selftest)
-    {
-        return Ok(());
+/// `lock` is its text before cargo resolved the new dependency.
+pub fn remember(args: &Init, workspace: &Workspace, lock: &str) -> Result<()> {
+    let members = workspace.metadata.workspace_packages();
+    if !members.into_iter().any(super::undo::uses_selftest) {
+        files::write(
+            &backup(workspace),
+            if is_new(args, workspace) { "" } else { lock },
+        )?;
     }
-    changes.write(
-        &backup(workspace),
-        if is_new(args, workspace) {
-            String::new()
-        } else {
-            lock
-        },
-    )
+    Ok(())
 }
 
 /// For when the last package drops the dependency. Returns whether a lock file remains, which
@@ -52,7 +45,6 @@ pub fn restore(args: &Init, workspace: &Workspace, changes: &mut Changes) -> Res
     let path = lock_file(workspace);
     let current = changes.read(&path)?.unwrap_or_default();
     let earlier = changes.read(&backup(workspace))?;
-    changes.remove(&backup(workspace))?;
     if is_new(args, workspace)
         || earlier.as_deref() == Some("") && !vcs::is_tracked(workspace, &path)
     {

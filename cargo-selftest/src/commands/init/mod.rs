@@ -193,24 +193,35 @@ impl Job<'_> {
 
     /// Writes all or nothing. A dependency that cargo cannot resolve would stop `--undo` too.
     fn write(&mut self) -> Result<()> {
-        lock::remember(self.args, self.workspace, &mut self.changes)?;
+        let lock = self
+            .changes
+            .read(&lock::lock_file(self.workspace))?
+            .unwrap_or_default();
         self.changes.apply_and(|| {
             let resolved = self.reporter.progress("Resolving", None, |_| Workspace::load(self.workspace.flags));
-            resolved.map(drop).map_err(|error| Error {
+            resolved.map_err(|error| Error {
                 help: "nothing was changed; mend the cause above, or take selftest from elsewhere with `--path` or `--git`".to_owned(),
-                ..error
-            })
+                ..error })?;
+lock::remember(self.args, self.workspace, &lock)
         })
     }
 }
 
+fn annotated_targets(package: &Package) -> impl Iterator<Item = &Target> {
+    package
+        .targets
+        .iter()
+        .filter(|target| is_library(target) || target.is_bin())
+}
+
+/// With the items of every `cfg`.
+fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
+    let root = index::root_of(workspace, package, target, Cfg::Any);
+    Tree::load(vec![root], &|path| fs::read_to_string(path))
+}
+
 fn plan(workspace: &Workspace, package: &Package, survey: &Survey) -> Result<Plan> {
-    let tree = |target| {
-        Tree::load(
-            vec![index::root_of(workspace, package, target, Cfg::Any)],
-            &|path| fs::read_to_string(path),
-        )
-    };
+    let tree = |target| whole_tree(workspace, package, target);
     let mut build_script: BTreeSet<PathBuf> = BTreeSet::new();
     for target in package
         .targets
@@ -232,11 +243,7 @@ fn plan(workspace: &Workspace, package: &Package, survey: &Survey) -> Result<Pla
         why_untouchable: &why_untouchable,
     };
     let mut plan = Plan::default();
-    for target in package
-        .targets
-        .iter()
-        .filter(|target| is_library(target) || target.is_bin())
-    {
+    for target in annotated_targets(package) {
         plan.add_crate(&tree(target)?, &rules);
     }
     Ok(plan)

@@ -9,13 +9,13 @@ use cargo_metadata::Package;
 
 use super::changes::Changes;
 use super::origin::relative_path;
-use super::{lock, suite, vendor};
+use super::{annotated_targets, lock, suite, vendor, whole_tree};
 use crate::annotate::{Mounts, is_generated, mentions_selftest, strip, without_header};
 use crate::cli::Init;
 use crate::exit::{Error, Result, Status};
-use crate::index;
 use crate::report::{Reporter, plural};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, package_dir};
+use crate::{files, index};
 
 struct Undo<'a> {
     keep_tests: bool,
@@ -57,6 +57,9 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     let had_effect = !undo.changes.is_empty();
     let has_lock = !is_last || lock::restore(args, workspace, &mut undo.changes)?;
     undo.changes.apply()?;
+    if is_last {
+        remove_scratch(workspace)?;
+    }
     if had_effect
         && has_lock
         && let Err(error) = Workspace::load(workspace.flags)
@@ -78,6 +81,20 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
         },
     );
     Ok(Status::Success)
+}
+
+/// Also the target directory, if it is there only for our sake.
+fn remove_scratch(workspace: &Workspace) -> Result<()> {
+    files::remove(&workspace.scratch())?;
+    let target = workspace.metadata.target_directory.as_std_path();
+    // Cargo keeps this cache in any target directory that it finds.
+    let is_unused = |mut entries: fs::ReadDir| {
+        entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".rustc_info.json"))
+    };
+    if fs::read_dir(target).is_ok_and(is_unused) {
+        files::remove(target)?;
+    }
+    Ok(())
 }
 
 impl Undo<'_> {
@@ -121,7 +138,13 @@ impl Undo<'_> {
     /// Returns how many files change.
     fn strip_sources(&mut self, package: &Package) -> Result<usize> {
         let mut changed = 0;
-        for path in index::rust_files(package) {
+        let mut paths = index::rust_files(package);
+        // A `#[path]` can lead where the search does not go.
+        let trees = annotated_targets(package)
+            .filter_map(|target| whole_tree(self.workspace, package, target).ok());
+        let reached = trees.flat_map(|tree| tree.sources.into_keys());
+        paths.extend(reached.filter(|path| path.starts_with(package_dir(package))));
+        for path in paths {
             let Some(text) = fs::read_to_string(&path)
                 .ok()
                 .filter(|text| text.contains("selftest"))
@@ -222,7 +245,7 @@ impl Undo<'_> {
 fn formatted(code: &str, package: &Package) -> Option<String> {
     let mut rustfmt = Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()))
         .args(["--edition", package.edition.as_str()])
-        .current_dir(crate::workspace::package_dir(package))
+        .current_dir(package_dir(package))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
