@@ -118,13 +118,12 @@ impl Origin {
     }
 
     fn of_this_binary() -> Result<Origin> {
-        let noted = env!("SELFTEST_ORIGIN");
+        // The list comes first: with a shared target directory, cargo reuses another checkout's build.
+        let noted = installed_source().unwrap_or(env!("SELFTEST_ORIGIN").to_owned());
         let origin = match noted.split_once('+') {
             Some(("path", directory)) => Origin::from_path(Path::new(directory)).ok(),
-            Some(("git", _)) => {
-                let source = installed_source().unwrap_or(noted.to_owned());
-                Origin::from_git_source(&source).filter(|_| source != "git+")
-            }
+            Some(("git", "")) => None,
+            Some(("git", _)) => Origin::from_git_source(&noted),
             _ => Some(Origin::Registry),
         };
         origin.ok_or_else(|| {

@@ -1,5 +1,7 @@
 //! Name resolution: what each name in each module stands for.
 
+mod imports;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use syn::{Item, Visibility};
@@ -255,103 +257,6 @@ impl<'a> Names<'a> {
             bindings.sort_by_key(|binding| binding.test_only);
         }
         !is_known
-    }
-
-    /// Imports can depend on each other in any order, so apply them until nothing changes.
-    fn settle(&mut self, imports: &[Import]) {
-        while imports
-            .iter()
-            .fold(false, |changed, import| self.apply(import) | changed)
-        {}
-    }
-
-    fn apply(&mut self, import: &Import) -> bool {
-        let module = &import.entry.module;
-        let mut found = Vec::new();
-        let mut changed = false;
-        if let Some(name) = &import.name {
-            for space in NAMESPACES {
-                for def in self.walk(module, &import.path, space, true) {
-                    // `use anyhow::anyhow` imports a macro, and must not hide the crate.
-                    let repeats_crate =
-                        def.kind == Kind::Foreign && def.path.len() > 1 && def.path[0] == *name;
-                    if !(repeats_crate && space == Namespace::Type) {
-                        found.push((
-                            name.clone(),
-                            space,
-                            Binding::new(def, import.visible.clone(), import.entry),
-                        ));
-                    }
-                }
-            }
-        } else {
-            for source in self.walk(module, &import.path, Namespace::Type, true) {
-                let inherited = match source.kind {
-                    Kind::Foreign => BTreeSet::from([source.path.clone()]),
-                    _ => self
-                        .foreign_globs
-                        .get(&source.path)
-                        .cloned()
-                        .unwrap_or_default(),
-                };
-                for glob in inherited {
-                    changed |= self
-                        .foreign_globs
-                        .entry(module.clone())
-                        .or_default()
-                        .insert(glob);
-                }
-                found.extend(self.glob_bindings(import, &source.path));
-            }
-        }
-        for (name, space, binding) in found {
-            changed |= self.bind(module, name, space, binding);
-        }
-        changed
-    }
-
-    fn glob_bindings(
-        &self,
-        import: &Import,
-        source: &[String],
-    ) -> Vec<(String, Namespace, Binding)> {
-        let module = &import.entry.module;
-        let mut found = Vec::new();
-        for ((name, space), bindings) in self.scopes.get(source).into_iter().flatten() {
-            if self
-                .explicit
-                .contains(&(module.clone(), name.clone(), *space))
-            {
-                continue;
-            }
-            for original in bindings
-                .iter()
-                .filter(|binding| binding.visible.includes(Some(module)))
-            {
-                let visible = narrowest(import.visible.clone(), original.visible.clone());
-                let mut binding = Binding::new(original.def.clone(), visible, import.entry);
-                binding.discouraged |= original.discouraged;
-                binding.test_only |= original.test_only;
-                found.push((name.clone(), *space, binding));
-            }
-        }
-        found
-    }
-
-    /// Binds an import that leads nowhere, since a macro or a foreign glob must supply its target.
-    fn guess(&mut self, import: &Import) {
-        let module = &import.entry.module;
-        let Some(name) = &import.name else { return };
-        if NAMESPACES
-            .iter()
-            .any(|space| !self.bound(module, name, *space).is_empty())
-        {
-            return;
-        }
-        if let Some(def) = self.unseen(module, &import.path, true) {
-            let binding = Binding::new(def, import.visible.clone(), import.entry);
-            self.bind(module, name.clone(), Namespace::Type, binding);
-        }
     }
 
     fn unseen(&self, module: &[String], path: &[String], in_use: bool) -> Option<Def> {
