@@ -88,7 +88,7 @@ pub fn needs<'a>(
             let is_shown = (always("Debug") || always("Serialize"))
                 && !is_generic
                 && !unsafe_to_format.contains(name);
-            if !is_observed && (is_shown || is_packed(entry)) {
+            if !is_observed && is_shown {
                 continue;
             }
             if !is_observed {
@@ -100,12 +100,6 @@ pub fn needs<'a>(
         }
     }
     needs
-}
-
-/// Its fields cannot be borrowed.
-fn is_packed(entry: &Entry) -> bool {
-    let mut hints = entry.attrs.named("repr").flat_map(|attr| attr.arguments());
-    hints.any(|hint| hint.to_string().starts_with("packed"))
 }
 
 /// Whether the impl is compiled whenever the type is.

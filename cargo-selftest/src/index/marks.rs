@@ -33,11 +33,11 @@ pub fn components<'a>(names: &Names<'a>, entry: &'a Entry) -> Vec<&'a Attr> {
     if matches!(entry.item, Item::Trait(_)) {
         return Vec::new();
     }
-    let parent = entry
+    let parents = entry
         .inline_parents
-        .last()
+        .iter()
         .map(|position| &names.tree.entries[*position]);
-    let blocks = parent.into_iter().chain([entry]);
+    let blocks = parents.chain([entry]);
     blocks
         .filter_map(|block| mark(names, block, &block.attrs, "component"))
         .collect()

@@ -267,7 +267,7 @@ fn roles_follow_the_attributes() {
             #[selftest::skip] pub fn left() {} pub unsafe fn raw() {}
         }
         #[selftest::component] impl Private for A { fn f() {} }
-        #[selftest::component] mod till { pub(crate) fn sum() {} fn round() {} }
+        #[selftest::component] mod till { pub mod deep { pub(crate) fn sum() {} } fn round() {} }
         #[cfg(test)] mod tests { #[selftest::fixture] pub fn pool() {} fn helper() {} }",
         each(|function| format!("{:?} {}", function.role, reach(&function.reach))),
         &[
