@@ -1,8 +1,26 @@
 //! What the recorder writes: one file for each process, holding its calls in the order they ended.
 
+mod decode;
+mod encode;
+mod format;
+mod policy;
+mod reader;
+
 use std::sync::Arc;
 
+pub use self::encode::Encoder;
+#[cfg(feature = "hooks")]
+pub(crate) use self::format::{INCOMPLETE, STATUS_OFFSET};
+pub use self::policy::Policy;
+pub use self::reader::{ReadError, Reader};
 use crate::value::Value;
+
+/// Names the directory to record into. Setting it arms the hooks.
+pub const DIR_VAR: &str = "SELFTEST_RECORD";
+/// Names a file that holds an encoded [`Policy`].
+pub const POLICY_VAR: &str = "SELFTEST_POLICY";
+/// The extension of a recording's file, without the dot.
+pub const EXTENSION: &str = "rec";
 
 /// An annotated function.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,5 +1,9 @@
 //! The one tree that every observed value becomes.
 
+mod display;
+mod literal;
+mod parse;
+
 /// A value as it was observed. It has no type of its own: that is recorded beside it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
@@ -54,4 +58,104 @@ pub struct Object {
     pub view: Value,
     /// By `Serialize`, in the shape that JSON would have: maps with text keys, `None` for null.
     pub serialized: Option<Value>,
+}
+
+impl Value {
+    /// Parses `{:?}` output. A piece that has no structure becomes [`Value::Text`] at that place.
+    pub fn from_debug(text: &str) -> Value {
+        parse::value(text)
+    }
+
+    /// The one form of an unsigned integer.
+    pub fn unsigned(number: u128) -> Value {
+        i128::try_from(number).map_or(Value::BigInt(number), Value::Int)
+    }
+
+    /// A record with named fields.
+    pub fn record<'a>(name: &str, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+        let fields = fields.into_iter();
+        Value::Record {
+            name: name.to_owned(),
+            fields: fields.map(|(key, value)| (key.to_owned(), value)).collect(),
+        }
+    }
+
+    /// A record with positional fields, such as `Some(1)`, or with none, such as `None`.
+    pub fn variant(name: &str, fields: impl IntoIterator<Item = Value>) -> Value {
+        let fields = fields.into_iter().enumerate();
+        Value::Record {
+            name: name.to_owned(),
+            fields: fields.map(|(at, value)| (at.to_string(), value)).collect(),
+        }
+    }
+
+    /// The range that has these bounds.
+    pub fn range(start: Option<Value>, end: Option<Value>, inclusive: bool) -> Value {
+        let name = match (&start, &end, inclusive) {
+            (Some(_), Some(_), false) => "Range",
+            (Some(_), Some(_), true) => "RangeInclusive",
+            (Some(_), None, _) => "RangeFrom",
+            (None, Some(_), false) => "RangeTo",
+            (None, Some(_), true) => "RangeToInclusive",
+            (None, None, _) => "RangeFull",
+        };
+        let bounds = [("start", start), ("end", end)].into_iter();
+        Value::record(name, bounds.filter_map(|(key, bound)| Some((key, bound?))))
+    }
+
+    /// The direct sub-values: of a map each key and then its value, of an object its view and
+    /// then its serialized form.
+    pub fn children(&self) -> impl Iterator<Item = &Value> {
+        let children: Vec<&Value> = match self {
+            Value::Seq(items) | Value::Set(items) | Value::Tuple(items) => items.iter().collect(),
+            Value::Map(entries) => entries.iter().flat_map(|(k, v)| [k, v]).collect(),
+            Value::Record { fields, .. } => fields.iter().map(|(_, value)| value).collect(),
+            Value::Ref { target, .. } => vec![target],
+            Value::Object(object) => [&object.view]
+                .into_iter()
+                .chain(&object.serialized)
+                .collect(),
+            _ => Vec::new(),
+        };
+        children.into_iter()
+    }
+
+    /// The same values as [`Value::children`], to change.
+    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let children: Vec<&mut Value> = match self {
+            Value::Seq(items) | Value::Set(items) | Value::Tuple(items) => {
+                items.iter_mut().collect()
+            }
+            Value::Map(entries) => entries.iter_mut().flat_map(|(k, v)| [k, v]).collect(),
+            Value::Record { fields, .. } => fields.iter_mut().map(|(_, value)| value).collect(),
+            Value::Ref { target, .. } => vec![target],
+            Value::Object(object) => [&mut object.view]
+                .into_iter()
+                .chain(&mut object.serialized)
+                .collect(),
+            _ => Vec::new(),
+        };
+        children.into_iter()
+    }
+
+    /// Puts a set or a map in order, with [`Value::Capped`] last. Other values stay as they are.
+    pub fn sort(&mut self) {
+        fn rank(key: &Value) -> (bool, &Value) {
+            (matches!(key, Value::Capped), key.content())
+        }
+        match self {
+            Value::Set(items) => items.sort_by(|a, b| rank(a).cmp(&rank(b))),
+            Value::Map(entries) => entries.sort_by(|a, b| rank(&a.0).cmp(&rank(&b.0))),
+            _ => {}
+        }
+    }
+
+    /// What is behind any references and objects.
+    pub fn content(&self) -> &Value {
+        match self {
+            Value::Ref { target, .. } => target.content(),
+            Value::Object(object) => object.view.content(),
+            other => other,
+        }
+    }
 }

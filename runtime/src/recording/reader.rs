@@ -1,0 +1,141 @@
+//! Reads a recording call by call.
+
+use std::fmt;
+use std::io::{self, BufRead, Read};
+
+use super::Call;
+use super::decode::{Decoder, Frame, Input};
+use super::format::{COMPLETE, INCOMPLETE, MAGIC, MAX_FRAME_BYTES, STATUS_OFFSET, VERSION};
+
+/// Why a recording could not be read to its end. The calls that came before the error are sound.
+#[derive(Debug)]
+pub enum ReadError {
+    NotARecording,
+    Newer {
+        found: u32,
+        supported: u32,
+    },
+    /// The file ends in the middle of a call.
+    CutOff,
+    Damaged,
+    /// The recorder stopped early: it reached its size limit, or a write failed.
+    Incomplete,
+    Io(io::Error),
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotARecording => f.write_str("the file is not a recording"),
+            Self::Newer { found, supported } => write!(
+                f,
+                "the recording has format version {found}, and this build reads version {supported}"
+            ),
+            Self::CutOff => f.write_str("the recording is cut off"),
+            Self::Damaged => f.write_str("the recording is damaged"),
+            Self::Incomplete => f.write_str(
+                "the recording is incomplete: it reached the size limit, or a write failed",
+            ),
+            Self::Io(error) => write!(f, "the recording cannot be read: {error}"),
+        }
+    }
+}
+
+impl std::error::Error for ReadError {}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => Self::CutOff,
+            _ => Self::Io(error),
+        }
+    }
+}
+
+/// The calls of one recording. It ends after the first error.
+#[derive(Debug)]
+pub struct Reader<R> {
+    source: R,
+    decoder: Decoder,
+    frame: Vec<u8>,
+    incomplete: bool,
+    ended: bool,
+}
+
+impl<R: BufRead> Reader<R> {
+    /// Checks the header.
+    pub fn new(mut source: R) -> Result<Self, ReadError> {
+        let mut header = Vec::new();
+        (&mut source)
+            .take(STATUS_OFFSET as u64 + 1)
+            .read_to_end(&mut header)?;
+        if header
+            .iter()
+            .zip(MAGIC)
+            .any(|(found, magic)| found != magic)
+        {
+            return Err(ReadError::NotARecording);
+        }
+        let Some(&[a, b, c, d, status]) = header.get(MAGIC.len()..) else {
+            return Err(ReadError::CutOff);
+        };
+        match (u32::from_le_bytes([a, b, c, d]), status) {
+            (VERSION, COMPLETE | INCOMPLETE) => Ok(Self {
+                source,
+                decoder: Decoder::default(),
+                frame: Vec::new(),
+                incomplete: status == INCOMPLETE,
+                ended: false,
+            }),
+            (found, _) if found > VERSION => Err(ReadError::Newer {
+                found,
+                supported: VERSION,
+            }),
+            _ => Err(ReadError::Damaged),
+        }
+    }
+
+    fn frame_length(&mut self) -> Result<usize, ReadError> {
+        let mut digits = [0x80; 5];
+        for digit in &mut digits {
+            self.source.read_exact(std::slice::from_mut(digit))?;
+            if *digit < 0x80 {
+                break;
+            }
+        }
+        match Input(&digits).number() {
+            Some(length @ ..=MAX_FRAME_BYTES) => Ok(length as usize),
+            _ => Err(ReadError::Damaged),
+        }
+    }
+
+    fn next_call(&mut self) -> Result<Option<Call>, ReadError> {
+        while !self.source.fill_buf()?.is_empty() {
+            let length = self.frame_length()?;
+            self.frame.resize(length, 0);
+            self.source.read_exact(&mut self.frame)?;
+            if let Frame::Call(call) = self.decoder.frame(&self.frame).ok_or(ReadError::Damaged)? {
+                return Ok(Some(call));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<R: BufRead> Iterator for Reader<R> {
+    type Item = Result<Call, ReadError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.ended {
+            return None;
+        }
+        let next = self.next_call().transpose();
+        self.ended = !matches!(next, Some(Ok(_)));
+        match next {
+            None | Some(Err(ReadError::CutOff)) if self.incomplete => {
+                Some(Err(ReadError::Incomplete))
+            }
+            next => next,
+        }
+    }
+}
