@@ -1,7 +1,67 @@
 //! Records what a component's services really do, for `cargo selftest` to turn into tests.
+//!
+//! ```
+//! pub struct Cart {
+//!     cents: u32,
+//! }
+//!
+//! #[selftest::component]
+//! impl Cart {
+//!     pub fn add(&mut self, cents: u32) -> u32 {
+//!         self.cents += cents;
+//!         self.cents
+//!     }
+//! }
+//!
+//! assert_eq!(Cart { cents: 5 }.add(10), 15);
+//! ```
+//!
+//! Without the `hooks` feature the attributes leave each function exactly as written. With it,
+//! they record calls once `cargo selftest` has armed them.
 #![cfg_attr(not(feature = "recording"), no_std)]
 
+mod case;
+#[cfg(feature = "hooks")]
+mod hooks;
+#[cfg(feature = "hooks")]
+mod mix;
+#[cfg(feature = "hooks")]
+mod observe;
+#[cfg(feature = "hooks")]
+mod recorder;
 #[cfg(feature = "recording")]
 pub mod recording;
+#[cfg(feature = "hooks")]
+mod secrets;
 #[cfg(feature = "recording")]
 pub mod value;
+
+#[cfg(feature = "hooks")]
+pub use selftest_macros::{
+    HookedObserve as Observe, hooked_component as component, hooked_service as service,
+};
+#[cfg(not(feature = "hooks"))]
+pub use selftest_macros::{Observe, component, service};
+pub use selftest_macros::{case, category, fixture, mount, skip};
+
+pub use crate::case::block_on;
+#[cfg(feature = "hooks")]
+pub use crate::hooks::Calls;
+
+/// What the attributes expand to. None of it is public API, and some is sound only as they use it.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::case::{Case, with_output};
+    #[cfg(feature = "hooks")]
+    pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
+    #[cfg(feature = "hooks")]
+    pub use crate::observe::{Observe, Observer, Probe, unknown};
+}
+
+/// Locks one of our own mutexes. Poison is ignored, since a hook must never panic.
+#[cfg(feature = "hooks")]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

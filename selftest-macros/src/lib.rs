@@ -1,1 +1,149 @@
 //! The attributes of `selftest`. Use them through that crate.
+//!
+//! Each goes parse, validate, expand. Those that instrument code come in two forms, and the runtime
+//! re-exports one or the other, so that cargo's feature unification never reaches this crate.
+
+mod attributes;
+mod case;
+mod component;
+mod derive;
+mod exits;
+mod fragments;
+mod mount;
+mod options;
+mod params;
+mod service;
+mod show;
+mod wrap;
+
+use proc_macro::TokenStream;
+use proc_macro2::TokenStream as Tokens;
+
+use crate::options::{Kind, Options};
+
+/// What an attribute makes of its item; `None` leaves it as written.
+type Expansion = syn::Result<Option<Tokens>>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Hooks {
+    Off,
+    On,
+}
+
+/// On an error the item stays, so that one mistake gives one error.
+fn attribute(
+    args: TokenStream,
+    item: TokenStream,
+    expand: impl FnOnce(Tokens, Tokens) -> Expansion,
+) -> TokenStream {
+    match expand(args.into(), item.clone().into()) {
+        Ok(Some(expansion)) => expansion.into(),
+        Ok(None) => item,
+        Err(error) => [error.into_compile_error().into(), item]
+            .into_iter()
+            .collect(),
+    }
+}
+
+/// Makes each public function of an `impl` block or an inline module a service.
+#[proc_macro_attribute]
+pub fn component(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| {
+        component::expand(args, item, Hooks::Off)
+    })
+}
+
+/// Makes each public function of an `impl` block or an inline module a service, with hooks.
+#[proc_macro_attribute]
+pub fn hooked_component(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| {
+        component::expand(args, item, Hooks::On)
+    })
+}
+
+/// Makes one function a service.
+#[proc_macro_attribute]
+pub fn service(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| {
+        service::expand(args, item, Hooks::Off)
+    })
+}
+
+/// Makes one function a service, with hooks.
+#[proc_macro_attribute]
+pub fn hooked_service(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| {
+        service::expand(args, item, Hooks::On)
+    })
+}
+
+/// Leaves one function of a component alone.
+#[proc_macro_attribute]
+pub fn skip(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| marker(Kind::Skip, args, item))
+}
+
+/// Marks a function that builds a value which data cannot: a client, a pool, a provider's state.
+#[proc_macro_attribute]
+pub fn fixture(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| marker(Kind::Fixture, args, item))
+}
+
+/// An attribute that only others read.
+fn marker(kind: Kind, args: Tokens, item: Tokens) -> Expansion {
+    Options::parse(kind, args)?;
+    attributes::function(kind.name(), item)?;
+    Ok(None)
+}
+
+/// A test, plain or `async`, whose calls are not recorded. `#[selftest::case(tokio)]` runs it on
+/// the crate's own tokio.
+#[proc_macro_attribute]
+pub fn case(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, case::expand)
+}
+
+/// Puts a case in a category that runs can filter by: `#[category(PotentialIntegrationFault)]`.
+#[proc_macro_attribute]
+pub fn category(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, case::category)
+}
+
+fn or_error(expansion: syn::Result<Tokens>) -> TokenStream {
+    expansion
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Shows a type field by field. Fields take `#[observe(redact)]` and `#[observe(skip)]`.
+#[proc_macro_derive(Observe, attributes(observe))]
+pub fn observe(item: TokenStream) -> TokenStream {
+    or_error(derive::expand(item.into(), Hooks::Off))
+}
+
+/// Shows a type field by field, with hooks. Fields take `#[observe(redact)]` and `#[observe(skip)]`.
+#[proc_macro_derive(HookedObserve, attributes(observe))]
+pub fn hooked_observe(item: TokenStream) -> TokenStream {
+    or_error(derive::expand(item.into(), Hooks::On))
+}
+
+/// `selftest::mount!(cart);` makes `selftest/cart.rs` a test module of the module that it is in.
+#[proc_macro]
+pub fn mount(name: TokenStream) -> TokenStream {
+    or_error(mount::expand(name.into()))
+}
+
+/// An item that makes cargo rebuild the crate when a variable that a macro read has changed.
+fn depend_on_variable(name: &str) -> Tokens {
+    quote::quote! {
+        const _: ::core::option::Option<&::core::primitive::str> = ::core::option_env!(#name);
+    }
+}
+
+/// `quote!` for generated code: its locals and labels are out of the user's reach.
+macro_rules! hygienic {
+    ($($tokens:tt)*) => {
+        quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($tokens)*)
+    };
+}
+use hygienic;

@@ -1,0 +1,60 @@
+//! What `#[selftest::case]` runs a test with.
+
+use core::pin::pin;
+use core::task::{Context, Poll, Waker};
+
+/// Keeps this thread's calls out of the recording, so that a suite never feeds on itself.
+pub struct Case {
+    #[cfg(feature = "hooks")]
+    _muted: crate::hooks::Muted,
+}
+
+impl Case {
+    pub fn begin() -> Case {
+        Case {
+            #[cfg(feature = "hooks")]
+            _muted: crate::hooks::Muted::begin(),
+        }
+    }
+}
+
+/// Names the output of an `async` block.
+pub fn with_output<T, F: Future<Output = T>>(future: F) -> F {
+    future
+}
+
+/// Runs a future to its end on this thread.
+///
+/// It has no reactor, so a future that needs tokio's timers or sockets needs tokio. With the
+/// `hooks` feature the thread sleeps until it is woken; without, it polls in a loop.
+pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
+    let mut future = pin!(future.into_future());
+    let (waker, wait) = waiting();
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => wait(),
+        }
+    }
+}
+
+#[cfg(feature = "hooks")]
+fn waiting() -> (Waker, fn()) {
+    use std::sync::Arc;
+    use std::thread::{self, Thread};
+
+    struct Unpark(Thread);
+
+    impl std::task::Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    (Arc::new(Unpark(thread::current())).into(), thread::park)
+}
+
+#[cfg(not(feature = "hooks"))]
+fn waiting() -> (Waker, fn()) {
+    (Waker::noop().clone(), core::hint::spin_loop)
+}

@@ -1,0 +1,210 @@
+//! The guard that lives as long as one call of a service.
+
+use std::any::TypeId;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use super::LISTENERS;
+use super::draft::{Describe, Draft, Entry, Tree};
+use super::site::Site;
+use super::thread::{self, Frame, Thread};
+use crate::recorder::Recorder;
+
+const MAX_DEPTH: u32 = 16;
+
+/// One word, so that it adds little to each stack frame. `None` while nobody is interested.
+pub struct Call(Option<Box<Active>>);
+
+struct Active {
+    frame: Arc<Frame>,
+    /// While the call is running on a thread, the frame that was current before it.
+    outer: Option<Option<Arc<Frame>>>,
+    draft: Option<Draft>,
+}
+
+impl Call {
+    #[inline]
+    pub fn enter<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
+        if LISTENERS.load(Relaxed) == 0 {
+            return Call(None);
+        }
+        // A closure has its own type in each instantiation of the function around it.
+        Call::begin(site, typeid::of::<F>(), &describe)
+    }
+
+    #[inline(never)]
+    fn begin(site: &'static Site, instance: TypeId, describe: Describe<'_>) -> Call {
+        let active = thread::with(|thread| {
+            // While panicking, a call cannot tell whether it panicked too, nor set a panic hook.
+            if thread.busy.get() || std::thread::panicking() {
+                return None;
+            }
+            thread.unobserved(|| Active::begin(thread, site, instance, describe))?
+        });
+        Call(active.flatten())
+    }
+
+    #[inline]
+    pub fn exit(&mut self, observe: &dyn Fn(&mut Draft)) {
+        if let Some(active) = &mut self.0 {
+            active.exit(observe);
+        }
+    }
+
+    /// Runs the body of an `async fn`, as the current call only while it is being polled.
+    pub fn follow<'c, F>(&'c mut self, body: Pin<&'c mut F>) -> Follow<'c, F> {
+        Follow { call: self, body }
+    }
+}
+
+impl Drop for Call {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(active) = &mut self.0 {
+            active.end();
+        }
+    }
+}
+
+impl Active {
+    fn begin(
+        thread: &Thread,
+        site: &'static Site,
+        key: TypeId,
+        describe: Describe<'_>,
+    ) -> Option<Box<Active>> {
+        let recorder = if thread.muted.get() {
+            None
+        } else {
+            Recorder::armed()
+        };
+        let (parent, watcher) = (thread.frame(), thread.watcher());
+        let has_room = recorder.is_some() && parent.as_ref().is_none_or(|parent| parent.reserve());
+        // Below a call that is left out, all are: there is nothing to keep track of.
+        if watcher.is_none() && !has_room {
+            return None;
+        }
+
+        let instance = site.instance(key, describe);
+        let mut frame = Frame {
+            tree: None,
+            start: 0,
+            depth: parent.as_ref().map_or(1, |parent| parent.depth + 1),
+            listed: false,
+            truncated: AtomicBool::new(false),
+        };
+        if let (Some(parent), Some(watcher)) = (&parent, watcher) {
+            frame.listed = parent.listed || watcher.list(&instance.component, site.function);
+        }
+        let mut draft = None;
+        if has_room
+            && let Some(recorder) = recorder
+            && let Some(detail) = site.usage.admit(parent.is_none(), thread.calls.get())
+        {
+            thread.calls.set(thread.calls.get() + 1);
+            let origin = (parent.as_ref().map(|parent| parent.start), thread.id());
+            let begun = draft.insert(Draft::begin(
+                recorder, site, instance, detail, describe, origin,
+            ));
+            frame.start = begun.start();
+            frame.tree = match parent {
+                Some(parent) => parent.tree.clone(),
+                None => Some(Arc::new(Tree::new(detail))),
+            };
+        }
+        let mut active = Box::new(Active {
+            frame: Arc::new(frame),
+            outer: None,
+            draft,
+        });
+        active.resume(thread);
+        Some(active)
+    }
+
+    fn resume(&mut self, thread: &Thread) {
+        if self.outer.is_none() {
+            self.outer = Some(thread.current.replace(Some(Arc::clone(&self.frame))));
+        }
+    }
+
+    /// Returns whether the call was running.
+    fn suspend(&mut self, thread: &Thread) -> bool {
+        self.outer
+            .take()
+            .map(|outer| thread.current.set(outer))
+            .is_some()
+    }
+
+    #[inline(never)]
+    fn exit(&mut self, observe: &dyn Fn(&mut Draft)) {
+        if let Some(draft) = &mut self.draft {
+            thread::unobserved(|| observe(draft));
+        }
+    }
+
+    #[inline(never)]
+    fn end(&mut self) {
+        thread::with(|thread| {
+            // A suspended future that some other panic drops did not panic itself.
+            let panicked = self.suspend(thread) && std::thread::panicking();
+            let (Some(draft), Some(tree)) = (self.draft.take(), &self.frame.tree) else {
+                return;
+            };
+            thread.unobserved(|| {
+                let message = thread.panic_message.take();
+                // The callers that it unwinds next need it too.
+                if panicked && self.frame.depth > 1 {
+                    thread.panic_message.set(message.clone());
+                }
+                let panic = panicked.then(|| message.unwrap_or_default());
+                draft.finish(tree, panic, self.frame.truncated.load(Relaxed));
+            });
+        });
+    }
+}
+
+impl Frame {
+    /// Whether a call that this one makes is to be recorded.
+    fn reserve(&self) -> bool {
+        let Some(tree) = &self.tree else {
+            return false;
+        };
+        let has_room = self.depth < MAX_DEPTH && tree.reserve();
+        if !has_room {
+            self.truncated.store(true, Relaxed);
+        }
+        has_room
+    }
+}
+
+pub struct Follow<'c, F> {
+    call: &'c mut Call,
+    body: Pin<&'c mut F>,
+}
+
+impl<F: Future> Future for Follow<'_, F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let Follow { call, body } = self.get_mut();
+        call.set_running(true);
+        let poll = body.as_mut().poll(context);
+        if poll.is_pending() {
+            call.set_running(false);
+        }
+        poll
+    }
+}
+
+impl Call {
+    fn set_running(&mut self, running: bool) {
+        if let Some(active) = &mut self.0 {
+            thread::with(|thread| match running {
+                true => active.resume(thread),
+                false => _ = active.suspend(thread),
+            });
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The record of a call while it runs.
+
+use std::any::type_name;
+use std::fmt::Debug;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::Slot;
+use super::site::{Detail, Instance, Site};
+use crate::lock;
+use crate::observe::{Observer, Show};
+use crate::recorder::Recorder;
+use crate::recording::{Call, Outcome};
+use crate::value::Value;
+
+const MAX_NESTED_CALLS: u32 = 256;
+
+/// The closure in which an expansion lists a function's types and arguments.
+pub(super) type Describe<'d> = &'d dyn Fn(&mut Entry<'_>);
+
+/// What that closure is asked for: the types once, the arguments on every call.
+pub enum Entry<'e> {
+    Types(&'e mut Types),
+    Args(&'e mut Observer, &'e mut Vec<Value>),
+}
+
+#[derive(Default)]
+pub struct Types {
+    pub(super) self_type: Option<&'static str>,
+    pub(super) generics: Vec<(String, String)>,
+    pub(super) params: Vec<(String, String)>,
+    pub(super) result: Option<&'static str>,
+}
+
+impl Entry<'_> {
+    pub fn self_type<T: ?Sized>(&mut self) {
+        if let Entry::Types(types) = self {
+            types.self_type = Some(type_name::<T>());
+        }
+    }
+
+    pub fn type_param<T: ?Sized>(&mut self, name: &str) {
+        self.const_param(name, &format_args!("{}", type_name::<T>()));
+    }
+
+    pub fn const_param(&mut self, name: &str, value: &dyn Debug) {
+        if let Entry::Types(types) = self {
+            types.generics.push((name.to_owned(), format!("{value:?}")));
+        }
+    }
+
+    pub fn result<R>(&mut self, _: Slot<R>, has_name: bool) {
+        if has_name && let Entry::Types(types) = self {
+            types.result = Some(type_name::<R>());
+        }
+    }
+
+    pub fn arg<T>(&mut self, name: &str, value: &T, show: Show<T>) {
+        match self {
+            Entry::Types(types) => types.param(name, type_name::<T>()),
+            Entry::Args(observer, args) => args.push(observer.whole(value, show)),
+        }
+    }
+
+    pub fn hidden(&mut self, name: &str) {
+        match self {
+            Entry::Types(types) => types.param(name, ""),
+            Entry::Args(_, args) => args.push(Value::Opaque),
+        }
+    }
+}
+
+impl Types {
+    fn param(&mut self, name: &str, type_name: &str) {
+        self.params.push((name.to_owned(), type_name.to_owned()));
+    }
+}
+
+/// Where a reference parameter pointed at entry, since the body may move the parameter itself.
+pub struct Pointer<T: ?Sized>(*const T);
+
+impl<T: ?Sized> Pointer<T> {
+    #[inline(always)]
+    pub fn to(target: &T) -> Self {
+        Pointer(target)
+    }
+}
+
+impl<T: ?Sized> Clone for Pointer<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Pointer<T> {}
+
+// SAFETY: it goes only where the future that holds the reference goes, and that reference decides
+// whether the future can be sent or shared.
+unsafe impl<T: ?Sized> Send for Pointer<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized> Sync for Pointer<T> {}
+
+/// A call that is being recorded. The closure of an expansion's exit hook fills it in.
+pub struct Draft {
+    recorder: &'static Recorder,
+    site: &'static Site,
+    instance: &'static Instance,
+    observer: Observer,
+    call: Call,
+}
+
+impl Draft {
+    pub fn result<R>(&mut self, result: &R, show: Show<R>) {
+        self.call.outcome = Outcome::Returned(self.observer.whole(result, show));
+    }
+
+    /// For a function whose result cannot pass the hook. A panic overrides it.
+    pub fn opaque(&mut self) {
+        self.call.outcome = Outcome::Returned(Value::Opaque);
+    }
+
+    pub fn after<T: ?Sized>(
+        &mut self,
+        name: &str,
+        pointer: Pointer<T>,
+        unique: bool,
+        show: Show<T>,
+    ) {
+        if let Some(position) = self.position(name, unique) {
+            // SAFETY: the reference is valid for the whole call, the body is done with it, and the
+            // result does not hold it.
+            let target = self.observer.whole(unsafe { &*pointer.0 }, show);
+            let address = pointer.0.addr() as u64;
+            self.call.after.push((
+                position,
+                Value::Ref {
+                    address,
+                    target: Box::new(target),
+                },
+            ));
+        }
+    }
+
+    fn position(&self, name: &str, unique: bool) -> Option<usize> {
+        if unique && self.instance.result_may_borrow {
+            return None;
+        }
+        self.call
+            .signature
+            .params
+            .iter()
+            .position(|(param, _)| param == name)
+    }
+
+    pub(super) fn begin(
+        recorder: &'static Recorder,
+        site: &'static Site,
+        instance: &'static Instance,
+        detail: Detail,
+        describe: Describe<'_>,
+        (parent, thread): (Option<u64>, u64),
+    ) -> Draft {
+        let mut observer = recorder.observer(!detail.views);
+        let mut args = Vec::with_capacity(instance.signature.params.len());
+        describe(&mut Entry::Args(&mut observer, &mut args));
+        // Now, and not at the end: the call may pass a secret on, or never end.
+        recorder
+            .secrets
+            .learn_from_args(&mut args, &instance.secrets);
+        recorder.rewrite_if_due();
+        let call = Call {
+            signature: Arc::clone(&instance.signature),
+            start: recorder.tick(),
+            end: 0,
+            parent,
+            thread,
+            args,
+            after: Vec::new(),
+            outcome: Outcome::Unseen,
+            truncated: false,
+        };
+        Draft {
+            recorder,
+            site,
+            instance,
+            observer,
+            call,
+        }
+    }
+
+    pub(super) fn start(&self) -> u64 {
+        self.call.start
+    }
+
+    pub(super) fn finish(mut self, tree: &Tree, panic: Option<String>, truncated: bool) {
+        self.call.end = self.recorder.tick();
+        self.call.truncated = truncated;
+        if let Some(message) = panic {
+            self.call.outcome = Outcome::Panicked(message);
+        }
+        self.recorder
+            .secrets
+            .learn_from_outcome(&mut self.call, &self.instance.secrets);
+        let mut finished = lock(&tree.finished);
+        if self.call.parent.is_some()
+            && let Some(waiting) = &mut *finished
+        {
+            waiting.push(self.call);
+            return;
+        }
+        let mut calls = finished.take().unwrap_or_default();
+        drop(finished);
+        calls.push(self.call);
+        self.site.usage.wrote(self.recorder.write(&mut calls));
+    }
+}
+
+/// A top-level call and all that it calls, which are written together.
+pub(super) struct Tree {
+    room: AtomicU32,
+    /// `None` once they are written. A future that outlives its caller is then written alone.
+    finished: Mutex<Option<Vec<Call>>>,
+}
+
+impl Tree {
+    pub fn new(detail: Detail) -> Tree {
+        Tree {
+            room: AtomicU32::new(if detail.nested_calls {
+                MAX_NESTED_CALLS
+            } else {
+                0
+            }),
+            finished: Mutex::new(Some(Vec::new())),
+        }
+    }
+
+    /// Takes the place of one nested call, if there is one left.
+    pub fn reserve(&self) -> bool {
+        self.room.load(Relaxed) > 0
+            && self
+                .room
+                .fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1))
+                .is_ok()
+    }
+}

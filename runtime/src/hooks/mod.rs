@@ -1,0 +1,25 @@
+//! What an instrumented function calls on its way in and out.
+
+mod call;
+mod draft;
+mod exits;
+mod site;
+mod thread;
+mod watch;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use self::call::Call;
+pub use self::draft::Pointer;
+pub use self::exits::{Flow, Slot, Try, capture};
+pub use self::site::{Site, Usage};
+pub(crate) use self::thread::{Muted, note_panic, unobserved};
+pub use self::watch::Calls;
+
+/// How many parties want to see calls: each [`Calls`], and the recorder until it turns out not to
+/// be armed. While there are none, a hook costs one load.
+static LISTENERS: AtomicUsize = AtomicUsize::new(1);
+
+pub(crate) fn listener_left() {
+    LISTENERS.fetch_sub(1, Ordering::Relaxed);
+}

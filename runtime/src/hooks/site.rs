@@ -1,0 +1,150 @@
+//! An annotated function, its instantiations, and how much of the recording it has used.
+
+use std::any::TypeId;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::draft::{Describe, Entry, Types};
+use crate::lock;
+use crate::recording::{self, Signature};
+use crate::secrets::Rules;
+
+/// After this many calls of a site, objects are observed by identity only.
+const DETAILED_CALLS: u64 = 2_000;
+/// After this many bytes, a site's calls are recorded without the calls that they make.
+const BYTES_WITH_NESTED: u64 = 8 << 20;
+/// After this many bytes, only one in [`SAMPLE_PERIOD`] of a site's calls is recorded.
+const BYTES_UNSAMPLED: u64 = 48 << 20;
+const SAMPLE_PERIOD: u64 = 64;
+/// None of that applies to a thread's first calls, so that one looping test cannot starve the others.
+const FRESH_THREAD_CALLS: u64 = 500;
+
+pub struct Site {
+    pub package: Option<&'static str>,
+    pub module: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+    pub owner: Option<&'static str>,
+    pub trait_name: Option<&'static str>,
+    pub function: &'static str,
+    pub redact: &'static [&'static str],
+    pub reveal: &'static [&'static str],
+    pub usage: Usage,
+}
+
+#[derive(Default)]
+pub struct Usage {
+    top_level_calls: AtomicU64,
+    nested_calls: AtomicU64,
+    /// Written for its top-level calls, with all that they called.
+    bytes: AtomicU64,
+    instances: Mutex<Vec<(TypeId, &'static Instance)>>,
+}
+
+/// How much of one call to record.
+#[derive(Clone, Copy)]
+pub(super) struct Detail {
+    pub views: bool,
+    pub nested_calls: bool,
+}
+
+impl Usage {
+    pub const fn new() -> Usage {
+        Usage {
+            top_level_calls: AtomicU64::new(0),
+            nested_calls: AtomicU64::new(0),
+            bytes: AtomicU64::new(0),
+            instances: Mutex::new(Vec::new()),
+        }
+    }
+
+    /// Counts a call. `None` if sampling leaves it out.
+    pub(super) fn admit(&self, top_level: bool, thread_calls: u64) -> Option<Detail> {
+        let counter = if top_level {
+            &self.top_level_calls
+        } else {
+            &self.nested_calls
+        };
+        let (calls, bytes) = (counter.fetch_add(1, Relaxed), self.bytes.load(Relaxed));
+        let fresh = thread_calls < FRESH_THREAD_CALLS;
+        if top_level && !fresh && bytes >= BYTES_UNSAMPLED && calls % SAMPLE_PERIOD != 0 {
+            return None;
+        }
+        Some(Detail {
+            views: fresh || calls < DETAILED_CALLS,
+            nested_calls: fresh || bytes < BYTES_WITH_NESTED,
+        })
+    }
+
+    pub(super) fn wrote(&self, bytes: usize) {
+        self.bytes.fetch_add(bytes as u64, Relaxed);
+    }
+}
+
+/// A site at one set of generic arguments.
+pub(super) struct Instance {
+    pub signature: Arc<Signature>,
+    pub component: String,
+    pub secrets: Rules,
+    /// If so, what a `&mut` argument points to may still be borrowed when the call ends.
+    pub result_may_borrow: bool,
+}
+
+impl Site {
+    pub(super) fn instance(&self, key: TypeId, describe: Describe<'_>) -> &'static Instance {
+        let mut instances = lock(&self.usage.instances);
+        if let Some((_, instance)) = instances.iter().find(|(known, _)| *known == key) {
+            return instance;
+        }
+        let mut types = Types::default();
+        describe(&mut Entry::Types(&mut types));
+        // There are only as many as the program has instantiations.
+        let instance = Box::leak(Box::new(self.instantiate(types)));
+        instances.push((key, instance));
+        instance
+    }
+
+    fn instantiate(&self, types: Types) -> Instance {
+        let component = self
+            .owner
+            .or(types.self_type.map(last_segment))
+            .unwrap_or(last_segment(self.module));
+        let signature = Signature {
+            site: recording::Site {
+                package: self.package.unwrap_or_default().to_owned(),
+                module: self.module.to_owned(),
+                file: self.file.to_owned(),
+                line: self.line,
+                owner: self.owner.map(str::to_owned),
+                trait_name: self.trait_name.map(str::to_owned),
+                function: self.function.to_owned(),
+            },
+            self_type: types.self_type.map(str::to_owned),
+            generics: types.generics,
+            params: types.params,
+            result: types.result.unwrap_or_default().to_owned(),
+        };
+        Instance {
+            component: component.to_owned(),
+            secrets: Rules::new(&signature, component, self.redact, self.reveal),
+            result_may_borrow: types.result.is_none_or(may_borrow),
+            signature: Arc::new(signature),
+        }
+    }
+}
+
+/// `Cart` in `&shop::Cart<u8>`.
+fn last_segment(path: &str) -> &str {
+    let path = path.split('<').next().unwrap_or(path);
+    path.rsplit([':', '&', ' ']).next().unwrap_or(path)
+}
+
+fn may_borrow(result: &str) -> bool {
+    // Neither of these common results can write to what it came from.
+    let result = result
+        .replace("&str", "")
+        .replace("dyn core::error::Error", "");
+    ["&", "'", "dyn ", "{{"]
+        .iter()
+        .any(|mark| result.contains(mark))
+}

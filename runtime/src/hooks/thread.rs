@@ -1,0 +1,126 @@
+//! Each thread's state. It has no destructor, so it can be used while a thread is being torn down.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use super::draft::Tree;
+use super::watch::Watch;
+
+/// A call in progress, as the calls that it makes see it.
+pub(super) struct Frame {
+    /// `None` if the call is not being recorded, in which case neither are those that it makes.
+    pub tree: Option<Arc<Tree>>,
+    pub start: u64,
+    pub depth: u32,
+    /// A [`Calls`](super::Calls) lists this call or one around it.
+    pub listed: bool,
+    pub truncated: AtomicBool,
+}
+
+pub(super) struct Thread {
+    /// Our own code is running, so any service that is called now was called by us.
+    pub busy: Cell<bool>,
+    pub muted: Cell<bool>,
+    id: Cell<u64>,
+    /// How many calls this thread has recorded.
+    pub calls: Cell<u64>,
+    pub current: Cell<Option<Arc<Frame>>>,
+    pub watch: Cell<Option<Weak<Watch>>>,
+    pub panic_message: Cell<Option<String>>,
+}
+
+thread_local! {
+    static THREAD: ManuallyDrop<Thread> = const {
+        ManuallyDrop::new(Thread {
+            busy: Cell::new(false),
+            muted: Cell::new(false),
+            id: Cell::new(0),
+            calls: Cell::new(0),
+            current: Cell::new(None),
+            watch: Cell::new(None),
+            panic_message: Cell::new(None),
+        })
+    };
+}
+
+/// `None` only on a platform that takes thread-local storage away from a thread that still runs.
+pub(super) fn with<R>(action: impl FnOnce(&Thread) -> R) -> Option<R> {
+    THREAD.try_with(|thread| action(thread)).ok()
+}
+
+impl Thread {
+    pub fn id(&self) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        if self.id.get() == 0 {
+            self.id.set(NEXT.fetch_add(1, Ordering::Relaxed));
+        }
+        self.id.get()
+    }
+
+    pub fn frame(&self) -> Option<Arc<Frame>> {
+        let frame = self.current.take();
+        self.current.set(frame.clone());
+        frame
+    }
+
+    pub fn watcher(&self) -> Option<Arc<Watch>> {
+        let weak = self.watch.take()?;
+        let watch = weak.upgrade()?;
+        self.watch.set(Some(weak));
+        Some(watch)
+    }
+
+    /// Runs our own code: the services that it calls are not seen, and a panic goes no further.
+    pub fn unobserved<R>(&self, action: impl FnOnce() -> R) -> Option<R> {
+        let was_busy = self.busy.replace(true);
+        let outcome = catch_unwind(AssertUnwindSafe(action));
+        self.busy.set(was_busy);
+        outcome.ok()
+    }
+}
+
+pub(crate) fn unobserved(action: impl FnOnce()) {
+    with(|thread| thread.unobserved(action));
+}
+
+/// Keeps a panic's message for the calls that it unwinds. Returns whether the panic is the
+/// program's own, and not one that observing provoked.
+pub(crate) fn note_panic(panic: &PanicHookInfo<'_>) -> bool {
+    let own = with(|thread| {
+        let own = !thread.busy.get();
+        if own && thread.frame().is_some() {
+            let payload = panic.payload();
+            let text = payload
+                .downcast_ref::<&str>()
+                .map(|text| (*text).to_owned());
+            thread
+                .panic_message
+                .set(text.or_else(|| payload.downcast_ref::<String>().cloned()));
+        }
+        own
+    });
+    own.unwrap_or(true)
+}
+
+/// While it lives, nothing is recorded on this thread.
+pub(crate) struct Muted {
+    was_muted: bool,
+}
+
+impl Muted {
+    pub fn begin() -> Muted {
+        let was_muted = with(|thread| thread.muted.replace(true));
+        Muted {
+            was_muted: was_muted == Some(true),
+        }
+    }
+}
+
+impl Drop for Muted {
+    fn drop(&mut self) {
+        with(|thread| thread.muted.set(self.was_muted));
+    }
+}

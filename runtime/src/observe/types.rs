@@ -1,0 +1,79 @@
+//! What follows from a type's name: whether it is recognised, and whether it is safe to format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{PoisonError, RwLock};
+
+use super::iterators::Peek;
+use super::known::Known;
+use crate::recording::Policy;
+
+const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
+/// Formatting these runs code that their name does not show.
+const NEVER_FORMATTED: [&str; 2] = ["Arguments", "FromFn"];
+/// Their `Serialize` waits for the lock.
+const NEVER_SERIALIZED: [&str; 3] = ["Mutex", "RwLock", "Arguments"];
+
+pub(crate) struct Types {
+    policy: Option<Policy>,
+    /// By the address and length of the name. There are only as many as the program has types.
+    facts: RwLock<BTreeMap<u128, &'static Facts>>,
+    /// Never written, so that a print tells nothing about the bytes behind it.
+    pub(super) print_key: u64,
+}
+
+pub(super) struct Facts {
+    pub known: Option<Known>,
+    pub peek: Option<Peek>,
+    pub may_format: bool,
+    pub may_serialize: bool,
+}
+
+impl Types {
+    pub fn new(policy: Option<Policy>) -> Types {
+        Types {
+            policy,
+            facts: RwLock::default(),
+            print_key: RandomState::new().hash_one(0),
+        }
+    }
+
+    pub(super) fn facts(&self, name: &'static str) -> &'static Facts {
+        let key = (name.as_ptr() as u128) << 64 | name.len() as u128;
+        if let Some(facts) = self
+            .facts
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+        {
+            return facts;
+        }
+        let policy = self.policy.as_ref();
+        let facts = Facts {
+            known: Known::parse(name),
+            peek: Peek::parse(name),
+            may_format: policy
+                .is_some_and(|p| is_safe(name, p, &p.unsafe_to_format, &NEVER_FORMATTED)),
+            may_serialize: policy
+                .is_some_and(|p| is_safe(name, p, &p.unsafe_to_serialize, &NEVER_SERIALIZED)),
+        };
+        let mut all = self.facts.write().unwrap_or_else(PoisonError::into_inner);
+        all.entry(key).or_insert_with(|| Box::leak(Box::new(facts)))
+    }
+}
+
+fn is_safe(name: &str, policy: &Policy, listed: &BTreeSet<String>, always: &[&str]) -> bool {
+    let mut words = name.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | ':'));
+    words.all(|word| {
+        let Some((first, _)) = word.split_once("::") else {
+            // Any type may be behind a trait object.
+            return word != "dyn" || listed.is_empty();
+        };
+        let last = word.rsplit("::").next().unwrap_or(word);
+        // A path goes on without a crate after `<A as B>` or `{{closure}}`.
+        let trusted = first.is_empty()
+            || STANDARD_CRATES.contains(&first)
+            || policy.trusted_crates.contains(first);
+        trusted && !listed.contains(last) && !always.contains(&last)
+    })
+}

@@ -1,0 +1,163 @@
+//! The options of the attributes. The generator reads them from source; the recorder needs only
+//! the names to redact and to reveal.
+
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::parse::{ParseStream, Parser};
+use syn::{Error, Ident, Lit, LitStr, Result, Token};
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Component,
+    Service,
+    Skip,
+    Fixture,
+}
+
+const COMPONENT_OPTIONS: [&str; 8] = [
+    "name",
+    "provides",
+    "redact",
+    "reveal",
+    "ignore",
+    "tolerance",
+    "read_only",
+    "state",
+];
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Component => "component",
+            Kind::Service => "service",
+            Kind::Skip => "skip",
+            Kind::Fixture => "fixture",
+        }
+    }
+
+    fn options(self) -> &'static [&'static str] {
+        match self {
+            Kind::Component => &COMPONENT_OPTIONS,
+            Kind::Service => &COMPONENT_OPTIONS[2..],
+            Kind::Skip => &[],
+            Kind::Fixture => &["disposable"],
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub redact: Vec<Ident>,
+    pub reveal: Vec<Ident>,
+}
+
+impl Options {
+    pub fn parse(kind: Kind, args: TokenStream) -> Result<Options> {
+        let mut options = Options::default();
+        let mut seen = Vec::new();
+        syn::meta::parser(|meta| {
+            let Some(&option) = kind.options().iter().find(|name| meta.path.is_ident(name)) else {
+                return Err(unknown(kind, &meta));
+            };
+            if seen.contains(&option) && !matches!(option, "redact" | "reveal" | "ignore") {
+                return Err(meta.error(format!("`{option}` is given twice")));
+            }
+            seen.push(option);
+            options.read(option, meta.input).map_err(|_| {
+                let (what, example) = usage(option);
+                meta.error(format!(
+                    "`{option}` takes {what}, as in `{option}{example}`"
+                ))
+            })
+        })
+        .parse2(args)?;
+        match options
+            .reveal
+            .iter()
+            .find(|name| options.redact.contains(name))
+        {
+            Some(name) => Err(Error::new(
+                name.span(),
+                format!("`{name}` cannot be both redacted and revealed"),
+            )),
+            None => Ok(options),
+        }
+    }
+
+    fn read(&mut self, option: &str, input: ParseStream<'_>) -> Result<()> {
+        let filled = |text: &LitStr| !text.value().trim().is_empty();
+        if matches!(option, "name" | "provides" | "tolerance" | "state") {
+            input.parse::<Token![=]>()?;
+        }
+        let valid = match option {
+            "name" | "provides" => filled(&input.parse()?),
+            "state" => input.parse::<syn::Path>().is_ok(),
+            "tolerance" => match input.parse()? {
+                Lit::Float(number) => number.base10_parse::<f64>()?.is_sign_positive(),
+                Lit::Int(number) => number.base10_parse::<u64>().is_ok(),
+                _ => false,
+            },
+            "ignore" => list(input, |input| input.parse())?.iter().all(filled),
+            "redact" | "reveal" => {
+                let names = list(input, Ident::parse_any)?;
+                match option {
+                    "redact" => self.redact.extend(names),
+                    _ => self.reveal.extend(names),
+                }
+                true
+            }
+            _ => true,
+        };
+        if valid && (input.is_empty() || input.peek(Token![,])) {
+            Ok(())
+        } else {
+            Err(input.error("invalid option"))
+        }
+    }
+
+    /// These options with those of an item inside, which win where the two disagree.
+    pub fn with(&self, inner: Options) -> Options {
+        let merge = |outer: &[Ident], own: &[Ident], opposite: &[Ident]| {
+            let inherited = outer.iter().filter(|name| !opposite.contains(name));
+            inherited.chain(own).cloned().collect()
+        };
+        Options {
+            redact: merge(&self.redact, &inner.redact, &inner.reveal),
+            reveal: merge(&self.reveal, &inner.reveal, &inner.redact),
+        }
+    }
+}
+
+/// A list in parentheses that is not empty.
+fn list<T>(input: ParseStream<'_>, item: fn(ParseStream<'_>) -> Result<T>) -> Result<Vec<T>> {
+    let content;
+    syn::parenthesized!(content in input);
+    let items = content.parse_terminated(item, Token![,])?;
+    if items.is_empty() {
+        return Err(content.error("empty list"));
+    }
+    Ok(items.into_iter().collect())
+}
+
+fn usage(option: &str) -> (&'static str, &'static str) {
+    match option {
+        "name" | "provides" => ("a name in quotes", " = \"library\""),
+        "redact" | "reveal" => ("names of parameters or fields", "(pin)"),
+        "ignore" => ("paths in quotes", "(\"result.created_at\")"),
+        "tolerance" => ("a number that is not negative", " = 1e-9"),
+        "state" => ("the path of a function", " = Cart::total"),
+        _ => ("no value", ""),
+    }
+}
+
+fn unknown(kind: Kind, meta: &ParseNestedMeta<'_>) -> Error {
+    let attribute = kind.name();
+    meta.error(match kind.options() {
+        [] => format!("`#[selftest::{attribute}]` takes no options"),
+        known => format!(
+            "unknown option; `#[selftest::{attribute}]` takes `{}`",
+            known.join("`, `")
+        ),
+    })
+}

@@ -1,0 +1,24 @@
+//! `#[selftest::service]`.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::visit_mut::VisitMut;
+
+use crate::fragments::KeepGrouping;
+use crate::options::{Kind, Options};
+use crate::{Expansion, Hooks, attributes, wrap};
+
+pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
+    let options = Options::parse(Kind::Service, args)?;
+    let (Some(mut function), Hooks::On) = (attributes::function("service", item)?, hooks) else {
+        return Ok(None);
+    };
+    let target = wrap::Target {
+        attrs: &function.attrs,
+        sig: &mut function.sig,
+        block: &mut function.block,
+    };
+    wrap::function(target, None, &options);
+    KeepGrouping.visit_impl_item_fn_mut(&mut function);
+    Ok(Some(function.into_token_stream()))
+}
