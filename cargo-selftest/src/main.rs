@@ -1,34 +1,56 @@
-//! `cargo selftest`.
+//! `cargo selftest`. `docs/architecture.md` maps the modules.
 
 mod annotate;
+mod build;
+mod case;
 mod cli;
 mod commands;
 mod exit;
 mod files;
 mod index;
+mod oracle;
+mod probe;
+mod rebuild;
 mod report;
+mod sandbox;
+mod select;
+mod subject;
+mod suite;
 mod ty;
 mod workspace;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use cli::{Command, With};
+use exit::{Result, Status};
+use report::{Event, Reporter};
+use workspace::Workspace;
+
 fn main() -> ExitCode {
+    let called_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    if let Some(status) = build::wrapper::serve(&called_as).or_else(|| commands::record::shim::serve(&called_as)) {
+        return status;
+    }
     let cli::Cargo::Selftest(cli) = cli::Cargo::parse();
-    let cli::Command::Init(args) = cli.command else {
-        return ExitCode::from(exit::Status::Usage as u8);
-    };
-    let reporter = report::Reporter::new(args.output.clone());
-    let result = workspace::Workspace::load(&args.cargo)
-        .and_then(|workspace| commands::init::run(&args.own, &workspace, &reporter));
-    let status = result.unwrap_or_else(|error| {
-        reporter.emit(report::Event::Error {
-            message: error.cause,
-            help: error.help,
-        });
+    match cli.command {
+        Command::Init(args) => execute("init", &args, commands::init::run),
+        Command::Record(args) => execute("record", &args, commands::record::run),
+        Command::Generate(args) => execute("generate", &args, commands::generate::run),
+        Command::Run(args) => execute("run", &args, commands::run::run),
+        Command::Review(args) => execute("review", &args, commands::review::run),
+    }
+}
+
+fn execute<T: clap::Args>(name: &'static str, args: &With<T>, command: fn(&T, &Workspace, &Reporter) -> Result<Status>) -> ExitCode {
+    let reporter = Reporter::new(args.output.clone());
+    let outcome = Workspace::load(&args.cargo).and_then(|workspace| command(&args.own, &workspace, &reporter));
+    let status = outcome.unwrap_or_else(|error| {
+        reporter.emit(Event::Error { message: error.cause, help: error.help });
         error.status
     });
-    reporter.finish("init", status as u8);
+    reporter.finish(name, status as u8);
     ExitCode::from(status as u8)
 }

@@ -10,7 +10,6 @@ use crate::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 
 pub struct Subject {
     pub index: Index,
-    pub package: String,
     /// A test crate can depend on it.
     pub linkable: bool,
     pub edition: u16,
@@ -42,7 +41,7 @@ impl Subject {
     }
 
     pub fn services(&self) -> impl Iterator<Item = &Function> {
-        self.index.functions.iter().filter(|function| matches!(function.role, Role::Service | Role::Unwrapped(_)))
+        self.index.functions.iter().filter(|function| matches!(function.role, Role::Service | Role::Unwrapped(_)) && function.foreign_crate.is_none())
     }
 
     /// The position of the function that a recorded call belongs to.

@@ -20,6 +20,8 @@ pub struct Cargo<'a> {
     pub workspace: &'a Workspace<'a>,
     pub package: &'a Package,
     pub reporter: &'a Reporter,
+    /// Builds with the package's default features instead.
+    pub default_features: bool,
 }
 
 #[derive(Default)]
@@ -43,7 +45,11 @@ pub fn selector(target: &Target) -> Vec<String> {
     vec![kind.to_owned(), target.name.clone()]
 }
 
-impl Cargo<'_> {
+impl<'a> Cargo<'a> {
+    pub fn new(workspace: &'a Workspace<'a>, package: &'a Package, reporter: &'a Reporter) -> Cargo<'a> {
+        Cargo { workspace, package, reporter, default_features: false }
+    }
+
     /// `cargo test` for the package, with nothing chosen yet.
     pub fn test(&self, wrapper: Option<&Path>) -> Command {
         let Cargo { workspace, package, .. } = *self;
@@ -55,7 +61,9 @@ impl Cargo<'_> {
         let mut command = workspace::cargo();
         command.arg("test").arg("--manifest-path").arg(&package.manifest_path);
         command.arg("--target-dir").arg(&workspace.metadata.target_directory).args(workspace.flags.lock_flags());
-        command.arg("--no-default-features").arg(format!("--features={features}"));
+        if !self.default_features {
+            command.arg("--no-default-features").arg(format!("--features={features}"));
+        }
         command.arg(format!("--color={}", if self.reporter.output().verbose { self.reporter.output().color } else { clap::ColorChoice::Never }));
         if let Some(wrapper) = wrapper {
             command.env("RUSTC_WORKSPACE_WRAPPER", wrapper);

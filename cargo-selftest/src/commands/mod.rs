@@ -1,3 +1,8 @@
 //! The commands. They own the files, processes and clocks that the engines do without.
 
+pub mod generate;
 pub mod init;
+mod project;
+pub mod record;
+pub mod review;
+pub mod run;

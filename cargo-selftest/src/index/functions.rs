@@ -131,6 +131,7 @@ fn lower(
         component: String::new(),
         name: name_of(&sig.ident),
         role: marking.role.clone(),
+        foreign_crate: None,
         module: entry.module[1..].to_vec(),
         file: entry.file.to_path_buf(),
         line: sig.ident.span().start().line,

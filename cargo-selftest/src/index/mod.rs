@@ -3,6 +3,7 @@
 //! `tree` follows `mod` declarations, `names` resolves imports, `routes` picks each item's
 //! canonical path and `lower` turns syntax into [`Ty`](crate::ty::Ty). Only `load` does I/O.
 
+mod adopt;
 pub mod cfg;
 mod declarations;
 mod edition2015;

@@ -56,6 +56,8 @@ pub struct Function {
     pub component: String,
     pub name: String,
     pub role: Role,
+    /// The dependency that it was adopted from, whose name is then before its id.
+    pub foreign_crate: Option<String>,
     /// The module that defines it.
     pub module: Vec<String>,
     pub file: PathBuf,

@@ -7,7 +7,7 @@ use crate::exit::Result;
 use crate::probe::{Executor, Fault, Request};
 use crate::subject::Subject;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Health {
     Holds,
     /// The code does something else now.

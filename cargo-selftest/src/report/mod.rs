@@ -87,6 +87,19 @@ impl Reporter {
         });
     }
 
+    /// On the terminal, a run of services with the same advice gets it once, at the end.
+    pub fn untested(&self, events: Vec<Event>) {
+        let advice = |event: &Event| if let Event::Untested { help, .. } = event { help.clone() } else { String::new() };
+        let mut events = events.into_iter().peekable();
+        while let Some(mut event) = events.next() {
+            let is_repeated = events.peek().is_some_and(|next| advice(next) == advice(&event));
+            if let (Event::Untested { help, .. }, true, MessageFormat::Human) = (&mut event, is_repeated, self.output.message_format) {
+                help.clear();
+            }
+            self.emit(event);
+        }
+    }
+
     /// Adds to one of the totals of the closing summary.
     pub fn count(&self, name: &'static str, more: usize) {
         *self.counts.borrow_mut().entry(name).or_default() += more;

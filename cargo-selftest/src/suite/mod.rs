@@ -8,6 +8,8 @@ pub mod rename;
 pub mod render;
 mod statements;
 
+use std::hash::Hasher;
+
 use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +67,13 @@ impl Test {
     pub fn full_name(&self) -> String {
         format!("{}::{}", self.unit, self.name)
     }
+}
+
+/// From the case's calls, so that two branches that find the same case give it the same id.
+pub fn id_for(case: &Case, binary: Option<&str>) -> String {
+    let mut hasher = fnv::FnvHasher::with_key(case.fingerprint());
+    hasher.write(format!("{} {}", case.service, binary.unwrap_or_default()).as_bytes());
+    format!("{:012x}", hasher.finish() >> 16)
 }
 
 /// A name that can be both a file's and a module's.

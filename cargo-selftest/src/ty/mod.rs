@@ -148,7 +148,7 @@ impl Ty {
     }
 
     /// Replaces, outermost first, each type for which `replace` has an answer.
-    pub fn rewrite(&self, replace: &impl Fn(&Ty) -> Option<Ty>) -> Ty {
+    pub fn rewrite(&self, replace: &dyn Fn(&Ty) -> Option<Ty>) -> Ty {
         if let Some(replacement) = replace(self) {
             return replacement;
         }
@@ -203,7 +203,7 @@ impl Bound {
             .chain(self.callable.iter().flat_map(Callable::parts))
     }
 
-    fn rewrite(&self, replace: &impl Fn(&Ty) -> Option<Ty>) -> Bound {
+    pub fn rewrite(&self, replace: &dyn Fn(&Ty) -> Option<Ty>) -> Bound {
         Bound {
             path: self.path.clone(),
             args: self.args.iter().map(|ty| ty.rewrite(replace)).collect(),
@@ -225,7 +225,7 @@ impl Callable {
         self.inputs.iter().chain([&self.output])
     }
 
-    fn rewrite(&self, replace: &impl Fn(&Ty) -> Option<Ty>) -> Callable {
+    fn rewrite(&self, replace: &dyn Fn(&Ty) -> Option<Ty>) -> Callable {
         Callable {
             inputs: self.inputs.iter().map(|ty| ty.rewrite(replace)).collect(),
             output: self.output.rewrite(replace),

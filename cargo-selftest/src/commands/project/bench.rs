@@ -1,0 +1,137 @@
+//! A package with its probes: checks committed tests, and turns cases into new ones.
+
+use std::collections::BTreeSet;
+
+use super::Project;
+use crate::build::guest;
+use crate::exit::Result;
+use crate::files;
+use crate::index::Survey;
+use crate::oracle::check::{self, Health};
+use crate::probe::{Executor, Lab, Probe};
+use crate::report::{Event, Reporter, plural};
+use crate::sandbox::Sandbox;
+use crate::suite::{self, Test, naming};
+use crate::workspace::Workspace;
+
+pub struct Bench<'a> {
+    pub project: &'a Project<'a>,
+    pub lab: &'a Lab,
+    /// One for each of the project's crates.
+    pub probes: Vec<Probe<'a>>,
+    pub seed: u64,
+}
+
+/// The committed tests, each with how it stands against today's code.
+pub struct Audit {
+    pub tests: Vec<Test>,
+    pub health: Vec<Health>,
+}
+
+pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
+    let scratch = workspace.scratch();
+    let guests = reporter.progress("Preparing", None, |_| guest::build(&scratch))?;
+    let sandbox = Sandbox::new(scratch.join("homes"), guests.clock, guests.libraries, survey.literals.iter())?;
+    if !sandbox.is_confined() {
+        reporter.warn(
+            "replayed code cannot be confined here, so only services that the source shows to be free of I/O are run",
+            "run on Linux 5.13 or later with Landlock on, to replay the others too",
+        );
+    }
+    let binary_stub = scratch.join("stub.rs");
+    files::write(&binary_stub, "fn main() {}\n")?;
+    Ok(Lab { sandbox, library: guests.probe, binary_stub })
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(project: &'a Project<'a>, lab: &'a Lab, seed: u64) -> Bench<'a> {
+        let probes = project.crates.iter().map(|found| Probe::new(project.cargo, &found.subject, found.target, lab));
+        Bench { project, lab, probes: probes.collect(), seed }
+    }
+
+    /// The crate that can run the test in this build, or how the test stands without being run.
+    fn runner_of(&self, test: &Test) -> std::result::Result<usize, Health> {
+        if self.project.is_dormant(test) {
+            return Err(Health::Holds);
+        }
+        let position = self.project.crate_of(test).ok_or_else(|| Health::Stale("the package no longer has its crate".to_owned()))?;
+        let subject = &self.project.crates[position].subject;
+        let is_mounted = test.case.scope.as_ref().is_none_or(|module| subject.index.modules.get(module).is_some_and(|module| !module.mounts.is_empty()));
+        match check::missing_call(subject, &test.case) {
+            Some(call) => Err(Health::Stale(format!("`{call}` is gone, skipped or out of its reach"))),
+            None if !is_mounted => Err(Health::Stale("its module has no `selftest::mount!` line".to_owned())),
+            None => Ok(position),
+        }
+    }
+
+    pub fn audit(&mut self, tests: Vec<Test>) -> Result<Audit> {
+        let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
+        for (position, probe) in self.probes.iter_mut().enumerate() {
+            probe.prepare(&mut tests.iter().zip(&runners).filter(|(_, runner)| **runner == Ok(position)).map(|(test, _)| &test.case))?;
+        }
+        let mut checked = Vec::new();
+        self.project.cargo.reporter.progress("Checking", Some(tests.len()), |bar| {
+            for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
+                checked.push((runner.map_or_else(Ok, |position| check::health(&mut self.probes[position], &test.case))?, test));
+            }
+            Ok(())
+        })?;
+        // Where a merge left two versions of a case, the one that holds for the merged code stays.
+        checked.sort_by_key(|(health, test)| (test.id.clone(), *health != Health::Holds));
+        checked.dedup_by_key(|(_, test)| test.id.clone());
+        let (health, mut tests): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
+        naming::make_unique(&mut tests);
+        Ok(Audit { tests, health })
+    }
+}
+
+impl Audit {
+    pub fn with_health(&self) -> impl Iterator<Item = (&Test, &Health)> {
+        self.tests.iter().zip(&self.health)
+    }
+
+    /// Those that still fit the API.
+    pub fn rendered(&self) -> Vec<&Test> {
+        self.with_health().filter(|(_, health)| !matches!(health, Health::Stale(_))).map(|(test, _)| test).collect()
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.health.iter().all(|health| *health == Health::Holds)
+    }
+
+    /// Shows each test that changed or went stale, and what to do about it.
+    pub fn report(&self, reporter: &Reporter) {
+        let (mut changed, mut stale) = (0, 0);
+        let mut listed: Vec<_> = self.with_health().collect();
+        listed.sort_by_key(|(test, _)| test.full_name());
+        for (test, health) in listed {
+            match health.clone() {
+                Health::Holds => {}
+                Health::Changed { position, expected, actual } => {
+                    changed += 1;
+                    reporter.emit(Event::Changed { test: test.full_name(), expression: suite::shown_step(&test.case, position), expected, actual });
+                }
+                Health::Stale(reason) => {
+                    stale += 1;
+                    reporter.emit(Event::Stale { test: test.full_name(), reason });
+                }
+            }
+        }
+        let problems = [
+            (changed, "changed", "expected something else than the code now does; the old expectations were kept", "fix the code, or take the new results with `cargo selftest review --accept-all`"),
+            (stale, "stale", "went stale and cannot be part of the Rust suite", "run `cargo selftest review --rename OLD NEW` after a rename, or `cargo selftest review --drop`"),
+        ];
+        for (count, total, what, help) in problems {
+            reporter.count(total, count);
+            if count > 0 {
+                reporter.emit(Event::Error { message: format!("{} {what}", plural(count, "test")), help: help.to_owned() });
+            }
+        }
+    }
+
+    /// The services of a crate that its tests call directly.
+    pub fn tested_services(&self, binary: Option<&str>) -> BTreeSet<&str> {
+        let tests = self.rendered().into_iter().filter(|test| test.binary.as_deref() == binary);
+        tests.flat_map(|test| test.case.calls()).collect()
+    }
+}

@@ -1,0 +1,162 @@
+//! One annotated package, as `record`, `generate` and `review` work on it.
+
+mod bench;
+mod harness;
+mod mounts;
+mod prove;
+mod store;
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::Path;
+
+use cargo_metadata::{Package, Target};
+
+pub use bench::{Audit, Bench, open_lab};
+pub use harness::Harness;
+
+use crate::build::Cargo;
+use crate::exit::{Error, Result};
+use crate::files;
+use crate::index::{self, Index};
+use crate::report::Reporter;
+use crate::subject::Subject;
+use crate::suite::Test;
+use crate::workspace::{Workspace, is_library, package_dir};
+
+pub struct Project<'a> {
+    pub cargo: Cargo<'a>,
+    /// The library, then the binaries.
+    pub crates: Vec<Crate<'a>>,
+    features: BTreeSet<String>,
+}
+
+pub struct Crate<'a> {
+    pub target: &'a Target,
+    pub subject: Subject,
+}
+
+impl Crate<'_> {
+    pub fn binary(&self) -> Option<&str> {
+        self.target.is_bin().then_some(&self.target.name)
+    }
+}
+
+/// Keeps other runs in this target directory waiting until it is dropped.
+pub fn lock(workspace: &Workspace, reporter: &Reporter) -> Result<File> {
+    files::create_dir(&workspace.scratch())?;
+    let path = workspace.scratch().join("lock");
+    let file = File::create(&path).map_err(Error::file("create", &path))?;
+    if file.try_lock().is_err() {
+        reporter.status("Blocking", "waiting for another `cargo selftest` to finish");
+        file.lock().map_err(Error::file("lock", &path))?;
+    }
+    Ok(file)
+}
+
+pub fn depends_on_runtime(workspace: &Workspace, package: &Package) -> bool {
+    workspace.dependencies(package).contains_key("selftest")
+}
+
+/// The selected packages that have services or a suite.
+pub fn open_all<'a>(workspace: &'a Workspace<'a>, reporter: &'a Reporter) -> Result<Vec<Project<'a>>> {
+    let packages = workspace.packages().filter(|package| depends_on_runtime(workspace, package));
+    let mut projects: Vec<Project> = packages.map(|package| Project::open(Cargo::new(workspace, package, reporter))).collect::<Result<_>>()?;
+    projects.retain(|project| project.service_count() > 0 || project.suite_dir().is_dir());
+    if projects.is_empty() {
+        let names = crate::ty::joined(workspace.packages().map(|package| format!("`{}`", package.name)), ", ");
+        return Err(Error::new(
+            format!("there are no annotated services in {names}"),
+            "run `cargo selftest init`, which adds the dependency and annotates the API",
+        ));
+    }
+    for project in &projects {
+        let (package, runtime) = (project.cargo.package, workspace.dependencies(project.cargo.package)["selftest"]);
+        let turns_hooks_on = |dependency: &cargo_metadata::Dependency| dependency.name == runtime.name.as_str() && dependency.features.iter().any(|feature| feature == "hooks");
+        if !package.dependencies.iter().any(turns_hooks_on) {
+            return Err(Error::new(
+                format!("the tests of `{}` are built without selftest's `hooks` feature", package.name),
+                "run `cargo selftest init`, or add `selftest` with `features = [\"hooks\"]` to `[dev-dependencies]`",
+            ));
+        }
+    }
+    Ok(projects)
+}
+
+impl<'a> Project<'a> {
+    fn open(cargo: Cargo<'a>) -> Result<Project<'a>> {
+        let Cargo { workspace, package, .. } = cargo;
+        let features = workspace.features(package);
+        let is_built = |target: &&Target| is_library(target) || (target.is_bin() && target.required_features.iter().all(|feature| features.contains(feature)));
+        let mut targets: Vec<&Target> = package.targets.iter().filter(is_built).collect();
+        targets.sort_by_key(|target| target.is_bin());
+        let crates = targets.into_iter().map(|target| Ok(Crate { target, subject: load_subject(workspace, package, target)? }));
+        Ok(Project { cargo, crates: crates.collect::<Result<_>>()?, features })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.cargo.package.name
+    }
+
+    pub fn dir(&self) -> &Path {
+        package_dir(self.cargo.package)
+    }
+
+    pub fn service_count(&self) -> usize {
+        self.crates.iter().map(|found| found.subject.services().count()).sum()
+    }
+
+    /// The position of the crate that a test is of.
+    pub fn crate_of(&self, test: &Test) -> Option<usize> {
+        self.crates.iter().position(|found| found.binary() == test.binary.as_deref())
+    }
+
+    /// Whether the test is left out of this build by its features. One that the package no longer has cannot be on.
+    pub fn is_dormant(&self, test: &Test) -> bool {
+        let declared = &self.cargo.package.features;
+        test.features.iter().any(|feature| !self.features.contains(feature) && declared.contains_key(feature))
+    }
+
+    /// The fewest features that turn on all of `enabled`, not counting `default` itself.
+    fn essential(&self, enabled: &BTreeSet<String>) -> Vec<String> {
+        let named = || enabled.iter().filter(|feature| *feature != "default");
+        let implies = |one: &String, other: &String| self.implied_by(one).contains(other);
+        named().filter(|feature| !named().any(|other| implies(other, feature) && !implies(feature, other))).cloned().collect()
+    }
+
+    /// The feature and all that it turns on.
+    fn implied_by(&self, feature: &str) -> BTreeSet<String> {
+        let declared = &self.cargo.package.features;
+        let (mut found, mut pending) = (BTreeSet::new(), vec![feature]);
+        while let Some(feature) = pending.pop() {
+            if let Some(implied) = declared.get(feature).filter(|_| found.insert(feature.to_owned())) {
+                pending.extend(implied.iter().filter_map(|entry| entry.split('/').next()));
+            }
+        }
+        found
+    }
+}
+
+fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Result<Subject> {
+    let dependencies = workspace.dependencies(package);
+    let mut index: Index = index::load(workspace, package, target)?;
+    // What the workspace's other annotated libraries make may be this crate's arguments.
+    let own_library = target.is_bin().then_some(package);
+    let annotated = dependencies.values().copied().filter(|other| other.source.is_none() && other.id != package.id && depends_on_runtime(workspace, other));
+    let libraries = own_library.into_iter().chain(annotated).filter_map(|other| Some((other, other.targets.iter().find(|target| is_library(target))?)));
+    let mut names: BTreeSet<String> = dependencies.keys().map(|&name| name.to_owned()).collect();
+    for (other, library) in libraries {
+        let adopted = index::load(workspace, other, library)?;
+        names.insert(adopted.crate_name.clone());
+        index.adopt(adopted);
+    }
+    Ok(Subject {
+        by_id: index.functions.iter().enumerate().map(|(position, function)| (function.id.clone(), position)).collect(),
+        index,
+        linkable: target.is_lib() || target.is_rlib() || target.is_dylib(),
+        edition: target.edition.as_str().parse().unwrap_or(u16::MAX),
+        has_tokio: dependencies.get("tokio").is_some_and(|tokio| workspace.features(tokio).contains("rt")),
+        dependencies: names,
+        constructors: workspace.settings(package)?.constructors,
+    })
+}

@@ -1,0 +1,188 @@
+//! Compiles tests exactly as they will be written, and runs them alone and with the others.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Bench, Harness};
+use crate::build::wrapper::{Plan, SUITE_ROOT};
+use crate::build::{self, Built, Cargo};
+use crate::exit::{Error, Result, Status};
+use crate::sandbox::WORLDS;
+use crate::subject::Reject;
+use crate::suite::{self, Test, render};
+use crate::{files, ty};
+
+const PATIENCE_ALONE: Duration = Duration::from_secs(10);
+const PATIENCE_TOGETHER: Duration = Duration::from_secs(120);
+
+/// Why each test was refused, by its id.
+pub type Refusals = BTreeMap<String, Reject>;
+
+impl<'a> Bench<'a> {
+    /// Takes out of `new` what is not proved beside `old`, and notes the lints and features that the rest needs.
+    pub fn prove(&self, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
+        let project = self.project;
+        let gate = |tests: &mut [Test], features: &BTreeSet<String>| tests.iter_mut().for_each(|test| test.features = project.essential(features));
+        gate(new, &project.features);
+        let refusals = self.prove_with(project.cargo, old, new)?;
+        // A test that needs none of the extra features should also run under a plain `cargo test`.
+        let default = project.implied_by("default");
+        if default.is_subset(&project.features) && default != project.features && !new.is_empty() {
+            let mut plain = new.clone();
+            gate(&mut plain, &default);
+            if self.prove_with(Cargo { default_features: true, ..project.cargo }, &[], &mut plain).is_ok() {
+                for proved in plain {
+                    new.iter_mut().filter(|test| test.id == proved.id).for_each(|test| test.clone_from(&proved));
+                }
+            }
+        }
+        Ok(refusals)
+    }
+
+    fn prove_with(&self, cargo: Cargo, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
+        let mut refusals = Refusals::new();
+        let stage = cargo.workspace.scratch().join("proofs").join(self.project.name());
+        let plan = Plan { packages: vec![self.project.dir().to_owned()], suite_dir: stage.clone(), binary_stub: Some(self.lab.binary_stub.clone()), ..Plan::default() };
+        let wrapper = plan.install(&cargo.workspace.scratch())?;
+        let mut passed_alone = BTreeSet::new();
+        while !new.is_empty() {
+            let all: Vec<&Test> = old.iter().copied().chain(&*new).collect();
+            let sources = self.stage(&stage, &all)?;
+            let built = cargo.build_tests(Some(&wrapper), &self.selection(&all))?;
+            let known = (refusals.len(), new.iter().map(|test| test.allow.len()).sum::<usize>());
+            blame_diagnostics(&built, &stage, &sources, new, &mut refusals);
+            let is_settled = known == (refusals.len(), new.iter().map(|test| test.allow.len()).sum());
+            if is_settled && !built.succeeded {
+                return Err(cargo.does_not_compile(&built));
+            } else if is_settled {
+                let refused = self.run_all(&built, old, new, &mut passed_alone)?;
+                if refused.is_empty() {
+                    break;
+                }
+                refusals.extend(refused);
+            }
+            new.retain(|test| !refusals.contains_key(&test.id));
+        }
+        Ok(refusals)
+    }
+
+    /// Returns each unit's source.
+    fn stage(&self, stage: &Path, tests: &[&Test]) -> Result<BTreeMap<String, String>> {
+        let rendering = self.project.render(tests)?;
+        // A mount expands by whether its file exists, so each always has one here.
+        let modules = self.project.crates.iter().flat_map(|found| found.subject.index.modules.values());
+        let mut sources: BTreeMap<String, String> = modules.flat_map(|module| &module.mounts).map(|unit| (unit.clone(), String::new())).collect();
+        files::write(&stage.join(SUITE_ROOT), &self.project.render_root(&rendering, "", std::iter::empty())?)?;
+        sources.extend(rendering.units);
+        sources.iter().try_for_each(|(unit, source)| files::write(&stage.join(format!("{unit}.rs")), source).map(drop))?;
+        Ok(sources)
+    }
+
+    /// The cargo arguments that build the programs which hold these tests.
+    fn selection(&self, tests: &[&Test]) -> Vec<String> {
+        let selectors = tests.iter().filter(|test| !self.project.is_dormant(test)).filter_map(|test| match test.case.scope {
+            None => Some(suite::selector()),
+            Some(_) => Some(build::selector(self.project.crates[self.project.crate_of(test)?].target)),
+        });
+        selectors.collect::<BTreeSet<_>>().into_iter().flatten().collect()
+    }
+
+    /// Each program with the tests in it, by the name that its harness has for them.
+    fn harnesses<'t>(&self, built: &Built, tests: &[&'t Test]) -> Result<Vec<(Harness<'a>, BTreeMap<String, &'t Test>)>> {
+        let mut harnesses = Vec::new();
+        for (target, program) in &built.programs {
+            let harness = Harness { program: program.clone(), sandbox: Some(&self.lab.sandbox), directory: self.project.dir(), patience: PATIENCE_ALONE };
+            let find = |listed: &str| {
+                let (module, name) = listed.rsplit_once("::")?;
+                let module = ty::last_segment(module);
+                let is_of = |unit: &str| if target.is_test() { module == unit || module.strip_suffix("_cases") == Some(unit) } else { module.strip_prefix("selftest_") == Some(unit) };
+                tests.iter().copied().find(|test| test.name == name && is_of(&test.unit))
+            };
+            let named = harness.list()?.into_iter().filter_map(|listed| Some((listed.clone(), find(&listed)?))).collect();
+            harnesses.push((harness, named));
+        }
+        Ok(harnesses)
+    }
+
+    fn run_all(&self, built: &Built, old: &[&Test], new: &[Test], passed_alone: &mut BTreeSet<String>) -> Result<Refusals> {
+        let all: Vec<&Test> = old.iter().copied().chain(new).collect();
+        let is_new = |test: &Test| new.iter().any(|other| other.id == test.id);
+        let unstable = |how: String| Reject::new(how, "it depends on state outside its arguments; pass that in, or mark the service `#[selftest::skip]`");
+        let harnesses = self.harnesses(built, &all)?;
+        let is_listed = |test: &Test| harnesses.iter().any(|(_, named)| named.values().any(|listed| listed.id == test.id));
+        let unlisted = new.iter().filter(|test| !is_listed(test));
+        let mut refusals: Refusals = unlisted.map(|test| (test.id.clone(), Reject::new("its module is not part of a test build", "remove `cfg(not(test))` or `harness = false`"))).collect();
+        for (mut harness, named) in harnesses {
+            let untried: Vec<_> = named.iter().filter(|(_, test)| is_new(test) && !passed_alone.contains(&test.id)).collect();
+            self.project.cargo.reporter.progress("Proving", Some(untried.len()), |bar| {
+                untried.iter().enumerate().try_for_each(|(number, (name, test))| {
+                    let ended = harness.run(number % WORLDS, &[], &[name])?;
+                    if ended.is_success() {
+                        passed_alone.insert(test.id.clone());
+                    } else {
+                        refusals.insert(test.id.clone(), unstable(format!("its test fails when run alone: {}", ended.failure().replace('\n', " "))));
+                    }
+                    bar.inc(1);
+                    Ok(())
+                })
+            })?;
+            harness.patience = PATIENCE_TOGETHER;
+            let names: Vec<&str> = named.iter().filter(|(_, test)| !refusals.contains_key(&test.id)).map(|(name, _)| name.as_str()).collect();
+            for round in (0..4 * WORLDS).filter(|_| !names.is_empty()) {
+                let (threads, seed) = (format!("--test-threads={}", [1, 8][round % 2]), format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64)));
+                let ended = harness.run(round % WORLDS, &["-Zunstable-options", &threads, &seed], &names)?;
+                if ended.is_success() {
+                    continue;
+                }
+                let failed: Vec<&Test> = ended.tests_that("FAILED").filter_map(|name| named.get(name).copied()).filter(|test| is_new(test)).collect();
+                // If no new test failed, one of them upset an old one, or the whole program.
+                let suspects = if failed.is_empty() { named.values().copied().filter(|test| is_new(test)).collect() } else { failed };
+                refusals.extend(suspects.into_iter().map(|test| (test.id.clone(), unstable("its test fails among the others".to_owned()))));
+                break;
+            }
+        }
+        Ok(refusals)
+    }
+
+    /// Builds and runs the suite from the files in the package, as the user will. It is still confined.
+    pub fn run_written(&self, tests: &[&Test]) -> Result<()> {
+        let (cargo, selection) = (self.project.cargo, self.selection(tests));
+        if selection.is_empty() {
+            return Ok(());
+        }
+        let built = cargo.build_tests(None, &selection)?;
+        if !built.succeeded {
+            return Err(cargo.does_not_compile(&built));
+        }
+        for (harness, named) in self.harnesses(&built, tests)?.into_iter().filter(|(_, named)| !named.is_empty()) {
+            let names: Vec<&str> = named.keys().map(String::as_str).collect();
+            let ended = Harness { patience: PATIENCE_TOGETHER, ..harness }.run(0, &[], &names)?;
+            if !ended.is_success() {
+                let failed = ty::joined(ended.tests_that("FAILED"), ", ");
+                let error = Error::new(format!("the suite fails: {failed}\n{}", ended.failure()), "see every failure with `cargo selftest run`; remove a case with `cargo selftest review --drop TEST`");
+                return Err(error.with_status(Status::Failed));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Refuses the new tests that rustc has an error for, and lets the others allow what it warns of.
+fn blame_diagnostics(built: &Built, stage: &Path, sources: &BTreeMap<String, String>, new: &mut [Test], refusals: &mut Refusals) {
+    for diagnostic in &built.diagnostics {
+        let Some((file, line)) = build::line_under(diagnostic, stage) else { continue };
+        let unit = file.trim_end_matches(".rs");
+        let name = sources.get(unit).and_then(|source| render::test_on_line(source, line));
+        // An error above the first test is in a `use`, and belongs to those that name the path.
+        let quoted = diagnostic.message.split('`').nth(1).map(ty::last_segment);
+        let names_it = |test: &Test| quoted.is_some_and(|quoted| format!("{:?}", test.case.steps).contains(&format!("::{quoted}")));
+        for test in new.iter_mut().filter(|test| test.unit == unit && name.map_or_else(|| build::is_error(diagnostic) && names_it(test), |name| test.name == name)) {
+            match &diagnostic.code {
+                _ if build::is_error(diagnostic) => drop(refusals.insert(test.id.clone(), crate::probe::Fault::DoesNotCompile(diagnostic.message.clone()).reject(None))),
+                Some(lint) if !test.allow.contains(&lint.code) => test.allow.push(lint.code.clone()),
+                _ => {}
+            }
+        }
+    }
+}

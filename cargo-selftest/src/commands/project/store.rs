@@ -1,0 +1,162 @@
+//! Reads and writes a package's `selftest/` directory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::Project;
+use crate::annotate::is_generated;
+use crate::exit::{Error, Result};
+use crate::files;
+use crate::suite::render::{self, Setting};
+use crate::suite::{self, Test, descriptor};
+
+/// Rust files, by the stem of their name.
+pub struct Rendering {
+    pub units: BTreeMap<String, String>,
+    /// The units that the root mounts, and the crates that those name.
+    outside: (BTreeSet<String>, BTreeSet<String>),
+}
+
+/// What a file should hold. `None` is no file.
+pub type Update = (PathBuf, Option<String>);
+
+impl Project<'_> {
+    pub fn suite_dir(&self) -> PathBuf {
+        self.dir().join(suite::DIRECTORY)
+    }
+
+    /// The files in the suite's directory with this extension, by stem.
+    fn listing(&self, extension: &str) -> BTreeMap<String, PathBuf> {
+        let paths = std::fs::read_dir(self.suite_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
+        let named = paths.filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path.clone())));
+        // Editors and file managers leave copies under names that no unit has.
+        named.filter(|(stem, _)| suite::stem(stem) == *stem).collect()
+    }
+
+    /// Each test goes to the unit and scope that its service has today.
+    pub fn load_tests(&self) -> Result<Vec<Test>> {
+        let mut tests = Vec::new();
+        for (unit, path) in self.listing("json") {
+            tests.extend(descriptor::read(&unit, &self.cargo.workspace.shown(&path), &files::read(&path)?)?);
+        }
+        tests.iter_mut().for_each(|test| self.rehome(test));
+        Ok(tests)
+    }
+
+    pub fn rehome(&self, test: &mut Test) {
+        let Some(subject) = self.crate_of(test).map(|position| &self.crates[position].subject) else { return };
+        if let Some(function) = subject.function(&test.case.service).filter(|_| !self.is_dormant(test))
+            && let Some(unit) = suite::unit_of(subject, function)
+        {
+            (test.unit, test.case.scope) = (unit, subject.scope_of(function));
+            test.features.retain(|feature| self.cargo.package.features.contains_key(feature));
+        }
+    }
+
+    fn setting(&self, position: usize) -> Setting<'_> {
+        let subject = &self.crates[position].subject;
+        Setting { crate_name: &subject.index.crate_name, no_std: subject.index.no_std, edition: subject.edition }
+    }
+
+    pub fn render(&self, tests: &[&Test]) -> Result<Rendering> {
+        let mut rendering = Rendering { units: BTreeMap::new(), outside: Default::default() };
+        for (unit, tests) in by_unit(tests) {
+            let setting = self.setting(self.crate_of(tests[0]).unwrap_or(0));
+            let rendered = render::unit(&setting, &tests);
+            if tests[0].case.scope.is_none() {
+                rendering.outside.0.insert(unit.to_owned());
+                rendering.outside.1.extend(rendered.crates);
+            }
+            rendering.units.insert(unit.to_owned(), self.rustfmt(&rendered.source, setting.edition)?);
+        }
+        Ok(rendering)
+    }
+
+    /// The file that mounts the units in `directory`, and `extra` ones.
+    pub fn render_root(&self, rendering: &Rendering, directory: &str, extra: impl Iterator<Item = String>) -> Result<String> {
+        let (setting, (units, crates)) = (self.setting(0), &rendering.outside);
+        self.rustfmt(&render::root(&setting, directory, &units.iter().cloned().chain(extra).collect(), crates), setting.edition)
+    }
+
+    /// With the package's own configuration, so that `cargo fmt` has nothing to change.
+    fn rustfmt(&self, source: &str, edition: u16) -> Result<String> {
+        let mut command = Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
+        command.arg(format!("--edition={edition}")).current_dir(self.dir()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut format = || -> std::io::Result<std::process::Output> {
+            let mut child = command.spawn()?;
+            child.stdin.take().map(|mut stdin| stdin.write_all(source.as_bytes()));
+            child.wait_with_output()
+        };
+        let complaint = match format() {
+            Ok(output) if !output.stdout.is_empty() => return Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            Ok(output) => String::from_utf8_lossy(&output.stderr).trim_end().to_owned(),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::new(format!("rustfmt could not format the suite: {complaint}"), "install it with `rustup component add rustfmt`, and check that `cargo fmt` works"))
+    }
+
+    /// What has to change on disk for the suite to be `tests`, of which `rendered` appear as Rust.
+    pub fn updates(&self, tests: &[Test], rendered: &[&Test]) -> Result<Vec<Update>> {
+        let mut wanted: BTreeMap<PathBuf, Option<String>> = self.listing("json").into_values().map(|path| (path, None)).collect();
+        let rendering = self.render(rendered)?;
+        let mut hand_written = Vec::new();
+        for (unit, path) in self.listing("rs") {
+            if wanted.contains_key(&path.with_extension("json")) || is_generated(&files::read(&path)?) {
+                wanted.insert(path, None);
+            } else if rendering.units.contains_key(&unit) {
+                let shown = self.cargo.workspace.shown(&path);
+                return Err(Error::new(format!("`{shown}` was not generated, but a component's cases belong there"), "give that file another name"));
+            } else {
+                hand_written.push(unit);
+            }
+        }
+        let all: Vec<&Test> = tests.iter().collect();
+        let file = |unit: &str, extension: &str| self.suite_dir().join(unit).with_extension(extension);
+        wanted.extend(by_unit(&all).into_iter().map(|(unit, tests)| (file(unit, "json"), Some(descriptor::write(&tests)))));
+        wanted.extend(rendering.units.iter().map(|(unit, source)| (file(unit, "rs"), Some(source.clone()))));
+        if self.crates.iter().any(|found| found.subject.linkable) {
+            let mounted: BTreeSet<&String> = self.crates.iter().flat_map(|found| found.subject.index.modules.values()).flat_map(|module| &module.mounts).collect();
+            let extra = hand_written.into_iter().filter(|unit| !mounted.contains(unit));
+            wanted.insert(self.dir().join(suite::ROOT), Some(self.render_root(&rendering, &format!("../{}/", suite::DIRECTORY), extra)?));
+        }
+        // Git may have converted the line endings, which is no reason to write.
+        let unified = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let is_as_wanted = |(path, content): &Update| std::fs::read_to_string(path).ok().as_deref().map(unified) == content.as_deref().map(unified);
+        Ok(wanted.into_iter().filter(|update| !is_as_wanted(update)).collect())
+    }
+
+    /// Descriptors first and removals last, so that a run that is cut short loses no case.
+    pub fn apply(&self, mut updates: Vec<Update>) -> Result<()> {
+        updates.sort_by_key(|(path, content)| (content.is_none(), path.extension().is_some_and(|extension| extension == "rs")));
+        for (path, content) in updates {
+            let is_new_or_gone = path.exists() != content.is_some();
+            match &content {
+                Some(content) => files::write(&path, content).map(drop)?,
+                None => files::remove(&path)?,
+            }
+            if is_new_or_gone {
+                self.touch_mount(&path)?;
+            }
+            self.cargo.reporter.status(if content.is_some() { "Writing" } else { "Removing" }, self.cargo.workspace.shown(&path));
+        }
+        Ok(())
+    }
+
+    /// Cargo cannot know that a mount depends on whether its file exists.
+    fn touch_mount(&self, unit_file: &Path) -> Result<()> {
+        let modules = self.crates.iter().flat_map(|found| found.subject.index.modules.values());
+        for module in modules.filter(|module| module.mounts.iter().any(|name| unit_file.ends_with(format!("{name}.rs")))) {
+            std::fs::File::open(&module.file).and_then(|file| file.set_modified(std::time::SystemTime::now())).map_err(Error::file("touch", &module.file))?;
+        }
+        Ok(())
+    }
+}
+
+fn by_unit<'a>(tests: &[&'a Test]) -> BTreeMap<&'a str, Vec<&'a Test>> {
+    let mut units: BTreeMap<&str, Vec<&Test>> = BTreeMap::new();
+    tests.iter().for_each(|test| units.entry(&test.unit).or_default().push(test));
+    units
+}

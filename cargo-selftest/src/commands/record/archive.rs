@@ -1,0 +1,90 @@
+//! The recordings under `target/selftest/recordings/`: a directory for each package's tests, and one
+//! for each recorded command.
+
+use std::fs::File;
+use std::hash::{Hash, Hasher};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use selftest::recording::{self, Call, ReadError, Reader};
+
+use crate::exit::{Error, Result};
+use crate::report::Reporter;
+use crate::suite;
+use crate::workspace::{Workspace, package_dir};
+
+/// Written beside a recording of tests that passed. It tells which source they had.
+pub const STAMP: &str = "stamp";
+
+pub struct Recording {
+    pub path: PathBuf,
+    /// It is of tests that passed.
+    pub from_tests: bool,
+}
+
+pub fn root(workspace: &Workspace) -> PathBuf {
+    workspace.scratch().join("recordings")
+}
+
+/// Every process's file under `directory`.
+pub fn list(directory: &Path) -> Vec<Recording> {
+    let paths = walkdir::WalkDir::new(directory).sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == recording::EXTENSION));
+    paths.map(|path| Recording { from_tests: path.with_file_name(STAMP).exists(), path }).collect()
+}
+
+/// Changes with any file that a test could depend on, and with the features.
+pub fn stamp(workspace: &Workspace) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    env!("CARGO_PKG_VERSION").hash(&mut hasher);
+    for package in workspace.metadata.packages.iter().filter(|package| package.source.is_none()) {
+        let directory = package_dir(package);
+        let ours = [directory.join(suite::DIRECTORY), directory.join(suite::ROOT), workspace.metadata.target_directory.clone().into()];
+        let is_source = |entry: &walkdir::DirEntry| {
+            let is_junk = entry.depth() > 0 && (entry.file_name().to_string_lossy().starts_with('.') || entry.path().join("CACHEDIR.TAG").exists());
+            !is_junk && !ours.iter().any(|path| path == entry.path())
+        };
+        for entry in walkdir::WalkDir::new(directory).sort_by_file_name().into_iter().filter_entry(is_source).flatten() {
+            match entry.metadata() {
+                Ok(_) if entry.path().extension().is_some_and(|extension| extension == "rs") => std::fs::read(entry.path()).ok().hash(&mut hasher),
+                Ok(metadata) if metadata.is_file() => (entry.path(), metadata.len(), metadata.modified().ok()).hash(&mut hasher),
+                _ => {}
+            }
+        }
+        workspace.features(package).hash(&mut hasher);
+    }
+    format!("{:016x}\n", hasher.finish())
+}
+
+impl Recording {
+    /// Hands over each finished call. A file that ends badly gives the calls before that, and a
+    /// warning if there is a `reporter`.
+    pub fn read(&self, workspace: &Workspace, reporter: Option<&Reporter>, mut take: impl FnMut(Call) -> Result<()>) -> Result<()> {
+        let file = File::open(&self.path).map_err(Error::file("read", &self.path))?;
+        let mut count = 0;
+        let problem = match Reader::new(BufReader::new(file)) {
+            Ok(mut reader) => loop {
+                match reader.next() {
+                    None => return Ok(()),
+                    Some(Ok(call)) => take(call)?,
+                    Some(Err(problem)) => break problem,
+                }
+                count += 1;
+            },
+            Err(problem) => problem,
+        };
+        let shown = workspace.shown(&self.path);
+        match problem {
+            ReadError::Newer { found, supported } => Err(Error::new(
+                format!("`{shown}` has format version {found}, and this cargo-selftest reads up to version {supported}"),
+                "upgrade cargo-selftest to the version of the `selftest` dependency; the file was left as it is",
+            )),
+            ReadError::Io(error) => Err(Error::file("read", &self.path)(error)),
+            problem => {
+                let message = format!("`{shown}`: {problem}; the {} before that will be used", crate::report::plural(count, "call"));
+                reporter.inspect(|reporter| reporter.warn(message, "run `cargo selftest record` again for a whole recording, or delete the file"));
+                Ok(())
+            }
+        }
+    }
+}
