@@ -11,7 +11,7 @@ mod strip;
 mod tests;
 mod text;
 
-pub use mount::{add_mount, remove_mount};
+pub use mount::add_mount;
 pub use plan::{Plan, Rules};
 pub use strip::{Mounts, mentions_selftest, strip};
 

@@ -210,10 +210,6 @@ impl Function {
 }
 
 impl Index {
-    pub fn function(&self, id: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| function.id == id)
-    }
-
     pub fn type_def(&self, ty: &Ty) -> Option<&TypeDef> {
         self.types.get(ty.path()?)
     }

@@ -158,7 +158,7 @@ impl Inspection<'_> {
 
     /// Compares the result with a literal, if that can be done. Returns whether the matter is settled.
     fn assert_whole(&mut self, options: &Options) -> bool {
-        let Inspection { subject, ty, .. } = &*self;
+        let (subject, ty) = (self.subject, &self.ty);
         let (Some(value), Some(position)) = (self.observation.steady(), self.work.case.position(self.id)) else { return false };
         let scope = self.work.case.scope.clone();
         let step = &mut self.work.case.steps[position];

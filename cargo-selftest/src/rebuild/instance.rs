@@ -36,13 +36,6 @@ pub fn unify<'a>(declared: &'a Ty, actual: &'a Ty, pairs: &mut Vec<(&'a Ty, &'a 
     }
 }
 
-/// What makes `declared` into `actual`.
-pub fn bindings_of(declared: &Ty, actual: &Ty) -> Bindings {
-    let mut pairs = Vec::new();
-    unify(declared, actual, &mut pairs);
-    pairs.into_iter().map(|(param, ty)| (param.to_string(), ty.clone())).collect()
-}
-
 /// What awaiting the function's result gives, if it returns a future without being `async`.
 pub fn future_output(function: &Function) -> Option<&Ty> {
     let boxed = function.result.inside(&[PIN]).and_then(|pointer| pointer.inside(&[BOX]));

@@ -145,7 +145,7 @@ impl<'a> Rebuilder<'a> {
         if tally.calls == 1 {
             self.recorded.insert(function.id.clone());
             let known = played.instance.self_ty.iter().filter_map(|ty| Some((ty.path()?.to_owned(), ty.clone())));
-            known.for_each(|(path, ty)| drop(self.self_types.entry(path).or_insert(ty)));
+            self.self_types.extend(known.filter(|(path, _)| !self.self_types.contains_key(path)).collect::<Vec<_>>());
         }
         if tally.steps < STEP_BUDGET || tally.calls.is_multiple_of(64) {
             self.draft_all(played, played.panicked && (from_tests || function.documents_panics));

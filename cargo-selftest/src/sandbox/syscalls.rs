@@ -74,6 +74,7 @@ impl Judge {
     }
 
     /// What the thread is trying to do, if it may not.
+    #[expect(non_upper_case_globals, reason = "the names are libc's")]
     pub fn objection(&mut self, thread: u32, call: c_long, args: [u64; 6]) -> Option<String> {
         let Some(child) = self.child else {
             self.child = (call == SYS_execve).then_some(thread);
