@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenTree;
 use syn::Item;
 use syn::spanned::Spanned;
 
-use super::text::{Blank, Edits, indentation, insert_lines, line_end, line_start, start_of_line};
+use super::text::{ indentation, insert_lines, line_end, line_start, start_of_line};
 use crate::index::Module;
 use crate::index::cfg::{Cfg, Presence};
 use crate::index::parse::{is_punct, is_word, parse_file};
@@ -45,26 +45,6 @@ pub fn add_mount(source: &str, module: &Module, name: &str) -> String {
         insert_lines(&mut text, at, &["", &line][usize::from(is_first)..]);
     }
     text
-}
-
-pub fn remove_mount(source: &str, name: &str) -> String {
-    fn walk(tokens: TokenStream, name: &str, edits: &mut Edits) {
-        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        for (position, token) in tokens.iter().enumerate() {
-            if let TokenTree::Group(group) = token {
-                walk(group.stream(), name, edits);
-            } else if let Some((call, _)) =
-                mount_at(&tokens[position..]).filter(|(_, mounted)| mounted == name)
-            {
-                edits.remove(edits.extent(call), Blank::Take);
-            }
-        }
-    }
-    let Some((mut edits, tokens)) = Edits::new(source) else {
-        return source.to_owned();
-    };
-    walk(tokens, name, &mut edits);
-    edits.apply()
 }
 
 /// The mount that the tokens start with, and the name in it.

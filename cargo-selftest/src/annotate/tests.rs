@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::manifest::{Manifest, Section};
-use super::{Mounts, Plan, Rules, add_mount, lockfile, remove_mount, strip};
+use super::{Mounts, Plan, Rules, add_mount, lockfile, strip};
 use crate::index::Module;
 use crate::index::cfg::Cfg;
 use crate::index::tests::tree_of;
@@ -212,12 +212,12 @@ fn mounts_last_but_above_the_test_module() {
         check_insertions(
             marked,
             |source| add_mount(source, &module, "cart"),
-            |source| remove_mount(source, "cart"),
+            |source| strip(source, Mounts::Remove).unwrap(),
         );
     };
     check(
         None,
-        "fn f() {}\nselftest::mount!(other);\n+\n+selftest::mount!(cart);\n",
+        "fn f() {}\n+\n+selftest::mount!(cart);\n",
     );
     check(
         Some(3),

@@ -22,8 +22,8 @@ const CLOCK_SHIFTS: [i64; WORLDS] = [0, 400 * 86_400 + 7 * 3_600 + 1_421, 4_218 
 const TIME_ZONES: [&str; WORLDS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
 
 /// Variables that a login or cargo would set, so that a result which depends on one is seen to vary.
-const USUAL_VARIABLES: [&str; 9] =
-    ["USER", "LOGNAME", "PATH", "SHELL", "TERM", "PWD", "HOSTNAME", "CI", "CARGO_MANIFEST_DIR"];
+const USUAL_VARIABLES: [&str; 8] =
+    ["USER", "LOGNAME", "PATH", "SHELL",  "PWD", "HOSTNAME", "CI", "CARGO_MANIFEST_DIR"];
 
 /// What a child tried to do, each as a phrase: "opens a socket".
 type Attempts = Arc<Mutex<Vec<String>>>;
@@ -57,7 +57,7 @@ impl Sandbox {
             (3..64).contains(&text.len())
                 && text.starts_with(|c: char| c.is_ascii_uppercase())
                 && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-                && !["LD_", "RUST_", "SELFTEST_", "MALLOC_", "TOKIO_"].iter().any(|ours| text.starts_with(ours))
+                && !["LD_", "RUST_", "SELFTEST_", "MALLOC_", "TOKIO_", "TERM"].iter().any(|ours| text.starts_with(ours))
         };
         let named = literals.filter(is_variable).take(500).cloned();
         let variables = USUAL_VARIABLES.map(str::to_owned).into_iter().chain(named).collect();

@@ -47,7 +47,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         }
     }
     let recordings = archive::list(&archive::root(workspace));
-    let mut has_suite = false;
+    let (mut has_recording, mut has_suite) = (false, false);
     for (number, (mut bench, mut audit)) in benches.into_iter().enumerate() {
         let (project, committed) = (bench.project, audit.tests.len());
         let mut grower = Grower { bench: &mut bench, audit: &mut audit, survey: &survey, recorder: &recorder, recordings: &recordings, warns: number == 0 };
@@ -59,12 +59,17 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
             summary::count(project, &audit, &findings, reporter);
             continue;
         }
-        has_suite = true;
+        has_recording = true;
+has_suite |= !audit.tests.is_empty();
         project.apply(project.updates(&audit.tests, &audit.rendered())?)?;
         bench.run_written(&audit.rendered())?;
         summary::report(project, &audit, committed, &findings, reporter);
     }
-    if has_suite { Ok(Status::Success) } else { Err(record::nothing_recorded(true)) }
+    match (has_recording, has_suite) {
+(_, true) => Ok(Status::Success),
+(true, _) => Err(Error::new("none of the recorded calls could become a test", "each service is named above, with its reason and its fix")),
+_ => Err(record::nothing_recorded(true)),
+}
 }
 
 /// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.

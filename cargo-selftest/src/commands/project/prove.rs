@@ -138,7 +138,7 @@ impl<'a> Bench<'a> {
                 let failed: Vec<&Test> = ended.tests_that("FAILED").filter_map(|name| named.get(name).copied()).filter(|test| is_new(test)).collect();
                 // If no new test failed, one of them upset an old one, or the whole program.
                 let suspects = if failed.is_empty() { named.values().copied().filter(|test| is_new(test)).collect() } else { failed };
-                refusals.extend(suspects.into_iter().map(|test| (test.id.clone(), unstable("its test fails among the others".to_owned()))));
+                refusals.extend(suspects.into_iter().map(|test| (test.id.clone(), unstable(format!("its test fails among the others: {}", ended.failure().replace('\n', " "))))));
                 break;
             }
         }
