@@ -81,7 +81,7 @@ fn accept(bench: &mut Bench, audit: &mut Audit, changed: Vec<(Test, Health)>) ->
     let mut refusals = std::collections::BTreeMap::new();
     for (position, probe) in bench.probes.iter_mut().enumerate() {
         let tests = || changed.iter().map(|(test, _)| test).filter(|test| project.crate_of(test) == Some(position));
-        let outcomes = oracle::complete(&project.crates[position].subject, probe, tests().map(|test| (test.case.skeleton(), true)))?;
+        let outcomes = oracle::complete(&project.crates[position].subject, probe, tests().map(|test| (test.case.skeleton(), true)), oracle::Prying::Allowed)?;
         for (test, outcome) in tests().zip(outcomes) {
             match outcome {
                 Ok(oracle::Completed { case, masked }) => {

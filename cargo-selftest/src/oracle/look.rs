@@ -2,14 +2,14 @@
 
 use selftest::value::Value;
 
-use super::Work;
+use super::{Prying, Work};
 use super::observers::{self, MADE};
 use super::sample::{Observation, shared_start};
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
 use crate::index::{Options, Style};
 use crate::rebuild::{literal, unwrapping};
 use crate::subject::{Subject, identifier};
-use crate::ty::shape::{STRING, VEC};
+use crate::ty::shape::{RESULT, STRING, VEC};
 use crate::ty::Ty;
 
 /// The longest literal that is still read rather than skipped.
@@ -64,7 +64,9 @@ impl Work {
     pub(super) fn inspect(&mut self, subject: &Subject, id: VarId, look: &Look, observation: &Observation) {
         let (Some(position), Some(ty)) = (self.case.position(id), observation.first.ty.clone()) else { return };
         let options = subject.function(&self.case.service).map(|function| function.options.clone()).unwrap_or_default();
-        if ty == Ty::UNIT || options.ignore.contains(&look.path) {
+        // Of the set-up, only whether it worked is worth a line.
+        let is_beside_the_point = look.in_passing && !ty.is("bool") && !ty.is(RESULT);
+        if ty == Ty::UNIT || is_beside_the_point || options.ignore.contains(&look.path) {
             return;
         }
         let step = &mut self.case.steps[position];
@@ -302,7 +304,11 @@ impl Inspection<'_> {
         let is_whole_in_one = self.work.case.step(self.id).is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none());
         let getters = observers::getters(subject, &self.work.case, ty, &self.object(Access::Read));
         let is_nested = self.look.depth > 0;
-        let shown = if getters.is_empty() && display.is_none() && fields(&api).is_empty() { fields(&scope) } else { fields(&api) };
+        let is_private = definition.variants.iter().any(|variant| subject.visible_fields(ty, variant, &api).len() < variant.fields.len());
+        // What a constructor or a mutator did shows in the tests of other services. What a parser made may not.
+        let is_worked_out = self.look.path.starts_with("result") && !["new", "default", "with_"].iter().any(|start| crate::ty::last_segment(&self.work.case.service).starts_with(start));
+        let may_pry = self.work.prying == Prying::Allowed || is_worked_out;
+        let shown = if may_pry && getters.is_empty() && display.is_none() && fields(&api).is_empty() { fields(&scope) } else { fields(&api) };
         // A part of a result gets one line where one says it all.
         if !(is_whole_in_one || (is_nested && display.is_some() && !self.observation.varies())) {
             shown.iter().take(MOST_FIELDS).for_each(|(name, _)| self.then_part(&format!(".{}", identifier(name)), name));
@@ -332,7 +338,7 @@ impl Inspection<'_> {
         } else if !self.further.is_empty() && (has_display || !definition.is_enum) {
             return;
         }
-        if self.observation.first.has_debug {
+        if self.observation.first.has_debug && (may_pry || !is_private || !subject.derives(ty, "Debug")) {
             self.then("format!(\"{:?}\", $0)", Access::Read, self.look.clone());
         }
     }

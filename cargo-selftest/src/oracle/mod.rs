@@ -27,7 +27,15 @@ pub struct Completed {
     pub masked: Vec<String>,
 }
 
+/// Whether private fields may be asserted where the API shows nothing. A refactoring breaks such a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prying {
+    Avoided,
+    Allowed,
+}
+
 struct Work {
+    prying: Prying,
     case: Case,
     may_panic: bool,
     /// The steps whose results are still to be looked at.
@@ -44,8 +52,9 @@ pub fn complete(
     subject: &Subject,
     executor: &mut dyn Executor,
     cases: impl Iterator<Item = (Case, bool)>,
+prying: Prying,
 ) -> Result<Vec<std::result::Result<Completed, Reject>>> {
-    let mut works: Vec<Work> = cases.map(|(case, may_panic)| Work::begin(subject, case, may_panic)).collect();
+    let mut works: Vec<Work> = cases.map(|(case, may_panic)| Work::begin(subject, case, may_panic, prying)).collect();
     for _ in 0..MOST_ROUNDS {
         let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();
         executor.prepare(&mut works.iter().filter(|work| is_open(work)).map(|work| &work.case))?;

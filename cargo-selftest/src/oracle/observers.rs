@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Work;
+use super::{Prying, Work};
 use super::look::Look;
 use crate::case::{Access, Case, Expr, MOST_CALLS, Part, Step, VarId};
 use crate::index::{Function, Role};
@@ -18,8 +18,8 @@ pub const MADE: &str = "$0.made()";
 const MOST_GETTERS: usize = 5;
 
 impl Work {
-    pub(super) fn begin(subject: &Subject, case: Case, may_panic: bool) -> Work {
-        let mut work = Work { next_id: case.unused_id(), case, may_panic, pending: Default::default(), variant_checks: Default::default(), masked: Vec::new(), failure: None };
+    pub(super) fn begin(subject: &Subject, case: Case, may_panic: bool, prying: Prying) -> Work {
+        let mut work = Work { prying, next_id: case.unused_id(), case, may_panic, pending: Default::default(), variant_checks: Default::default(), masked: Vec::new(), failure: None };
         let target = work.case.steps[work.case.target()].clone();
         for step in work.case.steps.iter().filter(|step| step.part == Part::Setup && !work.case.is_used(step.id)) {
             work.pending.insert(step.id, Look::in_passing());

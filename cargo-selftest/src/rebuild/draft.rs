@@ -143,7 +143,7 @@ impl<'a> Draft<'a> {
             for sighting in objects_in(arg) {
                 let id = sighting.address as ObjectId;
                 let tracked = &self.linker.objects.all[id];
-                if self.replayed.get(&id).is_some_and(|&known| known >= until) || self.prefers_literal(id, ty, arg) {
+                if self.replayed.get(&id).is_some_and(|&known| known >= until) || self.prefers_literal(played, id, ty, arg) {
                     continue;
                 }
                 self.replayed.insert(id, until);
@@ -164,11 +164,10 @@ impl<'a> Draft<'a> {
     }
 
     /// A literal needs no earlier calls, but `parse("…")` or a returned id reads better than a large one.
-    fn prefers_literal(&self, id: ObjectId, ty: &Ty, arg: &Value) -> bool {
+    fn prefers_literal(&self, played: &Played, id: ObjectId, ty: &Ty, arg: &Value) -> bool {
         let tracked = &self.linker.objects.all[id];
-        let is_made_simply = |birth: &Played| birth.depth == 1 || self.subject.index.functions[birth.instance.function].params.first().is_some_and(|receiver| {
-            matches!(receiver.ty, Ty::Ref { mutable: true, .. }) || self.subject.is_shared_mutable(&receiver.ty)
-        });
+        let is_at_hand = |object: u64| played.args.iter().flat_map(objects_in).any(|given| given.address == object);
+        let is_made_simply = |birth: &Played| birth.depth == 1 || birth.args.first().and_then(|receiver| objects_in(receiver).pop()).is_some_and(|maker| is_at_hand(maker.address));
         let is_bare_variant = matches!(seen(arg), Value::Record { fields, .. } if fields.is_empty());
         let is_lent_data = matches!(&tracked.first, Value::Object(first) if first.type_name.is_empty());
         let has_good_chain = tracked.history.len() <= 3 && tracked.birth.as_ref().is_some_and(|(birth, _)| is_made_simply(birth));

@@ -149,9 +149,8 @@ impl Objects {
         let is_newer = |id: &ObjectId| resident.is_none_or(|resident| self.all[*id].seen_at > self.all[resident].seen_at);
         let is_ours = |id: &ObjectId| nature.shared_mutable || self.all[*id].thread == moment.thread;
         let unplaced = || recent().filter(|id| self.all[*id].address.is_none() && is_ours(id) && is_newer(id));
-        let same = resident
-            .filter(|id| likeness(id) == 100)
-            .or_else(|| recent().find(|id| likeness(id) == 100))
+        // The latest look-alike first: a loop makes the same object at the same address again and again.
+        let same = recent().chain(resident).find(|id| likeness(id) == 100)
             .or_else(|| unplaced().filter(|id| likeness(id) >= 50).min_by_key(|id| 100 - likeness(id)))
             .or(resident.filter(|id| is_ours(id) && (nature.shared_mutable || self.all[*id].state.is_none() || likeness(id) > 0)));
         if let Some(id) = same {

@@ -58,12 +58,29 @@ fn spelled(text: &str) -> String {
 }
 
 fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
-    let phrases = steps.flat_map(|step| step.expr.nodes()).filter_map(|node| match node {
-        Expr::Data { value, .. } => Some(words(value)),
-        Expr::Form(form) if form.args.is_empty() && form.calls.is_none() && !form.rust.contains(['(', '|']) => Some(last_segment(&form.rust).to_snake_case()),
-        _ => None,
-    });
-    phrases.filter(|phrase| !phrase.is_empty() && phrase.is_ascii()).take(2).collect::<Vec<_>>().join("_and_")
+    fn phrases(expr: &Expr) -> Vec<String> {
+        match expr {
+            Expr::Data { value, .. } => vec![words(value)],
+            Expr::Var(..) => Vec::new(),
+            Expr::Form(form) => {
+                // Of `crate::Shape::Circle { … }`, the variant says most.
+                let path: Vec<&str> = form.rust.split([' ', '(']).next().unwrap_or_default().rsplit("::").take(2).collect();
+                let is_variant = form.calls.is_none() && path.len() == 2 && path.iter().all(|segment| segment.starts_with(char::is_uppercase));
+                if is_variant { vec![path[0].to_snake_case()] } else { form.args.iter().flat_map(phrases).collect() }
+            }
+        }
+    }
+    let all = steps.flat_map(|step| phrases(&step.expr));
+    all.filter(|phrase| !phrase.is_empty() && phrase.is_ascii()).take(2).collect::<Vec<_>>().join("_and_")
+}
+
+/// The first short thing that an observer of the case asserts: `len_3`.
+fn observed(case: &Case) -> Option<String> {
+    case.steps[case.target() + 1..].iter().find_map(|step| {
+        let Some(Expect::Equals { value: value @ (Value::Int(_) | Value::Float(_)), .. }) = &step.expect else { return None };
+        let member = step.expr.forms().rev().find_map(|form| form.rust.strip_prefix("$0."))?.trim_end_matches("()");
+        (member.chars().all(|c| c.is_ascii_lowercase() || c == '_') && words(value).len() < 8).then(|| format!("{member}_{}", words(value)))
+    })
 }
 
 fn outcome(case: &Case) -> String {
@@ -80,15 +97,13 @@ fn outcome(case: &Case) -> String {
             Some((_, value @ (Value::Int(_) | Value::Bool(_)))) => format!("is_{}", words(value)),
             _ => "succeeds".to_owned(),
         },
-        Some(Expect::Equals { value: value @ Value::Record { name, fields }, .. }) if fields.is_empty() || name == "Some" => {
-            format!("is_{}", Some(words(value)).filter(|words| !words.is_empty()).unwrap_or("some".to_owned()))
-        }
+        Some(Expect::Equals { value: Value::Record { name, fields }, .. }) if fields.is_empty() || name == "Some" => format!("is_{}", name.to_snake_case()),
         Some(Expect::Equals { value: value @ (Value::Int(_) | Value::Bool(_)), .. }) => format!("is_{}", words(value)),
         Some(Expect::Equals { value: value @ Value::Float(_), .. }) if words(value).len() < 8 => format!("is_{}", words(value)),
         _ if checks.contains("err()") => "fails".to_owned(),
         _ if checks.contains("is_none()") => "is_none".to_owned(),
         _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),
-        _ => String::new(),
+        _ => observed(case).map_or(String::new(), |observed| format!("gives_{observed}")),
     }
 }
 
@@ -96,14 +111,16 @@ fn outcome(case: &Case) -> String {
 pub fn name(case: &Case) -> String {
     let target = case.target();
     let setup = || case.steps[..target].iter().filter(|step| step.part == Part::Setup);
-    let changes = setup().filter(|step| step.expr.vars().any(|(_, access)| access != Access::Move));
-    let mut history: Vec<String> = changes.filter_map(|step| step.expr.calls().next_back()).filter(|call| *call != case.service || target < 3).map(verb).collect();
-    history.dedup();
-    let context = match (history.as_slice(), inputs(setup().chain([&case.steps[target]]))) {
-        ([.., one, two], _) => format!("after_{one}_and_{two}"),
-        ([one], _) => format!("after_{one}"),
-        (_, inputs) if inputs.is_empty() => setup().find_map(|step| step.expr.calls().next_back()).map_or(String::new(), |call| format!("after_{}", verb(call))),
-        (_, inputs) => format!("of_{inputs}"),
+    let receiver = case.steps[target].expr.vars().next().map(|(var, _)| var);
+    let changes = setup().filter(|step| step.expr.vars().next().is_some_and(|(var, access)| Some(var) == receiver && access != Access::Move));
+    let last_change = changes.filter_map(|step| step.expr.calls().next_back()).last();
+    let own = inputs(case.steps[target..=target].iter());
+    let context = match (last_change, inputs(setup().chain([&case.steps[target]]))) {
+        (Some(change), _) if own.is_empty() => format!("after_{}", verb(change)),
+        (Some(change), _) => format!("{own}_after_{}", verb(change)),
+        _ if own.contains("_and_") => format!("of_{own}"),
+        (_, all) if all.is_empty() => setup().find_map(|step| step.expr.calls().next_back()).map_or(String::new(), |call| format!("after_{}", verb(call))),
+        (_, all) => format!("of_{all}"),
     };
     let rest = [context, outcome(case)].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
     format!("{}_{}", verb(&case.service), if rest.is_empty() { "works" } else { &rest })

@@ -128,7 +128,7 @@ pub fn statements(case: &Case) -> Vec<String> {
             _ if name.is_some() => {}
             _ => {
                 let code = print(&step.expr);
-                let is_idle = code.starts_with(['&', '-', '!']) || !(step.ty == Ty::UNIT || step.ty.is_ref());
+                let is_idle = code.starts_with(['&', '-', '!']) || (step.ty != Ty::UNIT && (step.part == Part::Target || step.ty.is(RESULT)));
                 lines.push(format!("{}{code};", if is_idle { "let _ = " } else { "" }));
             }
         }

@@ -9,7 +9,7 @@ use crate::exit::Result;
 use crate::files;
 use crate::index::Survey;
 use crate::oracle::check::Health;
-use crate::oracle::{self, Completed};
+use crate::oracle::{self, Completed, Prying};
 use crate::probe::Executor;
 use crate::rebuild::{Candidate, Rebuilder};
 use crate::report::plural;
@@ -23,7 +23,7 @@ const BATCH: usize = 40_000;
 const SHAPES_PER_SERVICE: usize = 120;
 /// How often another candidate is tried for what a refused one would have covered.
 const RETRIES: usize = 4;
-const MOST_PASSES: usize = 3;
+const MOST_PASSES: usize = 4;
 
 /// What became of one crate's recordings.
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl<'a> Grower<'_, 'a> {
                 if picks.is_empty() {
                     break;
                 }
-                let mut drafts = self.complete(position, picks, &mut findings)?;
+                let mut drafts = self.complete(position, picks, if pass == 0 { Prying::Avoided } else { Prying::Allowed }, &mut findings)?;
                 let is_slight = |pick: &Pick| tested.contains(&pick.candidate.case.service) && pick.gain.iter().all(|feature| !matches!(feature, Feature::Edge(_) | Feature::Service(_)));
                 if drafts.iter().any(|(pick, ..)| is_slight(pick)) {
                     let repeatable = match &mut repeatable {
@@ -89,7 +89,7 @@ impl<'a> Grower<'_, 'a> {
                 }
                 covered.extend(self.adopt(position, drafts, &mut findings)?);
             }
-            if self.audit.tests.len() == before {
+            if pass > 0 && self.audit.tests.len() == before {
                 break;
             }
         }
@@ -156,11 +156,11 @@ impl<'a> Grower<'_, 'a> {
     }
 
     /// Gives the picks their expected results. Each comes with all that it then covers.
-    fn complete(&mut self, position: usize, picks: Vec<Pick>, findings: &mut Findings) -> Result<Vec<(Pick, Completed, Features)>> {
+    fn complete(&mut self, position: usize, picks: Vec<Pick>, prying: Prying, findings: &mut Findings) -> Result<Vec<(Pick, Completed, Features)>> {
         let (subject, reporter) = (self.subject(position), self.bench.project.cargo.reporter);
         let probe = &mut self.bench.probes[position];
         let cases = picks.iter().map(|pick| (pick.candidate.case.clone(), pick.candidate.may_panic));
-        let outcomes = reporter.progress("Observing", None, |_| oracle::complete(subject, probe, cases))?;
+        let outcomes = reporter.progress("Observing", None, |_| oracle::complete(subject, probe, cases, prying))?;
         let (mut drafts, mut checked) = (Vec::new(), Vec::new());
         for (pick, outcome) in picks.into_iter().zip(outcomes) {
             match outcome {
