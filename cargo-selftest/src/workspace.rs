@@ -1,6 +1,7 @@
 //! The user's workspace, as cargo describes it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -122,12 +123,12 @@ impl<'a> Workspace<'a> {
         self.metadata.workspace_root.as_std_path()
     }
 
-    /// Where recordings and probe builds go.
+    /// Where recordings and probe builds go. A target directory elsewhere may serve several workspaces.
     pub fn scratch(&self) -> PathBuf {
-        self.metadata
-            .target_directory
-            .as_std_path()
-            .join("selftest")
+        let (target, root) = (&self.metadata.target_directory, &self.metadata.workspace_root);
+        let shared = target.as_std_path().join("selftest");
+        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(root.as_str());
+        if target.starts_with(root) { shared } else { shared.join(format!("{}-{hash:016x}", root.file_name().unwrap_or_default())) }
     }
 
     /// A path as it is shown to the user.

@@ -100,14 +100,17 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
 fn array(element: &Ty, value: &Value, typed: bool) -> String {
     let items = items(value).unwrap_or_default();
     match items.as_slice() {
-        [] if typed && element.is_scalar() => format!("[{element}::default(); 0]"),
+        [] if typed && element.is_scalar() => {
+            let any = if element.is_integer() { format!("0_{element}") } else { format!("{element}::default()") };
+            format!("[{any}; 0]")
+        },
         [] if typed => format!("<[{element}; 0]>::default()"),
         [first, rest @ ..] if rest.len() > 3 && element.is_scalar() && rest.iter().all(|item| item == first) => {
             format!("[{}; {}]", data(element, first, typed), items.len())
         }
         _ => {
-            // One scalar is enough to say the type of all.
-            let all = items.iter().enumerate().map(|(at, item)| data(element, item, typed && (at == 0 || !element.is_scalar())));
+            // The first says the type of all.
+            let all = items.iter().enumerate().map(|(at, item)| data(element, item, typed && at == 0));
             format!("[{}]", joined(all, ", "))
         }
     }

@@ -23,11 +23,12 @@ const IN_PROCESS_CRATES: &str = "async_trait crossbeam crossbeam_channel crossbe
 pub fn mark_shared_mutable(types: &mut BTreeMap<String, TypeDef>) {
     let changing = holders(types, |ty| match ty {
         Ty::Dyn(_) => true,
-        Ty::Other(text) => text.starts_with('*'),
+        // A pointer to bytes or to `T` is owned storage. One to a node of the crate's may be shared.
+        Ty::Other(text) => text.starts_with('*') && text.rsplit(' ').next().is_some_and(|pointee| pointee.len() > 1 && pointee.starts_with(char::is_uppercase)),
         Ty::Path { path, .. } if !types.contains_key(path) => match path.split_once("::") {
             Some(("std", rest)) => {
                 let name = last_segment(rest);
-                is_cell(name) || name == "NonNull" || names_io(path)
+                is_cell(name) ||  names_io(path)
             }
             Some((krate, _)) => !is_plain_data_crate(krate),
             None => false,

@@ -135,6 +135,7 @@ fn lower(
         module: entry.module[1..].to_vec(),
         file: entry.file.to_path_buf(),
         line: sig.ident.span().start().line,
+last_line: syntax.body.brace_token.span.close().end().line,
         path,
         reach: exported(reach),
         generics: parameter_names(&sig.generics).collect(),

@@ -63,6 +63,7 @@ pub struct Function {
     pub file: PathBuf,
     /// The line of its name.
     pub line: usize,
+    pub last_line: usize,
     /// For a free function, its canonical path.
     pub path: Option<String>,
     /// For a method, the narrowest of its own, its type's and its trait's.
@@ -128,7 +129,7 @@ pub struct TypeDef {
     pub is_enum: bool,
     /// A struct has one, with its own name. A union has none.
     pub variants: Vec<Variant>,
-    /// It can change behind `&self`: it holds a cell, lock, atomic, channel, raw pointer, trait
+    /// It can change behind `&self`: it holds a cell, lock, atomic, channel, trait
     /// object or a foreign type that is not plain data, at any depth.
     pub shared_mutable: bool,
 }

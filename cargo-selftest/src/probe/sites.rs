@@ -87,7 +87,7 @@ impl Locator<'_> {
         let Sites { ids, functions, .. } = &mut *self.sites;
         *ids.entry(site).or_insert_with_key(|site| {
             let (Site::Edge { function: (file, line, _), .. } | Site::Comparison((file, line, _))) = site;
-            let before = self.subject.index.functions.iter().enumerate().filter(|(_, function)| function.file == *file && function.line <= *line as usize);
+            let before = self.subject.index.functions.iter().enumerate().filter(|(_, function)| function.file == *file && (function.line..=function.last_line).contains(&(*line as usize)));
             functions.push(before.max_by_key(|(_, function)| function.line).map(|(position, _)| position));
             functions.len() as SiteId - 1
         })

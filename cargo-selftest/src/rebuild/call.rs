@@ -29,7 +29,7 @@ const PRELUDE_2021: [&str; 3] = ["TryFrom", "TryInto", "FromIterator"];
 pub fn needs_typed(function: &Function, position: usize) -> bool {
     let param = &function.params[position];
     let is_generic = param.ty.any(&|part| match part {
-        Ty::Param(name) => function.generics.contains(name),
+        Ty::Param(name) => function.generics.contains(name) && !matches!(param.ty.peeled(), Ty::Array(_, length) if **length == *part),
         Ty::Impl(_) | Ty::Dyn(_) => true,
         _ => false,
     });

@@ -143,7 +143,8 @@ impl<'a> Draft<'a> {
             for sighting in objects_in(arg) {
                 let id = sighting.address as ObjectId;
                 let tracked = &self.linker.objects.all[id];
-                if self.replayed.get(&id).is_some_and(|&known| known >= until) || self.prefers_literal(played, id, ty, arg) {
+                let has_past = tracked.birth.is_some() || tracked.history.first().is_some_and(|change| change.time() < until);
+ if !has_past || self.replayed.get(&id).is_some_and(|&known| known >= until) || self.prefers_literal(played, id, ty, arg) {
                     continue;
                 }
                 self.replayed.insert(id, until);

@@ -75,6 +75,7 @@ impl Draft<'_> {
             .or_else(|| self.attempt(|draft| draft.sample(ty, value, typed)))
             .or_else(|| self.without_arguments(ty))
             .or_else(|| self.constructor(ty, &Value::Opaque, &|function| is_own && !function.has_receiver()))
+            .or_else(|| self.constructor(ty, &Value::Opaque, &|function| is_own && function.params.iter().all(|param| param.ty.pointee().path() != ty.path())))
     }
 
     /// Counts an invention, and returns a number to choose it by.

@@ -148,6 +148,13 @@ impl Chooser<'_> {
             _ => self.subject.can_name(ty, &self.scope) && !is_callable && (!is_sequence || self.can_build_sequence(ty)),
         };
         let seen = self.seen.get(generic);
+        // `vec![…].into_iter()` says no more than `vec![…]`.
+        if let Some(item) = seen.filter(is_usable).and_then(|ty| ty.inside(&["std::vec::IntoIter"]))
+            && bounds.iter().all(|bound| bound.name() == "IntoIterator")
+        {
+            return Ty::named(VEC, [item.clone()]);
+        }
+
         if let Some(usable) = seen.filter(is_usable) {
             return usable.clone();
         }

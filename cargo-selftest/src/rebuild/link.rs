@@ -9,7 +9,7 @@ use selftest::value::{Object, Value};
 
 use super::instance::Instance;
 use super::literal::seen;
-use super::objects::{Change, Hop, Moment, Nature, ObjectId, Objects};
+use super::objects::{Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use crate::subject::Subject;
 use crate::ty::Ty;
 
@@ -208,14 +208,19 @@ impl<'a> Linker<'a> {
             let param = &this.instance.params[position];
             let is_lent_mutably = param.any(&|part| matches!(part, Ty::Ref { mutable: true, .. }));
             let holds_loan = !param.is_ref() && !self.objects.all[id].lenders.is_empty();
-            if is_lent_mutably || holds_loan || self.subject.is_shared_mutable(param) {
+            let afterwards = after.iter().filter(|(found, _)| *found == position).flat_map(|(_, value)| objects_in(value));
+            let afterwards = afterwards.into_iter().find(|sighting| sighting.address == address);
+            let before = objects_in(&this.args[position]).into_iter().find(|sighting| sighting.address == id as u64);
+            let is_unchanged = before.zip(afterwards).is_some_and(|(before, after)| before.view == after.view && is_complete(&after.view));
+            // A hand-written `Debug` may leave out what changed.
+            let is_known_unchanged = is_unchanged && self.subject.derives(param.pointee(), "Debug") && !this.instance.result.may_borrow();
+            if is_lent_mutably || holds_loan || (self.subject.is_shared_mutable(param) && !is_known_unchanged) {
                 changed.extend(self.objects.all[id].lenders.iter().copied().chain([id]));
                 if !this.panicked {
                     self.objects.note_change(id, &Change::Call(Rc::clone(this)));
                 }
             }
-            let afterwards = after.iter().filter(|(found, _)| *found == position).flat_map(|(_, value)| objects_in(value));
-            match afterwards.into_iter().find(|sighting| sighting.address == address) {
+            match afterwards {
                 Some(sighting) => self.objects.update(id, sighting, true, moment),
                 None if is_lent_mutably => self.objects.forget_state(id),
                 None => {}

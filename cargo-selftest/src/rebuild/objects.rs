@@ -158,7 +158,7 @@ impl Objects {
         }
         let assigned = unplaced().chain(resident.filter(is_ours)).find_map(|id| Some((id, self.all[id].assignments(sighting, nature)?)));
         let equal = of_type.by_view.get(&sighting.view).filter(|id| self.all[**id].state.as_ref().is_some_and(|(_, view)| *view == sighting.view));
-        equal.map(|&id| (id, Vec::new())).or(assigned).or_else(|| Some((recent().find(|id| likeness(id) >= 70 && is_ours(id))?, Vec::new())))
+        equal.map(|&id| (id, Vec::new())).or(assigned).or_else(|| Some((recent().find(|id| is_ours(id) && (likeness(id) >= 70 || self.all[*id].state.is_none()))?, Vec::new())))
     }
 }
 

@@ -145,8 +145,12 @@ impl Reporter {
         }
         bar.enable_steady_tick(Duration::from_millis(120));
         let result = work(&bar);
+let took = bar.elapsed();
         bar.finish_and_clear();
         self.bar.replace(outer);
+        if self.output.verbose {
+            self.status(verb, format!("took {:.2}s", took.as_secs_f64()));
+        }
         result
     }
 }

@@ -1,6 +1,6 @@
 //! A test's name, which says what it does, and its comment, which says why it is there.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use heck::ToSnakeCase;
 use selftest::value::Value;
@@ -74,9 +74,9 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
     all.filter(|phrase| !phrase.is_empty() && phrase.is_ascii()).take(2).collect::<Vec<_>>().join("_and_")
 }
 
-/// The first short thing that an observer of the case asserts: `len_3`.
-fn observed(case: &Case) -> Option<String> {
-    case.steps[case.target() + 1..].iter().find_map(|step| {
+/// The short things that the case asserts after its target's result: `len_3`.
+fn observed(case: &Case) -> impl Iterator<Item = String> {
+    case.steps[case.target() + 1..].iter().filter_map(|step| {
         let Some(Expect::Equals { value: value @ (Value::Int(_) | Value::Float(_)), .. }) = &step.expect else { return None };
         let member = step.expr.forms().rev().find_map(|form| form.rust.strip_prefix("$0."))?.trim_end_matches("()");
         (member.chars().all(|c| c.is_ascii_lowercase() || c == '_') && words(value).len() < 8).then(|| format!("{member}_{}", words(value)))
@@ -103,7 +103,7 @@ fn outcome(case: &Case) -> String {
         _ if checks.contains("err()") => "fails".to_owned(),
         _ if checks.contains("is_none()") => "is_none".to_owned(),
         _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),
-        _ => observed(case).map_or(String::new(), |observed| format!("gives_{observed}")),
+        _ => String::new(),
     }
 }
 
@@ -114,27 +114,36 @@ pub fn name(case: &Case) -> String {
     let receiver = case.steps[target].expr.vars().next().map(|(var, _)| var);
     let changes = setup().filter(|step| step.expr.vars().next().is_some_and(|(var, access)| Some(var) == receiver && access != Access::Move));
     let last_change = changes.filter_map(|step| step.expr.calls().next_back()).last();
+    let has_text = |step: &Step| step.expr.nodes().iter().any(|node| matches!(node, Expr::Data { value: Value::Str(_), .. }));
     let own = inputs(case.steps[target..=target].iter());
     let context = match (last_change, inputs(setup().chain([&case.steps[target]]))) {
         (Some(change), _) if own.is_empty() => format!("after_{}", verb(change)),
         (Some(change), _) => format!("{own}_after_{}", verb(change)),
-        _ if own.contains("_and_") => format!("of_{own}"),
+        _ if own.contains("_and_") || (!own.is_empty() && !setup().any(has_text)) => format!("of_{own}"),
         (_, all) if all.is_empty() => setup().find_map(|step| step.expr.calls().next_back()).map_or(String::new(), |call| format!("after_{}", verb(call))),
         (_, all) => format!("of_{all}"),
     };
     let rest = [context, outcome(case)].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
-    format!("{}_{}", verb(&case.service), if rest.is_empty() { "works" } else { &rest })
+    let fallback = || observed(case).next().map_or("works".to_owned(), |observed| format!("gives_{observed}"));
+    format!("{}_{}", verb(&case.service), if rest.is_empty() { fallback() } else { rest })
 }
 
-/// Numbers the later of the tests that share a name in a unit.
+/// Tells apart the later of the tests that share a name in a unit: by what they assert, or else by a number.
 pub fn make_unique(tests: &mut [Test]) {
-    let mut taken = BTreeSet::new();
-    let clashing: Vec<&mut Test> = tests.iter_mut().filter(|test| !taken.insert(test.full_name())).collect();
-    for test in clashing {
-        let base = test.name.clone();
-        for number in 2.. {
-            test.name = format!("{base}_case_{number}");
-            if taken.insert(test.full_name()) {
+    let mut taken = BTreeMap::new();
+    for position in 0..tests.len() {
+        taken.entry(tests[position].full_name()).or_insert(position);
+    }
+    for position in 0..tests.len() {
+        let first = taken[&tests[position].full_name()];
+        if first == position {
+            continue;
+        }
+        let (base, shared): (_, Vec<String>) = (tests[position].name.clone(), observed(&tests[first].case).collect());
+        let telling: Vec<String> = observed(&tests[position].case).filter(|own| !shared.contains(own)).map(|own| format!("{base}_with_{own}")).collect();
+        for name in telling.into_iter().chain((2..).map(|number| format!("{base}_case_{number}"))) {
+            tests[position].name = name;
+            if *taken.entry(tests[position].full_name()).or_insert(position) == position {
                 break;
             }
         }
@@ -158,9 +167,10 @@ pub fn purpose<'a>(service: &str, gain: &Features, function_at: &dyn Fn(u32) -> 
     let boundaries = places(&|feature| if let Feature::Boundary(site, _) = feature { Some(*site) } else { None });
     let repeats = places(&|feature| if let Feature::Repeated(site, _) = feature { Some(*site) } else { None });
     match (edges, boundaries, repeats) {
-        _ if gain.contains(&Feature::service(service)) => format!("The basic case of `{service}`."),
+        _ if gain.contains(&Feature::service(service)) => format!("Covers `{service}`."),
         (Some(places), ..) => format!("Takes another branch in {places}."),
         (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
+        _ if gain.iter().any(|feature| feature.is_required()) => format!("Takes another path through `{service}`."),
         (.., Some(places)) => format!("Repeats a part of {places}."),
         _ => format!("Another kind of input or result for `{service}`."),
     }

@@ -128,7 +128,7 @@ pub fn statements(case: &Case) -> Vec<String> {
             _ if name.is_some() => {}
             _ => {
                 let code = print(&step.expr);
-                let is_idle = code.starts_with(['&', '-', '!']) || (step.ty != Ty::UNIT && (step.part == Part::Target || step.ty.is(RESULT)));
+                let is_idle = code.starts_with(['&', '-', '!']) || (step.ty != Ty::UNIT && !step.ty.is_ref() && (step.part == Part::Target || step.ty.is(RESULT)));
                 lines.push(format!("{}{code};", if is_idle { "let _ = " } else { "" }));
             }
         }
@@ -156,6 +156,9 @@ fn assertion(result: &Expr, ty: &Ty, value: &Value, literal: Option<&Expr>, prin
         }
         (Value::Bool(true), _) if is_bool => format!("assert!({});", print(&result)),
         (Value::Bool(false), _) if is_bool => format!("assert!({});", print(&result.wrapped("!$0"))),
+        (Value::Seq(items), Expr::Form(form)) if items.is_empty() && form.rust == "$0.collect::<Vec<_>>()" => {
+            format!("assert_eq!({}, 0);", print(&form.args[0].clone().wrapped("$0.count()")))
+        }
         (Value::Seq(items), _) if items.is_empty() => format!("assert!({});", print(&result.unborrowed().wrapped("$0.is_empty()"))),
         _ => {
             let derived = || print::data(&shown, &conform(&shown, value).unwrap_or_else(|| value.clone()), false);
