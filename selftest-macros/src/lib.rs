@@ -9,6 +9,7 @@ mod component;
 mod derive;
 mod exits;
 mod fragments;
+mod hooks;
 mod mount;
 mod options;
 mod params;

@@ -65,10 +65,12 @@ impl Options {
             }
             seen.push(option);
             options.read(option, meta.input).map_err(|_| {
-                let (what, example) = usage(option);
-                meta.error(format!(
-                    "`{option}` takes {what}, as in `{option}{example}`"
-                ))
+                meta.error(match usage(option) {
+                    Some((what, example)) => {
+                        format!("`{option}` takes {what}, as in `{option}{example}`")
+                    }
+                    None => format!("`{option}` takes no value"),
+                })
             })
         })
         .parse2(args)?;
@@ -140,15 +142,15 @@ fn list<T>(input: ParseStream<'_>, item: fn(ParseStream<'_>) -> Result<T>) -> Re
     Ok(items.into_iter().collect())
 }
 
-fn usage(option: &str) -> (&'static str, &'static str) {
-    match option {
+fn usage(option: &str) -> Option<(&'static str, &'static str)> {
+    Some(match option {
         "name" | "provides" => ("a name in quotes", " = \"library\""),
         "redact" | "reveal" => ("names of parameters or fields", "(pin)"),
         "ignore" => ("paths in quotes", "(\"result.created_at\")"),
         "tolerance" => ("a number that is not negative", " = 1e-9"),
         "state" => ("the path of a function", " = Cart::total"),
-        _ => ("no value", ""),
-    }
+        _ => return None,
+    })
 }
 
 fn unknown(kind: Kind, meta: &ParseNestedMeta<'_>) -> Error {

@@ -24,6 +24,17 @@ pub struct Param {
     pub after: Option<Borrow>,
 }
 
+impl Param {
+    /// The local that keeps the address of its target, if that is to be observed again.
+    pub fn pointer(&self) -> Option<Ident> {
+        self.after.and(self.binding.as_ref())?;
+        Some(Ident::new(
+            &format!("selftest_after_{}", self.name),
+            Span::mixed_site(),
+        ))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Borrow {
     Shared,

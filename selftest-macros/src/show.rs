@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::punctuated::Punctuated;
 use syn::{
-    GenericArgument, Generics, PathArguments, PathSegment, Type, TypeParamBound, TypePath,
+    GenericArgument, Generics, PathArguments, PathSegment, Token, Type, TypeParamBound, TypePath,
     WherePredicate,
 };
 
@@ -19,13 +20,20 @@ use crate::hygienic;
 const PARTS: usize = 4;
 const MAX_DEPTH: usize = 6;
 
+// Every closure costs compile time, so none is written where it is unlikely to see more.
+const CONTAINERS: &str = "Arc BTreeMap BTreeSet Bound Box Cow Cursor HashMap HashSet IntoIter Iter \
+    LinkedList Option Pin Poll Range RangeFrom RangeInclusive RangeTo RangeToInclusive Rc \
+    Saturating Vec VecDeque Wrapping";
+const PRIMITIVES: &str =
+    "() bool char f32 f64 i8 i16 i32 i64 i128 isize str u8 u16 u32 u64 u128 usize";
+
 /// What is known about the names in a signature, by their text.
 #[derive(Clone, Default)]
 pub struct Scope {
     /// `Self` and `Self::Item`.
     aliases: BTreeMap<String, Type>,
-    /// Types that may be iterable, with their `Item` where a bound gives it.
-    iterables: BTreeMap<String, Option<Type>>,
+    /// Type parameters, and other types that have bounds.
+    bounds: BTreeMap<String, Vec<TypeParamBound>>,
 }
 
 impl Scope {
@@ -35,21 +43,28 @@ impl Scope {
 
     pub fn declare(&mut self, generics: &Generics) {
         for param in generics.type_params() {
-            self.iterables
-                .insert(text(&param.ident), item_of(&param.bounds));
+            self.bound(&param.ident, &param.bounds);
         }
         for predicate in generics
             .where_clause
             .iter()
             .flat_map(|clause| &clause.predicates)
         {
-            if let WherePredicate::Type(predicate) = predicate
-                && let Some(item) = item_of(&predicate.bounds)
-            {
-                self.iterables
-                    .insert(text(&predicate.bounded_ty), Some(item));
+            if let WherePredicate::Type(predicate) = predicate {
+                self.bound(&predicate.bounded_ty, &predicate.bounds);
             }
         }
+    }
+
+    pub fn has_bounds(&self, ty: &Type) -> bool {
+        self.bounds.contains_key(&text(bare(ty)))
+    }
+
+    fn bound(&mut self, ty: &impl ToTokens, bounds: &Punctuated<TypeParamBound, Token![+]>) {
+        self.bounds
+            .entry(text(ty))
+            .or_default()
+            .extend(bounds.iter().cloned());
     }
 
     /// An expression of the type `fn(&mut Observer, &T) -> Value`.
@@ -64,10 +79,10 @@ impl Scope {
 
     fn closure(&self, ty: &Type, in_result: bool, depth: usize) -> TokenStream {
         let ty = bare(ty);
-        if depth > MAX_DEPTH {
+        let name = text(ty);
+        if depth > MAX_DEPTH || is_among(PRIMITIVES, &name) {
             return unknown();
         }
-        let name = text(ty);
         if let Some(aliased) = self.aliases.get(&name) {
             return self.closure(aliased, in_result, depth + 1);
         }
@@ -79,9 +94,11 @@ impl Scope {
         };
 
         let mut parts: Vec<TokenStream> = parts(ty).into_iter().map(inner).collect();
-        if last_segment(ty).is_some_and(|last| last.ident.to_string().ends_with("Result")) {
+        match last_segment(ty).map(|last| last.ident.to_string()) {
             // An alias may hide either side.
-            parts.resize(parts.len().max(2), leaf());
+            Some(last) if last.ends_with("Result") => parts.resize(parts.len().max(2), leaf()),
+            Some(last) if !is_among(CONTAINERS, &last) => parts.clear(),
+            _ => {}
         }
         if (1..=PARTS).contains(&parts.len()) {
             parts.resize(PARTS, unknown());
@@ -91,23 +108,35 @@ impl Scope {
             );
         }
 
-        let item = match ty {
-            _ if in_result => None,
-            Type::ImplTrait(bounded) => Some(item_of(&bounded.bounds)),
-            // A lone method cannot see its block's parameters, but those have short names.
-            Type::Path(_)
-                if name.len() <= 2 && name.starts_with(char::is_uppercase) || name == "Self" =>
-            {
-                Some(self.iterables.get(&name).cloned().flatten())
-            }
-            _ => self.iterables.get(&name).cloned(),
-        };
-        if let Some(item) = item {
-            let item = item.as_ref().map_or_else(leaf, inner);
+        if !in_result && let Some(bounds) = self.iterable_bounds(ty, &name) {
+            let item = associated(&bounds, "Item")
+                .as_ref()
+                .map_or_else(leaf, inner);
             body = first_of(hygienic!(selftest_items(selftest_observer, #item)), body);
         }
         closure(body)
     }
+
+    /// The type's bounds, if it may be iterable.
+    fn iterable_bounds(&self, ty: &Type, name: &str) -> Option<Vec<TypeParamBound>> {
+        let bounds = match (ty, self.bounds.get(name)) {
+            (Type::ImplTrait(bounded), _) => bounded.bounds.iter().cloned().collect(),
+            (_, Some(bounds)) => bounds.clone(),
+            // A lone method cannot see the parameters of its block, but those have short names.
+            _ => {
+                let short = name.len() <= 2 && name.starts_with(char::is_uppercase);
+                return (short || name == "Self").then(Vec::new);
+            }
+        };
+        bounds
+            .iter()
+            .any(|bound| text(bound).contains("Iter"))
+            .then_some(bounds)
+    }
+}
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
 }
 
 fn closure(body: TokenStream) -> TokenStream {
@@ -219,10 +248,6 @@ pub fn associated<'b>(
             }
             _ => None,
         })
-}
-
-fn item_of<'b>(bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<Type> {
-    associated(bounds, "Item")
 }
 
 /// Whether the type mentions `impl Trait`, or a macro that could expand to it.

@@ -4,18 +4,18 @@
 //! order and its `#[track_caller]`. The body of an `async fn` moves into an inner future, which
 //! lets the calling context follow it across every await, also those inside macros.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Block, Expr, GenericParam, Ident, ImplItem, ItemImpl, ReturnType, Safety, Signature,
-    Stmt, Type, parse_quote,
+    Attribute, Block, Expr, Ident, ImplItem, ItemImpl, ReturnType, Safety, Signature, Stmt, Type,
+    parse_quote,
 };
 
 use crate::fragments::KeepGrouping;
+use crate::hooks::{Service, infer_result};
 use crate::options::Options;
-use crate::params::{self, Borrow, Param, Rebind};
+use crate::params::{self, Rebind};
 use crate::show::{self, Scope};
 use crate::{attributes, exits, hygienic};
 
@@ -30,7 +30,7 @@ pub struct Target<'f> {
 
 /// What a component knows about the `impl` block around a function.
 pub struct Owner {
-    name: String,
+    pub name: String,
     pub trait_name: Option<String>,
     scope: Scope,
 }
@@ -148,8 +148,8 @@ pub fn function(
             exits::redirect(block);
             service.run(block)
         };
-        let (pointers, exit) = (service.pointers(), service.exit());
-        hygienic!(#pointers #run #exit selftest_result)
+        let exit = service.exit();
+        hygienic!(#run #exit selftest_result)
     };
     let (infer, enter) = (infer_result(), service.enter());
     let statements = hygienic! {
@@ -203,201 +203,5 @@ fn boxed_body(block: &mut Block) -> Option<&mut Block> {
     match call.args.first_mut()? {
         Expr::Async(inner) => Some(&mut inner.block),
         _ => None,
-    }
-}
-
-/// A `return` that is never taken gives the slot the result's type, even one that has no name.
-fn infer_result() -> TokenStream {
-    never(hygienic!(return))
-}
-
-fn never(exit: TokenStream) -> TokenStream {
-    hygienic! {
-        if let ::core::option::Option::Some(selftest_never) = selftest_slot.never() {
-            #exit selftest_never;
-        }
-    }
-}
-
-/// The body as an expression of the result's type. The `break` keeps what follows reachable, and
-/// the inner label keeps `unused_braces` off the user's own braces.
-fn labelled(body: &Block) -> TokenStream {
-    let label = exits::label();
-    let reachable = never(hygienic!(break #label));
-    hygienic!(selftest_slot.pass(#label: { #reachable 'selftest_body: #body }))
-}
-
-struct Service<'s> {
-    sig: &'s Signature,
-    output: Type,
-    params: Vec<Param>,
-    scope: Scope,
-    owner: Option<&'s Owner>,
-    options: &'s Options,
-}
-
-impl Service<'_> {
-    fn site(&self) -> TokenStream {
-        let optional = |text: Option<&String>| match text {
-            Some(text) => hygienic!(::core::option::Option::Some(#text)),
-            None => hygienic!(::core::option::Option::None),
-        };
-        let owner = optional(self.owner.map(|owner| &owner.name));
-        let trait_name = optional(self.owner.and_then(|owner| owner.trait_name.as_ref()));
-        let function = self.sig.ident.unraw().to_string();
-        let line = self.sig.ident.span().unwrap().line() as u32;
-        let [redact, reveal] = [&self.options.redact, &self.options.reveal]
-            .map(|names| names.iter().map(|name| name.unraw().to_string()));
-        hygienic! {{
-            static SELFTEST_SITE: ::selftest::__private::Site = ::selftest::__private::Site {
-                package: ::core::option_env!("CARGO_PKG_NAME"),
-                module: ::core::module_path!(),
-                file: ::core::file!(),
-                line: #line,
-                owner: #owner,
-                trait_name: #trait_name,
-                function: #function,
-                redact: &[#(#redact),*],
-                reveal: &[#(#reveal),*],
-                usage: ::selftest::__private::Usage::new(),
-            };
-            &SELFTEST_SITE
-        }}
-    }
-
-    /// Statements that tell the entry hook the types of this instantiation.
-    fn types(&self) -> TokenStream {
-        let mut types = TokenStream::new();
-        if self.owner.is_some() || self.sig.receiver().is_some() || show::mentions(self.sig, "Self")
-        {
-            types.extend(hygienic!(selftest_entry.self_type::<Self>();));
-        }
-        for param in &self.sig.generics.params {
-            let (attrs, name, statement) = match param {
-                GenericParam::Lifetime(_) => continue,
-                GenericParam::Type(param) => {
-                    let ident = &param.ident;
-                    (&param.attrs, ident, hygienic!(type_param::<#ident>))
-                }
-                GenericParam::Const(param) => (&param.attrs, &param.ident, hygienic!(const_param)),
-            };
-            let value = matches!(param, GenericParam::Const(_)).then(|| hygienic!(&#name));
-            let (conditions, name) = (attributes::conditions(attrs), name.unraw().to_string());
-            types.extend(hygienic!(#conditions selftest_entry.#statement(#name, #value);));
-        }
-        let named = !show::may_be_opaque(&self.output);
-        types.extend(hygienic!(selftest_entry.result(selftest_slot, #named);));
-        types
-    }
-
-    fn enter(&self) -> TokenStream {
-        let (site, types) = (self.site(), self.types());
-        let args = self.params.iter().map(|param| {
-            let Param {
-                name, conditions, ..
-            } = param;
-            let Some(binding) = &param.binding else {
-                return hygienic!(#conditions selftest_entry.hidden(#name););
-            };
-            let show = self.scope.show(&param.ty);
-            hygienic!(#conditions selftest_entry.arg(#name, &#binding, #show);)
-        });
-        hygienic! {
-            let mut selftest_call = ::selftest::__private::Call::enter(#site, |selftest_entry| {
-                #types
-                #(#args)*
-            });
-        }
-    }
-
-    fn pointers(&self) -> TokenStream {
-        let pointers = self.kept().map(|(param, pointer)| {
-            let Param {
-                binding,
-                conditions,
-                ..
-            } = param;
-            hygienic!(#conditions let #pointer = ::selftest::__private::Pointer::to(&*#binding);)
-        });
-        pointers.collect()
-    }
-
-    /// The parameters to observe again at the exit, each with the name of its pointer.
-    fn kept(&self) -> impl Iterator<Item = (&Param, Ident)> {
-        let params = self.params.iter().enumerate();
-        params
-            .filter(|(_, param)| param.after.is_some() && param.binding.is_some())
-            .map(|(at, param)| {
-                (
-                    param,
-                    format_ident!("selftest_after{at}", span = Span::mixed_site()),
-                )
-            })
-    }
-
-    fn rebinds(&self) -> TokenStream {
-        self.params
-            .iter()
-            .filter_map(|param| param.rebind.clone())
-            .collect()
-    }
-
-    fn run(&self, body: &Block) -> TokenStream {
-        let (rebinds, body) = (self.rebinds(), labelled(body));
-        hygienic!(#rebinds let selftest_result = #body;)
-    }
-
-    fn run_async(&self, body: &Block, moves_its_params: bool) -> TokenStream {
-        // A future drops what it captured in the order of first mention; parameters go last first.
-        let in_place = self
-            .params
-            .iter()
-            .rev()
-            .filter(|param| param.rebind.is_none());
-        let captures = in_place.filter(|_| !moves_its_params).filter_map(|param| {
-            let (conditions, binding) = (&param.conditions, param.binding.as_ref()?);
-            Some(hygienic!(#conditions ::selftest::__private::capture(&#binding);))
-        });
-        let (infer, run) = (infer_result(), self.run(body));
-        hygienic! {
-            let selftest_future = async move {
-                #infer
-                #(#captures)*
-                #run
-                selftest_result
-            };
-            let selftest_result = ::selftest::__private::Call::follow(
-                &mut selftest_call,
-                ::core::pin::pin!(selftest_future),
-            )
-            .await;
-        }
-    }
-
-    fn exit(&self) -> TokenStream {
-        let result = self.scope.show_result(&self.output);
-        let after = self.kept().map(|(param, pointer)| {
-            let Param {
-                name, conditions, ..
-            } = param;
-            let unique = param.after == Some(Borrow::Unique);
-            let show = self.scope.show(pointee(&param.ty));
-            hygienic!(#conditions selftest_exit.after(#name, #pointer, #unique, #show);)
-        });
-        hygienic! {
-            ::selftest::__private::Call::exit(&mut selftest_call, &|selftest_exit| {
-                selftest_exit.result(&selftest_result, #result);
-                #(#after)*
-            });
-        }
-    }
-}
-
-/// The `T` of `&T`, `&mut T` or `Pin<&mut T>`.
-fn pointee(ty: &Type) -> &Type {
-    match (show::bare(ty), show::parts(ty).first()) {
-        (Type::Reference(reference), _) => &reference.elem,
-        (_, Some(pinned)) => pointee(pinned),
-        (other, None) => other,
     }
 }

@@ -2,6 +2,7 @@
 
 use std::any::type_name;
 use std::fmt::Debug;
+use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -62,6 +63,13 @@ impl Entry<'_> {
         }
     }
 
+    pub fn reference<R: Deref>(&mut self, name: &str, reference: &R, show: Show<R::Target>) {
+        match self {
+            Entry::Types(types) => types.param(name, type_name::<R>()),
+            Entry::Args(observer, args) => args.push(observer.whole_reference(&**reference, show)),
+        }
+    }
+
     pub fn hidden(&mut self, name: &str) {
         match self {
             Entry::Types(types) => types.param(name, ""),
@@ -77,12 +85,15 @@ impl Types {
 }
 
 /// Where a reference parameter pointed at entry, since the body may move the parameter itself.
-pub struct Pointer<T: ?Sized>(*const T);
+pub struct Pointer<T: ?Sized> {
+    target: *const T,
+    pub show: Show<T>,
+}
 
 impl<T: ?Sized> Pointer<T> {
     #[inline(always)]
-    pub fn to(target: &T) -> Self {
-        Pointer(target)
+    pub fn to(target: &T, show: Show<T>) -> Self {
+        Pointer { target, show }
     }
 }
 
@@ -119,25 +130,14 @@ impl Draft {
         self.call.outcome = Outcome::Returned(Value::Opaque);
     }
 
-    pub fn after<T: ?Sized>(
-        &mut self,
-        name: &str,
-        pointer: Pointer<T>,
-        unique: bool,
-        show: Show<T>,
-    ) {
+    pub fn after<T: ?Sized>(&mut self, name: &str, pointer: Pointer<T>, unique: bool) {
         if let Some(position) = self.position(name, unique) {
             // SAFETY: the reference is valid for the whole call, the body is done with it, and the
             // result does not hold it.
-            let target = self.observer.whole(unsafe { &*pointer.0 }, show);
-            let address = pointer.0.addr() as u64;
-            self.call.after.push((
-                position,
-                Value::Ref {
-                    address,
-                    target: Box::new(target),
-                },
-            ));
+            let value = self
+                .observer
+                .whole_reference(unsafe { &*pointer.target }, pointer.show);
+            self.call.after.push((position, value));
         }
     }
 

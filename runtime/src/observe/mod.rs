@@ -123,6 +123,12 @@ impl Observer {
         show(self, value)
     }
 
+    /// The same for one that is a reference to `target`.
+    pub(crate) fn whole_reference<T: ?Sized>(&mut self, target: &T, show: Show<T>) -> Value {
+        let value = self.whole(target, show);
+        self.reference(target as *const T as *const u8, value)
+    }
+
     /// Gives the closure of a derived view its types.
     pub fn show<T: ?Sized>(&mut self, value: &T, show: Show<T>) -> Value {
         show(self, value)

@@ -132,3 +132,26 @@ fn begin_file(path: &Path) -> io::Result<File> {
     file.write_all(&Encoder::header())?;
     Ok(file)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_reached_its_limit_reads_as_incomplete() {
+        let sample = include_bytes!("../../tests/samples/version1.rec");
+        let call = Reader::new(&sample[..]).unwrap().next().unwrap().unwrap();
+        let (dir, secrets) = (tempfile::tempdir().unwrap(), Secrets::new([].iter()));
+        let mut sink = Sink::create(dir.path(), 2000).unwrap();
+        let mut written = 0;
+        while sink.append(&mut [call.clone()], &secrets).is_ok() {
+            written += 1;
+        }
+        sink.abandon(&secrets);
+
+        let bytes = fs::read(&sink.path).unwrap();
+        let mut read: Vec<_> = Reader::new(&bytes[..]).unwrap().collect();
+        assert!(matches!(read.pop(), Some(Err(ReadError::Incomplete))));
+        assert!(written > 0 && read.len() == written && read.iter().all(Result::is_ok));
+    }
+}

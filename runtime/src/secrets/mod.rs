@@ -81,7 +81,7 @@ impl Secrets {
         }
         // Judging a name is the slow part, and pointless if there is nothing under it.
         let by_name = |name: &str, value: &Value| match verdict {
-            Verdict::Plain if text::may_hold_secret(value) => rules.field(name),
+            Verdict::Plain if rules.redacts() || text::may_hold_secret(value) => rules.field(name),
             inherited => inherited,
         };
         let by_key = |key: &Value, value: &Value| match key.content() {
@@ -239,7 +239,8 @@ fn scrub(value: &mut Value, table: &Table) {
                 *name = String::from_utf8_lossy(stand_in).into_owned();
             }
         }
-        Value::Int(..1000) => {}
+        // Too few digits to be searched for.
+        Value::Int(-99..=999) => {}
         Value::Int(number) => {
             if let Some(stand_in) = table.stand_in(number.to_string().as_bytes()) {
                 text::write(value, stand_in.to_vec());

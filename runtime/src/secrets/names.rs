@@ -80,6 +80,10 @@ impl Rules {
         rules
     }
 
+    pub(super) fn redacts(&self) -> bool {
+        !self.redact.is_empty()
+    }
+
     /// For a parameter, a field or a key.
     pub(super) fn field(&self, name: &str) -> Verdict {
         if self.reveal.contains(&name) {

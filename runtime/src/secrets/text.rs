@@ -57,7 +57,8 @@ fn behind_references(value: &Value) -> &Value {
 pub(super) fn may_hold_secret(value: &Value) -> bool {
     match value {
         Value::Bool(_) | Value::Float(_) | Value::Char(_) | Value::Opaque | Value::Capped => false,
-        Value::Int(number) => *number >= 100,
+        // As long as a card number.
+        Value::Int(number) => *number >= 10_i128.pow(11),
         Value::Record { fields, .. } => fields.iter().any(|(_, field)| may_hold_secret(field)),
         _ => true,
     }
