@@ -4,12 +4,13 @@
 //! order and its `#[track_caller]`. The body of an `async fn` moves into an inner future, which
 //! lets the calling context follow it across every await, also those inside macros.
 
+use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 use syn::{
     Attribute, Block, Expr, Ident, ImplItem, ItemImpl, ReturnType, Safety, Signature, Stmt, Type,
-    parse_quote,
+    parse_quote, token,
 };
 
 use crate::fragments::KeepGrouping;
@@ -160,6 +161,11 @@ pub fn function(
         #rest
     };
     block.stmts = vec![Stmt::Expr(Expr::Verbatim(statements), None)];
+    // Clippy prescribes the exact body of these two, unless a macro wrote it.
+    if sig.ident == "partial_cmp" || sig.ident == "clone" {
+        block.brace_token =
+            token::Brace(Span::mixed_site().located_at(block.brace_token.span.join()));
+    }
 }
 
 /// A closure takes its signature from an `impl Fn` only if it is returned directly.
