@@ -26,9 +26,16 @@ fn real_clock_and_shift() -> (Option<ReadClock>, c_long) {
     // SAFETY: both names end in NUL, and `getenv` returns null or a C string.
     unsafe {
         let text = getenv(c"SELFTEST_CLOCK_SHIFT".as_ptr());
-        let text = if text.is_null() { c"" } else { CStr::from_ptr(text) };
+        let text = if text.is_null() {
+            c""
+        } else {
+            CStr::from_ptr(text)
+        };
         let shift = text.to_str().ok().and_then(|text| text.parse().ok());
-        (dlsym(RTLD_NEXT, c"clock_gettime".as_ptr()), shift.unwrap_or(0))
+        (
+            dlsym(RTLD_NEXT, c"clock_gettime".as_ptr()),
+            shift.unwrap_or(0),
+        )
     }
 }
 

@@ -31,7 +31,9 @@ use workspace::Workspace;
 
 fn main() -> ExitCode {
     let called_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    if let Some(status) = build::wrapper::serve(&called_as).or_else(|| commands::record::shim::serve(&called_as)) {
+    if let Some(status) =
+        build::wrapper::serve(&called_as).or_else(|| commands::record::shim::serve(&called_as))
+    {
         return status;
     }
     let cli::Cargo::Selftest(cli) = cli::Cargo::parse();
@@ -44,11 +46,19 @@ fn main() -> ExitCode {
     }
 }
 
-fn execute<T: clap::Args>(name: &'static str, args: &With<T>, command: fn(&T, &Workspace, &Reporter) -> Result<Status>) -> ExitCode {
+fn execute<T: clap::Args>(
+    name: &'static str,
+    args: &With<T>,
+    command: fn(&T, &Workspace, &Reporter) -> Result<Status>,
+) -> ExitCode {
     let reporter = Reporter::new(args.output.clone());
-    let outcome = Workspace::load(&args.cargo).and_then(|workspace| command(&args.own, &workspace, &reporter));
+    let outcome = Workspace::load(&args.cargo)
+        .and_then(|workspace| command(&args.own, &workspace, &reporter));
     let status = outcome.unwrap_or_else(|error| {
-        reporter.emit(Event::Error { message: error.cause, help: error.help });
+        reporter.emit(Event::Error {
+            message: error.cause,
+            help: error.help,
+        });
         error.status
     });
     reporter.finish(name, status as u8);

@@ -125,10 +125,20 @@ impl<'a> Workspace<'a> {
 
     /// Where recordings and probe builds go. A target directory elsewhere may serve several workspaces.
     pub fn scratch(&self) -> PathBuf {
-        let (target, root) = (&self.metadata.target_directory, &self.metadata.workspace_root);
+        let (target, root) = (
+            &self.metadata.target_directory,
+            &self.metadata.workspace_root,
+        );
         let shared = target.as_std_path().join("selftest");
         let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(root.as_str());
-        if target.starts_with(root) { shared } else { shared.join(format!("{}-{hash:016x}", root.file_name().unwrap_or_default())) }
+        if target.starts_with(root) {
+            shared
+        } else {
+            shared.join(format!(
+                "{}-{hash:016x}",
+                root.file_name().unwrap_or_default()
+            ))
+        }
     }
 
     /// A path as it is shown to the user.

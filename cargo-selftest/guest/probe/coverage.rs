@@ -38,14 +38,21 @@ fn touch(entry: u32) -> bool {
 }
 
 fn touched() -> impl ExactSizeIterator<Item = (u32, &'static AtomicU32)> {
-    TOUCHED[..TOUCHED_COUNT.load(Relaxed).min(MOST_TOUCHED)].iter().map(|entry| match entry.load(Relaxed) {
-        // SAFETY: the number came from a guard's address, and guards are static.
-        block if block & COMPARISON == 0 => (block, unsafe { &*(GUARDS.load(Relaxed) as *const AtomicU32).add(block as usize) }),
-        entry => {
-            let slot = (entry & !COMPARISON) as usize;
-            (offset(SITES[slot].load(Relaxed)) as u32 | COMPARISON, &OUTCOMES[slot])
-        }
-    })
+    TOUCHED[..TOUCHED_COUNT.load(Relaxed).min(MOST_TOUCHED)]
+        .iter()
+        .map(|entry| match entry.load(Relaxed) {
+            // SAFETY: the number came from a guard's address, and guards are static.
+            block if block & COMPARISON == 0 => (block, unsafe {
+                &*(GUARDS.load(Relaxed) as *const AtomicU32).add(block as usize)
+            }),
+            entry => {
+                let slot = (entry & !COMPARISON) as usize;
+                (
+                    offset(SITES[slot].load(Relaxed)) as u32 | COMPARISON,
+                    &OUTCOMES[slot],
+                )
+            }
+        })
 }
 
 pub fn reset(measure: bool) {
@@ -122,7 +129,12 @@ extern "C" fn compared<const BITS: u32>(left: u64, right: u64, site: usize) {
     let first = site.wrapping_mul(0x9E37_79B9) >> 8;
     for slot in (first..first + 64).map(|slot| slot % COMPARISON_SLOTS) {
         let held = SITES[slot].load(Relaxed);
-        if held == site || (held == 0 && SITES[slot].compare_exchange(0, site, Relaxed, Relaxed).is_ok()) {
+        if held == site
+            || (held == 0
+                && SITES[slot]
+                    .compare_exchange(0, site, Relaxed, Relaxed)
+                    .is_ok())
+        {
             let seen = OUTCOMES[slot].load(Relaxed);
             if seen != 0 || touch(slot as u32 | COMPARISON) {
                 OUTCOMES[slot].store(seen | outcome, Relaxed);

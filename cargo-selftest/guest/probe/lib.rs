@@ -75,11 +75,17 @@ impl Link {
 
 /// Serves cases until the socket, which is standard input, closes.
 pub fn serve(shapes: &[Shape], executor: Option<Executor>) {
-    let socket = std::io::stdin().as_fd().try_clone_to_owned().expect("standard input is open");
+    let socket = std::io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .expect("standard input is open");
     // SAFETY: both descriptors are open. The code under test must not be able to read our requests.
     unsafe { dup2(1, 0) };
     std::panic::set_hook(Box::new(|_| {}));
-    let link = RefCell::new(Link { socket: BufReader::new(socket.into()), reply: Output::default() });
+    let link = RefCell::new(Link {
+        socket: BufReader::new(socket.into()),
+        reply: Output::default(),
+    });
     if link.borrow_mut().receive() == [1] {
         coverage::write_blocks(&mut link.borrow_mut().reply);
     }
@@ -147,9 +153,11 @@ async fn run_case(mut input: Input<'_>, shapes: &[Shape], link: &RefCell<Link>) 
 
 async fn catching<T>(future: impl Future<Output = T>) -> std::thread::Result<T> {
     let mut future = pin!(future);
-    std::future::poll_fn(|context| match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(context))) {
-        Ok(poll) => poll.map(Ok),
-        Err(payload) => Poll::Ready(Err(payload)),
+    std::future::poll_fn(|context| {
+        match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(context))) {
+            Ok(poll) => poll.map(Ok),
+            Err(payload) => Poll::Ready(Err(payload)),
+        }
     })
     .await
 }
@@ -158,7 +166,10 @@ fn report_panic(payload: &(dyn std::any::Any + Send), reply: &mut Output) {
     if payload.is::<slots::Misfit>() {
         return reply.byte(MISFIT);
     }
-    let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    let message = payload
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(payload.downcast_ref::<&str>().copied());
     reply.byte(PANICKED);
     reply.bytes(message.unwrap_or_default().as_bytes());
     coverage::write_hits(reply);
@@ -177,12 +188,24 @@ impl Wake for Alarm {
 }
 
 fn block_on(mut case: Pin<&mut dyn Future<Output = ()>>) -> u8 {
-    let alarm = Arc::new(Alarm { rung: AtomicBool::new(false), sleeper: std::thread::current() });
+    let alarm = Arc::new(Alarm {
+        rung: AtomicBool::new(false),
+        sleeper: std::thread::current(),
+    });
     let waker = Waker::from(Arc::clone(&alarm));
-    while case.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+    while case
+        .as_mut()
+        .poll(&mut Context::from_waker(&waker))
+        .is_pending()
+    {
         // Only a third thread could wake it: the second is the test harness, waiting for this one.
         let threads = std::fs::read_dir("/proc/self/task").map_or(usize::MAX, Iterator::count);
-        let deadline = Instant::now() + if threads <= 2 { Duration::ZERO } else { PATIENCE };
+        let deadline = Instant::now()
+            + if threads <= 2 {
+                Duration::ZERO
+            } else {
+                PATIENCE
+            };
         while !alarm.rung.swap(false, Ordering::SeqCst) {
             match deadline.checked_duration_since(Instant::now()) {
                 Some(left) => std::thread::park_timeout(left),

@@ -28,14 +28,29 @@ const NEEDS_DROP: u8 = 2;
 
 impl Kept {
     /// `abilities` are `Copy`, `PartialEq`, `Display` and `Iterator`.
-    pub fn new<T: Any>(debug: Option<ErasedDebug>, abilities: [bool; 4], variant: &'static str, value: T) -> Kept {
+    pub fn new<T: Any>(
+        debug: Option<ErasedDebug>,
+        abilities: [bool; 4],
+        variant: &'static str,
+        value: T,
+    ) -> Kept {
         let [copy, comparable, display, iterator] = abilities;
-        let flags = [copy, std::mem::needs_drop::<T>(), comparable, display, iterator, debug.is_some()];
+        let flags = [
+            copy,
+            std::mem::needs_drop::<T>(),
+            comparable,
+            display,
+            iterator,
+            debug.is_some(),
+        ];
         Kept {
             value: NonNull::from(Box::leak(Box::new(value) as Box<dyn Any>)),
             type_name: type_name::<T>(),
             debug,
-            abilities: flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag)),
+            abilities: flags
+                .iter()
+                .rev()
+                .fold(0, |bits, &flag| bits << 1 | u8::from(flag)),
             variant,
         }
     }
@@ -47,7 +62,9 @@ impl Kept {
         }
         let mut text = Bounded(String::new());
         // SAFETY: the value is alive, and no step is running.
-        let whole = self.debug.is_some_and(|debug| debug(unsafe { self.value.as_ref() }, &mut text).is_ok());
+        let whole = self
+            .debug
+            .is_some_and(|debug| debug(unsafe { self.value.as_ref() }, &mut text).is_ok());
         out.bytes(self.type_name.as_bytes());
         out.bytes(self.variant.as_bytes());
         out.byte(whole.into());
@@ -84,7 +101,9 @@ impl Slots {
 
     /// Drops what is left, latest first, as the end of a function would.
     pub fn clear(&mut self) {
-        (0..self.0.len() as u32).rev().for_each(|slot| self.drop(slot));
+        (0..self.0.len() as u32)
+            .rev()
+            .for_each(|slot| self.drop(slot));
     }
 }
 
@@ -106,7 +125,10 @@ impl<'a> Holes<'a> {
         let length = u32::read(request) as usize;
         let (own, rest) = request.0.split_at(length);
         request.0 = rest;
-        Holes { input: Input(own), slots }
+        Holes {
+            input: Input(own),
+            slots,
+        }
     }
 
     pub fn data<T: Data>(&mut self) -> T {
@@ -136,7 +158,10 @@ impl<'a> Holes<'a> {
         let (value, slot) = self.slot::<T>();
         // SAFETY: a value that is not `Copy` leaves its slot, so it is read and freed once.
         unsafe {
-            if slot.as_ref().is_some_and(|kept| kept.abilities & (COPY | NEEDS_DROP) == COPY) {
+            if slot
+                .as_ref()
+                .is_some_and(|kept| kept.abilities & (COPY | NEEDS_DROP) == COPY)
+            {
                 return value.read();
             }
             *slot = None;
@@ -202,7 +227,13 @@ pub mod see {
 
     impl<T: Debug + Any> HasDebug for See<'_, T> {
         fn probe_debug(&self) -> Option<ErasedDebug> {
-            Some(|value, out| write!(out, "{:?}", value.downcast_ref::<T>().ok_or(std::fmt::Error)?))
+            Some(|value, out| {
+                write!(
+                    out,
+                    "{:?}",
+                    value.downcast_ref::<T>().ok_or(std::fmt::Error)?
+                )
+            })
         }
     }
 
@@ -235,7 +266,12 @@ macro_rules! keep {
         use $crate::see::*;
         let value = $value;
         let see = &See(&value);
-        let abilities = [see.probe_copy(), see.probe_compare(), see.probe_display(), see.probe_iterate()];
+        let abilities = [
+            see.probe_copy(),
+            see.probe_compare(),
+            see.probe_display(),
+            see.probe_iterate(),
+        ];
         $crate::Kept::new(see.probe_debug(), abilities, see.probe_variant(), value)
     }};
 }

@@ -6,7 +6,7 @@ use proc_macro2::TokenTree;
 use syn::Item;
 use syn::spanned::Spanned;
 
-use super::text::{ indentation, insert_lines, line_end, line_start, start_of_line};
+use super::text::{indentation, insert_lines, line_end, line_start, start_of_line};
 use crate::index::Module;
 use crate::index::cfg::{Cfg, Presence};
 use crate::index::parse::{is_punct, is_word, parse_file};

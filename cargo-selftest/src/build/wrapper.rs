@@ -48,7 +48,10 @@ impl Plan {
         let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(self);
         let wrapper = scratch.join("wrappers").join(format!("{NAME}-{hash:016x}"));
         let plan_file = wrapper.with_extension("json");
-        files::write(&plan_file, &serde_json::to_string(self).map_err(Error::file("write", &plan_file))?)?;
+        files::write(
+            &plan_file,
+            &serde_json::to_string(self).map_err(Error::file("write", &plan_file))?,
+        )?;
         link_to_self(&wrapper)?;
         Ok(wrapper)
     }
@@ -57,7 +60,11 @@ impl Plan {
         let variable = |name| std::env::var_os(name).unwrap_or_default();
         let crate_name = variable("CARGO_CRATE_NAME");
         let is_build_script = crate_name.to_string_lossy().starts_with("build_script_");
-        if is_build_script || !self.packages.contains(&variable("CARGO_MANIFEST_DIR").into()) {
+        if is_build_script
+            || !self
+                .packages
+                .contains(&variable("CARGO_MANIFEST_DIR").into())
+        {
             rustc.args(args);
             return;
         }
@@ -67,22 +74,46 @@ impl Plan {
             (false, Some(_)) => self.binary_stub.clone(),
             _ => None,
         };
-        let source = args.iter_mut().find(|arg| Path::new(arg).extension() == Some(OsStr::new("rs")));
+        let source = args
+            .iter_mut()
+            .find(|arg| Path::new(arg).extension() == Some(OsStr::new("rs")));
         if let (Some(source), Some(replacement)) = (source, &replacement) {
             *source = replacement.into();
         }
-        rustc.args(&args).env("SELFTEST_SUITE_DIR", &self.suite_dir).env("SELFTEST_UNCONST", self.unconst.join(","));
+        rustc
+            .args(&args)
+            .env("SELFTEST_SUITE_DIR", &self.suite_dir)
+            .env("SELFTEST_UNCONST", self.unconst.join(","));
         // Lints are still reported, but `deny` cannot fail a build that the user did not ask for.
-        rustc.args(["--cap-lints", if self.probe.is_some() { "allow" } else { "warn" }]);
-        if let Some(probe) = self.probe.as_ref().filter(|_| is_test || replacement.is_none()) {
-            let has = |prefix: &str| args.iter().any(|arg| arg.to_string_lossy().starts_with(prefix));
+        rustc.args([
+            "--cap-lints",
+            if self.probe.is_some() {
+                "allow"
+            } else {
+                "warn"
+            },
+        ]);
+        if let Some(probe) = self
+            .probe
+            .as_ref()
+            .filter(|_| is_test || replacement.is_none())
+        {
+            let has = |prefix: &str| {
+                args.iter()
+                    .any(|arg| arg.to_string_lossy().starts_with(prefix))
+            };
             if has("opt-level=") && !has("debug-assertions=") {
                 // They follow the optimisation level unless they are named.
                 rustc.arg("-Cdebug-assertions=off");
             }
             let mut dependency = OsString::from("selftest_probe=");
             dependency.push(probe);
-            rustc.args(["-Copt-level=0", "-Cdebuginfo=1", "-Cstrip=none", "-Csplit-debuginfo=off"]);
+            rustc.args([
+                "-Copt-level=0",
+                "-Cdebuginfo=1",
+                "-Cstrip=none",
+                "-Csplit-debuginfo=off",
+            ]);
             rustc.args(COVERAGE_FLAGS).arg("--extern").arg(dependency);
         }
     }
@@ -90,7 +121,8 @@ impl Plan {
 
 /// Makes `link` another name for this program, which then acts by the name that it was called by.
 pub fn link_to_self(link: &Path) -> Result<()> {
-    let program = std::env::current_exe().map_err(Error::file("find", Path::new("cargo-selftest")))?;
+    let program =
+        std::env::current_exe().map_err(Error::file("find", Path::new("cargo-selftest")))?;
     if std::fs::read_link(link).is_ok_and(|target| target == program) {
         return Ok(());
     }
@@ -108,7 +140,9 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
     called_as.file_name()?.to_str()?.strip_prefix(NAME)?;
     let mut args = std::env::args_os().skip(1);
     let mut rustc = Command::new(args.next()?);
-    let plan = std::fs::read(called_as.with_extension("json")).ok().and_then(|json| serde_json::from_slice::<Plan>(&json).ok());
+    let plan = std::fs::read(called_as.with_extension("json"))
+        .ok()
+        .and_then(|json| serde_json::from_slice::<Plan>(&json).ok());
     plan.unwrap_or_default().apply(&mut rustc, args.collect());
     Some(hand_over(rustc))
 }
@@ -116,13 +150,17 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
 /// Becomes `command`.
 pub fn hand_over(mut command: Command) -> ExitCode {
     #[cfg(unix)]
-    let ended: std::io::Result<std::process::ExitStatus> = Err(std::os::unix::process::CommandExt::exec(&mut command));
+    let ended: std::io::Result<std::process::ExitStatus> =
+        Err(std::os::unix::process::CommandExt::exec(&mut command));
     #[cfg(not(unix))]
     let ended = command.status();
     match ended {
         Ok(status) => ExitCode::from(status.code().unwrap_or(1) as u8),
         Err(error) => {
-            eprintln!("error: could not run `{}`: {error}", command.get_program().display());
+            eprintln!(
+                "error: could not run `{}`: {error}",
+                command.get_program().display()
+            );
             ExitCode::FAILURE
         }
     }

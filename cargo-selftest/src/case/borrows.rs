@@ -22,7 +22,11 @@ impl Case {
                 let conflicts = |&(var, access): &(usize, Access)| {
                     var == lender && (loan == Access::Write || access != Access::Read)
                 };
-                if uses[borrower + 1..=last_use[borrower]].iter().flatten().any(conflicts) {
+                if uses[borrower + 1..=last_use[borrower]]
+                    .iter()
+                    .flatten()
+                    .any(conflicts)
+                {
                     return None;
                 }
             }
@@ -37,9 +41,17 @@ impl Case {
     }
 
     fn uses(&self) -> Option<Vec<Vec<(usize, Access)>>> {
-        let earlier = |before: usize, id| self.steps[..before].iter().position(|step| step.id == id);
+        let earlier =
+            |before: usize, id| self.steps[..before].iter().position(|step| step.id == id);
         let steps = self.steps.iter().enumerate();
-        steps.map(|(at, step)| step.expr.vars().map(|(id, access)| Some((earlier(at, id)?, access))).collect()).collect()
+        steps
+            .map(|(at, step)| {
+                step.expr
+                    .vars()
+                    .map(|(id, access)| Some((earlier(at, id)?, access)))
+                    .collect()
+            })
+            .collect()
     }
 
     /// A result that can borrow is taken to borrow from everything that its step was lent.
@@ -67,10 +79,20 @@ mod tests {
 
     fn check(steps: &[(&str, &[(u32, Access)])]) -> Option<Drops> {
         let steps = steps.iter().zip(0..).map(|((ty, vars), id)| {
-            let expr = Expr::list("f(", vars.iter().map(|&(var, access)| Expr::Var(var, access)).collect(), ")");
+            let expr = Expr::list(
+                "f(",
+                vars.iter()
+                    .map(|&(var, access)| Expr::Var(var, access))
+                    .collect(),
+                ")",
+            );
             Step::new(id, Part::Setup, expr, Ty::parse(ty))
         });
-        Case { steps: steps.collect(), ..Case::default() }.drops()
+        Case {
+            steps: steps.collect(),
+            ..Case::default()
+        }
+        .drops()
     }
 
     #[test]
@@ -87,7 +109,12 @@ mod tests {
     #[test]
     fn a_lender_cannot_change_under_its_borrower() {
         let with = |access| {
-            check(&[("List", &[]), ("&u8", &[(0, Access::Read)]), ("()", &[(0, access)]), ("u8", &[(1, Access::Read)])])
+            check(&[
+                ("List", &[]),
+                ("&u8", &[(0, Access::Read)]),
+                ("()", &[(0, access)]),
+                ("u8", &[(1, Access::Read)]),
+            ])
         };
         assert!(with(Access::Read).is_some());
         assert!(with(Access::Write).is_none());

@@ -50,16 +50,27 @@ pub struct Form {
 
 impl Expr {
     pub fn form(rust: impl Into<String>, args: impl IntoIterator<Item = Expr>) -> Expr {
-        Expr::Form(Form { rust: rust.into(), args: args.into_iter().collect(), ..Form::default() })
+        Expr::Form(Form {
+            rust: rust.into(),
+            args: args.into_iter().collect(),
+            ..Form::default()
+        })
     }
 
     /// `open`, the items with commas between them, `close`.
     pub fn list(open: &str, items: Vec<Expr>, close: &str) -> Expr {
-        Expr::form(format!("{open}{}{close}", Form::holes(0..items.len())), items)
+        Expr::form(
+            format!("{open}{}{close}", Form::holes(0..items.len())),
+            items,
+        )
     }
 
     pub fn text(text: &str) -> Expr {
-        Expr::Data { value: Value::Str(text.to_owned()), ty: Ty::text(), typed: false }
+        Expr::Data {
+            value: Value::Str(text.to_owned()),
+            ty: Ty::text(),
+            typed: false,
+        }
     }
 
     pub fn wrapped(self, rust: &str) -> Expr {
@@ -73,7 +84,9 @@ impl Expr {
     /// What is behind a leading `&` or `&mut`.
     pub fn referent(&self) -> Option<&Expr> {
         match self {
-            Expr::Form(form) if matches!(form.rust.as_str(), "&$0" | "&mut $0") => form.args.first(),
+            Expr::Form(form) if matches!(form.rust.as_str(), "&$0" | "&mut $0") => {
+                form.args.first()
+            }
             _ => None,
         }
     }

@@ -81,7 +81,15 @@ pub enum Expect {
 
 impl Step {
     pub fn new(id: VarId, part: Part, expr: Expr, ty: Ty) -> Step {
-        Step { id, part, expr, ty, needs_drop: false, name: None, expect: None }
+        Step {
+            id,
+            part,
+            expr,
+            ty,
+            needs_drop: false,
+            name: None,
+            expect: None,
+        }
     }
 }
 
@@ -95,7 +103,10 @@ impl Case {
     }
 
     pub fn target(&self) -> usize {
-        self.steps.iter().rposition(|step| step.part == Part::Target).unwrap_or(0)
+        self.steps
+            .iter()
+            .rposition(|step| step.part == Part::Target)
+            .unwrap_or(0)
     }
 
     pub fn unused_id(&self) -> VarId {
@@ -108,7 +119,9 @@ impl Case {
     }
 
     pub fn is_used(&self, id: VarId) -> bool {
-        self.steps.iter().any(|step| step.expr.vars().any(|(var, _)| var == id))
+        self.steps
+            .iter()
+            .any(|step| step.expr.vars().any(|(var, _)| var == id))
     }
 
     /// Without these steps, and without those that use their results.
@@ -126,7 +139,12 @@ impl Case {
 
     /// The calls alone, with no oracle.
     pub fn skeleton(&self) -> Case {
-        let mut case = self.without(self.steps.iter().filter(|step| step.part == Part::Observer).map(|step| step.id));
+        let mut case = self.without(
+            self.steps
+                .iter()
+                .filter(|step| step.part == Part::Observer)
+                .map(|step| step.id),
+        );
         case.steps.iter_mut().for_each(|step| step.expect = None);
         let target = case.target();
         // The oracle wraps a call whose result no variable can hold.
@@ -137,7 +155,11 @@ impl Case {
         if let Some(step) = case.steps.get_mut(target)
             && let Some(call) = step.expr.nodes().into_iter().rfind(is_the_call).cloned()
         {
-            step.expr = if step.expr.awaits() && !call.awaits() { call.wrapped("$0.await") } else { call };
+            step.expr = if step.expr.awaits() && !call.awaits() {
+                call.wrapped("$0.await")
+            } else {
+                call
+            };
         }
         case
     }
@@ -159,7 +181,9 @@ impl Case {
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = fnv::FnvHasher::default();
         for step in self.steps.iter().filter(|step| step.part != Part::Observer) {
-            let text = print::expression(&step.expr, &mut |id, _| format!("#{}", self.position(id).unwrap_or(0)));
+            let text = print::expression(&step.expr, &mut |id, _| {
+                format!("#{}", self.position(id).unwrap_or(0))
+            });
             hasher.write(text.as_bytes());
             hasher.write_u8(b';');
         }

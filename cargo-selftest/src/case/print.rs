@@ -24,13 +24,23 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
     let mut pieces = form.rust.split('$');
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let (number, rest) = piece.split_at(piece.find(|c: char| !c.is_ascii_digit()).unwrap_or(piece.len()));
-        let Some(position) = number.parse().ok().filter(|&position: &usize| position < args.len()) else {
+        let (number, rest) = piece.split_at(
+            piece
+                .find(|c: char| !c.is_ascii_digit())
+                .unwrap_or(piece.len()),
+        );
+        let Some(position) = number
+            .parse()
+            .ok()
+            .filter(|&position: &usize| position < args.len())
+        else {
             text += &format!("${piece}");
             continue;
         };
-        let is_receiver = (rest.starts_with('.') && !rest.starts_with("..")) || rest.starts_with('[');
-        let is_operand = text.ends_with(['&', '!', '-', '*']) || text.ends_with("&mut ") || is_infix(&form.rust);
+        let is_receiver =
+            (rest.starts_with('.') && !rest.starts_with("..")) || rest.starts_with('[');
+        let is_operand =
+            text.ends_with(['&', '!', '-', '*']) || text.ends_with("&mut ") || is_infix(&form.rust);
         let has_prefix = args[position].starts_with(['&', '-', '!', '*']);
         let is_loose = matches!(&form.args[position], Expr::Form(inner) if is_infix(&inner.rust));
         if (is_receiver && has_prefix) || (is_loose && (is_receiver || is_operand)) {
@@ -45,7 +55,9 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
 
 /// Operators, ranges and closures, which bind more loosely than a method call.
 fn is_infix(rust: &str) -> bool {
-    ["$0 ", "$0..", "..", "|"].iter().any(|start| rust.starts_with(start))
+    ["$0 ", "$0..", "..", "|"]
+        .iter()
+        .any(|start| rust.starts_with(start))
 }
 
 /// The integers of a byte string, or the items of a sequence.
@@ -59,16 +71,29 @@ pub fn items(value: &Value) -> Option<Vec<Value>> {
 
 /// A literal for a value of a data type. A `typed` one needs no context to have that type.
 pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
-    let suffix = |default: &str| if typed && !ty.is(default) { format!("_{ty}") } else { String::new() };
+    let suffix = |default: &str| {
+        if typed && !ty.is(default) {
+            format!("_{ty}")
+        } else {
+            String::new()
+        }
+    };
     match (ty, value) {
         (Ty::Ref { target, .. }, Value::Str(text)) if target.is("str") => format!("{text:?}"),
-        (Ty::Ref { target, .. }, _) => match (target.element(), typed && matches!(**target, Ty::Slice(_))) {
-            (Some(element), as_slice) => {
-                let array = byte_string(element, value).unwrap_or_else(|| format!("&{}", array(element, value, typed)));
-                if as_slice { format!("{}.as_slice()", array.trim_start_matches('&')) } else { array }
+        (Ty::Ref { target, .. }, _) => {
+            match (target.element(), typed && matches!(**target, Ty::Slice(_))) {
+                (Some(element), as_slice) => {
+                    let array = byte_string(element, value)
+                        .unwrap_or_else(|| format!("&{}", array(element, value, typed)));
+                    if as_slice {
+                        format!("{}.as_slice()", array.trim_start_matches('&'))
+                    } else {
+                        array
+                    }
+                }
+                _ => format!("&{}", data(target, value, typed)),
             }
-            _ => format!("&{}", data(target, value, typed)),
-        },
+        }
         (_, Value::Str(text)) if ty.is(STRING) && text.is_empty() => "String::new()".to_owned(),
         (_, Value::Str(text)) => format!("{text:?}.to_string()"),
         (_, Value::Int(number)) => integer(ty, *number, &suffix("i32")),
@@ -77,14 +102,26 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
         (_, Value::Float(bits)) => float(ty, f64::from_bits(*bits), &suffix("f64")),
         (_, Value::Char(c)) => format!("{c:?}"),
         (Ty::Tuple(types), Value::Tuple(parts)) => {
-            let parts = joined(types.iter().zip(parts).map(|(ty, part)| data(ty, part, typed)), ", ");
-            if types.len() == 1 { format!("({parts},)") } else { format!("({parts})") }
+            let parts = joined(
+                types
+                    .iter()
+                    .zip(parts)
+                    .map(|(ty, part)| data(ty, part, typed)),
+                ", ",
+            );
+            if types.len() == 1 {
+                format!("({parts},)")
+            } else {
+                format!("({parts})")
+            }
         }
         (Ty::Array(element, _), _) => array(element, value, typed),
         _ => match (ty.inside(&[VEC]), ty.inside(&[OPTION]), value) {
             (Some(element), ..) => match byte_string(element, value) {
                 Some(bytes) => format!("{bytes}.to_vec()"),
-                None if typed && items(value).is_none_or(|items| items.is_empty()) => format!("Vec::<{element}>::new()"),
+                None if typed && items(value).is_none_or(|items| items.is_empty()) => {
+                    format!("Vec::<{element}>::new()")
+                }
                 None => format!("vec!{}", array(element, value, typed)),
             },
             (_, Some(inner), Value::Record { fields, .. }) => match fields.first() {
@@ -101,16 +138,25 @@ fn array(element: &Ty, value: &Value, typed: bool) -> String {
     let items = items(value).unwrap_or_default();
     match items.as_slice() {
         [] if typed && element.is_scalar() => {
-            let any = if element.is_integer() { format!("0_{element}") } else { format!("{element}::default()") };
+            let any = if element.is_integer() {
+                format!("0_{element}")
+            } else {
+                format!("{element}::default()")
+            };
             format!("[{any}; 0]")
-        },
+        }
         [] if typed => format!("<[{element}; 0]>::default()"),
-        [first, rest @ ..] if rest.len() > 3 && element.is_scalar() && rest.iter().all(|item| item == first) => {
+        [first, rest @ ..]
+            if rest.len() > 3 && element.is_scalar() && rest.iter().all(|item| item == first) =>
+        {
             format!("[{}; {}]", data(element, first, typed), items.len())
         }
         _ => {
             // The first says the type of all.
-            let all = items.iter().enumerate().map(|(at, item)| data(element, item, typed && at == 0));
+            let all = items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| data(element, item, typed && at == 0));
             format!("[{}]", joined(all, ", "))
         }
     }
@@ -118,10 +164,24 @@ fn array(element: &Ty, value: &Value, typed: bool) -> String {
 
 /// `b"…"`, for bytes that are mostly text.
 pub fn byte_string(element: &Ty, value: &Value) -> Option<String> {
-    let byte = |item: &Value| if let Value::Int(number) = item { u8::try_from(*number).ok() } else { None };
-    let bytes: Vec<u8> = items(value).filter(|_| element.is("u8"))?.iter().map(byte).collect::<Option<_>>()?;
-    let readable = bytes.iter().filter(|byte| byte.is_ascii_graphic() || b" \r\n".contains(byte)).count();
-    (!bytes.is_empty() && readable * 4 >= bytes.len() * 3).then(|| format!("b\"{}\"", bytes.escape_ascii()).replace("\\'", "'"))
+    let byte = |item: &Value| {
+        if let Value::Int(number) = item {
+            u8::try_from(*number).ok()
+        } else {
+            None
+        }
+    };
+    let bytes: Vec<u8> = items(value)
+        .filter(|_| element.is("u8"))?
+        .iter()
+        .map(byte)
+        .collect::<Option<_>>()?;
+    let readable = bytes
+        .iter()
+        .filter(|byte| byte.is_ascii_graphic() || b" \r\n".contains(byte))
+        .count();
+    (!bytes.is_empty() && readable * 4 >= bytes.len() * 3)
+        .then(|| format!("b\"{}\"", bytes.escape_ascii()).replace("\\'", "'"))
 }
 
 fn integer(ty: &Ty, number: i128, suffix: &str) -> String {
@@ -132,14 +192,24 @@ fn integer(ty: &Ty, number: i128, suffix: &str) -> String {
         -99_999..=99_999 => format!("{number}{suffix}"),
         _ => {
             let digits = number.unsigned_abs().to_string();
-            let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-            format!("{}{}{suffix}", if number < 0 { "-" } else { "" }, joined(groups, "_"))
+            let groups = digits
+                .as_bytes()
+                .rchunks(3)
+                .rev()
+                .map(String::from_utf8_lossy);
+            format!(
+                "{}{}{suffix}",
+                if number < 0 { "-" } else { "" },
+                joined(groups, "_")
+            )
         }
     }
 }
 
 pub fn integer_bits(ty: &Ty) -> u32 {
-    ty.path().and_then(|path| path.get(1..)?.parse().ok()).unwrap_or(usize::BITS)
+    ty.path()
+        .and_then(|path| path.get(1..)?.parse().ok())
+        .unwrap_or(usize::BITS)
 }
 
 /// The least and greatest value of an integer type, as far as `i128` goes.
@@ -175,7 +245,13 @@ mod tests {
     #[track_caller]
     fn check(ty: &str, value: &str, loose: &str, typed: &str) {
         let (ty, value) = (Ty::parse(ty), Value::from_debug(value));
-        assert_eq!((data(&ty, &value, false).as_str(), data(&ty, &value, true).as_str()), (loose, typed));
+        assert_eq!(
+            (
+                data(&ty, &value, false).as_str(),
+                data(&ty, &value, true).as_str()
+            ),
+            (loose, typed)
+        );
     }
 
     #[test]
@@ -191,8 +267,18 @@ mod tests {
 
     #[test]
     fn text_stays_text() {
-        check("&str", r#""\"); panic!(\"$0\r\n""#, r#""\"); panic!(\"$0\r\n""#, r#""\"); panic!(\"$0\r\n""#);
-        check("&[u8]", "[104, 105, 34, 255]", r#"b"hi\"\xff""#, r#"b"hi\"\xff".as_slice()"#);
+        check(
+            "&str",
+            r#""\"); panic!(\"$0\r\n""#,
+            r#""\"); panic!(\"$0\r\n""#,
+            r#""\"); panic!(\"$0\r\n""#,
+        );
+        check(
+            "&[u8]",
+            "[104, 105, 34, 255]",
+            r#"b"hi\"\xff""#,
+            r#"b"hi\"\xff".as_slice()"#,
+        );
     }
 
     #[test]
@@ -203,9 +289,16 @@ mod tests {
 
     #[test]
     fn loose_expressions_get_parentheses() {
-        let number = |n| Expr::Data { value: Value::Int(n), ty: Ty::plain("i8"), typed: true };
+        let number = |n| Expr::Data {
+            value: Value::Int(n),
+            ty: Ty::plain("i8"),
+            typed: true,
+        };
         let print = |expr: Expr| expression(&expr, &mut |_, _| unreachable!());
         assert_eq!(print(number(-1).wrapped("$0.abs()")), "(-1_i8).abs()");
-        assert_eq!(print(Expr::form("$0..$1", [number(-1), number(2)]).borrowed(false)), "&(-1_i8..2_i8)");
+        assert_eq!(
+            print(Expr::form("$0..$1", [number(-1), number(2)]).borrowed(false)),
+            "&(-1_i8..2_i8)"
+        );
     }
 }

@@ -15,21 +15,44 @@ use crate::workspace::Workspace;
 
 pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
-    let projects: Vec<Project> = project::open_all(workspace, reporter)?.into_iter().map(Project::with_mounts).collect::<Result<_>>()?;
-    let mut suites: Vec<Vec<Test>> = projects.iter().map(Project::load_tests).collect::<Result<_>>()?;
+    let projects: Vec<Project> = project::open_all(workspace, reporter)?
+        .into_iter()
+        .map(Project::with_mounts)
+        .collect::<Result<_>>()?;
+    let mut suites: Vec<Vec<Test>> = projects
+        .iter()
+        .map(Project::load_tests)
+        .collect::<Result<_>>()?;
     if suites.iter().all(Vec::is_empty) {
-        return Err(Error::new("there is no suite to review", "run `cargo selftest generate` first"));
+        return Err(Error::new(
+            "there is no suite to review",
+            "run `cargo selftest generate` first",
+        ));
     }
     for name in args.accept.iter().chain(args.drop.iter().flatten()) {
         if !suites.iter().flatten().any(|test| is_named(test, name)) {
-            return Err(usage(format!("no test or service of the suite is called `{name}`"), "use a name as `generate` or `run` prints it"));
+            return Err(usage(
+                format!("no test or service of the suite is called `{name}`"),
+                "use a name as `generate` or `run` prints it",
+            ));
         }
     }
     for [old, new] in args.rename.as_chunks().0 {
-        let counts = projects.iter().zip(&mut suites).map(|(project, tests)| follow_rename(project, tests, old, new));
+        let counts = projects
+            .iter()
+            .zip(&mut suites)
+            .map(|(project, tests)| follow_rename(project, tests, old, new));
         match counts.sum::<Result<usize>>()? {
-            0 => return Err(usage(format!("no test calls or names `{old}`"), "give the old name as `generate` prints it after `Stale`")),
-            count => reporter.status("Renamed", format!("`{old}` to `{new}` in {}", plural(count, "test"))),
+            0 => {
+                return Err(usage(
+                    format!("no test calls or names `{old}`"),
+                    "give the old name as `generate` prints it after `Stale`",
+                ));
+            }
+            count => reporter.status(
+                "Renamed",
+                format!("`{old}` to `{new}` in {}", plural(count, "test")),
+            ),
         }
     }
     let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
@@ -38,14 +61,29 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         let mut bench = Bench::new(project, &lab, 0);
         let mut audit = bench.audit(tests)?;
         if let Some(names) = &args.drop {
-            let dropped = take(&mut audit, |test, health| if names.is_empty() { matches!(health, Health::Stale(_)) } else { names.iter().any(|name| is_named(test, name)) });
-            dropped.iter().for_each(|(test, _)| reporter.status("Dropped", test.full_name()));
+            let dropped = take(&mut audit, |test, health| {
+                if names.is_empty() {
+                    matches!(health, Health::Stale(_))
+                } else {
+                    names.iter().any(|name| is_named(test, name))
+                }
+            });
+            dropped
+                .iter()
+                .for_each(|(test, _)| reporter.status("Dropped", test.full_name()));
             reporter.count("dropped", dropped.len());
         }
-        let is_chosen = |test: &Test| args.accept_all || args.accept.iter().any(|name| is_named(test, name));
-        let changed = take(&mut audit, |test, health| matches!(health, Health::Changed { .. }) && is_chosen(test));
+        let is_chosen =
+            |test: &Test| args.accept_all || args.accept.iter().any(|name| is_named(test, name));
+        let changed = take(&mut audit, |test, health| {
+            matches!(health, Health::Changed { .. }) && is_chosen(test)
+        });
         accept(&mut bench, &mut audit, changed)?;
-        if args.accept_all || args.drop.is_some() || !args.accept.is_empty() || !args.rename.is_empty() {
+        if args.accept_all
+            || args.drop.is_some()
+            || !args.accept.is_empty()
+            || !args.rename.is_empty()
+        {
             project.apply(project.updates(&audit.tests, &audit.rendered())?)?;
         }
         audit.report(reporter);
@@ -63,12 +101,18 @@ fn usage(cause: String, help: impl Into<String>) -> Error {
 }
 
 fn is_named(test: &Test, name: &str) -> bool {
-    test.id == name || rename::is_called(&test.full_name(), name) || rename::is_called(&test.case.service, name)
+    test.id == name
+        || rename::is_called(&test.full_name(), name)
+        || rename::is_called(&test.case.service, name)
 }
 
 /// Removes the tests that are `chosen`, and returns them.
 fn take(audit: &mut Audit, chosen: impl Fn(&Test, &Health) -> bool) -> Vec<(Test, Health)> {
-    let (taken, kept): (Vec<_>, Vec<_>) = audit.tests.drain(..).zip(audit.health.drain(..)).partition(|(test, health)| chosen(test, health));
+    let (taken, kept): (Vec<_>, Vec<_>) = audit
+        .tests
+        .drain(..)
+        .zip(audit.health.drain(..))
+        .partition(|(test, health)| chosen(test, health));
     (audit.tests, audit.health) = kept.into_iter().unzip();
     taken
 }
@@ -76,18 +120,43 @@ fn take(audit: &mut Audit, chosen: impl Fn(&Test, &Health) -> bool) -> Vec<(Test
 /// Makes each oracle anew, since a result may have changed its shape. A test that cannot be proved stays as it was.
 fn accept(bench: &mut Bench, audit: &mut Audit, changed: Vec<(Test, Health)>) -> Result<()> {
     let (project, reporter) = (bench.project, bench.project.cargo.reporter);
-    let holding = audit.with_health().filter(|(_, health)| **health == Health::Holds).map(|(test, _)| test.clone());
-    let (holding, mut all, known): (Vec<Test>, _, _) = (holding.collect(), audit.tests.clone(), audit.tests.len());
+    let holding = audit
+        .with_health()
+        .filter(|(_, health)| **health == Health::Holds)
+        .map(|(test, _)| test.clone());
+    let (holding, mut all, known): (Vec<Test>, _, _) =
+        (holding.collect(), audit.tests.clone(), audit.tests.len());
     let mut refusals = std::collections::BTreeMap::new();
     for (position, probe) in bench.probes.iter_mut().enumerate() {
-        let tests = || changed.iter().map(|(test, _)| test).filter(|test| project.crate_of(test) == Some(position));
-        let outcomes = oracle::complete(&project.crates[position].subject, probe, tests().map(|test| (test.case.skeleton(), true)), oracle::Prying::Allowed)?;
+        let tests = || {
+            changed
+                .iter()
+                .map(|(test, _)| test)
+                .filter(|test| project.crate_of(test) == Some(position))
+        };
+        let outcomes = oracle::complete(
+            &project.crates[position].subject,
+            probe,
+            tests().map(|test| (test.case.skeleton(), true)),
+            oracle::Prying::Allowed,
+        )?;
         for (test, outcome) in tests().zip(outcomes) {
             match outcome {
                 Ok(oracle::Completed { case, masked }) => {
                     // A name that tells the result must follow it. One that a person chose stays.
-                    let name = if test.name.starts_with(&naming::name(&test.case)) { naming::name(&case) } else { test.name.clone() };
-                    all.push(Test { name, standing: Standing::WeakAccept, allow: Vec::new(), masked, case, ..test.clone() });
+                    let name = if test.name.starts_with(&naming::name(&test.case)) {
+                        naming::name(&case)
+                    } else {
+                        test.name.clone()
+                    };
+                    all.push(Test {
+                        name,
+                        standing: Standing::WeakAccept,
+                        allow: Vec::new(),
+                        masked,
+                        case,
+                        ..test.clone()
+                    });
                 }
                 Err(reject) => drop(refusals.insert(test.id.clone(), reject)),
             }
@@ -100,14 +169,25 @@ fn accept(bench: &mut Bench, audit: &mut Audit, changed: Vec<(Test, Health)>) ->
     for (old, health) in changed {
         let new = accepted.iter().find(|test| test.id == old.id);
         match (new, refusals.get(&old.id)) {
-            (Some(new), _) if new.name != old.name => reporter.status("Accepted", format!("{}, now {}", old.full_name(), new.name)),
+            (Some(new), _) if new.name != old.name => {
+                reporter.status("Accepted", format!("{}, now {}", old.full_name(), new.name))
+            }
             (Some(_), _) => reporter.status("Accepted", old.full_name()),
             (None, reject) => reporter.warn(
-                format!("`{}` has no new result to accept: {}", old.full_name(), reject.map_or("", |reject| &reject.reason)),
-                format!("fix the code, or run `cargo selftest review --drop {}`", old.full_name()),
+                format!(
+                    "`{}` has no new result to accept: {}",
+                    old.full_name(),
+                    reject.map_or("", |reject| &reject.reason)
+                ),
+                format!(
+                    "fix the code, or run `cargo selftest review --drop {}`",
+                    old.full_name()
+                ),
             ),
         }
-        audit.health.push(if new.is_some() { Health::Holds } else { health });
+        audit
+            .health
+            .push(if new.is_some() { Health::Holds } else { health });
         audit.tests.push(new.cloned().unwrap_or(old));
     }
     naming::make_unique(&mut audit.tests);
@@ -119,20 +199,63 @@ fn follow_rename(project: &Project, tests: &mut [Test], old: &str, new: &str) ->
     let mut count = 0;
     for found in &project.crates {
         let subject = &found.subject;
-        let own: Vec<Test> = tests.iter().filter(|test| test.binary.as_deref() == found.binary()).cloned().collect();
-        let calls: BTreeSet<&str> = own.iter().flat_map(|test| test.case.calls()).filter(|call| rename::is_called(call, old)).collect();
-        let gone: Vec<&str> = calls.iter().copied().filter(|call| subject.function(call).is_none()).collect();
+        let own: Vec<Test> = tests
+            .iter()
+            .filter(|test| test.binary.as_deref() == found.binary())
+            .cloned()
+            .collect();
+        let calls: BTreeSet<&str> = own
+            .iter()
+            .flat_map(|test| test.case.calls())
+            .filter(|call| rename::is_called(call, old))
+            .collect();
+        let gone: Vec<&str> = calls
+            .iter()
+            .copied()
+            .filter(|call| subject.function(call).is_none())
+            .collect();
         // A deprecated alias may have stayed behind under the old name.
-        let calls = if gone.is_empty() { calls.into_iter().collect() } else { gone };
-        let functions: Vec<_> = calls.into_iter().map(|call| Ok((call, successor(subject, call, new)?))).collect::<Result<_>>()?;
+        let calls = if gone.is_empty() {
+            calls.into_iter().collect()
+        } else {
+            gone
+        };
+        let functions: Vec<_> = calls
+            .into_iter()
+            .map(|call| Ok((call, successor(subject, call, new)?)))
+            .collect::<Result<_>>()?;
         let mut types = Vec::new();
-        for path in rename::types_in(&own).into_iter().filter(|path| last_segment(path) == last_segment(old) && !subject.index.types.contains_key(path)) {
-            let known = subject.index.types.keys().chain(subject.index.traits.keys());
-            types.push((path, only(known.filter(|known| last_segment(known) == last_segment(new)).collect(), new, |path| path.replace("crate::", ""))?));
+        for path in rename::types_in(&own).into_iter().filter(|path| {
+            last_segment(path) == last_segment(old) && !subject.index.types.contains_key(path)
+        }) {
+            let known = subject
+                .index
+                .types
+                .keys()
+                .chain(subject.index.traits.keys());
+            types.push((
+                path,
+                only(
+                    known
+                        .filter(|known| last_segment(known) == last_segment(new))
+                        .collect(),
+                    new,
+                    |path| path.replace("crate::", ""),
+                )?,
+            ));
         }
-        for test in tests.iter_mut().filter(|test| test.binary.as_deref() == found.binary()) {
-            let by_function = functions.iter().filter(|(old, new)| rename::function(test, old, new)).count();
-            let by_type = types.iter().filter(|(old, new)| rename::ty(test, old, new, subject)).count();
+        for test in tests
+            .iter_mut()
+            .filter(|test| test.binary.as_deref() == found.binary())
+        {
+            let by_function = functions
+                .iter()
+                .filter(|(old, new)| rename::function(test, old, new))
+                .count();
+            let by_type = types
+                .iter()
+                .filter(|(old, new)| rename::ty(test, old, new, subject))
+                .count();
             count += usize::from(by_function + by_type > 0);
             project.rehome(test);
         }
@@ -142,16 +265,38 @@ fn follow_rename(project: &Project, tests: &mut [Test], old: &str, new: &str) ->
 
 /// The function called `new`, preferably of the same type or module as the old one.
 fn successor<'a>(subject: &'a Subject, old: &str, new: &str) -> Result<&'a index::Function> {
-    let named: Vec<_> = subject.index.functions.iter().filter(|function| rename::is_called(&function.id, new)).collect();
+    let named: Vec<_> = subject
+        .index
+        .functions
+        .iter()
+        .filter(|function| rename::is_called(&function.id, new))
+        .collect();
     let owner = |id: &str| id.rsplit_once("::").map(|(owner, _)| owner.to_owned());
-    let siblings: Vec<_> = named.iter().copied().filter(|function| owner(&function.id) == owner(old)).collect();
-    only(if siblings.is_empty() { named } else { siblings }, new, |function| function.id.clone())
+    let siblings: Vec<_> = named
+        .iter()
+        .copied()
+        .filter(|function| owner(&function.id) == owner(old))
+        .collect();
+    only(
+        if siblings.is_empty() { named } else { siblings },
+        new,
+        |function| function.id.clone(),
+    )
 }
 
 fn only<T: Copy>(found: Vec<T>, name: &str, show: impl Fn(T) -> String) -> Result<T> {
     match found.as_slice() {
         [only] => Ok(*only),
-        [] => Err(usage(format!("the crate has nothing called `{name}`"), "rename it in the source first; nothing was changed")),
-        several => Err(usage(format!("`{name}` could be several things"), format!("choose one of: {}", joined(several.iter().map(|&item| show(item)), ", ")))),
+        [] => Err(usage(
+            format!("the crate has nothing called `{name}`"),
+            "rename it in the source first; nothing was changed",
+        )),
+        several => Err(usage(
+            format!("`{name}` could be several things"),
+            format!(
+                "choose one of: {}",
+                joined(several.iter().map(|&item| show(item)), ", ")
+            ),
+        )),
     }
 }

@@ -42,9 +42,17 @@ impl Observation {
     }
 }
 
-pub fn observe(executor: &mut dyn Executor, case: &Case, also_alone: bool) -> Result<(Vec<Observation>, Option<Trouble>)> {
-    let together = (0..WORLDS * REPEATS).map(|run| Request::Observe { world: run % WORLDS });
-    let alone = also_alone.then_some(Request::Alone { world: case.fingerprint() as usize % WORLDS });
+pub fn observe(
+    executor: &mut dyn Executor,
+    case: &Case,
+    also_alone: bool,
+) -> Result<(Vec<Observation>, Option<Trouble>)> {
+    let together = (0..WORLDS * REPEATS).map(|run| Request::Observe {
+        world: run % WORLDS,
+    });
+    let alone = also_alone.then_some(Request::Alone {
+        world: case.fingerprint() as usize % WORLDS,
+    });
     let mut observations: Vec<Observation> = Vec::new();
     let mut trouble: Option<Trouble> = None;
     for (number, request) in together.chain(alone).enumerate() {
@@ -52,7 +60,11 @@ pub fn observe(executor: &mut dyn Executor, case: &Case, also_alone: bool) -> Re
         let (position, reject) = (run.steps.len(), run.reject(case));
         for (position, seen) in run.steps.into_iter().enumerate() {
             let Some(known) = observations.get_mut(position) else {
-                observations.push(Observation { values: vec![seen.value.clone()], first: seen, variant_varies: false });
+                observations.push(Observation {
+                    values: vec![seen.value.clone()],
+                    first: seen,
+                    variant_varies: false,
+                });
                 continue;
             };
             known.variant_varies |= known.first.variant != seen.variant;
@@ -64,14 +76,29 @@ pub fn observe(executor: &mut dyn Executor, case: &Case, also_alone: bool) -> Re
             (None, None) => {}
             (None, Some((fault, reject))) => {
                 let is_steady = number == 0 && matches!(fault, Fault::Panicked { .. });
-                trouble = Some(Trouble { position, fault, is_steady, reject });
+                trouble = Some(Trouble {
+                    position,
+                    fault,
+                    is_steady,
+                    reject,
+                });
             }
-            (Some(Trouble { fault: Fault::Panicked { message, .. }, position: first, .. }), Some((Fault::Panicked { message: other, .. }, _))) if *first == position => {
+            (
+                Some(Trouble {
+                    fault: Fault::Panicked { message, .. },
+                    position: first,
+                    ..
+                }),
+                Some((Fault::Panicked { message: other, .. }, _)),
+            ) if *first == position => {
                 *message = shared_start(message, &other).to_owned();
             }
             (Some(known), _) => known.is_steady = false,
         }
-        if trouble.as_ref().is_some_and(|trouble| !trouble.is_steady || trouble.position != case.target()) {
+        if trouble
+            .as_ref()
+            .is_some_and(|trouble| !trouble.is_steady || trouble.position != case.target())
+        {
             break;
         }
     }
@@ -83,10 +110,19 @@ pub fn shared_start<'a>(one: &'a str, other: &str) -> &'a str {
     if one == other {
         return one;
     }
-    let length: usize = one.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum();
+    let length: usize = one
+        .chars()
+        .zip(other.chars())
+        .take_while(|(a, b)| a == b)
+        .map(|(c, _)| c.len_utf8())
+        .sum();
     // Two dates or amounts may start alike by chance, so no digit is trusted.
     let shared = one[..length].trim_end_matches(char::is_alphanumeric);
-    shared.find(|c: char| c.is_ascii_digit()).map_or(shared, |digit| shared[..digit].trim_end_matches(char::is_alphanumeric))
+    shared
+        .find(|c: char| c.is_ascii_digit())
+        .map_or(shared, |digit| {
+            shared[..digit].trim_end_matches(char::is_alphanumeric)
+        })
 }
 
 #[cfg(test)]
@@ -95,7 +131,10 @@ mod tests {
 
     #[test]
     fn a_shared_start_stops_before_what_may_be_chance() {
-        assert_eq!(shared_start("paid at 2026-01-05", "paid at 2026-03-09"), "paid at ");
+        assert_eq!(
+            shared_start("paid at 2026-01-05", "paid at 2026-03-09"),
+            "paid at "
+        );
         assert_eq!(shared_start("order-af31", "order-ab77"), "order-");
         assert_eq!(shared_start("code 7", "code 7"), "code 7");
     }

@@ -46,7 +46,10 @@ fn body(case: &Case, step: &Step) -> String {
     }
     let mut expr = print::with_leaves(&step.expr, &mut |leaf| {
         holes += 1;
-        let type_of = |id| case.step(id).map_or("_".to_owned(), |step| step.ty.to_string());
+        let type_of = |id| {
+            case.step(id)
+                .map_or("_".to_owned(), |step| step.ty.to_string())
+        };
         let (hole, is_place) = match leaf {
             Expr::Var(id, Access::Move) => (format!("h.take::<{}>()", type_of(*id)), false),
             Expr::Var(id, Access::Read) => (format!("&*h.place::<{}>()", type_of(*id)), true),
@@ -55,13 +58,21 @@ fn body(case: &Case, step: &Step) -> String {
             Expr::Form(_) => unreachable!("a form is not a leaf"),
         };
         write!(body, "let hole{holes} = {hole}; ").ok();
-        if is_place { format!("(*hole{holes})") } else { format!("hole{holes}") }
+        if is_place {
+            format!("(*hole{holes})")
+        } else {
+            format!("hole{holes}")
+        }
     });
     if matches!(&step.expr, Expr::Form(form) if form.rust == START) {
         expr = format!("{{ let future: {} = {expr}; future }}", step.ty);
     }
     let kept = format!("selftest_probe::keep!({expr})");
-    let begun = if step.expr.awaits() { format!("Running(Box::pin(async move {{ {kept} }}))") } else { format!("Done({kept})") };
+    let begun = if step.expr.awaits() {
+        format!("Running(Box::pin(async move {{ {kept} }}))")
+    } else {
+        format!("Done({kept})")
+    };
     format!("{body}selftest_probe::Begun::{begun}").replace('\n', " ")
 }
 
@@ -69,23 +80,43 @@ impl Driver {
     pub fn add(&mut self, case: &Case) {
         for step in &case.steps {
             let next = self.shapes.len();
-            self.known.entry((case.scope.clone(), body(case, step))).or_insert_with_key(|(scope, body)| {
-                self.shapes.push(Shape { scope: scope.clone(), body: body.clone(), batch: self.batch, error: None });
-                next
-            });
+            self.known
+                .entry((case.scope.clone(), body(case, step)))
+                .or_insert_with_key(|(scope, body)| {
+                    self.shapes.push(Shape {
+                        scope: scope.clone(),
+                        body: body.clone(),
+                        batch: self.batch,
+                        error: None,
+                    });
+                    next
+                });
         }
     }
 
     /// How many shapes the case would add.
     pub fn novelty(&self, case: &Case) -> usize {
-        case.steps.iter().filter(|step| !self.known.contains_key(&(case.scope.clone(), body(case, step)))).count()
+        case.steps
+            .iter()
+            .filter(|step| {
+                !self
+                    .known
+                    .contains_key(&(case.scope.clone(), body(case, step)))
+            })
+            .count()
     }
 
     /// The step's place in the probe's table, or why it has none.
     pub fn lookup(&self, case: &Case, step: &Step) -> Result<usize, String> {
-        let position = self.known.get(&(case.scope.clone(), body(case, step))).filter(|&&position| position < self.built);
+        let position = self
+            .known
+            .get(&(case.scope.clone(), body(case, step)))
+            .filter(|&&position| position < self.built);
         let position = *position.ok_or("the probe was not prepared for it")?;
-        self.shapes[position].error.clone().map_or(Ok(position), Err)
+        self.shapes[position]
+            .error
+            .clone()
+            .map_or(Ok(position), Err)
     }
 
     pub fn needs_build(&self) -> bool {
@@ -106,7 +137,11 @@ impl Driver {
 
     /// One file for each of `scopes`. The first also holds the entry point.
     pub fn sources(&self, subject: &Subject, scopes: &[&Scope]) -> Vec<Source> {
-        let mut sources: Vec<Source> = scopes.iter().enumerate().map(|(number, scope)| self.source(subject, scope, number)).collect();
+        let mut sources: Vec<Source> = scopes
+            .iter()
+            .enumerate()
+            .map(|(number, scope)| self.source(subject, scope, number))
+            .collect();
         let numbers = || 0..scopes.len();
         let executor = if subject.has_tokio {
             "Some(|case| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(case))"
@@ -116,9 +151,17 @@ impl Driver {
         // Private modules cannot see each other, so the files meet by symbol name.
         let entry = format!(
             "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}); }}\n",
-            joined(numbers().map(|number| format!("fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);")), " "),
+            joined(
+                numbers().map(|number| format!(
+                    "fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);"
+                )),
+                " "
+            ),
             self.shapes.len(),
-            joined(numbers().map(|number| format!("selftest_shapes_{number}(&mut table);")), " "),
+            joined(
+                numbers().map(|number| format!("selftest_shapes_{number}(&mut table);")),
+                " "
+            ),
         );
         if let Some(first) = sources.first_mut() {
             first.text += &entry;
@@ -139,11 +182,21 @@ impl Driver {
         for batch in 0..=self.batch {
             lines.push(format!("mod batch{batch} {{ use super::*;"));
             let shapes = self.shapes.iter().enumerate();
-            for (position, shape) in shapes.filter(|(_, shape)| shape.batch == batch && shape.scope == *scope && shape.error.is_none()) {
-                let body = if scope.is_none() { crate::suite::from_outside(&shape.body, crate_name) } else { shape.body.clone() };
+            for (position, shape) in shapes.filter(|(_, shape)| {
+                shape.batch == batch && shape.scope == *scope && shape.error.is_none()
+            }) {
+                let body = if scope.is_none() {
+                    crate::suite::from_outside(&shape.body, crate_name)
+                } else {
+                    shape.body.clone()
+                };
                 lines.push(format!("pub fn shape{position}(h: &mut selftest_probe::Holes) -> selftest_probe::Begun {{ {body} }}"));
                 source.shape_on_line.insert(lines.len(), position);
-                write!(entries, "table[{position}] = self::batch{batch}::shape{position}; ").ok();
+                write!(
+                    entries,
+                    "table[{position}] = self::batch{batch}::shape{position}; "
+                )
+                .ok();
             }
             lines.push("}".to_owned());
         }

@@ -38,9 +38,15 @@ pub type SiteId = u32;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Hit {
-    Edge { site: SiteId, count: u32 },
+    Edge {
+        site: SiteId,
+        count: u32,
+    },
     /// Bits for equal, one below and one above.
-    Comparison { site: SiteId, outcomes: u8 },
+    Comparison {
+        site: SiteId,
+        outcomes: u8,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +74,10 @@ pub struct Seen {
 
 #[derive(Clone, Debug)]
 pub enum Fault {
-    Panicked { message: String, hits: Vec<Hit> },
+    Panicked {
+        message: String,
+        hits: Vec<Hit>,
+    },
     /// A future that nothing will wake.
     Blocked,
     /// A variable has another type than the step says, or is borrowed.
@@ -96,15 +105,27 @@ impl Fault {
 
     /// Why the service has no test, if this befell its own call or, with `in_setup`, an earlier one.
     pub fn reject(&self, in_setup: Option<&str>) -> Reject {
-        let culprit = in_setup.map_or("it".to_owned(), |call| format!("`{call}`, which sets it up,"));
+        let culprit = in_setup.map_or("it".to_owned(), |call| {
+            format!("`{call}`, which sets it up,")
+        });
         let help = match self {
-            Fault::Attempt(_) => "move the logic into a service that takes the data as an argument, or mark this one `#[selftest::skip]`",
-            Fault::Panicked { .. } => "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`",
-            Fault::DoesNotCompile(_) | Fault::Misfit => "add a `#[selftest::fixture]` for its arguments, or write a `#[selftest::case]` by hand",
-            Fault::Blocked | Fault::Hung | Fault::Crashed => "call it in a test with a small input that needs no other thread, or mark it `#[selftest::skip]`",
+            Fault::Attempt(_) => {
+                "move the logic into a service that takes the data as an argument, or mark this one `#[selftest::skip]`"
+            }
+            Fault::Panicked { .. } => {
+                "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`"
+            }
+            Fault::DoesNotCompile(_) | Fault::Misfit => {
+                "add a `#[selftest::fixture]` for its arguments, or write a `#[selftest::case]` by hand"
+            }
+            Fault::Blocked | Fault::Hung | Fault::Crashed => {
+                "call it in a test with a small input that needs no other thread, or mark it `#[selftest::skip]`"
+            }
         };
         match self {
-            Fault::DoesNotCompile(error) => Reject::new(format!("the rebuilt call does not compile: {error}"), help),
+            Fault::DoesNotCompile(error) => {
+                Reject::new(format!("the rebuilt call does not compile: {error}"), help)
+            }
             _ => Reject::new(format!("replayed, {culprit} {}", self.phrase()), help),
         }
     }
@@ -113,7 +134,13 @@ impl Fault {
 impl Run {
     /// Why this run gives the case's service no test.
     pub fn reject(&self, case: &Case) -> Option<Reject> {
-        let in_setup = case.steps[..case.target()].get(self.steps.len()).and_then(|step| step.expr.calls().next_back());
-        Some(self.fault.as_ref()?.reject(in_setup.filter(|call| *call != case.service)))
+        let in_setup = case.steps[..case.target()]
+            .get(self.steps.len())
+            .and_then(|step| step.expr.calls().next_back());
+        Some(
+            self.fault
+                .as_ref()?
+                .reject(in_setup.filter(|call| *call != case.service)),
+        )
     }
 }

@@ -30,7 +30,10 @@ pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool) -> Vec<u8
         number(&mut out, order.shape);
         out.extend([u8::from(order.show), u8::from(order.measure)]);
         number(&mut out, order.dropped_after.len());
-        order.dropped_after.iter().for_each(|&slot| number(&mut out, slot));
+        order
+            .dropped_after
+            .iter()
+            .for_each(|&slot| number(&mut out, slot));
         let mut holes = Vec::new();
         for node in order.step.expr.nodes() {
             match node {
@@ -48,23 +51,35 @@ fn data(out: &mut Vec<u8>, ty: &Ty, value: &Value) {
     let ty = ty.peeled();
     match (ty, value) {
         (_, Value::Bool(flag)) => out.push((*flag).into()),
-        (_, Value::Int(integer)) => out.extend(&integer.to_le_bytes()[..integer_bits(ty).min(128) as usize / 8]),
+        (_, Value::Int(integer)) => {
+            out.extend(&integer.to_le_bytes()[..integer_bits(ty).min(128) as usize / 8])
+        }
         (_, Value::BigInt(integer)) => out.extend(integer.to_le_bytes()),
-        (_, Value::Float(bits)) if ty.is("f32") => out.extend((f64::from_bits(*bits) as f32).to_le_bytes()),
+        (_, Value::Float(bits)) if ty.is("f32") => {
+            out.extend((f64::from_bits(*bits) as f32).to_le_bytes())
+        }
         (_, Value::Float(bits)) => out.extend(bits.to_le_bytes()),
         (_, Value::Char(c)) => number(out, *c as usize),
         (_, Value::Str(text)) => out.extend(framed(text.as_bytes())),
-        (Ty::Tuple(types), Value::Tuple(parts)) => types.iter().zip(parts).for_each(|(ty, part)| data(out, ty, part)),
+        (Ty::Tuple(types), Value::Tuple(parts)) => types
+            .iter()
+            .zip(parts)
+            .for_each(|(ty, part)| data(out, ty, part)),
         (_, Value::Record { fields, .. }) => {
             out.push(fields.len() as u8);
-            ty.inside(&[OPTION]).zip(fields.first()).into_iter().for_each(|(inner, (_, payload))| data(out, inner, payload));
+            ty.inside(&[OPTION])
+                .zip(fields.first())
+                .into_iter()
+                .for_each(|(inner, (_, payload))| data(out, inner, payload));
         }
         _ => {
             let items = items(value).unwrap_or_default();
             if !matches!(ty, Ty::Array(..)) {
                 number(out, items.len());
             }
-            ty.element().into_iter().for_each(|element| items.iter().for_each(|item| data(out, element, item)));
+            ty.element()
+                .into_iter()
+                .for_each(|element| items.iter().for_each(|item| data(out, element, item)));
         }
     }
 }
@@ -99,22 +114,48 @@ impl<'a> Reply<'a> {
         for _ in 0..self.number()? {
             let (place, count) = (self.number()?, self.number()?);
             hits.extend(match place & COMPARISON {
-                0 => interpreter.edge(place).map(|site| Hit::Edge { site, count }),
-                _ => interpreter.comparison(place & !COMPARISON).map(|site| Hit::Comparison { site, outcomes: count as u8 }),
+                0 => interpreter
+                    .edge(place)
+                    .map(|site| Hit::Edge { site, count }),
+                _ => interpreter
+                    .comparison(place & !COMPARISON)
+                    .map(|site| Hit::Comparison {
+                        site,
+                        outcomes: count as u8,
+                    }),
             });
         }
         Some(hits)
     }
 
     /// Adds what the reply says to `run`, and tells whether the case is over.
-    pub fn read_into(mut self, run: &mut Run, orders: &[Order], interpreter: &mut dyn Interpreter) -> Option<bool> {
+    pub fn read_into(
+        mut self,
+        run: &mut Run,
+        orders: &[Order],
+        interpreter: &mut dyn Interpreter,
+    ) -> Option<bool> {
         while let Some(tag) = self.byte() {
             match tag {
                 0 => return Some(true),
                 1 => {
                     let abilities = self.byte()?;
-                    let [_, needs_drop, comparable, displayable, is_iterator, has_debug] = std::array::from_fn(|bit| abilities >> bit & 1 == 1);
-                    let mut seen = Seen { needs_drop, comparable, displayable, is_iterator, has_debug, ..Seen::default() };
+                    let [
+                        _,
+                        needs_drop,
+                        comparable,
+                        displayable,
+                        is_iterator,
+                        has_debug,
+                    ] = std::array::from_fn(|bit| abilities >> bit & 1 == 1);
+                    let mut seen = Seen {
+                        needs_drop,
+                        comparable,
+                        displayable,
+                        is_iterator,
+                        has_debug,
+                        ..Seen::default()
+                    };
                     if orders.get(run.steps.len())?.show {
                         seen.ty = Some(interpreter.ty(self.text()?));
                         seen.variant = self.text()?.to_owned();
@@ -124,7 +165,12 @@ impl<'a> Reply<'a> {
                     seen.hits = self.hits(interpreter)?;
                     run.steps.push(seen);
                 }
-                2 => run.fault = Some(Fault::Panicked { message: self.text()?.to_owned(), hits: self.hits(interpreter)? }),
+                2 => {
+                    run.fault = Some(Fault::Panicked {
+                        message: self.text()?.to_owned(),
+                        hits: self.hits(interpreter)?,
+                    })
+                }
                 3 => {
                     run.fault = Some(Fault::Blocked);
                     return Some(true);

@@ -32,15 +32,37 @@ pub struct Worker {
 
 impl Worker {
     /// Also returns the table of blocks, if `wants_blocks`.
-    pub fn start(sandbox: &Sandbox, program: &Path, world: usize, wants_blocks: bool) -> Result<(Worker, Vec<u32>)> {
+    pub fn start(
+        sandbox: &Sandbox,
+        program: &Path,
+        world: usize,
+        wants_blocks: bool,
+    ) -> Result<(Worker, Vec<u32>)> {
         let failed = |error: io::Error| Error::file("start", program)(error);
         let (ours, theirs) = UnixStream::pair().map_err(failed)?;
         // It becomes the probe's standard input too, so it is opened for both.
-        let null = std::fs::File::options().read(true).write(true).open("/dev/null").map_err(failed)?;
+        let null = std::fs::File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/null")
+            .map_err(failed)?;
         let mut command = sandbox.command(program, world);
-        command.args([ENTRY, "--nocapture", "--test-threads=2"]).stdin(OwnedFd::from(theirs)).stdout(null).stderr(Stdio::null());
-        let mut worker = Worker { guest: sandbox.spawn(command)?, socket: BufReader::new(ours), bytes_fed: 0, is_spoiled: false };
-        worker.socket.get_ref().set_read_timeout(Some(START_PATIENCE)).map_err(failed)?;
+        command
+            .args([ENTRY, "--nocapture", "--test-threads=2"])
+            .stdin(OwnedFd::from(theirs))
+            .stdout(null)
+            .stderr(Stdio::null());
+        let mut worker = Worker {
+            guest: sandbox.spawn(command)?,
+            socket: BufReader::new(ours),
+            bytes_fed: 0,
+            is_spoiled: false,
+        };
+        worker
+            .socket
+            .get_ref()
+            .set_read_timeout(Some(START_PATIENCE))
+            .map_err(failed)?;
         let greeting = worker.exchange(&[wants_blocks.into()]).map_err(|error| {
             let attempt = worker.guest.take_attempt().map_or(String::new(), |attempt| format!("; it {attempt}"));
             Error::new(
@@ -48,7 +70,11 @@ impl Worker {
                 "code that runs before `main`, such as an allocator or a `ctor`, must work without I/O and in 640 MB",
             )
         })?;
-        worker.socket.get_ref().set_read_timeout(Some(PATIENCE)).map_err(failed)?;
+        worker
+            .socket
+            .get_ref()
+            .set_read_timeout(Some(PATIENCE))
+            .map_err(failed)?;
         // The test harness looks at its surroundings as it starts.
         worker.guest.take_attempt();
         let mut reply = Reply(&greeting);
@@ -70,14 +96,29 @@ impl Worker {
     }
 
     /// `step_by_step` is slower, but knows which step tried I/O, hung or crashed.
-    pub fn run(&mut self, case: &Case, orders: &[Order], step_by_step: bool, interpreter: &mut dyn Interpreter) -> Run {
+    pub fn run(
+        &mut self,
+        case: &Case,
+        orders: &[Order],
+        step_by_step: bool,
+        interpreter: &mut dyn Interpreter,
+    ) -> Run {
         let mut run = Run::default();
         let mut message = wire::request(case, orders, step_by_step);
         loop {
             let returned = run.steps.len();
             let is_over = match self.exchange(&std::mem::take(&mut message)) {
-                Ok(reply) => Reply(&reply).read_into(&mut run, orders, interpreter).ok_or(Fault::Crashed),
-                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => Err(Fault::Hung),
+                Ok(reply) => Reply(&reply)
+                    .read_into(&mut run, orders, interpreter)
+                    .ok_or(Fault::Crashed),
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
+                    ) =>
+                {
+                    Err(Fault::Hung)
+                }
                 Err(_) => Err(Fault::Crashed),
             };
             let fault = match (self.guest.take_attempt(), is_over) {
@@ -92,8 +133,15 @@ impl Worker {
                     fault
                 }
             };
-            run.steps.truncate(if step_by_step { returned } else { case.target().min(orders.len()) });
-            return Run { fault: Some(fault), ..run };
+            run.steps.truncate(if step_by_step {
+                returned
+            } else {
+                case.target().min(orders.len())
+            });
+            return Run {
+                fault: Some(fault),
+                ..run
+            };
         }
     }
 
@@ -101,7 +149,9 @@ impl Worker {
     pub fn late_attempt(&mut self) -> Option<String> {
         let tasks = format!("/proc/{}/task", self.guest.child().id());
         let deadline = Instant::now() + AFTERMATH;
-        while std::fs::read_dir(&tasks).is_ok_and(|threads| threads.count() > 2) && Instant::now() < deadline {
+        while std::fs::read_dir(&tasks).is_ok_and(|threads| threads.count() > 2)
+            && Instant::now() < deadline
+        {
             std::thread::sleep(Duration::from_millis(5));
         }
         self.guest.take_attempt()

@@ -9,8 +9,8 @@ mod everyday;
 mod guess;
 pub mod instance;
 mod link;
-mod objects;
 pub mod literal;
+mod objects;
 mod personal;
 mod special;
 
@@ -92,13 +92,22 @@ impl<'a> Rebuilder<'a> {
 
     /// Takes the next call of a process. `from_tests` says that a panic in it was expected by someone.
     pub fn feed(&mut self, mut call: Call, from_tests: bool) {
-        let name = |position: usize| call.signature.params.get(position).map_or("", |(name, _)| name);
-        let after = call.after.iter_mut().map(|(position, value)| (*position, value));
+        let name = |position: usize| {
+            call.signature
+                .params
+                .get(position)
+                .map_or("", |(name, _)| name)
+        };
+        let after = call
+            .after
+            .iter_mut()
+            .map(|(position, value)| (*position, value));
         for (position, value) in call.args.iter_mut().enumerate().chain(after) {
             self.disguiser.disguise(name(position), value);
         }
         if let Outcome::Returned(result) = &mut call.outcome {
-            self.disguiser.disguise(&call.signature.site.function, result);
+            self.disguiser
+                .disguise(&call.signature.site.function, result);
         }
         for played in self.linker.feed(call) {
             self.consider(&played, from_tests);
@@ -118,10 +127,19 @@ impl<'a> Rebuilder<'a> {
         for (position, function) in self.subject.index.functions.iter().enumerate() {
             let is_own = function.role == Role::Service && function.foreign_crate.is_none();
             if is_own && function.is_const && !self.recorded.contains(&function.id) {
-                let known = function.self_ty.as_ref().and_then(|ty| self.self_types.get(ty.path()?));
+                let known = function
+                    .self_ty
+                    .as_ref()
+                    .and_then(|ty| self.self_types.get(ty.path()?));
                 let instance = Instance::invent(self.subject, position, known);
                 let args = vec![Value::Opaque; function.params.len()];
-                self.draft_all(&Played { args, ..Played::bare(Rc::new(instance)) }, false);
+                self.draft_all(
+                    &Played {
+                        args,
+                        ..Played::bare(Rc::new(instance))
+                    },
+                    false,
+                );
             }
         }
     }
@@ -144,11 +162,22 @@ impl<'a> Rebuilder<'a> {
         tally.calls += 1;
         if tally.calls == 1 {
             self.recorded.insert(function.id.clone());
-            let known = played.instance.self_ty.iter().filter_map(|ty| Some((ty.path()?.to_owned(), ty.clone())));
-            self.self_types.extend(known.filter(|(path, _)| !self.self_types.contains_key(path)).collect::<Vec<_>>());
+            let known = played
+                .instance
+                .self_ty
+                .iter()
+                .filter_map(|ty| Some((ty.path()?.to_owned(), ty.clone())));
+            self.self_types.extend(
+                known
+                    .filter(|(path, _)| !self.self_types.contains_key(path))
+                    .collect::<Vec<_>>(),
+            );
         }
         if tally.steps < STEP_BUDGET || tally.calls.is_multiple_of(64) {
-            self.draft_all(played, played.panicked && (from_tests || function.documents_panics));
+            self.draft_all(
+                played,
+                played.panicked && (from_tests || function.documents_panics),
+            );
         }
     }
 
@@ -157,20 +186,29 @@ impl<'a> Rebuilder<'a> {
         let tally = self.tallies.entry(function).or_default();
         let is_long = played.depth > MOST_SETUP_CALLS;
         let mut recipes = Vec::new();
-        if !is_long || tally.long < LONG_CASES || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16)) {
+        if !is_long
+            || tally.long < LONG_CASES
+            || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16))
+        {
             recipes.push(Recipe::default());
         }
         if is_long {
-            recipes.push(Recipe { abridged: true, ..Recipe::default() });
+            recipes.push(Recipe {
+                abridged: true,
+                ..Recipe::default()
+            });
         }
         while let Some(recipe) = recipes.pop() {
-            let (case, invented) = match Draft::new(self.subject, &self.linker, played, recipe).finish() {
-                Ok(drafted) => drafted,
-                Err(reject) => {
-                    self.rejects.entry(self.subject.index.functions[function].id.clone()).or_insert(reject);
-                    continue;
-                }
-            };
+            let (case, invented) =
+                match Draft::new(self.subject, &self.linker, played, recipe).finish() {
+                    Ok(drafted) => drafted,
+                    Err(reject) => {
+                        self.rejects
+                            .entry(self.subject.index.functions[function].id.clone())
+                            .or_insert(reject);
+                        continue;
+                    }
+                };
             tally.steps += case.steps.len();
             if !self.seen.insert(case.fingerprint()) {
                 continue;
@@ -180,7 +218,11 @@ impl<'a> Rebuilder<'a> {
                 tally.invented += 1;
                 recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));
             }
-            self.ready.push(Candidate { case, may_panic, invented });
+            self.ready.push(Candidate {
+                case,
+                may_panic,
+                invented,
+            });
         }
     }
 }

@@ -46,7 +46,11 @@ pub enum Hop {
 pub enum Change {
     Call(Rc<Played>),
     /// A public field, set between two calls.
-    Assign { at: u64, field: String, value: Value },
+    Assign {
+        at: u64,
+        field: String,
+        value: Value,
+    },
 }
 
 impl Change {
@@ -96,7 +100,17 @@ impl Objects {
     pub fn add(&mut self, sighting: &Object, is_placed: bool, moment: Moment) -> ObjectId {
         let first = Value::Object(Box::new(sighting.clone()));
         let (thread, local_to) = (moment.thread, moment.inside);
-        self.all.push(Tracked { birth: None, first, history: Vec::new(), lenders: Vec::new(), local_to, address: None, state: None, thread, seen_at: 0 });
+        self.all.push(Tracked {
+            birth: None,
+            first,
+            history: Vec::new(),
+            lenders: Vec::new(),
+            local_to,
+            address: None,
+            state: None,
+            thread,
+            seen_at: 0,
+        });
         let id = self.all.len() - 1;
         self.update(id, sighting, is_placed, moment);
         id
@@ -129,59 +143,122 @@ impl Objects {
     pub fn note_change(&mut self, id: ObjectId, change: &Change) {
         for id in self.all[id].lenders.clone().into_iter().chain([id]) {
             let history = &mut self.all[id].history;
-            if history.len() < LONGEST_HISTORY && history.last().is_none_or(|last| last.time() != change.time() || matches!(last, Change::Assign { .. })) {
+            if history.len() < LONGEST_HISTORY
+                && history.last().is_none_or(|last| {
+                    last.time() != change.time() || matches!(last, Change::Assign { .. })
+                })
+            {
                 history.push(change.clone());
             }
         }
     }
 
     pub fn at_address(&self, sighting: &Object) -> Option<ObjectId> {
-        self.by_type.get(&sighting.type_name)?.by_address.get(&sighting.address).copied()
+        self.by_type
+            .get(&sighting.type_name)?
+            .by_address
+            .get(&sighting.address)
+            .copied()
     }
 
     /// The object that an argument is, with the public fields that were set since it was last seen.
-    pub fn identify(&self, sighting: &Object, nature: &Nature, moment: Moment) -> Option<(ObjectId, Vec<(String, Value)>)> {
+    pub fn identify(
+        &self,
+        sighting: &Object,
+        nature: &Nature,
+        moment: Moment,
+    ) -> Option<(ObjectId, Vec<(String, Value)>)> {
         let of_type = self.by_type.get(&sighting.type_name)?;
         let likeness = |id: &ObjectId| self.all[*id].likeness(sighting);
-        let is_reachable = |id: &ObjectId| self.all[*id].local_to.is_none_or(|call| Some(call) == moment.inside);
+        let is_reachable = |id: &ObjectId| {
+            self.all[*id]
+                .local_to
+                .is_none_or(|call| Some(call) == moment.inside)
+        };
         let resident = self.at_address(sighting).filter(is_reachable);
         let recent = || of_type.recent.iter().copied().filter(is_reachable);
-        let is_newer = |id: &ObjectId| resident.is_none_or(|resident| self.all[*id].seen_at > self.all[resident].seen_at);
-        let is_ours = |id: &ObjectId| nature.shared_mutable || self.all[*id].thread == moment.thread;
-        let unplaced = || recent().filter(|id| self.all[*id].address.is_none() && is_ours(id) && is_newer(id));
+        let is_newer = |id: &ObjectId| {
+            resident.is_none_or(|resident| self.all[*id].seen_at > self.all[resident].seen_at)
+        };
+        let is_ours =
+            |id: &ObjectId| nature.shared_mutable || self.all[*id].thread == moment.thread;
+        let unplaced =
+            || recent().filter(|id| self.all[*id].address.is_none() && is_ours(id) && is_newer(id));
         // The latest look-alike first: a loop makes the same object at the same address again and again.
-        let same = recent().chain(resident).find(|id| likeness(id) == 100)
-            .or_else(|| unplaced().filter(|id| likeness(id) >= 50).min_by_key(|id| 100 - likeness(id)))
-            .or(resident.filter(|id| is_ours(id) && (nature.shared_mutable || self.all[*id].state.is_none() || likeness(id) > 0)));
+        let same = recent()
+            .chain(resident)
+            .find(|id| likeness(id) == 100)
+            .or_else(|| {
+                unplaced()
+                    .filter(|id| likeness(id) >= 50)
+                    .min_by_key(|id| 100 - likeness(id))
+            })
+            .or(resident.filter(|id| {
+                is_ours(id)
+                    && (nature.shared_mutable || self.all[*id].state.is_none() || likeness(id) > 0)
+            }));
         if let Some(id) = same {
             return Some((id, Vec::new()));
         }
-        let assigned = unplaced().chain(resident.filter(is_ours)).find_map(|id| Some((id, self.all[id].assignments(sighting, nature)?)));
-        let equal = of_type.by_view.get(&sighting.view).filter(|id| self.all[**id].state.as_ref().is_some_and(|(_, view)| *view == sighting.view));
-        equal.map(|&id| (id, Vec::new())).or(assigned).or_else(|| Some((recent().find(|id| is_ours(id) && (likeness(id) >= 70 || self.all[*id].state.is_none()))?, Vec::new())))
+        let assigned = unplaced()
+            .chain(resident.filter(is_ours))
+            .find_map(|id| Some((id, self.all[id].assignments(sighting, nature)?)));
+        let equal = of_type.by_view.get(&sighting.view).filter(|id| {
+            self.all[**id]
+                .state
+                .as_ref()
+                .is_some_and(|(_, view)| *view == sighting.view)
+        });
+        equal.map(|&id| (id, Vec::new())).or(assigned).or_else(|| {
+            Some((
+                recent().find(|id| {
+                    is_ours(id) && (likeness(id) >= 70 || self.all[*id].state.is_none())
+                })?,
+                Vec::new(),
+            ))
+        })
     }
 }
 
 impl Tracked {
     /// In percent. Zero if the views differ; below 100 if only the bytes do, as padding may after a move.
     fn likeness(&self, sighting: &Object) -> usize {
-        let Some((print, view)) = &self.state else { return 0 };
+        let Some((print, view)) = &self.state else {
+            return 0;
+        };
         let both_seen = *view != Value::Opaque && sighting.view != Value::Opaque;
         if both_seen && *view != sighting.view {
             return 0;
         }
-        let equal_words = print.iter().zip(&sighting.print).filter(|(one, other)| one == other).count();
+        let equal_words = print
+            .iter()
+            .zip(&sighting.print)
+            .filter(|(one, other)| one == other)
+            .count();
         let percent = (100 * equal_words).checked_div(print.len()).unwrap_or(100);
-        if both_seen && is_complete(view) { percent.max(70) } else { percent }
+        if both_seen && is_complete(view) {
+            percent.max(70)
+        } else {
+            percent
+        }
     }
 
     /// The fields that would have to be set for it to look like the sighting, if those are all public.
     fn assignments(&self, sighting: &Object, nature: &Nature) -> Option<Vec<(String, Value)>> {
-        let (Value::Record { fields: old, .. }, Value::Record { fields: new, .. }) = (&self.state.as_ref()?.1, &sighting.view) else {
+        let (Value::Record { fields: old, .. }, Value::Record { fields: new, .. }) =
+            (&self.state.as_ref()?.1, &sighting.view)
+        else {
             return None;
         };
-        let changed: Vec<(String, Value)> = new.iter().filter(|field| !old.contains(field)).cloned().collect();
-        let is_plausible = old.len() == new.len() && changed.iter().all(|(name, _)| nature.assignable.contains(name));
+        let changed: Vec<(String, Value)> = new
+            .iter()
+            .filter(|field| !old.contains(field))
+            .cloned()
+            .collect();
+        let is_plausible = old.len() == new.len()
+            && changed
+                .iter()
+                .all(|(name, _)| nature.assignable.contains(name));
         is_plausible.then_some(changed)
     }
 }

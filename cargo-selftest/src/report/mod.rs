@@ -89,11 +89,21 @@ impl Reporter {
 
     /// On the terminal, a run of services with the same advice gets it once, at the end.
     pub fn untested(&self, events: Vec<Event>) {
-        let advice = |event: &Event| if let Event::Untested { help, .. } = event { help.clone() } else { String::new() };
+        let advice = |event: &Event| {
+            if let Event::Untested { help, .. } = event {
+                help.clone()
+            } else {
+                String::new()
+            }
+        };
         let mut events = events.into_iter().peekable();
         while let Some(mut event) = events.next() {
-            let is_repeated = events.peek().is_some_and(|next| advice(next) == advice(&event));
-            if let (Event::Untested { help, .. }, true, MessageFormat::Human) = (&mut event, is_repeated, self.output.message_format) {
+            let is_repeated = events
+                .peek()
+                .is_some_and(|next| advice(next) == advice(&event));
+            if let (Event::Untested { help, .. }, true, MessageFormat::Human) =
+                (&mut event, is_repeated, self.output.message_format)
+            {
                 help.clear();
             }
             self.emit(event);
@@ -145,7 +155,7 @@ impl Reporter {
         }
         bar.enable_steady_tick(Duration::from_millis(120));
         let result = work(&bar);
-let took = bar.elapsed();
+        let took = bar.elapsed();
         bar.finish_and_clear();
         self.bar.replace(outer);
         if self.output.verbose {

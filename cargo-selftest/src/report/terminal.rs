@@ -54,7 +54,12 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         Event::Warning { message, help } => {
             format!("{WARN}warning{WARN:#}: {message}{}", with_help(help))
         }
-        Event::Untested { service, reason, help, .. } if help.is_empty() => {
+        Event::Untested {
+            service,
+            reason,
+            help,
+            ..
+        } if help.is_empty() => {
             format!("{WARN}{:>12}{WARN:#} {service}: {reason}", "Untested")
         }
         Event::Untested {

@@ -18,12 +18,24 @@ use crate::files;
 pub const WORLDS: usize = 3;
 
 /// Each unit of time differs between the worlds, from the second to the decade.
-const CLOCK_SHIFTS: [i64; WORLDS] = [0, 400 * 86_400 + 7 * 3_600 + 1_421, 4_218 * 86_400 + 15 * 3_600 + 2_537];
+const CLOCK_SHIFTS: [i64; WORLDS] = [
+    0,
+    400 * 86_400 + 7 * 3_600 + 1_421,
+    4_218 * 86_400 + 15 * 3_600 + 2_537,
+];
 const TIME_ZONES: [&str; WORLDS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
 
 /// Variables that a login or cargo would set, so that a result which depends on one is seen to vary.
-const USUAL_VARIABLES: [&str; 8] =
-    ["USER", "LOGNAME", "PATH", "SHELL",  "PWD", "HOSTNAME", "CI", "CARGO_MANIFEST_DIR"];
+const USUAL_VARIABLES: [&str; 8] = [
+    "USER",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "PWD",
+    "HOSTNAME",
+    "CI",
+    "CARGO_MANIFEST_DIR",
+];
 
 /// What a child tried to do, each as a phrase: "opens a socket".
 type Attempts = Arc<Mutex<Vec<String>>>;
@@ -56,16 +68,31 @@ impl Sandbox {
         let is_variable = |text: &&String| {
             (3..64).contains(&text.len())
                 && text.starts_with(|c: char| c.is_ascii_uppercase())
-                && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-                && !["LD_", "RUST_", "SELFTEST_", "MALLOC_", "TOKIO_", "TERM"].iter().any(|ours| text.starts_with(ours))
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+                && !["LD_", "RUST_", "SELFTEST_", "MALLOC_", "TOKIO_", "TERM"]
+                    .iter()
+                    .any(|ours| text.starts_with(ours))
         };
         let named = literals.filter(is_variable).take(500).cloned();
-        let variables = USUAL_VARIABLES.map(str::to_owned).into_iter().chain(named).collect();
+        let variables = USUAL_VARIABLES
+            .map(str::to_owned)
+            .into_iter()
+            .chain(named)
+            .collect();
         #[cfg(target_os = "linux")]
-        let confined = std::env::var_os("SELFTEST_CONFINEMENT").is_none_or(|value| value != "off") && confine::is_available();
+        let confined = std::env::var_os("SELFTEST_CONFINEMENT").is_none_or(|value| value != "off")
+            && confine::is_available();
         #[cfg(not(target_os = "linux"))]
         let confined = false;
-        let sandbox = Sandbox { homes, clock, libraries, variables, confined };
+        let sandbox = Sandbox {
+            homes,
+            clock,
+            libraries,
+            variables,
+            confined,
+        };
         (0..WORLDS).try_for_each(|world| files::create_dir(&sandbox.home(world)))?;
         Ok(sandbox)
     }
@@ -87,9 +114,14 @@ impl Sandbox {
             command.envs(self.variables.iter().map(|name| (name, world.to_string())));
             command.env("TMPDIR", self.home(world));
         }
-        command.env("HOME", self.home(world)).env("TZ", TIME_ZONES[world]);
+        command
+            .env("HOME", self.home(world))
+            .env("TZ", TIME_ZONES[world]);
         command.env("RUST_LIB_BACKTRACE", if world == 1 { "1" } else { "0" });
-        command.env("LD_LIBRARY_PATH", std::env::join_paths(&self.libraries).unwrap_or_default());
+        command.env(
+            "LD_LIBRARY_PATH",
+            std::env::join_paths(&self.libraries).unwrap_or_default(),
+        );
         if let Some(clock) = &self.clock {
             // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
             command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
@@ -105,13 +137,23 @@ impl Sandbox {
         let started = match self.confined {
             #[cfg(target_os = "linux")]
             true => {
-                let readable = self.libraries.iter().cloned().chain(program.parent().map(Path::to_owned)).collect();
-                confine::spawn(command, readable, Arc::clone(&attempts)).map(|(child, parent)| (child, Some(parent)))
+                let readable = self
+                    .libraries
+                    .iter()
+                    .cloned()
+                    .chain(program.parent().map(Path::to_owned))
+                    .collect();
+                confine::spawn(command, readable, Arc::clone(&attempts))
+                    .map(|(child, parent)| (child, Some(parent)))
             }
             _ => command.spawn().map(|child| (child, None)),
         };
         let (child, _parent) = started.map_err(Error::file("start", &program))?;
-        Ok(Guest { child, attempts, _parent })
+        Ok(Guest {
+            child,
+            attempts,
+            _parent,
+        })
     }
 }
 
@@ -123,7 +165,13 @@ fn limit_resources(command: &mut Command) {
     unsafe {
         command.pre_exec(|| {
             for (resource, most) in [(libc::RLIMIT_DATA, MOST_MEMORY), (libc::RLIMIT_CORE, 0)] {
-                libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most });
+                libc::setrlimit(
+                    resource,
+                    &libc::rlimit {
+                        rlim_cur: most,
+                        rlim_max: most,
+                    },
+                );
             }
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             Ok(())
@@ -153,14 +201,22 @@ impl Drop for Guest {
 }
 
 /// How a child ended, and what it printed. The status is `None` if it ran out of time and was killed.
-pub fn finish(child: &mut Child, mut output: io::PipeReader, patience: Duration) -> (Option<ExitStatus>, String) {
+pub fn finish(
+    child: &mut Child,
+    mut output: io::PipeReader,
+    patience: Duration,
+) -> (Option<ExitStatus>, String) {
     use io::Read;
     const LONGEST_OUTPUT: u64 = 8 << 20;
     let deadline = Instant::now() + patience;
     let (done, closed) = mpsc::channel();
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
-        output.by_ref().take(LONGEST_OUTPUT).read_to_end(&mut bytes).ok();
+        output
+            .by_ref()
+            .take(LONGEST_OUTPUT)
+            .read_to_end(&mut bytes)
+            .ok();
         io::copy(&mut output, &mut io::sink()).ok();
         done.send(bytes).ok();
     });
@@ -173,6 +229,8 @@ pub fn finish(child: &mut Child, mut output: io::PipeReader, patience: Duration)
     };
     child.kill().ok();
     child.wait().ok();
-    let bytes = early.or_else(|| closed.recv_timeout(Duration::from_secs(1)).ok()).unwrap_or_default();
+    let bytes = early
+        .or_else(|| closed.recv_timeout(Duration::from_secs(1)).ok())
+        .unwrap_or_default();
     (status, String::from_utf8_lossy(&bytes).into_owned())
 }

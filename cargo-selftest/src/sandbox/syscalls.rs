@@ -11,9 +11,27 @@ use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition
 
 /// What the loader, the C library and the standard library read by themselves.
 pub const SYSTEM_PATHS: [&str; 21] = [
-    "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache",
-    "/etc/ld.so.preload", "/etc/localtime", "/dev/null", "/dev/urandom", "/dev/random", "/proc/self", "/proc/stat", "/proc/sys",
-    "/proc/cpuinfo", "/proc/meminfo", "/sys/fs/cgroup", "/sys/devices/system", "/sys/kernel/mm",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/share/zoneinfo",
+    "/lib",
+    "/lib64",
+    "/nix/store",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.preload",
+    "/etc/localtime",
+    "/dev/null",
+    "/dev/urandom",
+    "/dev/random",
+    "/proc/self",
+    "/proc/stat",
+    "/proc/sys",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/sys/fs/cgroup",
+    "/sys/devices/system",
+    "/sys/kernel/mm",
 ];
 
 /// Memory, threads, signals, time, and descriptors that the process made itself.
@@ -34,10 +52,27 @@ const HARMLESS: &[c_long] = &[
 #[cfg(target_arch = "x86_64")]
 mod legacy {
     use libc::*;
-    pub const HARMLESS: &[c_long] = &[SYS_arch_prctl, SYS_poll, SYS_select, SYS_epoll_wait, SYS_dup2, SYS_pipe, SYS_time];
+    pub const HARMLESS: &[c_long] = &[
+        SYS_arch_prctl,
+        SYS_poll,
+        SYS_select,
+        SYS_epoll_wait,
+        SYS_dup2,
+        SYS_pipe,
+        SYS_time,
+    ];
     pub const LOOK: &[c_long] = &[SYS_stat, SYS_lstat, SYS_access, SYS_readlink];
     pub const DELETE: &[c_long] = &[SYS_unlink, SYS_rmdir];
-    pub const CHANGE: &[c_long] = &[SYS_creat, SYS_mkdir, SYS_rename, SYS_link, SYS_symlink, SYS_chmod, SYS_chown, SYS_lchown];
+    pub const CHANGE: &[c_long] = &[
+        SYS_creat,
+        SYS_mkdir,
+        SYS_rename,
+        SYS_link,
+        SYS_symlink,
+        SYS_chmod,
+        SYS_chown,
+        SYS_lchown,
+    ];
     pub const START: &[c_long] = &[SYS_fork, SYS_vfork];
 }
 
@@ -50,9 +85,18 @@ mod legacy {
 /// The calls that go through without being looked at.
 pub fn harmless() -> Result<BTreeMap<i64, Vec<SeccompRule>>, BackendError> {
     let when = |argument, operator| {
-        Ok(vec![SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Qword, operator, 0)?])?])
+        Ok(vec![SeccompRule::new(vec![SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Qword,
+            operator,
+            0,
+        )?])?])
     };
-    let mut rules: BTreeMap<_, _> = HARMLESS.iter().chain(legacy::HARMLESS).map(|&call| (call, Vec::new())).collect();
+    let mut rules: BTreeMap<_, _> = HARMLESS
+        .iter()
+        .chain(legacy::HARMLESS)
+        .map(|&call| (call, Vec::new()))
+        .collect();
     // Not from standard input, and not to an address.
     rules.insert(SYS_read, when(0, SeccompCmpOp::Ne)?);
     rules.insert(SYS_readv, when(0, SeccompCmpOp::Ne)?);
@@ -70,7 +114,10 @@ pub struct Judge {
 impl Judge {
     pub fn new(mut readable: Vec<PathBuf>) -> Judge {
         readable.extend(SYSTEM_PATHS.map(PathBuf::from));
-        Judge { readable, child: None }
+        Judge {
+            readable,
+            child: None,
+        }
     }
 
     /// What the thread is trying to do, if it may not.
@@ -82,25 +129,42 @@ impl Judge {
         };
         let path = |argument: usize| {
             let bytes = read_memory(thread, args[argument]);
-            CStr::from_bytes_until_nul(&bytes).map_or(String::new(), |path| path.to_string_lossy().into_owned())
+            CStr::from_bytes_until_nul(&bytes)
+                .map_or(String::new(), |path| path.to_string_lossy().into_owned())
         };
-        let look = |path: String| (!self.may_read(&path)).then(|| format!("reads `{}`", path.escape_debug()));
+        let look = |path: String| {
+            (!self.may_read(&path)).then(|| format!("reads `{}`", path.escape_debug()))
+        };
         let on = |verb: &str, path: String| Some(format!("{verb} `{}`", path.escape_debug()));
-        let unless_thread = |flags: u64| (flags & CLONE_THREAD as u64 == 0).then(|| "starts a program".to_owned());
+        let unless_thread =
+            |flags: u64| (flags & CLONE_THREAD as u64 == 0).then(|| "starts a program".to_owned());
         match call {
-            SYS_openat if args[2] as c_int & (O_ACCMODE | O_CREAT | O_TRUNC) == O_RDONLY => look(path(1)),
+            SYS_openat if args[2] as c_int & (O_ACCMODE | O_CREAT | O_TRUNC) == O_RDONLY => {
+                look(path(1))
+            }
             SYS_openat if path(1) == "/dev/null" => None,
-            SYS_newfstatat | SYS_statx | SYS_faccessat | SYS_faccessat2 | SYS_readlinkat => look(path(1)),
+            SYS_newfstatat | SYS_statx | SYS_faccessat | SYS_faccessat2 | SYS_readlinkat => {
+                look(path(1))
+            }
             _ if legacy::LOOK.contains(&call) || call == SYS_statfs => look(path(0)),
             SYS_unlinkat => on("deletes", path(1)),
             _ if legacy::DELETE.contains(&call) => on("deletes", path(0)),
-            SYS_openat | SYS_openat2 | SYS_mkdirat | SYS_renameat2 | SYS_linkat | SYS_fchmodat | SYS_fchownat => on("writes", path(1)),
+            SYS_openat | SYS_openat2 | SYS_mkdirat | SYS_renameat2 | SYS_linkat | SYS_fchmodat
+            | SYS_fchownat => on("writes", path(1)),
             _ if legacy::CHANGE.contains(&call) || call == SYS_truncate => on("writes", path(0)),
-            SYS_socket | SYS_connect | SYS_bind | SYS_sendto | SYS_sendmsg => Some("opens a socket".to_owned()),
+            SYS_socket | SYS_connect | SYS_bind | SYS_sendto | SYS_sendmsg => {
+                Some("opens a socket".to_owned())
+            }
             SYS_read | SYS_readv => Some("reads standard input".to_owned()),
             SYS_clone => unless_thread(args[0]),
-            SYS_clone3 => unless_thread(read_memory(thread, args[0]).first_chunk().map_or(0, |flags| u64::from_ne_bytes(*flags))),
-            _ if legacy::START.contains(&call) || call == SYS_execve || call == SYS_execveat => unless_thread(0),
+            SYS_clone3 => unless_thread(
+                read_memory(thread, args[0])
+                    .first_chunk()
+                    .map_or(0, |flags| u64::from_ne_bytes(*flags)),
+            ),
+            _ if legacy::START.contains(&call) || call == SYS_execve || call == SYS_execveat => {
+                unless_thread(0)
+            }
             SYS_kill | SYS_tgkill if args[0] == u64::from(child) => None,
             SYS_kill | SYS_tgkill | SYS_tkill => Some("signals another process".to_owned()),
             SYS_chdir | SYS_fchdir => Some("changes the working directory".to_owned()),
@@ -114,17 +178,27 @@ impl Judge {
         let is_library = path.is_absolute() && (text.ends_with(".so") || text.contains(".so."));
         let climbs = path.components().any(|part| part == Component::ParentDir);
         // An empty path names a descriptor that is open already.
-        text.is_empty() || is_library || (!climbs && self.readable.iter().any(|root| path.starts_with(root)))
+        text.is_empty()
+            || is_library
+            || (!climbs && self.readable.iter().any(|root| path.starts_with(root)))
     }
 }
 
 /// Up to the length of a path, or to the end of the mapping.
 fn read_memory(thread: u32, address: u64) -> Vec<u8> {
     let mut bytes = vec![0; PATH_MAX as usize];
-    match File::open(format!("/proc/{thread}/mem")).and_then(|memory| memory.read_at(&mut bytes, address)) {
+    match File::open(format!("/proc/{thread}/mem"))
+        .and_then(|memory| memory.read_at(&mut bytes, address))
+    {
         Ok(length) => bytes.truncate(length),
         // Only a null path is harmless, and must not be mistaken for one that we could not read.
-        Err(_) => bytes = if address == 0 { Vec::new() } else { b"?\0".to_vec() },
+        Err(_) => {
+            bytes = if address == 0 {
+                Vec::new()
+            } else {
+                b"?\0".to_vec()
+            }
+        }
     }
     bytes
 }

@@ -35,7 +35,10 @@ impl Feature {
 
     /// The suite covers all of these that the recording does. The others only enrich a new suite.
     pub fn is_required(self) -> bool {
-        matches!(self, Feature::Service(_) | Feature::Edge(_) | Feature::Boundary(..))
+        matches!(
+            self,
+            Feature::Service(_) | Feature::Edge(_) | Feature::Boundary(..)
+        )
     }
 
     pub fn weight(self) -> usize {
@@ -51,25 +54,45 @@ impl Feature {
 /// The features of the steps that `counts`.
 pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Features {
     let mut features = Vec::new();
-    for (position, step) in case.steps.iter().enumerate().filter(|(position, _)| counts(*position)) {
+    for (position, step) in case
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|(position, _)| counts(*position))
+    {
         let (hits, value) = match (run.steps.get(position), &run.fault) {
             (Some(seen), _) => (&seen.hits, seen.value.as_ref()),
-            (None, Some(Fault::Panicked { hits, .. })) if position == run.steps.len() => (hits, None),
+            (None, Some(Fault::Panicked { hits, .. })) if position == run.steps.len() => {
+                (hits, None)
+            }
             _ => break,
         };
         for hit in hits {
             match *hit {
                 Hit::Edge { site, count } => {
                     features.push(Feature::Edge(site));
-                    features.extend((count > 1).then_some(Feature::Repeated(site, count.ilog2().min(2) as u8)));
+                    features.extend(
+                        (count > 1).then_some(Feature::Repeated(site, count.ilog2().min(2) as u8)),
+                    );
                 }
                 Hit::Comparison { site, outcomes } => {
-                    features.extend([1, 2, 4].into_iter().filter(|bit| outcomes & bit != 0).map(|bit| Feature::Boundary(site, bit)));
+                    features.extend(
+                        [1, 2, 4]
+                            .into_iter()
+                            .filter(|bit| outcomes & bit != 0)
+                            .map(|bit| Feature::Boundary(site, bit)),
+                    );
                 }
             }
         }
         let is_target = step.part == Part::Target;
-        let Some(service) = (if is_target { Some(case.service.as_str()) } else { step.expr.calls().next_back() }) else { continue };
+        let Some(service) = (if is_target {
+            Some(case.service.as_str())
+        } else {
+            step.expr.calls().next_back()
+        }) else {
+            continue;
+        };
         features.push(Feature::service(service));
         let mut note = |variety: u64| features.push(Feature::Variety(hash((service, variety))));
         match (run.steps.get(position), value) {
@@ -89,8 +112,15 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
         note(hash((path, kind(value))));
         match value {
             _ if depth > 2 => 0,
-            Value::Record { name, fields } => fields.iter().map(|(field, inner)| walk(inner, hash((path, name, field)), depth + 1, note)).sum(),
-            Value::Tuple(parts) => parts.iter().enumerate().map(|(at, inner)| walk(inner, hash((path, at)), depth + 1, note)).sum(),
+            Value::Record { name, fields } => fields
+                .iter()
+                .map(|(field, inner)| walk(inner, hash((path, name, field)), depth + 1, note))
+                .sum(),
+            Value::Tuple(parts) => parts
+                .iter()
+                .enumerate()
+                .map(|(at, inner)| walk(inner, hash((path, at)), depth + 1, note))
+                .sum(),
             _ => usize::from(!matches!(kind(value), "zero" | "empty")),
         }
     }
@@ -100,14 +130,25 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
 
 /// For a call that changes an object: what was done to it last, and with what kinds of number.
 fn context_kinds(case: &Case, target: usize, note: &mut dyn FnMut(u64)) {
-    let earlier = case.steps[..target].iter().filter_map(|step| step.expr.calls().next_back());
+    let earlier = case.steps[..target]
+        .iter()
+        .filter_map(|step| step.expr.calls().next_back());
     note(hash(("after", earlier.last())));
     for step in &case.steps[..=target] {
         let floats = step.expr.nodes().into_iter().filter_map(|node| match node {
-            Expr::Data { value: value @ Value::Float(_), .. } => Some(kind(value)),
+            Expr::Data {
+                value: value @ Value::Float(_),
+                ..
+            } => Some(kind(value)),
             _ => None,
         });
-        floats.enumerate().for_each(|float| note(hash((step.expr.calls().next_back(), step.part == Part::Target, float))));
+        floats.enumerate().for_each(|float| {
+            note(hash((
+                step.expr.calls().next_back(),
+                step.part == Part::Target,
+                float,
+            )))
+        });
     }
 }
 

@@ -45,14 +45,26 @@ pub struct Selector<'a> {
 impl Selector<'_> {
     /// Greedy set cover: first of what is required, then for variety. Each candidate that is
     /// looked at is added to `tried`, and those in it are passed over.
-    pub fn select(&mut self, champions: &[Rc<Scored>], tried: &mut BTreeSet<u64>) -> Result<Vec<Pick>> {
+    pub fn select(
+        &mut self,
+        champions: &[Rc<Scored>],
+        tried: &mut BTreeSet<u64>,
+    ) -> Result<Vec<Pick>> {
         let mut picks = Vec::new();
-        while let Some(best) = self.best(champions, tried, true).filter(|_| picks.len() < self.room) {
+        while let Some(best) = self
+            .best(champions, tried, true)
+            .filter(|_| picks.len() < self.room)
+        {
             tried.insert(best.fingerprint);
             picks.extend(self.pick(&best)?);
         }
-        let most = self.room.min(picks.len() + (picks.len() / VARIETY_SHARE).max(LEAST_VARIETY));
-        while let Some(best) = self.best(champions, tried, false).filter(|_| picks.len() < most) {
+        let most = self
+            .room
+            .min(picks.len() + (picks.len() / VARIETY_SHARE).max(LEAST_VARIETY));
+        while let Some(best) = self
+            .best(champions, tried, false)
+            .filter(|_| picks.len() < most)
+        {
             tried.insert(best.fingerprint);
             picks.extend(self.pick(&best)?);
         }
@@ -61,40 +73,90 @@ impl Selector<'_> {
 
     fn gain<'f>(&self, service: &str, features: &'f Features) -> impl Iterator<Item = &'f Feature> {
         let wants_variety = (self.wants_variety)(service);
-        features.iter().filter(move |feature| (wants_variety || feature.is_required()) && !self.covered.contains(feature))
+        features.iter().filter(move |feature| {
+            (wants_variety || feature.is_required()) && !self.covered.contains(feature)
+        })
     }
 
-    fn best(&self, champions: &[Rc<Scored>], tried: &BTreeSet<u64>, must_be_required: bool) -> Option<Rc<Scored>> {
+    fn best(
+        &self,
+        champions: &[Rc<Scored>],
+        tried: &BTreeSet<u64>,
+        must_be_required: bool,
+    ) -> Option<Rc<Scored>> {
         let worth = |scored: &Scored| {
             let case = &scored.candidate.case;
             let gain = || self.gain(&case.service, &scored.features);
-            let is_eligible = if must_be_required { gain().any(|feature| feature.is_required()) } else { !is_too_long(case) };
-            if is_eligible { gain().map(|feature| feature.weight()).sum::<usize>() * 100_000 / (200 + scored.cost) } else { 0 }
+            let is_eligible = if must_be_required {
+                gain().any(|feature| feature.is_required())
+            } else {
+                !is_too_long(case)
+            };
+            if is_eligible {
+                gain().map(|feature| feature.weight()).sum::<usize>() * 100_000
+                    / (200 + scored.cost)
+            } else {
+                0
+            }
         };
-        let untried = champions.iter().filter(|scored| !tried.contains(&scored.fingerprint));
-        untried.map(|scored| (worth(scored), scored)).filter(|(worth, _)| *worth > 0).max_by_key(|(worth, _)| *worth).map(|(_, scored)| Rc::clone(scored))
+        let untried = champions
+            .iter()
+            .filter(|scored| !tried.contains(&scored.fingerprint));
+        untried
+            .map(|scored| (worth(scored), scored))
+            .filter(|(worth, _)| *worth > 0)
+            .max_by_key(|(worth, _)| *worth)
+            .map(|(_, scored)| Rc::clone(scored))
     }
 
     fn pick(&mut self, scored: &Scored) -> Result<Option<Pick>> {
-        let Candidate { case, may_panic, invented } = &scored.candidate;
-        let had_required = self.gain(&case.service, &scored.features).any(|feature| feature.is_required());
+        let Candidate {
+            case,
+            may_panic,
+            invented,
+        } = &scored.candidate;
+        let had_required = self
+            .gain(&case.service, &scored.features)
+            .any(|feature| feature.is_required());
         let reliable = self.reliable_features(case, *may_panic)?;
         let all: Features = self.gain(&case.service, &reliable).copied().collect();
-        let required: Features = all.iter().copied().filter(|feature| feature.is_required()).collect();
+        let required: Features = all
+            .iter()
+            .copied()
+            .filter(|feature| feature.is_required())
+            .collect();
         if all.is_empty() || (had_required && required.is_empty()) {
             return Ok(None);
         }
         // Asks for less and less, until the case is short enough.
         let mut case = case.clone();
-        for wanted in [all, required.clone(), required.into_iter().take(1).collect()] {
-            case = Shrinker { executor: self.executor, may_panic: *may_panic, wanted: &wanted, tries: 0 }.shrink(case)?;
+        for wanted in [
+            all,
+            required.clone(),
+            required.into_iter().take(1).collect(),
+        ] {
+            case = Shrinker {
+                executor: self.executor,
+                may_panic: *may_panic,
+                wanted: &wanted,
+                tries: 0,
+            }
+            .shrink(case)?;
             if !is_too_long(&case) {
                 let features = self.reliable_features(&case, *may_panic)?;
                 let gain: Features = self.gain(&case.service, &features).copied().collect();
                 self.covered.extend(features);
                 case.renumber();
-                let candidate = Candidate { case, may_panic: *may_panic, invented: *invented };
-                return Ok((!gain.is_empty()).then_some(Pick { candidate, gain, origin: scored.fingerprint }));
+                let candidate = Candidate {
+                    case,
+                    may_panic: *may_panic,
+                    invented: *invented,
+                };
+                return Ok((!gain.is_empty()).then_some(Pick {
+                    candidate,
+                    gain,
+                    origin: scored.fingerprint,
+                }));
             }
         }
         Ok(None)
@@ -116,7 +178,9 @@ pub fn coverage(executor: &mut dyn Executor, case: &Case) -> Result<(Features, F
     for _ in 0..REPEATS {
         let run = executor.run(case, Request::Measure)?;
         all.extend(feature::of_run(case, &run, |_| true));
-        checked.extend(feature::of_run(case, &run, |position| case.steps[position].part != Part::Setup));
+        checked.extend(feature::of_run(case, &run, |position| {
+            case.steps[position].part != Part::Setup
+        }));
         // Alone, the target's step also drops its result.
         checked.extend(screen(executor, &skeleton, true)?.unwrap_or_default());
     }
@@ -131,8 +195,15 @@ pub fn without_redundant(cases: &[(&Features, &Features)]) -> Vec<bool> {
     let mut needed = Features::new();
     for position in (0..cases.len()).rev() {
         let (gain, checked) = cases[position];
-        let is_checked_elsewhere = |feature: &Feature| (0..cases.len()).any(|other| other != position && keep[other] && cases[other].1.contains(feature));
-        if gain.iter().chain(checked.intersection(&needed)).all(is_checked_elsewhere) {
+        let is_checked_elsewhere = |feature: &Feature| {
+            (0..cases.len())
+                .any(|other| other != position && keep[other] && cases[other].1.contains(feature))
+        };
+        if gain
+            .iter()
+            .chain(checked.intersection(&needed))
+            .all(is_checked_elsewhere)
+        {
             keep[position] = false;
             needed.extend(gain);
         }

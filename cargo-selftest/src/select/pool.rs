@@ -36,37 +36,77 @@ pub fn is_too_long(case: &Case) -> bool {
 }
 
 /// The features of the target, if the case runs as a test of it could.
-pub fn screen(executor: &mut dyn Executor, case: &Case, may_panic: bool) -> Result<std::result::Result<Features, Run>> {
+pub fn screen(
+    executor: &mut dyn Executor,
+    case: &Case,
+    may_panic: bool,
+) -> Result<std::result::Result<Features, Run>> {
     let (run, target) = (executor.run(case, Request::Screen)?, case.target());
-    let is_expected = may_panic && run.steps.len() == target && matches!(run.fault, Some(Fault::Panicked { .. }));
-    Ok(if run.fault.is_none() || is_expected { Ok(feature::of_run(case, &run, |position| position == target)) } else { Err(run) })
+    let is_expected =
+        may_panic && run.steps.len() == target && matches!(run.fault, Some(Fault::Panicked { .. }));
+    Ok(if run.fault.is_none() || is_expected {
+        Ok(feature::of_run(case, &run, |position| position == target))
+    } else {
+        Err(run)
+    })
 }
 
 impl Scored {
     pub fn new(candidate: Candidate, features: Features) -> Scored {
         let case = &candidate.case;
-        let length: usize = case.steps.iter().map(|step| 12 + print::expression(&step.expr, &mut |_, _| String::new()).len()).sum();
-        let cost = 40 + length + if candidate.invented { 60 } else { 0 } + if is_too_long(case) { 5_000 } else { 0 };
-        Scored { fingerprint: case.fingerprint(), candidate, features, cost }
+        let length: usize = case
+            .steps
+            .iter()
+            .map(|step| 12 + print::expression(&step.expr, &mut |_, _| String::new()).len())
+            .sum();
+        let cost = 40
+            + length
+            + if candidate.invented { 60 } else { 0 }
+            + if is_too_long(case) { 5_000 } else { 0 };
+        Scored {
+            fingerprint: case.fingerprint(),
+            candidate,
+            features,
+            cost,
+        }
     }
 
     /// Both orders end in the fingerprint, so that the order of the recording decides nothing.
     fn beats(&self, other: &Scored) -> [bool; 2] {
         let simplicity = |scored: &Scored| (scored.cost, scored.fingerprint);
-        let richness = |scored: &Scored| (usize::MAX - scored.features.len() * 1_000 / (400 + scored.cost), simplicity(scored));
-        [simplicity(self) < simplicity(other), richness(self) < richness(other)]
+        let richness = |scored: &Scored| {
+            (
+                usize::MAX - scored.features.len() * 1_000 / (400 + scored.cost),
+                simplicity(scored),
+            )
+        };
+        [
+            simplicity(self) < simplicity(other),
+            richness(self) < richness(other),
+        ]
     }
 }
 
 impl Pool {
     /// The executor must be prepared for the candidate.
-    pub fn offer(&mut self, executor: &mut dyn Executor, mut candidate: Candidate, has_tokio: bool) -> Result<()> {
+    pub fn offer(
+        &mut self,
+        executor: &mut dyn Executor,
+        mut candidate: Candidate,
+        has_tokio: bool,
+    ) -> Result<()> {
         let service = candidate.case.service.clone();
-        if self.trouble.get(&service).is_some_and(|&trouble| trouble >= MOST_TROUBLE) {
+        if self
+            .trouble
+            .get(&service)
+            .is_some_and(|&trouble| trouble >= MOST_TROUBLE)
+        {
             return Ok(());
         }
         let mut outcome = screen(executor, &candidate.case, candidate.may_panic)?;
-        if has_tokio && matches!(&outcome, Err(Run { fault: Some(Fault::Panicked { message, .. }), .. }) if message.contains("Tokio")) {
+        if has_tokio
+            && matches!(&outcome, Err(Run { fault: Some(Fault::Panicked { message, .. }), .. }) if message.contains("Tokio"))
+        {
             candidate.case.on_tokio = true;
             outcome = screen(executor, &candidate.case, candidate.may_panic)?;
         }
@@ -82,7 +122,8 @@ impl Pool {
                     if matches!(run.fault, Some(Fault::Attempt(_))) {
                         run = executor.run(&candidate.case, Request::Observe { world: 0 })?;
                     }
-                    self.rejects.extend(run.reject(&candidate.case).map(|reject| (service, reject)));
+                    self.rejects
+                        .extend(run.reject(&candidate.case).map(|reject| (service, reject)));
                 }
             }
         }
@@ -91,7 +132,10 @@ impl Pool {
 
     fn keep(&mut self, scored: Rc<Scored>) {
         for feature in &scored.features {
-            let holders = self.champions.entry(*feature).or_insert_with(|| [Rc::clone(&scored), Rc::clone(&scored)]);
+            let holders = self
+                .champions
+                .entry(*feature)
+                .or_insert_with(|| [Rc::clone(&scored), Rc::clone(&scored)]);
             for (contest, holder) in holders.iter_mut().enumerate() {
                 if scored.beats(holder)[contest] {
                     *holder = Rc::clone(&scored);
@@ -102,7 +146,12 @@ impl Pool {
 
     /// Each once, in an order that depends only on what they are.
     pub fn champions(&self) -> Vec<Rc<Scored>> {
-        let unique: BTreeMap<u64, &Rc<Scored>> = self.champions.values().flatten().map(|scored| (scored.fingerprint, scored)).collect();
+        let unique: BTreeMap<u64, &Rc<Scored>> = self
+            .champions
+            .values()
+            .flatten()
+            .map(|scored| (scored.fingerprint, scored))
+            .collect();
         unique.into_values().cloned().collect()
     }
 }

@@ -31,7 +31,10 @@ impl Shrinker<'_> {
         loop {
             let (before, mut start) = (case.steps.len(), 0);
             while start + 1 < case.steps.len() {
-                let setup = case.steps[start..].iter().take(chunk).filter(|step| step.part == Part::Setup);
+                let setup = case.steps[start..]
+                    .iter()
+                    .take(chunk)
+                    .filter(|step| step.part == Part::Setup);
                 let ids: Vec<VarId> = setup.map(|step| step.id).collect();
                 if !self.adopt(&mut case, |case| case.without(ids))? {
                     start += chunk;
@@ -47,7 +50,10 @@ impl Shrinker<'_> {
     /// Takes the changed case if it is shorter and still does its job.
     fn adopt(&mut self, case: &mut Case, change: impl FnOnce(&Case) -> Case) -> Result<bool> {
         let changed = change(case);
-        let has_target = changed.steps.last().is_some_and(|step| step.part == Part::Target);
+        let has_target = changed
+            .steps
+            .last()
+            .is_some_and(|step| step.part == Part::Target);
         if !has_target || changed.steps.len() >= case.steps.len() || self.tries >= MOST_TRIES {
             return Ok(false);
         }
@@ -65,15 +71,27 @@ impl Shrinker<'_> {
 /// down to `count`, and the numbers that are about as large as its repetitions with it.
 fn scaled_down(case: &Case, count: usize) -> Case {
     let setup = || case.steps.iter().filter(|step| step.part == Part::Setup);
-    let repeats = |call: &str| setup().filter(|step| step.expr.calls().next_back() == Some(call)).map(|step| step.id).collect::<Vec<_>>();
-    let Some(repeated) = setup().filter_map(|step| step.expr.calls().next_back()).map(repeats).max_by_key(Vec::len) else {
+    let repeats = |call: &str| {
+        setup()
+            .filter(|step| step.expr.calls().next_back() == Some(call))
+            .map(|step| step.id)
+            .collect::<Vec<_>>()
+    };
+    let Some(repeated) = setup()
+        .filter_map(|step| step.expr.calls().next_back())
+        .map(repeats)
+        .max_by_key(Vec::len)
+    else {
         return case.clone();
     };
     let mut scaled = case.without(repeated.iter().skip(count).copied());
     let excess = repeated.len().saturating_sub(count) as i128;
     for step in &mut scaled.steps {
         step.expr.visit_mut(&mut |expr| {
-            if let Expr::Data { value: Value::Int(number), .. } = expr
+            if let Expr::Data {
+                value: Value::Int(number),
+                ..
+            } = expr
                 && number.abs_diff(repeated.len() as i128) <= 1
             {
                 *number -= excess;

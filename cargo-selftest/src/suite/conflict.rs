@@ -16,7 +16,11 @@ pub fn sides(text: &str) -> Vec<String> {
             }
         }
     }
-    if ours == theirs { vec![ours] } else { vec![ours, theirs] }
+    if ours == theirs {
+        vec![ours]
+    } else {
+        vec![ours, theirs]
+    }
 }
 
 #[cfg(test)]
@@ -25,7 +29,8 @@ mod tests {
 
     #[test]
     fn both_sides_are_whole_and_the_base_is_in_neither() {
-        let text = "a\r\n<<<<<<< HEAD\r\nb\r\n||||||| base\r\nc\r\n=======\r\nd\r\n>>>>>>> other\r\ne";
+        let text =
+            "a\r\n<<<<<<< HEAD\r\nb\r\n||||||| base\r\nc\r\n=======\r\nd\r\n>>>>>>> other\r\ne";
         assert_eq!(sides(text), ["a\r\nb\r\ne", "a\r\nd\r\ne"]);
         assert_eq!(sides("a\nb"), ["a\nb"]);
     }

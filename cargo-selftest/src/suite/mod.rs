@@ -26,7 +26,8 @@ pub const DIRECTORY: &str = "selftest";
 pub const ROOT: &str = "tests/selftest.rs";
 
 /// What a test inside a `no_std` crate starts with.
-pub const STD_IN_NO_STD: &str = "extern crate std;\n#[allow(unused_imports)]\nuse std::{format, prelude::v1::*, vec};";
+pub const STD_IN_NO_STD: &str =
+    "extern crate std;\n#[allow(unused_imports)]\nuse std::{format, prelude::v1::*, vec};";
 
 /// The arguments that make `cargo test` choose [`ROOT`].
 pub fn selector() -> Vec<String> {
@@ -78,9 +79,18 @@ pub fn id_for(case: &Case, binary: Option<&str>) -> String {
 
 /// A name that can be both a file's and a module's.
 pub fn stem(name: &str) -> String {
-    let stem: String = name.to_snake_case().chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
-    let is_usable = stem.starts_with(|c: char| c.is_ascii_alphabetic()) && identifier(&stem) == stem;
-    if is_usable { stem } else { format!("of_{stem}") }
+    let stem: String = name
+        .to_snake_case()
+        .chars()
+        .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
+        .collect();
+    let is_usable =
+        stem.starts_with(|c: char| c.is_ascii_alphabetic()) && identifier(&stem) == stem;
+    if is_usable {
+        stem
+    } else {
+        format!("of_{stem}")
+    }
 }
 
 /// A component has a unit. Cases that are compiled inside the crate have their module's.

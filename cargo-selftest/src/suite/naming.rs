@@ -16,7 +16,9 @@ const LONGEST_PHRASE: usize = 24;
 fn verb(service: &str) -> String {
     let name = last_segment(service).trim_start_matches("r#");
     match service.split_once(" as ").filter(|_| name == "fmt") {
-        Some((_, bound)) => last_segment(bound.split(['<', '>']).next().unwrap_or(bound)).to_snake_case(),
+        Some((_, bound)) => {
+            last_segment(bound.split(['<', '>']).next().unwrap_or(bound)).to_snake_case()
+        }
         None => name.to_snake_case(),
     }
 }
@@ -25,8 +27,15 @@ fn words(value: &Value) -> String {
     let phrase = match value {
         Value::Str(text) => spelled(text),
         Value::Char(c) => spelled(&c.to_string()),
-        Value::Int(_) | Value::Float(_) => value.to_string().trim_end_matches(".0").replace('-', "minus_").replace('.', "_").to_lowercase(),
-        Value::Record { name, fields } if fields.len() == 1 && name == "Some" => words(&fields[0].1),
+        Value::Int(_) | Value::Float(_) => value
+            .to_string()
+            .trim_end_matches(".0")
+            .replace('-', "minus_")
+            .replace('.', "_")
+            .to_lowercase(),
+        Value::Record { name, fields } if fields.len() == 1 && name == "Some" => {
+            words(&fields[0].1)
+        }
         Value::Record { name, .. } => name.to_snake_case(),
         Value::Bool(flag) => flag.to_string(),
         other => match print::items(other).map(|items| items.len()) {
@@ -36,18 +45,39 @@ fn words(value: &Value) -> String {
         },
     };
     let mut kept = String::new();
-    for word in phrase.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+    for word in phrase
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
         if kept.is_empty() || kept.len() + word.len() < LONGEST_PHRASE {
-            kept += &format!("{}{}", if kept.is_empty() { "" } else { "_" }, &word[..word.len().min(LONGEST_PHRASE)]);
+            kept += &format!(
+                "{}{}",
+                if kept.is_empty() { "" } else { "_" },
+                &word[..word.len().min(LONGEST_PHRASE)]
+            );
         }
     }
     kept
 }
 
 fn spelled(text: &str) -> String {
-    const SYMBOLS: [(&str, &str); 10] =
-        [(">=", "ge"), ("<=", "le"), (">", "gt"), ("<", "lt"), ("=", "eq"), ("^", "caret"), ("~", "tilde"), ("*", "star"), ("+", "plus"), ("\0", "nul")];
-    let spelled = SYMBOLS.iter().fold(text.to_lowercase(), |text, (symbol, word)| text.replace(symbol, &format!(" {word} ")));
+    const SYMBOLS: [(&str, &str); 10] = [
+        (">=", "ge"),
+        ("<=", "le"),
+        (">", "gt"),
+        ("<", "lt"),
+        ("=", "eq"),
+        ("^", "caret"),
+        ("~", "tilde"),
+        ("*", "star"),
+        ("+", "plus"),
+        ("\0", "nul"),
+    ];
+    let spelled = SYMBOLS
+        .iter()
+        .fold(text.to_lowercase(), |text, (symbol, word)| {
+            text.replace(symbol, &format!(" {word} "))
+        });
     match text {
         "" => "empty".to_owned(),
         _ if spelled.contains(|c: char| c.is_ascii_alphanumeric()) => spelled,
@@ -64,42 +94,98 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
             Expr::Var(..) => Vec::new(),
             Expr::Form(form) => {
                 // Of `crate::Shape::Circle { … }`, the variant says most.
-                let path: Vec<&str> = form.rust.split([' ', '(']).next().unwrap_or_default().rsplit("::").take(2).collect();
-                let is_variant = form.calls.is_none() && path.len() == 2 && path.iter().all(|segment| segment.starts_with(char::is_uppercase));
-                if is_variant { vec![path[0].to_snake_case()] } else { form.args.iter().flat_map(phrases).collect() }
+                let path: Vec<&str> = form
+                    .rust
+                    .split([' ', '('])
+                    .next()
+                    .unwrap_or_default()
+                    .rsplit("::")
+                    .take(2)
+                    .collect();
+                let is_variant = form.calls.is_none()
+                    && path.len() == 2
+                    && path
+                        .iter()
+                        .all(|segment| segment.starts_with(char::is_uppercase));
+                if is_variant {
+                    vec![path[0].to_snake_case()]
+                } else {
+                    form.args.iter().flat_map(phrases).collect()
+                }
             }
         }
     }
     let all = steps.flat_map(|step| phrases(&step.expr));
-    all.filter(|phrase| !phrase.is_empty() && phrase.is_ascii()).take(2).collect::<Vec<_>>().join("_and_")
+    all.filter(|phrase| !phrase.is_empty() && phrase.is_ascii())
+        .take(2)
+        .collect::<Vec<_>>()
+        .join("_and_")
 }
 
 /// The short things that the case asserts after its target's result: `len_3`.
 fn observed(case: &Case) -> impl Iterator<Item = String> {
     case.steps[case.target() + 1..].iter().filter_map(|step| {
-        let Some(Expect::Equals { value: value @ (Value::Int(_) | Value::Float(_)), .. }) = &step.expect else { return None };
-        let member = step.expr.forms().rev().find_map(|form| form.rust.strip_prefix("$0."))?.trim_end_matches("()");
-        (member.chars().all(|c| c.is_ascii_lowercase() || c == '_') && words(value).len() < 8).then(|| format!("{member}_{}", words(value)))
+        let Some(Expect::Equals {
+            value: value @ (Value::Int(_) | Value::Float(_)),
+            ..
+        }) = &step.expect
+        else {
+            return None;
+        };
+        let member = step
+            .expr
+            .forms()
+            .rev()
+            .find_map(|form| form.rust.strip_prefix("$0."))?
+            .trim_end_matches("()");
+        (member.chars().all(|c| c.is_ascii_lowercase() || c == '_') && words(value).len() < 8)
+            .then(|| format!("{member}_{}", words(value)))
     })
 }
 
 fn outcome(case: &Case) -> String {
     let target = &case.steps[case.target()];
-    let unwrapped = case.steps[case.target()..].iter().take(3).filter(|step| step.id == target.id || step.expr.vars().any(|(var, _)| var == target.id));
-    let checks: String = unwrapped.filter_map(|step| if let Expr::Form(form) = &step.expr { Some(form.rust.as_str()) } else { None }).collect();
+    let unwrapped = case.steps[case.target()..]
+        .iter()
+        .take(3)
+        .filter(|step| step.id == target.id || step.expr.vars().any(|(var, _)| var == target.id));
+    let checks: String = unwrapped
+        .filter_map(|step| {
+            if let Expr::Form(form) = &step.expr {
+                Some(form.rust.as_str())
+            } else {
+                None
+            }
+        })
+        .collect();
     match &target.expect {
         Some(Expect::Panics(_)) => "panics".to_owned(),
-        Some(Expect::Equals { value: Value::Record { name, fields }, .. }) if name == "Err" => match fields.first() {
+        Some(Expect::Equals {
+            value: Value::Record { name, fields },
+            ..
+        }) if name == "Err" => match fields.first() {
             Some((_, error @ Value::Record { .. })) => format!("fails_with_{}", words(error)),
             _ => "fails".to_owned(),
         },
-        Some(Expect::Equals { value: Value::Record { name, fields }, .. }) if name == "Ok" => match fields.first() {
+        Some(Expect::Equals {
+            value: Value::Record { name, fields },
+            ..
+        }) if name == "Ok" => match fields.first() {
             Some((_, value @ (Value::Int(_) | Value::Bool(_)))) => format!("is_{}", words(value)),
             _ => "succeeds".to_owned(),
         },
-        Some(Expect::Equals { value: Value::Record { name, fields }, .. }) if fields.is_empty() || name == "Some" => format!("is_{}", name.to_snake_case()),
-        Some(Expect::Equals { value: value @ (Value::Int(_) | Value::Bool(_)), .. }) => format!("is_{}", words(value)),
-        Some(Expect::Equals { value: value @ Value::Float(_), .. }) if words(value).len() < 8 => format!("is_{}", words(value)),
+        Some(Expect::Equals {
+            value: Value::Record { name, fields },
+            ..
+        }) if fields.is_empty() || name == "Some" => format!("is_{}", name.to_snake_case()),
+        Some(Expect::Equals {
+            value: value @ (Value::Int(_) | Value::Bool(_)),
+            ..
+        }) => format!("is_{}", words(value)),
+        Some(Expect::Equals {
+            value: value @ Value::Float(_),
+            ..
+        }) if words(value).len() < 8 => format!("is_{}", words(value)),
         _ if checks.contains("err()") => "fails".to_owned(),
         _ if checks.contains("is_none()") => "is_none".to_owned(),
         _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),
@@ -110,22 +196,59 @@ fn outcome(case: &Case) -> String {
 /// Not yet unique: see [`make_unique`].
 pub fn name(case: &Case) -> String {
     let target = case.target();
-    let setup = || case.steps[..target].iter().filter(|step| step.part == Part::Setup);
+    let setup = || {
+        case.steps[..target]
+            .iter()
+            .filter(|step| step.part == Part::Setup)
+    };
     let receiver = case.steps[target].expr.vars().next().map(|(var, _)| var);
-    let changes = setup().filter(|step| step.expr.vars().next().is_some_and(|(var, access)| Some(var) == receiver && access != Access::Move));
-    let last_change = changes.filter_map(|step| step.expr.calls().next_back()).last();
-    let has_text = |step: &Step| step.expr.nodes().iter().any(|node| matches!(node, Expr::Data { value: Value::Str(_), .. }));
+    let changes = setup().filter(|step| {
+        step.expr
+            .vars()
+            .next()
+            .is_some_and(|(var, access)| Some(var) == receiver && access != Access::Move)
+    });
+    let last_change = changes
+        .filter_map(|step| step.expr.calls().next_back())
+        .last();
+    let has_text = |step: &Step| {
+        step.expr.nodes().iter().any(|node| {
+            matches!(
+                node,
+                Expr::Data {
+                    value: Value::Str(_),
+                    ..
+                }
+            )
+        })
+    };
     let own = inputs(case.steps[target..=target].iter());
     let context = match (last_change, inputs(setup().chain([&case.steps[target]]))) {
         (Some(change), _) if own.is_empty() => format!("after_{}", verb(change)),
         (Some(change), _) => format!("{own}_after_{}", verb(change)),
-        _ if own.contains("_and_") || (!own.is_empty() && !setup().any(has_text)) => format!("of_{own}"),
-        (_, all) if all.is_empty() => setup().find_map(|step| step.expr.calls().next_back()).map_or(String::new(), |call| format!("after_{}", verb(call))),
+        _ if own.contains("_and_") || (!own.is_empty() && !setup().any(has_text)) => {
+            format!("of_{own}")
+        }
+        (_, all) if all.is_empty() => setup()
+            .find_map(|step| step.expr.calls().next_back())
+            .map_or(String::new(), |call| format!("after_{}", verb(call))),
         (_, all) => format!("of_{all}"),
     };
-    let rest = [context, outcome(case)].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
-    let fallback = || observed(case).next().map_or("works".to_owned(), |observed| format!("gives_{observed}"));
-    format!("{}_{}", verb(&case.service), if rest.is_empty() { fallback() } else { rest })
+    let rest = [context, outcome(case)]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("_");
+    let fallback = || {
+        observed(case)
+            .next()
+            .map_or("works".to_owned(), |observed| format!("gives_{observed}"))
+    };
+    format!(
+        "{}_{}",
+        verb(&case.service),
+        if rest.is_empty() { fallback() } else { rest }
+    )
 }
 
 /// Tells apart the later of the tests that share a name in a unit: by what they assert, or else by a number.
@@ -139,9 +262,18 @@ pub fn make_unique(tests: &mut [Test]) {
         if first == position {
             continue;
         }
-        let (base, shared): (_, Vec<String>) = (tests[position].name.clone(), observed(&tests[first].case).collect());
-        let telling: Vec<String> = observed(&tests[position].case).filter(|own| !shared.contains(own)).map(|own| format!("{base}_with_{own}")).collect();
-        for name in telling.into_iter().chain((2..).map(|number| format!("{base}_case_{number}"))) {
+        let (base, shared): (_, Vec<String>) = (
+            tests[position].name.clone(),
+            observed(&tests[first].case).collect(),
+        );
+        let telling: Vec<String> = observed(&tests[position].case)
+            .filter(|own| !shared.contains(own))
+            .map(|own| format!("{base}_with_{own}"))
+            .collect();
+        for name in telling
+            .into_iter()
+            .chain((2..).map(|number| format!("{base}_case_{number}")))
+        {
             tests[position].name = name;
             if *taken.entry(tests[position].full_name()).or_insert(position) == position {
                 break;
@@ -151,9 +283,16 @@ pub fn make_unique(tests: &mut [Test]) {
 }
 
 /// It names no line and no count, since those change without the test changing.
-pub fn purpose<'a>(service: &str, gain: &Features, function_at: &dyn Fn(u32) -> Option<&'a str>) -> String {
+pub fn purpose<'a>(
+    service: &str,
+    gain: &Features,
+    function_at: &dyn Fn(u32) -> Option<&'a str>,
+) -> String {
     let places = |site_of: &dyn Fn(&Feature) -> Option<u32>| {
-        let mut names: Vec<&str> = gain.iter().filter_map(|feature| function_at(site_of(feature)?)).collect();
+        let mut names: Vec<&str> = gain
+            .iter()
+            .filter_map(|feature| function_at(site_of(feature)?))
+            .collect();
         names.sort_by_key(|name| (*name != service, *name));
         names.dedup();
         match names.as_slice() {
@@ -163,14 +302,34 @@ pub fn purpose<'a>(service: &str, gain: &Features, function_at: &dyn Fn(u32) -> 
             [one, two, ..] => Some(format!("`{one}`, `{two}` and others")),
         }
     };
-    let edges = places(&|feature| if let Feature::Edge(site) = feature { Some(*site) } else { None });
-    let boundaries = places(&|feature| if let Feature::Boundary(site, _) = feature { Some(*site) } else { None });
-    let repeats = places(&|feature| if let Feature::Repeated(site, _) = feature { Some(*site) } else { None });
+    let edges = places(&|feature| {
+        if let Feature::Edge(site) = feature {
+            Some(*site)
+        } else {
+            None
+        }
+    });
+    let boundaries = places(&|feature| {
+        if let Feature::Boundary(site, _) = feature {
+            Some(*site)
+        } else {
+            None
+        }
+    });
+    let repeats = places(&|feature| {
+        if let Feature::Repeated(site, _) = feature {
+            Some(*site)
+        } else {
+            None
+        }
+    });
     match (edges, boundaries, repeats) {
         _ if gain.contains(&Feature::service(service)) => format!("Covers `{service}`."),
         (Some(places), ..) => format!("Takes another branch in {places}."),
         (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
-        _ if gain.iter().any(|feature| feature.is_required()) => format!("Takes another path through `{service}`."),
+        _ if gain.iter().any(|feature| feature.is_required()) => {
+            format!("Takes another path through `{service}`.")
+        }
         (.., Some(places)) => format!("Repeats a part of {places}."),
         _ => format!("Another kind of input or result for `{service}`."),
     }

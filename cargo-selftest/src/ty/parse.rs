@@ -10,28 +10,43 @@ impl Ty {
         let text = text.trim();
         let other = || Ty::Other(text.to_owned());
         if let Some(target) = text.strip_prefix('&') {
-            let (mutable, target) = target.strip_prefix("mut ").map_or((false, target), |rest| (true, rest));
+            let (mutable, target) = target
+                .strip_prefix("mut ")
+                .map_or((false, target), |rest| (true, rest));
             return Ty::parse(target).borrowed(mutable);
         }
         if let Some(bounds) = text.strip_prefix("dyn ") {
-            let bounds: Option<Vec<Bound>> = split(bounds, '+').into_iter().map(parse_bound).collect();
+            let bounds: Option<Vec<Bound>> =
+                split(bounds, '+').into_iter().map(parse_bound).collect();
             return bounds.map_or_else(other, Ty::Dyn);
         }
-        if let Some(inner) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        if let Some(inner) = text
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'))
+        {
             return match split(inner, ',').as_slice() {
                 [only] if !inner.trim_end().ends_with(',') => Ty::parse(only),
                 parts => Ty::Tuple(parts.iter().map(|part| Ty::parse(part)).collect()),
             };
         }
-        if let Some(inner) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        if let Some(inner) = text
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+        {
             return match split(inner, ';').as_slice() {
                 [element] => Ty::Slice(Box::new(Ty::parse(element))),
-                [element, length] => Ty::Array(Box::new(Ty::parse(element)), Box::new(Ty::parse(length))),
+                [element, length] => {
+                    Ty::Array(Box::new(Ty::parse(element)), Box::new(Ty::parse(length)))
+                }
                 _ => other(),
             };
         }
         if text.starts_with('\'') {
-            return if text.ends_with('\'') { Ty::Const(text.to_owned()) } else { Ty::Lifetime };
+            return if text.ends_with('\'') {
+                Ty::Const(text.to_owned())
+            } else {
+                Ty::Lifetime
+            };
         }
         if text.parse::<i128>().is_ok() || text.parse::<bool>().is_ok() {
             return Ty::Const(text.to_owned());
@@ -45,7 +60,12 @@ impl Ty {
 
 fn parse_bound(text: &str) -> Option<Bound> {
     let (path, all) = path_and_args(text)?;
-    let mut bound = Bound { path: path.to_owned(), args: Vec::new(), associated: Vec::new(), callable: None };
+    let mut bound = Bound {
+        path: path.to_owned(),
+        args: Vec::new(),
+        associated: Vec::new(),
+        callable: None,
+    };
     for arg in all {
         match split(arg, '=').as_slice() {
             [name, ty] => bound.associated.push(((*name).to_owned(), Ty::parse(ty))),
@@ -60,7 +80,11 @@ fn path_and_args(text: &str) -> Option<(&str, Vec<&str>)> {
         Some((path, rest)) => (path, rest.strip_suffix('>')?),
         None => (text, ""),
     };
-    let is_path = path != "_" && !path.is_empty() && path.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c));
+    let is_path = path != "_"
+        && !path.is_empty()
+        && path
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_:#".contains(c));
     // `Outer<A>::Inner<B>` also ends in `>`, but closes its first bracket early.
     (is_path && depths(args).all(|(_, _, depth)| depth >= 0)).then(|| (path, split(args, ',')))
 }
@@ -80,9 +104,13 @@ fn depths(text: &str) -> impl Iterator<Item = (usize, char, i32)> {
 }
 
 fn split(text: &str, separator: char) -> Vec<&str> {
-    let cuts = depths(text).filter(|&(_, c, depth)| c == separator && depth == 0).map(|(at, ..)| at);
+    let cuts = depths(text)
+        .filter(|&(_, c, depth)| c == separator && depth == 0)
+        .map(|(at, ..)| at);
     let mut start = 0;
-    let parts = cuts.chain([text.len()]).map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim());
+    let parts = cuts
+        .chain([text.len()])
+        .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim());
     parts.filter(|part| !part.is_empty()).collect()
 }
 
@@ -120,7 +148,12 @@ mod tests {
 
     #[test]
     fn only_the_part_that_has_no_name_is_lost() {
-        for nameless in ["t::f<u8, u8>::{{closure}}", "fn(u8, u8) -> u8", "*const u8", "a::B<u8>::new::C<u8>"] {
+        for nameless in [
+            "t::f<u8, u8>::{{closure}}",
+            "fn(u8, u8) -> u8",
+            "*const u8",
+            "a::B<u8>::new::C<u8>",
+        ] {
             let expected = Ty::named("m::Map", [Ty::Other(nameless.into()), Ty::plain("u8")]);
             assert_eq!(Ty::parse(&format!("m::Map<{nameless}, u8>")), expected);
         }

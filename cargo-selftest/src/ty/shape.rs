@@ -12,7 +12,9 @@ pub const ARC: &str = "std::sync::Arc";
 pub const PIN: &str = "std::pin::Pin";
 pub const COW: &str = "std::borrow::Cow";
 
-const INTEGERS: [&str; 12] = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
+const INTEGERS: [&str; 12] = [
+    "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize",
+];
 
 impl Ty {
     /// A type that only the compiler knows.
@@ -69,7 +71,9 @@ impl Ty {
     /// The type behind references and owning pointers.
     pub fn pointee(&self) -> &Ty {
         let peeled = self.peeled();
-        peeled.inside(&[BOX, RC, ARC, PIN]).map_or(peeled, Ty::pointee)
+        peeled
+            .inside(&[BOX, RC, ARC, PIN])
+            .map_or(peeled, Ty::pointee)
     }
 
     pub fn may_borrow(&self) -> bool {
@@ -79,14 +83,24 @@ impl Ty {
     /// Whether values of it can be fed to the probe at run time.
     pub fn is_data(&self) -> bool {
         match self {
-            Ty::Ref { mutable: false, target } => match &**target {
+            Ty::Ref {
+                mutable: false,
+                target,
+            } => match &**target {
                 Ty::Slice(element) => element.is_data(),
                 // Anything that allocates would be a temporary in the test, and not live as long.
-                target => target.is("str") || (target.is_data() && !target.any(&|ty| ty.is(STRING) || ty.is(VEC))),
+                target => {
+                    target.is("str")
+                        || (target.is_data() && !target.any(&|ty| ty.is(STRING) || ty.is(VEC)))
+                }
             },
             Ty::Array(element, length) => element.is_data() && matches!(**length, Ty::Const(_)),
             Ty::Tuple(parts) => parts.len() <= 4 && parts.iter().all(Ty::is_data),
-            _ => self.is_scalar() || self.is(STRING) || self.inside(&[VEC, OPTION]).is_some_and(Ty::is_data),
+            _ => {
+                self.is_scalar()
+                    || self.is(STRING)
+                    || self.inside(&[VEC, OPTION]).is_some_and(Ty::is_data)
+            }
         }
     }
 }

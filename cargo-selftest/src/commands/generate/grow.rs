@@ -61,9 +61,19 @@ impl<'a> Grower<'_, 'a> {
         findings.rejects.extend(pool.rejects);
         let project = self.bench.project;
         let binary = project.crates[position].binary();
-        let tested: BTreeSet<String> = self.audit.tested_services(binary).into_iter().map(str::to_owned).collect();
+        let tested: BTreeSet<String> = self
+            .audit
+            .tested_services(binary)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
         let mut covered = Features::new();
-        for test in self.audit.tests.iter().filter(|test| test.binary.as_deref() == binary && !project.is_dormant(test)) {
+        for test in self
+            .audit
+            .tests
+            .iter()
+            .filter(|test| test.binary.as_deref() == binary && !project.is_dormant(test))
+        {
             covered.extend(select::coverage(&mut self.bench.probes[position], &test.case)?.0);
         }
         let mut repeatable = None;
@@ -71,21 +81,44 @@ impl<'a> Grower<'_, 'a> {
         for pass in 0..MOST_PASSES {
             let (before, mut tried) = (self.audit.tests.len(), BTreeSet::new());
             for retry in 0..RETRIES {
-                let wants_variety = |service: &str| pass == 0 && retry == 0 && !tested.contains(service);
+                let wants_variety =
+                    |service: &str| pass == 0 && retry == 0 && !tested.contains(service);
                 let room = MOST_TESTS.saturating_sub(self.audit.tests.len());
-                let mut selector = Selector { executor: &mut self.bench.probes[position], covered: covered.clone(), room, wants_variety: &wants_variety };
-                let picks = project.cargo.reporter.progress("Selecting", None, |_| selector.select(&champions, &mut tried))?;
+                let mut selector = Selector {
+                    executor: &mut self.bench.probes[position],
+                    covered: covered.clone(),
+                    room,
+                    wants_variety: &wants_variety,
+                };
+                let picks = project.cargo.reporter.progress("Selecting", None, |_| {
+                    selector.select(&champions, &mut tried)
+                })?;
                 if picks.is_empty() {
                     break;
                 }
-                let mut drafts = self.complete(position, picks, if pass == 0 { Prying::Avoided } else { Prying::Allowed }, &mut findings)?;
-                let is_slight = |pick: &Pick| tested.contains(&pick.candidate.case.service) && pick.gain.iter().all(|feature| !matches!(feature, Feature::Edge(_) | Feature::Service(_)));
+                let mut drafts = self.complete(
+                    position,
+                    picks,
+                    if pass == 0 {
+                        Prying::Avoided
+                    } else {
+                        Prying::Allowed
+                    },
+                    &mut findings,
+                )?;
+                let is_slight = |pick: &Pick| {
+                    tested.contains(&pick.candidate.case.service)
+                        && pick.gain.iter().all(|feature| {
+                            !matches!(feature, Feature::Edge(_) | Feature::Service(_))
+                        })
+                };
                 if drafts.iter().any(|(pick, ..)| is_slight(pick)) {
                     let repeatable = match &mut repeatable {
                         Some(known) => known,
                         unknown => unknown.insert(self.record_again(position)?),
                     };
-                    drafts.retain(|(pick, ..)| !is_slight(pick) || repeatable.contains(&pick.origin));
+                    drafts
+                        .retain(|(pick, ..)| !is_slight(pick) || repeatable.contains(&pick.origin));
                 }
                 covered.extend(self.adopt(position, drafts, &mut findings)?);
             }
@@ -93,25 +126,46 @@ impl<'a> Grower<'_, 'a> {
                 break;
             }
         }
-        let reachable: Features = champions.iter().flat_map(|scored| &scored.features).copied().filter(|feature| matches!(feature, Feature::Edge(_) | Feature::Boundary(..))).collect();
-        (findings.reachable, findings.covered) = (reachable.len(), reachable.intersection(&covered).count());
+        let reachable: Features = champions
+            .iter()
+            .flat_map(|scored| &scored.features)
+            .copied()
+            .filter(|feature| matches!(feature, Feature::Edge(_) | Feature::Boundary(..)))
+            .collect();
+        (findings.reachable, findings.covered) =
+            (reachable.len(), reachable.intersection(&covered).count());
         Ok(findings)
     }
 
     /// Rebuilds every recorded call, and hands the candidates over in batches.
-    fn rebuild(&self, position: usize, recordings: &[&Recording], warns: bool, take: &mut dyn FnMut(Vec<Candidate>) -> Result<()>) -> Result<Findings> {
+    fn rebuild(
+        &self,
+        position: usize,
+        recordings: &[&Recording],
+        warns: bool,
+        take: &mut dyn FnMut(Vec<Candidate>) -> Result<()>,
+    ) -> Result<Findings> {
         let cargo = self.bench.project.cargo;
         let mut rebuilder = Rebuilder::new(self.subject(position), &self.survey.literals);
         for recording in recordings {
             recording.read(cargo.workspace, warns.then_some(cargo.reporter), |call| {
                 rebuilder.feed(call, recording.from_tests);
-                if rebuilder.waiting() >= BATCH { take(rebuilder.take()) } else { Ok(()) }
+                if rebuilder.waiting() >= BATCH {
+                    take(rebuilder.take())
+                } else {
+                    Ok(())
+                }
             })?;
             rebuilder.end_process(recording.from_tests);
         }
         rebuilder.add_unrecordable();
         take(rebuilder.take())?;
-        Ok(Findings { behaviours: rebuilder.behaviours, recorded: rebuilder.recorded, rejects: rebuilder.rejects, ..Findings::default() })
+        Ok(Findings {
+            behaviours: rebuilder.behaviours,
+            recorded: rebuilder.recorded,
+            rejects: rebuilder.rejects,
+            ..Findings::default()
+        })
     }
 
     fn screen(&mut self, position: usize) -> Result<(Pool, Findings)> {
@@ -120,20 +174,48 @@ impl<'a> Grower<'_, 'a> {
         let mut probes = std::mem::take(&mut self.bench.probes);
         let probe = &mut probes[position];
         let warns = std::mem::take(&mut self.warns);
-        let findings = self.rebuild(position, &self.recordings.iter().collect::<Vec<_>>(), warns, &mut |mut candidates| {
-            // The simplest get the allowance first.
-            candidates.sort_by_cached_key(|Candidate { case, .. }| (case.steps.iter().map(|step| step.expr.nodes().len()).sum::<usize>(), case.fingerprint()));
-            candidates.retain(|Candidate { case, .. }| probe.admit(case, allowances.entry(case.service.clone()).or_insert(SHAPES_PER_SERVICE)));
-            probe.prepare(&mut std::iter::empty())?;
-            reporter.progress("Replaying", Some(candidates.len()), |bar| {
-                bar.wrap_iter(candidates.into_iter()).try_for_each(|candidate| pool.offer(probe, candidate, subject.has_tokio))
-            })
-        });
+        let findings = self.rebuild(
+            position,
+            &self.recordings.iter().collect::<Vec<_>>(),
+            warns,
+            &mut |mut candidates| {
+                // The simplest get the allowance first.
+                candidates.sort_by_cached_key(|Candidate { case, .. }| {
+                    (
+                        case.steps
+                            .iter()
+                            .map(|step| step.expr.nodes().len())
+                            .sum::<usize>(),
+                        case.fingerprint(),
+                    )
+                });
+                candidates.retain(|Candidate { case, .. }| {
+                    probe.admit(
+                        case,
+                        allowances
+                            .entry(case.service.clone())
+                            .or_insert(SHAPES_PER_SERVICE),
+                    )
+                });
+                probe.prepare(&mut std::iter::empty())?;
+                reporter.progress("Replaying", Some(candidates.len()), |bar| {
+                    bar.wrap_iter(candidates.into_iter())
+                        .try_for_each(|candidate| pool.offer(probe, candidate, subject.has_tokio))
+                })
+            },
+        );
         self.bench.probes = probes;
         let findings = findings?;
         if findings.behaviours > 0 {
             let name = &subject.index.crate_name;
-            reporter.status("Replayed", format!("{} to {} of {name}", plural(findings.behaviours, "call"), plural(findings.recorded.len(), "service")));
+            reporter.status(
+                "Replayed",
+                format!(
+                    "{} to {} of {name}",
+                    plural(findings.behaviours, "call"),
+                    plural(findings.recorded.len(), "service")
+                ),
+            );
         }
         Ok((pool, findings))
     }
@@ -145,22 +227,45 @@ impl<'a> Grower<'_, 'a> {
         let directory = project.cargo.workspace.scratch().join("second-recording");
         self.recorder.tests(project, &directory, true)?;
         let second = archive::list(&directory);
-        let others = self.recordings.iter().filter(|recording| !recording.path.starts_with(self.recorder.directory_for(project)));
+        let others = self.recordings.iter().filter(|recording| {
+            !recording
+                .path
+                .starts_with(self.recorder.directory_for(project))
+        });
         let mut fingerprints = BTreeSet::new();
-        self.rebuild(position, &others.chain(&second).collect::<Vec<_>>(), false, &mut |candidates| {
-            fingerprints.extend(candidates.iter().map(|candidate| candidate.case.fingerprint()));
-            Ok(())
-        })?;
+        self.rebuild(
+            position,
+            &others.chain(&second).collect::<Vec<_>>(),
+            false,
+            &mut |candidates| {
+                fingerprints.extend(
+                    candidates
+                        .iter()
+                        .map(|candidate| candidate.case.fingerprint()),
+                );
+                Ok(())
+            },
+        )?;
         files::remove(&directory)?;
         Ok(fingerprints)
     }
 
     /// Gives the picks their expected results. Each comes with all that it then covers.
-    fn complete(&mut self, position: usize, picks: Vec<Pick>, prying: Prying, findings: &mut Findings) -> Result<Vec<(Pick, Completed, Features)>> {
+    fn complete(
+        &mut self,
+        position: usize,
+        picks: Vec<Pick>,
+        prying: Prying,
+        findings: &mut Findings,
+    ) -> Result<Vec<(Pick, Completed, Features)>> {
         let (subject, reporter) = (self.subject(position), self.bench.project.cargo.reporter);
         let probe = &mut self.bench.probes[position];
-        let cases = picks.iter().map(|pick| (pick.candidate.case.clone(), pick.candidate.may_panic));
-        let outcomes = reporter.progress("Observing", None, |_| oracle::complete(subject, probe, cases, prying))?;
+        let cases = picks
+            .iter()
+            .map(|pick| (pick.candidate.case.clone(), pick.candidate.may_panic));
+        let outcomes = reporter.progress("Observing", None, |_| {
+            oracle::complete(subject, probe, cases, prying)
+        })?;
         let (mut drafts, mut checked) = (Vec::new(), Vec::new());
         for (pick, outcome) in picks.into_iter().zip(outcomes) {
             match outcome {
@@ -172,34 +277,76 @@ impl<'a> Grower<'_, 'a> {
                 Err(reject) => drop(findings.rejects.insert(pick.candidate.case.service, reject)),
             }
         }
-        let mut keep = select::without_redundant(&drafts.iter().map(|(pick, ..)| &pick.gain).zip(&checked).collect::<Vec<_>>()).into_iter();
+        let mut keep = select::without_redundant(
+            &drafts
+                .iter()
+                .map(|(pick, ..)| &pick.gain)
+                .zip(&checked)
+                .collect::<Vec<_>>(),
+        )
+        .into_iter();
         drafts.retain(|_| keep.next() == Some(true));
         Ok(drafts)
     }
 
     /// Adds the drafts that are proved to the suite, and returns what those cover.
-    fn adopt(&mut self, position: usize, drafts: Vec<(Pick, Completed, Features)>, findings: &mut Findings) -> Result<Features> {
-        let (subject, binary) = (self.subject(position), self.bench.project.crates[position].binary());
+    fn adopt(
+        &mut self,
+        position: usize,
+        drafts: Vec<(Pick, Completed, Features)>,
+        findings: &mut Findings,
+    ) -> Result<Features> {
+        let (subject, binary) = (
+            self.subject(position),
+            self.bench.project.crates[position].binary(),
+        );
         let (mut all, committed) = (self.audit.tests.clone(), self.audit.tests.len());
         let mut coverage = BTreeMap::new();
         for (pick, Completed { case, masked }, features) in drafts {
-            let Some(unit) = subject.function(&case.service).and_then(|function| suite::unit_of(subject, function)) else { continue };
+            let Some(unit) = subject
+                .function(&case.service)
+                .and_then(|function| suite::unit_of(subject, function))
+            else {
+                continue;
+            };
             let id = suite::id_for(&pick.candidate.case, binary);
             if all.iter().all(|test| test.id != id) {
                 coverage.insert(id.clone(), (case.service.clone(), features));
-                let purpose = naming::purpose(&case.service, &pick.gain, &|site| self.bench.probes[position].function_at(site));
-                let standing = if pick.candidate.invented { Standing::Pending } else { Standing::WeakAccept };
+                let purpose = naming::purpose(&case.service, &pick.gain, &|site| {
+                    self.bench.probes[position].function_at(site)
+                });
+                let standing = if pick.candidate.invented {
+                    Standing::Pending
+                } else {
+                    Standing::WeakAccept
+                };
                 let (name, binary) = (naming::name(&case), binary.map(str::to_owned));
-                all.push(Test { id, name, unit, binary, purpose, standing, features: Vec::new(), allow: Vec::new(), masked, case });
+                all.push(Test {
+                    id,
+                    name,
+                    unit,
+                    binary,
+                    purpose,
+                    standing,
+                    features: Vec::new(),
+                    allow: Vec::new(),
+                    masked,
+                    case,
+                });
             }
         }
         naming::make_unique(&mut all);
         let mut new = all.split_off(committed);
         for (id, reject) in self.bench.prove(&self.audit.rendered(), &mut new)? {
-            findings.rejects.extend(coverage.remove(&id).map(|(service, _)| (service, reject)));
+            findings
+                .rejects
+                .extend(coverage.remove(&id).map(|(service, _)| (service, reject)));
         }
         self.audit.health.extend(new.iter().map(|_| Health::Holds));
         self.audit.tests.extend(new);
-        Ok(coverage.into_values().flat_map(|(_, features)| features).collect())
+        Ok(coverage
+            .into_values()
+            .flat_map(|(_, features)| features)
+            .collect())
     }
 }

@@ -31,7 +31,12 @@ pub struct Audit {
 pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
     let scratch = workspace.scratch();
     let guests = reporter.progress("Preparing", None, |_| guest::build(&scratch))?;
-    let sandbox = Sandbox::new(scratch.join("homes"), guests.clock, guests.libraries, survey.literals.iter())?;
+    let sandbox = Sandbox::new(
+        scratch.join("homes"),
+        guests.clock,
+        guests.libraries,
+        survey.literals.iter(),
+    )?;
     if !sandbox.is_confined() {
         reporter.warn(
             "replayed code cannot be confined here, so only services that the source shows to be free of I/O are run",
@@ -40,13 +45,25 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
     }
     let binary_stub = scratch.join("stub.rs");
     files::write(&binary_stub, "fn main() {}\n")?;
-    Ok(Lab { sandbox, library: guests.probe, binary_stub })
+    Ok(Lab {
+        sandbox,
+        library: guests.probe,
+        binary_stub,
+    })
 }
 
 impl<'a> Bench<'a> {
     pub fn new(project: &'a Project<'a>, lab: &'a Lab, seed: u64) -> Bench<'a> {
-        let probes = project.crates.iter().map(|found| Probe::new(project.cargo, &found.subject, found.target, lab));
-        Bench { project, lab, probes: probes.collect(), seed }
+        let probes = project
+            .crates
+            .iter()
+            .map(|found| Probe::new(project.cargo, &found.subject, found.target, lab));
+        Bench {
+            project,
+            lab,
+            probes: probes.collect(),
+            seed,
+        }
     }
 
     /// The crate that can run the test in this build, or how the test stands without being run.
@@ -54,12 +71,25 @@ impl<'a> Bench<'a> {
         if self.project.is_dormant(test) {
             return Err(Health::Holds);
         }
-        let position = self.project.crate_of(test).ok_or_else(|| Health::Stale("the package no longer has its crate".to_owned()))?;
+        let position = self
+            .project
+            .crate_of(test)
+            .ok_or_else(|| Health::Stale("the package no longer has its crate".to_owned()))?;
         let subject = &self.project.crates[position].subject;
-        let is_mounted = test.case.scope.as_ref().is_none_or(|module| subject.index.modules.get(module).is_some_and(|module| !module.mounts.is_empty()));
+        let is_mounted = test.case.scope.as_ref().is_none_or(|module| {
+            subject
+                .index
+                .modules
+                .get(module)
+                .is_some_and(|module| !module.mounts.is_empty())
+        });
         match check::missing_call(subject, &test.case) {
-            Some(call) => Err(Health::Stale(format!("`{call}` is gone, skipped or out of its reach"))),
-            None if !is_mounted => Err(Health::Stale("its module has no `selftest::mount!` line".to_owned())),
+            Some(call) => Err(Health::Stale(format!(
+                "`{call}` is gone, skipped or out of its reach"
+            ))),
+            None if !is_mounted => Err(Health::Stale(
+                "its module has no `selftest::mount!` line".to_owned(),
+            )),
             None => Ok(position),
         }
     }
@@ -67,15 +97,29 @@ impl<'a> Bench<'a> {
     pub fn audit(&mut self, tests: Vec<Test>) -> Result<Audit> {
         let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
         for (position, probe) in self.probes.iter_mut().enumerate() {
-            probe.prepare(&mut tests.iter().zip(&runners).filter(|(_, runner)| **runner == Ok(position)).map(|(test, _)| &test.case))?;
+            probe.prepare(
+                &mut tests
+                    .iter()
+                    .zip(&runners)
+                    .filter(|(_, runner)| **runner == Ok(position))
+                    .map(|(test, _)| &test.case),
+            )?;
         }
         let mut checked = Vec::new();
-        self.project.cargo.reporter.progress("Checking", Some(tests.len()), |bar| {
-            for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
-                checked.push((runner.map_or_else(Ok, |position| check::health(&mut self.probes[position], &test.case))?, test));
-            }
-            Ok(())
-        })?;
+        self.project
+            .cargo
+            .reporter
+            .progress("Checking", Some(tests.len()), |bar| {
+                for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
+                    checked.push((
+                        runner.map_or_else(Ok, |position| {
+                            check::health(&mut self.probes[position], &test.case)
+                        })?,
+                        test,
+                    ));
+                }
+                Ok(())
+            })?;
         // Where a merge left two versions of a case, the one that holds for the merged code stays.
         checked.sort_by_key(|(health, test)| (test.id.clone(), *health != Health::Holds));
         checked.dedup_by_key(|(_, test)| test.id.clone());
@@ -92,7 +136,10 @@ impl Audit {
 
     /// Those that still fit the API.
     pub fn rendered(&self) -> Vec<&Test> {
-        self.with_health().filter(|(_, health)| !matches!(health, Health::Stale(_))).map(|(test, _)| test).collect()
+        self.with_health()
+            .filter(|(_, health)| !matches!(health, Health::Stale(_)))
+            .map(|(test, _)| test)
+            .collect()
     }
 
     pub fn is_clean(&self) -> bool {
@@ -107,31 +154,59 @@ impl Audit {
         for (test, health) in listed {
             match health.clone() {
                 Health::Holds => {}
-                Health::Changed { position, expected, actual } => {
+                Health::Changed {
+                    position,
+                    expected,
+                    actual,
+                } => {
                     changed += 1;
-                    reporter.emit(Event::Changed { test: test.full_name(), expression: suite::shown_step(&test.case, position), expected, actual });
+                    reporter.emit(Event::Changed {
+                        test: test.full_name(),
+                        expression: suite::shown_step(&test.case, position),
+                        expected,
+                        actual,
+                    });
                 }
                 Health::Stale(reason) => {
                     stale += 1;
-                    reporter.emit(Event::Stale { test: test.full_name(), reason });
+                    reporter.emit(Event::Stale {
+                        test: test.full_name(),
+                        reason,
+                    });
                 }
             }
         }
         let problems = [
-            (changed, "changed", "expected something else than the code now does; the old expectations were kept", "fix the code, or take the new results with `cargo selftest review --accept-all`"),
-            (stale, "stale", "went stale and cannot be part of the Rust suite", "run `cargo selftest review --rename OLD NEW` after a rename, or `cargo selftest review --drop`"),
+            (
+                changed,
+                "changed",
+                "expected something else than the code now does; the old expectations were kept",
+                "fix the code, or take the new results with `cargo selftest review --accept-all`",
+            ),
+            (
+                stale,
+                "stale",
+                "went stale and cannot be part of the Rust suite",
+                "run `cargo selftest review --rename OLD NEW` after a rename, or `cargo selftest review --drop`",
+            ),
         ];
         for (count, total, what, help) in problems {
             reporter.count(total, count);
             if count > 0 {
-                reporter.emit(Event::Error { message: format!("{} {what}", plural(count, "test")), help: help.to_owned() });
+                reporter.emit(Event::Error {
+                    message: format!("{} {what}", plural(count, "test")),
+                    help: help.to_owned(),
+                });
             }
         }
     }
 
     /// The services of a crate that its tests call directly.
     pub fn tested_services(&self, binary: Option<&str>) -> BTreeSet<&str> {
-        let tests = self.rendered().into_iter().filter(|test| test.binary.as_deref() == binary);
+        let tests = self
+            .rendered()
+            .into_iter()
+            .filter(|test| test.binary.as_deref() == binary);
         tests.flat_map(|test| test.case.calls()).collect()
     }
 }

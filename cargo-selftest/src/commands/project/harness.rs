@@ -30,15 +30,33 @@ impl Ended {
 
     /// The tests that the harness reported with this result.
     pub fn tests_that(&self, result: &str) -> impl Iterator<Item = &str> {
-        let results = self.output.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
-        results.filter(move |(_, found)| found.starts_with(result)).map(|(name, _)| name.trim_end_matches(" - should panic"))
+        let results = self
+            .output
+            .lines()
+            .filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+        results
+            .filter(move |(_, found)| found.starts_with(result))
+            .map(|(name, _)| name.trim_end_matches(" - should panic"))
     }
 
     /// What a failed test printed, without the harness's own lines.
     pub fn failure(&self) -> String {
-        let details = self.output.split_once(" stdout ----\n").map_or("", |(_, rest)| rest.split("\nfailures:\n").next().unwrap_or(rest));
-        let lines = details.lines().take_while(|line| *line != "stack backtrace:").filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
-        let lines = lines.map(|line| line.split_once(" panicked at ").map_or(line.to_owned(), |(_, place)| format!("at {}", place.replace("tests/../", ""))));
+        let details = self
+            .output
+            .split_once(" stdout ----\n")
+            .map_or("", |(_, rest)| {
+                rest.split("\nfailures:\n").next().unwrap_or(rest)
+            });
+        let lines = details
+            .lines()
+            .take_while(|line| *line != "stack backtrace:")
+            .filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
+        let lines = lines.map(|line| {
+            line.split_once(" panicked at ")
+                .map_or(line.to_owned(), |(_, place)| {
+                    format!("at {}", place.replace("tests/../", ""))
+                })
+        });
         match (&self.attempt, self.status) {
             (Some(attempt), _) => format!("it {attempt}"),
             (_, None) => "it did not end in time".to_owned(),
@@ -51,7 +69,12 @@ impl Ended {
 impl Harness<'_> {
     pub fn list(&self) -> Result<Vec<String>> {
         let ended = self.run(0, &["--list", "--format=terse"], &[])?;
-        Ok(ended.output.lines().filter_map(|line| line.strip_suffix(": test")).map(str::to_owned).collect())
+        Ok(ended
+            .output
+            .lines()
+            .filter_map(|line| line.strip_suffix(": test"))
+            .map(str::to_owned)
+            .collect())
     }
 
     pub fn run(&self, world: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {
@@ -59,7 +82,9 @@ impl Harness<'_> {
             Some(sandbox) => sandbox.command(&self.program, world),
             None => {
                 let mut command = Command::new(&self.program);
-                command.current_dir(self.directory).env("CARGO_MANIFEST_DIR", self.directory);
+                command
+                    .current_dir(self.directory)
+                    .env("CARGO_MANIFEST_DIR", self.directory);
                 command
             }
         };
@@ -69,19 +94,33 @@ impl Harness<'_> {
         }
         let failed = |error: std::io::Error| Error::file("run", &self.program)(error);
         let (output, writer) = std::io::pipe().map_err(failed)?;
-        command.args(options).args(["--color=never", "--exact"]).args(tests);
-        command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);
+        command
+            .args(options)
+            .args(["--color=never", "--exact"])
+            .args(tests);
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone().map_err(failed)?)
+            .stderr(writer);
         Ok(match self.sandbox {
             Some(sandbox) => {
                 let mut guest = sandbox.spawn(command)?;
                 let (status, output) = sandbox::finish(guest.child(), output, self.patience);
-                Ended { status, output, attempt: guest.take_attempt() }
+                Ended {
+                    status,
+                    output,
+                    attempt: guest.take_attempt(),
+                }
             }
             None => {
                 let mut child = command.spawn().map_err(failed)?;
                 drop(command);
                 let (status, output) = sandbox::finish(&mut child, output, self.patience);
-                Ended { status, output, attempt: None }
+                Ended {
+                    status,
+                    output,
+                    attempt: None,
+                }
             }
         })
     }

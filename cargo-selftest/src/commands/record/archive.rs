@@ -28,26 +28,63 @@ pub fn root(workspace: &Workspace) -> PathBuf {
 
 /// Every process's file under `directory`.
 pub fn list(directory: &Path) -> Vec<Recording> {
-    let paths = walkdir::WalkDir::new(directory).sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
-    let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == recording::EXTENSION));
-    paths.map(|path| Recording { from_tests: path.with_file_name(STAMP).exists(), path }).collect()
+    let paths = walkdir::WalkDir::new(directory)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
+    let paths = paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == recording::EXTENSION)
+    });
+    paths
+        .map(|path| Recording {
+            from_tests: path.with_file_name(STAMP).exists(),
+            path,
+        })
+        .collect()
 }
 
 /// Changes with any file that a test could depend on, and with the features.
 pub fn stamp(workspace: &Workspace) -> String {
     let mut hasher = fnv::FnvHasher::default();
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
-    for package in workspace.metadata.packages.iter().filter(|package| package.source.is_none()) {
+    for package in workspace
+        .metadata
+        .packages
+        .iter()
+        .filter(|package| package.source.is_none())
+    {
         let directory = package_dir(package);
-        let ours = [directory.join(suite::DIRECTORY), directory.join(suite::ROOT), workspace.metadata.target_directory.clone().into()];
+        let ours = [
+            directory.join(suite::DIRECTORY),
+            directory.join(suite::ROOT),
+            workspace.metadata.target_directory.clone().into(),
+        ];
         let is_source = |entry: &walkdir::DirEntry| {
-            let is_junk = entry.depth() > 0 && (entry.file_name().to_string_lossy().starts_with('.') || entry.path().join("CACHEDIR.TAG").exists());
+            let is_junk = entry.depth() > 0
+                && (entry.file_name().to_string_lossy().starts_with('.')
+                    || entry.path().join("CACHEDIR.TAG").exists());
             !is_junk && !ours.iter().any(|path| path == entry.path())
         };
-        for entry in walkdir::WalkDir::new(directory).sort_by_file_name().into_iter().filter_entry(is_source).flatten() {
+        for entry in walkdir::WalkDir::new(directory)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_source)
+            .flatten()
+        {
             match entry.metadata() {
-                Ok(_) if entry.path().extension().is_some_and(|extension| extension == "rs") => std::fs::read(entry.path()).ok().hash(&mut hasher),
-                Ok(metadata) if metadata.is_file() => (entry.path(), metadata.len(), metadata.modified().ok()).hash(&mut hasher),
+                Ok(_)
+                    if entry
+                        .path()
+                        .extension()
+                        .is_some_and(|extension| extension == "rs") =>
+                {
+                    std::fs::read(entry.path()).ok().hash(&mut hasher)
+                }
+                Ok(metadata) if metadata.is_file() => {
+                    (entry.path(), metadata.len(), metadata.modified().ok()).hash(&mut hasher)
+                }
                 _ => {}
             }
         }
@@ -59,7 +96,12 @@ pub fn stamp(workspace: &Workspace) -> String {
 impl Recording {
     /// Hands over each finished call. A file that ends badly gives the calls before that, and a
     /// warning if there is a `reporter`.
-    pub fn read(&self, workspace: &Workspace, reporter: Option<&Reporter>, mut take: impl FnMut(Call) -> Result<()>) -> Result<()> {
+    pub fn read(
+        &self,
+        workspace: &Workspace,
+        reporter: Option<&Reporter>,
+        mut take: impl FnMut(Call) -> Result<()>,
+    ) -> Result<()> {
         let file = File::open(&self.path).map_err(Error::file("read", &self.path))?;
         let mut count = 0;
         let problem = match Reader::new(BufReader::new(file)) {
@@ -76,12 +118,17 @@ impl Recording {
         let shown = workspace.shown(&self.path);
         match problem {
             ReadError::Newer { found, supported } => Err(Error::new(
-                format!("`{shown}` has format version {found}, and this cargo-selftest reads up to version {supported}"),
+                format!(
+                    "`{shown}` has format version {found}, and this cargo-selftest reads up to version {supported}"
+                ),
                 "upgrade cargo-selftest to the version of the `selftest` dependency; the file was left as it is",
             )),
             ReadError::Io(error) => Err(Error::file("read", &self.path)(error)),
             problem => {
-                let message = format!("`{shown}`: {problem}; the {} before that will be used", crate::report::plural(count, "call"));
+                let message = format!(
+                    "`{shown}`: {problem}; the {} before that will be used",
+                    crate::report::plural(count, "call")
+                );
                 reporter.inspect(|reporter| reporter.warn(message, "run `cargo selftest record` again for a whole recording, or delete the file"));
                 Ok(())
             }

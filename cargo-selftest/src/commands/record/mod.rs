@@ -25,14 +25,25 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
     let (directories, outcome) = if args.command.is_empty() {
         let _lock = project::lock(workspace, reporter)?;
         let projects = project::open_all(workspace, reporter)?;
-        let directories: Vec<PathBuf> = projects.iter().map(|project| recorder.directory_for(project)).collect();
-        projects.iter().zip(&directories).try_for_each(|(project, directory)| recorder.tests(project, directory, false))?;
+        let directories: Vec<PathBuf> = projects
+            .iter()
+            .map(|project| recorder.directory_for(project))
+            .collect();
+        projects
+            .iter()
+            .zip(&directories)
+            .try_for_each(|(project, directory)| recorder.tests(project, directory, false))?;
         (directories, Ok(()))
     } else {
-        recorder.command(&args.command, reporter).map(|(directory, outcome)| (vec![directory], outcome))?
+        recorder
+            .command(&args.command, reporter)
+            .map(|(directory, outcome)| (vec![directory], outcome))?
     };
     let (mut calls, mut services) = (0, BTreeSet::new());
-    for recording in directories.iter().flat_map(|directory| archive::list(directory)) {
+    for recording in directories
+        .iter()
+        .flat_map(|directory| archive::list(directory))
+    {
         recording.read(workspace, Some(reporter), |call| {
             let site = &call.signature.site;
             calls += 1;
@@ -43,10 +54,21 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
     reporter.count("behaviours", calls);
     reporter.count("services_recorded", services.len());
     if calls > 0 {
-        reporter.status("Recorded", format!("{} to {}", plural(calls, "call"), plural(services.len(), "service")));
+        reporter.status(
+            "Recorded",
+            format!(
+                "{} to {}",
+                plural(calls, "call"),
+                plural(services.len(), "service")
+            ),
+        );
     }
     outcome?;
-    if calls == 0 { Err(nothing_recorded(args.command.is_empty())) } else { Ok(Status::Success) }
+    if calls == 0 {
+        Err(nothing_recorded(args.command.is_empty()))
+    } else {
+        Ok(Status::Success)
+    }
 }
 
 pub fn nothing_recorded(from_tests: bool) -> Error {
@@ -58,7 +80,10 @@ pub fn nothing_recorded(from_tests: bool) -> Error {
     } else {
         Error::new(
             "the command called no annotated service",
-            format!("run `cargo selftest init` first; build a program that cargo does not start with `{}`", shim::HOOKS_FLAG),
+            format!(
+                "run `cargo selftest init` first; build a program that cargo does not start with `{}`",
+                shim::HOOKS_FLAG
+            ),
         )
     }
 }
@@ -80,9 +105,16 @@ impl<'a> Recorder<'a> {
         };
         let scratch = workspace.scratch();
         files::create_dir(&scratch)?;
-        let write = || NamedTempFile::with_prefix_in("policy", &scratch).and_then(|file| std::fs::write(&file, policy.encode()).map(|()| file));
+        let write = || {
+            NamedTempFile::with_prefix_in("policy", &scratch)
+                .and_then(|file| std::fs::write(&file, policy.encode()).map(|()| file))
+        };
         let policy = write().map_err(Error::file("write in", &scratch))?;
-        Ok(Recorder { workspace, policy, needlessly_const: survey.needlessly_const.iter().cloned().collect() })
+        Ok(Recorder {
+            workspace,
+            policy,
+            needlessly_const: survey.needlessly_const.iter().cloned().collect(),
+        })
     }
 
     pub fn directory_for(&self, project: &Project) -> PathBuf {
@@ -93,15 +125,35 @@ impl<'a> Recorder<'a> {
     fn wrapper(&self, unconst: &[String]) -> Result<PathBuf> {
         let suite_dir = self.workspace.scratch().join("no-suite");
         files::write(&suite_dir.join(SUITE_ROOT), "")?;
-        let packages = self.workspace.metadata.workspace_packages().into_iter().filter(|package| project::depends_on_runtime(self.workspace, package));
+        let packages = self
+            .workspace
+            .metadata
+            .workspace_packages()
+            .into_iter()
+            .filter(|package| project::depends_on_runtime(self.workspace, package));
         // A merge may have left conflict markers in it.
-        let is_ours = |directory: &&Path| files::read(&directory.join(suite::ROOT)).map_or(true, |root| root.lines().any(annotate::is_generated));
-        let packages = packages.map(package_dir).filter(is_ours).map(Path::to_owned).collect();
-        Plan { packages, suite_dir, unconst: unconst.to_vec(), ..Plan::default() }.install(&self.workspace.scratch())
+        let is_ours = |directory: &&Path| {
+            files::read(&directory.join(suite::ROOT))
+                .map_or(true, |root| root.lines().any(annotate::is_generated))
+        };
+        let packages = packages
+            .map(package_dir)
+            .filter(is_ours)
+            .map(Path::to_owned)
+            .collect();
+        Plan {
+            packages,
+            suite_dir,
+            unconst: unconst.to_vec(),
+            ..Plan::default()
+        }
+        .install(&self.workspace.scratch())
     }
 
     fn arm(&self, command: &mut Command, directory: &Path) {
-        command.env(DIR_VAR, directory).env(POLICY_VAR, self.policy.path());
+        command
+            .env(DIR_VAR, directory)
+            .env(POLICY_VAR, self.policy.path());
     }
 
     /// Replaces what `directory` holds with a recording of the package's tests and doctests.
@@ -120,12 +172,19 @@ impl<'a> Recorder<'a> {
         }
         files::remove(directory)?;
         files::create_dir(directory)?;
-        let has_doctests = cargo.package.targets.iter().any(|target| is_library(target) && target.doctest && (target.is_lib() || target.is_rlib()));
+        let has_doctests = cargo.package.targets.iter().any(|target| {
+            is_library(target) && target.doctest && (target.is_lib() || target.is_rlib())
+        });
         let mut failures = Vec::new();
-        for kind in ["--tests"].into_iter().chain(has_doctests.then_some("--doc")) {
+        for kind in ["--tests"]
+            .into_iter()
+            .chain(has_doctests.then_some("--doc"))
+        {
             let mut command = cargo.test(Some(&wrapper));
             self.arm(&mut command, directory);
-            let Some(failed) = failing_tests(command, kind, reporter)? else { continue };
+            let Some(failed) = failing_tests(command, kind, reporter)? else {
+                continue;
+            };
             // Timing, or a `const` that we took away, may be the cause.
             match failing_tests(cargo.test(Some(&self.wrapper(&[])?)), kind, reporter)? {
                 Some(failed) => failures.extend(failed),
@@ -136,14 +195,24 @@ impl<'a> Recorder<'a> {
             }
         }
         if failures.is_empty() {
-            return files::write(&directory.join(archive::STAMP), &archive::stamp(self.workspace)).map(drop);
+            return files::write(
+                &directory.join(archive::STAMP),
+                &archive::stamp(self.workspace),
+            )
+            .map(drop);
         }
         let cause = format!("in `{}`, {}", project.name(), summary(&failures));
         if allow_failing {
-            reporter.warn(cause, "the suite will expect what the code does today, right or wrong");
+            reporter.warn(
+                cause,
+                "the suite will expect what the code does today, right or wrong",
+            );
             return Ok(());
         }
-        let help = format!("a suite made now could expect a bug: fix `cargo test -p {}` first, or run `cargo selftest generate --allow-failing`", project.name());
+        let help = format!(
+            "a suite made now could expect a bug: fix `cargo test -p {}` first, or run `cargo selftest generate --allow-failing`",
+            project.name()
+        );
         Err(Error::new(cause, help).with_status(Status::Failed))
     }
 
@@ -154,58 +223,140 @@ impl<'a> Recorder<'a> {
         self.build_with_hooks(program, reporter)?;
         let root = archive::root(self.workspace);
         files::create_dir(&root)?;
-        let directory = tempfile::Builder::new().prefix("command-").tempdir_in(&root).map_err(Error::file("write in", &root))?.keep();
+        let directory = tempfile::Builder::new()
+            .prefix("command-")
+            .tempdir_in(&root)
+            .map_err(Error::file("write in", &root))?
+            .keep();
         let mut command = Command::new(program);
-        command.args(&words[1..]).env("RUSTC_WORKSPACE_WRAPPER", self.wrapper(&[])?).env("CARGO_TARGET_DIR", &self.workspace.metadata.target_directory);
+        command
+            .args(&words[1..])
+            .env("RUSTC_WORKSPACE_WRAPPER", self.wrapper(&[])?)
+            .env(
+                "CARGO_TARGET_DIR",
+                &self.workspace.metadata.target_directory,
+            );
         shim::install(self.workspace, &mut command)?;
         self.arm(&mut command, &directory);
         if reporter.output().message_format == MessageFormat::Json {
             command.stdout(std::io::stderr());
         }
         reporter.status("Recording", format!("`{shown}`"));
-        let mut child = command.spawn().map_err(|error| Error::new(format!("could not start `{shown}`: {error}"), "give a program and its arguments after `--`"))?;
+        let mut child = command.spawn().map_err(|error| {
+            Error::new(
+                format!("could not start `{shown}`: {error}"),
+                "give a program and its arguments after `--`",
+            )
+        })?;
         // Ctrl-C is how a server's recording ends. It reaches the command by itself.
         // SAFETY: ignoring a signal runs no code of ours.
         unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
         let status = child.wait().map_err(Error::file("wait for", program))?;
-        let was_stopped = matches!(std::os::unix::process::ExitStatusExt::signal(&status), Some(libc::SIGINT | libc::SIGTERM));
-        let failure = || Error::new(format!("`{shown}` ended with {status}"), format!("what it did is kept; delete `{}` if it should not become tests", self.workspace.shown(&directory)));
-        let outcome = if status.success() || was_stopped { Ok(()) } else { Err(failure().with_status(Status::Failed)) };
+        let was_stopped = matches!(
+            std::os::unix::process::ExitStatusExt::signal(&status),
+            Some(libc::SIGINT | libc::SIGTERM)
+        );
+        let failure = || {
+            Error::new(
+                format!("`{shown}` ended with {status}"),
+                format!(
+                    "what it did is kept; delete `{}` if it should not become tests",
+                    self.workspace.shown(&directory)
+                ),
+            )
+        };
+        let outcome = if status.success() || was_stopped {
+            Ok(())
+        } else {
+            Err(failure().with_status(Status::Failed))
+        };
         Ok((directory, outcome))
     }
 
     /// A program in the target directory was most likely built without hooks.
     fn build_with_hooks(&self, program: &Path, reporter: &Reporter) -> Result<()> {
-        let (workspace, target_directory) = (self.workspace, &self.workspace.metadata.target_directory);
-        let Some(inside) = std::path::absolute(program).ok().and_then(|path| Some(path.strip_prefix(target_directory).ok()?.to_owned())) else { return Ok(()) };
-        let targets = workspace.metadata.workspace_packages().into_iter().flat_map(|package| package.targets.iter().map(move |target| (package, target)));
-        let mut binaries = targets.filter(|(package, target)| target.is_bin() && inside.ends_with(&target.name) && project::depends_on_runtime(workspace, package));
-        let Some((package, target)) = binaries.next() else { return Ok(()) };
+        let (workspace, target_directory) =
+            (self.workspace, &self.workspace.metadata.target_directory);
+        let Some(inside) = std::path::absolute(program)
+            .ok()
+            .and_then(|path| Some(path.strip_prefix(target_directory).ok()?.to_owned()))
+        else {
+            return Ok(());
+        };
+        let targets = workspace
+            .metadata
+            .workspace_packages()
+            .into_iter()
+            .flat_map(|package| package.targets.iter().map(move |target| (package, target)));
+        let mut binaries = targets.filter(|(package, target)| {
+            target.is_bin()
+                && inside.ends_with(&target.name)
+                && project::depends_on_runtime(workspace, package)
+        });
+        let Some((package, target)) = binaries.next() else {
+            return Ok(());
+        };
         reporter.status("Building", format!("`{}` with hooks", target.name));
         let mut command = workspace::cargo();
-        command.args(["build", shim::HOOKS_FLAG, "--bin", &target.name]).arg("--manifest-path").arg(&package.manifest_path).arg("--target-dir").arg(target_directory);
-        command.args(inside.starts_with("release").then_some("--release")).args(workspace.flags.lock_flags());
-        command.arg("--no-default-features").arg(format!("--features={}", crate::ty::joined(workspace.features(package), ",")));
-        match command.status().map_err(Error::file("run", Path::new("cargo")))?.success() {
+        command
+            .args(["build", shim::HOOKS_FLAG, "--bin", &target.name])
+            .arg("--manifest-path")
+            .arg(&package.manifest_path)
+            .arg("--target-dir")
+            .arg(target_directory);
+        command
+            .args(inside.starts_with("release").then_some("--release"))
+            .args(workspace.flags.lock_flags());
+        command.arg("--no-default-features").arg(format!(
+            "--features={}",
+            crate::ty::joined(workspace.features(package), ",")
+        ));
+        match command
+            .status()
+            .map_err(Error::file("run", Path::new("cargo")))?
+            .success()
+        {
             true => Ok(()),
-            false => Err(Error::new(format!("`{}` does not compile", package.name), "fix the errors above, then run this command again")),
+            false => Err(Error::new(
+                format!("`{}` does not compile", package.name),
+                "fix the errors above, then run this command again",
+            )),
         }
     }
 }
 
 /// The names of the tests that failed, or `None` if the run succeeded.
-fn failing_tests(mut command: Command, kind: &str, reporter: &Reporter) -> Result<Option<Vec<String>>> {
-    command.args([kind, "--no-fail-fast"]).stderr(if reporter.output().verbose { Stdio::inherit() } else { Stdio::piped() });
+fn failing_tests(
+    mut command: Command,
+    kind: &str,
+    reporter: &Reporter,
+) -> Result<Option<Vec<String>>> {
+    command
+        .args([kind, "--no-fail-fast"])
+        .stderr(if reporter.output().verbose {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        });
     let output = reporter.progress("Recording", None, |bar| {
         bar.set_message(if kind == "--doc" { "doctests" } else { "tests" });
         command.output()
     });
     let output = output.map_err(Error::file("run", Path::new("cargo")))?;
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    let mut names: Vec<&str> = stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED")).collect();
+    let (stdout, stderr) = (
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+    );
+    let mut names: Vec<&str> = stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"))
+        .collect();
     if names.is_empty() {
         // A test program that aborts reports no name.
-        names.extend(stderr.lines().filter_map(|line| line.strip_prefix("error: test failed, to rerun pass `")?.strip_suffix('`')));
+        names.extend(stderr.lines().filter_map(|line| {
+            line.strip_prefix("error: test failed, to rerun pass `")?
+                .strip_suffix('`')
+        }));
     }
     names.sort_unstable();
     Ok((!output.status.success()).then(|| names.into_iter().map(str::to_owned).collect()))
@@ -213,9 +364,16 @@ fn failing_tests(mut command: Command, kind: &str, reporter: &Reporter) -> Resul
 
 fn summary(failed: &[String]) -> String {
     const SHOWN: usize = 5;
-    let names = crate::ty::joined(failed.iter().take(SHOWN).map(|name| format!("`{name}`")), ", ");
+    let names = crate::ty::joined(
+        failed.iter().take(SHOWN).map(|name| format!("`{name}`")),
+        ", ",
+    );
     match failed.len() {
         0 => "tests failed".to_owned(),
-        count => format!("{} failed ({names}{})", plural(count, "test"), if count > SHOWN { ", …" } else { "" }),
+        count => format!(
+            "{} failed ({names}{})",
+            plural(count, "test"),
+            if count > SHOWN { ", …" } else { "" }
+        ),
     }
 }
