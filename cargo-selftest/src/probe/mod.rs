@@ -84,6 +84,90 @@ impl<'a> Probe<'a> {
         true
     }
 
+    fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
+        let Probe { subject, lab, .. } = *self;
+        let refused = |fault| {
+            Ok(Run {
+                steps: Vec::new(),
+                fault: Some(fault),
+            })
+        };
+        let Some(drops) = case.drops() else {
+            return refused(Fault::Misfit);
+        };
+        let may_do_io = |call: &str| {
+            subject
+                .function(call)
+                .is_none_or(|function| function.may_do_io)
+        };
+        if !lab.sandbox.is_confined() && case.calls().any(may_do_io) {
+            return refused(Fault::Attempt(
+                "may do I/O, and this system cannot confine it".to_owned(),
+            ));
+        }
+        let program = &mut self.programs[usize::from(case.scope.is_some())];
+        let (world, measure) = match request {
+            Request::Screen | Request::Measure => (0, true),
+            Request::Observe { world } | Request::Alone { world } => (world, false),
+        };
+        let (target, mut orders, mut broken) = (case.target(), Vec::new(), None);
+        for (position, (step, dropped_after)) in case.steps.iter().zip(&drops).enumerate() {
+            let show = request != Request::Screen || position == target;
+            match program.driver.lookup(case, step) {
+                Ok(shape) => orders.push(Order {
+                    step,
+                    shape,
+                    show,
+                    measure: measure && show,
+                    dropped_after,
+                }),
+                Err(error) => {
+                    broken = Some(Fault::DoesNotCompile(error));
+                    break;
+                }
+            }
+        }
+        let is_alone = matches!(request, Request::Alone { .. });
+        let resident = if is_alone {
+            None
+        } else {
+            program.workers[world].take()
+        };
+        let mut worker = match resident.filter(Worker::is_usable) {
+            Some(worker) => worker,
+            None => {
+                let wants_blocks = world == 0 && program.image.is_none();
+                let (worker, blocks) =
+                    Worker::start(&lab.sandbox, &program.path, world, wants_blocks)?;
+                if wants_blocks && blocks.is_empty() {
+                    return Err(Error::new(
+                        "the probe was built without coverage hooks",
+                        "unset any `-C passes` or LTO flags for tests",
+                    ));
+                } else if wants_blocks {
+                    program.image = Some(Image::new(&program.path, blocks)?);
+                }
+                worker
+            }
+        };
+        let mut locator = Locator {
+            subject,
+            sites: &mut self.sites,
+            image: program.image.as_mut(),
+        };
+        let mut run = worker.run(case, &orders, step_by_step, &mut locator);
+        if !is_alone {
+            program.workers[world] = Some(worker);
+        } else if let Some(attempt) = worker.late_attempt() {
+            run.steps.truncate(target);
+            run.fault = Some(Fault::Attempt(attempt));
+        }
+        Ok(Run {
+            fault: run.fault.or(broken),
+            steps: run.steps,
+        })
+    }
+
     /// Builds until it compiles, leaving out each shape that rustc objects to.
     fn build(&mut self, is_inside: bool) -> Result<()> {
         let Probe { cargo, subject, .. } = *self;
@@ -167,87 +251,13 @@ impl Executor for Probe<'_> {
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
-        let Probe { subject, lab, .. } = *self;
-        let refused = |fault| {
-            Ok(Run {
-                steps: Vec::new(),
-                fault: Some(fault),
-            })
-        };
-        let Some(drops) = case.drops() else {
-            return refused(Fault::Misfit);
-        };
-        let may_do_io = |call: &str| {
-            subject
-                .function(call)
-                .is_none_or(|function| function.may_do_io)
-        };
-        if !lab.sandbox.is_confined() && case.calls().any(may_do_io) {
-            return refused(Fault::Attempt(
-                "may do I/O, and this system cannot confine it".to_owned(),
-            ));
+        let run = self.run_once(case, request, false)?;
+        // Which step is to blame takes a slower run, which screening can do without.
+        let is_unplaced = matches!(run.fault, Some(Fault::Attempt(_) | Fault::Hung | Fault::Crashed));
+        if is_unplaced && matches!(request, Request::Observe { .. }) && case.steps.len() > 1 {
+            return Ok(Some(self.run_once(case, request, true)?).filter(|again| again.fault.is_some()).unwrap_or(run));
         }
-        let program = &mut self.programs[usize::from(case.scope.is_some())];
-        let (world, measure) = match request {
-            Request::Screen | Request::Measure => (0, true),
-            Request::Observe { world } | Request::Alone { world } => (world, false),
-        };
-        let (target, mut orders, mut broken) = (case.target(), Vec::new(), None);
-        for (position, (step, dropped_after)) in case.steps.iter().zip(&drops).enumerate() {
-            let show = request != Request::Screen || position == target;
-            match program.driver.lookup(case, step) {
-                Ok(shape) => orders.push(Order {
-                    step,
-                    shape,
-                    show,
-                    measure: measure && show,
-                    dropped_after,
-                }),
-                Err(error) => {
-                    broken = Some(Fault::DoesNotCompile(error));
-                    break;
-                }
-            }
-        }
-        let is_alone = matches!(request, Request::Alone { .. });
-        let resident = if is_alone {
-            None
-        } else {
-            program.workers[world].take()
-        };
-        let mut worker = match resident.filter(Worker::is_usable) {
-            Some(worker) => worker,
-            None => {
-                let wants_blocks = world == 0 && program.image.is_none();
-                let (worker, blocks) =
-                    Worker::start(&lab.sandbox, &program.path, world, wants_blocks)?;
-                if wants_blocks && blocks.is_empty() {
-                    return Err(Error::new(
-                        "the probe was built without coverage hooks",
-                        "unset any `-C passes` or LTO flags for tests",
-                    ));
-                } else if wants_blocks {
-                    program.image = Some(Image::new(&program.path, blocks)?);
-                }
-                worker
-            }
-        };
-        let mut locator = Locator {
-            subject,
-            sites: &mut self.sites,
-            image: program.image.as_mut(),
-        };
-        let mut run = worker.run(case, &orders, !measure, &mut locator);
-        if !is_alone {
-            program.workers[world] = Some(worker);
-        } else if let Some(attempt) = worker.late_attempt() {
-            run.steps.truncate(target);
-            run.fault = Some(Fault::Attempt(attempt));
-        }
-        Ok(Run {
-            fault: run.fault.or(broken),
-            steps: run.steps,
-        })
+        Ok(run)
     }
 
     fn function_at(&self, site: SiteId) -> Option<&str> {

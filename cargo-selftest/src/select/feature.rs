@@ -101,40 +101,39 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Feature
             (Some(seen), None) => note(hash(&seen.variant)),
         }
         if is_target && step.expr.vars().any(|(_, access)| access == Access::Write) {
-            context_kinds(case, position, &mut note);
+            context_kinds(case, position, value.is_some_and(has_float) && !step.ty.is_ref(), &mut note);
         }
     }
     features.into_iter().collect()
 }
 
 fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
-    fn walk(value: &Value, path: u64, depth: usize, note: &mut dyn FnMut(u64)) -> usize {
+    /// Returns whether nothing in the value is zero or empty.
+    fn walk(value: &Value, path: u64, depth: usize, note: &mut dyn FnMut(u64)) -> bool {
         note(hash((path, kind(value))));
+        let mut all = |parts: &mut dyn Iterator<Item = (u64, &Value)>| parts.filter(|(key, part)| !walk(part, hash((path, key)), depth + 1, note)).count() == 0;
         match value {
-            _ if depth > 2 => 0,
-            Value::Record { name, fields } => fields
-                .iter()
-                .map(|(field, inner)| walk(inner, hash((path, name, field)), depth + 1, note))
-                .sum(),
-            Value::Tuple(parts) => parts
-                .iter()
-                .enumerate()
-                .map(|(at, inner)| walk(inner, hash((path, at)), depth + 1, note))
-                .sum(),
-            _ => usize::from(!matches!(kind(value), "zero" | "empty")),
+            _ if depth > 2 => true,
+            Value::Record { name, fields } => all(&mut fields.iter().map(|(field, inner)| (hash((name, field)), inner))),
+            Value::Tuple(parts) => all(&mut (0..).zip(parts)),
+            _ => !matches!(kind(value), "zero" | "empty"),
         }
     }
-    let filled = walk(value, 0, 0, note);
-    note(hash(("filled", filled.min(6))));
+    if walk(value, 0, 0, note) {
+        note(hash("filled"));
+    }
 }
 
 /// For a call that changes an object: what was done to it last, and with what kinds of number.
-fn context_kinds(case: &Case, target: usize, note: &mut dyn FnMut(u64)) {
+fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut dyn FnMut(u64)) {
     let earlier = case.steps[..target]
         .iter()
         .filter_map(|step| step.expr.calls().next_back());
-    note(hash(("after", earlier.last())));
-    for step in &case.steps[..=target] {
+    // What a setter leaves does not depend on what came before.
+    if !case.steps[target].ty.is_ref() {
+        note(hash(("after", earlier.last())));
+    }
+    for step in case.steps[..=target].iter().filter(|step| computes_floats || step.part == Part::Target) {
         let floats = step.expr.nodes().into_iter().filter_map(|node| match node {
             Expr::Data {
                 value: value @ Value::Float(_),
@@ -152,6 +151,10 @@ fn context_kinds(case: &Case, target: usize, note: &mut dyn FnMut(u64)) {
     }
 }
 
+fn has_float(value: &Value) -> bool {
+    matches!(value, Value::Float(_)) || value.children().into_iter().any(has_float)
+}
+
 fn kind(value: &Value) -> &str {
     let of_number = |number: f64| match number {
         0.0 => "zero",
@@ -164,7 +167,7 @@ fn kind(value: &Value) -> &str {
     let of_length = |length: usize| ["empty", "single", "several"][length.min(2)];
     match value {
         Value::Bool(true) => "true",
-        Value::Int(number) => of_number(*number as f64),
+        Value::Int(number) => of_number(number.signum() as f64),
         Value::Float(bits) => of_number(f64::from_bits(*bits)),
         Value::Str(text) => of_length(if text.is_empty() { 0 } else { 2 }),
         Value::Seq(items) | Value::Set(items) => of_length(items.len()),
