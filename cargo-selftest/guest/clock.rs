@@ -2,10 +2,17 @@
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 const CLOCK_REALTIME: c_int = 0;
 const CLOCK_REALTIME_COARSE: c_int = 5;
 const RTLD_NEXT: *mut c_void = -1_isize as *mut c_void;
+
+/// The probe counts its cases here, and each sees another month, weekday and hour.
+#[unsafe(no_mangle)]
+pub static SELFTEST_CASES_RUN: AtomicU32 = AtomicU32::new(0);
+const STEP: c_long = 37 * 86_400 + 5 * 3_600 + 1_043;
+const STEPS: u32 = 97;
 
 /// `struct timespec`.
 #[repr(C)]
@@ -50,8 +57,9 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
         let status = read(clock, time);
-        if status == 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
-            (*time).seconds += shift;
+        if status == 0 && shift != 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
+            (*time).seconds +=
+                shift + STEP * c_long::from(SELFTEST_CASES_RUN.load(Ordering::Relaxed) % STEPS);
         }
         status
     }

@@ -1,1 +1,10 @@
+//! Drives the built command on copies of the crates in `tests/fixtures` and `examples`.
+
+mod bad_input;
 mod init;
+mod install;
+mod packages;
+mod project;
+mod safety;
+mod upkeep;
+mod values;

@@ -15,7 +15,7 @@ use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,7 @@ const PATIENCE: Duration = Duration::from_millis(100);
 
 unsafe extern "C" {
     fn dup2(old: i32, new: i32) -> i32;
+    fn dlsym(handle: *const u8, name: *const std::ffi::c_char) -> Option<&'static AtomicU32>;
 }
 
 struct Link {
@@ -90,8 +91,11 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>) {
         coverage::write_blocks(&mut link.borrow_mut().reply);
     }
     link.borrow_mut().send();
+    // SAFETY: only the preloaded clock has this symbol, and with this type.
+    let cases_run = unsafe { dlsym(std::ptr::null(), c"SELFTEST_CASES_RUN".as_ptr()) };
     loop {
         let request = link.borrow_mut().receive();
+        cases_run.map(|count| count.fetch_add(1, Ordering::Relaxed));
         let mut input = Input(&request);
         let on_runtime = bool::read(&mut input);
         let case = pin!(run_case(input, shapes, &link));

@@ -3,6 +3,7 @@
 
 mod borrows;
 mod expr;
+pub mod helpers;
 pub mod print;
 
 use std::collections::BTreeSet;

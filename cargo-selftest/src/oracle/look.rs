@@ -5,6 +5,7 @@ use selftest::value::Value;
 use super::observers::{self, MADE};
 use super::sample::{Observation, shared_start};
 use super::{Prying, Work};
+use crate::case::helpers::SORTED;
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
 use crate::index::{Options, Style};
 use crate::rebuild::{literal, unwrapping};
@@ -21,7 +22,6 @@ const DEEPEST: usize = 3;
 
 /// An iterator may not end, so it is first tried with a bound.
 const BOUNDED: &str = "$0.take(65).collect::<Vec<_>>()";
-const SORTED: &str = "{ let mut items = $0.to_vec(); items.sort(); items }";
 
 #[derive(Clone)]
 pub struct Look {

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
-use crate::case::{Access, Case, Expr, Scope, Step, print};
-use crate::rebuild::{POLL_HELPER, START};
+use crate::case::{Access, Case, Expr, Scope, Step, helpers, print};
+use crate::rebuild::START;
 use crate::subject::Subject;
 use crate::suite::STD_IN_NO_STD;
 use crate::ty::joined;
@@ -176,7 +176,7 @@ impl Driver {
             Some(_) if subject.index.no_std => STD_IN_NO_STD.replace('\n', " "),
             Some(_) => String::new(),
         }];
-        lines.push(POLL_HELPER.replace('\n', " "));
+        lines.extend(helpers::ALL.map(|(_, source)| source.replace('\n', " ")));
         let mut source = Source::default();
         let mut entries = String::new();
         for batch in 0..=self.batch {

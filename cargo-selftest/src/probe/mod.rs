@@ -85,7 +85,7 @@ impl<'a> Probe<'a> {
     }
 
     fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
-        let Probe { subject, lab, .. } = *self;
+        let (subject, lab, metadata) = (self.subject, self.lab, &self.cargo.workspace.metadata);
         let refused = |fault| {
             Ok(Run {
                 steps: Vec::new(),
@@ -154,6 +154,11 @@ impl<'a> Probe<'a> {
             subject,
             sites: &mut self.sites,
             image: program.image.as_mut(),
+            local_paths: [
+                metadata.target_directory.as_str(),
+                metadata.workspace_root.as_str(),
+            ],
+            world,
         };
         let mut run = worker.run(case, &orders, step_by_step, &mut locator);
         if !is_alone {
@@ -253,9 +258,14 @@ impl Executor for Probe<'_> {
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
         let run = self.run_once(case, request, false)?;
         // Which step is to blame takes a slower run, which screening can do without.
-        let is_unplaced = matches!(run.fault, Some(Fault::Attempt(_) | Fault::Hung | Fault::Crashed));
+        let is_unplaced = matches!(
+            run.fault,
+            Some(Fault::Attempt(_) | Fault::Hung | Fault::Crashed)
+        );
         if is_unplaced && matches!(request, Request::Observe { .. }) && case.steps.len() > 1 {
-            return Ok(Some(self.run_once(case, request, true)?).filter(|again| again.fault.is_some()).unwrap_or(run));
+            return Ok(Some(self.run_once(case, request, true)?)
+                .filter(|again| again.fault.is_some())
+                .unwrap_or(run));
         }
         Ok(run)
     }

@@ -75,6 +75,8 @@ pub struct Locator<'a> {
     pub subject: &'a Subject,
     pub sites: &'a mut Sites,
     pub image: Option<&'a mut Image>,
+    pub local_paths: [&'a str; 2],
+    pub world: usize,
 }
 
 impl Locator<'_> {
@@ -160,6 +162,16 @@ impl Interpreter for Locator<'_> {
             .entry(type_name.to_owned())
             .or_insert_with(|| self.subject.canonical(type_name))
             .clone()
+    }
+
+    fn text(&self, text: &str) -> String {
+        let telling = self
+            .local_paths
+            .iter()
+            .filter(|path| path.matches('/').count() > 1);
+        telling.fold(text.to_owned(), |text, path| {
+            text.replace(path, ["…", "~", "."][self.world % 3])
+        })
     }
 
     fn edge(&mut self, block: u32) -> Option<SiteId> {

@@ -90,6 +90,8 @@ pub struct Reply<'a>(pub &'a [u8]);
 /// Turns what the probe says into our own terms.
 pub trait Interpreter {
     fn ty(&mut self, type_name: &str) -> Ty;
+    /// With the paths of this machine made to vary, as they will on another.
+    fn text(&self, text: &str) -> String;
     fn edge(&mut self, block: u32) -> Option<u32>;
     fn comparison(&mut self, address: u32) -> Option<u32>;
 }
@@ -160,14 +162,14 @@ impl<'a> Reply<'a> {
                         seen.ty = Some(interpreter.ty(self.text()?));
                         seen.variant = self.text()?.to_owned();
                         let (is_whole, text) = (self.byte()? == 1, self.text()?);
-                        seen.value = is_whole.then(|| Value::from_debug(text));
+                        seen.value = is_whole.then(|| Value::from_debug(&interpreter.text(text)));
                     }
                     seen.hits = self.hits(interpreter)?;
                     run.steps.push(seen);
                 }
                 2 => {
                     run.fault = Some(Fault::Panicked {
-                        message: self.text()?.to_owned(),
+                        message: interpreter.text(self.text()?),
                         hits: self.hits(interpreter)?,
                     })
                 }

@@ -356,7 +356,12 @@ impl<'a> Draft<'a> {
         let expr = handle.or_else(|| self.build(ty, value, call::needs_typed(function, position)));
         self.keeps_references = outer;
         let expr = expr.ok_or_else(|| {
-            super::guess::cannot_build(self.subject, name, self.unbuildable.as_ref().unwrap_or(ty))
+            super::guess::cannot_build(
+                self.subject,
+                name,
+                ty,
+                self.unbuildable.as_ref().unwrap_or(ty),
+            )
         })?;
         let hoisted = expr
             .vars()
@@ -443,7 +448,10 @@ impl<'a> Draft<'a> {
     fn hoist(&mut self, target: &Ty, value: &Value, mutable: bool, typed: bool) -> Option<Expr> {
         let (ty, whole) = match target {
             Ty::Slice(element) => (Ty::named(VEC, [(**element).clone()]), "$0[..]"),
-            Ty::Dyn(bounds) => (self.implementor(bounds)?, "$0"),
+            Ty::Dyn(bounds) => match self.implementor(bounds) {
+                Some(implementor) => (implementor, "$0"),
+                None => (Ty::named(BOX, [target.clone()]), "*$0"),
+            },
             _ if target.is("str") => (Ty::plain(STRING), "$0[..]"),
             _ => (target.clone(), "$0"),
         };

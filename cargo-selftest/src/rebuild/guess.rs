@@ -14,7 +14,7 @@ use super::objects::Hop;
 use crate::case::Expr;
 use crate::index::{Function, Role};
 use crate::subject::{Reject, Subject};
-use crate::ty::shape::{OPTION, RESULT, STRING};
+use crate::ty::shape::{BOX, OPTION, RESULT, STRING};
 use crate::ty::{Bound, Callable, Ty, joined, last_segment};
 
 /// Constructors may need values that need constructors.
@@ -23,27 +23,33 @@ const DEEPEST: usize = 4;
 const NUMBERS: [i128; 7] = [3, 1, 4, 2, 0, 7, 5];
 const WORDS: [&str; 5] = ["apple", "maple", "pear", "", "plum"];
 
-pub fn cannot_build(subject: &Subject, param: &str, ty: &Ty) -> Reject {
-    let shown = ty.to_string().replace("crate::", "");
+/// `culprit` is the part of the parameter's type that could not be built.
+pub fn cannot_build(subject: &Subject, param: &str, ty: &Ty, culprit: &Ty) -> Reject {
     let what = if param == "self" {
         "its receiver".to_owned()
     } else {
         format!("`{param}`")
     };
-    let is_local = matches!(ty, Ty::Other(_))
-        || subject
-            .index
-            .type_def(ty)
-            .is_some_and(|_| !subject.can_name(ty, &Some(Vec::new())));
-    if is_local {
+    let wanted = if subject.index.type_def(ty.pointee()).is_some() {
+        ty.pointee()
+    } else {
+        culprit.peeled()
+    };
+    let shown = wanted.to_string().replace("crate::", "");
+    if !subject.can_name(wanted, &Some(Vec::new())) {
         return Reject::new(
-            format!("{what} was a `{shown}`, which a test of this service cannot name"),
+            format!("{what} held a `{shown}`, which a test of this service cannot name"),
             "call it in a test with a type that the crate exports, or mark it `#[selftest::skip]`",
         );
     }
+    let returned = if matches!(wanted, Ty::Dyn(_)) {
+        format!("Box<{shown}>")
+    } else {
+        shown.clone()
+    };
     Reject::new(
-        format!("{what} holds a `{shown}`, and no literal or recorded call builds one"),
-        format!("add `#[selftest::fixture] pub fn example() -> {shown}`"),
+        format!("{what} needs a `{shown}`, and no literal or recorded call builds one"),
+        format!("add `#[selftest::fixture] pub fn example() -> {returned}`"),
     )
 }
 
@@ -67,10 +73,15 @@ impl Draft<'_> {
             Ty::Impl(bounds) | Ty::Dyn(bounds) => {
                 return match bounds.iter().find_map(|bound| bound.callable.as_ref()) {
                     Some(callable) => self.closure(callable),
-                    None => {
-                        let implementor = self.implementor(bounds)?;
-                        self.build(&implementor, value, true)
-                    }
+                    None => match self.implementor(bounds) {
+                        Some(implementor) => self.build(&implementor, value, true),
+                        None => Some(
+                            self.constructor(&Ty::named(BOX, [ty.clone()]), value, &|function| {
+                                function.role == Role::Fixture
+                            })?
+                            .wrapped("*$0"),
+                        ),
+                    },
                 };
             }
             _ => {}
@@ -187,6 +198,11 @@ impl Draft<'_> {
                             && last_segment(one) == last_segment(other)
                             && function.role == Role::Fixture
                 });
+                // `Box<A>` is no `Box<B>`, though `Stack<T>` can be a `Stack<u8>`.
+                let is_same = is_same
+                    && (made.type_args().into_iter().zip(ty.type_args())).all(|(one, other)| {
+                        one == other || one.any(&|part| matches!(part, Ty::Param(_)))
+                    });
                 (is_same && admits(function) && subject.can_call(function, &self.scope))
                     .then_some((position, function, made, wrapper.is_some()))
             })

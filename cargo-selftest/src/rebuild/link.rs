@@ -144,7 +144,16 @@ impl<'a> Linker<'a> {
                 .flat_map(|found| &found.variants);
             let fields = variants
                 .flat_map(|variant| self.subject.visible_fields(&ty, variant, &Some(Vec::new())));
-            let assignable = fields.map(|(name, _)| name.to_owned()).collect();
+            let mut assignable: Vec<String> = fields.map(|(name, _)| name.to_owned()).collect();
+            // With every field public, a literal says it better, and any two values would pass for one.
+            if definition.is_some_and(|found| {
+                found
+                    .variants
+                    .iter()
+                    .all(|variant| variant.fields.len() == assignable.len())
+            }) {
+                assignable.clear();
+            }
             let nature = Nature {
                 shared_mutable: self.subject.is_shared_mutable(&ty),
                 assignable,

@@ -300,7 +300,17 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
                 .wrapped(&format!("{}::from($0)", type_as_prefix(ty))),
             Ty::Slice(element) => inner(&vector(element), value, true)?
                 .wrapped(&format!("{}::from($0)", type_as_prefix(ty))),
-            target => inner(target, value, typed)?.wrapped(&format!("{path}::new($0)")),
+            target => match inner(target, value, typed)? {
+                // A fixture gave it in a box already.
+                Expr::Form(mut form) if form.rust == "*$0" => {
+                    form.args.remove(0).wrapped(&if path == BOX {
+                        "$0".to_owned()
+                    } else {
+                        format!("{}::from($0)", type_as_prefix(ty))
+                    })
+                }
+                expr => expr.wrapped(&format!("{path}::new($0)")),
+            },
         }),
         COW => Some(
             inner(&first?.clone().borrowed(false), value, true)?

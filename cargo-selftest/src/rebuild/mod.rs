@@ -21,7 +21,7 @@ use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
 pub use draft::unwrapping;
-pub use special::{POLL, POLL_HELPER, START};
+pub use special::START;
 
 use crate::case::{Case, MOST_CALLS};
 use crate::index::Role;

@@ -7,17 +7,12 @@ use super::draft::Draft;
 use super::everyday::{json, serialized};
 use super::link::{Played, objects_in};
 use super::literal::field;
+use crate::case::helpers::POLL;
 use crate::case::{Access, Expr, Form, Part, VarId};
 use crate::subject::Reject;
 use crate::ty::shape::{BOX, PIN, STRING};
 use crate::ty::{Bound, Ty};
 
-/// Written into each file whose cases use [`POLL`].
-pub const POLL_HELPER: &str =
-    "fn poll_once<F: std::future::Future + Unpin>(future: &mut F) -> std::task::Poll<F::Output> {
-    std::pin::Pin::new(future).poll(&mut std::task::Context::from_waker(std::task::Waker::noop()))
-}";
-pub const POLL: &str = "poll_once(&mut $0)";
 pub const START: &str = "Box::pin($0)";
 
 const FORMATS: [(&str, &str); 9] = [

@@ -23,6 +23,8 @@ const CLOCK_SHIFTS: [i64; WORLDS] = [
     400 * 86_400 + 7 * 3_600 + 1_421,
     4_218 * 86_400 + 15 * 3_600 + 2_537,
 ];
+/// They need not exist, since no file may be read.
+const HOMES: [&str; WORLDS] = ["/home/selftest", "/var/empty/selftest", "/nowhere"];
 const TIME_ZONES: [&str; WORLDS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
 
 /// Variables that a login or cargo would set, so that a result which depends on one is seen to vary.
@@ -41,7 +43,8 @@ const USUAL_VARIABLES: [&str; 8] = [
 type Attempts = Arc<Mutex<Vec<String>>>;
 
 pub struct Sandbox {
-    homes: PathBuf,
+    /// An empty directory.
+    directory: PathBuf,
     clock: Option<PathBuf>,
     /// Where the loader finds the standard library, if a program links it dynamically.
     libraries: Vec<PathBuf>,
@@ -60,7 +63,7 @@ pub struct Guest {
 impl Sandbox {
     /// `literals` are the package's: any that looks like a variable's name is set in some worlds.
     pub fn new<'a>(
-        homes: PathBuf,
+        directory: PathBuf,
         clock: Option<PathBuf>,
         libraries: Vec<PathBuf>,
         literals: impl Iterator<Item = &'a String>,
@@ -86,15 +89,14 @@ impl Sandbox {
             && confine::is_available();
         #[cfg(not(target_os = "linux"))]
         let confined = false;
-        let sandbox = Sandbox {
-            homes,
+        files::create_dir(&directory)?;
+        Ok(Sandbox {
+            directory,
             clock,
             libraries,
             variables,
             confined,
-        };
-        (0..WORLDS).try_for_each(|world| files::create_dir(&sandbox.home(world)))?;
-        Ok(sandbox)
+        })
     }
 
     /// If not, only code that is known to be free of I/O may be run.
@@ -102,20 +104,20 @@ impl Sandbox {
         self.confined
     }
 
-    fn home(&self, world: usize) -> PathBuf {
-        self.homes.join("w".repeat(world + 1))
-    }
-
     /// A command with nothing of our environment, and the clock, zone and directories of `world`.
     pub fn command(&self, program: &Path, world: usize) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().current_dir(self.home(world));
+        // Nothing can be written there, and it shares no prefix with the other.
+        let elsewhere = Some(Path::new("/proc")).filter(|path| world == 1 && path.is_dir());
+        command
+            .env_clear()
+            .current_dir(elsewhere.unwrap_or(&self.directory));
         if world > 0 {
             command.envs(self.variables.iter().map(|name| (name, world.to_string())));
-            command.env("TMPDIR", self.home(world));
+            command.env("TMPDIR", HOMES[world]);
         }
         command
-            .env("HOME", self.home(world))
+            .env("HOME", HOMES[world])
             .env("TZ", TIME_ZONES[world]);
         command.env("RUST_LIB_BACKTRACE", if world == 1 { "1" } else { "0" });
         command.env(

@@ -100,8 +100,22 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Feature
             (_, Some(value)) => result_kinds(value, &mut note),
             (Some(seen), None) => note(hash(&seen.variant)),
         }
+        // An algorithm can be wrong on an input without taking any new edge.
+        if let Some(number @ (Value::Int(_) | Value::Float(_))) = value.filter(|_| {
+            position == 0
+                && hits
+                    .iter()
+                    .any(|hit| matches!(hit, Hit::Edge { count: 2.., .. }))
+        }) {
+            note(hash(number));
+        }
         if is_target && step.expr.vars().any(|(_, access)| access == Access::Write) {
-            context_kinds(case, position, value.is_some_and(has_float) && !step.ty.is_ref(), &mut note);
+            context_kinds(
+                case,
+                position,
+                value.is_some_and(has_float) && !step.ty.is_ref(),
+                &mut note,
+            );
         }
     }
     features.into_iter().collect()
@@ -111,10 +125,17 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
     /// Returns whether nothing in the value is zero or empty.
     fn walk(value: &Value, path: u64, depth: usize, note: &mut dyn FnMut(u64)) -> bool {
         note(hash((path, kind(value))));
-        let mut all = |parts: &mut dyn Iterator<Item = (u64, &Value)>| parts.filter(|(key, part)| !walk(part, hash((path, key)), depth + 1, note)).count() == 0;
+        let mut all = |parts: &mut dyn Iterator<Item = (u64, &Value)>| {
+            parts
+                .filter(|(key, part)| !walk(part, hash((path, key)), depth + 1, note))
+                .count()
+                == 0
+        };
         match value {
             _ if depth > 2 => true,
-            Value::Record { name, fields } => all(&mut fields.iter().map(|(field, inner)| (hash((name, field)), inner))),
+            Value::Record { name, fields } => all(&mut fields
+                .iter()
+                .map(|(field, inner)| (hash((name, field)), inner))),
             Value::Tuple(parts) => all(&mut (0..).zip(parts)),
             _ => !matches!(kind(value), "zero" | "empty"),
         }
@@ -133,7 +154,10 @@ fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut d
     if !case.steps[target].ty.is_ref() {
         note(hash(("after", earlier.last())));
     }
-    for step in case.steps[..=target].iter().filter(|step| computes_floats || step.part == Part::Target) {
+    for step in case.steps[..=target]
+        .iter()
+        .filter(|step| computes_floats || step.part == Part::Target)
+    {
         let floats = step.expr.nodes().into_iter().filter_map(|node| match node {
             Expr::Data {
                 value: value @ Value::Float(_),

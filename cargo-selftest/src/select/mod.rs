@@ -21,7 +21,7 @@ use shrink::Shrinker;
 pub const MOST_TESTS: usize = 200;
 /// How many tests may be added for variety alone, as a share of those that coverage needs.
 const VARIETY_SHARE: usize = 2;
-const LEAST_VARIETY: usize = 16;
+const LEAST_VARIETY: usize = 24;
 /// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
 const REPEATS: usize = 3;
 

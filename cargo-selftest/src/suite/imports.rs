@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::ty::last_segment;
+use crate::ty::{Ty, last_segment};
 
 /// A path, or a literal that may hold something which only looks like one.
 static PATH_OR_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,13 +20,14 @@ const PRELUDE: [&str; 5] = [
     "std::result::Result",
     "std::boxed::Box",
 ];
-const TAKEN: [&str; 14] = [
+const TAKEN: [&str; 15] = [
     "Some",
     "None",
     "Ok",
     "Err",
     "drop",
     "poll_once",
+    "sorted",
     "Default",
     "Clone",
     "From",
@@ -75,10 +76,12 @@ fn importable<'a>(path: &'a str, own_root: &str) -> Option<&'a str> {
     for segment in path.split("::") {
         end += segment.len();
         if segment.starts_with(char::is_uppercase) {
-            return Some(&path[..end]).filter(|path| {
-                !path.starts_with("selftest::") && last_segment(path) != "Error"
-                    || path.starts_with(own_root)
-            });
+            let root = path.split("::").next()?;
+            // `u8::MAX` cannot be imported, and `io::Error` or `selftest::Calls` read better as they are.
+            let stays_long = Ty::plain(root).is_scalar()
+                || root == "selftest"
+                || (segment == "Error" && root != own_root);
+            return (!stays_long).then_some(&path[..end]);
         }
         end += 2;
     }
@@ -180,8 +183,8 @@ mod tests {
     #[test]
     fn a_type_named_like_the_prelude_stays_qualified() {
         assert_eq!(
-            shorten("shop::Result::Ok", &BTreeSet::new(), "shop").code,
-            "shop::Result::Ok"
+            shorten("shop::Result::Ok(u8::MAX)", &BTreeSet::new(), "shop").code,
+            "shop::Result::Ok(u8::MAX)"
         );
     }
 }

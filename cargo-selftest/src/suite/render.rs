@@ -6,8 +6,8 @@ use super::imports::{from_outside, shorten};
 use super::statements::statements;
 use super::{STD_IN_NO_STD, Test};
 use crate::annotate::SUITE_HEADER;
-use crate::case::Expect;
-use crate::rebuild::{POLL, POLL_HELPER};
+use crate::case::{Expect, helpers};
+
 use crate::ty::joined;
 
 /// What rendering needs to know of the crate.
@@ -55,9 +55,10 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
             .flat_map(|test| &test.case.steps)
             .flat_map(|step| step.expr.forms())
     };
-    let helper = forms()
-        .any(|form| form.rust == POLL)
-        .then(|| format!("{POLL_HELPER}\n\n"));
+    let needed = helpers::ALL
+        .iter()
+        .filter(|(call, _)| forms().any(|form| form.rust == *call));
+    let helpers: String = needed.map(|(_, source)| format!("{source}\n\n")).collect();
     let functions = joined(
         tests.iter().map(|test| function(test, shared.is_none())),
         "\n",
@@ -70,11 +71,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     let traits = forms()
         .filter_map(|form| Some(from_outside(form.uses.as_ref()?, root)))
         .collect();
-    let shortened = shorten(
-        &from_outside(&(helper.unwrap_or_default() + &functions), root),
-        &traits,
-        root,
-    );
+    let shortened = shorten(&from_outside(&(helpers + &functions), root), &traits, root);
     let mut source = format!("{SUITE_HEADER}\n");
     match shared {
         Some(features) => {

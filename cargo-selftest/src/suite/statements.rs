@@ -110,7 +110,7 @@ fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
             Some(last_segment(form.rust.split(['(', '<']).next()?.trim_end_matches(':')).to_owned())
         })
         .collect();
-    taken.extend(["items", "cursor", "x", "drop"].map(str::to_owned));
+    taken.extend(["cursor", "x", "drop"].map(str::to_owned));
     let bound = case.steps.iter().filter(|step| case.is_used(step.id));
     bound
         .map(|step| {

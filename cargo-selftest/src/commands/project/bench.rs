@@ -32,7 +32,7 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
     let scratch = workspace.scratch();
     let guests = reporter.progress("Preparing", None, |_| guest::build(&scratch))?;
     let sandbox = Sandbox::new(
-        scratch.join("homes"),
+        scratch.join("empty"),
         guests.clock,
         guests.libraries,
         survey.literals.iter(),

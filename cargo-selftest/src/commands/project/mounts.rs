@@ -94,10 +94,10 @@ impl<'a> Project<'a> {
 fn unit_names(found: &Crate, module: &[String]) -> impl Iterator<Item = String> {
     let crate_name = &found.subject.index.crate_name;
     let short = module.last().unwrap_or(crate_name).clone();
-    let long = if found.binary().is_some() && !module.is_empty() {
-        format!("{crate_name}_{}", module.join("_"))
-    } else {
-        format!("{short}_private")
+    let long = match (found.binary(), module) {
+        (None, _) => format!("{short}_private"),
+        (Some(_), []) => format!("{crate_name}_bin"),
+        (Some(_), _) => format!("{crate_name}_{}", module.join("_")),
     };
     let numbered = (2..).map({
         let long = long.clone();

@@ -343,20 +343,28 @@ fn blame_diagnostics(
         let name = sources
             .get(unit)
             .and_then(|source| render::test_on_line(source, line));
-        // An error above the first test is in a `use`, and belongs to those that name the path.
-        let quoted = diagnostic.message.split('`').nth(1).map(ty::last_segment);
+        // An error above the first test is in a `use`, and belongs to those that name the path, or else to all.
+        let quoted = diagnostic
+            .message
+            .split('`')
+            .nth(1)
+            .map(|path| format!("::{}", ty::last_segment(path)));
         let names_it = |test: &Test| {
-            quoted.is_some_and(|quoted| {
-                format!("{:?}", test.case.steps).contains(&format!("::{quoted}"))
-            })
+            quoted
+                .as_ref()
+                .is_some_and(|quoted| format!("{:?}", test.case.steps).contains(quoted))
         };
-        for test in new.iter_mut().filter(|test| {
-            test.unit == unit
-                && name.map_or_else(
-                    || build::is_error(diagnostic) && names_it(test),
-                    |name| test.name == name,
-                )
-        }) {
+        let is_named = new.iter().any(|test| test.unit == unit && names_it(test));
+        let is_to_blame = |test: &Test| {
+            name.map_or_else(
+                || build::is_error(diagnostic) && (!is_named || names_it(test)),
+                |name| test.name == name,
+            )
+        };
+        for test in new
+            .iter_mut()
+            .filter(|test| test.unit == unit && is_to_blame(test))
+        {
             match &diagnostic.code {
                 _ if build::is_error(diagnostic) => drop(refusals.insert(
                     test.id.clone(),

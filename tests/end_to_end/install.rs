@@ -1,0 +1,49 @@
+//! The command as `cargo install` leaves it, away from the checkout.
+
+use std::fs;
+
+use crate::project::{Project, assert_has, checkout, shared_target};
+
+#[test]
+fn installed_from_a_git_url_it_works_in_another_crate() {
+    // The working tree, which may be ahead of the last commit.
+    let source = Project::new(&[]);
+    let listed = source.git(
+        &format!(
+            "-C {} ls-files --cached --others --exclude-standard",
+            checkout().display()
+        ),
+        0,
+    );
+    for file in listed
+        .lines()
+        .filter(|file| !file.starts_with("tests/fixtures") && !file.starts_with("examples"))
+    {
+        fs::read_to_string(checkout().join(file))
+            .iter()
+            .for_each(|text| source.write(file, text));
+    }
+    source.commit();
+    let (url, root) = (
+        format!("file://{}", source.path().display()),
+        tempfile::tempdir().unwrap(),
+    );
+    let target = shared_target().with_file_name("install");
+    source.cargo(
+        &format!(
+            "install cargo-selftest --git {url} --locked --debug --root {} --target-dir {}",
+            root.path().display(),
+            target.display()
+        ),
+        0,
+    );
+
+    let manifest = "[package]\nname = \"far\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    let library = "/// ```\n/// assert_eq!(far::next(1), 2);\n/// ```\npub fn next(number: u8) -> u8 {\n    number + 1\n}\n";
+    let project = Project::buildable(&[("Cargo.toml", manifest), ("src/lib.rs", library)]);
+    let installed = root.path().join("bin/cargo-selftest");
+    project.run(installed.to_str().unwrap(), "selftest init", 0);
+    assert_has(&project.read("Cargo.toml"), &format!("git = \"{url}\""));
+    project.run(installed.to_str().unwrap(), "selftest generate", 0);
+    assert_has(&project.suite(), "assert_eq!(next(1), 2);");
+}
