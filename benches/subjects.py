@@ -160,7 +160,10 @@ def table(rows: Sequence[dict[str, str]]) -> str:
 
 def choose(names: Sequence[str]) -> list[Subject]:
     with (ROOT / "benches/subjects.tsv").open(newline="") as file:
-        listed = {r["name"]: Subject(r["name"], r["version"], r["shard"]) for r in csv.DictReader(file, delimiter="\t")}
+        listed = {
+            r["name"]: Subject(r["name"], r["version"], r["shard"])
+            for r in csv.DictReader(file, delimiter="\t")
+        }
     for name in names:
         if name not in listed and "@" not in name:
             sys.exit(f"`{name}` is not in subjects.tsv; name another crate as NAME@VERSION[@SHARD]")

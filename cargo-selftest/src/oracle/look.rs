@@ -273,12 +273,13 @@ impl Inspection<'_> {
         // A literal names every field, so it is only for types whose fields are all part of the API.
         let api = scope.as_ref().map(|_| Vec::new());
         let admits = |ty: &Ty| {
-            subject.index.type_def(ty).is_none_or(|definition| {
-                let is_open = definition.variants.iter().all(|variant| {
-                    subject.visible_fields(ty, variant, &api).len() == variant.fields.len()
-                });
-                is_open && subject.derives(ty, "PartialEq") && subject.derives(ty, "Debug")
-            })
+            !ty.is("std::io::Cursor")
+                && subject.index.type_def(ty).is_none_or(|definition| {
+                    let is_open = definition.variants.iter().all(|variant| {
+                        subject.visible_fields(ty, variant, &api).len() == variant.fields.len()
+                    });
+                    is_open && subject.derives(ty, "PartialEq") && subject.derives(ty, "Debug")
+                })
         };
         let shown = crate::suite::compared_as(&step.expr, ty, value);
         let Some(literal) = literal::whole(subject, &scope, &shown, value, false, &admits) else {

@@ -9,6 +9,7 @@ use super::link::{Linker, Played, objects_in};
 use super::literal::{self, seen};
 use super::objects::{Change, Hop, ObjectId};
 use super::{MOST_SETUP_CALLS, call};
+use crate::case::print::items;
 use crate::case::{Access, Case, Expr, Part, Scope, Step, VarId};
 use crate::index::Function;
 use crate::subject::{Reject, Subject, identifier};
@@ -447,7 +448,18 @@ impl<'a> Draft<'a> {
     /// Gives a borrowed value a variable, so that it outlives the call and can be looked at afterwards.
     fn hoist(&mut self, target: &Ty, value: &Value, mutable: bool, typed: bool) -> Option<Expr> {
         let (ty, whole) = match target {
-            Ty::Slice(element) => (Ty::named(VEC, [(**element).clone()]), "$0[..]"),
+            Ty::Slice(element) => {
+                match items(seen(value)).filter(|items| !items.contains(&Value::Capped)) {
+                    Some(items) => (
+                        Ty::Array(
+                            element.clone(),
+                            Box::new(Ty::Const(items.len().to_string())),
+                        ),
+                        "$0[..]",
+                    ),
+                    None => (Ty::named(VEC, [(**element).clone()]), "$0[..]"),
+                }
+            }
             Ty::Dyn(bounds) => match self.implementor(bounds) {
                 Some(implementor) => (implementor, "$0"),
                 None => (Ty::named(BOX, [target.clone()]), "*$0"),

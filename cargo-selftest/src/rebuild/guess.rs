@@ -38,7 +38,7 @@ pub fn cannot_build(subject: &Subject, param: &str, ty: &Ty, culprit: &Ty) -> Re
     let shown = wanted.to_string().replace("crate::", "");
     if !subject.can_name(wanted, &Some(Vec::new())) {
         return Reject::new(
-            format!("{what} held a `{shown}`, which a test of this service cannot name"),
+            format!("a test of it cannot name the `{shown}` that {what} held"),
             "call it in a test with a type that the crate exports, or mark it `#[selftest::skip]`",
         );
     }
@@ -48,7 +48,7 @@ pub fn cannot_build(subject: &Subject, param: &str, ty: &Ty, culprit: &Ty) -> Re
         shown.clone()
     };
     Reject::new(
-        format!("{what} needs a `{shown}`, and no literal or recorded call builds one"),
+        format!("no literal or recorded call builds the `{shown}` for {what}"),
         format!("add `#[selftest::fixture] pub fn example() -> {returned}`"),
     )
 }

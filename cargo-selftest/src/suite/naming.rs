@@ -249,6 +249,7 @@ pub fn name(case: &Case) -> String {
         verb(&case.service),
         if rest.is_empty() { fallback() } else { rest }
     )
+    .replace("_of_of_", "_of_")
 }
 
 /// Tells apart the later of the tests that share a name in a unit: by what they assert, or else by a number.
