@@ -17,6 +17,8 @@ pub struct Subject {
     pub dependencies: BTreeSet<String>,
     /// Its tests can start a tokio runtime.
     pub has_tokio: bool,
+    /// Its tests are built with the `hooks` feature, and so can watch outgoing calls.
+    pub has_hooks: bool,
     /// The user's own ways to build a type from text, by the type's path.
     pub constructors: BTreeMap<String, String>,
     pub by_id: HashMap<String, usize>,

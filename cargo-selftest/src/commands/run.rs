@@ -29,7 +29,7 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
         .filter(|package| project::depends_on_runtime(workspace, package))
     {
         let cargo = Cargo::new(workspace, package, reporter);
-        let (cases, selection) = find_cases(cargo)?;
+        let (Cases(cases), selection) = find_cases(cargo)?;
         if cases.is_empty() {
             continue;
         }
@@ -152,7 +152,7 @@ impl Visit<'_> for Cases {
 }
 
 /// The package's cases, and the cargo arguments that build them.
-fn find_cases(cargo: Cargo) -> Result<(BTreeMap<String, BTreeSet<String>>, Vec<String>)> {
+fn find_cases(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
     let directory = package_dir(cargo.package);
     let (mut cases, mut has_mounts, mut has_own) = (Cases::default(), false, false);
     let generated = std::fs::read_dir(directory.join(suite::DIRECTORY))
@@ -186,5 +186,5 @@ fn find_cases(cargo: Cargo) -> Result<(BTreeMap<String, BTreeSet<String>>, Vec<S
             (has_own || has_mounts) && (target.is_bin() || is_library(target))
         }
     });
-    Ok((cases.0, wanted.flat_map(build::selector).collect()))
+    Ok((cases, wanted.flat_map(build::selector).collect()))
 }

@@ -522,7 +522,7 @@ impl Inspection<'_> {
                 .variants
                 .iter()
                 .any(|variant| variant.fields.len() > shown.len());
-        let most_getters = if !has_hidden_parts && is_nested || is_nested && display.is_some() {
+        let most_getters = if is_nested && (!has_hidden_parts || display.is_some()) {
             0
         } else if is_nested {
             2

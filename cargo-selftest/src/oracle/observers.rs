@@ -156,7 +156,7 @@ impl Work {
             .filter_map(name_of)
             .collect();
         target.and_then(name_of).map(|own| names.remove(&own));
-        if names.is_empty() {
+        if names.is_empty() || !subject.has_hooks {
             return;
         }
         let position = self.case.target();

@@ -9,7 +9,7 @@ use selftest::value::{Object, Value};
 
 use super::instance::Instance;
 use super::literal::seen;
-use super::objects::{Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
+use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use crate::subject::Subject;
 use crate::ty::Ty;
 
@@ -56,7 +56,7 @@ impl Played {
 pub fn objects_in(value: &Value) -> Vec<&Object> {
     match value {
         Value::Object(object) => vec![object],
-        other => other.children().into_iter().flat_map(objects_in).collect(),
+        other => other.children().flat_map(objects_in).collect(),
     }
 }
 
@@ -64,7 +64,7 @@ pub struct Linker<'a> {
     subject: &'a Subject,
     pub objects: Objects,
     /// For each type, calls that made one out of plain data alone. These outlive their process.
-    pub known_ways: BTreeMap<Ty, Vec<(Rc<Played>, Vec<Hop>)>>,
+    pub known_ways: BTreeMap<Ty, Vec<Birth>>,
     instances: HashMap<Arc<Signature>, Option<Rc<Instance>>>,
     types: HashMap<String, (Ty, Nature)>,
     /// Calls whose caller has not ended yet, by that caller.
@@ -251,7 +251,6 @@ impl<'a> Linker<'a> {
             },
             other => other
                 .children_mut()
-                .into_iter()
                 .for_each(|child| self.identify_all(child, is_placed, given, moment, found)),
         }
     }

@@ -18,9 +18,11 @@ const RECENT: usize = 32;
 /// Later changes to an object are not replayed.
 const LONGEST_HISTORY: usize = 256;
 
+/// The call that returned an object, and where in the result it was.
+pub type Birth = (Rc<Played>, Vec<Hop>);
+
 pub struct Tracked {
-    /// The call that returned it, and where in the result it was.
-    pub birth: Option<(Rc<Played>, Vec<Hop>)>,
+    pub birth: Option<Birth>,
     /// How it looked when it was first seen.
     pub first: Value,
     pub history: Vec<Change>,

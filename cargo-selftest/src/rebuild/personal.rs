@@ -50,7 +50,6 @@ impl<'a> Disguiser<'a> {
             }
             other => other
                 .children_mut()
-                .into_iter()
                 .for_each(|child| self.disguise(name, child)),
         }
     }

@@ -147,12 +147,12 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
 
 /// For a call that changes an object: what was done to it last, and with what kinds of number.
 fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut dyn FnMut(u64)) {
-    let earlier = case.steps[..target]
+    let mut earlier = case.steps[..target]
         .iter()
         .filter_map(|step| step.expr.calls().next_back());
     // What a setter leaves does not depend on what came before.
     if !case.steps[target].ty.is_ref() {
-        note(hash(("after", earlier.last())));
+        note(hash(("after", earlier.next_back())));
     }
     for step in case.steps[..=target]
         .iter()

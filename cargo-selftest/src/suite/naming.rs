@@ -210,7 +210,7 @@ pub fn name(case: &Case) -> String {
     });
     let last_change = changes
         .filter_map(|step| step.expr.calls().next_back())
-        .last();
+        .next_back();
     let has_text = |step: &Step| {
         step.expr.nodes().iter().any(|node| {
             matches!(
@@ -255,8 +255,8 @@ pub fn name(case: &Case) -> String {
 /// Tells apart the later of the tests that share a name in a unit: by what they assert, or else by a number.
 pub fn make_unique(tests: &mut [Test]) {
     let mut taken = BTreeMap::new();
-    for position in 0..tests.len() {
-        taken.entry(tests[position].full_name()).or_insert(position);
+    for (position, test) in tests.iter().enumerate() {
+        taken.entry(test.full_name()).or_insert(position);
     }
     for position in 0..tests.len() {
         let first = taken[&tests[position].full_name()];

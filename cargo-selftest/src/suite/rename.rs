@@ -175,7 +175,6 @@ fn rename_records(value: &mut Value, old: &str, new: &str) {
     }
     value
         .children_mut()
-        .into_iter()
         .for_each(|child| rename_records(child, old, new));
 }
 

@@ -82,25 +82,6 @@ pub fn open_all<'a>(
             "run `cargo selftest init`, which adds the dependency and annotates the API",
         ));
     }
-    for project in &projects {
-        let (package, runtime) = (
-            project.cargo.package,
-            workspace.dependencies(project.cargo.package)["selftest"],
-        );
-        let turns_hooks_on = |dependency: &cargo_metadata::Dependency| {
-            dependency.name == runtime.name.as_str()
-                && dependency.features.iter().any(|feature| feature == "hooks")
-        };
-        if !package.dependencies.iter().any(turns_hooks_on) {
-            return Err(Error::new(
-                format!(
-                    "the tests of `{}` are built without selftest's `hooks` feature",
-                    package.name
-                ),
-                "run `cargo selftest init`, or add `selftest` with `features = [\"hooks\"]` to `[dev-dependencies]`",
-            ));
-        }
-    }
     Ok(projects)
 }
 
@@ -227,6 +208,9 @@ fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Re
         has_tokio: dependencies
             .get("tokio")
             .is_some_and(|tokio| workspace.features(tokio).contains("rt")),
+        has_hooks: package.dependencies.iter().any(|found| {
+            found.name == "selftest" && found.features.iter().any(|feature| feature == "hooks")
+        }),
         dependencies: names,
         constructors: workspace.settings(package)?.constructors,
     })

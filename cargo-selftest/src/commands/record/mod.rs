@@ -160,7 +160,7 @@ impl<'a> Recorder<'a> {
     pub fn tests(&self, project: &Project, directory: &Path, allow_failing: bool) -> Result<()> {
         let (cargo, reporter) = (project.cargo, project.cargo.reporter);
         reporter.status("Recording", format!("the tests of {}", project.name()));
-        let selection = ["--tests".to_owned()];
+        let selection = ["--tests", shim::HOOKS_FLAG].map(str::to_owned);
         let mut wrapper = self.wrapper(&self.needlessly_const)?;
         let mut built = cargo.build_tests(Some(&wrapper), &selection)?;
         if !built.succeeded && !self.needlessly_const.is_empty() {
@@ -332,7 +332,7 @@ fn failing_tests(
     reporter: &Reporter,
 ) -> Result<Option<Vec<String>>> {
     command
-        .args([kind, "--no-fail-fast"])
+        .args([kind, shim::HOOKS_FLAG, "--no-fail-fast"])
         .stderr(if reporter.output().verbose {
             Stdio::inherit()
         } else {

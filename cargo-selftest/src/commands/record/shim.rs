@@ -1,7 +1,7 @@
 //! This binary as `cargo`, for a recorded command.
 //!
-//! Only tests get the `hooks` feature by themselves, and no environment variable can turn on a
-//! feature. So a recorded command finds us first on its `PATH`, and we add the flag.
+//! No environment variable can turn on a feature. So a recorded command finds us first on its
+//! `PATH`, and we add the flag.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 pub const HOOKS_FLAG: &str = "--features=selftest/hooks";
 
 const CARGO_VAR: &str = "SELFTEST_CARGO";
-const ROOT_VAR: &str = "SELFTEST_WORKSPACE";
+const BUILDING: [&str; 7] = ["run", "r", "build", "b", "test", "t", "bench"];
 
 /// Makes `command` and its children find the shim.
 pub fn install(workspace: &Workspace, command: &mut Command) -> Result<()> {
@@ -31,8 +31,7 @@ pub fn install(workspace: &Workspace, command: &mut Command) -> Result<()> {
             .unwrap_or_else(|_| path.clone());
     command
         .env("PATH", extended)
-        .envs(real.map(|real| (CARGO_VAR, real)))
-        .env(ROOT_VAR, workspace.root());
+        .envs(real.map(|real| (CARGO_VAR, real)));
     Ok(())
 }
 
@@ -41,35 +40,41 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
     let real = std::env::var_os(CARGO_VAR)
         .filter(|_| called_as.file_stem().is_some_and(|name| name == "cargo"))?;
     let mut args: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let root = PathBuf::from(std::env::var_os(ROOT_VAR)?);
-    let manifest = args
-        .iter()
-        .position(|arg| arg == "--manifest-path")
-        .and_then(|flag| args.get(flag + 1));
-    let manifest = manifest.map(Path::new).or_else(|| {
-        args.iter().find_map(|arg| {
-            arg.to_str()?
-                .strip_prefix("--manifest-path=")
-                .map(Path::new)
-        })
-    });
-    let is_ours = manifest
-        .unwrap_or(Path::new("."))
-        .canonicalize()
-        .is_ok_and(|place| place.starts_with(root));
-    // These build no dev-dependencies.
-    let subcommand = args
-        .iter()
-        .position(|arg| !arg.to_string_lossy().starts_with(['-', '+']));
-    if let Some(position) = subcommand.filter(|&position| {
-        is_ours
-            && ["run", "r", "build", "b"]
-                .iter()
-                .any(|name| args[position] == *name)
-    }) {
+    let own = || args.iter().take_while(|arg| *arg != "--");
+    let subcommand = own().position(|arg| BUILDING.iter().any(|name| arg == name));
+    let first_word = own().position(|arg| !arg.to_string_lossy().starts_with(['-', '+']));
+    let is_nextest = first_word.is_some_and(|first| args[first] == "nextest");
+    if let Some(position) =
+        subcommand.filter(|&position| Some(position) == first_word || is_nextest)
+        && takes_hooks(&real, own())
+    {
         args.insert(position + 1, HOOKS_FLAG.into());
     }
     let mut cargo = Command::new(real);
     cargo.args(args);
     Some(hand_over(cargo))
+}
+
+/// Whether the packages that the arguments choose depend on the runtime. Cargo refuses the flag if not.
+fn takes_hooks<'a>(cargo: &OsString, mut args: impl Iterator<Item = &'a OsString>) -> bool {
+    let mut tree = Command::new(cargo);
+    tree.args(["tree", "--depth=0", HOOKS_FLAG]);
+    while let Some(arg) = args.next() {
+        let text = arg.to_string_lossy();
+        if ["-p", "--package", "--manifest-path", "--exclude"].contains(&&*text) {
+            tree.arg(arg).args(args.next());
+        } else if [
+            "-p",
+            "--package=",
+            "--manifest-path=",
+            "--workspace",
+            "--offline",
+        ]
+        .iter()
+        .any(|start| text.starts_with(start))
+        {
+            tree.arg(arg);
+        }
+    }
+    tree.output().is_ok_and(|output| output.status.success())
 }
