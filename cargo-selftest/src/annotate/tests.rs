@@ -215,7 +215,7 @@ fn mounts_last_but_above_the_test_module() {
             |source| strip(source, Mounts::Remove).unwrap(),
         );
     };
-    check(None, "fn f() {}\n+\n+selftest::mount!(cart);\n");
+    check(None, "fn f() {}\nfn g() {}\n+\n+selftest::mount!(cart);\n");
     check(
         Some(3),
         "mod a {\n    fn f() {}\n+\n+    selftest::mount!(cart);\n}\n",

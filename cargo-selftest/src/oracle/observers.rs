@@ -137,6 +137,8 @@ impl Work {
             .flat_map(|function| function.params.iter().map(|param| param.ty.pointee()))
             .collect();
         let is_collaborator = |function: &&Function| {
+            // A type with nothing but getters is data.
+            let takes_requests = function.has_receiver() && function.params.len() > 1;
             let is_given = |ty: &Ty| {
                 given.iter().any(|given| given.path() == ty.path())
                     && !subject.implements(ty, "PartialEq")
@@ -146,7 +148,8 @@ impl Work {
                     .trait_ref
                     .as_ref()
                     .is_none_or(|bound| !bound.path.starts_with("std::"))
-                && (function.options.named || function.self_ty.as_ref().is_some_and(is_given))
+                && (function.options.named
+                    || (takes_requests && function.self_ty.as_ref().is_some_and(is_given)))
         };
         let mut names: BTreeSet<String> = subject
             .index

@@ -63,9 +63,17 @@ impl<'a> Disguiser<'a> {
         if is_named_phone {
             *text = self.replace(text, phone);
         } else if digits >= 7 {
-            *text = PHONE
-                .replace_all(text, |found: &Captures| self.replace(&found[0], phone))
-                .into_owned();
+            // After a dot or a dash, it is the end of an address, a version or an id.
+            let is_a_tail =
+                |found: &Captures| text[..found.get_match().start()].ends_with(['.', '-']);
+            let replace = |found: &Captures| {
+                if is_a_tail(found) {
+                    found[0].to_owned()
+                } else {
+                    self.replace(&found[0], phone)
+                }
+            };
+            *text = PHONE.replace_all(text, replace).into_owned();
         }
         if text.contains('@') {
             *text = EMAIL

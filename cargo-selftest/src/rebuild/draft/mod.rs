@@ -1,20 +1,24 @@
 //! Writes one recorded call as a case, after the earlier calls that made and changed its arguments.
 
+mod arguments;
+mod held;
+
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use selftest::value::Value;
 
-use super::link::{Linker, Played, objects_in};
-use super::literal::{self, seen};
-use super::objects::{Change, Hop, ObjectId};
-use super::{MOST_SETUP_CALLS, call};
-use crate::case::print::items;
 use crate::case::{Access, Case, Expr, Part, Scope, Step, VarId};
 use crate::index::Function;
+use crate::rebuild::MOST_SETUP_CALLS;
+use crate::rebuild::link::{Linker, Played, objects_in};
+use crate::rebuild::literal::{self, seen};
+use crate::rebuild::objects::{Change, Hop, ObjectId};
 use crate::subject::{Reject, Subject, identifier};
-use crate::ty::shape::{ARC, BOX, OPTION, PIN, RC, RESULT, STRING, VEC};
-use crate::ty::{Ty, last_segment};
+use crate::ty::Ty;
+
+use held::Held;
+pub use held::{unwrap, unwrapping};
 
 /// One of the ways to write a call.
 #[derive(Clone, Copy, Default)]
@@ -23,15 +27,6 @@ pub struct Recipe {
     pub abridged: bool,
     /// Which of the invented values to start from.
     pub variant: usize,
-}
-
-/// An object that a variable holds, perhaps as a part or behind a pointer.
-#[derive(Clone)]
-pub(super) struct Held {
-    var: VarId,
-    /// Such as `.0` or `[1]`.
-    within: String,
-    ty: Ty,
 }
 
 pub(super) struct Draft<'a> {
@@ -303,7 +298,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Binds a result after unwrapping the variants that `path` starts with, and says how many those were.
-    pub fn hold(&mut self, expr: Expr, ty: Ty, path: &[Hop]) -> Option<(Held, usize)> {
+    fn hold(&mut self, expr: Expr, ty: Ty, path: &[Hop]) -> Option<(Held, usize)> {
         let (expr, ty, unwrapped) = unwrap(self.subject, expr, ty, path)?;
         let var = self.push(Part::Setup, expr, ty.clone());
         (path.is_empty() || self.steps[var as usize].ty == ty).then_some((
@@ -314,218 +309,6 @@ impl<'a> Draft<'a> {
             },
             unwrapped,
         ))
-    }
-
-    /// The call's expression, and the type of its result.
-    pub fn call(&mut self, played: &Played) -> Result<(Expr, Ty), Reject> {
-        if let Some(special) = self.special_call(played) {
-            return special;
-        }
-        let args = self.arguments(played)?;
-        Ok((
-            call::expression(self.subject, &played.instance, args),
-            played.instance.result.clone(),
-        ))
-    }
-
-    pub fn arguments(&mut self, played: &Played) -> Result<Vec<Expr>, Reject> {
-        (0..played.args.len())
-            .map(|position| self.argument(played, position))
-            .collect()
-    }
-
-    pub fn argument(&mut self, played: &Played, position: usize) -> Result<Expr, Reject> {
-        let (function, instance) = (self.function(played), &played.instance);
-        let (name, ty, value) = (
-            &function.params[position].name,
-            &instance.params[position],
-            &played.args[position],
-        );
-        let stores = |param: &Ty| param.parts().iter().any(|part| part.may_borrow());
-        let keeps = instance.result.may_borrow() || instance.params.iter().any(stores);
-        let outer = std::mem::replace(&mut self.keeps_references, keeps);
-        self.unbuildable = None;
-        let steps = self.steps.len();
-        let is_generic = function.params[position]
-            .ty
-            .any(&|part| matches!(part, Ty::Param(_)));
-        let handle = if is_generic {
-            None
-        } else {
-            self.handle(name, ty, value)
-        };
-        let expr = handle.or_else(|| self.build(ty, value, call::needs_typed(function, position)));
-        self.keeps_references = outer;
-        let expr = expr.ok_or_else(|| {
-            super::guess::cannot_build(
-                self.subject,
-                name,
-                ty,
-                self.unbuildable.as_ref().unwrap_or(ty),
-            )
-        })?;
-        let hoisted = expr
-            .vars()
-            .map(|(var, _)| var)
-            .filter(|&var| var as usize >= steps)
-            .last();
-        if let Some(var) = hoisted.filter(|&var| {
-            self.subject
-                .index
-                .type_def(&self.steps[var as usize].ty)
-                .is_none()
-        }) {
-            self.name(var, name);
-        }
-        Ok(expr)
-    }
-
-    /// The variable that holds this key or id, if an earlier call handed it out.
-    fn handle(&mut self, name: &str, ty: &Ty, value: &Value) -> Option<Expr> {
-        const NAMES: [&str; 9] = [
-            "key", "id", "index", "idx", "handle", "token", "slot", "ticket", "code",
-        ];
-        let last_word = name
-            .trim_end_matches(|c: char| c.is_ascii_digit())
-            .rsplit('_')
-            .next()?;
-        let is_distinctive = match seen(value) {
-            Value::Int(number) => number.unsigned_abs() > 100_000,
-            Value::Str(text) => text.len() >= 12,
-            _ => return None,
-        };
-        (is_distinctive || NAMES.contains(&last_word)).then_some(())?;
-        let (held, _) = self.handles.iter().rev().find(|(held, known)| {
-            known == seen(value)
-                && (held.ty == *ty.peeled() || (held.ty.is(STRING) && *ty == Ty::text()))
-        })?;
-        let held = held.clone();
-        self.name(
-            held.var,
-            name.trim_end_matches(|c: char| c.is_ascii_digit()),
-        );
-        Some(if ty.is_ref() {
-            held.place(Access::Read).borrowed(false)
-        } else {
-            held.place(Access::Move)
-        })
-    }
-
-    /// An expression of type `ty` for the value: a variable, a literal, or failing those a guess.
-    pub fn build(&mut self, ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
-        let object = match value {
-            Value::Ref { target, .. } => target,
-            other => other,
-        };
-        if let Value::Object(sighting) = object
-            && self.guessing == 0
-            && self.replayed.contains_key(&(sighting.address as ObjectId))
-            && let Some(expr) =
-                self.attempt(|draft| draft.variable(sighting.address as ObjectId, ty))
-        {
-            return Some(expr);
-        }
-        if let Ty::Ref { mutable, target } = ty
-            && (*mutable || (self.keeps_references && !ty.is_data()))
-            && !target.is("std::path::Path")
-        {
-            return self.hoist(target, object, *mutable, typed);
-        }
-        let (subject, scope) = (self.subject, self.scope.clone());
-        self.attempt(|draft| {
-            literal::shallow(
-                subject,
-                &scope,
-                ty,
-                value,
-                typed,
-                &mut |ty, value, typed| draft.build(ty, value, typed),
-            )
-        })
-        .or_else(|| self.attempt(|draft| draft.guess(ty, value, typed)))
-    }
-
-    /// Gives a borrowed value a variable, so that it outlives the call and can be looked at afterwards.
-    fn hoist(&mut self, target: &Ty, value: &Value, mutable: bool, typed: bool) -> Option<Expr> {
-        let (ty, whole) = match target {
-            Ty::Slice(element) => {
-                match items(seen(value)).filter(|items| !items.contains(&Value::Capped)) {
-                    Some(items) => (
-                        Ty::Array(
-                            element.clone(),
-                            Box::new(Ty::Const(items.len().to_string())),
-                        ),
-                        "$0[..]",
-                    ),
-                    None => (Ty::named(VEC, [(**element).clone()]), "$0[..]"),
-                }
-            }
-            Ty::Dyn(bounds) => match self.implementor(bounds) {
-                Some(implementor) => (implementor, "$0"),
-                None => (Ty::named(BOX, [target.clone()]), "*$0"),
-            },
-            _ if target.is("str") => (Ty::plain(STRING), "$0[..]"),
-            _ => (target.clone(), "$0"),
-        };
-        let expr = self.build(&ty, value, true)?;
-        if !self.subject.can_name(&ty, &self.scope) {
-            return Some(expr.borrowed(mutable));
-        }
-        let place = Expr::Var(
-            self.push(Part::Setup, expr, ty),
-            if mutable { Access::Write } else { Access::Read },
-        );
-        Some(
-            if typed && whole != "$0" {
-                place.wrapped(whole)
-            } else {
-                place
-            }
-            .borrowed(mutable),
-        )
-    }
-
-    /// A replayed object as an argument of type `wanted`. One that no call made is built on first use.
-    fn variable(&mut self, id: ObjectId, wanted: &Ty) -> Option<Expr> {
-        if !self.held.contains_key(&id) {
-            let ty = wanted.pointee();
-            self.subject.can_name(ty, &self.scope).then_some(())?;
-            self.guessing += 1;
-            let first = self.build(ty, &self.linker.objects.all[id].first, true);
-            self.guessing -= 1;
-            let var = self.push(Part::Setup, first?, ty.clone());
-            self.held.insert(
-                id,
-                Held {
-                    var,
-                    within: String::new(),
-                    ty: ty.clone(),
-                },
-            );
-        }
-        let mut held = self.held[&id].clone();
-        (held.ty.pointee() == wanted.pointee() || matches!(wanted.pointee(), Ty::Dyn(_)))
-            .then_some(())?;
-        let shared = wanted
-            .peeled()
-            .path()
-            .filter(|path| [RC, ARC].contains(path));
-        if let Some(pointer) = shared.filter(|pointer| !held.ty.peeled().is(pointer)) {
-            let ty = Ty::named(pointer, [held.ty.clone()]);
-            let var = self.push(
-                Part::Setup,
-                held.place(Access::Move)
-                    .wrapped(&format!("{pointer}::new($0)")),
-                ty.clone(),
-            );
-            held = Held {
-                var,
-                within: String::new(),
-                ty,
-            };
-            self.held.insert(id, held.clone());
-        }
-        held.pass_as(wanted)
     }
 
     /// The recording does not show `clone`, nor copies.
@@ -561,57 +344,6 @@ impl<'a> Draft<'a> {
     }
 }
 
-impl Held {
-    fn place(&self, access: Access) -> Expr {
-        let var = Expr::Var(self.var, access);
-        if self.within.is_empty() {
-            var
-        } else {
-            var.wrapped(&format!("$0{}", self.within))
-        }
-    }
-
-    fn part(&self, path: &[Hop]) -> Option<Held> {
-        path.iter().try_fold(self.clone(), |held, hop| {
-            let Hop::Position(position) = hop else {
-                return None;
-            };
-            let (within, ty) = match held.ty.peeled() {
-                Ty::Tuple(parts) => (format!("{}.{position}", held.within), parts.get(*position)?),
-                list => (format!("{}[{position}]", held.within), list.element()?),
-            };
-            Some(Held {
-                var: held.var,
-                within,
-                ty: ty.clone(),
-            })
-        })
-    }
-
-    fn pass_as(&self, wanted: &Ty) -> Option<Expr> {
-        let lent = |mutable: bool| {
-            let place = self.place(if mutable { Access::Write } else { Access::Read });
-            if self.ty.is_ref() {
-                place
-            } else {
-                place.borrowed(mutable)
-            }
-        };
-        Some(match (wanted, wanted.path()) {
-            (Ty::Ref { mutable, .. }, _) => lent(*mutable),
-            (_, Some(PIN)) if wanted.inside(&[PIN])?.is_ref() => {
-                lent(true).wrapped("std::pin::Pin::new($0)")
-            }
-            (_, Some(RC | ARC)) => self.place(Access::Read).wrapped("$0.clone()"),
-            (_, Some(BOX)) if !self.ty.is(BOX) => self.place(Access::Move).wrapped("Box::new($0)"),
-            _ if self.ty.is_ref() || self.within.ends_with(']') => {
-                self.place(Access::Read).wrapped("$0.clone()")
-            }
-            _ => (self.ty == *wanted || wanted.is(BOX)).then(|| self.place(Access::Move))?,
-        })
-    }
-}
-
 /// An integer or a text in a result, and the variants around it.
 fn handle_in(result: &Value) -> Option<(Vec<Hop>, &Value)> {
     match result {
@@ -623,62 +355,4 @@ fn handle_in(result: &Value) -> Option<(Vec<Hop>, &Value)> {
         }
         _ => None,
     }
-}
-
-/// Unwraps the variants that `path` starts with, and counts them.
-pub(super) fn unwrap(
-    subject: &Subject,
-    mut expr: Expr,
-    mut ty: Ty,
-    path: &[Hop],
-) -> Option<(Expr, Ty, usize)> {
-    let variants = path.iter().map_while(|hop| {
-        if let Hop::Variant(name) = hop {
-            Some(name)
-        } else {
-            None
-        }
-    });
-    let mut count = 0;
-    for variant in variants {
-        let (rust, inner) = unwrapping(subject, &ty, last_segment(variant))?;
-        (expr, ty, count) = (expr.wrapped(rust), inner, count + 1);
-    }
-    Some((expr, ty, count))
-}
-
-/// How to get the payload of a variant out of an `Option` or a `Result`, and its type.
-pub fn unwrapping(subject: &Subject, ty: &Ty, variant: &str) -> Option<(&'static str, Ty)> {
-    let args = ty.type_args();
-    // `unwrap` wants to print the other side.
-    let is_printable = |other: Option<&&Ty>| {
-        other.is_none_or(|other| {
-            !other.any(&|part| {
-                matches!(part, Ty::Impl(_) | Ty::Other(_))
-                    && !matches!(part, Ty::Other(text) if text.contains("Error"))
-                    || subject.index.type_def(part).is_some() && !subject.implements(part, "Debug")
-            })
-        })
-    };
-    let (rust, inner) = match (ty.path()?, variant) {
-        (OPTION, "Some") => ("$0.unwrap()", args.first()?),
-        (RESULT, "Ok") => (
-            if is_printable(args.get(1)) {
-                "$0.unwrap()"
-            } else {
-                "$0.ok().unwrap()"
-            },
-            args.first()?,
-        ),
-        (RESULT, "Err") => (
-            if is_printable(args.first()) && !args.first()?.may_borrow() {
-                "$0.unwrap_err()"
-            } else {
-                "$0.err().unwrap()"
-            },
-            args.get(1)?,
-        ),
-        _ => return None,
-    };
-    Some((rust, (*inner).clone()))
 }
