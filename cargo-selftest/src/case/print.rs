@@ -55,7 +55,7 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
 
 /// Operators, ranges and closures, which bind more loosely than a method call.
 fn is_infix(rust: &str) -> bool {
-    ["$0 ", "$0..", "..", "|"]
+    ["$0 ", "$0..", "..", "|", "std::time::UNIX_EPOCH +"]
         .iter()
         .any(|start| rust.starts_with(start))
 }

@@ -84,61 +84,68 @@ impl<'a> Probe<'a> {
         true
     }
 
-    fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
-        let (subject, lab, metadata) = (self.subject, self.lab, &self.cargo.workspace.metadata);
-        let refused = |fault| {
-            Ok(Run {
-                steps: Vec::new(),
-                fault: Some(fault),
-            })
-        };
+    /// What to send for a case, up to its first step that cannot run, and why that one cannot.
+    fn orders<'c>(&self, case: &'c Case, request: Request) -> (Vec<Order<'c>>, Option<Fault>) {
         let Some(drops) = case.drops() else {
-            return refused(Fault::Misfit);
+            return (Vec::new(), Some(Fault::Misfit));
         };
         let may_do_io = |call: &str| {
-            subject
+            self.subject
                 .function(call)
                 .is_none_or(|function| function.may_do_io)
         };
-        if !lab.sandbox.is_confined() && case.calls().any(may_do_io) {
-            return refused(Fault::Attempt(
-                "may do I/O, and this system cannot confine it".to_owned(),
-            ));
+        if !self.lab.sandbox.is_confined() && case.calls().any(may_do_io) {
+            return (
+                Vec::new(),
+                Some(Fault::Attempt(
+                    "may do I/O, and this system cannot confine it".to_owned(),
+                )),
+            );
         }
-        let program = &mut self.programs[usize::from(case.scope.is_some())];
-        let (world, measure) = match request {
-            Request::Screen | Request::Measure => (0, true),
-            Request::Observe { world } | Request::Alone { world } => (world, false),
-        };
-        let (target, mut orders, mut broken) = (case.target(), Vec::new(), None);
-        for (position, (step, dropped_after)) in case.steps.iter().zip(&drops).enumerate() {
+        let driver = &self.programs[usize::from(case.scope.is_some())].driver;
+        let (target, mut orders) = (case.target(), Vec::new());
+        for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
             let show = request != Request::Screen || position == target;
-            match program.driver.lookup(case, step) {
+            let measure = show && matches!(request, Request::Screen | Request::Measure);
+            match driver.lookup(case, step) {
                 Ok(shape) => orders.push(Order {
                     step,
                     shape,
                     show,
-                    measure: measure && show,
+                    measure,
                     dropped_after,
                 }),
-                Err(error) => {
-                    broken = Some(Fault::DoesNotCompile(error));
-                    break;
-                }
+                Err(error) => return (orders, Some(Fault::DoesNotCompile(error))),
             }
         }
-        let is_alone = matches!(request, Request::Alone { .. });
-        let resident = if is_alone {
-            None
-        } else {
-            program.workers[world].take()
+        (orders, None)
+    }
+
+    /// Lends `work` a worker that suits the request, which is a new one if the last is spoiled.
+    fn with_worker<T>(
+        &mut self,
+        is_inside: bool,
+        request: Request,
+        work: impl FnOnce(&mut Worker, &mut Locator) -> T,
+    ) -> Result<T> {
+        let (program, metadata) = (
+            &mut self.programs[usize::from(is_inside)],
+            &self.cargo.workspace.metadata,
+        );
+        let (world, is_alone) = match request {
+            Request::Screen | Request::Measure => (0, false),
+            Request::Observe { world } => (world, false),
+            Request::Alone { world } => (world, true),
         };
-        let mut worker = match resident.filter(Worker::is_usable) {
+        let mut worker = match program.workers[world]
+            .take_if(|_| !is_alone)
+            .filter(Worker::is_usable)
+        {
             Some(worker) => worker,
             None => {
                 let wants_blocks = world == 0 && program.image.is_none();
                 let (worker, blocks) =
-                    Worker::start(&lab.sandbox, &program.path, world, wants_blocks)?;
+                    Worker::start(&self.lab.sandbox, &program.path, world, wants_blocks)?;
                 if wants_blocks && blocks.is_empty() {
                     return Err(Error::new(
                         "the probe was built without coverage hooks",
@@ -150,26 +157,40 @@ impl<'a> Probe<'a> {
                 worker
             }
         };
+        let local_paths = [
+            metadata.target_directory.as_str(),
+            metadata.workspace_root.as_str(),
+        ];
         let mut locator = Locator {
-            subject,
+            subject: self.subject,
             sites: &mut self.sites,
             image: program.image.as_mut(),
-            local_paths: [
-                metadata.target_directory.as_str(),
-                metadata.workspace_root.as_str(),
-            ],
+            local_paths,
             world,
         };
-        let mut run = worker.run(case, &orders, step_by_step, &mut locator);
+        let result = work(&mut worker, &mut locator);
         if !is_alone {
             program.workers[world] = Some(worker);
-        } else if let Some(attempt) = worker.late_attempt() {
-            run.steps.truncate(target);
-            run.fault = Some(Fault::Attempt(attempt));
         }
+        Ok(result)
+    }
+
+    fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
+        let (orders, broken) = self.orders(case, request);
+        let run = self.with_worker(case.scope.is_some(), request, |worker, locator| {
+            let mut run = worker.run(case, &orders, step_by_step, locator);
+            if let Some(attempt) = matches!(request, Request::Alone { .. })
+                .then(|| worker.late_attempt())
+                .flatten()
+            {
+                run.steps.truncate(case.target());
+                run.fault = Some(Fault::Attempt(attempt));
+            }
+            run
+        })?;
         Ok(Run {
             fault: run.fault.or(broken),
-            steps: run.steps,
+            ..run
         })
     }
 
@@ -268,6 +289,29 @@ impl Executor for Probe<'_> {
                 .unwrap_or(run));
         }
         Ok(run)
+    }
+
+    fn screen_together(&mut self, cases: &[&Case]) -> Result<Option<Vec<Run>>> {
+        let is_inside = cases.iter().any(|case| case.scope.is_some());
+        if cases.iter().any(|case| case.scope.is_some() != is_inside) {
+            return Ok(None);
+        }
+        let (orders, broken): (Vec<_>, Vec<_>) = cases
+            .iter()
+            .map(|case| self.orders(case, Request::Screen))
+            .unzip();
+        let runs = self.with_worker(is_inside, Request::Screen, |worker, locator| {
+            worker.run_together(cases, &orders, locator)
+        })?;
+        Ok(runs.map(|runs| {
+            runs.into_iter()
+                .zip(broken)
+                .map(|(run, broken)| Run {
+                    fault: run.fault.or(broken),
+                    ..run
+                })
+                .collect()
+        }))
     }
 
     fn function_at(&self, site: SiteId) -> Option<&str> {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
+use fnv::FnvHashMap;
 
 use super::run::SiteId;
 use super::wire::Interpreter;
@@ -44,8 +45,8 @@ pub struct Image {
     /// The first block of each function, with the function's address.
     functions: Vec<(u32, u32)>,
     block_count: u32,
-    edges: HashMap<u32, Option<SiteId>>,
-    comparisons: HashMap<u32, Option<SiteId>>,
+    edges: FnvHashMap<u32, Option<SiteId>>,
+    comparisons: FnvHashMap<u32, Option<SiteId>>,
 }
 
 impl Image {
@@ -59,8 +60,8 @@ impl Image {
                 .zip(blocks)
                 .filter(|&(_, address)| address != 0)
                 .collect(),
-            edges: HashMap::new(),
-            comparisons: HashMap::new(),
+            edges: FnvHashMap::default(),
+            comparisons: FnvHashMap::default(),
         })
     }
 }

@@ -21,7 +21,7 @@ pub struct Order<'a> {
     pub shape: usize,
     pub show: bool,
     pub measure: bool,
-    pub dropped_after: &'a [usize],
+    pub dropped_after: Vec<usize>,
 }
 
 pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool) -> Vec<u8> {

@@ -20,6 +20,8 @@ const START_PATIENCE: Duration = Duration::from_secs(60);
 /// How long threads that a case left running are watched.
 const AFTERMATH: Duration = Duration::from_millis(250);
 const LONGEST_REPLY: u32 = 64 << 20;
+/// What a socket surely holds. With more, both ends could wait for the other to read.
+const LONGEST_UNREAD: usize = 64 << 10;
 /// The probe leaks the data that it is fed.
 const MOST_BYTES_FED: usize = 64 << 20;
 
@@ -84,6 +86,10 @@ impl Worker {
     fn exchange(&mut self, message: &[u8]) -> io::Result<Vec<u8>> {
         self.bytes_fed += message.len();
         self.socket.get_mut().write_all(&wire::framed(message))?;
+        self.receive()
+    }
+
+    fn receive(&mut self) -> io::Result<Vec<u8>> {
         let mut length = [0; 4];
         self.socket.read_exact(&mut length)?;
         let mut reply = vec![0; u32::from_le_bytes(length).min(LONGEST_REPLY) as usize];
@@ -143,6 +149,33 @@ impl Worker {
                 ..run
             };
         }
+    }
+
+    /// `None` if a case tried I/O, hung or crashed, which would leave the others in doubt.
+    pub fn run_together(
+        &mut self,
+        cases: &[&Case],
+        orders: &[Vec<Order>],
+        interpreter: &mut dyn Interpreter,
+    ) -> Option<Vec<Run>> {
+        let requests: Vec<u8> = cases
+            .iter()
+            .zip(orders)
+            .flat_map(|(case, orders)| wire::framed(&wire::request(case, orders, false)))
+            .collect();
+        (requests.len() <= LONGEST_UNREAD).then_some(())?;
+        self.bytes_fed += requests.len();
+        self.is_spoiled = true;
+        self.socket.get_mut().write_all(&requests).ok()?;
+        let runs = orders.iter().map(|orders| {
+            let mut run = Run::default();
+            Reply(&self.receive().ok()?)
+                .read_into(&mut run, orders, interpreter)?
+                .then_some(run)
+        });
+        let runs = runs.collect::<Option<_>>()?;
+        self.is_spoiled = false;
+        self.guest.take_attempt().is_none().then_some(runs)
     }
 
     /// What the threads that a case left behind go on to try.

@@ -59,9 +59,7 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
     }
     match (root, name) {
         ("std", "Duration") => duration(view),
-        ("std", "SystemTime") => Some(
-            duration(view)?.wrapped("std::time::SystemTime::UNIX_EPOCH.checked_add($0).unwrap()"),
-        ),
+        ("std", "SystemTime") => Some(duration(view)?.wrapped("std::time::UNIX_EPOCH + $0")),
         ("std", "PathBuf" | "OsString") | ("camino", "Utf8PathBuf") => string().map(from),
         ("std", "CString") => Some(string()?.wrapped("std::ffi::CString::new($0).unwrap()")),
         ("std", "PhantomData" | "PhantomPinned") => Some(Expr::form(path, [])),

@@ -40,7 +40,7 @@ const LONG_CASES: usize = 48;
 /// For each service, how many of its calls are tried with invented arguments.
 const INVENTED_CALLS: usize = 200;
 /// For each service, how many steps are tried before only a sample of its calls is.
-const STEP_BUDGET: usize = 1_000_000;
+const STEP_BUDGET: usize = 400_000;
 
 pub struct Candidate {
     pub case: Case,

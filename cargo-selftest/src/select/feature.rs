@@ -22,9 +22,12 @@ pub enum Feature {
     Variety(u64),
 }
 
+/// How many different numeric results of one service count as variety.
+const RESULT_KINDS: u64 = 11;
+
 pub type Features = BTreeSet<Feature>;
 
-fn hash(value: impl Hash) -> u64 {
+pub fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(value)
 }
 
@@ -52,7 +55,7 @@ impl Feature {
 }
 
 /// The features of the steps that `counts`.
-pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Features {
+pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
     let mut features = Vec::new();
     for (position, step) in case
         .steps
@@ -107,7 +110,7 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Feature
                     .iter()
                     .any(|hit| matches!(hit, Hit::Edge { count: 2.., .. }))
         }) {
-            note(hash(number));
+            note(hash(number) % RESULT_KINDS);
         }
         if is_target && step.expr.vars().any(|(_, access)| access == Access::Write) {
             context_kinds(
@@ -118,7 +121,7 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Feature
             );
         }
     }
-    features.into_iter().collect()
+    features
 }
 
 fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {

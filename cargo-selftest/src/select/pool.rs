@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use fnv::FnvHashMap;
+
 use super::feature::{self, Feature, Features};
 use crate::case::{Case, print};
 use crate::exit::Result;
@@ -26,7 +28,9 @@ pub struct Scored {
 #[derive(Default)]
 pub struct Pool {
     /// The simplest case with the feature, and the one that has most besides.
-    champions: HashMap<Feature, [Rc<Scored>; 2]>,
+    champions: FnvHashMap<Feature, [Rc<Scored>; 2]>,
+    /// For each set of features, the cost and fingerprint of the simplest case that has it.
+    simplest: FnvHashMap<u64, (usize, u64)>,
     trouble: HashMap<String, usize>,
     pub rejects: BTreeMap<String, Reject>,
 }
@@ -35,24 +39,30 @@ pub fn is_too_long(case: &Case) -> bool {
     case.calls().count() > MOST_SETUP_CALLS
 }
 
-/// The features of the target, if the case runs as a test of it could.
+type Screened = std::result::Result<Vec<Feature>, Run>;
+
+/// The features of the target, if the case ran as a test of it could.
+fn judge(case: &Case, may_panic: bool, run: Run) -> Screened {
+    let target = case.target();
+    let is_expected =
+        may_panic && run.steps.len() == target && matches!(run.fault, Some(Fault::Panicked { .. }));
+    if run.fault.is_none() || is_expected {
+        Ok(feature::of_run(case, &run, |position| position == target))
+    } else {
+        Err(run)
+    }
+}
+
 pub fn screen(
     executor: &mut dyn Executor,
     case: &Case,
     may_panic: bool,
 ) -> Result<std::result::Result<Features, Run>> {
-    let (run, target) = (executor.run(case, Request::Screen)?, case.target());
-    let is_expected =
-        may_panic && run.steps.len() == target && matches!(run.fault, Some(Fault::Panicked { .. }));
-    Ok(if run.fault.is_none() || is_expected {
-        Ok(feature::of_run(case, &run, |position| position == target))
-    } else {
-        Err(run)
-    })
+    Ok(judge(case, may_panic, executor.run(case, Request::Screen)?).map(Features::from_iter))
 }
 
 impl Scored {
-    pub fn new(candidate: Candidate, features: Features) -> Scored {
+    fn new(candidate: Candidate) -> Scored {
         let case = &candidate.case;
         let length: usize = case
             .steps
@@ -66,7 +76,7 @@ impl Scored {
         Scored {
             fingerprint: case.fingerprint(),
             candidate,
-            features,
+            features: Features::new(),
             cost,
         }
     }
@@ -88,31 +98,52 @@ impl Scored {
 }
 
 impl Pool {
-    /// The executor must be prepared for the candidate.
+    /// The executor must be prepared for the candidates.
     pub fn offer(
         &mut self,
         executor: &mut dyn Executor,
-        mut candidate: Candidate,
+        mut candidates: Vec<Candidate>,
         has_tokio: bool,
     ) -> Result<()> {
-        let service = candidate.case.service.clone();
-        if self
-            .trouble
-            .get(&service)
-            .is_some_and(|&trouble| trouble >= MOST_TROUBLE)
-        {
-            return Ok(());
+        candidates.retain(|candidate| !self.is_given_up(&candidate.case));
+        let cases: Vec<&Case> = candidates.iter().map(|candidate| &candidate.case).collect();
+        let mut runs = executor.screen_together(&cases)?.into_iter().flatten();
+        for candidate in candidates {
+            match runs.next() {
+                Some(run) => self.weigh(executor, candidate, run, has_tokio)?,
+                None if self.is_given_up(&candidate.case) => {}
+                None => {
+                    let run = executor.run(&candidate.case, Request::Screen)?;
+                    self.weigh(executor, candidate, run, has_tokio)?;
+                }
+            }
         }
-        let mut outcome = screen(executor, &candidate.case, candidate.may_panic)?;
+        Ok(())
+    }
+
+    fn is_given_up(&self, case: &Case) -> bool {
+        self.trouble
+            .get(&case.service)
+            .is_some_and(|&trouble| trouble >= MOST_TROUBLE)
+    }
+
+    fn weigh(
+        &mut self,
+        executor: &mut dyn Executor,
+        mut candidate: Candidate,
+        mut run: Run,
+        has_tokio: bool,
+    ) -> Result<()> {
         if has_tokio
-            && matches!(&outcome, Err(Run { fault: Some(Fault::Panicked { message, .. }), .. }) if message.contains("Tokio"))
+            && matches!(&run.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
         {
             candidate.case.on_tokio = true;
-            outcome = screen(executor, &candidate.case, candidate.may_panic)?;
+            run = executor.run(&candidate.case, Request::Screen)?;
         }
-        match outcome {
-            Ok(features) => self.keep(Rc::new(Scored::new(candidate, features))),
+        match judge(&candidate.case, candidate.may_panic, run) {
+            Ok(features) => self.keep(Scored::new(candidate), features),
             Err(mut run) => {
+                let service = candidate.case.service.clone();
                 *self.trouble.entry(service.clone()).or_default() += match run.fault {
                     Some(Fault::Hung) => HANG_TROUBLE,
                     Some(Fault::Crashed) => HANG_TROUBLE / 8,
@@ -130,7 +161,19 @@ impl Pool {
         Ok(())
     }
 
-    fn keep(&mut self, scored: Rc<Scored>) {
+    fn keep(&mut self, mut scored: Scored, features: Vec<Feature>) {
+        // Most calls of a loop do just what a simpler one did.
+        let signature = features
+            .iter()
+            .map(|feature| feature::hash(feature).wrapping_pow(2))
+            .fold(0, u64::wrapping_add);
+        let simplest = self.simplest.entry(signature).or_insert((usize::MAX, 0));
+        if *simplest < (scored.cost, scored.fingerprint) {
+            return;
+        }
+        *simplest = (scored.cost, scored.fingerprint);
+        scored.features = features.into_iter().collect();
+        let scored = Rc::new(scored);
         for feature in &scored.features {
             let holders = self
                 .champions

@@ -19,6 +19,8 @@ use crate::suite::{self, Standing, Test, naming};
 
 /// How many candidates are held in memory before they are run.
 const BATCH: usize = 40_000;
+/// How many are sent to the probe at once.
+const IN_FLIGHT: usize = 64;
 /// How many shapes of step one service's candidates may add to the probe.
 const SHAPES_PER_SERVICE: usize = 120;
 /// How often another candidate is tried for what a refused one would have covered.
@@ -199,8 +201,15 @@ impl<'a> Grower<'_, 'a> {
                 });
                 probe.prepare(&mut std::iter::empty())?;
                 reporter.progress("Replaying", Some(candidates.len()), |bar| {
-                    bar.wrap_iter(candidates.into_iter())
-                        .try_for_each(|candidate| pool.offer(probe, candidate, subject.has_tokio))
+                    let mut waiting = bar.wrap_iter(candidates.into_iter()).peekable();
+                    while waiting.peek().is_some() {
+                        pool.offer(
+                            probe,
+                            waiting.by_ref().take(IN_FLIGHT).collect(),
+                            subject.has_tokio,
+                        )?;
+                    }
+                    Ok(())
                 })
             },
         );

@@ -64,7 +64,9 @@ impl Draft<'_> {
             )
         })?;
         let hoisted = expr
-            .vars()
+            .referent()
+            .into_iter()
+            .flat_map(Expr::vars)
             .map(|(var, _)| var)
             .filter(|&var| var as usize >= steps)
             .last();
