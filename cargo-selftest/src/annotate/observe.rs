@@ -85,8 +85,16 @@ pub fn needs<'a>(
                 .def(&path)
                 .and_then(|def| def.path.last())
                 .map_or(last_segment(&path), String::as_str);
+            // A hand-written `Debug` may round `Size(1536)` to "1.5 KiB". One that hides text may hide a secret.
+            let context = resolver.context(entry);
+            let is_open_numbers = matches!(entry.item, Item::Struct(_))
+                && !fields.is_empty()
+                && fields
+                    .iter()
+                    .all(|field| !is_private(&field) && context.ty(&field.ty).is_scalar());
             let is_shown = (always("Debug") || always("Serialize"))
                 && !is_generic
+                && !(derives("Debug").is_none() && is_open_numbers)
                 && !unsafe_to_format.contains(name);
             if !is_observed && is_shown {
                 continue;
@@ -95,7 +103,6 @@ pub fn needs<'a>(
                 needs.derive.push(entry);
             }
             // Only `Observe` looks at the fields one by one.
-            let context = resolver.context(entry);
             unvisited.extend(fields.iter().map(|field| context.ty(&field.ty)));
         }
     }

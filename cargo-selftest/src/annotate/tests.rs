@@ -145,7 +145,7 @@ fn derives_observe_only_where_needed() {
     check_annotations(
         false,
         r#"+#[selftest::service]
-pub fn f(_: Bare, _: Shown, _: Option<Generic<u8>>, _: Locks, _: Sometimes) {}
+pub fn f(_: Bare, _: Shown, _: Option<Generic<u8>>, _: Locks, _: Sometimes, _: Size, _: Key) {}
 /// Docs.
 +#[derive(selftest::Observe)]
 pub struct Bare(Field);
@@ -164,6 +164,11 @@ pub struct Locks;
 +#[derive(selftest::Observe)]
 pub struct Sometimes;
 pub struct Unused;
++#[derive(selftest::Observe)]
+pub struct Size(pub u64);
+impl std::fmt::Debug for Size {}
+pub struct Key(pub String);
+impl std::fmt::Debug for Key {}
 "#,
     );
 }

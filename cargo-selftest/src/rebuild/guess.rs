@@ -98,6 +98,12 @@ impl Draft<'_> {
                     .then(|| self.without_arguments(ty))
                     .flatten()
             })
+            // Recorded values can be extreme, so half the variants start with small ones.
+            .or_else(|| {
+                self.attempt(|draft| {
+                    (draft.recipe.variant >= 2).then(|| draft.sample(ty, value, typed))?
+                })
+            })
             .or_else(|| self.attempt(|draft| draft.known_way(ty, None)))
             .or_else(|| self.attempt(|draft| draft.sample(ty, value, typed)))
             .or_else(|| self.without_arguments(ty))

@@ -300,7 +300,7 @@ impl Inspection<'_> {
                     self.look.clone(),
                 ),
             );
-            if has_display || variant.style == Style::Unit {
+            if has_display || is_nested || variant.style == Style::Unit {
                 return;
             }
         } else if !self.further.is_empty() && (has_display || !definition.is_enum) {
