@@ -2,7 +2,7 @@
 
 use crate::project::{Project, assert_has, assert_has_code};
 
-const EXPECTED: [&str; 28] = [
+const EXPECTED: [&str; 30] = [
     r#"assert_eq!(initials("Ada Lovelace"), "AL");"#,
     "assert_eq!(doubled(21), 42);",
     "extremes(u128::MAX, 0.0, &[255, 254]), (u128::MAX, -0.0, vec![254, 255])",
@@ -21,6 +21,8 @@ const EXPECTED: [&str; 28] = [
     "assert_eq!(bucket(287_654), 0);",
     r#"#[should_panic(expected = "nobody to share with")]"#,
     "assert_eq!(padded(",
+    "pair.0.send(4); assert_eq!(pair.1.receive(), Some(4));",
+    "assert_eq!(adder(5)(2), 7);",
     "assert_eq!(-Money(2), Money(-2));",
     "Money(5) + money, Money(3)",
     r#"assert_eq!(format!("{:*>8}", money), "***12.50");"#,

@@ -216,6 +216,7 @@ impl<'a> Linker<'a> {
         });
         let lenders = self.apply_changes(&this, &sighted, &call.after, moment);
         if depth <= DEEPEST_BIRTH {
+            let first_born = self.objects.all.len();
             self.note_births(
                 &this,
                 &this.result,
@@ -224,6 +225,28 @@ impl<'a> Linker<'a> {
                 (&sighted, &lenders),
                 moment,
             );
+            // The two ends of a channel, or a handle and what it was taken from.
+            if this
+                .instance
+                .result
+                .any(&|part| self.subject.is_shared_mutable(part))
+            {
+                let born = first_born..self.objects.all.len();
+                let is_shared = |position: usize| {
+                    self.subject
+                        .is_shared_mutable(&this.instance.params[position])
+                };
+                let sources = sighted.iter().filter(|(position, ..)| {
+                    is_shared(*position) && this.instance.params[*position].is_ref()
+                });
+                let family: Vec<ObjectId> =
+                    born.clone().chain(sources.map(|&(_, id, _)| id)).collect();
+                for &id in family.iter().filter(|id| born.contains(id)) {
+                    self.objects.all[id]
+                        .lenders
+                        .extend(family.iter().filter(|&&other| other != id));
+                }
+            }
         }
         played.push(this);
     }

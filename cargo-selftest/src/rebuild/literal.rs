@@ -309,6 +309,9 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
                         format!("{}::from($0)", type_as_prefix(ty))
                     })
                 }
+                expr if typed && matches!(target, Ty::Dyn(_)) => {
+                    expr.wrapped(&format!("{path}::new($0) as {ty}"))
+                }
                 expr => expr.wrapped(&format!("{path}::new($0)")),
             },
         }),

@@ -26,7 +26,7 @@ pub struct Tracked {
     /// How it looked when it was first seen.
     pub first: Value,
     pub history: Vec<Change>,
-    /// The objects that it can change, because it holds a mutable borrow of them.
+    /// The objects that it can change: those that it borrows mutably, or that were made with it and share its state.
     pub lenders: Vec<ObjectId>,
     /// The outermost call that it was first seen in, if it was not an argument or result of that call.
     pub local_to: Option<u64>,
@@ -171,7 +171,7 @@ impl Objects {
         moment: Moment,
     ) -> Option<(ObjectId, Vec<(String, Value)>)> {
         let of_type = self.by_type.get(&sighting.type_name)?;
-        let likeness = |id: &ObjectId| self.all[*id].likeness(sighting);
+        let likeness = |id: &ObjectId| self.all[*id].likeness(sighting, nature);
         let is_reachable = |id: &ObjectId| {
             self.all[*id]
                 .local_to
@@ -224,11 +224,13 @@ impl Objects {
 
 impl Tracked {
     /// In percent. Zero if the views differ; below 100 if only the bytes do, as padding may after a move.
-    fn likeness(&self, sighting: &Object) -> usize {
+    fn likeness(&self, sighting: &Object, nature: &Nature) -> usize {
         let Some((print, view)) = &self.state else {
             return 0;
         };
-        let both_seen = *view != Value::Opaque && sighting.view != Value::Opaque;
+        // Another handle may have changed what a shared object shows.
+        let both_seen =
+            !nature.shared_mutable && *view != Value::Opaque && sighting.view != Value::Opaque;
         if both_seen && *view != sighting.view {
             return 0;
         }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, Hash};
 
 use selftest::value::Value;
 
-use crate::case::{Access, Case, Expr, Part};
+use crate::case::{Access, Case, Expr, Part, Step};
 use crate::probe::{Fault, Hit, Run, SiteId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -150,8 +150,13 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
 
 /// For a call that changes an object: what was done to it last, and with what kinds of number.
 fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut dyn FnMut(u64)) {
+    let receiver = case.steps[target].expr.vars().next().map(|(var, _)| var);
+    let is_on_receiver = |step: &&Step| {
+        Some(step.id) == receiver || step.expr.vars().any(|(var, _)| Some(var) == receiver)
+    };
     let mut earlier = case.steps[..target]
         .iter()
+        .filter(is_on_receiver)
         .filter_map(|step| step.expr.calls().next_back());
     // What a setter leaves does not depend on what came before.
     if !case.steps[target].ty.is_ref() {

@@ -143,6 +143,9 @@ fn name_for(step: &Step) -> String {
         _ if ty.is(STRING) || ty.is("str") => "text".to_owned(),
         _ if ty.element().is_some() => "list".to_owned(),
         Some(path) if path.contains("::") => last_segment(path).to_owned(),
+        _ if step.part == Part::Setup && matches!(ty, Ty::Tuple(parts) if parts.len() == 2) => {
+            "pair".to_owned()
+        }
         _ if step.part == Part::Setup => "value".to_owned(),
         _ => "result".to_owned(),
     }

@@ -3,7 +3,7 @@
 use selftest::value::Value;
 
 use crate::case::helpers::SORTED;
-use crate::case::{Access, Expr, print};
+use crate::case::{Access, Expr, Form, print};
 use crate::index::Style;
 use crate::oracle::Prying;
 use crate::oracle::observers::{self};
@@ -39,6 +39,9 @@ impl Inspection<'_> {
             _ if is_owned && (seen.is_iterator || self.subject.implements(&ty, "Iterator")) => {
                 self.then(BOUNDED, Access::Move, same)
             }
+            _ if self.call_of_closure().is_some() => self
+                .further
+                .extend(self.call_of_closure().map(|call| (call, same))),
             _ if is_anonymous && seen.displayable => {
                 self.then("$0.to_string()", Access::Read, same)
             }
@@ -79,6 +82,50 @@ impl Inspection<'_> {
                 _ => {}
             },
         }
+    }
+
+    /// A call of the closure that the step returns, on small made-up arguments.
+    fn call_of_closure(&self) -> Option<Expr> {
+        let Expr::Form(form) = &self.work.case.step(self.id)?.expr else {
+            return None;
+        };
+        let (Ty::Impl(bounds) | Ty::Dyn(bounds)) = self
+            .subject
+            .function(form.calls.as_ref()?)?
+            .result
+            .pointee()
+        else {
+            return None;
+        };
+        let inputs = &bounds
+            .iter()
+            .find_map(|bound| bound.callable.as_ref())?
+            .inputs;
+        let samples = [
+            Value::Int(2),
+            Value::Float(1.5_f64.to_bits()),
+            Value::Str("apple".to_owned()),
+            Value::Char('a'),
+            Value::Bool(true),
+        ];
+        let data = |ty: &Ty| {
+            Some(Expr::Data {
+                value: samples
+                    .iter()
+                    .find_map(|sample| literal::conform(ty, sample))?,
+                ty: ty.clone(),
+                typed: false,
+            })
+        };
+        let args: Vec<Expr> = inputs
+            .iter()
+            .map(|ty| data(ty).filter(|_| ty.is_data()))
+            .collect::<Option<_>>()?;
+        let rust = format!("$0({})", Form::holes(1..args.len() + 1));
+        Some(Expr::form(
+            rust,
+            [self.object(Access::Move)].into_iter().chain(args),
+        ))
     }
 
     fn unwrap(&mut self, variant: &str, is_owned: bool) {

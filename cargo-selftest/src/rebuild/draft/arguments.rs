@@ -168,7 +168,15 @@ impl Draft<'_> {
             _ if target.is("str") => (Ty::plain(STRING), "$0[..]"),
             _ => (target.clone(), "$0"),
         };
-        let expr = self.build(&ty, value, true)?;
+        // What stands in for a writer starts out empty.
+        let is_sink =
+            matches!(target, Ty::Dyn(bounds) if bounds.iter().any(|bound| bound.name() == "Write"));
+        let empty = if ty.is(STRING) {
+            Value::Str(String::new())
+        } else {
+            Value::Seq(Vec::new())
+        };
+        let expr = self.build(&ty, if is_sink { &empty } else { value }, true)?;
         if !self.subject.can_name(&ty, &self.scope) {
             return Some(expr.borrowed(mutable));
         }
