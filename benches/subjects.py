@@ -31,6 +31,8 @@ class Subject:
     name: str
     version: str
     shard: str = "0/1"
+    # What the crate's own tests catch, and of how many, as subjects.tsv has it.
+    own: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def caught(subject: Subject, crate: Path, label: str, extra: Sequence[str]) -> t
 def measure(subject: Subject, work: Path, skip: Sequence[str]) -> dict[str, str]:
     crate = fetch(subject, work)
     own_seconds, warnings = own_tests(crate)
-    own = None if {"mutants", "own-mutants"} & {*skip} else caught(subject, crate, "own", [])
+    own = None if "mutants" in skip else subject.own or caught(subject, crate, "own", [])
     run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
     run(["cargo", "test", "--no-run"], crate)
     generated = run([*COMMAND, "generate", "--message-format=json"], crate)
@@ -158,22 +160,27 @@ def table(rows: Sequence[dict[str, str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [*lines, [total(c) for c in columns]])
 
 
+def named(name: str, version: str, shard: str = "0/1") -> Subject:
+    return Subject(name, version, shard)
+
+
 def choose(names: Sequence[str]) -> list[Subject]:
+    listed = {}
     with (ROOT / "benches/subjects.tsv").open(newline="") as file:
-        listed = {
-            r["name"]: Subject(r["name"], r["version"], r["shard"])
-            for r in csv.DictReader(file, delimiter="\t")
-        }
+        for row in csv.DictReader(file, delimiter="\t"):
+            killed = int(row["caught"]) + int(row["timeout"])
+            own = (killed, killed + int(row["missed"]))
+            listed[row["name"]] = Subject(row["name"], row["version"], row["shard"], own)
     for name in names:
         if name not in listed and "@" not in name:
             sys.exit(f"`{name}` is not in subjects.tsv; name another crate as NAME@VERSION[@SHARD]")
-    return [listed.get(name) or Subject(*name.split("@")) for name in names or listed]
+    return [listed.get(name) or named(*name.split("@")) for name in names or listed]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crates", nargs="*", metavar="NAME[@VERSION[@SHARD]]")
-    parser.add_argument("--skip", action="append", default=[], choices=["mutants", "own-mutants", "steady"])
+    parser.add_argument("--skip", action="append", default=[], choices=["mutants", "steady"])
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "selftest-subjects")
     arguments = parser.parse_args()
     subjects = choose(arguments.crates)

@@ -110,7 +110,7 @@ impl Plan {
             dependency.push(probe);
             rustc.args([
                 "-Copt-level=0",
-                "-Cdebuginfo=1",
+                "-Cdebuginfo=line-tables-only",
                 "-Cstrip=none",
                 "-Csplit-debuginfo=off",
             ]);

@@ -1,5 +1,7 @@
 //! Small functions that a case may call. Each is written into the files that need it.
 
+/// Not a function: the probe bounds an iterator, which may not end. A test leaves the bound out.
+pub const COLLECT: &str = "$0.take(65).collect::<Vec<_>>()";
 pub const POLL: &str = "poll_once(&mut $0)";
 pub const SORTED: &str = "sorted(&$0)";
 

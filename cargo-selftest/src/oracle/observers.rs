@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::look::Look;
 use super::{Prying, Work};
+use crate::case::helpers::COLLECT;
 use crate::case::{Access, Case, Expr, MOST_CALLS, Part, Step, VarId};
 use crate::index::{Function, Role};
 use crate::rebuild::call;
@@ -267,9 +268,16 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(S
         .take(MOST_GETTERS)
         .map(|(position, function)| {
             let instance = Instance::invent(subject, position, Some(ty));
+            let call = call::unawaited(subject, &instance, vec![object.clone().borrowed(false)]);
+            // Saves a round, and with it a build of the probe.
+            let is_iterator = subject.implements(&function.result, "Iterator");
             (
                 function.name.clone(),
-                call::unawaited(subject, &instance, vec![object.clone().borrowed(false)]),
+                if is_iterator {
+                    call.wrapped(COLLECT)
+                } else {
+                    call
+                },
             )
         });
     calls.collect()

@@ -47,16 +47,35 @@ pub fn observe(
     case: &Case,
     also_alone: bool,
 ) -> Result<(Vec<Observation>, Option<Trouble>)> {
-    let together = (0..WORLDS * REPEATS).map(|run| Request::Observe {
-        world: run % WORLDS,
-    });
-    let alone = also_alone.then_some(Request::Alone {
-        world: case.fingerprint() as usize % WORLDS,
-    });
+    let mut runs = Vec::new();
+    for request in (0..WORLDS).map(|world| Request::Observe { world }) {
+        // The first run goes alone, since a case that hangs or does I/O is not worth repeating.
+        let first = executor.run(case, request)?;
+        let is_hopeless = !matches!(first.fault, None | Some(Fault::Panicked { .. }));
+        runs.push(first);
+        if is_hopeless {
+            break;
+        }
+        runs.extend(
+            match executor.run_together(&[case; REPEATS - 1], request)? {
+                Some(repeats) => repeats,
+                None => (1..REPEATS)
+                    .map(|_| executor.run(case, request))
+                    .collect::<Result<_>>()?,
+            },
+        );
+    }
+    if also_alone {
+        runs.push(executor.run(
+            case,
+            Request::Alone {
+                world: case.fingerprint() as usize % WORLDS,
+            },
+        )?);
+    }
     let mut observations: Vec<Observation> = Vec::new();
     let mut trouble: Option<Trouble> = None;
-    for (number, request) in together.chain(alone).enumerate() {
-        let run = executor.run(case, request)?;
+    for (number, run) in runs.into_iter().enumerate() {
         let (position, reject) = (run.steps.len(), run.reject(case));
         for (position, seen) in run.steps.into_iter().enumerate() {
             let Some(known) = observations.get_mut(position) else {

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
-use crate::case::{Access, Case, Expr, Scope, Step, helpers, print};
+use crate::case::{Access, Case, Expr, Part, Scope, Step, helpers, print};
 use crate::rebuild::START;
 use crate::subject::Subject;
 use crate::suite::STD_IN_NO_STD;
-use crate::ty::joined;
+use crate::ty::{Ty, joined};
 
 /// The name of the test that serves cases.
 pub const ENTRY: &str = "selftest_probe_serves_cases";
@@ -77,8 +77,23 @@ fn body(case: &Case, step: &Step) -> String {
 }
 
 impl Driver {
+    /// Also adds a look at each variable, which the oracle will start with.
     pub fn add(&mut self, case: &Case) {
-        for step in &case.steps {
+        let used = case
+            .steps
+            .iter()
+            .filter(|step| step.part == Part::Setup && case.is_used(step.id));
+        let looks: Vec<Step> = used
+            .map(|step| {
+                Step::new(
+                    0,
+                    Part::Observer,
+                    Expr::Var(step.id, Access::Read).borrowed(false),
+                    Ty::unknown(),
+                )
+            })
+            .collect();
+        for step in case.steps.iter().chain(&looks) {
             let next = self.shapes.len();
             self.known
                 .entry((case.scope.clone(), body(case, step)))

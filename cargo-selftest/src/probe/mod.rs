@@ -291,16 +291,14 @@ impl Executor for Probe<'_> {
         Ok(run)
     }
 
-    fn screen_together(&mut self, cases: &[&Case]) -> Result<Option<Vec<Run>>> {
+    fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>> {
         let is_inside = cases.iter().any(|case| case.scope.is_some());
         if cases.iter().any(|case| case.scope.is_some() != is_inside) {
             return Ok(None);
         }
-        let (orders, broken): (Vec<_>, Vec<_>) = cases
-            .iter()
-            .map(|case| self.orders(case, Request::Screen))
-            .unzip();
-        let runs = self.with_worker(is_inside, Request::Screen, |worker, locator| {
+        let (orders, broken): (Vec<_>, Vec<_>) =
+            cases.iter().map(|case| self.orders(case, request)).unzip();
+        let runs = self.with_worker(is_inside, request, |worker, locator| {
             worker.run_together(cases, &orders, locator)
         })?;
         Ok(runs.map(|runs| {

@@ -17,8 +17,8 @@ pub trait Executor {
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run>;
 
-    /// Screens many cases without waiting for each. `None` if that did not go well, and they must be run one by one.
-    fn screen_together(&mut self, cases: &[&Case]) -> Result<Option<Vec<Run>>>;
+    /// Runs many cases without waiting for each. `None` if that did not go well, and they must be run one by one.
+    fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>>;
 
     /// The function of the crate that a site is in.
     fn function_at(&self, site: SiteId) -> Option<&str>;

@@ -350,6 +350,9 @@ pub fn stand_in(
         "std::io::Read" | "std::io::BufRead" | "std::io::Seek" => {
             Some(Ty::named("std::io::Cursor", [bytes()]))
         }
+        "std::future::Future" => {
+            item_of(bound).map(|output| Ty::named("std::future::Ready", [concrete(output)]))
+        }
         "std::io::Write" => Some(bytes()),
         "std::fmt::Write" => Some(Ty::plain(STRING)),
         "std::hash::Hasher" => Some(Ty::plain("std::hash::DefaultHasher")),

@@ -14,7 +14,7 @@ use crate::subject::Subject;
 use crate::ty::Ty;
 
 /// Once this many objects are tracked, they are all forgotten, to bound the memory.
-const MOST_OBJECTS: usize = 60_000;
+const MOST_OBJECTS: usize = 30_000;
 /// An object that took more calls than this to make is treated as if nobody made it.
 const DEEPEST_BIRTH: usize = 200;
 /// How many ways to make each type are remembered.

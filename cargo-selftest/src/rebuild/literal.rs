@@ -315,6 +315,7 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
                 expr => expr.wrapped(&format!("{path}::new($0)")),
             },
         }),
+        "std::future::Ready" => Some(inner(first?, value, true)?.wrapped("std::future::ready($0)")),
         COW => Some(
             inner(&first?.clone().borrowed(false), value, true)?
                 .wrapped("std::borrow::Cow::Borrowed($0)"),

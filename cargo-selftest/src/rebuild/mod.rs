@@ -39,8 +39,11 @@ const VARIANTS: usize = 4;
 const LONG_CASES: usize = 48;
 /// For each service, how many of its calls are tried with invented arguments.
 const INVENTED_CALLS: usize = 200;
-/// For each service, how many steps are tried before only a sample of its calls is.
-const STEP_BUDGET: usize = 400_000;
+/// For each service, how much work is done before only a sample of its calls is tried, and twice that before none is.
+const BUDGET: usize = 400_000;
+/// A call on plain data costs one. A loop on an object repeats itself sooner, and costs more to draft.
+const STEP_COST: usize = 24;
+const GUESS_COST: usize = 400;
 
 pub struct Candidate {
     pub case: Case,
@@ -53,7 +56,7 @@ pub struct Candidate {
 #[derive(Default)]
 struct Tally {
     calls: usize,
-    steps: usize,
+    work: usize,
     long: usize,
     invented: usize,
 }
@@ -67,6 +70,7 @@ pub struct Rebuilder<'a> {
     /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
     self_types: BTreeMap<String, crate::ty::Ty>,
     ready: Vec<Candidate>,
+    ready_steps: usize,
     pub recorded: BTreeSet<String>,
     pub rejects: BTreeMap<String, Reject>,
     /// The recorded calls to this crate's services.
@@ -84,6 +88,7 @@ impl<'a> Rebuilder<'a> {
             seen: HashSet::new(),
             self_types: BTreeMap::new(),
             ready: Vec::new(),
+            ready_steps: 0,
             recorded: BTreeSet::new(),
             rejects: BTreeMap::new(),
             behaviours: 0,
@@ -144,11 +149,13 @@ impl<'a> Rebuilder<'a> {
         }
     }
 
+    /// How many steps the candidates that were not yet taken have.
     pub fn waiting(&self) -> usize {
-        self.ready.len()
+        self.ready_steps
     }
 
     pub fn take(&mut self) -> Vec<Candidate> {
+        self.ready_steps = 0;
         std::mem::take(&mut self.ready)
     }
 
@@ -173,7 +180,7 @@ impl<'a> Rebuilder<'a> {
                     .collect::<Vec<_>>(),
             );
         }
-        if tally.steps < STEP_BUDGET || tally.calls.is_multiple_of(64) {
+        if tally.work < BUDGET || (tally.work < 2 * BUDGET && tally.calls.is_multiple_of(64)) {
             self.draft_all(
                 played,
                 played.panicked && (from_tests || function.documents_panics),
@@ -186,10 +193,11 @@ impl<'a> Rebuilder<'a> {
         let tally = self.tallies.entry(function).or_default();
         let is_long = played.depth > MOST_SETUP_CALLS;
         let mut recipes = Vec::new();
-        if !is_long
-            || tally.long < LONG_CASES
-            || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16))
-        {
+        // Long cases have their own limits, and only a share of the budget.
+        let has_room = tally.work < BUDGET / 2
+            && (tally.long < LONG_CASES
+                || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16)));
+        if !is_long || has_room {
             recipes.push(Recipe::default());
         }
         if is_long {
@@ -203,17 +211,20 @@ impl<'a> Rebuilder<'a> {
                 match Draft::new(self.subject, &self.linker, played, recipe).finish() {
                     Ok(drafted) => drafted,
                     Err(reject) => {
+                        tally.work += GUESS_COST;
                         self.rejects
                             .entry(self.subject.index.functions[function].id.clone())
                             .or_insert(reject);
                         continue;
                     }
                 };
-            tally.steps += case.steps.len();
+            tally.work +=
+                1 + (case.steps.len() - 1) * STEP_COST + usize::from(invented) * GUESS_COST;
+            tally.long += usize::from(is_long && !recipe.abridged);
             if !self.seen.insert(case.fingerprint()) {
                 continue;
             }
-            tally.long += usize::from(is_long && !recipe.abridged);
+            self.ready_steps += case.steps.len();
             if invented && recipe.variant == 0 && tally.invented < INVENTED_CALLS {
                 tally.invented += 1;
                 recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));

@@ -107,7 +107,10 @@ impl Pool {
     ) -> Result<()> {
         candidates.retain(|candidate| !self.is_given_up(&candidate.case));
         let cases: Vec<&Case> = candidates.iter().map(|candidate| &candidate.case).collect();
-        let mut runs = executor.screen_together(&cases)?.into_iter().flatten();
+        let mut runs = executor
+            .run_together(&cases, Request::Screen)?
+            .into_iter()
+            .flatten();
         for candidate in candidates {
             match runs.next() {
                 Some(run) => self.weigh(executor, candidate, run, has_tokio)?,

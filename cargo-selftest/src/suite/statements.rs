@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 use selftest::value::Value;
 
-use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, print};
+use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, helpers, print};
 use crate::rebuild::literal::conform;
 use crate::subject::identifier;
 use crate::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
 use crate::ty::{Ty, last_segment};
+
+const UNBOUNDED: &str = "$0.collect::<Vec<_>>()";
 
 /// `&cart.total` is compared as `cart.total`.
 fn without_borrow(expr: &Expr, ty: &Ty) -> Option<Expr> {
@@ -68,6 +70,12 @@ pub fn compared_as(expr: &Expr, ty: &Ty, value: &Value) -> Ty {
 /// Joins each result that is used once, right away, to the step that uses it.
 fn inlined(case: &Case) -> Case {
     let mut case = case.clone();
+    for step in &mut case.steps {
+        step.expr.visit_mut(&mut |expr| match expr {
+            Expr::Form(form) if form.rust == helpers::COLLECT => form.rust = UNBOUNDED.to_owned(),
+            _ => {}
+        });
+    }
     let mut position = 0;
     while position + 1 < case.steps.len() {
         let (step, next) = (&case.steps[position], &case.steps[position + 1]);
@@ -273,9 +281,7 @@ fn assertion(
         (Value::Bool(false), _) if is_bool => {
             format!("assert!({});", print(&result.wrapped("!$0")))
         }
-        (Value::Seq(items), Expr::Form(form))
-            if items.is_empty() && form.rust == "$0.collect::<Vec<_>>()" =>
-        {
+        (Value::Seq(items), Expr::Form(form)) if items.is_empty() && form.rust == UNBOUNDED => {
             format!(
                 "assert_eq!({}, 0);",
                 print(&form.args[0].clone().wrapped("$0.count()"))

@@ -17,8 +17,8 @@ use crate::select::{self, Feature, Features, MOST_TESTS, Pick, Pool, Selector};
 use crate::subject::{Reject, Subject};
 use crate::suite::{self, Standing, Test, naming};
 
-/// How many candidates are held in memory before they are run.
-const BATCH: usize = 40_000;
+/// How many steps of candidates are held in memory before they are run.
+const BATCH: usize = 60_000;
 /// How many are sent to the probe at once.
 const IN_FLIGHT: usize = 64;
 /// How many shapes of step one service's candidates may add to the probe.

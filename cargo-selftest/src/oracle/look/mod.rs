@@ -4,6 +4,7 @@ mod parts;
 
 use selftest::value::Value;
 
+use crate::case::helpers::COLLECT;
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
 use crate::index::Options;
 use crate::oracle::Work;
@@ -16,9 +17,6 @@ use crate::ty::shape::{RESULT, VEC};
 
 /// The longest literal that is still read rather than skipped.
 const LONGEST_LITERAL: usize = 1_200;
-/// An iterator may not end, so it is first tried with a bound.
-const BOUNDED: &str = "$0.take(65).collect::<Vec<_>>()";
-
 #[derive(Clone)]
 pub struct Look {
     /// As in `ignore("result.created_at")`.
@@ -237,11 +235,8 @@ impl Inspection<'_> {
         if let Expr::Form(form) = &mut step.expr {
             match value {
                 Value::Seq(calls) if form.rust == MADE && calls.is_empty() => return true,
-                Value::Seq(items) if form.rust == BOUNDED && items.len() < 65 => {
-                    form.rust = BOUNDED.replace(".take(65)", "")
-                }
-                _ if form.rust == BOUNDED => {
-                    form.rust = BOUNDED.replace("65", "8");
+                Value::Seq(items) if form.rust == COLLECT && items.len() == 65 => {
+                    form.rust = COLLECT.replace("65", "8");
                     self.work.pending.insert(self.id, self.look.clone());
                     return true;
                 }

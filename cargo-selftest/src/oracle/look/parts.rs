@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use crate::case::helpers::SORTED;
+use crate::case::helpers::{COLLECT, SORTED};
 use crate::case::{Access, Expr, Form, print};
 use crate::index::Style;
 use crate::oracle::Prying;
@@ -13,7 +13,7 @@ use crate::subject::identifier;
 use crate::ty::Ty;
 use crate::ty::shape::STRING;
 
-use super::{BOUNDED, Inspection, Look};
+use super::{Inspection, Look};
 
 const MOST_FIELDS: usize = 12;
 const MOST_ELEMENTS: usize = 3;
@@ -37,7 +37,7 @@ impl Inspection<'_> {
             }
             _ if self.look.in_passing || self.look.depth > DEEPEST => {}
             _ if is_owned && (seen.is_iterator || self.subject.implements(&ty, "Iterator")) => {
-                self.then(BOUNDED, Access::Move, same)
+                self.then(COLLECT, Access::Move, same)
             }
             _ if self.call_of_closure().is_some() => self
                 .further
@@ -317,6 +317,17 @@ impl Inspection<'_> {
                 .into_iter()
                 .map(|(name, expr)| (expr, self.look.part(&format!("{name}()")))),
         );
+        // A guard or a wrapper shows what it points to.
+        if self.further.is_empty()
+            && self.ty == *ty
+            && subject.implements(ty, "Deref")
+            && !is_whole_in_one
+        {
+            self.further.push((
+                self.object(Access::Read).wrapped("*$0").borrowed(false),
+                self.look.part("deref()"),
+            ));
+        }
         let variant = match self.observation.values.first() {
             Some(Some(Value::Record { name, .. }))
                 if definition.is_enum && subject.can_name(ty, &scope) =>
