@@ -14,6 +14,21 @@ pub static SELFTEST_CASES_RUN: AtomicU32 = AtomicU32::new(0);
 const STEP: c_long = 37 * 86_400 + 5 * 3_600 + 1_043;
 const STEPS: u32 = 97;
 
+/// A case's first few readings of any clock are slow, so that a measured duration is seen to vary.
+const SLOW_READINGS: u32 = 4;
+
+fn dawdle(case: u32) {
+    static READINGS: AtomicU32 = AtomicU32::new(0);
+    static CASE: AtomicU32 = AtomicU32::new(0);
+    if CASE.swap(case, Ordering::Relaxed) != case {
+        READINGS.store(0, Ordering::Relaxed);
+    }
+    if READINGS.load(Ordering::Relaxed) < SLOW_READINGS {
+        READINGS.fetch_add(1, Ordering::Relaxed);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}
+
 /// `struct timespec`.
 #[repr(C)]
 pub struct Time {
@@ -54,12 +69,15 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     let &(Some(read), shift) = SETUP.get_or_init(real_clock_and_shift) else {
         return -1;
     };
+    let case = SELFTEST_CASES_RUN.load(Ordering::Relaxed);
+    if shift != 0 {
+        dawdle(case);
+    }
     // SAFETY: the caller's promise.
     unsafe {
         let status = read(clock, time);
         if status == 0 && shift != 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
-            (*time).seconds +=
-                shift + STEP * c_long::from(SELFTEST_CASES_RUN.load(Ordering::Relaxed) % STEPS);
+            (*time).seconds += shift + STEP * c_long::from(case % STEPS);
         }
         status
     }

@@ -67,6 +67,7 @@ fn each_kind_of_value_becomes_a_test_and_what_varies_is_left_out() {
         "Not asserted, because it varies: result.day, result.nonce.",
     );
     assert_has_code(&suite, r#"assert_eq!(sorted(&list), ["a", "b", "c"]);"#);
+    assert_has_code(&suite, "assert_eq!(timed(3).0, 3);");
     assert!(!suite.contains("Stack@0x"));
     let untested = events.untested();
     assert_eq!(

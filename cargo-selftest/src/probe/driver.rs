@@ -3,7 +3,7 @@
 //! A shape is a step without its data, so one build serves every input that differs only in
 //! literals, and every order of steps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 use crate::case::{Access, Case, Expr, Part, Scope, Step, helpers, print};
@@ -76,36 +76,49 @@ fn body(case: &Case, step: &Step) -> String {
     format!("{body}selftest_probe::Begun::{begun}").replace('\n', " ")
 }
 
+/// The shapes of a case, and of a look at each of its variables, which the oracle will start with.
+fn keys(case: &Case) -> Vec<(Scope, String)> {
+    let used = case
+        .steps
+        .iter()
+        .filter(|step| step.part == Part::Setup && case.is_used(step.id));
+    let looks: Vec<Step> = used
+        .map(|step| {
+            Step::new(
+                0,
+                Part::Observer,
+                Expr::Var(step.id, Access::Read).borrowed(false),
+                Ty::unknown(),
+            )
+        })
+        .collect();
+    case.steps
+        .iter()
+        .chain(&looks)
+        .map(|step| (case.scope.clone(), body(case, step)))
+        .collect()
+}
+
 impl Driver {
-    /// Also adds a look at each variable, which the oracle will start with.
     pub fn add(&mut self, case: &Case) {
-        let used = case
-            .steps
-            .iter()
-            .filter(|step| step.part == Part::Setup && case.is_used(step.id));
-        let looks: Vec<Step> = used
-            .map(|step| {
-                Step::new(
-                    0,
-                    Part::Observer,
-                    Expr::Var(step.id, Access::Read).borrowed(false),
-                    Ty::unknown(),
-                )
-            })
-            .collect();
-        for step in case.steps.iter().chain(&looks) {
+        for key in keys(case) {
             let next = self.shapes.len();
-            self.known
-                .entry((case.scope.clone(), body(case, step)))
-                .or_insert_with_key(|(scope, body)| {
-                    self.shapes.push(Shape {
-                        scope: scope.clone(),
-                        body: body.clone(),
-                        batch: self.batch,
-                        error: None,
-                    });
-                    next
+            self.known.entry(key).or_insert_with_key(|(scope, body)| {
+                self.shapes.push(Shape {
+                    scope: scope.clone(),
+                    body: body.clone(),
+                    batch: self.batch,
+                    error: None,
                 });
+                next
+            });
+        }
+    }
+
+    pub fn keep_only(&mut self, cases: &[&Case]) {
+        let wanted: HashSet<_> = cases.iter().flat_map(|case| keys(case)).collect();
+        for (_, position) in self.known.extract_if(|key, _| !wanted.contains(key)) {
+            self.shapes[position].error = Some("it was retired".to_owned());
         }
     }
 

@@ -84,6 +84,13 @@ impl<'a> Probe<'a> {
         true
     }
 
+    /// Leaves the shapes that none of these cases has out of later builds, which makes those faster.
+    pub fn keep_only(&mut self, cases: &[&Case]) {
+        self.programs
+            .iter_mut()
+            .for_each(|program| program.driver.keep_only(cases));
+    }
+
     /// What to send for a case, up to its first step that cannot run, and why that one cannot.
     fn orders<'c>(&self, case: &'c Case, request: Request) -> (Vec<Order<'c>>, Option<Fault>) {
         let Some(drops) = case.drops() else {
@@ -278,14 +285,14 @@ impl Executor for Probe<'_> {
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
         let run = self.run_once(case, request, false)?;
-        // Which step is to blame takes a slower run, which screening can do without.
+        // A second, slower run tells which step is to blame, or that a busy machine was.
         let is_unplaced = matches!(
             run.fault,
             Some(Fault::Attempt(_) | Fault::Hung | Fault::Crashed)
         );
-        if is_unplaced && matches!(request, Request::Observe { .. }) && case.steps.len() > 1 {
+        if is_unplaced && matches!(request, Request::Observe { .. }) {
             return Ok(Some(self.run_once(case, request, true)?)
-                .filter(|again| again.fault.is_some())
+                .filter(|again| again.fault.is_some() || matches!(run.fault, Some(Fault::Hung)))
                 .unwrap_or(run));
         }
         Ok(run)

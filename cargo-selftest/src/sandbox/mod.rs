@@ -129,13 +129,14 @@ impl Sandbox {
             command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
             command.env("SELFTEST_CLOCK_SHIFT", CLOCK_SHIFTS[world].to_string());
         }
+        limit_resources(&mut command, world == WORLDS - 1);
         command
     }
 
-    pub fn spawn(&self, mut command: Command) -> Result<Guest> {
+    pub fn spawn(&self, command: Command) -> Result<Guest> {
         let program = PathBuf::from(command.get_program());
         let attempts = Attempts::default();
-        limit_resources(&mut command);
+
         let started = match self.confined {
             #[cfg(target_os = "linux")]
             true => {
@@ -148,7 +149,7 @@ impl Sandbox {
                 confine::spawn(command, readable, Arc::clone(&attempts))
                     .map(|(child, parent)| (child, Some(parent)))
             }
-            _ => command.spawn().map(|child| (child, None)),
+            _ => { command }.spawn().map(|child| (child, None)),
         };
         let (child, _parent) = started.map_err(Error::file("start", &program))?;
         Ok(Guest {
@@ -160,12 +161,12 @@ impl Sandbox {
 }
 
 #[cfg(target_os = "linux")]
-fn limit_resources(command: &mut Command) {
+fn limit_resources(command: &mut Command, to_one_core: bool) {
     use std::os::unix::process::CommandExt;
     const MOST_MEMORY: libc::rlim_t = 640 << 20;
     // SAFETY: the closure makes only system calls, which is allowed between fork and exec.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
             for (resource, most) in [(libc::RLIMIT_DATA, MOST_MEMORY), (libc::RLIMIT_CORE, 0)] {
                 libc::setrlimit(
                     resource,
@@ -175,6 +176,11 @@ fn limit_resources(command: &mut Command) {
                     },
                 );
             }
+            if to_one_core {
+                let mut cores: libc::cpu_set_t = std::mem::zeroed();
+                libc::CPU_SET(libc::sched_getcpu().max(0) as usize, &mut cores);
+                libc::sched_setaffinity(0, size_of_val(&cores), &cores);
+            }
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             Ok(())
         });
@@ -182,7 +188,7 @@ fn limit_resources(command: &mut Command) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn limit_resources(_: &mut Command) {}
+fn limit_resources(_: &mut Command, _: bool) {}
 
 impl Guest {
     pub fn child(&mut self) -> &mut Child {

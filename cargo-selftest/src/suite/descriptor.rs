@@ -189,3 +189,47 @@ fn flaw(test: &Test) -> Option<&'static str> {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::suite::render::{self, Setting};
+
+    const VERSION_1: &str = include_str!("samples/version-1.json");
+
+    #[test]
+    fn version_1_opens_whole_and_renders_as_it_did() {
+        let tests = read("sample", "sample.json", VERSION_1).unwrap();
+        let tests: Vec<&Test> = tests.iter().collect();
+        assert_eq!(write(&tests), VERSION_1);
+        let rendered = render::unit(
+            &Setting {
+                crate_name: "sample",
+                no_std: false,
+                edition: 2024,
+            },
+            &tests,
+        );
+        assert_eq!(rendered.source, include_str!("samples/version-1.txt"));
+    }
+
+    #[test]
+    fn a_case_that_could_not_be_a_test_is_refused() {
+        for (old, new, flaw) in [
+            (
+                r#""data":"1000","type":"usize""#,
+                r#""data":"-1","type":"usize""#,
+                "data that does not fit its type",
+            ),
+            (
+                r#"[0,"write"]"#,
+                r#"[99,"write"]"#,
+                "a result that it does not have",
+            ),
+            (r#""part":"target""#, r#""part":"setup""#, "has no target"),
+        ] {
+            let error = read("sample", "sample.json", &VERSION_1.replace(old, new)).unwrap_err();
+            assert!(error.cause.contains(flaw), "{}", error.cause);
+        }
+    }
+}

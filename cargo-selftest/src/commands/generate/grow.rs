@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use crate::case::Case;
 use crate::commands::project::{Audit, Bench};
 use crate::commands::record::Recorder;
 use crate::commands::record::archive::{self, Recording};
@@ -78,6 +79,13 @@ impl<'a> Grower<'_, 'a> {
         {
             covered.extend(select::coverage(&mut self.bench.probes[position], &test.case)?.0);
         }
+        let committed = self.audit.tests.iter().map(|test| &test.case);
+        let still_needed: Vec<&Case> = champions
+            .iter()
+            .map(|scored| &scored.candidate.case)
+            .chain(committed)
+            .collect();
+        self.bench.probes[position].keep_only(&still_needed);
         let mut repeatable = None;
         // The last pass is what a second `generate` would do, and adds nothing.
         for pass in 0..MOST_PASSES {
