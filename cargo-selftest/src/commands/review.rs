@@ -43,6 +43,15 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
             .zip(&mut suites)
             .map(|(project, tests)| follow_rename(project, tests, old, new));
         match counts.sum::<Result<usize>>()? {
+            // A search and replace over the whole package has done it already.
+            0 if suites
+                .iter()
+                .flatten()
+                .flat_map(|test| test.case.calls())
+                .any(|call| rename::is_called(call, new)) =>
+            {
+                reporter.note(format!("the suite calls `{new}` already"));
+            }
             0 => {
                 return Err(usage(
                     format!("no test calls or names `{old}`"),

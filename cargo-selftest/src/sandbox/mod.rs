@@ -133,7 +133,7 @@ impl Sandbox {
         command
     }
 
-    pub fn spawn(&self, command: Command) -> Result<Guest> {
+    pub fn spawn(&self, mut command: Command) -> Result<Guest> {
         let program = PathBuf::from(command.get_program());
         let attempts = Attempts::default();
 
@@ -149,7 +149,7 @@ impl Sandbox {
                 confine::spawn(command, readable, Arc::clone(&attempts))
                     .map(|(child, parent)| (child, Some(parent)))
             }
-            _ => { command }.spawn().map(|child| (child, None)),
+            _ => command.spawn().map(|child| (child, None)),
         };
         let (child, _parent) = started.map_err(Error::file("start", &program))?;
         Ok(Guest {
