@@ -91,7 +91,7 @@ pub fn needs<'a>(
                 && !fields.is_empty()
                 && fields
                     .iter()
-                    .all(|field| !is_private(&field) && context.ty(&field.ty).is_scalar());
+                    .all(|field| !is_private(field) && context.ty(&field.ty).is_scalar());
             let is_shown = (always("Debug") || always("Serialize"))
                 && !is_generic
                 && !(derives("Debug").is_none() && is_open_numbers)
