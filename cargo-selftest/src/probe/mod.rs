@@ -285,17 +285,18 @@ impl Executor for Probe<'_> {
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
         let run = self.run_once(case, request, false)?;
-        // A second, slower run tells which step is to blame, or that a busy machine was.
-        let is_unplaced = matches!(
-            run.fault,
-            Some(Fault::Attempt(_) | Fault::Hung | Fault::Crashed)
-        );
-        if is_unplaced && matches!(request, Request::Observe { .. }) {
-            return Ok(Some(self.run_once(case, request, true)?)
-                .filter(|again| again.fault.is_some() || matches!(run.fault, Some(Fault::Hung)))
-                .unwrap_or(run));
+        // These spoil the worker. A second, slower run in a new one tells which step is to blame,
+        // or that it was a busy machine, or a thread that an earlier case left behind.
+        let is_in_doubt = match (&run.fault, request) {
+            (_, Request::Alone { .. }) => false,
+            (Some(Fault::Hung), _) => matches!(request, Request::Observe { .. }),
+            (fault, _) => matches!(fault, Some(Fault::Attempt(_) | Fault::Crashed)),
+        };
+        if is_in_doubt {
+            self.run_once(case, request, true)
+        } else {
+            Ok(run)
         }
-        Ok(run)
     }
 
     fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>> {

@@ -130,15 +130,10 @@ impl Worker {
             let fault = match (self.guest.take_attempt(), is_over) {
                 (None, Ok(true)) => return run,
                 (None, Ok(false)) => continue,
-                (Some(attempt), is_over) => {
-                    self.is_spoiled = !matches!(is_over, Ok(true));
-                    Fault::Attempt(attempt)
-                }
-                (None, Err(fault)) => {
-                    self.is_spoiled = true;
-                    fault
-                }
+                (Some(attempt), _) => Fault::Attempt(attempt),
+                (None, Err(fault)) => fault,
             };
+            self.is_spoiled = true;
             run.steps.truncate(if step_by_step {
                 returned
             } else {
@@ -174,8 +169,8 @@ impl Worker {
                 .then_some(run)
         });
         let runs = runs.collect::<Option<_>>()?;
-        self.is_spoiled = false;
-        self.guest.take_attempt().is_none().then_some(runs)
+        self.is_spoiled = self.guest.take_attempt().is_some();
+        (!self.is_spoiled).then_some(runs)
     }
 
     /// What the threads that a case left behind go on to try.

@@ -110,7 +110,13 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
                     .iter()
                     .any(|hit| matches!(hit, Hit::Edge { count: 2.., .. }))
         }) {
-            note(hash(number) % RESULT_KINDS);
+            note(
+                if let Value::Int(small) = number {
+                    *small as u64
+                } else {
+                    hash(number)
+                } % RESULT_KINDS,
+            );
         }
         if is_target && step.expr.vars().any(|(_, access)| access == Access::Write) {
             context_kinds(

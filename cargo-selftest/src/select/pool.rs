@@ -145,17 +145,15 @@ impl Pool {
         }
         match judge(&candidate.case, candidate.may_panic, run) {
             Ok(features) => self.keep(Scored::new(candidate), features),
-            Err(mut run) => {
+            Err(run) => {
                 let service = candidate.case.service.clone();
                 *self.trouble.entry(service.clone()).or_default() += match run.fault {
                     Some(Fault::Hung) => HANG_TROUBLE,
                     Some(Fault::Crashed) => HANG_TROUBLE / 8,
+                    Some(Fault::Attempt(_)) => HANG_TROUBLE / 25,
                     _ => 0,
                 };
                 if !self.rejects.contains_key(&service) {
-                    if matches!(run.fault, Some(Fault::Attempt(_))) {
-                        run = executor.run(&candidate.case, Request::Observe { world: 0 })?;
-                    }
                     self.rejects
                         .extend(run.reject(&candidate.case).map(|reject| (service, reject)));
                 }

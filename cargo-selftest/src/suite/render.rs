@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::imports::{from_outside, shorten};
+use super::imports::{Shortened, from_outside, shorten};
 use super::statements::statements;
 use super::{STD_IN_NO_STD, Test};
 use crate::annotate::SUITE_HEADER;
-use crate::case::{Expect, helpers};
+use crate::case::{Expect, Form, helpers};
 
 use crate::ty::joined;
 
@@ -45,52 +45,77 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     let mut tests = tests.to_vec();
     tests.sort_by_key(|test| (&test.case.service, &test.name));
     let is_inside = tests.iter().any(|test| test.case.scope.is_some());
-    let shared = tests
-        .first()
-        .map(|first| &first.features)
-        .filter(|first| tests.iter().all(|test| test.features == **first));
-    let forms = || {
-        tests
-            .iter()
-            .flat_map(|test| &test.case.steps)
-            .flat_map(|step| step.expr.forms())
-    };
-    let needed = helpers::ALL
-        .iter()
-        .filter(|(call, _)| forms().any(|form| form.rust == *call));
-    let helpers: String = needed.map(|(_, source)| format!("{source}\n\n")).collect();
-    let functions = joined(
-        tests.iter().map(|test| function(test, shared.is_none())),
-        "\n",
-    );
     let root = if is_inside {
         "crate"
     } else {
         setting.crate_name
     };
-    let traits = forms()
-        .filter_map(|form| Some(from_outside(form.uses.as_ref()?, root)))
-        .collect();
-    let shortened = shorten(&from_outside(&(helpers + &functions), root), &traits, root);
-    let mut source = format!("{SUITE_HEADER}\n");
-    match shared {
-        Some(features) => {
-            source.extend(condition(features).map(|condition| format!("#![cfg({condition})]\n")))
-        }
-        None if tests.is_empty() => {}
-        None => source += "#![allow(unused_imports, dead_code)]\n",
+    let mut shared = tests
+        .first()
+        .map(|first| first.features.clone())
+        .unwrap_or_default();
+    shared.retain(|feature| tests.iter().all(|test| test.features.contains(feature)));
+    // What a test with more features names may not exist without them, so it has imports of its own.
+    let (plain, gated): (Vec<&Test>, Vec<&Test>) = tests
+        .iter()
+        .partition(|test| test.features.len() == shared.len());
+    let shortened = |code: &str, tests: &[&Test]| {
+        let traits = forms(tests)
+            .filter_map(|form| Some(from_outside(form.uses.as_ref()?, root)))
+            .collect();
+        shorten(&from_outside(code, root), &traits, root)
+    };
+    let mut items = Vec::new();
+    for (call, source) in helpers::ALL {
+        let is_called = |tests: &[&Test]| forms(tests).any(|form| form.rust == call);
+        let allow = if is_called(&plain) {
+            ""
+        } else {
+            "#[allow(dead_code)]\n"
+        };
+        items.extend(is_called(&tests).then(|| format!("{allow}{source}\n")));
     }
+    items.extend(plain.iter().map(|test| function(test, None, &body(test))));
+    let Shortened {
+        uses,
+        mut code,
+        mut crates,
+    } = shortened(&items.join("\n"), &plain);
+    for test in gated {
+        let own = shortened(&body(test), &[test]);
+        code += &format!(
+            "\n{}",
+            function(
+                test,
+                condition(&test.features),
+                &format!("{}\n{}", own.uses, own.code)
+            )
+        );
+        crates.extend(own.crates);
+    }
+    let mut source = format!("{SUITE_HEADER}\n");
+    source.extend(condition(&shared).map(|condition| format!("#![cfg({condition})]\n")));
     if is_inside && setting.no_std {
         source += &format!("\n{STD_IN_NO_STD}\n");
     }
     Rendered {
-        source: format!("{source}\n{}\n{}", shortened.uses, shortened.code),
-        crates: shortened.crates,
+        source: format!("{source}\n{uses}\n{code}"),
+        crates,
     }
 }
 
-fn function(test: &Test, says_features: bool) -> String {
-    let body = statements(&test.case).join("\n    ");
+fn forms<'a>(tests: &[&'a Test]) -> impl Iterator<Item = &'a Form> {
+    tests
+        .iter()
+        .flat_map(|test| &test.case.steps)
+        .flat_map(|step| step.expr.forms())
+}
+
+fn body(test: &Test) -> String {
+    statements(&test.case).join("\n    ")
+}
+
+fn function(test: &Test, condition: Option<String>, body: &str) -> String {
     let one_line = |text: &str| text.replace(char::is_control, " ");
     let mut lines = vec![format!("/// {}", one_line(&test.purpose))];
     if !test.masked.is_empty() {
@@ -99,11 +124,7 @@ fn function(test: &Test, says_features: bool) -> String {
             one_line(&test.masked.join(", "))
         ));
     }
-    lines.extend(
-        condition(&test.features)
-            .filter(|_| says_features)
-            .map(|condition| format!("#[cfg({condition})]")),
-    );
+    lines.extend(condition.map(|condition| format!("#[cfg({condition})]")));
     lines.push(format!(
         "#[selftest::case{}]",
         if test.case.on_tokio { "(tokio)" } else { "" }
