@@ -96,7 +96,7 @@ fn each_kind_of_value_becomes_a_test_and_what_varies_is_left_out() {
     project.selftest("generate", 0);
     assert_has_code(
         &project.read("selftest/converter.rs"),
-        "assert_eq!(flat_rates().convert(4), 12);",
+        "let converter = flat_rates(); assert_eq!(converter.convert(4), 12);",
     );
     let after = project.suite_files();
     assert!(

@@ -200,7 +200,14 @@ impl Objects {
                     && (nature.shared_mutable || self.all[*id].state.is_none() || likeness(id) > 0)
             }));
         if let Some(id) = same {
-            return Some((id, Vec::new()));
+            let changed = self.all[id].changed_fields(sighting).unwrap_or_default();
+            return Some((
+                id,
+                changed
+                    .into_iter()
+                    .filter(|(name, _)| nature.assignable.contains(name))
+                    .collect(),
+            ));
         }
         let assigned = unplaced()
             .chain(resident.filter(is_ours))
@@ -249,20 +256,24 @@ impl Tracked {
 
     /// The fields that would have to be set for it to look like the sighting, if those are all public.
     fn assignments(&self, sighting: &Object, nature: &Nature) -> Option<Vec<(String, Value)>> {
+        self.changed_fields(sighting).filter(|changed| {
+            changed
+                .iter()
+                .all(|(name, _)| nature.assignable.contains(name))
+        })
+    }
+
+    fn changed_fields(&self, sighting: &Object) -> Option<Vec<(String, Value)>> {
         let (Value::Record { fields: old, .. }, Value::Record { fields: new, .. }) =
             (&self.state.as_ref()?.1, &sighting.view)
         else {
             return None;
         };
-        let changed: Vec<(String, Value)> = new
-            .iter()
-            .filter(|field| !old.contains(field))
-            .cloned()
-            .collect();
-        let is_plausible = old.len() == new.len()
-            && changed
-                .iter()
-                .all(|(name, _)| nature.assignable.contains(name));
-        is_plausible.then_some(changed)
+        (old.len() == new.len()).then(|| {
+            new.iter()
+                .filter(|field| !old.contains(field))
+                .cloned()
+                .collect()
+        })
     }
 }
