@@ -106,7 +106,7 @@ pub struct Generate {
     /// Use what failing tests recorded, too
     #[arg(long)]
     pub allow_failing: bool,
-    /// Use recorded inputs only
+    /// Do not search beyond the recordings, which is also the default
     #[arg(long)]
     pub no_explore: bool,
     /// Seed for the order in which tests are proved

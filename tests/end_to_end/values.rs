@@ -142,8 +142,21 @@ pub fn width(of: &Code) -> usize {
     of.0.len()
 }
 
+#[derive(Debug, Default)]
+pub struct Jar(u32);
+
+pub fn weigh(jar: &Jar) -> u32 {
+    jar.0
+}
+
+#[selftest::service(state = weigh)]
+pub fn drop_in(jar: &mut Jar, coins: u32) {
+    jar.0 += coins;
+}
+
 #[test]
 fn calls() {
+    drop_in(&mut Jar::default(), 6);
     assert_eq!((quote(5).cents, third(1.5), width(&code("abc"))), (5, 0.5, 3));
 }
 "#,
@@ -155,6 +168,7 @@ fn calls() {
     let suite = project.suite();
     assert_has_code(&suite, "assert_eq!(quote(5).cents, 5);");
     assert!(!suite.contains("77"));
+    assert_has_code(&suite, "drop_in(&mut jar, 6); assert_eq!(weigh(&jar), 6);");
     assert_has_code(&suite, "assert!((third(1.5) - 0.5).abs() <= 1e-6);");
     assert_has_code(&suite, r#"assert_eq!(width(&code("abc")), 3);"#);
 }
