@@ -3,6 +3,52 @@
 use crate::project::{Project, assert_has, assert_has_code, shared_target};
 
 #[test]
+fn a_root_package_keeps_its_profile_and_its_configured_flags() {
+    let mut project = Project::buildable(&[
+        (
+            "Cargo.toml",
+            "[package]\nname = \"root-package\"\nversion = \"0.1.0\"\nedition = \"2018\"\n\n[dependencies]\nutil = { path = \"util\" }\n\n[workspace]\n\n[profile.dev.package.root-package]\nopt-level = 2\n",
+        ),
+        (
+            ".cargo/config.toml",
+            "[build]\nrustflags = [\"--cfg\", \"fancy\", \"-Dwarnings\", \"-Aunexpected_cfgs\"]\n",
+        ),
+        (
+            "src/lib.rs",
+            "#[cfg(fancy)]\npub fn score(n: i32) -> i32 {\n    util::clamp(n) * 2\n}\n\n#[test]\nfn scores() {\n    assert_eq!(score(10), 18);\n}\n",
+        ),
+        (
+            "util/Cargo.toml",
+            "[package]\nname = \"util\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+        ),
+        (
+            "util/src/lib.rs",
+            "pub fn clamp(n: i32) -> i32 {\n    n.min(9)\n}\n",
+        ),
+    ]);
+    // Other flags would rebuild what the other projects share.
+
+    project.env.push((
+        "CARGO_TARGET_DIR",
+        shared_target()
+            .with_file_name("flags")
+            .display()
+            .to_string(),
+    ));
+    project.selftest("init --workspace", 0);
+    project.selftest("generate --workspace", 0);
+    assert_has(
+        &project.read("selftest/root_package.rs"),
+        "assert_eq!(score(10), 18);",
+    );
+    // The member has no tests, and gets its own from the root's.
+    assert_has(
+        &project.read("util/selftest/util.rs"),
+        "assert_eq!(clamp(10), 9);",
+    );
+}
+
+#[test]
 fn every_kind_of_package_in_a_virtual_workspace_gets_a_suite() {
     let project = Project::copy_of("tests/fixtures/shapes");
     project.selftest("init", 0);

@@ -166,10 +166,18 @@ fn dependency_names(workspace: &Workspace, package: &Package) -> BTreeSet<String
 
 fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
     let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
+    // Flags from the environment or from `.cargo/config.toml` may hold `--cfg`.
+    let configured =
+        cargo_config2::Config::load().and_then(|config| config.rustflags(config.host_triple()?));
+    let flags = configured.map_err(|error| {
+        Error::new(
+            format!("could not read cargo's configuration: {error}"),
+            "check `.cargo/config.toml`",
+        )
+    })?;
     let output = Command::new(&rustc)
         .args(["--print", "cfg"])
-        .args(flags.split_whitespace())
+        .args(flags.unwrap_or_default().flags)
         .current_dir(workspace.root())
         .output()
         .map_err(Error::file("run", Path::new(&rustc)))?;

@@ -180,7 +180,7 @@ impl Audit {
             (
                 changed,
                 "changed",
-                "expected something else than the code now does; the old expectations were kept",
+                "got another result than expected; the old expectations were kept",
                 "fix the code, or take the new results with `cargo selftest review --accept-all`",
             ),
             (
