@@ -32,6 +32,11 @@ pub fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
+/// The compiler that cargo will use.
+pub fn rustc_program() -> PathBuf {
+    std::env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
+}
+
 pub fn is_library(target: &Target) -> bool {
     target.is_lib()
         || target.is_rlib()

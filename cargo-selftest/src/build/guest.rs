@@ -6,6 +6,7 @@ use std::process::Command;
 
 use crate::exit::{Error, Result};
 use crate::files;
+use crate::workspace::rustc_program;
 
 const PROBE: [(&str, &str); 4] = [
     ("lib.rs", include_str!("../../guest/probe/lib.rs")),
@@ -70,10 +71,6 @@ pub fn build(scratch: &Path) -> Result<Guests> {
         clock,
         libraries: vec![directory, standard.trim().into()],
     })
-}
-
-fn rustc_program() -> PathBuf {
-    std::env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
 }
 
 fn rustc(command: &mut Command) -> Result<String> {

@@ -60,6 +60,15 @@ fn is_infix(rust: &str) -> bool {
         .any(|start| rust.starts_with(start))
 }
 
+/// Whether `test` holds for any float in the value.
+pub fn has_float(value: &Value, test: &dyn Fn(f64) -> bool) -> bool {
+    matches!(value, Value::Float(bits) if test(f64::from_bits(*bits)))
+        || value
+            .children()
+            .into_iter()
+            .any(|child| has_float(child, test))
+}
+
 /// The integers of a byte string, or the items of a sequence.
 pub fn items(value: &Value) -> Option<Vec<Value>> {
     match value {

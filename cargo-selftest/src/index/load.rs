@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use cargo_metadata::{Edition, Package, Target};
@@ -165,7 +165,7 @@ fn dependency_names(workspace: &Workspace, package: &Package) -> BTreeSet<String
 }
 
 fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
-    let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+    let rustc = crate::workspace::rustc_program();
     // Flags from the environment or from `.cargo/config.toml` may hold `--cfg`.
     let configured =
         cargo_config2::Config::load().and_then(|config| config.rustflags(config.host_triple()?));
@@ -180,7 +180,7 @@ fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
         .args(flags.unwrap_or_default().flags)
         .current_dir(workspace.root())
         .output()
-        .map_err(Error::file("run", Path::new(&rustc)))?;
+        .map_err(Error::file("run", &rustc))?;
     if !output.status.success() {
         return Err(Error::new(
             format!(

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use super::literal::{Inner, field, seen};
+use super::literal::{Inner, field};
 use crate::case::Expr;
 use crate::subject::Subject;
 use crate::ty::shape::VEC;
@@ -25,7 +25,7 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
     let path = ty.peeled().path()?;
     let (root, name) = (path.split("::").next()?, last_segment(path));
     let first = ty.type_args().first().copied();
-    let view = seen(value);
+    let view = value.content();
     let text = || match view {
         Value::Str(text) | Value::Text(text) => Some(Expr::text(text)),
         Value::Opaque | Value::Capped => None,

@@ -9,7 +9,7 @@ use super::draft::{Draft, unwrap};
 use super::everyday;
 use super::instance::{Instance, stand_in};
 use super::link::Played;
-use super::literal::{self, field, seen};
+use super::literal::{self, field};
 use super::objects::Hop;
 use crate::case::Expr;
 use crate::index::{Function, Role};
@@ -87,7 +87,7 @@ impl Draft<'_> {
             _ => {}
         }
         let is_own = self.subject.index.type_def(ty).is_some();
-        self.attempt(|draft| draft.known_way(ty, Some(seen(value))))
+        self.attempt(|draft| draft.known_way(ty, Some(value.content())))
             .or_else(|| self.deserialized(ty, value))
             .or_else(|| self.constructor(ty, value, &|function| function.role == Role::Fixture))
             .or_else(|| {
@@ -288,7 +288,7 @@ impl Draft<'_> {
                 .get(choice.checked_rem(found.variants.len())?)
         });
         let target = ty.peeled();
-        let value = match (target, seen(like)) {
+        let value = match (target, like.content()) {
             _ if target.is_integer() => Value::Int(number),
             _ if target.is_float() => Value::Float((number as f64 + 0.5).to_bits()),
             _ if target.is("bool") => Value::Bool(choice.is_multiple_of(2)),
@@ -441,7 +441,7 @@ fn as_one_literal(ty: &Ty, expr: Expr, typed: bool) -> Expr {
 }
 
 fn is_seen_whole(value: &Value) -> bool {
-    super::objects::is_complete(seen(value))
+    super::objects::is_complete(value.content())
 }
 
 /// Whether each parameter of a constructor has its value in the view.
@@ -457,7 +457,7 @@ fn fits_view(function: &Function, value: &Value) -> bool {
 }
 
 fn argument_in<'a>(function: &Function, param: &str, value: &'a Value) -> Option<&'a Value> {
-    field(value, param).or_else(|| match seen(value) {
+    field(value, param).or_else(|| match value.content() {
         _ if function.params.len() > 1 => None,
         Value::Record { fields, .. } if fields.len() == 1 => Some(&fields[0].1),
         plain @ (Value::Str(_) | Value::Int(_)) => Some(plain),

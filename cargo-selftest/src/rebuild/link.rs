@@ -8,7 +8,6 @@ use selftest::recording::{Call, Outcome, Signature};
 use selftest::value::{Object, Value};
 
 use super::instance::Instance;
-use super::literal::seen;
 use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use crate::subject::Subject;
 use crate::ty::Ty;
@@ -266,7 +265,7 @@ impl<'a> Linker<'a> {
             }
             Value::Ref { address, target } => match self.lent_data {
                 Some((lent, id))
-                    if lent == *address && seen(&self.objects.all[id].first) == &**target =>
+                    if lent == *address && self.objects.all[id].first.content() == &**target =>
                 {
                     **target = Value::Object(Box::new(plain_object(id as u64, target)));
                 }

@@ -23,17 +23,8 @@ const RANGES: [(&str, &str); 6] = [
     ("std::ops::RangeFull", ".."),
 ];
 
-/// What the recorder saw, without the addresses.
-pub fn seen(value: &Value) -> &Value {
-    match value {
-        Value::Ref { target, .. } => seen(target),
-        Value::Object(object) => seen(&object.view),
-        other => other,
-    }
-}
-
 pub fn field<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {
-    let Value::Record { fields, .. } = seen(value) else {
+    let Value::Record { fields, .. } = value.content() else {
         return None;
     };
     fields
@@ -50,7 +41,7 @@ pub fn conform(ty: &Ty, value: &Value) -> Option<Value> {
             .map(|item| conform(element, item))
             .collect::<Option<Vec<_>>>()
     };
-    Some(match (ty, seen(value)) {
+    Some(match (ty, value.content()) {
         (Ty::Ref { target, .. }, value) => return conform(target, value),
         (_, value @ Value::Bool(_)) if ty.is("bool") => value.clone(),
         (_, value @ Value::Char(_)) if ty.is("char") => value.clone(),
@@ -74,7 +65,7 @@ pub fn conform(ty: &Ty, value: &Value) -> Option<Value> {
         ),
         (_, Value::Record { name, fields }) if ty.is(OPTION) => {
             match (name.as_str(), fields.as_slice()) {
-                ("None", []) => seen(value).clone(),
+                ("None", []) => value.content().clone(),
                 ("Some", [(key, payload)]) => Value::Record {
                     name: name.clone(),
                     fields: vec![(key.clone(), conform(ty.inside(&[OPTION])?, payload)?)],
@@ -134,7 +125,7 @@ pub fn shallow(
         return Some(expr);
     }
     let mut each = |element: &Ty, typed: bool| -> Option<Vec<Expr>> {
-        let items = items(seen(value)).filter(|items| !items.contains(&Value::Capped))?;
+        let items = items(value.content()).filter(|items| !items.contains(&Value::Capped))?;
         items
             .iter()
             .map(|item| inner(element, item, typed))
@@ -158,7 +149,7 @@ pub fn shallow(
             Some(Expr::list("[", items, "]"))
         }
         Ty::Tuple(types) => {
-            let Value::Tuple(parts) = seen(value) else {
+            let Value::Tuple(parts) = value.content() else {
                 return None;
             };
             let parts: Vec<Expr> = types
@@ -175,9 +166,11 @@ pub fn shallow(
             }
             items => Some(Expr::list("vec![", items, "]")),
         },
-        Ty::Path { path, .. } if is_collection(path) => collection(ty, seen(value), typed, inner),
+        Ty::Path { path, .. } if is_collection(path) => {
+            collection(ty, value.content(), typed, inner)
+        }
         Ty::Path { path, .. } if path.starts_with("std::") => standard(ty, value, typed, inner),
-        Ty::Path { .. } => own(subject, scope, ty, seen(value), typed, inner),
+        Ty::Path { .. } => own(subject, scope, ty, value.content(), typed, inner),
         _ => None,
     }
 }
@@ -241,7 +234,7 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
     let first = args.first().copied();
     let vector = |element: &Ty| Ty::named(VEC, [element.clone()]);
     let text = || -> Option<Expr> {
-        let characters = items(seen(value))?.into_iter().map(|item| match item {
+        let characters = items(value.content())?.into_iter().map(|item| match item {
             Value::Char(c) => Some(c),
             Value::Int(byte) => u8::try_from(byte).ok().filter(u8::is_ascii).map(char::from),
             _ => None,
@@ -265,7 +258,7 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
         | "std::task::Poll"
         | "std::cmp::Ordering"
         | "std::io::ErrorKind" => {
-            let Value::Record { name, fields } = seen(value) else {
+            let Value::Record { name, fields } = value.content() else {
                 return None;
             };
             let is_prelude = [OPTION, RESULT].contains(&path);

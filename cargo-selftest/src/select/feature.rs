@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, Hash};
 
 use selftest::value::Value;
 
+use crate::case::print::has_float;
 use crate::case::{Access, Case, Expr, Part, Step};
 use crate::probe::{Fault, Hit, Run, SiteId};
 
@@ -122,7 +123,7 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
             context_kinds(
                 case,
                 position,
-                value.is_some_and(has_float) && !step.ty.is_ref(),
+                value.is_some_and(|value| has_float(value, &|_| true)) && !step.ty.is_ref(),
                 &mut note,
             );
         }
@@ -187,10 +188,6 @@ fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut d
             )))
         });
     }
-}
-
-fn has_float(value: &Value) -> bool {
-    matches!(value, Value::Float(_)) || value.children().into_iter().any(has_float)
 }
 
 fn kind(value: &Value) -> &str {

@@ -5,6 +5,7 @@ mod parts;
 use selftest::value::Value;
 
 use crate::case::helpers::COLLECT;
+use crate::case::print::has_float;
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
 use crate::index::Options;
 use crate::oracle::Work;
@@ -286,12 +287,4 @@ impl Inspection<'_> {
         });
         true
     }
-}
-
-fn has_float(value: &Value, test: &dyn Fn(f64) -> bool) -> bool {
-    matches!(value, Value::Float(bits) if test(f64::from_bits(*bits)))
-        || value
-            .children()
-            .into_iter()
-            .any(|child| has_float(child, test))
 }

@@ -6,7 +6,7 @@ use crate::case::print::items;
 use crate::case::{Access, Expr, Part};
 use crate::rebuild::call;
 use crate::rebuild::link::Played;
-use crate::rebuild::literal::{self, seen};
+use crate::rebuild::literal;
 use crate::rebuild::objects::ObjectId;
 use crate::subject::Reject;
 use crate::ty::Ty;
@@ -90,14 +90,14 @@ impl Draft<'_> {
             .trim_end_matches(|c: char| c.is_ascii_digit())
             .rsplit('_')
             .next()?;
-        let is_distinctive = match seen(value) {
+        let is_distinctive = match value.content() {
             Value::Int(number) => number.unsigned_abs() > 100_000,
             Value::Str(text) => text.len() >= 12,
             _ => return None,
         };
         (is_distinctive || NAMES.contains(&last_word)).then_some(())?;
         let (held, _) = self.handles.iter().rev().find(|(held, known)| {
-            known == seen(value)
+            known == value.content()
                 && (held.ty == *ty.peeled() || (held.ty.is(STRING) && *ty == Ty::text()))
         })?;
         let held = held.clone();
@@ -150,7 +150,7 @@ impl Draft<'_> {
     fn hoist(&mut self, target: &Ty, value: &Value, mutable: bool, typed: bool) -> Option<Expr> {
         let (ty, whole) = match target {
             Ty::Slice(element) => {
-                match items(seen(value)).filter(|items| !items.contains(&Value::Capped)) {
+                match items(value.content()).filter(|items| !items.contains(&Value::Capped)) {
                     Some(items) => (
                         Ty::Array(
                             element.clone(),

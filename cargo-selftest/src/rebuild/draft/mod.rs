@@ -12,7 +12,7 @@ use crate::case::{Access, Case, Expr, Part, Scope, Step, VarId};
 use crate::index::Function;
 use crate::rebuild::MOST_SETUP_CALLS;
 use crate::rebuild::link::{Linker, Played, objects_in};
-use crate::rebuild::literal::{self, seen};
+use crate::rebuild::literal;
 use crate::rebuild::objects::{Change, Hop, ObjectId};
 use crate::subject::{Reject, Subject, identifier};
 use crate::ty::Ty;
@@ -235,7 +235,7 @@ impl<'a> Draft<'a> {
                     .is_some_and(|maker| is_at_hand(maker.address))
         };
         let is_bare_variant =
-            matches!(seen(arg), Value::Record { fields, .. } if fields.is_empty());
+            matches!(arg.content(), Value::Record { fields, .. } if fields.is_empty());
         let is_lent_data =
             matches!(&tracked.first, Value::Object(first) if first.type_name.is_empty());
         let has_good_chain = tracked.history.len() <= 3
