@@ -23,8 +23,10 @@
 mod case;
 #[cfg(feature = "hooks")]
 mod hooks;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "recording")]
 mod mix;
+#[cfg(feature = "recording")]
+pub mod model;
 #[cfg(feature = "hooks")]
 mod observe;
 #[cfg(feature = "hooks")]
@@ -56,6 +58,8 @@ pub mod __private {
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "hooks")]
     pub use crate::observe::{Observe, Observer, Probe, unknown};
+    #[cfg(feature = "hooks")]
+    pub use crate::recorder::tap;
 }
 
 /// Locks one of our own mutexes. Poison is ignored, since a hook must never panic.

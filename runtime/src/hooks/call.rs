@@ -101,7 +101,9 @@ impl Active {
         let mut draft = None;
         if has_room
             && let Some(recorder) = recorder
-            && let Some(detail) = site.usage.admit(parent.is_none(), thread.calls.get())
+            && let Some(detail) =
+                site.usage
+                    .admit(parent.is_none(), thread.calls.get(), recorder.rations())
         {
             thread.calls.set(thread.calls.get() + 1);
             let origin = (parent.as_ref().map(|parent| parent.start), thread.id());

@@ -195,6 +195,7 @@ impl Draft {
     pub(super) fn finish(mut self, tree: &Tree, panic: Option<String>, truncated: bool) {
         self.call.end = self.recorder.tick();
         self.call.truncated = truncated;
+        self.site.usage.viewed(self.observer.viewed_nodes());
         if let Some(message) = panic {
             self.call.outcome = Outcome::Panicked(message);
         }
@@ -211,7 +212,7 @@ impl Draft {
         let mut calls = finished.take().unwrap_or_default();
         drop(finished);
         calls.push(self.call);
-        self.site.usage.wrote(self.recorder.write(&mut calls));
+        self.site.usage.wrote(self.recorder.write(calls));
     }
 }
 

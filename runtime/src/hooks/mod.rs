@@ -20,6 +20,10 @@ pub use self::watch::Calls;
 /// be armed. While there are none, a hook costs one load.
 static LISTENERS: AtomicUsize = AtomicUsize::new(1);
 
+pub(crate) fn listener_came() {
+    LISTENERS.fetch_add(1, Ordering::Relaxed);
+}
+
 pub(crate) fn listener_left() {
     LISTENERS.fetch_sub(1, Ordering::Relaxed);
 }

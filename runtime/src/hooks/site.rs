@@ -9,8 +9,10 @@ use crate::lock;
 use crate::recording::{self, Signature};
 use crate::secrets::Rules;
 
-/// After this many calls of a site, objects are observed by identity only.
+/// After this many calls of a site, large objects are mostly observed by identity only.
 const DETAILED_CALLS: u64 = 2_000;
+/// Each call earns its site this many nodes of views, so that small objects always have one.
+const NODES_PER_CALL: u64 = 32;
 /// After this many bytes, a site's calls are recorded without the calls that they make.
 const BYTES_WITH_NESTED: u64 = 8 << 20;
 /// After this many bytes, only one in [`SAMPLE_PERIOD`] of a site's calls is recorded.
@@ -38,6 +40,7 @@ pub struct Usage {
     nested_calls: AtomicU64,
     /// Written for its top-level calls, with all that they called.
     bytes: AtomicU64,
+    viewed_nodes: AtomicU64,
     instances: Mutex<Vec<(TypeId, &'static Instance)>>,
 }
 
@@ -54,26 +57,38 @@ impl Usage {
             top_level_calls: AtomicU64::new(0),
             nested_calls: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
+            viewed_nodes: AtomicU64::new(0),
             instances: Mutex::new(Vec::new()),
         }
     }
 
     /// Counts a call. `None` if sampling leaves it out.
-    pub(super) fn admit(&self, top_level: bool, thread_calls: u64) -> Option<Detail> {
+    pub(super) fn admit(
+        &self,
+        top_level: bool,
+        thread_calls: u64,
+        rations: bool,
+    ) -> Option<Detail> {
         let counter = if top_level {
             &self.top_level_calls
         } else {
             &self.nested_calls
         };
         let (calls, bytes) = (counter.fetch_add(1, Relaxed), self.bytes.load(Relaxed));
-        let fresh = thread_calls < FRESH_THREAD_CALLS;
+        let fresh = !rations || thread_calls < FRESH_THREAD_CALLS;
         if top_level && !fresh && bytes >= BYTES_UNSAMPLED && calls % SAMPLE_PERIOD != 0 {
             return None;
         }
+        let all_calls = self.top_level_calls.load(Relaxed) + self.nested_calls.load(Relaxed);
+        let has_earned_views = self.viewed_nodes.load(Relaxed) <= all_calls * NODES_PER_CALL;
         Some(Detail {
-            views: fresh || calls < DETAILED_CALLS,
+            views: fresh || calls < DETAILED_CALLS || has_earned_views,
             nested_calls: fresh || bytes < BYTES_WITH_NESTED,
         })
+    }
+
+    pub(super) fn viewed(&self, nodes: usize) {
+        self.viewed_nodes.fetch_add(nodes as u64, Relaxed);
     }
 
     pub(super) fn wrote(&self, bytes: usize) {

@@ -1,9 +1,8 @@
 //! Lets a test assert which other services a call made.
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use super::{LISTENERS, thread};
+use super::thread;
 use crate::lock;
 
 /// Watches the calls that services make, on this thread, to some components.
@@ -39,7 +38,7 @@ impl Calls {
             made: Mutex::default(),
         });
         thread::with(|thread| thread.watch.set(Some(Arc::downgrade(&watch))));
-        LISTENERS.fetch_add(1, Ordering::Relaxed);
+        super::listener_came();
         Calls(watch)
     }
 

@@ -99,6 +99,7 @@ pub struct Observer {
     identity_only: bool,
     /// Inside an object's view nothing has an identity of its own.
     in_view: bool,
+    viewed_nodes: usize,
 }
 
 impl Observer {
@@ -114,7 +115,13 @@ impl Observer {
             serialized_budget: Budget::FULL,
             identity_only,
             in_view: false,
+            viewed_nodes: 0,
         }
+    }
+
+    /// How many nodes the views of objects have taken so far.
+    pub(crate) fn viewed_nodes(&self) -> usize {
+        self.viewed_nodes
     }
 
     /// Observes a whole argument or result.
@@ -190,6 +197,7 @@ impl Observer {
         {
             serialized = serialize::observe(serialize, &mut self.serialized_budget);
         }
+        let room = self.budget.nodes;
         let view = match (observe, debug, &serialized, display) {
             _ if !detailed => Value::Opaque,
             (Some(derived), ..) => self.node(&mut |this| derived.selftest_view(this)),
@@ -202,6 +210,10 @@ impl Observer {
         if nested {
             return view;
         }
+        self.viewed_nodes += match view {
+            Value::Capped => MAX_NODES,
+            _ => room - self.budget.nodes,
+        };
         Value::Object(Box::new(Object {
             type_name: subject.type_name.to_owned(),
             address: subject.address.addr() as u64,

@@ -1,7 +1,9 @@
 //! The process's one recorder, which exists only if the environment arms it.
 
+mod novelty;
 mod process;
 mod sink;
+mod tap;
 
 use std::io::Write;
 use std::path::Path;
@@ -9,10 +11,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::{env, fmt, fs, io};
 
+use self::novelty::Novelty;
 use self::sink::Sink;
+pub use self::tap::tap;
 use crate::lock;
 use crate::observe::{Observer, Types};
-use crate::recording::{Call, DIR_VAR, POLICY_VAR, Policy};
+use crate::recording::{CRITERIA_VAR, Call, DIR_VAR, POLICY_VAR, Policy, RunTimeCriteria};
 use crate::secrets::Secrets;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -23,13 +27,22 @@ pub(crate) struct Recorder {
     types: Types,
     pub secrets: Secrets,
     clock: AtomicU64,
-    sink: Mutex<Sink>,
+    store: Store,
+    novelty: Option<Mutex<Novelty>>,
     stopped: AtomicBool,
+}
+
+enum Store {
+    File(Box<Mutex<Sink>>),
+    Memory(Mutex<Vec<Call>>),
 }
 
 impl Recorder {
     /// The first call decides, from the environment, whether this process records.
     pub fn armed() -> Option<&'static Recorder> {
+        if let Some(tap) = tap::current() {
+            return Some(tap);
+        }
         let recorder = RECORDER.get_or_init(|| {
             let dir = env::var_os(DIR_VAR).filter(|dir| !dir.is_empty());
             let recorder = dir.and_then(|dir| Recorder::start(Path::new(&dir)));
@@ -52,15 +65,28 @@ impl Recorder {
                 ))
             })
             .ok()?;
-        let policy = read_policy();
         process::install_handlers();
         Some(Recorder {
+            novelty: read_criteria().map(Novelty::new).map(Mutex::new),
+            ..Recorder::new(read_policy(), Store::File(Box::new(Mutex::new(sink))))
+        })
+    }
+
+    fn new(policy: Option<Policy>, store: Store) -> Recorder {
+        Recorder {
             secrets: Secrets::new(policy.iter().flat_map(|policy| &policy.literals)),
             types: Types::new(policy),
             clock: AtomicU64::new(1),
-            sink: Mutex::new(sink),
+            store,
+            novelty: None,
             stopped: AtomicBool::new(false),
-        })
+        }
+    }
+
+    /// Whether detail is given up as the recording grows. Under run-time criteria it stays small,
+    /// and a value that is not seen could not be found new.
+    pub fn rations(&self) -> bool {
+        self.novelty.is_none() && matches!(self.store, Store::File(_))
     }
 
     pub fn observer(&'static self, identity_only: bool) -> Observer {
@@ -72,8 +98,22 @@ impl Recorder {
     }
 
     /// Writes the calls at once, and returns how many bytes that took.
-    pub fn write(&self, calls: &mut [Call]) -> usize {
-        self.with_sink(|sink| sink.append(calls, &self.secrets))
+    pub fn write(&self, mut calls: Vec<Call>) -> usize {
+        if let Store::Memory(kept) = &self.store {
+            lock(kept).append(&mut calls);
+        }
+        // A forked child must not wait for this lock either.
+        if let Some(novelty) = self
+            .novelty
+            .as_ref()
+            .filter(|_| !self.stopped.load(Relaxed))
+        {
+            calls = lock(novelty).filter(calls);
+        }
+        if calls.is_empty() {
+            return 0;
+        }
+        self.with_sink(|sink| sink.append(&mut calls, &self.secrets))
             .unwrap_or(0)
     }
 
@@ -90,11 +130,14 @@ impl Recorder {
 
     /// The first failure ends the recording.
     fn with_sink<R>(&self, action: impl FnOnce(&mut Sink) -> io::Result<R>) -> Option<R> {
+        let Store::File(sink) = &self.store else {
+            return None;
+        };
         // A forked child must not wait for a lock that a thread of its parent held.
         if self.stopped.load(Relaxed) {
             return None;
         }
-        let mut sink = lock(&self.sink);
+        let mut sink = lock(sink);
         if self.stopped.load(Relaxed) {
             return None;
         }
@@ -122,6 +165,17 @@ fn read_policy() -> Option<Policy> {
         ));
     }
     policy
+}
+
+fn read_criteria() -> Option<RunTimeCriteria> {
+    let criteria = env::var(CRITERIA_VAR).ok()?.parse().inspect_err(|name| {
+        warn(format_args!(
+            "{CRITERIA_VAR} names `{name}`, so every call is stored; choose from interaction-change, interaction-frequency and io-change"
+        ))
+    });
+    criteria
+        .ok()
+        .filter(|criteria| *criteria != RunTimeCriteria::default())
 }
 
 /// Unlike `eprintln!`, this cannot panic.

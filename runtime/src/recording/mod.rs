@@ -1,13 +1,16 @@
 //! What the recorder writes: one file for each process, holding its calls in the order they ended.
 
+mod criteria;
 mod decode;
 mod encode;
 mod format;
 mod policy;
 mod reader;
+pub mod secret_names;
 
 use std::sync::Arc;
 
+pub use self::criteria::{CRITERIA_VAR, RunTimeCriteria};
 pub use self::encode::Encoder;
 #[cfg(feature = "hooks")]
 pub(crate) use self::format::{INCOMPLETE, STATUS_OFFSET};

@@ -1,0 +1,159 @@
+//! The criteria that decide while the program runs which behaviours are worth storing.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+use crate::model::{Gram, Grams, Tracker, Variables, frequencies};
+use crate::recording::{Call, Outcome, RunTimeCriteria};
+use crate::value::{Object, Value};
+
+/// How many behaviours that were passed over are held, in case a new one needs their objects.
+const MOST_HELD: usize = 128;
+
+/// The address of a function's signature, which is never freed.
+type Service = usize;
+
+fn service(call: &Call) -> Service {
+    Arc::as_ptr(&call.signature).addr()
+}
+
+#[derive(Default)]
+struct Known {
+    grams: Grams<Service>,
+    frequencies: BTreeSet<(Gram<Service>, usize)>,
+    variables: Variables,
+    by_caller: HashMap<Option<Service>, Tracker>,
+}
+
+pub(super) struct Novelty {
+    criteria: RunTimeCriteria,
+    services: HashMap<Service, Known>,
+    held: VecDeque<Vec<Call>>,
+}
+
+impl Novelty {
+    pub fn new(criteria: RunTimeCriteria) -> Novelty {
+        Novelty {
+            criteria,
+            services: HashMap::new(),
+            held: VecDeque::new(),
+        }
+    }
+
+    /// Takes a top-level call after those that it made, and returns the calls to store: none, or
+    /// these after the earlier ones that made and changed their objects.
+    pub fn filter(&mut self, calls: Vec<Call>) -> Vec<Call> {
+        let mut is_new = false;
+        for call in &calls {
+            is_new |= self.learn(call, &calls);
+        }
+        if is_new {
+            let mut history = self.history_of(&calls);
+            history.extend(calls);
+            return history;
+        }
+        if calls
+            .last()
+            .is_some_and(|call| !made(call).is_empty() || !changed(call).is_empty())
+        {
+            if self.held.len() == MOST_HELD {
+                self.held.pop_front();
+            }
+            self.held.push_back(calls);
+        }
+        Vec::new()
+    }
+
+    fn learn(&mut self, call: &Call, tree: &[Call]) -> bool {
+        let known = self.services.entry(service(call)).or_default();
+        let mut callees: Vec<&Call> = tree
+            .iter()
+            .filter(|other| other.parent == Some(call.start))
+            .collect();
+        callees.sort_by_key(|callee| callee.start);
+        let trace: Vec<Service> = callees.into_iter().map(service).collect();
+        let is_whole = !call.truncated && !matches!(call.outcome, Outcome::Panicked(_));
+        let mut is_new = false;
+        if self.criteria.interaction_change {
+            is_new |= known.grams.add(&trace, is_whole);
+        }
+        if self.criteria.interaction_frequency {
+            for frequency in frequencies(&trace, is_whole) {
+                is_new |= known.frequencies.insert(frequency);
+            }
+        }
+        if self.criteria.io_change {
+            let caller = tree.iter().find(|other| Some(other.start) == call.parent);
+            let row = known.variables.row(call, &());
+            let tracker = known.by_caller.entry(caller.map(service)).or_default();
+            is_new |= tracker.observe(&known.variables, &row).is_some();
+        }
+        is_new
+    }
+
+    /// Takes out the held behaviours without which a test could not rebuild the arguments.
+    fn history_of(&mut self, calls: &[Call]) -> Vec<Call> {
+        let given = |call: Option<&Call>| -> Vec<Object> {
+            call.into_iter()
+                .flat_map(|call| &call.args)
+                .flat_map(objects)
+                .cloned()
+                .collect()
+        };
+        let (mut needed, mut history) = (given(calls.last()), VecDeque::new());
+        for position in (0..self.held.len()).rev() {
+            let Some(earlier) = self.held[position].last().filter(|_| !needed.is_empty()) else {
+                break;
+            };
+            let is_among = |object: &Object, others: &[&Object]| {
+                others.iter().any(|other| is_same(object, other))
+            };
+            let (made, changed, before) = (made(earlier), changed(earlier), needed.len());
+            needed.retain(|object| !is_among(object, &made) && !is_among(object, &changed));
+            if needed.len() < before {
+                needed.extend(given(Some(earlier)));
+                history.push_front(self.held.remove(position).unwrap_or_default());
+            }
+        }
+        history.into_iter().flatten().collect()
+    }
+}
+
+fn objects(value: &Value) -> Vec<&Object> {
+    match value {
+        Value::Object(object) => vec![object],
+        other => other.children().flat_map(objects).collect(),
+    }
+}
+
+fn made(call: &Call) -> Vec<&Object> {
+    match &call.outcome {
+        Outcome::Returned(result) => objects(result),
+        _ => Vec::new(),
+    }
+}
+
+/// The objects that the call may have changed, as it left them if that was seen.
+fn changed(call: &Call) -> Vec<&Object> {
+    let mut changed = Vec::new();
+    for (position, (before, (_, ty))) in call.args.iter().zip(&call.signature.params).enumerate() {
+        let after = call
+            .after
+            .iter()
+            .find(|(at, _)| *at == position)
+            .map(|(_, after)| after);
+        if ty.starts_with("&mut ") || after.is_some_and(|after| after != before) {
+            changed.extend(objects(after.unwrap_or(before)));
+        }
+    }
+    changed
+}
+
+/// A move changes the address, and a change the rest.
+fn is_same(one: &Object, other: &Object) -> bool {
+    let looks_alike = match one.view {
+        Value::Opaque => one.print == other.print,
+        _ => one.view == other.view,
+    };
+    one.type_name == other.type_name && (one.address == other.address || looks_alike)
+}
