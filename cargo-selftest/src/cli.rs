@@ -1,8 +1,11 @@
 //! The command line.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::criteria::Criterion;
 
 #[derive(Parser)]
 #[command(name = "cargo", bin_name = "cargo", styles = clap_cargo::style::CLAP_STYLING)]
@@ -28,6 +31,8 @@ pub enum Command {
     Generate(With<Generate>),
     /// Run the suite
     Run(With<Run>),
+    /// Show the models of the services, and what each criterion covers and lacks
+    Show(With<Show>),
     /// Accept changed results, or rename or drop stale cases
     Review(With<Review>),
 }
@@ -93,13 +98,53 @@ impl Init {
 
 #[derive(Args)]
 pub struct Record {
+    /// Store only the calls that are new under these run-time criteria
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = run_time_criterion())]
+    pub criteria: Vec<Criterion>,
+    /// Exit with status 1 if a call breaks a committed model
+    #[arg(long)]
+    pub deny_violations: bool,
     /// The command to record, instead of the package's tests
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<std::ffi::OsString>,
 }
 
+fn run_time_criterion() -> impl clap::builder::TypedValueParser<Value = Criterion> {
+    use clap::builder::{PossibleValuesParser, TypedValueParser};
+    let run_time = Criterion::value_variants()
+        .iter()
+        .filter(|found| found.is_run_time());
+    PossibleValuesParser::new(run_time.filter_map(Criterion::to_possible_value))
+        .try_map(|name| Criterion::from_str(&name, false))
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// Only this service or component, with what each criterion lacks
+    pub service: Option<String>,
+    /// `dot` and `svg` draw the interaction automata
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub format: Picture,
+    /// Write to this file, and not to standard output
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Picture {
+    Text,
+    Dot,
+    Svg,
+}
+
 #[derive(Args)]
 pub struct Generate {
+    /// What the suite is to cover
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub criteria: Vec<Criterion>,
+    /// Keep the N most valuable tests of each package, and drop any others
+    #[arg(long, value_name = "N")]
+    pub max_tests: Option<NonZeroUsize>,
     /// Record and write nothing; fail if the committed files are stale
     #[arg(long)]
     pub check: bool,
@@ -109,7 +154,7 @@ pub struct Generate {
     /// Do not search beyond the recordings, which is also the default
     #[arg(long)]
     pub no_explore: bool,
-    /// Seed for the order in which tests are proved
+    /// Seed for the order in which tests are proved, and for `--criteria random`
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 }

@@ -5,9 +5,14 @@ mod build;
 mod case;
 mod cli;
 mod commands;
+mod criteria;
 mod exit;
 mod files;
+mod flow;
 mod index;
+mod interaction;
+mod invariant;
+mod learn;
 mod oracle;
 mod probe;
 mod rebuild;
@@ -42,6 +47,7 @@ fn main() -> ExitCode {
         Command::Record(args) => execute("record", &args, commands::record::run),
         Command::Generate(args) => execute("generate", &args, commands::generate::run),
         Command::Run(args) => execute("run", &args, commands::run::run),
+        Command::Show(args) => execute("show", &args, commands::show::run),
         Command::Review(args) => execute("review", &args, commands::review::run),
     }
 }

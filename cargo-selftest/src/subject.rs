@@ -225,6 +225,19 @@ impl Subject {
             .is_some_and(|definition| definition.shared_mutable)
     }
 
+    /// The type of a field of `ty`, which is in that variant if one is named.
+    pub fn field_type(&self, ty: &Ty, variant: Option<&str>, field: &str) -> Option<Ty> {
+        let definition = self.index.type_def(ty)?;
+        let variants = definition
+            .variants
+            .iter()
+            .filter(|found| variant.is_none_or(|name| found.name == name));
+        let field = variants
+            .flat_map(|variant| &variant.fields)
+            .find(|found| found.name == field)?;
+        Some(field.ty.substitute(&type_bindings(definition, ty)))
+    }
+
     /// The fields of a variant of `ty` that a test in `scope` can see, with their types.
     pub fn visible_fields<'a>(
         &self,

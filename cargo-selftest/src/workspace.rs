@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,6 +10,7 @@ use cargo_metadata::{Metadata, MetadataCommand, Node, Package, PackageId, Target
 use serde::Deserialize;
 
 use crate::cli::CargoFlags;
+use crate::criteria::Criterion;
 use crate::exit::{Error, Result, Status};
 
 pub struct Workspace<'a> {
@@ -25,6 +27,9 @@ pub struct Settings {
     pub trust: Vec<String>,
     /// From a type's path to an expression that builds it from the text in `{}`.
     pub constructors: BTreeMap<String, String>,
+    /// What `generate` uses where `--criteria` and `--max-tests` are not given.
+    pub criteria: Vec<Criterion>,
+    pub max_tests: Option<NonZeroUsize>,
 }
 
 /// The cargo that started us.

@@ -79,13 +79,13 @@ pub fn write_hits(out: &mut Output) {
     }
 }
 
-/// For each block, its function's address if it is the first, else zero.
+/// For each block its address, with a bit below it that tells whether it starts a function.
 pub fn write_blocks(out: &mut Output) {
     let [start, end] = [&BLOCKS[0], &BLOCKS[1]].map(|bound| bound.load(Relaxed));
     for entry in (start..end).step_by(size_of::<[usize; 2]>()) {
         // SAFETY: LLVM gave these bounds for its table of pairs.
         let [address, flags] = unsafe { *(entry as *const [usize; 2]) };
-        out.number(if flags & 1 == 1 { offset(address) } else { 0 });
+        out.number(offset(address) << 1 | flags & 1);
     }
 }
 

@@ -33,11 +33,15 @@ pub type Shape = fn(&mut Holes<'_>) -> Begun;
 /// Runs a future to its end on the user's own async runtime.
 pub type Executor = fn(Pin<&mut dyn Future<Output = ()>>);
 
+/// Turns the recording of calls on or off, and returns those that ended since the last time.
+pub type Tap = fn(bool) -> Vec<u8>;
+
 const FINISHED: u8 = 0;
 const RETURNED: u8 = 1;
 const PANICKED: u8 = 2;
 const BLOCKED: u8 = 3;
 const MISFIT: u8 = 4;
+const TAPPED: u8 = 5;
 
 /// How long a future may wait for another thread before it counts as blocked.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -75,7 +79,7 @@ impl Link {
 }
 
 /// Serves cases until the socket, which is standard input, closes.
-pub fn serve(shapes: &[Shape], executor: Option<Executor>) {
+pub fn serve(shapes: &[Shape], executor: Option<Executor>, tap: Option<Tap>) {
     let socket = std::io::stdin()
         .as_fd()
         .try_clone_to_owned()
@@ -98,7 +102,7 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>) {
         cases_run.map(|count| count.fetch_add(1, Ordering::Relaxed));
         let mut input = Input(&request);
         let on_runtime = bool::read(&mut input);
-        let case = pin!(run_case(input, shapes, &link));
+        let case = pin!(run_case(input, shapes, tap, &link));
         let ending = match executor.filter(|_| on_runtime) {
             Some(executor) => {
                 executor(case);
@@ -112,13 +116,15 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>) {
     }
 }
 
-async fn run_case(mut input: Input<'_>, shapes: &[Shape], link: &RefCell<Link>) {
+async fn run_case(mut input: Input<'_>, shapes: &[Shape], tap: Option<Tap>, link: &RefCell<Link>) {
     let pause_after_steps = bool::read(&mut input);
     let mut slots = slots::Slots::default();
     while !input.0.is_empty() {
         let shape = shapes[u32::read(&mut input) as usize];
         let (show, measure) = <(bool, bool)>::read(&mut input);
+        let tap = bool::read(&mut input).then_some(tap).flatten();
         let dropped_after = Vec::<u32>::read(&mut input);
+        tap.map(|tap| tap(true));
         coverage::reset(measure);
         let outcome = catching(async {
             let kept = match shape(&mut Holes::new(&mut input, &mut slots)) {
@@ -136,6 +142,10 @@ async fn run_case(mut input: Input<'_>, shapes: &[Shape], link: &RefCell<Link>) 
         .await;
         coverage::pause();
         let mut link = link.borrow_mut();
+        if let Some(tap) = tap {
+            link.reply.byte(TAPPED);
+            link.reply.bytes(&tap(false));
+        }
         match outcome {
             Ok(description) => {
                 link.reply.byte(RETURNED);

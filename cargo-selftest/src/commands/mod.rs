@@ -6,3 +6,4 @@ mod project;
 pub mod record;
 pub mod review;
 pub mod run;
+pub mod show;

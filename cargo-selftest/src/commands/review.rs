@@ -9,7 +9,7 @@ use crate::index;
 use crate::oracle::{self, check::Health};
 use crate::report::{Reporter, plural};
 use crate::subject::Subject;
-use crate::suite::{Standing, Test, naming, rename};
+use crate::suite::{Standing, Suite, Test, naming, rename};
 use crate::ty::{joined, last_segment};
 use crate::workspace::Workspace;
 
@@ -19,18 +19,22 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         .into_iter()
         .map(Project::with_mounts)
         .collect::<Result<_>>()?;
-    let mut suites: Vec<Vec<Test>> = projects
+    let mut suites: Vec<Suite> = projects
         .iter()
-        .map(Project::load_tests)
+        .map(Project::load_suite)
         .collect::<Result<_>>()?;
-    if suites.iter().all(Vec::is_empty) {
+    if suites.iter().all(|suite| suite.tests.is_empty()) {
         return Err(Error::new(
             "there is no suite to review",
             "run `cargo selftest generate` first",
         ));
     }
     for name in args.accept.iter().chain(args.drop.iter().flatten()) {
-        if !suites.iter().flatten().any(|test| is_named(test, name)) {
+        if !suites
+            .iter()
+            .flat_map(|suite| &suite.tests)
+            .any(|test| is_named(test, name))
+        {
             return Err(usage(
                 format!("no test or service of the suite is called `{name}`"),
                 "use a name as `generate` or `run` prints it",
@@ -41,12 +45,12 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         let counts = projects
             .iter()
             .zip(&mut suites)
-            .map(|(project, tests)| follow_rename(project, tests, old, new));
+            .map(|(project, suite)| follow_rename(project, suite, old, new));
         match counts.sum::<Result<usize>>()? {
             // A search and replace over the whole package has done it already.
             0 if suites
                 .iter()
-                .flatten()
+                .flat_map(|suite| &suite.tests)
                 .flat_map(|test| test.case.calls())
                 .any(|call| rename::is_called(call, new)) =>
             {
@@ -66,9 +70,9 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
     }
     let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
     let mut is_clean = true;
-    for (project, tests) in projects.iter().zip(suites) {
+    for (project, suite) in projects.iter().zip(suites) {
         let mut bench = Bench::new(project, &lab, 0);
-        let mut audit = bench.audit(tests)?;
+        let mut audit = bench.audit(suite)?;
         if let Some(names) = &args.drop {
             let dropped = take(&mut audit, |test, health| {
                 if names.is_empty() {
@@ -93,7 +97,7 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
             || !args.accept.is_empty()
             || !args.rename.is_empty()
         {
-            project.apply(project.updates(&audit.tests, &audit.rendered())?)?;
+            project.apply(project.updates(&audit)?)?;
         }
         audit.report(reporter);
         is_clean &= audit.is_clean();
@@ -146,7 +150,11 @@ fn accept(bench: &mut Bench, audit: &mut Audit, changed: Vec<(Test, Health)>) ->
         let outcomes = oracle::complete(
             &project.crates[position].subject,
             probe,
-            tests().map(|test| (test.case.skeleton(), true)),
+            tests().map(|test| oracle::Order {
+                case: test.case.skeleton(),
+                may_panic: true,
+                watched: oracle::watched_by(&test.case),
+            }),
             oracle::Prying::Allowed,
         )?;
         for (test, outcome) in tests().zip(outcomes) {
@@ -204,7 +212,12 @@ fn accept(bench: &mut Bench, audit: &mut Audit, changed: Vec<(Test, Health)>) ->
 }
 
 /// Returns how many of the tests it changed.
-fn follow_rename(project: &Project, tests: &mut [Test], old: &str, new: &str) -> Result<usize> {
+fn follow_rename(
+    project: &Project,
+    Suite { tests, models }: &mut Suite,
+    old: &str,
+    new: &str,
+) -> Result<usize> {
     let mut count = 0;
     for found in &project.crates {
         let subject = &found.subject;
@@ -267,6 +280,19 @@ fn follow_rename(project: &Project, tests: &mut [Test], old: &str, new: &str) ->
                 .count();
             count += usize::from(by_function + by_type > 0);
             project.rehome(test);
+        }
+        let new_id = |id: &str| match functions.iter().find(|(old, _)| *old == id) {
+            Some((_, new)) => new.id.clone(),
+            None => types.iter().fold(id.to_owned(), |id, (old, new)| {
+                rename::id_after(&id, old, new, subject)
+            }),
+        };
+        for model in models
+            .iter_mut()
+            .filter(|model| model.binary.as_deref() == found.binary())
+        {
+            model.rename(&new_id);
+            project.rehome_model(model);
         }
     }
     Ok(count)

@@ -4,7 +4,7 @@ use syn::{Item, Meta, Visibility};
 
 use super::cfg::{Attr, Attrs};
 use super::names::{Kind, Names, Namespace};
-use super::parse::{FnSyntax, last_name, segments, string_in};
+use super::parse::{FnSyntax, last_name, name_of, segments, string_in};
 use super::tree::Entry;
 use super::{Options, Role};
 
@@ -114,6 +114,14 @@ impl Marking {
                 let texts =
                     tokens.filter_map(|token| syn::parse2::<syn::LitStr>(token.into()).ok());
                 self.options.ignore.extend(texts.map(|text| text.value()));
+            }
+            ("redact", Meta::List(list)) => {
+                let names = list
+                    .tokens
+                    .clone()
+                    .into_iter()
+                    .filter_map(|token| syn::parse2::<syn::Ident>(token.into()).ok());
+                self.options.redact.extend(names.map(|name| name_of(&name)));
             }
             ("tolerance", Meta::NameValue(pair)) => {
                 if let syn::Expr::Lit(value) = &pair.value {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use selftest::recording::Policy;
+
 use crate::ty::{Bound, Ty};
 
 /// One crate (a library or a binary), as built with the chosen features and without `cfg(test)`.
@@ -116,6 +118,7 @@ pub struct Options {
     /// The component has `name` or `provides`.
     pub named: bool,
     pub ignore: Vec<String>,
+    pub redact: Vec<String>,
     pub tolerance: Option<f64>,
     /// The id of the function that `state = …` names.
     pub state: Option<String>,
@@ -186,6 +189,17 @@ pub struct Survey {
     pub literals: BTreeSet<String>,
     /// Names of annotated `const fn`s that nothing seems to use at compile time.
     pub needlessly_const: BTreeSet<String>,
+}
+
+impl Survey {
+    pub fn policy(&self) -> Policy {
+        Policy {
+            trusted_crates: self.trusted_crates.clone(),
+            unsafe_to_format: self.unsafe_to_format.clone(),
+            unsafe_to_serialize: self.unsafe_to_serialize.clone(),
+            literals: self.literals.clone(),
+        }
+    }
 }
 
 impl Reach {

@@ -8,14 +8,14 @@ mod look;
 mod observers;
 mod sample;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::case::{Case, Expect, Expr, Part, VarId};
 use crate::exit::Result;
 use crate::probe::{Executor, Fault};
 use crate::subject::{Reject, Subject};
 use look::Look;
-pub use observers::MADE;
+pub use observers::{MADE, watched_by, watched_name};
 use sample::{Observation, Trouble};
 
 const MOST_ROUNDS: usize = 7;
@@ -47,15 +47,22 @@ struct Work {
     failure: Option<Reject>,
 }
 
-/// Each case comes with whether its target may panic.
+/// A case that is to get its expected results.
+pub struct Order {
+    pub case: Case,
+    pub may_panic: bool,
+    /// Components whose calls it asserts, besides its collaborators.
+    pub watched: BTreeSet<String>,
+}
+
 pub fn complete(
     subject: &Subject,
     executor: &mut dyn Executor,
-    cases: impl Iterator<Item = (Case, bool)>,
+    orders: impl Iterator<Item = Order>,
     prying: Prying,
 ) -> Result<Vec<std::result::Result<Completed, Reject>>> {
-    let mut works: Vec<Work> = cases
-        .map(|(case, may_panic)| Work::begin(subject, case, may_panic, prying))
+    let mut works: Vec<Work> = orders
+        .map(|order| Work::begin(subject, order, prying))
         .collect();
     for _ in 0..MOST_ROUNDS {
         let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();

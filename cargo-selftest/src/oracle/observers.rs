@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::look::Look;
-use super::{Prying, Work};
+use super::{Order, Prying, Work};
 use crate::case::helpers::COLLECT;
 use crate::case::{Access, Case, Expr, MOST_CALLS, Part, Step, VarId};
 use crate::index::{Function, Role};
@@ -19,7 +19,15 @@ pub const MADE: &str = "$0.made()";
 const MOST_GETTERS: usize = 5;
 
 impl Work {
-    pub(super) fn begin(subject: &Subject, case: Case, may_panic: bool, prying: Prying) -> Work {
+    pub(super) fn begin(
+        subject: &Subject,
+        Order {
+            case,
+            may_panic,
+            watched,
+        }: Order,
+        prying: Prying,
+    ) -> Work {
         let mut work = Work {
             prying,
             next_id: case.unused_id(),
@@ -54,7 +62,7 @@ impl Work {
                 Look::at("result")
             },
         );
-        work.watch_calls(subject, function);
+        work.watch_calls(subject, function, watched);
         let receiver = target
             .expr
             .vars()
@@ -122,17 +130,13 @@ impl Work {
 
     /// Asserts the calls to collaborators: components that the test hands in, or that have a name
     /// of their own. Calls to any other are the service's private business.
-    fn watch_calls(&mut self, subject: &Subject, target: Option<&Function>) {
-        let name_of = |function: &Function| match &function.self_ty {
-            Some(ty) => ty.peeled().path().map(|path| last_segment(path).to_owned()),
-            None => Some(
-                function
-                    .module
-                    .last()
-                    .unwrap_or(&subject.index.crate_name)
-                    .clone(),
-            ),
-        };
+    fn watch_calls(
+        &mut self,
+        subject: &Subject,
+        target: Option<&Function>,
+        watched: BTreeSet<String>,
+    ) {
+        let name_of = |function: &Function| watched_name(subject, function);
         let given = self.case.calls().filter_map(|call| subject.function(call));
         let given: Vec<&Ty> = given
             .flat_map(|function| function.params.iter().map(|param| param.ty.pointee()))
@@ -160,6 +164,7 @@ impl Work {
             .filter_map(name_of)
             .collect();
         target.and_then(name_of).map(|own| names.remove(&own));
+        names.extend(watched);
         if names.is_empty() || !subject.has_hooks {
             return;
         }
@@ -174,6 +179,32 @@ impl Work {
             );
         }
     }
+}
+
+/// The name under which `selftest::Calls` knows the function's component.
+pub fn watched_name(subject: &Subject, function: &Function) -> Option<String> {
+    match &function.self_ty {
+        Some(ty) => ty.peeled().path().map(|path| last_segment(path).to_owned()),
+        None => function
+            .module
+            .last()
+            .or(function.foreign_crate.as_ref())
+            .or(Some(&subject.index.crate_name))
+            .cloned(),
+    }
+}
+
+/// The components whose calls a finished case asserts.
+pub fn watched_by(case: &Case) -> BTreeSet<String> {
+    let lists = case
+        .steps
+        .iter()
+        .flat_map(|step| step.expr.forms())
+        .filter_map(|form| form.rust.strip_prefix(WATCH));
+    lists
+        .flat_map(|list| list.split('"').skip(1).step_by(2))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The variables that the step may change, a borrower before its lender.

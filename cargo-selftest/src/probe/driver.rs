@@ -164,7 +164,7 @@ impl Driver {
     }
 
     /// One file for each of `scopes`. The first also holds the entry point.
-    pub fn sources(&self, subject: &Subject, scopes: &[&Scope]) -> Vec<Source> {
+    pub fn sources(&self, subject: &Subject, policy: &[u8], scopes: &[&Scope]) -> Vec<Source> {
         let mut sources: Vec<Source> = scopes
             .iter()
             .enumerate()
@@ -176,9 +176,16 @@ impl Driver {
         } else {
             "None"
         };
+        let tap = match subject.has_hooks {
+            true => format!(
+                "Some(|on| selftest::__private::tap(b\"{}\", on))",
+                policy.escape_ascii()
+            ),
+            false => "None".to_owned(),
+        };
         // Private modules cannot see each other, so the files meet by symbol name.
         let entry = format!(
-            "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}); }}\n",
+            "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}, {tap}); }}\n",
             joined(
                 numbers().map(|number| format!(
                     "fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);"

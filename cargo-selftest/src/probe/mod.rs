@@ -22,7 +22,7 @@ use crate::sandbox::{Sandbox, WORLDS};
 use crate::subject::Subject;
 use crate::workspace::package_dir;
 use driver::Driver;
-use sites::{Image, Locator, Sites};
+use sites::{Block, Image, Locator, Sites};
 use wire::Order;
 use worker::Worker;
 
@@ -33,6 +33,8 @@ pub struct Lab {
     pub library: PathBuf,
     /// An empty program.
     pub binary_stub: PathBuf,
+    /// The recorder's policy, encoded.
+    pub policy: Vec<u8>,
 }
 
 pub struct Probe<'a> {
@@ -91,6 +93,27 @@ impl<'a> Probe<'a> {
             .for_each(|program| program.driver.keep_only(cases));
     }
 
+    /// The blocks of the crate's functions, in the programs that have run a case.
+    pub fn blocks(&mut self) -> Vec<Block> {
+        let images = self
+            .programs
+            .iter_mut()
+            .map(|program| program.image.as_mut());
+        let (subject, sites) = (self.subject, &mut self.sites);
+        images
+            .flat_map(|image| {
+                Locator {
+                    subject,
+                    sites,
+                    image,
+                    local_paths: [""; 2],
+                    world: 0,
+                }
+                .blocks()
+            })
+            .collect()
+    }
+
     /// What to send for a case, up to its first step that cannot run, and why that one cannot.
     fn orders<'c>(&self, case: &'c Case, request: Request) -> (Vec<Order<'c>>, Option<Fault>) {
         let Some(drops) = case.drops() else {
@@ -112,7 +135,11 @@ impl<'a> Probe<'a> {
         let driver = &self.programs[usize::from(case.scope.is_some())].driver;
         let (target, mut orders) = (case.target(), Vec::new());
         for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
-            let show = request != Request::Screen || position == target;
+            let show = match request {
+                Request::Screen => position == target,
+                Request::Trace => false,
+                _ => true,
+            };
             let measure = show && matches!(request, Request::Screen | Request::Measure);
             match driver.lookup(case, step) {
                 Ok(shape) => orders.push(Order {
@@ -120,6 +147,7 @@ impl<'a> Probe<'a> {
                     shape,
                     show,
                     measure,
+                    tap: request == Request::Trace && position <= target,
                     dropped_after,
                 }),
                 Err(error) => return (orders, Some(Fault::DoesNotCompile(error))),
@@ -140,7 +168,7 @@ impl<'a> Probe<'a> {
             &self.cargo.workspace.metadata,
         );
         let (world, is_alone) = match request {
-            Request::Screen | Request::Measure => (0, false),
+            Request::Screen | Request::Measure | Request::Trace => (0, false),
             Request::Observe { world } => (world, false),
             Request::Alone { world } => (world, true),
         };
@@ -230,9 +258,11 @@ impl<'a> Probe<'a> {
         let program = &mut self.programs[usize::from(is_inside)];
         (program.workers, program.image) = Default::default();
         loop {
-            let sources = program
-                .driver
-                .sources(subject, &files.keys().collect::<Vec<_>>());
+            let sources = program.driver.sources(
+                subject,
+                &self.lab.policy,
+                &files.keys().collect::<Vec<_>>(),
+            );
             let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
             sources.iter().try_for_each(|(file, source)| {
                 files::write(&suite_dir.join(file), &source.text).map(drop)

@@ -1,5 +1,6 @@
 //! What the engines ask of the probe, and what it answers.
 
+use selftest::recording::Call;
 use selftest::value::Value;
 
 use crate::case::Case;
@@ -30,6 +31,8 @@ pub enum Request {
     Screen,
     /// Every step's result and coverage.
     Measure,
+    /// The calls to services, up to the target's, as the recorder sees them.
+    Trace,
     /// Every step's result, in one of the worlds.
     Observe { world: usize },
     /// The same, in a process that has run nothing else.
@@ -58,6 +61,8 @@ pub struct Run {
     pub steps: Vec<Seen>,
     /// What became of the step after those.
     pub fault: Option<Fault>,
+    /// For [`Request::Trace`].
+    pub calls: Vec<Call>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -44,21 +44,31 @@ pub struct Image {
     debug_info: Loader,
     /// The first block of each function, with the function's address.
     functions: Vec<(u32, u32)>,
-    block_count: u32,
+    /// The address of each block.
+    blocks: Vec<u32>,
     edges: FnvHashMap<u32, Option<SiteId>>,
     comparisons: FnvHashMap<u32, Option<SiteId>>,
 }
 
+/// A block of one of the crate's functions.
+pub struct Block {
+    pub site: SiteId,
+    /// By its position in the index.
+    pub function: usize,
+    pub line: usize,
+}
+
 impl Image {
-    /// `blocks` has a function's address for its first block, and zero for the others.
+    /// `blocks` has each block's address, doubled, and one more if it is the first of its function.
     pub fn new(program: &Path, blocks: Vec<u32>) -> Result<Image> {
         Ok(Image {
             debug_info: Loader::new(program)
                 .map_err(Error::file("read the debug info of", program))?,
-            block_count: blocks.len() as u32,
+            blocks: blocks.iter().map(|entry| entry >> 1).collect(),
             functions: (0..)
                 .zip(blocks)
-                .filter(|&(_, address)| address != 0)
+                .filter(|(_, entry)| entry & 1 == 1)
+                .map(|(block, entry)| (block, entry >> 1))
                 .collect(),
             edges: FnvHashMap::default(),
             comparisons: FnvHashMap::default(),
@@ -137,6 +147,34 @@ impl Locator<'_> {
         })
     }
 
+    /// All the blocks in this build, whether they ran or not.
+    pub fn blocks(&mut self) -> Vec<Block> {
+        let Some(image) = &self.image else {
+            return Vec::new();
+        };
+        let (functions, addresses, mut found) =
+            (image.functions.clone(), image.blocks.clone(), Vec::new());
+        let ends = functions
+            .iter()
+            .skip(1)
+            .map(|(first, _)| *first)
+            .chain([addresses.len() as u32]);
+        for (&(first, address), end) in functions.iter().zip(ends) {
+            if self.place(address).is_some() {
+                found.extend((first..end).filter_map(|block| {
+                    let (site, (_, line, _)) =
+                        (self.edge(block)?, self.place(addresses[block as usize])?);
+                    Some(Block {
+                        site,
+                        function: self.sites.function(site)?,
+                        line: line as usize,
+                    })
+                }));
+            }
+        }
+        found
+    }
+
     fn find_edge(&mut self, block: u32) -> Option<SiteId> {
         let image = self.image.as_ref()?;
         let next = image
@@ -146,7 +184,7 @@ impl Locator<'_> {
         let end = image
             .functions
             .get(next)
-            .map_or(image.block_count, |&(first, _)| first);
+            .map_or(image.blocks.len() as u32, |&(first, _)| first);
         let function = self.place(address)?;
         Some(self.intern(Site::Edge {
             function,

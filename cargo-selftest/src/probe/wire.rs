@@ -1,5 +1,6 @@
 //! Our end of the probe's socket. `guest/probe` is the other.
 
+use selftest::recording::Reader;
 use selftest::value::Value;
 
 use super::run::{Fault, Hit, Run, Seen};
@@ -21,6 +22,8 @@ pub struct Order<'a> {
     pub shape: usize,
     pub show: bool,
     pub measure: bool,
+    /// Records its calls to services.
+    pub tap: bool,
     pub dropped_after: Vec<usize>,
 }
 
@@ -28,7 +31,11 @@ pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool) -> Vec<u8
     let mut out = vec![case.on_tokio.into(), pause_after_steps.into()];
     for order in orders {
         number(&mut out, order.shape);
-        out.extend([u8::from(order.show), u8::from(order.measure)]);
+        out.extend([
+            u8::from(order.show),
+            u8::from(order.measure),
+            u8::from(order.tap),
+        ]);
         number(&mut out, order.dropped_after.len());
         order
             .dropped_after
@@ -105,9 +112,13 @@ impl<'a> Reply<'a> {
         Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
     }
 
-    fn text(&mut self) -> Option<&'a str> {
+    fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.number()? as usize;
-        std::str::from_utf8(self.0.split_off(..length)?).ok()
+        self.0.split_off(..length)
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        std::str::from_utf8(self.bytes()?).ok()
     }
 
     fn hits(&mut self, interpreter: &mut dyn Interpreter) -> Option<Vec<Hit>> {
@@ -178,6 +189,7 @@ impl<'a> Reply<'a> {
                     return Some(true);
                 }
                 4 => run.fault = Some(Fault::Misfit),
+                5 => run.calls.extend(Reader::new(self.bytes()?).ok()?.flatten()),
                 _ => return None,
             }
         }

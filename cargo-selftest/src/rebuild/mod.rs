@@ -17,14 +17,17 @@ mod special;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use fnv::FnvHashMap;
 use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
 pub use draft::unwrapping;
+pub use personal::Disguiser;
 pub use special::START;
 
 use crate::case::{Case, MOST_CALLS};
 use crate::index::Role;
+use crate::select::{Entrant, Shortlist};
 use crate::subject::{Reject, Subject};
 use draft::{Draft, Recipe};
 use instance::Instance;
@@ -45,12 +48,15 @@ const BUDGET: usize = 400_000;
 const STEP_COST: usize = 24;
 const GUESS_COST: usize = 400;
 
+#[derive(Clone)]
 pub struct Candidate {
     pub case: Case,
     /// The recorded call panicked, so this one may.
     pub may_panic: bool,
     /// Some input was made up rather than recorded.
     pub invented: bool,
+    /// The recorded call is among the simplest that meet some goal.
+    pub is_shortlisted: bool,
 }
 
 #[derive(Default)]
@@ -69,6 +75,11 @@ pub struct Rebuilder<'a> {
     seen: HashSet<u64>,
     /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
     self_types: BTreeMap<String, crate::ty::Ty>,
+    /// The calls that are not played yet, by their start.
+    entrants: FnvHashMap<u64, Entrant>,
+    shortlist: Shortlist,
+    /// Calls that meet no goal are rebuilt too, since only running them tells what they cover.
+    wants_all: bool,
     ready: Vec<Candidate>,
     ready_steps: usize,
     pub recorded: BTreeSet<String>,
@@ -79,7 +90,11 @@ pub struct Rebuilder<'a> {
 
 impl<'a> Rebuilder<'a> {
     /// `literals` are the texts in the package's own source.
-    pub fn new(subject: &'a Subject, literals: &'a BTreeSet<String>) -> Rebuilder<'a> {
+    pub fn new(
+        subject: &'a Subject,
+        literals: &'a BTreeSet<String>,
+        wants_all: bool,
+    ) -> Rebuilder<'a> {
         Rebuilder {
             subject,
             disguiser: personal::Disguiser::new(literals),
@@ -87,6 +102,9 @@ impl<'a> Rebuilder<'a> {
             tallies: HashMap::new(),
             seen: HashSet::new(),
             self_types: BTreeMap::new(),
+            entrants: FnvHashMap::default(),
+            shortlist: Shortlist::default(),
+            wants_all,
             ready: Vec::new(),
             ready_steps: 0,
             recorded: BTreeSet::new(),
@@ -96,7 +114,9 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// Takes the next call of a process. `from_tests` says that a panic in it was expected by someone.
-    pub fn feed(&mut self, mut call: Call, from_tests: bool) {
+    pub fn feed(&mut self, mut call: Call, entrant: Option<Entrant>, from_tests: bool) {
+        self.entrants
+            .extend(entrant.map(|entrant| (call.start, entrant)));
         let name = |position: usize| {
             call.signature
                 .params
@@ -125,6 +145,7 @@ impl<'a> Rebuilder<'a> {
             self.consider(&played, from_tests);
         }
         self.linker.forget_objects();
+        self.entrants.clear();
     }
 
     /// A `const fn` that is used at compile time leaves no recording, so it gets invented inputs.
@@ -143,6 +164,7 @@ impl<'a> Rebuilder<'a> {
                         args,
                         ..Played::bare(Rc::new(instance))
                     },
+                    false,
                     false,
                 );
             }
@@ -180,15 +202,21 @@ impl<'a> Rebuilder<'a> {
                     .collect::<Vec<_>>(),
             );
         }
-        if tally.work < BUDGET || (tally.work < 2 * BUDGET && tally.calls.is_multiple_of(64)) {
+        let entrant = self.entrants.remove(&played.start);
+        let is_shortlisted =
+            entrant.is_some_and(|entrant| self.shortlist.admits(&entrant, played.depth));
+        let has_budget =
+            tally.work < BUDGET || (tally.work < 2 * BUDGET && tally.calls.is_multiple_of(64));
+        if is_shortlisted || (self.wants_all && has_budget) {
             self.draft_all(
                 played,
                 played.panicked && (from_tests || function.documents_panics),
+                is_shortlisted,
             );
         }
     }
 
-    fn draft_all(&mut self, played: &Played, may_panic: bool) {
+    fn draft_all(&mut self, played: &Played, may_panic: bool, is_shortlisted: bool) {
         let function = played.instance.function;
         let tally = self.tallies.entry(function).or_default();
         let is_long = played.depth > MOST_SETUP_CALLS;
@@ -221,7 +249,10 @@ impl<'a> Rebuilder<'a> {
             tally.work +=
                 1 + (case.steps.len() - 1) * STEP_COST + usize::from(invented) * GUESS_COST;
             tally.long += usize::from(is_long && !recipe.abridged);
-            if !self.seen.insert(case.fingerprint()) {
+            if !self
+                .seen
+                .insert(case.fingerprint() ^ u64::from(is_shortlisted))
+            {
                 continue;
             }
             self.ready_steps += case.steps.len();
@@ -233,6 +264,7 @@ impl<'a> Rebuilder<'a> {
                 case,
                 may_panic,
                 invented,
+                is_shortlisted,
             });
         }
     }

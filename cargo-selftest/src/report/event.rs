@@ -2,6 +2,10 @@
 
 use serde::Serialize;
 
+use super::Fact;
+use crate::criteria::Criterion;
+use crate::learn::Violation;
+
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -44,6 +48,15 @@ pub enum Event {
         test: String,
         reason: String,
     },
+    /// Recorded behaviour that breaks a committed model.
+    Violation(Violation),
+    /// A criterion that has more goals for a service than it is given.
+    Capped {
+        service: String,
+        criterion: Criterion,
+        most: usize,
+    },
+
     Verdict {
         test: String,
         verdict: Verdict,
@@ -56,6 +69,9 @@ pub enum Event {
         #[serde(flatten)]
         counts: Counts,
     },
+    /// A part of what `show` says, which has a `type` of its own.
+    #[serde(untagged)]
+    Shown(Fact),
 }
 
 /// A command's totals, by name.

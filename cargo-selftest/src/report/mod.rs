@@ -1,6 +1,7 @@
 //! One stream of events, shown on the terminal or as JSON.
 
 mod event;
+mod fact;
 mod terminal;
 
 use std::cell::RefCell;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub use event::{Counts, Event, Verdict};
+pub use fact::{Coverage, Fact, Interaction, Invariant};
 
 use crate::cli::{MessageFormat, Output};
 

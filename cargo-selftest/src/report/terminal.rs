@@ -2,8 +2,9 @@
 
 use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
 
-use super::{Event, Verdict};
+use super::{Event, Verdict, plural};
 use crate::cli::Output;
+use crate::learn::Violation;
 
 pub fn render(event: &Event, output: &Output) -> Option<String> {
     let with_help = |help: &str| format!("\n  {NOTE}help{NOTE:#}: {help}");
@@ -20,6 +21,26 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             "{ERROR}{:>12}{ERROR:#} {test}\n{:13}{expression}\n{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}",
             "Changed", "", "", ""
         ),
+        Event::Violation(Violation {
+            service,
+            caller,
+            invariant,
+            detail,
+            call,
+            calls,
+        }) => {
+            let model = invariant
+                .as_ref()
+                .map_or("its order of calls".to_owned(), |text| format!("`{text}`"));
+            let context = caller
+                .as_ref()
+                .map_or(String::new(), |caller| format!(" when called by {caller}"));
+            let calls = plural(*calls, "call");
+            format!(
+                "{WARN}{:>12}{WARN:#} {service}{context}: {model}, in {calls}\n{:13}{detail}\n{:13}{call}",
+                "Broken", "", ""
+            )
+        }
         Event::Stale { test, reason } => {
             format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
         }
@@ -79,6 +100,14 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
                 "Masked"
             )
         }
-        Event::Summary { .. } => return None,
+        Event::Capped {
+            service,
+            criterion,
+            most,
+        } => format!(
+            "{WARN}{:>12}{WARN:#} {service}: `{criterion}` has more than {most} goals, and is held to the simplest {most}",
+            "Capped"
+        ),
+        Event::Summary { .. } | Event::Shown(_) => return None,
     })
 }

@@ -21,6 +21,13 @@ pub enum Feature {
     /// A kind of argument, of result or of preceding call. Arithmetic has no edges, and only shows
     /// its faults on values such as neither zero nor one.
     Variety(u64),
+    /// One of the goals that the criteria set for a function.
+    Goal {
+        function: u32,
+        goal: u32,
+    },
+    /// Nothing but the luck of the draw.
+    Drawn,
 }
 
 /// How many different numeric results of one service count as variety.
@@ -41,8 +48,12 @@ impl Feature {
     pub fn is_required(self) -> bool {
         matches!(
             self,
-            Feature::Service(_) | Feature::Edge(_) | Feature::Boundary(..)
+            Feature::Service(_) | Feature::Edge(_) | Feature::Boundary(..) | Feature::Goal { .. }
         )
+    }
+
+    pub fn is_goal(self) -> bool {
+        matches!(self, Feature::Goal { .. })
     }
 
     pub fn weight(self) -> usize {
@@ -50,7 +61,8 @@ impl Feature {
             Feature::Service(_) => 200,
             Feature::Edge(_) => 6,
             Feature::Boundary(..) | Feature::Variety(_) => 3,
-            Feature::Repeated(..) => 1,
+            Feature::Goal { .. } => 12,
+            Feature::Repeated(..) | Feature::Drawn => 1,
         }
     }
 }

@@ -1,29 +1,30 @@
 //! Chooses a small set of candidates that covers what all of them cover.
 
 pub mod feature;
+mod gauge;
 mod pool;
+mod shortlist;
 mod shrink;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 pub use feature::{Feature, Features};
+pub use gauge::Gauge;
 pub use pool::{Pool, Scored};
+pub use shortlist::{Entrant, Shortlist};
 
-use crate::case::{Case, Part};
 use crate::exit::Result;
-use crate::probe::{Executor, Request};
+
 use crate::rebuild::Candidate;
-use pool::{is_too_long, screen};
+use pool::is_too_long;
 use shrink::Shrinker;
 
-/// The most tests that a package gets.
+/// The most tests that a package gets, unless `--max-tests` says otherwise.
 pub const MOST_TESTS: usize = 200;
 /// How many tests may be added for variety alone, as a share of those that coverage needs.
 const VARIETY_SHARE: usize = 2;
 const LEAST_VARIETY: usize = 24;
-/// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
-const REPEATS: usize = 3;
 
 pub struct Pick {
     pub candidate: Candidate,
@@ -33,8 +34,8 @@ pub struct Pick {
     pub origin: u64,
 }
 
-pub struct Selector<'a> {
-    pub executor: &'a mut dyn Executor,
+pub struct Selector<'a, 'm> {
+    pub gauge: Gauge<'a, 'm>,
     pub covered: Features,
     /// How many more tests the suite may have.
     pub room: usize,
@@ -42,7 +43,7 @@ pub struct Selector<'a> {
     pub wants_variety: &'a dyn Fn(&str) -> bool,
 }
 
-impl Selector<'_> {
+impl Selector<'_, '_> {
     /// Greedy set cover: first of what is required, then for variety. Each candidate that is
     /// looked at is added to `tried`, and those in it are passed over.
     pub fn select(
@@ -111,14 +112,12 @@ impl Selector<'_> {
 
     fn pick(&mut self, scored: &Scored) -> Result<Option<Pick>> {
         let Candidate {
-            case,
-            may_panic,
-            invented,
+            case, may_panic, ..
         } = &scored.candidate;
         let had_required = self
             .gain(&case.service, &scored.features)
             .any(|feature| feature.is_required());
-        let reliable = self.reliable_features(case, *may_panic)?;
+        let reliable = self.gauge.reliable_features(case, *may_panic)?;
         let all: Features = self.gain(&case.service, &reliable).copied().collect();
         let required: Features = all
             .iter()
@@ -136,21 +135,20 @@ impl Selector<'_> {
             required.into_iter().take(1).collect(),
         ] {
             case = Shrinker {
-                executor: self.executor,
+                gauge: &mut self.gauge,
                 may_panic: *may_panic,
                 wanted: &wanted,
                 tries: 0,
             }
             .shrink(case)?;
             if !is_too_long(&case) {
-                let features = self.reliable_features(&case, *may_panic)?;
+                let features = self.gauge.reliable_features(&case, *may_panic)?;
                 let gain: Features = self.gain(&case.service, &features).copied().collect();
                 self.covered.extend(features);
                 case.renumber();
                 let candidate = Candidate {
                     case,
-                    may_panic: *may_panic,
-                    invented: *invented,
+                    ..scored.candidate
                 };
                 return Ok((!gain.is_empty()).then_some(Pick {
                     candidate,
@@ -162,30 +160,45 @@ impl Selector<'_> {
         Ok(None)
     }
 
-    fn reliable_features(&mut self, case: &Case, may_panic: bool) -> Result<Features> {
-        let mut features = screen(self.executor, case, may_panic)?.unwrap_or_default();
-        for _ in 1..REPEATS {
-            features = &features & &screen(self.executor, case, may_panic)?.unwrap_or_default();
-        }
-        Ok(features)
+    /// The baseline: each as it was recorded, in the order of the draw.
+    pub fn draw(&self, drawn: &[Rc<Scored>], tried: &mut BTreeSet<u64>) -> Vec<Pick> {
+        let untried = drawn
+            .iter()
+            .filter(|scored| tried.insert(scored.fingerprint));
+        let picks = untried.take(self.room).map(|scored| {
+            let mut candidate = scored.candidate.clone();
+            candidate.case.renumber();
+            Pick {
+                candidate,
+                gain: [Feature::Drawn].into(),
+                origin: scored.fingerprint,
+            }
+        });
+        picks.collect()
     }
 }
 
-/// Everything that a finished case may cover, and of that what its assertions look at.
-pub fn coverage(executor: &mut dyn Executor, case: &Case) -> Result<(Features, Features)> {
-    let (mut all, mut checked) = (Features::new(), Features::new());
-    let skeleton = case.skeleton();
-    for _ in 0..REPEATS {
-        let run = executor.run(case, Request::Measure)?;
-        all.extend(feature::of_run(case, &run, |_| true));
-        checked.extend(feature::of_run(case, &run, |position| {
-            case.steps[position].part != Part::Setup
-        }));
-        // Alone, the target's step also drops its result.
-        checked.extend(screen(executor, &skeleton, true)?.unwrap_or_default());
+/// The positions of the cases in the order of a greedy cover.
+pub fn by_value(cases: &[Features]) -> Vec<usize> {
+    let (mut covered, mut left, mut ranked) =
+        (Features::new(), Vec::from_iter(0..cases.len()), Vec::new());
+    loop {
+        let value = |case: usize| {
+            cases[case]
+                .difference(&covered)
+                .map(|feature| feature.weight())
+                .sum::<usize>()
+        };
+        let values = left
+            .iter()
+            .enumerate()
+            .map(|(at, &case)| (value(case), std::cmp::Reverse(at)));
+        let Some((_, std::cmp::Reverse(at))) = values.max() else {
+            return ranked;
+        };
+        covered.extend(&cases[left[at]]);
+        ranked.push(left.remove(at));
     }
-    all.extend(&checked);
-    Ok((all, checked))
 }
 
 /// Which cases to keep, given what each is kept for and what it checks. A getter often needs no

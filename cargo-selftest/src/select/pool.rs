@@ -6,9 +6,10 @@ use std::rc::Rc;
 use fnv::FnvHashMap;
 
 use super::feature::{self, Feature, Features};
+use super::gauge::Gauge;
 use crate::case::{Case, print};
 use crate::exit::Result;
-use crate::probe::{Executor, Fault, Request, Run};
+use crate::probe::{Fault, Request, Run};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
 use crate::subject::Reject;
 
@@ -33,32 +34,13 @@ pub struct Pool {
     simplest: FnvHashMap<u64, (usize, u64)>,
     trouble: HashMap<String, usize>,
     pub rejects: BTreeMap<String, Reject>,
+    /// For the random baseline: the seed, and how many cases to draw.
+    lottery: Option<(u64, usize)>,
+    drawn: BTreeMap<u64, Rc<Scored>>,
 }
 
 pub fn is_too_long(case: &Case) -> bool {
     case.calls().count() > MOST_SETUP_CALLS
-}
-
-type Screened = std::result::Result<Vec<Feature>, Run>;
-
-/// The features of the target, if the case ran as a test of it could.
-fn judge(case: &Case, may_panic: bool, run: Run) -> Screened {
-    let target = case.target();
-    let is_expected =
-        may_panic && run.steps.len() == target && matches!(run.fault, Some(Fault::Panicked { .. }));
-    if run.fault.is_none() || is_expected {
-        Ok(feature::of_run(case, &run, |position| position == target))
-    } else {
-        Err(run)
-    }
-}
-
-pub fn screen(
-    executor: &mut dyn Executor,
-    case: &Case,
-    may_panic: bool,
-) -> Result<std::result::Result<Features, Run>> {
-    Ok(judge(case, may_panic, executor.run(case, Request::Screen)?).map(Features::from_iter))
 }
 
 impl Scored {
@@ -98,26 +80,34 @@ impl Scored {
 }
 
 impl Pool {
+    pub fn new(lottery: Option<(u64, usize)>) -> Pool {
+        Pool {
+            lottery,
+            ..Pool::default()
+        }
+    }
+
     /// The executor must be prepared for the candidates.
     pub fn offer(
         &mut self,
-        executor: &mut dyn Executor,
+        gauge: &mut Gauge,
         mut candidates: Vec<Candidate>,
         has_tokio: bool,
     ) -> Result<()> {
         candidates.retain(|candidate| !self.is_given_up(&candidate.case));
         let cases: Vec<&Case> = candidates.iter().map(|candidate| &candidate.case).collect();
-        let mut runs = executor
+        let mut runs = gauge
+            .executor
             .run_together(&cases, Request::Screen)?
             .into_iter()
             .flatten();
         for candidate in candidates {
             match runs.next() {
-                Some(run) => self.weigh(executor, candidate, run, has_tokio)?,
+                Some(run) => self.weigh(gauge, candidate, run, has_tokio)?,
                 None if self.is_given_up(&candidate.case) => {}
                 None => {
-                    let run = executor.run(&candidate.case, Request::Screen)?;
-                    self.weigh(executor, candidate, run, has_tokio)?;
+                    let run = gauge.executor.run(&candidate.case, Request::Screen)?;
+                    self.weigh(gauge, candidate, run, has_tokio)?;
                 }
             }
         }
@@ -132,7 +122,7 @@ impl Pool {
 
     fn weigh(
         &mut self,
-        executor: &mut dyn Executor,
+        gauge: &mut Gauge,
         mut candidate: Candidate,
         mut run: Run,
         has_tokio: bool,
@@ -141,10 +131,16 @@ impl Pool {
             && matches!(&run.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
         {
             candidate.case.on_tokio = true;
-            run = executor.run(&candidate.case, Request::Screen)?;
+            run = gauge.executor.run(&candidate.case, Request::Screen)?;
         }
-        match judge(&candidate.case, candidate.may_panic, run) {
-            Ok(features) => self.keep(Scored::new(candidate), features),
+        match gauge.judge(&candidate.case, candidate.may_panic, run) {
+            Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
+            Ok(mut features) => {
+                if candidate.is_shortlisted {
+                    features.extend(gauge.goals(&candidate.case)?);
+                }
+                self.keep(Scored::new(candidate), features);
+            }
             Err(run) => {
                 let service = candidate.case.service.clone();
                 *self.trouble.entry(service.clone()).or_default() += match run.fault {
@@ -160,6 +156,20 @@ impl Pool {
             }
         }
         Ok(())
+    }
+
+    fn enter(&mut self, scored: Scored) {
+        if let Some((seed, most)) = self
+            .lottery
+            .filter(|_| !is_too_long(&scored.candidate.case))
+        {
+            let ticket =
+                fastrand::Rng::with_seed(feature::hash((seed, scored.fingerprint))).u64(..);
+            self.drawn.insert(ticket, Rc::new(scored));
+            if self.drawn.len() > most {
+                self.drawn.pop_last();
+            }
+        }
     }
 
     fn keep(&mut self, mut scored: Scored, features: Vec<Feature>) {
@@ -196,6 +206,10 @@ impl Pool {
             .flatten()
             .map(|scored| (scored.fingerprint, scored))
             .collect();
-        unique.into_values().cloned().collect()
+        unique
+            .into_values()
+            .chain(self.drawn.values())
+            .cloned()
+            .collect()
     }
 }

@@ -3,22 +3,23 @@
 use selftest::value::Value;
 
 use super::feature::Features;
-use super::pool::{is_too_long, screen};
+use super::gauge::Gauge;
+use super::pool::is_too_long;
 use crate::case::{Case, Expr, Part, VarId};
 use crate::exit::Result;
-use crate::probe::{Executor, Fault};
+use crate::probe::Fault;
 
 /// How many runs one case may take.
 const MOST_TRIES: usize = 600;
 
-pub struct Shrinker<'a> {
-    pub executor: &'a mut dyn Executor,
+pub struct Shrinker<'a, 'g, 'm> {
+    pub gauge: &'a mut Gauge<'g, 'm>,
     pub may_panic: bool,
     pub wanted: &'a Features,
     pub tries: usize,
 }
 
-impl Shrinker<'_> {
+impl Shrinker<'_, '_, '_> {
     pub fn shrink(&mut self, mut case: Case) -> Result<Case> {
         if is_too_long(&case) {
             for count in [2, 3, 1] {
@@ -58,7 +59,8 @@ impl Shrinker<'_> {
             return Ok(false);
         }
         self.tries += 1;
-        match screen(self.executor, &changed, self.may_panic)? {
+        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
+        match self.gauge.screen(&changed, self.may_panic, with_goals)? {
             Ok(features) if features.is_superset(self.wanted) => *case = changed,
             Err(run) if matches!(run.fault, Some(Fault::Hung)) => self.tries += MOST_TRIES / 2,
             _ => return Ok(false),

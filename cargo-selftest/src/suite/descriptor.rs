@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Standing, Test, conflict};
+use super::{Model, Standing, Suite, Test, conflict};
 use crate::case::{Case, Expr, Part, Step};
 use crate::exit::{Error, Result};
 use crate::rebuild::literal::conform;
@@ -26,6 +26,8 @@ struct Descriptor<S> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     inside: Option<Vec<String>>,
     cases: Vec<StoredCase<S>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    models: Vec<Model>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +37,8 @@ struct StoredCase<S> {
     name: String,
     service: String,
     purpose: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    covers: Vec<String>,
     standing: Standing,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     on_tokio: bool,
@@ -47,8 +51,8 @@ struct StoredCase<S> {
     steps: Vec<S>,
 }
 
-/// `tests` are those of one unit.
-pub fn write(tests: &[&Test]) -> String {
+/// `tests` and `models` are those of one unit.
+pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
     let on_one_line = |step| serde_json::value::to_raw_value(step).expect("a step is plain data");
     let mut cases: Vec<StoredCase<Box<RawValue>>> = Vec::new();
     for test in tests {
@@ -56,6 +60,7 @@ pub fn write(tests: &[&Test]) -> String {
             id,
             name,
             purpose,
+            covers,
             standing,
             features,
             allow,
@@ -69,6 +74,7 @@ pub fn write(tests: &[&Test]) -> String {
             name,
             service: case.service,
             purpose,
+            covers,
             standing,
             on_tokio: case.on_tokio,
             features,
@@ -81,19 +87,21 @@ pub fn write(tests: &[&Test]) -> String {
     let (binary, inside) = tests
         .first()
         .map(|test| (test.binary.clone(), test.case.scope.clone()))
-        .unwrap_or_default();
+        .unwrap_or_else(|| (models.first().and_then(|model| model.binary.clone()), None));
+    models.sort_by(|one, other| one.service.cmp(&other.service));
     serde_json::to_string_pretty(&Descriptor {
         version: VERSION,
         binary,
         inside,
         cases,
+        models,
     })
     .expect("a descriptor is plain data")
         + "\n"
 }
 
 /// The tests of both sides, if a merge left conflicts. An id then comes twice if the sides disagree on it.
-pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Vec<Test>> {
+pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
     let damaged = |detail: String| {
         Error::new(
             format!("`{shown_path}` is not a valid descriptor: {detail}"),
@@ -102,7 +110,10 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Vec<Test>> {
             ),
         )
     };
-    let mut tests: Vec<Test> = Vec::new();
+    let Suite {
+        mut tests,
+        mut models,
+    } = Suite::default();
     for side in conflict::sides(text.trim_start_matches('\u{feff}')) {
         let Versioned { version } =
             serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;
@@ -121,6 +132,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Vec<Test>> {
             name,
             service,
             purpose,
+            covers,
             standing,
             on_tokio,
             features,
@@ -141,6 +153,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Vec<Test>> {
                 unit: unit.to_owned(),
                 binary: descriptor.binary.clone(),
                 purpose,
+                covers,
                 standing,
                 features,
                 allow,
@@ -157,8 +170,27 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Vec<Test>> {
                 tests.push(test);
             }
         }
+        for mut model in descriptor.models {
+            if let Some(flaw) = model.flaw() {
+                return Err(Error::new(
+                    format!(
+                        "in `{shown_path}`, the model of `{}` {flaw}",
+                        model.service.escape_debug()
+                    ),
+                    "correct that line or delete it; `cargo selftest show` prints invariants as they are written",
+                ));
+            }
+            (model.unit, model.binary) = (unit.to_owned(), descriptor.binary.clone());
+            match models
+                .iter_mut()
+                .find(|known| known.service == model.service)
+            {
+                Some(known) => known.merge(&model),
+                None => models.push(model),
+            }
+        }
     }
-    Ok(tests)
+    Ok(Suite { tests, models })
 }
 
 fn flaw(test: &Test) -> Option<&'static str> {
@@ -199,9 +231,9 @@ mod tests {
 
     #[test]
     fn version_1_opens_whole_and_renders_as_it_did() {
-        let tests = read("sample", "sample.json", VERSION_1).unwrap();
+        let Suite { tests, models } = read("sample", "sample.json", VERSION_1).unwrap();
         let tests: Vec<&Test> = tests.iter().collect();
-        assert_eq!(write(&tests), VERSION_1);
+        assert_eq!(write(&tests, models), VERSION_1);
         let rendered = render::unit(
             &Setting {
                 crate_name: "sample",

@@ -3,6 +3,7 @@
 mod conflict;
 pub mod descriptor;
 mod imports;
+mod model;
 pub mod naming;
 pub mod rename;
 pub mod render;
@@ -14,6 +15,7 @@ use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 
 pub use imports::from_outside;
+pub use model::{Model, OUTSIDE};
 pub use statements::{compared_as, shown_step};
 
 use crate::case::Case;
@@ -34,6 +36,13 @@ pub fn selector() -> Vec<String> {
     vec!["--test".to_owned(), "selftest".to_owned()]
 }
 
+/// What a package's descriptors hold.
+#[derive(Debug, Default)]
+pub struct Suite {
+    pub tests: Vec<Test>,
+    pub models: Vec<Model>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Test {
     /// From the calls that it first had. It does not change when they are renamed.
@@ -45,6 +54,8 @@ pub struct Test {
     pub binary: Option<String>,
     /// Why it was kept.
     pub purpose: String,
+    /// The goals that it was the first to meet, each after its criterion.
+    pub covers: Vec<String>,
     pub standing: Standing,
     /// The features that it was proved with.
     pub features: Vec<String>,

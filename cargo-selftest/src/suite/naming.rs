@@ -328,6 +328,15 @@ pub fn purpose<'a>(
         _ if gain.contains(&Feature::service(service)) => format!("Covers `{service}`."),
         (Some(places), ..) => format!("Takes another branch in {places}."),
         (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
+        _ if gain.iter().any(|feature| matches!(feature, Feature::Drawn)) => {
+            format!("A call of `{service}`, drawn at random.")
+        }
+        _ if gain
+            .iter()
+            .any(|feature| matches!(feature, Feature::Goal { .. })) =>
+        {
+            format!("Another behaviour of `{service}`.")
+        }
         _ if gain.iter().any(|feature| feature.is_required()) => {
             format!("Takes another path through `{service}`.")
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use heck::ToSnakeCase;
-use regex::{NoExpand, Regex};
+use regex::{Captures, NoExpand, Regex};
 use selftest::value::Value;
 
 use super::Test;
@@ -88,6 +88,18 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
     test.purpose = test
         .purpose
         .replace(&format!("`{old}`"), &format!("`{}`", new.id));
+    let named = Regex::new(&format!(r"([`( ]){}([`) *+?])", regex::escape(old)))
+        .expect("the id is escaped");
+    for goal in &mut test.covers {
+        // Two calls in a row share the space between them.
+        for _ in 0..2 {
+            *goal = named
+                .replace_all(goal, |found: &Captures| {
+                    format!("{}{}{}", &found[1], new.id, &found[2])
+                })
+                .into_owned();
+        }
+    }
     *test != before
 }
 
@@ -118,19 +130,22 @@ pub fn types_in(tests: &[Test]) -> BTreeSet<String> {
         .collect()
 }
 
+/// The id that a function has after a type is renamed.
+pub fn id_after(id: &str, old_type: &str, new_type: &str, subject: &Subject) -> String {
+    match subject.function(id) {
+        Some(_) => id.to_owned(),
+        None => whole_word(last_segment(old_type))
+            .replace_all(id, NoExpand(last_segment(new_type)))
+            .into_owned(),
+    }
+}
+
 /// `old` and `new` are canonical paths. Returns whether the test named the type.
 pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
     let before = test.clone();
     let (old_name, new_name) = (last_segment(old), last_segment(new));
     let word = whole_word(old_name);
-    let renamed_id = |id: &str| {
-        let renamed = word.replace_all(id, NoExpand(new_name)).into_owned();
-        if subject.function(id).is_none() {
-            renamed
-        } else {
-            id.to_owned()
-        }
-    };
+    let renamed_id = |id: &str| id_after(id, old, new, subject);
     each_expr(test, &mut |expr| {
         if let Expr::Form(form) = expr {
             form.rust = with_path_renamed(&form.rust, old, new);
@@ -161,9 +176,9 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
         ))
     });
     test.case.service = renamed_id(&test.case.service);
-    test.purpose = word
-        .replace_all(&test.purpose, NoExpand(new_name))
-        .into_owned();
+    for text in test.covers.iter_mut().chain([&mut test.purpose]) {
+        *text = word.replace_all(text, NoExpand(new_name)).into_owned();
+    }
     *test != before
 }
 

@@ -124,6 +124,11 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
             one_line(&test.masked.join(", "))
         ));
     }
+    lines.extend(
+        test.covers
+            .iter()
+            .map(|goal| format!("/// - {}", one_line(goal))),
+    );
     lines.extend(condition.map(|condition| format!("#[cfg({condition})]")));
     lines.push(format!(
         "#[selftest::case{}]",

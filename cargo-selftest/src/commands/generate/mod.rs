@@ -1,6 +1,8 @@
 //! `cargo selftest generate`: check what is committed, record, select, prove, write.
 
 mod grow;
+mod plan;
+mod second;
 mod summary;
 
 use super::project::{self, Audit, Bench, Project};
@@ -10,17 +12,23 @@ use crate::exit::{Error, Result, Status};
 use crate::index;
 use crate::report::{Reporter, plural};
 use crate::workspace::Workspace;
-use grow::{Findings, Grower};
+use grow::{Findings, Grower, Inputs};
+use plan::Plan;
+use second::Second;
 
 pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     summary::begin(reporter);
     let _lock = project::lock(workspace, reporter)?;
     let mut projects = project::open_all(workspace, reporter)?;
+    let plans: Vec<Plan> = projects
+        .iter()
+        .map(|project| Plan::new(args, project))
+        .collect::<Result<_>>()?;
     if !args.check {
         // A descriptor that cannot be read stops the run before any source is touched.
         projects
             .iter()
-            .try_for_each(|project| project.load_tests().map(drop))?;
+            .try_for_each(|project| project.load_suite().map(drop))?;
         projects = projects
             .into_iter()
             .map(Project::with_mounts)
@@ -32,50 +40,60 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
     // First, because a change of behaviour often fails the package's own tests too.
     let mut benches = Vec::new();
     for project in &projects {
-        let (mut bench, tests) = (Bench::new(project, &lab, args.seed), project.load_tests()?);
-        if !tests.is_empty() {
+        let (mut bench, suite) = (Bench::new(project, &lab, args.seed), project.load_suite()?);
+        if !suite.tests.is_empty() {
             reporter.status(
                 "Checking",
                 format!(
                     "{} of {}",
-                    plural(tests.len(), "committed test"),
+                    plural(suite.tests.len(), "committed test"),
                     project.name()
                 ),
             );
         }
-        let audit = bench.audit(tests)?;
+        let audit = bench.audit(suite)?;
         benches.push((bench, audit));
     }
     if args.check || benches.iter().any(|(_, audit)| !audit.is_clean()) {
         return stop_after_audit(&benches, args.check, reporter);
     }
 
-    let recorder = Recorder::new(workspace, &survey)?;
-    let stamp = archive::stamp(workspace);
-    for project in &projects {
-        let directory = recorder.directory_for(project);
-        if !std::fs::read_to_string(directory.join(archive::STAMP))
-            .is_ok_and(|recorded| recorded == stamp)
-        {
-            recorder.tests(project, &directory, args.allow_failing)?;
+    let mut recorders = Vec::new();
+    for (project, plan) in projects.iter().zip(&plans) {
+        let recorder = Recorder::new(workspace, &survey, plan.criteria.for_recorder())?;
+        if !recorder.is_fresh(project) {
+            recorder.tests(
+                project,
+                &recorder.directory_for(project),
+                args.allow_failing,
+            )?;
         }
+        recorders.push(recorder);
     }
     let recordings = archive::list(&archive::root(workspace));
+    let recordings: Vec<_> = recordings.iter().collect();
     let (mut has_recording, mut has_suite) = (false, false);
-    for (number, (mut bench, mut audit)) in benches.into_iter().enumerate() {
-        let (project, committed) = (bench.project, audit.tests.len());
-        let mut grower = Grower {
-            bench: &mut bench,
-            audit: &mut audit,
+    for ((mut bench, mut audit), (plan, recorder)) in
+        benches.into_iter().zip(plans.iter().zip(&recorders))
+    {
+        let project = bench.project;
+        let committed = audit.tests.iter().map(|test| test.id.clone()).collect();
+        let second = Second::new(recorder, project, &recordings);
+        let inputs = Inputs {
+            plan,
             survey: &survey,
-            recorder: &recorder,
             recordings: &recordings,
-            warns: number == 0,
+            second: &second,
         };
-        let findings: Vec<Findings> = (0..project.crates.len())
-            .map(|position| grower.grow(position))
-            .collect::<Result<_>>()?;
-        if findings.iter().all(|found| found.behaviours == 0) && audit.tests.is_empty() {
+        let mut findings = Vec::new();
+        for (position, found) in project.crates.iter().enumerate() {
+            let limit = plan.limit_after(project, &audit, position);
+            findings.push(match found.subject.services().next() {
+                Some(_) => Grower::new(&mut bench, &mut audit, inputs, position)?.grow(limit)?,
+                None => Findings::default(),
+            });
+        }
+        if findings.iter().all(|found| found.replayed.behaviours == 0) && audit.tests.is_empty() {
             if projects.len() > 1 {
                 reporter.warn(
                     format!("no call to a service of `{}` was recorded", project.name()),
@@ -87,9 +105,9 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         }
         has_recording = true;
         has_suite |= !audit.tests.is_empty();
-        project.apply(project.updates(&audit.tests, &audit.rendered())?)?;
+        project.apply(project.updates(&audit)?)?;
         bench.run_written(&audit.rendered())?;
-        summary::report(project, &audit, committed, &findings, reporter);
+        summary::report(project, &audit, &committed, &findings, plan);
     }
     match (has_recording, has_suite) {
         (_, true) => Ok(Status::Success),
@@ -109,7 +127,7 @@ fn stop_after_audit(
 ) -> Result<Status> {
     let mut outdated = Vec::new();
     for (Bench { project, .. }, audit) in benches {
-        let updates = project.updates(&audit.tests, &audit.rendered())?;
+        let updates = project.updates(audit)?;
         if only_check {
             outdated.extend(
                 updates

@@ -1,11 +1,15 @@
 //! What `generate` says when it is done: the totals, and each service that has no test.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::grow::Findings;
+use super::plan::Plan;
 use crate::case::MOST_CALLS;
 use crate::commands::project::{Audit, Project};
+use crate::criteria::Criterion;
 use crate::index::{Function, Role};
 use crate::report::{Event, Reporter, plural};
-use crate::select::MOST_TESTS;
+
 use crate::subject::Reject;
 
 const TOTALS: [&str; 5] = [
@@ -39,9 +43,9 @@ pub fn count(
     let sum = |part: fn(&Findings) -> usize| findings.iter().map(part).sum();
     let totals = [
         project.service_count(),
-        sum(|found| found.recorded.len()),
+        sum(|found| found.replayed.recorded.len()),
         tested.sum(),
-        sum(|found| found.behaviours),
+        sum(|found| found.replayed.behaviours),
         audit.rendered().len(),
     ];
     TOTALS
@@ -51,16 +55,22 @@ pub fn count(
     totals
 }
 
-/// The tests after the first `committed` are new.
+/// `committed` has the ids of the tests that were there before.
 pub fn report(
     project: &Project,
     audit: &Audit,
-    committed: usize,
+    committed: &BTreeSet<String>,
     findings: &[Findings],
-    reporter: &Reporter,
+    plan: &Plan,
 ) {
-    let mut masks: Vec<(&str, &String, String)> = audit.tests[committed..]
-        .iter()
+    let reporter = project.cargo.reporter;
+    let new_tests = || {
+        audit
+            .tests
+            .iter()
+            .filter(|test| !committed.contains(&test.id))
+    };
+    let mut masks: Vec<(&str, &String, String)> = new_tests()
         .flat_map(|test| {
             test.masked
                 .iter()
@@ -85,8 +95,8 @@ pub fn report(
             .filter(|function| !called.contains(function.id.as_str()))
         {
             untested.push((
-                findings.recorded.contains(&function.id),
-                why_untested(function, findings, audit.tests.len()),
+                findings.replayed.recorded.contains(&function.id),
+                why_untested(function, findings, audit.tests.len(), plan),
                 function.id.clone(),
             ));
         }
@@ -123,39 +133,66 @@ pub fn report(
     );
 
     let [services, _, tested, _, tests] = count(project, audit, findings, reporter);
-    let (reachable, covered): (usize, usize) = (
-        findings.iter().map(|found| found.reachable).sum(),
-        findings.iter().map(|found| found.covered).sum(),
+    let mut coverage: BTreeMap<Criterion, (usize, usize)> = BTreeMap::new();
+    for (criterion, (reachable, covered)) in findings.iter().flat_map(|found| &found.coverage) {
+        let total = coverage.entry(*criterion).or_default();
+        *total = (total.0 + reachable, total.1 + covered);
+    }
+    let (points, points_covered) = coverage.remove(&Criterion::Branch).unwrap_or_default();
+    reporter.count("points_recorded", points);
+    reporter.count("points_covered", points_covered);
+    reporter.count(
+        "goals_recorded",
+        coverage.values().map(|total| total.0).sum(),
     );
-    reporter.count("points_recorded", reachable);
-    reporter.count("points_covered", covered);
-    let new = match audit.tests.len() - committed {
+    reporter.count(
+        "goals_covered",
+        coverage.values().map(|total| total.1).sum(),
+    );
+    if !coverage.is_empty() {
+        let shares = coverage
+            .iter()
+            .map(|(criterion, (reachable, covered))| format!("{criterion} {covered}/{reachable}"));
+        reporter.status(
+            "Covered",
+            format!(
+                "{} of the goals that were replayed",
+                crate::ty::joined(shares, ", ")
+            ),
+        );
+    }
+    let new = match new_tests().count() {
         0 => " (none new)".to_owned(),
-        new if committed > 0 => format!(" ({new} new)"),
+        new if !committed.is_empty() => format!(" ({new} new)"),
         _ => String::new(),
     };
-    let message = format!(
-        "{}{new} for {tested} of {}, covering {covered} of the {reachable} edges and boundaries that were replayed",
+    let mut message = format!(
+        "{}{new} for {tested} of {}",
         plural(tests, "passing test"),
-        plural(services, "service"),
+        plural(services, "service")
     );
+    if plan.criteria.has(Criterion::Branch) {
+        message += &format!(
+            ", covering {points_covered} of the {points} edges and boundaries that were replayed"
+        );
+    }
     reporter.status("Finished", format!("{}: {message}", project.name()));
 }
 
-fn why_untested(function: &Function, findings: &Findings, tests: usize) -> Reject {
-    match (&function.role, findings.rejects.get(&function.id)) {
+fn why_untested(function: &Function, findings: &Findings, tests: usize, plan: &Plan) -> Reject {
+    match (&function.role, findings.replayed.rejects.get(&function.id)) {
         (Role::Unwrapped(reason), _) => Reject::new(
             format!("it is left as written: {reason}"),
             "test it through a safe function, or in a `#[selftest::case]` written by hand",
         ),
         (_, Some(reject)) => reject.clone(),
-        _ if !findings.recorded.contains(&function.id) => Reject::new(
+        _ if !findings.replayed.recorded.contains(&function.id) => Reject::new(
             "no call to it was recorded",
             "call it from a test or doctest, or record a run that does with `cargo selftest record -- COMMAND`",
         ),
-        _ if tests >= MOST_TESTS => Reject::new(
-            format!("the suite is full at {MOST_TESTS} tests"),
-            "mark services that matter less `#[selftest::skip]`, and `review --drop` their cases",
+        _ if tests >= plan.most_tests => Reject::new(
+            format!("the suite is full at {}", plural(plan.most_tests, "test")),
+            "raise `--max-tests`, or mark services that matter less `#[selftest::skip]` and `review --drop` their cases",
         ),
         _ => Reject::new(
             format!("every recorded call of it takes more than {MOST_CALLS} calls to set up"),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use selftest::recording::Policy;
+
 use super::Project;
 use crate::build::guest;
 use crate::exit::Result;
@@ -11,7 +13,7 @@ use crate::oracle::check::{self, Health};
 use crate::probe::{Executor, Lab, Probe};
 use crate::report::{Event, Reporter, plural};
 use crate::sandbox::Sandbox;
-use crate::suite::{self, Test, naming};
+use crate::suite::{self, Model, Suite, Test, naming};
 use crate::workspace::Workspace;
 
 pub struct Bench<'a> {
@@ -26,6 +28,7 @@ pub struct Bench<'a> {
 pub struct Audit {
     pub tests: Vec<Test>,
     pub health: Vec<Health>,
+    pub models: Vec<Model>,
 }
 
 pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
@@ -49,6 +52,11 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
         sandbox,
         library: guests.probe,
         binary_stub,
+        policy: Policy {
+            literals: BTreeSet::new(),
+            ..survey.policy()
+        }
+        .encode(),
     })
 }
 
@@ -94,7 +102,11 @@ impl<'a> Bench<'a> {
         }
     }
 
-    pub fn audit(&mut self, tests: Vec<Test>) -> Result<Audit> {
+    pub fn can_run(&self, test: &Test) -> bool {
+        self.runner_of(test).is_ok()
+    }
+
+    pub fn audit(&mut self, Suite { tests, models }: Suite) -> Result<Audit> {
         let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
         for (position, probe) in self.probes.iter_mut().enumerate() {
             probe.prepare(
@@ -125,7 +137,11 @@ impl<'a> Bench<'a> {
         checked.dedup_by_key(|(_, test)| test.id.clone());
         let (health, mut tests): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
         naming::make_unique(&mut tests);
-        Ok(Audit { tests, health })
+        Ok(Audit {
+            tests,
+            health,
+            models,
+        })
     }
 }
 
@@ -140,6 +156,13 @@ impl Audit {
             .filter(|(_, health)| !matches!(health, Health::Stale(_)))
             .map(|(test, _)| test)
             .collect()
+    }
+
+    /// The tests of a crate that can run in this build.
+    pub fn running(&self, project: &Project, position: usize) -> Vec<&Test> {
+        let mut tests = self.rendered();
+        tests.retain(|test| project.crate_of(test) == Some(position) && !project.is_dormant(test));
+        tests
     }
 
     pub fn is_clean(&self) -> bool {

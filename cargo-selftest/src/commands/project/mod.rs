@@ -4,6 +4,7 @@ mod bench;
 mod harness;
 mod mounts;
 mod prove;
+mod replay;
 mod store;
 
 use std::collections::BTreeSet;
@@ -14,14 +15,16 @@ use cargo_metadata::{Package, Target};
 
 pub use bench::{Audit, Bench, open_lab};
 pub use harness::Harness;
+pub use replay::{Replay, Replayed};
 
 use crate::build::Cargo;
 use crate::exit::{Error, Result};
 use crate::files;
-use crate::index::{self, Index};
+use crate::index::{self, Index, Survey};
+use crate::learn::Models;
 use crate::report::Reporter;
 use crate::subject::Subject;
-use crate::suite::Test;
+use crate::suite::{Model, Test};
 use crate::workspace::{Workspace, is_library, package_dir};
 
 pub struct Project<'a> {
@@ -37,6 +40,14 @@ pub struct Crate<'a> {
 }
 
 impl Crate<'_> {
+    /// Its committed models, ready to be held against recordings.
+    pub fn models<'m>(&'m self, survey: &'m Survey, committed: &[Model]) -> Models<'m> {
+        let own = committed
+            .iter()
+            .filter(|model| model.binary.as_deref() == self.binary());
+        Models::new(&self.subject, &survey.literals, own)
+    }
+
     pub fn binary(&self) -> Option<&str> {
         self.target.is_bin().then_some(&self.target.name)
     }
@@ -59,7 +70,7 @@ pub fn depends_on_runtime(workspace: &Workspace, package: &Package) -> bool {
 }
 
 /// The selected packages that have services or a suite.
-pub fn open_all<'a>(
+pub fn open_any<'a>(
     workspace: &'a Workspace<'a>,
     reporter: &'a Reporter,
 ) -> Result<Vec<Project<'a>>> {
@@ -70,6 +81,15 @@ pub fn open_all<'a>(
         .map(|package| Project::open(Cargo::new(workspace, package, reporter)))
         .collect::<Result<_>>()?;
     projects.retain(|project| project.service_count() > 0 || project.suite_dir().is_dir());
+    Ok(projects)
+}
+
+/// The same, of which there must be one.
+pub fn open_all<'a>(
+    workspace: &'a Workspace<'a>,
+    reporter: &'a Reporter,
+) -> Result<Vec<Project<'a>>> {
+    let projects = open_any(workspace, reporter)?;
     if projects.is_empty() {
         let names = crate::ty::joined(
             workspace

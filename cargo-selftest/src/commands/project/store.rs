@@ -5,12 +5,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::Project;
+use super::{Audit, Project};
 use crate::annotate::is_generated;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::suite::render::{self, Setting};
-use crate::suite::{self, Test, descriptor};
+use crate::suite::{self, Model, Suite, Test, descriptor};
 
 /// Rust files, by the stem of their name.
 pub struct Rendering {
@@ -43,18 +43,35 @@ impl Project<'_> {
             .collect()
     }
 
-    /// Each test goes to the unit and scope that its service has today.
-    pub fn load_tests(&self) -> Result<Vec<Test>> {
-        let mut tests = Vec::new();
+    /// Each test and model goes to the unit that its service has today.
+    pub fn load_suite(&self) -> Result<Suite> {
+        let mut suite = Suite::default();
         for (unit, path) in self.listing("json") {
-            tests.extend(descriptor::read(
+            let Suite { tests, models } = descriptor::read(
                 &unit,
                 &self.cargo.workspace.shown(&path),
                 &files::read(&path)?,
-            )?);
+            )?;
+            suite.tests.extend(tests);
+            suite.models.extend(models);
         }
-        tests.iter_mut().for_each(|test| self.rehome(test));
-        Ok(tests)
+        suite.tests.iter_mut().for_each(|test| self.rehome(test));
+        suite
+            .models
+            .iter_mut()
+            .for_each(|model| self.rehome_model(model));
+        Ok(suite)
+    }
+
+    pub fn rehome_model(&self, model: &mut Model) {
+        let found = self
+            .crates
+            .iter()
+            .find(|found| found.binary() == model.binary.as_deref());
+        let unit = found.and_then(|found| {
+            suite::unit_of(&found.subject, found.subject.function(&model.service)?)
+        });
+        model.unit = unit.unwrap_or(std::mem::take(&mut model.unit));
     }
 
     pub fn rehome(&self, test: &mut Test) {
@@ -156,14 +173,14 @@ impl Project<'_> {
         ))
     }
 
-    /// What has to change on disk for the suite to be `tests`, of which `rendered` appear as Rust.
-    pub fn updates(&self, tests: &[Test], rendered: &[&Test]) -> Result<Vec<Update>> {
+    /// What has to change on disk for the suite to be the audited one.
+    pub fn updates(&self, audit: &Audit) -> Result<Vec<Update>> {
         let mut wanted: BTreeMap<PathBuf, Option<String>> = self
             .listing("json")
             .into_values()
             .map(|path| (path, None))
             .collect();
-        let rendering = self.render(rendered)?;
+        let rendering = self.render(&audit.rendered())?;
         let mut hand_written = Vec::new();
         for (unit, path) in self.listing("rs") {
             if wanted.contains_key(&path.with_extension("json"))
@@ -180,14 +197,24 @@ impl Project<'_> {
                 hand_written.push(unit);
             }
         }
-        let all: Vec<&Test> = tests.iter().collect();
+        let mut units = by_unit(&audit.tests.iter().collect::<Vec<_>>());
+        audit
+            .models
+            .iter()
+            .for_each(|model| _ = units.entry(&model.unit).or_default());
         let file =
             |unit: &str, extension: &str| self.suite_dir().join(unit).with_extension(extension);
-        wanted.extend(
-            by_unit(&all)
-                .into_iter()
-                .map(|(unit, tests)| (file(unit, "json"), Some(descriptor::write(&tests)))),
-        );
+        wanted.extend(units.into_iter().map(|(unit, tests)| {
+            let models = audit
+                .models
+                .iter()
+                .filter(|model| model.unit == unit)
+                .cloned();
+            (
+                file(unit, "json"),
+                Some(descriptor::write(&tests, models.collect())),
+            )
+        }));
         wanted.extend(
             rendering
                 .units

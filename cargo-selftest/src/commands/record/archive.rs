@@ -1,6 +1,7 @@
 //! The recordings under `target/selftest/recordings/`: a directory for each package's tests, and one
 //! for each recorded command.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::io::BufReader;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use selftest::recording::{self, Call, ReadError, Reader};
 
+use crate::build::Cargo;
 use crate::exit::{Error, Result};
 use crate::report::Reporter;
 use crate::suite;
@@ -16,10 +18,15 @@ use crate::workspace::{Workspace, package_dir};
 /// Written beside a recording of tests that passed. It tells which source they had.
 pub const STAMP: &str = "stamp";
 
+/// What the directory of a recorded command starts with.
+pub const COMMAND_PREFIX: &str = "command-";
+
 pub struct Recording {
     pub path: PathBuf,
     /// It is of tests that passed.
     pub from_tests: bool,
+    /// It is read several times, and damage is reported once.
+    has_warned: Cell<bool>,
 }
 
 pub fn root(workspace: &Workspace) -> PathBuf {
@@ -41,6 +48,7 @@ pub fn list(directory: &Path) -> Vec<Recording> {
         .map(|path| Recording {
             from_tests: path.with_file_name(STAMP).exists(),
             path,
+            has_warned: Cell::new(false),
         })
         .collect()
 }
@@ -93,13 +101,39 @@ pub fn stamp(workspace: &Workspace) -> String {
     format!("{:016x}\n", hasher.finish())
 }
 
+/// Reads the recordings anew for each pass that the models make over them.
+pub fn passes<'r>(
+    Cargo {
+        workspace,
+        reporter,
+        ..
+    }: Cargo<'r>,
+    recordings: &'r [&'r Recording],
+) -> impl Fn(&mut dyn FnMut(Option<Call>) -> Result<()>) -> Result<()> + 'r {
+    move |take| {
+        recordings.iter().try_for_each(|recording| {
+            recording.read(workspace, reporter, |call| take(Some(call)))?;
+            take(None)
+        })
+    }
+}
+
 impl Recording {
+    pub fn is_of_command(&self) -> bool {
+        let directory = self
+            .path
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default();
+        directory.to_string_lossy().starts_with(COMMAND_PREFIX)
+    }
+
     /// Hands over each finished call. A file that ends badly gives the calls before that, and a
-    /// warning if there is a `reporter`.
+    /// warning.
     pub fn read(
         &self,
         workspace: &Workspace,
-        reporter: Option<&Reporter>,
+        reporter: &Reporter,
         mut take: impl FnMut(Call) -> Result<()>,
     ) -> Result<()> {
         let file = File::open(&self.path).map_err(Error::file("read", &self.path))?;
@@ -129,7 +163,9 @@ impl Recording {
                     "`{shown}`: {problem}; the {} before that will be used",
                     crate::report::plural(count, "call")
                 );
-                reporter.inspect(|reporter| reporter.warn(message, "run `cargo selftest record` again for a whole recording, or delete the file"));
+                if !self.has_warned.replace(true) {
+                    reporter.warn(message, "run `cargo selftest record` again for a whole recording, or delete the file");
+                }
                 Ok(())
             }
         }

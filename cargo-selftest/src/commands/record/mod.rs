@@ -1,6 +1,7 @@
 //! `cargo selftest record`.
 
 pub mod archive;
+mod monitor;
 pub mod shim;
 
 use std::collections::BTreeSet;
@@ -8,12 +9,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use selftest::recording::{DIR_VAR, POLICY_VAR, Policy};
+use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
 use tempfile::NamedTempFile;
 
+use self::archive::Recording;
 use super::project::{self, Project};
 use crate::build::wrapper::{Plan, SUITE_ROOT};
 use crate::cli::{MessageFormat, Record};
+use crate::criteria::Criteria;
 use crate::exit::{Error, Result, Status};
 use crate::index::{self, Survey};
 use crate::report::{Reporter, plural};
@@ -21,7 +24,9 @@ use crate::workspace::{self, Workspace, is_library, package_dir};
 use crate::{annotate, files, suite};
 
 pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let recorder = Recorder::new(workspace, &index::survey(workspace)?)?;
+    let survey = index::survey(workspace)?;
+    let criteria = Criteria(args.criteria.iter().copied().collect());
+    let recorder = Recorder::new(workspace, &survey, criteria.for_recorder())?;
     let (directories, outcome) = if args.command.is_empty() {
         let _lock = project::lock(workspace, reporter)?;
         let projects = project::open_all(workspace, reporter)?;
@@ -29,22 +34,27 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
             .iter()
             .map(|project| recorder.directory_for(project))
             .collect();
-        projects
+        let outcome = projects
             .iter()
             .zip(&directories)
-            .try_for_each(|(project, directory)| recorder.tests(project, directory, false))?;
-        (directories, Ok(()))
+            .try_for_each(|(project, directory)| recorder.tests(project, directory, false));
+        // Tests that fail have most to tell.
+        match outcome {
+            Err(error) if error.status != Status::Failed => return Err(error),
+            outcome => (directories, outcome),
+        }
     } else {
         recorder
             .command(&args.command, reporter)
             .map(|(directory, outcome)| (vec![directory], outcome))?
     };
     let (mut calls, mut services) = (0, BTreeSet::new());
-    for recording in directories
+    let recordings: Vec<_> = directories
         .iter()
         .flat_map(|directory| archive::list(directory))
-    {
-        recording.read(workspace, Some(reporter), |call| {
+        .collect();
+    for recording in &recordings {
+        recording.read(workspace, reporter, |call| {
             let site = &call.signature.site;
             calls += 1;
             services.insert((site.file.clone(), site.line));
@@ -63,11 +73,12 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
             ),
         );
     }
+    let violations = monitor::report(workspace, reporter, &survey, &recordings)?;
     outcome?;
-    if calls == 0 {
-        Err(nothing_recorded(args.command.is_empty()))
-    } else {
-        Ok(Status::Success)
+    match (calls, violations) {
+        (0, _) => Err(nothing_recorded(args.command.is_empty())),
+        (_, 1..) if args.deny_violations => Ok(Status::Failed),
+        _ => Ok(Status::Success),
     }
 }
 
@@ -93,16 +104,17 @@ pub struct Recorder<'a> {
     /// It holds the source's literals, so it is removed afterwards.
     policy: NamedTempFile,
     needlessly_const: Vec<String>,
+    /// The run-time criteria, or nothing if every call is stored.
+    criteria: String,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(workspace: &'a Workspace<'a>, survey: &Survey) -> Result<Recorder<'a>> {
-        let policy = Policy {
-            trusted_crates: survey.trusted_crates.clone(),
-            unsafe_to_format: survey.unsafe_to_format.clone(),
-            unsafe_to_serialize: survey.unsafe_to_serialize.clone(),
-            literals: survey.literals.clone(),
-        };
+    pub fn new(
+        workspace: &'a Workspace<'a>,
+        survey: &Survey,
+        criteria: String,
+    ) -> Result<Recorder<'a>> {
+        let policy = survey.policy();
         let scratch = workspace.scratch();
         files::create_dir(&scratch)?;
         let write = || {
@@ -113,6 +125,7 @@ impl<'a> Recorder<'a> {
         Ok(Recorder {
             workspace,
             policy,
+            criteria,
             needlessly_const: survey.needlessly_const.iter().cloned().collect(),
         })
     }
@@ -153,7 +166,37 @@ impl<'a> Recorder<'a> {
     fn arm(&self, command: &mut Command, directory: &Path) {
         command
             .env(DIR_VAR, directory)
+            .env(CRITERIA_VAR, &self.criteria)
             .env(POLICY_VAR, self.policy.path());
+    }
+
+    /// Whether the package's tests are recorded as they are today, with all that this recorder would store.
+    pub fn is_fresh(&self, project: &Project) -> bool {
+        self.recorded_under(project)
+            .is_some_and(|criteria| criteria.is_empty() || criteria == self.criteria)
+    }
+
+    /// The run-time criteria of the recording of the package's tests, if it is of today's source.
+    fn recorded_under(&self, project: &Project) -> Option<String> {
+        let stamp =
+            std::fs::read_to_string(self.directory_for(project).join(archive::STAMP)).ok()?;
+        stamp
+            .strip_prefix(&archive::stamp(self.workspace))
+            .map(str::to_owned)
+    }
+
+    /// All the recordings, for a command that only reads them. Tests are recorded if there is nothing
+    /// else, or if their recording is out of date.
+    pub fn available(&self, projects: &[Project]) -> Result<Vec<Recording>> {
+        let root = archive::root(self.workspace);
+        let has_none = archive::list(&root).is_empty();
+        for project in projects {
+            let directory = self.directory_for(project);
+            if has_none || (directory.exists() && self.recorded_under(project).is_none()) {
+                self.tests(project, &directory, true)?;
+            }
+        }
+        Ok(archive::list(&root))
     }
 
     /// Replaces what `directory` holds with a recording of the package's tests and doctests.
@@ -197,7 +240,7 @@ impl<'a> Recorder<'a> {
         if failures.is_empty() {
             return files::write(
                 &directory.join(archive::STAMP),
-                &archive::stamp(self.workspace),
+                &(archive::stamp(self.workspace) + &self.criteria),
             )
             .map(drop);
         }
@@ -224,7 +267,7 @@ impl<'a> Recorder<'a> {
         let root = archive::root(self.workspace);
         files::create_dir(&root)?;
         let directory = tempfile::Builder::new()
-            .prefix("command-")
+            .prefix(archive::COMMAND_PREFIX)
             .tempdir_in(&root)
             .map_err(Error::file("write in", &root))?
             .keep();

@@ -1,0 +1,271 @@
+//! Adds to a crate's suite what the recordings cover and the suite does not.
+
+mod adopt;
+mod models;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::plan::Plan;
+use super::second::Second;
+use crate::commands::project::{Audit, Bench, Replay, Replayed};
+use crate::commands::record::archive::{self, Recording};
+use crate::criteria::Criterion;
+use crate::exit::Result;
+use crate::index::Survey;
+use crate::learn::{MOST_GOALS, Models};
+use crate::oracle::Prying;
+use crate::report::{Event, Reporter, plural};
+use crate::select::{Feature, Features, Gauge, Pick, Pool, Scored, Selector};
+use crate::subject::Subject;
+
+/// How often another candidate is tried for what a refused one would have covered.
+const RETRIES: usize = 4;
+const MOST_PASSES: usize = 4;
+
+/// What became of one crate's recordings.
+#[derive(Default)]
+pub struct Findings {
+    pub replayed: Replayed,
+    /// For each criterion, how much the replayed calls cover, and how much of that the suite does.
+    pub coverage: BTreeMap<Criterion, (usize, usize)>,
+}
+
+/// What the crates of a package share.
+#[derive(Clone, Copy)]
+pub struct Inputs<'g> {
+    pub plan: &'g Plan,
+    pub survey: &'g Survey,
+    pub recordings: &'g [&'g Recording],
+    pub second: &'g Second<'g>,
+}
+
+/// Works on one crate.
+pub struct Grower<'g, 'a> {
+    bench: &'g mut Bench<'a>,
+    audit: &'g mut Audit,
+    inputs: Inputs<'g>,
+    position: usize,
+    subject: &'a Subject,
+    reporter: &'a Reporter,
+    models: Models<'g>,
+    findings: Findings,
+    /// The services that had tests before this run.
+    tested: BTreeSet<String>,
+    covered: Features,
+    /// The fingerprints of the second recording's candidates, once they are needed.
+    repeatable: Option<BTreeSet<u64>>,
+}
+
+impl<'g, 'a: 'g> Grower<'g, 'a> {
+    /// Learns the crate's models.
+    pub fn new(
+        bench: &'g mut Bench<'a>,
+        audit: &'g mut Audit,
+        inputs: Inputs<'g>,
+        position: usize,
+    ) -> Result<Self> {
+        let project = bench.project;
+        let (found, reporter) = (&project.crates[position], project.cargo.reporter);
+        let mut models = found.models(inputs.survey, &audit.models);
+        reporter.progress("Learning", None, |_| {
+            models.learn(
+                &archive::passes(project.cargo, inputs.recordings),
+                &audit.running(project, position),
+            )?;
+            models.set_goals(&inputs.plan.criteria);
+            Ok(())
+        })?;
+        for service in models.services.values() {
+            for &criterion in &service.goals.capped {
+                reporter.emit(Event::Capped {
+                    service: service.function.id.clone(),
+                    criterion,
+                    most: MOST_GOALS,
+                });
+            }
+        }
+        Ok(Grower {
+            tested: audit
+                .tested_services(found.binary())
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
+            bench,
+            audit,
+            inputs,
+            position,
+            subject: &found.subject,
+            reporter,
+            models,
+            findings: Findings::default(),
+            covered: Features::new(),
+            repeatable: None,
+        })
+    }
+
+    fn replay(&mut self) -> Replay<'_, 'a, 'g> {
+        Replay {
+            bench: self.bench,
+            position: self.position,
+            survey: self.inputs.survey,
+            models: &mut self.models,
+            criteria: &self.inputs.plan.criteria,
+        }
+    }
+
+    fn gauge(&mut self) -> Gauge<'_, 'g> {
+        self.replay().into_gauge()
+    }
+
+    /// Lets the package's suite grow to `limit` tests at most.
+    pub fn grow(mut self, limit: usize) -> Result<Findings> {
+        self.weigh_committed(limit)?;
+        let committed = self.audit.tests.len();
+        let champions = self.screen()?;
+        // The last pass is what a second `generate` would do, and adds nothing.
+        for pass in 0..MOST_PASSES {
+            let before = self.audit.tests.len();
+            self.pass(&champions, limit, pass == 0)?;
+            if pass > 0 && self.audit.tests.len() == before {
+                break;
+            }
+        }
+        let reachable: Features = champions
+            .iter()
+            .flat_map(|scored| &scored.features)
+            .copied()
+            .collect();
+        for feature in reachable {
+            if let Some(criterion) = self.criterion_of(feature) {
+                let (reachable, covered) = self.findings.coverage.entry(criterion).or_default();
+                (*reachable, *covered) = (
+                    *reachable + 1,
+                    *covered + usize::from(self.covered.contains(&feature)),
+                );
+            }
+        }
+        self.commit_models(committed)?;
+        Ok(self.findings)
+    }
+
+    fn screen(&mut self) -> Result<Vec<Rc<Scored>>> {
+        let Inputs {
+            plan, recordings, ..
+        } = self.inputs;
+        // Some of those that are drawn will turn out to assert nothing.
+        let lottery = plan
+            .criteria
+            .has(Criterion::Random)
+            .then_some((self.bench.seed, plan.most_tests.saturating_mul(3)));
+        let mut pool = Pool::new(lottery);
+        self.findings.replayed = self.replay().screen(recordings, &|_| true, &mut pool)?;
+        let Replayed {
+            behaviours,
+            recorded,
+            ..
+        } = &self.findings.replayed;
+        if *behaviours > 0 {
+            let (calls, services) = (
+                plural(*behaviours, "call"),
+                plural(recorded.len(), "service"),
+            );
+            self.reporter.status(
+                "Replayed",
+                format!("{calls} to {services} of {}", self.subject.index.crate_name),
+            );
+        }
+        let champions = pool.champions();
+        let committed = self.audit.tests.iter().map(|test| &test.case);
+        let still_needed: Vec<_> = champions
+            .iter()
+            .map(|scored| &scored.candidate.case)
+            .chain(committed)
+            .collect();
+        self.bench.probes[self.position].keep_only(&still_needed);
+        Ok(champions)
+    }
+
+    fn fingerprints_of_second(&mut self) -> Result<BTreeSet<u64>> {
+        let (mut fingerprints, recordings) = (BTreeSet::new(), self.inputs.second.recordings()?);
+        self.replay().rebuild(&recordings, &mut |_, candidates| {
+            fingerprints.extend(
+                candidates
+                    .iter()
+                    .map(|candidate| candidate.case.fingerprint()),
+            );
+            Ok(())
+        })?;
+        Ok(fingerprints)
+    }
+
+    fn criterion_of(&self, feature: Feature) -> Option<Criterion> {
+        match feature {
+            Feature::Edge(_) | Feature::Boundary(..) => Some(Criterion::Branch),
+            _ => Some(self.models.goal(feature)?.criterion),
+        }
+    }
+
+    fn pass(&mut self, champions: &[Rc<Scored>], limit: usize, is_first: bool) -> Result<()> {
+        let mut tried = BTreeSet::new();
+        for retry in 0..RETRIES {
+            let picks = self.select(champions, &mut tried, limit, is_first && retry == 0)?;
+            if picks.is_empty() {
+                break;
+            }
+            let mut drafts = self.complete(
+                picks,
+                if is_first {
+                    Prying::Avoided
+                } else {
+                    Prying::Allowed
+                },
+            )?;
+            if self.repeatable.is_none() && drafts.iter().any(|draft| self.is_slight(&draft.pick)) {
+                self.repeatable = Some(self.fingerprints_of_second()?);
+            }
+            drafts.retain(|draft| {
+                !self.is_slight(&draft.pick)
+                    || self
+                        .repeatable
+                        .iter()
+                        .any(|known| known.contains(&draft.pick.origin))
+            });
+            self.adopt(drafts)?;
+        }
+        Ok(())
+    }
+
+    fn select(
+        &mut self,
+        champions: &[Rc<Scored>],
+        tried: &mut BTreeSet<u64>,
+        limit: usize,
+        with_variety: bool,
+    ) -> Result<Vec<Pick>> {
+        let (tested, reporter) = (self.tested.clone(), self.reporter);
+        let is_random = self.inputs.plan.criteria.has(Criterion::Random);
+        let mut selector = Selector {
+            covered: self.covered.clone(),
+            room: limit.saturating_sub(self.audit.tests.len()),
+            wants_variety: &|service| with_variety && !tested.contains(service),
+            gauge: self.gauge(),
+        };
+        if is_random {
+            return Ok(selector.draw(champions, tried));
+        }
+        reporter.progress("Selecting", None, |_| selector.select(champions, tried))
+    }
+
+    /// A test with random data meets a boundary or a goal now and then, and would add to the suite
+    /// each time. So such a case must be in a second recording too.
+    fn is_slight(&self, pick: &Pick) -> bool {
+        self.tested.contains(&pick.candidate.case.service)
+            && pick.gain.iter().all(|feature| {
+                !matches!(
+                    feature,
+                    Feature::Edge(_) | Feature::Service(_) | Feature::Drawn
+                )
+            })
+    }
+}

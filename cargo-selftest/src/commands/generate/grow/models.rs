@@ -1,0 +1,101 @@
+//! Brings a crate's committed models up to date.
+
+use std::collections::BTreeSet;
+
+use super::Grower;
+use crate::commands::record::archive::{self, Recording};
+use crate::exit::Result;
+use crate::learn::{Tracer, Update, Violation};
+use crate::report::{Event, plural};
+use crate::suite::{self, Model};
+
+impl<'g, 'a: 'g> Grower<'g, 'a> {
+    /// The tests after the first `committed` are new.
+    pub(super) fn commit_models(&mut self, committed: usize) -> Result<()> {
+        let (project, subject) = (self.bench.project, self.subject);
+        let binary = project.crates[self.position].binary();
+        let confirmed = self.confirmed_violations()?;
+        let in_traffic = self.called_by_commands()?;
+        self.models
+            .drop_varying(&self.audit.running(project, self.position));
+        let is_gone = |service: &String| {
+            subject.function(service).is_none()
+                && subject.index.not_built.iter().all(|(id, _)| id != service)
+        };
+        let stored = &mut self.audit.models;
+        stored.retain(|model| model.binary.as_deref() != binary || !is_gone(&model.service));
+        for (function, service) in &self.models.services {
+            let id = &service.function.id;
+            let known = stored
+                .iter()
+                .position(|model| model.binary.as_deref() == binary && model.service == *id);
+            let has_new_test = self.audit.tests[committed..]
+                .iter()
+                .any(|test| test.case.service == *id);
+            let update = Update {
+                confirmed: &confirmed,
+                has_news: known.is_none() || has_new_test || in_traffic.contains(function),
+            };
+            let new = || {
+                Some(Model::new(
+                    id,
+                    suite::unit_of(subject, service.function)?,
+                    binary,
+                ))
+            };
+            if let Some(mut model) = known.map(|at| stored.remove(at)).or_else(new) {
+                service.update(&mut model, &update);
+                stored.push(model);
+            }
+        }
+        let count = confirmed.len();
+        self.reporter.count("violations", count);
+        confirmed
+            .into_iter()
+            .for_each(|violation| self.reporter.emit(Event::Violation(violation)));
+        if count > 0 {
+            self.reporter.status(
+                "Widened",
+                format!(
+                    "the models in {}; the diff of `{}/` shows them",
+                    plural(count, "way"),
+                    suite::DIRECTORY
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    /// Those that a second recording of the tests shows too, or that a recorded command shows.
+    fn confirmed_violations(&self) -> Result<Vec<Violation>> {
+        let mut violations = self.models.violations();
+        if !violations.is_empty() {
+            let project = self.bench.project;
+            let mut again =
+                project.crates[self.position].models(self.inputs.survey, &self.audit.models);
+            again.check(&archive::passes(
+                project.cargo,
+                &self.inputs.second.recordings()?,
+            ))?;
+            let again = again.violations();
+            violations.retain(|violation| again.iter().any(|other| other.is_like(violation)));
+        }
+        Ok(violations)
+    }
+
+    fn called_by_commands(&self) -> Result<BTreeSet<usize>> {
+        let recordings: Vec<&Recording> = self
+            .inputs
+            .recordings
+            .iter()
+            .copied()
+            .filter(|recording| recording.is_of_command())
+            .collect();
+        let mut called = BTreeSet::new();
+        Tracer::new(self.subject).each_behaviour(
+            &archive::passes(self.bench.project.cargo, &recordings),
+            &mut |_, traced, _| _ = called.insert(traced.function),
+        )?;
+        Ok(called)
+    }
+}

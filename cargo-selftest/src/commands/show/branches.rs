@@ -1,0 +1,64 @@
+//! The `branch` criterion, line by line. It takes a replay of the recorded calls.
+
+use std::collections::BTreeMap;
+
+use crate::commands::project::Replay;
+use crate::commands::record::archive::Recording;
+use crate::criteria::Criterion;
+use crate::exit::Result;
+use crate::files;
+use crate::report::Coverage;
+use crate::select::{Feature, Features, Pool};
+
+/// For each service that is `wanted`: the lines of its own code, by whether a test or a recorded call runs them.
+pub fn coverage(
+    mut replay: Replay,
+    recordings: &[&Recording],
+    wanted: &dyn Fn(&str) -> bool,
+    covered: &Features,
+) -> Result<Vec<Coverage>> {
+    let mut pool = Pool::default();
+    replay.screen(recordings, wanted, &mut pool)?;
+    let reached: Features = pool
+        .champions()
+        .iter()
+        .flat_map(|scored| &scored.features)
+        .copied()
+        .collect();
+    let blocks = replay.bench.probes[replay.position].blocks();
+    let mut found = Vec::new();
+    for (&position, service) in &replay.models.services {
+        let mut lines: BTreeMap<usize, (bool, bool)> = BTreeMap::new();
+        for block in blocks.iter().filter(|block| block.function == position) {
+            let (line, edge) = (
+                lines.entry(block.line).or_default(),
+                Feature::Edge(block.site),
+            );
+            *line = (
+                line.0 || covered.contains(&edge),
+                line.1 || reached.contains(&edge),
+            );
+        }
+        let source = files::read(&service.function.file)?;
+        let mut coverage = Coverage::new(&service.function.id, Criterion::Branch);
+        for (number, text) in (1..)
+            .zip(source.lines())
+            .take(service.function.last_line)
+            .skip(service.function.line)
+        {
+            // The code at a closing brace drops values, also on the way of a panic.
+            if let Some(&(is_covered, is_reached)) = lines
+                .get(&number)
+                .filter(|_| text.contains(char::is_alphanumeric))
+            {
+                coverage.add(
+                    format!("line {number}: `{}`", text.trim()),
+                    is_covered,
+                    is_reached,
+                );
+            }
+        }
+        found.push(coverage);
+    }
+    Ok(found)
+}

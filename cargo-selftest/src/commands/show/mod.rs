@@ -1,0 +1,223 @@
+//! `cargo selftest show`: the models, and what each criterion covers and lacks.
+
+mod branches;
+mod facts;
+mod picture;
+mod text;
+
+use std::io::Write;
+
+use super::project::{self, Bench, Project, Replay};
+use super::record::archive::{self, Recording};
+use super::record::{self, Recorder};
+use crate::cli::{MessageFormat, Picture, Show};
+use crate::criteria::Criteria;
+use crate::exit::{Error, Result, Status};
+use crate::files;
+use crate::index::{self, Function, Survey};
+use crate::probe::{Executor, Lab};
+use crate::report::{Event, Fact, Reporter};
+use crate::select::Features;
+use crate::suite::rename::is_called;
+use crate::suite::{Suite, Test};
+use crate::ty::{joined, last_segment};
+use crate::workspace::Workspace;
+
+/// What is gathered of all the packages.
+struct Showing<'s> {
+    args: &'s Show,
+    survey: &'s Survey,
+    recordings: &'s [&'s Recording],
+    facts: Vec<Fact>,
+    graph: picture::Graph,
+}
+
+pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let is_json = reporter.output().message_format == MessageFormat::Json;
+    if is_json && args.format != Picture::Text && args.output.is_none() {
+        return Err(Error::new(
+            "a picture and JSON events cannot share standard output",
+            "add `--output FILE`",
+        )
+        .with_status(Status::Usage));
+    }
+    let _lock = project::lock(workspace, reporter)?;
+    let projects = project::open_all(workspace, reporter)?;
+    let services = || {
+        projects
+            .iter()
+            .flat_map(|project| &project.crates)
+            .flat_map(|found| found.subject.services())
+    };
+    if let Some(name) = args
+        .service
+        .as_ref()
+        .filter(|_| !services().any(|function| args.chooses(function)))
+    {
+        return Err(unknown(name, services()));
+    }
+    let suites: Vec<Suite> = projects
+        .iter()
+        .map(Project::load_suite)
+        .collect::<Result<_>>()?;
+    let survey = index::survey(workspace)?;
+    let recordings = Recorder::new(workspace, &survey, String::new())?.available(&projects)?;
+    let recordings: Vec<&Recording> = recordings.iter().collect();
+    let needs_probe = args.format == Picture::Text
+        && (args.service.is_some() || suites.iter().any(|suite| !suite.tests.is_empty()));
+    let lab = needs_probe
+        .then(|| project::open_lab(workspace, reporter, &survey))
+        .transpose()?;
+    let mut showing = Showing {
+        args,
+        survey: &survey,
+        recordings: &recordings,
+        facts: Vec::new(),
+        graph: picture::Graph::default(),
+    };
+    for (project, suite) in projects.iter().zip(&suites) {
+        (0..project.crates.len())
+            .try_for_each(|position| showing.add(project, position, suite, lab.as_ref()))?;
+    }
+    let Showing { facts, graph, .. } = showing;
+    if facts.is_empty() {
+        return Err(match &args.service {
+            Some(name) => Error::new(
+                format!("no call to `{name}` was recorded"),
+                "call it from a test, or record a run that does with `cargo selftest record -- COMMAND`",
+            ),
+            None => record::nothing_recorded(true),
+        });
+    }
+    reporter.count(
+        "services",
+        facts
+            .iter()
+            .filter(|fact| matches!(fact, Fact::Service { .. }))
+            .count(),
+    );
+    reporter.count(
+        "invariants",
+        facts
+            .iter()
+            .filter(|fact| matches!(fact, Fact::Invariant(_)))
+            .count(),
+    );
+    let content = match args.format {
+        Picture::Text => text::render(&facts, args.service.is_some()),
+        Picture::Dot => graph.dot(),
+        Picture::Svg => graph.svg()?,
+    };
+    match &args.output {
+        Some(path) => {
+            files::write(path, &anstream::adapter::strip_str(&content).to_string())?;
+            reporter.status("Writing", path.display().to_string());
+        }
+        // A closed pipe is the reader's choice.
+        None if !is_json => _ = anstream::stdout().write_all(content.as_bytes()),
+        None => {}
+    }
+    facts
+        .into_iter()
+        .for_each(|fact| reporter.emit(Event::Shown(fact)));
+    Ok(Status::Success)
+}
+
+impl Show {
+    fn chooses(&self, function: &Function) -> bool {
+        self.service
+            .as_ref()
+            .is_none_or(|name| is_called(&function.id, name) || function.component == *name)
+    }
+}
+
+fn unknown<'f>(name: &str, services: impl Iterator<Item = &'f Function>) -> Error {
+    let part = last_segment(name).to_lowercase();
+    let similar = services.filter(|function| {
+        function.id.to_lowercase().contains(&part) || part.contains(&function.name)
+    });
+    let help = match joined(
+        similar.take(5).map(|function| format!("`{}`", function.id)),
+        ", ",
+    ) {
+        none if none.is_empty() => "run `cargo selftest show` to see them all".to_owned(),
+        similar => format!("these are similar: {similar}"),
+    };
+    Error::new(format!("no service or component is called `{name}`"), help)
+        .with_status(Status::Usage)
+}
+
+impl Showing<'_> {
+    fn add(
+        &mut self,
+        project: &Project,
+        position: usize,
+        suite: &Suite,
+        lab: Option<&Lab>,
+    ) -> Result<()> {
+        let (found, cargo, criteria) = (&project.crates[position], project.cargo, Criteria::all());
+        let is_chosen = |service: &str| {
+            found
+                .subject
+                .function(service)
+                .is_some_and(|function| self.args.chooses(function))
+        };
+        let mut tests: Vec<&Test> = suite
+            .tests
+            .iter()
+            .filter(|test| project.crate_of(test) == Some(position))
+            .collect();
+        let mut models = found.models(self.survey, &suite.models);
+        cargo.reporter.progress("Learning", None, |_| {
+            let recordings = archive::passes(cargo, self.recordings);
+            models.learn(&recordings, &tests)?;
+            models
+                .services
+                .retain(|_, service| self.args.chooses(service.function));
+            models.set_goals(&criteria);
+            models.reach(&recordings)
+        })?;
+        let (mut covered, mut branches) = (Features::new(), Vec::new());
+        if let Some(lab) = lab.filter(|_| !models.services.is_empty()) {
+            let mut bench = Bench::new(project, lab, 0);
+            tests.retain(|test| bench.can_run(test));
+            bench.probes[position].prepare(&mut tests.iter().map(|test| &test.case))?;
+            let mut gauge = Replay {
+                bench: &mut bench,
+                position,
+                survey: self.survey,
+                models: &mut models,
+                criteria: &criteria,
+            }
+            .into_gauge();
+            for test in &tests {
+                covered.extend(gauge.coverage(&test.case)?.0);
+            }
+            if self.args.service.is_some() {
+                let replay = Replay {
+                    bench: &mut bench,
+                    position,
+                    survey: self.survey,
+                    models: &mut models,
+                    criteria: &criteria,
+                };
+                branches = branches::coverage(replay, self.recordings, &is_chosen, &covered)?;
+            }
+        }
+        models
+            .violations()
+            .into_iter()
+            .for_each(|violation| cargo.reporter.emit(Event::Violation(violation)));
+        for (&function, service) in &models.services {
+            self.facts
+                .extend(facts::of_models(service, cargo.reporter.output().verbose));
+            let own = branches.extract_if(.., |coverage| coverage.service == service.function.id);
+            self.facts.extend(
+                own.chain(facts::of_goals(function, service, &covered))
+                    .map(Fact::Coverage),
+            );
+            self.graph.add(service, self.args.service.is_some());
+        }
+        Ok(())
+    }
+}

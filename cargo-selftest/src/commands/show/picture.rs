@@ -1,0 +1,113 @@
+//! The interaction automata as one graph, in DOT and in SVG.
+
+use std::fmt::Write;
+
+use layout::backends::svg::SVGWriter;
+use layout::gv::{DotParser, GraphBuilder};
+
+use crate::exit::{Error, Result};
+use crate::interaction::{Automaton, Symbol};
+use crate::learn::Service;
+
+#[derive(Default)]
+pub struct Graph {
+    statements: String,
+    automata: usize,
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+impl Graph {
+    /// What the source allows is drawn too if it is more, with dashes where no recorded call went.
+    /// A service that calls nothing is drawn only if it `is_named`.
+    pub fn add(&mut self, service: &Service, is_named: bool) {
+        let id = &service.function.id;
+        let learned = service
+            .calls
+            .learned
+            .as_ref()
+            .map(|language| &language.automaton);
+        let source = service
+            .calls
+            .source
+            .as_ref()
+            .and_then(|source| Some(&source.language.as_ref()?.automaton));
+        let source = source.filter(|source| Some(*source) != learned);
+        if is_named
+            || learned
+                .into_iter()
+                .chain(source)
+                .any(|automaton| automaton.edges().next().is_some())
+        {
+            learned.inspect(|automaton| self.draw(id, automaton, &|_, _| true));
+            source.inspect(|automaton| {
+                let taken = learned
+                    .map(|learned| automaton.edges_shared_with(learned))
+                    .unwrap_or_default();
+                self.draw(&format!("{id} in the source"), automaton, &|from, call| {
+                    taken.contains(&(from, call))
+                })
+            });
+        }
+    }
+
+    fn draw(
+        &mut self,
+        title: &str,
+        automaton: &Automaton,
+        is_seen: &dyn Fn(usize, &Symbol) -> bool,
+    ) {
+        let (name, out) = (format!("a{}", self.automata), &mut self.statements);
+        self.automata += 1;
+        writeln!(out, "  {name} [shape=box, label={}];", quoted(title)).ok();
+        for (number, state) in automaton.states.iter().enumerate() {
+            let shape = if state.accepts {
+                "doublecircle"
+            } else {
+                "circle"
+            };
+            writeln!(
+                out,
+                "  {name}_{number} [shape={shape}, label=\"{number}\"];"
+            )
+            .ok();
+        }
+        writeln!(out, "  {name} -> {name}_0;").ok();
+        for (from, call, to) in automaton.edges() {
+            let style = if is_seen(from, call) {
+                ""
+            } else {
+                ", style=dashed"
+            };
+            writeln!(
+                out,
+                "  {name}_{from} -> {name}_{to} [label={}{style}];",
+                quoted(call)
+            )
+            .ok();
+        }
+    }
+
+    pub fn dot(&self) -> String {
+        let statements = match self.automata {
+            0 => "  none [shape=box, label=\"No service calls another.\"];\n",
+            _ => &self.statements,
+        };
+        format!("digraph services {{\n  rankdir=LR;\n{statements}}}\n")
+    }
+
+    pub fn svg(&self) -> Result<String> {
+        let graph = DotParser::new(&self.dot()).process().map_err(|error| {
+            Error::new(
+                format!("could not lay out the graph: {error}"),
+                "use `--format dot`, and draw it with Graphviz",
+            )
+        })?;
+        let (mut builder, mut svg) = (GraphBuilder::new(), SVGWriter::new());
+        builder.visit_graph(&graph);
+        builder.get().do_it(false, false, false, &mut svg);
+        Ok(svg.finalize())
+    }
+}

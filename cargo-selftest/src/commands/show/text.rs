@@ -1,0 +1,211 @@
+//! The facts, for a terminal.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use clap_cargo::style::{HEADER, LITERAL, WARN};
+
+use crate::criteria::Criterion;
+use crate::learn::MOST_GOALS;
+use crate::report::{Coverage, Fact, Interaction, Invariant, plural};
+
+/// How many items of a list are shown when all services are.
+const MOST_IN_OVERVIEW: usize = 3;
+/// The support of an invariant starts in this column, where it can.
+const SUPPORT_COLUMN: usize = 52;
+
+struct Page {
+    text: String,
+    is_detailed: bool,
+    /// The label of the last line, which the next does not repeat.
+    label: String,
+}
+
+/// With `is_detailed`, each service has its own table of criteria, and the goals that it lacks.
+pub fn render(facts: &[Fact], is_detailed: bool) -> String {
+    let mut page = Page {
+        text: String::new(),
+        is_detailed,
+        label: String::new(),
+    };
+    for service in facts.chunk_by(|_, next| !matches!(next, Fact::Service { .. })) {
+        service.iter().for_each(|fact| page.fact(fact));
+        if is_detailed {
+            page.table(service);
+            coverages(service).for_each(|coverage| page.gaps(coverage));
+        }
+        page.text.push('\n');
+    }
+    if !is_detailed {
+        page.table(facts);
+        page.text += "\n`cargo selftest show SERVICE` lists what each criterion lacks, `branch` among them.\n";
+    }
+    page.text.trim_end().to_owned() + "\n"
+}
+
+fn coverages(facts: &[Fact]) -> impl Iterator<Item = &Coverage> {
+    facts.iter().filter_map(|fact| {
+        if let Fact::Coverage(coverage) = fact {
+            Some(coverage)
+        } else {
+            None
+        }
+    })
+}
+
+impl Page {
+    fn line(&mut self, label: &str, text: &str) {
+        let shown = if label == self.label { "" } else { label };
+        writeln!(
+            self.text,
+            "  {LITERAL}{shown:<10}{LITERAL:#} {}",
+            text.replace(char::is_control, " ")
+        )
+        .ok();
+        label.clone_into(&mut self.label);
+    }
+
+    fn list(&mut self, label: &str, items: &[String]) {
+        let most = if self.is_detailed || items.len() == MOST_IN_OVERVIEW + 1 {
+            items.len()
+        } else {
+            MOST_IN_OVERVIEW
+        };
+        items
+            .iter()
+            .take(most)
+            .for_each(|item| self.line(label, item));
+        if items.len() > most {
+            self.line(label, &format!("and {} more", items.len() - most));
+        }
+    }
+
+    /// Invariants for one caller come under its name.
+    fn condition(&mut self, label: &str, caller: Option<&String>, text: &str, remark: &str) {
+        let context = caller.map_or(String::new(), |caller| format!("from {caller}: "));
+        self.line(
+            label,
+            &format!("{:SUPPORT_COLUMN$}  // {remark}", context + text),
+        );
+    }
+
+    fn fact(&mut self, fact: &Fact) {
+        match fact {
+            Fact::Service {
+                service,
+                calls,
+                inputs,
+            } => {
+                writeln!(
+                    self.text,
+                    "{HEADER}{service}{HEADER:#} ({}, {})",
+                    plural(*calls, "call"),
+                    plural(*inputs, "distinct input")
+                )
+                .ok();
+                self.label.clear();
+            }
+            Fact::Interaction(interaction) => self.interaction(interaction),
+            Fact::Invariant(Invariant {
+                caller,
+                text,
+                calls,
+                inputs,
+                ..
+            }) => {
+                let support = match calls {
+                    0 => "committed; no recorded call tests it".to_owned(),
+                    _ => format!("{}, {inputs} distinct", plural(*calls, "call")),
+                };
+                self.condition("holds", caller.as_ref(), text, &support);
+            }
+            Fact::Dropped {
+                caller,
+                condition,
+                reason,
+                ..
+            } => self.condition("dropped", caller.as_ref(), condition, reason),
+            Fact::Coverage(_) => {}
+        }
+    }
+
+    fn interaction(&mut self, interaction: &Interaction) {
+        let Interaction {
+            learned,
+            states,
+            source,
+            same_language,
+            unseen,
+            doubts,
+            ..
+        } = interaction;
+        let learned = match (learned.as_deref(), states) {
+            (Some("ε"), _) => "no service".to_owned(),
+            (Some(pattern), _) => pattern.to_owned(),
+            (None, 0) => "not known, since no recorded call ran to its end".to_owned(),
+            (None, states) => format!("an automaton of {states} states, too tangled to write out"),
+        };
+        self.line("calls", &learned);
+        match source {
+            _ if *same_language && learned == "no service" => return,
+            Some(source) => self.line("source", source),
+            None => {}
+        }
+        self.list("never seen", unseen);
+        if !same_language {
+            self.list("doubt", doubts);
+        }
+    }
+
+    fn table(&mut self, facts: &[Fact]) {
+        let mut totals: BTreeMap<Criterion, ([usize; 3], usize)> = BTreeMap::new();
+        for coverage in coverages(facts) {
+            let (counts, capped) = totals.entry(coverage.criterion).or_default();
+            let lists = [&coverage.covered, &coverage.untested, &coverage.unreached];
+            counts
+                .iter_mut()
+                .zip(lists)
+                .for_each(|(count, list)| *count += list.len());
+            *capped += usize::from(coverage.capped);
+        }
+        let indent = if self.is_detailed { "\n  " } else { "" };
+        writeln!(
+            self.text,
+            "{indent}{HEADER}{:<22}{:>6}{:>9}{:>15}{:>14}{HEADER:#}",
+            "criterion", "goals", "covered", "only recorded", "not recorded"
+        )
+        .ok();
+        for (criterion, ([covered, untested, unreached], capped)) in totals {
+            let (name, goals) = (criterion.to_string(), covered + untested + unreached);
+            write!(
+                self.text,
+                "{}{name:<22}{goals:>6}{covered:>9}{untested:>15}{unreached:>14}",
+                indent.trim_start_matches('\n')
+            )
+            .ok();
+            if capped > 0 {
+                write!(
+                    self.text,
+                    "  {WARN}capped at {MOST_GOALS} in {}{WARN:#}",
+                    plural(capped, "service")
+                )
+                .ok();
+            }
+            self.text.push('\n');
+        }
+    }
+
+    fn gaps(&mut self, coverage: &Coverage) {
+        let lists = [
+            ("no test", &coverage.untested),
+            ("no call", &coverage.unreached),
+        ];
+        if lists.iter().any(|(_, goals)| !goals.is_empty()) {
+            writeln!(self.text, "\n  {HEADER}{}{HEADER:#}", coverage.criterion).ok();
+            self.label.clear();
+            lists
+                .iter()
+                .for_each(|(label, goals)| self.list(label, goals));
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! A bounded sample of the distinct inputs at one point.
+//!
+//! It keeps the inputs with the smallest hashes, so it is the same in whatever order they come, and
+//! the largest of those hashes tells how many distinct inputs there were.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest::model::{Datum, Fingerprint, Gap, Row, Term};
+
+const MOST_ROWS: usize = 1_024;
+/// Of the sampled inputs, every so many is held back.
+const HELD_BACK: usize = 5;
+/// With fewer distinct inputs than this, nothing is stated.
+const FEWEST_INPUTS: usize = 8;
+/// How many inputs on a variable's least or greatest value are counted.
+const MOST_HITS: usize = 16;
+/// Once nearly every input has come this often, the calls have run out of inputs. Then a repeat is
+/// a draw that could have been new and was not, and counts, up to [`MOST_REPEATS`].
+const EXHAUSTED_AT: usize = 4;
+const MOST_REPEATS: usize = 16;
+
+#[derive(Clone)]
+struct Entry {
+    row: Row,
+    output: u64,
+    calls: usize,
+}
+
+/// The least or the greatest value of a variable in all the calls, which a sample may well miss.
+#[derive(Clone)]
+struct Extreme {
+    row: Row,
+    inputs: BTreeSet<u64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Sample {
+    entries: BTreeMap<u64, Entry>,
+    extremes: Vec<[Option<Extreme>; 2]>,
+    pub calls: usize,
+}
+
+/// A sample, split into the part that invariants are learned from and the part that tests them.
+pub struct Evidence<'s> {
+    /// Each with the number of draws that it counts for.
+    pub training: Vec<(&'s Row, usize)>,
+    held_back: Vec<&'s Row>,
+    /// How many inputs each sampled one stands for.
+    pub scale: f64,
+    extremes: &'s [[Option<Extreme>; 2]],
+}
+
+fn cell(row: &Row, variable: usize) -> Option<Datum<'_>> {
+    Datum::of(row.get(variable)?.as_ref()?)
+        .ok()
+        .filter(|value| value.number().is_some_and(|number| !number.is_nan()))
+}
+
+impl Sample {
+    pub fn add(&mut self, row: &Row, Fingerprint { input, output }: Fingerprint) {
+        self.calls += 1;
+        self.follow_extremes(row, input);
+        if self.entries.len() == MOST_ROWS
+            && self
+                .entries
+                .last_key_value()
+                .is_some_and(|(largest, _)| input > *largest)
+        {
+            return;
+        }
+        let entry = self.entries.entry(input).or_insert_with(|| Entry {
+            row: row.clone(),
+            output,
+            calls: 0,
+        });
+        entry.calls += 1;
+        if output < entry.output {
+            (entry.row, entry.output) = (row.clone(), output);
+        }
+        if self.entries.len() > MOST_ROWS {
+            self.entries.pop_last();
+        }
+    }
+
+    fn follow_extremes(&mut self, row: &Row, input: u64) {
+        if self.extremes.len() < row.len() {
+            self.extremes.resize_with(row.len(), Default::default);
+        }
+        for (variable, sides) in self.extremes.iter_mut().enumerate() {
+            let Some(value) = cell(row, variable) else {
+                continue;
+            };
+            for (side, outwards) in sides.iter_mut().zip([Ordering::Less, Ordering::Greater]) {
+                let order = side
+                    .as_ref()
+                    .and_then(|known| value.compare(cell(&known.row, variable)?));
+                match (side, order) {
+                    (Some(known), Some(Ordering::Equal)) => {
+                        if known.inputs.first().is_some_and(|first| input < *first) {
+                            known.row.clone_from(row);
+                        }
+                        if known.inputs.len() < MOST_HITS {
+                            known.inputs.insert(input);
+                        } else if known.inputs.first() > Some(&input) {
+                            known.inputs.pop_last();
+                            known.inputs.insert(input);
+                        }
+                    }
+                    (Some(_), Some(order)) if order != outwards => {}
+                    (side, _) => {
+                        *side = Some(Extreme {
+                            row: row.clone(),
+                            inputs: [input].into(),
+                        })
+                    }
+                }
+            }
+        }
+    }
+
+    /// Exact up to the size of the sample, and within a few percent beyond.
+    pub fn distinct_inputs(&self) -> usize {
+        match self.entries.last_key_value() {
+            Some((&largest, _)) if self.entries.len() == MOST_ROWS => {
+                let estimate = (MOST_ROWS - 1) as f64 * u64::MAX as f64 / largest as f64;
+                (estimate as usize).clamp(MOST_ROWS, self.calls)
+            }
+            _ => self.entries.len(),
+        }
+    }
+
+    /// About how many distinct inputs the term applies to.
+    pub fn inputs_of(&self, term: &Term) -> usize {
+        let applying = self
+            .entries
+            .values()
+            .filter(|entry| term.holds(&entry.row) != Err(Gap::Absent));
+        applying.count() * self.distinct_inputs() / self.entries.len().max(1)
+    }
+
+    /// The sampled calls, and then those on the extremes, in an order that the recording does not decide.
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        let extremes: BTreeMap<_, _> = self
+            .extremes
+            .iter()
+            .flatten()
+            .flatten()
+            .map(|extreme| (extreme.inputs.first(), &extreme.row))
+            .collect();
+        self.entries
+            .values()
+            .map(|entry| &entry.row)
+            .chain(extremes.into_values())
+    }
+
+    pub fn evidence(&self) -> Option<Evidence<'_>> {
+        (self.entries.len() >= FEWEST_INPUTS).then_some(())?;
+        let rare = self
+            .entries
+            .values()
+            .filter(|entry| entry.calls < EXHAUSTED_AT);
+        let is_exhausted =
+            self.entries.len() < MOST_ROWS && rare.count() * 10 <= self.entries.len();
+        let mut evidence = Evidence {
+            training: Vec::new(),
+            held_back: Vec::new(),
+            scale: self.distinct_inputs() as f64 / self.entries.len() as f64,
+            extremes: &self.extremes,
+        };
+        for (rank, Entry { row, calls, .. }) in (1_usize..).zip(self.entries.values()) {
+            let draws = if is_exhausted {
+                MOST_REPEATS.min(*calls)
+            } else {
+                1
+            };
+            let held_back = if draws > 1 {
+                draws.div_ceil(HELD_BACK)
+            } else {
+                usize::from(rank.is_multiple_of(HELD_BACK))
+            };
+            evidence.held_back.extend((held_back > 0).then_some(row));
+            evidence
+                .training
+                .extend((draws > held_back).then_some((row, draws - held_back)));
+        }
+        Some(evidence)
+    }
+}
+
+impl<'s> Evidence<'s> {
+    /// An extreme that many inputs share would be in the training part, were the sample whole.
+    pub fn training_rows(&self) -> Vec<&'s Row> {
+        let shared = self
+            .extremes
+            .iter()
+            .flatten()
+            .flatten()
+            .filter(|extreme| self.scale > 1.0 && extreme.inputs.len() > 2);
+        let mut shared: Vec<&Extreme> = shared.collect();
+        shared.sort_by_key(|extreme| extreme.inputs.first());
+        let sampled = self.training.iter().map(|(row, _)| *row);
+        sampled
+            .chain(shared.into_iter().map(|extreme| &extreme.row))
+            .collect()
+    }
+
+    /// The training part's share of the distinct inputs in which the variable has this extreme value.
+    pub fn hits(&self, variable: usize, value: Datum) -> usize {
+        let mut sides = self.extremes.get(variable).into_iter().flatten().flatten();
+        let extreme = sides.find(|extreme| cell(&extreme.row, variable) == Some(value));
+        extreme.map_or(0, |extreme| {
+            extreme.inputs.len() * (HELD_BACK - 1) / HELD_BACK
+        })
+    }
+
+    /// Whether the part that was held back has a say on the term.
+    pub fn tests(&self, term: &Term) -> bool {
+        self.held_back.iter().any(|row| term.holds(row) == Ok(true))
+    }
+}

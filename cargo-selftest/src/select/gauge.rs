@@ -1,0 +1,95 @@
+//! Measures what a case covers under the chosen criteria, by running it.
+
+use super::feature::{self, Feature, Features};
+use crate::case::{Case, Part};
+use crate::exit::Result;
+use crate::learn::Models;
+use crate::probe::{Executor, Fault, Request, Run};
+
+/// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
+const REPEATS: usize = 3;
+
+pub struct Gauge<'g, 'a> {
+    pub executor: &'g mut dyn Executor,
+    pub models: &'g mut Models<'a>,
+    pub counts_branches: bool,
+}
+
+/// What a case covers, or the run in which it did not do as a test of it must.
+pub type Screened<F = Features> = std::result::Result<F, Run>;
+
+impl Gauge<'_, '_> {
+    fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
+        let mut features = feature::of_run(case, run, counts);
+        features.retain(|feature| self.counts_branches || matches!(feature, Feature::Service(_)));
+        features
+    }
+
+    /// The features of the target, but for its goals.
+    pub fn judge(&self, case: &Case, may_panic: bool, run: Run) -> Screened<Vec<Feature>> {
+        let target = case.target();
+        let is_expected = may_panic
+            && run.steps.len() == target
+            && matches!(run.fault, Some(Fault::Panicked { .. }));
+        if run.fault.is_none() || is_expected {
+            Ok(self.of_run(case, &run, |position| position == target))
+        } else {
+            Err(run)
+        }
+    }
+
+    /// The goals that the target really meets. A rebuilt call need not do what the recorded one did.
+    pub fn goals(&mut self, case: &Case) -> Result<Vec<Feature>> {
+        let Some((function, _)) = self
+            .models
+            .service(&case.service)
+            .filter(|(_, service)| !service.goals.all.is_empty())
+        else {
+            return Ok(Vec::new());
+        };
+        let calls = self.executor.run(case, Request::Trace)?.calls;
+        let met = self.models.goals_of_case(function, &calls).into_iter();
+        Ok(met
+            .map(|goal| Feature::Goal {
+                function: function as u32,
+                goal,
+            })
+            .collect())
+    }
+
+    pub fn screen(&mut self, case: &Case, may_panic: bool, with_goals: bool) -> Result<Screened> {
+        let run = self.executor.run(case, Request::Screen)?;
+        let mut screened = self.judge(case, may_panic, run).map(Features::from_iter);
+        if let (Ok(features), true) = (&mut screened, with_goals) {
+            features.extend(self.goals(case)?);
+        }
+        Ok(screened)
+    }
+
+    /// What the target covers in every run.
+    pub fn reliable_features(&mut self, case: &Case, may_panic: bool) -> Result<Features> {
+        let mut features = self.screen(case, may_panic, true)?.unwrap_or_default();
+        for _ in 1..REPEATS {
+            features = &features & &self.screen(case, may_panic, true)?.unwrap_or_default();
+        }
+        Ok(features)
+    }
+
+    /// Everything that a finished case may cover, and of that what its assertions look at.
+    pub fn coverage(&mut self, case: &Case) -> Result<(Features, Features)> {
+        let (mut all, mut checked) = (Features::new(), Features::new());
+        let skeleton = case.skeleton();
+        for _ in 0..REPEATS {
+            let run = self.executor.run(case, Request::Measure)?;
+            all.extend(self.of_run(case, &run, |_| true));
+            checked.extend(self.of_run(case, &run, |position| {
+                case.steps[position].part != Part::Setup
+            }));
+            // Alone, the target's step also drops its result.
+            checked.extend(self.screen(&skeleton, true, false)?.unwrap_or_default());
+            checked.extend(self.goals(case)?);
+        }
+        all.extend(&checked);
+        Ok((all, checked))
+    }
+}

@@ -1,0 +1,114 @@
+//! The committed model of a service, which `record` holds new behaviour against.
+
+use std::collections::BTreeMap;
+
+use selftest::model::Variables;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::interaction::Pattern;
+use crate::invariant;
+
+/// Stands for the caller of a call that no service made.
+pub const OUTSIDE: &str = "(no service)";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    /// The stem of its descriptor.
+    #[serde(skip)]
+    pub unit: String,
+    #[serde(skip)]
+    pub binary: Option<String>,
+    pub service: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<Pattern>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    invariants: Vec<String>,
+    /// Invariants that hold only for the calls of one caller.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    callers: BTreeMap<String, Vec<String>>,
+}
+
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Pattern, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse()
+            .map_err(|flaw| de::Error::custom(format!("in the calls {text:?}, {flaw}")))
+    }
+}
+
+impl Model {
+    pub fn new(service: &str, unit: String, binary: Option<&str>) -> Model {
+        Model {
+            unit,
+            binary: binary.map(str::to_owned),
+            service: service.to_owned(),
+            ..Model::default()
+        }
+    }
+
+    /// Each with the caller that it is stated for.
+    pub fn each_invariant(&self) -> impl Iterator<Item = (Option<&str>, &String)> {
+        let of_callers = self
+            .callers
+            .iter()
+            .flat_map(|(caller, texts)| texts.iter().map(move |text| (Some(&**caller), text)));
+        self.invariants
+            .iter()
+            .map(|text| (None, text))
+            .chain(of_callers)
+    }
+
+    pub fn set_invariants<'i>(&mut self, all: impl Iterator<Item = (Option<&'i str>, &'i str)>) {
+        (self.invariants, self.callers) = Default::default();
+        for (caller, text) in all {
+            let list = match caller {
+                Some(caller) => self.callers.entry(caller.to_owned()).or_default(),
+                None => &mut self.invariants,
+            };
+            list.push(text.to_owned());
+        }
+    }
+
+    /// Completes "the model of … ".
+    pub fn flaw(&self) -> Option<String> {
+        let mut variables = Variables::default();
+        self.each_invariant().find_map(|(_, text)| {
+            let part = invariant::parse(text, &mut variables).err()?;
+            Some(format!("has the invariant {text:?}, in which {part:?} is no condition, variable or constant"))
+        })
+    }
+
+    /// Takes in what the other side of a merge saw: any order of either, and the invariants of both.
+    pub fn merge(&mut self, other: &Model) {
+        self.calls = self
+            .calls
+            .take()
+            .into_iter()
+            .chain(other.calls.clone())
+            .reduce(Pattern::or);
+        let own = self.clone();
+        let shared = own
+            .each_invariant()
+            .filter(|invariant| other.each_invariant().any(|theirs| theirs == *invariant));
+        self.set_invariants(shared.map(|(caller, text)| (caller, &**text)));
+    }
+
+    /// Gives each service that it names a new id, or its old one again.
+    pub fn rename(&mut self, new_id: &dyn Fn(&str) -> String) {
+        self.service = new_id(&self.service);
+        self.calls
+            .iter_mut()
+            .for_each(|pattern| pattern.rename(new_id));
+        let callers = std::mem::take(&mut self.callers).into_iter();
+        self.callers = callers
+            .map(|(caller, texts)| (new_id(&caller), texts))
+            .collect();
+    }
+}
