@@ -45,6 +45,7 @@ impl Index {
                         })
                         .collect(),
                     result: ty(&function.result),
+                    body: None,
                     ..function
                 }),
         );

@@ -1,6 +1,7 @@
 //! The index's functions.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use quote::ToTokens;
 use syn::{FnArg, Item, ReceiverKind};
@@ -13,7 +14,7 @@ use super::names::{Namespace, definition, narrowest};
 use super::parse::{FnSyntax, functions_of, generics_of, name_of};
 use super::routes::exported;
 use super::tree::Entry;
-use super::{Function, Index, Param, Role, effects, ids};
+use super::{Function, Index, Param, Role, body, effects, ids};
 use crate::ty::Ty;
 
 /// What is needed of a function's source once all functions are known.
@@ -67,7 +68,10 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
         .map(|origin| (origin.entry, mentions(origin.syntax.body.to_token_stream())))
         .collect();
     effects::mark_io(resolver, &index.types, &mut functions, &bodies);
+    let macros = body::macro_definitions(tree);
     for (position, origin) in origins.into_iter().enumerate() {
+        let body = body::lower(resolver, &macros, origin.entry, origin.syntax);
+        functions[position].body = Some(Rc::new(body));
         functions[position].options.state = inquiry(resolver, &origin, &functions);
         if let Some(name) = origin.marking.component_name {
             functions[position].component = name;
@@ -152,6 +156,7 @@ fn lower(
         documents_panics: attrs.docs().any(|text| text.lines().any(is_panics_heading)),
         may_do_io: false,
         options: marking.options.clone(),
+        body: None,
         self_ty: context.self_ty,
         trait_ref: context.trait_ref,
     }

@@ -4,6 +4,7 @@
 //! canonical path and `lower` turns syntax into [`Ty`](crate::ty::Ty). Only `load` does I/O.
 
 mod adopt;
+pub mod body;
 pub mod cfg;
 mod declarations;
 mod edition2015;
@@ -25,6 +26,7 @@ pub mod survey;
 pub mod tests;
 pub mod tree;
 
+pub use known::listed;
 pub use load::{load, root_of, rust_files, survey};
 pub use model::*;
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
+use super::body::Body;
 use crate::ty::{Bound, Ty};
 
 /// One crate (a library or a binary), as built with the chosen features and without `cfg(test)`.
@@ -90,6 +92,8 @@ pub struct Function {
     /// It, or a function of the crate that it may call, names files, sockets, processes or foreign code.
     pub may_do_io: bool,
     pub options: Options,
+    /// `None` if it was adopted.
+    pub body: Option<Rc<Body>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -40,6 +40,8 @@ pub struct Tree {
     pub modules: BTreeMap<Vec<String>, (Module, Presence)>,
     /// The text of each file.
     pub sources: BTreeMap<PathBuf, String>,
+    /// The `macro_rules!` definitions.
+    pub macros: Vec<syn::ItemMacro>,
 }
 
 pub struct Entry {
@@ -83,6 +85,7 @@ impl Tree {
             entries: Vec::new(),
             modules: BTreeMap::new(),
             sources: BTreeMap::new(),
+            macros: Vec::new(),
         };
         for root in &roots {
             let place = Place {
@@ -276,6 +279,7 @@ impl Walker<'_> {
         if let Some(defined) = &call.ident {
             if !place.presence.is_absent() {
                 self.macros.define(defined.to_string(), &call.mac.tokens);
+                self.tree.macros.push(call.clone());
             }
         } else if segments(&call.mac.path).ends_with(&["selftest".into(), "mount".into()]) {
             if let Some((module, _)) = self.tree.modules.get_mut(&place.module) {
