@@ -7,6 +7,7 @@ mod cli;
 mod commands;
 mod exit;
 mod files;
+mod flow;
 mod index;
 mod oracle;
 mod probe;
