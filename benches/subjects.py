@@ -6,71 +6,16 @@ With no arguments it takes the crates of subjects.tsv. docs/benchmarks.md explai
 
 from __future__ import annotations
 
-import argparse
-import csv
 import json
-import os
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-COMMAND = [str(ROOT / "target/release/cargo-selftest"), "selftest"]
-MUTANTS_VERSION = "27.1.0"
+from support import COMMAND, ROOT, Subject, choose, fetch, install_mutants, markdown, parser_for, prepare, run
+
 RUNS = 20
-
-
-@dataclass(frozen=True)
-class Subject:
-    name: str
-    version: str
-    shard: str = "0/1"
-    # What the crate's own tests catch, and of how many, as subjects.tsv has it.
-    own: tuple[int, int] | None = None
-
-
-@dataclass(frozen=True)
-class Finished:
-    output: str
-    seconds: float
-    peak_mb: float
-
-
-def run(command: Sequence[str], directory: Path, allowed: Sequence[int] = (0,)) -> Finished:
-    """The peak is that of the largest process in the command's tree."""
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.monotonic()
-        child = subprocess.Popen(command, cwd=directory, stdout=log, stderr=subprocess.STDOUT)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.monotonic() - start
-        log.seek(0)
-        output = log.read()
-    if os.waitstatus_to_exitcode(status) not in allowed:
-        sys.exit(f"`{' '.join(command)}` failed in {directory}:\n{output[-4000:]}")
-    return Finished(output, seconds, usage.ru_maxrss / 1024)
-
-
-def fetch(subject: Subject, work: Path) -> Path:
-    """Copies the crate out of cargo's cache, after making an empty package depend on it."""
-    with tempfile.TemporaryDirectory() as empty:
-        run(["cargo", "init", "--lib", "--vcs=none", "--name=empty"], Path(empty))
-        run(["cargo", "add", f"{subject.name}@={subject.version}"], Path(empty))
-        metadata = run(["cargo", "metadata", "-q", "--format-version=1"], Path(empty)).output
-    packages = json.loads(metadata)["packages"]
-    manifest = next(p["manifest_path"] for p in packages if p["name"] == subject.name)
-    crate = work / subject.name
-    for entry in crate.glob("*"):
-        if entry.name != "target":
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-    shutil.copytree(Path(manifest).parent, crate, dirs_exist_ok=True, copy_function=shutil.copy)
-    shutil.rmtree(crate / "target/selftest", ignore_errors=True)
-    return crate
 
 
 def own_tests(crate: Path) -> tuple[float, int]:
@@ -156,38 +101,17 @@ def table(rows: Sequence[dict[str, str]]) -> str:
         return "/".join(str(sum(part)) for part in parts)
 
     columns = list(rows[0])
-    lines = [columns, ["---"] * len(columns), *(list(row.values()) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in [*lines, [total(c) for c in columns]])
-
-
-def named(name: str, version: str, shard: str = "0/1") -> Subject:
-    return Subject(name, version, shard)
-
-
-def choose(names: Sequence[str]) -> list[Subject]:
-    listed = {}
-    with (ROOT / "benches/subjects.tsv").open(newline="") as file:
-        for row in csv.DictReader(file, delimiter="\t"):
-            killed = int(row["caught"]) + int(row["timeout"])
-            own = (killed, killed + int(row["missed"]))
-            listed[row["name"]] = Subject(row["name"], row["version"], row["shard"], own)
-    for name in names:
-        if name not in listed and "@" not in name:
-            sys.exit(f"`{name}` is not in subjects.tsv; name another crate as NAME@VERSION[@SHARD]")
-    return [listed.get(name) or named(*name.split("@")) for name in names or listed]
+    return markdown(columns, [*(list(row.values()) for row in rows), [total(c) for c in columns]])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("crates", nargs="*", metavar="NAME[@VERSION[@SHARD]]")
     parser.add_argument("--skip", action="append", default=[], choices=["mutants", "steady"])
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "selftest-subjects")
     arguments = parser.parse_args()
     subjects = choose(arguments.crates)
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    run(["cargo", "build", "--release", "--package=cargo-selftest"], ROOT)
-    if MUTANTS_VERSION not in run(["cargo", "mutants", "--version"], ROOT, (0, 101)).output:
-        run(["cargo", "install", "--locked", f"cargo-mutants@{MUTANTS_VERSION}"], ROOT)
+    prepare(arguments.work)
+    install_mutants()
     if not shutil.which("cargo-nextest"):
         run(["cargo", "install", "--locked", "cargo-nextest"], ROOT)
     rows = []

@@ -35,6 +35,8 @@ pub enum Command {
     Show(With<Show>),
     /// Accept changed results, or rename or drop stale cases
     Review(With<Review>),
+    /// Write the recorded calls for another tool
+    Export(With<Export>),
 }
 
 /// A command's own flags, then those that all share.
@@ -135,6 +137,21 @@ pub enum Picture {
     Text,
     Dot,
     Svg,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[arg(long, value_name = "FORMAT")]
+    pub format: ExportFormat,
+    /// Where to write
+    #[arg(long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ExportFormat {
+    /// FILE.decls and FILE.dtrace
+    Daikon,
 }
 
 #[derive(Args)]

@@ -1,7 +1,7 @@
 //! Reading and writing the user's files, so that none is ever left half written.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use crate::exit::{Error, Result};
@@ -20,22 +20,31 @@ pub fn write(path: &Path, content: &str) -> Result<bool> {
     if fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
         return Ok(false);
     }
+    write_with(path, |file| {
+        file.write_all(content.as_bytes())
+            .map_err(Error::file("write", path))
+    })?;
+    Ok(true)
+}
+
+/// Replaces the file in one step with what `fill` writes, keeping its permissions.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     // Renaming onto a symbolic link would replace the link rather than the file.
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let directory = path.parent().unwrap_or(Path::new("."));
     create_dir(directory)?;
+    let sibling = tempfile::Builder::new().make_in(directory, |name| fs::File::create_new(name));
+    let mut sibling = BufWriter::new(sibling.map_err(Error::file("write", path))?);
+    fill(&mut sibling)?;
     let replace = || -> std::io::Result<()> {
-        let mut sibling =
-            tempfile::Builder::new().make_in(directory, |name| fs::File::create_new(name))?;
-        sibling.write_all(content.as_bytes())?;
+        let sibling = sibling.into_inner()?;
         if let Ok(old) = fs::metadata(path) {
             sibling.as_file().set_permissions(old.permissions())?;
         }
         sibling.persist(path)?;
         Ok(())
     };
-    replace().map_err(Error::file("write", path))?;
-    Ok(true)
+    replace().map_err(Error::file("write", path))
 }
 
 /// Removes a file or a directory, if it is there.

@@ -6,6 +6,7 @@ mod case;
 mod cli;
 mod commands;
 mod criteria;
+mod daikon;
 mod exit;
 mod files;
 mod flow;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         Command::Generate(args) => execute("generate", &args, commands::generate::run),
         Command::Run(args) => execute("run", &args, commands::run::run),
         Command::Show(args) => execute("show", &args, commands::show::run),
+        Command::Export(args) => execute("export", &args, commands::export::run),
         Command::Review(args) => execute("review", &args, commands::review::run),
     }
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod init;
 mod install;
+mod models;
 mod packages;
 mod project;
 mod safety;

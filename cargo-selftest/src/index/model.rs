@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use selftest::recording::Policy;
+
 use super::body::Body;
 use crate::ty::{Bound, Ty};
 

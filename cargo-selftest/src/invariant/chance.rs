@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use selftest::model::{Datum, Family, Op, Proposal, Root, Row, Term, Variables};
+use selftest::model::{Datum, Family, Hop, Op, Proposal, Root, Row, Term, Variables};
 use selftest::value::Value;
 
 use super::sample::Evidence;
@@ -16,7 +16,7 @@ const LUCK_OF_RELATIONS: f64 = 0.005;
 const HITS_ON_BOUND: f64 = 5.0;
 /// Each choice of a `matches!` must have come this often.
 const HITS_ON_CHOICE: usize = 3;
-/// How many distinct values it takes to show a sign.
+/// How many distinct values it takes to show a sign, or the least of some lists.
 const VALUES_FOR_SIGN: usize = 24;
 /// The same values count this often at most, however the other arguments vary.
 const MOST_ECHOES: usize = 4;
@@ -27,8 +27,8 @@ pub struct Judge<'j> {
     variables: &'j Variables,
     /// How many variables were tried, since more of them give luck more chances.
     tried: usize,
-    /// For each training row, a hash of the receiver as it was before the call.
-    receivers: Vec<u64>,
+    /// For each argument that is an object, a hash of it in each training row.
+    objects: BTreeMap<Root, Vec<u64>>,
 }
 
 /// The values that something took, each with the number of draws that gave it.
@@ -36,18 +36,35 @@ struct Draws(BTreeMap<Value, usize>);
 
 impl<'j> Judge<'j> {
     pub fn new(evidence: &'j Evidence<'j>, variables: &'j Variables, tried: usize) -> Judge<'j> {
-        let is_of_self =
-            |variable: &usize| variables.all[*variable].root == Some(Root::Argument(0));
-        let parts: Vec<usize> = (0..variables.all.len()).filter(is_of_self).collect();
-        let receivers = evidence
-            .training
-            .iter()
-            .map(|(row, _)| hash(cells(row, &parts)));
+        let mut parts: BTreeMap<Root, Vec<usize>> = BTreeMap::new();
+        for (position, variable) in variables.all.iter().enumerate() {
+            if let Some(root @ Root::Argument(_)) = variable.root {
+                parts.entry(root).or_default().push(position);
+            }
+        }
+        // A newtype is only its value.
+        parts.retain(|_, parts| {
+            let fields = parts.iter().filter(|&&part| {
+                matches!(
+                    variables.all[part].path.last(),
+                    Some(Hop::Field(_) | Hop::Each(_))
+                )
+            });
+            fields.count() > 1 || variables.all[parts[0]].name == "self"
+        });
+        let states = |parts: Vec<usize>| {
+            evidence
+                .training
+                .iter()
+                .map(|row| hash(cells(row, &parts)))
+                .collect()
+        };
+        let objects = parts.into_iter().map(|(root, parts)| (root, states(parts)));
         Judge {
             evidence,
             variables,
             tried,
-            receivers: receivers.collect(),
+            objects: objects.collect(),
         }
     }
 
@@ -73,15 +90,19 @@ impl<'j> Judge<'j> {
                     Term::Apply(Op::Remainder | Op::Modulo, operands) => &operands[0],
                     other => other,
                 };
+                let draws = Draws::of(subject, &rows);
                 let hits = match (subject, rest) {
-                    (Term::Variable(variable), [Term::Constant(bound)])
-                        if self.evidence.scale > 1.0 =>
-                    {
-                        Datum::of(bound).map_or(0, |bound| self.evidence.hits(*variable, bound))
+                    (Term::Variable(variable), [Term::Constant(bound)]) => {
+                        let is_input =
+                            matches!(self.variables.all[*variable].root, Some(Root::Argument(_)));
+                        let is_dense = (1.0..=2.0 * draws.0.len() as f64).contains(&draws.width());
+                        Datum::of(bound).map_or(0, |bound| {
+                            self.evidence.hits(*variable, bound, is_input && is_dense)
+                        })
                     }
                     _ => 0,
                 };
-                Draws::of(subject, &rows).bear_out(*family, term, self.evidence.scale, hits)
+                draws.bear_out(*family, term, self.evidence.scale, hits)
             }
             _ => true,
         };
@@ -91,21 +112,20 @@ impl<'j> Judge<'j> {
 
     /// The training rows that the term applies to. Many calls on an object that stays as it is
     /// show that object once.
-    fn rows_for(&self, term: &Term, involved: &[usize]) -> Vec<(&'j Row, usize)> {
-        let is_of_state = |variable: &usize| {
-            let name = &self.variables.all[*variable].name;
-            name.trim_start_matches('(')
-                .split(['.', ' ', '?', '['])
-                .next()
-                == Some("self")
+    fn rows_for(&self, term: &Term, involved: &[usize]) -> Vec<&'j Row> {
+        let states = involved
+            .iter()
+            .map(|&variable| self.objects.get(&self.variables.all[variable].root?));
+        let (states, mut seen) = (states.collect::<Option<Vec<_>>>(), BTreeSet::new());
+        let mut is_new = |row: usize| {
+            states.as_ref().is_none_or(|states| {
+                seen.insert(states.iter().map(|state| state[row]).collect::<Vec<_>>())
+            })
         };
-        let (is_state, mut seen) = (involved.iter().all(is_of_state), BTreeSet::new());
-        let rows = self.evidence.training.iter().zip(&self.receivers);
-        rows.filter(|((row, _), receiver)| {
-            term.holds(row).is_ok() && (!is_state || seen.insert(**receiver))
-        })
-        .map(|(&(row, draws), _)| (row, if is_state { 1 } else { draws }))
-        .collect()
+        let rows = self.evidence.training.iter().enumerate();
+        rows.filter(|(position, row)| term.holds(row).is_ok() && is_new(*position))
+            .map(|(_, row)| *row)
+            .collect()
     }
 
     /// A relation is luck if it also holds when each variable is taken from another call. That is
@@ -115,11 +135,11 @@ impl<'j> Judge<'j> {
         family: Family,
         term: &Term,
         involved: &[usize],
-        rows: &[(&Row, usize)],
+        rows: &[&Row],
     ) -> bool {
         let mut echoes: HashMap<u64, usize> = HashMap::new();
-        for (row, draws) in rows {
-            *echoes.entry(hash(cells(row, involved))).or_default() += draws;
+        for row in rows {
+            *echoes.entry(hash(cells(row, involved))).or_default() += 1;
         }
         // Some points are spent on choosing the line or the plane.
         let spent = match family {
@@ -140,7 +160,7 @@ impl<'j> Judge<'j> {
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..shuffles {
             for &variable in involved {
-                mixed[variable].clone_from(&rows[rng.usize(..rows.len())].0[variable]);
+                mixed[variable].clone_from(&rows[rng.usize(..rows.len())][variable]);
             }
             failures += f64::from(u8::from(term.holds(&mixed) != Ok(true)));
         }
@@ -162,8 +182,8 @@ fn cells<'r>(row: &'r Row, variables: &[usize]) -> Vec<Option<&'r Value>> {
         .collect()
 }
 
-fn lists<'r>(list: &'r Term, rows: &[(&'r Row, usize)]) -> BTreeSet<&'r [Value]> {
-    let lists = rows.iter().filter_map(|(row, _)| match list.value(row) {
+fn lists<'r>(list: &'r Term, rows: &[&'r Row]) -> BTreeSet<&'r [Value]> {
+    let lists = rows.iter().filter_map(|row| match list.value(row) {
         Ok(Datum::List(items)) => Some(items),
         _ => None,
     });
@@ -171,7 +191,7 @@ fn lists<'r>(list: &'r Term, rows: &[(&'r Row, usize)]) -> BTreeSet<&'r [Value]>
 }
 
 /// A list that grows shows its earlier neighbours again, so each pair counts once.
-fn is_order_telling(op: Op, list: &Term, rows: &[(&Row, usize)]) -> bool {
+fn is_order_telling(op: Op, list: &Term, rows: &[&Row]) -> bool {
     let lists = lists(list, rows);
     let neighbours: BTreeSet<(usize, &[Value])> = lists
         .iter()
@@ -192,18 +212,18 @@ fn is_order_telling(op: Op, list: &Term, rows: &[(&Row, usize)]) -> bool {
 }
 
 impl Draws {
-    fn of(subject: &Term, rows: &[(&Row, usize)]) -> Draws {
+    fn of(subject: &Term, rows: &[&Row]) -> Draws {
         let mut counts = BTreeMap::new();
-        for (row, draws) in rows {
+        for row in rows {
             if let Ok(value) = subject.value(row) {
-                *counts.entry(value.to_value()).or_default() += draws;
+                *counts.entry(value.to_value()).or_default() += 1;
             }
         }
         Draws(counts)
     }
 
     /// A list that grows shows its earlier items again, so an item counts once for the list up to it.
-    fn of_items(list: &Term, rows: &[(&Row, usize)]) -> Draws {
+    fn of_items(list: &Term, rows: &[&Row]) -> Draws {
         let lists = lists(list, rows);
         let (mut seen, mut counts) = (BTreeSet::new(), BTreeMap::new());
         for items in lists.iter().filter(|_| lists.len() >= 2 * HITS_ON_CHOICE) {
@@ -255,7 +275,12 @@ impl Draws {
                 } else {
                     0.0
                 };
-                distinct > 3 && hits.max(even_share.min(2.5 * hits)) >= HITS_ON_BOUND
+                let fewest = if matches!(bound, Value::Seq(_)) {
+                    VALUES_FOR_SIGN
+                } else {
+                    4
+                };
+                distinct >= fewest && hits.max(even_share.min(2.5 * hits)) >= HITS_ON_BOUND
             }
             (Family::Sign, ..) => distinct >= VALUES_FOR_SIGN,
             (Family::NonZero, ..) => {

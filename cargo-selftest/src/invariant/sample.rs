@@ -16,9 +16,8 @@ const FEWEST_INPUTS: usize = 8;
 /// How many inputs on a variable's least or greatest value are counted.
 const MOST_HITS: usize = 16;
 /// Once nearly every input has come this often, the calls have run out of inputs. Then a repeat is
-/// a draw that could have been new and was not, and counts, up to [`MOST_REPEATS`].
+/// a draw that could have passed a bound and did not.
 const EXHAUSTED_AT: usize = 4;
-const MOST_REPEATS: usize = 16;
 
 #[derive(Clone)]
 struct Entry {
@@ -32,6 +31,7 @@ struct Entry {
 struct Extreme {
     row: Row,
     inputs: BTreeSet<u64>,
+    calls: usize,
 }
 
 #[derive(Clone, Default)]
@@ -43,11 +43,11 @@ pub struct Sample {
 
 /// A sample, split into the part that invariants are learned from and the part that tests them.
 pub struct Evidence<'s> {
-    /// Each with the number of draws that it counts for.
-    pub training: Vec<(&'s Row, usize)>,
+    pub training: Vec<&'s Row>,
     held_back: Vec<&'s Row>,
     /// How many inputs each sampled one stands for.
     pub scale: f64,
+    is_exhausted: bool,
     extremes: &'s [[Option<Extreme>; 2]],
 }
 
@@ -97,6 +97,7 @@ impl Sample {
                     .and_then(|known| value.compare(cell(&known.row, variable)?));
                 match (side, order) {
                     (Some(known), Some(Ordering::Equal)) => {
+                        known.calls += 1;
                         if known.inputs.first().is_some_and(|first| input < *first) {
                             known.row.clone_from(row);
                         }
@@ -112,6 +113,7 @@ impl Sample {
                         *side = Some(Extreme {
                             row: row.clone(),
                             inputs: [input].into(),
+                            calls: 1,
                         })
                     }
                 }
@@ -162,56 +164,54 @@ impl Sample {
             .filter(|entry| entry.calls < EXHAUSTED_AT);
         let is_exhausted =
             self.entries.len() < MOST_ROWS && rare.count() * 10 <= self.entries.len();
-        let mut evidence = Evidence {
-            training: Vec::new(),
-            held_back: Vec::new(),
-            scale: self.distinct_inputs() as f64 / self.entries.len() as f64,
-            extremes: &self.extremes,
+        let part = |is_held_back: bool| {
+            let ranked = (1_usize..).zip(self.entries.values());
+            ranked
+                .filter(|(rank, _)| rank.is_multiple_of(HELD_BACK) == is_held_back)
+                .map(|(_, entry)| &entry.row)
+                .collect()
         };
-        for (rank, Entry { row, calls, .. }) in (1_usize..).zip(self.entries.values()) {
-            let draws = if is_exhausted {
-                MOST_REPEATS.min(*calls)
-            } else {
-                1
-            };
-            let held_back = if draws > 1 {
-                draws.div_ceil(HELD_BACK)
-            } else {
-                usize::from(rank.is_multiple_of(HELD_BACK))
-            };
-            evidence.held_back.extend((held_back > 0).then_some(row));
-            evidence
-                .training
-                .extend((draws > held_back).then_some((row, draws - held_back)));
-        }
-        Some(evidence)
+        Some(Evidence {
+            training: part(false),
+            held_back: part(true),
+            scale: self.distinct_inputs() as f64 / self.entries.len() as f64,
+            is_exhausted,
+            extremes: &self.extremes,
+        })
     }
 }
 
 impl<'s> Evidence<'s> {
-    /// An extreme that many inputs share would be in the training part, were the sample whole.
+    /// An extreme that many draws share would be in the training part, were the sample whole.
     pub fn training_rows(&self) -> Vec<&'s Row> {
-        let shared = self
+        let is_shared = |extreme: &&Extreme| {
+            self.is_exhausted || (self.scale > 1.0 && extreme.inputs.len() > 2)
+        };
+        let mut shared: Vec<&Extreme> = self
             .extremes
             .iter()
             .flatten()
             .flatten()
-            .filter(|extreme| self.scale > 1.0 && extreme.inputs.len() > 2);
-        let mut shared: Vec<&Extreme> = shared.collect();
+            .filter(is_shared)
+            .collect();
         shared.sort_by_key(|extreme| extreme.inputs.first());
-        let sampled = self.training.iter().map(|(row, _)| *row);
-        sampled
+        self.training
+            .iter()
+            .copied()
             .chain(shared.into_iter().map(|extreme| &extreme.row))
             .collect()
     }
 
-    /// The training part's share of the distinct inputs in which the variable has this extreme value.
-    pub fn hits(&self, variable: usize, value: Datum) -> usize {
+    /// The training part's share of the draws in which the variable has this extreme value, as far as
+    /// the sample cannot show them. `may_repeat` lets repeats count once the inputs have run out.
+    pub fn hits(&self, variable: usize, value: Datum, may_repeat: bool) -> usize {
         let mut sides = self.extremes.get(variable).into_iter().flatten().flatten();
-        let extreme = sides.find(|extreme| cell(&extreme.row, variable) == Some(value));
-        extreme.map_or(0, |extreme| {
-            extreme.inputs.len() * (HELD_BACK - 1) / HELD_BACK
-        })
+        let draws = match sides.find(|extreme| cell(&extreme.row, variable) == Some(value)) {
+            Some(extreme) if self.is_exhausted && may_repeat => extreme.calls,
+            Some(extreme) if self.scale > 1.0 => extreme.inputs.len(),
+            _ => 0,
+        };
+        draws * (HELD_BACK - 1) / HELD_BACK
     }
 
     /// Whether the part that was held back has a say on the term.

@@ -7,7 +7,7 @@ use selftest::value::Value;
 
 use super::{Service, Traced};
 use crate::criteria::{Criteria, Criterion};
-use crate::interaction::{Classifier, Symbol};
+use crate::interaction::{Classifier, Language, Symbol};
 use crate::invariant;
 
 /// The most goals that a criterion which can explode sets for one service.
@@ -49,10 +49,13 @@ impl Goals {
                 .iter()
                 .filter(|criterion| criterion.is_of_calls()),
         );
+        // Any test of a service that calls nothing covers that.
+        let has_calls = |language: &Language| language.automaton.edges().next().is_some();
         if let Some(language) = service
             .calls
             .learned
             .clone()
+            .filter(has_calls)
             .filter(|_| !goals.of_calls.is_empty())
         {
             let classifier = Classifier::new(language);

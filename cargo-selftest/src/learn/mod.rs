@@ -15,7 +15,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use selftest::model::Variables;
+use selftest::model::{Lens, Row, Variable, Variables};
 use selftest::recording::Call;
 
 pub use calls::{Calls, Source};
@@ -62,6 +62,15 @@ impl<'a> Service<'a> {
             values: Values::default(),
             goals: Goals::default(),
         }
+    }
+
+    /// Whether the variable is a secret's stand-in, or is to be ignored.
+    pub fn hides(&self, variable: &Variable) -> bool {
+        self.typing.hides(variable)
+    }
+
+    pub fn may_change(&self, argument: usize) -> bool {
+        self.typing.may_change(argument)
     }
 
     /// The goals that the call meets, by their position.
@@ -124,6 +133,27 @@ impl<'a> Models<'a> {
         self.check(recordings)?;
         self.drop_varying(tests);
         Ok(())
+    }
+
+    /// Hands over the variables of each call, and learns nothing.
+    pub fn each_row(
+        &mut self,
+        recordings: Recordings,
+        take: &mut dyn FnMut(&Service, &Call, &Row),
+    ) -> Result<()> {
+        let Models {
+            vocabulary,
+            tracer,
+            services,
+        } = self;
+        tracer.each_behaviour(recordings, &mut |call, traced, _| {
+            let service = services
+                .entry(traced.function)
+                .or_insert_with(|| Service::new(vocabulary, traced.function));
+            service.typing.note(&call.signature);
+            let row = service.variables.row(call, &service.typing);
+            take(service, call, &row);
+        })
     }
 
     /// Holds the committed models, and the candidates if there are any, against every call.

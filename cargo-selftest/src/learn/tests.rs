@@ -438,7 +438,7 @@ fn state_before_and_after_with_nothing_that_follows_from_it() {
         ),
         [
             "cart.items.len() <= 39",
-            "item == after(cart).items[after(cart).items.len() - 1]",
+            "item == after(cart).items.last()?",
             "after(cart).items.starts_with(cart.items)",
             "after(cart).limit == cart.limit",
             "after(cart).items.len() == cart.items.len() + 1",
@@ -596,9 +596,9 @@ fn each_invariant_asks_for_the_values_of_the_papers_table() {
         (
             &["xs.contains(&x)"],
             &[
-                "xs[0] == x",
+                "xs.first()? == x",
                 "xs[1..xs.len() - 1].contains(&x)",
-                "xs[xs.len() - 1] == x",
+                "xs.last()? == x",
             ],
         ),
     ];

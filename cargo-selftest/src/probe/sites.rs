@@ -55,7 +55,7 @@ pub struct Block {
     pub site: SiteId,
     /// By its position in the index.
     pub function: usize,
-    pub line: usize,
+    pub lines: Vec<usize>,
 }
 
 impl Image {
@@ -152,27 +152,48 @@ impl Locator<'_> {
         let Some(image) = &self.image else {
             return Vec::new();
         };
-        let (functions, addresses, mut found) =
-            (image.functions.clone(), image.blocks.clone(), Vec::new());
+        let (functions, mut found) = (image.functions.clone(), Vec::new());
+        let mut starts = image.blocks.clone();
+        starts.sort_unstable();
         let ends = functions
             .iter()
             .skip(1)
             .map(|(first, _)| *first)
-            .chain([addresses.len() as u32]);
+            .chain([starts.len() as u32]);
         for (&(first, address), end) in functions.iter().zip(ends) {
             if self.place(address).is_some() {
-                found.extend((first..end).filter_map(|block| {
-                    let (site, (_, line, _)) =
-                        (self.edge(block)?, self.place(addresses[block as usize])?);
-                    Some(Block {
-                        site,
-                        function: self.sites.function(site)?,
-                        line: line as usize,
-                    })
-                }));
+                found.extend((first..end).filter_map(|block| self.block(block, &starts)));
             }
         }
         found
+    }
+
+    /// A block reaches up to the next of `starts`.
+    fn block(&mut self, block: u32, starts: &[u32]) -> Option<Block> {
+        let site = self.edge(block)?;
+        let (function, image) = (self.sites.function(site)?, self.image.as_ref()?);
+        let start = image.blocks[block as usize];
+        let end = *starts.get(starts.partition_point(|other| *other <= start))?;
+        let [start, end] =
+            [start, end].map(|offset| image.debug_info.relative_address_base() + u64::from(offset));
+        let own_file = self.subject.index.functions[function].file.file_name();
+        let rows = image
+            .debug_info
+            .find_location_range(start, end)
+            .ok()?
+            .map(|(_, _, location)| location);
+        let own = rows.filter(|location| {
+            location
+                .file
+                .is_some_and(|file| Path::new(file).file_name() == own_file)
+        });
+        Some(Block {
+            site,
+            function,
+            lines: own
+                .filter_map(|location| Some(location.line? as usize))
+                .collect(),
+        })
     }
 
     fn find_edge(&mut self, block: u32) -> Option<SiteId> {

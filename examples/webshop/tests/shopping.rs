@@ -17,7 +17,7 @@ fn no_customer_pays_less_than_the_goods_cost() {
         let (catalog, mut cart) = (catalog(), Cart::new());
         for visit in 0..customer % 4 {
             let id = ItemId((customer / 4 + visit * (customer / 20)) % 4 + 1);
-            if let Err(error) = cart.add_item(&catalog, id, (customer / 16 + visit) % 5) {
+            if let Err(error) = cart.add_item(&catalog, id, (customer / 16 + 2 * visit) % 5) {
                 assert!(!error.to_string().is_empty());
             }
         }

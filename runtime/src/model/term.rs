@@ -59,7 +59,7 @@ operators! {
         Power "$0.pow($1)" Min "$0.min($1)" Max "$0.max($1)" AbsDiff "$0.abs_diff($1)"
         SaturatingSub "$0.saturating_sub($1)"
         Sum "$0.iter().sum()" Least "$0.iter().min()?" Greatest "$0.iter().max()?"
-        Inner "$0[1..$0.len() - 1]" Last "$0[$0.len() - 1]" First "$0[0]"
+        Inner "$0[1..$0.len() - 1]" Last "$0.last()?" First "$0.first()?"
         Descending "$0.iter().rev().is_sorted()" Ascending "$0.is_sorted()"
         Uniform "$0.windows(2).all(|w| w[0] == w[1])"
         AllPairs "$0.iter().zip($1).all(|(l, r)| $2)" All "$0.iter().all(|e| $1)"

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::{env, fs, thread};
 
-use selftest::recording::{Call, DIR_VAR, EXTENSION, Outcome, POLICY_VAR, Policy, Reader};
+use selftest::recording::{
+    CRITERIA_VAR, Call, DIR_VAR, EXTENSION, Outcome, POLICY_VAR, Policy, Reader,
+};
 use selftest::value::{Object, Value};
 
 const CHILD_VAR: &str = "RECORDER_TEST_CHILD";
@@ -42,10 +44,17 @@ pub fn record(scenario: fn()) -> Recording {
 }
 
 pub fn record_with(policy: Option<Policy>, scenario: fn()) -> Recording {
+    record_under("", policy, scenario)
+}
+
+pub fn record_under(criteria: &str, policy: Option<Policy>, scenario: fn()) -> Recording {
     let mut scratch = None;
     let output = spawn(scenario, |child| {
         let dir = scratch.insert(tempfile::tempdir().unwrap()).path();
-        child.env(DIR_VAR, dir.join("calls")).env_remove(POLICY_VAR);
+        child
+            .env(DIR_VAR, dir.join("calls"))
+            .env(CRITERIA_VAR, criteria)
+            .env_remove(POLICY_VAR);
         if let Some(policy) = policy {
             fs::write(dir.join("policy"), policy.encode()).unwrap();
             child.env(POLICY_VAR, dir.join("policy"));

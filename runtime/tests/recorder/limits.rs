@@ -78,9 +78,24 @@ fn a_long_loop_keeps_every_plain_argument_and_starves_no_other_thread() {
     let [early, late, fresh] = [2, 299_999, 300_000].map(|at| object(&recording.calls[at].args[0]));
     assert_eq!(
         [early, late, fresh].map(|sum| sum.view.to_string()),
-        ["Sum(1)", "_", "Sum(7)"]
+        ["Sum(1)", "Sum(44999550001)", "Sum(7)"]
     );
     assert_eq!(early.address, late.address);
+}
+
+#[test]
+fn a_large_object_in_a_long_loop_is_seldom_viewed() {
+    #[derive(Debug)]
+    struct Table(#[expect(dead_code)] [u8; 400]);
+    #[selftest::service]
+    fn look(_table: &Table) {}
+
+    let recording = record(|| (0..6000).for_each(|_| look(&Table([0; 400]))));
+    let viewed = recording
+        .calls
+        .iter()
+        .filter(|call| object(&call.args[0]).view != Value::Opaque);
+    assert_eq!(viewed.count(), 2000);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod derive;
 mod futures;
 mod harness;
 mod limits;
+mod novelty;
 mod secrets;
 mod values;
 mod watching;

@@ -30,14 +30,14 @@ pub fn coverage(
     for (&position, service) in &replay.models.services {
         let mut lines: BTreeMap<usize, (bool, bool)> = BTreeMap::new();
         for block in blocks.iter().filter(|block| block.function == position) {
-            let (line, edge) = (
-                lines.entry(block.line).or_default(),
-                Feature::Edge(block.site),
-            );
-            *line = (
-                line.0 || covered.contains(&edge),
-                line.1 || reached.contains(&edge),
-            );
+            let edge = Feature::Edge(block.site);
+            for &number in &block.lines {
+                let line = lines.entry(number).or_default();
+                *line = (
+                    line.0 || covered.contains(&edge),
+                    line.1 || reached.contains(&edge),
+                );
+            }
         }
         let source = files::read(&service.function.file)?;
         let mut coverage = Coverage::new(&service.function.id, Criterion::Branch);

@@ -4,15 +4,20 @@ use std::fmt::Write;
 
 use layout::backends::svg::SVGWriter;
 use layout::gv::{DotParser, GraphBuilder};
+use regex::{Captures, Regex};
 
 use crate::exit::{Error, Result};
 use crate::interaction::{Automaton, Symbol};
 use crate::learn::Service;
 
+/// In pixels.
+const HALF_LETTER: f64 = 4.0;
+
 #[derive(Default)]
 pub struct Graph {
     statements: String,
     automata: usize,
+    longest_call: usize,
 }
 
 fn quoted(text: &str) -> String {
@@ -76,6 +81,7 @@ impl Graph {
         }
         writeln!(out, "  {name} -> {name}_0;").ok();
         for (from, call, to) in automaton.edges() {
+            self.longest_call = self.longest_call.max(call.len());
             let style = if is_seen(from, call) {
                 ""
             } else {
@@ -108,6 +114,13 @@ impl Graph {
         let (mut builder, mut svg) = (GraphBuilder::new(), SVGWriter::new());
         builder.visit_graph(&graph);
         builder.get().do_it(false, false, false, &mut svg);
-        Ok(svg.finalize())
+        // The library leaves no room for the label of a loop at the right edge.
+        let size = Regex::new(r#"width="([\d.]+)" (height="[\d.]+" viewBox="0 0) [\d.]+"#)
+            .expect("the pattern is valid");
+        let widen = |found: &Captures| {
+            let width = found[1].parse().unwrap_or(0.0) + HALF_LETTER * self.longest_call as f64;
+            format!("width=\"{width}\" {} {width}", &found[2])
+        };
+        Ok(size.replace(&svg.finalize(), widen).into_owned())
     }
 }

@@ -1,0 +1,103 @@
+//! `cargo selftest export`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::project;
+use super::record::{self, Recorder, archive};
+use crate::cli::{Export, ExportFormat};
+use crate::daikon::{self, Points};
+use crate::exit::{Error, Result, Status};
+use crate::rebuild::Disguiser;
+use crate::report::{Reporter, plural};
+use crate::workspace::Workspace;
+use crate::{files, index};
+
+pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let ExportFormat::Daikon = args.format;
+    if args.output.is_dir() || args.output.as_os_str().to_string_lossy().ends_with('/') {
+        let example = args.output.join("calls");
+        let error = Error::new(
+            format!("`{}` is a directory", args.output.display()),
+            format!("name the files too, as in `--output {}`", example.display()),
+        );
+        return Err(error.with_status(Status::Usage));
+    }
+    let _lock = project::lock(workspace, reporter)?;
+    let projects = project::open_all(workspace, reporter)?;
+    let survey = index::survey(workspace)?;
+    let recordings = Recorder::new(workspace, &survey, String::new())?.available(&projects)?;
+    let recordings: Vec<_> = recordings.iter().collect();
+    let passes = archive::passes(projects[0].cargo, &recordings);
+
+    let (mut crates, mut declarations) = (Vec::new(), daikon::HEADER.to_owned());
+    for found in projects.iter().flat_map(|project| &project.crates) {
+        let (mut models, mut points) = (found.models(&survey, &[]), BTreeMap::new());
+        models.each_row(&passes, &mut |service, _, row| {
+            let new = || Points::new(&found.subject.index.crate_name, service);
+            points
+                .entry(service.function.id.clone())
+                .or_insert_with(new)
+                .survey(service, row);
+        })?;
+        points
+            .values()
+            .for_each(|points| points.declare(&mut declarations));
+        crates.push((models, points));
+    }
+    if crates.iter().all(|(_, points)| points.is_empty()) {
+        return Err(record::nothing_recorded(true));
+    }
+
+    let [decls, dtrace] = ["decls", "dtrace"].map(|extension| args.file(extension));
+    let (disguiser, mut calls) = (Disguiser::new(&survey.literals), 0);
+    files::write_with(&dtrace, |file| {
+        let mut written = file.write_all(daikon::HEADER.as_bytes());
+        for (models, points) in &mut crates {
+            models.each_row(&passes, &mut |service, call, row| {
+                let mut samples = String::new();
+                calls += 1;
+                points[&service.function.id].trace(
+                    service,
+                    call,
+                    row,
+                    (calls, &disguiser),
+                    &mut samples,
+                );
+                if written.is_ok() {
+                    written = file.write_all(samples.as_bytes());
+                }
+            })?;
+        }
+        written.map_err(Error::file("write", &dtrace))
+    })?;
+    files::write(&decls, &declarations)?;
+    reporter.count("behaviours", calls);
+    reporter.status(
+        "Exported",
+        format!(
+            "{} to `{}` and `{}`",
+            plural(calls, "call"),
+            decls.display(),
+            dtrace.display()
+        ),
+    );
+    Ok(Status::Success)
+}
+
+impl Export {
+    /// `--output` may name either of the two files, or what they share.
+    fn file(&self, extension: &str) -> PathBuf {
+        let is_one_of_them = self
+            .output
+            .extension()
+            .is_some_and(|given| given == "decls" || given == "dtrace");
+        let mut path = if is_one_of_them {
+            self.output.with_extension("")
+        } else {
+            self.output.clone()
+        };
+        path.as_mut_os_string().push(format!(".{extension}"));
+        path
+    }
+}
