@@ -15,6 +15,8 @@ fn about<'e>(events: &'e Events, kind: &str, service: &str) -> Vec<&'e Value> {
 #[test]
 fn the_webshop_is_shown_drawn_and_exported() {
     let shop = Project::copy_of("examples/webshop");
+    shop.selftest("show view_cart", 0);
+    shop.write("tests/selftest.rs", "");
     let events = shop.events("show view_cart", 0);
     let interaction = about(&events, "interaction", "Cart::view_cart")[0];
     assert_eq!(

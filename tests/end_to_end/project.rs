@@ -202,7 +202,8 @@ impl Project {
     /// The events of a command, which must print nothing else and end with a summary.
     #[track_caller]
     pub fn events(&self, args: &str, status: i32) -> Events {
-        let printed = self.selftest(&format!("{args} --message-format json"), status);
+        let (name, rest) = args.split_once(' ').unwrap_or((args, ""));
+        let printed = self.selftest(&format!("{name} --message-format json {rest}"), status);
         let events = Events(
             printed
                 .lines()

@@ -39,29 +39,32 @@ impl Gauge<'_, '_> {
     }
 
     /// The goals that the target really meets. A rebuilt call need not do what the recorded one did.
-    pub fn goals(&mut self, case: &Case) -> Result<Vec<Feature>> {
+    /// It comes with the number of calls that the case leads to.
+    pub fn goals(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
         let Some((function, _)) = self
             .models
             .service(&case.service)
             .filter(|(_, service)| !service.goals.all.is_empty())
         else {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), 0));
         };
         let calls = self.executor.run(case, Request::Trace)?.calls;
         let met = self.models.goals_of_case(function, &calls).into_iter();
-        Ok(met
-            .map(|goal| Feature::Goal {
+        Ok((
+            met.map(|goal| Feature::Goal {
                 function: function as u32,
                 goal,
             })
-            .collect())
+            .collect(),
+            calls.len(),
+        ))
     }
 
     pub fn screen(&mut self, case: &Case, may_panic: bool, with_goals: bool) -> Result<Screened> {
         let run = self.executor.run(case, Request::Screen)?;
         let mut screened = self.judge(case, may_panic, run).map(Features::from_iter);
         if let (Ok(features), true) = (&mut screened, with_goals) {
-            features.extend(self.goals(case)?);
+            features.extend(self.goals(case)?.0);
         }
         Ok(screened)
     }
@@ -87,7 +90,7 @@ impl Gauge<'_, '_> {
             }));
             // Alone, the target's step also drops its result.
             checked.extend(self.screen(&skeleton, true, false)?.unwrap_or_default());
-            checked.extend(self.goals(case)?);
+            checked.extend(self.goals(case)?.0);
         }
         all.extend(&checked);
         Ok((all, checked))

@@ -136,10 +136,13 @@ impl Pool {
         match gauge.judge(&candidate.case, candidate.may_panic, run) {
             Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
             Ok(mut features) => {
-                if candidate.is_shortlisted {
-                    features.extend(gauge.goals(&candidate.case)?);
+                let mut scored = Scored::new(candidate);
+                if scored.candidate.is_shortlisted {
+                    let (goals, calls) = gauge.goals(&scored.candidate.case)?;
+                    features.extend(goals);
+                    scored.cost += calls;
                 }
-                self.keep(Scored::new(candidate), features);
+                self.keep(scored, features);
             }
             Err(run) => {
                 let service = candidate.case.service.clone();

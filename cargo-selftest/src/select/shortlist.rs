@@ -7,10 +7,12 @@ use selftest::model::Fingerprint;
 use selftest::recording::Call;
 use selftest::value::Value;
 
+use crate::learn::Traced;
+
 /// Some will not rebuild, or will do something else when they have been.
 const PLACES: usize = 16;
 
-/// The calls that lead up to it, the size of its arguments, and a hash that settles ties.
+/// The calls that lead up to it, the size of its arguments and of its trace, and a hash that settles ties.
 type Rank = (usize, usize, u64);
 
 /// A recorded call, with the goals that it meets.
@@ -38,11 +40,17 @@ fn size(value: &Value) -> usize {
 }
 
 impl Entrant {
-    pub fn new(function: usize, call: &Call, goals: Vec<u32>) -> Entrant {
+    pub fn new(
+        Traced {
+            function, trace, ..
+        }: &Traced,
+        call: &Call,
+        goals: Vec<u32>,
+    ) -> Entrant {
         Entrant {
-            function,
+            function: *function,
             goals,
-            size: call.args.iter().map(size).sum(),
+            size: trace.len() + call.args.iter().map(size).sum::<usize>(),
             hash: Fingerprint::of(call).input,
         }
     }

@@ -5,6 +5,8 @@ use crate::value::Value;
 
 /// After this many changes, no call counts as new.
 const MOST_CHANGES: usize = 256;
+/// The share of its width by which a value must leave a range. Random values would creep outwards for ever.
+const MARGIN: f64 = 1.0 / 16.0;
 /// A range follows its values exactly this many times. Then it leaves room as wide as itself, so
 /// that only an outlier moves it.
 const EXACT_MOVES: u8 = 4;
@@ -12,6 +14,8 @@ const EXACT_MOVES: u8 = 4;
 const MOST_MOVES: u8 = 8;
 /// Two numbers that range wider than this differ by chance.
 const WIDEST_UNEQUAL: f64 = 256.0;
+/// Two numbers that share less of their ranges are in order by chance.
+const LEAST_OVERLAP: f64 = 0.25;
 
 #[derive(Clone, Copy)]
 struct Range {
@@ -41,9 +45,12 @@ impl Range {
     /// Returns the side on which the number was outside, and the bound there.
     fn admit(&mut self, number: f64) -> Option<(Op, f64)> {
         let [low, high] = self.bounds;
+        let margin = Some((high - low) * MARGIN)
+            .filter(|margin| margin.is_finite())
+            .unwrap_or(0.0);
         let (side, outwards, broken) = match number {
-            _ if number < low => (0, -1.0, (Op::AtLeast, low)),
-            _ if number > high => (1, 1.0, (Op::AtMost, high)),
+            _ if number < low - margin => (0, -1.0, (Op::AtLeast, low)),
+            _ if number > high + margin => (1, 1.0, (Op::AtMost, high)),
             _ => return None,
         };
         self.moves[side] += 1;
@@ -145,19 +152,23 @@ impl Tracker {
 
     /// Whether steady traffic soon either breaks the invariant or never does.
     fn settles(&self, family: Family, term: &Term) -> bool {
-        let is_narrow = |variable: usize| {
-            self.seen[variable]
-                .1
-                .is_some_and(|range| range.bounds[1] - range.bounds[0] <= WIDEST_UNEQUAL)
-        };
-        let is_of_sum = family != Family::OneOf && term.variables().len() > 1;
-        match (family, term) {
-            (Family::Bound, _) => false,
-            (Family::Sign | Family::NonZero | Family::MissingResidue, _) if is_of_sum => false,
-            (Family::NonZero, _) | (_, Term::Apply(Op::Unequal, _))
-                if family != Family::MissingResidue =>
-            {
-                term.variables().into_iter().all(is_narrow)
+        let bounds =
+            |&variable: &usize| self.seen[variable].1.map_or([0.0; 2], |range| range.bounds);
+        let ranges: Vec<[f64; 2]> = term.variables().iter().map(bounds).collect();
+        let widest = ranges
+            .iter()
+            .map(|[low, high]| high - low)
+            .fold(0.0, f64::max);
+        let is_unequal = matches!(term, Term::Apply(Op::Unequal, _));
+        match (family, &ranges[..]) {
+            (Family::Bound, _)
+            | (Family::Sign | Family::NonZero | Family::MissingResidue, [_, _]) => false,
+            (Family::NonZero, _) => widest <= WIDEST_UNEQUAL,
+            (Family::Comparison, [one, other]) => {
+                let overlap = one[1].min(other[1]) - one[0].max(other[0]);
+                overlap >= LEAST_OVERLAP * widest
+                    && widest.is_finite()
+                    && (!is_unequal || widest <= WIDEST_UNEQUAL)
             }
             _ => true,
         }

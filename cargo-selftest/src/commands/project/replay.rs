@@ -69,8 +69,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
                         .services
                         .get_mut(&traced.function)?
                         .goals_met(&call, &traced);
-                    (!wants_all || !goals.is_empty())
-                        .then(|| Entrant::new(traced.function, &call, goals))
+                    (!wants_all || !goals.is_empty()).then(|| Entrant::new(&traced, &call, goals))
                 });
                 rebuilder.feed(call, entrant, recording.from_tests);
                 if rebuilder.waiting() >= BATCH {

@@ -58,7 +58,7 @@ pub fn coverage(
                 );
             }
         }
-        found.push(coverage);
+        found.extend((!lines.is_empty()).then_some(coverage));
     }
     Ok(found)
 }

@@ -19,7 +19,7 @@ use crate::probe::{Executor, Lab};
 use crate::report::{Event, Fact, Reporter};
 use crate::select::Features;
 use crate::suite::rename::is_called;
-use crate::suite::{Suite, Test};
+use crate::suite::{self, Suite, Test};
 use crate::ty::{joined, last_segment};
 use crate::workspace::Workspace;
 
@@ -156,11 +156,16 @@ impl Showing<'_> {
         lab: Option<&Lab>,
     ) -> Result<()> {
         let (found, cargo, criteria) = (&project.crates[position], project.cargo, Criteria::all());
+        // The probe is built through the lines that mount a suite, and this command adds none.
         let is_chosen = |service: &str| {
-            found
+            let function = found
                 .subject
                 .function(service)
-                .is_some_and(|function| self.args.chooses(function))
+                .filter(|function| self.args.chooses(function));
+            function.is_some_and(|function| match found.subject.scope_of(function) {
+                None => project.dir().join(suite::ROOT).exists(),
+                Some(_) => suite::unit_of(&found.subject, function).is_some(),
+            })
         };
         let mut tests: Vec<&Test> = suite
             .tests
