@@ -1,6 +1,6 @@
 //! Recorded calls in Daikon's formats: declarations of version 2.0, and a trace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use selftest::model::{Root, Row, Variable};
@@ -26,8 +26,9 @@ enum Kind {
 /// One of Daikon's variables, which has our variable before the call at the entry and the one after it at the exit.
 #[derive(Default)]
 struct Column {
-    before: Option<usize>,
-    after: Option<usize>,
+    before: BTreeSet<usize>,
+    /// One for each way in which a call ends.
+    after: BTreeSet<usize>,
     /// The argument that it is part of. `None` for the result.
     argument: Option<usize>,
     /// `None` while only empty lists were seen.
@@ -100,10 +101,14 @@ impl Points {
             let name = name.replace("[..]", ".each()");
             let (name, argument) = match *root {
                 Some(Root::Argument(at)) => (name, Some(at)),
-                Some(Root::After(at)) => (
-                    name.replacen("after(", "", 1).replacen(')', "", 1),
-                    Some(at),
-                ),
+                Some(Root::After(at, ending)) => {
+                    let opening =
+                        ending.map_or("after(".to_owned(), |ending| format!("after_{ending}("));
+                    (
+                        name.replacen(&opening, "", 1).replacen(')', "", 1),
+                        Some(at),
+                    )
+                }
                 _ => (name.replacen("result", "return", 1), None),
             };
             if service.hides(variable) {
@@ -118,7 +123,8 @@ impl Points {
             } else {
                 &mut column.after
             };
-            (*slot, column.argument) = (Some(position), argument);
+            slot.insert(position);
+            column.argument = argument;
             column.kind = column.kind.max(kind_of(cell));
             column.is_list |= matches!(cell, Value::Seq(_));
         }
@@ -187,11 +193,12 @@ impl Points {
                 let is_unchanged =
                     point == "ENTER" || column.argument.is_some_and(|at| !service.may_change(at));
                 let cell = if is_unchanged {
-                    column.before
+                    &column.before
                 } else {
-                    column.after
+                    &column.after
                 }
-                .and_then(|at| row.get(at)?.clone());
+                .iter()
+                .find_map(|&at| row.get(at)?.clone());
                 let mut cell = cell.filter(|cell| {
                     *cell != Value::Capped && matches!(cell, Value::Seq(_)) == column.is_list
                 });

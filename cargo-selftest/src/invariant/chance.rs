@@ -11,22 +11,31 @@ use crate::select::feature::hash;
 /// How likely luck may be, for an invariant over one variable.
 const LUCK: f64 = 0.01;
 /// The same for all the relations at one point together.
-const LUCK_OF_RELATIONS: f64 = 0.005;
+const LUCK_OF_RELATIONS: f64 = 0.01;
+/// The same for a relation that the names suggest: `result.id == id`, or a field before and after.
+const LUCK_OF_NAMESAKES: f64 = 0.05;
+/// How many distinct inputs it takes to show that a call always succeeds, or always says yes.
+const DRAWS_FOR_OUTCOME: f64 = 1_000.0;
 /// Further calls pass a bound that this many are on about one time in 2⁵.
 const HITS_ON_BOUND: f64 = 5.0;
+/// Lengths have long tails, so a bound on one takes this many times more.
+const TAIL_OF_LENGTHS: f64 = 4.0;
 /// Each choice of a `matches!` must have come this often.
 const HITS_ON_CHOICE: usize = 3;
 /// How many distinct values it takes to show a sign, or the least of some lists.
 const VALUES_FOR_SIGN: usize = 24;
 /// The same values count this often at most, however the other arguments vary.
 const MOST_ECHOES: usize = 4;
+const FEWEST_SHUFFLES: usize = 400;
 const MOST_SHUFFLES: usize = 4_000;
 
 pub struct Judge<'j> {
     evidence: &'j Evidence<'j>,
     variables: &'j Variables,
-    /// How many variables were tried, since more of them give luck more chances.
-    tried: usize,
+    /// The name of its function.
+    service: &'j str,
+    /// For each variable, how many of its kind could have been related to it, since each gives luck a chance.
+    rivals: Vec<usize>,
     /// For each argument that is an object, a hash of it in each training row.
     objects: BTreeMap<Root, Vec<u64>>,
 }
@@ -35,7 +44,11 @@ pub struct Judge<'j> {
 struct Draws(BTreeMap<Value, usize>);
 
 impl<'j> Judge<'j> {
-    pub fn new(evidence: &'j Evidence<'j>, variables: &'j Variables, tried: usize) -> Judge<'j> {
+    pub fn new(
+        evidence: &'j Evidence<'j>,
+        variables: &'j Variables,
+        service: &'j str,
+    ) -> Judge<'j> {
         let mut parts: BTreeMap<Root, Vec<usize>> = BTreeMap::new();
         for (position, variable) in variables.all.iter().enumerate() {
             if let Some(root @ Root::Argument(_)) = variable.root {
@@ -63,7 +76,8 @@ impl<'j> Judge<'j> {
         Judge {
             evidence,
             variables,
-            tried,
+            service,
+            rivals: rivals(evidence, variables),
             objects: objects.collect(),
         }
     }
@@ -73,6 +87,15 @@ impl<'j> Judge<'j> {
             return false;
         };
         let rows = self.rows_for(term, &involved);
+        if *family == Family::Unchanged {
+            // As if each call had tossed a coin for whether to change it.
+            let coins = 0.5_f64.powi(rows.len() as i32);
+            return coins.min(self.luck_of_relation(*family, term, &involved, &rows))
+                <= LUCK_OF_NAMESAKES;
+        }
+        if *family == Family::OneOf && self.denies_an_outcome(*op, operands) {
+            return rows.len() as f64 * self.evidence.scale >= DRAWS_FOR_OUTCOME;
+        }
         let is_of_one = matches!(
             family,
             Family::OneOf
@@ -83,7 +106,9 @@ impl<'j> Judge<'j> {
                 | Family::MissingResidue
         );
         let is_telling = match (op, &operands[..]) {
-            (Op::All, [list, fact]) => Draws::of_items(list, &rows).bear_out(*family, fact, 1.0, 0),
+            (Op::All, [list, fact]) => {
+                Draws::of_items(list, &rows).bear_out(*family, fact, 1.0, (0, 1.0))
+            }
             (_, [list]) if *family == Family::Order => is_order_telling(*op, list, &rows),
             (_, [subject, rest @ ..]) if is_of_one => {
                 let subject = match subject {
@@ -102,12 +127,65 @@ impl<'j> Judge<'j> {
                     }
                     _ => 0,
                 };
-                draws.bear_out(*family, term, self.evidence.scale, hits)
+                let is_length = self.variables.all[involved[0]].path.last() == Some(&Hop::Length);
+                let tail = if is_length { TAIL_OF_LENGTHS } else { 1.0 };
+                draws.bear_out(*family, term, self.evidence.scale, (hits, tail))
             }
             _ => true,
         };
         is_telling
-            && (involved.len() == 1 || self.survives_shuffling(*family, term, &involved, &rows))
+            && (involved.len() == 1
+                || self.luck_of_relation(*family, term, &involved, &rows)
+                    <= self.allowance(*family, &involved))
+    }
+
+    /// A signature that allows for failure, or for either answer, is evidence that both occur.
+    fn denies_an_outcome(&self, op: Op, operands: &[Term]) -> bool {
+        let is_result = matches!(operands[0], Term::Variable(variable) if self.variables.all[variable].name == "result");
+        is_result
+            && (matches!(op, Op::IsOk | Op::IsErr | Op::IsSome)
+                || matches!(operands[1..], [Term::Constant(Value::Bool(_))]))
+    }
+
+    /// The more relations of a kind there are to try, the less luck each is allowed.
+    fn allowance(&self, family: Family, involved: &[usize]) -> f64 {
+        let is_output =
+            |variable: usize| !matches!(self.variables.all[variable].root, Some(Root::Argument(_)));
+        let last_name =
+            |variable: usize| match self.variables.all[variable].name.trim_end_matches('?') {
+                "result" => self.service,
+                name => name
+                    .strip_suffix(".len()")
+                    .map_or(name.rsplit('.').next().unwrap_or(name), |_| "len"),
+            };
+        match *involved {
+            [output, input]
+                if family == Family::Equality
+                    && is_output(output)
+                    && last_name(output) == last_name(input) =>
+            {
+                LUCK_OF_NAMESAKES
+            }
+            [after, before]
+                if family == Family::Line && self.variables.before(after) == Some(before) =>
+            {
+                LUCK_OF_NAMESAKES
+            }
+            [output, _] if family == Family::Equality && is_output(output) => {
+                LUCK / self.rivals[output] as f64
+            }
+            _ => {
+                LUCK_OF_RELATIONS / {
+                    let orders: usize = (1..=involved.len()).product();
+                    (involved
+                        .iter()
+                        .map(|&variable| self.rivals[variable])
+                        .product::<usize>()
+                        / orders)
+                        .max(1) as f64
+                }
+            }
+        }
     }
 
     /// The training rows that the term applies to. Many calls on an object that stays as it is
@@ -128,15 +206,15 @@ impl<'j> Judge<'j> {
             .collect()
     }
 
-    /// A relation is luck if it also holds when each variable is taken from another call. That is
-    /// how `x < y` goes when all `x` are small and all `y` large.
-    fn survives_shuffling(
+    /// How likely the relation would have held, had each variable been taken from another call.
+    /// `x < y` is sure to when all `x` are small and all `y` large.
+    fn luck_of_relation(
         &self,
         family: Family,
         term: &Term,
         involved: &[usize],
         rows: &[&Row],
-    ) -> bool {
+    ) -> f64 {
         let mut echoes: HashMap<u64, usize> = HashMap::new();
         for row in rows {
             *echoes.entry(hash(cells(row, involved))).or_default() += 1;
@@ -148,14 +226,14 @@ impl<'j> Judge<'j> {
             _ => 0,
         };
         if echoes.len() < (spent + 3).min(2 * spent + 2) {
-            return false;
+            return 1.0;
         }
         let draws = echoes
             .values()
             .map(|count| MOST_ECHOES.min(*count))
             .sum::<usize>()
             - spent;
-        let shuffles = (8 * rows.len()).min(MOST_SHUFFLES);
+        let shuffles = (8 * rows.len()).clamp(FEWEST_SHUFFLES, MOST_SHUFFLES);
         let (mut mixed, mut failures) = (vec![None; self.variables.all.len()], 0.0);
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..shuffles {
@@ -168,11 +246,39 @@ impl<'j> Judge<'j> {
         let failing = (failures
             - 2.0 * (failures * (1.0 - failures / shuffles as f64) + 1.0).sqrt())
             / shuffles as f64;
-        let chances = (0..involved.len())
-            .map(|chosen| self.tried.saturating_sub(chosen).max(1))
-            .product::<usize>();
-        (1.0 - failing.max(0.0)).powi(draws as i32) * chances as f64 <= LUCK_OF_RELATIONS
+        (1.0 - failing.max(0.0)).powi(draws as i32)
     }
+}
+
+/// Variables that never vary are related to none, and those that are always equal count as one.
+fn rivals(evidence: &Evidence, variables: &Variables) -> Vec<usize> {
+    let column = |variable: usize| -> Vec<Option<&Value>> {
+        evidence
+            .training
+            .iter()
+            .map(|row| row.get(variable)?.as_ref())
+            .collect()
+    };
+    let kind = |column: &[Option<&Value>]| {
+        column
+            .iter()
+            .flatten()
+            .next()
+            .map(|value| std::mem::discriminant(*value))
+    };
+    let columns: Vec<_> = (0..variables.all.len()).map(column).collect();
+    let varying: BTreeSet<_> = columns
+        .iter()
+        .filter(|column| column.iter().flatten().min() != column.iter().flatten().max())
+        .collect();
+    let alike = |column: &Vec<_>| {
+        varying
+            .iter()
+            .filter(|other| kind(other) == kind(column))
+            .count()
+            .max(2)
+    };
+    columns.iter().map(alike).collect()
 }
 
 fn cells<'r>(row: &'r Row, variables: &[usize]) -> Vec<Option<&'r Value>> {
@@ -249,7 +355,14 @@ impl Draws {
     }
 
     /// `hits` is how many draws are known to be on the bound, though the sample may lack them.
-    fn bear_out(&self, family: Family, fact: &Term, scale: f64, hits: usize) -> bool {
+    /// It takes `tail` times more of them than usual.
+    fn bear_out(
+        &self,
+        family: Family,
+        fact: &Term,
+        scale: f64,
+        (hits, tail): (usize, f64),
+    ) -> bool {
         let Term::Apply(_, operands) = fact else {
             return false;
         };
@@ -280,7 +393,17 @@ impl Draws {
                 } else {
                     4
                 };
-                distinct >= fewest && hits.max(even_share.min(2.5 * hits)) >= HITS_ON_BOUND
+                // A value that stands apart from the rest is a stray, unless much is piled on it.
+                let mut inwards = self.integers().map(|(value, _)| value).collect::<Vec<_>>();
+                if self.0.keys().next_back() == Some(bound) {
+                    inwards.reverse();
+                }
+                let is_stray = matches!(inwards[..], [edge, next, ..] if (edge - next).abs() > 2.0 * self.width() / distinct as f64)
+                    && hits * 4.0 < total as f64
+                    && scale == 1.0;
+                distinct >= fewest
+                    && !is_stray
+                    && hits.max(even_share.min(2.5 * hits)) >= HITS_ON_BOUND * tail
             }
             (Family::Sign, ..) => distinct >= VALUES_FOR_SIGN,
             (Family::NonZero, ..) => {

@@ -75,7 +75,12 @@ pub fn strongest(held: &[Held], variables: &Variables) -> Vec<usize> {
 fn is_equation(proposal: &Proposal) -> bool {
     matches!(
         proposal.family,
-        Family::Equality | Family::Line | Family::Function | Family::Plane | Family::BinaryFunction
+        Family::Unchanged
+            | Family::Equality
+            | Family::Line
+            | Family::Function
+            | Family::Plane
+            | Family::BinaryFunction
     )
 }
 
@@ -114,10 +119,13 @@ impl<'t> Theory<'t> {
             return false;
         }
         if is_equation(proposal) && !matches!(proposal.term, Term::Apply(Op::AllPairs, _)) {
-            let is_reversible = matches!(proposal.family, Family::Equality | Family::Line);
+            let is_reversible = matches!(
+                proposal.family,
+                Family::Unchanged | Family::Equality | Family::Line
+            );
             self.defined.insert(involved[0], (calls, is_reversible));
-            let is_whole =
-                proposal.family == Family::Equality || relation(&proposal.term) != Some(Op::Equal);
+            let is_whole = matches!(proposal.family, Family::Unchanged | Family::Equality)
+                || relation(&proposal.term) != Some(Op::Equal);
             for length in self.length_of(involved[0]).filter(|_| is_whole) {
                 self.defined.insert(length, (calls, true));
             }
@@ -149,8 +157,10 @@ impl<'t> Theory<'t> {
             })
             .collect();
         if lists.len() == involved.len() && lists.len() == of_known.len() && covers(&lists) {
-            let is_plain = matches!(new.family, Family::Equality | Family::Comparison)
-                && weakness(&new.term) == 1;
+            let is_plain = matches!(
+                new.family,
+                Family::Unchanged | Family::Equality | Family::Comparison
+            ) && weakness(&new.term) == 1;
             return if lists.len() == 1 {
                 known.family == Family::OneOf && !is_of_items(known)
             } else {

@@ -56,14 +56,14 @@ pub fn candidates(
         .filter(|&variable| !typing.hides(&variables.all[variable]))
         .collect();
     let proposals = propose(variables, &chosen, &evidence.training_rows());
-    let judge = chance::Judge::new(&evidence, variables, chosen.len());
+    let judge = chance::Judge::new(&evidence, variables, &typing.function.name);
     let doubt = |proposal: &Proposal| {
         if typing.says(&proposal.term, variables) {
             Some(Doubt::Typed)
-        } else if !judge.believes(proposal) {
-            Some(Doubt::Chance)
+        } else if !evidence.tests(&proposal.term) {
+            Some(Doubt::Untested)
         } else {
-            (!evidence.tests(&proposal.term)).then_some(Doubt::Untested)
+            (!judge.believes(proposal)).then_some(Doubt::Chance)
         }
     };
     let public = proposals

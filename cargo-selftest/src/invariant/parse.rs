@@ -11,8 +11,10 @@ const LONGEST: usize = 600;
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"(?:r#)?\w+";
     let hop = format!(r"\?|\[\.\.\]|\.(?:len|keys|values|err)\(\)|\.{name}| as {name}\)");
-    Regex::new(&format!(r"^\(*(?:after\({name}\)|{name})(?:{hop})*$"))
-        .expect("the pattern is valid")
+    Regex::new(&format!(
+        r"^\(*(?:after(?:_[a-z]+)?\({name}\)|{name})(?:{hop})*$"
+    ))
+    .expect("the pattern is valid")
 });
 
 /// The error is the part that could not be read.

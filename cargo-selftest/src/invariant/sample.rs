@@ -12,12 +12,13 @@ const MOST_ROWS: usize = 1_024;
 /// Of the sampled inputs, every so many is held back.
 const HELD_BACK: usize = 5;
 /// With fewer distinct inputs than this, nothing is stated.
-const FEWEST_INPUTS: usize = 8;
+const FEWEST_INPUTS: usize = HELD_BACK;
 /// How many inputs on a variable's least or greatest value are counted.
 const MOST_HITS: usize = 16;
 /// Once nearly every input has come this often, the calls have run out of inputs. Then a repeat is
 /// a draw that could have passed a bound and did not.
 const EXHAUSTED_AT: usize = 4;
+const FEWEST_TO_EXHAUST: usize = 8;
 
 #[derive(Clone)]
 struct Entry {
@@ -162,8 +163,8 @@ impl Sample {
             .entries
             .values()
             .filter(|entry| entry.calls < EXHAUSTED_AT);
-        let is_exhausted =
-            self.entries.len() < MOST_ROWS && rare.count() * 10 <= self.entries.len();
+        let is_exhausted = (FEWEST_TO_EXHAUST..MOST_ROWS).contains(&self.entries.len())
+            && rare.count() * 10 <= self.entries.len();
         let part = |is_held_back: bool| {
             let ranked = (1_usize..).zip(self.entries.values());
             ranked

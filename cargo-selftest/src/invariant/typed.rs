@@ -25,7 +25,7 @@ pub struct Vocabulary<'a> {
 
 pub struct Typing<'a> {
     vocabulary: Rc<Vocabulary<'a>>,
-    function: &'a Function,
+    pub function: &'a Function,
     may_change: Vec<bool>,
     /// The types of the parameters and then of the result, at each instantiation that was recorded.
     instances: BTreeSet<Vec<Ty>>,
@@ -67,10 +67,10 @@ impl Lens for Typing<'_> {
 impl<'a> Typing<'a> {
     pub fn new(vocabulary: Rc<Vocabulary<'a>>, function: &'a Function) -> Typing<'a> {
         let may_change = function.params.iter().map(|param| {
-            vocabulary.subject.is_shared_mutable(&param.ty)
-                || param
-                    .ty
-                    .any(&|part| matches!(part, Ty::Ref { mutable: true, .. }))
+            let is_lent = param
+                .ty
+                .any(&|part| matches!(part, Ty::Ref { mutable: true, .. }));
+            is_lent || vocabulary.subject.is_shared_mutable(&param.ty)
         });
         Typing {
             may_change: may_change.collect(),
@@ -107,11 +107,11 @@ impl<'a> Typing<'a> {
         );
     }
 
-    /// A secret was recorded as a stand-in, and what is ignored varies.
+    /// A secret was recorded as a stand-in, and a time or what is ignored varies. A `Formatter` is not data.
     pub fn hides(&self, variable: &Variable) -> bool {
         let options = &self.function.options;
         let root = match variable.root {
-            Some(Root::Argument(at) | Root::After(at)) => {
+            Some(Root::Argument(at) | Root::After(at, _)) => {
                 self.function.params.get(at).map_or("", |param| &param.name)
             }
             _ => "result",
@@ -126,20 +126,23 @@ impl<'a> Typing<'a> {
                 || options.redact.iter().any(|redacted| redacted == name)
         };
         let is_ignored = |path: &String| names.starts_with(&path.split('.').collect::<Vec<_>>());
-        let is_clock = |ty: &Ty| {
-            ty.path()
-                .is_some_and(|path| path.ends_with("::SystemTime") || path.ends_with("::Instant"))
+        let is_incidental = |ty: &Ty| {
+            ty.path().is_some_and(|path| {
+                ["::SystemTime", "::Instant", "::fmt::Formatter"]
+                    .iter()
+                    .any(|name| path.ends_with(name))
+            })
         };
         names.iter().any(is_secret)
             || options.ignore.iter().any(is_ignored)
-            || (0..variable.path.len())
-                .any(|depth| self.types(variable, depth).iter().any(is_clock))
+            || (0..=variable.path.len())
+                .any(|depth| self.types(variable, depth).iter().any(is_incidental))
     }
 
     /// Its type after so many hops, at each instantiation where that is known.
     fn types(&self, variable: &Variable, depth: usize) -> Vec<Ty> {
         let at = match variable.root {
-            Some(Root::Argument(at) | Root::After(at)) => at,
+            Some(Root::Argument(at) | Root::After(at, _)) => at,
             _ => self.function.params.len(),
         };
         let follow = |types: &Vec<Ty>| {
@@ -195,6 +198,14 @@ impl<'a> Typing<'a> {
         }
     }
 
+    /// Behind `&`, only a cell changes.
+    fn cannot_change(&self, variable: &Variable) -> bool {
+        let is_shared = matches!(variable.root, Some(Root::Argument(at)) if matches!(self.function.params[at].ty, Ty::Ref { mutable: false, .. }));
+
+        let types = self.types(variable, variable.path.len());
+        is_shared && types.iter().any(Ty::is_data) && variable.path.last() != Some(&Hop::Length)
+    }
+
     /// `items` are the types that [`Term::Item`] has.
     fn is_said(&self, term: &Term, items: &[Ty], variables: &Variables) -> bool {
         let types_of = |term: &Term| match term {
@@ -243,6 +254,11 @@ impl<'a> Typing<'a> {
                         .types(length, length.path.len() - 1)
                         .iter()
                         .any(|ty| matches!(ty, Ty::Array(..)))
+            }
+            (Op::Equal, [Term::Variable(after), Term::Variable(before)])
+                if variables.before(*after) == Some(*before) =>
+            {
+                self.cannot_change(&variables.all[*before])
             }
             (Op::OneOf, [subject, choices @ ..])
                 if matches!(choices, [Term::Constant(Value::Record { .. }), ..]) =>

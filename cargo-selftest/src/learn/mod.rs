@@ -7,6 +7,7 @@ mod calls;
 mod commit;
 mod goals;
 mod monitor;
+mod receivers;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -34,6 +35,7 @@ use crate::select::Feature;
 use crate::subject::Subject;
 use crate::suite::{Model, Test};
 use monitor::Offence;
+use receivers::Receivers;
 
 pub struct Service<'a> {
     pub function: &'a Function,
@@ -114,10 +116,12 @@ impl<'a> Models<'a> {
             tracer,
             services,
         } = self;
+        let mut receivers = Receivers::default();
         tracer.each_behaviour(recordings, &mut |call, traced, caller| {
             let service = services
                 .entry(traced.function)
                 .or_insert_with(|| Service::new(vocabulary, traced.function));
+            receivers.gather(vocabulary, service.function, call);
             service.calls.gather(traced, || {
                 Source::of(&vocabulary.subject.index, traced.function)
             });
@@ -126,9 +130,14 @@ impl<'a> Models<'a> {
                 .values
                 .gather(call, &service.variables.row(call, &service.typing), caller);
         })?;
+        let relations_of = receivers.relations();
         for service in services.values_mut() {
             service.calls.conclude();
-            service.values.suggest(&service.variables, &service.typing);
+            service.values.suggest(
+                &service.variables,
+                &service.typing,
+                &relations_of(service.function),
+            );
         }
         self.check(recordings)?;
         self.drop_varying(tests);
@@ -205,7 +214,7 @@ impl<'a> Models<'a> {
                     _ if mask.starts_with("result") => {
                         of == id && name.trim_start_matches('(').starts_with("result")
                     }
-                    _ => of == id && name.contains("after("),
+                    _ => of == id && name.trim_start_matches('(').starts_with("after"),
                 })
             });
         }

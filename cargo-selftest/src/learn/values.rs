@@ -104,7 +104,13 @@ impl Values {
         }
     }
 
-    pub(super) fn suggest(&mut self, variables: &Variables, typing: &Typing) {
+    /// `shown` are relations that the calls of other services help to tell from chance.
+    pub(super) fn suggest(
+        &mut self,
+        variables: &Variables,
+        typing: &Typing,
+        shown: &[(Family, String)],
+    ) {
         let callers = self
             .by_caller
             .keys()
@@ -118,6 +124,8 @@ impl Values {
             for (doubt, Proposal { family, term }) in
                 invariant::candidates(sample, variables, typing)
             {
+                let is_shown = || shown.contains(&(family, term.text(variables)));
+                let doubt = doubt.filter(|doubt| *doubt != Doubt::Chance || !is_shown());
                 let is_it = |claim: &Claim| claim.caller == caller && claim.term == term;
                 let committed = self
                     .claims

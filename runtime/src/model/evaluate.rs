@@ -1,6 +1,7 @@
 //! The value of a term in one call.
 
 use std::cmp::Ordering;
+use std::mem::discriminant;
 
 use super::{Op, Term};
 use crate::value::Value;
@@ -228,7 +229,11 @@ fn of_list(op: Op, list: &[Value]) -> Evaluated<'_> {
 
 pub(super) fn binary(op: Op, left: Datum<'_>, right: Datum<'_>) -> Option<Datum<'static>> {
     let is = |is_allowed: fn(Ordering) -> bool| left.compare(right).is_some_and(is_allowed);
+    // A generic service may be given a number in one call and a text in the next.
+    let are_alike =
+        discriminant(&left) == discriminant(&right) || left.number().and(right.number()).is_some();
     let flag = match (op, left, right) {
+        _ if !are_alike && op.level() == Op::Equal.level() => return None,
         (Op::Equal, ..) => is(Ordering::is_eq),
         (Op::Unequal, ..) => !is(Ordering::is_eq),
         (Op::Less, ..) => is(Ordering::is_lt),

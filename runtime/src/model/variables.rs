@@ -12,6 +12,8 @@ const MOST_PARTS: usize = 48;
 /// Of longer byte strings only the length is a variable.
 const LONGEST_BYTES: usize = 256;
 
+const ENDINGS: [&str; 6] = ["ok", "err", "some", "none", "true", "false"];
+
 /// The value of each variable in one call, by its position in the [`Variables`].
 ///
 /// A cell is a scalar, text, a `Seq` of those, or a `Record` without fields for a variant. It is
@@ -21,8 +23,9 @@ pub type Row = Vec<Option<Value>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Root {
     Argument(usize),
-    /// The argument as the call left it.
-    After(usize),
+    /// The argument as the call left it. A call that fails does something else to it than one that
+    /// succeeds, so each way to end has its own: `after_ok(self)`, `after_err(self)`.
+    After(usize, Option<&'static str>),
     Result,
 }
 
@@ -123,10 +126,25 @@ impl Variables {
         } = &self.all[variable];
         let stage = match root {
             Some(Root::Argument(_)) => 0,
-            Some(Root::After(_)) => 1,
+            Some(Root::After(..)) => 1,
             _ => 2,
         };
         (stage, path.len(), *root, name)
+    }
+
+    /// For a part of an argument after the call, the same part before it.
+    pub fn before(&self, variable: usize) -> Option<usize> {
+        let Variable {
+            root: Some(Root::After(at, _)),
+            path,
+            ..
+        } = &self.all[variable]
+        else {
+            return None;
+        };
+        self.all
+            .iter()
+            .position(|other| other.root == Some(Root::Argument(*at)) && other.path == *path)
     }
 
     pub fn row(&mut self, call: &Call, lens: &dyn Lens) -> Row {
@@ -136,9 +154,17 @@ impl Variables {
             Outcome::Returned(result) => Some((Root::Result, result)),
             _ => None,
         };
+        let ending = result.and_then(|(_, result)| match result.content() {
+            Value::Record { name, .. } => ENDINGS[..4]
+                .iter()
+                .copied()
+                .find(|ending| name.eq_ignore_ascii_case(ending)),
+            Value::Bool(flag) => Some(if *flag { "true" } else { "false" }),
+            _ => None,
+        });
         let roots = arguments
             .map(|(at, value)| (Root::Argument(at), value))
-            .chain(after.map(|(at, value)| (Root::After(*at), value)))
+            .chain(after.map(|(at, value)| (Root::After(*at, ending), value)))
             .chain(result);
         let mut walk = Walk {
             row: vec![None; self.all.len()],
@@ -171,7 +197,8 @@ impl Variables {
         };
         let variable = self.named(&match root {
             Root::Argument(at) => parameter(at),
-            Root::After(at) => format!("after({})", parameter(at)),
+            Root::After(at, None) => format!("after({})", parameter(at)),
+            Root::After(at, Some(ending)) => format!("after_{ending}({})", parameter(at)),
             Root::Result => "result".to_owned(),
         });
         self.all[variable].root = Some(root);

@@ -16,6 +16,8 @@ const MOST_IN_TRIPLES: usize = 16;
 /// The kinds of invariant, the strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
+    /// `after(self).limit == self.limit`.
+    Unchanged,
     /// `x == 3`, `x.is_none()`, `matches!(x, 1 | 2 | 3)`.
     OneOf,
     /// `y == x`.
@@ -127,6 +129,15 @@ pub fn propose(variables: &Variables, chosen: &[usize], rows: &[&Row]) -> Vec<Pr
         let Some(column) = Column::new(variables, variable, rows) else {
             continue;
         };
+        // The cell of a struct is only its name.
+        let is_struct = matches!(column.kind, Datum::Variant(name) if !matches!(name, "Some" | "None"))
+            && column.values().all(|value| value == column.kind);
+        if let Some(before) = variables.before(variable).filter(|_| !is_struct) {
+            sieve.offer(
+                Family::Unchanged,
+                Op::Equal.of([&column.term, &Term::Variable(before)]),
+            );
+        }
         let values: Vec<Datum> = column.values().collect();
         for (family, term) in single::facts(&column.term, &values) {
             sieve.offer(family, term);
@@ -163,5 +174,21 @@ pub fn propose(variables: &Variables, chosen: &[usize], rows: &[&Row]) -> Vec<Pr
     let middle = numeric.len().min(MOST_IN_TRIPLES / 2);
     numeric.drain(middle..middle + excess);
     numbers::of_three(&numeric, &mut sieve);
+    // An argument and what became of it are compared, and never added.
+    sieve
+        .found
+        .retain(|Proposal { family, term }| match term.variables()[..] {
+            [after, before] | [before, after] if variables.before(after) == Some(before) => {
+                matches!(
+                    family,
+                    Family::Unchanged
+                        | Family::Line
+                        | Family::Function
+                        | Family::Containment
+                        | Family::Comparison
+                )
+            }
+            _ => true,
+        });
     sieve.found
 }
