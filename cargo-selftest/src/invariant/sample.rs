@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::model::{Datum, Fingerprint, Gap, Row, Term};
+use selftest::value::Value;
 
 const MOST_ROWS: usize = 1_024;
 /// Of the sampled inputs, every so many is held back.
@@ -53,9 +54,13 @@ pub struct Evidence<'s> {
 }
 
 fn cell(row: &Row, variable: usize) -> Option<Datum<'_>> {
-    Datum::of(row.get(variable)?.as_ref()?)
-        .ok()
-        .filter(|value| value.number().is_some_and(|number| !number.is_nan()))
+    match row.get(variable)?.as_ref()? {
+        Value::Int(number) => Some(Datum::Int(*number)),
+        Value::Float(bits) => Some(f64::from_bits(*bits))
+            .filter(|number| !number.is_nan())
+            .map(Datum::Float),
+        _ => None,
+    }
 }
 
 impl Sample {

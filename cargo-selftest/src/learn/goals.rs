@@ -18,8 +18,6 @@ const MOST_REMEMBERED: usize = 4_096;
 pub struct Goal {
     pub criterion: Criterion,
     pub text: String,
-    /// Set by [`Models::reach`](super::Models::reach).
-    pub is_reached: bool,
 }
 
 /// What a call's values must do to meet a goal.
@@ -99,11 +97,7 @@ impl Goals {
         }
         let position = self.all.len() as u32;
         self.by_text.insert(key, position);
-        self.all.push(Goal {
-            criterion,
-            text,
-            is_reached: false,
-        });
+        self.all.push(Goal { criterion, text });
         Some(position)
     }
 
@@ -202,27 +196,35 @@ impl Goals {
             .extend(tracker.is_full().then_some(Criterion::IoChange));
     }
 
-    pub(super) fn needs_values(&self) -> bool {
-        !self.demands.is_empty()
-    }
-
     pub(super) fn met_by(
         &mut self,
         Traced {
             trace, is_whole, ..
         }: &Traced,
-        row: &Row,
+        wanted: &dyn Fn(u32) -> bool,
+        row: impl FnOnce() -> Row,
     ) -> Vec<u32> {
         let mut met = if *is_whole {
             self.met_by_trace(trace)
         } else {
             Vec::new()
         };
+        met.retain(|goal| wanted(*goal));
+        let mut demands = self
+            .demands
+            .iter()
+            .filter(|(goal, _)| wanted(*goal))
+            .peekable();
+        let row = if demands.peek().is_some() {
+            row()
+        } else {
+            Row::new()
+        };
         let is_met = |(_, demand): &&(u32, Demand)| match demand {
-            Demand::Give(term, outcome) => term.holds(row) == Ok(*outcome),
+            Demand::Give(term, outcome) => term.holds(&row) == Ok(*outcome),
             Demand::Have(variable) => row.get(*variable).is_some_and(Option::is_some),
         };
-        met.extend(self.demands.iter().filter(is_met).map(|(goal, _)| *goal));
+        met.extend(demands.filter(is_met).map(|(goal, _)| *goal));
         met
     }
 

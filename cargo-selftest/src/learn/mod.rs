@@ -31,7 +31,7 @@ use crate::exit::Result;
 use crate::index::Function;
 use crate::invariant::{Typing, Vocabulary};
 use crate::rebuild::Disguiser;
-use crate::select::Feature;
+use crate::select::{Feature, Features};
 use crate::subject::Subject;
 use crate::suite::{Model, Test};
 use monitor::Offence;
@@ -75,13 +75,15 @@ impl<'a> Service<'a> {
         self.typing.may_change(argument)
     }
 
-    /// The goals that the call meets, by their position.
-    pub fn goals_met(&mut self, call: &Call, traced: &Traced) -> Vec<u32> {
-        let row = self
-            .goals
-            .needs_values()
-            .then(|| self.variables.row(call, &self.typing));
-        self.goals.met_by(traced, &row.unwrap_or_default())
+    /// The goals that are `wanted` and that the call meets, by their position.
+    pub fn goals_met(
+        &mut self,
+        call: &Call,
+        traced: &Traced,
+        wanted: &dyn Fn(u32) -> bool,
+    ) -> Vec<u32> {
+        self.goals
+            .met_by(traced, wanted, || self.variables.row(call, &self.typing))
     }
 }
 
@@ -226,18 +228,31 @@ impl<'a> Models<'a> {
         }
     }
 
-    /// Marks the goals that the recordings reach.
-    pub fn reach(&mut self, recordings: Recordings) -> Result<()> {
+    /// The goals that the recordings reach.
+    pub fn reach(&mut self, recordings: Recordings) -> Result<Features> {
         let Models {
             tracer, services, ..
         } = self;
+        let mut open: BTreeMap<usize, Vec<bool>> = services
+            .iter()
+            .map(|(function, service)| (*function, vec![true; service.goals.all.len()]))
+            .collect();
+        let mut reached = Features::new();
         tracer.each_behaviour(recordings, &mut |call, traced, _| {
-            if let Some(service) = services.get_mut(&traced.function) {
-                let met = service.goals_met(call, traced);
-                met.into_iter()
-                    .for_each(|goal| service.goals.all[goal as usize].is_reached = true);
+            if let Some((service, is_open)) = services
+                .get_mut(&traced.function)
+                .zip(open.get_mut(&traced.function))
+            {
+                for goal in service.goals_met(call, traced, &|goal| is_open[goal as usize]) {
+                    is_open[goal as usize] = false;
+                    reached.insert(Feature::Goal {
+                        function: traced.function as u32,
+                        goal,
+                    });
+                }
             }
-        })
+        })?;
+        Ok(reached)
     }
 
     pub fn service(&self, id: &str) -> Option<(usize, &Service<'a>)> {
@@ -269,7 +284,7 @@ impl<'a> Models<'a> {
         let service = self.services.get_mut(&function);
         target
             .zip(service)
-            .map(|((call, traced), service)| service.goals_met(call, &traced))
+            .map(|((call, traced), service)| service.goals_met(call, &traced, &|_| true))
             .unwrap_or_default()
     }
 }

@@ -65,6 +65,8 @@ pub struct Linker<'a> {
     /// For each type, calls that made one out of plain data alone. These outlive their process.
     pub known_ways: BTreeMap<Ty, Vec<Birth>>,
     instances: HashMap<Arc<Signature>, Option<Rc<Instance>>>,
+    /// Spares a loop the hashing of its signature.
+    latest: Option<(Arc<Signature>, Option<Rc<Instance>>)>,
     types: HashMap<String, (Ty, Nature)>,
     /// Calls whose caller has not ended yet, by that caller.
     waiting: BTreeMap<u64, Vec<Call>>,
@@ -79,6 +81,7 @@ impl<'a> Linker<'a> {
             objects: Objects::default(),
             known_ways: BTreeMap::new(),
             instances: HashMap::new(),
+            latest: None,
             types: HashMap::new(),
             waiting: BTreeMap::new(),
             lent_data: None,
@@ -116,6 +119,13 @@ impl<'a> Linker<'a> {
     }
 
     fn instance(&mut self, signature: &Arc<Signature>) -> Option<Rc<Instance>> {
+        if let Some((_, instance)) = self
+            .latest
+            .as_ref()
+            .filter(|(latest, _)| Arc::ptr_eq(latest, signature))
+        {
+            return instance.clone();
+        }
         let subject = self.subject;
         let resolve = || {
             let fits = |&position: &usize| {
@@ -127,10 +137,12 @@ impl<'a> Linker<'a> {
                 signature,
             )))
         };
-        self.instances
+        let instance = self
+            .instances
             .entry(Arc::clone(signature))
-            .or_insert_with(resolve)
-            .clone()
+            .or_insert_with(resolve);
+        self.latest = Some((Arc::clone(signature), instance.clone()));
+        instance.clone()
     }
 
     fn type_of(&mut self, object: &Object) -> &(Ty, Nature) {

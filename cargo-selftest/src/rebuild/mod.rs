@@ -44,6 +44,9 @@ const LONG_CASES: usize = 48;
 const INVENTED_CALLS: usize = 200;
 /// For each service, how much work is done before only a sample of its calls is tried, and twice that before none is.
 const BUDGET: usize = 400_000;
+/// Only a sample is tried, too, once so many of its expressions in a row have shown nothing new.
+const PATIENCE: usize = 150_000;
+const SAMPLE_PERIOD: usize = 64;
 /// A call on plain data costs one. A loop on an object repeats itself sooner, and costs more to draft.
 const STEP_COST: usize = 24;
 const GUESS_COST: usize = 400;
@@ -55,7 +58,7 @@ pub struct Candidate {
     pub may_panic: bool,
     /// Some input was made up rather than recorded.
     pub invented: bool,
-    /// The recorded call is among the simplest that meet some goal.
+    /// The recorded call is among the simplest of its kind, so it is checked for goals.
     pub is_shortlisted: bool,
 }
 
@@ -63,6 +66,8 @@ pub struct Candidate {
 struct Tally {
     calls: usize,
     work: usize,
+    /// The expressions drafted since one of its candidates covered something new.
+    fruitless: usize,
     long: usize,
     invented: usize,
 }
@@ -77,11 +82,11 @@ pub struct Rebuilder<'a> {
     self_types: BTreeMap<String, crate::ty::Ty>,
     /// The calls that are not played yet, by their start.
     entrants: FnvHashMap<u64, Entrant>,
-    shortlist: Shortlist,
+    pub shortlist: Shortlist,
     /// Calls that meet no goal are rebuilt too, since only running them tells what they cover.
     wants_all: bool,
     ready: Vec<Candidate>,
-    ready_steps: usize,
+    ready_expressions: usize,
     pub recorded: BTreeSet<String>,
     pub rejects: BTreeMap<String, Reject>,
     /// The recorded calls to this crate's services.
@@ -106,7 +111,7 @@ impl<'a> Rebuilder<'a> {
             shortlist: Shortlist::default(),
             wants_all,
             ready: Vec::new(),
-            ready_steps: 0,
+            ready_expressions: 0,
             recorded: BTreeSet::new(),
             rejects: BTreeMap::new(),
             behaviours: 0,
@@ -171,13 +176,22 @@ impl<'a> Rebuilder<'a> {
         }
     }
 
-    /// How many steps the candidates that were not yet taken have.
+    pub fn renew_budget(&mut self, service: &str) {
+        let tally = self
+            .subject
+            .by_id
+            .get(service)
+            .and_then(|function| self.tallies.get_mut(function));
+        tally.into_iter().for_each(|tally| tally.fruitless = 0);
+    }
+
+    /// How many expressions the candidates that were not yet taken have.
     pub fn waiting(&self) -> usize {
-        self.ready_steps
+        self.ready_expressions
     }
 
     pub fn take(&mut self) -> Vec<Candidate> {
-        self.ready_steps = 0;
+        self.ready_expressions = 0;
         std::mem::take(&mut self.ready)
     }
 
@@ -205,8 +219,10 @@ impl<'a> Rebuilder<'a> {
         let entrant = self.entrants.remove(&played.start);
         let is_shortlisted =
             entrant.is_some_and(|entrant| self.shortlist.admits(&entrant, played.depth));
-        let has_budget =
-            tally.work < BUDGET || (tally.work < 2 * BUDGET && tally.calls.is_multiple_of(64));
+        let is_sampled = tally.work < 2 * BUDGET
+            && tally.fruitless < 2 * PATIENCE
+            && tally.calls.is_multiple_of(SAMPLE_PERIOD);
+        let has_budget = is_sampled || (tally.work < BUDGET && tally.fruitless < PATIENCE);
         if is_shortlisted || (self.wants_all && has_budget) {
             self.draft_all(
                 played,
@@ -255,7 +271,9 @@ impl<'a> Rebuilder<'a> {
             {
                 continue;
             }
-            self.ready_steps += case.steps.len();
+            let expressions: usize = case.steps.iter().map(|step| step.expr.nodes().len()).sum();
+            self.ready_expressions += expressions;
+            tally.fruitless += expressions;
             if invented && recipe.variant == 0 && tally.invented < INVENTED_CALLS {
                 tally.invented += 1;
                 recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));

@@ -1,6 +1,6 @@
 //! Runs every candidate once, and keeps only the best few for each feature.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use fnv::FnvHashMap;
@@ -34,6 +34,8 @@ pub struct Pool {
     simplest: FnvHashMap<u64, (usize, u64)>,
     trouble: HashMap<String, usize>,
     pub rejects: BTreeMap<String, Reject>,
+    /// The services whose candidates covered something new, since this was last emptied.
+    pub fruitful: BTreeSet<String>,
     /// For the random baseline: the seed, and how many cases to draw.
     lottery: Option<(u64, usize)>,
     drawn: BTreeMap<u64, Rc<Scored>>,
@@ -188,6 +190,13 @@ impl Pool {
         *simplest = (scored.cost, scored.fingerprint);
         scored.features = features.into_iter().collect();
         let scored = Rc::new(scored);
+        if scored
+            .features
+            .iter()
+            .any(|feature| !self.champions.contains_key(feature))
+        {
+            self.fruitful.insert(scored.candidate.case.service.clone());
+        }
         for feature in &scored.features {
             let holders = self
                 .champions

@@ -1,13 +1,15 @@
-//! Which recorded calls are worth rebuilding for a goal: the few simplest that meet it.
+//! Which recorded calls are worth rebuilding whatever the budget: the few simplest that meet a
+//! goal, and the few simplest with each kind of outcome.
 
 use std::collections::BTreeSet;
 
 use fnv::FnvHashMap;
 use selftest::model::Fingerprint;
-use selftest::recording::Call;
+use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
-use crate::learn::Traced;
+use super::feature::hash;
+use crate::learn::{Service, Traced};
 
 /// Some will not rebuild, or will do something else when they have been.
 const PLACES: usize = 16;
@@ -15,71 +17,126 @@ const PLACES: usize = 16;
 /// The calls that lead up to it, the size of its arguments and of its trace, and a hash that settles ties.
 type Rank = (usize, usize, u64);
 
-/// A recorded call, with the goals that it meets.
+/// A recorded call that may get a place, once it is known how many calls lead up to it.
 pub struct Entrant {
     function: usize,
     goals: Vec<u32>,
+    outcome: u64,
     size: usize,
     hash: u64,
 }
 
 #[derive(Default)]
-pub struct Shortlist {
-    /// For each function, for its service and then for each of its goals.
-    best: FnvHashMap<usize, Vec<BTreeSet<Rank>>>,
+struct Places {
+    ranks: BTreeSet<Rank>,
+    /// The last of them, once all are taken.
+    worst: Option<Rank>,
 }
+
+#[derive(Default)]
+struct Lists {
+    by_goal: Vec<Places>,
+    by_outcome: FnvHashMap<u64, Places>,
+}
+
+/// By function.
+#[derive(Default)]
+pub struct Shortlist(FnvHashMap<usize, Lists>);
 
 /// About how long the value is when written.
 fn size(value: &Value) -> usize {
     match value.content() {
-        Value::Int(number) => 1 + number.unsigned_abs().checked_ilog10().unwrap_or(0) as usize,
+        Value::Int(number) => {
+            1 + (number.unsigned_abs() as u64).checked_ilog10().unwrap_or(0) as usize
+        }
         Value::Str(text) => 2 + text.len(),
         Value::Bytes(bytes) => 2 + bytes.len(),
+        Value::Bool(_) | Value::Float(_) | Value::Char(_) => 2,
         other => 2 + other.children().map(size).sum::<usize>(),
     }
 }
 
-impl Entrant {
-    pub fn new(
-        Traced {
-            function, trace, ..
-        }: &Traced,
-        call: &Call,
-        goals: Vec<u32>,
-    ) -> Entrant {
-        Entrant {
-            function: *function,
-            goals,
-            size: trace.len() + call.args.iter().map(size).sum::<usize>(),
-            hash: Fingerprint::of(call).input,
+/// The same for `Err(Late { by: 2 })` and `Err(Late { by: 3 })`.
+fn kind(value: &Value) -> u64 {
+    match value.content() {
+        Value::Bool(flag) => u64::from(*flag),
+        Value::Record { name, fields } => {
+            hash((name, fields.first().map(|(_, first)| kind(first))))
         }
+        _ => 0,
+    }
+}
+
+impl Places {
+    fn is_open_to(&self, rank: Rank) -> bool {
+        self.worst.is_none_or(|worst| rank < worst)
+    }
+
+    fn admit(&mut self, rank: Rank) -> bool {
+        let is_admitted = self.is_open_to(rank) && self.ranks.insert(rank);
+        if self.ranks.len() > PLACES {
+            self.ranks.pop_last();
+        }
+        self.worst = self
+            .ranks
+            .last()
+            .copied()
+            .filter(|_| self.ranks.len() == PLACES);
+        is_admitted
     }
 }
 
 impl Shortlist {
-    /// Whether it is among the simplest so far, for its service or for one of its goals.
+    /// `None` if it has no chance. Most calls have none for most goals, which then need not be checked.
+    pub fn enter(
+        &mut self,
+        service: &mut Service,
+        call: &Call,
+        traced: &Traced,
+    ) -> Option<Entrant> {
+        let lists = self.0.entry(traced.function).or_default();
+        lists
+            .by_goal
+            .resize_with(service.goals.all.len(), Places::default);
+        let (size, hash) = (
+            traced.trace.len() + call.args.iter().map(size).sum::<usize>(),
+            Fingerprint::of(call).input,
+        );
+        let outcome = match &call.outcome {
+            Outcome::Returned(result) => kind(result),
+            Outcome::Panicked(_) | Outcome::Unseen => u64::MAX,
+        };
+        let goals = service.goals_met(call, traced, &|goal| {
+            lists.by_goal[goal as usize].is_open_to((1, size, hash))
+        });
+        let has_chance = !goals.is_empty()
+            || lists
+                .by_outcome
+                .entry(outcome)
+                .or_default()
+                .is_open_to((1, size, hash));
+        has_chance.then_some(Entrant {
+            function: traced.function,
+            goals,
+            outcome,
+            size,
+            hash,
+        })
+    }
+
+    /// Whether it is among the simplest so far. `depth` calls lead up to it, itself included.
     pub fn admits(&mut self, entrant: &Entrant, depth: usize) -> bool {
         let (lists, rank) = (
-            self.best.entry(entrant.function).or_default(),
+            self.0.entry(entrant.function).or_default(),
             (depth, entrant.size, entrant.hash),
         );
-        let mut is_admitted = false;
-        for list in entrant
-            .goals
-            .iter()
-            .map(|&goal| goal as usize + 1)
-            .chain([0])
-        {
-            if lists.len() <= list {
-                lists.resize_with(list + 1, BTreeSet::new);
-            }
-            let best = &mut lists[list];
-            if best.len() < PLACES || best.last().is_some_and(|worst| rank < *worst) {
-                is_admitted |= best.insert(rank);
-            }
-            if best.len() > PLACES {
-                best.pop_last();
-            }
+        let mut is_admitted = lists
+            .by_outcome
+            .entry(entrant.outcome)
+            .or_default()
+            .admit(rank);
+        for &goal in &entrant.goals {
+            is_admitted |= lists.by_goal[goal as usize].admit(rank);
         }
         is_admitted
     }

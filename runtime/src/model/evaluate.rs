@@ -100,10 +100,48 @@ fn compare_cells((left, right): (&Value, &Value)) -> Option<Ordering> {
     Datum::of(left).ok()?.compare(Datum::of(right).ok()?)
 }
 
+impl Op {
+    /// Whether a comparison holds between operands in this order. `None` if it is no comparison.
+    fn accepts(self, order: Option<Ordering>) -> Option<bool> {
+        Some(match self {
+            Op::Equal => order.is_some_and(Ordering::is_eq),
+            Op::Unequal => !order.is_some_and(Ordering::is_eq),
+            Op::Less => order.is_some_and(Ordering::is_lt),
+            Op::AtMost => order.is_some_and(Ordering::is_le),
+            Op::Greater => order.is_some_and(Ordering::is_gt),
+            Op::AtLeast => order.is_some_and(Ordering::is_ge),
+            _ => return None,
+        })
+    }
+}
+
 impl Term {
     /// `Ok(true)` if the condition holds in the call.
     pub fn holds(&self, row: &[Option<Value>]) -> Result<bool, Gap> {
+        // Most terms compare two integers, and are held against millions of calls.
+        if let Term::Apply(op, operands) = self
+            && let [left, right] = &operands[..]
+            && let Some((left, right)) = left.integer_in(row).zip(right.integer_in(row))
+            && let Some(outcome) = op.accepts(Some(left.cmp(&right)))
+        {
+            return Ok(outcome);
+        }
         self.test(row, &[Datum::Int(0); 3])
+    }
+
+    fn integer_in(&self, row: &[Option<Value>]) -> Option<i128> {
+        match self {
+            Term::Constant(Value::Int(number)) => Some(*number),
+            Term::Variable(variable) => match row.get(*variable)? {
+                Some(Value::Int(number)) => Some(*number),
+                _ => None,
+            },
+            Term::Apply(op, operands) => match &operands[..] {
+                [left, right] => of_integers(*op, left.integer_in(row)?, right.integer_in(row)?),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     pub fn value<'v>(&'v self, row: &'v [Option<Value>]) -> Evaluated<'v> {
@@ -228,18 +266,13 @@ fn of_list(op: Op, list: &[Value]) -> Evaluated<'_> {
 }
 
 pub(super) fn binary(op: Op, left: Datum<'_>, right: Datum<'_>) -> Option<Datum<'static>> {
-    let is = |is_allowed: fn(Ordering) -> bool| left.compare(right).is_some_and(is_allowed);
-    // A generic service may be given a number in one call and a text in the next.
-    let are_alike =
-        discriminant(&left) == discriminant(&right) || left.number().and(right.number()).is_some();
     let flag = match (op, left, right) {
-        _ if !are_alike && op.level() == Op::Equal.level() => return None,
-        (Op::Equal, ..) => is(Ordering::is_eq),
-        (Op::Unequal, ..) => !is(Ordering::is_eq),
-        (Op::Less, ..) => is(Ordering::is_lt),
-        (Op::AtMost, ..) => is(Ordering::is_le),
-        (Op::Greater, ..) => is(Ordering::is_gt),
-        (Op::AtLeast, ..) => is(Ordering::is_ge),
+        _ if op.level() == Op::Equal.level() => {
+            // A generic service may be given a number in one call and a text in the next.
+            let are_alike = discriminant(&left) == discriminant(&right)
+                || left.number().and(right.number()).is_some();
+            op.accepts(left.compare(right)).filter(|_| are_alike)?
+        }
         (_, Datum::Int(left), Datum::Int(right)) => {
             return of_integers(op, left, right).map(Datum::Int);
         }

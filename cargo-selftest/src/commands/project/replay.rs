@@ -10,11 +10,11 @@ use crate::index::Survey;
 use crate::learn::{Models, Tracer};
 use crate::probe::Executor;
 use crate::rebuild::{Candidate, Rebuilder};
-use crate::select::{Entrant, Gauge, Pool};
+use crate::select::{Gauge, Pool};
 use crate::subject::Reject;
 
-/// How many steps of candidates are held in memory before they are run.
-const BATCH: usize = 60_000;
+/// How many expressions of candidates are held in memory before they are run.
+const BATCH: usize = 100_000;
 /// How many are sent to the probe at once.
 const IN_FLIGHT: usize = 64;
 /// How many shapes of step one service's candidates may add to the probe.
@@ -34,6 +34,8 @@ pub struct Replay<'r, 'a, 'm> {
 pub struct Replayed {
     pub behaviours: usize,
     pub recorded: BTreeSet<String>,
+    /// The functions that a recorded command called.
+    pub in_traffic: BTreeSet<usize>,
     /// For each service, the furthest that a candidate got.
     pub rejects: BTreeMap<String, Reject>,
 }
@@ -47,11 +49,11 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         }
     }
 
-    /// Hands the candidates over in batches.
+    /// Hands the candidates over in batches. `take` returns the services of which a batch showed something new.
     pub fn rebuild(
         &mut self,
         recordings: &[&Recording],
-        take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<()>,
+        take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<BTreeSet<String>>,
     ) -> Result<Replayed> {
         let (cargo, subject) = (
             self.bench.project.cargo,
@@ -61,22 +63,27 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
             self.criteria.has(Criterion::Branch) || self.criteria.has(Criterion::Random);
         let mut rebuilder = Rebuilder::new(subject, &self.survey.literals, wants_all);
         let mut tracer = Tracer::new(subject);
+        let mut in_traffic = BTreeSet::new();
         for recording in recordings {
+            let recording_is_of_command = recording.is_of_command();
             recording.read(cargo.workspace, cargo.reporter, |call| {
-                let entrant = tracer.trace(&call).and_then(|traced| {
-                    let goals = self
-                        .models
-                        .services
-                        .get_mut(&traced.function)?
-                        .goals_met(&call, &traced);
-                    (!wants_all || !goals.is_empty()).then(|| Entrant::new(&traced, &call, goals))
+                let traced = tracer.trace(&call);
+                if recording_is_of_command {
+                    in_traffic.extend(traced.as_ref().map(|traced| traced.function));
+                }
+                let service = traced.and_then(|traced| {
+                    Some((self.models.services.get_mut(&traced.function)?, traced))
+                });
+                let entrant = service.and_then(|(service, traced)| {
+                    rebuilder.shortlist.enter(service, &call, &traced)
                 });
                 rebuilder.feed(call, entrant, recording.from_tests);
                 if rebuilder.waiting() >= BATCH {
-                    take(self, rebuilder.take())
-                } else {
-                    Ok(())
+                    take(self, rebuilder.take())?
+                        .iter()
+                        .for_each(|service| rebuilder.renew_budget(service));
                 }
+                Ok(())
             })?;
             rebuilder.end_process(recording.from_tests);
             tracer.end_process();
@@ -86,6 +93,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         Ok(Replayed {
             behaviours: rebuilder.behaviours,
             recorded: rebuilder.recorded,
+            in_traffic,
             rejects: rebuilder.rejects,
         })
     }
@@ -100,7 +108,8 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         let mut allowances = HashMap::new();
         let mut replayed = self.rebuild(recordings, &mut |this, mut candidates| {
             candidates.retain(|candidate| wanted(&candidate.case.service));
-            this.run(candidates, pool, &mut allowances)
+            this.run(candidates, pool, &mut allowances)?;
+            Ok(std::mem::take(&mut pool.fruitful))
         })?;
         replayed.rejects.append(&mut pool.rejects);
         Ok(replayed)

@@ -96,6 +96,7 @@ pub fn of_goals(
     function: usize,
     service: &Service,
     covered: &Features,
+    reached: &Features,
 ) -> impl Iterator<Item = Coverage> {
     let mut by_criterion: BTreeMap<Criterion, Coverage> = BTreeMap::new();
     for (position, goal) in (0..).zip(&service.goals.all) {
@@ -105,11 +106,15 @@ pub fn of_goals(
                 capped: service.goals.capped.contains(&goal.criterion),
                 ..Coverage::new(&service.function.id, goal.criterion)
             });
-        let is_covered = covered.contains(&Feature::Goal {
+        let feature = Feature::Goal {
             function: function as u32,
             goal: position,
-        });
-        coverage.add(goal.text.clone(), is_covered, goal.is_reached);
+        };
+        coverage.add(
+            goal.text.clone(),
+            covered.contains(&feature),
+            reached.contains(&feature),
+        );
     }
     by_criterion.into_values()
 }

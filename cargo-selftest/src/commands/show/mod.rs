@@ -173,7 +173,7 @@ impl Showing<'_> {
             .filter(|test| project.crate_of(test) == Some(position))
             .collect();
         let mut models = found.models(self.survey, &suite.models);
-        cargo.reporter.progress("Learning", None, |_| {
+        let reached = cargo.reporter.progress("Learning", None, |_| {
             let recordings = archive::passes(cargo, self.recordings);
             models.learn(&recordings, &tests)?;
             models
@@ -218,7 +218,7 @@ impl Showing<'_> {
                 .extend(facts::of_models(service, cargo.reporter.output().verbose));
             let own = branches.extract_if(.., |coverage| coverage.service == service.function.id);
             self.facts.extend(
-                own.chain(facts::of_goals(function, service, &covered))
+                own.chain(facts::of_goals(function, service, &covered, &reached))
                     .map(Fact::Coverage),
             );
             self.graph.add(service, self.args.service.is_some());

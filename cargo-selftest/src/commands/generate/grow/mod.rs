@@ -194,7 +194,10 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                     .iter()
                     .map(|candidate| candidate.case.fingerprint()),
             );
-            Ok(())
+            Ok(candidates
+                .into_iter()
+                .map(|candidate| candidate.case.service)
+                .collect())
         })?;
         Ok(fingerprints)
     }

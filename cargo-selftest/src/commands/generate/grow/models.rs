@@ -1,11 +1,9 @@
 //! Brings a crate's committed models up to date.
 
-use std::collections::BTreeSet;
-
 use super::Grower;
-use crate::commands::record::archive::{self, Recording};
+use crate::commands::record::archive;
 use crate::exit::Result;
-use crate::learn::{Tracer, Update, Violation};
+use crate::learn::{Update, Violation};
 use crate::report::{Event, plural};
 use crate::suite::{self, Model};
 
@@ -15,7 +13,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         let (project, subject) = (self.bench.project, self.subject);
         let binary = project.crates[self.position].binary();
         let confirmed = self.confirmed_violations()?;
-        let in_traffic = self.called_by_commands()?;
+        let in_traffic = &self.findings.replayed.in_traffic;
         self.models
             .drop_varying(&self.audit.running(project, self.position));
         let is_gone = |service: &String| {
@@ -81,21 +79,5 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             violations.retain(|violation| again.iter().any(|other| other.is_like(violation)));
         }
         Ok(violations)
-    }
-
-    fn called_by_commands(&self) -> Result<BTreeSet<usize>> {
-        let recordings: Vec<&Recording> = self
-            .inputs
-            .recordings
-            .iter()
-            .copied()
-            .filter(|recording| recording.is_of_command())
-            .collect();
-        let mut called = BTreeSet::new();
-        Tracer::new(self.subject).each_behaviour(
-            &archive::passes(self.bench.project.cargo, &recordings),
-            &mut |_, traced, _| _ = called.insert(traced.function),
-        )?;
-        Ok(called)
     }
 }
