@@ -7,6 +7,8 @@ use core::task::{Context, Poll, Waker};
 pub struct Case {
     #[cfg(feature = "hooks")]
     _muted: crate::hooks::Muted,
+    #[cfg(feature = "hooks")]
+    entered: crate::hooks::Entered,
 }
 
 impl Case {
@@ -14,6 +16,27 @@ impl Case {
         Case {
             #[cfg(feature = "hooks")]
             _muted: crate::hooks::Muted::begin(),
+            #[cfg(feature = "hooks")]
+            entered: crate::hooks::Scope::enter(),
+        }
+    }
+}
+
+/// A case fails if any of its local verdicts is not a pass, whatever its own assertions say.
+#[cfg(feature = "hooks")]
+impl Drop for Case {
+    fn drop(&mut self) {
+        let mut faults = self.entered.finish();
+        faults.retain(|local| local.verdict != crate::verdict::Verdict::Pass);
+        let report = faults
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("\n");
+        match (faults.is_empty(), std::thread::panicking()) {
+            (true, _) => {}
+            (_, true) => eprintln!("{report}"),
+            _ => panic!("{report}"),
         }
     }
 }

@@ -37,6 +37,8 @@ pub mod recording;
 mod secrets;
 #[cfg(feature = "recording")]
 pub mod value;
+#[cfg(feature = "recording")]
+pub mod verdict;
 
 #[cfg(feature = "hooks")]
 pub use selftest_macros::{

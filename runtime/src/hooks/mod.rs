@@ -3,6 +3,7 @@
 mod call;
 mod draft;
 mod exits;
+mod scope;
 mod site;
 mod thread;
 mod watch;
@@ -12,6 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use self::call::Call;
 pub use self::draft::Pointer;
 pub use self::exits::{Flow, Slot, Try, capture};
+pub(crate) use self::scope::{Entered, Scope};
 pub use self::site::{Site, Usage};
 pub(crate) use self::thread::{Muted, note_panic, unobserved};
 pub use self::watch::Calls;

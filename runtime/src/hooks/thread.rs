@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use super::draft::Tree;
+use super::scope::Scope;
 use super::watch::Watch;
 
 /// A call in progress, as the calls that it makes see it.
@@ -29,6 +30,7 @@ pub(super) struct Thread {
     pub calls: Cell<u64>,
     pub current: Cell<Option<Arc<Frame>>>,
     pub watch: Cell<Option<Weak<Watch>>>,
+    pub scope: Cell<Option<Arc<Scope>>>,
     pub panic_message: Cell<Option<String>>,
 }
 
@@ -41,6 +43,7 @@ thread_local! {
             calls: Cell::new(0),
             current: Cell::new(None),
             watch: Cell::new(None),
+scope: Cell::new(None),
             panic_message: Cell::new(None),
         })
     };
@@ -64,6 +67,12 @@ impl Thread {
         let frame = self.current.take();
         self.current.set(frame.clone());
         frame
+    }
+
+    pub fn scope(&self) -> Option<Arc<Scope>> {
+        let scope = self.scope.take();
+        self.scope.set(scope.clone());
+        scope
     }
 
     pub fn watcher(&self) -> Option<Arc<Watch>> {
