@@ -70,7 +70,7 @@ impl Subject {
             .enumerate()
             .filter(|(_, function)| {
                 function.name.trim_start_matches("r#") == name
-                    && matches!(function.role, Role::Service)
+                    && matches!(function.role, Role::Service | Role::External)
                     && function
                         .module
                         .iter()
@@ -204,7 +204,7 @@ impl Subject {
             Role::Plain => {
                 !function.is_doc_hidden && !function.is_deprecated && !function.may_do_io
             }
-            Role::Skipped | Role::Unwrapped(_) => false,
+            Role::Skipped | Role::External | Role::Unwrapped(_) => false,
         };
         is_meant_for_it && !function.is_unsafe && function.reach.includes(scope.as_deref())
     }
@@ -217,6 +217,24 @@ impl Subject {
 
     pub fn implements(&self, ty: &Ty, trait_name: &str) -> bool {
         self.index.trait_impl(ty, trait_name).is_some()
+    }
+
+    /// Whether it is the client of a provider, and a fixture makes one. The recorded one knew an address that is gone.
+    pub fn is_client(&self, ty: &Ty) -> bool {
+        let path = ty.pointee().path();
+        let any = |role: Role, is_of_it: &dyn Fn(&Function) -> bool| {
+            self.index
+                .functions
+                .iter()
+                .any(|function| function.role == role && is_of_it(function))
+        };
+        path.is_some()
+            && any(Role::External, &|function| {
+                function.self_ty.as_ref().and_then(Ty::path) == path
+            })
+            && any(Role::Fixture, &|function| {
+                function.result.any(&|part| part.path() == path)
+            })
     }
 
     pub fn is_shared_mutable(&self, ty: &Ty) -> bool {

@@ -20,7 +20,14 @@
 //! they record calls once `cargo selftest` has armed them.
 #![cfg_attr(not(feature = "recording"), no_std)]
 
+#[cfg(all(feature = "sources", not(feature = "recording")))]
+extern crate std;
+// For the attributes that `source` uses.
+#[cfg(all(feature = "sources", feature = "hooks"))]
+extern crate self as selftest;
+
 mod case;
+mod context;
 #[cfg(feature = "hooks")]
 mod hooks;
 #[cfg(feature = "recording")]
@@ -30,11 +37,15 @@ pub mod model;
 #[cfg(feature = "hooks")]
 mod observe;
 #[cfg(feature = "hooks")]
+mod outside;
+#[cfg(feature = "hooks")]
 mod recorder;
 #[cfg(feature = "recording")]
 pub mod recording;
 #[cfg(feature = "hooks")]
 mod secrets;
+#[cfg(feature = "sources")]
+pub mod source;
 #[cfg(feature = "recording")]
 pub mod value;
 #[cfg(feature = "recording")]
@@ -42,15 +53,19 @@ pub mod verdict;
 
 #[cfg(feature = "hooks")]
 pub use selftest_macros::{
-    HookedObserve as Observe, hooked_component as component, hooked_service as service,
+    HookedObserve as Observe, hooked_component as component, hooked_external as external,
+    hooked_service as service,
 };
 #[cfg(not(feature = "hooks"))]
-pub use selftest_macros::{Observe, component, service};
+pub use selftest_macros::{Observe, component, external, service};
 pub use selftest_macros::{case, category, fixture, mount, skip};
 
 pub use crate::case::block_on;
+pub use crate::context::{in_context, in_context_fn};
 #[cfg(feature = "hooks")]
 pub use crate::hooks::Calls;
+#[cfg(feature = "hooks")]
+pub use crate::outside::{expect, expect_alongside};
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]
@@ -60,6 +75,8 @@ pub mod __private {
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "hooks")]
     pub use crate::observe::{Observe, Observer, Probe, unknown};
+    #[cfg(feature = "hooks")]
+    pub use crate::outside::{External, isolate};
     #[cfg(feature = "hooks")]
     pub use crate::recorder::tap;
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use selftest::recording::{Call, Encoder, Outcome, Policy, ReadError, Reader, Signature, Site};
 use selftest::value::{Object, Value};
 
-/// Holds [`calls`]. Every later version must still read it.
+/// Each holds [`calls`]. Every later version must still read them.
 const VERSION_1: &[u8] = include_bytes!("samples/version1.rec");
+const VERSION_2: &[u8] = include_bytes!("samples/version2.rec");
 
 fn calls() -> Vec<Call> {
     let signature = Arc::new(Signature {
@@ -18,6 +19,7 @@ fn calls() -> Vec<Call> {
             owner: Some("Cart".into()),
             trait_name: None,
             function: "add".into(),
+is_external: false,
         },
         self_type: Some("shop::cart::Cart".into()),
         generics: vec![("T".into(), "u8".into())],
@@ -63,12 +65,13 @@ fn read(bytes: &[u8]) -> Result<Vec<Call>, ReadError> {
 }
 
 #[test]
-fn version_1_is_read_and_is_what_is_written() {
+fn every_version_is_read_and_the_latest_is_what_is_written() {
     let (mut encoder, mut bytes) = (Encoder::default(), Encoder::header());
     calls()
         .iter()
         .for_each(|call| encoder.encode(call, &mut bytes));
-    assert_eq!(bytes, VERSION_1);
+    assert_eq!(bytes, VERSION_2);
+assert_eq!(read(VERSION_2).unwrap(), calls());
     assert_eq!(read(VERSION_1).unwrap(), calls());
 }
 
@@ -94,7 +97,7 @@ fn a_newer_file_names_both_versions() {
     newer[8] = 7;
     assert_eq!(
         read(&newer).unwrap_err().to_string(),
-        "the recording has format version 7, and this build reads version 1"
+        "the recording has format version 7, and this build reads version 2"
     );
 }
 

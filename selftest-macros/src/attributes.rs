@@ -91,7 +91,7 @@ pub fn expects_unused(attrs: &[Attribute]) -> bool {
 
 /// Whether another macro will see the function after ours, and may refer to its parameters.
 pub fn has_foreign_macro(attrs: &[Attribute]) -> bool {
-    const HARMLESS: &str = "allow cfg cold deny deprecated doc expect export_name forbid inline \
+    const HARMLESS: &str = "allow cfg cold deny deprecated doc expect export_name external forbid inline \
                             must_use no_mangle service skip track_caller unsafe warn";
     let harmless = |meta: &Meta| HARMLESS.split(' ').any(|name| ends_in(meta, name));
     !metas(attrs).iter().all(harmless)

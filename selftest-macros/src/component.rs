@@ -49,7 +49,11 @@ fn module(module: &mut ItemMod, options: &Options) {
                 };
                 member(target, is_public(&function.vis), None, options);
             }
-            Item::Impl(block) => implementation(block, &inherited(&block.attrs)),
+            Item::Impl(block)
+                if attributes::own_options(&block.attrs, Kind::External).is_none() =>
+            {
+                implementation(block, &inherited(&block.attrs))
+            }
             Item::Mod(nested) if !attributes::has_argument(&nested.attrs, "cfg", "test") => {
                 self::module(nested, &inherited(&nested.attrs));
             }
@@ -90,7 +94,10 @@ fn implementation(block: &mut ItemImpl, options: &Options) {
 
 fn member(target: Target<'_>, public: bool, owner: Option<&Owner>, options: &Options) {
     let own = attributes::own_options(target.attrs, Kind::Service);
-    if public || own.is_some() {
+
+    if let Some(external) = attributes::own_options(target.attrs, Kind::External) {
+        wrap::function(target, owner, &options.with(external));
+    } else if public || own.is_some() {
         wrap::function(target, owner, &options.with(own.unwrap_or_default()));
     }
 }

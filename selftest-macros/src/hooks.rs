@@ -53,6 +53,25 @@ impl Service<'_> {
         let line = self.sig.ident.span().unwrap().line() as u32;
         let [redact, reveal] = [&self.options.redact, &self.options.reveal]
             .map(|names| names.iter().map(|name| name.unraw().to_string()));
+        let Options {
+            read_only, ignore, ..
+        } = self.options;
+        let (provider, tolerance) = (
+            optional(
+                self.options
+                    .provider
+                    .as_ref()
+                    .map(syn::LitStr::value)
+                    .as_ref(),
+            ),
+            self.options.tolerance.unwrap_or(0.0),
+        );
+        let external = match self.options.is_external {
+            true => {
+                hygienic!(::core::option::Option::Some(&::selftest::__private::External { provider: #provider, read_only: #read_only, ignore: &[#(#ignore),*], tolerance: #tolerance }))
+            }
+            false => optional(None),
+        };
         hygienic! {{
             static SELFTEST_SITE: ::selftest::__private::Site = ::selftest::__private::Site {
                 package: ::core::option_env!("CARGO_PKG_NAME"),
@@ -64,6 +83,7 @@ impl Service<'_> {
                 function: #function,
                 redact: &[#(#redact),*],
                 reveal: &[#(#reveal),*],
+                external: #external,
                 usage: ::selftest::__private::Usage::new(),
             };
             &SELFTEST_SITE
@@ -170,6 +190,22 @@ impl Service<'_> {
                 ::core::pin::pin!(selftest_future),
             )
             .await;
+        }
+    }
+
+    /// In a case, the recorded answer takes the place of `run`, or of its result.
+    pub fn intercept(&self, run: TokenStream) -> TokenStream {
+        if !self.options.is_external {
+            return run;
+        }
+        let show = self.scope.show_result(&self.output);
+        hygienic! {
+            let selftest_result = if ::selftest::__private::Call::is_answered(&selftest_call) {
+                ::selftest::__private::Call::answer(&mut selftest_call, selftest_slot)
+            } else {
+                #run
+                ::selftest::__private::Call::settle(&mut selftest_call, selftest_result, #show)
+            };
         }
     }
 

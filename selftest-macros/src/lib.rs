@@ -8,6 +8,7 @@ mod case;
 mod component;
 mod derive;
 mod exits;
+mod external;
 mod fragments;
 mod hooks;
 mod mount;
@@ -15,6 +16,7 @@ mod options;
 mod params;
 mod service;
 mod show;
+mod spawns;
 mod wrap;
 
 use proc_macro::TokenStream;
@@ -75,6 +77,22 @@ pub fn service(args: TokenStream, item: TokenStream) -> TokenStream {
 pub fn hooked_service(args: TokenStream, item: TokenStream) -> TokenStream {
     attribute(args, item, |args, item| {
         service::expand(args, item, Hooks::On)
+    })
+}
+
+/// Marks a function, or the public ones of an `impl` block, as calls that leave the process.
+#[proc_macro_attribute]
+pub fn external(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| {
+        external::expand(args, item, Hooks::Off)
+    })
+}
+
+/// Marks a function, or the public ones of an `impl` block, as calls that leave the process, with hooks.
+#[proc_macro_attribute]
+pub fn hooked_external(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(args, item, |args, item| {
+        external::expand(args, item, Hooks::On)
     })
 }
 

@@ -1,5 +1,5 @@
-//! The options of the attributes. The generator reads them from source; the recorder needs only
-//! the names to redact and to reveal.
+//! The options of the attributes. The generator reads them from source; the runtime needs only
+//! the names to redact and to reveal, and those of `external`.
 
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
@@ -11,6 +11,7 @@ use syn::{Error, Ident, Lit, LitStr, Result, Token};
 pub enum Kind {
     Component,
     Service,
+    External,
     Skip,
     Fixture,
 }
@@ -31,6 +32,7 @@ impl Kind {
         match self {
             Kind::Component => "component",
             Kind::Service => "service",
+            Kind::External => "external",
             Kind::Skip => "skip",
             Kind::Fixture => "fixture",
         }
@@ -40,6 +42,14 @@ impl Kind {
         match self {
             Kind::Component => &COMPONENT_OPTIONS,
             Kind::Service => &COMPONENT_OPTIONS[2..],
+            Kind::External => &[
+                "provider",
+                "redact",
+                "reveal",
+                "ignore",
+                "tolerance",
+                "read_only",
+            ],
             Kind::Skip => &[],
             Kind::Fixture => &["disposable"],
         }
@@ -50,11 +60,19 @@ impl Kind {
 pub struct Options {
     pub redact: Vec<Ident>,
     pub reveal: Vec<Ident>,
+    pub is_external: bool,
+    pub provider: Option<LitStr>,
+    pub read_only: bool,
+    pub ignore: Vec<LitStr>,
+    pub tolerance: Option<f64>,
 }
 
 impl Options {
     pub fn parse(kind: Kind, args: TokenStream) -> Result<Options> {
-        let mut options = Options::default();
+        let mut options = Options {
+            is_external: matches!(kind, Kind::External),
+            ..Options::default()
+        };
         let mut seen = Vec::new();
         syn::meta::parser(|meta| {
             let Some(&option) = kind.options().iter().find(|name| meta.path.is_ident(name)) else {
@@ -89,18 +107,33 @@ impl Options {
 
     fn read(&mut self, option: &str, input: ParseStream<'_>) -> Result<()> {
         let filled = |text: &LitStr| !text.value().trim().is_empty();
-        if matches!(option, "name" | "provides" | "tolerance" | "state") {
+        if matches!(
+            option,
+            "name" | "provides" | "provider" | "tolerance" | "state"
+        ) {
             input.parse::<Token![=]>()?;
         }
         let valid = match option {
             "name" | "provides" => filled(&input.parse()?),
             "state" => input.parse::<syn::Path>().is_ok(),
-            "tolerance" => match input.parse()? {
-                Lit::Float(number) => number.base10_parse::<f64>()?.is_sign_positive(),
-                Lit::Int(number) => number.base10_parse::<u64>().is_ok(),
-                _ => false,
-            },
-            "ignore" => list(input, |input| input.parse())?.iter().all(filled),
+            "provider" => filled(self.provider.insert(input.parse()?)),
+            "read_only" => {
+                self.read_only = true;
+                true
+            }
+            "tolerance" => {
+                self.tolerance = match input.parse()? {
+                    Lit::Float(number) => Some(number.base10_parse()?),
+                    Lit::Int(number) => Some(number.base10_parse()?),
+                    _ => None,
+                };
+                self.tolerance
+                    .is_some_and(|tolerance| tolerance.is_sign_positive() && tolerance.is_finite())
+            }
+            "ignore" => {
+                self.ignore.extend(list(input, |input| input.parse())?);
+                self.ignore.iter().all(filled)
+            }
             "redact" | "reveal" => {
                 let names = list(input, Ident::parse_any)?;
                 match option {
@@ -127,6 +160,12 @@ impl Options {
         Options {
             redact: merge(&self.redact, &inner.redact, &inner.reveal),
             reveal: merge(&self.reveal, &inner.reveal, &inner.redact),
+            is_external: self.is_external || inner.is_external,
+            provider: inner.provider.or(self.provider.clone()),
+            // A component's `read_only` speaks of its services, and must not send a call to a live provider.
+            read_only: inner.read_only || (self.is_external && self.read_only),
+            ignore: [self.ignore.clone(), inner.ignore].concat(),
+            tolerance: inner.tolerance.or(self.tolerance),
         }
     }
 }
@@ -144,7 +183,7 @@ fn list<T>(input: ParseStream<'_>, item: fn(ParseStream<'_>) -> Result<T>) -> Re
 
 fn usage(option: &str) -> Option<(&'static str, &'static str)> {
     Some(match option {
-        "name" | "provides" => ("a name in quotes", " = \"library\""),
+        "name" | "provides" | "provider" => ("a name in quotes", " = \"library\""),
         "redact" | "reveal" => ("names of parameters or fields", "(pin)"),
         "ignore" => ("paths in quotes", "(\"result.created_at\")"),
         "tolerance" => ("a number that is not negative", " = 1e-9"),

@@ -9,8 +9,16 @@ use crate::options::{Kind, Options};
 use crate::{Expansion, Hooks, attributes, wrap};
 
 pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
-    let options = Options::parse(Kind::Service, args)?;
-    let (Some(mut function), Hooks::On) = (attributes::function("service", item)?, hooks) else {
+    function(
+        Kind::Service,
+        &Options::parse(Kind::Service, args)?,
+        item,
+        hooks,
+    )
+}
+
+pub fn function(kind: Kind, options: &Options, item: TokenStream, hooks: Hooks) -> Expansion {
+    let (Some(mut function), Hooks::On) = (attributes::function(kind.name(), item)?, hooks) else {
         return Ok(None);
     };
     let target = wrap::Target {
@@ -18,7 +26,7 @@ pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
         sig: &mut function.sig,
         block: &mut function.block,
     };
-    wrap::function(target, None, &options);
+    wrap::function(target, None, options);
     KeepGrouping.visit_impl_item_fn_mut(&mut function);
     Ok(Some(function.into_token_stream()))
 }

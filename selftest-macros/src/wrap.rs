@@ -98,6 +98,7 @@ pub fn function(
 
     // The final pass over the item does not look into generated code.
     KeepGrouping.visit_block_mut(block);
+    crate::spawns::carry_context(block);
     let boxed_output = boxed_output(sig, &output).filter(|_| boxed_body(block).is_some());
     let boxed = boxed_output.is_some();
     let output = boxed_output.unwrap_or(output);
@@ -109,7 +110,7 @@ pub fn function(
         return;
     };
     let is_async = boxed || sig.asyncness.is_some();
-    let untouchable = returns_closure(&output, block);
+    let untouchable = returns_closure(&output, block) && !options.is_external;
     if is_async && untouchable {
         return;
     }
@@ -149,7 +150,7 @@ pub fn function(
             exits::redirect(block);
             service.run(block)
         };
-        let exit = service.exit();
+        let (run, exit) = (service.intercept(run), service.exit());
         hygienic!(#run #exit selftest_result)
     };
     let (infer, enter) = (infer_result(), service.enter());

@@ -33,8 +33,14 @@ pub type Shape = fn(&mut Holes<'_>) -> Begun;
 /// Runs a future to its end on the user's own async runtime.
 pub type Executor = fn(Pin<&mut dyn Future<Output = ()>>);
 
-/// Turns the recording of calls on or off, and returns those that ended since the last time.
-pub type Tap = fn(bool) -> Vec<u8>;
+/// The parts of the user's `selftest` dependency that the probe calls.
+#[derive(Clone, Copy)]
+pub struct Hooks {
+    /// Turns the recording of calls on or off, and returns those that ended since the last time.
+    pub tap: fn(bool) -> Vec<u8>,
+    /// Keeps external calls from the real world until the result is called, which tells what was wrong with them.
+    pub isolate: fn() -> Box<dyn FnOnce() -> String>,
+}
 
 const FINISHED: u8 = 0;
 const RETURNED: u8 = 1;
@@ -42,6 +48,7 @@ const PANICKED: u8 = 2;
 const BLOCKED: u8 = 3;
 const MISFIT: u8 = 4;
 const TAPPED: u8 = 5;
+const OUTSIDE: u8 = 6;
 
 /// How long a future may wait for another thread before it counts as blocked.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -79,7 +86,7 @@ impl Link {
 }
 
 /// Serves cases until the socket, which is standard input, closes.
-pub fn serve(shapes: &[Shape], executor: Option<Executor>, tap: Option<Tap>) {
+pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>) {
     let socket = std::io::stdin()
         .as_fd()
         .try_clone_to_owned()
@@ -102,7 +109,8 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, tap: Option<Tap>) {
         cases_run.map(|count| count.fetch_add(1, Ordering::Relaxed));
         let mut input = Input(&request);
         let on_runtime = bool::read(&mut input);
-        let case = pin!(run_case(input, shapes, tap, &link));
+        let finish = hooks.map(|hooks| (hooks.isolate)());
+        let case = pin!(run_case(input, shapes, hooks, &link));
         let ending = match executor.filter(|_| on_runtime) {
             Some(executor) => {
                 executor(case);
@@ -111,18 +119,33 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, tap: Option<Tap>) {
             None => block_on(case),
         };
         let mut link = link.borrow_mut();
+        if let Some(faults) = finish
+            .map(|finish| finish())
+            .filter(|faults| !faults.is_empty())
+        {
+            link.reply.byte(OUTSIDE);
+            link.reply.bytes(faults.as_bytes());
+        }
         link.reply.byte(ending);
         link.send();
     }
 }
 
-async fn run_case(mut input: Input<'_>, shapes: &[Shape], tap: Option<Tap>, link: &RefCell<Link>) {
+async fn run_case(
+    mut input: Input<'_>,
+    shapes: &[Shape],
+    hooks: Option<Hooks>,
+    link: &RefCell<Link>,
+) {
     let pause_after_steps = bool::read(&mut input);
     let mut slots = slots::Slots::default();
     while !input.0.is_empty() {
         let shape = shapes[u32::read(&mut input) as usize];
         let (show, measure) = <(bool, bool)>::read(&mut input);
-        let tap = bool::read(&mut input).then_some(tap).flatten();
+        let tap = bool::read(&mut input)
+            .then_some(hooks)
+            .flatten()
+            .map(|hooks| hooks.tap);
         let dropped_after = Vec::<u32>::read(&mut input);
         tap.map(|tap| tap(true));
         coverage::reset(measure);

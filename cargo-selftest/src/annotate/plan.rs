@@ -117,7 +117,7 @@ impl<'a> Planner<'a> {
             }
             match marking(names, entry, function, &attrs).role {
                 Role::Plain if !self.is_spoken_for(entry, &attrs) => {}
-                Role::Service => {
+                Role::Service | Role::External => {
                     self.plan.had_services = true;
                     self.add_to_boundary(entry, function);
                     continue;

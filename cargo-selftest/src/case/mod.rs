@@ -4,6 +4,7 @@
 mod borrows;
 mod expr;
 pub mod helpers;
+pub mod outside;
 pub mod print;
 
 use std::collections::BTreeSet;
@@ -56,6 +57,8 @@ pub struct Step {
 pub enum Part {
     /// Builds the arguments.
     Setup,
+    /// Expects an outgoing call of the next step that is no observer, and gives its answer.
+    Outside,
     /// The call that the case is about.
     Target,
     /// Looks at a result, or at the state that the call left.
@@ -125,7 +128,7 @@ impl Case {
             .any(|step| step.expr.vars().any(|(var, _)| var == id))
     }
 
-    /// Without these steps, and without those that use their results.
+    /// Without these steps, and without those that use their results or expect their calls.
     pub fn without(&self, ids: impl IntoIterator<Item = VarId>) -> Case {
         let mut gone: BTreeSet<VarId> = ids.into_iter().collect();
         let mut case = self.clone();
@@ -135,7 +138,25 @@ impl Case {
             }
             !gone.contains(&step.id)
         });
+        let mut owner = None;
+        for step in self.steps.iter().rev() {
+            match step.part {
+                Part::Outside if owner.is_some_and(|owner| gone.contains(&owner)) => {
+                    case.steps.retain(|kept| kept.id != step.id)
+                }
+                Part::Setup | Part::Target => owner = Some(step.id),
+                Part::Outside | Part::Observer => {}
+            }
+        }
         case
+    }
+
+    /// Whether the target must make outgoing calls, which is an assertion even if it returns nothing.
+    pub fn expects_outgoing(&self) -> bool {
+        let before = self.steps[..self.target()]
+            .iter()
+            .rfind(|step| step.part != Part::Observer);
+        before.is_some_and(|step| step.part == Part::Outside)
     }
 
     /// The calls alone, with no oracle.

@@ -47,7 +47,7 @@ impl<'a> Program<'a> {
 
     pub fn is_service(&self, position: usize) -> bool {
         let function = self.function(position);
-        function.role == Role::Service && !function.is_const
+        matches!(function.role, Role::Service | Role::External) && !function.is_const
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = usize> + use<'_> {

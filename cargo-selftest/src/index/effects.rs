@@ -9,7 +9,7 @@ use super::lower::Resolver;
 use super::mentions::{Mention, Usage};
 use super::names::Namespace;
 use super::tree::{Entry, OWN};
-use super::{Function, TypeDef};
+use super::{Function, Role, TypeDef};
 use crate::ty::{Ty, last_segment, public_std_path};
 
 const IO_MODULES: &str = "fs net os process";
@@ -105,11 +105,14 @@ pub fn mark_io(
             });
     }
     let mut unvisited: Vec<usize> = (0..functions.len())
-        .filter(|position| functions[*position].may_do_io)
+        .filter(|position| {
+            functions[*position].may_do_io && functions[*position].role != Role::External
+        })
         .collect();
     while let Some(callee) = unvisited.pop() {
         for (caller, (_, body)) in bodies.iter().enumerate() {
             if !functions[caller].may_do_io
+                && functions[caller].role != Role::External
                 && body
                     .iter()
                     .any(|mention| may_call(mention, &functions[callee]))

@@ -1,8 +1,10 @@
 //! Reads `selftest`'s attributes as the macros do.
 
+use quote::ToTokens;
 use syn::{Item, Meta, Visibility};
 
 use super::cfg::{Attr, Attrs};
+use super::mentions::mentions;
 use super::names::{Kind, Names, Namespace};
 use super::parse::{FnSyntax, last_name, name_of, segments, string_in};
 use super::tree::Entry;
@@ -51,11 +53,20 @@ pub fn marking<'a>(
 ) -> Marking {
     let own = |name| mark(names, entry, attrs, name);
     let components = components(names, entry);
-    let is_covered = !components.is_empty() && function.vis != Some(&Visibility::Inherited);
+    let is_public = function.vis != Some(&Visibility::Inherited);
+    let external_block = match &entry.item {
+        Item::Impl(block) => mark(names, entry, &entry.attrs, "external").map(|_| block),
+        _ => None,
+    };
+    let is_in_external_block =
+        is_public && external_block.is_some_and(|block| !makes_client(block, function));
+    let is_covered = is_public && !components.is_empty() && external_block.is_none();
     let role = if own("skip").is_some() {
         Role::Skipped
     } else if own("fixture").is_some() {
         Role::Fixture
+    } else if own("external").is_some() || (is_in_external_block && own("service").is_none()) {
+        Role::External
     } else if is_covered || own("service").is_some() {
         why_unwrapped(entry, function, attrs)
             .map_or(Role::Service, |reason| Role::Unwrapped(reason.to_owned()))
@@ -78,6 +89,18 @@ pub fn marking<'a>(
         }
     }
     marking
+}
+
+/// Whether its result names the type of its block.
+fn makes_client(block: &syn::ItemImpl, function: FnSyntax) -> bool {
+    let syn::Type::Path(own) = &*block.self_ty else {
+        return false;
+    };
+    let mentioned = mentions(function.sig.output.to_token_stream());
+    mentioned
+        .iter()
+        .flat_map(|mention| &mention.path)
+        .any(|name| name == "Self" || *name == last_name(&own.path))
 }
 
 /// Why the macros leave a function as it is written, if they do.

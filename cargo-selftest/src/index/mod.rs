@@ -16,7 +16,7 @@ mod known;
 mod load;
 pub mod lower;
 pub mod marks;
-mod mentions;
+pub mod mentions;
 mod model;
 pub mod names;
 pub mod parse;

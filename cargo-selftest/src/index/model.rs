@@ -103,7 +103,10 @@ pub enum Role {
     Service,
     /// Annotated, but the attribute leaves it as written, for this reason. A `const fn` is a `Service`.
     Unwrapped(String),
+    /// Its calls leave the process, and a case answers them from the recording.
+    External,
     Fixture,
+
     /// `#[selftest::skip]`: never called by a generated test.
     Skipped,
     Plain,

@@ -30,7 +30,7 @@ struct Callee {
     symbol: Symbol,
     /// `None` if it is another crate's.
     function: Option<usize>,
-    /// A `const fn` is recorded in some builds only, so it is in no trace.
+    /// A `const fn` is recorded in some builds only, so it is in no trace. Nor is the clock.
     is_const: bool,
     is_async: bool,
 }
@@ -64,6 +64,7 @@ impl<'a> Tracer<'a> {
                 symbol: function.id.as_str().into(),
                 function: Some(position).filter(|_| {
                     function.foreign_crate.is_none()
+                        && !site.is_external
                         && function.params.len() == signature.params.len()
                 }),
                 is_const: function.is_const,
@@ -108,7 +109,10 @@ impl<'a> Tracer<'a> {
             is_async,
         } = self.callee(&call.signature).clone();
         let mut made = self.made.remove(&call.start).unwrap_or_default();
-        if let Some(parent) = call.parent.filter(|_| !is_const) {
+        if let Some(parent) = call
+            .parent
+            .filter(|_| !is_const && !call.signature.site.is_source())
+        {
             if self.made.len() > MOST_WAITING {
                 self.made.clear();
             }

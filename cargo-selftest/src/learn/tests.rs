@@ -55,6 +55,7 @@ fn calls(subject: &Subject, texts: &[String]) -> Vec<Call> {
             line: function.line as u32,
             owner: None,
             trait_name: None,
+            is_external: false,
             function: function.name.clone(),
         };
         let params = function

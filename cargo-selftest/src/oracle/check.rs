@@ -91,6 +91,11 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         {
             Health::Holds
         }
+        (Some(Fault::Outside { faults, .. }), _) => Health::Changed {
+            position: case.target(),
+            expected: "the recorded outgoing calls".to_owned(),
+            actual: faults.join("; "),
+        },
         (Some(Fault::Misfit), _) => {
             Health::Stale("a result that it uses has another type now".to_owned())
         }

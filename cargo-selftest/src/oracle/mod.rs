@@ -199,7 +199,8 @@ impl Work {
         let target = self.case.target();
         let asserts_target = self.case.steps[target..]
             .iter()
-            .any(|step| step.expect.is_some());
+            .any(|step| step.expect.is_some())
+            || self.case.expects_outgoing();
         self.masked.sort();
         self.masked.dedup();
         self.case.renumber();

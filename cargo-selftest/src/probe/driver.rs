@@ -67,6 +67,10 @@ fn body(case: &Case, step: &Step) -> String {
     if matches!(&step.expr, Expr::Form(form) if form.rust == START) {
         expr = format!("{{ let future: {} = {expr}; future }}", step.ty);
     }
+    if step.part == Part::Outside {
+        // A test has literals in the closure, and the probe its variables.
+        expr = expr.replacen(", || ", ", move || ", 1);
+    }
     let kept = format!("selftest_probe::keep!({expr})");
     let begun = if step.expr.awaits() {
         format!("Running(Box::pin(async move {{ {kept} }}))")
@@ -176,16 +180,16 @@ impl Driver {
         } else {
             "None"
         };
-        let tap = match subject.has_hooks {
+        let hooks = match subject.has_hooks {
             true => format!(
-                "Some(|on| selftest::__private::tap(b\"{}\", on))",
+                "Some(selftest_probe::Hooks {{ tap: |on| selftest::__private::tap(b\"{}\", on), isolate: selftest::__private::isolate }})",
                 policy.escape_ascii()
             ),
             false => "None".to_owned(),
         };
         // Private modules cannot see each other, so the files meet by symbol name.
         let entry = format!(
-            "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}, {tap}); }}\n",
+            "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}, {hooks}); }}\n",
             joined(
                 numbers().map(|number| format!(
                     "fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);"

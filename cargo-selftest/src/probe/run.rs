@@ -91,6 +91,12 @@ pub enum Fault {
     /// A variable has another type than the step says, or is borrowed.
     Misfit,
     DoesNotCompile(String),
+    /// Its outgoing calls were not those that it expects.
+    Outside {
+        faults: Vec<String>,
+        /// Each argument of each request that differed: the number of the expectation, the name, the value.
+        requests: Vec<(usize, String, Value)>,
+    },
     /// It tried I/O.
     Attempt(String),
     Hung,
@@ -106,6 +112,9 @@ impl Fault {
             Fault::Misfit => "is given a value of another type than before".to_owned(),
             Fault::DoesNotCompile(error) => format!("does not compile: {error}"),
             Fault::Attempt(attempt) => attempt.clone(),
+            Fault::Outside { faults, .. } => {
+                format!("does not make the recorded outgoing calls ({})", faults[0])
+            }
             Fault::Hung => "does not return in time".to_owned(),
             Fault::Crashed => "aborts or runs out of memory".to_owned(),
         }
@@ -118,7 +127,10 @@ impl Fault {
         });
         let help = match self {
             Fault::Attempt(_) => {
-                "move the logic into a service that takes the data as an argument, or mark this one `#[selftest::skip]`"
+                "mark the function that does the I/O `#[selftest::external]`, or this one `#[selftest::skip]`"
+            }
+            Fault::Outside { .. } => {
+                "add a `#[selftest::fixture]` for the state that it lacks, or wrap what it runs on another task in `selftest::in_context`"
             }
             Fault::Panicked { .. } => {
                 "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`"

@@ -190,6 +190,28 @@ impl<'a> Reply<'a> {
                 }
                 4 => run.fault = Some(Fault::Misfit),
                 5 => run.calls.extend(Reader::new(self.bytes()?).ok()?.flatten()),
+                6 => {
+                    let (requests, faults): (Vec<_>, Vec<_>) = self
+                        .text()?
+                        .lines()
+                        .partition(|line| line.starts_with('\t'));
+                    let requests = requests.into_iter().filter_map(|line| {
+                        let mut parts = line[1..].splitn(3, '\t');
+                        Some((
+                            parts.next()?.parse().ok()?,
+                            parts.next()?.to_owned(),
+                            Value::from_debug(parts.next()?),
+                        ))
+                    });
+                    faults.first()?;
+                    run.fault = Some(Fault::Outside {
+                        faults: faults
+                            .into_iter()
+                            .map(|fault| interpreter.text(fault))
+                            .collect(),
+                        requests: requests.collect(),
+                    });
+                }
                 _ => return None,
             }
         }

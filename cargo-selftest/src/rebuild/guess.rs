@@ -89,7 +89,7 @@ impl Draft<'_> {
         let is_own = self.subject.index.type_def(ty).is_some();
         self.attempt(|draft| draft.known_way(ty, Some(value.content())))
             .or_else(|| self.deserialized(ty, value))
-            .or_else(|| self.constructor(ty, value, &|function| function.role == Role::Fixture))
+            .or_else(|| self.fixture(ty, value))
             .or_else(|| {
                 self.constructor(ty, value, &|function| is_own && fits_view(function, value))
             })
@@ -121,6 +121,10 @@ impl Draft<'_> {
                             .all(|param| param.ty.pointee().path() != ty.path())
                 })
             })
+    }
+
+    pub(super) fn fixture(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+        self.constructor(ty, value, &|function| function.role == Role::Fixture)
     }
 
     /// Counts an invention, and returns a number to choose it by.

@@ -9,11 +9,13 @@ use selftest::value::{Object, Value};
 
 use super::instance::Instance;
 use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
+use super::outgoing::Outgoing;
 use crate::subject::Subject;
 use crate::ty::Ty;
 
 /// Once this many objects are tracked, they are all forgotten, to bound the memory.
 const MOST_OBJECTS: usize = 30_000;
+const MOST_WAITING: usize = 10_000;
 /// An object that took more calls than this to make is treated as if nobody made it.
 const DEEPEST_BIRTH: usize = 200;
 /// How many ways to make each type are remembered.
@@ -30,6 +32,7 @@ pub struct Played {
     pub panicked: bool,
     /// About how many calls lead up to it, itself included.
     pub depth: usize,
+    pub outgoing: Outgoing,
 }
 
 impl Played {
@@ -42,6 +45,7 @@ impl Played {
             end: 0,
             panicked: false,
             depth: 1,
+            outgoing: Outgoing::default(),
         }
     }
 
@@ -92,7 +96,16 @@ impl<'a> Linker<'a> {
     pub fn feed(&mut self, call: Call) -> Vec<Rc<Played>> {
         let mut played = Vec::new();
         match call.parent {
-            Some(parent) => self.waiting.entry(parent).or_default().push(call),
+            Some(parent) => {
+                let siblings = self.waiting.entry(parent).or_default();
+                siblings.push(call);
+                // Its caller is a server's main loop, or the like.
+                if siblings.len() > MOST_WAITING {
+                    for orphan in std::mem::take(siblings) {
+                        self.link(orphan, None, &mut played);
+                    }
+                }
+            }
             None => {
                 if self.objects.all.len() > MOST_OBJECTS {
                     self.forget_objects();
@@ -107,9 +120,9 @@ impl<'a> Linker<'a> {
     pub fn end_process(&mut self) -> Vec<Rc<Played>> {
         let mut played = Vec::new();
         while let Some((_, orphans)) = self.waiting.pop_first() {
-            orphans
-                .into_iter()
-                .for_each(|call| self.link(call, None, &mut played));
+            for call in orphans {
+                self.link(call, None, &mut played);
+            }
         }
         played
     }
@@ -175,17 +188,27 @@ impl<'a> Linker<'a> {
     }
 
     /// `inside` is the outermost call around this one, with the objects that that call was given.
+    /// Returns the external calls that it led to.
     fn link(
         &mut self,
         mut call: Call,
         inside: Option<(u64, &[ObjectId])>,
         played: &mut Vec<Rc<Played>>,
-    ) {
+    ) -> Outgoing {
         let children = self.waiting.remove(&call.start).unwrap_or_default();
-        let Some(instance) = self.instance(&call.signature) else {
-            return children
+        let mut outgoing = Outgoing::default();
+        let Some(instance) = self
+            .instance(&call.signature)
+            .filter(|_| !call.signature.site.is_external)
+        else {
+            children
                 .into_iter()
-                .for_each(|child| self.link(child, inside, played));
+                .for_each(|child| outgoing.add(self.link(child, inside, played)));
+            return if call.signature.site.is_external {
+                Outgoing::of(call)
+            } else {
+                outgoing
+            };
         };
         let mut moment = Moment {
             thread: call.thread,
@@ -208,7 +231,7 @@ impl<'a> Linker<'a> {
         let depth = 1 + ids.iter().map(depth_of).sum::<usize>();
         children
             .into_iter()
-            .for_each(|child| self.link(child, Some(around), played));
+            .for_each(|child| outgoing.add(self.link(child, Some(around), played)));
 
         moment.clock = call.end;
         let (panicked, result) = match call.outcome {
@@ -224,6 +247,7 @@ impl<'a> Linker<'a> {
             end: call.end,
             panicked,
             depth,
+            outgoing: outgoing.clone(),
         });
         let lenders = self.apply_changes(&this, &sighted, &call.after, moment);
         if depth <= DEEPEST_BIRTH {
@@ -260,6 +284,7 @@ impl<'a> Linker<'a> {
             }
         }
         played.push(this);
+        outgoing
     }
 
     fn identify_all(

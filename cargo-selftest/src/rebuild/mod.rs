@@ -5,12 +5,14 @@
 
 pub mod call;
 mod draft;
+mod errors;
 mod everyday;
 mod guess;
 pub mod instance;
 mod link;
 pub mod literal;
 mod objects;
+mod outgoing;
 mod personal;
 mod special;
 

@@ -3,6 +3,7 @@
 pub mod feature;
 mod gauge;
 mod pool;
+mod settle;
 mod shortlist;
 mod shrink;
 

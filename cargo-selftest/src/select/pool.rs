@@ -135,6 +135,11 @@ impl Pool {
             candidate.case.on_tokio = true;
             run = gauge.executor.run(&candidate.case, Request::Screen)?;
         }
+        if matches!(run.fault, Some(Fault::Outside { .. }))
+            && super::settle::settle(gauge.executor, &mut candidate.case)?
+        {
+            run = gauge.executor.run(&candidate.case, Request::Screen)?;
+        }
         match gauge.judge(&candidate.case, candidate.may_panic, run) {
             Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
             Ok(mut features) => {

@@ -207,7 +207,9 @@ fn flaw(test: &Test) -> Option<&'static str> {
     } else if !test.allow.iter().all(|lint| is_word(lint, "_:")) {
         Some("allows something that is not a lint")
     } else if !steps.iter().any(|step| step.part == Part::Target)
-        || steps.iter().all(|step| step.expect.is_none())
+        || steps
+            .iter()
+            .all(|step| step.expect.is_none() && step.part != Part::Outside)
     {
         Some("has no target, or expects nothing")
     } else if steps

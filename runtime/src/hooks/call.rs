@@ -6,10 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
-use super::LISTENERS;
 use super::draft::{Describe, Draft, Entry, Tree};
 use super::site::Site;
 use super::thread::{self, Frame, Thread};
+use super::{LISTENERS, Slot};
+use crate::lock;
+use crate::observe::Show;
+use crate::outside::{Heritage, Interception};
 use crate::recorder::Recorder;
 
 const MAX_DEPTH: u32 = 16;
@@ -22,12 +25,16 @@ struct Active {
     /// While the call is running on a thread, the frame that was current before it.
     outer: Option<Option<Arc<Frame>>>,
     draft: Option<Draft>,
+    /// It is written with the calls that it makes, and not with its caller.
+    is_root: bool,
+    interception: Option<Interception>,
 }
 
 impl Call {
     #[inline]
     pub fn enter<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
-        if LISTENERS.load(Relaxed) == 0 {
+        // A thread that a case started may go on after the case.
+        if LISTENERS.load(Relaxed) == 0 && site.external.is_none() {
             return Call(None);
         }
         // A closure has its own type in each instantiation of the function around it.
@@ -38,10 +45,12 @@ impl Call {
     fn begin(site: &'static Site, instance: TypeId, describe: Describe<'_>) -> Call {
         let active = thread::with(|thread| {
             // While panicking, a call cannot tell whether it panicked too, nor set a panic hook.
-            if thread.busy.get() || std::thread::panicking() {
+            // An external one must be kept from the real world all the same.
+            let is_ours = thread.busy.get();
+            if site.external.is_none() && (is_ours || std::thread::panicking()) {
                 return None;
             }
-            thread.unobserved(|| Active::begin(thread, site, instance, describe))?
+            thread.unobserved(|| Active::begin(thread, site, instance, describe, is_ours))?
         });
         Call(active.flatten())
     }
@@ -50,6 +59,34 @@ impl Call {
     pub fn exit(&mut self, observe: &dyn Fn(&mut Draft)) {
         if let Some(active) = &mut self.0 {
             active.exit(observe);
+        }
+    }
+
+    /// Whether the body of an external function must not run.
+    #[inline]
+    pub fn is_answered(&self) -> bool {
+        self.0
+            .as_ref()
+            .and_then(|active| active.interception.as_ref())
+            .is_some_and(|interception| !interception.is_live)
+    }
+
+    fn interception(&mut self) -> Option<&mut Interception> {
+        self.0.as_mut()?.interception.as_mut()
+    }
+
+    pub fn answer<R>(&mut self, _: Slot<R>) -> R {
+        self.interception()
+            .expect("the call is answered")
+            .recorded_answer()
+    }
+
+    /// Takes what the body of an external function returned, and gives what the caller gets.
+    #[inline]
+    pub fn settle<R>(&mut self, result: R, show: Show<R>) -> R {
+        match self.interception() {
+            Some(interception) => interception.judge(result, show),
+            None => result,
         }
     }
 
@@ -74,16 +111,23 @@ impl Active {
         site: &'static Site,
         key: TypeId,
         describe: Describe<'_>,
+        is_ours: bool,
     ) -> Option<Box<Active>> {
-        let recorder = if thread.muted.get() {
-            None
-        } else {
-            Recorder::armed()
-        };
-        let (parent, watcher) = (thread.frame(), thread.watcher());
-        let has_room = recorder.is_some() && parent.as_ref().is_none_or(|parent| parent.reserve());
+        let is_heard = !(thread.muted.get() || is_ours || std::thread::panicking());
+        let recorder = is_heard.then(Recorder::armed).flatten();
+        let (parent, watcher, scope) = (thread.frame(), thread.watcher(), thread.scope());
+        let is_inside_external = parent.as_ref().is_some_and(|parent| parent.is_outside);
+        let intercepted = site
+            .external
+            .filter(|_| !is_inside_external && (scope.is_some() || Heritage::is_marked()));
+        // A spawned task may run for ever, so each call that it makes is written as it ends.
+        let is_root = parent.as_ref().is_none_or(|parent| parent.is_carried);
+        let has_room = recorder.is_some()
+            && parent
+                .as_ref()
+                .is_none_or(|parent| is_root || parent.reserve());
         // Below a call that is left out, all are: there is nothing to keep track of.
-        if watcher.is_none() && !has_room {
+        if watcher.is_none() && scope.is_none() && intercepted.is_none() && !has_room {
             return None;
         }
 
@@ -91,27 +135,49 @@ impl Active {
         let mut frame = Frame {
             tree: None,
             start: 0,
-            depth: parent.as_ref().map_or(1, |parent| parent.depth + 1),
+            depth: parent
+                .as_ref()
+                .filter(|_| !is_root)
+                .map_or(1, |parent| parent.depth + 1),
             listed: false,
             truncated: AtomicBool::new(false),
+            instance,
+            is_outside: is_inside_external || site.external.is_some(),
+            is_carried: false,
         };
         if let (Some(parent), Some(watcher)) = (&parent, watcher) {
             frame.listed = parent.listed || watcher.list(&instance.component, site.function);
         }
+        if let (None, None, Some(scope)) = (&parent, site.external, &scope) {
+            lock(&scope.script).consumer = Some(instance);
+        }
+        let interception = intercepted.map(|external| {
+            let consumer = parent.as_ref().map(|parent| parent.instance);
+            Interception::begin(scope, (instance, external), consumer, |observer, wanted| {
+                let mut args = Vec::new();
+                describe(&mut Entry::Args(observer, &mut args, wanted));
+                args
+            })
+        });
         let mut draft = None;
         if has_room
             && let Some(recorder) = recorder
-            && let Some(detail) =
-                site.usage
-                    .admit(parent.is_none(), thread.calls.get(), recorder.rations())
+            && let Some(detail) = site.usage.admit(
+                is_root,
+                thread.calls.get(),
+                recorder.rations() && site.external.is_none(),
+            )
         {
             thread.calls.set(thread.calls.get() + 1);
-            let origin = (parent.as_ref().map(|parent| parent.start), thread.id());
+            let caller = parent.as_ref().filter(|parent| {
+                !is_root || parent.tree.as_ref().is_some_and(|tree| tree.is_open())
+            });
+            let origin = (caller.map(|caller| caller.start), thread.id());
             let begun = draft.insert(Draft::begin(
                 recorder, site, instance, detail, describe, origin,
             ));
             frame.start = begun.start();
-            frame.tree = match parent {
+            frame.tree = match parent.filter(|_| !is_root) {
                 Some(parent) => parent.tree.clone(),
                 None => Some(Arc::new(Tree::new(detail))),
             };
@@ -120,6 +186,8 @@ impl Active {
             frame: Arc::new(frame),
             outer: None,
             draft,
+            is_root,
+            interception,
         });
         active.resume(thread);
         Some(active)
@@ -161,7 +229,12 @@ impl Active {
                     thread.panic_message.set(message.clone());
                 }
                 let panic = panicked.then(|| message.unwrap_or_default());
-                draft.finish(tree, panic, self.frame.truncated.load(Relaxed));
+                draft.finish(
+                    tree,
+                    panic,
+                    self.frame.truncated.load(Relaxed),
+                    self.is_root,
+                );
             });
         });
     }

@@ -22,7 +22,8 @@ pub(super) type Describe<'d> = &'d dyn Fn(&mut Entry<'_>);
 /// What that closure is asked for: the types once, the arguments on every call.
 pub enum Entry<'e> {
     Types(&'e mut Types),
-    Args(&'e mut Observer, &'e mut Vec<Value>),
+    /// Those that have `false` in the list are not looked at.
+    Args(&'e mut Observer, &'e mut Vec<Value>, &'e [bool]),
 }
 
 #[derive(Default)]
@@ -59,21 +60,29 @@ impl Entry<'_> {
     pub fn arg<T>(&mut self, name: &str, value: &T, show: Show<T>) {
         match self {
             Entry::Types(types) => types.param(name, type_name::<T>()),
-            Entry::Args(observer, args) => args.push(observer.whole(value, show)),
+            Entry::Args(_, args, wanted) if wanted.get(args.len()) == Some(&false) => {
+                args.push(Value::Opaque)
+            }
+            Entry::Args(observer, args, _) => args.push(observer.whole(value, show)),
         }
     }
 
     pub fn reference<R: Deref>(&mut self, name: &str, reference: &R, show: Show<R::Target>) {
         match self {
             Entry::Types(types) => types.param(name, type_name::<R>()),
-            Entry::Args(observer, args) => args.push(observer.whole_reference(&**reference, show)),
+            Entry::Args(_, args, wanted) if wanted.get(args.len()) == Some(&false) => {
+                args.push(Value::Opaque)
+            }
+            Entry::Args(observer, args, _) => {
+                args.push(observer.whole_reference(&**reference, show))
+            }
         }
     }
 
     pub fn hidden(&mut self, name: &str) {
         match self {
             Entry::Types(types) => types.param(name, ""),
-            Entry::Args(_, args) => args.push(Value::Opaque),
+            Entry::Args(_, args, _) => args.push(Value::Opaque),
         }
     }
 }
@@ -118,6 +127,8 @@ pub struct Draft {
     instance: &'static Instance,
     observer: Observer,
     call: Call,
+    /// How often calls without a context had begun or ended, when this one began.
+    strays: u64,
 }
 
 impl Draft {
@@ -162,7 +173,7 @@ impl Draft {
     ) -> Draft {
         let mut observer = recorder.observer(!detail.views);
         let mut args = Vec::with_capacity(instance.signature.params.len());
-        describe(&mut Entry::Args(&mut observer, &mut args));
+        describe(&mut Entry::Args(&mut observer, &mut args, &[]));
         // Now, and not at the end: the call may pass a secret on, or never end.
         recorder
             .secrets
@@ -184,6 +195,7 @@ impl Draft {
             site,
             instance,
             observer,
+            strays: recorder.strays(&call),
             call,
         }
     }
@@ -192,9 +204,18 @@ impl Draft {
         self.call.start
     }
 
-    pub(super) fn finish(mut self, tree: &Tree, panic: Option<String>, truncated: bool) {
+    pub(super) fn finish(
+        mut self,
+        tree: &Tree,
+        panic: Option<String>,
+        truncated: bool,
+        is_root: bool,
+    ) {
         self.call.end = self.recorder.tick();
-        self.call.truncated = truncated;
+        // A call that lost its context may have been this one's.
+        let met_stray = self.recorder.strays(&self.call) != self.strays
+            && !self.call.signature.site.is_external;
+        self.call.truncated = truncated || met_stray;
         self.site.usage.viewed(self.observer.viewed_nodes());
         if let Some(message) = panic {
             self.call.outcome = Outcome::Panicked(message);
@@ -203,9 +224,7 @@ impl Draft {
             .secrets
             .learn_from_outcome(&mut self.call, &self.instance.secrets);
         let mut finished = lock(&tree.finished);
-        if self.call.parent.is_some()
-            && let Some(waiting) = &mut *finished
-        {
+        if !is_root && let Some(waiting) = &mut *finished {
             waiting.push(self.call);
             return;
         }
@@ -233,6 +252,10 @@ impl Tree {
             }),
             finished: Mutex::new(Some(Vec::new())),
         }
+    }
+
+    pub fn is_open(&self) -> bool {
+        lock(&self.finished).is_some()
     }
 
     /// Takes the place of one nested call, if there is one left.

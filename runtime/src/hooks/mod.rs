@@ -1,6 +1,7 @@
 //! What an instrumented function calls on its way in and out.
 
 mod call;
+mod context;
 mod draft;
 mod exits;
 mod scope;
@@ -11,9 +12,11 @@ mod watch;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use self::call::Call;
+pub(crate) use self::context::Context;
 pub use self::draft::Pointer;
 pub use self::exits::{Flow, Slot, Try, capture};
 pub(crate) use self::scope::{Entered, Scope};
+pub(crate) use self::site::Instance;
 pub use self::site::{Site, Usage};
 pub(crate) use self::thread::{Muted, note_panic, unobserved};
 pub use self::watch::Calls;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::draft::{Describe, Entry, Types};
 use crate::lock;
+use crate::outside::External;
 use crate::recording::{self, Signature};
 use crate::secrets::Rules;
 
@@ -31,6 +32,7 @@ pub struct Site {
     pub function: &'static str,
     pub redact: &'static [&'static str],
     pub reveal: &'static [&'static str],
+    pub external: Option<&'static External>,
     pub usage: Usage,
 }
 
@@ -97,7 +99,7 @@ impl Usage {
 }
 
 /// A site at one set of generic arguments.
-pub(super) struct Instance {
+pub(crate) struct Instance {
     pub signature: Arc<Signature>,
     pub component: String,
     pub secrets: Rules,
@@ -120,10 +122,6 @@ impl Site {
     }
 
     fn instantiate(&self, types: Types) -> Instance {
-        let component = self
-            .owner
-            .or(types.self_type.map(last_segment))
-            .unwrap_or(last_segment(self.module));
         let signature = Signature {
             site: recording::Site {
                 package: self.package.unwrap_or_default().to_owned(),
@@ -133,6 +131,7 @@ impl Site {
                 owner: self.owner.map(str::to_owned),
                 trait_name: self.trait_name.map(str::to_owned),
                 function: self.function.to_owned(),
+                is_external: self.external.is_some(),
             },
             self_type: types.self_type.map(str::to_owned),
             generics: types.generics,
@@ -140,18 +139,12 @@ impl Site {
             result: types.result.unwrap_or_default().to_owned(),
         };
         Instance {
-            component: component.to_owned(),
-            secrets: Rules::new(&signature, component, self.redact, self.reveal),
+            component: signature.component().to_owned(),
+            secrets: Rules::new(&signature, signature.component(), self.redact, self.reveal),
             result_may_borrow: types.result.is_none_or(may_borrow),
             signature: Arc::new(signature),
         }
     }
-}
-
-/// `Cart` in `&shop::Cart<u8>`.
-fn last_segment(path: &str) -> &str {
-    let path = path.split('<').next().unwrap_or(path);
-    path.rsplit([':', '&', ' ']).next().unwrap_or(path)
 }
 
 fn may_borrow(result: &str) -> bool {

@@ -8,6 +8,7 @@ use std::sync::{Arc, Weak};
 
 use super::draft::Tree;
 use super::scope::Scope;
+use super::site::Instance;
 use super::watch::Watch;
 
 /// A call in progress, as the calls that it makes see it.
@@ -19,6 +20,22 @@ pub(super) struct Frame {
     /// A [`Calls`](super::Calls) lists this call or one around it.
     pub listed: bool,
     pub truncated: AtomicBool,
+    pub instance: &'static Instance,
+    /// It is an external call, or inside one. What that calls is the provider's business.
+    pub is_outside: bool,
+    /// It stands for the call in a task that the call spawned, which may outlive it.
+    pub is_carried: bool,
+}
+
+impl Frame {
+    pub fn carried(&self) -> Frame {
+        Frame {
+            tree: self.tree.clone(),
+            truncated: AtomicBool::new(false),
+            is_carried: true,
+            ..*self
+        }
+    }
 }
 
 pub(super) struct Thread {

@@ -187,7 +187,10 @@ impl Observer {
             None
         };
         let (debug, display) = if facts.may_format {
-            (debug, display)
+            (
+                debug.filter(|_| !facts.is_plain_error || display.is_none()),
+                display,
+            )
         } else {
             (None, None)
         };

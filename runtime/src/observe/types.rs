@@ -16,6 +16,8 @@ const NEVER_SERIALIZED: [&str; 3] = ["Mutex", "RwLock", "Arguments"];
 
 pub(crate) struct Types {
     policy: Option<Policy>,
+    /// Any type may be formatted, since whoever asks has named the value.
+    trusts_all: bool,
     /// By the address and length of the name. There are only as many as the program has types.
     facts: RwLock<BTreeMap<u128, &'static Facts>>,
     /// Never written, so that a print tells nothing about the bytes behind it.
@@ -27,14 +29,24 @@ pub(super) struct Facts {
     pub peek: Option<Peek>,
     pub may_format: bool,
     pub may_serialize: bool,
+    /// An error of any type, of which only the message can be replayed.
+    pub is_plain_error: bool,
 }
 
 impl Types {
     pub fn new(policy: Option<Policy>) -> Types {
         Types {
             policy,
+            trusts_all: false,
             facts: RwLock::default(),
             print_key: RandomState::new().hash_one(0),
+        }
+    }
+
+    pub fn trusting() -> Types {
+        Types {
+            trusts_all: true,
+            ..Types::new(None)
         }
     }
 
@@ -52,14 +64,23 @@ impl Types {
         let facts = Facts {
             known: Known::parse(name),
             peek: Peek::parse(name),
-            may_format: policy
-                .is_some_and(|p| is_safe(name, p, &p.unsafe_to_format, &NEVER_FORMATTED)),
+            is_plain_error: is_plain_error(name),
+            may_format: self.trusts_all
+                || is_plain_error(name)
+                || policy.is_some_and(|p| is_safe(name, p, &p.unsafe_to_format, &NEVER_FORMATTED)),
             may_serialize: policy
                 .is_some_and(|p| is_safe(name, p, &p.unsafe_to_serialize, &NEVER_SERIALIZED)),
         };
         let mut all = self.facts.write().unwrap_or_else(PoisonError::into_inner);
         all.entry(key).or_insert_with(|| Box::leak(Box::new(facts)))
     }
+}
+
+fn is_plain_error(name: &str) -> bool {
+    matches!(name, "anyhow::Error" | "eyre::Report")
+        || name
+            .trim_start_matches("alloc::boxed::Box<")
+            .starts_with("dyn core::error::Error")
 }
 
 fn is_safe(name: &str, policy: &Policy, listed: &BTreeSet<String>, always: &[&str]) -> bool {

@@ -27,6 +27,7 @@ pub(crate) struct Recorder {
     types: Types,
     pub secrets: Secrets,
     clock: AtomicU64,
+    strays: AtomicU64,
     store: Store,
     novelty: Option<Mutex<Novelty>>,
     stopped: AtomicBool,
@@ -77,6 +78,7 @@ impl Recorder {
             secrets: Secrets::new(policy.iter().flat_map(|policy| &policy.literals)),
             types: Types::new(policy),
             clock: AtomicU64::new(1),
+            strays: AtomicU64::new(0),
             store,
             novelty: None,
             stopped: AtomicBool::new(false),
@@ -95,6 +97,15 @@ impl Recorder {
 
     pub fn tick(&self) -> u64 {
         self.clock.fetch_add(1, Relaxed)
+    }
+
+    /// Counts the beginning or the end of an external call that no service made, and returns the count.
+    pub fn strays(&self, call: &Call) -> u64 {
+        let site = &call.signature.site;
+        match site.is_external && call.parent.is_none() && !site.is_source() {
+            true => self.strays.fetch_add(1, Relaxed),
+            false => self.strays.load(Relaxed),
+        }
     }
 
     /// Writes the calls at once, and returns how many bytes that took.

@@ -98,7 +98,7 @@ impl Decoder {
 
 fn signature(input: &mut Input<'_>) -> Option<Signature> {
     let pair = |input: &mut Input<'_>| Some((input.text()?, input.text()?));
-    Some(Signature {
+    let mut signature = Signature {
         site: Site {
             package: input.text()?,
             module: input.text()?,
@@ -107,12 +107,16 @@ fn signature(input: &mut Input<'_>) -> Option<Signature> {
             line: input.wide()?.try_into().ok()?,
             owner: input.optional(Input::text)?,
             trait_name: input.optional(Input::text)?,
+            is_external: false,
         },
         self_type: input.optional(Input::text)?,
         generics: input.list(pair)?,
         params: input.list(pair)?,
         result: input.text()?,
-    })
+    };
+    // Version 1 ends here.
+    signature.site.is_external = !input.0.is_empty() && input.flag()?;
+    Some(signature)
 }
 
 /// The bytes that are left to read.

@@ -80,6 +80,7 @@ impl Encoder {
             }
         }
         out.text(&signature.result);
+        out.flag(site.is_external);
         self.ahead.bytes(&out.0);
         let id = self.signatures.len();
         self.signatures.insert(address, (id, Arc::clone(signature)));

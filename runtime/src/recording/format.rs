@@ -1,7 +1,7 @@
 //! The constants of the file format, which `docs/recording.md` describes.
 
 pub(super) const MAGIC: &[u8; 8] = b"SELFREC\n";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 /// The header ends in a status byte. It is overwritten in place, which works on a full disk too.
 pub(crate) const STATUS_OFFSET: usize = MAGIC.len() + size_of_val(&VERSION);

@@ -41,6 +41,15 @@ pub struct Site {
     /// The last segment of the `impl` block's trait.
     pub trait_name: Option<String>,
     pub function: String,
+    /// Its calls leave the process.
+    pub is_external: bool,
+}
+
+impl Site {
+    /// One of the runtime's own sources of time, random numbers and ids.
+    pub fn is_source(&self) -> bool {
+        self.module == "selftest::source"
+    }
 }
 
 /// The types of one instantiation of a [`Site`], as `std::any::type_name` gives them.
@@ -55,6 +64,29 @@ pub struct Signature {
     pub params: Vec<(String, String)>,
     /// For an `async fn`, the output. Empty where the signature says `impl Trait`.
     pub result: String,
+}
+
+impl Signature {
+    /// The last segment of its type, or else of its module.
+    pub fn component(&self) -> &str {
+        let owner = self
+            .site
+            .owner
+            .as_deref()
+            .or(self.self_type.as_deref().map(last_segment));
+        owner.unwrap_or(last_segment(&self.site.module))
+    }
+
+    /// What a case calls it: `Catalogue::item`.
+    pub fn label(&self) -> String {
+        format!("{}::{}", self.component(), self.site.function)
+    }
+}
+
+/// `Cart` in `&shop::Cart<u8>`.
+fn last_segment(path: &str) -> &str {
+    let path = path.split('<').next().unwrap_or(path);
+    path.rsplit([':', '&', ' ']).next().unwrap_or(path)
 }
 
 /// One finished call.

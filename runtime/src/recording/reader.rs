@@ -80,7 +80,7 @@ impl<R: BufRead> Reader<R> {
             return Err(ReadError::CutOff);
         };
         match (u32::from_le_bytes([a, b, c, d]), status) {
-            (VERSION, COMPLETE | INCOMPLETE) => Ok(Self {
+            (1..=VERSION, COMPLETE | INCOMPLETE) => Ok(Self {
                 source,
                 decoder: Decoder::default(),
                 frame: Vec::new(),

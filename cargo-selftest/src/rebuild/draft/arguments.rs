@@ -18,9 +18,10 @@ impl Draft<'_> {
     /// The call's expression, and the type of its result.
     pub fn call(&mut self, played: &Played) -> Result<(Expr, Ty), Reject> {
         if let Some(special) = self.special_call(played) {
-            return special;
+            return special.and_then(|special| self.expect_outgoing(played).map(|()| special));
         }
         let args = self.arguments(played)?;
+        self.expect_outgoing(played)?;
         Ok((
             call::expression(self.subject, &played.instance, args),
             played.instance.result.clone(),
@@ -118,6 +119,12 @@ impl Draft<'_> {
             Value::Ref { target, .. } => target,
             other => other,
         };
+        if !ty.is_ref()
+            && self.subject.is_client(ty)
+            && let Some(client) = self.fixture(ty, value)
+        {
+            return Some(client);
+        }
         if let Value::Object(sighting) = object
             && self.guessing == 0
             && self.replayed.contains_key(&(sighting.address as ObjectId))
@@ -144,6 +151,17 @@ impl Draft<'_> {
             )
         })
         .or_else(|| self.attempt(|draft| draft.guess(ty, value, typed)))
+    }
+
+    /// The same, as one expression that stands alone and has nothing made up.
+    pub fn built_exactly(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+        let (steps, inventions) = (self.steps.len(), self.inventions);
+        self.attempt(|draft| {
+            let expr = draft.build(ty, value, false)?;
+            let is_plain = expr.vars().next().is_none() && expr.calls().next().is_none();
+            (is_plain && (draft.steps.len(), draft.inventions) == (steps, inventions))
+                .then_some(expr)
+        })
     }
 
     /// Gives a borrowed value a variable, so that it outlives the call and can be looked at afterwards.

@@ -113,6 +113,7 @@ impl<'a> Draft<'a> {
 
     fn waited(&self) -> bool {
         self.recipe.variant == 0
+            && self.target.outgoing.is_empty()
             && self.function(self.target).is_async
             && self
                 .subject
@@ -168,6 +169,7 @@ impl<'a> Draft<'a> {
                         .first()
                         .is_some_and(|change| change.time() < until);
                 if !has_past
+                    || (tracked.birth.is_some() && self.subject.is_client(ty))
                     || self.replayed.get(&id).is_some_and(|&known| known >= until)
                     || self.prefers_literal(played, id, ty, arg)
                 {

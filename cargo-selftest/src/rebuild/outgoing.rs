@@ -1,0 +1,134 @@
+//! The `external` calls that a recorded call led to, written as what its case expects and answers.
+
+use std::rc::Rc;
+
+use selftest::recording::secret_names::{Verdict, verdict};
+use selftest::recording::{Call, Outcome};
+use selftest::value::Value;
+
+use super::draft::Draft;
+use super::link::Played;
+use super::literal;
+use crate::case::{Expr, Part, outside};
+use crate::subject::Reject;
+use crate::ty::Ty;
+
+/// A test that scripts more is no longer read.
+const MOST_OUTGOING: usize = 24;
+
+/// In the order in which they started. One too many stands for all the rest.
+#[derive(Clone, Default)]
+pub struct Outgoing(Vec<Rc<Call>>);
+
+impl Outgoing {
+    pub fn of(call: Call) -> Outgoing {
+        Outgoing(vec![Rc::new(call)])
+    }
+
+    pub fn add(&mut self, more: Outgoing) {
+        self.0.extend(more.0);
+        self.0.sort_by_key(|call| call.start);
+        self.0.truncate(MOST_OUTGOING + 1);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// What a test can say of an argument: not what was a secret, and not what was cut off.
+fn expectable(name: &str, value: &Value) -> Value {
+    let mut value = value.content().clone();
+    match &mut value {
+        _ if verdict(name) != Verdict::Plain => return Value::Opaque,
+        Value::Record { fields, .. } => fields
+            .iter_mut()
+            .for_each(|(field, part)| *part = expectable(field, part)),
+        Value::Map(entries) => entries
+            .iter_mut()
+            .for_each(|(key, part)| *part = expectable(&key.to_string(), part)),
+        other => other
+            .children_mut()
+            .for_each(|part| *part = expectable("", part)),
+    }
+    let is_cut = value == Value::Capped || value.children().any(|part| *part == Value::Capped);
+    if is_cut { Value::Opaque } else { value }
+}
+
+impl Draft<'_> {
+    /// Adds a step for each, which the call itself must follow.
+    pub(super) fn expect_outgoing(&mut self, played: &Played) -> Result<(), Reject> {
+        let calls = &played.outgoing.0;
+        if calls.len() > MOST_OUTGOING {
+            return Err(Reject::new(
+                format!("it makes more than {MOST_OUTGOING} external calls"),
+                "call it in a test with a smaller input",
+            ));
+        }
+        let mut busy_until = 0;
+        for call in calls {
+            let arguments = call
+                .signature
+                .params
+                .iter()
+                .zip(&call.args)
+                .filter(|((name, _), _)| name != "self");
+            let arguments =
+                arguments.map(|((name, _), value)| (name.as_str(), expectable(name, value)));
+            let request: Vec<_> = arguments
+                .filter(|(_, value)| *value != Value::Opaque)
+                .collect();
+            let (ty, answer) = self.answer(call)?;
+            let expr = outside::expectation(
+                &call.signature.label(),
+                &request,
+                (&ty, answer),
+                call.start < busy_until,
+            );
+            self.push(Part::Outside, expr, Ty::UNIT);
+            busy_until = busy_until.max(call.end);
+        }
+        Ok(())
+    }
+
+    /// It must be the very answer, so nothing of it may be made up.
+    fn answer(&mut self, call: &Call) -> Result<(Ty, Expr), Reject> {
+        let (label, ty) = (
+            call.signature.label(),
+            self.subject.canonical(&call.signature.result),
+        );
+        let Outcome::Returned(value) = &call.outcome else {
+            return Err(Reject::new(
+                format!("its call of `{label}` did not return"),
+                "record a run in which it does",
+            ));
+        };
+        let changed = call.after.iter().find(|(position, after)| {
+            call.signature.params[*position].0 != "self"
+                && after.content() != call.args[*position].content()
+        });
+        if let Some((position, _)) = changed {
+            let reason = format!(
+                "`{label}` answers by changing `{}`, which cannot be replayed",
+                call.signature.params[*position].0
+            );
+            return Err(Reject::new(
+                reason,
+                "mark a function `external` that returns the data instead",
+            ));
+        }
+        let answer = match value {
+            _ if !self.subject.can_name(&ty, &self.scope) => None,
+            Value::Tuple(parts) if parts.is_empty() => Some(Expr::form("()", [])),
+            _ => literal::whole(self.subject, &self.scope, &ty, value, false, &|_| true)
+                .or_else(|| self.built_exactly(&ty, value)),
+        };
+        answer.map(|answer| (ty.clone(), answer)).ok_or_else(|| {
+            let shown = call.signature.result.clone();
+            Reject::new(
+                format!("no literal builds the `{shown}` that `{label}` answered with"),
+                "let it return types with visible fields or `Deserialize`, and `io::Error`, `anyhow::Error`, a boxed error or an enum of your own",
+            )
+        })
+    }
+}

@@ -1,0 +1,20 @@
+//! Hands the calling context on to another task or thread.
+
+/// Runs the future in the context of the call or the case that is running now, wherever it is polled.
+///
+/// A future that a service gives to `spawn` in its own body gets this by itself.
+pub fn in_context<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    #[cfg(feature = "hooks")]
+    let future = crate::hooks::Context::current().carry(future);
+    future
+}
+
+/// The same for a closure that another thread will run.
+pub fn in_context_fn<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    #[cfg(feature = "hooks")]
+    let work = {
+        let mut context = crate::hooks::Context::current();
+        move || context.run(work)
+    };
+    work
+}

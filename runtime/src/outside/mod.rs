@@ -1,0 +1,83 @@
+//! The outside world of a case: the calls to `external` functions that it expects, and their answers.
+
+mod answer;
+mod compare;
+mod heritage;
+mod interception;
+mod script;
+
+pub(crate) use self::heritage::Heritage;
+pub(crate) use self::interception::Interception;
+pub(crate) use self::script::Script;
+use crate::hooks::Scope;
+use crate::lock;
+
+/// What `#[selftest::external]` says of its function.
+pub struct External {
+    pub provider: Option<&'static str>,
+    pub read_only: bool,
+    pub ignore: &'static [&'static str],
+    pub tolerance: f64,
+}
+
+/// Expects a call of an `external` function, after those that are already expected, and says what it answers.
+///
+/// `request` has parameters by name, each as `Debug` prints it. `_` stands for any value, and so does
+/// a parameter that is left out. `T` must be the function's result type.
+///
+/// ```
+/// #[selftest::external]
+/// fn rate(currency: &str) -> std::io::Result<u32> {
+///     unreachable!("a case never gets here")
+/// }
+///
+/// #[selftest::case]
+/// fn converts() {
+///     selftest::expect::<std::io::Result<u32>>("rate", &[("currency", r#""EUR""#)], || Ok(3));
+///     assert_eq!(rate("EUR").unwrap(), 3);
+/// }
+/// # fn main() {}
+/// ```
+///
+/// # Panics
+///
+/// Outside a `#[selftest::case]`.
+#[track_caller]
+pub fn expect<T: 'static>(
+    call: &str,
+    request: &[(&str, &str)],
+    answer: impl FnOnce() -> T + Send + 'static,
+) {
+    add(call, request, answer::Answer::new(answer), false);
+}
+
+/// The same as [`expect`], for a call that may come before or after the one that was expected last.
+#[track_caller]
+pub fn expect_alongside<T: 'static>(
+    call: &str,
+    request: &[(&str, &str)],
+    answer: impl FnOnce() -> T + Send + 'static,
+) {
+    add(call, request, answer::Answer::new(answer), true);
+}
+
+#[track_caller]
+fn add(call: &str, request: &[(&str, &str)], answer: answer::Answer, is_alongside: bool) {
+    let scope = Scope::current().expect("`selftest::expect` works only in a `#[selftest::case]`");
+    lock(&scope.script).add(call, request, answer, is_alongside);
+}
+
+/// Isolates the thread as a case would, until the result is called. That gives a line for each fault,
+/// and one that starts with a tab for each argument of each request that differed.
+pub fn isolate() -> Box<dyn FnOnce() -> String> {
+    let entered = Scope::enter();
+    Box::new(move || {
+        let faults = entered
+            .finish()
+            .into_iter()
+            .map(|local| format!("{}: {}\n", local.kind, local.message.replace('\n', " ")));
+        faults
+            .chain(lock(&entered.scope.script).differing_requests())
+            .collect()
+    })
+}
