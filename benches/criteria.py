@@ -121,9 +121,9 @@ def mutants(subject: Subject, crate: Path) -> Iterator[None]:
     for mutant in json.loads(listing[listing.index("[") :]):
         path = crate / mutant["file"]
         original = path.read_bytes()
-        subprocess.run(
-            ["patch", "--quiet", "--binary", str(path)], input=mutant["diff"], text=True, check=True
-        )
+        # The diff has no carriage returns.
+        path.write_bytes(original.replace(b"\r\n", b"\n"))
+        subprocess.run(["patch", "--quiet", str(path)], input=mutant["diff"], text=True, check=True)
         yield
         path.write_bytes(original)
 

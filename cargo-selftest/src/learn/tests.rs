@@ -437,12 +437,10 @@ fn state_before_and_after_with_nothing_that_follows_from_it() {
             &texts
         ),
         [
-            "cart.items.len() <= 39",
-            "item == after(cart).items.last()?",
-            "after(cart).items.starts_with(cart.items)",
-            "after(cart).limit == cart.limit",
-            "after(cart).items.len() == cart.items.len() + 1",
-            "result.is_ok()",
+            "item == after_ok(cart).items.last()?",
+            "after_ok(cart).items.starts_with(cart.items)",
+            "after_ok(cart).limit == cart.limit",
+            "after_ok(cart).items.len() == cart.items.len() + 1",
             "result? == cart.items.len()",
         ]
     );
