@@ -29,6 +29,11 @@ fn installed_from_a_git_url_it_works_in_another_crate() {
         tempfile::tempdir().unwrap(),
     );
     let target = shared_target().with_file_name("install");
+    // Cargo takes a checkout for unchanging, and would use our crates as an earlier run built them.
+    source.cargo(
+        &format!("clean --workspace --target-dir {}", target.display()),
+        0,
+    );
     source.cargo(
         &format!(
             "install cargo-selftest --git {url} --locked --debug --root {} --target-dir {}",

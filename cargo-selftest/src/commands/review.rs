@@ -85,6 +85,9 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
                 .iter()
                 .for_each(|(test, _)| reporter.status("Dropped", test.full_name()));
             reporter.count("dropped", dropped.len());
+            audit
+                .models
+                .retain(|model| !project.crates.iter().any(|found| found.has_lost(model)));
         }
         let is_chosen =
             |test: &Test| args.accept_all || args.accept.iter().any(|name| is_named(test, name));

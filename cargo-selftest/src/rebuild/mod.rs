@@ -44,8 +44,9 @@ const LONG_CASES: usize = 48;
 const INVENTED_CALLS: usize = 200;
 /// For each service, how much work is done before only a sample of its calls is tried, and twice that before none is.
 const BUDGET: usize = 400_000;
-/// Only a sample is tried, too, once so many of its expressions in a row have shown nothing new.
-const PATIENCE: usize = 150_000;
+/// Only a sample is tried, too, once so many calls on one or two plain values have shown nothing new.
+/// Tests sweep those in search of a rare case. Calls on more values are traffic, and count for more.
+const PATIENCE: usize = 400_000;
 const SAMPLE_PERIOD: usize = 64;
 /// A call on plain data costs one. A loop on an object repeats itself sooner, and costs more to draft.
 const STEP_COST: usize = 24;
@@ -66,7 +67,7 @@ pub struct Candidate {
 struct Tally {
     calls: usize,
     work: usize,
-    /// The expressions drafted since one of its candidates covered something new.
+    /// The calls on plain data since one of its candidates covered something new.
     fruitless: usize,
     long: usize,
     invented: usize,
@@ -220,7 +221,7 @@ impl<'a> Rebuilder<'a> {
         let is_shortlisted =
             entrant.is_some_and(|entrant| self.shortlist.admits(&entrant, played.depth));
         let is_sampled = tally.work < 2 * BUDGET
-            && tally.fruitless < 2 * PATIENCE
+            && tally.fruitless < 4 * PATIENCE
             && tally.calls.is_multiple_of(SAMPLE_PERIOD);
         let has_budget = is_sampled || (tally.work < BUDGET && tally.fruitless < PATIENCE);
         if is_shortlisted || (self.wants_all && has_budget) {
@@ -273,7 +274,9 @@ impl<'a> Rebuilder<'a> {
             }
             let expressions: usize = case.steps.iter().map(|step| step.expr.nodes().len()).sum();
             self.ready_expressions += expressions;
-            tally.fruitless += expressions;
+            if case.steps.len() == 1 {
+                tally.fruitless += expressions.saturating_sub(2).max(1).pow(2);
+            }
             if invented && recipe.variant == 0 && tally.invented < INVENTED_CALLS {
                 tally.invented += 1;
                 recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));

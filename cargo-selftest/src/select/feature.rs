@@ -33,6 +33,8 @@ pub enum Feature {
 /// How many different numeric results of one service count as variety.
 const RESULT_KINDS: u64 = 11;
 
+const FILLED: &str = "filled";
+
 pub type Features = BTreeSet<Feature>;
 
 pub fn hash(value: impl Hash) -> u64 {
@@ -42,6 +44,11 @@ pub fn hash(value: impl Hash) -> u64 {
 impl Feature {
     pub fn service(id: &str) -> Feature {
         Feature::Service(hash(id))
+    }
+
+    /// A result of the service in which nothing is zero or empty.
+    pub fn filled(service: &str) -> Feature {
+        Feature::Variety(hash((service, hash(FILLED))))
     }
 
     /// The suite covers all of these that the recording does. The others only enrich a new suite.
@@ -163,7 +170,7 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
         }
     }
     if walk(value, 0, 0, note) {
-        note(hash("filled"));
+        note(hash(FILLED));
     }
 }
 

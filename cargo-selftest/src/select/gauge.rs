@@ -21,7 +21,11 @@ pub type Screened<F = Features> = std::result::Result<F, Run>;
 impl Gauge<'_, '_> {
     fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
         let mut features = feature::of_run(case, run, counts);
-        features.retain(|feature| self.counts_branches || matches!(feature, Feature::Service(_)));
+        // The simplest call that meets a goal often gives zero, and then checks no arithmetic.
+        let filled = Feature::filled(&case.service);
+        features.retain(|feature| {
+            self.counts_branches || matches!(feature, Feature::Service(_)) || *feature == filled
+        });
         features
     }
 

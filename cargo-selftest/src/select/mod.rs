@@ -64,7 +64,7 @@ impl Selector<'_, '_> {
             .min(picks.len() + (picks.len() / VARIETY_SHARE).max(LEAST_VARIETY));
         while let Some(best) = self
             .best(champions, tried, false)
-            .filter(|_| picks.len() < most)
+            .filter(|_| self.gauge.counts_branches && picks.len() < most)
         {
             tried.insert(best.fingerprint);
             picks.extend(self.pick(&best)?);
@@ -94,8 +94,12 @@ impl Selector<'_, '_> {
                 !is_too_long(case)
             };
             if is_eligible {
-                gain().map(|feature| feature.weight()).sum::<usize>() * 100_000
-                    / (200 + scored.cost)
+                let weight: usize = gain().map(|feature| feature.weight()).sum();
+                // Under `branch` every longer case covers more, so its length must count against it. Goals are few, and come first.
+                match self.gauge.counts_branches {
+                    true => weight * 100_000 / (200 + scored.cost),
+                    false => weight * 100_000 - scored.cost.min(weight * 99_999),
+                }
             } else {
                 0
             }

@@ -14,6 +14,8 @@ use crate::learn::{Service, Traced};
 /// Some will not rebuild, or will do something else when they have been.
 const PLACES: usize = 16;
 
+const MOST_KINDS: u64 = 251;
+
 /// The calls that lead up to it, the size of its arguments and of its trace, and a hash that settles ties.
 type Rank = (usize, usize, u64);
 
@@ -56,12 +58,22 @@ fn size(value: &Value) -> usize {
     }
 }
 
-/// The same for `Err(Late { by: 2 })` and `Err(Late { by: 3 })`.
-fn kind(value: &Value) -> u64 {
+/// Its variants, and of each number the sign and about the size.
+fn kind(value: &Value, depth: usize) -> u64 {
     match value.content() {
         Value::Bool(flag) => u64::from(*flag),
-        Value::Record { name, fields } => {
-            hash((name, fields.first().map(|(_, first)| kind(first))))
+        Value::Int(number) if depth == 0 => hash((
+            number.signum() as i8,
+            number.unsigned_abs().leading_zeros() / 2,
+        )),
+        Value::Int(number) => u64::from(*number == 0),
+        Value::Float(bits) => u64::from(f64::from_bits(*bits) == 0.0),
+        Value::Str(text) => u64::from(text.is_empty()),
+        Value::Seq(items) => u64::from(items.is_empty()),
+        Value::Record { name, fields } if depth < 3 => {
+            fields.iter().fold(hash(name), |sum, (_, field)| {
+                hash((sum, kind(field, depth + 1)))
+            })
         }
         _ => 0,
     }
@@ -103,7 +115,7 @@ impl Shortlist {
             Fingerprint::of(call).input,
         );
         let outcome = match &call.outcome {
-            Outcome::Returned(result) => kind(result),
+            Outcome::Returned(result) => kind(result, 0) % MOST_KINDS,
             Outcome::Panicked(_) | Outcome::Unseen => u64::MAX,
         };
         let goals = service.goals_met(call, traced, &|goal| {

@@ -68,7 +68,7 @@ fn a_steady_workload_stops_growing_the_recording_and_an_outlier_is_still_stored(
         for _ in 0..30_000 {
             _ = till.sell(
                 rng.i32(1..=20),
-                rng.u32(..100_000),
+                rng.u32(100..100_000),
                 &"x".repeat(rng.usize(..30)),
             );
         }

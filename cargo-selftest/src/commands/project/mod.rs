@@ -40,6 +40,14 @@ pub struct Crate<'a> {
 }
 
 impl Crate<'_> {
+    /// Whether the model is of a service that this crate no longer has, in any build.
+    pub fn has_lost(&self, model: &Model) -> bool {
+        let Subject { index, by_id, .. } = &self.subject;
+        model.binary.as_deref() == self.binary()
+            && !by_id.contains_key(&model.service)
+            && index.not_built.iter().all(|(id, _)| *id != model.service)
+    }
+
     /// Its committed models, ready to be held against recordings.
     pub fn models<'m>(&'m self, survey: &'m Survey, committed: &[Model]) -> Models<'m> {
         let own = committed

@@ -20,6 +20,9 @@ const IN_FLIGHT: usize = 64;
 /// How many shapes of step one service's candidates may add to the probe.
 const SHAPES_PER_SERVICE: usize = 120;
 
+/// The services of which a batch of candidates showed something new.
+type Fruitful = BTreeSet<String>;
+
 pub struct Replay<'r, 'a, 'm> {
     pub bench: &'r mut Bench<'a>,
     /// The crate's place in its package.
@@ -49,11 +52,11 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         }
     }
 
-    /// Hands the candidates over in batches. `take` returns the services of which a batch showed something new.
+    /// Hands the candidates over in batches.
     pub fn rebuild(
         &mut self,
         recordings: &[&Recording],
-        take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<BTreeSet<String>>,
+        take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<Fruitful>,
     ) -> Result<Replayed> {
         let (cargo, subject) = (
             self.bench.project.cargo,

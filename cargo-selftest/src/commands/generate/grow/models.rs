@@ -16,12 +16,8 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         let in_traffic = &self.findings.replayed.in_traffic;
         self.models
             .drop_varying(&self.audit.running(project, self.position));
-        let is_gone = |service: &String| {
-            subject.function(service).is_none()
-                && subject.index.not_built.iter().all(|(id, _)| id != service)
-        };
         let stored = &mut self.audit.models;
-        stored.retain(|model| model.binary.as_deref() != binary || !is_gone(&model.service));
+        stored.retain(|model| !project.crates[self.position].has_lost(model));
         for (function, service) in &self.models.services {
             let id = &service.function.id;
             let known = stored
