@@ -19,7 +19,7 @@ fn calls() -> Vec<Call> {
             owner: Some("Cart".into()),
             trait_name: None,
             function: "add".into(),
-is_external: false,
+            is_external: false,
         },
         self_type: Some("shop::cart::Cart".into()),
         generics: vec![("T".into(), "u8".into())],
@@ -71,7 +71,7 @@ fn every_version_is_read_and_the_latest_is_what_is_written() {
         .iter()
         .for_each(|call| encoder.encode(call, &mut bytes));
     assert_eq!(bytes, VERSION_2);
-assert_eq!(read(VERSION_2).unwrap(), calls());
+    assert_eq!(read(VERSION_2).unwrap(), calls());
     assert_eq!(read(VERSION_1).unwrap(), calls());
 }
 

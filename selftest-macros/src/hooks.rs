@@ -166,6 +166,12 @@ impl Service<'_> {
         hygienic!(#rebinds let selftest_result = #body;)
     }
 
+    /// A `return` inside a macro, such as `bail!`, must not take an external call's answer past the hooks.
+    pub fn run_enclosed(&self, body: &Block) -> TokenStream {
+        let run = self.run(body);
+        hygienic!(let selftest_result = selftest_slot.enclose(|| { #run selftest_result });)
+    }
+
     pub fn run_async(&self, body: &Block, moves_its_params: bool) -> TokenStream {
         // A future drops what it captured in the order of first mention; parameters go last first.
         let in_place = self

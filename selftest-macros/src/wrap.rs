@@ -146,6 +146,8 @@ pub fn function(
     } else {
         let run = if is_async {
             service.run_async(block, boxed)
+        } else if options.is_external {
+            service.run_enclosed(block)
         } else {
             exits::redirect(block);
             service.run(block)

@@ -67,14 +67,22 @@ pub fn convert_case(
 
 /// The tokens up to the end of the function, if it expects external calls. As a plain test it would really make them.
 pub fn scripted_case(rest: &[TokenTree]) -> Option<&[TokenTree]> {
-let is_body = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
-let function = &rest[..=rest.iter().position(is_body)?];
-let named = mentions(function.iter().cloned().collect());
-named.iter().any(|mention| mention.usage == Usage::Call && ["expect", "expect_alongside"].contains(&mention.name())).then_some(function)
+    let is_body = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+    let function = &rest[..=rest.iter().position(is_body)?];
+    let named = mentions(function.iter().cloned().collect());
+    named
+        .iter()
+        .any(|mention| {
+            mention.usage == Usage::Call && ["expect", "expect_alongside"].contains(&mention.name())
+        })
+        .then_some(function)
 }
 
 pub fn remove_case(edits: &mut Edits, case: Range<usize>) {
-edits.remove(above_comments(edits.text(), case.start)..case.end, Blank::Merge);
+    edits.remove(
+        above_comments(edits.text(), case.start)..case.end,
+        Blank::Merge,
+    );
 }
 
 /// The start of the comments and attributes that stand directly above `at`.

@@ -170,13 +170,14 @@ impl Stripper<'_> {
                 let range = self.edits.extent(&rest[..2]);
                 let meta: Vec<TokenTree> = attribute.stream().into_iter().collect();
                 let is_case = self.our_name(&meta).as_deref() == Some("case");
-if let Some(function) = plain_tests::scripted_case(item).filter(|_| is_case) {
-let whole = self.edits.extent(&rest[..2 + function.len()]);
-plain_tests::remove_case(&mut self.edits, whole);
-rest = &item[function.len()..];
-continue;
-}
-if is_case { plain_tests::convert_case(&mut self.edits, &mut module, range, &meta, item);
+                if let Some(function) = plain_tests::scripted_case(item).filter(|_| is_case) {
+                    let whole = self.edits.extent(&rest[..2 + function.len()]);
+                    plain_tests::remove_case(&mut self.edits, whole);
+                    rest = &item[function.len()..];
+                    continue;
+                }
+                if is_case {
+                    plain_tests::convert_case(&mut self.edits, &mut module, range, &meta, item);
                 } else if self.strip_meta(&meta) {
                     self.remove_attribute(range);
                 }

@@ -12,6 +12,7 @@ use fnv::FnvHashMap;
 use super::run::SiteId;
 use super::wire::Interpreter;
 use crate::exit::{Error, Result};
+use crate::index::Role;
 use crate::subject::Subject;
 use crate::ty::Ty;
 
@@ -120,9 +121,10 @@ impl Locator<'_> {
         ))
     }
 
-    fn intern(&mut self, site: Site) -> SiteId {
+    /// `None` in an external function, of which a case runs only the hooks.
+    fn intern(&mut self, site: Site) -> Option<SiteId> {
         let Sites { ids, functions, .. } = &mut *self.sites;
-        *ids.entry(site).or_insert_with_key(|site| {
+        let id = *ids.entry(site).or_insert_with_key(|site| {
             let (Site::Edge {
                 function: (file, line, _),
                 ..
@@ -144,7 +146,12 @@ impl Locator<'_> {
                     .map(|(position, _)| position),
             );
             functions.len() as SiteId - 1
-        })
+        });
+        let function =
+            functions[id as usize].map(|function| &self.subject.index.functions[function]);
+        function
+            .is_none_or(|function| function.role != Role::External)
+            .then_some(id)
     }
 
     /// All the blocks in this build, whether they ran or not.
@@ -207,11 +214,11 @@ impl Locator<'_> {
             .get(next)
             .map_or(image.blocks.len() as u32, |&(first, _)| first);
         let function = self.place(address)?;
-        Some(self.intern(Site::Edge {
+        self.intern(Site::Edge {
             function,
             blocks: end - first,
             block: block - first,
-        }))
+        })
     }
 }
 
@@ -250,7 +257,7 @@ impl Interpreter for Locator<'_> {
         // It is a return address, so the call is just before it.
         let site = self
             .place(address.saturating_sub(1))
-            .map(|place| self.intern(Site::Comparison(place)));
+            .and_then(|place| self.intern(Site::Comparison(place)));
         self.image.as_mut()?.comparisons.insert(address, site);
         site
     }

@@ -2,6 +2,7 @@
 
 use selftest::recording::Reader;
 use selftest::value::Value;
+use selftest::verdict::Kind;
 
 use super::run::{Fault, Hit, Run, Seen};
 use crate::case::print::{integer_bits, items};
@@ -203,7 +204,12 @@ impl<'a> Reply<'a> {
                             Value::from_debug(parts.next()?),
                         ))
                     });
-                    faults.first()?;
+                    let is_missing =
+                        |fault: &&str| fault.starts_with(&Kind::MissingCall.to_string());
+                    // A case that ended early for a reason of its own had no chance to make its calls.
+                    if faults.iter().all(is_missing) && (run.fault.is_some() || faults.is_empty()) {
+                        continue;
+                    }
                     run.fault = Some(Fault::Outside {
                         faults: faults
                             .into_iter()

@@ -20,6 +20,12 @@ impl<R> Slot<R> {
     pub fn pass(self, result: R) -> R {
         result
     }
+
+    /// Gives a closure the function's result type, and lets it consume what it captures.
+    #[inline(always)]
+    pub fn enclose(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
 }
 
 impl<R> Clone for Slot<R> {
