@@ -6,6 +6,8 @@ use selftest::recording::Site;
 
 use crate::case::Scope;
 use crate::index::{Function, Index, Reach, Role, TypeDef, Variant};
+use crate::rebuild::web;
+use crate::ty::shape::RESULT;
 use crate::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 
 pub struct Subject {
@@ -159,6 +161,7 @@ impl Subject {
         };
         public_std_path(path)
             .or_else(|| self.index.canonical.get(path).cloned())
+            .or_else(|| web::public_path(path).filter(|_| self.dependencies.contains("axum")))
             .or_else(|| {
                 // We have no index of a registry crate. Most export their types at the root.
                 let is_foreign = root != self.index.crate_name && self.dependencies.contains(root);
@@ -217,6 +220,19 @@ impl Subject {
 
     pub fn implements(&self, ty: &Ty, trait_name: &str) -> bool {
         self.index.trait_impl(ty, trait_name).is_some()
+    }
+
+    /// What the `disposable` fixture for this type returns, if there is one.
+    pub fn disposable(&self, ty: &Ty) -> Option<&Ty> {
+        let name = last_segment(ty.pointee().path()?);
+        let fixtures = self
+            .index
+            .functions
+            .iter()
+            .filter(|function| function.options.is_disposable);
+        let mut made =
+            fixtures.map(|fixture| fixture.result.inside(&[RESULT]).unwrap_or(&fixture.result));
+        made.find(|made| made.pointee().path().map(last_segment) == Some(name))
     }
 
     /// Whether it is the client of a provider, and a fixture makes one. The recorded one knew an address that is gone.

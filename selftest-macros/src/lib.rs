@@ -105,7 +105,11 @@ pub fn skip(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Marks a function that builds a value which data cannot: a client, a pool, a provider's state.
 #[proc_macro_attribute]
 pub fn fixture(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| marker(Kind::Fixture, args, item))
+    attribute(args, item, |args, item| {
+        marker(Kind::Fixture, args, item.clone())?;
+        // Only cases call it, and most builds have none.
+        Ok(Some(quote::quote!(#[allow(dead_code)] #item)))
+    })
 }
 
 /// An attribute that only others read.

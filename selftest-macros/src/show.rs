@@ -24,6 +24,8 @@ const MAX_DEPTH: usize = 6;
 const CONTAINERS: &str = "Arc BTreeMap BTreeSet Bound Box Cow Cursor HashMap HashSet IntoIter Iter \
     LinkedList Option Pin Poll Range RangeFrom RangeInclusive RangeTo RangeToInclusive Rc \
     Saturating Vec VecDeque Wrapping";
+/// axum's wrappers, whose own `Debug` would need that of a whole application's state.
+const EXTRACTORS: &str = "Extension Form Json Path Query State";
 const PRIMITIVES: &str =
     "() bool char f32 f64 i8 i16 i32 i64 i128 isize str u8 u16 u32 u64 u128 usize";
 
@@ -92,6 +94,16 @@ impl Scope {
             _ if in_result && may_be_opaque(ty) => by_name(),
             _ => by_traits(),
         };
+
+        if let (Some(last), [extracted]) = (last_segment(ty), &parts(ty)[..])
+            && is_among(EXTRACTORS, &last.ident.to_string())
+        {
+            let show = inner(extracted);
+            body = first_of(
+                hygienic!(selftest_extracted(selftest_observer, #show)),
+                body,
+            );
+        }
 
         let mut parts: Vec<TokenStream> = parts(ty).into_iter().map(inner).collect();
         match last_segment(ty).map(|last| last.ident.to_string()) {

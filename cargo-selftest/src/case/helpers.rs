@@ -4,9 +4,10 @@
 pub const COLLECT: &str = "$0.take(65).collect::<Vec<_>>()";
 pub const POLL: &str = "poll_once(&mut $0)";
 pub const SORTED: &str = "sorted(&$0)";
+pub const REPLY: &str = "reply($0).await";
 
 /// The form that calls each, and its source.
-pub const ALL: [(&str, &str); 2] = [
+pub const ALL: [(&str, &str); 3] = [
     (
         POLL,
         "fn poll_once<F: std::future::Future + Unpin>(future: &mut F) -> std::task::Poll<F::Output> {
@@ -19,6 +20,14 @@ pub const ALL: [(&str, &str); 2] = [
             let mut items = items.to_vec();
             items.sort();
             items
+        }",
+    ),
+    (
+        REPLY,
+        "async fn reply(response: impl axum::response::IntoResponse) -> (u16, String) {
+            let (head, body) = axum::response::IntoResponse::into_response(response).into_parts();
+            let body = axum::body::to_bytes(body, 1 << 20).await.unwrap();
+            (head.status.as_u16(), String::from_utf8_lossy(&body).into_owned())
         }",
     ),
 ];

@@ -82,6 +82,7 @@ pub fn marking<'a>(
     for option in components
         .into_iter()
         .chain(own("service"))
+        .chain(own("fixture"))
         .flat_map(Attr::arguments)
     {
         if let Ok(option) = syn::parse2(option) {
@@ -132,6 +133,7 @@ impl Marking {
                 self.options.named = true;
             }
             ("provides", _) => self.options.named = true,
+            ("disposable", _) => self.options.is_disposable = true,
             ("ignore", Meta::List(list)) => {
                 let tokens = list.tokens.clone().into_iter();
                 let texts =

@@ -126,6 +126,8 @@ pub struct Options {
     pub named: bool,
     pub ignore: Vec<String>,
     pub redact: Vec<String>,
+    /// It is a fixture whose resource cases may really use.
+    pub is_disposable: bool,
     pub tolerance: Option<f64>,
     /// The id of the function that `state = …` names.
     pub state: Option<String>,

@@ -215,7 +215,10 @@ impl Driver {
             Some(_) if subject.index.no_std => STD_IN_NO_STD.replace('\n', " "),
             Some(_) => String::new(),
         }];
-        lines.extend(helpers::ALL.map(|(_, source)| source.replace('\n', " ")));
+        let usable = helpers::ALL
+            .into_iter()
+            .filter(|(call, _)| *call != helpers::REPLY || subject.dependencies.contains("axum"));
+        lines.extend(usable.map(|(_, source)| source.replace('\n', " ")));
         let mut source = Source::default();
         let mut entries = String::new();
         for batch in 0..=self.batch {

@@ -148,6 +148,11 @@ impl<'a> Probe<'a> {
                     show,
                     measure,
                     tap: request == Request::Trace && position <= target,
+                    is_disposable: step
+                        .expr
+                        .calls()
+                        .filter_map(|call| self.subject.function(call))
+                        .any(|function| function.options.is_disposable),
                     dropped_after,
                 }),
                 Err(error) => return (orders, Some(Fault::DoesNotCompile(error))),
@@ -215,7 +220,7 @@ impl<'a> Probe<'a> {
         let run = self.with_worker(case.scope.is_some(), request, |worker, locator| {
             let mut run = worker.run(case, &orders, step_by_step, locator);
             if let Some(attempt) = matches!(request, Request::Alone { .. })
-                .then(|| worker.late_attempt())
+                .then(|| worker.late_attempt(&orders))
                 .flatten()
             {
                 run.steps.truncate(case.target());

@@ -127,7 +127,7 @@ impl Fault {
         });
         let help = match self {
             Fault::Attempt(_) => {
-                "mark the function that does the I/O `#[selftest::external]`, or this one `#[selftest::skip]`"
+                "mark the function that does the I/O `#[selftest::external]`, give it a `#[selftest::fixture(disposable)]`, or mark this one `#[selftest::skip]`"
             }
             Fault::Outside { .. } => {
                 "add a `#[selftest::fixture]` for the state that it lacks, or wrap what it runs on another task in `selftest::in_context`"

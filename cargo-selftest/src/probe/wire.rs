@@ -25,6 +25,8 @@ pub struct Order<'a> {
     pub measure: bool,
     /// Records its calls to services.
     pub tap: bool,
+    /// It calls a disposable fixture, so the case may use the temporary directory.
+    pub is_disposable: bool,
     pub dropped_after: Vec<usize>,
 }
 

@@ -32,6 +32,10 @@ pub struct Worker {
     is_spoiled: bool,
 }
 
+fn is_disposable(orders: &[Order]) -> bool {
+    orders.iter().any(|order| order.is_disposable)
+}
+
 impl Worker {
     /// Also returns the table of blocks, if `wants_blocks`.
     pub fn start(
@@ -97,6 +101,14 @@ impl Worker {
         Ok(reply)
     }
 
+    fn take_attempt(&self, may_use_scratch: bool) -> Option<String> {
+        let in_scratch = self
+            .guest
+            .take_use_of_scratch()
+            .filter(|_| !may_use_scratch);
+        self.guest.take_attempt().or(in_scratch)
+    }
+
     pub fn is_usable(&self) -> bool {
         !self.is_spoiled && self.bytes_fed < MOST_BYTES_FED
     }
@@ -127,7 +139,7 @@ impl Worker {
                 }
                 Err(_) => Err(Fault::Crashed),
             };
-            let fault = match (self.guest.take_attempt(), is_over) {
+            let fault = match (self.take_attempt(is_disposable(orders)), is_over) {
                 (None, Ok(true)) => return run,
                 (None, Ok(false)) => continue,
                 (Some(attempt), _) => Fault::Attempt(attempt),
@@ -153,6 +165,7 @@ impl Worker {
         orders: &[Vec<Order>],
         interpreter: &mut dyn Interpreter,
     ) -> Option<Vec<Run>> {
+        let all_are_disposable = orders.iter().all(|orders| is_disposable(orders));
         let requests: Vec<u8> = cases
             .iter()
             .zip(orders)
@@ -169,12 +182,12 @@ impl Worker {
                 .then_some(run)
         });
         let runs = runs.collect::<Option<_>>()?;
-        self.is_spoiled = self.guest.take_attempt().is_some();
+        self.is_spoiled = self.take_attempt(all_are_disposable).is_some();
         (!self.is_spoiled).then_some(runs)
     }
 
     /// What the threads that a case left behind go on to try.
-    pub fn late_attempt(&mut self) -> Option<String> {
+    pub fn late_attempt(&mut self, orders: &[Order]) -> Option<String> {
         let tasks = format!("/proc/{}/task", self.guest.child().id());
         let deadline = Instant::now() + AFTERMATH;
         while std::fs::read_dir(&tasks).is_ok_and(|threads| threads.count() > 2)
@@ -182,6 +195,6 @@ impl Worker {
         {
             std::thread::sleep(Duration::from_millis(5));
         }
-        self.guest.take_attempt()
+        self.take_attempt(is_disposable(orders))
     }
 }

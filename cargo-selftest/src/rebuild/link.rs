@@ -8,6 +8,7 @@ use selftest::recording::{Call, Outcome, Signature};
 use selftest::value::{Object, Value};
 
 use super::instance::Instance;
+use super::journal::Journal;
 use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use super::outgoing::Outgoing;
 use crate::subject::Subject;
@@ -66,6 +67,8 @@ pub fn objects_in(value: &Value) -> Vec<&Object> {
 pub struct Linker<'a> {
     subject: &'a Subject,
     pub objects: Objects,
+    pub journal: Journal,
+    has_disposables: bool,
     /// For each type, calls that made one out of plain data alone. These outlive their process.
     pub known_ways: BTreeMap<Ty, Vec<Birth>>,
     instances: HashMap<Arc<Signature>, Option<Rc<Instance>>>,
@@ -83,6 +86,12 @@ impl<'a> Linker<'a> {
         Linker {
             subject,
             objects: Objects::default(),
+            journal: Journal::default(),
+            has_disposables: subject
+                .index
+                .functions
+                .iter()
+                .any(|function| function.options.is_disposable),
             known_ways: BTreeMap::new(),
             instances: HashMap::new(),
             latest: None,
@@ -129,6 +138,7 @@ impl<'a> Linker<'a> {
 
     pub fn forget_objects(&mut self) {
         (self.objects, self.lent_data) = (Objects::default(), None);
+        self.journal.clear();
     }
 
     fn instance(&mut self, signature: &Arc<Signature>) -> Option<Rc<Instance>> {
@@ -282,6 +292,15 @@ impl<'a> Linker<'a> {
                         .extend(family.iter().filter(|&&other| other != id));
                 }
             }
+        }
+        let is_disposable = |ty: &Ty| ty.any(&|part| self.subject.disposable(part).is_some());
+        if self.has_disposables
+            && inside.is_none()
+            && this.instance.params.iter().any(is_disposable)
+        {
+            let params = &self.subject.index.functions[this.instance.function].params;
+            self.journal
+                .add(&this, params.iter().map(|param| param.name.as_str()));
         }
         played.push(this);
         outgoing

@@ -3,7 +3,7 @@
 use selftest::value::Value;
 
 use super::call::type_as_prefix;
-use super::{errors, everyday};
+use super::{errors, everyday, web};
 use crate::case::print::{integer_range, items};
 use crate::case::{Expr, Scope};
 use crate::index::Style;
@@ -121,8 +121,9 @@ pub fn shallow(
             typed,
         });
     }
-    if let Some(expr) =
-        errors::expression(ty, value).or_else(|| everyday::expression(subject, ty, value, inner))
+    if let Some(expr) = errors::expression(ty, value)
+        .or_else(|| web::argument(ty, value, inner))
+        .or_else(|| everyday::expression(subject, ty, value, inner))
     {
         return Some(expr);
     }

@@ -9,12 +9,14 @@ mod errors;
 mod everyday;
 mod guess;
 pub mod instance;
+mod journal;
 mod link;
 pub mod literal;
 mod objects;
 mod outgoing;
 mod personal;
 mod special;
+pub mod web;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -246,6 +248,12 @@ impl<'a> Rebuilder<'a> {
                 || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16)));
         if !is_long || has_room {
             recipes.push(Recipe::default());
+        }
+        if !self.linker.journal.prelude(played).is_empty() {
+            recipes.push(Recipe {
+                with_prelude: true,
+                ..Recipe::default()
+            });
         }
         if is_long {
             recipes.push(Recipe {

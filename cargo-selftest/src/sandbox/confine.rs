@@ -6,7 +6,7 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::mpsc;
 
@@ -21,7 +21,7 @@ use super::syscalls::{self, Judge};
 
 pub fn is_available() -> bool {
     // Letting a call continue came with Linux 5.5, before Landlock, so one check covers it.
-    std::thread::spawn(|| restrict_thread(&[]).is_ok())
+    std::thread::spawn(|| restrict_thread(&[], None).is_ok())
         .join()
         .unwrap_or(false)
 }
@@ -30,19 +30,20 @@ pub fn is_available() -> bool {
 pub fn spawn(
     mut command: Command,
     readable: Vec<PathBuf>,
+    scratch: PathBuf,
     attempts: Attempts,
 ) -> io::Result<(Child, mpsc::Sender<()>)> {
     let (send_listener, listener) = mpsc::channel();
     let (send_child, child) = mpsc::channel();
     let (keep_alive, released) = mpsc::channel::<()>();
-    let judge = Judge::new(readable.clone());
+    let judge = Judge::new(readable.clone(), scratch.clone());
     std::thread::spawn(move || {
         listener
             .recv()
             .map(|listener| supervise(&listener, judge, &attempts))
     });
     std::thread::spawn(move || {
-        let started = restrict_thread(&readable).and_then(|listener| {
+        let started = restrict_thread(&readable, Some(&scratch)).and_then(|listener| {
             send_listener.send(listener).ok();
             command.spawn()
         });
@@ -55,8 +56,8 @@ pub fn spawn(
 }
 
 /// Returns the descriptor on which this thread's doubtful system calls arrive.
-fn restrict_thread(readable: &[PathBuf]) -> io::Result<OwnedFd> {
-    restrict_files(readable).map_err(io::Error::other)?;
+fn restrict_thread(readable: &[PathBuf], writable: Option<&Path>) -> io::Result<OwnedFd> {
+    restrict_files(readable, writable).map_err(io::Error::other)?;
     let program = filter().map_err(io::Error::other)?;
     let program = libc::sock_fprog {
         len: program.len() as u16,
@@ -76,7 +77,10 @@ fn restrict_thread(readable: &[PathBuf]) -> io::Result<OwnedFd> {
     }
 }
 
-fn restrict_files(readable: &[PathBuf]) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+fn restrict_files(
+    readable: &[PathBuf],
+    writable: Option<&Path>,
+) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
     let abi = ABI::V5;
     let system = syscalls::SYSTEM_PATHS
         .iter()
@@ -90,6 +94,10 @@ fn restrict_files(readable: &[PathBuf]) -> Result<(), Box<dyn std::error::Error 
             AccessFs::from_read(abi),
         ))?
         .add_rules(path_beneath_rules(["/dev/null"], AccessFs::from_file(abi)))?
+        .add_rules(path_beneath_rules(
+            writable,
+            AccessFs::from_all(abi) & !(AccessFs::Execute | AccessFs::MakeSym),
+        ))?
         .restrict_self()?;
     if status.ruleset == RulesetStatus::NotEnforced {
         Err("Landlock is off".into())
@@ -146,16 +154,21 @@ fn supervise(listener: &OwnedFd, mut judge: Judge, attempts: &Attempts) {
                 error: 0,
                 flags: 0,
             };
-            match judge.objection(call.pid, call.data.nr.into(), call.data.args) {
-                None => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
-                Some(attempt) => {
-                    answer.error = -libc::EACCES;
-                    if let Ok(mut noted) = attempts.lock()
-                        && noted.is_empty()
-                    {
-                        noted.push(attempt);
-                    }
-                }
+            let (thread, number) = (call.pid, call.data.nr.into());
+            let objection = judge.objection(thread, number, call.data.args);
+            let is_in_scratch =
+                objection.is_some() && judge.is_in_scratch(thread, number, call.data.args);
+            match objection.is_none() || is_in_scratch {
+                true => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+                false => answer.error = -libc::EACCES,
+            }
+            if let Ok(mut noted) = attempts.lock() {
+                let first = if is_in_scratch {
+                    &mut noted.in_scratch
+                } else {
+                    &mut noted.refused
+                };
+                *first = first.take().or(objection);
             }
             libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
         }

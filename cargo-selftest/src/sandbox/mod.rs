@@ -39,12 +39,21 @@ const USUAL_VARIABLES: [&str; 8] = [
     "CARGO_MANIFEST_DIR",
 ];
 
-/// What a child tried to do, each as a phrase: "opens a socket".
-type Attempts = Arc<Mutex<Vec<String>>>;
+/// The first thing of each kind that a child did, as a phrase: "opens a socket".
+#[derive(Default)]
+struct Noted {
+    refused: Option<String>,
+    /// In its own temporary directory, where only a disposable fixture has any business.
+    in_scratch: Option<String>,
+}
+
+type Attempts = Arc<Mutex<Noted>>;
 
 pub struct Sandbox {
     /// An empty directory.
     directory: PathBuf,
+    /// Holds each world's `TMPDIR`, which is all that a child can write to.
+    scratch: PathBuf,
     clock: Option<PathBuf>,
     /// Where the loader finds the standard library, if a program links it dynamically.
     libraries: Vec<PathBuf>,
@@ -90,8 +99,12 @@ impl Sandbox {
         #[cfg(not(target_os = "linux"))]
         let confined = false;
         files::create_dir(&directory)?;
+        let scratch = directory.with_file_name("tmp");
+        files::remove(&scratch)?;
+        (0..WORLDS).try_for_each(|world| files::create_dir(&scratch.join(world.to_string())))?;
         Ok(Sandbox {
             directory,
+            scratch,
             clock,
             libraries,
             variables,
@@ -114,8 +127,8 @@ impl Sandbox {
             .current_dir(elsewhere.unwrap_or(&self.directory));
         if world > 0 {
             command.envs(self.variables.iter().map(|name| (name, world.to_string())));
-            command.env("TMPDIR", HOMES[world]);
         }
+        command.env("TMPDIR", self.scratch.join(world.to_string()));
         command
             .env("HOME", HOMES[world])
             .env("TZ", TIME_ZONES[world]);
@@ -146,8 +159,13 @@ impl Sandbox {
                     .cloned()
                     .chain(program.parent().map(Path::to_owned))
                     .collect();
-                confine::spawn(command, readable, Arc::clone(&attempts))
-                    .map(|(child, parent)| (child, Some(parent)))
+                confine::spawn(
+                    command,
+                    readable,
+                    self.scratch.clone(),
+                    Arc::clone(&attempts),
+                )
+                .map(|(child, parent)| (child, Some(parent)))
             }
             _ => command.spawn().map(|child| (child, None)),
         };
@@ -167,7 +185,11 @@ fn limit_resources(command: &mut Command, to_one_core: bool) {
     // SAFETY: the closure makes only system calls, which is allowed between fork and exec.
     unsafe {
         command.pre_exec(move || {
-            for (resource, most) in [(libc::RLIMIT_DATA, MOST_MEMORY), (libc::RLIMIT_CORE, 0)] {
+            for (resource, most) in [
+                (libc::RLIMIT_DATA, MOST_MEMORY),
+                (libc::RLIMIT_FSIZE, MOST_MEMORY),
+                (libc::RLIMIT_CORE, 0),
+            ] {
                 libc::setrlimit(
                     resource,
                     &libc::rlimit {
@@ -197,7 +219,12 @@ impl Guest {
 
     /// The first thing that it was refused since the last time this was asked.
     pub fn take_attempt(&self) -> Option<String> {
-        self.attempts.lock().ok()?.drain(..).next()
+        self.attempts.lock().ok()?.refused.take()
+    }
+
+    /// The same for what it was let do in its temporary directory.
+    pub fn take_use_of_scratch(&self) -> Option<String> {
+        self.attempts.lock().ok()?.in_scratch.take()
     }
 }
 

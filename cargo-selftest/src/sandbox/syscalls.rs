@@ -74,12 +74,16 @@ mod legacy {
         SYS_lchown,
     ];
     pub const START: &[c_long] = &[SYS_fork, SYS_vfork];
+    pub const IN_SCRATCH: &[c_long] = &[SYS_unlink, SYS_rmdir, SYS_mkdir, SYS_rename];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 mod legacy {
     pub const HARMLESS: &[libc::c_long] = &[];
-    pub use {HARMLESS as CHANGE, HARMLESS as DELETE, HARMLESS as LOOK, HARMLESS as START};
+    pub use {
+        HARMLESS as CHANGE, HARMLESS as DELETE, HARMLESS as IN_SCRATCH, HARMLESS as LOOK,
+        HARMLESS as START,
+    };
 }
 
 /// The calls that go through without being looked at.
@@ -107,15 +111,17 @@ pub fn harmless() -> Result<BTreeMap<i64, Vec<SeccompRule>>, BackendError> {
 /// Decides on the calls of one child.
 pub struct Judge {
     readable: Vec<PathBuf>,
+    scratch: PathBuf,
     /// The child, from the moment that it runs the program. Until then, it runs our code.
     child: Option<u32>,
 }
 
 impl Judge {
-    pub fn new(mut readable: Vec<PathBuf>) -> Judge {
+    pub fn new(mut readable: Vec<PathBuf>, scratch: PathBuf) -> Judge {
         readable.extend(SYSTEM_PATHS.map(PathBuf::from));
         Judge {
             readable,
+            scratch,
             child: None,
         }
     }
@@ -127,11 +133,7 @@ impl Judge {
             self.child = (call == SYS_execve).then_some(thread);
             return None;
         };
-        let path = |argument: usize| {
-            let bytes = read_memory(thread, args[argument]);
-            CStr::from_bytes_until_nul(&bytes)
-                .map_or(String::new(), |path| path.to_string_lossy().into_owned())
-        };
+        let path = |argument: usize| read_path(thread, args[argument]);
         let look = |path: String| {
             (!self.may_read(&path)).then(|| format!("reads `{}`", path.escape_debug()))
         };
@@ -172,6 +174,36 @@ impl Judge {
         }
     }
 
+    /// Whether the call stays inside the temporary directory. Landlock holds it to that, whatever it turns out to name.
+    #[expect(non_upper_case_globals, reason = "the names are libc's")]
+    pub fn is_in_scratch(&self, thread: u32, call: c_long, args: [u64; 6]) -> bool {
+        let of_descriptor = |at: usize| {
+            std::fs::read_link(format!("/proc/{thread}/fd/{}", args[at] as c_int))
+                .unwrap_or_default()
+        };
+        let path = |at: usize| PathBuf::from(read_path(thread, args[at]));
+        let path_at = |at: usize| of_descriptor(at).join(path(at + 1));
+        let is_inside = |path: PathBuf| {
+            path.starts_with(&self.scratch)
+                && path.components().all(|part| part != Component::ParentDir)
+        };
+        // A database resolves its path step by step.
+        let is_on_the_way = |path: PathBuf| {
+            path.is_absolute() && (self.scratch.starts_with(&path) || is_inside(path))
+        };
+        match call {
+            SYS_pwrite64 | SYS_fsync | SYS_fdatasync | SYS_ftruncate | SYS_fallocate
+            | SYS_flock | SYS_fchown | SYS_fchmod => is_inside(of_descriptor(0)),
+            SYS_openat | SYS_mkdirat | SYS_unlinkat => is_inside(path_at(0)),
+            SYS_renameat2 => is_inside(path_at(0)) && is_inside(path_at(2)),
+            SYS_newfstatat | SYS_statx | SYS_faccessat | SYS_faccessat2 | SYS_readlinkat => {
+                is_on_the_way(path_at(0))
+            }
+            _ if legacy::LOOK.contains(&call) => is_on_the_way(path(0)),
+            _ => legacy::IN_SCRATCH.contains(&call) && is_inside(path(0)),
+        }
+    }
+
     fn may_read(&self, text: &str) -> bool {
         let path = Path::new(text);
         // The loader tries many places for each library. Landlock decides on those.
@@ -182,6 +214,12 @@ impl Judge {
             || is_library
             || (!climbs && self.readable.iter().any(|root| path.starts_with(root)))
     }
+}
+
+fn read_path(thread: u32, address: u64) -> String {
+    let bytes = read_memory(thread, address);
+    CStr::from_bytes_until_nul(&bytes)
+        .map_or(String::new(), |path| path.to_string_lossy().into_owned())
 }
 
 /// Up to the length of a path, or to the end of the mapping.

@@ -58,6 +58,22 @@ impl<T: Shape + ?Sized> Probe<'_, T> {
     }
 }
 
+impl<T: Deref> Probe<'_, T> {
+    /// Only for axum's types, since another's `Deref` may do anything.
+    pub fn selftest_extracted(
+        &self,
+        observer: &mut Observer,
+        show: Show<T::Target>,
+    ) -> Option<Value> {
+        let path = std::any::type_name::<T>()
+            .strip_prefix("axum::")?
+            .split('<')
+            .next()?;
+        let name = path.rsplit("::").next()?;
+        Some(observer.node(&mut |observer| Value::variant(name, [show(observer, self.0)])))
+    }
+}
+
 impl<T: IntoIterator> Probe<'_, T> {
     pub fn selftest_items(&self, observer: &mut Observer, item: Show<T::Item>) -> Option<Value> {
         iterators::remaining(observer, self.0, item)
@@ -111,6 +127,10 @@ impl Lacking {
         _: Show<()>,
         _: Show<()>,
     ) -> Option<Value> {
+        None
+    }
+
+    pub fn selftest_extracted(&self, _: &mut Observer, _: Show<()>) -> Option<Value> {
         None
     }
 

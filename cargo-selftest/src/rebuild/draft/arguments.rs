@@ -6,8 +6,8 @@ use crate::case::print::items;
 use crate::case::{Access, Expr, Part};
 use crate::rebuild::call;
 use crate::rebuild::link::Played;
-use crate::rebuild::literal;
 use crate::rebuild::objects::ObjectId;
+use crate::rebuild::{literal, web};
 use crate::subject::Reject;
 use crate::ty::Ty;
 use crate::ty::shape::{ARC, BOX, RC, STRING, VEC};
@@ -22,10 +22,12 @@ impl Draft<'_> {
         }
         let args = self.arguments(played)?;
         self.expect_outgoing(played)?;
-        Ok((
-            call::expression(self.subject, &played.instance, args),
-            played.instance.result.clone(),
-        ))
+        let call = call::expression(self.subject, &played.instance, args);
+        Ok(if web::is_handler(self.function(played)) {
+            web::reply(call)
+        } else {
+            (call, played.instance.result.clone())
+        })
     }
 
     pub fn arguments(&mut self, played: &Played) -> Result<Vec<Expr>, Reject> {
@@ -119,6 +121,9 @@ impl Draft<'_> {
             Value::Ref { target, .. } => target,
             other => other,
         };
+        if let Some(resource) = self.attempt(|draft| draft.resource(ty)) {
+            return Some(resource);
+        }
         if !ty.is_ref()
             && self.subject.is_client(ty)
             && let Some(client) = self.fixture(ty, value)
@@ -151,6 +156,26 @@ impl Draft<'_> {
             )
         })
         .or_else(|| self.attempt(|draft| draft.guess(ty, value, typed)))
+    }
+
+    /// The case's one instance of a disposable resource, as an argument of type `wanted`.
+    fn resource(&mut self, wanted: &Ty) -> Option<Expr> {
+        let made = self.subject.disposable(wanted)?;
+        if self.resources.iter().all(|held| held.ty != *made) {
+            let fixture = self.fixture(made, &Value::Opaque)?;
+            let var = self.push(Part::Setup, fixture, made.clone());
+            self.resources.push(Held {
+                var,
+                within: String::new(),
+                ty: made.clone(),
+            });
+        }
+        let held = self.resources.iter().find(|held| held.ty == *made)?;
+        // A clone is a handle to the same resource, and leaves this one for the inquiries after the call.
+        match wanted.is_ref() {
+            true => held.pass_as(wanted),
+            false => Some(held.place(Access::Read).wrapped("$0.clone()")),
+        }
     }
 
     /// The same, as one expression that stands alone and has nothing made up.

@@ -12,8 +12,8 @@ use crate::case::{Access, Case, Expr, Part, Scope, Step, VarId};
 use crate::index::Function;
 use crate::rebuild::MOST_SETUP_CALLS;
 use crate::rebuild::link::{Linker, Played, objects_in};
-use crate::rebuild::literal;
 use crate::rebuild::objects::{Change, Hop, ObjectId};
+use crate::rebuild::{literal, web};
 use crate::subject::{Reject, Subject, identifier};
 use crate::ty::Ty;
 
@@ -27,6 +27,8 @@ pub struct Recipe {
     pub abridged: bool,
     /// Which of the invented values to start from.
     pub variant: usize,
+    /// Replay the earlier calls on a disposable resource that bear on this one.
+    pub with_prelude: bool,
 }
 
 pub(super) struct Draft<'a> {
@@ -49,6 +51,8 @@ pub(super) struct Draft<'a> {
     replayed: BTreeMap<ObjectId, u64>,
     /// Plain results of earlier steps, which later calls may pass back as keys or ids.
     handles: Vec<(Held, Value)>,
+    /// What the disposable fixtures made, each once for the whole case.
+    resources: Vec<Held>,
 }
 
 type Timeline = BTreeMap<(u64, usize), (ObjectId, Change)>;
@@ -74,6 +78,7 @@ impl<'a> Draft<'a> {
             held: HashMap::new(),
             replayed: BTreeMap::new(),
             handles: Vec::new(),
+            resources: Vec::new(),
         }
     }
 
@@ -83,6 +88,16 @@ impl<'a> Draft<'a> {
         let function = self.function(target);
         let mut timeline = Timeline::new();
         self.gather(target, target.time(), &mut timeline);
+        for earlier in self
+            .recipe
+            .with_prelude
+            .then(|| self.linker.journal.prelude(target))
+            .into_iter()
+            .flatten()
+        {
+            self.gather(&earlier, earlier.time(), &mut timeline);
+            timeline.insert((earlier.time(), 0), (0, Change::Call(earlier)));
+        }
         let mut started = None;
         for (object, change) in timeline.into_values() {
             // A call that waited for others is started where it was, and finished after them.
@@ -113,6 +128,7 @@ impl<'a> Draft<'a> {
 
     fn waited(&self) -> bool {
         self.recipe.variant == 0
+            && !self.recipe.with_prelude
             && self.target.outgoing.is_empty()
             && self.function(self.target).is_async
             && self
@@ -152,6 +168,7 @@ impl<'a> Draft<'a> {
             self.steps.truncate(steps);
             self.held.retain(|_, held| (held.var as usize) < steps);
             self.handles.retain(|(held, _)| (held.var as usize) < steps);
+            self.resources.retain(|held| (held.var as usize) < steps);
             self.inventions = inventions;
         }
         result
@@ -170,6 +187,7 @@ impl<'a> Draft<'a> {
                         .is_some_and(|change| change.time() < until);
                 if !has_past
                     || (tracked.birth.is_some() && self.subject.is_client(ty))
+                    || ty.any(&|part| self.subject.disposable(part).is_some())
                     || self.replayed.get(&id).is_some_and(|&known| known >= until)
                     || self.prefers_literal(played, id, ty, arg)
                 {
@@ -266,7 +284,8 @@ impl<'a> Draft<'a> {
                         .map(|(_, path)| (id, path))
                 });
                 let born: Vec<_> = born.collect();
-                let handle = handle_in(&played.result).filter(|_| born.is_empty());
+                let handle = handle_in(&played.result)
+                    .filter(|_| born.is_empty() && !web::is_handler(self.function(played)));
                 let path = born
                     .first()
                     .map(|(_, path)| path.as_slice())
