@@ -184,8 +184,20 @@ pub struct Run {
     #[arg(long, value_name = "NAME")]
     pub category: Option<String>,
     /// Give up on a case after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
     pub timeout: u64,
+    /// Send read-only calls to the real providers, and check their answers
+    #[arg(long)]
+    pub live: bool,
+    /// Nobody else uses the live system: hold nothing back for their sake
+    #[arg(long)]
+    pub exclusive: bool,
+    /// End a case at its first mismatch
+    #[arg(long)]
+    pub stop_at_first: bool,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,7 +1,45 @@
 //! What `#[selftest::case]` runs a test with.
 
+#[cfg(feature = "hooks")]
+mod libtest;
+#[cfg(feature = "hooks")]
+pub(crate) mod trial;
+
+use core::fmt::Debug;
 use core::pin::pin;
 use core::task::{Context, Poll, Waker};
+
+#[cfg(feature = "hooks")]
+pub use self::libtest::run_test;
+
+/// Without hooks there are no local verdicts, so the standard harness judges alone.
+#[cfg(not(feature = "hooks"))]
+#[track_caller]
+pub fn run_test<R: Returned>(_name: &str, _should_panic: Option<&str>, body: impl FnOnce() -> R) {
+    if let Some(error) = body().error() {
+        panic!("Error: {error:?}");
+    }
+}
+
+#[diagnostic::on_unimplemented(message = "a case returns `()` or a `Result`, and not `{Self}`")]
+pub trait Returned {
+    fn error(&self) -> Option<&dyn Debug>;
+}
+
+impl Returned for () {
+    fn error(&self) -> Option<&dyn Debug> {
+        None
+    }
+}
+
+impl<T: Returned, E: Debug> Returned for Result<T, E> {
+    fn error(&self) -> Option<&dyn Debug> {
+        match self {
+            Ok(value) => value.error(),
+            Err(error) => Some(error),
+        }
+    }
+}
 
 /// Keeps this thread's calls out of the recording, so that a suite never feeds on itself.
 pub struct Case {
@@ -9,6 +47,8 @@ pub struct Case {
     _muted: crate::hooks::Muted,
     #[cfg(feature = "hooks")]
     entered: crate::hooks::Entered,
+    #[cfg(feature = "hooks")]
+    is_finished: core::cell::Cell<bool>,
 }
 
 impl Case {
@@ -18,15 +58,26 @@ impl Case {
             _muted: crate::hooks::Muted::begin(),
             #[cfg(feature = "hooks")]
             entered: crate::hooks::Scope::enter(),
+            #[cfg(feature = "hooks")]
+            is_finished: false.into(),
         }
+    }
+
+    /// The local verdicts, for the first who asks.
+    #[cfg(feature = "hooks")]
+    fn finish(&self) -> Vec<crate::verdict::Local> {
+        if self.is_finished.replace(true) {
+            return Vec::new();
+        }
+        self.entered.finish()
     }
 }
 
-/// A case fails if any of its local verdicts is not a pass, whatever its own assertions say.
+/// A fault that no arbiter took must not go unseen.
 #[cfg(feature = "hooks")]
 impl Drop for Case {
     fn drop(&mut self) {
-        let mut faults = self.entered.finish();
+        let mut faults = self.finish();
         faults.retain(|local| local.verdict != crate::verdict::Verdict::Pass);
         let report = faults
             .iter()

@@ -20,7 +20,12 @@
 //! they record calls once `cargo selftest` has armed them.
 #![cfg_attr(not(feature = "recording"), no_std)]
 
+#[cfg(feature = "recording")]
+pub mod arbiter;
 mod case;
+#[cfg(feature = "embed")]
+pub mod deploy;
+mod embedding;
 #[cfg(feature = "hooks")]
 mod hooks;
 #[cfg(feature = "recording")]
@@ -33,8 +38,12 @@ mod observe;
 mod recorder;
 #[cfg(feature = "recording")]
 pub mod recording;
+#[cfg(feature = "recording")]
+pub mod report;
 #[cfg(feature = "hooks")]
 mod secrets;
+#[cfg(feature = "hooks")]
+pub mod state;
 #[cfg(feature = "recording")]
 pub mod value;
 #[cfg(feature = "recording")]
@@ -49,13 +58,22 @@ pub use selftest_macros::{Observe, component, service};
 pub use selftest_macros::{case, category, fixture, mount, skip};
 
 pub use crate::case::block_on;
+pub use crate::embedding::{deploy_hook, embed};
 #[cfg(feature = "hooks")]
 pub use crate::hooks::Calls;
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]
 pub mod __private {
+    pub use selftest_macros::public_suite;
+
+    pub use crate::__embedded as embedded;
+    pub use crate::case::run_test;
+    #[cfg(feature = "hooks")]
+    pub use crate::case::trial::{ending_of, observe};
     pub use crate::case::{Case, with_output};
+    #[cfg(feature = "embed")]
+    pub use crate::deploy::registry::{EmbeddedCase, Item, Node, Suite};
     #[cfg(feature = "hooks")]
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "hooks")]

@@ -20,6 +20,10 @@ pub enum Side {
     Consumer,
     /// Whoever answers it.
     Provider,
+    /// A service whose own state is checked.
+    Service,
+    /// What a case needs before it can start.
+    Context,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +39,16 @@ pub enum Kind {
     HeldBack,
     /// The provider gave the recorded answer.
     Confirmed,
+    /// The state did not change as it should have.
+    HiddenFailure,
+    /// A part of the state changed that should have stayed.
+    HiddenSideEffect,
+    /// A precondition does not hold.
+    UnfitState,
+    /// The case would replace a state that others may be using.
+    NeedsExclusive,
+    /// A state could not be saved, installed or restored.
+    SnapshotFailed,
 }
 
 /// The verdict on one side of one call.
@@ -63,31 +77,81 @@ static MODE: OnceLock<Mode> = OnceLock::new();
 
 impl Mode {
     pub fn get() -> Mode {
-        *MODE.get_or_init(Mode::default)
+        MODE.get().copied().unwrap_or_default()
+    }
+
+    /// The first mode that a process is given stays.
+    #[cfg(feature = "hooks")]
+    pub(crate) fn adopt(self) {
+        MODE.get_or_init(|| self);
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Kind::WrongRequest => "wrong request",
-            Kind::WrongAnswer => "wrong answer",
-            Kind::MissingCall => "missing call",
-            Kind::ExtraCall => "extra call",
-            Kind::WrongOrder => "wrong order",
-            Kind::Unreachable => "unreachable",
-            Kind::HeldBack => "held back",
-            Kind::Confirmed => "confirmed",
-        })
-    }
+/// Gives each variant its name in reports, and finds it again by that name.
+macro_rules! names {
+    ($type:ident { $($variant:ident = $name:literal,)* }) => {
+        impl $type {
+            pub fn name(self) -> &'static str {
+                match self {
+                    $($type::$variant => $name,)*
+                }
+            }
+
+            pub(crate) fn named(name: &str) -> Option<$type> {
+                match name {
+                    $($name => Some($type::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    };
 }
+
+names!(Verdict {
+    Pass = "pass",
+    Inconclusive = "inconclusive",
+    Error = "error",
+    Fail = "fail",
+});
+
+names!(Side {
+    Consumer = "consumer",
+    Provider = "provider",
+    Service = "service",
+    Context = "context",
+});
+
+names!(Kind {
+    WrongRequest = "wrong request",
+    WrongAnswer = "wrong answer",
+    MissingCall = "missing call",
+    ExtraCall = "extra call",
+    WrongOrder = "wrong order",
+    Unreachable = "unreachable",
+    HeldBack = "held back",
+    Confirmed = "confirmed",
+    HiddenFailure = "hidden failure",
+    HiddenSideEffect = "hidden side effect",
+    UnfitState = "unfit state",
+    NeedsExclusive = "needs exclusive",
+    SnapshotFailed = "snapshot failed",
+});
 
 impl fmt::Display for Local {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let side = match self.side {
-            Side::Consumer => "consumer",
-            Side::Provider => "provider",
-        };
-        write!(f, "{} ({side} {}): {}", self.kind, self.party, self.message)
+        let Local {
+            kind,
+            side,
+            party,
+            message,
+            ..
+        } = self;
+        write!(f, "{kind} ({side} {party}): {message}")
     }
 }

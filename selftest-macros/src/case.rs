@@ -2,22 +2,50 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{Error, Expr, Ident, ReturnType, Stmt, Token, parse_quote};
+use syn::{
+    Attribute, Error, Expr, Ident, ImplItemFn, Meta, MetaNameValue, Result, ReturnType, Stmt,
+    Token, parse_quote,
+};
 
 use crate::fragments::KeepGrouping;
 use crate::{Expansion, attributes, hygienic};
 
-pub fn expand(args: TokenStream, item: TokenStream) -> Expansion {
-    let on_tokio = !args.is_empty();
-    if on_tokio && args.to_string() != "tokio" {
-        return Err(Error::new_spanned(
-            args,
-            "unknown option; `#[selftest::case]` takes `tokio`",
-        ));
+#[derive(Default)]
+struct Options {
+    tokio: Option<Ident>,
+    read_only: bool,
+}
+
+impl Options {
+    fn parse(args: TokenStream) -> Result<Options> {
+        let unknown = |tokens: &dyn ToTokens| {
+            Error::new_spanned(
+                tokens,
+                "unknown option; `#[selftest::case]` takes `tokio` and `read_only`",
+            )
+        };
+        let mut options = Options::default();
+        for word in words(args.clone()).map_err(|_| unknown(&args))? {
+            match word.to_string().as_str() {
+                "tokio" => options.tokio = Some(word),
+                "read_only" => options.read_only = true,
+                _ => return Err(unknown(&word)),
+            }
+        }
+        Ok(options)
     }
+}
+
+fn words(tokens: TokenStream) -> Result<Punctuated<Ident, Token![,]>> {
+    Punctuated::parse_terminated.parse2(tokens)
+}
+
+pub fn expand(args: TokenStream, item: TokenStream) -> Expansion {
+    let options = Options::parse(args)?;
     let test = hygienic!(#[::core::prelude::v1::test]);
     let Some(mut function) = attributes::function("case", item.clone())? else {
         return Ok(Some(hygienic!(#test #item)));
@@ -28,16 +56,35 @@ pub fn expand(args: TokenStream, item: TokenStream) -> Expansion {
             "a case takes no parameters",
         ));
     }
-    let is_async = function.sig.asyncness.take().is_some();
-    if on_tokio && !is_async {
-        return Err(Error::new_spanned(args, "`tokio` is for an `async fn`"));
+    if let (Some(tokio), None) = (&options.tokio, &function.sig.asyncness) {
+        return Err(Error::new_spanned(tokio, "`tokio` is for an `async fn`"));
     }
 
     KeepGrouping.visit_impl_item_fn_mut(&mut function);
+    let body = closure(&function, &options);
+    let embedded = embedded(&function, &options, &body);
+    let name = function.sig.ident.to_string();
+    let should_panic = text_of(&function.attrs, "should_panic");
+    let run = hygienic! {
+        ::selftest::__private::run_test(::core::concat!(::core::module_path!(), "::", #name), #should_panic, #body)
+    };
+    (function.sig.asyncness, function.sig.output) = (None, ReturnType::Default);
+    function.block.stmts = vec![Stmt::Expr(Expr::Verbatim(run), None)];
+    function.attrs.push(parse_quote!(#test));
+    Ok(Some(hygienic!(#function #embedded)))
+}
+
+/// The body, as a closure that is not `async`.
+fn closure(function: &ImplItemFn, options: &Options) -> TokenStream {
     let body = &function.block;
+    // Naming the output lets `?` in the body infer its error type.
+    let output = match &function.sig.output {
+        ReturnType::Type(_, output) => output.to_token_stream(),
+        ReturnType::Default => hygienic!(()),
+    };
     let mut run = hygienic!('selftest_body: #body);
-    if is_async {
-        let block_on = if on_tokio {
+    if function.sig.asyncness.is_some() {
+        let block_on = if options.tokio.is_some() {
             hygienic! {
                 ::tokio::runtime::Builder::new_current_thread()
                     .enable_all()
@@ -48,31 +95,84 @@ pub fn expand(args: TokenStream, item: TokenStream) -> Expansion {
         } else {
             hygienic!(::selftest::block_on)
         };
-        // Naming the output lets `?` in the body infer its error type.
-        let output = match &function.sig.output {
-            ReturnType::Type(_, output) => output.to_token_stream(),
-            ReturnType::Default => hygienic!(()),
-        };
         run =
             hygienic!(#block_on(::selftest::__private::with_output::<#output, _>(async { #run })));
     }
-    let statements = hygienic! {
-        let _selftest_case = ::selftest::__private::Case::begin();
-        #run
+    hygienic!(|| -> #output { #run })
+}
+
+/// The copy that a deployed binary runs. A test build has the test instead, so nothing runs twice.
+fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> TokenStream {
+    let attrs = &function.attrs;
+    let (name, read_only) = (function.sig.ident.to_string(), options.read_only);
+    let (should_panic, ignore) = (text_of(attrs, "should_panic"), text_of(attrs, "ignore"));
+    let categories = attrs
+        .iter()
+        .filter(|attr| is_named(attr, "category"))
+        .filter_map(|attr| words(attr.meta.require_list().ok()?.tokens.clone()).ok())
+        .flatten()
+        .map(|category| category.unraw().to_string());
+    let kept = attrs.iter().filter(|attr| {
+        !["should_panic", "ignore"]
+            .iter()
+            .any(|name| is_named(attr, name))
+    });
+    hygienic! {
+        ::selftest::__private::embedded! {
+            const _: () = {
+                #(#kept)*
+                fn selftest_case() -> ::selftest::arbiter::Ending {
+                    ::selftest::__private::ending_of(#body)
+                }
+                ::selftest::__register!(::selftest::__private::Item::Case(::selftest::__private::EmbeddedCase {
+                    module: ::core::module_path!(),
+                    function: #name,
+                    categories: &[#(#categories),*],
+                    should_panic: #should_panic,
+                    ignore: #ignore,
+                    read_only: #read_only,
+                    body: selftest_case,
+                }));
+            };
+        }
+    }
+}
+
+fn is_named(attr: &Attribute, name: &str) -> bool {
+    attributes::position_of(std::slice::from_ref(attr), name).is_some()
+}
+
+/// An `Option` of the text in `#[name = "…"]` or `#[name(expected = "…")]`, which `#[name]` has empty.
+fn text_of(attrs: &[Attribute], name: &str) -> TokenStream {
+    let Some(attr) = attrs.iter().find(|attr| attr.path().is_ident(name)) else {
+        return hygienic!(::core::option::Option::None);
     };
-    function.block.stmts = vec![Stmt::Expr(Expr::Verbatim(statements), None)];
-    function.attrs.push(parse_quote!(#test));
-    Ok(Some(function.into_token_stream()))
+    let pair = match &attr.meta {
+        Meta::NameValue(pair) => Some(pair.clone()),
+        _ => attr
+            .parse_args_with(Punctuated::<MetaNameValue, Token![,]>::parse_terminated)
+            .into_iter()
+            .flatten()
+            .next(),
+    };
+    let text = pair.map_or(hygienic!(""), |pair| pair.value.into_token_stream());
+    hygienic!(::core::option::Option::Some(#text))
 }
 
 pub fn category(args: TokenStream, item: TokenStream) -> Expansion {
-    let names = Punctuated::<Ident, Token![,]>::parse_terminated.parse2(args);
-    if !names.is_ok_and(|names| !names.is_empty()) {
+    if !words(args.clone()).is_ok_and(|names| !names.is_empty()) {
         return Err(Error::new(
             Span::call_site(),
             "a category is an identifier, as in `#[category(PotentialIntegrationFault)]`",
         ));
     }
-    attributes::function("category", item)?;
-    Ok(None)
+    // A `case` below has yet to expand, and must find the category among its attributes.
+    let function = attributes::function("category", item)?;
+    Ok(function.and_then(|mut function| {
+        let case = attributes::position_of(&function.attrs, "case")?;
+        KeepGrouping.visit_impl_item_fn_mut(&mut function);
+        let moved = hygienic!(#[::selftest::category(#args)]);
+        function.attrs.insert(case + 1, parse_quote!(#moved));
+        Some(function.into_token_stream())
+    }))
 }

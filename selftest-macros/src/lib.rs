@@ -7,6 +7,7 @@ mod attributes;
 mod case;
 mod component;
 mod derive;
+mod embed;
 mod exits;
 mod fragments;
 mod hooks;
@@ -132,6 +133,20 @@ pub fn hooked_observe(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn mount(name: TokenStream) -> TokenStream {
     or_error(mount::expand(name.into()))
+}
+
+/// `selftest::embed!();` in a library's root compiles its public suite inside it, under the `embed`
+/// feature.
+#[proc_macro]
+pub fn embed(args: TokenStream) -> TokenStream {
+    or_error(embed::expand(args.into()))
+}
+
+/// What `embed!` comes to when the feature is on.
+#[doc(hidden)]
+#[proc_macro]
+pub fn public_suite(_: TokenStream) -> TokenStream {
+    embed::public_suite(proc_macro::Span::call_site().local_file()).into()
 }
 
 /// An item that makes cargo rebuild the crate when a variable that a macro read has changed.

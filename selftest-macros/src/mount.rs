@@ -9,7 +9,7 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::{Error, Ident, Result};
 
-const SUITE_DIR_VAR: &str = "SELFTEST_SUITE_DIR";
+pub const SUITE_DIR_VAR: &str = "SELFTEST_SUITE_DIR";
 
 pub fn expand(name: TokenStream) -> Result<TokenStream> {
     let name = Ident::parse_any.parse2(name).map_err(|_| {
@@ -21,9 +21,16 @@ pub fn expand(name: TokenStream) -> Result<TokenStream> {
     let name = name.unraw();
     let module = format_ident!("selftest_{name}", span = Span::call_site());
     // A published crate may leave its suite out.
-    let mounted = suite_file(&name).map(|file| quote!(#[cfg(test)] #[path = #file] mod #module;));
+    let mounted = suite_file(&name).map(|file| quote!(#[path = #file] mod #module;));
+    let tested = mounted
+        .as_ref()
+        .map(|mounted| quote!(#[cfg(test)] #mounted));
+    // What `cargo selftest` puts in the place of the suite is for test builds alone.
+    let embedded = mounted
+        .filter(|_| env::var_os(SUITE_DIR_VAR).is_none())
+        .map(|mounted| crate::hygienic!(::selftest::__private::embedded! { #mounted }));
     let dependency = crate::depend_on_variable(SUITE_DIR_VAR);
-    Ok(quote!(#[cfg(test)] #dependency #mounted))
+    Ok(quote!(#[cfg(test)] #dependency #tested #embedded))
 }
 
 /// Absolute, since a relative `#[path]` depends on the kind of module that it is in.

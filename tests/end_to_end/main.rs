@@ -1,6 +1,7 @@
 //! Drives the built command on copies of the crates in `tests/fixtures` and `examples`.
 
 mod bad_input;
+mod deploy;
 mod init;
 mod install;
 mod models;

@@ -191,7 +191,7 @@ impl Stripper<'_> {
         }
     }
 
-    /// A call of `deploy_hook`, a `let` of a `Calls`, or an assertion on one.
+    /// A call of `deploy_hook`, `embed!` or `suite!`, a `let` of a `Calls`, or an assertion on one.
     fn our_statement<'t>(
         &self,
         tokens: &'t [TokenTree],
@@ -212,6 +212,10 @@ impl Stripper<'_> {
             ] if is_punct(bang, '!') && name.to_string().starts_with("assert") => {
                 let subject = arguments.stream().into_iter().next()?.to_string();
                 watchers.contains(&subject).then_some(())?;
+            }
+            [_, _, _, _, bang, ..] if is_punct(bang, '!') && is_word(&tokens[0], "selftest") => {
+                self.our_name(tokens)
+                    .filter(|name| name == "embed" || name == "suite")?;
             }
             _ => _ = self.our_name(tokens).filter(|name| name == "deploy_hook")?,
         }

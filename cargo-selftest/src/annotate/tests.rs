@@ -304,6 +304,15 @@ mod selftest_cart;
     );
 }
 
+#[test]
+fn undo_takes_out_what_embeds_a_suite() {
+    check_undo(
+        Mounts::Remove,
+        "selftest::embed!();\n\nfn f() {}\n\nselftest::suite!(\"Cart\", calls = [\"Tax\"]);\n",
+        "fn f() {}\n",
+    );
+}
+
 #[track_caller]
 fn check_manifest(marked: &str) {
     let add = |text: &str| {

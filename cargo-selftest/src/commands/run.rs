@@ -1,28 +1,28 @@
 //! `cargo selftest run`: each case in a process of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use selftest::report::{CaseReport, Report};
+use selftest::verdict::Mode;
 use syn::visit::Visit;
 
 use super::project::{self, Harness};
 use crate::build::{self, Cargo};
 use crate::cli::Run;
 use crate::exit::{Error, Result, Status};
-use crate::report::{Event, Reporter, Verdict};
+use crate::report::{Event, Reporter};
 use crate::ty::last_segment;
 use crate::workspace::{Workspace, is_library, package_dir};
 use crate::{files, index, suite};
 
-const TOTALS: [(Verdict, &str); 4] = [
-    (Verdict::Pass, "passed"),
-    (Verdict::Fail, "failed"),
-    (Verdict::Inconclusive, "inconclusive"),
-    (Verdict::Error, "errors"),
-];
-
 pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let mut verdicts = Vec::new();
+    let mode = Mode {
+        live: args.live,
+        exclusive: args.exclusive,
+        stop_at_first: args.stop_at_first,
+    };
+    let mut report = Report::default();
     let mut has_cases = false;
     for package in workspace
         .packages()
@@ -60,64 +60,47 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
                     .all(|wanted| categories.contains(wanted))
                     && args.filter.iter().all(|part| test.contains(part))
                 {
-                    let ended = harness.run(0, &[], &[&test])?;
-                    let (verdict, output) = match ended.status.and_then(|status| status.code()) {
-                        _ if ended.tests_that("ignored").next().is_some() => {
-                            (Verdict::Inconclusive, "it is ignored".to_owned())
-                        }
-                        Some(0) if ended.tests_that("ok").next().is_some() => {
-                            (Verdict::Pass, String::new())
-                        }
-                        Some(101) => (Verdict::Fail, ended.failure()),
-                        _ => (Verdict::Error, ended.failure()),
+                    let start = Instant::now();
+                    let case = CaseReport {
+                        evidence: harness.try_case(&test, mode)?,
+                        name: test,
+                        duration: start.elapsed(),
                     };
-                    reporter.emit(Event::Verdict {
-                        test,
-                        verdict,
-                        output,
-                    });
-                    verdicts.push(verdict);
+                    reporter.emit(Event::Case(case.clone()));
+                    report.cases.push(case);
                 }
             }
         }
     }
-    let totals = TOTALS.map(|(kind, name)| {
-        (
-            name,
-            verdicts.iter().filter(|&&verdict| verdict == kind).count(),
-        )
-    });
-    totals
-        .iter()
-        .for_each(|&(name, count)| reporter.count(name, count));
-    reporter.count("tests", verdicts.len());
+    report
+        .totals()
+        .for_each(|(name, count)| reporter.count(name, count));
     if !has_cases {
         return Err(Error::new(
             "there is no suite to run",
             "run `cargo selftest generate` first",
         ));
-    } else if verdicts.is_empty() {
+    } else if report.cases.is_empty() {
         return Err(Error::new(
             "no case matches",
             "check the filter and `--category`, and pass the features that the suite was generated with",
         ));
     }
-    let shown = totals
-        .iter()
-        .enumerate()
-        .filter(|(position, (_, count))| *position < 2 || *count > 0);
-    reporter.status(
-        "Finished",
-        crate::ty::joined(
-            shown.map(|(_, (name, count))| format!("{count} {name}")),
-            ", ",
-        ),
-    );
-    Ok(match totals.map(|(_, count)| count) {
-        [_, 0, 0, 0] => Status::Success,
-        [_, 0, _, 0] => Status::Undecided,
-        _ => Status::Failed,
-    })
+    reporter.status("Finished", report.summary());
+    report
+        .blamed()
+        .into_iter()
+        .for_each(|blame| reporter.emit(Event::Blame(blame)));
+    if let Some(path) = &args.junit {
+        report
+            .write_junit(path)
+            .map_err(Error::file("write", path))?;
+    }
+    let statuses = [Status::Success, Status::Undecided];
+    let status = statuses
+        .into_iter()
+        .find(|status| *status as u8 == report.exit_status());
+    Ok(status.unwrap_or(Status::Failed))
 }
 
 /// The categories of each `#[selftest::case]`, by the function's name.

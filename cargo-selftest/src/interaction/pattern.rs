@@ -153,6 +153,15 @@ impl Pattern {
         }
     }
 
+    /// Every service that it names.
+    pub fn callees(&self) -> Vec<&str> {
+        match self {
+            Call(service) => vec![service],
+            Sequence(parts) | Choice(parts) => parts.iter().flat_map(Pattern::callees).collect(),
+            Optional(inner) | Plus(inner) | Star(inner) => inner.callees(),
+        }
+    }
+
     pub fn rename(&mut self, new_name: &dyn Fn(&str) -> String) {
         match self {
             Call(symbol) => *symbol = new_name(symbol).into(),

@@ -1,5 +1,6 @@
 //! Everything that a command has to say. The JSON form of these is a public interface.
 
+use selftest::report::{Blame, CaseReport};
 use serde::Serialize;
 
 use super::Fact;
@@ -56,12 +57,11 @@ pub enum Event {
         criterion: Criterion,
         most: usize,
     },
-
-    Verdict {
-        test: String,
-        verdict: Verdict,
-        output: String,
-    },
+    /// The runtime writes the JSON of these two, as it does in a deployed binary.
+    #[serde(skip)]
+    Case(CaseReport),
+    #[serde(skip)]
+    Blame(Blame),
     /// Always the last event.
     Summary {
         command: &'static str,
@@ -76,12 +76,3 @@ pub enum Event {
 
 /// A command's totals, by name.
 pub type Counts = std::collections::BTreeMap<&'static str, usize>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Pass,
-    Fail,
-    Inconclusive,
-    Error,
-}

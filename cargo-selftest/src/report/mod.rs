@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use event::{Counts, Event, Verdict};
+pub use event::{Counts, Event};
 pub use fact::{Coverage, Fact, Interaction, Invariant};
 
 use crate::cli::{MessageFormat, Output};
@@ -31,6 +31,15 @@ struct Versioned<'a> {
     version: u32,
 }
 
+fn json(event: &Event) -> String {
+    let version = FORMAT_VERSION;
+    match event {
+        Event::Case(case) => case.json(),
+        Event::Blame(blame) => blame.json(),
+        _ => serde_json::to_string(&Versioned { event, version }).expect("events are plain data"),
+    }
+}
+
 impl Reporter {
     pub fn new(output: Output) -> Reporter {
         output.color_choice().write_global();
@@ -48,18 +57,7 @@ impl Reporter {
     pub fn emit(&self, event: Event) {
         // A closed pipe is the reader's choice, and no reason to stop halfway through a job.
         let print = || match self.output.message_format {
-            MessageFormat::Json => {
-                let line = serde_json::to_string(&Versioned {
-                    event: &event,
-                    version: FORMAT_VERSION,
-                });
-                writeln!(
-                    std::io::stdout(),
-                    "{}",
-                    line.expect("events are plain data")
-                )
-                .ok()
-            }
+            MessageFormat::Json => writeln!(std::io::stdout(), "{}", json(&event)).ok(),
             MessageFormat::Human => terminal::render(&event, &self.output)
                 .and_then(|text| writeln!(anstream::stderr(), "{text}").ok()),
         };

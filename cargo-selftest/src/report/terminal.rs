@@ -1,8 +1,9 @@
 //! Events as cargo would word and colour them.
 
 use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
+use selftest::verdict::Verdict;
 
-use super::{Event, Verdict, plural};
+use super::{Event, plural};
 use crate::cli::Output;
 use crate::learn::Violation;
 
@@ -44,31 +45,18 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         Event::Stale { test, reason } => {
             format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
         }
-        Event::Verdict {
-            test,
-            verdict: verdict @ (Verdict::Fail | Verdict::Error),
-            output,
-        } => {
-            let label = if *verdict == Verdict::Fail {
-                "FAIL"
-            } else {
-                "ERROR"
-            };
-            let details: String = output
-                .trim()
-                .lines()
-                .map(|line| format!("\n{:13}{line}", ""))
-                .collect();
-            format!("{ERROR}{label:>12}{ERROR:#} {test}{details}")
+        Event::Case(case) if case.verdict() >= Some(Verdict::Error) => {
+            format!("{ERROR}{:>12}{ERROR:#} {case}", case.label())
         }
+        Event::Blame(blame) => format!("{ERROR}{:>12}{ERROR:#} {blame}", "Blamed"),
         _ if output.quiet => return None,
-        Event::Verdict {
-            test,
-            verdict: Verdict::Pass,
-            ..
-        } => format!("{HEADER}{:>12}{HEADER:#} {test}", "PASS"),
-        Event::Verdict { test, output, .. } => {
-            format!("{WARN}{:>12}{WARN:#} {test}: {output}", "UNDECIDED")
+        Event::Case(case) => {
+            let style = if case.verdict() == Some(Verdict::Pass) {
+                HEADER
+            } else {
+                WARN
+            };
+            format!("{style}{:>12}{style:#} {case}", case.label())
         }
         Event::Status { verb, message } => format!("{HEADER}{verb:>12}{HEADER:#} {message}"),
         Event::Note { message } => format!("{NOTE}note{NOTE:#}: {message}"),

@@ -239,10 +239,26 @@ mod tests {
                 crate_name: "sample",
                 no_std: false,
                 edition: 2024,
+                dev_only: Default::default(),
             },
             &tests,
         );
         assert_eq!(rendered.source, include_str!("samples/version-1.txt"));
+    }
+
+    #[test]
+    fn a_case_that_needs_a_dev_dependency_is_for_test_builds_only() {
+        let Suite { tests, .. } = read("sample", "sample.json", VERSION_1).unwrap();
+        let setting = Setting {
+            crate_name: "sample",
+            no_std: false,
+            edition: 2024,
+            dev_only: ["tokio".to_owned()].into(),
+        };
+        let source = render::unit(&setting, &Vec::from_iter(&tests)).source;
+        assert_eq!(source.matches("#[cfg(test)]").count(), 1);
+        assert_eq!(source.matches("use sample::delayed;").count(), 1);
+        assert!(source.contains("#[cfg(test)]\n#[selftest::case(tokio)]"));
     }
 
     #[test]

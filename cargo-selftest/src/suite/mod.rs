@@ -1,5 +1,6 @@
 //! The committed suite: its descriptors, which are the source of truth, and their rendering as Rust.
 
+pub mod callees;
 mod conflict;
 pub mod descriptor;
 mod imports;

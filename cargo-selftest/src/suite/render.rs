@@ -15,6 +15,8 @@ pub struct Setting<'a> {
     pub crate_name: &'a str,
     pub no_std: bool,
     pub edition: u16,
+    /// The crates that only a test build has, so that a case which names one cannot be embedded.
+    pub dev_only: BTreeSet<String>,
 }
 
 pub struct Rendered {
@@ -29,11 +31,12 @@ const FAMOUS_NUMBERS: [&str; 19] = [
     "0.785", "0.523", "0.392", "0.693", "2.302", "3.321", "1.442", "0.434", "0.301",
 ];
 
-fn condition(features: &[String]) -> Option<String> {
+fn condition(features: &[String], is_test_only: bool) -> Option<String> {
     let each = features
         .iter()
-        .map(|feature| format!("feature = {feature:?}"));
-    match features.len() {
+        .map(|feature| format!("feature = {feature:?}"))
+        .chain(is_test_only.then(|| "test".to_owned()));
+    match features.len() + usize::from(is_test_only) {
         0 => None,
         1 => Some(joined(each, "")),
         _ => Some(format!("all({})", joined(each, ", "))),
@@ -55,16 +58,21 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         .map(|first| first.features.clone())
         .unwrap_or_default();
     shared.retain(|feature| tests.iter().all(|test| test.features.contains(feature)));
-    // What a test with more features names may not exist without them, so it has imports of its own.
-    let (plain, gated): (Vec<&Test>, Vec<&Test>) = tests
-        .iter()
-        .partition(|test| test.features.len() == shared.len());
     let shortened = |code: &str, tests: &[&Test]| {
         let traits = forms(tests)
             .filter_map(|form| Some(from_outside(form.uses.as_ref()?, root)))
             .collect();
         shorten(&from_outside(code, root), &traits, root)
     };
+    let is_test_only = |test: &Test| {
+        let mut named = shortened(&body(test), &[test]).crates;
+        named.extend(test.case.on_tokio.then(|| "tokio".to_owned()));
+        !named.is_disjoint(&setting.dev_only)
+    };
+    // What a test with a `cfg` of its own names may not exist otherwise, so it has its own imports.
+    let (plain, gated): (Vec<&Test>, Vec<&Test>) = tests
+        .iter()
+        .partition(|test| test.features.len() == shared.len() && !is_test_only(test));
     let mut items = Vec::new();
     for (call, source) in helpers::ALL {
         let is_called = |tests: &[&Test]| forms(tests).any(|form| form.rust == call);
@@ -87,14 +95,14 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
             "\n{}",
             function(
                 test,
-                condition(&test.features),
+                condition(&test.features, is_test_only(test)),
                 &format!("{}\n{}", own.uses, own.code)
             )
         );
         crates.extend(own.crates);
     }
     let mut source = format!("{SUITE_HEADER}\n");
-    source.extend(condition(&shared).map(|condition| format!("#![cfg({condition})]\n")));
+    source.extend(condition(&shared, false).map(|condition| format!("#![cfg({condition})]\n")));
     if is_inside && setting.no_std {
         source += &format!("\n{STD_IN_NO_STD}\n");
     }

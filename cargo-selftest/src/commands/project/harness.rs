@@ -4,6 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use selftest::arbiter::{Ending, Evidence};
+use selftest::report::wire::{INCONCLUSIVE_MARK, Ticket};
+use selftest::verdict::Mode;
+
 use crate::exit::{Error, Result};
 use crate::sandbox::{self, Sandbox};
 
@@ -25,7 +29,28 @@ pub struct Ended {
 
 impl Ended {
     pub fn is_success(&self) -> bool {
-        self.status.is_some_and(|status| status.success()) && self.attempt.is_none()
+        self.status.is_some_and(|status| status.success())
+            && self.attempt.is_none()
+            && self.inconclusive().is_none()
+    }
+
+    /// The harness calls such a case `ok`, but it proves nothing.
+    fn inconclusive(&self) -> Option<&str> {
+        self.output
+            .lines()
+            .find_map(|line| line.strip_prefix(INCONCLUSIVE_MARK))
+    }
+
+    /// What the harness alone tells of a test that left no evidence.
+    fn ending(&self) -> Ending {
+        let has = |result| self.tests_that(result).next().is_some();
+        match self.status.map(|status| status.code()) {
+            None => Ending::TimedOut,
+            Some(Some(0)) if has("ignored") => Ending::Ignored,
+            Some(Some(0)) if has("ok") => Ending::Completed,
+            Some(Some(101)) if has("FAILED") => Ending::Failed(self.failure()),
+            Some(_) => Ending::Aborted(self.failure()),
+        }
     }
 
     /// The tests that the harness reported with this result.
@@ -60,6 +85,9 @@ impl Ended {
         match (&self.attempt, self.status) {
             (Some(attempt), _) => format!("it {attempt}"),
             (_, None) => "it did not end in time".to_owned(),
+            _ if details.is_empty() && self.inconclusive().is_some() => {
+                format!("inconclusive:{}", self.inconclusive().unwrap_or_default())
+            }
             (_, Some(status)) if details.is_empty() => format!("its process ended with {status}"),
             _ => crate::ty::joined(lines, "\n").trim().to_owned(),
         }
@@ -75,6 +103,35 @@ impl Harness<'_> {
             .filter_map(|line| line.strip_suffix(": test"))
             .map(str::to_owned)
             .collect())
+    }
+
+    /// Runs one case, which leaves its evidence in a file that nothing it prints can reach.
+    pub fn try_case(&self, test: &str, mode: Mode) -> Result<Evidence> {
+        let directory = tempfile::tempdir()
+            .map_err(Error::file("create a directory in", &std::env::temp_dir()))?;
+        let ticket = Ticket {
+            mode,
+            path: directory.path().join("evidence"),
+        };
+        // To the harness it is the name of a test to skip, and there is none of that name.
+        let ended = self.run(0, &["--skip", &ticket.argument()], &[test])?;
+        let left = std::fs::read_to_string(&ticket.path).ok();
+        let Some(mut evidence) = left.and_then(|line| Evidence::decode(&line)) else {
+            return Ok(ended.ending().into());
+        };
+        if !matches!(ended.status.and_then(|status| status.code()), Some(0 | 101)) {
+            evidence.ending = ended.ending();
+        } else if let Ending::Failed(why) = &mut evidence.ending
+            && ended.output.contains(" stdout ----\n")
+        {
+            let printed = ended.failure();
+            *why = if printed.contains(why.trim()) {
+                printed
+            } else {
+                format!("{why}\n{printed}")
+            };
+        }
+        Ok(evidence)
     }
 
     pub fn run(&self, world: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {

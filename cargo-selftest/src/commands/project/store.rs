@@ -5,12 +5,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use cargo_metadata::{Dependency, DependencyKind, Package};
+
 use super::{Audit, Project};
 use crate::annotate::is_generated;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::suite::render::{self, Setting};
-use crate::suite::{self, Model, Suite, Test, descriptor};
+use crate::suite::{self, Model, Suite, Test, callees, descriptor};
 
 /// Rust files, by the stem of their name.
 pub struct Rendering {
@@ -98,17 +100,26 @@ impl Project<'_> {
             crate_name: &subject.index.crate_name,
             no_std: subject.index.no_std,
             edition: subject.edition,
+            dev_only: dev_only(self.cargo.package),
         }
     }
 
     pub fn render(&self, tests: &[&Test]) -> Result<Rendering> {
+        self.render_with(tests, &[])
+    }
+
+    /// The models tell a deployed runner which components call which.
+    fn render_with(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
         let mut rendering = Rendering {
             units: BTreeMap::new(),
             outside: Default::default(),
         };
         for (unit, tests) in by_unit(tests) {
-            let setting = self.setting(self.crate_of(tests[0]).unwrap_or(0));
-            let rendered = render::unit(&setting, &tests);
+            let position = self.crate_of(tests[0]).unwrap_or(0);
+            let (setting, subject) = (self.setting(position), &self.crates[position].subject);
+            let mut rendered = render::unit(&setting, &tests);
+            let component = |id: &str| subject.function(id).map(|found| found.component.clone());
+            rendered.source += &callees::declarations(&tests, models, &component);
             if tests[0].case.scope.is_none() {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);
@@ -180,7 +191,7 @@ impl Project<'_> {
             .into_values()
             .map(|path| (path, None))
             .collect();
-        let rendering = self.render(&audit.rendered())?;
+        let rendering = self.render_with(&audit.rendered(), &audit.models)?;
         let mut hand_written = Vec::new();
         for (unit, path) in self.listing("rs") {
             if wanted.contains_key(&path.with_extension("json"))
@@ -295,6 +306,39 @@ impl Project<'_> {
         }
         Ok(())
     }
+}
+
+/// The dev-dependencies that a release build may lack, as code names them.
+fn dev_only(package: &Package) -> BTreeSet<String> {
+    let name = |found: &Dependency| {
+        found
+            .rename
+            .as_ref()
+            .unwrap_or(&found.name)
+            .replace('-', "_")
+    };
+    let has_runtime = |tokio: &Dependency| {
+        tokio
+            .features
+            .iter()
+            .any(|feature| ["rt", "rt-multi-thread", "full"].contains(&feature.as_str()))
+    };
+    let of_kind = |kind| {
+        package
+            .dependencies
+            .iter()
+            .filter(move |found| found.kind == kind)
+    };
+    let shipped: BTreeSet<String> = of_kind(DependencyKind::Normal)
+        .filter(|found| !found.optional && (found.name != "tokio" || has_runtime(found)))
+        .map(name)
+        .collect();
+    // Where anything is embedded, `selftest` is there. A package may also list itself, for a feature.
+    of_kind(DependencyKind::Development)
+        .filter(|found| found.name != "selftest" && found.name != *package.name)
+        .map(name)
+        .filter(|name| !shipped.contains(name))
+        .collect()
 }
 
 fn by_unit<'a>(tests: &[&'a Test]) -> BTreeMap<&'a str, Vec<&'a Test>> {

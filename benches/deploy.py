@@ -1,0 +1,94 @@
+"""What `embed` adds to a stripped release binary, and how long a thousand embedded cases take."""
+
+from __future__ import annotations
+
+import shutil
+import statistics
+import sys
+from pathlib import Path
+
+from support import ROOT, markdown, parser_for, run
+
+CASES = 1000
+RUNS = 9
+MOST_SECONDS = 1.0
+MOST_BYTES = 1_500_000
+
+MANIFEST = f"""[package]
+name = "app"
+version = "0.1.0"
+edition = "2024"
+
+[features]
+embed = ["selftest/embed"]
+
+[dependencies]
+selftest = {{ path = "{ROOT / "runtime"}" }}
+
+[profile.release]
+strip = true
+
+[workspace]
+"""
+
+PROGRAM = """#[selftest::service]
+fn label(cents: usize) -> String {
+    format!("{}.{:02}", cents / 100, cents % 100)
+}
+
+fn main() {
+    HOOK
+    println!("{}", label(std::env::args().count()));
+}
+"""
+
+
+def case(cents: int) -> str:
+    check = f'assert_eq!(label({cents}), "{cents // 100}.{cents % 100:02}");'
+    return f"#[selftest::case(read_only)]\nfn label_of_{cents}() {{ {check} }}\n"
+
+
+def write_program(crate: Path, name: str, has_hook: bool, cases: int) -> None:
+    program = PROGRAM.replace("HOOK", "selftest::deploy_hook();" if has_hook else "")
+    (crate / f"src/bin/{name}.rs").write_text(program + "".join(map(case, range(cases))))
+
+
+def build(crate: Path, features: str, names: list[str]) -> list[Path]:
+    """Returns copies of the binaries, since the next build may replace them."""
+    options = [f"--features={features}", *(f"--bin={name}" for name in names)]
+    run(["cargo", "build", "--release", "--target-dir=target", *options], crate)
+    return [Path(shutil.copy(crate / "target/release" / name, crate / (name + features))) for name in names]
+
+
+def main() -> None:
+    crate = parser_for(__doc__).parse_args().work.resolve() / "deploy"
+    (crate / "src/bin").mkdir(parents=True, exist_ok=True)
+    (crate / "Cargo.toml").write_text(MANIFEST)
+    # The names are of one length, since a binary holds its own.
+    write_program(crate, "bare", False, 0)
+    write_program(crate, "lone", True, 1)
+    write_program(crate, "full", True, CASES)
+    titles = [
+        "No `deploy_hook()`",
+        f"`deploy_hook()` and {CASES:,} cases, without `embed`",
+        "`embed`, 1 case",
+        f"`embed`, {CASES:,} cases",
+    ]
+    built = build(crate, "", ["bare", "full"]) + build(crate, "embed", ["lone", "full"])
+    binaries = dict(zip(titles, built, strict=True))
+    sizes = [binary.stat().st_size for binary in binaries.values()]
+    rows = [[name, f"{size:,}", f"{size - sizes[0]:,}"] for name, size in zip(binaries, sizes, strict=True)]
+    print(markdown(["Build", "Bytes", "Added"], rows))
+
+    *_, full = binaries.values()
+    runs = [run([str(full), "--selftest"], crate) for _ in range(RUNS)]
+    if any(f"{CASES} passed" not in finished.output for finished in runs):
+        sys.exit(f"`{full} --selftest` did not run all {CASES} cases")
+    seconds = statistics.median(finished.seconds for finished in runs)
+    print(f"\n{CASES:,} cases run in {seconds:.2f} s, the median of {RUNS} runs.")
+    if seconds > MOST_SECONDS or sizes[-1] - sizes[0] > MOST_BYTES or sizes[1] > sizes[0]:
+        sys.exit(f"over the target: {MOST_SECONDS} s, {MOST_BYTES:,} bytes with `embed`, none without")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+//! The lines by which a generated file tells a deployed runner whose cases it holds, and which
+//! components those reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Model, Test};
+use crate::ty::{joined, last_segment};
+
+/// The component of a service that the index knows.
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// One line for each component that `tests`, of one unit, are for.
+pub fn declarations(tests: &[&Test], models: &[Model], lookup: Lookup) -> String {
+    let calls = direct_calls(models, lookup);
+    let tested: BTreeSet<String> = tests
+        .iter()
+        .map(|test| component(&test.case.service, lookup))
+        .collect();
+    let line = |tested: &String| match joined(
+        reached(tested, &calls)
+            .iter()
+            .map(|name| format!("{name:?}")),
+        ", ",
+    ) {
+        callees if callees.is_empty() => format!("selftest::suite!({tested:?});\n"),
+        callees => format!("selftest::suite!({tested:?}, calls = [{callees}]);\n"),
+    };
+    format!("\n{}", joined(tested.iter().map(line), ""))
+}
+
+/// Of a service that the index lacks, the id tells: `Cart::add` or `<Cart as Display>::fmt`.
+fn component(id: &str, lookup: Lookup) -> String {
+    lookup(id).unwrap_or_else(|| {
+        let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
+        let owner = owner
+            .trim_start_matches(['<', '&'])
+            .trim_start_matches("mut ");
+        last_segment(owner.split([' ', '<']).next().unwrap_or(owner)).to_owned()
+    })
+}
+
+fn direct_calls(models: &[Model], lookup: Lookup) -> BTreeMap<String, BTreeSet<String>> {
+    let mut calls: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for model in models {
+        let callees = model.calls.iter().flat_map(|pattern| pattern.callees());
+        calls
+            .entry(component(&model.service, lookup))
+            .or_default()
+            .extend(callees.map(|callee| component(callee, lookup)));
+    }
+    calls
+}
+
+/// Also through others, since a component without cases has no file to say what it calls.
+fn reached<'a>(start: &'a str, calls: &'a BTreeMap<String, BTreeSet<String>>) -> BTreeSet<&'a str> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
+    while let Some(caller) = pending.pop() {
+        let callees = calls.get(caller).into_iter().flatten().map(String::as_str);
+        pending.extend(
+            callees
+                .filter(|callee| *callee != start)
+                .filter(|callee| found.insert(*callee)),
+        );
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_component_reaches_what_its_callees_call_and_not_itself() {
+        let models = [
+            ("Cart::add", "Cart::len `<Stock as Index<u8>>::index`?"),
+            ("Stock::take", "(db::Catalogue::item Cart::len)*"),
+            ("Till::open", "Drawer::push"),
+        ]
+        .map(|(service, calls)| {
+            let mut model = Model::new(service, String::new(), None);
+            model.calls = Some(calls.parse().unwrap());
+            model
+        });
+        let calls = direct_calls(&models, &|_| None);
+        assert_eq!(reached("Cart", &calls), ["Catalogue", "Stock"].into());
+    }
+}

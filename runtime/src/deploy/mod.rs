@@ -1,0 +1,140 @@
+//! Runs the suites that are embedded in this program, with no cargo and no source.
+//!
+//! ```no_run
+//! selftest::deploy_hook();
+//! match selftest::deploy::run(&selftest::deploy::Options::default()) {
+//!     Ok(report) if report.is_success() => println!("ready"),
+//!     Ok(report) => eprintln!("{report}"),
+//!     Err(error) => eprintln!("{error}"),
+//! }
+//! ```
+
+#[cfg(not(unix))]
+compile_error!("the `embed` feature of `selftest` needs a Unix target; build without it");
+
+mod arguments;
+mod command;
+mod plan;
+pub(crate) mod registry;
+mod supervisor;
+mod worker;
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use self::plan::Planned;
+use self::supervisor::Supervisor;
+pub(crate) use self::worker::is_worker;
+use crate::arbiter::Ending;
+use crate::report::{CaseReport, Report};
+use crate::verdict::Mode;
+
+/// Which cases to run, and how. The default is every case, isolated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Only the cases whose name contains this.
+    pub filter: Option<String>,
+    pub category: Option<String>,
+    /// Only the suites of these components and of their callers.
+    pub changed: Vec<String>,
+    pub mode: Mode,
+    /// For each case.
+    pub timeout: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            filter: None,
+            category: None,
+            changed: Vec::new(),
+            mode: Mode::default(),
+            timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+/// Why there was no run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// 2 if the options are wrong, 3 if the job could not be done.
+    pub status: u8,
+    pub cause: String,
+    pub help: String,
+}
+
+impl Error {
+    fn usage(cause: impl Into<String>, help: impl Into<String>) -> Error {
+        Error {
+            status: 2,
+            cause: cause.into(),
+            help: help.into(),
+        }
+    }
+
+    fn unable(cause: impl Into<String>, help: impl Into<String>) -> Error {
+        Error {
+            status: 3,
+            ..Error::usage(cause, help)
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  help: {}", self.cause, self.help)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// `main` went through the hook, so this program can be started again as a worker.
+static IS_HOOKED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn serve() {
+    let mut arguments = std::env::args_os().skip(1);
+    match arguments.next() {
+        Some(first) if first == "--selftest" => {
+            std::process::exit(command::main(arguments.collect()).into())
+        }
+        Some(first) if first == worker::FLAG => worker::main(arguments.next()),
+        _ => IS_HOOKED.store(true, Relaxed),
+    }
+}
+
+/// Runs the cases in another process of this program, and blocks until they are done. It prints
+/// nothing, and this process stays as it is.
+pub fn run(options: &Options) -> Result<Report, Error> {
+    if !IS_HOOKED.load(Relaxed) {
+        return Err(Error::unable(
+            "this program has not called `selftest::deploy_hook()`, so it cannot be its own worker",
+            "make that call the first line of `main`",
+        ));
+    }
+    execute(plan::select(options)?, options, |_| {})
+}
+
+fn execute(
+    plan: Vec<Planned>,
+    options: &Options,
+    mut show: impl FnMut(&CaseReport),
+) -> Result<Report, Error> {
+    let mut supervisor = Supervisor::new(options.mode, options.timeout);
+    let mut report = Report::default();
+    for planned in plan {
+        let start = Instant::now();
+        let evidence = match planned.held_back {
+            Some(reason) => Ending::HeldBack(reason).into(),
+            None => supervisor.run(planned.position)?,
+        };
+        let case = CaseReport {
+            name: planned.case.name(),
+            evidence,
+            duration: start.elapsed(),
+        };
+        show(&case);
+        report.cases.push(case);
+    }
+    Ok(report)
+}

@@ -1,0 +1,173 @@
+//! Hands cases to a worker, and replaces one that dies or hangs.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use super::Error;
+use super::worker::{FLAG, LAST, READY, kill_group};
+use crate::arbiter::{Ending, Evidence};
+use crate::recording::DIR_VAR;
+use crate::verdict::Mode;
+
+/// How long a worker that prints much may wait for its output to be read.
+const POLL: Duration = Duration::from_millis(10);
+/// A short time-out is meant for the cases, and not for loading the program.
+const LEAST_TIME_TO_START: Duration = Duration::from_secs(10);
+/// The end of a case's output that is kept.
+const KEPT_BYTES: usize = 16 << 10;
+
+pub(super) struct Supervisor {
+    mode: Mode,
+    timeout: Duration,
+    worker: Option<Worker>,
+}
+
+struct Worker {
+    child: Child,
+    is_reaped: bool,
+    channel: UnixStream,
+    output: UnixStream,
+    printed: Vec<u8>,
+}
+
+impl Supervisor {
+    pub fn new(mode: Mode, timeout: Duration) -> Supervisor {
+        Supervisor {
+            mode,
+            timeout,
+            worker: None,
+        }
+    }
+
+    pub fn run(&mut self, position: usize) -> Result<Evidence, Error> {
+        let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
+        // If the worker is gone, reading tells how.
+        _ = worker.channel.write_all(format!("{position}\n").as_bytes());
+        let answer = worker.line(self.timeout);
+        let is_fit = answer.as_ref().is_ok_and(|line| !line.starts_with(LAST));
+        let mut evidence = answer.map_or_else(Evidence::from, |line| {
+            Evidence::decode(line.strip_prefix(LAST).unwrap_or(&line))
+                .unwrap_or_else(|| Ending::Aborted("its answer is damaged".to_owned()).into())
+        });
+        let printed = worker.take_printed();
+        match &mut evidence.ending {
+            _ if printed.is_empty() => {}
+            // The panic hook has printed the same, with its place.
+            Ending::Failed(why) if printed.contains(why.trim()) => *why = printed,
+            Ending::Failed(why) | Ending::Aborted(why) => *why = format!("{why}\n{printed}"),
+            _ => {}
+        }
+        self.worker = is_fit.then_some(worker);
+        Ok(evidence)
+    }
+
+    fn start(&self) -> Result<Worker, Error> {
+        let failed = |why: String| {
+            Error::unable(
+                format!("could not start this program again as a worker: {why}"),
+                "check that it may start processes, and that `selftest::deploy_hook()` is the first line of `main`",
+            )
+        };
+        let mut worker = Worker::spawn(self.mode).map_err(|error| failed(error.to_string()))?;
+        match worker.line(self.timeout.max(LEAST_TIME_TO_START)) {
+            Ok(line) if line == READY => Ok(worker),
+            Err(Ending::Aborted(why)) => Err(failed(format!("{why}\n{}", worker.take_printed()))),
+            _ => Err(failed("it did not answer".to_owned())),
+        }
+    }
+}
+
+/// The link in `/proc` still leads to this program after a deployment has replaced its file.
+fn this_program() -> io::Result<PathBuf> {
+    let link = Path::new("/proc/self/exe");
+    if link.exists() {
+        return Ok(link.to_owned());
+    }
+    std::env::current_exe()
+        .or_else(|error| std::env::args_os().next().map(PathBuf::from).ok_or(error))
+}
+
+impl Worker {
+    fn spawn(mode: Mode) -> io::Result<Worker> {
+        let (channel, their_channel) = UnixStream::pair()?;
+        let (output, their_output) = UnixStream::pair()?;
+        channel.set_read_timeout(Some(POLL))?;
+        output.set_nonblocking(true)?;
+        let child = Command::new(this_program()?)
+            .arg0(std::env::args_os().next().unwrap_or_default())
+            .args([FLAG, &mode.encode()])
+            .env_remove(DIR_VAR)
+            .stdin(OwnedFd::from(their_channel))
+            .stdout(OwnedFd::from(their_output.try_clone()?))
+            .stderr(OwnedFd::from(their_output))
+            .process_group(0)
+            .spawn()?;
+        Ok(Worker {
+            child,
+            is_reaped: false,
+            channel,
+            output,
+            printed: Vec::new(),
+        })
+    }
+
+    /// The next line that it sends, or how it ended without one.
+    fn line(&mut self, patience: Duration) -> Result<String, Ending> {
+        let (start, mut line, mut buffer) = (Instant::now(), Vec::new(), [0; 4096]);
+        while !line.ends_with(b"\n") {
+            if start.elapsed() > patience {
+                return Err(Ending::TimedOut);
+            }
+            match self.channel.read(&mut buffer) {
+                Ok(length @ 1..) => line.extend(&buffer[..length]),
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted
+                    ) =>
+                {
+                    self.drain();
+                }
+                _ => return Err(Ending::Aborted(self.end())),
+            }
+        }
+        Ok(String::from_utf8_lossy(&line).into_owned())
+    }
+
+    /// Bounded, so that a case which never stops printing still times out.
+    fn drain(&mut self) {
+        _ = (&self.output).take(4 << 20).read_to_end(&mut self.printed);
+        self.printed
+            .drain(..self.printed.len().saturating_sub(KEPT_BYTES));
+    }
+
+    fn take_printed(&mut self) -> String {
+        self.drain();
+        let printed = std::mem::take(&mut self.printed);
+        String::from_utf8_lossy(&printed).trim().to_owned()
+    }
+
+    /// Says how it ended. A process that is already exiting keeps its own status.
+    fn end(&mut self) -> String {
+        // Once it is reaped, its id may be another process's.
+        if !std::mem::replace(&mut self.is_reaped, true) {
+            kill_group(self.child.id());
+            _ = self.child.kill();
+        }
+        match self.child.wait() {
+            Ok(status) => format!("its process ended with {status}"),
+            Err(_) => "its process ended".to_owned(),
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

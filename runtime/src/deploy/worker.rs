@@ -1,0 +1,119 @@
+//! This program, started again to run cases. Its standard input is a socket, on which it reads
+//! positions in the registry and answers with evidence, apart from anything that a case prints.
+
+use std::ffi::{OsString, c_int};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::{panic, process, thread};
+
+use super::registry::Registry;
+use crate::arbiter::{Ending, Evidence};
+use crate::case::trial;
+use crate::verdict::Mode;
+
+pub(super) const FLAG: &str = "--selftest-worker";
+/// What a worker says first.
+pub(super) const READY: &str = "ready\n";
+/// Stands before the answer after which a worker is gone.
+pub(super) const LAST: &str = "last\t";
+
+const SIGKILL: c_int = 9;
+
+unsafe extern "C" {
+    fn dup2(from: c_int, to: c_int) -> c_int;
+    safe fn kill(process: c_int, signal: c_int) -> c_int;
+}
+
+static IS_WORKER: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn is_worker() -> bool {
+    IS_WORKER.load(Relaxed)
+}
+
+/// Ends a worker, which leads a process group, and whatever its cases started.
+pub(super) fn kill_group(worker: u32) {
+    // To `kill`, -1 would mean every process.
+    if let Ok(group @ 2..) = c_int::try_from(worker) {
+        kill(-group, SIGKILL);
+    }
+}
+
+pub(super) fn main(mode: Option<OsString>) -> ! {
+    let mode = mode.and_then(|mode| Mode::decode(mode.to_str()?));
+    let (Some(mode), Ok(channel)) = (mode, take_channel()) else {
+        eprintln!(
+            "error: `{FLAG}` is for this program's own use\n  help: run it with `--selftest`"
+        );
+        process::exit(2);
+    };
+    mode.adopt();
+    IS_WORKER.store(true, Relaxed);
+    let channel = Arc::new(channel);
+    report_panics(Arc::clone(&channel));
+    let orders = listen(Arc::clone(&channel));
+    let cases = Registry::linked().cases;
+    _ = (&*channel).write_all(READY.as_bytes());
+    for case in orders.iter().map(|position| cases[position]) {
+        // A thread each, as under `cargo test`. It also leaves behind the runtime of a `#[tokio::main]`.
+        let running = thread::Builder::new()
+            .name(case.name())
+            .spawn(|| trial::observe(case.should_panic, case.body));
+        let evidence = match running.map(thread::JoinHandle::join) {
+            Ok(Ok(evidence)) => evidence,
+            Ok(Err(_)) => Ending::Aborted("it panicked after its end".to_owned()).into(),
+            Err(error) => Ending::Aborted(format!("its thread did not start: {error}")).into(),
+        };
+        answer(&channel, &evidence);
+    }
+    process::exit(0)
+}
+
+/// Moves the socket off standard input, where a case or its children could reach it.
+fn take_channel() -> io::Result<UnixStream> {
+    let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    channel.peer_addr()?;
+    let nothing = match File::open("/dev/null") {
+        Ok(null) => null.into(),
+        Err(_) => std::os::fd::OwnedFd::from(io::pipe()?.0),
+    };
+    // SAFETY: both descriptors are open, and standard input stays so.
+    match unsafe { dup2(nothing.as_raw_fd(), 0) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(channel),
+    }
+}
+
+/// The socket closes however the parent dies, and this thread sees that even while a case hangs.
+fn listen(channel: Arc<UnixStream>) -> mpsc::Receiver<usize> {
+    let (sender, orders) = mpsc::channel();
+    thread::spawn(move || {
+        for line in BufReader::new(&*channel).lines().map_while(Result::ok) {
+            _ = line.parse().map(|position| sender.send(position));
+        }
+        kill_group(process::id());
+    });
+    orders
+}
+
+fn answer(mut channel: &UnixStream, evidence: &Evidence) {
+    _ = io::stdout().flush();
+    _ = channel.write_all(evidence.encode().as_bytes());
+}
+
+fn report_panics(channel: Arc<UnixStream>) {
+    panic::set_hook(Box::new(move |panic| {
+        _ = writeln!(io::stderr(), "{panic}");
+        // Nothing will catch the panic, so this is the last chance to tell of it.
+        if cfg!(panic = "abort")
+            && let Some(evidence) = trial::evidence_at_panic(panic.payload())
+        {
+            _ = (&*channel).write_all(LAST.as_bytes());
+            answer(&channel, &evidence);
+            kill_group(process::id());
+        }
+    }));
+}

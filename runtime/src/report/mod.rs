@@ -1,0 +1,194 @@
+//! The outcome of a run, as both `cargo selftest run` and a deployed binary give it.
+
+pub(crate) mod json;
+mod junit;
+#[doc(hidden)]
+pub mod wire;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::time::Duration;
+
+use crate::arbiter::Evidence;
+use crate::verdict::{Kind, Side, Verdict};
+
+/// The cases of a run, in the order in which they ran.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub cases: Vec<CaseReport>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CaseReport {
+    pub name: String,
+    pub evidence: Evidence,
+    pub duration: Duration,
+}
+
+/// One party that local verdicts found at fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Blame {
+    pub side: Side,
+    pub party: String,
+    pub kinds: Vec<Kind>,
+    pub cases: usize,
+}
+
+/// Each verdict, with its total's name in JSON and on the terminal.
+const TOTALS: [(Option<Verdict>, &str, &str); 5] = [
+    (Some(Verdict::Pass), "passed", "passed"),
+    (Some(Verdict::Fail), "failed", "failed"),
+    (Some(Verdict::Inconclusive), "inconclusive", "inconclusive"),
+    (Some(Verdict::Error), "errors", "errors"),
+    (None, "held_back", "held back"),
+];
+
+impl CaseReport {
+    /// `None` if it was held back.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.evidence.verdict()
+    }
+
+    pub fn label(&self) -> &'static str {
+        match self.verdict() {
+            Some(Verdict::Pass) => "PASS",
+            Some(Verdict::Fail) => "FAIL",
+            Some(Verdict::Inconclusive) => "UNDECIDED",
+            Some(Verdict::Error) => "ERROR",
+            None => "HELD BACK",
+        }
+    }
+}
+
+/// What follows the label, which is 12 columns wide.
+impl fmt::Display for CaseReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        let explanation = self.evidence.explanation();
+        explanation
+            .trim()
+            .lines()
+            .try_for_each(|line| write!(f, "\n{:13}{line}", ""))
+    }
+}
+
+impl Report {
+    /// `None` counts the cases that were held back.
+    pub fn count(&self, verdict: Option<Verdict>) -> usize {
+        self.cases
+            .iter()
+            .filter(|case| case.verdict() == verdict)
+            .count()
+    }
+
+    /// Whether every case that ran passed.
+    pub fn is_success(&self) -> bool {
+        self.exit_status() == 0
+    }
+
+    /// 1 after a `fail` or an `error`, else 4 after an `inconclusive`, else 0.
+    pub fn exit_status(&self) -> u8 {
+        match self.cases.iter().filter_map(CaseReport::verdict).max() {
+            Some(Verdict::Fail | Verdict::Error) => 1,
+            Some(Verdict::Inconclusive) => 4,
+            Some(Verdict::Pass) | None => 0,
+        }
+    }
+
+    /// The totals of the `summary` event. `tests` are those that have a verdict.
+    pub fn totals(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        let each = TOTALS.map(|(verdict, name, _)| (name, self.count(verdict)));
+        [("tests", self.cases.len() - self.count(None))]
+            .into_iter()
+            .chain(each)
+    }
+
+    /// `3 passed, 0 failed, 1 held back`.
+    pub fn summary(&self) -> String {
+        let totals = TOTALS.map(|(verdict, _, words)| (self.count(verdict), words));
+        let locals = || self.cases.iter().flat_map(|case| &case.evidence.locals);
+        let calls = [
+            (Kind::Confirmed, "confirmed"),
+            (Kind::HeldBack, "held back"),
+        ]
+        .map(|(kind, words)| (locals().filter(|local| local.kind == kind).count(), words));
+        let list = |parts: &[(usize, &str)], always: usize| {
+            let shown = parts
+                .iter()
+                .enumerate()
+                .filter(|(at, (count, _))| *at < always || *count > 0);
+            shown
+                .map(|(_, (count, words))| format!("{count} {words}"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        match (list(&totals, 2), list(&calls, 0)) {
+            (cases, calls) if calls.is_empty() => cases,
+            (cases, calls) => format!("{cases}; live calls: {calls}"),
+        }
+    }
+
+    /// Those at fault in the most cases come first.
+    pub fn blamed(&self) -> Vec<Blame> {
+        let mut parties: BTreeMap<(&str, &str), (Side, Vec<Kind>, BTreeSet<usize>)> =
+            BTreeMap::new();
+        for (position, case) in self.cases.iter().enumerate() {
+            let faults = case
+                .evidence
+                .locals
+                .iter()
+                .filter(|local| local.verdict >= Verdict::Error);
+            for local in faults {
+                let (_, kinds, cases) = parties
+                    .entry((local.side.name(), &local.party))
+                    .or_insert((local.side, Vec::new(), BTreeSet::new()));
+                kinds.extend(Some(local.kind).filter(|kind| !kinds.contains(kind)));
+                cases.insert(position);
+            }
+        }
+        let blame = |((_, party), (side, kinds, cases)): ((_, &str), (_, _, BTreeSet<_>))| Blame {
+            side,
+            party: party.to_owned(),
+            kinds,
+            cases: cases.len(),
+        };
+        let mut blamed: Vec<Blame> = parties.into_iter().map(blame).collect();
+        blamed.sort_by_key(|blame| std::cmp::Reverse(blame.cases));
+        blamed
+    }
+}
+
+impl fmt::Display for Blame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Blame {
+            side,
+            party,
+            kinds,
+            cases,
+        } = self;
+        let kinds = kinds
+            .iter()
+            .map(|kind| kind.name())
+            .collect::<Vec<_>>()
+            .join(", ");
+        let plural = if *cases == 1 { "" } else { "s" };
+        write!(f, "{side} {party}: {kinds}, in {cases} case{plural}")
+    }
+}
+
+/// The cases that did not pass, the totals, and who is blamed.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for case in self
+            .cases
+            .iter()
+            .filter(|case| case.verdict() != Some(Verdict::Pass))
+        {
+            writeln!(f, "{:>12} {case}", case.label())?;
+        }
+        write!(f, "{:>12} {}", "Finished", self.summary())?;
+        self.blamed()
+            .iter()
+            .try_for_each(|blame| write!(f, "\n{:>12} {blame}", "Blamed"))
+    }
+}

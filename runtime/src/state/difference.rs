@@ -1,0 +1,135 @@
+//! The fields in which a state is not the expected one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use crate::value::Value;
+
+/// A list that lost its first item differs everywhere, and a few places tell enough.
+const MOST: usize = 10;
+
+pub(super) struct Difference {
+    path: String,
+    expected: String,
+    actual: String,
+    /// Before the call it was as expected.
+    pub should_stay: bool,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Difference {
+            path,
+            expected,
+            actual,
+            should_stay,
+        } = self;
+        let verb = if *should_stay { "have stayed" } else { "be" };
+        write!(f, "`{path}` is {actual}, and should {verb} {expected}")
+    }
+}
+
+/// `before` is the state before the call, if there was one.
+pub(super) fn differences(
+    before: Option<&Value>,
+    expected: &Value,
+    actual: &Value,
+) -> Vec<Difference> {
+    let mut found = Vec::new();
+    compare(
+        "state",
+        before.map(Some),
+        Some(expected),
+        Some(actual),
+        &mut found,
+    );
+    found
+}
+
+/// A part that a state does not have is `None`.
+type Part<'a> = Option<&'a Value>;
+
+fn compare(
+    path: &str,
+    before: Option<Part>,
+    expected: Part,
+    actual: Part,
+    found: &mut Vec<Difference>,
+) {
+    if expected == actual
+        || found.len() == MOST
+        || (expected == Some(&Value::Opaque) && actual.is_some())
+    {
+        return;
+    }
+    if let (Some((shape, wanted)), Some((same, had))) = (parts(expected), parts(actual))
+        && shape == same
+    {
+        let earlier = before.map(|before| parts(before).filter(|(old, _)| *old == shape));
+        for step in wanted.keys().chain(had.keys()).collect::<BTreeSet<_>>() {
+            let before = earlier
+                .as_ref()
+                .map(|earlier| earlier.as_ref()?.1.get(step).copied());
+            let (expected, actual) = (wanted.get(step).copied(), had.get(step).copied());
+            compare(&format!("{path}{step}"), before, expected, actual, found);
+        }
+        return;
+    }
+    let shown = |part: Part| part.map_or("absent".to_owned(), Value::to_string);
+    let is_as_expected = |before| {
+        let mut found = Vec::new();
+        compare(path, None, expected, before, &mut found);
+        found.is_empty()
+    };
+    found.push(Difference {
+        path: path.to_owned(),
+        expected: shown(expected),
+        actual: shown(actual),
+        should_stay: before.is_some_and(is_as_expected),
+    });
+}
+
+/// A name for the value's shape, and its parts by the step that leads to each.
+fn parts(value: Part<'_>) -> Option<(&str, BTreeMap<String, &Value>)> {
+    Some(match value? {
+        Value::Record { name, fields } => (
+            name,
+            fields
+                .iter()
+                .map(|(key, field)| (format!(".{key}"), field))
+                .collect(),
+        ),
+        Value::Tuple(items) => (
+            "()",
+            items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| (format!(".{at}"), item))
+                .collect(),
+        ),
+        Value::Seq(items) => (
+            "[]",
+            items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| (format!("[{at}]"), item))
+                .collect(),
+        ),
+        // Empty, these two look alike.
+        Value::Set(items) => (
+            "{}",
+            items
+                .iter()
+                .map(|item| (format!("[{item}]"), item))
+                .collect(),
+        ),
+        Value::Map(entries) => (
+            "{}",
+            entries
+                .iter()
+                .map(|(key, item)| (format!("[{key}]"), item))
+                .collect(),
+        ),
+        _ => return None,
+    })
+}
