@@ -86,8 +86,10 @@ def main() -> None:
         sys.exit(f"`{full} --selftest` did not run all {CASES} cases")
     seconds = statistics.median(finished.seconds for finished in runs)
     print(f"\n{CASES:,} cases run in {seconds:.2f} s, the median of {RUNS} runs.")
-    if seconds > MOST_SECONDS or sizes[-1] - sizes[0] > MOST_BYTES or sizes[1] > sizes[0]:
-        sys.exit(f"over the target: {MOST_SECONDS} s, {MOST_BYTES:,} bytes with `embed`, none without")
+    bare, unembedded, runner, with_cases = sizes
+    print(f"Each case adds {(with_cases - runner) // (CASES - 1)} bytes.")
+    if seconds > MOST_SECONDS or runner - bare > MOST_BYTES or unembedded > bare:
+        sys.exit(f"over the target: {MOST_SECONDS} s, {MOST_BYTES:,} bytes for the runner, none without it")
 
 
 if __name__ == "__main__":

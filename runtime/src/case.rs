@@ -41,57 +41,6 @@ impl<T: Returned, E: Debug> Returned for Result<T, E> {
     }
 }
 
-/// Keeps this thread's calls out of the recording, so that a suite never feeds on itself.
-pub struct Case {
-    #[cfg(feature = "hooks")]
-    _muted: crate::hooks::Muted,
-    #[cfg(feature = "hooks")]
-    entered: crate::hooks::Entered,
-    #[cfg(feature = "hooks")]
-    is_finished: core::cell::Cell<bool>,
-}
-
-impl Case {
-    pub fn begin() -> Case {
-        Case {
-            #[cfg(feature = "hooks")]
-            _muted: crate::hooks::Muted::begin(),
-            #[cfg(feature = "hooks")]
-            entered: crate::hooks::Scope::enter(),
-            #[cfg(feature = "hooks")]
-            is_finished: false.into(),
-        }
-    }
-
-    /// The local verdicts, for the first who asks.
-    #[cfg(feature = "hooks")]
-    fn finish(&self) -> Vec<crate::verdict::Local> {
-        if self.is_finished.replace(true) {
-            return Vec::new();
-        }
-        self.entered.finish()
-    }
-}
-
-/// A fault that no arbiter took must not go unseen.
-#[cfg(feature = "hooks")]
-impl Drop for Case {
-    fn drop(&mut self) {
-        let mut faults = self.finish();
-        faults.retain(|local| local.verdict != crate::verdict::Verdict::Pass);
-        let report = faults
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("\n");
-        match (faults.is_empty(), std::thread::panicking()) {
-            (true, _) => {}
-            (_, true) => eprintln!("{report}"),
-            _ => panic!("{report}"),
-        }
-    }
-}
-
 /// Names the output of an `async` block.
 pub fn with_output<T, F: Future<Output = T>>(future: F) -> F {
     future

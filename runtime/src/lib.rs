@@ -71,7 +71,7 @@ pub mod __private {
     pub use crate::case::run_test;
     #[cfg(feature = "hooks")]
     pub use crate::case::trial::{ending_of, observe};
-    pub use crate::case::{Case, with_output};
+    pub use crate::case::with_output;
     #[cfg(feature = "embed")]
     pub use crate::deploy::registry::{EmbeddedCase, Item, Node, Suite};
     #[cfg(feature = "hooks")]

@@ -5,12 +5,15 @@ use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
-use super::{Case, Returned};
+use super::Returned;
 use crate::arbiter::{Ending, Evidence};
+use crate::hooks::{Entered, Muted, Scope};
 use crate::verdict::{Kind, Local, Verdict};
 
 struct Trial {
-    case: Case,
+    /// This thread's calls stay out of the recording, so that a suite never feeds on itself.
+    _muted: Muted,
+    entered: Entered,
     /// What the message of its panic must contain, if it should panic.
     should_panic: Option<String>,
 }
@@ -31,7 +34,8 @@ pub fn ending_of<R: Returned>(body: impl FnOnce() -> R) -> Ending {
 
 pub fn observe(should_panic: Option<&str>, body: impl FnOnce() -> Ending) -> Evidence {
     let trial = Rc::new(Trial {
-        case: Case::begin(),
+        _muted: Muted::begin(),
+        entered: Scope::enter(),
         should_panic: should_panic.map(str::to_owned),
     });
     let outer = CURRENT.replace(Some(Rc::clone(&trial)));
@@ -78,7 +82,7 @@ impl Trial {
     }
 
     fn evidence(&self, mut ending: Ending) -> Evidence {
-        let mut locals = self.case.finish();
+        let mut locals = self.entered.finish();
         if ending == Ending::Stopped {
             // It never came to these calls.
             locals.retain(|local| local.kind != Kind::MissingCall);

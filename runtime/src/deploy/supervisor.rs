@@ -16,6 +16,7 @@ use crate::verdict::Mode;
 
 /// How long a worker that prints much may wait for its output to be read.
 const POLL: Duration = Duration::from_millis(10);
+const LONGEST_DRAIN: Duration = Duration::from_millis(200);
 /// A short time-out is meant for the cases, and not for loading the program.
 const LEAST_TIME_TO_START: Duration = Duration::from_secs(10);
 /// The end of a case's output that is kept.
@@ -97,7 +98,7 @@ impl Worker {
         let (channel, their_channel) = UnixStream::pair()?;
         let (output, their_output) = UnixStream::pair()?;
         channel.set_read_timeout(Some(POLL))?;
-        output.set_nonblocking(true)?;
+        output.set_read_timeout(Some(POLL))?;
         let child = Command::new(this_program()?)
             .arg0(std::env::args_os().next().unwrap_or_default())
             .args([FLAG, &mode.encode()])
@@ -139,15 +140,24 @@ impl Worker {
         Ok(String::from_utf8_lossy(&line).into_owned())
     }
 
-    /// Bounded, so that a case which never stops printing still times out.
+    /// Reads output until it pauses, but not for long, so that a case which never stops printing
+    /// still times out.
     fn drain(&mut self) {
-        _ = (&self.output).take(4 << 20).read_to_end(&mut self.printed);
-        self.printed
-            .drain(..self.printed.len().saturating_sub(KEPT_BYTES));
+        let (start, mut buffer) = (Instant::now(), [0; 4096]);
+        while start.elapsed() < LONGEST_DRAIN
+            && let Ok(length @ 1..) = self.output.read(&mut buffer)
+        {
+            self.printed.extend(&buffer[..length]);
+            self.printed
+                .drain(..self.printed.len().saturating_sub(KEPT_BYTES));
+        }
     }
 
+    /// The case has ended, so there is nothing to wait for.
     fn take_printed(&mut self) -> String {
+        _ = self.output.set_nonblocking(true);
         self.drain();
+        _ = self.output.set_nonblocking(false);
         let printed = std::mem::take(&mut self.printed);
         String::from_utf8_lossy(&printed).trim().to_owned()
     }

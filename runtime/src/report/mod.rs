@@ -39,7 +39,7 @@ const TOTALS: [(Option<Verdict>, &str, &str); 5] = [
     (Some(Verdict::Pass), "passed", "passed"),
     (Some(Verdict::Fail), "failed", "failed"),
     (Some(Verdict::Inconclusive), "inconclusive", "inconclusive"),
-    (Some(Verdict::Error), "errors", "errors"),
+    (Some(Verdict::Error), "errors", "in error"),
     (None, "held_back", "held back"),
 ];
 
@@ -130,29 +130,25 @@ impl Report {
 
     /// Those at fault in the most cases come first.
     pub fn blamed(&self) -> Vec<Blame> {
-        let mut parties: BTreeMap<(&str, &str), (Side, Vec<Kind>, BTreeSet<usize>)> =
-            BTreeMap::new();
-        for (position, case) in self.cases.iter().enumerate() {
-            let faults = case
-                .evidence
-                .locals
-                .iter()
-                .filter(|local| local.verdict >= Verdict::Error);
-            for local in faults {
-                let (_, kinds, cases) = parties
-                    .entry((local.side.name(), &local.party))
-                    .or_insert((local.side, Vec::new(), BTreeSet::new()));
-                kinds.extend(Some(local.kind).filter(|kind| !kinds.contains(kind)));
-                cases.insert(position);
+        let mut parties = BTreeMap::new();
+        for case in &self.cases {
+            let mut counted = BTreeSet::new();
+            let locals = case.evidence.locals.iter();
+            for local in locals.filter(|local| local.verdict >= Verdict::Error) {
+                let key = (local.side.name(), &local.party);
+                let blame = parties.entry(key).or_insert_with(|| Blame {
+                    side: local.side,
+                    party: local.party.clone(),
+                    kinds: Vec::new(),
+                    cases: 0,
+                });
+                if !blame.kinds.contains(&local.kind) {
+                    blame.kinds.push(local.kind);
+                }
+                blame.cases += usize::from(counted.insert(key));
             }
         }
-        let blame = |((_, party), (side, kinds, cases)): ((_, &str), (_, _, BTreeSet<_>))| Blame {
-            side,
-            party: party.to_owned(),
-            kinds,
-            cases: cases.len(),
-        };
-        let mut blamed: Vec<Blame> = parties.into_iter().map(blame).collect();
+        let mut blamed: Vec<Blame> = parties.into_values().collect();
         blamed.sort_by_key(|blame| std::cmp::Reverse(blame.cases));
         blamed
     }
