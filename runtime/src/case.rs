@@ -1,42 +1,42 @@
 //! What `#[selftest::case]` runs a test with.
 
+#[cfg(feature = "hooks")]
+mod libtest;
+#[cfg(feature = "hooks")]
+pub(crate) mod trial;
+
+use core::fmt::Debug;
 use core::pin::pin;
 use core::task::{Context, Poll, Waker};
 
-/// Keeps this thread's calls out of the recording, so that a suite never feeds on itself.
-pub struct Case {
-    #[cfg(feature = "hooks")]
-    _muted: crate::hooks::Muted,
-    #[cfg(feature = "hooks")]
-    entered: crate::hooks::Entered,
-}
+#[cfg(feature = "hooks")]
+pub use self::libtest::run_test;
 
-impl Case {
-    pub fn begin() -> Case {
-        Case {
-            #[cfg(feature = "hooks")]
-            _muted: crate::hooks::Muted::begin(),
-            #[cfg(feature = "hooks")]
-            entered: crate::hooks::Scope::enter(),
-        }
+/// Without hooks there are no local verdicts, so the standard harness judges alone.
+#[cfg(not(feature = "hooks"))]
+#[track_caller]
+pub fn run_test<R: Returned>(_name: &str, _should_panic: Option<&str>, body: impl FnOnce() -> R) {
+    if let Some(error) = body().error() {
+        panic!("Error: {error:?}");
     }
 }
 
-/// A case fails if any of its local verdicts is not a pass, whatever its own assertions say.
-#[cfg(feature = "hooks")]
-impl Drop for Case {
-    fn drop(&mut self) {
-        let mut faults = self.entered.finish();
-        faults.retain(|local| local.verdict != crate::verdict::Verdict::Pass);
-        let report = faults
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("\n");
-        match (faults.is_empty(), std::thread::panicking()) {
-            (true, _) => {}
-            (_, true) => eprintln!("{report}"),
-            _ => panic!("{report}"),
+#[diagnostic::on_unimplemented(message = "a case returns `()` or a `Result`, and not `{Self}`")]
+pub trait Returned {
+    fn error(&self) -> Option<&dyn Debug>;
+}
+
+impl Returned for () {
+    fn error(&self) -> Option<&dyn Debug> {
+        None
+    }
+}
+
+impl<T: Returned, E: Debug> Returned for Result<T, E> {
+    fn error(&self) -> Option<&dyn Debug> {
+        match self {
+            Ok(value) => value.error(),
+            Err(error) => Some(error),
         }
     }
 }

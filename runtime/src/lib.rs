@@ -26,8 +26,13 @@ extern crate std;
 #[cfg(all(feature = "sources", feature = "hooks"))]
 extern crate self as selftest;
 
+#[cfg(feature = "recording")]
+pub mod arbiter;
 mod case;
 mod context;
+#[cfg(feature = "embed")]
+pub mod deploy;
+mod embedding;
 #[cfg(feature = "hooks")]
 mod hooks;
 #[cfg(feature = "recording")]
@@ -42,10 +47,14 @@ mod outside;
 mod recorder;
 #[cfg(feature = "recording")]
 pub mod recording;
+#[cfg(feature = "recording")]
+pub mod report;
 #[cfg(feature = "hooks")]
 mod secrets;
 #[cfg(feature = "sources")]
 pub mod source;
+#[cfg(feature = "hooks")]
+pub mod state;
 #[cfg(feature = "recording")]
 pub mod value;
 #[cfg(feature = "recording")]
@@ -62,6 +71,7 @@ pub use selftest_macros::{case, category, fixture, mount, skip};
 
 pub use crate::case::block_on;
 pub use crate::context::{in_context, in_context_fn};
+pub use crate::embedding::{deploy_hook, embed};
 #[cfg(feature = "hooks")]
 pub use crate::hooks::Calls;
 #[cfg(feature = "hooks")]
@@ -70,7 +80,15 @@ pub use crate::outside::{expect, expect_alongside};
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::case::{Case, with_output};
+    pub use selftest_macros::public_suite;
+
+    pub use crate::__embedded as embedded;
+    pub use crate::case::run_test;
+    #[cfg(feature = "hooks")]
+    pub use crate::case::trial::{ending_of, observe};
+    pub use crate::case::with_output;
+    #[cfg(feature = "embed")]
+    pub use crate::deploy::registry::{EmbeddedCase, Item, Node, Suite};
     #[cfg(feature = "hooks")]
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "hooks")]
