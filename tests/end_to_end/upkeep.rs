@@ -133,12 +133,19 @@ fn a_rename_is_followed_and_what_is_gone_is_dropped() {
         "no longer compiles: mismatched types",
     );
     project.selftest("review --drop", 0);
-    assert!(
+    let is_nowhere = |part| {
         project
             .suite_files()
             .values()
-            .all(|text| !text.contains("search"))
-    );
+            .all(|text| !text.contains(part))
+    };
+    assert!(is_nowhere("search("));
+
+    // A model stays for as long as its service does.
+    assert!(!is_nowhere("search"));
+    project.replace("src/catalog.rs", "pub fn search(", "pub fn find(");
+    project.selftest("review --drop", 0);
+    assert!(is_nowhere("search"));
 }
 
 #[test]

@@ -99,10 +99,12 @@ fn each_kind_of_value_becomes_a_test_and_what_varies_is_left_out() {
         "let converter = flat_rates(); assert_eq!(converter.convert(4), 12);",
     );
     let after = project.suite_files();
-    assert!(
-        before
-            .iter()
-            .all(|(path, text)| after[path] == *text || path.ends_with("tests/selftest.rs"))
+    let changed = before.keys().filter(|path| after[*path] != before[*path]);
+    assert_eq!(
+        changed
+            .map(|path| path.file_name().unwrap())
+            .collect::<Vec<_>>(),
+        ["converter.json", "selftest.rs"]
     );
 }
 

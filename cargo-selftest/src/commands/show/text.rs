@@ -11,6 +11,7 @@ use crate::report::{Coverage, Fact, Interaction, Invariant, plural};
 
 /// How many items of a list are shown when all services are.
 const MOST_IN_OVERVIEW: usize = 3;
+const LONGEST_IN_OVERVIEW: usize = 200;
 /// The support of an invariant starts in this column, where it can.
 const SUPPORT_COLUMN: usize = 52;
 
@@ -55,6 +56,14 @@ fn coverages(facts: &[Fact]) -> impl Iterator<Item = &Coverage> {
 
 impl Page {
     fn line(&mut self, label: &str, text: &str) {
+        let text = match text
+            .char_indices()
+            .nth(LONGEST_IN_OVERVIEW)
+            .filter(|_| !self.is_detailed && !text.contains("  // "))
+        {
+            Some((end, _)) => &format!("{} …", &text[..end]),
+            None => text,
+        };
         let shown = if label == self.label { "" } else { label };
         writeln!(
             self.text,

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::Family;
 use crate::model::{Datum, Op, Term};
+use crate::value::Value;
 
 const MOST_CHOICES: usize = 3;
 /// The longest text or list that is written out in an invariant.
@@ -82,12 +83,14 @@ fn one_of(subject: &Term, choices: &[Datum]) -> Option<Term> {
     })
 }
 
-/// The least and the greatest, of numbers, characters or lists.
+/// The least and the greatest, of numbers, characters or lists of numbers.
 fn extremes<'v>(values: &[Datum<'v>]) -> Option<[Datum<'v>; 2]> {
     let first = *values.first()?;
-    if matches!(first, Datum::Bool(_) | Datum::Text(_) | Datum::Variant(_)) {
-        return None;
-    }
+    let is_ordered = |value: &Datum| match value {
+        Datum::List(items) => matches!(items, [] | [Value::Int(_) | Value::Float(_), ..]),
+        other => matches!(other, Datum::Int(_) | Datum::Float(_) | Datum::Char(_)),
+    };
+    values.iter().all(is_ordered).then_some(())?;
     values
         .iter()
         .try_fold([first; 2], |[least, greatest], &value| {
