@@ -202,8 +202,17 @@ impl Subject {
 
     /// Whether a test in `scope` may call the function.
     pub fn can_call(&self, function: &Function, scope: &Scope) -> bool {
+        let is_inquiry = || {
+            self.services()
+                .any(|service| service.options.state.as_ref() == Some(&function.id))
+        };
         let is_meant_for_it = match function.role {
             Role::Service | Role::Fixture => true,
+            Role::Plain | Role::Skipped
+                if (function.may_do_io || function.role == Role::Skipped) && is_inquiry() =>
+            {
+                true
+            }
             Role::Plain => {
                 !function.is_doc_hidden && !function.is_deprecated && !function.may_do_io
             }

@@ -73,6 +73,10 @@ impl Expr {
         }
     }
 
+    pub fn is(&self, rust: &str) -> bool {
+        matches!(self, Expr::Form(form) if form.rust == rust)
+    }
+
     pub fn wrapped(self, rust: &str) -> Expr {
         Expr::form(rust, [self])
     }

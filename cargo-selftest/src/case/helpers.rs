@@ -6,8 +6,11 @@ pub const POLL: &str = "poll_once(&mut $0)";
 pub const SORTED: &str = "sorted(&$0)";
 pub const REPLY: &str = "reply($0).await";
 
+pub const MASKED: &str = "masked(&$0, $1)";
+pub const FIELD: &str = "field(&$0, $1).parse().unwrap()";
+
 /// The form that calls each, and its source.
-pub const ALL: [(&str, &str); 3] = [
+pub const ALL: [(&str, &str); 5] = [
     (
         POLL,
         "fn poll_once<F: std::future::Future + Unpin>(future: &mut F) -> std::task::Poll<F::Output> {
@@ -24,10 +27,35 @@ pub const ALL: [(&str, &str); 3] = [
     ),
     (
         REPLY,
-        "async fn reply(response: impl axum::response::IntoResponse) -> (u16, String) {
-            let (head, body) = axum::response::IntoResponse::into_response(response).into_parts();
+        "async fn reply(handler: impl std::future::Future<Output: axum::response::IntoResponse>) -> (u16, String) {
+            let (head, body) = axum::response::IntoResponse::into_response(handler.await).into_parts();
             let body = axum::body::to_bytes(body, 1 << 20).await.unwrap();
             (head.status.as_u16(), String::from_utf8_lossy(&body).into_owned())
         }",
+    ),
+    (
+        MASKED,
+        r#"fn masked(json: &str, keys: &[&str]) -> String {
+            let mut json = json.to_owned();
+            for key in keys.iter().map(|key| format!("{key:?}:")) {
+                let mut parts: Vec<&str> = json.split(&key).collect();
+                for part in &mut parts[1..] {
+                    *part = match part.trim_start().strip_prefix('"') {
+                        Some(text) => text.split_once('"').unwrap().1,
+                        None => &part[part.find([',', '}']).unwrap()..],
+                    };
+                }
+                json = parts.join(&format!("{key}_"));
+            }
+            json
+        }"#,
+    ),
+    (
+        FIELD,
+        r#"fn field(json: &str, key: &str) -> String {
+            let (_, rest) = json.split_once(&format!("{key:?}:")).unwrap_or_default();
+            let value = rest.split([',', '}']).next().unwrap_or_default();
+            value.trim().trim_matches('"').to_owned()
+        }"#,
     ),
 ];

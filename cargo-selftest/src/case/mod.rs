@@ -5,6 +5,7 @@ mod borrows;
 mod expr;
 pub mod helpers;
 pub mod outside;
+pub mod pattern;
 pub mod print;
 
 use std::collections::BTreeSet;
@@ -81,6 +82,10 @@ pub enum Expect {
     },
     /// A panic whose message holds this text.
     Panics(String),
+    /// What an inquiry shows before the target, as a [`pattern`]. With any other state the case is inconclusive.
+    Before(#[serde(with = "expr::as_text")] Value),
+    /// What it shows after the target.
+    After(#[serde(with = "expr::as_text")] Value),
 }
 
 impl Step {
@@ -94,6 +99,11 @@ impl Step {
             name: None,
             expect: None,
         }
+    }
+
+    /// Its result is the status and the body of a handler's response.
+    pub fn is_reply(&self) -> bool {
+        self.expr.is(helpers::REPLY)
     }
 }
 
@@ -159,6 +169,15 @@ impl Case {
         before.is_some_and(|step| step.part == Part::Outside)
     }
 
+    /// Whether it has outgoing calls, replies or states, all of which it spells as texts.
+    pub fn is_integration(&self) -> bool {
+        self.steps.iter().any(|step| {
+            step.part == Part::Outside
+                || step.is_reply()
+                || matches!(step.expect, Some(Expect::Before(_)))
+        })
+    }
+
     /// The calls alone, with no oracle.
     pub fn skeleton(&self) -> Case {
         let mut case = self.without(
@@ -171,7 +190,9 @@ impl Case {
         let target = case.target();
         // The oracle wraps a call whose result no variable can hold.
         let is_the_call = |node: &&Expr| match node {
-            Expr::Form(form) => form.calls.as_ref() == Some(&self.service),
+            Expr::Form(form) => {
+                form.calls.as_ref() == Some(&self.service) || form.rust == helpers::REPLY
+            }
             _ => false,
         };
         if let Some(step) = case.steps.get_mut(target)

@@ -2,8 +2,9 @@
 
 use selftest::value::Value;
 
-use super::{Expr, Part, Step};
+use super::{Expr, Part, Step, pattern};
 use crate::ty::Ty;
+use crate::ty::shape::RESULT;
 
 const IN_ORDER: &str = "selftest::expect::<";
 const ALONGSIDE: &str = "selftest::expect_alongside::<";
@@ -27,6 +28,12 @@ pub fn expectation(
         typed: false,
     };
     let function = if is_alongside { ALONGSIDE } else { IN_ORDER };
+    let ty = match ty.type_args()[..] {
+        [ok, error] if ty.is(RESULT) && error.is("std::io::Error") => {
+            format!("std::io::Result<{ok}>")
+        }
+        _ => ty.to_string(),
+    };
     Expr::form(
         format!("{function}{ty}>($0, $1, || $2)"),
         [Expr::text(call), request, answer],
@@ -34,6 +41,31 @@ pub fn expectation(
 }
 
 impl Step {
+    /// The function that it expects a call of, and the texts of the arguments.
+    pub fn expected_call(&self) -> Option<(&str, Vec<&str>)> {
+        let Expr::Form(form) = &self.expr else {
+            return None;
+        };
+        let [
+            Expr::Data {
+                value: Value::Str(call),
+                ..
+            },
+            Expr::Data { value: request, .. },
+            _,
+        ] = &form.args[..]
+        else {
+            return None;
+        };
+        let texts = request
+            .children()
+            .filter_map(|pair| match pair.children().last()? {
+                Value::Str(text) => Some(text.as_str()),
+                _ => None,
+            });
+        (self.part == Part::Outside).then(|| (call.as_str(), texts.collect()))
+    }
+
     /// Lets the expected call come before or after the one before it.
     pub fn allow_any_order(&mut self) {
         if let (Part::Outside, Expr::Form(form)) = (self.part, &mut self.expr) {
@@ -61,31 +93,7 @@ impl Step {
             return;
         };
         let mut expected = Value::from_debug(text);
-        mask(&mut expected, &seen.iter().collect::<Vec<_>>());
+        pattern::mask(&mut expected, &Vec::from_iter(seen), argument);
         *text = expected.to_string();
-    }
-}
-
-fn mask(expected: &mut Value, seen: &[&Value]) {
-    let shape = |value: &Value| match value {
-        Value::Record { name, fields } => Some((name.clone(), fields.len())),
-        Value::Seq(items) | Value::Tuple(items) => Some((String::new(), items.len())),
-        _ => None,
-    };
-    if seen.iter().all(|value| *value == seen[0]) {
-        return;
-    }
-    if shape(expected).is_some() && seen.iter().all(|value| shape(value) == shape(expected)) {
-        for (position, part) in expected.children_mut().enumerate() {
-            mask(
-                part,
-                &seen
-                    .iter()
-                    .filter_map(|value| value.children().nth(position))
-                    .collect::<Vec<_>>(),
-            );
-        }
-    } else {
-        *expected = Value::Opaque;
     }
 }

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use crate::case::{Case, Expect};
+use crate::case::{Case, Expect, pattern};
 use crate::exit::Result;
 use crate::probe::{Executor, Fault, Request};
 use crate::subject::Subject;
@@ -26,13 +26,18 @@ pub fn holds(expect: &Expect, actual: Option<&Value>) -> bool {
         (Expect::Near { value, tolerance }, Some(Value::Float(bits))) => {
             (f64::from_bits(*bits) - value).abs() <= *tolerance
         }
+        (Expect::Before(state) | Expect::After(state), Some(actual)) => {
+            pattern::fits(state, actual)
+        }
         _ => false,
     }
 }
 
 fn describe(expect: Option<&Expect>) -> String {
     match expect {
-        Some(Expect::Equals { value, .. }) => value.to_string(),
+        Some(Expect::Equals { value, .. } | Expect::Before(value) | Expect::After(value)) => {
+            value.to_string()
+        }
         Some(Expect::Near { value, tolerance }) => format!("{value:?} ± {tolerance:?}"),
         Some(Expect::Panics(message)) => format!("it panics with {message:?}"),
         None => "it returns".to_owned(),

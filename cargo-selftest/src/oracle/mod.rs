@@ -7,6 +7,7 @@ pub mod check;
 mod look;
 mod observers;
 mod sample;
+mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,6 +43,8 @@ struct Work {
     pending: BTreeMap<VarId, Look>,
     /// For each `unwrap`, the check of the variant alone.
     variant_checks: BTreeMap<VarId, Expr>,
+    /// The steps that ask for the state before and after the target.
+    inquiries: [Option<VarId>; 2],
     next_id: VarId,
     masked: Vec<String>,
     failure: Option<Reject>,
@@ -193,6 +196,7 @@ impl Work {
                     );
                 }
             }
+            self.drop_lone_state();
             self.variant_checks.clear();
             self.prune();
         }

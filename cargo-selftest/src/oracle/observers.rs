@@ -35,16 +35,14 @@ impl Work {
             may_panic,
             pending: Default::default(),
             variant_checks: Default::default(),
+            inquiries: [None; 2],
             masked: Vec::new(),
             failure: None,
         };
         let target = work.case.steps[work.case.target()].clone();
-        for step in work
-            .case
-            .steps
-            .iter()
-            .filter(|step| step.part == Part::Setup && !work.case.is_used(step.id))
-        {
+        for step in work.case.steps.iter().filter(|step| {
+            step.part == Part::Setup && (step.is_reply() || !work.case.is_used(step.id))
+        }) {
             work.pending.insert(step.id, Look::in_passing());
         }
         let function = subject.function(&work.case.service);
@@ -82,11 +80,9 @@ impl Work {
                 Some(Look::at(&name)),
             );
         }
-        let inquiry =
-            function.and_then(|function| subject.by_id.get(function.options.state.as_ref()?));
-        if let Some(expr) = inquiry.and_then(|&inquiry| work.inquire(subject, inquiry)) {
-            work.add(work.case.steps.len(), expr, Some(Look::at("state")));
-        }
+        function
+            .into_iter()
+            .for_each(|service| work.inquire(subject, service));
         work
     }
 
@@ -102,30 +98,6 @@ impl Work {
             .insert(position, Step::new(id, Part::Observer, expr, Ty::unknown()));
         self.pending.extend(look.map(|look| (id, look)));
         Some(id)
-    }
-
-    /// The call of a `state = …` function, on the variables of the types that it takes.
-    fn inquire(&self, subject: &Subject, inquiry: usize) -> Option<Expr> {
-        let holder = |ty: &Ty| {
-            self.case.steps.iter().find(|step| {
-                step.ty.pointee().path() == ty.pointee().path() && step.part == Part::Setup
-            })
-        };
-        let function = &subject.index.functions[inquiry];
-        let args = function
-            .params
-            .iter()
-            .map(|param| Some(Expr::Var(holder(&param.ty)?.id, Access::Read).borrowed(false)));
-        let self_ty = function
-            .self_ty
-            .as_ref()
-            .and_then(holder)
-            .map(|step| step.ty.pointee());
-        Some(call::expression(
-            subject,
-            &Instance::invent(subject, inquiry, self_ty),
-            args.collect::<Option<_>>()?,
-        ))
     }
 
     /// Asserts the calls to collaborators: components that the test hands in, or that have a name

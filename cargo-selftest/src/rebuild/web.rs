@@ -46,12 +46,53 @@ pub fn is_handler(function: &Function) -> bool {
     function.is_async && !function.has_receiver() && (extracts || names_axum(&function.result))
 }
 
-/// What a client would get of the call, and the type of that.
+/// What a client would get of the call, which is not yet awaited, and the type of that.
 pub fn reply(call: Expr) -> (Expr, Ty) {
     (
         call.wrapped(helpers::REPLY),
         Ty::parse("(u16, std::string::String)"),
     )
+}
+
+pub fn is_path(ty: &Ty) -> bool {
+    ty.is("axum::extract::Path")
+}
+
+pub fn id_text(value: &Value) -> Option<String> {
+    match value.content() {
+        Value::Int(number) => Some(number.to_string()),
+        Value::Str(text) | Value::Text(text) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+/// The ids in a handler's result that it was not given, by the names of their fields.
+pub fn new_ids(args: &[Value], result: &Value) -> Vec<(String, String)> {
+    fn is_in(value: &Value, id: &str) -> bool {
+        id_text(value).is_some_and(|text| text == id)
+            || value.content().children().any(|part| is_in(part, id))
+    }
+    let is_given = |id: &str| {
+        args.iter().any(|arg| {
+            matches!(arg.content(), Value::Record { name, .. } if name == "Path") && is_in(arg, id)
+        })
+    };
+    let own = match result.content() {
+        Value::Record { fields, .. } => &fields[..],
+        _ => &[],
+    };
+    let own = own
+        .iter()
+        .filter(|(key, _)| key == "id" || key.ends_with("_id"));
+    let own = own
+        .filter_map(|(key, value)| Some((key.clone(), id_text(value).filter(|id| !is_given(id))?)));
+    own.chain(
+        result
+            .content()
+            .children()
+            .flat_map(|part| new_ids(args, part)),
+    )
+    .collect()
 }
 
 pub fn argument(ty: &Ty, value: &Value, inner: &mut Inner) -> Option<Expr> {

@@ -8,7 +8,8 @@ use crate::case::{Case, Expr, Part, Step};
 use crate::exit::{Error, Result};
 use crate::rebuild::literal::conform;
 
-pub const VERSION: u32 = 1;
+/// It adds models, outgoing calls and states.
+pub const VERSION: u32 = 2;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -90,7 +91,8 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
         .unwrap_or_else(|| (models.first().and_then(|model| model.binary.clone()), None));
     models.sort_by(|one, other| one.service.cmp(&other.service));
     serde_json::to_string_pretty(&Descriptor {
-        version: VERSION,
+        // The lowest that holds it, so that reading and writing changes no byte.
+        version: if models.is_empty() { 1 } else { VERSION },
         binary,
         inside,
         cases,

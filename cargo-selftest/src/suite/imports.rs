@@ -9,18 +9,20 @@ use crate::ty::{Ty, last_segment};
 
 /// A path, or a literal that may hold something which only looks like one.
 static PATH_OR_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\[^']+|\\')'|//.*|(?<before>::|\.)?\b(?<path>[a-z_][\w]*(?:::(?:r#)?\w+)+)"#).expect("the pattern is valid")
+    Regex::new(r##"\br#".*?"#|b?"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\[^']+|\\')'|//.*|(?<before>::|\.)?\b(?<path>[a-z_][\w]*(?:::(?:r#)?\w+)+)"##).expect("the pattern is valid")
 });
 
 /// What every file can name without a `use`.
-const PRELUDE: [&str; 5] = [
+const PRELUDE: [&str; 7] = [
+    "std::marker::Send",
+    "std::marker::Sync",
     "std::string::String",
     "std::vec::Vec",
     "std::option::Option",
     "std::result::Result",
     "std::boxed::Box",
 ];
-const TAKEN: [&str; 15] = [
+const TAKEN: [&str; 18] = [
     "Some",
     "None",
     "Ok",
@@ -28,6 +30,9 @@ const TAKEN: [&str; 15] = [
     "drop",
     "poll_once",
     "sorted",
+    "reply",
+    "masked",
+    "field",
     "Default",
     "Clone",
     "From",
@@ -52,6 +57,24 @@ fn rewrite_paths(code: &str, mut rewrite: impl FnMut(&str) -> String) -> String 
         None => found[0].to_owned(),
     };
     PATH_OR_LITERAL.replace_all(code, replace).into_owned()
+}
+
+/// With `r#"…"#` for each text whose only escapes are its quotes.
+pub fn with_raw_texts(code: &str) -> String {
+    let raw = |found: &Captures| {
+        let literal = &found[0];
+        let text = literal
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+            .map(|text| text.replace("\\\"", "\""));
+        match text
+            .filter(|text| text.contains('"') && !text.contains('\\') && !text.contains("\"#"))
+        {
+            Some(text) => format!("r#\"{text}\"#"),
+            None => literal.to_owned(),
+        }
+    };
+    PATH_OR_LITERAL.replace_all(code, raw).into_owned()
 }
 
 /// The code as another crate must write it.
@@ -178,6 +201,17 @@ mod tests {
             shortened.code,
             r#"total(shop::a::Id::new(), shop::b::Id(1), Duration::ZERO, '"', "shop::Cart", Vec::<u8>::new())"#
         );
+    }
+
+    #[test]
+    fn a_text_is_raw_only_where_that_says_the_same() {
+        let code =
+            with_raw_texts(r##"f("{\"a\":\"shop::Cart\"}", "\"#", "\"\n", "\\\"", b"\"", '"')"##);
+        assert_eq!(
+            code,
+            r##"f(r#"{"a":"shop::Cart"}"#, "\"#", "\"\n", "\\\"", b"\"", '"')"##
+        );
+        assert_eq!(shorten(&code, &BTreeSet::new(), "shop").code, code);
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod model;
 pub mod naming;
 pub mod rename;
 pub mod render;
+mod shared;
 mod statements;
 
 use std::hash::Hasher;

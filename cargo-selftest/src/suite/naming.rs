@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 use selftest::value::Value;
 
 use super::Test;
-use crate::case::{Access, Case, Expect, Expr, Part, Step, print};
+use crate::case::{Access, Case, Expect, Expr, Part, Step, helpers, print};
 use crate::select::{Feature, Features};
 use crate::ty::last_segment;
 
@@ -24,7 +24,10 @@ fn verb(service: &str) -> String {
 }
 
 fn words(value: &Value) -> String {
+    let is_random =
+        |text: &str| text.len() >= 24 && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     let phrase = match value {
+        Value::Str(text) if is_random(text) => "an_id".to_owned(),
         Value::Str(text) => spelled(text),
         Value::Char(c) => spelled(&c.to_string()),
         Value::Int(_) | Value::Float(_) => value
@@ -92,6 +95,7 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
         match expr {
             Expr::Data { value, .. } => vec![words(value)],
             Expr::Var(..) => Vec::new(),
+            _ if expr.is(helpers::FIELD) => Vec::new(),
             Expr::Form(form) => {
                 // Of `crate::Shape::Circle { … }`, the variant says most.
                 let path: Vec<&str> = form
@@ -143,8 +147,18 @@ fn observed(case: &Case) -> impl Iterator<Item = String> {
     })
 }
 
+fn status(case: &Case) -> Option<String> {
+    let Some(Expect::Equals { value, .. }) = &case.steps.get(case.target() + 1)?.expect else {
+        return None;
+    };
+    Some(format!("gives_{}", words(value)))
+}
+
 fn outcome(case: &Case) -> String {
     let target = &case.steps[case.target()];
+    if let Some(status) = status(case).filter(|_| target.is_reply()) {
+        return status;
+    }
     let unwrapped = case.steps[case.target()..]
         .iter()
         .take(3)
@@ -191,6 +205,19 @@ fn outcome(case: &Case) -> String {
         _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),
         _ => String::new(),
     }
+}
+
+/// For a function that expects an outgoing call: `expect_item_1`.
+pub fn expectation(step: &Step) -> String {
+    let (call, arguments) = step.expected_call().unwrap_or_default();
+    let arguments = arguments
+        .into_iter()
+        .take(2)
+        .map(|text| words(&Value::from_debug(text)));
+    let parts = ["expect".to_owned(), verb(call)]
+        .into_iter()
+        .chain(arguments);
+    crate::ty::joined(parts.filter(|part| !part.is_empty()), "_")
 }
 
 /// Not yet unique: see [`make_unique`].

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::imports::{Shortened, from_outside, shorten};
+use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
-use super::{STD_IN_NO_STD, Test};
+use super::{STD_IN_NO_STD, Test, shared};
 use crate::annotate::SUITE_HEADER;
 use crate::case::{Expect, Form, helpers};
 
@@ -83,7 +83,13 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         };
         items.extend(is_called(&tests).then(|| format!("{allow}{source}\n")));
     }
-    items.extend(plain.iter().map(|test| function(test, None, &body(test))));
+    let mut short: Vec<Test> = plain.iter().copied().cloned().collect();
+    items.extend(
+        shared::hoist(&mut short)
+            .iter()
+            .map(|function| with_raw_texts(function)),
+    );
+    items.extend(short.iter().map(|test| function(test, None, &body(test))));
     let Shortened {
         uses,
         mut code,
@@ -120,7 +126,12 @@ fn forms<'a>(tests: &[&'a Test]) -> impl Iterator<Item = &'a Form> {
 }
 
 fn body(test: &Test) -> String {
-    statements(&test.case).join("\n    ")
+    let body = statements(&test.case).join("\n    ");
+    if test.case.is_integration() {
+        with_raw_texts(&body)
+    } else {
+        body
+    }
 }
 
 fn function(test: &Test, condition: Option<String>, body: &str) -> String {

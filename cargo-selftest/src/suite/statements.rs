@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 use selftest::value::Value;
 
-use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, helpers, print};
+use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, helpers, pattern, print};
 use crate::rebuild::literal::conform;
 use crate::subject::identifier;
 use crate::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
 use crate::ty::{Ty, last_segment};
 
+const BEFORE: &str = "before";
 const UNBOUNDED: &str = "$0.collect::<Vec<_>>()";
 
 /// `&cart.total` is compared as `cart.total`.
@@ -119,6 +120,9 @@ fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
         })
         .collect();
     taken.extend(["cursor", "x", "drop"].map(str::to_owned));
+    if case.is_integration() {
+        taken.extend(["status", "body", BEFORE].map(str::to_owned));
+    }
     let bound = case.steps.iter().filter(|step| case.is_used(step.id));
     bound
         .map(|step| {
@@ -147,6 +151,7 @@ fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
 fn name_for(step: &Step) -> String {
     let ty = step.ty.pointee();
     match ty.path() {
+        _ if step.is_reply() => "response".to_owned(),
         _ if ty.is(OPTION) || ty.is(RESULT) => "result".to_owned(),
         _ if ty.is(STRING) || ty.is("str") => "text".to_owned(),
         _ if ty.element().is_some() => "list".to_owned(),
@@ -174,14 +179,42 @@ pub fn shown_step(case: &Case, position: usize) -> String {
     super::imports::shorten(&code, &BTreeSet::new(), "crate").code
 }
 
+/// Binds the target's reply as `(status, body)`, if both are looked at.
+fn with_reply_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
+    let (mut apart, target) = (case.clone(), &case.steps[case.target()]);
+    let mut found = BTreeSet::new();
+    for step in apart.steps.iter_mut().filter(|_| target.is_reply()) {
+        step.expr.visit_mut(&mut |expr| {
+            let is_of_target = expr.vars().any(|(var, _)| var == target.id);
+            if let Some((_, name)) = [("$0.0", "status"), ("$0.1", "body")]
+                .into_iter()
+                .find(|(part, _)| is_of_target && expr.is(part))
+            {
+                found.insert(name);
+                *expr = Expr::form(name, []);
+            }
+        });
+    }
+    if found.len() < 2 {
+        return case.clone();
+    }
+    names.insert(target.id, "(status, body)".to_owned());
+    apart
+}
+
 pub fn statements(case: &Case) -> Vec<String> {
     let case = &inlined(case);
-    let (names, drops) = (variable_names(case), case.drops().unwrap_or_default());
+    let (mut names, drops) = (variable_names(case), case.drops().unwrap_or_default());
+    let case = &with_reply_apart(case, &mut names);
     let print = |expr: &Expr| {
         print::expression(expr, &mut |id, _| {
             names.get(&id).cloned().unwrap_or_default()
         })
     };
+    let state_after = case
+        .steps
+        .iter()
+        .find(|step| matches!(step.expect, Some(Expect::After(_))));
     let mut lines = Vec::new();
     for (position, step) in case.steps.iter().enumerate() {
         let name = names.get(&step.id);
@@ -220,6 +253,28 @@ pub fn statements(case: &Case) -> Vec<String> {
                 lines.push(format!(
                     "assert!(({result} {sign} {size:?}).abs() <= {tolerance:?});"
                 ));
+            }
+            Some(Expect::Before(state)) => {
+                let (service, asked, state) = (
+                    &case.service,
+                    print(&result.borrowed(false)),
+                    state.to_string(),
+                );
+                lines.push(match state_after {
+                    Some(_) => format!("let {BEFORE} = selftest::state::before({service:?}, {asked}).require({state:?});"),
+                    None => format!("selftest::state::require({service:?}, {asked}, {state:?});"),
+                });
+            }
+            Some(Expect::After(state)) => {
+                let is_unchanged = case
+                    .steps
+                    .iter()
+                    .any(|step| matches!(&step.expect, Some(Expect::Before(old)) if old == state));
+                let asked = print(&result.borrowed(false));
+                lines.push(match is_unchanged && pattern::is_exact(state) {
+                    true => format!("{BEFORE}.expect_unchanged({asked});"),
+                    false => format!("{BEFORE}.expect_after({asked}, {:?});", state.to_string()),
+                });
             }
             _ if name.is_some() => {}
             _ => {

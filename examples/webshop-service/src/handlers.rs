@@ -67,7 +67,7 @@ fn lines_of(shop: &Shop, customer: &str) -> rusqlite::Result<Vec<(u32, u32)>> {
     query.query_map([customer], |row| row.try_into())?.collect()
 }
 
-#[selftest::service]
+#[selftest::service(state = Shop::tables)]
 async fn add_item(
     State(shop): State<Shop>,
     Path(customer): Path<String>,
@@ -87,7 +87,7 @@ async fn add_item(
     Ok(StatusCode::CREATED)
 }
 
-#[selftest::service]
+#[selftest::service(state = Shop::tables)]
 async fn view_cart(
     State(shop): State<Shop>,
     Path(customer): Path<String>,
@@ -113,7 +113,7 @@ async fn view_cart(
     Ok(Json(page))
 }
 
-#[selftest::service]
+#[selftest::service(state = Shop::tables)]
 async fn check_out(
     State(shop): State<Shop>,
     Path(customer): Path<String>,
@@ -143,7 +143,7 @@ async fn check_out(
     Ok(Json(Order { id, cents }))
 }
 
-#[selftest::service]
+#[selftest::service(state = Shop::tables)]
 async fn view_order(State(shop): State<Shop>, Path(id): Path<String>) -> impl IntoResponse {
     let cents = shop
         .database()

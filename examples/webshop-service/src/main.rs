@@ -6,6 +6,7 @@ mod shop;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    selftest::deploy_hook();
     let database = rusqlite::Connection::open(std::env::var("DATABASE")?)?;
     let shop = shop::Shop::new(database)?;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;

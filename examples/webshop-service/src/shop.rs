@@ -27,6 +27,27 @@ impl Shop {
     pub fn database(&self) -> MutexGuard<'_, Connection> {
         self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// What the tests compare before and after each request.
+    #[allow(dead_code)]
+    pub fn tables(&self) -> Tables {
+        let rows = |query| {
+            let database = self.database();
+            let mut query = database.prepare(query).unwrap();
+            query.query_map([], |row| row.get(0)).unwrap().flatten().collect()
+        };
+        Tables {
+            lines: rows("SELECT customer || ': ' || qty || ' of ' || item FROM lines ORDER BY 1"),
+            orders: rows("SELECT customer || ': ' || cents FROM orders ORDER BY 1"),
+        }
+    }
+}
+
+#[derive(Debug)]
+#[allow(dead_code)]
+pub struct Tables {
+    lines: Vec<String>,
+    orders: Vec<String>,
 }
 
 /// Each case gets a database of its own, and never sees the real one.

@@ -99,6 +99,13 @@ pub fn before(service: &str, state: &dyn Debug) -> Before {
 }
 
 impl Before {
+    /// Ends the case as `inconclusive` unless that state was the expected one.
+    #[track_caller]
+    pub fn require(self, expected: &str) -> Before {
+        require(&self.service, &format_args!("{}", self.state), expected);
+        self
+    }
+
     /// Fails the case for each field that is not as expected: as a *hidden side effect* if it
     /// should have stayed as it was, and as a *hidden failure* if it should have changed.
     #[track_caller]

@@ -103,6 +103,7 @@ fn a_signature_names_the_site_and_its_types() {
         line: CART_NEW_LINE,
         owner: Some("Cart".into()),
         trait_name: None,
+        is_external: false,
         function: "new".into(),
     };
     assert_eq!(new.site, site);

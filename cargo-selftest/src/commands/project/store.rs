@@ -108,18 +108,22 @@ impl Project<'_> {
         self.render_with(tests, &[])
     }
 
-    /// The models tell a deployed runner which components call which.
+    /// The models tell a deployed runner which components call which, so it takes no suite without them.
     fn render_with(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
+        let is_deployable = !models.is_empty();
         let mut rendering = Rendering {
             units: BTreeMap::new(),
             outside: Default::default(),
         };
         for (unit, tests) in by_unit(tests) {
             let position = self.crate_of(tests[0]).unwrap_or(0);
-            let (setting, subject) = (self.setting(position), &self.crates[position].subject);
+            let (mut setting, subject) = (self.setting(position), &self.crates[position].subject);
+            setting.dev_only.retain(|_| is_deployable);
             let mut rendered = render::unit(&setting, &tests);
             let component = |id: &str| subject.function(id).map(|found| found.component.clone());
-            rendered.source += &callees::declarations(&tests, models, &component);
+            rendered
+                .source
+                .extend(is_deployable.then(|| callees::declarations(&tests, models, &component)));
             if tests[0].case.scope.is_none() {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);

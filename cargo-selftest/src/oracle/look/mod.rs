@@ -1,10 +1,11 @@
 //! Decides what to assert about one result.
 
+mod json;
 mod parts;
 
 use selftest::value::Value;
 
-use crate::case::helpers::COLLECT;
+use crate::case::helpers::{COLLECT, MASKED};
 use crate::case::print::has_float;
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
 use crate::index::Options;
@@ -17,7 +18,8 @@ use crate::ty::Ty;
 use crate::ty::shape::{RESULT, VEC};
 
 /// The longest literal that is still read rather than skipped.
-const LONGEST_LITERAL: usize = 1_200;
+pub const LONGEST_LITERAL: usize = 1_200;
+
 #[derive(Clone)]
 pub struct Look {
     /// As in `ignore("result.created_at")`.
@@ -84,8 +86,12 @@ impl Work {
             .function(&self.case.service)
             .map(|function| function.options.clone())
             .unwrap_or_default();
+        if self.expect_state(id, observation, &options) {
+            return;
+        }
         // Of the set-up, only whether it worked is worth a line.
-        let is_beside_the_point = look.in_passing && !ty.is("bool") && !ty.is(RESULT);
+        let is_reply = self.case.steps[position].is_reply();
+        let is_beside_the_point = look.in_passing && !is_reply && !ty.is("bool") && !ty.is(RESULT);
         if ty == Ty::UNIT || is_beside_the_point || options.ignore.contains(&look.path) {
             return;
         }
@@ -122,8 +128,8 @@ impl Work {
             ty,
             further: Vec::new(),
         };
-        if is_anonymous || !inspection.assert_whole(&options) {
-            inspection.take_apart(is_anonymous);
+        if is_anonymous || is_reply || !inspection.assert_whole(&options) {
+            inspection.take_apart(is_anonymous, &options);
         }
         let further = inspection.further;
         self.follow(id, further);
@@ -257,6 +263,7 @@ impl Inspection<'_> {
             path.strip_prefix(&self.look.path)
                 .is_some_and(|rest| rest.starts_with('.'))
         });
+        let hides_a_part = hides_a_part && !step.expr.is(MASKED);
         let is_inexact =
             |number: f64| number.is_nan() || (options.tolerance.is_some() && number.is_finite());
         if hides_a_part || !self.observation.first.comparable || has_float(value, &is_inexact) {

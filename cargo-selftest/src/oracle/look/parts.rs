@@ -2,9 +2,9 @@
 
 use selftest::value::Value;
 
-use crate::case::helpers::{COLLECT, SORTED};
-use crate::case::{Access, Expr, Form, print};
-use crate::index::Style;
+use crate::case::helpers::{COLLECT, MASKED, SORTED};
+use crate::case::{Access, Expr, Form, Step, print};
+use crate::index::{Options, Style};
 use crate::oracle::Prying;
 use crate::oracle::observers::{self};
 use crate::oracle::sample::shared_start;
@@ -13,7 +13,7 @@ use crate::subject::identifier;
 use crate::ty::Ty;
 use crate::ty::shape::STRING;
 
-use super::{Inspection, Look};
+use super::{Inspection, Look, json};
 
 const MOST_FIELDS: usize = 12;
 const MOST_ELEMENTS: usize = 3;
@@ -21,7 +21,7 @@ const MOST_ELEMENTS: usize = 3;
 const DEEPEST: usize = 3;
 
 impl Inspection<'_> {
-    pub(super) fn take_apart(&mut self, is_anonymous: bool) {
+    pub(super) fn take_apart(&mut self, is_anonymous: bool, options: &Options) {
         let (ty, seen, same) = (
             self.ty.pointee().clone(),
             &self.observation.first,
@@ -31,6 +31,14 @@ impl Inspection<'_> {
             || matches!(self.place(), Some(Expr::Var(var, _)) if self.work.case.step(*var).is_some_and(|step| !step.ty.is_ref()));
         match seen.variant.as_str() {
             _ if self.observation.variant_varies => self.mask(),
+            _ if self.work.case.step(self.id).is_some_and(Step::is_reply) => {
+                let part = |rust| self.object(Access::Read).wrapped(rust).borrowed(false);
+                let (status, body) = (part("$0.0"), part("$0.1"));
+                self.further.push((status, Look::at("status")));
+                // The fields of the body are the result's.
+                self.further
+                    .extend((!same.in_passing).then_some((body, same)));
+            }
             "None" => self.then("$0.is_none()", Access::Read, same),
             variant @ ("Some" | "Ok" | "Err") => {
                 self.unwrap(variant, is_owned && !self.ty.is_ref())
@@ -50,7 +58,7 @@ impl Inspection<'_> {
             _ if ty.is_float() && self.ty.peeled() == &ty => {
                 self.then("$0.is_nan()", Access::Read, same)
             }
-            _ if ty.is("str") || ty.is(STRING) => self.text(),
+            _ if ty.is("str") || ty.is(STRING) => self.text(options),
             _ if ty.element().is_some() || ty.is("std::collections::VecDeque") => self.sequence(),
             _ if ty.path().is_some_and(|path| {
                 path.starts_with("std::collections::") && path.matches("::").count() == 2
@@ -150,8 +158,8 @@ impl Inspection<'_> {
         ));
     }
 
-    /// A text that varies or is long: its steady start, and its length.
-    fn text(&mut self) {
+    /// A text that varies or is long: the rest of its JSON, or else its steady start and its length.
+    fn text(&mut self, options: &Options) {
         let texts = self.observation.values.iter().map(|value| {
             if let Some(Value::Str(text)) = value {
                 text.as_str()
@@ -159,6 +167,35 @@ impl Inspection<'_> {
                 ""
             }
         });
+        let path = &self.look.path;
+        let ignored = options
+            .ignore
+            .iter()
+            .filter(|ignored| ignored.starts_with(path));
+        let ignored =
+            Vec::from_iter(ignored.filter_map(|ignored| Some(ignored.rsplit_once('.')?.1)));
+        let is_masked = self
+            .work
+            .case
+            .step(self.id)
+            .is_some_and(|step| step.expr.is(MASKED));
+        if let Some(keys) =
+            json::varying_keys(&Vec::from_iter(texts.clone()), &ignored).filter(|_| !is_masked)
+        {
+            let varying = keys.iter().filter(|key| !ignored.contains(&key.as_str()));
+            self.work
+                .masked
+                .extend(varying.map(|key| format!("{path}.{key}")));
+            let keys = Expr::Data {
+                value: Value::Seq(keys.into_iter().map(Value::Str).collect()),
+                ty: Ty::parse("&[&str]"),
+                typed: false,
+            };
+            return self.further.push((
+                Expr::form(MASKED, [self.object(Access::Read), keys]),
+                self.look.clone(),
+            ));
+        }
         let start: String = texts
             .reduce(shared_start)
             .unwrap_or_default()

@@ -3,7 +3,7 @@
 use selftest::value::Value;
 
 use crate::case::print::items;
-use crate::case::{Access, Expr, Part};
+use crate::case::{Access, Expr, Part, helpers};
 use crate::rebuild::call;
 use crate::rebuild::link::Played;
 use crate::rebuild::objects::ObjectId;
@@ -22,11 +22,13 @@ impl Draft<'_> {
         }
         let args = self.arguments(played)?;
         self.expect_outgoing(played)?;
-        let call = call::expression(self.subject, &played.instance, args);
         Ok(if web::is_handler(self.function(played)) {
-            web::reply(call)
+            web::reply(call::unawaited(self.subject, &played.instance, args))
         } else {
-            (call, played.instance.result.clone())
+            (
+                call::expression(self.subject, &played.instance, args),
+                played.instance.result.clone(),
+            )
         })
     }
 
@@ -56,7 +58,9 @@ impl Draft<'_> {
         } else {
             self.handle(name, ty, value)
         };
+        self.is_in_path = web::is_path(ty);
         let expr = handle.or_else(|| self.build(ty, value, call::needs_typed(function, position)));
+        self.is_in_path = false;
         self.keeps_references = outer;
         let expr = expr.ok_or_else(|| {
             crate::rebuild::guess::cannot_build(
@@ -121,6 +125,9 @@ impl Draft<'_> {
             Value::Ref { target, .. } => target,
             other => other,
         };
+        if let Some(id) = self.handed_out(ty, value) {
+            return Some(id);
+        }
         if let Some(resource) = self.attempt(|draft| draft.resource(ty)) {
             return Some(resource);
         }
@@ -156,6 +163,15 @@ impl Draft<'_> {
             )
         })
         .or_else(|| self.attempt(|draft| draft.guess(ty, value, typed)))
+    }
+
+    /// An id that an earlier reply gave. A fresh database gives another than the recorded one.
+    fn handed_out(&self, ty: &Ty, value: &Value) -> Option<Expr> {
+        let text = web::id_text(value).filter(|text| self.is_in_path || text.len() >= 12)?;
+        (ty.is_integer() || ty.is(STRING) || ty.path()?.ends_with("::Uuid")).then_some(())?;
+        let (var, key, _) = self.replied.iter().rfind(|(.., given)| *given == text)?;
+        let body = Expr::Var(*var, Access::Read).wrapped("$0.1");
+        Some(Expr::form(helpers::FIELD, [body, Expr::text(key)]))
     }
 
     /// The case's one instance of a disposable resource, as an argument of type `wanted`.

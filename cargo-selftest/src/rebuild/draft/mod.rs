@@ -53,6 +53,10 @@ pub(super) struct Draft<'a> {
     handles: Vec<(Held, Value)>,
     /// What the disposable fixtures made, each once for the whole case.
     resources: Vec<Held>,
+    /// The ids in the replies of earlier steps, each after the name of its field.
+    replied: Vec<(VarId, String, String)>,
+    /// The value being built is part of a request's path.
+    is_in_path: bool,
 }
 
 type Timeline = BTreeMap<(u64, usize), (ObjectId, Change)>;
@@ -79,6 +83,8 @@ impl<'a> Draft<'a> {
             replayed: BTreeMap::new(),
             handles: Vec::new(),
             resources: Vec::new(),
+            replied: Vec::new(),
+            is_in_path: false,
         }
     }
 
@@ -169,6 +175,7 @@ impl<'a> Draft<'a> {
             self.held.retain(|_, held| (held.var as usize) < steps);
             self.handles.retain(|(held, _)| (held.var as usize) < steps);
             self.resources.retain(|held| (held.var as usize) < steps);
+            self.replied.retain(|(var, ..)| (*var as usize) < steps);
             self.inventions = inventions;
         }
         result
@@ -291,6 +298,11 @@ impl<'a> Draft<'a> {
                     .map(|(_, path)| path.as_slice())
                     .or(handle.as_ref().map(|(path, _)| path.as_slice()));
                 let (whole, unwrapped) = self.hold(expr, ty, path.unwrap_or_default())?;
+                if web::is_handler(self.function(played)) {
+                    let ids = web::new_ids(&played.args, &played.result).into_iter();
+                    self.replied
+                        .extend(ids.map(|(key, id)| (whole.var, key, id)));
+                }
                 for (id, path) in born {
                     self.held
                         .extend(whole.part(path.get(unwrapped..)?).map(|held| (id, held)));
