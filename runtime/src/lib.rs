@@ -51,6 +51,7 @@ pub mod recording;
 pub mod report;
 #[cfg(feature = "hooks")]
 mod secrets;
+mod set_up;
 #[cfg(feature = "sources")]
 pub mod source;
 #[cfg(feature = "hooks")]
@@ -76,6 +77,7 @@ pub use crate::embedding::{deploy_hook, embed};
 pub use crate::hooks::Calls;
 #[cfg(feature = "hooks")]
 pub use crate::outside::{expect, expect_alongside};
+pub use crate::set_up::{set_up, set_up_async};
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]

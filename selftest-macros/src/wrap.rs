@@ -156,9 +156,13 @@ pub fn function(
         hygienic!(#run #exit selftest_result)
     };
     let (infer, enter) = (infer_result(), service.enter());
+    // Another attribute may move all of this into a closure or a future, where `return` says nothing of the type.
+    let written = (attributes::has_foreign_macro(attrs) && !show::may_be_opaque(&service.output))
+        .then(|| &service.output)
+        .map(|output| hygienic!(::<#output>));
     let statements = hygienic! {
         #dependency
-        let selftest_slot = ::selftest::__private::Slot::NEW;
+        let selftest_slot = ::selftest::__private::Slot #written::NEW;
         #infer
         #enter
         #rest

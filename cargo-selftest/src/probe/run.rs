@@ -130,7 +130,7 @@ impl Fault {
                 "mark the function that does the I/O `#[selftest::external]`, give it a `#[selftest::fixture(disposable)]`, or mark this one `#[selftest::skip]`"
             }
             Fault::Outside { .. } => {
-                "add a `#[selftest::fixture]` for the state that it lacks, or wrap what it runs on another task in `selftest::in_context`"
+                "add a `#[selftest::fixture]` for the state that it lacks, put a fixture's own external calls in `selftest::set_up`, or wrap what it runs on another task in `selftest::in_context`"
             }
             Fault::Panicked { .. } => {
                 "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`"

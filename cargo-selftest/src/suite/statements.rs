@@ -96,7 +96,7 @@ fn inlined(case: &Case) -> Case {
             }
             _ => false,
         };
-        if is_fit && uses == 1 && step.expect.is_none() && step.name.is_none() {
+        if is_fit && uses == 1 && step.expect.is_none() && step.name.is_none() && !step.is_reply() {
             let step = case.steps.remove(position);
             let next = &mut case.steps[position];
             next.expr = next.expr.clone().with_var(step.id, &step.expr);
@@ -179,33 +179,34 @@ pub fn shown_step(case: &Case, position: usize) -> String {
     super::imports::shorten(&code, &BTreeSet::new(), "crate").code
 }
 
-/// Binds the target's reply as `(status, body)`, if both are looked at.
-fn with_reply_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
-    let (mut apart, target) = (case.clone(), &case.steps[case.target()]);
-    let mut found = BTreeSet::new();
-    for step in apart.steps.iter_mut().filter(|_| target.is_reply()) {
-        step.expr.visit_mut(&mut |expr| {
-            let is_of_target = expr.vars().any(|(var, _)| var == target.id);
-            if let Some((_, name)) = [("$0.0", "status"), ("$0.1", "body")]
-                .into_iter()
-                .find(|(part, _)| is_of_target && expr.is(part))
-            {
-                found.insert(name);
-                *expr = Expr::form(name, []);
-            }
-        });
+/// Binds each reply as `(status, body)`, but for one whose body is needed after later replies.
+fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
+    let mut apart = case.clone();
+    for reply in case.steps.iter().filter(|step| step.is_reply()) {
+        let is_part = |expr: &Expr, rust| expr.is(rust) && expr.vars().any(|(var, _)| var == reply.id);
+        let is_used = |rust| case.steps.iter().flat_map(|step| step.expr.nodes()).any(|node| is_part(node, rust));
+        if !is_used("$0.0") || (is_used("$0.1") && reply.part != Part::Target) {
+            continue;
+        }
+        let pattern = if is_used("$0.1") { "(status, body)" } else { "(status, _)" };
+        names.insert(reply.id, pattern.to_owned());
+        for step in &mut apart.steps {
+            step.expr.visit_mut(&mut |expr| match expr {
+                _ if is_part(expr, "$0.0") => *expr = Expr::form("status", []),
+                _ if is_part(expr, "$0.1") => *expr = Expr::form("body", []),
+                _ => {}
+            });
+        }
     }
-    if found.len() < 2 {
-        return case.clone();
-    }
-    names.insert(target.id, "(status, body)".to_owned());
     apart
 }
 
 pub fn statements(case: &Case) -> Vec<String> {
     let case = &inlined(case);
-    let (mut names, drops) = (variable_names(case), case.drops().unwrap_or_default());
-    let case = &with_reply_apart(case, &mut names);
+    let (mut patterns, drops) = (BTreeMap::new(), case.drops().unwrap_or_default());
+    let case = &with_replies_apart(case, &mut patterns);
+    let mut names = variable_names(case);
+    names.append(&mut patterns);
     let print = |expr: &Expr| {
         print::expression(expr, &mut |id, _| {
             names.get(&id).cloned().unwrap_or_default()

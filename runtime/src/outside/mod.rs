@@ -4,10 +4,12 @@ mod answer;
 mod compare;
 mod heritage;
 mod interception;
+mod permit;
 mod script;
 
 pub(crate) use self::heritage::Heritage;
 pub(crate) use self::interception::Interception;
+pub(crate) use self::permit::Permit;
 pub(crate) use self::script::Script;
 use crate::hooks::Scope;
 use crate::lock;

@@ -29,6 +29,8 @@ pub(crate) struct Script {
     pub consumer: Option<&'static Instance>,
     /// A call had no answer, so the case ended before its time.
     pub(super) is_cut_short: bool,
+    /// A fixture is setting a provider up.
+    pub is_suspended: bool,
 }
 
 /// A call as it comes.

@@ -123,10 +123,12 @@ impl<'a> Draft<'a> {
             }
         }
         self.clone_what_is_used_again();
+        // Answered from the recording, a client needs no reactor. In a live run it does.
+        let may_go_live = self.steps.iter().any(|step| step.part == Part::Outside) && self.steps.iter().any(|step| step.expr.awaits());
         let case = Case {
             service: function.id.clone(),
             scope: self.scope,
-            on_tokio: false,
+            on_tokio: may_go_live && self.subject.has_tokio,
             steps: self.steps,
         };
         Ok((case, self.inventions > 0))

@@ -1,0 +1,52 @@
+//! The one way for a case's external calls to go out unchecked: while a fixture sets a provider up.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use super::Heritage;
+
+use crate::case::trial::stop;
+use crate::hooks::Scope;
+use crate::lock;
+use crate::verdict::{Kind, Local, Mode, Side, Verdict};
+
+/// It has no scope outside a case.
+pub(crate) struct Permit(Option<Arc<Scope>>);
+
+fn end_case(scope: &Scope, (verdict, kind): (Verdict, Kind), provider: &str, message: String) -> ! {
+    scope.report(Local { verdict, side: Side::Context, kind, party: provider.to_owned(), message });
+    stop()
+}
+
+impl Permit {
+    pub fn ask(provider: &str) -> Option<Permit> {
+        let Some(scope) = Scope::current() else {
+            return (!Heritage::is_marked()).then_some(Permit(None));
+        };
+        let Mode { live, exclusive, .. } = Mode::get();
+        if live && !exclusive {
+            let why = "setting it up would change what others use; pass `--exclusive` if nobody does";
+            end_case(&scope, (Verdict::Pass, Kind::NeedsExclusive), provider, why.to_owned());
+        }
+        lock(&scope.script).is_suspended = live;
+        live.then(|| Permit(Some(scope)))
+    }
+
+    #[track_caller]
+    pub fn end(self, provider: &str, error: Option<&dyn Debug>) {
+        let Some(error) = error else { return };
+        match &self.0 {
+            Some(scope) => {
+                let why = format!("it could not be set up: {}", format_args!("{error:?}"));
+                end_case(scope, (Verdict::Inconclusive, Kind::UnfitState), provider, why)
+            }
+            None => panic!("`{provider}` could not be set up: {error:?}"),
+        }
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|scope| lock(&scope.script).is_suspended = false);
+    }
+}

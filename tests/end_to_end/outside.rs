@@ -1,0 +1,129 @@
+//! `external` calls and states: what a generated suite catches, and whom it blames.
+
+use std::collections::BTreeSet;
+
+use crate::project::{Project, assert_has, assert_has_code};
+
+const SOURCE: &str = "src/lib.rs";
+
+/// The faults that a run names, each as `kind (party): message`.
+#[track_caller]
+fn faults(project: &Project, args: &str, status: i32) -> BTreeSet<String> {
+    let events = project.events(&format!("run {args}"), status);
+    let locals = events.of("verdict").into_iter().flat_map(|event| event["locals"].as_array()).flatten();
+    let faults = locals.filter(|local| local["verdict"] != "pass").map(|local| {
+        let [kind, party, message] = ["kind", "party", "message"].map(|key| local[key].as_str().unwrap());
+        format!("{kind} ({party}): {message}")
+    });
+    faults.collect()
+}
+
+/// With these edits, a run names faults that start like these, and no other kind.
+#[track_caller]
+fn assert_caught(project: &Project, edits: &[(&str, &str)], status: i32, expected: &[&str]) {
+    let source = project.read(SOURCE);
+    edits.iter().for_each(|(old, new)| project.replace(SOURCE, old, new));
+    let found = faults(project, "", status);
+    let kind = |fault: &str| fault.split(' ').next().unwrap().to_owned();
+    assert!(expected.iter().all(|start| found.iter().any(|fault| fault.starts_with(start))), "{found:#?}");
+    assert!(found.iter().all(|fault| expected.iter().any(|start| kind(start) == kind(fault))), "{found:#?}");
+    project.write(SOURCE, &source);
+}
+
+#[test]
+fn each_kind_of_fault_is_caught_and_named() {
+    let mut project = Project::copy_of("tests/fixtures/outside");
+    let events = project.events("generate", 0);
+    assert_eq!(events.untested(), [].into());
+    let suite = project.suite();
+    for part in [
+        r#"Booking { sku: "tea", qty: 2, stamp: _ }"#,
+        "std::io::ErrorKind::NotFound",
+        r#"anyhow::Error::msg("only 5 of tea left")"#,
+        "selftest::expect_alongside::<",
+        r#"selftest::expect::<String>("source::id""#,
+        "assert!(!till.take(0)); before.expect_unchanged(&till.drawer());",
+    ] {
+        assert_has_code(&suite, part);
+    }
+    project.cargo("clippy --test selftest -- -D warnings", 0);
+    let before = project.suite_files();
+    project.forget_recordings();
+    project.selftest("generate", 0);
+    assert_eq!(project.suite_files(), before);
+
+    names_the_consumers_faults(&project);
+    project.env.push(("WAREHOUSE", project.path().join("stock").display().to_string()));
+    names_the_providers_faults(&project);
+    sets_a_provider_up_only_when_alone(&project);
+
+    // As plain tests they would really make their calls.
+    project.commit();
+    project.selftest("init --undo --keep-tests", 0);
+    assert!(!project.suite().contains("expect"), "{}", project.suite());
+}
+
+fn names_the_consumers_faults(project: &Project) {
+    let notify = r#"self.warehouse.notify("sold");"#;
+    assert_caught(
+        project,
+        &[("{ sku, qty, stamp }", "{ sku, qty: qty + 1, stamp }"), (notify, ""), ("self.cents += cents;", "self.float += cents;")],
+        1,
+        &[
+            r#"wrong_request (Shop::buy): `Warehouse::book(booking: Booking { sku: "tea", qty: 2, stamp: _ })`: `booking.qty` is 3, and 2 was recorded"#,
+            r#"missing_call (Shop::buy): `Warehouse::notify(text: "sold")` was recorded, and not made"#,
+            "hidden_failure (Till::take): `state.0` is 0, and should be 450",
+            "hidden_side_effect (Till::take): `state.1` is 500, and should have stayed 50",
+        ],
+    );
+    assert_caught(
+        project,
+        &[(notify, ""), ("let stamp =", &format!("{notify} let stamp ="))],
+        1,
+        &[
+            r#"wrong_order (Shop::buy): `Warehouse::notify(text: "sold")` came before `Warehouse::book("#,
+            "extra_call (Shop::buy): `Warehouse::notify(",
+        ],
+    );
+    // Another interleaving of concurrent calls is no fault, and a state that does not fit decides nothing.
+    assert_caught(
+        project,
+        &[(r#"quote("air"), self.warehouse.quote("sea")"#, r#"quote("sea"), self.warehouse.quote("air")"#)],
+        0,
+        &[],
+    );
+    let source = project.read(SOURCE);
+    project.replace(SOURCE, "Till { cents: 0, float }", "Till { cents: 1, float }");
+    let found = faults(project, "take_", 4);
+    assert_eq!(Vec::from_iter(found), ["unfit_state (Till::take): `state.0` is 1, and should be 0"]);
+    assert_has(&project.selftest("generate", 1), "got another result than expected");
+    project.write(SOURCE, &source);
+}
+
+fn names_the_providers_faults(project: &Project) {
+    project.write("stock/tea", "100 450");
+    project.write("stock/pot", "900 2500");
+    assert_has(&project.selftest("run --live", 0), "`Warehouse::book` is not `read_only`");
+    project.write("stock/pot", "1 2500");
+    assert_eq!(
+        Vec::from_iter(faults(project, "--live", 1)),
+        ["wrong_answer (warehouse): `Warehouse::item` answered otherwise: `result.grams` is 1, and 900 was recorded"]
+    );
+    assert_eq!(project.path().join("stock").read_dir().unwrap().count(), 2);
+}
+
+fn sets_a_provider_up_only_when_alone(project: &Project) {
+    let (source, made) = (project.read(SOURCE), r#"Warehouse::open(std::env::var_os("WAREHOUSE").unwrap_or_default().into())"#);
+    let set_up = r#"selftest::set_up("warehouse", || warehouse.put("pot", "900 2500"));"#;
+    project.replace(SOURCE, made, &format!("let warehouse = {made}; {set_up} warehouse"));
+    let put = "pub fn put(&self, sku: &str, text: &str) -> io::Result<()> { fs::write(self.root.join(sku), text) }";
+    project.replace(SOURCE, "pub fn notify(", &format!("{put} pub fn notify("));
+    project.selftest("run postage", 0);
+    assert_has(&project.selftest("run --live postage", 0), "pass `--exclusive`");
+    assert_eq!(project.read("stock/pot"), "1 2500");
+    project.selftest("run --live --exclusive postage", 0);
+    assert_eq!(project.read("stock/pot"), "900 2500");
+    std::fs::remove_dir_all(project.path().join("stock")).unwrap();
+    assert_has(&project.selftest("run --live --exclusive postage", 4), "it could not be set up");
+    project.write(SOURCE, &source);
+}
