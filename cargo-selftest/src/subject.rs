@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use selftest::recording::Site;
 
 use crate::case::Scope;
-use crate::index::{Function, Index, Reach, Role, TypeDef, Variant};
+use crate::index::{Function, Index, Reach, Role, TypeDef, Variant, foreign};
 use crate::rebuild::web;
 use crate::ty::shape::RESULT;
 use crate::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
@@ -162,6 +162,7 @@ impl Subject {
         public_std_path(path)
             .or_else(|| self.index.canonical.get(path).cloned())
             .or_else(|| web::public_path(path).filter(|_| self.dependencies.contains("axum")))
+            .or_else(|| foreign::public_path(&self.index.written, path).cloned())
             .or_else(|| {
                 // We have no index of a registry crate. Most export their types at the root.
                 let is_foreign = root != self.index.crate_name && self.dependencies.contains(root);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault};
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,6 +31,15 @@ pub struct Settings {
     /// What `generate` uses where `--criteria` and `--max-tests` are not given.
     pub criteria: Vec<Criterion>,
     pub max_tests: Option<NonZeroUsize>,
+    pub disposable: Disposable,
+}
+
+/// What the `disposable` fixtures need from outside the confined process.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Disposable {
+    pub servers: Vec<SocketAddr>,
+    pub variables: Vec<String>,
 }
 
 /// The cargo that started us.

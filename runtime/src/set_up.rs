@@ -19,7 +19,10 @@ pub fn set_up<T, E: Debug>(provider: &str, request: impl FnOnce() -> Result<T, E
 }
 
 /// The same as [`set_up`], for a request that is a future.
-pub async fn set_up_async<T, E: Debug>(provider: &str, request: impl Future<Output = Result<T, E>>) {
+pub async fn set_up_async<T, E: Debug>(
+    provider: &str,
+    request: impl Future<Output = Result<T, E>>,
+) {
     if let Some(permit) = Permit::ask(provider) {
         let error = request.await.err();
         permit.end(provider, error.as_ref().map(|error| error as _));

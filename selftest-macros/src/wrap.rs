@@ -157,9 +157,9 @@ pub fn function(
     };
     let (infer, enter) = (infer_result(), service.enter());
     // Another attribute may move all of this into a closure or a future, where `return` says nothing of the type.
-    let written = (attributes::has_foreign_macro(attrs) && !show::may_be_opaque(&service.output))
-        .then(|| &service.output)
-        .map(|output| hygienic!(::<#output>));
+    let output = &service.output;
+    let written = (attributes::has_foreign_macro(attrs) && !show::may_be_opaque(output))
+        .then(|| hygienic!(::<#output>));
     let statements = hygienic! {
         #dependency
         let selftest_slot = ::selftest::__private::Slot #written::NEW;

@@ -21,8 +21,13 @@ impl Server {
     fn start(command: &mut Command) -> Server {
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut address = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut address).unwrap();
-        Server { process, address: address.trim().to_owned() }
+        BufReader::new(process.stdout.as_mut().unwrap())
+            .read_line(&mut address)
+            .unwrap();
+        Server {
+            process,
+            address: address.trim().to_owned(),
+        }
     }
 
     fn ask(&self, request: &str, body: &str) -> String {
@@ -56,8 +61,13 @@ struct Deployed(tempfile::TempDir);
 impl Deployed {
     fn command(&self, catalogue: &str, args: &str) -> Command {
         let mut command = Command::new(self.0.path().join("app"));
-        command.args(args.split_whitespace()).current_dir(&self.0).env_clear();
-        command.env("DATABASE", "shop.db").env("CATALOGUE", catalogue);
+        command
+            .args(args.split_whitespace())
+            .current_dir(&self.0)
+            .env_clear();
+        command
+            .env("DATABASE", "shop.db")
+            .env("CATALOGUE", catalogue);
         command
     }
 
@@ -78,40 +88,71 @@ fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
     assert_eq!(events.untested(), [].into());
     each_request_has_its_own_calls(&project);
     let suite = project.suite();
-    assert_has_code(&suite, r#"assert_eq!(status, 422); assert_eq!(body, "add at least one"); before.expect_unchanged(&shop.tables());"#);
+    assert_has_code(
+        &suite,
+        r#"assert_eq!(status, 422); assert_eq!(body, "add at least one"); before.expect_unchanged(&shop.tables());"#,
+    );
     assert_has_code(&suite, r#"Path(field(&response.1, "id").parse().unwrap())"#);
     project.cargo("clippy --all-targets --features embed -- -D warnings", 0);
     project.selftest("run", 0);
 
     project.cargo("build --features embed", 0);
     let app = Deployed(tempfile::tempdir().unwrap());
-    fs::copy(shared_target().join("debug/webshop-service"), app.0.path().join("app")).unwrap();
+    fs::copy(
+        shared_target().join("debug/webshop-service"),
+        app.0.path().join("app"),
+    )
+    .unwrap();
     for _ in 0..20 {
-        assert_has(&app.run("", "--selftest", 0), &format!("{} passed", events.summary()["tests"]));
+        assert_has(
+            &app.run("", "--selftest", 0),
+            &format!("{} passed", events.summary()["tests"]),
+        );
     }
     blames_the_provider(&app);
     leaves_only_the_customers_rows(&app);
 
-    project.replace("src/handlers.rs", "DELETE FROM lines WHERE customer = ?1", "SELECT 1 WHERE ?1 = ''");
-    assert_has(&project.selftest("run", 1), "hidden failure (service check_out): `state.lines[0]` is");
+    project.replace(
+        "src/handlers.rs",
+        "DELETE FROM lines WHERE customer = ?1",
+        "SELECT 1 WHERE ?1 = ''",
+    );
+    assert_has(
+        &project.selftest("run", 1),
+        "hidden failure (service check_out): `state.lines[0]` is",
+    );
 }
 
 fn each_request_has_its_own_calls(project: &Project) {
-    let files = WalkDir::new(project.scratch().join("recordings")).into_iter().flatten();
-    let files = files.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "rec"));
-    let calls = files.flat_map(|entry| Reader::new(BufReader::new(File::open(entry.path()).unwrap())).unwrap());
+    let files = WalkDir::new(project.scratch().join("recordings"))
+        .into_iter()
+        .flatten();
+    let files = files.filter(|entry| {
+        entry
+            .path()
+            .extension()
+            .is_some_and(|extension| extension == "rec")
+    });
+    let calls = files
+        .flat_map(|entry| Reader::new(BufReader::new(File::open(entry.path()).unwrap())).unwrap());
     let mut calls: Vec<Call> = calls.map(Result::unwrap).collect();
     calls.sort_by_key(|call| call.start);
     assert!(calls.iter().all(|call| !call.truncated && call.signature.site.is_external == call.parent.is_some()));
     let numbers = |call: &Call, position: usize| -> Vec<u32> {
         let text = call.args[position].to_string();
-        text.split(|c: char| !c.is_ascii_digit()).filter_map(|word| word.parse().ok()).collect()
+        text.split(|c: char| !c.is_ascii_digit())
+            .filter_map(|word| word.parse().ok())
+            .collect()
     };
     let mut carts: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
-    let requests = calls.iter().filter(|call| ["add_item", "view_cart"].contains(&&*call.signature.site.function));
+    let requests = calls
+        .iter()
+        .filter(|call| ["add_item", "view_cart"].contains(&&*call.signature.site.function));
     for request in requests {
         let cart = carts.entry(numbers(request, 1)[0]).or_default();
-        let own = calls.iter().filter(|call| call.parent == Some(request.start) && call.signature.site.function == "item");
+        let own = calls.iter().filter(|call| {
+            call.parent == Some(request.start) && call.signature.site.function == "item"
+        });
         let asked: Vec<u32> = own.flat_map(|call| numbers(call, 1)).collect();
         if request.args.len() == 2 {
             assert_eq!(asked, Vec::from_iter(cart.clone()));
@@ -142,8 +183,15 @@ fn blames_the_provider(app: &Deployed) {
     drop(good);
     let stuck = TcpListener::bind("127.0.0.1:0").unwrap();
     for address in [gone, stuck.local_addr().unwrap().to_string()] {
-        let printed = app.run(&address, "--selftest --live --timeout 1 view_cart --message-format json", 1);
-        assert!(printed.contains(r#""verdict":"error""#) && !printed.contains(r#""verdict":"fail""#), "{printed}");
+        let printed = app.run(
+            &address,
+            "--selftest --live --timeout 1 view_cart --message-format json",
+            1,
+        );
+        assert!(
+            printed.contains(r#""verdict":"error""#) && !printed.contains(r#""verdict":"fail""#),
+            "{printed}"
+        );
     }
 }
 
@@ -153,13 +201,22 @@ fn leaves_only_the_customers_rows(app: &Deployed) {
     let is_done = AtomicBool::new(false);
     let (printed, added) = std::thread::scope(|scope| {
         let customer = scope.spawn(|| {
-            let add = |_: &u32| shop.ask("POST /carts/alice", r#"{"item": 2, "qty": 1}"#).contains("201") && !is_done.load(SeqCst);
+            let add = |_: &u32| {
+                shop.ask("POST /carts/alice", r#"{"item": 2, "qty": 1}"#)
+                    .contains("201")
+                    && !is_done.load(SeqCst)
+            };
             (0..20_000).take_while(add).count() + 1
         });
         for verdicts in [1, 4, 7] {
-            let mut command = app.command(&catalogue.address, "--selftest --live --message-format json");
+            let mut command = app.command(
+                &catalogue.address,
+                "--selftest --live --message-format json",
+            );
             let mut run = command.stdout(Stdio::piped()).spawn().unwrap();
-            BufReader::new(run.stdout.as_mut().unwrap()).lines().nth(verdicts);
+            BufReader::new(run.stdout.as_mut().unwrap())
+                .lines()
+                .nth(verdicts);
             run.kill().unwrap();
             run.wait().unwrap();
         }
@@ -167,10 +224,19 @@ fn leaves_only_the_customers_rows(app: &Deployed) {
         is_done.store(true, SeqCst);
         (printed, customer.join().unwrap())
     });
-    assert_has(&printed, "`Catalogue::reserve` is not `read_only`, so it was answered from the recording");
-    assert_has(&shop.ask("GET /carts/alice", ""), &format!("{added} x Green tea"));
+    assert_has(
+        &printed,
+        "`Catalogue::reserve` is not `read_only`, so it was answered from the recording",
+    );
+    assert_has(
+        &shop.ask("GET /carts/alice", ""),
+        &format!("{added} x Green tea"),
+    );
     let mut database = Vec::new();
-    File::open(app.0.path().join("shop.db")).unwrap().read_to_end(&mut database).unwrap();
+    File::open(app.0.path().join("shop.db"))
+        .unwrap()
+        .read_to_end(&mut database)
+        .unwrap();
     let database = String::from_utf8_lossy(&database);
     assert!(database.contains("alice") && !database.contains("customer-"));
     assert_eq!(catalogue.stop(), "", "something was reserved");

@@ -170,7 +170,10 @@ fn calls() {
     let suite = project.suite();
     assert_has_code(&suite, "assert_eq!(quote(5).cents, 5);");
     assert!(!suite.contains("77"));
-    assert_has_code(&suite, r#".require("0"); drop_in(&mut jar, 6); before.expect_after(&weigh(&jar), "6");"#);
+    assert_has_code(
+        &suite,
+        r#".require("0"); drop_in(&mut jar, 6); before.expect_after(&weigh(&jar), "6");"#,
+    );
     assert_has_code(&suite, "assert!((third(1.5) - 0.5).abs() <= 1e-6);");
     assert_has_code(&suite, r#"assert_eq!(width(&code("abc")), 3);"#);
 }

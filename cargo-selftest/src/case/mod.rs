@@ -132,6 +132,13 @@ impl Case {
         self.steps.iter().flat_map(|step| step.expr.calls())
     }
 
+    /// The external functions that it expects calls of, as recordings name them.
+    pub fn expected_calls(&self) -> impl Iterator<Item = &str> {
+        self.steps
+            .iter()
+            .filter_map(|step| Some(step.expected_call()?.0))
+    }
+
     pub fn is_used(&self, id: VarId) -> bool {
         self.steps
             .iter()

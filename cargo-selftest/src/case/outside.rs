@@ -66,6 +66,39 @@ impl Step {
         (self.part == Part::Outside).then(|| (call.as_str(), texts.collect()))
     }
 
+    /// Rewrites the name of the function that it expects a call of, and the texts of the arguments.
+    pub fn rename_expected(
+        &mut self,
+        call: &dyn Fn(&str) -> String,
+        argument: &dyn Fn(&mut Value),
+    ) {
+        let (Part::Outside, Expr::Form(form)) = (self.part, &mut self.expr) else {
+            return;
+        };
+        let [
+            Expr::Data {
+                value: Value::Str(name),
+                ..
+            },
+            Expr::Data { value: request, .. },
+            _,
+        ] = &mut form.args[..]
+        else {
+            return;
+        };
+        *name = call(name);
+        for text in request
+            .children_mut()
+            .filter_map(|pair| pair.children_mut().last())
+        {
+            if let Value::Str(text) = text {
+                let mut value = Value::from_debug(text);
+                argument(&mut value);
+                *text = value.to_string();
+            }
+        }
+    }
+
     /// Lets the expected call come before or after the one before it.
     pub fn allow_any_order(&mut self) {
         if let (Part::Outside, Expr::Form(form)) = (self.part, &mut self.expr) {

@@ -51,7 +51,7 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
             0 if suites
                 .iter()
                 .flat_map(|suite| &suite.tests)
-                .flat_map(|test| test.case.calls())
+                .flat_map(|test| test.case.calls().chain(test.case.expected_calls()))
                 .any(|call| rename::is_called(call, new)) =>
             {
                 reporter.note(format!("the suite calls `{new}` already"));
@@ -200,7 +200,7 @@ fn accept(bench: &mut Bench, audit: &mut Audit, changed: Vec<(Test, Health)>) ->
                     reject.map_or("", |reject| &reject.reason)
                 ),
                 format!(
-                    "fix the code, or run `cargo selftest review --drop {}`",
+                    "fix the code, or run `cargo selftest review --drop {}` and generate from a new recording",
                     old.full_name()
                 ),
             ),
@@ -231,7 +231,7 @@ fn follow_rename(
             .collect();
         let calls: BTreeSet<&str> = own
             .iter()
-            .flat_map(|test| test.case.calls())
+            .flat_map(|test| test.case.calls().chain(test.case.expected_calls()))
             .filter(|call| rename::is_called(call, old))
             .collect();
         let gone: Vec<&str> = calls

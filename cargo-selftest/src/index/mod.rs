@@ -9,6 +9,7 @@ pub mod cfg;
 mod declarations;
 mod edition2015;
 mod effects;
+pub mod foreign;
 mod functions;
 mod ids;
 mod item_macros;
@@ -43,7 +44,9 @@ pub fn build(tree: &Tree) -> Index {
     };
     declarations::collect(&resolver, &mut index);
     effects::mark_shared_mutable(&mut index.types);
+
     functions::collect(&resolver, &mut index);
     declarations::collect_modules(tree, &mut index);
+    index.written = foreign::written_paths(&index);
     index
 }

@@ -23,6 +23,8 @@ pub struct Index {
     pub traits: BTreeMap<String, Reach>,
     /// From the path that `type_name` prints (`shop::cart::Cart`) to the canonical one, for types and traits.
     pub canonical: BTreeMap<String, String>,
+    /// The paths of other crates' types, as this one writes them in signatures and fields.
+    pub written: BTreeSet<String>,
     /// Every trait impl, derived ones too.
     pub impls: Vec<TraitImpl>,
     /// Free and associated constants.

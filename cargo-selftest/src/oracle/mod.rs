@@ -5,6 +5,7 @@
 
 pub mod check;
 mod look;
+mod lookup;
 mod observers;
 mod sample;
 mod state;

@@ -101,12 +101,9 @@ impl Worker {
         Ok(reply)
     }
 
-    fn take_attempt(&self, may_use_scratch: bool) -> Option<String> {
-        let in_scratch = self
-            .guest
-            .take_use_of_scratch()
-            .filter(|_| !may_use_scratch);
-        self.guest.take_attempt().or(in_scratch)
+    fn take_attempt(&self, is_disposable: bool) -> Option<String> {
+        let unlicensed = self.guest.take_disposable_use().filter(|_| !is_disposable);
+        self.guest.take_attempt().or(unlicensed)
     }
 
     pub fn is_usable(&self) -> bool {

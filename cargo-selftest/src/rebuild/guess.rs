@@ -11,10 +11,10 @@ use super::instance::{Instance, stand_in};
 use super::link::Played;
 use super::literal::{self, field};
 use super::objects::Hop;
-use crate::case::Expr;
+use crate::case::{Expr, Scope};
 use crate::index::{Function, Role};
 use crate::subject::{Reject, Subject};
-use crate::ty::shape::{BOX, OPTION, RESULT, STRING};
+use crate::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
 use crate::ty::{Bound, Callable, Ty, joined, last_segment};
 
 /// Constructors may need values that need constructors.
@@ -24,7 +24,13 @@ const NUMBERS: [i128; 7] = [3, 1, 4, 2, 0, 7, 5];
 const WORDS: [&str; 5] = ["apple", "maple", "pear", "", "plum"];
 
 /// `culprit` is the part of the parameter's type that could not be built.
-pub fn cannot_build(subject: &Subject, param: &str, ty: &Ty, culprit: &Ty) -> Reject {
+pub fn cannot_build(
+    subject: &Subject,
+    scope: &Scope,
+    param: &str,
+    ty: &Ty,
+    culprit: &Ty,
+) -> Reject {
     let what = if param == "self" {
         "its receiver".to_owned()
     } else {
@@ -36,7 +42,7 @@ pub fn cannot_build(subject: &Subject, param: &str, ty: &Ty, culprit: &Ty) -> Re
         culprit.peeled()
     };
     let shown = wanted.to_string().replace("crate::", "");
-    if !subject.can_name(wanted, &Some(Vec::new())) {
+    if !subject.can_name(wanted, &scope.clone().or(Some(Vec::new()))) {
         return Reject::new(
             format!("a test of it cannot name the `{shown}` that {what} held"),
             "call it in a test with a type that the crate exports, or mark it `#[selftest::skip]`",
@@ -125,6 +131,18 @@ impl Draft<'_> {
 
     pub(super) fn fixture(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
         self.constructor(ty, value, &|function| function.role == Role::Fixture)
+    }
+
+    /// A shared state as it is when a program starts.
+    pub(super) fn fresh(&mut self, ty: &Ty, seen: &Value) -> Option<Expr> {
+        self.guessing += 1;
+        let made = self.fixture(ty, &Value::Opaque).or_else(|| match (ty.inside(&[ARC]), self.subject.index.type_def(ty)) {
+            (Some(inner), _) => Some(self.fresh(inner, seen)?.wrapped("std::sync::Arc::new($0)")),
+            (_, Some(_)) => self.without_arguments(ty).or_else(|| self.build(ty, seen, true)),
+            _ => Some(Expr::form(format!("{}::default()", type_as_prefix(ty)), [])),
+        });
+        self.guessing -= 1;
+        made
     }
 
     /// Counts an invention, and returns a number to choose it by.
@@ -278,6 +296,9 @@ impl Draft<'_> {
     /// A literal of made-up values. A collection that was capped keeps the items that were seen.
     fn sample(&mut self, ty: &Ty, like: &Value, typed: bool) -> Option<Expr> {
         let choice = self.invent();
+        if self.shares_state() && ["Mutex", "RwLock"].contains(&last_segment(ty.path().unwrap_or_default())) {
+            return self.subject.can_name(ty, &self.scope).then(|| Expr::form(format!("{}::default()", type_as_prefix(ty)), []));
+        }
         let number = NUMBERS[choice % NUMBERS.len()];
         let record = |name: &str, fields: Vec<(&str, Value)>| Value::Record {
             name: name.to_owned(),

@@ -1,6 +1,6 @@
-//! The recent calls on what a `disposable` fixture stands for, such as a database.
+//! The recent calls on what all callers share, such as a database or a store behind cloned handles.
 //!
-//! All callers share it, so its history is far too long to replay. A case starts from a fresh one,
+//! Its history is far too long to replay. A case starts from a fresh one,
 //! and replays only the earlier calls that are about the same customer, order or the like.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -9,13 +9,23 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use super::link::Played;
+use super::web;
 use crate::select::feature::hash;
+use crate::ty::Ty;
 
 const MOST_ENTRIES: usize = 2_000;
 /// How many earlier calls a case replays at most.
 const LONGEST_PRELUDE: usize = 8;
 /// How many, for a call that is about nothing in particular, such as one that lists all.
 const PRELUDE_WITHOUT_KEYS: usize = 3;
+
+#[derive(Clone, PartialEq)]
+pub enum Commons {
+    /// What the `disposable` fixtures stand for.
+    Disposable,
+    /// What the clones of this type point to.
+    Handle(Ty),
+}
 
 type Keys = BTreeSet<u64>;
 
@@ -40,15 +50,12 @@ fn is_key(name: &str) -> bool {
 
 fn gather(value: &Value, is_in_key: bool, keys: &mut Keys) {
     match value.content() {
-        leaf @ (Value::Int(_) | Value::Str(_) | Value::Text(_)) => {
-            keys.extend(is_in_key.then(|| hash(leaf)))
+        Value::Int(_) | Value::Str(_) | Value::Text(_) => keys.extend(is_in_key.then(|| hash(web::id_text(value)))),
+        content => {
+            let is_in_key = is_in_key || matches!(content, Value::Record { name, .. } if is_key(name));
+            let parts = web::named_parts(value).into_iter();
+            parts.for_each(|(name, part)| gather(part, is_in_key || is_key(name), keys))
         }
-        Value::Record { name, fields } => fields.iter().for_each(|(field, part)| {
-            gather(part, is_in_key || is_key(name) || is_key(field), keys)
-        }),
-        other => other
-            .children()
-            .for_each(|part| gather(part, is_in_key, keys)),
     }
 }
 
@@ -58,7 +65,10 @@ impl Journal {
         let (mut asked, mut given) = (Keys::new(), Keys::new());
         names
             .zip(&played.args)
-            .for_each(|(name, arg)| gather(arg, is_key(name), &mut asked));
+            // What is shared holds every key.
+            .zip(&played.instance.params)
+            .filter(|((name, _), ty)| *name != "self" && web::state(std::slice::from_ref(ty)).is_none())
+            .for_each(|((name, arg), _)| gather(arg, is_key(name), &mut asked));
         // A bare result, such as `Ok(7)`, may well be a new id.
         let is_bare = !matches!(
             played
@@ -86,11 +96,10 @@ impl Journal {
 
     /// The calls that led up to `target`, the earliest first.
     pub fn prelude(&self, target: &Played) -> Vec<Rc<Played>> {
-        let mut entries = self
-            .0
-            .iter()
-            .rev()
-            .skip_while(|entry| !std::ptr::eq(&*entry.played, target));
+        let recent = self.0.iter().rev().take_while(|_| target.commons.is_some());
+        let mut entries = recent
+            .skip_while(|entry| !std::ptr::eq(&*entry.played, target))
+            .filter(|entry| entry.played.commons == target.commons);
         let Some(mut wanted) = entries.next().map(|entry| entry.asked.clone()) else {
             return Vec::new();
         };
@@ -100,7 +109,8 @@ impl Journal {
             LONGEST_PRELUDE
         };
         let takes_any = wanted.is_empty();
-        let related = entries.filter(|entry| {
+        let mut earlier = entries.clone().filter(|entry| entry.played.end < target.start);
+ let related = entries.filter(|entry| {
             let is_related =
                 takes_any || !entry.asked.is_disjoint(&wanted) || !entry.given.is_disjoint(&wanted);
             // The call that made an order leads on to the customer whose cart it was.
@@ -113,6 +123,13 @@ impl Journal {
             .take(most)
             .map(|entry| Rc::clone(&entry.played))
             .collect();
+        if prelude.is_empty() {
+            let maker = earlier.find(|entry| web::hides_new_id(&entry.played));
+            prelude.extend(maker.map(|entry| Rc::clone(&entry.played)));
+        }
+        // A call makes those inside it again.
+        let starts: Vec<u64> = prelude.iter().map(|played| played.start).collect();
+        prelude.retain(|played| played.parent.is_none_or(|parent| !starts.contains(&parent)));
         prelude.reverse();
         prelude
     }

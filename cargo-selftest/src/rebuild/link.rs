@@ -8,9 +8,10 @@ use selftest::recording::{Call, Outcome, Signature};
 use selftest::value::{Object, Value};
 
 use super::instance::Instance;
-use super::journal::Journal;
+use super::journal::{Commons, Journal};
 use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use super::outgoing::Outgoing;
+use super::web;
 use crate::subject::Subject;
 use crate::ty::Ty;
 
@@ -30,6 +31,10 @@ pub struct Played {
     pub result: Value,
     pub start: u64,
     pub end: u64,
+    /// The start of the call that made it.
+    pub parent: Option<u64>,
+    /// What it shares with other callers, if it is in the journal.
+    pub commons: Option<Commons>,
     pub panicked: bool,
     /// About how many calls lead up to it, itself included.
     pub depth: usize,
@@ -44,6 +49,8 @@ impl Played {
             result: Value::Opaque,
             start: 0,
             end: 0,
+            parent: None,
+            commons: None,
             panicked: false,
             depth: 1,
             outgoing: Outgoing::default(),
@@ -250,6 +257,8 @@ impl<'a> Linker<'a> {
             Outcome::Unseen => (false, Value::Opaque),
         };
         let this = Rc::new(Played {
+            commons: self.commons(&instance, inside.is_none()),
+            parent: call.parent,
             instance,
             args: call.args,
             result,
@@ -293,17 +302,28 @@ impl<'a> Linker<'a> {
                 }
             }
         }
-        let is_disposable = |ty: &Ty| ty.any(&|part| self.subject.disposable(part).is_some());
-        if self.has_disposables
-            && inside.is_none()
-            && this.instance.params.iter().any(is_disposable)
-        {
+        if this.commons.is_some() {
             let params = &self.subject.index.functions[this.instance.function].params;
             self.journal
                 .add(&this, params.iter().map(|param| param.name.as_str()));
         }
         played.push(this);
         outgoing
+    }
+
+    fn commons(&self, instance: &Instance, is_outermost: bool) -> Option<Commons> {
+        let is_disposable = |ty: &Ty| ty.any(&|part| self.subject.disposable(part).is_some());
+        if self.has_disposables && instance.params.iter().any(is_disposable) {
+            return is_outermost.then_some(Commons::Disposable);
+        }
+        if let Some(state) = web::state(&instance.params) {
+            return is_outermost.then(|| Commons::Handle(state.clone()));
+        }
+        let has_receiver = self.subject.index.functions[instance.function].has_receiver();
+        let receiver = instance.params.first().filter(|_| has_receiver)?.pointee();
+        let is_handle =
+            self.subject.is_shared_mutable(receiver) && self.subject.implements(receiver, "Clone");
+        is_handle.then(|| Commons::Handle(receiver.clone()))
     }
 
     fn identify_all(

@@ -56,6 +56,13 @@ pub enum Change {
 }
 
 impl Change {
+    pub fn call(&self) -> Option<&Played> {
+        match self {
+            Change::Call(played) => Some(played),
+            Change::Assign { .. } => None,
+        }
+    }
+
     /// Even for a call, and odd for what happened just before it.
     pub fn time(&self) -> u64 {
         match self {

@@ -2,18 +2,22 @@
 
 use selftest::value::Value;
 
+use super::everyday;
+use super::link::Played;
 use super::literal::{Inner, field};
 use crate::case::{Expr, helpers};
 use crate::index::Function;
 use crate::ty::{Ty, last_segment};
+
+pub const PATH: &str = "axum::extract::Path";
 
 /// Each is a tuple struct around what it extracts, with its public path.
 const EXTRACTORS: [&str; 6] = [
     "axum::Json",
     "axum::Form",
     "axum::Extension",
-    "axum::extract::Path",
-    "axum::extract::Query",
+    PATH,
+ "axum::extract::Query",
     "axum::extract::State",
 ];
 
@@ -54,10 +58,6 @@ pub fn reply(call: Expr) -> (Expr, Ty) {
     )
 }
 
-pub fn is_path(ty: &Ty) -> bool {
-    ty.is("axum::extract::Path")
-}
-
 pub fn id_text(value: &Value) -> Option<String> {
     match value.content() {
         Value::Int(number) => Some(number.to_string()),
@@ -66,33 +66,48 @@ pub fn id_text(value: &Value) -> Option<String> {
     }
 }
 
-/// The ids in a handler's result that it was not given, by the names of their fields.
-pub fn new_ids(args: &[Value], result: &Value) -> Vec<(String, String)> {
-    fn is_in(value: &Value, id: &str) -> bool {
-        id_text(value).is_some_and(|text| text == id)
-            || value.content().children().any(|part| is_in(part, id))
+/// The type of the application's state, if the handler takes it.
+pub fn state(params: &[Ty]) -> Option<&Ty> {
+    params.iter().find_map(|ty| ty.inside(&["axum::extract::State", "axum::Extension"]))
+}
+
+/// The fields of a record, or the entries of a JSON object.
+pub fn named_parts(value: &Value) -> Vec<(&str, &Value)> {
+    match (value.content(), everyday::serialized(value)) {
+        (_, Some(Value::Map(entries))) | (Value::Map(entries), _) => entries
+            .iter()
+            .map(|(key, part)| (if let Value::Str(key) = key { key.as_str() } else { "" }, part))
+            .collect(),
+        (Value::Record { fields, .. }, _) => fields.iter().map(|(key, part)| (key.as_str(), part)).collect(),
+        (other, _) => other.children().map(|part| ("", part)).collect(),
     }
-    let is_given = |id: &str| {
-        args.iter().any(|arg| {
-            matches!(arg.content(), Value::Record { name, .. } if name == "Path") && is_in(arg, id)
-        })
-    };
-    let own = match result.content() {
-        Value::Record { fields, .. } => &fields[..],
-        _ => &[],
-    };
-    let own = own
-        .iter()
-        .filter(|(key, _)| key == "id" || key.ends_with("_id"));
-    let own = own
-        .filter_map(|(key, value)| Some((key.clone(), id_text(value).filter(|id| !is_given(id))?)));
-    own.chain(
-        result
-            .content()
-            .children()
-            .flat_map(|part| new_ids(args, part)),
-    )
-    .collect()
+}
+
+/// Whether it may have made something new, and the recording does not show what it said of that.
+pub fn hides_new_id(played: &Played) -> bool {
+    fn is_hidden(value: &Value) -> bool {
+        let is_wrapper = matches!(value.content(), Value::Record { name, .. } if name == "Ok");
+        *value.content() == Value::Opaque || (is_wrapper && value.content().children().all(is_hidden))
+    }
+    let takes = |paths: &[&str]| played.instance.params.iter().any(|ty| ty.inside(paths).is_some());
+    is_hidden(&played.result) && takes(&["axum::Json", "axum::Form"]) && !takes(&[PATH])
+}
+
+/// The ids in a handler's result that were not in its path, by the names of their fields. `None` is one that is hidden.
+pub fn new_ids(played: &Played) -> Vec<(String, Option<String>)> {
+    fn gather<'v>(name: &'v str, value: &'v Value, found: &mut Vec<(&'v str, String)>) {
+        found.extend(id_text(value).map(|text| (name, text)));
+        named_parts(value).into_iter().for_each(|(name, part)| gather(name, part, found));
+    }
+    if hides_new_id(played) {
+        return vec![("id".to_owned(), None)];
+    }
+    let (mut asked, mut told) = (Vec::new(), Vec::new());
+    let args = played.args.iter().zip(&played.instance.params);
+    args.filter(|(_, ty)| ty.is(PATH)).for_each(|(arg, _)| gather("", arg, &mut asked));
+    gather("", &played.result, &mut told);
+    told.retain(|(key, id)| (*key == "id" || key.ends_with("_id")) && asked.iter().all(|(_, known)| known != id));
+    told.into_iter().map(|(key, id)| (key.to_owned(), Some(id))).collect()
 }
 
 pub fn argument(ty: &Ty, value: &Value, inner: &mut Inner) -> Option<Expr> {
@@ -128,7 +143,7 @@ fn headers(entries: &[(Value, Value)]) -> Option<Expr> {
         "user-agent",
     ];
     let pairs = entries.iter().filter_map(|entry| match entry {
-        (Value::Str(name), Value::Str(text)) if !INCIDENTAL.contains(&&**name) => Some(Expr::form(
+        (Value::Str(name), Value::Str(text)) if !INCIDENTAL.contains(&&**name) && text != "*/*" => Some(Expr::form(
             "($0.parse().unwrap(), $1.parse().unwrap())",
             [Expr::text(name), Expr::text(text)],
         )),

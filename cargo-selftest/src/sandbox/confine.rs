@@ -5,6 +5,7 @@
 //! which notes it and refuses it. Landlock stands behind that, should a call change after we looked.
 
 use std::io;
+use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -17,7 +18,7 @@ use landlock::{
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use super::Attempts;
-use super::syscalls::{self, Judge};
+use super::syscalls::{self, Judge, Leave};
 
 pub fn is_available() -> bool {
     // Letting a call continue came with Linux 5.5, before Landlock, so one check covers it.
@@ -31,12 +32,13 @@ pub fn spawn(
     mut command: Command,
     readable: Vec<PathBuf>,
     scratch: PathBuf,
+    servers: Vec<SocketAddr>,
     attempts: Attempts,
 ) -> io::Result<(Child, mpsc::Sender<()>)> {
     let (send_listener, listener) = mpsc::channel();
     let (send_child, child) = mpsc::channel();
     let (keep_alive, released) = mpsc::channel::<()>();
-    let judge = Judge::new(readable.clone(), scratch.clone());
+    let judge = Judge::new(readable.clone(), scratch.clone(), servers);
     std::thread::spawn(move || {
         listener
             .recv()
@@ -156,15 +158,16 @@ fn supervise(listener: &OwnedFd, mut judge: Judge, attempts: &Attempts) {
             };
             let (thread, number) = (call.pid, call.data.nr.into());
             let objection = judge.objection(thread, number, call.data.args);
-            let is_in_scratch =
-                objection.is_some() && judge.is_in_scratch(thread, number, call.data.args);
-            match objection.is_none() || is_in_scratch {
+            let leave = objection
+                .as_ref()
+                .and_then(|_| judge.leave(thread, number, call.data.args));
+            match objection.is_none() || matches!(leave, Some(Leave::Granted)) {
                 true => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
                 false => answer.error = -libc::EACCES,
             }
             if let Ok(mut noted) = attempts.lock() {
-                let first = if is_in_scratch {
-                    &mut noted.in_scratch
+                let first = if leave.is_some() {
+                    &mut noted.disposable
                 } else {
                     &mut noted.refused
                 };

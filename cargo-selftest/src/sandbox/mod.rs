@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod confine;
 #[cfg(target_os = "linux")]
+mod servers;
+#[cfg(target_os = "linux")]
 mod syscalls;
 
 use std::io;
@@ -13,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use crate::exit::{Error, Result};
 use crate::files;
+use crate::workspace::Disposable;
 
 /// How many different surroundings a case is tried in.
 pub const WORLDS: usize = 3;
@@ -43,8 +46,8 @@ const USUAL_VARIABLES: [&str; 8] = [
 #[derive(Default)]
 struct Noted {
     refused: Option<String>,
-    /// In its own temporary directory, where only a disposable fixture has any business.
-    in_scratch: Option<String>,
+    /// In its temporary directory or on a throwaway server, where only a disposable fixture has any business.
+    disposable: Option<String>,
 }
 
 type Attempts = Arc<Mutex<Noted>>;
@@ -58,6 +61,7 @@ pub struct Sandbox {
     /// Where the loader finds the standard library, if a program links it dynamically.
     libraries: Vec<PathBuf>,
     variables: Vec<String>,
+    disposable: Disposable,
     confined: bool,
 }
 
@@ -76,6 +80,7 @@ impl Sandbox {
         clock: Option<PathBuf>,
         libraries: Vec<PathBuf>,
         literals: impl Iterator<Item = &'a String>,
+        disposable: Disposable,
     ) -> Result<Sandbox> {
         let is_variable = |text: &&String| {
             (3..64).contains(&text.len())
@@ -108,6 +113,7 @@ impl Sandbox {
             clock,
             libraries,
             variables,
+            disposable,
             confined,
         })
     }
@@ -127,6 +133,11 @@ impl Sandbox {
             .current_dir(elsewhere.unwrap_or(&self.directory));
         if world > 0 {
             command.envs(self.variables.iter().map(|name| (name, world.to_string())));
+        }
+        for name in &self.disposable.variables {
+            command
+                .env_remove(name)
+                .envs(std::env::var_os(name).map(|value| (name, value)));
         }
         command.env("TMPDIR", self.scratch.join(world.to_string()));
         command
@@ -158,11 +169,18 @@ impl Sandbox {
                     .iter()
                     .cloned()
                     .chain(program.parent().map(Path::to_owned))
+                    .chain(
+                        servers::NAME_FILES
+                            .iter()
+                            .filter(|_| !self.disposable.servers.is_empty())
+                            .map(PathBuf::from),
+                    )
                     .collect();
                 confine::spawn(
                     command,
                     readable,
                     self.scratch.clone(),
+                    self.disposable.servers.clone(),
                     Arc::clone(&attempts),
                 )
                 .map(|(child, parent)| (child, Some(parent)))
@@ -222,9 +240,9 @@ impl Guest {
         self.attempts.lock().ok()?.refused.take()
     }
 
-    /// The same for what it was let do in its temporary directory.
-    pub fn take_use_of_scratch(&self) -> Option<String> {
-        self.attempts.lock().ok()?.in_scratch.take()
+    /// The same for what only the case of a disposable fixture may do.
+    pub fn take_disposable_use(&self) -> Option<String> {
+        self.attempts.lock().ok()?.disposable.take()
     }
 }
 

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fs::File;
+use std::net::SocketAddr;
 use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
 use libc::*;
 use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
+
+use super::servers;
 
 /// What the loader, the C library and the standard library read by themselves.
 pub const SYSTEM_PATHS: [&str; 21] = [
@@ -108,20 +111,29 @@ pub fn harmless() -> Result<BTreeMap<i64, Vec<SeccompRule>>, BackendError> {
     Ok(rules)
 }
 
+/// What becomes of a call that only the case of a disposable fixture may make.
+pub enum Leave {
+    Granted,
+    /// It is refused, and a client goes on without.
+    Overlooked,
+}
+
 /// Decides on the calls of one child.
 pub struct Judge {
     readable: Vec<PathBuf>,
     scratch: PathBuf,
+    servers: Vec<SocketAddr>,
     /// The child, from the moment that it runs the program. Until then, it runs our code.
     child: Option<u32>,
 }
 
 impl Judge {
-    pub fn new(mut readable: Vec<PathBuf>, scratch: PathBuf) -> Judge {
+    pub fn new(mut readable: Vec<PathBuf>, scratch: PathBuf, servers: Vec<SocketAddr>) -> Judge {
         readable.extend(SYSTEM_PATHS.map(PathBuf::from));
         Judge {
             readable,
             scratch,
+            servers,
             child: None,
         }
     }
@@ -154,6 +166,12 @@ impl Judge {
             SYS_openat | SYS_openat2 | SYS_mkdirat | SYS_renameat2 | SYS_linkat | SYS_fchmodat
             | SYS_fchownat => on("writes", path(1)),
             _ if legacy::CHANGE.contains(&call) || call == SYS_truncate => on("writes", path(0)),
+            SYS_connect if !self.servers.is_empty() => {
+                Some(match servers::address(&read_memory(thread, args[1])) {
+                    Some(address) => format!("connects to {address}"),
+                    None => "opens a socket".to_owned(),
+                })
+            }
             SYS_socket | SYS_connect | SYS_bind | SYS_sendto | SYS_sendmsg => {
                 Some("opens a socket".to_owned())
             }
@@ -174,9 +192,16 @@ impl Judge {
         }
     }
 
+    pub fn leave(&self, thread: u32, call: c_long, args: [u64; 6]) -> Option<Leave> {
+        let in_scratch = self
+            .is_in_scratch(thread, call, args)
+            .then_some(Leave::Granted);
+        in_scratch.or_else(|| servers::leave(&self.servers, thread, call, args))
+    }
+
     /// Whether the call stays inside the temporary directory. Landlock holds it to that, whatever it turns out to name.
     #[expect(non_upper_case_globals, reason = "the names are libc's")]
-    pub fn is_in_scratch(&self, thread: u32, call: c_long, args: [u64; 6]) -> bool {
+    fn is_in_scratch(&self, thread: u32, call: c_long, args: [u64; 6]) -> bool {
         let of_descriptor = |at: usize| {
             std::fs::read_link(format!("/proc/{thread}/fd/{}", args[at] as c_int))
                 .unwrap_or_default()
@@ -216,14 +241,14 @@ impl Judge {
     }
 }
 
-fn read_path(thread: u32, address: u64) -> String {
+pub fn read_path(thread: u32, address: u64) -> String {
     let bytes = read_memory(thread, address);
     CStr::from_bytes_until_nul(&bytes)
         .map_or(String::new(), |path| path.to_string_lossy().into_owned())
 }
 
 /// Up to the length of a path, or to the end of the mapping.
-fn read_memory(thread: u32, address: u64) -> Vec<u8> {
+pub fn read_memory(thread: u32, address: u64) -> Vec<u8> {
     let mut bytes = vec![0; PATH_MAX as usize];
     match File::open(format!("/proc/{thread}/mem"))
         .and_then(|memory| memory.read_at(&mut bytes, address))

@@ -244,6 +244,7 @@ mod tests {
                 no_std: false,
                 edition: 2024,
                 dev_only: Default::default(),
+                unshipped: Default::default(),
             },
             &tests,
         );
@@ -258,6 +259,7 @@ mod tests {
             no_std: false,
             edition: 2024,
             dev_only: ["tokio".to_owned()].into(),
+            unshipped: Default::default(),
         };
         let source = render::unit(&setting, &Vec::from_iter(&tests)).source;
         assert_eq!(source.matches("#[cfg(test)]").count(), 1);

@@ -79,6 +79,13 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
         let is_it = text.ends_with(&listed) && is_called(old, text);
         is_it.then(|| text.replace(&listed, &format!("::{}", new.name)))
     });
+    for step in &mut test.case.steps {
+        let renamed = |call: &str| match call.strip_suffix(old_name).filter(|_| call == old) {
+            Some(owner) => format!("{owner}{}", new.name),
+            None => call.to_owned(),
+        };
+        step.rename_expected(&renamed, &|_| {});
+    }
     if test.case.service == old {
         test.case.service = new.id.clone();
         if let Some(rest) = test.name.strip_prefix(&old_name.to_snake_case()) {
@@ -162,6 +169,10 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
         }
     });
     for step in &mut test.case.steps {
+        step.rename_expected(
+            &|call| word.replace_all(call, NoExpand(new_name)).into_owned(),
+            &|value| rename_records(value, old_name, new_name),
+        );
         if step.ty.any(&|part| part.is(old)) {
             step.ty = Ty::parse(&with_path_renamed(&step.ty.to_string(), old, new));
         }

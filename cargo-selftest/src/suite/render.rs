@@ -17,6 +17,8 @@ pub struct Setting<'a> {
     pub edition: u16,
     /// The crates that only a test build has, so that a case which names one cannot be embedded.
     pub dev_only: BTreeSet<String>,
+    /// The same for the fixtures that use a throwaway server. In a deployment, its address may be another's.
+    pub unshipped: BTreeSet<String>,
 }
 
 pub struct Rendered {
@@ -68,6 +70,10 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         let mut named = shortened(&body(test), &[test]).crates;
         named.extend(test.case.on_tokio.then(|| "tokio".to_owned()));
         !named.is_disjoint(&setting.dev_only)
+            || test
+                .case
+                .calls()
+                .any(|call| setting.unshipped.contains(call))
     };
     // What a test with a `cfg` of its own names may not exist otherwise, so it has its own imports.
     let (plain, gated): (Vec<&Test>, Vec<&Test>) = tests

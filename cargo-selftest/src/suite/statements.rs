@@ -183,12 +183,22 @@ pub fn shown_step(case: &Case, position: usize) -> String {
 fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
     let mut apart = case.clone();
     for reply in case.steps.iter().filter(|step| step.is_reply()) {
-        let is_part = |expr: &Expr, rust| expr.is(rust) && expr.vars().any(|(var, _)| var == reply.id);
-        let is_used = |rust| case.steps.iter().flat_map(|step| step.expr.nodes()).any(|node| is_part(node, rust));
+        let is_part =
+            |expr: &Expr, rust| expr.is(rust) && expr.vars().any(|(var, _)| var == reply.id);
+        let is_used = |rust| {
+            case.steps
+                .iter()
+                .flat_map(|step| step.expr.nodes())
+                .any(|node| is_part(node, rust))
+        };
         if !is_used("$0.0") || (is_used("$0.1") && reply.part != Part::Target) {
             continue;
         }
-        let pattern = if is_used("$0.1") { "(status, body)" } else { "(status, _)" };
+        let pattern = if is_used("$0.1") {
+            "(status, body)"
+        } else {
+            "(status, _)"
+        };
         names.insert(reply.id, pattern.to_owned());
         for step in &mut apart.steps {
             step.expr.visit_mut(&mut |expr| match expr {

@@ -117,8 +117,14 @@ impl Active {
         let recorder = is_heard.then(Recorder::armed).flatten();
         let (parent, watcher, scope) = (thread.frame(), thread.watcher(), thread.scope());
         let is_inside_external = parent.as_ref().is_some_and(|parent| parent.is_outside);
-        let is_in_case = || scope.as_ref().map_or_else(Heritage::is_marked, |scope| !lock(&scope.script).is_suspended);
-        let intercepted = site.external.filter(|_| !is_inside_external && is_in_case());
+        let is_in_case = || {
+            scope.as_ref().map_or_else(Heritage::is_marked, |scope| {
+                !lock(&scope.script).is_suspended
+            })
+        };
+        let intercepted = site
+            .external
+            .filter(|_| !is_inside_external && is_in_case());
         // A spawned task may run for ever, so each call that it makes is written as it ends.
         let is_root = parent.as_ref().is_none_or(|parent| parent.is_carried);
         let has_room = recorder.is_some()

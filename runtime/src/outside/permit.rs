@@ -14,7 +14,13 @@ use crate::verdict::{Kind, Local, Mode, Side, Verdict};
 pub(crate) struct Permit(Option<Arc<Scope>>);
 
 fn end_case(scope: &Scope, (verdict, kind): (Verdict, Kind), provider: &str, message: String) -> ! {
-    scope.report(Local { verdict, side: Side::Context, kind, party: provider.to_owned(), message });
+    scope.report(Local {
+        verdict,
+        side: Side::Context,
+        kind,
+        party: provider.to_owned(),
+        message,
+    });
     stop()
 }
 
@@ -23,10 +29,18 @@ impl Permit {
         let Some(scope) = Scope::current() else {
             return (!Heritage::is_marked()).then_some(Permit(None));
         };
-        let Mode { live, exclusive, .. } = Mode::get();
+        let Mode {
+            live, exclusive, ..
+        } = Mode::get();
         if live && !exclusive {
-            let why = "setting it up would change what others use; pass `--exclusive` if nobody does";
-            end_case(&scope, (Verdict::Pass, Kind::NeedsExclusive), provider, why.to_owned());
+            let why =
+                "setting it up would change what others use; pass `--exclusive` if nobody does";
+            end_case(
+                &scope,
+                (Verdict::Pass, Kind::NeedsExclusive),
+                provider,
+                why.to_owned(),
+            );
         }
         lock(&scope.script).is_suspended = live;
         live.then(|| Permit(Some(scope)))
@@ -38,7 +52,12 @@ impl Permit {
         match &self.0 {
             Some(scope) => {
                 let why = format!("it could not be set up: {}", format_args!("{error:?}"));
-                end_case(scope, (Verdict::Inconclusive, Kind::UnfitState), provider, why)
+                end_case(
+                    scope,
+                    (Verdict::Inconclusive, Kind::UnfitState),
+                    provider,
+                    why,
+                )
             }
             None => panic!("`{provider}` could not be set up: {error:?}"),
         }
@@ -47,6 +66,8 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.0.iter().for_each(|scope| lock(&scope.script).is_suspended = false);
+        self.0
+            .iter()
+            .for_each(|scope| lock(&scope.script).is_suspended = false);
     }
 }

@@ -14,7 +14,7 @@ use crate::probe::{Executor, Lab, Probe};
 use crate::report::{Event, Reporter, plural};
 use crate::sandbox::Sandbox;
 use crate::suite::{self, Model, Suite, Test, naming};
-use crate::workspace::Workspace;
+use crate::workspace::{Disposable, Workspace};
 
 pub struct Bench<'a> {
     pub project: &'a Project<'a>,
@@ -34,11 +34,18 @@ pub struct Audit {
 pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
     let scratch = workspace.scratch();
     let guests = reporter.progress("Preparing", None, |_| guest::build(&scratch))?;
+    let mut disposable = Disposable::default();
+    for package in workspace.packages() {
+        let Disposable { servers, variables } = workspace.settings(package)?.disposable;
+        disposable.servers.extend(servers);
+        disposable.variables.extend(variables);
+    }
     let sandbox = Sandbox::new(
         scratch.join("empty"),
         guests.clock,
         guests.libraries,
         survey.literals.iter(),
+        disposable,
     )?;
     if !sandbox.is_confined() {
         reporter.warn(

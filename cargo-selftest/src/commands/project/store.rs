@@ -96,11 +96,26 @@ impl Project<'_> {
 
     fn setting(&self, position: usize) -> Setting<'_> {
         let subject = &self.crates[position].subject;
+        // The packages of a run share one sandbox.
+        let workspace = self.cargo.workspace;
+        let mut settings = workspace
+            .packages()
+            .flat_map(|package| workspace.settings(package));
+        let has_servers = settings.any(|settings| !settings.disposable.servers.is_empty());
+        let disposable = subject
+            .index
+            .functions
+            .iter()
+            .filter(|function| function.options.is_disposable);
         Setting {
             crate_name: &subject.index.crate_name,
             no_std: subject.index.no_std,
             edition: subject.edition,
             dev_only: dev_only(self.cargo.package),
+            unshipped: disposable
+                .filter(|_| has_servers)
+                .map(|fixture| fixture.id.clone())
+                .collect(),
         }
     }
 

@@ -5,9 +5,9 @@ use selftest::value::Value;
 use crate::case::helpers::{COLLECT, MASKED, SORTED};
 use crate::case::{Access, Expr, Form, Step, print};
 use crate::index::{Options, Style};
-use crate::oracle::Prying;
 use crate::oracle::observers::{self};
 use crate::oracle::sample::shared_start;
+use crate::oracle::{Prying, lookup};
 use crate::rebuild::{literal, unwrapping};
 use crate::subject::identifier;
 use crate::ty::Ty;
@@ -301,7 +301,16 @@ impl Inspection<'_> {
             .case
             .step(self.id)
             .is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none());
-        let getters = observers::getters(subject, &self.work.case, ty, &self.object(Access::Read));
+        let mut getters =
+            observers::getters(subject, &self.work.case, ty, &self.object(Access::Read));
+        if getters.is_empty() && self.look.path == "self" {
+            getters.extend(lookup::of_same_key(
+                subject,
+                &self.work.case,
+                ty,
+                self.object(Access::Read),
+            ));
+        }
         let is_nested = self.look.depth > 0;
         let is_private = definition
             .variants

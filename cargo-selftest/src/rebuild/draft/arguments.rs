@@ -58,13 +58,14 @@ impl Draft<'_> {
         } else {
             self.handle(name, ty, value)
         };
-        self.is_in_path = web::is_path(ty);
+        self.is_in_path = ty.is(web::PATH);
         let expr = handle.or_else(|| self.build(ty, value, call::needs_typed(function, position)));
         self.is_in_path = false;
         self.keeps_references = outer;
         let expr = expr.ok_or_else(|| {
             crate::rebuild::guess::cannot_build(
                 self.subject,
+                &self.scope,
                 name,
                 ty,
                 self.unbuildable.as_ref().unwrap_or(ty),
@@ -128,7 +129,7 @@ impl Draft<'_> {
         if let Some(id) = self.handed_out(ty, value) {
             return Some(id);
         }
-        if let Some(resource) = self.attempt(|draft| draft.resource(ty)) {
+        if let Some(resource) = self.attempt(|draft| draft.resource(ty, value)) {
             return Some(resource);
         }
         if !ty.is_ref()
@@ -169,16 +170,20 @@ impl Draft<'_> {
     fn handed_out(&self, ty: &Ty, value: &Value) -> Option<Expr> {
         let text = web::id_text(value).filter(|text| self.is_in_path || text.len() >= 12)?;
         (ty.is_integer() || ty.is(STRING) || ty.path()?.ends_with("::Uuid")).then_some(())?;
-        let (var, key, _) = self.replied.iter().rfind(|(.., given)| *given == text)?;
+        let is_it = |given: &Option<String>| given.as_ref().map_or(self.is_in_path, |given| *given == text);
+        let (var, key, _) = self.replied.iter().rfind(|(.., given)| is_it(given))?;
         let body = Expr::Var(*var, Access::Read).wrapped("$0.1");
         Some(Expr::form(helpers::FIELD, [body, Expr::text(key)]))
     }
 
-    /// The case's one instance of a disposable resource, as an argument of type `wanted`.
-    fn resource(&mut self, wanted: &Ty) -> Option<Expr> {
-        let made = self.subject.disposable(wanted)?;
+    /// The case's one instance of what all callers shared, as an argument of type `wanted`.
+    fn resource(&mut self, wanted: &Ty, seen: &Value) -> Option<Expr> {
+        let made = self.commons(wanted)?;
         if self.resources.iter().all(|held| held.ty != *made) {
-            let fixture = self.fixture(made, &Value::Opaque)?;
+            let fixture = match self.subject.disposable(made) {
+                Some(_) => self.fixture(made, &Value::Opaque)?,
+                None => self.fresh(made, seen)?,
+            };
             let var = self.push(Part::Setup, fixture, made.clone());
             self.resources.push(Held {
                 var,

@@ -11,6 +11,7 @@ use selftest::value::Value;
 use crate::case::{Access, Case, Expr, Part, Scope, Step, VarId};
 use crate::index::Function;
 use crate::rebuild::MOST_SETUP_CALLS;
+use crate::rebuild::journal::Commons;
 use crate::rebuild::link::{Linker, Played, objects_in};
 use crate::rebuild::objects::{Change, Hop, ObjectId};
 use crate::rebuild::{literal, web};
@@ -27,7 +28,7 @@ pub struct Recipe {
     pub abridged: bool,
     /// Which of the invented values to start from.
     pub variant: usize,
-    /// Replay the earlier calls on a disposable resource that bear on this one.
+    /// Replay the earlier calls on what all callers shared that bear on this one.
     pub with_prelude: bool,
 }
 
@@ -51,10 +52,10 @@ pub(super) struct Draft<'a> {
     replayed: BTreeMap<ObjectId, u64>,
     /// Plain results of earlier steps, which later calls may pass back as keys or ids.
     handles: Vec<(Held, Value)>,
-    /// What the disposable fixtures made, each once for the whole case.
+    /// What all callers shared, each once for the whole case.
     resources: Vec<Held>,
     /// The ids in the replies of earlier steps, each after the name of its field.
-    replied: Vec<(VarId, String, String)>,
+    replied: Vec<(VarId, String, Option<String>)>,
     /// The value being built is part of a request's path.
     is_in_path: bool,
 }
@@ -124,7 +125,8 @@ impl<'a> Draft<'a> {
         }
         self.clone_what_is_used_again();
         // Answered from the recording, a client needs no reactor. In a live run it does.
-        let may_go_live = self.steps.iter().any(|step| step.part == Part::Outside) && self.steps.iter().any(|step| step.expr.awaits());
+        let may_go_live = self.steps.iter().any(|step| step.part == Part::Outside)
+            && self.steps.iter().any(|step| step.expr.awaits());
         let case = Case {
             service: function.id.clone(),
             scope: self.scope,
@@ -144,7 +146,23 @@ impl<'a> Draft<'a> {
                 .can_name(&self.target.instance.result, &self.scope)
     }
 
-    pub fn function(&self, played: &Played) -> &'a Function {
+    /// The type of the case's one instance that stands for every recorded `ty`, if it has such a one.
+    fn commons(&self, ty: &Ty) -> Option<&'a Ty> {
+        let starts_afresh = || self.recipe.with_prelude || web::is_handler(self.function(self.target));
+        match &self.target.commons {
+            Some(Commons::Handle(handle)) if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
+            {
+                Some(handle)
+            }
+            _ => self.subject.disposable(ty),
+        }
+    }
+
+    pub fn shares_state(&self) -> bool {
+ self.target.commons.is_some()
+}
+
+pub fn function(&self, played: &Played) -> &'a Function {
         &self.subject.index.functions[played.instance.function]
     }
 
@@ -196,7 +214,7 @@ impl<'a> Draft<'a> {
                         .is_some_and(|change| change.time() < until);
                 if !has_past
                     || (tracked.birth.is_some() && self.subject.is_client(ty))
-                    || ty.any(&|part| self.subject.disposable(part).is_some())
+                    || ty.any(&|part| self.commons(part).is_some())
                     || self.replayed.get(&id).is_some_and(|&known| known >= until)
                     || self.prefers_literal(played, id, ty, arg)
                 {
@@ -215,10 +233,21 @@ impl<'a> Draft<'a> {
                             .is_some_and(|(birth, _)| birth.depth < MOST_SETUP_CALLS / 2)
                 });
                 let most = if self.recipe.abridged { 3 } else { usize::MAX };
-                let history = tracked
-                    .history
-                    .iter()
-                    .filter(|change| change.time() < until)
+                let earlier = || {
+                    tracked
+                        .history
+                        .iter()
+                        .filter(|change| change.time() < until)
+                };
+                // A call that is replayed makes those inside it again.
+                let mut callers: Vec<u64> = earlier()
+                    .filter_map(|change| Some(change.call()?.start))
+                    .collect();
+                callers.push(played.start);
+                let is_inside =
+                    |call: &Played| call.parent.is_some_and(|parent| callers.contains(&parent));
+                let history = earlier()
+                    .filter(|change| !change.call().is_some_and(is_inside))
                     .take(most)
                     .cloned();
                 for (order, change) in birth
@@ -301,7 +330,7 @@ impl<'a> Draft<'a> {
                     .or(handle.as_ref().map(|(path, _)| path.as_slice()));
                 let (whole, unwrapped) = self.hold(expr, ty, path.unwrap_or_default())?;
                 if web::is_handler(self.function(played)) {
-                    let ids = web::new_ids(&played.args, &played.result).into_iter();
+                    let ids = web::new_ids(played).into_iter();
                     self.replied
                         .extend(ids.map(|(key, id)| (whole.var, key, id)));
                 }
