@@ -68,7 +68,10 @@ impl Work {
             .map(|(var, _)| var)
             .filter(|_| function.is_some_and(Function::has_receiver));
         // What a request did to a database shows only through an inquiry.
-        for step in changed.into_iter().filter(|step| !target.is_reply() || subject.disposable(&step.ty).is_none()) {
+        for step in changed
+            .into_iter()
+            .filter(|step| !target.is_reply() || subject.disposable(&step.ty).is_none())
+        {
             let name = if Some(step.id) == receiver {
                 "self".to_owned()
             } else {

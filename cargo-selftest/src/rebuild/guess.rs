@@ -136,10 +136,16 @@ impl Draft<'_> {
     /// A shared state as it is when a program starts.
     pub(super) fn fresh(&mut self, ty: &Ty, seen: &Value) -> Option<Expr> {
         self.guessing += 1;
-        let made = self.fixture(ty, &Value::Opaque).or_else(|| match (ty.inside(&[ARC]), self.subject.index.type_def(ty)) {
-            (Some(inner), _) => Some(self.fresh(inner, seen)?.wrapped("std::sync::Arc::new($0)")),
-            (_, Some(_)) => self.without_arguments(ty).or_else(|| self.build(ty, seen, true)),
-            _ => Some(Expr::form(format!("{}::default()", type_as_prefix(ty)), [])),
+        let made = self.fixture(ty, &Value::Opaque).or_else(|| {
+            match (ty.inside(&[ARC]), self.subject.index.type_def(ty)) {
+                (Some(inner), _) => {
+                    Some(self.fresh(inner, seen)?.wrapped("std::sync::Arc::new($0)"))
+                }
+                (_, Some(_)) => self
+                    .without_arguments(ty)
+                    .or_else(|| self.build(ty, seen, true)),
+                _ => Some(Expr::form(format!("{}::default()", type_as_prefix(ty)), [])),
+            }
         });
         self.guessing -= 1;
         made
@@ -296,8 +302,13 @@ impl Draft<'_> {
     /// A literal of made-up values. A collection that was capped keeps the items that were seen.
     fn sample(&mut self, ty: &Ty, like: &Value, typed: bool) -> Option<Expr> {
         let choice = self.invent();
-        if self.shares_state() && ["Mutex", "RwLock"].contains(&last_segment(ty.path().unwrap_or_default())) {
-            return self.subject.can_name(ty, &self.scope).then(|| Expr::form(format!("{}::default()", type_as_prefix(ty)), []));
+        if self.shares_state()
+            && ["Mutex", "RwLock"].contains(&last_segment(ty.path().unwrap_or_default()))
+        {
+            return self
+                .subject
+                .can_name(ty, &self.scope)
+                .then(|| Expr::form(format!("{}::default()", type_as_prefix(ty)), []));
         }
         let number = NUMBERS[choice % NUMBERS.len()];
         let record = |name: &str, fields: Vec<(&str, Value)>| Value::Record {

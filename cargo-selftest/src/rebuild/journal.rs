@@ -50,9 +50,12 @@ fn is_key(name: &str) -> bool {
 
 fn gather(value: &Value, is_in_key: bool, keys: &mut Keys) {
     match value.content() {
-        Value::Int(_) | Value::Str(_) | Value::Text(_) => keys.extend(is_in_key.then(|| hash(web::id_text(value)))),
+        Value::Int(_) | Value::Str(_) | Value::Text(_) => {
+            keys.extend(is_in_key.then(|| hash(web::id_text(value))))
+        }
         content => {
-            let is_in_key = is_in_key || matches!(content, Value::Record { name, .. } if is_key(name));
+            let is_in_key =
+                is_in_key || matches!(content, Value::Record { name, .. } if is_key(name));
             let parts = web::named_parts(value).into_iter();
             parts.for_each(|(name, part)| gather(part, is_in_key || is_key(name), keys))
         }
@@ -67,7 +70,9 @@ impl Journal {
             .zip(&played.args)
             // What is shared holds every key.
             .zip(&played.instance.params)
-            .filter(|((name, _), ty)| *name != "self" && web::state(std::slice::from_ref(ty)).is_none())
+            .filter(|((name, _), ty)| {
+                *name != "self" && web::state(std::slice::from_ref(ty)).is_none()
+            })
             .for_each(|((name, arg), _)| gather(arg, is_key(name), &mut asked));
         // A bare result, such as `Ok(7)`, may well be a new id.
         let is_bare = !matches!(
@@ -109,8 +114,10 @@ impl Journal {
             LONGEST_PRELUDE
         };
         let takes_any = wanted.is_empty();
-        let mut earlier = entries.clone().filter(|entry| entry.played.end < target.start);
- let related = entries.filter(|entry| {
+        let mut earlier = entries
+            .clone()
+            .filter(|entry| entry.played.end < target.start);
+        let related = entries.filter(|entry| {
             let is_related =
                 takes_any || !entry.asked.is_disjoint(&wanted) || !entry.given.is_disjoint(&wanted);
             // The call that made an order leads on to the customer whose cart it was.

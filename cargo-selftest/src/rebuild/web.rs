@@ -17,7 +17,7 @@ const EXTRACTORS: [&str; 6] = [
     "axum::Form",
     "axum::Extension",
     PATH,
- "axum::extract::Query",
+    "axum::extract::Query",
     "axum::extract::State",
 ];
 
@@ -68,7 +68,9 @@ pub fn id_text(value: &Value) -> Option<String> {
 
 /// The type of the application's state, if the handler takes it.
 pub fn state(params: &[Ty]) -> Option<&Ty> {
-    params.iter().find_map(|ty| ty.inside(&["axum::extract::State", "axum::Extension"]))
+    params
+        .iter()
+        .find_map(|ty| ty.inside(&["axum::extract::State", "axum::Extension"]))
 }
 
 /// The fields of a record, or the entries of a JSON object.
@@ -76,9 +78,21 @@ pub fn named_parts(value: &Value) -> Vec<(&str, &Value)> {
     match (value.content(), everyday::serialized(value)) {
         (_, Some(Value::Map(entries))) | (Value::Map(entries), _) => entries
             .iter()
-            .map(|(key, part)| (if let Value::Str(key) = key { key.as_str() } else { "" }, part))
+            .map(|(key, part)| {
+                (
+                    if let Value::Str(key) = key {
+                        key.as_str()
+                    } else {
+                        ""
+                    },
+                    part,
+                )
+            })
             .collect(),
-        (Value::Record { fields, .. }, _) => fields.iter().map(|(key, part)| (key.as_str(), part)).collect(),
+        (Value::Record { fields, .. }, _) => fields
+            .iter()
+            .map(|(key, part)| (key.as_str(), part))
+            .collect(),
         (other, _) => other.children().map(|part| ("", part)).collect(),
     }
 }
@@ -87,9 +101,16 @@ pub fn named_parts(value: &Value) -> Vec<(&str, &Value)> {
 pub fn hides_new_id(played: &Played) -> bool {
     fn is_hidden(value: &Value) -> bool {
         let is_wrapper = matches!(value.content(), Value::Record { name, .. } if name == "Ok");
-        *value.content() == Value::Opaque || (is_wrapper && value.content().children().all(is_hidden))
+        *value.content() == Value::Opaque
+            || (is_wrapper && value.content().children().all(is_hidden))
     }
-    let takes = |paths: &[&str]| played.instance.params.iter().any(|ty| ty.inside(paths).is_some());
+    let takes = |paths: &[&str]| {
+        played
+            .instance
+            .params
+            .iter()
+            .any(|ty| ty.inside(paths).is_some())
+    };
     is_hidden(&played.result) && takes(&["axum::Json", "axum::Form"]) && !takes(&[PATH])
 }
 
@@ -97,17 +118,24 @@ pub fn hides_new_id(played: &Played) -> bool {
 pub fn new_ids(played: &Played) -> Vec<(String, Option<String>)> {
     fn gather<'v>(name: &'v str, value: &'v Value, found: &mut Vec<(&'v str, String)>) {
         found.extend(id_text(value).map(|text| (name, text)));
-        named_parts(value).into_iter().for_each(|(name, part)| gather(name, part, found));
+        named_parts(value)
+            .into_iter()
+            .for_each(|(name, part)| gather(name, part, found));
     }
     if hides_new_id(played) {
         return vec![("id".to_owned(), None)];
     }
     let (mut asked, mut told) = (Vec::new(), Vec::new());
     let args = played.args.iter().zip(&played.instance.params);
-    args.filter(|(_, ty)| ty.is(PATH)).for_each(|(arg, _)| gather("", arg, &mut asked));
+    args.filter(|(_, ty)| ty.is(PATH))
+        .for_each(|(arg, _)| gather("", arg, &mut asked));
     gather("", &played.result, &mut told);
-    told.retain(|(key, id)| (*key == "id" || key.ends_with("_id")) && asked.iter().all(|(_, known)| known != id));
-    told.into_iter().map(|(key, id)| (key.to_owned(), Some(id))).collect()
+    told.retain(|(key, id)| {
+        (*key == "id" || key.ends_with("_id")) && asked.iter().all(|(_, known)| known != id)
+    });
+    told.into_iter()
+        .map(|(key, id)| (key.to_owned(), Some(id)))
+        .collect()
 }
 
 pub fn argument(ty: &Ty, value: &Value, inner: &mut Inner) -> Option<Expr> {
@@ -143,10 +171,12 @@ fn headers(entries: &[(Value, Value)]) -> Option<Expr> {
         "user-agent",
     ];
     let pairs = entries.iter().filter_map(|entry| match entry {
-        (Value::Str(name), Value::Str(text)) if !INCIDENTAL.contains(&&**name) && text != "*/*" => Some(Expr::form(
-            "($0.parse().unwrap(), $1.parse().unwrap())",
-            [Expr::text(name), Expr::text(text)],
-        )),
+        (Value::Str(name), Value::Str(text)) if !INCIDENTAL.contains(&&**name) && text != "*/*" => {
+            Some(Expr::form(
+                "($0.parse().unwrap(), $1.parse().unwrap())",
+                [Expr::text(name), Expr::text(text)],
+            ))
+        }
         _ => None,
     });
     Some(match pairs.collect::<Vec<_>>() {

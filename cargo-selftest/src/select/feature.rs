@@ -13,6 +13,8 @@ use crate::probe::{Fault, Hit, Run, SiteId};
 pub enum Feature {
     /// A direct call of a service.
     Service(u64),
+    /// A handler's reply with a certain status. What decides on it may be in SQL, and take no edge.
+    Status(u64),
     Edge(SiteId),
     /// A comparison whose sides were equal, or one apart either way.
     Boundary(SiteId, u8),
@@ -55,7 +57,11 @@ impl Feature {
     pub fn is_required(self) -> bool {
         matches!(
             self,
-            Feature::Service(_) | Feature::Edge(_) | Feature::Boundary(..) | Feature::Goal { .. }
+            Feature::Service(_)
+                | Feature::Status(_)
+                | Feature::Edge(_)
+                | Feature::Boundary(..)
+                | Feature::Goal { .. }
         )
     }
 
@@ -68,7 +74,7 @@ impl Feature {
             Feature::Service(_) => 200,
             Feature::Edge(_) => 6,
             Feature::Boundary(..) | Feature::Variety(_) => 3,
-            Feature::Goal { .. } => 12,
+            Feature::Goal { .. } | Feature::Status(_) => 12,
             Feature::Repeated(..) | Feature::Drawn => 1,
         }
     }
@@ -117,6 +123,10 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
             continue;
         };
         features.push(Feature::service(service));
+        let status = value
+            .filter(|_| step.is_reply())
+            .and_then(|reply| reply.children().next());
+        features.extend(status.map(|status| Feature::Status(hash((service, status)))));
         let mut note = |variety: u64| features.push(Feature::Variety(hash((service, variety))));
         match (run.steps.get(position), value) {
             (None, _) => note(hash("panic")),

@@ -95,7 +95,11 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
         match expr {
             Expr::Data { value, .. } => vec![words(value)],
             Expr::Var(..) => Vec::new(),
-            _ if expr.is(helpers::FIELD) => Vec::new(),
+            Expr::Form(form)
+                if form.rust == helpers::FIELD || form.rust.contains("::HeaderMap::") =>
+            {
+                Vec::new()
+            }
             Expr::Form(form) => {
                 // Of `crate::Shape::Circle { … }`, the variant says most.
                 let path: Vec<&str> = form
@@ -353,6 +357,12 @@ pub fn purpose<'a>(
     });
     match (edges, boundaries, repeats) {
         _ if gain.contains(&Feature::service(service)) => format!("Covers `{service}`."),
+        _ if gain
+            .iter()
+            .any(|feature| matches!(feature, Feature::Status(_))) =>
+        {
+            format!("Another status of `{service}`.")
+        }
         (Some(places), ..) => format!("Takes another branch in {places}."),
         (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
         _ if gain.iter().any(|feature| matches!(feature, Feature::Drawn)) => {

@@ -170,7 +170,11 @@ impl Draft<'_> {
     fn handed_out(&self, ty: &Ty, value: &Value) -> Option<Expr> {
         let text = web::id_text(value).filter(|text| self.is_in_path || text.len() >= 12)?;
         (ty.is_integer() || ty.is(STRING) || ty.path()?.ends_with("::Uuid")).then_some(())?;
-        let is_it = |given: &Option<String>| given.as_ref().map_or(self.is_in_path, |given| *given == text);
+        let is_it = |given: &Option<String>| {
+            given
+                .as_ref()
+                .map_or(self.is_in_path, |given| *given == text)
+        };
         let (var, key, _) = self.replied.iter().rfind(|(.., given)| is_it(given))?;
         let body = Expr::Var(*var, Access::Read).wrapped("$0.1");
         Some(Expr::form(helpers::FIELD, [body, Expr::text(key)]))
@@ -185,6 +189,13 @@ impl Draft<'_> {
                 None => self.fresh(made, seen)?,
             };
             let var = self.push(Part::Setup, fixture, made.clone());
+            if made
+                .pointee()
+                .path()
+                .is_some_and(|path| path.starts_with("std::"))
+            {
+                self.name(var, "state");
+            }
             self.resources.push(Held {
                 var,
                 within: String::new(),

@@ -148,9 +148,11 @@ impl<'a> Draft<'a> {
 
     /// The type of the case's one instance that stands for every recorded `ty`, if it has such a one.
     fn commons(&self, ty: &Ty) -> Option<&'a Ty> {
-        let starts_afresh = || self.recipe.with_prelude || web::is_handler(self.function(self.target));
+        let starts_afresh =
+            || self.recipe.with_prelude || web::is_handler(self.function(self.target));
         match &self.target.commons {
-            Some(Commons::Handle(handle)) if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
+            Some(Commons::Handle(handle))
+                if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
             {
                 Some(handle)
             }
@@ -159,10 +161,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn shares_state(&self) -> bool {
- self.target.commons.is_some()
-}
+        self.target.commons.is_some()
+    }
 
-pub fn function(&self, played: &Played) -> &'a Function {
+    pub fn function(&self, played: &Played) -> &'a Function {
         &self.subject.index.functions[played.instance.function]
     }
 
