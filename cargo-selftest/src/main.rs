@@ -13,6 +13,7 @@ mod flow;
 mod index;
 mod interaction;
 mod invariant;
+mod io;
 mod learn;
 mod oracle;
 mod probe;

@@ -8,5 +8,6 @@ mod models;
 mod packages;
 mod project;
 mod safety;
+mod scaffolds;
 mod upkeep;
 mod values;

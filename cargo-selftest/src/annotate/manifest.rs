@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use toml_edit::{Document, Item, Table, TomlError};
+use toml_edit::{Document, Item, Table, TomlError, Value};
 
 use super::text::{Blank, indentation, insert_lines, line_end, line_start, remove};
 
@@ -207,7 +207,40 @@ impl Manifest {
             return self.remove_key(&["workspace", "metadata"], "selftest");
         }
         self.remove_dependency()?;
+        self.remove_from_features()?;
         self.remove_key(&["package", "metadata"], "selftest")
+    }
+
+    /// Cargo refuses a feature that names a dependency which is gone. The feature stays, since code may test it.
+    fn remove_from_features(&mut self) -> Edited {
+        let is_ours = |value: &&Value| {
+            let name = value
+                .as_str()
+                .and_then(|text| text.split(['/', '?']).next());
+            matches!(name, Some("selftest" | "dep:selftest"))
+        };
+        loop {
+            let features = self.document.get("features").and_then(Item::as_table_like);
+            let lists = features
+                .iter()
+                .flat_map(|table| table.iter())
+                .filter_map(|(_, list)| list.as_array());
+            let Some(value) = lists.flatten().find(is_ours).and_then(Value::span) else {
+                return Ok(());
+            };
+            self.edit(|text| {
+                let (before, after) = (
+                    text[..value.start].trim_end(),
+                    text[value.end..].trim_start(),
+                );
+                let range = match (after.starts_with(','), before.strip_suffix(',')) {
+                    (true, _) => value.start..text.len() - after.len() + 1,
+                    (_, Some(kept)) => kept.len()..value.end,
+                    _ => value,
+                };
+                remove(text, range, Blank::Keep);
+            })?;
+        }
     }
 
     pub fn remove_dependency(&mut self) -> Edited {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, TokenTree};
 
+use super::imports::Imports;
 use super::text::{Blank, Edits, line_start};
-use crate::index::mentions::{Usage, mentions};
 use crate::index::parse::is_word;
 
 const TOKIO_BLOCK_ON: &str =
@@ -65,16 +65,17 @@ pub fn convert_case(
     }
 }
 
-/// The tokens up to the end of the function, if it expects external calls. As a plain test it would really make them.
-pub fn scripted_case(rest: &[TokenTree]) -> Option<&[TokenTree]> {
+/// The tokens up to the end of the function, if it expects external calls or checks a state. As a
+/// plain test it would really make those calls, or run in a state that nothing has checked.
+pub fn scripted_case<'t>(rest: &'t [TokenTree], imports: &Imports) -> Option<&'t [TokenTree]> {
     let is_body = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
     let function = &rest[..=rest.iter().position(is_body)?];
-    let named = mentions(function.iter().cloned().collect());
-    named
+    let paths = imports.paths_in(function.iter().cloned().collect());
+    let needs_runtime =
+        |path: &str| matches!(path, "expect" | "expect_alongside") || path.starts_with("state::");
+    paths
         .iter()
-        .any(|mention| {
-            mention.usage == Usage::Call && ["expect", "expect_alongside"].contains(&mention.name())
-        })
+        .any(|(_, path)| needs_runtime(path))
         .then_some(function)
 }
 

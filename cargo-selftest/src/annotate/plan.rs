@@ -32,6 +32,8 @@ pub struct Rules<'a> {
     /// Annotate private functions too, as a package with a binary needs.
     pub private: bool,
     pub unsafe_to_format: &'a BTreeSet<String>,
+    /// A fixture allows itself to be unused, which such a package would refuse.
+    pub forbids_dead_code: bool,
     /// Why a file must stay as it is, if it must.
     pub why_untouchable: &'a dyn Fn(&Path) -> Option<&'static str>,
 }
@@ -267,20 +269,8 @@ impl<'a> Planner<'a> {
         entry: &Entry,
         choices: impl IntoIterator<Item = (LineColumn, String)>,
     ) -> Result<(), String> {
-        if let Some(name) = &entry.inside_macro {
-            return Err(format!(
-                "it is inside a call of `{name}!`, which may not take attributes"
-            ));
-        }
-        if let Some(reason) = (self.rules.why_untouchable)(&entry.file) {
-            return Err(reason.to_owned());
-        }
-        let meaning =
-            self.resolver
-                .names
-                .resolve(&entry.module, &["selftest".to_owned()], Namespace::Type);
-        if meaning.is_some_and(|def| def.path != ["selftest"]) {
-            return Err("`selftest` means something else in its module".to_owned());
+        if let Some(reason) = why_closed(self.resolver, self.rules, entry) {
+            return Err(reason);
         }
         let text = &self.resolver.names.tree.sources[&*entry.file];
         let starts_line = |place: &LineColumn| {
@@ -302,6 +292,24 @@ impl<'a> Planner<'a> {
             .or_default()
             .insert(label);
     }
+}
+
+/// Why no line of ours can go next to the item, if none can.
+pub fn why_closed(resolver: &Resolver, rules: &Rules, entry: &Entry) -> Option<String> {
+    if let Some(name) = &entry.inside_macro {
+        return Some(format!(
+            "it is inside a call of `{name}!`, which may not take attributes"
+        ));
+    }
+    if let Some(reason) = (rules.why_untouchable)(&entry.file) {
+        return Some(reason.to_owned());
+    }
+    let meaning = resolver
+        .names
+        .resolve(&entry.module, &["selftest".to_owned()], Namespace::Type);
+    meaning
+        .filter(|def| def.path != ["selftest"])
+        .map(|_| "`selftest` means something else in its module".to_owned())
 }
 
 const OLD_SYNTAX: &str =

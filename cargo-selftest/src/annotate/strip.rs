@@ -1,32 +1,17 @@
 //! Takes every trace of `selftest` out of a source file. Works on tokens, so that it also reaches
 //! into macros and does not mind how the file has been formatted since.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
+use super::imports::{Imports, import_at, starts_path, statement, without_leading_colons};
 use super::mount::mount_at;
 use super::plain_tests::{self, Module};
 use super::plan::OBSERVE_COMMENT;
 use super::text::{Blank, Edits};
-use crate::index::parse::{imports_of, is_punct, is_word};
-
-/// What `use selftest::*` brings into scope.
-const EXPORTS: &[&str] = &[
-    "Calls",
-    "Observe",
-    "case",
-    "category",
-    "component",
-    "deploy_hook",
-    "expect",
-    "expect_alongside",
-    "external",
-    "fixture",
-    "service",
-    "skip",
-];
+use crate::index::listed;
+use crate::index::parse::{is_punct, is_word};
 
 /// What becomes of `selftest::mount!` lines.
 #[derive(Clone, Copy)]
@@ -39,8 +24,7 @@ pub enum Mounts<'a> {
 struct Stripper<'a> {
     edits: Edits<'a>,
     mounts: Mounts<'a>,
-    /// From a name that the file imports from `selftest` to the name that it has there.
-    imports: BTreeMap<String, String>,
+    imports: Imports,
     derives_observe: bool,
 }
 
@@ -50,108 +34,18 @@ pub fn strip(source: &str, mounts: Mounts) -> Option<String> {
     let mut stripper = Stripper {
         edits,
         mounts,
-        imports: BTreeMap::new(),
+        imports: Imports::of(tokens.clone()),
         derives_observe: false,
     };
-    stripper.read_imports(tokens.clone());
     stripper.walk(tokens, true);
     Some(stripper.edits.apply())
 }
 
-/// Whether the code, comments aside, has a path that starts with `selftest::`.
-pub fn mentions_selftest(source: &str) -> bool {
-    fn search(tokens: TokenStream) -> bool {
-        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        tokens.windows(3).any(|path| {
-            is_word(&path[0], "selftest") && path[1..].iter().all(|token| is_punct(token, ':'))
-        }) || tokens
-            .iter()
-            .any(|token| matches!(token, TokenTree::Group(group) if search(group.stream())))
-    }
-    Edits::new(source).is_some_and(|(_, tokens)| search(tokens))
-}
-
-/// The tokens up to and with the first `;`.
-fn statement(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
-    tokens
-        .iter()
-        .position(|token| is_punct(token, ';'))
-        .map(|end| &tokens[..=end])
-}
-
-fn without_leading_colons(tokens: &[TokenTree]) -> &[TokenTree] {
-    &tokens[tokens
-        .iter()
-        .take_while(|token| is_punct(token, ':'))
-        .count()..]
-}
-
-/// The `use selftest…;` or `extern crate selftest;` that the tokens start with, attributes and all.
-fn import_at(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
-    let mut rest = tokens;
-    loop {
-        rest = match rest {
-            [pound, TokenTree::Group(_), rest @ ..]
-                if is_punct(pound, '#') || is_word(pound, "pub") =>
-            {
-                rest
-            }
-            [public, rest @ ..] if is_word(public, "pub") => rest,
-            _ => break,
-        };
-    }
-    let path = match rest {
-        [keyword, path @ ..] if is_word(keyword, "use") => without_leading_colons(path),
-        [first, second, path @ ..] if is_word(first, "extern") && is_word(second, "crate") => path,
-        _ => return None,
-    };
-    let item = statement(tokens)
-        .filter(|_| path.first().is_some_and(|first| is_word(first, "selftest")))?;
-    // The crate may have a module of its own by that name.
-    let text = statement(path)?
-        .iter()
-        .cloned()
-        .collect::<TokenStream>()
-        .to_string();
-    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let is_ours =
-        !text.contains("::") || text.contains('*') || words.any(|word| EXPORTS.contains(&word));
-    is_ours.then_some(item)
-}
-
 impl Stripper<'_> {
-    fn read_imports(&mut self, tokens: TokenStream) {
-        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        for (position, token) in tokens.iter().enumerate() {
-            if let TokenTree::Group(group) = token {
-                self.read_imports(group.stream());
-            }
-            let item = import_at(&tokens[position..])
-                .and_then(|item| syn::parse2(item.iter().cloned().collect()).ok());
-            for mut leaf in item.iter().flat_map(imports_of) {
-                match leaf.name {
-                    Some(name) => self
-                        .imports
-                        .extend(leaf.path.pop().map(|original| (name, original))),
-                    None => self.imports.extend(
-                        EXPORTS
-                            .iter()
-                            .map(|name| ((*name).to_owned(), (*name).to_owned())),
-                    ),
-                }
-            }
-        }
-    }
-
-    /// The name in `selftest` of the path that the tokens start with.
+    /// The first name in `selftest` of the path that the tokens start with.
     fn our_name(&self, tokens: &[TokenTree]) -> Option<String> {
-        match without_leading_colons(tokens) {
-            [krate, colon, _, name, ..] if is_word(krate, "selftest") && is_punct(colon, ':') => {
-                Some(name.to_string())
-            }
-            [TokenTree::Ident(name), ..] => self.imports.get(&name.to_string()).cloned(),
-            _ => None,
-        }
+        let (path, _) = self.imports.path_at(tokens)?;
+        path.split("::").next().map(str::to_owned)
     }
 
     fn walk(&mut self, tokens: TokenStream, is_file: bool) {
@@ -170,7 +64,9 @@ impl Stripper<'_> {
                 let range = self.edits.extent(&rest[..2]);
                 let meta: Vec<TokenTree> = attribute.stream().into_iter().collect();
                 let is_case = self.our_name(&meta).as_deref() == Some("case");
-                if let Some(function) = plain_tests::scripted_case(item).filter(|_| is_case) {
+                if let Some(function) =
+                    plain_tests::scripted_case(item, &self.imports).filter(|_| is_case)
+                {
                     let whole = self.edits.extent(&rest[..2 + function.len()]);
                     plain_tests::remove_case(&mut self.edits, whole);
                     rest = &item[function.len()..];
@@ -178,6 +74,9 @@ impl Stripper<'_> {
                 }
                 if is_case {
                     plain_tests::convert_case(&mut self.edits, &mut module, range, &meta, item);
+                } else if self.our_name(&meta).as_deref() == Some("fixture") {
+                    // Only cases may have called it.
+                    self.edits.replace(range, "#[allow(dead_code)]");
                 } else if self.strip_meta(&meta) {
                     self.remove_attribute(range);
                 }
@@ -190,6 +89,10 @@ impl Stripper<'_> {
                 self.edits
                     .remove(self.edits.extent(statement), Blank::Merge);
                 statement.len()
+            } else if starts_path(&tokens[..tokens.len() - rest.len()])
+                && let Some(length) = self.replace_call(rest)
+            {
+                length
             } else {
                 if let TokenTree::Group(group) = first {
                     self.walk(group.stream(), false);
@@ -198,6 +101,35 @@ impl Stripper<'_> {
             };
             rest = &rest[length..];
         }
+    }
+
+    /// Puts plain Rust in the place of a call that has an equivalent. Returns how many tokens that took.
+    fn replace_call(&mut self, tokens: &[TokenTree]) -> Option<usize> {
+        let (path, length) = self.imports.path_at(tokens)?;
+        let function = self.edits.extent(&tokens[..length]);
+        match (path.as_str(), tokens.get(length)) {
+            ("source::now", _) => self.edits.replace(function, "std::time::SystemTime::now"),
+            ("in_context" | "in_context_fn", Some(TokenTree::Group(argument))) => {
+                let inner: Vec<TokenTree> = argument.stream().into_iter().collect();
+                let inner = match inner.split_last()? {
+                    (comma, rest) if is_punct(comma, ',') => rest,
+                    _ => &inner,
+                };
+                let (kept, whole) = (
+                    self.edits.extent(inner),
+                    self.edits.extent(&tokens[..=length]),
+                );
+                // What follows the call must still apply to all of its argument.
+                let is_operand = tokens
+                    .get(length + 1)
+                    .is_some_and(|next| !is_punct(next, ',') && !is_punct(next, ';'));
+                let (open, close) = if is_operand { ("(", ")") } else { ("", "") };
+                self.edits.replace(whole.start..kept.start, open);
+                self.edits.replace(kept.end..whole.end, close);
+            }
+            _ => return None,
+        }
+        Some(length)
     }
 
     /// A call of `deploy_hook`, `embed!` or `suite!`, a `let` of a `Calls`, or an assertion on one.
@@ -222,11 +154,18 @@ impl Stripper<'_> {
                 let subject = arguments.stream().into_iter().next()?.to_string();
                 watchers.contains(&subject).then_some(())?;
             }
-            [_, _, _, _, bang, ..] if is_punct(bang, '!') && is_word(&tokens[0], "selftest") => {
-                self.our_name(tokens)
-                    .filter(|name| name == "embed" || name == "suite")?;
+            _ => {
+                let (path, length) = self.imports.path_at(tokens)?;
+                let is_macro = tokens.get(length).is_some_and(|next| is_punct(next, '!'));
+                let (names, end) = if is_macro {
+                    ("embed suite", length + 2)
+                } else {
+                    ("deploy_hook", length + 1)
+                };
+                let is_whole = tokens.get(end).is_none_or(|next| is_punct(next, ';'));
+                return (listed(names, &path) && is_whole)
+                    .then(|| &tokens[..tokens.len().min(end + 1)]);
             }
-            _ => _ = self.our_name(tokens).filter(|name| name == "deploy_hook")?,
         }
         statement(tokens)
     }

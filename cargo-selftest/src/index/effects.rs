@@ -72,7 +72,7 @@ fn holders(types: &BTreeMap<String, TypeDef>, test: impl Fn(&Ty) -> bool) -> BTr
 }
 
 /// Whether a canonical path leads to files, sockets, processes or a crate that might use them.
-fn names_io(path: &str) -> bool {
+pub fn names_io(path: &str) -> bool {
     let names: Vec<&str> = path.split("::").collect();
     match names.as_slice() {
         [] | [_] | [OWN, ..] => false,

@@ -26,6 +26,7 @@ pub mod survey;
 pub mod tests;
 pub mod tree;
 
+pub use effects::names_io;
 pub use known::listed;
 pub use load::{load, root_of, rust_files, survey};
 pub use model::*;

@@ -1,10 +1,13 @@
 //! Everything that a command has to say. The JSON form of these is a public interface.
 
+use std::collections::BTreeSet;
+
 use selftest::report::{Blame, CaseReport};
 use serde::Serialize;
 
 use super::Fact;
 use crate::criteria::Criterion;
+use crate::io::catalogue::Kind;
 use crate::learn::Violation;
 
 #[derive(Debug, Serialize)]
@@ -24,6 +27,16 @@ pub enum Event {
     Error {
         message: String,
         help: String,
+    },
+    Io(IoPlace),
+    /// A fixture that `init` inserted.
+    Scaffold {
+        #[serde(rename = "for")]
+        type_name: String,
+        file: String,
+        line: usize,
+        /// It is not commented out.
+        ready: bool,
     },
     /// A service that has no test.
     Untested {
@@ -72,6 +85,20 @@ pub enum Event {
     /// A part of what `show` says, which has a `type` of its own.
     #[serde(untagged)]
     Shown(Fact),
+}
+
+/// A function that does I/O itself.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct IoPlace {
+    pub file: String,
+    pub line: usize,
+    pub function: String,
+    /// That of `call`, which `help` is about.
+    pub kind: Kind,
+    pub call: String,
+    /// All that it does.
+    pub kinds: BTreeSet<Kind>,
+    pub help: String,
 }
 
 /// A command's totals, by name.

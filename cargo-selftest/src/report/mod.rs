@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use event::{Counts, Event};
+pub use event::{Counts, Event, IoPlace};
 pub use fact::{Coverage, Fact, Interaction, Invariant};
 
 use crate::cli::{MessageFormat, Output};

@@ -3,7 +3,7 @@
 use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
 use selftest::verdict::Verdict;
 
-use super::{Event, plural};
+use super::{Event, IoPlace, plural};
 use crate::cli::Output;
 use crate::learn::Violation;
 
@@ -80,6 +80,41 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             format!(
                 "{WARN}{:>12}{WARN:#} {service}: {reason}\n{:13}{NOTE}help{NOTE:#}: {help}",
                 "Untested", ""
+            )
+        }
+        Event::Io(IoPlace {
+            file,
+            line,
+            function,
+            kind,
+            call,
+            help,
+            ..
+        }) => {
+            let place = format!(
+                "{WARN}{:>12}{WARN:#} {file}:{line} `{function}` {} (`{call}`)",
+                "I/O",
+                kind.doing()
+            );
+            match help.is_empty() {
+                true => place,
+                false => format!("{place}\n{:13}{NOTE}help{NOTE:#}: {help}", ""),
+            }
+        }
+        Event::Scaffold {
+            type_name,
+            file,
+            line,
+            ready,
+        } => {
+            let state = if *ready {
+                ""
+            } else {
+                ", commented out for you to fill in"
+            };
+            format!(
+                "{HEADER}{:>12}{HEADER:#} {file}:{line} a fixture for `{type_name}`{state}",
+                "Scaffolded"
             )
         }
         Event::Masked { test, expression } => {

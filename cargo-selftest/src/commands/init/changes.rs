@@ -38,6 +38,11 @@ impl Changes {
         Ok(self.entry(path)?.new.clone())
     }
 
+    /// The new text of a file that is to change.
+    pub fn written(&self, path: &Path) -> Option<String> {
+        self.0.get(path)?.new.clone()
+    }
+
     pub fn write(&mut self, path: &Path, content: String) -> Result<()> {
         self.entry(path)?.new = Some(content);
         Ok(())

@@ -3,6 +3,7 @@
 mod changes;
 mod lock;
 mod origin;
+mod outside;
 mod suite;
 mod undo;
 mod vcs;
@@ -26,6 +27,7 @@ use crate::ty::joined;
 use crate::workspace::{Workspace, is_library, package_dir};
 use changes::Changes;
 use origin::Origin;
+use outside::Outside;
 
 pub use suite::ensure_suite_target;
 
@@ -80,8 +82,9 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     for (verb, message) in job.done {
         reporter.status(verb, message);
     }
-    for (package, plan) in &plans {
-        report(package, plan, reporter);
+    for (package, (plan, outside)) in plans {
+        report(package, &plan, reporter);
+        outside.report(reporter);
     }
     let outcome = if is_fresh {
         "nothing new to annotate; "
@@ -96,16 +99,35 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
 }
 
 impl Job<'_> {
-    fn prepare(&mut self, package: &Package, survey: &Survey) -> Result<Plan> {
-        let plan = plan(self.workspace, package, survey)?;
+    fn prepare(&mut self, package: &Package, survey: &Survey) -> Result<(Plan, Outside)> {
+        let build_script = build_script_files(self.workspace, package)?;
+        let why_untouchable = |file: &Path| {
+            if build_script.contains(file) {
+                Some("the build script compiles its file too, and cannot use selftest")
+            } else {
+                (!file.starts_with(package_dir(package)))
+                    .then_some("its file is outside the package")
+            }
+        };
+        let rules = Rules {
+            private: package.targets.iter().any(Target::is_bin),
+            unsafe_to_format: &survey.unsafe_to_format,
+            forbids_dead_code: forbids_dead_code(self.workspace, package),
+            why_untouchable: &why_untouchable,
+        };
+        let mut plan = Plan::default();
+        for target in annotated_targets(package) {
+            plan.add_crate(&whole_tree(self.workspace, package, target)?, &rules);
+        }
         for (path, text) in plan.edited_files() {
             self.changes.write(path, text)?;
         }
+        let outside = Outside::prepare(self.workspace, package, &rules, &mut self.changes)?;
         self.add_dependencies(package, plan.wants_serde_json)?;
         if let Some(file) = suite::add_target(self.workspace, package, &mut self.changes)? {
             self.done.push(("Creating", self.workspace.shown(&file)));
         }
-        Ok(plan)
+        Ok((plan, outside))
     }
 
     fn add_dependencies(&mut self, package: &Package, wants_serde_json: bool) -> Result<()> {
@@ -220,33 +242,45 @@ fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Resu
     Tree::load(vec![root], &|path| fs::read_to_string(path))
 }
 
-fn plan(workspace: &Workspace, package: &Package, survey: &Survey) -> Result<Plan> {
-    let tree = |target| whole_tree(workspace, package, target);
-    let mut build_script: BTreeSet<PathBuf> = BTreeSet::new();
+/// The files that the build script compiles.
+fn build_script_files(workspace: &Workspace, package: &Package) -> Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
     for target in package
         .targets
         .iter()
         .filter(|target| target.is_custom_build())
     {
-        build_script.extend(tree(target)?.sources.into_keys());
+        files.extend(whole_tree(workspace, package, target)?.sources.into_keys());
     }
-    let why_untouchable = |file: &Path| {
-        if build_script.contains(file) {
-            Some("the build script compiles its file too, and cannot use selftest")
-        } else {
-            (!file.starts_with(package_dir(package))).then_some("its file is outside the package")
-        }
-    };
-    let rules = Rules {
-        private: package.targets.iter().any(Target::is_bin),
-        unsafe_to_format: &survey.unsafe_to_format,
-        why_untouchable: &why_untouchable,
-    };
-    let mut plan = Plan::default();
-    for target in annotated_targets(package) {
-        plan.add_crate(&tree(target)?, &rules);
-    }
-    Ok(plan)
+    Ok(files)
+}
+
+/// Whether a line of a manifest or of the source seems to.
+fn forbids_dead_code(workspace: &Workspace, package: &Package) -> bool {
+    let manifests = [
+        package.manifest_path.clone().into(),
+        workspace.root().join("Cargo.toml"),
+    ];
+    let files = index::rust_files(package).into_iter().chain(manifests);
+    files
+        .filter_map(|path| fs::read_to_string(path).ok())
+        .any(|text| {
+            text.match_indices("forbid").any(|(at, _)| {
+                // From the start of the line to the end of the list of lints.
+                let (before, after) = text.split_at(at);
+                let list = after
+                    .split(if after.starts_with("forbid(") {
+                        ')'
+                    } else {
+                        '\n'
+                    })
+                    .next();
+                let parts = before.rsplit('\n').next().into_iter().chain(list);
+                let mut words =
+                    parts.flat_map(|part| part.split(|c: char| !c.is_alphanumeric() && c != '_'));
+                words.any(|word| index::listed("dead_code unused warnings", word))
+            })
+        })
 }
 
 fn report(package: &Package, plan: &Plan, reporter: &Reporter) {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use cargo_metadata::Package;
@@ -10,7 +10,9 @@ use cargo_metadata::Package;
 use super::changes::Changes;
 use super::origin::relative_path;
 use super::{annotated_targets, lock, suite, vendor, whole_tree};
-use crate::annotate::{Mounts, is_generated, mentions_selftest, strip, without_header};
+use crate::annotate::{
+    FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, without_header,
+};
 use crate::cli::Init;
 use crate::exit::{Error, Result, Status};
 use crate::report::{Reporter, plural};
@@ -99,7 +101,8 @@ fn remove_scratch(workspace: &Workspace) -> Result<()> {
 
 impl Undo<'_> {
     fn package(&mut self, package: &Package) -> Result<()> {
-        let files = self.strip_sources(package)?;
+        let kept = self.settle_suite(package)?;
+        let files = self.strip_sources(package, &kept)?;
         self.reporter.count("files", files);
         if files > 0 {
             self.done.push((
@@ -111,7 +114,6 @@ impl Undo<'_> {
                 ),
             ));
         }
-        let kept = self.settle_suite(package)?;
         let entry = suite::entry_file(package);
         let has_target = self.changes.read(&entry)?.is_some();
         let names_other_test = package.targets.iter().any(|target| {
@@ -135,8 +137,8 @@ impl Undo<'_> {
         Ok(())
     }
 
-    /// Returns how many files change.
-    fn strip_sources(&mut self, package: &Package) -> Result<usize> {
+    /// Returns how many files change. `kept` is the code of the tests that stay.
+    fn strip_sources(&mut self, package: &Package, kept: &str) -> Result<usize> {
         let mut changed = 0;
         let mut paths = index::rust_files(package);
         // A `#[path]` can lead where the search does not go.
@@ -144,23 +146,23 @@ impl Undo<'_> {
             .filter_map(|target| whole_tree(self.workspace, package, target).ok());
         let reached = trees.flat_map(|tree| tree.sources.into_keys());
         paths.extend(reached.filter(|path| path.starts_with(package_dir(package))));
-        for path in paths {
-            let Some(text) = fs::read_to_string(&path)
-                .ok()
-                .filter(|text| text.contains("selftest"))
-            else {
-                continue;
-            };
+        let read = |path: PathBuf| Some((fs::read_to_string(&path).ok()?, path));
+        let sources: Vec<(String, PathBuf)> = paths.into_iter().filter_map(read).collect();
+        let is_called = |type_name: &str| {
+            let mut texts = sources.iter().map(|(text, _)| text.as_str()).chain([kept]);
+            texts.any(|text| text.contains(&format!("{type_name}::{FIXTURE_NAME}")))
+        };
+        for (text, path) in sources.iter().filter(|(text, _)| text.contains("selftest")) {
             let way_to_suite =
-                relative_path(path.parent().unwrap_or(&path), &suite::directory(package));
+                relative_path(path.parent().unwrap_or(path), &suite::directory(package));
             let mounts = if self.keep_tests {
                 Mounts::Keep(&way_to_suite)
             } else {
                 Mounts::Remove
             };
-            let stripped = self.strip(&path, &text, mounts)?;
-            changed += usize::from(stripped != text);
-            self.changes.write(&path, stripped)?;
+            let stripped = self.strip(path, &remove_scaffolds(text, &is_called), mounts)?;
+            changed += usize::from(stripped != *text);
+            self.changes.write(path, stripped)?;
         }
         Ok(changed)
     }
@@ -175,11 +177,13 @@ impl Undo<'_> {
                 "fix the syntax there (`cargo check` explains it), then run the command again",
             )
         })?;
-        if mentions_selftest(&stripped) {
-            self.reporter.warn(
-                format!("`{shown}` still uses `selftest::`"),
-                "rewrite that code by hand, since the dependency is gone",
+        for left in leftovers(text, &stripped) {
+            self.reporter.count("left", 1);
+            let message = format!(
+                "{shown}:{} still uses `selftest::{}`, and will not build",
+                left.line, left.path
             );
+            self.reporter.warn(message, left.help());
         }
         Ok(stripped)
     }

@@ -1,0 +1,142 @@
+use super::{Analysis, Step};
+use crate::index::cfg::Cfg;
+use crate::index::tests::tree_of;
+
+/// Each line that is to be listed ends in `//~`, the call and the step.
+#[track_caller]
+fn check(source: &str) {
+    let index = crate::index::build(&tree_of(source, Cfg::Any).unwrap());
+    let found: Vec<(usize, String)> = (Analysis::of(&index).places(&[]).into_iter())
+        .map(|place| {
+            let step = match place.step {
+                Step::MarkExternal => "external".to_owned(),
+                Step::AddFixture => "fixture".to_owned(),
+                Step::UseSource(_) => "source".to_owned(),
+                Step::Nothing(fixture) => format!("has {fixture}"),
+            };
+            let (kind, call) = place.call;
+            (place.function.line, format!("{kind:?} {call} {step}"))
+        })
+        .collect();
+    let marked =
+        |(number, line): (usize, &str)| Some((number, line.split_once("//~ ")?.1.to_owned()));
+    assert_eq!(
+        found,
+        Vec::from_iter((1..).zip(source.lines()).filter_map(marked))
+    );
+}
+
+#[test]
+fn finds_the_io_of_the_standard_library_and_tokio() {
+    check(
+        r#"use std::{fs::{self, File}, io::{BufWriter, Write}, net::TcpStream, path::Path, process::Command};
+pub struct Log { file: std::sync::Mutex<BufWriter<File>>, socket: Option<tokio::net::TcpStream> }
+impl Log {
+    pub fn line(&self) { writeln!(self.file.lock().unwrap(), "a").ok(); } //~ Files write! external
+    pub async fn ping(&mut self) { if let Some(s) = &mut self.socket { s.write_all(b"").await; } } //~ Network .write_all() external
+    pub fn peer(&self) { self.socket.as_ref().map(|socket| socket.peer_addr()); }
+    pub fn indirect(&self) { self.line() }
+}
+pub fn load(path: &str) { fs::read_to_string(path); } //~ Files fs::read_to_string external
+pub fn passed_on(paths: &[&str]) { paths.iter().map(File::open); } //~ Files File::open external
+pub async fn save() { tokio::fs::write("a", "b").await; } //~ Files fs::write external
+pub fn has(dir: &Path) -> bool { dir.join("a").exists() } //~ Files .exists() external
+pub fn dial() { TcpStream::connect("a:1"); } //~ Network TcpStream::connect external
+pub fn reply(s: TcpStream) { let mut w = BufWriter::new(s); w.flush(); } //~ Network .flush() external
+pub fn parse(file: File) { serde_json::from_reader(file); } //~ Files serde_json::from_reader external
+pub fn git() { Command::new("git").arg("log").output(); } //~ Processes .output() external
+pub fn command() -> Command { Command::new("git") }
+pub fn local() { use std::time::SystemTime; SystemTime::now(); } //~ Clock SystemTime::now source
+"#,
+    );
+}
+
+#[test]
+fn finds_clients_behind_fields_parameters_and_extractors() {
+    check(
+        r#"use axum::extract::State;
+use std::sync::Arc;
+pub struct App { http: reqwest::Client, cache: redis::aio::ConnectionManager, rpc: pb::ShopClient<tonic::transport::Channel> }
+pub async fn a(State(app): State<Arc<App>>) { app.http.get("u").send().await; } //~ Network .send() external
+pub fn request(app: &App) -> reqwest::RequestBuilder { app.http.get("u") }
+pub async fn b(app: State<App>) { app.0.cache.clone().get("k").await; } //~ Network .get() external
+pub async fn c(App { rpc, .. }: App) { rpc.price(1).await; } //~ Network .price() external
+pub fn copy(app: &App) { app.rpc.clone(); }
+pub async fn d() { pb::ShopClient::connect("u").await; } //~ Network ShopClient::connect external
+pub async fn e() { reqwest::get("u").await; } //~ Network reqwest::get external
+pub fn f() { ureq::get("u").call(); } //~ Network .call() external
+pub async fn g(c: &hyper_util::client::legacy::Client<A, B>) { c.request(r).await; } //~ Network .request() external
+pub fn h(c: &mut redis::Connection) { redis::cmd("GET").query(c); } //~ Network .query() external
+"#,
+    );
+}
+
+#[test]
+fn sql_needs_a_fixture_unless_it_has_one_or_opens_its_own_database() {
+    check(
+        r#"use rusqlite::Connection;
+pub struct Shop { db: std::sync::Mutex<Connection> }
+impl Shop {
+    fn db(&self) -> std::sync::MutexGuard<Connection> { self.db.lock().unwrap() }
+    pub fn count(&self) { self.db().query_row("", [], f); } //~ Database .query_row() has empty
+    pub fn order(&self) { self.db().execute("", [uuid::Uuid::new_v4()]); } //~ Id Uuid::new_v4 source
+}
+#[selftest::fixture(disposable)]
+fn empty() -> Shop { Connection::open("a") }
+pub fn own() { Connection::open("a").unwrap().execute("", []); } //~ Database Connection::open external
+pub async fn a(pool: &sqlx::PgPool) { sqlx::query("").bind(1).fetch_one(pool).await; } //~ Database .fetch_one() fixture
+pub async fn b<E: sqlx::PgExecutor>(on: E) { sqlx::query!("").execute(on).await; } //~ Database .execute() fixture
+pub fn c(c: &mut diesel::PgConnection) { users.limit(1).load::<User>(c); } //~ Database .load() fixture
+pub async fn d(c: &tokio_postgres::Client) { c.query_one("", &[]).await; } //~ Database .query_one() fixture
+"#,
+    );
+}
+
+#[test]
+fn finds_clocks_and_chance_but_no_seeded_generator() {
+    check(
+        r#"pub fn a() { chrono::Utc::now(); } //~ Clock Utc::now source
+pub fn b() { time::OffsetDateTime::now_utc(); } //~ Clock OffsetDateTime::now_utc source
+pub fn c() { jiff::Timestamp::now(); } //~ Clock Timestamp::now source
+pub fn d(since: std::time::SystemTime) { since.elapsed(); } //~ Clock .elapsed() source
+pub fn e() { rand::rng().random_range(0..6); } //~ Random rand::rng source
+pub fn seeded(rng: &mut impl rand::Rng) { rand::rngs::StdRng::seed_from_u64(1).random(); rng.random(); }
+pub fn recorded() { selftest::source::now(); uuid::Uuid::parse_str("a"); }
+"#,
+    );
+}
+
+#[test]
+fn is_silent_on_memory_and_on_look_alikes() {
+    check(
+        r#"use std::io::{Cursor, Read, Write};
+pub struct File(Vec<u8>);
+impl File { pub fn open() -> File { File(vec![]) } pub fn exists(&self) {} }
+mod fs { pub fn read() {} }
+pub fn own() { File::open().exists(); fs::read(); }
+pub fn generic<W: Write>(mut sink: W, source: &mut dyn Read) { sink.write_all(b""); std::io::copy(source, &mut sink); }
+pub fn memory(f: &mut std::fmt::Formatter) { Cursor::new(vec![]).write_all(b""); write!(f, "a"); println!("a"); }
+pub fn address(path: &std::path::Path) { std::net::Ipv4Addr::new(1, 2, 3, 4); path.extension(); }
+pub fn shadowed(file: std::fs::File) { let file = Cursor::new(vec![]); file.flush(); }
+pub fn locked(file: &std::sync::RwLock<std::fs::File>) { file.write(); }
+"#,
+    );
+}
+
+#[test]
+fn leaves_out_what_no_case_will_run() {
+    check(
+        r#"pub struct Disk;
+#[selftest::external]
+impl Disk {
+    pub fn get(&self) { self.read(); shared(); std::fs::read("a"); }
+    fn read(&self) { std::fs::read("a"); }
+}
+fn shared() { std::fs::read("a"); } //~ Files fs::read external
+pub fn service() { shared() }
+fn main() { std::fs::read("a"); }
+#[cfg(test)]
+fn helper() { std::fs::read("a"); }
+"#,
+    );
+}
