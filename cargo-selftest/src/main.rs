@@ -23,6 +23,7 @@ mod sandbox;
 mod select;
 mod subject;
 mod suite;
+mod transactions;
 mod ty;
 mod workspace;
 

@@ -55,6 +55,7 @@ mod secrets;
 pub mod source;
 #[cfg(feature = "hooks")]
 pub mod state;
+pub mod trace;
 #[cfg(feature = "recording")]
 pub mod value;
 #[cfg(feature = "recording")]

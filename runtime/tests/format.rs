@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use selftest::recording::{Call, Encoder, Outcome, Policy, ReadError, Reader, Signature, Site};
+use selftest::recording::{
+    Call, Direction, Encoder, Link, Outcome, Policy, ReadError, Reader, Signature, Site,
+};
 use selftest::value::{Object, Value};
 
 /// Each holds [`calls`]. Every later version must still read them.
@@ -60,6 +62,28 @@ fn calls() -> Vec<Call> {
     outcomes.into_iter().zip(1..).map(call).collect()
 }
 
+/// Version 2 also holds these.
+fn links() -> [Link; 2] {
+    let signature = calls().remove(0).signature;
+    let sent = Link {
+        direction: Direction::Sent,
+        trace: u128::MAX,
+        span: 7,
+        call: 2,
+        caller: Some(Arc::clone(&signature)),
+        signature,
+        program: "shop".into(),
+    };
+    [
+        Link {
+            direction: Direction::Received,
+            caller: None,
+            ..sent.clone()
+        },
+        sent,
+    ]
+}
+
 fn read(bytes: &[u8]) -> Result<Vec<Call>, ReadError> {
     Reader::new(bytes)?.collect()
 }
@@ -67,10 +91,15 @@ fn read(bytes: &[u8]) -> Result<Vec<Call>, ReadError> {
 #[test]
 fn every_version_is_read_and_the_latest_is_what_is_written() {
     let (mut encoder, mut bytes) = (Encoder::default(), Encoder::header());
+    for link in links() {
+        encoder.encode_link(&link, &mut bytes);
+    }
     calls()
         .iter()
         .for_each(|call| encoder.encode(call, &mut bytes));
     assert_eq!(bytes, VERSION_2);
+    let read_links = Reader::new(VERSION_2).unwrap().links().map(Result::unwrap);
+    assert_eq!(Vec::from_iter(read_links), links());
     assert_eq!(read(VERSION_2).unwrap(), calls());
     assert_eq!(read(VERSION_1).unwrap(), calls());
 }

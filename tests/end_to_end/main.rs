@@ -9,5 +9,6 @@ mod packages;
 mod project;
 mod safety;
 mod scaffolds;
+mod transactions;
 mod upkeep;
 mod values;

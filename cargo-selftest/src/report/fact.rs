@@ -23,6 +23,28 @@ pub enum Fact {
         reason: &'static str,
     },
     Coverage(Coverage),
+    /// Requests that the service made to another process.
+    ServedBy(Remote),
+    /// Requests from another process that the service answered.
+    CalledFrom(Remote),
+}
+
+/// The requests from one external call to one service of another process.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Remote {
+    pub consumer: Party,
+    /// The external call.
+    pub call: String,
+    pub provider: Party,
+    pub requests: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Party {
+    /// `None` for a consumer if no service made the external call.
+    pub service: Option<String>,
+    pub program: String,
+    pub package: String,
 }
 
 #[derive(Debug, Serialize)]

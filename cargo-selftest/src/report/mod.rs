@@ -11,7 +11,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub use event::{Counts, Event, IoPlace};
-pub use fact::{Coverage, Fact, Interaction, Invariant};
+pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 
 use crate::cli::{MessageFormat, Output};
 

@@ -144,6 +144,7 @@ impl Active {
             instance,
             is_outside: is_inside_external || site.external.is_some(),
             is_carried: false,
+            position: None,
         };
         if let (Some(parent), Some(watcher)) = (&parent, watcher) {
             frame.listed = parent.listed || watcher.list(&instance.component, site.function);
@@ -177,10 +178,16 @@ impl Active {
                 recorder, site, instance, detail, describe, origin,
             ));
             frame.start = begun.start();
-            frame.tree = match parent.filter(|_| !is_root) {
+            frame.tree = match parent.as_ref().filter(|_| !is_root) {
                 Some(parent) => parent.tree.clone(),
                 None => Some(Arc::new(Tree::new(detail))),
             };
+            frame.join(
+                recorder,
+                parent.as_deref(),
+                thread.received.get(),
+                begun.request_in_headers(),
+            );
         }
         let mut active = Box::new(Active {
             frame: Arc::new(frame),

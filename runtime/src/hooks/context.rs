@@ -7,6 +7,7 @@ use std::task::Poll;
 use super::scope::Scope;
 use super::thread::{self, Frame};
 use super::watch::Watch;
+use crate::trace::Parent;
 
 #[derive(Default)]
 pub(crate) struct Context {
@@ -14,6 +15,7 @@ pub(crate) struct Context {
     scope: Option<Arc<Scope>>,
     watch: Option<Weak<Watch>>,
     muted: bool,
+    received: Option<Parent>,
 }
 
 pub(crate) struct Carried<F> {
@@ -28,8 +30,17 @@ impl Context {
             scope: thread.scope(),
             watch: thread.watcher().as_ref().map(Arc::downgrade),
             muted: thread.muted.get(),
+            received: thread.received.get(),
         });
         context.unwrap_or_default()
+    }
+
+    /// The same, as the answer to this request.
+    pub fn serving(self, request: Option<Parent>) -> Context {
+        Context {
+            received: request.or(self.received),
+            ..self
+        }
     }
 
     fn swap(&mut self) {
@@ -38,6 +49,7 @@ impl Context {
             self.scope = thread.scope.replace(self.scope.take());
             self.watch = thread.watch.replace(self.watch.take());
             self.muted = thread.muted.replace(self.muted);
+            self.received = thread.received.replace(self.received);
         });
     }
 

@@ -10,8 +10,9 @@ use super::Slot;
 use super::site::{Detail, Instance, Site};
 use crate::lock;
 use crate::observe::{Observer, Show};
-use crate::recorder::Recorder;
-use crate::recording::{Call, Outcome};
+use crate::recorder::{Batch, Recorder};
+use crate::recording::{Call, Link, Outcome};
+use crate::trace::Parent;
 use crate::value::Value;
 
 const MAX_NESTED_CALLS: u32 = 256;
@@ -204,6 +205,10 @@ impl Draft {
         self.call.start
     }
 
+    pub(super) fn request_in_headers(&self) -> Option<Parent> {
+        Parent::among(self.call.args.get(self.instance.headers?)?)
+    }
+
     pub(super) fn finish(
         mut self,
         tree: &Tree,
@@ -225,13 +230,13 @@ impl Draft {
             .learn_from_outcome(&mut self.call, &self.instance.secrets);
         let mut finished = lock(&tree.finished);
         if !is_root && let Some(waiting) = &mut *finished {
-            waiting.push(self.call);
+            waiting.calls.push(self.call);
             return;
         }
-        let mut calls = finished.take().unwrap_or_default();
+        let mut batch = finished.take().unwrap_or_default();
         drop(finished);
-        calls.push(self.call);
-        self.site.usage.wrote(self.recorder.write(calls));
+        batch.calls.push(self.call);
+        self.site.usage.wrote(self.recorder.write(batch));
     }
 }
 
@@ -239,7 +244,7 @@ impl Draft {
 pub(super) struct Tree {
     room: AtomicU32,
     /// `None` once they are written. A future that outlives its caller is then written alone.
-    finished: Mutex<Option<Vec<Call>>>,
+    finished: Mutex<Option<Batch>>,
 }
 
 impl Tree {
@@ -250,12 +255,25 @@ impl Tree {
             } else {
                 0
             }),
-            finished: Mutex::new(Some(Vec::new())),
+            finished: Mutex::new(Some(Batch::default())),
         }
     }
 
     pub fn is_open(&self) -> bool {
         lock(&self.finished).is_some()
+    }
+
+    /// It waits for its call, unless that is written already or has very many.
+    pub fn link(&self, recorder: &Recorder, link: Link) {
+        if let Some(waiting) = &mut *lock(&self.finished)
+            && waiting.links.len() < MAX_NESTED_CALLS as usize
+        {
+            return waiting.links.push(link);
+        }
+        recorder.write(Batch {
+            calls: Vec::new(),
+            links: vec![link],
+        });
     }
 
     /// Takes the place of one nested call, if there is one left.

@@ -4,6 +4,7 @@ mod call;
 mod context;
 mod draft;
 mod exits;
+pub(crate) mod links;
 mod scope;
 mod site;
 mod thread;

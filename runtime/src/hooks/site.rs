@@ -105,6 +105,8 @@ pub(crate) struct Instance {
     pub secrets: Rules,
     /// If so, what a `&mut` argument points to may still be borrowed when the call ends.
     pub result_may_borrow: bool,
+    /// The position of a parameter that is an `http::HeaderMap`.
+    pub headers: Option<usize>,
 }
 
 impl Site {
@@ -142,6 +144,10 @@ impl Site {
             component: signature.component().to_owned(),
             secrets: Rules::new(&signature, signature.component(), self.redact, self.reveal),
             result_may_borrow: types.result.is_none_or(may_borrow),
+            headers: (signature.params.iter()).position(|(_, ty)| {
+                ty.trim_start_matches('&')
+                    .starts_with("http::header::map::HeaderMap")
+            }),
             signature: Arc::new(signature),
         }
     }

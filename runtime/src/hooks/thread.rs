@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use super::draft::Tree;
+use super::links::Position;
 use super::scope::Scope;
 use super::site::Instance;
 use super::watch::Watch;
+use crate::trace::Parent;
 
 /// A call in progress, as the calls that it makes see it.
 pub(super) struct Frame {
@@ -25,6 +27,8 @@ pub(super) struct Frame {
     pub is_outside: bool,
     /// It stands for the call in a task that the call spawned, which may outlive it.
     pub is_carried: bool,
+    /// `None` if the call is not being recorded.
+    pub position: Option<Position>,
 }
 
 impl Frame {
@@ -48,6 +52,8 @@ pub(super) struct Thread {
     pub current: Cell<Option<Arc<Frame>>>,
     pub watch: Cell<Option<Weak<Watch>>>,
     pub scope: Cell<Option<Arc<Scope>>>,
+    /// The request that a wrapper says it is answering.
+    pub received: Cell<Option<Parent>>,
     pub panic_message: Cell<Option<String>>,
 }
 
@@ -60,7 +66,8 @@ thread_local! {
             calls: Cell::new(0),
             current: Cell::new(None),
             watch: Cell::new(None),
-scope: Cell::new(None),
+            scope: Cell::new(None),
+            received: Cell::new(None),
             panic_message: Cell::new(None),
         })
     };

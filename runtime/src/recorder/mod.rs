@@ -1,5 +1,6 @@
 //! The process's one recorder, which exists only if the environment arms it.
 
+mod identity;
 mod novelty;
 mod process;
 mod sink;
@@ -11,12 +12,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::{env, fmt, fs, io};
 
+use self::identity::Identity;
 use self::novelty::Novelty;
 use self::sink::Sink;
 pub use self::tap::tap;
 use crate::lock;
 use crate::observe::{Observer, Types};
-use crate::recording::{CRITERIA_VAR, Call, DIR_VAR, POLICY_VAR, Policy, RunTimeCriteria};
+use crate::recording::{CRITERIA_VAR, Call, DIR_VAR, Link, POLICY_VAR, Policy, RunTimeCriteria};
 use crate::secrets::Secrets;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -26,11 +28,19 @@ static RECORDER: OnceLock<Option<Recorder>> = OnceLock::new();
 pub(crate) struct Recorder {
     types: Types,
     pub secrets: Secrets,
+    pub identity: Identity,
     clock: AtomicU64,
     strays: AtomicU64,
     store: Store,
     novelty: Option<Mutex<Novelty>>,
     stopped: AtomicBool,
+}
+
+/// What is written together.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub calls: Vec<Call>,
+    pub links: Vec<Link>,
 }
 
 enum Store {
@@ -77,6 +87,7 @@ impl Recorder {
         Recorder {
             secrets: Secrets::new(policy.iter().flat_map(|policy| &policy.literals)),
             types: Types::new(policy),
+            identity: Identity::new(),
             clock: AtomicU64::new(1),
             strays: AtomicU64::new(0),
             store,
@@ -88,7 +99,11 @@ impl Recorder {
     /// Whether detail is given up as the recording grows. Under run-time criteria it stays small,
     /// and a value that is not seen could not be found new.
     pub fn rations(&self) -> bool {
-        self.novelty.is_none() && matches!(self.store, Store::File(_))
+        self.novelty.is_none() && self.has_file()
+    }
+
+    pub fn has_file(&self) -> bool {
+        matches!(self.store, Store::File(_))
     }
 
     pub fn observer(&'static self, identity_only: bool) -> Observer {
@@ -108,8 +123,14 @@ impl Recorder {
         }
     }
 
-    /// Writes the calls at once, and returns how many bytes that took.
-    pub fn write(&self, mut calls: Vec<Call>) -> usize {
+    /// Writes the batch at once, and returns how many bytes that took.
+    pub fn write(
+        &self,
+        Batch {
+            mut calls,
+            mut links,
+        }: Batch,
+    ) -> usize {
         if let Store::Memory(kept) = &self.store {
             lock(kept).append(&mut calls);
         }
@@ -120,11 +141,12 @@ impl Recorder {
             .filter(|_| !self.stopped.load(Relaxed))
         {
             calls = lock(novelty).filter(calls);
+            links.retain(|link| calls.iter().any(|call| call.start == link.call));
         }
-        if calls.is_empty() {
+        if calls.is_empty() && links.is_empty() {
             return 0;
         }
-        self.with_sink(|sink| sink.append(&mut calls, &self.secrets))
+        self.with_sink(|sink| sink.append(&mut calls, &links, &self.secrets))
             .unwrap_or(0)
     }
 

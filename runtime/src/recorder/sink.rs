@@ -5,7 +5,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{self, Path, PathBuf};
 
-use crate::recording::{Call, EXTENSION, Encoder, INCOMPLETE, ReadError, Reader, STATUS_OFFSET};
+use crate::recording::{
+    Call, EXTENSION, Encoder, Entry, INCOMPLETE, Link, ReadError, Reader, STATUS_OFFSET,
+};
 use crate::secrets::Secrets;
 
 /// Rewriting may cost this much in all, and beyond that as much as the file has grown to.
@@ -48,12 +50,20 @@ impl Sink {
     }
 
     /// One write with no buffer behind it, so that a process that is killed loses nothing.
-    pub fn append(&mut self, calls: &mut [Call], secrets: &Secrets) -> io::Result<usize> {
+    pub fn append(
+        &mut self,
+        calls: &mut [Call],
+        links: &[Link],
+        secrets: &Secrets,
+    ) -> io::Result<usize> {
         self.catch_up(secrets)?;
         self.buffer.clear();
         for call in calls {
             secrets.scrub(call);
             self.encoder.encode(call, &mut self.buffer);
+        }
+        for link in links {
+            self.encoder.encode_link(link, &mut self.buffer);
         }
         let bytes = self.bytes + self.buffer.len() as u64;
         if bytes > self.max_bytes {
@@ -105,19 +115,22 @@ impl Sink {
     }
 
     fn copy_scrubbed(&self, to: &Path, secrets: &Secrets) -> io::Result<(File, Encoder)> {
-        let calls =
+        let mut reader =
             Reader::new(BufReader::new(File::open(&self.path)?)).map_err(io::Error::other)?;
         let mut copy = BufWriter::new(begin_file(to)?);
         let (mut encoder, mut frames) = (Encoder::default(), Vec::new());
-        for call in calls {
-            let mut call = match call {
-                // A write that failed leaves half a call.
-                Err(ReadError::CutOff) => break,
-                call => call.map_err(io::Error::other)?,
-            };
-            secrets.scrub(&mut call);
+        while let Some(entry) = reader.next_entry(true) {
             frames.clear();
-            encoder.encode(&call, &mut frames);
+            match entry {
+                Ok(Entry::Call(mut call)) => {
+                    secrets.scrub(&mut call);
+                    encoder.encode(&call, &mut frames);
+                }
+                Ok(Entry::Link(link)) => encoder.encode_link(&link, &mut frames),
+                // A write that failed leaves half a frame.
+                Err(ReadError::CutOff) => break,
+                Err(error) => return Err(io::Error::other(error)),
+            }
             copy.write_all(&frames)?;
         }
         Ok((copy.into_inner()?, encoder))
@@ -144,7 +157,7 @@ mod tests {
         let (dir, secrets) = (tempfile::tempdir().unwrap(), Secrets::new([].iter()));
         let mut sink = Sink::create(dir.path(), 2000).unwrap();
         let mut written = 0;
-        while sink.append(&mut [call.clone()], &secrets).is_ok() {
+        while sink.append(&mut [call.clone()], &[], &secrets).is_ok() {
             written += 1;
         }
         sink.abandon(&secrets);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::format::{MAX_VALUE_DEPTH, frame, outcome, tag};
-use super::{Call, Outcome, Signature, Site};
+use super::{Call, Direction, Entry, Link, Outcome, Signature, Site};
 use crate::value::{Object, Value};
 
 /// What the frames so far have defined.
@@ -13,22 +13,37 @@ pub(super) struct Decoder {
     type_names: Vec<String>,
 }
 
-pub(super) enum Frame {
-    Definition,
-    Call(Call),
-}
-
 impl Decoder {
-    pub fn frame(&mut self, bytes: &[u8]) -> Option<Frame> {
+    /// `Some(None)` for a definition, and for a call that is not wanted.
+    pub fn frame(&mut self, bytes: &[u8], wants_calls: bool) -> Option<Option<Entry>> {
         let input = &mut Input(bytes);
-        let mut decoded = Frame::Definition;
+        let mut decoded = None;
         match input.byte()? {
             frame::TYPE_NAME => self.type_names.push(input.text()?),
             frame::SIGNATURE => self.signatures.push(Arc::new(signature(input)?)),
-            frame::CALL => decoded = Frame::Call(self.call(input)?),
+            frame::CALL if !wants_calls => return Some(None),
+            frame::CALL => decoded = Some(Entry::Call(self.call(input)?)),
+            frame::LINK => decoded = Some(Entry::Link(self.link(input)?)),
             _ => return None,
         }
         input.0.is_empty().then_some(decoded)
+    }
+
+    fn link(&self, input: &mut Input<'_>) -> Option<Link> {
+        let signature = |input: &mut Input<'_>| self.signatures.get(input.count()?).cloned();
+        Some(Link {
+            direction: if input.flag()? {
+                Direction::Sent
+            } else {
+                Direction::Received
+            },
+            trace: input.wide()?,
+            span: input.number()?,
+            call: input.number()?,
+            signature: signature(input)?,
+            caller: input.optional(signature)?,
+            program: self.type_names.get(input.count()?)?.as_str().into(),
+        })
     }
 
     fn call(&self, input: &mut Input<'_>) -> Option<Call> {

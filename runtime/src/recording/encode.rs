@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::format::{COMPLETE, MAGIC, VERSION, frame, outcome, tag};
-use super::{Call, Outcome, Signature};
+use super::{Call, Direction, Link, Outcome, Signature};
 use crate::value::{Object, Value};
 
 /// Encodes the calls of one file. Each signature and type name is written once, on first use.
@@ -54,6 +54,24 @@ impl Encoder {
             Outcome::Unseen => self.call.0.push(outcome::UNSEEN),
         }
         self.ahead.bytes(&self.call.0);
+        *file = std::mem::take(&mut self.ahead.0);
+    }
+
+    /// Appends the frames of `link` to `file`.
+    pub fn encode_link(&mut self, link: &Link, file: &mut Vec<u8>) {
+        self.ahead.0 = std::mem::take(file);
+        let mut out = Output(vec![frame::LINK]);
+        out.flag(link.direction == Direction::Sent);
+        out.wide(link.trace);
+        out.number(link.span);
+        out.number(link.call);
+        out.count(self.signature(&link.signature));
+        out.flag(link.caller.is_some());
+        if let Some(caller) = &link.caller {
+            out.count(self.signature(caller));
+        }
+        out.count(self.type_name(&link.program));
+        self.ahead.bytes(&out.0);
         *file = std::mem::take(&mut self.ahead.0);
     }
 

@@ -17,6 +17,7 @@ pub(super) mod frame {
     pub const TYPE_NAME: u8 = 1;
     pub const SIGNATURE: u8 = 2;
     pub const CALL: u8 = 3;
+    pub const LINK: u8 = 4;
 }
 
 pub(super) mod outcome {

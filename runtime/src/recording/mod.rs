@@ -109,6 +109,34 @@ pub struct Call {
     pub truncated: bool,
 }
 
+/// One end of a request between two processes. The other end has the same `trace` and `span`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub direction: Direction,
+    /// The ids in the request's `traceparent` header.
+    pub trace: u128,
+    pub span: u64,
+    /// The `start` of the call that sent or served it.
+    pub call: u64,
+    /// That call's function, and its caller's.
+    pub signature: Arc<Signature>,
+    pub caller: Option<Arc<Signature>>,
+    /// The file name of the process's executable.
+    pub program: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Sent,
+    Received,
+}
+
+/// What a file holds, besides definitions.
+pub(crate) enum Entry {
+    Call(Call),
+    Link(Link),
+}
+
 /// How a call ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {

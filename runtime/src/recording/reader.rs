@@ -3,9 +3,9 @@
 use std::fmt;
 use std::io::{self, BufRead, Read};
 
-use super::Call;
-use super::decode::{Decoder, Frame, Input};
+use super::decode::{Decoder, Input};
 use super::format::{COMPLETE, INCOMPLETE, MAGIC, MAX_FRAME_BYTES, STATUS_OFFSET, VERSION};
+use super::{Call, Entry, Link};
 
 /// Why a recording could not be read to its end. The calls that came before the error are sound.
 #[derive(Debug)]
@@ -109,16 +109,40 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
-    fn next_call(&mut self) -> Result<Option<Call>, ReadError> {
+    fn read_entry(&mut self, wants_calls: bool) -> Result<Option<Entry>, ReadError> {
         while !self.source.fill_buf()?.is_empty() {
             let length = self.frame_length()?;
             self.frame.resize(length, 0);
             self.source.read_exact(&mut self.frame)?;
-            if let Frame::Call(call) = self.decoder.frame(&self.frame).ok_or(ReadError::Damaged)? {
-                return Ok(Some(call));
+            let decoded = self.decoder.frame(&self.frame, wants_calls);
+            if let Some(entry) = decoded.ok_or(ReadError::Damaged)? {
+                return Ok(Some(entry));
             }
         }
         Ok(None)
+    }
+
+    pub(crate) fn next_entry(&mut self, wants_calls: bool) -> Option<Result<Entry, ReadError>> {
+        if self.ended {
+            return None;
+        }
+        let next = self.read_entry(wants_calls).transpose();
+        self.ended = !matches!(next, Some(Ok(_)));
+        match next {
+            None | Some(Err(ReadError::CutOff)) if self.incomplete => {
+                Some(Err(ReadError::Incomplete))
+            }
+            next => next,
+        }
+    }
+
+    /// The links in place of the calls, which are passed over without being decoded.
+    pub fn links(mut self) -> impl Iterator<Item = Result<Link, ReadError>> {
+        std::iter::from_fn(move || self.next_entry(false)).filter_map(|entry| match entry {
+            Ok(Entry::Link(link)) => Some(Ok(link)),
+            Ok(Entry::Call(_)) => None,
+            Err(error) => Some(Err(error)),
+        })
     }
 }
 
@@ -126,16 +150,12 @@ impl<R: BufRead> Iterator for Reader<R> {
     type Item = Result<Call, ReadError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.ended {
-            return None;
-        }
-        let next = self.next_call().transpose();
-        self.ended = !matches!(next, Some(Ok(_)));
-        match next {
-            None | Some(Err(ReadError::CutOff)) if self.incomplete => {
-                Some(Err(ReadError::Incomplete))
+        loop {
+            match self.next_entry(true)? {
+                Ok(Entry::Call(call)) => return Some(Ok(call)),
+                Ok(Entry::Link(_)) => {}
+                Err(error) => return Some(Err(error)),
             }
-            next => next,
         }
     }
 }

@@ -7,5 +7,6 @@ mod harness;
 mod limits;
 mod novelty;
 mod secrets;
+mod trace;
 mod values;
 mod watching;

@@ -13,6 +13,7 @@ use crate::build::Cargo;
 use crate::exit::{Error, Result};
 use crate::report::Reporter;
 use crate::suite;
+use crate::transactions::Transactions;
 use crate::workspace::{Workspace, package_dir};
 
 /// Written beside a recording of tests that passed. It tells which source they had.
@@ -116,6 +117,22 @@ pub fn passes<'r>(
             take(None)
         })
     }
+}
+
+/// Joins the recordings of all the processes. Damage is left for `Recording::read` to report.
+pub fn transactions<'r>(
+    recordings: impl Iterator<Item = &'r Recording> + Clone,
+) -> Result<Transactions> {
+    Transactions::join(&|take| {
+        for (process, Recording { path, .. }) in recordings.clone().enumerate() {
+            let file = File::open(path).map_err(Error::file("read", path))?;
+            let links = Reader::new(BufReader::new(file))
+                .into_iter()
+                .flat_map(Reader::links);
+            links.flatten().for_each(|link| take(process, link));
+        }
+        Ok(())
+    })
 }
 
 impl Recording {

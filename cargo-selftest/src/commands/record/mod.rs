@@ -1,6 +1,7 @@
 //! `cargo selftest record`.
 
 pub mod archive;
+mod joined;
 mod monitor;
 pub mod shim;
 
@@ -73,6 +74,7 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
             ),
         );
     }
+    joined::report(&archive::transactions(recordings.iter())?, reporter);
     let violations = monitor::report(workspace, reporter, &survey, &recordings)?;
     outcome?;
     match (calls, violations) {

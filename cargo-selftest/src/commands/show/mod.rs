@@ -3,6 +3,7 @@
 mod branches;
 mod facts;
 mod picture;
+mod remote;
 mod text;
 
 use std::io::Write;
@@ -28,6 +29,7 @@ struct Showing<'s> {
     args: &'s Show,
     survey: &'s Survey,
     recordings: &'s [&'s Recording],
+    remotes: &'s remote::Remotes<'s>,
     facts: Vec<Fact>,
     graph: picture::Graph,
 }
@@ -68,10 +70,13 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
     let lab = needs_probe
         .then(|| project::open_lab(workspace, reporter, &survey))
         .transpose()?;
+    let transactions = archive::transactions(recordings.iter().copied())?;
+    let remotes = remote::Remotes::new(&transactions, &projects);
     let mut showing = Showing {
         args,
         survey: &survey,
         recordings: &recordings,
+        remotes: &remotes,
         facts: Vec::new(),
         graph: picture::Graph::default(),
     };
@@ -79,7 +84,12 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
         (0..project.crates.len())
             .try_for_each(|position| showing.add(project, position, suite, lab.as_ref()))?;
     }
-    let Showing { facts, graph, .. } = showing;
+    let Showing {
+        mut facts, graph, ..
+    } = showing;
+    if args.service.is_none() {
+        facts.extend(remotes.of_no_service());
+    }
     if facts.is_empty() {
         return Err(match &args.service {
             Some(name) => Error::new(
@@ -216,6 +226,8 @@ impl Showing<'_> {
         for (&function, service) in &models.services {
             self.facts
                 .extend(facts::of_models(service, cargo.reporter.output().verbose));
+            self.facts
+                .extend(self.remotes.of_service(&found.subject, function));
             let own = branches.extract_if(.., |coverage| coverage.service == service.function.id);
             self.facts.extend(
                 own.chain(facts::of_goals(function, service, &covered, &reached))

@@ -7,7 +7,7 @@ use clap_cargo::style::{HEADER, LITERAL, WARN};
 
 use crate::criteria::Criterion;
 use crate::learn::MOST_GOALS;
-use crate::report::{Coverage, Fact, Interaction, Invariant, plural};
+use crate::report::{Coverage, Fact, Interaction, Invariant, Party, Remote, plural};
 
 /// How many items of a list are shown when all services are.
 const MOST_IN_OVERVIEW: usize = 3;
@@ -29,7 +29,14 @@ pub fn render(facts: &[Fact], is_detailed: bool) -> String {
         is_detailed,
         label: String::new(),
     };
-    for service in facts.chunk_by(|_, next| !matches!(next, Fact::Service { .. })) {
+    let continues = |last: &Fact, next: &Fact| {
+        !matches!(next, Fact::Service { .. }) && is_stray(last) == is_stray(next)
+    };
+    for service in facts.chunk_by(continues) {
+        if is_stray(&service[0]) {
+            writeln!(page.text, "{HEADER}Outside any service{HEADER:#}").ok();
+            page.label.clear();
+        }
         service.iter().for_each(|fact| page.fact(fact));
         if is_detailed {
             page.table(service);
@@ -52,6 +59,29 @@ fn coverages(facts: &[Fact]) -> impl Iterator<Item = &Coverage> {
             None
         }
     })
+}
+
+fn party(
+    Party {
+        service,
+        program,
+        package,
+    }: &Party,
+) -> String {
+    let of_package = if program == package {
+        String::new()
+    } else {
+        format!(" of {package}")
+    };
+    let service = service
+        .as_ref()
+        .map_or(String::new(), |service| format!("{service} in "));
+    format!("{service}`{program}`{of_package}")
+}
+
+/// An external call that no service made.
+fn is_stray(fact: &Fact) -> bool {
+    matches!(fact, Fact::ServedBy(remote) if remote.consumer.service.is_none())
 }
 
 impl Page {
@@ -135,6 +165,28 @@ impl Page {
                 ..
             } => self.condition("dropped", caller.as_ref(), condition, reason),
             Fact::Coverage(_) => {}
+            Fact::ServedBy(Remote {
+                consumer,
+                call,
+                provider,
+                requests,
+            }) => {
+                let from = match consumer.service {
+                    Some(_) => String::new(),
+                    None => format!(", from {}", party(consumer)),
+                };
+                let text = format!("{call} is served by {}{from}", party(provider));
+                self.condition("remote", None, &text, &plural(*requests, "request"));
+            }
+            Fact::CalledFrom(Remote {
+                consumer,
+                call,
+                requests,
+                ..
+            }) => {
+                let text = format!("{}, through {call}", party(consumer));
+                self.condition("called by", None, &text, &plural(*requests, "request"));
+            }
         }
     }
 
