@@ -10,6 +10,8 @@ from pathlib import Path
 from support import ROOT, markdown, parser_for, run
 
 CASES = 1000
+# One case in so many has an outgoing call, which the recording answers.
+EXPECTING = 2
 RUNS = 9
 MOST_SECONDS = 1.0
 MOST_BYTES = 1_500_000
@@ -36,15 +38,32 @@ fn label(cents: usize) -> String {
     format!("{}.{:02}", cents / 100, cents % 100)
 }
 
+#[selftest::external(read_only)]
+fn rate(currency: &str) -> std::io::Result<usize> {
+    Ok(std::fs::read(currency)?.len())
+}
+
+#[selftest::service]
+fn convert(cents: usize, currency: &str) -> Option<String> {
+    Some(label(cents * rate(currency).ok()?))
+}
+
 fn main() {
     HOOK
-    println!("{}", label(std::env::args().count()));
+    println!("{:?}", convert(std::env::args().count(), "EUR"));
 }
 """
 
 
 def case(cents: int) -> str:
-    check = f'assert_eq!(label({cents}), "{cents // 100}.{cents % 100:02}");'
+    label = f'"{cents // 100}.{cents % 100:02}"'
+    check = f"assert_eq!(label({cents}), {label});"
+    if cents % EXPECTING == 0:
+        request = f'&[("currency", r#""C{cents}""#)]'
+        check = (
+            f'selftest::expect::<std::io::Result<usize>>("rate", {request}, || Ok({cents}));'
+            f'assert_eq!(convert(1, "C{cents}").as_deref(), Some({label}));'
+        )
     return f"#[selftest::case(read_only)]\nfn label_of_{cents}() {{ {check} }}\n"
 
 
@@ -88,8 +107,8 @@ def main() -> None:
     print(f"\n{CASES:,} cases run in {seconds:.2f} s, the median of {RUNS} runs.")
     bare, unembedded, runner, with_cases = sizes
     print(f"Each case adds {(with_cases - runner) // (CASES - 1)} bytes.")
-    if seconds > MOST_SECONDS or runner - bare > MOST_BYTES or unembedded > bare:
-        sys.exit(f"over the target: {MOST_SECONDS} s, {MOST_BYTES:,} bytes for the runner, none without it")
+    if seconds > MOST_SECONDS or with_cases - bare > MOST_BYTES or unembedded > bare:
+        sys.exit(f"over the target: {MOST_SECONDS} s, {MOST_BYTES:,} bytes with `embed`, none without it")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,19 @@
 //! What `#[selftest::case]` runs a test with.
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod libtest;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub(crate) mod trial;
 
 use core::fmt::Debug;
 use core::pin::pin;
 use core::task::{Context, Poll, Waker};
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub use self::libtest::run_test;
 
 /// Without hooks there are no local verdicts, so the standard harness judges alone.
-#[cfg(not(feature = "hooks"))]
+#[cfg(not(feature = "instrumented"))]
 #[track_caller]
 pub fn run_test<R: Returned>(_name: &str, _should_panic: Option<&str>, body: impl FnOnce() -> R) {
     if let Some(error) = body().error() {
@@ -61,7 +61,7 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     }
 }
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 fn waiting() -> (Waker, fn()) {
     use std::sync::Arc;
     use std::thread::{self, Thread};
@@ -77,7 +77,7 @@ fn waiting() -> (Waker, fn()) {
     (Arc::new(Unpark(thread::current())).into(), thread::park)
 }
 
-#[cfg(not(feature = "hooks"))]
+#[cfg(not(feature = "instrumented"))]
 fn waiting() -> (Waker, fn()) {
     (Waker::noop().clone(), core::hint::spin_loop)
 }

@@ -4,14 +4,14 @@
 ///
 /// A future that a service gives to `spawn` in its own body gets this by itself.
 pub fn in_context<F: Future>(future: F) -> impl Future<Output = F::Output> {
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     let future = crate::hooks::Context::current().carry(future);
     future
 }
 
 /// The same for a closure that another thread will run.
 pub fn in_context_fn<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     let work = {
         let mut context = crate::hooks::Context::current();
         move || context.run(work)

@@ -17,11 +17,11 @@ pub fn deploy_hook() {
 macro_rules! suite {
     ($component:literal $(, calls = [$($callee:literal),* $(,)?])? $(,)?) => {
         $crate::__embedded! {
-            $crate::__register!($crate::__private::Item::Suite($crate::__private::Suite {
+            $crate::__register!(&'static $crate::__private::Suite, enter_suite, &$crate::__private::Suite {
                 module: ::core::module_path!(),
                 component: $component,
                 calls: &[$($($callee),*)?],
-            }));
+            });
         }
     };
 }

@@ -23,7 +23,7 @@
 #[cfg(all(feature = "sources", not(feature = "recording")))]
 extern crate std;
 // For the attributes that `source` uses.
-#[cfg(all(feature = "sources", feature = "hooks"))]
+#[cfg(all(feature = "sources", feature = "instrumented"))]
 extern crate self as selftest;
 
 #[cfg(feature = "recording")]
@@ -33,27 +33,27 @@ mod context;
 #[cfg(feature = "embed")]
 pub mod deploy;
 mod embedding;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod hooks;
 #[cfg(feature = "recording")]
 mod mix;
 #[cfg(feature = "recording")]
 pub mod model;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod observe;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod outside;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod recorder;
 #[cfg(feature = "recording")]
 pub mod recording;
 #[cfg(feature = "recording")]
 pub mod report;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod secrets;
 #[cfg(feature = "sources")]
 pub mod source;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub mod state;
 pub mod trace;
 #[cfg(feature = "recording")]
@@ -61,21 +61,21 @@ pub mod value;
 #[cfg(feature = "recording")]
 pub mod verdict;
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub use selftest_macros::{
     HookedObserve as Observe, hooked_component as component, hooked_external as external,
     hooked_service as service,
 };
-#[cfg(not(feature = "hooks"))]
+#[cfg(not(feature = "instrumented"))]
 pub use selftest_macros::{Observe, component, external, service};
 pub use selftest_macros::{case, category, fixture, mount, skip};
 
 pub use crate::case::block_on;
 pub use crate::context::{in_context, in_context_fn};
 pub use crate::embedding::{deploy_hook, embed};
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub use crate::hooks::Calls;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub use crate::outside::{expect, expect_alongside};
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
@@ -85,23 +85,25 @@ pub mod __private {
 
     pub use crate::__embedded as embedded;
     pub use crate::case::run_test;
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     pub use crate::case::trial::{ending_of, observe};
     pub use crate::case::with_output;
     #[cfg(feature = "embed")]
-    pub use crate::deploy::registry::{EmbeddedCase, Item, Node, Suite};
-    #[cfg(feature = "hooks")]
+    pub use crate::deploy::registry::{
+        EmbeddedCase, Node, Setting, Suite, enter_case, enter_suite,
+    };
+    #[cfg(feature = "instrumented")]
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     pub use crate::observe::{Observe, Observer, Probe, unknown};
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     pub use crate::outside::{External, isolate};
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     pub use crate::recorder::tap;
 }
 
 /// Locks one of our own mutexes. Poison is ignored, since a hook must never panic.
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex
         .lock()

@@ -81,7 +81,7 @@ impl Mode {
     }
 
     /// The first mode that a process is given stays.
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     pub(crate) fn adopt(self) {
         MODE.get_or_init(|| self);
     }

@@ -62,6 +62,32 @@ hidden failure (service Shop::sell): `state.stock["teapot"]` is 1, and should be
 }
 
 #[test]
+fn a_secret_that_differs_is_named_and_not_shown() {
+    let state = |password: &str| {
+        let url = format!("postgres://admin:{password}@db/shop");
+        (HashMap::from([("password", password.to_owned())]), url)
+    };
+    let (old, new) = ("correct-horse", "battery-staple");
+    let changed = case(|| state::before("log_in", &state(old)).expect_unchanged(&state(new)));
+    let unfit = case(|| state::require("account", &state(new), &format!("{:?}", state(old))));
+    for message in [changed.explanation(), unfit.explanation()] {
+        assert!(
+            message.contains(r#"`state.0["password"]` is "#) && message.contains("@db/shop"),
+            "{message}"
+        );
+        assert!(
+            !message.contains(old) && !message.contains(new),
+            "{message}"
+        );
+    }
+    for digit in '1'..='9' {
+        let pin = |digit: char| HashMap::from([("password", digit.to_string())]);
+        let evidence = case(|| state::before("log_in", &pin('0')).expect_unchanged(&pin(digit)));
+        assert_eq!(evidence.verdict(), Some(Fail));
+    }
+}
+
+#[test]
 fn an_inquiry_must_change_nothing() {
     let evidence = case(|| state::before("peek", &(1, Some(2))).expect_unchanged(&(1, None::<u8>)));
     assert_eq!(

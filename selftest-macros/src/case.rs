@@ -124,15 +124,19 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
                 fn selftest_case() -> ::selftest::arbiter::Ending {
                     ::selftest::__private::ending_of(#body)
                 }
-                ::selftest::__register!(::selftest::__private::Item::Case(::selftest::__private::EmbeddedCase {
-                    module: ::core::module_path!(),
-                    function: #name,
-                    categories: &[#(#categories),*],
-                    should_panic: #should_panic,
-                    ignore: #ignore,
-                    read_only: #read_only,
-                    body: selftest_case,
-                }));
+                ::selftest::__register!(
+                    ::selftest::__private::EmbeddedCase,
+                    enter_case,
+                    #name,
+                    &const { ::selftest::__private::Setting {
+                        module: ::core::module_path!(),
+                        categories: &[#(#categories),*],
+                        should_panic: #should_panic,
+                        ignore: #ignore,
+                        read_only: #read_only,
+                    } },
+                    selftest_case
+                );
             };
         }
     }

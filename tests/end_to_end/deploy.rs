@@ -32,9 +32,11 @@ fn assert_verdicts(printed: &str, expected: &[(&str, &str)]) {
     assert_eq!(verdicts(printed), expected.collect(), "{printed}");
 }
 
-const BAD: [(&str, &str); 6] = [
+const BAD: [(&str, &str); 8] = [
     ("bad_abort", "error"),
     ("bad_exit_after_claiming_success", "error"),
+    ("bad_fault_then_abort", "fail"),
+    ("bad_fault_then_hang", "fail"),
     ("bad_hang", "error"),
     ("bad_result", "fail"),
     ("bad_side_effect", "fail"),
@@ -167,13 +169,14 @@ fn contains_failures(app: &Deployed) {
     );
     assert_verdicts(&printed, &BAD);
     assert_has(&printed, "by_hand.rs:");
+    assert_has(&printed, "`state[1]` is 4, and should have stayed 2");
     assert_has(
         &printed,
         r#"{"type":"blame","side":"service","party":"Shelf::worth""#,
     );
     assert_has(
         &app.0.read("out/junit.xml"),
-        r#"tests="6" failures="3" errors="3""#,
+        r#"tests="8" failures="5" errors="3""#,
     );
 }
 

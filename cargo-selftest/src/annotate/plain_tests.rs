@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, TokenTree};
 
-use super::imports::Imports;
+use super::imports::{Imports, statement};
 use super::text::{Blank, Edits, line_start};
+use crate::index::mentions::{Usage, mentions};
 use crate::index::parse::is_word;
 
 const TOKIO_BLOCK_ON: &str =
@@ -67,16 +68,47 @@ pub fn convert_case(
 
 /// The tokens up to the end of the function, if it expects external calls or checks a state. As a
 /// plain test it would really make those calls, or run in a state that nothing has checked.
-pub fn scripted_case<'t>(rest: &'t [TokenTree], imports: &Imports) -> Option<&'t [TokenTree]> {
+pub fn scripted_case<'t>(
+    rest: &'t [TokenTree],
+    imports: &Imports,
+    helpers: &[String],
+) -> Option<&'t [TokenTree]> {
     let is_body = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
     let function = &rest[..=rest.iter().position(is_body)?];
     let paths = imports.paths_in(function.iter().cloned().collect());
     let needs_runtime =
-        |path: &str| matches!(path, "expect" | "expect_alongside") || path.starts_with("state::");
-    paths
-        .iter()
-        .any(|(_, path)| needs_runtime(path))
-        .then_some(function)
+        |(_, path): &(usize, String)| is_expectation(path) || path.starts_with("state::");
+    let mut named = mentions(function.iter().cloned().collect()).into_iter();
+    let calls_helper = named.any(|call| {
+        call.usage == Usage::Call && matches!(&call.path[..], [name] if helpers.contains(name))
+    });
+    (calls_helper || paths.iter().any(needs_runtime)).then_some(function)
+}
+
+/// The name and the tokens of the function that the tokens start with, if all it does is to expect a call.
+pub fn expectation_at<'t>(
+    tokens: &'t [TokenTree],
+    imports: &Imports,
+) -> Option<(String, &'t [TokenTree])> {
+    let [
+        keyword,
+        name,
+        TokenTree::Group(params),
+        TokenTree::Group(body),
+        ..,
+    ] = tokens
+    else {
+        return None;
+    };
+    let body: Vec<TokenTree> = body.stream().into_iter().collect();
+    let (path, _) = imports.path_at(&body)?;
+    let is_all = statement(&body)?.len() == body.len();
+    (is_word(keyword, "fn") && params.stream().is_empty() && is_expectation(&path) && is_all)
+        .then(|| (name.to_string(), &tokens[..4]))
+}
+
+fn is_expectation(path: &str) -> bool {
+    matches!(path, "expect" | "expect_alongside")
 }
 
 pub fn remove_case(edits: &mut Edits, case: Range<usize>) {

@@ -53,11 +53,25 @@ impl Stripper<'_> {
         let mut module = Module::default();
         // The variables that hold a `selftest::Calls`.
         let mut watchers = Vec::new();
+        // One with a visibility or an attribute is not as `generate` writes them.
+        let expectation_at = |imports: &Imports, at: usize| {
+            let starts_item = tokens[..at].last().is_none_or(|last| {
+                is_punct(last, ';') || matches!(last, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
+            });
+            plain_tests::expectation_at(&tokens[at..], imports).filter(|_| starts_item)
+        };
+        let helpers = (0..tokens.len()).filter_map(|at| Some(expectation_at(&self.imports, at)?.0));
+        let helpers: Vec<String> = helpers.collect();
         let mut rest = tokens.as_slice();
         while let [first, others @ ..] = rest {
             let length = if let Some(import) = import_at(rest) {
                 self.edits.remove(self.edits.extent(import), Blank::Merge);
                 import.len()
+            } else if let Some((_, helper)) =
+                expectation_at(&self.imports, tokens.len() - rest.len())
+            {
+                self.edits.remove(self.edits.extent(helper), Blank::Merge);
+                helper.len()
             } else if let [pound, TokenTree::Group(attribute), item @ ..] = rest
                 && is_punct(pound, '#')
             {
@@ -65,7 +79,7 @@ impl Stripper<'_> {
                 let meta: Vec<TokenTree> = attribute.stream().into_iter().collect();
                 let is_case = self.our_name(&meta).as_deref() == Some("case");
                 if let Some(function) =
-                    plain_tests::scripted_case(item, &self.imports).filter(|_| is_case)
+                    plain_tests::scripted_case(item, &self.imports, &helpers).filter(|_| is_case)
                 {
                     let whole = self.edits.extent(&rest[..2 + function.len()]);
                     plain_tests::remove_case(&mut self.edits, whole);

@@ -324,6 +324,15 @@ fn undo_removes_cases_that_need_the_runtime_and_no_others() {
         Mounts::Remove,
         r#"use selftest::state;
 
+fn expect_rate() {
+    selftest::expect::<u8>("rate", &[], || 3);
+}
+
+#[selftest::case]
+fn converts() {
+    expect_rate();
+}
+
 // Kept for its state.
 #[selftest::case]
 fn sells() {

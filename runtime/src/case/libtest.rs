@@ -5,6 +5,7 @@ use std::{env, fs, panic};
 
 use super::{Returned, trial};
 use crate::arbiter::{Ending, Evidence};
+use crate::hooks::Witness;
 use crate::report::wire::{INCONCLUSIVE_MARK, Ticket};
 use crate::verdict::Verdict;
 
@@ -12,7 +13,11 @@ pub fn run_test<R: Returned>(name: &str, should_panic: Option<&str>, body: impl 
     let ticket = env::args_os().find_map(|argument| Ticket::parse(&argument));
     ticket.iter().for_each(|ticket| ticket.mode.adopt());
     let mut has_returned = false;
-    let evidence = trial::observe(should_panic, || {
+    let witness = ticket.as_ref().map(|ticket| -> Witness {
+        let path = ticket.path.clone();
+        Box::new(move |evidence| _ = fs::write(&path, evidence.encode()))
+    });
+    let evidence = trial::observe_with(witness, should_panic, || {
         let ending = trial::ending_of(body);
         has_returned = true;
         ending

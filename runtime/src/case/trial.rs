@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Returned;
 use crate::arbiter::{Ending, Evidence};
-use crate::hooks::{Entered, Muted, Scope};
+use crate::hooks::{Entered, Muted, Scope, Witness};
 use crate::verdict::{Kind, Local, Verdict};
 
 struct Trial {
@@ -33,11 +33,20 @@ pub fn ending_of<R: Returned>(body: impl FnOnce() -> R) -> Ending {
 }
 
 pub fn observe(should_panic: Option<&str>, body: impl FnOnce() -> Ending) -> Evidence {
+    observe_with(None, should_panic, body)
+}
+
+pub(crate) fn observe_with(
+    witness: Option<Witness>,
+    should_panic: Option<&str>,
+    body: impl FnOnce() -> Ending,
+) -> Evidence {
     let trial = Rc::new(Trial {
         _muted: Muted::begin(),
         entered: Scope::enter(),
         should_panic: should_panic.map(str::to_owned),
     });
+    trial.entered.scope.set_witness(witness);
     let outer = CURRENT.replace(Some(Rc::clone(&trial)));
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
     CURRENT.set(outer);

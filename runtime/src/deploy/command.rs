@@ -37,7 +37,7 @@ impl Output {
                     ("test", string(&case.name())),
                     (
                         "categories",
-                        list(case.categories.iter().copied().map(string)),
+                        list(case.setting.categories.iter().copied().map(string)),
                     ),
                     (
                         "held_back",

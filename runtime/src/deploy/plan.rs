@@ -6,7 +6,7 @@ use super::registry::{EmbeddedCase, Registry};
 use super::{Error, Options};
 
 pub(super) struct Planned {
-    pub case: &'static EmbeddedCase,
+    pub case: EmbeddedCase,
     /// In the registry.
     pub position: usize,
     pub held_back: Option<String>,
@@ -24,12 +24,12 @@ pub(super) fn select(options: &Options) -> Result<Vec<Planned>, Error> {
     let is_wanted = |case: &EmbeddedCase| {
         let mut owners = registry
             .components_of(case)
-            .chain(case.categories.iter().copied());
+            .chain(case.setting.categories.iter().copied());
         options.filter.iter().all(|part| case.name().contains(part))
             && options
                 .category
                 .iter()
-                .all(|wanted| case.categories.contains(&wanted.as_str()))
+                .all(|wanted| case.setting.categories.contains(&wanted.as_str()))
             && (affected.is_empty() || owners.any(|owner| affected.contains(owner)))
     };
     let wanted = registry
@@ -41,7 +41,7 @@ pub(super) fn select(options: &Options) -> Result<Vec<Planned>, Error> {
         .map(|(position, &case)| Planned {
             case,
             position,
-            held_back: reason_to_hold(&registry, case, options),
+            held_back: reason_to_hold(&registry, &case, options),
         })
         .collect();
     if plan.is_empty() {
@@ -83,16 +83,16 @@ fn affected<'a>(registry: &Registry, changed: &'a [String]) -> Result<BTreeSet<&
 
 fn reason_to_hold(registry: &Registry, case: &EmbeddedCase, options: &Options) -> Option<String> {
     let is_generated = registry.components_of(case).next().is_some();
-    let expects_overflow = case.should_panic.is_some_and(|message| {
+    let expects_overflow = case.setting.should_panic.is_some_and(|message| {
         message.starts_with("attempt to") && message.ends_with("with overflow")
     });
-    Some(match case.ignore {
+    Some(match case.setting.ignore {
         Some("") => "it is ignored".to_owned(),
         Some(reason) => format!("it is ignored: {reason}"),
         None if expects_overflow && !cfg!(debug_assertions) => {
             "it expects an overflow check, which a release build leaves out".to_owned()
         }
-        None if is_generated || case.read_only || options.mode.exclusive => return None,
+        None if is_generated || case.setting.read_only || options.mode.exclusive => return None,
         None => "it is written by hand and may change anything; mark it `#[selftest::case(read_only)]` or pass `--exclusive`".to_owned(),
     })
 }

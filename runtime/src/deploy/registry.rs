@@ -1,6 +1,6 @@
 //! The cases and suites of every linked crate, which enter themselves before `main` starts.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use crate::arbiter::Ending;
 use crate::lock;
@@ -8,15 +8,21 @@ use crate::lock;
 /// The module in which `embed!` mounts a library's public suite.
 const PUBLIC_SUITE: &str = "::selftest_suite::";
 
+#[derive(Clone, Copy)]
 pub struct EmbeddedCase {
-    pub module: &'static str,
     pub function: &'static str,
+    pub setting: &'static Setting,
+    pub body: fn() -> Ending,
+}
+
+/// What most cases of a module have in common, so that the compiler keeps one copy.
+pub struct Setting {
+    pub module: &'static str,
     pub categories: &'static [&'static str],
     pub should_panic: Option<&'static str>,
     /// The reason, which may be empty.
     pub ignore: Option<&'static str>,
     pub read_only: bool,
-    pub body: fn() -> Ending,
 }
 
 /// The cases in `module` are generated, and test `component`.
@@ -26,30 +32,52 @@ pub struct Suite {
     pub calls: &'static [&'static str],
 }
 
-pub enum Item {
-    Case(EmbeddedCase),
-    Suite(Suite),
-}
+/// A link of a list, so that nothing is allocated before `main`. It starts as zeros, which take no
+/// room in the binary.
+pub struct Node<T: 'static>(Mutex<Option<(T, List<T>)>>);
 
-/// A link of a list, so that nothing is allocated before `main`.
-pub struct Node {
-    item: Item,
-    next: OnceLock<Option<&'static Node>>,
-}
+type List<T> = Option<&'static Node<T>>;
 
-static HEAD: Mutex<Option<&'static Node>> = Mutex::new(None);
+static CASES: Mutex<List<EmbeddedCase>> = Mutex::new(None);
+static SUITES: Mutex<List<&'static Suite>> = Mutex::new(None);
 
-impl Node {
-    pub const fn new(item: Item) -> Node {
-        Node {
-            item,
-            next: OnceLock::new(),
-        }
+impl<T: Copy> Node<T> {
+    pub const fn empty() -> Node<T> {
+        Node(Mutex::new(None))
     }
 
-    pub fn enter(&'static self) {
-        self.next.get_or_init(|| lock(&HEAD).replace(self));
+    fn enter(&'static self, list: &Mutex<List<T>>, item: T) {
+        lock(&self.0).get_or_insert_with(|| (item, lock(list).replace(self)));
     }
+
+    fn items(list: &Mutex<List<T>>) -> Vec<T> {
+        let read = |node: List<T>| *lock(&node?.0);
+        let links = std::iter::successors(read(*lock(list)), |(_, next)| read(*next));
+        links.map(|(item, _)| item).collect()
+    }
+}
+
+/// It cannot unwind, so each case enters with a jump and needs no landing pad.
+#[allow(improper_ctypes_definitions)]
+#[inline(never)]
+pub extern "C" fn enter_case(
+    node: &'static Node<EmbeddedCase>,
+    function: &'static str,
+    setting: &'static Setting,
+    body: fn() -> Ending,
+) {
+    node.enter(
+        &CASES,
+        EmbeddedCase {
+            function,
+            setting,
+            body,
+        },
+    );
+}
+
+pub fn enter_suite(node: &'static Node<&'static Suite>, suite: &'static Suite) {
+    node.enter(&SUITES, suite);
 }
 
 /// `inventory` and `linkme` do the same, but put an `allow` into the user's crate, which a `forbid`
@@ -57,12 +85,12 @@ impl Node {
 #[macro_export]
 #[doc(hidden)]
 macro_rules! __register {
-    ($item:expr) => {
+    ($kind:ty, $enter:ident, $($argument:expr),*) => {
         const _: () = {
-            static NODE: $crate::__private::Node = $crate::__private::Node::new($item);
+            static NODE: $crate::__private::Node<$kind> = $crate::__private::Node::empty();
 
             extern "C" fn enter() {
-                NODE.enter();
+                $crate::__private::$enter(&NODE, $($argument),*);
             }
 
             #[used]
@@ -78,20 +106,13 @@ macro_rules! __register {
 
 pub(super) struct Registry {
     /// By name. A worker is the same program, so it has them in the same order.
-    pub cases: Vec<&'static EmbeddedCase>,
+    pub cases: Vec<EmbeddedCase>,
     pub suites: Vec<&'static Suite>,
 }
 
 impl Registry {
     pub fn linked() -> Registry {
-        let (mut cases, mut suites) = (Vec::new(), Vec::new());
-        let head = *lock(&HEAD);
-        for node in std::iter::successors(head, |node| *node.next.get()?) {
-            match &node.item {
-                Item::Case(case) => cases.push(case),
-                Item::Suite(suite) => suites.push(suite),
-            }
-        }
+        let (mut cases, suites) = (Node::items(&CASES), Node::items(&SUITES));
         cases.sort_by_cached_key(|case| case.name());
         Registry { cases, suites }
     }
@@ -101,7 +122,7 @@ impl Registry {
         let own = self
             .suites
             .iter()
-            .filter(|suite| suite.module == case.module);
+            .filter(|suite| suite.module == case.setting.module);
         own.map(|suite| suite.component)
     }
 }
@@ -109,6 +130,6 @@ impl Registry {
 impl EmbeddedCase {
     /// As `cargo test` names it, after its crate.
     pub(super) fn name(&self) -> String {
-        format!("{}::{}", self.module, self.function).replacen(PUBLIC_SUITE, "::", 1)
+        format!("{}::{}", self.setting.module, self.function).replacen(PUBLIC_SUITE, "::", 1)
     }
 }

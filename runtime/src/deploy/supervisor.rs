@@ -9,7 +9,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use super::Error;
-use super::worker::{FLAG, LAST, READY, kill_group};
+use super::worker::{EARLY, FLAG, LAST, READY, kill_group};
 use crate::arbiter::{Ending, Evidence};
 use crate::recording::DIR_VAR;
 use crate::verdict::Mode;
@@ -33,6 +33,8 @@ struct Worker {
     is_reaped: bool,
     channel: UnixStream,
     output: UnixStream,
+    /// What has come on the channel since its last whole line.
+    unread: Vec<u8>,
     printed: Vec<u8>,
 }
 
@@ -49,12 +51,24 @@ impl Supervisor {
         let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
         // If the worker is gone, reading tells how.
         _ = worker.channel.write_all(format!("{position}\n").as_bytes());
-        let answer = worker.line(self.timeout);
+        let (start, mut locals) = (Instant::now(), Vec::new());
+        let answer = loop {
+            let line = worker.line(self.timeout.saturating_sub(start.elapsed()));
+            match line.as_ref().ok().and_then(|line| line.strip_prefix(EARLY)) {
+                Some(early) => {
+                    locals = Evidence::decode(early).map_or(locals, |early| early.locals)
+                }
+                None => break line,
+            }
+        };
         let is_fit = answer.as_ref().is_ok_and(|line| !line.starts_with(LAST));
-        let mut evidence = answer.map_or_else(Evidence::from, |line| {
-            Evidence::decode(line.strip_prefix(LAST).unwrap_or(&line))
-                .unwrap_or_else(|| Ending::Aborted("its answer is damaged".to_owned()).into())
-        });
+        let mut evidence = answer.map_or_else(
+            |ending| Evidence { ending, locals },
+            |line| {
+                Evidence::decode(line.strip_prefix(LAST).unwrap_or(&line))
+                    .unwrap_or_else(|| Ending::Aborted("its answer is damaged".to_owned()).into())
+            },
+        );
         let printed = worker.take_printed();
         match &mut evidence.ending {
             _ if printed.is_empty() => {}
@@ -113,19 +127,25 @@ impl Worker {
             is_reaped: false,
             channel,
             output,
+            unread: Vec::new(),
             printed: Vec::new(),
         })
     }
 
     /// The next line that it sends, or how it ended without one.
     fn line(&mut self, patience: Duration) -> Result<String, Ending> {
-        let (start, mut line, mut buffer) = (Instant::now(), Vec::new(), [0; 4096]);
-        while !line.ends_with(b"\n") {
+        let (start, mut buffer) = (Instant::now(), [0; 4096]);
+        loop {
+            if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
+                return Ok(
+                    String::from_utf8_lossy(self.unread.drain(..=end).as_slice()).into_owned(),
+                );
+            }
             if start.elapsed() > patience {
                 return Err(Ending::TimedOut);
             }
             match self.channel.read(&mut buffer) {
-                Ok(length @ 1..) => line.extend(&buffer[..length]),
+                Ok(length @ 1..) => self.unread.extend(&buffer[..length]),
                 Err(error)
                     if matches!(
                         error.kind(),
@@ -137,7 +157,6 @@ impl Worker {
                 _ => return Err(Ending::Aborted(self.end())),
             }
         }
-        Ok(String::from_utf8_lossy(&line).into_owned())
     }
 
     /// Reads output until it pauses, but not for long, so that a case which never stops printing

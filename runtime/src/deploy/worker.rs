@@ -13,6 +13,7 @@ use std::{panic, process, thread};
 use super::registry::Registry;
 use crate::arbiter::{Ending, Evidence};
 use crate::case::trial;
+use crate::hooks::Witness;
 use crate::verdict::Mode;
 
 pub(super) const FLAG: &str = "--selftest-worker";
@@ -20,6 +21,8 @@ pub(super) const FLAG: &str = "--selftest-worker";
 pub(super) const READY: &str = "ready\n";
 /// Stands before the answer after which a worker is gone.
 pub(super) const LAST: &str = "last\t";
+/// Stands before the evidence so far, while the case goes on.
+pub(super) const EARLY: &str = "early\t";
 
 const SIGKILL: c_int = 9;
 
@@ -58,10 +61,14 @@ pub(super) fn main(mode: Option<OsString>) -> ! {
     let cases = Registry::linked().cases;
     _ = (&*channel).write_all(READY.as_bytes());
     for case in orders.iter().map(|position| cases[position]) {
+        let early = Arc::clone(&channel);
+        let witness: Witness = Box::new(move |evidence| {
+            _ = (&*early).write_all(format!("{EARLY}{}", evidence.encode()).as_bytes());
+        });
         // A thread each, as under `cargo test`. It also leaves behind the runtime of a `#[tokio::main]`.
-        let running = thread::Builder::new()
-            .name(case.name())
-            .spawn(|| trial::observe(case.should_panic, case.body));
+        let running = thread::Builder::new().name(case.name()).spawn(move || {
+            trial::observe_with(Some(witness), case.setting.should_panic, case.body)
+        });
         let evidence = match running.map(thread::JoinHandle::join) {
             Ok(Ok(evidence)) => evidence,
             Ok(Err(_)) => Ending::Aborted("it panicked after its end".to_owned()).into(),

@@ -16,7 +16,7 @@ pub use self::call::Call;
 pub(crate) use self::context::Context;
 pub use self::draft::Pointer;
 pub use self::exits::{Flow, Slot, Try, capture};
-pub(crate) use self::scope::{Entered, Scope};
+pub(crate) use self::scope::{Entered, Scope, Witness};
 pub(crate) use self::site::Instance;
 pub use self::site::{Site, Usage};
 pub(crate) use self::thread::{Muted, note_panic, unobserved};

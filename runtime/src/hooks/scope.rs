@@ -3,15 +3,24 @@
 use std::sync::{Arc, Mutex};
 
 use super::thread;
+use crate::arbiter::{Ending, Evidence};
 use crate::lock;
 use crate::outside::{Heritage, Script};
-use crate::verdict::Local;
+use crate::verdict::{Local, Verdict};
 
 #[derive(Default)]
 pub(crate) struct Scope {
     locals: Mutex<Vec<Local>>,
+    /// Until the case ends.
+    witness: Mutex<Option<Witness>>,
     pub script: Mutex<Script>,
 }
+
+/// Is told, at each fault, the evidence that stands if the process dies or hangs next.
+pub(crate) type Witness = Box<dyn Fn(&Evidence) + Send>;
+
+/// A witness hears of no more, since a case that hangs may find faults without end.
+const MOST_WITNESSED: usize = 32;
 
 /// While it lives, the thread is in a case.
 pub(crate) struct Entered {
@@ -37,13 +46,31 @@ impl Scope {
     }
 
     pub fn report(&self, local: Local) {
-        lock(&self.locals).push(local);
+        let is_fault = |local: &&Local| local.verdict != Verdict::Pass;
+        let mut locals = lock(&self.locals);
+        let is_news = is_fault(&&local);
+        locals.push(local);
+        let mut witness = lock(&self.witness);
+        if let Some(tell) = witness.as_ref().filter(|_| is_news) {
+            let faults: Vec<Local> = locals.iter().filter(is_fault).cloned().collect();
+            let is_last = faults.len() == MOST_WITNESSED;
+            tell(&Evidence {
+                ending: Ending::Aborted(String::new()),
+                locals: faults,
+            });
+            witness.take_if(|_| is_last);
+        }
+    }
+
+    pub fn set_witness(&self, witness: Option<Witness>) {
+        *lock(&self.witness) = witness;
     }
 }
 
 impl Entered {
     /// All the local verdicts, once the case's body has ended.
     pub fn finish(&self) -> Vec<Local> {
+        self.scope.set_witness(None);
         let mut locals = std::mem::take(&mut *lock(&self.scope.locals));
         locals.extend(lock(&self.scope.script).finish());
         locals

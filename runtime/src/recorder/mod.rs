@@ -9,7 +9,7 @@ mod tap;
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 use std::{env, fmt, fs, io};
 
 use self::identity::Identity;
@@ -22,6 +22,9 @@ use crate::recording::{CRITERIA_VAR, Call, DIR_VAR, Link, POLICY_VAR, Policy, Ru
 use crate::secrets::Secrets;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
+
+/// `embed` alone records nothing, so the linker can drop the file format and the models.
+const IS_BUILT_IN: bool = cfg!(feature = "hooks");
 
 static RECORDER: OnceLock<Option<Recorder>> = OnceLock::new();
 
@@ -51,6 +54,11 @@ enum Store {
 impl Recorder {
     /// The first call decides, from the environment, whether this process records.
     pub fn armed() -> Option<&'static Recorder> {
+        if !IS_BUILT_IN {
+            static DECLINED: Once = Once::new();
+            DECLINED.call_once(decline);
+            return None;
+        }
         if let Some(tap) = tap::current() {
             return Some(tap);
         }
@@ -131,6 +139,9 @@ impl Recorder {
             mut links,
         }: Batch,
     ) -> usize {
+        if !IS_BUILT_IN {
+            return 0;
+        }
         if let Store::Memory(kept) = &self.store {
             lock(kept).append(&mut calls);
         }
@@ -183,6 +194,15 @@ impl Recorder {
         drop(sink);
         warn(format_args!("recording stopped: {error}"));
         None
+    }
+}
+
+fn decline() {
+    crate::hooks::listener_left();
+    if env::var_os(DIR_VAR).is_some_and(|dir| !dir.is_empty()) {
+        warn(format_args!(
+            "this build has no recorder; add `--features selftest/hooks`"
+        ));
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use self::criteria::{CRITERIA_VAR, RunTimeCriteria};
 pub use self::encode::Encoder;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub(crate) use self::format::{INCOMPLETE, STATUS_OFFSET};
 pub use self::policy::Policy;
 pub use self::reader::{ReadError, Reader};

@@ -75,6 +75,16 @@ impl Secrets {
         self.learn(value, Verdict::Redacted, &Rules::NONE);
     }
 
+    /// Replaces the secrets that any of the values has in all of them.
+    pub fn scrub_together<'v>(&self, values: impl Iterator<Item = &'v mut Value>) {
+        let mut values: Vec<&mut Value> = values.collect();
+        for value in &mut values {
+            self.learn(value, Verdict::Plain, &Rules::NONE);
+        }
+        let table = lock(&self.table);
+        values.into_iter().for_each(|value| scrub(value, &table));
+    }
+
     fn learn(&self, value: &mut Value, verdict: Verdict, rules: &Rules) {
         if verdict != Verdict::Plain && self.learn_text(value, verdict) {
             return;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use crate::secrets::Secrets;
 use crate::value::Value;
 
 /// A list that lost its first item differs everywhere, and a few places tell enough.
@@ -29,12 +30,35 @@ impl fmt::Display for Difference {
     }
 }
 
-/// `before` is the state before the call, if there was one.
+/// `before` is the state before the call, if there was one. Messages end up in logs, so their
+/// secrets get stand-ins as in a recording.
 pub(super) fn differences(
     before: Option<&Value>,
     expected: &Value,
     actual: &Value,
 ) -> Vec<Difference> {
+    let real = as_they_are(before, expected, actual);
+    let Some(first) = real.first() else {
+        return real;
+    };
+    let (mut before, mut expected, mut actual) =
+        (before.cloned(), expected.clone(), actual.clone());
+    let secrets = Secrets::new([].iter());
+    secrets.scrub_together(before.iter_mut().chain([&mut expected, &mut actual]));
+    let shown = as_they_are(before.as_ref(), &expected, &actual);
+    // Two short secrets can get the same stand-in.
+    if shown.is_empty() || secrets.overflowed() {
+        return vec![Difference {
+            path: "state".to_owned(),
+            expected: "another".to_owned(),
+            actual: "one with a secret".to_owned(),
+            should_stay: first.should_stay,
+        }];
+    }
+    shown
+}
+
+fn as_they_are(before: Option<&Value>, expected: &Value, actual: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
     compare(
         "state",

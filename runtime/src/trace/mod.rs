@@ -20,14 +20,14 @@
 //!
 //! Without the `hooks` feature, all of it is nothing.
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 mod parent;
 
 use core::fmt;
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub(crate) use self::parent::Parent;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 use crate::hooks::{Context, links};
 
 /// The header's name.
@@ -66,9 +66,9 @@ impl fmt::Debug for Header {
 /// A new header, for one request of the `external` call that is running. `None` unless that call is being recorded.
 #[inline]
 pub fn header() -> Option<Header> {
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     return links::send_new().map(Parent::header);
-    #[cfg(not(feature = "hooks"))]
+    #[cfg(not(feature = "instrumented"))]
     None
 }
 
@@ -76,11 +76,11 @@ pub fn header() -> Option<Header> {
 /// that is running. One that is not valid is ignored.
 #[inline]
 pub fn sent(header: impl AsRef<[u8]>) {
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     if let Some(parent) = Parent::parse(header.as_ref()) {
         links::note_sent(parent);
     }
-    #[cfg(not(feature = "hooks"))]
+    #[cfg(not(feature = "instrumented"))]
     drop(header);
 }
 
@@ -90,9 +90,9 @@ pub fn serve<F: Future>(
     header: Option<impl AsRef<[u8]>>,
     future: F,
 ) -> impl Future<Output = F::Output> {
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     let future = serving(header).carry(future);
-    #[cfg(not(feature = "hooks"))]
+    #[cfg(not(feature = "instrumented"))]
     drop(header);
     future
 }
@@ -100,16 +100,16 @@ pub fn serve<F: Future>(
 /// The same for a closure, which runs at once.
 #[inline]
 pub fn serve_blocking<T>(header: Option<impl AsRef<[u8]>>, work: impl FnOnce() -> T) -> T {
-    #[cfg(feature = "hooks")]
+    #[cfg(feature = "instrumented")]
     return serving(header).run(work);
-    #[cfg(not(feature = "hooks"))]
+    #[cfg(not(feature = "instrumented"))]
     {
         drop(header);
         work()
     }
 }
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 fn serving(header: Option<impl AsRef<[u8]>>) -> Context {
     Context::current().serving(header.and_then(|header| Parent::parse(header.as_ref())))
 }

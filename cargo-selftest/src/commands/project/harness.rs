@@ -119,7 +119,9 @@ impl Harness<'_> {
         let Some(mut evidence) = left.and_then(|line| Evidence::decode(&line)) else {
             return Ok(ended.ending().into());
         };
-        if !matches!(ended.status.and_then(|status| status.code()), Some(0 | 101)) {
+        // A case leaves that at each fault, in case it gets no further.
+        let is_early = matches!(evidence.ending, Ending::Aborted(_));
+        if is_early || !matches!(ended.status.and_then(|status| status.code()), Some(0 | 101)) {
             evidence.ending = ended.ending();
         } else if let Ending::Failed(why) = &mut evidence.ending
             && ended.output.contains(" stdout ----\n")
