@@ -25,6 +25,8 @@ thread_local! {
     static CURRENT: RefCell<Option<Rc<Trial>>> = const { RefCell::new(None) };
 }
 
+// Or else each embedded case would be two functions, each with its unwinding table.
+#[inline(always)]
 pub fn ending_of<R: Returned>(body: impl FnOnce() -> R) -> Ending {
     match body().error() {
         None => Ending::Completed,

@@ -56,9 +56,9 @@ pub(super) fn select(options: &Options) -> Result<Vec<Planned>, Error> {
 /// The changed components, and all that call them.
 fn affected<'a>(registry: &Registry, changed: &'a [String]) -> Result<BTreeSet<&'a str>, Error> {
     let suites = || registry.suites.iter();
-    let known: BTreeSet<&str> = suites()
-        .flat_map(|suite| suite.calls.iter().copied().chain([suite.component]))
-        .collect();
+    // Collecting would link in a sort and a second way to build a tree.
+    let mut known = BTreeSet::new();
+    known.extend(suites().flat_map(|suite| suite.calls.iter().copied().chain([suite.component])));
     if let Some(unknown) = changed.iter().find(|name| !known.contains(name.as_str())) {
         let help = if known.is_empty() {
             "this program has no generated suite, so leave out `--changed`".to_owned()

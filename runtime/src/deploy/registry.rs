@@ -1,5 +1,6 @@
 //! The cases and suites of every linked crate, which enter themselves before `main` starts.
 
+use std::collections::BinaryHeap;
 use std::sync::Mutex;
 
 use crate::arbiter::Ending;
@@ -112,8 +113,18 @@ pub(super) struct Registry {
 
 impl Registry {
     pub fn linked() -> Registry {
-        let (mut cases, suites) = (Node::items(&CASES), Node::items(&SUITES));
-        cases.sort_by_cached_key(|case| case.name());
+        let (cases, suites) = (Node::items(&CASES), Node::items(&SUITES));
+        // Each use of the standard sort adds over 10 kB to the binary.
+        let by_name: BinaryHeap<_> = cases
+            .iter()
+            .map(EmbeddedCase::name)
+            .zip(0_usize..)
+            .collect();
+        let cases = by_name
+            .into_sorted_vec()
+            .into_iter()
+            .map(|(_, at)| cases[at])
+            .collect();
         Registry { cases, suites }
     }
 

@@ -3,11 +3,11 @@
 
 use std::ffi::{OsString, c_int};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
 use std::{panic, process, thread};
 
 use super::registry::Registry;
@@ -47,7 +47,7 @@ pub(super) fn kill_group(worker: u32) {
 
 pub(super) fn main(mode: Option<OsString>) -> ! {
     let mode = mode.and_then(|mode| Mode::decode(mode.to_str()?));
-    let (Some(mode), Ok(channel)) = (mode, take_channel()) else {
+    let (Some(mode), Ok(channel), Ok((orders, sender))) = (mode, take_channel(), io::pipe()) else {
         eprintln!(
             "error: `{FLAG}` is for this program's own use\n  help: run it with `--selftest`"
         );
@@ -57,10 +57,11 @@ pub(super) fn main(mode: Option<OsString>) -> ! {
     IS_WORKER.store(true, Relaxed);
     let channel = Arc::new(channel);
     report_panics(Arc::clone(&channel));
-    let orders = listen(Arc::clone(&channel));
+    listen(Arc::clone(&channel), sender);
     let cases = Registry::linked().cases;
     _ = (&*channel).write_all(READY.as_bytes());
-    for case in orders.iter().map(|position| cases[position]) {
+    let orders = BufReader::new(orders).lines().map_while(Result::ok);
+    for &case in orders.filter_map(|position| cases.get(position.parse::<usize>().ok()?)) {
         let early = Arc::clone(&channel);
         let witness: Witness = Box::new(move |evidence| {
             _ = (&*early).write_all(format!("{EARLY}{}", evidence.encode()).as_bytes());
@@ -94,16 +95,19 @@ fn take_channel() -> io::Result<UnixStream> {
     }
 }
 
-/// The socket closes however the parent dies, and this thread sees that even while a case hangs.
-fn listen(channel: Arc<UnixStream>) -> mpsc::Receiver<usize> {
-    let (sender, orders) = mpsc::channel();
+/// Passes on what the supervisor sends. The socket closes however the parent dies, and this thread
+/// sees that even while a case hangs. A pipe takes far less code than `mpsc`.
+fn listen(channel: Arc<UnixStream>, mut orders: PipeWriter) {
     thread::spawn(move || {
-        for line in BufReader::new(&*channel).lines().map_while(Result::ok) {
-            _ = line.parse().map(|position| sender.send(position));
+        let mut buffer = [0; 64];
+        loop {
+            match (&*channel).read(&mut buffer) {
+                Ok(length @ 1..) => _ = orders.write_all(&buffer[..length]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                _ => return kill_group(process::id()),
+            }
         }
-        kill_group(process::id());
     });
-    orders
 }
 
 fn answer(mut channel: &UnixStream, evidence: &Evidence) {

@@ -5,7 +5,7 @@ mod junit;
 #[doc(hidden)]
 pub mod wire;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
@@ -130,27 +130,41 @@ impl Report {
 
     /// Those at fault in the most cases come first.
     pub fn blamed(&self) -> Vec<Blame> {
-        let mut parties = BTreeMap::new();
+        fn rank(blame: &Blame) -> impl Ord {
+            (Reverse(blame.cases), blame.side.name(), &blame.party)
+        }
+        // Searching will do for so few, and adds less to a deployed binary than a tree and a sort.
+        let mut blamed: Vec<Blame> = Vec::new();
         for case in &self.cases {
-            let mut counted = BTreeSet::new();
+            let mut counted = Vec::new();
             let locals = case.evidence.locals.iter();
             for local in locals.filter(|local| local.verdict >= Verdict::Error) {
-                let key = (local.side.name(), &local.party);
-                let blame = parties.entry(key).or_insert_with(|| Blame {
-                    side: local.side,
-                    party: local.party.clone(),
-                    kinds: Vec::new(),
-                    cases: 0,
+                let is_it = |blame: &Blame| blame.side == local.side && blame.party == local.party;
+                let position = blamed.iter().position(is_it).unwrap_or_else(|| {
+                    blamed.push(Blame {
+                        side: local.side,
+                        party: local.party.clone(),
+                        kinds: Vec::new(),
+                        cases: 0,
+                    });
+                    blamed.len() - 1
                 });
+                let blame = &mut blamed[position];
                 if !blame.kinds.contains(&local.kind) {
                     blame.kinds.push(local.kind);
                 }
-                blame.cases += usize::from(counted.insert(key));
+                if !counted.contains(&position) {
+                    counted.push(position);
+                    blame.cases += 1;
+                }
             }
         }
-        let mut blamed: Vec<Blame> = parties.into_values().collect();
-        blamed.sort_by_key(|blame| std::cmp::Reverse(blame.cases));
-        blamed
+        let mut sorted = Vec::new();
+        for blame in blamed {
+            let place = sorted.partition_point(|other| rank(other) < rank(&blame));
+            sorted.insert(place, blame);
+        }
+        sorted
     }
 }
 

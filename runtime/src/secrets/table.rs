@@ -1,6 +1,6 @@
 //! The secrets that are known, and the search for them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::stand_in;
 
@@ -23,11 +23,11 @@ pub(super) struct Table {
     /// Those of the source, joined by a character that is in none.
     literals: String,
     /// Texts found to be no secret, stand-ins among them.
-    exempt: BTreeSet<Vec<u8>>,
+    exempt: HashSet<Vec<u8>>,
     /// From each spelling of a secret to its stand-in, spelled likewise.
-    stand_ins: BTreeMap<Vec<u8>, Vec<u8>>,
-    /// The lengths of the spellings that start with these bytes.
-    lengths: BTreeMap<[u8; MIN_SEARCHED_BYTES], BTreeSet<usize>>,
+    stand_ins: HashMap<Vec<u8>, Vec<u8>>,
+    /// The lengths of the spellings that start with these bytes, sorted.
+    lengths: BTreeMap<[u8; MIN_SEARCHED_BYTES], Vec<usize>>,
     /// By their first two bytes, whether any does: most positions need no other look-up.
     starts: Vec<bool>,
     counter: u64,
@@ -112,10 +112,10 @@ impl Table {
 
     fn insert(&mut self, spelling: Vec<u8>, stand_in: Vec<u8>) {
         if let Some(start) = spelling.first_chunk() {
-            self.lengths
-                .entry(*start)
-                .or_default()
-                .insert(spelling.len());
+            let lengths = self.lengths.entry(*start).or_default();
+            if let Err(place) = lengths.binary_search(&spelling.len()) {
+                lengths.insert(place, spelling.len());
+            }
             self.starts[start_index(start[0], start[1])] = true;
         }
         self.bytes += ENTRY_BYTES + spelling.len() + stand_in.len();

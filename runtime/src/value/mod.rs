@@ -144,7 +144,15 @@ impl Value {
             (matches!(key, Value::Capped), key.content())
         }
         match self {
-            Value::Set(items) => items.sort_by(|a, b| rank(a).cmp(&rank(b))),
+            // As a map, so that a deployed binary has the sort once.
+            Value::Set(items) if !items.is_sorted_by_key(rank) => {
+                let mut map =
+                    Value::Map(items.drain(..).map(|item| (item, Value::Opaque)).collect());
+                map.sort();
+                if let Value::Map(entries) = map {
+                    items.extend(entries.into_iter().map(|(item, _)| item));
+                }
+            }
             Value::Map(entries) => entries.sort_by(|a, b| rank(&a.0).cmp(&rank(&b.0))),
             _ => {}
         }
