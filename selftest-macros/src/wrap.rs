@@ -158,7 +158,7 @@ pub fn function(
     let (infer, enter) = (infer_result(), service.enter());
     // Another attribute may move all of this into a closure or a future, where `return` says nothing of the type.
     let written = (attributes::has_foreign_macro(attrs) && !show::may_be_opaque(&service.output))
-        .then(|| &service.output)
+        .then_some(&service.output)
         .map(|output| hygienic!(::<#output>));
     let statements = hygienic! {
         #dependency

@@ -17,8 +17,13 @@ use crate::index::parse::{is_punct, is_word};
 #[derive(Clone, Copy)]
 pub enum Mounts<'a> {
     Remove,
-    /// They become test modules. This is the way from the file's directory to the suite's.
-    Keep(&'a str),
+    /// Those that have a file become test modules.
+    Keep {
+        /// From the file's directory to the suite's.
+        way: &'a str,
+        /// The files that stay there, without their extension.
+        units: &'a [String],
+    },
 }
 
 struct Stripper<'a> {
@@ -186,10 +191,15 @@ impl Stripper<'_> {
 
     fn unmount(&mut self, range: Range<usize>, name: &str, is_file: bool) {
         match self.mounts {
-            Mounts::Remove => self.edits.remove(range, Blank::Take),
-            Mounts::Keep(suite) => self
-                .edits
-                .replace(range, &plain_tests::module(name, suite, is_file)),
+            Mounts::Keep { way, units }
+                if units
+                    .iter()
+                    .any(|unit| unit == name.trim_start_matches("r#")) =>
+            {
+                self.edits
+                    .replace(range, &plain_tests::module(name, way, is_file))
+            }
+            _ => self.edits.remove(range, Blank::Take),
         }
     }
 

@@ -20,7 +20,7 @@ fn ask() -> Option<Header> {
 
 #[selftest::service]
 fn ask_twice() -> [Option<Header>; 2] {
-    let spawned = std::thread::spawn(|| ask());
+    let spawned = std::thread::spawn(selftest::in_context_fn(ask));
     [spawned.join().unwrap(), ask()]
 }
 

@@ -146,6 +146,22 @@ impl Undo<'_> {
             .filter_map(|target| whole_tree(self.workspace, package, target).ok());
         let reached = trees.flat_map(|tree| tree.sources.into_keys());
         paths.extend(reached.filter(|path| path.starts_with(package_dir(package))));
+        let (generated, mut units) = (suite::generated_files(package), Vec::new());
+        let in_suite = fs::read_dir(suite::directory(package))
+            .into_iter()
+            .flatten()
+            .flatten();
+        for path in in_suite.map(|file| file.path()) {
+            if path.extension().is_some_and(|extension| extension == "rs")
+                && self.changes.read(&path)?.is_some()
+            {
+                units.extend(
+                    path.file_stem()
+                        .map(|name| name.to_string_lossy().into_owned()),
+                );
+                paths.extend(Some(path).filter(|path| !generated.contains(path)));
+            }
+        }
         let read = |path: PathBuf| Some((fs::read_to_string(&path).ok()?, path));
         let sources: Vec<(String, PathBuf)> = paths.into_iter().filter_map(read).collect();
         let is_called = |type_name: &str| {
@@ -156,7 +172,10 @@ impl Undo<'_> {
             let way_to_suite =
                 relative_path(path.parent().unwrap_or(path), &suite::directory(package));
             let mounts = if self.keep_tests {
-                Mounts::Keep(&way_to_suite)
+                Mounts::Keep {
+                    way: &way_to_suite,
+                    units: &units,
+                }
             } else {
                 Mounts::Remove
             };

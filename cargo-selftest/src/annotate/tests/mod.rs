@@ -1,7 +1,9 @@
+mod by_hand;
+
 use std::collections::BTreeSet;
 
 use super::manifest::{Manifest, Section};
-use super::{Mounts, Plan, Rules, add_mount, leftovers, lockfile, strip};
+use super::{Mounts, Plan, Rules, add_mount, lockfile, strip};
 use crate::index::Module;
 use crate::index::cfg::Cfg;
 use crate::index::tests::tree_of;
@@ -279,7 +281,10 @@ fn main() {
 #[test]
 fn undo_makes_plain_tests_of_cases() {
     check_undo(
-        Mounts::Keep("../selftest"),
+        Mounts::Keep {
+            way: "../selftest",
+            units: &["cart".to_owned()],
+        },
         r#"use selftest::category;
 
 #[selftest::case]
@@ -291,6 +296,8 @@ fn adds() {
 }
 
 selftest::mount!(cart);
+
+selftest::mount!(without_cases);
 "#,
         r#"#[test]
 fn adds() {
@@ -315,101 +322,6 @@ fn undo_takes_out_what_embeds_a_suite() {
         Mounts::Remove,
         "selftest::embed!();\n\nfn f() {}\n\nselftest::suite!(\"Cart\", calls = [\"Tax\"]);\n",
         "fn f() {}\n",
-    );
-}
-
-#[test]
-fn undo_removes_cases_that_need_the_runtime_and_no_others() {
-    check_undo(
-        Mounts::Remove,
-        r#"use selftest::state;
-
-fn expect_rate() {
-    selftest::expect::<u8>("rate", &[], || 3);
-}
-
-#[selftest::case]
-fn converts() {
-    expect_rate();
-}
-
-// Kept for its state.
-#[selftest::case]
-fn sells() {
-    state::before("sell", &stock).expect_unchanged(&stock);
-}
-
-#[selftest::case]
-fn answers() {
-    selftest::expect::<u8>("rate", &[], || 3);
-}
-
-#[selftest::case]
-fn plain() {
-    let state = shop.state().expect("one");
-    assert!(parser::expect(state));
-}
-"#,
-        "#[test]\nfn plain() {\n    let state = shop.state().expect(\"one\");\n    assert!(parser::expect(state));\n}\n",
-    );
-}
-
-#[test]
-fn undo_rewrites_the_calls_that_have_a_plain_form_and_points_to_the_rest() {
-    let original = r#"use selftest::{deploy_hook, in_context, source};
-
-#[selftest::fixture]
-fn client() {}
-
-fn main() {
-    deploy_hook();
-    spawn(in_context(async { source::now() }));
-    spawn(selftest::in_context_fn(
-        move || own::in_context(a.in_context()),
-    ));
-    in_context(*boxed).await;
-    let source = source::id();
-    ::selftest::trace::header()
-}
-"#;
-    let stripped = r#"#[allow(dead_code)]
-fn client() {}
-
-fn main() {
-    spawn(async { std::time::SystemTime::now() });
-    spawn(move || own::in_context(a.in_context()));
-    (*boxed).await;
-    let source = source::id();
-    ::selftest::trace::header()
-}
-"#;
-    check_undo(Mounts::Remove, original, stripped);
-    let left = leftovers(original, stripped).into_iter();
-    let left: Vec<String> = left
-        .map(|left| format!("{} {}", left.line, left.path))
-        .collect();
-    assert_eq!(left, ["8 source::id", "9 trace::header"]);
-}
-
-#[test]
-fn undo_keeps_a_feature_without_what_it_asked_of_selftest() {
-    let features = |lists: [&str; 4]| {
-        format!(
-            "[features]\na = [{}]\nb = [{}]\nc = [{}]\nd = [\n{}]\n",
-            lists[0], lists[1], lists[2], lists[3]
-        )
-    };
-    let ours = [
-        r#""selftest/embed""#,
-        r#""a", "selftest?/embed""#,
-        r#""dep:selftest", "selftest-x/a""#,
-        "    \"selftest/embed\",\n    \"a\",\n",
-    ];
-    let mut manifest = Manifest::parse(features(ours)).unwrap();
-    manifest.remove_selftest(false).unwrap();
-    assert_eq!(
-        manifest.text(),
-        features(["", r#""a""#, r#""selftest-x/a""#, "    \"a\",\n"])
     );
 }
 
