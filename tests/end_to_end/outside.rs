@@ -1,6 +1,9 @@
 //! `external` calls and states: what a generated suite catches, and whom it blames.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::thread::spawn;
 
 use crate::project::{Project, assert_has, assert_has_code};
 
@@ -78,6 +81,16 @@ fn each_kind_of_fault_is_caught_and_named() {
     ));
     names_the_providers_faults(&project);
     sets_a_provider_up_only_when_alone(&project);
+
+    for (old, new) in [
+        ("notify", "tell"),
+        ("Warehouse", "Depot"),
+        ("Booking", "Request"),
+    ] {
+        project.replace(SOURCE, old, new);
+        project.selftest(&format!("review --rename {old} {new}"), 0);
+    }
+    assert_has(&project.selftest("generate", 0), "(none new)");
 
     // As plain tests they would really make their calls.
     project.commit();
@@ -186,4 +199,88 @@ fn sets_a_provider_up_only_when_alone(project: &Project) {
         "it could not be set up",
     );
     project.write(SOURCE, &source);
+}
+
+const REMOTE_COUNTER: &str = r#"
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
+pub struct Counter(TcpStream);
+
+#[selftest::fixture(disposable)]
+pub fn fresh() -> Counter {
+    Counter(TcpStream::connect(std::env::var("COUNTER").unwrap()).unwrap())
+}
+
+pub fn add(counter: &Counter, amount: u32) -> u32 {
+    writeln!(&counter.0, "{amount}").unwrap();
+    BufReader::new(&counter.0).lines().next().unwrap().unwrap().parse().unwrap()
+}
+
+pub fn audit(counter: &Counter) -> bool {
+    add(counter, 0) == 0 && TcpStream::connect("OTHER").is_ok()
+}
+
+pub fn ping() -> bool {
+    TcpStream::connect(std::env::var("COUNTER").unwrap()).is_ok()
+}
+
+#[test]
+fn calls() {
+    assert!(audit(&fresh()) && ping());
+    assert_eq!(add(&fresh(), 4), 4);
+}
+"#;
+
+/// Sums the numbers that each connection sends.
+fn counter() -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let serve = |socket: TcpStream| {
+        let amounts = BufReader::new(&socket).lines().map_while(Result::ok);
+        amounts.fold(0, |sum, amount| {
+            let sum = sum + amount.parse::<u32>().unwrap();
+            _ = writeln!(&socket, "{sum}");
+            sum
+        })
+    };
+    spawn(move || {
+        listener
+            .incoming()
+            .flatten()
+            .for_each(|socket| drop(spawn(move || serve(socket))))
+    });
+    address
+}
+
+#[test]
+fn only_a_disposable_fixture_reaches_a_server_and_only_a_named_one() {
+    let (named, other) = (counter(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = other.local_addr().unwrap().to_string();
+    let mut project = Project::annotated(&REMOTE_COUNTER.replace("OTHER", &address));
+    project.env.push(("COUNTER", named.to_string()));
+    let settings = format!(
+        "\n[package.metadata.selftest.disposable]\nservers = [\"{named}\"]\nvariables = [\"COUNTER\"]\n"
+    );
+    project.write("Cargo.toml", &(project.read("Cargo.toml") + &settings));
+    project.selftest("record", 0);
+    other.set_nonblocking(true).unwrap();
+    assert_eq!(other.incoming().map_while(Result::ok).count(), 1);
+
+    let events = project.events("generate", 0);
+    let refused = format!("replayed, it connects to {address}");
+    assert_eq!(
+        events.untested(),
+        [
+            ("audit", &*refused),
+            ("ping", "replayed, it opens a socket")
+        ]
+        .into()
+    );
+    assert!(other.accept().is_err());
+    assert_has_code(
+        &project.suite(),
+        "#[cfg(test)] #[selftest::case] fn add_of_",
+    );
+    project.selftest("run", 0);
 }
