@@ -13,6 +13,7 @@ mod flow;
 mod index;
 mod interaction;
 mod invariant;
+mod io;
 mod learn;
 mod oracle;
 mod probe;
@@ -22,6 +23,7 @@ mod sandbox;
 mod select;
 mod subject;
 mod suite;
+mod transactions;
 mod ty;
 mod workspace;
 

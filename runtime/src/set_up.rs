@@ -29,13 +29,13 @@ pub async fn set_up_async<T, E: Debug>(
     }
 }
 
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 use crate::outside::Permit;
 
-#[cfg(not(feature = "hooks"))]
+#[cfg(not(feature = "instrumented"))]
 struct Permit;
 
-#[cfg(not(feature = "hooks"))]
+#[cfg(not(feature = "instrumented"))]
 impl Permit {
     fn ask(_: &str) -> Option<Permit> {
         Some(Permit)

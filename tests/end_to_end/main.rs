@@ -9,6 +9,8 @@ mod outside;
 mod packages;
 mod project;
 mod safety;
+mod scaffolds;
 mod service;
+mod transactions;
 mod upkeep;
 mod values;

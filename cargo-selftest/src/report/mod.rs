@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use event::{Counts, Event};
-pub use fact::{Coverage, Fact, Interaction, Invariant};
+pub use event::{Counts, Event, IoPlace};
+pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 
 use crate::cli::{MessageFormat, Output};
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Returned;
 use crate::arbiter::{Ending, Evidence};
-use crate::hooks::{Entered, Muted, Scope};
+use crate::hooks::{Entered, Muted, Scope, Witness};
 use crate::verdict::{Kind, Local, Verdict};
 
 struct Trial {
@@ -25,6 +25,8 @@ thread_local! {
     static CURRENT: RefCell<Option<Rc<Trial>>> = const { RefCell::new(None) };
 }
 
+// Or else each embedded case would be two functions, each with its unwinding table.
+#[inline(always)]
 pub fn ending_of<R: Returned>(body: impl FnOnce() -> R) -> Ending {
     match body().error() {
         None => Ending::Completed,
@@ -33,11 +35,20 @@ pub fn ending_of<R: Returned>(body: impl FnOnce() -> R) -> Ending {
 }
 
 pub fn observe(should_panic: Option<&str>, body: impl FnOnce() -> Ending) -> Evidence {
+    observe_with(None, should_panic, body)
+}
+
+pub(crate) fn observe_with(
+    witness: Option<Witness>,
+    should_panic: Option<&str>,
+    body: impl FnOnce() -> Ending,
+) -> Evidence {
     let trial = Rc::new(Trial {
         _muted: Muted::begin(),
         entered: Scope::enter(),
         should_panic: should_panic.map(str::to_owned),
     });
+    trial.entered.scope.set_witness(witness);
     let outer = CURRENT.replace(Some(Rc::clone(&trial)));
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
     CURRENT.set(outer);

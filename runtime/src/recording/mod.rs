@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use self::criteria::{CRITERIA_VAR, RunTimeCriteria};
 pub use self::encode::Encoder;
-#[cfg(feature = "hooks")]
+#[cfg(feature = "instrumented")]
 pub(crate) use self::format::{INCOMPLETE, STATUS_OFFSET};
 pub use self::policy::Policy;
 pub use self::reader::{ReadError, Reader};
@@ -107,6 +107,34 @@ pub struct Call {
     pub outcome: Outcome,
     /// Some of the calls that this one made were left out.
     pub truncated: bool,
+}
+
+/// One end of a request between two processes. The other end has the same `trace` and `span`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub direction: Direction,
+    /// The ids in the request's `traceparent` header.
+    pub trace: u128,
+    pub span: u64,
+    /// The `start` of the call that sent or served it.
+    pub call: u64,
+    /// That call's function, and its caller's.
+    pub signature: Arc<Signature>,
+    pub caller: Option<Arc<Signature>>,
+    /// The file name of the process's executable.
+    pub program: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Sent,
+    Received,
+}
+
+/// What a file holds, besides definitions.
+pub(crate) enum Entry {
+    Call(Call),
+    Link(Link),
 }
 
 /// How a call ended.

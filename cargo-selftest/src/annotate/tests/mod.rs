@@ -1,3 +1,5 @@
+mod by_hand;
+
 use std::collections::BTreeSet;
 
 use super::manifest::{Manifest, Section};
@@ -9,7 +11,11 @@ use crate::index::tests::tree_of;
 /// Checks an edit against a text in which each line to insert starts with `+`, and that `undo`
 /// gives the original back. Does so for each way in which editors save a file.
 #[track_caller]
-fn check_insertions(marked: &str, edit: impl Fn(&str) -> String, undo: impl Fn(&str) -> String) {
+pub fn check_insertions(
+    marked: &str,
+    edit: impl Fn(&str) -> String,
+    undo: impl Fn(&str) -> String,
+) {
     let lines = || marked.split_inclusive('\n');
     let original: String = lines().filter(|line| !line.starts_with('+')).collect();
     let expected: String = lines()
@@ -32,6 +38,7 @@ fn plan(source: &str, private: bool) -> Plan {
     let rules = Rules {
         private,
         unsafe_to_format: &unsafe_to_format,
+        forbids_dead_code: false,
         why_untouchable: &|_| None,
     };
     let mut plan = Plan::default();
@@ -274,7 +281,10 @@ fn main() {
 #[test]
 fn undo_makes_plain_tests_of_cases() {
     check_undo(
-        Mounts::Keep("../selftest"),
+        Mounts::Keep {
+            way: "../selftest",
+            units: &["cart".to_owned()],
+        },
         r#"use selftest::category;
 
 #[selftest::case]
@@ -286,6 +296,8 @@ fn adds() {
 }
 
 selftest::mount!(cart);
+
+selftest::mount!(without_cases);
 "#,
         r#"#[test]
 fn adds() {
