@@ -60,7 +60,7 @@ fn each_kind_of_fault_is_caught_and_named() {
     let suite = project.suite();
     for part in [
         r#"Booking { sku: "tea", qty: 2, stamp: _ }"#,
-        "std::io::ErrorKind::NotFound",
+        "Err(std::io::Error::from_raw_os_error(2))",
         r#"anyhow::Error::msg("only 5 of tea left")"#,
         "selftest::expect_alongside::<",
         r#"selftest::expect::<String>("source::id""#,
@@ -96,6 +96,10 @@ fn each_kind_of_fault_is_caught_and_named() {
     project.commit();
     project.selftest("init --undo --keep-tests", 0);
     assert!(!project.suite().contains("expect"), "{}", project.suite());
+    assert_has_code(
+        &project.suite(),
+        r#"assert_eq!(format!("{:?}", till.drawer()), "(450, 50)");"#,
+    );
 }
 
 fn names_the_consumers_faults(project: &Project) {

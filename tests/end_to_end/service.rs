@@ -84,7 +84,11 @@ impl Deployed {
 fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
     let project = Project::copy_of("examples/webshop-service");
     let events = project.events("generate", 0);
-    assert_eq!(events.summary()["services_tested"], 4);
+    assert_eq!(events.summary()["services_tested"], 7);
+    assert_has(
+        &project.selftest("show view_cart", 0),
+        "Catalogue::item is served by item in `catalogue`",
+    );
     assert_eq!(events.untested(), [].into());
     each_request_has_its_own_calls(&project);
     let suite = project.suite();
@@ -103,11 +107,12 @@ fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
         app.0.path().join("app"),
     )
     .unwrap();
+    let tests = project
+        .read("selftest/handlers.rs")
+        .matches("#[selftest::case")
+        .count();
     for _ in 0..20 {
-        assert_has(
-            &app.run("", "--selftest", 0),
-            &format!("{} passed", events.summary()["tests"]),
-        );
+        assert_has(&app.run("", "--selftest", 0), &format!("{tests} passed"));
     }
     blames_the_provider(&app);
     leaves_only_the_customers_rows(&app);
@@ -136,6 +141,7 @@ fn each_request_has_its_own_calls(project: &Project) {
     let calls = files
         .flat_map(|entry| Reader::new(BufReader::new(File::open(entry.path()).unwrap())).unwrap());
     let mut calls: Vec<Call> = calls.map(Result::unwrap).collect();
+    calls.retain(|call| call.signature.site.module != "catalogue");
     calls.sort_by_key(|call| call.start);
     assert!(calls.iter().all(|call| !call.truncated && call.signature.site.is_external == call.parent.is_some()));
     let numbers = |call: &Call, position: usize| -> Vec<u32> {

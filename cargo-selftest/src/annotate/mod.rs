@@ -7,6 +7,7 @@ pub mod lockfile;
 pub mod manifest;
 mod mount;
 mod observe;
+mod plain_states;
 mod plain_tests;
 mod plan;
 mod scaffold;

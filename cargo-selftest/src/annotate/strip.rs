@@ -35,6 +35,7 @@ struct Stripper<'a> {
 
 /// `None` if the file does not consist of Rust tokens. A case becomes a plain test.
 pub fn strip(source: &str, mounts: Mounts) -> Option<String> {
+    let source = &super::plain_states::as_assertions(source);
     let (edits, tokens) = Edits::new(source)?;
     let mut stripper = Stripper {
         edits,

@@ -291,7 +291,7 @@ fn options_add_to_those_of_the_component() {
         impl A { #[selftest::service(ignore("b"), tolerance = 0.5)] pub fn total(&self) {} }"#,
         each(|function| format!("{} {:?}", function.component, function.options)),
         &[
-            r#"A::total: till Options { named: true, ignore: ["a", "b"], tolerance: Some(0.5), state: Some("A::total") }"#,
+            r#"A::total: till Options { named: true, ignore: ["a", "b"], redact: [], is_disposable: false, tolerance: Some(0.5), state: Some("A::total") }"#,
         ],
     );
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::look::Look;
 use super::{Order, Prying, Work};
 use crate::case::helpers::COLLECT;
-use crate::case::{Access, Case, Expr, MOST_CALLS, Part, Step, VarId};
+use crate::case::{Access, Case, Expect, Expr, MOST_CALLS, Part, Step, VarId};
 use crate::index::{Function, Role};
 use crate::rebuild::call;
 use crate::rebuild::instance::Instance;
@@ -61,6 +61,10 @@ impl Work {
             },
         );
         work.watch_calls(subject, function, watched);
+        // Before any getter, whose assertion would end the case without naming the fault.
+        function
+            .into_iter()
+            .for_each(|service| work.inquire(subject, service));
         let receiver = target
             .expr
             .vars()
@@ -84,9 +88,6 @@ impl Work {
                 Some(Look::at(&name)),
             );
         }
-        function
-            .into_iter()
-            .for_each(|service| work.inquire(subject, service));
         work
     }
 
@@ -233,6 +234,13 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(S
             || subject.implements(result, "Iterator")
             || matches!(result, Ty::Impl(_))
     };
+    let is_asked = |function: &Function| {
+        let mut inquiries = case
+            .steps
+            .iter()
+            .filter(|step| matches!(step.expect, Some(Expect::After(_))));
+        inquiries.any(|step| step.expr.calls().any(|call| call == function.id))
+    };
     let is_getter = |function: &Function| {
         let result = function.result.peeled();
         let is_plain = result.is_data()
@@ -256,6 +264,7 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(S
                 || function.is_deprecated
                 || function.is_doc_hidden)
             && subject.can_call(function, &case.scope)
+            && !is_asked(function)
     };
     let mut found: Vec<(usize, &Function)> = subject
         .index

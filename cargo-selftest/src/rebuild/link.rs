@@ -316,7 +316,7 @@ impl<'a> Linker<'a> {
         if self.has_disposables && instance.params.iter().any(is_disposable) {
             return is_outermost.then_some(Commons::Disposable);
         }
-        if let Some(state) = web::state(&instance.params) {
+        if let Some(state) = web::state(&instance.params).filter(|state| !state.is_data()) {
             return is_outermost.then(|| Commons::Handle(state.clone()));
         }
         let has_receiver = self.subject.index.functions[instance.function].has_receiver();

@@ -121,12 +121,25 @@ pub fn types_in(tests: &[Test]) -> BTreeSet<String> {
         }) => literal.forms().map(|form| form.rust.clone()).collect(),
         _ => Vec::new(),
     };
+    // Expected calls and states name types without their paths.
+    let name = Regex::new(r"\b[A-Z]\w*").expect("the pattern is valid");
+    let spelled = |step: &crate::case::Step| -> Vec<String> {
+        let text = match (step.expected_call(), &step.expect) {
+            (Some((call, arguments)), _) => format!("{call} {}", arguments.join(" ")),
+            (_, Some(Expect::Before(state) | Expect::After(state))) => state.to_string(),
+            _ => String::new(),
+        };
+        name.find_iter(&text)
+            .map(|found| format!("crate::{}", found.as_str()))
+            .collect()
+    };
     let texts = steps.flat_map(|step| {
         step.expr
             .forms()
             .map(|form| form.rust.clone())
             .chain([step.ty.to_string()])
             .chain(literals(step))
+            .chain(spelled(step))
     });
     texts
         .flat_map(|text| {

@@ -59,9 +59,12 @@ impl Catalogue {
         method: Method,
         path: String,
     ) -> io::Result<Option<T>> {
-        let request = Request::builder()
+        let mut request = Request::builder()
             .method(method)
             .uri(format!("http://{}/{path}", self.address));
+        if let Some(header) = selftest::trace::header() {
+            request = request.header(selftest::trace::NAME, header.as_str());
+        }
         let request = request.body(Body::empty()).map_err(io::Error::other)?;
         let response = self
             .client

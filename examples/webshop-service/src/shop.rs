@@ -34,7 +34,11 @@ impl Shop {
         let rows = |query| {
             let database = self.database();
             let mut query = database.prepare(query).unwrap();
-            query.query_map([], |row| row.get(0)).unwrap().flatten().collect()
+            query
+                .query_map([], |row| row.get(0))
+                .unwrap()
+                .flatten()
+                .collect()
         };
         Tables {
             lines: rows("SELECT customer || ': ' || qty || ' of ' || item FROM lines ORDER BY 1"),

@@ -4,10 +4,13 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::Heritage;
+use super::compare::short;
 
 use crate::case::trial::stop;
 use crate::hooks::Scope;
 use crate::lock;
+use crate::secrets::Secrets;
+use crate::value::Value;
 use crate::verdict::{Kind, Local, Mode, Side, Verdict};
 
 /// It has no scope outside a case.
@@ -51,7 +54,9 @@ impl Permit {
         let Some(error) = error else { return };
         match &self.0 {
             Some(scope) => {
-                let why = format!("it could not be set up: {}", format_args!("{error:?}"));
+                let mut error = Value::from_debug(&format!("{error:?}"));
+                Secrets::new([].iter()).scrub_together([&mut error].into_iter());
+                let why = format!("it could not be set up: {}", short(&error));
                 end_case(
                     scope,
                     (Verdict::Inconclusive, Kind::UnfitState),
