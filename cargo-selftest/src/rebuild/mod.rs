@@ -9,6 +9,7 @@ mod errors;
 mod everyday;
 mod guess;
 pub mod instance;
+mod invented;
 mod journal;
 mod link;
 pub mod literal;
@@ -26,6 +27,7 @@ use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
 pub use draft::unwrapping;
+pub use invented::invented;
 pub use personal::Disguiser;
 pub use special::START;
 
