@@ -13,9 +13,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from mutation import Union
 from support import COMMAND, ROOT, Subject, choose, fetch, install_mutants, markdown, parser_for, prepare, run
+from untested import remove_tests
 
 RUNS = 20
+# A new finding is no failure of the command.
+GENERATED = (0, 1)
 
 
 def own_tests(crate: Path) -> tuple[float, int]:
@@ -49,24 +53,37 @@ def check_steady(crate: Path) -> None:
         sys.exit(f"a second `generate` changed the suite in {crate}")
 
 
-def caught(subject: Subject, crate: Path, label: str, extra: Sequence[str]) -> tuple[int, int]:
+def caught_by_own(subject: Subject, crate: Path) -> tuple[int, int]:
     """How many mutants the tests catch, and how many compile. A time-out counts as caught."""
-    output = crate.parent / f"{subject.name}-{label}-mutants"
+    output = crate.parent / f"{subject.name}-mutants"
     output.mkdir(exist_ok=True)
     options = f"--no-shuffle --shard {subject.shard} --sharding round-robin --timeout 10 --cap-lints true"
-    run(["cargo", "mutants", *options.split(), "--output", str(output), *extra], crate, (0, 2, 3))
+    run(["cargo", "mutants", *options.split(), "--output", str(output)], crate, (0, 2, 3))
     totals = json.loads((output / "mutants.out/outcomes.json").read_text())
     killed = int(totals["caught"] + totals["timeout"])
     return killed, killed + int(totals["missed"])
 
 
+def generate_without_tests(subject: Subject, work: Path) -> Path:
+    crate = fetch(subject, work)
+    remove_tests(crate)
+    run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
+    generated = run([*COMMAND, "generate", "--message-format=json"], crate, GENERATED)
+    (work / f"{subject.name}-untested-events.json").write_text(generated.output)
+    if json.loads(generated.output.splitlines()[-1])["behaviours"] > 0:
+        sys.exit(f"some tests are left in {crate}")
+    return crate
+
+
 def measure(subject: Subject, work: Path, skip: Sequence[str]) -> dict[str, str]:
+    union = Union(work / subject.name)
+    from_nothing = [] if "mutants" in skip else union.add(generate_without_tests(subject, work))
     crate = fetch(subject, work)
     own_seconds, warnings = own_tests(crate)
-    own = None if "mutants" in skip else subject.own or caught(subject, crate, "own", [])
+    own = None if "mutants" in skip else subject.own or caught_by_own(subject, crate)
     run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
     run(["cargo", "test", "--no-run"], crate)
-    generated = run([*COMMAND, "generate", "--message-format=json"], crate)
+    generated = run([*COMMAND, "generate", "--message-format=json"], crate, GENERATED)
     (work / f"{subject.name}-events.json").write_text(generated.output)
     events = [json.loads(line) for line in generated.output.splitlines()]
     summary = events[-1]
@@ -78,6 +95,7 @@ def measure(subject: Subject, work: Path, skip: Sequence[str]) -> dict[str, str]
         "All services tested": f"{summary['services_tested']}/{summary['services']}",
         "Points covered": f"{summary['points_covered']}/{summary['points_recorded']}",
         "Tests": str(summary["tests"]),
+        "Panics found": str(summary.get("findings", 0)),
         "Most calls": str(most_calls(crate)),
         "New warnings": str(own_tests(crate)[1] - warnings),
         "generate": f"{generated.seconds:.0f} s",
@@ -87,7 +105,14 @@ def measure(subject: Subject, work: Path, skip: Sequence[str]) -> dict[str, str]
     if "steady" not in skip:
         check_steady(crate)
     if "mutants" not in skip:
-        row["Suite catches"] = "{}/{}".format(*caught(subject, crate, "suite", ["-C", "--test=selftest"]))
+        suites = {"Suite catches": union.add(crate), "With no tests to record": from_nothing}
+        caught = {
+            name: [results.catches(suite) for suite in suites.values()]
+            for name, results in union.mutated(subject)
+        }
+        (work / f"{subject.name}-caught.json").write_text(json.dumps(caught, indent=0))
+        for position, column in enumerate(suites):
+            row[column] = f"{sum(marks[position] for marks in caught.values())}/{len(caught)}"
     if own:
         row["Own tests catch"] = "{}/{}".format(*own)
     return row

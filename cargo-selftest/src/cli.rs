@@ -168,10 +168,13 @@ pub struct Generate {
     /// Use what failing tests recorded, too
     #[arg(long)]
     pub allow_failing: bool,
-    /// Do not search beyond the recordings, which is also the default
-    #[arg(long)]
+    /// Do not search beyond the recordings
+    #[arg(long, env = "SELFTEST_NO_EXPLORE", value_parser = clap::builder::FalseyValueParser::new())]
     pub no_explore: bool,
-    /// Seed for the order in which tests are proved, and for `--criteria random`
+    /// Explore each package for this long, and not for a fixed number of steps
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
+    pub budget: Option<u64>,
+    /// Seed for exploring, for the order in which tests are proved, and for `--criteria random`
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 }

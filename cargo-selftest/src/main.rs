@@ -20,6 +20,7 @@ mod probe;
 mod rebuild;
 mod report;
 mod sandbox;
+mod search;
 mod select;
 mod subject;
 mod suite;

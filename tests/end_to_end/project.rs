@@ -160,6 +160,8 @@ impl Project {
             .args(args.split_whitespace())
             .current_dir(self.path())
             .env_remove("CARGO_TARGET_DIR")
+            // It takes seconds, so only the tests that are about it turn it on.
+            .env("SELFTEST_NO_EXPLORE", "1")
             .env("CARGO_TERM_COLOR", "never");
         if program == env!("CARGO") {
             command.env("CARGO_TARGET_DIR", shared_target());

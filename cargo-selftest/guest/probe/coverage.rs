@@ -124,7 +124,7 @@ extern "C" fn compared<const BITS: u32>(left: u64, right: u64, site: usize) {
         0 => 1,
         1 => 4,
         difference if difference == all_ones => 2,
-        _ => return,
+        _ => return crate::operands::note(left & all_ones, right & all_ones),
     };
     let first = site.wrapping_mul(0x9E37_79B9) >> 8;
     for slot in (first..first + 64).map(|slot| slot % COMPARISON_SLOTS) {

@@ -6,6 +6,7 @@
 
 mod coverage;
 mod data;
+mod operands;
 mod slots;
 
 use std::cell::RefCell;
@@ -49,6 +50,7 @@ const BLOCKED: u8 = 3;
 const MISFIT: u8 = 4;
 const TAPPED: u8 = 5;
 const OUTSIDE: u8 = 6;
+const OPERANDS: u8 = 7;
 
 /// How long a future may wait for another thread before it counts as blocked.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -141,7 +143,8 @@ async fn run_case(
     let mut slots = slots::Slots::default();
     while !input.0.is_empty() {
         let shape = shapes[u32::read(&mut input) as usize];
-        let (show, measure) = <(bool, bool)>::read(&mut input);
+        let (show, measure, wants_operands) = <(bool, bool, bool)>::read(&mut input);
+        operands::listen(wants_operands);
         let tap = bool::read(&mut input)
             .then_some(hooks)
             .flatten()
@@ -168,6 +171,10 @@ async fn run_case(
         if let Some(tap) = tap {
             link.reply.byte(TAPPED);
             link.reply.bytes(&tap(false));
+        }
+        if wants_operands {
+            link.reply.byte(OPERANDS);
+            link.reply.bytes(&operands::take());
         }
         match outcome {
             Ok(description) => {

@@ -8,10 +8,11 @@ use crate::exit::{Error, Result};
 use crate::files;
 use crate::workspace::rustc_program;
 
-const PROBE: [(&str, &str); 4] = [
+const PROBE: [(&str, &str); 5] = [
     ("lib.rs", include_str!("../../guest/probe/lib.rs")),
     ("coverage.rs", include_str!("../../guest/probe/coverage.rs")),
     ("data.rs", include_str!("../../guest/probe/data.rs")),
+    ("operands.rs", include_str!("../../guest/probe/operands.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
 ];
 const CLOCK: [(&str, &str); 1] = [("lib.rs", include_str!("../../guest/clock.rs"))];

@@ -136,17 +136,22 @@ impl<'a> Probe<'a> {
         let (target, mut orders) = (case.target(), Vec::new());
         for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
             let show = match request {
-                Request::Screen => position == target,
+                Request::Screen | Request::Operands => position == target,
                 Request::Trace => false,
                 _ => true,
             };
-            let measure = show && matches!(request, Request::Screen | Request::Measure);
+            let measure = show
+                && matches!(
+                    request,
+                    Request::Screen | Request::Measure | Request::Operands
+                );
             match driver.lookup(case, step) {
                 Ok(shape) => orders.push(Order {
                     step,
                     shape,
                     show,
                     measure,
+                    wants_operands: show && request == Request::Operands,
                     tap: request == Request::Trace && position <= target,
                     is_disposable: step
                         .expr
@@ -173,7 +178,7 @@ impl<'a> Probe<'a> {
             &self.cargo.workspace.metadata,
         );
         let (world, is_alone) = match request {
-            Request::Screen | Request::Measure | Request::Trace => (0, false),
+            Request::Screen | Request::Operands | Request::Measure | Request::Trace => (0, false),
             Request::Observe { world } => (world, false),
             Request::Alone { world } => (world, true),
         };
@@ -316,6 +321,12 @@ impl Executor for Probe<'_> {
         case.steps
             .iter()
             .find_map(|step| driver.lookup(case, step).err())
+    }
+
+    fn novelty(&self, case: &Case) -> usize {
+        self.programs[usize::from(case.scope.is_some())]
+            .driver
+            .novelty(case)
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {

@@ -16,6 +16,9 @@ pub trait Executor {
     /// rustc's objection to one of the steps.
     fn compile_error(&self, case: &Case) -> Option<String>;
 
+    /// How many of its steps the probe is not prepared for.
+    fn novelty(&self, case: &Case) -> usize;
+
     fn run(&mut self, case: &Case, request: Request) -> Result<Run>;
 
     /// Runs many cases without waiting for each. `None` if that did not go well, and they must be run one by one.
@@ -29,6 +32,8 @@ pub trait Executor {
 pub enum Request {
     /// The target's result and coverage.
     Screen,
+    /// What the target's comparisons compared.
+    Operands,
     /// Every step's result and coverage.
     Measure,
     /// The calls to services, up to the target's, as the recorder sees them.
@@ -63,6 +68,8 @@ pub struct Run {
     pub fault: Option<Fault>,
     /// For [`Request::Trace`].
     pub calls: Vec<Call>,
+    /// For [`Request::Operands`].
+    pub operands: Vec<(u64, u64)>,
 }
 
 #[derive(Clone, Debug, Default)]

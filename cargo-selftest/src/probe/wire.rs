@@ -23,6 +23,7 @@ pub struct Order<'a> {
     pub shape: usize,
     pub show: bool,
     pub measure: bool,
+    pub wants_operands: bool,
     /// Records its calls to services.
     pub tap: bool,
     /// It calls a disposable fixture, so the case may use the temporary directory.
@@ -37,6 +38,7 @@ pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool) -> Vec<u8
         out.extend([
             u8::from(order.show),
             u8::from(order.measure),
+            u8::from(order.wants_operands),
             u8::from(order.tap),
         ]);
         number(&mut out, order.dropped_after.len());
@@ -219,6 +221,20 @@ impl<'a> Reply<'a> {
                             .collect(),
                         requests: requests.collect(),
                     });
+                }
+                7 => {
+                    let operands = self
+                        .bytes()?
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|bytes| u64::from_le_bytes(*bytes));
+                    run.operands = Vec::from_iter(operands)
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|&[left, right]| (left, right))
+                        .collect();
                 }
                 _ => return None,
             }

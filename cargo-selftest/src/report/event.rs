@@ -1,6 +1,6 @@
 //! Everything that a command has to say. The JSON form of these is a public interface.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::report::{Blame, CaseReport};
 use serde::Serialize;
@@ -64,6 +64,18 @@ pub enum Event {
     },
     /// Recorded behaviour that breaks a committed model.
     Violation(Violation),
+    /// An input, confirmed on the compiled code, on which a service does what it must not.
+    Finding {
+        kind: &'static str,
+        consumer: Option<String>,
+        service: String,
+        witness: BTreeMap<String, String>,
+        message: String,
+        /// The statements that lead to it.
+        calls: Vec<String>,
+        /// The committed suite does not know it yet.
+        new: bool,
+    },
     /// A criterion that has more goals for a service than it is given.
     Capped {
         service: String,

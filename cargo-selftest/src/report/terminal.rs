@@ -42,6 +42,27 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
                 "Broken", "", ""
             )
         }
+        Event::Finding {
+            service,
+            message,
+            calls,
+            new,
+            ..
+        } => {
+            let (style, verb) = if *new {
+                (ERROR, "Panics")
+            } else {
+                (WARN, "Still panics")
+            };
+            let calls: String = calls
+                .iter()
+                .map(|call| format!("\n{:15}{call}", ""))
+                .collect();
+            format!(
+                "{style}{verb:>12}{style:#} {service}: {}{calls}",
+                message.lines().next().unwrap_or_default().escape_debug()
+            )
+        }
         Event::Stale { test, reason } => {
             format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
         }

@@ -15,17 +15,20 @@ pub use gauge::Gauge;
 pub use pool::{Pool, Scored};
 pub use shortlist::{Entrant, Shortlist};
 
+use crate::case::Case;
 use crate::exit::Result;
+use crate::ty::Ty;
 
 use crate::rebuild::Candidate;
 use pool::is_too_long;
 use shrink::Shrinker;
 
 /// The most tests that a package gets, unless `--max-tests` says otherwise.
-pub const MOST_TESTS: usize = 200;
+pub const MOST_TESTS: usize = 300;
 /// How many tests may be added for variety alone, as a share of those that coverage needs.
 const VARIETY_SHARE: usize = 2;
 const LEAST_VARIETY: usize = 24;
+const MOST_INVENTED_VARIETY: usize = 8;
 
 pub struct Pick {
     pub candidate: Candidate,
@@ -68,6 +71,9 @@ impl Selector<'_, '_> {
             .filter(|_| self.gauge.counts_branches && picks.len() < most)
         {
             tried.insert(best.fingerprint);
+            if best.candidate.invented && has_enough_invented(&picks, &best.candidate.case) {
+                continue;
+            }
             picks.extend(self.pick(&best)?);
         }
         Ok(picks)
@@ -147,6 +153,15 @@ impl Selector<'_, '_> {
             }
             .shrink(case)?;
             if !is_too_long(&case) {
+                if scored.candidate.invented {
+                    case = Shrinker {
+                        gauge: &mut self.gauge,
+                        may_panic: *may_panic,
+                        wanted: &wanted,
+                        tries: 0,
+                    }
+                    .simplify(case)?;
+                }
                 let features = self.gauge.reliable_features(&case, *may_panic)?;
                 let gain: Features = self.gain(&case.service, &features).copied().collect();
                 self.covered.extend(features);
@@ -181,6 +196,13 @@ impl Selector<'_, '_> {
         });
         picks.collect()
     }
+}
+
+/// A search finds every kind of argument, and few of them say anything new. For a setter, one does.
+fn has_enough_invented(picks: &[Pick], case: &Case) -> bool {
+    let is_alike = |pick: &&Pick| pick.candidate.case.service == case.service && pick.candidate.invented && !pick.gain.iter().any(|feature| feature.is_required());
+    let is_setter = matches!(case.steps[case.target()].ty, Ty::Ref { mutable: true, .. });
+    picks.iter().filter(is_alike).count() >= if is_setter { 1 } else { MOST_INVENTED_VARIETY }
 }
 
 /// The positions of the cases in the order of a greedy cover.

@@ -2,12 +2,13 @@
 
 use selftest::value::Value;
 
-use super::feature::Features;
+use super::feature::{Feature, Features};
 use super::gauge::Gauge;
 use super::pool::is_too_long;
 use crate::case::{Case, Expr, Part, VarId};
 use crate::exit::Result;
 use crate::probe::Fault;
+use crate::search::simplify::{Aim, simplified};
 
 /// How many runs one case may take.
 const MOST_TRIES: usize = 600;
@@ -46,6 +47,21 @@ impl Shrinker<'_, '_, '_> {
                 _ => chunk = chunk.div_ceil(2),
             }
         }
+    }
+
+    /// Made-up data has no meaning to keep. A result in which nothing is zero stays so.
+    pub fn simplify(&mut self, case: Case) -> Result<Case> {
+        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
+        let mut wanted = self
+            .gauge
+            .screen(&case, self.may_panic, false)?
+            .unwrap_or_default();
+        wanted.retain(|feature| *feature == Feature::filled(&case.service));
+        wanted.extend(self.wanted);
+        simplified(case, Aim::Readable, &mut |case| {
+            let features = self.gauge.screen(case, self.may_panic, with_goals)?;
+            Ok(features.is_ok_and(|features| features.is_superset(&wanted)))
+        })
     }
 
     /// Takes the changed case if it is shorter and still does its job.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use imports::from_outside;
 pub use model::{Model, OUTSIDE};
-pub use statements::{compared_as, shown_step};
+pub use statements::{compared_as, shown_calls, shown_step};
 
 use crate::case::Case;
 use crate::index::Function;

@@ -1,6 +1,6 @@
 //! The committed model of a service, which `record` holds new behaviour against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::model::Variables;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -27,6 +27,9 @@ pub struct Model {
     /// Invariants that hold only for the calls of one caller.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     callers: BTreeMap<String, Vec<String>>,
+    /// How each panic starts that exploration has found and reported.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub panics: BTreeSet<String>,
 }
 
 impl Serialize for Pattern {
@@ -93,6 +96,7 @@ impl Model {
             .into_iter()
             .chain(other.calls.clone())
             .reduce(Pattern::or);
+        self.panics.extend(other.panics.iter().cloned());
         let own = self.clone();
         let shared = own
             .each_invariant()

@@ -179,6 +179,19 @@ pub fn shown_step(case: &Case, position: usize) -> String {
     super::imports::shorten(&code, &BTreeSet::new(), "crate").code
 }
 
+/// The calls of a case as a test shows them, for messages.
+pub fn shown_calls(case: &Case) -> Vec<String> {
+    let shortened = |line: &String| {
+        super::imports::shorten(
+            line.trim_start_matches("let _ = "),
+            &BTreeSet::new(),
+            "crate",
+        )
+        .code
+    };
+    statements(case).iter().map(shortened).collect()
+}
+
 /// Binds each reply as `(status, body)`, but for one whose body is needed after later replies.
 fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
     let mut apart = case.clone();

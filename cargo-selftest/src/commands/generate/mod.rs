@@ -72,7 +72,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
     }
     let recordings = archive::list(&archive::root(workspace));
     let recordings: Vec<_> = recordings.iter().collect();
-    let (mut has_recording, mut has_suite) = (false, false);
+    let (mut has_recording, mut has_suite, mut new_panics) = (false, false, 0);
     for ((mut bench, mut audit), (plan, recorder)) in
         benches.into_iter().zip(plans.iter().zip(&recorders))
     {
@@ -93,7 +93,12 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
                 None => Findings::default(),
             });
         }
-        if findings.iter().all(|found| found.replayed.behaviours == 0) && audit.tests.is_empty() {
+        new_panics += findings.iter().map(|found| found.new_panics).sum::<usize>();
+        if findings
+            .iter()
+            .all(|found| found.replayed.behaviours == 0 && found.replayed.rejects.is_empty())
+            && audit.tests.is_empty()
+        {
             if projects.len() > 1 {
                 reporter.warn(
                     format!("no call to a service of `{}` was recorded", project.name()),
@@ -110,9 +115,13 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         summary::report(project, &audit, &committed, &findings, plan);
     }
     match (has_recording, has_suite) {
+        _ if new_panics > 0 => Err(Error::new(
+            format!("exploring found {}; the suite was written without such inputs", plural(new_panics, "new panic")),
+            "fix each, or document it under `# Panics`; the descriptors list them now, so the next run only warns",
+        ).with_status(Status::Failed)),
         (_, true) => Ok(Status::Success),
         (true, _) => Err(Error::new(
-            "none of the recorded calls could become a test",
+            "no call could become a test",
             "each service is named above, with its reason and its fix",
         )),
         _ => Err(record::nothing_recorded(true)),

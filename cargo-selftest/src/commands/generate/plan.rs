@@ -1,18 +1,26 @@
 //! What one package's suite is to cover, and how large it may be.
 
 use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
 
 use crate::cli::Generate;
 use crate::commands::project::{Audit, Project};
 use crate::criteria::{Criteria, Criterion};
 use crate::exit::{Error, Result, Status};
+use crate::search::Budget;
 use crate::select::MOST_TESTS;
+
+/// How many calls in the probe the exploration of a package may make, unless it is given a time.
+const STEPS: usize = 900_000;
 
 pub struct Plan {
     pub criteria: Criteria,
     pub most_tests: usize,
     /// Only a limit that someone asked for drops committed tests.
     pub is_limit_chosen: bool,
+    explores: bool,
+    /// For exploring each package.
+    time: Option<Duration>,
 }
 
 impl Plan {
@@ -30,9 +38,21 @@ impl Plan {
             return Err(error.with_status(Status::Usage));
         }
         Ok(Plan {
+            explores: !args.no_explore && !criteria.has(Criterion::Random),
+            time: args.budget.map(Duration::from_secs),
             criteria,
             most_tests: limit.map_or(MOST_TESTS, NonZeroUsize::get),
             is_limit_chosen: limit.is_some(),
+        })
+    }
+
+    /// The crate's share of the exploration, which starts now.
+    pub fn budget_for(&self, project: &Project, position: usize) -> Option<Budget> {
+        let services = project.crates[position].subject.services().count();
+        let share = services as f64 / project.service_count().max(1) as f64;
+        self.explores.then(|| Budget {
+            steps: (STEPS as f64 * share).ceil() as usize,
+            deadline: self.time.map(|time| Instant::now() + time.mul_f64(share)),
         })
     }
 

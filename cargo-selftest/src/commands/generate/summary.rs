@@ -173,7 +173,7 @@ pub fn report(
     );
     if plan.criteria.has(Criterion::Branch) {
         message += &format!(
-            ", covering {points_covered} of the {points} edges and boundaries that were replayed"
+            ", covering {points_covered} of the {points} edges and boundaries that were reached"
         );
     }
     reporter.status("Finished", format!("{}: {message}", project.name()));

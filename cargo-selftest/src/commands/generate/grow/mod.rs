@@ -1,6 +1,7 @@
 //! Adds to a crate's suite what the recordings cover and the suite does not.
 
 mod adopt;
+mod explore;
 mod models;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ use crate::index::Survey;
 use crate::learn::{MOST_GOALS, Models};
 use crate::oracle::Prying;
 use crate::report::{Event, Reporter, plural};
+use crate::search::panics::Panic;
 use crate::select::{Feature, Features, Gauge, Pick, Pool, Scored, Selector};
 use crate::subject::Subject;
 
@@ -29,6 +31,8 @@ pub struct Findings {
     pub replayed: Replayed,
     /// For each criterion, how much the replayed calls cover, and how much of that the suite does.
     pub coverage: BTreeMap<Criterion, (usize, usize)>,
+    panics: Vec<Panic>,
+    pub new_panics: usize,
 }
 
 /// What the crates of a package share.
@@ -122,11 +126,20 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
     pub fn grow(mut self, limit: usize) -> Result<Findings> {
         self.weigh_committed(limit)?;
         let committed = self.audit.tests.len();
-        let champions = self.screen()?;
+        let recorded = self.screen()?;
+        let explored = match self
+            .inputs
+            .plan
+            .budget_for(self.bench.project, self.position)
+        {
+            Some(budget) => self.explore(&recorded, budget)?,
+            None => Vec::new(),
+        };
+        let champions = [&recorded[..], &explored].concat();
         // The last pass is what a second `generate` would do, and adds nothing.
         for pass in 0..MOST_PASSES {
             let before = self.audit.tests.len();
-            self.pass(&champions, limit, pass == 0)?;
+            self.pass([&recorded, &explored], limit, pass == 0)?;
             if pass > 0 && self.audit.tests.len() == before {
                 break;
             }
@@ -146,6 +159,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             }
         }
         self.commit_models(committed)?;
+        self.report_panics();
         Ok(self.findings)
     }
 
@@ -209,7 +223,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         }
     }
 
-    fn pass(&mut self, champions: &[Rc<Scored>], limit: usize, is_first: bool) -> Result<()> {
+    fn pass(&mut self, champions: [&[Rc<Scored>]; 2], limit: usize, is_first: bool) -> Result<()> {
         let mut tried = BTreeSet::new();
         for retry in 0..RETRIES {
             let picks = self.select(champions, &mut tried, limit, is_first && retry == 0)?;
@@ -224,6 +238,12 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                     Prying::Allowed
                 },
             )?;
+            drafts.retain(|draft| {
+                !(self.is_slight(&draft.pick)
+                    && champions[1]
+                        .iter()
+                        .any(|scored| scored.fingerprint == draft.pick.origin))
+            });
             if self.repeatable.is_none() && drafts.iter().any(|draft| self.is_slight(&draft.pick)) {
                 self.repeatable = Some(self.fingerprints_of_second()?);
             }
@@ -239,9 +259,10 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         Ok(())
     }
 
+    /// What someone really did comes before what was made up.
     fn select(
         &mut self,
-        champions: &[Rc<Scored>],
+        [recorded, explored]: [&[Rc<Scored>]; 2],
         tried: &mut BTreeSet<u64>,
         limit: usize,
         with_variety: bool,
@@ -255,9 +276,14 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             gauge: self.gauge(),
         };
         if is_random {
-            return Ok(selector.draw(champions, tried));
+            return Ok(selector.draw(recorded, tried));
         }
-        reporter.progress("Selecting", None, |_| selector.select(champions, tried))
+        reporter.progress("Selecting", None, |_| {
+            let mut picks = selector.select(recorded, tried)?;
+            selector.room -= picks.len();
+            picks.extend(selector.select(explored, tried)?);
+            Ok(picks)
+        })
     }
 
     /// A test with random data meets a boundary or a goal now and then, and would add to the suite

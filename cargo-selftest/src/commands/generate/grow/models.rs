@@ -3,6 +3,7 @@
 use super::Grower;
 use crate::commands::record::archive;
 use crate::exit::Result;
+use crate::index::Function;
 use crate::learn::{Update, Violation};
 use crate::report::{Event, plural};
 use crate::suite::{self, Model};
@@ -42,6 +43,13 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 stored.push(model);
             }
         }
+        let explored: Vec<&Function> = self.audit.tests[committed..]
+            .iter()
+            .filter_map(|test| subject.function(&test.case.service))
+            .collect();
+        explored
+            .into_iter()
+            .for_each(|function| _ = self.model_of(function));
         let count = confirmed.len();
         self.reporter.count("violations", count);
         confirmed
@@ -58,6 +66,24 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             );
         }
         Ok(())
+    }
+
+    /// Its committed model, which is an empty one if nothing was recorded.
+    pub(super) fn model_of(&mut self, function: &Function) -> Option<&mut Model> {
+        let (models, binary) = (
+            &mut self.audit.models,
+            self.bench.project.crates[self.position].binary(),
+        );
+        let is_its =
+            |model: &Model| model.binary.as_deref() == binary && model.service == function.id;
+        if !models.iter().any(is_its) {
+            models.push(Model::new(
+                &function.id,
+                suite::unit_of(self.subject, function)?,
+                binary,
+            ));
+        }
+        models.iter_mut().find(|model| is_its(model))
     }
 
     /// Those that a second recording of the tests shows too, or that a recorded command shows.

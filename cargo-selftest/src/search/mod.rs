@@ -1,0 +1,282 @@
+//! Coverage-guided search over the typed values and the call sequences of cases.
+//!
+//! Data is fed to the probe at run time, so changing it costs one run. A new shape of step needs a
+//! build, so cases that have one wait for the next of a few rounds.
+
+mod corpus;
+mod dictionary;
+mod leaves;
+pub mod panics;
+mod seeds;
+pub mod simplify;
+mod splice;
+mod target;
+mod values;
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use fastrand::Rng;
+
+pub use dictionary::Dictionary;
+
+use crate::case::Case;
+use crate::exit::Result;
+use crate::index::Role;
+use crate::probe::{Fault, Request};
+use crate::rebuild::Candidate;
+use crate::select::Gauge;
+use crate::subject::{Reject, Subject};
+use dictionary::Constants;
+use panics::Panic;
+use target::Target;
+use values::Mutator;
+
+const ROUNDS: usize = 3;
+/// How many cases are sent to the probe at once.
+const BATCH: usize = 32;
+/// How many shapes one service may add in a round.
+const SHAPES_PER_ROUND: usize = 6;
+/// How many pairs of operands of one case are tried in its data.
+const MOST_OPERANDS: usize = 48;
+
+/// A step is one call in the probe. With a deadline, the steps are not counted.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub steps: usize,
+    pub deadline: Option<Instant>,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub candidates: Vec<Candidate>,
+    pub panics: Vec<Panic>,
+    /// Why a service has no candidate.
+    pub rejects: BTreeMap<String, Reject>,
+    pub runs: usize,
+}
+
+pub struct Search<'s, 'g, 'm> {
+    subject: &'s Subject,
+    gauge: Gauge<'g, 'm>,
+    constants: Constants,
+    targets: Vec<Target<'s>>,
+    rng: Rng,
+    steps: usize,
+    runs: usize,
+}
+
+impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
+    /// `recorded` are the best cases that the recordings gave.
+    pub fn new(
+        subject: &'s Subject,
+        gauge: Gauge<'g, 'm>,
+        dictionary: &Dictionary,
+        recorded: &[&Candidate],
+        seed: u64,
+    ) -> Self {
+        let functions = subject.index.functions.iter().enumerate();
+        let services = functions.filter(|(_, function)| {
+            function.role == Role::Service
+                && function.foreign_crate.is_none()
+                && subject.can_call(function, &subject.scope_of(function))
+        });
+        let targets = services.map(|(position, function)| {
+            let instance = seeds::instance(
+                subject,
+                position,
+                recorded.iter().map(|candidate| &candidate.case),
+            );
+            let mut constants =
+                dictionary.within(&function.file, function.line..=function.last_line);
+            let goals = gauge
+                .models
+                .service(&function.id)
+                .into_iter()
+                .flat_map(|(_, service)| &service.goals.all);
+            let words = goals.flat_map(|goal| goal.text.split(' '));
+            constants
+                .integers
+                .extend(words.filter_map(|word| word.parse::<i128>().ok()));
+            Target::new(subject, instance, constants, recorded)
+        });
+        Search {
+            subject,
+            targets: targets.collect(),
+            gauge,
+            constants: dictionary.all(),
+            rng: Rng::with_seed(seed),
+            steps: 0,
+            runs: 0,
+        }
+    }
+
+    /// `progress` is told the share of the work that is done.
+    pub fn run(mut self, budget: Budget, progress: &dyn Fn(f64)) -> Result<Found> {
+        let start = Instant::now();
+        for round in 1..=ROUNDS {
+            self.run_waiting(budget)?;
+            let spent = |search: &Self| match budget.deadline {
+                Some(deadline) => start
+                    .elapsed()
+                    .div_duration_f64(deadline.saturating_duration_since(start)),
+                None => search.steps as f64 / budget.steps as f64,
+            };
+            let is_lively = |target: &Target| target.is_lively(budget.deadline.is_some());
+            let share = round as f64 / ROUNDS as f64;
+            while spent(&self) < share && self.targets.iter().any(is_lively) {
+                for position in 0..self.targets.len() {
+                    if is_lively(&self.targets[position]) && spent(&self) < share {
+                        let batch = self.next_batch(position)?;
+                        self.try_cases(position, batch)?;
+                    }
+                }
+                progress(spent(&self).max(share - 1.0 / ROUNDS as f64));
+            }
+        }
+        let mut found = Found {
+            runs: self.runs,
+            ..Found::default()
+        };
+        for target in self.targets {
+            target.conclude(self.gauge.executor, &mut found)?;
+        }
+        Ok(found)
+    }
+
+    /// Builds the probe for the cases that have new shapes, and runs them.
+    fn run_waiting(&mut self, budget: Budget) -> Result<()> {
+        let waiting = self.targets.iter().flat_map(|target| &target.waiting);
+        self.gauge.executor.prepare(&mut waiting.into_iter())?;
+        for position in 0..self.targets.len() {
+            for case in self.targets[position].begin_round() {
+                if budget
+                    .deadline
+                    .is_none_or(|deadline| Instant::now() < deadline)
+                {
+                    self.try_cases(position, vec![case])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn next_batch(&mut self, position: usize) -> Result<Vec<Case>> {
+        if let Some(case) = self.targets[position].newcomers.pop() {
+            let operands = self.gauge.executor.run(&case, Request::Operands)?.operands;
+            let leaves = leaves::leaves(&case);
+            let pairs = operands
+                .into_iter()
+                .flat_map(|(left, right)| [(left, right), (right, left)]);
+            let changes = pairs.flat_map(|(seen, wanted)| {
+                leaves.iter().enumerate().flat_map(move |(at, (_, value))| {
+                    values::with_operand(value, seen, wanted)
+                        .into_iter()
+                        .map(move |new| (at, new))
+                })
+            });
+            let mut changes: Vec<_> = changes.collect();
+            self.rng.shuffle(&mut changes);
+            let is_modest = |new: &selftest::value::Value| {
+                self.targets[position].takes_extremes() || new.to_string().len() < 5
+            };
+            let changes = changes
+                .iter()
+                .filter(|(_, new)| is_modest(new))
+                .take(MOST_OPERANDS);
+            return Ok(changes
+                .filter_map(|(at, new)| leaves::with(&case, *at, new))
+                .collect());
+        }
+        let batch: Vec<Case> = (0..BATCH).filter_map(|_| self.mutant(position)).collect();
+        self.targets[position].fruitless += BATCH - batch.len();
+        Ok(batch)
+    }
+
+    fn mutant(&mut self, position: usize) -> Option<Case> {
+        let (rng, target) = (&mut self.rng, &self.targets[position]);
+        let own = target
+            .corpus
+            .draw(rng)
+            .or_else(|| target.hopefuls.draw(rng))?;
+        let other = rng
+            .choice(&self.targets)?
+            .corpus
+            .draw(rng)
+            .unwrap_or(own.clone());
+        let sibling = target.corpus.draw(rng).unwrap_or(own.clone());
+        let is_sequence = own.case.steps.len() > 1;
+        let spliced = (rng.u8(..8) < if is_sequence { 5 } else { 1 })
+            .then(|| splice::spliced(self.subject, [&own.case, &sibling.case, &other.case], rng))
+            .flatten();
+        let changes =
+            rng.usize(..3) + rng.usize(..2) * rng.usize(..4) + usize::from(spliced.is_none());
+        let (is_spliced, mut case) = (
+            spliced.is_some(),
+            spliced.unwrap_or_else(|| own.case.clone()),
+        );
+        let mut mutator = Mutator {
+            rng,
+            constants: [&target.constants, &self.constants],
+            takes_extremes: target.takes_extremes(),
+        };
+        let mut is_changed = is_spliced;
+        for _ in 0..changes.div_ceil(2) {
+            let own = leaves::leaves(&case);
+            let Some(at) = mutator.rng.choice(0..own.len()) else {
+                break;
+            };
+            // Equal and nearly equal values matter, and chance alone would not make them.
+            let lent = match mutator.rng.u8(..10) {
+                0 => mutator.rng.choice(&own).map(|(_, value)| (*value).clone()),
+                1 => mutator
+                    .rng
+                    .choice(leaves::leaves(&other.case))
+                    .map(|(_, value)| value.clone()),
+                _ => None,
+            };
+            let new = lent.unwrap_or_else(|| mutator.changed(own[at].0, own[at].1));
+            is_changed |= leaves::set(&mut case, at, &new);
+        }
+        let novelty = if is_spliced {
+            self.gauge.executor.novelty(&case)
+        } else {
+            0
+        };
+        if novelty > 0 {
+            self.targets[position].postpone(case, novelty, SHAPES_PER_ROUND);
+            return None;
+        }
+        is_changed.then_some(case)
+    }
+
+    fn try_cases(&mut self, position: usize, cases: Vec<Case>) -> Result<()> {
+        let together = match cases.len() {
+            0 | 1 => None,
+            _ => self
+                .gauge
+                .executor
+                .run_together(&Vec::from_iter(&cases), Request::Screen)?,
+        };
+        let mut runs = together.into_iter().flatten();
+        let troubles = self.targets[position].troubles;
+        for mut case in cases {
+            let target = &mut self.targets[position];
+            if target.troubles > troubles || target.is_given_up() {
+                break;
+            }
+            let mut run = runs
+                .next()
+                .map_or_else(|| self.gauge.executor.run(&case, Request::Screen), Ok)?;
+            if self.subject.has_tokio
+                && matches!(&run.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
+            {
+                case.on_tokio = true;
+                run = self.gauge.executor.run(&case, Request::Screen)?;
+            }
+            self.runs += 1;
+            self.steps += target.weigh(&mut self.gauge, case, run)?;
+        }
+        Ok(())
+    }
+}
