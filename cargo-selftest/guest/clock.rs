@@ -1,11 +1,15 @@
 //! Preloaded into a replayed program to move its wall clock by `SELFTEST_CLOCK_SHIFT` seconds.
 
+mod waits;
+
 use std::ffi::{CStr, c_char, c_int, c_long, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 const CLOCK_REALTIME: c_int = 0;
 const CLOCK_REALTIME_COARSE: c_int = 5;
+const CPU_CLOCKS: [c_int; 2] = [2, 3];
+const BILLION: u64 = 1_000_000_000;
 const RTLD_NEXT: *mut c_void = -1_isize as *mut c_void;
 
 /// The probe counts its cases here, and each sees another month, weekday and hour.
@@ -39,7 +43,7 @@ pub struct Time {
 type ReadClock = unsafe extern "C" fn(c_int, *mut Time) -> c_int;
 
 unsafe extern "C" {
-    fn dlsym(handle: *mut c_void, name: *const c_char) -> Option<ReadClock>;
+    fn dlsym(handle: *mut c_void, name: *const c_char) -> *const c_void;
     fn getenv(name: *const c_char) -> *const c_char;
 }
 
@@ -54,11 +58,17 @@ fn real_clock_and_shift() -> (Option<ReadClock>, c_long) {
             CStr::from_ptr(text)
         };
         let shift = text.to_str().ok().and_then(|text| text.parse().ok());
-        (
-            dlsym(RTLD_NEXT, c"clock_gettime".as_ptr()),
-            shift.unwrap_or(0),
-        )
+        (real(c"clock_gettime"), shift.unwrap_or(0))
     }
+}
+
+/// The C library's own function of that name.
+///
+/// # Safety
+/// `F` must be a pointer to a function of its type.
+unsafe fn real<F: Copy>(name: &CStr) -> Option<F> {
+    // SAFETY: the caller's promise. Null is `None`.
+    unsafe { std::mem::transmute_copy(&dlsym(RTLD_NEXT, name.as_ptr())) }
 }
 
 /// # Safety
@@ -78,6 +88,11 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
         let status = read(clock, time);
         if status == 0 && shift != 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
             (*time).seconds += shift + STEP * c_long::from(case % STEPS);
+        }
+        if status == 0 && !CPU_CLOCKS.contains(&clock) && clock >= 0 {
+            let nanoseconds = (*time).nanoseconds as u64 + waits::skipped();
+            (*time).seconds += (nanoseconds / BILLION) as c_long;
+            (*time).nanoseconds = (nanoseconds % BILLION) as c_long;
         }
         status
     }

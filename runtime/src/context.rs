@@ -18,3 +18,15 @@ pub fn in_context_fn<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     };
     work
 }
+
+/// [`in_context`] for a task whose handle is thrown away.
+#[cfg(feature = "instrumented")]
+pub fn detached<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    crate::hooks::Context::current().detached().carry(future)
+}
+
+#[cfg(feature = "instrumented")]
+pub fn detached_fn<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    let mut context = crate::hooks::Context::current().detached();
+    move || context.run(work)
+}

@@ -77,7 +77,7 @@ pub use crate::embedding::{deploy_hook, embed};
 #[cfg(feature = "instrumented")]
 pub use crate::hooks::Calls;
 #[cfg(feature = "instrumented")]
-pub use crate::outside::{expect, expect_alongside};
+pub use crate::outside::{expect, expect_alongside, expect_cancelled};
 pub use crate::set_up::{set_up, set_up_async};
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
@@ -90,6 +90,8 @@ pub mod __private {
     #[cfg(feature = "instrumented")]
     pub use crate::case::trial::{ending_of, observe};
     pub use crate::case::with_output;
+    #[cfg(feature = "instrumented")]
+    pub use crate::context::{detached, detached_fn};
     #[cfg(feature = "embed")]
     pub use crate::deploy::registry::{
         EmbeddedCase, Node, Setting, Suite, enter_case, enter_suite,

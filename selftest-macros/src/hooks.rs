@@ -200,13 +200,15 @@ impl Service<'_> {
     }
 
     /// In a case, the recorded answer takes the place of `run`, or of its result.
-    pub fn intercept(&self, run: TokenStream) -> TokenStream {
+    pub fn intercept(&self, run: TokenStream, is_async: bool) -> TokenStream {
         if !self.options.is_external {
             return run;
         }
         let show = self.scope.show_result(&self.output);
+        let stall = is_async.then(|| hygienic!(::selftest::__private::Call::stall(&mut selftest_call).await;));
         hygienic! {
             let selftest_result = if ::selftest::__private::Call::is_answered(&selftest_call) {
+                #stall
                 ::selftest::__private::Call::answer(&mut selftest_call, selftest_slot)
             } else {
                 #run

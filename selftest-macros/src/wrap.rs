@@ -152,7 +152,7 @@ pub fn function(
             exits::redirect(block);
             service.run(block)
         };
-        let (run, exit) = (service.intercept(run), service.exit());
+        let (run, exit) = (service.intercept(run, is_async), service.exit());
         hygienic!(#run #exit selftest_result)
     };
     let (infer, enter) = (infer_result(), service.enter());

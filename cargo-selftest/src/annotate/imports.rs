@@ -9,7 +9,7 @@ use crate::index::parse::{imports_of, is_punct, is_word};
 
 /// What `use selftest::*` brings into scope, besides the modules.
 const ITEMS: &str = "Calls Observe block_on case category component deploy_hook embed expect \
-    expect_alongside external fixture in_context in_context_fn mount service skip";
+    expect_alongside expect_cancelled external fixture in_context in_context_fn mount service skip";
 const MODULES: &str = "deploy source state trace";
 
 /// From a name that the file imports from `selftest` to its path there.

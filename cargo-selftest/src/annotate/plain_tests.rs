@@ -108,7 +108,7 @@ pub fn expectation_at<'t>(
 }
 
 fn is_expectation(path: &str) -> bool {
-    matches!(path, "expect" | "expect_alongside")
+    matches!(path, "expect" | "expect_alongside" | "expect_cancelled")
 }
 
 pub fn remove_case(edits: &mut Edits, case: Range<usize>) {

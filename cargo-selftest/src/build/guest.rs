@@ -14,7 +14,7 @@ const PROBE: [(&str, &str); 4] = [
     ("data.rs", include_str!("../../guest/probe/data.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
 ];
-const CLOCK: [(&str, &str); 1] = [("lib.rs", include_str!("../../guest/clock.rs"))];
+const CLOCK: [(&str, &str); 2] = [("lib.rs", include_str!("../../guest/clock.rs")), ("waits.rs", include_str!("../../guest/waits.rs"))];
 
 pub struct Guests {
     pub probe: PathBuf,

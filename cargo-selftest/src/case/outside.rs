@@ -10,23 +10,30 @@ const IN_ORDER: &str = "selftest::expect::<";
 const ALONGSIDE: &str = "selftest::expect_alongside::<";
 
 /// `request` has the arguments by name.
-pub fn expectation(
-    call: &str,
-    request: &[(&str, Value)],
-    (ty, answer): (&Ty, Expr),
-    is_alongside: bool,
-) -> Expr {
+fn written(request: &[(&str, Value)]) -> Expr {
     let pair = |(name, value): &(&str, Value)| {
         Value::Tuple(vec![
             Value::Str((*name).to_owned()),
             Value::Str(value.to_string()),
         ])
     };
-    let request = Expr::Data {
+    Expr::Data {
         value: Value::Seq(request.iter().map(pair).collect()),
         ty: Ty::parse("&[(&str, &str)]"),
         typed: false,
-    };
+    }
+}
+
+pub fn cancellation(call: &str, request: &[(&str, Value)]) -> Expr {
+    Expr::form("selftest::expect_cancelled($0, $1)", [Expr::text(call), written(request)])
+}
+
+pub fn expectation(
+    call: &str,
+    request: &[(&str, Value)],
+    (ty, answer): (&Ty, Expr),
+    is_alongside: bool,
+) -> Expr {
     let function = if is_alongside { ALONGSIDE } else { IN_ORDER };
     let ty = match ty.type_args()[..] {
         [ok, error] if ty.is(RESULT) && error.is("std::io::Error") => {
@@ -36,7 +43,7 @@ pub fn expectation(
     };
     Expr::form(
         format!("{function}{ty}>($0, $1, || $2)"),
-        [Expr::text(call), request, answer],
+        [Expr::text(call), written(request), answer],
     )
 }
 
@@ -52,7 +59,7 @@ impl Step {
                 ..
             },
             Expr::Data { value: request, .. },
-            _,
+            ..,
         ] = &form.args[..]
         else {
             return None;
@@ -81,7 +88,7 @@ impl Step {
                 ..
             },
             Expr::Data { value: request, .. },
-            _,
+            ..,
         ] = &mut form.args[..]
         else {
             return;

@@ -36,6 +36,8 @@ pub struct Played {
     /// What it shares with other callers, if it is in the journal.
     pub commons: Option<Commons>,
     pub panicked: bool,
+    /// Its future was dropped before it was ready.
+    pub was_cancelled: bool,
     /// About how many calls lead up to it, itself included.
     pub depth: usize,
     pub outgoing: Outgoing,
@@ -52,6 +54,7 @@ impl Played {
             parent: None,
             commons: None,
             panicked: false,
+            was_cancelled: false,
             depth: 1,
             outgoing: Outgoing::default(),
         }
@@ -251,6 +254,7 @@ impl<'a> Linker<'a> {
             .for_each(|child| outgoing.add(self.link(child, Some(around), played)));
 
         moment.clock = call.end;
+        let was_cancelled = call.outcome == Outcome::Unseen && self.subject.index.functions[instance.function].is_async;
         let (panicked, result) = match call.outcome {
             Outcome::Returned(result) => (false, result),
             Outcome::Panicked(_) => (true, Value::Opaque),
@@ -265,6 +269,7 @@ impl<'a> Linker<'a> {
             start: call.start,
             end: call.end,
             panicked,
+            was_cancelled,
             depth,
             outgoing: outgoing.clone(),
         });

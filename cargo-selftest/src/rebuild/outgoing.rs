@@ -14,7 +14,7 @@ use crate::subject::Reject;
 use crate::ty::Ty;
 
 /// A test that scripts more is no longer read.
-const MOST_OUTGOING: usize = 24;
+const MOST_OUTGOING: usize = 64;
 
 /// In the order in which they started. One too many stands for all the rest.
 #[derive(Clone, Default)]
@@ -62,7 +62,7 @@ impl Draft<'_> {
         if calls.len() > MOST_OUTGOING {
             return Err(Reject::new(
                 format!("it makes more than {MOST_OUTGOING} external calls"),
-                "call it in a test with a smaller input",
+                "record a call with a smaller input, or mark a function around the loop `#[selftest::external]`",
             ));
         }
         let mut busy_until = 0;
@@ -78,6 +78,12 @@ impl Draft<'_> {
             let request: Vec<_> = arguments
                 .filter(|(_, value)| *value != Value::Opaque)
                 .collect();
+            // Nothing says how a test could cancel the service itself.
+            if call.outcome == Outcome::Unseen && !played.was_cancelled {
+                let expr = outside::cancellation(&call.signature.label(), &request);
+                self.push(Part::Outside, expr, Ty::UNIT);
+                continue;
+            }
             let (ty, answer) = self.answer(call)?;
             let expr = outside::expectation(
                 &call.signature.label(),

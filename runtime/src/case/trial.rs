@@ -94,6 +94,9 @@ impl Trial {
 
     fn evidence(&self, mut ending: Ending) -> Evidence {
         let mut locals = self.entered.finish();
+        if matches!(ending, Ending::Failed(_)) {
+            locals.append(&mut crate::lock(&self.entered.scope.script).unjudged);
+        }
         if ending == Ending::Stopped {
             // It never came to these calls.
             locals.retain(|local| local.kind != Kind::MissingCall);

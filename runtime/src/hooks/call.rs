@@ -75,6 +75,16 @@ impl Call {
         self.0.as_mut()?.interception.as_mut()
     }
 
+    /// Comes before the answer of an `async fn`, and waits if the call is one that its caller cancels.
+    pub fn stall(&mut self) -> impl Future<Output = ()> + use<'_> {
+        let silence = self.interception().and_then(|interception| interception.silence());
+        async move {
+            if let Some(silence) = silence {
+                self.follow(std::pin::pin!(silence)).await;
+            }
+        }
+    }
+
     pub fn answer<R>(&mut self, _: Slot<R>) -> R {
         self.interception()
             .expect("the call is answered")
@@ -149,6 +159,7 @@ impl Active {
             instance,
             is_outside: is_inside_external || site.external.is_some(),
             is_carried: false,
+            is_detached: parent.as_ref().is_some_and(|parent| parent.is_detached),
             position: None,
         };
         if let (Some(parent), Some(watcher)) = (&parent, watcher) {
@@ -158,7 +169,7 @@ impl Active {
             lock(&scope.script).consumer = Some(instance);
         }
         let interception = intercepted.map(|external| {
-            let consumer = parent.as_ref().map(|parent| parent.instance);
+            let consumer = (parent.as_ref().map(|parent| parent.instance), frame.is_detached);
             Interception::begin(scope, (instance, external), consumer, |observer, wanted| {
                 let mut args = Vec::new();
                 describe(&mut Entry::Args(observer, &mut args, wanted));

@@ -35,6 +35,12 @@ impl Context {
         context.unwrap_or_default()
     }
 
+    /// The same, for a task whose handle is thrown away.
+    pub fn detached(mut self) -> Context {
+        self.frame = self.frame.map(|frame| Arc::new(Frame { is_detached: true, ..frame.carried() }));
+        self
+    }
+
     /// The same, as the answer to this request.
     pub fn serving(self, request: Option<Parent>) -> Context {
         Context {

@@ -27,6 +27,8 @@ pub(super) struct Frame {
     pub is_outside: bool,
     /// It stands for the call in a task that the call spawned, which may outlive it.
     pub is_carried: bool,
+    /// It runs in a task whose handle was thrown away.
+    pub is_detached: bool,
     /// `None` if the call is not being recorded.
     pub position: Option<Position>,
 }

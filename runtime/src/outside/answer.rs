@@ -9,6 +9,8 @@ pub(crate) struct Answer {
     pub type_name: &'static str,
 }
 
+struct Never;
+
 impl Answer {
     pub fn new<T: 'static>(build: impl FnOnce() -> T + Send + 'static) -> Answer {
         Answer {
@@ -16,6 +18,15 @@ impl Answer {
             id: TypeId::of::<T>(),
             type_name: type_name::<T>(),
         }
+    }
+
+    /// For a call that was cancelled.
+    pub fn never() -> Answer {
+        Answer::new(|| Never)
+    }
+
+    pub fn never_comes(&self) -> bool {
+        self.id == TypeId::of::<Never>()
     }
 
     /// `None` if it is of another type.

@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
-use super::External;
+use super::{External, Silence};
 use super::answer::Answer;
 use super::compare::{Comparison, as_written, short};
 use super::script::{Incoming, Request, name_of};
@@ -42,6 +42,8 @@ pub(crate) struct Interception {
     answer: Option<Answer>,
     /// Why the case must end here.
     stop: Option<String>,
+    /// Nobody is to hear of that, since nobody waits for this task.
+    stops_quietly: bool,
     pub is_live: bool,
 }
 
@@ -54,7 +56,7 @@ impl Interception {
     pub fn begin(
         scope: Option<Arc<Scope>>,
         (instance, external): (&'static Instance, &'static External),
-        consumer: Option<&Instance>,
+        (consumer, is_detached): (Option<&Instance>, bool),
         arguments: impl FnOnce(&mut Observer, &[bool]) -> Vec<Value>,
     ) -> Interception {
         let mut this = Interception {
@@ -63,6 +65,7 @@ impl Interception {
             external,
             answer: None,
             stop: None,
+            stops_quietly: false,
             is_live: false,
         };
         let (call, params) = (instance.signature.label(), &instance.signature.params);
@@ -102,11 +105,16 @@ impl Interception {
             this.answer = Some(Answer::new(|| ()));
         }
         match fault {
+            Some(fault) if is_detached && fault.kind == Kind::ExtraCall => {
+                this.stops_quietly = this.answer.is_none();
+                lock(&scope.script).unjudged.push(fault);
+            }
             Some(fault) => {
                 this.stop =
                     (this.answer.is_none() || mode.stop_at_first).then(|| fault.to_string());
                 scope.report(fault);
             }
+            None if this.is_cancelled() => {}
             // A clock gives another answer each time, and rightly.
             None if !mode.live || instance.signature.site.is_source() => {}
             None if external.read_only || mode.exclusive => this.is_live = true,
@@ -117,6 +125,17 @@ impl Interception {
             ),
         }
         this
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.stop.is_none() && self.answer.as_ref().is_some_and(Answer::never_comes)
+    }
+
+    /// What an `async` call waits for, if it was recorded as cancelled.
+    pub fn silence(&self) -> Option<Silence> {
+        let scope = self.scope.as_ref().filter(|_| self.is_cancelled())?;
+        let has_deadline = lock(&scope.script).has_deadline;
+        Some(if has_deadline { Silence::endless() } else { Silence::limited() })
     }
 
     fn scrubbed(&self, args: Vec<Value>, result: Value) -> Call {
@@ -166,7 +185,14 @@ impl Interception {
     ///
     /// If there is none, which ends the case.
     pub fn recorded_answer<R>(&mut self) -> R {
-        let (call, answer) = (self.instance.signature.label(), self.answer.take());
+        if self.stops_quietly {
+            crate::case::trial::stop();
+        }
+        let call = self.instance.signature.label();
+        if self.is_cancelled() {
+            self.end_case(&format!("`{call}` was cancelled in the recording, and now its caller waits for the answer"));
+        }
+        let answer = self.answer.take();
         let given = answer.as_ref().map_or("", |answer| answer.type_name);
         match (&self.stop, answer.and_then(Answer::take)) {
             (None, Some(answer)) => answer,

@@ -6,11 +6,13 @@ mod heritage;
 mod interception;
 mod permit;
 mod script;
+mod silence;
 
 pub(crate) use self::heritage::Heritage;
 pub(crate) use self::interception::Interception;
 pub(crate) use self::permit::Permit;
 pub(crate) use self::script::Script;
+pub(crate) use self::silence::Silence;
 use crate::hooks::Scope;
 use crate::lock;
 
@@ -63,6 +65,15 @@ pub fn expect_alongside<T: 'static>(
     add(call, request, answer::Answer::new(answer), true);
 }
 
+/// Allows a call of an `async` external function that its caller gives up, as `timeout` and `select!` do.
+///
+/// It gets no answer and never reaches the provider. It may come at any point, or not at all, since a
+/// caller may give it up before it starts.
+#[track_caller]
+pub fn expect_cancelled(call: &str, request: &[(&str, &str)]) {
+    add(call, request, answer::Answer::never(), true);
+}
+
 #[track_caller]
 fn add(call: &str, request: &[(&str, &str)], answer: answer::Answer, is_alongside: bool) {
     let scope = Scope::current().expect("`selftest::expect` works only in a `#[selftest::case]`");
@@ -73,6 +84,7 @@ fn add(call: &str, request: &[(&str, &str)], answer: answer::Answer, is_alongsid
 /// and one that starts with a tab for each argument of each request that differed.
 pub fn isolate() -> Box<dyn FnOnce() -> String> {
     let entered = Scope::enter();
+    lock(&entered.scope.script).has_deadline = true;
     Box::new(move || {
         let faults = entered
             .finish()

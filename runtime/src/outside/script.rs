@@ -31,6 +31,11 @@ pub(crate) struct Script {
     pub(super) is_cut_short: bool,
     /// A fixture is setting a provider up.
     pub is_suspended: bool,
+    /// Whoever runs the case ends it if it hangs.
+    pub(super) has_deadline: bool,
+    /// The extra calls of tasks that were spawned and forgotten. A recording lacks those that came after
+    /// the service returned, so they count only in a case that fails anyway.
+    pub unjudged: Vec<Local>,
 }
 
 /// A call as it comes.
@@ -68,6 +73,11 @@ impl Expected {
     fn is_of(&self, call: &str) -> bool {
         call.strip_suffix(&self.call)
             .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+    }
+
+    /// Whether it must still come. One that was cancelled need not.
+    fn is_due(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| !answer.never_comes())
     }
 
     fn against(&self, request: &Request) -> Comparison<'static> {
@@ -159,8 +169,10 @@ impl Script {
                 )),
             );
         };
-        self.made.push((position, incoming.consumer.to_owned()));
         let expected = &mut self.expected[position];
+        if expected.is_due() {
+            self.made.push((position, incoming.consumer.to_owned()));
+        }
         let changed = differs.then(|| {
             expected.differing.clone_from(incoming.request);
             fault(
@@ -197,7 +209,7 @@ impl Script {
         let missing = self
             .expected
             .iter()
-            .filter(|expected| expected.answer.is_some() && !self.is_cut_short);
+            .filter(|expected| expected.is_due() && !self.is_cut_short);
         faults.extend(missing.map(|expected| {
             fault(
                 Kind::MissingCall,
