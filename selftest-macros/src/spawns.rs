@@ -16,7 +16,10 @@ fn wrap(path: &[String], argument: Option<&mut Expr>, is_detached: bool) {
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
     let Some(argument) = argument else { return };
     let (for_future, for_closure) = match is_detached {
-        true => (hygienic!(__private::detached), hygienic!(__private::detached_fn)),
+        true => (
+            hygienic!(__private::detached),
+            hygienic!(__private::detached_fn),
+        ),
         false => (hygienic!(in_context), hygienic!(in_context_fn)),
     };
     let wrapper = match (&path[..], &*argument) {

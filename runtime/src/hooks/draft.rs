@@ -23,6 +23,8 @@ pub(super) type Describe<'d> = &'d dyn Fn(&mut Entry<'_>);
 /// What that closure is asked for: the types once, the arguments on every call.
 pub enum Entry<'e> {
     Types(&'e mut Types),
+    /// Later calls run the closure too, so that the first covers no edge of its own.
+    Nothing,
     /// Those that have `false` in the list are not looked at.
     Args(&'e mut Observer, &'e mut Vec<Value>, &'e [bool]),
 }
@@ -60,6 +62,7 @@ impl Entry<'_> {
 
     pub fn arg<T>(&mut self, name: &str, value: &T, show: Show<T>) {
         match self {
+            Entry::Nothing => {}
             Entry::Types(types) => types.param(name, type_name::<T>()),
             Entry::Args(_, args, wanted) if wanted.get(args.len()) == Some(&false) => {
                 args.push(Value::Opaque)
@@ -70,6 +73,7 @@ impl Entry<'_> {
 
     pub fn reference<R: Deref>(&mut self, name: &str, reference: &R, show: Show<R::Target>) {
         match self {
+            Entry::Nothing => {}
             Entry::Types(types) => types.param(name, type_name::<R>()),
             Entry::Args(_, args, wanted) if wanted.get(args.len()) == Some(&false) => {
                 args.push(Value::Opaque)
@@ -82,6 +86,7 @@ impl Entry<'_> {
 
     pub fn hidden(&mut self, name: &str) {
         match self {
+            Entry::Nothing => {}
             Entry::Types(types) => types.param(name, ""),
             Entry::Args(_, args, _) => args.push(Value::Opaque),
         }

@@ -135,7 +135,27 @@ impl Project<'_> {
             let (mut setting, subject) = (self.setting(position), &self.crates[position].subject);
             setting.dev_only.retain(|_| is_deployable);
             let mut rendered = render::unit(&setting, &tests);
-            let component = |id: &str| subject.function(id).map(|found| found.component.clone());
+            // A function whose feature is off is not in the index, and its module is still known.
+            let module = |id: &str| {
+                let test = tests
+                    .iter()
+                    .find(|test| test.case.service == id && !id.contains("::"))?;
+                Some(
+                    test.case
+                        .scope
+                        .as_ref()
+                        .map_or(&test.unit, |scope| {
+                            scope.last().unwrap_or(&subject.index.crate_name)
+                        })
+                        .clone(),
+                )
+            };
+            let component = |id: &str| {
+                subject
+                    .function(id)
+                    .map(|found| found.component.clone())
+                    .or_else(|| module(id))
+            };
             rendered
                 .source
                 .extend(is_deployable.then(|| callees::declarations(&tests, models, &component)));
