@@ -15,7 +15,10 @@ const PROBE: [(&str, &str); 5] = [
     ("operands.rs", include_str!("../../guest/probe/operands.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
 ];
-const CLOCK: [(&str, &str); 1] = [("lib.rs", include_str!("../../guest/clock.rs"))];
+const CLOCK: [(&str, &str); 2] = [
+    ("lib.rs", include_str!("../../guest/clock.rs")),
+    ("waits.rs", include_str!("../../guest/waits.rs")),
+];
 
 pub struct Guests {
     pub probe: PathBuf,
