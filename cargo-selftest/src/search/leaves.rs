@@ -6,6 +6,8 @@ use crate::case::{Case, Expr, Part, helpers};
 use crate::rebuild::literal::conform;
 use crate::ty::Ty;
 
+const LARGEST_SIZE: i128 = 1_100;
+
 /// Text that the test itself parses is no input of the service, and a recorded answer is not ours to change.
 fn is_closed(expr: &Expr) -> bool {
     matches!(expr, Expr::Form(form) if form.rust == helpers::FIELD || (form.calls.is_none() && form.rust.contains(".parse")))
@@ -56,6 +58,20 @@ pub fn set(case: &mut Case, mut position: usize, new: &Value) -> bool {
 pub fn with(case: &Case, position: usize, new: &Value) -> Option<Case> {
     let mut changed = case.clone();
     set(&mut changed, position, new).then_some(changed)
+}
+
+/// Whether a size in its set-up is so large that every case made from it would be slow.
+pub fn is_bulky(case: &Case) -> bool {
+    fn is_large(value: &Value) -> bool {
+        matches!(value, Value::Int(number) if *number > LARGEST_SIZE)
+            || value.children().any(is_large)
+    }
+    let mut found = Vec::new();
+    let setup = case.steps.iter().filter(|step| step.part == Part::Setup);
+    setup.for_each(|step| gather(&step.expr, &mut found));
+    found
+        .into_iter()
+        .any(|(ty, value)| ty.any(&|part| part.is("usize")) && is_large(value))
 }
 
 /// About how hard a case is to read.

@@ -40,6 +40,8 @@ const SHAPES_PER_ROUND: usize = 6;
 /// How many pairs of operands of one case are tried in its data.
 const MOST_OPERANDS: usize = 48;
 
+const MOST_TROUBLES: usize = 24;
+
 /// A step is one call in the probe. With a deadline, the steps are not counted.
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -64,6 +66,7 @@ pub struct Search<'s, 'g, 'm> {
     rng: Rng,
     steps: usize,
     runs: usize,
+    troubles: usize,
 }
 
 impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
@@ -108,6 +111,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             rng: Rng::with_seed(seed),
             steps: 0,
             runs: 0,
+            troubles: 0,
         }
     }
 
@@ -161,6 +165,11 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         Ok(())
     }
 
+    /// A hang or a crash is costly, so few are risked in all.
+    fn takes_extremes(&self, position: usize) -> bool {
+        self.targets[position].troubles == 0 && self.troubles < MOST_TROUBLES
+    }
+
     fn next_batch(&mut self, position: usize) -> Result<Vec<Case>> {
         if let Some(case) = self.targets[position].newcomers.pop() {
             let operands = self.gauge.executor.run(&case, Request::Operands)?.operands;
@@ -178,7 +187,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             let mut changes: Vec<_> = changes.collect();
             self.rng.shuffle(&mut changes);
             let is_modest = |new: &selftest::value::Value| {
-                self.targets[position].takes_extremes() || new.to_string().len() < 5
+                self.takes_extremes(position) || new.to_string().len() < 5
             };
             let changes = changes
                 .iter()
@@ -186,6 +195,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 .take(MOST_OPERANDS);
             return Ok(changes
                 .filter_map(|(at, new)| leaves::with(&case, *at, new))
+                .filter(|case| !leaves::is_bulky(case))
                 .collect());
         }
         let batch: Vec<Case> = (0..BATCH).filter_map(|_| self.mutant(position)).collect();
@@ -194,6 +204,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     }
 
     fn mutant(&mut self, position: usize) -> Option<Case> {
+        let takes_extremes = self.takes_extremes(position);
         let (rng, target) = (&mut self.rng, &self.targets[position]);
         let own = target
             .corpus
@@ -218,7 +229,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         let mut mutator = Mutator {
             rng,
             constants: [&target.constants, &self.constants],
-            takes_extremes: target.takes_extremes(),
+            takes_extremes,
         };
         let mut is_changed = is_spliced;
         for _ in 0..changes.div_ceil(2) {
@@ -238,6 +249,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             let new = lent.unwrap_or_else(|| mutator.changed(own[at].0, own[at].1));
             is_changed |= leaves::set(&mut case, at, &new);
         }
+        (!leaves::is_bulky(&case)).then_some(())?;
         let novelty = if is_spliced {
             self.gauge.executor.novelty(&case)
         } else {
@@ -275,7 +287,9 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 run = self.gauge.executor.run(&case, Request::Screen)?;
             }
             self.runs += 1;
+            let could_run = target.corpus.feature_count() > 0;
             self.steps += target.weigh(&mut self.gauge, case, run)?;
+            self.troubles += (target.troubles - troubles) * usize::from(could_run);
         }
         Ok(())
     }

@@ -89,10 +89,6 @@ impl<'s> Target<'s> {
         }
     }
 
-    pub fn takes_extremes(&self) -> bool {
-        self.troubles == 0
-    }
-
     pub fn is_given_up(&self) -> bool {
         self.troubles
             >= if self.corpus.feature_count() == 0 {

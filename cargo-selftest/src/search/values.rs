@@ -78,7 +78,7 @@ impl<'m> Mutator<'m> {
             11 => old.saturating_neg(),
             12 => [old / 2, old.saturating_mul(2), old.saturating_mul(10)][self.rng.usize(..3)],
             13 => self.rng.i128(0..200),
-            14 => 10_i128.pow(self.rng.u32(1..7)) + near,
+            14 => 10_i128.pow(self.rng.u32(1..if ty.is("usize") { 4 } else { 7 })) + near,
             _ => [least, most, most - 1, most / 2 + 1][self.rng.usize(..4)],
         };
         let modest = if self.takes_extremes {

@@ -200,7 +200,11 @@ impl Selector<'_, '_> {
 
 /// A search finds every kind of argument, and few of them say anything new. For a setter, one does.
 fn has_enough_invented(picks: &[Pick], case: &Case) -> bool {
-    let is_alike = |pick: &&Pick| pick.candidate.case.service == case.service && pick.candidate.invented && !pick.gain.iter().any(|feature| feature.is_required());
+    let is_alike = |pick: &&Pick| {
+        pick.candidate.case.service == case.service
+            && pick.candidate.invented
+            && !pick.gain.iter().any(|feature| feature.is_required())
+    };
     let is_setter = matches!(case.steps[case.target()].ty, Ty::Ref { mutable: true, .. });
     picks.iter().filter(is_alike).count() >= if is_setter { 1 } else { MOST_INVENTED_VARIETY }
 }
