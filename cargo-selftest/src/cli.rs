@@ -33,6 +33,8 @@ pub enum Command {
     Run(With<Run>),
     /// Show the models of the services, and what each criterion covers and lacks
     Show(With<Show>),
+    /// Find the paths of a service, and an input for each
+    Explore(With<Explore>),
     /// Accept changed results, or rename or drop stale cases
     Review(With<Review>),
     /// Write the recorded calls for another tool
@@ -137,6 +139,31 @@ pub enum Picture {
     Text,
     Dot,
     Svg,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    /// Without one, say how much of the crate the interpreter understands
+    pub service: Option<String>,
+    /// Follow these decisions, such as TTTF for three rounds of a loop
+    #[arg(long, value_name = "DECISIONS", requires = "service", value_parser = decisions)]
+    pub path: Option<String>,
+    /// Step through one input, with its values and how often each line runs
+    #[arg(long, requires = "service")]
+    pub trace: bool,
+    /// Explore for this long, and not for a fixed number of steps
+    #[arg(long, value_name = "SECONDS", requires = "service", value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
+    pub budget: Option<u64>,
+    /// Seed for the solver
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+fn decisions(text: &str) -> Result<String, &'static str> {
+    let is_valid = text.chars().all(|decision| "TFtf".contains(decision));
+    is_valid
+        .then(|| text.to_uppercase())
+        .ok_or("write T or F for each decision, as in TTTF")
 }
 
 #[derive(Args)]

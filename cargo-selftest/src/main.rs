@@ -8,6 +8,7 @@ mod commands;
 mod criteria;
 mod daikon;
 mod exit;
+mod explore;
 mod files;
 mod flow;
 mod index;
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         Command::Generate(args) => execute("generate", &args, commands::generate::run),
         Command::Run(args) => execute("run", &args, commands::run::run),
         Command::Show(args) => execute("show", &args, commands::show::run),
+        Command::Explore(args) => execute("explore", &args, commands::explore::run),
         Command::Export(args) => execute("export", &args, commands::export::run),
         Command::Review(args) => execute("review", &args, commands::review::run),
     }

@@ -48,6 +48,7 @@ pub fn build(tree: &Tree) -> Index {
 
     functions::collect(&resolver, &mut index);
     declarations::collect_modules(tree, &mut index);
+    index.program = crate::explore::lower(&resolver, &index);
     index.written = foreign::written_paths(&index);
     index
 }

@@ -33,6 +33,8 @@ pub struct Index {
     pub modules: BTreeMap<Vec<String>, Module>,
     /// Annotated functions that `cfg` leaves out of this build: the service's id and the condition.
     pub not_built: Vec<(String, String)>,
+    /// Its code, for the interpreter.
+    pub program: crate::explore::Program,
 }
 
 /// Where an item can be named by its canonical path.

@@ -10,7 +10,7 @@ use crate::subject::Subject;
 use crate::ty::shape::{BOX, PIN, STRING, VEC};
 use crate::ty::{Bindings, Bound, Ty};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Instance {
     /// A position in the index.
     pub function: usize,

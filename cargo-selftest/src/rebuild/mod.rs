@@ -27,7 +27,7 @@ use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
 pub use draft::unwrapping;
-pub use invented::invented;
+pub use invented::{Answer, Argument, Invocation, invented, scripted};
 pub use personal::Disguiser;
 pub use special::START;
 

@@ -1,6 +1,6 @@
 //! Everything that a command has to say. The JSON form of these is a public interface.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::report::{Blame, CaseReport};
 use serde::Serialize;
@@ -70,6 +70,16 @@ pub enum Event {
         criterion: Criterion,
         most: usize,
     },
+    /// A fault, with an input that shows it on the compiled code.
+    Finding {
+        kind: &'static str,
+        consumer: Option<String>,
+        service: String,
+        /// From each name to its `Debug` text.
+        #[serde(serialize_with = "super::explored::as_json")]
+        witness: BTreeMap<String, String>,
+        message: String,
+    },
     /// The runtime writes the JSON of these two, as it does in a deployed binary.
     #[serde(skip)]
     Case(CaseReport),
@@ -85,6 +95,9 @@ pub enum Event {
     /// A part of what `show` says, which has a `type` of its own.
     #[serde(untagged)]
     Shown(Fact),
+    /// The same for `explore`.
+    #[serde(untagged)]
+    Explored(super::explored::Explored),
 }
 
 /// A function that does I/O itself.

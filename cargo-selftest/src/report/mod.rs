@@ -1,6 +1,7 @@
 //! One stream of events, shown on the terminal or as JSON.
 
 mod event;
+pub mod explored;
 mod fact;
 mod terminal;
 

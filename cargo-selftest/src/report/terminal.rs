@@ -42,6 +42,23 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
                 "Broken", "", ""
             )
         }
+        Event::Finding {
+            service,
+            witness,
+            message,
+            ..
+        } => {
+            let witness = crate::ty::joined(
+                witness
+                    .iter()
+                    .map(|(name, value)| format!("\n{:13}{name} = {value}", "")),
+                "",
+            );
+            format!(
+                "{ERROR}{:>12}{ERROR:#} {service}: {message}{witness}",
+                "Finding"
+            )
+        }
         Event::Stale { test, reason } => {
             format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
         }
@@ -131,6 +148,6 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             "{WARN}{:>12}{WARN:#} {service}: `{criterion}` has more than {most} goals, and is held to the simplest {most}",
             "Capped"
         ),
-        Event::Summary { .. } | Event::Shown(_) => return None,
+        Event::Summary { .. } | Event::Shown(_) | Event::Explored(_) => return None,
     })
 }

@@ -141,7 +141,7 @@ impl Show {
     }
 }
 
-fn unknown<'f>(name: &str, services: impl Iterator<Item = &'f Function>) -> Error {
+pub fn unknown<'f>(name: &str, services: impl Iterator<Item = &'f Function>) -> Error {
     let part = last_segment(name).to_lowercase();
     let similar = services.filter(|function| {
         function.id.to_lowercase().contains(&part) || part.contains(&function.name)

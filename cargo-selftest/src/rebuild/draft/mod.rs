@@ -46,7 +46,7 @@ pub(super) struct Draft<'a> {
     /// The call being written may keep the references that it is given.
     keeps_references: bool,
     target: &'a Played,
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
     held: HashMap<ObjectId, Held>,
     /// The objects that are rebuilt by replaying calls, each up to a time.
     replayed: BTreeMap<ObjectId, u64>,

@@ -1,0 +1,250 @@
+//! `cargo selftest explore`: the paths of a service, each with an input that was run for real.
+
+mod confirm;
+mod overview;
+mod text;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use super::project::{self, Project};
+use super::show;
+use crate::cli::{self, MessageFormat};
+use crate::exit::{Result, Status};
+use crate::explore::{self, Path, Place, Request, THOROUGH_STEPS, World};
+use crate::index::{self, Function};
+use crate::probe::{Lab, Probe};
+use crate::rebuild::instance::Instance;
+use crate::report::explored::{Explored, PathOutcome, PathReport};
+use crate::report::{Event, Reporter};
+use crate::subject::Subject;
+use crate::suite::rename::is_called;
+use crate::workspace::Workspace;
+
+/// Prints what is found in one crate.
+struct Printer<'p> {
+    workspace: &'p Workspace<'p>,
+    reporter: &'p Reporter,
+    subject: &'p Subject,
+}
+
+pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let _lock = project::lock(workspace, reporter)?;
+    let mut projects = project::open_all(workspace, reporter)?;
+    let survey = index::survey(workspace)?;
+    let Some(name) = &args.service else {
+        return overview::run(workspace, reporter, &survey, &projects);
+    };
+    let is_chosen =
+        |function: &Function| is_called(&function.id, name) || function.component == *name;
+    let has_chosen = |project: &Project| {
+        project
+            .crates
+            .iter()
+            .any(|found| found.subject.services().any(is_chosen))
+    };
+    if !projects.iter().any(has_chosen) {
+        return Err(show::unknown(
+            name,
+            projects
+                .iter()
+                .flat_map(|project| &project.crates)
+                .flat_map(|found| found.subject.services()),
+        ));
+    }
+    projects.retain(has_chosen);
+    let lab = project::open_lab(workspace, reporter, &survey)?;
+    let mut statuses = Vec::new();
+    for project in projects {
+        let project = project.with_mounts()?;
+        for position in 0..project.crates.len() {
+            statuses.extend(explore_crate(args, &project, position, &lab, &is_chosen)?);
+        }
+    }
+    Ok([Status::Failed, Status::Undecided]
+        .into_iter()
+        .find(|status| statuses.contains(status))
+        .unwrap_or(Status::Success))
+}
+
+fn explore_crate(
+    args: &cli::Explore,
+    project: &Project,
+    position: usize,
+    lab: &Lab,
+    is_chosen: &dyn Fn(&Function) -> bool,
+) -> Result<Vec<Status>> {
+    let (found, cargo) = (&project.crates[position], project.cargo);
+    let (subject, reporter) = (&found.subject, cargo.reporter);
+    let (world, printer) = (
+        World::new(subject),
+        Printer {
+            workspace: cargo.workspace,
+            reporter,
+            subject,
+        },
+    );
+    let mut probe = Probe::new(cargo, subject, found.target, lab);
+    let chosen: Vec<&Function> = subject
+        .services()
+        .filter(|function| is_chosen(function))
+        .collect();
+    let mut statuses = Vec::new();
+    for function in &chosen {
+        reporter.status("Exploring", function.id.clone());
+        let instance = Rc::new(Instance::invent(subject, subject.by_id[&function.id], None));
+        let request = Request {
+            decisions: args.path.clone(),
+            steps: if args.budget.is_some() {
+                usize::MAX / 2
+            } else {
+                THOROUGH_STEPS
+            },
+            deadline: args
+                .budget
+                .map(|seconds| Instant::now() + Duration::from_secs(seconds) / chosen.len() as u32),
+            seed: args.seed,
+            ..Request::default()
+        };
+        let paths = reporter.progress("Solving", None, |_| {
+            explore::paths(subject, &instance, &request)
+        });
+        let reports = confirm::confirm(&printer, &mut probe, &instance, &paths)?;
+        printer.print(&text::paths(
+            &reports,
+            paths.iter().map(|path| path.omitted).sum(),
+        ));
+        let traced = paths
+            .iter()
+            .zip(&reports)
+            .filter(|(path, _)| path.inputs.is_some());
+        let traced = traced.min_by_key(|(path, report)| {
+            (
+                report.outcome != PathOutcome::Panics,
+                std::cmp::Reverse(path.decisions.len().min(8)),
+            )
+        });
+        let traced = traced.filter(|_| args.trace).map(|(path, _)| path);
+        statuses.push(printer.conclude(function, reports));
+        if let Some(path) = traced {
+            printer.trace(&world, instance, path)?;
+        }
+    }
+    Ok(statuses)
+}
+
+impl Printer<'_> {
+    fn print(&self, text: &str) {
+        if self.reporter.output().message_format == MessageFormat::Human {
+            // A closed pipe is the reader's choice.
+            _ = anstream::stdout().write_all(text.as_bytes());
+        }
+    }
+
+    fn place(&self, function: usize, line: u32) -> String {
+        format!(
+            "{}:{line}",
+            self.workspace
+                .shown(&self.subject.index.functions[function].file)
+        )
+    }
+
+    fn at(&self, place: Place) -> String {
+        self.place(place.function, place.line)
+    }
+
+    /// Emits the paths, and one finding for each place that panics.
+    fn conclude(&self, function: &Function, reports: Vec<PathReport>) -> Status {
+        let is_undecided =
+            |report: &PathReport| !report.confirmed && report.outcome != PathOutcome::Infeasible;
+        let undecided = reports.iter().filter(|report| is_undecided(report)).count();
+        let mut panics: Vec<&PathReport> = reports
+            .iter()
+            .filter(|report| {
+                report.outcome == PathOutcome::Panics
+                    && report.confirmed
+                    && !function.documents_panics
+            })
+            .collect();
+        panics.sort_by_key(|report| {
+            (
+                report.calls.len(),
+                report.inputs.values().map(String::len).sum::<usize>(),
+            )
+        });
+        let mut seen = BTreeSet::new();
+        panics.retain(|report| {
+            seen.insert((
+                &report.place,
+                report
+                    .result
+                    .iter()
+                    .flat_map(|text| text.split(|c: char| c == ':' || c.is_ascii_digit()).next())
+                    .next(),
+            ))
+        });
+        let finding = |report: &&PathReport| Event::Finding {
+            kind: "panics",
+            consumer: None,
+            service: function.id.clone(),
+            witness: report.inputs.clone(),
+            message: format!(
+                "panics with {:?}{}",
+                report.result.as_deref().unwrap_or_default(),
+                report
+                    .place
+                    .as_ref()
+                    .map_or(String::new(), |place| format!(" at {place}"))
+            ),
+        };
+        let findings: Vec<Event> = panics.iter().map(finding).collect();
+        self.reporter.count("paths", reports.len());
+        self.reporter.count("undecided", undecided);
+        self.reporter.count("findings", findings.len());
+        let status = match (findings.len(), undecided) {
+            (0, 0) => Status::Success,
+            (0, _) => Status::Undecided,
+            _ => Status::Failed,
+        };
+        let paths = reports
+            .into_iter()
+            .map(|report| Event::Explored(Explored::Path(Box::new(report))));
+        paths
+            .chain(findings)
+            .for_each(|event| self.reporter.emit(event));
+        if status == Status::Failed {
+            self.reporter
+                .note("if a panic is intended, document it under `# Panics`");
+        }
+        status
+    }
+
+    fn trace(&self, world: &World, instance: Rc<Instance>, path: &Path) -> Result<()> {
+        let trace = explore::trace(world, instance, path);
+        self.print(&text::steps(self, &path.decisions, &trace.moments));
+        for moment in &trace.moments {
+            self.reporter.emit(Event::Explored(Explored::Step {
+                place: self.at(moment.place),
+                name: moment.name.clone(),
+                value: moment.value.to_string(),
+            }));
+        }
+        for (function, counts) in trace.lines() {
+            let found = &self.subject.index.functions[function];
+            self.print(&text::listing(
+                found,
+                &crate::files::read(&found.file)?,
+                &counts,
+            ));
+            for (line, count) in counts {
+                self.reporter.emit(Event::Explored(Explored::Line {
+                    place: self.place(function, line),
+                    count,
+                }));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! What `explore` prints on a terminal.
+
+use std::collections::BTreeMap;
+
+use clap_cargo::style::{ERROR, GOOD, LITERAL, WARN};
+
+use super::Printer;
+use crate::explore::Moment;
+use crate::index::Function;
+use crate::report::explored::{Explored, PathOutcome, PathReport};
+use crate::report::plural;
+use crate::ty::joined;
+
+/// Longer values and decisions are cut short. The JSON has them whole.
+const WIDEST: usize = 240;
+
+fn short(text: &str) -> String {
+    match text.char_indices().nth(WIDEST) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+fn heading(decisions: &str) -> String {
+    format!(
+        "{LITERAL}path {}{LITERAL:#}",
+        if decisions.is_empty() {
+            "-".to_owned()
+        } else {
+            short(decisions)
+        }
+    )
+}
+
+pub fn paths(reports: &[PathReport], omitted: usize) -> String {
+    let mut text = String::new();
+    for (at, report) in reports.iter().enumerate() {
+        let same_class = |other: &PathReport| {
+            (&other.decisions, &other.condition, other.outcome)
+                == (&report.decisions, &report.condition, report.outcome)
+        };
+        if report.condition.is_empty() || at == 0 || !same_class(&reports[at - 1]) {
+            text += &format!("\n{}\n", heading(&report.decisions));
+            if !report.condition.is_empty() {
+                text += &format!("{:>12} {}\n", "when", report.condition);
+            }
+        }
+        text += &example(report);
+    }
+    if omitted > 0 {
+        text += &format!("\n{} covered nothing new\n", plural(omitted, "more path"));
+    }
+    text + "\n"
+}
+
+fn example(report: &PathReport) -> String {
+    let mut text = String::new();
+    if !report.inputs.is_empty() {
+        text += &format!(
+            "{:>12} {}\n",
+            "input",
+            joined(
+                report
+                    .inputs
+                    .iter()
+                    .map(|(name, value)| format!("{name} = {}", short(value))),
+                ", "
+            )
+        );
+    }
+    if !report.calls.is_empty() {
+        text += &format!("{:>12} {}\n", "calls", short(&report.calls.join("; ")));
+    }
+    let (result, reason) = (
+        short(report.result.as_deref().unwrap_or_default()),
+        report.reason.as_deref().unwrap_or_default(),
+    );
+    let place = report
+        .place
+        .as_ref()
+        .map_or(String::new(), |place| format!(" at {place}"));
+    let (style, word, detail) = match report.outcome {
+        PathOutcome::Returns => (GOOD, "returns", result),
+        PathOutcome::Panics => (ERROR, "panics", format!("{result:?}{place}")),
+        PathOutcome::Infeasible => (GOOD, "infeasible", format!("no input goes this way{place}")),
+        PathOutcome::Undecided if result.is_empty() => {
+            (WARN, "undecided", format!("{reason}{place}"))
+        }
+        PathOutcome::Undecided => (
+            WARN,
+            "undecided",
+            format!("{reason}{place}; this input returns {result}"),
+        ),
+    };
+    text += &format!("{style}{word:>12}{style:#} {detail}\n");
+    if !report.confirmed && matches!(report.outcome, PathOutcome::Returns | PathOutcome::Panics) {
+        text += &format!("{WARN}{:>12}{WARN:#} {reason}\n", "unconfirmed");
+    }
+    text
+}
+
+pub fn steps(printer: &Printer, decisions: &str, moments: &[Moment]) -> String {
+    let step = |moment: &Moment| {
+        let what = if moment.name.is_empty() {
+            format!("-> {}", moment.value)
+        } else {
+            format!("{} = {}", moment.name, short(&moment.value.to_string()))
+        };
+        format!("  {:<20} {what}\n", printer.at(moment.place))
+    };
+    format!(
+        "trace of {}\n{}",
+        heading(decisions),
+        joined(moments.iter().map(step), "")
+    )
+}
+
+/// The function's source, each line after the number of times that it ran.
+pub fn listing(function: &Function, source: &str, counts: &BTreeMap<u32, usize>) -> String {
+    let lines = source
+        .lines()
+        .zip(1u32..)
+        .take(function.last_line)
+        .skip(function.line - 1);
+    let line = |(text, number): (&str, u32)| {
+        format!(
+            "{:>7} {number:>4} | {text}\n",
+            counts
+                .get(&number)
+                .map_or(String::new(), |count| format!("{count}x"))
+        )
+    };
+    format!("\n{}", joined(lines.map(line), ""))
+}
+
+pub fn remarks(remarks: &[Explored]) -> String {
+    let remark = |remark: &Explored| match remark {
+        Explored::Gap {
+            function,
+            place,
+            reason,
+            in_callee,
+        } => {
+            format!(
+                "{WARN}{function}{WARN:#}: {reason}, at {place}{}\n",
+                if *in_callee {
+                    " in a function that it calls"
+                } else {
+                    ""
+                }
+            )
+        }
+        Explored::Disagreement {
+            function,
+            inputs,
+            interpreted,
+            recorded,
+        } => {
+            format!(
+                "{ERROR}{function}{ERROR:#}({})\n  interpreted: {}\n     recorded: {}\n",
+                short(inputs),
+                short(interpreted),
+                short(recorded)
+            )
+        }
+        _ => String::new(),
+    };
+    joined(remarks.iter().map(remark), "")
+}

@@ -1,0 +1,92 @@
+//! What `explore` says. The JSON form of these is a public interface.
+
+use std::collections::BTreeMap;
+
+use selftest::value::Value;
+use serde::{Serialize, Serializer};
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Explored {
+    Path(Box<PathReport>),
+    /// A value that a traced run bound or assigned, or with an empty name a decision that it made.
+    Step {
+        place: String,
+        name: String,
+        value: String,
+    },
+    /// How often a traced run executed a line.
+    Line {
+        place: String,
+        count: usize,
+    },
+    /// A function that the interpreter does not understand whole.
+    Gap {
+        function: String,
+        place: String,
+        reason: String,
+        /// The place is in a function that it calls.
+        in_callee: bool,
+    },
+    /// A recorded call that the interpreter gives another result.
+    Disagreement {
+        function: String,
+        inputs: String,
+        interpreted: String,
+        recorded: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PathOutcome {
+    Returns,
+    Panics,
+    Infeasible,
+    Undecided,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PathReport {
+    pub service: String,
+    pub decisions: String,
+    pub condition: String,
+    /// From each name to its `Debug` text.
+    #[serde(serialize_with = "as_json")]
+    pub inputs: BTreeMap<String, String>,
+    pub outcome: PathOutcome,
+    /// The compiled code did this with the inputs.
+    pub confirmed: bool,
+    /// What it returned, or the panic's message.
+    pub result: Option<String>,
+    /// Where it panics, or what leaves it undecided.
+    pub place: Option<String>,
+    pub reason: Option<String>,
+    /// The statements of the case that was run, where the inputs alone do not tell them.
+    pub calls: Vec<String>,
+}
+
+/// Numbers, booleans, texts and lists of them are JSON's own. Anything else stays its `Debug` text.
+pub fn as_json<S: Serializer>(
+    texts: &BTreeMap<String, String>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(texts.iter().map(|(name, text)| {
+        (
+            name,
+            json(&Value::from_debug(text)).unwrap_or_else(|| text.as_str().into()),
+        )
+    }))
+}
+
+fn json(value: &Value) -> Option<serde_json::Value> {
+    Some(match value {
+        Value::Bool(value) => (*value).into(),
+        Value::Int(number) => serde_json::Number::from_i128(*number)?.into(),
+        Value::Float(bits) => serde_json::Number::from_f64(f64::from_bits(*bits))?.into(),
+        Value::Str(text) => text.as_str().into(),
+        Value::Bytes(bytes) => bytes[..].into(),
+        Value::Seq(items) => items.iter().map(json).collect::<Option<_>>()?,
+        _ => return None,
+    })
+}
