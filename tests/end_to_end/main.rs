@@ -10,6 +10,7 @@ mod packages;
 mod project;
 mod safety;
 mod scaffolds;
+mod search;
 mod service;
 mod transactions;
 mod upkeep;

@@ -64,23 +64,25 @@ pub enum Event {
     },
     /// Recorded behaviour that breaks a committed model.
     Violation(Violation),
-    /// An input, confirmed on the compiled code, on which a service does what it must not.
-    Finding {
-        kind: &'static str,
-        consumer: Option<String>,
-        service: String,
-        witness: BTreeMap<String, String>,
-        message: String,
-        /// The statements that lead to it.
-        calls: Vec<String>,
-        /// The committed suite does not know it yet.
-        new: bool,
-    },
     /// A criterion that has more goals for a service than it is given.
     Capped {
         service: String,
         criterion: Criterion,
         most: usize,
+    },
+    /// A fault, with an input that shows it on the compiled code.
+    Finding {
+        kind: &'static str,
+        consumer: Option<String>,
+        service: String,
+        /// From each name to its `Debug` text.
+        #[serde(serialize_with = "super::explored::as_json")]
+        witness: BTreeMap<String, String>,
+        message: String,
+        /// The statements that lead to it, where the witness alone does not tell them.
+        calls: Vec<String>,
+        /// The committed suite does not know it yet.
+        new: bool,
     },
     /// The runtime writes the JSON of these two, as it does in a deployed binary.
     #[serde(skip)]
@@ -97,6 +99,9 @@ pub enum Event {
     /// A part of what `show` says, which has a `type` of its own.
     #[serde(untagged)]
     Shown(Fact),
+    /// The same for `explore`.
+    #[serde(untagged)]
+    Explored(super::explored::Explored),
 }
 
 /// A function that does I/O itself.

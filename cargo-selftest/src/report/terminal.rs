@@ -44,24 +44,12 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         }
         Event::Finding {
             service,
-            message,
-            calls,
-            new,
-            ..
+            witness, message, calls, new, ..
         } => {
-            let (style, verb) = if *new {
-                (ERROR, "Panics")
-            } else {
-                (WARN, "Still panics")
-            };
-            let calls: String = calls
-                .iter()
-                .map(|call| format!("\n{:15}{call}", ""))
-                .collect();
-            format!(
-                "{style}{verb:>12}{style:#} {service}: {}{calls}",
-                message.lines().next().unwrap_or_default().escape_debug()
-            )
+            let (style, verb) = if *new { (ERROR, "Finding") } else { (WARN, "Known") };
+            let values = witness.iter().filter(|_| calls.is_empty()).map(|(name, value)| format!("{name} = {value}"));
+            let lines: String = values.chain(calls.iter().cloned()).map(|line| format!("\n{:13}{line}", "")).collect();
+            format!("{style}{verb:>12}{style:#} {service}: {message}{lines}")
         }
         Event::Stale { test, reason } => {
             format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
@@ -152,6 +140,6 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             "{WARN}{:>12}{WARN:#} {service}: `{criterion}` has more than {most} goals, and is held to the simplest {most}",
             "Capped"
         ),
-        Event::Summary { .. } | Event::Shown(_) => return None,
+        Event::Summary { .. } | Event::Shown(_) | Event::Explored(_) => return None,
     })
 }

@@ -9,6 +9,7 @@ mod leaves;
 pub mod panics;
 mod seeds;
 pub mod simplify;
+mod solved;
 mod splice;
 mod target;
 mod values;
@@ -22,6 +23,7 @@ pub use dictionary::Dictionary;
 
 use crate::case::Case;
 use crate::exit::Result;
+use crate::explore;
 use crate::index::Role;
 use crate::probe::{Fault, Request};
 use crate::rebuild::Candidate;
@@ -33,6 +35,10 @@ use target::Target;
 use values::Mutator;
 
 const ROUNDS: usize = 3;
+/// By then the search has what comes easily, and the next round builds on what the solver adds.
+const SOLVER_ROUND: usize = 2;
+/// The solver's steps for each of the search's.
+const SOLVER_SHARE: usize = 3;
 /// How many cases are sent to the probe at once.
 const BATCH: usize = 32;
 /// How many shapes one service may add in a round.
@@ -119,6 +125,9 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     pub fn run(mut self, budget: Budget, progress: &dyn Fn(f64)) -> Result<Found> {
         let start = Instant::now();
         for round in 1..=ROUNDS {
+            if round == SOLVER_ROUND {
+                self.ask_solver(budget);
+            }
             self.run_waiting(budget)?;
             let spent = |search: &Self| match budget.deadline {
                 Some(deadline) => start
@@ -146,6 +155,21 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             target.conclude(self.gauge.executor, &mut found)?;
         }
         Ok(found)
+    }
+
+    fn ask_solver(&mut self, budget: Budget) {
+        let count = self.targets.len();
+        for target in self.targets.iter_mut().filter(|target| !target.is_given_up()) {
+            let share = |deadline: Instant| Instant::now() + deadline.saturating_duration_since(Instant::now()) / (2 * count as u32);
+            let request = explore::Request {
+                steps: (SOLVER_SHARE * budget.steps / count).min(4 * explore::QUICK_STEPS),
+                deadline: budget.deadline.map(share),
+                seed: self.rng.u64(..u32::MAX.into()),
+                ..explore::Request::default()
+            };
+            let solved = solved::cases(self.subject, &target.instance, target.corpus.cases().rev(), request);
+            target.waiting.extend(solved);
+        }
     }
 
     /// Builds the probe for the cases that have new shapes, and runs them.

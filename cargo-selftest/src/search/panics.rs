@@ -85,7 +85,7 @@ impl Panic {
             .map(|message| Panic { case, message }))
     }
 
-    /// Each argument as Rust, by the name of its parameter.
+    /// Each argument as `Debug` text, or else as the Rust that builds it, by the name of its parameter.
     pub fn witness(&self, function: &Function) -> BTreeMap<String, String> {
         fn spelled(case: &Case, expr: &Expr) -> String {
             print::expression(expr, &mut |id, _| {
@@ -100,11 +100,9 @@ impl Panic {
             .flat_map(|call| &call.args);
         let named = function.params.iter().zip(args);
         named
-            .map(|(param, arg)| {
-                (
-                    param.name.clone(),
-                    spelled(&self.case, arg).replace("crate::", ""),
-                )
+            .map(|(param, arg)| match arg {
+                Expr::Data { value, .. } => (param.name.clone(), value.to_string()),
+                built => (param.name.clone(), spelled(&self.case, built).replace("crate::", "")),
             })
             .collect()
     }

@@ -31,6 +31,7 @@ const MOST_PANICS: usize = 3;
 
 pub struct Target<'s> {
     function: &'s Function,
+    pub instance: Rc<Instance>,
     pub constants: Constants,
     pub corpus: Corpus,
     /// Cases that failed before their target or in it, to start from while none has passed.
@@ -74,7 +75,8 @@ impl<'s> Target<'s> {
         }
         Target {
             function,
-            constants,
+ instance,
+ constants,
             corpus: Corpus::default(),
             hopefuls: Corpus::default(),
             newcomers: Vec::new(),

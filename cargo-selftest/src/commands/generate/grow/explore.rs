@@ -87,7 +87,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 consumer: None,
                 service: case.service.clone(),
                 witness: found.witness(function),
-                message: message.clone(),
+                message: format!("panics with {message:?}"),
                 calls: suite::shown_calls(case),
                 new: is_new,
             });

@@ -1,0 +1,65 @@
+//! What `generate` finds in a crate that has no tests.
+
+use crate::project::{Project, assert_has, assert_has_code};
+
+const SOURCE: &str = r#"
+pub fn tier(code: &str, points: u32) -> u8 {
+    match code.strip_prefix("VIP-") {
+        Some(_) if points.wrapping_mul(points) == 1_522_756 && points < 5_000 => 2,
+        Some(_) => 1,
+        None => 0,
+    }
+}
+
+pub fn midpoint(low: u8, high: u8) -> u8 {
+    (low + high) / 2
+}
+
+/// # Panics
+///
+/// On zero.
+pub fn share(parts: u8) -> u8 {
+    100 / parts
+}
+
+pub struct Stack(Vec<u8>);
+
+impl Stack {
+    pub fn empty() -> Stack {
+        Stack(Vec::new())
+    }
+
+    pub fn push(&mut self, item: u8) {
+        self.0.push(item);
+    }
+
+    pub fn is_run(&self) -> bool {
+        matches!(self.0[..], [first, second, third] if first < second && second < third)
+    }
+}
+"#;
+
+#[test]
+fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
+    let mut project = Project::annotated(SOURCE);
+    project.env.push(("SELFTEST_NO_EXPLORE", "0".to_owned()));
+    let events = project.events("generate", 1);
+    assert_eq!(events.untested(), [].into());
+    let [finding] = events.of("finding")[..] else {
+        panic!("{:?}", events.of("finding"));
+    };
+    assert_eq!(finding["service"], "midpoint");
+    let [low, high] = ["low", "high"].map(|name| finding["witness"][name].as_u64().unwrap());
+    assert_eq!(low + high, 256);
+
+    let suite = project.suite();
+    assert_has_code(&suite, r#"assert_eq!(tier("VIP-", 1234), 2);"#);
+    assert_has_code(&suite, "assert!(stack.is_run());");
+    assert_has(&suite, "attempt to divide by zero");
+    assert!(!suite.contains("overflow"), "{suite}");
+    assert!(!project.read("selftest/small.json").contains("weak_accept"));
+
+    let files = project.suite_files();
+    assert_has(&project.selftest("generate", 0), "Known midpoint");
+    assert_eq!(project.suite_files(), files);
+}
