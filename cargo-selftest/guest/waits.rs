@@ -24,9 +24,13 @@ pub fn skipped() -> u64 {
 
 /// Returns whether it did, which it does only if nothing could happen in the meantime.
 fn skip(nanoseconds: u64) -> bool {
-    let (case, total) = (SELFTEST_CASES_RUN.load(Relaxed), skipped().saturating_add(nanoseconds));
+    let (case, total) = (
+        SELFTEST_CASES_RUN.load(Relaxed),
+        skipped().saturating_add(nanoseconds),
+    );
     // The second thread is the test harness, which waits for this one.
-    let is_alone = || std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() <= 2);
+    let is_alone =
+        || std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() <= 2);
     let is_skipped = case != 0
         && nanoseconds >= SHORTEST
         && total <= MOST_FOR_A_CASE
@@ -40,7 +44,9 @@ fn skip(nanoseconds: u64) -> bool {
 }
 
 fn nanoseconds(time: &Time) -> u64 {
-    (time.seconds as u64).saturating_mul(BILLION).saturating_add(time.nanoseconds as u64)
+    (time.seconds as u64)
+        .saturating_mul(BILLION)
+        .saturating_add(time.nanoseconds as u64)
 }
 
 /// # Safety
@@ -60,7 +66,12 @@ pub unsafe extern "C" fn nanosleep(time: *const Time, left: *mut Time) -> c_int 
 /// # Safety
 /// As for the C function.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn clock_nanosleep(clock: c_int, flags: c_int, time: *const Time, left: *mut Time) -> c_int {
+pub unsafe extern "C" fn clock_nanosleep(
+    clock: c_int,
+    flags: c_int,
+    time: *const Time,
+    left: *mut Time,
+) -> c_int {
     type Real = unsafe extern "C" fn(c_int, c_int, *const Time, *mut Time) -> c_int;
     let is_relative = flags == 0;
     // SAFETY: the caller's promise.
@@ -77,7 +88,12 @@ pub unsafe extern "C" fn clock_nanosleep(clock: c_int, flags: c_int, time: *cons
 /// # Safety
 /// As for the C function.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn epoll_wait(poll: c_int, events: *mut c_void, most: c_int, milliseconds: c_int) -> c_int {
+pub unsafe extern "C" fn epoll_wait(
+    poll: c_int,
+    events: *mut c_void,
+    most: c_int,
+    milliseconds: c_int,
+) -> c_int {
     type Real = unsafe extern "C" fn(c_int, *mut c_void, c_int, c_int) -> c_int;
     // SAFETY: the caller's promise.
     let wait = |milliseconds| unsafe {

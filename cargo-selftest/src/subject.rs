@@ -304,7 +304,7 @@ impl Subject {
     }
 }
 
-fn type_bindings(definition: &TypeDef, ty: &Ty) -> Bindings {
+pub fn type_bindings(definition: &TypeDef, ty: &Ty) -> Bindings {
     let params = definition.generics.iter().filter_map(|param| match param {
         Ty::Param(name) => Some(name.clone()),
         _ => None,

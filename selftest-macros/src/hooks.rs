@@ -205,7 +205,8 @@ impl Service<'_> {
             return run;
         }
         let show = self.scope.show_result(&self.output);
-        let stall = is_async.then(|| hygienic!(::selftest::__private::Call::stall(&mut selftest_call).await;));
+        let stall = is_async
+            .then(|| hygienic!(::selftest::__private::Call::stall(&mut selftest_call).await;));
         hygienic! {
             let selftest_result = if ::selftest::__private::Call::is_answered(&selftest_call) {
                 #stall

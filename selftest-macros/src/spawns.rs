@@ -1,22 +1,29 @@
 //! Hands the calling context to the tasks and threads that a body spawns.
 
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprCall, Item, Pat, Stmt};
+use syn::{Block, Expr, ExprCall, Ident, Item, Local, Pat, Stmt};
 
 use crate::hygienic;
 
 pub fn carry_context(body: &mut Block) {
-    Spawns.visit_block_mut(body);
+    Spawns::default().visit_block_mut(body);
 }
 
-struct Spawns;
+#[derive(Default)]
+struct Spawns {
+    /// The variables that hold a `JoinSet`, whose `spawn` takes any future.
+    sets: Vec<Ident>,
+}
 
 /// Only where any future or any `FnOnce` is sure to do, so that no build can break.
 fn wrap(path: &[String], argument: Option<&mut Expr>, is_detached: bool) {
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
     let Some(argument) = argument else { return };
     let (for_future, for_closure) = match is_detached {
-        true => (hygienic!(__private::detached), hygienic!(__private::detached_fn)),
+        true => (
+            hygienic!(__private::detached),
+            hygienic!(__private::detached_fn),
+        ),
         false => (hygienic!(in_context), hygienic!(in_context_fn)),
     };
     let wrapper = match (&path[..], &*argument) {
@@ -59,6 +66,29 @@ impl VisitMut for Spawns {
         }
     }
 
+    fn visit_local_mut(&mut self, local: &mut Local) {
+        visit_mut::visit_local_mut(self, local);
+        let pattern = match &local.pat {
+            Pat::Type(typed) => &typed.pat,
+            other => other,
+        };
+        let Pat::Ident(variable) = pattern else {
+            return;
+        };
+        self.sets.retain(|set| *set != variable.ident);
+        if let Some(Expr::Call(made)) = local.init.as_ref().map(|init| &*init.expr)
+            && let Expr::Path(function) = &*made.func
+            && made.args.is_empty()
+            && function
+                .path
+                .segments
+                .iter()
+                .any(|segment| segment.ident == "JoinSet")
+        {
+            self.sets.push(variable.ident.clone());
+        }
+    }
+
     fn visit_expr_call_mut(&mut self, call: &mut ExprCall) {
         self.call(call, false);
     }
@@ -68,7 +98,10 @@ impl VisitMut for Spawns {
         if let Expr::MethodCall(call) = expr
             && call.args.len() == 1
         {
-            wrap(&[call.method.to_string()], call.args.first_mut(), false);
+            let is_on_set = matches!(&*call.receiver, Expr::Path(name) if self.sets.iter().any(|set| name.path.is_ident(set)));
+            let owner = is_on_set.then(|| "tokio".to_owned());
+            let path = Vec::from_iter(owner.into_iter().chain([call.method.to_string()]));
+            wrap(&path, call.args.first_mut(), false);
         }
     }
 

@@ -14,7 +14,10 @@ const PROBE: [(&str, &str); 4] = [
     ("data.rs", include_str!("../../guest/probe/data.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
 ];
-const CLOCK: [(&str, &str); 2] = [("lib.rs", include_str!("../../guest/clock.rs")), ("waits.rs", include_str!("../../guest/waits.rs"))];
+const CLOCK: [(&str, &str); 2] = [
+    ("lib.rs", include_str!("../../guest/clock.rs")),
+    ("waits.rs", include_str!("../../guest/waits.rs")),
+];
 
 pub struct Guests {
     pub probe: PathBuf,

@@ -25,7 +25,10 @@ fn written(request: &[(&str, Value)]) -> Expr {
 }
 
 pub fn cancellation(call: &str, request: &[(&str, Value)]) -> Expr {
-    Expr::form("selftest::expect_cancelled($0, $1)", [Expr::text(call), written(request)])
+    Expr::form(
+        "selftest::expect_cancelled($0, $1)",
+        [Expr::text(call), written(request)],
+    )
 }
 
 pub fn expectation(

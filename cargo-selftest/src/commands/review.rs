@@ -69,7 +69,7 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         }
     }
     let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
-    let mut is_clean = true;
+    let (mut is_clean, mut needs_recording) = (true, false);
     for (project, suite) in projects.iter().zip(suites) {
         let mut bench = Bench::new(project, &lab, 0);
         let mut audit = bench.audit(suite)?;
@@ -91,6 +91,18 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         }
         let is_chosen =
             |test: &Test| args.accept_all || args.accept.iter().any(|name| is_named(test, name));
+        // Only the provider can say what it answers to the new calls.
+        let outdated = take(&mut audit, |test, health| {
+            health.makes_other_calls() && is_chosen(test)
+        });
+        for (test, _) in &outdated {
+            reporter.status(
+                "Dropped",
+                format!("{}, whose outgoing calls changed", test.full_name()),
+            );
+        }
+        needs_recording |= !outdated.is_empty();
+        reporter.count("dropped", outdated.len());
         let changed = take(&mut audit, |test, health| {
             matches!(health, Health::Changed { .. }) && is_chosen(test)
         });
@@ -104,6 +116,9 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         }
         audit.report(reporter);
         is_clean &= audit.is_clean();
+    }
+    if needs_recording {
+        reporter.note("the new calls need new answers: repeat any `cargo selftest record -- COMMAND`, then run `cargo selftest generate`");
     }
     if !is_clean {
         return Ok(Status::Failed);

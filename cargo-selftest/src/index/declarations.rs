@@ -130,8 +130,12 @@ fn collect_impl(
 fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Variant> {
     let names = &resolver.names;
     let cfg = &names.tree.root(&entry.module).cfg;
+    let field_name = |position: usize, field: &syn::Field| {
+        field.ident.as_ref().map_or(position.to_string(), name_of)
+    };
     let variant = |ident, attributes, fields: &syn::Fields, inherited: Option<Reach>| Variant {
         name: name_of(ident),
+        serde_key: super::serde_names::key(&name_of(ident), &cfg.expand(attributes), &entry.attrs),
         style: match fields {
             syn::Fields::Named(_) => Style::Named,
             syn::Fields::Unnamed(_) => Style::Tuple,
@@ -142,7 +146,12 @@ fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Varian
             .filter(|field| cfg.keeps(&field.attrs))
             .enumerate())
         .map(|(position, field)| Field {
-            name: field.ident.as_ref().map_or(position.to_string(), name_of),
+            name: field_name(position, field),
+            serde_key: super::serde_names::key(
+                &field_name(position, field),
+                &cfg.expand(&field.attrs),
+                &cfg.expand(attributes),
+            ),
             ty: context.ty(&field.ty),
             reach: exported(
                 inherited

@@ -89,6 +89,16 @@ pub fn marking<'a>(
             marking.apply(&option);
         }
     }
+    let externals = mark(names, entry, &entry.attrs, "external")
+        .into_iter()
+        .chain(own("external"));
+    for option in externals.flat_map(Attr::arguments) {
+        if let Ok(Meta::NameValue(pair)) = syn::parse2(option)
+            && pair.path.is_ident("provider")
+        {
+            marking.options.provider = string_in(&pair.value);
+        }
+    }
     marking
 }
 

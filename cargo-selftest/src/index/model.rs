@@ -131,6 +131,8 @@ pub struct Options {
     /// It is a fixture whose resource cases may really use.
     pub is_disposable: bool,
     pub tolerance: Option<f64>,
+    /// What an external function calls its provider.
+    pub provider: Option<String>,
     /// The id of the function that `state = …` names.
     pub state: Option<String>,
 }
@@ -151,6 +153,8 @@ pub struct TypeDef {
 #[derive(Clone, Debug)]
 pub struct Variant {
     pub name: String,
+    /// What a derived `Deserialize` calls it, if it reads it in the usual shape.
+    pub serde_key: Option<String>,
     pub style: Style,
     pub fields: Vec<Field>,
     pub non_exhaustive: bool,
@@ -167,6 +171,8 @@ pub enum Style {
 pub struct Field {
     /// `0`, `1`, … if positional. Without `r#`.
     pub name: String,
+    /// As for a [`Variant`].
+    pub serde_key: Option<String>,
     pub ty: Ty,
     pub reach: Reach,
 }

@@ -20,6 +20,14 @@ pub enum Health {
     Stale(String),
 }
 
+const RECORDED_CALLS: &str = "the recorded outgoing calls";
+
+impl Health {
+    pub fn makes_other_calls(&self) -> bool {
+        matches!(self, Health::Changed { expected, .. } if expected == RECORDED_CALLS)
+    }
+}
+
 pub fn holds(expect: &Expect, actual: Option<&Value>) -> bool {
     match (expect, actual) {
         (Expect::Equals { value, .. }, Some(actual)) => value == actual,
@@ -63,6 +71,14 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         return Ok(Health::Stale(format!("it no longer compiles: {error}")));
     }
     let run = executor.run(case, Request::Observe { world: 0 })?;
+    // Any result that differs too may only follow from it.
+    if let Some(Fault::Outside { faults, .. }) = &run.fault {
+        return Ok(Health::Changed {
+            position: case.target(),
+            expected: RECORDED_CALLS.to_owned(),
+            actual: faults.join("; "),
+        });
+    }
     let changed = |position: usize, actual: String| {
         let position = position.min(case.steps.len() - 1);
         Health::Changed {
@@ -96,11 +112,6 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         {
             Health::Holds
         }
-        (Some(Fault::Outside { faults, .. }), _) => Health::Changed {
-            position: case.target(),
-            expected: "the recorded outgoing calls".to_owned(),
-            actual: faults.join("; "),
-        },
         (Some(Fault::Misfit), _) => {
             Health::Stale("a result that it uses has another type now".to_owned())
         }

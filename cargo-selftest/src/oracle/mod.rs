@@ -14,8 +14,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::case::{Case, Expect, Expr, Part, VarId};
 use crate::exit::Result;
+use crate::index::Function;
 use crate::probe::{Executor, Fault};
 use crate::subject::{Reject, Subject};
+use crate::ty::Ty;
 use look::Look;
 pub use observers::{MADE, watched_by, watched_name};
 use sample::{Observation, Trouble};
@@ -96,7 +98,7 @@ pub fn complete(
     )?;
     works
         .into_iter()
-        .map(|work| work.confirm(executor))
+        .map(|work| work.confirm(subject, executor))
         .collect()
 }
 
@@ -170,6 +172,7 @@ impl Work {
     /// Runs the finished case once more, also in fresh processes, and masks what does not hold.
     fn confirm(
         mut self,
+        subject: &Subject,
         executor: &mut dyn Executor,
     ) -> Result<std::result::Result<Completed, Reject>> {
         if let Some(observations) = self.observe(executor, true)? {
@@ -215,6 +218,15 @@ impl Work {
                 case: self.case,
                 masked: self.masked,
             }),
+            None if subject
+                .function(&self.case.service)
+                .is_some_and(returns_stream) =>
+            {
+                Err(Reject::new(
+                    "it returns a stream, which no case polls",
+                    "the tests of a service that collects the stream cover it; mark this one `#[selftest::skip]`",
+                ))
+            }
             None if self.masked.is_empty() => Err(Reject::new(
                 "nothing that it returns or changes can be seen",
                 "give the type a getter, `Display` or `Debug`, or name an inquiry with `state = …`",
@@ -228,4 +240,11 @@ impl Work {
             )),
         })
     }
+}
+
+fn returns_stream(function: &Function) -> bool {
+    function.result.any(&|part| match part {
+        Ty::Impl(bounds) | Ty::Dyn(bounds) => bounds.iter().any(|bound| bound.name() == "Stream"),
+        other => other.path().is_some_and(|path| path.ends_with("BoxStream")),
+    })
 }

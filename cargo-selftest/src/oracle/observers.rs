@@ -141,6 +141,15 @@ impl Work {
             .filter_map(name_of)
             .collect();
         target.and_then(name_of).map(|own| names.remove(&own));
+        // The calls of a client are expected one by one, and concurrent ones in any order.
+        let externals = subject
+            .index
+            .functions
+            .iter()
+            .filter(|function| function.role == Role::External && function.has_receiver());
+        externals
+            .filter_map(name_of)
+            .for_each(|client| _ = names.remove(&client));
         names.extend(watched);
         if names.is_empty() || !subject.has_hooks {
             return;

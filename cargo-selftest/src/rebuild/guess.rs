@@ -197,7 +197,7 @@ impl Draft<'_> {
         (ty.path() == wanted.path()).then_some(expr)
     }
 
-    fn deserialized(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+    pub(super) fn deserialized(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
         let can_read =
             self.subject.implements(ty, "Deserialize") || self.subject.index.type_def(ty).is_none();
         (can_read

@@ -254,7 +254,8 @@ impl<'a> Linker<'a> {
             .for_each(|child| outgoing.add(self.link(child, Some(around), played)));
 
         moment.clock = call.end;
-        let was_cancelled = call.outcome == Outcome::Unseen && self.subject.index.functions[instance.function].is_async;
+        let was_cancelled = call.outcome == Outcome::Unseen
+            && self.subject.index.functions[instance.function].is_async;
         let (panicked, result) = match call.outcome {
             Outcome::Returned(result) => (false, result),
             Outcome::Panicked(_) => (true, Value::Opaque),

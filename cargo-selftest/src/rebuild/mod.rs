@@ -4,6 +4,7 @@
 //! calls that made its arguments, and writes the rest as literals.
 
 pub mod call;
+mod decoded;
 mod draft;
 mod errors;
 mod everyday;
@@ -261,6 +262,13 @@ impl<'a> Rebuilder<'a> {
                 ..Recipe::default()
             });
         }
+        // Whatever holds a client seems to change with each call, and one that cannot be replayed would spoil all later ones.
+        if !played.outgoing.is_empty() && played.commons.is_none() {
+            recipes.push(Recipe {
+                unchanged: true,
+                ..Recipe::default()
+            });
+        }
         while let Some(recipe) = recipes.pop() {
             let (case, invented) =
                 match Draft::new(self.subject, &self.linker, played, recipe).finish() {
@@ -275,7 +283,7 @@ impl<'a> Rebuilder<'a> {
                 };
             tally.work +=
                 1 + (case.steps.len() - 1) * STEP_COST + usize::from(invented) * GUESS_COST;
-            tally.long += usize::from(is_long && !recipe.abridged);
+            tally.long += usize::from(is_long && !recipe.abridged && !recipe.unchanged);
             if !self
                 .seen
                 .insert(case.fingerprint() ^ u64::from(is_shortlisted))

@@ -8,7 +8,7 @@ use selftest::value::Value;
 
 use super::draft::Draft;
 use super::link::Played;
-use super::literal;
+use super::{decoded, literal};
 use crate::case::{Expr, Part, outside};
 use crate::subject::Reject;
 use crate::ty::Ty;
@@ -123,18 +123,71 @@ impl Draft<'_> {
                 "mark a function `external` that returns the data instead",
             ));
         }
+        let mut culprit = None;
         let answer = match value {
             _ if !self.subject.can_name(&ty, &self.scope) => None,
             Value::Tuple(parts) if parts.is_empty() => Some(Expr::form("()", [])),
             _ => literal::whole(self.subject, &self.scope, &ty, value, false, &|_| true)
-                .or_else(|| self.built_exactly(&ty, value)),
+                .or_else(|| self.built_exactly(&ty, value))
+                .or_else(|| self.piece_by_piece(&ty, value, false, &mut culprit)),
         };
-        answer.map(|answer| (ty.clone(), answer)).ok_or_else(|| {
-            let shown = call.signature.result.clone();
-            Reject::new(
-                format!("no literal builds the `{shown}` that `{label}` answered with"),
-                "let it return types with visible fields or `Deserialize`, and `io::Error`, `anyhow::Error`, a boxed error or an enum of your own",
-            )
-        })
+        let answer = answer
+            .ok_or_else(|| self.cannot_answer(&label, culprit.as_ref().unwrap_or(&ty), value))?;
+        Ok((ty, answer))
     }
+
+    /// `culprit` becomes the innermost type that cannot be built.
+    fn piece_by_piece(
+        &mut self,
+        ty: &Ty,
+        value: &Value,
+        typed: bool,
+        culprit: &mut Option<Ty>,
+    ) -> Option<Expr> {
+        let (subject, scope) = (self.subject, self.scope.clone());
+        let mut within = None;
+        let mut inner =
+            |ty: &Ty, value: &Value, typed| self.piece_by_piece(ty, value, typed, &mut within);
+        let expr = literal::shallow(subject, &scope, ty, value, typed, &mut inner)
+            .or_else(|| self.deserialized(ty, value))
+            .or_else(|| decoded::expression(subject, &scope, ty, value));
+        if expr.is_none() {
+            *culprit = within.or_else(|| Some(ty.clone()));
+        }
+        expr
+    }
+
+    fn cannot_answer(&self, call: &str, culprit: &Ty, answer: &Value) -> Reject {
+        if is_cut(answer) {
+            return Reject::new(
+                format!("the answer of `{call}` was too large to be recorded whole"),
+                "record a call that gets a smaller answer",
+            );
+        }
+        let shown = culprit.to_string().replace("crate::", "");
+        let is_own = self.subject.index.type_def(culprit).is_some();
+        let help = match answer.content() {
+            _ if !self.subject.can_name(culprit, &self.scope) => {
+                "make that type public, or let the function return one that is"
+            }
+            _ if is_own && self.subject.implements(culprit, "Deserialize") => {
+                "derive `Serialize` for it too, and run `cargo add --dev serde_json`"
+            }
+            _ if is_own => {
+                "make its fields public, or derive `Serialize` and `Deserialize` for it and run `cargo add --dev serde_json`"
+            }
+            Value::Record { name, .. } if name == "Err" => {
+                "record a call that succeeds, or return that error as an `io::Error`, an `anyhow::Error` or a text"
+            }
+            _ => "mark the functions that turn it into data `#[selftest::external]` instead",
+        };
+        Reject::new(
+            format!("no literal builds the `{shown}` that `{call}` answered with"),
+            help,
+        )
+    }
+}
+
+fn is_cut(value: &Value) -> bool {
+    *value.content() == Value::Capped || value.content().children().any(is_cut)
 }

@@ -4,10 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Model, Test};
+use crate::index::Function;
 use crate::ty::{joined, last_segment};
 
-/// The component of a service that the index knows.
-type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+/// A function that the index knows.
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Function>;
 
 /// One line for each component that `tests`, of one unit, are for.
 pub fn declarations(tests: &[&Test], models: &[Model], lookup: Lookup) -> String {
@@ -30,13 +31,15 @@ pub fn declarations(tests: &[&Test], models: &[Model], lookup: Lookup) -> String
 
 /// Of a service that the index lacks, the id tells: `Cart::add` or `<Cart as Display>::fmt`.
 fn component(id: &str, lookup: Lookup) -> String {
-    lookup(id).unwrap_or_else(|| {
-        let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
-        let owner = owner
-            .trim_start_matches(['<', '&'])
-            .trim_start_matches("mut ");
-        last_segment(owner.split([' ', '<']).next().unwrap_or(owner)).to_owned()
-    })
+    lookup(id)
+        .map(|found| found.component.clone())
+        .unwrap_or_else(|| {
+            let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
+            let owner = owner
+                .trim_start_matches(['<', '&'])
+                .trim_start_matches("mut ");
+            last_segment(owner.split([' ', '<']).next().unwrap_or(owner)).to_owned()
+        })
 }
 
 fn direct_calls(models: &[Model], lookup: Lookup) -> BTreeMap<String, BTreeSet<String>> {
@@ -46,7 +49,10 @@ fn direct_calls(models: &[Model], lookup: Lookup) -> BTreeMap<String, BTreeSet<S
         calls
             .entry(component(&model.service, lookup))
             .or_default()
-            .extend(callees.map(|callee| component(callee, lookup)));
+            .extend(callees.flat_map(|callee| {
+                let provider = lookup(callee).and_then(|found| found.options.provider.clone());
+                provider.into_iter().chain([component(callee, lookup)])
+            }));
     }
     calls
 }

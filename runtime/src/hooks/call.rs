@@ -77,7 +77,9 @@ impl Call {
 
     /// Comes before the answer of an `async fn`, and waits if the call is one that its caller cancels.
     pub fn stall(&mut self) -> impl Future<Output = ()> + use<'_> {
-        let silence = self.interception().and_then(|interception| interception.silence());
+        let silence = self
+            .interception()
+            .and_then(|interception| interception.silence());
         async move {
             if let Some(silence) = silence {
                 self.follow(std::pin::pin!(silence)).await;
@@ -169,7 +171,10 @@ impl Active {
             lock(&scope.script).consumer = Some(instance);
         }
         let interception = intercepted.map(|external| {
-            let consumer = (parent.as_ref().map(|parent| parent.instance), frame.is_detached);
+            let consumer = (
+                parent.as_ref().map(|parent| parent.instance),
+                frame.is_detached,
+            );
             Interception::begin(scope, (instance, external), consumer, |observer, wanted| {
                 let mut args = Vec::new();
                 describe(&mut Entry::Args(observer, &mut args, wanted));

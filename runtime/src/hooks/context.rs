@@ -37,7 +37,12 @@ impl Context {
 
     /// The same, for a task whose handle is thrown away.
     pub fn detached(mut self) -> Context {
-        self.frame = self.frame.map(|frame| Arc::new(Frame { is_detached: true, ..frame.carried() }));
+        self.frame = self.frame.map(|frame| {
+            Arc::new(Frame {
+                is_detached: true,
+                ..frame.carried()
+            })
+        });
         self
     }
 

@@ -4,10 +4,10 @@ use std::any::type_name;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
-use super::{External, Silence};
 use super::answer::Answer;
 use super::compare::{Comparison, as_written, short};
 use super::script::{Incoming, Request, name_of};
+use super::{External, Silence};
 use crate::hooks::{Instance, Scope, unobserved};
 use crate::lock;
 use crate::observe::{Observer, Show, Types};
@@ -135,7 +135,11 @@ impl Interception {
     pub fn silence(&self) -> Option<Silence> {
         let scope = self.scope.as_ref().filter(|_| self.is_cancelled())?;
         let has_deadline = lock(&scope.script).has_deadline;
-        Some(if has_deadline { Silence::endless() } else { Silence::limited() })
+        Some(if has_deadline {
+            Silence::endless()
+        } else {
+            Silence::limited()
+        })
     }
 
     fn scrubbed(&self, args: Vec<Value>, result: Value) -> Call {
@@ -190,7 +194,9 @@ impl Interception {
         }
         let call = self.instance.signature.label();
         if self.is_cancelled() {
-            self.end_case(&format!("`{call}` was cancelled in the recording, and now its caller waits for the answer"));
+            self.end_case(&format!(
+                "`{call}` was cancelled in the recording, and now its caller waits for the answer"
+            ));
         }
         let answer = self.answer.take();
         let given = answer.as_ref().map_or("", |answer| answer.type_name);

@@ -77,7 +77,9 @@ impl Expected {
 
     /// Whether it must still come. One that was cancelled need not.
     fn is_due(&self) -> bool {
-        self.answer.as_ref().is_some_and(|answer| !answer.never_comes())
+        self.answer
+            .as_ref()
+            .is_some_and(|answer| !answer.never_comes())
     }
 
     fn against(&self, request: &Request) -> Comparison<'static> {

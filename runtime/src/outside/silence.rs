@@ -48,13 +48,20 @@ impl Future for Silence {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
         let mut state = lock(&self.0.0);
         state.waker = Some(context.waker().clone());
-        if state.is_over { Poll::Ready(()) } else { Poll::Pending }
+        if state.is_over {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
     }
 }
 
 impl Drop for Silence {
     fn drop(&mut self) {
-        *lock(&self.0.0) = State { is_over: true, waker: None };
+        *lock(&self.0.0) = State {
+            is_over: true,
+            waker: None,
+        };
         self.0.1.notify_one();
     }
 }

@@ -230,6 +230,7 @@ impl Undo<'_> {
             match code.filter(|code| !code.is_empty()) {
                 Some(code) => {
                     let plain = self.strip(path, &code, Mounts::Remove)?;
+                    let plain = crate::annotate::without_unused(&code, &plain).unwrap_or(plain);
                     kept += &plain;
                     self.changes
                         .write(path, formatted(&plain, package).unwrap_or(plain))?;

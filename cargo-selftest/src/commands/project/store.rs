@@ -135,10 +135,10 @@ impl Project<'_> {
             let (mut setting, subject) = (self.setting(position), &self.crates[position].subject);
             setting.dev_only.retain(|_| is_deployable);
             let mut rendered = render::unit(&setting, &tests);
-            let component = |id: &str| subject.function(id).map(|found| found.component.clone());
+            let function = |id: &str| subject.function(id);
             rendered
                 .source
-                .extend(is_deployable.then(|| callees::declarations(&tests, models, &component)));
+                .extend(is_deployable.then(|| callees::declarations(&tests, models, &function)));
             if tests[0].case.scope.is_none() {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);

@@ -26,6 +26,8 @@ pub use held::{unwrap, unwrapping};
 pub struct Recipe {
     /// Replay only the first few changes to each object.
     pub abridged: bool,
+    /// Replay no change at all.
+    pub unchanged: bool,
     /// Which of the invented values to start from.
     pub variant: usize,
     /// Replay the earlier calls on what all callers shared that bear on this one.
@@ -234,7 +236,13 @@ impl<'a> Draft<'a> {
                             .as_ref()
                             .is_some_and(|(birth, _)| birth.depth < MOST_SETUP_CALLS / 2)
                 });
-                let most = if self.recipe.abridged { 3 } else { usize::MAX };
+                let most = match self.recipe {
+                    Recipe {
+                        unchanged: true, ..
+                    } => 0,
+                    Recipe { abridged: true, .. } => 3,
+                    _ => usize::MAX,
+                };
                 let earlier = || {
                     tracked
                         .history
