@@ -155,6 +155,44 @@ async fn concurrent_calls_are_answered_in_any_order_and_on_any_thread() {
     assert_eq!(stock_of_both().await, 111);
 }
 
+#[selftest::service]
+async fn first_stock() -> u32 {
+    tokio::select! {
+        biased;
+        slow = Warehouse.stock("pot") => slow.unwrap(),
+        fast = Warehouse.stock("tea") => fast.unwrap(),
+    }
+}
+
+#[selftest::case(tokio)]
+async fn a_cancelled_call_gets_no_answer_and_need_not_be_made() {
+    selftest::expect_cancelled("Warehouse::stock", &[("_sku", r#""pot""#)]);
+    selftest::expect_cancelled("Warehouse::stock", &[("_sku", r#""cup""#)]);
+    expect::<Result<u32, Box<dyn Error>>>("Warehouse::stock", &[("_sku", r#""tea""#)], || Ok(4));
+    assert_eq!(first_stock().await, 4);
+}
+
+/// The receiver gets nothing if the thread is stopped.
+#[selftest::service]
+fn reserve_later() -> std::sync::mpsc::Receiver<bool> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        sender.send(Warehouse.reserve(&Order { sku: "tea", qty: 1 }, "").is_ok())
+    });
+    receiver
+}
+
+#[selftest::case]
+fn a_forgotten_task_ends_at_a_call_that_was_not_recorded() {
+    assert!(reserve_later().recv().is_err());
+}
+
+#[selftest::case]
+#[should_panic(expected = "extra call (consumer outside::reserve_later)")]
+fn its_call_is_named_if_the_case_fails() {
+    assert_eq!(reserve_later().recv(), Ok(true));
+}
+
 #[cfg(target_os = "linux")]
 #[selftest::case]
 fn a_thread_without_the_context_is_refused() {

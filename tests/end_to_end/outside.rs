@@ -64,6 +64,10 @@ fn each_kind_of_fault_is_caught_and_named() {
         r#"anyhow::Error::msg("only 5 of tea left")"#,
         "selftest::expect_alongside::<",
         r#"selftest::expect::<String>("source::id""#,
+        r##"serde_json::from_str::<Parcel>(r#"{"daysLeft":3,"state":"IN_TRANSIT"}"#)"##,
+        r#"selftest::expect_cancelled("parcels::track", &[("number", "0")]); assert_eq!(days(0).await, None);"#,
+        "assert_eq!(longest().await, Some(2));",
+        r#"selftest::suite!("Shop", calls = ["Warehouse", "warehouse"]);"#,
         "assert!(!till.take(0)); before.expect_unchanged(&till.drawer());",
     ] {
         assert_has_code(&suite, part);
@@ -92,10 +96,21 @@ fn each_kind_of_fault_is_caught_and_named() {
     }
     assert_has(&project.selftest("generate", 0), "(none new)");
 
+    // Only a new recording has the answers to other calls.
+    project.replace(SOURCE, r#"tell("sold")"#, r#"tell("gone")"#);
+    assert_has(
+        &project.selftest("review --accept-all", 0),
+        "whose outgoing calls changed",
+    );
+    project.selftest("generate", 0);
+    assert_has_code(&project.suite(), r##"("text", r#""gone""#)"##);
+
     // As plain tests they would really make their calls.
     project.commit();
     project.selftest("init --undo --keep-tests", 0);
-    assert!(!project.suite().contains("expect"), "{}", project.suite());
+    for gone in ["expect", "Shop", "Parcel"] {
+        assert!(!project.suite().contains(gone), "{}", project.suite());
+    }
     assert_has_code(
         &project.suite(),
         r#"assert_eq!(format!("{:?}", till.drawer()), "(450, 50)");"#,

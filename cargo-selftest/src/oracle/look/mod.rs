@@ -142,7 +142,11 @@ impl Work {
         };
         let step = &mut self.case.steps[position];
         if step.ty == Ty::unknown() && step.expr.referent().is_none() {
-            if let Some((wrapper, mut look)) = further.into_iter().next() {
+            // A reference, as to what a guard holds, would outlive the result that it points into.
+            let mut wrappers = further
+                .into_iter()
+                .filter(|(wrapper, _)| wrapper.referent().is_none());
+            if let Some((wrapper, mut look)) = wrappers.next() {
                 self.variant_checks.extend(
                     look.variant_check
                         .take()
