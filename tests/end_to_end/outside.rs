@@ -56,7 +56,8 @@ fn assert_caught(project: &Project, edits: &[(&str, &str)], status: i32, expecte
 fn each_kind_of_fault_is_caught_and_named() {
     let mut project = Project::copy_of("tests/fixtures/outside");
     let events = project.events("generate", 0);
-    assert_eq!(events.untested(), [].into());
+    let unseen = "nothing that it returns or changes can be seen";
+    assert_eq!(events.untested(), [("last_error", unseen)].into());
     let suite = project.suite();
     for part in [
         r#"Booking { sku: "tea", qty: 2, stamp: _ }"#,
@@ -98,6 +99,7 @@ fn each_kind_of_fault_is_caught_and_named() {
 
     // Only a new recording has the answers to other calls.
     project.replace(SOURCE, r#"tell("sold")"#, r#"tell("gone")"#);
+    project.replace("src/parcels.rs", "1..=2", "2..=2");
     assert_has(
         &project.selftest("review --accept-all", 0),
         "whose outgoing calls changed",

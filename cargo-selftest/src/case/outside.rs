@@ -7,6 +7,7 @@ use crate::ty::Ty;
 use crate::ty::shape::RESULT;
 
 const IN_ORDER: &str = "selftest::expect::<";
+const CANCELLED: &str = "selftest::expect_cancelled($0, $1)";
 const ALONGSIDE: &str = "selftest::expect_alongside::<";
 
 /// `request` has the arguments by name.
@@ -25,10 +26,7 @@ fn written(request: &[(&str, Value)]) -> Expr {
 }
 
 pub fn cancellation(call: &str, request: &[(&str, Value)]) -> Expr {
-    Expr::form(
-        "selftest::expect_cancelled($0, $1)",
-        [Expr::text(call), written(request)],
-    )
+    Expr::form(CANCELLED, [Expr::text(call), written(request)])
 }
 
 pub fn expectation(
@@ -74,6 +72,11 @@ impl Step {
                 _ => None,
             });
         (self.part == Part::Outside).then(|| (call.as_str(), texts.collect()))
+    }
+
+    pub fn cancelled_call(&self) -> Option<&str> {
+        let (call, _) = self.expected_call()?;
+        self.expr.is(CANCELLED).then_some(call)
     }
 
     /// Rewrites the name of the function that it expects a call of, and the texts of the arguments.

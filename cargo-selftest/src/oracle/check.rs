@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use crate::case::{Case, Expect, pattern};
+use crate::case::{Case, Expect, Part, Step, pattern};
 use crate::exit::Result;
 use crate::probe::{Executor, Fault, Request};
 use crate::subject::Subject;
@@ -65,6 +65,36 @@ pub fn missing_call<'a>(subject: &Subject, case: &'a Case) -> Option<&'a str> {
         .find(is_missing)
 }
 
+/// How the outgoing calls differ from the recorded ones, in a case that ended with `fault`.
+fn other_calls(
+    executor: &mut dyn Executor,
+    case: &Case,
+    fault: Option<&Fault>,
+) -> Result<Option<String>> {
+    Ok(match fault {
+        Some(Fault::Outside { faults, .. }) => Some(faults.join("; ")),
+        Some(Fault::Hung | Fault::Blocked) => {
+            let cancelled = case.steps.iter().find_map(Step::cancelled_call);
+            cancelled.map(|call| {
+                format!("it does not return, and `{call}` was cancelled in the recording")
+            })
+        }
+        // An `unwrap` of the result may have ended the case, which hides a call that is missing.
+        Some(Fault::Panicked { .. }) if case.expects_outgoing() => {
+            let observers = case.steps.iter().filter(|step| step.part == Part::Observer);
+            let calls_alone = case.without(observers.map(|step| step.id));
+            match executor
+                .run(&calls_alone, Request::Observe { world: 0 })?
+                .fault
+            {
+                Some(Fault::Outside { faults, .. }) => Some(faults.join("; ")),
+                _ => None,
+            }
+        }
+        _ => None,
+    })
+}
+
 /// The executor must be prepared for the case.
 pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
     if let Some(error) = executor.compile_error(case) {
@@ -72,11 +102,11 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
     }
     let run = executor.run(case, Request::Observe { world: 0 })?;
     // Any result that differs too may only follow from it.
-    if let Some(Fault::Outside { faults, .. }) = &run.fault {
+    if let Some(actual) = other_calls(executor, case, run.fault.as_ref())? {
         return Ok(Health::Changed {
             position: case.target(),
             expected: RECORDED_CALLS.to_owned(),
-            actual: faults.join("; "),
+            actual,
         });
     }
     let changed = |position: usize, actual: String| {

@@ -194,7 +194,11 @@ impl Active {
             let caller = parent.as_ref().filter(|parent| {
                 !is_root || parent.tree.as_ref().is_some_and(|tree| tree.is_open())
             });
-            let origin = (caller.map(|caller| caller.start), thread.id());
+            let origin = (
+                caller.map(|caller| caller.start),
+                parent.is_some(),
+                thread.id(),
+            );
             let begun = draft.insert(Draft::begin(
                 recorder, site, instance, detail, describe, origin,
             ));

@@ -130,6 +130,8 @@ pub struct Draft {
     call: Call,
     /// How often calls without a context had begun or ended, when this one began.
     strays: u64,
+    /// It may lack a parent all the same, if the call that spawned its task has returned.
+    has_context: bool,
 }
 
 impl Draft {
@@ -170,7 +172,7 @@ impl Draft {
         instance: &'static Instance,
         detail: Detail,
         describe: Describe<'_>,
-        (parent, thread): (Option<u64>, u64),
+        (parent, has_context, thread): (Option<u64>, bool, u64),
     ) -> Draft {
         let mut observer = recorder.observer(!detail.views);
         let mut args = Vec::with_capacity(instance.signature.params.len());
@@ -196,7 +198,8 @@ impl Draft {
             site,
             instance,
             observer,
-            strays: recorder.strays(&call),
+            strays: recorder.strays(&call, has_context),
+            has_context,
             call,
         }
     }
@@ -218,7 +221,7 @@ impl Draft {
     ) {
         self.call.end = self.recorder.tick();
         // A call that lost its context may have been this one's.
-        let met_stray = self.recorder.strays(&self.call) != self.strays
+        let met_stray = self.recorder.strays(&self.call, self.has_context) != self.strays
             && !self.call.signature.site.is_external;
         self.call.truncated = truncated || met_stray;
         self.site.usage.viewed(self.observer.viewed_nodes());

@@ -122,10 +122,10 @@ impl Recorder {
         self.clock.fetch_add(1, Relaxed)
     }
 
-    /// Counts the beginning or the end of an external call that no service made, and returns the count.
-    pub fn strays(&self, call: &Call) -> u64 {
+    /// Counts the beginning or the end of an external call that has no context, and returns the count.
+    pub fn strays(&self, call: &Call, has_context: bool) -> u64 {
         let site = &call.signature.site;
-        match site.is_external && call.parent.is_none() && !site.is_source() {
+        match site.is_external && !has_context && !site.is_source() {
             true => self.strays.fetch_add(1, Relaxed),
             false => self.strays.load(Relaxed),
         }

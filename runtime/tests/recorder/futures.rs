@@ -132,3 +132,30 @@ async fn a_tokio_case_has_timers() {
     tokio::time::sleep(std::time::Duration::from_millis(1)).await;
     panic!("woke up");
 }
+
+#[test]
+fn a_call_after_its_spawner_returned_leaves_others_complete_and_one_without_context_does_not() {
+    #[selftest::external]
+    fn audit() {}
+
+    #[selftest::service]
+    fn later() -> Box<dyn FnOnce() + Send> {
+        Box::new(selftest::in_context_fn(audit))
+    }
+
+    #[selftest::service]
+    fn meanwhile(work: Box<dyn FnOnce() + Send>) {
+        let thread = std::thread::Builder::new().spawn(work);
+        thread.unwrap().join().unwrap();
+    }
+    let recording = record(|| {
+        meanwhile(later());
+        meanwhile(Box::new(audit));
+    });
+    let calls = recording.calls.iter();
+    let overlapped = calls.filter(|call| call.signature.site.function == "meanwhile");
+    assert_eq!(
+        Vec::from_iter(overlapped.map(|call| call.truncated)),
+        [false, true]
+    );
+}
