@@ -4,17 +4,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Model, Test};
+use crate::index::Function;
 use crate::ty::{joined, last_segment};
 
-/// The component of a service that the index knows.
-type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+/// A function that the index knows.
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Function>;
 
 /// One line for each component that `tests`, of one unit, are for.
-pub fn declarations(tests: &[&Test], models: &[Model], lookup: Lookup) -> String {
-    let calls = direct_calls(models, lookup);
+pub fn declarations(tests: &[&Test], models: &[Model], crate_name: &str, lookup: Lookup) -> String {
+    let component = |id: &str| match lookup(id) {
+        Some(found) => found.component.clone(),
+        None => module(id, tests, crate_name).unwrap_or_else(|| owner(id)),
+    };
+    let calls = direct_calls(models, lookup, &component);
     let tested: BTreeSet<String> = tests
         .iter()
-        .map(|test| component(&test.case.service, lookup))
+        .map(|test| component(&test.case.service))
         .collect();
     let line = |tested: &String| match joined(
         reached(tested, &calls)
@@ -28,25 +33,41 @@ pub fn declarations(tests: &[&Test], models: &[Model], lookup: Lookup) -> String
     format!("\n{}", joined(tested.iter().map(line), ""))
 }
 
-/// Of a service that the index lacks, the id tells: `Cart::add` or `<Cart as Display>::fmt`.
-fn component(id: &str, lookup: Lookup) -> String {
-    lookup(id).unwrap_or_else(|| {
-        let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
-        let owner = owner
-            .trim_start_matches(['<', '&'])
-            .trim_start_matches("mut ");
-        last_segment(owner.split([' ', '<']).next().unwrap_or(owner)).to_owned()
+/// A free function whose feature is off is not in the index, and its cases know its module.
+fn module(id: &str, tests: &[&Test], crate_name: &str) -> Option<String> {
+    let test = tests
+        .iter()
+        .find(|test| test.case.service == id && !id.contains("::"))?;
+    Some(match &test.case.scope {
+        Some(scope) => scope.last().map_or(crate_name, String::as_str).to_owned(),
+        None => test.unit.clone(),
     })
 }
 
-fn direct_calls(models: &[Model], lookup: Lookup) -> BTreeMap<String, BTreeSet<String>> {
+/// What the id tells: `Cart::add` or `<Cart as Display>::fmt`.
+fn owner(id: &str) -> String {
+    let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
+    let owner = owner
+        .trim_start_matches(['<', '&'])
+        .trim_start_matches("mut ");
+    last_segment(owner.split([' ', '<']).next().unwrap_or(owner)).to_owned()
+}
+
+fn direct_calls(
+    models: &[Model],
+    lookup: Lookup,
+    component: &dyn Fn(&str) -> String,
+) -> BTreeMap<String, BTreeSet<String>> {
     let mut calls: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for model in models {
         let callees = model.calls.iter().flat_map(|pattern| pattern.callees());
         calls
-            .entry(component(&model.service, lookup))
+            .entry(component(&model.service))
             .or_default()
-            .extend(callees.map(|callee| component(callee, lookup)));
+            .extend(callees.flat_map(|callee| {
+                let provider = lookup(callee).and_then(|found| found.options.provider.clone());
+                provider.into_iter().chain([component(callee)])
+            }));
     }
     calls
 }
@@ -81,7 +102,7 @@ mod tests {
             model.calls = Some(calls.parse().unwrap());
             model
         });
-        let calls = direct_calls(&models, &|_| None);
+        let calls = direct_calls(&models, &|_| None, &owner);
         assert_eq!(reached("Cart", &calls), ["Catalogue", "Stock"].into());
     }
 }
