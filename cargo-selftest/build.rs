@@ -1,7 +1,10 @@
-//! Notes where the command is built from, so that `init` can add the runtime from the same place.
+//! Finds z3, and notes where the command is built from, so that `init` can add the runtime from
+//! the same place.
 //!
 //! `SELFTEST_ORIGIN` is `path+DIRECTORY`, `git+URL#COMMIT` or `registry`. It is `git+` alone where
 //! the checkout does not tell its URL.
+
+mod build_z3;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,6 +23,9 @@ fn main() {
     };
     println!("cargo::rustc-env=SELFTEST_ORIGIN={origin}");
     println!("cargo::rerun-if-changed=build.rs");
+    if let Err(problem) = build_z3::link() {
+        println!("cargo::error={problem}");
+    }
 }
 
 /// Cargo fetches into `git/db/NAME`, and checks out into `git/checkouts/NAME/COMMIT`.

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod deploy;
+mod explore;
 mod init;
 mod install;
 mod models;

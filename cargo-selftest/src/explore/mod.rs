@@ -45,7 +45,7 @@ use run::Runner;
 /// A budget that takes a fraction of a second.
 pub const QUICK_STEPS: usize = 120_000;
 /// The budget for a function that someone asked about.
-pub const THOROUGH_STEPS: usize = 6_000_000;
+pub const THOROUGH_STEPS: usize = 3_000_000;
 
 pub struct Request {
     /// Argument lists to start from. There may be none, and they may hold [`Value::Opaque`].

@@ -52,8 +52,8 @@ pub struct PathReport {
     pub decisions: String,
     pub condition: String,
     /// From each name to its `Debug` text.
-    #[serde(serialize_with = "as_json")]
-    pub inputs: BTreeMap<String, String>,
+    #[serde(serialize_with = "in_order")]
+    pub inputs: Vec<(String, String)>,
     pub outcome: PathOutcome,
     /// The compiled code did this with the inputs.
     pub confirmed: bool,
@@ -71,12 +71,12 @@ pub fn as_json<S: Serializer>(
     texts: &BTreeMap<String, String>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(texts.iter().map(|(name, text)| {
-        (
-            name,
-            json(&Value::from_debug(text)).unwrap_or_else(|| text.as_str().into()),
-        )
-    }))
+    in_order(&Vec::from_iter(texts.clone()), serializer)
+}
+
+fn in_order<S: Serializer>(texts: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    let value = |text: &str| json(&Value::from_debug(text)).unwrap_or_else(|| text.into());
+    serializer.collect_map(texts.iter().map(|(name, text)| (name, value(text))))
 }
 
 fn json(value: &Value) -> Option<serde_json::Value> {

@@ -171,7 +171,11 @@ impl Printer<'_> {
         panics.sort_by_key(|report| {
             (
                 report.calls.len(),
-                report.inputs.values().map(String::len).sum::<usize>(),
+                report
+                    .inputs
+                    .iter()
+                    .map(|(_, text)| text.len())
+                    .sum::<usize>(),
             )
         });
         let mut seen = BTreeSet::new();
@@ -189,7 +193,7 @@ impl Printer<'_> {
             kind: "panics",
             consumer: None,
             service: function.id.clone(),
-            witness: report.inputs.clone(),
+            witness: report.inputs.iter().cloned().collect(),
             message: format!(
                 "panics with {:?}{}",
                 report.result.as_deref().unwrap_or_default(),

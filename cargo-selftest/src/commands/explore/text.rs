@@ -21,6 +21,33 @@ fn short(text: &str) -> String {
     }
 }
 
+/// Breaks before each `||`, and before an `&&` where the line is full.
+fn wrapped(condition: &str) -> String {
+    const COLUMNS: usize = 86;
+    if condition.len() <= COLUMNS {
+        return condition.to_owned();
+    }
+    let mut lines: Vec<String> = Vec::new();
+    for (at, alternative) in condition.split(" || ").enumerate() {
+        let mut parts = alternative.split(" && ");
+        lines.push(format!(
+            "{}{}",
+            if at == 0 { "" } else { "|| " },
+            parts.next().unwrap_or_default()
+        ));
+        for part in parts {
+            match lines
+                .last_mut()
+                .filter(|line| line.len() + part.len() < COLUMNS)
+            {
+                Some(line) => *line += &format!(" && {part}"),
+                None => lines.push(format!("   && {part}")),
+            }
+        }
+    }
+    lines.join(&format!("\n{:13}", ""))
+}
+
 fn heading(decisions: &str) -> String {
     format!(
         "{LITERAL}path {}{LITERAL:#}",
@@ -40,9 +67,17 @@ pub fn paths(reports: &[PathReport], omitted: usize) -> String {
                 == (&report.decisions, &report.condition, report.outcome)
         };
         if report.condition.is_empty() || at == 0 || !same_class(&reports[at - 1]) {
-            text += &format!("\n{}\n", heading(&report.decisions));
+            let is_open = report.condition.is_empty() && report.outcome == PathOutcome::Undecided;
+            text += &format!(
+                "\n{}\n",
+                heading(&format!(
+                    "{}{}",
+                    report.decisions,
+                    if is_open { "…" } else { "" }
+                ))
+            );
             if !report.condition.is_empty() {
-                text += &format!("{:>12} {}\n", "when", report.condition);
+                text += &format!("{:>12} {}\n", "when", wrapped(&report.condition));
             }
         }
         text += &example(report);

@@ -1,11 +1,12 @@
 //! The branches that are yet to be flipped, and which to try next.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
 
-use crate::explore::machine::Place;
+use crate::explore::machine::{Branch, Place};
 use crate::explore::run::Run;
 use crate::explore::term::{Term, mix};
 
@@ -24,7 +25,8 @@ pub struct Flip {
 
 struct Queue {
     key: u64,
-    flips: VecDeque<Flip>,
+    /// The most promising first, and then the oldest.
+    flips: BTreeMap<(Reverse<usize>, usize), Flip>,
     attempts: usize,
     /// It leads to a panic.
     is_check: bool,
@@ -37,18 +39,53 @@ pub struct Frontier {
     /// The beginnings of paths that were run or queued.
     known: FnvHashSet<u64>,
     pub covered: FnvHashSet<u64>,
+    /// How many runs took each way for the first time, for the second, and so on.
+    visits: FnvHashMap<u64, usize>,
+    queued: usize,
 }
 
 impl Frontier {
-    /// Queues what `admits` lets in, by the number of decisions that a flip would keep.
-    pub fn extend(&mut self, run: &Rc<Run>, admits: &dyn Fn(usize) -> bool) {
+    /// For each branch, a name for its way and for the other one that tells the rounds of a loop apart.
+    fn rounds(run: &Run) -> Vec<(u64, u64)> {
+        let mut counts: FnvHashMap<u64, u64> = FnvHashMap::default();
+        let name = |branch: &Branch| {
+            let count = counts.entry(branch.taken ^ branch.other).or_default();
+            *count += 1;
+            let round = if *count <= 12 {
+                *count
+            } else {
+                12 + u64::from(count.ilog2())
+            };
+            (mix(branch.taken, round), mix(branch.other, round))
+        };
+        run.log.branches.iter().map(name).collect()
+    }
+
+    /// Queues the run's flips. With `wanted`, only those that keep to these decisions, the furthest first.
+    /// Otherwise those come first that keep, or reach, what few runs have.
+    pub fn extend(&mut self, run: &Rc<Run>, wanted: Option<&str>) {
+        const NOVEL: usize = 1 << 20;
+        let (rounds, mut rarest) = (Frontier::rounds(run), 0);
+        for (taken, _) in &rounds {
+            *self.visits.entry(*taken).or_default() += 1;
+        }
+        let rarity = |visits: &FnvHashMap<u64, usize>, way: &u64| {
+            NOVEL / (1 + visits.get(way).unwrap_or(&0))
+        };
+        let of_run = rounds
+            .iter()
+            .map(|(taken, _)| rarity(&self.visits, taken))
+            .max()
+            .unwrap_or(0);
         let (mut prefix, branches) = (0, &run.log.branches);
         for (kept, branch) in branches.iter().enumerate() {
             let (goal, is_setup) = (branch.term.not(), kept < run.setup_branches);
             // A panic in making the arguments is no path of the function.
             let is_idle =
                 is_setup && branch.is_check && (kept + 1 < branches.len() || run.call.is_some());
-            if !is_idle && admits(branch.decided) && self.known.insert(mix(prefix, goal.id)) {
+            let is_admitted = wanted
+                .is_none_or(|wanted| wanted.starts_with(&run.log.decisions[..branch.decided]));
+            if !is_idle && is_admitted && self.known.insert(mix(prefix, goal.id)) {
                 let flip = Flip {
                     run: run.clone(),
                     kept,
@@ -57,8 +94,13 @@ impl Frontier {
                     place: Some(branch.place),
                     decided: branch.decided,
                 };
-                self.push(flip, branch.is_check);
+                let promise = match wanted {
+                    Some(_) => branch.decided,
+                    None => of_run + 2 * rarest + rarity(&self.visits, &rounds[kept].1),
+                };
+                self.push(flip, promise, branch.is_check);
             }
+            rarest = rarest.max(rarity(&self.visits, &rounds[kept].0));
             prefix = mix(prefix, branch.term.id);
             self.known.insert(prefix);
             self.covered.insert(branch.taken);
@@ -87,23 +129,27 @@ impl Frontier {
                         place: None,
                         decided: 0,
                     },
+                    0,
                     false,
                 );
             }
         }
     }
 
-    fn push(&mut self, flip: Flip, is_check: bool) {
+    fn push(&mut self, flip: Flip, promise: usize, is_check: bool) {
         let at = *self.positions.entry(flip.key).or_insert_with(|| {
             self.queues.push(Queue {
                 key: flip.key,
-                flips: VecDeque::new(),
+                flips: BTreeMap::new(),
                 attempts: 0,
                 is_check,
             });
             self.queues.len() - 1
         });
-        self.queues[at].flips.push_back(flip);
+        self.queued += 1;
+        self.queues[at]
+            .flips
+            .insert((Reverse(promise), self.queued), flip);
     }
 
     /// Places take turns, and those with a way that no run has gone get more of them.
@@ -120,7 +166,7 @@ impl Frontier {
             .filter(|queue| !queue.flips.is_empty())
             .min_by_key(|queue| turn(queue))?;
         queue.attempts += 1;
-        Some((queue.flips.pop_front()?, queue.attempts - 1))
+        Some((queue.flips.pop_first()?.1, queue.attempts - 1))
     }
 
     /// The flip that keeps the most decisions.
@@ -128,20 +174,16 @@ impl Frontier {
         let deepest = |queue: &Queue| {
             queue
                 .flips
-                .iter()
-                .enumerate()
-                .rev()
-                .max_by_key(|(_, flip)| flip.decided)
-                .map(|(at, flip)| (flip.decided, at))
+                .values()
+                .next()
+                .map(|flip| flip.decided as isize)
         };
-        let queues = self
+        // A place that keeps failing must not starve the others.
+        let queue = self
             .queues
             .iter_mut()
-            .filter_map(|queue| Some((deepest(queue)?, queue)));
-        // A place that keeps failing must not starve the others.
-        let ((_, at), queue) = queues
-            .max_by_key(|((decided, _), queue)| *decided as isize * 4 - queue.attempts as isize)?;
+            .max_by_key(|queue| Some(deepest(queue)? * 4 - queue.attempts as isize))?;
         queue.attempts += 1;
-        Some((queue.flips.remove(at)?, usize::MAX))
+        Some((queue.flips.pop_first()?.1, usize::MAX))
     }
 }

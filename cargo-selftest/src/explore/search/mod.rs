@@ -172,15 +172,10 @@ impl Search<'_, '_> {
                 last.decided,
             );
         }
-        let made = &run.log.decisions;
-        match &self.request.decisions {
-            Some(wanted) => self
-                .frontier
-                .extend(&run, &|decided| wanted.starts_with(&made[..decided])),
-            None => {
-                self.frontier.extend(&run, &|_| true);
-                self.frontier.add_boundaries(&run, &self.paths.features);
-            }
+        self.frontier
+            .extend(&run, self.request.decisions.as_deref());
+        if self.request.decisions.is_none() {
+            self.frontier.add_boundaries(&run, &self.paths.features);
         }
     }
 }

@@ -32,6 +32,20 @@ pub struct Formula {
     positions: FnvHashMap<u64, usize>,
 }
 
+impl Gate {
+    /// `results` are those of the gates before it.
+    pub fn value(&self, values: &[u128], results: &[u128]) -> u128 {
+        let operands = match (self.op, &self.args[..]) {
+            (Op::Variable, &[at]) => return values[at],
+            (_, &[a]) => [results[a], 0, 0],
+            (_, &[a, b]) => [results[a], results[b], 0],
+            (_, &[a, b, c]) => [results[a], results[b], results[c]],
+            _ => return self.bits,
+        };
+        evaluate(self.op, self.sort, self.operand, operands)
+    }
+}
+
 impl Formula {
     pub fn new(given: &[Term], goal: &Term) -> Formula {
         let mut formula = Formula::default();
@@ -130,18 +144,7 @@ impl Formula {
     pub fn holds(&self, values: &[u128]) -> bool {
         let mut results: Vec<u128> = Vec::with_capacity(self.gates.len());
         let holds = self.gates.iter().all(|gate| {
-            let result = match (gate.op, &gate.args[..]) {
-                (Op::Variable, &[at]) => values[at],
-                (op, &[a]) => evaluate(op, gate.sort, gate.operand, [results[a], 0, 0]),
-                (op, &[a, b]) => evaluate(op, gate.sort, gate.operand, [results[a], results[b], 0]),
-                (op, &[a, b, c]) => evaluate(
-                    op,
-                    gate.sort,
-                    gate.operand,
-                    [results[a], results[b], results[c]],
-                ),
-                _ => gate.bits,
-            };
+            let result = gate.value(values, &results);
             results.push(result);
             result != 0 || !gate.is_asserted
         });

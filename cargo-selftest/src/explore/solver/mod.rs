@@ -1,5 +1,6 @@
 //! Finds inputs for which some terms hold: by trying likely values, and failing that with z3.
 
+mod climb;
 mod formula;
 mod simple;
 mod smt;
@@ -15,8 +16,9 @@ use z3_thread::Z3Thread;
 pub const LONGEST: usize = 2048;
 /// Lengths are kept below this where they can be.
 const SHORT: usize = 40;
-/// How many of z3's resource units, and how many operations in trying values, cost one step.
-const UNITS_PER_STEP: usize = 8;
+/// How many of z3's resource units cost one step, and how many operations in trying values do.
+const UNITS_PER_STEP: usize = 2;
+const GATES_PER_STEP: usize = 8;
 /// The steps that a query to z3 costs before it does any work.
 const QUERY_STEPS: usize = 1500;
 
@@ -61,7 +63,7 @@ impl Solver {
     pub fn guess(&mut self, goal: &Term) -> Answer {
         let formula = Formula::new(&[], goal);
         let values = simple::guess(&formula).map(|values| simple::shrink(&formula, values));
-        self.spent += formula.work.take() / UNITS_PER_STEP;
+        self.spent += formula.work.take() / GATES_PER_STEP;
         match values.filter(|values| longest(&formula, values) <= LONGEST) {
             Some(values) => Answer::Found(formula.assignment(&values)),
             None => Answer::Unknown("no likely value meets the condition".to_owned()),
@@ -96,9 +98,11 @@ impl Solver {
     }
 
     fn values(&mut self, formula: &Formula) -> Result<Vec<u128>, Answer> {
-        let found = simple::guess(formula).map_or_else(|| self.ask_z3(formula), Ok);
+        let found = simple::guess(formula)
+            .or_else(|| climb::climb(formula))
+            .map_or_else(|| self.ask_z3(formula), Ok);
         let values = found.map(|values| simple::shrink(formula, values));
-        self.spent += formula.work.take() / UNITS_PER_STEP;
+        self.spent += formula.work.take() / GATES_PER_STEP;
         values
     }
 

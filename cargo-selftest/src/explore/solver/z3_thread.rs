@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use z3::ast::BV;
-use z3::{Context, Params, SatResult, StatisticsValue};
+use z3::{Context, Params, SatResult, StatisticsValue, Tactic};
 
 const MEGABYTES: &str = "1000";
 /// `rlimit` ends a query long before this, unless z3 is somewhere that does not count its work.
@@ -47,7 +47,7 @@ impl Z3Thread {
     }
 
     pub fn ask(&self, script: String, widths: Vec<u32>, units: usize) -> (Reply, usize) {
-        let units = u32::try_from(units).unwrap_or(u32::MAX).max(1);
+        let units = u32::try_from(units).unwrap_or(u32::MAX);
         _ = self.queries.send(Query {
             script,
             widths,
@@ -61,14 +61,36 @@ impl Z3Thread {
 fn answer(query: &Query, seed: u32, deadline: Option<Instant>) -> (Reply, usize) {
     static LIMIT_MEMORY: std::sync::Once = std::sync::Once::new();
     LIMIT_MEMORY.call_once(|| z3::set_global_param("memory_max_size", MEGABYTES));
-    let logic = if query.script.contains("to_fp") {
-        "QF_FPBV"
-    } else {
-        "QF_BV"
-    };
-    let solver = z3::Solver::new_for_logic(logic).unwrap_or_default();
+    let for_logic = |logic| z3::Solver::new_for_logic(logic).unwrap_or_default();
+    if query.script.contains("to_fp") {
+        return check(&for_logic("QF_FPBV"), query, query.units, seed, deadline);
+    }
+    // z3's own strategy multiplies sums out, which helps with algebra and hurts with checksums.
+    match check(&for_logic("QF_BV"), query, query.units / 8, seed, deadline) {
+        (Err(_), _) => check(&as_written(), query, query.units, seed, deadline),
+        decided => decided,
+    }
+}
+
+fn as_written() -> z3::Solver {
     let mut params = Params::new();
-    params.set_u32("rlimit", query.units);
+    params.set_bool("flat", false);
+    let simplify = Tactic::new("simplify").with(&params);
+    simplify
+        .and_then(&Tactic::new("bit-blast"))
+        .and_then(&Tactic::new("sat"))
+        .solver()
+}
+
+fn check(
+    solver: &z3::Solver,
+    query: &Query,
+    units: u32,
+    seed: u32,
+    deadline: Option<Instant>,
+) -> (Reply, usize) {
+    let mut params = Params::new();
+    params.set_u32("rlimit", units.max(1));
     params.set_u32("random_seed", seed);
     // Ctrl-C is the command's to handle.
     params.set_bool("ctrl_c", false);
@@ -82,7 +104,7 @@ fn answer(query: &Query, seed: u32, deadline: Option<Instant>) -> (Reply, usize)
     let reply = match watched(limit, || solver.check()) {
         SatResult::Unsat => Ok(None),
         SatResult::Unknown => Err("the solver reached its limit"),
-        SatResult::Sat => values(&solver, &query.widths)
+        SatResult::Sat => values(solver, &query.widths)
             .map(Some)
             .ok_or("the solver gave no model"),
     };
