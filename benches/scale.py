@@ -67,12 +67,12 @@ def main() -> None:
     crate = create(work)
     commands = {
         "`show`": "show",
-        "`generate`, all ten criteria": f"generate --criteria {MODEL_CRITERIA}",
-        "`generate`, default": "generate",
+        "`generate`, all ten criteria": f"generate --no-explore --criteria {MODEL_CRITERIA}",
+        "`generate`, default": "generate --no-explore",
     }
     # Dependencies and the probe's fixed half are built once for a crate, and are not what is measured.
     record(crate, 100, 0)
-    events("generate", crate)
+    events("generate --no-explore", crate)
     shutil.rmtree(crate / "selftest")
     for directory in (crate / "target/selftest/recordings").glob("command-*"):
         shutil.rmtree(directory)

@@ -144,7 +144,11 @@ pub enum Picture {
 #[derive(Args)]
 pub struct Explore {
     /// Without one, say how much of the crate the interpreter understands
+    #[arg(group = "chosen")]
     pub service: Option<String>,
+    /// Explore every service, each with a smaller budget
+    #[arg(long, group = "chosen")]
+    pub each: bool,
     /// Follow these decisions, such as TTTF for three rounds of a loop
     #[arg(long, value_name = "DECISIONS", requires = "service", value_parser = decisions)]
     pub path: Option<String>,
@@ -152,7 +156,7 @@ pub struct Explore {
     #[arg(long, requires = "service")]
     pub trace: bool,
     /// Explore for this long, and not for a fixed number of steps
-    #[arg(long, value_name = "SECONDS", requires = "service", value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
+    #[arg(long, value_name = "SECONDS", requires = "chosen", value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
     pub budget: Option<u64>,
     /// Seed for the solver
     #[arg(long, value_name = "N", default_value_t = 0)]

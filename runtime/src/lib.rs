@@ -77,7 +77,7 @@ pub use crate::embedding::{deploy_hook, embed};
 #[cfg(feature = "instrumented")]
 pub use crate::hooks::Calls;
 #[cfg(feature = "instrumented")]
-pub use crate::outside::{expect, expect_alongside, expect_cancelled};
+pub use crate::outside::{expect, expect_alongside, expect_cancelled, stub};
 pub use crate::set_up::{set_up, set_up_async};
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.

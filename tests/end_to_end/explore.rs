@@ -1,12 +1,11 @@
 //! `explore`, on a crate that has no tests and no recording.
 
-use crate::project::{Project, assert_has};
+use crate::project::{Project, SELFTEST, assert_has};
 
-#[test]
-fn needles_are_found_and_confirmed_and_safe_functions_yield_nothing() {
+pub fn finds_the_needles(program: &str) -> Project {
     let project = Project::copy_of("tests/fixtures/needles");
     // Free functions at the root are the component that has the crate's name.
-    let events = project.events("explore needles", 1);
+    let events = project.events_of(program, "explore needles", 1);
     let findings = events.of("finding");
     let services: Vec<_> = findings.iter().map(|finding| &finding["service"]).collect();
     assert_eq!(
@@ -27,7 +26,12 @@ fn needles_are_found_and_confirmed_and_safe_functions_yield_nothing() {
     {
         assert_eq!(path["confirmed"], true, "{path}");
     }
+    project
+}
 
+#[test]
+fn needles_are_found_and_confirmed_and_safe_functions_yield_nothing() {
+    let project = finds_the_needles(SELFTEST);
     let printed = project.selftest("explore safe_loop --path TTTF --trace", 0);
     assert_has(&printed, "when steps >= 5 && steps <= 6");
     assert_has(&printed, "3x   69 |         reached += 2;");
@@ -51,6 +55,8 @@ fn constructors_and_outside_answers_are_part_of_a_confirmed_input() {
             pub fn share(&self, parts: u8) -> u8 { self.cents / parts }
 
             pub fn address(&self) -> usize { &raw const self.cents as usize % 1 }
+
+            pub fn tip(&self, millis: u16) -> u8 { 1 / u8::from(std::time::Duration::from_millis(millis.into()).as_millis() != 4321) }
         }",
     );
     let events = project.events("explore Till::refund", 1);
@@ -68,5 +74,10 @@ fn constructors_and_outside_answers_are_part_of_a_confirmed_input() {
     assert_has(
         &project.selftest("explore Till::address", 4),
         "is not modelled at src/lib.rs:",
+    );
+    // The search takes over where the interpreter cannot follow.
+    assert_eq!(
+        project.events("explore Till::tip", 1).of("finding")[0]["witness"]["millis"],
+        4321
     );
 }

@@ -5,9 +5,9 @@ use std::fs;
 use crate::project::{Project, assert_has, checkout, shared_target};
 
 #[test]
-fn installed_from_a_git_url_it_works_in_another_crate() {
+fn installed_from_a_git_url_with_the_makers_z3_it_works_in_other_crates() {
     // The working tree, which may be ahead of the last commit.
-    let source = Project::new(&[]);
+    let mut source = Project::new(&[]);
     let listed = source.git(
         &format!(
             "-C {} ls-files --cached --others --exclude-standard",
@@ -34,6 +34,10 @@ fn installed_from_a_git_url_it_works_in_another_crate() {
         &format!("clean --workspace --target-dir {}", target.display()),
         0,
     );
+    source.env.push(("SELFTEST_Z3", "wheel".to_owned()));
+    source
+        .env
+        .push(("XDG_DATA_HOME", target.join("data").display().to_string()));
     source.cargo(
         &format!(
             "install cargo-selftest --git {url} --locked --debug --root {} --target-dir {}",
@@ -51,4 +55,8 @@ fn installed_from_a_git_url_it_works_in_another_crate() {
     assert_has(&project.read("Cargo.toml"), &format!("git = \"{url}\""));
     project.run(installed.to_str().unwrap(), "selftest generate", 0);
     assert_has(&project.suite(), "assert_eq!(next(1), 2);");
+
+    let libraries = project.run("ldd", installed.to_str().unwrap(), 0);
+    assert_has(&libraries, "data/cargo-selftest/z3-");
+    crate::explore::finds_the_needles(installed.to_str().unwrap());
 }

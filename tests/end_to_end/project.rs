@@ -204,8 +204,17 @@ impl Project {
     /// The events of a command, which must print nothing else and end with a summary.
     #[track_caller]
     pub fn events(&self, args: &str, status: i32) -> Events {
+        self.events_of(SELFTEST, args, status)
+    }
+
+    #[track_caller]
+    pub fn events_of(&self, program: &str, args: &str, status: i32) -> Events {
         let (name, rest) = args.split_once(' ').unwrap_or((args, ""));
-        let printed = self.selftest(&format!("{name} --message-format json {rest}"), status);
+        let printed = self.run(
+            program,
+            &format!("selftest {name} --message-format json {rest}"),
+            status,
+        );
         let events = Events(
             printed
                 .lines()

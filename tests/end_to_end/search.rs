@@ -22,6 +22,15 @@ pub fn share(parts: u8) -> u8 {
     100 / parts
 }
 
+#[selftest::external(read_only)]
+pub fn rate(day: u8) -> std::io::Result<u8> {
+    std::fs::read("rates").map(|rates| rates[usize::from(day)])
+}
+
+pub fn is_lucky() -> bool {
+    matches!(rate(3), Ok(77))
+}
+
 pub struct Stack(Vec<u8>);
 
 impl Stack {
@@ -58,6 +67,13 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     assert_has(&suite, "attempt to divide by zero");
     assert!(!suite.contains("overflow"), "{suite}");
     assert!(!project.read("selftest/small.json").contains("weak_accept"));
+
+    assert_has_code(
+        &suite,
+        r#"selftest::stub::<std::io::Result<u8>>("small::rate", &[("day", "3")], || Ok(77));"#,
+    );
+    // The provider would fail, and is not asked for an answer that it never gave.
+    project.selftest("run --live", 0);
 
     let files = project.suite_files();
     assert_has(&project.selftest("generate", 0), "Known midpoint");

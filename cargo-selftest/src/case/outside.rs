@@ -7,6 +7,7 @@ use crate::ty::Ty;
 use crate::ty::shape::RESULT;
 
 const IN_ORDER: &str = "selftest::expect::<";
+const STUB: &str = "selftest::stub::<";
 const CANCELLED: &str = "selftest::expect_cancelled($0, $1)";
 const ALONGSIDE: &str = "selftest::expect_alongside::<";
 
@@ -32,10 +33,28 @@ pub fn cancellation(call: &str, request: &[(&str, Value)]) -> Expr {
 pub fn expectation(
     call: &str,
     request: &[(&str, Value)],
-    (ty, answer): (&Ty, Expr),
+    answer: (&Ty, Expr),
     is_alongside: bool,
 ) -> Expr {
-    let function = if is_alongside { ALONGSIDE } else { IN_ORDER };
+    answered(
+        if is_alongside { ALONGSIDE } else { IN_ORDER },
+        call,
+        request,
+        answer,
+    )
+}
+
+/// For an answer that was made up.
+pub fn stub(call: &str, request: &[(&str, Value)], answer: (&Ty, Expr)) -> Expr {
+    answered(STUB, call, request, answer)
+}
+
+fn answered(
+    function: &str,
+    call: &str,
+    request: &[(&str, Value)],
+    (ty, answer): (&Ty, Expr),
+) -> Expr {
     let ty = match ty.type_args()[..] {
         [ok, error] if ty.is(RESULT) && error.is("std::io::Error") => {
             format!("std::io::Result<{ok}>")

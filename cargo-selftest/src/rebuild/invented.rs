@@ -247,7 +247,7 @@ impl Draft<'_> {
         })?;
         self.push(
             Part::Outside,
-            outside::expectation(&label, &request, (ty, expr), false),
+            outside::stub(&label, &request, (ty, expr)),
             Ty::UNIT,
         );
         Ok(())

@@ -66,6 +66,13 @@ pub struct PathReport {
     pub calls: Vec<String>,
 }
 
+impl PathReport {
+    /// It was neither run as expected nor ruled out.
+    pub fn is_open(&self) -> bool {
+        !self.confirmed && self.outcome != PathOutcome::Infeasible
+    }
+}
+
 /// Numbers, booleans, texts and lists of them are JSON's own. Anything else stays its `Debug` text.
 pub fn as_json<S: Serializer>(
     texts: &BTreeMap<String, String>,

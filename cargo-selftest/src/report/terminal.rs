@@ -44,11 +44,25 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         }
         Event::Finding {
             service,
-            witness, message, calls, new, ..
+            witness,
+            message,
+            calls,
+            new,
+            ..
         } => {
-            let (style, verb) = if *new { (ERROR, "Finding") } else { (WARN, "Known") };
-            let values = witness.iter().filter(|_| calls.is_empty()).map(|(name, value)| format!("{name} = {value}"));
-            let lines: String = values.chain(calls.iter().cloned()).map(|line| format!("\n{:13}{line}", "")).collect();
+            let (style, verb) = if *new {
+                (ERROR, "Finding")
+            } else {
+                (WARN, "Known")
+            };
+            let values = witness
+                .iter()
+                .filter(|_| calls.is_empty())
+                .map(|(name, value)| format!("{name} = {value}"));
+            let lines: String = values
+                .chain(calls.iter().cloned())
+                .map(|line| format!("\n{:13}{line}", ""))
+                .collect();
             format!("{style}{verb:>12}{style:#} {service}: {message}{lines}")
         }
         Event::Stale { test, reason } => {

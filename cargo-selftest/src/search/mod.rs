@@ -24,7 +24,7 @@ pub use dictionary::Dictionary;
 use crate::case::Case;
 use crate::exit::Result;
 use crate::explore;
-use crate::index::Role;
+use crate::index::{Function, Role};
 use crate::probe::{Fault, Request};
 use crate::rebuild::Candidate;
 use crate::select::Gauge;
@@ -53,6 +53,7 @@ const MOST_TROUBLES: usize = 24;
 pub struct Budget {
     pub steps: usize,
     pub deadline: Option<Instant>,
+    pub asks_solver: bool,
 }
 
 #[derive(Default)]
@@ -76,17 +77,19 @@ pub struct Search<'s, 'g, 'm> {
 }
 
 impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
-    /// `recorded` are the best cases that the recordings gave.
+    /// `recorded` are the best cases that are known. Only the services that are `wanted` are called.
     pub fn new(
         subject: &'s Subject,
         gauge: Gauge<'g, 'm>,
         dictionary: &Dictionary,
         recorded: &[&Candidate],
         seed: u64,
+        wanted: &dyn Fn(&Function) -> bool,
     ) -> Self {
         let functions = subject.index.functions.iter().enumerate();
         let services = functions.filter(|(_, function)| {
             function.role == Role::Service
+                && wanted(function)
                 && function.foreign_crate.is_none()
                 && subject.can_call(function, &subject.scope_of(function))
         });
@@ -125,7 +128,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     pub fn run(mut self, budget: Budget, progress: &dyn Fn(f64)) -> Result<Found> {
         let start = Instant::now();
         for round in 1..=ROUNDS {
-            if round == SOLVER_ROUND {
+            if round == SOLVER_ROUND && budget.asks_solver {
                 self.ask_solver(budget);
             }
             self.run_waiting(budget)?;
@@ -159,15 +162,27 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
 
     fn ask_solver(&mut self, budget: Budget) {
         let count = self.targets.len();
-        for target in self.targets.iter_mut().filter(|target| !target.is_given_up()) {
-            let share = |deadline: Instant| Instant::now() + deadline.saturating_duration_since(Instant::now()) / (2 * count as u32);
+        for target in self
+            .targets
+            .iter_mut()
+            .filter(|target| !target.is_given_up())
+        {
+            let share = |deadline: Instant| {
+                Instant::now()
+                    + deadline.saturating_duration_since(Instant::now()) / (2 * count as u32)
+            };
             let request = explore::Request {
                 steps: (SOLVER_SHARE * budget.steps / count).min(4 * explore::QUICK_STEPS),
                 deadline: budget.deadline.map(share),
                 seed: self.rng.u64(..u32::MAX.into()),
                 ..explore::Request::default()
             };
-            let solved = solved::cases(self.subject, &target.instance, target.corpus.cases().rev(), request);
+            let solved = solved::cases(
+                self.subject,
+                &target.instance,
+                target.corpus.cases().rev(),
+                request,
+            );
             target.waiting.extend(solved);
         }
     }

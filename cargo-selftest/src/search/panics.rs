@@ -102,7 +102,10 @@ impl Panic {
         named
             .map(|(param, arg)| match arg {
                 Expr::Data { value, .. } => (param.name.clone(), value.to_string()),
-                built => (param.name.clone(), spelled(&self.case, built).replace("crate::", "")),
+                built => (
+                    param.name.clone(),
+                    spelled(&self.case, built).replace("crate::", ""),
+                ),
             })
             .collect()
     }

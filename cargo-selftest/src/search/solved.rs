@@ -17,17 +17,38 @@ const MOST_CASES: usize = 40;
 
 /// The arguments of the target, as far as they are plain data.
 fn arguments(case: &Case, count: usize) -> Option<Vec<Value>> {
-    let call = case.steps[case.target()].expr.forms().rfind(|form| form.calls.is_some())?;
-    let value = |arg: &Expr| if let Expr::Data { value, .. } = arg { value.clone() } else { Value::Opaque };
+    let call = case.steps[case.target()]
+        .expr
+        .forms()
+        .rfind(|form| form.calls.is_some())?;
+    let value = |arg: &Expr| {
+        if let Expr::Data { value, .. } = arg {
+            value.clone()
+        } else {
+            Value::Opaque
+        }
+    };
     (call.args.len() == count).then(|| call.args.iter().map(value).collect())
 }
 
 /// A case for each path that it finds. `furthest` are the cases that got deepest, the latest first.
-pub fn cases<'c>(subject: &Subject, instance: &Rc<Instance>, furthest: impl Iterator<Item = &'c Case>, request: Request) -> Vec<Case> {
+pub fn cases<'c>(
+    subject: &Subject,
+    instance: &Rc<Instance>,
+    furthest: impl Iterator<Item = &'c Case>,
+    request: Request,
+) -> Vec<Case> {
     let seeds = furthest.filter_map(|case| arguments(case, instance.params.len()));
-    let seeds = seeds.filter(|args| args.iter().any(|arg| *arg != Value::Opaque)).take(SEEDS).collect();
+    let seeds = seeds
+        .filter(|args| args.iter().any(|arg| *arg != Value::Opaque))
+        .take(SEEDS)
+        .collect();
     let paths = explore::paths(subject, instance, &Request { seeds, ..request });
-    // A live run would blame the provider for not giving a made-up answer.
-    let cases = paths.iter().filter(|path| path.answers.is_empty()).flat_map(|path| explore::case_for(subject, Rc::clone(instance), path));
-    cases.take(MOST_CASES).map(|case| with_objects_named(subject, instance, case)).collect()
+    let cases = paths
+        .iter()
+        .flat_map(|path| explore::case_for(subject, Rc::clone(instance), path));
+    cases
+        .take(MOST_CASES)
+        .map(|case| with_objects_named(subject, instance, case))
+        .collect()
 }

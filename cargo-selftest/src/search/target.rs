@@ -75,8 +75,8 @@ impl<'s> Target<'s> {
         }
         Target {
             function,
- instance,
- constants,
+            instance,
+            constants,
             corpus: Corpus::default(),
             hopefuls: Corpus::default(),
             newcomers: Vec::new(),

@@ -7,6 +7,8 @@ pub(crate) struct Answer {
     build: Box<dyn FnOnce() -> Box<dyn Any> + Send>,
     id: TypeId,
     pub type_name: &'static str,
+    /// No provider gave it.
+    pub is_made_up: bool,
 }
 
 struct Never;
@@ -17,6 +19,7 @@ impl Answer {
             build: Box::new(move || Box::new(build())),
             id: TypeId::of::<T>(),
             type_name: type_name::<T>(),
+            is_made_up: false,
         }
     }
 

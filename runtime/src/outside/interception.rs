@@ -115,6 +115,7 @@ impl Interception {
                 scope.report(fault);
             }
             None if this.is_cancelled() => {}
+            None if this.answer.as_ref().is_some_and(|answer| answer.is_made_up) => {}
             // A clock gives another answer each time, and rightly.
             None if !mode.live || instance.signature.site.is_source() => {}
             None if external.read_only || mode.exclusive => this.is_live = true,

@@ -65,6 +65,18 @@ pub fn expect_alongside<T: 'static>(
     add(call, request, answer::Answer::new(answer), true);
 }
 
+/// The same as [`expect`], for an answer that no provider gave. The call never goes out, even in a live run.
+#[track_caller]
+pub fn stub<T: 'static>(
+    call: &str,
+    request: &[(&str, &str)],
+    answer: impl FnOnce() -> T + Send + 'static,
+) {
+    let mut answer = answer::Answer::new(answer);
+    answer.is_made_up = true;
+    add(call, request, answer, false);
+}
+
 /// Allows a call of an `async` external function that its caller gives up, as `timeout` and `select!` do.
 ///
 /// It gets no answer and never reaches the provider. It may come at any point, or not at all, since a

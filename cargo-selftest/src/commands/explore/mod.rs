@@ -1,5 +1,6 @@
 //! `cargo selftest explore`: the paths of a service, each with an input that was run for real.
 
+mod beyond;
 mod confirm;
 mod overview;
 mod text;
@@ -13,15 +14,21 @@ use super::project::{self, Project};
 use super::show;
 use crate::cli::{self, MessageFormat};
 use crate::exit::{Result, Status};
-use crate::explore::{self, Path, Place, Request, THOROUGH_STEPS, World};
-use crate::index::{self, Function};
+use crate::explore::{self, Path, Place, QUICK_STEPS, Request, THOROUGH_STEPS, World};
+use crate::index::{self, Function, Survey};
 use crate::probe::{Lab, Probe};
 use crate::rebuild::instance::Instance;
 use crate::report::explored::{Explored, PathOutcome, PathReport};
 use crate::report::{Event, Reporter};
+use crate::search::Budget;
+use crate::search::panics::{is_documented, kind};
+use crate::select::Gauge;
 use crate::subject::Subject;
 use crate::suite::rename::is_called;
 use crate::workspace::Workspace;
+
+/// Of `--budget`. The rest is the search's.
+const SOLVER_SHARE: f64 = 0.7;
 
 /// Prints what is found in one crate.
 struct Printer<'p> {
@@ -34,18 +41,20 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
     let _lock = project::lock(workspace, reporter)?;
     let mut projects = project::open_all(workspace, reporter)?;
     let survey = index::survey(workspace)?;
-    let Some(name) = &args.service else {
+    if args.service.is_none() && !args.each {
         return overview::run(workspace, reporter, &survey, &projects);
+    }
+    let name = args.service.as_deref().unwrap_or_default();
+    let is_chosen = |function: &Function| {
+        args.each || is_called(&function.id, name) || function.component == name
     };
-    let is_chosen =
-        |function: &Function| is_called(&function.id, name) || function.component == *name;
     let has_chosen = |project: &Project| {
         project
             .crates
             .iter()
             .any(|found| found.subject.services().any(is_chosen))
     };
-    if !projects.iter().any(has_chosen) {
+    if !args.each && !projects.iter().any(has_chosen) {
         return Err(show::unknown(
             name,
             projects
@@ -60,7 +69,13 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
     for project in projects {
         let project = project.with_mounts()?;
         for position in 0..project.crates.len() {
-            statuses.extend(explore_crate(args, &project, position, &lab, &is_chosen)?);
+            statuses.extend(explore_crate(
+                args,
+                &project,
+                position,
+                (&lab, &survey),
+                &is_chosen,
+            )?);
         }
     }
     Ok([Status::Failed, Status::Undecided]
@@ -73,7 +88,7 @@ fn explore_crate(
     args: &cli::Explore,
     project: &Project,
     position: usize,
-    lab: &Lab,
+    (lab, survey): (&Lab, &Survey),
     is_chosen: &dyn Fn(&Function) -> bool,
 ) -> Result<Vec<Status>> {
     let (found, cargo) = (&project.crates[position], project.cargo);
@@ -95,23 +110,47 @@ fn explore_crate(
     for function in &chosen {
         reporter.status("Exploring", function.id.clone());
         let instance = Rc::new(Instance::invent(subject, subject.by_id[&function.id], None));
+        let time = args
+            .budget
+            .map(|seconds| Duration::from_secs(seconds) / chosen.len() as u32);
+        let after = |share: f64| time.map(|time| Instant::now() + time.mul_f64(share));
         let request = Request {
             decisions: args.path.clone(),
             steps: if args.budget.is_some() {
                 usize::MAX / 2
+            } else if args.each {
+                QUICK_STEPS
             } else {
                 THOROUGH_STEPS
             },
-            deadline: args
-                .budget
-                .map(|seconds| Instant::now() + Duration::from_secs(seconds) / chosen.len() as u32),
+            deadline: after(SOLVER_SHARE),
             seed: args.seed,
             ..Request::default()
         };
         let paths = reporter.progress("Solving", None, |_| {
             explore::paths(subject, &instance, &request)
         });
-        let reports = confirm::confirm(&printer, &mut probe, &instance, &paths)?;
+        let mut reports = confirm::confirm(&printer, &mut probe, &instance, &paths)?;
+        if args.path.is_none() && !args.each && reports.iter().any(PathReport::is_open) {
+            let gauge = Gauge {
+                executor: &mut probe,
+                models: &mut found.models(survey, &[]),
+                counts_branches: true,
+            };
+            let budget = Budget {
+                steps: beyond::STEPS,
+                deadline: after(1.0 - SOLVER_SHARE),
+                asks_solver: false,
+            };
+            let panics = beyond::panics(
+                &printer,
+                gauge,
+                &instance,
+                (&paths, &reports),
+                (budget, args.seed),
+            )?;
+            reports.extend(panics);
+        }
         printer.print(&text::paths(
             &reports,
             paths.iter().map(|path| path.omitted).sum(),
@@ -157,15 +196,13 @@ impl Printer<'_> {
 
     /// Emits the paths, and one finding for each place that panics.
     fn conclude(&self, function: &Function, reports: Vec<PathReport>) -> Status {
-        let is_undecided =
-            |report: &PathReport| !report.confirmed && report.outcome != PathOutcome::Infeasible;
-        let undecided = reports.iter().filter(|report| is_undecided(report)).count();
+        let undecided = reports.iter().filter(|report| report.is_open()).count();
         let mut panics: Vec<&PathReport> = reports
             .iter()
             .filter(|report| {
                 report.outcome == PathOutcome::Panics
                     && report.confirmed
-                    && !function.documents_panics
+                    && !is_documented(function)
             })
             .collect();
         panics.sort_by_key(|report| {
@@ -179,20 +216,11 @@ impl Printer<'_> {
             )
         });
         let mut seen = BTreeSet::new();
-        panics.retain(|report| {
-            seen.insert((
-                &report.place,
-                report
-                    .result
-                    .iter()
-                    .flat_map(|text| text.split(|c: char| c == ':' || c.is_ascii_digit()).next())
-                    .next(),
-            ))
-        });
+        panics.retain(|report| seen.insert((&report.place, report.result.as_deref().map(kind))));
         let finding = |report: &&PathReport| Event::Finding {
             kind: "panics",
- calls: Vec::new(),
- new: true,
+            calls: report.calls.clone(),
+            new: true,
             consumer: None,
             service: function.id.clone(),
             witness: report.inputs.iter().cloned().collect(),

@@ -66,7 +66,9 @@ pub fn paths(reports: &[PathReport], omitted: usize) -> String {
             (&other.decisions, &other.condition, other.outcome)
                 == (&report.decisions, &report.condition, report.outcome)
         };
-        if report.condition.is_empty() || at == 0 || !same_class(&reports[at - 1]) {
+        if report.condition.is_empty() && report.confirmed {
+            text += &format!("\n{LITERAL}found by search{LITERAL:#}\n");
+        } else if report.condition.is_empty() || at == 0 || !same_class(&reports[at - 1]) {
             let is_open = report.condition.is_empty() && report.outcome == PathOutcome::Undecided;
             text += &format!(
                 "\n{}\n",

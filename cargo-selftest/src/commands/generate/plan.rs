@@ -53,6 +53,7 @@ impl Plan {
         self.explores.then(|| Budget {
             steps: (STEPS as f64 * share).ceil() as usize,
             deadline: self.time.map(|time| Instant::now() + time.mul_f64(share)),
+            asks_solver: true,
         })
     }
 

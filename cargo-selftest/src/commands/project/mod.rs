@@ -8,6 +8,7 @@ mod replay;
 mod store;
 
 use std::collections::BTreeSet;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
@@ -23,6 +24,7 @@ use crate::files;
 use crate::index::{self, Index, Survey};
 use crate::learn::Models;
 use crate::report::Reporter;
+use crate::search::Dictionary;
 use crate::subject::Subject;
 use crate::suite::{Model, Test};
 use crate::workspace::{Workspace, is_library, package_dir};
@@ -59,6 +61,15 @@ impl Crate<'_> {
     pub fn binary(&self) -> Option<&str> {
         self.target.is_bin().then_some(&self.target.name)
     }
+}
+
+/// The constants in the crate's source.
+pub fn dictionary(subject: &Subject) -> Result<Dictionary> {
+    let mut dictionary = Dictionary::default();
+    for file in BTreeSet::from_iter(subject.index.modules.values().map(|module| &module.file)) {
+        dictionary.read(file, &files::read(file)?);
+    }
+    Ok(dictionary)
 }
 
 /// Keeps other runs in this target directory waiting until it is dropped.

@@ -3,7 +3,7 @@
 use super::Call;
 use super::numbers::worked_out;
 use crate::explore::machine::{Flow, Machine};
-use crate::explore::term::{Op, Sort, Term};
+use crate::explore::term::{Domain, Op, Sort, Term};
 use crate::explore::value::{Text, Val};
 
 /// Each class as pairs of its first and last characters.
@@ -36,7 +36,7 @@ fn is_among(term: &Term, ranges: &str) -> Term {
 }
 
 pub fn is_whitespace(character: &Term) -> Term {
-    is_among(character, WHITESPACE)
+    is_among(character, WHITESPACE).labelled("$.is_whitespace()".to_owned(), Some(character))
 }
 
 pub fn in_ascii_case(term: &Term, is_upper: bool) -> Term {
@@ -49,7 +49,13 @@ impl Machine<'_> {
             return Ok(ASCII_CLASSES
                 .iter()
                 .find(|(name, _)| *name == class)
-                .map(|(_, ranges)| is_among(term, ranges).into()));
+                .map(|(_, ranges)| match is_among(term, ranges) {
+                    // One range merges with the other bounds on the character.
+                    within if ranges.len() == 2 => within.into(),
+                    among => among
+                        .labelled(format!("$.{}()", call.name), Some(term))
+                        .into(),
+                }));
         }
         let now = char::from_u32(term.bits as u32).unwrap_or_default();
         let mut unicode = |ascii: &str, holds: bool| match self.test(&term.with(Op::Le, 0x7f))? {
@@ -134,7 +140,13 @@ impl Machine<'_> {
             code.with(Op::Shl, 6)
                 .or(&byte.with(Op::And, 0x3f).cast(Sort::U32))
         });
-        Ok((code.cast(Sort::Char), width))
+        let character = match (code.cast(Sort::Char), &lead.domain) {
+            (character, Domain::Byte { text, at }) => {
+                character.labelled(format!("{text}[{at}..].chars().next().unwrap()"), None)
+            }
+            (character, _) => character,
+        };
+        Ok((character, width))
     }
 
     /// The character that ends at this offset, and its width.

@@ -291,7 +291,7 @@ impl Machine<'_> {
             (number, at) = (sum, at + 1);
         }
         if let Some(name) = &text.name {
-            number = number.labelled(format!("{name}.parse::<{sort}>().unwrap()"));
+            number = number.labelled(format!("{name}.parse::<{sort}>().unwrap()"), None);
         }
         Ok(self.result(Ok(number.into())))
     }

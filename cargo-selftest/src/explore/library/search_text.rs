@@ -187,10 +187,13 @@ impl Machine<'_> {
             } else {
                 format!("[{at}..]")
             };
-            same = same.labelled(format!(
-                "{name}{from}.starts_with({:?})",
-                Text::from_bytes(bytes.clone()).now()
-            ));
+            same = same.labelled(
+                format!(
+                    "{name}{from}.starts_with({:?})",
+                    Text::from_bytes(bytes.clone()).now()
+                ),
+                None,
+            );
         }
         Ok(self.test(&same)?.then_some(end))
     }

@@ -211,7 +211,7 @@ impl Machine<'_> {
         let at = self.pin(at)?;
         let is_boundary = text.bytes[at].is_continuation().not();
         self.test(&match &text.name {
-            Some(name) => is_boundary.labelled(format!("{name}.is_char_boundary({at})")),
+            Some(name) => is_boundary.labelled(format!("{name}.is_char_boundary({at})"), None),
             None => is_boundary,
         })
     }

@@ -1,5 +1,6 @@
 //! Generational search: run, flip a branch of a run, solve, and run again.
 
+mod alternatives;
 mod frontier;
 mod paths;
 

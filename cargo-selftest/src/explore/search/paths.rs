@@ -5,25 +5,18 @@ use std::rc::Rc;
 
 use fnv::FnvHashSet;
 
+use super::alternatives::Alternatives;
 use crate::explore::machine::Doubt;
 use crate::explore::run::{Ending, Run};
-use crate::explore::term::{conjunction, hash_of, mix};
+use crate::explore::term::{hash_of, mix};
 use crate::explore::{Exploration, Outcome, Path};
 use crate::rebuild::Argument;
 
 /// Beyond this many, a path is kept only if it covers something new.
 const PLENTY: usize = 16;
-/// A condition spells out this many ways to make the same decisions.
-const MOST_ALTERNATIVES: usize = 4;
 
 /// The decisions, and the panic or the bound that ended them.
 type Class = (String, u64);
-
-#[derive(Default)]
-struct Alternatives {
-    runs: BTreeMap<u64, Rc<Run>>,
-    has_more: bool,
-}
 
 #[derive(Default)]
 pub struct Paths {
@@ -162,62 +155,17 @@ impl Paths {
                 .for_each(|(_, omitted)| *omitted += 1);
         }
         if let Some(known) = self.alternatives.get_mut(&class) {
-            let id = log
-                .branches
-                .iter()
-                .fold(0, |id, branch| mix(id, branch.term.id));
-            if known.runs.len() < MOST_ALTERNATIVES {
-                known.runs.insert(id, run.clone());
-            }
-            known.has_more |= !known.runs.contains_key(&id);
+            known.add(run);
         }
     }
 
     /// A check that no input was found to fail is left out.
-    fn condition(&self, Alternatives { runs, has_more }: &Alternatives) -> String {
-        let parts = |run: &Rc<Run>| {
-            let matters = |branch: &&crate::explore::machine::Branch| {
-                !branch.is_check
-                    || self.failures.contains(&branch.other)
-                    || self.failures.contains(&branch.taken)
-            };
-            conjunction(
-                run.log
-                    .branches
-                    .iter()
-                    .filter(matters)
-                    .map(|branch| &branch.term),
-            )
-        };
-        let mut ways: Vec<Vec<String>> = runs.values().map(parts).collect();
-        ways.sort_by_key(|parts| (parts.len(), parts.clone()));
-        ways.dedup();
-        let mut common: Vec<String> = ways
-            .first()
-            .into_iter()
-            .flatten()
-            .filter(|part| !has_more && ways.iter().all(|way| way.contains(part)))
-            .cloned()
-            .collect();
-        ways.iter_mut()
-            .for_each(|way| way.retain(|part| !common.contains(part)));
-        if ways.iter().all(|way| !way.is_empty()) {
-            let either: Vec<String> = ways
-                .iter()
-                .map(|way| way.join(" && "))
-                .chain(has_more.then(|| "…".to_owned()))
-                .collect();
-            common.push(if common.is_empty() {
-                either.join(" || ")
-            } else {
-                format!("({})", either.join(" || "))
-            });
-        }
-        if common.is_empty() {
-            "true".to_owned()
-        } else {
-            common.join(" && ")
-        }
+    fn condition(&self, run: &Run) -> String {
+        self.alternatives[&class_of(run)].condition(&|branch| {
+            !branch.is_check
+                || self.failures.contains(&branch.other)
+                || self.failures.contains(&branch.taken)
+        })
     }
 
     fn path(&self, (run, omitted): &(Rc<Run>, usize)) -> Path {
@@ -229,7 +177,7 @@ impl Paths {
         };
         Path {
             decisions: run.log.decisions.clone(),
-            condition: self.condition(&self.alternatives[&class_of(run)]),
+            condition: self.condition(run),
             inputs: run
                 .call
                 .as_ref()

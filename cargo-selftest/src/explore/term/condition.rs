@@ -79,6 +79,7 @@ fn narrow(parts: &mut Vec<Part>, term: &Term, holds: bool) -> Option<()> {
     };
     (bound.is_constant() && !bound.sort.is_float() && bound.sort != Sort::Bool).then_some(())?;
     let (subject, bound) = unwidened(subject, bound);
+    let (subject, bound) = unshifted(parts, &subject, &bound).unwrap_or((subject, bound));
     let known = parts
         .iter()
         .position(|part| matches!(part, Part::Range(range) if range.subject.id == subject.id));
@@ -106,6 +107,19 @@ fn narrow(parts: &mut Vec<Part>, term: &Term, holds: bool) -> Option<()> {
         _ => range.most = range.most.min(rank.saturating_sub(gap)),
     }
     Some(())
+}
+
+/// `len - 2 > 4` says the same as `len > 6`, once `len` is known to be 2 or more.
+fn unshifted(parts: &[Part], subject: &Term, bound: &Term) -> Option<(Term, Term)> {
+    let (Op::Sub, [inner, offset], Sort::Unsigned(_)) =
+        (subject.op, &subject.args[..], subject.sort)
+    else {
+        return None;
+    };
+    let is_large = |part: &Part| matches!(part, Part::Range(range) if range.subject.id == inner.id && range.least >= offset.bits);
+    let fits = !bound.binary(Op::AddOverflows, offset).holds();
+    (offset.is_constant() && fits && parts.iter().any(is_large))
+        .then(|| (inner.clone(), bound.binary(Op::Add, offset)))
 }
 
 /// `u32::from(x) > 4` says the same as `x > 4`.

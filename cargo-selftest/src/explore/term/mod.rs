@@ -86,6 +86,8 @@ pub struct Node {
     /// Of a variable, or the text of a label.
     pub name: Option<Rc<str>>,
     pub domain: Domain,
+    /// What stands for the `$` in a label.
+    pub about: Option<Term>,
     /// The same for terms of the same structure.
     pub id: u64,
     pub is_sampled: bool,
@@ -128,6 +130,7 @@ impl Term {
             bits,
             args: Vec::new(),
             name: None,
+            about: None,
             domain: Domain::Any,
             id: mix(mix(sort.code(), bits as u64), (bits >> 64) as u64),
             is_sampled: op == Op::Sampled,
@@ -210,13 +213,14 @@ impl Term {
         self.bits != 0
     }
 
-    pub fn labelled(self, text: String) -> Term {
+    pub fn labelled(self, text: String, about: Option<&Term>) -> Term {
         if self.is_constant() {
             return self;
         }
         let node = Term::node(Op::Labelled, self.sort, vec![self]);
         Term(Rc::new(Node {
             name: Some(text.into()),
+            about: about.cloned(),
             ..node
         }))
     }
@@ -241,6 +245,7 @@ impl Term {
             bits,
             depth,
             name: None,
+            about: None,
             domain: Domain::Any,
             id: args
                 .iter()

@@ -81,7 +81,10 @@ impl Printer {
     fn text(&mut self, term: &Term) -> (String, u8) {
         let args = &term.args[..];
         if let Some(name) = &term.name {
-            return (name.to_string(), ATOM);
+            return match &term.about {
+                Some(about) => (name.replace('$', &self.within(about, ATOM)), ATOM),
+                None => (name.to_string(), ATOM),
+            };
         }
         if args.is_empty() {
             let text = literal(term.sort, term.bits);

@@ -128,13 +128,29 @@ fn endless_loops_recursion_and_allocation_are_undecided() {
 }
 
 #[test]
+fn a_condition_has_one_factor_for_each_decision() {
+    check(
+        "pub fn f(a: u8, b: u8, c: char) -> u8 {
+            let first = if a > 1 && b > 2 { 1 } else { 0 };
+            if c.is_whitespace() || c == 'x' { first } else { 2 } }",
+        Request::default(),
+        &[
+            "FF [(a <= 1 || b <= 2) && !c.is_whitespace() && c != 'x'] returns",
+            "FT [(a <= 1 || b <= 2) && (c.is_whitespace() || c == 'x')] returns",
+            "TF [a >= 2 && b >= 3 && !c.is_whitespace() && c != 'x'] returns",
+            "TT [a >= 2 && b >= 3 && (c.is_whitespace() || c == 'x')] returns",
+        ],
+    );
+}
+
+#[test]
 fn an_external_answer_is_an_input() {
     check(
         "#[selftest::external] pub async fn stock(item: u32) -> Option<u8> { todo!() }
          pub async fn f() -> u8 { stock(7).await.map_or(0, |left| left - 1) }",
         Request::default(),
         &[
-            " [stock().is_none() || stock().is_some() && stock().unwrap() >= 1] returns",
+            " [stock().is_none() || stock().unwrap() >= 1] returns",
             " [stock().is_some() && stock().unwrap() == 0] panics in line 2: attempt to subtract with overflow",
         ],
     );

@@ -1,15 +1,14 @@
 //! Searches beyond the recordings, adds what that covers to the suite, and reports the panics that it meets.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Grower;
+use crate::commands::project;
 use crate::exit::Result;
-use crate::files;
 use crate::probe::Executor;
 use crate::report::{Event, plural};
 use crate::search::panics::{self, Panic};
-use crate::search::{Budget, Dictionary, Search};
+use crate::search::{Budget, Search};
 use crate::select::{Pool, Scored};
 use crate::suite;
 
@@ -26,12 +25,9 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         budget: Budget,
     ) -> Result<Vec<Rc<Scored>>> {
         let (subject, reporter, seed) = (self.subject, self.reporter, self.bench.seed);
-        let mut dictionary = Dictionary::default();
-        for file in BTreeSet::from_iter(subject.index.modules.values().map(|module| &module.file)) {
-            dictionary.read(file, &files::read(file)?);
-        }
+        let dictionary = project::dictionary(subject)?;
         let seeds = Vec::from_iter(recorded.iter().map(|scored| &scored.candidate));
-        let search = Search::new(subject, self.gauge(), &dictionary, &seeds, seed);
+        let search = Search::new(subject, self.gauge(), &dictionary, &seeds, seed, &|_| true);
         let found = reporter.progress("Exploring", Some(WHOLE), |bar| {
             search.run(budget, &|share| {
                 bar.set_position((share * WHOLE as f64) as u64)

@@ -1,0 +1,87 @@
+//! Where the solver leaves something undecided, the search looks for the panics that it may have missed.
+
+use std::rc::Rc;
+
+use super::Printer;
+use crate::commands::project;
+use crate::exit::Result;
+use crate::explore::{self, Path};
+use crate::index::Function;
+use crate::rebuild::Candidate;
+use crate::rebuild::instance::Instance;
+use crate::report::explored::{PathOutcome, PathReport};
+use crate::search::panics::{Panic, kind};
+use crate::search::{Budget, Search};
+use crate::select::Gauge;
+use crate::suite;
+use crate::ty::Ty;
+
+/// The calls in the probe, unless a time is given.
+pub const STEPS: usize = 200_000;
+
+/// Those that are of no kind in `known`.
+pub fn panics(
+    printer: &Printer,
+    gauge: Gauge,
+    instance: &Rc<Instance>,
+    (paths, known): (&[Path], &[PathReport]),
+    (budget, seed): (Budget, u64),
+) -> Result<Vec<PathReport>> {
+    let subject = printer.subject;
+    let function = &subject.index.functions[instance.function];
+    let cases = paths
+        .iter()
+        .flat_map(|path| explore::case_for(subject, instance.clone(), path));
+    let seeds = Vec::from_iter(cases.map(|case| Candidate {
+        case,
+        may_panic: false,
+        invented: true,
+        is_shortlisted: false,
+    }));
+    // The methods of its arguments' types bring those into other states.
+    let bears_on_it = |other: &Function| {
+        let owner = other.self_ty.as_ref().and_then(|ty| ty.path());
+        let is_owner = |ty: &Ty| owner.is_some() && ty.path() == owner;
+        other.id == function.id || instance.params.iter().any(|ty| ty.any(&is_owner))
+    };
+    let dictionary = project::dictionary(subject)?;
+    let search = Search::new(
+        subject,
+        gauge,
+        &dictionary,
+        &Vec::from_iter(&seeds),
+        seed,
+        &bears_on_it,
+    );
+    let found = printer
+        .reporter
+        .progress("Searching", None, |_| search.run(budget, &|_| {}))?;
+    let panicked = known
+        .iter()
+        .filter(|report| report.outcome == PathOutcome::Panics && report.confirmed);
+    let kinds = Vec::from_iter(
+        panicked
+            .flat_map(|report| &report.result)
+            .map(|message| kind(message)),
+    );
+    let new = found.panics.into_iter().filter(|panic| {
+        panic.case.service == function.id && !kinds.contains(&kind(&panic.message))
+    });
+    let report = |panic: Panic| PathReport {
+        service: function.id.clone(),
+        decisions: String::new(),
+        condition: String::new(),
+        inputs: panic.witness(function).into_iter().collect(),
+        outcome: PathOutcome::Panics,
+        confirmed: true,
+        place: None,
+        reason: None,
+        calls: if panic.case.steps.len() > 1 {
+            suite::shown_calls(&panic.case)
+        } else {
+            Vec::new()
+        },
+        result: Some(panic.message),
+    };
+    Ok(new.map(report).collect())
+}
