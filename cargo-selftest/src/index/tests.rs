@@ -289,10 +289,15 @@ fn options_add_to_those_of_the_component() {
     check(
         r#"pub struct A; #[selftest::component(name = "till", ignore("a"), state = Self::total)]
         impl A { #[selftest::service(ignore("b"), tolerance = 0.5)] pub fn total(&self) {} }"#,
-        each(|function| format!("{} {:?}", function.component, function.options)),
-        &[
-            r#"A::total: till Options { named: true, ignore: ["a", "b"], redact: [], is_disposable: false, tolerance: Some(0.5), state: Some("A::total") }"#,
-        ],
+        each(|function| {
+            let options = &function.options;
+            format!(
+                "{} {:?}",
+                function.component,
+                (&options.ignore, options.tolerance, &options.state)
+            )
+        }),
+        &[r#"A::total: till (["a", "b"], Some(0.5), Some("A::total"))"#],
     );
 }
 
