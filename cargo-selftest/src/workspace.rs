@@ -143,13 +143,21 @@ impl<'a> Workspace<'a> {
         self.metadata.workspace_root.as_std_path()
     }
 
+    /// For what is the same in every workspace that builds into this target directory.
+    pub fn shared_scratch(&self) -> PathBuf {
+        self.metadata
+            .target_directory
+            .as_std_path()
+            .join("selftest")
+    }
+
     /// Where recordings and probe builds go. A target directory elsewhere may serve several workspaces.
     pub fn scratch(&self) -> PathBuf {
         let (target, root) = (
             &self.metadata.target_directory,
             &self.metadata.workspace_root,
         );
-        let shared = target.as_std_path().join("selftest");
+        let shared = self.shared_scratch();
         let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(root.as_str());
         if target.starts_with(root) {
             shared

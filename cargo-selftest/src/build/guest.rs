@@ -34,11 +34,13 @@ pub fn build(scratch: &Path) -> Result<Guests> {
     let directory = scratch.join("guests").join(format!("{hash:016x}"));
     let compile =
         |name: &str, kind: &str, extension: &str, sources: &[(&str, &str)]| -> Result<PathBuf> {
-            let (root, output) = (
-                directory.join(name),
-                directory.join(format!("lib{name}.{extension}")),
-            );
+            let output = directory.join(format!("lib{name}.{extension}"));
             if !output.exists() {
+                files::create_dir(&directory)?;
+                // Another workspace may be building them at the same time.
+                let staging =
+                    tempfile::tempdir_in(&directory).map_err(Error::file("write", &directory))?;
+                let root = staging.path();
                 sources.iter().try_for_each(|(file, source)| {
                     files::write(&root.join(file), source).map(drop)
                 })?;

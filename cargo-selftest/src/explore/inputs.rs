@@ -5,7 +5,7 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use super::machine::{Flow, Machine};
-use super::term::{Assignment, Domain, Sort, Term, hash_of};
+use super::term::{Assignment, Domain, Op, Sort, Term, hash_of};
 use super::types::{REFERENCE, TUPLE, Type};
 use super::value::{List, Record, Text, Val};
 use super::world::{Shape, interior, is_collection};
@@ -89,6 +89,19 @@ impl Machine<'_> {
             },
             (Type::Text, _) => self.text_input(part)?,
             (_, REFERENCE) => Some(self.input(name, &ty.arg(0), seed, is_fixed)?.borrowed()),
+            (_, "NonZero") => {
+                let number = self.input(
+                    name,
+                    &ty.arg(0),
+                    seed.filter(|seed| matches!(seed, Value::Int(_)))
+                        .or((!is_fixed).then_some(&Value::Int(1))),
+                    is_fixed,
+                )?;
+                if let Val::Scalar(term) = &number {
+                    self.check(&term.with(Op::Eq, 0).not(), "it cannot be zero")?;
+                }
+                Some(number)
+            }
             (_, "Rc") => Some(Val::Shared(
                 self.input(name, &ty.arg(0), seed, is_fixed)?.cell(),
             )),

@@ -53,6 +53,12 @@ impl Type {
                     "str" | "String" => Type::Text,
                     "Box" | "Pin" | "Cow" => args.next().unwrap_or_else(|| Type::named("Box", [])),
                     "Arc" => Type::named("Rc", args),
+                    name if path.starts_with("std::num::NonZero") && name != "NonZero" => {
+                        Type::named(
+                            "NonZero",
+                            Sort::named(&name["NonZero".len()..].to_lowercase()).map(Type::Scalar),
+                        )
+                    }
                     "Error" if path != "std::fmt::Error" => Type::named(path, args),
                     "Ordering" if path.contains("atomic") => Type::named("MemoryOrder", []),
                     name => Sort::named(name).map_or_else(|| Type::named(name, args), Type::Scalar),

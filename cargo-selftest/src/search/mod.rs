@@ -6,6 +6,7 @@
 mod corpus;
 mod dictionary;
 mod leaves;
+mod operands;
 pub mod panics;
 mod seeds;
 pub mod simplify;
@@ -54,6 +55,8 @@ pub struct Budget {
     pub steps: usize,
     pub deadline: Option<Instant>,
     pub asks_solver: bool,
+    /// It spends all that it has, and lets no service rest.
+    pub is_tireless: bool,
 }
 
 #[derive(Default)]
@@ -138,7 +141,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                     .div_duration_f64(deadline.saturating_duration_since(start)),
                 None => search.steps as f64 / budget.steps as f64,
             };
-            let is_lively = |target: &Target| target.is_lively(budget.deadline.is_some());
+            let is_lively = |target: &Target| target.is_lively(budget.is_tireless);
             let share = round as f64 / ROUNDS as f64;
             while spent(&self) < share && self.targets.iter().any(is_lively) {
                 for position in 0..self.targets.len() {
@@ -174,7 +177,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             let request = explore::Request {
                 steps: (SOLVER_SHARE * budget.steps / count).min(4 * explore::QUICK_STEPS),
                 deadline: budget.deadline.map(share),
-                seed: self.rng.u64(..u32::MAX.into()),
+                seed: self.rng.u32(..).into(),
                 ..explore::Request::default()
             };
             let solved = solved::cases(
@@ -211,27 +214,31 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
 
     fn next_batch(&mut self, position: usize) -> Result<Vec<Case>> {
         if let Some(case) = self.targets[position].newcomers.pop() {
-            let operands = self.gauge.executor.run(&case, Request::Operands)?.operands;
+            let compared = self.gauge.executor.run(&case, Request::Operands)?.operands;
             let leaves = leaves::leaves(&case);
-            let pairs = operands
-                .into_iter()
-                .flat_map(|(left, right)| [(left, right), (right, left)]);
-            let changes = pairs.flat_map(|(seen, wanted)| {
-                leaves.iter().enumerate().flat_map(move |(at, (_, value))| {
-                    values::with_operand(value, seen, wanted)
-                        .into_iter()
-                        .map(move |new| (at, new))
-                })
-            });
-            let mut changes: Vec<_> = changes.collect();
-            self.rng.shuffle(&mut changes);
+            let pairs = Vec::from_iter(
+                compared
+                    .into_iter()
+                    .flat_map(|(left, right)| [(left, right), (right, left)]),
+            );
+            let mut changes = Vec::new();
+            for change in [operands::with_operand, operands::with_difference] {
+                let start = changes.len();
+                for (at, (_, value)) in leaves.iter().enumerate() {
+                    changes.extend(
+                        pairs
+                            .iter()
+                            .flat_map(|&(seen, wanted)| change(value, seen, wanted))
+                            .map(|new| (at, new)),
+                    );
+                }
+                self.rng.shuffle(&mut changes[start..]);
+                changes.truncate(start + MOST_OPERANDS);
+            }
             let is_modest = |new: &selftest::value::Value| {
                 self.takes_extremes(position) || new.to_string().len() < 5
             };
-            let changes = changes
-                .iter()
-                .filter(|(_, new)| is_modest(new))
-                .take(MOST_OPERANDS);
+            let changes = changes.iter().filter(|(_, new)| is_modest(new));
             return Ok(changes
                 .filter_map(|(at, new)| leaves::with(&case, *at, new))
                 .filter(|case| !leaves::is_bulky(case))

@@ -9,7 +9,7 @@ use crate::rebuild::literal::conform;
 use crate::ty::Ty;
 use crate::ty::shape::OPTION;
 
-const LONGEST_TEXT: usize = 64;
+pub const LONGEST_TEXT: usize = 64;
 const LONGEST_LIST: usize = 40;
 const MODEST: i128 = 5_000;
 const FLOATS: [f64; 14] = [
@@ -244,70 +244,6 @@ impl<'m> Mutator<'m> {
     }
 }
 
-/// Each way to put `wanted`, or a neighbour of it, where the value has `seen`.
-pub fn with_operand(value: &Value, seen: u64, wanted: u64) -> Vec<Value> {
-    let near = [0, 1, -1].map(|step| wanted.wrapping_add_signed(step));
-    let as_char = |code: u64| char::from_u32(code.try_into().ok()?);
-    match value {
-        // An operand has no sign, so a negative number is seen by its low bits.
-        Value::Int(number) => {
-            let widths = [8, 16, 32, 64]
-                .into_iter()
-                .filter(|bits| *number as u64 & (u64::MAX >> (64 - bits)) == seen);
-            let signed = widths.flat_map(|bits| {
-                near.map(|new| i128::from((new as i64) << (64 - bits) >> (64 - bits)))
-            });
-            let mut found: Vec<i128> = signed.collect();
-            found.extend(
-                near.map(i128::from)
-                    .into_iter()
-                    .filter(|_| *number == i128::from(seen)),
-            );
-            found.sort_unstable();
-            found.dedup();
-            found.into_iter().map(Value::Int).collect()
-        }
-        Value::Char(c) if *c as u64 == seen => near
-            .into_iter()
-            .filter_map(as_char)
-            .map(Value::Char)
-            .collect(),
-        Value::Str(text) => {
-            let replaced = as_char(seen)
-                .zip(as_char(wanted))
-                .filter(|(old, new)| text.contains(*old) && !new.is_control());
-            let replaced = replaced.map(|(old, new)| text.replacen(old, &new.to_string(), 1));
-            let is_length = text.len() as u64 == seen && wanted <= LONGEST_TEXT as u64;
-            let resized = is_length.then(|| {
-                text.chars()
-                    .chain(std::iter::repeat('1'))
-                    .take(wanted as usize)
-                    .collect()
-            });
-            let renumbered =
-                (seen > 9).then(|| text.replacen(&seen.to_string(), &wanted.to_string(), 1));
-            replaced
-                .into_iter()
-                .chain(resized)
-                .chain(renumbered.filter(|new| new != text))
-                .map(Value::Str)
-                .collect()
-        }
-        _ => (0..value.children().count().min(8))
-            .flat_map(|at| {
-                let parts = value
-                    .children()
-                    .nth(at)
-                    .map(|part| with_operand(part, seen, wanted));
-                parts
-                    .into_iter()
-                    .flatten()
-                    .map(move |part| with_part(value, at, part))
-            })
-            .collect(),
-    }
-}
-
 pub fn with_part(value: &Value, position: usize, part: Value) -> Value {
     let mut changed = value.clone();
     if let Some(old) = changed.children_mut().nth(position) {
@@ -351,22 +287,5 @@ mod tests {
             }
             assert!(seen.len() > 20, "{ty}");
         }
-    }
-
-    #[test]
-    fn an_operand_takes_the_place_of_what_it_was_compared_with() {
-        let texts = |value, seen, wanted| {
-            Vec::from_iter(
-                with_operand(&Value::from_debug(value), seen, wanted)
-                    .iter()
-                    .map(Value::to_string),
-            )
-        };
-        assert_eq!(
-            texts("[7, -1]", 0xffff_ffff, 500),
-            ["[7, 499]", "[7, 500]", "[7, 501]"]
-        );
-        assert_eq!(texts(r#""a-b""#, 45, 43), [r#""a+b""#]);
-        assert_eq!(texts(r#""ab""#, 2, 4), [r#""ab11""#]);
     }
 }

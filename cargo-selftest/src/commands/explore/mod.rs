@@ -141,6 +141,7 @@ fn explore_crate(
                 steps: beyond::STEPS,
                 deadline: after(1.0 - SOLVER_SHARE),
                 asks_solver: false,
+                is_tireless: true,
             };
             let panics = beyond::panics(
                 &printer,

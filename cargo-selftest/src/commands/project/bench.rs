@@ -33,7 +33,9 @@ pub struct Audit {
 
 pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
     let scratch = workspace.scratch();
-    let guests = reporter.progress("Preparing", None, |_| guest::build(&scratch))?;
+    let guests = reporter.progress("Preparing", None, |_| {
+        guest::build(&workspace.shared_scratch())
+    })?;
     let mut disposable = Disposable::default();
     for package in workspace.packages() {
         let Disposable { servers, variables } = workspace.settings(package)?.disposable;

@@ -8,7 +8,6 @@ mod replay;
 mod store;
 
 use std::collections::BTreeSet;
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 

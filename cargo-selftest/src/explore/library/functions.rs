@@ -1,7 +1,7 @@
 //! Free and associated functions of the standard library.
 
 use crate::explore::machine::{Flow, Machine, unmodelled};
-use crate::explore::term::{Sort, Term};
+use crate::explore::term::{Op, Sort, Term};
 use crate::explore::types::Type;
 use crate::explore::value::{Adapter, Text, Val};
 use crate::explore::world::{interior, is_collection};
@@ -73,6 +73,13 @@ impl Machine<'_> {
         let is_container = *owner == Type::Text || is_collection(owner.name());
         Ok(Some(match (owner.name(), name, args) {
             ("Box", "new" | "pin" | "from" | "Owned" | "Borrowed", [value]) => value.clone(),
+            ("NonZero", "new", [value]) => {
+                self.ascribe(value, &owner.arg(0))?;
+                let is_zero = self
+                    .scalar(value)
+                    .and_then(|number| self.test(&number.with(Op::Eq, 0)))?;
+                self.option((!is_zero).then(|| value.clone()))
+            }
             ("Rc", "new", [value]) => Val::Shared(value.clone().cell()),
             ("LazyLock" | "LazyCell" | "once_cell::sync::Lazy", "new", [make]) => {
                 self.call(make, Vec::new())?

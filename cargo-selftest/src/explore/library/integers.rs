@@ -40,6 +40,8 @@ impl Machine<'_> {
             }
             ("unsigned_abs", []) => is_negative.choose(&a.unary(Op::Neg), a).cast(unsigned),
             ("signum", []) => is_negative.choose(&a.like(-1), &a.with(Op::Eq, 0).not().cast(sort)),
+            // A `NonZero` is the number that it holds.
+            ("get", []) => a.clone(),
             ("is_negative", []) => is_negative,
             ("is_positive", []) => a.like(0).lt(a),
             ("is_zero", []) => a.with(Op::Eq, 0),

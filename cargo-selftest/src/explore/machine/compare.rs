@@ -91,10 +91,10 @@ impl Machine<'_> {
             .collect());
         Ok(match (&left.name, &right.name) {
             (Some(name), _) if right.is_constant() => {
-                same.labelled(format!("({name} == {:?})", right.now()))
+                same.labelled(format!("({name} == {:?})", right.now()), None)
             }
             (_, Some(name)) if left.is_constant() => {
-                same.labelled(format!("({name} == {:?})", left.now()))
+                same.labelled(format!("({name} == {:?})", left.now()), None)
             }
             _ => same,
         })

@@ -10,6 +10,11 @@ use crate::explore::machine::{Branch, Place};
 use crate::explore::run::Run;
 use crate::explore::term::{Term, mix};
 
+/// A long run has many rare rounds, and is no nearer to anything. So it counts for less with each so many branches.
+const SHORT_RUN: usize = 48;
+/// A flip that takes so many steps uses up one more of its place's turns.
+const STEPS_PER_TURN: usize = 4_000;
+
 /// A way for a run to have gone otherwise.
 pub struct Flip {
     pub run: Rc<Run>,
@@ -28,6 +33,8 @@ struct Queue {
     /// The most promising first, and then the oldest.
     flips: BTreeMap<(Reverse<usize>, usize), Flip>,
     attempts: usize,
+    /// The steps that its flips took.
+    spent: usize,
     /// It leads to a panic.
     is_check: bool,
 }
@@ -96,7 +103,10 @@ impl Frontier {
                 };
                 let promise = match wanted {
                     Some(_) => branch.decided,
-                    None => of_run + 2 * rarest + rarity(&self.visits, &rounds[kept].1),
+                    None => {
+                        (of_run + 2 * rarest + rarity(&self.visits, &rounds[kept].1))
+                            / (1 + branches.len() / SHORT_RUN).pow(2)
+                    }
                 };
                 self.push(flip, promise, branch.is_check);
             }
@@ -142,6 +152,7 @@ impl Frontier {
                 key: flip.key,
                 flips: BTreeMap::new(),
                 attempts: 0,
+                spent: 0,
                 is_check,
             });
             self.queues.len() - 1
@@ -155,10 +166,13 @@ impl Frontier {
     /// Places take turns, and those with a way that no run has gone get more of them.
     /// Also says how often the flip's place was tried before.
     pub fn pop(&mut self) -> Option<(Flip, usize)> {
-        let turn = |queue: &Queue| match (self.covered.contains(&queue.key), queue.is_check) {
-            (false, _) => queue.attempts,
-            (true, false) => 2 + 2 * queue.attempts,
-            (true, true) => 16 + 16 * queue.attempts,
+        let turn = |queue: &Queue| {
+            let taken = queue.attempts + queue.spent / STEPS_PER_TURN;
+            match (self.covered.contains(&queue.key), queue.is_check) {
+                (false, _) => taken,
+                (true, false) => 2 + 2 * taken,
+                (true, true) => 16 + 16 * taken,
+            }
         };
         let queue = self
             .queues
@@ -167,6 +181,10 @@ impl Frontier {
             .min_by_key(|queue| turn(queue))?;
         queue.attempts += 1;
         Some((queue.flips.pop_first()?.1, queue.attempts - 1))
+    }
+
+    pub fn charge(&mut self, flip: &Flip, steps: usize) {
+        self.queues[self.positions[&flip.key]].spent += steps;
     }
 
     /// The flip that keeps the most decisions.

@@ -79,6 +79,10 @@ pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
 }
 
 impl Search<'_, '_> {
+    fn spent(&self) -> usize {
+        self.runner.spent + self.solver.spent
+    }
+
     fn exhausted_bound(&self) -> Option<&'static str> {
         if self
             .request
@@ -87,7 +91,7 @@ impl Search<'_, '_> {
         {
             return Some("the time ran out before every way from here was tried");
         }
-        (self.runner.spent + self.solver.spent >= self.request.steps)
+        (self.spent() >= self.request.steps)
             .then_some("the budget ran out before every way from here was tried")
     }
 
@@ -111,7 +115,11 @@ impl Search<'_, '_> {
                     );
                 }
                 (Some(_), None) => {}
-                (None, _) => self.flip(&flip, attempts),
+                (None, _) => {
+                    let before = self.spent();
+                    self.flip(&flip, attempts);
+                    self.frontier.charge(&flip, self.spent() - before);
+                }
             }
         }
     }
@@ -143,7 +151,7 @@ impl Search<'_, '_> {
             && attempts < HOPEFUL_ATTEMPTS
             && !self.frontier.covered.contains(&flip.key)
         {
-            answer = self.solver.guess(&flip.goal);
+            answer = self.solver.solve(&[], &flip.goal);
         }
         if let Answer::Found(values) = answer {
             let mut source = flip.run.source.clone();

@@ -59,17 +59,6 @@ impl Solver {
         }
     }
 
-    /// Makes the goal alone hold, if a likely value does.
-    pub fn guess(&mut self, goal: &Term) -> Answer {
-        let formula = Formula::new(&[], goal);
-        let values = simple::guess(&formula).map(|values| simple::shrink(&formula, values));
-        self.spent += formula.work.take() / GATES_PER_STEP;
-        match values.filter(|values| longest(&formula, values) <= LONGEST) {
-            Some(values) => Answer::Found(formula.assignment(&values)),
-            None => Answer::Unknown("no likely value meets the condition".to_owned()),
-        }
-    }
-
     fn shorter(
         &mut self,
         given: &[Term],

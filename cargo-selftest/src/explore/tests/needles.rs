@@ -129,6 +129,23 @@ pub fn needle_long(bytes: &[u8]) -> u8 {
     if bytes.len() > 300 && bytes.starts_with(b"RIFF") && u32::from_le_bytes(bytes[4..8].try_into().unwrap()) == 777 { bytes[301] } else { 0 }
 }
 
+#[selftest::service]
+pub fn needle_nonzero(count: std::num::NonZeroU32) -> u32 {
+    7 / (count.get() % 977 ^ 976)
+}
+
+#[selftest::service]
+pub fn needle_steps(mut values: Vec<i32>) {
+    values.sort();
+    values.dedup();
+    assert!(!(values.len() == 4 && values.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == 1_111) && values[0] == -77));
+}
+
+#[selftest::service]
+pub fn safe_nonzero(count: std::num::NonZeroU8) -> u8 {
+    7 / count.get()
+}
+
 #[selftest::external]
 pub fn price_of(item: u32) -> std::io::Result<u32> { Ok(item) }
 
