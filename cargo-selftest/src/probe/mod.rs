@@ -45,6 +45,7 @@ pub struct Probe<'a> {
     /// One program beside the crate and one inside it.
     programs: [Program; 2],
     sites: Sites,
+    troubled: std::collections::BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -69,6 +70,7 @@ impl<'a> Probe<'a> {
             lab,
             programs: Default::default(),
             sites: Sites::default(),
+            troubled: Default::default(),
         }
     }
 
@@ -331,6 +333,9 @@ impl Executor for Probe<'_> {
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
         let run = self.run_once(case, request, false)?;
+        if matches!(run.fault, Some(Fault::Hung | Fault::Crashed)) {
+            self.troubled.insert(case.service.clone());
+        }
         // These spoil the worker. A second, slower run in a new one tells which step is to blame,
         // or that it was a busy machine, or a thread that an earlier case left behind.
         let is_in_doubt = match (&run.fault, request) {
@@ -364,6 +369,10 @@ impl Executor for Probe<'_> {
                 })
                 .collect()
         }))
+    }
+
+    fn was_troubled(&self, service: &str) -> bool {
+        self.troubled.contains(service)
     }
 
     fn function_at(&self, site: SiteId) -> Option<&str> {

@@ -24,6 +24,9 @@ pub trait Executor {
     /// Runs many cases without waiting for each. `None` if that did not go well, and they must be run one by one.
     fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>>;
 
+    /// Whether a case of the service has hung or crashed, which is too slow to risk often.
+    fn was_troubled(&self, service: &str) -> bool;
+
     /// The function of the crate that a site is in.
     fn function_at(&self, site: SiteId) -> Option<&str>;
 }
@@ -69,7 +72,7 @@ pub struct Run {
     /// For [`Request::Trace`].
     pub calls: Vec<Call>,
     /// For [`Request::Operands`].
-    pub operands: Vec<(u64, u64)>,
+    pub operands: Box<[(u64, u64)]>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -17,7 +17,7 @@ pub enum Aim {
 }
 
 /// Each is simpler than the value, and the boldest come first.
-fn simpler(value: &Value, aim: Aim) -> Vec<Value> {
+pub fn simpler(value: &Value, aim: Aim) -> Vec<Value> {
     match value {
         Value::Int(number) if aim == Aim::Readable && number.unsigned_abs() <= 100 => Vec::new(),
         Value::Int(number) => {

@@ -27,6 +27,8 @@ const EDGES_PER_STEP: usize = 3_000;
 /// A case that costs more steps would slow the suite down.
 const HEAVIEST: usize = 100;
 const FIXTURE_STEPS: usize = 20;
+/// Influences take many runs to see, so only one case in so many is tried for them.
+const INFLUENCE_SAMPLE: usize = 12;
 const MOST_PANICS: usize = 3;
 
 pub struct Target<'s> {
@@ -41,6 +43,7 @@ pub struct Target<'s> {
     /// Cases that need the next build.
     pub waiting: Vec<Case>,
     new_shapes: usize,
+    passed: usize,
     pub fruitless: usize,
     pub troubles: usize,
     /// Its contract or its own tests expect some panic.
@@ -82,6 +85,7 @@ impl<'s> Target<'s> {
             newcomers: Vec::new(),
             waiting,
             new_shapes: 0,
+            passed: 0,
             fruitless: 0,
             troubles: 0,
             may_panic: panics::is_documented(function)
@@ -132,7 +136,7 @@ impl<'s> Target<'s> {
                 }
             })
             .sum();
-        let steps = case.steps.len()
+        let mut steps = case.steps.len()
             + edges / EDGES_PER_STEP
             + usize::from(case.on_tokio || case.is_integration()) * FIXTURE_STEPS;
         self.fruitless += steps;
@@ -146,6 +150,12 @@ impl<'s> Target<'s> {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
                 features.extend(gauge.goals(&case)?.0);
+                self.passed += 1;
+                if self.passed.is_multiple_of(INFLUENCE_SAMPLE) {
+                    let (influences, calls) = gauge.influences(&case)?;
+                    features.extend(influences);
+                    steps += calls;
+                }
                 if self.corpus.offer(&case, &features) {
                     self.fruitless = 0;
                     self.newcomers.push(case);

@@ -23,6 +23,8 @@ pub enum Feature {
     /// A kind of argument, of result or of preceding call. Arithmetic has no edges, and only shows
     /// its faults on values such as neither zero nor one.
     Variety(u64),
+    /// A call in the set-up, or one of its arguments, without which the result would be another.
+    Influence(u64),
     /// One of the goals that the criteria set for a function.
     Goal {
         function: u32,
@@ -65,14 +67,15 @@ impl Feature {
         )
     }
 
+    /// It takes further runs to see.
     pub fn is_goal(self) -> bool {
-        matches!(self, Feature::Goal { .. })
+        matches!(self, Feature::Goal { .. } | Feature::Influence(_))
     }
 
     pub fn weight(self) -> usize {
         match self {
             Feature::Service(_) => 200,
-            Feature::Edge(_) => 6,
+            Feature::Edge(_) | Feature::Influence(_) => 6,
             Feature::Boundary(..) | Feature::Variety(_) => 3,
             Feature::Goal { .. } | Feature::Status(_) => 12,
             Feature::Repeated(..) | Feature::Drawn => 1,

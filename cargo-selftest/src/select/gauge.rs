@@ -1,6 +1,7 @@
 //! Measures what a case covers under the chosen criteria, by running it.
 
 use super::feature::{self, Feature, Features};
+use super::influence::influences;
 use crate::case::{Case, Part};
 use crate::exit::Result;
 use crate::learn::Models;
@@ -13,6 +14,7 @@ pub struct Gauge<'g, 'a> {
     pub executor: &'g mut dyn Executor,
     pub models: &'g mut Models<'a>,
     pub counts_branches: bool,
+    pub counts_influences: bool,
 }
 
 /// What a case covers, or the run in which it did not do as a test of it must.
@@ -64,11 +66,19 @@ impl Gauge<'_, '_> {
         ))
     }
 
+    pub fn influences(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
+        match self.counts_influences {
+            true => influences(self.executor, case),
+            false => Ok(Default::default()),
+        }
+    }
+
     pub fn screen(&mut self, case: &Case, may_panic: bool, with_goals: bool) -> Result<Screened> {
         let run = self.executor.run(case, Request::Screen)?;
         let mut screened = self.judge(case, may_panic, run).map(Features::from_iter);
         if let (Ok(features), true) = (&mut screened, with_goals) {
             features.extend(self.goals(case)?.0);
+            features.extend(self.influences(case)?.0);
         }
         Ok(screened)
     }
@@ -95,6 +105,7 @@ impl Gauge<'_, '_> {
             // Alone, the target's step also drops its result.
             checked.extend(self.screen(&skeleton, true, false)?.unwrap_or_default());
             checked.extend(self.goals(case)?.0);
+            checked.extend(self.influences(case)?.0);
         }
         all.extend(&checked);
         Ok((all, checked))

@@ -2,6 +2,7 @@
 
 pub mod feature;
 mod gauge;
+mod influence;
 mod pool;
 mod settle;
 mod shortlist;

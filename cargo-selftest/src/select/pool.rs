@@ -147,6 +147,7 @@ impl Pool {
                 if scored.candidate.is_shortlisted {
                     let (goals, calls) = gauge.goals(&scored.candidate.case)?;
                     features.extend(goals);
+                    features.extend(gauge.influences(&scored.candidate.case)?.0);
                     scored.cost += calls;
                 }
                 self.keep(scored, features);

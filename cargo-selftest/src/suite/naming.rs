@@ -377,6 +377,12 @@ pub fn purpose<'a>(
         _ if gain.iter().any(|feature| feature.is_required()) => {
             format!("Takes another path through `{service}`.")
         }
+        _ if gain
+            .iter()
+            .any(|feature| matches!(feature, Feature::Influence(_))) =>
+        {
+            format!("Shows how `{service}` depends on the calls before it.")
+        }
         (.., Some(places)) => format!("Repeats a part of {places}."),
         _ => format!("Another kind of input or result for `{service}`."),
     }

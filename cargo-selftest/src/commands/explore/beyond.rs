@@ -17,7 +17,7 @@ use crate::suite;
 use crate::ty::Ty;
 
 /// The calls in the probe, unless a time is given.
-pub const STEPS: usize = 600_000;
+pub const STEPS: usize = 300_000;
 
 /// Those that are of no kind in `known`.
 pub fn panics(

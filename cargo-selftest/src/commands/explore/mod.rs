@@ -136,12 +136,15 @@ fn explore_crate(
                 executor: &mut probe,
                 models: &mut found.models(survey, &[]),
                 counts_branches: true,
+                counts_influences: false,
             };
             let budget = Budget {
                 steps: beyond::STEPS,
                 deadline: after(1.0 - SOLVER_SHARE),
                 asks_solver: false,
-                is_tireless: true,
+                is_tireless: !reports
+                    .iter()
+                    .any(|report| report.outcome == PathOutcome::Panics),
             };
             let panics = beyond::panics(
                 &printer,

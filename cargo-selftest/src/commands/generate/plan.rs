@@ -18,7 +18,7 @@ pub struct Plan {
     pub most_tests: usize,
     /// Only a limit that someone asked for drops committed tests.
     pub is_limit_chosen: bool,
-    explores: bool,
+    pub explores: bool,
     /// For exploring each package.
     time: Option<Duration>,
 }

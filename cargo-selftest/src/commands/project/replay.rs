@@ -49,6 +49,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
             executor: &mut self.bench.probes[self.position],
             models: self.models,
             counts_branches: self.criteria.has(Criterion::Branch),
+            counts_influences: false,
         }
     }
 

@@ -208,7 +208,7 @@ impl<'m> Machine<'m> {
         let count = self.log.count(mix(self.at.site.into(), 1));
         // A loop on an unknown value has to end.
         if count > 2 {
-            return Ok(count % 2 == 0);
+            return Ok(count.is_multiple_of(2));
         }
         let name = format!("guess {} {count}", self.at.site);
         let term = self

@@ -3,6 +3,7 @@
 mod alternatives;
 mod frontier;
 mod paths;
+mod smallest;
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -23,6 +24,8 @@ const MOST_KEPT_STEPS: usize = 3_000_000;
 /// One query may take this share of the budget, and no more than so many steps.
 const QUERY_SHARE: usize = 3;
 const LONGEST_QUERY: usize = 2_000_000;
+/// The input of each panic is shrunk for this share of the budget, on top of it.
+const SHRINKING_SHARE: usize = 20;
 /// A flip that is impossible on its own path is tried without that path, the first few times.
 const HOPEFUL_ATTEMPTS: usize = 2;
 
@@ -74,6 +77,16 @@ pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
     for source in std::mem::take(&mut search.untyped) {
         let run = Rc::new(search.runner.run(&source));
         search.paths.add(&run);
+    }
+    if request.decisions.is_none() {
+        for run in search.paths.first_panics() {
+            let smallest = smallest::shrunk(
+                search.runner,
+                Rc::clone(&run),
+                request.steps / SHRINKING_SHARE,
+            );
+            search.paths.replace(&run, smallest);
+        }
     }
     search.paths.finish()
 }

@@ -36,7 +36,7 @@ pub struct Paths {
     ways: BTreeMap<(u32, bool), (bool, u32, String)>,
 }
 
-fn class_of(run: &Run) -> Class {
+pub fn class_of(run: &Run) -> Class {
     let ending = match &run.ending {
         Ending::Panicked(message, place) => mix(
             place.site.into(),
@@ -156,6 +156,33 @@ impl Paths {
         }
         if let Some(known) = self.alternatives.get_mut(&class) {
             known.add(run);
+        }
+    }
+
+    /// One run for each place that panics.
+    pub fn first_panics(&self) -> Vec<Rc<Run>> {
+        let mut endings = FnvHashSet::default();
+        let runs = self.kept.iter().map(|(run, _)| run);
+        runs.filter(|run| {
+            matches!(run.ending, Ending::Panicked(..)) && endings.insert(class_of(run).1)
+        })
+        .cloned()
+        .collect()
+    }
+
+    /// `new` ends as `old` does. If it takes another path there, both are kept.
+    pub fn replace(&mut self, old: &Rc<Run>, new: Rc<Run>) {
+        self.alternatives
+            .entry(class_of(&new))
+            .or_default()
+            .add(&new);
+        match self
+            .kept
+            .iter_mut()
+            .find(|(run, _)| Rc::ptr_eq(run, old) && class_of(run) == class_of(&new))
+        {
+            Some((run, _)) => *run = new,
+            None => self.kept.push((new, 0)),
         }
     }
 

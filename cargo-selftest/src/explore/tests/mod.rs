@@ -1,6 +1,8 @@
 mod corpus;
 mod differential;
 
+use selftest::value::Value;
+
 use super::solver::{Answer, Solver};
 use super::term::{Domain, Op, Sort, Term};
 use super::{Outcome, Path, Request, paths};
@@ -158,10 +160,7 @@ fn an_external_answer_is_an_input() {
 
 #[test]
 fn a_fixed_parameter_keeps_its_seed() {
-    let seeds = vec![vec![
-        selftest::value::Value::Int(40),
-        selftest::value::Value::Opaque,
-    ]];
+    let seeds = vec![vec![Value::Int(40), Value::Opaque]];
     check(
         "pub fn f(limit: u8, x: u8) -> bool { if x > limit { true } else { false } }",
         Request {
@@ -181,6 +180,31 @@ fn comparisons_are_met_at_both_edges() {
         .flat_map(|path| path.inputs)
         .flatten();
     assert_eq!(joined(inputs, " "), "0 999 1000");
+}
+
+#[test]
+fn a_panic_comes_with_a_small_input() {
+    let subject = subject_of(
+        "pub fn f(text: &str, count: u32) { assert!(count < 70_000 || !text.contains('+')) }",
+    );
+    let seeds = vec![vec![
+        Value::Str("one + two".to_owned()),
+        Value::Int(4_000_000),
+    ]];
+    let found = explored(
+        &subject,
+        0,
+        &Request {
+            seeds,
+            steps: 600_000,
+            ..Request::default()
+        },
+    );
+    let panics = found
+        .into_iter()
+        .filter(|path| matches!(path.outcome, Outcome::Panics(..)));
+    let inputs = panics.map(|path| joined(path.inputs.unwrap(), " "));
+    assert_eq!(inputs.min_by_key(String::len).unwrap(), r#""+" 70000"#);
 }
 
 #[test]

@@ -119,7 +119,11 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
     }
 
     fn gauge(&mut self) -> Gauge<'_, 'g> {
-        self.replay().into_gauge()
+        let plan = self.inputs.plan;
+        Gauge {
+            counts_influences: plan.explores && plan.criteria.has(Criterion::Branch),
+            ..self.replay().into_gauge()
+        }
     }
 
     /// Lets the package's suite grow to `limit` tests at most.
