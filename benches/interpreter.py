@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from support import COMMAND, annotated, choose, events, markdown, parser_for, prepare, run
+from support import COMMAND, ROOT, annotated, choose, events, markdown, parser_for, prepare, run
 
 COLUMNS = {
     "functions": "Functions",
@@ -21,6 +22,12 @@ COLUMNS = {
 }
 # A finding, or something undecided.
 EXPLORED = (0, 1, 4)
+MANIFEST = """
+package = { name = "needles", version = "0.1.0", edition = "2024" }
+dependencies.selftest = { path = RUNTIME }
+dev-dependencies.selftest = { path = RUNTIME, features = ["hooks"] }
+workspace = {}
+"""
 
 
 def explore(crate: Path, *arguments: str) -> tuple[list[dict[str, Any]], float]:
@@ -42,6 +49,20 @@ def measure(crate: Path) -> tuple[Counter[str], float]:
     return counts, peak
 
 
+def needles(work: Path) -> str:
+    crate, source = work / "needles", (ROOT / "benches/needles.rs").read_text()
+    (crate / "src").mkdir(parents=True, exist_ok=True)
+    (crate / "src/lib.rs").write_text(source)
+    runtime = json.dumps(str(ROOT / "runtime"))
+    (crate / "Cargo.toml").write_text(MANIFEST.replace("RUNTIME", runtime))
+    explored, peak = explore(crate, "needles")
+    found = {event["service"] for event in explored if event["type"] == "finding"}
+    wanted = set(re.findall(r"fn (needle_\w+)", source))
+    if found - wanted:
+        sys.exit(f"there are findings in safe functions: {found - wanted}")
+    return f"Found {len(found)} of {len(wanted)} needles, in {peak:.0f} MB. Missed: {sorted(wanted - found)}"
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("crates", nargs="*", metavar="NAME[@VERSION]")
@@ -61,7 +82,8 @@ def main() -> None:
         [name, *(cell(counts, key) for key in COLUMNS), f"{peak:.0f} MB"]
         for name, (counts, peak) in figures.items()
     ]
-    print(markdown(["Crate", *COLUMNS.values(), "Peak"], rows))
+    print(markdown(["Crate", *COLUMNS.values(), "Peak"], rows), end="\n\n")
+    print(needles(arguments.work))
     if totals["disagreements"]:
         sys.exit("the interpreter and the compiled code disagree")
 

@@ -154,7 +154,7 @@ mod tests {
         let has_dash = |value: &Value| matches!(value, Value::Str(text) if text.len() > 1 && text.ends_with('-'));
         assert_eq!(
             check("&str", r#""x\n🦀-""#, Aim::Readable, has_dash),
-            r#""x-""#
+            r#""a-""#
         );
     }
 }

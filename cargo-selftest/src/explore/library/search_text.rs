@@ -74,6 +74,7 @@ impl Machine<'_> {
                 !name.contains("end"),
                 !name.contains("start"),
             )?),
+            "rsplit" => self.split_from_end(text, &needle)?,
             _ => self.split(call, text, &needle)?,
         }))
     }
@@ -110,7 +111,7 @@ impl Machine<'_> {
                 return Ok(self.joined(&pieces, &glue)?.into());
             }
             "matches" => pieces = found,
-            "rsplit" => pieces.reverse(),
+
             name if name.ends_with("whitespace") => pieces.retain(|piece| !piece.bytes.is_empty()),
             _ => {}
         }
@@ -118,6 +119,17 @@ impl Machine<'_> {
             "Vec",
             pieces.into_iter().map(|piece| part(piece).cell()).collect(),
         ))
+    }
+
+    /// Where matches overlap, that is not `split` reversed.
+    fn split_from_end(&mut self, text: &Text, needle: &Needle) -> Flow<Val> {
+        let (mut rest, mut pieces) = (text.between(0, self.pin(&text.length)?), Vec::new());
+        while let Some((start, end)) = self.find_last(&rest, needle)? {
+            pieces.push(part(rest.after(end)).cell());
+            rest = rest.between(0, start);
+        }
+        pieces.push(part(rest).cell());
+        self.iterate(Val::list("Vec", pieces))
     }
 
     pub(super) fn joined(&mut self, pieces: &[Text], glue: &Text) -> Flow<Text> {

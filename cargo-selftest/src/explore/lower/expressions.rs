@@ -237,6 +237,11 @@ impl Lowering<'_> {
 
     pub fn literal(&mut self, literal: &Lit, is_negative: bool) -> Kind {
         let number = |digits: &str, suffix: &str, default: Sort| {
+            // In a pattern, the sign is part of the literal.
+            let (is_negative, digits) = (
+                is_negative != digits.starts_with('-'),
+                digits.trim_start_matches('-'),
+            );
             let written = Sort::named(suffix);
             let sort = written.unwrap_or(default);
             let bits = match sort {

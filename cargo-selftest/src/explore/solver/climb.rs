@@ -19,7 +19,7 @@ pub fn climb(formula: &Formula) -> Option<Vec<u128>> {
     let goal = &formula.gates[..gates];
     let is_hard = goal
         .iter()
-        .any(|gate| matches!(gate.op, Op::Mul | Op::Div) || gate.operand.is_float());
+        .any(|gate| matches!(gate.op, Op::Mul | Op::Div | Op::Rem) || gate.operand.is_float());
     let comparison = goal.iter().rposition(|gate| {
         is_hard && matches!(gate.op, Op::Eq | Op::Lt | Op::Le) && gate.operand != Sort::Bool
     })?;
@@ -40,7 +40,7 @@ pub fn climb(formula: &Formula) -> Option<Vec<u128>> {
             } else {
                 step
             };
-            if climb.approach(at, true) || climb.approach(at, false) {
+            if climb.leap(at) || climb.approach(at, true) || climb.approach(at, false) {
                 return Some(climb.values);
             }
         }
@@ -65,6 +65,29 @@ impl Climb<'_> {
             evaluate(Op::Lt, Sort::Bool, gate.operand, [left, right, 0]) != 0,
             distance,
         )
+    }
+
+    /// Moves a variable by as much as the sides differ, and by a modulus. Says whether that is a solution.
+    fn leap(&mut self, at: usize) -> bool {
+        let (start, distance, gates) = (self.values[at], self.gap().1, &self.formula.gates);
+        let divisors = gates[..self.comparison]
+            .iter()
+            .filter(|gate| gate.op == Op::Rem);
+        let moduli = divisors
+            .take(2)
+            .map(|gate| gates[gate.args[1]].bits)
+            .chain([0]);
+        for (modulus, step) in
+            moduli.flat_map(|modulus| [(modulus, distance), (modulus, distance.wrapping_neg())])
+        {
+            self.values[at] = start.wrapping_add(step).wrapping_add(modulus)
+                & self.formula.variables[at].sort.mask();
+            if self.formula.holds(&self.values) {
+                return true;
+            }
+        }
+        self.values[at] = start;
+        false
     }
 
     /// Moves a variable as far as it can go before the sides swap. Says whether it met a solution.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use selftest::value::Value;
 
-use super::{corpus, subject_of};
+use super::{corpus, idioms, subject_of};
 use crate::explore::inputs::Source;
 use crate::explore::run::{Ending, Runner};
 use crate::explore::{Judge, Outcome, Request, World, paths};
@@ -166,14 +166,22 @@ fn disagreement<A: Input, B: Input, R: Debug>(
     })
 }
 
+macro_rules! assert_all_agree {
+    ($corpus:ident: $($name:ident)*) => {
+        let subject = subject_of(include_str!(concat!(stringify!($corpus), ".rs")));
+        let world = World::new(&subject);
+        let found = [$(disagreement(&world, stringify!($name), $corpus::$name)),*];
+        let found: Vec<String> = found.into_iter().flatten().collect();
+        assert!(found.is_empty(), "{}", found.join("\n"));
+    };
+}
+
 #[test]
-fn the_interpreter_agrees_with_the_compiled_code() {
-    let subject = subject_of(include_str!("corpus.rs"));
-    let world = World::new(&subject);
-    macro_rules! all {
-        ($($name:ident)*) => { [$(disagreement(&world, stringify!($name), corpus::$name)),*] };
-    }
-    let found = all!(arithmetic modes euclid bits wide floats inference patterns loops references traits errors texts slicing formats vectors chains maps sharing);
-    let found: Vec<String> = found.into_iter().flatten().collect();
-    assert!(found.is_empty(), "{}", found.join("\n"));
+fn the_interpreter_agrees_with_the_compiled_constructs() {
+    assert_all_agree!(corpus: arithmetic modes euclid bits wide floats inference patterns loops references traits errors texts slicing formats vectors chains maps sharing);
+}
+
+#[test]
+fn the_interpreter_agrees_with_the_compiled_idioms() {
+    assert_all_agree!(idioms: signs ties backwards laziness copies scopes binding objects pieces ordered mixed);
 }

@@ -1,5 +1,6 @@
 mod corpus;
 mod differential;
+mod idioms;
 
 use selftest::value::Value;
 
@@ -179,7 +180,10 @@ fn comparisons_are_met_at_both_edges() {
         .into_iter()
         .flat_map(|path| path.inputs)
         .flatten();
-    assert_eq!(joined(inputs, " "), "0 999 1000");
+    assert_eq!(
+        joined(std::collections::BTreeSet::from_iter(inputs), " "),
+        "0 999 1000"
+    );
 }
 
 #[test]

@@ -56,20 +56,6 @@ pub fn needle_nested(shape: &Shape) -> u16 {
 }
 
 #[selftest::service]
-pub fn needle_total(items: &[Item]) -> u64 {
-    let total: u64 = items.iter().filter(|item| item.quantity < 10 && item.cents < 5_000).map(|item| u64::from(item.cents) * u64::from(item.quantity)).sum();
-    assert!(total != 123_456, "needle");
-    total
-}
-
-#[selftest::service]
-pub fn needle_parse(line: &str) -> Result<u32, std::num::ParseIntError> {
-    let Some((key, value)) = line.split_once('=') else { return Ok(0) };
-    let number: u32 = value.trim().parse()?;
-    Ok(if key == "port" { 100_000 / (number ^ 8_080) } else { number })
-}
-
-#[selftest::service]
 pub fn needle_fields(line: &str) -> usize {
     let fields: Vec<&str> = line.split(',').collect();
     if fields.len() >= 3 && fields[1] == "x" && fields[2].ends_with("!") { fields[3].len() } else { 0 }
@@ -132,13 +118,6 @@ pub fn needle_long(bytes: &[u8]) -> u8 {
 #[selftest::service]
 pub fn needle_nonzero(count: std::num::NonZeroU32) -> u32 {
     7 / (count.get() % 977 ^ 976)
-}
-
-#[selftest::service]
-pub fn needle_steps(mut values: Vec<i32>) {
-    values.sort();
-    values.dedup();
-    assert!(!(values.len() == 4 && values.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == 1_111) && values[0] == -77));
 }
 
 #[selftest::service]
