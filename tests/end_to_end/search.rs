@@ -31,6 +31,15 @@ pub fn is_lucky() -> bool {
     matches!(rate(3), Ok(77))
 }
 
+pub fn wait_if(is_patient: bool) -> bool {
+    let (_sender, receiver) = std::sync::mpsc::channel::<()>();
+    is_patient && receiver.recv().is_ok()
+}
+
+pub fn wait_for_ever() {
+    wait_if(true);
+}
+
 pub struct Stack(Vec<u8>);
 
 impl Stack {
@@ -53,7 +62,8 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     let mut project = Project::annotated(SOURCE);
     project.env.push(("SELFTEST_NO_EXPLORE", "0".to_owned()));
     let events = project.events("generate", 1);
-    assert_eq!(events.untested(), [].into());
+    let reason = "replayed, it waits for something that never comes";
+    assert_eq!(events.untested(), [("wait_for_ever", reason)].into());
     let [finding] = events.of("finding")[..] else {
         panic!("{:?}", events.of("finding"));
     };

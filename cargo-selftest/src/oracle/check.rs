@@ -73,7 +73,7 @@ fn other_calls(
 ) -> Result<Option<String>> {
     Ok(match fault {
         Some(Fault::Outside { faults, .. }) => Some(faults.join("; ")),
-        Some(Fault::Hung | Fault::Blocked) => {
+        Some(Fault::Hung | Fault::Blocked | Fault::Deadlocked) => {
             let cancelled = case.steps.iter().find_map(Step::cancelled_call);
             cancelled.map(|call| {
                 format!("it does not return, and `{call}` was cancelled in the recording")

@@ -1,12 +1,13 @@
 //! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
 
+mod deadlock;
 mod driver;
 mod run;
 mod sites;
 mod wire;
 mod worker;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use cargo_metadata::Target;
@@ -45,7 +46,7 @@ pub struct Probe<'a> {
     /// One program beside the crate and one inside it.
     programs: [Program; 2],
     sites: Sites,
-    troubled: std::collections::BTreeSet<String>,
+    troubled: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -70,7 +71,7 @@ impl<'a> Probe<'a> {
             lab,
             programs: Default::default(),
             sites: Sites::default(),
-            troubled: Default::default(),
+            troubled: BTreeSet::new(),
         }
     }
 
@@ -333,14 +334,19 @@ impl Executor for Probe<'_> {
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
         let run = self.run_once(case, request, false)?;
-        if matches!(run.fault, Some(Fault::Hung | Fault::Crashed)) {
+        if matches!(
+            run.fault,
+            Some(Fault::Hung | Fault::Deadlocked | Fault::Crashed)
+        ) {
             self.troubled.insert(case.service.clone());
         }
         // These spoil the worker. A second, slower run in a new one tells which step is to blame,
         // or that it was a busy machine, or a thread that an earlier case left behind.
         let is_in_doubt = match (&run.fault, request) {
             (_, Request::Alone { .. }) => false,
-            (Some(Fault::Hung), _) => matches!(request, Request::Observe { .. }),
+            (Some(Fault::Hung | Fault::Deadlocked), _) => {
+                matches!(request, Request::Observe { .. })
+            }
             (fault, _) => matches!(fault, Some(Fault::Attempt(_) | Fault::Crashed)),
         };
         if is_in_doubt {

@@ -109,6 +109,8 @@ pub enum Fault {
     },
     /// It tried I/O.
     Attempt(String),
+    /// Each of its threads waits for another.
+    Deadlocked,
     Hung,
     Crashed,
 }
@@ -118,7 +120,7 @@ impl Fault {
     pub fn phrase(&self) -> String {
         match self {
             Fault::Panicked { message, .. } => format!("panics with {message:?}"),
-            Fault::Blocked => "waits for something that never comes".to_owned(),
+            Fault::Blocked | Fault::Deadlocked => "waits for something that never comes".to_owned(),
             Fault::Misfit => "is given a value of another type than before".to_owned(),
             Fault::DoesNotCompile(error) => format!("does not compile: {error}"),
             Fault::Attempt(attempt) => attempt.clone(),
@@ -148,7 +150,7 @@ impl Fault {
             Fault::DoesNotCompile(_) | Fault::Misfit => {
                 "add a `#[selftest::fixture]` for its arguments, or write a `#[selftest::case]` by hand"
             }
-            Fault::Blocked | Fault::Hung | Fault::Crashed => {
+            Fault::Blocked | Fault::Deadlocked | Fault::Hung | Fault::Crashed => {
                 "call it in a test with a small input that needs no other thread, or mark it `#[selftest::skip]`"
             }
         };

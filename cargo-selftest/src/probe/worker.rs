@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use super::deadlock::standstill;
 use super::driver::ENTRY;
 use super::run::{Fault, Run};
 use super::wire::{self, Interpreter, Order, Reply};
@@ -16,6 +17,8 @@ use crate::sandbox::{Guest, Sandbox};
 
 /// How long a case may take.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How often a silent probe is looked at.
+const GLANCE: Duration = Duration::from_millis(8);
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// How long threads that a case left running are watched.
 const AFTERMATH: Duration = Duration::from_millis(250);
@@ -30,6 +33,9 @@ pub struct Worker {
     socket: BufReader<UnixStream>,
     bytes_fed: usize,
     is_spoiled: bool,
+    patience: Duration,
+    /// A case may wait for a server, so its silence proves nothing.
+    may_be_answered: bool,
 }
 
 fn is_disposable(orders: &[Order]) -> bool {
@@ -63,11 +69,13 @@ impl Worker {
             socket: BufReader::new(ours),
             bytes_fed: 0,
             is_spoiled: false,
+            patience: START_PATIENCE,
+            may_be_answered: true,
         };
         worker
             .socket
             .get_ref()
-            .set_read_timeout(Some(START_PATIENCE))
+            .set_read_timeout(Some(GLANCE))
             .map_err(failed)?;
         let greeting = worker.exchange(&[wants_blocks.into()]).map_err(|error| {
             let attempt = worker.guest.take_attempt().map_or(String::new(), |attempt| format!("; it {attempt}"));
@@ -76,11 +84,7 @@ impl Worker {
                 "code that runs before `main`, such as an allocator or a `ctor`, must work without I/O and in 640 MB",
             )
         })?;
-        worker
-            .socket
-            .get_ref()
-            .set_read_timeout(Some(PATIENCE))
-            .map_err(failed)?;
+        worker.patience = PATIENCE;
         // The test harness looks at its surroundings as it starts.
         worker.guest.take_attempt();
         let mut reply = Reply(&greeting);
@@ -94,11 +98,36 @@ impl Worker {
     }
 
     fn receive(&mut self) -> io::Result<Vec<u8>> {
+        let deadline = Instant::now() + self.patience;
         let mut length = [0; 4];
-        self.socket.read_exact(&mut length)?;
+        self.fill(&mut length, deadline)?;
         let mut reply = vec![0; u32::from_le_bytes(length).min(LONGEST_REPLY) as usize];
-        self.socket.read_exact(&mut reply)?;
+        self.fill(&mut reply, deadline)?;
         Ok(reply)
+    }
+
+    fn fill(&mut self, mut buffer: &mut [u8], deadline: Instant) -> io::Result<()> {
+        use io::ErrorKind::{Deadlock, Interrupted, TimedOut, UnexpectedEof, WouldBlock};
+        let mut before = None;
+        while !buffer.is_empty() {
+            match self.socket.read(buffer) {
+                Ok(0) => return Err(UnexpectedEof.into()),
+                Ok(count) => buffer = &mut buffer[count..],
+                Err(error) if !matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {
+                    return Err(error);
+                }
+                Err(_) if Instant::now() >= deadline => return Err(TimedOut.into()),
+                Err(_) if self.may_be_answered => {}
+                Err(_) => {
+                    let now = standstill(self.guest.child().id());
+                    if now.is_some() && now == before {
+                        return Err(Deadlock.into());
+                    }
+                    before = now;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn take_attempt(&self, is_disposable: bool) -> Option<String> {
@@ -120,20 +149,15 @@ impl Worker {
     ) -> Run {
         let mut run = Run::default();
         let mut message = wire::request(case, orders, step_by_step);
+        self.may_be_answered = is_disposable(orders);
         loop {
             let returned = run.steps.len();
             let is_over = match self.exchange(&std::mem::take(&mut message)) {
                 Ok(reply) => Reply(&reply)
                     .read_into(&mut run, orders, interpreter)
                     .ok_or(Fault::Crashed),
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
-                    ) =>
-                {
-                    Err(Fault::Hung)
-                }
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Fault::Hung),
+                Err(error) if error.kind() == io::ErrorKind::Deadlock => Err(Fault::Deadlocked),
                 Err(_) => Err(Fault::Crashed),
             };
             let fault = match (self.take_attempt(is_disposable(orders)), is_over) {
@@ -170,6 +194,7 @@ impl Worker {
             .collect();
         (requests.len() <= LONGEST_UNREAD).then_some(())?;
         self.bytes_fed += requests.len();
+        self.may_be_answered = orders.iter().any(|orders| is_disposable(orders));
         self.is_spoiled = true;
         self.socket.get_mut().write_all(&requests).ok()?;
         let runs = orders.iter().map(|orders| {

@@ -47,8 +47,18 @@ pub fn cases<'c>(
     let cases = paths
         .iter()
         .flat_map(|path| explore::case_for(subject, Rc::clone(instance), path));
+    // Tokio is slower, so the search turns to it only if a call asks for it.
     cases
         .take(MOST_CASES)
-        .map(|case| with_objects_named(subject, instance, case))
+        .map(|case| {
+            with_objects_named(
+                subject,
+                instance,
+                Case {
+                    on_tokio: case.on_tokio && case.is_integration(),
+                    ..case
+                },
+            )
+        })
         .collect()
 }

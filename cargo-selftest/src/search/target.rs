@@ -27,6 +27,8 @@ const EDGES_PER_STEP: usize = 3_000;
 /// A case that costs more steps would slow the suite down.
 const HEAVIEST: usize = 100;
 const FIXTURE_STEPS: usize = 20;
+/// It takes a moment to be sure of, and then a new process.
+const DEADLOCK_STEPS: usize = 1_600;
 /// Influences take many runs to see, so only one case in so many is tried for them.
 const INFLUENCE_SAMPLE: usize = 12;
 const MOST_PANICS: usize = 3;
@@ -139,7 +141,8 @@ impl<'s> Target<'s> {
         let mut steps = case.steps.len()
             + edges / EDGES_PER_STEP
             + usize::from(case.on_tokio || case.is_integration()) * FIXTURE_STEPS;
-        self.fruitless += steps;
+        let delay = usize::from(matches!(run.fault, Some(Fault::Deadlocked))) * DEADLOCK_STEPS;
+        self.fruitless += steps + delay / 8;
         self.troubles += match run.fault {
             Some(Fault::Hung) => HANG_TROUBLES,
             Some(Fault::Crashed | Fault::Attempt(_)) => 1,
@@ -165,7 +168,10 @@ impl<'s> Target<'s> {
                 if self.reject.is_none() {
                     self.reject = run.reject(&case);
                 }
-                if matches!(run.fault, Some(Fault::Panicked { .. } | Fault::Blocked)) {
+                if matches!(
+                    run.fault,
+                    Some(Fault::Panicked { .. } | Fault::Blocked | Fault::Deadlocked)
+                ) {
                     self.hopefuls
                         .offer(&case, &[Feature::Variety(case.steps.len() as u64)]);
                 }
@@ -174,7 +180,7 @@ impl<'s> Target<'s> {
                     .for_each(|message| self.note_panic(&case, message));
             }
         }
-        Ok(steps)
+        Ok(steps + delay)
     }
 
     fn note_panic(&mut self, case: &Case, message: String) {

@@ -157,7 +157,7 @@ impl Pool {
                 *self.trouble.entry(service.clone()).or_default() += match run.fault {
                     Some(Fault::Hung) => HANG_TROUBLE,
                     Some(Fault::Crashed) => HANG_TROUBLE / 8,
-                    Some(Fault::Attempt(_)) => HANG_TROUBLE / 25,
+                    Some(Fault::Attempt(_) | Fault::Deadlocked) => HANG_TROUBLE / 25,
                     _ => 0,
                 };
                 if !self.rejects.contains_key(&service) {

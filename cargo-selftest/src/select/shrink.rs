@@ -79,6 +79,9 @@ impl Shrinker<'_, '_, '_> {
         match self.gauge.screen(&changed, self.may_panic, with_goals)? {
             Ok(features) if features.is_superset(self.wanted) => *case = changed,
             Err(run) if matches!(run.fault, Some(Fault::Hung)) => self.tries += MOST_TRIES / 2,
+            Err(run) if matches!(run.fault, Some(Fault::Deadlocked)) => {
+                self.tries += MOST_TRIES / 20
+            }
             _ => return Ok(false),
         }
         Ok(self.tries < MOST_TRIES)
