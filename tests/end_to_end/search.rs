@@ -40,6 +40,19 @@ pub fn wait_for_ever() {
     wait_if(true);
 }
 
+/// # Panics
+///
+/// Only in a debug build.
+pub fn scaled(amount: u8, factor: u8) -> u8 {
+    debug_assert!(factor != 7, "not by seven");
+    amount * factor
+}
+
+/// Too late a time panics before the call.
+pub fn is_early(time: std::time::SystemTime) -> bool {
+    time < std::time::UNIX_EPOCH
+}
+
 pub struct Stack(Vec<u8>);
 
 impl Stack {
@@ -75,7 +88,10 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     assert_has_code(&suite, r#"assert_eq!(tier("VIP-", 1234), 2);"#);
     assert_has_code(&suite, "assert!(stack.is_run());");
     assert_has(&suite, "attempt to divide by zero");
-    assert!(!suite.contains("overflow"), "{suite}");
+    assert!(
+        !suite.contains("overflow") && !suite.contains("seven"),
+        "{suite}"
+    );
     assert!(!project.read("selftest/small.json").contains("weak_accept"));
 
     assert_has_code(

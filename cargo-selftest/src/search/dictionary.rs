@@ -23,7 +23,10 @@ pub struct Constants {
 }
 
 #[derive(Default)]
-pub struct Dictionary(Vec<(PathBuf, usize, Constants)>);
+pub struct Dictionary {
+    literals: Vec<(PathBuf, usize, Constants)>,
+    debug_assertions: Vec<(PathBuf, usize)>,
+}
 
 impl Constants {
     fn add_text(&mut self, text: &str) {
@@ -98,9 +101,12 @@ impl Dictionary {
         for token in tokens {
             match token {
                 TokenTree::Group(group) => self.walk(file, group.stream()),
+                TokenTree::Ident(name) if name.to_string().starts_with("debug_assert") => self
+                    .debug_assertions
+                    .push((file.to_owned(), name.span().start().line)),
                 TokenTree::Literal(literal) => {
                     let line = literal.span().start().line;
-                    self.0.push((
+                    self.literals.push((
                         file.to_owned(),
                         line,
                         Constants::of(Lit::new(literal), is_doc),
@@ -112,7 +118,13 @@ impl Dictionary {
     }
 
     pub fn all(&self) -> Constants {
-        Constants::gathered(self.0.iter().map(|(.., constants)| constants))
+        Constants::gathered(self.literals.iter().map(|(.., constants)| constants))
+    }
+
+    pub fn has_debug_assertion(&self, file: &Path, lines: RangeInclusive<usize>) -> bool {
+        self.debug_assertions
+            .iter()
+            .any(|(other, line)| other == file && lines.contains(line))
     }
 
     pub fn within(&self, file: &Path, lines: RangeInclusive<usize>) -> Constants {

@@ -15,7 +15,7 @@ mod splice;
 mod target;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use fastrand::Rng;
@@ -72,6 +72,8 @@ pub struct Search<'s, 'g, 'm> {
     subject: &'s Subject,
     gauge: Gauge<'g, 'm>,
     constants: Constants,
+    /// The functions that have a `debug_assert!`.
+    debug_asserters: BTreeSet<&'s str>,
     targets: Vec<Target<'s>>,
     rng: Rng,
     steps: usize,
@@ -115,11 +117,15 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 .extend(words.filter_map(|word| word.parse::<i128>().ok()));
             Target::new(subject, instance, constants, recorded)
         });
+        let asserters = subject.index.functions.iter().filter(|function| {
+            dictionary.has_debug_assertion(&function.file, function.line..=function.last_line)
+        });
         Search {
             subject,
             targets: targets.collect(),
             gauge,
             constants: dictionary.all(),
+            debug_asserters: asserters.map(|function| function.id.as_str()).collect(),
             rng: Rng::with_seed(seed),
             steps: 0,
             runs: 0,
@@ -334,7 +340,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             }
             self.runs += 1;
             let could_run = target.corpus.feature_count() > 0;
-            self.steps += target.weigh(&mut self.gauge, case, run)?;
+            self.steps += target.weigh(&mut self.gauge, case, run, &self.debug_asserters)?;
             self.troubles += (target.troubles - troubles) * usize::from(could_run);
         }
         Ok(())

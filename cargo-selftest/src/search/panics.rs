@@ -1,12 +1,12 @@
 //! The panics that a search ran into, each with its smallest input.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::simplify::{Aim, simplified};
 use crate::case::{Case, Expr, Part, print};
 use crate::exit::Result;
 use crate::index::Function;
-use crate::probe::{Executor, Fault, Request, Run};
+use crate::probe::{Executor, Fault, Hit, Request, Run};
 use crate::sandbox::WORLDS;
 
 /// Any function that allocates can be asked for too much.
@@ -35,7 +35,7 @@ pub fn kind(message: &str) -> String {
 }
 
 /// The message, if it was the service that panicked and nothing that builds its arguments.
-pub fn of_target<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {
+pub fn of_target<'r>(executor: &dyn Executor, case: &Case, run: &'r Run) -> Option<&'r str> {
     let Some(Fault::Panicked { message, .. }) = &run.fault else {
         return None;
     };
@@ -44,7 +44,31 @@ pub fn of_target<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {
         target.calls().count() == 1 && target.forms().all(|form| !form.rust.contains("unwrap"));
     let is_excused =
         OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse)) || message.contains("Tokio");
-    (run.steps.len() == case.target() && is_alone && !is_excused).then_some(message)
+    let was_entered = entered(executor, run).any(|function| function == case.service);
+    (run.steps.len() == case.target() && is_alone && was_entered && !is_excused).then_some(message)
+}
+
+/// The functions that ran in the step that panicked.
+fn entered<'e>(executor: &'e dyn Executor, run: &'e Run) -> impl Iterator<Item = &'e str> {
+    let hits = match &run.fault {
+        Some(Fault::Panicked { hits, .. }) => &hits[..],
+        _ => &[],
+    };
+    hits.iter().filter_map(|hit| match hit {
+        Hit::Edge { site, .. } => executor.function_at(*site),
+        Hit::Comparison { .. } => None,
+    })
+}
+
+/// Whether a release build might not panic, so that a test which expects it to would fail there.
+pub fn needs_debug_build(
+    executor: &dyn Executor,
+    run: &Run,
+    message: &str,
+    debug_asserters: &BTreeSet<&str>,
+) -> bool {
+    (message.starts_with("attempt to") && message.ends_with("with overflow"))
+        || entered(executor, run).any(|function| debug_asserters.contains(function))
 }
 
 impl Panic {
@@ -52,7 +76,7 @@ impl Panic {
     pub fn confirmed(self, executor: &mut dyn Executor) -> Result<Option<Panic>> {
         let mut message_of = |case: &Case, request| -> Result<Option<String>> {
             let run = executor.run(case, request)?;
-            Ok(of_target(case, &run)
+            Ok(of_target(executor, case, &run)
                 .filter(|message| kind(message) == kind(&self.message))
                 .map(str::to_owned))
         };

@@ -1,6 +1,6 @@
 //! What a search knows of one service.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::corpus::Corpus;
@@ -127,7 +127,13 @@ impl<'s> Target<'s> {
     }
 
     /// Takes in a run, and returns how many steps it counts for.
-    pub fn weigh(&mut self, gauge: &mut Gauge, case: Case, run: Run) -> Result<usize> {
+    pub fn weigh(
+        &mut self,
+        gauge: &mut Gauge,
+        case: Case,
+        run: Run,
+        debug_asserters: &BTreeSet<&str>,
+    ) -> Result<usize> {
         let hits = run.steps.iter().flat_map(|seen| &seen.hits);
         let edges: usize = hits
             .map(|hit| {
@@ -148,7 +154,12 @@ impl<'s> Target<'s> {
             Some(Fault::Crashed | Fault::Attempt(_)) => 1,
             _ => usize::from(steps > HEAVIEST),
         };
-        let message = panics::of_target(&case, &run).map(str::to_owned);
+        let mut message = panics::of_target(gauge.executor, &case, &run).map(str::to_owned);
+        // It is then neither a finding nor a test.
+        message.take_if(|message| {
+            self.may_panic
+                && panics::needs_debug_build(gauge.executor, &run, message, debug_asserters)
+        });
         match gauge.judge(&case, self.may_panic && message.is_some(), run) {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {

@@ -60,6 +60,11 @@ struct Order {
     cents: u32,
 }
 
+fn plus(sum: u32, qty: u32, each: u32) -> Result<u32, Refusal> {
+    let sum = u64::from(sum) + u64::from(qty) * u64::from(each);
+    u32::try_from(sum).map_err(|_| Refusal::Invalid("the cart is too large"))
+}
+
 fn lines_of(shop: &Shop, customer: &str) -> rusqlite::Result<Vec<(u32, u32)>> {
     let database = shop.database();
     let mut query =
@@ -101,15 +106,15 @@ async fn view_cart(
                 .extend(image.map(|image| (image.url, image.width)));
         }
         page.lines.push(format!("{qty} x {}", item.name));
-        page.total_cents += qty * item.cents;
-        grams += qty * item.grams;
+        page.total_cents = plus(page.total_cents, qty, item.cents)?;
+        grams = plus(grams, qty, item.grams)?;
     }
     page.shipping_cents = match grams {
         0 => 0,
         HEAVY_GRAMS.. => 900,
         _ => 400,
     };
-    page.total_cents += page.shipping_cents;
+    page.total_cents = plus(page.total_cents, 1, page.shipping_cents)?;
     Ok(Json(page))
 }
 
@@ -120,13 +125,8 @@ async fn check_out(
 ) -> Result<Json<Order>, Refusal> {
     let mut cents = 0;
     for (id, qty) in lines_of(&shop, &customer)? {
-        cents += qty
-            * shop
-                .catalogue
-                .item(id)
-                .await?
-                .ok_or(Refusal::NotFound)?
-                .cents;
+        let item = shop.catalogue.item(id).await?.ok_or(Refusal::NotFound)?;
+        cents = plus(cents, qty, item.cents)?;
         if !shop.catalogue.reserve(id, qty).await? {
             return Err(Refusal::Invalid("out of stock"));
         }

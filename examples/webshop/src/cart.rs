@@ -65,10 +65,16 @@ impl Cart {
         self.quantities.len() < before
     }
 
+    /// # Panics
+    ///
+    /// If there are more than a `u32` holds.
     pub fn item_count(&self) -> u32 {
         self.quantities.iter().map(|(_, qty)| qty).sum()
     }
 
+    /// # Panics
+    ///
+    /// If the total is more than a `u32` holds.
     pub fn view_cart(&self, catalog: &Catalog, images: &ImageUtility) -> Page {
         let mut lines = Vec::new();
         for &(id, qty) in &self.quantities {
