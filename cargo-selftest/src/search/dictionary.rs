@@ -129,7 +129,7 @@ impl Dictionary {
 
     pub fn within(&self, file: &Path, lines: RangeInclusive<usize>) -> Constants {
         let own = self
-            .0
+            .literals
             .iter()
             .filter(|(other, line, _)| other == file && lines.contains(line));
         Constants::gathered(own.map(|(.., constants)| constants))

@@ -11,7 +11,7 @@ use crate::search::Budget;
 use crate::select::MOST_TESTS;
 
 /// How many calls in the probe the exploration of a package may make, unless it is given a time.
-const STEPS: usize = 900_000;
+const STEPS: usize = 750_000;
 
 pub struct Plan {
     pub criteria: Criteria,
