@@ -72,7 +72,7 @@ fn constructors_and_outside_answers_are_part_of_a_confirmed_input() {
         "attempt to divide by zero",
     );
     assert_has(
-        &project.selftest("explore Till::address", 4),
+        &project.selftest("explore Till::address --budget 1", 4),
         "is not modelled at src/lib.rs:",
     );
     // The search takes over where the interpreter cannot follow.

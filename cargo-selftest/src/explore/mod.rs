@@ -59,6 +59,8 @@ pub struct Request {
     pub deadline: Option<Instant>,
     /// For the solver.
     pub seed: u64,
+    /// Also a path for each way at a branch that is no decision, such as `&&` or one inside `std`.
+    pub keeps_every_way: bool,
 }
 
 impl Default for Request {
@@ -70,6 +72,7 @@ impl Default for Request {
             steps: QUICK_STEPS,
             deadline: None,
             seed: 0,
+            keeps_every_way: false,
         }
     }
 }

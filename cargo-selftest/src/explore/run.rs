@@ -8,6 +8,7 @@ use super::inputs::Source;
 use super::machine::{Doubt, Flow, Log, MOST_STEPS, Machine, Place, Stop, Trace};
 use super::observed::observe;
 use super::setup::Plan;
+use super::term::Sort;
 use super::types::Holes;
 use super::value::Val;
 use super::world::World;
@@ -152,6 +153,15 @@ fn call_target(machine: &mut Machine, call: &mut Invocation, args: Vec<Val>) -> 
     machine.target = Some(call.instance.function);
     let formatter = args.last().map(Val::peeled);
     let result = machine.invoke(call, args);
+    // A predicate has two results to show, though it may take no branch.
+    if let Ok(Val::Scalar(term)) = &result
+        && term.sort == Sort::Bool
+        && !term.is_sampled
+    {
+        machine.at.site = u32::MAX;
+        let holds = machine.test(term)?;
+        machine.log.features.insert(holds.into());
+    }
     if machine.log.has_met_unknown {
         machine.log.doubts.extend(earlier);
     }

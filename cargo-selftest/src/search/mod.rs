@@ -55,8 +55,8 @@ pub struct Budget {
     pub steps: usize,
     pub deadline: Option<Instant>,
     pub asks_solver: bool,
-    /// It spends all that it has, and lets no service rest.
-    pub is_tireless: bool,
+    /// The position of a function. Until that has panicked no service rests, as none does with a deadline.
+    pub quarry: Option<usize>,
 }
 
 #[derive(Default)]
@@ -147,9 +147,16 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                     .div_duration_f64(deadline.saturating_duration_since(start)),
                 None => search.steps as f64 / budget.steps as f64,
             };
-            let is_lively = |target: &Target| target.is_lively(budget.is_tireless);
+            let is_hunted = |target: &Target| {
+                budget.quarry == Some(target.instance.function) && !target.has_panicked()
+            };
             let share = round as f64 / ROUNDS as f64;
-            while spent(&self) < share && self.targets.iter().any(is_lively) {
+            while spent(&self) < share {
+                let is_tireless = budget.deadline.is_some() || self.targets.iter().any(is_hunted);
+                let is_lively = |target: &Target| target.is_lively(is_tireless);
+                if !self.targets.iter().any(is_lively) {
+                    break;
+                }
                 for position in 0..self.targets.len() {
                     if is_lively(&self.targets[position]) && spent(&self) < share {
                         let batch = self.next_batch(position)?;
@@ -184,6 +191,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 steps: (SOLVER_SHARE * budget.steps / count).min(4 * explore::QUICK_STEPS),
                 deadline: budget.deadline.map(share),
                 seed: self.rng.u32(..).into(),
+                keeps_every_way: true,
                 ..explore::Request::default()
             };
             let solved = solved::cases(

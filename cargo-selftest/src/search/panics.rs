@@ -36,6 +36,11 @@ pub fn kind(message: &str) -> String {
 
 /// The message, if it was the service that panicked and nothing that builds its arguments.
 pub fn of_target<'r>(executor: &dyn Executor, case: &Case, run: &'r Run) -> Option<&'r str> {
+    in_target_step(case, run)
+        .filter(|_| entered(executor, run).any(|function| function == case.service))
+}
+
+fn in_target_step<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {
     let Some(Fault::Panicked { message, .. }) = &run.fault else {
         return None;
     };
@@ -44,8 +49,8 @@ pub fn of_target<'r>(executor: &dyn Executor, case: &Case, run: &'r Run) -> Opti
         target.calls().count() == 1 && target.forms().all(|form| !form.rust.contains("unwrap"));
     let is_excused =
         OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse)) || message.contains("Tokio");
-    let was_entered = entered(executor, run).any(|function| function == case.service);
-    (run.steps.len() == case.target() && is_alone && was_entered && !is_excused).then_some(message)
+
+    (run.steps.len() == case.target() && is_alone && !is_excused).then_some(message)
 }
 
 /// The functions that ran in the step that panicked.
@@ -76,7 +81,13 @@ impl Panic {
     pub fn confirmed(self, executor: &mut dyn Executor) -> Result<Option<Panic>> {
         let mut message_of = |case: &Case, request| -> Result<Option<String>> {
             let run = executor.run(case, request)?;
-            Ok(of_target(executor, case, &run)
+            // Only a screening tells where it was.
+            let message = if request == Request::Screen {
+                of_target(executor, case, &run)
+            } else {
+                in_target_step(case, &run)
+            };
+            Ok(message
                 .filter(|message| kind(message) == kind(&self.message))
                 .map(str::to_owned))
         };

@@ -43,7 +43,14 @@ pub fn cases<'c>(
         .filter(|args| args.iter().any(|arg| *arg != Value::Opaque))
         .take(SEEDS)
         .collect();
-    let paths = explore::paths(subject, instance, &Request { seeds, ..request });
+    let mut paths = explore::paths(subject, instance, &Request { seeds, ..request });
+    // The search finds the short paths itself, but makes up no answers.
+    paths.sort_by_key(|path| {
+        (
+            path.answers.is_empty(),
+            std::cmp::Reverse(path.decisions.len()),
+        )
+    });
     let cases = paths
         .iter()
         .flat_map(|path| explore::case_for(subject, Rc::clone(instance), path));

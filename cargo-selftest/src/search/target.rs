@@ -106,6 +106,10 @@ impl<'s> Target<'s> {
             }
     }
 
+    pub fn has_panicked(&self) -> bool {
+        !self.panics.is_empty()
+    }
+
     pub fn is_lively(&self, is_tireless: bool) -> bool {
         let features = self.corpus.feature_count() + self.hopefuls.feature_count();
         let is_patient =

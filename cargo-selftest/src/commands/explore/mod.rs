@@ -142,9 +142,10 @@ fn explore_crate(
                 steps: beyond::STEPS,
                 deadline: after(1.0 - SOLVER_SHARE),
                 asks_solver: false,
-                is_tireless: !reports
+                quarry: reports
                     .iter()
-                    .any(|report| report.outcome == PathOutcome::Panics),
+                    .all(|report| report.outcome != PathOutcome::Panics)
+                    .then_some(instance.function),
             };
             let panics = beyond::panics(
                 &printer,

@@ -54,7 +54,7 @@ impl Plan {
             steps: (STEPS as f64 * share).ceil() as usize,
             deadline: self.time.map(|time| Instant::now() + time.mul_f64(share)),
             asks_solver: true,
-            is_tireless: self.time.is_some(),
+            quarry: None,
         })
     }
 

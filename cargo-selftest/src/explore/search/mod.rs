@@ -176,7 +176,14 @@ impl Search<'_, '_> {
 
     fn visit(&mut self, source: &Source) {
         const MOST_UNTYPED: usize = 8;
-        let run = Rc::new(self.runner.run(source));
+        let mut run = self.runner.run(source);
+        if self.request.keeps_every_way {
+            let ways = run.log.branches[run.setup_branches..]
+                .iter()
+                .map(|branch| branch.taken);
+            run.log.features.extend(ways);
+        }
+        let run = Rc::new(run);
         if run.is_untyped && self.untyped.len() < MOST_UNTYPED {
             self.untyped.push(source.clone());
         } else {

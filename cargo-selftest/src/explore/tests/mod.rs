@@ -187,6 +187,16 @@ fn comparisons_are_met_at_both_edges() {
 }
 
 #[test]
+fn a_predicate_is_shown_with_both_results() {
+    let subject = subject_of("pub fn f(x: u32) -> bool { x ^ 5 == 1_000 }");
+    let found = explored(&subject, 0, &Request::default());
+    let inputs = found
+        .iter()
+        .map(|path| format!("{} [{}]", path.inputs.as_ref().unwrap()[0], path.condition));
+    assert_eq!(joined(inputs, ", "), "0 [true], 1005 [true]");
+}
+
+#[test]
 fn a_panic_comes_with_a_small_input() {
     let subject = subject_of(
         "pub fn f(text: &str, count: u32) { assert!(count < 70_000 || !text.contains('+')) }",
