@@ -44,6 +44,8 @@ pub struct Selector<'a, 'm> {
     pub covered: Features,
     /// How many more tests the suite may have.
     pub room: usize,
+    /// The candidates come from the search, so none of their data was recorded.
+    pub is_explored: bool,
     /// Whether variety counts for this service. It does not for one that has tests, or the suite would churn.
     pub wants_variety: &'a dyn Fn(&str) -> bool,
 }
@@ -72,7 +74,7 @@ impl Selector<'_, '_> {
             .filter(|_| self.gauge.counts_branches && picks.len() < most)
         {
             tried.insert(best.fingerprint);
-            if best.candidate.invented && has_enough_invented(&picks, &best.candidate.case) {
+            if self.is_explored && has_enough_invented(&picks, &best.candidate.case) {
                 continue;
             }
             picks.extend(self.pick(&best)?);
@@ -154,7 +156,7 @@ impl Selector<'_, '_> {
             }
             .shrink(case)?;
             if !is_too_long(&case) {
-                if scored.candidate.invented {
+                if self.is_explored {
                     case = Shrinker {
                         gauge: &mut self.gauge,
                         may_panic: *may_panic,
@@ -203,7 +205,6 @@ impl Selector<'_, '_> {
 fn has_enough_invented(picks: &[Pick], case: &Case) -> bool {
     let is_alike = |pick: &&Pick| {
         pick.candidate.case.service == case.service
-            && pick.candidate.invented
             && !pick.gain.iter().any(|feature| feature.is_required())
     };
     let is_setter = matches!(case.steps[case.target()].ty, Ty::Ref { mutable: true, .. });

@@ -1,10 +1,14 @@
 //! A recorded answer, whose type is checked when it is given.
 
 use std::any::{Any, TypeId, type_name};
+use std::sync::Mutex;
+
+type Build = Box<dyn FnOnce() -> Box<dyn Any> + Send>;
 
 /// It is built on the thread that asks for it, so the value itself need not be `Send`.
 pub(crate) struct Answer {
-    build: Box<dyn FnOnce() -> Box<dyn Any> + Send>,
+    /// The lock is never taken. It keeps an annotated future `Sync`, since that holds an answer.
+    build: Mutex<Build>,
     id: TypeId,
     pub type_name: &'static str,
     /// No provider gave it.
@@ -16,7 +20,7 @@ struct Never;
 impl Answer {
     pub fn new<T: 'static>(build: impl FnOnce() -> T + Send + 'static) -> Answer {
         Answer {
-            build: Box::new(move || Box::new(build())),
+            build: Mutex::new(Box::new(move || Box::new(build()))),
             id: TypeId::of::<T>(),
             type_name: type_name::<T>(),
             is_made_up: false,
@@ -35,7 +39,7 @@ impl Answer {
     /// `None` if it is of another type.
     pub fn take<R>(self) -> Option<R> {
         (self.id == typeid::of::<R>() && outlives_safely(self.type_name)).then_some(())?;
-        let value = Box::into_raw((self.build)());
+        let value = Box::into_raw(self.build.into_inner().ok()?());
         // SAFETY: the types are the same but for lifetimes, and those of `R` can only be shorter. The
         // box came from a value of that type, so it has the layout of one.
         Some(unsafe { *Box::from_raw(value.cast::<R>()) })

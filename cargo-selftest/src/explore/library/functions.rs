@@ -1,6 +1,6 @@
 //! Free and associated functions of the standard library.
 
-use crate::explore::machine::{Flow, Machine, unmodelled};
+use crate::explore::machine::{Flow, Machine, Stop, unmodelled};
 use crate::explore::term::{Op, Sort, Term};
 use crate::explore::types::Type;
 use crate::explore::value::{Adapter, Text, Val};
@@ -29,6 +29,11 @@ impl Machine<'_> {
             ("identity" | "black_box" | "ready", [value]) => value.clone(),
             ("size_of", []) => match generics.first().map(|ty| self.holes.known(ty)) {
                 Some(Type::Scalar(sort)) => Val::size(sort.width().div_ceil(8) as usize),
+                Some(pointer)
+                    if pointer.name() == "NonNull" && matches!(pointer.arg(0), Type::Scalar(_)) =>
+                {
+                    Val::size(size_of::<usize>())
+                }
                 _ => return unmodelled("the size of this type"),
             },
             ("once", [item]) => self.iterate(Val::list("Vec", vec![item.clone().cell()]))?,
@@ -56,7 +61,7 @@ impl Machine<'_> {
             ("from_u32" | "from_digit", _) => {
                 self.call_member(&Type::Scalar(Sort::Char), None, name, &[], args)?
             }
-            _ => return unmodelled(format_args!("`{path}`")),
+            _ => return self.foreign(format_args!("`{path}`")),
         })
     }
 
@@ -120,7 +125,9 @@ impl Machine<'_> {
             &capacity.le(&Term::size(isize::MAX as usize)),
             "capacity overflow",
         )?;
-        unmodelled("so large an allocation")
+        Err(Stop::Bound(
+            "it allocates more than 16 million items".to_owned(),
+        ))
     }
 
     fn decoded(&mut self, bytes: &Val) -> Flow<Val> {

@@ -46,9 +46,13 @@ impl<'m> Machine<'m> {
             .into_iter()
             .chain(frame.bindings.iter().cloned())
             .collect();
-        let target = self.target.take();
+        let (target, here, known) = (self.target.take(), self.at, self.log.doubts.len());
         let value = self.run(code, frame, Vec::new());
         self.target = target;
+        // The constant may be in another file than the function that uses it.
+        let new = self.log.doubts[known..].iter_mut();
+        new.filter(|doubt| doubt.place.function == here.function)
+            .for_each(|doubt| doubt.place = here);
         let value = value?;
         if matches!(&value, Val::Record(record) if record.is("Interior")) {
             return unmodelled("a static that can change");
@@ -226,7 +230,7 @@ impl<'m> Machine<'m> {
         let is_foreign =
             owner.name().contains("::") && !self.world.shapes.contains_key(owner.name());
         if args.is_empty() || (is_foreign && !matches!(args[0].peeled(), Val::Record(_))) {
-            return unmodelled(format_args!(
+            return self.foreign(format_args!(
                 "`{}::{name}`",
                 crate::ty::last_segment(owner.name())
             ));

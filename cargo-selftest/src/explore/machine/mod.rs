@@ -241,6 +241,13 @@ impl<'m> Machine<'m> {
         });
     }
 
+    /// The result of a function that is not modelled. Each function that works on it is in doubt too.
+    pub fn foreign(&mut self, what: impl std::fmt::Display) -> Flow<Val> {
+        let reason = format!("{what} is not modelled");
+        self.absorb(Err(Stop::Unknown(Some(reason.clone()))))?;
+        Ok(Val::Unknown(Some(reason.into())))
+    }
+
     /// Turns what could not be modelled into an unknown value.
     pub fn absorb(&mut self, flow: Flow<Val>) -> Flow<Val> {
         match flow {

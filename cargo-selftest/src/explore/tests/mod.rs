@@ -149,7 +149,7 @@ fn a_condition_has_one_factor_for_each_decision() {
 #[test]
 fn an_external_answer_is_an_input() {
     check(
-        "#[selftest::external] pub async fn stock(item: u32) -> Option<u8> { todo!() }
+        "#[selftest::external] pub async fn stock(item: u32) -> Option<u8> { None }
          pub async fn f() -> u8 { stock(7).await.map_or(0, |left| left - 1) }",
         Request::default(),
         &[
@@ -194,6 +194,19 @@ fn a_predicate_is_shown_with_both_results() {
         .iter()
         .map(|path| format!("{} [{}]", path.inputs.as_ref().unwrap()[0], path.condition));
     assert_eq!(joined(inputs, ", "), "0 [true], 1005 [true]");
+}
+
+#[test]
+fn a_function_that_works_on_a_foreign_value_is_not_understood() {
+    let subject = subject_of(
+        "fn make() -> other::Queue { other::Queue::new() }
+    pub fn f() -> usize { make().len() }",
+    );
+    let gap = super::gap(&super::World::new(&subject), 1).unwrap();
+    assert_eq!(
+        (gap.place.function, &*gap.reason),
+        (1, "`Queue::new` is not modelled")
+    );
 }
 
 #[test]

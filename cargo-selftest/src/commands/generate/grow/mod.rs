@@ -276,6 +276,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         let mut selector = Selector {
             covered: self.covered.clone(),
             room: limit.saturating_sub(self.audit.tests.len()),
+            is_explored: false,
             wants_variety: &|service| with_variety && !tested.contains(service),
             gauge: self.gauge(),
         };
@@ -285,6 +286,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         reporter.progress("Selecting", None, |_| {
             let mut picks = selector.select(recorded, tried)?;
             selector.room -= picks.len();
+            selector.is_explored = true;
             picks.extend(selector.select(explored, tried)?);
             Ok(picks)
         })
