@@ -11,6 +11,7 @@ pub fn tier(code: &str, points: u32) -> u8 {
     }
 }
 
+#[inline(always)]
 pub fn midpoint(low: u8, high: u8) -> u8 {
     (low + high) / 2
 }

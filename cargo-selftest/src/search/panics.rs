@@ -36,8 +36,15 @@ pub fn kind(message: &str) -> String {
 
 /// The message, if it was the service that panicked and nothing that builds its arguments.
 pub fn of_target<'r>(executor: &dyn Executor, case: &Case, run: &'r Run) -> Option<&'r str> {
-    in_target_step(case, run)
-        .filter(|_| entered(executor, run).any(|function| function == case.service))
+    // An `#[inline(always)]` service has no edge of its own, so any of the crate's will do, or arguments that cannot panic.
+    let is_plain = |argument: &Expr| !matches!(argument.clone().unborrowed(), Expr::Form(_));
+    let mut calls = case.steps[case.target()]
+        .expr
+        .forms()
+        .filter(|form| form.calls.is_some());
+    in_target_step(case, run).filter(|_| {
+        entered(executor, run).next().is_some() || calls.all(|call| call.args.iter().all(is_plain))
+    })
 }
 
 fn in_target_step<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {

@@ -162,7 +162,8 @@ impl<'s> Target<'s> {
         // It is then neither a finding nor a test.
         message.take_if(|message| {
             self.may_panic
-                && panics::needs_debug_build(gauge.executor, &run, message, debug_asserters)
+                && (debug_asserters.contains(&*case.service)
+                    || panics::needs_debug_build(gauge.executor, &run, message, debug_asserters))
         });
         match gauge.judge(&case, self.may_panic && message.is_some(), run) {
             Ok(_) if steps > HEAVIEST => {}

@@ -21,29 +21,33 @@ fn short(text: &str) -> String {
     }
 }
 
-/// Breaks before each `||`, and before an `&&` where the line is full.
+/// Breaks before each outermost `||`, around what is in parentheses, and where a line is full.
 fn wrapped(condition: &str) -> String {
     const COLUMNS: usize = 86;
     if condition.len() <= COLUMNS {
         return condition.to_owned();
     }
-    let mut lines: Vec<String> = Vec::new();
-    for (at, alternative) in condition.split(" || ").enumerate() {
-        let mut parts = alternative.split(" && ");
-        lines.push(format!(
-            "{}{}",
-            if at == 0 { "" } else { "|| " },
-            parts.next().unwrap_or_default()
-        ));
-        for part in parts {
-            match lines
-                .last_mut()
-                .filter(|line| line.len() + part.len() < COLUMNS)
-            {
-                Some(line) => *line += &format!(" && {part}"),
-                None => lines.push(format!("   && {part}")),
-            }
+    let operators = condition.match_indices(' ').map(|(at, _)| at);
+    let operators = operators.filter(|&at| {
+        [" && ", " || "]
+            .iter()
+            .any(|operator| condition[at..].starts_with(operator))
+    });
+    let (mut lines, mut start, mut depth, mut was_nested) =
+        (vec![String::new()], 0, 0_usize, false);
+    for end in operators.chain([condition.len()]) {
+        let part = &condition[start..end];
+        let after = (depth + part.matches('(').count()).saturating_sub(part.matches(')').count());
+        let is_apart = depth == 0 && (part.starts_with(" ||") || was_nested || after > 0);
+        match lines
+            .last_mut()
+            .filter(|line| start == 0 || (!is_apart && line.len() + part.len() <= COLUMNS))
+        {
+            Some(line) => *line += part,
+            None if depth == 0 => lines.push(part.trim_start().to_owned()),
+            None => lines.push(" ".repeat(4 * depth - 1) + part),
         }
+        (start, was_nested, depth) = (end, depth > 0, after);
     }
     lines.join(&format!("\n{:13}", ""))
 }
@@ -60,15 +64,16 @@ fn heading(decisions: &str) -> String {
 }
 
 pub fn paths(reports: &[PathReport], omitted: usize) -> String {
-    let mut text = String::new();
-    for (at, report) in reports.iter().enumerate() {
-        let same_class = |other: &PathReport| {
-            (&other.decisions, &other.condition, other.outcome)
-                == (&report.decisions, &report.condition, report.outcome)
-        };
+    let is_alike = |one: &PathReport, other: &PathReport| {
+        (&one.decisions, &one.condition, one.outcome)
+            == (&other.decisions, &other.condition, other.outcome)
+    };
+    let (mut text, mut grouped) = (String::new(), Vec::from_iter(reports));
+    grouped.sort_by_key(|report| reports.iter().position(|other| is_alike(report, other)));
+    for (at, report) in grouped.iter().enumerate() {
         if report.condition.is_empty() && report.confirmed {
             text += &format!("\n{LITERAL}found by search{LITERAL:#}\n");
-        } else if report.condition.is_empty() || at == 0 || !same_class(&reports[at - 1]) {
+        } else if report.condition.is_empty() || at == 0 || !is_alike(report, grouped[at - 1]) {
             let is_open = report.condition.is_empty() && report.outcome == PathOutcome::Undecided;
             text += &format!(
                 "\n{}\n",
@@ -203,4 +208,21 @@ pub fn remarks(remarks: &[Explored]) -> String {
         _ => String::new(),
     };
     joined(remarks.iter().map(remark), "")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_condition_is_broken_by_its_structure() {
+        let long = "x".repeat(40);
+        let text = super::wrapped(&format!("a && ({long} || b || {long}) && c && d || e"));
+        let lines = [
+            "a",
+            &format!("&& ({long} || b"),
+            &format!("    || {long})"),
+            "&& c && d",
+            "|| e",
+        ];
+        assert_eq!(text, lines.join(&format!("\n{:13}", "")));
+    }
 }
