@@ -89,7 +89,11 @@ impl Solver {
     fn values(&mut self, formula: &Formula) -> Result<Vec<u128>, Answer> {
         let found = simple::guess(formula)
             .or_else(|| climb::climb(formula))
-            .map_or_else(|| self.ask_z3(formula), Ok);
+            .map_or_else(|| self.ask_z3(formula), Ok)
+            .or_else(|answer| match answer {
+                Answer::Unknown(_) => simple::run_of_ones(formula).ok_or(answer),
+                _ => Err(answer),
+            });
         let values = found.map(|values| simple::shrink(formula, values));
         self.spent += formula.work.take() / GATES_PER_STEP;
         values

@@ -63,6 +63,30 @@ pub fn guess(formula: &Formula) -> Option<Vec<u128>> {
     None
 }
 
+/// Sets the low bits of one variable. That meets a count of bits, on which some versions of z3 give up.
+pub fn run_of_ones(formula: &Formula) -> Option<Vec<u128>> {
+    let now: Vec<u128> = formula
+        .variables
+        .iter()
+        .map(|variable| variable.bits)
+        .collect();
+    let limit = formula.work.get() + MOST_WORK;
+    let variables = formula.variables[..formula.goal.1].iter().enumerate();
+    let numbers = variables
+        .filter(|(_, variable)| variable.sort.is_integer() && variable.domain == Domain::Any);
+    let changes = numbers.flat_map(|(at, variable)| {
+        (1..variable.sort.width()).map(move |count| (at, (1 << count) - 1))
+    });
+    let candidates = changes.map(|(at, bits)| {
+        let mut values = now.clone();
+        values[at] = bits;
+        values
+    });
+    candidates
+        .take_while(|_| formula.work.get() < limit)
+        .find(|values| formula.holds(values))
+}
+
 struct Shrinker<'f> {
     formula: &'f Formula,
     values: Vec<u128>,
