@@ -185,6 +185,14 @@ impl Case {
         })
     }
 
+    /// The call of the service, inside whatever wraps it.
+    pub fn target_call(&self) -> Option<&Form> {
+        self.steps[self.target()]
+            .expr
+            .forms()
+            .rfind(|form| form.calls.is_some())
+    }
+
     /// The calls alone, with no oracle.
     pub fn skeleton(&self) -> Case {
         let mut case = self.without(

@@ -164,6 +164,11 @@ impl Fault {
 }
 
 impl Run {
+    /// It panicked for want of a runtime.
+    pub fn needs_tokio(&self) -> bool {
+        matches!(&self.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
+    }
+
     /// Why this run gives the case's service no test.
     pub fn reject(&self, case: &Case) -> Option<Reject> {
         let in_setup = case.steps[..case.target()]

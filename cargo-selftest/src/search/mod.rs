@@ -26,7 +26,7 @@ use crate::case::Case;
 use crate::exit::Result;
 use crate::explore;
 use crate::index::{Function, Role};
-use crate::probe::{Fault, Request};
+use crate::probe::Request;
 use crate::rebuild::Candidate;
 use crate::select::Gauge;
 use crate::subject::{Reject, Subject};
@@ -340,9 +340,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             let mut run = runs
                 .next()
                 .map_or_else(|| self.gauge.executor.run(&case, Request::Screen), Ok)?;
-            if self.subject.has_tokio
-                && matches!(&run.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
-            {
+            if self.subject.has_tokio && run.needs_tokio() {
                 case.on_tokio = true;
                 run = self.gauge.executor.run(&case, Request::Screen)?;
             }

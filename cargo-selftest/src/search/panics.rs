@@ -36,15 +36,16 @@ pub fn kind(message: &str) -> String {
 
 /// The message, if it was the service that panicked and nothing that builds its arguments.
 pub fn of_target<'r>(executor: &dyn Executor, case: &Case, run: &'r Run) -> Option<&'r str> {
+    let message = in_target_step(case, run)?;
     // An `#[inline(always)]` service has no edge of its own, so any of the crate's will do, or arguments that cannot panic.
     let is_plain = |argument: &Expr| !matches!(argument.clone().unborrowed(), Expr::Form(_));
     let mut calls = case.steps[case.target()]
         .expr
         .forms()
         .filter(|form| form.calls.is_some());
-    in_target_step(case, run).filter(|_| {
-        entered(executor, run).next().is_some() || calls.all(|call| call.args.iter().all(is_plain))
-    })
+    let was_entered =
+        entered(executor, run).next().is_some() || calls.all(|call| call.args.iter().all(is_plain));
+    was_entered.then_some(message)
 }
 
 fn in_target_step<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {
@@ -55,7 +56,7 @@ fn in_target_step<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {
     let is_alone =
         target.calls().count() == 1 && target.forms().all(|form| !form.rust.contains("unwrap"));
     let is_excused =
-        OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse)) || message.contains("Tokio");
+        OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse)) || run.needs_tokio();
 
     (run.steps.len() == case.target() && is_alone && !is_excused).then_some(message)
 }
@@ -135,9 +136,9 @@ impl Panic {
                     .map_or(String::new(), |step| spelled(case, &step.expr))
             })
         }
-        let mut forms = self.case.steps[self.case.target()].expr.forms();
-        let args = forms
-            .rfind(|form| form.calls.is_some())
+        let args = self
+            .case
+            .target_call()
             .into_iter()
             .flat_map(|call| &call.args);
         let named = function.params.iter().zip(args);

@@ -17,10 +17,7 @@ const MOST_CASES: usize = 40;
 
 /// The arguments of the target, as far as they are plain data.
 fn arguments(case: &Case, count: usize) -> Option<Vec<Value>> {
-    let call = case.steps[case.target()]
-        .expr
-        .forms()
-        .rfind(|form| form.calls.is_some())?;
+    let call = case.target_call()?;
     let value = |arg: &Expr| {
         if let Expr::Data { value, .. } = arg {
             value.clone()

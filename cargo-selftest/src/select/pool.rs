@@ -129,9 +129,7 @@ impl Pool {
         mut run: Run,
         has_tokio: bool,
     ) -> Result<()> {
-        if has_tokio
-            && matches!(&run.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
-        {
+        if has_tokio && run.needs_tokio() {
             candidate.case.on_tokio = true;
             run = gauge.executor.run(&candidate.case, Request::Screen)?;
         }
