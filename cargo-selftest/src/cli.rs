@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::contract::stored::is_unprintable;
 use crate::criteria::Criterion;
 
 #[derive(Parser)]
@@ -35,6 +36,12 @@ pub enum Command {
     Show(With<Show>),
     /// Find the paths of a service, and an input for each
     Explore(With<Explore>),
+    /// Store what this consumer expects of its providers
+    Publish(With<Publish>),
+    /// Tell whether this provider or consumer can be deployed beside the other side
+    Check(With<Check>),
+    /// List the stored contracts with their results, or retire some
+    Contracts(With<Contracts>),
     /// Accept changed results, or rename or drop stale cases
     Review(With<Review>),
     /// Write the recorded calls for another tool
@@ -132,6 +139,12 @@ pub struct Show {
     /// Write to this file, and not to standard output
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Show the stored contracts, or those of the provider or consumer named
+    #[arg(long, conflicts_with = "format")]
+    pub contracts: bool,
+    /// Show the contracts in this store
+    #[arg(long, value_name = "DIR_OR_URL", conflicts_with = "format", value_parser = plain_text)]
+    pub store: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -170,6 +183,83 @@ fn decisions(text: &str) -> Result<String, &'static str> {
         .ok_or("write T or F for each decision, as in TTTF")
 }
 
+#[derive(Args, Default)]
+pub struct StoreFlag {
+    /// A directory, or s3://BUCKET/PREFIX [default: selftest-store]
+    #[arg(long, value_name = "DIR_OR_URL", env = "SELFTEST_STORE", hide_env_values = true, value_parser = plain_text)]
+    pub store: Option<String>,
+}
+
+#[derive(Args, Default)]
+pub struct VersionFlag {
+    /// The version to go by in the store, such as a commit [default: the package's]
+    #[arg(long = "as", value_name = "VERSION", value_parser = version)]
+    pub label: Option<String>,
+}
+
+fn plain_text(text: &str) -> Result<String, &'static str> {
+    let is_plain = !text.trim().is_empty() && !text.contains(is_unprintable);
+    is_plain
+        .then(|| text.to_owned())
+        .ok_or("write one line of text")
+}
+
+fn version(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
+    is_plain
+        .then(|| text.to_owned())
+        .ok_or("use letters, digits, `.`, `-`, `_` and `+`, as in 1.2.0 or a commit's hash")
+}
+
+fn pinned(text: &str) -> Result<(String, String), &'static str> {
+    let (provider, label) = text
+        .rsplit_once('@')
+        .ok_or("write PROVIDER@VERSION, as in library@1.2.0")?;
+    Ok((provider.to_owned(), version(label)?))
+}
+
+#[derive(Args)]
+pub struct Publish {
+    #[command(flatten)]
+    pub store: StoreFlag,
+    #[command(flatten)]
+    pub version: VersionFlag,
+    /// Do not add tests with stubs to this package; nothing is built then
+    #[arg(long)]
+    pub no_tests: bool,
+}
+
+#[derive(Args, Default)]
+pub struct Check {
+    #[command(flatten)]
+    pub store: StoreFlag,
+    #[command(flatten)]
+    pub version: VersionFlag,
+    /// Let the finding with this id stand
+    #[arg(long, value_name = "ID", requires = "reason")]
+    pub accept: Vec<String>,
+    /// Why it may stand
+    #[arg(long, value_name = "TEXT", requires = "accept", value_parser = plain_text)]
+    pub reason: Option<String>,
+    /// For a consumer: go by this version of a provider, and not by its newest
+    #[arg(long, value_name = "PROVIDER@VERSION", value_parser = pinned)]
+    pub against: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub struct Contracts {
+    /// Only those of this provider or consumer
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub store: StoreFlag,
+    /// Take a consumer's contracts out of every check, in one version or all
+    #[arg(long, value_name = "CONSUMER[@VERSION]")]
+    pub retire: Option<String>,
+}
+
 #[derive(Args)]
 pub struct Export {
     #[arg(long, value_name = "FORMAT")]
@@ -199,6 +289,8 @@ pub struct Generate {
     /// Use what failing tests recorded, too
     #[arg(long)]
     pub allow_failing: bool,
+    #[command(flatten)]
+    pub store: StoreFlag,
     /// Do not search beyond the recordings
     #[arg(long, env = "SELFTEST_NO_EXPLORE", value_parser = clap::builder::FalseyValueParser::new())]
     pub no_explore: bool,

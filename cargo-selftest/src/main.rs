@@ -5,6 +5,7 @@ mod build;
 mod case;
 mod cli;
 mod commands;
+mod contract;
 mod criteria;
 mod daikon;
 mod exit;
@@ -55,6 +56,9 @@ fn main() -> ExitCode {
         Command::Show(args) => execute("show", &args, commands::show::run),
         Command::Explore(args) => execute("explore", &args, commands::explore::run),
         Command::Export(args) => execute("export", &args, commands::export::run),
+        Command::Publish(args) => execute("publish", &args, commands::contracts::publish::run),
+        Command::Check(args) => execute("check", &args, commands::contracts::check),
+        Command::Contracts(args) => execute("contracts", &args, commands::contracts::list::run),
         Command::Review(args) => execute("review", &args, commands::review::run),
     }
 }

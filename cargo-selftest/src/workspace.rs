@@ -32,6 +32,10 @@ pub struct Settings {
     pub criteria: Vec<Criterion>,
     pub max_tests: Option<NonZeroUsize>,
     pub disposable: Disposable,
+    /// Where the contracts are. A path is from the root of the workspace.
+    pub store: Option<String>,
+    /// Who a provider is to tell of a finding.
+    pub owner: Option<String>,
 }
 
 /// What the `disposable` fixtures need from outside the confined process.

@@ -16,7 +16,8 @@ pub enum Kind {
     Fixture,
 }
 
-const COMPONENT_OPTIONS: [&str; 8] = [
+/// A component takes the first eight, and a service all but the first.
+const OPTIONS: [&str; 11] = [
     "name",
     "provides",
     "redact",
@@ -25,6 +26,9 @@ const COMPONENT_OPTIONS: [&str; 8] = [
     "tolerance",
     "read_only",
     "state",
+    "operation",
+    "request",
+    "response",
 ];
 
 impl Kind {
@@ -40,8 +44,8 @@ impl Kind {
 
     fn options(self) -> &'static [&'static str] {
         match self {
-            Kind::Component => &COMPONENT_OPTIONS,
-            Kind::Service => &COMPONENT_OPTIONS[2..],
+            Kind::Component => &OPTIONS[..8],
+            Kind::Service => &OPTIONS[1..],
             Kind::External => &[
                 "provider",
                 "redact",
@@ -49,6 +53,10 @@ impl Kind {
                 "ignore",
                 "tolerance",
                 "read_only",
+                "operation",
+                "request",
+                "response",
+                "one_way",
             ],
             Kind::Skip => &[],
             Kind::Fixture => &["disposable"],
@@ -107,14 +115,12 @@ impl Options {
 
     fn read(&mut self, option: &str, input: ParseStream<'_>) -> Result<()> {
         let filled = |text: &LitStr| !text.value().trim().is_empty();
-        if matches!(
-            option,
-            "name" | "provides" | "provider" | "tolerance" | "state"
-        ) {
+        if usage(option).is_some_and(|(_, example)| example.starts_with(" =")) {
             input.parse::<Token![=]>()?;
         }
         let valid = match option {
-            "name" | "provides" => filled(&input.parse()?),
+            "name" | "provides" | "operation" => filled(&input.parse()?),
+            "request" | "response" => input.parse::<syn::Type>().is_ok(),
             "state" => input.parse::<syn::Path>().is_ok(),
             "provider" => filled(self.provider.insert(input.parse()?)),
             "read_only" => {
@@ -188,6 +194,8 @@ fn usage(option: &str) -> Option<(&'static str, &'static str)> {
         "ignore" => ("paths in quotes", "(\"result.created_at\")"),
         "tolerance" => ("a number that is not negative", " = 1e-9"),
         "state" => ("the path of a function", " = Cart::total"),
+        "operation" => ("a route or a topic in quotes", " = \"POST /loans\""),
+        "request" | "response" => ("a type", " = Loan"),
         _ => return None,
     })
 }

@@ -9,6 +9,8 @@ pub const REPLY: &str = "reply($0).await";
 pub const MASKED: &str = "masked(&$0, $1)";
 pub const FIELD: &str = "field(&$0, $1).parse().unwrap()";
 
+pub const TEXT: &str = "field(&$0, $1)";
+
 /// The form that calls each, and its source.
 pub const ALL: [(&str, &str); 5] = [
     (

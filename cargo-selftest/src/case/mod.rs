@@ -86,6 +86,10 @@ pub enum Expect {
     Before(#[serde(with = "expr::as_text")] Value),
     /// What it shows after the target.
     After(#[serde(with = "expr::as_text")] Value),
+    /// It is `true`, or the case fails with this message.
+    Holds(String),
+    /// If it is `true`, a consumer would not make the next call, and the case has passed.
+    EndsCase,
 }
 
 impl Step {

@@ -1,5 +1,6 @@
 //! The commands. They own the files, processes and clocks that the engines do without.
 
+pub mod contracts;
 pub mod explore;
 pub mod export;
 pub mod generate;

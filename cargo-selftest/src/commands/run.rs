@@ -75,7 +75,16 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
     report
         .totals()
         .for_each(|(name, count)| reporter.count(name, count));
-    if !has_cases {
+    if report.cases.is_empty()
+        && args.filter.is_none()
+        && args.category.as_deref() == Some(suite::FAULT_CATEGORY)
+    {
+        reporter.status(
+            "Finished",
+            "`cargo selftest check` has written no test of a potential integration fault",
+        );
+        return Ok(Status::Success);
+    } else if !has_cases {
         return Err(Error::new(
             "there is no suite to run",
             "run `cargo selftest generate` first",

@@ -53,6 +53,16 @@ pub fn answer_name(function: &str, number: usize) -> String {
     }
 }
 
+/// What conditions call a field of the value with this name.
+pub fn field_name_in(name: &str, variant: Option<&str>, field: &str) -> String {
+    match (variant, field) {
+        (Some("Some" | "Ok"), "0") => format!("{name}.unwrap()"),
+        (Some("Err"), "0") => format!("{name}.unwrap_err()"),
+        (Some(variant), _) => format!("{name}.{variant}.{field}"),
+        (None, _) => format!("{name}.{field}"),
+    }
+}
+
 fn unknown(what: impl std::fmt::Display) -> Val {
     Val::Unknown(Some(format!("{what} is not modelled").into()))
 }
@@ -135,7 +145,7 @@ impl Machine<'_> {
                     let seed = seed
                         .map(|seed| field(seed, "data").or(field(seed, "value")).unwrap_or(seed));
                     let inner = self.input(name, &inner, seed, is_fixed)?;
-                    Some(self.standard("Interior", 0, [inner]))
+                    Some(self.guarded(&ty, inner))
                 }
                 (_, Some(shape)) => self.record_input(part, &ty, shape)?,
                 _ if type_name.is_empty() => {
@@ -326,12 +336,7 @@ impl Machine<'_> {
             .iter()
             .zip(shape.field_types(variant, ty.args()))
         {
-            let path = match declared.name.as_str() {
-                "Some" | "Ok" if shape.is_standard => format!("{name}.unwrap()"),
-                "Err" if shape.is_standard => format!("{name}.unwrap_err()"),
-                variant if shape.is_enum => format!("{name}.{variant}.{field_name}"),
-                _ => format!("{name}.{field_name}"),
-            };
+            let path = field_name_in(name, shape.is_enum.then_some(&declared.name), field_name);
             let seed = seed
                 .filter(|_| seen == Some(variant))
                 .and_then(|seed| field(seed, field_name));

@@ -1,6 +1,6 @@
 //! A crate's code as the interpreter runs it: exact, with names resolved and macros expanded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::term::{Op, Term};
@@ -20,6 +20,22 @@ pub struct Program {
     pub defaults: BTreeMap<String, String>,
     /// The first thing in each function that could not be lowered, with its line.
     pub gaps: BTreeMap<usize, (u32, String)>,
+    /// The last segment of each path and method that a function names.
+    pub names: BTreeMap<usize, BTreeSet<String>>,
+    /// The names of the fields that something assigns to. Any other is a setting.
+    pub changed_fields: BTreeSet<String>,
+    pub routes: Vec<Route>,
+    /// So a route may be only the end of its path.
+    pub has_nested_routes: bool,
+}
+
+/// One `.route(path, method(handler))`.
+#[derive(Debug)]
+pub struct Route {
+    pub method: String,
+    pub path: String,
+    /// A canonical path.
+    pub handler: String,
 }
 
 /// A function, a closure or a constant.

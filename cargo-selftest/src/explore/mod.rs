@@ -15,10 +15,11 @@ mod run;
 mod search;
 mod setup;
 mod solver;
-mod term;
+pub mod talk;
+pub mod term;
 #[cfg(test)]
 mod tests;
-mod types;
+pub mod types;
 mod value;
 mod world;
 
@@ -29,11 +30,12 @@ use selftest::value::Value;
 
 pub use inputs::answer_name;
 pub use ir::Program;
-pub use lower::lower;
+pub use lower::{HTTP_METHODS, lower};
 pub use machine::{Doubt, Moment, Place, Trace};
 pub use observed::Judge;
 pub use replay::{Comparison, Replayer};
-pub use world::World;
+pub use solver::LONGEST;
+pub use world::{World, interior, is_collection};
 
 use crate::case::Case;
 use crate::rebuild::instance::Instance;
@@ -174,11 +176,7 @@ pub fn gap(world: &World, function: usize) -> Option<Doubt> {
         &Instance::invent(world.subject, function, None),
         &Request::default(),
     );
-    let place = Place {
-        function,
-        line: world.function(function).line as u32,
-        site: 0,
-    };
+    let place = world.place_of(function);
     let unreached = paths
         .iter()
         .all(|path| path.inputs.is_none())

@@ -43,64 +43,47 @@ pub struct Run {
     pub is_untyped: bool,
 }
 
-pub struct Runner<'r> {
+/// One run of any script.
+pub struct Played<T> {
+    pub source: Source,
+    pub log: Log,
+    pub outcome: T,
+    pub is_untyped: bool,
+    /// Why its outcome is not to be trusted.
+    pub cut: Option<Doubt>,
+}
+
+/// What runs share.
+pub struct Stage<'r> {
     pub world: &'r World<'r>,
-    pub instance: Rc<Instance>,
-    fixed: Vec<bool>,
-    scope: Scope,
     holes: Holes,
-    pub is_tracing: bool,
     pub most_steps: usize,
     /// The steps of all its runs.
     pub spent: usize,
+}
+
+pub struct Runner<'r> {
+    pub stage: Stage<'r>,
+    pub instance: Rc<Instance>,
+    fixed: Vec<bool>,
+    scope: Scope,
+    pub is_tracing: bool,
 }
 
 impl<'r> Runner<'r> {
     pub fn new(world: &'r World<'r>, instance: Rc<Instance>, fixed: Vec<bool>) -> Runner<'r> {
         let scope = world.subject.scope_of(world.function(instance.function));
         Runner {
-            world,
+            stage: Stage::new(world),
             instance,
             fixed,
             scope,
-            holes: Holes::default(),
             is_tracing: false,
-            most_steps: MOST_STEPS,
-            spent: 0,
         }
     }
 
     pub fn run(&mut self, source: &Source) -> Run {
-        let (mut is_settled, limit) = (false, self.spent + 8 * self.most_steps);
-        for _ in 0..MOST_REPEATS {
-            let run = self.attempt(source, is_settled);
-            match (
-                std::mem::take(&mut self.holes.has_learned),
-                run.log.has_outgrown,
-            ) {
-                (false, false) => return run,
-                _ if self.spent > limit => break,
-                (has_learned, _) => is_settled = !has_learned,
-            }
-        }
-        let mut run = self.attempt(source, true);
-        let place = Place {
-            function: self.instance.function,
-            line: self.world.function(self.instance.function).line as u32,
-            site: 0,
-        };
-        run.ending = Ending::Cut(Doubt {
-            place,
-            reason: "its types could not be inferred".to_owned(),
-        });
-        run
-    }
-
-    fn attempt(&mut self, source: &Source, is_settled: bool) -> Run {
-        let function = self.instance.function;
-        let mut machine = Machine::new(self.world, &mut self.holes, source.clone(), function);
-        (machine.is_settled, machine.most_steps) = (is_settled, self.most_steps);
-        machine.log.trace = self.is_tracing.then(Trace::default);
+        let (instance, is_tracing) = (&self.instance, self.is_tracing);
         let plan = Plan {
             scope: &self.scope,
             prefix: "",
@@ -108,39 +91,102 @@ impl<'r> Runner<'r> {
             fixed: &self.fixed,
             depth: 0,
         };
-        let arguments = machine.arguments(&self.instance, None, plan);
-        let (setup_branches, mut after) = (machine.log.branches.len(), Vec::new());
-        let (result, call) = match arguments {
-            Ok((args, mut call)) => {
-                let result = call_target(&mut machine, &mut call, args.clone());
-                after = args.iter().map(observe).collect();
-                (result, Some(call))
+        let played = self.stage.play(instance.function, source, &|machine| {
+            machine.log.trace = is_tracing.then(Trace::default);
+            let arguments = machine.arguments(instance, None, plan);
+            let (setup_branches, mut after) = (machine.log.branches.len(), Vec::new());
+            let (result, call) = match arguments {
+                Ok((args, mut call)) => {
+                    let result = call_target(machine, &mut call, args.clone());
+                    after = args.iter().map(observe).collect();
+                    (result, Some(call))
+                }
+                Err(stop) => (Err(stop), None),
+            };
+            let place = machine.at;
+            let ending = match result {
+                Ok(value) => Ending::Returned(observe(&value)),
+                Err(Stop::Panic(message)) if call.is_some() => Ending::Panicked(message, place),
+                Err(Stop::Bound(reason) | Stop::Unknown(Some(reason))) => {
+                    Ending::Cut(Doubt { place, reason })
+                }
+                Err(_) => Ending::Refused,
+            };
+            (ending, call, after, setup_branches)
+        });
+        let (ending, call, after, setup_branches) = played.outcome;
+        Run {
+            source: played.source,
+            log: played.log,
+            ending: played.cut.map_or(ending, Ending::Cut),
+            call,
+            after,
+            setup_branches,
+            is_untyped: played.is_untyped,
+        }
+    }
+}
+
+impl<'r> Stage<'r> {
+    pub fn new(world: &'r World<'r>) -> Stage<'r> {
+        Stage {
+            world,
+            holes: Holes::default(),
+            most_steps: MOST_STEPS,
+            spent: 0,
+        }
+    }
+
+    /// Repeats `script` until it teaches no more types. It is about this function.
+    pub fn play<T>(
+        &mut self,
+        function: usize,
+        source: &Source,
+        script: &dyn Fn(&mut Machine) -> T,
+    ) -> Played<T> {
+        let (mut is_settled, limit) = (false, self.spent + 8 * self.most_steps);
+        for _ in 0..MOST_REPEATS {
+            let played = self.attempt(function, source, is_settled, script);
+            match (
+                std::mem::take(&mut self.holes.has_learned),
+                played.log.has_outgrown,
+            ) {
+                (false, false) => return played,
+                _ if self.spent > limit => break,
+                (has_learned, _) => is_settled = !has_learned,
             }
-            Err(stop) => (Err(stop), None),
+        }
+        let cut = Doubt {
+            place: self.world.place_of(function),
+            reason: "its types could not be inferred".to_owned(),
         };
-        let place = machine.at;
-        let ending = match result {
-            Ok(value) => Ending::Returned(observe(&value)),
-            Err(Stop::Panic(message)) if call.is_some() => Ending::Panicked(message, place),
-            Err(Stop::Bound(reason) | Stop::Unknown(Some(reason))) => {
-                Ending::Cut(Doubt { place, reason })
-            }
-            Err(_) => Ending::Refused,
-        };
-        let is_untyped = !machine.pending.is_empty();
+        Played {
+            cut: Some(cut),
+            ..self.attempt(function, source, true, script)
+        }
+    }
+
+    fn attempt<T>(
+        &mut self,
+        function: usize,
+        source: &Source,
+        is_settled: bool,
+        script: &dyn Fn(&mut Machine) -> T,
+    ) -> Played<T> {
+        let mut machine = Machine::new(self.world, &mut self.holes, source.clone(), function);
+        (machine.is_settled, machine.most_steps) = (is_settled, self.most_steps);
+        let outcome = script(&mut machine);
         if let Some(&place) = machine.pending.first() {
             machine.at = place;
             machine.doubt("the type of this value could not be inferred".to_owned());
         }
         self.spent += machine.log.steps + 20;
-        Run {
+        Played {
+            is_untyped: !machine.pending.is_empty(),
             source: machine.source,
             log: machine.log,
-            ending,
-            call,
-            after,
-            setup_branches,
-            is_untyped,
+            outcome,
+            cut: None,
         }
     }
 }

@@ -17,8 +17,6 @@ use crate::rebuild::{Argument, Invocation};
 use crate::ty::Ty;
 use crate::ty::shape::{OPTION, RESULT};
 
-/// The most calls that change a value after it is made.
-const MOST_CHANGES: usize = 3;
 /// A constructor may need a value that needs a constructor.
 const DEEPEST: usize = 3;
 
@@ -121,9 +119,15 @@ impl Machine<'_> {
                 .flat_map(|variant| &variant.fields)
                 .any(|field| !field.reach.includes(scope.as_deref()))
         };
-        if !subject.index.type_def(ty).is_some_and(is_hidden) {
-            return Vec::new();
+        match subject.index.type_def(ty).is_some_and(is_hidden) {
+            true => self.constructors(ty, scope),
+            false => Vec::new(),
         }
+    }
+
+    /// The fixtures that give a value of the type, or if there is none the other functions that do.
+    pub fn constructors(&self, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+        let subject = self.world.subject;
         let makes = |(position, function): (usize, &Function)| {
             let made = function
                 .result
@@ -200,7 +204,7 @@ impl Machine<'_> {
         Ok(0)
     }
 
-    fn made(
+    pub fn made(
         &mut self,
         name: &str,
         ty: &Ty,
@@ -231,13 +235,17 @@ impl Machine<'_> {
         }
         let (place, changers, mut changes) =
             (value.cell(), self.changers(ty, plan.scope), Vec::new());
-        for step in 1..=MOST_CHANGES {
+        let most = self.most_changes;
+        for step in 1..=most {
             let Some(chosen) = self
                 .choice(&format!("{name} change {step}"), changers.len() + 1)?
                 .checked_sub(1)
             else {
                 break;
             };
+            if step > 1 {
+                self.log.detour.get_or_insert(self.log.branches.len());
+            }
             let number = if step == 1 {
                 String::new()
             } else {
@@ -255,9 +263,9 @@ impl Machine<'_> {
             self.invoke(&mut change, args)?;
             changes.push(change);
         }
-        if !changers.is_empty() {
+        if !changers.is_empty() && self.ear.is_none() {
             self.approximate(&format!(
-                "`{name}` was tried only after at most {MOST_CHANGES} calls that change it"
+                "`{name}` was tried only after at most {most} calls that change it"
             ));
         }
         let view = observe(&place.get());

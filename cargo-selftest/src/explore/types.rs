@@ -5,6 +5,7 @@ use std::rc::Rc;
 use fnv::FnvHashMap;
 
 use super::term::Sort;
+use crate::rebuild::web;
 use crate::ty::{Ty, last_segment};
 
 pub const REFERENCE: &str = "&";
@@ -53,6 +54,27 @@ impl Type {
                     "str" | "String" => Type::Text,
                     "Box" | "Pin" | "Cow" => args.next().unwrap_or_else(|| Type::named("Box", [])),
                     "Arc" => Type::named("Rc", args),
+                    _ if path.ends_with("::StatusCode") && !path.starts_with("crate::") => {
+                        Type::named("StatusCode", [])
+                    }
+                    _ if path.starts_with("axum::") => {
+                        Type::named(web::public_path(path).as_ref().unwrap_or(path), args)
+                    }
+                    // The same alias in many crates, whose error is the crate's own.
+                    name if last_segment(name) == "Result"
+                        && ty.type_args().len() == 1
+                        && !path.starts_with("crate::") =>
+                    {
+                        Type::named(
+                            "Result",
+                            args.chain([Type::named(&path.replace("Result", "Error"), [])]),
+                        )
+                    }
+                    _ if path.starts_with("tokio::sync::")
+                        && (path.ends_with("::Mutex") || path.ends_with("::RwLock")) =>
+                    {
+                        Type::named("AsyncLock", args)
+                    }
                     name if path.starts_with("std::num::NonZero") && name != "NonZero" => {
                         Type::named(
                             "NonZero",

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::ir::{Code, Item};
-use super::term::{Sort, Term};
+use super::term::{Domain, Sort, Term};
 use super::types::{Hole, Type};
 use super::world::Shape;
 
@@ -263,7 +263,8 @@ impl Text {
     }
 
     pub fn is_constant(&self) -> bool {
-        self.length.is_constant() && self.bytes.iter().all(Term::is_constant)
+        let is_fixed = |term: &Term| term.is_constant() || term.domain == Domain::Mark;
+        is_fixed(&self.length) && self.bytes.iter().all(is_fixed)
     }
 
     /// What it is in this run.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::ir::Program;
+use super::machine::Place;
 use super::term::Sort;
 use super::types::{TUPLE, Type};
 use crate::index::{Function, Style};
@@ -36,11 +37,19 @@ const STANDARD: &[(&str, &str)] = &[
     ("TryFromIntError", "TryFromIntError 0:_"),
     // A standard error of which only its presence is modelled.
     ("OtherError", "OtherError"),
-    // `Cell`, `RefCell`, `Mutex`, `RwLock` and the atomics.
-    ("Interior", "Interior 0:T"),
+    // `Cell`, `RefCell`, `Mutex`, `RwLock` and the atomics, or else one of tokio's locks.
+    ("Interior", "Interior 0:T|Interior 0:T"),
     ("Entry", "Entry map:_ key:_"),
     ("Formatter", "Formatter text:_ style:_"),
     ("DebugBuilder", "DebugBuilder formatter:_ closing:_"),
+    ("StatusCode", "StatusCode 0:_"),
+    ("Encoded", "Encoded 0:_"),
+    ("axum::Json", "Json 0:T"),
+    ("axum::Form", "Form 0:T"),
+    ("axum::Extension", "Extension 0:T"),
+    ("axum::extract::Path", "Path 0:T"),
+    ("axum::extract::Query", "Query 0:T"),
+    ("axum::extract::State", "State 0:T"),
 ];
 
 pub struct Shape {
@@ -143,6 +152,15 @@ impl<'s> World<'s> {
         &self.subject.index.functions[position]
     }
 
+    /// Where the function's name is.
+    pub fn place_of(&self, function: usize) -> Place {
+        Place {
+            function,
+            line: self.function(function).line as u32,
+            site: 0,
+        }
+    }
+
     pub fn called(&self, name: &str) -> &[usize] {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
@@ -183,7 +201,7 @@ impl Shape {
 /// What a standard type that can change behind `&self` holds.
 pub fn interior(ty: &Type) -> Option<Type> {
     match ty.name() {
-        "Cell" | "RefCell" | "Mutex" | "RwLock" | "Interior" => Some(ty.arg(0)),
+        "Cell" | "RefCell" | "Mutex" | "RwLock" | "AsyncLock" | "Interior" => Some(ty.arg(0)),
         name => Sort::named(&name.strip_prefix("Atomic")?.to_lowercase()).map(Type::Scalar),
     }
 }

@@ -1,6 +1,6 @@
 //! Takes the public functions of a dependency into an index, so that cases can build its types.
 
-use super::{Function, Index, Param, Reach, Role, TraitImpl};
+use super::{Function, Index, Options, Param, Reach, Role, TraitImpl};
 use crate::ty::{Bound, Ty};
 
 impl Index {
@@ -45,6 +45,11 @@ impl Index {
                         })
                         .collect(),
                     result: ty(&function.result),
+                    options: Options {
+                        request: function.options.request.as_ref().map(ty),
+                        response: function.options.response.as_ref().map(ty),
+                        ..function.options.clone()
+                    },
                     body: None,
                     ..function
                 }),

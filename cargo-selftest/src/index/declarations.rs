@@ -6,6 +6,7 @@ use super::lower::{Context, Resolver, parameter};
 use super::names::{Def, Kind, definition, narrowest};
 use super::parse::{generics_of, name_of};
 use super::routes::exported;
+use super::serde_names::Serde;
 use super::tree::{Entry, OWN, Tree};
 use super::{Constant, Field, Index, Reach, Style, TraitImpl, TypeDef, Variant};
 use crate::ty::{Bound, Ty};
@@ -54,6 +55,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
                     reach,
                     generics: params.map(parameter).collect(),
                     is_enum: matches!(entry.item, Item::Enum(_)),
+                    serde: Serde::of(&entry.attrs),
                     variants: variants(resolver, entry, &context),
                     shared_mutable: false,
                 };
@@ -133,9 +135,11 @@ fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Varian
     let field_name = |position: usize, field: &syn::Field| {
         field.ident.as_ref().map_or(position.to_string(), name_of)
     };
+    let serde = |attributes: &[syn::Attribute]| Serde::of(&cfg.expand(attributes));
     let variant = |ident, attributes, fields: &syn::Fields, inherited: Option<Reach>| Variant {
         name: name_of(ident),
-        serde_key: super::serde_names::key(&name_of(ident), &cfg.expand(attributes), &entry.attrs),
+        serde_key: serde(attributes).plain_key(&name_of(ident), &Serde::of(&entry.attrs)),
+        serde: serde(attributes),
         style: match fields {
             syn::Fields::Named(_) => Style::Named,
             syn::Fields::Unnamed(_) => Style::Tuple,
@@ -147,11 +151,9 @@ fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Varian
             .enumerate())
         .map(|(position, field)| Field {
             name: field_name(position, field),
-            serde_key: super::serde_names::key(
-                &field_name(position, field),
-                &cfg.expand(&field.attrs),
-                &cfg.expand(attributes),
-            ),
+            serde_key: serde(&field.attrs)
+                .plain_key(&field_name(position, field), &serde(attributes)),
+            serde: serde(&field.attrs),
             ty: context.ty(&field.ty),
             reach: exported(
                 inherited

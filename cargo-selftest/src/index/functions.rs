@@ -14,7 +14,7 @@ use super::names::{Namespace, definition, narrowest};
 use super::parse::{FnSyntax, functions_of, generics_of, name_of};
 use super::routes::exported;
 use super::tree::Entry;
-use super::{Function, Index, Param, Role, body, effects, ids};
+use super::{Function, Index, Options, Param, Role, body, effects, ids};
 use crate::ty::Ty;
 
 /// What is needed of a function's source once all functions are known.
@@ -155,7 +155,11 @@ fn lower(
         is_doc_hidden: around().any(|attrs| attrs.lists("doc", "hidden")),
         documents_panics: attrs.docs().any(|text| text.lines().any(is_panics_heading)),
         may_do_io: false,
-        options: marking.options.clone(),
+        options: Options {
+            request: marking.request.as_ref().map(|ty| context.ty(ty)),
+            response: marking.response.as_ref().map(|ty| context.ty(ty)),
+            ..marking.options.clone()
+        },
         body: None,
         self_ty: context.self_ty,
         trait_ref: context.trait_ref,

@@ -1,7 +1,8 @@
 //! Reads `selftest`'s attributes as the macros do.
 
 use quote::ToTokens;
-use syn::{Item, Meta, Visibility};
+use syn::parse::ParseStream;
+use syn::{Item, Meta, Token, Visibility};
 
 use super::cfg::{Attr, Attrs};
 use super::mentions::mentions;
@@ -17,6 +18,8 @@ pub struct Marking {
     pub component_name: Option<String>,
     /// The path after `state =`, as written.
     pub state: Option<Vec<String>>,
+    pub request: Option<syn::Type>,
+    pub response: Option<syn::Type>,
 }
 
 /// The attribute `selftest::{name}`, however it is imported.
@@ -78,25 +81,30 @@ pub fn marking<'a>(
         options: Options::default(),
         component_name: None,
         state: None,
+        request: None,
+        response: None,
     };
-    for option in components
+    let externals = || {
+        mark(names, entry, &entry.attrs, "external")
+            .into_iter()
+            .chain(own("external"))
+    };
+    let redactions = externals()
+        .flat_map(Attr::arguments)
+        .filter(|option| option.to_string().starts_with("redact"));
+    let marks = components
         .into_iter()
         .chain(own("service"))
-        .chain(own("fixture"))
-        .flat_map(Attr::arguments)
-    {
+        .chain(own("fixture"));
+    for option in marks.flat_map(Attr::arguments).chain(redactions) {
         if let Ok(option) = syn::parse2(option) {
             marking.apply(&option);
         }
     }
-    let externals = mark(names, entry, &entry.attrs, "external")
-        .into_iter()
-        .chain(own("external"));
-    for option in externals.flat_map(Attr::arguments) {
-        if let Ok(Meta::NameValue(pair)) = syn::parse2(option)
-            && pair.path.is_ident("provider")
-        {
-            marking.options.provider = string_in(&pair.value);
+    for attr in externals().chain(own("service")) {
+        if let Meta::List(list) = &attr.meta {
+            // The macros report an option that is not valid.
+            _ = list.parse_args_with(|input: ParseStream| marking.read_wire_options(input));
         }
     }
     marking
@@ -135,6 +143,27 @@ pub fn why_unwrapped(entry: &Entry, function: FnSyntax, attrs: &Attrs) -> Option
 }
 
 impl Marking {
+    /// A type may hold a comma, so these cannot be read one option at a time.
+    fn read_wire_options(&mut self, input: ParseStream) -> syn::Result<()> {
+        while !input.is_empty() {
+            let name = name_of(&input.parse()?);
+            input.parse::<Option<Token![=]>>()?;
+            match name.as_str() {
+                "provider" => self.options.provider = string_in(&input.parse()?),
+                "operation" => self.options.operation = string_in(&input.parse()?),
+                "request" => self.request = Some(input.parse()?),
+                "response" => self.response = Some(input.parse()?),
+                "one_way" => self.options.is_one_way = true,
+
+                _ => {}
+            }
+            while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                input.parse::<proc_macro2::TokenTree>()?;
+            }
+        }
+        Ok(())
+    }
+
     /// The macros report an option that is not valid, so it is passed over here.
     fn apply(&mut self, option: &Meta) {
         match (last_name(option.path()).as_str(), option) {
@@ -142,7 +171,10 @@ impl Marking {
                 self.component_name = string_in(&pair.value);
                 self.options.named = true;
             }
-            ("provides", _) => self.options.named = true,
+            ("provides", Meta::NameValue(pair)) => {
+                self.options.provides = string_in(&pair.value);
+                self.options.named = true;
+            }
             ("disposable", _) => self.options.is_disposable = true,
             ("ignore", Meta::List(list)) => {
                 let tokens = list.tokens.clone().into_iter();

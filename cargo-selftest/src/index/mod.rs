@@ -22,7 +22,7 @@ mod model;
 pub mod names;
 pub mod parse;
 mod routes;
-mod serde_names;
+pub mod serde_names;
 pub mod survey;
 #[cfg(test)]
 pub mod tests;

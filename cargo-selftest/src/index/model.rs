@@ -7,6 +7,7 @@ use std::rc::Rc;
 use selftest::recording::Policy;
 
 use super::body::Body;
+use super::serde_names::Serde;
 use crate::ty::{Bound, Ty};
 
 /// One crate (a library or a binary), as built with the chosen features and without `cfg(test)`.
@@ -135,6 +136,13 @@ pub struct Options {
     pub tolerance: Option<f64>,
     /// What an external function calls its provider.
     pub provider: Option<String>,
+    /// The provider that a service is part of.
+    pub provides: Option<String>,
+    /// What the other side calls it, and the types that go over the wire.
+    pub operation: Option<String>,
+    pub request: Option<Ty>,
+    pub response: Option<Ty>,
+    pub is_one_way: bool,
     /// The id of the function that `state = …` names.
     pub state: Option<String>,
 }
@@ -145,6 +153,7 @@ pub struct TypeDef {
     /// Its parameters in order: `Ty::Lifetime` or `Ty::Param`.
     pub generics: Vec<Ty>,
     pub is_enum: bool,
+    pub serde: Serde,
     /// A struct has one, with its own name. A union has none.
     pub variants: Vec<Variant>,
     /// It can change behind `&self`: it holds a cell, lock, atomic, channel, trait
@@ -157,6 +166,7 @@ pub struct Variant {
     pub name: String,
     /// What a derived `Deserialize` calls it, if it reads it in the usual shape.
     pub serde_key: Option<String>,
+    pub serde: Serde,
     pub style: Style,
     pub fields: Vec<Field>,
     pub non_exhaustive: bool,
@@ -175,6 +185,7 @@ pub struct Field {
     pub name: String,
     /// As for a [`Variant`].
     pub serde_key: Option<String>,
+    pub serde: Serde,
     pub ty: Ty,
     pub reach: Reach,
 }

@@ -1,43 +1,81 @@
-//! What a derived `Deserialize` calls a type's fields and variants.
+//! What `#[serde(…)]` says of a type, a variant or a field.
 
 use syn::Meta;
 
 use super::cfg::{Attr, Attrs};
 use super::listed;
-use super::parse::string_in;
+use super::parse::{last_name, split_commas, string_in};
 
 /// The options that leave the shape of the data alone.
 const HARMLESS: &str = "alias borrow bound crate default deny_unknown_fields expecting into other rename \
     rename_all serialize_with skip_serializing skip_serializing_if transparent";
 
-fn options(attrs: &Attrs) -> impl Iterator<Item = Meta> {
-    let options = attrs.named("serde").flat_map(Attr::arguments);
-    options.filter_map(|option| syn::parse2(option).ok())
-}
+/// Each option with its text. `rename(serialize = "a")` is `rename.serialize`.
+#[derive(Clone, Debug, Default)]
+pub struct Serde(Vec<(String, String)>);
 
-fn text(attrs: &Attrs, name: &str) -> Option<String> {
-    let option = options(attrs).find(|option| option.path().is_ident(name))?;
-    string_in(&option.require_name_value().ok()?.value)
-}
-
-fn keeps_shape(attrs: &Attrs) -> bool {
-    !attrs.has("serde_as")
-        && options(attrs).all(|option| {
-            let name = option.path().get_ident().map(ToString::to_string);
-            !matches!(option, Meta::List(_)) && name.is_some_and(|name| listed(HARMLESS, &name))
-        })
-}
-
-/// `None` if an option such as `flatten`, `tag` or `with` gives the member another shape.
-pub fn key(name: &str, own: &Attrs, container: &Attrs) -> Option<String> {
-    let is_unwrapped = container.lists("serde", "transparent") && name != "0";
-    (keeps_shape(own) && keeps_shape(container) && !is_unwrapped).then_some(())?;
-    if let Some(renamed) = text(own, "rename") {
-        return Some(renamed);
+impl Serde {
+    pub fn of(attrs: &Attrs) -> Serde {
+        let text = |meta: &Meta| {
+            let pair = meta.require_name_value().ok();
+            pair.and_then(|pair| string_in(&pair.value))
+                .unwrap_or_default()
+        };
+        let mut options = Vec::new();
+        options.extend(
+            attrs
+                .has("serde_as")
+                .then(|| ("with".to_owned(), String::new())),
+        );
+        for option in attrs.named("serde").flat_map(Attr::arguments) {
+            match syn::parse2(option) {
+                Ok(Meta::List(list)) => {
+                    let parts = split_commas(list.tokens).into_iter();
+                    options.extend(parts.flat_map(syn::parse2::<Meta>).map(|part| {
+                        (
+                            format!("{}.{}", last_name(&list.path), last_name(part.path())),
+                            text(&part),
+                        )
+                    }));
+                }
+                Ok(option) => options.push((last_name(option.path()), text(&option))),
+                Err(_) => {}
+            }
+        }
+        Serde(options)
     }
-    let Some(rule) = text(container, "rename_all") else {
-        return Some(name.to_owned());
-    };
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        let named = self.0.iter().filter(move |(known, _)| known == name);
+        named.map(|(_, text)| text.as_str())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.text(name).is_some()
+    }
+
+    fn keeps_shape(&self) -> bool {
+        self.0.iter().all(|(name, _)| listed(HARMLESS, name))
+    }
+
+    /// What a derived `Deserialize` calls the member. `None` if an option such as `flatten`, `tag` or `with` gives it another shape.
+    pub fn plain_key(&self, name: &str, container: &Serde) -> Option<String> {
+        let is_unwrapped = container.has("transparent") && name != "0";
+        (self.keeps_shape() && container.keeps_shape() && !is_unwrapped).then_some(())?;
+        match (self.text("rename"), container.text("rename_all")) {
+            (Some(renamed), _) => Some(renamed.to_owned()),
+            (_, Some(rule)) => in_case(name, rule),
+            _ => Some(name.to_owned()),
+        }
+    }
+}
+
+/// The name after `rename_all = rule`.
+pub fn in_case(name: &str, rule: &str) -> Option<String> {
     let mut snake = String::new();
     for letter in name.chars() {
         if letter.is_uppercase() && !snake.is_empty() {
@@ -50,7 +88,7 @@ pub fn key(name: &str, own: &Attrs, container: &Attrs) -> Option<String> {
         first.to_ascii_uppercase() + rest
     };
     let pascal: String = snake.split('_').map(capital).collect();
-    Some(match rule.as_str() {
+    Some(match rule {
         "lowercase" => name.to_ascii_lowercase(),
         "UPPERCASE" => name.to_ascii_uppercase(),
         "PascalCase" => pascal,

@@ -48,7 +48,8 @@ fn describe(expect: Option<&Expect>) -> String {
         }
         Some(Expect::Near { value, tolerance }) => format!("{value:?} ± {tolerance:?}"),
         Some(Expect::Panics(message)) => format!("it panics with {message:?}"),
-        None => "it returns".to_owned(),
+        Some(Expect::Holds(_)) => "true".to_owned(),
+        Some(Expect::EndsCase) | None => "it returns".to_owned(),
     }
 }
 

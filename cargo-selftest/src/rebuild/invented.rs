@@ -166,7 +166,11 @@ impl Draft<'_> {
         Ok((expr, Ty::plain(STRING)))
     }
 
-    fn made(&mut self, first: &Invocation, changes: &[Invocation]) -> Result<VarId, Reject> {
+    pub(super) fn made(
+        &mut self,
+        first: &Invocation,
+        changes: &[Invocation],
+    ) -> Result<VarId, Reject> {
         let (expr, ty) = self.invocation(first, None)?;
         let wrappers = [(OPTION, "Some"), (RESULT, "Ok")]
             .into_iter()
@@ -188,7 +192,7 @@ impl Draft<'_> {
         Ok(var)
     }
 
-    fn expect_answer(&mut self, answer: &Answer) -> Result<(), Reject> {
+    pub(super) fn expect_answer(&mut self, answer: &Answer) -> Result<(), Reject> {
         let index = &self.subject.index;
         let function = &index.functions[answer.function];
         let module = function

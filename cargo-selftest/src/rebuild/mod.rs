@@ -8,6 +8,7 @@ mod decoded;
 mod draft;
 mod errors;
 mod everyday;
+pub mod exchange;
 mod guess;
 pub mod instance;
 mod invented;

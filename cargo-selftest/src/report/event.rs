@@ -102,6 +102,9 @@ pub enum Event {
     /// The same for `explore`.
     #[serde(untagged)]
     Explored(super::explored::Explored),
+    /// The same for contracts.
+    #[serde(untagged)]
+    Contracted(super::contracts::Contracted),
 }
 
 /// A function that does I/O itself.

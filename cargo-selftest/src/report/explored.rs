@@ -86,6 +86,10 @@ fn in_order<S: Serializer>(texts: &[(String, String)], serializer: S) -> Result<
     serializer.collect_map(texts.iter().map(|(name, text)| (name, value(text))))
 }
 
+pub fn as_data(value: &Value) -> serde_json::Value {
+    json(value).unwrap_or_else(|| value.to_string().into())
+}
+
 fn json(value: &Value) -> Option<serde_json::Value> {
     Some(match value {
         Value::Bool(value) => (*value).into(),

@@ -72,6 +72,7 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             format!("{ERROR}{:>12}{ERROR:#} {case}", case.label())
         }
         Event::Blame(blame) => format!("{ERROR}{:>12}{ERROR:#} {blame}", "Blamed"),
+        Event::Contracted(event) => return event.render(output.quiet),
         _ if output.quiet => return None,
         Event::Case(case) => {
             let style = if case.verdict() == Some(Verdict::Pass) {

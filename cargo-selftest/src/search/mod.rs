@@ -21,6 +21,7 @@ use std::time::Instant;
 use fastrand::Rng;
 
 pub use dictionary::Dictionary;
+pub use seeds::with_objects_named;
 
 use crate::case::Case;
 use crate::exit::Result;

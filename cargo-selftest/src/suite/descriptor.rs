@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Model, Standing, Suite, Test, conflict};
+use super::{Fault, Model, Standing, Suite, Test, conflict};
 use crate::case::{Case, Expr, Part, Step};
 use crate::exit::{Error, Result};
 use crate::rebuild::literal::conform;
 
-/// It adds models, outgoing calls and states.
-pub const VERSION: u32 = 2;
+/// Version 2 adds models, outgoing calls and states, and 3 the tests of findings.
+pub const VERSION: u32 = 3;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -49,6 +49,8 @@ struct StoredCase<S> {
     allow: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     masked: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fault: Option<Box<Fault>>,
     steps: Vec<S>,
 }
 
@@ -66,6 +68,7 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
             features,
             allow,
             masked,
+            fault,
             case,
             ..
         } = (*test).clone();
@@ -81,6 +84,7 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
             features,
             allow,
             masked,
+            fault,
             steps,
         });
     }
@@ -92,7 +96,10 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
     models.sort_by(|one, other| one.service.cmp(&other.service));
     serde_json::to_string_pretty(&Descriptor {
         // The lowest that holds it, so that reading and writing changes no byte.
-        version: if models.is_empty() { 1 } else { VERSION },
+        version: match tests.iter().any(|test| test.fault.is_some()) {
+            true => VERSION,
+            false => 1 + u32::from(!models.is_empty()),
+        },
         binary,
         inside,
         cases,
@@ -140,6 +147,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
             features,
             allow,
             masked,
+            fault,
             steps,
         } in descriptor.cases
         {
@@ -160,6 +168,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
                 features,
                 allow,
                 masked,
+                fault,
                 case,
             };
             if let Some(flaw) = flaw(&test) {
@@ -209,9 +218,10 @@ fn flaw(test: &Test) -> Option<&'static str> {
     } else if !test.allow.iter().all(|lint| is_word(lint, "_:")) {
         Some("allows something that is not a lint")
     } else if !steps.iter().any(|step| step.part == Part::Target)
-        || steps
-            .iter()
-            .all(|step| step.expect.is_none() && step.part != Part::Outside)
+        || (test.fault.is_none()
+            && steps
+                .iter()
+                .all(|step| step.expect.is_none() && step.part != Part::Outside))
     {
         Some("has no target, or expects nothing")
     } else if steps

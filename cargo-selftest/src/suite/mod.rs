@@ -21,6 +21,7 @@ pub use model::{Model, OUTSIDE};
 pub use statements::{compared_as, shown_calls, shown_step};
 
 use crate::case::Case;
+use crate::contract::verdict::Finding;
 use crate::index::Function;
 use crate::subject::{Subject, identifier};
 
@@ -28,6 +29,8 @@ use crate::subject::{Subject, identifier};
 pub const DIRECTORY: &str = "selftest";
 /// The file that mounts the cases which need only the public API.
 pub const ROOT: &str = "tests/selftest.rs";
+
+pub const FAULT_CATEGORY: &str = "PotentialIntegrationFault";
 
 /// What a test inside a `no_std` crate starts with.
 pub const STD_IN_NO_STD: &str =
@@ -64,7 +67,25 @@ pub struct Test {
     /// The lints that it would trip.
     pub allow: Vec<String>,
     pub masked: Vec<String>,
+    pub fault: Option<Box<Fault>>,
     pub case: Case,
+}
+
+/// The finding that a test is the witness of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fault {
+    pub provider: String,
+    pub consumer: String,
+    /// Names the conversation. The test is kept for as long as a contract has it.
+    pub promise: String,
+    /// The service panics, and the case asserts nothing more than that it does not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_panic: bool,
+    pub finding: Finding,
+    /// The reason why it was accepted.
+    #[serde(skip)]
+    pub ignored: Option<String>,
 }
 
 /// How far an expected result has been confirmed.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
-use super::{STD_IN_NO_STD, Test, shared};
+use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, shared};
 use crate::annotate::SUITE_HEADER;
 use crate::case::{Expect, Form, helpers};
 
@@ -81,7 +81,11 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         .partition(|test| test.features.len() == shared.len() && !is_test_only(test));
     let mut items = Vec::new();
     for (call, source) in helpers::ALL {
-        let is_called = |tests: &[&Test]| forms(tests).any(|form| form.rust == call);
+        let is_called = |tests: &[&Test]| {
+            forms(tests).any(|form| {
+                form.rust == call || (call, &*form.rust) == (helpers::FIELD, helpers::TEXT)
+            })
+        };
         let allow = if is_called(&plain) {
             ""
         } else {
@@ -97,7 +101,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     );
     items.extend(short.iter().map(|test| function(test, None, &body(test))));
     let Shortened {
-        uses,
+        mut uses,
         mut code,
         mut crates,
     } = shortened(&items.join("\n"), &plain);
@@ -112,6 +116,9 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
             )
         );
         crates.extend(own.crates);
+    }
+    if tests.iter().any(|test| test.fault.is_some()) {
+        uses += "use selftest::category;\n";
     }
     let mut source = format!("{SUITE_HEADER}\n");
     source.extend(condition(&shared, false).map(|condition| format!("#![cfg({condition})]\n")));
@@ -141,7 +148,7 @@ fn body(test: &Test) -> String {
 }
 
 fn function(test: &Test, condition: Option<String>, body: &str) -> String {
-    let one_line = |text: &str| text.replace(char::is_control, " ");
+    let one_line = |text: &str| text.replace(crate::contract::stored::is_unprintable, " ");
     let mut lines = vec![format!("/// {}", one_line(&test.purpose))];
     if !test.masked.is_empty() {
         lines.push(format!(
@@ -159,6 +166,15 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
         "#[selftest::case{}]",
         if test.case.on_tokio { "(tokio)" } else { "" }
     ));
+    if let Some(fault) = &test.fault {
+        lines.push(format!("#[category({FAULT_CATEGORY})]"));
+        lines.extend(
+            fault
+                .ignored
+                .as_ref()
+                .map(|reason| format!("#[ignore = {reason:?}]")),
+        );
+    }
     let is_famous = |number: &&str| {
         body.match_indices(number)
             .any(|(at, _)| !body[..at].ends_with(|c: char| c.is_ascii_digit()))

@@ -300,6 +300,15 @@ pub fn statements(case: &Case) -> Vec<String> {
                     false => format!("{BEFORE}.expect_after({asked}, {:?});", state.to_string()),
                 });
             }
+            Some(Expect::Holds(message)) => lines.push(format!(
+                "assert!({}, {:?});",
+                print(&result),
+                message.replace('{', "{{").replace('}', "}}")
+            )),
+            Some(Expect::EndsCase) => lines.push(format!(
+                "if {} {{\n// The consumer would go another way.\nreturn;\n}}",
+                print(&result)
+            )),
             _ if name.is_some() => {}
             _ => {
                 let code = print(&step.expr);

@@ -5,6 +5,7 @@ mod plan;
 mod second;
 mod summary;
 
+use super::contracts;
 use super::project::{self, Audit, Bench, Project};
 use super::record::{self, Recorder, archive};
 use crate::cli::Generate;
@@ -24,6 +25,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         .iter()
         .map(|project| Plan::new(args, project))
         .collect::<Result<_>>()?;
+    let mut is_incompatible = false;
     if !args.check {
         // A descriptor that cannot be read stops the run before any source is touched.
         projects
@@ -33,6 +35,11 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
             .into_iter()
             .map(Project::with_mounts)
             .collect::<Result<_>>()?;
+        // Before the suite is built, since the test of a finding may no longer compile.
+        if let Some(verdict) = contracts::check_providers(&args.store, &projects, workspace)? {
+            is_incompatible = verdict;
+            projects = project::open_all(workspace, reporter)?;
+        }
     }
     let survey = index::survey(workspace)?;
     let lab = project::open_lab(workspace, reporter, &survey)?;
@@ -115,6 +122,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         summary::report(project, &audit, &committed, &findings, plan);
     }
     match (has_recording, has_suite) {
+_ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings are above", "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`").with_status(Status::Failed)),
         _ if new_panics > 0 => Err(Error::new(
             format!("exploring found {}; the suite was written without such inputs", plural(new_panics, "new panic")),
             "fix each, or document it under `# Panics`; the descriptors list them now, so the next run only warns",
@@ -136,7 +144,8 @@ fn stop_after_audit(
 ) -> Result<Status> {
     let mut outdated = Vec::new();
     for (Bench { project, .. }, audit) in benches {
-        let updates = project.updates(audit)?;
+        let mut updates = project.updates(audit)?;
+        updates.extend(contracts::stale_files(project)?);
         if only_check {
             outdated.extend(
                 updates

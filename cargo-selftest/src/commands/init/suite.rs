@@ -83,7 +83,9 @@ pub fn generated_files(package: &Package) -> Vec<PathBuf> {
     // A descriptor whose cases are all stale has no rendering.
     let is_descriptor = |path: &Path| {
         let json = serde_json::from_str::<serde_json::Value>(&read(&path.with_extension("json")));
-        json.is_ok_and(|json| json.get("version").is_some() && json.get("cases").is_some())
+        json.is_ok_and(|json| {
+            json.get("version").is_some() && json.get("cases").or(json.get("accepted")).is_some()
+        })
     };
     let files = fs::read_dir(directory(package))
         .into_iter()

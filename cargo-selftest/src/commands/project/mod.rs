@@ -1,6 +1,7 @@
 //! One annotated package, as `record`, `generate` and `review` work on it.
 
 mod bench;
+mod faults;
 mod harness;
 mod mounts;
 mod prove;
@@ -14,8 +15,9 @@ use std::path::Path;
 use cargo_metadata::{Package, Target};
 
 pub use bench::{Audit, Bench, open_lab};
-pub use harness::Harness;
+pub use harness::{Ended, Harness};
 pub use replay::{Replay, Replayed};
+pub use store::Update;
 
 use crate::build::Cargo;
 use crate::exit::{Error, Result};
@@ -124,7 +126,7 @@ pub fn open_all<'a>(
 }
 
 impl<'a> Project<'a> {
-    fn open(cargo: Cargo<'a>) -> Result<Project<'a>> {
+    pub fn open(cargo: Cargo<'a>) -> Result<Project<'a>> {
         let Cargo {
             workspace, package, ..
         } = cargo;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Bench, Harness};
+use super::{Bench, Ended, Harness};
 use crate::build::wrapper::{Plan, SUITE_ROOT};
 use crate::build::{self, Built, Cargo};
 use crate::exit::{Error, Result, Status};
@@ -58,6 +58,88 @@ impl<'a> Bench<'a> {
 
     fn prove_with(&self, cargo: Cargo, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
         let mut refusals = Refusals::new();
+        let mut passed_alone = BTreeSet::new();
+        while let Some(built) = self.build_staged(cargo, old, new, &mut refusals)? {
+            let refused = self.run_all(&built, old, new, &mut passed_alone)?;
+            if refused.is_empty() {
+                break;
+            }
+            refusals.extend(refused);
+            new.retain(|test| !refusals.contains_key(&test.id));
+        }
+        Ok(refusals)
+    }
+
+    /// Runs each test by itself, once in each world. An error says why it could not be run.
+    pub fn try_alone(
+        &self,
+        tests: &mut [Test],
+    ) -> Result<Vec<std::result::Result<Vec<Ended>, String>>> {
+        let project = self.project;
+        // They are built without the rest of the suite, in the place of its units.
+        let staged = |(number, test): (usize, &Test)| {
+            let modules = &project.crates[project.crate_of(test)?]
+                .subject
+                .index
+                .modules;
+            let unit = test.case.scope.as_ref().map_or(Some("staged"), |module| {
+                Some(modules.get(module)?.mounts.first()?)
+            })?;
+            Some(Test {
+                id: number.to_string(),
+                name: format!("case_{number}"),
+                unit: unit.to_owned(),
+                features: Vec::new(),
+                ..test.clone()
+            })
+        };
+        let (mut staged, mut refusals) = (
+            Vec::from_iter(tests.iter().enumerate().filter_map(staged)),
+            Refusals::new(),
+        );
+        let built = self.build_staged(project.cargo, &[], &mut staged, &mut refusals)?;
+        let why_not = |number: usize| {
+            refusals.get(&number.to_string()).map_or(
+                "its module is not part of a test build".to_owned(),
+                |reject| reject.reason.clone(),
+            )
+        };
+        let mut all: Vec<_> = (0..tests.len())
+            .map(|number| Err(why_not(number)))
+            .collect();
+        let staged = Vec::from_iter(&staged);
+        for (harness, named) in built
+            .map(|built| self.harnesses(&built, &staged))
+            .transpose()?
+            .unwrap_or_default()
+        {
+            project
+                .cargo
+                .reporter
+                .progress("Confirming", Some(named.len()), |bar| {
+                    bar.wrap_iter(named.iter()).try_for_each(|(name, test)| {
+                        let number: usize = test.id.parse().expect("its id is its position");
+                        tests[number].allow.clone_from(&test.allow);
+                        tests[number].features = project
+                            .essential(&(&project.features - &project.implied_by("default")));
+                        all[number] = Ok((0..WORLDS)
+                            .map(|world| harness.run(world, &[], &[name]))
+                            .collect::<Result<_>>()?);
+                        Ok(())
+                    })
+                })?;
+        }
+        Ok(all)
+    }
+
+    /// Builds the tests in a place of their own, less those of `new` that do not compile. `None` if none of those is left.
+    fn build_staged(
+        &self,
+        cargo: Cargo,
+        old: &[&Test],
+        new: &mut Vec<Test>,
+        refusals: &mut Refusals,
+    ) -> Result<Option<Built>> {
         let stage = cargo
             .workspace
             .scratch()
@@ -70,7 +152,6 @@ impl<'a> Bench<'a> {
             ..Plan::default()
         };
         let wrapper = plan.install(&cargo.workspace.scratch())?;
-        let mut passed_alone = BTreeSet::new();
         while !new.is_empty() {
             let all: Vec<&Test> = old.iter().copied().chain(&*new).collect();
             let sources = self.stage(&stage, &all)?;
@@ -79,7 +160,7 @@ impl<'a> Bench<'a> {
                 refusals.len(),
                 new.iter().map(|test| test.allow.len()).sum::<usize>(),
             );
-            blame_diagnostics(&built, &stage, &sources, new, &mut refusals);
+            blame_diagnostics(&built, &stage, &sources, new, refusals);
             let is_settled = known
                 == (
                     refusals.len(),
@@ -88,15 +169,11 @@ impl<'a> Bench<'a> {
             if is_settled && !built.succeeded {
                 return Err(cargo.does_not_compile(&built));
             } else if is_settled {
-                let refused = self.run_all(&built, old, new, &mut passed_alone)?;
-                if refused.is_empty() {
-                    break;
-                }
-                refusals.extend(refused);
+                return Ok(Some(built));
             }
             new.retain(|test| !refusals.contains_key(&test.id));
         }
-        Ok(refusals)
+        Ok(None)
     }
 
     /// Returns each unit's source.

@@ -211,9 +211,11 @@ impl Project<'_> {
             .map(|path| (path, None))
             .collect();
         let rendering = self.render_with(&audit.rendered(), &audit.models)?;
-        let mut hand_written = Vec::new();
+        let (mut hand_written, faults) = (Vec::new(), self.load_faults()?);
         for (unit, path) in self.listing("rs") {
-            if wanted.contains_key(&path.with_extension("json"))
+            if let Some(test) = faults.iter().find(|test| test.unit == unit) {
+                hand_written.extend(test.case.scope.is_none().then_some(unit));
+            } else if wanted.contains_key(&path.with_extension("json"))
                 || is_generated(&files::read(&path)?)
             {
                 wanted.insert(path, None);
@@ -266,16 +268,7 @@ impl Project<'_> {
                 Some(self.render_root(&rendering, &format!("../{}/", suite::DIRECTORY), extra)?),
             );
         }
-        // Git may have converted the line endings, which is no reason to write.
-        let unified = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let is_as_wanted = |(path, content): &Update| {
-            std::fs::read_to_string(path).ok().as_deref().map(unified)
-                == content.as_deref().map(unified)
-        };
-        Ok(wanted
-            .into_iter()
-            .filter(|update| !is_as_wanted(update))
-            .collect())
+        Ok(changed(wanted))
     }
 
     /// Descriptors first and removals last, so that a run that is cut short loses no case.
@@ -360,7 +353,21 @@ fn dev_only(package: &Package) -> BTreeSet<String> {
         .collect()
 }
 
-fn by_unit<'a>(tests: &[&'a Test]) -> BTreeMap<&'a str, Vec<&'a Test>> {
+/// Those of the files that do not hold what is wanted.
+pub fn changed(wanted: BTreeMap<PathBuf, Option<String>>) -> Vec<Update> {
+    // Git may have converted the line endings, which is no reason to write.
+    let unified = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let is_as_wanted = |(path, content): &Update| {
+        std::fs::read_to_string(path).ok().as_deref().map(unified)
+            == content.as_deref().map(unified)
+    };
+    wanted
+        .into_iter()
+        .filter(|update| !is_as_wanted(update))
+        .collect()
+}
+
+pub fn by_unit<'a>(tests: &[&'a Test]) -> BTreeMap<&'a str, Vec<&'a Test>> {
     let mut units: BTreeMap<&str, Vec<&Test>> = BTreeMap::new();
     tests
         .iter()

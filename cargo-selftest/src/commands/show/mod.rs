@@ -11,7 +11,7 @@ use std::io::Write;
 use super::project::{self, Bench, Project, Replay};
 use super::record::archive::{self, Recording};
 use super::record::{self, Recorder};
-use crate::cli::{MessageFormat, Picture, Show};
+use crate::cli::{MessageFormat, Picture, Show, StoreFlag};
 use crate::criteria::Criteria;
 use crate::exit::{Error, Result, Status};
 use crate::files;
@@ -35,6 +35,21 @@ struct Showing<'s> {
 }
 
 pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    if args.contracts || args.store.is_some() {
+        let store = StoreFlag {
+            store: args
+                .store
+                .clone()
+                .or_else(|| std::env::var("SELFTEST_STORE").ok()),
+        };
+        return super::contracts::list::show(
+            &store,
+            args.service.as_deref(),
+            args.output.as_deref(),
+            workspace,
+            reporter,
+        );
+    }
     let is_json = reporter.output().message_format == MessageFormat::Json;
     if is_json && args.format != Picture::Text && args.output.is_none() {
         return Err(Error::new(

@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::explore::ir::{Piece, Style};
-use crate::explore::machine::{Flow, Machine, misfit, unmodelled};
+use crate::explore::machine::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::explore::observed::observe;
 use crate::explore::term::{Sort, Term};
 use crate::explore::value::{Record, Text, Val};
@@ -45,6 +45,14 @@ impl Machine<'_> {
     }
 
     pub(super) fn formatted(&mut self, value: &Val, style: &Style) -> Flow<Text> {
+        match self.format_one(value, style) {
+            // A contract needs the wording only if something branches on it.
+            Err(Stop::Unknown(_)) if self.ear.is_some() => Ok(Text::derived("", false)),
+            text => text,
+        }
+    }
+
+    fn format_one(&mut self, value: &Val, style: &Style) -> Flow<Text> {
         self.charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
         let (value, is_debug) = (value.peeled(), style.kind == "?");
         let text = match &value {

@@ -61,7 +61,12 @@ impl Machine<'_> {
             ("from_u32" | "from_digit", _) => {
                 self.call_member(&Type::Scalar(Sort::Char), None, name, &[], args)?
             }
-            _ => return self.foreign(format_args!("`{path}`")),
+            _ => {
+                return match self.web_function(path, &args)? {
+                    Some(result) => Ok(result),
+                    None => self.foreign(format_args!("`{path}`"), &args),
+                };
+            }
         })
     }
 
@@ -91,7 +96,7 @@ impl Machine<'_> {
             }
             (_, "new", [value]) if interior(owner).is_some() => {
                 self.ascribe(value, &interior(owner).unwrap_or(Type::Any))?;
-                self.standard("Interior", 0, [value.clone()])
+                self.guarded(owner, value.clone())
             }
             (_, "new", []) if is_container => self.default_of(owner)?,
             (_, "with_capacity", [capacity]) if is_container => self

@@ -13,6 +13,7 @@ mod search_text;
 mod slices;
 mod text;
 mod variants;
+pub mod web;
 
 pub use numbers::standard_constant;
 
@@ -121,6 +122,7 @@ impl Machine<'_> {
             ("fmt", [formatter]) => self.format_into(value, formatter)?,
             // What a hasher makes of it is an unknown value already.
             ("hash", [_]) => self.unit(),
+            ("into_response", []) => call.receiver(),
             (name, args) => match (
                 METHODS.iter().find(|(_, known)| *known == name),
                 args,

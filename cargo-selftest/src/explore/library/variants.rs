@@ -12,6 +12,10 @@ impl Machine<'_> {
         match &*record.shape.name {
             "Option" | "Result" => self.outcome_method(call, record),
             "Ordering" => self.ordering_method(call),
+            // An asynchronous lock cannot be poisoned.
+            "Interior" if record.variant == 1 && matches!(call.name, "lock" | "read" | "write") => {
+                Ok(Some(record.fields[0].reference()))
+            }
             "Interior" => self.interior_method(call, &record.fields[0]),
             "Entry" => self.entry_method(call, record),
             "Formatter" => self.formatter_method(call, record),

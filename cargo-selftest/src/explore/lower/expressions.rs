@@ -36,6 +36,7 @@ impl Lowering<'_> {
     }
 
     fn kind(&mut self, expr: &Syntax) -> Kind {
+        self.note_uses(expr);
         match expr {
             Syntax::Lit(literal) => self.literal(&literal.lit, false),
             Syntax::Paren(inner) => self.expr(&inner.expr).kind,

@@ -5,6 +5,7 @@ mod macros;
 mod paths;
 mod patterns;
 mod template;
+mod uses;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -12,6 +13,8 @@ use std::rc::Rc;
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Item as Syntax, Stmt};
+
+pub use uses::HTTP_METHODS;
 
 use super::ir::{Code, Expr, Item, Kind, Label, Pattern, Program, Slot};
 use super::types::Type;

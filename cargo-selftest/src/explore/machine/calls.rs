@@ -153,10 +153,24 @@ impl Machine<'_> {
         }
         if function.role == Role::External {
             let result = future_output(function).map_or(signature.result.clone(), Type::of);
-            return self.call_outside(position, &result.substitute(&bindings), &args);
+            return match self.overhear(position, &args)? {
+                Some(result) => Ok(result),
+                None => self.call_outside(position, &result.substitute(&bindings), &args),
+            };
         }
+        self.run_body(position, bindings, context, args)
+    }
+
+    pub fn run_body(
+        &mut self,
+        position: usize,
+        bindings: Rc<[(Rc<str>, Type)]>,
+        context: u64,
+        args: Vec<Val>,
+    ) -> Flow<Val> {
         let Some(code) = self.world.program.bodies.get(&position) else {
-            return unmodelled(format_args!("`{}`", function.id));
+            self.escape(&args);
+            return unmodelled(format_args!("`{}`", self.world.function(position).id));
         };
         self.run(
             code,

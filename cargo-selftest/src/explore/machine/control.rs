@@ -33,7 +33,12 @@ impl Machine<'_> {
             Kind::Or(left, _) if self.holds(left)? => Ok(Val::bool(true)),
             Kind::Or(_, right) => self.eval(right),
             Kind::If(test, then, otherwise) => {
-                let holds = self.holds(test)?;
+                self.log.conditions += 1;
+                self.log.open_conditions += 1;
+                let holds = self.holds(test);
+                self.log.conditions += 1;
+                self.log.open_conditions -= 1;
+                let holds = holds?;
                 self.move_to(expr);
                 let taken = if self.decide(expr.site, holds) {
                     then
@@ -73,8 +78,17 @@ impl Machine<'_> {
     }
 
     fn holds(&mut self, test: &Expr) -> Flow<bool> {
+        let start = self.log.branches.len();
         let value = self.operand(test, test)?;
-        self.truth(&value)
+        let holds = self.truth(&value)?;
+        let taken = &self.log.branches[start.min(self.log.branches.len())..];
+        let is_overruled = self
+            .log
+            .overruled
+            .take_if(|way| taken.iter().any(|branch| branch.taken == *way))
+            .is_some();
+        self.log.is_overruled |= is_overruled;
+        Ok(holds != is_overruled)
     }
 
     /// Gives the loop's value if this round ends it.
@@ -142,7 +156,7 @@ impl Machine<'_> {
     fn propagate(&mut self, of: &Expr, value: Val) -> Flow<Val> {
         let Val::Record(record) = &value else {
             let unknown = self.absorb(misfit(&value))?;
-            let goes_on = self.guess()?;
+            let goes_on = self.is_in_client() || self.guess()?;
             return if self.decide(of.site, goes_on) {
                 Ok(unknown)
             } else {

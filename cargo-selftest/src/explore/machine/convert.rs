@@ -24,7 +24,7 @@ impl Machine<'_> {
             (Type::Named(name, _), _) if &**name == "Option" => self.option(Some(value)),
             (Type::Named(name, _), _) if &**name == "Rc" => Val::Shared(value.cell()),
             (Type::Named(name, _), _) if &**name == REFERENCE => value,
-            (_, inner) if interior(&ty).is_some() => self.standard("Interior", 0, [inner]),
+            (_, inner) if interior(&ty).is_some() => self.guarded(&ty, inner),
             (Type::Named(name, _), Val::Text(_)) if is_collection(name) => {
                 self.call_method("into_bytes", value, [])?
             }
@@ -123,7 +123,7 @@ impl Machine<'_> {
             (_, name) => match (interior(&ty), self.world.shapes.get(name)) {
                 (Some(inner), _) => {
                     let inner = self.default_of(&inner)?;
-                    self.standard("Interior", 0, [inner])
+                    self.guarded(&ty, inner)
                 }
                 (_, Some(shape)) => {
                     let variant = self

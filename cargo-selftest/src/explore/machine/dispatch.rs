@@ -43,8 +43,25 @@ impl Machine<'_> {
         }
         match (self.own_deref(&call.place)?, &call.value) {
             (Some(target), _) => self.method(name, generics, target.reference().cell(), call.args),
-            (None, Val::Unknown(_) | Val::Pending(_)) => misfit(&call.value),
-            (None, _) => super::unmodelled(format_args!("`.{name}()`")),
+            (None, value) => {
+                if let Some(body) = name
+                    .ends_with("json")
+                    .then(|| call.args.is_empty().then(|| self.response_body())?)
+                    .flatten()
+                {
+                    return Ok(body);
+                }
+                self.escape(call.args.iter().chain([value]));
+                if matches!(name, "unwrap" | "expect") {
+                    self.note_blind_spot(
+                        "it unwraps the result of a function that is not modelled",
+                    );
+                }
+                match value {
+                    Val::Unknown(_) | Val::Pending(_) => misfit(value),
+                    _ => super::unmodelled(format_args!("`.{name}()`")),
+                }
+            }
         }
     }
 
@@ -140,6 +157,11 @@ impl Machine<'_> {
 
     /// What the crate's own `Deref` makes of the place.
     pub fn own_deref(&mut self, place: &Cell) -> Flow<Option<Cell>> {
+        if let Val::Record(wrapper) = place.get()
+            && wrapper.shape.name.starts_with("axum::")
+        {
+            return Ok(Some(wrapper.fields[0].clone()));
+        }
         let is_own = matches!(place.get(), Val::Record(record) if !record.shape.is_standard);
         let Some(function) = is_own
             .then(|| self.own_method("deref", place, &[]))

@@ -156,6 +156,9 @@ impl Machine<'_> {
                 let args = self.operands(expr, args)?;
                 self.format(&args, pieces)?.into()
             }
+            Kind::Unknown(reason) if self.overlook(reason) => {
+                Val::Unknown(Some(reason.as_str().into()))
+            }
             Kind::Unknown(reason) => return Err(Stop::Unknown(Some(reason.clone()))),
             _ => return self.control(expr),
         })

@@ -108,8 +108,11 @@ impl<'m> Machine<'m> {
                 self.construct(&owner, &shape, variant, Vec::new())
             }
             None if !name.starts_with(|first: char| first.is_lowercase() || first == '_') => {
-                match standard_constant(&owner, name) {
-                    Some(term) => Ok(term.into()),
+                match standard_constant(&owner, name)
+                    .map(Val::from)
+                    .or_else(|| self.status_named(&owner, name))
+                {
+                    Some(value) => Ok(value),
                     None => unmodelled(format_args!(
                         "`{}`",
                         if name.is_empty() { owner.name() } else { name }
@@ -162,6 +165,7 @@ impl<'m> Machine<'m> {
         if let Val::Record(record) = &value {
             record.args.replace(args);
         }
+        self.note_built(&value);
         Ok(value)
     }
 
@@ -230,10 +234,10 @@ impl<'m> Machine<'m> {
         let is_foreign =
             owner.name().contains("::") && !self.world.shapes.contains_key(owner.name());
         if args.is_empty() || (is_foreign && !matches!(args[0].peeled(), Val::Record(_))) {
-            return self.foreign(format_args!(
-                "`{}::{name}`",
-                crate::ty::last_segment(owner.name())
-            ));
+            return self.foreign(
+                format_args!("`{}::{name}`", crate::ty::last_segment(owner.name())),
+                &args,
+            );
         }
         let receiver = args.remove(0);
         self.ascribe(&receiver, owner)?;

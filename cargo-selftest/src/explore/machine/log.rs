@@ -29,6 +29,7 @@ pub struct Doubt {
 }
 
 /// A point at which other inputs may go another way.
+#[derive(Clone)]
 pub struct Branch {
     /// What held in this run.
     pub term: Term,
@@ -40,6 +41,9 @@ pub struct Branch {
     pub place: Place,
     /// One of its ways is a panic.
     pub is_check: bool,
+    /// The same for the branches of one `&&` or `||`.
+    pub condition: usize,
+    pub is_in_condition: bool,
 }
 
 /// A way for a comparison to be at its edge.
@@ -64,6 +68,18 @@ pub struct Log {
     pub steps: usize,
     pub branches: Vec<Branch>,
     pub boundaries: Vec<Boundary>,
+    /// How often the condition of an `if` began or ended.
+    pub conditions: usize,
+    pub open_conditions: usize,
+    /// A condition in which a branch goes this way is taken for its opposite, and that is noted.
+    pub overruled: Option<u64>,
+    pub is_overruled: bool,
+    /// The branch after which the arguments were changed by a second call.
+    pub detour: Option<usize>,
+    /// The branches whose other way is of no interest.
+    pub assumed: FnvHashSet<usize>,
+    /// The first branch of each call in a conversation.
+    pub call_starts: Vec<usize>,
     /// `T` or `F` for each decision of the target, and where it was made.
     pub decisions: String,
     pub deciders: Vec<Place>,
@@ -81,7 +97,7 @@ pub struct Log {
     /// Those of the `external` calls since the last invocation ended.
     pub answers: Vec<crate::rebuild::Answer>,
     pub trace: Option<Trace>,
-    pub(super) tested: FnvHashSet<u64>,
+    pub tested: FnvHashSet<u64>,
     /// The site that last set each of the target's variables.
     pub(super) definitions: FnvHashMap<usize, u32>,
     counts: FnvHashMap<u64, usize>,

@@ -22,6 +22,7 @@ pub use operators::{METHODS, overflowing};
 
 use super::inputs::Source;
 use super::ir::{Label, Style};
+use super::talk::Ear;
 use super::term::{Domain, Op, Sort, Term, hash_of, mix};
 use super::types::{Holes, TUPLE, Type};
 use super::value::{Cell, Frame, Record, Val};
@@ -72,6 +73,10 @@ pub struct Machine<'m> {
     /// A number of unknown type is an `i32`, since running on taught nothing else.
     pub is_settled: bool,
     pub most_steps: usize,
+    /// The most calls that change an argument after it is made.
+    pub most_changes: usize,
+    /// Hears the calls to providers, if a contract is being made.
+    pub ear: Option<Ear>,
     depth: usize,
     constants: BTreeMap<u64, Cell>,
     /// Each conversion that was asked for before its type was known.
@@ -100,15 +105,13 @@ impl<'m> Machine<'m> {
                 function,
                 result: Type::Any,
             },
-            at: Place {
-                function,
-                line: world.function(function).line as u32,
-                site: 0,
-            },
+            at: world.place_of(function),
             log: Log::default(),
             target: None,
             is_settled: false,
             most_steps: MOST_STEPS,
+            most_changes: 3,
+            ear: None,
             depth: 0,
             constants: BTreeMap::new(),
             pending: Vec::new(),
@@ -178,6 +181,8 @@ impl<'m> Machine<'m> {
             decided: self.log.decisions.len(),
             place: self.at,
             is_check,
+            condition: self.log.conditions,
+            is_in_condition: self.log.open_conditions > 0,
         });
         Ok(holds)
     }
@@ -209,6 +214,9 @@ impl<'m> Machine<'m> {
         // A loop on an unknown value has to end.
         if count > 2 {
             return Ok(count.is_multiple_of(2));
+        }
+        if let Some(way) = self.client_guess() {
+            return Ok(way);
         }
         let name = format!("guess {} {count}", self.at.site);
         let term = self
@@ -242,7 +250,8 @@ impl<'m> Machine<'m> {
     }
 
     /// The result of a function that is not modelled. Each function that works on it is in doubt too.
-    pub fn foreign(&mut self, what: impl std::fmt::Display) -> Flow<Val> {
+    pub fn foreign(&mut self, what: impl std::fmt::Display, args: &[Val]) -> Flow<Val> {
+        self.escape(args);
         let reason = format!("{what} is not modelled");
         self.absorb(Err(Stop::Unknown(Some(reason.clone()))))?;
         Ok(Val::Unknown(Some(reason.into())))
@@ -284,6 +293,11 @@ impl<'m> Machine<'m> {
         fields: impl IntoIterator<Item = Val>,
     ) -> Val {
         self.record(&self.world.shapes[name], variant, fields)
+    }
+
+    /// The value in a cell or a lock of this type.
+    pub fn guarded(&self, ty: &Type, value: Val) -> Val {
+        self.standard("Interior", (ty.name() == "AsyncLock").into(), [value])
     }
 
     pub fn tuple(&self, parts: impl IntoIterator<Item = Val>) -> Val {

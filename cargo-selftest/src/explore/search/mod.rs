@@ -41,7 +41,7 @@ struct Search<'s, 'r> {
 }
 
 pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
-    runner.most_steps = runner.most_steps.min(request.steps / 4);
+    runner.stage.most_steps = runner.stage.most_steps.min(request.steps / 4);
     let solver = Solver::new(
         request.seed,
         (request.steps / QUERY_SHARE).min(LONGEST_QUERY),
@@ -66,7 +66,7 @@ pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
     .iter()
     .enumerate()
     {
-        if at == 0 || search.runner.spent < request.steps / 2 {
+        if at == 0 || search.runner.stage.spent < request.steps / 2 {
             search.visit(&Source {
                 seeds: seeds[..].into(),
                 ..Source::default()
@@ -93,7 +93,7 @@ pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
 
 impl Search<'_, '_> {
     fn spent(&self) -> usize {
-        self.runner.spent + self.solver.spent
+        self.runner.stage.spent + self.solver.spent
     }
 
     fn exhausted_bound(&self) -> Option<&'static str> {

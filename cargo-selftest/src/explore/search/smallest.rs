@@ -31,10 +31,10 @@ fn plain_input(run: &Run) -> Option<Value> {
 }
 
 pub fn shrunk(runner: &mut Runner, mut best: Rc<Run>, steps: usize) -> Rc<Run> {
-    let limit = runner.spent + steps;
+    let limit = runner.stage.spent + steps;
     while let Some(input) = plain_input(&best) {
         let mut attempt = |option: Value| {
-            (runner.spent < limit).then_some(())?;
+            (runner.stage.spent < limit).then_some(())?;
             let seeds = option.children().cloned().collect();
             let run = runner.run(&Source {
                 seeds,

@@ -54,6 +54,42 @@ pub fn is_contradictory<'t>(terms: impl IntoIterator<Item = &'t Term>) -> bool {
     })
 }
 
+/// The least and the greatest value that the terms leave the variable, as bits. `None` if they leave it a gap, or test it in another way.
+pub fn bounds<'t>(
+    terms: impl IntoIterator<Item = &'t Term>,
+    variable: &Term,
+) -> Option<(u128, u128)> {
+    let (mut parts, sort) = (Vec::new(), variable.sort);
+    let tests_it = |term: &&Term| term.leaves().iter().any(|leaf| leaf.id == variable.id);
+    terms
+        .into_iter()
+        .filter(tests_it)
+        .for_each(|term| add(&mut parts, term, true));
+    let (least, most) = match &mut parts[..] {
+        [] => (0, sort.mask()),
+        [Part::Range(range)] if range.subject.id == variable.id => {
+            range.trim();
+            (range.least <= range.most
+                && range.but.range(range.least..=range.most).next().is_none())
+            .then_some((range.least, range.most))?
+        }
+        _ => return None,
+    };
+    Some((least ^ sort.min(), most ^ sort.min()))
+}
+
+impl Range {
+    /// Moves each bound past the values that are left out.
+    fn trim(&mut self) {
+        while self.least < self.most && self.but.contains(&self.least) {
+            self.least += 1;
+        }
+        while self.least < self.most && self.but.contains(&self.most) {
+            self.most -= 1;
+        }
+    }
+}
+
 fn add(parts: &mut Vec<Part>, term: &Term, holds: bool) {
     match (term.op, holds) {
         (Op::Constant, _) => {}
@@ -140,13 +176,16 @@ impl Part {
     fn texts(self) -> Vec<String> {
         let Range {
             subject,
-            mut least,
-            mut most,
+            least,
+            most,
             but,
         } = match self {
             Part::Other(term) => return vec![show(&term, AND)],
             Part::Range(range) if range.subject.domain == Domain::Guess => return Vec::new(),
-            Part::Range(range) => range,
+            Part::Range(mut range) => {
+                range.trim();
+                range
+            }
         };
         let (name, sort) = (show(&subject, AND + 2), subject.sort);
         if let Domain::Variant(names) = &subject.domain {
@@ -161,12 +200,7 @@ impl Part {
                 ref left => format!("matches!({name}, {})", left.join(" | ")),
             }];
         }
-        while least < most && but.contains(&least) {
-            least += 1;
-        }
-        while least < most && but.contains(&most) {
-            most -= 1;
-        }
+
         let part = |symbol: &str, rank: u128| {
             format!("{name} {symbol} {}", literal(sort, rank ^ sort.min()))
         };

@@ -11,7 +11,8 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 pub use arithmetic::evaluate;
-pub use condition::{conjunction, is_contradictory};
+pub use condition::{bounds, conjunction, is_contradictory};
+pub use show::show;
 pub use sort::Sort;
 
 /// A term that would be deeper is replaced by its value.
@@ -74,6 +75,8 @@ pub enum Domain {
     Variant(Rc<[String]>),
     /// The way that a branch on an unknown value goes.
     Guess,
+    /// It is no variable, but a constant whose name says where it came from.
+    Mark,
 }
 
 #[derive(Debug)]
@@ -223,6 +226,52 @@ impl Term {
             about: about.cloned(),
             ..node
         }))
+    }
+
+    /// A constant that is not folded away, so that a branch on it is logged and names it.
+    pub fn marked(&self, name: &str) -> Term {
+        if !self.is_constant() {
+            return self.clone();
+        }
+        Term(Rc::new(Node {
+            name: Some(name.into()),
+            domain: Domain::Mark,
+            args: vec![self.clone()],
+            id: mix(self.id, hash_of(name)),
+            ..Term::leaf(Op::Labelled, self.sort, self.bits)
+        }))
+    }
+
+    /// Its variables and marks, each once.
+    pub fn leaves(&self) -> Vec<Term> {
+        let (mut pending, mut seen, mut leaves) =
+            (vec![self], fnv::FnvHashSet::default(), Vec::new());
+        while let Some(term) = pending.pop() {
+            match () {
+                () if !seen.insert(term.id) => {}
+                () if term.op == Op::Variable || term.domain == Domain::Mark => {
+                    leaves.push(term.clone())
+                }
+                () => pending.extend(&term.args),
+            }
+        }
+        leaves
+    }
+
+    /// With each variable replaced, if `value` has something for all of them.
+    pub fn substituted(&self, value: &mut dyn FnMut(&Term) -> Option<Term>) -> Option<Term> {
+        if self.op == Op::Variable {
+            return value(self);
+        }
+        let args = self.args.iter().map(|arg| arg.substituted(value));
+        Some(match (self.op, &args.collect::<Option<Vec<_>>>()?[..]) {
+            (Op::Labelled, [inner]) => inner.clone(),
+            (Op::Cast, [inner]) => inner.cast(self.sort),
+            (op, [inner]) => inner.unary(op),
+            (op, [left, right]) => left.binary(op, right),
+            (_, [test, then, otherwise]) => test.choose(then, otherwise),
+            _ => self.clone(),
+        })
     }
 
     fn node(op: Op, sort: Sort, args: Vec<Term>) -> Node {

@@ -170,6 +170,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             features: Vec::new(),
             allow: Vec::new(),
             masked: masked.clone(),
+            fault: None,
             case: case.clone(),
         })
     }

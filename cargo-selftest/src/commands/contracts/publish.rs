@@ -1,0 +1,254 @@
+//! `cargo selftest publish`: a consumer's contracts, into the store.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use selftest::recording::Outcome;
+
+use super::store::Store;
+use super::stubs;
+use crate::cli::Publish;
+use crate::commands::project::{self, Project};
+use crate::commands::record::archive;
+use crate::contract::draft::{self, Drafts};
+use crate::contract::interface::{self, Outgoing};
+use crate::contract::{Contract, Ending, Key, Step, stored};
+use crate::exit::{Error, Result, Status};
+use crate::explore::talk::{Explorer, RecordedCall};
+use crate::explore::{Doubt, World};
+use crate::index::{self, Role};
+use crate::rebuild::Disguiser;
+use crate::report::{Reporter, plural};
+use crate::workspace::Workspace;
+
+/// Recorded conversations are looked for among this many calls of services.
+const MOST_RECORDED: usize = 2000;
+
+/// A package's contracts, and for each of its crates the services that call a provider.
+pub struct Drafted {
+    pub contracts: Vec<Contract>,
+    callers: Vec<Vec<usize>>,
+}
+
+impl Project<'_> {
+    pub fn calls_providers(&self) -> bool {
+        let mut functions = self
+            .crates
+            .iter()
+            .flat_map(|found| &found.subject.index.functions);
+        functions
+            .any(|function| function.role == Role::External && function.options.provider.is_some())
+            && self.service_count() > 0
+    }
+}
+
+pub fn draft(project: &Project, version: &str, with_recordings: bool) -> Result<Drafted> {
+    let (cargo, mut drafts, mut callers) = (project.cargo, Drafts::new(), Vec::new());
+    for subject in project.crates.iter().map(|found| &found.subject) {
+        let (world, outgoing) = (World::new(subject), Rc::new(interface::outgoing(subject)?));
+        let (explorer, shown) = (&mut Explorer::new(&world), |doubt: &Doubt| {
+            doubt.reason.clone()
+        });
+        callers.push(cargo.reporter.progress("Exploring", None, |_| {
+            draft::explore(&mut drafts, explorer, &outgoing, &shown)
+        }));
+        if with_recordings && !outgoing.is_empty() {
+            add_recordings(project, &mut drafts, explorer, &outgoing)?;
+        }
+    }
+    let (settings, package) = (cargo.workspace.settings(cargo.package)?, cargo.package);
+    let owner = settings
+        .owner
+        .or_else(|| package.authors.first().cloned())
+        .or_else(|| package.repository.clone());
+    let key = |provider| Key {
+        provider,
+        consumer: project.name().to_owned(),
+        version: version.to_owned(),
+    };
+    Ok(Drafted {
+        contracts: drafts
+            .into_iter()
+            .map(|(provider, draft)| draft.finish(key(provider), owner.clone()))
+            .collect(),
+        callers,
+    })
+}
+
+/// The recorder has replaced the secrets, and personal data is replaced here.
+fn add_recordings(
+    project: &Project,
+    drafts: &mut Drafts,
+    explorer: &mut Explorer,
+    outgoing: &Rc<Vec<Outgoing>>,
+) -> Result<()> {
+    let (workspace, subject) = (project.cargo.workspace, explorer.world().subject);
+    let recordings = archive::list(&archive::root(workspace));
+    if recordings.is_empty() {
+        return Ok(());
+    }
+    let (survey, mut room) = (index::survey(workspace)?, MOST_RECORDED);
+    let disguiser = Disguiser::new(&survey.literals);
+    for recording in &recordings {
+        // By the call that made them. A call ends after all that it made.
+        let mut pending: BTreeMap<u64, Vec<(u64, RecordedCall)>> = BTreeMap::new();
+        recording.read(workspace, project.cargo.reporter, |mut call| {
+            let (function, mut made) = (
+                subject.locate(&call.signature.site),
+                pending.remove(&call.start).unwrap_or_default(),
+            );
+            let position = outgoing
+                .iter()
+                .position(|found| Some(found.function) == function)
+                .filter(|_| room > 0);
+            if let (Some(outgoing), Outcome::Returned(mut answer)) = (position, call.outcome) {
+                let named = call
+                    .signature
+                    .params
+                    .iter()
+                    .map(|(name, _)| name.as_str())
+                    .zip(&mut call.args);
+                named
+                    .chain([("", &mut answer)])
+                    .for_each(|(name, value)| disguiser.disguise(name, value));
+                made.push((
+                    call.start,
+                    RecordedCall {
+                        outgoing,
+                        args: call.args,
+                        answer,
+                    },
+                ));
+            }
+            match call.parent {
+                _ if made.is_empty() => {}
+                Some(parent) => pending.entry(parent).or_default().extend(made),
+                None => {
+                    room = room.saturating_sub(1);
+                    made.sort_by_key(|(start, call)| (&outgoing[call.outgoing].provider, *start));
+                    let (service, calls) = (
+                        call.signature.label(),
+                        Vec::from_iter(made.into_iter().map(|(_, call)| call)),
+                    );
+                    for calls in calls.chunk_by(|one, other| {
+                        outgoing[one.outgoing].provider == outgoing[other.outgoing].provider
+                    }) {
+                        draft::add_recorded(drafts, explorer, outgoing, &service, calls);
+                    }
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// The file, which every provider must be able to read.
+fn text_of(contract: &Contract) -> Result<String> {
+    let text = stored::write(contract);
+    let flaw = match text.len() as u64 {
+        size if size > stored::MOST_BYTES => Some(format!(
+            "has {size} bytes, and the limit is {}",
+            stored::MOST_BYTES
+        )),
+        _ => stored::read(text.as_bytes()).err(),
+    };
+    flaw.map_or(Ok(text), |flaw| {
+        Err(Error::new(
+            format!(
+                "the contract with `{}` cannot be stored: it {flaw}",
+                contract.key.provider
+            ),
+            "mark the service that it comes from `#[selftest::skip]`, or split it",
+        ))
+    })
+}
+
+pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let mut projects = project::open_all(workspace, reporter)?;
+    projects.retain(Project::calls_providers);
+    let mut drafted = Vec::new();
+    for project in projects {
+        let version = args
+            .version
+            .label
+            .clone()
+            .unwrap_or_else(|| project.cargo.package.version.to_string());
+        drafted.push((draft(&project, &version, true)?, version, project));
+    }
+    if drafted.iter().all(|(found, ..)| found.contracts.is_empty()) {
+        return Err(Error::new(
+            "no service calls a provider",
+            "mark the client `#[selftest::external(provider = \"NAME\")]`, and the functions that use it `#[selftest::service]`",
+        ));
+    }
+    let store = Store::open(&args.store, workspace, true)?;
+    for (Drafted { contracts, callers }, version, project) in drafted {
+        let texts = contracts.iter().map(text_of).collect::<Result<Vec<_>>>()?;
+        let consumer = project.name().to_owned();
+        if !args.no_tests {
+            let _lock = project::lock(workspace, reporter)?;
+            stubs::write(&project.with_mounts()?, &callers)?;
+        }
+        for (contract, text) in contracts.iter().zip(texts) {
+            let verb = if store.publish(&contract.key, text)? {
+                "Published"
+            } else {
+                "Unchanged"
+            };
+            let recorded = contract
+                .conversations
+                .iter()
+                .filter(|found| found.ending == Ending::Recorded)
+                .count();
+            let paths = plural(contract.conversations.len() - recorded, "conversation")
+                + &if recorded > 0 {
+                    format!(" and {recorded} recorded")
+                } else {
+                    String::new()
+                };
+            reporter.status(
+                verb,
+                format!(
+                    "{consumer} {version} for {} in {}: {paths}, over {}",
+                    contract.key.provider,
+                    store.shown,
+                    plural(contract.operations.len(), "operation")
+                ),
+            );
+            reporter.count("contracts", 1);
+            reporter.count("conversations", contract.conversations.len());
+            warn_of_gaps(contract, reporter);
+        }
+        let current = Vec::from_iter(
+            contracts
+                .iter()
+                .map(|contract| object_store::path::Path::from_iter([&*contract.key.provider])),
+        );
+        for (provider, _) in store.retire(&consumer, Some(&version), &|provider| {
+            !current.contains(provider)
+        })? {
+            reporter.status(
+                "Retired",
+                format!("{consumer} {version} for {provider}, which it no longer calls"),
+            );
+        }
+    }
+    Ok(Status::Success)
+}
+
+fn warn_of_gaps(contract: &Contract, reporter: &Reporter) {
+    let paths = contract
+        .conversations
+        .iter()
+        .filter(|found| found.ending != Ending::Recorded);
+    let unknown = paths.flat_map(|found| {
+        found.steps.iter().filter_map(move |step| match step {
+            Step::Unknown(reason) => Some(format!("in `{}`, {reason}", found.service)),
+            _ => None,
+        })
+    });
+    for gap in BTreeSet::from_iter(contract.gaps.iter().cloned().chain(unknown)) {
+        reporter.warn(format!("`{}` can verify only part of this contract: {gap}", contract.key.provider), "`cargo selftest explore SERVICE` shows the line; write that step in plain Rust, or mark its function `#[selftest::external]`");
+    }
+}

@@ -1,0 +1,190 @@
+//! A consumer's own tests: one for each kind of answer that it tells apart, with a stub that gives it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use crate::case::{Case, Expr, Part};
+use crate::commands::project::{Bench, Project};
+use crate::exit::Result;
+use crate::explore::{self, Outcome, Request};
+use crate::oracle::check::Health;
+use crate::oracle::{self, Order, Prying};
+use crate::probe::Executor;
+use crate::rebuild::instance::Instance;
+use crate::report::plural;
+use crate::search::with_objects_named;
+use crate::subject::Subject;
+use crate::suite::{self, Standing, Test, naming};
+
+const MOST_PER_SERVICE: usize = 16;
+
+/// The calls that a case answers, each with the variants in its answer.
+fn kinds(case: &Case) -> Vec<String> {
+    let answers = case.steps.iter().filter(|step| step.part == Part::Outside);
+    let kind = |node: &&Expr| match node {
+        Expr::Form(form) if !form.rust.starts_with("selftest::") => Some(form.rust.clone()),
+        Expr::Data {
+            value: selftest::value::Value::Record { name, .. },
+            ..
+        } => Some(name.clone()),
+        _ => None,
+    };
+    answers
+        .filter_map(|step| {
+            Some(format!(
+                "{} {:?}",
+                step.expected_call()?.0,
+                Vec::from_iter(step.expr.nodes().iter().filter_map(kind))
+            ))
+        })
+        .collect()
+}
+
+/// Each with the path's condition.
+fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<(Case, String)> {
+    let instance = Rc::new(Instance::invent(subject, service, None));
+    let (mut seen, mut known) = (BTreeSet::new(), BTreeMap::<Vec<String>, usize>::new());
+    let own = committed
+        .iter()
+        .filter(|test| test.case.service == subject.index.functions[service].id);
+    own.for_each(|test| *known.entry(kinds(&test.case)).or_default() += 1);
+    let paths = explore::paths(
+        subject,
+        &instance,
+        &Request {
+            keeps_every_way: true,
+            ..Request::default()
+        },
+    );
+    let answered = paths
+        .iter()
+        .filter(|path| !path.answers.is_empty() && !matches!(path.outcome, Outcome::Panics(..)));
+    let cases = answered.filter_map(|path| {
+        Some((
+            explore::case_for(subject, instance.clone(), path).ok()?,
+            path,
+        ))
+    });
+    let distinct = cases
+        .filter(|(case, path)| seen.insert((kinds(case), &path.decisions)))
+        .take(MOST_PER_SERVICE);
+    // A committed test with the same kinds of answer stands for one of these.
+    let mut is_new = |case: &Case| {
+        known
+            .get_mut(&kinds(case))
+            .filter(|left| **left > 0)
+            .map(|left| *left -= 1)
+            .is_none()
+    };
+    distinct
+        .filter(|(case, _)| is_new(case))
+        .map(|(case, path)| {
+            (
+                with_objects_named(subject, &instance, case),
+                path.condition.clone(),
+            )
+        })
+        .collect()
+}
+
+/// `callers` has, for each crate, the services to test.
+pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
+    let (reporter, suite) = (project.cargo.reporter, project.load_suite()?);
+    if project.crates.iter().any(|found| !found.subject.has_hooks) {
+        reporter.warn(
+            format!(
+                "`{}` gets no tests of its own, since a stub needs the `hooks` feature",
+                project.name()
+            ),
+            "run `cargo selftest init`, or pass `--no-tests`",
+        );
+        return Ok(());
+    }
+    let wanted = project.crates.iter().zip(callers).map(|(found, services)| {
+        let committed = Vec::from_iter(
+            suite
+                .tests
+                .iter()
+                .filter(|test| test.binary.as_deref() == found.binary()),
+        );
+        Vec::from_iter(
+            services
+                .iter()
+                .flat_map(|&service| cases(&found.subject, service, &committed)),
+        )
+    });
+    let wanted: Vec<_> = wanted.collect();
+    if wanted.iter().all(Vec::is_empty) {
+        return Ok(());
+    }
+    let lab = super::open_lab(project)?;
+    let mut bench = Bench::new(project, &lab, 0);
+    let mut audit = bench.audit(suite)?;
+    if !audit.is_clean() {
+        reporter.warn(
+            "no test was added, since a committed one no longer holds",
+            "`cargo selftest generate` names it",
+        );
+        return Ok(());
+    }
+    let (mut all, committed) = (audit.tests.clone(), audit.tests.len());
+    for ((found, probe), cases) in project.crates.iter().zip(&mut bench.probes).zip(wanted) {
+        probe.prepare(&mut cases.iter().map(|(case, _)| case))?;
+        let orders = cases.iter().map(|(case, _)| Order {
+            case: case.clone(),
+            may_panic: false,
+            watched: BTreeSet::new(),
+        });
+        for (outcome, (case, condition)) in
+            oracle::complete(&found.subject, probe, orders, Prying::Avoided)?
+                .into_iter()
+                .zip(&cases)
+        {
+            let unit = found
+                .subject
+                .function(&case.service)
+                .and_then(|function| suite::unit_of(&found.subject, function));
+            let id = suite::id_for(case, found.binary());
+            let (Ok(completed), Some(unit), false) =
+                (outcome, unit, all.iter().any(|test| test.id == id))
+            else {
+                continue;
+            };
+            all.push(Test {
+                id,
+                name: naming::name(&completed.case),
+                unit,
+                binary: found.binary().map(str::to_owned),
+                purpose: if condition.is_empty() {
+                    "What it does with any answer.".to_owned()
+                } else {
+                    format!("What it does when `{condition}`.")
+                },
+                covers: Vec::new(),
+                standing: Standing::Pending,
+                features: Vec::new(),
+                allow: Vec::new(),
+                masked: completed.masked,
+                fault: None,
+                case: completed.case,
+            });
+        }
+    }
+    naming::make_unique(&mut all);
+    let mut new = all.split_off(committed);
+    bench.prove(&audit.rendered(), &mut new)?;
+    reporter.count("tests", new.len());
+    if !new.is_empty() {
+        reporter.status(
+            "Stubbed",
+            format!(
+                "the answers of providers in {}",
+                plural(new.len(), "new test")
+            ),
+        );
+        audit.health.extend(new.iter().map(|_| Health::Holds));
+        audit.tests.extend(new);
+        project.apply(project.updates(&audit)?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,481 @@
+//! The shape of a type on the wire, after serde's options.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::explore::term::Sort;
+use crate::explore::types::{REFERENCE, TUPLE, Type};
+use crate::explore::{interior, is_collection};
+use crate::index::serde_names::{Serde, in_case};
+use crate::index::{self, Index, Style};
+use crate::ty::{Ty, joined, last_segment};
+
+/// What lies deeper in a type is opaque. So is the rest of one that has more parts.
+const DEEPEST: usize = 12;
+const MOST_PARTS: usize = 2000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Form {
+    Unit,
+    Scalar(Sort),
+    Text,
+    Option(Box<Form>),
+    List(Box<Form>),
+    /// With the pair that each entry is.
+    Map(Box<Form>),
+    /// Also a tuple.
+    Struct(Record),
+    Enum(Choice),
+    /// The source does not show how it is written.
+    Opaque(String),
+}
+
+/// A struct, or one variant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Record {
+    pub name: String,
+    /// Of a variant: what it is written as, and then its aliases.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    pub layout: Layout,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Member>,
+    /// `deny_unknown_fields`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_strict: bool,
+    /// It stands for every variant that is not known.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_other: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    #[default]
+    Named,
+    Tuple,
+    /// It is written as its first field.
+    Newtype,
+    Unit,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Member {
+    pub name: String,
+    /// As for a variant. There is none if it is skipped.
+    pub keys: Vec<String>,
+    pub form: Form,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub absence: Option<Absence>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_flat: bool,
+}
+
+/// Why a field need not be on the wire.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Absence {
+    /// The writer leaves it out at times.
+    Omitted,
+    /// The reader takes its type's default.
+    Default,
+    /// The reader calls this function, or with no name the `Default` of the struct.
+    Computed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Choice {
+    pub name: String,
+    pub tagging: Tagging,
+    pub variants: Vec<Record>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tagging {
+    External,
+    Internal(String),
+    Adjacent(String, String),
+    Untagged,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    Written,
+    Read,
+}
+
+impl Serialize for Sort {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Sort {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Sort, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        sort_named(&name).ok_or_else(|| de::Error::custom(format!("{name:?} is no scalar type")))
+    }
+}
+
+/// Only the widths that Rust has.
+pub fn sort_named(name: &str) -> Option<Sort> {
+    Sort::named(name)
+        .filter(|sort| *sort == Sort::Bool || [8, 16, 32, 64, 128].contains(&sort.width()))
+}
+
+impl Member {
+    pub fn new(name: impl Into<String>, form: Form) -> Member {
+        let name = name.into();
+        Member {
+            keys: vec![name.clone()],
+            name,
+            form,
+            absence: None,
+            is_flat: false,
+        }
+    }
+}
+
+impl Record {
+    /// Its fields on the wire, with those of flattened structs in their place.
+    pub fn members(&self) -> Vec<&Member> {
+        let written = self.fields.iter().filter(|field| !field.keys.is_empty());
+        written
+            .flat_map(|field| match field.form.bare() {
+                Form::Struct(inner) if field.is_flat => inner.members(),
+                _ => vec![field],
+            })
+            .collect()
+    }
+}
+
+impl Choice {
+    /// The variant that reads this key.
+    pub fn reader_of(&self, key: &str) -> Option<usize> {
+        let named = self
+            .variants
+            .iter()
+            .position(|variant| variant.keys.iter().any(|known| known == key));
+        named.or_else(|| self.variants.iter().position(|variant| variant.is_other))
+    }
+}
+
+impl Form {
+    pub fn of(index: &Index, ty: &Type, way: Way) -> Form {
+        Reader {
+            index,
+            way,
+            open: Vec::new(),
+            room: MOST_PARTS,
+        }
+        .form(ty, 0)
+    }
+
+    /// Inside any newtypes.
+    pub fn bare(&self) -> &Form {
+        match self {
+            Form::Struct(Record {
+                layout: Layout::Newtype,
+                fields,
+                ..
+            }) if !fields.is_empty() => fields[0].form.bare(),
+            other => other,
+        }
+    }
+
+    pub fn is_object(&self) -> bool {
+        matches!(self.bare(), Form::Struct(record) if record.layout == Layout::Named)
+    }
+
+    /// The forms of `Ok` and `Err`.
+    pub fn as_result(&self) -> Option<(&Form, &Form)> {
+        match self {
+            Form::Enum(Choice { name, variants, .. })
+                if name == "Result" && variants.len() == 2 =>
+            {
+                Some((
+                    &variants[0].fields.first()?.form,
+                    &variants[1].fields.first()?.form,
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// Inside every outer `Result`.
+    pub fn success(&self) -> &Form {
+        self.as_result().map_or(self, |(ok, _)| ok.success())
+    }
+}
+
+struct Reader<'r> {
+    index: &'r Index,
+    way: Way,
+    /// The types that are being read, so that a recursive one ends.
+    open: Vec<Type>,
+    room: usize,
+}
+
+impl Reader<'_> {
+    fn form(&mut self, ty: &Type, depth: usize) -> Form {
+        let opaque = || {
+            Form::Opaque(
+                if ty.name().is_empty() {
+                    "_"
+                } else {
+                    last_segment(ty.name())
+                }
+                .to_owned(),
+            )
+        };
+        if depth > DEEPEST || self.room == 0 || self.open.contains(ty) {
+            return opaque();
+        }
+        self.room -= 1;
+        let mut inner = |ty: &Type| self.form(ty, depth + 1);
+        match (ty, ty.name()) {
+            (Type::Scalar(sort), _) => Form::Scalar(*sort),
+            (Type::Text, _) => Form::Text,
+            (_, REFERENCE | "Rc") => self.form(&ty.arg(0), depth),
+            (_, TUPLE) if ty.args().is_empty() => Form::Unit,
+            (_, TUPLE) => {
+                let fields = ty
+                    .args()
+                    .iter()
+                    .enumerate()
+                    .map(|(at, part)| Member::new(at.to_string(), inner(part)));
+                Form::Struct(Record {
+                    layout: Layout::Tuple,
+                    fields: fields.collect(),
+                    ..Record::default()
+                })
+            }
+            (_, "Option") => Form::Option(inner(&ty.arg(0)).into()),
+            (_, "Result") => {
+                let variant = |(at, name): (usize, &str)| Record {
+                    name: name.to_owned(),
+                    keys: vec![name.to_owned()],
+                    layout: Layout::Newtype,
+                    fields: vec![Member::new("0", inner(&ty.arg(at)))],
+                    ..Record::default()
+                };
+                let variants = ["Ok", "Err"].into_iter().enumerate().map(variant).collect();
+                Form::Enum(Choice {
+                    name: "Result".to_owned(),
+                    tagging: Tagging::External,
+                    variants,
+                })
+            }
+            (_, "HashMap" | "BTreeMap") => {
+                Form::Map(inner(&Type::named(TUPLE, [ty.arg(0), ty.arg(1)])).into())
+            }
+            (_, name) if is_collection(name) => Form::List(inner(&ty.arg(0)).into()),
+            _ => match interior(ty) {
+                Some(held) => inner(&held),
+                None => {
+                    self.open.push(ty.clone());
+                    let form = self.own(ty, depth);
+                    self.open.pop();
+                    form.unwrap_or_else(opaque)
+                }
+            },
+        }
+    }
+
+    /// The one of two words that is for this way.
+    fn for_way(&self, written: &'static str, read: &'static str) -> &'static str {
+        if self.way == Way::Written {
+            written
+        } else {
+            read
+        }
+    }
+
+    fn option<'s>(&self, serde: &'s Serde, name: &str) -> Option<&'s str> {
+        serde.text(name).or_else(|| {
+            serde.text(&format!(
+                "{name}.{}",
+                self.for_way("serialize", "deserialize")
+            ))
+        })
+    }
+
+    fn own(&mut self, ty: &Type, depth: usize) -> Option<Form> {
+        let found = self.index.types.get(ty.name())?;
+        let written = self.index.trait_impl(
+            &Ty::plain(ty.name()),
+            self.for_way("Serialize", "Deserialize"),
+        );
+        let is_converted = self
+            .for_way("into remote", "from try_from remote")
+            .split(' ')
+            .any(|name| found.serde.has(name));
+        if written.is_some_and(|found| !found.derived)
+            || is_converted
+            || found
+                .variants
+                .iter()
+                .any(|variant| found.is_enum && variant.serde.has("untagged"))
+        {
+            return None;
+        }
+        let params = found
+            .generics
+            .iter()
+            .filter(|param| **param != Ty::Lifetime);
+        let bindings: Vec<_> = params
+            .map(|param| param.to_string().into())
+            .zip(ty.args().iter().cloned())
+            .collect();
+        let mut variants = Vec::new();
+        for variant in &found.variants {
+            let mut record = self.record(variant, &found.serde, &bindings, depth);
+            if !found.is_enum {
+                return Some(Form::Struct(record));
+            }
+            record.keys = self.keys(
+                &variant.name,
+                &variant.serde,
+                self.option(&found.serde, "rename_all"),
+            );
+            variants.push(record);
+        }
+        let tagging = match (found.serde.text("tag"), found.serde.text("content")) {
+            _ if found.serde.has("untagged") => Tagging::Untagged,
+            (Some(tag), Some(content)) => Tagging::Adjacent(tag.to_owned(), content.to_owned()),
+            (Some(tag), None) => Tagging::Internal(tag.to_owned()),
+            (None, _) => Tagging::External,
+        };
+        let name = if last_segment(ty.name()) == "Result" {
+            ty.name()
+        } else {
+            last_segment(ty.name())
+        };
+        (!variants.is_empty()).then(|| {
+            Form::Enum(Choice {
+                name: name.to_owned(),
+                tagging,
+                variants,
+            })
+        })
+    }
+
+    fn keys(&self, name: &str, serde: &Serde, rule: Option<&str>) -> Vec<String> {
+        if serde.has("skip") || serde.has(self.for_way("skip_serializing", "skip_deserializing")) {
+            return Vec::new();
+        }
+        let renamed = self.option(serde, "rename").map(str::to_owned);
+        let key = renamed
+            .or_else(|| in_case(name, rule?))
+            .unwrap_or_else(|| name.to_owned());
+        let aliases = serde.all("alias").filter(|_| self.way == Way::Read);
+        [key]
+            .into_iter()
+            .chain(aliases.map(str::to_owned))
+            .collect()
+    }
+
+    fn record(
+        &mut self,
+        variant: &index::Variant,
+        container: &Serde,
+        bindings: &[(std::rc::Rc<str>, Type)],
+        depth: usize,
+    ) -> Record {
+        let rule = self
+            .option(&variant.serde, "rename_all")
+            .or(self.option(container, "rename_all_fields"));
+        let mut fields = Vec::new();
+        for field in &variant.fields {
+            let (serde, ty) = (&field.serde, Type::of(&field.ty).substitute(bindings));
+            let keys = self.keys(&field.name, serde, rule);
+            let is_custom =
+                serde.has("with") || serde.has(self.for_way("serialize_with", "deserialize_with"));
+            fields.push(Member {
+                name: field.name.clone(),
+                form: if is_custom || keys.is_empty() {
+                    Form::Opaque("_".to_owned())
+                } else {
+                    self.form(&ty, depth + 1)
+                },
+                keys,
+                absence: match (self.way, serde.text("default"), container.text("default")) {
+                    (Way::Written, ..) => {
+                        serde.has("skip_serializing_if").then_some(Absence::Omitted)
+                    }
+                    (_, Some(""), _) => Some(Absence::Default),
+                    (_, Some(path), _) => Some(Absence::Computed(last_segment(path).to_owned())),
+                    (_, None, whole) => whole.map(|_| Absence::Computed(String::new())),
+                },
+                is_flat: serde.has("flatten"),
+            });
+        }
+        Record {
+            name: variant.name.clone(),
+            keys: Vec::new(),
+            layout: match variant.style {
+                Style::Unit => Layout::Unit,
+                _ if fields.len() == 1
+                    && (variant.style == Style::Tuple || container.has("transparent")) =>
+                {
+                    Layout::Newtype
+                }
+                Style::Tuple => Layout::Tuple,
+                Style::Named => Layout::Named,
+            },
+            fields,
+            is_strict: self.way == Way::Read && container.has("deny_unknown_fields"),
+            is_other: variant.serde.has("other"),
+        }
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let members = self.members();
+        match self.layout {
+            Layout::Unit => Ok(()),
+            Layout::Named => {
+                let shown = |member: &&Member| format!("{}: {}", member.keys[0], member.form);
+                write!(f, "{{ {} }}", joined(members.iter().map(shown), ", "))
+            }
+            _ => write!(
+                f,
+                "({})",
+                joined(members.iter().map(|member| &member.form), ", ")
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((ok, error)) = self.as_result() {
+            return write!(f, "Result<{ok}, {error}>");
+        }
+        match self.bare() {
+            Form::Unit
+            | Form::Struct(Record {
+                layout: Layout::Unit,
+                ..
+            }) => f.write_str("()"),
+            Form::Scalar(sort) => write!(f, "{sort}"),
+            Form::Text => f.write_str("String"),
+            Form::Option(inner) => write!(f, "Option<{inner}>"),
+            Form::List(item) => write!(f, "[{item}]"),
+            Form::Map(entry) => write!(f, "Map{entry}"),
+            Form::Struct(record) => write!(f, "{record}"),
+            Form::Enum(choice) => {
+                let shown = |variant: &Record| Some(format!("{}{variant}", variant.keys.first()?));
+                f.write_str(&joined(choice.variants.iter().filter_map(shown), " | "))
+            }
+            Form::Opaque(name) => f.write_str(name),
+        }
+    }
+}

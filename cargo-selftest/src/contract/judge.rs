@@ -1,0 +1,373 @@
+//! The provider's two passes: each service alone, to learn its rules, and then under a consumer's conversations.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::interface::Offer;
+use super::pairing::{Pairing, offer_for};
+use super::replay::Replays;
+use super::rules::{Deciders, Run};
+use super::suspect::{Suspect, Suspects};
+use super::verdict::Kind;
+use super::{Contract, Conversation, Ending, Step, fingerprint, text};
+use crate::explore::Doubt;
+use crate::explore::talk::{End, Exhausted, Explorer, Mode, Reply, Script, Session};
+use crate::explore::term::hash_of;
+use crate::ty::joined;
+
+pub struct Judge<'j> {
+    pub explorer: Explorer<'j>,
+    offers: &'j [Offer],
+    /// By the position of each service.
+    deciders: HashMap<usize, Deciders>,
+    /// Consumers often say the same.
+    played: HashMap<u64, Rc<Exhausted<Session>>>,
+}
+
+/// A contract, as far as it has been judged.
+pub struct Hearing<'h> {
+    pub contract: &'h Contract,
+    pub pairings: Vec<Option<Pairing<'h>>>,
+    pub suspects: Suspects<'h>,
+    /// Why there may be more. The place is in the provider.
+    pub doubts: Vec<(String, Option<Doubt>)>,
+    pub replays: Replays<'h>,
+}
+
+impl<'h> Hearing<'h> {
+    pub fn script<'s>(&'s self, conversation: &'s Conversation) -> Script<'s> {
+        Script {
+            steps: conversation.essence(),
+            ending: conversation.ending,
+            pairings: &self.pairings,
+        }
+    }
+
+    /// The paths that a provider can tell apart.
+    fn paths(&self) -> Vec<&'h Conversation> {
+        let mut seen = BTreeSet::new();
+        let all = self
+            .contract
+            .conversations
+            .iter()
+            .filter(|found| found.ending != Ending::Recorded);
+        all.filter(|found| seen.insert(fingerprint(found.essence(), found.ending)))
+            .filter(|found| self.script(found).offers().next().is_some())
+            .collect()
+    }
+}
+
+fn doubt_in(found: &Exhausted<Session>) -> Option<Doubt> {
+    let of_run = |run: &Rc<Run>| {
+        let (log, cut) = (
+            &run.log,
+            if let End::Cut(doubt) = &run.outcome.end {
+                Some(doubt)
+            } else {
+                None
+            },
+        );
+        log.doubts
+            .first()
+            .or(run.cut.as_ref())
+            .or(cut)
+            .or(log.approximation.as_ref().filter(|_| !log.is_unordered))
+            .cloned()
+    };
+    found
+        .runs
+        .iter()
+        .find_map(of_run)
+        .or_else(|| found.gap.clone())
+}
+
+/// Whether the consumer made a call of the operation that got such a reply.
+fn has_reply(session: &Session, operation: usize, wanted: impl Fn(&Reply) -> bool) -> bool {
+    session
+        .turns
+        .iter()
+        .any(|turn| turn.operation == operation && session.admits(turn) && wanted(&turn.reply))
+}
+
+impl<'j> Judge<'j> {
+    pub fn new(explorer: Explorer<'j>, offers: &'j [Offer]) -> Judge<'j> {
+        Judge {
+            explorer,
+            offers,
+            deciders: HashMap::new(),
+            played: HashMap::new(),
+        }
+    }
+
+    fn pair<'h>(&self, contract: &'h Contract) -> Hearing<'h>
+    where
+        'j: 'h,
+    {
+        let index = &self.explorer.world().subject.index;
+        let offers = Vec::from_iter(
+            self.offers
+                .iter()
+                .filter(|offer| offer.provider == contract.key.provider),
+        );
+        let gaps = contract.gaps.iter().map(|gap| {
+            (
+                format!("the consumer was not followed everywhere: {gap}"),
+                None,
+            )
+        });
+        let mut hearing = Hearing {
+            contract,
+            pairings: Vec::new(),
+            suspects: Suspects::default(),
+            doubts: gaps.collect(),
+            replays: Replays::default(),
+        };
+        for (position, operation) in contract.operations.iter().enumerate() {
+            let offer = offer_for(index, &offers, operation);
+            let names = offers.iter().map(|offer| {
+                format!(
+                    "`{}`",
+                    offer
+                        .routes
+                        .first()
+                        .unwrap_or(&index.functions[offer.function].name)
+                )
+            });
+            let pairing = match offer {
+                Some(offer) => Pairing::new(index, operation, offer),
+                None => Err(format!(
+                    "it is gone; the provider has {}",
+                    joined(names.take(12), ", ")
+                )),
+            };
+            match &pairing {
+                Ok(pairing) => hearing.doubts.extend(
+                    pairing
+                        .doubts
+                        .iter()
+                        .map(|doubt| (format!("in `{}`, {doubt}", operation.name()), None)),
+                ),
+                Err(misfit) => {
+                    let place = offer.map(|offer| self.explorer.world().place_of(offer.function));
+                    let locus = if offer.is_some() {
+                        misfit.clone()
+                    } else {
+                        text::signature(operation)
+                    };
+                    hearing.suspects.add(
+                        Suspect {
+                            kind: Kind::Signature,
+                            operation: position,
+                            detail: misfit.clone(),
+                            locus,
+                            place,
+                            scene: None,
+                        },
+                        0,
+                    );
+                }
+            }
+            hearing.pairings.push(pairing.ok());
+        }
+        hearing
+    }
+
+    pub fn hear<'h>(&mut self, contract: &'h Contract) -> Hearing<'h>
+    where
+        'j: 'h,
+    {
+        let mut hearing = self.pair(contract);
+        let (mut deciders, mut explored) = (Deciders::default(), Vec::new());
+        for offer in hearing
+            .pairings
+            .iter()
+            .flatten()
+            .map(|pairing| pairing.offer)
+        {
+            deciders.extend(self.deciders.entry(offer.function).or_insert_with(|| {
+                let mut own = Deciders::default();
+                own.learn(&self.explorer.call_freely(offer).runs);
+                own
+            }));
+        }
+        let interface = hash_of((&contract.key.provider, format!("{:?}", contract.operations)));
+        for conversation in hearing.paths() {
+            let script = hearing.script(conversation);
+            let key = hash_of((interface, fingerprint(script.steps, script.ending)));
+            let found = self.played.entry(key).or_insert_with(|| {
+                Rc::new(self.explorer.converse(script, Mode::Explore, &|_| false))
+            });
+            deciders.learn(&found.runs);
+            explored.push((conversation, found.clone()));
+        }
+        let mut unsettled = BTreeSet::new();
+        for (conversation, found) in &explored {
+            found.runs.iter().for_each(|run| {
+                hearing.suspects.inspect(
+                    self.explorer.world(),
+                    contract,
+                    conversation,
+                    run,
+                    &deciders,
+                )
+            });
+            let unknown = conversation
+                .essence()
+                .iter()
+                .chain(&conversation.steps)
+                .find_map(|step| {
+                    if let Step::Unknown(reason) = step {
+                        Some(reason)
+                    } else {
+                        None
+                    }
+                });
+            hearing.doubts.extend(unknown.map(|reason| {
+                (
+                    format!(
+                        "the consumer's `{}` was not followed: {reason}",
+                        conversation.service
+                    ),
+                    None,
+                )
+            }));
+            let doubt = doubt_in(found);
+            if unknown.is_some() || doubt.is_some() {
+                unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
+            }
+            if let Some(doubt) = doubt {
+                hearing.replays.add_examples(
+                    conversation,
+                    hearing.script(conversation).example(),
+                    &found.runs,
+                );
+                hearing
+                    .doubts
+                    .push(("the provider was not followed".to_owned(), Some(doubt)));
+            }
+        }
+        if !hearing.doubts.is_empty() {
+            hearing.replays.add_recorded(contract);
+        }
+        let by_operation = |operation: usize| {
+            Vec::from_iter(
+                explored
+                    .iter()
+                    .filter(|(found, _)| found.calls().any(|(_, call)| call.operation == operation))
+                    .cloned(),
+            )
+        };
+        let settled = (0..contract.operations.len())
+            .filter(|operation| !unsettled.contains(operation) && contract.gaps.is_empty());
+        for (operation, explored) in
+            BTreeMap::from_iter(settled.map(|operation| (operation, by_operation(operation))))
+        {
+            self.judge_reach(&mut hearing, operation, &explored, &deciders);
+        }
+        self.sharpen(&mut hearing, &deciders);
+        hearing
+    }
+
+    /// An operation that never succeeds is unreachable, unless all that it lacks is a state.
+    fn judge_reach<'h>(
+        &mut self,
+        hearing: &mut Hearing<'h>,
+        operation: usize,
+        explored: &[(&'h Conversation, Rc<Exhausted<Session>>)],
+        deciders: &Deciders,
+    ) {
+        let succeeds =
+            |session: &Session| has_reply(session, operation, |reply| *reply == Reply::Success);
+        let runs = || {
+            explored.iter().flat_map(|(conversation, found)| {
+                found.runs.iter().map(move |run| (*conversation, run))
+            })
+        };
+        if hearing.pairings[operation].is_none() || runs().any(|(_, run)| succeeds(&run.outcome)) {
+            return;
+        }
+        let name = hearing.contract.operations[operation].name();
+        for (conversation, _) in explored {
+            let found =
+                self.explorer
+                    .converse(hearing.script(conversation), Mode::AnyState, &succeeds);
+            if found.runs.iter().any(|run| succeeds(&run.outcome)) {
+                let advice =
+                    "give the provider a `#[selftest::fixture]` whose parameters can build one";
+                return hearing.doubts.push((
+                    format!("`{name}` succeeds only in a state that no test can make; {advice}"),
+                    None,
+                ));
+            }
+        }
+        let failures = runs().filter(|(_, run)| {
+            has_reply(&run.outcome, operation, |reply| {
+                !matches!(reply, Reply::Unread(_))
+            })
+        });
+        if let Some((conversation, run)) = failures.min_by_key(|(_, run)| run.log.branches.len()) {
+            hearing.suspects.make_unreachable(
+                self.explorer.world(),
+                operation,
+                conversation,
+                run,
+                deciders,
+            );
+        }
+    }
+
+    /// Looks for witnesses that nothing else is wrong with, so that their tests pass once the rule is mended.
+    fn sharpen(&mut self, hearing: &mut Hearing, deciders: &Deciders) {
+        let mut suspects = std::mem::take(&mut hearing.suspects);
+        for suspect in suspects
+            .each_mut()
+            .filter(|suspect| matches!(suspect.kind, Kind::Refused | Kind::Unreachable))
+        {
+            let Some(scene) = &mut suspect.scene else {
+                continue;
+            };
+            let (script, at, turn) = (
+                hearing.script(scene.conversation),
+                scene.turn,
+                &scene.run.outcome.turns[scene.turn],
+            );
+            let last = scene.run.log.branches[turn.branches.clone()].last();
+            let Some(way) = deciders
+                .rule(&scene.run, turn)
+                .pop()
+                .or(last)
+                .map(|branch| branch.taken)
+            else {
+                continue;
+            };
+            let is_mended = |session: &Session| {
+                session.is_overruled
+                    && session
+                        .turns
+                        .get(at)
+                        .is_some_and(|turn| turn.reply == Reply::Success)
+            };
+            let found = self
+                .explorer
+                .converse(script, Mode::Overruling(way, at), &is_mended);
+            if let Some(mended) = found
+                .runs
+                .last()
+                .filter(|run| is_mended(&run.outcome) && !run.log.has_guessed)
+            {
+                let run =
+                    self.explorer
+                        .play(script, mended.source.assignment.clone(), Mode::Explore);
+                if run
+                    .outcome
+                    .turns
+                    .get(at)
+                    .is_some_and(|again| again.reply == turn.reply && run.outcome.admits(again))
+                {
+                    scene.run = Rc::new(run);
+                }
+            }
+        }
+        hearing.suspects = suspects;
+    }
+}

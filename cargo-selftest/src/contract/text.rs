@@ -1,0 +1,103 @@
+//! A contract for people to read.
+
+use super::form::Form;
+use super::{Call, Contract, Conversation, Ending, Operation, Said, Step};
+use crate::explore::term::{Term, conjunction, show};
+use crate::ty::joined;
+
+/// With its types, which are part of its id.
+pub fn signature(operation: &Operation) -> String {
+    let parts = operation
+        .parts
+        .iter()
+        .map(|part| format!("{}: {}", part.name, part.form));
+    let answer = if operation.is_one_way {
+        ", one way".to_owned()
+    } else {
+        format!(" -> {}", operation.answer)
+    };
+    format!(
+        "{}{}({}){answer}",
+        operation.name(),
+        if operation.route.is_some() { " " } else { "" },
+        joined(parts, ", ")
+    )
+}
+
+pub fn condition<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
+    conjunction(terms).join(" && ")
+}
+
+/// The conditions among these steps.
+pub fn conditions(steps: &[Step]) -> impl Iterator<Item = &Term> {
+    steps.iter().filter_map(|step| match step {
+        Step::Given { term, .. } => Some(term),
+        _ => None,
+    })
+}
+
+/// The name of the variant at this position, if the argument is a part that has variants.
+fn variant<'o>(operation: &'o Operation, name: &str, term: &Term) -> Option<&'o str> {
+    let part = operation
+        .parts
+        .iter()
+        .find(|part| part.name == name && term.is_constant())?;
+    match &part.form {
+        Form::Option(_) => ["None", "Some"].get(term.bits as usize).copied(),
+        Form::Enum(choice) => Some(&choice.variants.get(term.bits as usize)?.name),
+        _ => None,
+    }
+}
+
+fn call(operation: &Operation, call: &Call) -> String {
+    let argument = |(name, said): (&String, &Said)| {
+        let value = match said {
+            Said::Term(term) => {
+                variant(operation, name, term).map_or_else(|| show(term, 0), str::to_owned)
+            }
+            Said::Text(text) => format!("{text:?}"),
+            Said::Whole(root) => root.escape_debug().to_string(),
+        };
+        if value == *name {
+            value
+        } else {
+            format!("{name}: {value}")
+        }
+    };
+    let mut arguments = Vec::from_iter(&call.arguments);
+    arguments.sort_by_key(|(name, _)| {
+        operation
+            .parts
+            .iter()
+            .position(|part| super::is_within(name, &part.name))
+    });
+    format!(
+        "{}({})",
+        call.answer.trim_end_matches("()"),
+        joined(arguments.into_iter().map(argument), ", ")
+    )
+}
+
+/// One line for each call, for the conditions between two calls, and for the ending.
+pub fn lines(contract: &Contract, conversation: &Conversation) -> Vec<String> {
+    let is_given = |step: &Step| matches!(step, Step::Given { .. });
+    let groups = conversation
+        .steps
+        .chunk_by(|one, other| is_given(one) && is_given(other));
+    let line = |steps: &[Step]| match &steps[0] {
+        Step::Given { .. } => Some(condition(conditions(steps)))
+            .filter(|text| !text.is_empty())
+            .map(|text| format!("given {text}")),
+        Step::Call(found) => Some(format!(
+            "calls {}",
+            call(&contract.operations[found.operation], found)
+        )),
+        Step::Unknown(reason) => Some(format!("given something unknown: {reason}")),
+    };
+    let ending = match conversation.ending {
+        Ending::Handles => "and handles that",
+        Ending::Panics => "and panics",
+        Ending::Recorded => "as it was recorded",
+    };
+    groups.filter_map(line).chain([ending.to_owned()]).collect()
+}

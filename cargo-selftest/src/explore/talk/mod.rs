@@ -1,0 +1,33 @@
+//! Conversations between a consumer and a provider.
+//!
+//! On the consumer's side `ear` hears the calls that a run makes, and `slice` cuts each run down to
+//! them. On the provider's, `session` plays a conversation: `speak` makes each request, `write` and
+//! `read` carry values over the wire as a `datum`, and `state` makes what the calls work on.
+//! `exhaust` takes either side down every path.
+
+mod datum;
+mod ear;
+mod exhaust;
+mod read;
+mod reply;
+mod session;
+mod slice;
+mod speak;
+mod state;
+mod write;
+
+pub use datum::Hop;
+pub use ear::Ear;
+pub use exhaust::{Exhausted, Explorer};
+pub use reply::{Real, Reply};
+pub use session::{End, Mode, Script, Session, Turn};
+pub use slice::{RecordedCall, contracts, recorded};
+
+pub use super::machine::Branch;
+pub use super::run::Played;
+
+/// What the names of a provider's variables and marks start with: a consumer's input, a constant
+/// that it sends, and a value of its that is not known. Any other is of the provider's state.
+pub const SENT: &str = "sent ";
+pub const CONSTANT: &str = "constant ";
+pub const ANY: &str = "any ";
