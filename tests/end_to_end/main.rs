@@ -1,6 +1,7 @@
 //! Drives the built command on copies of the crates in `tests/fixtures` and `examples`.
 
 mod bad_input;
+mod contracts;
 mod deploy;
 mod explore;
 mod init;
@@ -12,7 +13,9 @@ mod project;
 mod safety;
 mod scaffolds;
 mod search;
+mod server;
 mod service;
+mod store;
 mod transactions;
 mod upkeep;
 mod values;

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 pub const SELFTEST: &str = env!("CARGO_BIN_EXE_cargo-selftest");
 
 pub struct Project {
-    directory: TempDir,
+    pub directory: TempDir,
     pub env: Vec<(&'static str, String)>,
 }
 
@@ -76,6 +76,7 @@ impl Project {
             .map(|(_, text)| {
                 text.replace("\nversion = \"0.1.0\"", &version)
                     .replace("\"../../runtime\"", &runtime)
+                    .replace("\"../../../runtime\"", &runtime)
             })
             .collect();
         let files: Vec<(&str, &str)> = files

@@ -2,54 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::io::{BufRead, BufReader, Read};
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use selftest::recording::{Call, Outcome, Reader};
 use walkdir::WalkDir;
 
 use crate::project::{Project, assert_has, assert_has_code, shared_target};
-
-struct Server {
-    process: Child,
-    address: String,
-}
-
-impl Server {
-    fn start(command: &mut Command) -> Server {
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let mut address = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap())
-            .read_line(&mut address)
-            .unwrap();
-        Server {
-            process,
-            address: address.trim().to_owned(),
-        }
-    }
-
-    fn ask(&self, request: &str, body: &str) -> String {
-        let mut socket = TcpStream::connect(&self.address).unwrap();
-        let length = body.len();
-        write!(socket, "{request} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}").unwrap();
-        std::io::read_to_string(socket).unwrap()
-    }
-
-    /// Returns what it printed after its address.
-    fn stop(mut self) -> String {
-        self.process.kill().unwrap();
-        std::io::read_to_string(self.process.stdout.take().unwrap()).unwrap()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
-    }
-}
+use crate::server::Server;
 
 fn catalogue(args: &[&str]) -> Server {
     Server::start(Command::new(shared_target().join("debug/catalogue")).args(args))

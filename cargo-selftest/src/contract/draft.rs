@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::interface::Outgoing;
 use super::stored::MOST_CONVERSATIONS;
 use super::{Contract, Conversation, Ending, Key, Operation, Step, fingerprint};
-use crate::explore::Doubt;
+
 use crate::explore::talk::{self, Explorer, RecordedCall};
 
 /// How many recorded conversations a contract has.
@@ -82,7 +82,6 @@ pub fn explore(
     drafts: &mut Drafts,
     explorer: &mut Explorer,
     outgoing: &Rc<Vec<Outgoing>>,
-    shown: &dyn Fn(&Doubt) -> String,
 ) -> Vec<usize> {
     let (world, spoken) = (explorer.world(), talk::contracts(explorer, outgoing));
     for (provider, conversations) in spoken
@@ -96,7 +95,7 @@ pub fn explore(
             .for_each(|conversation| draft.add(outgoing, conversation));
     }
     for (service, doubt) in spoken.gaps {
-        let gap = format!("in `{}`, {}", world.function(service).id, shown(&doubt));
+        let gap = format!("in `{}`, {}", world.function(service).id, doubt.reason);
         for call in spoken.callers[&service].iter().map(|&at| &outgoing[at]) {
             let draft = drafts.entry(call.provider.clone()).or_default();
             draft.position(&call.operation);

@@ -47,7 +47,13 @@ const FUNCTIONS: [(Op, &str); 11] = [
 pub fn is_storable(term: &Term) -> bool {
     fn fits(term: &Term, depth: usize, room: &mut usize) -> bool {
         *room = room.saturating_sub(1 + usize::from(term.args.is_empty()));
-        *room > 0 && depth + 2 < DEEPEST && term.args.iter().all(|arg| fits(arg, depth + 1, room))
+        let is_known = term.args.is_empty()
+            || matches!(term.op, Op::Cast | Op::Labelled)
+            || is_defined(term.op, &term.args);
+        is_known
+            && *room > 0
+            && depth + 2 < DEEPEST
+            && term.args.iter().all(|arg| fits(arg, depth + 1, room))
     }
     !term.is_sampled && fits(term, 0, &mut { MOST_NODES })
 }
@@ -220,43 +226,37 @@ fn literal(node: &Value) -> Option<Term> {
     (bits <= sort.mask()).then(|| Term::constant(sort, bits))
 }
 
-fn apply(op: Op, args: &[Term]) -> Option<Term> {
+/// Whether the solver has the operation for these operands.
+fn is_defined(op: Op, args: &[Term]) -> bool {
+    let Some(sort) = args.last().map(|last| last.sort) else {
+        return false;
+    };
     match (op, args) {
-        (Op::Choose, [test, then, otherwise])
-            if test.sort == Sort::Bool && then.sort == otherwise.sort =>
-        {
-            Some(test.choose(then, otherwise))
+        (Op::Choose, [test, then, _]) => test.sort == Sort::Bool && then.sort == sort,
+        (_, [left, _]) if left.sort != sort => false,
+        (Op::Eq | Op::Lt | Op::Le, [_, _]) => true,
+        (Op::Not, [_]) | (Op::And | Op::Or | Op::Xor, [_, _]) => {
+            sort.is_integer() || sort == Sort::Bool
         }
-        (Op::Not, [only]) if only.sort == Sort::Bool || only.sort.is_integer() => {
-            Some(only.unary(op))
+        (Op::Neg, [_]) | (Op::Add | Op::Sub | Op::Mul | Op::Div, [_, _]) => {
+            sort.is_integer() || sort.is_float()
         }
-        (Op::Neg, [only]) if only.sort.is_float() || only.sort.is_integer() => Some(only.unary(op)),
+        (
+            Op::Rem | Op::Shl | Op::Shr | Op::AddOverflows | Op::SubOverflows | Op::MulOverflows,
+            [_, _],
+        ) => sort.is_integer(),
         (
             Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::IsSignNegative,
-            [only],
-        ) if only.sort.is_float() => Some(only.unary(op)),
-        (_, [left, right]) if left.sort == right.sort => {
-            let (sort, is_integer) = (left.sort, left.sort.is_integer());
-            let is_defined = match op {
-                Op::Eq | Op::Lt | Op::Le => true,
-                Op::And | Op::Or | Op::Xor => is_integer || sort == Sort::Bool,
-                Op::Add | Op::Sub | Op::Mul | Op::Div => is_integer || sort.is_float(),
-                Op::Rem
-                | Op::Shl
-                | Op::Shr
-                | Op::AddOverflows
-                | Op::SubOverflows
-                | Op::MulOverflows => is_integer,
-                _ => false,
-            };
-            is_defined.then(|| left.binary(op, right))
-        }
-        _ => None,
+            [_],
+        ) => sort.is_float(),
+        _ => false,
     }
 }
 
-/// Whether the term reads back as it was written.
-pub fn survives(term: &Term) -> bool {
-    let variables = term.leaves();
-    is_storable(term) && read(&write(&Said::Term(term.clone()), &variables), &variables).is_some()
+fn apply(op: Op, args: &[Term]) -> Option<Term> {
+    is_defined(op, args).then(|| match args {
+        [test, then, otherwise] => test.choose(then, otherwise),
+        [left, right] => left.binary(op, right),
+        _ => args[0].unary(op),
+    })
 }

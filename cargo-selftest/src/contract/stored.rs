@@ -23,7 +23,7 @@ const MOST_OPERATIONS: usize = 500;
 const MOST_VARIABLES: usize = 5000;
 const LONGEST_TEXT: usize = 32 << 10;
 
-pub use predicate::survives;
+pub use predicate::is_storable;
 
 /// Each `L` is written on one line, so that a diff shows which changed.
 #[derive(Serialize, Deserialize)]

@@ -1,7 +1,9 @@
 //! A contract for people to read.
 
+use std::collections::BTreeSet;
+
 use super::form::Form;
-use super::{Call, Contract, Conversation, Ending, Operation, Said, Step};
+use super::{Call, Contract, Ending, Operation, Said, Step};
 use crate::explore::term::{Term, conjunction, show};
 use crate::ty::joined;
 
@@ -78,12 +80,8 @@ fn call(operation: &Operation, call: &Call) -> String {
     )
 }
 
-/// One line for each call, for the conditions between two calls, and for the ending.
-pub fn lines(contract: &Contract, conversation: &Conversation) -> Vec<String> {
+fn step_lines(contract: &Contract, steps: &[Step]) -> Vec<String> {
     let is_given = |step: &Step| matches!(step, Step::Given { .. });
-    let groups = conversation
-        .steps
-        .chunk_by(|one, other| is_given(one) && is_given(other));
     let line = |steps: &[Step]| match &steps[0] {
         Step::Given { .. } => Some(condition(conditions(steps)))
             .filter(|text| !text.is_empty())
@@ -94,10 +92,38 @@ pub fn lines(contract: &Contract, conversation: &Conversation) -> Vec<String> {
         )),
         Step::Unknown(reason) => Some(format!("given something unknown: {reason}")),
     };
-    let ending = match conversation.ending {
-        Ending::Handles => "and handles that",
-        Ending::Panics => "and panics",
-        Ending::Recorded => "as it was recorded",
-    };
-    groups.filter_map(line).chain([ending.to_owned()]).collect()
+    steps
+        .chunk_by(|one, other| is_given(one) && is_given(other))
+        .filter_map(line)
+        .collect()
+}
+
+/// For the conversations that differ only after their last call: the service, the steps, and what it does with each kind of answer.
+pub fn paragraphs(contract: &Contract) -> Vec<Vec<String>> {
+    let mut all: Vec<(Vec<String>, BTreeSet<String>)> = Vec::new();
+    for conversation in &contract.conversations {
+        let (shared, rest) = conversation
+            .steps
+            .split_at(conversation.calls().last().map_or(0, |(last, _)| last + 1));
+        let start = [
+            vec![conversation.service.clone()],
+            step_lines(contract, shared),
+        ]
+        .concat();
+        let given = step_lines(contract, rest).join(", ").replace("given ", "");
+        let ending = match (conversation.ending, given.is_empty()) {
+            (Ending::Recorded, _) => "as it was recorded".to_owned(),
+            (Ending::Handles, true) => "handles any answer".to_owned(),
+            (Ending::Handles, false) => format!("handles {given}"),
+            (Ending::Panics, true) => "panics".to_owned(),
+            (Ending::Panics, false) => format!("panics if {given}"),
+        };
+        match all.iter_mut().find(|(known, _)| *known == start) {
+            Some((_, endings)) => _ = endings.insert(ending),
+            None => all.push((start, [ending].into())),
+        }
+    }
+    all.into_iter()
+        .map(|(start, endings)| start.into_iter().chain(endings).collect())
+        .collect()
 }

@@ -18,7 +18,7 @@ mod solver;
 pub mod talk;
 pub mod term;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 pub mod types;
 mod value;
 mod world;

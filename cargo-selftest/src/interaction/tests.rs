@@ -89,7 +89,7 @@ fn patterns_are_short() {
 }
 
 #[test]
-fn any_service_id_survives_as_text() {
+fn any_service_id_is_storable_as_text() {
     let ids = [
         "<&Cart as Add<(u8, u8)>>::add",
         "<fn() -> u8 as Job>::run",
@@ -199,7 +199,7 @@ fn random_trace(rng: &mut Rng, automaton: &Automaton) -> Vec<Symbol> {
 }
 
 #[test]
-fn the_pattern_has_the_language_of_its_automaton_and_survives_as_text() {
+fn the_pattern_has_the_language_of_its_automaton_and_is_storable_as_text() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..1_500 {
         let original = random_pattern(&mut rng, 4);

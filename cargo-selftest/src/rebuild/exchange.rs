@@ -46,7 +46,13 @@ pub fn exchange(
     let (linker, played) = (Linker::new(subject), Played::bare(last.clone()));
     let mut draft = Draft::new(subject, &linker, &played, Recipe::default());
     draft.scope.clone_from(scope);
-    let states = states.iter().map(|(ty, build)| draft.state(ty, build));
+    let states = states.iter().map(|(ty, build)| {
+        let var = draft.state(ty, build)?;
+        if subject.index.type_def(ty).is_none() {
+            draft.name(var, "state");
+        }
+        Ok(var)
+    });
     let (states, mut results) = (states.collect::<Result<Vec<_>, _>>()?, Vec::new());
     for request in requests {
         let (expr, ty) = draft.request(request, &states)?;

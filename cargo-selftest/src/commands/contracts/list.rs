@@ -99,12 +99,8 @@ pub fn show(
 ) -> Result<Status> {
     let mut page = String::new();
     for contract in chosen(&Store::open(store, workspace, false)?, name)? {
-        let conversations = contract
-            .conversations
-            .iter()
-            .map(|found| [vec![found.service.clone()], text::lines(&contract, found)].concat());
         let listed = Listed {
-            conversations: conversations.collect(),
+            conversations: text::paragraphs(&contract),
             operations: contract.operations.iter().map(text::signature).collect(),
             provider: contract.key.provider,
             consumer: contract.key.consumer,

@@ -14,8 +14,8 @@ use crate::contract::draft::{self, Drafts};
 use crate::contract::interface::{self, Outgoing};
 use crate::contract::{Contract, Ending, Key, Step, stored};
 use crate::exit::{Error, Result, Status};
+use crate::explore::World;
 use crate::explore::talk::{Explorer, RecordedCall};
-use crate::explore::{Doubt, World};
 use crate::index::{self, Role};
 use crate::rebuild::Disguiser;
 use crate::report::{Reporter, plural};
@@ -46,11 +46,9 @@ pub fn draft(project: &Project, version: &str, with_recordings: bool) -> Result<
     let (cargo, mut drafts, mut callers) = (project.cargo, Drafts::new(), Vec::new());
     for subject in project.crates.iter().map(|found| &found.subject) {
         let (world, outgoing) = (World::new(subject), Rc::new(interface::outgoing(subject)?));
-        let (explorer, shown) = (&mut Explorer::new(&world), |doubt: &Doubt| {
-            doubt.reason.clone()
-        });
+        let explorer = &mut Explorer::new(&world);
         callers.push(cargo.reporter.progress("Exploring", None, |_| {
-            draft::explore(&mut drafts, explorer, &outgoing, &shown)
+            draft::explore(&mut drafts, explorer, &outgoing)
         }));
         if with_recordings && !outgoing.is_empty() {
             add_recordings(project, &mut drafts, explorer, &outgoing)?;

@@ -10,11 +10,13 @@ use crate::explore::{self, Outcome, Request};
 use crate::oracle::check::Health;
 use crate::oracle::{self, Order, Prying};
 use crate::probe::Executor;
+use crate::rebuild::Answer;
 use crate::rebuild::instance::Instance;
 use crate::report::plural;
 use crate::search::with_objects_named;
 use crate::subject::Subject;
 use crate::suite::{self, Standing, Test, naming};
+use crate::ty::joined;
 
 const MOST_PER_SERVICE: usize = 16;
 
@@ -40,8 +42,12 @@ fn kinds(case: &Case) -> Vec<String> {
         .collect()
 }
 
-/// Each with the path's condition.
-fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<(Case, String)> {
+/// Each with the names of the functions that it answers, and those answers.
+fn cases(
+    subject: &Subject,
+    service: usize,
+    committed: &[&Test],
+) -> Vec<(Case, Vec<(String, String)>)> {
     let instance = Rc::new(Instance::invent(subject, service, None));
     let (mut seen, mut known) = (BTreeSet::new(), BTreeMap::<Vec<String>, usize>::new());
     let own = committed
@@ -68,6 +74,12 @@ fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<(Case, S
     let distinct = cases
         .filter(|(case, path)| seen.insert((kinds(case), &path.decisions)))
         .take(MOST_PER_SERVICE);
+    let shown = |answer: &Answer| {
+        (
+            subject.index.functions[answer.function].name.clone(),
+            answer.value.to_string(),
+        )
+    };
     // A committed test with the same kinds of answer stands for one of these.
     let mut is_new = |case: &Case| {
         known
@@ -81,7 +93,7 @@ fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<(Case, S
         .map(|(case, path)| {
             (
                 with_objects_named(subject, &instance, case),
-                path.condition.clone(),
+                path.answers.iter().map(shown).collect(),
             )
         })
         .collect()
@@ -135,7 +147,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
             may_panic: false,
             watched: BTreeSet::new(),
         });
-        for (outcome, (case, condition)) in
+        for (outcome, (case, answers)) in
             oracle::complete(&found.subject, probe, orders, Prying::Avoided)?
                 .into_iter()
                 .zip(&cases)
@@ -150,16 +162,31 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
             else {
                 continue;
             };
+            let mut name = naming::name(&completed.case);
+            if let Some((call, answer)) = answers.last().filter(|_| cases.len() > 1) {
+                name = suite::stem(&format!(
+                    "{name} when {call} gives {}",
+                    answer
+                        .split(['(', ' '])
+                        .next()
+                        .unwrap_or_default()
+                        .replace('-', "minus ")
+                ));
+            }
             all.push(Test {
                 id,
-                name: naming::name(&completed.case),
+                name,
                 unit,
                 binary: found.binary().map(str::to_owned),
-                purpose: if condition.is_empty() {
-                    "What it does with any answer.".to_owned()
-                } else {
-                    format!("What it does when `{condition}`.")
-                },
+                purpose: format!(
+                    "What it does when {}.",
+                    joined(
+                        answers
+                            .iter()
+                            .map(|(call, answer)| format!("`{call}` answers `{answer}`")),
+                        ", and "
+                    )
+                ),
                 covers: Vec::new(),
                 standing: Standing::Pending,
                 features: Vec::new(),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::write::content;
 use crate::contract::form::{self, Form};
 use crate::contract::interface::Outgoing;
-use crate::contract::stored::survives;
+use crate::contract::stored::is_storable;
 use crate::contract::{Said, holder};
 use crate::explore::inputs::{answer_name, field_name_in};
 use crate::explore::machine::{Doubt, Flow, Machine, Stop};
@@ -422,7 +422,7 @@ impl Describer<'_> {
     }
 
     fn say(&mut self, name: String, term: Term) {
-        if survives(&term) {
+        if is_storable(&term) {
             self.arguments.insert(name, Said::Term(term));
         }
     }
@@ -467,7 +467,7 @@ impl Describer<'_> {
                 return Ok(());
             }
             (Form::Text, Val::Text(text))
-                if text.bytes.iter().chain([&text.length]).all(survives) =>
+                if text.bytes.iter().chain([&text.length]).all(is_storable) =>
             {
                 machine.pin(&text.length)?;
                 self.say(format!("{name}.len()"), text.length.clone());
@@ -477,7 +477,7 @@ impl Describer<'_> {
                 return Ok(());
             }
             (Form::List(item) | Form::Map(item), Val::List(list))
-                if survives(&list.borrow().len()) =>
+                if is_storable(&list.borrow().len()) =>
             {
                 let list = list.borrow().clone();
                 let count = machine.pin(&list.len())?;

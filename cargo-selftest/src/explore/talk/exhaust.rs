@@ -9,10 +9,10 @@ use std::rc::Rc;
 use fnv::{FnvHashMap, FnvHashSet};
 
 use crate::explore::inputs::Source;
-use crate::explore::machine::{Doubt, Machine};
+use crate::explore::machine::{Branch, Doubt, Log, Machine};
 use crate::explore::run::{Played, Stage};
 use crate::explore::solver::{Answer, Solver};
-use crate::explore::term::{Assignment, Op, Term, is_contradictory, mix};
+use crate::explore::term::{Assignment, Domain, Op, Term, is_contradictory, mix};
 use crate::explore::world::World;
 
 const ROUNDS: usize = 2;
@@ -48,24 +48,38 @@ struct Queues<T> {
     tried: FnvHashSet<u64>,
 }
 
+/// For each branch, the most times that any branch has come up to there.
+fn rounds(log: &Log) -> Vec<usize> {
+    let (mut counts, mut most) = (FnvHashMap::<u64, usize>::default(), 0);
+    let so_far = |(at, branch): (usize, &Branch)| {
+        if log.call_starts.contains(&at) {
+            counts.clear();
+        }
+        let count = counts.entry(branch.taken ^ branch.other).or_default();
+        *count += 1;
+        most = most.max(
+            *count
+                + if log.detour.is_some_and(|first| at >= first) {
+                    ROUNDS
+                } else {
+                    0
+                },
+        );
+        most
+    };
+    log.branches.iter().enumerate().map(so_far).collect()
+}
+
+/// Whether a loop went round more often than in the paths that are all taken.
+pub fn is_beyond_bound(log: &Log) -> bool {
+    rounds(log).last() > Some(&(ROUNDS + 1))
+}
+
 impl<T> Queues<T> {
     fn extend(&mut self, run: &Rc<Played<T>>) {
-        let (log, mut prefix, mut rounds) = (&run.log, 0, 0);
-        let (mut counts, mut seen) = (FnvHashMap::<u64, usize>::default(), FnvHashSet::default());
-        for (kept, branch) in log.branches.iter().enumerate() {
-            if log.call_starts.contains(&kept) {
-                counts.clear();
-            }
-            let count = counts.entry(branch.taken ^ branch.other).or_default();
-            *count += 1;
-            rounds = rounds.max(
-                *count
-                    + if log.detour.is_some_and(|at| kept >= at) {
-                        ROUNDS
-                    } else {
-                        0
-                    },
-            );
+        let (log, mut prefix, mut seen, all_rounds) =
+            (&run.log, 0, FnvHashSet::default(), rounds(&run.log));
+        for (kept, (branch, &rounds)) in log.branches.iter().zip(&all_rounds).enumerate() {
             let goal = branch.term.not();
             let is_open = seen.insert(branch.term.id)
                 && !log.assumed.contains(&kept)
@@ -89,14 +103,14 @@ impl<T> Queues<T> {
         let is_long = |goal: &&Term| {
             goal.leaves()
                 .iter()
-                .all(|leaf| leaf.domain == crate::explore::term::Domain::Length)
+                .all(|leaf| leaf.domain == Domain::Length)
         };
         let limits = log
             .boundaries
             .iter()
             .map(|edge| &edge.term)
             .filter(is_long)
-            .filter(|_| rounds > 1);
+            .filter(|_| all_rounds.last() > Some(&1));
         for goal in limits.filter(|goal| self.tried.insert(goal.id)) {
             self.beyond.push_front(Flip {
                 run: run.clone(),

@@ -8,11 +8,11 @@ use selftest::value::Value;
 
 use super::Ear;
 use super::ear::{Overheard, variables_in};
-use super::exhaust::Explorer;
+use super::exhaust::{Explorer, is_beyond_bound};
 use crate::contract::interface::Outgoing;
-use crate::contract::stored::{MOST_STEPS, survives};
+use crate::contract::stored::{MOST_STEPS, is_storable};
 use crate::contract::{Call, Conversation, Ending, Step, holder, is_within};
-use crate::explore::machine::{Branch, Doubt, Machine, Stop};
+use crate::explore::machine::{Doubt, Machine, Stop};
 use crate::explore::run::Played;
 use crate::explore::setup::Plan;
 use crate::explore::term::{Assignment, Domain, Term, mix};
@@ -22,6 +22,8 @@ use crate::rebuild::instance::Instance;
 
 /// The most calls that change a consumer before the service is called.
 const MOST_CHANGES: usize = 2;
+
+const MOST_CALLS_BEYOND: usize = 3;
 
 /// What one run said, and how it ended.
 struct Listened {
@@ -193,10 +195,27 @@ impl Used {
 
 /// Which branches keep a call from being made.
 struct Guards {
-    /// Each way at a place in the source, with an outgoing function that the other way was seen to call as well.
-    harmless: FnvHashSet<(u64, usize)>,
-    /// Those whose other way was seen at all, before a call of that function.
-    seen: FnvHashSet<(u64, usize)>,
+    /// Those whose other way was seen to make the call as well.
+    harmless: FnvHashSet<Way>,
+    /// Those whose other way was seen at all.
+    seen: FnvHashSet<Way>,
+}
+
+/// A way at a place in the source, an outgoing function, and whether its call is the next after the branch.
+type Way = (u64, usize, bool);
+
+fn way(run: &Run, at: usize, call: &Overheard) -> Way {
+    let next = run
+        .outcome
+        .ear
+        .heard
+        .iter()
+        .find(|other| other.after > at && other.outgoing == call.outgoing);
+    (
+        run.log.branches[at].taken,
+        call.outgoing,
+        next.is_some_and(|next| std::ptr::eq(next, call)),
+    )
 }
 
 impl Guards {
@@ -242,7 +261,7 @@ impl Guards {
                     .zip(own)
                     .filter(|(call, _)| call.after > at)
                 {
-                    let key = (branch.taken, call.outgoing);
+                    let key = way(run, at, call);
                     if guards.harmless.contains(&key) {
                         continue;
                     }
@@ -276,8 +295,8 @@ impl Guards {
         guards
     }
 
-    fn bars(&self, branch: &Branch, call: &Overheard) -> bool {
-        let key = (branch.taken, call.outgoing);
+    fn bars(&self, run: &Run, at: usize, call: &Overheard) -> bool {
+        let key = way(run, at, call);
         self.seen.contains(&key) && !self.harmless.contains(&key)
     }
 }
@@ -291,6 +310,10 @@ fn slice(
     let (branches, ear) = (&run.log.branches, &run.outcome.ear);
     let calls: Vec<&Overheard> = ear.heard.iter().filter(|call| wanted(call)).collect();
     let last = calls.last()?.after;
+    // Each further round of a loop of calls multiplies the provider's paths, and says little that is new.
+    if is_beyond_bound(&run.log) && calls.len() > MOST_CALLS_BEYOND {
+        return None;
+    }
     let is_answer = |name: &str| calls.iter().any(|call| is_within(name, &call.answer));
     let variables: Vec<Vec<String>> = branches
         .iter()
@@ -353,8 +376,8 @@ fn slice(
         )
     }));
     placed.extend(kept.into_iter().map(|at| {
-        let bars = calls.iter().enumerate().filter(|(_, call)| call.after > at && guards.bars(&branches[at], call));
-        ((at, 2), match survives(&branches[at].term) {
+        let bars = calls.iter().enumerate().filter(|(_, call)| call.after > at && guards.bars(run, at, call));
+        ((at, 2), match is_storable(&branches[at].term) {
             true => Step::Given { term: branches[at].term.clone(), bars: bars.map(|(number, _)| number).collect() },
             false => Step::Unknown("a condition is too large to store, or depends on a value that the solver cannot follow".to_owned()),
         })

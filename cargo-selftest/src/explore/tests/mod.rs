@@ -13,7 +13,7 @@ use crate::rebuild::instance::Instance;
 use crate::subject::Subject;
 use crate::ty::joined;
 
-fn subject_of(source: &str) -> Subject {
+pub fn subject_of(source: &str) -> Subject {
     let cfg = Cfg::Build {
         set: Default::default(),
         has_build_script: false,

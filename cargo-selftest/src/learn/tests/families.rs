@@ -17,7 +17,7 @@ fn row(invariant: &str, signature: &str, near_miss: &str, call: impl Fn(&mut Rng
     let found = stated(signature, &texts);
     assert!(
         found.iter().all(|text| text != invariant),
-        "`{invariant}` survives {near_miss}"
+        "`{invariant}` is_storable {near_miss}"
     );
 }
 
