@@ -72,7 +72,7 @@ fn orders() -> impl Iterator<Item = Order> {
 
 fn harm() -> Option<&'static str> {
     let owed = [-5, 0, 399, 400, 401, 499, 500, 501, 502, 600, 601];
-    for state in owed.into_iter().flat_map(|owed| [(owed, 1_000, false), (owed, 1_000, true), (owed, 3, false)]) {
+    for state in owed.into_iter().flat_map(|owed| [(owed, 1_000, false), (owed, 1_000, true), (owed, 3, false), (owed, 3, true)]) {
         for order in orders() {
             let is_taken = || catch_unwind(|| ask("order", &order).get("Ok").is_some()).unwrap_or(false);
             match catch_unwind(|| check_out(state, &order)) {

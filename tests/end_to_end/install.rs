@@ -1,8 +1,10 @@
 //! The command as `cargo install` leaves it, away from the checkout.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
-use crate::project::{Project, assert_has, checkout, shared_target};
+use crate::project::{Project, SELFTEST, assert_has, checkout, shared_target};
 
 #[test]
 fn installed_from_a_git_url_with_the_makers_z3_it_works_in_other_crates() {
@@ -29,6 +31,21 @@ fn installed_from_a_git_url_with_the_makers_z3_it_works_in_other_crates() {
         tempfile::tempdir().unwrap(),
     );
     let target = shared_target().with_file_name("install");
+    // The dependencies are those that this test was built with, so it starts from a copy of them.
+    let (built, copy) = (Path::new(SELFTEST).parent().unwrap(), target.join("debug"));
+    if !copy.exists() {
+        fs::create_dir_all(&copy).unwrap();
+        let parts = [".fingerprint", "build", "deps"].map(|part| built.join(part));
+        assert!(
+            Command::new("cp")
+                .arg("-a")
+                .args(parts)
+                .arg(&copy)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
     // Cargo takes a checkout for unchanging, and would use our crates as an earlier run built them.
     source.cargo(
         &format!("clean --workspace --target-dir {}", target.display()),

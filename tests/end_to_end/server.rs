@@ -42,7 +42,16 @@ pub fn wait_until(mut is_ready: impl FnMut() -> bool) {
 /// `request` is a method and a path. Returns the whole response.
 pub fn ask(address: &str, request: &str, body: &str) -> String {
     let (mut socket, length) = (TcpStream::connect(address).unwrap(), body.len());
-    write!(socket, "{request} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}").unwrap();
+    let kind = if body.is_empty() {
+        ""
+    } else {
+        "Content-Type: application/json\r\n"
+    };
+    write!(
+        socket,
+        "{request} HTTP/1.0\r\n{kind}Content-Length: {length}\r\n\r\n{body}"
+    )
+    .unwrap();
     std::io::read_to_string(socket).unwrap()
 }
 

@@ -213,6 +213,10 @@ impl Outgoing {
                 function: function.name.clone(),
                 is_one_way: function.options.is_one_way
                     || (is_message && (is_silent || form == Form::Unit)),
+                has_own_error: answer.name() == "Result"
+                    && index
+                        .trait_impl(&Ty::plain(answer.arg(1).name()), "Deserialize")
+                        .is_none(),
                 route,
                 parts,
                 answer: form,

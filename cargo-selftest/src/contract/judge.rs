@@ -15,6 +15,9 @@ use crate::explore::talk::{End, Exhausted, Explorer, Mode, Reply, Script, Sessio
 use crate::explore::term::hash_of;
 use crate::ty::joined;
 
+/// For one contract, so that no consumer can keep the others waiting.
+const MOST_STEPS: usize = 30_000_000;
+
 pub struct Judge<'j> {
     pub explorer: Explorer<'j>,
     offers: &'j [Offer],
@@ -177,7 +180,8 @@ impl<'j> Judge<'j> {
         'j: 'h,
     {
         let mut hearing = self.pair(contract);
-        let (mut deciders, mut explored) = (Deciders::default(), Vec::new());
+        let (mut deciders, mut explored, mut is_whole) =
+            (Deciders::default(), Vec::new(), contract.gaps.is_empty());
         for offer in hearing
             .pairings
             .iter()
@@ -191,7 +195,16 @@ impl<'j> Judge<'j> {
             }));
         }
         let interface = hash_of((&contract.key.provider, format!("{:?}", contract.operations)));
+        let start = self.explorer.spent();
         for conversation in hearing.paths() {
+            if self.explorer.spent() - start > MOST_STEPS {
+                hearing.doubts.push((
+                    "the contract has too many paths to take them all".to_owned(),
+                    None,
+                ));
+                is_whole = false;
+                break;
+            }
             let script = hearing.script(conversation);
             let key = hash_of((interface, fingerprint(script.steps, script.ending)));
             let found = self.played.entry(key).or_insert_with(|| {
@@ -258,7 +271,7 @@ impl<'j> Judge<'j> {
             )
         };
         let settled = (0..contract.operations.len())
-            .filter(|operation| !unsettled.contains(operation) && contract.gaps.is_empty());
+            .filter(|operation| !unsettled.contains(operation) && is_whole);
         for (operation, explored) in
             BTreeMap::from_iter(settled.map(|operation| (operation, by_operation(operation))))
         {

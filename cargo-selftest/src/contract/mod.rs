@@ -61,6 +61,9 @@ pub struct Operation {
     pub answer: Form,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_one_way: bool,
+    /// The outer `Err` of its answer cannot be deserialized, so the client may make it from a refusal of another type.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_error: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -278,12 +278,17 @@ fn reading(fitter: &mut Fitter, operation: &Operation, offer: &Offer) -> Result<
     };
     let mut ways = vec![(Reading::Whole, given, wanted)];
     if let Some((ok, error)) = wanted.as_result() {
-        let is_own_error = matches!(error, Form::Opaque(_));
-        ways.retain(|_| !is_own_error && given.as_result().is_some());
+        let is_readable = |(_, theirs): (&Form, &Form)| {
+            !matches!(error, Form::Opaque(_)) && (*error != Form::Text || *theirs == Form::Text)
+        };
+        ways.retain(|_| given.as_result().is_some_and(is_readable));
         if given.as_result().is_none() || ok.as_result().is_some() {
             ways.push((Reading::Wrapped, given, ok));
-        } else if is_own_error || operation.route.is_some() {
+        } else if operation.has_own_error || operation.route.is_some() {
             ways.push((Reading::Layered, given.success(), ok));
+        }
+        if let (Form::Option(inner), Some(_)) = (given.success(), &operation.route) {
+            ways.push((Reading::Layered, inner, ok));
         }
     } else if operation.route.is_some() && given.as_result().is_some() {
         ways = vec![(Reading::Layered, given.success(), wanted)];
@@ -292,7 +297,8 @@ fn reading(fitter: &mut Fitter, operation: &Operation, offer: &Offer) -> Result<
     for (reading, given, wanted) in ways {
         match fitter.fit(PLACE, given, wanted) {
             Ok(()) => return Ok(reading),
-            Err(message) => misfit = message,
+            Err(message) if misfit.is_empty() || reading == Reading::Wrapped => misfit = message,
+            Err(_) => {}
         }
     }
     Err(misfit)

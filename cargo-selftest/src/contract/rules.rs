@@ -127,12 +127,18 @@ pub struct Sharing {
 }
 
 /// The state that a guard's answers tell of.
-fn revealed(run: &Run, step: usize, written: &Term, actual: &Term) -> BTreeSet<String> {
+fn revealed(
+    run: &Run,
+    guarded: &Turn,
+    step: usize,
+    written: &Term,
+    actual: &Term,
+) -> BTreeSet<String> {
     let mut state: BTreeSet<String> = subjects(actual)
         .into_iter()
         .filter(|found| !is_argument(found))
         .collect();
-    // A flag or a variant is often the outcome of a branch, and then has no state in it.
+    // A flag or a variant is often the outcome of a branch, and then has no state in it. That an order was taken says nothing of the next.
     let is_choice =
         |leaf: &Term| leaf.sort == Sort::Bool || matches!(leaf.domain, Domain::Variant(_));
     let looks = run.outcome.looks.iter().filter(|look| {
@@ -146,7 +152,7 @@ fn revealed(run: &Run, step: usize, written: &Term, actual: &Term) -> BTreeSet<S
     for turn in looks
         .filter(|_| actual.is_constant())
         .map(|look| &run.outcome.turns[look.turn])
-        .filter(|turn| turn.step < step)
+        .filter(|turn| turn.step < step && turn.is_inquiry && turn.operation != guarded.operation)
     {
         for branch in run.log.branches[turn.branches.clone()]
             .iter()
@@ -200,7 +206,7 @@ pub fn sharing(steps: &[Step], run: &Run, turn: &Turn, rule: &[&Branch]) -> Shar
             && tested.iter().any(|found| with_constants.contains(found));
         bars.contains(&turn.step)
             && (on_arguments
-                || revealed(run, *step, term, actual)
+                || revealed(run, turn, *step, term, actual)
                     .iter()
                     .any(|found| with_state.contains(found)))
     };

@@ -23,6 +23,8 @@ use crate::suite::{self, Fault, Standing, Test};
 /// How many reasons an unverified contract is given.
 const MOST_DOUBTS: usize = 6;
 
+const MOST_FINDINGS: usize = 50;
+
 /// One contract, with what was found of it.
 pub struct Judged<'j> {
     pub contract: &'j Contract,
@@ -84,7 +86,12 @@ impl<'p> Provider<'p> {
                 claims: Vec::new(),
                 doubts: doubts.collect(),
             };
-            for suspect in hearing.suspects.finish() {
+            let suspects = hearing.suspects.finish();
+            judged.doubts.extend(
+                (suspects.len() > MOST_FINDINGS)
+                    .then(|| format!("there may be more findings than these {MOST_FINDINGS}")),
+            );
+            for suspect in suspects.into_iter().take(MOST_FINDINGS) {
                 match self.claim(contract, &suspect) {
                     Ok(claim)
                         if judged

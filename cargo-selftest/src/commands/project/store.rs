@@ -133,7 +133,9 @@ impl Project<'_> {
         for (unit, tests) in by_unit(tests) {
             let position = self.crate_of(tests[0]).unwrap_or(0);
             let (mut setting, subject) = (self.setting(position), &self.crates[position].subject);
-            setting.dev_only.retain(|_| is_deployable);
+            setting
+                .dev_only
+                .retain(|_| is_deployable || tests[0].fault.is_some());
             let mut rendered = render::unit(&setting, &tests);
             let function = |id: &str| subject.function(id);
             rendered.source.extend(is_deployable.then(|| {

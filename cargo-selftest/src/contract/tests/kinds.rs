@@ -311,6 +311,19 @@ fn a_guard_in_a_loop_is_about_its_own_item() {
 }
 
 #[test]
+fn an_order_that_was_taken_reveals_nothing_of_the_next() {
+    check(
+        &consumer(
+            RESERVE,
+            "all: Vec<u32>",
+            "for qty in all { c.reserve(qty).ok()?; }",
+        ),
+        &warehouse("false"),
+        &[],
+    );
+}
+
+#[test]
 fn a_variant_is_an_argument_too() {
     let types = "pub enum Speed { Slow, Fast, Instant }";
     let client = "pub fn ship(&self, speed: Speed) -> Option<()>;";

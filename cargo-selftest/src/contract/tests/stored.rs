@@ -50,6 +50,33 @@ fn a_contract_has_only_what_bears_on_the_calls() {
 }
 
 #[test]
+fn a_rule_on_a_secret_is_told_and_its_value_is_not() {
+    let signing_up = |guard: &str| {
+        consumer(
+            "pub fn join(&self, password: &str) -> Option<()>;",
+            "word: &str",
+            &format!("if {guard} {{ return None }} c.join(word)"),
+        )
+    };
+    let strict = provider(
+        "",
+        "pub fn join(&self, password: &str) -> Option<()> { (password.len() >= 12).then_some(()) }",
+    );
+    super::check(
+        &signing_up("word.len() < 8"),
+        &strict,
+        &["refused: aaaaaaaa"],
+    );
+    let written = stored::write(&contract_of(&signing_up("word == \"hunter2\"")));
+    assert!(
+        !written.contains("hunter2")
+            && !written.contains("104u8")
+            && written.contains("a secret is compared"),
+        "{written}"
+    );
+}
+
+#[test]
 fn version_1_opens_whole() {
     let contract = stored::read(VERSION_1.as_bytes()).unwrap();
     assert_eq!(stored::write(&contract), VERSION_1);

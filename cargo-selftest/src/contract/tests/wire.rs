@@ -144,6 +144,32 @@ fn a_direct_call_needs_its_operation_and_its_arguments() {
     );
 }
 
+#[test]
+fn a_client_may_have_an_error_of_its_own() {
+    let client = |error: &str| {
+        consumer(
+            "pub fn take(&self) -> Result<u8, Trouble>;",
+            "",
+            "c.take().ok()",
+        ) + error
+    };
+    let store = provider(
+        "left: u8",
+        "pub fn take(&self) -> Result<u8, u16> { self.left.checked_sub(1).ok_or(409) }",
+    );
+    check(
+        &client("pub enum Trouble { Offline, Refused }"),
+        &store,
+        &[],
+    );
+    check(&client("pub type Trouble = String;"), &store, &[]);
+    check(
+        &client("#[derive(serde::Deserialize)] pub enum Trouble { Refused }"),
+        &store,
+        &["signature"],
+    );
+}
+
 const CLIENT: &str = r#"
     #[serde(rename_all = "camelCase")] struct Body { user_id: u32, book_count: usize }
     pub struct Balance { cents: i64 }

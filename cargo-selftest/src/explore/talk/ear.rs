@@ -25,6 +25,8 @@ pub struct Ear {
     pub outgoing: Rc<Vec<Outgoing>>,
     pub heard: Vec<Overheard>,
     pub blind_spots: Vec<BlindSpot>,
+    /// The inputs that were sent as secrets.
+    pub secrets: Vec<String>,
     /// The variables that were given to something that is not modelled.
     escaped: BTreeSet<Rc<str>>,
     client: Option<Client>,
@@ -265,8 +267,8 @@ impl Machine<'_> {
             let value = param
                 .map(|at| args[at].clone())
                 .or(built.clone().filter(|_| at + 1 == outgoing.params.len()));
-            if let Some(value) = value.filter(|_| !outgoing.is_secret(&part.name)) {
-                describer.describe(self, &part.form, &part.name, &value)?;
+            if let Some(value) = value {
+                describer.describe_named(self, &part.name, &part.form, &part.name, &value)?;
             }
         }
         let answer = answer_name(&declared.name, self.log.count(hash_of((&declared.name, 5))));
@@ -427,6 +429,33 @@ impl Describer<'_> {
         }
     }
 
+    /// Of a secret, only an input is told, which has no value.
+    fn describe_named(
+        &mut self,
+        machine: &mut Machine,
+        field: &str,
+        form: &Form,
+        name: &str,
+        value: &Val,
+    ) -> Flow<()> {
+        if self.outgoing.is_secret(field) {
+            let variables = variables_in(value, 2);
+            let mut roots = variables
+                .iter()
+                .filter_map(|variable| variable.name.as_deref())
+                .map(holder);
+            let Some(root) = roots.find(|root| self.is_input(form, root, value)) else {
+                return Ok(());
+            };
+            machine
+                .ear
+                .get_or_insert_default()
+                .secrets
+                .push(root.to_owned());
+        }
+        self.describe(machine, form, name, value)
+    }
+
     /// What is not known is left out.
     fn describe(
         &mut self,
@@ -514,9 +543,7 @@ impl Describer<'_> {
             _ => return Ok(()),
         };
         for (member, name, value) in members(declared, variant, record, name) {
-            if !self.outgoing.is_secret(&member.name) {
-                self.describe(machine, &member.form, &name, &value)?;
-            }
+            self.describe_named(machine, &member.name, &member.form, &name, &value)?;
         }
         Ok(())
     }

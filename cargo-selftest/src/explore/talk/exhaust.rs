@@ -133,7 +133,7 @@ impl<'e> Explorer<'e> {
         self.stage.world
     }
 
-    fn spent(&self) -> usize {
+    pub fn spent(&self) -> usize {
         self.stage.spent + self.solver.spent
     }
 

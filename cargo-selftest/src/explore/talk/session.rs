@@ -14,7 +14,7 @@ use super::speak::{Look, Origin, Speaker};
 use super::{Ear, SENT};
 use crate::case::Scope;
 use crate::contract::form::Form;
-use crate::contract::interface::{Offer, Slot};
+use crate::contract::interface::{Offer, Slot, http_route};
 use crate::contract::pairing::Pairing;
 use crate::contract::{Call, Ending, Step};
 use crate::explore::library::web::ENCODED;
@@ -58,6 +58,8 @@ pub struct Turn {
     /// With the keys of [`Pairing::written`].
     pub wire: Option<Json>,
     pub spoken: Vec<Term>,
+    /// Its service takes no `&mut` state, and has no route that writes.
+    pub is_inquiry: bool,
     /// The branches that the provider took for it.
     pub branches: Range<usize>,
     pub reply: Reply,
@@ -478,6 +480,15 @@ impl<'p, 'm> Player<'p, 'm> {
             },
             wire: None,
             spoken: std::mem::take(&mut self.speaker.spoken),
+            is_inquiry: !instance
+                .params
+                .iter()
+                .any(|ty| matches!(ty, Ty::Ref { mutable: true, .. }))
+                && offer
+                    .routes
+                    .iter()
+                    .filter_map(|route| http_route(route))
+                    .all(|(method, _)| method == "GET"),
             branches: 0..0,
             reply: Reply::Unknown,
             result: Value::Opaque,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
+use selftest::recording::secret_names::{Verdict, verdict};
 use selftest::value::Value;
 
 use super::Ear;
@@ -15,7 +16,7 @@ use crate::contract::{Call, Conversation, Ending, Step, holder, is_within};
 use crate::explore::machine::{Doubt, Machine, Stop};
 use crate::explore::run::Played;
 use crate::explore::setup::Plan;
-use crate::explore::term::{Assignment, Domain, Term, mix};
+use crate::explore::term::{Assignment, Domain, Op, Term, mix};
 
 use crate::explore::world::World;
 use crate::rebuild::instance::Instance;
@@ -23,7 +24,7 @@ use crate::rebuild::instance::Instance;
 /// The most calls that change a consumer before the service is called.
 const MOST_CHANGES: usize = 2;
 
-const MOST_CALLS_BEYOND: usize = 3;
+const MOST_CALLS_BEYOND: usize = 4;
 
 /// What one run said, and how it ended.
 struct Listened {
@@ -128,7 +129,7 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
         );
         let guards = Guards::new(&found.runs);
         for provider in &providers {
-            let slices = found.runs.iter().filter_map(|run| {
+            let slices = telling(&found.runs).into_iter().filter_map(|run| {
                 slice(run, &guards, &|call| {
                     outgoing[call.outgoing].provider == **provider
                 })
@@ -301,6 +302,41 @@ impl Guards {
     }
 }
 
+/// Whether the term says what a secret, or a byte of one, is equal to.
+fn tells_secret(term: &Term, roots: &[String]) -> bool {
+    let is_secret = |leaf: &Term| {
+        let name = leaf.name.as_deref().unwrap_or_default();
+        let is_named = name
+            .split(['.', '[', '('])
+            .any(|word| verdict(word) != Verdict::Plain);
+        matches!(leaf.domain, Domain::Any | Domain::Byte { .. })
+            && (is_named || roots.iter().any(|root| is_within(name, root)))
+    };
+    match term.op {
+        Op::Eq => term.args.iter().any(Term::is_constant) && term.leaves().iter().any(is_secret),
+        _ => term.args.iter().any(|arg| tells_secret(arg, roots)),
+    }
+}
+
+/// Of the runs that go round a loop more often than all are taken, the longest that takes each set of ways.
+fn telling(runs: &[Rc<Run>]) -> Vec<&Rc<Run>> {
+    let (beyond, mut kept): (Vec<_>, Vec<_>) =
+        runs.iter().partition(|run| is_beyond_bound(&run.log));
+    let mut longest: BTreeMap<BTreeSet<u64>, &Rc<Run>> = BTreeMap::new();
+    // Each further round of a loop of calls multiplies the provider's paths.
+    for run in beyond
+        .into_iter()
+        .filter(|run| run.outcome.ear.heard.len() <= MOST_CALLS_BEYOND)
+    {
+        let known = longest
+            .entry(run.log.branches.iter().map(|branch| branch.taken).collect())
+            .or_insert(run);
+        *known = std::cmp::max_by_key(*known, run, |run| run.log.branches.len());
+    }
+    kept.extend(longest.into_values());
+    kept
+}
+
 /// `None` if the run made no call that is `wanted`.
 fn slice(
     run: &Run,
@@ -310,10 +346,7 @@ fn slice(
     let (branches, ear) = (&run.log.branches, &run.outcome.ear);
     let calls: Vec<&Overheard> = ear.heard.iter().filter(|call| wanted(call)).collect();
     let last = calls.last()?.after;
-    // Each further round of a loop of calls multiplies the provider's paths, and says little that is new.
-    if is_beyond_bound(&run.log) && calls.len() > MOST_CALLS_BEYOND {
-        return None;
-    }
+
     let is_answer = |name: &str| calls.iter().any(|call| is_within(name, &call.answer));
     let variables: Vec<Vec<String>> = branches
         .iter()
@@ -378,7 +411,8 @@ fn slice(
     placed.extend(kept.into_iter().map(|at| {
         let bars = calls.iter().enumerate().filter(|(_, call)| call.after > at && guards.bars(run, at, call));
         ((at, 2), match is_storable(&branches[at].term) {
-            true => Step::Given { term: branches[at].term.clone(), bars: bars.map(|(number, _)| number).collect() },
+true if tells_secret(&branches[at].term, &ear.secrets) => Step::Unknown("a secret is compared with a constant".to_owned()),
+true => Step::Given { term: branches[at].term.clone(), bars: bars.map(|(number, _)| number).collect() },
             false => Step::Unknown("a condition is too large to store, or depends on a value that the solver cannot follow".to_owned()),
         })
     }));

@@ -191,7 +191,11 @@ impl Speaker {
                     }
                     .into());
                 }
-                _ if !arguments.keys().any(|known| is_within(known, name)) => {
+                _ if !arguments
+                    .range(name.to_owned()..)
+                    .take_while(|(known, _)| known.starts_with(name))
+                    .any(|(known, _)| is_within(known, name)) =>
+                {
                     let name = format!("{} {name}", self.answers.len());
                     return self.say(machine, form, Origin::Free(ANY), &name);
                 }
