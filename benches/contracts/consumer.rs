@@ -105,7 +105,10 @@ pub fn check_out(depot: &Depot, order: Order) -> Outcome {
     };
     let weeks = ["this week", "next week"];
     match receipt.status {
-        Status::Packed => Outcome::Ships(weeks[usize::from(receipt.days / 7)], receipt.tracking.unwrap()),
+        Status::Packed => Outcome::Ships(
+            weeks[usize::from(receipt.days / 7)],
+            receipt.tracking.unwrap(),
+        ),
         Status::Queued => Outcome::Waits,
         Status::Held => unreachable!("only larger orders are held"),
     }

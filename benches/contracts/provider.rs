@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 const CREDIT_LIMIT: i64 = 500;
 const LARGEST_ORDER: u32 = 100;
 const HELD_FROM: u32 = 200;
+const EXPRESS_DAYS: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,7 +69,11 @@ pub struct Depot {
 
 #[selftest::fixture]
 pub fn depot(owed: i32, stock: u32, is_busy: bool) -> Depot {
-    Depot { owed, stock, is_busy }
+    Depot {
+        owed,
+        stock,
+        is_busy,
+    }
 }
 
 fn validate(order: &NewOrder) -> Result<(), Problem> {
@@ -87,7 +92,10 @@ fn validate(order: &NewOrder) -> Result<(), Problem> {
 #[selftest::component(provides = "depot")]
 impl Depot {
     pub fn credit(&self, _customer: u32) -> Account {
-        Account { owed: self.owed.into(), orders: 0 }
+        Account {
+            owed: self.owed.into(),
+            orders: 0,
+        }
     }
 
     pub fn order(&mut self, order: NewOrder) -> Result<Confirmation, Problem> {
@@ -95,15 +103,27 @@ impl Depot {
         if i64::from(self.owed) > CREDIT_LIMIT {
             return Err(Problem::Owes);
         }
-        self.stock = self.stock.checked_sub(order.qty).ok_or(Problem::OutOfStock)?;
+        self.stock = self
+            .stock
+            .checked_sub(order.qty)
+            .ok_or(Problem::OutOfStock)?;
         let status = match order.qty {
             HELD_FROM.. => Progress::Held,
             _ if self.is_busy => Progress::Queued,
             _ => Progress::Packed,
         };
-        let days = if order.speed == Shipping::Express { 2 } else { 5 + (order.qty / 20) as u8 };
+        let days = if order.speed == Shipping::Express {
+            EXPRESS_DAYS
+        } else {
+            5 + (order.qty / 20) as u8
+        };
         let tracking = (!self.is_busy).then_some(7_000);
-        Ok(Confirmation { status, days, tracking, dock: 1 })
+        Ok(Confirmation {
+            status,
+            days,
+            tracking,
+            dock: 1,
+        })
     }
 
     pub fn split(&self, plan: Plan) -> u64 {

@@ -22,7 +22,10 @@ thread_local! {
     static ANSWERS: RefCell<Vec<Value>> = RefCell::default();
 }
 
-fn serve<Request: DeserializeOwned, Answer: Serialize>(request: Value, service: impl FnOnce(Request) -> Answer) -> Value {
+fn serve<Request: DeserializeOwned, Answer: Serialize>(
+    request: Value,
+    service: impl FnOnce(Request) -> Answer,
+) -> Value {
     to_value(service(from_value(request).unwrap())).unwrap()
 }
 
@@ -60,37 +63,77 @@ fn usual() -> Order {
 
 /// Every quantity, with each other field varied in turn.
 fn orders() -> impl Iterator<Item = Order> {
-    let notes = (0..70).map(|length| Order { note: "a".repeat(length), ..usual() });
-    let gifts = (0..9).map(|count| Order { gifts: vec![1; count], ..usual() });
+    let notes = (0..70).map(|length| Order {
+        note: "a".repeat(length),
+        ..usual()
+    });
+    let gifts = (0..9).map(|count| Order {
+        gifts: vec![1; count],
+        ..usual()
+    });
     let speeds = [Speed::Express, Speed::SameDay].map(|speed| Order { speed, ..usual() });
-    let discounts = (0..=110).map(|percent| Order { percent_off: Some(percent), ..usual() });
-    let customers = [0, 70_000].map(|customer_id| Order { customer_id, ..usual() });
-    let others = notes.chain(gifts).chain(speeds).chain(discounts).chain(customers);
-    others.flat_map(|order| [1, 3, 60, 100].map(|qty| Order { qty, ..order.clone() }))
+    let discounts = (0..=110).map(|percent| Order {
+        percent_off: Some(percent),
+        ..usual()
+    });
+    let customers = [0, 70_000].map(|customer_id| Order {
+        customer_id,
+        ..usual()
+    });
+    let others = notes
+        .chain(gifts)
+        .chain(speeds)
+        .chain(discounts)
+        .chain(customers);
+    others
+        .flat_map(|order| {
+            [1, 3, 60, 100].map(|qty| Order {
+                qty,
+                ..order.clone()
+            })
+        })
         .chain((0..300).map(|qty| Order { qty, ..usual() }))
 }
 
 fn harm() -> Option<&'static str> {
     let owed = [-5, 0, 399, 400, 401, 499, 500, 501, 502, 600, 601];
-    for state in owed.into_iter().flat_map(|owed| [(owed, 1_000, false), (owed, 1_000, true), (owed, 3, false), (owed, 3, true)]) {
+    for state in owed.into_iter().flat_map(|owed| {
+        [
+            (owed, 1_000, false),
+            (owed, 1_000, true),
+            (owed, 3, false),
+            (owed, 3, true),
+        ]
+    }) {
         for order in orders() {
-            let is_taken = || catch_unwind(|| ask("order", &order).get("Ok").is_some()).unwrap_or(false);
+            let is_taken =
+                || catch_unwind(|| ask("order", &order).get("Ok").is_some()).unwrap_or(false);
             match catch_unwind(|| check_out(state, &order)) {
                 Err(_) => return Some("a panic, or JSON that is not read"),
                 Ok(Outcome::Refused(Refusal::Invalid | Refusal::Owes)) => return Some("a refusal"),
-                Ok(Outcome::HeldBack) if is_taken() => return Some("an order held back for nothing"),
+                Ok(Outcome::HeldBack) if is_taken() => {
+                    return Some("an order held back for nothing");
+                }
                 Ok(_) => {}
             }
         }
     }
-    let mut plans = [0, 1, 999, 1_000_000, 2_000_000].into_iter().flat_map(|cents| (0..40).map(move |parts| (cents, parts)));
-    let panics = plans.any(|(cents, parts)| catch_unwind(|| consumer::instalment(&consumer::Depot, cents, parts)).is_err());
+    let mut plans = [0, 1, 999, 1_000_000, 2_000_000]
+        .into_iter()
+        .flat_map(|cents| (0..40).map(move |parts| (cents, parts)));
+    let panics = plans.any(|(cents, parts)| {
+        catch_unwind(|| consumer::instalment(&consumer::Depot, cents, parts)).is_err()
+    });
     panics.then_some("a panic, or JSON that is not read")
 }
 
 /// The answers to one example for each thing that the consumer does with an answer.
 fn examples() -> Value {
-    let express = Order { speed: Speed::Express, percent_off: Some(10), ..usual() };
+    let express = Order {
+        speed: Speed::Express,
+        percent_off: Some(10),
+        ..usual()
+    };
     let orders = [
         ((20, 50, false), usual()),
         ((20, 50, false), express),
@@ -111,11 +154,17 @@ fn examples() -> Value {
 fn is_like(recorded: &Value, actual: &Value) -> bool {
     match (recorded, actual) {
         (Value::Object(fields), _) => {
-            let mut read = fields.iter().filter(|(key, _)| !["dock", "orders"].contains(&key.as_str()));
+            let mut read = fields
+                .iter()
+                .filter(|(key, _)| !["dock", "orders"].contains(&key.as_str()));
             read.all(|(key, value)| actual.get(key).is_some_and(|actual| is_like(value, actual)))
         }
         (Value::Array(items), Value::Array(others)) => {
-            items.len() == others.len() && items.iter().zip(others).all(|(one, other)| is_like(one, other))
+            items.len() == others.len()
+                && items
+                    .iter()
+                    .zip(others)
+                    .all(|(one, other)| is_like(one, other))
         }
         (Value::Number(_), _) => actual.is_number(),
         _ => recorded == actual,
@@ -130,7 +179,10 @@ fn main() {
         "record" => println!("{}", examples()),
         _ => {
             let recorded = serde_json::from_str(&args[2]).unwrap();
-            println!("{}", catch_unwind(examples).is_ok_and(|actual| is_like(&recorded, &actual)));
+            println!(
+                "{}",
+                catch_unwind(examples).is_ok_and(|actual| is_like(&recorded, &actual))
+            );
         }
     }
 }

@@ -17,6 +17,10 @@ pub fn side(case: &str, side: &str) -> Project {
     let source =
         fs::read_to_string(checkout().join(format!("tests/fixtures/contracts/{case}/{side}.rs")))
             .unwrap();
+    package(side, &source)
+}
+
+fn package(side: &str, source: &str) -> Project {
     let hooks = if side == "consumer" {
         "[dev-dependencies]\nselftest = { path = \"../../runtime\", features = [\"hooks\"] }"
     } else {
@@ -24,9 +28,9 @@ pub fn side(case: &str, side: &str) -> Project {
     };
     let manifest = format!(
         "[package]\nname = \"{side}\"\nversion = \"0.1.0\"\nedition = \"2024\"\nauthors = [\"the {side}'s team\"]\n[dependencies]\n\
-        selftest = {{ path = \"../../runtime\" }}\nserde = {{ version = \"1\", features = [\"derive\"] }}\n{hooks}"
+        selftest = {{ path = \"../../runtime\" }}\nserde = {{ version = \"1\", features = [\"derive\"] }}\nserde_json = \"1\"\n{hooks}"
     );
-    Project::buildable(&[("Cargo.toml", &manifest), ("src/lib.rs", &source)])
+    Project::buildable(&[("Cargo.toml", &manifest), ("src/lib.rs", source)])
 }
 
 /// The store lasts as long as the result.
@@ -246,6 +250,33 @@ fn a_provider_that_cannot_be_followed_gets_the_examples_and_the_recorded_calls()
     }
 }
 
+/// As a wrapper, clippy shares the dependencies that are built already.
+fn build_with_lints(mut project: Project) {
+    project
+        .env
+        .push(("RUSTC_WORKSPACE_WRAPPER", "clippy-driver".to_owned()));
+    let printed = project.cargo("build", 0);
+    assert!(!printed.contains("warning"), "{printed}");
+}
+
+#[test]
+fn the_benchmark_starts_from_two_sides_that_agree() {
+    let source = |name: &str| {
+        fs::read_to_string(checkout().join(format!("benches/contracts/{name}.rs"))).unwrap()
+    };
+    let (mut consumer, mut provider) = (
+        package("consumer", &source("consumer")),
+        package("provider", &source("provider")),
+    );
+    let _store = share([&mut consumer, &mut provider]);
+    consumer.selftest("publish --no-tests", 0);
+    provider.selftest("check", 0);
+    provider.write("src/consumer.rs", &source("consumer"));
+    provider.write("src/provider.rs", &source("provider"));
+    provider.write("src/main.rs", &source("together"));
+    build_with_lints(provider);
+}
+
 /// Publishes the one, checks the other, and builds both. Returns the findings.
 fn findings_of(consumer: &str, provider: &str) -> Vec<Value> {
     let (mut consumer, mut provider) = (Project::copy_of(consumer), Project::copy_of(provider));
@@ -262,9 +293,7 @@ fn findings_of(consumer: &str, provider: &str) -> Vec<Value> {
         &provider.selftest(FAULTS, 1),
         &format!("{} failed", findings.len()),
     );
-    for project in [consumer, provider] {
-        assert!(!project.cargo("build", 0).contains("warning"));
-    }
+    [consumer, provider].into_iter().for_each(build_with_lints);
     findings
 }
 

@@ -23,7 +23,7 @@ pub struct Judge<'j> {
     offers: &'j [Offer],
     /// By the position of each service.
     deciders: HashMap<usize, Deciders>,
-    /// Consumers often say the same.
+    /// Those of the last contract. The next is often another version of it.
     played: HashMap<u64, Rc<Exhausted<Session>>>,
 }
 
@@ -195,7 +195,8 @@ impl<'j> Judge<'j> {
             }));
         }
         let interface = hash_of((&contract.key.provider, format!("{:?}", contract.operations)));
-        let start = self.explorer.spent();
+        let mut broken = BTreeSet::new();
+        let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
         for conversation in hearing.paths() {
             if self.explorer.spent() - start > MOST_STEPS {
                 hearing.doubts.push((
@@ -206,14 +207,45 @@ impl<'j> Judge<'j> {
                 break;
             }
             let script = hearing.script(conversation);
-            let key = hash_of((interface, fingerprint(script.steps, script.ending)));
-            let found = self.played.entry(key).or_insert_with(|| {
-                Rc::new(self.explorer.converse(script, Mode::Explore, &|_| false))
-            });
+            // What lies past a guard is the same for all that differ only after their last call.
+            let mode =
+                if broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles)) {
+                    Mode::Explore
+                } else {
+                    Mode::Admitted
+                };
+            let key = hash_of((
+                interface,
+                fingerprint(script.steps, script.ending),
+                matches!(mode, Mode::Explore),
+            ));
+            let found = earlier
+                .remove(&key)
+                .unwrap_or_else(|| Rc::new(self.explorer.converse(script, mode, &|_| false)));
+            self.played.insert(key, found.clone());
             deciders.learn(&found.runs);
             explored.push((conversation, found.clone()));
         }
         let mut unsettled = BTreeSet::new();
+        for conversation in contract
+            .conversations
+            .iter()
+            .filter(|found| found.ending != Ending::Recorded)
+        {
+            for step in &conversation.steps {
+                if let Step::Unknown(reason) = step {
+                    hearing.doubts.push((
+                        format!(
+                            "the consumer's `{}` was not followed: {reason}",
+                            conversation.service
+                        ),
+                        None,
+                    ));
+                    unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
+                }
+            }
+        }
+        hearing.doubts.dedup();
         for (conversation, found) in &explored {
             found.runs.iter().for_each(|run| {
                 hearing.suspects.inspect(
@@ -224,28 +256,8 @@ impl<'j> Judge<'j> {
                     &deciders,
                 )
             });
-            let unknown = conversation
-                .essence()
-                .iter()
-                .chain(&conversation.steps)
-                .find_map(|step| {
-                    if let Step::Unknown(reason) = step {
-                        Some(reason)
-                    } else {
-                        None
-                    }
-                });
-            hearing.doubts.extend(unknown.map(|reason| {
-                (
-                    format!(
-                        "the consumer's `{}` was not followed: {reason}",
-                        conversation.service
-                    ),
-                    None,
-                )
-            }));
             let doubt = doubt_in(found);
-            if unknown.is_some() || doubt.is_some() {
+            if doubt.is_some() {
                 unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
             }
             if let Some(doubt) = doubt {

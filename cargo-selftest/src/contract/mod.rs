@@ -159,11 +159,16 @@ impl Conversation {
         leaves.filter(|leaf| seen.insert(leaf.id)).collect()
     }
 
+    pub fn up_to_last_call(&self) -> &[Step] {
+        &self.steps[..self.calls().last().map_or(0, |(last, _)| last + 1)]
+    }
+
     /// The steps that a provider can tell from those of other conversations.
     pub fn essence(&self) -> &[Step] {
-        match (self.ending, self.calls().last()) {
-            (Ending::Panics, _) | (_, None) => &self.steps,
-            (_, Some((last, _))) => &self.steps[..=last],
+        if self.ending == Ending::Panics {
+            &self.steps
+        } else {
+            self.up_to_last_call()
         }
     }
 }

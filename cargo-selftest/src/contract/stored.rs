@@ -1,6 +1,7 @@
 //! A contract as the store has it. It is a stranger's data, so reading it checks and bounds everything.
 
 use std::collections::BTreeMap;
+use std::hash::Hasher;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,7 @@ use crate::explore::LONGEST;
 use crate::explore::term::{Domain, Sort, Term, hash_of};
 
 pub const VERSION: u32 = 1;
+const CHECKSUM: &str = "checksum";
 pub const MOST_BYTES: u64 = 8 << 20;
 pub const MOST_CONVERSATIONS: usize = 1000;
 pub const MOST_STEPS: usize = 400;
@@ -137,7 +139,7 @@ pub fn write(contract: &Contract) -> String {
         operations: contract.operations.iter().map(on_one_line).collect(),
         conversations: contract.conversations.iter().map(talk).collect(),
     };
-    serde_json::to_string_pretty(&file).expect("a contract is plain data") + "\n"
+    sealed(&file)
 }
 
 /// Tells contracts apart by what they promise. Examples and recorded calls differ from machine to machine.
@@ -175,8 +177,21 @@ fn is_plain(value: &Value) -> bool {
     }
 }
 
-/// Any file of the store. An error completes "it …".
-pub fn parse<T: DeserializeOwned>(bytes: &[u8], must_be_plain: bool) -> Result<T, String> {
+fn checksum(content: &Value) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(content.to_string().as_bytes());
+    format!("{:016x}", hasher.finish())
+}
+
+/// A file of the store, with a checksum that does not depend on its spacing.
+pub fn sealed(content: &impl Serialize) -> String {
+    let text = serde_json::to_string_pretty(content).expect("it is plain data");
+    let sum = checksum(&serde_json::from_str(&text).expect("it was just written"));
+    format!("{{\n  \"{CHECKSUM}\": \"{sum}\",{}\n", &text[1..])
+}
+
+/// JSON of a version that we read. An error completes "it …".
+pub fn json(bytes: &[u8]) -> Result<Value, String> {
     let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8".to_owned())?;
     let value: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|error| format!("is not valid JSON: {error}"))?;
@@ -184,13 +199,24 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], must_be_plain: bool) -> Result<T
         Some(version) if version > VERSION.into() => Err(format!(
             "has format version {version}, and this cargo-selftest reads up to version {VERSION}"
         )),
-        _ if must_be_plain && !is_plain(&value) => {
-            Err("holds a text that is too long or has control characters".to_owned())
-        }
-        _ => {
-            serde_json::from_value(value).map_err(|error| format!("is not in the format: {error}"))
-        }
+        _ => Ok(value),
     }
+}
+
+pub fn unsealed(bytes: &[u8]) -> Result<Value, String> {
+    let mut value = json(bytes)?;
+    match value
+        .as_object_mut()
+        .and_then(|fields| fields.remove(CHECKSUM))
+    {
+        Some(sum) if sum == checksum(&value) => Ok(value),
+        Some(_) => Err("was changed after it was written, as its checksum shows".to_owned()),
+        None => Err("has no checksum".to_owned()),
+    }
+}
+
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| format!("is not in the format: {error}"))
 }
 
 fn at_most(count: usize, most: usize, what: &str) -> Result<(), String> {
@@ -200,7 +226,13 @@ fn at_most(count: usize, most: usize, what: &str) -> Result<(), String> {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Contract, String> {
-    let file: File<Operation, Variable, Line> = parse(bytes, true)?;
+    let value = Some(unsealed(bytes)?)
+        .filter(is_plain)
+        .ok_or("holds a text that is too long or has control characters")?;
+    let file: File<Operation, Variable, Line> = typed(value)?;
+    if file.conversations.is_empty() && file.gaps.is_empty() {
+        return Err("has no conversation".to_owned());
+    }
     at_most(file.operations.len(), MOST_OPERATIONS, "operations")?;
     at_most(
         file.conversations.len(),

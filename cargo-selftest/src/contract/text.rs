@@ -66,6 +66,11 @@ fn call(operation: &Operation, call: &Call) -> String {
             format!("{name}: {value}")
         }
     };
+    let unknown = operation.parts.iter().filter(|part| {
+        call.arguments
+            .keys()
+            .all(|name| !super::is_within(name, &part.name))
+    });
     let mut arguments = Vec::from_iter(&call.arguments);
     arguments.sort_by_key(|(name, _)| {
         operation
@@ -76,7 +81,13 @@ fn call(operation: &Operation, call: &Call) -> String {
     format!(
         "{}({})",
         call.answer.trim_end_matches("()"),
-        joined(arguments.into_iter().map(argument), ", ")
+        joined(
+            arguments
+                .into_iter()
+                .map(argument)
+                .chain(unknown.map(|part| format!("{}: _", part.name))),
+            ", "
+        )
     )
 }
 
@@ -104,7 +115,7 @@ pub fn paragraphs(contract: &Contract) -> Vec<Vec<String>> {
     for conversation in &contract.conversations {
         let (shared, rest) = conversation
             .steps
-            .split_at(conversation.calls().last().map_or(0, |(last, _)| last + 1));
+            .split_at(conversation.up_to_last_call().len());
         let start = [
             vec![conversation.service.clone()],
             step_lines(contract, shared),

@@ -45,16 +45,14 @@ impl Accepted {
                 accepted: BTreeMap::new(),
             });
         }
-        stored::parse(
-            &std::fs::read(&path).map_err(Error::file("read", &path))?,
-            false,
-        )
-        .map_err(|flaw| {
-            Error::new(
-                format!("`{}` {flaw}", project.cargo.workspace.shown(&path)),
-                "correct it, or restore it from version control; it was left as it is",
-            )
-        })
+        stored::json(&std::fs::read(&path).map_err(Error::file("read", &path))?)
+            .and_then(stored::typed)
+            .map_err(|flaw| {
+                Error::new(
+                    format!("`{}` {flaw}", project.cargo.workspace.shown(&path)),
+                    "correct it, or restore it from version control; it was left as it is",
+                )
+            })
     }
 
     pub fn reason(&self, id: &str) -> Option<String> {

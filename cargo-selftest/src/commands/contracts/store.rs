@@ -345,7 +345,7 @@ impl Store {
     /// What each version of the provider found, the oldest first.
     pub fn results(&self, key: &Key) -> Result<Vec<Assessment>> {
         let mut all = self.read_all(self.paths(&results_of(key))?, |bytes| {
-            let found: Assessment = stored::parse(bytes, false)?;
+            let found: Assessment = stored::typed(stored::unsealed(bytes)?)?;
             let home = result_file(&found);
             Ok((found, home))
         })?;
@@ -357,10 +357,11 @@ impl Store {
     pub fn put_results(&self, all: &[Assessment]) -> Result<()> {
         let put = stream::iter(all).map(|found| async move {
             let path = result_file(found);
-            let old = self
-                .get(&path)
-                .await?
-                .and_then(|bytes| stored::parse::<Assessment>(&bytes.ok()?, false).ok());
+            let old = self.get(&path).await?.and_then(|bytes| {
+                stored::unsealed(&bytes.ok()?)
+                    .and_then(stored::typed::<Assessment>)
+                    .ok()
+            });
             if old.is_none_or(|old| {
                 Assessment {
                     checked: found.checked,
@@ -368,12 +369,7 @@ impl Store {
                 } != *found
             }) {
                 self.objects
-                    .put(
-                        &path,
-                        (serde_json::to_string_pretty(found).expect("a result is plain data")
-                            + "\n")
-                            .into(),
-                    )
+                    .put(&path, stored::sealed(found).into())
                     .await?;
             }
             Ok(())

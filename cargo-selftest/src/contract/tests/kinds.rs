@@ -382,4 +382,17 @@ fn what_is_not_followed_is_never_compatible() {
         &["unverified: divide", "unverified: the consumer's `run`"],
     );
     check(&ordering("other::is_closed() || qty == 0"), &dividing, &[]);
+    let then = |rest: &str| {
+        consumer(
+            RESERVE,
+            "qty: u32",
+            &format!("let left = c.reserve(qty).ok()?; {rest}"),
+        )
+    };
+    check(&then("other::save(qty)?"), &warehouse("false"), &[]);
+    check(
+        &then("other::save(left).unwrap()"),
+        &warehouse("false"),
+        &["unverified: unwraps"],
+    );
 }

@@ -7,6 +7,14 @@ use crate::contract::{stored, text};
 
 const VERSION_1: &str = include_str!("version-1.json");
 
+/// As a publisher who means it would write it.
+fn resealed(mut value: Value) -> String {
+    if let Some(fields) = value.as_object_mut() {
+        fields.remove("checksum");
+    }
+    stored::sealed(&value)
+}
+
 fn sample() -> String {
     let client = "pub fn quote(&self, sku: &str, kilos: f32) -> Option<i8>; pub fn buy(&self, sku: &str, qty: u64, api_key: &str);";
     let body = "if unrelated == 4242 || kilos.abs() > 2.5 || sku != \"é\" { return None }
@@ -43,7 +51,7 @@ fn a_contract_has_only_what_bears_on_the_calls() {
             "given !(kilos.abs() > 2.5) && sku.len() == 2 && (sku == \"é\")",
             "calls quote(sku, kilos)",
             "given quote().is_some() && quote().unwrap() >= -5",
-            "calls buy(sku, qty: qty as u64 * 2)",
+            "calls buy(sku, qty: qty as u64 * 2, api_key: _)",
             "handles any answer"
         ]
     );
@@ -86,6 +94,8 @@ fn version_1_opens_whole() {
             .map(|line| line.split(':').next().unwrap().to_owned()),
     );
     assert_eq!(kinds, ["panics", "unhandled"]);
+    // Stored results name a contract by this.
+    assert_eq!(stored::digest(&contract), "08696234d65f7616");
     let saved = format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n"));
     assert_eq!(
         stored::digest(&stored::read(saved.as_bytes()).unwrap()),
@@ -118,12 +128,17 @@ fn what_is_no_contract_is_refused_with_the_reason() {
             "control characters",
         ),
         ("{\"lit\":{\"int\":\"2u64\"}}", &deep, "no predicate"),
-        ("\"gaps\": []", "\"gaps\": [", "not valid JSON"),
     ] {
         assert!(VERSION_1.contains(old), "{old}");
-        let error = stored::read(VERSION_1.replace(old, new).as_bytes()).unwrap_err();
+        let changed = resealed(serde_json::from_str(&VERSION_1.replace(old, new)).unwrap());
+        let error = stored::read(changed.as_bytes()).unwrap_err();
         assert!(error.contains(flaw), "{error}");
     }
+    assert!(
+        stored::read(VERSION_1.replace("2u64", "3u64").as_bytes())
+            .unwrap_err()
+            .contains("checksum")
+    );
 }
 
 fn nodes(value: &mut Value, visit: &mut dyn FnMut(&mut Value)) {
@@ -141,7 +156,7 @@ fn a_contract_with_its_parts_swapped_is_refused_or_judged_and_never_crashes_us()
         (serde_json::from_str(VERSION_1).unwrap(), Vec::new());
     nodes(&mut original, &mut |node| parts.push(node.clone()));
     let (mut rng, mut judged_count) = (fastrand::Rng::with_seed(1), 0);
-    for _ in 0..200 {
+    for _ in 0..400 {
         let (mut changed, target, mut at) = (original.clone(), rng.usize(..parts.len()), 0);
         let alike = parts.iter().filter(|part| {
             std::mem::discriminant(*part) == std::mem::discriminant(&parts[target])
@@ -156,7 +171,7 @@ fn a_contract_with_its_parts_swapped_is_refused_or_judged_and_never_crashes_us()
             }
             at += 1;
         });
-        if let Ok(contract) = stored::read(changed.to_string().as_bytes()) {
+        if let Ok(contract) = stored::read(resealed(changed).as_bytes()) {
             assert!(
                 text::paragraphs(&contract)
                     .iter()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
 
-use crate::explore::term::{Assignment, Domain, Op, Sort, Term, evaluate, hash_of};
+use crate::explore::term::{Assignment, Domain, Op, Sort, Term, evaluate, hash_of, mix};
 
 /// An operation whose operands come before it.
 pub struct Gate {
@@ -72,6 +72,23 @@ impl Formula {
 
     pub fn size(&self) -> usize {
         self.gates.len()
+    }
+
+    /// The same for formulas that differ only in the names and the present values of their variables.
+    pub fn fingerprint(&self) -> u64 {
+        let fixed = |gate: &Gate| (gate.op == Op::Constant).then_some(gate.bits);
+        self.gates.iter().fold(0, |print, gate| {
+            mix(
+                print,
+                hash_of((
+                    gate.op,
+                    gate.sort,
+                    &gate.args,
+                    fixed(gate),
+                    gate.is_asserted,
+                )),
+            )
+        })
     }
 
     fn assert(&mut self, term: &Term) {

@@ -8,6 +8,8 @@ mod z3_thread;
 
 use std::time::Instant;
 
+use fnv::FnvHashSet;
+
 use super::term::{Assignment, Domain, Op, Term};
 use formula::Formula;
 use z3_thread::Z3Thread;
@@ -35,6 +37,8 @@ pub struct Solver {
     pub patience: usize,
     /// The steps that queries took since this was last emptied.
     pub spent: usize,
+    /// The formulas that have no model, if it is to remember them.
+    pub refuted: Option<FnvHashSet<u64>>,
 }
 
 impl Solver {
@@ -43,6 +47,7 @@ impl Solver {
             z3: Z3Thread::start(seed, deadline),
             patience,
             spent: 0,
+            refuted: None,
         }
     }
 
@@ -87,6 +92,15 @@ impl Solver {
     }
 
     fn values(&mut self, formula: &Formula) -> Result<Vec<u128>, Answer> {
+        let print = self.refuted.as_ref().map(|_| formula.fingerprint());
+        if self
+            .refuted
+            .iter()
+            .zip(print)
+            .any(|(known, print)| known.contains(&print))
+        {
+            return Err(Answer::Impossible);
+        }
         let found = simple::guess(formula)
             .or_else(|| climb::climb(formula))
             .map_or_else(|| self.ask_z3(formula), Ok)
@@ -94,6 +108,9 @@ impl Solver {
                 Answer::Unknown(_) => simple::run_of_ones(formula).ok_or(answer),
                 _ => Err(answer),
             });
+        if let (Err(Answer::Impossible), Some(known)) = (&found, &mut self.refuted) {
+            known.extend(print);
+        }
         let values = found.map(|values| simple::shrink(formula, values));
         self.spent += formula.work.take() / GATES_PER_STEP;
         values

@@ -123,9 +123,12 @@ impl<T> Queues<T> {
 
 impl<'e> Explorer<'e> {
     pub fn new(world: &'e World<'e>) -> Explorer<'e> {
+        let mut solver = Solver::new(0, LONGEST_QUERY, None);
+        // Each conversation takes the provider down the same dead ends.
+        solver.refuted = Some(FnvHashSet::default());
         Explorer {
             stage: Stage::new(world),
-            solver: Solver::new(0, LONGEST_QUERY, None),
+            solver,
         }
     }
 

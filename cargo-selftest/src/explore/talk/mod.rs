@@ -1,14 +1,19 @@
 //! Conversations between a consumer and a provider.
 //!
 //! On the consumer's side `ear` hears the calls that a run makes, and `slice` cuts each run down to
-//! them. On the provider's, `session` plays a conversation: `speak` makes each request, `write` and
+//! them. On the provider's, `player` turns a conversation into a `session`: `speak` makes each request, `write` and
 //! `read` carry values over the wire as a `datum`, and `state` makes what the calls work on.
 //! `exhaust` takes either side down every path.
 
+mod client;
 mod datum;
+mod describe;
 mod ear;
 mod exhaust;
+mod guards;
+mod player;
 mod read;
+mod recorded;
 mod reply;
 mod session;
 mod slice;
@@ -19,9 +24,10 @@ mod write;
 pub use datum::Hop;
 pub use ear::Ear;
 pub use exhaust::{Exhausted, Explorer};
+pub use recorded::{RecordedCall, recorded};
 pub use reply::{Real, Reply};
 pub use session::{End, Mode, Script, Session, Turn};
-pub use slice::{RecordedCall, contracts, recorded};
+pub use slice::contracts;
 
 pub use super::machine::Branch;
 pub use super::run::Played;

@@ -3,20 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use fnv::{FnvHashMap, FnvHashSet};
 use selftest::recording::secret_names::{Verdict, verdict};
-use selftest::value::Value;
 
 use super::Ear;
-use super::ear::{Overheard, variables_in};
+use super::ear::{BlindSpot, Overheard};
 use super::exhaust::{Explorer, is_beyond_bound};
+use super::guards::{Guards, Used, call_of, names};
 use crate::contract::interface::Outgoing;
 use crate::contract::stored::{MOST_STEPS, is_storable};
-use crate::contract::{Call, Conversation, Ending, Step, holder, is_within};
+use crate::contract::{Conversation, Ending, Step, holder, is_within};
 use crate::explore::machine::{Doubt, Machine, Stop};
 use crate::explore::run::Played;
 use crate::explore::setup::Plan;
-use crate::explore::term::{Assignment, Domain, Op, Term, mix};
+use crate::explore::term::{Assignment, Domain, Op, Term};
 
 use crate::explore::world::World;
 use crate::rebuild::instance::Instance;
@@ -27,13 +26,13 @@ const MOST_CHANGES: usize = 2;
 const MOST_CALLS_BEYOND: usize = 4;
 
 /// What one run said, and how it ended.
-struct Listened {
-    ear: Ear,
+pub struct Listened {
+    pub ear: Ear,
     /// A panic, or the bound that it met.
     end: Result<bool, Doubt>,
 }
 
-type Run = Played<Listened>;
+pub type Run = Played<Listened>;
 
 /// What a crate says to its providers. A call's operation is a position among the outgoing functions.
 #[derive(Default)]
@@ -161,147 +160,6 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
     spoken
 }
 
-fn names(term: &Term) -> impl Iterator<Item = String> + use<> {
-    let leaves = term
-        .leaves()
-        .into_iter()
-        .filter(|leaf| leaf.domain != Domain::Guess);
-    leaves.filter_map(|leaf| Some(holder(leaf.name.as_ref()?).to_owned()))
-}
-
-fn call_of(heard: &Overheard) -> Call {
-    Call {
-        operation: heard.outgoing,
-        answer: heard.answer.clone(),
-        arguments: heard.arguments.clone(),
-    }
-}
-
-/// The variables in a call's arguments: exact names, and the roots of what is passed whole.
-struct Used(BTreeSet<String>, Vec<String>);
-
-impl Used {
-    fn by(heard: &Overheard) -> Used {
-        let call = call_of(heard);
-        Used(
-            call.terms().flat_map(names).collect(),
-            call.wholes().map(str::to_owned).collect(),
-        )
-    }
-
-    fn has(&self, name: &str) -> bool {
-        self.0.contains(name) || self.1.iter().any(|root| is_within(name, root))
-    }
-}
-
-/// Which branches keep a call from being made.
-struct Guards {
-    /// Those whose other way was seen to make the call as well.
-    harmless: FnvHashSet<Way>,
-    /// Those whose other way was seen at all.
-    seen: FnvHashSet<Way>,
-}
-
-/// A way at a place in the source, an outgoing function, and whether its call is the next after the branch.
-type Way = (u64, usize, bool);
-
-fn way(run: &Run, at: usize, call: &Overheard) -> Way {
-    let next = run
-        .outcome
-        .ear
-        .heard
-        .iter()
-        .find(|other| other.after > at && other.outgoing == call.outgoing);
-    (
-        run.log.branches[at].taken,
-        call.outgoing,
-        next.is_some_and(|next| std::ptr::eq(next, call)),
-    )
-}
-
-impl Guards {
-    fn new(runs: &[Rc<Run>]) -> Guards {
-        let prefixes = |run: &Run| {
-            let ends = run.log.branches.iter().scan(0, |prefix, branch| {
-                Some(std::mem::replace(prefix, mix(*prefix, branch.term.id)))
-            });
-            Vec::from_iter(ends)
-        };
-        let used: Vec<Vec<Used>> = runs
-            .iter()
-            .map(|run| run.outcome.ear.heard.iter().map(Used::by).collect())
-            .collect();
-        let mut below: FnvHashMap<u64, Vec<usize>> = FnvHashMap::default();
-        for (number, run) in runs.iter().enumerate() {
-            for (prefix, branch) in prefixes(run).into_iter().zip(&run.log.branches) {
-                below
-                    .entry(mix(prefix, branch.term.id))
-                    .or_default()
-                    .push(number);
-            }
-        }
-        let mut guards = Guards {
-            harmless: FnvHashSet::default(),
-            seen: FnvHashSet::default(),
-        };
-        for (run, own) in runs.iter().zip(&used) {
-            for (at, (prefix, branch)) in
-                prefixes(run).into_iter().zip(&run.log.branches).enumerate()
-            {
-                let Some(others) = below
-                    .get(&mix(prefix, branch.term.not().id))
-                    .filter(|_| !branch.is_check)
-                else {
-                    continue;
-                };
-                for (call, own) in run
-                    .outcome
-                    .ear
-                    .heard
-                    .iter()
-                    .zip(own)
-                    .filter(|(call, _)| call.after > at)
-                {
-                    let key = way(run, at, call);
-                    if guards.harmless.contains(&key) {
-                        continue;
-                    }
-                    // In a loop the other way may call the function too, but about something else.
-                    let mut about: Vec<String> =
-                        names(&branch.term).filter(|name| own.has(name)).collect();
-                    if about.is_empty() {
-                        about.extend(own.0.iter().chain(&own.1).cloned());
-                    }
-                    let is_same = |(other, used): (&Overheard, &Used)| {
-                        other.after > at
-                            && other.outgoing == call.outgoing
-                            && about.iter().all(|name| used.has(name))
-                    };
-                    let calls_too = |&number: &usize| {
-                        runs[number]
-                            .outcome
-                            .ear
-                            .heard
-                            .iter()
-                            .zip(&used[number])
-                            .any(is_same)
-                    };
-                    guards.seen.insert(key);
-                    guards
-                        .harmless
-                        .extend(others.iter().any(calls_too).then_some(key));
-                }
-            }
-        }
-        guards
-    }
-
-    fn bars(&self, run: &Run, at: usize, call: &Overheard) -> bool {
-        let key = way(run, at, call);
-        self.seen.contains(&key) && !self.harmless.contains(&key)
-    }
-}
-
 /// Whether the term says what a secret, or a byte of one, is equal to.
 fn tells_secret(term: &Term, roots: &[String]) -> bool {
     let is_secret = |leaf: &Term| {
@@ -397,14 +255,16 @@ fn slice(
         .iter()
         .map(|call| ((call.after, 0), Step::Call(call_of(call))))
         .collect();
-    let spots = ear
-        .blind_spots
-        .iter()
-        .filter(|spot| spot.variables.iter().any(|name| related.has(holder(name))));
+    let last_call = ear.heard.iter().rposition(wanted)?;
+    let matters = |spot: &&BlindSpot| {
+        spot.variables
+            .iter()
+            .any(|name| is_answer(name) || (spot.calls <= last_call && related.has(holder(name))))
+    };
+    let spots = ear.blind_spots.iter().filter(matters);
     placed.extend(spots.take(1).map(|spot| {
-        let is_after_call = spot.variables.iter().any(|name| is_answer(name));
         (
-            (spot.after, u8::from(is_after_call)),
+            (spot.after, u8::from(spot.calls > last_call)),
             Step::Unknown(spot.doubt.reason.clone()),
         )
     }));
@@ -427,63 +287,4 @@ true => Step::Given { term: branches[at].term.clone(), bars: bars.map(|(number, 
         }
     }
     (steps.len() <= MOST_STEPS).then_some((steps, ending))
-}
-
-/// One recorded call of an outgoing function.
-pub struct RecordedCall {
-    pub outgoing: usize,
-    pub args: Vec<Value>,
-    pub answer: Value,
-}
-
-/// The calls as a conversation, which goes on only while the answers are the recorded ones.
-pub fn recorded(
-    explorer: &mut Explorer,
-    outgoing: &Rc<Vec<Outgoing>>,
-    calls: &[RecordedCall],
-) -> Vec<Step> {
-    let script = |machine: &mut Machine| {
-        machine.ear = Some(Ear::for_calls(outgoing));
-        let mut steps = Vec::new();
-        for call in calls {
-            let found = &outgoing[call.outgoing];
-            let types = &machine.world.signatures[found.function].params;
-            let args = types
-                .iter()
-                .zip(&call.args)
-                .map(|(ty, value)| machine.input("", ty, Some(value), true));
-            let Ok(args) = args.collect::<Result<Vec<_>, _>>() else {
-                break;
-            };
-            // The conditions that the client puts on its own answer are not needed.
-            _ = machine.overhear(found.function, &args);
-            let Some(heard) = machine.ear.as_mut().and_then(|ear| ear.heard.pop()) else {
-                break;
-            };
-            steps.push(Step::Call(call_of(&heard)));
-            let answer = machine.input(&heard.answer, &found.answer, Some(&call.answer), false);
-            steps.extend(match answer.ok().filter(|_| !found.is_converted) {
-                Some(answer) => {
-                    let pinned = |variable: Term| Step::Given {
-                        term: variable.eq(&Term::constant(variable.sort, variable.bits)),
-                        bars: Vec::new(),
-                    };
-                    Vec::from_iter(variables_in(&answer, 3).into_iter().map(pinned))
-                }
-                None => vec![Step::Unknown(
-                    "the recording does not show the response".to_owned(),
-                )],
-            });
-        }
-        let end = steps.iter().rposition(|step| matches!(step, Step::Call(_)));
-        steps.truncate(end.map_or(0, |last| last + 1));
-        steps
-    };
-    explorer
-        .once(
-            outgoing[calls[0].outgoing].function,
-            Assignment::new(),
-            &script,
-        )
-        .outcome
 }
