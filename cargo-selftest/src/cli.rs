@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -321,6 +322,24 @@ pub struct Run {
     /// End a case at its first mismatch
     #[arg(long)]
     pub stop_at_first: bool,
+    /// Start no case after the first that fails
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Run at most this many cases, the likeliest to fail first
+    #[arg(long, value_name = "N")]
+    pub max_tests: Option<NonZeroUsize>,
+    /// Start no case after this long, not counting the build
+    #[arg(long, value_name = "SECONDS", value_parser = selftest::schedule::seconds)]
+    pub budget: Option<Duration>,
+    /// Run this many cases at once
+    #[arg(long, short, value_name = "N", default_value = "1")]
+    pub jobs: NonZeroUsize,
+    /// Suspect what changed since this git revision, and not since the last green run
+    #[arg(long, value_name = "REVISION")]
+    pub since: Option<String>,
+    /// Expect this package, component or service to be faulty with this chance
+    #[arg(long, value_name = "NAME=CHANCE", value_parser = selftest::schedule::prior)]
+    pub prior: Vec<(String, f64)>,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,

@@ -18,6 +18,7 @@ mod invariant;
 mod io;
 mod learn;
 mod oracle;
+mod past;
 mod probe;
 mod rebuild;
 mod report;

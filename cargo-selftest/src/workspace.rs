@@ -34,8 +34,10 @@ pub struct Settings {
     pub disposable: Disposable,
     /// Where the contracts are. A path is from the root of the workspace.
     pub store: Option<String>,
-    /// Who a provider is to tell of a finding.
+    /// Who a provider is to tell of a finding, and whose a suspect is.
     pub owner: Option<String>,
+    /// The chance that the package, component or service of this name is faulty.
+    pub priors: BTreeMap<String, f64>,
 }
 
 /// What the `disposable` fixtures need from outside the confined process.

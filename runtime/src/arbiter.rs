@@ -1,6 +1,7 @@
 //! Turns how a case ended, and its local verdicts, into its one verdict.
 
 use crate::verdict::{Kind, Local, Verdict};
+use crate::visit::Visit;
 
 /// How the body of a case ended. The texts say why, for people.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub enum Ending {
 pub struct Evidence {
     pub ending: Ending,
     pub locals: Vec<Local>,
+    /// In the order of their first calls. There is none without hooks.
+    pub visits: Vec<Visit>,
 }
 
 impl From<Ending> for Evidence {
@@ -32,6 +35,7 @@ impl From<Ending> for Evidence {
         Evidence {
             ending,
             locals: Vec::new(),
+            visits: Vec::new(),
         }
     }
 }

@@ -11,16 +11,22 @@ pub fn deploy_hook() {
     crate::deploy::serve();
 }
 
-/// Says, in a generated file, whose cases it holds and which components they reach.
+/// Says, in a generated file, whose cases it holds and which components and services they reach.
 #[macro_export]
 #[doc(hidden)]
 macro_rules! suite {
-    ($component:literal $(, calls = [$($callee:literal),* $(,)?])? $(,)?) => {
+    (
+        $component:literal
+        $(, calls = [$($callee:literal),* $(,)?])?
+        $(, services = [$([$($service:literal),* $(,)?]),* $(,)?])?
+        $(,)?
+    ) => {
         $crate::__embedded! {
             $crate::__register!(&'static $crate::__private::Suite, enter_suite, &$crate::__private::Suite {
                 module: ::core::module_path!(),
                 component: $component,
                 calls: &[$($($callee),*)?],
+                services: &[$($(&[$($service),*]),*)?],
             });
         }
     };

@@ -49,6 +49,8 @@ mod recorder;
 pub mod recording;
 #[cfg(feature = "recording")]
 pub mod report;
+#[cfg(feature = "schedule")]
+pub mod schedule;
 #[cfg(feature = "instrumented")]
 mod secrets;
 mod set_up;
@@ -61,6 +63,8 @@ pub mod trace;
 pub mod value;
 #[cfg(feature = "recording")]
 pub mod verdict;
+#[cfg(feature = "recording")]
+pub mod visit;
 
 #[cfg(feature = "instrumented")]
 pub use selftest_macros::{

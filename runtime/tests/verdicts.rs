@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use selftest::arbiter::{Ending, Evidence};
+use selftest::recording::Site;
 use selftest::report::wire::Ticket;
 use selftest::report::{CaseReport, Report};
 use selftest::verdict::Verdict::{Error, Fail, Inconclusive, Pass};
 use selftest::verdict::{Kind, Local, Mode, Side, Verdict};
+use selftest::visit::Visit;
 
 const AWKWARD: &str = "a\tb\n%n \"<&>\" \\ \u{1b}[0m\0é";
 
@@ -27,11 +29,15 @@ fn failed(why: &str) -> Ending {
 fn report(cases: impl IntoIterator<Item = (Ending, Vec<Local>)>) -> Report {
     let case = |(ending, locals)| CaseReport {
         name: "shop::cart::adds".to_owned(),
-        evidence: Evidence { ending, locals },
+        evidence: Evidence {
+            locals,
+            ..Evidence::from(ending)
+        },
         duration: Duration::from_millis(2),
     };
     Report {
         cases: cases.into_iter().map(case).collect(),
+        ..Report::default()
     }
 }
 
@@ -59,8 +65,8 @@ fn the_ending_and_the_worst_local_verdict_decide() {
         (Ending::HeldBack(String::new()), vec![], None),
     ] {
         let evidence = Evidence {
-            ending,
             locals: locals.into_iter().cloned().collect(),
+            ..Evidence::from(ending)
         };
         assert_eq!(evidence.verdict(), verdict, "{evidence:?}");
     }
@@ -125,6 +131,23 @@ fn evidence_and_tickets_cross_between_processes_whole() {
     let evidence = Evidence {
         ending: failed(AWKWARD),
         locals,
+        visits: vec![Visit {
+            site: Site {
+                package: "shop".to_owned(),
+                module: "shop::cart".to_owned(),
+                file: AWKWARD.to_owned(),
+                line: 7,
+                owner: Some("Cart".to_owned()),
+                trait_name: None,
+                function: "add".to_owned(),
+                is_external: true,
+            },
+            component: "Cart".to_owned(),
+            provider: Some(AWKWARD.to_owned()),
+            is_last: true,
+            panicked: false,
+            answer: Some(Verdict::Fail),
+        }],
     };
     let line = evidence.encode();
     assert_eq!(line.matches('\n').count(), 1);

@@ -1,6 +1,6 @@
 //! `#[selftest::case]` and `#[category]`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
@@ -106,6 +106,9 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
     let attrs = &function.attrs;
     let (name, read_only) = (function.sig.ident.to_string(), options.read_only);
     let (should_panic, ignore) = (text_of(attrs, "should_panic"), text_of(attrs, "ignore"));
+    let mut mentions = Vec::new();
+    called_names(function.block.to_token_stream(), &mut mentions);
+    let mentions = mentions.join(" ");
     let categories = attrs
         .iter()
         .filter(|attr| is_named(attr, "category"))
@@ -127,7 +130,7 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
                 ::selftest::__register!(
                     ::selftest::__private::EmbeddedCase,
                     enter_case,
-                    #name,
+                    (#name, #mentions),
                     &const { ::selftest::__private::Setting {
                         module: ::core::module_path!(),
                         categories: &[#(#categories),*],
@@ -139,6 +142,26 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
                 );
             };
         }
+    }
+}
+
+/// From these a deployed runner guesses, before a case runs, which services it will reach.
+fn called_names(tokens: TokenStream, names: &mut Vec<String>) {
+    let mut last = None;
+    for token in tokens {
+        if let TokenTree::Group(group) = &token {
+            let called = last
+                .take()
+                .filter(|_| group.delimiter() == Delimiter::Parenthesis);
+            names.extend(called.filter(|name: &String| {
+                !name.starts_with(char::is_uppercase) && !names.contains(name)
+            }));
+            called_names(group.stream(), names);
+        }
+        last = match token {
+            TokenTree::Ident(name) => Some(name.unraw().to_string()),
+            _ => None,
+        };
     }
 }
 

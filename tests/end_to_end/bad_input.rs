@@ -116,8 +116,8 @@ fn damaged_and_newer_files() {
     let descriptor = project.read("selftest/small.json");
     for (text, cause, next_step) in [
         (
-            descriptor.replace("\"version\": 2", "\"version\": 3, \"more\": 0"),
-            "format version 3",
+            descriptor.replace("\"version\": 2", "\"version\": 99, \"more\": 0"),
+            "format version 99",
             "upgrade",
         ),
         (

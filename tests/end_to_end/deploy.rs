@@ -94,6 +94,7 @@ fn a_binary_carries_its_suites_and_those_of_its_dependencies() {
     chooses_cases(&app);
     holds_back_what_may_do_harm(&app);
     contains_failures(&app);
+    stops_early_and_names_a_suspect(&app);
     #[cfg(target_os = "linux")]
     leaves_no_worker_behind(&app);
 
@@ -180,6 +181,27 @@ fn contains_failures(app: &Deployed) {
     );
 }
 
+fn stops_early_and_names_a_suspect(app: &Deployed) {
+    let printed = app.run(
+        "--selftest stock:: --max-tests 1 --jobs 2 --prior Shelf=0.9",
+        0,
+    );
+    assert_has(&printed, "PASS stock::shelf::");
+    assert_has(&printed, "Stopped by `--max-tests`, before stock::");
+    assert_has(
+        &app.run("--selftest bad_s --fail-fast", 1),
+        "0 passed, 1 failed, 1 not run",
+    );
+    assert_has(
+        &app.run("--selftest bad_side", 1),
+        "Suspect 1. Shelf of stock",
+    );
+    assert_has(
+        &app.run("--selftest --prior Shelves=0.9", 2),
+        "the components are ",
+    );
+}
+
 #[cfg(target_os = "linux")]
 fn leaves_no_worker_behind(app: &Deployed) {
     fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
@@ -233,9 +255,9 @@ fn agrees_with_run_and_cargo_test(project: &Project) {
         &project.read("junit.xml"),
         "Error: &quot;&lt;out of stock&gt;&quot;",
     );
-    assert!(
-        run("bad_side", 1)
-            .ends_with("Blamed service Shelf::worth: hidden side effect, in 1 case\n")
+    assert_has(
+        &run("bad_side", 1),
+        "Blamed service Shelf::worth: hidden side effect, in 1 case\n     Suspect 1. Shelf of stock",
     );
     run("undecided", 4);
     run("undecided --live", 0);

@@ -12,6 +12,7 @@ mod packages;
 mod project;
 mod safety;
 mod scaffolds;
+mod schedule;
 mod search;
 mod server;
 mod service;

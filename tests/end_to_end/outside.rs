@@ -68,7 +68,7 @@ fn each_kind_of_fault_is_caught_and_named() {
         r##"serde_json::from_str::<Parcel>(r#"{"daysLeft":3,"state":"IN_TRANSIT"}"#)"##,
         r#"selftest::expect_cancelled("parcels::track", &[("number", "0")]); assert_eq!(days(0).await, None);"#,
         "assert_eq!(longest().await, Some(2));",
-        r#"selftest::suite!("Shop", calls = ["Warehouse", "warehouse"]);"#,
+        r#"selftest::suite!("Shop", calls = ["Warehouse", "warehouse"], services = [["#,
         "assert!(!till.take(0)); before.expect_unchanged(&till.drawer());",
     ] {
         assert_has_code(&suite, part);

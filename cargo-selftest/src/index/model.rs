@@ -249,6 +249,11 @@ impl Function {
             .is_some_and(|param| param.name == "self")
     }
 
+    /// Its calls leave no trace, since it has no hooks.
+    pub fn is_silent(&self) -> bool {
+        self.is_const || matches!(self.role, Role::Unwrapped(_))
+    }
+
     pub fn trait_name(&self) -> Option<&str> {
         self.trait_ref.as_ref().map(Bound::name)
     }

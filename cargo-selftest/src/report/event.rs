@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use selftest::report::{Blame, CaseReport};
+use selftest::report::{Blame, CaseReport, NotRun, Suspect};
 use serde::Serialize;
 
 use super::Fact;
@@ -84,11 +84,20 @@ pub enum Event {
         /// The committed suite does not know it yet.
         new: bool,
     },
-    /// The runtime writes the JSON of these two, as it does in a deployed binary.
+    /// The services whose code is not as it was.
+    Edited {
+        since: String,
+        services: Vec<String>,
+    },
+    /// The runtime writes the JSON of these four, as it does in a deployed binary.
     #[serde(skip)]
     Case(CaseReport),
     #[serde(skip)]
     Blame(Blame),
+    #[serde(skip)]
+    Suspect(Suspect),
+    #[serde(skip)]
+    NotRun(NotRun),
     /// Always the last event.
     Summary {
         command: &'static str,

@@ -38,6 +38,8 @@ fn json(event: &Event) -> String {
     match event {
         Event::Case(case) => case.json(),
         Event::Blame(blame) => blame.json(),
+        Event::Suspect(suspect) => suspect.json(),
+        Event::NotRun(case) => case.json(),
         _ => serde_json::to_string(&Versioned { event, version }).expect("events are plain data"),
     }
 }

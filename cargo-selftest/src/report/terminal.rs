@@ -7,6 +7,8 @@ use super::{Event, IoPlace, plural};
 use crate::cli::Output;
 use crate::learn::Violation;
 
+const NAMED_EDITS: usize = 5;
+
 pub fn render(event: &Event, output: &Output) -> Option<String> {
     let with_help = |help: &str| format!("\n  {NOTE}help{NOTE:#}: {help}");
     Some(match event {
@@ -72,6 +74,9 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             format!("{ERROR}{:>12}{ERROR:#} {case}", case.label())
         }
         Event::Blame(blame) => format!("{ERROR}{:>12}{ERROR:#} {blame}", "Blamed"),
+        Event::Suspect(suspect) if suspect.is_notable() => {
+            format!("{ERROR}{:>12}{ERROR:#} {suspect}", "Suspect")
+        }
         Event::Contracted(event) => return event.render(output.quiet),
         _ if output.quiet => return None,
         Event::Case(case) => {
@@ -155,6 +160,20 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             "{WARN}{:>12}{WARN:#} {service}: `{criterion}` has more than {most} goals, and is held to the simplest {most}",
             "Capped"
         ),
-        Event::Summary { .. } | Event::Shown(_) | Event::Explored(_) => return None,
+        Event::Edited { since, services } => {
+            let (named, others) = services.split_at(services.len().min(NAMED_EDITS));
+            let more = (!others.is_empty()).then(|| format!(" and {} more", others.len()));
+            format!(
+                "{HEADER}{:>12}{HEADER:#} since {since}: {}{}",
+                "Edited",
+                named.join(", "),
+                more.unwrap_or_default()
+            )
+        }
+        Event::Suspect(_)
+        | Event::NotRun(_)
+        | Event::Summary { .. }
+        | Event::Shown(_)
+        | Event::Explored(_) => return None,
     })
 }

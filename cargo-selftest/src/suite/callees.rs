@@ -1,10 +1,10 @@
 //! The lines by which a generated file tells a deployed runner whose cases it holds, and which
-//! components those reach.
+//! components and services those reach.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Model, Test};
-use crate::index::Function;
+use crate::index::{Function, Role};
 use crate::ty::{joined, last_segment};
 
 /// A function that the index knows.
@@ -21,16 +21,62 @@ pub fn declarations(tests: &[&Test], models: &[Model], crate_name: &str, lookup:
         .iter()
         .map(|test| component(&test.case.service))
         .collect();
-    let line = |tested: &String| match joined(
-        reached(tested, &calls)
-            .iter()
-            .map(|name| format!("{name:?}")),
-        ", ",
-    ) {
-        callees if callees.is_empty() => format!("selftest::suite!({tested:?});\n"),
-        callees => format!("selftest::suite!({tested:?}, calls = [{callees}]);\n"),
+    let between_services = direct_calls(models, &|_| None, &str::to_owned);
+    let list = |names: Vec<String>| {
+        format!(
+            "[{}]",
+            joined(names.iter().map(|name| format!("{name:?}")), ", ")
+        )
+    };
+    let line = |tested: &String| {
+        let callees: Vec<String> = reached(tested, &calls)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
+        let called = tests.iter().flat_map(|test| test.case.calls());
+        let is_own = |id: &&str| {
+            lookup(id).is_some_and(|found| found.component == *tested && entry(found).is_some())
+        };
+        let own: BTreeSet<&str> = called.filter(is_own).collect();
+        let services = own.into_iter().map(|id| {
+            let all = [id].into_iter().chain(reached(id, &between_services));
+            list(all.filter_map(|id| entry(lookup(id)?)).collect())
+        });
+        let options = [
+            ("calls", list(callees)),
+            ("services", format!("[{}]", joined(services, ", "))),
+        ];
+        let given = options.iter().filter(|(_, value)| value != "[]");
+        format!(
+            "selftest::suite!({tested:?}{});\n",
+            joined(given.map(|(name, value)| format!(", {name} = {value}")), "")
+        )
     };
     format!("\n{}", joined(tested.iter().map(line), ""))
+}
+
+/// A service as the runtime will name it when a case runs it.
+fn entry(function: &Function) -> Option<String> {
+    let owner = function
+        .self_ty
+        .as_ref()
+        .and_then(|ty| ty.peeled().path())
+        .map(last_segment);
+    let owner = owner
+        .or(function.module.last().map(String::as_str))
+        .unwrap_or(&function.component);
+    let label = selftest::visit::label(owner, function.trait_name(), &function.name);
+    match function.role {
+        Role::External => Some(format!(
+            "{}: {label}",
+            function.options.provider.as_deref().unwrap_or(owner)
+        )),
+        Role::Service | Role::Unwrapped(_) if function.is_silent() => {
+            Some(format!("const {label}"))
+        }
+        Role::Service => Some(label),
+        _ => None,
+    }
 }
 
 /// A free function whose feature is off is not in the index, and its cases know its module.

@@ -105,7 +105,12 @@ impl Trial {
             locals.retain(|local| local.verdict == Verdict::Pass);
             ending = Ending::Completed;
         }
-        Evidence { ending, locals }
+        let visits = crate::lock(&self.entered.scope.trail).visits();
+        Evidence {
+            ending,
+            locals,
+            visits,
+        }
     }
 
     /// `#[should_panic]` accepts a fault only if it names the kind, or else it would hide every one.

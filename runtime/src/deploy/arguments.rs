@@ -1,10 +1,12 @@
 //! What follows `--selftest` on the command line.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Error, Options};
+use crate::schedule::{prior, seconds};
 
 pub(super) const HELP: &str = "\
 Run the tests that are embedded in this program
@@ -20,6 +22,11 @@ Options:
       --stop-at-first            End a case at its first mismatch
       --category <NAME>          Run only the cases in this category
       --changed <COMPONENT>      Run only the suites of this component and of its callers
+      --prior <NAME=CHANCE>      Expect this crate, component or service to be faulty with this chance
+      --fail-fast                Start no case after the first that fails
+      --max-tests <N>            Run at most this many cases, the likeliest to fail first
+      --budget <SECONDS>         Start no case after this long
+      --jobs <N>                 Run this many cases at once [default: 1]
       --timeout <SECONDS>        Give up on a case after this long [default: 60]
       --junit <FILE>             Also write the results as JUnit XML
       --message-format <FORMAT>  `json` prints one event a line on stdout [default: human]
@@ -68,11 +75,16 @@ impl Arguments {
             ("--live", _) => options.mode.live = true,
             ("--exclusive", _) => options.mode.exclusive = true,
             ("--stop-at-first", _) => options.mode.stop_at_first = true,
+            ("--fail-fast", _) => options.limits.fail_fast = true,
+            (_, "--max-tests") => options.limits.max_tests = Some(count(flag, &text(value()?)?)?),
+            (_, "--jobs") => options.limits.jobs = count(flag, &text(value()?)?)?,
+            (_, "--budget") => options.limits.budget = Some(duration(flag, &text(value()?)?)?),
+            (_, "--prior") => options.priors.push(prior(&text(value()?)?).map_err(wrong)?),
             ("--list", _) => self.list = true,
             ("--help" | "-h", _) => self.help = true,
             (_, "--category") => options.category = Some(text(value()?)?),
             (_, "--changed") => options.changed.push(text(value()?)?),
-            (_, "--timeout") => options.timeout = seconds(&text(value()?)?)?,
+            (_, "--timeout") => options.timeout = duration(flag, &text(value()?)?)?,
             (_, "--junit") => self.junit = Some(value()?.into()),
             (_, "--message-format") => match text(value()?)?.as_str() {
                 format @ ("human" | "json") => self.json = format == "json",
@@ -96,18 +108,16 @@ fn text(word: OsString) -> Result<String, Error> {
         .map_err(|word| wrong(format!("`{}` is not UTF-8", word.display())))
 }
 
-fn seconds(text: &str) -> Result<Duration, Error> {
-    let duration = text
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration
-        .filter(|duration| !duration.is_zero())
-        .ok_or_else(|| {
-            wrong(format!(
-                "`--timeout` is a number of seconds above 0, and not `{text}`"
-            ))
-        })
+fn count(flag: &str, text: &str) -> Result<NonZeroUsize, Error> {
+    text.parse().map_err(|_| {
+        wrong(format!(
+            "`{flag}` is a whole number above 0, and not `{text}`"
+        ))
+    })
+}
+
+fn duration(flag: &str, text: &str) -> Result<Duration, Error> {
+    seconds(text).map_err(|why| wrong(format!("`{flag}`: {why}")))
 }
 
 #[cfg(test)]
@@ -142,6 +152,13 @@ mod tests {
             ("one two", "unexpected argument `two`"),
             ("--junit", "`--junit` needs a value"),
             ("--timeout -1", "not `-1`"),
+            ("--max-tests 0", "`--max-tests` is a whole number above 0"),
+            (
+                "--budget soon",
+                "`--budget`: it must be a number of seconds",
+            ),
+            ("--prior Cart", "`NAME=CHANCE`"),
+            ("--prior Cart=30", "between 0 and 1"),
             ("--timeout 0", "not `0`"),
             ("--timeout inf", "not `inf`"),
             ("--message-format xml", "not `xml`"),

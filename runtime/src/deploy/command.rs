@@ -6,8 +6,8 @@ use std::io::{Write, stderr, stdout};
 use super::arguments::{Arguments, HELP};
 use super::plan::{self, Planned};
 use super::{Error, execute};
-use crate::report::Report;
 use crate::report::json::{event, list, string};
+use crate::report::{Blame, NotRun, Report, Suspect};
 
 /// A closed pipe is the reader's choice, and no reason to stop, so write errors are dropped.
 struct Output {
@@ -51,19 +51,20 @@ impl Output {
     }
 
     fn conclude(&self, report: &Report) {
-        let summary = report.summary();
         self.show(
-            || format!("{:>12} {summary}", "Finished"),
+            || report.conclusion(),
             || {
-                event(
-                    "status",
-                    &[("verb", string("Finished")), ("message", string(&summary))],
-                )
+                let finished = [
+                    ("verb", string("Finished")),
+                    ("message", string(&report.summary())),
+                ];
+                let mut events: Vec<String> = report.not_run.iter().map(NotRun::json).collect();
+                events.push(event("status", &finished));
+                events.extend(report.blamed().iter().map(Blame::json));
+                events.extend(report.suspects.iter().map(Suspect::json));
+                events.join("\n")
             },
         );
-        for blame in report.blamed() {
-            self.show(|| format!("{:>12} {blame}", "Blamed"), || blame.json());
-        }
     }
 }
 
@@ -114,7 +115,7 @@ fn serve(arguments: &Arguments, output: &Output, report: &mut Report) -> Result<
         plan.iter().for_each(|planned| output.list(planned));
         return Ok(());
     }
-    *report = execute(plan, &arguments.options, |case| {
+    *report = execute(plan, &arguments.options, &mut |case| {
         output.show(|| format!("{:>12} {case}", case.label()), || case.json());
     })?;
     output.conclude(report);

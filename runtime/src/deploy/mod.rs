@@ -14,24 +14,31 @@ compile_error!("the `embed` feature of `selftest` needs a Unix target; build wit
 
 mod arguments;
 mod command;
+mod forecast;
 mod plan;
 pub(crate) mod registry;
 mod supervisor;
 mod worker;
 
 use std::fmt;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use self::forecast::Directory;
 use self::plan::Planned;
 use self::supervisor::Supervisor;
 pub(crate) use self::worker::is_worker;
 use crate::arbiter::Ending;
+use crate::lock;
 use crate::report::{CaseReport, Report};
+pub use crate::schedule::Limits;
+use crate::schedule::{Outcome, Runner, Scheduler, drive};
 use crate::verdict::Mode;
+use crate::visit::Visit;
 
 /// Which cases to run, and how. The default is every case, isolated.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Options {
     /// Only the cases whose name contains this.
     pub filter: Option<String>,
@@ -41,6 +48,9 @@ pub struct Options {
     pub mode: Mode,
     /// For each case.
     pub timeout: Duration,
+    pub limits: Limits,
+    /// The chance that the crate, component or service of this name is faulty.
+    pub priors: Vec<(String, f64)>,
 }
 
 impl Default for Options {
@@ -51,6 +61,8 @@ impl Default for Options {
             changed: Vec::new(),
             mode: Mode::default(),
             timeout: Duration::from_secs(60),
+            limits: Limits::default(),
+            priors: Vec::new(),
         }
     }
 }
@@ -112,29 +124,52 @@ pub fn run(options: &Options) -> Result<Report, Error> {
             "make that call the first line of `main`",
         ));
     }
-    execute(plan::select(options)?, options, |_| {})
+    execute(plan::select(options)?, options, &mut |_| {})
 }
 
 fn execute(
     plan: Vec<Planned>,
     options: &Options,
-    mut show: impl FnMut(&CaseReport),
+    show: &mut dyn FnMut(&CaseReport),
 ) -> Result<Report, Error> {
-    let mut supervisor = Supervisor::new(options.mode, options.timeout);
-    let mut report = Report::default();
-    for planned in plan {
-        let start = Instant::now();
-        let evidence = match planned.held_back {
-            Some(reason) => Ending::HeldBack(reason).into(),
-            None => supervisor.run(planned.position)?,
-        };
-        let case = CaseReport {
-            name: planned.case.name(),
-            evidence,
-            duration: start.elapsed(),
-        };
-        show(&case);
-        report.cases.push(case);
+    let (held, runnable): (Vec<_>, Vec<_>) = plan
+        .into_iter()
+        .partition(|planned| planned.held_back.is_some());
+    let (directory, plan) = Directory::plan(&runnable, options)?;
+    let held_back = |planned: Planned| CaseReport {
+        name: planned.case.name(),
+        evidence: Ending::HeldBack(planned.held_back.unwrap_or_default()).into(),
+        duration: Duration::ZERO,
+    };
+    let mut cases: Vec<CaseReport> = held.into_iter().map(held_back).collect();
+    cases.iter().for_each(&mut *show);
+    // One for each case in flight.
+    let idle = Mutex::new(Vec::new());
+    let run = |case: usize| {
+        let taken = lock(&idle).pop();
+        let mut supervisor =
+            taken.unwrap_or_else(|| Supervisor::new(options.mode, options.timeout));
+        let evidence = supervisor.run(runnable[case].position);
+        lock(&idle).push(supervisor);
+        evidence
+    };
+    let mut runner = Deployed { directory, show };
+    let mut report = drive(&mut Scheduler::new(plan), options.limits, &mut runner, &run)?;
+    cases.append(&mut report.cases);
+    Ok(Report { cases, ..report })
+}
+
+struct Deployed<'a> {
+    directory: Directory,
+    show: &'a mut dyn FnMut(&CaseReport),
+}
+
+impl Runner for Deployed<'_> {
+    fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
+        self.directory.locate(visit, scheduler)
     }
-    Ok(report)
+
+    fn ended(&mut self, _: usize, report: &CaseReport, _: &Outcome) {
+        (self.show)(report);
+    }
 }

@@ -12,6 +12,8 @@ const PUBLIC_SUITE: &str = "::selftest_suite::";
 #[derive(Clone, Copy)]
 pub struct EmbeddedCase {
     pub function: &'static str,
+    /// The names of the functions that its body calls, with a space between.
+    pub mentions: &'static str,
     pub setting: &'static Setting,
     pub body: fn() -> Ending,
 }
@@ -31,6 +33,9 @@ pub struct Suite {
     pub module: &'static str,
     pub component: &'static str,
     pub calls: &'static [&'static str],
+    /// Each of the component's services, followed by those that it may call. A service is its
+    /// label, after `const ` if it has no hooks, or after its provider and `: ` if it is external.
+    pub services: &'static [&'static [&'static str]],
 }
 
 /// A link of a list, so that nothing is allocated before `main`. It starts as zeros, which take no
@@ -63,7 +68,7 @@ impl<T: Copy> Node<T> {
 #[inline(never)]
 pub extern "C" fn enter_case(
     node: &'static Node<EmbeddedCase>,
-    function: &'static str,
+    (function, mentions): (&'static str, &'static str),
     setting: &'static Setting,
     body: fn() -> Ending,
 ) {
@@ -71,6 +76,7 @@ pub extern "C" fn enter_case(
         &CASES,
         EmbeddedCase {
             function,
+            mentions,
             setting,
             body,
         },

@@ -51,19 +51,17 @@ impl Supervisor {
         let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
         // If the worker is gone, reading tells how.
         _ = worker.channel.write_all(format!("{position}\n").as_bytes());
-        let (start, mut locals) = (Instant::now(), Vec::new());
+        let (start, mut so_far) = (Instant::now(), Evidence::from(Ending::TimedOut));
         let answer = loop {
             let line = worker.line(self.timeout.saturating_sub(start.elapsed()));
             match line.as_ref().ok().and_then(|line| line.strip_prefix(EARLY)) {
-                Some(early) => {
-                    locals = Evidence::decode(early).map_or(locals, |early| early.locals)
-                }
+                Some(early) => so_far = Evidence::decode(early).unwrap_or(so_far),
                 None => break line,
             }
         };
         let is_fit = answer.as_ref().is_ok_and(|line| !line.starts_with(LAST));
         let mut evidence = answer.map_or_else(
-            |ending| Evidence { ending, locals },
+            |ending| Evidence { ending, ..so_far },
             |line| {
                 Evidence::decode(line.strip_prefix(LAST).unwrap_or(&line))
                     .unwrap_or_else(|| Ending::Aborted("its answer is damaged".to_owned()).into())

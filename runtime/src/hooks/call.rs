@@ -149,8 +149,13 @@ impl Active {
         }
 
         let instance = site.instance(key, describe);
-        if scope.is_some() {
+        if let Some(scope) = &scope {
             describe(&mut Entry::Nothing);
+            // What a live call does inside is part of its answer.
+            if !is_inside_external {
+                let provider = site.external.and_then(|external| external.provider);
+                lock(&scope.trail).enter(instance, provider, parent.is_none());
+            }
         }
         let mut frame = Frame {
             tree: None,
@@ -254,6 +259,9 @@ impl Active {
         thread::with(|thread| {
             // A suspended future that some other panic drops did not panic itself.
             let panicked = self.suspend(thread) && std::thread::panicking();
+            if panicked && let Some(scope) = thread.scope() {
+                lock(&scope.trail).unwind(self.frame.instance);
+            }
             let (Some(draft), Some(tree)) = (self.draft.take(), &self.frame.tree) else {
                 return;
             };

@@ -8,6 +8,7 @@ pub(crate) mod links;
 mod scope;
 mod site;
 mod thread;
+mod trail;
 mod watch;
 
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::thread;
+use super::trail::Trail;
 use crate::arbiter::{Ending, Evidence};
 use crate::lock;
 use crate::outside::{Heritage, Script};
@@ -14,6 +15,7 @@ pub(crate) struct Scope {
     /// Until the case ends.
     witness: Mutex<Option<Witness>>,
     pub script: Mutex<Script>,
+    pub trail: Mutex<Trail>,
 }
 
 /// Is told, at each fault, the evidence that stands if the process dies or hangs next.
@@ -57,6 +59,7 @@ impl Scope {
             tell(&Evidence {
                 ending: Ending::Aborted(String::new()),
                 locals: faults,
+                visits: lock(&self.trail).visits(),
             });
             witness.take_if(|_| is_last);
         }

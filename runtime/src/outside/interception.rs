@@ -227,6 +227,9 @@ impl Interception {
             Kind::WrongAnswer,
             "gave an answer that could not be formatted".to_owned(),
         ));
+        if let Some(scope) = &self.scope {
+            lock(&scope.trail).answered(self.instance, verdict);
+        }
         self.report(verdict, kind, what);
         if verdict != Verdict::Pass && Mode::get().stop_at_first {
             self.end_case(&format!(

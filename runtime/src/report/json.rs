@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Blame, CaseReport};
+use super::{Blame, CaseReport, NotRun, Suspect};
 use crate::verdict::{Kind, Local};
 
 const FORMAT_VERSION: u32 = 1;
@@ -65,6 +65,10 @@ impl CaseReport {
             return event("held_back", &[test, ("reason", why)]);
         };
         let locals = ("locals", list(self.evidence.locals.iter().map(local)));
+        let mut ran = Vec::new();
+        for label in self.evidence.visits.iter().map(|visit| visit.label()) {
+            ran.extend((!ran.contains(&label)).then_some(label));
+        }
         event(
             "verdict",
             &[
@@ -72,6 +76,7 @@ impl CaseReport {
                 ("verdict", string(verdict.name())),
                 ("output", why),
                 locals,
+                ("ran", list(ran.iter().map(|label| string(label)))),
             ],
         )
     }
@@ -88,4 +93,41 @@ impl Blame {
         ];
         event("blame", &fields)
     }
+}
+
+impl Suspect {
+    /// Its `suspect` event.
+    pub fn json(&self) -> String {
+        let fields = [
+            ("rank", self.rank.to_string()),
+            ("component", string(&self.component)),
+            ("service", string(&self.service)),
+            ("probability", decimal(self.probability)),
+            ("service_probability", decimal(self.service_probability)),
+            ("owner", string(&self.owner)),
+            (
+                "evidence",
+                list(self.evidence.iter().map(|line| string(line))),
+            ),
+            ("approximate", self.is_approximate.to_string()),
+        ];
+        event("suspect", &fields)
+    }
+}
+
+impl NotRun {
+    /// Its `not_run` event.
+    pub fn json(&self) -> String {
+        event(
+            "not_run",
+            &[
+                ("test", string(&self.name)),
+                ("reason", string(self.stop.flag())),
+            ],
+        )
+    }
+}
+
+pub(super) fn decimal(probability: f64) -> String {
+    format!("{probability:.6}")
 }

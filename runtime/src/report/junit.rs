@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{CaseReport, Report};
+use super::json::decimal;
+use super::{CaseReport, NotRun, Report, Suspect};
 use crate::verdict::Verdict;
 
 impl Report {
@@ -16,12 +17,20 @@ impl Report {
             .sum();
         let totals = format!(
             r#"name="selftest" tests="{}" failures="{}" errors="{}" skipped="{}" time="{seconds:.3}""#,
-            self.cases.len(),
+            self.cases.len() + self.not_run.len(),
             self.count(Some(Verdict::Fail)),
             self.count(Some(Verdict::Error)),
-            self.count(Some(Verdict::Inconclusive)) + self.count(None),
+            self.count(Some(Verdict::Inconclusive)) + self.count(None) + self.not_run.len(),
         );
-        let cases: String = self.cases.iter().map(test_case).collect();
+        let mut cases: String = self.cases.iter().map(test_case).collect();
+        cases.extend(self.not_run.iter().map(not_run));
+        if !self.suspects.is_empty() {
+            let properties: String = self.suspects.iter().map(properties).collect();
+            let text = escaped(&self.conclusion());
+            cases = format!(
+                "    <properties>\n{properties}    </properties>\n{cases}    <system-out>{text}</system-out>\n"
+            );
+        }
         format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
         )
@@ -47,10 +56,6 @@ impl Report {
 }
 
 fn test_case(case: &CaseReport) -> String {
-    let (class, name) = case
-        .name
-        .rsplit_once("::")
-        .unwrap_or(("selftest", &case.name));
     let explanation = case.evidence.explanation();
     let first = escaped(explanation.lines().next().unwrap_or_default());
     let text = escaped(&explanation);
@@ -64,12 +69,42 @@ fn test_case(case: &CaseReport) -> String {
         Some(Verdict::Inconclusive) => element("skipped", "inconclusive: "),
         None => element("skipped", "held back: "),
     };
+    around(&case.name, case.duration.as_secs_f64(), &inner)
+}
+
+fn not_run(case: &NotRun) -> String {
+    let inner = format!(
+        r#"<skipped message="not run: stopped by {}"/>"#,
+        case.stop.flag()
+    );
+    around(&case.name, 0.0, &inner)
+}
+
+fn around(name: &str, seconds: f64, inner: &str) -> String {
+    let (class, name) = name.rsplit_once("::").unwrap_or(("selftest", name));
     format!(
-        "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3}\">{inner}</testcase>\n",
+        "    <testcase classname=\"{}\" name=\"{}\" time=\"{seconds:.3}\">{inner}</testcase>\n",
         escaped(class),
         escaped(name),
-        case.duration.as_secs_f64()
     )
+}
+
+fn properties(suspect: &Suspect) -> String {
+    let property = |(name, value): (&str, &str)| {
+        format!(
+            "      <property name=\"suspect.{}.{name}\" value=\"{}\"/>\n",
+            suspect.rank,
+            escaped(value)
+        )
+    };
+    [
+        ("component", &*suspect.component),
+        ("service", &suspect.service),
+        ("probability", &decimal(suspect.probability)),
+        ("evidence", &suspect.evidence.join("; ")),
+    ]
+    .map(property)
+    .concat()
 }
 
 /// XML 1.0 has no way to write most control characters, so those are spelled as Rust would.

@@ -2,6 +2,7 @@
 
 pub(crate) mod json;
 mod junit;
+mod suspect;
 #[doc(hidden)]
 pub mod wire;
 
@@ -9,13 +10,20 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
+pub use self::suspect::{NotRun, Stop, Suspect};
 use crate::arbiter::Evidence;
 use crate::verdict::{Kind, Side, Verdict};
 
-/// The cases of a run, in the order in which they ran.
+/// The terminal names no more of the cases that were not run.
+const NAMED_NOT_RUN: usize = 3;
+
 #[derive(Clone, Debug, Default)]
 pub struct Report {
+    /// In the order in which they ended.
     pub cases: Vec<CaseReport>,
+    pub not_run: Vec<NotRun>,
+    /// The likeliest first.
+    pub suspects: Vec<Suspect>,
 }
 
 #[derive(Clone, Debug)]
@@ -101,11 +109,13 @@ impl Report {
         [("tests", self.cases.len() - self.count(None))]
             .into_iter()
             .chain(each)
+            .chain([("not_run", self.not_run.len())])
     }
 
     /// `3 passed, 0 failed, 1 held back`.
     pub fn summary(&self) -> String {
-        let totals = TOTALS.map(|(verdict, _, words)| (self.count(verdict), words));
+        let mut totals = Vec::from(TOTALS.map(|(verdict, _, words)| (self.count(verdict), words)));
+        totals.push((self.not_run.len(), "not run"));
         let locals = || self.cases.iter().flat_map(|case| &case.evidence.locals);
         let calls = [
             (Kind::Confirmed, "confirmed"),
@@ -126,6 +136,27 @@ impl Report {
             (cases, calls) if calls.is_empty() => cases,
             (cases, calls) => format!("{cases}; live calls: {calls}"),
         }
+    }
+
+    /// Why it stopped early, and some of the cases that it left.
+    pub fn stopped(&self) -> Option<String> {
+        let (named, others) = self.not_run.split_at(self.not_run.len().min(NAMED_NOT_RUN));
+        let names: Vec<&str> = named.iter().map(|case| &*case.name).collect();
+        let more = match others.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        Some(format!(
+            "by `{}`, before {}{more}",
+            named.first()?.stop.flag(),
+            names.join(", ")
+        ))
+    }
+
+    /// What to say beside the suspects, if their probabilities are not exact.
+    pub fn caveat(&self) -> Option<&'static str> {
+        let is_approximate = self.suspects.iter().any(|suspect| suspect.is_approximate);
+        is_approximate.then_some("these probabilities are approximate: the failures overlap too much for an exact circuit")
     }
 
     /// Those at fault in the most cases come first.
@@ -196,9 +227,20 @@ impl fmt::Display for Report {
         {
             writeln!(f, "{:>12} {case}", case.label())?;
         }
-        write!(f, "{:>12} {}", "Finished", self.summary())?;
-        self.blamed()
-            .iter()
-            .try_for_each(|blame| write!(f, "\n{:>12} {blame}", "Blamed"))
+        f.write_str(&self.conclusion())
+    }
+}
+
+impl Report {
+    /// The terminal's lines after the last case.
+    pub(crate) fn conclusion(&self) -> String {
+        let line = |label: &str, text: &dyn fmt::Display| format!("{label:>12} {text}");
+        let mut lines = Vec::from_iter(self.stopped().map(|text| line("Stopped", &text)));
+        lines.push(line("Finished", &self.summary()));
+        lines.extend(self.blamed().iter().map(|blame| line("Blamed", blame)));
+        let notable = self.suspects.iter().filter(|suspect| suspect.is_notable());
+        lines.extend(notable.map(|suspect| line("Suspect", suspect)));
+        lines.extend(self.caveat().map(|caveat| format!("note: {caveat}")));
+        lines.join("\n")
     }
 }

@@ -4,10 +4,15 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use crate::arbiter::{Ending, Evidence};
+use crate::recording::Site;
 use crate::verdict::{Kind, Local, Mode, Side, Verdict};
+use crate::visit::Visit;
 
 /// Starts the line by which a plain `cargo test` tells of an inconclusive case.
 pub const INCONCLUSIVE_MARK: &str = "selftest: INCONCLUSIVE";
+
+/// Stands where the next local verdict would, before the visits.
+const VISITS: &str = "visits";
 
 const TICKET: &str = "selftest-ticket-1:";
 
@@ -66,6 +71,9 @@ impl Evidence {
             fields.extend([local.verdict.name(), local.side.name(), local.kind.name()]);
             fields.extend([&*local.party, &*local.message]);
         }
+        let visits: Vec<[String; VISIT_FIELDS]> = self.visits.iter().map(Visit::fields).collect();
+        fields.extend((!visits.is_empty()).then_some(VISITS));
+        fields.extend(visits.iter().flatten().map(String::as_str));
         let escape = |field: &str| {
             field
                 .replace('%', "%p")
@@ -90,7 +98,7 @@ impl Evidence {
                 .replace("%p", "%")
         };
         let fields: Vec<String> = line.strip_suffix('\n')?.split('\t').map(unescape).collect();
-        let [ending, why, locals @ ..] = fields.as_slice() else {
+        let [ending, why, rest @ ..] = fields.as_slice() else {
             return None;
         };
         let ending = match ending.as_str() {
@@ -113,7 +121,65 @@ impl Evidence {
             }),
             _ => None,
         };
-        let locals = locals.chunks(5).map(local).collect::<Option<_>>()?;
-        Some(Evidence { ending, locals })
+        let mut starts = (0..rest.len()).step_by(5);
+        let (locals, visits) = match starts.find(|&at| rest[at] == VISITS) {
+            Some(at) => (&rest[..at], &rest[at + 1..]),
+            None => (rest, &[][..]),
+        };
+        Some(Evidence {
+            ending,
+            locals: locals.chunks(5).map(local).collect::<Option<_>>()?,
+            visits: visits
+                .chunks(VISIT_FIELDS)
+                .map(Visit::from_fields)
+                .collect::<Option<_>>()?,
+        })
+    }
+}
+
+const VISIT_FIELDS: usize = 13;
+
+impl Visit {
+    /// What is absent is empty.
+    fn fields(&self) -> [String; VISIT_FIELDS] {
+        let site = self.site.clone();
+        [
+            site.package,
+            site.module,
+            site.file,
+            site.line.to_string(),
+            site.owner.unwrap_or_default(),
+            site.trait_name.unwrap_or_default(),
+            site.function,
+            site.is_external.to_string(),
+            self.component.clone(),
+            self.provider.clone().unwrap_or_default(),
+            self.is_last.to_string(),
+            self.panicked.to_string(),
+            self.answer.map_or("", Verdict::name).to_owned(),
+        ]
+    }
+
+    fn from_fields(fields: &[String]) -> Option<Visit> {
+        let mut fields = fields.iter().cloned();
+        let mut next = || fields.next();
+        let present = |field: String| (!field.is_empty()).then_some(field);
+        Some(Visit {
+            site: Site {
+                package: next()?,
+                module: next()?,
+                file: next()?,
+                line: next()?.parse().ok()?,
+                owner: present(next()?),
+                trait_name: present(next()?),
+                function: next()?,
+                is_external: next()?.parse().ok()?,
+            },
+            component: next()?,
+            provider: present(next()?),
+            is_last: next()?.parse().ok()?,
+            panicked: next()?.parse().ok()?,
+            answer: Verdict::named(&next()?),
+        })
     }
 }

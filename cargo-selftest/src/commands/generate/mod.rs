@@ -8,6 +8,7 @@ mod summary;
 use super::contracts;
 use super::project::{self, Audit, Bench, Project};
 use super::record::{self, Recorder, archive};
+use super::run::memory::Memory;
 use crate::cli::Generate;
 use crate::exit::{Error, Result, Status};
 use crate::index;
@@ -119,6 +120,9 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         has_suite |= !audit.tests.is_empty();
         project.apply(project.updates(&audit)?)?;
         bench.run_written(&audit.rendered())?;
+        let mut memory = Memory::load(workspace, reporter, Default::default());
+        memory.turn_green(project)?;
+        memory.save();
         summary::report(project, &audit, &committed, &findings, plan);
     }
     match (has_recording, has_suite) {

@@ -1,0 +1,226 @@
+//! The services of a run's packages, and which of them each case is expected to reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest::report::Suspect;
+use selftest::schedule::{Case, Plan, Scheduler, Service};
+use selftest::visit::Visit;
+
+use super::{Found, memory};
+use crate::commands::project::Project;
+use crate::exit::Result;
+use crate::index::mentions::{Mention, Usage};
+use crate::index::{Function, Role};
+use crate::past::history;
+use crate::subject::Subject;
+use crate::suite::Suite;
+use crate::ty::last_segment;
+
+pub struct Directory<'a> {
+    projects: &'a [Project<'a>],
+    /// For each service of the plan: its crate's name, a space, and its id there.
+    keys: Vec<String>,
+    positions: BTreeMap<String, usize>,
+    /// By a service's entity and name.
+    packages: BTreeMap<(String, String), &'a str>,
+}
+
+/// The same, whichever crate's index the function is from.
+fn key(subject: &Subject, function: &Function) -> String {
+    match &function.foreign_crate {
+        Some(name) => format!(
+            "{name} {}",
+            function
+                .id
+                .strip_prefix(&format!("{name}::"))
+                .unwrap_or(&function.id)
+        ),
+        None => format!("{} {}", subject.index.crate_name, function.id),
+    }
+}
+
+impl<'a> Directory<'a> {
+    pub fn new(projects: &'a [Project<'a>]) -> Directory<'a> {
+        Directory {
+            projects,
+            keys: Vec::new(),
+            positions: BTreeMap::new(),
+            packages: BTreeMap::new(),
+        }
+    }
+
+    pub fn key(&self, service: usize) -> &str {
+        &self.keys[service]
+    }
+
+    pub fn package_of(&self, suspect: &Suspect) -> Option<&'a str> {
+        self.packages
+            .get(&(suspect.owner.clone(), suspect.service.clone()))
+            .copied()
+    }
+
+    fn enter(&mut self, key: String) {
+        self.positions.insert(key.clone(), self.keys.len());
+        self.keys.push(key);
+    }
+
+    /// `earlier` has the fingerprints of the code that changes are counted from.
+    pub fn add_services(
+        &mut self,
+        plan: &mut Plan,
+        project: &'a Project,
+        earlier: Option<&BTreeSet<u64>>,
+        past: Option<&history::Package>,
+    ) -> Result<()> {
+        let owner = project
+            .cargo
+            .workspace
+            .settings(project.cargo.package)?
+            .owner;
+        let mut functions = Vec::new();
+        for subject in project.crates.iter().map(|found| &found.subject) {
+            let is_external = |function: &&Function| {
+                function.role == Role::External && function.foreign_crate.is_none()
+            };
+            let all = subject
+                .services()
+                .chain(subject.index.functions.iter().filter(is_external));
+            functions.extend(all.map(|function| (subject, function)));
+        }
+        let places: Vec<_> = functions
+            .iter()
+            .map(|(_, function)| (&*function.file, function.line))
+            .collect();
+        for ((subject, function), share) in functions
+            .iter()
+            .zip(memory::code(project)?.shares(&places, earlier))
+        {
+            let is_external = function.role == Role::External;
+            let provider = function.options.provider.as_ref().filter(|_| is_external);
+            let component = provider.unwrap_or(&function.component);
+            let entity = if is_external {
+                component
+            } else {
+                owner.as_deref().unwrap_or(project.name())
+            };
+            self.enter(key(subject, function));
+            self.packages
+                .insert((entity.to_owned(), function.id.clone()), project.name());
+            let past_faults = past.and_then(|past| past.faults.get(&function.id));
+            plan.services.push(Service {
+                entity: entity.to_owned(),
+                component: component.clone(),
+                port: function.trait_name().unwrap_or_default().to_owned(),
+                name: function.id.clone(),
+                // The code behind an external function is somebody else's.
+                size: if is_external { 0.0 } else { share.tokens },
+                changes: share.changes,
+                past_faults: past_faults.map_or(0.0, |weight| weight.clamp(0.0, 10.0)),
+                is_external,
+                is_silent: function.is_silent(),
+            });
+        }
+        Ok(())
+    }
+
+    /// What it ran when it last passed. Else what its descriptor or its body calls, and what the
+    /// models say that those call.
+    pub fn forecast(
+        &self,
+        case: &Found,
+        (project, suite): (&Project, &Suite),
+        past: Option<&history::Case>,
+        services: &[Service],
+        is_live: bool,
+    ) -> Case {
+        let subjects = || project.crates.iter().map(|found| &found.subject);
+        let position = |id: &str| {
+            subjects().find_map(|subject| {
+                self.positions
+                    .get(&key(subject, subject.function(id)?))
+                    .copied()
+            })
+        };
+        let mut namesakes = suite
+            .tests
+            .iter()
+            .filter(|test| test.name == last_segment(&case.name));
+        let test = namesakes
+            .clone()
+            .find(|test| case.name.contains(&test.unit))
+            .or(namesakes.next());
+        let mut ids: Vec<&str> = match test {
+            Some(test) => test.case.calls().collect(),
+            None => {
+                let functions = || subjects().flat_map(|subject| &subject.index.functions);
+                let named =
+                    |mention| functions().filter(move |function| may_name(mention, function));
+                case.mentions
+                    .iter()
+                    .flat_map(named)
+                    .map(|function| &*function.id)
+                    .collect()
+            }
+        };
+        let mut at = 0;
+        while let Some(&id) = ids.get(at) {
+            let models = suite.models.iter().filter(|model| model.service == id);
+            for callee in models
+                .flat_map(|model| &model.calls)
+                .flat_map(|pattern| pattern.callees())
+            {
+                ids.extend((!ids.contains(&callee)).then_some(callee));
+            }
+            at += 1;
+        }
+        let expected = ids.into_iter().filter_map(position);
+        let ran = past
+            .iter()
+            .flat_map(|past| &past.services)
+            .filter_map(|key| self.positions.get(key).copied());
+        let mut all: Vec<usize> = ran.collect();
+        let has_run = !all.is_empty();
+        all.extend(expected.filter(|&service| !has_run || services[service].is_silent));
+        let mut known = BTreeSet::new();
+        all.retain(|&service| (is_live || !services[service].is_external) && known.insert(service));
+        Case {
+            name: case.name.clone(),
+            services: all,
+            target: test.and_then(|test| position(&test.case.service)),
+            duration: past.map(history::Case::duration).unwrap_or_default(),
+            failed_last_time: past.is_some_and(|past| past.failed),
+            flakiness: past.map_or(0.0, history::Case::flakiness),
+        }
+    }
+
+    pub fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
+        let mut subjects = self
+            .projects
+            .iter()
+            .flat_map(|project| &project.crates)
+            .map(|found| &found.subject);
+        let indexed = subjects.find_map(|subject| {
+            Some(key(
+                subject,
+                &subject.index.functions[subject.locate(&visit.site)?],
+            ))
+        });
+        let key = indexed.unwrap_or_else(|| format!("{} {}", visit.site.package, visit.label()));
+        self.positions.get(&key).copied().unwrap_or_else(|| {
+            self.enter(key);
+            scheduler.add_service(Service::of(visit, &visit.site.package))
+        })
+    }
+}
+
+fn may_name(mention: &Mention, function: &Function) -> bool {
+    mention.name() == function.name
+        && match (mention.usage, &function.self_ty) {
+            (Usage::Method { .. }, _) => function.has_receiver(),
+            (Usage::Call, None) => true,
+            (Usage::Call, Some(owner)) => {
+                mention.qualifier() == owner.peeled().path().map(last_segment)
+            }
+            _ => false,
+        }
+}

@@ -1,0 +1,354 @@
+//! `cargo selftest run`: each case in a process of its own, the likeliest failure first.
+
+mod cases;
+mod directory;
+pub mod memory;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cargo_metadata::Package;
+use selftest::report::{CaseReport, Report};
+use selftest::schedule::{Limits, Outcome, Plan, Runner, Scheduler, drive};
+use selftest::verdict::{Mode, Verdict};
+use selftest::visit::Visit;
+
+use self::directory::Directory;
+use self::memory::Memory;
+use super::project::{self, Harness, Project};
+use crate::build::Cargo;
+use crate::cli::Run;
+use crate::exit::{Error, Result, Status};
+use crate::index::mentions::Mention;
+use crate::report::{Event, Reporter};
+use crate::suite;
+use crate::ty::{joined, last_segment};
+use crate::workspace::{Workspace, package_dir};
+
+/// A case that is built and wanted.
+struct Found<'a> {
+    package: &'a Package,
+    program: PathBuf,
+    name: String,
+    mentions: Vec<Mention>,
+}
+
+pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let mode = Mode {
+        live: args.live,
+        exclusive: args.exclusive,
+        stop_at_first: args.stop_at_first,
+    };
+    let (found, has_cases) = build(args, workspace, reporter)?;
+    if found.is_empty() {
+        count(&Report::default(), reporter);
+        return nothing_to_run(args, has_cases, reporter);
+    }
+    let mut packages: Vec<&Package> = found.iter().map(|case| case.package).collect();
+    packages.dedup();
+    let projects = open(&packages, workspace, reporter)?;
+    let mut memory = Memory::load(workspace, reporter, mode);
+    let (directory, plan) = plan(args, &found, &projects, &memory, reporter)?;
+    let names = joined(
+        packages.iter().map(|package| package.name.to_string()),
+        ", ",
+    );
+    reporter.status("Running", format!("the suite of {names}"));
+
+    let limits = Limits {
+        fail_fast: args.fail_fast,
+        max_tests: args.max_tests,
+        budget: args.budget,
+        jobs: args.jobs,
+    };
+    let places: Vec<(&Path, &Path, &str)> = (found.iter())
+        .map(|case| (&*case.program, package_dir(case.package), &*case.name))
+        .collect();
+    let patience = Duration::from_secs(args.timeout);
+    let try_case = |case: usize| {
+        let (program, directory, name) = places[case];
+        let harness = Harness {
+            program: program.to_owned(),
+            sandbox: None,
+            directory,
+            patience,
+        };
+        harness.try_case(name, mode)
+    };
+    let mut listener = Listener {
+        directory,
+        found: &found,
+        memory: &mut memory,
+        reporter,
+        red: Vec::new(),
+    };
+    let report = drive(&mut Scheduler::new(plan), limits, &mut listener, &try_case)?;
+    let Listener { directory, red, .. } = listener;
+
+    for suspect in &report.suspects {
+        if let Some(package) = directory.package_of(suspect) {
+            memory
+                .of(package)
+                .suspect(&suspect.service, suspect.service_probability);
+        }
+    }
+    if args.filter.is_none() && args.category.is_none() && report.not_run.is_empty() {
+        let is_green = |package: &&Package| packages.contains(package) && !red.contains(package);
+        // One that has no cases of its own was tested through the others.
+        for project in projects
+            .iter()
+            .filter(|project| red.is_empty() || is_green(&project.cargo.package))
+        {
+            memory.turn_green(project)?;
+        }
+    }
+    memory.save();
+    conclude(report, args, reporter)
+}
+
+/// The cases that are wanted, and whether there are any at all.
+fn build<'a>(
+    args: &Run,
+    workspace: &'a Workspace,
+    reporter: &'a Reporter,
+) -> Result<(Vec<Found<'a>>, bool)> {
+    let (mut found, mut has_cases) = (Vec::new(), false);
+    for package in workspace
+        .packages()
+        .filter(|package| project::depends_on_runtime(workspace, package))
+    {
+        let cargo = Cargo::new(workspace, package, reporter);
+        let (cases::Cases(cases), selection) = cases::find(cargo)?;
+        if cases.is_empty() {
+            continue;
+        }
+        has_cases = true;
+        let built = cargo.build_tests(None, &selection)?;
+        if !built.succeeded {
+            let help = "if the API changed, `cargo selftest generate` tells which cases went stale; else fix the error";
+            return Err(Error {
+                help: help.to_owned(),
+                ..cargo.does_not_compile(&built)
+            });
+        }
+        let mut programs: Vec<PathBuf> = built
+            .programs
+            .into_iter()
+            .map(|(_, program)| program)
+            .collect();
+        // Cargo names them as they are done.
+        programs.sort();
+        for program in programs {
+            let harness = Harness {
+                program,
+                sandbox: None,
+                directory: package_dir(package),
+                patience: Duration::from_secs(args.timeout),
+            };
+            for name in harness.list()? {
+                if let Some(written) = cases.get(last_segment(&name))
+                    && args
+                        .category
+                        .iter()
+                        .all(|wanted| written.categories.contains(wanted))
+                    && args.filter.iter().all(|part| name.contains(part))
+                {
+                    found.push(Found {
+                        package,
+                        program: harness.program.clone(),
+                        name,
+                        mentions: written.mentions.clone(),
+                    });
+                }
+            }
+        }
+    }
+    Ok((found, has_cases))
+}
+
+fn nothing_to_run(args: &Run, has_cases: bool, reporter: &Reporter) -> Result<Status> {
+    if args.filter.is_none() && args.category.as_deref() == Some(suite::FAULT_CATEGORY) {
+        reporter.status(
+            "Finished",
+            "`cargo selftest check` has written no test of a potential integration fault",
+        );
+        Ok(Status::Success)
+    } else if has_cases {
+        Err(Error::new(
+            "no case matches",
+            "check the filter and `--category`, and pass the features that the suite was generated with",
+        ))
+    } else {
+        Err(Error::new(
+            "there is no suite to run",
+            "run `cargo selftest generate` first",
+        ))
+    }
+}
+
+/// These packages, then the annotated ones on this machine that they depend on.
+fn open<'a>(
+    packages: &[&'a Package],
+    workspace: &'a Workspace,
+    reporter: &'a Reporter,
+) -> Result<Vec<Project<'a>>> {
+    let (mut packages, mut projects) = (packages.to_vec(), Vec::new());
+    while let Some(&package) = packages.get(projects.len()) {
+        projects.push(Project::open(Cargo::new(workspace, package, reporter))?);
+        for other in workspace.dependencies(package).into_values() {
+            let is_annotated = other.source.is_none()
+                && other.name != "selftest"
+                && project::depends_on_runtime(workspace, other);
+            packages.extend((is_annotated && !packages.contains(&other)).then_some(other));
+        }
+    }
+    Ok(projects)
+}
+
+fn plan<'a>(
+    args: &Run,
+    found: &[Found],
+    projects: &'a [Project<'a>],
+    memory: &Memory,
+    reporter: &Reporter,
+) -> Result<(Directory<'a>, Plan)> {
+    let (mut directory, mut plan) = (Directory::new(projects), Plan::default());
+    for project in projects {
+        let earlier = match &args.since {
+            Some(revision) => Some(memory::code_at(project, revision)?.fingerprints()),
+            None => memory
+                .past(project.name())
+                .and_then(|past| past.green.clone()),
+        };
+        directory.add_services(
+            &mut plan,
+            project,
+            earlier.as_ref(),
+            memory.past(project.name()),
+        )?;
+    }
+    for project in projects {
+        let own = found
+            .iter()
+            .filter(|case| case.package == project.cargo.package);
+        let suite = project.load_suite()?;
+        for case in own {
+            let past = memory.case(project.name(), &case.name);
+            plan.cases.push(directory.forecast(
+                case,
+                (project, &suite),
+                past,
+                &plan.services,
+                args.live,
+            ));
+        }
+        for (name, chance) in project
+            .cargo
+            .workspace
+            .settings(project.cargo.package)?
+            .priors
+        {
+            let prior = selftest::schedule::prior(&format!("{name}={chance}"));
+            plan.priors.push(prior.map_err(|cause| {
+                Error::new(cause, "correct `metadata.selftest.priors` in Cargo.toml")
+            })?);
+        }
+    }
+    // The workspace's settings may be about a package that is not in this run.
+    let is_whole = projects.len() >= projects[0].cargo.workspace.metadata.workspace_members.len();
+    for (name, _) in plan.priors.iter().filter(|_| is_whole) {
+        if let Err((cause, help)) = plan.check_name(name) {
+            reporter.warn(cause, help);
+        }
+    }
+    for (name, _) in &args.prior {
+        plan.check_name(name)
+            .map_err(|(cause, help)| Error::new(cause, help).with_status(Status::Usage))?;
+    }
+    plan.priors.extend(args.prior.iter().cloned());
+    let changed = plan.services.iter().filter(|service| service.changes > 0.0);
+    let services: Vec<String> = changed.map(|service| service.name.clone()).collect();
+    if !services.is_empty() {
+        let since = args
+            .since
+            .clone()
+            .unwrap_or("the last green run".to_owned());
+        reporter.emit(Event::Edited { since, services });
+    }
+    Ok((directory, plan))
+}
+
+struct Listener<'a, 'm> {
+    directory: Directory<'a>,
+    found: &'a [Found<'a>],
+    memory: &'m mut Memory<'a>,
+    reporter: &'a Reporter,
+    /// The packages in which a case has failed.
+    red: Vec<&'a Package>,
+}
+
+impl Runner for Listener<'_, '_> {
+    fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
+        self.directory.locate(visit, scheduler)
+    }
+
+    fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome) {
+        self.reporter.emit(Event::Case(report.clone()));
+        let case = &self.found[case];
+        self.red
+            .extend((report.verdict() >= Some(Verdict::Error)).then_some(case.package));
+        let services = outcome
+            .seen
+            .iter()
+            .map(|seen| self.directory.key(seen.service).to_owned());
+        self.memory.note(
+            &case.package.name,
+            &case.program,
+            report,
+            services.collect(),
+        );
+    }
+}
+
+fn count(report: &Report, reporter: &Reporter) {
+    report
+        .totals()
+        .for_each(|(name, count)| reporter.count(name, count));
+}
+
+fn conclude(report: Report, args: &Run, reporter: &Reporter) -> Result<Status> {
+    count(&report, reporter);
+    report
+        .not_run
+        .iter()
+        .cloned()
+        .for_each(|case| reporter.emit(Event::NotRun(case)));
+    report
+        .stopped()
+        .into_iter()
+        .for_each(|why| reporter.status("Stopped", why));
+    reporter.status("Finished", report.summary());
+    report
+        .blamed()
+        .into_iter()
+        .for_each(|blame| reporter.emit(Event::Blame(blame)));
+    report
+        .suspects
+        .iter()
+        .cloned()
+        .for_each(|suspect| reporter.emit(Event::Suspect(suspect)));
+    report
+        .caveat()
+        .into_iter()
+        .for_each(|caveat| reporter.note(caveat));
+    if let Some(path) = &args.junit {
+        report
+            .write_junit(path)
+            .map_err(Error::file("write", path))?;
+    }
+    let statuses = [Status::Success, Status::Undecided];
+    let status = statuses
+        .into_iter()
+        .find(|status| *status as u8 == report.exit_status());
+    Ok(status.unwrap_or(Status::Failed))
+}

@@ -1,0 +1,4 @@
+//! What earlier runs say of the next one: their verdicts, and the code that has changed since.
+
+pub mod code;
+pub mod history;

@@ -1,0 +1,125 @@
+//! The cycle: choose a case, run it, take in its verdicts, and choose again.
+
+use std::num::NonZeroUsize;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Outcome, Scheduler};
+use crate::arbiter::{Ending, Evidence};
+use crate::report::{CaseReport, NotRun, Report, Stop};
+use crate::verdict::Verdict;
+use crate::visit::Visit;
+
+/// When a run starts no more cases. Those in flight still end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// After the first `fail` or `error`.
+    pub fail_fast: bool,
+    pub max_tests: Option<NonZeroUsize>,
+    pub budget: Option<Duration>,
+    /// How many cases may be in flight.
+    pub jobs: NonZeroUsize,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            fail_fast: false,
+            max_tests: None,
+            budget: None,
+            jobs: NonZeroUsize::MIN,
+        }
+    }
+}
+
+/// Reads `1.5`.
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    (duration.filter(|duration| !duration.is_zero()))
+        .ok_or_else(|| format!("it must be a number of seconds above 0, and not `{text}`"))
+}
+
+/// The parts of a runner that stay on the thread that drives.
+pub trait Runner {
+    /// The position of the visit's service, which it adds if the plan did not have it.
+    fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize;
+
+    /// Hears of each case as it ends.
+    fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome);
+}
+
+/// `run` is given a position in the plan, on a thread of its own. After an error of its own,
+/// nothing more is started.
+pub fn drive<E: Send>(
+    scheduler: &mut Scheduler,
+    limits: Limits,
+    runner: &mut dyn Runner,
+    run: &(dyn Fn(usize) -> Result<Evidence, E> + Sync),
+) -> Result<Report, E> {
+    let (mut report, begun) = (Report::default(), Instant::now());
+    let (mut started, mut in_flight, mut has_failed) = (0, 0, false);
+    let (sender, ended) = mpsc::channel();
+    let stop = thread::scope(|scope| {
+        loop {
+            let next = match limits
+                .budget
+                .map(|budget| budget.saturating_sub(begun.elapsed()))
+            {
+                _ if limits.fail_fast && has_failed => Err(Stop::FailFast),
+                _ if limits.max_tests.is_some_and(|most| started >= most.get()) => {
+                    Err(Stop::MaxTests)
+                }
+                _ if in_flight == limits.jobs.get() => Ok(None),
+                // A run that tried nothing would look green, so the first case starts in any event.
+                left if started == 0 => {
+                    Ok(scheduler.choose(left).or_else(|| scheduler.choose(None)))
+                }
+                Some(Duration::ZERO) => Err(Stop::Budget),
+                left => scheduler.choose(left).map(Some).ok_or(Stop::Budget),
+            };
+            if let Ok(Some(case)) = next {
+                scheduler.start(case);
+                (started, in_flight) = (started + 1, in_flight + 1);
+                let (own, start) = (sender.clone(), Instant::now());
+                let running = move || _ = own.send((case, run(case), start.elapsed()));
+                if let Err(error) = thread::Builder::new().spawn_scoped(scope, running) {
+                    let ending = Ending::Aborted(format!("its thread did not start: {error}"));
+                    _ = sender.send((case, Ok(ending.into()), Duration::ZERO));
+                }
+                continue;
+            }
+            let Some((case, evidence, duration)) =
+                (in_flight > 0).then(|| ended.recv().ok()).flatten()
+            else {
+                return Ok(next.err());
+            };
+            in_flight -= 1;
+            let done = CaseReport {
+                name: scheduler.case(case).name.clone(),
+                evidence: evidence?,
+                duration,
+            };
+            has_failed |= done.verdict() >= Some(Verdict::Error);
+            // An ignored case takes no place from another.
+            started -= usize::from(done.evidence.ending == Ending::Ignored);
+            let outcome = Outcome::read(&done.evidence, |visit| runner.locate(visit, scheduler));
+            runner.ended(case, &done, &outcome);
+            scheduler.finish(case, outcome);
+            report.cases.push(done);
+        }
+    })?;
+    let names = scheduler
+        .pending()
+        .iter()
+        .map(|&case| scheduler.case(case).name.clone());
+    report.not_run = stop
+        .into_iter()
+        .flat_map(|stop| names.clone().map(move |name| NotRun { name, stop }))
+        .collect();
+    report.suspects = scheduler.suspects();
+    Ok(report)
+}

@@ -1,0 +1,178 @@
+//! Ranks the components that ran in a failed case, and says what speaks against each.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use super::bayes::{Layer, Likelihood};
+use super::{FINAL_LIMIT, Scheduler};
+use crate::report::Suspect;
+
+/// Beyond these ranks, a suspect must be at least this likely to be listed.
+const ALWAYS_LISTED: usize = 3;
+const LEAST_LISTED: f64 = 0.01;
+
+/// The cases in which a component ran.
+#[derive(Default)]
+struct Tally {
+    /// Their positions.
+    failed: Vec<usize>,
+    passed: usize,
+    named: usize,
+    /// Its services that ran in a failed case.
+    involved: Vec<usize>,
+}
+
+fn is_failure(likelihood: Likelihood) -> bool {
+    likelihood == Likelihood::FAIL
+}
+
+fn cases(count: usize) -> String {
+    format!("{count} case{}", if count == 1 { "" } else { "s" })
+}
+
+impl Scheduler {
+    /// The likeliest first. There is none unless a case has failed.
+    pub fn suspects(&mut self) -> Vec<Suspect> {
+        let mut tallies = self.tallies();
+        tallies.retain(|_, tally| !tally.failed.is_empty());
+        if tallies.is_empty() {
+            return Vec::new();
+        }
+        self.network.compile(FINAL_LIMIT);
+        let faulty = self.network.posteriors().faulty;
+        // Near certainty, the chances of being sound still differ.
+        let key = |part: usize| (faulty[part] * 1e14) as u64;
+        let ranked: BinaryHeap<_> = tallies
+            .keys()
+            .map(|&part| (Reverse(key(part)), part))
+            .collect();
+        let mut suspects = Vec::new();
+        for (_, part) in ranked.into_sorted_vec() {
+            if suspects.len() >= ALWAYS_LISTED && faulty[part] < LEAST_LISTED {
+                break;
+            }
+            let leaf = |service: usize| self.hierarchy.leaves[service];
+            let involved = tallies[&part].involved.iter().copied();
+            let likeliest = involved
+                .min_by_key(|&service| Reverse(key(leaf(service))))
+                .unwrap_or_default();
+            let service = &self.services()[likeliest];
+            suspects.push(Suspect {
+                rank: suspects.len() + 1,
+                owner: service.entity.clone(),
+                component: service.component.clone(),
+                probability: faulty[part].min(1.0),
+                service: service.name.clone(),
+                service_probability: faulty[leaf(likeliest)].min(1.0),
+                evidence: self.evidence(part, likeliest, &tallies),
+                is_approximate: self.gates().is_none(),
+            });
+        }
+        suspects
+    }
+
+    /// The service's action type, and the parts above it.
+    fn lineage(&self, service: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self.hierarchy.leaves[service]), |&part| {
+            self.network.parts()[part].parent
+        })
+    }
+
+    fn participant(&self, service: usize) -> usize {
+        let is_participant = |part: &usize| self.network.parts()[*part].layer == Layer::Participant;
+        self.lineage(service)
+            .find(is_participant)
+            .unwrap_or_default()
+    }
+
+    /// By participant.
+    fn tallies(&self) -> BTreeMap<usize, Tally> {
+        let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
+        for (at, outcome) in self.outcomes.iter().enumerate() {
+            let (mut passed, mut named) = (Vec::new(), Vec::new());
+            for seen in &outcome.seen {
+                let part = self.participant(seen.service);
+                let tally = tallies.entry(part).or_default();
+                match outcome.on(seen, self.services()) {
+                    Some(verdict) if is_failure(verdict) => {
+                        tally
+                            .failed
+                            .extend((tally.failed.last() != Some(&at)).then_some(at));
+                        tally.involved.extend(
+                            (!tally.involved.contains(&seen.service)).then_some(seen.service),
+                        );
+                        if seen.is_named && !named.contains(&part) {
+                            named.push(part);
+                            tally.named += 1;
+                        }
+                    }
+                    Some(Likelihood::PASS) if !passed.contains(&part) => {
+                        passed.push(part);
+                        tally.passed += 1;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        tallies
+    }
+
+    fn evidence(
+        &self,
+        part: usize,
+        likeliest: usize,
+        tallies: &BTreeMap<usize, Tally>,
+    ) -> Vec<String> {
+        let (tally, service) = (&tallies[&part], &self.services()[likeliest]);
+        let (failed, passed) = (tally.failed.len(), tally.passed);
+        let mut lines = vec![if service.is_external {
+            format!(
+                "answered wrongly in {}, and rightly in {passed}",
+                cases(failed)
+            )
+        } else {
+            let count = |wanted| {
+                self.outcomes
+                    .iter()
+                    .filter(|outcome| outcome.own == Some(wanted))
+                    .count()
+            };
+            let (all_failed, all_passed) =
+                (cases(count(Likelihood::FAIL)), count(Likelihood::PASS));
+            format!(
+                "ran in {failed} of the {all_failed} that failed, and in {passed} of the {all_passed} that passed"
+            )
+        }];
+        if tally.named > 0 {
+            lines.push(format!(
+                "panicked, or was blamed by a local verdict, in {}",
+                cases(tally.named)
+            ));
+        }
+        let changed = tally
+            .involved
+            .iter()
+            .map(|&at| &self.services()[at])
+            .filter(|service| service.changes > 0.0);
+        match changed
+            .map(|service| &service.name)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [] => {}
+            [one] => lines.push(format!("`{one}` has changed")),
+            [first, rest @ ..] => lines.push(format!(
+                "`{first}` and {} more of its services have changed",
+                rest.len()
+            )),
+        }
+        if service.past_faults > 0.0 {
+            lines.push(format!("`{}` was at fault in an earlier run", service.name));
+        }
+        let set = self
+            .lineage(likeliest)
+            .find_map(|part| self.hierarchy.set.get(&part));
+        lines.extend(set.map(|prior| format!("a prior of {prior} was set")));
+        lines
+    }
+}

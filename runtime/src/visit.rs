@@ -1,0 +1,40 @@
+//! Which annotated functions a case really ran.
+
+use crate::recording::Site;
+use crate::verdict::Verdict;
+
+/// All the calls of one function in one case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Visit {
+    pub site: Site,
+    /// The last segment of its type, or else of its module.
+    pub component: String,
+    /// Who answers it, if it is external and says so.
+    pub provider: Option<String>,
+    /// It ran within the last call that the case itself made.
+    pub is_last: bool,
+    /// The panic that ended the case began in it.
+    pub panicked: bool,
+    /// The worst verdict on its live answers.
+    pub answer: Option<Verdict>,
+}
+
+impl Visit {
+    /// `Cart::add`, `checkout::total` or `<Cart as Display>::fmt`.
+    pub fn label(&self) -> String {
+        label(
+            &self.component,
+            self.site.trait_name.as_deref(),
+            &self.site.function,
+        )
+    }
+}
+
+#[doc(hidden)]
+pub fn label(component: &str, trait_name: Option<&str>, function: &str) -> String {
+    let function = function.trim_start_matches("r#");
+    match trait_name {
+        Some(name) => format!("<{component} as {name}>::{function}"),
+        None => format!("{component}::{function}"),
+    }
+}

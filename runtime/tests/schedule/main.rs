@@ -1,0 +1,6 @@
+//! The network against brute force, and the scheduler as a runner uses it.
+
+mod order;
+mod posteriors;
+mod suspects;
+mod system;
