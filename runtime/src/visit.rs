@@ -22,19 +22,10 @@ pub struct Visit {
 impl Visit {
     /// `Cart::add`, `checkout::total` or `<Cart as Display>::fmt`.
     pub fn label(&self) -> String {
-        label(
-            &self.component,
-            self.site.trait_name.as_deref(),
-            &self.site.function,
-        )
-    }
-}
-
-#[doc(hidden)]
-pub fn label(component: &str, trait_name: Option<&str>, function: &str) -> String {
-    let function = function.trim_start_matches("r#");
-    match trait_name {
-        Some(name) => format!("<{component} as {name}>::{function}"),
-        None => format!("{component}::{function}"),
+        let (component, function) = (&self.component, self.site.function.trim_start_matches("r#"));
+        match &self.site.trait_name {
+            Some(name) => format!("<{component} as {name}>::{function}"),
+            None => format!("{component}::{function}"),
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::project::{Project, assert_has, checkout, shared_target};
+use crate::project::{Project, assert_has, shared_target};
 
 /// Each case's last name, and its verdict or `held back`.
 fn verdicts(printed: &str) -> BTreeMap<String, String> {
@@ -85,7 +85,6 @@ impl Deployed {
 #[test]
 fn a_binary_carries_its_suites_and_those_of_its_dependencies() {
     let project = Project::copy_of("tests/fixtures/deployed");
-    project.replace("Cargo.toml", "../../..", checkout().to_str().unwrap());
     project.selftest("generate --workspace", 0);
     project.write("shop/src/by_hand.rs", &project.read("by_hand.rs"));
 

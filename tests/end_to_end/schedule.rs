@@ -59,7 +59,7 @@ fn a_changed_service_is_tried_first_and_named() {
     );
     assert_has(
         &shop.selftest("run --prior Image=0.5", 2),
-        "the components are Cart, Catalog, ImageUtility",
+        "the components are Cart, CartError, Catalog, ImageUtility",
     );
     for (text, said, is_kept) in [
         (r#"{"version":1,"pack"#, "is damaged", false),

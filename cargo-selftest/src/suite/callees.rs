@@ -10,8 +10,14 @@ use crate::ty::{joined, last_segment};
 /// A function that the index knows.
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Function>;
 
-/// One line for each component that `tests`, of one unit, are for.
-pub fn declarations(tests: &[&Test], models: &[Model], crate_name: &str, lookup: Lookup) -> String {
+/// One line for each component that `tests`, of one unit, are for. `default` has the features that are on by default.
+pub fn declarations(
+    tests: &[&Test],
+    models: &[Model],
+    crate_name: &str,
+    default: &BTreeSet<String>,
+    lookup: Lookup,
+) -> String {
     let component = |id: &str| match lookup(id) {
         Some(found) => found.component.clone(),
         None => module(id, tests, crate_name).unwrap_or_else(|| owner(id)),
@@ -34,13 +40,15 @@ pub fn declarations(tests: &[&Test], models: &[Model], crate_name: &str, lookup:
             .map(str::to_owned)
             .collect();
         let called = tests.iter().flat_map(|test| test.case.calls());
-        let is_own = |id: &&str| {
-            lookup(id).is_some_and(|found| found.component == *tested && entry(found).is_some())
-        };
+        let is_own =
+            |id: &&str| component(id) == *tested && entry(id, tests, default, lookup).is_some();
         let own: BTreeSet<&str> = called.filter(is_own).collect();
         let services = own.into_iter().map(|id| {
             let all = [id].into_iter().chain(reached(id, &between_services));
-            list(all.filter_map(|id| entry(lookup(id)?)).collect())
+            list(
+                all.filter_map(|id| entry(id, tests, default, lookup))
+                    .collect(),
+            )
         });
         let options = [
             ("calls", list(callees)),
@@ -55,26 +63,33 @@ pub fn declarations(tests: &[&Test], models: &[Model], crate_name: &str, lookup:
     format!("\n{}", joined(tested.iter().map(line), ""))
 }
 
-/// A service as the runtime will name it when a case runs it.
-fn entry(function: &Function) -> Option<String> {
-    let owner = function
-        .self_ty
-        .as_ref()
-        .and_then(|ty| ty.peeled().path())
-        .map(last_segment);
-    let owner = owner
-        .or(function.module.last().map(String::as_str))
-        .unwrap_or(&function.component);
-    let label = selftest::visit::label(owner, function.trait_name(), &function.name);
+/// A service's id, with what a deployed runner cannot tell from that. `None` if it is no service.
+fn entry(id: &str, tests: &[&Test], default: &BTreeSet<String>, lookup: Lookup) -> Option<String> {
+    let mut callers = tests
+        .iter()
+        .filter(|test| test.case.calls().any(|called| called == id))
+        .peekable();
+    // The line must be the same whether a feature is on or off.
+    let needs_a_feature = callers.peek().is_some()
+        && callers.all(|test| {
+            test.features
+                .iter()
+                .any(|feature| !default.contains(feature))
+        });
+    let Some(function) = lookup(id).filter(|_| !needs_a_feature) else {
+        return Some(id.to_owned());
+    };
     match function.role {
         Role::External => Some(format!(
-            "{}: {label}",
-            function.options.provider.as_deref().unwrap_or(owner)
+            "{}: {id}",
+            function
+                .options
+                .provider
+                .as_ref()
+                .unwrap_or(&function.component)
         )),
-        Role::Service | Role::Unwrapped(_) if function.is_silent() => {
-            Some(format!("const {label}"))
-        }
-        Role::Service => Some(label),
+        Role::Service | Role::Unwrapped(_) if function.is_silent() => Some(format!("const {id}")),
+        Role::Service => Some(id.to_owned()),
         _ => None,
     }
 }

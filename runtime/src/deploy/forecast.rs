@@ -8,36 +8,55 @@ use super::{Error, Options};
 use crate::schedule::{Case, Plan, Scheduler, Service};
 use crate::visit::Visit;
 
-/// The positions of the plan's services, by label.
+/// The plan's services.
 #[derive(Default)]
-pub(super) struct Directory(BTreeMap<String, usize>);
+pub(super) struct Directory {
+    /// By crate and id, as in `shop::Cart::add`, which is the id that other crates have for it.
+    positions: BTreeMap<String, usize>,
+    /// By the name of the function: its crate, its id and its position.
+    namesakes: BTreeMap<String, Vec<(String, String, usize)>>,
+}
 
 fn crate_of(module: &str) -> &str {
     module.split("::").next().unwrap_or(module)
 }
 
-fn function_of(label: &str) -> &str {
-    label.rsplit("::").next().unwrap_or(label)
+fn function_of(id: &str) -> &str {
+    id.rsplit("::").next().unwrap_or(id)
+}
+
+/// The owner and the trait in `<Cart as Display>::fmt`. Either may be empty.
+fn owner_of(id: &str) -> (&str, &str) {
+    let owner = id.rsplit_once("::").map_or("", |(owner, _)| owner);
+    let bracketed = owner
+        .strip_prefix('<')
+        .and_then(|rest| rest.strip_suffix('>'));
+    bracketed
+        .and_then(|both| both.split_once(" as "))
+        .unwrap_or((owner, ""))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty())
 }
 
 /// From an entry of [`Suite::services`].
 fn service(entry: &str, suite: &Suite) -> Service {
-    let (provider, label) = entry
+    let (provider, marked) = entry
         .rsplit_once(": ")
-        .map_or((None, entry), |(provider, label)| (Some(provider), label));
-    let name = label.trim_start_matches("const ");
-    let owner = name.rsplit_once("::").map_or(name, |(owner, _)| owner);
-    let (owner, port) = owner
-        .trim_matches(['<', '>'])
-        .split_once(" as ")
-        .unwrap_or((owner, ""));
+        .map_or((None, entry), |(provider, id)| (Some(provider), id));
+    let (id, own_crate) = (marked.trim_start_matches("const "), crate_of(suite.module));
+    let (owner, port) = owner_of(id);
     Service {
-        entity: provider.unwrap_or(crate_of(suite.module)).to_owned(),
-        component: provider.unwrap_or(owner).to_owned(),
+        entity: provider.unwrap_or(own_crate).to_owned(),
+        component: provider
+            .unwrap_or(if owner.is_empty() { own_crate } else { owner })
+            .to_owned(),
         port: port.to_owned(),
-        name: name.to_owned(),
+        name: id.to_owned(),
         is_external: provider.is_some(),
-        is_silent: name != label,
+        is_silent: id != marked,
         ..Service::default()
     }
 }
@@ -58,6 +77,7 @@ impl Directory {
                 let component = suite.component.to_owned();
                 directory.add(
                     &mut plan,
+                    suite,
                     Service {
                         component,
                         ..service(entry, suite)
@@ -69,7 +89,7 @@ impl Directory {
         for (suite, list) in lists() {
             let reach: Vec<usize> = list
                 .iter()
-                .map(|entry| directory.add(&mut plan, service(entry, suite)))
+                .map(|entry| directory.add(&mut plan, suite, service(entry, suite)))
                 .collect();
             reaches.extend((!reach.is_empty()).then_some((suite.module, reach)));
         }
@@ -95,16 +115,60 @@ impl Directory {
         Ok((directory, plan))
     }
 
-    fn add(&mut self, plan: &mut Plan, service: Service) -> usize {
-        *self.0.entry(service.name.clone()).or_insert_with(|| {
-            plan.services.push(service);
-            plan.services.len() - 1
-        })
+    fn add(&mut self, plan: &mut Plan, suite: &Suite, service: Service) -> usize {
+        let own_crate = crate_of(suite.module);
+        let key = format!("{own_crate}::{}", service.name);
+        if let Some(&known) = self
+            .positions
+            .get(&key)
+            .or(self.positions.get(&service.name))
+        {
+            return known;
+        }
+        let at = plan.services.len();
+        self.positions.insert(key, at);
+        let namesakes = self
+            .namesakes
+            .entry(function_of(&service.name).to_owned())
+            .or_default();
+        namesakes.push((own_crate.to_owned(), service.name.clone(), at));
+        plan.services.push(service);
+        at
     }
 
+    /// An id has modules only where two would clash, and then the one that the visit is in is meant.
     pub fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
-        let add = || scheduler.add_service(Service::of(visit, crate_of(&visit.site.module)));
-        *self.0.entry(visit.label()).or_insert_with(add)
+        let (site, label) = (&visit.site, visit.label());
+        let own_crate = crate_of(&site.module);
+        let fit = |(known_crate, id, at): &(String, String, usize)| {
+            let has = |name: &str| words(id).any(|word| word == name);
+            let has_owner = match site.owner {
+                Some(_) => has(&visit.component),
+                None => {
+                    words(owner_of(id).0).all(|word| words(&site.module).any(|own| own == word))
+                }
+            };
+            let has_trait = site.trait_name.as_deref().map_or(!id.contains(" as "), has);
+            let modules = words(&site.module).filter(|module| has(module)).count();
+            (has_owner && has_trait && (known_crate == own_crate || has(own_crate)))
+                .then_some((modules, *at))
+        };
+        let namesakes = self
+            .namesakes
+            .get(function_of(&label))
+            .into_iter()
+            .flatten();
+        namesakes
+            .filter_map(fit)
+            .max()
+            .map(|(_, at)| at)
+            .unwrap_or_else(|| {
+                let add = || scheduler.add_service(Service::of(visit, own_crate));
+                *self
+                    .positions
+                    .entry(format!("{}::{label}", site.module))
+                    .or_insert_with(add)
+            })
     }
 }
 
@@ -151,4 +215,77 @@ fn forecast(
         }
     }
     forecast
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::Site;
+
+    #[test]
+    fn namesakes_are_told_apart_by_crate_module_and_trait() {
+        let (mut directory, mut plan) = (Directory::default(), Plan::default());
+        let known = [
+            (
+                "shop",
+                "fast::Queue::push",
+                "shop::fast",
+                Some("Queue"),
+                None,
+            ),
+            (
+                "shop",
+                "slow::Queue::push",
+                "shop::slow",
+                Some("Queue"),
+                None,
+            ),
+            (
+                "shop",
+                "<fast::Queue as Sink<u8>>::push",
+                "shop::fast",
+                Some("Queue"),
+                Some("Sink"),
+            ),
+            ("shop", "push", "shop::fast", None, None),
+            ("stock", "Queue::push", "stock", Some("Queue"), None),
+        ];
+        let suite = |module| Suite {
+            module,
+            component: "",
+            calls: &[],
+            services: &[],
+        };
+        for (module, id, ..) in known {
+            directory.add(&mut plan, &suite(module), service(id, &suite(module)));
+        }
+        let foreign = service("stock::Queue::push", &suite("shop"));
+        assert_eq!(directory.add(&mut plan, &suite("shop"), foreign), 4);
+        let mut scheduler = Scheduler::new(plan);
+        let unknown = ("", "", "shop", Some("Stack"), None);
+        for (at, (_, id, module, owner, trait_name)) in
+            known.into_iter().chain([unknown]).enumerate()
+        {
+            let site = Site {
+                package: String::new(),
+                module: module.to_owned(),
+                file: String::new(),
+                line: 1,
+                owner: owner.map(str::to_owned),
+                trait_name: trait_name.map(str::to_owned),
+                function: "push".to_owned(),
+                is_external: false,
+            };
+            let component = owner.unwrap_or("fast").to_owned();
+            let visit = Visit {
+                site,
+                component,
+                provider: None,
+                is_last: true,
+                panicked: false,
+                answer: None,
+            };
+            assert_eq!(directory.locate(&visit, &mut scheduler), at, "{id}");
+        }
+    }
 }

@@ -34,7 +34,7 @@ pub struct Suite {
     pub component: &'static str,
     pub calls: &'static [&'static str],
     /// Each of the component's services, followed by those that it may call. A service is its
-    /// label, after `const ` if it has no hooks, or after its provider and `: ` if it is external.
+    /// id, after `const ` if it has no hooks, or after its provider and `: ` if it is external.
     pub services: &'static [&'static [&'static str]],
 }
 

@@ -66,8 +66,10 @@ impl CaseReport {
         };
         let locals = ("locals", list(self.evidence.locals.iter().map(local)));
         let mut ran = Vec::new();
-        for label in self.evidence.visits.iter().map(|visit| visit.label()) {
-            ran.extend((!ran.contains(&label)).then_some(label));
+        for visit in &self.evidence.visits {
+            let (module, service) = (string(&visit.site.module), string(&visit.label()));
+            let one = format!(r#"{{"module":{module},"service":{service}}}"#);
+            ran.extend((!ran.contains(&one)).then_some(one));
         }
         event(
             "verdict",
@@ -76,7 +78,7 @@ impl CaseReport {
                 ("verdict", string(verdict.name())),
                 ("output", why),
                 locals,
-                ("ran", list(ran.iter().map(|label| string(label)))),
+                ("ran", list(ran.into_iter())),
             ],
         )
     }

@@ -139,7 +139,13 @@ impl Project<'_> {
             let mut rendered = render::unit(&setting, &tests);
             let function = |id: &str| subject.function(id);
             rendered.source.extend(is_deployable.then(|| {
-                callees::declarations(&tests, models, &subject.index.crate_name, &function)
+                callees::declarations(
+                    &tests,
+                    models,
+                    &subject.index.crate_name,
+                    &self.implied_by("default"),
+                    &function,
+                )
             }));
             if tests[0].case.scope.is_none() {
                 rendering.outside.0.insert(unit.to_owned());
