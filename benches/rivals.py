@@ -21,8 +21,8 @@ class Trial:
     covered: list[set[str]]
     ran: list[set[str]]
     component_of: dict[str, str]
-    # The component of each fault, and the cases that it fails.
-    faults: list[tuple[str, set[int]]]
+    # The component of each fault, and the cases that it fails. A shared helper is in several.
+    faults: list[tuple[set[str], set[int]]]
     # Empty if that is not known.
     changed: set[str]
     our_order: list[int]
@@ -63,7 +63,9 @@ def ochiai(trial: Trial, unit: Callable[[str], str]) -> dict[str, tuple[bool, fl
     """A component has the score of its likeliest unit. A changed one that ran in a failure comes first."""
     failing = set.union(*(cases for _, cases in trial.faults))
     units = [{unit(service) for service in services} for services in trial.ran]
-    ran, failed = (Counter(one for case in cases for one in units[case]) for cases in (range(len(units)), failing))
+    ran, failed = (
+        Counter(one for case in cases for one in units[case]) for cases in (range(len(units)), failing)
+    )
     changed = {unit(service) for service in trial.changed}
     scores: dict[str, tuple[bool, float]] = {}
     for one, count in failed.items():
@@ -74,17 +76,18 @@ def ochiai(trial: Trial, unit: Callable[[str], str]) -> dict[str, tuple[bool, fl
 
 
 def in_top(places: int, scores: dict[str, tuple[bool, float]], trial: Trial) -> float:
-    """The share of the first places that faulty components take, of those that they could take.
+    """The faults that the first places name, of those that they could name. Ties fall at random."""
 
-    A tie is split evenly.
-    """
-    faulty = {component for component, _ in trial.faults}
+    def chance(components: frozenset[str]) -> float:
+        own = [scores[component] for component in components & scores.keys()]
+        if not own:
+            return 0
+        ahead, level = sum(other > max(own) for other in scores.values()), [*scores.values()].count(max(own))
+        drawn = min(level, max(0, places - ahead))
+        return 1 - math.comb(level - own.count(max(own)), drawn) / math.comb(level, drawn)
 
-    def chance(own: tuple[bool, float]) -> float:
-        ahead, level = sum(other > own for other in scores.values()), sum(other == own for other in scores.values())
-        return min(1, max(0, (places - ahead) / level))
-
-    return sum(chance(scores[component]) for component in faulty & scores.keys()) / min(places, len(faulty))
+    faults = {frozenset(components) for components, _ in trial.faults}
+    return sum(map(chance, faults)) / min(places, len(faults))
 
 
 def score(trial: Trial, rng: random.Random) -> dict[str, float]:
@@ -99,5 +102,9 @@ def score(trial: Trial, rng: random.Random) -> dict[str, float]:
         "File order": apfd(cases, trial),
         "Random": fmean(apfd(rng.sample(cases, len(cases)), trial) for _ in range(SHUFFLES)),
         "Greedy": apfd(additional_greedy(trial), trial),
-        **{f"Top {places}: {name}": in_top(places, scores, trial) for places in (1, 3) for name, scores in rankings.items()},
+        **{
+            f"Top {places}: {name}": in_top(places, scores, trial)
+            for places in (1, 3)
+            for name, scores in rankings.items()
+        },
     }

@@ -92,10 +92,16 @@ class System:
         for at, service in enumerate(system.services[:-1]):
             for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
                 near, popular = at + rng.randint(1, 40), count - 1 - int((count - 1 - at) * rng.random() ** 2)
-                when, used_when = (Condition.draw(rng, rng.choice(widths)) for widths in ([1, 0.7, 0.4], [1, 1, 0.6]))
-                service.calls.append(Call(min(near if rng.random() < 0.7 else popular, count - 1), when, used_when))
+                when, used_when = (
+                    Condition.draw(rng, rng.choice(widths)) for widths in ([1, 0.7, 0.4], [1, 1, 0.6])
+                )
+                service.calls.append(
+                    Call(min(near if rng.random() < 0.7 else popular, count - 1), when, used_when)
+                )
         if cases is None:
-            system.cases = [system.case(rng, target) for target in range(count) for _ in range(CASES_OF_A_SERVICE)]
+            system.cases = [
+                system.case(rng, target) for target in range(count) for _ in range(CASES_OF_A_SERVICE)
+            ]
         while cases is not None and len(system.cases) < cases:
             case = system.case(rng, rng.randrange(count))
             if len({system.services[at].component for at in case.services()}) in CROSSED:
@@ -119,7 +125,12 @@ class System:
         """A service, and the cases that its fault fails. One that no case finds is drawn again."""
         while True:
             service = rng.randrange(len(self.services))
-            uses = [(at, step) for at, case in enumerate(self.cases) for step in case.steps if step.service == service]
+            uses = [
+                (at, step)
+                for at, case in enumerate(self.cases)
+                for step in case.steps
+                if step.service == service
+            ]
             kind = rng.choice(["every call", "one branch", "an edge case", "one caller"])
             width = {"one branch": rng.uniform(0.3, 0.7), "an edge case": rng.uniform(0.03, 0.2)}.get(kind, 1)
             when = Condition.draw(rng, width)
@@ -141,4 +152,8 @@ class System:
 
 def ask(job: dict[str, Any]) -> Any:
     """What `scheduler.rs` answers."""
-    return json.loads(subprocess.run([SCHEDULER], input=json.dumps(job), text=True, check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(
+        subprocess.run(
+            [SCHEDULER], input=json.dumps(job), text=True, check=True, stdout=subprocess.PIPE
+        ).stdout
+    )

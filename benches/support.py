@@ -105,7 +105,18 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
 
 def prepare(work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    run(["cargo", "build", "--release", "--package=cargo-selftest", "--bins", "--example=halves", "--example=scheduler"], ROOT)
+    run(
+        [
+            "cargo",
+            "build",
+            "--release",
+            "--package=cargo-selftest",
+            "--bins",
+            "--example=halves",
+            "--example=scheduler",
+        ],
+        ROOT,
+    )
 
 
 def install_mutants() -> None:
