@@ -54,8 +54,8 @@ class Function:
     def may_call(self, other: Function) -> bool:
         """Operators and drops call a trait's methods with no name, so there the type's name counts."""
         owner, _, name = other.label.rpartition("::")
-        names = [name, *re.findall(r"^<(\w+)", owner)]
-        return any(re.search(rf"\b{one}\b", self.body) for one in names)
+        uses = [rf"\b{name}(\(|::<)|::{name}\b", *(rf"\b{kind}\b" for kind in re.findall(r"^<(\w+)", owner))]
+        return any(re.search(use, self.body) for use in uses)
 
 
 class Bench:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import random
+import resource
 import signal
 import sys
 import time
@@ -18,9 +19,9 @@ from simulation import System, ask
 from support import markdown, parser_for, prepare
 
 # As in runtime/src/schedule.
-STRENGTHS, LEAK, QUICK_LIMIT, FINAL_LIMIT = (0.05, 0.35, 0.95), 1e-6, 40_000, 1_000_000
+STRENGTHS, LEAK, QUICK_LIMIT, FINAL_LIMIT = (0.025, 0.35, 0.99), 1e-6, 40_000, 1_000_000
 PARTICIPANT, ACTION_TYPE = 1, 3
-FAILURES, SEEDS, PATIENCE_SECONDS = 20, 5, 120
+FAILURES, SEEDS, PATIENCE_SECONDS = 20, 5, 30
 
 # Its layer, its parent and its prior.
 Part = tuple[int, int | None, float]
@@ -71,13 +72,13 @@ class Network:
 
         for at, (layer, parent, prior) in enumerate(self.parts):
             degrees = len(STRENGTHS) if layer == ACTION_TYPE else 1
-            under = [[1, *[0] * degrees], [1 - prior, *[prior / degrees] * degrees]]
+            under: list[list[float]] = [[1, *[0] * degrees], [1 - prior, *[prior / degrees] * degrees]]
             add(f"part{at}", [] if parent is None else [(f"part{parent}", 2)], under[parent is None :])
         for case, actions in enumerate(self.cases):
             before: list[tuple[str, int]] = []
             for at, (part, exposure) in enumerate(actions):
                 right = [1 - exposure * strength for strength in (0, *STRENGTHS)]
-                columns = [[chance, 1 - chance] for chance in right] + [[0.0, 1.0]] * len(right) * len(before)
+                columns = [[chance, 1 - chance] for chance in right + [0.0] * len(right) * len(before)]
                 add(f"action{case}.{at}", [*before, (f"part{part}", len(right))], columns)
                 before = [(f"action{case}.{at}", 2)]
                 # A pass implies this, and pgmpy cannot cope unless it is told.
@@ -142,8 +143,10 @@ def pgmpy_seconds(network: Network, failing: set[int]) -> str:
     start = time.monotonic()
     try:
         network.theirs(dict.fromkeys(failing, (0.0, 1.0)), [network.cases[min(failing)][0][0]])
-    except (TimeoutError, MemoryError):
-        return f"over {time.monotonic() - start:.0f} s"
+    except TimeoutError:
+        return f"over {PATIENCE_SECONDS} s"
+    except MemoryError:
+        return "over 8 GB"
     finally:
         signal.alarm(0)
     return f"{time.monotonic() - start:.1f} s"
@@ -176,19 +179,25 @@ def speed(nodes: int, are_related: bool) -> list[str]:
         f"{1e3 * max(one['compile'] for one in times):.0f} ms",
         f"{1e3 * max(one['choose'] for one in times):.2f} ms",
         pgmpy_seconds(network, failing),
-        f"{worst_gap}",
+        f"{worst_gap:.2f}",
     ]
 
 
 def main() -> None:
     prepare(parser_for(__doc__).parse_args().work)
+    # pgmpy may ask for a table that is larger than any memory.
+    resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
     print(
         markdown(
             ["Nodes", "Posteriors compared", "Largest difference"], [agreement(30, 40), agreement(200, 120)]
         )
     )
     rows = [speed(nodes, are_related) for are_related in (True, False) for nodes in (10_000, 100_000)]
-    print(markdown(["Nodes", "Failures", "Exact", "Compile", "Choose", "pgmpy, one posterior"], rows))
+    print(
+        markdown(
+            ["Nodes", "Failures", "Exact", "Compile", "Choose", "pgmpy, one posterior", "Largest error"], rows
+        )
+    )
 
 
 if __name__ == "__main__":

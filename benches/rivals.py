@@ -95,7 +95,7 @@ def score(trial: Trial, rng: random.Random) -> dict[str, float]:
     rankings = {
         "ours": {component: (False, -float(at)) for at, component in enumerate(trial.our_suspects)},
         "Ochiai by service": ochiai(trial, str),
-        "by component": ochiai(trial, trial.component_of.__getitem__),
+        "by component": ochiai(trial, lambda service: trial.component_of.get(service, service)),
     }
     return {
         "APFD: ours": apfd(trial.our_order, trial),

@@ -9,6 +9,7 @@ import random
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -20,7 +21,8 @@ from rivals import Trial, score
 from simulation import System, ask
 from support import COMMAND, Subject, annotated, choose, install_mutants, markdown, parser_for, prepare, run
 
-SUBJECTS = ["semver", "slab", "deadqueue", "card-validate"]
+# Where a crate has mutants to spare, these are not the shards that the scheduler was tuned on.
+SHARDS = {"slab": "1/2", "semver": "1/5", "deadqueue": "1/2", "card-validate": "0/1"}
 COMPONENTS = 200
 SUITES = {"generated": None, "integration": 1400}
 
@@ -66,7 +68,7 @@ def rows(name: str, runs: Sequence[Scores]) -> list[dict[str, str]]:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=["mutants", "simulation"])
-    parser.add_argument("--runs", type=int, default=200, help="of each simulation")
+    parser.add_argument("--runs", type=int, default=150, help="of each simulation")
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     prepare(arguments.work)
@@ -74,7 +76,7 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         if arguments.only != "simulation":
             install_mutants()
-            subjects = [*choose(SUBJECTS), WEBSHOP]
+            subjects = [*(replace(one, shard=SHARDS[one.name]) for one in choose(list(SHARDS))), WEBSHOP]
             for subject, runs in zip(subjects, pool.map(partial(mutated, arguments.work), subjects)):
                 table += rows(subject.name, runs)
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)

@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use selftest::schedule::bayes::{Action, Layer, Likelihood, Network, Part};
-use selftest::schedule::{Case, Outcome, Plan, Scheduler, Service};
+use selftest::schedule::{Case, Outcome, Plan, Scheduler, Seen, Service};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -29,8 +29,8 @@ enum Job {
 struct System {
     /// The entity, component and name of each.
     services: Vec<(String, String, String)>,
-    /// The services of each, its target first.
-    cases: Vec<Vec<usize>>,
+    /// The services of each, its target first, with their callers.
+    cases: Vec<Vec<(usize, Vec<Option<usize>>)>>,
     failing: Vec<usize>,
     changed: Vec<usize>,
 }
@@ -65,7 +65,11 @@ impl System {
                 .enumerate()
                 .map(service)
                 .collect(),
-            cases: self.cases.iter().cloned().map(case).collect(),
+            cases: self
+                .cases
+                .iter()
+                .map(|seen| case(seen.iter().map(|seen| seen.0).collect()))
+                .collect(),
             priors: Vec::new(),
         }
     }
@@ -76,12 +80,17 @@ impl System {
         } else {
             Likelihood::PASS
         };
+        let seen = |(service, callers)| Seen {
+            service,
+            callers,
+            ..Seen::default()
+        };
         scheduler.start(case);
         scheduler.finish(
             case,
             Outcome {
                 own: Some(own),
-                seen: Vec::new(),
+                seen: self.cases[case].iter().cloned().map(seen).collect(),
             },
         );
     }

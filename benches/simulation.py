@@ -72,6 +72,12 @@ class Case:
     def services(self) -> list[int]:
         return list(dict.fromkeys(step.service for step in self.steps))
 
+    def callers(self) -> list[tuple[int, list[int | None]]]:
+        callers: dict[int, dict[int | None, None]] = {}
+        for step in self.steps:
+            callers.setdefault(step.service, {})[step.caller] = None
+        return [(service, list(own)) for service, own in callers.items()]
+
 
 @dataclass
 class System:
@@ -144,7 +150,7 @@ class System:
         return {
             "job": job,
             "services": [(service.entity, service.component, service.name) for service in self.services],
-            "cases": [case.services() for case in self.cases],
+            "cases": [case.callers() for case in self.cases],
             "failing": sorted(failing),
             "changed": sorted(changed),
         }

@@ -144,6 +144,7 @@ fn evidence_and_tickets_cross_between_processes_whole() {
             },
             component: "Cart".to_owned(),
             provider: Some(AWKWARD.to_owned()),
+            callers: vec![None, Some(0)],
             is_last: true,
             panicked: false,
             answer: Some(Verdict::Fail),

@@ -281,6 +281,7 @@ mod tests {
                 site,
                 component,
                 provider: None,
+                callers: Vec::new(),
                 is_last: true,
                 panicked: false,
                 answer: None,

@@ -154,7 +154,7 @@ fn execute(
         evidence
     };
     let mut runner = Deployed { directory, show };
-    let mut report = drive(&mut Scheduler::new(plan), options.limits, &mut runner, &run)?;
+    let mut report = drive(Scheduler::new(plan), options.limits, &mut runner, &run)?;
     cases.append(&mut report.cases);
     Ok(Report { cases, ..report })
 }

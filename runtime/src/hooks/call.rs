@@ -154,7 +154,11 @@ impl Active {
             // What a live call does inside is part of its answer.
             if !is_inside_external {
                 let provider = site.external.and_then(|external| external.provider);
-                lock(&scope.trail).enter(instance, provider, parent.is_none());
+                lock(&scope.trail).enter(
+                    instance,
+                    provider,
+                    parent.as_ref().map(|parent| parent.instance),
+                );
             }
         }
         let mut frame = Frame {

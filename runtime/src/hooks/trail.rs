@@ -17,35 +17,41 @@ pub(crate) struct Trail {
 struct Mark {
     instance: &'static Instance,
     provider: Option<&'static str>,
+    callers: Vec<Option<usize>>,
     turn: u64,
     answer: Option<Verdict>,
 }
 
 impl Trail {
-    fn mark_of(&mut self, instance: &Instance) -> Option<&mut Mark> {
+    fn position(&self, instance: &Instance) -> Option<usize> {
         self.marks
-            .iter_mut()
-            .rfind(|mark| std::ptr::eq(mark.instance, instance))
+            .iter()
+            .rposition(|mark| std::ptr::eq(mark.instance, instance))
     }
 
     pub fn enter(
         &mut self,
         instance: &'static Instance,
         provider: Option<&'static str>,
-        is_outermost: bool,
+        caller: Option<&Instance>,
     ) {
-        self.turn += u64::from(is_outermost);
+        self.turn += u64::from(caller.is_none());
         self.unwound = None;
-        let turn = self.turn;
-        match self.mark_of(instance) {
-            Some(mark) => mark.turn = turn,
-            None => self.marks.push(Mark {
+        let caller = caller.and_then(|caller| self.position(caller));
+        let at = self.position(instance).unwrap_or_else(|| {
+            self.marks.push(Mark {
                 instance,
                 provider,
-                turn,
+                callers: Vec::new(),
+                turn: 0,
                 answer: None,
-            }),
-        }
+            });
+            self.marks.len() - 1
+        });
+        let mark = &mut self.marks[at];
+        mark.turn = self.turn;
+        mark.callers
+            .extend((!mark.callers.contains(&caller)).then_some(caller));
     }
 
     pub fn unwind(&mut self, instance: &'static Instance) {
@@ -53,8 +59,8 @@ impl Trail {
     }
 
     pub fn answered(&mut self, instance: &Instance, verdict: Verdict) {
-        if let Some(mark) = self.mark_of(instance) {
-            mark.answer = mark.answer.max(Some(verdict));
+        if let Some(at) = self.position(instance) {
+            self.marks[at].answer = self.marks[at].answer.max(Some(verdict));
         }
     }
 
@@ -63,6 +69,7 @@ impl Trail {
             site: mark.instance.signature.site.clone(),
             component: mark.instance.component.clone(),
             provider: mark.provider.map(str::to_owned),
+            callers: mark.callers.clone(),
             is_last: mark.turn == self.turn,
             panicked: self
                 .unwound

@@ -137,7 +137,7 @@ impl Evidence {
     }
 }
 
-const VISIT_FIELDS: usize = 13;
+const VISIT_FIELDS: usize = 14;
 
 impl Visit {
     /// What is absent is empty.
@@ -154,6 +154,10 @@ impl Visit {
             site.is_external.to_string(),
             self.component.clone(),
             self.provider.clone().unwrap_or_default(),
+            self.callers
+                .iter()
+                .map(|caller| caller.map_or("case ".to_owned(), |at| format!("{at} ")))
+                .collect(),
             self.is_last.to_string(),
             self.panicked.to_string(),
             self.answer.map_or("", Verdict::name).to_owned(),
@@ -177,6 +181,10 @@ impl Visit {
             },
             component: next()?,
             provider: present(next()?),
+            callers: next()?
+                .split_whitespace()
+                .map(|caller| caller.parse().ok())
+                .collect(),
             is_last: next()?.parse().ok()?,
             panicked: next()?.parse().ok()?,
             answer: Verdict::named(&next()?),

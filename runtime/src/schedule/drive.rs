@@ -55,7 +55,7 @@ pub trait Runner {
 /// `run` is given a position in the plan, on a thread of its own. After an error of its own,
 /// nothing more is started.
 pub fn drive<E: Send>(
-    scheduler: &mut Scheduler,
+    mut scheduler: Scheduler,
     limits: Limits,
     runner: &mut dyn Runner,
     run: &(dyn Fn(usize) -> Result<Evidence, E> + Sync),
@@ -106,7 +106,8 @@ pub fn drive<E: Send>(
             has_failed |= done.verdict() >= Some(Verdict::Error);
             // An ignored case takes no place from another.
             started -= usize::from(done.evidence.ending == Ending::Ignored);
-            let outcome = Outcome::read(&done.evidence, |visit| runner.locate(visit, scheduler));
+            let outcome =
+                Outcome::read(&done.evidence, |visit| runner.locate(visit, &mut scheduler));
             runner.ended(case, &done, &outcome);
             scheduler.finish(case, outcome);
             report.cases.push(done);

@@ -25,7 +25,7 @@ pub const FINAL_LIMIT: usize = 1_000_000;
 
 /// How much of a fault's strength a case feels in the service that it is about, and in any other.
 const TARGET_EXPOSURE: f64 = 1.0;
-const OTHER_EXPOSURE: f64 = 0.8;
+const OTHER_EXPOSURE: f64 = 0.75;
 
 pub struct Scheduler {
     network: Network,
@@ -35,8 +35,8 @@ pub struct Scheduler {
     forecasts: Vec<Vec<Action>>,
     /// The cases that have not started, in the plan's order.
     pending: Vec<usize>,
-    /// Those that told something.
-    outcomes: Vec<Outcome>,
+    /// With the positions of their cases.
+    outcomes: Vec<(usize, Outcome)>,
     /// How many of those there were when the circuit was last compiled.
     compiled_at: usize,
 }
@@ -48,13 +48,14 @@ impl Scheduler {
         for service in plan.services {
             hierarchy.add(&mut network, service);
         }
-        hierarchy.set_priors(&mut network);
         let forecast = |case: &Case| {
-            let action = |&service: &usize| hierarchy.action(service, case.exposure(service));
+            let action = |&service: &usize| hierarchy.expect(service, case.exposure(service));
             case.services.iter().map(action).collect()
         };
+        let forecasts = plan.cases.iter().map(forecast).collect();
+        hierarchy.set_priors(&mut network);
         Scheduler {
-            forecasts: plan.cases.iter().map(forecast).collect(),
+            forecasts,
             pending: (0..plan.cases.len()).collect(),
             cases: plan.cases,
             network,
@@ -128,12 +129,17 @@ impl Scheduler {
 
     pub fn finish(&mut self, case: usize, mut outcome: Outcome) {
         self.network.take_back(&self.forecasts[case]);
-        let case = &self.cases[case];
-        outcome.complete(case, &self.hierarchy.services);
+        outcome.complete(&self.cases[case], &self.hierarchy.services);
+        self.outcomes.push((case, outcome));
+        self.enter(self.outcomes.len() - 1);
+    }
+
+    fn enter(&mut self, outcome: usize) {
+        let (case, outcome) = &self.outcomes[outcome];
+        let case = &self.cases[*case];
         for (actions, likelihood) in outcome.observations(case, &self.hierarchy) {
             self.network
                 .enter(&actions, likelihood.doubted(case.flakiness));
         }
-        self.outcomes.push(outcome);
     }
 }

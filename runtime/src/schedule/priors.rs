@@ -3,17 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::Service;
-use super::bayes::{Action, Layer, Network, Part};
+use super::bayes::{Action, DEGREES, Layer, Network, Part};
 
 /// How many services are expected to be faulty, before anything is known.
-const EXPECTED_FAULTS: f64 = 0.5;
+const EXPECTED_FAULTS: f64 = 0.2;
 /// The share of those that lie in changed code, if any has changed.
-const IN_CHANGED_CODE: f64 = 0.85;
+const IN_CHANGED_CODE: f64 = 0.9;
 /// Each past fault adds this many times a service's prior.
 const PER_PAST_FAULT: f64 = 1.5;
 /// A part is this much less likely to be faulty than if its children were independent: one cause
 /// often breaks several of them.
 const COMMON_CAUSE: f64 = 0.8;
+/// A package is as likely to be faulty as if it had this many times its components. Else one fault in it would make
+/// all its other components suspect.
+const LOOSE_ENTITY: i32 = 6;
+/// A prior grows with this power of the amount of code.
+const SIZE_POWER: f64 = 0.3;
+/// Beside a service's own prior, the share of it for faults that only one of its callers brings out.
+const FOR_ONE_CALLER: f64 = 0.3;
 const LIKELIEST_SERVICE: f64 = 0.5;
 const MARGIN: f64 = 1e-9;
 
@@ -21,11 +28,15 @@ pub(super) struct Hierarchy {
     pub services: Vec<Service>,
     /// The action type of each service.
     pub leaves: Vec<usize>,
+    /// By service and caller: an action type for those calls alone, and its share of the service's prior.
+    pub links: BTreeMap<(usize, Option<usize>), (usize, f64)>,
     /// By parent and name.
     inner: BTreeMap<(Option<usize>, String), usize>,
     /// The priors that were set, by name and by part.
     named: Vec<(String, f64)>,
     pub set: BTreeMap<usize, f64>,
+    /// For each service and degree, the chance that every case of the plan would miss its fault.
+    escapes: BTreeMap<usize, [f64; DEGREES]>,
 }
 
 impl Hierarchy {
@@ -33,9 +44,11 @@ impl Hierarchy {
         Hierarchy {
             services: Vec::new(),
             leaves: Vec::new(),
+            links: BTreeMap::new(),
             inner: BTreeMap::new(),
             named,
             set: BTreeMap::new(),
+            escapes: BTreeMap::new(),
         }
     }
 
@@ -76,36 +89,74 @@ impl Hierarchy {
         self.services.push(service);
     }
 
+    /// Lets a service be faulty for one of its `callers` alone. Without that, such a fault would look
+    /// just like the caller's own, and with certainty.
+    pub fn link(
+        &mut self,
+        network: &mut Network,
+        service: usize,
+        caller: Option<usize>,
+        callers: usize,
+    ) {
+        let sibling = network.parts()[self.leaves[service]].clone();
+        let add = || (network.add(sibling), FOR_ONE_CALLER / callers as f64);
+        self.links.entry((service, caller)).or_insert_with(add);
+    }
+
+    /// Notes that a case is expected to do this.
+    pub fn expect(&mut self, service: usize, exposure: f64) -> Action {
+        let action = self.action(service, exposure);
+        for (degree, escapes) in self
+            .escapes
+            .entry(service)
+            .or_insert([1.0; DEGREES])
+            .iter_mut()
+            .enumerate()
+        {
+            *escapes *= action.escapes(degree);
+        }
+        action
+    }
+
+    /// A suite has few cases for a service because few are enough, and so each of those finds more
+    /// than the strengths alone would say. The prior makes up for that.
+    fn findable(&self, service: usize) -> f64 {
+        let escapes = self.escapes.get(&service);
+        escapes.map_or(1.0, |escapes| {
+            1.0 - escapes.iter().sum::<f64>() / DEGREES as f64
+        })
+    }
+
     /// The chance that each service is faulty.
     fn chances(&self) -> Vec<f64> {
         let sum = |of: fn(&Service) -> f64| self.services.iter().map(of).sum::<f64>();
         let average =
             sum(|service| service.size) / sum(|service| f64::from(service.size > 0.0)).max(1.0);
-        let weight = |service: &Service| {
+        let weight = |(at, service): (usize, &Service)| {
             let size = if service.size > 0.0 {
-                service.size / average
+                (service.size / average).powf(SIZE_POWER)
             } else {
                 1.0
             };
-            size * (1.0 + PER_PAST_FAULT * service.past_faults)
+            size * (1.0 + PER_PAST_FAULT * service.past_faults) / self.findable(at)
         };
         let (weights, changes) = (
-            self.services.iter().map(weight).sum::<f64>(),
+            self.services.iter().enumerate().map(weight).sum::<f64>(),
             sum(|service| service.changes),
         );
         let in_changed = if changes > 0.0 { IN_CHANGED_CODE } else { 0.0 };
-        let chance = |service: &Service| {
+        let chance = |(at, service): (usize, &Service)| {
             // A provider's changes are not known, so it stays as suspect as before.
             let anywhere = if service.is_external {
                 1.0
             } else {
                 1.0 - in_changed
             };
-            let share = anywhere * weight(service) / weights
+            let share = anywhere * weight((at, service)) / weights
                 + in_changed * service.changes / changes.max(MARGIN);
             (EXPECTED_FAULTS * share).min(LIKELIEST_SERVICE)
         };
-        self.services.iter().map(chance).collect()
+        self.services.iter().enumerate().map(chance).collect()
     }
 
     pub fn set_priors(&self, network: &mut Network) {
@@ -118,10 +169,18 @@ impl Hierarchy {
         }
         // A prior that was set counts upwards. What is below it keeps its share.
         let own = |part: usize, usual: &[f64]| self.set.get(&part).copied().unwrap_or(usual[part]);
+        for (&(service, _), &(leaf, share)) in &self.links {
+            usual[leaf] = share * own(self.leaves[service], &usual);
+        }
         for (at, part) in parts.iter().enumerate().rev() {
             if part.layer != Layer::ActionType {
                 let (all_sound, likeliest) = children[at];
                 let above_likeliest = likeliest + 0.05 * likeliest * (1.0 - likeliest);
+                let all_sound = if part.layer == Layer::Entity {
+                    f64::powi(all_sound, LOOSE_ENTITY)
+                } else {
+                    all_sound
+                };
                 usual[at] = above_likeliest.max(COMMON_CAUSE * (1.0 - all_sound));
             }
             if let Some(parent) = part.parent {

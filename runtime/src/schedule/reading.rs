@@ -11,7 +11,7 @@ use crate::visit::Visit;
 const INCONCLUSIVE: f64 = 0.5;
 /// A failure shows where the case stopped. What is left of the exposure of a service that ran only
 /// before its last call, and of one beside a service that panicked or that a local verdict names.
-const EARLIER: f64 = 0.5;
+const EARLIER: f64 = 0.2;
 const BESIDE_THE_NAMED: f64 = 0.1;
 
 /// What one run of a case tells.
@@ -27,6 +27,8 @@ pub struct Outcome {
 #[derive(Clone, Debug, Default)]
 pub struct Seen {
     pub service: usize,
+    /// The services that called it. `None` is the case itself.
+    pub callers: Vec<Option<usize>>,
     /// It ran only before the last call of the case.
     pub is_earlier: bool,
     /// It panicked, or a local verdict names it.
@@ -71,18 +73,20 @@ impl Outcome {
             own: own.map(|own| own.doubted(doubt)),
             seen: Vec::new(),
         };
-        for visit in evidence
-            .visits
-            .iter()
-            .filter(|visit| !visit.site.is_source())
-        {
+        let services: Vec<Option<usize>> = (evidence.visits.iter())
+            .map(|visit| (!visit.site.is_source()).then(|| locate(visit)))
+            .collect();
+        for (visit, service) in evidence.visits.iter().zip(&services) {
+            let Some(service) = *service else { continue };
+            let caller = |caller: &Option<usize>| *services.get((*caller)?)?;
             let names = [
                 format!("{}::{}", visit.component, visit.site.function),
                 visit.site.function.clone(),
                 visit.label(),
             ];
             let seen = Seen {
-                service: locate(visit),
+                service,
+                callers: visit.callers.iter().map(caller).collect(),
                 // A local verdict does not end the case, so its last call says nothing.
                 is_earlier: !visit.is_last && named.is_empty(),
                 is_named: visit.panicked && !visit.site.is_external
@@ -100,6 +104,12 @@ impl Outcome {
                 .find(|known| known.service == seen.service)
             {
                 Some(known) => {
+                    let new: Vec<_> = seen
+                        .callers
+                        .into_iter()
+                        .filter(|caller| !known.callers.contains(caller))
+                        .collect();
+                    known.callers.extend(new);
                     known.is_earlier &= seen.is_earlier;
                     known.is_named |= seen.is_named;
                     known.answer = known
@@ -155,13 +165,20 @@ impl Outcome {
                 usual if seen.is_earlier => usual * EARLIER,
                 usual => usual,
             };
-            (
-                inside
+            let mut actions = Vec::new();
+            for seen in &inside {
+                let action = hierarchy.action(seen.service, exposure(seen));
+                let links = seen
+                    .callers
                     .iter()
-                    .map(|seen| hierarchy.action(seen.service, exposure(seen)))
-                    .collect(),
-                own,
-            )
+                    .filter_map(|&caller| hierarchy.links.get(&(seen.service, caller)));
+                actions.push(action);
+                actions.extend(links.map(|&(action_type, _)| Action {
+                    action_type,
+                    ..action
+                }));
+            }
+            (actions, own)
         };
         external
             .iter()

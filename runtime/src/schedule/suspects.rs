@@ -1,10 +1,10 @@
 //! Ranks the components that ran in a failed case, and says what speaks against each.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::bayes::{Layer, Likelihood};
-use super::{FINAL_LIMIT, Scheduler};
+use super::{FINAL_LIMIT, Outcome, Scheduler};
 use crate::report::Suspect;
 
 /// Beyond these ranks, a suspect must be at least this likely to be listed.
@@ -32,14 +32,23 @@ fn cases(count: usize) -> String {
 
 impl Scheduler {
     /// The likeliest first. There is none unless a case has failed.
-    pub fn suspects(&mut self) -> Vec<Suspect> {
+    pub fn suspects(mut self) -> Vec<Suspect> {
         let mut tallies = self.tallies();
         tallies.retain(|_, tally| !tally.failed.is_empty());
         if tallies.is_empty() {
             return Vec::new();
         }
+        self.link_callers();
         self.network.compile(FINAL_LIMIT);
-        let faulty = self.network.posteriors().faulty;
+        let mut faulty = self.network.posteriors().faulty;
+        for (&(service, _), &(link, _)) in &self.hierarchy.links {
+            // Nearly always, only one of them is.
+            let (leaf, port) = (
+                self.hierarchy.leaves[service],
+                self.network.parts()[link].parent.unwrap_or(link),
+            );
+            faulty[leaf] = (faulty[leaf] + faulty[link]).min(faulty[port]);
+        }
         // Near certainty, the chances of being sound still differ.
         let key = |part: usize| (faulty[part] * 1e14) as u64;
         let ranked: BinaryHeap<_> = tallies
@@ -71,6 +80,35 @@ impl Scheduler {
         suspects
     }
 
+    /// Gives each call that a failed case made an action type of its own, and enters every verdict anew.
+    /// While cases are being chosen, that would cost more time than it is worth.
+    fn link_callers(&mut self) {
+        let calls = |outcome: &Outcome| {
+            Vec::from_iter(
+                outcome
+                    .seen
+                    .iter()
+                    .flat_map(|seen| seen.callers.iter().map(|&caller| (seen.service, caller))),
+            )
+        };
+        let outcomes = || self.outcomes.iter().map(|(_, outcome)| outcome);
+        let mut all = BTreeSet::new();
+        all.extend(outcomes().flat_map(calls));
+        self.network = self.network.without_verdicts();
+        for (service, caller) in outcomes()
+            .filter(|outcome| outcome.own.is_some_and(is_failure))
+            .flat_map(calls)
+        {
+            let callers = all.range((service, None)..(service + 1, None)).count();
+            if callers > 1 && !self.hierarchy.services[service].is_external {
+                self.hierarchy
+                    .link(&mut self.network, service, caller, callers);
+            }
+        }
+        self.hierarchy.set_priors(&mut self.network);
+        (0..self.outcomes.len()).for_each(|outcome| self.enter(outcome));
+    }
+
     /// The service's action type, and the parts above it.
     fn lineage(&self, service: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(self.hierarchy.leaves[service]), |&part| {
@@ -88,7 +126,7 @@ impl Scheduler {
     /// By participant.
     fn tallies(&self) -> BTreeMap<usize, Tally> {
         let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
-        for (at, outcome) in self.outcomes.iter().enumerate() {
+        for (at, (_, outcome)) in self.outcomes.iter().enumerate() {
             let (mut passed, mut named) = (Vec::new(), Vec::new());
             for seen in &outcome.seen {
                 let part = self.participant(seen.service);
@@ -134,7 +172,7 @@ impl Scheduler {
             let count = |wanted| {
                 self.outcomes
                     .iter()
-                    .filter(|outcome| outcome.own == Some(wanted))
+                    .filter(|(_, outcome)| outcome.own == Some(wanted))
                     .count()
             };
             let (all_failed, all_passed) =

@@ -22,7 +22,10 @@ fn the_component_that_the_failures_share_is_first_with_its_evidence() {
     let report = all(plan("ab bc bd a c d ac"), faulty("b"));
     let first = &report.suspects[0];
     assert_eq!((&*first.component, &*first.service), ("b", "b::run"));
-    assert!(first.probability > 0.95 && report.suspects[1].probability < 0.1);
+    assert!(
+        first.probability > 0.95 && report.suspects[1].probability < 0.1,
+        "{report}"
+    );
     assert_eq!(
         first.evidence,
         ["ran in 3 of the 3 cases that failed, and in 0 of the 4 that passed"]
@@ -34,6 +37,19 @@ fn the_component_that_the_failures_share_is_first_with_its_evidence() {
             .contains(r#"<property name="suspect.1.component" value="b"/>"#)
     );
     assert_eq!(report.caveat(), None);
+}
+
+#[test]
+fn a_changed_service_that_fails_only_one_caller_is_not_cleared_by_the_others() {
+    let mut plan = plan("ac ac ac ac ac ac bc bc bc bc bc bc bc bc");
+    plan.services[2].changes = 1.0;
+    let report = all(plan, |case| {
+        let mut evidence = faulty("a")(case);
+        evidence.visits[1].callers = vec![Some(0)];
+        evidence
+    });
+    assert_eq!(report.suspects[0].service, "c::run");
+    assert!(chance(&report, "a") > 0.05);
 }
 
 #[test]
@@ -56,7 +72,7 @@ fn an_error_counts_for_nothing_and_a_flaky_failure_for_less() {
         };
         chance(&all(plan, |case| ended(case, ending(case))), "a")
     };
-    let alone = chance(&all(plan("ab"), faulty("a")), "a");
+    let alone = of_a(Ending::Ignored, 0.0);
     assert!((of_a(Ending::Aborted("killed".to_owned()), 0.0) - alone).abs() < 1e-12);
     let (flaky, firm) = (of_a(failure(), 0.4), of_a(failure(), 0.0));
     assert!(alone < flaky && flaky < firm, "{alone} {flaky} {firm}");

@@ -27,6 +27,7 @@ pub fn visit(letter: char) -> Visit {
         },
         component: letter.to_string(),
         provider: None,
+        callers: Vec::new(),
         is_last: true,
         panicked: false,
         answer: None,
@@ -82,7 +83,7 @@ impl Runner for Letters {
 pub fn run(plan: Plan, limits: Limits, behave: impl Fn(&str) -> Evidence + Sync) -> Report {
     let cases = plan.cases.clone();
     let run = |case: usize| Ok::<_, Infallible>(behave(&cases[case].name));
-    drive(&mut Scheduler::new(plan), limits, &mut Letters, &run).unwrap()
+    drive(Scheduler::new(plan), limits, &mut Letters, &run).unwrap()
 }
 
 pub fn order(report: &Report) -> Vec<&str> {

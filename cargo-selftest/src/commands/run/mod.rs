@@ -82,7 +82,7 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
         reporter,
         red: Vec::new(),
     };
-    let report = drive(&mut Scheduler::new(plan), limits, &mut listener, &try_case)?;
+    let report = drive(Scheduler::new(plan), limits, &mut listener, &try_case)?;
     let Listener { directory, red, .. } = listener;
 
     for suspect in &report.suspects {

@@ -13,7 +13,7 @@ mod wide;
 
 use self::exact::Exact;
 use self::network::Clause;
-pub use self::network::{Action, LEAK, Layer, Likelihood, Part, STRENGTHS};
+pub use self::network::{Action, DEGREES, LEAK, Layer, Likelihood, Part, STRENGTHS};
 use self::shortlist::Shortlist;
 pub use self::tree::Posteriors;
 use self::tree::Tree;
@@ -71,6 +71,15 @@ impl Network {
                 likelihood,
             });
         }
+    }
+
+    /// The same parts, with no verdict.
+    pub fn without_verdicts(&self) -> Network {
+        let mut network = Network::default();
+        self.parts()
+            .iter()
+            .for_each(|part| _ = network.add(part.clone()));
+        network
     }
 
     /// Forgets a certain pass.

@@ -2,7 +2,7 @@
 
 /// A faulty action type is of one of these degrees: the share of its actions that go wrong.
 /// With a single degree, a few passes would clear a service whose fault only one case shows.
-pub const STRENGTHS: [f64; DEGREES] = [0.05, 0.35, 0.95];
+pub const STRENGTHS: [f64; DEGREES] = [0.025, 0.35, 0.99];
 pub const DEGREES: usize = 3;
 /// The chance that a case fails for a cause that is not in the network.
 pub const LEAK: f64 = 1e-6;

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use super::network::{Action, Clause, DEGREES, LEAK, lineage};
+use super::network::{Clause, DEGREES, LEAK, lineage};
 use super::tree::{Posteriors, Tree};
 use super::wide::Wide;
 
@@ -15,6 +15,9 @@ const FEWEST_EXPANSIONS: usize = 16;
 
 /// An action type and its degree.
 type Fault = (usize, usize);
+
+/// The position of a clause, and for each degree the chance that one type's actions in it all escape.
+type Use = (usize, [f64; DEGREES]);
 
 struct Explanation {
     faults: Vec<Fault>,
@@ -86,12 +89,17 @@ impl Explanation {
 impl Shortlist {
     /// Weighing it takes about as long as a pass through a circuit of `limit` gates.
     pub fn search(tree: &Tree, clauses: &[Clause], limit: usize) -> Shortlist {
-        let mut uses: BTreeMap<usize, Vec<(usize, Action)>> = BTreeMap::new();
+        let mut uses: BTreeMap<usize, Vec<Use>> = BTreeMap::new();
         for (at, clause) in clauses.iter().enumerate() {
             for &action in &clause.actions {
-                uses.entry(action.action_type)
-                    .or_default()
-                    .push((at, action));
+                let own = uses.entry(action.action_type).or_default();
+                let before = own
+                    .pop_if(|last| last.0 == at)
+                    .map_or([1.0; DEGREES], |last| last.1);
+                own.push((
+                    at,
+                    std::array::from_fn(|degree| before[degree] * action.escapes(degree)),
+                ));
             }
         }
         let is_involved: Vec<bool> = (0..tree.parts.len())
@@ -169,8 +177,8 @@ impl Shortlist {
 struct Search<'a> {
     odds: Odds<'a>,
     clauses: &'a [Clause],
-    /// Of each action type, with the position of the clause.
-    uses: BTreeMap<usize, Vec<(usize, Action)>>,
+    /// Of each action type.
+    uses: BTreeMap<usize, Vec<Use>>,
     /// With the binary logarithm of its weight, and its likelihood.
     found: BTreeMap<Vec<Fault>, (f64, Wide)>,
     queue: BinaryHeap<(i64, Vec<Fault>)>,
@@ -213,8 +221,8 @@ impl Search<'_> {
         }
         let mut passing = vec![1.0 - LEAK; self.clauses.len()];
         for (part, degree) in &faults {
-            for (clause, action) in &self.uses[part] {
-                passing[*clause] *= action.escapes(*degree);
+            for (clause, escapes) in &self.uses[part] {
+                passing[*clause] *= escapes[*degree];
             }
         }
         let clauses = self.clauses;
@@ -236,11 +244,10 @@ impl Search<'_> {
             let weight =
                 new_above.fold(weight, |product, above| product * self.odds.of_part(above));
             for degree in 0..DEGREES {
-                let gain = uses.iter().fold(Wide::ONE, |product, &(clause, action)| {
+                let gain = uses.iter().fold(Wide::ONE, |product, &(clause, escapes)| {
                     let before = passing[clause];
                     product
-                        * (given(clause, before * action.escapes(degree)) / given(clause, before))
-                            .into()
+                        * (given(clause, before * escapes[degree]) / given(clause, before)).into()
                 });
                 let weight = weight * gain * self.odds.of_fault((part, degree));
                 weighed.push((Some((part, degree)), weight.log2(), likelihood * gain));
