@@ -11,6 +11,8 @@ use core::task::{Context, Poll, Waker};
 
 #[cfg(feature = "instrumented")]
 pub use self::libtest::run_test;
+#[cfg(feature = "testlets")]
+pub(crate) use self::libtest::try_case;
 
 /// Without hooks there are no local verdicts, so the standard harness judges alone.
 #[cfg(not(feature = "instrumented"))]

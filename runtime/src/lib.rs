@@ -58,6 +58,8 @@ mod set_up;
 pub mod source;
 #[cfg(feature = "instrumented")]
 pub mod state;
+#[cfg(feature = "testlets")]
+pub mod testlet;
 pub mod trace;
 #[cfg(feature = "recording")]
 pub mod value;
@@ -66,6 +68,8 @@ pub mod verdict;
 #[cfg(feature = "recording")]
 pub mod visit;
 
+#[cfg(feature = "testlets")]
+pub use selftest_macros::testlets;
 #[cfg(feature = "instrumented")]
 pub use selftest_macros::{
     HookedObserve as Observe, hooked_component as component, hooked_external as external,
@@ -87,7 +91,7 @@ pub use crate::set_up::{set_up, set_up_async};
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]
 pub mod __private {
-    pub use selftest_macros::public_suite;
+    pub use selftest_macros::{public_suite, references};
 
     pub use crate::__embedded as embedded;
     pub use crate::case::run_test;
@@ -100,6 +104,8 @@ pub mod __private {
     pub use crate::deploy::registry::{
         EmbeddedCase, Node, Setting, Suite, enter_case, enter_suite,
     };
+    #[cfg(all(feature = "embed", feature = "testlets"))]
+    pub use crate::deploy::testlets::enter_testlets;
     #[cfg(feature = "instrumented")]
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "instrumented")]

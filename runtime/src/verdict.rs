@@ -49,6 +49,8 @@ pub enum Kind {
     NeedsExclusive,
     /// A state could not be saved, installed or restored.
     SnapshotFailed,
+    /// A run stopped while a watchdog still waited.
+    Unsettled,
 }
 
 /// The verdict on one side of one call.
@@ -141,6 +143,7 @@ names!(Kind {
     UnfitState = "unfit state",
     NeedsExclusive = "needs exclusive",
     SnapshotFailed = "snapshot failed",
+    Unsettled = "unsettled watchdog",
 });
 
 impl fmt::Display for Local {

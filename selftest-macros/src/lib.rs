@@ -18,6 +18,7 @@ mod params;
 mod service;
 mod show;
 mod spawns;
+mod testlets;
 mod wrap;
 
 use proc_macro::TokenStream;
@@ -169,6 +170,24 @@ pub fn embed(args: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn public_suite(_: TokenStream) -> TokenStream {
     embed::public_suite(proc_macro::Span::call_site().local_file()).into()
+}
+
+/// `selftest::testlets!(one, other);` makes a case of each variant of the benches that these
+/// functions return. It is the `main` of a test that has `harness = false`, and under the `embed`
+/// feature it gives the cases to the deployed runner.
+#[proc_macro]
+pub fn testlets(args: TokenStream) -> TokenStream {
+    or_error(testlets::expand(
+        args.into(),
+        proc_macro::Span::call_site().local_file(),
+    ))
+}
+
+/// What `testlets!` takes along into a deployed binary.
+#[doc(hidden)]
+#[proc_macro]
+pub fn references(stem: TokenStream) -> TokenStream {
+    or_error(testlets::references(stem.into()))
 }
 
 /// An item that makes cargo rebuild the crate when a variable that a macro read has changed.

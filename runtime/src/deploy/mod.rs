@@ -18,6 +18,8 @@ mod forecast;
 mod plan;
 pub(crate) mod registry;
 mod supervisor;
+#[cfg(feature = "testlets")]
+pub(crate) mod testlets;
 mod worker;
 
 use std::fmt;

@@ -15,7 +15,24 @@ pub struct EmbeddedCase {
     /// The names of the functions that its body calls, with a space between.
     pub mentions: &'static str,
     pub setting: &'static Setting,
-    pub body: fn() -> Ending,
+    pub(super) body: Body,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Body {
+    Function(fn() -> Ending),
+    #[cfg(feature = "testlets")]
+    Testlet(&'static crate::testlet::harness::Case),
+}
+
+impl Body {
+    pub fn run(self) -> Ending {
+        match self {
+            Body::Function(function) => function(),
+            #[cfg(feature = "testlets")]
+            Body::Testlet(case) => case.run(),
+        }
+    }
 }
 
 /// What most cases of a module have in common, so that the compiler keeps one copy.
@@ -42,7 +59,7 @@ pub struct Suite {
 /// room in the binary.
 pub struct Node<T: 'static>(Mutex<Option<(T, List<T>)>>);
 
-type List<T> = Option<&'static Node<T>>;
+pub(super) type List<T> = Option<&'static Node<T>>;
 
 static CASES: Mutex<List<EmbeddedCase>> = Mutex::new(None);
 static SUITES: Mutex<List<&'static Suite>> = Mutex::new(None);
@@ -52,11 +69,11 @@ impl<T: Copy> Node<T> {
         Node(Mutex::new(None))
     }
 
-    fn enter(&'static self, list: &Mutex<List<T>>, item: T) {
+    pub(super) fn enter(&'static self, list: &Mutex<List<T>>, item: T) {
         lock(&self.0).get_or_insert_with(|| (item, lock(list).replace(self)));
     }
 
-    fn items(list: &Mutex<List<T>>) -> Vec<T> {
+    pub(super) fn items(list: &Mutex<List<T>>) -> Vec<T> {
         let read = |node: List<T>| *lock(&node?.0);
         let links = std::iter::successors(read(*lock(list)), |(_, next)| read(*next));
         links.map(|(item, _)| item).collect()
@@ -78,7 +95,7 @@ pub extern "C" fn enter_case(
             function,
             mentions,
             setting,
-            body,
+            body: Body::Function(body),
         },
     );
 }
@@ -120,6 +137,8 @@ pub(super) struct Registry {
 impl Registry {
     pub fn linked() -> Registry {
         let (cases, suites) = (Node::items(&CASES), Node::items(&SUITES));
+        #[cfg(feature = "testlets")]
+        let cases = Vec::from_iter(cases.into_iter().chain(super::testlets::cases()));
         // Each use of the standard sort adds over 10 kB to the binary.
         let by_name: BinaryHeap<_> = cases
             .iter()

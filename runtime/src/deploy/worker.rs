@@ -68,7 +68,7 @@ pub(super) fn main(mode: Option<OsString>) -> ! {
         });
         // A thread each, as under `cargo test`. It also leaves behind the runtime of a `#[tokio::main]`.
         let running = thread::Builder::new().name(case.name()).spawn(move || {
-            trial::observe_with(Some(witness), case.setting.should_panic, case.body)
+            trial::observe_with(Some(witness), case.setting.should_panic, || case.body.run())
         });
         let evidence = match running.map(thread::JoinHandle::join) {
             Ok(Ok(evidence)) => evidence,

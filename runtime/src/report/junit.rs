@@ -108,7 +108,7 @@ fn properties(suspect: &Suspect) -> String {
 }
 
 /// XML 1.0 has no way to write most control characters, so those are spelled as Rust would.
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let mut xml = String::new();
     for character in text.chars() {
         match character {

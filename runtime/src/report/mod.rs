@@ -10,6 +10,8 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
+#[cfg(feature = "testlets")]
+pub(crate) use self::junit::escaped;
 pub use self::suspect::{NotRun, Stop, Suspect};
 use crate::arbiter::Evidence;
 use crate::verdict::{Kind, Side, Verdict};

@@ -11,6 +11,15 @@ use crate::visit::Visit;
 /// Starts the line by which a plain `cargo test` tells of an inconclusive case.
 pub const INCONCLUSIVE_MARK: &str = "selftest: INCONCLUSIVE";
 
+/// Every case of `testlets!` is in it.
+pub const TESTLET_CATEGORY: &str = "Testlet";
+/// Names a directory, in which a testlet that has a reference leaves the files below for `review`.
+pub const REVIEW_VAR: &str = "SELFTEST_REVIEW";
+/// The path of its reference, from the package's directory.
+pub const REFERENCE_NAME: &str = "name";
+/// Its run, if that differs from the reference and is fit to replace it.
+pub const PROPOSAL: &str = "proposal";
+
 /// Stands where the next local verdict would, before the visits.
 const VISITS: &str = "visits";
 

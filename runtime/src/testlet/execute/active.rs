@@ -1,0 +1,226 @@
+//! The elements that are in force, with the state machines among them.
+
+use std::rc::Rc;
+
+use super::board::{Board, Bound};
+use super::give_up;
+use super::view::{Now, Place};
+use crate::testlet::define::phases::{Cause, Goal, Machine};
+use crate::testlet::define::signal::Signal;
+use crate::testlet::define::{Definition, Element};
+use crate::testlet::judge::watchdog::Watching;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// Its time was up, or its `until` came true.
+    Own,
+    /// Its last phase ended on a condition, and so may be shorter in one run than in another.
+    Transition,
+}
+
+/// A whole variant, or one phase of it.
+pub struct Active {
+    start: u64,
+    last_instant: u64,
+    definitions: Vec<(Definition, Place)>,
+    untils: Vec<(Signal<bool>, Place)>,
+    watchdogs: Vec<Watching>,
+    machines: Vec<Running>,
+    pub stop: Option<Reason>,
+}
+
+struct Running {
+    machine: Rc<Machine>,
+    state: usize,
+    place: Place,
+    inner: Active,
+    /// The last phase stays in force, since the last instant is run like any other.
+    finish: Option<Reason>,
+}
+
+/// What a transition leaves to the execution.
+#[derive(Default)]
+pub struct Effects {
+    pub has_entered: bool,
+    /// Slots with their new values.
+    pub actions: Vec<(usize, Option<u64>)>,
+    pub lingering: Vec<Watching>,
+}
+
+fn slot_of(definition: &Definition, place: &Place, board: &Board) -> usize {
+    board.find(place.key(definition.column.key), || {
+        (*definition.column).clone()
+    })
+}
+
+impl Active {
+    pub(in crate::testlet) fn enter(elements: &[Element], place: Place, board: &Board) -> Active {
+        let mut active = Active {
+            start: place.start,
+            last_instant: u64::MAX,
+            definitions: Vec::new(),
+            untils: Vec::new(),
+            watchdogs: Vec::new(),
+            machines: Vec::new(),
+            stop: None,
+        };
+        active.add(elements, &place, board);
+        active
+    }
+
+    fn add(&mut self, elements: &[Element], place: &Place, board: &Board) {
+        for element in elements {
+            match element {
+                Element::Set(definition) => {
+                    self.definitions.push((definition.clone(), place.clone()))
+                }
+                Element::Watch(watchdog) => self
+                    .watchdogs
+                    .push(Watching::new(Rc::clone(watchdog), place.clone())),
+                Element::Lasting(seconds) => {
+                    self.last_instant = self
+                        .last_instant
+                        .min(self.start.saturating_add(board.rate.instants(*seconds)));
+                }
+                Element::Until(condition) => self.untils.push((condition.clone(), place.clone())),
+                Element::Remember(..) => {}
+                Element::Local(local) => self.add(&local.1, &place.with_local(local), board),
+                Element::Machine(machine) => {
+                    self.machines.push(Running::enter(machine, 0, place, board))
+                }
+            }
+        }
+    }
+
+    pub fn definitions(&self, board: &Board) -> Vec<Bound> {
+        let bind = |(definition, place): &(Definition, Place)| Bound {
+            slot: slot_of(definition, place, board),
+            value: Rc::clone(&definition.value),
+            place: place.clone(),
+        };
+        let inner = self
+            .machines
+            .iter()
+            .flat_map(|running| running.inner.definitions(board));
+        self.definitions.iter().map(bind).chain(inner).collect()
+    }
+
+    /// `warm_up/ramp` for a phase within a phase, and `a+b` for two at once.
+    pub fn phase(&self) -> String {
+        let path = |running: &Running| match (
+            &running.machine.names[running.state],
+            running.inner.phase(),
+        ) {
+            (own, inner) if inner.is_empty() => own.clone(),
+            (own, inner) => format!("{own}/{inner}"),
+        };
+        Vec::from_iter(self.machines.iter().map(path)).join("+")
+    }
+
+    /// Fires one transition that is due, the innermost first. With none left, it notes whether to stop.
+    ///
+    /// Nothing ends at the instant at which it began, so a loop always lets time pass.
+    #[inline]
+    pub fn advance(&mut self, board: &Board) -> Option<Effects> {
+        if let Some(effects) = self
+            .machines
+            .iter_mut()
+            .find_map(|running| running.advance(board))
+        {
+            return Some(effects);
+        }
+        let mut is_over = board.instant >= self.last_instant;
+        for (condition, place) in &self.untils {
+            is_over |= condition.at(&Now::new(board, place)) == Some(true);
+        }
+        if self.stop.is_none() && board.instant > self.start {
+            self.stop = if is_over {
+                Some(Reason::Own)
+            } else {
+                self.machines.iter().find_map(|running| running.finish)
+            };
+        }
+        None
+    }
+
+    #[inline]
+    pub fn watch(&mut self, board: &Board) {
+        self.watchdogs
+            .iter_mut()
+            .for_each(|watching| watching.watch(board));
+        self.machines
+            .iter_mut()
+            .for_each(|running| running.inner.watch(board));
+    }
+
+    /// Hands over the watchdogs that still wait for something.
+    pub fn leave(self, lingering: &mut Vec<Watching>) {
+        lingering.extend(self.watchdogs.into_iter().filter(Watching::is_waiting));
+        self.machines
+            .into_iter()
+            .for_each(|running| running.inner.leave(lingering));
+    }
+}
+
+impl Running {
+    fn enter(machine: &Rc<Machine>, state: usize, place: &Place, board: &Board) -> Running {
+        let place = place.starting_at(board.instant);
+        let elements = machine.states[state]
+            .as_ref()
+            .map_or(&[][..], |state| &state.elements);
+        Running {
+            machine: Rc::clone(machine),
+            state,
+            inner: Active::enter(elements, place.clone(), board),
+            place,
+            finish: None,
+        }
+    }
+
+    fn advance(&mut self, board: &Board) -> Option<Effects> {
+        if let Some(effects) = self.inner.advance(board) {
+            return Some(effects);
+        }
+        let (now, mut due) = (Now::new(board, &self.place), None);
+        // Every condition is asked, since it may be counting time.
+        for exit in self.machine.states[self.state]
+            .iter()
+            .flat_map(|state| &state.exits)
+        {
+            let reason = match &exit.0.cause {
+                Cause::When(condition) => {
+                    (condition.at(&now) == Some(true)).then_some(Reason::Transition)
+                }
+                Cause::After(seconds) => now.has_reached(*seconds).then_some(Reason::Own),
+                Cause::End
+                    if self.inner.untils.is_empty() || board.instant >= self.inner.last_instant =>
+                {
+                    self.inner.stop
+                }
+                Cause::End => self.inner.stop.map(|_| Reason::Transition),
+            };
+            due = due.or(reason.map(|reason| (exit, reason)));
+        }
+        let ((transition, goal), reason) =
+            due.filter(|_| self.finish.is_none() && now.instants() > 0)?;
+        // A ramp that ends here reaches its end, and that is the value that it leaves.
+        board.evaluate_all();
+        let act = |action: &Definition| (slot_of(action, &self.place, board), (action.value)(&now));
+        let mut effects = Effects {
+            actions: transition.actions.iter().map(act).collect(),
+            ..Effects::default()
+        };
+        match *goal {
+            Goal::Fail(ref why) => give_up(format!("an error transition fired: {why}")),
+            Goal::Finish => self.finish = Some(reason),
+            Goal::State(next) => {
+                let entered = Running::enter(&self.machine, next, &self.place, board);
+                std::mem::replace(self, entered)
+                    .inner
+                    .leave(&mut effects.lingering);
+                effects.has_entered = true;
+            }
+        }
+        Some(effects)
+    }
+}
