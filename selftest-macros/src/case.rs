@@ -108,7 +108,7 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
     let (should_panic, ignore) = (text_of(attrs, "should_panic"), text_of(attrs, "ignore"));
     let mut mentions = Vec::new();
     called_names(function.block.to_token_stream(), &mut mentions);
-    let mentions = mentions.join(" ");
+    let names = format!("{name} {}", mentions.join(" "));
     let categories = attrs
         .iter()
         .filter(|attr| is_named(attr, "category"))
@@ -130,7 +130,7 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
                 ::selftest::__register!(
                     ::selftest::__private::EmbeddedCase,
                     enter_case,
-                    (#name, #mentions),
+                    #names,
                     &const { ::selftest::__private::Setting {
                         module: ::core::module_path!(),
                         categories: &[#(#categories),*],

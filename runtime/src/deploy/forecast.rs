@@ -13,8 +13,8 @@ use crate::visit::Visit;
 pub(super) struct Directory {
     /// By crate and id, as in `shop::Cart::add`, which is the id that other crates have for it.
     positions: BTreeMap<String, usize>,
-    /// By the name of the function: its crate, its id and its position.
-    namesakes: BTreeMap<String, Vec<(String, String, usize)>>,
+    /// The crate and the id of each that a suite lists.
+    listed: Vec<(&'static str, String)>,
 }
 
 fn crate_of(module: &str) -> &str {
@@ -127,11 +127,7 @@ impl Directory {
         }
         let at = plan.services.len();
         self.positions.insert(key, at);
-        let namesakes = self
-            .namesakes
-            .entry(function_of(&service.name).to_owned())
-            .or_default();
-        namesakes.push((own_crate.to_owned(), service.name.clone(), at));
+        self.listed.push((own_crate, service.name.clone()));
         plan.services.push(service);
         at
     }
@@ -140,7 +136,7 @@ impl Directory {
     pub fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
         let (site, label) = (&visit.site, visit.label());
         let own_crate = crate_of(&site.module);
-        let fit = |(known_crate, id, at): &(String, String, usize)| {
+        let fit = |(at, (known_crate, id)): (usize, &(&str, String))| {
             let has = |name: &str| words(id).any(|word| word == name);
             let has_owner = match site.owner {
                 Some(_) => has(&visit.component),
@@ -150,14 +146,12 @@ impl Directory {
             };
             let has_trait = site.trait_name.as_deref().map_or(!id.contains(" as "), has);
             let modules = words(&site.module).filter(|module| has(module)).count();
-            (has_owner && has_trait && (known_crate == own_crate || has(own_crate)))
-                .then_some((modules, *at))
+            (has_owner && has_trait && (*known_crate == own_crate || has(own_crate)))
+                .then_some((modules, at))
         };
-        let namesakes = self
-            .namesakes
-            .get(function_of(&label))
-            .into_iter()
-            .flatten();
+        let namesakes = self.listed.iter().enumerate().filter(|(_, (_, id))| {
+            id.ends_with(function_of(&label)) && function_of(id) == function_of(&label)
+        });
         namesakes
             .filter_map(fit)
             .max()

@@ -85,10 +85,12 @@ impl<T: Copy> Node<T> {
 #[inline(never)]
 pub extern "C" fn enter_case(
     node: &'static Node<EmbeddedCase>,
-    (function, mentions): (&'static str, &'static str),
+    names: &'static str,
     setting: &'static Setting,
     body: fn() -> Ending,
 ) {
+    // One text, since a second would not fit the registers.
+    let (function, mentions) = names.split_once(' ').unwrap_or((names, ""));
     node.enter(
         &CASES,
         EmbeddedCase {

@@ -1,7 +1,7 @@
 //! The cycle: choose a case, run it, take in its verdicts, and choose again.
 
 use std::num::NonZeroUsize;
-use std::sync::mpsc;
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -52,8 +52,7 @@ pub trait Runner {
     fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome);
 }
 
-/// `run` is given a position in the plan, on a thread of its own. After an error of its own,
-/// nothing more is started.
+/// `run` is given a position in the plan. After an error of its own, nothing more is started.
 pub fn drive<E: Send>(
     mut scheduler: Scheduler,
     limits: Limits,
@@ -62,7 +61,19 @@ pub fn drive<E: Send>(
 ) -> Result<Report, E> {
     let (mut report, begun) = (Report::default(), Instant::now());
     let (mut started, mut in_flight, mut has_failed) = (0, 0, false);
-    let (sender, ended) = mpsc::channel();
+    // A channel would add 50 kB to a deployed binary.
+    let (ended, bell) = (Mutex::new(Vec::new()), Condvar::new());
+    let hand_in = |result| {
+        ended
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(result);
+        bell.notify_one();
+    };
+    let try_case = |case| {
+        let start = Instant::now();
+        hand_in((case, run(case), start.elapsed()));
+    };
     let stop = thread::scope(|scope| {
         loop {
             let next = match limits
@@ -84,16 +95,17 @@ pub fn drive<E: Send>(
             if let Ok(Some(case)) = next {
                 scheduler.start(case);
                 (started, in_flight) = (started + 1, in_flight + 1);
-                let (own, start) = (sender.clone(), Instant::now());
-                let running = move || _ = own.send((case, run(case), start.elapsed()));
-                if let Err(error) = thread::Builder::new().spawn_scoped(scope, running) {
-                    let ending = Ending::Aborted(format!("its thread did not start: {error}"));
-                    _ = sender.send((case, Ok(ending.into()), Duration::ZERO));
+                // With no other thread to be had, it runs on this one.
+                let spawn = || thread::Builder::new().spawn_scoped(scope, move || try_case(case));
+                if limits.jobs.get() == 1 || spawn().is_err() {
+                    try_case(case);
                 }
                 continue;
             }
+            let results = ended.lock().unwrap_or_else(PoisonError::into_inner);
+            let results = bell.wait_while(results, |results| results.is_empty() && in_flight > 0);
             let Some((case, evidence, duration)) =
-                (in_flight > 0).then(|| ended.recv().ok()).flatten()
+                results.unwrap_or_else(PoisonError::into_inner).pop()
             else {
                 return Ok(next.err());
             };

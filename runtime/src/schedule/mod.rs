@@ -1,6 +1,9 @@
 //! Chooses which case to run next, and tells where the fault is likeliest to be.
 //!
 //! A runner describes its services and cases in a [`Plan`], and [`drive`]s a [`Scheduler`] of it.
+//!
+//! It goes into deployed binaries, where each kind of map and each sort adds about 10 kB. So it
+//! makes do with vectors.
 
 pub mod bayes;
 mod choice;

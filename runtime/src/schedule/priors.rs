@@ -28,15 +28,24 @@ pub(super) struct Hierarchy {
     pub services: Vec<Service>,
     /// The action type of each service.
     pub leaves: Vec<usize>,
-    /// By service and caller: an action type for those calls alone, and its share of the service's prior.
-    pub links: BTreeMap<(usize, Option<usize>), (usize, f64)>,
-    /// By parent and name.
-    inner: BTreeMap<(Option<usize>, String), usize>,
+    /// For each service.
+    pub links: Vec<Vec<Link>>,
+    /// By the position of its parent, and its name.
+    inner: BTreeMap<String, usize>,
     /// The priors that were set, by name and by part.
     named: Vec<(String, f64)>,
-    pub set: BTreeMap<usize, f64>,
+    set: Vec<(usize, f64)>,
     /// For each service and degree, the chance that every case of the plan would miss its fault.
-    escapes: BTreeMap<usize, [f64; DEGREES]>,
+    escapes: Vec<Option<[f64; DEGREES]>>,
+}
+
+/// An action type for the calls that one caller makes to a service.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub caller: Option<usize>,
+    pub leaf: usize,
+    /// Of the service's prior.
+    share: f64,
 }
 
 impl Hierarchy {
@@ -44,12 +53,24 @@ impl Hierarchy {
         Hierarchy {
             services: Vec::new(),
             leaves: Vec::new(),
-            links: BTreeMap::new(),
+            links: Vec::new(),
             inner: BTreeMap::new(),
             named,
-            set: BTreeMap::new(),
-            escapes: BTreeMap::new(),
+            set: Vec::new(),
+            escapes: Vec::new(),
         }
+    }
+
+    pub fn set(&self, part: usize) -> Option<f64> {
+        self.set.iter().find(|set| set.0 == part).map(|set| set.1)
+    }
+
+    /// With their services.
+    pub fn all_links(&self) -> impl Iterator<Item = (usize, Link)> {
+        self.links
+            .iter()
+            .enumerate()
+            .flat_map(|(service, links)| links.iter().map(move |&link| (service, link)))
     }
 
     pub fn action(&self, service: usize, exposure: f64) -> Action {
@@ -76,7 +97,10 @@ impl Hierarchy {
             };
             let part = match layer {
                 Layer::ActionType => add(),
-                _ => *self.inner.entry((parent, name.clone())).or_insert_with(add),
+                _ => *self
+                    .inner
+                    .entry(format!("{} {name}", parent.map_or(0, |parent| parent + 1)))
+                    .or_insert_with(add),
             };
             let named = self
                 .named
@@ -86,6 +110,8 @@ impl Hierarchy {
             parent = Some(part);
         }
         self.leaves.extend(parent);
+        self.links.push(Vec::new());
+        self.escapes.push(None);
         self.services.push(service);
     }
 
@@ -99,17 +125,18 @@ impl Hierarchy {
         callers: usize,
     ) {
         let sibling = network.parts()[self.leaves[service]].clone();
-        let add = || (network.add(sibling), FOR_ONE_CALLER / callers as f64);
-        self.links.entry((service, caller)).or_insert_with(add);
+        self.links[service].push(Link {
+            caller,
+            leaf: network.add(sibling),
+            share: FOR_ONE_CALLER / callers as f64,
+        });
     }
 
     /// Notes that a case is expected to do this.
     pub fn expect(&mut self, service: usize, exposure: f64) -> Action {
         let action = self.action(service, exposure);
-        for (degree, escapes) in self
-            .escapes
-            .entry(service)
-            .or_insert([1.0; DEGREES])
+        for (degree, escapes) in self.escapes[service]
+            .get_or_insert([1.0; DEGREES])
             .iter_mut()
             .enumerate()
         {
@@ -121,7 +148,7 @@ impl Hierarchy {
     /// A suite has few cases for a service because few are enough, and so each of those finds more
     /// than the strengths alone would say. The prior makes up for that.
     fn findable(&self, service: usize) -> f64 {
-        let escapes = self.escapes.get(&service);
+        let escapes = self.escapes[service];
         escapes.map_or(1.0, |escapes| {
             1.0 - escapes.iter().sum::<f64>() / DEGREES as f64
         })
@@ -168,8 +195,8 @@ impl Hierarchy {
             usual[leaf] = chance;
         }
         // A prior that was set counts upwards. What is below it keeps its share.
-        let own = |part: usize, usual: &[f64]| self.set.get(&part).copied().unwrap_or(usual[part]);
-        for (&(service, _), &(leaf, share)) in &self.links {
+        let own = |part: usize, usual: &[f64]| self.set(part).unwrap_or(usual[part]);
+        for (service, Link { leaf, share, .. }) in self.all_links() {
             usual[leaf] = share * own(self.leaves[service], &usual);
         }
         for (at, part) in parts.iter().enumerate().rev() {

@@ -168,13 +168,12 @@ impl Outcome {
             let mut actions = Vec::new();
             for seen in &inside {
                 let action = hierarchy.action(seen.service, exposure(seen));
-                let links = seen
-                    .callers
+                let links = hierarchy.links[seen.service]
                     .iter()
-                    .filter_map(|&caller| hierarchy.links.get(&(seen.service, caller)));
+                    .filter(|link| seen.callers.contains(&link.caller));
                 actions.push(action);
-                actions.extend(links.map(|&(action_type, _)| Action {
-                    action_type,
+                actions.extend(links.map(|link| Action {
+                    action_type: link.leaf,
                     ..action
                 }));
             }

@@ -1,10 +1,9 @@
 //! Ranks the components that ran in a failed case, and says what speaks against each.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::bayes::{Layer, Likelihood};
-use super::{FINAL_LIMIT, Outcome, Scheduler};
+use super::{FINAL_LIMIT, Scheduler};
 use crate::report::Suspect;
 
 /// Beyond these ranks, a suspect must be at least this likely to be listed.
@@ -12,7 +11,7 @@ const ALWAYS_LISTED: usize = 3;
 const LEAST_LISTED: f64 = 0.01;
 
 /// The cases in which a component ran.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tally {
     /// Their positions.
     failed: Vec<usize>,
@@ -33,35 +32,34 @@ fn cases(count: usize) -> String {
 impl Scheduler {
     /// The likeliest first. There is none unless a case has failed.
     pub fn suspects(mut self) -> Vec<Suspect> {
-        let mut tallies = self.tallies();
-        tallies.retain(|_, tally| !tally.failed.is_empty());
-        if tallies.is_empty() {
+        let tallies = self.tallies();
+        let mut parts: Vec<usize> = (0..tallies.len())
+            .filter(|&part| !tallies[part].failed.is_empty())
+            .collect();
+        if parts.is_empty() {
             return Vec::new();
         }
         self.link_callers();
         self.network.compile(FINAL_LIMIT);
         let mut faulty = self.network.posteriors().faulty;
-        for (&(service, _), &(link, _)) in &self.hierarchy.links {
+        for (service, link) in self.hierarchy.all_links() {
             // Nearly always, only one of them is.
             let (leaf, port) = (
                 self.hierarchy.leaves[service],
-                self.network.parts()[link].parent.unwrap_or(link),
+                self.network.parts()[link.leaf].parent.unwrap_or(link.leaf),
             );
-            faulty[leaf] = (faulty[leaf] + faulty[link]).min(faulty[port]);
+            faulty[leaf] = (faulty[leaf] + faulty[link.leaf]).min(faulty[port]);
         }
         // Near certainty, the chances of being sound still differ.
         let key = |part: usize| (faulty[part] * 1e14) as u64;
-        let ranked: BinaryHeap<_> = tallies
-            .keys()
-            .map(|&part| (Reverse(key(part)), part))
-            .collect();
         let mut suspects = Vec::new();
-        for (_, part) in ranked.into_sorted_vec() {
+        while let Some(at) = (0..parts.len()).min_by_key(|&at| Reverse(key(parts[at]))) {
+            let part = parts.remove(at);
             if suspects.len() >= ALWAYS_LISTED && faulty[part] < LEAST_LISTED {
                 break;
             }
             let leaf = |service: usize| self.hierarchy.leaves[service];
-            let involved = tallies[&part].involved.iter().copied();
+            let involved = tallies[part].involved.iter().copied();
             let likeliest = involved
                 .min_by_key(|&service| Reverse(key(leaf(service))))
                 .unwrap_or_default();
@@ -73,7 +71,7 @@ impl Scheduler {
                 probability: faulty[part].min(1.0),
                 service: service.name.clone(),
                 service_probability: faulty[leaf(likeliest)].min(1.0),
-                evidence: self.evidence(part, likeliest, &tallies),
+                evidence: self.evidence(&tallies[part], likeliest),
                 is_approximate: self.gates().is_none(),
             });
         }
@@ -83,26 +81,30 @@ impl Scheduler {
     /// Gives each call that a failed case made an action type of its own, and enters every verdict anew.
     /// While cases are being chosen, that would cost more time than it is worth.
     fn link_callers(&mut self) {
-        let calls = |outcome: &Outcome| {
-            Vec::from_iter(
-                outcome
-                    .seen
-                    .iter()
-                    .flat_map(|seen| seen.callers.iter().map(|&caller| (seen.service, caller))),
-            )
-        };
-        let outcomes = || self.outcomes.iter().map(|(_, outcome)| outcome);
-        let mut all = BTreeSet::new();
-        all.extend(outcomes().flat_map(calls));
+        // For each service: its callers, and whether each was one in a failed case.
+        let mut calls: Vec<Vec<(Option<usize>, bool)>> = vec![Vec::new(); self.services().len()];
+        for (_, outcome) in &self.outcomes {
+            let has_failed = outcome.own.is_some_and(is_failure);
+            for seen in &outcome.seen {
+                for &caller in &seen.callers {
+                    match calls[seen.service]
+                        .iter_mut()
+                        .find(|known| known.0 == caller)
+                    {
+                        Some(known) => known.1 |= has_failed,
+                        None => calls[seen.service].push((caller, has_failed)),
+                    }
+                }
+            }
+        }
         self.network = self.network.without_verdicts();
-        for (service, caller) in outcomes()
-            .filter(|outcome| outcome.own.is_some_and(is_failure))
-            .flat_map(calls)
-        {
-            let callers = all.range((service, None)..(service + 1, None)).count();
-            if callers > 1 && !self.hierarchy.services[service].is_external {
-                self.hierarchy
-                    .link(&mut self.network, service, caller, callers);
+        for (service, callers) in calls.iter().enumerate() {
+            for &(caller, has_failed) in callers {
+                if has_failed && callers.len() > 1 && !self.hierarchy.services[service].is_external
+                {
+                    self.hierarchy
+                        .link(&mut self.network, service, caller, callers.len());
+                }
             }
         }
         self.hierarchy.set_priors(&mut self.network);
@@ -123,14 +125,14 @@ impl Scheduler {
             .unwrap_or_default()
     }
 
-    /// By participant.
-    fn tallies(&self) -> BTreeMap<usize, Tally> {
-        let mut tallies: BTreeMap<usize, Tally> = BTreeMap::new();
+    /// By part. Only participants have any.
+    fn tallies(&self) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.network.parts().len()];
         for (at, (_, outcome)) in self.outcomes.iter().enumerate() {
             let (mut passed, mut named) = (Vec::new(), Vec::new());
             for seen in &outcome.seen {
                 let part = self.participant(seen.service);
-                let tally = tallies.entry(part).or_default();
+                let tally = &mut tallies[part];
                 match outcome.on(seen, self.services()) {
                     Some(verdict) if is_failure(verdict) => {
                         tally
@@ -155,13 +157,8 @@ impl Scheduler {
         tallies
     }
 
-    fn evidence(
-        &self,
-        part: usize,
-        likeliest: usize,
-        tallies: &BTreeMap<usize, Tally>,
-    ) -> Vec<String> {
-        let (tally, service) = (&tallies[&part], &self.services()[likeliest]);
+    fn evidence(&self, tally: &Tally, likeliest: usize) -> Vec<String> {
+        let service = &self.services()[likeliest];
         let (failed, passed) = (tally.failed.len(), tally.passed);
         let mut lines = vec![if service.is_external {
             format!(
@@ -209,7 +206,7 @@ impl Scheduler {
         }
         let set = self
             .lineage(likeliest)
-            .find_map(|part| self.hierarchy.set.get(&part));
+            .find_map(|part| self.hierarchy.set(part));
         lines.extend(set.map(|prior| format!("a prior of {prior} was set")));
         lines
     }

@@ -1,7 +1,7 @@
 //! Compiles a product of tables to a circuit, by summing out one variable after another.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use super::circuit::{Circuit, Gate, ONE, ZERO};
 
@@ -9,6 +9,11 @@ use super::circuit::{Circuit, Gate, ONE, ZERO};
 pub struct Table {
     pub variables: Vec<usize>,
     pub gates: Vec<Gate>,
+}
+
+/// Keeps `sorted` so, with the new one after its equals.
+pub fn insert_by<T, K: Ord>(sorted: &mut Vec<T>, new: T, key: impl Fn(&T) -> K) {
+    sorted.insert(sorted.partition_point(|old| key(old) <= key(&new)), new);
 }
 
 /// The gate of the sum over all states, or `None` if the circuit would have over `limit` gates.
@@ -26,16 +31,16 @@ pub fn compile(
     }
     // The last bucket takes the tables that have no variable left.
     let mut buckets: Vec<Vec<Table>> = (0..=order.len()).map(|_| Vec::new()).collect();
+    let size = |table: &Table| table.gates.len();
     let first_turn = |table: &Table| {
         let turns = table.variables.iter().map(|&variable| turn_of[variable]);
         turns.min().unwrap_or(order.len())
     };
     for table in tables {
-        buckets[first_turn(&table)].push(table);
+        insert_by(&mut buckets[first_turn(&table)], table, size);
     }
     for (turn, &variable) in order.iter().enumerate() {
-        let mut bucket = std::mem::take(&mut buckets[turn]);
-        bucket.sort_by_key(|table| table.gates.len());
+        let bucket = std::mem::take(&mut buckets[turn]);
         let mut product = Table {
             variables: vec![variable],
             gates: vec![ONE; sizes[variable]],
@@ -56,7 +61,7 @@ pub fn compile(
                 })
                 .collect(),
         };
-        buckets[first_turn(&rest)].push(rest);
+        insert_by(&mut buckets[first_turn(&rest)], rest, size);
     }
     let constants = buckets[order.len()].iter().map(|table| table.gates[0]);
     let root = constants.fold(ONE, |product, gate| circuit.product(product, gate));
@@ -101,13 +106,20 @@ fn multiply(circuit: &mut Circuit, left: &Table, right: &Table, sizes: &[usize])
 /// Greedily, the variable that makes the fewest strangers into neighbours. `None` as soon as the
 /// tables are far larger than the limit, which their zeros would not make up for.
 fn order(tables: &[Table], sizes: &[usize], limit: usize) -> Option<Vec<usize>> {
-    let mut neighbours = vec![BTreeSet::new(); sizes.len()];
+    let mut neighbours = vec![Vec::new(); sizes.len()];
+    let meet = |known: &mut Vec<usize>, own: usize, others: &[usize]| {
+        for &other in others.iter().filter(|&&other| other != own) {
+            if let Err(at) = known.binary_search(&other) {
+                known.insert(at, other);
+            }
+        }
+    };
     for table in tables {
         for &variable in &table.variables {
-            neighbours[variable].extend(table.variables.iter().filter(|&&other| other != variable));
+            meet(&mut neighbours[variable], variable, &table.variables);
         }
     }
-    let cost = |neighbours: &[BTreeSet<usize>], variable: usize| {
+    let cost = |neighbours: &[Vec<usize>], variable: usize| {
         let around = &neighbours[variable];
         let entries = around.iter().fold(sizes[variable], |size, &other| {
             size.saturating_mul(sizes[other])
@@ -117,8 +129,9 @@ fn order(tables: &[Table], sizes: &[usize], limit: usize) -> Option<Vec<usize>> 
         }
         let strangers = |&one: &usize| {
             around
-                .range(..one)
-                .filter(|other| !neighbours[one].contains(other))
+                .iter()
+                .take_while(|&&other| other < one)
+                .filter(|other| neighbours[one].binary_search(other).is_err())
                 .count()
         };
         (around.iter().map(strangers).sum(), entries)
@@ -142,8 +155,8 @@ fn order(tables: &[Table], sizes: &[usize], limit: usize) -> Option<Vec<usize>> 
         }
         let around = std::mem::take(&mut neighbours[variable]);
         for &one in &around {
-            neighbours[one].remove(&variable);
-            neighbours[one].extend(around.iter().filter(|&&other| other != one));
+            neighbours[one].retain(|&other| other != variable);
+            meet(&mut neighbours[one], one, &around);
         }
         queue.extend(
             around

@@ -45,8 +45,12 @@ impl Exact {
         }
         for clause in clauses {
             // The last link is the same in any order, and this one keeps the tables small.
-            let mut actions = clause.actions.clone();
-            actions.sort_by_key(|action| (uses[action.action_type], action.action_type));
+            let mut actions = Vec::new();
+            for &action in &clause.actions {
+                eliminate::insert_by(&mut actions, action, |action| {
+                    (uses[action.action_type], action.action_type)
+                });
+            }
             let mut link = |circuit: &mut Circuit, mut variables: Vec<usize>, chances: &[f64]| {
                 variables.insert(0, sizes.len());
                 sizes.push(2);

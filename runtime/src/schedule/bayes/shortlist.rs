@@ -3,7 +3,7 @@
 //! A term is one explanation: which of the action types in the clauses are faulty, and how much.
 //! Each has its exact weight. Faults are few, so a few terms have nearly all of the total.
 
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::network::{Clause, DEGREES, LEAK, lineage};
 use super::tree::{Posteriors, Tree};
@@ -89,10 +89,10 @@ impl Explanation {
 impl Shortlist {
     /// Weighing it takes about as long as a pass through a circuit of `limit` gates.
     pub fn search(tree: &Tree, clauses: &[Clause], limit: usize) -> Shortlist {
-        let mut uses: BTreeMap<usize, Vec<Use>> = BTreeMap::new();
+        let mut uses: Vec<Vec<Use>> = vec![Vec::new(); tree.parts.len()];
         for (at, clause) in clauses.iter().enumerate() {
             for &action in &clause.actions {
-                let own = uses.entry(action.action_type).or_default();
+                let own = &mut uses[action.action_type];
                 let before = own
                     .pop_if(|last| last.0 == at)
                     .map_or([1.0; DEGREES], |last| last.1);
@@ -102,32 +102,30 @@ impl Shortlist {
                 ));
             }
         }
-        let is_involved: Vec<bool> = (0..tree.parts.len())
-            .map(|part| uses.contains_key(&part))
-            .collect();
-        let effort = clauses.len() + DEGREES * uses.values().map(Vec::len).sum::<usize>();
+        let is_involved: Vec<bool> = uses.iter().map(|own| !own.is_empty()).collect();
+        let effort = clauses.len() + DEGREES * uses.iter().map(Vec::len).sum::<usize>();
         let mut search = Search {
             odds: Odds::new(tree, &is_involved),
             clauses,
             uses,
             found: BTreeMap::new(),
             queue: BinaryHeap::new(),
-            expanded: BTreeSet::new(),
+            expanded: Vec::new(),
             best: f64::NEG_INFINITY,
         };
         search.run(FEWEST_EXPANSIONS.max(4 * limit / effort.max(1)));
         let mut ranked: BinaryHeap<_> = search
             .found
             .iter()
-            .map(|(faults, found)| (rank(found.0), faults))
+            .map(|(faults, found)| (rank(found.0), faults.clone()))
             .collect();
         let (mut explanations, mut size) = (Vec::new(), 0);
         while let Some((_, faults)) = ranked.pop() {
-            let (weight, likelihood) = search.found[faults];
+            let (weight, likelihood) = search.found[&faults];
             if !explanations.is_empty() && (size > limit / 4 || weight < search.best - NEGLIGIBLE) {
                 break;
             }
-            let explanation = Explanation::new(tree, faults.clone(), likelihood);
+            let explanation = Explanation::new(tree, faults, likelihood);
             size += 1 + explanation.faults.len() + explanation.above.len();
             explanations.push(explanation);
         }
@@ -177,12 +175,13 @@ impl Shortlist {
 struct Search<'a> {
     odds: Odds<'a>,
     clauses: &'a [Clause],
-    /// Of each action type.
-    uses: BTreeMap<usize, Vec<Use>>,
+    /// By part.
+    uses: Vec<Vec<Use>>,
     /// With the binary logarithm of its weight, and its likelihood.
     found: BTreeMap<Vec<Fault>, (f64, Wide)>,
     queue: BinaryHeap<(i64, Vec<Fault>)>,
-    expanded: BTreeSet<Vec<Fault>>,
+    /// In order.
+    expanded: Vec<Vec<Fault>>,
     best: f64,
 }
 
@@ -216,12 +215,13 @@ impl Search<'_> {
 
     /// Weighs these faults, and them with any one more.
     fn expand(&mut self, faults: Vec<Fault>) {
-        if !self.expanded.insert(faults.clone()) {
+        let Err(at) = self.expanded.binary_search(&faults) else {
             return;
-        }
+        };
+        self.expanded.insert(at, faults.clone());
         let mut passing = vec![1.0 - LEAK; self.clauses.len()];
         for (part, degree) in &faults {
-            for (clause, escapes) in &self.uses[part] {
+            for (clause, escapes) in &self.uses[*part] {
                 passing[*clause] *= escapes[*degree];
             }
         }
@@ -234,8 +234,8 @@ impl Search<'_> {
         let own = Explanation::new(self.odds.tree, faults, likelihood);
         let weight = self.odds.weight(&own);
         let mut weighed = vec![(None, weight.log2(), likelihood)];
-        for (&part, uses) in &self.uses {
-            if own.faults.iter().any(|fault| fault.0 == part) {
+        for (part, uses) in self.uses.iter().enumerate() {
+            if uses.is_empty() || own.faults.iter().any(|fault| fault.0 == part) {
                 continue;
             }
             let new_above = lineage(&self.odds.tree.parts, part)

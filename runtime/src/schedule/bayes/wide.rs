@@ -29,7 +29,17 @@ impl Wide {
     };
 
     #[inline]
-    fn new(mut digits: f64, mut scale: i32) -> Wide {
+    fn new(digits: f64, scale: i32) -> Wide {
+        if (SMALLEST..LARGEST).contains(&digits) {
+            Wide { digits, scale }
+        } else {
+            Wide::rescaled(digits, scale)
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn rescaled(mut digits: f64, mut scale: i32) -> Wide {
         while digits < SMALLEST {
             if digits <= 0.0 {
                 return Wide::ZERO;
