@@ -350,7 +350,7 @@ pub struct Review {
     /// Take every changed result as the new expectation
     #[arg(long)]
     pub accept_all: bool,
-    /// Take the changed results of one test as its new expectations
+    /// Take the changed results of one test or bench as its new expectations
     #[arg(long, value_name = "TEST")]
     pub accept: Vec<String>,
     /// Follow a renamed function or type

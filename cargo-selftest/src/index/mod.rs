@@ -32,6 +32,7 @@ pub use effects::names_io;
 pub use known::listed;
 pub use load::{load, root_of, rust_files, survey};
 pub use model::*;
+pub use tree::normalized;
 
 use lower::Resolver;
 use tree::Tree;

@@ -57,6 +57,15 @@ pub enum Event {
         expected: String,
         actual: String,
     },
+    /// A testlet's run that is not as its reference, or that has none.
+    Reference {
+        test: String,
+        #[serde(rename = "new")]
+        is_new: bool,
+        /// It broke no watchdog.
+        can_be_accepted: bool,
+        message: String,
+    },
     /// A committed case that no longer fits the API.
     Stale {
         test: String,

@@ -24,6 +24,23 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             "{ERROR}{:>12}{ERROR:#} {test}\n{:13}{expression}\n{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}",
             "Changed", "", "", ""
         ),
+        Event::Reference {
+            test,
+            is_new,
+            can_be_accepted,
+            message,
+        } => {
+            let label = match (is_new, can_be_accepted) {
+                (true, _) => "New",
+                (_, true) => "Changed",
+                _ => "Failed",
+            };
+            let lines: String = message
+                .lines()
+                .map(|line| format!("\n{:13}{line}", ""))
+                .collect();
+            format!("{ERROR}{label:>12}{ERROR:#} {test}{lines}")
+        }
         Event::Violation(Violation {
             service,
             caller,

@@ -13,12 +13,18 @@ pub const INCONCLUSIVE_MARK: &str = "selftest: INCONCLUSIVE";
 
 /// Every case of `testlets!` is in it.
 pub const TESTLET_CATEGORY: &str = "Testlet";
-/// Names a directory, in which a testlet that has a reference leaves the files below for `review`.
-pub const REVIEW_VAR: &str = "SELFTEST_REVIEW";
-/// The path of its reference, from the package's directory.
-pub const REFERENCE_NAME: &str = "name";
-/// Its run, if that differs from the reference and is fit to replace it.
-pub const PROPOSAL: &str = "proposal";
+
+/// What a testlet that has a reference leaves in a directory for `cargo selftest review`.
+pub mod review {
+    /// Starts the argument that names the directory. Like a ticket, it poses as a name to skip.
+    pub const MARK: &str = "selftest-review-1:";
+    /// The path of its reference, from the package's directory.
+    pub const NAME: &str = "name";
+    /// Why it failed.
+    pub const COMPLAINT: &str = "complaint";
+    /// Its run, if that differs from the reference and is fit to replace it.
+    pub const PROPOSAL: &str = "proposal";
+}
 
 /// Stands where the next local verdict would, before the visits.
 const VISITS: &str = "visits";

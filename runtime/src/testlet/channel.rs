@@ -80,7 +80,8 @@ samples! {
     f64: Double [], f64::to_bits, f64::from_bits;
     f32: Single [], |value| f64::from(value).to_bits(), |bits| f64::from_bits(bits) as f32;
     i8 i16 i32 i64 isize: Signed [], |value| value as u64, |bits| bits as Self;
-    u8 u16 u32 u64 usize: Unsigned [], |value| value as u64, |bits| bits as Self;
+    u8 u16 u32 usize: Unsigned [], |value| value as u64, |bits| bits as Self;
+    u64: Unsigned [], u64::from, u64::from;
     bool: Label ["false", "true"], u64::from, |bits| bits != 0;
     (): Label ["1"], |()| 0, |_| ();
 }

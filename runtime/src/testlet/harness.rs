@@ -10,7 +10,7 @@ use super::execute::cause_of;
 use super::{Bench, plot};
 use crate::arbiter::Ending;
 use crate::hooks::Scope;
-use crate::report::wire::{PROPOSAL, REFERENCE_NAME, REVIEW_VAR};
+use crate::report::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
 use crate::verdict::{Kind, Local, Side, Verdict};
 
 /// Names a directory, into which each case writes its run as CSV and as a plot.
@@ -18,10 +18,13 @@ const EXPORT_VAR: &str = "SELFTEST_EXPORT";
 /// File systems allow 255 bytes.
 const LONGEST_NAME: usize = 160;
 
+/// A function that defines a bench, with its name.
+pub type Named = (&'static str, fn() -> Bench);
+
 /// One use of the macro.
 pub struct Testlets {
     pub module: &'static str,
-    pub benches: &'static [(&'static str, fn() -> Bench)],
+    pub benches: &'static [Named],
     /// The stem of its source file, which names the directory of its references.
     pub stem: &'static str,
     pub home: Home,
@@ -37,12 +40,11 @@ pub enum Home {
     Deployed(&'static [(&'static str, &'static [u8])]),
 }
 
-pub(crate) struct Case {
+pub struct Case {
     testlets: &'static Testlets,
-    bench: (&'static str, fn() -> Bench),
+    bench: Named,
     /// Empty if the bench has only one, or has a mistake.
     variant: String,
-    #[cfg_attr(not(feature = "embed"), allow(dead_code))]
     pub is_read_only: bool,
 }
 
@@ -71,7 +73,7 @@ fn build(define: fn() -> Bench) -> Result<(Bench, Vec<String>), String> {
 }
 
 impl Testlets {
-    pub(crate) fn cases(&'static self) -> impl Iterator<Item = Case> {
+    pub fn cases(&'static self) -> impl Iterator<Item = Case> {
         self.benches.iter().flat_map(move |&bench| {
             let built = build(bench.1).map(|(bench, variants)| (bench.is_read_only, variants));
             let (is_read_only, variants) = built.unwrap_or((true, vec![String::new()]));
@@ -171,19 +173,16 @@ impl Case {
 
     fn judge(&self) -> Result<(), String> {
         let (bench, _) = build(self.bench.1)?;
-        let (review, export) = (
-            env::var_os(REVIEW_VAR).map(PathBuf::from),
-            env::var_os(EXPORT_VAR).map(PathBuf::from),
-        );
+        let review = env::args_os()
+            .find_map(|argument| Some(PathBuf::from(argument.to_str()?.strip_prefix(MARK)?)));
+        let export = env::var_os(EXPORT_VAR).map(PathBuf::from);
         let is_compared = !bench.compared().is_empty();
         let save = |path: PathBuf, text: &str| {
             write(&path, text)
                 .map_err(|error| format!("could not write `{}`: {error}", path.display()))
         };
         match &review {
-            Some(directory) if is_compared => {
-                save(directory.join(REFERENCE_NAME), &self.reference_name())?
-            }
+            Some(directory) if is_compared => save(directory.join(NAME), &self.reference_name())?,
             Some(_) => return Ok(()),
             None => {}
         }
@@ -207,6 +206,9 @@ impl Case {
         let saved =
             save(self.plot_path(), &plot()).map(|()| self.plot_path().display().to_string());
         complaint += &format!("\n  plot: {}", saved.unwrap_or_else(|why| why));
+        if let Some(directory) = &review {
+            save(directory.join(COMPLAINT), &complaint)?;
+        }
         match (comparison.proposal, review, &self.testlets.home) {
             (None, ..) => {}
             (Some(proposal), Some(directory), _) => save(directory.join(PROPOSAL), &proposal)?,

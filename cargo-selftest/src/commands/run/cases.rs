@@ -1,19 +1,62 @@
 //! Finds the cases in a package's source.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
 
+use cargo_metadata::Target;
 use quote::ToTokens;
+use selftest::report::wire::TESTLET_CATEGORY;
 use syn::visit::Visit;
 
 use crate::build::{self, Cargo};
-use crate::exit::Result;
+use crate::commands::project::Harness;
+use crate::exit::{Error, Result};
 use crate::index::mentions::{Mention, mentions};
+use crate::index::parse::name_of;
+use crate::ty::last_segment;
 use crate::workspace::{is_library, package_dir};
 use crate::{files, index, suite};
 
-/// Each `#[selftest::case]`, by the function's name.
+type Names = syn::punctuated::Punctuated<syn::Ident, syn::Token![,]>;
+
+/// By the names of their functions.
 #[derive(Default)]
-pub struct Cases(pub BTreeMap<String, Written>);
+pub struct Cases {
+    marked: BTreeMap<String, Written>,
+    /// Those that `testlets!` names. Each has a case for every variant.
+    benches: BTreeMap<String, Written>,
+    /// The files that have it.
+    bench_files: Vec<PathBuf>,
+}
+
+impl Cases {
+    pub fn is_empty(&self) -> bool {
+        self.marked.is_empty() && self.benches.is_empty()
+    }
+
+    /// The cargo arguments that build the testlets and no other test, which may not compile today.
+    pub fn bench_targets(&self, cargo: Cargo) -> Vec<String> {
+        let has_them = |target: &&Target| {
+            target.is_test()
+                && self
+                    .bench_files
+                    .iter()
+                    .any(|file| *file == index::normalized(target.src_path.as_std_path()))
+        };
+        buildable(cargo)
+            .filter(has_them)
+            .flat_map(build::selector)
+            .collect()
+    }
+
+    /// From the name that the harness lists.
+    pub fn get(&self, test: &str) -> Option<&Written> {
+        let (first, variant) = test.split_once("::").unwrap_or((test, "="));
+        let bench = self.benches.get(first).filter(|_| variant.contains('='));
+        self.marked.get(last_segment(test)).or(bench)
+    }
+}
 
 #[derive(Default)]
 pub struct Written {
@@ -22,6 +65,26 @@ pub struct Written {
 }
 
 impl Visit<'_> for Cases {
+    fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        if item
+            .mac
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "testlets")
+        {
+            for name in item
+                .mac
+                .parse_body_with(Names::parse_terminated)
+                .into_iter()
+                .flatten()
+            {
+                let written = self.benches.entry(name_of(&name)).or_default();
+                written.categories.insert(TESTLET_CATEGORY.to_owned());
+            }
+        }
+    }
+
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
         let named = |name: &'static str| {
             function.attrs.iter().filter(move |attribute| {
@@ -33,20 +96,28 @@ impl Visit<'_> for Cases {
             })
         };
         if named("case").next().is_some() {
-            let lists = named("category").filter_map(|attribute| {
-                attribute
-                    .parse_args_with(
-                        syn::punctuated::Punctuated::<syn::Ident, syn::Token![,]>::parse_terminated,
-                    )
-                    .ok()
-            });
-            let written = self.0.entry(function.sig.ident.to_string()).or_default();
+            let lists = named("category")
+                .filter_map(|attribute| attribute.parse_args_with(Names::parse_terminated).ok());
+            let written = self
+                .marked
+                .entry(function.sig.ident.to_string())
+                .or_default();
             written
                 .categories
                 .extend(lists.flatten().map(|category| category.to_string()));
             written.mentions = mentions(function.block.to_token_stream());
         }
     }
+}
+
+fn buildable<'a>(cargo: Cargo<'a>) -> impl Iterator<Item = &'a Target> {
+    let features = cargo.workspace.features(cargo.package);
+    cargo.package.targets.iter().filter(move |target| {
+        target
+            .required_features
+            .iter()
+            .all(|feature| features.contains(feature))
+    })
 }
 
 /// The package's cases, and the cargo arguments that build them.
@@ -62,22 +133,25 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
         .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
         .chain(index::rust_files(cargo.package))
     {
-        let (source, known) = (files::read(&path)?, cases.0.len());
+        let source = files::read(&path)?;
         has_mounts |= source.contains("selftest::mount!");
+        let mut own = Cases::default();
         // A file that does not parse is for the compiler to explain.
         syn::parse_file(&source)
             .iter()
-            .for_each(|file| cases.visit_file(file));
-        has_own |= cases.0.len() > known && !path.starts_with(directory.join(suite::DIRECTORY));
+            .for_each(|file| own.visit_file(file));
+        cases
+            .bench_files
+            .extend((!own.benches.is_empty()).then(|| path.clone()));
+        has_own |= !own.is_empty() && !path.starts_with(directory.join(suite::DIRECTORY));
+        cases.benches.append(&mut own.benches);
+        for (name, written) in own.marked {
+            let known = cases.marked.entry(name).or_default();
+            known.categories.extend(written.categories);
+            known.mentions = written.mentions;
+        }
     }
-    let features = cargo.workspace.features(cargo.package);
-    let targets = cargo.package.targets.iter().filter(|target| {
-        target
-            .required_features
-            .iter()
-            .all(|feature| features.contains(feature))
-    });
-    let wanted = targets.filter(|target| {
+    let wanted = buildable(cargo).filter(|target| {
         if target.is_test() {
             has_own || target.name == "selftest"
         } else {
@@ -85,4 +159,42 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
         }
     });
     Ok((cases, wanted.flat_map(build::selector).collect()))
+}
+
+/// Builds those targets, and returns each of their tests with its program.
+pub fn list(
+    cargo: Cargo,
+    selection: &[String],
+    patience: Duration,
+) -> Result<Vec<(PathBuf, String)>> {
+    let built = cargo.build_tests(None, selection)?;
+    if !built.succeeded {
+        let help = "if the API changed, `cargo selftest generate` tells which cases went stale; else fix the error";
+        return Err(Error {
+            help: help.to_owned(),
+            ..cargo.does_not_compile(&built)
+        });
+    }
+    // Cargo names them as they are done.
+    let programs: BTreeSet<PathBuf> = built
+        .programs
+        .into_iter()
+        .map(|(_, program)| program)
+        .collect();
+    let mut tests = Vec::new();
+    for program in programs {
+        let harness = Harness {
+            program,
+            sandbox: None,
+            directory: package_dir(cargo.package),
+            patience,
+        };
+        tests.extend(
+            harness
+                .list()?
+                .into_iter()
+                .map(|name| (harness.program.clone(), name)),
+        );
+    }
+    Ok(tests)
 }

@@ -1,6 +1,6 @@
 //! `cargo selftest run`: each case in a process of its own, the likeliest failure first.
 
-mod cases;
+pub mod cases;
 mod directory;
 pub mod memory;
 
@@ -22,7 +22,7 @@ use crate::exit::{Error, Result, Status};
 use crate::index::mentions::Mention;
 use crate::report::{Event, Reporter};
 use crate::suite;
-use crate::ty::{joined, last_segment};
+use crate::ty::joined;
 use crate::workspace::{Workspace, package_dir};
 
 /// A case that is built and wanted.
@@ -118,48 +118,25 @@ fn build<'a>(
         .filter(|package| project::depends_on_runtime(workspace, package))
     {
         let cargo = Cargo::new(workspace, package, reporter);
-        let (cases::Cases(cases), selection) = cases::find(cargo)?;
+        let (cases, selection) = cases::find(cargo)?;
         if cases.is_empty() {
             continue;
         }
         has_cases = true;
-        let built = cargo.build_tests(None, &selection)?;
-        if !built.succeeded {
-            let help = "if the API changed, `cargo selftest generate` tells which cases went stale; else fix the error";
-            return Err(Error {
-                help: help.to_owned(),
-                ..cargo.does_not_compile(&built)
-            });
-        }
-        let mut programs: Vec<PathBuf> = built
-            .programs
-            .into_iter()
-            .map(|(_, program)| program)
-            .collect();
-        // Cargo names them as they are done.
-        programs.sort();
-        for program in programs {
-            let harness = Harness {
-                program,
-                sandbox: None,
-                directory: package_dir(package),
-                patience: Duration::from_secs(args.timeout),
-            };
-            for name in harness.list()? {
-                if let Some(written) = cases.get(last_segment(&name))
-                    && args
-                        .category
-                        .iter()
-                        .all(|wanted| written.categories.contains(wanted))
-                    && args.filter.iter().all(|part| name.contains(part))
-                {
-                    found.push(Found {
-                        package,
-                        program: harness.program.clone(),
-                        name,
-                        mentions: written.mentions.clone(),
-                    });
-                }
+        for (program, name) in cases::list(cargo, &selection, Duration::from_secs(args.timeout))? {
+            if let Some(written) = cases.get(&name)
+                && args
+                    .category
+                    .iter()
+                    .all(|wanted| written.categories.contains(wanted))
+                && args.filter.iter().all(|part| name.contains(part))
+            {
+                found.push(Found {
+                    package,
+                    program,
+                    name,
+                    mentions: written.mentions.clone(),
+                });
             }
         }
     }

@@ -214,7 +214,11 @@ impl Space<'_> {
                 .iter()
                 .chain([&new])
                 .filter(|&&old| wanted.contains(&(old.min(new), old.max(new))));
-            Reverse(gain.count())
+            // Else the first class would win every tie.
+            let others = (0..self.aspects.len()).flat_map(|aspect| self.picks(aspect));
+            let promise =
+                others.filter(|&other| wanted.contains(&(other.min(new), other.max(new))));
+            Reverse((gain.count(), promise.count()))
         });
         candidates.into_iter().any(|pick| {
             picks.push(pick);

@@ -35,14 +35,19 @@ pub(super) struct Sheet {
     decimal: Decimal,
 }
 
+fn per_second(unit: &str) -> Option<f64> {
+    let is_it = |names: &str| names.split(' ').any(|name| name == unit.to_lowercase());
+    TIME_UNITS
+        .iter()
+        .find(|(names, _)| is_it(names))
+        .map(|known| known.1)
+}
+
 /// `Time [ms]`, `Time (ms)`, `Time / ms` and `time_ms` have a name and a unit.
 fn name_and_unit(cell: &str) -> (&str, &str) {
     let suffixed = || {
-        cell.rsplit_once(['_', ' ']).filter(|(name, _)| {
-            TIME_NAMES
-                .iter()
-                .any(|time| name.eq_ignore_ascii_case(time))
-        })
+        cell.rsplit_once(['_', ' '])
+            .filter(|(_, unit)| per_second(unit).is_some())
     };
     let (name, unit) = cell
         .split_once(['[', '(', '/'])
@@ -227,16 +232,13 @@ impl Sheet {
             .units
             .iter()
             .map(|row| (row, row.cell(self.time).trim_matches(['[', ']', '(', ')'])));
-        let mut per_second = 1.0;
+        let mut scale = 1.0;
         for (row, unit) in [own]
             .into_iter()
             .chain(below)
             .filter(|(_, unit)| !["", "-"].contains(unit))
         {
-            let known = TIME_UNITS
-                .iter()
-                .find(|(names, _)| names.split(' ').any(|name| name == unit.to_lowercase()));
-            per_second = known.ok_or_else(|| row.fault(format!("`{unit}` is no unit of time; use s, ms, us, ns, min or h, or name the column of times with `timed_by`")))?.1;
+            scale = per_second(unit).ok_or_else(|| row.fault(format!("`{unit}` is no unit of time; use s, ms, us, ns, min or h, or name the column of times with `timed_by`")))?;
         }
         let mut times: Vec<f64> = Vec::new();
         for row in &self.rows {
@@ -253,7 +255,7 @@ impl Sheet {
             let time = if cell.contains(':') {
                 time
             } else {
-                time / per_second
+                time / scale
             };
             if times.last().is_some_and(|&last| time < last) {
                 return Err(row.fault(format!(

@@ -1,7 +1,10 @@
 //! `cargo selftest review`: the decisions that `generate` leaves to a person.
 
+mod references;
+
 use std::collections::BTreeSet;
 
+use self::references::References;
 use super::project::{self, Audit, Bench, Project};
 use crate::cli::Review;
 use crate::exit::{Error, Result, Status};
@@ -15,7 +18,14 @@ use crate::workspace::Workspace;
 
 pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
-    let projects: Vec<Project> = project::open_all(workspace, reporter)?
+    let references = References::survey(workspace, reporter)?;
+    // Testlets need no annotation.
+    let open = if references.is_empty() {
+        project::open_all
+    } else {
+        project::open_any
+    };
+    let projects: Vec<Project> = open(workspace, reporter)?
         .into_iter()
         .map(Project::with_mounts)
         .collect::<Result<_>>()?;
@@ -23,17 +33,19 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         .iter()
         .map(Project::load_suite)
         .collect::<Result<_>>()?;
-    if suites.iter().all(|suite| suite.tests.is_empty()) {
+    let has_suite = suites.iter().any(|suite| !suite.tests.is_empty());
+    if !has_suite && references.is_empty() {
         return Err(Error::new(
             "there is no suite to review",
             "run `cargo selftest generate` first",
         ));
     }
     for name in args.accept.iter().chain(args.drop.iter().flatten()) {
-        if !suites
-            .iter()
-            .flat_map(|suite| &suite.tests)
-            .any(|test| is_named(test, name))
+        if !references.has(name)
+            && !suites
+                .iter()
+                .flat_map(|suite| &suite.tests)
+                .any(|test| is_named(test, name))
         {
             return Err(usage(
                 format!("no test or service of the suite is called `{name}`"),
@@ -68,6 +80,23 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
             ),
         }
     }
+    let is_clean = references.decide(args)?
+        & (!has_suite || decide(args, &projects, suites, workspace, reporter)?);
+    if !is_clean {
+        return Ok(Status::Failed);
+    }
+    reporter.status("Finished", "every test holds, and nothing waits for review");
+    Ok(Status::Success)
+}
+
+/// Returns whether nothing is left to decide.
+fn decide(
+    args: &Review,
+    projects: &[Project],
+    suites: Vec<Suite>,
+    workspace: &Workspace,
+    reporter: &Reporter,
+) -> Result<bool> {
     let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
     let (mut is_clean, mut needs_recording) = (true, false);
     for (project, suite) in projects.iter().zip(suites) {
@@ -120,11 +149,7 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
     if needs_recording {
         reporter.note("the new calls need new answers: repeat any `cargo selftest record -- COMMAND`, then run `cargo selftest generate`");
     }
-    if !is_clean {
-        return Ok(Status::Failed);
-    }
-    reporter.status("Finished", "every test holds, and nothing waits for review");
-    Ok(Status::Success)
+    Ok(is_clean)
 }
 
 fn usage(cause: String, help: impl Into<String>) -> Error {
