@@ -1,5 +1,6 @@
 //! Typed channels, and their values with the type taken away.
 
+use std::any::Any;
 use std::fmt::Debug;
 
 use super::plain;
@@ -92,7 +93,7 @@ pub struct Channel<T: 'static> {
     name: &'static str,
     /// A hash of the name and the type. It is never 0.
     pub(super) key: u64,
-    kind: Kind,
+    pub(super) kind: Kind,
     pub(super) is_event: bool,
     values: &'static [T],
     encode: fn(&[T], T) -> Option<u64>,
@@ -159,7 +160,16 @@ impl<T: Copy> Channel<T> {
 
     #[inline(always)]
     pub(super) fn encode(self, value: T) -> u64 {
-        (self.encode)(self.values, value).unwrap_or_else(|| unlisted(self.name))
+        // The compiler settles this, also where it does not know the channel.
+        if let (Some(number), Kind::Double) =
+            ((&value as &dyn Any).downcast_ref::<f64>(), self.kind)
+        {
+            return number.to_bits();
+        }
+        match (self.encode)(self.values, value) {
+            Some(bits) => bits,
+            None => unlisted(self.name),
+        }
     }
 
     #[inline(always)]
@@ -168,13 +178,39 @@ impl<T: Copy> Channel<T> {
     }
 
     pub(super) fn column(self) -> Column {
-        Column {
-            name: plain(self.name).to_lowercase(),
-            key: self.key,
-            kind: self.kind,
-            is_event: self.is_event,
-            labels: (self.labels)(self.values),
+        self.apart(|column| column())
+    }
+
+    /// Hands over a way to make the column. The fields go one by one, since as a whole they would be
+    /// copied at each step, whether this is reached or not.
+    #[inline(always)]
+    pub(super) fn apart<R>(self, then: impl FnOnce(&dyn Fn() -> Column) -> R) -> R {
+        #[cold]
+        #[inline(never)]
+        fn out_of_line<T, R>(
+            name: &str,
+            key: u64,
+            (kind, is_event): (Kind, bool),
+            values: &[T],
+            labels: fn(&[T]) -> Vec<String>,
+            then: impl FnOnce(&dyn Fn() -> Column) -> R,
+        ) -> R {
+            then(&|| Column {
+                name: plain(name).to_lowercase(),
+                key,
+                kind,
+                is_event,
+                labels: labels(values),
+            })
         }
+        out_of_line(
+            self.name,
+            self.key,
+            (self.kind, self.is_event),
+            self.values,
+            self.labels,
+            then,
+        )
     }
 }
 

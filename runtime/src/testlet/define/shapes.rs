@@ -1,5 +1,6 @@
 //! The usual signals. Times are in seconds, from the start of the phase.
 
+use std::cell::Cell;
 use std::f64::consts::TAU;
 
 use super::signal::{Signal, expr, partial};
@@ -13,7 +14,7 @@ fn along<T: 'static, U>(
     points: impl IntoIterator<Item = (f64, T)>,
     value: impl Fn(&Now, &[(f64, T)], usize) -> Option<U> + 'static,
 ) -> Signal<U> {
-    let points = Vec::from_iter(points);
+    let (points, reached) = (Vec::from_iter(points), Cell::new(0));
     let is_sound =
         points.is_sorted_by_key(|point| point.0) && points.iter().all(|point| point.0.is_finite());
     partial(move |now| {
@@ -22,11 +23,18 @@ fn along<T: 'static, U>(
                 "`{shape}` takes its points in the order of their times"
             ));
         }
-        value(
-            now,
-            &points,
-            points.partition_point(|point| now.has_reached(point.0)),
-        )
+        let is_right = |count: usize| {
+            points[..count]
+                .last()
+                .is_none_or(|last| now.has_reached(last.0))
+                && points
+                    .get(count)
+                    .is_none_or(|next| !now.has_reached(next.0))
+        };
+        if !is_right(reached.get()) {
+            reached.set(points.partition_point(|point| now.has_reached(point.0)));
+        }
+        value(now, &points, reached.get())
     })
 }
 
@@ -70,7 +78,10 @@ pub(super) fn lines(points: impl IntoIterator<Item = (f64, Option<f64>)>) -> Sig
 
 /// From one value to the other in this long, and then level.
 pub fn ramp(from: f64, to: f64, seconds: f64) -> Signal<f64> {
-    points([(0.0, from), (seconds, to)])
+    expr(move |now| match now.has_reached(seconds) {
+        true => to,
+        false => from + (to - from) * now.time() / seconds,
+    })
 }
 
 /// It starts at 0, rising.

@@ -48,7 +48,7 @@ pub struct Effects {
 }
 
 fn slot_of(definition: &Definition, place: &Place, board: &Board) -> usize {
-    board.find(place.key(definition.column.key), || {
+    board.search(place.key(definition.column.key), &|| {
         (*definition.column).clone()
     })
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::view::{Io, Now, Place, Rate};
 use super::{Step, give_up};
-use crate::testlet::channel::{Column, Kind};
+use crate::testlet::channel::{Channel, Column, Kind};
 use crate::testlet::define::{Bits, Element};
 
 /// A channel's key is a constant, so with a fixed table its place is one too.
@@ -24,12 +24,13 @@ pub enum Writer {
 }
 
 #[derive(Default)]
+#[repr(align(64))]
 pub struct Slot {
     key: Cell<u64>,
     pub value: Cell<Option<u64>>,
     /// The epoch in which its definition was last evaluated.
     fresh_at: Cell<u64>,
-    definition: Cell<usize>,
+    definition: Cell<u16>,
     is_being_evaluated: Cell<bool>,
     writer: Cell<Option<Writer>>,
     /// A signal has found it undefined.
@@ -37,7 +38,7 @@ pub struct Slot {
     pub kind: Cell<Kind>,
     /// The least and the greatest value since the envelope last took them.
     pub range: Cell<(f64, f64)>,
-    entry: Cell<usize>,
+    entry: Cell<u16>,
 }
 
 pub struct Entry {
@@ -78,10 +79,10 @@ pub struct Board {
 
 impl Slot {
     #[inline(always)]
-    pub fn store(&self, value: Option<u64>) {
+    pub fn store(&self, value: Option<u64>, kind: Kind) {
         self.value.set(value);
         if let Some(bits) = value {
-            let (number, (low, high)) = (self.kind.get().number(bits), self.range.get());
+            let (number, (low, high)) = (kind.number(bits), self.range.get());
             self.range.set((
                 if number < low { number } else { low },
                 if number > high { number } else { high },
@@ -117,7 +118,7 @@ impl Board {
     }
 
     pub fn name(&self, slot: usize) -> String {
-        self.entries()[self.slot(slot).entry.get()]
+        self.entries()[usize::from(self.slot(slot).entry.get())]
             .column
             .name
             .clone()
@@ -125,17 +126,16 @@ impl Board {
 
     /// `key` is the channel's own, unless it is local.
     #[inline(always)]
-    pub fn find(&self, key: u64, column: impl Fn() -> Column) -> usize {
+    pub fn find<T: Copy>(&self, key: u64, channel: Channel<T>) -> usize {
         let home = key as usize % SLOTS;
         if self.slot(home).key.get() == key {
             home
         } else {
-            self.search(key, &column)
+            channel.apart(move |column| self.search(key, column))
         }
     }
 
-    #[inline(never)]
-    fn search(&self, key: u64, column: &dyn Fn() -> Column) -> usize {
+    pub fn search(&self, key: u64, column: &dyn Fn() -> Column) -> usize {
         let mut places = (0..SLOTS).map(|step| (key as usize % SLOTS + step) % SLOTS);
         let Some(at) = places.find(|&at| [0, key].contains(&self.slot(at).key.get())) else {
             give_up(format!(
@@ -161,7 +161,7 @@ impl Board {
             slot.kind.set(column.kind);
             slot.fresh_at.set(ALWAYS);
             slot.range.set((f64::INFINITY, f64::NEG_INFINITY));
-            slot.entry.set(self.entries().len());
+            slot.entry.set(self.entries().len() as u16);
             self.events
                 .borrow_mut()
                 .extend(column.is_event.then_some(at));
@@ -178,17 +178,26 @@ impl Board {
     pub fn read(&self, at: usize) -> Option<u64> {
         let slot = self.slot(at);
         if slot.fresh_at.get() < self.epoch {
-            self.evaluate(slot);
+            self.evaluate_early(slot);
         }
         slot.value.get()
     }
 
-    fn evaluate(&self, slot: &Slot) {
-        let bound = &self.definitions[slot.definition.get()];
+    /// For a channel that is read before its turn.
+    #[cold]
+    fn evaluate_early(&self, slot: &Slot) {
+        self.evaluate(slot, &self.definitions[usize::from(slot.definition.get())]);
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, slot: &Slot, bound: &Bound) {
         if slot.is_being_evaluated.replace(true) {
             self.cycle(bound.slot);
         }
-        slot.store((bound.value)(&Now::new(self, &bound.place)));
+        slot.store(
+            (bound.value)(&Now::new(self, &bound.place)),
+            slot.kind.get(),
+        );
         slot.is_being_evaluated.set(false);
         slot.fresh_at.set(self.epoch);
     }
@@ -211,9 +220,12 @@ impl Board {
 
     #[inline]
     pub fn evaluate_all(&self) {
-        self.definitions
-            .iter()
-            .for_each(|bound| _ = self.read(bound.slot));
+        for bound in &self.definitions {
+            let slot = self.slot(bound.slot);
+            if slot.fresh_at.get() < self.epoch {
+                self.evaluate(slot, bound);
+            }
+        }
     }
 
     /// Each channel has one writer.
@@ -278,7 +290,7 @@ impl Board {
             if slot.fresh_at.replace(stale) != ALWAYS {
                 self.defined_twice(bound.slot);
             }
-            slot.definition.set(at);
+            slot.definition.set(at as u16);
         }
         self.definitions = definitions;
     }
@@ -293,7 +305,7 @@ impl Board {
     /// What a transition sets wins over a definition, for that instant.
     pub fn act(&mut self, at: usize, value: Option<u64>) {
         let slot = self.claim(at, Writer::Testlet);
-        slot.store(value);
+        slot.store(value, slot.kind.get());
         slot.fresh_at.set(slot.fresh_at.get().max(self.epoch));
     }
 

@@ -42,7 +42,6 @@ pub struct Place {
 }
 
 impl Place {
-    #[inline(always)]
     pub fn key(&self, key: u64) -> u64 {
         self.locals
             .iter()
@@ -96,8 +95,11 @@ impl<'a> Now<'a> {
 
     #[inline(always)]
     fn slot<T: Copy>(&self, channel: Channel<T>) -> usize {
-        self.board
-            .find(self.place.key(channel.key), || channel.column())
+        // Apart, so that the usual key stays a constant.
+        match self.place.locals.is_empty() {
+            true => self.board.find(channel.key, channel),
+            false => self.board.find(self.place.key(channel.key), channel),
+        }
     }
 
     /// Fails the case if the channel is undefined.
@@ -201,14 +203,20 @@ impl<'a> Io<'a> {
 
     #[inline(always)]
     fn slot<T: Copy>(&self, channel: Channel<T>) -> usize {
-        self.board.find(channel.key, || channel.column())
+        self.board.find(channel.key, channel)
     }
 
     /// Fails the case if the channel is undefined.
     #[inline(always)]
     pub fn get<T: Copy>(&self, channel: Channel<T>) -> T {
-        self.try_get(channel)
-            .unwrap_or_else(|| undefined(self.board, self.slot(channel)))
+        let slot = self.slot(channel);
+        channel.decode(
+            self.board
+                .slot(slot)
+                .value
+                .get()
+                .unwrap_or_else(|| undefined(self.board, slot)),
+        )
     }
 
     #[inline(always)]
@@ -224,7 +232,10 @@ impl<'a> Io<'a> {
     #[inline(always)]
     pub fn set<T: Copy>(&self, channel: Channel<T>, value: impl Into<Option<T>>) {
         let slot = self.board.claim(self.slot(channel), self.writer);
-        slot.store(value.into().map(|value| channel.encode(value)));
+        slot.store(
+            value.into().map(|value| channel.encode(value)),
+            channel.kind,
+        );
     }
 
     /// In seconds, since the run began.

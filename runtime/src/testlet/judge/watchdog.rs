@@ -44,25 +44,36 @@ impl Watching {
         self.open.is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn watch(&mut self, board: &Board) {
-        if let Demand::Within(seconds, trigger) | Demand::HoldsFor(seconds, trigger) =
-            &self.watchdog.demand
-        {
-            let is_triggered = trigger.at(&Now::new(board, &self.place)) == Some(true);
-            // The earliest deadline binds, and the latest stretch.
-            let may_open =
-                self.open.is_none() || matches!(self.watchdog.demand, Demand::HoldsFor(..));
-            if is_triggered && !self.was_triggered && may_open {
-                self.open = Some((
-                    board.instant,
-                    board
-                        .instant
-                        .saturating_add(board.rate.instants_within(*seconds)),
-                ));
+        let now = Now::new(board, &self.place);
+        let wanted = match &self.watchdog.demand {
+            Demand::Always => true,
+            Demand::Never => false,
+            Demand::Within(seconds, trigger) | Demand::HoldsFor(seconds, trigger) => {
+                let (seconds, is_triggered) = (*seconds, trigger.at(&now) == Some(true));
+                return self.follow(board, seconds, is_triggered);
             }
-            self.was_triggered = is_triggered;
+        };
+        board.last_missed.set(None);
+        let value = self.watchdog.condition.at(&now);
+        if value != Some(wanted) {
+            self.violated(board, value.is_none());
         }
+    }
+
+    fn follow(&mut self, board: &Board, seconds: f64, is_triggered: bool) {
+        // The earliest deadline binds, and the latest stretch.
+        let may_open = self.open.is_none() || matches!(self.watchdog.demand, Demand::HoldsFor(..));
+        if is_triggered && !self.was_triggered && may_open {
+            self.open = Some((
+                board.instant,
+                board
+                    .instant
+                    .saturating_add(board.rate.instants_within(seconds)),
+            ));
+        }
+        self.was_triggered = is_triggered;
         self.linger(board);
     }
 
@@ -73,10 +84,8 @@ impl Watching {
         let value = self.watchdog.condition.at(&Now::new(board, &self.place));
         let is_last = self.open.is_some_and(|(_, last)| board.instant >= last);
         let (is_violated, is_settled) = match self.watchdog.demand {
-            Demand::Always => (value != Some(true), false),
-            Demand::Never => (value != Some(false), false),
             Demand::Within(..) => (is_last && value != Some(true), value == Some(true)),
-            Demand::HoldsFor(..) => (self.open.is_some() && value != Some(true), is_last),
+            _ => (self.open.is_some() && value != Some(true), is_last),
         };
         if is_violated {
             self.violated(board, value.is_none());
