@@ -17,6 +17,7 @@ mod search;
 mod server;
 mod service;
 mod store;
+mod testlets;
 mod transactions;
 mod upkeep;
 mod values;

@@ -20,7 +20,7 @@ const LOOSE_ENTITY: i32 = 6;
 /// A prior grows with this power of the amount of code.
 const SIZE_POWER: f64 = 0.3;
 /// Beside a service's own prior, the share of it for faults that only one of its callers brings out.
-const FOR_ONE_CALLER: f64 = 0.3;
+const FOR_ONE_CALLER: f64 = 0.1;
 const LIKELIEST_SERVICE: f64 = 0.5;
 const MARGIN: f64 = 1e-9;
 
