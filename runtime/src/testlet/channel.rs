@@ -258,6 +258,12 @@ impl Column {
         }
     }
 
+    /// `speed = 3.5`, or nothing for an event that does not occur.
+    pub fn statement(&self, value: Option<u64>) -> Option<String> {
+        (value.is_some() || !self.is_event)
+            .then(|| format!("{} = {}", self.name, self.shown(value)))
+    }
+
     /// For people.
     pub fn shown(&self, value: Option<u64>) -> String {
         match value {

@@ -91,16 +91,12 @@ impl Run {
 
     pub(super) fn violation(&self, instant: u64, cause: String) -> Violation {
         let shown = |(column, course): &(Column, Vec<Option<u64>>)| {
-            format!(
-                "{} = {}",
-                column.name,
-                column.shown(course[instant as usize])
-            )
+            column.statement(course[instant as usize])
         };
         Violation {
             instant: Some(instant),
             cause,
-            values: self.courses.iter().map(shown).collect(),
+            values: self.courses.iter().filter_map(shown).collect(),
         }
     }
 

@@ -43,7 +43,8 @@ pub fn add_target(
     };
     let suite = directory(package);
     if suite.is_file()
-        || (fs::read_dir(&suite).is_ok_and(|mut files| files.next().is_some())
+        || (fs::read_dir(&suite)
+            .is_ok_and(|files| files.flatten().any(|file| file.file_name() != "references"))
             && generated_files(package).is_empty())
     {
         return Err(in_the_way(&suite));

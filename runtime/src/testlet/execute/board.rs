@@ -370,13 +370,7 @@ impl Board {
 
     /// For people.
     pub fn values(&self) -> Vec<String> {
-        let shown = |entry: &Entry| {
-            format!(
-                "{} = {}",
-                entry.column.name,
-                entry.column.shown(self.slot(entry.slot).value.get())
-            )
-        };
-        self.entries().iter().map(shown).collect()
+        let shown = |entry: &Entry| entry.column.statement(self.slot(entry.slot).value.get());
+        self.entries().iter().filter_map(shown).collect()
     }
 }
