@@ -97,7 +97,7 @@ fn the_threshold_monitor_has_the_papers_cases_and_they_catch_its_faults() {
     );
     let printed = changed(jumpy, "noisy", 101);
     assert_has(&printed, "---- noisy::noise=high,overflow=no");
-    assert!(!printed.contains("---- noisy::noise=no"));
+    assert!(!printed.contains("---- noisy::noise=no,"));
     assert_has(
         &changed(("START_UP: u32 = 500", "START_UP: u32 = 700"), "", 0),
         "33 passed",

@@ -232,7 +232,7 @@ impl Bench {
         if executed.violation.is_some() || columns.is_empty() {
             return Comparison::default();
         }
-        let (mut may_replace, mut bands) = (true, Vec::new());
+        let (mut may_replace, mut bands) = (executed.unsettled.is_empty(), Vec::new());
         let as_a_whole = |cause: String| {
             Some(Violation {
                 instant: None,
@@ -241,7 +241,13 @@ impl Bench {
             })
         };
         executed.violation = match stored.map(|bytes| reference::read(bytes, &columns, run)) {
-            None => as_a_whole("it has no reference run yet".to_owned()),
+            None => as_a_whole(
+                ["it has no reference run yet".to_owned()]
+                    .into_iter()
+                    .chain(executed.unsettled.clone())
+                    .collect::<Vec<_>>()
+                    .join(", and "),
+            ),
             Some(Err(Unreadable::Unfit(cause))) => {
                 as_a_whole(format!("its reference does not fit: {cause}"))
             }

@@ -173,9 +173,16 @@ impl Plot<'_> {
                 self.svg += &format!("<path class=\"band\" d=\"M{points}Z\"/>\n");
             }
         }
-        let (mut path, mut is_joined) = (String::new(), false);
+        let (mut path, mut is_joined, mut level) = (String::new(), false, f64::NAN);
         for (at, bucket) in buckets.iter().enumerate() {
             let x = self.x_of_bucket(at);
+            let is_level = [bucket.low, bucket.high, bucket.last]
+                .iter()
+                .all(|&number| (y(number) - level).abs() < 0.25);
+            if is_joined && is_level && at + 1 < buckets.len() {
+                continue;
+            }
+            level = y(bucket.last);
             if bucket.low > bucket.high {
                 path.extend(is_joined.then(|| format!("H{x:.1}")));
             } else if column.is_event {

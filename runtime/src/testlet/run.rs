@@ -7,6 +7,10 @@ use super::execute::Violation;
 use super::execute::board::Board;
 use super::execute::view::Rate;
 
+/// The first two headings of a table. No channel can have such a name.
+pub(super) const TIME: &str = "time [s]";
+pub(super) const PHASE: &str = "test phase";
+
 /// The channels and phases of one case, instant by instant.
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -16,7 +20,6 @@ pub struct Run {
     /// The first starts at 0. Its name is empty if there are no phases.
     pub(super) spans: Vec<Span>,
     pub(super) courses: Vec<(Column, Vec<Option<u64>>)>,
-    pub(super) ends_by_a_condition: bool,
     /// The slot of each course, and how many of the board's entries have been looked at.
     slots: (Vec<usize>, usize),
 }
@@ -26,6 +29,8 @@ pub struct Run {
 pub(super) struct Span {
     pub phase: String,
     pub start: u64,
+    /// So it may be longer in one run than in another. A reference does not say.
+    pub ends_by_a_condition: bool,
 }
 
 impl Run {
@@ -35,7 +40,7 @@ impl Run {
             length: 0,
             spans: Vec::new(),
             courses: Vec::new(),
-            ends_by_a_condition: false,
+
             slots: (Vec::new(), 0),
         }
     }
@@ -138,7 +143,7 @@ impl Run {
             .iter()
             .filter_map(|column| Some((column, self.course(column.key)?)))
             .collect();
-        let mut text = "time,phase".to_owned();
+        let mut text = format!("{TIME},{PHASE}");
         text.extend(
             courses
                 .iter()

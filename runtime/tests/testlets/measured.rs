@@ -28,7 +28,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
         "Oven 3, door shut\n\n,,\nTIME , temp , note\ns,°C,\n\n0, 1.5,\"a, b\"\n,,\n0.1,2.5,\n5e-1,\"1,002.5\",c\n\n".into(),
         "\"time\",\"temp\"\n\"0\",\"1,5\"\n\"0,1\",\"2,5\"\n\"0,5\",\"1002,5\"\n".into(),
         "Channel;Temp\nRate;10\nTemp [°C];Time [ms]\n1,5;0\n2,5;100\n1 002,5;500\n".into(),
-        "# time_ms,temp\n0,1.5\n100,2.5\n500,1002.5\n".into(),
+        "TimeMs,temp\n0,1.5\n100,2.5\n500,1002.5\n".into(),
+"seconds,T,temp\n1700000000,7,1.5\n1700000000.1,8,2.5\n1700000000.5,9,1002.5\n".into(),
+"time,temp\n-00:00.1,1.5\n00:00,2.5\n00:00.4,1002.5\n".into(),
+"# time_ms,temp\n0,1.5\n100,2.5\n500,1002.5\n".into(),
         ",,\n,Zeit,temp\n,ms,K\n,0,1.5\n,100,2.5\n,500,1002.5\n".into(),
         b"t;temp (\xb0C)\n0;1,5\n0,1;2,5\n0,5;1002,5\n".to_vec(),
         wide("\u{feff}time\ttemp\r\n0\t1.5\r\n0.1\t2.5\r\n0.5\t1002.5\r\n"),
@@ -53,6 +56,10 @@ fn other_types_go_in_steps_and_an_empty_cell_is_undefined() {
     assert_fails(
         play("t,temp\n0,300\n", PING),
         "line 2: `temp` is `300`, and the channel `ping` takes a whole number in its range",
+    );
+    assert_eq!(
+        run(play("time [h],temp\n0:00,1\n0:02,1\n", A)).duration(),
+        120.0
     );
     let by_another = Measurement::from_bytes("log.csv", &b"n,temp,clock\n1,1,0\n2,3,0.2\n"[..])
         .timed_by("clock");
@@ -106,6 +113,10 @@ fn what_is_wrong_or_ambiguous_gets_its_line_and_cause() {
             "line 2: there is no column `temp`; there are `time`, `heat`",
         ),
         ("temp,heat\n0,1\n", "`temp` is the column of times"),
+        (
+            "time,temp\n0:00,1\n1:30,1\n",
+            "line 2: `0:00` could be hours and minutes",
+        ),
         ("time,temp\n", "no row of numbers"),
         ("0,1\n1,2\n", "add a header"),
         ("", "add a header"),

@@ -128,3 +128,50 @@ fn each_mistake_is_named() {
     let spinning = phases([one().on(when(true).to("one"))]);
     assert_says(bench(spinning).limit(1000.0).check(""), "never stops");
 }
+
+#[test]
+fn an_error_transition_sees_an_event_at_any_instant() {
+    let guarded = |name| {
+        phase(name, idle())
+            .on(after(0.3))
+            .on(when(PING.occurs()).fail("a ping"))
+    };
+    let machine = || phases([guarded("one"), guarded("two")]);
+    for at in (0..=6).map(|instant| f64::from(instant) / 10.0) {
+        let system = move |(): &mut (), io: &Io| io.set(PING, (io.time() == at).then_some(1));
+        assert_says(machine().against(10.0, || (), system).check(""), "a ping");
+        assert_fails(machine().set(PING, instants([(at, 1)])), "a ping");
+    }
+}
+
+#[test]
+fn an_event_at_the_start_of_a_phase_counts_unless_it_led_there() {
+    let waiting = |name| phase(name, idle().until(PING.occurs()));
+    let run = run(phases([
+        phase("one", idle().lasting(0.2)),
+        waiting("two"),
+        waiting("three"),
+        waiting("four"),
+    ])
+    .set(PING, instants([(0.2, 1), (0.5, 1), (0.8, 1)])));
+    assert_eq!(
+        run.phases(),
+        [(0.0, "one"), (0.2, "two"), (0.3, "three"), (0.5, "four")]
+    );
+    assert_eq!(run.duration(), 0.8);
+}
+
+#[test]
+fn an_action_survives_another_transition_at_its_instant() {
+    let two = |first: Transition| {
+        phases([
+            phase("one", idle()).on(first),
+            phase("two", idle().lasting(0.1)),
+        ])
+    };
+    let run = run(two(after(0.1).set(A, 9.0))
+        .and(two(after(0.1)))
+        .set(A, 0.0)
+        .set(B, A));
+    assert_eq!(course(&run, B), [0.0, 9.0, 0.0]);
+}

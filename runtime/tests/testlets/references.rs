@@ -141,7 +141,7 @@ fn nan_a_missing_channel_an_early_end_and_other_phases_all_fail() {
     );
 }
 
-const VERSION_1: &str = "selftest reference,version 1,10 Hz\ntime,phase,a,ping\n0,init,0.0,\n0.5,work,0.0,\n1.5,,10.5,7\n1.6,,10.5,\n3.5,,10.5,\n";
+const VERSION_1: &str = "selftest reference,version 1,10 Hz\ntime [s],test phase,a,ping\n0,init,0.0,\n0.5,work,0.0,\n1.5,,10.5,7\n1.6,,10.5,\n3.5,,10.5,\n";
 
 #[test]
 fn version_1_is_written_and_read_however_it_was_saved() {
@@ -175,4 +175,47 @@ fn version_1_is_written_and_read_however_it_was_saved() {
             said,
         );
     }
+}
+
+#[test]
+fn nothing_passes_for_want_of_a_comparison() {
+    let late = || started_in(10.0, of(1.0));
+    assert_says(
+        against(
+            late(),
+            late(),
+            compare(A).during("work").window(10.0..=13.0),
+        ),
+        "has no instant",
+    );
+    let pings = |times: &[f64]| {
+        of(0.0).set(
+            PING,
+            instants(Vec::from_iter(times.iter().map(|&at| (at, 1)))),
+        )
+    };
+    assert_says(
+        against(pings(&[1.0, 1.1]), pings(&[1.0]), compare(PING).time(0.2)),
+        "the count of `ping` is 1, and in the reference 2",
+    );
+    let spike = of(steps([(0.0, 0.0), (1.0, f64::INFINITY), (1.1, 0.0)]));
+    assert_says(
+        against(spike, of(0.0), compare(A).time(0.2)),
+        "never comes to",
+    );
+    let moved = set(A, steps([(0.0, 0.0), (2.0, 10.0)])).lasting(9.0);
+    assert_says(against(jump(1.0), moved, compare(A)), "at 1 s");
+    let unsettled = of(0.0).within(9.0, "an answer", true, false);
+    assert_says(
+        against(unsettled, of(0.0), compare(A)),
+        "stopped before it could tell",
+    );
+}
+
+#[test]
+fn a_channel_may_be_called_phase_or_time() {
+    channels! { PHASE: f64, TIME: f64 }
+    let both = || started_in(0.2, set(PHASE, 1.0).set(TIME, 2.0).lasting(1.0));
+    against(both(), both(), compare(PHASE)).unwrap();
+    against(both(), both(), compare(TIME)).unwrap();
 }

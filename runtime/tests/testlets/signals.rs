@@ -127,7 +127,7 @@ fn every_type_keeps_its_exact_value_also_in_csv() {
     let row = "one_two,18446744073709551614,-3,0.1,Drive_1,,";
     assert_eq!(
         run.csv(),
-        format!("time,phase,big,low,single,gear,a,echo\n0,{row}\n0.1,{row}\n")
+        format!("time [s],test phase,big,low,single,gear,a,echo\n0,{row}\n0.1,{row}\n")
     );
     assert_fails(set(GEAR, Gear::Drive(2)).lasting(1.0), "does not list");
 }

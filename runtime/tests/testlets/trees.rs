@@ -117,7 +117,7 @@ fn a_local_channel_is_each_trees_own() {
     assert!(
         run(both.clone())
             .csv()
-            .starts_with("time,phase,a,b,echo\n0,,2.0,10.0,2.0\n")
+            .starts_with("time [s],test phase,a,b,echo\n0,,2.0,10.0,2.0\n")
     );
     assert_fails(
         both.never("a leak", C.above(0.0)),

@@ -25,7 +25,7 @@ fn always_and_never_give_the_first_instant() {
 fn what_is_undefined_or_nan_satisfies_none() {
     assert_fails(
         set(A, f64::NAN).lasting(1.0).never("high", A.above(1.0)),
-        "undefined or NaN",
+        "a value that is NaN",
     );
     assert_fails(
         set(A, steps([(0.5, 0.0)]))
@@ -118,4 +118,37 @@ fn a_streak_is_counted_from_its_last_break_and_anew_in_each_run() {
         };
         assert_eq!((when(LONG), when(EDGE)), (vec![0.5, 0.6], vec![0.0, 0.3]));
     }
+}
+
+#[test]
+fn nan_gets_past_no_counter_and_no_trigger() {
+    let nan = || set(A, f64::NAN).lasting(1.0);
+    assert_fails(nan().never("high", A.above(1.0).for_at_least(0.5)), "NaN");
+    assert_fails(nan().within(0.1, "a trip", A.above(1.0), false), "NaN");
+    assert_fails(
+        set(FLAG, steps([(0.5, false)]))
+            .lasting(1.0)
+            .never("an edge", FLAG.rises()),
+        "`flag` is undefined",
+    );
+}
+
+#[test]
+fn a_clone_counts_for_itself_and_within_its_phase() {
+    let edge = ECHO.above(0.5).rises();
+    let watched = set(A, steps([(0.0, 0.0), (0.5, 1.0)])).lasting(1.0).within(
+        0.1,
+        "anything",
+        edge.clone(),
+        true,
+    );
+    assert_fails(
+        phases([phase("only", watched).on(when(edge).fail("it rose"))]),
+        "it rose\n  at 0.6 s",
+    );
+    let again = phase("again", idle()).on(when(FLAG.for_at_least(0.3)).to("again"));
+    assert_eq!(
+        run(phases([again]).set(FLAG, true).lasting(0.7)).phases(),
+        [(0.0, "again"), (0.3, "again"), (0.6, "again")]
+    );
 }

@@ -26,6 +26,21 @@ pub fn measured(path: impl AsRef<Path>) -> Measurement {
     }
 }
 
+/// A Unix time has few digits left for its fraction, and what they get wrong is rounded away.
+fn from_the_first(times: &[f64]) -> Vec<f64> {
+    let steps = 10_f64.powi((-(4.0 * f64::EPSILON * times[0].abs()).log10()).min(12.0) as i32);
+    times
+        .iter()
+        .map(|time| {
+            if times[0] == 0.0 {
+                *time
+            } else {
+                ((time - times[0]) * steps).round() / steps
+            }
+        })
+        .collect()
+}
+
 impl Measurement {
     /// For `include_bytes!`, which takes the file along into a deployed binary. `name` is for messages.
     pub fn from_bytes(name: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Measurement {
@@ -55,9 +70,12 @@ impl Measurement {
             );
             let fits =
                 |bits| own.kind.is_continuous() || channel.encode(channel.decode(bits)) == bits;
-            let (times, values) = (sheet.times()?, sheet.values(column, &own, &fits)?);
-            let length = times[times.len() - 1] - times[0];
-            let rows = times.iter().map(|time| time - times[0]).zip(values);
+            let (times, values) = (
+                from_the_first(&sheet.times()?),
+                sheet.values(column, &own, &fits)?,
+            );
+            let length = times[times.len() - 1];
+            let rows = times.into_iter().zip(values);
             let bits = if own.is_event {
                 shapes::instants(Vec::from_iter(
                     rows.filter_map(|(time, bits)| Some((time, bits?))),

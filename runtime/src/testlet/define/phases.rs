@@ -58,7 +58,7 @@ pub(in crate::testlet) struct Machine {
 #[derive(Clone)]
 pub(in crate::testlet) struct State {
     pub elements: Vec<Element>,
-    /// The first that is due fires.
+    /// The first that is due fires, any condition before any time.
     pub exits: Vec<(Transition, Goal)>,
 }
 

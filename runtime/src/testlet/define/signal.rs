@@ -1,9 +1,10 @@
 //! Values over time, and the operators that make one from others.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 use std::rc::Rc;
 
+use crate::testlet::execute::give_up;
 use crate::testlet::{Channel, Now};
 
 type Course<T> = dyn Fn(&Now) -> Option<T>;
@@ -71,16 +72,14 @@ pub trait Expression<T: Copy + 'static>: Into<Signal<T>> {
         self.zip(other, |own, other: T| own == other)
     }
 
-    /// It is undefined if either is NaN, so that no watchdog takes that for an answer.
+    /// NaN fails the case, since neither answer would be true.
     fn above(self, other: impl Into<Signal<T>>) -> Signal<bool>
     where
         T: PartialOrd,
     {
-        let (own, other) = (self.into(), other.into());
-        partial(move |now| {
-            own.at(now)
-                .zip(other.at(now))
-                .and_then(|(own, other)| Some(own.partial_cmp(&other)?.is_gt()))
+        self.zip(other, |own, other: T| match own.partial_cmp(&other) {
+            Some(order) => order.is_gt(),
+            None => give_up("a condition compares a value that is NaN".to_owned()),
         })
     }
 
@@ -108,46 +107,41 @@ pub trait Expression<T: Copy + 'static>: Into<Signal<T>> {
         T: Into<bool>,
     {
         let streak = streak(self.map(Into::into));
-        expr(move |now| {
-            streak(now).is_some_and(|instants| instants >= now.rate().instants(seconds))
-        })
+        partial(move |now| streak(now).map(|instants| instants > now.rate().instants(seconds)))
     }
 
-    /// True at the first instant of each stretch in which this is true.
+    /// True at the first instant of each stretch in which this is true, within the phase.
     fn rises(self) -> Signal<bool>
     where
         T: Into<bool>,
     {
         let streak = streak(self.map(Into::into));
-        expr(move |now| streak(now) == Some(0))
+        partial(move |now| streak(now).map(|instants| instants == 1))
     }
 }
 
 impl<T: Copy + 'static> Expression<T> for Signal<T> {}
 impl<T: Copy> Expression<T> for Channel<T> {}
 
-/// For how many instants before this one the condition has been true, if it is true now.
+/// For how many instants the condition has been true, this one included.
 fn streak(condition: Signal<bool>) -> impl Fn(&Now) -> Option<u64> {
-    // The run, and the first and the last instant.
-    let known: Cell<Option<(u64, u64, u64)>> = Cell::new(None);
+    // For each use of a clone: its last instant, and the streaks before that one and with it.
+    let uses = RefCell::new(Vec::<(_, u64, u64, u64)>::new());
     move |now| {
-        let (run, instant) = now.moment();
-        if condition.at(now) != Some(true) {
-            // An earlier look at this same instant may have seen something else.
-            known.set(
-                known
-                    .get()
-                    .map(|(run, first, last)| (run, first, last.min(instant.saturating_sub(1))))
-                    .filter(|known| known.1 < instant),
-            );
-            return None;
-        }
-        let unbroken = known
-            .get()
-            .filter(|known| known.0 == run && known.2 + 1 >= instant);
-        let first = unbroken.map_or(instant, |known| known.1);
-        known.set(Some((run, first, instant)));
-        Some(instant - first)
+        let (value, instant, mut uses) = (condition.at(now), now.instants(), uses.borrow_mut());
+        let own @ (run, start, _) = now.standpoint();
+        let known = uses.iter().position(|(other, ..)| *other == own);
+        let before = match known.map(|at| uses.swap_remove(at)) {
+            Some((_, last, before, _)) if last == instant => before,
+            Some((_, last, _, streak)) if last + 1 == instant => streak,
+            _ => 0,
+        };
+        let streak = if value == Some(true) { before + 1 } else { 0 };
+        uses.retain(|&((other_run, other_start, _), last, ..)| {
+            other_run == run && other_start + last + 1 >= start + instant
+        });
+        uses.push((own, instant, before, streak));
+        value.map(|_| streak)
     }
 }
 

@@ -5,15 +5,15 @@ use std::rc::Rc;
 use super::board::{Board, Bound};
 use super::give_up;
 use super::view::{Now, Place};
-use crate::testlet::define::phases::{Cause, Goal, Machine};
+use crate::testlet::define::phases::{Cause, Goal, Machine, Transition};
 use crate::testlet::define::signal::Signal;
 use crate::testlet::define::{Definition, Element};
 use crate::testlet::judge::watchdog::Watching;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
-    /// Its time was up, or its `until` came true.
-    Own,
+    Time,
+    Until,
     /// Its last phase ended on a condition, and so may be shorter in one run than in another.
     Transition,
 }
@@ -34,6 +34,8 @@ struct Running {
     state: usize,
     place: Place,
     inner: Active,
+    /// The exit whose event came at the first instant.
+    latched: Option<usize>,
     /// The last phase stays in force, since the last instant is run like any other.
     finish: Option<Reason>,
 }
@@ -41,16 +43,30 @@ struct Running {
 /// What a transition leaves to the execution.
 #[derive(Default)]
 pub struct Effects {
-    pub has_entered: bool,
+    /// The next phase has begun, and why.
+    pub entry: Option<Reason>,
     /// Slots with their new values.
     pub actions: Vec<(usize, Option<u64>)>,
     pub lingering: Vec<Watching>,
+}
+
+pub fn error_transition(why: &str) -> ! {
+    give_up(format!("an error transition fired: {why}"))
 }
 
 fn slot_of(definition: &Definition, place: &Place, board: &Board) -> usize {
     board.search(place.key(definition.column.key), &|| {
         (*definition.column).clone()
     })
+}
+
+/// At the first instant of a phase only an event counts, which would be gone by the next, and only
+/// if it cannot be what led here.
+fn holds(condition: &Signal<bool>, place: &Place, board: &Board) -> bool {
+    board.saw_an_event.set(false);
+    condition.at(&Now::new(board, place)) == Some(true)
+        && (board.instant > place.start
+            || board.saw_an_event.get() && board.last_reaction.get() != Some(board.instant))
 }
 
 impl Active {
@@ -129,15 +145,17 @@ impl Active {
         {
             return Some(effects);
         }
-        let mut is_over = board.instant >= self.last_instant;
+        let mut is_met = false;
         for (condition, place) in &self.untils {
-            is_over |= condition.at(&Now::new(board, place)) == Some(true);
+            is_met |= holds(condition, place, board);
         }
-        if self.stop.is_none() && board.instant > self.start {
-            self.stop = if is_over {
-                Some(Reason::Own)
-            } else {
-                self.machines.iter().find_map(|running| running.finish)
+        if self.stop.is_none() {
+            self.stop = match () {
+                () if is_met => Some(Reason::Until),
+                () if board.instant >= self.last_instant && board.instant > self.start => {
+                    Some(Reason::Time)
+                }
+                () => self.machines.iter().find_map(|running| running.finish),
             };
         }
         None
@@ -151,6 +169,19 @@ impl Active {
         self.machines
             .iter_mut()
             .for_each(|running| running.inner.watch(board));
+    }
+
+    /// The error transition that is due, if the run were to go on.
+    pub fn error(&self, board: &Board) -> Option<String> {
+        self.machines.iter().find_map(|running| {
+            running
+                .inner
+                .error(board)
+                .or_else(|| match &running.exits()[running.met(board)?].1 {
+                    Goal::Fail(why) => Some(why.clone()),
+                    _ => None,
+                })
+        })
     }
 
     /// Hands over the watchdogs that still wait for something.
@@ -173,36 +204,47 @@ impl Running {
             state,
             inner: Active::enter(elements, place.clone(), board),
             place,
+            latched: None,
             finish: None,
         }
+    }
+
+    fn exits(&self) -> &[(Transition, Goal)] {
+        self.machine.states[self.state]
+            .as_ref()
+            .map_or(&[], |state| &state.exits)
+    }
+
+    /// The first exit whose condition holds. All are asked, since any may be counting time.
+    fn met(&self, board: &Board) -> Option<usize> {
+        let is_met = |exit: &(Transition, Goal)| matches!(&exit.0.cause, Cause::When(condition) if holds(condition, &self.place, board));
+        (self.exits().iter().enumerate()).fold(None, |first, (at, exit)| {
+            first.or(is_met(exit).then_some(at))
+        })
     }
 
     fn advance(&mut self, board: &Board) -> Option<Effects> {
         if let Some(effects) = self.inner.advance(board) {
             return Some(effects);
         }
-        let (now, mut due) = (Now::new(board, &self.place), None);
-        // Every condition is asked, since it may be counting time.
-        for exit in self.machine.states[self.state]
-            .iter()
-            .flat_map(|state| &state.exits)
-        {
-            let reason = match &exit.0.cause {
-                Cause::When(condition) => {
-                    (condition.at(&now) == Some(true)).then_some(Reason::Transition)
-                }
-                Cause::After(seconds) => now.has_reached(*seconds).then_some(Reason::Own),
-                Cause::End
-                    if self.inner.untils.is_empty() || board.instant >= self.inner.last_instant =>
-                {
-                    self.inner.stop
-                }
-                Cause::End => self.inner.stop.map(|_| Reason::Transition),
-            };
-            due = due.or(reason.map(|reason| (exit, reason)));
+        self.latched = self.latched.or(self.met(board));
+        let now = Now::new(board, &self.place);
+        if self.finish.is_some() || now.instants() == 0 {
+            return None;
         }
-        let ((transition, goal), reason) =
-            due.filter(|_| self.finish.is_none() && now.instants() > 0)?;
+        let timed = |(at, exit): (usize, &(Transition, Goal))| match exit.0.cause {
+            Cause::When(_) => None,
+            Cause::After(seconds) => now.has_reached(seconds).then_some((at, Reason::Time)),
+            Cause::End if self.inner.stop? == Reason::Time => Some((at, Reason::Time)),
+            Cause::End => Some((at, Reason::Transition)),
+        };
+        // A condition goes before a time, which would hide an event.
+        let met = self.latched.map(|at| (at, Reason::Transition));
+        let (at, reason) = met.or_else(|| self.exits().iter().enumerate().find_map(timed))?;
+        let (transition, goal) = &self.exits()[at];
+        if reason == Reason::Transition {
+            board.last_reaction.set(Some(board.instant));
+        }
         // A ramp that ends here reaches its end, and that is the value that it leaves.
         board.evaluate_all();
         let act = |action: &Definition| (slot_of(action, &self.place, board), (action.value)(&now));
@@ -211,14 +253,14 @@ impl Running {
             ..Effects::default()
         };
         match *goal {
-            Goal::Fail(ref why) => give_up(format!("an error transition fired: {why}")),
+            Goal::Fail(ref why) => error_transition(why),
             Goal::Finish => self.finish = Some(reason),
             Goal::State(next) => {
                 let entered = Running::enter(&self.machine, next, &self.place, board);
                 std::mem::replace(self, entered)
                     .inner
                     .leave(&mut effects.lingering);
-                effects.has_entered = true;
+                effects.entry = Some(reason);
             }
         }
         Some(effects)

@@ -75,9 +75,20 @@ pub struct Board {
     pub run: u64,
     /// The slot that a signal last found undefined.
     pub last_missed: Cell<Option<usize>>,
+    /// A signal has read an event that was sent at this instant.
+    pub saw_an_event: Cell<bool>,
+    /// The last instant at which a transition fired on a condition.
+    pub last_reaction: Cell<Option<u64>>,
+    /// The system has had its turn at this instant.
+    pub is_late: bool,
 }
 
 impl Slot {
+    /// The system's events reach a testlet an instant after they were sent.
+    pub fn is_news(&self) -> bool {
+        self.value.get().is_some() && self.writer.get() != Some(Writer::System)
+    }
+
     #[inline(always)]
     pub fn store(&self, value: Option<u64>, kind: Kind) {
         self.value.set(value);
@@ -105,6 +116,9 @@ impl Board {
             rate,
             run: RUNS.fetch_add(1, Relaxed),
             last_missed: Cell::new(None),
+            saw_an_event: Cell::new(false),
+            last_reaction: Cell::new(None),
+            is_late: false,
         }
     }
 
@@ -269,6 +283,7 @@ impl Board {
     #[inline]
     pub fn begin_testlet(&mut self) {
         self.end_events(Writer::Testlet);
+        self.is_late = false;
         self.epoch += 1;
     }
 

@@ -10,7 +10,7 @@ pub mod view;
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
-use self::active::{Active, Effects, Reason};
+use self::active::{Active, Effects, Reason, error_transition};
 use self::board::{Board, Writer};
 use self::envelope::Envelope;
 use self::view::{Io, Place, Rate};
@@ -158,18 +158,20 @@ impl Execution<'_> {
                 self.board.let_write(Writer::Plant, plant);
             }
             self.board.begin_testlet();
+            let mut actions = Vec::new();
             while let Some(effects) = root.advance(&self.board) {
-                self.apply(effects, &root);
+                self.apply(effects, &root, &mut actions);
             }
             self.board.evaluate_all();
             self.board.let_write(Writer::System, &mut self.setup.system);
+            self.board.is_late = true;
             root.watch(&self.board);
             if !self.lingering.is_empty() {
                 self.lingering
                     .retain_mut(|watching| watching.linger(&self.board));
             }
             if let Some(reason) = root.stop {
-                self.run.ends_by_a_condition = reason == Reason::Transition;
+                self.note_end(reason);
                 break;
             }
             if self.board.instant >= limit {
@@ -178,6 +180,13 @@ impl Execution<'_> {
             self.record();
             self.board.next_instant();
         }
+        // What the system did last has reached no transition yet.
+        (self.board.instant, self.board.is_late) = (self.board.instant + 1, false);
+        let error = panic::catch_unwind(AssertUnwindSafe(|| root.error(&self.board)));
+        self.board.instant -= 1;
+        error
+            .unwrap_or_else(|payload| panic::resume_unwind(payload))
+            .inspect(|why| error_transition(why));
         if let unset @ [_, ..] = &self.board.never_set()[..] {
             give_up(format!(
                 "{} is read, and nothing ever sets it",
@@ -191,16 +200,25 @@ impl Execution<'_> {
             .collect()
     }
 
-    fn apply(&mut self, effects: Effects, root: &Active) {
+    /// `actions` has those of this instant. Each new binding would evaluate them away.
+    fn apply(&mut self, effects: Effects, root: &Active, actions: &mut Vec<(usize, Option<u64>)>) {
         self.lingering.extend(effects.lingering);
-        if effects.has_entered {
-            self.board.bind(root.definitions(&self.board));
+        self.board.bind(root.definitions(&self.board));
+        if let Some(reason) = effects.entry {
+            self.note_end(reason);
             self.note_phase(root);
         }
-        effects
-            .actions
-            .into_iter()
-            .for_each(|(slot, value)| self.board.act(slot, value));
+        actions.extend(effects.actions);
+        actions
+            .iter()
+            .for_each(|&(slot, value)| self.board.act(slot, value));
+    }
+
+    fn note_end(&mut self, reason: Reason) {
+        let is_ending = |span: &&mut Span| span.start < self.board.instant;
+        if let Some(span) = self.run.spans.iter_mut().rfind(is_ending) {
+            span.ends_by_a_condition |= reason == Reason::Transition;
+        }
     }
 
     fn note_phase(&mut self, root: &Active) {
@@ -210,6 +228,7 @@ impl Execution<'_> {
         spans.push(Span {
             phase: root.phase(),
             start,
+            ends_by_a_condition: false,
         });
     }
 

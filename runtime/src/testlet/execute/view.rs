@@ -102,21 +102,28 @@ impl<'a> Now<'a> {
         }
     }
 
+    #[inline(always)]
+    fn read(&self, slot: usize, is_event: bool) -> Option<u64> {
+        let value = self.board.read(slot);
+        if is_event && self.board.slot(slot).is_news() {
+            self.board.saw_an_event.set(true);
+        }
+        value
+    }
+
     /// Fails the case if the channel is undefined.
     #[inline(always)]
     pub fn get<T: Copy>(&self, channel: Channel<T>) -> T {
         let slot = self.slot(channel);
         channel.decode(
-            self.board
-                .read(slot)
+            self.read(slot, channel.is_event)
                 .unwrap_or_else(|| undefined(self.board, slot)),
         )
     }
 
     #[inline(always)]
     pub fn try_get<T: Copy>(&self, channel: Channel<T>) -> Option<T> {
-        self.board
-            .read(self.slot(channel))
+        self.read(self.slot(channel), channel.is_event)
             .map(|bits| channel.decode(bits))
     }
 
@@ -154,7 +161,7 @@ impl<'a> Now<'a> {
     #[inline]
     pub(in crate::testlet) fn need<T: Copy>(&self, channel: Channel<T>) -> Option<T> {
         let slot = self.slot(channel);
-        let value = self.board.read(slot);
+        let value = self.read(slot, channel.is_event);
         if value.is_none() {
             self.board.slot(slot).is_missed.set(true);
             self.board.last_missed.set(Some(slot));
@@ -173,10 +180,9 @@ impl<'a> Now<'a> {
         self.board.instant - self.place.start
     }
 
-    /// The run, and the instant in it.
-    #[inline]
-    pub(in crate::testlet) fn moment(&self) -> (u64, u64) {
-        (self.board.run, self.board.instant)
+    /// What tells this use of a signal from any other: the run, the phase, and the side of the system's turn.
+    pub(in crate::testlet) fn standpoint(&self) -> (u64, u64, bool) {
+        (self.board.run, self.place.start, self.board.is_late)
     }
 
     #[inline]

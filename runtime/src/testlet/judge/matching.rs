@@ -82,24 +82,22 @@ impl Sweep<'_> {
             counts: BTreeMap::new(),
         };
         let slack = rate.instants_within(tolerance.time).min(other.length) as usize;
-        let window = rate.instants(*tolerance.window.start())
-            ..=rate.instants_within(*tolerance.window.end());
+        let tested = if is_reference { other } else { own };
         let is_range = kind.is_continuous()
             || kind != Kind::Label && tolerance.absolute + tolerance.relative > 0.0;
         let mut first = None;
-        for ((phase, here), (_, there)) in own.stretches().zip(other.stretches()) {
-            let is_wanted = tolerance
-                .phase
-                .iter()
-                .all(|wanted| phase.split(['/', '+']).any(|name| name == wanted));
-            for (offset, at) in here
-                .clone()
-                .enumerate()
-                .filter(|(offset, _)| is_wanted && window.contains(&(*offset as u64)))
-            {
-                // Where a phase took longer on one side, its extra time may have passed anywhere in it.
+        for (((phase, here), (_, there)), span) in
+            own.stretches().zip(other.stretches()).zip(&tested.spans)
+        {
+            for at in tolerance.selected(phase, &here, rate) {
+                let offset = at - here.start;
+                // Where a condition came later on one side, the extra time may have passed anywhere in the phase.
                 let by_start = (there.start + offset).min(there.end - 1);
-                let by_end = there.end.saturating_sub(here.end - at).max(there.start);
+                let by_end = if span.ends_by_a_condition {
+                    there.end.saturating_sub(here.end - at).max(there.start)
+                } else {
+                    by_start
+                };
                 nearby.move_to(
                     by_start.min(by_end).saturating_sub(slack)
                         ..nearby.values.len().min(by_start.max(by_end) + slack + 1),
@@ -108,8 +106,12 @@ impl Sweep<'_> {
                     (values[at].map(|bits| kind.number(bits)), nearby.extremes());
                 let widened = |bits, side: f64| {
                     let reference = number.filter(|_| is_reference).unwrap_or(kind.number(bits));
-                    kind.number(bits)
-                        + side * (tolerance.absolute + tolerance.relative * reference.abs())
+                    let size = if reference.is_finite() {
+                        reference.abs()
+                    } else {
+                        0.0
+                    };
+                    kind.number(bits) + side * (tolerance.absolute + tolerance.relative * size)
                 };
                 let band = extremes
                     .map(|(least, greatest)| (widened(least, -1.0), widened(greatest, 1.0)));
@@ -158,7 +160,11 @@ impl Sweep<'_> {
 
 /// What makes a run unfit to be compared, or to become a reference.
 pub fn defect(run: &Run, tolerances: &[Tolerance]) -> Option<Violation> {
-    tolerances.iter().find_map(|Tolerance { column, .. }| {
+    tolerances.iter().find_map(|tolerance @ Tolerance { column, .. }| {
+let mut wanted = run.stretches().filter(|(phase, _)| tolerance.is_for(phase)).peekable();
+if wanted.peek().is_some() && wanted.all(|(phase, stretch)| tolerance.selected(phase, &stretch, run.rate).is_empty()) {
+    return Some(run.violation(run.length - 1, format!("the window of `{}` has no instant; its times count from the start of the phase", column.name)));
+}
         let values = run.course(column.key).unwrap_or_default();
         let is_nan =
             |value: &Option<u64>| value.is_some_and(|bits| column.kind.number(bits).is_nan());
@@ -204,11 +210,35 @@ fn early_end(run: &Run, reference: &Run, slack: f64) -> Option<Violation> {
     let lacking = last(reference)
         .saturating_sub(last(run))
         .min(reference.length.saturating_sub(run.length));
-    (!run.ends_by_a_condition && lacking > run.rate.instants_within(slack)).then(|| {
-        let seconds = rounded(run.rate.seconds(lacking));
-        run.violation(
+    (!run.spans.last()?.ends_by_a_condition && lacking > run.rate.instants_within(slack)).then(
+        || {
+            let seconds = rounded(run.rate.seconds(lacking));
+            run.violation(
+                run.length - 1,
+                format!("the run ends early: the reference goes on for {seconds} s"),
+            )
+        },
+    )
+}
+
+/// Within a tolerance in time, one event would stand in for several.
+fn other_count(tolerance: &Tolerance, run: &Run, reference: &Run) -> Option<(u64, String)> {
+    let column = &tolerance.column;
+    let [ours, theirs] = [run, reference].map(|run| {
+        let course = run.course(column.key).filter(|_| column.is_event)?;
+        let instants = run
+            .stretches()
+            .flat_map(|(phase, stretch)| tolerance.selected(phase, &stretch, run.rate));
+        Some(instants.filter(|&at| course[at].is_some()).count())
+    });
+    let (ours, theirs) = (ours?, theirs?);
+    (ours != theirs).then(|| {
+        (
             run.length - 1,
-            format!("the run ends early: the reference goes on for {seconds} s"),
+            format!(
+                "the count of `{}` is {ours}, and in the reference {theirs}",
+                column.name
+            ),
         )
     })
 }
@@ -248,6 +278,7 @@ pub fn mismatch(
                 .first_mismatch(&mut limits)
                 .or_else(|| back.first_mismatch(&mut [])),
         );
+        found.extend(other_count(tolerance, run, reference).filter(|_| found.is_empty()));
         bands.push(Band {
             key: tolerance.column.key,
             limits,

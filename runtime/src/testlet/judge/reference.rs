@@ -2,7 +2,7 @@
 
 use crate::testlet::channel::Column;
 use crate::testlet::execute::view::Rate;
-use crate::testlet::run::{Run, Span};
+use crate::testlet::run::{PHASE, Run, Span, TIME};
 use crate::testlet::sheet::Sheet;
 
 const TITLE: &str = "selftest reference";
@@ -54,7 +54,7 @@ pub fn read(bytes: &[u8], columns: &[&Column], run: &Run) -> Result<Run, Unreada
         )
         .into());
     }
-    let sheet = Sheet::read(bytes, "phase", Some("time"))?;
+    let sheet = Sheet::read(bytes, PHASE, Some(TIME))?;
     let instants: Vec<u64> = sheet
         .times()?
         .iter()
@@ -73,7 +73,7 @@ pub fn read(bytes: &[u8], columns: &[&Column], run: &Run) -> Result<Run, Unreada
             .into());
     }
     let entered = sheet
-        .texts("phase")?
+        .texts(PHASE)?
         .into_iter()
         .zip(&instants)
         .filter(|(phase, start)| !phase.is_empty() || **start == 0);
@@ -81,6 +81,7 @@ pub fn read(bytes: &[u8], columns: &[&Column], run: &Run) -> Result<Run, Unreada
         .map(|(phase, &start)| Span {
             phase: phase.to_owned(),
             start,
+            ends_by_a_condition: false,
         })
         .collect();
     for &column in columns {

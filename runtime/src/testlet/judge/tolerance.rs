@@ -1,8 +1,9 @@
 //! How close a channel must stay to its reference.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use crate::testlet::channel::{Channel, Column};
+use crate::testlet::execute::view::Rate;
 use crate::testlet::plain;
 
 /// What the last digits of a float may differ by between machines, absolutely and relatively.
@@ -64,6 +65,27 @@ impl Tolerance {
     /// Compares only at these times, counted from the start of each phase.
     pub fn window(self, window: RangeInclusive<f64>) -> Tolerance {
         Tolerance { window, ..self }
+    }
+
+    pub(super) fn is_for(&self, phase: &str) -> bool {
+        self.phase
+            .iter()
+            .all(|wanted| phase.split(['/', '+']).any(|name| name == wanted))
+    }
+
+    /// The instants that are compared, of one stay in a phase.
+    pub(super) fn selected(&self, phase: &str, stretch: &Range<usize>, rate: Rate) -> Range<usize> {
+        let length = if self.is_for(phase) {
+            stretch.len() as u64
+        } else {
+            0
+        };
+        let [first, end] = [
+            rate.instants(*self.window.start()),
+            rate.instants_within(*self.window.end()).saturating_add(1),
+        ]
+        .map(|offset| stretch.start + offset.min(length) as usize);
+        first..end
     }
 
     /// `phases` has all that the testlet declares.

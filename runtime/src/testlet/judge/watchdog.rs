@@ -111,7 +111,7 @@ impl Watching {
     fn violated(&self, board: &Board, is_undefined: bool) -> ! {
         let why = match board.last_missed.get().filter(|_| is_undefined) {
             Some(slot) => format!(", since the channel `{}` is undefined", board.name(slot)),
-            None if is_undefined => ", since a value is undefined or NaN".to_owned(),
+            None if is_undefined => ", since a value is undefined".to_owned(),
             None => String::new(),
         };
         give_up(format!("{} is violated{why}", self.demand(board.rate)))

@@ -7,15 +7,14 @@ use super::channel::{Column, Kind};
 use super::listed;
 
 const DELIMITERS: [u8; 4] = *b";\t,|";
-const TIME_NAMES: [&str; 2] = ["time", "t"];
 /// How many of each make a second.
 const TIME_UNITS: [(&str, f64); 7] = [
-    ("s sec secs second seconds hh:mm:ss mm:ss", 1.0),
+    ("s sec secs second seconds hh:mm:ss", 1.0),
     ("ms msec millisecond milliseconds", 1e3),
     ("us µs μs usec microsecond microseconds", 1e6),
     ("ns nanosecond nanoseconds", 1e9),
-    ("min minute minutes", 1.0 / 60.0),
-    ("h hr hour hours", 1.0 / 3600.0),
+    ("min minute minutes mm:ss", 1.0 / 60.0),
+    ("h hr hour hours hh:mm", 1.0 / 3600.0),
     ("d day days", 1.0 / 86_400.0),
 ];
 
@@ -43,10 +42,14 @@ fn per_second(unit: &str) -> Option<f64> {
         .map(|known| known.1)
 }
 
-/// `Time [ms]`, `Time (ms)`, `Time / ms` and `time_ms` have a name and a unit.
+/// `Time [ms]`, `Time (ms)`, `Time / ms`, `time_ms` and `TimeMs` have a name and a unit.
 fn name_and_unit(cell: &str) -> (&str, &str) {
     let suffixed = || {
+        let capital = cell
+            .rfind(char::is_uppercase)
+            .filter(|&at| cell[..at].ends_with(char::is_lowercase));
         cell.rsplit_once(['_', ' '])
+            .or(capital.map(|at| cell.split_at(at)))
             .filter(|(_, unit)| per_second(unit).is_some())
     };
     let (name, unit) = cell
@@ -168,16 +171,20 @@ impl Sheet {
                 Some((delimiter, all, header))
             })
             .ok_or_else(|| missing(&text, column))?;
-        let time_in = |header: &Row| match time.or(TIME_NAMES
-            .into_iter()
-            .find(|name| !header.columns(name).is_empty()))
-        {
-            Some(name) => header.only(name),
-            None => Ok(header
-                .cells
-                .iter()
-                .position(|cell| !cell.is_empty())
-                .unwrap_or(0)),
+        let time_in = |header: &Row| {
+            // A capital `T` is a temperature.
+            let short = || {
+                header
+                    .cells
+                    .iter()
+                    .position(|cell| name_and_unit(cell).0 == "t")
+            };
+            match time.or((!header.columns("time").is_empty()).then_some("time")) {
+                Some(name) => header.only(name),
+                None => Ok(short()
+                    .or(header.cells.iter().position(|cell| !cell.is_empty()))
+                    .unwrap_or(0)),
+            }
         };
         let mut first = header + 1;
         // An instrument's preamble may name the column before the header does.
@@ -240,10 +247,18 @@ impl Sheet {
         {
             scale = per_second(unit).ok_or_else(|| row.fault(format!("`{unit}` is no unit of time; use s, ms, us, ns, min or h, or name the column of times with `timed_by`")))?;
         }
+        let has_fractions = self
+            .rows
+            .iter()
+            .any(|row| row.cell(self.time).contains(['.', ',']));
         let mut times: Vec<f64> = Vec::new();
         for row in &self.rows {
-            let (cell, mut time) = (row.cell(self.time), 0.0);
-            for part in cell.split(':') {
+            let cell = row.cell(self.time);
+            let (sign, digits) = cell
+                .strip_prefix(['-', '−'])
+                .map_or((1.0, cell), |rest| (-1.0, rest));
+            let mut time = 0.0;
+            for part in digits.split(':') {
                 let part = self
                     .decimal
                     .plain(part, row)?
@@ -252,11 +267,13 @@ impl Sheet {
                     .filter(|part: &f64| part.is_finite());
                 time = time * 60.0 + part.ok_or_else(|| not_a_time(row, self.time))?;
             }
-            let time = if cell.contains(':') {
-                time
-            } else {
-                time / scale
-            };
+            let time = sign * match digits.matches(':').count() {
+    0 => time / scale,
+    1 if scale < 1.0 => time / (60.0 * scale),
+    // Only seconds have a fraction.
+    1 if !has_fractions => return Err(row.fault(format!("`{cell}` could be hours and minutes, or minutes and seconds; head the column `time [h]` or `time [min]`"))),
+    _ => time,
+};
             if times.last().is_some_and(|&last| time < last) {
                 return Err(row.fault(format!(
                     "the time `{cell}` is before the one above it; sort the rows by time"
