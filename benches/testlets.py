@@ -26,7 +26,11 @@ def mutants(name: str, work: Path) -> list[str]:
 def main() -> None:
     work = parser_for(__doc__).parse_args().work
     install_mutants()
-    print(markdown(["Example", "Mutants caught"], [mutants(name, work) for name in ("threshold-monitor", "heater")]))
+    print(
+        markdown(
+            ["Example", "Mutants caught"], [mutants(name, work) for name in ("threshold-monitor", "heater")]
+        )
+    )
     print(run(["cargo", "bench", "--quiet", "--package=selftest", "--bench=hour"], ROOT).output)
 
 

@@ -4,6 +4,7 @@ pub mod contracts;
 pub mod explore;
 pub mod export;
 pub mod generate;
+mod git;
 pub mod init;
 mod project;
 pub mod record;

@@ -1,9 +1,9 @@
 //! Refuses, as `cargo fix` does, to edit files whose present state version control could not give back.
 
 use std::path::Path;
-use std::process::Command;
 
 use crate::cli::Init;
+use crate::commands::git::git;
 use crate::exit::{Error, Result};
 use crate::ty::joined;
 use crate::workspace::Workspace;
@@ -15,10 +15,10 @@ pub fn check(args: &Init, workspace: &Workspace) -> Result<()> {
     if args.allow_no_vcs {
         return Ok(());
     }
-    let is_ignored = git(workspace, &["check-ignore", "--quiet", "Cargo.toml"]).is_some();
+    let is_ignored = git(workspace.root(), &["check-ignore", "--quiet", "Cargo.toml"]).is_some();
     // Cargo rewrites the lock file when it is asked about the workspace, and `--undo` restores it.
     let status = git(
-        workspace,
+        workspace.root(),
         &[
             "-c",
             "status.relativePaths=true",
@@ -82,21 +82,8 @@ pub fn check(args: &Init, workspace: &Workspace) -> Result<()> {
 
 pub fn is_tracked(workspace: &Workspace, file: &Path) -> bool {
     git(
-        workspace,
+        workspace.root(),
         &["ls-files", "--error-unmatch", &workspace.shown(file)],
     )
     .is_some()
-}
-
-/// What git prints, if it succeeds.
-fn git(workspace: &Workspace, args: &[&str]) -> Option<String> {
-    let output = Command::new("git")
-        .args(args)
-        .current_dir(workspace.root())
-        .output()
-        .ok()?;
-    output
-        .status
-        .success()
-        .then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }

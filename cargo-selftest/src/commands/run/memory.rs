@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use selftest::report::CaseReport;
 use selftest::verdict::Mode;
 
+use crate::commands::git::git;
 use crate::commands::project::Project;
 use crate::exit::{Error, Result, Status};
 use crate::files;
@@ -133,17 +133,6 @@ pub fn code(project: &Project) -> Result<Code> {
 
 /// A file that the revision does not have, or that did not parse then, is new as a whole.
 pub fn code_at(project: &Project, revision: &str) -> Result<Code> {
-    let git = |directory: &Path, arguments: &[&str]| {
-        let output = Command::new("git")
-            .current_dir(directory)
-            .args(arguments)
-            .output()
-            .ok()?;
-        output
-            .status
-            .success()
-            .then(|| String::from_utf8_lossy(&output.stdout).into_owned())
-    };
     let wanted = format!("{revision}^{{commit}}");
     let commit = git(
         project.dir(),
