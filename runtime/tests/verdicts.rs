@@ -174,7 +174,7 @@ fn text_stays_text_in_json_and_junit() {
     ]);
     assert_eq!(
         report.cases[0].json(),
-        r#"{"type":"verdict","test":"shop::cart::adds","verdict":"fail","output":"a\u0009b\n%n \"<&>\" \\ \u001b[0m\u0000é","locals":[],"version":1}"#
+        r#"{"type":"verdict","test":"shop::cart::adds","verdict":"fail","output":"a\u0009b\n%n \"<&>\" \\ \u001b[0m\u0000é","locals":[],"ran":[],"version":1}"#
     );
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("new/junit.xml");

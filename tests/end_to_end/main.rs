@@ -1,5 +1,6 @@
 //! Drives the built command on copies of the crates in `tests/fixtures` and `examples`.
 
+mod arguments;
 mod bad_input;
 mod contracts;
 mod deploy;
@@ -20,4 +21,3 @@ mod store;
 mod testlets;
 mod transactions;
 mod upkeep;
-mod values;
