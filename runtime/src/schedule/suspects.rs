@@ -174,9 +174,12 @@ impl Scheduler {
             };
             let (all_failed, all_passed) =
                 (cases(count(Likelihood::FAIL)), count(Likelihood::PASS));
-            format!(
-                "ran in {failed} of the {all_failed} that failed, and in {passed} of the {all_passed} that passed"
-            )
+            let mut line = format!("ran in {failed} of the {all_failed} that failed");
+            line.extend(
+                (all_passed > 0)
+                    .then(|| format!(", and in {passed} of the {all_passed} that passed")),
+            );
+            line
         }];
         if tally.named > 0 {
             lines.push(format!(
