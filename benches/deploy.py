@@ -72,10 +72,10 @@ def write_program(crate: Path, name: str, has_hook: bool, cases: int) -> None:
     (crate / f"src/bin/{name}.rs").write_text(program + "".join(map(case, range(cases))))
 
 
-def build(crate: Path, features: str, names: list[str], *extra: str) -> list[Path]:
+def build(crate: Path, features: str, names: list[str]) -> list[Path]:
     """Returns copies of the binaries, since the next build may replace them."""
     options = [f"--features={features}", *(f"--bin={name}" for name in names)]
-    run(["cargo", "build", "--release", "--target-dir=target", *options, *extra], crate)
+    run(["cargo", "build", "--release", "--target-dir=target", *options], crate)
     return [Path(shutil.copy(crate / "target/release" / name, crate / (name + features))) for name in names]
 
 
@@ -107,8 +107,6 @@ def main() -> None:
     print(f"\n{CASES:,} cases run in {seconds:.2f} s, the median of {RUNS} runs.")
     bare, unembedded, runner, with_cases = sizes
     print(f"Each case adds {(with_cases - runner) // (CASES - 1)} bytes.")
-    (small,) = build(crate, "embed", ["full"], '--config=profile.release.package.selftest.opt-level="s"')
-    print(f'With the runtime at `opt-level = "s"`, all of them add {small.stat().st_size - bare:,} bytes.')
     if seconds > MOST_SECONDS or with_cases - bare > MOST_BYTES or unembedded > bare:
         sys.exit(f"over the target: {MOST_SECONDS} s, {MOST_BYTES:,} bytes with `embed`, none without it")
 
