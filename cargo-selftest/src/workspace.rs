@@ -201,6 +201,15 @@ impl<'a> Workspace<'a> {
             .collect()
     }
 
+    /// Whether the features that `target` requires are on.
+    pub fn can_build(&self, package: &Package, target: &Target) -> bool {
+        let features = self.features(package);
+        target
+            .required_features
+            .iter()
+            .all(|feature| features.contains(feature))
+    }
+
     /// The direct dependencies of `package`, of any kind, by the name that its code uses.
     pub fn dependencies(&self, package: &Package) -> BTreeMap<&str, &Package> {
         let dependencies = self

@@ -117,9 +117,16 @@ pub mod __private {
 }
 
 /// Locks one of our own mutexes. Poison is ignored, since a hook must never panic.
-#[cfg(feature = "instrumented")]
+#[cfg(any(feature = "instrumented", feature = "schedule"))]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex
         .lock()
         .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// The text that a panic was given, if it was given one.
+#[cfg(feature = "instrumented")]
+fn panic_message(payload: &(dyn std::any::Any + Send)) -> Option<&str> {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    owned.or_else(|| payload.downcast_ref::<&str>().copied())
 }

@@ -80,9 +80,7 @@ impl Trial {
         if payload.is::<Stop>() {
             return Ending::Stopped;
         }
-        let owned = payload.downcast_ref::<String>().map(String::as_str);
-        let message = owned.or_else(|| payload.downcast_ref::<&str>().copied());
-        let message = message.unwrap_or("it panicked");
+        let message = crate::panic_message(payload).unwrap_or("it panicked");
         match &self.should_panic {
             None => Ending::Failed(message.to_owned()),
             Some(expected) if message.contains(expected) => Ending::Completed,

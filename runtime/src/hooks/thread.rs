@@ -128,12 +128,9 @@ pub(crate) fn note_panic(panic: &PanicHookInfo<'_>) -> bool {
         let own = !thread.busy.get();
         if own && thread.frame().is_some() {
             let payload = panic.payload();
-            let text = payload
-                .downcast_ref::<&str>()
-                .map(|text| (*text).to_owned());
             thread
                 .panic_message
-                .set(text.or_else(|| payload.downcast_ref::<String>().cloned()));
+                .set(crate::panic_message(payload).map(str::to_owned));
         }
         own
     });

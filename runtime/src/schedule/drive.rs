@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{Outcome, Scheduler};
 use crate::arbiter::{Ending, Evidence};
+use crate::lock;
 use crate::report::{CaseReport, NotRun, Report, Stop};
 use crate::verdict::Verdict;
 use crate::visit::Visit;
@@ -64,10 +65,7 @@ pub fn drive<E: Send>(
     // A channel would add 50 kB to a deployed binary.
     let (ended, bell) = (Mutex::new(Vec::new()), Condvar::new());
     let hand_in = |result| {
-        ended
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(result);
+        lock(&ended).push(result);
         bell.notify_one();
     };
     let try_case = |case| {
@@ -102,8 +100,8 @@ pub fn drive<E: Send>(
                 }
                 continue;
             }
-            let results = ended.lock().unwrap_or_else(PoisonError::into_inner);
-            let results = bell.wait_while(results, |results| results.is_empty() && in_flight > 0);
+            let results =
+                bell.wait_while(lock(&ended), |results| results.is_empty() && in_flight > 0);
             let Some((case, evidence, duration)) =
                 results.unwrap_or_else(PoisonError::into_inner).pop()
             else {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::bayes::{Layer, Likelihood};
+use super::bayes::{Layer, Likelihood, lineage};
 use super::{FINAL_LIMIT, Scheduler};
 use crate::report::Suspect;
 
@@ -113,9 +113,7 @@ impl Scheduler {
 
     /// The service's action type, and the parts above it.
     fn lineage(&self, service: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self.hierarchy.leaves[service]), |&part| {
-            self.network.parts()[part].parent
-        })
+        lineage(self.network.parts(), self.hierarchy.leaves[service])
     }
 
     fn participant(&self, service: usize) -> usize {

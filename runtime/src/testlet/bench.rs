@@ -123,14 +123,12 @@ impl Bench {
 
     /// Such as `noise=low,overflow=long`. A testlet that has no aspect has one, whose name is empty.
     pub fn cases(&self) -> Result<Vec<String>, Failure> {
-        let names: Vec<String> = self
+        let variants = self
             .testlet
             .0
-            .clone()
-            .map_err(Failure)?
-            .iter()
-            .map(Variant::name)
-            .collect();
+            .as_ref()
+            .map_err(|mistake| Failure(mistake.clone()))?;
+        let names: Vec<String> = variants.iter().map(Variant::name).collect();
         let mut known = std::collections::BTreeSet::new();
         match names.iter().find(|name| !known.insert(name.to_lowercase())) {
             Some(twice) => Err(Failure(format!(

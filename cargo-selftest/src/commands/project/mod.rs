@@ -132,12 +132,7 @@ impl<'a> Project<'a> {
         } = cargo;
         let features = workspace.features(package);
         let is_built = |target: &&Target| {
-            is_library(target)
-                || (target.is_bin()
-                    && target
-                        .required_features
-                        .iter()
-                        .all(|feature| features.contains(feature)))
+            is_library(target) || (target.is_bin() && workspace.can_build(package, target))
         };
         let mut targets: Vec<&Target> = package.targets.iter().filter(is_built).collect();
         targets.sort_by_key(|target| target.is_bin());

@@ -111,13 +111,11 @@ impl Visit<'_> for Cases {
 }
 
 fn buildable<'a>(cargo: Cargo<'a>) -> impl Iterator<Item = &'a Target> {
-    let features = cargo.workspace.features(cargo.package);
-    cargo.package.targets.iter().filter(move |target| {
-        target
-            .required_features
-            .iter()
-            .all(|feature| features.contains(feature))
-    })
+    cargo
+        .package
+        .targets
+        .iter()
+        .filter(move |target| cargo.workspace.can_build(cargo.package, target))
 }
 
 /// The package's cases, and the cargo arguments that build them.

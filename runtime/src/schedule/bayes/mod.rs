@@ -13,6 +13,7 @@ mod wide;
 
 use self::exact::Exact;
 use self::network::Clause;
+pub(super) use self::network::lineage;
 pub use self::network::{Action, DEGREES, LEAK, Layer, Likelihood, Part, STRENGTHS};
 use self::shortlist::Shortlist;
 pub use self::tree::Posteriors;

@@ -87,6 +87,6 @@ pub(super) struct Clause {
 }
 
 /// The part and those above it.
-pub(super) fn lineage(parts: &[Part], part: usize) -> impl Iterator<Item = usize> {
+pub fn lineage(parts: &[Part], part: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(part), |&part| parts[part].parent)
 }

@@ -69,11 +69,7 @@ pub fn give_up(cause: String) -> ! {
 
 /// Any other payload belongs to the case around the run.
 pub fn cause_of(payload: Box<dyn Any + Send>) -> String {
-    let owned = payload.downcast_ref::<String>().map(String::as_str);
-    match (
-        payload.downcast_ref(),
-        owned.or_else(|| payload.downcast_ref().copied()),
-    ) {
+    match (payload.downcast_ref(), crate::panic_message(&*payload)) {
         (Some(Flaw(cause)), _) => cause.clone(),
         (_, Some(message)) => format!("it panicked: {message}"),
         _ => panic::resume_unwind(payload),
