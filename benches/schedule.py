@@ -37,18 +37,19 @@ def mutated(work: Path, subject: Subject) -> list[Scores]:
     return [[score(trial, rng) for trial in trials] for _, *trials in Bench(crate).trials(subject)]
 
 
-def simulated(suite: str, faults: int, seed: int) -> Scores:
+def simulated(suite: str, faults: int, has_passed: bool, seed: int) -> Scores:
     rng = random.Random(f"{faults} {seed}")
     system = System.draw(rng, COMPONENTS, SUITES[suite])
     seeded = [system.fault(rng) for _ in range(faults)]
     failing = set.union(*(cases for _, cases in seeded))
-    edits = {service for service, _ in seeded} | set(rng.sample(range(len(system.services)), DECOYS * faults))
+    edits = {fault.service for fault, _ in seeded} | set(rng.sample(range(len(system.services)), DECOYS * faults))
     covered = [{system.services[at].name for at in case.services()} for case in system.cases]
     component_of = {service.name: service.component for service in system.services}
-    truth = [({system.services[service].component}, cases) for service, cases in seeded]
+    truth = [({system.services[fault.service].component}, cases) for fault, cases in seeded]
+    courses = system.courses([fault for fault, _ in seeded], failing, random.Random(seed)) if has_passed else {}
     scores = []
     for changed in (set(), edits):
-        ours = ask(system.job("run", failing, changed))
+        ours = ask({**system.job("run", failing, changed), "courses": courses})
         names = {system.services[at].name for at in changed}
         scores.append(
             score(Trial(covered, covered, component_of, truth, names, ours["order"], ours["suspects"]), rng)
@@ -70,6 +71,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["mutants", "simulation"])
     parser.add_argument("--runs", type=int, default=150, help="of each simulation")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-run", action="store_true", help="no simulated case has passed before")
     arguments = parser.parse_args()
     prepare(arguments.work)
     table = []
@@ -82,7 +84,7 @@ def main() -> None:
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
         for suite, faults in product(SUITES if arguments.only != "mutants" else [], (1, 2, 3)):
             table += rows(
-                f"{faults}, {suite} suite", list(pool.map(partial(simulated, suite, faults), seeds))
+                f"{faults}, {suite} suite", list(pool.map(partial(simulated, suite, faults, not arguments.first_run), seeds))
             )
     print(markdown(list(table[0]), [list(row.values()) for row in table]))
 

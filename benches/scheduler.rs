@@ -1,10 +1,13 @@
 //! Gives the scheduler the made-up systems of `schedule.py` and `posteriors.py`: a line of JSON in,
 //! and one out.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
+use selftest::course::{Beat, Course};
 use selftest::schedule::bayes::{Action, Layer, Likelihood, Network, Part};
 use selftest::schedule::{Case, Outcome, Plan, Scheduler, Seen, Service};
+use selftest::visit::Clue;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,6 +36,28 @@ struct System {
     cases: Vec<Vec<(usize, Vec<Option<usize>>)>>,
     failing: Vec<usize>,
     changed: Vec<usize>,
+    /// For the failing cases that have passed before.
+    #[serde(default)]
+    courses: BTreeMap<String, Courses>,
+}
+
+#[derive(Deserialize)]
+struct Courses {
+    earlier: Vec<u16>,
+    /// The digest of each beat, its author's position among the case's services, and whether it is hidden.
+    now: Vec<(u16, Option<usize>, bool)>,
+}
+
+impl Courses {
+    fn clues(&self) -> Vec<(usize, Clue)> {
+        let beat = |&(digest, author, is_hidden)| Beat {
+            digest,
+            author,
+            is_hidden,
+        };
+        let course = Course(self.now.iter().map(beat).collect());
+        course.clues(&self.earlier, &course.digests())
+    }
 }
 
 #[derive(Deserialize)]
@@ -80,9 +105,19 @@ impl System {
         } else {
             Likelihood::PASS
         };
-        let seen = |(service, callers)| Seen {
+        let clues = self
+            .courses
+            .get(&case.to_string())
+            .map(Courses::clues)
+            .unwrap_or_default();
+        let seen = |(at, (service, callers))| Seen {
             service,
             callers,
+            clue: clues
+                .iter()
+                .filter(|clue| clue.0 == at)
+                .map(|clue| clue.1)
+                .max(),
             ..Seen::default()
         };
         scheduler.start(case);
@@ -90,7 +125,12 @@ impl System {
             case,
             Outcome {
                 own: Some(own),
-                seen: self.cases[case].iter().cloned().map(seen).collect(),
+                seen: self.cases[case]
+                    .iter()
+                    .cloned()
+                    .enumerate()
+                    .map(seen)
+                    .collect(),
             },
         );
     }

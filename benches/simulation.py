@@ -24,6 +24,8 @@ CASES_OF_A_SERVICE = 4
 MOST_STEPS = 40
 # An input is this many numbers from 0 to 1.
 INPUTS = 4
+# The share of services whose results cannot be observed.
+OPAQUE = 0.3
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,21 @@ class Step:
     caller: int | None
     # Its result reaches the case's assertion.
     is_checked: bool
+    # Its caller uses its result.
+    is_used: bool = True
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class Fault:
+    service: int
+    when: Condition
+    # If it is for one caller alone. That may be None, the case itself.
+    callers: tuple[int | None, ...]
+
+    def strikes(self, step: Step, given: Sequence[float]) -> bool:
+        is_meant = step.service == self.service and (not self.callers or step.caller in self.callers)
+        return is_meant and self.when.holds(given)
 
 
 @dataclass
@@ -77,6 +94,33 @@ class Case:
         for step in self.steps:
             callers.setdefault(step.service, {})[step.caller] = None
         return [(service, list(own)) for service, own in callers.items()]
+
+    def fails(self, fault: Fault) -> bool:
+        return any(step.is_checked and fault.strikes(step, self.given) for step in self.steps)
+
+    def course(self, faults: Sequence[Fault], opaque: set[int]) -> list[tuple[int, int | None, bool]]:
+        """A wrong result goes into the arguments of its caller's later calls, and into its result."""
+        beats: list[tuple[int, int | None, bool]] = []
+        visits, running, wrong = self.services(), list[Step](), set[int]()
+
+        def end() -> None:
+            step = running.pop()
+            is_wrong = step.depth in wrong or any(fault.strikes(step, self.given) for fault in faults)
+            wrong.discard(step.depth)
+            if is_wrong and step.is_used:
+                wrong.add(step.depth - 1)
+            is_hidden = step.service in opaque
+            beats.append((is_wrong and not is_hidden, visits.index(step.service), is_hidden))
+
+        for step in self.steps:
+            while len(running) > step.depth:
+                end()
+            caller = None if step.caller is None else visits.index(step.caller)
+            beats.append((step.depth - 1 in wrong, caller, False))
+            running.append(step)
+        while running:
+            end()
+        return [(int(digest), author, is_hidden) for digest, author, is_hidden in beats]
 
 
 @dataclass
@@ -124,27 +168,31 @@ class System:
         yield step
         for call in self.services[step.service].calls:
             if call.when.holds(given):
-                is_checked = step.is_checked and call.used_when.holds(given)
-                yield from self.execute(Step(call.callee, step.service, is_checked), given)
+                is_used = call.used_when.holds(given)
+                inner = Step(call.callee, step.service, step.is_checked and is_used, is_used, step.depth + 1)
+                yield from self.execute(inner, given)
 
-    def fault(self, rng: random.Random) -> tuple[int, set[int]]:
-        """A service, and the cases that its fault fails. One that no case finds is drawn again."""
+    def fault(self, rng: random.Random) -> tuple[Fault, set[int]]:
+        """A fault, and the cases that it fails. One that no case finds is drawn again."""
         while True:
             service = rng.randrange(len(self.services))
-            uses = [
-                (at, step)
-                for at, case in enumerate(self.cases)
-                for step in case.steps
-                if step.service == service
-            ]
+            uses = [step for case in self.cases for step in case.steps if step.service == service]
             kind = rng.choice(["every call", "one branch", "an edge case", "one caller"])
             width = {"one branch": rng.uniform(0.3, 0.7), "an edge case": rng.uniform(0.03, 0.2)}.get(kind, 1)
             when = Condition.draw(rng, width)
-            if uses and kind == "one caller":
-                caller = rng.choice(uses)[1].caller
-                uses = [(at, step) for at, step in uses if step.caller == caller]
-            if failing := {at for at, step in uses if step.is_checked and when.holds(self.cases[at].given)}:
-                return service, failing
+            fault = Fault(service, when, (rng.choice(uses).caller,) if uses and kind == "one caller" else ())
+            if failing := {at for at, case in enumerate(self.cases) if case.fails(fault)}:
+                return fault, failing
+
+    def courses(self, faults: Sequence[Fault], failing: set[int], rng: random.Random) -> dict[int, Any]:
+        opaque = {at for at in range(len(self.services)) if rng.random() < OPAQUE}
+        return {
+            at: {
+                "earlier": [digest for digest, *_ in self.cases[at].course([], opaque)],
+                "now": self.cases[at].course(faults, opaque),
+            }
+            for at in failing
+        }
 
     def job(self, job: str, failing: set[int], changed: set[int]) -> dict[str, Any]:
         return {

@@ -30,6 +30,8 @@ extern crate self as selftest;
 pub mod arbiter;
 mod case;
 mod context;
+#[cfg(feature = "recording")]
+pub mod course;
 #[cfg(feature = "embed")]
 pub mod deploy;
 mod embedding;

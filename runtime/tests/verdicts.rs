@@ -148,6 +148,7 @@ fn evidence_and_tickets_cross_between_processes_whole() {
             is_last: true,
             panicked: false,
             answer: Some(Verdict::Fail),
+            clue: None,
         }],
     };
     let line = evidence.encode();

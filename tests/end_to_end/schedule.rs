@@ -70,3 +70,27 @@ fn a_changed_service_is_tried_first_and_named() {
         assert_eq!(fs::read_to_string(&history).unwrap() == text, is_kept);
     }
 }
+
+#[test]
+fn the_first_call_to_leave_the_course_of_the_last_pass_is_named_and_not_one_that_always_varies() {
+    let project = Project::annotated(
+        "pub mod clock { pub fn stamp() -> u32 { std::process::id() } }
+pub mod tax { pub fn rate() -> u32 { std::fs::read(\"rate\").unwrap().len() as u32 } }
+pub mod till { pub fn total(net: u32) -> u32 { crate::clock::stamp(); net + crate::tax::rate() } }
+",
+    );
+    project.write(
+        "tests/till.rs",
+        "#[selftest::case]\nfn adds() { assert_eq!(small::till::total(10), 12); }\n",
+    );
+    project.write("rate", "..");
+    project.selftest("run", 0);
+    project.write("rate", "...");
+    let events = project.events("run", 1);
+    let first = events.of("suspect")[0];
+    assert_eq!(first["component"], "tax");
+    assert_has(
+        &first["evidence"].to_string(),
+        "was the first to act otherwise",
+    );
+}

@@ -39,6 +39,9 @@ pub struct Case {
     milliseconds: u64,
     /// What it ran when it last passed.
     pub services: Vec<String>,
+    /// The digests of its course then.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub course: Vec<u16>,
     pub failed: bool,
     /// Tells one build of its program from another.
     build: String,
@@ -71,7 +74,7 @@ impl Case {
         verdict: Verdict,
         duration: Duration,
         build: Option<&str>,
-        services: Vec<String>,
+        (services, course): (Vec<String>, Vec<u16>),
     ) {
         self.milliseconds = duration.as_millis().try_into().unwrap_or(u64::MAX);
         if !matches!(verdict, Verdict::Pass | Verdict::Fail) {
@@ -83,7 +86,7 @@ impl Case {
         self.flips = if flips < FORGOTTEN { 0.0 } else { flips };
         (self.failed, self.build) = (failed, build.unwrap_or_default().to_owned());
         if !failed {
-            self.services = services;
+            (self.services, self.course) = (services, course);
         }
     }
 }
@@ -114,7 +117,7 @@ mod tests {
     fn after(runs: &[(Verdict, Option<&str>)]) -> Case {
         let mut case = Case::default();
         for &(verdict, build) in runs {
-            case.note(verdict, Duration::ZERO, build, Vec::new());
+            case.note(verdict, Duration::ZERO, build, Default::default());
         }
         case
     }

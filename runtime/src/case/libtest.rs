@@ -5,7 +5,11 @@ use std::{env, fs, panic};
 
 use super::{Returned, trial};
 use crate::arbiter::{Ending, Evidence};
-use crate::hooks::Witness;
+use crate::course::{COURSE_FILE, POLICY_FILE};
+use crate::hooks::{Scope, Witness};
+use crate::lock;
+use crate::recorder::Recorder;
+use crate::recording::Policy;
 use crate::report::wire::{INCONCLUSIVE_MARK, Ticket};
 use crate::verdict::Verdict;
 
@@ -48,7 +52,21 @@ pub(crate) fn try_case(
         let path = ticket.path.clone();
         Box::new(move |evidence| _ = fs::write(&path, evidence.encode()))
     });
-    let evidence = trial::observe_with(witness, should_panic, body);
+    let beside = |name: &str| Some(ticket.as_ref()?.path.with_file_name(name));
+    let policy = beside(POLICY_FILE).and_then(|path| fs::read(path).ok());
+    let mut followed = None;
+    let evidence = trial::observe_with(witness, should_panic, || {
+        followed = policy.and_then(|policy| {
+            let scope = Scope::current()?;
+            lock(&scope.trail).follow_course(Recorder::observing(Policy::decode(&policy)));
+            Some(scope)
+        });
+        body()
+    });
+    if let (Some(scope), Some(path)) = (followed, beside(COURSE_FILE)) {
+        // A run does without it.
+        _ = fs::write(path, lock(&scope.trail).course.encode());
+    }
     if let Some(Ticket { path, .. }) = &ticket {
         if let Err(error) = fs::write(path, evidence.encode()) {
             // Any status that the harness has would be taken for a verdict.

@@ -279,6 +279,7 @@ mod tests {
                 is_last: true,
                 panicked: false,
                 answer: None,
+                clue: None,
             };
             assert_eq!(directory.locate(&visit, &mut scheduler), at, "{id}");
         }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use super::draft::{Describe, Draft, Entry, Tree};
-use super::site::Site;
+use super::scope::Scope;
+use super::site::{Detail, Site};
 use super::thread::{self, Frame, Thread};
 use super::{LISTENERS, Slot};
 use crate::lock;
@@ -28,6 +29,8 @@ struct Active {
     /// It is written with the calls that it makes, and not with its caller.
     is_root: bool,
     interception: Option<Interception>,
+    /// The case whose course the draft is for, if it is not for a recording.
+    followed: Option<Arc<Scope>>,
 }
 
 impl Call {
@@ -182,6 +185,18 @@ impl Active {
         if let (None, None, Some(scope)) = (&parent, site.external, &scope) {
             lock(&scope.script).consumer = Some(instance);
         }
+        let (mut draft, mut followed) = (None, None);
+        if cfg!(feature = "hooks")
+            && !(has_room || is_inside_external || is_ours || std::thread::panicking())
+            && let Some(scope) = &scope
+            && let Some(observer) = { lock(&scope.trail).observer() }
+        {
+            let origin = (None, true, thread.id());
+            let begun = Draft::begin(observer, site, instance, Detail::FULL, describe, origin);
+            let caller = parent.as_ref().map(|parent| parent.instance);
+            lock(&scope.trail).beat(caller, begun.beginning());
+            (draft, followed) = (Some(begun), Some(Arc::clone(scope)));
+        }
         let interception = intercepted.map(|external| {
             let consumer = (
                 parent.as_ref().map(|parent| parent.instance),
@@ -193,7 +208,6 @@ impl Active {
                 args
             })
         });
-        let mut draft = None;
         if has_room
             && let Some(recorder) = recorder
             && let Some(detail) = site.usage.admit(
@@ -232,6 +246,7 @@ impl Active {
             draft,
             is_root,
             interception,
+            followed,
         });
         active.resume(thread);
         Some(active)
@@ -265,6 +280,11 @@ impl Active {
             let panicked = self.suspend(thread) && std::thread::panicking();
             if panicked && let Some(scope) = thread.scope() {
                 lock(&scope.trail).unwind(self.frame.instance);
+            }
+            if cfg!(feature = "hooks")
+                && let (Some(scope), Some(draft)) = (&self.followed, &self.draft)
+            {
+                lock(&scope.trail).beat(Some(self.frame.instance), draft.end(panicked));
             }
             let (Some(draft), Some(tree)) = (self.draft.take(), &self.frame.tree) else {
                 return;

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::Slot;
 use super::site::{Detail, Instance, Site};
 use crate::lock;
+use crate::model::digest;
 use crate::observe::{Observer, Show};
 use crate::recorder::{Batch, Recorder};
 use crate::recording::{Call, Link, Outcome};
@@ -213,6 +214,37 @@ impl Draft {
         self.call.start
     }
 
+    /// The digest of its arguments, for a course. Nothing is hidden that the caller could have done.
+    pub(super) fn beginning(&self) -> (u16, bool) {
+        (
+            digest(&self.call.signature.label(), &self.call.args) as u16,
+            false,
+        )
+    }
+
+    /// The digest of its results, and whether any is hidden.
+    pub(super) fn end(&self, panicked: bool) -> (u16, bool) {
+        let result = match &self.call.outcome {
+            Outcome::Returned(result) if !panicked => result,
+            _ => &Value::Opaque,
+        };
+        let after = |at: usize| self.call.after.iter().find(|after| after.0 == at);
+        let params = self.call.signature.params.iter().enumerate();
+        let is_hidden = is_partial(result)
+            || (params.filter(|(_, (_, ty))| ty.starts_with("&mut ")))
+                .any(|(at, _)| after(at).is_none_or(|(_, value)| is_partial(value)));
+        let values = self
+            .call
+            .after
+            .iter()
+            .map(|(_, value)| value)
+            .chain([result]);
+        (
+            digest(if panicked { "panic" } else { "end" }, values) as u16,
+            is_hidden,
+        )
+    }
+
     pub(super) fn request_in_headers(&self) -> Option<Parent> {
         Parent::among(self.call.args.get(self.instance.headers?)?)
     }
@@ -246,6 +278,11 @@ impl Draft {
         batch.calls.push(self.call);
         self.site.usage.wrote(self.recorder.write(batch));
     }
+}
+
+fn is_partial(value: &Value) -> bool {
+    let content = value.content();
+    matches!(content, Value::Opaque | Value::Capped) || content.children().any(is_partial)
 }
 
 /// A top-level call and all that it calls, which are written together.

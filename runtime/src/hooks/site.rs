@@ -53,6 +53,13 @@ pub(super) struct Detail {
     pub nested_calls: bool,
 }
 
+impl Detail {
+    pub const FULL: Detail = Detail {
+        views: true,
+        nested_calls: true,
+    };
+}
+
 impl Usage {
     pub const fn new() -> Usage {
         Usage {

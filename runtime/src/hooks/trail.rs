@@ -1,8 +1,13 @@
 //! Keeps the [`Visit`]s of a running case.
 
 use super::Instance;
+use crate::course::{Beat, Course};
+use crate::recorder::Recorder;
 use crate::verdict::Verdict;
 use crate::visit::Visit;
+
+/// A course ends here, which bounds the time that observing takes.
+const MOST_BEATS: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Trail {
@@ -12,6 +17,9 @@ pub(crate) struct Trail {
     turn: u64,
     /// The innermost function that a panic has left, unless the case went on after that.
     unwound: Option<&'static Instance>,
+    /// Observes the values of calls, if the course is wanted.
+    observer: Option<&'static Recorder>,
+    pub course: Course,
 }
 
 struct Mark {
@@ -54,6 +62,25 @@ impl Trail {
             .extend((!mark.callers.contains(&caller)).then_some(caller));
     }
 
+    pub fn follow_course(&mut self, observer: &'static Recorder) {
+        self.observer = Some(observer);
+    }
+
+    pub fn observer(&self) -> Option<&'static Recorder> {
+        self.observer.filter(|_| self.course.0.len() < MOST_BEATS)
+    }
+
+    pub fn beat(&mut self, author: Option<&Instance>, (digest, is_hidden): (u16, bool)) {
+        if self.observer().is_some() {
+            let author = author.and_then(|author| self.position(author));
+            self.course.0.push(Beat {
+                digest,
+                author,
+                is_hidden,
+            });
+        }
+    }
+
     pub fn unwind(&mut self, instance: &'static Instance) {
         self.unwound.get_or_insert(instance);
     }
@@ -75,6 +102,7 @@ impl Trail {
                 .unwound
                 .is_some_and(|unwound| std::ptr::eq(unwound, mark.instance)),
             answer: mark.answer,
+            clue: None,
         };
         self.marks.iter().map(visit).collect()
     }

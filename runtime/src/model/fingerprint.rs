@@ -77,3 +77,11 @@ impl Fingerprint {
         }
     }
 }
+
+/// Of a name and what can be seen of these values.
+pub fn digest<'v>(name: &str, values: impl IntoIterator<Item = &'v Value>) -> u64 {
+    let mut folder = Folder::default();
+    name.hash(&mut folder);
+    values.into_iter().for_each(|value| folder.value(value));
+    folder.state
+}

@@ -12,7 +12,7 @@ mod tracker;
 mod variables;
 
 pub use self::evaluate::{Datum, Gap};
-pub use self::fingerprint::Fingerprint;
+pub use self::fingerprint::{Fingerprint, digest};
 pub use self::grams::{EXACT_COUNTS, Gram, Grams, frequencies};
 pub use self::propose::{Family, Proposal, propose};
 pub use self::term::{ITEM_NAMES, Op, Term};

@@ -52,7 +52,7 @@ pub fn expect<T: 'static>(
     request: &[(&str, &str)],
     answer: impl FnOnce() -> T + Send + 'static,
 ) {
-    add(call, request, answer::Answer::new(answer), false);
+    add_built(call, request, Box::new(answer), Place::Next);
 }
 
 /// The same as [`expect`], for a call that may come before or after the one that was expected last.
@@ -62,7 +62,7 @@ pub fn expect_alongside<T: 'static>(
     request: &[(&str, &str)],
     answer: impl FnOnce() -> T + Send + 'static,
 ) {
-    add(call, request, answer::Answer::new(answer), true);
+    add_built(call, request, Box::new(answer), Place::Alongside);
 }
 
 /// The same as [`expect`], for an answer that no provider gave. The call never goes out, even in a live run.
@@ -72,9 +72,7 @@ pub fn stub<T: 'static>(
     request: &[(&str, &str)],
     answer: impl FnOnce() -> T + Send + 'static,
 ) {
-    let mut answer = answer::Answer::new(answer);
-    answer.is_made_up = true;
-    add(call, request, answer, false);
+    add_built(call, request, Box::new(answer), Place::MadeUp);
 }
 
 /// Allows a call of an `async` external function that its caller gives up, as `timeout` and `select!` do.
@@ -84,6 +82,27 @@ pub fn stub<T: 'static>(
 #[track_caller]
 pub fn expect_cancelled(call: &str, request: &[(&str, &str)]) {
     add(call, request, answer::Answer::never(), true);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Next,
+    Alongside,
+    MadeUp,
+}
+
+/// There is one for each type of answer. One for each closure would weigh on a deployed binary.
+#[track_caller]
+#[inline(never)]
+fn add_built<T: 'static>(
+    call: &str,
+    request: &[(&str, &str)],
+    build: Box<dyn FnOnce() -> T + Send>,
+    place: Place,
+) {
+    let mut answer = answer::Answer::new(build);
+    answer.is_made_up = place == Place::MadeUp;
+    add(call, request, answer, place == Place::Alongside);
 }
 
 #[track_caller]

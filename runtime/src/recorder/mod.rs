@@ -91,6 +91,14 @@ impl Recorder {
         })
     }
 
+    /// One that only observes. It lasts as long as the process.
+    pub fn observing(policy: Option<Policy>) -> &'static Recorder {
+        Box::leak(Box::new(Recorder::new(
+            policy,
+            Store::Memory(Mutex::default()),
+        )))
+    }
+
     fn new(policy: Option<Policy>, store: Store) -> Recorder {
         Recorder {
             secrets: Secrets::new(policy.iter().flat_map(|policy| &policy.literals)),

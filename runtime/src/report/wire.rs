@@ -203,6 +203,7 @@ impl Visit {
             is_last: next()?.parse().ok()?,
             panicked: next()?.parse().ok()?,
             answer: Verdict::named(&next()?),
+            clue: None,
         })
     }
 }

@@ -49,6 +49,9 @@ pub trait Runner {
     /// The position of the visit's service, which it adds if the plan did not have it.
     fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize;
 
+    /// May add clues to the evidence of a case that has just ended.
+    fn examine(&mut self, _case: usize, _report: &mut CaseReport) {}
+
     /// Hears of each case as it ends.
     fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome);
 }
@@ -108,11 +111,12 @@ pub fn drive<E: Send>(
                 return Ok(next.err());
             };
             in_flight -= 1;
-            let done = CaseReport {
+            let mut done = CaseReport {
                 name: scheduler.case(case).name.clone(),
                 evidence: evidence?,
                 duration,
             };
+            runner.examine(case, &mut done);
             has_failed |= done.verdict() >= Some(Verdict::Error);
             // An ignored case takes no place from another.
             started -= usize::from(done.evidence.ending == Ending::Ignored);

@@ -5,7 +5,7 @@ use super::priors::Hierarchy;
 use super::{Case, Service};
 use crate::arbiter::{Ending, Evidence};
 use crate::verdict::{Local, Side, Verdict};
-use crate::visit::Visit;
+use crate::visit::{Clue, Visit};
 
 /// An inconclusive case counts as a verdict with this much doubt.
 const INCONCLUSIVE: f64 = 0.5;
@@ -13,6 +13,9 @@ const INCONCLUSIVE: f64 = 0.5;
 /// before its last call, and of one beside a service that panicked or that a local verdict names.
 const EARLIER: f64 = 0.2;
 const BESIDE_THE_NAMED: f64 = 0.1;
+/// The same where the course of the case has clues: for a service that it cannot clear, and for one that it does.
+const UNCHECKED: f64 = 0.4;
+const CLEARED: f64 = 0.03;
 
 /// What one run of a case tells.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +36,7 @@ pub struct Seen {
     pub is_earlier: bool,
     /// It panicked, or a local verdict names it.
     pub is_named: bool,
+    pub clue: Option<Clue>,
     /// The verdict on its live answers, which an interceptor checks and keeps from the rest.
     pub answer: Option<Likelihood>,
 }
@@ -91,6 +95,7 @@ impl Outcome {
                 is_earlier: !visit.is_last && named.is_empty(),
                 is_named: visit.panicked && !visit.site.is_external
                     || names.iter().any(|name| named.contains(&&**name)),
+                clue: visit.clue,
                 answer: match visit.answer {
                     Some(Verdict::Pass) => Some(Likelihood::PASS),
                     Some(Verdict::Fail) => Some(Likelihood::FAIL),
@@ -112,6 +117,7 @@ impl Outcome {
                     known.callers.extend(new);
                     known.is_earlier &= seen.is_earlier;
                     known.is_named |= seen.is_named;
+                    known.clue = known.clue.max(seen.clue);
                     known.answer = known
                         .answer
                         .filter(|answer| *answer == Likelihood::FAIL)
@@ -158,8 +164,15 @@ impl Outcome {
         let answer = |seen: &Seen| Some((vec![hierarchy.action(seen.service, 1.0)], seen.answer?));
         let chain = |own: Likelihood| {
             let has_named = inside.iter().any(|seen| seen.is_named);
+            let has_clues = inside.iter().any(|seen| seen.clue.is_some());
+            let is_unchecked = |seen: &Seen| {
+                seen.clue.is_some() || seen.is_named || hierarchy.services[seen.service].is_silent
+            };
             let exposure = |seen: &Seen| match case.exposure(seen.service) {
                 usual if own.pass > own.fail => usual,
+                _ if seen.clue == Some(Clue::Departed) => 1.0,
+                usual if has_clues && is_unchecked(seen) => usual * UNCHECKED,
+                usual if has_clues => usual * CLEARED,
                 _ if seen.is_named => 1.0,
                 usual if has_named => usual * BESIDE_THE_NAMED,
                 usual if seen.is_earlier => usual * EARLIER,

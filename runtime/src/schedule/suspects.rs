@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::bayes::{Layer, Likelihood, lineage};
 use super::{FINAL_LIMIT, Scheduler};
 use crate::report::Suspect;
+use crate::visit::Clue;
 
 /// Beyond these ranks, a suspect must be at least this likely to be listed.
 const ALWAYS_LISTED: usize = 3;
@@ -17,6 +18,8 @@ struct Tally {
     failed: Vec<usize>,
     passed: usize,
     named: usize,
+    /// The cases that it was the first to lead off their course.
+    departed: usize,
     /// Its services that ran in a failed case.
     involved: Vec<usize>,
 }
@@ -139,6 +142,7 @@ impl Scheduler {
                         tally.involved.extend(
                             (!tally.involved.contains(&seen.service)).then_some(seen.service),
                         );
+                        tally.departed += usize::from(seen.clue == Some(Clue::Departed));
                         if seen.is_named && !named.contains(&part) {
                             named.push(part);
                             tally.named += 1;
@@ -179,6 +183,12 @@ impl Scheduler {
             );
             line
         }];
+        if tally.departed > 0 {
+            lines.push(format!(
+                "was the first to act otherwise than in the last pass, in {}",
+                cases(tally.departed)
+            ));
+        }
         if tally.named > 0 {
             lines.push(format!(
                 "panicked, or was blamed by a local verdict, in {}",

@@ -31,6 +31,7 @@ pub fn visit(letter: char) -> Visit {
         is_last: true,
         panicked: false,
         answer: None,
+        clue: None,
     }
 }
 

@@ -8,7 +8,7 @@ mod summary;
 use super::contracts;
 use super::project::{self, Audit, Bench, Project};
 use super::record::{self, Recorder, archive};
-use super::run::memory::Memory;
+use super::run::memory::{self, Memory};
 use crate::cli::Generate;
 use crate::exit::{Error, Result, Status};
 use crate::index;
@@ -85,6 +85,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         benches.into_iter().zip(plans.iter().zip(&recorders))
     {
         let project = bench.project;
+        let code = memory::code(project)?;
         let committed = audit.tests.iter().map(|test| test.id.clone()).collect();
         let second = Second::new(recorder, project, &recordings);
         let inputs = Inputs {
@@ -121,7 +122,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         project.apply(project.updates(&audit)?)?;
         bench.run_written(&audit.rendered())?;
         let mut memory = Memory::load(workspace, reporter, Default::default());
-        memory.turn_green(project)?;
+        memory.of(project.name()).turn_green(code.fingerprints());
         memory.save();
         summary::report(project, &audit, &committed, &findings, plan);
     }

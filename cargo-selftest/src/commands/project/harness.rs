@@ -5,6 +5,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use selftest::arbiter::{Ending, Evidence};
+use selftest::course::{COURSE_FILE, Course, POLICY_FILE};
 use selftest::report::wire::{INCONCLUSIVE_MARK, Ticket};
 use selftest::verdict::Mode;
 
@@ -106,13 +107,30 @@ impl Harness<'_> {
     }
 
     /// Runs one case, which leaves its evidence in a file that nothing it prints can reach.
-    pub fn try_case(&self, test: &str, mode: Mode) -> Result<Evidence> {
+    ///
+    /// Given the recorder's policy, it leaves its course too.
+    pub fn try_case(
+        &self,
+        test: &str,
+        mode: Mode,
+        policy: Option<&[u8]>,
+    ) -> Result<(Evidence, Course)> {
         let directory = tempfile::tempdir()
             .map_err(Error::file("create a directory in", &std::env::temp_dir()))?;
         let ticket = Ticket {
             mode,
             path: directory.path().join("evidence"),
         };
+        if let Some(policy) = policy {
+            let path = directory.path().join(POLICY_FILE);
+            std::fs::write(&path, policy).map_err(Error::file("write", &path))?;
+        }
+        let evidence = self.evidence(test, &ticket)?;
+        let course = std::fs::read_to_string(directory.path().join(COURSE_FILE));
+        Ok((evidence, Course::decode(&course.unwrap_or_default())))
+    }
+
+    fn evidence(&self, test: &str, ticket: &Ticket) -> Result<Evidence> {
         // To the harness it is the name of a test to skip, and there is none of that name.
         let ended = self.run(0, &["--skip", &ticket.argument()], &[test])?;
         let left = std::fs::read_to_string(&ticket.path).ok();

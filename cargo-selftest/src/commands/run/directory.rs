@@ -6,11 +6,12 @@ use selftest::report::Suspect;
 use selftest::schedule::{Case, Plan, Scheduler, Service};
 use selftest::visit::Visit;
 
-use super::{Found, memory};
+use super::Found;
 use crate::commands::project::Project;
 use crate::exit::Result;
 use crate::index::mentions::{Mention, Usage};
 use crate::index::{Function, Role};
+use crate::past::code::Code;
 use crate::past::history;
 use crate::subject::Subject;
 use crate::suite::Suite;
@@ -69,7 +70,7 @@ impl<'a> Directory<'a> {
         &mut self,
         plan: &mut Plan,
         project: &'a Project,
-        earlier: Option<&BTreeSet<u64>>,
+        (code, earlier): (&Code, Option<&BTreeSet<u64>>),
         past: Option<&history::Package>,
     ) -> Result<()> {
         let owner = project
@@ -91,10 +92,7 @@ impl<'a> Directory<'a> {
             .iter()
             .map(|(_, function)| (&*function.file, function.line))
             .collect();
-        for ((subject, function), share) in functions
-            .iter()
-            .zip(memory::code(project)?.shares(&places, earlier))
-        {
+        for ((subject, function), share) in functions.iter().zip(code.shares(&places, earlier)) {
             let is_external = function.role == Role::External;
             let provider = function.options.provider.as_ref().filter(|_| is_external);
             let component = provider.unwrap_or(&function.component);

@@ -91,7 +91,7 @@ impl<'a> Memory<'a> {
         package: &str,
         program: &Path,
         report: &CaseReport,
-        services: Vec<String>,
+        ran: (Vec<String>, Vec<u16>),
     ) {
         let Some(verdict) = report.verdict() else {
             return;
@@ -105,13 +105,7 @@ impl<'a> Memory<'a> {
             .map(|time| time.as_nanos().to_string());
         let key = self.key(&report.name);
         let case = self.of(package).cases.entry(key).or_default();
-        case.note(verdict, report.duration, build.as_deref(), services);
-    }
-
-    pub fn turn_green(&mut self, project: &Project) -> Result<()> {
-        let fingerprints = code(project)?.fingerprints();
-        self.of(project.name()).turn_green(fingerprints);
-        Ok(())
+        case.note(verdict, report.duration, build.as_deref(), ran);
     }
 }
 

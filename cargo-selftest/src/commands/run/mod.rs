@@ -3,8 +3,9 @@
 pub mod cases;
 mod directory;
 pub mod memory;
+mod trials;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use cargo_metadata::Package;
@@ -15,11 +16,13 @@ use selftest::visit::Visit;
 
 use self::directory::Directory;
 use self::memory::Memory;
-use super::project::{self, Harness, Project};
+use self::trials::Trials;
+use super::project::{self, Project};
 use crate::build::Cargo;
 use crate::cli::Run;
 use crate::exit::{Error, Result, Status};
-use crate::index::mentions::Mention;
+use crate::index::{self, mentions::Mention};
+use crate::past::code::Code;
 use crate::report::{Event, Reporter};
 use crate::suite;
 use crate::ty::joined;
@@ -48,7 +51,8 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
     packages.dedup();
     let projects = open(&packages, workspace, reporter)?;
     let mut memory = Memory::load(workspace, reporter, mode);
-    let (directory, plan) = plan(args, &found, &projects, &memory, reporter)?;
+    let codes: Vec<Code> = projects.iter().map(memory::code).collect::<Result<_>>()?;
+    let (directory, plan) = plan(args, &found, (&projects, &codes), &memory, reporter)?;
     let names = joined(
         packages.iter().map(|package| package.name.to_string()),
         ", ",
@@ -61,19 +65,17 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
         budget: args.budget,
         jobs: args.jobs,
     };
-    let places: Vec<(&Path, &Path, &str)> = (found.iter())
-        .map(|case| (&*case.program, package_dir(case.package), &*case.name))
-        .collect();
-    let patience = Duration::from_secs(args.timeout);
-    let try_case = |case: usize| {
-        let (program, directory, name) = places[case];
-        let harness = Harness {
-            program: program.to_owned(),
-            sandbox: None,
-            directory,
-            patience,
-        };
-        harness.try_case(name, mode)
+    let trials = Trials {
+        places: (found.iter())
+            .map(|case| (&*case.program, package_dir(case.package), &*case.name))
+            .collect(),
+        mode,
+        patience: Duration::from_secs(args.timeout),
+        policy: match mode.live {
+            true => None,
+            false => Some(index::survey(workspace)?.policy().encode()),
+        },
+        courses: Default::default(),
     };
     let mut listener = Listener {
         directory,
@@ -81,8 +83,12 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
         memory: &mut memory,
         reporter,
         red: Vec::new(),
+        trials: &trials,
+        course: Vec::new(),
     };
-    let report = drive(Scheduler::new(plan), limits, &mut listener, &try_case)?;
+    let report = drive(Scheduler::new(plan), limits, &mut listener, &|case| {
+        trials.run(case)
+    })?;
     let Listener { directory, red, .. } = listener;
 
     for suspect in &report.suspects {
@@ -95,11 +101,12 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
     if args.filter.is_none() && args.category.is_none() && report.not_run.is_empty() {
         let is_green = |package: &&Package| packages.contains(package) && !red.contains(package);
         // One that has no cases of its own was tested through the others.
-        for project in projects
+        for (project, code) in projects
             .iter()
-            .filter(|project| red.is_empty() || is_green(&project.cargo.package))
+            .zip(&codes)
+            .filter(|(project, _)| red.is_empty() || is_green(&project.cargo.package))
         {
-            memory.turn_green(project)?;
+            memory.of(project.name()).turn_green(code.fingerprints());
         }
     }
     memory.save();
@@ -185,12 +192,12 @@ fn open<'a>(
 fn plan<'a>(
     args: &Run,
     found: &[Found],
-    projects: &'a [Project<'a>],
+    (projects, codes): (&'a [Project<'a>], &[Code]),
     memory: &Memory,
     reporter: &Reporter,
 ) -> Result<(Directory<'a>, Plan)> {
     let (mut directory, mut plan) = (Directory::new(projects), Plan::default());
-    for project in projects {
+    for (project, code) in projects.iter().zip(codes) {
         let earlier = match &args.since {
             Some(revision) => Some(memory::code_at(project, revision)?.fingerprints()),
             None => memory
@@ -200,7 +207,7 @@ fn plan<'a>(
         directory.add_services(
             &mut plan,
             project,
-            earlier.as_ref(),
+            (code, earlier.as_ref()),
             memory.past(project.name()),
         )?;
     }
@@ -262,11 +269,23 @@ struct Listener<'a, 'm> {
     reporter: &'a Reporter,
     /// The packages in which a case has failed.
     red: Vec<&'a Package>,
+    trials: &'a Trials<'a>,
+    /// Of the case that was examined last.
+    course: Vec<u16>,
 }
 
 impl Runner for Listener<'_, '_> {
     fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
         self.directory.locate(visit, scheduler)
+    }
+
+    fn examine(&mut self, case: usize, report: &mut CaseReport) {
+        let past = self
+            .memory
+            .case(&self.found[case].package.name, &report.name);
+        self.course = self
+            .trials
+            .examine(case, report, past.map_or(&[], |past| &past.course));
     }
 
     fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome) {
@@ -282,7 +301,7 @@ impl Runner for Listener<'_, '_> {
             &case.package.name,
             &case.program,
             report,
-            services.collect(),
+            (services.collect(), std::mem::take(&mut self.course)),
         );
     }
 }
