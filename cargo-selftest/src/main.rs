@@ -5,6 +5,7 @@ mod build;
 mod case;
 mod cli;
 mod commands;
+mod compare;
 mod contract;
 mod criteria;
 mod daikon;
@@ -17,11 +18,14 @@ mod interaction;
 mod invariant;
 mod io;
 mod learn;
+mod operation;
 mod oracle;
+mod page;
 mod past;
 mod probe;
 mod rebuild;
 mod report;
+mod review;
 mod sandbox;
 mod search;
 mod select;
@@ -61,6 +65,11 @@ fn main() -> ExitCode {
         Command::Check(args) => execute("check", &args, commands::contracts::check),
         Command::Contracts(args) => execute("contracts", &args, commands::contracts::list::run),
         Command::Review(args) => execute("review", &args, commands::review::run),
+        Command::Compare(args) => execute("compare", &args, commands::compare::run),
+        Command::History(args) => execute("history", &args, commands::history::run),
+        Command::Import(args) => execute("import", &args, commands::import::run),
+        Command::Report(args) => execute("report", &args, commands::report::run),
+        Command::Serve(args) => execute("serve", &args, commands::serve::run),
     }
 }
 

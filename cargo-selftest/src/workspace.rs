@@ -38,6 +38,10 @@ pub struct Settings {
     pub owner: Option<String>,
     /// The chance that the package, component or service of this name is faulty.
     pub priors: BTreeMap<String, f64>,
+    /// The file of the results, from the package's directory, for a history that is committed.
+    pub history: Option<PathBuf>,
+    /// How many failures of one version are stored with their values and their output.
+    pub max_failures: Option<usize>,
 }
 
 /// What the `disposable` fixtures need from outside the confined process.
@@ -143,6 +147,18 @@ impl<'a> Workspace<'a> {
     /// The packages that the command line selects.
     pub fn packages(&self) -> impl Iterator<Item = &Package> {
         self.selected.iter().map(|id| &self.metadata[id])
+    }
+
+    /// Narrows the selection to one of its packages.
+    pub fn keep_only(&mut self, name: &str) -> Result<()> {
+        self.selected.retain(|id| self.metadata[id].name == name);
+        let missing = || {
+            Error::new(
+                format!("no selected package is called `{name}`"),
+                "start the command again",
+            )
+        };
+        self.selected.first().map(drop).ok_or_else(missing)
     }
 
     pub fn root(&self) -> &Path {

@@ -7,6 +7,7 @@ pub mod helpers;
 pub mod outside;
 pub mod pattern;
 pub mod print;
+mod standing;
 
 use std::collections::BTreeSet;
 use std::hash::Hasher;
@@ -15,6 +16,7 @@ use selftest::value::Value;
 use serde::{Deserialize, Serialize};
 
 pub use expr::{Access, Expr, Form, VarId};
+pub use standing::Standing;
 
 use crate::ty::Ty;
 
@@ -51,6 +53,16 @@ pub struct Step {
     pub name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expect: Option<Expect>,
+    /// The result must be anything but what `expect` says, which a person found to be wrong.
+    #[serde(
+        default,
+        rename = "rejected",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_rejected: bool,
+    /// Where it is not that of the whole test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Standing>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +88,8 @@ pub enum Expect {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         literal: Option<Expr>,
     },
+    /// What `Debug` prints, for a type that has no literal.
+    Shows(#[serde(with = "expr::as_text")] Value),
     Near {
         value: f64,
         tolerance: f64,
@@ -102,7 +116,18 @@ impl Step {
             needs_drop: false,
             name: None,
             expect: None,
+            is_rejected: false,
+            standing: None,
         }
+    }
+
+    /// Its result is checked, or is to be.
+    pub fn is_checked(&self) -> bool {
+        self.expect.is_some() || self.standing == Some(Standing::Unknown)
+    }
+
+    pub fn uncheck(&mut self) {
+        (self.expect, self.is_rejected, self.standing) = (None, false, None);
     }
 
     /// Its result is the status and the body of a handler's response.
@@ -205,7 +230,7 @@ impl Case {
                 .filter(|step| step.part == Part::Observer)
                 .map(|step| step.id),
         );
-        case.steps.iter_mut().for_each(|step| step.expect = None);
+        case.steps.iter_mut().for_each(Step::uncheck);
         let target = case.target();
         // The oracle wraps a call whose result no variable can hold.
         let is_the_call = |node: &&Expr| match node {

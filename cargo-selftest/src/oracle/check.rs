@@ -30,7 +30,7 @@ impl Health {
 
 pub fn holds(expect: &Expect, actual: Option<&Value>) -> bool {
     match (expect, actual) {
-        (Expect::Equals { value, .. }, Some(actual)) => value == actual,
+        (Expect::Equals { value, .. } | Expect::Shows(value), Some(actual)) => value == actual,
         (Expect::Near { value, tolerance }, Some(Value::Float(bits))) => {
             (f64::from_bits(*bits) - value).abs() <= *tolerance
         }
@@ -41,15 +41,36 @@ pub fn holds(expect: &Expect, actual: Option<&Value>) -> bool {
     }
 }
 
-fn describe(expect: Option<&Expect>) -> String {
-    match expect {
-        Some(Expect::Equals { value, .. } | Expect::Before(value) | Expect::After(value)) => {
-            value.to_string()
-        }
+/// Whether a step that returned this is as expected.
+pub fn is_met(step: &Step, actual: Option<&Value>) -> bool {
+    (step.expect.as_ref()).is_none_or(|expect| holds(expect, actual) != step.is_rejected)
+}
+
+/// The same for one that panicked.
+pub fn is_met_by_panic(step: &Step, message: &str) -> bool {
+    !step.is_rejected
+        && matches!(&step.expect, Some(Expect::Panics(part)) if message.contains(part))
+}
+
+pub fn describe(step: &Step) -> String {
+    let expected = match &step.expect {
+        Some(Expect::Panics(_)) if step.is_rejected => return "it returns".to_owned(),
+        None if step.is_checked() => "not known yet".to_owned(),
+        Some(
+            Expect::Equals { value, .. }
+            | Expect::Shows(value)
+            | Expect::Before(value)
+            | Expect::After(value),
+        ) => value.to_string(),
         Some(Expect::Near { value, tolerance }) => format!("{value:?} ± {tolerance:?}"),
         Some(Expect::Panics(message)) => format!("it panics with {message:?}"),
         Some(Expect::Holds(_)) => "true".to_owned(),
         Some(Expect::EndsCase) | None => "it returns".to_owned(),
+    };
+    if step.is_rejected {
+        format!("anything but {expected}")
+    } else {
+        expected
     }
 }
 
@@ -114,16 +135,12 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         let position = position.min(case.steps.len() - 1);
         Health::Changed {
             position,
-            expected: describe(case.steps[position].expect.as_ref()),
+            expected: describe(&case.steps[position]),
             actual,
         }
     };
     for (position, (step, seen)) in case.steps.iter().zip(&run.steps).enumerate() {
-        if step
-            .expect
-            .as_ref()
-            .is_some_and(|expect| !holds(expect, seen.value.as_ref()))
-        {
+        if !is_met(step, seen.value.as_ref()) {
             return Ok(changed(
                 position,
                 seen.value
@@ -132,15 +149,9 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
             ));
         }
     }
-    let expect = case
-        .steps
-        .get(run.steps.len())
-        .and_then(|step| step.expect.as_ref());
-    Ok(match (&run.fault, expect) {
+    Ok(match (&run.fault, case.steps.get(run.steps.len())) {
         (None, _) => Health::Holds,
-        (Some(Fault::Panicked { message, .. }), Some(Expect::Panics(expected)))
-            if message.contains(expected) =>
-        {
+        (Some(Fault::Panicked { message, .. }), Some(step)) if is_met_by_panic(step, message) => {
             Health::Holds
         }
         (Some(Fault::Misfit), _) => {

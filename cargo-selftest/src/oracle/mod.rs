@@ -7,6 +7,7 @@ pub mod check;
 mod look;
 mod lookup;
 mod observers;
+pub mod reading;
 mod sample;
 mod state;
 

@@ -2,6 +2,7 @@
 
 mod deadlock;
 mod driver;
+pub mod lines;
 mod run;
 mod sites;
 mod wire;

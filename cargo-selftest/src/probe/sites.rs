@@ -56,6 +56,8 @@ pub struct Block {
     pub site: SiteId,
     /// By its position in the index.
     pub function: usize,
+    /// The line and column of the function or closure that it is in, and the site of that one's first block.
+    pub body: ((u32, u32), SiteId),
     pub lines: Vec<usize>,
 }
 
@@ -168,15 +170,19 @@ impl Locator<'_> {
             .map(|(first, _)| *first)
             .chain([starts.len() as u32]);
         for (&(first, address), end) in functions.iter().zip(ends) {
-            if self.place(address).is_some() {
-                found.extend((first..end).filter_map(|block| self.block(block, &starts)));
+            if let (Some((_, line, column)), Some(entry)) = (self.place(address), self.edge(first))
+            {
+                found.extend(
+                    (first..end)
+                        .filter_map(|block| self.block(block, ((line, column), entry), &starts)),
+                );
             }
         }
         found
     }
 
     /// A block reaches up to the next of `starts`.
-    fn block(&mut self, block: u32, starts: &[u32]) -> Option<Block> {
+    fn block(&mut self, block: u32, body: ((u32, u32), SiteId), starts: &[u32]) -> Option<Block> {
         let site = self.edge(block)?;
         let (function, image) = (self.sites.function(site)?, self.image.as_ref()?);
         let start = image.blocks[block as usize];
@@ -197,6 +203,7 @@ impl Locator<'_> {
         Some(Block {
             site,
             function,
+            body,
             lines: own
                 .filter_map(|location| Some(location.line? as usize))
                 .collect(),

@@ -56,6 +56,9 @@ pub enum Event {
         expression: String,
         expected: String,
         actual: String,
+        standing: crate::case::Standing,
+        /// Why, if a person has found this result wrong.
+        rejected: Option<String>,
     },
     /// A testlet's run that is not as its reference, or that has none.
     Reference {
@@ -120,6 +123,9 @@ pub enum Event {
     /// The same for `explore`.
     #[serde(untagged)]
     Explored(super::explored::Explored),
+    /// The same for `review`, `compare` and `history`.
+    #[serde(untagged)]
+    Benched(super::bench::Benched),
     /// The same for contracts.
     #[serde(untagged)]
     Contracted(super::contracts::Contracted),

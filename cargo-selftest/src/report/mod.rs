@@ -1,5 +1,6 @@
 //! One stream of events, shown on the terminal or as JSON.
 
+pub mod bench;
 pub mod contracts;
 mod event;
 pub mod explored;
@@ -14,6 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 pub use event::{Counts, Event, IoPlace};
 pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
+pub use terminal::difference;
 
 use crate::cli::{MessageFormat, Output};
 
@@ -24,6 +26,15 @@ pub struct Reporter {
     output: Output,
     bar: RefCell<Option<ProgressBar>>,
     counts: RefCell<Counts>,
+    /// If it keeps its events, and prints none.
+    transcript: Option<RefCell<Transcript>>,
+}
+
+/// What a command said, in both forms.
+#[derive(Default, serde::Serialize)]
+pub struct Transcript {
+    pub events: Vec<Box<serde_json::value::RawValue>>,
+    pub text: String,
 }
 
 #[derive(serde::Serialize)]
@@ -51,7 +62,26 @@ impl Reporter {
             output,
             bar: RefCell::default(),
             counts: RefCell::default(),
+            transcript: None,
         }
+    }
+
+    pub fn silent() -> Reporter {
+        Reporter {
+            output: Output {
+                message_format: MessageFormat::Json,
+                color: clap::ColorChoice::Never,
+                quiet: false,
+                verbose: false,
+            },
+            bar: RefCell::default(),
+            counts: RefCell::default(),
+            transcript: Some(RefCell::default()),
+        }
+    }
+
+    pub fn into_transcript(self) -> Transcript {
+        self.transcript.unwrap_or_default().into_inner()
     }
 
     pub fn output(&self) -> &Output {
@@ -59,6 +89,17 @@ impl Reporter {
     }
 
     pub fn emit(&self, event: Event) {
+        if let Some(Transcript { events, text }) = self
+            .transcript
+            .as_ref()
+            .map(RefCell::borrow_mut)
+            .as_deref_mut()
+        {
+            events.extend(serde_json::value::RawValue::from_string(json(&event)));
+            let rendered = terminal::render(&event, &self.output);
+            text.extend(rendered.map(|line| format!("{}\n", anstream::adapter::strip_str(&line))));
+            return;
+        }
         // A closed pipe is the reader's choice, and no reason to stop halfway through a job.
         let print = || match self.output.message_format {
             MessageFormat::Json => writeln!(std::io::stdout(), "{}", json(&event)).ok(),

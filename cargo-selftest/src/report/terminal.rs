@@ -4,10 +4,18 @@ use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
 use selftest::verdict::Verdict;
 
 use super::{Event, IoPlace, plural};
+use crate::case::Standing;
 use crate::cli::Output;
 use crate::learn::Violation;
 
 const NAMED_EDITS: usize = 5;
+
+pub fn difference(expected: &str, actual: &str) -> String {
+    format!(
+        "{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}",
+        "", ""
+    )
+}
 
 pub fn render(event: &Event, output: &Output) -> Option<String> {
     let with_help = |help: &str| format!("\n  {NOTE}help{NOTE:#}: {help}");
@@ -20,10 +28,23 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             expression,
             expected,
             actual,
-        } => format!(
-            "{ERROR}{:>12}{ERROR:#} {test}\n{:13}{expression}\n{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}",
-            "Changed", "", "", ""
-        ),
+            standing,
+            rejected,
+        } => {
+            let (verb, remark) = match rejected {
+                Some(reason) if !reason.is_empty() => ("Rejected", format!(": {reason}")),
+                Some(_) => ("Rejected", String::new()),
+                None if *standing >= Standing::StrongAccept => {
+                    ("Changed", format!(" ({standing})"))
+                }
+                None => ("Changed", String::new()),
+            };
+            format!(
+                "{ERROR}{verb:>12}{ERROR:#} {test}{remark}\n{:13}{expression}\n{}",
+                "",
+                difference(expected, actual)
+            )
+        }
         Event::Reference {
             test,
             is_new,
@@ -94,6 +115,7 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         Event::Suspect(suspect) if suspect.is_notable() => {
             format!("{ERROR}{:>12}{ERROR:#} {suspect}", "Suspect")
         }
+        Event::Benched(event) => return event.render(output.quiet),
         Event::Contracted(event) => return event.render(output.quiet),
         _ if output.quiet => return None,
         Event::Case(case) => {

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Fault, Model, Standing, Suite, Test, conflict};
-use crate::case::{Case, Expr, Part, Step};
+use super::{Fault, Filing, Model, Standing, Suite, Test, conflict, is_default};
+use crate::case::{Case, Expect, Expr, Part, Step};
 use crate::exit::{Error, Result};
 use crate::rebuild::literal::conform;
 
-/// Version 2 adds models, outgoing calls and states, and 3 the tests of findings.
-pub const VERSION: u32 = 3;
+/// Version 2 adds models, outgoing calls and states, 3 the tests of findings, and 4 operations
+/// and the decisions of a review.
+pub const VERSION: u32 = 4;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -51,6 +52,10 @@ struct StoredCase<S> {
     masked: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fault: Option<Box<Fault>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rejected: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    filing: Filing,
     steps: Vec<S>,
 }
 
@@ -69,6 +74,8 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
             allow,
             masked,
             fault,
+            rejected,
+            filing,
             case,
             ..
         } = (*test).clone();
@@ -85,6 +92,8 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
             allow,
             masked,
             fault,
+            rejected,
+            filing,
             steps,
         });
     }
@@ -96,10 +105,8 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
     models.sort_by(|one, other| one.service.cmp(&other.service));
     serde_json::to_string_pretty(&Descriptor {
         // The lowest that holds it, so that reading and writing changes no byte.
-        version: match tests.iter().any(|test| test.fault.is_some()) {
-            true => VERSION,
-            false => 1 + u32::from(!models.is_empty()),
-        },
+        version: (tests.iter().map(|test| version_for(test)))
+            .fold(1 + u32::from(!models.is_empty()), u32::max),
         binary,
         inside,
         cases,
@@ -107,6 +114,19 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
     })
     .expect("a descriptor is plain data")
         + "\n"
+}
+
+fn version_for(test: &Test) -> u32 {
+    let is_new = |step: &Step| {
+        step.standing.is_some() || step.is_rejected || matches!(step.expect, Some(Expect::Shows(_)))
+    };
+    if test.is_decided() || !is_default(&test.filing) || test.case.steps.iter().any(is_new) {
+        4
+    } else if test.fault.is_some() {
+        3
+    } else {
+        1
+    }
 }
 
 /// The tests of both sides, if a merge left conflicts. An id then comes twice if the sides disagree on it.
@@ -148,6 +168,8 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
             allow,
             masked,
             fault,
+            rejected,
+            filing,
             steps,
         } in descriptor.cases
         {
@@ -169,6 +191,8 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
                 allow,
                 masked,
                 fault,
+                rejected,
+                filing,
                 case,
             };
             if let Some(flaw) = flaw(&test) {
@@ -204,7 +228,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
     Ok(Suite { tests, models })
 }
 
-fn flaw(test: &Test) -> Option<&'static str> {
+pub fn flaw(test: &Test) -> Option<&'static str> {
     let is_word = |text: &String, marks: &str| {
         !text.is_empty()
             && text
@@ -221,7 +245,7 @@ fn flaw(test: &Test) -> Option<&'static str> {
         || (test.fault.is_none()
             && steps
                 .iter()
-                .all(|step| step.expect.is_none() && step.part != Part::Outside))
+                .all(|step| !step.is_checked() && step.part != Part::Outside))
     {
         Some("has no target, or expects nothing")
     } else if steps
@@ -229,6 +253,8 @@ fn flaw(test: &Test) -> Option<&'static str> {
         .any(|step| step.expr.nodes().into_iter().any(is_misfit))
     {
         Some("has data that does not fit its type")
+    } else if test.filing.inherited > steps.len() {
+        Some("inherits more steps than it has")
     } else if test.case.drops().is_none() {
         Some("uses a result that it does not have at that point")
     } else {

@@ -9,6 +9,7 @@ pub mod naming;
 pub mod rename;
 pub mod render;
 mod shared;
+pub mod spec;
 mod statements;
 
 use std::hash::Hasher;
@@ -18,9 +19,12 @@ use serde::{Deserialize, Serialize};
 
 pub use imports::from_outside;
 pub use model::{Model, OUTSIDE};
-pub use statements::{compared_as, shown_calls, shown_step};
+pub use statements::{
+    compared_as, shortened, shown_calls, shown_step, shown_steps, variable_names,
+};
 
-use crate::case::Case;
+pub use crate::case::Standing;
+use crate::case::{Case, Part, Step};
 use crate::contract::verdict::Finding;
 use crate::index::Function;
 use crate::subject::{Subject, identifier};
@@ -68,7 +72,50 @@ pub struct Test {
     pub allow: Vec<String>,
     pub masked: Vec<String>,
     pub fault: Option<Box<Fault>>,
+    /// Why a person found its result wrong. It fails until the code is fixed.
+    pub rejected: Option<String>,
+    pub filing: Filing,
     pub case: Case,
+}
+
+/// Where a test belongs, and what it came from. A generated one has none of this at first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filing {
+    /// The name of an operation that a person wrote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The titles of its predecessors, whose calls are its first `inherited` steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pre: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub inherited: usize,
+    /// The version of the specification that it was written for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub specification: Option<String>,
+    /// The version of the implementation whose results were accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub implementation: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
+}
+
+/// What a file said of an operation when it was last imported, which tells later edits on either side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Imported {
+    pub file: String,
+    /// The digest of the operation in the file, and that of what it became in the suite.
+    pub said: String,
+    pub became: String,
+}
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The finding that a test is the witness of.
@@ -88,20 +135,101 @@ pub struct Fault {
     pub ignored: Option<String>,
 }
 
-/// How far an expected result has been confirmed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    /// What the code gave for inputs that were partly made up.
-    Pending,
-    /// What the code gave for recorded inputs, or what someone accepted.
-    WeakAccept,
-}
-
 impl Test {
     pub fn full_name(&self) -> String {
         format!("{}::{}", self.unit, self.name)
     }
+
+    /// The name that its author gave it, or else its function's.
+    pub fn title(&self) -> String {
+        self.filing
+            .title
+            .clone()
+            .unwrap_or_else(|| self.full_name())
+    }
+
+    pub fn standing_of(&self, step: &Step) -> Standing {
+        match step.standing {
+            Some(own) => own,
+            None if step.expect.is_some() || step.part == Part::Outside => self.standing,
+            None => Standing::Intermediate,
+        }
+    }
+
+    /// Of the results that it checks.
+    pub fn standings(&self) -> impl Iterator<Item = Standing> {
+        let all = self.case.steps.iter().map(|step| self.standing_of(step));
+        all.filter(|standing| *standing != Standing::Intermediate)
+    }
+
+    pub fn lowest_standing(&self) -> Standing {
+        self.standings().min().unwrap_or(self.standing)
+    }
+
+    pub fn set_standing(&mut self, position: usize, standing: Standing) {
+        self.case.steps[position].standing = (standing != self.standing).then_some(standing);
+    }
+
+    /// A person wrote it or has ruled on it, so no tool drops it unasked.
+    pub fn is_decided(&self) -> bool {
+        self.filing.title.is_some()
+            || self.rejected.is_some()
+            || self
+                .standings()
+                .any(|standing| standing >= Standing::StrongAccept)
+    }
+
+    /// One whose results are all unknown is no test yet.
+    pub fn asserts_something(&self) -> bool {
+        self.fault.is_some()
+            || self
+                .standings()
+                .any(|standing| standing != Standing::Unknown)
+    }
+
+    /// The set that it is in. A generated test is in that of its unit.
+    pub fn set(&self) -> &str {
+        self.filing.set.as_deref().unwrap_or(&self.unit)
+    }
+
+    /// By its id, its function, its service, or the name of its operation, group or set.
+    pub fn is_named(&self, name: &str) -> bool {
+        let Filing { title, group, .. } = &self.filing;
+        let mut names = [title.as_deref(), group.as_deref(), Some(self.set())]
+            .into_iter()
+            .flatten();
+        self.id == name
+            || rename::is_called(&self.full_name(), name)
+            || rename::is_called(&self.case.service, name)
+            || names.any(|own| is_same_name(own, name))
+    }
+}
+
+/// `add tests`, `add_tests` and `AddTests` are one name.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    name_key(one) == name_key(other)
+}
+
+pub fn name_key(name: &str) -> String {
+    let kept = name
+        .chars()
+        .filter(|c| !(c.is_whitespace() || "_-".contains(*c)));
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// The unit and the name of a test that a harness lists like this.
+pub fn full_names_of(listed: &str) -> impl Iterator<Item = String> {
+    let (module, name) = listed.rsplit_once("::").unwrap_or_default();
+    let module = crate::ty::last_segment(module);
+    let units = [
+        Some(module),
+        module.strip_suffix("_cases"),
+        module.strip_prefix("selftest_"),
+    ];
+    units
+        .into_iter()
+        .flatten()
+        .map(move |unit| format!("{unit}::{name}"))
 }
 
 /// From the case's calls, so that two branches that find the same case give it the same id.

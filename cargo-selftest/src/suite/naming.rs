@@ -177,6 +177,7 @@ fn outcome(case: &Case) -> String {
         })
         .collect();
     match &target.expect {
+        _ if case.steps.iter().any(|step| step.is_rejected) => "is_not_as_rejected".to_owned(),
         Some(Expect::Panics(_)) => "panics".to_owned(),
         Some(Expect::Equals {
             value: Value::Record { name, fields },

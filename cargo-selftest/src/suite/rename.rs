@@ -189,8 +189,12 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
         if step.ty.any(&|part| part.is(old)) {
             step.ty = Ty::parse(&with_path_renamed(&step.ty.to_string(), old, new));
         }
-        if let Some(Expect::Equals { value, .. } | Expect::Before(value) | Expect::After(value)) =
-            &mut step.expect
+        if let Some(
+            Expect::Equals { value, .. }
+            | Expect::Shows(value)
+            | Expect::Before(value)
+            | Expect::After(value),
+        ) = &mut step.expect
         {
             rename_records(value, old_name, new_name);
         }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use heck::ToUpperCamelCase;
+
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
 use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, shared};
@@ -150,6 +152,17 @@ fn body(test: &Test) -> String {
 fn function(test: &Test, condition: Option<String>, body: &str) -> String {
     let one_line = |text: &str| text.replace(crate::contract::stored::is_unprintable, " ");
     let mut lines = vec![format!("/// {}", one_line(&test.purpose))];
+    if let Some(reason) = &test.rejected {
+        let reason = if reason.is_empty() {
+            "no reason was given"
+        } else {
+            reason.trim_end_matches('.')
+        };
+        lines.push(format!(
+            "/// Fails until the code is fixed, since its result was rejected: {}.",
+            one_line(reason)
+        ));
+    }
     if !test.masked.is_empty() {
         lines.push(format!(
             "/// Not asserted, because it varies: {}.",
@@ -175,6 +188,15 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
                 .map(|reason| format!("#[ignore = {reason:?}]")),
         );
     }
+    // So that a deployed binary can run a set or a group, too.
+    let filed = [&test.filing.set, &test.filing.group].into_iter().flatten();
+    let categories: BTreeSet<String> = filed
+        .map(|name| super::stem(name).to_upper_camel_case())
+        .collect();
+    lines.extend(
+        (!categories.is_empty())
+            .then(|| format!("#[selftest::category({})]", joined(&categories, ", "))),
+    );
     let is_famous = |number: &&str| {
         body.match_indices(number)
             .any(|(at, _)| !body[..at].ends_with(|c: char| c.is_ascii_digit()))
@@ -186,6 +208,7 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
     let allowed = joined(test.allow.iter().map(String::as_str).chain(clippy), ", ");
     lines.extend((!allowed.is_empty()).then(|| format!("#[allow({allowed})]")));
     lines.extend(test.case.steps.iter().find_map(|step| match &step.expect {
+        _ if step.is_rejected => None,
         Some(Expect::Panics(message)) if message.is_empty() => Some("#[should_panic]".to_owned()),
         Some(Expect::Panics(message)) => Some(format!("#[should_panic(expected = {message:?})]")),
         _ => None,

@@ -107,7 +107,7 @@ fn inlined(case: &Case) -> Case {
     case
 }
 
-fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
+pub fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
     // A variable would hide a function of the same name.
     let functions = case
         .steps
@@ -164,32 +164,38 @@ fn name_for(step: &Step) -> String {
     }
 }
 
-/// One step as a test shows it, for messages.
-pub fn shown_step(case: &Case, position: usize) -> String {
-    let (step, joined) = (&case.steps[position], inlined(case));
+/// Each step as a test shows it, for messages.
+pub fn shown_steps(case: &Case) -> impl Fn(usize) -> String {
+    let joined = inlined(case);
     let names = variable_names(&joined);
-    let later = case.steps[position..]
-        .iter()
-        .find_map(|step| joined.step(step.id))
-        .unwrap_or(step);
-    let expr = without_borrow(&later.expr, &later.ty).unwrap_or_else(|| later.expr.clone());
-    let code = print::expression(&expr, &mut |id, _| {
-        names.get(&id).cloned().unwrap_or_default()
-    });
-    super::imports::shorten(&code, &BTreeSet::new(), "crate").code
+    move |position| {
+        let later = case.steps[position..]
+            .iter()
+            .find_map(|step| joined.step(step.id));
+        let later = later.unwrap_or(&case.steps[position]);
+        let expr = without_borrow(&later.expr, &later.ty).unwrap_or_else(|| later.expr.clone());
+        let code = print::expression(&expr, &mut |id, _| {
+            names.get(&id).cloned().unwrap_or_default()
+        });
+        shortened(&code)
+    }
+}
+
+pub fn shown_step(case: &Case, position: usize) -> String {
+    shown_steps(case)(position)
+}
+
+/// With the names that a test would import.
+pub fn shortened(code: &str) -> String {
+    super::imports::shorten(code, &BTreeSet::new(), "crate").code
 }
 
 /// The calls of a case as a test shows them, for messages.
 pub fn shown_calls(case: &Case) -> Vec<String> {
-    let shortened = |line: &String| {
-        super::imports::shorten(
-            line.trim_start_matches("let _ = "),
-            &BTreeSet::new(),
-            "crate",
-        )
-        .code
-    };
-    statements(case).iter().map(shortened).collect()
+    statements(case)
+        .iter()
+        .map(|line| shortened(line.trim_start_matches("let _ = ")))
+        .collect()
 }
 
 /// Binds each reply as `(status, body)`, but for one whose body is needed after later replies.
@@ -263,19 +269,27 @@ pub fn statements(case: &Case) -> Vec<String> {
         } else {
             step.expr.clone()
         };
+        let (assert_same, within) = match step.is_rejected {
+            true => ("assert_ne", ">"),
+            false => ("assert_eq", "<="),
+        };
         match &step.expect {
             Some(Expect::Equals { value, literal }) => lines.push(assertion(
-                &result,
-                &step.ty,
-                value,
-                literal.as_ref(),
+                (&result, &step.ty),
+                (value, literal.as_ref()),
+                step.is_rejected,
                 &print,
+            )),
+            Some(Expect::Shows(value)) => lines.push(format!(
+                "{assert_same}!(format!(\"{{:?}}\", {}), {:?});",
+                print(&result),
+                value.to_string()
             )),
             Some(Expect::Near { value, tolerance }) => {
                 let result = print(&without_borrow(&result, &step.ty).unwrap_or(result));
                 let (sign, size) = (if *value < 0.0 { '+' } else { '-' }, value.abs());
                 lines.push(format!(
-                    "assert!(({result} {sign} {size:?}).abs() <= {tolerance:?});"
+                    "assert!(({result} {sign} {size:?}).abs() {within} {tolerance:?});"
                 ));
             }
             Some(Expect::Before(state)) => {
@@ -338,16 +352,24 @@ pub fn statements(case: &Case) -> Vec<String> {
 }
 
 fn assertion(
-    result: &Expr,
-    ty: &Ty,
-    value: &Value,
-    literal: Option<&Expr>,
+    (result, ty): (&Expr, &Ty),
+    (value, literal): (&Value, Option<&Expr>),
+    is_rejected: bool,
     print: &dyn Fn(&Expr) -> String,
 ) -> String {
     let shown = compared_as(result, ty, value);
     let is_bool =
         shown.is("bool") || matches!(literal, Some(Expr::Data { ty, .. }) if ty.is("bool"));
     let result = without_borrow(result, ty).unwrap_or_else(|| result.clone());
+    let (assert_same, not) = if is_rejected {
+        ("assert_ne", "!")
+    } else {
+        ("assert_eq", "")
+    };
+    let value = &match value {
+        Value::Bool(flag) if is_bool => Value::Bool(*flag != is_rejected),
+        other => other.clone(),
+    };
     match (value, &result) {
         (Value::Bool(flag), Expr::Form(form))
             if is_bool
@@ -371,12 +393,12 @@ fn assertion(
         }
         (Value::Seq(items), Expr::Form(form)) if items.is_empty() && form.rust == UNBOUNDED => {
             format!(
-                "assert_eq!({}, 0);",
+                "{assert_same}!({}, 0);",
                 print(&form.args[0].clone().wrapped("$0.count()"))
             )
         }
         (Value::Seq(items), _) if items.is_empty() => format!(
-            "assert!({});",
+            "assert!({not}{});",
             print(&result.unborrowed().wrapped("$0.is_empty()"))
         ),
         _ => {
@@ -388,7 +410,7 @@ fn assertion(
                 )
             };
             format!(
-                "assert_eq!({}, {});",
+                "{assert_same}!({}, {});",
                 print(&result),
                 literal.map_or_else(derived, print)
             )

@@ -28,7 +28,7 @@ pub const FINAL_LIMIT: usize = 1_000_000;
 
 /// How much of a fault's strength a case feels in the service that it is about, and in any other.
 const TARGET_EXPOSURE: f64 = 1.0;
-const OTHER_EXPOSURE: f64 = 0.75;
+const OTHER_EXPOSURE: f64 = 0.5;
 
 pub struct Scheduler {
     network: Network,

@@ -13,9 +13,10 @@ const INCONCLUSIVE: f64 = 0.5;
 /// before its last call, and of one beside a service that panicked or that a local verdict names.
 const EARLIER: f64 = 0.2;
 const BESIDE_THE_NAMED: f64 = 0.1;
-/// The same where the course of the case has clues: for a service that it cannot clear, and for one that it does.
-const UNCHECKED: f64 = 0.4;
+/// The same for one that did just what it did when the case last passed.
 const CLEARED: f64 = 0.03;
+/// The exposure of one that the course neither blames nor clears.
+const UNCHECKED: f64 = 0.75;
 
 /// What one run of a case tells.
 #[derive(Clone, Debug, Default)]
@@ -171,8 +172,8 @@ impl Outcome {
             let exposure = |seen: &Seen| match case.exposure(seen.service) {
                 usual if own.pass > own.fail => usual,
                 _ if seen.clue == Some(Clue::Departed) => 1.0,
-                usual if has_clues && is_unchecked(seen) => usual * UNCHECKED,
-                usual if has_clues => usual * CLEARED,
+                usual if has_clues && !is_unchecked(seen) => usual * CLEARED,
+                usual if has_clues && !seen.is_earlier => usual.max(UNCHECKED),
                 _ if seen.is_named => 1.0,
                 usual if has_named => usual * BESIDE_THE_NAMED,
                 usual if seen.is_earlier => usual * EARLIER,

@@ -189,6 +189,8 @@ impl<'p> Provider<'p> {
             features: Vec::new(),
             allow: Vec::new(),
             masked: Vec::new(),
+            rejected: None,
+            filing: Default::default(),
             fault: Some(Box::new(Fault {
                 provider: contract.key.provider.clone(),
                 consumer: contract.key.consumer.clone(),

@@ -192,6 +192,8 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
                 features: Vec::new(),
                 allow: Vec::new(),
                 masked: completed.masked,
+                rejected: None,
+                filing: Default::default(),
                 fault: None,
                 case: completed.case,
             });

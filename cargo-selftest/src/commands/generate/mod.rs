@@ -8,6 +8,7 @@ mod summary;
 use super::contracts;
 use super::project::{self, Audit, Bench, Project};
 use super::record::{self, Recorder, archive};
+use super::review;
 use super::run::memory::{self, Memory};
 use crate::cli::Generate;
 use crate::exit::{Error, Result, Status};
@@ -59,11 +60,14 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
                 ),
             );
         }
-        let audit = bench.audit(suite)?;
+        let mut audit = bench.audit(suite)?;
+        if !args.check && audit.is_clean() {
+            review::compute_unknown(&mut bench, &mut audit)?;
+        }
         benches.push((bench, audit));
     }
     if args.check || benches.iter().any(|(_, audit)| !audit.is_clean()) {
-        return stop_after_audit(&benches, args.check, reporter);
+        return stop_after_audit(&benches, args, reporter);
     }
 
     let mut recorders = Vec::new();
@@ -80,6 +84,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
     }
     let recordings = archive::list(&archive::root(workspace));
     let recordings: Vec<_> = recordings.iter().collect();
+    let mut is_confirmed = true;
     let (mut has_recording, mut has_suite, mut new_panics) = (false, false, 0);
     for ((mut bench, mut audit), (plan, recorder)) in
         benches.into_iter().zip(plans.iter().zip(&recorders))
@@ -125,6 +130,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         memory.of(project.name()).turn_green(code.fingerprints());
         memory.save();
         summary::report(project, &audit, &committed, &findings, plan);
+        is_confirmed &= review::demand(&audit.tests, args.standing.require, reporter);
     }
     match (has_recording, has_suite) {
 _ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings are above", "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`").with_status(Status::Failed)),
@@ -132,6 +138,7 @@ _ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings a
             format!("exploring found {}; the suite was written without such inputs", plural(new_panics, "new panic")),
             "fix each, or document it under `# Panics`; the descriptors list them now, so the next run only warns",
         ).with_status(Status::Failed)),
+        _ if !is_confirmed => Ok(Status::Failed),
         (_, true) => Ok(Status::Success),
         (true, _) => Err(Error::new(
             "no call could become a test",
@@ -144,14 +151,14 @@ _ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings a
 /// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.
 fn stop_after_audit(
     benches: &[(Bench, Audit)],
-    only_check: bool,
+    args: &Generate,
     reporter: &Reporter,
 ) -> Result<Status> {
     let mut outdated = Vec::new();
     for (Bench { project, .. }, audit) in benches {
         let mut updates = project.updates(audit)?;
         updates.extend(contracts::stale_files(project)?);
-        if only_check {
+        if args.check {
             outdated.extend(
                 updates
                     .iter()
@@ -170,7 +177,9 @@ fn stop_after_audit(
         )
         .with_status(Status::Failed))
     };
-    if benches.iter().any(|(_, audit)| !audit.is_clean()) {
+    let tests = benches.iter().flat_map(|(_, audit)| &audit.tests);
+    let is_confirmed = review::demand(tests, args.standing.require, reporter);
+    if !is_confirmed || benches.iter().any(|(_, audit)| !audit.is_clean()) {
         Ok(Status::Failed)
     } else if benches.iter().all(|(_, audit)| audit.tests.is_empty()) {
         failure("there is no committed suite to check".to_owned())

@@ -85,7 +85,10 @@ pub fn generated_files(package: &Package) -> Vec<PathBuf> {
     let is_descriptor = |path: &Path| {
         let json = serde_json::from_str::<serde_json::Value>(&read(&path.with_extension("json")));
         json.is_ok_and(|json| {
-            json.get("version").is_some() && json.get("cases").or(json.get("accepted")).is_some()
+            json.get("version").is_some()
+                && ["cases", "accepted", "implementations"]
+                    .iter()
+                    .any(|key| json.get(key).is_some())
         })
     };
     let files = fs::read_dir(directory(package))

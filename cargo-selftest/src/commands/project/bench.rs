@@ -1,6 +1,7 @@
 //! A package with its probes: checks committed tests, and turns cases into new ones.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::recording::Policy;
 
@@ -10,10 +11,11 @@ use crate::exit::Result;
 use crate::files;
 use crate::index::Survey;
 use crate::oracle::check::{self, Health};
-use crate::probe::{Executor, Lab, Probe};
+use crate::oracle::reading::Reading;
+use crate::probe::{Executor, Fault, Lab, Probe, Request};
 use crate::report::{Event, Reporter, plural};
 use crate::sandbox::Sandbox;
-use crate::suite::{self, Model, Suite, Test, naming};
+use crate::suite::{self, Model, Standing, Suite, Test, naming};
 use crate::workspace::{Disposable, Workspace};
 
 pub struct Bench<'a> {
@@ -115,17 +117,34 @@ impl<'a> Bench<'a> {
         self.runner_of(test).is_ok()
     }
 
-    pub fn audit(&mut self, Suite { tests, models }: Suite) -> Result<Audit> {
-        let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
+    /// What today's code does with a test that the probes are prepared for, if it can run.
+    pub fn read(&mut self, test: &Test) -> Result<Option<Reading>> {
+        let Ok(position) = self.runner_of(test) else {
+            return Ok(None);
+        };
+        let run = self.probes[position].run(&test.case, Request::Observe { world: 0 })?;
+        let is_stale = matches!(run.fault, Some(Fault::DoesNotCompile(_) | Fault::Misfit));
+        Ok((!is_stale).then(|| Reading::of(&test.case, &run)))
+    }
+
+    pub fn prepare<'t>(&mut self, tests: impl Iterator<Item = &'t Test>) -> Result<()> {
+        let placed: Vec<_> = tests
+            .filter_map(|test| Some((self.runner_of(test).ok()?, &test.case)))
+            .collect();
         for (position, probe) in self.probes.iter_mut().enumerate() {
             probe.prepare(
-                &mut tests
+                &mut placed
                     .iter()
-                    .zip(&runners)
-                    .filter(|(_, runner)| **runner == Ok(position))
-                    .map(|(test, _)| &test.case),
+                    .filter(|own| own.0 == position)
+                    .map(|own| own.1),
             )?;
         }
+        Ok(())
+    }
+
+    pub fn audit(&mut self, Suite { tests, models }: Suite) -> Result<Audit> {
+        let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
+        self.prepare(tests.iter())?;
         let mut checked = Vec::new();
         self.project
             .cargo
@@ -141,10 +160,31 @@ impl<'a> Bench<'a> {
                 }
                 Ok(())
             })?;
-        // Where a merge left two versions of a case, the one that holds for the merged code stays.
-        checked.sort_by_key(|(health, test)| (test.id.clone(), *health != Health::Holds));
+        // Where a merge left two versions of a case, a person's decision stays, and else the one that holds.
+        checked.sort_by_key(|(health, test)| {
+            let firmness = (test.rejected.is_some(), test.standings().max());
+            let decision = Reverse(test.is_decided().then_some(firmness));
+            (
+                test.id.clone(),
+                decision,
+                *health != Health::Holds,
+                Reverse(test.lowest_standing()),
+            )
+        });
         checked.dedup_by_key(|(_, test)| test.id.clone());
-        let (health, mut tests): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
+        let (health, mut tests): (Vec<_>, Vec<Test>) = checked.into_iter().unzip();
+        for (test, _) in tests
+            .iter_mut()
+            .zip(&health)
+            .filter(|(_, health)| **health == Health::Holds)
+        {
+            // The code gives what it gave before the change that was rejected.
+            if !self.project.is_dormant(test)
+                && test.case.steps.iter().all(|step| !step.is_rejected)
+            {
+                test.rejected = None;
+            }
+        }
         naming::make_unique(&mut tests);
         Ok(Audit {
             tests,
@@ -155,14 +195,60 @@ impl<'a> Bench<'a> {
 }
 
 impl Audit {
+    /// For a suite that is written without being run. What had no Rust before gets none.
+    pub fn unchecked(
+        project: &Project,
+        Suite { tests, models }: Suite,
+        fresh: &dyn Fn(&Test) -> bool,
+    ) -> Audit {
+        let units: BTreeSet<&str> = tests.iter().map(|test| &*test.unit).collect();
+        let source = |unit: &str| {
+            std::fs::read_to_string(project.suite_dir().join(format!("{unit}.rs"))).ok()
+        };
+        let functions = |text: String| {
+            BTreeSet::from_iter(
+                text.split("fn ")
+                    .filter_map(|rest| Some(rest.split_once('(')?.0.to_owned())),
+            )
+        };
+        let written: BTreeMap<&str, BTreeSet<String>> = units
+            .into_iter()
+            .filter_map(|unit| Some((unit, functions(source(unit)?))))
+            .collect();
+        let health = |test: &Test| {
+            let subject = project
+                .crate_of(test)
+                .map(|position| &project.crates[position].subject);
+            let fits = project.is_dormant(test)
+                || subject
+                    .is_some_and(|subject| check::missing_call(subject, &test.case).is_none());
+            match fresh(test)
+                || (fits
+                    && written
+                        .get(&*test.unit)
+                        .is_none_or(|names| names.contains(&test.name)))
+            {
+                true => Health::Holds,
+                false => Health::Stale(String::new()),
+            }
+        };
+        Audit {
+            health: tests.iter().map(health).collect(),
+            tests,
+            models,
+        }
+    }
+
     pub fn with_health(&self) -> impl Iterator<Item = (&Test, &Health)> {
         self.tests.iter().zip(&self.health)
     }
 
-    /// Those that still fit the API.
+    /// Those that still fit the API, and have a result to check.
     pub fn rendered(&self) -> Vec<&Test> {
         self.with_health()
-            .filter(|(_, health)| !matches!(health, Health::Stale(_)))
+            .filter(|(test, health)| {
+                !matches!(health, Health::Stale(_)) && test.asserts_something()
+            })
             .map(|(test, _)| test)
             .collect()
     }
@@ -180,7 +266,7 @@ impl Audit {
 
     /// Shows each test that changed or went stale, and what to do about it.
     pub fn report(&self, reporter: &Reporter) {
-        let (mut changed, mut stale) = (0, 0);
+        let (mut changed, mut broken, mut stale) = (0, 0, 0);
         let mut listed: Vec<_> = self.with_health().collect();
         listed.sort_by_key(|(test, _)| test.full_name());
         for (test, health) in listed {
@@ -191,12 +277,18 @@ impl Audit {
                     expected,
                     actual,
                 } => {
-                    changed += 1;
+                    let standing = test.standing_of(&test.case.steps[position]);
+                    match test.rejected.is_some() || standing >= Standing::StrongAccept {
+                        true => broken += 1,
+                        false => changed += 1,
+                    }
                     reporter.emit(Event::Changed {
                         test: test.full_name(),
                         expression: suite::shown_step(&test.case, position),
                         expected,
                         actual,
+                        standing,
+                        rejected: test.rejected.clone(),
                     });
                 }
                 Health::Stale(reason) => {
@@ -214,6 +306,12 @@ impl Audit {
                 "changed",
                 "got another result than expected; the old expectations were kept",
                 "fix the code, or take the new results with `cargo selftest review --accept-all`",
+            ),
+            (
+                broken,
+                "changed",
+                "got a result that a person has ruled out",
+                "fix the code, or decide anew with `cargo selftest review`",
             ),
             (
                 stale,

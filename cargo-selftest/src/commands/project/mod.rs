@@ -4,19 +4,23 @@ mod bench;
 mod faults;
 mod harness;
 mod mounts;
+mod operations;
 mod prove;
 mod replay;
+mod results;
 mod store;
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use cargo_metadata::{Package, Target};
 
 pub use bench::{Audit, Bench, open_lab};
 pub use harness::{Ended, Harness};
+pub use operations::only_package;
 pub use replay::{Replay, Replayed};
+pub use results::now;
 pub use store::Update;
 
 use crate::build::Cargo;
@@ -73,16 +77,24 @@ pub fn dictionary(subject: &Subject) -> Result<Dictionary> {
     Ok(dictionary)
 }
 
-/// Keeps other runs in this target directory waiting until it is dropped.
-pub fn lock(workspace: &Workspace, reporter: &Reporter) -> Result<File> {
+/// Keeps other runs on this workspace waiting until it is dropped.
+pub fn lock(workspace: &Workspace, reporter: &Reporter) -> Result<(File, Option<File>)> {
     files::create_dir(&workspace.scratch())?;
     let path = workspace.scratch().join("lock");
     let file = File::create(&path).map_err(Error::file("create", &path))?;
-    if file.try_lock().is_err() {
-        reporter.status("Blocking", "waiting for another `cargo selftest` to finish");
-        file.lock().map_err(Error::file("lock", &path))?;
-    }
-    Ok(file)
+    let take = |file: &File| match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            reporter.status("Blocking", "waiting for another `cargo selftest` to finish");
+            file.lock()
+        }
+        taken => Ok(taken?),
+    };
+    take(&file).map_err(Error::file("lock", &path))?;
+    // Another run may have another target directory. Not every system can lock a directory.
+    let root = File::open(workspace.root())
+        .ok()
+        .filter(|root| take(root).is_ok());
+    Ok((file, root))
 }
 
 pub fn depends_on_runtime(workspace: &Workspace, package: &Package) -> bool {
@@ -177,6 +189,11 @@ impl<'a> Project<'a> {
         test.features
             .iter()
             .any(|feature| !self.features.contains(feature) && declared.contains_key(feature))
+    }
+
+    /// The features that are on beyond the default ones.
+    pub fn extra_features(&self) -> Vec<String> {
+        self.essential(&(&self.features - &self.implied_by("default")))
     }
 
     /// The fewest features that turn on all of `enabled`, not counting `default` itself.

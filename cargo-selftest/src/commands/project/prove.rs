@@ -70,6 +70,14 @@ impl<'a> Bench<'a> {
         Ok(refusals)
     }
 
+    /// Takes out of `new` what does not compile, and notes the lints that the rest needs. They may fail.
+    pub fn compile(&self, new: &mut Vec<Test>) -> Result<Refusals> {
+        let mut refusals = Refusals::new();
+        new.iter_mut().for_each(|test| test.allow.clear());
+        self.build_staged(self.project.cargo, &[], new, &mut refusals)?;
+        Ok(refusals)
+    }
+
     /// Runs each test by itself, once in each world. An error says why it could not be run.
     pub fn try_alone(
         &self,
@@ -120,8 +128,7 @@ impl<'a> Bench<'a> {
                     bar.wrap_iter(named.iter()).try_for_each(|(name, test)| {
                         let number: usize = test.id.parse().expect("its id is its position");
                         tests[number].allow.clone_from(&test.allow);
-                        tests[number].features = project
-                            .essential(&(&project.features - &project.implied_by("default")));
+                        tests[number].features = project.extra_features();
                         all[number] = Ok((0..WORLDS)
                             .map(|world| harness.run(world, &[], &[name]))
                             .collect::<Result<_>>()?);
@@ -227,7 +234,9 @@ impl<'a> Bench<'a> {
         tests: &[&'t Test],
     ) -> Result<Vec<(Harness<'a>, BTreeMap<String, &'t Test>)>> {
         let mut harnesses = Vec::new();
-        for (target, program) in &built.programs {
+        let by_name: BTreeMap<String, &Test> =
+            tests.iter().map(|test| (test.full_name(), *test)).collect();
+        for (_, program) in &built.programs {
             let harness = Harness {
                 program: program.clone(),
                 sandbox: Some(&self.lab.sandbox),
@@ -235,19 +244,7 @@ impl<'a> Bench<'a> {
                 patience: PATIENCE_ALONE,
             };
             let find = |listed: &str| {
-                let (module, name) = listed.rsplit_once("::")?;
-                let module = ty::last_segment(module);
-                let is_of = |unit: &str| {
-                    if target.is_test() {
-                        module == unit || module.strip_suffix("_cases") == Some(unit)
-                    } else {
-                        module.strip_prefix("selftest_") == Some(unit)
-                    }
-                };
-                tests
-                    .iter()
-                    .copied()
-                    .find(|test| test.name == name && is_of(&test.unit))
+                suite::full_names_of(listed).find_map(|name| by_name.get(&name).copied())
             };
             let named = harness
                 .list()?

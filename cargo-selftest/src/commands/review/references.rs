@@ -112,6 +112,17 @@ impl<'a> References<'a> {
         self.cases.iter().any(|case| case.is_named(name))
     }
 
+    /// The cases whose run could become their reference, each with how it differs.
+    pub fn proposals(&self) -> Vec<(&str, &str)> {
+        let proposed = self
+            .cases
+            .iter()
+            .filter(|case| case.outcome.proposal.is_some());
+        proposed
+            .filter_map(|case| Some((&*case.name, case.outcome.complaint.as_deref()?)))
+            .collect()
+    }
+
     /// The files that lie beside those of the cases, and that no case has.
     fn orphans(&self) -> Vec<PathBuf> {
         let Some(used) = self

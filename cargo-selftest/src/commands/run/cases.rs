@@ -35,6 +35,14 @@ impl Cases {
         self.marked.is_empty() && self.benches.is_empty()
     }
 
+    /// Of the functions, and of the benches.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.marked
+            .keys()
+            .chain(self.benches.keys())
+            .map(String::as_str)
+    }
+
     /// The cargo arguments that build the testlets and no other test, which may not compile today.
     pub fn bench_targets(&self, cargo: Cargo) -> Vec<String> {
         let has_them = |target: &&Target| {

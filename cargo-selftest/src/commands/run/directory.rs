@@ -139,14 +139,7 @@ impl<'a> Directory<'a> {
                     .copied()
             })
         };
-        let mut namesakes = suite
-            .tests
-            .iter()
-            .filter(|test| test.name == last_segment(&case.name));
-        let test = namesakes
-            .clone()
-            .find(|test| case.name.contains(&test.unit))
-            .or(namesakes.next());
+        let test = case.test.as_ref();
         let mut ids: Vec<&str> = match test {
             Some(test) => test.case.calls().collect(),
             None => {

@@ -3,8 +3,10 @@
 pub mod cases;
 mod directory;
 pub mod memory;
+mod results;
 mod trials;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -16,6 +18,7 @@ use selftest::visit::Visit;
 
 use self::directory::Directory;
 use self::memory::Memory;
+pub use self::results::IN_RUST;
 use self::trials::Trials;
 use super::project::{self, Project};
 use crate::build::Cargo;
@@ -23,36 +26,60 @@ use crate::cli::Run;
 use crate::exit::{Error, Result, Status};
 use crate::index::{self, mentions::Mention};
 use crate::past::code::Code;
-use crate::report::{Event, Reporter};
-use crate::suite;
+use crate::report::{Event, Reporter, plural};
+use crate::suite::spec::Spec;
+use crate::suite::{self, Suite, Test};
 use crate::ty::joined;
 use crate::workspace::{Workspace, package_dir};
 
-/// A case that is built and wanted.
+/// A case that is built.
 struct Found<'a> {
     package: &'a Package,
     program: PathBuf,
     name: String,
     mentions: Vec<Mention>,
+    categories: BTreeSet<String>,
+    /// Unless it was written in Rust, or is the test of a finding.
+    test: Option<Test>,
 }
 
-pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> Result<Status> {
     let mode = Mode {
         live: args.live,
         exclusive: args.exclusive,
         stop_at_first: args.stop_at_first,
     };
-    let (found, has_cases) = build(args, workspace, reporter)?;
+    let mut found = build(args, workspace, reporter)?;
+    let has_cases = !found.is_empty();
+    let packages_of = |found: &[Found<'a>]| {
+        let mut packages: Vec<&Package> = found.iter().map(|case| case.package).collect();
+        packages.dedup();
+        packages
+    };
+    let projects = open(&packages_of(&found), workspace, reporter)?;
+    let suites: Vec<Suite> = projects
+        .iter()
+        .map(Project::load_suite)
+        .collect::<Result<_>>()?;
+    let specs: Vec<Spec> = projects
+        .iter()
+        .map(Project::load_spec)
+        .collect::<Result<_>>()?;
+    select(args, &mut found, &projects, (&suites, &specs))?;
     if found.is_empty() {
         count(&Report::default(), reporter);
         return nothing_to_run(args, has_cases, reporter);
     }
-    let mut packages: Vec<&Package> = found.iter().map(|case| case.package).collect();
-    packages.dedup();
-    let projects = open(&packages, workspace, reporter)?;
+    let packages = packages_of(&found);
     let mut memory = Memory::load(workspace, reporter, mode);
     let codes: Vec<Code> = projects.iter().map(memory::code).collect::<Result<_>>()?;
-    let (directory, plan) = plan(args, &found, (&projects, &codes), &memory, reporter)?;
+    let (directory, plan) = plan(
+        args,
+        &found,
+        (&projects, &codes, &suites),
+        &memory,
+        reporter,
+    )?;
     let names = joined(
         packages.iter().map(|package| package.name.to_string()),
         ", ",
@@ -98,7 +125,8 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
                 .suspect(&suspect.service, suspect.service_probability);
         }
     }
-    if args.filter.is_none() && args.category.is_none() && report.not_run.is_empty() {
+    let is_whole = args.filter.is_none() && args.category.is_none() && args.select.is_empty();
+    if is_whole && report.not_run.is_empty() {
         let is_green = |package: &&Package| packages.contains(package) && !red.contains(package);
         // One that has no cases of its own was tested through the others.
         for (project, code) in projects
@@ -110,16 +138,114 @@ pub fn run(args: &Run, workspace: &Workspace, reporter: &Reporter) -> Result<Sta
         }
     }
     memory.save();
+    let mut is_confirmed = true;
+    for ((project, suite), spec) in projects
+        .iter()
+        .zip(&suites)
+        .zip(&specs)
+        .filter(|((project, _), _)| packages.contains(&project.cargo.package))
+    {
+        let suspects = report.suspects.iter().filter(|suspect| {
+            directory
+                .package_of(suspect)
+                .is_none_or(|name| name == project.name())
+        });
+        if let Err(Error { cause, help, .. }) =
+            results::store(args, (project, spec), &found, &report.cases, suspects)
+        {
+            reporter.warn(format!("these results are not stored: {cause}"), help);
+        }
+        let tests = suite
+            .tests
+            .iter()
+            .filter(|test| is_whole || found.iter().any(|case| case.test.as_ref() == Some(test)));
+        is_confirmed &= super::review::demand(tests, args.standing.require, reporter);
+        let unknown = suite
+            .tests
+            .iter()
+            .filter(|test| !test.asserts_something())
+            .count();
+        if is_whole && unknown > 0 {
+            reporter.note(format!("{} did not run, with no expected result yet; `cargo selftest review` computes those", plural(unknown, "operation")));
+        }
+        if is_whole && spec.implementations.len() > 1 {
+            reporter
+                .note("`cargo selftest compare` runs the suite on the other implementations too");
+        }
+    }
     conclude(report, args, reporter)
+        .map(|status| if is_confirmed { status } else { Status::Failed })
 }
 
-/// The cases that are wanted, and whether there are any at all.
+/// Gives each case its test, and keeps those that are asked for.
+fn select(
+    args: &Run,
+    found: &mut Vec<Found>,
+    projects: &[Project],
+    (suites, specs): (&[Suite], &[Spec]),
+) -> Result<()> {
+    let place = |case: &Found| {
+        projects
+            .iter()
+            .position(|project| project.cargo.package == case.package)
+            .unwrap_or(0)
+    };
+    let named = |suite: &'_ Suite| suite.tests.iter().map(Test::full_name).zip(0..).collect();
+    let positions: Vec<BTreeMap<String, usize>> = suites.iter().map(named).collect();
+    for case in found.iter_mut() {
+        let at = place(case);
+        let position = suite::full_names_of(&case.name).find_map(|name| positions[at].get(&name));
+        case.test = position.map(|&position| suites[at].tests[position].clone());
+    }
+    let is_named = |case: &Found, name: &str| match &case.test {
+        Some(test) => specs[place(case)].selects(name, test),
+        None => {
+            suite::rename::is_called(&case.name, name)
+                || case.name.split("::").next() == Some(name)
+                || suite::is_same_name(IN_RUST, name)
+                || case
+                    .categories
+                    .iter()
+                    .any(|own| suite::is_same_name(own, name))
+        }
+    };
+    if let Some(name) = args
+        .select
+        .iter()
+        .find(|name| !found.iter().any(|case| is_named(case, name)))
+    {
+        let sets: BTreeSet<&str> = found
+            .iter()
+            .filter_map(|case| Some(case.test.as_ref()?.set()))
+            .collect();
+        let cause = format!(
+            "no interface, set, group, operation or service with a test to run is called `{name}`"
+        );
+        return Err(
+            Error::new(cause, format!("the sets are: {}", joined(sets, ", ")))
+                .with_status(Status::Usage),
+        );
+    }
+    found.retain(|case| {
+        args.category
+            .iter()
+            .all(|wanted| case.categories.contains(wanted))
+            && args
+                .filter
+                .iter()
+                .all(|part| case.name.contains(part) || is_named(case, part))
+            && (args.select.is_empty() || args.select.iter().any(|name| is_named(case, name)))
+    });
+    Ok(())
+}
+
+/// All the cases.
 fn build<'a>(
     args: &Run,
     workspace: &'a Workspace,
     reporter: &'a Reporter,
-) -> Result<(Vec<Found<'a>>, bool)> {
-    let (mut found, mut has_cases) = (Vec::new(), false);
+) -> Result<Vec<Found<'a>>> {
+    let mut found = Vec::new();
     for package in workspace
         .packages()
         .filter(|package| project::depends_on_runtime(workspace, package))
@@ -129,25 +255,20 @@ fn build<'a>(
         if cases.is_empty() {
             continue;
         }
-        has_cases = true;
         for (program, name) in cases::list(cargo, &selection, Duration::from_secs(args.timeout))? {
-            if let Some(written) = cases.get(&name)
-                && args
-                    .category
-                    .iter()
-                    .all(|wanted| written.categories.contains(wanted))
-                && args.filter.iter().all(|part| name.contains(part))
-            {
+            if let Some(written) = cases.get(&name) {
                 found.push(Found {
                     package,
                     program,
                     name,
                     mentions: written.mentions.clone(),
+                    categories: written.categories.clone(),
+                    test: None,
                 });
             }
         }
     }
-    Ok((found, has_cases))
+    Ok(found)
 }
 
 fn nothing_to_run(args: &Run, has_cases: bool, reporter: &Reporter) -> Result<Status> {
@@ -165,7 +286,7 @@ fn nothing_to_run(args: &Run, has_cases: bool, reporter: &Reporter) -> Result<St
     } else {
         Err(Error::new(
             "there is no suite to run",
-            "run `cargo selftest generate` first",
+            "run `cargo selftest generate` or `import` first",
         ))
     }
 }
@@ -192,7 +313,7 @@ fn open<'a>(
 fn plan<'a>(
     args: &Run,
     found: &[Found],
-    (projects, codes): (&'a [Project<'a>], &[Code]),
+    (projects, codes, suites): (&'a [Project<'a>], &[Code], &[Suite]),
     memory: &Memory,
     reporter: &Reporter,
 ) -> Result<(Directory<'a>, Plan)> {
@@ -211,16 +332,15 @@ fn plan<'a>(
             memory.past(project.name()),
         )?;
     }
-    for project in projects {
+    for (project, suite) in projects.iter().zip(suites) {
         let own = found
             .iter()
             .filter(|case| case.package == project.cargo.package);
-        let suite = project.load_suite()?;
         for case in own {
             let past = memory.case(project.name(), &case.name);
             plan.cases.push(directory.forecast(
                 case,
-                (project, &suite),
+                (project, suite),
                 past,
                 &plan.services,
                 args.live,

@@ -46,10 +46,9 @@ pub fn coverage(
             .take(service.function.last_line)
             .skip(service.function.line)
         {
-            // The code at a closing brace drops values, also on the way of a panic.
             if let Some(&(is_covered, is_reached)) = lines
                 .get(&number)
-                .filter(|_| text.contains(char::is_alphanumeric))
+                .filter(|_| crate::probe::lines::has_code(text))
             {
                 coverage.add(
                     format!("line {number}: `{}`", text.trim()),

@@ -1,7 +1,7 @@
 //! `cargo selftest show`: the models, and what each criterion covers and lacks.
 
 mod branches;
-mod facts;
+pub mod facts;
 mod picture;
 mod remote;
 mod text;

@@ -35,7 +35,13 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         let excess = self.audit.tests.len().saturating_sub(limit);
         let mut dropped = BTreeSet::new();
         if self.inputs.plan.is_limit_chosen && excess > 0 {
-            dropped.extend(select::by_value(&checked).into_iter().rev().take(excess));
+            dropped.extend(
+                select::by_value(&checked)
+                    .into_iter()
+                    .rev()
+                    .filter(|&at| !tests[at].is_decided())
+                    .take(excess),
+            );
         }
         for (position, (test, features)) in tests.iter().zip(all).enumerate() {
             if !dropped.contains(&position) {
@@ -170,6 +176,8 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             features: Vec::new(),
             allow: Vec::new(),
             masked: masked.clone(),
+            rejected: None,
+            filing: Default::default(),
             fault: None,
             case: case.clone(),
         })

@@ -1,11 +1,11 @@
-//! `cargo selftest export`.
+//! The recorded calls, for Daikon.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::project;
-use super::record::{self, Recorder, archive};
-use crate::cli::{Export, ExportFormat};
+use crate::cli::Export;
+use crate::commands::project;
+use crate::commands::record::{self, Recorder, archive};
 use crate::daikon::{self, Points};
 use crate::exit::{Error, Result, Status};
 use crate::rebuild::Disguiser;
@@ -14,15 +14,6 @@ use crate::workspace::Workspace;
 use crate::{files, index};
 
 pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let ExportFormat::Daikon = args.format;
-    if args.output.is_dir() || args.output.as_os_str().to_string_lossy().ends_with('/') {
-        let example = args.output.join("calls");
-        let error = Error::new(
-            format!("`{}` is a directory", args.output.display()),
-            format!("name the files too, as in `--output {}`", example.display()),
-        );
-        return Err(error.with_status(Status::Usage));
-    }
     let _lock = project::lock(workspace, reporter)?;
     let projects = project::open_all(workspace, reporter)?;
     let survey = index::survey(workspace)?;

@@ -1,11 +1,14 @@
 //! The command line.
 
+mod bench;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+pub use self::bench::{Compare, History, Import, Report, Review, Serve, StandingFlag};
 use crate::contract::stored::is_unprintable;
 use crate::criteria::Criterion;
 
@@ -43,10 +46,20 @@ pub enum Command {
     Check(With<Check>),
     /// List the stored contracts with their results, or retire some
     Contracts(With<Contracts>),
-    /// Accept changed results, or rename or drop stale cases
+    /// Accept, correct or reject expected results; rename or drop stale cases
     Review(With<Review>),
-    /// Write the recorded calls for another tool
+    /// Run the suite on other implementations or versions, and list where they differ
+    Compare(With<Compare>),
+    /// List the stored results, or what changed between two versions
+    History(With<History>),
+    /// Write the suite as XML, or the recorded calls for Daikon
     Export(With<Export>),
+    /// Take the operations of an XML descriptor into the suite
+    Import(With<Import>),
+    /// Write one HTML file that shows the suite, the models and the results
+    Report(With<Report>),
+    /// Open the same as a workbench on this machine, to review, edit and run
+    Serve(With<Serve>),
 }
 
 /// A command's own flags, then those that all share.
@@ -272,6 +285,10 @@ pub struct Export {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ExportFormat {
+    /// The suite and its results, with the schema beside them
+    Xml,
+    /// The schema alone
+    Xsd,
     /// FILE.decls and FILE.dtrace
     Daikon,
 }
@@ -287,6 +304,8 @@ pub struct Generate {
     /// Record and write nothing; fail if the committed files are stale
     #[arg(long)]
     pub check: bool,
+    #[command(flatten)]
+    pub standing: StandingFlag,
     /// Use what failing tests recorded, too
     #[arg(long)]
     pub allow_failing: bool,
@@ -305,8 +324,16 @@ pub struct Generate {
 
 #[derive(Args)]
 pub struct Run {
-    /// Run only the cases whose name contains this
+    /// Run only the cases whose name contains this, or that `--select` would take
     pub filter: Option<String>,
+    /// Run only this interface, test set, group, operation or service
+    #[arg(long, value_name = "NAME")]
+    pub select: Vec<String>,
+    #[command(flatten)]
+    pub standing: StandingFlag,
+    /// The version to store the results under, such as a commit [default: the package's]
+    #[arg(long = "as", value_name = "VERSION", value_parser = version)]
+    pub label: Option<String>,
     /// Run only the cases in this category
     #[arg(long, value_name = "NAME")]
     pub category: Option<String>,
@@ -343,22 +370,6 @@ pub struct Run {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Review {
-    /// Take every changed result as the new expectation
-    #[arg(long)]
-    pub accept_all: bool,
-    /// Take the changed results of one test or bench as its new expectations
-    #[arg(long, value_name = "TEST")]
-    pub accept: Vec<String>,
-    /// Follow a renamed function or type
-    #[arg(long, num_args = 2, value_names = ["OLD", "NEW"])]
-    pub rename: Vec<String>,
-    /// Delete the cases of these tests or services; with no name, every stale case
-    #[arg(long, num_args = 0.., value_name = "NAME")]
-    pub drop: Option<Vec<String>>,
 }
 
 #[derive(Args)]
@@ -420,4 +431,12 @@ impl Output {
             clap::ColorChoice::Never => anstream::ColorChoice::Never,
         }
     }
+}
+
+/// The flags of a command that one of ours runs, as if they had been typed.
+pub fn parsed<T: Args>(
+    words: impl IntoIterator<Item = std::ffi::OsString>,
+) -> Result<T, clap::Error> {
+    let command = T::augment_args(clap::Command::new("selftest").no_binary_name(true));
+    T::from_arg_matches(&command.try_get_matches_from(words)?)
 }

@@ -1,0 +1,388 @@
+//! `cargo selftest compare`: one suite on several implementations.
+
+mod native;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use super::project::{self, Bench, Project};
+use crate::cli::Compare;
+use crate::compare::{Attempt, differences, retarget};
+use crate::exit::{Error, Result, Status};
+use crate::index;
+use crate::operation::values::read_type;
+use crate::oracle::reading::Reading;
+use crate::past::results::{Entry, PASS, Run};
+use crate::probe::{Executor, Fault, Probe, Request};
+use crate::report::bench::{Benched, skipped};
+use crate::report::{Event, Reporter, plural};
+use crate::suite::Test;
+use crate::suite::spec::{Implementation, Spec};
+use crate::ty::last_segment;
+use crate::workspace::Workspace;
+
+/// An implementation, and what it did with each test. It is not held to those that have `None`.
+struct Contender {
+    name: String,
+    /// The implementation and the version that its results are stored under.
+    history: Option<(String, String)>,
+    attempts: Vec<Option<Attempt>>,
+}
+
+/// A test as an implementation is to run it, or why it cannot.
+type Given = Option<std::result::Result<Test, String>>;
+
+pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let _lock = project::lock(workspace, reporter)?;
+    let project = project::only_package(workspace, reporter)?;
+    let (spec, mut tests) = (project.load_spec()?, project.load_suite()?.tests);
+    if tests.is_empty() {
+        return Err(Error::new(
+            "there is no suite to compare with",
+            "run `cargo selftest generate` or `import` first",
+        ));
+    } else if let Some(name) = args
+        .select
+        .iter()
+        .find(|name| !tests.iter().any(|test| spec.selects(name, test)))
+    {
+        return Err(usage(
+            format!("no interface, set, group, operation or service is called `{name}`"),
+            "`cargo selftest report` lists them",
+        ));
+    } else if args.of_trait.is_none()
+        && args.with.is_empty()
+        && spec
+            .implementations
+            .iter()
+            .all(|found| Some(found) == spec.main())
+    {
+        return Err(usage(
+            "there is no other implementation to compare with".to_owned(),
+            "pass `--trait NAME` or `--with VERSION`, or import an XML descriptor that names one",
+        ));
+    }
+    tests.retain(|test| {
+        !project.is_dormant(test)
+            && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
+    });
+    tests.sort_by_key(Test::title);
+    let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
+    let mut bench = Bench::new(&project, &lab, 0);
+    let contenders = match &args.of_trait {
+        Some(name) => of_trait(&mut bench, &tests, name)?,
+        None if args.with.is_empty() => declared(args, &mut bench, &tests, &spec)?,
+        None => of_versions(args, &mut bench, &tests, &spec)?,
+    };
+    conclude(&project, &tests, &contenders)
+}
+
+fn usage(cause: String, help: &str) -> Error {
+    Error::new(cause, help).with_status(Status::Usage)
+}
+
+/// The probe must be prepared for it.
+fn attempt(probe: &mut Probe, test: &Test) -> Result<Attempt> {
+    let run = probe.run(&test.case, Request::Observe { world: 0 })?;
+    Ok(match &run.fault {
+        Some(fault @ (Fault::DoesNotCompile(_) | Fault::Misfit | Fault::Attempt(_))) => {
+            Err(format!("it {}", fault.phrase()))
+        }
+        _ => Ok(Reading::of(&test.case, &run)),
+    })
+}
+
+/// Runs them on today's Rust.
+fn in_rust(bench: &mut Bench, given: Vec<Given>) -> Result<Vec<Option<Attempt>>> {
+    bench.prepare(given.iter().flatten().flatten())?;
+    let mut one = |given: std::result::Result<Test, String>| match given {
+        Ok(test) if bench.can_run(&test) => attempt(
+            &mut bench.probes[bench.project.crate_of(&test).unwrap_or(0)],
+            &test,
+        ),
+        Ok(_) => Ok(Err("it no longer fits the API".to_owned())),
+        Err(reason) => Ok(Err(reason)),
+    };
+    given
+        .into_iter()
+        .map(|given| given.map(&mut one).transpose())
+        .collect()
+}
+
+fn as_committed(
+    args: &Compare,
+    bench: &mut Bench,
+    tests: &[Test],
+    spec: &Spec,
+) -> Result<Contender> {
+    let (name, version) = bench.project.main_implementation(spec);
+    Ok(Contender {
+        history: Some((name.clone(), args.label.clone().unwrap_or(version))),
+        name,
+        attempts: in_rust(
+            bench,
+            tests.iter().map(|test| Some(Ok(test.clone()))).collect(),
+        )?,
+    })
+}
+
+fn of_versions(
+    args: &Compare,
+    bench: &mut Bench,
+    tests: &[Test],
+    spec: &Spec,
+) -> Result<Vec<Contender>> {
+    let today = as_committed(args, bench, tests, spec)?;
+    let (implementation, own) = today.history.clone().unwrap_or_default();
+    let mut all = vec![Contender {
+        name: format!("{own} (here)"),
+        ..today
+    }];
+    for wanted in &args.with {
+        let (version, attempts) = versions::run(bench, wanted, tests)?;
+        // A revision that has today's version is not that release.
+        let stored = if version == own {
+            wanted.clone()
+        } else {
+            version
+        };
+        all.push(Contender {
+            name: wanted.clone(),
+            history: Some((implementation.clone(), stored)),
+            attempts: attempts.into_iter().map(Some).collect(),
+        });
+    }
+    Ok(all)
+}
+
+fn of_trait(bench: &mut Bench, tests: &[Test], name: &str) -> Result<Vec<Contender>> {
+    let project = bench.project;
+    let types = project
+        .crates
+        .iter()
+        .map(|found| (found, retarget::implementors(&found.subject, name)))
+        .find(|(_, types)| types.len() > 1);
+    let Some((found, types)) = types else {
+        return Err(usage(
+            format!("no two types of the package implement a trait `{name}`"),
+            "name the trait as the source does",
+        ));
+    };
+    let own_type = |test: &Test| {
+        let mut used = types
+            .iter()
+            .filter(|path| test.binary.as_deref() == found.binary() && retarget::uses(test, path));
+        let is_in_trait = |id: &str| {
+            found
+                .subject
+                .function(id)
+                .and_then(|function| function.trait_name())
+                == Some(last_segment(name))
+        };
+        used.next()
+            .filter(|_| used.next().is_none() && test.case.calls().any(is_in_trait))
+            .copied()
+    };
+    let own_types: Vec<Option<&str>> = tests.iter().map(own_type).collect();
+    let contender = |new: &&str| {
+        let given = tests.iter().zip(&own_types).map(|(test, old)| {
+            Some(retarget::retarget(
+                &found.subject,
+                test,
+                ((*old)?, new),
+                Some(name),
+            ))
+        });
+        Ok(Contender {
+            name: last_segment(new).to_owned(),
+            history: None,
+            attempts: in_rust(bench, given.collect())?,
+        })
+    };
+    types.iter().map(contender).collect()
+}
+
+/// The test with the implementation's own type in the place of each that stands for one of its interfaces.
+fn for_type(
+    project: &Project,
+    spec: &Spec,
+    implementation: &Implementation,
+    test: &Test,
+) -> std::result::Result<Test, String> {
+    let subject = &project.crates[project.crate_of(test).unwrap_or(0)].subject;
+    let path = |name: &str| {
+        let path = read_type(subject, name).path().map(str::to_owned);
+        path.filter(|path| subject.index.types.contains_key(path))
+            .ok_or_else(|| format!("the crate has no type `{name}`"))
+    };
+    let new = path(
+        implementation
+            .type_name
+            .as_deref()
+            .ok_or("its `Implementation` names no `Type`")?,
+    )?;
+    let mut test = test.clone();
+    let usual = spec.main().and_then(|main| main.type_name.as_deref());
+    for interface in &implementation.interfaces {
+        let old = path(
+            spec.type_for(interface)
+                .filter(|own| Some(*own) != implementation.type_name.as_deref())
+                .or(usual)
+                .unwrap_or(interface),
+        )?;
+        if old != new && retarget::uses(&test, &old) {
+            test = retarget::retarget(subject, &test, (&old, &new), None)?;
+        }
+    }
+    match retarget::uses(&test, &new) {
+        true => Ok(test),
+        false => Err(format!(
+            "it makes nothing that `{}` could stand for",
+            last_segment(&new)
+        )),
+    }
+}
+
+fn declared(
+    args: &Compare,
+    bench: &mut Bench,
+    tests: &[Test],
+    spec: &Spec,
+) -> Result<Vec<Contender>> {
+    let (project, mut all) = (bench.project, vec![as_committed(args, bench, tests, spec)?]);
+    for (attempt, test) in all[0].attempts.iter_mut().zip(tests) {
+        attempt.take_if(|_| spec.main().is_some_and(|main| !spec.holds_to(main, test)));
+    }
+    for implementation in spec
+        .implementations
+        .iter()
+        .filter(|found| Some(*found) != spec.main())
+    {
+        let held: Vec<Option<&Test>> = tests
+            .iter()
+            .map(|test| spec.holds_to(implementation, test).then_some(test))
+            .collect();
+        let attempts = if implementation.is_rust() {
+            in_rust(
+                bench,
+                held.iter()
+                    .map(|test| Some(for_type(project, spec, implementation, (*test)?)))
+                    .collect(),
+            )?
+        } else if implementation.is_c() {
+            native::run(bench, implementation, &held)?
+        } else {
+            let reason = format!(
+                "only Rust and C can be run, and not `{}`",
+                implementation.language
+            );
+            held.iter()
+                .map(|test| test.map(|_| Err(reason.clone())))
+                .collect()
+        };
+        let version = args
+            .label
+            .clone()
+            .or(implementation.version.clone())
+            .unwrap_or(project.cargo.package.version.to_string());
+        all.push(Contender {
+            name: implementation.name.clone(),
+            history: Some((implementation.name.clone(), version)),
+            attempts,
+        });
+    }
+    Ok(all)
+}
+
+fn conclude(project: &Project, tests: &[Test], contenders: &[Contender]) -> Result<Status> {
+    let (reporter, date) = (project.cargo.reporter, project::now());
+    let say = |event| reporter.emit(Event::Benched(event));
+    let mut entries: Vec<BTreeMap<String, Entry>> = vec![BTreeMap::new(); contenders.len()];
+    let (mut faults, mut found) = (BTreeMap::<String, usize>::new(), 0);
+    for (at, test) in tests.iter().enumerate() {
+        let mut all = Vec::new();
+        for (contender, entries) in contenders.iter().zip(&mut entries) {
+            let Some(Ok(reading)) = &contender.attempts[at] else {
+                continue;
+            };
+            let checks = reading.checks(test);
+            let verdict = if checks.iter().any(|check| check.differs) {
+                "fail"
+            } else {
+                PASS
+            };
+            entries.insert(test.id.clone(), Entry::new(test, verdict, &date, &checks));
+            all.push((&*contender.name, checks));
+        }
+        for difference in differences(test, &all) {
+            found += 1;
+            difference
+                .at_fault
+                .iter()
+                .for_each(|name| *faults.entry(name.clone()).or_default() += 1);
+            say(Benched::Difference(difference));
+        }
+    }
+    let (mut is_undecided, mut runs, mut totals) = (false, Vec::new(), Vec::new());
+    for (
+        Contender {
+            name,
+            history,
+            attempts,
+        },
+        operations,
+    ) in contenders.iter().zip(entries)
+    {
+        let mut reasons: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for (test, attempt) in tests.iter().zip(attempts) {
+            let Some(Err(reason)) = attempt else { continue };
+            // A generated test may well be about more than the interface.
+            is_undecided |= test.filing.title.is_some();
+            reasons.entry(reason).or_default().push(test.title());
+            say(Benched::Skipped {
+                implementation: name.clone(),
+                test: test.title(),
+                reason: reason.clone(),
+            });
+        }
+        reasons
+            .iter()
+            .for_each(|(reason, tests)| reporter.status("Skipped", skipped(name, tests, reason)));
+        let passed = operations
+            .values()
+            .filter(|entry| entry.verdict == PASS)
+            .count();
+        is_undecided |= operations.is_empty();
+        totals.push(Benched::Implementation {
+            implementation: name.clone(),
+            passed,
+            failed: operations.len() - passed,
+            skipped: reasons.values().map(Vec::len).sum(),
+            at_fault: faults.get(name).copied().unwrap_or(0),
+        });
+        runs.extend(history.clone().map(|(implementation, version)| Run {
+            implementation,
+            version,
+            operations,
+        }));
+    }
+    totals.into_iter().for_each(say);
+    if let Err(Error { cause, help, .. }) = project.add_results(runs, None) {
+        reporter.warn(format!("these results are not stored: {cause}"), help);
+    }
+    reporter.count("implementations", contenders.len());
+    reporter.count("differences", found);
+    reporter.status(
+        "Finished",
+        format!(
+            "{} among {}",
+            plural(found, "difference"),
+            plural(contenders.len(), "implementation")
+        ),
+    );
+    Ok(match (found, is_undecided) {
+        (0, false) => Status::Success,
+        (0, true) => Status::Undecided,
+        _ => Status::Failed,
+    })
+}

@@ -1,0 +1,192 @@
+//! Compiles a C implementation with its harness, and runs each test in a confined process.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use crate::commands::project::{Bench, Ended, Harness};
+use crate::compare::{Attempt, c};
+use crate::exit::{Error, Result};
+use crate::files;
+use crate::suite::spec::Implementation;
+use crate::suite::{self, Test};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Older compilers only warn of these, and then pass a number for a pointer.
+const STRICT: [&str; 3] = [
+    "-Werror=implicit-function-declaration",
+    "-Werror=int-conversion",
+    "-Werror=incompatible-pointer-types",
+];
+
+/// What the harness includes, and what is compiled beside it. A source with no header is included.
+fn sources(
+    directory: &Path,
+    implementation: &Implementation,
+) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let all: Vec<PathBuf> = implementation
+        .sources
+        .iter()
+        .map(|source| directory.join(source))
+        .collect();
+    let missing = all
+        .iter()
+        .zip(&implementation.sources)
+        .find(|(path, _)| !path.is_file());
+    if all.is_empty() || missing.is_some() {
+        let cause = missing.map_or("names no source".to_owned(), |(_, source)| {
+            format!("has the source `{source}`, which is not there")
+        });
+        let help =
+            "give each `Source` from the package's directory, and import the descriptor again";
+        return Err(Error::new(
+            format!("the implementation `{}` {cause}", implementation.name),
+            help,
+        ));
+    }
+    let (mut headers, units): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|path| path.extension().is_some_and(|extension| extension == "h"));
+    if headers.is_empty() {
+        headers = units
+            .iter()
+            .map(|unit| unit.with_extension("h"))
+            .filter(|header| header.is_file())
+            .collect();
+    }
+    Ok(if headers.is_empty() {
+        (units, Vec::new())
+    } else {
+        (headers, units)
+    })
+}
+
+/// Completes "it …".
+fn ending(ended: &Ended) -> String {
+    match (&ended.attempt, ended.status) {
+        (Some(attempt), _) => attempt.clone(),
+        (_, None) => "does not return in time".to_owned(),
+        (_, Some(status)) => format!("ends the program, with {status}"),
+    }
+}
+
+pub fn run(
+    bench: &Bench,
+    implementation: &Implementation,
+    tests: &[Option<&Test>],
+) -> Result<Vec<Option<Attempt>>> {
+    let project = bench.project;
+    let (headers, units) = sources(project.dir(), implementation)?;
+    let mut declarations = String::new();
+    for header in &headers {
+        declarations +=
+            &String::from_utf8_lossy(&std::fs::read(header).map_err(Error::file("read", header))?);
+    }
+    let harnesses = Vec::from_iter(
+        project
+            .crates
+            .iter()
+            .map(|found| c::Harness::new(&found.subject, implementation, &declarations)),
+    );
+    let translate =
+        |test: &Test| harnesses[project.crate_of(test).unwrap_or(0)].translate(&test.case);
+    let translated: Vec<_> = tests.iter().map(|test| test.map(translate)).collect();
+    let bodies: Vec<&str> = translated
+        .iter()
+        .flatten()
+        .flatten()
+        .map(|(_, body)| &**body)
+        .collect();
+    let directory = project
+        .cargo
+        .workspace
+        .scratch()
+        .join("c")
+        .join(project.name())
+        .join(suite::stem(&implementation.name));
+    let (source, program) = (directory.join("harness.c"), directory.join("harness"));
+    if !bodies.is_empty() {
+        project.cargo.reporter.status(
+            "Compiling",
+            format!("the harness of {}", implementation.name),
+        );
+        files::write(&source, &c::program(&bodies))?;
+        compile(implementation, (&headers, &units), &source, &program)?;
+    }
+    let harness = Harness {
+        program,
+        sandbox: Some(&bench.lab.sandbox),
+        directory: project.dir(),
+        patience: PATIENCE,
+    };
+    let mut numbers = 0_usize..;
+    let mut one = |translated: &std::result::Result<(_, String), String>| match translated {
+        Ok((case, _)) => {
+            let ended = harness.run(0, &[], &[&numbers.next().unwrap_or_default().to_string()])?;
+            Ok(Ok(c::reading(case, &ended.output, &ending(&ended))))
+        }
+        Err(reason) => Ok(Err(reason.clone())),
+    };
+    translated
+        .iter()
+        .map(|translated| translated.as_ref().map(&mut one).transpose())
+        .collect()
+}
+
+fn compile(
+    implementation: &Implementation,
+    (headers, units): (&[PathBuf], &[PathBuf]),
+    source: &Path,
+    program: &Path,
+) -> Result<()> {
+    let words = |name| {
+        Vec::from_iter(
+            std::env::var(name)
+                .unwrap_or_default()
+                .split_whitespace()
+                .map(str::to_owned),
+        )
+    };
+    let mut compiler = words("CC");
+    compiler.extend(compiler.is_empty().then(|| "cc".to_owned()));
+    let run = |fill: &dyn Fn(&mut Command)| {
+        let mut command = Command::new(&compiler[0]);
+        command.args(&compiler[1..]).args(words("CFLAGS"));
+        for directory in headers.iter().filter_map(|header| header.parent()) {
+            command.arg("-I").arg(directory);
+        }
+        fill(&mut command);
+        let output = command.output().map_err(|error| {
+            Error::new(
+                format!("could not run the C compiler `{}`: {error}", compiler[0]),
+                "install gcc or clang, or name one in `CC`",
+            )
+        })?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        output.status.success().then_some(()).ok_or_else(|| {
+            let lines = crate::ty::joined(complaint.lines().take(30), "\n");
+            let help = "mend its source; if the error is in the harness, make its functions take what the operations pass";
+            Error::new(format!("the implementation `{}` does not compile\n{lines}", implementation.name), help)
+        })
+    };
+    let object = source.with_extension("o");
+    run(&|command| {
+        headers
+            .iter()
+            .for_each(|header| _ = command.arg("-include").arg(header));
+        command
+            .args(STRICT)
+            .arg("-c")
+            .arg(source)
+            .arg("-o")
+            .arg(&object);
+    })?;
+    run(&|command| {
+        _ = command
+            .arg(&object)
+            .args(units)
+            .args(words("LDFLAGS"))
+            .args(["-lm", "-o"])
+            .arg(program)
+    })
+}

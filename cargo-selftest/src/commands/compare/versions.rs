@@ -1,0 +1,344 @@
+//! Runs today's tests on another version of the package.
+//!
+//! A small package of our own depends on that version, and the probe is built in it. So the other
+//! version needs no annotations, and is never edited in its own place.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use cargo_metadata::Package;
+use cargo_metadata::semver::VersionReq;
+use toml_edit::visit_mut::{VisitMut, visit_table_like_kv_mut};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, KeyMut, value};
+
+use super::{attempt, usage};
+use crate::build::Cargo;
+use crate::cli::{self, CargoFlags};
+use crate::commands::git::git;
+use crate::commands::project::{Bench, Project};
+use crate::compare::Attempt;
+use crate::exit::{Error, Result};
+use crate::files;
+use crate::index::normalized;
+use crate::probe::{Executor, Probe};
+use crate::suite::{self, Test};
+use crate::workspace::{Workspace, package_dir};
+
+const MANIFEST: &str = "[package]\nname = \"selftest-other-version\"\nversion = \"0.0.0\"\nedition = \"2021\"\n\n[workspace]\n\n[dependencies]\n";
+
+enum Source {
+    Directory(PathBuf),
+    /// The repository's root, and a copy of it at that revision.
+    Checkout {
+        root: PathBuf,
+        copy: PathBuf,
+    },
+    Registry(String),
+}
+
+/// Returns its version, and what it did with each test.
+pub fn run(bench: &Bench, wanted: &str, tests: &[Test]) -> Result<(String, Vec<Attempt>)> {
+    let project = bench.project;
+    let Cargo {
+        workspace,
+        reporter,
+        ..
+    } = project.cargo;
+    let library = project.crates.iter().find(|found| found.subject.linkable);
+    let library = library.ok_or_else(|| {
+        usage(
+            format!(
+                "`{}` has no library that a test could call in another version",
+                project.name()
+            ),
+            "run each version by itself, and ask `cargo selftest history`",
+        )
+    })?;
+    let place = workspace
+        .scratch()
+        .join("versions")
+        .join(project.name())
+        .join(crate::operation::digest(&wanted));
+    let source = find(project, wanted, &place)?;
+    let driver = place.join("driver");
+    files::write(
+        &driver.join("Cargo.toml"),
+        &manifest(project, &library.subject.index.crate_name, &source),
+    )?;
+    files::write(&driver.join(suite::ROOT), "")?;
+    // The same versions of everything else, so that only the package differs.
+    if let Ok(lock) = std::fs::read_to_string(workspace.root().join("Cargo.lock")) {
+        files::write(&driver.join("Cargo.lock"), &lock)?;
+    }
+    let mut words: Vec<OsString> = vec![
+        "--manifest-path".into(),
+        driver.join("Cargo.toml").into(),
+        "--target-dir".into(),
+        workspace.metadata.target_directory.clone().into(),
+    ];
+    words.extend((workspace.flags.offline || workspace.flags.frozen).then(|| "--offline".into()));
+    let flags: CargoFlags = cli::parsed(words).expect("they are our own flags");
+    let unusable = |error: Error| {
+        Error::new(
+            format!("`{wanted}` cannot be built: {}", error.cause),
+            "check that this version exists, and builds with the same features",
+        )
+    };
+    let other = Workspace::load(&flags).map_err(unusable)?;
+    let package = other.packages().next().expect("the driver is a package");
+    let version = other
+        .dependencies(package)
+        .get(&*library.subject.index.crate_name)
+        .map(|found| found.version.to_string());
+
+    let mut probe = Probe::new(
+        Cargo::new(&other, package, reporter),
+        &library.subject,
+        library.target,
+        bench.lab,
+    );
+    let is_public = |test: &&Test| test.binary.is_none() && test.case.scope.is_none();
+    probe
+        .prepare(&mut tests.iter().filter(is_public).map(|test| &test.case))
+        .map_err(unusable)?;
+    let one = |test: &Test| match is_public(&test) {
+        true => attempt(&mut probe, test),
+        false => Ok(Err("it calls what is private".to_owned())),
+    };
+    Ok((
+        version.unwrap_or(wanted.to_owned()),
+        tests.iter().map(one).collect::<Result<_>>()?,
+    ))
+}
+
+fn find(project: &Project, wanted: &str, place: &Path) -> Result<Source> {
+    let announce = |what: String| {
+        project
+            .cargo
+            .reporter
+            .status("Comparing", format!("with {what}"))
+    };
+    if Path::new(wanted).join("Cargo.toml").is_file() {
+        announce(format!("the directory `{wanted}`"));
+        return Ok(Source::Directory(
+            std::path::absolute(wanted).map_err(Error::file("find", Path::new(wanted)))?,
+        ));
+    }
+    let commit_of = |name: &str| {
+        git(
+            project.dir(),
+            &[
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &format!("{name}^{{commit}}"),
+            ],
+        )
+    };
+    let commit = commit_of(wanted).or_else(|| commit_of(&format!("v{wanted}")));
+    if let (Some(commit), Some(up)) = (commit, git(project.dir(), &["rev-parse", "--show-cdup"])) {
+        let (commit, root) = (commit.trim(), normalized(&project.dir().join(up.trim())));
+        announce(format!("the commit {}", &commit[..commit.len().min(12)]));
+        let copy = place.join(commit);
+        if !copy.exists() {
+            check_out(project, (&root, commit), place, &copy)?;
+        }
+        return Ok(Source::Checkout { root, copy });
+    }
+    let exact = format!("={wanted}");
+    if VersionReq::parse(&exact).is_err() {
+        return Err(usage(
+            format!("`{wanted}` is no package's directory, no git revision and no version"),
+            "in a shallow clone, fetch the revision first",
+        ));
+    }
+    announce(format!("{} {wanted} from the registry", project.name()));
+    Ok(Source::Registry(exact))
+}
+
+/// Through an index of its own, so that the repository is left as it is.
+fn check_out(
+    project: &Project,
+    (root, commit): (&Path, &str),
+    place: &Path,
+    copy: &Path,
+) -> Result<()> {
+    files::remove(place)?;
+    let (index, unfinished) = (place.join("index"), place.join("unfinished"));
+    files::create_dir(&unfinished)?;
+    let prefix = format!("--prefix={}/", unfinished.display());
+    for args in [
+        &["read-tree", commit][..],
+        &["checkout-index", "--all", &prefix],
+    ] {
+        let output = Command::new("git")
+            .args(args)
+            .env("GIT_INDEX_FILE", &index)
+            .current_dir(root)
+            .output()
+            .map_err(Error::file("run", Path::new("git")))?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(Error::new(
+                format!("git could not check out {commit}: {}", said.trim()),
+                "check it out yourself, and pass that directory",
+            ));
+        }
+    }
+    let runtime = project
+        .cargo
+        .workspace
+        .dependencies(project.cargo.package)
+        .get("selftest")
+        .map(|runtime| origin(runtime, None));
+    for entry in walkdir::WalkDir::new(&unfinished)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_name() == "Cargo.toml" && entry.file_type().is_file())
+    {
+        let Ok(mut document) = files::read(entry.path())?.parse::<DocumentMut>() else {
+            continue;
+        };
+        let directory = root
+            .join(
+                entry
+                    .path()
+                    .strip_prefix(&unfinished)
+                    .unwrap_or(entry.path()),
+            )
+            .with_file_name("");
+        Relocator {
+            root,
+            directory: &directory,
+            runtime: runtime.clone().unwrap_or_default(),
+        }
+        .visit_document_mut(&mut document);
+        files::write(entry.path(), &document.to_string())?;
+    }
+    std::fs::rename(&unfinished, copy).map_err(Error::file("create", copy))
+}
+
+/// Points a copied manifest at what lies outside its repository, and at today's runtime.
+struct Relocator<'a> {
+    root: &'a Path,
+    /// Where the manifest came from.
+    directory: &'a Path,
+    runtime: InlineTable,
+}
+
+impl VisitMut for Relocator<'_> {
+    fn visit_table_like_kv_mut(&mut self, key: KeyMut<'_>, item: &mut Item) {
+        let is_dependency = item.get("path").or(item.get("git")).is_some();
+        if let Some(table) = item
+            .as_table_like_mut()
+            .filter(|_| key.get() == "selftest" && is_dependency)
+        {
+            ["path", "git", "rev", "tag", "branch", "version"]
+                .iter()
+                .for_each(|key| _ = table.remove(key));
+            self.runtime
+                .iter()
+                .for_each(|(key, own)| _ = table.insert(key, value(own.clone())));
+        } else if let Some(target) = item
+            .as_str()
+            .filter(|_| key.get() == "path")
+            .map(|path| normalized(&self.directory.join(path)))
+        {
+            if !target.starts_with(self.root) {
+                *item = value(target.display().to_string());
+            }
+        } else {
+            visit_table_like_kv_mut(self, key, item);
+        }
+    }
+}
+
+impl Source {
+    /// Where a local directory is in that version.
+    fn place_of(&self, directory: &Path) -> PathBuf {
+        match self {
+            Source::Checkout { root, copy } => directory
+                .strip_prefix(root)
+                .map_or(directory.to_owned(), |inside| copy.join(inside)),
+            _ => directory.to_owned(),
+        }
+    }
+}
+
+/// The keys that say where a package comes from.
+fn origin(package: &Package, source: Option<&Source>) -> InlineTable {
+    let remote = package.source.as_ref().map(|source| &*source.repr);
+    match remote.map(|repr| {
+        repr.strip_prefix("git+")
+            .and_then(|rest| rest.split_once('#'))
+    }) {
+        None => {
+            let directory = source.map_or(package_dir(package).to_owned(), |source| {
+                source.place_of(package_dir(package))
+            });
+            InlineTable::from_iter([("path", directory.display().to_string())])
+        }
+        Some(Some((url, commit))) => InlineTable::from_iter([
+            ("git", url.split('?').next().unwrap_or(url)),
+            ("rev", commit),
+        ]),
+        Some(None) => InlineTable::from_iter([("version", format!("={}", package.version))]),
+    }
+}
+
+fn manifest(project: &Project, crate_name: &str, source: &Source) -> String {
+    let Cargo {
+        workspace, package, ..
+    } = project.cargo;
+    let mut document: DocumentMut = MANIFEST.parse().expect("it is valid");
+    let mut add = |name: &str,
+                   of: &Package,
+                   mut table: InlineTable,
+                   features: Vec<String>,
+                   has_defaults: bool| {
+        table.insert("package", of.name.as_str().into());
+        table.insert("default-features", has_defaults.into());
+        table.insert("features", Array::from_iter(features).into());
+        document["dependencies"][name] = value(table);
+    };
+    for (name, dependency) in workspace
+        .dependencies(package)
+        .into_iter()
+        .filter(|(_, dependency)| dependency.id != package.id)
+    {
+        let is_runtime = dependency.name == "selftest";
+        // Another version's own neighbours are not today's.
+        let is_there = matches!(source, Source::Checkout { .. })
+            && source.place_of(package_dir(dependency)).exists();
+        if is_runtime || dependency.source.is_some() || is_there {
+            let features = workspace
+                .features(dependency)
+                .into_iter()
+                .filter(|_| is_runtime || dependency.source.is_some());
+            add(
+                name,
+                dependency,
+                origin(dependency, (!is_runtime).then_some(source)),
+                features.collect(),
+                false,
+            );
+        }
+    }
+    let own = match source {
+        Source::Directory(directory) => {
+            InlineTable::from_iter([("path", directory.display().to_string())])
+        }
+        Source::Checkout { .. } => origin(package, Some(source)),
+        Source::Registry(version) => InlineTable::from_iter([("version", version)]),
+    };
+    let has_defaults = !workspace.flags.features.no_default_features;
+    let features = if has_defaults {
+        project.extra_features()
+    } else {
+        Vec::from_iter(workspace.features(package))
+    };
+    add(crate_name, package, own, features, has_defaults);
+    document.to_string()
+}

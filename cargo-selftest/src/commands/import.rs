@@ -1,0 +1,105 @@
+//! `cargo selftest import`.
+
+use super::project;
+use crate::cli::Import;
+use crate::exit::{Error, Result, Status};
+use crate::operation::Mistake;
+use crate::operation::edit::Origin;
+use crate::operation::xml::{self, Document};
+use crate::report::{Reporter, plural};
+use crate::suite::{Standing, is_same_name};
+use crate::workspace::Workspace;
+
+pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let explain = |Mistake { line, cause, help }| {
+        let line = if line.0 > 0 {
+            format!(":{}", line.0)
+        } else {
+            String::new()
+        };
+        Error::new(
+            format!("{}{line}: {cause}", args.file.display()),
+            format!("{help}; nothing was imported"),
+        )
+    };
+    let bytes = std::fs::read(&args.file).map_err(Error::file("read", &args.file))?;
+    let Document {
+        spec: stated,
+        operations,
+        runs,
+    } = xml::read(&bytes).map_err(explain)?;
+    let _lock = project::lock(workspace, reporter)?;
+    let project = project::only_package(workspace, reporter)?;
+    let mut spec = project.load_spec()?;
+    // A file that cannot be read stops the import before anything is touched.
+    project.load_suite()?;
+    project.load_results()?;
+    spec.merge(stated);
+    spec.name.take_if(|name| name == project.name());
+    let project = project.with_mounts()?;
+    let name = args.file.file_name().unwrap_or_default().to_string_lossy();
+    let origin = Origin {
+        file: Some(&name),
+        overwrites: args.overwrite,
+    };
+    let edited = project.take_in(&operations, &spec, origin, &explain)?;
+    if !runs.is_empty() {
+        project.add_results(runs, None)?;
+    }
+    for name in &edited.kept {
+        reporter.note(format!("`{name}` has changed in the suite and not in this file, so it stays as the suite has it"));
+    }
+    let tests = project.load_suite()?.tests;
+    for interface in &spec.interfaces {
+        for set in interface
+            .sets
+            .iter()
+            .filter(|set| !tests.iter().any(|test| is_same_name(test.set(), set)))
+        {
+            reporter.warn(
+                format!(
+                    "the test set `{set}` of the interface `{}` has no operation",
+                    interface.name
+                ),
+                "check its name, or add one",
+            );
+        }
+    }
+    let is_left = |test: &&crate::suite::Test| {
+        test.filing
+            .imported
+            .as_ref()
+            .is_some_and(|last| last.file == name)
+            && !operations.iter().any(|own| {
+                own.id.as_ref() == Some(&test.id) || is_same_name(&own.name, &test.title())
+            })
+    };
+    for test in tests.iter().filter(is_left) {
+        reporter.note(format!(
+            "`{}` is no longer in this file; `cargo selftest review --drop {}` deletes it",
+            test.title(),
+            test.id
+        ));
+    }
+    let unknown = tests
+        .iter()
+        .filter(|test| test.lowest_standing() == Standing::Unknown)
+        .count();
+    reporter.count("operations", operations.len());
+    reporter.count("changed", edited.changed.len());
+    reporter.status(
+        "Imported",
+        format!(
+            "{}, {} new or changed",
+            plural(operations.len(), "operation"),
+            edited.changed.len()
+        ),
+    );
+    if unknown > 0 {
+        reporter.note(format!(
+            "`cargo selftest review` computes the unknown results of {}",
+            plural(unknown, "operation")
+        ));
+    }
+    Ok(Status::Success)
+}

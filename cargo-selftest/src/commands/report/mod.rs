@@ -1,0 +1,225 @@
+//! `cargo selftest report`: gathers what the page shows, and writes it as one file.
+
+mod rows;
+mod services;
+mod sources;
+pub mod steps;
+
+use super::project::{self, Bench, Project};
+use super::record::Recorder;
+use crate::build::Cargo;
+use crate::cli::Report;
+use crate::exit::{Error, Result, Status};
+use crate::operation::offers;
+use crate::page::data::{Data, Finding, Package, Plot, State, Version};
+use crate::past::results::{PASS, Results};
+use crate::report::{Reporter, plural};
+use crate::suite::Model;
+use crate::workspace::Workspace;
+use crate::{files, index, page};
+
+/// How much is gathered.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub models: bool,
+    /// What an editor needs.
+    pub operations: bool,
+}
+
+pub fn run(args: &Report, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let path = args
+        .output
+        .clone()
+        .unwrap_or(workspace.scratch().join("report.html"));
+    if path.is_dir() {
+        let help = format!(
+            "name the file too, as in `--output {}`",
+            path.join("report.html").display()
+        );
+        return Err(
+            Error::new(format!("`{}` is a directory", path.display()), help)
+                .with_status(Status::Usage),
+        );
+    }
+    let data = gather(
+        workspace,
+        reporter,
+        Wanted {
+            models: true,
+            operations: false,
+        },
+    )?;
+    files::write(&path, &page::html(Some(&data), &secret()?))?;
+    let tests = || data.packages.iter().flat_map(|package| &package.tests);
+    let failing = tests()
+        .filter(|test| matches!(test.state, State::Fails | State::Stale))
+        .count();
+    reporter.count("tests", tests().count());
+    reporter.count("failed", failing);
+    reporter.status(
+        "Writing",
+        format!(
+            "{}, with {}, {failing} failing or stale",
+            workspace.shown(&path),
+            plural(tests().count(), "test")
+        ),
+    );
+    Ok(Status::Success)
+}
+
+/// 128 bits that nobody can guess.
+pub fn secret() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Error::new(
+            format!("the system gives no random numbers: {error}"),
+            "try again",
+        )
+    })?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Result<Data> {
+    let _lock = project::lock(workspace, reporter)?;
+    let packages = workspace
+        .packages()
+        .filter(|package| project::depends_on_runtime(workspace, package));
+    let projects: Vec<Project> = packages
+        .map(|package| Project::open(Cargo::new(workspace, package, reporter)))
+        .collect::<Result<_>>()?;
+    if projects.is_empty() {
+        project::open_all(workspace, reporter)?;
+    }
+    let survey = index::survey(workspace)?;
+    let lab = project::open_lab(workspace, reporter, &survey)?;
+    let recordings =
+        match wanted.models && projects.iter().any(|project| project.service_count() > 0) {
+            true => Recorder::new(workspace, &survey, String::new())?.available(&projects)?,
+            false => Vec::new(),
+        };
+    let package = |project: &Project| {
+        let (spec, results, mut bench) = (
+            project.load_spec()?,
+            project.load_results()?,
+            Bench::new(project, &lab, 0),
+        );
+        let audit = bench.audit(project.load_suite()?)?;
+        let (main, version) = project.main_implementation(&spec);
+        let runs = Vec::from_iter(results.runs.iter().filter(|run| run.implementation == main));
+        let latest = runs
+            .iter()
+            .max_by_key(|run| (run.totals().date, run.version == version))
+            .copied();
+        let tests = rows::of_tests(&mut bench, &audit, (&spec, latest), wanted.operations)?;
+        let has_failure = tests.iter().any(|test| test.state == State::Fails);
+        Ok(Package {
+            name: project.name().to_owned(),
+            version: project.cargo.package.version.to_string(),
+            sources: sources::counted(&mut bench, &audit)?,
+            findings: findings(project, &audit.models)?,
+            // They are those of an earlier build otherwise.
+            suspects: if has_failure {
+                results.suspects.clone()
+            } else {
+                Vec::new()
+            },
+            plots: plots(project),
+            history: history(&results, &main),
+            services: wanted
+                .models
+                .then(|| services::modelled(&mut bench, &audit, &survey, &recordings))
+                .transpose()?,
+            offers: project
+                .crates
+                .iter()
+                .filter(|_| wanted.operations)
+                .flat_map(|found| offers(&found.subject))
+                .collect(),
+            tests,
+            spec,
+        })
+    };
+    Ok(Data {
+        date: project::now(),
+        packages: projects.iter().map(package).collect::<Result<_>>()?,
+    })
+}
+
+fn findings(project: &Project, models: &[Model]) -> Result<Vec<Finding>> {
+    let of_contract = |fault: Box<crate::suite::Fault>| Finding {
+        kind: fault.finding.kind.to_string(),
+        service: fault.finding.service,
+        message: format!(
+            "for the consumer {}: {}",
+            fault.consumer, fault.finding.message
+        ),
+        is_accepted: fault.finding.accepted.is_some(),
+    };
+    let panics = models.iter().flat_map(|model| {
+        let finding = |message: &String| Finding {
+            kind: "panics".to_owned(),
+            service: model.service.clone(),
+            message: message.clone(),
+            is_accepted: false,
+        };
+        model.panics.iter().map(finding)
+    });
+    Ok(project
+        .load_faults()?
+        .into_iter()
+        .filter_map(|test| test.fault)
+        .map(of_contract)
+        .chain(panics)
+        .collect())
+}
+
+/// Those that the testlets have left.
+fn plots(project: &Project) -> Vec<Plot> {
+    let directory = project
+        .cargo
+        .workspace
+        .shared_scratch()
+        .join("plots")
+        .join(project.name());
+    let entries = walkdir::WalkDir::new(&directory)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let plot = |entry: walkdir::DirEntry| {
+        let name = entry
+            .path()
+            .strip_prefix(&directory)
+            .ok()?
+            .to_str()?
+            .strip_suffix(".svg")?;
+        Some(Plot {
+            name: name.to_owned(),
+            image: page::image(&std::fs::read(entry.path()).ok()?),
+        })
+    };
+    entries.filter_map(plot).collect()
+}
+
+fn history(Results { runs, .. }: &Results, main: &str) -> Vec<Version> {
+    let version = |at: usize| {
+        let run = &runs[at];
+        let own = |other: Option<usize>| {
+            runs.get(other?)
+                .filter(|other| other.implementation == run.implementation)
+        };
+        Version {
+            totals: run.totals(),
+            changes: own(at.checked_sub(1))
+                .map(|older| run.changes_since(older))
+                .unwrap_or_default(),
+            failures: run
+                .operations
+                .values()
+                .filter(|entry| entry.verdict != PASS)
+                .map(|entry| entry.name.clone())
+                .collect(),
+            is_rival: run.implementation != main && own(Some(at + 1)).is_none(),
+        }
+    };
+    (0..runs.len()).map(version).collect()
+}

@@ -1,0 +1,106 @@
+//! Each test as the page lists it.
+
+use crate::commands::project::{Audit, Bench};
+use crate::commands::review::seen;
+use crate::commands::run::{IN_RUST, cases};
+use crate::exit::Result;
+use crate::oracle::check::Health;
+use crate::page::data::{Described, State, TestRow};
+use crate::past::results::{PASS, Run};
+use crate::review::is_waiting;
+use crate::suite::{self, spec::Spec};
+use crate::ty::last_segment;
+
+/// A test with a descriptor is run now. One that is written in Rust has the verdict of the `latest` run.
+pub fn of_tests(
+    bench: &mut Bench,
+    audit: &Audit,
+    (spec, latest): (&Spec, Option<&Run>),
+    with_operations: bool,
+) -> Result<Vec<TestRow>> {
+    let (project, mut rows) = (bench.project, Vec::new());
+    let editor = project.editor(spec);
+    for (test, health) in audit.with_health() {
+        let reading = bench.read(test)?;
+        let checks = reading.clone().unwrap_or_default().checks(test);
+        let (state, output) = match health {
+            Health::Stale(reason) => (State::Stale, Some(reason.clone())),
+            Health::Changed { actual, .. } => (
+                State::Fails,
+                health.makes_other_calls().then(|| actual.clone()),
+            ),
+            Health::Holds if reading.is_none() => (
+                State::NotRun,
+                Some(format!(
+                    "it needs the features {}",
+                    test.features.join(", ")
+                )),
+            ),
+            Health::Holds => (State::Holds, None),
+        };
+        rows.push(TestRow {
+            id: test.id.clone(),
+            title: test
+                .filing
+                .title
+                .clone()
+                .unwrap_or_else(|| test.name.clone()),
+            set: test.set().to_owned(),
+            group: test.filing.group.clone(),
+            state,
+            output,
+            described: Some(Described {
+                service: test.case.service.clone(),
+                purpose: test.purpose.clone(),
+                standing: test.lowest_standing(),
+                is_waiting: reading.is_some() && is_waiting(test, &checks),
+                rejected: test.rejected.clone(),
+                pre: test.filing.pre.clone(),
+                specification: test.filing.specification.clone(),
+                implementation: test.filing.implementation.clone(),
+                statements: suite::shown_calls(&test.case),
+                seen: seen(test, &checks),
+                checks,
+                operation: with_operations.then(|| editor.view(test)),
+            }),
+        });
+    }
+    let (written, _) = cases::find(project.cargo)?;
+    let ended = latest
+        .iter()
+        .flat_map(|run| &run.operations)
+        .filter(|(name, entry)| entry.set == IN_RUST && written.get(name).is_some());
+    let ended: Vec<_> = ended.map(|(name, entry)| (&**name, Some(entry))).collect();
+    let described: std::collections::BTreeSet<&str> =
+        audit.tests.iter().map(|test| &*test.name).collect();
+    let has_run = |name: &str| {
+        ended.iter().any(|(listed, _)| {
+            last_segment(listed) == name || listed.split("::").next() == Some(name)
+        })
+    };
+    let others = written
+        .names()
+        .filter(|name| !described.contains(name) && !has_run(name))
+        .map(|name| (name, None));
+    rows.extend(
+        others
+            .chain(ended.iter().copied())
+            .map(|(name, entry)| TestRow {
+                id: name.to_owned(),
+                title: name.to_owned(),
+                set: IN_RUST.to_owned(),
+                group: None,
+                state: entry.map_or(State::NotRun, |entry| {
+                    if entry.verdict == PASS {
+                        State::Holds
+                    } else {
+                        State::Fails
+                    }
+                }),
+                output: entry.and_then(|entry| entry.output.clone()),
+                described: None,
+            }),
+    );
+    rows.sort_by_cached_key(|row| (row.set.clone(), row.group.clone(), row.title.clone()));
+    Ok(rows)
+}

@@ -1,0 +1,169 @@
+//! Each service with its models, and what the suite covers of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::commands::project::{Audit, Bench};
+use crate::commands::record::archive::{self, Recording};
+use crate::commands::show::facts;
+use crate::criteria::Criteria;
+use crate::exit::Result;
+use crate::index::{Role, Survey};
+use crate::interaction::{Automaton, Symbol};
+use crate::learn::{Source, Tracer};
+use crate::page::data::{Edge, Service};
+use crate::probe::{Executor, Request};
+use crate::report::Fact;
+use crate::select::{Feature, Features};
+use crate::subject::Subject;
+
+/// What the tests make one service do.
+#[derive(Default)]
+struct Seen<'t> {
+    tests: BTreeSet<&'t str>,
+    traces: BTreeSet<Vec<Symbol>>,
+}
+
+pub fn modelled(
+    bench: &mut Bench,
+    audit: &Audit,
+    survey: &Survey,
+    recordings: &[Recording],
+) -> Result<Vec<Service>> {
+    let (project, recordings, mut all) = (bench.project, Vec::from_iter(recordings), Vec::new());
+    for (position, found) in project.crates.iter().enumerate() {
+        let (subject, tests) = (&found.subject, audit.running(project, position));
+        let (mut models, passes) = (
+            found.models(survey, &audit.models),
+            archive::passes(project.cargo, &recordings),
+        );
+        let reached = project.cargo.reporter.progress("Learning", None, |_| {
+            models.learn(&passes, &tests)?;
+            models.set_goals(&Criteria::all());
+            models.reach(&passes)
+        })?;
+        let (mut covered, mut seen, mut tracer) = (
+            Features::new(),
+            BTreeMap::<usize, Seen>::new(),
+            Tracer::new(subject),
+        );
+        for test in &tests {
+            // The trace ends with the target.
+            let mut whole = test.case.clone();
+            whole
+                .steps
+                .last_mut()
+                .into_iter()
+                .for_each(|step| step.part = crate::case::Part::Target);
+            let calls = bench.probes[position].run(&whole, Request::Trace)?.calls;
+            for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
+                let own = seen.entry(traced.function).or_default();
+                own.tests.insert(&test.id);
+                own.traces.insert(traced.trace);
+            }
+            tracer.end_process();
+            for function in test.case.calls().filter_map(|id| subject.by_id.get(id)) {
+                seen.entry(*function).or_default().tests.insert(&test.id);
+            }
+            if let Some((function, _)) = models.service(&test.case.service) {
+                let calls = bench.probes[position]
+                    .run(&test.case, Request::Trace)?
+                    .calls;
+                covered.extend(
+                    models
+                        .goals_of_case(function, &calls)
+                        .into_iter()
+                        .map(|goal| Feature::Goal {
+                            function: function as u32,
+                            goal,
+                        }),
+                );
+            }
+        }
+        for function in subject.services() {
+            let at = subject.by_id[&function.id];
+            let (model, seen) = (
+                models.services.get(&at),
+                seen.remove(&at).unwrap_or_default(),
+            );
+            let learned = model.and_then(|model| Some(&model.calls.learned.as_ref()?.automaton));
+            let is_missed = model
+                .and_then(|model| model.calls.source.as_ref())
+                .is_some_and(|source| source.miss.is_some());
+            let source = Source::of(&subject.index, at)
+                .language
+                .filter(|_| !is_missed);
+            let automaton = source
+                .as_ref()
+                .map(|language| &language.automaton)
+                .or(learned);
+            let goals = model
+                .into_iter()
+                .flat_map(|model| facts::of_goals(at, model, &covered, &reached));
+            all.push(Service {
+                id: function.id.clone(),
+                component: function.component.clone(),
+                path: project.cargo.workspace.shown(&function.file),
+                line: function.line,
+                last_line: function.last_line,
+                tests: seen.tests.len(),
+                states: automaton
+                    .iter()
+                    .flat_map(|automaton| &automaton.states)
+                    .map(|state| state.accepts)
+                    .collect(),
+                edges: automaton
+                    .map(|automaton| edges(subject, automaton, learned, &seen))
+                    .unwrap_or_default(),
+                facts: model
+                    .into_iter()
+                    .flat_map(|model| facts::of_models(model, false))
+                    .chain(goals.map(Fact::Coverage))
+                    .collect(),
+            });
+        }
+    }
+    Ok(all)
+}
+
+fn edges(
+    subject: &Subject,
+    automaton: &Automaton,
+    learned: Option<&Automaton>,
+    seen: &Seen,
+) -> Vec<Edge> {
+    let learned =
+        learned.filter(|learned| !learned.states.is_empty() && !automaton.states.is_empty());
+    let recorded = learned
+        .map(|learned| automaton.edges_shared_with(learned))
+        .unwrap_or_default();
+    let covered: BTreeSet<(usize, &Symbol)> = seen
+        .traces
+        .iter()
+        .flat_map(|trace| automaton.walk(trace).zip(trace))
+        .collect();
+    let edge = |(from, call, to): (usize, &Symbol, usize)| {
+        let callee = subject.function(call);
+        let component = callee.map(|callee| {
+            callee
+                .options
+                .provider
+                .as_ref()
+                .unwrap_or(&callee.component)
+        });
+        Edge {
+            from,
+            to,
+            call: call.to_string(),
+            component: component
+                .map_or(
+                    call.rsplit_once("::").map_or(&**call, |(owner, _)| owner),
+                    String::as_str,
+                )
+                .to_owned(),
+            is_external: callee.is_some_and(|callee| callee.role == Role::External),
+            is_recorded: recorded.contains(&(from, call)),
+            is_covered: covered.contains(&(from, call)),
+        }
+    };
+    automaton.edges().map(edge).collect()
+}

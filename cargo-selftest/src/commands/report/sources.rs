@@ -1,0 +1,47 @@
+//! The package's source, with how often the suite runs each line.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::commands::project::{Audit, Bench};
+use crate::exit::Result;
+use crate::files;
+use crate::index::Role;
+use crate::page::data::Source;
+use crate::probe::lines::{Counts, has_code};
+use crate::probe::{Executor, Request};
+
+pub fn counted(bench: &mut Bench, audit: &Audit) -> Result<Vec<Source>> {
+    let (project, mut by_file) = (
+        bench.project,
+        BTreeMap::<&Path, BTreeMap<usize, u64>>::new(),
+    );
+    for (position, found) in project.crates.iter().enumerate() {
+        let mut counts = Counts::default();
+        for test in audit.running(project, position) {
+            counts.add_run(&bench.probes[position].run(&test.case, Request::Measure)?);
+        }
+        let mut lines = counts.lines(&found.subject, &bench.probes[position].blocks());
+        let functions = found.subject.index.functions.iter().enumerate();
+        for (at, function) in functions.filter(|(_, function)| {
+            function.foreign_crate.is_none() && function.role != Role::External
+        }) {
+            // What no test reaches may not be in the program at all.
+            let own = lines.remove(&at).unwrap_or([(function.line, 0)].into());
+            let file = by_file.entry(&function.file).or_default();
+            own.into_iter()
+                .for_each(|(line, count)| *file.entry(line).or_default() += count);
+        }
+    }
+    let source = |(path, mut counts): (&Path, BTreeMap<usize, u64>)| {
+        let text = files::read(path)?;
+        let lines = Vec::from_iter(text.lines());
+        counts.retain(|line, _| lines.get(line - 1).is_some_and(|text| has_code(text)));
+        Ok(Source {
+            path: project.cargo.workspace.shown(path),
+            counts,
+            text,
+        })
+    };
+    by_file.into_iter().map(source).collect()
+}

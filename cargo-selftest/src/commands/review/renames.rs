@@ -1,0 +1,174 @@
+//! Follows a renamed function or type through a suite.
+
+use std::collections::BTreeSet;
+
+use super::usage;
+use crate::commands::project::Project;
+use crate::exit::Result;
+use crate::index;
+use crate::report::{Reporter, plural};
+use crate::subject::Subject;
+use crate::suite::{Suite, Test, rename};
+use crate::ty::{joined, last_segment};
+
+/// `pairs` has each old name before its new one.
+pub fn follow(
+    pairs: &[String],
+    projects: &[Project],
+    suites: &mut [Suite],
+    reporter: &Reporter,
+) -> Result<()> {
+    for [old, new] in pairs.as_chunks().0 {
+        let counts = projects
+            .iter()
+            .zip(&mut *suites)
+            .map(|(project, suite)| follow_rename(project, suite, old, new));
+        match counts.sum::<Result<usize>>()? {
+            // A search and replace over the whole package has done it already.
+            0 if suites
+                .iter()
+                .flat_map(|suite| &suite.tests)
+                .flat_map(|test| test.case.calls().chain(test.case.expected_calls()))
+                .any(|call| rename::is_called(call, new)) =>
+            {
+                reporter.note(format!("the suite calls `{new}` already"));
+            }
+            0 => {
+                return Err(usage(
+                    format!("no test calls or names `{old}`"),
+                    "give the old name as `generate` prints it after `Stale`",
+                ));
+            }
+            count => reporter.status(
+                "Renamed",
+                format!("`{old}` to `{new}` in {}", plural(count, "test")),
+            ),
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many of the tests it changed.
+fn follow_rename(
+    project: &Project,
+    Suite { tests, models }: &mut Suite,
+    old: &str,
+    new: &str,
+) -> Result<usize> {
+    let mut count = 0;
+    for found in &project.crates {
+        let subject = &found.subject;
+        let own: Vec<Test> = tests
+            .iter()
+            .filter(|test| test.binary.as_deref() == found.binary())
+            .cloned()
+            .collect();
+        let calls: BTreeSet<&str> = own
+            .iter()
+            .flat_map(|test| test.case.calls().chain(test.case.expected_calls()))
+            .filter(|call| rename::is_called(call, old))
+            .collect();
+        let gone: Vec<&str> = calls
+            .iter()
+            .copied()
+            .filter(|call| subject.function(call).is_none())
+            .collect();
+        // A deprecated alias may have stayed behind under the old name.
+        let calls = if gone.is_empty() {
+            calls.into_iter().collect()
+        } else {
+            gone
+        };
+        let functions: Vec<_> = calls
+            .into_iter()
+            .map(|call| Ok((call, successor(subject, call, new)?)))
+            .collect::<Result<_>>()?;
+        let mut types = Vec::new();
+        for path in rename::types_in(&own).into_iter().filter(|path| {
+            last_segment(path) == last_segment(old) && !subject.index.types.contains_key(path)
+        }) {
+            let known = subject
+                .index
+                .types
+                .keys()
+                .chain(subject.index.traits.keys());
+            types.push((
+                path,
+                only(
+                    known
+                        .filter(|known| last_segment(known) == last_segment(new))
+                        .collect(),
+                    new,
+                    |path| path.replace("crate::", ""),
+                )?,
+            ));
+        }
+        for test in tests
+            .iter_mut()
+            .filter(|test| test.binary.as_deref() == found.binary())
+        {
+            let by_function = functions
+                .iter()
+                .filter(|(old, new)| rename::function(test, old, new))
+                .count();
+            let by_type = types
+                .iter()
+                .filter(|(old, new)| rename::ty(test, old, new, subject))
+                .count();
+            count += usize::from(by_function + by_type > 0);
+            project.rehome(test);
+        }
+        let new_id = |id: &str| match functions.iter().find(|(old, _)| *old == id) {
+            Some((_, new)) => new.id.clone(),
+            None => types.iter().fold(id.to_owned(), |id, (old, new)| {
+                rename::id_after(&id, old, new, subject)
+            }),
+        };
+        for model in models
+            .iter_mut()
+            .filter(|model| model.binary.as_deref() == found.binary())
+        {
+            model.rename(&new_id);
+            project.rehome_model(model);
+        }
+    }
+    Ok(count)
+}
+
+/// The function called `new`, preferably of the same type or module as the old one.
+fn successor<'a>(subject: &'a Subject, old: &str, new: &str) -> Result<&'a index::Function> {
+    let named: Vec<_> = subject
+        .index
+        .functions
+        .iter()
+        .filter(|function| rename::is_called(&function.id, new))
+        .collect();
+    let owner = |id: &str| id.rsplit_once("::").map(|(owner, _)| owner.to_owned());
+    let siblings: Vec<_> = named
+        .iter()
+        .copied()
+        .filter(|function| owner(&function.id) == owner(old))
+        .collect();
+    only(
+        if siblings.is_empty() { named } else { siblings },
+        new,
+        |function| function.id.clone(),
+    )
+}
+
+fn only<T: Copy>(found: Vec<T>, name: &str, show: impl Fn(T) -> String) -> Result<T> {
+    match found.as_slice() {
+        [only] => Ok(*only),
+        [] => Err(usage(
+            format!("the crate has nothing called `{name}`"),
+            "rename it in the source first; nothing was changed",
+        )),
+        several => Err(usage(
+            format!("`{name}` could be several things"),
+            format!(
+                "choose one of: {}",
+                joined(several.iter().map(|&item| show(item)), ", ")
+            ),
+        )),
+    }
+}

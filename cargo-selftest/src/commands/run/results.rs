@@ -1,0 +1,130 @@
+//! Adds a run to the history of results.
+
+use selftest::report::{CaseReport, Suspect};
+use selftest::value::Value;
+use selftest::verdict::Verdict;
+
+use super::Found;
+use crate::case::Expect;
+use crate::cli;
+use crate::commands::project::{self, Bench, Project};
+use crate::exit::Result;
+use crate::index;
+use crate::oracle::reading::{Reading, distance};
+use crate::past::results::{Entry, Run, Suspicion};
+use crate::suite::Test;
+use crate::suite::spec::Spec;
+
+/// The set of the cases that have no descriptor.
+pub const IN_RUST: &str = "written in Rust";
+
+/// A pass does not tell how far off it was.
+fn has_tolerance(test: &Test) -> bool {
+    test.case
+        .steps
+        .iter()
+        .any(|step| matches!(step.expect, Some(Expect::Near { .. })))
+}
+
+/// From what `assert_eq!` prints.
+fn error_in(output: &str) -> Option<f64> {
+    let side = |name| {
+        output
+            .lines()
+            .find_map(|line| line.trim_start().strip_prefix(name))
+            .map(Value::from_debug)
+    };
+    distance(&side("left: ")?, &side("right: ")?).filter(|error| *error > 0.0)
+}
+
+/// A live run is left out, since it is about the providers and may hold their data.
+pub fn store<'s>(
+    args: &cli::Run,
+    (project, spec): (&Project, &Spec),
+    found: &[Found],
+    reports: &[CaseReport],
+    suspects: impl Iterator<Item = &'s Suspect>,
+) -> Result<()> {
+    let reports: std::collections::BTreeMap<&str, &CaseReport> = reports
+        .iter()
+        .map(|report| (&*report.name, report))
+        .collect();
+    let own = found
+        .iter()
+        .filter(|case| case.package == project.cargo.package && !args.live);
+    let ended: Vec<_> = own
+        .filter_map(|case| Some((case, *reports.get(&*case.name)?)))
+        .collect();
+    let measured = || {
+        ended
+            .iter()
+            .filter_map(|(case, _)| case.test.as_ref())
+            .filter(|test| has_tolerance(test))
+    };
+    let (workspace, reporter) = (project.cargo.workspace, project.cargo.reporter);
+    let lab = match measured().next() {
+        Some(_) => Some((
+            project::lock(workspace, reporter)?,
+            project::open_lab(workspace, reporter, &index::survey(workspace)?)?,
+        )),
+        None => None,
+    };
+    let mut bench = lab.as_ref().map(|(_, lab)| Bench::new(project, lab, 0));
+    bench
+        .iter_mut()
+        .try_for_each(|bench| bench.prepare(measured()))?;
+
+    let ((implementation, version), date) = (project.main_implementation(spec), project::now());
+    let mut run = Run {
+        implementation,
+        version: args.label.clone().unwrap_or(version),
+        ..Run::default()
+    };
+    for (case, report) in &ended {
+        let Some(verdict) = report.verdict() else {
+            continue;
+        };
+        let (key, mut entry) = match &case.test {
+            Some(test) => {
+                let reading = match &mut bench {
+                    Some(bench) if has_tolerance(test) => bench.read(test)?,
+                    _ => (verdict == Verdict::Pass).then(|| Reading::of_pass(&test.case)),
+                };
+                let checks = reading
+                    .map(|reading| reading.checks(test))
+                    .unwrap_or_default();
+                (&test.id, Entry::new(test, verdict.name(), &date, &checks))
+            }
+            None => (
+                &case.name,
+                Entry {
+                    name: case.name.clone(),
+                    set: IN_RUST.to_owned(),
+                    verdict: verdict.name().to_owned(),
+                    date: date.clone(),
+                    ..Entry::default()
+                },
+            ),
+        };
+        if verdict != Verdict::Pass {
+            let output = report.evidence.explanation();
+            (entry.error, entry.output) = (entry.error.or(error_in(&output)), Some(output));
+        }
+        run.operations.insert(key.clone(), entry);
+    }
+    let suspicion = |suspect: &Suspect| Suspicion {
+        component: suspect.component.clone(),
+        service: suspect.service.clone(),
+        probability: suspect.probability,
+        evidence: suspect.evidence.clone(),
+    };
+    project.add_results(
+        vec![run],
+        Some(
+            suspects
+                .filter(|suspect| suspect.is_notable())
+                .map(suspicion)
+                .collect(),
+        ),
+    )
+}

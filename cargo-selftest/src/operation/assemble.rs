@@ -1,0 +1,306 @@
+//! Makes a test from an operation and its predecessors.
+
+use super::edit::Editor;
+use super::{Checked, Lowering, Mistake, Operation, digest};
+use crate::case::{Access, Case, Expect, Part, Scope, Standing, Step};
+use crate::subject::Subject;
+use crate::suite::{self, Filing, Test, descriptor, name_key};
+
+pub(super) fn usual_purpose(operation: &Operation) -> String {
+    let version = operation.specification.as_ref();
+    let version = version.map_or(String::new(), |version| {
+        format!(", of specification {version}")
+    });
+    format!("The operation `{}`{version}.", operation.name)
+}
+
+/// For an operation's own steps: the last call is its target.
+pub(super) fn usual_parts(steps: &[Step], inherited: usize) -> impl Iterator<Item = Part> + use<> {
+    let target = steps
+        .iter()
+        .rposition(|step| step.expr.calls().next().is_some());
+    (inherited..steps.len()).map(move |at| match Some(at).cmp(&target) {
+        std::cmp::Ordering::Less => Part::Setup,
+        std::cmp::Ordering::Equal => Part::Target,
+        std::cmp::Ordering::Greater => Part::Observer,
+    })
+}
+
+impl Editor<'_> {
+    pub(super) fn test(
+        &self,
+        operation: &Operation,
+        before: &[&Operation],
+        old: Option<&Test>,
+    ) -> Checked<Test> {
+        let binary = operation
+            .generated
+            .as_ref()
+            .map(|generated| generated.binary.as_deref());
+        let mut first = None;
+        for &(name, subject) in self
+            .crates
+            .iter()
+            .filter(|(name, _)| binary.is_none_or(|binary| binary == *name))
+        {
+            match self.test_in((name, subject), operation, before, old) {
+                Ok(test) => return Ok(test),
+                Err(mistake) => first = first.or(Some(mistake)),
+            }
+        }
+        Err(first.unwrap_or_else(|| {
+            Mistake::new(
+                operation.line,
+                format!("the package lacks the crate of `{}`", operation.name),
+                "take the operation out",
+            )
+        }))
+    }
+
+    fn case(
+        &self,
+        subject: &Subject,
+        scope: Scope,
+        operation: &Operation,
+        before: &[&Operation],
+    ) -> Checked<(Case, usize)> {
+        let mut lowering = Lowering::new(subject, self.spec, scope.clone());
+        let inherited: usize = before.iter().map(|pre| pre.calls.len()).sum();
+        for call in before
+            .iter()
+            .flat_map(|pre| &pre.calls)
+            .chain(&operation.calls)
+        {
+            let (mut step, name) = (lowering.step(call)?, call.result.name.as_deref());
+            let is_number = |name: &&str| {
+                name.strip_prefix('r')
+                    .is_some_and(|rest| rest.parse::<usize>().is_ok())
+            };
+            step.name = match operation.generated {
+                Some(_) => name
+                    .filter(|name| !is_number(name))
+                    .and_then(|name| name.split('#').next()),
+                None => name,
+            }
+            .map(str::to_owned);
+            if let Some(last) = lowering
+                .steps
+                .last()
+                .filter(|last| matches!(last.expect, Some(Expect::Panics(_))))
+            {
+                return Err(Mistake::new(
+                    call.line,
+                    format!(
+                        "a call comes after one that is to panic, in `{}`",
+                        operation.name
+                    ),
+                    format!("end the operation with call {}", last.id + 1),
+                ));
+            }
+            let moved = |id| {
+                lowering
+                    .steps
+                    .iter()
+                    .any(|step| step.expr.vars().any(|var| var == (id, Access::Move)))
+            };
+            if let Some((id, _)) = step
+                .expr
+                .vars()
+                .find(|(id, _)| moved(*id))
+                .filter(|_| operation.generated.is_none())
+            {
+                let name = lowering.steps[id as usize]
+                    .name
+                    .as_deref()
+                    .unwrap_or_default();
+                return Err(Mistake::new(
+                    call.line,
+                    format!("`{name}` was used up by an earlier call"),
+                    "make another, or use it before that call",
+                ));
+            }
+            lowering.push(name, step);
+        }
+        let mut case = Case {
+            service: String::new(),
+            scope,
+            on_tokio: operation.on_tokio,
+            steps: lowering.steps,
+        };
+        let parts = usual_parts(&case.steps, inherited).zip(&operation.calls);
+        for (step, (usual, call)) in case.steps[inherited..].iter_mut().zip(parts) {
+            step.part = call.role.unwrap_or(usual);
+        }
+        // A predecessor's checks are its own, and a call that was there only to be checked goes with them.
+        let mut idle = Vec::new();
+        for at in 0..inherited {
+            let step = &case.steps[at];
+            let is_read = |(id, access): (u32, Access)| {
+                access == Access::Read && !subject.is_shared_mutable(&case.steps[id as usize].ty)
+            };
+            let only_looks = step.expr.vars().next().is_some() && step.expr.vars().all(is_read);
+            idle.extend(
+                (step.is_checked() && only_looks && !case.is_used(step.id)).then_some(step.id),
+            );
+            case.steps[at].uncheck();
+            if case.steps[at].part != Part::Outside {
+                case.steps[at].part = Part::Setup;
+            }
+        }
+        let inherited = inherited - idle.len();
+        case.steps.retain(|step| !idle.contains(&step.id));
+        case.renumber();
+        Ok((case, inherited))
+    }
+
+    fn test_in(
+        &self,
+        (binary, subject): (Option<&str>, &Subject),
+        operation: &Operation,
+        before: &[&Operation],
+        old: Option<&Test>,
+    ) -> Checked<Test> {
+        let mistake = |cause: &str, help: &str| {
+            Mistake::new(
+                operation.line,
+                format!("`{}` {cause}", operation.name),
+                help,
+            )
+        };
+        let generated = operation.generated.as_ref();
+        let service = match generated {
+            Some(generated) => Some(generated.service.clone()),
+            None => {
+                let (case, _) = self.case(
+                    subject,
+                    (!subject.linkable).then(Vec::new),
+                    operation,
+                    before,
+                )?;
+                let target = case.steps.iter().rfind(|step| step.part == Part::Target);
+                target
+                    .and_then(|step| step.expr.calls().next_back())
+                    .map(str::to_owned)
+            }
+        };
+        let service = service.ok_or_else(|| mistake("calls nothing of the crate", "add a call"))?;
+        let function = subject.function(&service).ok_or_else(|| {
+            mistake(
+                &format!("is about `{service}`, which the crate lacks"),
+                "take the operation out",
+            )
+        })?;
+        let unit = suite::unit_of(subject, function).ok_or_else(|| {
+            mistake(
+                &format!("is about `{service}`, which is private"),
+                "annotate that with `#[selftest::service]`",
+            )
+        })?;
+        let (mut case, inherited) =
+            self.case(subject, subject.scope_of(function), operation, before)?;
+        case.service = service;
+        if let Some(call) = crate::oracle::check::missing_call(subject, &case) {
+            return Err(mistake(
+                &format!(
+                    "calls `{call}`, which is out of reach of a test of `{}`",
+                    case.service
+                ),
+                "make it public, or end the operation with a call in its module",
+            ));
+        }
+        let standing = generated.map_or(Standing::Specified, |generated| generated.standing);
+        let old_steps = old.map(|old| {
+            old.case.steps[old.filing.inherited..]
+                .iter()
+                .map(move |step| (step, old.standing_of(step)))
+        });
+        for (step, (was, had)) in case.steps[inherited..]
+            .iter_mut()
+            .zip(old_steps.into_iter().flatten())
+        {
+            // A value that a person has typed over is no longer the code's.
+            if step.expr == was.expr
+                && step.expect.is_some()
+                && step.expect != was.expect
+                && step.standing == Some(had)
+                && operation.revision != Some(operation.digest())
+            {
+                step.standing = Some(Standing::Specified);
+            }
+        }
+        case.steps
+            .iter_mut()
+            .for_each(|step| _ = step.standing.take_if(|own| *own == standing));
+        let mut name = if generated.is_some() {
+            operation.name.clone()
+        } else {
+            suite::stem(&operation.name)
+        };
+        // A test would hide the function that it calls.
+        if generated.is_none()
+            && subject
+                .index
+                .functions
+                .iter()
+                .any(|function| function.name == name && function.self_ty.is_none())
+        {
+            name += "_works";
+        }
+        let kept_name = old
+            .filter(|old| old.filing.title.as_ref() == Some(&operation.name))
+            .map(|old| old.name.clone());
+        let test = Test {
+            id: old
+                .map(|old| &old.id)
+                .or(operation.id.as_ref())
+                .cloned()
+                .unwrap_or_else(|| digest(&name_key(&operation.name))),
+            name: kept_name.unwrap_or(name),
+            binary: binary.map(str::to_owned),
+            purpose: operation
+                .purpose
+                .clone()
+                .unwrap_or_else(|| usual_purpose(operation)),
+            covers: generated
+                .map(|generated| generated.covers.clone())
+                .unwrap_or_default(),
+            standing,
+            features: operation.features.clone(),
+            allow: old.map(|old| old.allow.clone()).unwrap_or_default(),
+            masked: generated
+                .map(|generated| generated.masked.clone())
+                .unwrap_or_default(),
+            fault: None,
+            rejected: operation.rejected.clone().or_else(|| {
+                case.steps
+                    .iter()
+                    .any(|step| step.is_rejected)
+                    .then(String::new)
+            }),
+            filing: Filing {
+                title: generated.is_none().then(|| operation.name.clone()),
+                set: Some(operation.set.clone()).filter(|set| generated.is_none() || *set != unit),
+                group: operation.group.clone(),
+                pre: operation.pre.clone(),
+                inherited,
+                specification: operation.specification.clone(),
+                implementation: operation.implementation.clone(),
+                imported: None,
+            },
+            unit,
+            case,
+        };
+        if !test
+            .case
+            .steps
+            .iter()
+            .any(|step| step.is_checked() || step.part == Part::Outside)
+        {
+            return Err(mistake(
+                "checks nothing",
+                "give a result an expected value, or mark it to be computed",
+            ));
+        }
+        descriptor::flaw(&test).map_or(Ok(test), |flaw| Err(mistake(flaw, "correct it")))
+    }
+}

@@ -1,0 +1,159 @@
+//! What the page shows. `scripts/types.d.ts` says the same to its scripts.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::case::Standing;
+use crate::operation::{Offer, Operation};
+use crate::oracle::reading::Check;
+use crate::past::results::{Change, Suspicion, Totals};
+use crate::report::Fact;
+use crate::suite::spec::Spec;
+
+#[derive(Serialize)]
+pub struct Data {
+    pub date: String,
+    pub packages: Vec<Package>,
+}
+
+#[derive(Serialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub spec: Spec,
+    pub tests: Vec<TestRow>,
+    pub sources: Vec<Source>,
+    pub findings: Vec<Finding>,
+    pub suspects: Vec<Suspicion>,
+    pub plots: Vec<Plot>,
+    pub history: Vec<Version>,
+    /// The workbench leaves them out after an edit, since learning takes long.
+    pub services: Option<Vec<Service>>,
+    /// For the workbench.
+    pub offers: Vec<Offer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Holds,
+    Fails,
+    /// It no longer fits the API.
+    Stale,
+    /// Its features are off, or it is written in Rust and has not been run.
+    NotRun,
+}
+
+#[derive(Serialize)]
+pub struct TestRow {
+    pub id: String,
+    pub title: String,
+    pub set: String,
+    pub group: Option<String>,
+    pub state: State,
+    /// Why it is stale, or what it printed.
+    pub output: Option<String>,
+    /// A test that is written in Rust has none.
+    pub described: Option<Described>,
+}
+
+#[derive(Serialize)]
+pub struct Described {
+    pub service: String,
+    pub purpose: String,
+    pub standing: Standing,
+    pub is_waiting: bool,
+    pub rejected: Option<String>,
+    pub pre: Vec<String>,
+    pub specification: Option<String>,
+    pub implementation: Option<String>,
+    pub statements: Vec<String>,
+    pub checks: Vec<Check>,
+    /// A decision names it, so that it applies only to what was shown.
+    pub seen: String,
+    /// For the workbench.
+    pub operation: Option<Operation>,
+}
+
+#[derive(Serialize)]
+pub struct Source {
+    pub path: String,
+    pub text: String,
+    /// By line, for those that have code.
+    pub counts: BTreeMap<usize, u64>,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: String,
+    pub service: String,
+    pub message: String,
+    pub is_accepted: bool,
+}
+
+#[derive(Serialize)]
+pub struct Plot {
+    pub name: String,
+    pub image: String,
+}
+
+#[derive(Serialize)]
+pub struct Version {
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// Since the version before it.
+    pub changes: Vec<Change>,
+    /// The names of the operations that did not pass.
+    pub failures: Vec<String>,
+    /// It is the latest of an implementation other than the one that the committed tests call.
+    pub is_rival: bool,
+}
+
+#[derive(Serialize)]
+pub struct Service {
+    pub id: String,
+    pub component: String,
+    pub path: String,
+    pub line: usize,
+    pub last_line: usize,
+    /// How many tests call it, directly or not.
+    pub tests: usize,
+    /// Whether each state of its automaton ends a call.
+    pub states: Vec<bool>,
+    pub edges: Vec<Edge>,
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Serialize)]
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
+    pub call: String,
+    /// Of the callee, or its provider.
+    pub component: String,
+    pub is_external: bool,
+    pub is_recorded: bool,
+    pub is_covered: bool,
+}
+
+/// A case after one of its steps.
+#[derive(Serialize)]
+pub struct Moment {
+    pub statement: String,
+    /// What it gave, or what became of it.
+    pub value: String,
+    /// What is expected, if it is not that.
+    pub expected: Option<String>,
+    /// The results that it used, as they are afterwards.
+    pub variables: Vec<(String, String)>,
+    pub functions: Vec<Ran>,
+}
+
+#[derive(Serialize)]
+pub struct Ran {
+    pub path: String,
+    pub line: usize,
+    pub last_line: usize,
+    pub counts: BTreeMap<usize, u64>,
+}

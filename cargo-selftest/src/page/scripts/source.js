@@ -1,0 +1,35 @@
+// The source, with how often each line ran.
+
+import { code, h, link, remark, share, table } from "./dom.js";
+import { current } from "./state.js";
+
+/** How many lines ran, and how many have code. @type {(counts: number[]) => [number, number]} */
+export const linesRun = (counts) => [counts.filter((count) => count > 0).length, counts.length];
+
+/** @type {(path: string) => Source | undefined} */
+const sourceOf = (path) => current().sources.find((source) => source.path === path);
+
+/** @type {(path: string, first: number, last: number) => Counts} */
+export const countsOf = (path, first, last) =>
+  Object.fromEntries(Object.entries(sourceOf(path)?.counts ?? {}).filter(([line]) => first <= +line && +line <= last));
+
+/** @type {(path: string, counts: Counts, first?: number, last?: number, marked?: number) => HTMLElement} */
+export function listing(path, counts, first = 1, last = Number.POSITIVE_INFINITY, marked = 0) {
+  const source = sourceOf(path);
+  const lines = (source?.text.trimEnd().split(/\r?\n/) ?? []).map((text, at) => ({ text, line: at + 1 })).slice(Math.max(first, 1) - 1, last);
+  const row = (/** @type {typeof lines[0]} */ { text, line }) => {
+    const count = source && line in source.counts ? counts[line] : undefined;
+    return h("div", { class: line === marked ? "here" : count === 0 ? "missed" : count ? "hit" : null, "data-line": line },
+      h("span", { class: "count" }, count?.toLocaleString("en")), h("span", { class: "number" }, line), text);
+  };
+  return h("figure", { class: "listing" }, h("figcaption", {}, path), h("pre", {}, lines.map(row)));
+}
+
+export function sourcePage(path = "") {
+  const one = sourceOf(path);
+  if (one) return [h("p", { class: "crumbs" }, link("Source", "source"), " › ", path), listing(path, one.counts)];
+  return [
+    remark("Each count is how often the tests that have a descriptor run that line, all together. Of a function that no test reaches, only the first line may be counted."),
+    table(["File", "Lines run"], current().sources.map((source) => [link(code(source.path), "source", source.path), share(...linesRun(Object.values(source.counts)))])),
+  ];
+}
