@@ -2,15 +2,18 @@
 
 mod arguments;
 mod bad_input;
+mod browser;
 mod contracts;
 mod deploy;
 mod explore;
 mod init;
 mod install;
 mod models;
+mod operations;
 mod outside;
 mod packages;
 mod project;
+mod review;
 mod safety;
 mod scaffolds;
 mod schedule;
@@ -21,3 +24,4 @@ mod store;
 mod testlets;
 mod transactions;
 mod upkeep;
+mod workbench;

@@ -74,9 +74,15 @@ fn a_changed_service_is_tried_first_and_named() {
 #[test]
 fn the_first_call_to_leave_the_course_of_the_last_pass_is_named_and_not_one_that_always_varies() {
     let project = Project::annotated(
-        "pub mod clock { pub fn stamp() -> u32 { std::process::id() } }
-pub mod tax { pub fn rate() -> u32 { std::fs::read(\"rate\").unwrap().len() as u32 } }
-pub mod till { pub fn total(net: u32) -> u32 { crate::clock::stamp(); net + crate::tax::rate() } }
+        "pub mod clock {
+    pub fn stamp() -> u32 { std::process::id() }
+}
+pub mod tax {
+    pub fn rate() -> u32 { std::fs::read(\"rate\").unwrap().len() as u32 }
+}
+pub mod till {
+    pub fn total(net: u32) -> u32 { crate::clock::stamp(); net + crate::tax::rate() }
+}
 ",
     );
     project.write(

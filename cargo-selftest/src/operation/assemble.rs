@@ -98,10 +98,11 @@ impl Editor<'_> {
                 ));
             }
             let moved = |id| {
-                lowering
-                    .steps
-                    .iter()
-                    .any(|step| step.expr.vars().any(|var| var == (id, Access::Move)))
+                !lowering.is_copy(&lowering.steps[id as usize].ty)
+                    && lowering
+                        .steps
+                        .iter()
+                        .any(|step| step.expr.vars().any(|var| var == (id, Access::Move)))
             };
             if let Some((id, _)) = step
                 .expr

@@ -272,6 +272,8 @@ impl Editor<'_> {
                 None => tests.push(test),
             }
         }
+        // Of two with one name, the later gets another.
+        tests.sort_by_key(|test| edited.changed.contains_key(&test.id));
         suite::naming::make_unique(tests);
         Ok(edited)
     }

@@ -118,6 +118,10 @@ impl<'a> Lowering<'a> {
         Ok(step)
     }
 
+    pub(super) fn is_copy(&self, ty: &Ty) -> bool {
+        ty.is_scalar() || self.subject.implements(ty, "Copy")
+    }
+
     fn ty(&self, text: &str, line: Line) -> Checked<Ty> {
         let ty = read_type(self.subject, text);
         is_valid::<syn::Type>(line, "type", &ty.to_string())?;
@@ -301,7 +305,8 @@ impl<'a> Lowering<'a> {
             (Ty::Ref { mutable: true, .. }, _) => var(Access::Write).borrowed(true),
             (Ty::Ref { .. }, _) => var(Access::Read).borrowed(false),
             (_, Ty::Ref { .. }) => var(Access::Read).wrapped("*$0"),
-            (_, ty) if ty.is_scalar() || self.subject.implements(ty, "Copy") => var(Access::Read),
+            _ if arg.access == Some(Access::Move) => var(Access::Move),
+            (_, ty) if self.is_copy(ty) => var(Access::Read),
             _ => var(Access::Move),
         })
     }

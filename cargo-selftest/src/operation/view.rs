@@ -143,10 +143,15 @@ impl Viewer<'_> {
         let mut call = callee::naming(self.lowering.subject, function);
         result.unwrap &= call.kind != Kind::Constructor;
         let arg = |expr: &Expr| match expr.referent().unwrap_or(expr) {
-            Expr::Var(id, _) => Arg {
-                source: Some(self.name(*id)),
-                ..Arg::default()
-            },
+            Expr::Var(id, access) => {
+                let is_copied = self.lowering.is_copy(&self.lowering.steps[*id as usize].ty);
+                let access = Some(*access).filter(|access| is_copied && *access == Access::Move);
+                Arg {
+                    source: Some(self.name(*id)),
+                    access,
+                    ..Arg::default()
+                }
+            }
             Expr::Data { value, ty, .. } => Arg {
                 value: Written::of(ty, value),
                 ty: self.type_name(ty),

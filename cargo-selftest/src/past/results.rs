@@ -64,6 +64,8 @@ pub struct Suspicion {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Totals {
     pub implementation: String,
+    /// An event has the version of its format as `version`.
+    #[serde(rename = "implementation_version")]
     pub version: String,
     pub date: String,
     pub passed: usize,

@@ -70,5 +70,7 @@ pub fn hits_of(run: &Run, step: usize) -> &[Hit] {
 
 /// The code at a closing brace drops values, also on the way of a panic, and says nothing of the line.
 pub fn has_code(line: &str) -> bool {
-    line.contains(char::is_alphanumeric) && line.trim() != "} else {"
+    line.contains(char::is_alphanumeric)
+        && line.trim() != "} else {"
+        && !line.trim_start().starts_with("//")
 }

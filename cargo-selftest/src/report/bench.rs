@@ -31,6 +31,7 @@ pub enum Benched {
         skipped: usize,
         at_fault: usize,
     },
+    #[serde(rename = "run")]
     Version(Totals),
     Change(Change),
     /// Where the workbench is, with its token.

@@ -17,6 +17,7 @@ pub use event::{Counts, Event, IoPlace};
 pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 pub use terminal::difference;
 
+use self::bench::Benched;
 use crate::cli::{MessageFormat, Output};
 
 /// The version of the JSON events.
@@ -103,6 +104,16 @@ impl Reporter {
         // A closed pipe is the reader's choice, and no reason to stop halfway through a job.
         let print = || match self.output.message_format {
             MessageFormat::Json => writeln!(std::io::stdout(), "{}", json(&event)).ok(),
+            // They are what was asked for, and no remark on the way to it.
+            MessageFormat::Human
+                if matches!(
+                    event,
+                    Event::Benched(Benched::Version(_) | Benched::Change(_))
+                ) =>
+            {
+                terminal::render(&event, &self.output)
+                    .and_then(|text| writeln!(anstream::stdout(), "{text}").ok())
+            }
             MessageFormat::Human => terminal::render(&event, &self.output)
                 .and_then(|text| writeln!(anstream::stderr(), "{text}").ok()),
         };

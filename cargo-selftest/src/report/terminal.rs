@@ -9,10 +9,36 @@ use crate::cli::Output;
 use crate::learn::Violation;
 
 const NAMED_EDITS: usize = 5;
+/// In characters.
+const PLAIN_TO_SEE: usize = 40;
 
+/// In a long value, a third line shows where the two first differ.
 pub fn difference(expected: &str, actual: &str) -> String {
+    let shared = expected
+        .chars()
+        .zip(actual.chars())
+        .take_while(|(one, other)| one == other)
+        .count();
+    let hint = match shared {
+        ..PLAIN_TO_SEE => String::new(),
+        _ => {
+            let near = |text: &str| {
+                String::from_iter(
+                    text.chars()
+                        .skip(shared - PLAIN_TO_SEE / 2)
+                        .take(PLAIN_TO_SEE),
+                )
+            };
+            format!(
+                "\n{:13}they part at …{}… and …{}…",
+                "",
+                near(expected),
+                near(actual)
+            )
+        }
+    };
     format!(
-        "{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}",
+        "{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}{hint}",
         "", ""
     )
 }

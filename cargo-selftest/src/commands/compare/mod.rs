@@ -182,6 +182,7 @@ fn of_trait(bench: &mut Bench, tests: &[Test], name: &str) -> Result<Vec<Contend
         used.next()
             .filter(|_| used.next().is_none() && test.case.calls().any(is_in_trait))
             .copied()
+            .filter(|own| retarget::retarget(&found.subject, test, (own, own), Some(name)).is_ok())
     };
     let own_types: Vec<Option<&str>> = tests.iter().map(own_type).collect();
     let contender = |new: &&str| {

@@ -27,7 +27,11 @@ pub fn counted(bench: &mut Bench, audit: &Audit) -> Result<Vec<Source>> {
             function.foreign_crate.is_none() && function.role != Role::External
         }) {
             // What no test reaches may not be in the program at all.
-            let own = lines.remove(&at).unwrap_or([(function.line, 0)].into());
+            let own = lines.remove(&at).unwrap_or_else(|| {
+                (function.line..=function.last_line)
+                    .map(|line| (line, 0))
+                    .collect()
+            });
             let file = by_file.entry(&function.file).or_default();
             own.into_iter()
                 .for_each(|(line, count)| *file.entry(line).or_default() += count);

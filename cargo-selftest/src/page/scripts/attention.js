@@ -29,31 +29,83 @@ export function attentionPage() {
   const [run, lines] = linesRun(own.sources.flatMap((source) => Object.values(source.counts)));
   const accepted = own.findings.length - findings.length;
   return [
-    h("div", { class: "tiles" },
+    h(
+      "div",
+      { class: "tiles" },
       tile(failing.length ? "fails" : "", failing.length, "failing or stale", "tests", "failing"),
       tile(waiting.length ? "pending" : "", waiting.length, "to review", "tests", "waiting"),
       tile("", holding.length, `of ${plural(own.tests.length, "test")} hold`, "tests"),
-      tile("", lines ? `${Math.floor((100 * run) / lines)}%` : "–", "of the lines run", "source")),
+      tile("", lines ? `${Math.floor((100 * run) / lines)}%` : "–", "of the lines run", "source"),
+    ),
     own.tests.length === 0 && remark(prose("There is no test yet. `cargo selftest generate` writes some.")),
     own.tests.length > 0 && count + waiting.length + untested.length === 0 && section("Nothing needs attention"),
-    failing.length > 0 && section("Failing or stale", paged(failing, (test) => testRow(test, test === failing[0]), 10)),
+    failing.length > 0 &&
+      section(
+        "Failing or stale",
+        paged(failing, (test) => testRow(test, test === failing[0]), 10),
+      ),
     own.suspects.length > 0 &&
-      section("Suspects of the last run", paged(own.suspects, (suspect) =>
-        entry(
-          badge("fails", suspect.probability > 0.99 ? ">99%" : `${Math.round(100 * suspect.probability)}%`),
-          h("div", {}, h("strong", {}, suspect.component), ", most likely ", link(code(suspect.service), "services", suspect.service),
-            suspect.evidence.map((line) => h("div", { class: "muted" }, prose(line))))))),
+      section(
+        "Suspects of the last run",
+        paged(own.suspects, (suspect) =>
+          entry(
+            badge("fails", suspect.probability > 0.99 ? ">99%" : `${Math.round(100 * suspect.probability)}%`),
+            h(
+              "div",
+              {},
+              h("strong", {}, suspect.component),
+              ", most likely ",
+              link(code(suspect.service), "services", suspect.service),
+              suspect.evidence.map((line) => h("div", { class: "muted" }, prose(line))),
+            ),
+          ),
+        ),
+      ),
     rivals.length > 0 &&
-      section("Other implementations that failed when last compared", paged(rivals, (version) =>
-        entry(badge("fails", version.implementation), h("div", {}, version.failures.slice(0, 12).join(", "), " ", link("History", "history"))))),
+      section(
+        "Other implementations that failed when last compared",
+        paged(rivals, (version) =>
+          entry(
+            badge("fails", version.implementation),
+            h("div", {}, version.failures.slice(0, 12).join(", "), " ", link("History", "history")),
+          ),
+        ),
+      ),
     own.findings.length > 0 &&
-      section("Findings",
-        paged(findings, (finding) =>
-          entry(badge("fails", finding.kind), h("div", {}, link(code(finding.service), "services", finding.service), " ", prose(finding.message))), 10),
-        accepted > 0 && remark(`${plural(accepted, "finding")} stand with a reason.`)),
-    waiting.length > 0 && section("Nobody has looked at these results", paged(waiting, (test) => testRow(test), 10)),
+      section(
+        "Findings",
+        paged(
+          findings,
+          (finding) =>
+            entry(
+              badge("fails", finding.kind),
+              h("div", {}, link(code(finding.service), "services", finding.service), " ", prose(finding.message)),
+            ),
+          10,
+        ),
+        accepted > 0 && remark(`${plural(accepted, "finding")} stand with a reason.`),
+      ),
+    waiting.length > 0 &&
+      section(
+        "Nobody has looked at these results",
+        paged(waiting, (test) => testRow(test), 10),
+      ),
     untested.length > 0 &&
-      section("No test calls these services", paged([...grouped(untested, (service) => service.component)], ([component, services]) =>
-        entry(h("strong", {}, component), h("div", { class: "words" }, services.map((service) => link(code(service.id), "services", service.id)))), 10)),
+      section(
+        "No test calls these services",
+        paged(
+          [...grouped(untested, (service) => service.component)],
+          ([component, services]) =>
+            entry(
+              h("strong", {}, component),
+              h(
+                "div",
+                { class: "words" },
+                services.map((service) => link(code(service.id), "services", service.id)),
+              ),
+            ),
+          10,
+        ),
+      ),
   ];
 }

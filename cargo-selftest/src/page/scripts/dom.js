@@ -69,10 +69,34 @@ export const section = (title, ...children) => h("section", {}, h("h2", {}, titl
 
 /** @type {(heads: string[], rows: Child[][]) => HTMLElement} */
 export const table = (heads, rows) =>
-  h("div", { class: "scroll" },
-    h("table", {},
-      h("thead", {}, h("tr", {}, heads.map((head) => h("th", {}, head)))),
-      h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))))));
+  h(
+    "div",
+    { class: "scroll" },
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          heads.map((head) => h("th", {}, head)),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        rows.map((cells) =>
+          h(
+            "tr",
+            {},
+            cells.map((cell) => h("td", {}, cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 /** @type {(done: number, all: number) => HTMLElement} */
 export const share = (done, all) =>
@@ -111,12 +135,21 @@ export function grouped(items, key) {
 
 /** @type {(label: string, value: string | null, set: (text: string) => unknown, attributes?: Attributes) => HTMLInputElement} */
 export const input = (label, value, set, attributes = {}) =>
-  h("input", { "aria-label": label, value: value ?? "", spellcheck: "false", input: (event) => set(event.target.value), ...attributes });
+  h("input", {
+    "aria-label": label,
+    value: value ?? "",
+    spellcheck: "false",
+    input: (event) => set(event.target.value),
+    ...attributes,
+  });
 
 /** Each option is a value and its text. @type {(label: string, value: string, options: string[][], set: (value: string) => unknown) => HTMLElement} */
 export const select = (label, value, options, set) =>
-  h("select", { "aria-label": label, change: (event) => set(event.target.value) },
-    options.map(([own, text]) => h("option", { value: own, selected: own === value }, text ?? own)));
+  h(
+    "select",
+    { "aria-label": label, change: (event) => set(event.target.value) },
+    options.map(([own, text]) => h("option", { value: own, selected: own === value }, text ?? own)),
+  );
 
 /**
  * Shows one of `count` things at a time.
@@ -132,5 +165,36 @@ export function stepper(count, build) {
     refill(view, build(at));
   };
   move(0);
-  return h("div", { class: "stepper" }, h("div", { class: "bar" }, button("Back", () => move(-1)), button("Next", () => move(1)), place), view);
+  return h(
+    "div",
+    { class: "stepper" },
+    h(
+      "div",
+      { class: "bar" },
+      button("Back", () => move(-1)),
+      button("Next", () => move(1)),
+      place,
+    ),
+    view,
+  );
+}
+
+/** Two values, one under the other, with the words in which they differ marked. @type {(old: string, now: string, labels: string[]) => HTMLElement} */
+export function difference(old, now, labels) {
+  const [one, other] = [old, now].map((text) => text.split(/\b/));
+  let [start, end] = [0, 0];
+  const shorter = Math.min(one.length, other.length);
+  while (start < shorter && one[start] === other[start]) start++;
+  while (start + end < shorter && one.at(-1 - end) === other.at(-1 - end)) end++;
+  const side = (/** @type {string[]} */ words, /** @type {number} */ at) => [
+    h("span", { class: "muted" }, labels[at]),
+    h(
+      "code",
+      { class: at ? "actual" : "expected" },
+      words.slice(0, start).join(""),
+      h("mark", {}, words.slice(start, words.length - end).join("")),
+      words.slice(words.length - end).join(""),
+    ),
+  ];
+  return h("div", { class: "difference" }, [one, other].map(side));
 }

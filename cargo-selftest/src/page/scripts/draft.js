@@ -10,7 +10,17 @@ export function draftOf(id) {
   const own = current();
   const stored = own.tests.find((test) => test.id === id)?.described?.operation;
   const set = own.spec.interfaces[0]?.sets[0] ?? "written";
-  const blank = { id: null, revision: null, name: "", set, group: null, pre: [], specification: own.spec.header?.version ?? null, generated: null, calls: [] };
+  const blank = {
+    id: null,
+    revision: null,
+    name: "",
+    set,
+    group: null,
+    pre: [],
+    specification: own.spec.header?.version ?? null,
+    generated: null,
+    calls: [],
+  };
   const draft = drafts.get(id) ?? (id ? stored && structuredClone(stored) : blank);
   if (draft) drafts.set(id, draft);
   return draft ?? undefined;
@@ -18,7 +28,9 @@ export function draftOf(id) {
 
 /** The operations that another can follow. */
 export const authored = () =>
-  current().tests.flatMap((test) => (test.described?.operation && !test.described.operation.generated ? [test.described.operation] : []));
+  current().tests.flatMap((test) =>
+    test.described?.operation && !test.described.operation.generated ? [test.described.operation] : [],
+  );
 
 /** The results that the predecessors leave. @type {(draft: Operation, path?: string[]) => Outcome[]} */
 export const inherited = (draft, path = []) =>
@@ -27,14 +39,21 @@ export const inherited = (draft, path = []) =>
     .flatMap((other) => [...inherited(other, [...path, other.name]), ...other.calls.map((call) => call.result)])
     .filter((result) => result.name && !result.standing);
 
+/** Until a method has a target, its name does not tell whose it is. @type {WeakMap<Call, Offer>} */
+const offered = new WeakMap();
+
 /** A type without its borrow and its parameters. @type {(type: string | null | undefined) => string} */
 const bare = (type) => (type ?? "").replace(/^&(mut )?/, "").replace(/<.*/, "");
 
 /** @type {(draft: Operation, call: Call) => Offer | undefined} */
 export function offerFor(draft, call) {
-  const alike = current().offers.filter(({ call: own }) => own.kind === call.kind && own.name === call.name && own.function === call.function);
-  const target = [...inherited(draft), ...draft.calls.map((other) => other.result)].findLast((result) => result.name === call.target);
-  return alike.find((offer) => bare(offer.receiver) === bare(target?.type)) ?? alike[0];
+  const alike = current().offers.filter(
+    ({ call: own }) => own.kind === call.kind && own.name === call.name && own.function === call.function,
+  );
+  const target = [...inherited(draft), ...draft.calls.map((other) => other.result)].findLast(
+    (result) => result.name === call.target,
+  );
+  return alike.find((offer) => bare(offer.receiver) === bare(target?.type)) ?? offered.get(call) ?? alike[0];
 }
 
 /** @type {(draft: Operation, call: Call) => string} */
@@ -53,9 +72,17 @@ export function portsOf(draft, call) {
     type: arg.type ?? offer?.params[at]?.[1] ?? "",
     source: arg.source,
     arg,
-    wire: (/** @type {string | null} */ source) => Object.assign(arg, { source, code: null, value: { text: "", quoted: false } }),
+    wire: (/** @type {string | null} */ source) =>
+      Object.assign(arg, { source, code: null, value: { text: "", quoted: false } }),
   }));
-  const target = { name: "self", type: offer?.receiver ?? "", source: call.target, wire: (/** @type {string | null} */ source) => { call.target = source; } };
+  const target = {
+    name: "self",
+    type: offer?.receiver ?? "",
+    source: call.target,
+    wire: (/** @type {string | null} */ source) => {
+      call.target = source;
+    },
+  };
   return call.kind === "MethodCall" ? [target, ...ports] : ports;
 }
 
@@ -67,12 +94,18 @@ function argsOf(call) {
 }
 
 /** The names of the results that it uses. @type {(call: Call) => string[]} */
-export const sourcesOf = (call) => [call.target, ...argsOf(call).map((arg) => arg.source)].filter((name) => name !== null);
+export const sourcesOf = (call) =>
+  [call.target, ...argsOf(call).map((arg) => arg.source)].filter((name) => name !== null);
 
 /** @type {(draft: Operation, base: string) => string} */
 function freeName(draft, base) {
   const taken = new Set([...inherited(draft), ...draft.calls.map((call) => call.result)].map((result) => result.name));
-  const word = base.replace(/^.*::|<.*/g, "").replace(/([a-z0-9])([A-Z])/g, "$1_$2").toLowerCase().replace(/\W/g, "") || "result";
+  const word =
+    base
+      .replace(/^.*::|<.*/g, "")
+      .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
+      .toLowerCase()
+      .replace(/\W/g, "") || "result";
   let name = word;
   for (let number = 2; taken.has(name); number++) name = `${word}${number}`;
   return name;
@@ -80,13 +113,22 @@ function freeName(draft, base) {
 
 /** With `isWired`, each input that an earlier result fits starts with the latest such. @type {(draft: Operation, offer: Offer, isWired: boolean) => Call} */
 export function addCall(draft, offer, isWired) {
-  const results = [...inherited(draft), ...draft.calls.map((call) => call.result)].filter((result) => isWired && result.name && !result.standing);
-  const fitting = (/** @type {string | null} */ type) => results.findLast((result) => bare(result.type) === bare(type))?.name ?? null;
+  const results = [...inherited(draft), ...draft.calls.map((call) => call.result)].filter(
+    (result) => isWired && result.name && !result.standing,
+  );
+  const fitting = (/** @type {string | null} */ type) =>
+    results.findLast((result) => bare(result.type) === bare(type))?.name ?? null;
   const call = structuredClone(offer.call);
   call.target = offer.receiver && fitting(offer.receiver);
-  call.args = offer.params.map(([, type]) => ({ source: fitting(type), code: null, value: { text: "", quoted: false }, type: null }));
+  call.args = offer.params.map(([, type]) => ({
+    source: fitting(type),
+    code: null,
+    value: { text: "", quoted: false },
+    type: null,
+  }));
   if (offer.result !== "()") Object.assign(call.result, { name: freeName(draft, call.name), type: offer.result });
   draft.calls.push(call);
+  offered.set(call, offer);
   return call;
 }
 
@@ -95,7 +137,9 @@ export function draftCall(offer, inputs) {
   const draft = draftOf("");
   if (!draft) return;
   const call = addCall(draft, offer, false);
-  call.args.forEach((arg, at) => { arg.value.text = inputs[offer.params[at][0]]; });
+  call.args.forEach((arg, at) => {
+    arg.value.text = inputs[offer.params[at][0]];
+  });
   setCheck(call, "unknown");
   draft.name ||= `${call.name.split("::").pop()} of ${Object.values(inputs).join(" and ")}`;
   location.assign("#editor");
@@ -131,12 +175,19 @@ export function wire(draft, from, call, port) {
   if (moved.some((own) => own.result === from)) return false;
   from.name ??= freeName(draft, "result");
   port.wire(from.name);
-  if (end > start) draft.calls.splice(start, end + 1 - start, ...draft.calls.slice(start, end + 1).filter((own) => !moved.includes(own)), ...moved);
+  if (end > start)
+    draft.calls.splice(
+      start,
+      end + 1 - start,
+      ...draft.calls.slice(start, end + 1).filter((own) => !moved.includes(own)),
+      ...moved,
+    );
   return true;
 }
 
 /** @type {(call: Call) => string} */
-export const checkOf = ({ result }) => (result.expected ? (result.expected.way === "panics" ? "panics" : "equals") : (result.standing ?? "none"));
+export const checkOf = ({ result }) =>
+  result.expected ? (result.expected.way === "panics" ? "panics" : "equals") : (result.standing ?? "none");
 
 /** @type {(call: Call, check: string, text?: string) => void} */
 export function setCheck({ result }, check, text = result.expected?.value.text ?? "") {
@@ -144,7 +195,15 @@ export function setCheck({ result }, check, text = result.expected?.value.text ?
   const old = result.expected;
   const way = check === "panics" ? "panics" : old?.way && !["panics", "equals"].includes(old.way) ? old.way : null;
   result.standing = isStated ? "specified" : check === "unknown" ? "unknown" : null;
-  result.expected = isStated ? { way, value: { text, quoted: old?.value.quoted ?? false }, tolerance: old?.tolerance ?? null, rejected: false, literal: null } : null;
+  result.expected = isStated
+    ? {
+        way,
+        value: { text, quoted: old?.value.quoted ?? false },
+        tolerance: old?.tolerance ?? null,
+        rejected: false,
+        literal: null,
+      }
+    : null;
 }
 
 /** @type {(call: Call, offer: Offer | undefined, unwrap: boolean) => void} */
@@ -153,6 +212,7 @@ export function setUnwrap({ result }, offer, unwrap) {
   const whole = offer?.result ?? result.type ?? "";
   let [end, depth] = [whole.indexOf("<") + 1, 0];
   const start = end;
-  for (; end < whole.length && (depth > 0 || !",>".includes(whole[end])); end++) depth += Number("<([".includes(whole[end])) - Number(">)]".includes(whole[end]));
+  for (; end < whole.length && (depth > 0 || !",>".includes(whole[end])); end++)
+    depth += Number("<([".includes(whole[end])) - Number(">)]".includes(whole[end]));
   result.type = unwrap ? whole.slice(start, end) : whole;
 }

@@ -26,27 +26,40 @@ state.render = () => {
   if (!state.data) return refill(main, remark("The package could not be read."), refresh);
   const own = current();
   const [wanted, ...route] = location.hash.slice(1).split("/").map(decodeURIComponent);
-  const names = Object.keys(PAGES).filter((name) => (name !== "editor" || state.isWorkbench) && (name !== "signals" || own.plots.length > 0));
+  const names = Object.keys(PAGES).filter(
+    (name) => (name !== "editor" || state.isWorkbench) && (name !== "signals" || own.plots.length > 0),
+  );
   const shown = names.includes(wanted) ? wanted : "attention";
   const { count } = troubles(own);
   const tab = (/** @type {string} */ name) => {
-    const anchor = link([PAGES[name][0], name === "attention" && count > 0 && h("span", { class: "badge fails" }, count)], name);
+    const anchor = link(
+      [PAGES[name][0], name === "attention" && count > 0 && h("span", { class: "badge fails" }, count)],
+      name,
+    );
     anchor.ariaCurrent = name === shown ? "page" : null;
     return anchor;
   };
-  const packages = state.data.packages.map((other) => [other.name, `${other.name}${troubles(other).count ? " (needs attention)" : ""}`]);
+  const packages = state.data.packages.map((other) => [
+    other.name,
+    `${other.name}${troubles(other).count ? " (needs attention)" : ""}`,
+  ]);
   const choose = (/** @type {string} */ name) => {
     state.packageName = name;
     state.render();
   };
   document.title = `${own.name}: ${state.isWorkbench ? "workbench" : "test report"}`;
-  refill(header,
-    h("div", { class: "bar" },
+  refill(
+    header,
+    h(
+      "div",
+      { class: "bar" },
       h("h1", {}, own.name, h("span", { class: "muted" }, ` ${own.version}`)),
       packages.length > 1 && select("Package", own.name, packages, choose),
       h("span", { class: "far muted" }, state.data.date.replace("T", " ").replace(/:\d+Z/, " UTC")),
-      refresh),
-    h("nav", {}, names.map(tab)));
+      refresh,
+    ),
+    h("nav", {}, names.map(tab)),
+  );
   refill(main, PAGES[shown][1](...route));
 };
 

@@ -1,6 +1,23 @@
 // The components and their calls, and each service with its models.
 
-import { badge, button, code, grouped, h, input, link, paged, plural, refill, remark, section, share, stepper, svg, table } from "./dom.js";
+import {
+  badge,
+  button,
+  code,
+  grouped,
+  h,
+  input,
+  link,
+  paged,
+  plural,
+  refill,
+  remark,
+  section,
+  share,
+  stepper,
+  svg,
+  table,
+} from "./dom.js";
 import { draftCall } from "./draft.js";
 import { graph, LETTER } from "./graph.js";
 import { countsOf, linesRun, listing } from "./source.js";
@@ -8,11 +25,21 @@ import { ask, current, state } from "./state.js";
 import { testRow } from "./tests.js";
 
 /** @type {(edges: Edge[]) => string} */
-const reach = (edges) => (edges.some((edge) => edge.is_covered) ? "covered" : edges.some((edge) => edge.is_recorded) ? "recorded" : "possible");
+const reach = (edges) =>
+  edges.some((edge) => edge.is_covered) ? "covered" : edges.some((edge) => edge.is_recorded) ? "recorded" : "possible";
 
 const legend = () =>
-  h("p", { class: "legend" }, [["covered", "a test makes this call"], ["recorded", "recorded only"], ["possible", "in the source only"]].map(([kind, text]) =>
-    h("span", {}, svg("svg", { width: 28, height: 8, class: `link ${kind}` }, svg("path", { d: "M0 4H28" })), text)));
+  h(
+    "p",
+    { class: "legend" },
+    [
+      ["covered", "a test makes this call"],
+      ["recorded", "recorded only"],
+      ["possible", "in the source only"],
+    ].map(([kind, text]) =>
+      h("span", {}, svg("svg", { width: 28, height: 8, class: `link ${kind}` }, svg("path", { d: "M0 4H28" })), text),
+    ),
+  );
 
 /** @param {Service[]} services */
 function componentGraph(services) {
@@ -21,7 +48,10 @@ function componentGraph(services) {
   const links = [];
   const outside = new Set();
   for (const [from, own] of components) {
-    for (const [to, edges] of grouped(own.flatMap((service) => service.edges), (edge) => edge.component)) {
+    for (const [to, edges] of grouped(
+      own.flatMap((service) => service.edges),
+      (edge) => edge.component,
+    )) {
       const calls = [...new Set(edges.map((edge) => edge.call))];
       const label = calls.length === 1 ? (calls[0].split("::").pop() ?? "") : plural(calls.length, "service");
       if (to !== from) links.push({ from, to, label, kind: reach(edges), title: calls.join("\n") });
@@ -30,7 +60,11 @@ function componentGraph(services) {
   }
   const all = [...components.keys(), ...outside];
   const linked = all.filter((id) => links.some((own) => own.from === id || own.to === id));
-  const nodes = (linked.length ? linked : all).map((id) => ({ id, width: Math.max(id.length, 14) * LETTER + 24, height: 46 }));
+  const nodes = (linked.length ? linked : all).map((id) => ({
+    id,
+    width: Math.max(id.length, 14) * LETTER + 24,
+    height: 46,
+  }));
   const draw = (/** @type {GraphNode} */ { id, width, height }) => {
     const own = components.get(id);
     const tested = own?.filter((service) => service.tests > 0).length;
@@ -40,32 +74,49 @@ function componentGraph(services) {
       svg("text", { y: 14, class: "muted" }, own ? `${tested} of ${own.length} tested` : "outside"),
     ];
   };
-  return links.length ? [graph(nodes, links, draw, "The components and their calls"), legend()] : remark("No component calls another.");
+  return links.length
+    ? [graph(nodes, links, draw, "The components and their calls"), legend()]
+    : remark("No component calls another.");
 }
 
 /** @param {Service} service */
 function automaton(service) {
   const nodes = service.states.map((_, at) => ({ id: String(at), width: 32, height: 32 }));
-  const links = service.edges.map((edge) => ({ from: String(edge.from), to: String(edge.to), label: edge.call, kind: reach([edge]), title: edge.call }));
+  const links = service.edges.map((edge) => ({
+    from: String(edge.from),
+    to: String(edge.to),
+    label: edge.call,
+    kind: reach([edge]),
+    title: edge.call,
+  }));
   const draw = (/** @type {GraphNode} */ { id }) => [
     svg("circle", { r: 16 }),
     service.states[Number(id)] && svg("circle", { r: 12.5 }),
     svg("text", { y: 4 }, id),
   ];
-  return [graph(nodes, links, draw, `The order of the calls of ${service.id}`), legend(), remark("A call starts in state 0, and may return in a double circle.")];
+  return [
+    graph(nodes, links, draw, `The order of the calls of ${service.id}`),
+    legend(),
+    remark("A call starts in state 0, and may return in a double circle."),
+  ];
 }
 
 /** @type {(service: Service, path: PathEvent) => Child[]} */
 function inputClass(service, path) {
   const offer = current().offers.find((own) => own.label === service.id);
-  const inputs = Object.entries(path.inputs).map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
+  const inputs = Object.entries(path.inputs).map(([name, value]) => [
+    name,
+    typeof value === "string" ? value : JSON.stringify(value),
+  ]);
   const isPlain = offer && !offer.receiver && offer.params.every(([name]) => name in path.inputs);
   return [
-    code(path.decisions || "–"),
     code(path.condition),
+    code(path.decisions || "–"),
     code(inputs.map((pair) => pair.join(" = ")).join(", ")),
     [badge(path.outcome), " ", code(path.result ?? ""), !path.confirmed && path.reason],
-    isPlain && path.outcome === "returns" && button("Make an operation", () => draftCall(offer, Object.fromEntries(inputs))),
+    isPlain &&
+      path.outcome === "returns" &&
+      button("Make an operation", () => draftCall(offer, Object.fromEntries(inputs))),
   ];
 }
 
@@ -80,20 +131,40 @@ function explorer(service) {
     const steps = events.filter((own) => own.type === "step");
     const moment = (/** @type {number} */ at) => {
       const [, file, line] = steps[at].place.match(/^(.*):(\d+)$/) ?? [];
-      const own = current().services?.find((other) => other.path === file && other.line <= +line && +line <= other.last_line);
-      const values = new Map(steps.slice(0, at + 1).filter((step) => step.name).map((step) => [step.name, step.value]));
+      const own = current().services?.find(
+        (other) => other.path === file && other.line <= +line && +line <= other.last_line,
+      );
+      const values = new Map(
+        steps
+          .slice(0, at + 1)
+          .filter((step) => step.name)
+          .map((step) => [step.name, step.value]),
+      );
       return [
         listing(file, {}, own?.line ?? +line - 3, own?.last_line ?? +line + 3, +line),
         remark(steps[at].name ? ["It sets ", code(steps[at].name)] : ["It decides ", code(steps[at].value)]),
-        table(["Variable", "Value"], [...values].map((pair) => pair.map(code))),
+        table(
+          ["Variable", "Value"],
+          [...values].map((pair) => pair.map(code)),
+        ),
       ];
     };
-    refill(view,
-      paths.length > 0 && table(["Path", "Input class", "Example", "Outcome", ""], paths.map((own) => inputClass(service, own))),
-      steps.length > 0 && stepper(steps.length, moment));
+    refill(
+      view,
+      paths.length > 0 &&
+        table(
+          ["Input class", "Path", "Example", "Outcome", ""],
+          paths.map((own) => inputClass(service, own)),
+        ),
+      steps.length > 0 && stepper(steps.length, moment),
+    );
   };
-  return section("Paths", remark("Write T or F for each decision, in order. Three rounds of a loop are TTTF."),
-    h("form", { class: "bar", submit }, path, h("button", { class: "primary" }, "Solve")), view);
+  return section(
+    "Paths",
+    remark("Write T or F for each decision, in order. Three rounds of a loop are TTTF."),
+    h("form", { class: "bar", submit }, path, h("button", { class: "primary" }, "Solve")),
+    view,
+  );
 }
 
 /** @param {Service} service */
@@ -103,21 +174,45 @@ function servicePage(service) {
   const tests = current().tests.filter((test) => test.described?.service === service.id);
   const counts = countsOf(service.path, service.line, service.last_line);
   const goals = (/** @type {string[]} */ texts) =>
-    texts.length > 0 && h("details", {}, h("summary", {}, plural(texts.length, "goal")), texts.map((text) => h("div", {}, code(text.replaceAll("`", "")))));
+    texts.length > 0 &&
+    h(
+      "details",
+      {},
+      h("summary", {}, plural(texts.length, "goal")),
+      texts.map((text) => h("div", {}, code(text.replaceAll("`", "")))),
+    );
   const rows = criteria.map(({ criterion, covered, untested, unreached }) => [
-    criterion, share(covered.length, covered.length + untested.length + unreached.length), goals(untested), goals(unreached),
+    criterion,
+    share(covered.length, covered.length + untested.length + unreached.length),
+    goals(untested),
+    goals(unreached),
   ]);
   return [
     h("p", { class: "crumbs" }, link("Services", "services"), " › ", service.component),
     h("h2", { class: "name" }, code(service.id)),
     section("Calls", service.edges.length ? automaton(service) : remark("It calls no other service.")),
-    section("Invariants", invariants.length
-      ? table(["What held", "For the caller", "In recorded calls"], invariants.map((fact) => [code(fact.text), fact.caller ?? "any", fact.calls]))
-      : remark("The recorded calls support none.")),
-    section("Coverage", table(["Criterion", "Tested", "Recorded only", "Never met"], [["lines", share(...linesRun(Object.values(counts))), "", ""], ...rows])),
+    section(
+      "Invariants",
+      invariants.length
+        ? table(
+            ["What held", "For the caller", "In recorded calls"],
+            invariants.map((fact) => [code(fact.text), fact.caller ?? "any", fact.calls]),
+          )
+        : remark("The recorded calls support none."),
+    ),
+    section(
+      "Coverage",
+      table(
+        ["Criterion", "Tested", "Recorded only", "Never met"],
+        [["lines", share(...linesRun(Object.values(counts))), "", ""], ...rows],
+      ),
+    ),
     section("Source", listing(service.path, counts, service.line, service.last_line)),
     state.isWorkbench && explorer(service),
-    section("Tests that are about it", tests.length ? paged(tests, (test) => testRow(test), 20) : remark("There is none.")),
+    section(
+      "Tests that are about it",
+      tests.length ? paged(tests, (test) => testRow(test), 20) : remark("There is none."),
+    ),
   ];
 }
 
@@ -141,6 +236,7 @@ export function servicesPage(id = "") {
   return [
     section("Components", componentGraph(services)),
     [...grouped(services, (service) => service.component)].map(([component, own]) =>
-      section(component, table(["Service", "Tests", "Lines", "Calls", "Goals", "Invariants"], own.map(row)))),
+      section(component, table(["Service", "Tests", "Lines", "Calls", "Goals", "Invariants"], own.map(row))),
+    ),
   ];
 }

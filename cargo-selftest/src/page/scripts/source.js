@@ -16,11 +16,18 @@ export const countsOf = (path, first, last) =>
 /** @type {(path: string, counts: Counts, first?: number, last?: number, marked?: number) => HTMLElement} */
 export function listing(path, counts, first = 1, last = Number.POSITIVE_INFINITY, marked = 0) {
   const source = sourceOf(path);
-  const lines = (source?.text.trimEnd().split(/\r?\n/) ?? []).map((text, at) => ({ text, line: at + 1 })).slice(Math.max(first, 1) - 1, last);
+  const lines = (source?.text.trimEnd().split(/\r?\n/) ?? [])
+    .map((text, at) => ({ text, line: at + 1 }))
+    .slice(Math.max(first, 1) - 1, last);
   const row = (/** @type {typeof lines[0]} */ { text, line }) => {
     const count = source && line in source.counts ? counts[line] : undefined;
-    return h("div", { class: line === marked ? "here" : count === 0 ? "missed" : count ? "hit" : null, "data-line": line },
-      h("span", { class: "count" }, count?.toLocaleString("en")), h("span", { class: "number" }, line), text);
+    return h(
+      "div",
+      { class: line === marked ? "here" : count === 0 ? "missed" : count ? "hit" : null, "data-line": line },
+      h("span", { class: "count" }, count?.toLocaleString("en")),
+      h("span", { class: "number" }, line),
+      text,
+    );
   };
   return h("figure", { class: "listing" }, h("figcaption", {}, path), h("pre", {}, lines.map(row)));
 }
@@ -29,7 +36,13 @@ export function sourcePage(path = "") {
   const one = sourceOf(path);
   if (one) return [h("p", { class: "crumbs" }, link("Source", "source"), " › ", path), listing(path, one.counts)];
   return [
-    remark("Each count is how often the tests that have a descriptor run that line, all together. Of a function that no test reaches, only the first line may be counted."),
-    table(["File", "Lines run"], current().sources.map((source) => [link(code(source.path), "source", source.path), share(...linesRun(Object.values(source.counts)))])),
+    remark("Each count is how often the tests that have a descriptor run that line, all together."),
+    table(
+      ["File", "Lines run"],
+      current().sources.map((source) => [
+        link(code(source.path), "source", source.path),
+        share(...linesRun(Object.values(source.counts))),
+      ]),
+    ),
   ];
 }

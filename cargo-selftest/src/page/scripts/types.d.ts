@@ -4,12 +4,19 @@ type Standing = "unknown" | "intermediate" | "pending" | "weak_accept" | "strong
 type Child = Node | string | number | false | null | undefined | Child[];
 type Counts = Record<string, number>;
 
-interface Data { date: string; packages: Package[] }
+interface Data {
+  date: string;
+  packages: Package[];
+}
 
 interface Package {
   name: string;
   version: string;
-  spec: { implementations: { name: string }[]; interfaces: { name: string; sets: string[] }[]; header?: { version?: string } };
+  spec: {
+    implementations: { name: string }[];
+    interfaces: { name: string; sets: string[] }[];
+    header?: { version?: string };
+  };
   tests: TestRow[];
   sources: Source[];
   findings: { kind: string; service: string; message: string; is_accepted: boolean }[];
@@ -45,13 +52,25 @@ interface Described {
   operation: Operation | null;
 }
 
-interface Check { name: string; expression: string; standing: Standing; expected: string; actual: string | null; differs: boolean; error: number | null }
+interface Check {
+  name: string;
+  expression: string;
+  standing: Standing;
+  expected: string;
+  actual: string | null;
+  differs: boolean;
+  error: number | null;
+}
 
-interface Source { path: string; text: string; counts: Counts }
+interface Source {
+  path: string;
+  text: string;
+  counts: Counts;
+}
 
 interface Version {
   implementation: string;
-  version: string;
+  implementation_version: string;
   date: string;
   passed: number;
   failed: number;
@@ -81,7 +100,15 @@ interface Service {
   facts: Fact[];
 }
 
-interface Edge { from: number; to: number; call: string; component: string; is_external: boolean; is_recorded: boolean; is_covered: boolean }
+interface Edge {
+  from: number;
+  to: number;
+  call: string;
+  component: string;
+  is_external: boolean;
+  is_recorded: boolean;
+  is_covered: boolean;
+}
 
 type Fact =
   | { type: "service"; calls: number }
@@ -97,7 +124,14 @@ interface Moment {
   functions: { path: string; line: number; last_line: number; counts: Counts }[];
 }
 
-interface Offer { label: string; component: string; call: Call; params: [string, string][]; receiver: string | null; result: string }
+interface Offer {
+  label: string;
+  component: string;
+  call: Call;
+  params: [string, string][];
+  receiver: string | null;
+  result: string;
+}
 
 interface Operation {
   id: string | null;
@@ -121,16 +155,33 @@ interface Call {
   result: Outcome;
 }
 
-interface Code { rust: string; args: Arg[] }
-interface Written { text: string; quoted: boolean }
-interface Arg { source: string | null; code: Code | null; value: Written; type: string | null }
+interface Code {
+  rust: string;
+  args: Arg[];
+}
+interface Written {
+  text: string;
+  quoted: boolean;
+}
+interface Arg {
+  source: string | null;
+  code: Code | null;
+  value: Written;
+  type: string | null;
+}
 
 interface Outcome {
   name: string | null;
   type: string | null;
   unwrap: boolean;
   standing: Standing | null;
-  expected: { way: string | null; value: Written; tolerance: number | null; rejected: boolean; literal: Arg | null } | null;
+  expected: {
+    way: string | null;
+    value: Written;
+    tolerance: number | null;
+    rejected: boolean;
+    literal: Arg | null;
+  } | null;
 }
 
 interface PathEvent {
@@ -144,7 +195,12 @@ interface PathEvent {
   reason: string | null;
 }
 
-interface StepEvent { type: "step"; place: string; name: string; value: string }
+interface StepEvent {
+  type: "step";
+  place: string;
+  name: string;
+  value: string;
+}
 
 interface Answer<T> {
   status: number;
@@ -153,5 +209,15 @@ interface Answer<T> {
   value: T;
 }
 
-interface GraphNode { id: string; width: number; height: number }
-interface GraphLink { from: string; to: string; label: string; kind: string; title: string }
+interface GraphNode {
+  id: string;
+  width: number;
+  height: number;
+}
+interface GraphLink {
+  from: string;
+  to: string;
+  label: string;
+  kind: string;
+  title: string;
+}
