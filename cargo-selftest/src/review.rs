@@ -2,9 +2,9 @@
 
 use selftest::value::Value;
 
-use crate::case::{Expect, Part, Standing};
+use crate::case::{Expect, Part, Standing, Step};
 use crate::operation::Written;
-use crate::operation::values::expectation;
+use crate::operation::values::{expectation, write_type};
 use crate::oracle::reading::{Check, Reading};
 use crate::subject::{Reject, Subject};
 use crate::suite::{Test, naming};
@@ -201,26 +201,62 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn correct(&self, test: &mut Test, check: &Check, text: &str) -> Result<(), Reject> {
-        let step = &mut test.case.steps[check.position];
-        let is_literal = matches!(Value::from_debug(text.trim()), Value::Str(_));
-        let value = Written {
+    /// The expectation of what a person typed.
+    fn stated(&self, position: usize, text: &str) -> Result<Expect, String> {
+        let step = &self.test.case.steps[position];
+        let written = Written {
             text: text.to_owned(),
-            quoted: is_literal,
+            quoted: matches!(Value::from_debug(text.trim()), Value::Str(_)),
+        };
+        let value = match step.expect {
+            Some(Expect::Before(_) | Expect::After(_)) => Some(written.value(&step.ty)),
+            _ => written.checked(self.subject, &step.ty),
+        };
+        let name = write_type(self.subject, &step.ty);
+        self.expecting(position, value.ok_or_else(|| format!("is no `{name}`"))?)
+    }
+
+    /// The check may only ask something of a result, as `is_nan()` does, and the text be that result.
+    fn stated_for_source(&self, mut position: usize, text: &str) -> Option<(usize, Expect)> {
+        let case = &self.test.case;
+        while case.steps[position].part == Part::Observer && self.test.filing.title.is_none() {
+            let source = case.position(case.steps[position].expr.vars().next()?.0);
+            position = source.filter(|at| *at >= case.target())?;
+            if let Ok(expect @ Expect::Equals { .. }) = self.stated(position, text) {
+                return Some((position, expect));
+            }
         }
-        .value(&step.ty);
-        let expect = self.expecting(check.position, value);
-        let expect = expect.map_err(|why| {
-            Reject::new(
-                format!("`{}` {why}", text.escape_debug()),
-                format!(
-                    "write the value of `{}` as `Debug` prints it",
-                    check.expression
-                ),
-            )
-        })?;
+        None
+    }
+
+    fn correct(&self, test: &mut Test, check: &Check, text: &str) -> Result<(), Reject> {
+        let (position, expect) = match self.stated(check.position, text) {
+            Ok(expect) => (check.position, expect),
+            Err(why) => self
+                .stated_for_source(check.position, text)
+                .ok_or_else(|| {
+                    Reject::new(
+                        format!("`{}` {why}", text.escape_debug()),
+                        format!(
+                            "write the value of `{}` as `Debug` prints it",
+                            check.expression
+                        ),
+                    )
+                })?,
+        };
+        let step = &mut test.case.steps[position];
         (step.expect, step.is_rejected) = (Some(expect), false);
-        test.set_standing(check.position, Standing::Specified);
+        let id = step.id;
+        test.set_standing(position, Standing::Specified);
+        if position != check.position {
+            let asks = |step: &&Step| {
+                step.part == Part::Observer && step.expr.vars().any(|(var, _)| var == id)
+            };
+            test.case = test
+                .case
+                .without(test.case.steps.iter().filter(asks).map(|step| step.id));
+            test.case.renumber();
+        }
         if test.case.steps.iter().all(|step| !step.is_rejected) {
             test.rejected = None;
         }

@@ -11,8 +11,36 @@ pub const FIELD: &str = "field(&$0, $1).parse().unwrap()";
 
 pub const TEXT: &str = "field(&$0, $1)";
 
+pub const PANICS: &str = "assert_panics($0, || $1)";
+pub const PANICS_ASYNC: &str = "assert_async_panics($0, async { $1 }).await";
+
+/// A helper, and another form that needs it.
+pub const ALSO_CALLED_BY: [(&str, &str); 2] = [(FIELD, TEXT), (PANICS, PANICS_ASYNC)];
+
 /// The form that calls each, and its source.
-pub const ALL: [(&str, &str); 5] = [
+pub const ALL: [(&str, &str); 7] = [
+    (
+        PANICS,
+        r#"fn assert_panics<T>(part: &str, call: impl FnOnce() -> T) {
+            let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).err().expect("it did not panic");
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            assert!(message.unwrap_or_default().contains(part), "it did not panic with {:?}", part);
+        }"#,
+    ),
+    (
+        PANICS_ASYNC,
+        r#"async fn assert_async_panics(part: &str, call: impl std::future::Future) {
+            let mut call = std::pin::pin!(call);
+            let poll = |context: &mut std::task::Context<'_>| {
+                match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| call.as_mut().poll(context))) {
+                    Ok(poll) => poll.map(|_| None),
+                    Err(panic) => std::task::Poll::Ready(Some(panic)),
+                }
+            };
+            let panic = std::future::poll_fn(poll).await.expect("it did not panic");
+            assert_panics(part, || std::panic::resume_unwind(panic));
+        }"#,
+    ),
     (
         POLL,
         "fn poll_once<F: std::future::Future + Unpin>(future: &mut F) -> std::task::Poll<F::Output> {

@@ -44,7 +44,7 @@ pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<
     };
     let edited = project.take_in(&operations, &spec, origin, &explain)?;
     if !runs.is_empty() {
-        project.add_results(runs, None)?;
+        project.add_results(runs, None, &|_, _| false)?;
     }
     for name in &edited.kept {
         reporter.note(format!("`{name}` has changed in the suite and not in this file, so it stays as the suite has it"));

@@ -179,6 +179,27 @@ pub fn program(bodies: &[&str]) -> String {
     )
 }
 
+/// The bodies in which, by the compiler's `warnings` on `file`, a constant does not fit its parameter.
+pub fn narrowed(program: &str, file: &str, warnings: &str) -> BTreeSet<usize> {
+    let body = |warning: &str| {
+        let line = warning
+            .strip_prefix(file)?
+            .split(':')
+            .nth(1)?
+            .parse()
+            .ok()?;
+        let starts = program
+            .lines()
+            .take(line)
+            .filter(|line| line.starts_with("static void selftest_operation_"));
+        starts.count().checked_sub(1)
+    };
+    let warnings = warnings
+        .lines()
+        .filter(|line| line.contains("changes value") || line.contains("changes signedness"));
+    warnings.filter_map(body).collect()
+}
+
 /// The macro of the prelude that prints it.
 fn kind(ty: &Ty) -> Option<&'static str> {
     let ty = ty.peeled();
@@ -282,9 +303,8 @@ fn value(ty: &Ty, printed: &str) -> Option<Value> {
     let (kind, text) = printed.split_once(' ').unwrap_or((printed, ""));
     let value = match kind {
         "bool" => Value::Bool(text == "1"),
-        "integer" if ty.is("char") => {
-            char::from_u32(text.parse().ok()?).map_or(Value::Int(text.parse().ok()?), Value::Char)
-        }
+        "integer" if ty.is("char") => (text.parse().ok().and_then(char::from_u32))
+            .map_or(Value::Int(text.parse().ok()?), Value::Char),
         "integer" => Value::Int(text.parse().ok()?),
         "float" => Value::Float(text.parse().ok()?),
         "null" if ty.is(OPTION) => return Some(Value::variant("None", [])),

@@ -272,7 +272,10 @@ impl<'a> Lowering<'a> {
             return self.whole_code(code, arg.line);
         }
         let Some(source) = &arg.source else {
-            let value = arg.value.value(wanted);
+            let value = arg
+                .value
+                .checked(self.subject, wanted)
+                .unwrap_or_else(|| arg.value.value(wanted));
             return literal::whole(self.subject, &self.scope, wanted, &value, typed, &|_| true).ok_or_else(|| {
                 let help = "write it as `Debug` prints it, or take it from the result of an earlier call";
                 Mistake::new(arg.line, format!("`{}` is no `{name}`", arg.value.text.escape_debug()), help)
@@ -352,7 +355,11 @@ impl<'a> Lowering<'a> {
             (_, Some(code), _) => self.code(code, arg.line),
             (.., Some(name)) => {
                 let ty = self.ty(name, arg.line)?;
-                let value = literal::conform(&ty, &arg.value.value(&ty)).filter(|_| ty.is_data());
+                let value = arg
+                    .value
+                    .checked(self.subject, &ty)
+                    .and_then(|value| literal::conform(&ty, &value))
+                    .filter(|_| ty.is_data());
                 let value = value.ok_or_else(|| {
                     Mistake::new(
                         arg.line,
@@ -375,7 +382,23 @@ impl<'a> Lowering<'a> {
     }
 
     fn expect(&self, step: &Step, expected: &Expected) -> Checked<Expect> {
-        let value = expected.value.value(&step.ty);
+        let checked = expected.value.checked(self.subject, &step.ty);
+        let value = match (checked, expected.way) {
+            (Some(value), None | Some(Way::Equals | Way::Shows)) => value,
+            (None, None | Some(Way::Shows)) => {
+                let name = write_type(self.subject, &step.ty);
+                return Err(Mistake::new(
+                    expected.line,
+                    format!(
+                        "the expected value `{}` is no `{name}`",
+                        expected.value.text.escape_debug()
+                    ),
+                    "write it as `Debug` prints it",
+                ));
+            }
+            // A state is a pattern, and a message is any text.
+            _ => expected.value.value(&step.ty),
+        };
         let message = || match expected.value.value(&Ty::text()) {
             Value::Str(text) => text,
             _ => expected.value.text.clone(),

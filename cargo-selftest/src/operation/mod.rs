@@ -8,6 +8,7 @@ pub mod edit;
 mod lower;
 #[cfg(test)]
 mod tests;
+mod typed;
 pub mod values;
 mod view;
 pub mod xml;

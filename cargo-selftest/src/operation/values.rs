@@ -3,6 +3,7 @@
 use selftest::value::Value;
 
 use super::Written;
+use super::typed::typed;
 use crate::case::{Expect, Expr, Scope, Step, print};
 use crate::contract::stored::is_unprintable;
 use crate::rebuild::literal::{self, conform};
@@ -95,33 +96,19 @@ impl Written {
         }
     }
 
+    /// `None` if it is not of that type.
+    pub fn checked(&self, subject: &Subject, ty: &Ty) -> Option<Value> {
+        typed(subject, ty, &self.value(ty))
+    }
+
     pub fn value(&self, ty: &Ty) -> Value {
         let text = self.text.trim();
         match text.parse::<char>() {
             _ if is_text(ty) && !self.quoted => Value::Str(self.text.clone()),
             Ok(only) if ty.peeled().is("char") => Value::Char(only),
-            _ => with_floats(ty, Value::from_debug(text)),
+            _ => Value::from_debug(text),
         }
     }
-}
-
-/// People write `2` for `2.0`.
-fn with_floats(ty: &Ty, mut value: Value) -> Value {
-    let ty = ty.peeled();
-    let inner = match (&value, ty) {
-        (Value::Int(number), _) if ty.is_float() => {
-            return Value::Float((*number as f64).to_bits());
-        }
-        (Value::Tuple(_), Ty::Tuple(types)) => types.iter().collect(),
-        (Value::Record { name, .. }, _) if name == "Some" || name == "Ok" => {
-            Vec::from_iter(ty.inside(&[OPTION, RESULT]))
-        }
-        _ => Vec::from_iter(ty.element()),
-    };
-    for (child, ty) in value.children_mut().zip(inner.into_iter().cycle()) {
-        *child = with_floats(ty, child.clone());
-    }
-    value
 }
 
 /// The expectation that the step gives this value. An error completes "the value …".

@@ -191,7 +191,12 @@ impl Run {
 
 impl Results {
     /// Of the operations that did not pass, only `most_failures` keep their values and their output.
-    pub fn add(&mut self, newer: Run, most_failures: usize) {
+    pub fn add(
+        &mut self,
+        newer: Run,
+        most_failures: usize,
+        is_gone: &dyn Fn(&str, &Entry) -> bool,
+    ) {
         let is_it =
             |run: &Run| run.implementation == newer.implementation && run.version == newer.version;
         let at = self.runs.iter().position(is_it).unwrap_or_else(|| {
@@ -202,6 +207,7 @@ impl Results {
             self.runs.len() - 1
         });
         let operations = &mut self.runs[at].operations;
+        operations.retain(|key, entry| !is_gone(key, entry));
         for (key, mut entry) in newer.operations {
             if let Some(output) = &mut entry.output {
                 *output = output.chars().take(LONGEST_OUTPUT).collect();
@@ -315,6 +321,7 @@ mod tests {
                 &[("a", "fail", "1"), ("b", "fail", "2"), ("c", PASS, "3")],
             ),
             1,
+            &|_, _| false,
         );
         let kept = results.runs[0]
             .operations
@@ -328,7 +335,7 @@ mod tests {
     fn a_short_version_is_its_latest_release() {
         let mut results = Results::default();
         for version in ["1.2.10", "1.20.0", "1.2.9"] {
-            results.add(run(version, &[]), 1);
+            results.add(run(version, &[]), 1, &|_, _| false);
         }
         assert_eq!(results.find("rust", "1.2").unwrap().version, "1.2.10");
         assert_eq!(results.find("rust", "1.3"), None);

@@ -217,6 +217,7 @@ impl Driver {
         }];
         let usable = helpers::ALL
             .into_iter()
+            .filter(|(call, _)| ![helpers::PANICS, helpers::PANICS_ASYNC].contains(call))
             .filter(|(call, _)| *call != helpers::REPLY || subject.dependencies.contains("axum"));
         lines.extend(usable.map(|(_, source)| source.replace('\n', " ")));
         let mut source = Source::default();

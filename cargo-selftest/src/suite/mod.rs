@@ -6,6 +6,7 @@ pub mod descriptor;
 mod imports;
 mod model;
 pub mod naming;
+mod panics;
 pub mod rename;
 pub mod render;
 mod shared;
@@ -177,6 +178,22 @@ impl Test {
             || self
                 .standings()
                 .any(|standing| standing >= Standing::StrongAccept)
+    }
+
+    /// Whether something that a person said here would be lost if `other` took its place.
+    pub fn is_overruled_by(&self, other: &Test) -> bool {
+        let is_kept = |step: &Step| {
+            other.case.step(step.id).is_some_and(|theirs| {
+                (&theirs.expect, theirs.is_rejected) == (&step.expect, step.is_rejected)
+                    && (self.filing.title.is_none() || theirs.expr == step.expr)
+            })
+        };
+        let is_ruled = |step: &&Step| {
+            self.filing.title.is_some()
+                || step.is_rejected
+                || self.standing_of(step) >= Standing::StrongAccept
+        };
+        !self.case.steps.iter().filter(is_ruled).all(is_kept)
     }
 
     /// One whose results are all unknown is no test yet.

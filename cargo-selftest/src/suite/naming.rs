@@ -205,6 +205,7 @@ fn outcome(case: &Case) -> String {
             value: value @ Value::Float(_),
             ..
         }) if words(value).len() < 8 => format!("is_{}", words(value)),
+        Some(Expect::Shows(Value::Record { name, .. })) if name == "Err" => "fails".to_owned(),
         _ if checks.contains("err()") => "fails".to_owned(),
         _ if checks.contains("is_none()") => "is_none".to_owned(),
         _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),

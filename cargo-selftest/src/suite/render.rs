@@ -6,7 +6,7 @@ use heck::ToUpperCamelCase;
 
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
-use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, shared};
+use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, panics, shared};
 use crate::annotate::SUITE_HEADER;
 use crate::case::{Expect, Form, helpers};
 
@@ -35,21 +35,21 @@ const FAMOUS_NUMBERS: [&str; 19] = [
     "0.785", "0.523", "0.392", "0.693", "2.302", "3.321", "1.442", "0.434", "0.301",
 ];
 
-fn condition(features: &[String], is_test_only: bool) -> Option<String> {
+fn condition<'c>(features: &[String], others: impl IntoIterator<Item = &'c str>) -> Option<String> {
     let each = features
         .iter()
-        .map(|feature| format!("feature = {feature:?}"))
-        .chain(is_test_only.then(|| "test".to_owned()));
-    match features.len() + usize::from(is_test_only) {
-        0 => None,
-        1 => Some(joined(each, "")),
-        _ => Some(format!("all({})", joined(each, ", "))),
+        .map(|feature| format!("feature = {feature:?}"));
+    match &Vec::from_iter(each.chain(others.into_iter().map(str::to_owned)))[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        all => Some(format!("all({})", all.join(", "))),
     }
 }
 
 /// `tests` are those of one unit that still fit the API.
 pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
-    let mut tests = tests.to_vec();
+    let pinned = Vec::from_iter(tests.iter().copied().map(panics::pinned));
+    let mut tests = Vec::from_iter(&pinned);
     tests.sort_by_key(|test| (&test.case.service, &test.name));
     let is_inside = tests.iter().any(|test| test.case.scope.is_some());
     let root = if is_inside {
@@ -77,15 +77,24 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
                 .calls()
                 .any(|call| setting.unshipped.contains(call))
     };
+    let needs = |test: &Test| {
+        let unwinding = panics::needs_unwinding(test).then_some("panic = \"unwind\"");
+        Vec::from_iter(
+            is_test_only(test)
+                .then_some("test")
+                .into_iter()
+                .chain(unwinding),
+        )
+    };
     // What a test with a `cfg` of its own names may not exist otherwise, so it has its own imports.
     let (plain, gated): (Vec<&Test>, Vec<&Test>) = tests
         .iter()
-        .partition(|test| test.features.len() == shared.len() && !is_test_only(test));
+        .partition(|test| test.features.len() == shared.len() && needs(test).is_empty());
     let mut items = Vec::new();
     for (call, source) in helpers::ALL {
         let is_called = |tests: &[&Test]| {
             forms(tests).any(|form| {
-                form.rust == call || (call, &*form.rust) == (helpers::FIELD, helpers::TEXT)
+                form.rust == call || helpers::ALSO_CALLED_BY.contains(&(call, &form.rust))
             })
         };
         let allow = if is_called(&plain) {
@@ -113,7 +122,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
             "\n{}",
             function(
                 test,
-                condition(&test.features, is_test_only(test)),
+                condition(&test.features, needs(test)),
                 &format!("{}\n{}", own.uses, own.code)
             )
         );
@@ -123,7 +132,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         uses += "use selftest::category;\n";
     }
     let mut source = format!("{SUITE_HEADER}\n");
-    source.extend(condition(&shared, false).map(|condition| format!("#![cfg({condition})]\n")));
+    source.extend(condition(&shared, []).map(|condition| format!("#![cfg({condition})]\n")));
     if is_inside && setting.no_std {
         source += &format!("\n{STD_IN_NO_STD}\n");
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Test, is_default, is_same_name};
+use crate::ty::{joined, last_segment};
 
 pub const VERSION: u32 = 1;
 /// No unit's name has a dot, so it is not taken for a descriptor.
@@ -128,6 +129,25 @@ impl Spec {
             || self
                 .interfaces_of(test)
                 .any(|name| implementation.offers(name))
+    }
+
+    /// Follows a renamed type or function, and returns whether it named that.
+    pub fn rename(&mut self, old: &str, new: &str) -> bool {
+        let (old, new, before) = (last_segment(old), last_segment(new), self.clone());
+        let renamed = |path: &str| {
+            joined(
+                path.split("::")
+                    .map(|name| if name == old { new } else { name }),
+                "::",
+            )
+        };
+        for found in &mut self.implementations {
+            found.type_name = found.type_name.as_deref().map(renamed);
+            found.functions = (found.functions.iter())
+                .map(|(call, name)| (renamed(call), name.clone()))
+                .collect();
+        }
+        *self != before
     }
 
     /// What `newer` names replaces what has that name, and the rest stays.

@@ -3,9 +3,10 @@
 mod native;
 mod versions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::project::{self, Bench, Project};
+use super::run::IN_RUST;
 use crate::cli::Compare;
 use crate::compare::{Attempt, differences, retarget};
 use crate::exit::{Error, Result, Status};
@@ -62,6 +63,7 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             "pass `--trait NAME` or `--with VERSION`, or import an XML descriptor that names one",
         ));
     }
+    let ids = tests.iter().map(|test| test.id.clone()).collect();
     tests.retain(|test| {
         !project.is_dormant(test)
             && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
@@ -74,7 +76,7 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
         None if args.with.is_empty() => declared(args, &mut bench, &tests, &spec)?,
         None => of_versions(args, &mut bench, &tests, &spec)?,
     };
-    conclude(&project, &tests, &contenders)
+    conclude(&project, (&tests, &ids), &contenders)
 }
 
 fn usage(cause: String, help: &str) -> Error {
@@ -140,15 +142,14 @@ fn of_versions(
     }];
     for wanted in &args.with {
         let (version, attempts) = versions::run(bench, wanted, tests)?;
-        // A revision that has today's version is not that release.
-        let stored = if version == own {
-            wanted.clone()
-        } else {
-            version
-        };
+        // Another tree may state the same version as a release, and is not that release.
+        let name = wanted.trim_start_matches('v');
+        let is_release = version == name || version.starts_with(&format!("{name}."));
+        let stored = Some(if is_release { version } else { wanted.clone() })
+            .filter(|stored| *stored != own && !versions::is_directory(wanted));
         all.push(Contender {
             name: wanted.clone(),
-            history: Some((implementation.clone(), stored)),
+            history: stored.map(|stored| (implementation.clone(), stored)),
             attempts: attempts.into_iter().map(Some).collect(),
         });
     }
@@ -224,13 +225,15 @@ fn for_type(
     )?;
     let mut test = test.clone();
     let usual = spec.main().and_then(|main| main.type_name.as_deref());
-    for interface in &implementation.interfaces {
-        let old = path(
-            spec.type_for(interface)
-                .filter(|own| Some(*own) != implementation.type_name.as_deref())
-                .or(usual)
-                .unwrap_or(interface),
-        )?;
+    let standing_for = |interface: &'_ str| {
+        let own = spec
+            .type_for(interface)
+            .filter(|own| Some(*own) != implementation.type_name.as_deref());
+        path(own.or(usual).unwrap_or(interface))
+    };
+    let interfaces = implementation.interfaces.iter().map(String::as_str);
+    for interface in interfaces.chain(usual.filter(|_| implementation.interfaces.is_empty())) {
+        let old = standing_for(interface)?;
         if old != new && retarget::uses(&test, &old) {
             test = retarget::retarget(subject, &test, (&old, &new), None)?;
         }
@@ -295,7 +298,12 @@ fn declared(
     Ok(all)
 }
 
-fn conclude(project: &Project, tests: &[Test], contenders: &[Contender]) -> Result<Status> {
+/// `ids` are those of the whole suite.
+fn conclude(
+    project: &Project,
+    (tests, ids): (&[Test], &BTreeSet<String>),
+    contenders: &[Contender],
+) -> Result<Status> {
     let (reporter, date) = (project.cargo.reporter, project::now());
     let say = |event| reporter.emit(Event::Benched(event));
     let mut entries: Vec<BTreeMap<String, Entry>> = vec![BTreeMap::new(); contenders.len()];
@@ -312,7 +320,9 @@ fn conclude(project: &Project, tests: &[Test], contenders: &[Contender]) -> Resu
             } else {
                 PASS
             };
-            entries.insert(test.id.clone(), Entry::new(test, verdict, &date, &checks));
+            if test.asserts_something() {
+                entries.insert(test.id.clone(), Entry::new(test, verdict, &date, &checks));
+            }
             all.push((&*contender.name, checks));
         }
         for difference in differences(test, &all) {
@@ -368,7 +378,9 @@ fn conclude(project: &Project, tests: &[Test], contenders: &[Contender]) -> Resu
         }));
     }
     totals.into_iter().for_each(say);
-    if let Err(Error { cause, help, .. }) = project.add_results(runs, None) {
+    if let Err(Error { cause, help, .. }) = project.add_results(runs, None, &|key, entry| {
+        entry.set != IN_RUST && !ids.contains(key)
+    }) {
         reporter.warn(format!("these results are not stored: {cause}"), help);
     }
     reporter.count("implementations", contenders.len());

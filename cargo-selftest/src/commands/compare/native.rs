@@ -19,6 +19,13 @@ const STRICT: [&str; 3] = [
     "-Werror=incompatible-pointer-types",
 ];
 
+/// A constant that C would change on its way in is warned of, whatever `CFLAGS` says.
+const NARROWING: [&str; 3] = [
+    "-Wsign-conversion",
+    "-Wno-error=sign-conversion",
+    "-Wno-error=overflow",
+];
+
 /// What the harness includes, and what is compiled beside it. A source with no header is included.
 fn sources(
     directory: &Path,
@@ -105,13 +112,16 @@ pub fn run(
         .join(project.name())
         .join(suite::stem(&implementation.name));
     let (source, program) = (directory.join("harness.c"), directory.join("harness"));
+    let mut narrowed = Default::default();
     if !bodies.is_empty() {
         project.cargo.reporter.status(
             "Compiling",
             format!("the harness of {}", implementation.name),
         );
-        files::write(&source, &c::program(&bodies))?;
-        compile(implementation, (&headers, &units), &source, &program)?;
+        let text = c::program(&bodies);
+        files::write(&source, &text)?;
+        let warnings = compile(implementation, (&headers, &units), &source, &program)?;
+        narrowed = c::narrowed(&text, &source.to_string_lossy(), &warnings);
     }
     let harness = Harness {
         program,
@@ -122,7 +132,13 @@ pub fn run(
     let mut numbers = 0_usize..;
     let mut one = |translated: &std::result::Result<(_, String), String>| match translated {
         Ok((case, _)) => {
-            let ended = harness.run(0, &[], &[&numbers.next().unwrap_or_default().to_string()])?;
+            let number = numbers.next().unwrap_or_default();
+            if narrowed.contains(&number) {
+                return Ok(Err(
+                    "an argument does not fit the type that C takes".to_owned()
+                ));
+            }
+            let ended = harness.run(0, &[], &[&number.to_string()])?;
             Ok(Ok(c::reading(case, &ended.output, &ending(&ended))))
         }
         Err(reason) => Ok(Err(reason.clone())),
@@ -133,12 +149,13 @@ pub fn run(
         .collect()
 }
 
+/// Returns the warnings on the harness.
 fn compile(
     implementation: &Implementation,
     (headers, units): (&[PathBuf], &[PathBuf]),
     source: &Path,
     program: &Path,
-) -> Result<()> {
+) -> Result<String> {
     let words = |name| {
         Vec::from_iter(
             std::env::var(name)
@@ -151,7 +168,10 @@ fn compile(
     compiler.extend(compiler.is_empty().then(|| "cc".to_owned()));
     let run = |fill: &dyn Fn(&mut Command)| {
         let mut command = Command::new(&compiler[0]);
-        command.args(&compiler[1..]).args(words("CFLAGS"));
+        command
+            .args(&compiler[1..])
+            .args(words("CFLAGS"))
+            .env("LC_ALL", "C");
         for directory in headers.iter().filter_map(|header| header.parent()) {
             command.arg("-I").arg(directory);
         }
@@ -163,19 +183,20 @@ fn compile(
             )
         })?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        output.status.success().then_some(()).ok_or_else(|| {
+        output.status.success().then(|| complaint.to_string()).ok_or_else(|| {
             let lines = crate::ty::joined(complaint.lines().take(30), "\n");
             let help = "mend its source; if the error is in the harness, make its functions take what the operations pass";
             Error::new(format!("the implementation `{}` does not compile\n{lines}", implementation.name), help)
         })
     };
     let object = source.with_extension("o");
-    run(&|command| {
+    let warnings = run(&|command| {
         headers
             .iter()
             .for_each(|header| _ = command.arg("-include").arg(header));
         command
             .args(STRICT)
+            .args(NARROWING)
             .arg("-c")
             .arg(source)
             .arg("-o")
@@ -188,5 +209,6 @@ fn compile(
             .args(words("LDFLAGS"))
             .args(["-lm", "-o"])
             .arg(program)
-    })
+    })?;
+    Ok(warnings)
 }

@@ -112,6 +112,10 @@ pub fn run(bench: &Bench, wanted: &str, tests: &[Test]) -> Result<(String, Vec<A
     ))
 }
 
+pub fn is_directory(wanted: &str) -> bool {
+    Path::new(wanted).join("Cargo.toml").is_file()
+}
+
 fn find(project: &Project, wanted: &str, place: &Path) -> Result<Source> {
     let announce = |what: String| {
         project
@@ -119,7 +123,7 @@ fn find(project: &Project, wanted: &str, place: &Path) -> Result<Source> {
             .reporter
             .status("Comparing", format!("with {what}"))
     };
-    if Path::new(wanted).join("Cargo.toml").is_file() {
+    if is_directory(wanted) {
         announce(format!("the directory `{wanted}`"));
         return Ok(Source::Directory(
             std::path::absolute(wanted).map_err(Error::file("find", Path::new(wanted)))?,

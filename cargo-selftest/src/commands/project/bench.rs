@@ -7,7 +7,7 @@ use selftest::recording::Policy;
 
 use super::Project;
 use crate::build::guest;
-use crate::exit::Result;
+use crate::exit::{Error, Result};
 use crate::files;
 use crate::index::Survey;
 use crate::oracle::check::{self, Health};
@@ -171,6 +171,21 @@ impl<'a> Bench<'a> {
                 Reverse(test.lowest_standing()),
             )
         });
+        for [(_, kept), (_, other)] in checked.windows(2).flat_map(<&[_; 2]>::try_from) {
+            if kept.id == other.id && other.is_overruled_by(kept) {
+                let file = self.project.suite_dir().join(format!("{}.json", kept.unit));
+                return Err(Error::new(
+                    format!(
+                        "both sides of a merge have ruled on `{}`, and they differ",
+                        kept.title()
+                    ),
+                    format!(
+                        "keep the right lines of that case in `{}`, then run this again",
+                        self.project.cargo.workspace.shown(&file)
+                    ),
+                ));
+            }
+        }
         checked.dedup_by_key(|(_, test)| test.id.clone());
         let (health, mut tests): (Vec<_>, Vec<Test>) = checked.into_iter().unzip();
         for (test, _) in tests

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Audit, Bench, Project, depends_on_runtime, open_lab};
+use super::{Audit, Bench, Project, Update, depends_on_runtime, open_lab};
 use crate::build::Cargo;
 use crate::exit::{Error, Result, Status};
 use crate::operation::edit::{Edited, Editor, Origin};
@@ -91,6 +91,19 @@ impl Project<'_> {
         )
     }
 
+    /// What has to change on disk for the spec to be this one.
+    pub fn spec_update(&self, spec: &Spec) -> Result<Option<Update>> {
+        let text = serde_json::to_string_pretty(&Versioned {
+            version: spec::VERSION,
+            content: spec,
+        });
+        let update = (
+            self.spec_path(),
+            Some(text.expect("a spec is plain data") + "\n"),
+        );
+        Ok((*spec != self.load_spec()?).then_some(update))
+    }
+
     pub fn editor<'e>(&'e self, spec: &'e Spec) -> Editor<'e> {
         Editor {
             crates: self
@@ -167,16 +180,7 @@ impl Project<'_> {
         }
         let mut updates =
             self.updates(&Audit::unchecked(self, Suite { tests, models }, &is_fresh))?;
-        if *spec != self.load_spec()? {
-            let text = serde_json::to_string_pretty(&Versioned {
-                version: spec::VERSION,
-                content: spec,
-            });
-            updates.push((
-                self.spec_path(),
-                Some(text.expect("a spec is plain data") + "\n"),
-            ));
-        }
+        updates.extend(self.spec_update(spec)?);
         self.apply(updates)?;
         Ok(edited)
     }

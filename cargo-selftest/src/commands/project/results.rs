@@ -7,7 +7,7 @@ use super::Project;
 use super::operations::Versioned;
 use crate::exit::{Error, Result};
 use crate::files;
-use crate::past::results::{Results, Run, Suspicion, VERSION};
+use crate::past::results::{Entry, Results, Run, Suspicion, VERSION};
 use crate::suite::spec::Spec;
 
 const MAX_FAILURES: usize = 50;
@@ -56,7 +56,13 @@ impl Project<'_> {
         )
     }
 
-    pub fn add_results(&self, runs: Vec<Run>, suspects: Option<Vec<Suspicion>>) -> Result<()> {
+    /// The versions in `runs` forget the operations for which `is_gone` holds.
+    pub fn add_results(
+        &self,
+        runs: Vec<Run>,
+        suspects: Option<Vec<Suspicion>>,
+        is_gone: &dyn Fn(&str, &Entry) -> bool,
+    ) -> Result<()> {
         let (workspace, path) = (self.cargo.workspace, self.results_path()?);
         // `run` holds no other lock.
         let guard = workspace.scratch().join("results.lock");
@@ -71,7 +77,7 @@ impl Project<'_> {
             .unwrap_or(MAX_FAILURES);
         runs.into_iter()
             .filter(|run| !run.operations.is_empty())
-            .for_each(|run| results.add(run, most));
+            .for_each(|run| results.add(run, most, is_gone));
         results.suspects = suspects.unwrap_or(results.suspects);
         let text = serde_json::to_string_pretty(&Versioned {
             version: VERSION,

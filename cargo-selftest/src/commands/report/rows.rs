@@ -36,6 +36,10 @@ pub fn of_tests(
                     test.features.join(", ")
                 )),
             ),
+            Health::Holds if !test.asserts_something() => (
+                State::NotRun,
+                Some("it has no expected result yet".to_owned()),
+            ),
             Health::Holds => (State::Holds, None),
         };
         rows.push(TestRow {

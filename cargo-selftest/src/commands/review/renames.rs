@@ -8,6 +8,7 @@ use crate::exit::Result;
 use crate::index;
 use crate::report::{Reporter, plural};
 use crate::subject::Subject;
+use crate::suite::spec::Spec;
 use crate::suite::{Suite, Test, rename};
 use crate::ty::{joined, last_segment};
 
@@ -18,12 +19,41 @@ pub fn follow(
     suites: &mut [Suite],
     reporter: &Reporter,
 ) -> Result<()> {
+    let mut specs: Vec<Spec> = projects
+        .iter()
+        .map(Project::load_spec)
+        .collect::<Result<_>>()?;
     for [old, new] in pairs.as_chunks().0 {
+        let has_new = |project: &Project| {
+            project
+                .crates
+                .iter()
+                .map(|found| &found.subject.index)
+                .any(|index| {
+                    index
+                        .types
+                        .keys()
+                        .chain(index.functions.iter().map(|function| &function.id))
+                        .any(|name| rename::is_called(name, new))
+                })
+        };
+        let mut is_in_spec = false;
+        for (_, spec) in projects
+            .iter()
+            .zip(&mut specs)
+            .filter(|(project, _)| has_new(project))
+        {
+            is_in_spec |= spec.rename(old, new);
+        }
         let counts = projects
             .iter()
             .zip(&mut *suites)
             .map(|(project, suite)| follow_rename(project, suite, old, new));
         match counts.sum::<Result<usize>>()? {
+            0 if is_in_spec => reporter.status(
+                "Renamed",
+                format!("`{old}` to `{new}` among the implementations"),
+            ),
             // A search and replace over the whole package has done it already.
             0 if suites
                 .iter()
@@ -44,6 +74,9 @@ pub fn follow(
                 format!("`{old}` to `{new}` in {}", plural(count, "test")),
             ),
         }
+    }
+    for (project, spec) in projects.iter().zip(&specs) {
+        project.apply(Vec::from_iter(project.spec_update(spec)?))?;
     }
     Ok(())
 }

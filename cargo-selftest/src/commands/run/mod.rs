@@ -125,7 +125,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
                 .suspect(&suspect.service, suspect.service_probability);
         }
     }
-    let is_whole = args.filter.is_none() && args.category.is_none() && args.select.is_empty();
+    let is_whole = args.is_whole();
     if is_whole && report.not_run.is_empty() {
         let is_green = |package: &&Package| packages.contains(package) && !red.contains(package);
         // One that has no cases of its own was tested through the others.
@@ -150,9 +150,13 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
                 .package_of(suspect)
                 .is_none_or(|name| name == project.name())
         });
-        if let Err(Error { cause, help, .. }) =
-            results::store(args, (project, spec), &found, &report.cases, suspects)
-        {
+        if let Err(Error { cause, help, .. }) = results::store(
+            args,
+            (project, suite, spec),
+            &found,
+            &report.cases,
+            suspects,
+        ) {
             reporter.warn(format!("these results are not stored: {cause}"), help);
         }
         let tests = suite
@@ -175,6 +179,12 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     }
     conclude(report, args, reporter)
         .map(|status| if is_confirmed { status } else { Status::Failed })
+}
+
+impl Run {
+    fn is_whole(&self) -> bool {
+        self.filter.is_none() && self.category.is_none() && self.select.is_empty()
+    }
 }
 
 /// Gives each case its test, and keeps those that are asked for.

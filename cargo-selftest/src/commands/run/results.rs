@@ -1,5 +1,7 @@
 //! Adds a run to the history of results.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use selftest::report::{CaseReport, Suspect};
 use selftest::value::Value;
 use selftest::verdict::Verdict;
@@ -12,8 +14,8 @@ use crate::exit::Result;
 use crate::index;
 use crate::oracle::reading::{Reading, distance};
 use crate::past::results::{Entry, Run, Suspicion};
-use crate::suite::Test;
 use crate::suite::spec::Spec;
+use crate::suite::{Suite, Test};
 
 /// The set of the cases that have no descriptor.
 pub const IN_RUST: &str = "written in Rust";
@@ -40,12 +42,12 @@ fn error_in(output: &str) -> Option<f64> {
 /// A live run is left out, since it is about the providers and may hold their data.
 pub fn store<'s>(
     args: &cli::Run,
-    (project, spec): (&Project, &Spec),
+    (project, suite, spec): (&Project, &Suite, &Spec),
     found: &[Found],
     reports: &[CaseReport],
     suspects: impl Iterator<Item = &'s Suspect>,
 ) -> Result<()> {
-    let reports: std::collections::BTreeMap<&str, &CaseReport> = reports
+    let reports: BTreeMap<&str, &CaseReport> = reports
         .iter()
         .map(|report| (&*report.name, report))
         .collect();
@@ -118,6 +120,15 @@ pub fn store<'s>(
         probability: suspect.probability,
         evidence: suspect.evidence.clone(),
     };
+    let ids = BTreeSet::from_iter(suite.tests.iter().map(|test| &*test.id));
+    let is_gone = |key: &str, entry: &Entry| match entry.set == IN_RUST {
+        true => {
+            args.is_whole()
+                && !reports.contains_key(key)
+                && found.iter().all(|case| case.name != key)
+        }
+        false => !ids.contains(key),
+    };
     project.add_results(
         vec![run],
         Some(
@@ -126,5 +137,6 @@ pub fn store<'s>(
                 .map(suspicion)
                 .collect(),
         ),
+        &is_gone,
     )
 }

@@ -28,6 +28,8 @@ const SOURCE: &str = "
     }
     #[derive(Debug, PartialEq)] pub enum Size { Small, Large(u8) }
     pub fn size(word: &Word) -> Size { todo!() }
+    #[derive(Debug, PartialEq)] pub struct Point { pub x: i32, pub y: f64 }
+    pub fn shift(point: Point) -> Result<Point, Size> { todo!() }
     pub fn half(number: f64) -> f64 { todo!() }
     pub fn double(number: u8) -> u8 { todo!() }
 ";
@@ -220,4 +222,43 @@ fn each_mistake_has_its_line() {
         refused(&format!("{stack}{call}\n</Operation>"), 3, cause);
     }
     refused(&format!("{stack}</Operation>"), 2, "checks nothing");
+}
+
+#[test]
+fn a_value_of_the_crate_is_held_against_its_fields_and_variants() {
+    let call = |expected: &str| {
+        format!(
+            "<FunctionCall Name='shift'><Arg>Point {{ y: 2, x: 1 }}</Arg><Result><Exp>{expected}</Exp></Result></FunctionCall>"
+        )
+    };
+    let same = |expected| {
+        suite(&format!(
+            "<Operation Name='o'>{}</Operation>",
+            call(expected)
+        ))
+        .remove(0)
+        .case
+    };
+    assert_eq!(
+        same("Ok(Point { y: 1, x: 3 })"),
+        same("Ok(Point { x: 3, y: 1.0 })")
+    );
+    check(
+        &call("Ok(Point { y: 1, x: 3 })"),
+        &["assert_eq!(shift(Point { x: 1, y: 2.0 }), Ok(Point { x: 3, y: 1.0 }));"],
+    );
+    for wrong in [
+        "7",
+        "Err(Huge)",
+        "Err(Large(256))",
+        "Ok(Point { x: 1 })",
+        "Ok(Spot { x: 1, y: 1 })",
+        "Some(1)",
+    ] {
+        refused(
+            &format!("<Operation Name='o'>{}</Operation>", call(wrong)),
+            2,
+            "is no `Result<Point, Size>`",
+        );
+    }
 }
