@@ -40,7 +40,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use cli::{Command, With};
+use cli::{Command, Output, With};
 use exit::{Result, Status};
 use report::{Event, Reporter};
 use workspace::Workspace;
@@ -70,6 +70,13 @@ fn main() -> ExitCode {
         Command::Import(args) => execute("import", &args, commands::import::run),
         Command::Report(args) => execute("report", &args, commands::report::run),
         Command::Serve(args) => execute("serve", &args, commands::serve::run),
+        Command::Upload(args) => report("upload", &args.output, |reporter| {
+            commands::record::fleet::upload(&args, reporter)
+        }),
+        Command::Completions { shell } => {
+            commands::completions::run(shell);
+            ExitCode::SUCCESS
+        }
     }
 }
 
@@ -78,10 +85,18 @@ fn execute<T: clap::Args>(
     args: &With<T>,
     command: fn(&T, &Workspace, &Reporter) -> Result<Status>,
 ) -> ExitCode {
-    let reporter = Reporter::new(args.output.clone());
-    let outcome = Workspace::load(&args.cargo)
-        .and_then(|workspace| command(&args.own, &workspace, &reporter));
-    let status = outcome.unwrap_or_else(|error| {
+    report(name, &args.output, |reporter| {
+        command(&args.own, &Workspace::load(&args.cargo)?, reporter)
+    })
+}
+
+fn report(
+    name: &'static str,
+    output: &Output,
+    command: impl FnOnce(&Reporter) -> Result<Status>,
+) -> ExitCode {
+    let reporter = Reporter::new(output.clone());
+    let status = command(&reporter).unwrap_or_else(|error| {
         reporter.emit(Event::Error {
             message: error.cause,
             help: error.help,

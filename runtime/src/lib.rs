@@ -60,6 +60,7 @@ mod set_up;
 pub mod source;
 #[cfg(feature = "instrumented")]
 pub mod state;
+mod switch;
 #[cfg(feature = "testlets")]
 pub mod testlet;
 pub mod trace;
@@ -89,6 +90,7 @@ pub use crate::hooks::Calls;
 #[cfg(feature = "instrumented")]
 pub use crate::outside::{expect, expect_alongside, expect_cancelled, stub};
 pub use crate::set_up::{set_up, set_up_async};
+pub use crate::switch::{dropped_behaviours, set_recording};
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]
@@ -119,7 +121,7 @@ pub mod __private {
 }
 
 /// Locks one of our own mutexes. Poison is ignored, since a hook must never panic.
-#[cfg(any(feature = "instrumented", feature = "schedule"))]
+#[cfg(feature = "recording")]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex
         .lock()

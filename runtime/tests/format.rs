@@ -10,6 +10,9 @@ use selftest::value::{Object, Value};
 /// Each holds [`calls`]. Every later version must still read them.
 const VERSION_1: &[u8] = include_bytes!("samples/version1.rec");
 const VERSION_2: &[u8] = include_bytes!("samples/version2.rec");
+const VERSION_3: &[u8] = include_bytes!("samples/version3.rec");
+/// One call with two packed objects, from production.
+const PACKED: &[u8] = include_bytes!("samples/packed.rec");
 
 fn calls() -> Vec<Call> {
     let signature = Arc::new(Signature {
@@ -97,7 +100,15 @@ fn every_version_is_read_and_the_latest_is_what_is_written() {
     calls()
         .iter()
         .for_each(|call| encoder.encode(call, &mut bytes));
-    assert_eq!(bytes, VERSION_2);
+    encoder.encode_dropped(300, &mut bytes);
+    assert_eq!(bytes, VERSION_3);
+    let mut reader = Reader::new(VERSION_3).unwrap();
+    assert_eq!(Vec::from_iter(reader.by_ref().map(Result::unwrap)), calls());
+    assert_eq!(reader.dropped(), 300);
+    assert_eq!(
+        Vec::from_iter(read(PACKED).unwrap()[0].args.iter().map(Value::to_string)),
+        ["Line { qty: 3, size: Some(Small) }", "Note(1.5)"]
+    );
     let read_links = Reader::new(VERSION_2).unwrap().links().map(Result::unwrap);
     assert_eq!(Vec::from_iter(read_links), links());
     assert_eq!(read(VERSION_2).unwrap(), calls());
@@ -126,7 +137,7 @@ fn a_newer_file_names_both_versions() {
     newer[8] = 7;
     assert_eq!(
         read(&newer).unwrap_err().to_string(),
-        "the recording has format version 7, and this build reads version 2"
+        "the recording has format version 7, and this build reads version 3"
     );
 }
 
@@ -158,6 +169,7 @@ fn a_policy_survives_encoding_but_not_damage() {
         trusted_crates: ["shop".into()].into(),
         unsafe_to_format: ["Account".into(), "Sealed".into()].into(),
         unsafe_to_serialize: [].into(),
+        mirrored: ["Line".into()].into(),
         literals: ["two\nlines".into(), String::new()].into(),
     };
     let bytes = policy.encode();

@@ -52,7 +52,7 @@ pub enum Command {
     Compare(With<Compare>),
     /// List the stored results, or what changed between two versions
     History(With<History>),
-    /// Write the suite as XML, or the recorded calls for Daikon
+    /// Write the suite as XML, the recorded calls for Daikon, or the recorder's policy
     Export(With<Export>),
     /// Take the operations of an XML descriptor into the suite
     Import(With<Import>),
@@ -60,6 +60,10 @@ pub enum Command {
     Report(With<Report>),
     /// Open the same as a workbench on this machine, to review, edit and run
     Serve(With<Serve>),
+    /// Move the finished recordings of production to a bucket; it needs no workspace
+    Upload(Upload),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// A command's own flags, then those that all share.
@@ -132,6 +136,21 @@ pub struct Record {
     /// The command to record, instead of the package's tests
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<std::ffi::OsString>,
+}
+
+#[derive(Args)]
+pub struct Upload {
+    /// The directory that the service records into
+    #[arg(env = selftest::recording::DIR_VAR)]
+    pub directory: PathBuf,
+    /// s3://BUCKET/PREFIX, or a directory
+    #[arg(long, value_name = "DIR_OR_URL", value_parser = plain_text)]
+    pub to: String,
+    /// Go on, and move each recording as it is finished
+    #[arg(long)]
+    pub watch: bool,
+    #[command(flatten)]
+    pub output: Output,
 }
 
 fn run_time_criterion() -> impl clap::builder::TypedValueParser<Value = Criterion> {
@@ -291,6 +310,8 @@ pub enum ExportFormat {
     Xsd,
     /// FILE.decls and FILE.dtrace
     Daikon,
+    /// What a recorder in production must know of the source
+    Policy,
 }
 
 #[derive(Args)]
@@ -306,6 +327,9 @@ pub struct Generate {
     pub check: bool,
     #[command(flatten)]
     pub standing: StandingFlag,
+    /// Learn from the recordings in this directory, or at s3://BUCKET/PREFIX, too
+    #[arg(long, value_name = "DIR_OR_URL", conflicts_with = "check", value_parser = plain_text)]
+    pub recordings: Vec<String>,
     /// Use what failing tests recorded, too
     #[arg(long)]
     pub allow_failing: bool,

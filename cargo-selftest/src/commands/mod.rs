@@ -1,6 +1,7 @@
 //! The commands. They own the files, processes and clocks that the engines do without.
 
 pub mod compare;
+pub mod completions;
 pub mod contracts;
 pub mod explore;
 pub mod export;
@@ -9,6 +10,7 @@ mod git;
 pub mod history;
 pub mod import;
 pub mod init;
+mod objects;
 mod project;
 pub mod record;
 pub mod report;

@@ -71,7 +71,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
     let macros = body::macro_definitions(tree);
     for (position, origin) in origins.into_iter().enumerate() {
         let body = body::lower(resolver, &macros, origin.entry, origin.syntax);
-        functions[position].body = Some(Rc::new(body));
+        functions[position].body = Some(Rc::new(body).into());
         functions[position].options.state = inquiry(resolver, &origin, &functions);
         if let Some(name) = origin.marking.component_name {
             functions[position].component = name;

@@ -50,7 +50,7 @@ pub fn build(tree: &Tree) -> Index {
 
     functions::collect(&resolver, &mut index);
     declarations::collect_modules(tree, &mut index);
-    index.program = crate::explore::lower(&resolver, &index);
+    index.program = crate::explore::lower(&resolver, &index).into();
     index.written = foreign::written_paths(&index);
     index
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use selftest::recording::Policy;
+use send_wrapper::SendWrapper;
 
 use super::body::Body;
 use super::serde_names::Serde;
@@ -35,7 +36,31 @@ pub struct Index {
     /// Annotated functions that `cfg` leaves out of this build: the service's id and the condition.
     pub not_built: Vec<(String, String)>,
     /// Its code, for the interpreter.
-    pub program: crate::explore::Program,
+    pub program: OnOneThread<crate::explore::Program>,
+}
+
+/// Code stays on the thread that parsed it, and other threads may still read the rest of the index.
+#[derive(Clone, Debug)]
+pub struct OnOneThread<T>(SendWrapper<T>);
+
+impl<T> From<T> for OnOneThread<T> {
+    fn from(code: T) -> Self {
+        OnOneThread(SendWrapper::new(code))
+    }
+}
+
+impl<T: Default> Default for OnOneThread<T> {
+    fn default() -> Self {
+        T::default().into()
+    }
+}
+
+impl<T> std::ops::Deref for OnOneThread<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
 }
 
 /// Where an item can be named by its canonical path.
@@ -100,7 +125,7 @@ pub struct Function {
     pub may_do_io: bool,
     pub options: Options,
     /// `None` if it was adopted.
-    pub body: Option<Rc<Body>>,
+    pub body: Option<OnOneThread<Rc<Body>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -215,6 +240,8 @@ pub struct Survey {
     pub unsafe_to_format: BTreeSet<String>,
     /// The same for `Serialize`, which also locks a `Mutex`.
     pub unsafe_to_serialize: BTreeSet<String>,
+    /// Names of types whose `Debug` says just what their `Serialize` does.
+    pub mirrored: BTreeSet<String>,
     /// Every string and byte-string literal, also inside macros and doc comments. Generated suites are left out.
     pub literals: BTreeSet<String>,
     /// Names of annotated `const fn`s that nothing seems to use at compile time.
@@ -227,6 +254,7 @@ impl Survey {
             trusted_crates: self.trusted_crates.clone(),
             unsafe_to_format: self.unsafe_to_format.clone(),
             unsafe_to_serialize: self.unsafe_to_serialize.clone(),
+            mirrored: self.mirrored.clone(),
             literals: self.literals.clone(),
         }
     }

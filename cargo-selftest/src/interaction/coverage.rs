@@ -8,6 +8,7 @@ use super::parse_tree::{self, Reader};
 use super::{Language, Symbol, paths};
 use crate::criteria::Criterion;
 
+#[derive(Clone)]
 pub struct Classifier {
     language: Language,
     reader: Option<Reader>,

@@ -9,7 +9,7 @@ mod rewrite;
 #[cfg(test)]
 mod tests;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest::model::{Gram, Grams};
 
@@ -18,7 +18,7 @@ pub use coverage::{Classifier, gram_text};
 pub use pattern::Pattern;
 
 /// The id of a service.
-pub type Symbol = Rc<str>;
+pub type Symbol = Arc<str>;
 
 /// A language of calls, in both of its forms.
 #[derive(Clone, Debug)]

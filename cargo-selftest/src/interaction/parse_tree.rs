@@ -7,6 +7,7 @@ use super::{Pattern, Symbol};
 /// The rounds of a loop that tell sentences apart: none, one, and more.
 const ROUNDS: usize = 2;
 
+#[derive(Clone)]
 enum Instruction {
     Read(Symbol),
     /// Tries each, in order.
@@ -26,6 +27,7 @@ enum Mark {
 }
 
 /// A pattern, compiled.
+#[derive(Clone)]
 pub struct Reader {
     program: Vec<Instruction>,
     /// Each way in which an operator can be used.

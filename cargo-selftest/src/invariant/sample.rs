@@ -21,6 +21,8 @@ const MOST_HITS: usize = 16;
 const EXHAUSTED_AT: usize = 4;
 const FEWEST_TO_EXHAUST: usize = 8;
 
+const OUTWARDS: [Ordering; 2] = [Ordering::Less, Ordering::Greater];
+
 #[derive(Clone)]
 struct Entry {
     row: Row,
@@ -63,6 +65,19 @@ fn cell(row: &Row, variable: usize) -> Option<Datum<'_>> {
     }
 }
 
+impl Extreme {
+    fn merge(&mut self, mut other: Extreme) {
+        if other.inputs.first() < self.inputs.first() {
+            self.row = other.row;
+        }
+        self.calls += other.calls;
+        self.inputs.append(&mut other.inputs);
+        while self.inputs.len() > MOST_HITS {
+            self.inputs.pop_last();
+        }
+    }
+}
+
 impl Sample {
     pub fn add(&mut self, row: &Row, Fingerprint { input, output }: Fingerprint) {
         self.calls += 1;
@@ -97,7 +112,7 @@ impl Sample {
             let Some(value) = cell(row, variable) else {
                 continue;
             };
-            for (side, outwards) in sides.iter_mut().zip([Ordering::Less, Ordering::Greater]) {
+            for (side, outwards) in sides.iter_mut().zip(OUTWARDS) {
                 let order = side
                     .as_ref()
                     .and_then(|known| value.compare(cell(&known.row, variable)?));
@@ -122,6 +137,56 @@ impl Sample {
                             calls: 1,
                         })
                     }
+                }
+            }
+        }
+    }
+
+    /// Becomes what it would be had it been given the other's calls after its own. `places` are the
+    /// positions here of the other's variables.
+    pub fn merge(&mut self, other: Sample, places: &[usize]) {
+        let moved = |row: Row| {
+            let mut moved = vec![None; places.iter().max().map_or(0, |last| last + 1)];
+            row.into_iter()
+                .zip(places)
+                .for_each(|(cell, &place)| moved[place] = cell);
+            moved
+        };
+        self.calls += other.calls;
+        for (input, theirs) in other.entries {
+            let calls = theirs.calls + self.entries.get(&input).map_or(0, |own| own.calls);
+            let entry = match self.entries.remove(&input) {
+                Some(own) if own.output <= theirs.output => own,
+                _ => Entry {
+                    row: moved(theirs.row),
+                    ..theirs
+                },
+            };
+            self.entries.insert(input, Entry { calls, ..entry });
+        }
+        while self.entries.len() > MOST_ROWS {
+            self.entries.pop_last();
+        }
+        for (sides, &variable) in other.extremes.into_iter().zip(places) {
+            if self.extremes.len() <= variable {
+                self.extremes.resize_with(variable + 1, Default::default);
+            }
+            for ((own, theirs), outwards) in
+                self.extremes[variable].iter_mut().zip(sides).zip(OUTWARDS)
+            {
+                let Some(theirs) = theirs.map(|theirs| Extreme {
+                    row: moved(theirs.row),
+                    ..theirs
+                }) else {
+                    continue;
+                };
+                let order = own.as_ref().and_then(|own| {
+                    cell(&theirs.row, variable)?.compare(cell(&own.row, variable)?)
+                });
+                match (own, order) {
+                    (Some(own), Some(Ordering::Equal)) => own.merge(theirs),
+                    (Some(_), Some(order)) if order != outwards => {}
+                    (own, _) => *own = Some(theirs),
                 }
             }
         }

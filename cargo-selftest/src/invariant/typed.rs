@@ -1,7 +1,6 @@
 //! What a service's declaration already says about its variables, or asks to keep out of the models.
 
 use std::collections::{BTreeSet, HashSet};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use selftest::model::{Hop, Lens, Op, Root, Term, Variable, Variables};
@@ -23,8 +22,9 @@ pub struct Vocabulary<'a> {
     variants: BTreeSet<&'a str>,
 }
 
+#[derive(Clone)]
 pub struct Typing<'a> {
-    vocabulary: Rc<Vocabulary<'a>>,
+    vocabulary: Arc<Vocabulary<'a>>,
     pub function: &'a Function,
     may_change: Vec<bool>,
     /// The types of the parameters and then of the result, at each instantiation that was recorded.
@@ -65,7 +65,7 @@ impl Lens for Typing<'_> {
 }
 
 impl<'a> Typing<'a> {
-    pub fn new(vocabulary: Rc<Vocabulary<'a>>, function: &'a Function) -> Typing<'a> {
+    pub fn new(vocabulary: Arc<Vocabulary<'a>>, function: &'a Function) -> Typing<'a> {
         let may_change = function.params.iter().map(|param| {
             let is_lent = param
                 .ty
@@ -105,6 +105,13 @@ impl<'a> Typing<'a> {
                 .map(|name| self.vocabulary.subject.canonical(name))
                 .collect(),
         );
+    }
+
+    pub fn merge(&mut self, other: &Typing) {
+        other
+            .signatures
+            .iter()
+            .for_each(|signature| self.note(signature));
     }
 
     /// A secret was recorded as a stand-in, and a time or what is ignored varies. A `Formatter` is not data.

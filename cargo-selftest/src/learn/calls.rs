@@ -16,6 +16,7 @@ const MOST_TRACES: usize = 256;
 const MOST_BREACHES: usize = 8;
 
 /// The orders of calls that the service's source allows.
+#[derive(Clone)]
 pub struct Source {
     /// `None` if it is too large, or the service never returns.
     pub language: Option<Language>,
@@ -24,7 +25,7 @@ pub struct Source {
     pub miss: Option<Vec<Symbol>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Calls {
     pub grams: Grams<Symbol>,
     /// Each with its length, so that the shortest come first.
@@ -52,17 +53,57 @@ impl Source {
             miss: None,
         }
     }
+
+    fn note_miss(&mut self, trace: &[Symbol]) {
+        if self
+            .miss
+            .as_ref()
+            .is_none_or(|miss| (trace.len(), trace) < (miss.len(), miss))
+        {
+            self.miss = Some(trace.to_vec());
+        }
+    }
 }
 
 impl Calls {
+    /// Takes in what a later shard has gathered.
+    pub(super) fn merge_traces(&mut self, mut other: Calls) {
+        self.grams.0.append(&mut other.grams.0);
+        other.by_frequency.append(&mut self.by_frequency);
+        self.by_frequency = other.by_frequency;
+        self.traces.append(&mut other.traces);
+        while self.traces.len() > MOST_TRACES {
+            self.traces.pop_last();
+        }
+    }
+
+    /// Takes in what a later shard has found against the source and the committed model.
+    pub(super) fn merge_breaches(&mut self, other: Calls) {
+        if let Some((source, miss)) = self
+            .source
+            .as_mut()
+            .zip(other.source.and_then(|source| source.miss))
+        {
+            source.note_miss(&miss);
+        }
+        for (gram, breach) in other.breaches {
+            self.breach(gram)
+                .into_iter()
+                .for_each(|own| own.merge(breach.clone()));
+        }
+    }
+
+    fn breach(&mut self, gram: Gram<Symbol>) -> Option<&mut Breach> {
+        let has_room = self.breaches.len() < MOST_BREACHES || self.breaches.contains_key(&gram);
+        has_room.then(|| self.breaches.entry(gram).or_default())
+    }
+
     pub(super) fn gather(
         &mut self,
         Traced {
             trace, is_whole, ..
         }: &Traced,
-        derive: impl FnOnce() -> Source,
     ) {
-        let source = self.source.get_or_insert_with(derive);
         let entry = (trace.len(), trace.clone());
         if self.traces.contains(&entry) {
             return;
@@ -70,18 +111,6 @@ impl Calls {
         self.grams.add(trace, *is_whole);
         if !is_whole {
             return;
-        }
-        let is_allowed = source
-            .language
-            .as_ref()
-            .is_none_or(|language| language.automaton.accepts(trace));
-        if !is_allowed
-            && source
-                .miss
-                .as_ref()
-                .is_none_or(|miss| (trace.len(), trace) < (miss.len(), miss))
-        {
-            source.miss = Some(trace.clone());
         }
         for frequency in frequencies(trace, true) {
             self.by_frequency
@@ -113,6 +142,14 @@ impl Calls {
         }: &Traced,
         describe: Describe,
     ) {
+        let lacks = |language: &Language| *is_whole && !language.automaton.accepts(trace);
+        if let Some(source) = self
+            .source
+            .as_mut()
+            .filter(|source| source.language.as_ref().is_some_and(lacks))
+        {
+            source.note_miss(trace);
+        }
         let Some(committed) = self
             .committed
             .as_ref()
@@ -125,11 +162,8 @@ impl Calls {
             trace[..followed].last().cloned(),
             trace.get(followed).cloned(),
         );
-        if self.breaches.len() < MOST_BREACHES || self.breaches.contains_key(&gram) {
-            self.breaches
-                .entry(gram)
-                .or_default()
-                .note(|| describe(Offence::Calls(trace)));
+        if let Some(breach) = self.breach(gram) {
+            breach.note(|| describe(Offence::Calls(trace)));
         }
     }
 }

@@ -15,18 +15,20 @@ pub const MOST_GOALS: usize = 64;
 /// How many distinct traces are remembered with their goals.
 const MOST_REMEMBERED: usize = 4_096;
 
+#[derive(Clone)]
 pub struct Goal {
     pub criterion: Criterion,
     pub text: String,
 }
 
 /// What a call's values must do to meet a goal.
+#[derive(Clone)]
 enum Demand {
     Give(Term, bool),
     Have(usize),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Goals {
     pub all: Vec<Goal>,
     /// The criteria that have more goals than are listed.

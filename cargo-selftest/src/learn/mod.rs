@@ -2,6 +2,7 @@
 //!
 //! It reads the recordings twice. The first pass gathers grams and a sample of the inputs, which
 //! give the candidates. The second holds those, and the committed models, against every call.
+//! Each pass takes the shards apart, and merges them into what one pass over all would have given.
 
 mod calls;
 mod commit;
@@ -13,8 +14,8 @@ mod stream;
 mod tests;
 mod values;
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use selftest::model::{Lens, Row, Variable, Variables};
 use selftest::recording::Call;
@@ -23,7 +24,7 @@ pub use calls::{Calls, Source};
 pub use commit::Update;
 pub use goals::{Goal, Goals, MOST_GOALS};
 pub use monitor::Violation;
-pub use stream::{Recordings, Traced, Tracer};
+pub use stream::{Recordings, Shard, Traced, Tracer};
 pub use values::{Claim, Fate, Values};
 
 use crate::criteria::Criteria;
@@ -37,6 +38,7 @@ use crate::suite::{Model, Test};
 use monitor::Offence;
 use receivers::Receivers;
 
+#[derive(Clone)]
 pub struct Service<'a> {
     pub function: &'a Function,
     pub variables: Variables,
@@ -46,20 +48,23 @@ pub struct Service<'a> {
     pub goals: Goals,
 }
 
+/// The services as the later shards left them, in their order.
+type Copies<'a> = Vec<(usize, Service<'a>)>;
+
 pub struct Models<'a> {
-    vocabulary: Rc<Vocabulary<'a>>,
+    vocabulary: Arc<Vocabulary<'a>>,
     tracer: Tracer<'a>,
     /// Those that were recorded or have a committed model, by their position in the index.
     pub services: BTreeMap<usize, Service<'a>>,
 }
 
 impl<'a> Service<'a> {
-    fn new(vocabulary: &Rc<Vocabulary<'a>>, function: usize) -> Service<'a> {
+    fn new(vocabulary: &Arc<Vocabulary<'a>>, function: usize) -> Service<'a> {
         let function = &vocabulary.subject.index.functions[function];
         Service {
             function,
             variables: Variables::default(),
-            typing: Typing::new(Rc::clone(vocabulary), function),
+            typing: Typing::new(Arc::clone(vocabulary), function),
             calls: Calls::default(),
             values: Values::default(),
             goals: Goals::default(),
@@ -91,10 +96,10 @@ impl<'a> Models<'a> {
     /// `literals` are the texts in the package's own source.
     pub fn new<'m>(
         subject: &'a Subject,
-        literals: &'a std::collections::BTreeSet<String>,
+        literals: &'a BTreeSet<String>,
         committed: impl Iterator<Item = &'m Model>,
     ) -> Models<'a> {
-        let vocabulary = Rc::new(Vocabulary::new(subject, literals));
+        let vocabulary = Arc::new(Vocabulary::new(subject, literals));
         let services = committed.filter_map(|model| {
             let function = *subject.by_id.get(&model.service)?;
             let mut service = Service::new(&vocabulary, function);
@@ -111,30 +116,84 @@ impl<'a> Models<'a> {
         }
     }
 
-    /// The committed `tests` tell which values vary from run to run.
-    pub fn learn(&mut self, recordings: Recordings, tests: &[&Test]) -> Result<()> {
+    /// Does the work for each shard at once. The first is done on these models, and each other on a copy.
+    fn in_shards<T: Send>(
+        &mut self,
+        recordings: Recordings,
+        work: impl Fn(&mut Models<'a>, &Shard) -> Result<T> + Sync,
+    ) -> Result<(Vec<T>, Copies<'a>)> {
+        let work = &work;
+        std::thread::scope(|scope| {
+            let spawn = |shard| {
+                let mut copy = Models {
+                    vocabulary: Arc::clone(&self.vocabulary),
+                    tracer: Tracer::new(self.vocabulary.subject),
+                    services: self.services.clone(),
+                };
+                scope.spawn(move || work(&mut copy, shard).map(|result| (result, copy.services)))
+            };
+            let others: Vec<_> = recordings.iter().skip(1).map(spawn).collect();
+            let first = recordings
+                .first()
+                .map(|shard| work(self, shard))
+                .transpose()?;
+            let (mut results, mut services) = (Vec::from_iter(first), Vec::new());
+            for other in others {
+                let (result, theirs) = other
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                results.push(result);
+                services.extend(theirs);
+            }
+            Ok((results, services))
+        })
+    }
+
+    fn gather(&mut self, shard: &Shard) -> Result<(Receivers<'a>, BTreeSet<usize>)> {
         let Models {
             vocabulary,
             tracer,
             services,
         } = self;
-        let mut receivers = Receivers::default();
-        tracer.each_behaviour(recordings, &mut |call, traced, caller| {
+        let (mut receivers, mut recorded) = (Receivers::default(), BTreeSet::new());
+        tracer.each_behaviour(shard, &mut |call, traced, caller| {
             let service = services
                 .entry(traced.function)
                 .or_insert_with(|| Service::new(vocabulary, traced.function));
+            recorded.insert(traced.function);
             receivers.gather(vocabulary, service.function, call);
-            service.calls.gather(traced, || {
-                Source::of(&vocabulary.subject.index, traced.function)
-            });
+            service.calls.gather(traced);
             service.typing.note(&call.signature);
             service
                 .values
                 .gather(call, &service.variables.row(call, &service.typing), caller);
         })?;
+        Ok((receivers, recorded))
+    }
+
+    /// The committed `tests` tell which values vary from run to run.
+    pub fn learn(&mut self, recordings: Recordings, tests: &[&Test]) -> Result<()> {
+        let (gathered, others) = self.in_shards(recordings, Models::gather)?;
+        for (function, theirs) in others {
+            let own = self
+                .services
+                .entry(function)
+                .or_insert_with(|| Service::new(&self.vocabulary, function));
+            own.typing.merge(&theirs.typing);
+            own.calls.merge_traces(theirs.calls);
+            own.values
+                .merge_samples(theirs.values, &own.variables.merge(&theirs.variables));
+        }
+        let (mut receivers, mut recorded) = (Receivers::default(), BTreeSet::new());
+        for (theirs, functions) in gathered {
+            receivers.merge(theirs);
+            recorded.extend(functions);
+        }
         let relations_of = receivers.relations();
-        for service in services.values_mut() {
-            service.calls.conclude();
+        for (&function, service) in &mut self.services {
+            service.calls.source = recorded
+                .contains(&function)
+                .then(|| Source::of(&self.vocabulary.subject.index, function));
             service.values.suggest(
                 &service.variables,
                 &service.typing,
@@ -142,6 +201,9 @@ impl<'a> Models<'a> {
             );
         }
         self.check(recordings)?;
+        self.services
+            .values_mut()
+            .for_each(|service| service.calls.conclude());
         self.drop_varying(tests);
         Ok(())
     }
@@ -157,25 +219,26 @@ impl<'a> Models<'a> {
             tracer,
             services,
         } = self;
-        tracer.each_behaviour(recordings, &mut |call, traced, _| {
-            let service = services
-                .entry(traced.function)
-                .or_insert_with(|| Service::new(vocabulary, traced.function));
-            service.typing.note(&call.signature);
-            let row = service.variables.row(call, &service.typing);
-            take(service, call, &row);
+        recordings.iter().try_for_each(|shard| {
+            tracer.each_behaviour(shard, &mut |call, traced, _| {
+                let service = services
+                    .entry(traced.function)
+                    .or_insert_with(|| Service::new(vocabulary, traced.function));
+                service.typing.note(&call.signature);
+                let row = service.variables.row(call, &service.typing);
+                take(service, call, &row);
+            })
         })
     }
 
-    /// Holds the committed models, and the candidates if there are any, against every call.
-    pub fn check(&mut self, recordings: Recordings) -> Result<()> {
+    fn check_shard(&mut self, shard: &Shard) -> Result<()> {
         let Models {
             vocabulary,
             tracer,
             services,
         } = self;
         let disguiser = Disguiser::new(vocabulary.literals);
-        tracer.each_behaviour(recordings, &mut |call, traced, caller| {
+        tracer.each_behaviour(shard, &mut |call, traced, caller| {
             if let Some(service) = services.get_mut(&traced.function) {
                 let describe =
                     |offence: Offence| offence.describe(&service.function.id, call, &disguiser);
@@ -187,8 +250,19 @@ impl<'a> Models<'a> {
                         .check(&service.variables, &row, caller, &describe);
                 }
             }
-        })?;
-        services
+        })
+    }
+
+    /// Holds the committed models, and the candidates if there are any, against every call.
+    pub fn check(&mut self, recordings: Recordings) -> Result<()> {
+        for (function, theirs) in self.in_shards(recordings, Models::check_shard)?.1 {
+            if let Some(own) = self.services.get_mut(&function) {
+                own.variables.merge(&theirs.variables);
+                own.calls.merge_breaches(theirs.calls);
+                own.values.merge_fates(theirs.values);
+            }
+        }
+        self.services
             .values_mut()
             .for_each(|service| service.values.conclude(&service.variables));
         Ok(())
@@ -230,6 +304,11 @@ impl<'a> Models<'a> {
 
     /// The goals that the recordings reach.
     pub fn reach(&mut self, recordings: Recordings) -> Result<Features> {
+        let (reached, _) = self.in_shards(recordings, Models::reach_in)?;
+        Ok(reached.into_iter().flatten().collect())
+    }
+
+    fn reach_in(&mut self, shard: &Shard) -> Result<Features> {
         let Models {
             tracer, services, ..
         } = self;
@@ -238,7 +317,7 @@ impl<'a> Models<'a> {
             .map(|(function, service)| (*function, vec![true; service.goals.all.len()]))
             .collect();
         let mut reached = Features::new();
-        tracer.each_behaviour(recordings, &mut |call, traced, _| {
+        tracer.each_behaviour(shard, &mut |call, traced, _| {
             if let Some((service, is_open)) = services
                 .get_mut(&traced.function)
                 .zip(open.get_mut(&traced.function))

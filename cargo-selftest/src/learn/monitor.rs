@@ -27,7 +27,7 @@ pub struct Violation {
     pub calls: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Breach {
     pub calls: usize,
     /// The first of them, and what it did.
@@ -48,6 +48,13 @@ impl Breach {
             self.first = describe();
         }
         self.calls += 1;
+    }
+
+    pub fn merge(&mut self, later: Breach) {
+        if self.calls == 0 {
+            self.first = later.first;
+        }
+        self.calls += later.calls;
     }
 }
 

@@ -2,7 +2,7 @@
 //! to show `self.len <= self.slots.len()`, and all of them together do.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest::model::{Family, Fingerprint, Variables};
 use selftest::recording::{Call, Outcome};
@@ -31,13 +31,18 @@ fn receiver_of(function: &Function) -> Option<&str> {
 
 impl<'a> Receivers<'a> {
     /// Takes the receiver as the call found it.
-    pub fn gather(&mut self, vocabulary: &Rc<Vocabulary<'a>>, function: &'a Function, call: &Call) {
+    pub fn gather(
+        &mut self,
+        vocabulary: &Arc<Vocabulary<'a>>,
+        function: &'a Function,
+        call: &Call,
+    ) {
         let Some((ty, receiver)) = receiver_of(function).zip(call.args.first()) else {
             return;
         };
         let states = self.0.entry(ty).or_insert_with(|| States {
             variables: Variables::default(),
-            typing: Typing::new(Rc::clone(vocabulary), function),
+            typing: Typing::new(Arc::clone(vocabulary), function),
             sample: Sample::default(),
         });
         let state = Call {
@@ -51,6 +56,17 @@ impl<'a> Receivers<'a> {
             &states.variables.row(&state, &states.typing),
             Fingerprint::of(&state),
         );
+    }
+
+    pub fn merge(&mut self, other: Receivers<'a>) {
+        for (ty, theirs) in other.0 {
+            match self.0.get_mut(ty) {
+                Some(own) => own
+                    .sample
+                    .merge(theirs.sample, &own.variables.merge(&theirs.variables)),
+                None => _ = self.0.insert(ty, theirs),
+            }
+        }
     }
 
     /// For a method, the relations among its receiver's fields that chance does not explain.

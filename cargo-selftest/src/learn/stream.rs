@@ -14,7 +14,9 @@ use crate::subject::Subject;
 const MOST_WAITING: usize = 20_000;
 
 /// Hands over the calls of some recordings, with `None` after those of each process.
-pub type Recordings<'r> = &'r dyn Fn(&mut dyn FnMut(Option<Call>) -> Result<()>) -> Result<()>;
+pub type Shard<'r> =
+    Box<dyn Fn(&mut dyn FnMut(Option<Call>) -> Result<()>) -> Result<()> + Sync + 'r>;
+pub type Recordings<'r> = &'r [Shard<'r>];
 
 /// A recorded call of one of the crate's services, with the calls that it made.
 pub struct Traced {
@@ -143,11 +145,11 @@ impl<'a> Tracer<'a> {
     /// Hands over each call of the crate's services, with the service that made it.
     pub fn each_behaviour(
         &mut self,
-        recordings: Recordings,
+        shard: &Shard,
         take: &mut dyn FnMut(&Call, &Traced, Option<&Symbol>),
     ) -> Result<()> {
         let mut waiting: FnvHashMap<u64, Vec<(Call, Traced)>> = FnvHashMap::default();
-        recordings(&mut |call| {
+        shard(&mut |call| {
             if call.is_none() || waiting.len() > MOST_WAITING {
                 waiting
                     .drain()

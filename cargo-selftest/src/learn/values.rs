@@ -11,6 +11,7 @@ use crate::invariant::{self, Doubt, Sample, Typing};
 use crate::suite::{Model, OUTSIDE};
 
 /// An invariant that is suggested, committed or both.
+#[derive(Clone)]
 pub struct Claim {
     /// The caller that it holds for, or `None` for all.
     pub caller: Option<Symbol>,
@@ -31,7 +32,7 @@ pub enum Fate {
     Dropped(Doubt),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Values {
     by_caller: BTreeMap<Symbol, Sample>,
     /// It is the one caller's sample until there is a second.
@@ -101,6 +102,33 @@ impl Values {
             .chain(&mut self.of_all)
         {
             sample.add(row, fingerprint);
+        }
+    }
+
+    /// Takes in what another shard has gathered.
+    pub(super) fn merge_samples(&mut self, other: Values, places: &[usize]) {
+        let callers = BTreeSet::from_iter(self.by_caller.keys().chain(other.by_caller.keys()));
+        if callers.len() > 1 {
+            let mut all = self.sample(None).cloned().unwrap_or_default();
+            all.merge(other.sample(None).cloned().unwrap_or_default(), places);
+            self.of_all = Some(all);
+        }
+        for (caller, sample) in other.by_caller {
+            self.by_caller
+                .entry(caller)
+                .or_default()
+                .merge(sample, places);
+        }
+    }
+
+    /// Takes in how the same claims fared in another shard.
+    pub(super) fn merge_fates(&mut self, other: Values) {
+        for (own, theirs) in self.claims.iter_mut().zip(other.claims) {
+            own.calls += theirs.calls;
+            own.breach.merge(theirs.breach);
+            if theirs.fate != Fate::Holds {
+                own.fate = theirs.fate;
+            }
         }
     }
 

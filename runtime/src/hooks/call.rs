@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use super::draft::{Describe, Draft, Entry, Tree};
+use super::plan::Plan;
 use super::scope::Scope;
 use super::site::{Detail, Site};
 use super::thread::{self, Frame, Thread};
@@ -15,8 +16,6 @@ use crate::lock;
 use crate::observe::Show;
 use crate::outside::{Heritage, Interception};
 use crate::recorder::Recorder;
-
-const MAX_DEPTH: u32 = 16;
 
 /// One word, so that it adds little to each stack frame. `None` while nobody is interested.
 pub struct Call(Option<Box<Active>>);
@@ -142,12 +141,14 @@ impl Active {
             .filter(|_| !is_inside_external && is_in_case());
         // A spawned task may run for ever, so each call that it makes is written as it ends.
         let is_root = parent.as_ref().is_none_or(|parent| parent.is_carried);
-        let has_room = recorder.is_some()
-            && parent
-                .as_ref()
-                .is_none_or(|parent| is_root || parent.reserve());
-        // Below a call that is left out, all are: there is nothing to keep track of.
-        if watcher.is_none() && scope.is_none() && intercepted.is_none() && !has_room {
+        let plan = recorder.map_or(Plan::Skip, |recorder| {
+            let secrets = &site.instance(key, describe).secrets;
+            Plan::new(recorder, site, secrets, parent.as_deref(), thread)
+        });
+        let has_room = plan == Plan::Record;
+        // Below a call that is left out, all are: only the top one needs a frame to say so.
+        let is_tracked = plan != Plan::Skip || (recorder.is_some() && is_root);
+        if watcher.is_none() && scope.is_none() && intercepted.is_none() && !is_tracked {
             return None;
         }
 
@@ -210,11 +211,10 @@ impl Active {
         });
         if has_room
             && let Some(recorder) = recorder
-            && let Some(detail) = site.usage.admit(
-                is_root,
-                thread.calls.get(),
-                recorder.rations() && site.external.is_none(),
-            )
+            && let Some(detail) = match recorder.rations() && site.external.is_none() {
+                true => site.usage.admit(is_root, thread.calls.get()),
+                false => Some(Detail::FULL),
+            }
         {
             thread.calls.set(thread.calls.get() + 1);
             let caller = parent.as_ref().filter(|parent| {
@@ -239,6 +239,19 @@ impl Active {
                 thread.received.get(),
                 begun.request_in_headers(),
             );
+        } else if let Some(recorder) = recorder {
+            recorder.strays(&instance.signature, parent.is_some());
+            if plan == Plan::LearnSecrets && draft.is_none() {
+                let origin = (None, true, thread.id());
+                draft = Some(Draft::begin(
+                    recorder,
+                    site,
+                    instance,
+                    Detail::SECRETS,
+                    describe,
+                    origin,
+                ));
+            }
         }
         let mut active = Box::new(Active {
             frame: Arc::new(frame),
@@ -269,7 +282,10 @@ impl Active {
     #[inline(never)]
     fn exit(&mut self, observe: &dyn Fn(&mut Draft)) {
         if let Some(draft) = &mut self.draft {
-            thread::unobserved(|| observe(draft));
+            thread::unobserved(|| {
+                let _meter = draft.meter();
+                observe(draft);
+            });
         }
     }
 
@@ -286,7 +302,7 @@ impl Active {
             {
                 lock(&scope.trail).beat(Some(self.frame.instance), draft.end(panicked));
             }
-            let (Some(draft), Some(tree)) = (self.draft.take(), &self.frame.tree) else {
+            let Some(draft) = self.draft.as_mut().filter(|_| self.followed.is_none()) else {
                 return;
             };
             thread.unobserved(|| {
@@ -296,28 +312,18 @@ impl Active {
                     thread.panic_message.set(message.clone());
                 }
                 let panic = panicked.then(|| message.unwrap_or_default());
-                draft.finish(
-                    tree,
-                    panic,
-                    self.frame.truncated.load(Relaxed),
-                    self.is_root,
-                );
+                let _meter = draft.meter();
+                draft.conclude(panic);
+                if let Some(tree) = &self.frame.tree {
+                    draft.finish(
+                        tree,
+                        self.frame.truncated.load(Relaxed),
+                        self.is_root,
+                        thread.id(),
+                    );
+                }
             });
         });
-    }
-}
-
-impl Frame {
-    /// Whether a call that this one makes is to be recorded.
-    fn reserve(&self) -> bool {
-        let Some(tree) = &self.tree else {
-            return false;
-        };
-        let has_room = self.depth < MAX_DEPTH && tree.reserve();
-        if !has_room {
-            self.truncated.store(true, Relaxed);
-        }
-        has_room
     }
 }
 

@@ -3,15 +3,15 @@
 use std::any::type_name;
 use std::fmt::Debug;
 use std::ops::Deref;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use super::Slot;
 use super::site::{Detail, Instance, Site};
 use crate::lock;
 use crate::model::digest;
 use crate::observe::{Observer, Show};
-use crate::recorder::{Batch, Recorder};
+use crate::recorder::{Live, Recorder};
 use crate::recording::{Call, Link, Outcome};
 use crate::trace::Parent;
 use crate::value::Value;
@@ -133,7 +133,8 @@ pub struct Draft {
     site: &'static Site,
     instance: &'static Instance,
     observer: Observer,
-    call: Call,
+    call: Live,
+    is_kept: bool,
     /// How often calls without a context had begun or ended, when this one began.
     strays: u64,
     /// It may lack a parent all the same, if the call that spawned its task has returned.
@@ -180,7 +181,10 @@ impl Draft {
         describe: Describe<'_>,
         (parent, has_context, thread): (Option<u64>, bool, u64),
     ) -> Draft {
+        let _meter = detail.is_kept.then(|| recorder.meter());
         let mut observer = recorder.observer(!detail.views);
+        observer.packs =
+            recorder.packs() && instance.headers.is_none() && !instance.secrets.names_fields();
         let mut args = Vec::with_capacity(instance.signature.params.len());
         describe(&mut Entry::Args(&mut observer, &mut args, &[]));
         // Now, and not at the end: the call may pass a secret on, or never end.
@@ -189,8 +193,8 @@ impl Draft {
             .learn_from_args(&mut args, &instance.secrets);
         recorder.rewrite_if_due();
         let call = Call {
-            signature: Arc::clone(&instance.signature),
-            start: recorder.tick(),
+            signature: &instance.signature,
+            start: recorder.tick(thread),
             end: 0,
             parent,
             thread,
@@ -204,7 +208,8 @@ impl Draft {
             site,
             instance,
             observer,
-            strays: recorder.strays(&call, has_context),
+            strays: recorder.strays(call.signature, has_context),
+            is_kept: detail.is_kept,
             has_context,
             call,
         }
@@ -249,40 +254,70 @@ impl Draft {
         Parent::among(self.call.args.get(self.instance.headers?)?)
     }
 
-    pub(super) fn finish(
-        mut self,
-        tree: &Tree,
-        panic: Option<String>,
-        truncated: bool,
-        is_root: bool,
-    ) {
-        self.call.end = self.recorder.tick();
-        // A call that lost its context may have been this one's.
-        let met_stray = self.recorder.strays(&self.call, self.has_context) != self.strays
-            && !self.call.signature.site.is_external;
-        self.call.truncated = truncated || met_stray;
-        self.site.usage.viewed(self.observer.viewed_nodes());
+    pub(super) fn meter(&self) -> impl Sized + use<> {
+        self.is_kept.then(|| self.recorder.meter())
+    }
+
+    /// Takes in how the call ended.
+    pub(super) fn conclude(&mut self, panic: Option<String>) {
         if let Some(message) = panic {
             self.call.outcome = Outcome::Panicked(message);
         }
         self.recorder
             .secrets
             .learn_from_outcome(&mut self.call, &self.instance.secrets);
+        if self.observer.has_redacted {
+            self.instance.secrets.note_secret();
+        }
+    }
+
+    pub(super) fn finish(&mut self, tree: &Tree, truncated: bool, is_root: bool, thread: u64) {
+        let (recorder, usage, call) = (self.recorder, &self.site.usage, &mut self.call);
+        call.end = recorder.tick(thread).max(call.start + 1);
+        // A call that lost its context may have been this one's.
+        let met_stray = recorder.strays(call.signature, self.has_context) != self.strays
+            && !call.signature.site.is_external;
+        call.truncated = truncated || met_stray;
+        if recorder.rations() {
+            usage.viewed(self.observer.viewed_nodes());
+        }
         let mut finished = lock(&tree.finished);
         if !is_root && let Some(waiting) = &mut *finished {
-            waiting.calls.push(self.call);
-            return;
+            return waiting.calls.push(take(call));
         }
-        let mut batch = finished.take().unwrap_or_default();
+        let Batch { mut calls, links } = finished.take().unwrap_or_default();
         drop(finished);
-        batch.calls.push(self.call);
-        self.site.usage.wrote(self.recorder.write(batch));
+        let bytes = if calls.is_empty() {
+            recorder.write(thread, std::slice::from_mut(call), &links)
+        } else {
+            calls.push(take(call));
+            recorder.write(thread, &mut calls, &links)
+        };
+        if recorder.rations() {
+            usage.wrote(bytes);
+        }
     }
+}
+
+fn take(call: &mut Live) -> Live {
+    let empty = Call {
+        args: Vec::new(),
+        after: Vec::new(),
+        outcome: Outcome::Unseen,
+        ..*call
+    };
+    std::mem::replace(call, empty)
 }
 
 fn is_partial(value: &Value) -> bool {
     let content = value.content();
     matches!(content, Value::Opaque | Value::Capped) || content.children().any(is_partial)
+}
+
+#[derive(Default)]
+struct Batch {
+    calls: Vec<Live>,
+    links: Vec<Link>,
 }
 
 /// A top-level call and all that it calls, which are written together.
@@ -315,10 +350,7 @@ impl Tree {
         {
             return waiting.links.push(link);
         }
-        recorder.write(Batch {
-            calls: Vec::new(),
-            links: vec![link],
-        });
+        recorder.write(0, &mut [], &[link]);
     }
 
     /// Takes the place of one nested call, if there is one left.

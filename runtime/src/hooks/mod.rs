@@ -5,6 +5,7 @@ mod context;
 mod draft;
 mod exits;
 pub(crate) mod links;
+mod plan;
 mod scope;
 mod site;
 mod thread;

@@ -2,10 +2,9 @@
 
 use std::any::TypeId;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, OnceLock};
 
 use super::draft::{Describe, Entry, Types};
-use crate::lock;
 use crate::outside::External;
 use crate::recording::{self, Signature};
 use crate::secrets::Rules;
@@ -21,6 +20,8 @@ const BYTES_UNSAMPLED: u64 = 48 << 20;
 const SAMPLE_PERIOD: u64 = 64;
 /// None of that applies to a thread's first calls, so that one looping test cannot starve the others.
 const FRESH_THREAD_CALLS: u64 = 500;
+/// Sampling spares so many calls of a site, so that start-up and rare services are seen.
+const EARLY_CALLS: u64 = 16;
 
 pub struct Site {
     pub package: Option<&'static str>,
@@ -38,12 +39,20 @@ pub struct Site {
 
 #[derive(Default)]
 pub struct Usage {
+    early_calls: AtomicU64,
     top_level_calls: AtomicU64,
     nested_calls: AtomicU64,
     /// Written for its top-level calls, with all that they called.
     bytes: AtomicU64,
     viewed_nodes: AtomicU64,
-    instances: Mutex<Vec<(TypeId, &'static Instance)>>,
+    instances: OnceLock<&'static Known>,
+}
+
+/// A link of a list that only grows, and so is read without a lock.
+struct Known {
+    key: TypeId,
+    instance: Instance,
+    next: OnceLock<&'static Known>,
 }
 
 /// How much of one call to record.
@@ -51,40 +60,43 @@ pub struct Usage {
 pub(super) struct Detail {
     pub views: bool,
     pub nested_calls: bool,
+    /// It will be written, and not only searched for secrets.
+    pub is_kept: bool,
 }
 
 impl Detail {
     pub const FULL: Detail = Detail {
         views: true,
         nested_calls: true,
+        is_kept: true,
+    };
+    pub const SECRETS: Detail = Detail {
+        is_kept: false,
+        ..Detail::FULL
     };
 }
 
 impl Usage {
     pub const fn new() -> Usage {
         Usage {
+            early_calls: AtomicU64::new(0),
             top_level_calls: AtomicU64::new(0),
             nested_calls: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
             viewed_nodes: AtomicU64::new(0),
-            instances: Mutex::new(Vec::new()),
+            instances: OnceLock::new(),
         }
     }
 
     /// Counts a call. `None` if sampling leaves it out.
-    pub(super) fn admit(
-        &self,
-        top_level: bool,
-        thread_calls: u64,
-        rations: bool,
-    ) -> Option<Detail> {
+    pub(super) fn admit(&self, top_level: bool, thread_calls: u64) -> Option<Detail> {
         let counter = if top_level {
             &self.top_level_calls
         } else {
             &self.nested_calls
         };
         let (calls, bytes) = (counter.fetch_add(1, Relaxed), self.bytes.load(Relaxed));
-        let fresh = !rations || thread_calls < FRESH_THREAD_CALLS;
+        let fresh = thread_calls < FRESH_THREAD_CALLS;
         if top_level && !fresh && bytes >= BYTES_UNSAMPLED && calls % SAMPLE_PERIOD != 0 {
             return None;
         }
@@ -93,7 +105,14 @@ impl Usage {
         Some(Detail {
             views: fresh || calls < DETAILED_CALLS || has_earned_views,
             nested_calls: fresh || bytes < BYTES_WITH_NESTED,
+            is_kept: true,
         })
+    }
+
+    /// Counts a call, for as long as it is among the site's first.
+    pub(super) fn is_early(&self) -> bool {
+        self.early_calls.load(Relaxed) < EARLY_CALLS
+            && self.early_calls.fetch_add(1, Relaxed) < EARLY_CALLS
     }
 
     pub(super) fn viewed(&self, nodes: usize) {
@@ -118,16 +137,23 @@ pub(crate) struct Instance {
 
 impl Site {
     pub(super) fn instance(&self, key: TypeId, describe: Describe<'_>) -> &'static Instance {
-        let mut instances = lock(&self.usage.instances);
-        if let Some((_, instance)) = instances.iter().find(|(known, _)| *known == key) {
-            return instance;
+        let mut link = &self.usage.instances;
+        loop {
+            let known = link.get_or_init(|| {
+                let mut types = Types::default();
+                describe(&mut Entry::Types(&mut types));
+                // There are only as many as the program has instantiations.
+                Box::leak(Box::new(Known {
+                    key,
+                    instance: self.instantiate(types),
+                    next: OnceLock::new(),
+                }))
+            });
+            if known.key == key {
+                return &known.instance;
+            }
+            link = &known.next;
         }
-        let mut types = Types::default();
-        describe(&mut Entry::Types(&mut types));
-        // There are only as many as the program has instantiations.
-        let instance = Box::leak(Box::new(self.instantiate(types)));
-        instances.push((key, instance));
-        instance
     }
 
     fn instantiate(&self, types: Types) -> Instance {

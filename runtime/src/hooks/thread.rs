@@ -51,6 +51,8 @@ pub(super) struct Thread {
     id: Cell<u64>,
     /// How many calls this thread has recorded.
     pub calls: Cell<u64>,
+    /// How many it has begun that sampling had a say in.
+    pub behaviours: Cell<u64>,
     pub current: Cell<Option<Arc<Frame>>>,
     pub watch: Cell<Option<Weak<Watch>>>,
     pub scope: Cell<Option<Arc<Scope>>>,
@@ -65,7 +67,7 @@ thread_local! {
             busy: Cell::new(false),
             muted: Cell::new(false),
             id: Cell::new(0),
-            calls: Cell::new(0),
+            calls: Cell::new(0), behaviours: Cell::new(0),
             current: Cell::new(None),
             watch: Cell::new(None),
             scope: Cell::new(None),

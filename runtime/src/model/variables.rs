@@ -119,6 +119,30 @@ impl Variables {
         self.all.len() - 1
     }
 
+    /// Takes in the variables of another shard, and returns the position here of each.
+    pub fn merge(&mut self, other: &Variables) -> Vec<usize> {
+        let places: Vec<usize> = other
+            .all
+            .iter()
+            .map(|theirs| self.named(&theirs.name))
+            .collect();
+        for (theirs, &place) in other.all.iter().zip(&places) {
+            let (own, parent) = (
+                &mut self.all[place],
+                theirs.parent.map(|parent| places[parent]),
+            );
+            own.is_unordered |= theirs.is_unordered;
+            if let (None, Some(root)) = (own.root, theirs.root) {
+                (own.root, own.path, own.parent) = (Some(root), theirs.path.clone(), parent);
+                match parent {
+                    Some(parent) => self.all[parent].children.push(place),
+                    None => self.roots.push((root, place)),
+                }
+            }
+        }
+        places
+    }
+
     /// Inputs before outputs, then the shallowest. It does not depend on which call came first.
     pub fn rank(&self, variable: usize) -> impl Ord + '_ {
         let Variable {

@@ -22,21 +22,29 @@ pub(super) fn display(value: &dyn Display, budget: &mut Budget) -> Value {
 }
 
 fn view(text: fmt::Arguments<'_>, parse: fn(&str) -> Value, budget: &mut Budget) -> Value {
+    match written(text) {
+        Ok(text) => pruned(parse(&text), budget),
+        Err(instead) => instead,
+    }
+}
+
+/// The text, or the value that stands for one that cannot be had.
+pub(super) fn written(text: fmt::Arguments<'_>) -> Result<String, Value> {
     let mut output = Bounded {
-        text: String::new(),
+        text: String::with_capacity(128),
         stack_start: stack_position(),
         exceeded: false,
     };
-    let written = catch_unwind(AssertUnwindSafe(|| output.write_fmt(text)));
-    match written {
-        _ if output.exceeded => Value::Capped,
-        Ok(Ok(())) => {
-            let mut value = parse(&output.text);
-            prune(&mut value, budget);
-            value
-        }
-        _ => Value::Opaque,
+    match catch_unwind(AssertUnwindSafe(|| output.write_fmt(text))) {
+        _ if output.exceeded => Err(Value::Capped),
+        Ok(Ok(())) => Ok(output.text),
+        _ => Err(Value::Opaque),
     }
+}
+
+pub(super) fn pruned(mut value: Value, budget: &mut Budget) -> Value {
+    prune(&mut value, budget);
+    value
 }
 
 /// Fails once there is too much output or the formatting recurses too far, as on a cycle.

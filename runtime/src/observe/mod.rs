@@ -4,6 +4,8 @@ mod builtin;
 mod format;
 mod iterators;
 mod known;
+mod mirror;
+mod pack;
 mod print;
 mod probe;
 mod serialize;
@@ -100,6 +102,9 @@ pub struct Observer {
     /// Inside an object's view nothing has an identity of its own.
     in_view: bool,
     viewed_nodes: usize,
+    /// Objects that hold no secret may be [`Value::Packed`].
+    pub(crate) packs: bool,
+    pub(crate) has_redacted: bool,
 }
 
 impl Observer {
@@ -116,6 +121,8 @@ impl Observer {
             identity_only,
             in_view: false,
             viewed_nodes: 0,
+            packs: false,
+            has_redacted: false,
         }
     }
 
@@ -153,6 +160,7 @@ impl Observer {
     }
 
     pub fn redact(&mut self, mut value: Value) -> Value {
+        self.has_redacted = true;
         self.secrets.redact(&mut value);
         value
     }
@@ -194,6 +202,21 @@ impl Observer {
         } else {
             (None, None)
         };
+        let may_pack = self.packs && !nested && observe.is_none() && !facts.is_secret;
+        let mirrored =
+            serialize.filter(|_| may_pack && debug.is_some() && facts.mirror.is_possible());
+        let packed = match (mirrored, debug, serialize) {
+            (Some(value), ..) => self.pack_mirror(subject, value),
+            (_, Some(debug), None) if may_pack => Some(self.pack_debug(subject, debug)),
+            _ => None,
+        };
+        let untried = match packed {
+            Some(packed) if mirrored.is_none() || facts.mirror.is_proven() => {
+                self.in_view = nested;
+                return packed;
+            }
+            untried => untried,
+        };
         let mut serialized = None;
         if let Some(serialize) = serialize
             && (!nested || observe.is_none() && debug.is_none())
@@ -217,10 +240,18 @@ impl Observer {
             Value::Capped => MAX_NODES,
             _ => room - self.budget.nodes,
         };
+        let object = self.object(subject, view, serialized);
+        if let Some(packed) = untried {
+            facts.mirror.judge(packed, &object);
+        }
+        object
+    }
+
+    fn object(&self, subject: Subject, view: Value, serialized: Option<Value>) -> Value {
         Value::Object(Box::new(Object {
             type_name: subject.type_name.to_owned(),
             address: subject.address.addr() as u64,
-            print: print::of(subject, self.types.print_key),
+            print: print::of(subject, self.types.print_key).collect(),
             view,
             serialized,
         }))

@@ -6,29 +6,25 @@ use crate::mix::mix;
 const MAX_WORDS: usize = 16;
 const WORD: usize = size_of::<u64>();
 
-pub(super) fn of(subject: Subject, key: u64) -> Vec<u16> {
+pub(super) fn of(subject: Subject, key: u64) -> impl ExactSizeIterator<Item = u16> {
     let size = if load::AVAILABLE {
         subject.size.min(MAX_WORDS * WORD)
     } else {
         0
     };
-    let mut print = Vec::with_capacity(size.div_ceil(WORD));
-    let mut at = 0;
-    while at < size {
-        let mut word = 0;
-        if size - at >= WORD {
+    (0..size.div_ceil(WORD)).map(move |position| {
+        let at = position * WORD;
+        let word = if size - at >= WORD {
             // SAFETY: these bytes are inside the live subject.
-            word = unsafe { load::word(subject.address.add(at)) };
+            unsafe { load::word(subject.address.add(at)) }
         } else {
-            for byte in at..size {
-                // SAFETY: so is this one.
-                word = word << 8 | unsafe { load::byte(subject.address.add(byte)) };
-            }
-        }
-        print.push(mix(word ^ key) as u16);
-        at += WORD;
-    }
-    print
+            // SAFETY: so are these.
+            (at..size).fold(0, |word, byte| {
+                word << 8 | unsafe { load::byte(subject.address.add(byte)) }
+            })
+        };
+        mix(word ^ key) as u16
+    })
 }
 
 /// In Rust, reading padding or memory that another thread writes is undefined. In assembly it

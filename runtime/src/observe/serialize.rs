@@ -6,16 +6,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde_core::ser::{self, Serialize};
 
 use super::Budget;
+use super::mirror::Writer;
 use crate::value::Value;
 
 /// `Serialize` as a trait object.
 pub trait ToValue {
     fn to_value(&self, serializer: Serializer<'_>) -> Serialized;
+
+    fn mirror(&self, writer: &mut Writer) -> Serialized<()>;
 }
 
 impl<T: Serialize + ?Sized> ToValue for &T {
     fn to_value(&self, serializer: Serializer<'_>) -> Serialized {
         T::serialize(self, serializer)
+    }
+
+    fn mirror(&self, writer: &mut Writer) -> Serialized<()> {
+        T::serialize(self, writer)
     }
 }
 
@@ -47,7 +54,7 @@ fn spend(budget: &mut Budget, bytes: usize) -> Result<(), Stop> {
     }
 }
 
-type Serialized<T = Value> = Result<T, Stop>;
+pub(super) type Serialized<T = Value> = Result<T, Stop>;
 
 #[derive(Debug)]
 pub enum Stop {
@@ -95,6 +102,7 @@ fn tagged(variant: Option<&str>, value: Value) -> Value {
 /// Each entry is `method(parameters) -> output |serializer| body;`.
 macro_rules! methods {
     ($($method:ident $(<$t:ident>)? ($($param:tt: $ty:ty),*) -> $output:ty = |$this:pat_param| $body:expr;)*) => {$(
+        #[inline]
         fn $method $(<$t: Serialize + ?Sized>)? (self, $($param: $ty),*) -> Serialized<$output> {
             let $this = self;
             $body
@@ -102,13 +110,15 @@ macro_rules! methods {
     )*};
 }
 
+pub(super) use methods;
+
 macro_rules! integers {
     ($($method:ident: $ty:ty),*) => {
         methods! { $($method(number: $ty) -> Value = |_| Ok(Value::Int(number.into()));)* }
     };
 }
 
-type Name = &'static str;
+pub(super) type Name = &'static str;
 
 impl<'b> ser::Serializer for Serializer<'b> {
     type Ok = Value;

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{OnceLock, PoisonError, RwLock};
 
 use super::iterators::Peek;
 use super::known::Known;
+use super::pack::Mirror;
+use crate::mix::mix;
 use crate::recording::Policy;
+use crate::secrets::is_secret_type;
 
 const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
 /// Formatting these runs code that their name does not show.
@@ -14,12 +17,16 @@ const NEVER_FORMATTED: [&str; 2] = ["Arguments", "FromFn"];
 /// Their `Serialize` waits for the lock.
 const NEVER_SERIALIZED: [&str; 3] = ["Mutex", "RwLock", "Arguments"];
 
+const AT_HAND: usize = 256;
+
 pub(crate) struct Types {
     policy: Option<Policy>,
     /// Any type may be formatted, since whoever asks has named the value.
     trusts_all: bool,
     /// By the address and length of the name. There are only as many as the program has types.
     facts: RwLock<BTreeMap<u128, &'static Facts>>,
+    /// Some of those, where no lock is needed to find them.
+    at_hand: [OnceLock<(u128, &'static Facts)>; AT_HAND],
     /// Never written, so that a print tells nothing about the bytes behind it.
     pub(super) print_key: u64,
 }
@@ -31,6 +38,8 @@ pub(super) struct Facts {
     pub may_serialize: bool,
     /// An error of any type, of which only the message can be replayed.
     pub is_plain_error: bool,
+    pub is_secret: bool,
+    pub mirror: Mirror,
 }
 
 impl Types {
@@ -39,6 +48,7 @@ impl Types {
             policy,
             trusts_all: false,
             facts: RwLock::default(),
+            at_hand: [const { OnceLock::new() }; AT_HAND],
             print_key: RandomState::new().hash_one(0),
         }
     }
@@ -52,6 +62,19 @@ impl Types {
 
     pub(super) fn facts(&self, name: &'static str) -> &'static Facts {
         let key = (name.as_ptr() as u128) << 64 | name.len() as u128;
+        let place = &self.at_hand[mix(name.as_ptr() as u64) as usize % AT_HAND];
+        match place.get() {
+            Some((found, facts)) if *found == key => facts,
+            Some(_) => self.look_up(key, name),
+            None => {
+                let facts = self.look_up(key, name);
+                _ = place.set((key, facts));
+                facts
+            }
+        }
+    }
+
+    fn look_up(&self, key: u128, name: &'static str) -> &'static Facts {
         if let Some(facts) = self
             .facts
             .read()
@@ -65,6 +88,12 @@ impl Types {
             known: Known::parse(name),
             peek: Peek::parse(name),
             is_plain_error: is_plain_error(name),
+            is_secret: is_secret_type(name),
+            mirror: Mirror::new(
+                policy
+                    .zip(name.rsplit("::").next())
+                    .is_some_and(|(p, last)| p.mirrored.contains(last)),
+            ),
             may_format: self.trusts_all
                 || is_plain_error(name)
                 || policy.is_some_and(|p| is_safe(name, p, &p.unsafe_to_format, &NEVER_FORMATTED)),

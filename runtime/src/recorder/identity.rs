@@ -30,6 +30,11 @@ impl Identity {
         self.key.hash_one((purpose, number)).max(1)
     }
 
+    /// Process ids repeat, in containers above all.
+    pub fn name(&self) -> String {
+        format!("{}-{:016x}", std::process::id(), self.draw("name", 0))
+    }
+
     pub fn new_span(&self) -> u64 {
         self.draw("span", self.spans.fetch_add(1, Relaxed))
     }

@@ -3,30 +3,38 @@
 mod identity;
 mod novelty;
 mod process;
+mod production;
 mod sink;
 mod tap;
 
+use std::borrow::Borrow;
 use std::io::Write;
-use std::path::Path;
+use std::path::{self, Path};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::{env, fmt, fs, io};
 
 use self::identity::Identity;
 use self::novelty::Novelty;
+use self::production::{Meter, Production, Settings};
 use self::sink::Sink;
 pub use self::tap::tap;
 use crate::lock;
 use crate::observe::{Observer, Types};
-use crate::recording::{CRITERIA_VAR, Call, DIR_VAR, Link, POLICY_VAR, Policy, RunTimeCriteria};
+use crate::recording::{
+    CRITERIA_VAR, Call, DIR_VAR, EXTENSION, Encoder, Link, MOST_BYTES, Outcome, POLICY_VAR,
+    PRODUCTION_VAR, Policy, RunTimeCriteria, STATUS_OFFSET, Signature,
+};
 use crate::secrets::Secrets;
-
-const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// `embed` alone records nothing, so the linker can drop the file format and the models.
 const IS_BUILT_IN: bool = cfg!(feature = "hooks");
 
-static RECORDER: OnceLock<Option<Recorder>> = OnceLock::new();
+static RECORDER: OnceLock<Option<&'static Recorder>> = OnceLock::new();
+pub(crate) static IS_PAUSED: AtomicBool = AtomicBool::new(false);
+
+/// A call that borrows its signature, since a count of references would pass from core to core.
+pub(crate) type Live = Call<&'static Arc<Signature>>;
 
 pub(crate) struct Recorder {
     types: Types,
@@ -39,15 +47,9 @@ pub(crate) struct Recorder {
     stopped: AtomicBool,
 }
 
-/// What is written together.
-#[derive(Default)]
-pub(crate) struct Batch {
-    pub calls: Vec<Call>,
-    pub links: Vec<Link>,
-}
-
 enum Store {
     File(Box<Mutex<Sink>>),
+    Production(Box<Production>),
     Memory(Mutex<Vec<Call>>),
 }
 
@@ -64,31 +66,56 @@ impl Recorder {
         }
         let recorder = RECORDER.get_or_init(|| {
             let dir = env::var_os(DIR_VAR).filter(|dir| !dir.is_empty());
-            let recorder = dir.and_then(|dir| Recorder::start(Path::new(&dir)));
+            let recorder = dir.and_then(|dir| {
+                let failed = |error: &io::Error| {
+                    warn(format_args!(
+                        "cannot record into {}: {error}",
+                        dir.display()
+                    ))
+                };
+                Recorder::start(Path::new(&dir)).inspect_err(failed).ok()
+            });
             if recorder.is_none() {
                 crate::hooks::listener_left();
             }
             recorder
         });
-        recorder
-            .as_ref()
-            .filter(|recorder| !recorder.stopped.load(Relaxed))
+        recorder.filter(|recorder| !recorder.stopped.load(Relaxed))
     }
 
-    fn start(dir: &Path) -> Option<Recorder> {
-        let sink = Sink::create(dir, MAX_FILE_BYTES)
-            .inspect_err(|error| {
-                warn(format_args!(
-                    "cannot record into {}: {error}",
-                    dir.display()
-                ))
-            })
-            .ok()?;
-        process::install_handlers();
-        Some(Recorder {
+    fn start(dir: &Path) -> io::Result<&'static Recorder> {
+        // The program may change its directory.
+        let (dir, identity) = (path::absolute(dir)?, Identity::new());
+        let store = match read_settings()? {
+            Some(settings) => Store::Production(Box::new(Production::new(
+                dir,
+                settings,
+                identity.new_span(),
+            ))),
+            None => {
+                fs::create_dir_all(&dir)?;
+                let most = process::largest_file()
+                    .min(MOST_BYTES)
+                    .checked_sub(STATUS_OFFSET as u64 + 1);
+                let path = dir.join(identity.name()).with_extension(EXTENSION);
+                let sink = Sink::create(
+                    path,
+                    Encoder::default(),
+                    most.ok_or(io::ErrorKind::FileTooLarge)?,
+                )?;
+                Store::File(Box::new(Mutex::new(sink)))
+            }
+        };
+        let recorder: &Recorder = Box::leak(Box::new(Recorder {
             novelty: read_criteria().map(Novelty::new).map(Mutex::new),
-            ..Recorder::new(read_policy(), Store::File(Box::new(Mutex::new(sink))))
-        })
+            identity,
+            ..Recorder::new(read_policy(), store)
+        }));
+        if let Some(production) = recorder.production() {
+            production.start(&recorder.secrets, recorder.identity.name())?;
+        }
+        process::install_handlers();
+        Ok(recorder)
     }
 
     /// One that only observes. It lasts as long as the process.
@@ -112,60 +139,112 @@ impl Recorder {
         }
     }
 
+    fn production(&self) -> Option<&Production> {
+        match &self.store {
+            Store::Production(production) if IS_BUILT_IN => Some(production),
+            _ => None,
+        }
+    }
+
     /// Whether detail is given up as the recording grows. Under run-time criteria it stays small,
-    /// and a value that is not seen could not be found new.
+    /// and a value that is not seen could not be found new. Production has budgets of its own.
     pub fn rations(&self) -> bool {
-        self.novelty.is_none() && self.has_file()
+        self.novelty.is_none() && matches!(self.store, Store::File(_))
     }
 
     pub fn has_file(&self) -> bool {
-        matches!(self.store, Store::File(_))
+        !matches!(self.store, Store::Memory(_))
+    }
+
+    /// Whether nothing in this process will look inside the values.
+    pub fn packs(&self) -> bool {
+        self.novelty.is_none() && self.production().is_some()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.has_file()
+            && (IS_PAUSED.load(Relaxed)
+                || self.production().is_some_and(Production::is_switched_off))
+    }
+
+    /// Whether some behaviours are left out by choice.
+    pub fn selects(&self) -> bool {
+        self.production().is_some() || self.is_paused()
+    }
+
+    /// Whether to record the thread's behaviour of this number.
+    pub fn takes(&self, thread: u64, number: u64) -> bool {
+        self.production()
+            .is_none_or(|production| production.takes(thread, number))
+    }
+
+    pub fn meter(&self) -> Option<Meter<'_>> {
+        self.production()?.meter()
     }
 
     pub fn observer(&'static self, identity_only: bool) -> Observer {
         Observer::new(&self.types, &self.secrets, identity_only)
     }
 
-    pub fn tick(&self) -> u64 {
-        self.clock.fetch_add(1, Relaxed)
+    pub fn tick(&self, thread: u64) -> u64 {
+        match self.production() {
+            Some(production) => production.tick(thread),
+            None => self.clock.fetch_add(1, Relaxed),
+        }
     }
 
     /// Counts the beginning or the end of an external call that has no context, and returns the count.
-    pub fn strays(&self, call: &Call, has_context: bool) -> u64 {
-        let site = &call.signature.site;
+    pub fn strays(&self, signature: &Signature, has_context: bool) -> u64 {
+        let site = &signature.site;
         match site.is_external && !has_context && !site.is_source() {
             true => self.strays.fetch_add(1, Relaxed),
             false => self.strays.load(Relaxed),
         }
     }
 
-    /// Writes the batch at once, and returns how many bytes that took.
-    pub fn write(
-        &self,
-        Batch {
-            mut calls,
-            mut links,
-        }: Batch,
-    ) -> usize {
-        if !IS_BUILT_IN {
+    /// Takes one behaviour from this thread, and returns how many bytes of the file that took.
+    pub fn write(&self, thread: u64, calls: &mut [Live], links: &[Link]) -> usize {
+        // A forked child must not wait for a lock that a thread of its parent held.
+        if !IS_BUILT_IN || self.stopped.load(Relaxed) {
             return 0;
         }
-        if let Store::Memory(kept) = &self.store {
-            lock(kept).append(&mut calls);
+        match (&self.store, &self.novelty) {
+            (Store::Memory(kept), _) => {
+                lock(kept).extend(calls.iter_mut().map(owned));
+                0
+            }
+            (_, Some(novelty)) => {
+                let mut novelty = match (self.production(), novelty.try_lock()) {
+                    (_, Ok(novelty)) => novelty,
+                    (None, _) => lock(novelty),
+                    (Some(production), Err(_)) => {
+                        production.note_dropped(thread);
+                        return 0;
+                    }
+                };
+                let mut calls = novelty.filter(calls.iter_mut().map(owned).collect());
+                drop(novelty);
+                let is_kept = |link: &&Link| calls.iter().any(|call| call.start == link.call);
+                let links = Vec::from_iter(links.iter().filter(is_kept).cloned());
+                self.store(thread, &mut calls, &links)
+            }
+            _ => self.store(thread, calls, links),
         }
-        // A forked child must not wait for this lock either.
-        if let Some(novelty) = self
-            .novelty
-            .as_ref()
-            .filter(|_| !self.stopped.load(Relaxed))
-        {
-            calls = lock(novelty).filter(calls);
-            links.retain(|link| calls.iter().any(|call| call.start == link.call));
-        }
+    }
+
+    fn store(
+        &self,
+        thread: u64,
+        calls: &mut [Call<impl Borrow<Arc<Signature>>>],
+        links: &[Link],
+    ) -> usize {
         if calls.is_empty() && links.is_empty() {
             return 0;
         }
-        self.with_sink(|sink| sink.append(&mut calls, &links, &self.secrets))
+        if let Some(production) = self.production() {
+            production.append(thread, calls, links, &self.secrets);
+        }
+        self.with_sink(|sink| sink.append(calls, links, &self.secrets))
             .unwrap_or(0)
     }
 
@@ -178,6 +257,9 @@ impl Recorder {
 
     fn exiting(&self) {
         self.with_sink(|sink| sink.hurry(&self.secrets));
+        if let Some(production) = self.production().filter(|_| !self.stopped.load(Relaxed)) {
+            production.close();
+        }
     }
 
     /// The first failure ends the recording.
@@ -203,6 +285,34 @@ impl Recorder {
         warn(format_args!("recording stopped: {error}"));
         None
     }
+}
+
+/// Takes the call's values.
+fn owned(call: &mut Live) -> Call {
+    Call {
+        signature: Arc::clone(call.signature),
+        start: call.start,
+        end: call.end,
+        parent: call.parent,
+        thread: call.thread,
+        args: std::mem::take(&mut call.args),
+        after: std::mem::take(&mut call.after),
+        outcome: std::mem::replace(&mut call.outcome, Outcome::Unseen),
+        truncated: call.truncated,
+    }
+}
+
+#[cfg(feature = "hooks")]
+pub(crate) fn dropped() -> u64 {
+    process::recorder()
+        .and_then(Recorder::production)
+        .map_or(0, Production::dropped)
+}
+
+fn read_settings() -> io::Result<Option<Settings>> {
+    let text = env::var_os(PRODUCTION_VAR).filter(|text| !text.is_empty());
+    let settings = text.map(|text| text.to_string_lossy().parse()).transpose();
+    settings.map_err(|flaw| io::Error::other(format!("in {PRODUCTION_VAR}, {flaw}")))
 }
 
 fn decline() {

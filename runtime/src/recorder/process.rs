@@ -1,4 +1,4 @@
-//! Hears of the process's panics, forks and exit.
+//! The process's panics, forks, exit, signals and limits.
 
 use std::ffi::c_int;
 use std::panic;
@@ -29,8 +29,8 @@ pub(super) fn install_handlers() {
     pthread_atfork(None, None, Some(in_forked_child));
 }
 
-fn recorder() -> Option<&'static Recorder> {
-    RECORDER.get()?.as_ref()
+pub(super) fn recorder() -> Option<&'static Recorder> {
+    *RECORDER.get()?
 }
 
 extern "C" fn on_exit() {
@@ -45,4 +45,41 @@ extern "C" fn in_forked_child() {
             .stopped
             .store(true, std::sync::atomic::Ordering::Relaxed);
     }
+}
+
+/// A thread that `start` starts takes none of the program's signals.
+pub(super) fn without_signals<R>(start: impl FnOnce() -> R) -> R {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        /// As large as any system's `sigset_t`.
+        type Signals = [u64; 16];
+        const SET_MASK: c_int = if cfg!(target_os = "linux") { 2 } else { 3 };
+        unsafe extern "C" {
+            safe fn sigfillset(set: &mut Signals) -> c_int;
+            safe fn pthread_sigmask(how: c_int, set: &Signals, old: &mut Signals) -> c_int;
+        }
+        let (mut all, mut old) = ([0; 16], [0; 16]);
+        if sigfillset(&mut all) == 0 && pthread_sigmask(SET_MASK, &all, &mut old) == 0 {
+            let started = start();
+            pthread_sigmask(SET_MASK, &old, &mut all);
+            return started;
+        }
+    }
+    start()
+}
+
+/// Writing past `ulimit -f` would kill the program.
+pub(super) fn largest_file() -> u64 {
+    #[cfg(all(unix, target_pointer_width = "64"))]
+    {
+        const FILE_SIZE: c_int = 1;
+        unsafe extern "C" {
+            safe fn getrlimit(resource: c_int, limits: &mut [u64; 2]) -> c_int;
+        }
+        let mut limits = [0; 2];
+        if getrlimit(FILE_SIZE, &mut limits) == 0 {
+            return limits[0];
+        }
+    }
+    u64::MAX
 }

@@ -1,17 +1,21 @@
-//! The process's recording file.
+//! One recording file.
 
+use std::borrow::Borrow;
 use std::fs::{self, File, OpenOptions};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, BufWriter, Seek, SeekFrom, Write};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use crate::recording::spool::SCRATCH;
 use crate::recording::{
-    Call, EXTENSION, Encoder, Entry, INCOMPLETE, Link, ReadError, Reader, STATUS_OFFSET,
+    Call, Encoder, Entry, INCOMPLETE, Link, ReadError, Reader, STATUS_OFFSET, Signature,
 };
 use crate::secrets::Secrets;
 
 /// Rewriting may cost this much in all, and beyond that as much as the file has grown to.
 const FREE_REWRITE_BYTES: u64 = 2 << 20;
+
+const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
 
 pub(super) struct Sink {
     path: PathBuf,
@@ -29,17 +33,12 @@ pub(super) struct Sink {
 }
 
 impl Sink {
-    pub fn create(dir: &Path, max_bytes: u64) -> io::Result<Sink> {
-        fs::create_dir_all(dir)?;
-        // Process ids repeat, in containers above all.
-        let unique = RandomState::new().hash_one(0) as u32;
-        let name = format!("{}-{unique:08x}.{EXTENSION}", std::process::id());
-        // The program may change its directory.
-        let path = path::absolute(dir.join(name))?;
+    /// `encoder` has defined nothing yet.
+    pub fn create(path: PathBuf, encoder: Encoder, max_bytes: u64) -> io::Result<Sink> {
         Ok(Sink {
             file: begin_file(&path)?,
             path,
-            encoder: Encoder::default(),
+            encoder,
             buffer: Vec::new(),
             bytes: 0,
             max_bytes,
@@ -52,7 +51,7 @@ impl Sink {
     /// One write with no buffer behind it, so that a process that is killed loses nothing.
     pub fn append(
         &mut self,
-        calls: &mut [Call],
+        calls: &mut [Call<impl Borrow<Arc<Signature>>>],
         links: &[Link],
         secrets: &Secrets,
     ) -> io::Result<usize> {
@@ -65,19 +64,57 @@ impl Sink {
         for link in links {
             self.encoder.encode_link(link, &mut self.buffer);
         }
-        let bytes = self.bytes + self.buffer.len() as u64;
+        self.write(&[])?;
+        Ok(self.buffer.len())
+    }
+
+    /// `frames` are by siblings of its encoder.
+    pub fn append_frames(&mut self, frames: &[u8]) -> io::Result<()> {
+        self.buffer.clear();
+        self.encoder.define(&mut self.buffer);
+        self.write(frames)
+    }
+
+    /// Writes the buffer, and then `rest`.
+    fn write(&mut self, rest: &[u8]) -> io::Result<()> {
+        let bytes = self.bytes + (self.buffer.len() + rest.len()) as u64;
         if bytes > self.max_bytes {
             return Err(io::Error::other("the file has reached its size limit"));
         }
-        self.file.write_all(&self.buffer)?;
+        if let Err(error) = self
+            .file
+            .write_all(&self.buffer)
+            .and_then(|()| self.file.write_all(rest))
+        {
+            // Part of a behaviour would be taken for all of it.
+            _ = self.file.set_len(HEADER_BYTES + self.bytes);
+            return Err(error);
+        }
         self.bytes = bytes;
-        Ok(self.buffer.len())
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// A secret was learned that the file, and what is appended next, may hold.
+    pub fn suspect(&mut self) {
+        self.stale = true;
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.stale
     }
 
     /// Rewrites the file without the secrets that are new, unless that has been done too often.
     pub fn catch_up(&mut self, secrets: &Secrets) -> io::Result<()> {
         self.stale |= secrets.take_news() && self.bytes > 0;
-        if self.stale && (self.hurried || self.rewritten_bytes <= FREE_REWRITE_BYTES + self.bytes) {
+        self.rewrite_if_stale(secrets, self.hurried)
+    }
+
+    pub fn rewrite_if_stale(&mut self, secrets: &Secrets, at_any_cost: bool) -> io::Result<()> {
+        if self.stale && (at_any_cost || self.rewritten_bytes <= FREE_REWRITE_BYTES + self.bytes) {
             self.rewrite(secrets)?;
         }
         if secrets.overflowed() {
@@ -98,18 +135,19 @@ impl Sink {
     pub fn abandon(&mut self, secrets: &Secrets) {
         _ = self.hurry(secrets);
         if self.stale {
-            _ = self.file.set_len(STATUS_OFFSET as u64 + 1);
+            _ = self.file.set_len(HEADER_BYTES);
         }
         let status = self.file.seek(SeekFrom::Start(STATUS_OFFSET as u64));
         _ = status.and_then(|_| self.file.write_all(&[INCOMPLETE]));
     }
 
     fn rewrite(&mut self, secrets: &Secrets) -> io::Result<()> {
-        let scratch = self.path.with_extension("tmp");
+        let scratch = self.path.with_extension(SCRATCH);
         let copied = self.copy_scrubbed(&scratch, secrets);
         let renamed = copied.and_then(|copy| fs::rename(&scratch, &self.path).map(|()| copy));
         (self.file, self.encoder) = renamed.inspect_err(|_| _ = fs::remove_file(&scratch))?;
         self.rewritten_bytes += self.bytes;
+        self.bytes = self.file.stream_position()? - HEADER_BYTES;
         self.stale = false;
         Ok(())
     }
@@ -118,7 +156,7 @@ impl Sink {
         let mut reader =
             Reader::new(BufReader::new(File::open(&self.path)?)).map_err(io::Error::other)?;
         let mut copy = BufWriter::new(begin_file(to)?);
-        let (mut encoder, mut frames) = (Encoder::default(), Vec::new());
+        let (mut encoder, mut frames) = (self.encoder.sibling(), Vec::new());
         while let Some(entry) = reader.next_entry(true) {
             frames.clear();
             match entry {
@@ -127,6 +165,7 @@ impl Sink {
                     encoder.encode(&call, &mut frames);
                 }
                 Ok(Entry::Link(link)) => encoder.encode_link(&link, &mut frames),
+                Ok(Entry::Dropped(count)) => encoder.encode_dropped(count, &mut frames),
                 // A write that failed leaves half a frame.
                 Err(ReadError::CutOff) => break,
                 Err(error) => return Err(io::Error::other(error)),
@@ -142,7 +181,8 @@ fn begin_file(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.write(true).create_new(true).open(path)?;
-    file.write_all(&Encoder::header())?;
+    file.write_all(&Encoder::header())
+        .inspect_err(|_| _ = fs::remove_file(path))?;
     Ok(file)
 }
 
@@ -155,7 +195,7 @@ mod tests {
         let sample = include_bytes!("../../tests/samples/version1.rec");
         let call = Reader::new(&sample[..]).unwrap().next().unwrap().unwrap();
         let (dir, secrets) = (tempfile::tempdir().unwrap(), Secrets::new([].iter()));
-        let mut sink = Sink::create(dir.path(), 2000).unwrap();
+        let mut sink = Sink::create(dir.path().join("calls"), Encoder::default(), 2000).unwrap();
         let mut written = 0;
         while sink.append(&mut [call.clone()], &[], &secrets).is_ok() {
             written += 1;

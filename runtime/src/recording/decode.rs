@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::format::{MAX_VALUE_DEPTH, frame, outcome, tag};
-use super::{Call, Direction, Entry, Link, Outcome, Signature, Site};
+use super::{Call, Direction, Entry, Link, Outcome, Signature, Site, packed};
 use crate::value::{Object, Value};
 
 /// What the frames so far have defined.
@@ -23,6 +23,7 @@ impl Decoder {
             frame::SIGNATURE => self.signatures.push(Arc::new(signature(input)?)),
             frame::CALL if !wants_calls => return Some(None),
             frame::CALL => decoded = Some(Entry::Call(self.call(input)?)),
+            frame::DROPPED => decoded = Some(Entry::Dropped(input.number()?)),
             frame::LINK => decoded = Some(Entry::Link(self.link(input)?)),
             _ => return None,
         }
@@ -75,21 +76,22 @@ impl Decoder {
             return None;
         }
         let child = |input: &mut Input<'_>| self.value(input, depth + 1);
+        let sorted = |mut collection: Value| {
+            // Packed objects were in the order of their bytes.
+            collection.sort();
+            collection
+        };
         Some(match input.byte()? {
-            tag::BOOL => Value::Bool(input.flag()?),
-            tag::UNSIGNED => Value::unsigned(input.wide()?),
-            tag::NEGATIVE => Value::Int(!i128::try_from(input.wide()?).ok()?),
-            tag::FLOAT => Value::Float(input.number()?.swap_bytes()),
-            tag::CHAR => Value::Char(char::from_u32(input.wide()?.try_into().ok()?)?),
-            tag::STR => Value::Str(input.text()?),
             tag::TEXT => Value::Text(input.text()?),
             tag::BYTES => Value::Bytes(input.bytes()?.to_vec()),
             tag::OPAQUE => Value::Opaque,
             tag::CAPPED => Value::Capped,
             tag::SEQ => Value::Seq(input.list(child)?),
-            tag::SET => Value::Set(input.list(child)?),
+            tag::SET => sorted(Value::Set(input.list(child)?)),
             tag::TUPLE => Value::Tuple(input.list(child)?),
-            tag::MAP => Value::Map(input.list(|input| Some((child(input)?, child(input)?)))?),
+            tag::MAP => sorted(Value::Map(
+                input.list(|input| Some((child(input)?, child(input)?)))?,
+            )),
             tag::RECORD => Value::Record {
                 name: input.text()?,
                 fields: input.list(|input| Some((input.text()?, child(input)?)))?,
@@ -101,12 +103,12 @@ impl Decoder {
             tag::OBJECT => Value::Object(Box::new(Object {
                 type_name: self.type_names.get(input.count()?)?.clone(),
                 address: input.number()?,
-                print: input
-                    .list(|input| Some(input.byte()? as u16 | (input.byte()? as u16) << 8))?,
+                print: input.print()?,
                 view: child(input)?,
                 serialized: input.optional(child)?,
             })),
-            _ => return None,
+            tag::PACKED => packed::unpack(self.type_names.get(input.count()?)?, input.bytes()?)?,
+            other => input.scalar(other)?,
         })
     }
 }
@@ -138,7 +140,24 @@ fn signature(input: &mut Input<'_>) -> Option<Signature> {
 pub(super) struct Input<'b>(pub &'b [u8]);
 
 impl<'b> Input<'b> {
-    fn byte(&mut self) -> Option<u8> {
+    /// The value that follows this tag.
+    pub fn scalar(&mut self, tag: u8) -> Option<Value> {
+        Some(match tag {
+            tag::BOOL => Value::Bool(self.flag()?),
+            tag::UNSIGNED => Value::unsigned(self.wide()?),
+            tag::NEGATIVE => Value::Int(!i128::try_from(self.wide()?).ok()?),
+            tag::FLOAT => Value::Float(self.number()?.swap_bytes()),
+            tag::CHAR => Value::Char(char::from_u32(self.wide()?.try_into().ok()?)?),
+            tag::STR => Value::Str(self.text()?),
+            _ => return None,
+        })
+    }
+
+    pub fn print(&mut self) -> Option<Vec<u16>> {
+        self.list(|input| Some(u16::from_le_bytes([input.byte()?, input.byte()?])))
+    }
+
+    pub fn byte(&mut self) -> Option<u8> {
         let [first, rest @ ..] = self.0 else {
             return None;
         };

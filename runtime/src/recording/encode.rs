@@ -1,21 +1,33 @@
 //! Writes calls as frames.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::borrow::Borrow;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
 
 use super::format::{COMPLETE, MAGIC, VERSION, frame, outcome, tag};
 use super::{Call, Direction, Link, Outcome, Signature};
+use crate::lock;
 use crate::value::{Object, Value};
 
-/// Encodes the calls of one file. Each signature and type name is written once, on first use.
+/// The signatures and names that have a number, and the frames that say so.
+#[derive(Debug, Default)]
+struct Definitions {
+    signatures: HashMap<Arc<Signature>, usize>,
+    names: HashMap<String, usize>,
+    frames: Output,
+}
+
+/// Encodes the calls of one file. Each signature and type name is written once, ahead of its first use.
 #[derive(Debug, Default)]
 pub struct Encoder {
+    definitions: Arc<Mutex<Definitions>>,
+    /// How many bytes of those the file has.
+    defined: usize,
     /// By address. Holding the signature keeps that address from being used again.
     signatures: BTreeMap<usize, (usize, Arc<Signature>)>,
     type_names: BTreeMap<String, usize>,
-    /// The call's frame is built here, while the frames that it refers to go out ahead of it.
+    /// The frame that is being built.
     call: Output,
-    ahead: Output,
 }
 
 impl Encoder {
@@ -25,9 +37,51 @@ impl Encoder {
     }
 
     /// Appends the frames of `call` to `file`.
-    pub fn encode(&mut self, call: &Call, file: &mut Vec<u8>) {
-        self.ahead.0 = std::mem::take(file);
-        let signature = self.signature(&call.signature);
+    pub fn encode(&mut self, call: &Call<impl Borrow<Arc<Signature>>>, file: &mut Vec<u8>) {
+        self.build_call(call);
+        self.define(file);
+        self.append(file);
+    }
+
+    /// Appends the frames of `link` to `file`.
+    pub fn encode_link(&mut self, link: &Link, file: &mut Vec<u8>) {
+        self.build_link(link);
+        self.define(file);
+        self.append(file);
+    }
+
+    /// Appends the frame which says that `count` more behaviours were left out.
+    pub fn encode_dropped(&mut self, count: u64, file: &mut Vec<u8>) {
+        self.call.0.clear();
+        self.call.byte(frame::DROPPED).number(count);
+        self.append(file);
+    }
+
+    /// One that gives everything the same number, so that the frames of both can go into one file.
+    #[cfg(feature = "instrumented")]
+    pub(crate) fn sibling(&self) -> Encoder {
+        Encoder {
+            definitions: Arc::clone(&self.definitions),
+            ..Encoder::default()
+        }
+    }
+
+    /// Appends the definitions that it has not appended yet.
+    pub(crate) fn define(&mut self, file: &mut Vec<u8>) {
+        let frames = &lock(&self.definitions).frames.0;
+        file.extend_from_slice(&frames[self.defined..]);
+        self.defined = frames.len();
+    }
+
+    /// Appends the frame that was built last.
+    pub(crate) fn append(&self, file: &mut Vec<u8>) {
+        let mut out = Output(std::mem::take(file));
+        out.bytes(&self.call.0);
+        *file = out.0;
+    }
+
+    pub(crate) fn build_call(&mut self, call: &Call<impl Borrow<Arc<Signature>>>) {
+        let signature = self.signature(call.signature.borrow());
         self.call.0.clear();
         self.call.byte(frame::CALL);
         self.call.count(signature);
@@ -53,13 +107,9 @@ impl Encoder {
             Outcome::Panicked(message) => self.call.byte(outcome::PANICKED).text(message),
             Outcome::Unseen => self.call.0.push(outcome::UNSEEN),
         }
-        self.ahead.bytes(&self.call.0);
-        *file = std::mem::take(&mut self.ahead.0);
     }
 
-    /// Appends the frames of `link` to `file`.
-    pub fn encode_link(&mut self, link: &Link, file: &mut Vec<u8>) {
-        self.ahead.0 = std::mem::take(file);
+    pub(crate) fn build_link(&mut self, link: &Link) {
         let mut out = Output(vec![frame::LINK]);
         out.flag(link.direction == Direction::Sent);
         out.wide(link.trace);
@@ -71,48 +121,26 @@ impl Encoder {
             out.count(self.signature(caller));
         }
         out.count(self.type_name(&link.program));
-        self.ahead.bytes(&out.0);
-        *file = std::mem::take(&mut self.ahead.0);
+        self.call = out;
     }
 
     fn signature(&mut self, signature: &Arc<Signature>) -> usize {
-        let address = Arc::as_ptr(signature).addr();
-        if let Some((id, _)) = self.signatures.get(&address) {
-            return *id;
-        }
-        let site = &signature.site;
-        let mut out = Output(vec![frame::SIGNATURE]);
-        for text in [&site.package, &site.module, &site.file, &site.function] {
-            out.text(text);
-        }
-        out.number(site.line.into());
-        for optional in [&site.owner, &site.trait_name, &signature.self_type] {
-            out.flag(optional.is_some());
-            optional.iter().for_each(|text| out.text(text));
-        }
-        for pairs in [&signature.generics, &signature.params] {
-            out.count(pairs.len());
-            for (name, type_name) in pairs {
-                out.text(name);
-                out.text(type_name);
-            }
-        }
-        out.text(&signature.result);
-        out.flag(site.is_external);
-        self.ahead.bytes(&out.0);
-        let id = self.signatures.len();
-        self.signatures.insert(address, (id, Arc::clone(signature)));
-        id
+        let known = self.signatures.entry(Arc::as_ptr(signature).addr());
+        known
+            .or_insert_with(|| {
+                (
+                    lock(&self.definitions).signature(signature),
+                    Arc::clone(signature),
+                )
+            })
+            .0
     }
 
     fn type_name(&mut self, name: &str) -> usize {
         if let Some(id) = self.type_names.get(name) {
             return *id;
         }
-        let mut out = Output(vec![frame::TYPE_NAME]);
-        out.text(name);
-        self.ahead.bytes(&out.0);
-        let id = self.type_names.len();
+        let id = lock(&self.definitions).name(name);
         self.type_names.insert(name.to_owned(), id);
         id
     }
@@ -133,11 +161,9 @@ impl Encoder {
         let out = &mut self.call;
         match value {
             Value::Bool(flag) => out.byte(tag::BOOL).flag(*flag),
-            Value::Int(number @ ..0) => out.byte(tag::NEGATIVE).wide(!*number as u128),
-            Value::Int(number) => out.byte(tag::UNSIGNED).wide(*number as u128),
+            Value::Int(number) => out.integer(*number),
             Value::BigInt(number) => out.byte(tag::UNSIGNED).wide(*number),
-            // The low bytes of a round number are zero.
-            Value::Float(bits) => out.byte(tag::FLOAT).number(bits.swap_bytes()),
+            Value::Float(bits) => out.float(*bits),
             Value::Char(character) => out.byte(tag::CHAR).number((*character).into()),
             Value::Str(text) => out.byte(tag::STR).text(text),
             Value::Text(text) => out.byte(tag::TEXT).text(text),
@@ -167,17 +193,19 @@ impl Encoder {
                 self.value(target);
             }
             Value::Object(object) => self.object(object),
+            Value::Packed(packed) => {
+                let type_name = self.type_name(packed.type_name);
+                self.call.byte(tag::PACKED).count(type_name);
+                self.call.bytes(&packed.bytes);
+            }
         }
     }
 
     fn object(&mut self, object: &Object) {
         let type_name = self.type_name(&object.type_name);
         self.call.byte(tag::OBJECT).count(type_name);
-        self.call.number(object.address);
-        self.call.count(object.print.len());
-        for word in &object.print {
-            self.call.byte(*word as u8).byte((*word >> 8) as u8);
-        }
+        self.call
+            .identity(object.address, object.print.iter().copied());
         self.value(&object.view);
         self.call.flag(object.serialized.is_some());
         if let Some(serialized) = &object.serialized {
@@ -186,21 +214,74 @@ impl Encoder {
     }
 }
 
+impl Definitions {
+    fn signature(&mut self, signature: &Arc<Signature>) -> usize {
+        let next = self.signatures.len();
+        *self
+            .signatures
+            .entry(Arc::clone(signature))
+            .or_insert_with(|| {
+                let site = &signature.site;
+                let mut out = Output(vec![frame::SIGNATURE]);
+                for text in [&site.package, &site.module, &site.file, &site.function] {
+                    out.text(text);
+                }
+                out.number(site.line.into());
+                for optional in [&site.owner, &site.trait_name, &signature.self_type] {
+                    out.flag(optional.is_some());
+                    optional.iter().for_each(|text| out.text(text));
+                }
+                for pairs in [&signature.generics, &signature.params] {
+                    out.count(pairs.len());
+                    for (name, type_name) in pairs {
+                        out.text(name);
+                        out.text(type_name);
+                    }
+                }
+                out.text(&signature.result);
+                out.flag(site.is_external);
+                self.frames.bytes(&out.0);
+                next
+            })
+    }
+
+    fn name(&mut self, name: &str) -> usize {
+        let next = self.names.len();
+        *self.names.entry(name.to_owned()).or_insert_with(|| {
+            let mut out = Output(vec![frame::TYPE_NAME]);
+            out.text(name);
+            self.frames.bytes(&out.0);
+            next
+        })
+    }
+}
+
 /// The primitives of the format. Numbers are LEB128.
 #[derive(Debug, Default)]
-pub(super) struct Output(pub Vec<u8>);
+pub(crate) struct Output(pub Vec<u8>);
 
 impl Output {
-    fn byte(&mut self, byte: u8) -> &mut Self {
+    #[inline]
+    pub fn byte(&mut self, byte: u8) -> &mut Self {
         self.0.push(byte);
         self
     }
 
-    fn flag(&mut self, flag: bool) {
+    #[inline]
+    pub fn flag(&mut self, flag: bool) {
         self.0.push(flag as u8);
     }
 
     fn wide(&mut self, mut number: u128) {
+        while number > u64::MAX.into() {
+            self.0.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.number(number as u64);
+    }
+
+    #[inline]
+    pub fn number(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.0.push(number as u8 | 0x80);
             number >>= 7;
@@ -208,20 +289,38 @@ impl Output {
         self.0.push(number as u8);
     }
 
-    pub fn number(&mut self, number: u64) {
-        self.wide(number as u128);
-    }
-
+    #[inline]
     pub fn count(&mut self, count: usize) {
-        self.wide(count as u128);
+        self.number(count as u64);
     }
 
+    #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
         self.count(bytes.len());
         self.0.extend_from_slice(bytes);
     }
 
+    #[inline]
     pub fn text(&mut self, text: &str) {
         self.bytes(text.as_bytes());
+    }
+
+    /// With its tag.
+    pub fn integer(&mut self, number: i128) {
+        match number {
+            ..0 => self.byte(tag::NEGATIVE).wide(!number as u128),
+            _ => self.byte(tag::UNSIGNED).wide(number as u128),
+        }
+    }
+
+    /// With its tag. The low bytes of a round number are zero.
+    pub fn float(&mut self, bits: u64) {
+        self.byte(tag::FLOAT).number(bits.swap_bytes());
+    }
+
+    pub fn identity(&mut self, address: u64, print: impl ExactSizeIterator<Item = u16>) {
+        self.number(address);
+        self.count(print.len());
+        print.for_each(|word| self.0.extend_from_slice(&word.to_le_bytes()));
     }
 }

@@ -1,7 +1,7 @@
 //! The constants of the file format, which `docs/recording.md` describes.
 
 pub(super) const MAGIC: &[u8; 8] = b"SELFREC\n";
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 /// The header ends in a status byte. It is overwritten in place, which works on a full disk too.
 pub(crate) const STATUS_OFFSET: usize = MAGIC.len() + size_of_val(&VERSION);
@@ -18,6 +18,7 @@ pub(super) mod frame {
     pub const SIGNATURE: u8 = 2;
     pub const CALL: u8 = 3;
     pub const LINK: u8 = 4;
+    pub const DROPPED: u8 = 5;
 }
 
 pub(super) mod outcome {
@@ -27,7 +28,7 @@ pub(super) mod outcome {
 }
 
 /// The first byte of a value.
-pub(super) mod tag {
+pub(crate) mod tag {
     pub const BOOL: u8 = 0;
     pub const UNSIGNED: u8 = 1;
     /// Followed by the complement of the number.
@@ -46,4 +47,5 @@ pub(super) mod tag {
     pub const CAPPED: u8 = 14;
     pub const REF: u8 = 15;
     pub const OBJECT: u8 = 16;
+    pub const PACKED: u8 = 17;
 }

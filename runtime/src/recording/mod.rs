@@ -1,27 +1,36 @@
-//! What the recorder writes: one file for each process, holding its calls in the order they ended.
+//! What the recorder writes: the calls of each process, in the order they ended.
 
 mod criteria;
 mod decode;
 mod encode;
 mod format;
+pub(crate) mod packed;
 mod policy;
 mod reader;
 pub mod secret_names;
+pub mod spool;
 
 use std::sync::Arc;
 
 pub use self::criteria::{CRITERIA_VAR, RunTimeCriteria};
 pub use self::encode::Encoder;
-#[cfg(feature = "instrumented")]
-pub(crate) use self::format::{INCOMPLETE, STATUS_OFFSET};
 pub use self::policy::Policy;
 pub use self::reader::{ReadError, Reader};
+#[cfg(feature = "instrumented")]
+pub(crate) use self::{
+    encode::Output,
+    format::{INCOMPLETE, STATUS_OFFSET, tag},
+};
 use crate::value::Value;
 
 /// Names the directory to record into. Setting it arms the hooks.
 pub const DIR_VAR: &str = "SELFTEST_RECORD";
 /// Names a file that holds an encoded [`Policy`].
 pub const POLICY_VAR: &str = "SELFTEST_POLICY";
+/// Holds the settings for recording in production. Setting it turns that mode on.
+pub const PRODUCTION_VAR: &str = "SELFTEST_PRODUCTION";
+/// No file is larger.
+pub const MOST_BYTES: u64 = 512 << 20;
 /// The extension of a recording's file, without the dot.
 pub const EXTENSION: &str = "rec";
 
@@ -91,8 +100,8 @@ fn last_segment(path: &str) -> &str {
 
 /// One finished call.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
-    pub signature: Arc<Signature>,
+pub struct Call<S = Arc<Signature>> {
+    pub signature: S,
     /// The process's call clock when the call began. This is also the call's id.
     pub start: u64,
     /// The same clock when it ended.
@@ -135,6 +144,8 @@ pub enum Direction {
 pub(crate) enum Entry {
     Call(Call),
     Link(Link),
+    /// So many behaviours were left out since the last such entry.
+    Dropped(u64),
 }
 
 /// How a call ended.

@@ -6,7 +6,7 @@ use super::decode::Input;
 use super::encode::Output;
 
 const MAGIC: &[u8] = b"SELFPOL\n";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// Which values the recorder may format, and which texts are no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub struct Policy {
     pub unsafe_to_format: BTreeSet<String>,
     /// The same for `Serialize`.
     pub unsafe_to_serialize: BTreeSet<String>,
+    /// The same for types whose derived `Debug` says just what their derived `Serialize` does.
+    pub mirrored: BTreeSet<String>,
     /// The text literals of the package's own source.
     pub literals: BTreeSet<String>,
 }
@@ -31,6 +33,7 @@ impl Policy {
             &self.trusted_crates,
             &self.unsafe_to_format,
             &self.unsafe_to_serialize,
+            &self.mirrored,
             &self.literals,
         ] {
             out.count(set.len());
@@ -50,6 +53,7 @@ impl Policy {
             trusted_crates: set()?,
             unsafe_to_format: set()?,
             unsafe_to_serialize: set()?,
+            mirrored: set()?,
             literals: set()?,
         })
     }

@@ -58,6 +58,7 @@ pub struct Reader<R> {
     source: R,
     decoder: Decoder,
     frame: Vec<u8>,
+    dropped: u64,
     incomplete: bool,
     ended: bool,
 }
@@ -84,6 +85,7 @@ impl<R: BufRead> Reader<R> {
                 source,
                 decoder: Decoder::default(),
                 frame: Vec::new(),
+                dropped: 0,
                 incomplete: status == INCOMPLETE,
                 ended: false,
             }),
@@ -112,8 +114,15 @@ impl<R: BufRead> Reader<R> {
     fn read_entry(&mut self, wants_calls: bool) -> Result<Option<Entry>, ReadError> {
         while !self.source.fill_buf()?.is_empty() {
             let length = self.frame_length()?;
-            self.frame.resize(length, 0);
-            self.source.read_exact(&mut self.frame)?;
+            self.frame.clear();
+            // A damaged length must not decide how much is allocated.
+            if (&mut self.source)
+                .take(length as u64)
+                .read_to_end(&mut self.frame)?
+                < length
+            {
+                return Err(ReadError::CutOff);
+            }
             let decoded = self.decoder.frame(&self.frame, wants_calls);
             if let Some(entry) = decoded.ok_or(ReadError::Damaged)? {
                 return Ok(Some(entry));
@@ -136,11 +145,16 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
+    /// How many behaviours the recorder had dropped, up to the last call that was read.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
+    }
+
     /// The links in place of the calls, which are passed over without being decoded.
     pub fn links(mut self) -> impl Iterator<Item = Result<Link, ReadError>> {
         std::iter::from_fn(move || self.next_entry(false)).filter_map(|entry| match entry {
             Ok(Entry::Link(link)) => Some(Ok(link)),
-            Ok(Entry::Call(_)) => None,
+            Ok(_) => None,
             Err(error) => Some(Err(error)),
         })
     }
@@ -154,6 +168,7 @@ impl<R: BufRead> Iterator for Reader<R> {
             match self.next_entry(true)? {
                 Ok(Entry::Call(call)) => return Some(Ok(call)),
                 Ok(Entry::Link(_)) => {}
+                Ok(Entry::Dropped(count)) => self.dropped = self.dropped.saturating_add(count),
                 Err(error) => return Some(Err(error)),
             }
         }

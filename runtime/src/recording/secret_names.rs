@@ -20,8 +20,9 @@ const ABOUT: [&str; 7] = ["name", "path", "file", "len", "length", "policy", "pr
 /// A function such as `set_password` names its only text argument.
 const VERBS: [&str; 7] = ["set", "with", "use", "check", "verify", "hash", "validate"];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Verdict {
+    #[default]
     Plain,
     /// Its text and bytes are secret.
     Secret,
@@ -32,11 +33,28 @@ pub enum Verdict {
 
 /// For a parameter, a field or a key.
 pub fn verdict(name: &str) -> Verdict {
-    if name.len() < "secret".len() {
+    if name.len() < "secret".len() || !may_tell_of_secret(name.as_bytes()) {
         Verdict::Plain
     } else {
         judge(&words(name))
     }
+}
+
+/// A quick test that errs towards yes: whether the text could hold a secret's name or shape.
+pub(crate) fn may_tell_of_secret(text: &[u8]) -> bool {
+    const FOUR: [&[u8; 4]; 6] = [b"pass", b"secr", b"oriz", b"cook", b"toke", b"card"];
+    // The last two are of a JWT and of a URL.
+    const THREE: [&[u8; 4]; 3] = [b"key\0", b"eyj\0", b"://\0"];
+    let mut window = 0_u32;
+    text.iter().fold(false, |found, byte| {
+        window = window >> 8 | u32::from(byte | 0x20) << 24;
+        let is_among = |parts: &[&[u8; 4]], window| {
+            parts.iter().fold(false, |is, part| {
+                is | (u32::from_le_bytes(**part) == window)
+            })
+        };
+        found | is_among(&FOUR, window) | is_among(&THREE, window >> 8)
+    })
 }
 
 fn judge(words: &[String]) -> Verdict {

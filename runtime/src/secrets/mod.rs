@@ -9,20 +9,19 @@ mod stand_in;
 mod table;
 mod text;
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-pub(crate) use self::names::Rules;
 use self::names::Verdict;
+pub(crate) use self::names::{Rules, is_secret_type};
 use self::table::{Learned, MIN_SEARCHED_BYTES, Table};
-use crate::lock;
 use crate::recording::{Call, Outcome};
 use crate::value::Value;
 
 const MAX_PANIC_BYTES: usize = 4096;
 
 pub(crate) struct Secrets {
-    table: Mutex<Table>,
+    table: RwLock<Table>,
     /// Most programs have none, and need not lock the table.
     any: AtomicBool,
     /// One was learned that the file has not been checked for.
@@ -33,11 +32,31 @@ pub(crate) struct Secrets {
 impl Secrets {
     pub fn new<'l>(literals: impl Iterator<Item = &'l String>) -> Secrets {
         Secrets {
-            table: Mutex::new(Table::new(literals)),
+            table: RwLock::new(Table::new(literals)),
             any: AtomicBool::new(false),
             news: AtomicBool::new(false),
             overflowed: AtomicBool::new(false),
         }
+    }
+
+    fn table(&self) -> RwLockReadGuard<'_, Table> {
+        self.table.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn table_mut(&self) -> RwLockWriteGuard<'_, Table> {
+        self.table.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether it is time for [`Secrets::forget_old`].
+    pub fn are_many(&self) -> bool {
+        self.any.load(SeqCst) && self.table().is_young_full()
+    }
+
+    /// Makes room, for a process that meets new secrets for ever.
+    pub fn forget_old(&self) {
+        let forgotten = self.table_mut().age();
+        // Freeing them takes a while, so the lock is not held for it.
+        drop(forgotten);
     }
 
     pub fn has_news(&self) -> bool {
@@ -59,35 +78,38 @@ impl Secrets {
         }
     }
 
-    pub fn learn_from_outcome(&self, call: &mut Call, rules: &Rules) {
+    pub fn learn_from_outcome<S>(&self, call: &mut Call<S>, rules: &Rules) {
         for (position, value) in &mut call.after {
             self.learn(value, rules.params[*position], rules);
         }
         match &mut call.outcome {
             Outcome::Returned(result) => self.learn(result, rules.result, rules),
-            Outcome::Panicked(message) => self.learn_shapes(message),
+            Outcome::Panicked(message) => self.learn_shapes(message, rules),
             Outcome::Unseen => {}
         }
     }
 
     /// Treats all of a value as secret.
     pub fn redact(&self, value: &mut Value) {
-        self.learn(value, Verdict::Redacted, &Rules::NONE);
+        self.learn(value, Verdict::Redacted, &Rules::default());
     }
 
     /// Replaces the secrets that any of the values has in all of them.
     pub fn scrub_together<'v>(&self, values: impl Iterator<Item = &'v mut Value>) {
         let mut values: Vec<&mut Value> = values.collect();
         for value in &mut values {
-            self.learn(value, Verdict::Plain, &Rules::NONE);
+            self.learn(value, Verdict::Plain, &Rules::default());
         }
-        let table = lock(&self.table);
+        let table = self.table();
         values.into_iter().for_each(|value| scrub(value, &table));
     }
 
     fn learn(&self, value: &mut Value, verdict: Verdict, rules: &Rules) {
-        if verdict != Verdict::Plain && self.learn_text(value, verdict) {
-            return;
+        if verdict != Verdict::Plain {
+            value.unpack();
+            if self.learn_text(value, verdict, rules) {
+                return;
+            }
         }
         // Judging a name is the slow part, and pointless if there is nothing under it.
         let by_name = |name: &str, value: &Value| match verdict {
@@ -99,12 +121,12 @@ impl Secrets {
             _ => verdict,
         };
         let by_type = |name: &str| match verdict {
-            Verdict::Plain if names::is_secret_type(name) => Verdict::Secret,
+            Verdict::Plain if is_secret_type(name) => Verdict::Secret,
             inherited => inherited,
         };
         match value {
-            Value::Str(text) | Value::Text(text) => self.learn_shapes(text),
-            Value::Bytes(bytes) => self.learn_shapes(&String::from_utf8_lossy(bytes)),
+            Value::Str(text) | Value::Text(text) => self.learn_shapes(text, rules),
+            Value::Bytes(bytes) => self.learn_shapes(&String::from_utf8_lossy(bytes), rules),
             Value::Ref { target, .. } => self.learn(target, verdict, rules),
             Value::Object(object) => {
                 // A struct that merely has such a name is judged field by field.
@@ -167,7 +189,7 @@ impl Secrets {
     }
 
     /// Returns whether the value was text, in any of its forms.
-    fn learn_text(&self, value: &mut Value, verdict: Verdict) -> bool {
+    fn learn_text(&self, value: &mut Value, verdict: Verdict, rules: &Rules) -> bool {
         let is_number = matches!(value, Value::Int(_));
         let Some(content) =
             text::read(value).filter(|_| !is_number || verdict == Verdict::Redacted)
@@ -175,11 +197,11 @@ impl Secrets {
             return false;
         };
         if verdict == Verdict::Revealed {
-            lock(&self.table).exempt(&content);
+            self.table_mut().exempt(&content);
             return true;
         }
         let secret = shapes::without_scheme(&content);
-        if let Some(stand_in) = self.add(secret)
+        if let Some(stand_in) = self.add(secret, rules)
             && secret.len() < MIN_SEARCHED_BYTES
         {
             // Too short to search for, so it is replaced here and now.
@@ -191,15 +213,20 @@ impl Secrets {
         true
     }
 
-    fn learn_shapes(&self, text: &str) {
+    fn learn_shapes(&self, text: &str, rules: &Rules) {
         for secret in shapes::find(text) {
-            self.add(secret.as_bytes());
+            self.add(secret.as_bytes(), rules);
         }
     }
 
     /// Returns the stand-in, unless the text is no secret.
-    fn add(&self, secret: &[u8]) -> Option<Vec<u8>> {
-        match lock(&self.table).learn(secret) {
+    fn add(&self, secret: &[u8], rules: &Rules) -> Option<Vec<u8>> {
+        let known = self.table().recall(secret);
+        let learned = known.unwrap_or_else(|| self.table_mut().learn(secret));
+        if !matches!(learned, Learned::NoSecret) {
+            rules.note_secret();
+        }
+        match learned {
             Learned::NoSecret => None,
             Learned::Known(stand_in) => Some(stand_in),
             Learned::New(stand_in) => {
@@ -217,9 +244,9 @@ impl Secrets {
     }
 
     /// Replaces every secret in the call by its stand-in.
-    pub fn scrub(&self, call: &mut Call) {
+    pub fn scrub<S>(&self, call: &mut Call<S>) {
         if self.any.load(SeqCst) {
-            let table = lock(&self.table);
+            let table = self.table();
             let after = call.after.iter_mut().map(|(_, value)| value);
             call.args
                 .iter_mut()
@@ -247,6 +274,12 @@ fn scrub(value: &mut Value, table: &Table) {
         Value::Record { name, fields } if fields.is_empty() => {
             if let Some(stand_in) = table.stand_in(name.as_bytes()) {
                 *name = String::from_utf8_lossy(stand_in).into_owned();
+            }
+        }
+        Value::Packed(packed) => {
+            if packed.has_lists || table.has_numbers || table.replace(&packed.bytes).is_some() {
+                value.unpack();
+                scrub(value, table);
             }
         }
         // Too few digits to be searched for.

@@ -1,5 +1,7 @@
 //! Which of a function's parameters, fields and types are secret.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use crate::recording::Signature;
 pub(super) use crate::recording::secret_names::Verdict;
 use crate::recording::secret_names::{takes_secret, verdict};
@@ -7,21 +9,16 @@ use crate::recording::secret_names::{takes_secret, verdict};
 const CONSTRUCTORS: [&str; 5] = ["new", "from", "from_str", "try_from", "parse"];
 
 /// What is secret in the calls of one function.
+#[derive(Default)]
 pub(crate) struct Rules {
     pub(super) params: Vec<Verdict>,
     pub(super) result: Verdict,
     redact: &'static [&'static str],
     reveal: &'static [&'static str],
+    has_met_secret: AtomicBool,
 }
 
 impl Rules {
-    pub(super) const NONE: Rules = Rules {
-        params: Vec::new(),
-        result: Verdict::Plain,
-        redact: &[],
-        reveal: &[],
-    };
-
     pub fn new(
         signature: &Signature,
         component: &str,
@@ -31,7 +28,7 @@ impl Rules {
         let mut rules = Rules {
             redact,
             reveal,
-            ..Rules::NONE
+            ..Rules::default()
         };
         rules.result = rules.field("result");
         rules.params = signature
@@ -51,6 +48,21 @@ impl Rules {
             rules.params[only] = Verdict::Secret;
         }
         rules
+    }
+
+    pub fn note_secret(&self) {
+        if !self.has_met_secret() {
+            self.has_met_secret.store(true, Relaxed);
+        }
+    }
+
+    pub fn has_met_secret(&self) -> bool {
+        self.has_met_secret.load(Relaxed)
+    }
+
+    /// Whether the attribute names fields, which then have to be looked for.
+    pub fn names_fields(&self) -> bool {
+        self.redacts() || !self.reveal.is_empty()
     }
 
     pub(super) fn redacts(&self) -> bool {
@@ -77,7 +89,7 @@ fn is_text_type(type_name: &str) -> bool {
 }
 
 /// For a type's full name, or a record's.
-pub(super) fn is_secret_type(name: &str) -> bool {
+pub(crate) fn is_secret_type(name: &str) -> bool {
     if name.len() < "Secret".len() {
         return false;
     }

@@ -23,7 +23,7 @@ impl Display for Value {
             Value::Tuple(items) => list(f, "(", items, if items.len() == 1 { ",)" } else { ")" }),
             Value::Record { name, fields } => record(f, name, fields),
             Value::Text(text) => f.write_str(text),
-            Value::Opaque => f.write_str(OPAQUE),
+            Value::Opaque | Value::Packed(_) => f.write_str(OPAQUE),
             Value::Capped => f.write_str(CAPPED),
             Value::Ref { target, .. } => target.fmt(f),
             Value::Object(object) => object.view.fmt(f),

@@ -44,6 +44,18 @@ pub enum Value {
     },
     /// A value of a type that has no built-in shape, which can be followed from call to call.
     Object(Box<Object>),
+    /// Only inside the recorder. It is read back as an [`Object`].
+    #[doc(hidden)]
+    Packed(Packed),
+}
+
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Packed {
+    pub(crate) type_name: &'static str,
+    pub(crate) bytes: Vec<u8>,
+    /// It may hold text as a list of numbers or characters, which no search of the bytes would find.
+    pub(crate) has_lists: bool,
 }
 
 /// One sighting of a value whose type has no built-in shape.

@@ -6,6 +6,7 @@ mod futures;
 mod harness;
 mod limits;
 mod novelty;
+mod production;
 mod secrets;
 mod trace;
 mod values;

@@ -1,16 +1,11 @@
 //! The store: a directory or an S3-compatible bucket. Each file has one writer and is replaced in one step, so it needs no lock.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::aws::AmazonS3Builder;
-use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::prefix::PrefixStore;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use crate::cli::StoreFlag;
+use crate::commands::objects::{AT_ONCE, Objects};
 use crate::contract::stored::{self, MOST_BYTES};
 use crate::contract::verdict::{Assessment, sort_by_age};
 use crate::contract::{Contract, Key};
@@ -24,11 +19,9 @@ const DEFAULT: &str = "selftest-store";
 const CONTRACTS: &str = "contracts";
 const RESULTS: &str = "results";
 const RETIRED: &str = "retired";
-const AT_ONCE: usize = 16;
 
 pub struct Store {
-    objects: Box<dyn ObjectStore>,
-    runtime: tokio::runtime::Runtime,
+    objects: Objects,
     pub shown: String,
 }
 
@@ -50,40 +43,6 @@ fn chosen(flag: &StoreFlag, workspace: &Workspace) -> Result<Option<String>> {
         )
         .with_status(Status::Usage)),
     }
-}
-
-fn bucket(url: &str, prefix: &str) -> object_store::Result<Box<dyn ObjectStore>> {
-    #[allow(
-        deprecated,
-        reason = "it lacks only post-quantum key exchange, and builds in a fraction of the other's time"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    // It is an error only if one is installed already.
-    _ = provider.install_default();
-    let retry = RetryConfig {
-        max_retries: 4,
-        retry_timeout: Duration::from_secs(30),
-        ..RetryConfig::default()
-    };
-    // Only an endpoint that was given as `http://` is reached without TLS.
-    let bucket = AmazonS3Builder::from_env()
-        .with_url(url)
-        .with_allow_http(true)
-        .with_retry(retry)
-        .build()?;
-    Ok(Box::new(PrefixStore::new(bucket, prefix)))
-}
-
-/// The error with its causes, which say what really went wrong.
-fn explained(error: &object_store::Error) -> String {
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    printable(&causes.fold(error.to_string(), |text, cause| {
-        if text.contains(&cause.to_string()) {
-            text
-        } else {
-            format!("{text}: {cause}")
-        }
-    }))
 }
 
 fn file(directory: &str, key: &Key) -> Path {
@@ -108,76 +67,27 @@ impl Store {
     pub fn open(flag: &StoreFlag, workspace: &Workspace, may_create: bool) -> Result<Store> {
         let location = chosen(flag, workspace)?
             .unwrap_or_else(|| workspace.root().join(DEFAULT).display().to_string());
-        let usage = |cause: String| {
-            Error::new(cause, "give `--store` a directory, or `s3://BUCKET/PREFIX` with the server in `AWS_ENDPOINT_URL` and the keys in `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`").with_status(Status::Usage)
-        };
-        let (objects, shown) = match location.split_once("://") {
-            // A URL may hold a password, so these do not repeat it.
-            Some((_, rest))
-                if rest
-                    .split('/')
-                    .next()
-                    .is_some_and(|host| host.contains('@')) =>
-            {
-                return Err(usage("the store's URL holds credentials".to_owned()));
+        let objects = Objects::open(&location, "--store", |path| {
+            if may_create {
+                files::create_dir(path)?;
+            } else if !path.is_dir() {
+                return Err(Error::new(
+                    format!("there is no store at `{}`", workspace.shown(path)),
+                    "pass `--store` the directory or bucket that `cargo selftest publish` wrote to",
+                ));
             }
-            Some(("s3", rest)) => (
-                bucket(
-                    &location,
-                    rest.split_once('/').map_or("", |(_, prefix)| prefix),
-                ),
-                location.clone(),
-            ),
-            Some((scheme, _)) if scheme != "file" => {
-                return Err(usage(format!("a store cannot be reached by `{scheme}://`")));
-            }
-            other => {
-                let path = PathBuf::from(other.map_or(&*location, |(_, path)| path));
-                if may_create {
-                    files::create_dir(&path)?;
-                } else if !path.is_dir() {
-                    return Err(Error::new(
-                        format!("there is no store at `{}`", workspace.shown(&path)),
-                        "pass `--store` the directory or bucket that `cargo selftest publish` wrote to",
-                    ));
-                }
-                let local = LocalFileSystem::new_with_prefix(&path).map(|local| {
-                    Box::new(local.with_fsync(true).with_automatic_cleanup(false)) as _
-                });
-                (local, workspace.shown(&path))
-            }
-        };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
+            Ok(workspace.shown(path))
+        })?;
         Ok(Store {
-            objects: objects.map_err(|error| Store::unreachable(&shown, &error))?,
-            runtime: runtime.map_err(|error| {
-                Error::new(
-                    format!("could not start the store's client: {error}"),
-                    "run the command again",
-                )
-            })?,
-            shown,
+            shown: objects.shown.clone(),
+            objects,
         })
     }
 
-    fn unreachable(shown: &str, error: &object_store::Error) -> Error {
-        Error::new(
-            format!("could not use the store `{shown}`: {}", explained(error)),
-            match shown.starts_with("s3://") {
-                true => {
-                    "check that the bucket exists, and `AWS_ENDPOINT_URL`, `AWS_REGION`, `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`"
-                }
-                false => "check the path, its permissions and the free space on its disk",
-            },
-        )
-    }
-
     fn wait<T>(&self, work: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        self.runtime
+        self.objects
             .block_on(work)
-            .map_err(|error| Store::unreachable(&self.shown, &error))
+            .map_err(|error| self.objects.failed(error))
     }
 
     fn damaged(&self, path: &Path, flaw: &str) -> Error {
@@ -206,7 +116,8 @@ impl Store {
 
     /// The JSON files below this path, in order.
     fn list(&self, prefix: &Path) -> Result<Vec<ObjectMeta>> {
-        let mut all: Vec<ObjectMeta> = self.wait(self.objects.list(Some(prefix)).try_collect())?;
+        let mut all: Vec<ObjectMeta> =
+            self.wait(self.objects.store.list(Some(prefix)).try_collect())?;
         all.retain(|found| {
             found.location.extension() == Some("json")
                 && found
@@ -223,7 +134,7 @@ impl Store {
         &self,
         path: &Path,
     ) -> object_store::Result<Option<std::result::Result<Vec<u8>, String>>> {
-        match self.objects.get(path).await {
+        match self.objects.store.get(path).await {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             Ok(found) if found.meta.size > MOST_BYTES => Ok(Some(Err(format!(
                 "has {} bytes, and the limit is {MOST_BYTES}",
@@ -301,7 +212,7 @@ impl Store {
         let path = file(CONTRACTS, key);
         let is_new = self.wait(self.get(&path))? != Some(Ok(text.clone().into_bytes()));
         if is_new {
-            self.wait(self.objects.put(&path, text.into()))?;
+            self.wait(self.objects.store.put(&path, text.into()))?;
         }
         Ok(is_new)
     }
@@ -324,7 +235,7 @@ impl Store {
                 && version.is_none_or(is_version)
                 && wanted(&Path::from_iter([provider.clone()]))
             {
-                self.wait(self.objects.rename(
+                self.wait(self.objects.store.rename(
                     &path,
                     &Path::from_iter([
                         RETIRED.into(),
@@ -369,6 +280,7 @@ impl Store {
                 } != *found
             }) {
                 self.objects
+                    .store
                     .put(&path, stored::sealed(found).into())
                     .await?;
             }

@@ -16,6 +16,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
             ExportFormat::Xml => "suite.xml",
             ExportFormat::Xsd => SCHEMA_FILE,
             ExportFormat::Daikon => "calls",
+            ExportFormat::Policy => "selftest.policy",
         });
         let cause = format!("`{}` is a directory", args.output.display());
         return Err(Error::new(
@@ -27,6 +28,17 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
     match args.format {
         ExportFormat::Daikon => return daikon::run(args, workspace, reporter),
         ExportFormat::Xml => suite(args, workspace, reporter)?,
+        ExportFormat::Policy => {
+            let policy = crate::index::survey(workspace)?.policy().encode();
+            files::write_with(&args.output, |file| {
+                file.write_all(&policy)
+                    .map_err(Error::file("write", &args.output))
+            })?;
+            reporter.status(
+                "Exported",
+                format!("the recorder's policy to `{}`", args.output.display()),
+            );
+        }
         ExportFormat::Xsd => {
             files::write(&args.output, SCHEMA)?;
             reporter.status(

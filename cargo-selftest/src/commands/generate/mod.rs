@@ -27,6 +27,9 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         .iter()
         .map(|project| Plan::new(args, project))
         .collect::<Result<_>>()?;
+    for location in &args.recordings {
+        record::fleet::fetch(location, workspace, reporter)?;
+    }
     let mut is_incompatible = false;
     if !args.check {
         // A descriptor that cannot be read stops the run before any source is touched.
@@ -82,8 +85,8 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         }
         recorders.push(recorder);
     }
-    let recordings = archive::list(&archive::root(workspace));
-    let recordings: Vec<_> = recordings.iter().collect();
+    let archived = archive::list(&archive::root(workspace));
+    let recordings: Vec<_> = archived.iter().collect();
     let mut is_confirmed = true;
     let (mut has_recording, mut has_suite, mut new_panics) = (false, false, 0);
     for ((mut bench, mut audit), (plan, recorder)) in
@@ -132,8 +135,9 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         summary::report(project, &audit, &committed, &findings, plan);
         is_confirmed &= review::demand(&audit.tests, args.standing.require, reporter);
     }
+    archive::report_dropped(&archived, reporter);
     match (has_recording, has_suite) {
-_ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings are above", "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`").with_status(Status::Failed)),
+        _ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings are above", "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`").with_status(Status::Failed)),
         _ if new_panics > 0 => Err(Error::new(
             format!("exploring found {}; the suite was written without such inputs", plural(new_panics, "new panic")),
             "fix each, or document it under `# Panics`; the descriptors list them now, so the next run only warns",

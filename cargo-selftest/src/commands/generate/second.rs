@@ -50,7 +50,7 @@ impl<'s> Second<'s> {
             .first
             .iter()
             .copied()
-            .filter(|recording| !recording.path.starts_with(&replaced));
+            .filter(|recording| !recording.is_in(&replaced));
         Ok(others.chain(own).collect())
     }
 }

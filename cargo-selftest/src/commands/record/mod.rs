@@ -1,6 +1,7 @@
 //! `cargo selftest record`.
 
 pub mod archive;
+pub mod fleet;
 mod joined;
 mod monitor;
 pub mod shim;
@@ -74,6 +75,7 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
             ),
         );
     }
+    archive::report_dropped(&recordings, reporter);
     joined::report(&archive::transactions(recordings.iter())?, reporter);
     let violations = monitor::report(workspace, reporter, &survey, &recordings)?;
     outcome?;

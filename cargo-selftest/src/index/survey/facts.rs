@@ -9,7 +9,7 @@ use syn::parse::Parser;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Item, Visibility};
 
-use super::{PackageSource, literals};
+use super::{PackageSource, literals, mirrors};
 use crate::index::known::{STANDARD_CRATES, is_primitive, prelude_path};
 use crate::index::lower::parameter_names;
 use crate::index::mentions::{Mention, Usage, mentions};
@@ -24,6 +24,8 @@ pub struct Facts {
     pub types: BTreeMap<String, Vec<Held>>,
     /// Names that stand for another type.
     pub aliases: BTreeSet<String>,
+    /// Types that do not derive `Debug` and `Serialize` with no more said.
+    pub not_plain: BTreeSet<String>,
     /// By name.
     pub functions: BTreeMap<String, Vec<Body>>,
     /// What the rules of each `macro_rules!` mention.
@@ -218,6 +220,9 @@ impl Reader<'_> {
         name: &syn::Ident,
         types: impl IntoIterator<Item = &'t syn::Type>,
     ) {
+        self.facts
+            .not_plain
+            .extend((!mirrors::derives_plainly(item)).then(|| name.to_string()));
         let mut paths = TypePaths::default();
         types.into_iter().for_each(|ty| paths.visit_type(ty));
         let params: Vec<String> = generics_of(item)

@@ -41,7 +41,7 @@ fn is_untrusted(facts: &Facts, held: &Held, trusted: &BTreeSet<String>) -> bool 
 }
 
 /// `found`, and the types that hold one of those or one for which `test` is true, at any depth.
-fn with_holders(
+pub fn with_holders(
     facts: &Facts,
     mut found: BTreeSet<String>,
     test: impl Fn(&Held) -> bool,

@@ -5,6 +5,7 @@ mod constness;
 mod facts;
 mod formatting;
 mod literals;
+mod mirrors;
 #[cfg(test)]
 mod tests;
 
@@ -55,6 +56,7 @@ pub fn survey(packages: &[PackageSource], mut trusted: BTreeSet<String>) -> Surv
     Survey {
         unsafe_to_format: formatting::unsafe_to_format(&facts, &trusted),
         unsafe_to_serialize: formatting::unsafe_to_serialize(&facts, &trusted),
+        mirrored: mirrors::mirrored(&facts),
         needlessly_const: constness::needlessly_const(&facts),
         literals: facts.literals,
         trusted_crates: trusted,

@@ -86,3 +86,21 @@ fn a_const_fn_is_needed_only_at_compile_time() {
         &["at_run_time", "new"],
     );
 }
+
+#[test]
+fn only_plain_derives_of_plain_parts_mirror_each_other() {
+    check(
+        r#"#[derive(Debug, serde::Serialize)] struct Line { #[serde(default)] qty: u32, tags: Vec<(String, Option<Size>)> }
+        #[derive(Debug, Serialize)] enum Size { Small, Large { grams: u64 } }
+        #[derive(Debug, Serialize)] struct Renamed { #[serde(rename = "n")] number: u8 }
+        #[derive(Debug, Serialize)] struct Holder(Renamed);
+        #[derive(Debug, Serialize)] struct Id(uuid::Uuid);
+        #[derive(Debug, Serialize)] struct Array([u8; 2]);
+        #[derive(Debug, Serialize)] struct Set(HashSet<u8>);
+        #[derive(Debug, Serialize)] struct Generic<T>(T);
+        #[derive(Serialize)] struct OwnDebug(u8);
+        #[derive(Debug, Serialize)] struct Twice(u8); mod other { struct Twice; }"#,
+        |survey| survey.mirrored,
+        &["Line", "Size"],
+    );
+}

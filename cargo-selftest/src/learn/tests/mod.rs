@@ -10,7 +10,7 @@ use selftest::model::Variables;
 use selftest::recording::{Call, Outcome, Signature, Site};
 use selftest::value::Value;
 
-use super::Models;
+use super::{Models, Shard};
 use crate::criteria::{Criteria, Criterion};
 use crate::index::cfg::Cfg;
 use crate::index::{self, tests::tree_of};
@@ -109,6 +109,29 @@ fn calls(subject: &Subject, texts: &[String]) -> Vec<Call> {
     calls
 }
 
+fn everything(models: &Models) -> Vec<String> {
+    let mut all = vec![format!("{:?}", models.violations())];
+    for service in models.services.values() {
+        let orders = service
+            .calls
+            .learned
+            .as_ref()
+            .and_then(|language| language.pattern.as_ref());
+        all.push(format!("{orders:?} {:?}", service.calls.by_frequency));
+        for claim in &service.values.claims {
+            let calls = claim.is_learned().then_some(claim.calls);
+            all.push(format!(
+                "{:?} {} {calls:?} {}",
+                claim.caller,
+                claim.text,
+                claim.is_stated()
+            ));
+        }
+    }
+    all
+}
+
+/// Whatever a test looks at, it is also learned in shards.
 fn with_models<T>(
     signature: &str,
     texts: &[String],
@@ -116,21 +139,29 @@ fn with_models<T>(
     look: impl FnOnce(&mut Models) -> T,
 ) -> T {
     let (subject, literals) = (subject(signature), ["EUR", "USD"].map(str::to_owned).into());
-    let calls = calls(&subject, texts);
-    let mut models = Models::new(&subject, &literals, committed.iter());
-    models
-        .learn(
-            &|take| {
+    let learned = |shards: usize| {
+        let shard = |texts: &[String]| -> Shard {
+            let calls = calls(&subject, texts);
+            Box::new(move |take| {
                 calls
                     .iter()
                     .cloned()
                     .map(Some)
                     .chain([None])
                     .try_for_each(take)
-            },
-            &[],
-        )
-        .unwrap();
+            })
+        };
+        let shards = Vec::from_iter(texts.chunks(texts.len().div_ceil(shards).max(1)).map(shard));
+        let mut models = Models::new(&subject, &literals, committed.iter());
+        models.learn(&shards, &[]).unwrap();
+        models
+    };
+    let mut models = learned(1);
+    assert_eq!(
+        everything(&learned(3)),
+        everything(&models),
+        "shards must merge exactly"
+    );
     look(&mut models)
 }
 

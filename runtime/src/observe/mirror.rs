@@ -1,0 +1,161 @@
+//! Writes what a derived `Serialize` gives straight into bytes, with the names that `Debug` would show.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde_core::ser::{self, Impossible, Serialize};
+
+use super::MAX_TEXT_BYTES;
+use super::serialize::{Name, Serialized, Stop, ToValue, methods};
+use crate::recording::packed::{MIRROR_DEPTH, kind};
+use crate::recording::{Output, tag};
+
+pub struct Writer {
+    pub(super) out: Output,
+    pub(super) nodes: usize,
+    pub(super) has_lists: bool,
+    most_nodes: usize,
+    depth: usize,
+}
+
+/// `None` if it is too large, or has a part that `Debug` would show in another way.
+pub(super) fn write(value: &dyn ToValue, out: Output, most_nodes: usize) -> Option<Writer> {
+    let mut writer = Writer {
+        out,
+        nodes: 0,
+        has_lists: false,
+        most_nodes,
+        depth: 0,
+    };
+    catch_unwind(AssertUnwindSafe(|| value.mirror(&mut writer)))
+        .ok()?
+        .ok()?;
+    Some(writer)
+}
+
+impl Writer {
+    #[inline]
+    fn part<T: Serialize + ?Sized>(&mut self, value: &T) -> Serialized<()> {
+        (self.nodes, self.depth) = (self.nodes + 1, self.depth + 1);
+        if self.nodes > self.most_nodes || self.depth > MIRROR_DEPTH {
+            return Err(Stop::TooLarge);
+        }
+        value.serialize(&mut *self)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Serialized<()> {
+        self.out.text(name.trim_start_matches("r#"));
+        self.part(value)
+    }
+
+    #[inline]
+    fn record(&mut self, kind: u8, name: &str, fields: usize) -> &mut Writer {
+        self.out.byte(tag::RECORD).byte(kind).text(name);
+        self.out.count(fields);
+        self
+    }
+
+    /// With no fields, it would be taken for a unit.
+    #[inline]
+    fn open(&mut self, kind: u8, name: &str, fields: usize) -> Serialized<&mut Writer> {
+        (fields > 0)
+            .then(|| self.record(kind, name, fields))
+            .ok_or(Stop::Refused)
+    }
+
+    #[inline]
+    fn list(&mut self, tag: u8, length: usize) -> Serialized<&mut Writer> {
+        self.has_lists |= tag == tag::SEQ;
+        self.out.byte(tag).count(length);
+        Ok(self)
+    }
+}
+
+#[inline]
+fn done<T>(_: T) -> Serialized<()> {
+    Ok(())
+}
+
+macro_rules! integers {
+    ($($method:ident: $ty:ty),*) => {
+        methods! { $($method(number: $ty) -> () = |w| done(w.out.integer(number.into()));)* }
+    };
+}
+
+#[expect(clippy::unit_arg, reason = "each entry is one expression")]
+impl ser::Serializer for &mut Writer {
+    type Ok = ();
+    type Error = Stop;
+    type SerializeSeq = Self;
+    type SerializeTuple = Self;
+    type SerializeTupleStruct = Self;
+    type SerializeTupleVariant = Self;
+    type SerializeMap = Impossible<(), Stop>;
+    type SerializeStruct = Self;
+    type SerializeStructVariant = Self;
+
+    integers! {
+        serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64,
+        serialize_i128: i128, serialize_u8: u8, serialize_u16: u16, serialize_u32: u32,
+        serialize_u64: u64
+    }
+
+    methods! {
+        serialize_bool(flag: bool) -> () = |w| done(w.out.byte(tag::BOOL).flag(flag));
+        serialize_f64(number: f64) -> () = |w| done(w.out.float(number.to_bits()));
+        serialize_char(character: char) -> () = |w| done(w.out.byte(tag::CHAR).number(character.into()));
+        serialize_str(text: &str) -> ()
+            = |w| (text.len() <= MAX_TEXT_BYTES).then(|| w.out.byte(tag::STR).text(text)).ok_or(Stop::TooLarge);
+        serialize_none() -> () = |w| done(w.record(kind::OPTION, "None", 0));
+        serialize_some<T>(value: &T) -> () = |w| w.record(kind::OPTION, "Some", 1).field("", value);
+        serialize_unit_struct(name: Name) -> () = |w| done(w.record(kind::STRUCT, name, 0));
+        serialize_unit_variant(_: Name, _: u32, name: Name) -> () = |w| done(w.record(kind::VARIANT, name, 0));
+        serialize_newtype_struct<T>(name: Name, value: &T) -> () = |w| w.record(kind::STRUCT, name, 1).field("", value);
+        serialize_newtype_variant<T>(_: Name, _: u32, name: Name, value: &T) -> ()
+            = |w| w.record(kind::VARIANT, name, 1).field("", value);
+        serialize_seq(length: Option<usize>) -> Self = |w| w.list(tag::SEQ, length.ok_or(Stop::Refused)?);
+        serialize_tuple(length: usize) -> Self = |w| w.list(tag::TUPLE, length);
+        serialize_struct(name: Name, fields: usize) -> Self = |w| w.open(kind::STRUCT, name, fields);
+        serialize_tuple_struct(name: Name, fields: usize) -> Self = |w| w.open(kind::STRUCT, name, fields);
+        serialize_tuple_variant(_: Name, _: u32, name: Name, fields: usize) -> Self = |w| w.open(kind::VARIANT, name, fields);
+        serialize_struct_variant(_: Name, _: u32, name: Name, fields: usize) -> Self = |w| w.open(kind::VARIANT, name, fields);
+        serialize_f32(_: f32) -> () = |_| Err(Stop::Refused);
+        serialize_bytes(_: &[u8]) -> () = |_| Err(Stop::Refused);
+        serialize_unit() -> () = |_| Err(Stop::Refused);
+        serialize_map(_: Option<usize>) -> Self::SerializeMap = |_| Err(Stop::Refused);
+    }
+
+    fn collect_str<T: std::fmt::Display + ?Sized>(self, _: &T) -> Serialized<()> {
+        Err(Stop::Refused)
+    }
+}
+
+/// Each entry is `Trait: method(field name, if it takes one) => what the writer does, with its first argument;`.
+macro_rules! collections {
+    ($($kind:ident: $method:ident($($field:ident)?) => $write:ident($($name:expr)?);)*) => {$(
+        impl ser::$kind for &mut Writer {
+            type Ok = ();
+            type Error = Stop;
+
+            fn $method<T: Serialize + ?Sized>(&mut self, $($field: Name,)? value: &T) -> Serialized<()> {
+                self.$write($($name,)? value)
+            }
+
+            #[inline]
+            fn end(self) -> Serialized<()> {
+                Ok(())
+            }
+        }
+    )*};
+}
+
+collections! {
+    SerializeSeq: serialize_element() => part();
+    SerializeTuple: serialize_element() => part();
+    SerializeTupleStruct: serialize_field() => field("");
+    SerializeTupleVariant: serialize_field() => field("");
+    SerializeStruct: serialize_field(name) => field(name);
+    SerializeStructVariant: serialize_field(name) => field(name);
+}

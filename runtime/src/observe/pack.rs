@@ -1,0 +1,110 @@
+//! The cheap way to observe an object, for one that is within every limit and tells of no secret.
+
+use std::fmt::Debug;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use super::serialize::ToValue;
+use super::{MAX_TEXT_BYTES, Observer, Subject, format, mirror, print};
+use crate::recording::Output;
+use crate::recording::packed::{form, unpack};
+use crate::recording::secret_names::may_tell_of_secret;
+use crate::value::{Packed, Value};
+
+/// Whether a type's `Serialize` can stand for its `Debug`. The policy goes by names and may be out
+/// of date, so the first value is observed in both ways.
+pub(super) struct Mirror(AtomicU8);
+
+const NO: u8 = 0;
+const UNTRIED: u8 = 1;
+const PROVEN: u8 = 2;
+
+impl Mirror {
+    pub fn new(is_listed: bool) -> Mirror {
+        Mirror(AtomicU8::new(if is_listed { UNTRIED } else { NO }))
+    }
+
+    pub fn is_possible(&self) -> bool {
+        self.0.load(Relaxed) != NO
+    }
+
+    pub fn is_proven(&self) -> bool {
+        self.0.load(Relaxed) == PROVEN
+    }
+
+    pub fn judge(&self, mut packed: Value, object: &Value) {
+        packed.unpack();
+        self.0
+            .store(if packed == *object { PROVEN } else { NO }, Relaxed);
+    }
+}
+
+impl Value {
+    pub(crate) fn unpack(&mut self) {
+        if let Value::Packed(packed) = self {
+            *self = unpack(packed.type_name, &packed.bytes).unwrap_or(Value::Opaque);
+        }
+    }
+}
+
+impl Observer {
+    fn begin_packed(&self, subject: Subject, form: u8) -> Output {
+        let mut out = Output(Vec::with_capacity(256));
+        out.identity(
+            subject.address.addr() as u64,
+            print::of(subject, self.types.print_key),
+        );
+        out.byte(form);
+        out
+    }
+
+    /// The view starts at `start`.
+    fn end_packed(
+        &mut self,
+        subject: Subject,
+        (Output(bytes), start): (Output, usize),
+        nodes: usize,
+        has_lists: bool,
+    ) -> Option<Value> {
+        let fits = nodes < self.budget.nodes && bytes.len() <= MAX_TEXT_BYTES;
+        (fits && !may_tell_of_secret(&bytes[start..])).then(|| {
+            self.budget.nodes -= nodes;
+            Value::Packed(Packed {
+                type_name: subject.type_name,
+                bytes,
+                has_lists,
+            })
+        })
+    }
+
+    pub(super) fn pack_mirror(&mut self, subject: Subject, value: &dyn ToValue) -> Option<Value> {
+        let out = self.begin_packed(subject, form::MIRROR);
+        let start = out.0.len();
+        let written = mirror::write(value, out, self.budget.nodes)?;
+        self.end_packed(
+            subject,
+            (written.out, start),
+            written.nodes,
+            written.has_lists,
+        )
+    }
+
+    /// An ordinary object, if it cannot be packed.
+    pub(super) fn pack_debug(&mut self, subject: Subject, value: &dyn Debug) -> Value {
+        let text = match format::written(format_args!("{value:?}")) {
+            Ok(text) => text,
+            Err(instead) => return self.object(subject, instead, None),
+        };
+        let mut out = self.begin_packed(subject, form::DEBUG);
+        let start = out.0.len();
+        out.0.extend_from_slice(text.as_bytes());
+        let nodes = text
+            .bytes()
+            .filter(|byte| matches!(byte, b',' | b'(' | b'[' | b'{'))
+            .count();
+        self.end_packed(subject, (out, start), nodes, text.contains('\''))
+            .unwrap_or_else(|| {
+                let view = format::pruned(Value::from_debug(&text), &mut self.budget);
+                self.object(subject, view, None)
+            })
+    }
+}

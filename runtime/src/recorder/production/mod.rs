@@ -1,0 +1,209 @@
+//! Recording beside real traffic: sampled, within budgets, and with no I/O on the service's threads.
+
+mod lane;
+mod segments;
+mod settings;
+mod writer;
+
+use std::borrow::Borrow;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use self::lane::Lane;
+use self::segments::Segments;
+pub(super) use self::settings::Settings;
+use self::writer::Writer;
+use super::process;
+use crate::lock;
+use crate::mix::mix;
+use crate::recording::{Call, Encoder, Link, Signature};
+use crate::secrets::Secrets;
+
+/// While the directory has a file of this name, nothing is recorded.
+const PAUSE_FILE: &str = "paused";
+/// A tick has its lane in its lowest bits.
+const MOST_LANES: u64 = 16;
+/// The time to record that is left unused is saved up for this long.
+const SAVED_FOR: Duration = Duration::from_secs(1);
+/// An exit waits no longer for the last segment.
+const LAST_WRITE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Production {
+    settings: Settings,
+    directory: PathBuf,
+    lanes: Vec<Lane>,
+    lane_bytes: usize,
+    started: Instant,
+    seed: u64,
+    /// The nanoseconds that recording may still take.
+    credit: AtomicI64,
+    is_switched_off: AtomicBool,
+    is_closing: AtomicBool,
+    /// The receiver hears when it has ended.
+    writer: OnceLock<(Thread, Mutex<Receiver<()>>)>,
+}
+
+/// Charges the time for which it lives.
+pub(crate) struct Meter<'p>(&'p AtomicI64, Instant);
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.0
+            .fetch_sub(self.1.elapsed().as_nanos() as i64, Relaxed);
+    }
+}
+
+impl Production {
+    pub(super) fn new(directory: PathBuf, settings: Settings, seed: u64) -> Production {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let (count, encoder) = (
+            (2 * cores).next_power_of_two().min(MOST_LANES as usize),
+            Encoder::default(),
+        );
+        let production = Production {
+            settings,
+            lanes: (0..count).map(|_| Lane::new(encoder.sibling())).collect(),
+            // Each has a second buffer that is being written, and a buffer may be twice as large as it is full.
+            lane_bytes: settings.memory / count / 4,
+            started: Instant::now(),
+            seed,
+            credit: AtomicI64::new(0),
+            is_switched_off: AtomicBool::new(directory.join(PAUSE_FILE).exists()),
+            is_closing: AtomicBool::new(false),
+            writer: OnceLock::new(),
+            directory,
+        };
+        production.earn(SAVED_FOR);
+        production
+    }
+
+    pub(super) fn start(
+        &'static self,
+        secrets: &'static Secrets,
+        process: String,
+    ) -> io::Result<()> {
+        let (writer, (alive, ended)) = (Writer::new(self, secrets, process), mpsc::channel());
+        let handle = process::without_signals(|| {
+            thread::Builder::new()
+                .name("selftest-recorder".to_owned())
+                .spawn(move || {
+                    writer.run();
+                    drop(alive);
+                })
+        })?;
+        _ = self
+            .writer
+            .set((handle.thread().clone(), Mutex::new(ended)));
+        Ok(())
+    }
+
+    fn lane(&self, thread: u64) -> &Lane {
+        &self.lanes[thread as usize & (self.lanes.len() - 1)]
+    }
+
+    /// The time, since a counter would pass from core to core on every call.
+    pub(super) fn tick(&self, thread: u64) -> u64 {
+        let now = (self.started.elapsed().as_nanos() as u64).wrapping_mul(MOST_LANES)
+            | (thread & (self.lanes.len() as u64 - 1));
+        let next = |last: u64| if now > last { now } else { last + MOST_LANES };
+        let last = self
+            .lane(thread)
+            .last_tick
+            .fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
+        next(last.unwrap_or(now))
+    }
+
+    pub(super) fn is_switched_off(&self) -> bool {
+        self.is_switched_off.load(Relaxed)
+    }
+
+    /// Whether to record the thread's behaviour of this number.
+    pub(super) fn takes(&self, thread: u64, number: u64) -> bool {
+        let draw = mix(self.seed ^ thread.rotate_left(40) ^ number);
+        let is_drawn =
+            self.settings.sample >= 1.0 || (draw as f64) < self.settings.sample * u64::MAX as f64;
+        let has_time = self.credit.load(Relaxed) > 0;
+        if is_drawn && !has_time {
+            self.note_dropped(thread);
+        }
+        is_drawn && has_time
+    }
+
+    pub(super) fn meter(&self) -> Option<Meter<'_>> {
+        (self.settings.cpu < 1.0).then(|| Meter(&self.credit, Instant::now()))
+    }
+
+    fn earn(&self, elapsed: Duration) {
+        let share = |time: Duration| (time.as_nanos() as f64 * self.settings.cpu) as i64;
+        // A thread that was put aside while it was metered must not stop the recording for long.
+        let most = share(SAVED_FOR);
+        _ = self.credit.fetch_update(Relaxed, Relaxed, |credit| {
+            Some((credit.max(-most) + share(elapsed)).min(most))
+        });
+    }
+
+    pub(super) fn note_dropped(&self, thread: u64) {
+        self.lane(thread).dropped.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn dropped(&self) -> u64 {
+        self.lanes
+            .iter()
+            .map(|lane| lane.dropped.load(Relaxed))
+            .sum()
+    }
+
+    /// Keeps all of it or none.
+    pub(super) fn append(
+        &self,
+        thread: u64,
+        calls: &mut [Call<impl Borrow<Arc<Signature>>>],
+        links: &[Link],
+        secrets: &Secrets,
+    ) {
+        let ended = calls
+            .last()
+            .map_or_else(|| self.tick(thread), |call| call.end);
+        let mut lane = lock(&self.lane(thread).waiting);
+        let (encoder, waiting) = &mut *lane;
+        let (start, had) = (waiting.frames.len(), waiting.bytes());
+        let most = (start + self.lane_bytes.saturating_sub(had))
+            .min(start + Segments::size(&self.settings) as usize);
+        for call in calls {
+            if waiting.frames.len() <= most {
+                secrets.scrub(call);
+                encoder.build_call(call);
+                encoder.append(&mut waiting.frames);
+            }
+        }
+        for link in links {
+            encoder.build_link(link);
+            encoder.append(&mut waiting.frames);
+        }
+        if waiting.frames.len() > most || secrets.overflowed() {
+            waiting.frames.truncate(start);
+            return self.note_dropped(thread);
+        }
+        waiting.ends.push((ended, waiting.frames.len()));
+        let is_filling = (had + 1..=waiting.bytes()).contains(&(self.lane_bytes / 4));
+        drop(lane);
+        if is_filling && let Some((writer, _)) = self.writer.get() {
+            writer.unpark();
+        }
+    }
+
+    /// Finishes the last segment.
+    pub(super) fn close(&self) {
+        self.is_closing.store(true, SeqCst);
+        if let Some((writer, ended)) = self.writer.get() {
+            writer.unpark();
+            _ = lock(ended).recv_timeout(LAST_WRITE);
+        }
+    }
+}

@@ -1,0 +1,374 @@
+//! Recording in production: sampling, budgets, rotation, the switch, and faults.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+use std::{env, thread};
+
+use selftest::recording::spool::Spool;
+use selftest::recording::{Call, DIR_VAR, POLICY_VAR, PRODUCTION_VAR, Policy, Reader};
+use selftest::value::Value;
+use serde::Serialize;
+use tempfile::TempDir;
+
+use crate::harness::{object, policy, spawn};
+
+struct Run {
+    scratch: TempDir,
+    output: Output,
+}
+
+fn run(settings: &str, scenario: fn()) -> Run {
+    let mut scratch = None;
+    let output = spawn(scenario, |child| {
+        let dir = scratch.insert(TempDir::new().unwrap()).path();
+        let mirrored = ["Parcel", "Size", "Liar"].map(str::to_owned).into();
+        fs::write(
+            dir.join("policy"),
+            Policy {
+                mirrored,
+                ..policy()
+            }
+            .encode(),
+        )
+        .unwrap();
+        child
+            .env(DIR_VAR, dir.join("calls"))
+            .env(POLICY_VAR, dir.join("policy"))
+            .env(PRODUCTION_VAR, settings);
+    });
+    Run {
+        scratch: scratch.unwrap(),
+        output,
+    }
+}
+
+fn own_directory() -> PathBuf {
+    env::var_os(DIR_VAR).unwrap().into()
+}
+
+fn files_in(directory: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    Vec::from_iter(BTreeSet::from_iter(entries.map(|entry| entry.path())))
+}
+
+fn wait_until(is_so: impl Fn() -> bool) {
+    (0..6000)
+        .take_while(|_| !is_so())
+        .for_each(|_| thread::sleep(Duration::from_millis(10)));
+    assert!(is_so());
+}
+
+fn has_written(function: &str) -> bool {
+    let read = |path| {
+        Reader::new(&fs::read(path).ok()?[..])
+            .ok()?
+            .flatten()
+            .find(|call| call.signature.site.function == function)
+    };
+    files_in(&own_directory())
+        .into_iter()
+        .any(|path| read(path).is_some())
+}
+
+impl Run {
+    fn directory(&self) -> PathBuf {
+        self.scratch.path().join("calls")
+    }
+
+    fn stderr(&self) -> String {
+        String::from_utf8_lossy(&self.output.stderr).into_owned()
+    }
+
+    /// The calls, and how many behaviours were dropped. Every file must be finished and whole.
+    fn read(&self) -> (Vec<Call>, u64) {
+        let (mut calls, mut dropped) = (Vec::new(), 0);
+        for path in files_in(&self.directory()) {
+            assert_eq!(path.extension().unwrap(), "rec");
+            let bytes = fs::read(path).unwrap();
+            let mut reader = Reader::new(&bytes[..]).unwrap();
+            calls.extend(reader.by_ref().map(Result::unwrap));
+            dropped += reader.dropped();
+        }
+        (calls, dropped)
+    }
+
+    /// The number of each `order`, which must have both its lines, and how many were dropped.
+    fn orders(&self) -> (Vec<i128>, u64) {
+        assert!(self.output.status.success(), "{}", self.stderr());
+        let (mut calls, dropped) = self.read();
+        calls.retain(|call| call.signature.site.function != "mark");
+        let number = |behaviour: &[Call]| match (behaviour, &behaviour[2].args[0]) {
+            ([one, other, order], Value::Int(number))
+                if [one.parent, other.parent] == [Some(order.start); 2] =>
+            {
+                *number
+            }
+            _ => panic!("{behaviour:?} is not whole"),
+        };
+        (calls.chunks(3).map(number).collect(), dropped)
+    }
+
+    fn has_on_disk(&self, text: &str) -> bool {
+        let has = |path| String::from_utf8_lossy(&fs::read(path).unwrap()).contains(text);
+        files_in(&self.directory()).into_iter().any(has)
+    }
+}
+
+#[selftest::service]
+fn line(_note: &str) {}
+
+#[selftest::service]
+fn order(_number: u32, note: &str) {
+    line(note);
+    line(note);
+}
+
+#[selftest::service]
+fn mark() {}
+
+#[test]
+fn a_sample_is_of_whole_behaviours_and_has_the_first_calls() {
+    let (orders, dropped) = run("sample=10%,cpu=100%", || {
+        (0..10_000).for_each(|number| order(number, ""))
+    })
+    .orders();
+    assert!((800..1250).contains(&orders.len()), "{}", orders.len());
+    assert_eq!((&orders[..16], dropped), (&Vec::from_iter(0..16)[..], 0));
+}
+
+#[test]
+fn what_the_time_budget_leaves_out_is_counted() {
+    let (orders, dropped) = run("cpu=0.1%", || {
+        (0..20_000).for_each(|number| order(number, ""))
+    })
+    .orders();
+    assert!(dropped > 10_000);
+    assert_eq!(orders.len() as u64 + dropped, 20_000);
+}
+
+#[test]
+fn threads_are_merged_in_the_order_in_which_they_handed_over() {
+    let recorded = run("cpu=100%", || {
+        (0..200).for_each(|number| thread::spawn(move || order(number, "")).join().unwrap());
+    });
+    assert_eq!(recorded.orders(), (Vec::from_iter(0..200), 0));
+    let starts = BTreeSet::from_iter(recorded.read().0.iter().map(|call| call.start));
+    assert_eq!(starts.len(), 600);
+}
+
+#[test]
+fn a_stalled_disk_stalls_no_call_and_memory_stays_bounded() {
+    let (orders, dropped) = run("cpu=100%,memory=1MB", || {
+        fs::create_dir_all(own_directory()).unwrap();
+        let stall = Spool::enter(&own_directory()).unwrap();
+        (0..20_000).for_each(|number| order(number, &"x".repeat(100)));
+        assert!(selftest::dropped_behaviours() > 19_000);
+        drop(stall);
+    })
+    .orders();
+    assert_eq!(orders.len() as u64 + dropped, 20_000);
+}
+
+#[test]
+fn the_oldest_segments_give_way_to_the_cap_and_other_files_stay() {
+    let recorded = run("cpu=100%,disk=1MB,memory=400MB", || {
+        fs::create_dir_all(own_directory()).unwrap();
+        fs::write(own_directory().join("mine.1.rec"), "").unwrap();
+        (0..3_000).for_each(|number| order(number, &"x".repeat(300)));
+    });
+    fs::remove_file(recorded.directory().join("mine.1.rec")).unwrap();
+    let bytes: u64 = files_in(&recorded.directory())
+        .iter()
+        .map(|path| path.metadata().unwrap().len())
+        .sum();
+    assert!((800_000..=1_000_000).contains(&bytes), "{bytes}");
+    let (orders, _) = recorded.orders();
+    assert_eq!(orders, Vec::from_iter(orders[0]..3_000));
+}
+
+#[test]
+fn a_segment_is_finished_on_time() {
+    let recorded = run("rotate=100ms", || {
+        order(1, "");
+        wait_until(|| {
+            files_in(&own_directory())
+                .iter()
+                .any(|path| path.extension().unwrap() == "rec")
+        });
+        order(2, "");
+    });
+    assert_eq!(
+        (recorded.orders().0, files_in(&recorded.directory()).len()),
+        (vec![1, 2], 2)
+    );
+}
+
+#[test]
+fn the_program_and_a_file_can_each_pause_it() {
+    let recorded = run("cpu=100%", || {
+        fs::create_dir_all(own_directory()).unwrap();
+        File::create(own_directory().join("paused")).unwrap();
+        order(1, "");
+        fs::remove_file(own_directory().join("paused")).unwrap();
+        wait_until(|| {
+            mark();
+            has_written("mark")
+        });
+        order(2, "");
+        selftest::set_recording(false);
+        order(3, "");
+        selftest::set_recording(true);
+        order(4, "");
+    });
+    assert_eq!(recorded.orders(), (vec![2, 4], 0));
+}
+
+#[test]
+fn a_killed_process_leaves_what_had_ended_and_the_next_finishes_it() {
+    let recorded = run("on", || {
+        order(1, "");
+        wait_until(|| has_written("order"));
+        _ = std::process::Command::new("kill")
+            .args(["-9", &std::process::id().to_string()])
+            .status();
+    });
+    assert_eq!(recorded.output.status.code(), None);
+    assert_eq!(
+        Spool::enter(&recorded.directory()).unwrap().finished.len(),
+        1
+    );
+    assert_eq!(recorded.read().0.len(), 3);
+}
+
+#[test]
+fn a_directory_that_cannot_be_written_costs_one_warning_and_is_tried_again() {
+    let recorded = run("cpu=100%", || {
+        fs::write(own_directory(), "in the way").unwrap();
+        order(1, "");
+        wait_until(|| selftest::dropped_behaviours() == 1);
+        fs::remove_file(own_directory()).unwrap();
+        wait_until(|| {
+            mark();
+            has_written("mark")
+        });
+        order(2, "");
+    });
+    let (orders, dropped) = recorded.orders();
+    assert!(orders == [2] && dropped >= 1);
+    assert_eq!(recorded.stderr().matches("cannot record into").count(), 1);
+}
+
+#[test]
+fn a_mistake_in_the_settings_records_nothing_and_says_why() {
+    let recorded = run("sample=10", || order(1, ""));
+    assert_eq!(recorded.orders(), (vec![], 0));
+    assert!(
+        recorded
+            .stderr()
+            .contains("`sample` is `10`, and must be a share")
+    );
+}
+
+#[derive(Clone, Debug, Serialize)]
+enum Size {
+    Small,
+    Weighed(f64),
+    Pair(i8, char),
+    Boxed { r#type: Option<Box<Size>> },
+}
+
+#[derive(Debug, Serialize)]
+struct Parcel {
+    label: String,
+    sizes: Vec<(u64, Size)>,
+}
+
+/// The policy is out of date about it.
+#[derive(Debug, Serialize)]
+struct Liar {
+    #[serde(rename = "n")]
+    number: u8,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Note(String, Vec<char>);
+
+#[selftest::service]
+fn send(_parcel: &Parcel, _liar: Liar, _notes: BTreeSet<Note>) {}
+
+fn send_label(label: &str) {
+    let sizes = [
+        Size::Small,
+        Size::Weighed(2.5),
+        Size::Pair(-1, 'é'),
+        Size::Boxed {
+            r#type: Some(Box::new(Size::Boxed { r#type: None })),
+        },
+    ];
+    let notes = [
+        Note(label.to_owned(), vec![]),
+        Note("z".to_owned(), label.chars().collect()),
+    ];
+    send(
+        &Parcel {
+            label: label.to_owned(),
+            sizes: (0..).zip(sizes).collect(),
+        },
+        Liar { number: 1 },
+        notes.into(),
+    );
+}
+
+#[test]
+fn a_packed_object_reads_back_as_any_other() {
+    let scenario = || {
+        ["first", "a \"b\"\n", "", &"long".repeat(2000)]
+            .into_iter()
+            .for_each(send_label)
+    };
+    let seen = |calls: Vec<Call>| {
+        let each = calls.iter().flat_map(|call| &call.args);
+        Vec::from_iter(each.map(|arg| {
+            (
+                arg.to_string(),
+                object(arg).type_name.clone(),
+                object(arg).serialized.clone(),
+            )
+        }))
+    };
+    let packed = run("cpu=100%", scenario);
+    assert!(packed.has_on_disk("Note(\"first\", [])"));
+    assert_eq!(seen(packed.read().0), seen(run("", scenario).read().0));
+}
+
+#[test]
+fn a_secret_of_a_call_that_was_left_out_is_kept_out_of_the_others() {
+    #[derive(Debug)]
+    struct Session {
+        #[expect(dead_code)]
+        auth_token: String,
+    }
+    #[selftest::service]
+    fn log_in(number: u32) -> Session {
+        Session {
+            auth_token: format!("open-sesame-{number}"),
+        }
+    }
+    let recorded = run("sample=0", || {
+        send_label("first");
+        send_label("open-sesame-20");
+        wait_until(|| has_written("send"));
+        (0..40).for_each(|number| _ = log_in(number));
+        send_label("open-sesame-30");
+        order(1, "postgres://app:hunter22@db");
+    });
+    assert_eq!(recorded.read().0.len(), 3 + 16 + 3);
+    assert!(
+        !recorded.has_on_disk("sesame")
+            && !recorded.has_on_disk("hunter22")
+            && !recorded.has_on_disk("'s', 'e', 's'")
+    );
+}
