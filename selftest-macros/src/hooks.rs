@@ -126,9 +126,14 @@ impl Service<'_> {
             let (conditions, arg) = (&param.conditions, self.arg(param));
             hygienic!(#conditions selftest_entry.#arg;)
         });
+        let enter = if self.options.is_external {
+            hygienic!(enter_external)
+        } else {
+            hygienic!(enter)
+        };
         hygienic! {
             #(#pointers)*
-            let mut selftest_call = ::selftest::__private::Call::enter(#site, |selftest_entry| {
+            let mut selftest_call = ::selftest::__private::Call::#enter(#site, |selftest_entry| {
                 #types
                 #(#args)*
             });

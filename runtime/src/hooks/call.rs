@@ -1,9 +1,10 @@
 //! The guard that lives as long as one call of a service.
 
 use std::any::TypeId;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use super::draft::{Describe, Draft, Entry, Tree};
@@ -18,7 +19,7 @@ use crate::outside::{Heritage, Interception};
 use crate::recorder::Recorder;
 
 /// One word, so that it adds little to each stack frame. `None` while nobody is interested.
-pub struct Call(Option<Box<Active>>);
+pub struct Call(Option<ManuallyDrop<Box<Active>>>);
 
 struct Active {
     frame: Arc<Frame>,
@@ -27,7 +28,7 @@ struct Active {
     draft: Option<Draft>,
     /// It is written with the calls that it makes, and not with its caller.
     is_root: bool,
-    interception: Option<Interception>,
+    interception: Option<Box<Interception>>,
     /// The case whose course the draft is for, if it is not for a recording.
     followed: Option<Arc<Scope>>,
 }
@@ -35,14 +36,20 @@ struct Active {
 impl Call {
     #[inline]
     pub fn enter<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
-        // A thread that a case started may go on after the case.
-        if LISTENERS.load(Relaxed) == 0 && site.external.is_none() {
-            return Call(None);
+        match LISTENERS.load(Relaxed) {
+            0 => Call(None),
+            _ => Call::enter_external(site, describe),
         }
+    }
+
+    /// With no listener too, since a thread that a case started may go on after the case.
+    #[inline]
+    pub fn enter_external<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
         // A closure has its own type in each instantiation of the function around it.
         Call::begin(site, typeid::of::<F>(), &describe)
     }
 
+    #[cold]
     #[inline(never)]
     fn begin(site: &'static Site, instance: TypeId, describe: Describe<'_>) -> Call {
         let active = thread::with(|thread| {
@@ -54,7 +61,7 @@ impl Call {
             }
             thread.unobserved(|| Active::begin(thread, site, instance, describe, is_ours))?
         });
-        Call(active.flatten())
+        Call(active.flatten().map(ManuallyDrop::new))
     }
 
     #[inline]
@@ -74,7 +81,7 @@ impl Call {
     }
 
     fn interception(&mut self) -> Option<&mut Interception> {
-        self.0.as_mut()?.interception.as_mut()
+        self.0.as_mut()?.interception.as_deref_mut()
     }
 
     /// Comes before the answer of an `async fn`, and waits if the call is one that its caller cancels.
@@ -113,8 +120,8 @@ impl Call {
 impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
-        if let Some(active) = &mut self.0 {
-            active.end();
+        if let Some(active) = self.0.take() {
+            ManuallyDrop::into_inner(active).end();
         }
     }
 }
@@ -166,7 +173,8 @@ impl Active {
             }
         }
         let mut frame = Frame {
-            tree: None,
+            is_recorded: false,
+            tree: OnceLock::new(),
             start: 0,
             depth: parent
                 .as_ref()
@@ -186,7 +194,7 @@ impl Active {
         if let (None, None, Some(scope)) = (&parent, site.external, &scope) {
             lock(&scope.script).consumer = Some(instance);
         }
-        let (mut draft, mut followed) = (None, None);
+        let mut followed = None;
         if cfg!(feature = "hooks")
             && !(has_room || is_inside_external || is_ours || std::thread::panicking())
             && let Some(scope) = &scope
@@ -196,73 +204,89 @@ impl Active {
             let begun = Draft::begin(observer, site, instance, Detail::FULL, describe, origin);
             let caller = parent.as_ref().map(|parent| parent.instance);
             lock(&scope.trail).beat(caller, begun.beginning());
-            (draft, followed) = (Some(begun), Some(Arc::clone(scope)));
+            followed = Some((Box::new(begun), Arc::clone(scope)));
         }
         let interception = intercepted.map(|external| {
             let consumer = (
                 parent.as_ref().map(|parent| parent.instance),
                 frame.is_detached,
             );
-            Interception::begin(scope, (instance, external), consumer, |observer, wanted| {
-                let mut args = Vec::new();
-                describe(&mut Entry::Args(observer, &mut args, wanted));
-                args
-            })
+            Box::new(Interception::begin(
+                scope,
+                (instance, external),
+                consumer,
+                |observer, wanted| {
+                    let mut args = Vec::new();
+                    describe(&mut Entry::Args(observer, &mut args, wanted));
+                    args
+                },
+            ))
         });
-        if has_room
-            && let Some(recorder) = recorder
-            && let Some(detail) = match recorder.rations() && site.external.is_none() {
-                true => site.usage.admit(is_root, thread.calls.get()),
-                false => Some(Detail::FULL),
-            }
-        {
-            thread.calls.set(thread.calls.get() + 1);
-            let caller = parent.as_ref().filter(|parent| {
-                !is_root || parent.tree.as_ref().is_some_and(|tree| tree.is_open())
-            });
-            let origin = (
-                caller.map(|caller| caller.start),
-                parent.is_some(),
-                thread.id(),
-            );
-            let begun = draft.insert(Draft::begin(
-                recorder, site, instance, detail, describe, origin,
-            ));
-            frame.start = begun.start();
-            frame.tree = match parent.as_ref().filter(|_| !is_root) {
-                Some(parent) => parent.tree.clone(),
-                None => Some(Arc::new(Tree::new(detail))),
-            };
-            frame.join(
-                recorder,
-                parent.as_deref(),
-                thread.received.get(),
-                begun.request_in_headers(),
-            );
-        } else if let Some(recorder) = recorder {
-            recorder.strays(&instance.signature, parent.is_some());
-            if plan == Plan::LearnSecrets && draft.is_none() {
-                let origin = (None, true, thread.id());
-                draft = Some(Draft::begin(
-                    recorder,
-                    site,
-                    instance,
-                    Detail::SECRETS,
-                    describe,
-                    origin,
-                ));
-            }
-        }
         let mut active = Box::new(Active {
             frame: Arc::new(frame),
             outer: None,
-            draft,
+            draft: None,
             is_root,
             interception,
-            followed,
+            followed: None,
         });
+        if let Some(recorder) = recorder {
+            active.begin_draft(thread, (recorder, plan), site, describe, parent.as_deref());
+        }
+        if let Some((draft, scope)) = followed {
+            (active.draft, active.followed) = (Some(*draft), Some(scope));
+        }
         active.resume(thread);
         Some(active)
+    }
+
+    fn begin_draft(
+        &mut self,
+        thread: &Thread,
+        (recorder, plan): (&'static Recorder, Plan),
+        site: &'static Site,
+        describe: Describe<'_>,
+        parent: Option<&Frame>,
+    ) {
+        let (instance, is_root) = (self.frame.instance, self.is_root);
+        let detail = match plan {
+            Plan::Record if recorder.rations() && site.external.is_none() => {
+                site.usage.admit(is_root, thread.calls.get())
+            }
+            Plan::Record => Some(Detail::FULL),
+            Plan::LearnSecrets => Some(Detail::SECRETS),
+            Plan::Skip => None,
+        };
+        let Some(detail) = detail else {
+            recorder.strays(&instance.signature, parent.is_some());
+            return;
+        };
+        let caller =
+            parent.filter(|parent| !is_root || parent.tree().is_some_and(|tree| tree.is_open()));
+        let origin = (
+            caller.map(|caller| caller.start),
+            parent.is_some(),
+            thread.id(),
+        );
+        let draft = self.draft.insert(Draft::begin(
+            recorder, site, instance, detail, describe, origin,
+        ));
+        let Some(frame) = Arc::get_mut(&mut self.frame).filter(|_| detail.is_kept) else {
+            return;
+        };
+        thread.calls.set(thread.calls.get() + 1);
+        let tree = match parent.filter(|_| !is_root) {
+            Some(parent) => parent.tree().cloned(),
+            None => (!detail.nested_calls).then(|| Arc::new(Tree::new(false))),
+        };
+        (frame.is_recorded, frame.start) = (true, draft.start());
+        frame.tree = tree.map(OnceLock::from).unwrap_or_default();
+        frame.join(
+            recorder,
+            parent,
+            thread.received.get(),
+            draft.request_in_headers(),
+        );
     }
 
     fn resume(&mut self, thread: &Thread) {
@@ -279,6 +303,7 @@ impl Active {
             .is_some()
     }
 
+    #[cold]
     #[inline(never)]
     fn exit(&mut self, observe: &dyn Fn(&mut Draft)) {
         if let Some(draft) = &mut self.draft {
@@ -289,8 +314,13 @@ impl Active {
         }
     }
 
+    #[cold]
     #[inline(never)]
-    fn end(&mut self) {
+    #[expect(
+        clippy::boxed_local,
+        reason = "the box is freed here, and not in each service"
+    )]
+    fn end(mut self: Box<Self>) {
         thread::with(|thread| {
             // A suspended future that some other panic drops did not panic itself.
             let panicked = self.suspend(thread) && std::thread::panicking();
@@ -314,9 +344,9 @@ impl Active {
                 let panic = panicked.then(|| message.unwrap_or_default());
                 let _meter = draft.meter();
                 draft.conclude(panic);
-                if let Some(tree) = &self.frame.tree {
+                if self.frame.is_recorded {
                     draft.finish(
-                        tree,
+                        self.frame.tree.get().map(Arc::as_ref),
                         self.frame.truncated.load(Relaxed),
                         self.is_root,
                         thread.id(),

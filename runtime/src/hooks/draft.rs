@@ -173,6 +173,7 @@ impl Draft {
             .position(|(param, _)| param == name)
     }
 
+    #[inline(always)]
     pub(super) fn begin(
         recorder: &'static Recorder,
         site: &'static Site,
@@ -271,7 +272,13 @@ impl Draft {
         }
     }
 
-    pub(super) fn finish(&mut self, tree: &Tree, truncated: bool, is_root: bool, thread: u64) {
+    pub(super) fn finish(
+        &mut self,
+        tree: Option<&Tree>,
+        truncated: bool,
+        is_root: bool,
+        thread: u64,
+    ) {
         let (recorder, usage, call) = (self.recorder, &self.site.usage, &mut self.call);
         call.end = recorder.tick(thread).max(call.start + 1);
         // A call that lost its context may have been this one's.
@@ -281,12 +288,13 @@ impl Draft {
         if recorder.rations() {
             usage.viewed(self.observer.viewed_nodes());
         }
-        let mut finished = lock(&tree.finished);
-        if !is_root && let Some(waiting) = &mut *finished {
+        let mut finished = tree.map(|tree| lock(&tree.finished));
+        if !is_root && let Some(Some(waiting)) = finished.as_deref_mut() {
             return waiting.calls.push(take(call));
         }
-        let Batch { mut calls, links } = finished.take().unwrap_or_default();
-        drop(finished);
+        let Batch { mut calls, links } = finished
+            .and_then(|mut finished| finished.take())
+            .unwrap_or_default();
         let bytes = if calls.is_empty() {
             recorder.write(thread, std::slice::from_mut(call), &links)
         } else {
@@ -328,13 +336,9 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn new(detail: Detail) -> Tree {
+    pub fn new(has_room: bool) -> Tree {
         Tree {
-            room: AtomicU32::new(if detail.nested_calls {
-                MAX_NESTED_CALLS
-            } else {
-                0
-            }),
+            room: AtomicU32::new(if has_room { MAX_NESTED_CALLS } else { 0 }),
             finished: Mutex::new(Some(Batch::default())),
         }
     }

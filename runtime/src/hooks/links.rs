@@ -77,7 +77,7 @@ impl Frame {
             caller: party.caller.map(|caller| Arc::clone(&caller.signature)),
             program: Arc::clone(&recorder.identity.program),
         };
-        if let Some(tree) = &self.tree {
+        if let Some(tree) = self.tree() {
             tree.link(recorder, link);
         }
     }

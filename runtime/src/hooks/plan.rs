@@ -35,9 +35,14 @@ impl Plan {
             Some(parent) if !parent.is_carried => parent.reserve(),
             _ if !recorder.selects() => true,
             // What a behaviour spawns is part of it, unless it spawns for ever, as a server's main loop does.
-            Some(Frame {
-                tree: Some(tree), ..
-            }) if tree.is_open() && !recorder.is_paused() && tree.reserve() => true,
+            Some(parent)
+                if !recorder.is_paused()
+                    && parent
+                        .tree()
+                        .is_some_and(|tree| tree.is_open() && tree.reserve()) =>
+            {
+                true
+            }
             Some(_) if site.external.is_some() => false,
             _ => is_taken(),
         };
@@ -54,7 +59,7 @@ impl Plan {
 impl Frame {
     /// Whether a call that this one makes is to be recorded.
     fn reserve(&self) -> bool {
-        let Some(tree) = &self.tree else {
+        let Some(tree) = self.tree() else {
             return false;
         };
         let has_room = self.depth < MAX_DEPTH && tree.reserve();

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::draft::Tree;
 use super::links::Position;
@@ -15,8 +15,10 @@ use crate::trace::Parent;
 
 /// A call in progress, as the calls that it makes see it.
 pub(super) struct Frame {
-    /// `None` if the call is not being recorded, in which case neither are those that it makes.
-    pub tree: Option<Arc<Tree>>,
+    /// If not, neither are the calls that it makes.
+    pub is_recorded: bool,
+    /// A top-level call has none until it makes a call, as many never do.
+    pub tree: OnceLock<Arc<Tree>>,
     pub start: u64,
     pub depth: u32,
     /// A [`Calls`](super::Calls) lists this call or one around it.
@@ -34,9 +36,14 @@ pub(super) struct Frame {
 }
 
 impl Frame {
+    pub fn tree(&self) -> Option<&Arc<Tree>> {
+        self.is_recorded
+            .then(|| self.tree.get_or_init(|| Arc::new(Tree::new(true))))
+    }
+
     pub fn carried(&self) -> Frame {
         Frame {
-            tree: self.tree.clone(),
+            tree: self.tree().cloned().map(OnceLock::from).unwrap_or_default(),
             truncated: AtomicBool::new(false),
             is_carried: true,
             ..*self

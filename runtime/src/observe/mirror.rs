@@ -46,7 +46,7 @@ impl Writer {
 
     #[inline]
     fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Serialized<()> {
-        self.out.text(name.trim_start_matches("r#"));
+        self.out.text(name);
         self.part(value)
     }
 

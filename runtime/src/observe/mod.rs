@@ -20,7 +20,7 @@ pub use self::probe::Probe;
 use self::serialize::ToValue;
 pub(crate) use self::types::Types;
 use crate::secrets::Secrets;
-use crate::value::{Object, Value};
+use crate::value::{Object, Packed, Value};
 
 const MAX_TEXT_BYTES: usize = 4096;
 const MAX_NODES: usize = 512;
@@ -268,8 +268,15 @@ impl Observer {
         value
     }
 
-    fn reference(&self, address: *const u8, target: Value) -> Value {
+    fn reference(&self, address: *const u8, mut target: Value) -> Value {
         if self.in_view {
+            return target;
+        } else if let Value::Packed(Packed {
+            reference: place @ None,
+            ..
+        }) = &mut target
+        {
+            *place = (address.addr() as u64).try_into().ok();
             return target;
         }
         Value::Ref {

@@ -41,7 +41,14 @@ impl Mirror {
 impl Value {
     pub(crate) fn unpack(&mut self) {
         if let Value::Packed(packed) = self {
-            *self = unpack(packed.type_name, &packed.bytes).unwrap_or(Value::Opaque);
+            let object = unpack(packed.type_name, &packed.bytes).unwrap_or(Value::Opaque);
+            *self = match packed.reference {
+                Some(address) => Value::Ref {
+                    address: address.get(),
+                    target: Box::new(object),
+                },
+                None => object,
+            };
         }
     }
 }
@@ -72,6 +79,7 @@ impl Observer {
                 type_name: subject.type_name,
                 bytes,
                 has_lists,
+                reference: None,
             })
         })
     }

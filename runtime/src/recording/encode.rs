@@ -26,6 +26,8 @@ pub struct Encoder {
     /// By address. Holding the signature keeps that address from being used again.
     signatures: BTreeMap<usize, (usize, Arc<Signature>)>,
     type_names: BTreeMap<String, usize>,
+    /// By address and length.
+    static_names: BTreeMap<(usize, usize), usize>,
     /// The frame that is being built.
     call: Output,
 }
@@ -145,6 +147,14 @@ impl Encoder {
         id
     }
 
+    fn static_name(&mut self, name: &'static str) -> usize {
+        let key = (name.as_ptr().addr(), name.len());
+        *self
+            .static_names
+            .entry(key)
+            .or_insert_with(|| lock(&self.definitions).name(name))
+    }
+
     fn values(&mut self, values: &[Value]) {
         self.call.count(values.len());
         for value in values {
@@ -194,7 +204,10 @@ impl Encoder {
             }
             Value::Object(object) => self.object(object),
             Value::Packed(packed) => {
-                let type_name = self.type_name(packed.type_name);
+                let type_name = self.static_name(packed.type_name);
+                if let Some(address) = packed.reference {
+                    self.call.byte(tag::REF).number(address.get());
+                }
                 self.call.byte(tag::PACKED).count(type_name);
                 self.call.bytes(&packed.bytes);
             }
@@ -272,6 +285,7 @@ impl Output {
         self.0.push(flag as u8);
     }
 
+    #[inline]
     fn wide(&mut self, mut number: u128) {
         while number > u64::MAX.into() {
             self.0.push(number as u8 | 0x80);
@@ -281,12 +295,30 @@ impl Output {
     }
 
     #[inline]
-    pub fn number(&mut self, mut number: u64) {
-        while number >= 0x80 {
+    pub fn number(&mut self, number: u64) {
+        match u8::try_from(number) {
+            Ok(small @ ..0x80) => self.0.push(small),
+            _ => self.long_number(number),
+        }
+    }
+
+    /// Addresses and times have many digits, so up to eight are made at once.
+    fn long_number(&mut self, mut number: u64) {
+        while number >> 56 != 0 {
             self.0.push(number as u8 | 0x80);
             number >>= 7;
         }
-        self.0.push(number as u8);
+        let spread = |bits: u64, low: u64, by: u32| bits & low | (bits & !low) << by;
+        let halves = spread(number, 0x0fff_ffff, 4);
+        let digits = spread(
+            spread(halves, 0x0000_3fff_0000_3fff, 2),
+            0x007f_007f_007f_007f,
+            1,
+        );
+        let unused = digits.leading_zeros() as usize / 8;
+        let marks = 0x0080_8080_8080_8080 >> (8 * unused);
+        self.0.extend_from_slice(&(digits | marks).to_le_bytes());
+        self.0.truncate(self.0.len() - unused);
     }
 
     #[inline]
@@ -306,6 +338,7 @@ impl Output {
     }
 
     /// With its tag.
+    #[inline]
     pub fn integer(&mut self, number: i128) {
         match number {
             ..0 => self.byte(tag::NEGATIVE).wide(!number as u128),
@@ -321,6 +354,32 @@ impl Output {
     pub fn identity(&mut self, address: u64, print: impl ExactSizeIterator<Item = u16>) {
         self.number(address);
         self.count(print.len());
-        print.for_each(|word| self.0.extend_from_slice(&word.to_le_bytes()));
+        let start = self.0.len();
+        self.0.resize(start + 2 * print.len(), 0);
+        for (place, word) in self.0[start..].as_chunks_mut().0.iter_mut().zip(print) {
+            *place = word.to_le_bytes();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Output;
+    use crate::recording::decode::Input;
+
+    #[test]
+    fn a_number_of_any_length_reads_back_from_its_fewest_digits() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for bits in 1..=64_u32 {
+            let least = 1 << (bits - 1);
+            for number in [least, least | rng.u64(..least), least | (least - 1)] {
+                let mut out = Output::default();
+                out.number(number);
+                assert_eq!(
+                    (Input(&out.0).number(), out.0.len()),
+                    (Some(number), bits.div_ceil(7) as usize)
+                );
+            }
+        }
     }
 }

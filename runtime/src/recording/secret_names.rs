@@ -40,21 +40,33 @@ pub fn verdict(name: &str) -> Verdict {
     }
 }
 
+/// One of these is in every such name. The last two are in a JWT and in a URL. `?` is any byte.
+const TELLTALES: [&[u8; 4]; 9] = [
+    b"pass", b"secr", b"oriz", b"cook", b"toke", b"card", b"?key", b"?eyj", b"?://",
+];
+
+/// For each byte, a bit for each place of each telltale that it cannot be in.
+static MISFITS: [u64; 256] = {
+    let (mut misfits, mut at) = ([0; 256], 0);
+    while at < 256 * 4 * TELLTALES.len() {
+        let (byte, bit) = (at % 256, at / 256);
+        let wanted = TELLTALES[bit % TELLTALES.len()][bit / TELLTALES.len()];
+        misfits[byte] |=
+            ((wanted != b'?' && wanted != (byte as u8).to_ascii_lowercase()) as u64) << bit;
+        at += 1;
+    }
+    misfits
+};
+
 /// A quick test that errs towards yes: whether the text could hold a secret's name or shape.
 pub(crate) fn may_tell_of_secret(text: &[u8]) -> bool {
-    const FOUR: [&[u8; 4]; 6] = [b"pass", b"secr", b"oriz", b"cook", b"toke", b"card"];
-    // The last two are of a JWT and of a URL.
-    const THREE: [&[u8; 4]; 3] = [b"key\0", b"eyj\0", b"://\0"];
-    let mut window = 0_u32;
-    text.iter().fold(false, |found, byte| {
-        window = window >> 8 | u32::from(byte | 0x20) << 24;
-        let is_among = |parts: &[&[u8; 4]], window| {
-            parts.iter().fold(false, |is, part| {
-                is | (u32::from_le_bytes(**part) == window)
-            })
-        };
-        found | is_among(&FOUR, window) | is_among(&THREE, window >> 8)
-    })
+    // The shift-or search, for all the telltales at once. A clear bit is a match up to that place.
+    let mut state = !0 << TELLTALES.len();
+    let never_clear = text.iter().fold(!0, |never_clear, byte| {
+        state = state << TELLTALES.len() | MISFITS[usize::from(*byte)];
+        never_clear & state
+    });
+    (!never_clear >> (3 * TELLTALES.len())) & ((1 << TELLTALES.len()) - 1) != 0
 }
 
 fn judge(words: &[String]) -> Verdict {
@@ -104,4 +116,26 @@ fn words(name: &str) -> Vec<String> {
     }
     words.retain(|word| !word.is_empty());
     words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_test_misses_no_name() {
+        for name in
+            WORDS
+                .iter()
+                .chain(&ENDINGS)
+                .chain(&[CARD_NUMBER, "x_token", "KEY", "eyJ", "a://b"])
+        {
+            assert!(
+                may_tell_of_secret(name.as_bytes())
+                    && may_tell_of_secret(name.to_uppercase().as_bytes()),
+                "{name}"
+            );
+        }
+        assert!(!may_tell_of_secret(b"Cart { author: pas, ke: y }"));
+    }
 }
