@@ -1,4 +1,5 @@
 //! Preloaded into a replayed program to move its wall clock by `SELFTEST_CLOCK_SHIFT` seconds.
+#![cfg(target_os = "linux")]
 
 mod waits;
 

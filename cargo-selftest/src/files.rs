@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::exit::{Error, Result};
 
+/// What the name of a file starts with until it is whole.
+const UNFINISHED: &str = ".selftest-unfinished-";
+
 pub fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(Error::file("read", path))
 }
@@ -33,7 +36,9 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let directory = path.parent().unwrap_or(Path::new("."));
     create_dir(directory)?;
-    let sibling = tempfile::Builder::new().make_in(directory, |name| fs::File::create_new(name));
+    let sibling = tempfile::Builder::new()
+        .prefix(UNFINISHED)
+        .make_in(directory, |name| fs::File::create_new(name));
     let mut sibling = BufWriter::new(sibling.map_err(Error::file("write", path))?);
     fill(&mut sibling)?;
     let replace = || -> std::io::Result<()> {
@@ -45,6 +50,14 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
         Ok(())
     };
     replace().map_err(Error::file("write", path))
+}
+
+/// Removes what a killed run was writing there. No other run may be at work.
+pub fn remove_unfinished(directory: &Path) -> Result<()> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut unfinished =
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(UNFINISHED));
+    unfinished.try_for_each(|entry| remove(&entry.path()))
 }
 
 /// Removes a file or a directory, if it is there.

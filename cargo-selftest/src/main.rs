@@ -1,4 +1,5 @@
 //! `cargo selftest`. `docs/architecture.md` maps the modules.
+#![cfg_attr(fuzzing, no_main, allow(dead_code))]
 
 mod annotate;
 mod build;
@@ -13,6 +14,8 @@ mod exit;
 mod explore;
 mod files;
 mod flow;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod index;
 mod interaction;
 mod invariant;
@@ -23,6 +26,8 @@ mod oracle;
 mod page;
 mod past;
 mod probe;
+#[cfg(target_os = "linux")]
+mod reaper;
 mod rebuild;
 mod report;
 mod review;
@@ -53,6 +58,9 @@ fn main() -> ExitCode {
         return status;
     }
     let cli::Cargo::Selftest(cli) = cli::Cargo::parse();
+    // SAFETY: no thread has been started yet.
+    #[cfg(target_os = "linux")]
+    let _reaper = unsafe { reaper::Reaper::start() };
     match cli.command {
         Command::Init(args) => execute("init", &args, commands::init::run),
         Command::Record(args) => execute("record", &args, commands::record::run),

@@ -76,4 +76,57 @@ fn installed_from_a_git_url_with_the_makers_z3_it_works_in_other_crates() {
     let libraries = project.run("ldd", installed.to_str().unwrap(), 0);
     assert_has(&libraries, "data/cargo-selftest/z3-");
     crate::explore::finds_the_needles(installed.to_str().unwrap());
+    works_from_its_packages(
+        &source,
+        &target,
+        [("Cargo.toml", manifest), ("src/lib.rs", library)],
+    );
+}
+
+/// Packaging builds each package from its archive, and so leaves a command that knows no checkout.
+fn works_from_its_packages(source: &Project, target: &Path, files: [(&str, &str); 2]) {
+    source.cargo(
+        &format!(
+            "package --workspace --locked --target-dir {}",
+            target.display()
+        ),
+        0,
+    );
+    let project = Project::buildable(&files);
+    let mut config = "[patch.crates-io]\n".to_owned();
+    let unpacked = Project::new(&[]);
+    for name in ["selftest", "selftest-macros"] {
+        let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+        unpacked.run(
+            "tar",
+            &format!("xf {}/package/{stem}.crate", target.display()),
+            0,
+        );
+        assert_has(
+            &unpacked.read(&format!("{stem}/LICENSE-MIT")),
+            "Permission is hereby granted",
+        );
+        config += &format!("{name}.path = {:?}\n", unpacked.path().join(stem));
+    }
+    project.write(".cargo/config.toml", &config);
+    project.commit();
+    let packaged = target.join("debug/cargo-selftest");
+    project.run(packaged.to_str().unwrap(), "selftest init", 0);
+    assert!(!project.read("Cargo.toml").contains("path ="));
+    project.run(packaged.to_str().unwrap(), "selftest generate", 0);
+    assert_has(&project.suite(), "assert_eq!(next(1), 2);");
+}
+
+#[test]
+fn bash_completes_commands_and_flags_after_cargo() {
+    let project = Project::new(&[]);
+    project.write("completions", &project.selftest("completions bash", 0));
+    let ask = r#"source completions
+        ask() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _cargo_or_selftest cargo "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"; }
+        ask cargo selftest gen; ask cargo selftest generate --rec; ask cargo selftest export --format p"#;
+    project.write("ask", ask);
+    assert_eq!(
+        project.run("bash", "ask", 0),
+        "generate\n--recordings\npolicy\n"
+    );
 }

@@ -6,6 +6,8 @@ mod browser;
 mod contracts;
 mod deploy;
 mod explore;
+mod faults;
+mod fleet;
 mod init;
 mod install;
 mod models;

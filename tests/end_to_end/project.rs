@@ -153,9 +153,7 @@ impl Project {
         self.write(path, &text.replace(old, new));
     }
 
-    /// Returns what the program prints, standard output first.
-    #[track_caller]
-    pub fn run(&self, program: &str, args: &str, status: i32) -> String {
+    pub fn command(&self, program: &str, args: &str) -> Command {
         let mut command = Command::new(program);
         command
             .args(args.split_whitespace())
@@ -167,7 +165,14 @@ impl Project {
         if program == env!("CARGO") {
             command.env("CARGO_TARGET_DIR", shared_target());
         }
-        let output = command.envs(self.env.clone()).output().unwrap();
+        command.envs(self.env.clone());
+        command
+    }
+
+    /// Returns what the program prints, standard output first.
+    #[track_caller]
+    pub fn run(&self, program: &str, args: &str, status: i32) -> String {
+        let output = self.command(program, args).output().unwrap();
         let printed =
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         assert_eq!(

@@ -105,3 +105,54 @@ impl Drop for Server {
         self.process.wait().ok();
     }
 }
+
+const KEYS: [(&str, &str); 2] = [
+    ("AWS_ACCESS_KEY_ID", "test"),
+    ("AWS_SECRET_ACCESS_KEY", "test-only"),
+];
+
+/// An S3-compatible server with the bucket `shared`.
+pub struct Bucket {
+    pub server: Server,
+    /// Where its files can be reached without keys.
+    pub filer: String,
+    pub env: Vec<(&'static str, String)>,
+}
+
+impl Bucket {
+    pub fn start(data: &tempfile::TempDir) -> Bucket {
+        let ports = free_ports::<8>();
+        let flags = ["s3", "filer", "master", "volume"]
+            .into_iter()
+            .flat_map(|part| [format!("{part}.port"), format!("{part}.port.grpc")]);
+        let mut command = Command::new(installed("bin/weed"));
+        command.args([
+            "server",
+            "-s3",
+            "-ip=127.0.0.1",
+            "-master.peers=none",
+            "-s3.port.iceberg=0",
+            "-master.volumeSizeLimitMB=8",
+        ]);
+        command
+            .args(
+                flags
+                    .zip(ports)
+                    .map(|(flag, port)| format!("-{flag}={port}")),
+            )
+            .arg(format!("-dir={}", data.path().display()))
+            .envs(KEYS);
+        let (server, filer) = (
+            Server::start_on(&mut command, ports[0]),
+            format!("127.0.0.1:{}", ports[2]),
+        );
+        wait_until(|| ask(&filer, "POST /buckets/shared/", "").contains(" 201 "));
+
+        let mut env = Vec::from(KEYS.map(|(name, value)| (name, value.to_owned())));
+        env.extend([
+            ("AWS_ENDPOINT_URL", format!("http://{}", server.address)),
+            ("NO_PROXY", "127.0.0.1".to_owned()),
+        ]);
+        Bucket { server, filer, env }
+    }
+}

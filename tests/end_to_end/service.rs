@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use crate::project::{Project, assert_has, assert_has_code, shared_target};
 use crate::server::Server;
 
-fn catalogue(args: &[&str]) -> Server {
+pub fn catalogue(args: &[&str]) -> Server {
     Server::start(Command::new(shared_target().join("debug/catalogue")).args(args))
 }
 
@@ -44,7 +44,7 @@ impl Deployed {
 
 #[test]
 fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
-    let project = Project::copy_of("examples/webshop-service");
+    let mut project = Project::copy_of("examples/webshop-service");
     let events = project.events("generate", 0);
     assert_eq!(events.summary()["services_tested"], 7);
     assert_has(
@@ -78,6 +78,8 @@ fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
     }
     blames_the_provider(&app);
     leaves_only_the_customers_rows(&app);
+    // Here, since both use the one binary of this name in the shared target directory.
+    crate::fleet::eight_shops_teach_one_suite(&mut project);
 
     project.replace(
         "src/handlers.rs",

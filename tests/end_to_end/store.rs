@@ -9,12 +9,8 @@ use tempfile::TempDir;
 
 use crate::contracts::side;
 use crate::project::{Project, SELFTEST, assert_has};
-use crate::server::{Server, ask, free_ports, installed, wait_until};
+use crate::server::{Bucket, ask};
 
-const KEYS: [(&str, &str); 2] = [
-    ("AWS_ACCESS_KEY_ID", "test"),
-    ("AWS_SECRET_ACCESS_KEY", "test-only"),
-];
 const FILE: &str = "contracts/library/consumer/v0.json";
 
 fn pair(env: &[(&'static str, String)]) -> [Project; 2] {
@@ -157,39 +153,13 @@ fn cut_upload(listener: &TcpListener, server: &str, mut sender: Child) {
 
 #[test]
 fn a_bucket_keeps_every_contract_whole() {
-    let (data, ports) = (TempDir::new().unwrap(), free_ports::<8>());
-    let flags = ["s3", "filer", "master", "volume"]
-        .into_iter()
-        .flat_map(|part| [format!("{part}.port"), format!("{part}.port.grpc")]);
-    let mut command = Command::new(installed("bin/weed"));
-    command.args([
-        "server",
-        "-s3",
-        "-ip=127.0.0.1",
-        "-master.peers=none",
-        "-s3.port.iceberg=0",
-        "-master.volumeSizeLimitMB=8",
-    ]);
-    command
-        .args(
-            flags
-                .zip(ports)
-                .map(|(flag, port)| format!("-{flag}={port}")),
-        )
-        .arg(format!("-dir={}", data.path().display()))
-        .envs(KEYS);
-    let (server, filer) = (
-        Server::start_on(&mut command, ports[0]),
-        format!("127.0.0.1:{}", ports[2]),
-    );
-    wait_until(|| ask(&filer, "POST /buckets/shared/", "").contains(" 201 "));
-
-    let mut env = Vec::from(KEYS.map(|(name, value)| (name, value.to_owned())));
-    env.extend([
-        ("SELFTEST_STORE", "s3://shared/team".to_owned()),
-        ("AWS_ENDPOINT_URL", format!("http://{}", server.address)),
-        ("NO_PROXY", "127.0.0.1".to_owned()),
-    ]);
+    let data = TempDir::new().unwrap();
+    let Bucket {
+        server,
+        filer,
+        mut env,
+    } = Bucket::start(&data);
+    env.push(("SELFTEST_STORE", "s3://shared/team".to_owned()));
     let projects = pair(&env);
     let kill_one = |consumer: &Project| {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -1,7 +1,7 @@
 //! Tells a probe that waits for ever from one that is only slow, without waiting for its time to run out.
 
-use std::fs;
-use std::path::Path;
+#[cfg(target_os = "linux")]
+use std::{fs, path::Path};
 
 /// How often each of its threads has run, if none can wake but by another of them.
 /// The same answer twice means that none will.

@@ -1,5 +1,6 @@
 //! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
 
+mod channel;
 mod deadlock;
 mod driver;
 pub mod lines;

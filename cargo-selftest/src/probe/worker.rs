@@ -1,12 +1,11 @@
 //! One running probe.
 
 use std::io::{self, BufReader, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use super::channel::{self, Channel};
 use super::deadlock::standstill;
 use super::driver::ENTRY;
 use super::run::{Fault, Run};
@@ -30,7 +29,7 @@ const MOST_BYTES_FED: usize = 64 << 20;
 
 pub struct Worker {
     guest: Guest,
-    socket: BufReader<UnixStream>,
+    socket: BufReader<Channel>,
     bytes_fed: usize,
     is_spoiled: bool,
     patience: Duration,
@@ -51,7 +50,7 @@ impl Worker {
         wants_blocks: bool,
     ) -> Result<(Worker, Vec<u32>)> {
         let failed = |error: io::Error| Error::file("start", program)(error);
-        let (ours, theirs) = UnixStream::pair().map_err(failed)?;
+        let (ours, theirs) = channel::pair().map_err(failed)?;
         // It becomes the probe's standard input too, so it is opened for both.
         let null = std::fs::File::options()
             .read(true)
@@ -61,7 +60,7 @@ impl Worker {
         let mut command = sandbox.command(program, world);
         command
             .args([ENTRY, "--nocapture", "--test-threads=2"])
-            .stdin(OwnedFd::from(theirs))
+            .stdin(theirs)
             .stdout(null)
             .stderr(Stdio::null());
         let mut worker = Worker {

@@ -314,12 +314,9 @@ impl Active {
         }
     }
 
+    /// The box is freed here, and not in each service.
     #[cold]
     #[inline(never)]
-    #[expect(
-        clippy::boxed_local,
-        reason = "the box is freed here, and not in each service"
-    )]
     fn end(mut self: Box<Self>) {
         thread::with(|thread| {
             // A suspended future that some other panic drops did not panic itself.

@@ -36,7 +36,7 @@ pub fn copy(origin: &Origin, workspace: &Workspace, changes: &mut Changes) -> Re
         };
         let (from, to) = (package_dir(package), home.join(name));
         changes.write(&to.join("Cargo.toml"), manifest(package)?)?;
-        let beside = ["build.rs", "README.md"]
+        let beside = ["build.rs", "LICENSE-APACHE", "LICENSE-MIT"]
             .map(|name| from.join(name))
             .into_iter()
             .filter(|path| path.exists());

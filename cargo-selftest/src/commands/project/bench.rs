@@ -34,6 +34,12 @@ pub struct Audit {
 }
 
 pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
+    if cfg!(not(unix)) {
+        return Err(Error::new(
+            "calls can be replayed only on Linux and macOS",
+            "run this command in WSL; the suite that it writes runs anywhere",
+        ));
+    }
     let scratch = workspace.scratch();
     let guests = reporter.progress("Preparing", None, |_| {
         guest::build(&workspace.shared_scratch())

@@ -281,6 +281,8 @@ impl Project<'_> {
 
     /// Descriptors first and removals last, so that a run that is cut short loses no case.
     pub fn apply(&self, mut updates: Vec<Update>) -> Result<()> {
+        files::remove_unfinished(&self.suite_dir())?;
+        files::remove_unfinished(self.dir().join(suite::ROOT).parent().unwrap_or(self.dir()))?;
         updates.sort_by_key(|(path, content)| {
             (
                 content.is_none(),

@@ -9,7 +9,7 @@ pub mod shim;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
 use tempfile::NamedTempFile;
@@ -295,14 +295,8 @@ impl<'a> Recorder<'a> {
                 "give a program and its arguments after `--`",
             )
         })?;
-        // Ctrl-C is how a server's recording ends. It reaches the command by itself.
-        // SAFETY: ignoring a signal runs no code of ours.
-        unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-        let status = child.wait().map_err(Error::file("wait for", program))?;
-        let was_stopped = matches!(
-            std::os::unix::process::ExitStatusExt::signal(&status),
-            Some(libc::SIGINT | libc::SIGTERM)
-        );
+        let (status, was_stopped) =
+            wait_through_interrupt(&mut child).map_err(Error::file("wait for", program))?;
         let failure = || {
             Error::new(
                 format!("`{shown}` ended with {status}"),
@@ -370,6 +364,23 @@ impl<'a> Recorder<'a> {
             )),
         }
     }
+}
+
+/// Ctrl-C is how a server's recording ends, and it reaches the command by itself. Also returns
+/// whether the command was stopped so.
+fn wait_through_interrupt(child: &mut Child) -> std::io::Result<(ExitStatus, bool)> {
+    // SAFETY: ignoring a signal runs no code of ours.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    let status = child.wait()?;
+    #[cfg(unix)]
+    let was_stopped = matches!(
+        std::os::unix::process::ExitStatusExt::signal(&status),
+        Some(libc::SIGINT | libc::SIGTERM)
+    );
+    // STATUS_CONTROL_C_EXIT
+    #[cfg(windows)]
+    let was_stopped = status.code() == Some(0xC000_013A_u32.cast_signed());
+    Ok((status, was_stopped))
 }
 
 /// The names of the tests that failed, or `None` if the run succeeded.
