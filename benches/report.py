@@ -60,7 +60,9 @@ def main() -> None:
         "Its list of tests": opened(report, "tests", "Show 50 more of 4,952<"),
     }
     rows = {"A plain table": peer, **ours}
-    print(markdown(["Page", "Seconds", "Ratio"], [[n, f"{s:.2f}", f"{s / peer:.2f}"] for n, s in rows.items()]))
+    print(
+        markdown(["Page", "Seconds", "Ratio"], [[n, f"{s:.2f}", f"{s / peer:.2f}"] for n, s in rows.items()])
+    )
     print(f"\nImporting took {imported.seconds:.0f} s, and writing the report {written.seconds:.0f} s.")
     print(f"It has {report.stat().st_size / 1e6:.1f} MB.")
     if max(ours.values()) > MOST_SECONDS:

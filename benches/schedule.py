@@ -42,11 +42,15 @@ def simulated(suite: str, faults: int, has_passed: bool, seed: int) -> Scores:
     system = System.draw(rng, COMPONENTS, SUITES[suite])
     seeded = [system.fault(rng) for _ in range(faults)]
     failing = set.union(*(cases for _, cases in seeded))
-    edits = {fault.service for fault, _ in seeded} | set(rng.sample(range(len(system.services)), DECOYS * faults))
+    edits = {fault.service for fault, _ in seeded} | set(
+        rng.sample(range(len(system.services)), DECOYS * faults)
+    )
     covered = [{system.services[at].name for at in case.services()} for case in system.cases]
     component_of = {service.name: service.component for service in system.services}
     truth = [({system.services[fault.service].component}, cases) for fault, cases in seeded]
-    courses = system.courses([fault for fault, _ in seeded], failing, random.Random(seed)) if has_passed else {}
+    courses = (
+        system.courses([fault for fault, _ in seeded], failing, random.Random(seed)) if has_passed else {}
+    )
     scores = []
     for changed in (set(), edits):
         ours = ask({**system.job("run", failing, changed), "courses": courses})
@@ -84,7 +88,8 @@ def main() -> None:
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
         for suite, faults in product(SUITES if arguments.only != "mutants" else [], (1, 2, 3)):
             table += rows(
-                f"{faults}, {suite} suite", list(pool.map(partial(simulated, suite, faults, not arguments.first_run), seeds))
+                f"{faults}, {suite} suite",
+                list(pool.map(partial(simulated, suite, faults, not arguments.first_run), seeds)),
             )
     print(markdown(list(table[0]), [list(row.values()) for row in table]))
 

@@ -13,6 +13,7 @@ mod install;
 mod models;
 mod operations;
 mod outside;
+mod own;
 mod packages;
 mod project;
 mod review;

@@ -312,7 +312,7 @@ fn value(ty: &Ty, printed: &str) -> Option<Value> {
         "text" => {
             let bytes: Vec<u8> = text
                 .split_whitespace()
-                .map(str::parse)
+                .map(str::parse::<u8>)
                 .collect::<Result<_, _>>()
                 .ok()?;
             let text = String::from_utf8(bytes)

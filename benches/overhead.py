@@ -1,0 +1,270 @@
+#!/usr/bin/env python3
+"""What the attributes cost, each figure beside its peer in the same run. It needs `wrk`, and an idle
+machine. docs/benchmarks.md explains the rows.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from support import COMMAND, ROOT, markdown, parser_for, prepare, run
+
+RUNTIME = f'{{ path = "{ROOT / "runtime"}", features = FEATURES }}'
+RUN_TIME_CRITERIA = "interaction-change,interaction-frequency,io-change"
+FUNCTIONS = 200
+CUSTOMERS = 50
+
+# Two views for each addition, and a checkout now and then.
+TRAFFIC = f"""
+wrk.headers["Content-Type"] = "application/json"
+request = function()
+  local cart, kind = "/carts/customer-" .. math.random({CUSTOMERS}), math.random(10)
+  if kind <= 6 then return wrk.format("GET", cart) end
+  if kind == 7 then return wrk.format("POST", cart .. "/checkout") end
+  return wrk.format("POST", cart, nil, '{{"item": ' .. math.random(3) .. ', "qty": 1}}')
+end
+"""
+
+FUNCTION = """
+ATTRIBUTE
+pub fn total_NUMBER(line: &Line, note: &str, most: Option<u32>) -> Result<u64, String> {
+    if line.qty > most.unwrap_or(NUMBER) {
+        return Err(format!("{note}: too many of {}", line.sku));
+    }
+    Ok(u64::from(line.qty) * line.cents)
+}
+"""
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    ours: str
+    peer: str
+    ratio: float
+    # The least and the most that the ratio may be, if it has a target.
+    target: tuple[float, float] | None = None
+
+    def is_met(self) -> bool:
+        return self.target is None or self.target[0] <= round(self.ratio, 2) <= self.target[1]
+
+    def cells(self) -> list[str]:
+        least, most = self.target or (0, 0)
+        target = f"at least {least}" if least else f"at most {most}" if most else ""
+        return [
+            self.what,
+            self.ours,
+            self.peer,
+            f"{self.ratio:.2f}",
+            target + ("" if self.is_met() else ": missed"),
+        ]
+
+
+def at_most(ratio: float) -> tuple[float, float]:
+    return (0, ratio)
+
+
+def at_least(ratio: float) -> tuple[float, float]:
+    return (ratio, float("inf"))
+
+
+def in_turns(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    """The median of each. They take turns, so that a slow minute is slow for all."""
+    turns = [{name: way() for name, way in ways.items()} for _ in range(rounds)]
+    return {name: median(turn[name] for turn in turns) for name in ways}
+
+
+def copy_of(directory: str, work: Path) -> Path:
+    crate = work / Path(directory).name
+    shutil.copytree(ROOT / directory, crate, dirs_exist_ok=True, ignore=shutil.ignore_patterns("target"))
+    manifest = crate / "Cargo.toml"
+    manifest.write_text(manifest.read_text().replace("../../runtime", str(ROOT / "runtime")))
+    return crate
+
+
+def armed(crate: Path, settings: str) -> dict[str, str]:
+    shutil.rmtree(crate / "spool", ignore_errors=True)
+    policy = crate / "selftest.policy"
+    return {
+        "SELFTEST_RECORD": str(crate / "spool"),
+        "SELFTEST_POLICY": str(policy),
+        "SELFTEST_PRODUCTION": settings,
+    }
+
+
+def export_policy(crate: Path) -> None:
+    run([*COMMAND, "export", "--format=policy", "--output=selftest.policy"], crate)
+
+
+def machine_code(work: Path) -> list[Row]:
+    crate, listings = copy_of("examples/webshop", work), []
+    for attribute in ("#[selftest::", "//[selftest::"):
+        for source in crate.glob("src/*.rs"):
+            source.write_text(source.read_text().replace("#[selftest::", attribute))
+        flags = [f"--emit=asm={crate}/lib.s", "-Ccodegen-units=1", "-Csymbol-mangling-version=v0"]
+        run(["cargo", "rustc", "--release", "--lib", "--target-dir=target", "--", *flags], crate)
+        listings.append((crate / "lib.s").read_text().splitlines())
+    ours, peer = listings
+    what = "Hooks off: the webshop's machine code"
+    return [Row(what, f"{len(ours):,} lines", "without the attributes", float(ours == peer), at_least(1))]
+
+
+def calls(work: Path) -> list[Row]:
+    crate = copy_of("benches/one-call", work)
+    run(["cargo", "build", "--release", "--target-dir=target"], crate)
+    export_policy(crate)
+
+    def nanos(way: str, count: int, threads: int = 1, settings: str | None = None) -> float:
+        env = os.environ | (armed(crate, settings) if settings is not None else {})
+        command = [f"{crate}/target/release/overhead", way, str(threads), str(count), f"{crate}/log"]
+        time, dropped = subprocess.run(command, env=env, capture_output=True, check=True).stdout.split()
+        if int(dropped) and settings != "on":
+            sys.exit(f"{way} dropped {int(dropped)} behaviours, so the machine is not idle")
+        return float(time)
+
+    whole = "cpu=100%,memory=512MB,disk=4GB"
+    ns = in_turns(
+        15,
+        {
+            "idle": partial(nanos, "selftest", 100_000_000),
+            "idle tracing": partial(nanos, "tracing", 100_000_000),
+            "one": partial(nanos, "selftest", 1_000_000, 1, whole),
+            "two": partial(nanos, "selftest", 1_000_000, 2, whole),
+            "debug": partial(nanos, "selftest-debug", 500_000, 1, whole),
+            "left out": partial(nanos, "selftest", 2_000_000, 1, "on"),
+            "record": partial(nanos, "selftest", 100_000, 1, ""),
+            "tracing": partial(nanos, "tracing-json", 100_000),
+            "serde": partial(nanos, "serde", 2_000_000),
+            "two serde": partial(nanos, "serde", 2_000_000, 2),
+        },
+    )
+
+    def row(what: str, ours: str, peer: str, name: str, most: float | None = None) -> Row:
+        time = [f"{ns[way]:,.{int(ns[way] < 10)}f} ns" for way in (ours, peer)]
+        return Row(what, time[0], f"{name}, {time[1]}", ns[ours] / ns[peer], at_most(most) if most else None)
+
+    rate = {way: 1e3 * (1 + way.startswith("two")) / time for way, time in ns.items()}
+    one_thread = (
+        f"one thread, {rate['one']:.1f} M/s (`serde_json` gains {rate['two serde'] / rate['serde']:.2f})"
+    )
+    return [
+        row("Hooks on, not recording", "idle", "idle tracing", "idle `tracing`", 1),
+        row("Recording a call", "one", "tracing", "`tracing` as JSON", 0.1),
+        row("Recording a call", "one", "serde", "`serde_json`", 3),
+        Row(
+            "Two threads recording",
+            f"{rate['two']:.1f} M/s",
+            one_thread,
+            rate["two"] / rate["one"],
+            at_least(1.8),
+        ),
+        row("Recording a type that has only `Debug`", "debug", "tracing", "`tracing` as JSON"),
+        row("A call that is left out", "left out", "tracing", "`tracing` as JSON"),
+        row("A call under `record`, written at once", "record", "tracing", "`tracing` as JSON"),
+    ]
+
+
+@contextmanager
+def server(program: Path, env: Mapping[str, str]) -> Iterator[str]:
+    with subprocess.Popen([program], env=env, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        try:
+            address = process.stdout.readline().strip()
+            # The catalogue prints each reservation.
+            subprocess.Popen(["cat"], stdin=process.stdout, stdout=subprocess.DEVNULL)
+            yield address
+        finally:
+            process.kill()
+
+
+def webshop(work: Path) -> list[Row]:
+    crate = copy_of("examples/webshop-service", work)
+    (crate / "traffic.lua").write_text(TRAFFIC)
+    export_policy(crate)
+    for name, features in {"hooked": "selftest/hooks", "plain": ""}.items():
+        run(["cargo", "build", "--release", "--target-dir=target", f"--features={features}"], crate)
+        shutil.copy(crate / "target/release/webshop-service", crate / name)
+
+    def requests(name: str, catalogue: str) -> float:
+        """In a new process each time, since two of one program differ by their luck in memory."""
+        env = {"DATABASE": ":memory:", "CATALOGUE": catalogue, "SELFTEST_CRITERIA": RUN_TIME_CRITERIA}
+        with server(crate / name, env | armed(crate, "on")) as address:
+            command = ["wrk", "--threads=1", "--connections=50", "--script=traffic.lua", f"http://{address}"]
+            printed = run([*command, "--duration=3s"], crate).output
+        if name == "hooked" and not any((crate / "spool").glob("*.open")):
+            sys.exit("the shop recorded nothing")
+        return float(re.findall(r"Requests/sec:\s*([\d.]+)", printed)[0])
+
+    with server(crate / "target/release/catalogue", {}) as catalogue:
+        rate = in_turns(25, {name: partial(requests, name, catalogue) for name in ("hooked", "plain")})
+    ours, peer = rate.values()
+    what = "The webshop under load, with the run-time criteria"
+    return [Row(what, f"{ours:,.0f} requests/s", f"no hooks, {peer:,.0f}", ours / peer, at_least(0.97))]
+
+
+def builds(work: Path) -> list[Row]:
+    ways = {
+        "off": ("#[selftest::service]", "selftest = " + RUNTIME.replace("FEATURES", "[]")),
+        "on": ("#[selftest::service]", "selftest = " + RUNTIME.replace("FEATURES", '["hooks"]')),
+        "tracing": ("#[tracing::instrument(ret)]", 'tracing = "0.1"'),
+    }
+
+    def seconds(way: str, clean: str) -> float:
+        run(["cargo", "clean", "--target-dir=target", *clean.split()], work / way)
+        return run(["cargo", "build", "--target-dir=target"], work / way).seconds
+
+    for way, (attribute, dependency) in ways.items():
+        (work / way / "src").mkdir(parents=True, exist_ok=True)
+        head = '[package]\nname = "many"\nedition = "2024"\n[workspace]\n[dependencies]\n'
+        (work / way / "Cargo.toml").write_text(head + dependency)
+        line = "#[derive(Debug)]\npub struct Line { pub sku: String, pub qty: u32, pub cents: u64 }\n"
+        each = (
+            FUNCTION.replace("NUMBER", str(number)).replace("ATTRIBUTE", attribute)
+            for number in range(FUNCTIONS)
+        )
+        (work / way / "src/lib.rs").write_text(line + "".join(each))
+        run(["cargo", "fetch"], work / way)
+    rows = []
+    for scope, clean in {
+        "Clean debug build of 200 functions": "",
+        "That crate alone": "--package many",
+    }.items():
+        time = in_turns(3, {way: partial(seconds, way, clean) for way in ways})
+        for way, most in {"off": 1, "on": 1.5}.items():
+            peer, ratio = f"`tracing`, {time['tracing']:.1f} s", time[way] / time["tracing"]
+            rows.append(
+                Row(
+                    f"{scope}, hooks {way}",
+                    f"{time[way]:.1f} s",
+                    peer,
+                    ratio,
+                    None if clean else at_most(most),
+                )
+            )
+    return rows
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (machine_code, calls, webshop, builds)}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
+    arguments = parser.parse_args()
+    work = arguments.work.resolve() / "overhead"
+    prepare(work)
+    rows = [row for name in arguments.only for row in parts[name](work)]
+    print(markdown(["What", "Ours", "Peer", "Ratio", "Target"], [row.cells() for row in rows]))
+    sys.exit(not all(row.is_met() for row in rows))
+
+
+if __name__ == "__main__":
+    main()
