@@ -126,6 +126,8 @@ function checkRow({ expression, standing, expected, actual, differs, error }) {
 function details(test) {
   const about = test.described;
   const steps = h("div");
+  // One with no expected result yet is no test, but its results can be accepted.
+  const hasResults = test.state !== "stale" && (test.state !== "not_run" || about?.is_waiting);
   const notes = about && [
     about.pre.length > 0 && `It follows ${about.pre.join(" and ")}.`,
     about.implementation && `Its results were accepted from version ${about.implementation}.`,
@@ -139,7 +141,7 @@ function details(test) {
     test.output && h("pre", { class: "output" }, test.output),
     about?.checks.map(checkRow),
     !about && remark(prose("It is written in Rust, and has the verdict of the last `run`.")),
-    state.isWorkbench && about && test.state !== "stale" && test.state !== "not_run" && decisions(test, about),
+    state.isWorkbench && about && hasResults && decisions(test, about),
     state.isWorkbench &&
       h(
         "div",
