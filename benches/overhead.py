@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""What the attributes cost, each figure beside its peer in the same run. It needs `wrk`, and an idle
-machine. docs/benchmarks.md explains the rows.
+"""What the attributes cost, each figure beside its peer in the same run. It needs `wrk`, `objdump` and an
+idle machine. docs/benchmarks.md explains the rows.
 """
 
 from __future__ import annotations
@@ -107,16 +107,22 @@ def export_policy(crate: Path) -> None:
 
 
 def machine_code(work: Path) -> list[Row]:
+    """The bytes of each function, and what they refer to. Their order and the numbers of labels
+    differ, since rustc numbers the items that a macro has seen after the others.
+    """
     crate, listings = copy_of("examples/webshop", work), []
     for attribute in ("#[selftest::", "//[selftest::"):
         for source in crate.glob("src/*.rs"):
             source.write_text(source.read_text().replace("#[selftest::", attribute))
-        flags = [f"--emit=asm={crate}/lib.s", "-Ccodegen-units=1", "-Csymbol-mangling-version=v0"]
+        flags = [f"--emit=obj={crate}/lib.o", "-Ccodegen-units=1", "-Csymbol-mangling-version=v0"]
         run(["cargo", "rustc", "--release", "--lib", "--target-dir=target", "--", *flags], crate)
-        listings.append((crate / "lib.s").read_text().splitlines())
-    ours, peer = listings
+        listing = run(["objdump", "--disassemble", "--reloc", "--demangle", "lib.o"], crate).output
+        unnumbered = re.sub(r"(\.Lanon|\.LCPI|\._R)[\w.]+", r"\1", listing)
+        listings.append(sorted(unnumbered.strip().split("\n\nDisassembly of section ")[1:]))
+    ours, peer = ([function.strip() for function in listing] for listing in listings)
+    is_same = bool(ours) and ours == peer
     what = "Hooks off: the webshop's machine code"
-    return [Row(what, f"{len(ours):,} lines", "without the attributes", float(ours == peer), at_least(1))]
+    return [Row(what, f"{len(ours)} functions", "without the attributes", float(is_same), at_least(1))]
 
 
 def calls(work: Path) -> list[Row]:

@@ -237,7 +237,7 @@ pub fn flaw(test: &Test) -> Option<&'static str> {
     };
     let is_misfit = |node: &Expr| matches!(node, Expr::Data { value, ty, .. } if !ty.is_data() || conform(ty, value).is_none());
     let steps = &test.case.steps;
-    if syn::parse_str::<syn::Ident>(&test.name).is_err() || !is_word(&test.name, "_") {
+    if !is_word(&test.name, "_") || syn::parse_str::<syn::Ident>(&test.name).is_err() {
         Some("has a name that a function cannot have")
     } else if !test.allow.iter().all(|lint| is_word(lint, "_:")) {
         Some("allows something that is not a lint")

@@ -4,20 +4,30 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Bound, Ty};
 
+const DEEPEST: usize = 64;
+
 impl Ty {
-    /// Never fails: a part that is not understood, such as a closure, becomes `Other`.
+    /// Never fails: a part that is not understood, such as a closure, or that lies too deep, becomes `Other`.
     pub fn parse(text: &str) -> Ty {
+        Ty::within(text, DEEPEST)
+    }
+
+    fn within(text: &str, levels: usize) -> Ty {
         let text = text.trim();
         let other = || Ty::Other(text.to_owned());
+        let Some(levels) = levels.checked_sub(1) else {
+            return other();
+        };
+        let nested = |part: &str| Ty::within(part, levels);
         if let Some(target) = text.strip_prefix('&') {
             let (mutable, target) = target
                 .strip_prefix("mut ")
                 .map_or((false, target), |rest| (true, rest));
-            return Ty::parse(target).borrowed(mutable);
+            return nested(target).borrowed(mutable);
         }
         if let Some(bounds) = text.strip_prefix("dyn ") {
             let bounds: Option<Vec<Bound>> =
-                split(bounds, '+').into_iter().map(parse_bound).collect();
+                split(bounds, '+').into_iter().map(|bound| parse_bound(bound, levels)).collect();
             return bounds.map_or_else(other, Ty::Dyn);
         }
         if let Some(inner) = text
@@ -25,8 +35,8 @@ impl Ty {
             .and_then(|rest| rest.strip_suffix(')'))
         {
             return match split(inner, ',').as_slice() {
-                [only] if !inner.trim_end().ends_with(',') => Ty::parse(only),
-                parts => Ty::Tuple(parts.iter().map(|part| Ty::parse(part)).collect()),
+                [only] if !inner.trim_end().ends_with(',') => nested(only),
+                parts => Ty::Tuple(parts.iter().map(|part| nested(part)).collect()),
             };
         }
         if let Some(inner) = text
@@ -34,9 +44,9 @@ impl Ty {
             .and_then(|rest| rest.strip_suffix(']'))
         {
             return match split(inner, ';').as_slice() {
-                [element] => Ty::Slice(Box::new(Ty::parse(element))),
+                [element] => Ty::Slice(Box::new(nested(element))),
                 [element, length] => {
-                    Ty::Array(Box::new(Ty::parse(element)), Box::new(Ty::parse(length)))
+                    Ty::Array(Box::new(nested(element)), Box::new(nested(length)))
                 }
                 _ => other(),
             };
@@ -52,13 +62,13 @@ impl Ty {
             return Ty::Const(text.to_owned());
         }
         match path_and_args(text) {
-            Some((path, args)) => Ty::named(path, args.into_iter().map(Ty::parse)),
+            Some((path, args)) => Ty::named(path, args.into_iter().map(nested)),
             None => other(),
         }
     }
 }
 
-fn parse_bound(text: &str) -> Option<Bound> {
+fn parse_bound(text: &str, levels: usize) -> Option<Bound> {
     let (path, all) = path_and_args(text)?;
     let mut bound = Bound {
         path: path.to_owned(),
@@ -68,8 +78,8 @@ fn parse_bound(text: &str) -> Option<Bound> {
     };
     for arg in all {
         match split(arg, '=').as_slice() {
-            [name, ty] => bound.associated.push(((*name).to_owned(), Ty::parse(ty))),
-            _ => bound.args.push(Ty::parse(arg)),
+            [name, ty] => bound.associated.push(((*name).to_owned(), Ty::within(ty, levels))),
+            _ => bound.args.push(Ty::within(arg, levels)),
         }
     }
     Some(bound)

@@ -23,7 +23,7 @@ export function troubles(own) {
 export function attentionPage() {
   const own = current();
   const { failing, findings, rivals, count } = troubles(own);
-  const waiting = own.tests.filter((test) => test.state === "holds" && test.described?.is_waiting);
+  const waiting = own.tests.filter((test) => test.state !== "fails" && test.described?.is_waiting);
   const untested = (own.services ?? []).filter((service) => service.tests === 0);
   const holding = own.tests.filter((test) => test.state === "holds");
   const [run, lines] = linesRun(own.sources.flatMap((source) => Object.values(source.counts)));

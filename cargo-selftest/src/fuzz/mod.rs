@@ -1,5 +1,8 @@
 //! The parsers that we wrote, as `tests/fuzz` feeds them. None may panic or hang, whatever it is given.
 
+#[cfg(fuzzing)]
+mod json;
+
 use selftest::recording::{Outcome, Policy, Reader};
 use selftest::value::Value;
 
@@ -9,11 +12,14 @@ use crate::suite::{descriptor, render};
 
 type Parser = fn(&[u8]);
 
-const PARSERS: [(&str, Parser); 5] = [
+const PARSERS: [(&str, Parser); 6] = [
     ("recording", recording),
     ("debug", debug_text),
     ("contract", contract),
     ("descriptor", descriptor),
+    ("invariant", |bytes| {
+        _ = crate::invariant::parse(&String::from_utf8_lossy(bytes), &mut Default::default())
+    }),
     ("xml", |bytes| {
         _ = xml::read(bytes).map(|document| xml::write(&document))
     }),
@@ -84,8 +90,20 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     CHOSEN(bytes);
 });
 
+#[cfg(fuzzing)]
+libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], length: usize, most: usize, seed: u32| {
+    let mut rng = fastrand::Rng::with_seed(seed.into());
+    match json::changed(&bytes[..length], &mut rng) {
+        Some(new) if new.len() <= most && rng.u8(..8) > 0 => {
+            bytes[..new.len()].copy_from_slice(&new);
+            new.len()
+        }
+        _ => libfuzzer_sys::fuzzer_mutate(bytes, length, most),
+    }
+});
+
 #[test]
-fn what_fuzzing_has_found_stays_mended() {
+fn what_once_broke_a_parser_stays_mended() {
     let found = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fuzzed");
     for entry in std::fs::read_dir(found).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
