@@ -49,13 +49,15 @@ mod outside;
 mod recorder;
 #[cfg(feature = "recording")]
 pub mod recording;
-#[cfg(feature = "recording")]
+#[cfg(any(feature = "schedule", feature = "testlets"))]
 pub mod report;
 #[cfg(feature = "schedule")]
 pub mod schedule;
 #[cfg(feature = "instrumented")]
 mod secrets;
 mod set_up;
+#[cfg(feature = "recording")]
+mod sort;
 #[cfg(feature = "sources")]
 pub mod source;
 #[cfg(feature = "instrumented")]
@@ -70,6 +72,9 @@ pub mod value;
 pub mod verdict;
 #[cfg(feature = "recording")]
 pub mod visit;
+#[cfg(feature = "recording")]
+#[doc(hidden)]
+pub mod wire;
 
 #[cfg(feature = "testlets")]
 pub use selftest_macros::testlets;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use selftest::arbiter::{Ending, Evidence};
 use selftest::recording::Site;
-use selftest::report::wire::Ticket;
 use selftest::report::{CaseReport, Report};
 use selftest::verdict::Verdict::{Error, Fail, Inconclusive, Pass};
 use selftest::verdict::{Kind, Local, Mode, Side, Verdict};
 use selftest::visit::Visit;
+use selftest::wire::Ticket;
 
 const AWKWARD: &str = "a\tb\n%n \"<&>\" \\ \u{1b}[0m\0é";
 

@@ -26,8 +26,10 @@ impl Ty {
             return nested(target).borrowed(mutable);
         }
         if let Some(bounds) = text.strip_prefix("dyn ") {
-            let bounds: Option<Vec<Bound>> =
-                split(bounds, '+').into_iter().map(|bound| parse_bound(bound, levels)).collect();
+            let bounds: Option<Vec<Bound>> = split(bounds, '+')
+                .into_iter()
+                .map(|bound| parse_bound(bound, levels))
+                .collect();
             return bounds.map_or_else(other, Ty::Dyn);
         }
         if let Some(inner) = text
@@ -45,9 +47,7 @@ impl Ty {
         {
             return match split(inner, ';').as_slice() {
                 [element] => Ty::Slice(Box::new(nested(element))),
-                [element, length] => {
-                    Ty::Array(Box::new(nested(element)), Box::new(nested(length)))
-                }
+                [element, length] => Ty::Array(Box::new(nested(element)), Box::new(nested(length))),
                 _ => other(),
             };
         }
@@ -78,7 +78,9 @@ fn parse_bound(text: &str, levels: usize) -> Option<Bound> {
     };
     for arg in all {
         match split(arg, '=').as_slice() {
-            [name, ty] => bound.associated.push(((*name).to_owned(), Ty::within(ty, levels))),
+            [name, ty] => bound
+                .associated
+                .push(((*name).to_owned(), Ty::within(ty, levels))),
             _ => bound.args.push(Ty::within(arg, levels)),
         }
     }

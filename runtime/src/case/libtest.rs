@@ -10,8 +10,8 @@ use crate::hooks::{Scope, Witness};
 use crate::lock;
 use crate::recorder::Recorder;
 use crate::recording::Policy;
-use crate::report::wire::{INCONCLUSIVE_MARK, Ticket};
 use crate::verdict::Verdict;
+use crate::wire::{INCONCLUSIVE_MARK, Ticket};
 
 pub fn run_test<R: Returned>(name: &str, should_panic: Option<&str>, body: impl FnOnce() -> R) {
     let mut has_returned = false;

@@ -1,10 +1,10 @@
 //! The cases and suites of every linked crate, which enter themselves before `main` starts.
 
-use std::collections::BinaryHeap;
 use std::sync::Mutex;
 
 use crate::arbiter::Ending;
 use crate::lock;
+use crate::sort::sort_by;
 
 /// The module in which `embed!` mounts a library's public suite.
 const PUBLIC_SUITE: &str = "::selftest_suite::";
@@ -141,17 +141,9 @@ impl Registry {
         let (cases, suites) = (Node::items(&CASES), Node::items(&SUITES));
         #[cfg(feature = "testlets")]
         let cases = Vec::from_iter(cases.into_iter().chain(super::testlets::cases()));
-        // Each use of the standard sort adds over 10 kB to the binary.
-        let by_name: BinaryHeap<_> = cases
-            .iter()
-            .map(EmbeddedCase::name)
-            .zip(0_usize..)
-            .collect();
-        let cases = by_name
-            .into_sorted_vec()
-            .into_iter()
-            .map(|(_, at)| cases[at])
-            .collect();
+        let mut by_name = Vec::from_iter(cases.into_iter().map(|case| (case.name(), case)));
+        sort_by(&mut by_name, |one, other| one.0.cmp(&other.0));
+        let cases = by_name.into_iter().map(|(_, case)| case).collect();
         Registry { cases, suites }
     }
 

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, OnceLock};
 
 use super::registry::{Body, EmbeddedCase, List, Node, Setting};
-use crate::report::wire::TESTLET_CATEGORY;
 use crate::testlet::harness::{Case, Testlets};
+use crate::wire::TESTLET_CATEGORY;
 
 static TESTLETS: Mutex<List<&'static Testlets>> = Mutex::new(None);
 

@@ -10,7 +10,7 @@ use std::task::{Context, Poll};
 use super::draft::{Describe, Draft, Entry, Tree};
 use super::plan::Plan;
 use super::scope::Scope;
-use super::site::{Detail, Site};
+use super::site::{Detail, Instance, Site};
 use super::thread::{self, Frame, Thread};
 use super::{LISTENERS, Slot};
 use crate::lock;
@@ -22,9 +22,11 @@ use crate::recorder::Recorder;
 pub struct Call(Option<ManuallyDrop<Box<Active>>>);
 
 struct Active {
-    frame: Arc<Frame>,
-    /// While the call is running on a thread, the frame that was current before it.
-    outer: Option<Option<Arc<Frame>>>,
+    /// Its own frame, or while it is running on a thread, the one that was current before it.
+    /// They trade places, which costs no count of references.
+    frame: Option<Arc<Frame>>,
+    is_running: bool,
+    instance: &'static Instance,
     draft: Option<Draft>,
     /// It is written with the calls that it makes, and not with its caller.
     is_root: bool,
@@ -194,19 +196,28 @@ impl Active {
         if let (None, None, Some(scope)) = (&parent, site.external, &scope) {
             lock(&scope.script).consumer = Some(instance);
         }
+        let mut active = Box::new(Active {
+            frame: None,
+            is_running: false,
+            instance,
+            draft: None,
+            is_root,
+            interception: None,
+            followed: None,
+        });
         let mut followed = None;
         if cfg!(feature = "hooks")
             && !(has_room || is_inside_external || is_ours || std::thread::panicking())
             && let Some(scope) = &scope
             && let Some(observer) = { lock(&scope.trail).observer() }
         {
-            let origin = (None, true, thread.id());
-            let begun = Draft::begin(observer, site, instance, Detail::FULL, describe, origin);
+            let mut draft = Box::new(Draft::new(observer, site, instance, Detail::FULL));
+            draft.begin(describe, (None, true, thread.id()));
             let caller = parent.as_ref().map(|parent| parent.instance);
-            lock(&scope.trail).beat(caller, begun.beginning());
-            followed = Some((Box::new(begun), Arc::clone(scope)));
+            lock(&scope.trail).beat(caller, draft.beginning());
+            followed = Some((draft, Arc::clone(scope)));
         }
-        let interception = intercepted.map(|external| {
+        active.interception = intercepted.map(|external| {
             let consumer = (
                 parent.as_ref().map(|parent| parent.instance),
                 frame.is_detached,
@@ -222,21 +233,15 @@ impl Active {
                 },
             ))
         });
-        let mut active = Box::new(Active {
-            frame: Arc::new(frame),
-            outer: None,
-            draft: None,
-            is_root,
-            interception,
-            followed: None,
-        });
         if let Some(recorder) = recorder {
-            active.begin_draft(thread, (recorder, plan), site, describe, parent.as_deref());
+            let frames = (&mut frame, parent.as_deref());
+            active.begin_draft(thread, (recorder, plan), site, describe, frames);
         }
         if let Some((draft, scope)) = followed {
             (active.draft, active.followed) = (Some(*draft), Some(scope));
         }
-        active.resume(thread);
+        active.frame = Some(Arc::new(frame));
+        active.set_running(thread, true);
         Some(active)
     }
 
@@ -246,9 +251,9 @@ impl Active {
         (recorder, plan): (&'static Recorder, Plan),
         site: &'static Site,
         describe: Describe<'_>,
-        parent: Option<&Frame>,
+        (frame, parent): (&mut Frame, Option<&Frame>),
     ) {
-        let (instance, is_root) = (self.frame.instance, self.is_root);
+        let (instance, is_root) = (self.instance, self.is_root);
         let detail = match plan {
             Plan::Record if recorder.rations() && site.external.is_none() => {
                 site.usage.admit(is_root, thread.calls.get())
@@ -268,19 +273,21 @@ impl Active {
             parent.is_some(),
             thread.id(),
         );
-        let draft = self.draft.insert(Draft::begin(
-            recorder, site, instance, detail, describe, origin,
-        ));
-        let Some(frame) = Arc::get_mut(&mut self.frame).filter(|_| detail.is_kept) else {
+        let draft =
+            (self.draft).get_or_insert_with(|| Draft::new(recorder, site, instance, detail));
+        draft.begin(describe, origin);
+        if !detail.is_kept {
             return;
-        };
+        }
         thread.calls.set(thread.calls.get() + 1);
         let tree = match parent.filter(|_| !is_root) {
             Some(parent) => parent.tree().cloned(),
             None => (!detail.nested_calls).then(|| Arc::new(Tree::new(false))),
         };
         (frame.is_recorded, frame.start) = (true, draft.start());
-        frame.tree = tree.map(OnceLock::from).unwrap_or_default();
+        if let Some(tree) = tree {
+            frame.tree = tree.into();
+        }
         frame.join(
             recorder,
             parent,
@@ -289,18 +296,13 @@ impl Active {
         );
     }
 
-    fn resume(&mut self, thread: &Thread) {
-        if self.outer.is_none() {
-            self.outer = Some(thread.current.replace(Some(Arc::clone(&self.frame))));
+    /// Returns whether that is a change.
+    fn set_running(&mut self, thread: &Thread, is_running: bool) -> bool {
+        let is_change = std::mem::replace(&mut self.is_running, is_running) != is_running;
+        if is_change {
+            self.frame = thread.current.replace(self.frame.take());
         }
-    }
-
-    /// Returns whether the call was running.
-    fn suspend(&mut self, thread: &Thread) -> bool {
-        self.outer
-            .take()
-            .map(|outer| thread.current.set(outer))
-            .is_some()
+        is_change
     }
 
     #[cold]
@@ -320,31 +322,33 @@ impl Active {
     fn end(mut self: Box<Self>) {
         thread::with(|thread| {
             // A suspended future that some other panic drops did not panic itself.
-            let panicked = self.suspend(thread) && std::thread::panicking();
+            let panicked = self.set_running(thread, false) && std::thread::panicking();
             if panicked && let Some(scope) = thread.scope() {
-                lock(&scope.trail).unwind(self.frame.instance);
+                lock(&scope.trail).unwind(self.instance);
             }
             if cfg!(feature = "hooks")
                 && let (Some(scope), Some(draft)) = (&self.followed, &self.draft)
             {
-                lock(&scope.trail).beat(Some(self.frame.instance), draft.end(panicked));
+                lock(&scope.trail).beat(Some(self.instance), draft.end(panicked));
             }
             let Some(draft) = self.draft.as_mut().filter(|_| self.followed.is_none()) else {
                 return;
             };
+            // Stackful coroutines end their calls in any order, and so may come by another's frame.
+            let frame = (self.frame.as_deref()).filter(|frame| frame.start == draft.start());
             thread.unobserved(|| {
                 let message = thread.panic_message.take();
                 // The callers that it unwinds next need it too.
-                if panicked && self.frame.depth > 1 {
+                if panicked && !self.is_root {
                     thread.panic_message.set(message.clone());
                 }
                 let panic = panicked.then(|| message.unwrap_or_default());
                 let _meter = draft.meter();
                 draft.conclude(panic);
-                if self.frame.is_recorded {
+                if draft.is_kept {
                     draft.finish(
-                        self.frame.tree.get().map(Arc::as_ref),
-                        self.frame.truncated.load(Relaxed),
+                        frame.and_then(|frame| frame.tree.get()).map(Arc::as_ref),
+                        frame.is_none_or(|frame| frame.truncated.load(Relaxed)),
                         self.is_root,
                         thread.id(),
                     );
@@ -374,12 +378,10 @@ impl<F: Future> Future for Follow<'_, F> {
 }
 
 impl Call {
-    fn set_running(&mut self, running: bool) {
+    #[inline]
+    fn set_running(&mut self, is_running: bool) {
         if let Some(active) = &mut self.0 {
-            thread::with(|thread| match running {
-                true => active.resume(thread),
-                false => _ = active.suspend(thread),
-            });
+            thread::with(|thread| active.set_running(thread, is_running));
         }
     }
 }

@@ -134,7 +134,7 @@ pub struct Draft {
     instance: &'static Instance,
     observer: Observer,
     call: Live,
-    is_kept: bool,
+    pub(super) is_kept: bool,
     /// How often calls without a context had begun or ended, when this one began.
     strays: u64,
     /// It may lack a parent all the same, if the call that spawned its task has returned.
@@ -173,47 +173,53 @@ impl Draft {
             .position(|(param, _)| param == name)
     }
 
-    #[inline(always)]
-    pub(super) fn begin(
+    /// It is large, so it is put in its place before it [begins](Draft::begin).
+    #[inline]
+    pub(super) fn new(
         recorder: &'static Recorder,
         site: &'static Site,
         instance: &'static Instance,
         detail: Detail,
-        describe: Describe<'_>,
-        (parent, has_context, thread): (Option<u64>, bool, u64),
     ) -> Draft {
-        let _meter = detail.is_kept.then(|| recorder.meter());
-        let mut observer = recorder.observer(!detail.views);
-        observer.packs =
-            recorder.packs() && instance.headers.is_none() && !instance.secrets.names_fields();
-        let mut args = Vec::with_capacity(instance.signature.params.len());
-        describe(&mut Entry::Args(&mut observer, &mut args, &[]));
-        // Now, and not at the end: the call may pass a secret on, or never end.
-        recorder
-            .secrets
-            .learn_from_args(&mut args, &instance.secrets);
-        recorder.rewrite_if_due();
-        let call = Call {
-            signature: &instance.signature,
-            start: recorder.tick(thread),
-            end: 0,
-            parent,
-            thread,
-            args,
-            after: Vec::new(),
-            outcome: Outcome::Unseen,
-            truncated: false,
-        };
         Draft {
             recorder,
             site,
             instance,
-            observer,
-            strays: recorder.strays(call.signature, has_context),
+            observer: recorder.observer(!detail.views),
+            strays: 0,
             is_kept: detail.is_kept,
-            has_context,
-            call,
+            has_context: false,
+            call: Call {
+                signature: &instance.signature,
+                start: 0,
+                end: 0,
+                parent: None,
+                thread: 0,
+                args: Vec::new(),
+                after: Vec::new(),
+                outcome: Outcome::Unseen,
+                truncated: false,
+            },
         }
+    }
+
+    pub(super) fn begin(
+        &mut self,
+        describe: Describe<'_>,
+        (parent, has_context, thread): (Option<u64>, bool, u64),
+    ) {
+        let _meter = self.meter();
+        let (recorder, instance, call) = (self.recorder, self.instance, &mut self.call);
+        self.observer.packs =
+            recorder.packs() && instance.headers.is_none() && !instance.secrets.names_fields();
+        call.args = Vec::with_capacity(instance.signature.params.len());
+        describe(&mut Entry::Args(&mut self.observer, &mut call.args, &[]));
+        // Now, and not at the end: the call may pass a secret on, or never end.
+        (recorder.secrets).learn_from_args(&mut call.args, &instance.secrets);
+        recorder.rewrite_if_due();
+        (call.start, call.parent, call.thread) = (recorder.tick(thread), parent, thread);
+        (self.strays, self.has_context) =
+            (recorder.strays(call.signature, has_context), has_context);
     }
 
     pub(super) fn start(&self) -> u64 {

@@ -1,7 +1,7 @@
 //! Which call follows which. A set has no order and merges exactly, so neither the order of the
 //! recordings nor how they are split changes what is learned.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// Two calls, one right after the other. `None` is the start on the left, and the end on the right.
 pub type Gram<S> = (Option<S>, Option<S>);
@@ -35,12 +35,15 @@ fn grams_of<S: Clone>(trace: &[S], is_whole: bool) -> impl Iterator<Item = Gram<
 }
 
 /// Each gram of a trace, with how often it comes. A gram comes again once for each round of its loop.
-pub fn frequencies<S: Ord + Clone>(trace: &[S], is_whole: bool) -> BTreeMap<Gram<S>, usize> {
-    let mut counts = BTreeMap::new();
+pub fn frequencies<S: Ord + Clone>(trace: &[S], is_whole: bool) -> Vec<(Gram<S>, usize)> {
+    let mut counts: Vec<(Gram<S>, usize)> = Vec::new();
     for gram in grams_of(trace, is_whole) {
-        *counts.entry(gram).or_default() += 1;
+        match counts.binary_search_by(|known| known.0.cmp(&gram)) {
+            Ok(at) => counts[at].1 += 1,
+            Err(at) => counts.insert(at, (gram, 1)),
+        }
     }
-    for count in counts.values_mut().filter(|count| **count > EXACT_COUNTS) {
+    for (_, count) in counts.iter_mut().filter(|known| known.1 > EXACT_COUNTS) {
         *count = usize::next_power_of_two(*count);
     }
     counts

@@ -1,6 +1,7 @@
 //! Tells, call by call, whether one changes the I/O invariants of those before it.
 
 use super::{Datum, Family, Gap, Op, Row, Term, Variables, propose};
+use crate::sort::sort_by;
 use crate::value::Value;
 
 /// After this many changes, no call counts as new.
@@ -94,7 +95,7 @@ impl Tracker {
             let all: Vec<usize> = (0..variables.all.len()).collect();
             let mut proposals = propose(variables, &all, &self.kept.iter().collect::<Vec<_>>());
             proposals.retain(|proposal| self.settles(proposal.family, &proposal.term));
-            proposals.sort_by_key(|proposal| proposal.family);
+            sort_by(&mut proposals, |one, other| one.family.cmp(&other.family));
             self.invariants = proposals
                 .into_iter()
                 .map(|proposal| proposal.term)

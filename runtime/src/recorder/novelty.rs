@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use crate::model::{Gram, Grams, Tracker, Variables, frequencies};
+use crate::model::{Gram, Tracker, Variables, frequencies};
 use crate::recording::{Call, Outcome, RunTimeCriteria};
+use crate::sort::sort_by;
 use crate::value::{Object, Value};
 
 /// How many behaviours that were passed over are held, in case a new one needs their objects.
@@ -19,10 +20,10 @@ fn service(call: &Call) -> Service {
 
 #[derive(Default)]
 struct Known {
-    grams: Grams<Service>,
+    /// With 0 for a gram at any frequency.
     frequencies: BTreeSet<(Gram<Service>, usize)>,
     variables: Variables,
-    by_caller: HashMap<Option<Service>, Tracker>,
+    by_caller: Vec<(Option<Service>, Tracker)>,
 }
 
 pub(super) struct Novelty {
@@ -70,23 +71,27 @@ impl Novelty {
             .iter()
             .filter(|other| other.parent == Some(call.start))
             .collect();
-        callees.sort_by_key(|callee| callee.start);
+        sort_by(&mut callees, |one, other| one.start.cmp(&other.start));
         let trace: Vec<Service> = callees.into_iter().map(service).collect();
         let is_whole = !call.truncated && !matches!(call.outcome, Outcome::Panicked(_));
         let mut is_new = false;
-        if self.criteria.interaction_change {
-            is_new |= known.grams.add(&trace, is_whole);
-        }
-        if self.criteria.interaction_frequency {
-            for frequency in frequencies(&trace, is_whole) {
-                is_new |= known.frequencies.insert(frequency);
-            }
+        for (gram, count) in frequencies(&trace, is_whole) {
+            is_new |= self.criteria.interaction_change && known.frequencies.insert((gram, 0));
+            is_new |=
+                self.criteria.interaction_frequency && known.frequencies.insert((gram, count));
         }
         if self.criteria.io_change {
             let caller = tree.iter().find(|other| Some(other.start) == call.parent);
             let row = known.variables.row(call, &());
-            let tracker = known.by_caller.entry(caller.map(service)).or_default();
-            is_new |= tracker.observe(&known.variables, &row).is_some();
+            let (caller, trackers) = (caller.map(service), &mut known.by_caller);
+            let at = trackers
+                .iter()
+                .position(|own| own.0 == caller)
+                .unwrap_or_else(|| {
+                    trackers.push((caller, Tracker::default()));
+                    trackers.len() - 1
+                });
+            is_new |= trackers[at].1.observe(&known.variables, &row).is_some();
         }
         is_new
     }

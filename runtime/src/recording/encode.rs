@@ -13,7 +13,7 @@ use crate::value::{Object, Value};
 #[derive(Debug, Default)]
 struct Definitions {
     signatures: HashMap<Arc<Signature>, usize>,
-    names: HashMap<String, usize>,
+    names: BTreeMap<String, usize>,
     frames: Output,
 }
 
@@ -23,11 +23,11 @@ pub struct Encoder {
     definitions: Arc<Mutex<Definitions>>,
     /// How many bytes of those the file has.
     defined: usize,
-    /// By address. Holding the signature keeps that address from being used again.
-    signatures: BTreeMap<usize, (usize, Arc<Signature>)>,
     type_names: BTreeMap<String, usize>,
-    /// By address and length.
-    static_names: BTreeMap<(usize, usize), usize>,
+    /// The numbers of static names and of signatures, by their address and a name's length.
+    by_place: BTreeMap<(usize, Option<usize>), usize>,
+    /// Holding a signature keeps its address from being used again.
+    held: Vec<Arc<Signature>>,
     /// The frame that is being built.
     call: Output,
 }
@@ -127,15 +127,11 @@ impl Encoder {
     }
 
     fn signature(&mut self, signature: &Arc<Signature>) -> usize {
-        let known = self.signatures.entry(Arc::as_ptr(signature).addr());
-        known
-            .or_insert_with(|| {
-                (
-                    lock(&self.definitions).signature(signature),
-                    Arc::clone(signature),
-                )
-            })
-            .0
+        let place = (Arc::as_ptr(signature).addr(), None);
+        *self.by_place.entry(place).or_insert_with(|| {
+            self.held.push(Arc::clone(signature));
+            lock(&self.definitions).signature(signature)
+        })
     }
 
     fn type_name(&mut self, name: &str) -> usize {
@@ -148,9 +144,9 @@ impl Encoder {
     }
 
     fn static_name(&mut self, name: &'static str) -> usize {
-        let key = (name.as_ptr().addr(), name.len());
+        let key = (name.as_ptr().addr(), Some(name.len()));
         *self
-            .static_names
+            .by_place
             .entry(key)
             .or_insert_with(|| lock(&self.definitions).name(name))
     }

@@ -48,7 +48,12 @@ impl Policy {
         if input.number()? != VERSION {
             return None;
         }
-        let mut set = || input.list(Input::text).map(BTreeSet::from_iter);
+        let mut set = || {
+            // Collecting would compile a sort and a second way to build a tree.
+            let mut set = BTreeSet::new();
+            set.extend(input.list(Input::text)?);
+            Some(set)
+        };
         Some(Policy {
             trusted_crates: set()?,
             unsafe_to_format: set()?,

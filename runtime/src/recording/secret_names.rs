@@ -60,13 +60,20 @@ static MISFITS: [u64; 256] = {
 
 /// A quick test that errs towards yes: whether the text could hold a secret's name or shape.
 pub(crate) fn may_tell_of_secret(text: &[u8]) -> bool {
-    // The shift-or search, for all the telltales at once. A clear bit is a match up to that place.
-    let mut state = !0 << TELLTALES.len();
-    let never_clear = text.iter().fold(!0, |never_clear, byte| {
-        state = state << TELLTALES.len() | MISFITS[usize::from(*byte)];
-        never_clear & state
-    });
-    (!never_clear >> (3 * TELLTALES.len())) & ((1 << TELLTALES.len()) - 1) != 0
+    // The shift-or search, for all the telltales at once and four bytes a step. A clear bit is a
+    // match up to that place, and a whole one lasts for three more.
+    const PLACE: usize = TELLTALES.len();
+    let misfits = |bytes: &[u8]| {
+        (bytes.iter()).fold(0, |all, byte| all << PLACE | MISFITS[usize::from(*byte)])
+    };
+    let ((fours, rest), mut state) = (text.as_chunks::<4>(), !0 << PLACE);
+    let mut never_clear = !0;
+    for four in fours {
+        state = state << (4 * PLACE) | misfits(four);
+        never_clear &= state;
+    }
+    never_clear &= state << (rest.len() * PLACE) | misfits(rest);
+    (!never_clear >> (3 * PLACE)) & ((1 << (4 * PLACE)) - 1) != 0
 }
 
 fn judge(words: &[String]) -> Verdict {
@@ -130,12 +137,16 @@ mod tests {
                 .chain(&ENDINGS)
                 .chain(&[CARD_NUMBER, "x_token", "KEY", "eyJ", "a://b"])
         {
-            assert!(
-                may_tell_of_secret(name.as_bytes())
-                    && may_tell_of_secret(name.to_uppercase().as_bytes()),
-                "{name}"
-            );
+            for at in 0..16 {
+                let text = format!("{}{name}{}", " ".repeat(at / 4), " ".repeat(at % 4));
+                assert!(
+                    may_tell_of_secret(text.as_bytes())
+                        && may_tell_of_secret(text.to_uppercase().as_bytes()),
+                    "{text:?}"
+                );
+            }
         }
-        assert!(!may_tell_of_secret(b"Cart { author: pas, ke: y }"));
+        let plain = b"Cart { author: pas, ke: y }";
+        assert!(!(0..=plain.len()).any(|end| may_tell_of_secret(&plain[..end])));
     }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::EXTENSION;
+use crate::sort::sort_by;
 
 /// The extension of a segment that is being written, or whose process was killed.
 pub const OPEN: &str = "open";
@@ -69,7 +70,7 @@ impl Spool {
         };
         let mut finished: Vec<(SystemTime, PathBuf, u64)> =
             finished.into_iter().filter_map(described).collect();
-        finished.sort();
+        sort_by(&mut finished, Ord::cmp);
         Ok(Spool {
             finished: finished
                 .into_iter()

@@ -3,8 +3,6 @@
 pub(crate) mod json;
 mod junit;
 mod suspect;
-#[doc(hidden)]
-pub mod wire;
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -14,6 +12,7 @@ use std::time::Duration;
 pub(crate) use self::junit::escaped;
 pub use self::suspect::{NotRun, Stop, Suspect};
 use crate::arbiter::Evidence;
+use crate::sort::sort_by;
 use crate::verdict::{Kind, Side, Verdict};
 
 /// The terminal names no more of the cases that were not run.
@@ -166,7 +165,7 @@ impl Report {
         fn rank(blame: &Blame) -> impl Ord {
             (Reverse(blame.cases), blame.side.name(), &blame.party)
         }
-        // Searching will do for so few, and adds less to a deployed binary than a tree and a sort.
+        // Searching will do for so few, and adds less to a deployed binary than a tree.
         let mut blamed: Vec<Blame> = Vec::new();
         for case in &self.cases {
             let mut counted = Vec::new();
@@ -192,12 +191,8 @@ impl Report {
                 }
             }
         }
-        let mut sorted = Vec::new();
-        for blame in blamed {
-            let place = sorted.partition_point(|other| rank(other) < rank(&blame));
-            sorted.insert(place, blame);
-        }
-        sorted
+        sort_by(&mut blamed, |one, other| rank(one).cmp(&rank(other)));
+        blamed
     }
 }
 

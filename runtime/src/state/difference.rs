@@ -1,9 +1,9 @@
 //! The fields in which a state is not the expected one.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::secrets::Secrets;
+use crate::sort::sort_by;
 use crate::value::Value;
 
 /// A list that lost its first item differs everywhere, and a few places tell enough.
@@ -90,11 +90,12 @@ fn compare(
         && shape == same
     {
         let earlier = before.map(|before| parts(before).filter(|(old, _)| *old == shape));
-        for step in wanted.keys().chain(had.keys()).collect::<BTreeSet<_>>() {
-            let before = earlier
-                .as_ref()
-                .map(|earlier| earlier.as_ref()?.1.get(step).copied());
-            let (expected, actual) = (wanted.get(step).copied(), had.get(step).copied());
+        let mut steps = [&wanted[..], &had].concat();
+        sort_by(&mut steps, |one, other| one.0.cmp(&other.0));
+        steps.dedup_by(|one, other| one.0 == other.0);
+        for (step, _) in &steps {
+            let before = (earlier.as_ref()).map(|earlier| part_at(&earlier.as_ref()?.1, step));
+            let (expected, actual) = (part_at(&wanted, step), part_at(&had, step));
             compare(&format!("{path}{step}"), before, expected, actual, found);
         }
         return;
@@ -114,8 +115,8 @@ fn compare(
 }
 
 /// A name for the value's shape, and its parts by the step that leads to each.
-fn parts(value: Part<'_>) -> Option<(&str, BTreeMap<String, &Value>)> {
-    Some(match value? {
+fn parts(value: Part<'_>) -> Option<(&str, Vec<(String, &Value)>)> {
+    let (shape, mut parts): (&str, Vec<_>) = match value? {
         Value::Record { name, fields } => (
             name,
             fields
@@ -155,5 +156,12 @@ fn parts(value: Part<'_>) -> Option<(&str, BTreeMap<String, &Value>)> {
                 .collect(),
         ),
         _ => return None,
-    })
+    };
+    sort_by(&mut parts, |one, other| one.0.cmp(&other.0));
+    Some((shape, parts))
+}
+
+fn part_at<'v>(parts: &[(String, &'v Value)], step: &str) -> Part<'v> {
+    let found = parts.binary_search_by(|part| part.0.as_str().cmp(step));
+    found.ok().map(|at| parts[at].1)
 }

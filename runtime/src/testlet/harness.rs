@@ -10,8 +10,8 @@ use super::execute::cause_of;
 use super::{Bench, plot};
 use crate::arbiter::Ending;
 use crate::hooks::Scope;
-use crate::report::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
 use crate::verdict::{Kind, Local, Side, Verdict};
+use crate::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
 
 /// Names a directory, into which each case writes its run as CSV and as a plot.
 const EXPORT_VAR: &str = "SELFTEST_EXPORT";

@@ -4,6 +4,8 @@ mod display;
 mod literal;
 mod parse;
 
+use crate::sort::sort_by;
+
 /// A value as it was observed. It has no type of its own: that is recorded beside it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
@@ -158,16 +160,8 @@ impl Value {
             (matches!(key, Value::Capped), key.content())
         }
         match self {
-            // As a map, so that a deployed binary has the sort once.
-            Value::Set(items) if !items.is_sorted_by_key(rank) => {
-                let mut map =
-                    Value::Map(items.drain(..).map(|item| (item, Value::Opaque)).collect());
-                map.sort();
-                if let Value::Map(entries) = map {
-                    items.extend(entries.into_iter().map(|(item, _)| item));
-                }
-            }
-            Value::Map(entries) => entries.sort_by(|a, b| rank(&a.0).cmp(&rank(&b.0))),
+            Value::Set(items) => sort_by(items, |a, b| rank(a).cmp(&rank(b))),
+            Value::Map(entries) => sort_by(entries, |a, b| rank(&a.0).cmp(&rank(&b.0))),
             _ => {}
         }
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use selftest::arbiter::{Ending, Evidence};
 use selftest::course::{COURSE_FILE, Course, POLICY_FILE};
-use selftest::report::wire::{INCONCLUSIVE_MARK, Ticket};
 use selftest::verdict::Mode;
+use selftest::wire::{INCONCLUSIVE_MARK, Ticket};
 
 use crate::exit::{Error, Result};
 use crate::sandbox::{self, Sandbox};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cargo_metadata::Package;
-use selftest::report::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
+use selftest::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
 
 use crate::build::Cargo;
 use crate::cli::Review;

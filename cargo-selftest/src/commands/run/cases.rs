@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cargo_metadata::Target;
 use quote::ToTokens;
-use selftest::report::wire::TESTLET_CATEGORY;
+use selftest::wire::TESTLET_CATEGORY;
 use syn::visit::Visit;
 
 use crate::build::{self, Cargo};

@@ -8,6 +8,7 @@ mod single;
 use std::mem::discriminant;
 
 use super::{Datum, Gap, Op, Row, Term, Variables};
+use crate::sort::sort_by;
 
 /// How many variables are related in pairs, and how many numbers in threes.
 const MOST_IN_PAIRS: usize = 40;
@@ -119,7 +120,8 @@ impl Sieve<'_> {
 /// since a later call may break the stronger alone.
 pub fn propose(variables: &Variables, chosen: &[usize], rows: &[&Row]) -> Vec<Proposal> {
     let mut chosen = chosen.to_vec();
-    chosen.sort_by_key(|&variable| (variables.all[variable].path.len(), variables.rank(variable)));
+    let place = |&variable: &usize| (variables.all[variable].path.len(), variables.rank(variable));
+    sort_by(&mut chosen, |one, other| place(one).cmp(&place(other)));
     let mut sieve = Sieve {
         rows,
         found: Vec::new(),
@@ -147,7 +149,9 @@ pub fn propose(variables: &Variables, chosen: &[usize], rows: &[&Row]) -> Vec<Pr
             varying.extend((varying.len() < MOST_IN_PAIRS).then_some((variable, column)));
         }
     }
-    varying.sort_by_key(|(variable, _)| variables.rank(*variable));
+    sort_by(&mut varying, |one, other| {
+        variables.rank(one.0).cmp(&variables.rank(other.0))
+    });
 
     // Of variables that are always equal, the first stands for the rest.
     let mut leaders: Vec<Column> = Vec::new();

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::Family;
 use crate::model::{Datum, Op, Term};
+use crate::sort::sort_by;
 use crate::value::Value;
 
 const MOST_CHOICES: usize = 3;
@@ -57,7 +58,7 @@ fn is_writable(value: &Datum) -> bool {
 
 fn one_of(subject: &Term, choices: &[Datum]) -> Option<Term> {
     let mut sorted = choices.to_vec();
-    sorted.sort_by(|one, other| {
+    sort_by(&mut sorted, |one, other| {
         let by_name = || one.to_value().cmp(&other.to_value());
         one.compare(*other).unwrap_or_else(by_name)
     });
