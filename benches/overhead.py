@@ -10,7 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,8 @@ from statistics import median
 from support import COMMAND, ROOT, markdown, parser_for, prepare, run
 
 RUNTIME = f'{{ path = "{ROOT / "runtime"}", features = FEATURES }}'
+# Cargo builds a path dependency incrementally, and never one from a registry or git, such as the peer.
+AS_PUBLISHED = "\n[profile.dev.package]\nselftest.incremental = false\nselftest-macros.incremental = false\n"
 RUN_TIME_CRITERIA = "interaction-change,interaction-frequency,io-change"
 FUNCTIONS = 200
 CUSTOMERS = 50
@@ -51,21 +53,25 @@ class Row:
     what: str
     ours: str
     peer: str
-    ratio: float
+    # One for each round, in order of size.
+    ratios: list[float]
     # The least and the most that the ratio may be, if it has a target.
     target: tuple[float, float] | None = None
 
     def is_met(self) -> bool:
-        return self.target is None or self.target[0] <= round(self.ratio, 2) <= self.target[1]
+        return self.target is None or self.target[0] <= round(median(self.ratios), 2) <= self.target[1]
 
     def cells(self) -> list[str]:
         least, most = self.target or (0, 0)
         target = f"at least {least}" if least else f"at most {most}" if most else ""
+        # The median is between these with about 95% confidence.
+        outer = max(0, int(len(self.ratios) / 2 - len(self.ratios) ** 0.5))
+        spread = f" ({self.ratios[outer]:.2f} to {self.ratios[-1 - outer]:.2f})" if self.ratios[1:] else ""
         return [
             self.what,
             self.ours,
             self.peer,
-            f"{self.ratio:.2f}",
+            f"{median(self.ratios):.2f}{spread}",
             target + ("" if self.is_met() else ": missed"),
         ]
 
@@ -78,10 +84,17 @@ def at_least(ratio: float) -> tuple[float, float]:
     return (ratio, float("inf"))
 
 
-def in_turns(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str, float]:
-    """The median of each. They take turns, so that a slow minute is slow for all."""
-    turns = [{name: way() for name, way in ways.items()} for _ in range(rounds)]
-    return {name: median(turn[name] for turn in turns) for name in ways}
+def in_turns(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
+    """They take turns, forwards and backwards, so that a slow minute is slow for all."""
+    figures: dict[str, list[float]] = {name: [] for name in ways}
+    for number in range(rounds):
+        for name in reversed(figures) if number % 2 else figures:
+            figures[name].append(ways[name]())
+    return figures
+
+
+def ratios(ours: Sequence[float], peer: Sequence[float], times: float = 1) -> list[float]:
+    return sorted(times * one / other for one, other in zip(ours, peer, strict=True))
 
 
 def copy_of(directory: str, work: Path) -> Path:
@@ -122,7 +135,7 @@ def machine_code(work: Path) -> list[Row]:
     ours, peer = ([function.strip() for function in listing] for listing in listings)
     is_same = bool(ours) and ours == peer
     what = "Hooks off: the webshop's machine code"
-    return [Row(what, f"{len(ours)} functions", "without the attributes", float(is_same), at_least(1))]
+    return [Row(what, f"{len(ours)} functions", "without the attributes", [float(is_same)], at_least(1))]
 
 
 def calls(work: Path) -> list[Row]:
@@ -139,8 +152,8 @@ def calls(work: Path) -> list[Row]:
         return float(time)
 
     whole = "cpu=100%,memory=512MB,disk=4GB"
-    ns = in_turns(
-        15,
+    each = in_turns(
+        25,
         {
             "idle": partial(nanos, "selftest", 100_000_000),
             "idle tracing": partial(nanos, "tracing", 100_000_000),
@@ -155,9 +168,12 @@ def calls(work: Path) -> list[Row]:
         },
     )
 
+    ns = {way: median(times) for way, times in each.items()}
+
     def row(what: str, ours: str, peer: str, name: str, most: float | None = None) -> Row:
         time = [f"{ns[way]:,.{int(ns[way] < 10)}f} ns" for way in (ours, peer)]
-        return Row(what, time[0], f"{name}, {time[1]}", ns[ours] / ns[peer], at_most(most) if most else None)
+        target = at_most(most) if most else None
+        return Row(what, time[0], f"{name}, {time[1]}", ratios(each[ours], each[peer]), target)
 
     rate = {way: 1e3 * (1 + way.startswith("two")) / time for way, time in ns.items()}
     one_thread = (
@@ -171,7 +187,7 @@ def calls(work: Path) -> list[Row]:
             "Two threads recording",
             f"{rate['two']:.1f} M/s",
             one_thread,
-            rate["two"] / rate["one"],
+            ratios(each["one"], each["two"], 2),
             at_least(1.8),
         ),
         row("Recording a type that has only `Debug`", "debug", "tracing", "`tracing` as JSON"),
@@ -206,22 +222,25 @@ def webshop(work: Path) -> list[Row]:
         env = {"DATABASE": ":memory:", "CATALOGUE": catalogue, "SELFTEST_CRITERIA": RUN_TIME_CRITERIA}
         with server(crate / name, env | armed(crate, "on")) as address:
             command = ["wrk", "--threads=1", "--connections=50", "--script=traffic.lua", f"http://{address}"]
-            printed = run([*command, "--duration=3s"], crate).output
+            printed = run([*command, "--duration=2s"], crate).output
         if name == "hooked" and not any((crate / "spool").glob("*.open")):
             sys.exit("the shop recorded nothing")
         return float(re.findall(r"Requests/sec:\s*([\d.]+)", printed)[0])
 
     with server(crate / "target/release/catalogue", {}) as catalogue:
-        rate = in_turns(25, {name: partial(requests, name, catalogue) for name in ("hooked", "plain")})
+        rate = in_turns(60, {name: partial(requests, name, catalogue) for name in ("hooked", "plain")})
     ours, peer = rate.values()
     what = "The webshop under load, with the run-time criteria"
-    return [Row(what, f"{ours:,.0f} requests/s", f"no hooks, {peer:,.0f}", ours / peer, at_least(0.97))]
+    shown = f"{median(ours):,.0f} requests/s", f"no hooks, {median(peer):,.0f}"
+    return [Row(what, *shown, ratios(ours, peer), at_least(0.97))]
 
 
 def builds(work: Path) -> list[Row]:
+    hooked = "selftest = " + RUNTIME.replace("FEATURES", '["hooks"]')
     ways = {
-        "off": ("#[selftest::service]", "selftest = " + RUNTIME.replace("FEATURES", "[]")),
-        "on": ("#[selftest::service]", "selftest = " + RUNTIME.replace("FEATURES", '["hooks"]')),
+        "off": ("#[selftest::service]", "selftest = " + RUNTIME.replace("FEATURES", "[]") + AS_PUBLISHED),
+        "on": ("#[selftest::service]", hooked + AS_PUBLISHED),
+        "path": ("#[selftest::service]", hooked),
         "tracing": ("#[tracing::instrument(ret)]", 'tracing = "0.1"'),
     }
 
@@ -240,24 +259,20 @@ def builds(work: Path) -> list[Row]:
         )
         (work / way / "src/lib.rs").write_text(line + "".join(each))
         run(["cargo", "fetch"], work / way)
-    rows = []
-    for scope, clean in {
-        "Clean debug build of 200 functions": "",
-        "That crate alone": "--package many",
-    }.items():
-        time = in_turns(3, {way: partial(seconds, way, clean) for way in ways})
-        for way, most in {"off": 1, "on": 1.5}.items():
-            peer, ratio = f"`tracing`, {time['tracing']:.1f} s", time[way] / time["tracing"]
-            rows.append(
-                Row(
-                    f"{scope}, hooks {way}",
-                    f"{time[way]:.1f} s",
-                    peer,
-                    ratio,
-                    None if clean else at_most(most),
-                )
-            )
-    return rows
+    whole = in_turns(7, {way: partial(seconds, way, "") for way in ways})
+    alone = in_turns(7, {way: partial(seconds, way, "--package many") for way in ("on", "tracing")})
+
+    def row(what: str, times: Mapping[str, list[float]], way: str, most: float | None = None) -> Row:
+        ours, peer = times[way], times["tracing"]
+        shown = f"{median(ours):.1f} s", f"`tracing`, {median(peer):.1f} s"
+        return Row(what, *shown, ratios(ours, peer), at_most(most) if most else None)
+
+    return [
+        row("Clean debug build of 200 functions, hooks off", whole, "off", 1),
+        row("The same, hooks on", whole, "on", 1.5),
+        row("The same, with selftest as a path dependency", whole, "path"),
+        row("The 200 functions alone, hooks on", alone, "on"),
+    ]
 
 
 def main() -> None:

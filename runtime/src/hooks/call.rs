@@ -2,16 +2,17 @@
 
 use std::any::TypeId;
 use std::mem::ManuallyDrop;
+use std::num::NonZeroU64;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use super::draft::{Describe, Draft, Entry, Tree};
 use super::plan::Plan;
 use super::scope::Scope;
 use super::site::{Detail, Instance, Site};
-use super::thread::{self, Frame, Thread};
+use super::thread::{self, Current, Frame, Thread};
 use super::{LISTENERS, Slot};
 use crate::lock;
 use crate::observe::Show;
@@ -24,7 +25,7 @@ pub struct Call(Option<ManuallyDrop<Box<Active>>>);
 struct Active {
     /// Its own frame, or while it is running on a thread, the one that was current before it.
     /// They trade places, which costs no count of references.
-    frame: Option<Arc<Frame>>,
+    frame: Current,
     is_running: bool,
     instance: &'static Instance,
     draft: Option<Draft>,
@@ -129,6 +130,24 @@ impl Drop for Call {
 }
 
 impl Active {
+    #[inline(always)]
+    fn new(instance: &'static Instance, is_root: bool) -> Box<Active> {
+        let empty = Box::new_uninit();
+        Box::write(
+            empty,
+            Active {
+                frame: Current::Nothing,
+                is_running: false,
+                instance,
+                draft: None,
+                is_root,
+                interception: None,
+                followed: None,
+            },
+        )
+    }
+
+    #[inline]
     fn begin(
         thread: &Thread,
         site: &'static Site,
@@ -138,6 +157,46 @@ impl Active {
     ) -> Option<Box<Active>> {
         let is_heard = !(thread.muted.get() || is_ours || std::thread::panicking());
         let recorder = is_heard.then(Recorder::armed).flatten();
+        if let Some(recorder) = recorder.filter(|recorder| recorder.packs())
+            && site.external.is_none()
+            && thread.is_at_top()
+            && let instance @ Instance { headers: None, .. } = site.instance(key, describe)
+        {
+            return Some(Active::begin_lone(
+                thread, recorder, site, instance, describe,
+            ));
+        }
+        Active::begin_framed(thread, recorder, (site, key), describe, is_ours)
+    }
+
+    /// The commonest call in production.
+    fn begin_lone(
+        thread: &Thread,
+        recorder: &'static Recorder,
+        site: &'static Site,
+        instance: &'static Instance,
+        describe: Describe<'_>,
+    ) -> Box<Active> {
+        let (mut active, mut start) = (Active::new(instance, true), None);
+        if let Some(detail) = Plan::new(recorder, site, &instance.secrets, None, thread).detail() {
+            let draft =
+                (active.draft).get_or_insert_with(|| Draft::new(recorder, site, instance, detail));
+            draft.begin(describe, (None, false, thread.id()));
+            start = NonZeroU64::new(draft.start()).filter(|_| detail.is_kept);
+        }
+        active.is_running = true;
+        thread.current.set(Current::Lone(instance, start));
+        active
+    }
+
+    #[inline(never)]
+    fn begin_framed(
+        thread: &Thread,
+        recorder: Option<&'static Recorder>,
+        (site, key): (&'static Site, TypeId),
+        describe: Describe<'_>,
+        is_ours: bool,
+    ) -> Option<Box<Active>> {
         let (parent, watcher, scope) = (thread.frame(), thread.watcher(), thread.scope());
         let is_inside_external = parent.as_ref().is_some_and(|parent| parent.is_outside);
         let is_in_case = || {
@@ -175,20 +234,13 @@ impl Active {
             }
         }
         let mut frame = Frame {
-            is_recorded: false,
-            tree: OnceLock::new(),
-            start: 0,
             depth: parent
                 .as_ref()
                 .filter(|_| !is_root)
                 .map_or(1, |parent| parent.depth + 1),
-            listed: false,
-            truncated: AtomicBool::new(false),
-            instance,
             is_outside: is_inside_external || site.external.is_some(),
-            is_carried: false,
             is_detached: parent.as_ref().is_some_and(|parent| parent.is_detached),
-            position: None,
+            ..Frame::new(instance)
         };
         if let (Some(parent), Some(watcher)) = (&parent, watcher) {
             frame.listed = parent.listed || watcher.list(&instance.component, site.function);
@@ -196,15 +248,7 @@ impl Active {
         if let (None, None, Some(scope)) = (&parent, site.external, &scope) {
             lock(&scope.script).consumer = Some(instance);
         }
-        let mut active = Box::new(Active {
-            frame: None,
-            is_running: false,
-            instance,
-            draft: None,
-            is_root,
-            interception: None,
-            followed: None,
-        });
+        let mut active = Active::new(instance, is_root);
         let mut followed = None;
         if cfg!(feature = "hooks")
             && !(has_room || is_inside_external || is_ours || std::thread::panicking())
@@ -240,7 +284,7 @@ impl Active {
         if let Some((draft, scope)) = followed {
             (active.draft, active.followed) = (Some(*draft), Some(scope));
         }
-        active.frame = Some(Arc::new(frame));
+        active.frame = Current::Frame(Arc::new(frame));
         active.set_running(thread, true);
         Some(active)
     }
@@ -258,9 +302,7 @@ impl Active {
             Plan::Record if recorder.rations() && site.external.is_none() => {
                 site.usage.admit(is_root, thread.calls.get())
             }
-            Plan::Record => Some(Detail::FULL),
-            Plan::LearnSecrets => Some(Detail::SECRETS),
-            Plan::Skip => None,
+            _ => plan.detail(),
         };
         let Some(detail) = detail else {
             recorder.strays(&instance.signature, parent.is_some());
@@ -300,7 +342,7 @@ impl Active {
     fn set_running(&mut self, thread: &Thread, is_running: bool) -> bool {
         let is_change = std::mem::replace(&mut self.is_running, is_running) != is_running;
         if is_change {
-            self.frame = thread.current.replace(self.frame.take());
+            self.frame = thread.current.replace(std::mem::take(&mut self.frame));
         }
         is_change
     }
@@ -335,7 +377,13 @@ impl Active {
                 return;
             };
             // Stackful coroutines end their calls in any order, and so may come by another's frame.
-            let frame = (self.frame.as_deref()).filter(|frame| frame.start == draft.start());
+            let (tree, is_truncated) = match &self.frame {
+                Current::Lone(_, Some(start)) => (None, start.get() != draft.start()),
+                Current::Frame(frame) if frame.start == draft.start() => {
+                    (frame.tree.get(), frame.truncated.load(Relaxed))
+                }
+                _ => (None, true),
+            };
             thread.unobserved(|| {
                 let message = thread.panic_message.take();
                 // The callers that it unwinds next need it too.
@@ -347,8 +395,8 @@ impl Active {
                 draft.conclude(panic);
                 if draft.is_kept {
                     draft.finish(
-                        frame.and_then(|frame| frame.tree.get()).map(Arc::as_ref),
-                        frame.is_none_or(|frame| frame.truncated.load(Relaxed)),
+                        tree.map(Arc::as_ref),
+                        is_truncated,
                         self.is_root,
                         thread.id(),
                     );

@@ -5,13 +5,13 @@ use std::sync::{Arc, Weak};
 use std::task::Poll;
 
 use super::scope::Scope;
-use super::thread::{self, Frame};
+use super::thread::{self, Current, Frame};
 use super::watch::Watch;
 use crate::trace::Parent;
 
 #[derive(Default)]
 pub(crate) struct Context {
-    frame: Option<Arc<Frame>>,
+    call: Current,
     scope: Option<Arc<Scope>>,
     watch: Option<Weak<Watch>>,
     muted: bool,
@@ -26,7 +26,9 @@ pub(crate) struct Carried<F> {
 impl Context {
     pub fn current() -> Context {
         let context = thread::with(|thread| Context {
-            frame: thread.frame().map(|frame| Arc::new(frame.carried())),
+            call: (thread.frame()).map_or(Current::Nothing, |frame| {
+                Current::Frame(Arc::new(frame.carried()))
+            }),
             scope: thread.scope(),
             watch: thread.watcher().as_ref().map(Arc::downgrade),
             muted: thread.muted.get(),
@@ -37,12 +39,12 @@ impl Context {
 
     /// The same, for a task whose handle is thrown away.
     pub fn detached(mut self) -> Context {
-        self.frame = self.frame.map(|frame| {
-            Arc::new(Frame {
+        if let Current::Frame(frame) = &mut self.call {
+            *frame = Arc::new(Frame {
                 is_detached: true,
                 ..frame.carried()
-            })
-        });
+            });
+        }
         self
     }
 
@@ -56,7 +58,7 @@ impl Context {
 
     fn swap(&mut self) {
         thread::with(|thread| {
-            self.frame = thread.current.replace(self.frame.take());
+            self.call = thread.current.replace(std::mem::take(&mut self.call));
             self.scope = thread.scope.replace(self.scope.take());
             self.watch = thread.watch.replace(self.watch.take());
             self.muted = thread.muted.replace(self.muted);

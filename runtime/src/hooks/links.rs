@@ -27,8 +27,7 @@ pub(super) struct Party {
 }
 
 impl Frame {
-    /// Fills in the position of a call that is recorded. `received` is from a wrapper around it, and
-    /// `in_arguments` from its own headers.
+    /// Fills in the position of a call that is recorded, and links it to a request that it is the first to serve.
     pub(super) fn join(
         &mut self,
         recorder: &Recorder,
@@ -36,6 +35,18 @@ impl Frame {
         received: Option<Parent>,
         in_arguments: Option<Parent>,
     ) {
+        if let Some((own, request)) = self.place(parent, received, in_arguments) {
+            self.link(recorder, Direction::Received, own, request);
+        }
+    }
+
+    /// `received` is from a wrapper around it, and `in_arguments` from its own headers.
+    pub(super) fn place(
+        &mut self,
+        parent: Option<&Frame>,
+        received: Option<Parent>,
+        in_arguments: Option<Parent>,
+    ) -> Option<(Party, Parent)> {
         let outer = parent.and_then(|parent| parent.position);
         let inherited = outer.and_then(|outer| outer.serving);
         let own = Party {
@@ -59,12 +70,10 @@ impl Frame {
                 .map_or(own, |outer| outer.sender),
         };
         self.position = Some(position);
-        if let Some(request) = position
+        let request = position
             .serving
-            .filter(|request| Some(*request) != inherited)
-        {
-            self.link(recorder, Direction::Received, own, request);
-        }
+            .filter(|request| Some(*request) != inherited)?;
+        Some((own, request))
     }
 
     fn link(&self, recorder: &Recorder, direction: Direction, party: Party, request: Parent) {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::site::Site;
+use super::site::{Detail, Site};
 use super::thread::{Frame, Thread};
 use crate::recorder::Recorder;
 use crate::secrets::Rules;
@@ -18,6 +18,15 @@ pub(super) enum Plan {
 }
 
 impl Plan {
+    pub fn detail(self) -> Option<Detail> {
+        match self {
+            Plan::Record => Some(Detail::FULL),
+            Plan::LearnSecrets => Some(Detail::SECRETS),
+            Plan::Skip => None,
+        }
+    }
+
+    #[inline]
     pub fn new(
         recorder: &Recorder,
         site: &Site,

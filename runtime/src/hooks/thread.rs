@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
+use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
@@ -35,7 +36,34 @@ pub(super) struct Frame {
     pub position: Option<Position>,
 }
 
+/// The call that a thread is in.
+#[derive(Clone, Default)]
+pub(super) enum Current {
+    #[default]
+    Nothing,
+    /// A top-level call, with its start if it is recorded. Many make no call, and so need no frame.
+    Lone(&'static Instance, Option<NonZeroU64>),
+    Frame(Arc<Frame>),
+}
+
 impl Frame {
+    /// That of a top-level call which is not recorded.
+    pub fn new(instance: &'static Instance) -> Frame {
+        Frame {
+            is_recorded: false,
+            tree: OnceLock::new(),
+            start: 0,
+            depth: 1,
+            listed: false,
+            truncated: AtomicBool::new(false),
+            instance,
+            is_outside: false,
+            is_carried: false,
+            is_detached: false,
+            position: None,
+        }
+    }
+
     pub fn tree(&self) -> Option<&Arc<Tree>> {
         self.is_recorded
             .then(|| self.tree.get_or_init(|| Arc::new(Tree::new(true))))
@@ -60,7 +88,7 @@ pub(super) struct Thread {
     pub calls: Cell<u64>,
     /// How many it has begun that sampling had a say in.
     pub behaviours: Cell<u64>,
-    pub current: Cell<Option<Arc<Frame>>>,
+    pub current: Cell<Current>,
     pub watch: Cell<Option<Weak<Watch>>>,
     pub scope: Cell<Option<Arc<Scope>>>,
     /// The request that a wrapper says it is answering.
@@ -74,8 +102,9 @@ thread_local! {
             busy: Cell::new(false),
             muted: Cell::new(false),
             id: Cell::new(0),
-            calls: Cell::new(0), behaviours: Cell::new(0),
-            current: Cell::new(None),
+            calls: Cell::new(0),
+            behaviours: Cell::new(0),
+            current: Cell::new(Current::Nothing),
             watch: Cell::new(None),
             scope: Cell::new(None),
             received: Cell::new(None),
@@ -99,9 +128,30 @@ impl Thread {
     }
 
     pub fn frame(&self) -> Option<Arc<Frame>> {
-        let frame = self.current.take();
-        self.current.set(frame.clone());
-        frame
+        let frame = match self.current.take() {
+            Current::Nothing => return None,
+            Current::Lone(instance, start) => {
+                let mut frame = Frame::new(instance);
+                if let Some(start) = start {
+                    (frame.is_recorded, frame.start) = (true, start.get());
+                    frame.place(None, None, None);
+                }
+                Arc::new(frame)
+            }
+            Current::Frame(frame) => frame,
+        };
+        self.current.set(Current::Frame(Arc::clone(&frame)));
+        Some(frame)
+    }
+
+    /// Whether it is in no call, no case and no request.
+    #[inline]
+    pub fn is_at_top(&self) -> bool {
+        let (current, scope) = (self.current.take(), self.scope.take());
+        let is_at_top = matches!((&current, &scope), (Current::Nothing, None));
+        self.current.set(current);
+        self.scope.set(scope);
+        is_at_top && self.received.get().is_none()
     }
 
     pub fn scope(&self) -> Option<Arc<Scope>> {

@@ -17,22 +17,26 @@ pub struct Writer {
     depth: usize,
 }
 
-/// `None` if it is too large, or has a part that `Debug` would show in another way.
-pub(super) fn write(value: &dyn ToValue, out: Output, most_nodes: usize) -> Option<Writer> {
-    let mut writer = Writer {
-        out,
-        nodes: 0,
-        has_lists: false,
-        most_nodes,
-        depth: 0,
-    };
-    catch_unwind(AssertUnwindSafe(|| value.mirror(&mut writer)))
-        .ok()?
-        .ok()?;
-    Some(writer)
-}
-
 impl Writer {
+    #[inline]
+    pub(super) fn new(out: Output, most_nodes: usize) -> Writer {
+        Writer {
+            out,
+            nodes: 0,
+            has_lists: false,
+            most_nodes,
+            depth: 0,
+        }
+    }
+
+    /// `None` if it is too large, or has a part that `Debug` would show in another way.
+    #[inline]
+    pub(super) fn write(&mut self, value: &dyn ToValue) -> Option<()> {
+        catch_unwind(AssertUnwindSafe(|| value.mirror(self)))
+            .ok()?
+            .ok()
+    }
+
     #[inline]
     fn part<T: Serialize + ?Sized>(&mut self, value: &T) -> Serialized<()> {
         (self.nodes, self.depth) = (self.nodes + 1, self.depth + 1);

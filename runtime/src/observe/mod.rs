@@ -18,6 +18,7 @@ use std::mem::ManuallyDrop;
 
 pub use self::probe::Probe;
 use self::serialize::ToValue;
+use self::types::Facts;
 pub(crate) use self::types::Types;
 use crate::secrets::Secrets;
 use crate::value::{Object, Packed, Value};
@@ -139,8 +140,9 @@ impl Observer {
 
     /// The same for one that is a reference to `target`.
     pub(crate) fn whole_reference<T: ?Sized>(&mut self, target: &T, show: Show<T>) -> Value {
-        let value = self.whole(target, show);
-        self.reference(target as *const T as *const u8, value)
+        let mut value = self.whole(target, show);
+        self.refer(target as *const T as *const u8, &mut value);
+        value
     }
 
     /// Gives the closure of a derived view its types.
@@ -180,6 +182,28 @@ impl Observer {
             return self.node(&mut |this| built_in.selftest_view(this));
         }
         let facts = self.types.facts(subject.type_name);
+        if let (None, Some(_), Some(value)) = (observe, debug, serialize)
+            && self.packs
+            && !self.in_view
+            && facts.mirror.is_proven()
+            && self.budget.spend(0)
+            && let Some(packed) = self.pack_mirror(subject, value)
+        {
+            return Value::Packed(packed);
+        }
+        self.object_or_known(subject, facts, observe, debug, serialize, display)
+    }
+
+    #[inline(never)]
+    fn object_or_known(
+        &mut self,
+        subject: Subject,
+        facts: &'static Facts,
+        observe: Option<&dyn Observe>,
+        debug: Option<&dyn Debug>,
+        serialize: Option<&dyn ToValue>,
+        display: Option<&dyn Display>,
+    ) -> Value {
         if let Some(known) = &facts.known {
             // SAFETY: the subject is live, and `known` was derived from its type's name.
             return unsafe { known.show(self, subject.address, subject.size) };
@@ -203,19 +227,19 @@ impl Observer {
             (None, None)
         };
         let may_pack = self.packs && !nested && observe.is_none() && !facts.is_secret;
-        let mirrored =
-            serialize.filter(|_| may_pack && debug.is_some() && facts.mirror.is_possible());
-        let packed = match (mirrored, debug, serialize) {
-            (Some(value), ..) => self.pack_mirror(subject, value),
-            (_, Some(debug), None) if may_pack => Some(self.pack_debug(subject, debug)),
-            _ => None,
-        };
-        let untried = match packed {
-            Some(packed) if mirrored.is_none() || facts.mirror.is_proven() => {
+        let untried = match (debug, serialize) {
+            (Some(_), Some(value)) if may_pack && facts.mirror.is_untried() => {
+                let room = self.budget.nodes;
+                let packed = self.pack_mirror(subject, value);
+                self.budget.nodes = room;
+                packed
+            }
+            (Some(debug), None) if may_pack => {
+                let packed = self.pack_debug(subject, debug);
                 self.in_view = nested;
                 return packed;
             }
-            untried => untried,
+            _ => None,
         };
         let mut serialized = None;
         if let Some(serialize) = serialize
@@ -242,7 +266,7 @@ impl Observer {
         };
         let object = self.object(subject, view, serialized);
         if let Some(packed) = untried {
-            facts.mirror.judge(packed, &object);
+            facts.mirror.judge(Value::Packed(packed), &object);
         }
         object
     }
@@ -269,19 +293,22 @@ impl Observer {
     }
 
     fn reference(&self, address: *const u8, mut target: Value) -> Value {
-        if self.in_view {
-            return target;
-        } else if let Value::Packed(Packed {
-            reference: place @ None,
-            ..
-        }) = &mut target
-        {
-            *place = (address.addr() as u64).try_into().ok();
-            return target;
-        }
-        Value::Ref {
-            address: address.addr() as u64,
-            target: Box::new(target),
+        self.refer(address, &mut target);
+        target
+    }
+
+    fn refer(&self, address: *const u8, value: &mut Value) {
+        let address = address.addr() as u64;
+        match value {
+            _ if self.in_view => {}
+            Value::Packed(Packed {
+                reference: place @ None,
+                ..
+            }) => *place = address.try_into().ok(),
+            _ => {
+                let target = Box::new(std::mem::replace(value, Value::Opaque));
+                *value = Value::Ref { address, target };
+            }
         }
     }
 

@@ -14,6 +14,8 @@ use crate::value::{Packed, Value};
 /// of date, so the first value is observed in both ways.
 pub(super) struct Mirror(AtomicU8);
 
+const USUAL_BYTES: usize = 256;
+
 const NO: u8 = 0;
 const UNTRIED: u8 = 1;
 const PROVEN: u8 = 2;
@@ -23,10 +25,11 @@ impl Mirror {
         Mirror(AtomicU8::new(if is_listed { UNTRIED } else { NO }))
     }
 
-    pub fn is_possible(&self) -> bool {
-        self.0.load(Relaxed) != NO
+    pub fn is_untried(&self) -> bool {
+        self.0.load(Relaxed) == UNTRIED
     }
 
+    #[inline]
     pub fn is_proven(&self) -> bool {
         self.0.load(Relaxed) == PROVEN
     }
@@ -54,46 +57,43 @@ impl Value {
 }
 
 impl Observer {
-    fn begin_packed(&self, subject: Subject, form: u8) -> Output {
-        let mut out = Output(Vec::with_capacity(256));
+    #[inline(always)]
+    fn begin_packed(&self, subject: Subject, form: u8, out: &mut Output) -> usize {
         out.identity(
             subject.address.addr() as u64,
             print::of(subject, self.types.print_key),
         );
-        out.byte(form);
-        out
+        out.byte(form).0.len()
     }
 
     /// The view starts at `start`.
+    #[inline(always)]
     fn end_packed(
         &mut self,
         subject: Subject,
         (Output(bytes), start): (Output, usize),
         nodes: usize,
         has_lists: bool,
-    ) -> Option<Value> {
+    ) -> Option<Packed> {
         let fits = nodes < self.budget.nodes && bytes.len() <= MAX_TEXT_BYTES;
         (fits && !may_tell_of_secret(&bytes[start..])).then(|| {
             self.budget.nodes -= nodes;
-            Value::Packed(Packed {
+            Packed {
                 type_name: subject.type_name,
                 bytes,
                 has_lists,
                 reference: None,
-            })
+            }
         })
     }
 
-    pub(super) fn pack_mirror(&mut self, subject: Subject, value: &dyn ToValue) -> Option<Value> {
-        let out = self.begin_packed(subject, form::MIRROR);
-        let start = out.0.len();
-        let written = mirror::write(value, out, self.budget.nodes)?;
-        self.end_packed(
-            subject,
-            (written.out, start),
-            written.nodes,
-            written.has_lists,
-        )
+    #[inline(always)]
+    pub(super) fn pack_mirror(&mut self, subject: Subject, value: &dyn ToValue) -> Option<Packed> {
+        let mut writer =
+            mirror::Writer::new(Output(Vec::with_capacity(USUAL_BYTES)), self.budget.nodes);
+        let start = self.begin_packed(subject, form::MIRROR, &mut writer.out);
+        writer.write(value)?;
+        self.end_packed(subject, (writer.out, start), writer.nodes, writer.has_lists)
     }
 
     /// An ordinary object, if it cannot be packed.
@@ -102,14 +102,15 @@ impl Observer {
             Ok(text) => text,
             Err(instead) => return self.object(subject, instead, None),
         };
-        let mut out = self.begin_packed(subject, form::DEBUG);
-        let start = out.0.len();
+        let mut out = Output(Vec::with_capacity(USUAL_BYTES));
+        let start = self.begin_packed(subject, form::DEBUG, &mut out);
         out.0.extend_from_slice(text.as_bytes());
         let nodes = text
             .bytes()
             .filter(|byte| matches!(byte, b',' | b'(' | b'[' | b'{'))
             .count();
         self.end_packed(subject, (out, start), nodes, text.contains('\''))
+            .map(Value::Packed)
             .unwrap_or_else(|| {
                 let view = format::pruned(Value::from_debug(&text), &mut self.budget);
                 self.object(subject, view, None)

@@ -6,6 +6,7 @@ use crate::mix::mix;
 const MAX_WORDS: usize = 16;
 const WORD: usize = size_of::<u64>();
 
+#[inline]
 pub(super) fn of(subject: Subject, key: u64) -> impl ExactSizeIterator<Item = u16> {
     let size = if load::AVAILABLE {
         subject.size.min(MAX_WORDS * WORD)

@@ -60,6 +60,7 @@ impl Types {
         }
     }
 
+    #[inline]
     pub(super) fn facts(&self, name: &'static str) -> &'static Facts {
         let key = (name.as_ptr() as u128) << 64 | name.len() as u128;
         let place = &self.at_hand[mix(name.as_ptr() as u64) as usize % AT_HAND];

@@ -128,10 +128,13 @@ impl Encoder {
 
     fn signature(&mut self, signature: &Arc<Signature>) -> usize {
         let place = (Arc::as_ptr(signature).addr(), None);
-        *self.by_place.entry(place).or_insert_with(|| {
-            self.held.push(Arc::clone(signature));
-            lock(&self.definitions).signature(signature)
-        })
+        if let Some(id) = self.by_place.get(&place) {
+            return *id;
+        }
+        let id = lock(&self.definitions).signature(signature);
+        self.held.push(Arc::clone(signature));
+        self.by_place.insert(place, id);
+        id
     }
 
     fn type_name(&mut self, name: &str) -> usize {
@@ -144,11 +147,13 @@ impl Encoder {
     }
 
     fn static_name(&mut self, name: &'static str) -> usize {
-        let key = (name.as_ptr().addr(), Some(name.len()));
-        *self
-            .by_place
-            .entry(key)
-            .or_insert_with(|| lock(&self.definitions).name(name))
+        let place = (name.as_ptr().addr(), Some(name.len()));
+        if let Some(id) = self.by_place.get(&place) {
+            return *id;
+        }
+        let id = self.type_name(name);
+        self.by_place.insert(place, id);
+        id
     }
 
     fn values(&mut self, values: &[Value]) {
@@ -282,7 +287,15 @@ impl Output {
     }
 
     #[inline]
-    fn wide(&mut self, mut number: u128) {
+    fn wide(&mut self, number: u128) {
+        match u64::try_from(number) {
+            Ok(number) => self.number(number),
+            Err(_) => self.very_wide(number),
+        }
+    }
+
+    #[cold]
+    fn very_wide(&mut self, mut number: u128) {
         while number > u64::MAX.into() {
             self.0.push(number as u8 | 0x80);
             number >>= 7;
@@ -347,14 +360,11 @@ impl Output {
         self.byte(tag::FLOAT).number(bits.swap_bytes());
     }
 
+    #[inline]
     pub fn identity(&mut self, address: u64, print: impl ExactSizeIterator<Item = u16>) {
         self.number(address);
         self.count(print.len());
-        let start = self.0.len();
-        self.0.resize(start + 2 * print.len(), 0);
-        for (place, word) in self.0[start..].as_chunks_mut().0.iter_mut().zip(print) {
-            *place = word.to_le_bytes();
-        }
+        print.for_each(|word| self.0.extend_from_slice(&word.to_le_bytes()));
     }
 }
 

@@ -10,7 +10,7 @@ const SHORTEST: Duration = Duration::from_millis(50);
 /// The chance that a case fails again.
 const RELAPSE: f64 = 0.7;
 /// What telling suspects apart is worth, beside finding another fault.
-const TELLING_APART: f64 = 0.03;
+const TELLING_APART: f64 = 0.06;
 
 /// What the posteriors say of one action type.
 #[derive(Clone, Copy)]

@@ -104,7 +104,16 @@ impl Secrets {
         values.into_iter().for_each(|value| scrub(value, &table));
     }
 
+    #[inline]
     fn learn(&self, value: &mut Value, verdict: Verdict, rules: &Rules) {
+        if verdict != Verdict::Plain
+            || !matches!(value, Value::Int(_) | Value::Bool(_) | Value::Packed(_))
+        {
+            self.look_into(value, verdict, rules);
+        }
+    }
+
+    fn look_into(&self, value: &mut Value, verdict: Verdict, rules: &Rules) {
         if verdict != Verdict::Plain {
             value.unpack();
             if self.learn_text(value, verdict, rules) {
