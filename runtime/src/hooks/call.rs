@@ -12,7 +12,7 @@ use super::draft::{Describe, Draft, Entry, Tree};
 use super::plan::Plan;
 use super::scope::Scope;
 use super::site::{Detail, Instance, Site};
-use super::thread::{self, Current, Frame, Thread};
+use super::thread::{self, Current, Frame, Thread, Whereabouts};
 use super::{LISTENERS, Slot};
 use crate::lock;
 use crate::observe::Show;
@@ -41,15 +41,18 @@ impl Call {
     pub fn enter<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
         match LISTENERS.load(Relaxed) {
             0 => Call(None),
-            _ => Call::enter_external(site, describe),
+            // A closure has its own type in each instantiation of the function around it.
+            _ => Call::begin(site, typeid::of::<F>(), &describe),
         }
     }
 
     /// With no listener too, since a thread that a case started may go on after the case.
     #[inline]
     pub fn enter_external<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
-        // A closure has its own type in each instantiation of the function around it.
-        Call::begin(site, typeid::of::<F>(), &describe)
+        match (LISTENERS.load(Relaxed), Heritage::has_begun()) {
+            (0, false) => Call(None),
+            _ => Call::begin(site, typeid::of::<F>(), &describe),
+        }
     }
 
     #[cold]
@@ -157,19 +160,28 @@ impl Active {
     ) -> Option<Box<Active>> {
         let is_heard = !(thread.muted.get() || is_ours || std::thread::panicking());
         let recorder = is_heard.then(Recorder::armed).flatten();
-        if let Some(recorder) = recorder.filter(|recorder| recorder.packs())
-            && site.external.is_none()
-            && thread.is_at_top()
-            && let instance @ Instance { headers: None, .. } = site.instance(key, describe)
+        // The two commonest calls in production need no frame, where no case could be about.
+        if let Some(recorder) = recorder.filter(|recorder| recorder.is_in_production())
+            && !Heritage::has_begun()
         {
-            return Some(Active::begin_lone(
-                thread, recorder, site, instance, describe,
-            ));
+            let instance = site.instance(key, describe);
+            match thread.whereabouts() {
+                Whereabouts::Top if site.external.is_none() && instance.headers.is_none() => {
+                    return Some(Active::begin_lone(
+                        thread, recorder, site, instance, describe,
+                    ));
+                }
+                Whereabouts::LeftOut
+                    if site.usage.is_late() && !instance.secrets.has_met_secret() =>
+                {
+                    return None;
+                }
+                _ => {}
+            }
         }
         Active::begin_framed(thread, recorder, (site, key), describe, is_ours)
     }
 
-    /// The commonest call in production.
     fn begin_lone(
         thread: &Thread,
         recorder: &'static Recorder,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::site::Instance;
-use super::thread::{self, Frame};
+use super::thread::{self, Frame, Whereabouts};
 use crate::recorder::Recorder;
 use crate::recording::{Direction, Link};
 use crate::trace::Parent;
@@ -94,7 +94,10 @@ impl Frame {
 
 fn send(request: impl FnOnce(&Recorder, &Position) -> Parent) -> Option<Parent> {
     let sent = thread::with(|thread| {
-        let frame = thread.frame().filter(|_| !thread.busy.get())?;
+        if thread.busy.get() || thread.whereabouts() == Whereabouts::LeftOut {
+            return None;
+        }
+        let frame = thread.frame()?;
         let position = frame.position?;
         let recorder = Recorder::armed().filter(|recorder| recorder.has_file())?;
         thread.unobserved(|| {

@@ -111,8 +111,11 @@ impl Usage {
 
     /// Counts a call, for as long as it is among the site's first.
     pub(super) fn is_early(&self) -> bool {
-        self.early_calls.load(Relaxed) < EARLY_CALLS
-            && self.early_calls.fetch_add(1, Relaxed) < EARLY_CALLS
+        !self.is_late() && self.early_calls.fetch_add(1, Relaxed) < EARLY_CALLS
+    }
+
+    pub(super) fn is_late(&self) -> bool {
+        self.early_calls.load(Relaxed) >= EARLY_CALLS
     }
 
     pub(super) fn viewed(&self, nodes: usize) {

@@ -46,6 +46,15 @@ pub(super) enum Current {
     Frame(Arc<Frame>),
 }
 
+#[derive(PartialEq)]
+pub(super) enum Whereabouts {
+    /// In no call, and in no request of a transaction.
+    Top,
+    /// In a lone call that is not recorded.
+    LeftOut,
+    Elsewhere,
+}
+
 impl Frame {
     /// That of a top-level call which is not recorded.
     pub fn new(instance: &'static Instance) -> Frame {
@@ -144,14 +153,17 @@ impl Thread {
         Some(frame)
     }
 
-    /// Whether it is in no call, no case and no request.
     #[inline]
-    pub fn is_at_top(&self) -> bool {
-        let (current, scope) = (self.current.take(), self.scope.take());
-        let is_at_top = matches!((&current, &scope), (Current::Nothing, None));
+    pub fn whereabouts(&self) -> Whereabouts {
+        let (current, watch) = (self.current.take(), self.watch.take());
+        let whereabouts = match (&current, &watch) {
+            (Current::Nothing, None) if self.received.get().is_none() => Whereabouts::Top,
+            (Current::Lone(_, None), None) => Whereabouts::LeftOut,
+            _ => Whereabouts::Elsewhere,
+        };
         self.current.set(current);
-        self.scope.set(scope);
-        is_at_top && self.received.get().is_none()
+        self.watch.set(watch);
+        whereabouts
     }
 
     pub fn scope(&self) -> Option<Arc<Scope>> {

@@ -127,6 +127,10 @@ impl Observer {
         }
     }
 
+    fn packs(&self) -> bool {
+        cfg!(feature = "hooks") && self.packs
+    }
+
     /// How many nodes the views of objects have taken so far.
     pub(crate) fn viewed_nodes(&self) -> usize {
         self.viewed_nodes
@@ -183,7 +187,7 @@ impl Observer {
         }
         let facts = self.types.facts(subject.type_name);
         if let (None, Some(_), Some(value)) = (observe, debug, serialize)
-            && self.packs
+            && self.packs()
             && !self.in_view
             && facts.mirror.is_proven()
             && self.budget.spend(0)
@@ -226,7 +230,7 @@ impl Observer {
         } else {
             (None, None)
         };
-        let may_pack = self.packs && !nested && observe.is_none() && !facts.is_secret;
+        let may_pack = self.packs() && !nested && observe.is_none() && !facts.is_secret;
         let untried = match (debug, serialize) {
             (Some(_), Some(value)) if may_pack && facts.mirror.is_untried() => {
                 let room = self.budget.nodes;

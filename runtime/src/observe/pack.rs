@@ -43,7 +43,10 @@ impl Mirror {
 
 impl Value {
     pub(crate) fn unpack(&mut self) {
-        if let Value::Packed(packed) = self {
+        // Only the recorder packs, so a deployed binary needs no reader.
+        if cfg!(feature = "hooks")
+            && let Value::Packed(packed) = self
+        {
             let object = unpack(packed.type_name, &packed.bytes).unwrap_or(Value::Opaque);
             *self = match packed.reference {
                 Some(address) => Value::Ref {

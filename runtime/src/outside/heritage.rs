@@ -3,6 +3,10 @@
 //! A new thread inherits no thread-local variable, but it does inherit the mask of blocked signals.
 //! So a case blocks one that Linux never sends.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+
 /// While it lives, this thread and any that it starts are marked.
 pub(crate) struct Heritage {
     was_marked: bool,
@@ -10,13 +14,20 @@ pub(crate) struct Heritage {
 
 impl Heritage {
     pub fn begin() -> Heritage {
+        HAS_BEGUN.store(true, Relaxed);
         Heritage {
             was_marked: mask::change(Some(true)),
         }
     }
 
+    /// Until then the mask is the program's own business, and asking for it would cost a system call.
+    #[inline]
+    pub fn has_begun() -> bool {
+        HAS_BEGUN.load(Relaxed)
+    }
+
     pub fn is_marked() -> bool {
-        mask::change(None)
+        Heritage::has_begun() && mask::change(None)
     }
 }
 

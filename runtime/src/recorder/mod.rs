@@ -146,6 +146,10 @@ impl Recorder {
         }
     }
 
+    pub fn is_in_production(&self) -> bool {
+        self.production().is_some()
+    }
+
     /// Whether detail is given up as the recording grows. Under run-time criteria it stays small,
     /// and a value that is not seen could not be found new. Production has budgets of its own.
     pub fn rations(&self) -> bool {
@@ -158,7 +162,7 @@ impl Recorder {
 
     /// Whether nothing in this process will look inside the values.
     pub fn packs(&self) -> bool {
-        self.novelty.is_none() && self.production().is_some()
+        self.novelty.is_none() && self.is_in_production()
     }
 
     pub fn is_paused(&self) -> bool {
@@ -169,7 +173,7 @@ impl Recorder {
 
     /// Whether some behaviours are left out by choice.
     pub fn selects(&self) -> bool {
-        self.production().is_some() || self.is_paused()
+        self.is_in_production() || self.is_paused()
     }
 
     /// Whether to record the thread's behaviour of this number.
@@ -250,7 +254,7 @@ impl Recorder {
 
     /// Takes a secret that was just learned out of what is already written.
     pub fn rewrite_if_due(&self) {
-        if self.secrets.has_news() {
+        if IS_BUILT_IN && self.secrets.has_news() {
             self.with_sink(|sink| sink.catch_up(&self.secrets));
         }
     }
