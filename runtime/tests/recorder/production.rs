@@ -357,18 +357,42 @@ fn a_secret_of_a_call_that_was_left_out_is_kept_out_of_the_others() {
             auth_token: format!("open-sesame-{number}"),
         }
     }
+    #[selftest::service]
+    fn visit(number: u32) {
+        log_in(number);
+    }
     let recorded = run("sample=0", || {
         send_label("first");
         send_label("open-sesame-20");
         wait_until(|| has_written("send"));
         (0..40).for_each(|number| _ = log_in(number));
+        (40..60).for_each(visit);
         send_label("open-sesame-30");
+        send_label("open-sesame-59");
         order(1, "postgres://app:hunter22@db");
     });
-    assert_eq!(recorded.read().0.len(), 3 + 16 + 3);
+    assert_eq!(recorded.read().0.len(), 4 + 16 + 2 * 16 + 3);
     assert!(
         !recorded.has_on_disk("sesame")
             && !recorded.has_on_disk("hunter22")
             && !recorded.has_on_disk("'s', 'e', 's'")
     );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_blocks_every_signal_is_not_taken_for_a_case() {
+    unsafe extern "C" {
+        safe fn pthread_sigmask(how: i32, set: &[u64; 16], old: usize) -> i32;
+    }
+    #[selftest::external]
+    fn price() -> u32 {
+        7
+    }
+    let recorded = run("on", || {
+        assert_eq!(pthread_sigmask(0, &[!0; 16], 0), 0);
+        assert_eq!(price(), 7);
+    });
+    assert!(recorded.output.status.success(), "{}", recorded.stderr());
+    assert_eq!(recorded.read().0.len(), 1);
 }
