@@ -259,7 +259,7 @@ def builds(work: Path) -> list[Row]:
         )
         (work / way / "src/lib.rs").write_text(line + "".join(each))
         run(["cargo", "fetch"], work / way)
-    whole = in_turns(7, {way: partial(seconds, way, "") for way in ways})
+    whole = in_turns(15, {way: partial(seconds, way, "") for way in ways})
     alone = in_turns(7, {way: partial(seconds, way, "--package many") for way in ("on", "tracing")})
 
     def row(what: str, times: Mapping[str, list[float]], way: str, most: float | None = None) -> Row:

@@ -1,6 +1,6 @@
 //! What follows from a type's name: whether it is recognised, and whether it is safe to format.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
@@ -23,8 +23,8 @@ pub(crate) struct Types {
     policy: Option<Policy>,
     /// Any type may be formatted, since whoever asks has named the value.
     trusts_all: bool,
-    /// By the address and length of the name. There are only as many as the program has types.
-    facts: RwLock<BTreeMap<u128, &'static Facts>>,
+    /// Sorted by the address and length of the name. There are only as many as the program has types.
+    facts: RwLock<Vec<(u128, &'static Facts)>>,
     /// Some of those, where no lock is needed to find them.
     at_hand: [OnceLock<(u128, &'static Facts)>; AT_HAND],
     /// Never written, so that a print tells nothing about the bytes behind it.
@@ -76,12 +76,11 @@ impl Types {
     }
 
     fn look_up(&self, key: u128, name: &'static str) -> &'static Facts {
-        if let Some(facts) = self
-            .facts
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&key)
-        {
+        let place = |all: &[(u128, &'static Facts)]| {
+            all.binary_search_by_key(&key, |known| known.0)
+                .map(|at| all[at].1)
+        };
+        if let Ok(facts) = place(&self.facts.read().unwrap_or_else(PoisonError::into_inner)) {
             return facts;
         }
         let policy = self.policy.as_ref();
@@ -102,7 +101,10 @@ impl Types {
                 .is_some_and(|p| is_safe(name, p, &p.unsafe_to_serialize, &NEVER_SERIALIZED)),
         };
         let mut all = self.facts.write().unwrap_or_else(PoisonError::into_inner);
-        all.entry(key).or_insert_with(|| Box::leak(Box::new(facts)))
+        place(&all).unwrap_or_else(|at| {
+            all.insert(at, (key, Box::leak(Box::new(facts))));
+            all[at].1
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A runner describes its services and cases in a [`Plan`], and [`drive`]s a [`Scheduler`] of it.
 //!
-//! It goes into deployed binaries, where each kind of map and each sort adds about 10 kB. So it
+//! It goes into deployed binaries, where each kind of map adds about 10 kB. So it
 //! makes do with vectors.
 
 pub mod bayes;

@@ -10,9 +10,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI64};
-use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::thread::{self, Thread};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use self::lane::Lane;
@@ -45,8 +44,7 @@ pub(crate) struct Production {
     credit: AtomicI64,
     is_switched_off: AtomicBool,
     is_closing: AtomicBool,
-    /// The receiver hears when it has ended.
-    writer: OnceLock<(Thread, Mutex<Receiver<()>>)>,
+    writer: OnceLock<JoinHandle<()>>,
 }
 
 /// Charges the time for which it lives.
@@ -88,18 +86,11 @@ impl Production {
         secrets: &'static Secrets,
         process: String,
     ) -> io::Result<()> {
-        let (writer, (alive, ended)) = (Writer::new(self, secrets, process), mpsc::channel());
-        let handle = process::without_signals(|| {
-            thread::Builder::new()
-                .name("selftest-recorder".to_owned())
-                .spawn(move || {
-                    writer.run();
-                    drop(alive);
-                })
-        })?;
-        _ = self
-            .writer
-            .set((handle.thread().clone(), Mutex::new(ended)));
+        let writer = Writer::new(self, secrets, process);
+        let builder = thread::Builder::new().name("selftest-recorder".to_owned());
+        _ = (self.writer).set(process::without_signals(|| {
+            builder.spawn(move || writer.run())
+        })?);
         Ok(())
     }
 
@@ -193,17 +184,21 @@ impl Production {
         waiting.ends.push((ended, waiting.frames.len()));
         let is_filling = (had + 1..=waiting.bytes()).contains(&(self.lane_bytes / 4));
         drop(lane);
-        if is_filling && let Some((writer, _)) = self.writer.get() {
-            writer.unpark();
+        if is_filling && let Some(writer) = self.writer.get() {
+            writer.thread().unpark();
         }
     }
 
     /// Finishes the last segment.
     pub(super) fn close(&self) {
         self.is_closing.store(true, SeqCst);
-        if let Some((writer, ended)) = self.writer.get() {
-            writer.unpark();
-            _ = lock(ended).recv_timeout(LAST_WRITE);
+        if let Some(writer) = self.writer.get() {
+            writer.thread().unpark();
+            // A thread cannot be joined with a time limit.
+            let asked = Instant::now();
+            while !writer.is_finished() && asked.elapsed() < LAST_WRITE {
+                thread::sleep(Duration::from_millis(1));
+            }
         }
     }
 }
