@@ -85,16 +85,19 @@ fn installed_from_a_git_url_with_the_makers_z3_it_works_in_other_crates() {
 
 /// Packaging builds each package from its archive, and so leaves a command that knows no checkout.
 fn works_from_its_packages(source: &Project, target: &Path, files: [(&str, &str); 2]) {
+    // Cargo keeps what it unpacked for a target directory of the same name, even if the archive is new.
+    let unpacked = Project::new(&[]);
+    let renamed = unpacked.path().join("target");
+    std::os::unix::fs::symlink(target, &renamed).unwrap();
     source.cargo(
         &format!(
             "package --workspace --locked --target-dir {}",
-            target.display()
+            renamed.display()
         ),
         0,
     );
     let project = Project::buildable(&files);
     let mut config = "[patch.crates-io]\n".to_owned();
-    let unpacked = Project::new(&[]);
     for name in ["selftest", "selftest-macros"] {
         let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
         unpacked.run(

@@ -180,7 +180,11 @@ impl Project {
             Some(status),
             "`{args}` printed:\n{printed}"
         );
-        printed
+        // Whether cargo has to wait depends on the other tests.
+        let lines = printed.split_inclusive('\n');
+        lines
+            .filter(|line| !line.starts_with("    Blocking waiting for file lock"))
+            .collect()
     }
 
     #[track_caller]

@@ -8,6 +8,8 @@ mod conflict;
 mod secret_names;
 #[path = "../../../runtime/src/recorder/production/settings.rs"]
 mod settings;
+#[path = "../../../runtime/src/sort.rs"]
+mod sort;
 #[path = "../../../runtime/src/value/mod.rs"]
 mod value;
 
