@@ -213,3 +213,34 @@ fn operations_run_by_name_can_fail_and_travel_with_their_history() {
         .iter()
         .for_each(|part| assert_has(&tree.suite(), part));
 }
+
+#[test]
+fn a_version_whose_result_has_no_debug_is_not_at_fault() {
+    let project = Project::annotated(
+        "#[derive(Debug, PartialEq)]
+pub struct Twice(pub u32);
+pub fn twice(number: u8) -> Twice {
+    Twice(2 * u32::from(number))
+}
+
+#[test]
+fn calls() { twice(2); }
+",
+    );
+    project.selftest("generate", 0);
+    project.replace(
+        "src/lib.rs",
+        "derive(Debug, PartialEq)",
+        "derive(PartialEq)",
+    );
+    project.commit();
+    assert_has(&project.selftest("generate --check", 1), "has no `Debug`");
+    project.replace(
+        "src/lib.rs",
+        "derive(PartialEq)",
+        "derive(Debug, PartialEq)",
+    );
+    let compared = project.events("compare --with HEAD", 4);
+    assert!(compared.of("difference").is_empty());
+    assert_has(&compared.of("skipped")[0].to_string(), "has no `Debug`");
+}

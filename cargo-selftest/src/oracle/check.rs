@@ -4,7 +4,7 @@ use selftest::value::Value;
 
 use crate::case::{Case, Expect, Part, Step, pattern};
 use crate::exit::Result;
-use crate::probe::{Executor, Fault, Request};
+use crate::probe::{Executor, Fault, Request, Run};
 use crate::subject::Subject;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,12 +117,28 @@ fn other_calls(
     })
 }
 
+/// Why the test would not compile, although its calls do. A result that cannot be seen is not wrong.
+pub fn lacks_debug(case: &Case, run: &Run) -> Option<String> {
+    let is_compared = |step: &Step| {
+        matches!(
+            step.expect,
+            Some(Expect::Equals { .. } | Expect::Shows(_) | Expect::Near { .. })
+        )
+    };
+    (case.steps.iter().zip(&run.steps))
+        .any(|(step, seen)| is_compared(step) && !seen.has_debug && seen.value.is_none())
+        .then(|| "it checks a result whose type has no `Debug`".to_owned())
+}
+
 /// The executor must be prepared for the case.
 pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
     if let Some(error) = executor.compile_error(case) {
         return Ok(Health::Stale(format!("it no longer compiles: {error}")));
     }
     let run = executor.run(case, Request::Observe { world: 0 })?;
+    if let Some(reason) = lacks_debug(case, &run) {
+        return Ok(Health::Stale(reason));
+    }
     // Any result that differs too may only follow from it.
     if let Some(actual) = other_calls(executor, case, run.fault.as_ref())? {
         return Ok(Health::Changed {

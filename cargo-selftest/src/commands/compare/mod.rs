@@ -12,6 +12,7 @@ use crate::compare::{Attempt, differences, retarget};
 use crate::exit::{Error, Result, Status};
 use crate::index;
 use crate::operation::values::read_type;
+use crate::oracle::check::lacks_debug;
 use crate::oracle::reading::Reading;
 use crate::past::results::{Entry, PASS, Run};
 use crate::probe::{Executor, Fault, Probe, Request};
@@ -90,7 +91,7 @@ fn attempt(probe: &mut Probe, test: &Test) -> Result<Attempt> {
         Some(fault @ (Fault::DoesNotCompile(_) | Fault::Misfit | Fault::Attempt(_))) => {
             Err(format!("it {}", fault.phrase()))
         }
-        _ => Ok(Reading::of(&test.case, &run)),
+        _ => lacks_debug(&test.case, &run).map_or_else(|| Ok(Reading::of(&test.case, &run)), Err),
     })
 }
 

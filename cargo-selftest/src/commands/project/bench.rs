@@ -129,7 +129,8 @@ impl<'a> Bench<'a> {
             return Ok(None);
         };
         let run = self.probes[position].run(&test.case, Request::Observe { world: 0 })?;
-        let is_stale = matches!(run.fault, Some(Fault::DoesNotCompile(_) | Fault::Misfit));
+        let is_stale = matches!(run.fault, Some(Fault::DoesNotCompile(_) | Fault::Misfit))
+            || check::lacks_debug(&test.case, &run).is_some();
         Ok((!is_stale).then(|| Reading::of(&test.case, &run)))
     }
 
