@@ -89,12 +89,18 @@ pub fn eight_shops_teach_one_suite(project: &mut Project) {
         &project.selftest("generate --recordings s3://shared/other", 3),
         "no finished recording",
     );
-    let before = project.events("show", 0).summary()["behaviours"].as_u64();
+    let shown = project.events("show", 0);
+    let calls = shown
+        .of("service")
+        .into_iter()
+        .map(|service| service["calls"].as_u64().unwrap());
+    let before: u64 = calls.sum();
+    assert!(before > 0);
     let events = project.events("generate --recordings s3://shared/shop", 0);
     assert!(events.summary()["recordings_fetched"].as_u64() >= Some(SHOPS.into()));
     assert_eq!(events.summary()["behaviours_dropped"], 0);
     assert!(
-        events.summary()["behaviours"].as_u64() > before,
+        events.summary()["behaviours"].as_u64().unwrap() > before,
         "{}",
         events.summary()
     );
