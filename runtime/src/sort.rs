@@ -1,5 +1,5 @@
-//! One sort for every type. The library's is compiled anew for each, which costs each user's build
-//! a twentieth of a second and a deployed binary 10 kB.
+//! One sort for every type. The library's is compiled anew for each, in every user's build, and adds
+//! about 10 kB to a deployed binary each time.
 
 use std::cmp::Ordering;
 
