@@ -59,7 +59,7 @@ pub fn view(subject: &Subject, spec: &Spec, test: &Test) -> Operation {
     let mut operation = Operation {
         id: Some(test.id.clone()),
         revision: None,
-        name: filing.title.clone().unwrap_or_else(|| test.name.clone()),
+        name: test.short_title().to_owned(),
         set: test.set().to_owned(),
         group: filing.group.clone(),
         pre: filing.pre.clone(),

@@ -98,11 +98,7 @@ impl Entry {
             .iter()
             .filter_map(|check| Some((check.name.clone(), check.actual.clone()?)));
         Entry {
-            name: test
-                .filing
-                .title
-                .clone()
-                .unwrap_or_else(|| test.name.clone()),
+            name: test.short_title().to_owned(),
             set: test.set().to_owned(),
             group: test.filing.group.clone(),
             verdict: verdict.to_owned(),

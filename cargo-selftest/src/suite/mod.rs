@@ -149,6 +149,11 @@ impl Test {
             .unwrap_or_else(|| self.full_name())
     }
 
+    /// The same, for a place that shows its set beside it.
+    pub fn short_title(&self) -> &str {
+        self.filing.title.as_ref().unwrap_or(&self.name)
+    }
+
     pub fn standing_of(&self, step: &Step) -> Standing {
         match step.standing {
             Some(own) => own,

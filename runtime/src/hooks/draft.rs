@@ -296,7 +296,7 @@ impl Draft {
         }
         let mut finished = tree.map(|tree| lock(&tree.finished));
         if !is_root && let Some(Some(waiting)) = finished.as_deref_mut() {
-            return waiting.calls.push(take(call));
+            return waiting.calls.push(call.take(call.signature));
         }
         let Batch { mut calls, links } = finished
             .and_then(|mut finished| finished.take())
@@ -304,23 +304,13 @@ impl Draft {
         let bytes = if calls.is_empty() {
             recorder.write(thread, std::slice::from_mut(call), &links)
         } else {
-            calls.push(take(call));
+            calls.push(call.take(call.signature));
             recorder.write(thread, &mut calls, &links)
         };
         if recorder.rations() {
             usage.wrote(bytes);
         }
     }
-}
-
-fn take(call: &mut Live) -> Live {
-    let empty = Call {
-        args: Vec::new(),
-        after: Vec::new(),
-        outcome: Outcome::Unseen,
-        ..*call
-    };
-    std::mem::replace(call, empty)
 }
 
 fn is_partial(value: &Value) -> bool {

@@ -37,7 +37,7 @@ pub(super) struct Frame {
 }
 
 /// The call that a thread is in.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) enum Current {
     #[default]
     Nothing,

@@ -17,13 +17,13 @@ use std::{env, fmt, fs, io};
 use self::identity::Identity;
 use self::novelty::Novelty;
 use self::production::{Meter, Production, Settings};
-use self::sink::Sink;
+use self::sink::{HEADER_BYTES, Sink};
 pub use self::tap::tap;
 use crate::lock;
 use crate::observe::{Observer, Types};
 use crate::recording::{
     CRITERIA_VAR, Call, DIR_VAR, EXTENSION, Encoder, Link, MOST_BYTES, Outcome, POLICY_VAR,
-    PRODUCTION_VAR, Policy, RunTimeCriteria, STATUS_OFFSET, Signature,
+    PRODUCTION_VAR, Policy, RunTimeCriteria, Signature,
 };
 use crate::secrets::Secrets;
 
@@ -96,7 +96,7 @@ impl Recorder {
                 fs::create_dir_all(&dir)?;
                 let most = process::largest_file()
                     .min(MOST_BYTES)
-                    .checked_sub(STATUS_OFFSET as u64 + 1);
+                    .checked_sub(HEADER_BYTES);
                 let path = dir.join(identity.name()).with_extension(EXTENSION);
                 let sink = Sink::create(
                     path,
@@ -291,19 +291,25 @@ impl Recorder {
     }
 }
 
-/// Takes the call's values.
-fn owned(call: &mut Live) -> Call {
-    Call {
-        signature: Arc::clone(call.signature),
-        start: call.start,
-        end: call.end,
-        parent: call.parent,
-        thread: call.thread,
-        args: std::mem::take(&mut call.args),
-        after: std::mem::take(&mut call.after),
-        outcome: std::mem::replace(&mut call.outcome, Outcome::Unseen),
-        truncated: call.truncated,
+impl Live {
+    /// Moves its values into a call that holds the signature in this way.
+    pub(crate) fn take<S>(&mut self, signature: S) -> Call<S> {
+        Call {
+            signature,
+            start: self.start,
+            end: self.end,
+            parent: self.parent,
+            thread: self.thread,
+            args: std::mem::take(&mut self.args),
+            after: std::mem::take(&mut self.after),
+            outcome: std::mem::replace(&mut self.outcome, Outcome::Unseen),
+            truncated: self.truncated,
+        }
     }
+}
+
+fn owned(call: &mut Live) -> Call {
+    call.take(Arc::clone(call.signature))
 }
 
 #[cfg(feature = "hooks")]

@@ -15,7 +15,7 @@ use crate::secrets::Secrets;
 /// Rewriting may cost this much in all, and beyond that as much as the file has grown to.
 const FREE_REWRITE_BYTES: u64 = 2 << 20;
 
-const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
+pub(super) const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
 
 pub(super) struct Sink {
     path: PathBuf,

@@ -44,11 +44,7 @@ pub fn of_tests(
         };
         rows.push(TestRow {
             id: test.id.clone(),
-            title: test
-                .filing
-                .title
-                .clone()
-                .unwrap_or_else(|| test.name.clone()),
+            title: test.short_title().to_owned(),
             set: test.set().to_owned(),
             group: test.filing.group.clone(),
             state,
