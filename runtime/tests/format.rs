@@ -11,6 +11,9 @@ use selftest::value::{Object, Value};
 const VERSION_1: &[u8] = include_bytes!("samples/version1.rec");
 const VERSION_2: &[u8] = include_bytes!("samples/version2.rec");
 const VERSION_3: &[u8] = include_bytes!("samples/version3.rec");
+const VERSION_4: &[u8] = include_bytes!("samples/version4.rec");
+/// Three threads that take turns, from production.
+const LANES: &[u8] = include_bytes!("samples/lanes.rec");
 /// One call with two packed objects, from production.
 const PACKED: &[u8] = include_bytes!("samples/packed.rec");
 
@@ -101,7 +104,8 @@ fn every_version_is_read_and_the_latest_is_what_is_written() {
         .iter()
         .for_each(|call| encoder.encode(call, &mut bytes));
     encoder.encode_dropped(300, &mut bytes);
-    assert_eq!(bytes, VERSION_3);
+    assert_eq!(bytes, VERSION_4);
+    assert_eq!(read(VERSION_4).unwrap(), calls());
     let mut reader = Reader::new(VERSION_3).unwrap();
     assert_eq!(Vec::from_iter(reader.by_ref().map(Result::unwrap)), calls());
     assert_eq!(reader.dropped(), 300);
@@ -113,6 +117,24 @@ fn every_version_is_read_and_the_latest_is_what_is_written() {
     assert_eq!(Vec::from_iter(read_links), links());
     assert_eq!(read(VERSION_2).unwrap(), calls());
     assert_eq!(read(VERSION_1).unwrap(), calls());
+}
+
+#[test]
+fn stored_lanes_are_read_in_the_order_of_their_turns() {
+    let shown = |call: &Call| {
+        assert!(matches!(call.args[0], Value::Ref { .. }));
+        format!(
+            "{} {}",
+            call.signature.site.function,
+            call.args[0].content()
+        )
+    };
+    let turns =
+        (0..5).flat_map(|turn| ["inner", "outer"].map(|name| format!("{name} Turn({turn})")));
+    assert_eq!(
+        Vec::from_iter(read(LANES).unwrap().iter().map(shown)),
+        Vec::from_iter(turns)
+    );
 }
 
 #[test]
@@ -137,7 +159,7 @@ fn a_newer_file_names_both_versions() {
     newer[8] = 7;
     assert_eq!(
         read(&newer).unwrap_err().to_string(),
-        "the recording has format version 7, and this build reads version 3"
+        "the recording has format version 7, and this build reads version 4"
     );
 }
 
@@ -155,8 +177,9 @@ fn other_files_and_impossible_lengths_are_refused() {
 fn damage_gives_an_error_or_calls_that_fit_their_signatures() {
     for seed in 0..5_000 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut damaged = VERSION_1.to_vec();
-        damaged[rng.usize(..VERSION_1.len())] = rng.u8(..);
+        let sample = if rng.bool() { VERSION_1 } else { LANES };
+        let mut damaged = sample.to_vec();
+        damaged[rng.usize(..sample.len())] = rng.u8(..);
         for call in read(&damaged).unwrap_or_default() {
             assert_eq!(call.args.len(), call.signature.params.len(), "seed {seed}");
         }

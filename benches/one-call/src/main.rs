@@ -1,13 +1,16 @@
-//! `overhead WAY THREADS CALLS FILE` prints the nanoseconds that a call takes on one of the threads,
-//! and how many behaviours were dropped.
+//! `overhead WAY THREADS CALLS FILE` prints the nanoseconds in which the threads make a call each, and
+//! how many behaviours were dropped. They share the work, so that all are busy until the end.
 
 use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufWriter, Write};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
 
 use serde::Serialize;
+
+const SHARES: u32 = 1_000;
 
 #[derive(Debug, Serialize)]
 struct Line {
@@ -53,7 +56,8 @@ struct Logged<'l> {
     result: u64,
 }
 
-fn repeat(way: &str, calls: u32, path: &str) {
+/// Makes `calls` calls for each share that it can take.
+fn repeat(way: &str, shares: &AtomicU32, calls: u32, path: &str) {
     let (sku, qty, cents) = ("TEAPOT-0042".to_owned(), 3, 2500);
     let bare_line = Bare {
         sku: sku.clone(),
@@ -61,7 +65,12 @@ fn repeat(way: &str, calls: u32, path: &str) {
         cents,
     };
     let line = Line { sku, qty, cents };
-    let each = 0..calls;
+    let take = || {
+        shares
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+            .ok()
+    };
+    let each = std::iter::from_fn(take).flat_map(|_| 0..calls);
     match way {
         "bare" => each.for_each(|_| _ = black_box(bare(black_box(&line)))),
         "selftest" => each.for_each(|_| _ = black_box(hooked(black_box(&line)))),
@@ -69,7 +78,7 @@ fn repeat(way: &str, calls: u32, path: &str) {
         "tracing" | "tracing-json" => each.for_each(|_| _ = black_box(traced(black_box(&line)))),
         "serde" => {
             let mut file = BufWriter::new(File::create(path).unwrap());
-            for _ in each {
+            each.for_each(|_| {
                 let line = black_box(&line);
                 serde_json::to_writer(
                     &mut file,
@@ -80,7 +89,7 @@ fn repeat(way: &str, calls: u32, path: &str) {
                 )
                 .unwrap();
                 file.write_all(b"\n").unwrap();
-            }
+            });
         }
         other => panic!("there is no way `{other}`"),
     }
@@ -96,11 +105,12 @@ fn main() {
         let file = Mutex::new(BufWriter::new(File::create(path).unwrap()));
         tracing_subscriber::fmt().json().with_writer(file).init();
     }
-    repeat(way, 1_000, path);
+    repeat(way, &AtomicU32::new(1), 1_000, path);
+    let shares = &AtomicU32::new(SHARES * threads);
     let start = Instant::now();
     std::thread::scope(|scope| {
         for thread in 0..threads {
-            scope.spawn(move || repeat(way, calls, &format!("{path}{thread}")));
+            scope.spawn(move || repeat(way, shares, calls / SHARES, &format!("{path}{thread}")));
         }
     });
     let nanos = start.elapsed().as_nanos() as f64 / f64::from(calls);

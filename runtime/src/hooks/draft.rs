@@ -206,7 +206,9 @@ impl Draft {
     pub(super) fn begin(
         &mut self,
         describe: Describe<'_>,
-        (parent, has_context, thread): (Option<u64>, bool, u64),
+        parent: Option<u64>,
+        has_context: bool,
+        thread: u64,
     ) {
         let _meter = self.meter();
         let (recorder, instance, call) = (self.recorder, self.instance, &mut self.call);

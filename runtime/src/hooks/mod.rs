@@ -1,5 +1,7 @@
 //! What an instrumented function calls on its way in and out.
 
+mod active;
+mod begin;
 mod call;
 mod context;
 mod draft;

@@ -155,15 +155,12 @@ impl Thread {
 
     #[inline]
     pub fn whereabouts(&self) -> Whereabouts {
-        let (current, watch) = (self.current.take(), self.watch.take());
-        let whereabouts = match (&current, &watch) {
+        // SAFETY: nothing can set either while they are looked at.
+        match unsafe { (&*self.current.as_ptr(), &*self.watch.as_ptr()) } {
             (Current::Nothing, None) if self.received.get().is_none() => Whereabouts::Top,
             (Current::Lone(_, None), None) => Whereabouts::LeftOut,
             _ => Whereabouts::Elsewhere,
-        };
-        self.current.set(current);
-        self.watch.set(watch);
-        whereabouts
+        }
     }
 
     pub fn scope(&self) -> Option<Arc<Scope>> {

@@ -21,7 +21,7 @@ use self::serialize::ToValue;
 use self::types::Facts;
 pub(crate) use self::types::Types;
 use crate::secrets::Secrets;
-use crate::value::{Object, Packed, Value};
+use crate::value::{Object, Value};
 
 const MAX_TEXT_BYTES: usize = 4096;
 const MAX_NODES: usize = 512;
@@ -186,6 +186,10 @@ impl Observer {
             return self.node(&mut |this| built_in.selftest_view(this));
         }
         let facts = self.types.facts(subject.type_name);
+        if let Some(known) = &facts.known {
+            // SAFETY: the subject is live, and `known` was derived from its type's name.
+            return unsafe { known.show(self, subject.address, subject.size) };
+        }
         if let (None, Some(_), Some(value)) = (observe, debug, serialize)
             && self.packs()
             && !self.in_view
@@ -195,11 +199,11 @@ impl Observer {
         {
             return Value::Packed(packed);
         }
-        self.object_or_known(subject, facts, observe, debug, serialize, display)
+        self.by_traits(subject, facts, observe, debug, serialize, display)
     }
 
     #[inline(never)]
-    fn object_or_known(
+    fn by_traits(
         &mut self,
         subject: Subject,
         facts: &'static Facts,
@@ -208,10 +212,6 @@ impl Observer {
         serialize: Option<&dyn ToValue>,
         display: Option<&dyn Display>,
     ) -> Value {
-        if let Some(known) = &facts.known {
-            // SAFETY: the subject is live, and `known` was derived from its type's name.
-            return unsafe { known.show(self, subject.address, subject.size) };
-        }
         if !self.budget.spend(0) {
             return Value::Capped;
         }
@@ -305,10 +305,9 @@ impl Observer {
         let address = address.addr() as u64;
         match value {
             _ if self.in_view => {}
-            Value::Packed(Packed {
-                reference: place @ None,
-                ..
-            }) => *place = address.try_into().ok(),
+            Value::Packed(packed) if packed.address == address && !packed.is_referred_to => {
+                packed.is_referred_to = true
+            }
             _ => {
                 let target = Box::new(std::mem::replace(value, Value::Opaque));
                 *value = Value::Ref { address, target };

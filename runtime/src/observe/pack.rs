@@ -47,14 +47,8 @@ impl Value {
         if cfg!(feature = "hooks")
             && let Value::Packed(packed) = self
         {
-            let object = unpack(packed.type_name, &packed.bytes).unwrap_or(Value::Opaque);
-            *self = match packed.reference {
-                Some(address) => Value::Ref {
-                    address: address.get(),
-                    target: Box::new(object),
-                },
-                None => object,
-            };
+            *self = unpack(packed.type_name, &packed.bytes, packed.is_referred_to)
+                .unwrap_or(Value::Opaque);
         }
     }
 }
@@ -85,7 +79,8 @@ impl Observer {
                 type_name: subject.type_name,
                 bytes,
                 has_lists,
-                reference: None,
+                address: subject.address.addr() as u64,
+                is_referred_to: false,
             }
         })
     }

@@ -192,7 +192,7 @@ impl Recorder {
 
     pub fn tick(&self, thread: u64) -> u64 {
         match self.production() {
-            Some(production) => production.tick(thread),
+            Some(production) => production.clock.tick(thread),
             None => self.clock.fetch_add(1, Relaxed),
         }
     }

@@ -83,3 +83,16 @@ pub(super) fn largest_file() -> u64 {
     }
     u64::MAX
 }
+
+/// Asks for these bytes of the file at once, which is cheaper than block by block as they are written.
+pub(super) fn reserve(_file: &std::fs::File, _start: u64, _length: u64) {
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    {
+        use std::os::fd::{AsFd, BorrowedFd};
+        const KEEP_SIZE: c_int = 1;
+        unsafe extern "C" {
+            safe fn fallocate(file: BorrowedFd<'_>, mode: c_int, start: u64, length: u64) -> c_int;
+        }
+        fallocate(_file.as_fd(), KEEP_SIZE, _start, _length);
+    }
+}

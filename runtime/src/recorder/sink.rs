@@ -6,14 +6,16 @@ use std::io::{self, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::process;
 use crate::recording::spool::SCRATCH;
 use crate::recording::{
-    Call, Encoder, Entry, INCOMPLETE, Link, ReadError, Reader, STATUS_OFFSET, Signature,
+    Call, Encoder, Entry, INCOMPLETE, Link, ReadError, Reader, STATUS_OFFSET, Signature, lanes,
 };
 use crate::secrets::Secrets;
 
 /// Rewriting may cost this much in all, and beyond that as much as the file has grown to.
 const FREE_REWRITE_BYTES: u64 = 2 << 20;
+const LARGE_WRITE_BYTES: u64 = 128 << 10;
 
 pub(super) const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
 
@@ -68,24 +70,32 @@ impl Sink {
         Ok(self.buffer.len())
     }
 
-    /// `frames` are by siblings of its encoder.
-    pub fn append_frames(&mut self, frames: &[u8]) -> io::Result<()> {
+    /// The frames in `lanes` are by siblings of its encoder.
+    pub fn append_lanes(&mut self, lanes: &[&[u8]], dropped: u64) -> io::Result<()> {
         self.buffer.clear();
         self.encoder.define(&mut self.buffer);
-        self.write(frames)
+        if dropped > 0 {
+            self.encoder.encode_dropped(dropped, &mut self.buffer);
+        }
+        self.buffer.append(&mut lanes::head(lanes));
+        self.write(lanes)
     }
 
     /// Writes the buffer, and then `rest`.
-    fn write(&mut self, rest: &[u8]) -> io::Result<()> {
-        let bytes = self.bytes + (self.buffer.len() + rest.len()) as u64;
+    fn write(&mut self, rest: &[&[u8]]) -> io::Result<()> {
+        let added = (rest.iter()).fold(self.buffer.len(), |sum, part| sum + part.len()) as u64;
+        let bytes = self.bytes + added;
         if bytes > self.max_bytes {
             return Err(io::Error::other("the file has reached its size limit"));
         }
-        if let Err(error) = self
-            .file
-            .write_all(&self.buffer)
-            .and_then(|()| self.file.write_all(rest))
-        {
+        if added >= LARGE_WRITE_BYTES {
+            process::reserve(&self.file, HEADER_BYTES + self.bytes, added);
+        }
+        let mut written = self.file.write_all(&self.buffer);
+        for part in rest {
+            written = written.and_then(|()| self.file.write_all(part));
+        }
+        if let Err(error) = written {
             // Part of a behaviour would be taken for all of it.
             _ = self.file.set_len(HEADER_BYTES + self.bytes);
             return Err(error);

@@ -21,8 +21,8 @@ impl Decoder {
         match input.byte()? {
             frame::TYPE_NAME => self.type_names.push(input.text()?),
             frame::SIGNATURE => self.signatures.push(Arc::new(signature(input)?)),
-            frame::CALL if !wants_calls => return Some(None),
-            frame::CALL => decoded = Some(Entry::Call(self.call(input)?)),
+            frame::CALL | frame::INNER_CALL if !wants_calls => return Some(None),
+            frame::CALL | frame::INNER_CALL => decoded = Some(Entry::Call(self.call(input)?)),
             frame::DROPPED => decoded = Some(Entry::Dropped(input.number()?)),
             frame::LINK => decoded = Some(Entry::Link(self.link(input)?)),
             _ => return None,
@@ -107,7 +107,10 @@ impl Decoder {
                 view: child(input)?,
                 serialized: input.optional(child)?,
             })),
-            tag::PACKED => packed::unpack(self.type_names.get(input.count()?)?, input.bytes()?)?,
+            kind @ (tag::PACKED | tag::PACKED_REF) => {
+                let type_name = self.type_names.get(input.count()?)?;
+                packed::unpack(type_name, input.bytes()?, kind == tag::PACKED_REF)?
+            }
             other => input.scalar(other)?,
         })
     }
@@ -190,11 +193,11 @@ impl<'b> Input<'b> {
         self.wide()?.try_into().ok()
     }
 
-    fn count(&mut self) -> Option<usize> {
+    pub fn count(&mut self) -> Option<usize> {
         self.wide()?.try_into().ok()
     }
 
-    fn bytes(&mut self) -> Option<&'b [u8]> {
+    pub fn bytes(&mut self) -> Option<&'b [u8]> {
         let length = self.count()?;
         let (bytes, rest) = self.0.split_at_checked(length)?;
         self.0 = rest;

@@ -17,6 +17,10 @@ struct Definitions {
     frames: Output,
 }
 
+/// The numbers of static names and of signatures, sorted by their address and a name's length.
+#[derive(Debug, Default)]
+struct ByPlace(Vec<((usize, usize), usize)>);
+
 /// Encodes the calls of one file. Each signature and type name is written once, ahead of its first use.
 #[derive(Debug, Default)]
 pub struct Encoder {
@@ -24,8 +28,7 @@ pub struct Encoder {
     /// How many bytes of those the file has.
     defined: usize,
     type_names: BTreeMap<String, usize>,
-    /// The numbers of static names and of signatures, by their address and a name's length.
-    by_place: BTreeMap<(usize, Option<usize>), usize>,
+    by_place: ByPlace,
     /// Holding a signature keeps its address from being used again.
     held: Vec<Arc<Signature>>,
     /// The frame that is being built.
@@ -40,7 +43,7 @@ impl Encoder {
 
     /// Appends the frames of `call` to `file`.
     pub fn encode(&mut self, call: &Call<impl Borrow<Arc<Signature>>>, file: &mut Vec<u8>) {
-        self.build_call(call);
+        self.build_call(call, true);
         self.define(file);
         self.append(file);
     }
@@ -82,10 +85,14 @@ impl Encoder {
         *file = out.0;
     }
 
-    pub(crate) fn build_call(&mut self, call: &Call<impl Borrow<Arc<Signature>>>) {
+    pub(crate) fn build_call(&mut self, call: &Call<impl Borrow<Arc<Signature>>>, is_last: bool) {
         let signature = self.signature(call.signature.borrow());
         self.call.0.clear();
-        self.call.byte(frame::CALL);
+        self.call.byte(if is_last {
+            frame::CALL
+        } else {
+            frame::INNER_CALL
+        });
         self.call.count(signature);
         self.call.number(call.start);
         self.call.number(call.end.wrapping_sub(call.start));
@@ -127,14 +134,11 @@ impl Encoder {
     }
 
     fn signature(&mut self, signature: &Arc<Signature>) -> usize {
-        let place = (Arc::as_ptr(signature).addr(), None);
-        if let Some(id) = self.by_place.get(&place) {
-            return *id;
-        }
-        let id = lock(&self.definitions).signature(signature);
-        self.held.push(Arc::clone(signature));
-        self.by_place.insert(place, id);
-        id
+        let place = (Arc::as_ptr(signature).addr(), usize::MAX);
+        self.by_place.number(place, || {
+            self.held.push(Arc::clone(signature));
+            lock(&self.definitions).signature(signature)
+        })
     }
 
     fn type_name(&mut self, name: &str) -> usize {
@@ -147,13 +151,8 @@ impl Encoder {
     }
 
     fn static_name(&mut self, name: &'static str) -> usize {
-        let place = (name.as_ptr().addr(), Some(name.len()));
-        if let Some(id) = self.by_place.get(&place) {
-            return *id;
-        }
-        let id = self.type_name(name);
-        self.by_place.insert(place, id);
-        id
+        let place = (name.as_ptr().addr(), name.len());
+        (self.by_place).number(place, || lock(&self.definitions).name(name))
     }
 
     fn values(&mut self, values: &[Value]) {
@@ -206,10 +205,12 @@ impl Encoder {
             Value::Object(object) => self.object(object),
             Value::Packed(packed) => {
                 let type_name = self.static_name(packed.type_name);
-                if let Some(address) = packed.reference {
-                    self.call.byte(tag::REF).number(address.get());
-                }
-                self.call.byte(tag::PACKED).count(type_name);
+                let kind = if packed.is_referred_to {
+                    tag::PACKED_REF
+                } else {
+                    tag::PACKED
+                };
+                self.call.byte(kind).count(type_name);
                 self.call.bytes(&packed.bytes);
             }
         }
@@ -225,6 +226,18 @@ impl Encoder {
         if let Some(serialized) = &object.serialized {
             self.value(serialized);
         }
+    }
+}
+
+impl ByPlace {
+    #[inline]
+    fn number(&mut self, place: (usize, usize), define: impl FnOnce() -> usize) -> usize {
+        let found = self.0.binary_search_by_key(&place, |known| known.0);
+        let at = found.unwrap_or_else(|at| {
+            self.0.insert(at, (place, define()));
+            at
+        });
+        self.0[at].1
     }
 }
 
@@ -286,7 +299,7 @@ impl Output {
         self.0.push(flag as u8);
     }
 
-    #[inline]
+    #[inline(always)]
     fn wide(&mut self, number: u128) {
         match u64::try_from(number) {
             Ok(number) => self.number(number),
@@ -335,7 +348,7 @@ impl Output {
         self.number(count as u64);
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) {
         self.count(bytes.len());
         self.0.extend_from_slice(bytes);

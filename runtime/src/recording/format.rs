@@ -1,7 +1,7 @@
 //! The constants of the file format, which `docs/recording.md` describes.
 
 pub(super) const MAGIC: &[u8; 8] = b"SELFREC\n";
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 
 /// The header ends in a status byte. It is overwritten in place, which works on a full disk too.
 pub(crate) const STATUS_OFFSET: usize = MAGIC.len() + size_of_val(&VERSION);
@@ -19,6 +19,9 @@ pub(super) mod frame {
     pub const CALL: u8 = 3;
     pub const LINK: u8 = 4;
     pub const DROPPED: u8 = 5;
+    /// A call that is not the last of its behaviour.
+    pub const INNER_CALL: u8 = 6;
+    pub const LANES: u8 = 7;
 }
 
 pub(super) mod outcome {
@@ -48,4 +51,6 @@ pub(crate) mod tag {
     pub const REF: u8 = 15;
     pub const OBJECT: u8 = 16;
     pub const PACKED: u8 = 17;
+    /// A reference to a packed object, at the address that the object has.
+    pub const PACKED_REF: u8 = 18;
 }

@@ -4,6 +4,7 @@ mod criteria;
 mod decode;
 mod encode;
 mod format;
+pub(crate) mod lanes;
 pub(crate) mod packed;
 mod policy;
 mod reader;

@@ -22,7 +22,7 @@ pub(crate) mod kind {
 
 pub(crate) const MIRROR_DEPTH: usize = 8;
 
-pub(crate) fn unpack(type_name: &str, bytes: &[u8]) -> Option<Value> {
+pub(crate) fn unpack(type_name: &str, bytes: &[u8], is_referred_to: bool) -> Option<Value> {
     let input = &mut Input(bytes);
     let (address, print) = (input.number()?, input.print()?);
     let (view, serialized) = match input.byte()? {
@@ -30,13 +30,20 @@ pub(crate) fn unpack(type_name: &str, bytes: &[u8]) -> Option<Value> {
         form::MIRROR => mirrored(input, 0).map(|(view, serialized)| (view, Some(serialized)))?,
         _ => return None,
     };
-    Some(Value::Object(Box::new(Object {
+    let object = Value::Object(Box::new(Object {
         type_name: type_name.to_owned(),
         address,
         print,
         view,
         serialized,
-    })))
+    }));
+    Some(match is_referred_to {
+        true => Value::Ref {
+            address,
+            target: Box::new(object),
+        },
+        false => object,
+    })
 }
 
 /// The value as `Debug` shows it, and in the shape that JSON would have.

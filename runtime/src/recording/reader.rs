@@ -4,8 +4,8 @@ use std::fmt;
 use std::io::{self, BufRead, Read};
 
 use super::decode::{Decoder, Input};
-use super::format::{COMPLETE, INCOMPLETE, MAGIC, MAX_FRAME_BYTES, STATUS_OFFSET, VERSION};
-use super::{Call, Entry, Link};
+use super::format::{COMPLETE, INCOMPLETE, MAGIC, MAX_FRAME_BYTES, STATUS_OFFSET, VERSION, frame};
+use super::{Call, Entry, Link, lanes};
 
 /// Why a recording could not be read to its end. The calls that came before the error are sound.
 #[derive(Debug)]
@@ -58,6 +58,8 @@ pub struct Reader<R> {
     source: R,
     decoder: Decoder,
     frame: Vec<u8>,
+    /// The frames that were in the last frame of lanes, and how many of those bytes are left.
+    merged: (Vec<u8>, usize),
     dropped: u64,
     incomplete: bool,
     ended: bool,
@@ -85,6 +87,7 @@ impl<R: BufRead> Reader<R> {
                 source,
                 decoder: Decoder::default(),
                 frame: Vec::new(),
+                merged: (Vec::new(), 0),
                 dropped: 0,
                 incomplete: status == INCOMPLETE,
                 ended: false,
@@ -111,17 +114,33 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
+    /// Returns whether there was one.
+    fn read_frame(&mut self) -> Result<bool, ReadError> {
+        self.frame.clear();
+        if let (frames, left @ 1..) = &mut self.merged {
+            let mut rest = Input(&frames[frames.len() - *left..]);
+            (self.frame).extend_from_slice(rest.bytes().ok_or(ReadError::Damaged)?);
+            *left = rest.0.len();
+            return Ok(true);
+        }
+        if self.source.fill_buf()?.is_empty() {
+            return Ok(false);
+        }
+        let length = self.frame_length()?;
+        // A damaged length must not decide how much is allocated.
+        let mut source = (&mut self.source).take(length as u64);
+        match source.read_to_end(&mut self.frame)? < length {
+            true => Err(ReadError::CutOff),
+            false => Ok(true),
+        }
+    }
+
     fn read_entry(&mut self, wants_calls: bool) -> Result<Option<Entry>, ReadError> {
-        while !self.source.fill_buf()?.is_empty() {
-            let length = self.frame_length()?;
-            self.frame.clear();
-            // A damaged length must not decide how much is allocated.
-            if (&mut self.source)
-                .take(length as u64)
-                .read_to_end(&mut self.frame)?
-                < length
-            {
-                return Err(ReadError::CutOff);
+        while self.read_frame()? {
+            if let [frame::LANES, lanes @ ..] = &self.frame[..] {
+                self.merged.0 = lanes::merged(Input(lanes)).ok_or(ReadError::Damaged)?;
+                self.merged.1 = self.merged.0.len();
+                continue;
             }
             let decoded = self.decoder.frame(&self.frame, wants_calls);
             if let Some(entry) = decoded.ok_or(ReadError::Damaged)? {

@@ -58,8 +58,9 @@ pub struct Packed {
     pub(crate) bytes: Vec<u8>,
     /// It may hold text as a list of numbers or characters, which no search of the bytes would find.
     pub(crate) has_lists: bool,
-    /// The address of a [`Value::Ref`] around it, which saves a box.
-    pub(crate) reference: Option<std::num::NonZeroU64>,
+    pub(crate) address: u64,
+    /// It is in a [`Value::Ref`] to that address, which saves a box.
+    pub(crate) is_referred_to: bool,
 }
 
 /// One sighting of a value whose type has no built-in shape.

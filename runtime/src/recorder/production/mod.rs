@@ -1,5 +1,6 @@
 //! Recording beside real traffic: sampled, within budgets, and with no I/O on the service's threads.
 
+mod clock;
 mod lane;
 mod segments;
 mod settings;
@@ -14,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use self::clock::Clock;
 use self::lane::Lane;
 use self::segments::Segments;
 pub(super) use self::settings::Settings;
@@ -21,13 +23,13 @@ use self::writer::Writer;
 use super::process;
 use crate::lock;
 use crate::mix::mix;
-use crate::recording::{Call, Encoder, Link, Signature};
+use crate::recording::{Call, Encoder, Link, Signature, lanes};
 use crate::secrets::Secrets;
 
 /// While the directory has a file of this name, nothing is recorded.
 const PAUSE_FILE: &str = "paused";
-/// A tick has its lane in its lowest bits.
-const MOST_LANES: u64 = 16;
+/// A lane that has this much is written while it is still in the cache.
+const WAKING_BYTES: usize = 512 << 10;
 /// The time to record that is left unused is saved up for this long.
 const SAVED_FOR: Duration = Duration::from_secs(1);
 /// An exit waits no longer for the last segment.
@@ -38,7 +40,7 @@ pub(crate) struct Production {
     directory: PathBuf,
     lanes: Vec<Lane>,
     lane_bytes: usize,
-    started: Instant,
+    pub(super) clock: Clock,
     seed: u64,
     /// The nanoseconds that recording may still take.
     credit: AtomicI64,
@@ -61,7 +63,7 @@ impl Production {
     pub(super) fn new(directory: PathBuf, settings: Settings, seed: u64) -> Production {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let (count, encoder) = (
-            (2 * cores).next_power_of_two().min(MOST_LANES as usize),
+            (2 * cores).next_power_of_two().min(lanes::MOST),
             Encoder::default(),
         );
         let production = Production {
@@ -69,7 +71,7 @@ impl Production {
             lanes: (0..count).map(|_| Lane::new(encoder.sibling())).collect(),
             // Each has a second buffer that is being written, and a buffer may be twice as large as it is full.
             lane_bytes: settings.memory / count / 4,
-            started: Instant::now(),
+            clock: Clock::new(),
             seed,
             credit: AtomicI64::new(0),
             is_switched_off: AtomicBool::new(directory.join(PAUSE_FILE).exists()),
@@ -96,18 +98,6 @@ impl Production {
 
     fn lane(&self, thread: u64) -> &Lane {
         &self.lanes[thread as usize & (self.lanes.len() - 1)]
-    }
-
-    /// The time, since a counter would pass from core to core on every call.
-    pub(super) fn tick(&self, thread: u64) -> u64 {
-        let now = (self.started.elapsed().as_nanos() as u64).wrapping_mul(MOST_LANES)
-            | (thread & (self.lanes.len() as u64 - 1));
-        let next = |last: u64| if now > last { now } else { last + MOST_LANES };
-        let last = self
-            .lane(thread)
-            .last_tick
-            .fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
-        next(last.unwrap_or(now))
     }
 
     pub(super) fn is_switched_off(&self) -> bool {
@@ -158,31 +148,31 @@ impl Production {
         links: &[Link],
         secrets: &Secrets,
     ) {
-        let ended = calls
-            .last()
-            .map_or_else(|| self.tick(thread), |call| call.end);
+        let ended = calls.last().map_or(0, |call| call.end);
         let mut lane = lock(&self.lane(thread).waiting);
         let (encoder, waiting) = &mut *lane;
         let (start, had) = (waiting.frames.len(), waiting.bytes());
         let most = (start + self.lane_bytes.saturating_sub(had))
             .min(start + Segments::size(&self.settings) as usize);
-        for call in calls {
-            if waiting.frames.len() <= most {
-                secrets.scrub(call);
-                encoder.build_call(call);
-                encoder.append(&mut waiting.frames);
-            }
-        }
         for link in links {
             encoder.build_link(link);
             encoder.append(&mut waiting.frames);
+        }
+        let count = calls.len();
+        for (at, call) in calls.iter_mut().enumerate() {
+            if waiting.frames.len() <= most {
+                secrets.scrub(call);
+                encoder.build_call(call, at + 1 == count);
+                encoder.append(&mut waiting.frames);
+            }
         }
         if waiting.frames.len() > most || secrets.overflowed() {
             waiting.frames.truncate(start);
             return self.note_dropped(thread);
         }
-        waiting.ends.push((ended, waiting.frames.len()));
-        let is_filling = (had + 1..=waiting.bytes()).contains(&(self.lane_bytes / 4));
+        waiting.end(ended);
+        let is_filling =
+            (had + 1..=waiting.bytes()).contains(&(self.lane_bytes / 4).min(WAKING_BYTES));
         drop(lane);
         if is_filling && let Some(writer) = self.writer.get() {
             writer.thread().unpark();

@@ -5,29 +5,25 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use super::lane::{Behaviours, merged};
+use super::lane::{Batch, Behaviours};
 use super::segments::Segments;
 use super::{PAUSE_FILE, Production};
 use crate::lock;
 use crate::recorder::warn;
-use crate::recording::Encoder;
 use crate::secrets::Secrets;
 
 /// A process that is killed loses what ended in about this long.
 const TICK: Duration = Duration::from_millis(20);
 /// After a failure, the disk is left alone for this long.
 const REST: Duration = Duration::from_secs(1);
-/// Larger writes gain nothing, and would need a larger buffer.
-const CHUNK_BYTES: usize = 128 << 10;
+/// Larger writes gain nothing, and a reader holds a whole batch.
+const BATCH_BYTES: u64 = 1 << 20;
 
 pub(super) struct Writer {
     production: &'static Production,
     secrets: &'static Secrets,
     segments: Segments,
     switch: PathBuf,
-    chunk: Vec<u8>,
-    /// How many behaviours the chunk has.
-    behaviours: u64,
     /// How many of the dropped ones a segment tells of.
     told: u64,
     /// What was taken from the lanes may hold a secret that was learned since.
@@ -50,8 +46,6 @@ impl Writer {
             secrets,
             segments: Segments::new(directory.clone(), process, production.settings, encoder),
             switch: directory.join(PAUSE_FILE),
-            chunk: Vec::new(),
-            behaviours: 0,
             told: 0,
             is_suspect: false,
             failed: None,
@@ -100,21 +94,18 @@ impl Writer {
         if let Some(sink) = self.segments.sink().filter(|_| self.is_suspect) {
             sink.suspect();
         }
-        for frames in merged(taken) {
-            let is_full = (self.chunk.len() + frames.len()) as u64 > self.segments.room();
-            if is_full || self.chunk.len() >= CHUNK_BYTES {
-                self.flush();
-            }
-            if is_full {
+        let mut from = 0;
+        while let Some(batch) = Batch::next(taken, from, self.segments.room().min(BATCH_BYTES)) {
+            if batch.bytes > self.segments.room() {
                 self.finish();
             }
-            self.chunk.extend_from_slice(frames);
-            self.behaviours += 1;
+            self.flush(&batch);
+            from = batch.until;
         }
         let must_forget = self.secrets.are_many();
         let is_over = is_last || must_forget || self.segments.is_due();
-        if self.behaviours > 0 || is_over {
-            self.flush();
+        if is_over {
+            self.flush(&Batch::default());
         }
         match self.segments.sink() {
             _ if is_over => self.finish(),
@@ -130,28 +121,23 @@ impl Writer {
         }
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, batch: &Batch<'_>) {
         let dropped = self.production.dropped();
-        if dropped > self.told {
-            Encoder::default().encode_dropped(dropped - self.told, &mut self.chunk);
-        }
         let is_resting = self.failed.is_some_and(|failed| failed.elapsed() < REST);
-        let written = (!self.chunk.is_empty() && !is_resting).then(|| {
+        let has_news = batch.behaviours > 0 || dropped > self.told;
+        let written = (has_news && !is_resting).then(|| {
             let sink = self.segments.sink_or_new()?;
             if self.is_suspect {
                 sink.suspect();
             }
-            sink.append_frames(&self.chunk)
+            sink.append_lanes(&batch.lanes, dropped - self.told)
         });
         match written {
-            Some(Ok(())) => (self.told, self.behaviours) = (dropped, 0),
+            Some(Ok(())) => return self.told = dropped,
             Some(Err(error)) => self.fail(&error),
             None => {}
         }
-        self.production.lanes[0]
-            .dropped
-            .fetch_add(std::mem::take(&mut self.behaviours), Relaxed);
-        self.chunk.clear();
+        (self.production.lanes[0].dropped).fetch_add(batch.behaviours, Relaxed);
     }
 
     fn finish(&mut self) {
