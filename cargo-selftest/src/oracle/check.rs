@@ -117,8 +117,8 @@ fn other_calls(
     })
 }
 
-/// Why the test would not compile, although its calls do. A result that cannot be seen is not wrong.
-pub fn lacks_debug(case: &Case, run: &Run) -> Option<String> {
+/// A result that cannot be seen is not wrong, but its assertion would not compile.
+fn lacks_debug(case: &Case, run: &Run) -> bool {
     let is_compared = |step: &Step| {
         matches!(
             step.expect,
@@ -127,18 +127,32 @@ pub fn lacks_debug(case: &Case, run: &Run) -> Option<String> {
     };
     (case.steps.iter().zip(&run.steps))
         .any(|(step, seen)| is_compared(step) && !seen.has_debug && seen.value.is_none())
-        .then(|| "it checks a result whose type has no `Debug`".to_owned())
+}
+
+/// Its run, or why it no longer fits the API. The executor must be prepared for the case.
+pub fn run_if_fits(
+    executor: &mut dyn Executor,
+    case: &Case,
+) -> Result<std::result::Result<Run, String>> {
+    if let Some(error) = executor.compile_error(case) {
+        return Ok(Err(format!("it no longer compiles: {error}")));
+    }
+    let run = executor.run(case, Request::Observe { world: 0 })?;
+    Ok(match run.fault {
+        Some(Fault::Misfit) => Err("a result that it uses has another type now".to_owned()),
+        _ if lacks_debug(case, &run) => {
+            Err("it checks a result whose type has no `Debug`".to_owned())
+        }
+        _ => Ok(run),
+    })
 }
 
 /// The executor must be prepared for the case.
 pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
-    if let Some(error) = executor.compile_error(case) {
-        return Ok(Health::Stale(format!("it no longer compiles: {error}")));
-    }
-    let run = executor.run(case, Request::Observe { world: 0 })?;
-    if let Some(reason) = lacks_debug(case, &run) {
-        return Ok(Health::Stale(reason));
-    }
+    let run = match run_if_fits(executor, case)? {
+        Ok(run) => run,
+        Err(reason) => return Ok(Health::Stale(reason)),
+    };
     // Any result that differs too may only follow from it.
     if let Some(actual) = other_calls(executor, case, run.fault.as_ref())? {
         return Ok(Health::Changed {
@@ -169,9 +183,6 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         (None, _) => Health::Holds,
         (Some(Fault::Panicked { message, .. }), Some(step)) if is_met_by_panic(step, message) => {
             Health::Holds
-        }
-        (Some(Fault::Misfit), _) => {
-            Health::Stale("a result that it uses has another type now".to_owned())
         }
         (Some(fault), _) => changed(run.steps.len(), format!("it {}", fault.phrase())),
     })

@@ -12,10 +12,10 @@ use crate::compare::{Attempt, differences, retarget};
 use crate::exit::{Error, Result, Status};
 use crate::index;
 use crate::operation::values::read_type;
-use crate::oracle::check::lacks_debug;
+use crate::oracle::check::run_if_fits;
 use crate::oracle::reading::Reading;
 use crate::past::results::{Entry, PASS, Run};
-use crate::probe::{Executor, Fault, Probe, Request};
+use crate::probe::{Fault, Probe};
 use crate::report::bench::{Benched, skipped};
 use crate::report::{Event, Reporter, plural};
 use crate::suite::Test;
@@ -86,13 +86,12 @@ fn usage(cause: String, help: &str) -> Error {
 
 /// The probe must be prepared for it.
 fn attempt(probe: &mut Probe, test: &Test) -> Result<Attempt> {
-    let run = probe.run(&test.case, Request::Observe { world: 0 })?;
-    Ok(match &run.fault {
-        Some(fault @ (Fault::DoesNotCompile(_) | Fault::Misfit | Fault::Attempt(_))) => {
-            Err(format!("it {}", fault.phrase()))
-        }
-        _ => lacks_debug(&test.case, &run).map_or_else(|| Ok(Reading::of(&test.case, &run)), Err),
-    })
+    Ok(
+        run_if_fits(probe, &test.case)?.and_then(|run| match &run.fault {
+            Some(Fault::Attempt(attempt)) => Err(format!("it {attempt}")),
+            _ => Ok(Reading::of(&test.case, &run)),
+        }),
+    )
 }
 
 /// Runs them on today's Rust.

@@ -12,7 +12,7 @@ use crate::files;
 use crate::index::Survey;
 use crate::oracle::check::{self, Health};
 use crate::oracle::reading::Reading;
-use crate::probe::{Executor, Fault, Lab, Probe, Request};
+use crate::probe::{Executor, Lab, Probe};
 use crate::report::{Event, Reporter, plural};
 use crate::sandbox::Sandbox;
 use crate::suite::{self, Model, Standing, Suite, Test, naming};
@@ -128,10 +128,8 @@ impl<'a> Bench<'a> {
         let Ok(position) = self.runner_of(test) else {
             return Ok(None);
         };
-        let run = self.probes[position].run(&test.case, Request::Observe { world: 0 })?;
-        let is_stale = matches!(run.fault, Some(Fault::DoesNotCompile(_) | Fault::Misfit))
-            || check::lacks_debug(&test.case, &run).is_some();
-        Ok((!is_stale).then(|| Reading::of(&test.case, &run)))
+        let run = check::run_if_fits(&mut self.probes[position], &test.case)?;
+        Ok(run.ok().map(|run| Reading::of(&test.case, &run)))
     }
 
     pub fn prepare<'t>(&mut self, tests: impl Iterator<Item = &'t Test>) -> Result<()> {
