@@ -66,6 +66,7 @@ impl Active {
     #[cold]
     #[inline(never)]
     pub fn end(mut self: Box<Self>) {
+        let _meter = self.draft.as_ref().map(Draft::meter);
         thread::with(|thread| {
             // A suspended future that some other panic drops did not panic itself.
             let panicked = self.set_running(thread, false) && std::thread::panicking();
@@ -95,7 +96,6 @@ impl Active {
                     thread.panic_message.set(message.clone());
                 }
                 let panic = panicked.then(|| message.unwrap_or_default());
-                let _meter = draft.meter();
                 draft.conclude(panic);
                 if draft.is_kept {
                     draft.finish(
@@ -107,5 +107,7 @@ impl Active {
                 }
             });
         });
+        // Freeing its values is part of what recording costs.
+        drop(self);
     }
 }

@@ -58,6 +58,7 @@ impl Active {
         if let Some(detail) = Plan::new(recorder, site, &instance.secrets, None, thread).detail() {
             let draft =
                 (active.draft).get_or_insert_with(|| Draft::new(recorder, site, instance, detail));
+            let _meter = draft.meter();
             draft.begin(describe, None, false, thread.id());
             start = NonZeroU64::new(draft.start()).filter(|_| detail.is_kept);
         }
@@ -96,6 +97,7 @@ impl Active {
             return None;
         }
 
+        let _meter = heard.filter(|_| has_room).map(|heard| heard.0.meter());
         let instance = heard.map_or_else(|| site.instance(key, describe), |(_, instance)| instance);
         if let Some(scope) = &scope {
             describe(&mut Entry::Nothing);

@@ -210,7 +210,6 @@ impl Draft {
         has_context: bool,
         thread: u64,
     ) {
-        let _meter = self.meter();
         let (recorder, instance, call) = (self.recorder, self.instance, &mut self.call);
         self.observer.packs =
             recorder.packs() && instance.headers.is_none() && !instance.secrets.names_fields();

@@ -101,6 +101,7 @@ fn send(request: impl FnOnce(&Recorder, &Position) -> Parent) -> Option<Parent> 
         let position = frame.position?;
         let recorder = Recorder::armed().filter(|recorder| recorder.has_file())?;
         thread.unobserved(|| {
+            let _meter = recorder.meter();
             let request = request(recorder, &position);
             frame.link(recorder, Direction::Sent, position.sender, request);
             request

@@ -61,7 +61,9 @@ impl Writer {
             .collect();
         let mut last = Instant::now();
         loop {
+            let busy = production.meter();
             let is_last = production.is_closing.load(SeqCst);
+            (production.is_switched_off).store(self.switch.exists(), Relaxed);
             // First the news and then the lanes, which scrub under their lock: so no secret slips between.
             self.is_suspect = self.secrets.take_news();
             // All at once, so that no behaviour is written after one that followed from it.
@@ -75,18 +77,14 @@ impl Writer {
                 .zip(&mut taken)
                 .for_each(|(lane, taken)| std::mem::swap(&mut lane.1, taken));
             drop(lanes);
-            let busy = production.meter();
             self.write(&taken, is_last);
-            drop(busy);
             taken.iter_mut().for_each(Behaviours::clear);
             if is_last {
                 return;
             }
+            drop(busy);
             std::thread::park_timeout(TICK);
             production.earn(std::mem::replace(&mut last, Instant::now()).elapsed());
-            production
-                .is_switched_off
-                .store(self.switch.exists(), Relaxed);
         }
     }
 
