@@ -59,19 +59,19 @@ class Row:
     target: tuple[float, float] | None = None
 
     def is_met(self) -> bool:
-        return self.target is None or self.target[0] <= round(median(self.ratios), 2) <= self.target[1]
+        return self.target is None or self.target[0] <= median(self.ratios) <= self.target[1]
 
     def cells(self) -> list[str]:
         least, most = self.target or (0, 0)
         target = f"at least {least}" if least else f"at most {most}" if most else ""
         # The median is between these with about 95% confidence.
         outer = max(0, int(len(self.ratios) / 2 - len(self.ratios) ** 0.5))
-        spread = f" ({self.ratios[outer]:.2f} to {self.ratios[-1 - outer]:.2f})" if self.ratios[1:] else ""
+        spread = f" ({self.ratios[outer]:#.3g} to {self.ratios[-1 - outer]:#.3g})" if self.ratios[1:] else ""
         return [
             self.what,
             self.ours,
             self.peer,
-            f"{median(self.ratios):.2f}{spread}",
+            f"{median(self.ratios):#.3g}{spread}",
             target + ("" if self.is_met() else ": missed"),
         ]
 
