@@ -290,6 +290,15 @@ fn field<'v>(item: &'v Value, name: &str) -> Option<&'v Value> {
     }
 }
 
+/// The cells for the items, or for one field of each, if all are scalars.
+fn column(items: &[&Value], name: Option<&str>) -> Option<Vec<Value>> {
+    let mut cells = Vec::with_capacity(items.len());
+    for &item in items {
+        cells.push(scalar(name.map_or(Some(item), |name| field(item, name))?)?);
+    }
+    Some(cells)
+}
+
 const POSITIONS: [&str; 8] = ["0", "1", "2", "3", "4", "5", "6", "7"];
 
 struct Walk<'w, 'v> {
@@ -347,7 +356,7 @@ impl<'v> Walk<'_, 'v> {
             list @ (Value::Seq(items) | Value::Set(items)) => {
                 self.variables.all[variable].is_unordered |= matches!(list, Value::Set(_));
                 self.set_length(variable, Some(items.len()));
-                self.items(variable, items.iter());
+                self.items(variable, &Vec::from_iter(items));
             }
             Value::Map(entries) => {
                 self.set_length(variable, Some(entries.len()));
@@ -356,12 +365,15 @@ impl<'v> Walk<'_, 'v> {
                 for child in [keys, values] {
                     self.variables.all[child].is_unordered = true;
                 }
-                self.items(keys, entries.iter().map(|(key, _)| key));
-                self.items(values, entries.iter().map(|(_, value)| value));
+                self.items(keys, &Vec::from_iter(entries.iter().map(|(key, _)| key)));
+                self.items(
+                    values,
+                    &Vec::from_iter(entries.iter().map(|(_, value)| value)),
+                );
             }
             Value::Tuple(parts) => {
-                for (position, part) in POSITIONS.into_iter().zip(parts) {
-                    self.later(variable, Hop::Field(position), part);
+                for at in 0..parts.len().min(POSITIONS.len()) {
+                    self.later(variable, Hop::Field(POSITIONS[at]), &parts[at]);
                 }
             }
             Value::Record { name, fields } => self.record(variable, name, fields),
@@ -392,25 +404,26 @@ impl<'v> Walk<'_, 'v> {
     }
 
     /// A list of scalars is one variable. A list of structs is one for each of their scalar fields.
-    fn items(&mut self, variable: usize, items: impl Iterator<Item = &'v Value> + Clone) {
-        if let Some(cells) = items.clone().map(scalar).collect() {
+    fn items(&mut self, variable: usize, items: &[&Value]) {
+        if let Some(cells) = column(items, None) {
             return self.set(variable, Value::Seq(cells));
         }
         // Otherwise it would seem to be empty whenever it is there.
         self.set(variable, Value::Capped);
-        let names: Vec<&str> = match items.clone().next().map(Value::content) {
+        let names: Vec<&str> = match items.first().map(|first| first.content()) {
             Some(Value::Record { name, .. })
                 if self.lens.is_variant(name) || matches!(&**name, "Some" | "Ok" | "Err") =>
             {
                 Vec::new()
             }
             Some(Value::Record { fields, .. }) => fields.iter().map(|(key, _)| &**key).collect(),
-            Some(Value::Tuple(parts)) => POSITIONS.into_iter().take(parts.len()).collect(),
+            Some(Value::Tuple(parts)) => POSITIONS[..parts.len().min(POSITIONS.len())].to_vec(),
             _ => Vec::new(),
         };
-        for name in names.into_iter().filter(|name| is_name(name)) {
-            let column = items.clone().map(|item| scalar(field(item, name)?));
-            if let Some(cells) = column.collect() {
+        for name in names {
+            if is_name(name)
+                && let Some(cells) = column(items, Some(name))
+            {
                 let child = self.variables.child(variable, Hop::Each(name));
                 self.variables.all[child].is_unordered |= self.variables.all[variable].is_unordered;
                 self.set(child, Value::Seq(cells));

@@ -1,6 +1,6 @@
 //! The criteria that decide while the program runs which behaviours are worth storing.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use crate::model::{Gram, Tracker, Variables, frequencies};
@@ -20,10 +20,21 @@ fn service(call: &Call) -> Service {
 
 #[derive(Default)]
 struct Known {
-    /// With 0 for a gram at any frequency.
-    frequencies: BTreeSet<(Gram<Service>, usize)>,
+    /// Sorted, with 0 for a gram at any frequency.
+    frequencies: Vec<(Gram<Service>, usize)>,
     variables: Variables,
     by_caller: Vec<(Option<Service>, Tracker)>,
+}
+
+impl Known {
+    /// Returns whether it is new.
+    fn note(&mut self, gram: Gram<Service>, count: usize) -> bool {
+        let found = self.frequencies.binary_search(&(gram, count));
+        if let Err(at) = found {
+            self.frequencies.insert(at, (gram, count));
+        }
+        found.is_err()
+    }
 }
 
 pub(super) struct Novelty {
@@ -76,9 +87,8 @@ impl Novelty {
         let is_whole = !call.truncated && !matches!(call.outcome, Outcome::Panicked(_));
         let mut is_new = false;
         for (gram, count) in frequencies(&trace, is_whole) {
-            is_new |= self.criteria.interaction_change && known.frequencies.insert((gram, 0));
-            is_new |=
-                self.criteria.interaction_frequency && known.frequencies.insert((gram, count));
+            is_new |= self.criteria.interaction_change && known.note(gram, 0);
+            is_new |= self.criteria.interaction_frequency && known.note(gram, count);
         }
         if self.criteria.io_change {
             let caller = tree.iter().find(|other| Some(other.start) == call.parent);
@@ -98,14 +108,15 @@ impl Novelty {
 
     /// Takes out the held behaviours without which a test could not rebuild the arguments.
     fn history_of(&mut self, calls: &[Call]) -> Vec<Call> {
-        let given = |call: Option<&Call>| -> Vec<Object> {
-            call.into_iter()
-                .flat_map(|call| &call.args)
-                .flat_map(objects)
-                .cloned()
-                .collect()
+        let (mut needed, mut history) = (Vec::new(), Vec::new());
+        let need = |needed: &mut Vec<Object>, call: &Call| {
+            for argument in &call.args {
+                needed.extend(objects(argument).into_iter().cloned());
+            }
         };
-        let (mut needed, mut history) = (given(calls.last()), VecDeque::new());
+        if let Some(last) = calls.last() {
+            need(&mut needed, last);
+        }
         for position in (0..self.held.len()).rev() {
             let Some(earlier) = self.held[position].last().filter(|_| !needed.is_empty()) else {
                 break;
@@ -116,19 +127,25 @@ impl Novelty {
             let (made, changed, before) = (made(earlier), changed(earlier), needed.len());
             needed.retain(|object| !is_among(object, &made) && !is_among(object, &changed));
             if needed.len() < before {
-                needed.extend(given(Some(earlier)));
-                history.push_front(self.held.remove(position).unwrap_or_default());
+                need(&mut needed, earlier);
+                let mut behaviour = self.held.remove(position).unwrap_or_default();
+                behaviour.append(&mut history);
+                history = behaviour;
             }
         }
-        history.into_iter().flatten().collect()
+        history
     }
 }
 
 fn objects(value: &Value) -> Vec<&Object> {
-    match value {
-        Value::Object(object) => vec![object],
-        other => other.children().flat_map(objects).collect(),
+    if let Value::Object(object) = value {
+        return vec![object];
     }
+    let mut found = Vec::new();
+    for child in value.children() {
+        found.append(&mut objects(child));
+    }
+    found
 }
 
 fn made(call: &Call) -> Vec<&Object> {

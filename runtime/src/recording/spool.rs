@@ -45,9 +45,10 @@ impl Spool {
             false => File::create(directory.join(".lock"))?,
         };
         lock.lock()?;
-        let paths: Vec<PathBuf> = fs::read_dir(directory)?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<io::Result<_>>()?;
+        let mut paths = Vec::new();
+        for entry in fs::read_dir(directory)? {
+            paths.push(entry?.path());
+        }
         let (mut finished, mut open) = (Vec::new(), 0);
         for path in paths.iter().filter(|path| process_of(path).is_some()) {
             let is_held = || match File::open(path.with_extension(LOCK)) {

@@ -19,12 +19,9 @@ pub(super) fn find(text: &str) -> Vec<&str> {
         found.extend(words.filter_map(jwt));
     }
     if text.contains('Y') {
-        found.extend(
-            text.split("PRIVATE KEY-----")
-                .skip(1)
-                .step_by(2)
-                .flat_map(key_lines),
-        );
+        for after_header in text.split("PRIVATE KEY-----").skip(1).step_by(2) {
+            add_key_lines(after_header, &mut found);
+        }
     }
     found
 }
@@ -50,12 +47,16 @@ fn jwt(word: &str) -> Option<&str> {
     (token.split('.').count() >= 3).then_some(token)
 }
 
-fn key_lines(after_header: &str) -> impl Iterator<Item = &str> {
+fn add_key_lines<'t>(after_header: &'t str, found: &mut Vec<&'t str>) {
     let body = after_header.split("-----").next().unwrap_or_default();
     // The line ends may have been escaped.
-    body.split("\\n")
-        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)))
-        .filter(|line| line.len() >= MIN_KEY_LINE_BYTES)
+    for lines in body.split("\\n") {
+        for line in lines.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)) {
+            if line.len() >= MIN_KEY_LINE_BYTES {
+                found.push(line);
+            }
+        }
+    }
 }
 
 /// The credential in the value of an `Authorization` header, which is also used on its own.

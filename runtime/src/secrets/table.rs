@@ -199,14 +199,14 @@ impl Table {
 
     fn secret_at_start(&self, text: &[u8]) -> Option<(usize, &[u8])> {
         let start = text.first_chunk()?;
-        let lengths = self
-            .generations()
-            .into_iter()
-            .filter_map(|known| known.lengths.get(start));
-        let found = lengths
-            .flatten()
-            .filter_map(|&length| Some((length, self.stand_in(text.get(..length)?)?)));
-        found.max_by_key(|(length, _)| *length)
+        let mut longest = None;
+        for known in self.generations() {
+            for &length in known.lengths.get(start).map_or(&[][..], Vec::as_slice) {
+                let found = text.get(..length).and_then(|secret| self.stand_in(secret));
+                longest = longest.max(found.map(|stand_in| (length, stand_in)));
+            }
+        }
+        longest
     }
 }
 

@@ -125,7 +125,9 @@ impl Value {
     pub fn children(&self) -> impl Iterator<Item = &Value> {
         let children: Vec<&Value> = match self {
             Value::Seq(items) | Value::Set(items) | Value::Tuple(items) => items.iter().collect(),
-            Value::Map(entries) => entries.iter().flat_map(|(k, v)| [k, v]).collect(),
+            Value::Map(entries) => {
+                Vec::from_iter(entries.iter().map(|(k, v)| [k, v])).into_flattened()
+            }
             Value::Record { fields, .. } => fields.iter().map(|(_, value)| value).collect(),
             Value::Ref { target, .. } => vec![target],
             Value::Object(object) => [&object.view]
@@ -143,7 +145,9 @@ impl Value {
             Value::Seq(items) | Value::Set(items) | Value::Tuple(items) => {
                 items.iter_mut().collect()
             }
-            Value::Map(entries) => entries.iter_mut().flat_map(|(k, v)| [k, v]).collect(),
+            Value::Map(entries) => {
+                Vec::from_iter(entries.iter_mut().map(|(k, v)| [k, v])).into_flattened()
+            }
             Value::Record { fields, .. } => fields.iter_mut().map(|(_, value)| value).collect(),
             Value::Ref { target, .. } => vec![target],
             Value::Object(object) => [&mut object.view]

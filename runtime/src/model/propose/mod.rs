@@ -92,9 +92,9 @@ impl<'r> Column<'r> {
     }
 
     /// The values of both, in the calls that have both.
-    fn zip(&self, other: &Column<'r>) -> impl Iterator<Item = (Datum<'r>, Datum<'r>)> + Clone {
+    fn zip(&self, other: &Column<'r>) -> Vec<(Datum<'r>, Datum<'r>)> {
         let cells = self.cells.iter().zip(&other.cells);
-        cells.filter_map(|(own, other)| own.zip(*other))
+        cells.filter_map(|(own, other)| own.zip(*other)).collect()
     }
 }
 

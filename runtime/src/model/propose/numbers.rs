@@ -19,12 +19,9 @@ const SYMMETRIC: [Op; 7] = [
 const ASYMMETRIC: [Op; 4] = [Op::SaturatingSub, Op::Divide, Op::Remainder, Op::Power];
 
 /// How `x` compares with `y`, and the line between them.
-pub(super) fn relations<'v>(
-    [x, y]: [&Term; 2],
-    pairs: impl Iterator<Item = (Datum<'v>, Datum<'v>)> + Clone,
-) -> Vec<(Family, Term)> {
+pub(super) fn relations([x, y]: [&Term; 2], pairs: &[(Datum, Datum)]) -> Vec<(Family, Term)> {
     let mut seen = [false; 3];
-    for (x, y) in pairs.clone() {
+    for &(x, y) in pairs {
         match x.compare(y) {
             Some(Ordering::Less) => seen[0] = true,
             Some(Ordering::Equal) => seen[1] = true,
@@ -32,7 +29,7 @@ pub(super) fn relations<'v>(
             None => return Vec::new(),
         }
     }
-    let are_integers = pairs.clone().all(|(x, _)| x.integer().is_some());
+    let are_integers = pairs.iter().all(|(x, _)| x.integer().is_some());
     let ops: &[Op] = match seen {
         [true, false, false] => &[Op::Less, Op::AtMost, Op::Unequal],
         [true, true, false] => &[Op::AtMost],
@@ -43,7 +40,7 @@ pub(super) fn relations<'v>(
         [true, true, true] => &[],
     };
     let ops = ops.iter().filter(|op| are_integers || **op != Op::Unequal);
-    let line = fit::equation(y, &[x], pairs.map(|(x, y)| [x, Datum::Int(0), y]));
+    let line = fit::equation(y, &[x], pairs.iter().map(|&(x, y)| [x, Datum::Int(0), y]));
     ops.map(|op| (Family::Comparison, op.of([x, y])))
         .chain(line.map(|line| (Family::Line, line)))
         .collect()
@@ -57,13 +54,14 @@ pub(super) fn of_two(earlier: &Column, later: &Column, sieve: &mut Sieve) {
     if !earlier.is_number() || !earlier.is_like(later) {
         return;
     }
-    let sums = earlier.zip(later).map(|(x, y)| binary(Op::Add, x, y));
+    let pairs = earlier.zip(later);
+    let sums = pairs.iter().map(|&(x, y)| binary(Op::Add, x, y));
     let sums: Vec<Datum> = sums.collect::<Option<_>>().unwrap_or_default();
     let is_constant_sum = sums.iter().all(|sum| *sum == sums[0]);
     for (family, term) in single::facts(&Op::Add.of([x, y]), &sums) {
         sieve.offer(family, term);
     }
-    for (family, term) in relations([x, y], earlier.zip(later)) {
+    for (family, term) in relations([x, y], &pairs) {
         // `x + y == 10` says it better than `y == 10 - x`.
         if family != Family::Line || !is_constant_sum {
             sieve.offer(family, term);

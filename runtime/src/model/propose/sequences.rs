@@ -70,21 +70,19 @@ pub(super) fn of_two(earlier: &Column, later: &Column, sieve: &mut Sieve) {
 }
 
 fn item_by_item(left: &Column, right: &Column, sieve: &mut Sieve) {
-    let lists = left.zip(right);
-    let pairs = lists
-        .clone()
-        .flat_map(|(left, right)| items(left).zip(items(right)));
-    let is_aligned = lists
-        .clone()
-        .all(|(left, right)| items(left).count() == items(right).count());
-    if !is_aligned
-        || pairs
-            .clone()
-            .any(|(left, right)| left.number().and(right.number()).is_none())
-    {
-        return;
+    let mut pairs = Vec::new();
+    for (left, right) in left.zip(right) {
+        if items(left).count() != items(right).count() {
+            return;
+        }
+        for (left, right) in items(left).zip(items(right)) {
+            if left.number().and(right.number()).is_none() {
+                return;
+            }
+            pairs.push((left, right));
+        }
     }
-    for (family, relation) in numbers::relations([&Term::Item(1), &Term::Item(2)], pairs) {
+    for (family, relation) in numbers::relations([&Term::Item(1), &Term::Item(2)], &pairs) {
         sieve.offer(
             family,
             Op::AllPairs.of([&left.term, &right.term, &relation]),
