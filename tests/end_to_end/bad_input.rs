@@ -100,7 +100,7 @@ fn damaged_and_newer_files() {
         &project,
         "generate",
         3,
-        "format version 9, and this cargo-selftest reads up to version 3",
+        "format version 9, and this cargo-selftest reads up to version 4",
         "upgrade",
     );
     assert_eq!(fs::read(&recordings[0]).unwrap(), newer);

@@ -85,11 +85,9 @@ impl<'r> Runner<'r> {
     pub fn run(&mut self, source: &Source) -> Run {
         let (instance, is_tracing) = (&self.instance, self.is_tracing);
         let plan = Plan {
-            scope: &self.scope,
-            prefix: "",
             seeds: &source.seeds,
             fixed: &self.fixed,
-            depth: 0,
+            ..Plan::new(&self.scope)
         };
         let played = self.stage.play(instance.function, source, &|machine| {
             machine.log.trace = is_tracing.then(Trace::default);

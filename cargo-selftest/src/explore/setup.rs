@@ -31,6 +31,19 @@ pub struct Plan<'p> {
     pub depth: usize,
 }
 
+impl Plan<'_> {
+    /// For an outermost call, of which every argument is free.
+    pub fn new(scope: &Scope) -> Plan<'_> {
+        Plan {
+            scope,
+            prefix: "",
+            seeds: &[],
+            fixed: &[],
+            depth: 0,
+        }
+    }
+}
+
 impl Machine<'_> {
     /// `receiver` is the first argument, if that is there already.
     pub fn arguments(

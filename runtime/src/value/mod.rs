@@ -106,16 +106,21 @@ impl Value {
         }
     }
 
+    /// The name of the range type that has these bounds.
+    pub fn range_name(has_start: bool, has_end: bool, inclusive: bool) -> &'static str {
+        match (has_start, has_end, inclusive) {
+            (true, true, false) => "Range",
+            (true, true, true) => "RangeInclusive",
+            (true, false, _) => "RangeFrom",
+            (false, true, false) => "RangeTo",
+            (false, true, true) => "RangeToInclusive",
+            (false, false, _) => "RangeFull",
+        }
+    }
+
     /// The range that has these bounds.
     pub fn range(start: Option<Value>, end: Option<Value>, inclusive: bool) -> Value {
-        let name = match (&start, &end, inclusive) {
-            (Some(_), Some(_), false) => "Range",
-            (Some(_), Some(_), true) => "RangeInclusive",
-            (Some(_), None, _) => "RangeFrom",
-            (None, Some(_), false) => "RangeTo",
-            (None, Some(_), true) => "RangeToInclusive",
-            (None, None, _) => "RangeFull",
-        };
+        let name = Value::range_name(start.is_some(), end.is_some(), inclusive);
         let bounds = [("start", start), ("end", end)].into_iter();
         Value::record(name, bounds.filter_map(|(key, bound)| Some((key, bound?))))
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use selftest::value::Value;
 use syn::{BinOp, Expr as Syntax, Lit, UnOp};
 
 use super::{Lowering, line_of};
@@ -286,18 +287,8 @@ impl Lowering<'_> {
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Kind {
-        let name = match (
-            &range.start,
-            &range.end,
-            matches!(range.limits, syn::RangeLimits::Closed(_)),
-        ) {
-            (Some(_), Some(_), false) => "Range",
-            (Some(_), Some(_), true) => "RangeInclusive",
-            (Some(_), None, _) => "RangeFrom",
-            (None, Some(_), false) => "RangeTo",
-            (None, Some(_), true) => "RangeToInclusive",
-            (None, None, _) => "RangeFull",
-        };
+        let is_inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
+        let name = Value::range_name(range.start.is_some(), range.end.is_some(), is_inclusive);
         let ends = [("start", &range.start), ("end", &range.end)].into_iter();
         let ends =
             ends.filter_map(|(field, end)| Some((field.to_owned(), self.expr(end.as_ref()?))));

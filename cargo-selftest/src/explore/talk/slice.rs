@@ -70,17 +70,7 @@ fn listen(
         .world
         .subject
         .scope_of(machine.world.function(instance.function));
-    let arguments = machine.arguments(
-        instance,
-        None,
-        Plan {
-            scope,
-            prefix: "",
-            seeds: &[],
-            fixed: &[],
-            depth: 0,
-        },
-    );
+    let arguments = machine.arguments(instance, None, Plan::new(scope));
     let is_called = arguments.is_ok();
     machine.target = Some(instance.function);
     let end = match arguments.and_then(|(args, mut call)| machine.invoke(&mut call, args)) {

@@ -31,18 +31,7 @@ impl Machine<'_> {
         let is_wrapper = own.name() == "Rc" || interior(&own).is_some();
         if !makers.is_empty() {
             self.most_changes = if is_described { 0 } else { MOST_CHANGES };
-            let (value, argument) = self.made(
-                name,
-                ty,
-                makers,
-                Plan {
-                    scope,
-                    prefix: "",
-                    seeds: &[],
-                    fixed: &[],
-                    depth: 0,
-                },
-            )?;
+            let (value, argument) = self.made(name, ty, makers, Plan::new(scope))?;
             Ok((value, Build::Argument(argument)))
         } else if let (true, Some(path), [inner]) = (is_wrapper, ty.path(), &ty.type_args()[..]) {
             let (value, build) = self.state(name, inner, scope)?;
