@@ -148,11 +148,11 @@ fn blames_the_provider(app: &Deployed) {
     let first_only = app.run(&faulty.address, "--selftest --live --stop-at-first", 1);
     assert!(!first_only.contains("width"), "{first_only}");
 
-    // One that has gone refuses the connection, and one that is stuck never answers.
+    // One that has gone refuses the connection, one that is stuck never answers, and one has no address.
     let gone = good.address.clone();
     drop(good);
     let stuck = TcpListener::bind("127.0.0.1:0").unwrap();
-    for address in [gone, stuck.local_addr().unwrap().to_string()] {
+    for address in [gone, stuck.local_addr().unwrap().to_string(), String::new()] {
         let printed = app.run(
             &address,
             "--selftest --live --timeout 1 view_cart --message-format json",

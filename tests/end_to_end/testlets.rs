@@ -120,6 +120,7 @@ fn the_heater_is_held_to_its_references_and_review_replaces_them() {
     ));
     project.cargo("clippy --all-targets -- -D warnings", 0);
     project.selftest("review", 0);
+    assert!(!project.path().join("tests/selftest.rs").exists());
     project.cargo("test --test heater", 0);
     let run = project.read("runs/heater/emergency.csv");
     let rows: Vec<Vec<&str>> = run.lines().map(|line| line.split(',').collect()).collect();

@@ -235,8 +235,10 @@ fn check_sees_edits_but_not_line_endings_and_run_sees_hand_written_cases() {
 
     let mine = "use selftest::category;\n\n#[selftest::case]\n#[category(Slow)]\nfn top() {\n    assert_eq!(small::grade(100), 'A');\n}\n";
     project.write("selftest/mine.rs", mine);
+    assert_has(&project.selftest("run", 1), "`selftest/mine.rs` do not run");
     project.selftest("generate", 0);
-    assert_eq!(project.events("run", 0).of("verdict").len(), 2);
+    let run = project.events("run", 0);
+    assert_eq!((run.of("verdict").len(), run.of("warning").len()), (2, 0));
     let slow = project.events("run --category Slow", 0);
     assert_eq!(
         slow.of("verdict")

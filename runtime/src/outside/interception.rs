@@ -17,7 +17,7 @@ use crate::value::Value;
 use crate::verdict::{Kind, Local, Mode, Side, Verdict};
 
 /// What an error says, in lower case and without spaces, when it never got an answer from the provider.
-const SIGNS_OF_NO_ANSWER: [&str; 10] = [
+const SIGNS_OF_NO_ANSWER: [&str; 14] = [
     "connectionrefused",
     "connectionreset",
     "connectionaborted",
@@ -28,6 +28,11 @@ const SIGNS_OF_NO_ANSWER: [&str; 10] = [
     "dnserror",
     "failedtolookup",
     "brokenpipe",
+    // Its address is missing or malformed, as `http`, `url` and `reqwest` say it.
+    "invaliduri",
+    "emptyhost",
+    "relativeurlwithout",
+    "badscheme",
 ];
 
 static TYPES: LazyLock<Types> = LazyLock::new(Types::trusting);

@@ -11,7 +11,7 @@ use crate::report::contracts::{Contracted, Listed};
 use crate::report::{Event, Reporter};
 use crate::workspace::Workspace;
 
-fn chosen(store: &Store, name: Option<&str>) -> Result<Vec<Contract>> {
+fn chosen(store: &Store, name: Option<&str>, reporter: &Reporter) -> Result<Vec<Contract>> {
     let known = store.providers()?;
     let mut contracts = store.contracts(None)?;
     contracts.retain(|contract| {
@@ -30,7 +30,12 @@ fn chosen(store: &Store, name: Option<&str>) -> Result<Vec<Contract>> {
             format!("the providers in the store are: {}", known.join(", ")),
         )
         .with_status(Status::Usage)),
-        None => Ok(contracts),
+        None => {
+            if contracts.is_empty() {
+                reporter.note("the store has no contract that is not retired");
+            }
+            Ok(contracts)
+        }
     }
 }
 
@@ -62,7 +67,7 @@ pub fn run(args: &Contracts, workspace: &Workspace, reporter: &Reporter) -> Resu
         });
         return Ok(Status::Success);
     }
-    for contract in chosen(&store, args.name.as_deref())? {
+    for contract in chosen(&store, args.name.as_deref(), reporter)? {
         let (key, digest) = (&contract.key, stored::digest(&contract));
         let results = store
             .results(key)?
@@ -98,7 +103,7 @@ pub fn show(
     reporter: &Reporter,
 ) -> Result<Status> {
     let mut page = String::new();
-    for contract in chosen(&Store::open(store, workspace, false)?, name)? {
+    for contract in chosen(&Store::open(store, workspace, false)?, name, reporter)? {
         let listed = Listed {
             conversations: text::paragraphs(&contract),
             operations: contract.operations.iter().map(text::signature).collect(),

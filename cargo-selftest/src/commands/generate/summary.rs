@@ -171,7 +171,7 @@ pub fn report(
         plural(tests, "passing test"),
         plural(services, "service")
     );
-    if plan.criteria.has(Criterion::Branch) {
+    if plan.criteria.has(Criterion::Branch) && points > 0 {
         message += &format!(
             ", covering {points_covered} of the {points} edges and boundaries that were reached"
         );

@@ -103,15 +103,19 @@ fn open<'a>(
     } else {
         project::open_any
     };
-    let projects: Vec<Project> = open(workspace, reporter)?
-        .into_iter()
-        .map(Project::with_mounts)
-        .collect::<Result<_>>()?;
-    let suites: Vec<Suite> = projects
-        .iter()
-        .map(Project::load_suite)
-        .collect::<Result<_>>()?;
-    if suites.iter().all(|suite| suite.tests.is_empty()) && references.is_empty() {
+    let load = |projects: &[Project]| -> Result<Vec<Suite>> {
+        projects.iter().map(Project::load_suite).collect()
+    };
+    let projects = open(workspace, reporter)?;
+    let suites = load(&projects)?;
+    if suites.iter().any(|suite| !suite.tests.is_empty()) {
+        let mounted = projects.into_iter().map(Project::with_mounts);
+        let projects = mounted.collect::<Result<Vec<_>>>()?;
+        // A new mount may give a test another unit.
+        let suites = load(&projects)?;
+        return Ok((projects, suites, references));
+    }
+    if references.is_empty() {
         return Err(Error::new(
             "there is no suite to review",
             "run `cargo selftest generate` first",

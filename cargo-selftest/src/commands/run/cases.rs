@@ -28,6 +28,8 @@ pub struct Cases {
     benches: BTreeMap<String, Written>,
     /// The files that have it.
     bench_files: Vec<PathBuf>,
+    /// Files in the suite's directory that have cases, and that no source brings in.
+    pub unmounted: Vec<PathBuf>,
 }
 
 impl Cases {
@@ -130,6 +132,7 @@ fn buildable<'a>(cargo: Cargo<'a>) -> impl Iterator<Item = &'a Target> {
 pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
     let directory = package_dir(cargo.package);
     let (mut cases, mut has_mounts, mut has_own) = (Cases::default(), false, false);
+    let mut sources = Vec::from_iter(files::read(&directory.join(suite::ROOT)).ok());
     let generated = std::fs::read_dir(directory.join(suite::DIRECTORY))
         .into_iter()
         .flatten()
@@ -149,7 +152,11 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
         cases
             .bench_files
             .extend((!own.benches.is_empty()).then(|| path.clone()));
-        has_own |= !own.is_empty() && !path.starts_with(directory.join(suite::DIRECTORY));
+        match path.starts_with(directory.join(suite::DIRECTORY)) {
+            true => cases.unmounted.extend((!own.is_empty()).then_some(path)),
+            false => has_own |= !own.is_empty(),
+        }
+        sources.push(source);
         cases.benches.append(&mut own.benches);
         for (name, written) in own.marked {
             let known = cases.marked.entry(name).or_default();
@@ -157,6 +164,16 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
             known.mentions = written.mentions;
         }
     }
+    cases.unmounted.retain(|path| {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let mounts = [
+            format!("{stem}.rs\""),
+            format!("mount!({stem})"),
+            format!("mod {stem};"),
+        ];
+        let is_named = |source: &String| mounts.iter().any(|mount| source.contains(mount));
+        suite::stem(&stem) == stem && !sources.iter().any(is_named)
+    });
     let wanted = buildable(cargo).filter(|target| {
         if target.is_test() {
             has_own || target.name == "selftest"

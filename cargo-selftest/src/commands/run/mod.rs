@@ -262,6 +262,12 @@ fn build<'a>(
     {
         let cargo = Cargo::new(workspace, package, reporter);
         let (cases, selection) = cases::find(cargo)?;
+        for path in &cases.unmounted {
+            reporter.warn(
+                format!("the cases in `{}` do not run, since nothing mounts that file", workspace.shown(path)),
+                "run `cargo selftest generate`; for private code, put `selftest::mount!(NAME);` into its module",
+            );
+        }
         if cases.is_empty() {
             continue;
         }
