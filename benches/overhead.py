@@ -228,7 +228,7 @@ def webshop(work: Path) -> list[Row]:
         return float(re.findall(r"Requests/sec:\s*([\d.]+)", printed)[0])
 
     with server(crate / "target/release/catalogue", {}) as catalogue:
-        rate = in_turns(60, {name: partial(requests, name, catalogue) for name in ("hooked", "plain")})
+        rate = in_turns(100, {name: partial(requests, name, catalogue) for name in ("hooked", "plain")})
     ours, peer = rate.values()
     what = "The webshop under load, with the run-time criteria"
     shown = f"{median(ours):,.0f} requests/s", f"no hooks, {median(peer):,.0f}"
