@@ -231,10 +231,12 @@ impl Service<'_> {
             Some(hygienic!(#conditions selftest_exit.after(#name, #pointer, #unique);))
         });
         hygienic! {
-            ::selftest::__private::Call::exit(&mut selftest_call, &|selftest_exit| {
-                selftest_exit.result(&selftest_result, #result);
-                #(#after)*
-            });
+            if ::selftest::__private::Call::is_heard(&selftest_call) {
+                ::selftest::__private::Call::exit(&mut selftest_call, &|selftest_exit| {
+                    selftest_exit.result(&selftest_result, #result);
+                    #(#after)*
+                });
+            }
         }
     }
 }

@@ -62,9 +62,7 @@ impl Active {
         }
     }
 
-    /// The box is freed here, and not in each service.
-    #[cold]
-    #[inline(never)]
+    #[inline]
     pub fn end(mut self: Box<Self>) {
         let _meter = self.draft.as_ref().map(Draft::meter);
         thread::with(|thread| {

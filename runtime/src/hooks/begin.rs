@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::active::Active;
 use super::draft::{Describe, Draft, Entry, Tree};
+use super::interest::Interest;
 use super::plan::Plan;
 use super::site::{Detail, Instance, Site};
 use super::thread::{Current, Frame, Thread, Whereabouts};
@@ -21,7 +22,7 @@ impl Active {
         key: TypeId,
         describe: Describe<'_>,
         is_ours: bool,
-    ) -> Option<Box<Active>> {
+    ) -> Interest {
         let is_heard = !(thread.muted.get() || is_ours || std::thread::panicking());
         let recorder = is_heard.then(Recorder::armed).flatten();
         let heard = recorder.map(|recorder| (recorder, site.instance(key, describe)));
@@ -32,19 +33,18 @@ impl Active {
         {
             match thread.whereabouts() {
                 Whereabouts::Top if site.external.is_none() && instance.headers.is_none() => {
-                    return Some(Active::begin_lone(
-                        thread, recorder, site, instance, describe,
-                    ));
+                    return Active::begin_lone(thread, recorder, site, instance, describe);
                 }
                 Whereabouts::LeftOut
                     if site.usage.is_late() && !instance.secrets.has_met_secret() =>
                 {
-                    return None;
+                    return Interest::Nobody;
                 }
                 _ => {}
             }
         }
         Active::begin_framed(thread, heard, (site, key), describe, is_ours)
+            .map_or(Interest::Nobody, Interest::from)
     }
 
     fn begin_lone(
@@ -53,18 +53,21 @@ impl Active {
         site: &'static Site,
         instance: &'static Instance,
         describe: Describe<'_>,
-    ) -> Box<Active> {
-        let (mut active, mut start) = (Active::new(instance, true), None);
-        if let Some(detail) = Plan::new(recorder, site, &instance.secrets, None, thread).detail() {
-            let draft =
-                (active.draft).get_or_insert_with(|| Draft::new(recorder, site, instance, detail));
-            let _meter = draft.meter();
-            draft.begin(describe, None, false, thread.id());
-            start = NonZeroU64::new(draft.start()).filter(|_| detail.is_kept);
-        }
+    ) -> Interest {
+        let Some(detail) = Plan::new(recorder, site, &instance.secrets, None, thread).detail()
+        else {
+            thread.current.set(Current::Lone(instance, None));
+            return Interest::LeftOut(instance);
+        };
+        let mut active = Active::new(instance, true);
+        let draft =
+            (active.draft).get_or_insert_with(|| Draft::new(recorder, site, instance, detail));
+        let _meter = draft.meter();
+        draft.begin(describe, None, false, thread.id());
+        let start = NonZeroU64::new(draft.start()).filter(|_| detail.is_kept);
         active.is_running = true;
         thread.current.set(Current::Lone(instance, start));
-        active
+        active.into()
     }
 
     #[inline(never)]

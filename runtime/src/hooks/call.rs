@@ -1,28 +1,29 @@
 //! The guard that lives as long as one call of a service.
 
 use std::any::TypeId;
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use super::active::Active;
 use super::draft::{Describe, Draft, Entry};
+use super::interest::Interest;
 use super::site::Site;
 use super::{LISTENERS, Slot, thread};
 use crate::observe::Show;
 use crate::outside::{Heritage, Interception};
 
-/// One word, so that it adds little to each stack frame. `None` while nobody is interested.
-pub struct Call(Option<ManuallyDrop<Box<Active>>>);
+/// Two words, so that it adds little to each stack frame.
+pub struct Call(Interest);
 
 impl Call {
     #[inline]
     pub fn enter<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
         match LISTENERS.load(Relaxed) {
-            0 => Call(None),
+            0 => Call(Interest::Nobody),
             // A closure has its own type in each instantiation of the function around it.
-            _ => Call::begin(site, typeid::of::<F>(), &describe),
+            // It is moved first, so that it is put on the stack in this branch alone.
+            _ => Call::begin(site, typeid::of::<F>(), &{ describe }),
         }
     }
 
@@ -30,29 +31,35 @@ impl Call {
     #[inline]
     pub fn enter_external<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
         match (LISTENERS.load(Relaxed), Heritage::has_begun()) {
-            (0, false) => Call(None),
-            _ => Call::begin(site, typeid::of::<F>(), &describe),
+            (0, false) => Call(Interest::Nobody),
+            _ => Call::begin(site, typeid::of::<F>(), &{ describe }),
         }
     }
 
     #[cold]
     #[inline(never)]
     fn begin(site: &'static Site, instance: TypeId, describe: Describe<'_>) -> Call {
-        let active = thread::with(|thread| {
+        let interest = thread::with(|thread| {
             // While panicking, a call cannot tell whether it panicked too, nor set a panic hook.
             // An external one must be kept from the real world all the same.
             let is_ours = thread.busy.get();
             if site.external.is_none() && (is_ours || std::thread::panicking()) {
                 return None;
             }
-            thread.unobserved(|| Active::begin(thread, site, instance, describe, is_ours))?
+            thread.unobserved(|| Active::begin(thread, site, instance, describe, is_ours))
         });
-        Call(active.flatten().map(ManuallyDrop::new))
+        Call(interest.flatten().unwrap_or(Interest::Nobody))
+    }
+
+    /// Asked before `exit`, so that its closure is not even made while nobody is interested.
+    #[inline(always)]
+    pub fn is_heard(&self) -> bool {
+        matches!(self.0, Interest::Active(_))
     }
 
     #[inline]
     pub fn exit(&mut self, observe: &dyn Fn(&mut Draft)) {
-        if let Some(active) = &mut self.0 {
+        if let Interest::Active(active) = &mut self.0 {
             active.exit(observe);
         }
     }
@@ -60,14 +67,18 @@ impl Call {
     /// Whether the body of an external function must not run.
     #[inline]
     pub fn is_answered(&self) -> bool {
-        self.0
-            .as_ref()
-            .and_then(|active| active.interception.as_ref())
-            .is_some_and(|interception| !interception.is_live)
+        let Interest::Active(active) = &self.0 else {
+            return false;
+        };
+        (active.interception.as_ref()).is_some_and(|interception| !interception.is_live)
     }
 
+    #[inline]
     fn interception(&mut self) -> Option<&mut Interception> {
-        self.0.as_mut()?.interception.as_deref_mut()
+        match &mut self.0 {
+            Interest::Active(active) => active.interception.as_deref_mut(),
+            _ => None,
+        }
     }
 
     /// Comes before the answer of an `async fn`, and waits if the call is one that its caller cancels.
@@ -99,8 +110,8 @@ impl Call {
 
     #[inline]
     fn set_running(&mut self, is_running: bool) {
-        if let Some(active) = &mut self.0 {
-            thread::with(|thread| active.set_running(thread, is_running));
+        if !matches!(self.0, Interest::Nobody) {
+            self.0.set_running(is_running);
         }
     }
 
@@ -113,8 +124,8 @@ impl Call {
 impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
-        if let Some(active) = self.0.take() {
-            ManuallyDrop::into_inner(active).end();
+        if !matches!(self.0, Interest::Nobody) {
+            std::mem::replace(&mut self.0, Interest::Nobody).end();
         }
     }
 }

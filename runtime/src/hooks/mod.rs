@@ -6,6 +6,7 @@ mod call;
 mod context;
 mod draft;
 mod exits;
+mod interest;
 pub(crate) mod links;
 mod plan;
 mod scope;

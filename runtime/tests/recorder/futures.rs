@@ -8,7 +8,7 @@ use selftest::{block_on, category};
 
 use crate::harness::record;
 
-async fn pause() {
+pub async fn pause() {
     let mut paused = false;
     poll_fn(|context| {
         context.waker().wake_by_ref();
@@ -21,7 +21,7 @@ async fn pause() {
     .await;
 }
 
-fn poll_once(future: std::pin::Pin<&mut impl Future>) {
+pub fn poll_once(future: std::pin::Pin<&mut impl Future>) {
     assert!(
         future
             .poll(&mut Context::from_waker(Waker::noop()))

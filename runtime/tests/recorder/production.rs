@@ -13,6 +13,7 @@ use selftest::value::Value;
 use serde::Serialize;
 use tempfile::TempDir;
 
+use crate::futures::{pause, poll_once};
 use crate::harness::{object, policy, spawn};
 
 struct Run {
@@ -147,6 +148,39 @@ fn what_the_time_budget_leaves_out_is_counted() {
     .orders();
     assert!(dropped > 10_000);
     assert_eq!(orders.len() as u64 + dropped, 20_000);
+}
+
+#[test]
+fn a_future_that_is_left_out_hides_its_own_calls_and_no_others() {
+    #[selftest::service]
+    async fn wait() {
+        loop {
+            line("left out");
+            pause().await;
+        }
+    }
+    #[selftest::service]
+    fn around(_number: u32, work: impl FnOnce()) {
+        line("");
+        work();
+        line("");
+    }
+    let recorded = run("cpu=100%", || {
+        selftest::set_recording(false);
+        let mut waiting = Vec::from_iter((0..20).map(|_| Box::pin(wait())));
+        for future in &mut waiting {
+            poll_once(future.as_mut());
+        }
+        selftest::set_recording(true);
+        order(0, "");
+        poll_once(waiting[19].as_mut());
+        order(1, "");
+        around(2, || poll_once(waiting[19].as_mut()));
+        poll_once(waiting[19].as_mut());
+        around(3, || drop(waiting));
+        order(4, "");
+    });
+    assert_eq!(recorded.orders(), (Vec::from_iter(0..5), 0));
 }
 
 #[test]
