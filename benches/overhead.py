@@ -11,11 +11,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from signal import SIGCONT, SIGSTOP
 from statistics import median
+from time import monotonic, sleep
 
 from support import COMMAND, ROOT, markdown, parser_for, prepare, run
 
@@ -25,6 +27,9 @@ AS_PUBLISHED = "\n[profile.dev.package]\nselftest.incremental = false\nselftest-
 RUN_TIME_CRITERIA = "interaction-change,interaction-frequency,io-change"
 FUNCTIONS = 200
 CUSTOMERS = 50
+DEFAULT_CPU = 0.0025
+TURNS = 40
+TURN_SECONDS = 0.1
 
 # Two views for each addition, and a checkout now and then.
 TRAFFIC = f"""
@@ -209,27 +214,53 @@ def server(program: Path, env: Mapping[str, str]) -> Iterator[str]:
             process.kill()
 
 
+def turn(load: subprocess.Popen[str]) -> float:
+    began = monotonic()
+    load.send_signal(SIGCONT)
+    sleep(TURN_SECONDS)
+    load.send_signal(SIGSTOP)
+    return monotonic() - began
+
+
+def throughputs(crate: Path, catalogue: str, programs: Sequence[str]) -> list[float]:
+    """The shops get their load in short turns, since the machine's speed drifts by more than they differ."""
+    env = {"DATABASE": ":memory:", "CATALOGUE": catalogue, "SELFTEST_CRITERIA": RUN_TIME_CRITERIA}
+    # The budget grows between a shop's turns too, so this is the default for each second of load.
+    env |= armed(crate, f"cpu={DEFAULT_CPU / len(programs)}")
+    wrk = ["wrk", "--threads=1", "--connections=50", "--script=traffic.lua"]
+    duration = f"--duration={int(len(programs) * TURNS * TURN_SECONDS) + 1}s"
+    # The loads are let go to their end only once the shops are gone.
+    with ExitStack() as paused, ExitStack() as shops:
+        commands = {}
+        for name in programs:
+            # A new file and a new process, since two of one program differ by their luck in memory.
+            (crate / f"{name}.copy").unlink(missing_ok=True)
+            program = Path(shutil.copy(crate / name, crate / f"{name}.copy"))
+            commands[name] = [*wrk, f"http://{shops.enter_context(server(program, env))}"]
+            run([*commands[name], "--duration=1s"], crate)
+        loads = {}
+        for name, command in commands.items():
+            loads[name] = subprocess.Popen([*command, duration], cwd=crate, stdout=subprocess.PIPE, text=True)
+            loads[name].send_signal(SIGSTOP)
+            paused.callback(loads[name].send_signal, SIGCONT)
+        seconds = in_turns(TURNS, {name: partial(turn, load) for name, load in loads.items()})
+    if not any((crate / "spool").glob("*.open")):
+        sys.exit("the shop recorded nothing")
+    printed = {name: load.communicate()[0] for name, load in loads.items()}
+    return [int(re.findall(r"(\d+) requests in", printed[name])[0]) / sum(seconds[name]) for name in programs]
+
+
 def webshop(work: Path) -> list[Row]:
     crate = copy_of("examples/webshop-service", work)
     (crate / "traffic.lua").write_text(TRAFFIC)
     export_policy(crate)
-    for name, features in {"hooked": "selftest/hooks", "plain": ""}.items():
+    programs = {"hooked": "selftest/hooks", "plain": ""}
+    for name, features in programs.items():
         run(["cargo", "build", "--release", "--target-dir=target", f"--features={features}"], crate)
         shutil.copy(crate / "target/release/webshop-service", crate / name)
-
-    def requests(name: str, catalogue: str) -> float:
-        """In a new process each time, since two of one program differ by their luck in memory."""
-        env = {"DATABASE": ":memory:", "CATALOGUE": catalogue, "SELFTEST_CRITERIA": RUN_TIME_CRITERIA}
-        with server(crate / name, env | armed(crate, "on")) as address:
-            command = ["wrk", "--threads=1", "--connections=50", "--script=traffic.lua", f"http://{address}"]
-            printed = run([*command, "--duration=2s"], crate).output
-        if name == "hooked" and not any((crate / "spool").glob("*.open")):
-            sys.exit("the shop recorded nothing")
-        return float(re.findall(r"Requests/sec:\s*([\d.]+)", printed)[0])
-
     with server(crate / "target/release/catalogue", {}) as catalogue:
-        rate = in_turns(100, {name: partial(requests, name, catalogue) for name in ("hooked", "plain")})
-    ours, peer = rate.values()
+        rounds = [throughputs(crate, catalogue, list(programs)) for _ in range(30)]
+    ours, peer = zip(*rounds, strict=True)
     what = "The webshop under load, with the run-time criteria"
     shown = f"{median(ours):,.0f} requests/s", f"no hooks, {median(peer):,.0f}"
     return [Row(what, *shown, ratios(ours, peer), at_least(0.97))]

@@ -31,7 +31,7 @@ const PAUSE_FILE: &str = "paused";
 /// A lane that has this much is written while it is still in the cache.
 const WAKING_BYTES: usize = 512 << 10;
 /// The time to record that is left unused is saved up for this long.
-const SAVED_FOR: Duration = Duration::from_secs(1);
+const SAVED_FOR: Duration = Duration::from_secs(4);
 /// An exit waits no longer for the last segment.
 const LAST_WRITE: Duration = Duration::from_secs(2);
 

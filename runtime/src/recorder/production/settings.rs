@@ -20,7 +20,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             sample: 1.0,
-            cpu: 0.01,
+            cpu: 0.0025,
             disk: 256_000_000,
             memory: 16_000_000,
             rotate: Duration::from_secs(60),

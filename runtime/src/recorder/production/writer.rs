@@ -12,8 +12,8 @@ use crate::lock;
 use crate::recorder::warn;
 use crate::secrets::Secrets;
 
-/// A process that is killed loses what ended in about this long.
-const TICK: Duration = Duration::from_millis(20);
+/// A process that is killed loses what ended in about this long. More rounds would use up the time budget.
+const TICK: Duration = Duration::from_millis(100);
 /// After a failure, the disk is left alone for this long.
 const REST: Duration = Duration::from_secs(1);
 /// Larger writes gain nothing, and a reader holds a whole batch.
