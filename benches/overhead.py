@@ -158,7 +158,7 @@ def calls(work: Path) -> list[Row]:
 
     whole = "cpu=100%,memory=512MB,disk=4GB"
     each = in_turns(
-        25,
+        50,
         {
             "idle": partial(nanos, "selftest", 100_000_000),
             "idle tracing": partial(nanos, "tracing", 100_000_000),
