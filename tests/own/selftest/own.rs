@@ -382,13 +382,7 @@ fn production_of_rotate_fails() {
 /// Covers `production`.
 #[selftest::case]
 fn production_of_sample_eq_1_disk_eq_2gb_succeeds() {
-    assert_eq!(
-        production("sample=1%,disk=2GB,rotate=30s"),
-        Ok(
-            "Settings { sample: 0.01, cpu: 0.01, disk: 2000000000, memory: 16000000, rotate: 30s }"
-                .to_string()
-        )
-    );
+    assert_eq!(production("sample=1%,disk=2GB,rotate=30s"), Ok("Settings { sample: 0.01, cpu: 0.0025, disk: 2000000000, memory: 16000000, rotate: 30s }".to_string()));
 }
 
 /// Takes another branch in `<Settings as FromStr>::from_str` and `quantity`.
