@@ -248,3 +248,48 @@ fn check_sees_edits_but_not_line_endings_and_run_sees_hand_written_cases() {
         ["mine::top"]
     );
 }
+
+#[test]
+fn the_order_in_which_tests_ran_does_not_decide_how_an_object_is_made() {
+    let source = r#"
+pub struct Pile(Vec<u8>);
+
+impl std::fmt::Debug for Pile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl Pile {
+    pub fn with_room(room: usize) -> Pile {
+        Pile(Vec::with_capacity(room))
+    }
+
+    pub fn put(&mut self, item: u8) -> usize {
+        if item < 100 {
+            self.0.push(item);
+        }
+        self.0.len()
+    }
+}
+
+#[test]
+fn steps() {
+    for step in std::env::var("ORDER").unwrap().split(' ').map(str::to_owned) {
+        let test = move || match step.parse() {
+            Ok(room) => Pile::with_room(room).put(1),
+            Err(_) => Pile(vec![]).put(200),
+        };
+        std::thread::spawn(test).join().unwrap();
+    }
+}
+"#;
+    let suites = ["5 9 unseen", "9 5 unseen", "unseen 9 5"].map(|order| {
+        let mut project = Project::annotated(source);
+        project.env.push(("ORDER", order.to_owned()));
+        project.selftest("generate --no-explore", 0);
+        project.suite()
+    });
+    assert_has(&suites[0], "put(200), 0)");
+    assert_eq!([&suites[1], &suites[2]], [&suites[0]; 2]);
+}

@@ -1,5 +1,6 @@
 //! Follows objects through a process's calls: which call made each, and which changed it.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -60,6 +61,13 @@ impl Played {
         }
     }
 
+    /// By what was called and with what, and not by when, since tests run in any order.
+    fn order(&self, other: &Played) -> Ordering {
+        let [own, others] = [self, other].map(|played| played.args.iter().map(Value::content));
+        own.cmp(others)
+            .then(self.instance.function.cmp(&other.instance.function))
+    }
+
     /// Calls that overlap are replayed in the order in which they ended. See [`Change::time`].
     pub fn time(&self) -> u64 {
         2 * self.end
@@ -87,8 +95,8 @@ pub struct Linker<'a> {
     types: HashMap<String, (Ty, Nature)>,
     /// Calls whose caller has not ended yet, by that caller.
     waiting: BTreeMap<u64, Vec<Call>>,
-    /// The latest reference to plain data that a call returned, by its address.
-    lent_data: Option<(u64, ObjectId)>,
+    /// For each thread, the latest reference to plain data that a call returned, by its address.
+    lent_data: HashMap<u64, (u64, ObjectId)>,
 }
 
 impl<'a> Linker<'a> {
@@ -107,7 +115,7 @@ impl<'a> Linker<'a> {
             latest: None,
             types: HashMap::new(),
             waiting: BTreeMap::new(),
-            lent_data: None,
+            lent_data: HashMap::new(),
         }
     }
 
@@ -147,7 +155,7 @@ impl<'a> Linker<'a> {
     }
 
     pub fn forget_objects(&mut self) {
-        (self.objects, self.lent_data) = (Objects::default(), None);
+        (self.objects, self.lent_data) = Default::default();
         self.journal.clear();
     }
 
@@ -345,8 +353,8 @@ impl<'a> Linker<'a> {
                 let id = self.identify(sighting, is_placed, given, moment);
                 found(id, std::mem::replace(&mut sighting.address, id as u64));
             }
-            Value::Ref { address, target } => match self.lent_data {
-                Some((lent, id))
+            Value::Ref { address, target } => match self.lent_data.get(&moment.thread) {
+                Some(&(lent, id))
                     if lent == *address && self.objects.all[id].first.content() == &**target =>
                 {
                     **target = Value::Object(Box::new(plain_object(id as u64, target)));
@@ -492,9 +500,9 @@ impl<'a> Linker<'a> {
                 if sighted.is_empty() && referenced_at.is_none() {
                     let ty = self.type_of(sighting).0.clone();
                     let ways = self.known_ways.entry(ty).or_default();
-                    if ways.len() < KNOWN_WAYS && ways.iter().all(|(way, _)| way.args != this.args)
-                    {
-                        ways.push((Rc::clone(this), path.clone()));
+                    if let Err(at) = ways.binary_search_by(|(way, _)| way.order(this)) {
+                        ways.insert(at, (Rc::clone(this), path.clone()));
+                        ways.truncate(KNOWN_WAYS);
                     }
                 }
                 self.objects.add(sighting, referenced_at.is_some(), moment)
@@ -503,7 +511,7 @@ impl<'a> Linker<'a> {
                 let id = self
                     .objects
                     .add(&plain_object(address, plain), false, moment);
-                self.lent_data = Some((address, id));
+                self.lent_data.insert(moment.thread, (address, id));
                 id
             }
             _ => return,

@@ -37,6 +37,7 @@ use crate::case::{Case, MOST_CALLS};
 use crate::index::Role;
 use crate::select::{Entrant, Shortlist};
 use crate::subject::{Reject, Subject};
+use crate::ty::Ty;
 use draft::{Draft, Recipe};
 use instance::Instance;
 use link::{Linker, Played};
@@ -59,6 +60,11 @@ const SAMPLE_PERIOD: usize = 64;
 /// A call on plain data costs one. A loop on an object repeats itself sooner, and costs more to draft.
 const STEP_COST: usize = 24;
 const GUESS_COST: usize = 400;
+
+/// The shortest name comes first, but not with items that are all alike, which would hide a fault that mixes them up.
+fn plainness(ty: &Ty) -> impl Ord {
+    (ty.any(&|part| *part == Ty::UNIT), ty.to_string().len(), ty)
+}
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -88,10 +94,12 @@ pub struct Rebuilder<'a> {
     tallies: HashMap<usize, Tally>,
     seen: HashSet<u64>,
     /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
-    self_types: BTreeMap<String, crate::ty::Ty>,
+    self_types: BTreeMap<String, Ty>,
     /// The calls that are not played yet, by their start.
     entrants: FnvHashMap<u64, Entrant>,
     pub shortlist: Shortlist,
+    /// The fingerprints of the cases that were drafted for a place, each with its call and that one's depth.
+    claims: HashSet<(u64, Entrant, usize)>,
     /// Calls that meet no goal are rebuilt too, since only running them tells what they cover.
     wants_all: bool,
     ready: Vec<Candidate>,
@@ -118,6 +126,7 @@ impl<'a> Rebuilder<'a> {
             self_types: BTreeMap::new(),
             entrants: FnvHashMap::default(),
             shortlist: Shortlist::default(),
+            claims: HashSet::new(),
             wants_all,
             ready: Vec::new(),
             ready_expressions: 0,
@@ -128,9 +137,25 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// Takes the next call of a process. `from_tests` says that a panic in it was expected by someone.
-    pub fn feed(&mut self, mut call: Call, entrant: Option<Entrant>, from_tests: bool) {
+    pub fn feed(&mut self, call: Call, entrant: Option<Entrant>, from_tests: bool) {
         self.entrants
             .extend(entrant.map(|entrant| (call.start, entrant)));
+        for played in self.link(call) {
+            self.consider(&played, from_tests);
+        }
+    }
+
+    /// Learns only how objects are made, so that a call can use a way that was recorded after it.
+    pub fn scout(&mut self, call: Call) {
+        self.link(call);
+    }
+
+    pub fn end_scouted_process(&mut self) {
+        self.linker.end_process();
+        self.linker.forget_objects();
+    }
+
+    fn link(&mut self, mut call: Call) -> Vec<Rc<Played>> {
         let name = |position: usize| {
             call.signature
                 .params
@@ -148,9 +173,7 @@ impl<'a> Rebuilder<'a> {
             self.disguiser
                 .disguise(&call.signature.site.function, result);
         }
-        for played in self.linker.feed(call) {
-            self.consider(&played, from_tests);
-        }
+        self.linker.feed(call)
     }
 
     /// Addresses mean nothing across processes.
@@ -179,7 +202,7 @@ impl<'a> Rebuilder<'a> {
                         ..Played::bare(Rc::new(instance))
                     },
                     false,
-                    false,
+                    None,
                 );
             }
         }
@@ -201,7 +224,23 @@ impl<'a> Rebuilder<'a> {
 
     pub fn take(&mut self) -> Vec<Candidate> {
         self.ready_expressions = 0;
-        std::mem::take(&mut self.ready)
+        // A place that was won only by coming early is lost again, since tests run in any order.
+        let held: HashSet<u64> = (self.claims.drain())
+            .filter(|(_, entrant, depth)| self.shortlist.holds(entrant, *depth))
+            .map(|(fingerprint, ..)| fingerprint)
+            .collect();
+        let (mut ready, mut taken) = (std::mem::take(&mut self.ready), HashSet::new());
+        ready.retain_mut(|candidate| {
+            let fingerprint = candidate.case.fingerprint();
+            let is_held = held.contains(&fingerprint);
+            if candidate.is_shortlisted && !is_held {
+                self.seen.remove(&(fingerprint ^ 1));
+            }
+            let is_wanted = is_held || self.wants_all || !candidate.is_shortlisted;
+            candidate.is_shortlisted = is_held;
+            is_wanted && taken.insert(fingerprint)
+        });
+        ready
     }
 
     fn consider(&mut self, played: &Played, from_tests: bool) {
@@ -214,34 +253,37 @@ impl<'a> Rebuilder<'a> {
         tally.calls += 1;
         if tally.calls == 1 {
             self.recorded.insert(function.id.clone());
-            let known = played
-                .instance
-                .self_ty
-                .iter()
-                .filter_map(|ty| Some((ty.path()?.to_owned(), ty.clone())));
-            self.self_types.extend(
-                known
-                    .filter(|(path, _)| !self.self_types.contains_key(path))
-                    .collect::<Vec<_>>(),
-            );
+        }
+        if let Some(ty) = &played.instance.self_ty
+            && let Some(path) = ty.path()
+            && self
+                .self_types
+                .get(path)
+                .is_none_or(|known| ty != known && plainness(ty) < plainness(known))
+        {
+            self.self_types.insert(path.to_owned(), ty.clone());
         }
         let entrant = self.entrants.remove(&played.start);
-        let is_shortlisted =
-            entrant.is_some_and(|entrant| self.shortlist.admits(&entrant, played.depth));
         let is_sampled = tally.work < 2 * BUDGET
             && tally.fruitless < 4 * PATIENCE
             && tally.calls.is_multiple_of(SAMPLE_PERIOD);
         let has_budget = is_sampled || (tally.work < BUDGET && tally.fruitless < PATIENCE);
-        if is_shortlisted || (self.wants_all && has_budget) {
+        // Calls that tie may differ in what led up to them, so they share the place while the budget lasts.
+        let placed = entrant.filter(|entrant| {
+            self.shortlist.admits(entrant, played.depth)
+                || (has_budget && self.shortlist.holds(entrant, played.depth))
+        });
+        if placed.is_some() || (self.wants_all && has_budget) {
             self.draft_all(
                 played,
                 played.panicked && (from_tests || function.documents_panics),
-                is_shortlisted,
+                placed,
             );
         }
     }
 
-    fn draft_all(&mut self, played: &Played, may_panic: bool, is_shortlisted: bool) {
+    fn draft_all(&mut self, played: &Played, may_panic: bool, placed: Option<Entrant>) {
+        let is_shortlisted = placed.is_some();
         let function = played.instance.function;
         let tally = self.tallies.entry(function).or_default();
         let is_long = played.depth > MOST_SETUP_CALLS;
@@ -287,10 +329,13 @@ impl<'a> Rebuilder<'a> {
             tally.work +=
                 1 + (case.steps.len() - 1) * STEP_COST + usize::from(invented) * GUESS_COST;
             tally.long += usize::from(is_long && !recipe.abridged && !recipe.unchanged);
-            if !self
-                .seen
-                .insert(case.fingerprint() ^ u64::from(is_shortlisted))
-            {
+            let fingerprint = case.fingerprint();
+            self.claims.extend(
+                placed
+                    .clone()
+                    .map(|entrant| (fingerprint, entrant, played.depth)),
+            );
+            if !self.seen.insert(fingerprint ^ u64::from(is_shortlisted)) {
                 continue;
             }
             let expressions: usize = case.steps.iter().map(|step| step.expr.nodes().len()).sum();

@@ -20,6 +20,7 @@ const MOST_KINDS: u64 = 251;
 type Rank = (usize, usize, u64);
 
 /// A recorded call that may get a place, once it is known how many calls lead up to it.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Entrant {
     function: usize,
     goals: Vec<u32>,
@@ -84,6 +85,7 @@ impl Places {
         self.worst.is_none_or(|worst| rank < worst)
     }
 
+    /// Returns whether it got a place that no equal rank had.
     fn admit(&mut self, rank: Rank) -> bool {
         let is_admitted = self.is_open_to(rank) && self.ranks.insert(rank);
         if self.ranks.len() > PLACES {
@@ -151,5 +153,41 @@ impl Shortlist {
             is_admitted |= lists.by_goal[goal as usize].admit(rank);
         }
         is_admitted
+    }
+
+    /// Whether it has or shares a place now. At the end, that does not depend on the order of the calls.
+    pub fn holds(&self, entrant: &Entrant, depth: usize) -> bool {
+        let (lists, rank) = (
+            &self.0[&entrant.function],
+            (depth, entrant.size, entrant.hash),
+        );
+        let by_goal = entrant
+            .goals
+            .iter()
+            .map(|&goal| &lists.by_goal[goal as usize]);
+        by_goal
+            .chain(lists.by_outcome.get(&entrant.outcome))
+            .any(|places| places.ranks.contains(&rank))
+    }
+}
+
+#[test]
+fn the_same_calls_hold_a_place_in_whatever_order_they_came() {
+    let entrant = |size| Entrant {
+        function: 0,
+        goals: Vec::new(),
+        outcome: 0,
+        size,
+        hash: 0,
+    };
+    let mut sizes = Vec::from_iter((0..50).chain(0..50));
+    for seed in 0..10 {
+        fastrand::Rng::with_seed(seed).shuffle(&mut sizes);
+        let mut shortlist = Shortlist::default();
+        sizes
+            .iter()
+            .for_each(|&size| _ = shortlist.admits(&entrant(size), 1));
+        let held = (0..50).filter(|&size| shortlist.holds(&entrant(size), 1));
+        assert_eq!(Vec::from_iter(held), Vec::from_iter(0..PLACES));
     }
 }

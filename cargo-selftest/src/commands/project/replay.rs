@@ -19,6 +19,8 @@ const BATCH: usize = 100_000;
 const IN_FLIGHT: usize = 64;
 /// How many shapes of step one service's candidates may add to the probe.
 const SHAPES_PER_SERVICE: usize = 120;
+/// A recording of tests up to this size is read twice, so that their order does not decide how an object is made.
+const MOST_SCOUTED_BYTES: u64 = 8 << 20;
 
 /// The services of which a batch of candidates showed something new.
 type Fruitful = BTreeSet<String>;
@@ -68,6 +70,16 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         let mut rebuilder = Rebuilder::new(subject, &self.survey.literals, wants_all);
         let mut tracer = Tracer::new(subject);
         let mut in_traffic = BTreeSet::new();
+        let is_scouted = |recording: &&&Recording| {
+            recording.from_tests && recording.bytes() <= MOST_SCOUTED_BYTES
+        };
+        for recording in recordings.iter().filter(is_scouted) {
+            recording.read(cargo.workspace, cargo.reporter, |call| {
+                rebuilder.scout(call);
+                Ok(())
+            })?;
+            rebuilder.end_scouted_process();
+        }
         for recording in recordings {
             let recording_is_of_command = recording.is_of_command();
             recording.read(cargo.workspace, cargo.reporter, |call| {

@@ -229,7 +229,7 @@ impl Recording {
         self.files[0].starts_with(directory)
     }
 
-    fn bytes(&self) -> u64 {
+    pub fn bytes(&self) -> u64 {
         self.files
             .iter()
             .flat_map(std::fs::metadata)
