@@ -61,11 +61,6 @@ const SAMPLE_PERIOD: usize = 64;
 const STEP_COST: usize = 24;
 const GUESS_COST: usize = 400;
 
-/// The shortest name comes first, but not with items that are all alike, which would hide a fault that mixes them up.
-fn plainness(ty: &Ty) -> impl Ord {
-    (ty.any(&|part| *part == Ty::UNIT), ty.to_string().len(), ty)
-}
-
 #[derive(Clone)]
 pub struct Candidate {
     pub case: Case,
@@ -259,7 +254,7 @@ impl<'a> Rebuilder<'a> {
             && self
                 .self_types
                 .get(path)
-                .is_none_or(|known| ty != known && plainness(ty) < plainness(known))
+                .is_none_or(|known| ty != known && ty.plainness() < known.plainness())
         {
             self.self_types.insert(path.to_owned(), ty.clone());
         }

@@ -36,9 +36,8 @@ pub fn instance<'c>(
         .map(|step| step.ty.pointee());
     let own = types
         .filter(|ty| owner.is_some() && ty.path() == owner)
-        // Items that are all alike would hide a fault that mixes them up.
-        .filter(|ty| !ty.any(&|part| *part == Ty::UNIT))
-        .min_by_key(|ty| (ty.to_string().len(), *ty));
+        .filter(|ty| !ty.has_unit())
+        .min_by_key(|ty| ty.plainness());
     Rc::new(Instance::invent(subject, function, own))
 }
 

@@ -147,6 +147,16 @@ impl Ty {
         test(self) || self.parts().into_iter().any(|part| part.any(test))
     }
 
+    /// Items that are all alike would hide a fault that mixes them up.
+    pub fn has_unit(&self) -> bool {
+        self.any(&|part| *part == Ty::UNIT)
+    }
+
+    /// Of a generic type's instances, the least is the best to invent calls for.
+    pub fn plainness(&self) -> impl Ord {
+        (self.has_unit(), self.to_string().len(), self)
+    }
+
     /// Replaces, outermost first, each type for which `replace` has an answer.
     pub fn rewrite(&self, replace: &dyn Fn(&Ty) -> Option<Ty>) -> Ty {
         if let Some(replacement) = replace(self) {
