@@ -101,6 +101,12 @@ impl<'a> Workspace<'a> {
         command.other_options(flags.lock_flags().chain(options).collect::<Vec<_>>());
         let mut metadata = command.exec().map_err(|error| {
             let detail = match error {
+                cargo_metadata::Error::CargoMetadata { stderr } if stderr.trim().is_empty() => {
+                    return Error::new(
+                        "`cargo metadata` failed without a message, as it does when it is killed",
+                        "run it yourself to see how it ends, and look for a limit on memory or on the size of files",
+                    );
+                }
                 cargo_metadata::Error::CargoMetadata { stderr } => stderr,
                 other => other.to_string(),
             };

@@ -42,6 +42,13 @@ fn no_annotations() {
 }
 
 #[test]
+fn a_cargo_that_ends_without_a_word() {
+    let mut project = Project::new(&[("src/lib.rs", DOUBLE)]);
+    project.env.push(("CARGO", "false".to_owned()));
+    refuses(&project, "generate", 3, "without a message", "limit");
+}
+
+#[test]
 fn no_tests_then_failing_tests_then_no_build() {
     let project = Project::annotated(DOUBLE);
     refuses(
