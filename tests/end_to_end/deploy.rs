@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::project::{Project, assert_has, shared_target};
+use crate::project::{Project, assert_has, copy_program};
 
 /// Each case's last name, and its verdict or `held back`.
 fn verdicts(printed: &str) -> BTreeMap<String, String> {
@@ -53,7 +53,7 @@ impl Deployed {
             0,
         );
         let home = Project::new(&[]);
-        fs::copy(shared_target().join("debug/shop"), home.path().join("shop")).unwrap();
+        copy_program("shop", home.path());
         Deployed(home)
     }
 

@@ -26,6 +26,14 @@ pub fn shared_target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("end-to-end")
 }
 
+/// Another process copies it. If this one had it open for writing, a child that another test
+/// starts could inherit that, and the copy could not be run.
+pub fn copy_program(name: &str, to: &Path) {
+    let program = shared_target().join("debug").join(name);
+    let status = Command::new("cp").arg(program).arg(to).status();
+    assert!(status.unwrap().success());
+}
+
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");

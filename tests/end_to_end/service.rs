@@ -1,7 +1,7 @@
 //! The webshop as a service: private axum handlers, inline SQL, and a catalogue in a second process.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use selftest::recording::{Call, Outcome, Reader};
 use walkdir::WalkDir;
 
-use crate::project::{Project, assert_has, assert_has_code, shared_target};
+use crate::project::{Project, assert_has, assert_has_code, copy_program, shared_target};
 use crate::server::Server;
 
 pub fn catalogue(args: &[&str]) -> Server {
@@ -64,11 +64,7 @@ fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
 
     project.cargo("build --features embed", 0);
     let app = Deployed(tempfile::tempdir().unwrap());
-    fs::copy(
-        shared_target().join("debug/webshop-service"),
-        app.0.path().join("app"),
-    )
-    .unwrap();
+    copy_program("webshop-service", &app.0.path().join("app"));
     let tests = project
         .read("selftest/handlers.rs")
         .matches("#[selftest::case")

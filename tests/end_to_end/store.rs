@@ -3,12 +3,13 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
 use crate::contracts::side;
-use crate::project::{Project, SELFTEST, assert_has};
+use crate::project::{Project, SELFTEST, assert_has, checkout};
 use crate::server::{Bucket, ask};
 
 const FILE: &str = "contracts/library/consumer/v0.json";
@@ -88,23 +89,17 @@ fn a_directory_keeps_every_contract_whole() {
     );
     let kill_one = |consumer: &Project| {
         // A limit on the size of files ends the process at the write that passes it.
-        consumer.cargo("generate-lockfile", 0);
-        let mut command = Command::new("sh");
-        command.args([
-            "-c",
-            "ulimit -f 2; exec \"$0\" selftest publish --no-tests --as v0",
-            SELFTEST,
-        ]);
-        assert_eq!(
-            command
-                .current_dir(consumer.path())
-                .envs(consumer.env.clone())
-                .output()
-                .unwrap()
-                .status
-                .code(),
-            None
-        );
+        // Cargo is let off, since it may write its caches first, and in a new target directory it does.
+        let target = TempDir::new().unwrap();
+        let script = "ulimit -S -f 2; exec \"$0\" selftest publish --no-tests --as v0";
+        let output = consumer
+            .command("sh", "-c")
+            .args([script, SELFTEST])
+            .env("CARGO", checkout().join("tests/fixtures/unlimited-cargo"))
+            .env("CARGO_TARGET_DIR", target.path())
+            .output()
+            .unwrap();
+        assert_eq!(output.status.signal(), Some(libc::SIGXFSZ), "{output:?}");
         let left = fs::read_dir(file.parent().unwrap()).unwrap().flatten();
         assert!(
             left.filter(|entry| entry.path() != file).any(|entry| entry

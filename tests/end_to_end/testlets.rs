@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::project::{Project, assert_has, checkout, shared_target};
+use crate::project::{Project, assert_has, checkout, copy_program};
 
 /// With its committed references.
 fn example(name: &str, stem: &str) -> Project {
@@ -134,11 +134,7 @@ fn the_heater_is_held_to_its_references_and_review_replaces_them() {
 
     project.cargo("build --features embed", 0);
     let home = Project::new(&[]);
-    fs::copy(
-        shared_target().join("debug/heater"),
-        home.path().join("heater"),
-    )
-    .unwrap();
+    copy_program("heater", home.path());
     let printed = home.run(
         home.path().join("heater").to_str().unwrap(),
         "--selftest",
