@@ -36,6 +36,7 @@ mod search;
 mod select;
 mod subject;
 mod suite;
+mod tool;
 mod transactions;
 mod ty;
 mod workspace;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use walkdir::WalkDir;
 
-use crate::project::{Project, assert_has};
+use crate::project::{Project, assert_has, checkout};
 
 const DOUBLE: &str = "pub fn double(number: u32) -> u32 {\n    number * 2\n}\n";
 const TESTED: &str = "\n#[test]\nfn doubles() {\n    assert_eq!(double(2) + double(0), 4);\n}\n";
@@ -42,10 +42,14 @@ fn no_annotations() {
 }
 
 #[test]
-fn a_cargo_that_ends_without_a_word() {
-    let mut project = Project::new(&[("src/lib.rs", DOUBLE)]);
-    project.env.push(("CARGO", "false".to_owned()));
-    refuses(&project, "generate", 3, "without a message", "limit");
+fn a_killed_cargo_is_not_the_fault_of_the_crate() {
+    let mut project = Project::annotated(&format!("{DOUBLE}{TESTED}"));
+    let cargo = checkout().join("tests/fixtures/doomed-cargo");
+    project.env.push(("CARGO", cargo.display().to_string()));
+    for fatal in ["metadata", "--no-run", "--no-fail-fast"] {
+        project.env.push(("FATAL_ARGUMENT", fatal.to_owned()));
+        refuses(&project, "generate", 3, "killed by signal: 9", "memory");
+    }
 }
 
 #[test]

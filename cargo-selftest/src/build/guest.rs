@@ -80,9 +80,7 @@ pub fn build(scratch: &Path) -> Result<Guests> {
 }
 
 fn rustc(command: &mut Command) -> Result<String> {
-    let output = command
-        .output()
-        .map_err(Error::file("run", &rustc_program()))?;
+    let output = crate::tool::output(command)?;
     if !output.status.success() {
         return Err(Error::new(
             format!(

@@ -117,9 +117,8 @@ impl<'a> Cargo<'a> {
         });
         let output = self.reporter.progress("Building", None, |bar| {
             bar.set_message(self.package.name.to_string());
-            command.output()
-        });
-        let output = output.map_err(Error::file("run", Path::new("cargo")))?;
+            crate::tool::output(&mut command)
+        })?;
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         let mut built = Built {
             succeeded: output.status.success(),

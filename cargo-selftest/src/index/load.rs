@@ -165,7 +165,6 @@ fn dependency_names(workspace: &Workspace, package: &Package) -> BTreeSet<String
 }
 
 fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
-    let rustc = crate::workspace::rustc_program();
     // Flags from the environment or from `.cargo/config.toml` may hold `--cfg`.
     let configured =
         cargo_config2::Config::load().and_then(|config| config.rustflags(config.host_triple()?));
@@ -175,12 +174,12 @@ fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
             "check `.cargo/config.toml`",
         )
     })?;
-    let output = Command::new(&rustc)
-        .args(["--print", "cfg"])
-        .args(flags.unwrap_or_default().flags)
-        .current_dir(workspace.root())
-        .output()
-        .map_err(Error::file("run", &rustc))?;
+    let output = crate::tool::output(
+        Command::new(crate::workspace::rustc_program())
+            .args(["--print", "cfg"])
+            .args(flags.unwrap_or_default().flags)
+            .current_dir(workspace.root()),
+    )?;
     if !output.status.success() {
         return Err(Error::new(
             format!(

@@ -398,9 +398,8 @@ fn failing_tests(
         });
     let output = reporter.progress("Recording", None, |bar| {
         bar.set_message(if kind == "--doc" { "doctests" } else { "tests" });
-        command.output()
-    });
-    let output = output.map_err(Error::file("run", Path::new("cargo")))?;
+        crate::tool::output(&mut command)
+    })?;
     let (stdout, stderr) = (
         String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr),
