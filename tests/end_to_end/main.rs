@@ -4,6 +4,7 @@ mod arguments;
 mod bad_input;
 mod browser;
 mod contracts;
+mod coverage;
 mod deploy;
 mod explore;
 mod faults;

@@ -47,8 +47,11 @@ impl Counts {
             }
         }
         let mut by_body = BTreeMap::<_, u64>::new();
-        for ((function, line, (place, _)), count) in by_instance {
-            *by_body.entry((function, line, place)).or_default() += count;
+        for ((function, line, (place, entry)), count) in by_instance {
+            // An async function and its future start and end at the same place, and are no instances.
+            let source = &subject.index.functions[function];
+            let apart = (source.is_async && line == source.line).then_some(entry);
+            *by_body.entry((function, line, (place, apart))).or_default() += count;
         }
         let mut lines = BTreeMap::<usize, BTreeMap<usize, u64>>::new();
         for ((function, line, _), count) in by_body {

@@ -3,6 +3,7 @@
 mod channel;
 mod deadlock;
 mod driver;
+mod image;
 pub mod lines;
 mod run;
 mod sites;
@@ -25,7 +26,8 @@ use crate::sandbox::{Sandbox, WORLDS};
 use crate::subject::Subject;
 use crate::workspace::package_dir;
 use driver::Driver;
-use sites::{Block, Image, Locator, Sites};
+use image::Image;
+use sites::{Atlas, Block, Locator, Sites};
 use wire::Order;
 use worker::Worker;
 
@@ -55,7 +57,7 @@ pub struct Probe<'a> {
 struct Program {
     driver: Driver,
     path: PathBuf,
-    image: Option<Image>,
+    atlas: Option<Atlas>,
     workers: [Option<Worker>; WORLDS],
 }
 
@@ -98,19 +100,23 @@ impl<'a> Probe<'a> {
             .for_each(|program| program.driver.keep_only(cases));
     }
 
+    pub fn is_written(&self, site: SiteId) -> bool {
+        self.sites.is_written(site)
+    }
+
     /// The blocks of the crate's functions, in the programs that have run a case.
     pub fn blocks(&mut self) -> Vec<Block> {
-        let images = self
+        let atlases = self
             .programs
             .iter_mut()
-            .map(|program| program.image.as_mut());
+            .map(|program| program.atlas.as_mut());
         let (subject, sites) = (self.subject, &mut self.sites);
-        images
-            .flat_map(|image| {
+        atlases
+            .flat_map(|atlas| {
                 Locator {
                     subject,
                     sites,
-                    image,
+                    atlas,
                     local_paths: [""; 2],
                     world: 0,
                 }
@@ -193,7 +199,7 @@ impl<'a> Probe<'a> {
         {
             Some(worker) => worker,
             None => {
-                let wants_blocks = world == 0 && program.image.is_none();
+                let wants_blocks = world == 0 && program.atlas.is_none();
                 let (worker, blocks) =
                     Worker::start(&self.lab.sandbox, &program.path, world, wants_blocks)?;
                 if wants_blocks && blocks.is_empty() {
@@ -202,7 +208,7 @@ impl<'a> Probe<'a> {
                         "unset any `-C passes` or LTO flags for tests",
                     ));
                 } else if wants_blocks {
-                    program.image = Some(Image::new(&program.path, blocks)?);
+                    program.atlas = Some(Atlas::new(Image::new(&program.path, blocks)?));
                 }
                 worker
             }
@@ -214,7 +220,7 @@ impl<'a> Probe<'a> {
         let mut locator = Locator {
             subject: self.subject,
             sites: &mut self.sites,
-            image: program.image.as_mut(),
+            atlas: program.atlas.as_mut(),
             local_paths,
             world,
         };
@@ -271,7 +277,7 @@ impl<'a> Probe<'a> {
             crate::suite::selector()
         };
         let program = &mut self.programs[usize::from(is_inside)];
-        (program.workers, program.image) = Default::default();
+        (program.workers, program.atlas) = Default::default();
         loop {
             let sources = program.driver.sources(
                 subject,

@@ -4,14 +4,14 @@
 //! Debug info tells the two apart, and lets the instances of one function count as one.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use addr2line::Loader;
 use fnv::FnvHashMap;
 
+use super::image::Image;
 use super::run::SiteId;
 use super::wire::Interpreter;
-use crate::exit::{Error, Result};
 use crate::index::Role;
 use crate::subject::Subject;
 use crate::ty::Ty;
@@ -23,7 +23,7 @@ type Place = (PathBuf, u32, u32);
 enum Site {
     /// Instances with as many blocks have the same control flow.
     Edge {
-        function: Place,
+        body: Place,
         blocks: u32,
         block: u32,
     },
@@ -34,19 +34,17 @@ enum Site {
 #[derive(Default)]
 pub struct Sites {
     ids: HashMap<Site, SiteId>,
-    /// For each, the function that it is in.
-    functions: Vec<Option<usize>>,
+    /// For each, the function that it is in, and whether it has code that is written there.
+    origins: Vec<(Option<usize>, bool)>,
     files: HashMap<String, Option<PathBuf>>,
     types: HashMap<String, Ty>,
 }
 
-/// One build of the probe.
-pub struct Image {
-    debug_info: Loader,
-    /// The first block of each function, with the function's address.
-    functions: Vec<(u32, u32)>,
-    /// The address of each block.
-    blocks: Vec<u32>,
+/// One build of the probe, with what has been looked up in it.
+pub struct Atlas {
+    image: Image,
+    /// By their first block.
+    bodies: FnvHashMap<u32, Option<Place>>,
     edges: FnvHashMap<u32, Option<SiteId>>,
     comparisons: FnvHashMap<u32, Option<SiteId>>,
 }
@@ -61,34 +59,32 @@ pub struct Block {
     pub lines: Vec<usize>,
 }
 
-impl Image {
-    /// `blocks` has each block's address, doubled, and one more if it is the first of its function.
-    pub fn new(program: &Path, blocks: Vec<u32>) -> Result<Image> {
-        Ok(Image {
-            debug_info: Loader::new(program)
-                .map_err(Error::file("read the debug info of", program))?,
-            blocks: blocks.iter().map(|entry| entry >> 1).collect(),
-            functions: (0..)
-                .zip(blocks)
-                .filter(|(_, entry)| entry & 1 == 1)
-                .map(|(block, entry)| (block, entry >> 1))
-                .collect(),
+impl Atlas {
+    pub fn new(image: Image) -> Atlas {
+        Atlas {
+            image,
+            bodies: FnvHashMap::default(),
             edges: FnvHashMap::default(),
             comparisons: FnvHashMap::default(),
-        })
+        }
     }
 }
 
 impl Sites {
     pub fn function(&self, site: SiteId) -> Option<usize> {
-        *self.functions.get(site as usize)?
+        self.origins.get(site as usize)?.0
+    }
+
+    /// Not if it has only what a macro adds, such as our hooks, or only the drops at a function's end.
+    pub fn is_written(&self, site: SiteId) -> bool {
+        self.origins[site as usize].1
     }
 }
 
 pub struct Locator<'a> {
     pub subject: &'a Subject,
     pub sites: &'a mut Sites,
-    pub image: Option<&'a mut Image>,
+    pub atlas: Option<&'a mut Atlas>,
     pub local_paths: [&'a str; 2],
     pub world: usize,
 }
@@ -96,13 +92,7 @@ pub struct Locator<'a> {
 impl Locator<'_> {
     /// Where the address is, if the function that holds it is the crate's.
     fn place(&mut self, address: u32) -> Option<Place> {
-        let debug_info = &self.image.as_ref()?.debug_info;
-        let mut frames = debug_info
-            .find_frames(debug_info.relative_address_base() + u64::from(address))
-            .ok()?;
-        let outermost = std::iter::from_fn(|| frames.next().ok()?)
-            .last()?
-            .location?;
+        let outermost = self.atlas.as_ref()?.image.location(address)?;
         let modules = &self.subject.index.modules;
         let file = self
             .sites
@@ -123,109 +113,112 @@ impl Locator<'_> {
         ))
     }
 
+    fn places(&mut self, blocks: Range<u32>) -> Vec<Place> {
+        let rows = blocks.filter_map(|block| self.atlas.as_ref()?.image.rows(block));
+        let addresses = Vec::from_iter(rows.flatten());
+        let places = addresses.into_iter().map(|address| self.place(address));
+        places.flatten().collect()
+    }
+
+    /// The innermost, by its position in the index.
+    fn function_at(&self, (file, line, _): &Place) -> Option<usize> {
+        let functions = self.subject.index.functions.iter().enumerate();
+        functions
+            .filter(|(_, function)| {
+                (function.line..=function.last_line).contains(&(*line as usize))
+                    && function.file == *file
+            })
+            .max_by_key(|(_, function)| function.line)
+            .map(|(position, _)| position)
+    }
+
+    fn body(&mut self, blocks: Range<u32>) -> Option<Place> {
+        if let Some(known) = self.atlas.as_ref()?.bodies.get(&blocks.start) {
+            return known.clone();
+        }
+        let place = self.find_body(blocks.clone());
+        let bodies = &mut self.atlas.as_mut()?.bodies;
+        bodies.insert(blocks.start, place.clone());
+        place
+    }
+
+    /// The line where a function or closure starts, and the column where it ends.
+    ///
+    /// Its entry has no column, so the closures of one line would be one. And a future or a closure
+    /// that an attribute makes is entered at that attribute, which may be that of a whole `impl`.
+    fn find_body(&mut self, blocks: Range<u32>) -> Option<Place> {
+        let entry = self.place(self.atlas.as_ref()?.image.address(blocks.start)?)?;
+        let mut places = self.places(blocks);
+        places.sort_unstable();
+        let mut starts = std::iter::once(&entry).chain(&places);
+        let Some((start, function)) =
+            starts.find_map(|place| Some((place, self.function_at(place)?)))
+        else {
+            return Some(entry);
+        };
+        let mut backwards = places.iter().rev();
+        let end = backwards.find(|place| self.function_at(place) == Some(function));
+        Some((start.0.clone(), start.1, end.unwrap_or(start).2))
+    }
+
     /// `None` in an external function, of which a case runs only the hooks.
-    fn intern(&mut self, site: Site) -> Option<SiteId> {
-        let Sites { ids, functions, .. } = &mut *self.sites;
-        let id = *ids.entry(site).or_insert_with_key(|site| {
-            let (Site::Edge {
-                function: (file, line, _),
-                ..
-            }
-            | Site::Comparison((file, line, _))) = site;
-            let before = self
-                .subject
-                .index
-                .functions
-                .iter()
-                .enumerate()
-                .filter(|(_, function)| {
-                    function.file == *file
-                        && (function.line..=function.last_line).contains(&(*line as usize))
-                });
-            functions.push(
-                before
-                    .max_by_key(|(_, function)| function.line)
-                    .map(|(position, _)| position),
-            );
-            functions.len() as SiteId - 1
+    fn intern(&mut self, site: Site, code: impl FnOnce(&mut Self) -> Vec<Place>) -> Option<SiteId> {
+        let functions = &self.subject.index.functions;
+        let id = self.sites.ids.get(&site).copied().unwrap_or_else(|| {
+            let (Site::Edge { body: place, .. } | Site::Comparison(place)) = &site;
+            let is_written = code(self).iter().any(|place| {
+                self.function_at(place).is_some_and(|position| {
+                    let function = &functions[position];
+                    place.1 as usize != function.last_line || function.line == function.last_line
+                })
+            });
+            let (id, function) = (self.sites.origins.len() as SiteId, self.function_at(place));
+            self.sites.origins.push((function, is_written));
+            self.sites.ids.insert(site, id);
+            id
         });
-        let function =
-            functions[id as usize].map(|function| &self.subject.index.functions[function]);
-        function
-            .is_none_or(|function| function.role != Role::External)
+        self.sites
+            .function(id)
+            .is_none_or(|position| functions[position].role != Role::External)
             .then_some(id)
     }
 
     /// All the blocks in this build, whether they ran or not.
     pub fn blocks(&mut self) -> Vec<Block> {
-        let Some(image) = &self.image else {
-            return Vec::new();
-        };
-        let (functions, mut found) = (image.functions.clone(), Vec::new());
-        let mut starts = image.blocks.clone();
-        starts.sort_unstable();
-        let ends = functions
-            .iter()
-            .skip(1)
-            .map(|(first, _)| *first)
-            .chain([starts.len() as u32]);
-        for (&(first, address), end) in functions.iter().zip(ends) {
-            if let (Some((_, line, column)), Some(entry)) = (self.place(address), self.edge(first))
+        let bodies = Vec::from_iter(self.atlas.iter().flat_map(|atlas| atlas.image.bodies()));
+        let mut found = Vec::new();
+        for blocks in bodies {
+            if let (Some((_, line, column)), Some(entry)) =
+                (self.body(blocks.clone()), self.edge(blocks.start))
             {
-                found.extend(
-                    (first..end)
-                        .filter_map(|block| self.block(block, ((line, column), entry), &starts)),
-                );
+                found.extend(blocks.filter_map(|block| self.block(block, ((line, column), entry))));
             }
         }
         found
     }
 
-    /// A block reaches up to the next of `starts`.
-    fn block(&mut self, block: u32, body: ((u32, u32), SiteId), starts: &[u32]) -> Option<Block> {
+    fn block(&mut self, block: u32, body: ((u32, u32), SiteId)) -> Option<Block> {
         let site = self.edge(block)?;
-        let (function, image) = (self.sites.function(site)?, self.image.as_ref()?);
-        let start = image.blocks[block as usize];
-        let end = *starts.get(starts.partition_point(|other| *other <= start))?;
-        let [start, end] =
-            [start, end].map(|offset| image.debug_info.relative_address_base() + u64::from(offset));
-        let own_file = self.subject.index.functions[function].file.file_name();
-        let rows = image
-            .debug_info
-            .find_location_range(start, end)
-            .ok()?
-            .map(|(_, _, location)| location);
-        let own = rows.filter(|location| {
-            location
-                .file
-                .is_some_and(|file| Path::new(file).file_name() == own_file)
-        });
+        let function = self.sites.function(site)?;
+        let file = &self.subject.index.functions[function].file;
+        let places = self.places(block..block + 1);
+        let own = places.iter().filter(|place| place.0 == *file);
         Some(Block {
             site,
             function,
             body,
-            lines: own
-                .filter_map(|location| Some(location.line? as usize))
-                .collect(),
+            lines: own.map(|place| place.1 as usize).collect(),
         })
     }
 
     fn find_edge(&mut self, block: u32) -> Option<SiteId> {
-        let image = self.image.as_ref()?;
-        let next = image
-            .functions
-            .partition_point(|&(first, _)| first <= block);
-        let (first, address) = *image.functions.get(next.checked_sub(1)?)?;
-        let end = image
-            .functions
-            .get(next)
-            .map_or(image.blocks.len() as u32, |&(first, _)| first);
-        let function = self.place(address)?;
-        self.intern(Site::Edge {
-            function,
-            blocks: end - first,
-            block: block - first,
-        })
+        let blocks = self.atlas.as_ref()?.image.body_of(block)?;
+        let site = Site::Edge {
+            body: self.body(blocks.clone())?,
+            blocks: blocks.end - blocks.start,
+            block: block - blocks.start,
+        };
+        self.intern(site, |locator| locator.places(block..block + 1))
     }
 }
 
@@ -249,23 +242,23 @@ impl Interpreter for Locator<'_> {
     }
 
     fn edge(&mut self, block: u32) -> Option<SiteId> {
-        if let Some(&known) = self.image.as_ref()?.edges.get(&block) {
+        if let Some(&known) = self.atlas.as_ref()?.edges.get(&block) {
             return known;
         }
         let site = self.find_edge(block);
-        self.image.as_mut()?.edges.insert(block, site);
+        self.atlas.as_mut()?.edges.insert(block, site);
         site
     }
 
     fn comparison(&mut self, address: u32) -> Option<SiteId> {
-        if let Some(&known) = self.image.as_ref()?.comparisons.get(&address) {
+        if let Some(&known) = self.atlas.as_ref()?.comparisons.get(&address) {
             return known;
         }
         // It is a return address, so the call is just before it.
         let site = self
             .place(address.saturating_sub(1))
-            .and_then(|place| self.intern(Site::Comparison(place)));
-        self.image.as_mut()?.comparisons.insert(address, site);
+            .and_then(|place| self.intern(Site::Comparison(place.clone()), |_| vec![place]));
+        self.atlas.as_mut()?.comparisons.insert(address, site);
         site
     }
 }

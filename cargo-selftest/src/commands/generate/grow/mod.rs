@@ -220,9 +220,12 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         Ok(fingerprints)
     }
 
+    /// The one in whose figures it counts.
     fn criterion_of(&self, feature: Feature) -> Option<Criterion> {
         match feature {
-            Feature::Edge(_) | Feature::Boundary(..) => Some(Criterion::Branch),
+            Feature::Edge(site) | Feature::Boundary(site, _) => self.bench.probes[self.position]
+                .is_written(site)
+                .then_some(Criterion::Branch),
             _ => Some(self.models.goal(feature)?.criterion),
         }
     }
