@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
+use cargo_metadata::{Metadata, MetadataCommand};
+
 use crate::exit::{Error, Result};
 
 /// A tool that is killed gives no reason, and its failure says nothing of the user's code.
@@ -17,4 +19,16 @@ pub fn output(command: &mut Command) -> Result<Output> {
             "look for a limit on memory or on the size of files, then run the command again",
         )),
     }
+}
+
+/// `refused` makes the error of what cargo said. `exec` would not tell that from a kill.
+pub fn metadata(command: &MetadataCommand, refused: impl Fn(&str) -> Error) -> Result<Metadata> {
+    let output = output(&mut command.cargo_command())?;
+    if !output.status.success() {
+        return Err(refused(String::from_utf8_lossy(&output.stderr).trim_end()));
+    }
+    // A wrapper of cargo may print lines of its own.
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let json = printed.lines().find(|line| line.starts_with('{'));
+    MetadataCommand::parse(json.unwrap_or_default()).map_err(|error| refused(&error.to_string()))
 }

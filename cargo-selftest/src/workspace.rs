@@ -62,23 +62,6 @@ pub fn rustc_program() -> PathBuf {
     std::env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
 }
 
-fn metadata_from(command: &MetadataCommand) -> Result<Metadata> {
-    let output = crate::tool::output(&mut command.cargo_command())?;
-    let unreadable = |detail: &str| {
-        Error::new(
-            format!("cargo could not read the workspace\n{}", detail.trim_end()),
-            "run this inside a package that `cargo check` accepts, or pass `--manifest-path`",
-        )
-    };
-    if !output.status.success() {
-        return Err(unreadable(&String::from_utf8_lossy(&output.stderr)));
-    }
-    // A wrapper of cargo may print lines of its own.
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let json = printed.lines().find(|line| line.starts_with('{'));
-    MetadataCommand::parse(json.unwrap_or_default()).map_err(|error| unreadable(&error.to_string()))
-}
-
 pub fn is_library(target: &Target) -> bool {
     target.is_lib()
         || target.is_rlib()
@@ -116,7 +99,12 @@ impl<'a> Workspace<'a> {
         // Without a platform, cargo would download the dependencies of every other one.
         let options = ["--filter-platform".to_owned(), "host-tuple".to_owned()];
         command.other_options(flags.lock_flags().chain(options).collect::<Vec<_>>());
-        let mut metadata = metadata_from(&command)?;
+        let mut metadata = crate::tool::metadata(&command, |detail| {
+            Error::new(
+                format!("cargo could not read the workspace\n{detail}"),
+                "run this inside a package that `cargo check` accepts, or pass `--manifest-path`",
+            )
+        })?;
         if let Some(directory) = &flags.target_dir {
             let absolute =
                 std::path::absolute(directory).map_err(Error::file("find", directory))?;

@@ -98,19 +98,17 @@ fn fetch(origin: &Origin, workspace: &Workspace) -> Result<Vec<Package>> {
         ),
     )?;
     let offline = workspace.flags.offline || workspace.flags.frozen;
-    let metadata = MetadataCommand::new()
+    let mut command = MetadataCommand::new();
+    command
         .manifest_path(manifest)
-        .other_options(Vec::from_iter(offline.then(|| "--offline".to_owned())))
-        .exec();
-    metadata.map(|metadata| metadata.packages).map_err(|error| {
+        .other_options(Vec::from_iter(offline.then(|| "--offline".to_owned())));
+    let metadata = crate::tool::metadata(&command, |detail| {
         Error::new(
-            format!(
-                "could not fetch selftest from {origin}\n{}",
-                error.to_string().trim_end()
-            ),
+            format!("could not fetch selftest from {origin}\n{detail}"),
             "say where selftest is, with `--path DIRECTORY` or `--git URL`",
         )
-    })
+    })?;
+    Ok(metadata.packages)
 }
 
 /// A manifest that inherits nothing, and has no tests for `cargo test --workspace` to find.
