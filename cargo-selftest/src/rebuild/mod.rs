@@ -87,7 +87,8 @@ pub struct Rebuilder<'a> {
     disguiser: personal::Disguiser<'a>,
     linker: Linker<'a>,
     tallies: HashMap<usize, Tally>,
-    seen: HashSet<u64>,
+    /// The fingerprints of the cases so far, each with whether it was shortlisted.
+    seen: HashSet<(u64, bool)>,
     /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
     self_types: BTreeMap<String, Ty>,
     /// The calls that are not played yet, by their start.
@@ -229,7 +230,7 @@ impl<'a> Rebuilder<'a> {
             let fingerprint = candidate.case.fingerprint();
             let is_held = held.contains(&fingerprint);
             if candidate.is_shortlisted && !is_held {
-                self.seen.remove(&(fingerprint ^ 1));
+                self.seen.remove(&(fingerprint, true));
             }
             let is_wanted = is_held || self.wants_all || !candidate.is_shortlisted;
             candidate.is_shortlisted = is_held;
@@ -330,7 +331,7 @@ impl<'a> Rebuilder<'a> {
                     .clone()
                     .map(|entrant| (fingerprint, entrant, played.depth)),
             );
-            if !self.seen.insert(fingerprint ^ u64::from(is_shortlisted)) {
+            if !self.seen.insert((fingerprint, is_shortlisted)) {
                 continue;
             }
             let expressions: usize = case.steps.iter().map(|step| step.expr.nodes().len()).sum();

@@ -29,6 +29,12 @@ pub struct Entrant {
     hash: u64,
 }
 
+impl Entrant {
+    fn rank(&self, depth: usize) -> Rank {
+        (depth, self.size, self.hash)
+    }
+}
+
 #[derive(Default)]
 struct Places {
     ranks: BTreeSet<Rank>,
@@ -142,7 +148,7 @@ impl Shortlist {
     pub fn admits(&mut self, entrant: &Entrant, depth: usize) -> bool {
         let (lists, rank) = (
             self.0.entry(entrant.function).or_default(),
-            (depth, entrant.size, entrant.hash),
+            entrant.rank(depth),
         );
         let mut is_admitted = lists
             .by_outcome
@@ -157,10 +163,7 @@ impl Shortlist {
 
     /// Whether it has or shares a place now. At the end, that does not depend on the order of the calls.
     pub fn holds(&self, entrant: &Entrant, depth: usize) -> bool {
-        let (lists, rank) = (
-            &self.0[&entrant.function],
-            (depth, entrant.size, entrant.hash),
-        );
+        let (lists, rank) = (&self.0[&entrant.function], entrant.rank(depth));
         let by_goal = entrant
             .goals
             .iter()
