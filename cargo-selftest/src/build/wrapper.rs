@@ -37,6 +37,17 @@ pub struct Plan {
     pub unconst: Vec<String>,
     /// The probe's library. With it, the package is built with coverage hooks.
     pub probe: Option<PathBuf>,
+    /// Builds the package as another machine might, on another day.
+    pub other_build: Option<OtherBuild>,
+}
+
+/// A build in which all that the source can learn of its own build is different.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub struct OtherBuild {
+    /// The crate's root file, and the edited copy that takes its place.
+    pub root: (PathBuf, PathBuf),
+    /// What `env!` gives.
+    pub variables: Vec<(String, String)>,
 }
 
 /// No component's file has a hyphen.
@@ -74,6 +85,14 @@ impl Plan {
             (false, Some(_)) => self.binary_stub.clone(),
             _ => None,
         };
+        if let Some(OtherBuild { root, variables }) = &self.other_build {
+            let is_root = |arg: &&mut OsString| root.0.ends_with(&**arg);
+            if let Some(source) = args.iter_mut().find(is_root) {
+                *source = root.1.clone().into();
+            }
+            args.extend(["-Cdebug-assertions=off", "-Coverflow-checks=off"].map(OsString::from));
+            rustc.envs(variables.iter().cloned());
+        }
         let source = args
             .iter_mut()
             .find(|arg| Path::new(arg).extension() == Some(OsStr::new("rs")));

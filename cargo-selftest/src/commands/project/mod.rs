@@ -8,6 +8,7 @@ mod operations;
 mod prove;
 mod replay;
 mod results;
+mod stage;
 mod store;
 
 use std::collections::BTreeSet;
