@@ -210,12 +210,13 @@ impl Subject {
         let is_meant_for_it = match function.role {
             Role::Service | Role::Fixture => true,
             Role::Plain | Role::Skipped
-                if (function.may_do_io || function.role == Role::Skipped) && is_inquiry() =>
+                if (function.effects.may_do_io || function.role == Role::Skipped)
+                    && is_inquiry() =>
             {
                 true
             }
             Role::Plain => {
-                !function.is_doc_hidden && !function.is_deprecated && !function.may_do_io
+                !function.is_doc_hidden && !function.is_deprecated && !function.effects.may_do_io
             }
             Role::Skipped | Role::External | Role::Unwrapped(_) => false,
         };

@@ -3,18 +3,16 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use quote::ToTokens;
 use syn::{FnArg, Item, ReceiverKind};
 
 use super::cfg::{Attrs, Cfg, Presence};
 use super::lower::{Context, Resolver, parameter_names};
 use super::marks::{Marking, marking};
-use super::mentions::mentions;
 use super::names::{Namespace, definition, narrowest};
 use super::parse::{FnSyntax, functions_of, generics_of, name_of};
 use super::routes::exported;
 use super::tree::Entry;
-use super::{Function, Index, Options, Param, Role, body, effects, ids};
+use super::{Function, Index, Options, Param, Role, body, ids, panics};
 use crate::ty::Ty;
 
 /// What is needed of a function's source once all functions are known.
@@ -63,11 +61,6 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
         }
     }
     ids::assign(&mut functions, &index.crate_name);
-    let bodies: Vec<_> = origins
-        .iter()
-        .map(|origin| (origin.entry, mentions(origin.syntax.body.to_token_stream())))
-        .collect();
-    effects::mark_io(resolver, &index.types, &mut functions, &bodies);
     let macros = body::macro_definitions(tree);
     for (position, origin) in origins.into_iter().enumerate() {
         let body = body::lower(resolver, &macros, origin.entry, origin.syntax);
@@ -95,7 +88,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
 }
 
 /// Two functions that agree in this are alternatives under different `cfg`s.
-fn identity(function: &Function) -> impl Ord + use<> {
+pub fn identity(function: &Function) -> impl Ord + use<> {
     (
         function.path.clone(),
         function.self_ty.clone(),
@@ -105,7 +98,7 @@ fn identity(function: &Function) -> impl Ord + use<> {
 }
 
 /// All but the id, the component and what depends on other functions.
-fn lower(
+pub fn lower(
     resolver: &Resolver,
     entry: &Entry,
     syntax: FnSyntax,
@@ -146,15 +139,16 @@ fn lower(
         bounds: generics
             .flat_map(|generics| context.predicates(generics))
             .collect(),
-        params: params(&context, &resolver.names.tree.roots[0].cfg, sig),
+        params: params(&context, &resolver.names.tree.root(&entry.module).cfg, sig),
         result: context.result(&sig.output),
         is_async: sig.asyncness.is_some(),
         is_const: sig.constness.is_some(),
         is_unsafe: matches!(sig.safety, syn::Safety::Unsafe(_)),
         is_deprecated: around().any(|attrs| attrs.has("deprecated")),
         is_doc_hidden: around().any(|attrs| attrs.lists("doc", "hidden")),
-        documents_panics: attrs.docs().any(|text| text.lines().any(is_panics_heading)),
-        may_do_io: false,
+        documents_panics: panics::are_mentioned(attrs.docs()),
+        argument_checks: panics::argument_checks(sig, syntax.body),
+        effects: Default::default(),
         options: Options {
             request: marking.request.as_ref().map(|ty| context.ty(ty)),
             response: marking.response.as_ref().map(|ty| context.ty(ty)),
@@ -164,11 +158,6 @@ fn lower(
         self_ty: context.self_ty,
         trait_ref: context.trait_ref,
     }
-}
-
-fn is_panics_heading(line: &str) -> bool {
-    let heading = line.trim_start_matches([' ', '\t', '*']).strip_prefix('#');
-    heading.is_some_and(|heading| heading.trim_start_matches(['#', ' ']).starts_with("Panic"))
 }
 
 fn params(context: &Context, cfg: &Cfg, sig: &syn::Signature) -> Vec<Param> {

@@ -64,6 +64,18 @@ impl ItemMacros {
     }
 }
 
+/// What `thread_local!` or `lazy_static!` declares, as plain statics.
+pub fn statics_in(call: &syn::Macro) -> Option<Vec<Item>> {
+    matches!(&*last_name(&call.path), "thread_local" | "lazy_static").then_some(())?;
+    let tokens = Vec::from_iter(call.tokens.clone());
+    let declarations = tokens.split(|token| is_punct(token, ';'));
+    let items = declarations.filter_map(|tokens| {
+        let tokens = tokens.iter().filter(|token| !is_word(token, "ref"));
+        syn::parse2(quote!(#(#tokens)*;)).ok()
+    });
+    Some(items.collect())
+}
+
 /// A condition that no build can answer.
 fn undecided() -> TokenStream {
     quote!(undecided())

@@ -20,6 +20,8 @@ pub mod marks;
 pub mod mentions;
 mod model;
 pub mod names;
+mod outline;
+mod panics;
 pub mod parse;
 mod routes;
 pub mod serde_names;
@@ -29,7 +31,8 @@ pub mod tests;
 pub mod tree;
 
 pub use effects::names_io;
-pub use known::listed;
+pub use functions::identity;
+pub use known::{is_cell, listed};
 pub use load::{load, root_of, rust_files, survey};
 pub use model::*;
 pub use tree::normalized;
@@ -50,6 +53,7 @@ pub fn build(tree: &Tree) -> Index {
 
     functions::collect(&resolver, &mut index);
     declarations::collect_modules(tree, &mut index);
+    crate::io::mark_effects(&mut index.functions, &outline::of(tree));
     index.program = crate::explore::lower(&resolver, &index).into();
     index.written = foreign::written_paths(&index);
     index

@@ -1,6 +1,7 @@
 //! What the source index knows about one crate.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -9,6 +10,7 @@ use send_wrapper::SendWrapper;
 
 use super::body::Body;
 use super::serde_names::Serde;
+use crate::io::Effects;
 use crate::ty::{Bound, Ty};
 
 /// One crate (a library or a binary), as built with the chosen features and without `cfg(test)`.
@@ -35,6 +37,10 @@ pub struct Index {
     pub modules: BTreeMap<Vec<String>, Module>,
     /// Annotated functions that `cfg` leaves out of this build: the service's id and the condition.
     pub not_built: Vec<(String, String)>,
+    /// The names of the functions in its `extern` blocks.
+    pub extern_functions: BTreeSet<String>,
+    /// The names of its statics that can change, and whether each is set only once.
+    pub changing_statics: BTreeMap<String, bool>,
     /// Its code, for the interpreter.
     pub program: OnOneThread<crate::explore::Program>,
 }
@@ -119,10 +125,12 @@ pub struct Function {
     pub is_unsafe: bool,
     pub is_deprecated: bool,
     pub is_doc_hidden: bool,
-    /// Its docs have a `# Panics` section.
+    /// Its docs say that it can panic.
     pub documents_panics: bool,
-    /// It, or a function of the crate that it may call, names files, sockets, processes or foreign code.
-    pub may_do_io: bool,
+    /// The lines of each `assert!` on one of its arguments.
+    pub argument_checks: Vec<RangeInclusive<usize>>,
+    /// What it and the functions that it calls can do, in any build.
+    pub effects: Effects,
     pub options: Options,
     /// `None` if it was adopted.
     pub body: Option<OnOneThread<Rc<Body>>>,

@@ -307,7 +307,7 @@ fn io_spreads_to_callers() {
         "use std::fs::File; use std::net::Ipv4Addr; struct Repo(sqlx::Pool);
         fn opens() { File::open(\"a\"); } fn caller() { println!(\"{:?}\", opens()); }
         fn pure() { Ipv4Addr::new(1, 2, 3, 4); Vec::new(); } fn queries(_: &Repo) {}",
-        each(|function| function.may_do_io.to_string()),
+        each(|function| function.effects.may_do_io.to_string()),
         &[
             "opens: true",
             "caller: true",

@@ -9,7 +9,7 @@ use syn::Item;
 
 use super::Module;
 use super::cfg::{Attrs, Cfg, Presence};
-use super::item_macros::ItemMacros;
+use super::item_macros::{ItemMacros, statics_in};
 use super::parse::{attributes_of, last_name, name_of, parse_file, segments};
 use crate::exit::{Error, Result};
 
@@ -19,6 +19,7 @@ pub const OWN: &str = "crate";
 pub type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
 
 /// Where a crate starts, and how it is built.
+#[derive(Clone)]
 pub struct Root {
     /// What its paths start with: [`OWN`], or the name by which the crate under test knows it.
     pub prefix: String,
@@ -298,6 +299,8 @@ impl Walker<'_> {
                     },
                 )?;
             }
+        } else if let (Cfg::Any, Some(items)) = (self.cfg, statics_in(&call.mac)) {
+            self.items(items, &place)?;
         } else {
             for branch in self.macros.branches(&call.mac) {
                 let mut place = place.clone();

@@ -54,7 +54,8 @@ const STREAM: &str = "accept bytes copy fill_buf flush incoming lines metadata n
     next_line peek read read_buf read_exact read_line read_to_end read_to_string read_u8 read_u16 \
     read_u32 read_u64 read_until recv recv_from rewind seek send send_to set_len shutdown sync_all \
     sync_data try_read try_write write write_all write_all_buf write_buf write_fmt write_u8 \
-    write_u16 write_u32 write_u64 write_vectored open connect next";
+    write_u16 write_u32 write_u64 write_vectored open connect next append create create_new \
+    truncate set_permissions";
 
 const SQL: &str = "acquire batch_execute begin commit connect connect_with copy_in copy_out execute \
     execute_batch fetch fetch_all fetch_one fetch_optional first get_result get_results insert \
@@ -75,7 +76,7 @@ const RESOURCES: &[Resource] = &[
         kind: Kind::Files,
         crates: RUNTIMES,
         handles: "",
-        others: "File OpenOptions ReadDir Stdin",
+        others: "DirBuilder File OpenOptions ReadDir Stdin",
         methods: STREAM,
         openers: "create create_new open",
         builders: "stdin",
@@ -237,6 +238,27 @@ const PATH_METHODS: &str = "canonicalize exists is_dir is_file is_symlink metada
 const USES_ITS_ARGUMENT: &str = "choose copy copy_bidirectional execute fetch fetch_all fetch_one \
     fetch_optional first from_reader get_result get_results load query query_async read_to_string \
     sample serve shuffle to_writer to_writer_pretty";
+
+const DELETES: &str = "remove_dir remove_dir_all remove_file";
+/// The functions and methods that change a file, but for those whose name starts with `write`.
+const CHANGES: &str = "append chown create create_dir create_dir_all create_new hard_link rename \
+    set_len set_permissions soft_link symlink symlink_dir symlink_file to_writer to_writer_pretty truncate";
+
+/// What a call of this kind does to the world, unless it only looks. `opens` is as in `IoCall`.
+pub fn harm(kind: Kind, name: &str, opens: bool, on: Option<&Resource>) -> Option<&'static str> {
+    match kind {
+        Kind::Files if listed(DELETES, name) => Some("deletes files"),
+        Kind::Files => {
+            let writes =
+                listed(CHANGES, name) || name.starts_with("write") || (opens && name == "copy");
+            writes.then_some("writes files")
+        }
+        // SQLite is a file or memory, and only opening it tells which.
+        Kind::Database if !opens && on.is_some_and(|on| listed(on.crates, "rusqlite")) => None,
+        Kind::Network | Kind::Processes | Kind::Database => Some(kind.doing()),
+        Kind::Clock | Kind::Random | Kind::Id => None,
+    }
+}
 
 fn crate_of(path: &str) -> &str {
     path.split("::").next().unwrap_or(path)

@@ -1,8 +1,10 @@
-//! Which functions do I/O themselves, and what to do about each.
-//!
-//! Unlike [`Function::may_do_io`], this errs towards no: a person reads the result.
+//! The one analysis of effects: what each function does itself, what it can reach, and what a person
+//! should do about a place that does I/O.
 
 pub mod catalogue;
+mod held;
+mod implicit;
+mod reach;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -10,7 +12,9 @@ mod walk;
 use std::collections::BTreeSet;
 
 use self::catalogue::Kind;
-pub use self::walk::Effects;
+pub use self::reach::{Effects, Harm, Reading, mark_effects};
+pub use self::walk::OwnEffects;
+pub use self::walk::Sources;
 use crate::index::{Function, Index, Reach, Role};
 use crate::ty::{Ty, last_segment};
 
@@ -54,7 +58,7 @@ impl Step {
 /// The effects of each of an index's functions, in its order.
 pub struct Analysis<'a> {
     index: &'a Index,
-    effects: Vec<Effects>,
+    effects: Vec<OwnEffects>,
 }
 
 impl<'a> Analysis<'a> {
@@ -85,11 +89,11 @@ impl<'a> Analysis<'a> {
     }
 
     /// The effects of a function and of all that it may call.
-    pub fn reached_from(&self, position: usize) -> impl Iterator<Item = &Effects> {
+    pub fn reached_from(&self, position: usize) -> impl Iterator<Item = &OwnEffects> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![position]);
         while let Some(next) = pending.pop() {
             if found.insert(next) {
-                pending.extend(&self.effects[next].callees);
+                pending.extend(self.effects[next].callees());
             }
         }
         found.into_iter().map(|position| &self.effects[position])
@@ -100,8 +104,8 @@ impl<'a> Analysis<'a> {
         let functions = &self.index.functions;
         let mut callers = vec![Vec::new(); functions.len()];
         for (caller, effects) in self.effects.iter().enumerate() {
-            let others = effects.callees.iter().filter(|callee| **callee != caller);
-            others.for_each(|callee| callers[*callee].push(caller));
+            let others = effects.callees().filter(|callee| *callee != caller);
+            others.for_each(|callee| callers[callee].push(caller));
         }
         let is_shield = |function: &Function| {
             matches!(

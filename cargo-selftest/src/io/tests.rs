@@ -140,3 +140,77 @@ fn helper() { std::fs::read("a"); }
 "#,
     );
 }
+
+/// Each function that can do harm ends in `//~` and what it reaches.
+#[track_caller]
+fn check_harm(source: &str) {
+    let cfg = Cfg::Build {
+        set: ["debug_assertions".to_owned()].into(),
+        has_build_script: false,
+    };
+    let index = crate::index::build(&tree_of(source, cfg).unwrap());
+    let lines = Vec::from_iter(source.lines().filter(|line| *line != "//- lib.rs"));
+    for function in &index.functions {
+        let found = function.effects.harms.first();
+        assert_eq!(
+            found.and_then(|harm| harm.description.split('`').nth(1)),
+            lines[function.line - 1]
+                .split_once("//~ ")
+                .map(|(_, call)| call),
+            "{}",
+            function.id
+        );
+    }
+}
+
+#[test]
+fn harm_is_reached_through_drops_operators_macros_statics_and_other_builds() {
+    check_harm(
+        r#"//- lib.rs
+use std::{fs, process::Command};
+pub struct Scratch(String);
+impl Drop for Scratch { fn drop(&mut self) { fs::remove_dir_all(&self.0); } } //~ fs::remove_dir_all
+pub struct Job { scratch: Option<Scratch> }
+pub fn job() -> u8 { let _job = Job { scratch: None }; 1 } //~ fs::remove_dir_all
+pub struct Log(u8);
+impl std::ops::AddAssign<u8> for Log { fn add_assign(&mut self, n: u8) { fs::write("a", [n]); } } //~ fs::write
+impl std::fmt::Display for Log { fn fmt(&self, f: &mut Formatter) -> Result { fs::File::create("a") } } //~ File::create
+pub fn count(log: &mut Log) { *log += 1; } //~ fs::write
+pub fn show(log: &Log) -> String { format!("{log}") } //~ File::create
+pub fn peek(log: &Log, mut n: u8) -> String { n += log.0; format!("{n}") }
+macro_rules! run { ($name:expr) => { Command::new($name).status() }; }
+macro_rules! wipe { () => { $crate::job() }; }
+pub fn build() { run!("make"); } //~ .status()
+pub fn clean() { wipe!(); } //~ fs::remove_dir_all
+lazy_static! { static ref AUDIT: bool = fs::OpenOptions::new().append(true).open("a").is_ok(); }
+pub fn audited() -> bool { *AUDIT } //~ .append()
+pub fn in_release() { #[cfg(not(debug_assertions))] fs::remove_file("a"); } //~ fs::remove_file
+#[cfg(debug_assertions)] pub fn purge() {} //~ fs::rename
+#[cfg(not(debug_assertions))] pub fn purge() { fs::rename("a", "b"); }
+pub fn pay() { money::transfer() } //~ TcpStream::connect
+//- money.rs
+pub fn transfer() { std::net::TcpStream::connect("bank:1"); }
+"#,
+    );
+}
+
+#[test]
+fn reading_look_alikes_and_opaque_calls_are_no_harm() {
+    check_harm(
+        r#"use std::collections::HashMap;
+pub trait Sink { fn put(&self, n: u8); }
+pub struct Disk { names: HashMap<u8, String>, parts: Vec<Disk> }
+impl Sink for Disk { fn put(&self, n: u8) { std::fs::write("a", [n]); } } //~ fs::write
+impl Disk {
+    pub fn get(&self, n: u8) { std::fs::create_dir("a"); } //~ fs::create_dir
+    pub fn name(&self) { self.names.get(&1); self.parts.get(0); let mut m = HashMap::new(); m.get(&1); }
+    pub fn first(&self) { for part in self.parts.iter().rev() { part.get(1) } } //~ fs::create_dir
+    pub fn load(&self) { std::fs::read("a"); std::fs::File::open("a"); }
+}
+pub fn through(sink: &dyn Sink, other: impl Sink) { sink.put(1); other.put(2); }
+#[selftest::external]
+pub fn send() { std::net::TcpStream::connect("a:1"); }
+pub fn notify() { send() }
+"#,
+    );
+}

@@ -1,9 +1,11 @@
-//! Follows resources through a function's body, from its parameters and fields to the calls on them.
+//! Follows values through a function's body, from its parameters and fields to the calls on them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalogue::{self, Kind, Resource};
-use crate::index::body::{Arm, Closure, Expr, Item, Method, Pattern};
+use super::held::Held;
+use super::{Reading, held_by, implicit};
+use crate::index::body::{Arm, Closure, Expr, Item, Macro, Method, Pattern};
 use crate::index::{Function, Index, listed, names_io};
 use crate::ty::{Ty, last_segment};
 
@@ -16,14 +18,56 @@ const PASSING: &str = "and_then as_deref as_deref_mut as_mut as_ref blocking_loc
 /// Those of them that a server's client may also have as a command, with arguments.
 const ALSO_COMMANDS: &str = "get read write";
 
+/// Those of them that give a collection itself, and not an item of it.
+const KEEPS_COLLECTION: &str =
+    "as_mut as_ref borrow borrow_mut clone expect lock read unwrap write";
+/// Methods whose result may be of any type.
+const CONVERTS: &str = "collect into parse product sum try_into unzip";
+/// Methods of floats whose last digits differ between platforms and between builds.
+const INEXACT: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh exp exp2 exp_m1 hypot ln \
+    ln_1p log log10 log2 powf powi sin sin_cos sinh tan tanh";
+
+/// A set of the things that a value was made from: a bit for each parameter, by its position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sources(u64);
+
+impl Sources {
+    /// The system's temporary directory.
+    pub const TEMPORARY: Sources = Sources(1 << 63);
+
+    pub fn param(position: usize) -> Sources {
+        Sources(1 << position.min(62))
+    }
+
+    pub fn has(self, other: Sources) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub fn and(self, other: Sources) -> Sources {
+        Sources(self.0 | other.0)
+    }
+}
+
 /// What one function does itself.
 #[derive(Debug, Default)]
-pub struct Effects {
+pub struct OwnEffects {
     pub calls: Vec<IoCall>,
-    /// The functions of the crate that it may call, by position.
-    pub callees: BTreeSet<usize>,
+    pub edges: Vec<Edge>,
     /// It calls into a crate of which nothing is known.
     pub calls_unknown: bool,
+    /// It runs code that we cannot see and that may do I/O.
+    pub is_opaque: bool,
+    pub readings: BTreeSet<Reading>,
+}
+
+/// A call of one of the crate's functions.
+#[derive(Debug)]
+pub struct Edge {
+    pub callee: usize,
+    /// What each argument was made from.
+    pub args: Vec<Sources>,
+    /// Not if it goes through a trait object or a type parameter, or only the name fits.
+    pub is_known: bool,
 }
 
 #[derive(Debug)]
@@ -33,34 +77,14 @@ pub struct IoCall {
     pub text: String,
     /// It reaches something new, and not only a resource that it was given.
     pub opens: bool,
+    /// What it does to the world, unless it only looks.
+    pub harm: Option<&'static str>,
+    pub from: Sources,
 }
 
-/// What a value is, or holds behind any pointers, locks and containers.
-#[derive(Clone, Copy, Default)]
-enum Held<'a> {
-    #[default]
-    Unknown,
-    /// A type that the index has, and the resource among its generic arguments.
-    Own(&'a str, Option<&'static Resource>),
-    Resource(&'static Resource),
-    Path,
-    /// A `SystemTime` or an `Instant`.
-    Time,
-}
-
-impl<'a> Held<'a> {
-    fn or(self, other: Held<'a>) -> Held<'a> {
-        match self {
-            Held::Unknown => other,
-            known => known,
-        }
-    }
-
-    fn resource(self) -> Option<&'static Resource> {
-        match self {
-            Held::Resource(resource) => Some(resource),
-            _ => None,
-        }
+impl OwnEffects {
+    pub fn callees(&self) -> impl Iterator<Item = usize> {
+        self.edges.iter().map(|edge| edge.callee)
     }
 }
 
@@ -68,93 +92,153 @@ struct Walker<'a, 'n> {
     index: &'a Index,
     by_name: &'n BTreeMap<&'a str, Vec<usize>>,
     function: &'a Function,
-    variables: Vec<(&'a str, Held<'a>)>,
-    effects: Effects,
+    variables: Vec<(&'a str, Held<'a>, Sources)>,
+    /// What the expression being walked was made from so far.
+    sources: Sources,
+    /// The crate's types of which the function can get hold of a value.
+    in_reach: BTreeSet<&'a str>,
+    /// Calls of methods on values of an unknown type, which is then one of those.
+    untyped: Vec<(&'a str, Vec<Sources>)>,
+    effects: OwnEffects,
 }
 
-pub fn effects(index: &Index) -> Vec<Effects> {
+pub fn effects(index: &Index) -> Vec<OwnEffects> {
     let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (position, function) in index.functions.iter().enumerate() {
         by_name.entry(&function.name).or_default().push(position);
     }
     let of_function = |function| {
-        let mut walker = Walker {
+        let walker = Walker {
             index,
             by_name: &by_name,
             function,
             variables: Vec::new(),
-            effects: Effects::default(),
+            sources: Sources::default(),
+            in_reach: BTreeSet::new(),
+            untyped: Vec::new(),
+            effects: OwnEffects::default(),
         };
-        if let Some(body) = &function.body {
-            let receiver = function.self_ty.as_ref().map(|ty| walker.held(ty));
-            walker.closure(&body.code, receiver.unwrap_or_default());
-            for nested in body.nested.values() {
-                walker.closure(nested, Held::Unknown);
-            }
-        }
-        walker.effects
+        walker.function()
     };
     index.functions.iter().map(of_function).collect()
 }
 
 impl<'a> Walker<'a, '_> {
-    fn held(&self, ty: &'a Ty) -> Held<'a> {
-        if let Some(resource) = catalogue::resource_of(ty) {
-            return Held::Resource(resource);
-        }
-        let inside = || {
-            let mut parts = ty.parts();
-            match ty.path().map(last_segment) {
-                Some("Result") => parts.truncate(1),
-                // A map gives its values.
-                _ => parts.reverse(),
-            }
-            let parts = parts.into_iter().map(|part| self.held(part));
-            parts.fold(Held::Unknown, Held::or)
+    fn function(mut self) -> OwnEffects {
+        let function = self.function;
+        let Some(body) = &function.body else {
+            return self.effects;
         };
-        match ty {
-            Ty::Path { path, .. } if self.index.types.contains_key(path) => {
-                Held::Own(path, inside().resource())
+        let receiver = function
+            .self_ty
+            .as_ref()
+            .filter(|_| function.has_receiver());
+        let receiver = receiver.map(|ty| self.held(ty)).unwrap_or_default();
+        self.held(&function.result);
+        let mut all = Sources::default();
+        for (position, param) in body.code.params.iter().enumerate() {
+            self.sources = Sources::param(position);
+            all = all.and(self.sources);
+            self.bind(param, receiver);
+        }
+        self.expr(&body.code.body);
+        self.variables.clear();
+        for nested in body.nested.values() {
+            self.sources = all;
+            self.closure(nested, Held::Unknown);
+        }
+        for name in body
+            .names
+            .iter()
+            .filter(|name| name.starts_with(char::is_uppercase))
+        {
+            self.own_callees(name, &[], true, |value| value.params.is_empty());
+        }
+        let mut given = function
+            .params
+            .iter()
+            .flat_map(|param| held_by(self.index, &param.ty));
+        self.effects.is_opaque |= body.names.contains("asm!")
+            || given.any(|ty| self.index.type_def(ty).is_none() && ty.path().is_some_and(names_io));
+        self.untyped
+            .extend(implicit::ALWAYS.map(|name| (name, vec![all])));
+        self.resolve_untyped();
+        self.effects
+    }
+
+    /// A callee's result brings more types within reach, so this goes on until none is new.
+    fn resolve_untyped(&mut self) {
+        let (calls, edges) = (std::mem::take(&mut self.untyped), self.effects.edges.len());
+        loop {
+            let in_reach = self.in_reach.clone();
+            self.effects.edges.truncate(edges);
+            for (name, args) in &calls {
+                self.own_callees(name, args, true, |callee| {
+                    let owner = callee.self_ty.as_ref().and_then(|ty| ty.peeled().path());
+                    owner.is_some_and(|path| in_reach.contains(path))
+                        && implicit::fits(callee, args.len())
+                });
             }
-            Ty::Param(_) => {
-                let mut bounds = self.function.bounds.iter().filter(|(of, _)| of == ty);
-                let resource = bounds.find_map(|(_, bound)| catalogue::resource(&bound.path));
-                resource.map_or(Held::Unknown, Held::Resource)
+            if self.in_reach.len() == in_reach.len() {
+                return;
             }
-            _ => match ty.path() {
-                Some("std::path::Path" | "std::path::PathBuf") => Held::Path,
-                Some("std::time::SystemTime" | "std::time::Instant") => Held::Time,
-                _ => inside(),
-            },
         }
     }
 
-    fn note(&mut self, kind: Kind, text: String, opens: bool) {
-        self.effects.calls.push(IoCall { kind, text, opens });
+    /// Notes what Rust or the standard library may call for `name`, on a value that is `held`.
+    fn implied(&mut self, name: &str, held: Held<'a>) {
+        if !matches!(held, Held::Plain) || listed(CONVERTS, name) {
+            let args = vec![self.sources; 2];
+            self.untyped
+                .extend(implicit::called_by(name).map(|name| (name, args.clone())));
+        }
     }
 
-    fn field(&self, owner: Held<'a>, variant: Option<&str>, name: &str) -> Held<'a> {
-        let Held::Own(path, argument) = owner else {
+    fn held(&mut self, ty: &'a Ty) -> Held<'a> {
+        let own = held_by(self.index, ty).into_iter().filter_map(Ty::path);
+        self.in_reach
+            .extend(own.filter(|path| self.index.types.contains_key(*path)));
+        Held::of(self.index, self.function, ty)
+    }
+
+    /// Notes a call of `name`, which works on all that was evaluated for it.
+    fn note(
+        &mut self,
+        kind: Kind,
+        (name, text): (&str, String),
+        opens: bool,
+        on: Option<&Resource>,
+    ) {
+        self.effects.calls.push(IoCall {
+            kind,
+            text,
+            opens,
+            harm: catalogue::harm(kind, name, opens, on),
+            from: self.sources,
+        });
+    }
+
+    fn field(&mut self, owner: Held<'a>, variant: Option<&str>, name: &str) -> Held<'a> {
+        let Held::Own(path, argument) = owner.item() else {
             return owner;
         };
         let variants = self.index.types[path].variants.iter();
         let mut fields = variants
             .filter(|each| variant.is_none_or(|variant| each.name == variant))
             .flat_map(|variant| &variant.fields);
-        match fields.find(|field| field.name == name) {
-            Some(field) if field.ty.any(&|part| matches!(part, Ty::Param(_))) => {
-                let given = argument.map_or(Held::Unknown, Held::Resource);
-                self.held(&field.ty).or(given)
+        match (fields.find(|field| field.name == name), argument) {
+            (Some(field), Some(given)) if field.ty.any(&|part| matches!(part, Ty::Param(_))) => {
+                self.held(&field.ty).or(Held::Resource(given))
             }
-            Some(field) => self.held(&field.ty),
+            (Some(field), _) => self.held(&field.ty),
             // That of a wrapper, such as `State`.
-            None => owner,
+            (None, _) => owner,
         }
     }
 
     fn bind(&mut self, pattern: &'a Pattern, value: Held<'a>) {
         match pattern {
-            Pattern::Variable { name, .. } => self.variables.push((name, value)),
+            Pattern::Variable { name, .. } => self.variables.push((name, value, self.sources)),
             Pattern::Typed(inner, ty) => {
                 let declared = self.held(ty);
                 let is_inferred = ty.any(&|part| matches!(part, Ty::Other(_)));
@@ -167,7 +251,8 @@ impl<'a> Walker<'a, '_> {
                     },
                 );
             }
-            Pattern::Deref(inner) | Pattern::Element(inner) => self.bind(inner, value),
+            Pattern::Deref(inner) => self.bind(inner, value),
+            Pattern::Element(inner) => self.bind(inner, value.item()),
             Pattern::All(patterns) => patterns.iter().for_each(|inner| self.bind(inner, value)),
             Pattern::Fields {
                 owner,
@@ -176,7 +261,10 @@ impl<'a> Walker<'a, '_> {
             } => {
                 for (name, inner) in fields {
                     let part = match self.index.type_def(owner) {
-                        Some(_) => self.field(self.held(owner), Some(variant), name),
+                        Some(_) => {
+                            let owner = self.held(owner);
+                            self.field(owner, Some(variant), name)
+                        }
                         None if variant == "Err" => Held::Unknown,
                         None => value,
                     };
@@ -209,7 +297,7 @@ impl<'a> Walker<'a, '_> {
 
     /// The first of them that is known.
     fn any(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Held<'a> {
-        self.each(exprs).into_iter().fold(Held::Unknown, Held::or)
+        Held::any(self.each(exprs))
     }
 
     fn ignore(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Held<'a> {
@@ -231,23 +319,36 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn expr(&mut self, expr: &'a Expr) -> Held<'a> {
+        self.traced(expr).0
+    }
+
+    /// Also tells what the value was made from.
+    fn traced(&mut self, expr: &'a Expr) -> (Held<'a>, Sources) {
+        let outer = std::mem::take(&mut self.sources);
+        let (value, own) = (self.evaluate(expr), self.sources);
+        self.sources = outer.and(own);
+        (value, own)
+    }
+
+    fn evaluate(&mut self, expr: &'a Expr) -> Held<'a> {
         match expr {
             Expr::Name(name, item) => {
                 let mut variables = self.variables.iter().rev();
-                match variables.find(|(known, _)| Some(*known) == name.as_deref()) {
-                    Some((_, value)) => *value,
+                match variables.find(|(known, ..)| Some(*known) == name.as_deref()) {
+                    Some(&(_, value, sources)) => {
+                        self.sources = sources;
+                        value
+                    }
                     // A function that is passed on will be called.
                     None => self.call(item, &[]),
                 }
             }
             Expr::Call { callee, args, .. } => {
-                let args = self.each(args);
+                let args = Vec::from_iter(args.iter().map(|arg| self.traced(arg)));
                 match &**callee {
                     Expr::Name(name, item)
-                        if self
-                            .variables
-                            .iter()
-                            .all(|(known, _)| Some(*known) != name.as_deref()) =>
+                        if (self.variables.iter())
+                            .all(|(known, ..)| Some(*known) != name.as_deref()) =>
                     {
                         self.call(item, &args)
                     }
@@ -259,11 +360,20 @@ impl<'a> Walker<'a, '_> {
                 let owner = self.expr(base);
                 self.field(owner, None, name)
             }
-            Expr::Index(base, position, _) => self.each([&**base, position])[0],
-            Expr::Deref(inner, _)
-            | Expr::Borrow(inner, _)
-            | Expr::Try(inner)
-            | Expr::Await(inner) => self.expr(inner),
+            Expr::Index(base, position, _) => {
+                let base = self.each([&**base, position])[0];
+                self.implied("index", base);
+                base.item()
+            }
+            Expr::Deref(inner, _) | Expr::Borrow(inner, _) => self.expr(inner),
+            Expr::Try(inner) | Expr::Await(inner) => {
+                let value = self.expr(inner);
+                match expr {
+                    Expr::Try(_) => self.convert_error(),
+                    _ => self.implied("await", value),
+                }
+                value
+            }
             Expr::Tuple(parts) | Expr::Array(parts) | Expr::Join { futures: parts, .. } => {
                 self.any(parts)
             }
@@ -272,7 +382,12 @@ impl<'a> Walker<'a, '_> {
                 self.each(fields.iter().map(|(_, value)| value));
                 self.call(item, &[])
             }
-            Expr::Operator(_, parts) | Expr::Opaque(parts, _) => self.ignore(parts),
+            Expr::Operator(name, parts) => {
+                let operands = self.any(parts);
+                self.implied(name, operands);
+                operands.plain_or_unknown()
+            }
+            Expr::Opaque(parts, _) => self.ignore(parts),
             Expr::Assign(one, other) | Expr::And(one, other) | Expr::Or(one, other) => {
                 self.ignore([&**one, other])
             }
@@ -308,6 +423,12 @@ impl<'a> Walker<'a, '_> {
                 ..
             } => self.scoped(|this| {
                 let item = this.expr(items);
+                this.implied("for", item);
+                let item = if matches!(item, Held::Own(..)) {
+                    Held::Unknown
+                } else {
+                    item.item()
+                };
                 this.bind(pattern, item);
                 this.ignore([&**body])
             }),
@@ -321,58 +442,142 @@ impl<'a> Walker<'a, '_> {
             Expr::Format(format) => {
                 let sink = self.any(&format.sink).resource();
                 if let Some(sink) = sink.filter(|sink| sink.does_io("write_fmt") == Some(true)) {
-                    self.note(sink.kind, "write!".to_owned(), false);
+                    self.note(sink.kind, ("write", "write!".to_owned()), false, Some(sink));
                 }
-                self.ignore(&format.args)
+                self.format(format.sink.is_some(), &format.args, &format.shown)
             }
-            Expr::Macro(call) => {
-                for name in &call.called {
-                    self.own_callees(name, |_| true);
-                }
-                self.ignore(&call.args)
-            }
-            Expr::Value(_) | Expr::Continue(_) | Expr::Panic => Held::Unknown,
+            Expr::Macro(call) => self.unknown_macro(call),
+            Expr::Value(ty) => self.held(ty),
+            Expr::Continue(_) | Expr::Panic => Held::Unknown,
         }
     }
 
-    /// Notes the crate's functions of this name that fit, and gives the result of the first.
-    fn own_callees(&mut self, name: &str, fits: impl Fn(&Function) -> bool) -> Option<Held<'a>> {
-        let functions = &self.index.functions;
-        let mut found = self.by_name.get(name)?.clone();
-        found.retain(|position| fits(&functions[*position]));
-        self.effects.callees.extend(&found);
-        Some(self.held(&functions[*found.first()?].result))
+    fn format(&mut self, has_sink: bool, args: &'a [Expr], shown: &[(usize, &str)]) -> Held<'a> {
+        let values = self.each(args);
+        if has_sink {
+            self.implied("write!", Held::Unknown);
+        }
+        for (position, kind) in shown {
+            let value = values.get(*position).copied().unwrap_or_default();
+            let (in_reach, sources) = (self.in_reach.clone(), [self.sources]);
+            self.own_callees("fmt", &sources, true, |callee| {
+                let owner = callee
+                    .self_ty
+                    .as_ref()
+                    .and_then(Ty::path)
+                    .unwrap_or_default();
+                !matches!(value, Held::Plain)
+                    && callee.trait_name() == Some(kind)
+                    && in_reach.contains(owner)
+            });
+        }
+        if has_sink { Held::Unknown } else { Held::Plain }
     }
 
-    fn call(&mut self, item: &'a Item, args: &[Held<'a>]) -> Held<'a> {
-        let given = args.iter().copied().fold(Held::Unknown, Held::or);
+    /// What `?` calls to make the function's own error.
+    fn convert_error(&mut self) {
+        let error = self
+            .function
+            .result
+            .type_args()
+            .get(1)
+            .and_then(|ty| ty.path());
+        self.own_callees("from", &[self.sources], true, |callee| {
+            error.is_some() && callee.self_ty.as_ref().and_then(Ty::path) == error
+        });
+    }
+
+    /// Its tokens tell what it calls, but not on what.
+    fn unknown_macro(&mut self, call: &'a Macro) -> Held<'a> {
+        let mut values = self.each(&call.args);
+        let args = [(Held::Unknown, self.sources); 4];
+        values.extend(call.items.iter().map(|item| self.call(item, &args)));
+        for name in &call.called {
+            for resource in values.iter().filter_map(|value| value.resource()) {
+                self.use_resource(resource, name, false);
+            }
+            self.own_callees(name, &[], false, |_| true);
+            self.implied(name, Held::Unknown);
+            self.untyped
+                .extend((1..5).map(|count| (&**name, vec![self.sources; count])));
+        }
+        Held::Unknown
+    }
+
+    /// Notes the crate's functions of this name that fit, and gives the result of the first.
+    fn own_callees(
+        &mut self,
+        name: &str,
+        args: &[Sources],
+        is_known: bool,
+        fits: impl Fn(&Function) -> bool,
+    ) -> Option<Held<'a>> {
+        let (functions, mut result) = (&self.index.functions, None);
+        for &callee in self
+            .by_name
+            .get(name)?
+            .iter()
+            .filter(|at| fits(&functions[**at]))
+        {
+            let args = args.to_vec();
+            self.effects.edges.push(Edge {
+                callee,
+                args,
+                is_known,
+            });
+            let value = if is_known {
+                self.held(&functions[callee].result)
+            } else {
+                Held::Unknown
+            };
+            // The type parameters of another function stand for anything.
+            result.get_or_insert(if matches!(value, Held::Opaque) {
+                Held::Unknown
+            } else {
+                value
+            });
+        }
+        result
+    }
+
+    fn call(&mut self, item: &'a Item, args: &[(Held<'a>, Sources)]) -> Held<'a> {
+        let (args, sources): (Vec<Held>, Vec<Sources>) = args.iter().copied().unzip();
+        let given = Held::any(args.iter().copied());
         let (owner, name, made) = match item {
             Item::Constant(ty) => return self.held(ty),
-            Item::Data(ty, _) => return self.held(ty).or(given),
+            Item::Data(ty, _) if self.index.type_def(ty).is_some() => return self.held(ty),
+            Item::Data(ty, _) => return self.held(ty).unless_plain().or(given.unless_plain()),
             Item::Function(path, _) => {
                 let (module, name) = path.rsplit_once("::").unwrap_or(("", path));
                 let is_it = |function: &Function| function.path.as_ref() == Some(path);
-                if let Some(result) = self.own_callees(name, is_it) {
+                if let Some(result) = self.own_callees(name, &sources, true, is_it) {
                     return result;
                 }
+                self.effects.is_opaque |= self.index.extern_functions.contains(name);
                 (module, name, Held::Unknown)
             }
             Item::Associated { owner, name, .. } => {
+                let made = self.held(owner);
+                let index = self.index;
                 let is_it = |function: &Function| {
-                    let own = function.self_ty.as_ref();
-                    own.is_some_and(|own| owner.path().is_none() || own.path() == owner.path())
+                    function.self_ty.is_some()
+                        && owner.path().is_none_or(|path| is_of(index, function, path))
                 };
-                if let Some(result) = self.own_callees(name, is_it) {
-                    return result;
+                if let Some(result) =
+                    self.own_callees(name, &sources, owner.path().is_some(), is_it)
+                {
+                    return result.or(made.unless_plain());
                 }
                 (
                     owner.path().unwrap_or_default(),
                     name.as_str(),
-                    self.held(owner),
+                    made.of_constructor(owner),
                 )
             }
         };
-        self.foreign_call(owner, name, args).or(made).or(given)
+        self.implied(name, given);
+        let opened = self.foreign_call(owner, name, &args);
+        opened.or(made).or(given.unless_plain())
     }
 
     fn foreign_call(&mut self, owner: &str, name: &str, args: &[Held<'a>]) -> Held<'a> {
@@ -380,61 +585,138 @@ impl<'a> Walker<'a, '_> {
         let (kind, made) = catalogue::function(owner, name);
         // tonic writes its clients at build time, so the index does not have them.
         let is_generated_client = name == "connect" && owner.ends_with("Client") && made.is_none();
-        if let Some(kind) = kind.or(is_generated_client.then_some(Kind::Network)) {
-            self.note(kind, text, true);
-        } else if let Some(used) = used_argument(name, args) {
-            self.note(used.kind, text, false);
+        if text == "env::temp_dir" || owner.starts_with("tempfile") {
+            self.sources = self.sources.and(Sources::TEMPORARY);
         }
-        self.effects.calls_unknown |=
-            names_io(&format!("{owner}::{name}")) && !catalogue::knows(owner);
+        if let Some(kind) = kind.or(is_generated_client.then_some(Kind::Network)) {
+            self.note(kind, (name, text), true, made);
+        } else if let Some(used) = used_argument(name, args) {
+            self.note(used.kind, (name, text), false, Some(used));
+        } else if listed("f32 f64", owner) && listed(INEXACT, name) {
+            self.effects.readings.insert(Reading::InexactFloat);
+        }
+        let may_do_io = names_io(&format!("{owner}::{name}"));
+        self.effects.is_opaque |= may_do_io;
+        self.effects.calls_unknown |= may_do_io && !catalogue::knows(owner);
         made.map_or(Held::Unknown, Held::Resource)
     }
 
+    fn use_resource(&mut self, resource: &'static Resource, name: &str, has_no_args: bool) {
+        let is_passing = listed(PASSING, name) && (has_no_args || !listed(ALSO_COMMANDS, name));
+        if !is_passing && resource.does_io(name).unwrap_or(true) {
+            let call = (name, format!(".{name}()"));
+            self.note(
+                resource.kind,
+                call,
+                name.starts_with("connect"),
+                Some(resource),
+            );
+        }
+    }
+
     fn method(&mut self, method: &'a Method) -> Held<'a> {
-        let (receiver, name) = (self.expr(&method.receiver), method.name.as_str());
+        let ((receiver, from), name) = (self.traced(&method.receiver), method.name.as_str());
         let is_on_error = name.ends_with("_err") || name.ends_with("or_else");
-        let given = if is_on_error { Held::Unknown } else { receiver };
-        let args: Vec<Held> = (method.args.iter())
-            .map(|arg| match arg {
-                Expr::Closure(closure) => self.closure(closure, given),
-                other => self.expr(other),
-            })
-            .collect();
-        let is_passing = listed(PASSING, name) && (args.is_empty() || !listed(ALSO_COMMANDS, name));
-        let text = format!(".{name}()");
-        let own = self.own_callees(name, |function| match receiver {
-            Held::Own(path, _) => {
-                function.self_ty.as_ref().and_then(|ty| ty.peeled().path()) == Some(path)
-            }
-            Held::Unknown => function.has_receiver(),
-            _ => false,
-        });
-        match (receiver, own) {
-            (Held::Own(..), Some(result)) => return result,
-            (Held::Resource(resource), _) => {
-                if !is_passing && resource.does_io(name).unwrap_or(true) {
-                    self.note(resource.kind, text, name.starts_with("connect"));
-                }
+        let given = if is_on_error {
+            Held::Unknown
+        } else {
+            receiver.item()
+        };
+        let (mut args, mut sources) = (Vec::new(), vec![from]);
+        for arg in &method.args {
+            let (value, from) = match arg {
+                Expr::Closure(closure) => (self.closure(closure, given), self.sources),
+                other => self.traced(other),
+            };
+            args.push(value);
+            sources.push(from);
+        }
+        for ty in &method.generics {
+            self.held(ty);
+        }
+        if let Some(result) = self.own_method(receiver, name, &sources) {
+            return result;
+        }
+        self.implied(name, receiver.or(Held::any(args.iter().copied())));
+        let call = (name, format!(".{name}()"));
+        match receiver {
+            Held::Resource(resource) => {
+                self.use_resource(resource, name, args.is_empty());
                 return receiver;
             }
-            (Held::Path, _) if catalogue::asks_about_path(name) => {
-                self.note(Kind::Files, text, true)
+            Held::Path if catalogue::asks_about_path(name) => {
+                self.note(Kind::Files, call, true, None)
             }
-            (Held::Time, _) if name == "elapsed" => self.note(Kind::Clock, text, true),
-            (_, None) => {
+            Held::Time if name == "elapsed" => self.note(Kind::Clock, call, true, None),
+            Held::Bounded => {}
+            _ if name == "capacity" => _ = self.effects.readings.insert(Reading::Capacity),
+            _ if listed(INEXACT, name) => _ = self.effects.readings.insert(Reading::InexactFloat),
+            _ => {
+                self.effects.is_opaque |=
+                    catalogue::asks_about_path(name) || name == "to_socket_addrs";
                 if let Some(used) = used_argument(name, &args) {
-                    self.note(used.kind, text, false);
+                    self.note(used.kind, call, false, Some(used));
                 }
             }
-            _ => {}
         }
-        match receiver {
-            Held::Path if listed("as_path join parent to_path_buf with_extension", name) => {
+        match (receiver, Held::any(args)) {
+            (Held::Path, _) if listed("as_path join parent to_path_buf with_extension", name) => {
                 receiver
             }
-            _ if listed(PASSING, name) => receiver,
+            _ if listed(CONVERTS, name) => Held::Unknown,
+            (Held::Plain, given) => given.plain_or_unknown(),
+            (_, given) if listed("and_then map", name) => given.unless_plain(),
+            _ if listed(KEEPS_COLLECTION, name) => receiver,
+            _ if listed(PASSING, name) => receiver.item(),
             _ => Held::Unknown,
         }
+    }
+
+    /// The result, if the method is surely one of the crate's.
+    fn own_method(
+        &mut self,
+        receiver: Held<'a>,
+        name: &'a str,
+        args: &[Sources],
+    ) -> Option<Held<'a>> {
+        let index = self.index;
+        let fits =
+            |function: &Function| function.has_receiver() && function.params.len() == args.len();
+        if let Held::Own(path, _) = receiver {
+            let own = self.own_callees(name, args, true, |function| {
+                fits(function) && is_of(index, function, path)
+            });
+            if own.is_some() {
+                return own;
+            }
+        }
+        // The crate's traits may also be implemented for other crates' types.
+        let is_extension = |function: &Function| {
+            let owner = function.self_ty.as_ref().map(Ty::peeled);
+            owner.is_some_and(|ty| ty.path().is_some() && index.type_def(ty).is_none())
+        };
+        let is_known = !matches!(receiver, Held::Opaque);
+        self.own_callees(name, args, is_known, |function| {
+            fits(function) && is_extension(function)
+        });
+        let is_wrapper = matches!(receiver, Held::Own(..)) && !listed(PASSING, name);
+        if is_wrapper || matches!(receiver, Held::Unknown) {
+            self.untyped.push((name, args.to_vec()));
+        }
+        if matches!(receiver, Held::Unknown | Held::Opaque) {
+            self.own_callees(name, args, false, fits);
+        }
+        None
+    }
+}
+
+/// Whether the type with this path has the function, also through a trait's default or a blanket impl.
+fn is_of(index: &Index, function: &Function, path: &str) -> bool {
+    match function.self_ty.as_ref().map(Ty::peeled) {
+        Some(Ty::Param(name)) if name == "Self" => (function.trait_name())
+            .is_some_and(|name| index.trait_impl(&Ty::plain(path), name).is_some()),
+        Some(Ty::Param(_)) => true,
+        owner => owner.and_then(Ty::path) == Some(path),
     }
 }
 

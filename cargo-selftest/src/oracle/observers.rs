@@ -269,7 +269,7 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(S
             && result.path() != ty.path()
             && !(may_change
                 || call::awaits(function)
-                || function.may_do_io
+                || function.effects.may_do_io
                 || function.is_deprecated
                 || function.is_doc_hidden)
             && subject.can_call(function, &case.scope)

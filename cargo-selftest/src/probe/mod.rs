@@ -133,7 +133,7 @@ impl<'a> Probe<'a> {
         let may_do_io = |call: &str| {
             self.subject
                 .function(call)
-                .is_none_or(|function| function.may_do_io)
+                .is_none_or(|function| function.effects.may_do_io)
         };
         if !self.lab.sandbox.is_confined() && case.calls().any(may_do_io) {
             return (

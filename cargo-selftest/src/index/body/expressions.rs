@@ -35,11 +35,17 @@ pub fn lower(resolver: &Resolver, macros: &Definitions, entry: &Entry, syntax: F
         macros: macros.clone(),
         imports: BTreeMap::new(),
         globs: Vec::new(),
-        cfg: &resolver.names.tree.roots[0].cfg,
+        cfg: &resolver.names.tree.root(&entry.module).cfg,
         nested: BTreeMap::new(),
     };
+    let conditions = syntax
+        .attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("cfg"));
+    let block = syntax.body;
     Body {
-        code: lowering.function(syntax.sig, syntax.body),
+        code: lowering.function(syntax.sig, block),
+        names: super::names::names_in(quote::quote!(#(#conditions)* #block), macros),
         nested: lowering.nested,
     }
 }

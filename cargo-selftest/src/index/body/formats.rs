@@ -47,7 +47,7 @@ impl Lowering<'_> {
 }
 
 /// What stands before and after the colon in each pair of braces.
-fn placeholders(mut template: &str) -> Vec<(&str, &str)> {
+pub fn placeholders(mut template: &str) -> Vec<(&str, &str)> {
     let mut found = Vec::new();
     while let Some((_, rest)) = template.split_once('{') {
         template = match (rest.strip_prefix('{'), rest.split_once('}')) {

@@ -33,6 +33,10 @@ pub fn macro_definitions(tree: &Tree) -> Definitions {
 }
 
 impl Definitions {
+    pub fn rules(&self, name: &str) -> Option<TokenStream> {
+        self.0.get(name).cloned()
+    }
+
     pub fn learn(&mut self, item: &syn::ItemMacro) {
         if let Some(name) = &item.ident {
             let rules = Rc::make_mut(&mut self.0).entry(name_of(name)).or_default();
@@ -190,7 +194,7 @@ impl Lowering<'_> {
         call: &syn::Macro,
         args: Option<Vec<syn::Expr>>,
     ) -> Expr {
-        let mut unread = Vec::from_iter(self.macros.0.get(&name).cloned());
+        let mut unread = Vec::from_iter(self.macros.rules(&name));
         let args = match args {
             Some(args) if args.first().and_then(string_in).is_some() => {
                 vec![self.format(None, &args, Ty::UNIT)]
@@ -202,14 +206,27 @@ impl Lowering<'_> {
             }
         };
         let (mut called, mut seen, mut may_return) = (BTreeSet::new(), BTreeSet::new(), false);
+        let mut items = Vec::new();
         while let Some(tokens) = unread.pop() {
             may_return |= leaves_early(tokens.clone());
             for mention in mentions(tokens) {
                 let name = mention.name().to_owned();
+                let is_bare =
+                    mention.qualifier().is_none() && !name.starts_with(char::is_uppercase);
+                if mention.usage == Usage::Call || (mention.usage == Usage::Name && !is_bare) {
+                    // `$crate` has lost its name.
+                    let root = if mention.path[0].is_empty() {
+                        "crate"
+                    } else {
+                        ""
+                    };
+                    let path = syn::parse_str(&format!("{root}{}", mention.path.join("::")));
+                    items.extend(path.map(|path| self.item(None, &path)));
+                }
                 match mention.usage {
                     Usage::Macro if seen.insert(name.clone()) => {
                         may_return |= listed("bail ensure ready try", &name);
-                        unread.extend(self.macros.0.get(&name).cloned());
+                        unread.extend(self.macros.rules(&name));
                     }
                     Usage::Macro => {}
                     Usage::Name if mention.qualifier().is_none() => {}
@@ -221,6 +238,7 @@ impl Lowering<'_> {
             name,
             args,
             called: called.into_iter().collect(),
+            items,
             may_return,
         }))
     }

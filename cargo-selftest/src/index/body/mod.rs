@@ -3,14 +3,15 @@
 mod expressions;
 mod formats;
 mod macros;
+mod names;
 mod paths;
 mod patterns;
 mod statements;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use expressions::lower;
-pub use macros::macro_definitions;
+pub use macros::{Definitions, macro_definitions};
 
 use crate::ty::Ty;
 
@@ -22,6 +23,9 @@ pub struct Body {
     pub code: Closure,
     /// The functions that it declares, by name.
     pub nested: BTreeMap<String, Closure>,
+    /// Each name in it and in the crate's macros that it calls: `LIMIT`, `line!` for a macro, and
+    /// `cfg:unix` for one in a condition.
+    pub names: BTreeSet<String>,
 }
 
 /// The code of a closure, a function or an async block.
@@ -178,6 +182,8 @@ pub struct Macro {
     pub args: Vec<Expr>,
     /// The names that its other tokens, and its definition, seem to call.
     pub called: Vec<String>,
+    /// The paths among those, and the types that they name.
+    pub items: Vec<Item>,
     pub may_return: bool,
 }
 

@@ -3,8 +3,8 @@
 use syn::Stmt;
 use syn::parse::{ParseStream, Parser};
 
-use super::Expr;
 use super::expressions::Lowering;
+use super::{Closure, Expr};
 use crate::index::cfg::Presence;
 use crate::index::parse::{functions_of, imports_of, name_of};
 use crate::ty::Ty;
@@ -51,6 +51,15 @@ impl Lowering<'_> {
             syn::Item::Fn(item) if self.cfg.keeps(&item.attrs) => {
                 let function = self.function(&item.sig, &item.block);
                 self.nested.insert(name_of(&item.sig.ident), function);
+            }
+            syn::Item::Static(item) => {
+                let value = Closure {
+                    params: Vec::new(),
+                    result: self.context.ty(&item.ty),
+                    is_async: false,
+                    body: self.expr(&item.expr),
+                };
+                self.nested.insert(name_of(&item.ident), value);
             }
             syn::Item::Use(item) => {
                 for leaf in imports_of(item) {
