@@ -173,9 +173,9 @@ impl Manifest {
             .flatten()
     }
 
-    fn suite_target(&self) -> Option<&Table> {
+    fn test(&self, name: &str) -> Option<&Table> {
         self.tests()
-            .find(|test| test.get("name").and_then(Item::as_str) == Some("selftest"))
+            .find(|test| test.get("name").and_then(Item::as_str) == Some(name))
     }
 
     /// Declares `tests/selftest.rs`, unless cargo will find it by itself.
@@ -186,7 +186,7 @@ impl Manifest {
             .get("package", "autotests")
             .and_then(Item::as_bool)
             .unwrap_or(by_default);
-        if is_discovered || self.suite_target().is_some() {
+        if is_discovered || self.test("selftest").is_some() {
             return Ok(());
         }
         self.append(&[
@@ -197,7 +197,25 @@ impl Manifest {
     }
 
     pub fn remove_suite_target(&mut self) -> Edited {
-        self.remove_lines(self.suite_target().and_then(whole), Blank::Take)
+        self.remove_lines(self.test("selftest").and_then(whole), Blank::Take)
+    }
+
+    /// Declares a test that has a `main` of its own.
+    pub fn add_runner(&mut self, name: &str, path: &str, is_2015: bool) -> Edited {
+        if self.test(name).is_some() {
+            return Ok(());
+        }
+        // In edition 2015, declaring the first test would turn off the search for the others.
+        if is_2015 && self.tests().next().is_none() && self.get("package", "autotests").is_none() {
+            self.add_line("package", "autotests", &format!("autotests = true{MARK}"))?;
+        }
+        let (name, path) = (format!("name = {name:?}"), format!("path = {path:?}"));
+        self.append(&["[[test]]", &name, &path, "harness = false"])
+    }
+
+    pub fn remove_runner(&mut self, name: &str) -> Edited {
+        self.remove_lines(self.test(name).and_then(whole), Blank::Take)?;
+        self.remove_marked("package", "autotests", self.tests().next().is_some())
     }
 
     /// Removes the dependency on `selftest` and its settings, from the package or the workspace.
