@@ -215,7 +215,8 @@ impl Manifest {
 
     pub fn remove_runner(&mut self, name: &str) -> Edited {
         self.remove_lines(self.test(name).and_then(whole), Blank::Take)?;
-        self.remove_marked("package", "autotests", self.tests().next().is_some())
+        let has_others = self.tests().next().is_some();
+        self.remove_marked("package", "autotests", has_others)
     }
 
     /// Removes the dependency on `selftest` and its settings, from the package or the workspace.
