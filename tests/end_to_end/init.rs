@@ -68,7 +68,7 @@ fn undo_gives_back_the_original_bytes() {
             project.read("src/lib.rs"),
             format!("#[selftest::service]\n{LIBRARY}")
         );
-        assert_eq!(project.read("tests/selftest.rs"), HEADER);
+        assert!(project.read("tests/selftest.rs").starts_with(HEADER));
         assert_has(&project.read("Cargo.toml"), "features = [\"hooks\"]");
         assert_has(&project.init("", 0), "nothing new to annotate");
 
@@ -168,7 +168,7 @@ fn a_workspace_shares_the_resolver_and_the_vendored_copy() {
     );
     assert_has(
         &project.read("shop/Cargo.toml"),
-        "path = \"../vendor/selftest/runtime\"",
+        "path = \"../selftest-vendor/runtime\"",
     );
     assert_has(
         &project.read("shop/Cargo.toml"),
@@ -179,7 +179,7 @@ fn a_workspace_shares_the_resolver_and_the_vendored_copy() {
     project.init("--undo --package app", 0);
     assert_has(&project.read("Cargo.toml"), "resolver = \"2\"");
     assert_has(
-        &project.read("vendor/selftest/macros/Cargo.toml"),
+        &project.read("selftest-vendor/macros/Cargo.toml"),
         "proc-macro = true",
     );
     project.init("--undo", 0);

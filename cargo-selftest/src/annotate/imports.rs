@@ -153,7 +153,7 @@ pub fn import_at(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
     };
     let item = statement(tokens)
         .filter(|_| path.first().is_some_and(|first| is_word(first, "selftest")))?;
-    // The crate may have a module of its own by that name.
+    // Before edition 2018, the path may lead to a module of the crate's own in another file.
     let text = statement(path)?
         .iter()
         .cloned()

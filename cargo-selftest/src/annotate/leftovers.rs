@@ -1,6 +1,7 @@
 //! The uses of `selftest` that only the user can replace.
 
 use super::imports::Imports;
+use super::own_name::set_apart;
 use super::text::Edits;
 
 pub struct Leftover {
@@ -14,7 +15,9 @@ pub fn leftovers(original: &str, stripped: &str) -> Vec<Leftover> {
     let (Some((_, before)), Some((_, after))) = (Edits::new(original), Edits::new(stripped)) else {
         return Vec::new();
     };
-    let paths = Imports::of(before).paths_in(after).into_iter();
+    let paths = Imports::of(set_apart(before))
+        .paths_in(set_apart(after))
+        .into_iter();
     paths.map(|(line, path)| Leftover { line, path }).collect()
 }
 

@@ -1,30 +1,70 @@
-//! Tells whether a lock file has changed only because `selftest` was added.
+//! Compares a lock file with what cargo made of it once `selftest` was added.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use toml_edit::{DocumentMut, Item};
 
+/// A package that comes from a registry or a repository.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Release {
+    pub name: String,
+    version: String,
+    source: String,
+}
+
 struct Locked {
-    name: String,
-    /// Its version and source.
-    release: [Option<String>; 2],
+    /// A package on disk has an empty source.
+    release: Release,
     dependencies: Vec<String>,
 }
 
-/// Whether `earlier` locks the same packages as `current`, apart from those that we bring along.
-/// Cargo may have moved those to newer versions for our sake.
+/// The registry releases in `earlier` for which `current` has another version.
+pub fn moved(earlier: &str, current: &str) -> Vec<Release> {
+    let releases = |lock| {
+        let packages = packages(lock).unwrap_or_default().into_iter();
+        Vec::from_iter(packages.map(|package| package.release))
+    };
+    let (earlier, current) = (releases(earlier), releases(current));
+    let has_successor = |old: &Release| {
+        current.iter().any(|new| {
+            (&new.name, &new.source) == (&old.name, &old.source) && !earlier.contains(new)
+        })
+    };
+    let is_theirs = |old: &Release| {
+        old.index().is_some() && !matches!(&*old.name, "selftest" | "selftest-macros")
+    };
+    let moved = earlier
+        .iter()
+        .filter(|old| is_theirs(old) && !current.contains(old) && has_successor(old));
+    moved.cloned().collect()
+}
+
+/// The manifest with a requirement of exactly each release, for a platform that does not exist.
+pub fn pinned(manifest: &str, releases: &[Release]) -> String {
+    let pin = |(number, release): (usize, &Release)| {
+        format!(
+            "\n[target.'cfg(any())'.dev-dependencies.selftest-pin-{number}]\n\
+             package = {:?}\nversion = \"={}\"\nregistry-index = {:?}\ndefault-features = false\n",
+            release.name,
+            release.version,
+            release.index().unwrap_or_default()
+        )
+    };
+    let pins: String = releases.iter().enumerate().map(pin).collect();
+    format!("{manifest}\n{pins}")
+}
+
+/// Whether `current` locks all that `earlier` does, and besides only what we bring along.
 pub fn differs_only_by_ours(earlier: &str, current: &str) -> bool {
     let (Some(earlier), Some(current)) = (packages(earlier), packages(current)) else {
         return false;
     };
     let mut ours = BTreeSet::new();
-    let mut unvisited = vec!["selftest"];
-    if earlier.iter().all(|package| package.name != "serde_json") {
-        unvisited.push("serde_json");
-    }
+    let mut unvisited = vec!["selftest", "serde_json"];
     while let Some(name) = unvisited.pop() {
         if ours.insert(name) {
-            let releases = current.iter().filter(|package| package.name == name);
+            let releases = current.iter().filter(|found| found.release.name == name);
             unvisited.extend(
                 releases
                     .flat_map(|package| &package.dependencies)
@@ -32,15 +72,11 @@ pub fn differs_only_by_ours(earlier: &str, current: &str) -> bool {
             );
         }
     }
-    let others = |packages: &[Locked]| -> Vec<_> {
-        let others = packages
+    let is_in = |all: &[Locked], one: &Locked| all.iter().any(|found| found.release == one.release);
+    earlier.iter().all(|package| is_in(&current, package))
+        && current
             .iter()
-            .filter(|package| !ours.contains(package.name.as_str()));
-        others
-            .map(|package| (package.name.clone(), package.release.clone()))
-            .collect()
-    };
-    others(&earlier) == others(&current)
+            .all(|package| is_in(&earlier, package) || ours.contains(&*package.release.name))
 }
 
 fn packages(lock: &str) -> Option<Vec<Locked>> {
@@ -53,8 +89,11 @@ fn packages(lock: &str) -> Option<Vec<Locked>> {
             .into_iter()
             .flatten();
         Some(Locked {
-            name: text("name")?,
-            release: [text("version"), text("source")],
+            release: Release {
+                name: text("name")?,
+                version: text("version").unwrap_or_default(),
+                source: text("source").unwrap_or_default(),
+            },
             dependencies: dependencies
                 .filter_map(|entry| Some(entry.as_str()?.split(' ').next()?.to_owned()))
                 .collect(),
@@ -66,4 +105,18 @@ fn packages(lock: &str) -> Option<Vec<Locked>> {
         .iter()
         .map(package)
         .collect()
+}
+
+impl Release {
+    /// The address of its registry, as a manifest gives it.
+    fn index(&self) -> Option<&str> {
+        let sparse = self.source.starts_with("sparse+").then_some(&*self.source);
+        sparse.or(self.source.strip_prefix("registry+"))
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.name, self.version)
+    }
 }

@@ -247,19 +247,61 @@ impl Manifest {
             let Some(value) = lists.flatten().find(is_ours).and_then(Value::span) else {
                 return Ok(());
             };
-            self.edit(|text| {
-                let (before, after) = (
-                    text[..value.start].trim_end(),
-                    text[value.end..].trim_start(),
-                );
-                let range = match (after.starts_with(','), before.strip_suffix(',')) {
-                    (true, _) => value.start..text.len() - after.len() + 1,
-                    (_, Some(kept)) => kept.len()..value.end,
-                    _ => value,
-                };
-                remove(text, range, Blank::Keep);
-            })?;
+            self.remove_member(value)?;
         }
+    }
+
+    /// Takes the value at this place out of its array.
+    fn remove_member(&mut self, value: Range<usize>) -> Edited {
+        self.edit(|text| {
+            let (before, after) = (
+                text[..value.start].trim_end(),
+                text[value.end..].trim_start(),
+            );
+            let range = match (after.starts_with(','), before.strip_suffix(',')) {
+                (true, _) => value.start..text.len() - after.len() + 1,
+                (_, Some(kept)) => kept.len()..value.end,
+                _ => value,
+            };
+            remove(text, range, Blank::Keep);
+        })
+    }
+
+    fn excluded(&self, directory: &str) -> Option<&Value> {
+        let mut all = self.get("workspace", "exclude")?.as_array()?.iter();
+        all.find(|value| value.as_str() == Some(directory))
+    }
+
+    /// Keeps the packages in the directory from becoming members, if this is the root of a workspace.
+    pub fn exclude(&mut self, directory: &str) -> Edited {
+        if !self.document.contains_key("workspace") || self.excluded(directory).is_some() {
+            return Ok(());
+        }
+        let Some(list) = self.get("workspace", "exclude").and_then(Item::as_array) else {
+            let line = format!("exclude = [{directory:?}]{MARK}");
+            return self.add_line("workspace", "exclude", &line);
+        };
+        let (at, separator) = match list.iter().next().and_then(Value::span) {
+            Some(first) => (first.start, ", "),
+            None => (list.span().unwrap_or_default().start + 1, ""),
+        };
+        self.edit(|text| text.insert_str(at, &format!("{directory:?}{separator}")))
+    }
+
+    pub fn remove_exclusion(&mut self, directory: &str) -> Edited {
+        if let Some(value) = self.excluded(directory).and_then(Value::span) {
+            self.remove_member(value)?;
+        }
+        let list = self.get("workspace", "exclude").and_then(Item::as_array);
+        let is_used = list.is_some_and(|list| !list.is_empty());
+        self.remove_marked("workspace", "exclude", is_used)
+    }
+
+    pub fn has_our_serde_json(&self) -> bool {
+        let value = self.get(self.section_key(Section::Development), "serde_json");
+        value
+            .and_then(Item::span)
+            .is_some_and(|value| self.mark_after(value.end).is_some())
     }
 
     pub fn remove_dependency(&mut self) -> Edited {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use proc_macro2::{Delimiter, TokenTree};
 
 use super::imports::{Imports, statement};
-use super::text::{Blank, Edits, line_start};
+use super::text::{Blank, Edits, above_comments, indentation, line_end};
 use crate::index::mentions::{Usage, mentions};
 use crate::index::parse::is_word;
 
@@ -118,20 +118,22 @@ pub fn remove_case(edits: &mut Edits, case: Range<usize>) {
     );
 }
 
-/// The start of the comments and attributes that stand directly above `at`.
-fn above_comments(text: &str, mut at: usize) -> usize {
-    while let Some(newline) = text[..at]
-        .trim_end_matches([' ', '\t'])
-        .strip_suffix('\n')
-        .map(str::len)
-    {
-        let line = text[line_start(text, newline)..newline].trim_start();
-        if !(line.starts_with("#[") || line.starts_with("//") && !line.starts_with("//!")) {
-            break;
-        }
-        at = newline - line.len();
+/// For what a person wrote, which may be in no commit yet.
+pub fn comment_out(edits: &mut Edits, item: Range<usize>) {
+    let text = edits.text();
+    let (start, margin) = (
+        above_comments(text, item.start),
+        indentation(text, item.start),
+    );
+    let lines = text[start..item.end].lines().map(|line| {
+        let line = line.strip_prefix(margin).unwrap_or(line);
+        format!("// {line}").trim_end().to_owned()
+    });
+    let mut comment = crate::ty::joined(lines, "\n");
+    if !text[item.end..line_end(text, item.end)].trim().is_empty() {
+        comment.push('\n');
     }
-    at
+    edits.replace(start..item.end, &comment);
 }
 
 /// What stands in for `selftest::mount!(name);`.

@@ -9,7 +9,8 @@ use super::imports::{Imports, import_at, starts_path, statement, without_leading
 use super::mount::mount_at;
 use super::plain_tests::{self, Module};
 use super::plan::OBSERVE_COMMENT;
-use super::text::{Blank, Edits};
+use super::text::{Blank, Edits, line_end};
+use super::{lints, own_name};
 use crate::index::listed;
 use crate::index::parse::{is_punct, is_word};
 
@@ -31,17 +32,29 @@ struct Stripper<'a> {
     mounts: Mounts<'a>,
     imports: Imports,
     derives_observe: bool,
+    is_generated: bool,
 }
 
-/// `None` if the file does not consist of Rust tokens. A case becomes a plain test.
+/// `None` if the file does not consist of Rust tokens. A case becomes a plain test, or else a comment.
 pub fn strip(source: &str, mounts: Mounts) -> Option<String> {
+    stripped(source, mounts, false)
+}
+
+/// The same for a file of ours, from which a case that cannot be a plain test is removed.
+pub fn strip_generated(source: &str) -> Option<String> {
+    stripped(source, Mounts::Remove, true)
+}
+
+fn stripped(source: &str, mounts: Mounts, is_generated: bool) -> Option<String> {
     let source = &super::plain_states::as_assertions(source);
     let (edits, tokens) = Edits::new(source)?;
+    let tokens = own_name::set_apart(tokens);
     let mut stripper = Stripper {
         edits,
         mounts,
         imports: Imports::of(tokens.clone()),
         derives_observe: false,
+        is_generated,
     };
     stripper.walk(tokens, true);
     Some(stripper.edits.apply())
@@ -70,13 +83,23 @@ impl Stripper<'_> {
         let helpers: Vec<String> = helpers.collect();
         let mut rest = tokens.as_slice();
         while let [first, others @ ..] = rest {
-            let length = if let Some(import) = import_at(rest) {
+            let length = if let Some((length, end)) = lints::added_use_at(&self.edits, rest) {
+                let start = self.edits.range(first.span()).start;
+                // A blank line was inserted after it, unless it ends the file.
+                let blank_line = line_end(self.edits.text(), end);
+                let after = line_end(self.edits.text(), blank_line);
+                match after > blank_line && self.edits.text()[blank_line..after].trim().is_empty() {
+                    true => self.edits.replace(start..after, ""),
+                    false => self.edits.remove(start..end, Blank::Merge),
+                }
+                length
+            } else if let Some(import) = import_at(rest) {
                 self.edits.remove(self.edits.extent(import), Blank::Merge);
                 import.len()
             } else if let Some((_, helper)) =
                 expectation_at(&self.imports, tokens.len() - rest.len())
             {
-                self.edits.remove(self.edits.extent(helper), Blank::Merge);
+                self.discard(self.edits.extent(helper));
                 helper.len()
             } else if let [pound, TokenTree::Group(attribute), item @ ..] = rest
                 && is_punct(pound, '#')
@@ -88,7 +111,7 @@ impl Stripper<'_> {
                     plain_tests::scripted_case(item, &self.imports, &helpers).filter(|_| is_case)
                 {
                     let whole = self.edits.extent(&rest[..2 + function.len()]);
-                    plain_tests::remove_case(&mut self.edits, whole);
+                    self.discard(whole);
                     rest = &item[function.len()..];
                     continue;
                 }
@@ -120,6 +143,14 @@ impl Stripper<'_> {
                 rest.len() - others.len()
             };
             rest = &rest[length..];
+        }
+    }
+
+    /// Takes out an item that cannot work without the runtime.
+    fn discard(&mut self, item: Range<usize>) {
+        match self.is_generated {
+            true => plain_tests::remove_case(&mut self.edits, item),
+            false => plain_tests::comment_out(&mut self.edits, item),
         }
     }
 

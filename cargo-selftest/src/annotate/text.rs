@@ -57,6 +57,22 @@ pub fn indentation(text: &str, at: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
+/// The start of the comments and attributes that stand directly above `at`.
+pub fn above_comments(text: &str, mut at: usize) -> usize {
+    while let Some(newline) = text[..at]
+        .trim_end_matches([' ', '\t'])
+        .strip_suffix('\n')
+        .map(str::len)
+    {
+        let line = text[line_start(text, newline)..newline].trim_start();
+        if !(line.starts_with("#[") || line.starts_with("//") && !line.starts_with("//!")) {
+            break;
+        }
+        at = newline - line.len();
+    }
+    at
+}
+
 /// The ending of the line that holds `at`, or of the one before if it has none.
 fn ending(text: &str, at: usize) -> &'static str {
     let newline = text[..line_end(text, at)].rfind('\n');

@@ -2,12 +2,11 @@
 
 use super::check_undo;
 use crate::annotate::manifest::Manifest;
-use crate::annotate::{Mounts, leftovers};
+use crate::annotate::{Mounts, leftovers, strip_generated};
 
 #[test]
 fn undo_removes_cases_that_need_the_runtime_and_no_others() {
-    check_undo(
-        Mounts::Remove,
+    let plain = strip_generated(
         r#"use selftest::state;
 
 fn expect_rate() {
@@ -36,7 +35,19 @@ fn plain() {
     assert!(parser::expect(state));
 }
 "#,
+    );
+    assert_eq!(
+        plain.unwrap(),
         "#[test]\nfn plain() {\n    let state = shop.state().expect(\"one\");\n    assert!(parser::expect(state));\n}\n",
+    );
+}
+
+#[test]
+fn undo_keeps_such_a_case_as_a_comment_if_a_person_wrote_it() {
+    check_undo(
+        Mounts::Remove,
+        "mod a {\n    #[selftest::case]\n    fn answers() {\n        selftest::expect::<u8>(\"rate\", &[], || 3);\n    }\n}\n",
+        "mod a {\n    // #[selftest::case]\n    // fn answers() {\n    //     selftest::expect::<u8>(\"rate\", &[], || 3);\n    // }\n}\n",
     );
 }
 

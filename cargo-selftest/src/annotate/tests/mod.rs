@@ -3,7 +3,7 @@ mod by_hand;
 use std::collections::BTreeSet;
 
 use super::manifest::{Manifest, Section};
-use super::{Mounts, Plan, Rules, add_mount, lockfile, strip};
+use super::{Mounts, Plan, Rules, add_mount, leftovers, lints, lockfile, strip};
 use crate::index::Module;
 use crate::index::cfg::Cfg;
 use crate::index::tests::tree_of;
@@ -274,8 +274,46 @@ fn main() {
 }
 "#,
     );
-    let own_module = "mod selftest;\nuse selftest::run;\n#[observe(x)]\nfn f() {}\n";
-    check_undo(Mounts::Remove, own_module, own_module);
+}
+
+#[test]
+fn undo_leaves_a_module_of_the_same_name() {
+    for own in [
+        "mod selftest;\nuse selftest::run;\n#[observe(x)]\nfn f() {}\n",
+        "mod selftest;\nuse selftest::*;\npub use selftest::{state, case};\n",
+        "use crate::selftest;\nfn f() {\n    use selftest::*;\n    selftest::deploy_hook();\n}\n",
+        "use crate::checks as selftest;\nmod a {\n    use super::*;\n    fn f() { selftest::source::now(); }\n}\n",
+        "fn f() {\n    crate::selftest::deploy_hook();\n}\n",
+    ] {
+        check_undo(Mounts::Remove, own, own);
+        assert!(leftovers(own, own).is_empty());
+    }
+    check_undo(
+        Mounts::Remove,
+        "mod selftest;\n#[::selftest::skip]\nfn f() {}\nmod a {\n    use selftest::*;\n    #[service]\n    fn g() {}\n}\n",
+        "mod selftest;\nfn f() {}\nmod a {\n    fn g() {}\n}\n",
+    );
+}
+
+#[test]
+fn names_the_dependencies_above_the_first_item() {
+    let named = |source: &str| {
+        lints::with_use_of(
+            &lints::with_use_of(source, "selftest", false),
+            "serde_json",
+            true,
+        )
+    };
+    let lines = "+#[cfg(test)]\n+use serde_json as _; // added by cargo selftest\n+\n\
+        +use selftest as _; // added by cargo selftest\n+\n";
+    for marked in [
+        format!("//! Docs.\n\n{lines}// Why.\n/// What.\nfn f() {{}}\n"),
+        format!("#![no_std]\n{lines}use log as _;\n"),
+    ] {
+        check_insertions(&marked, named, |source| {
+            strip(source, Mounts::Remove).unwrap()
+        });
+    }
 }
 
 #[test]
@@ -414,18 +452,17 @@ fn undo_leaves_what_the_user_put_under_our_header() {
 
 #[test]
 fn a_lock_file_is_restored_unless_the_user_updated_it() {
-    let lock = |syn: u8, log: u8| {
-        format!(
-            "[[package]]\nname = \"log\"\nversion = \"{log}\"\n[[package]]\nname = \"syn\"\nversion = \"{syn}\"\n"
-        )
+    let lock = |packages: &[(&str, u8)]| {
+        let entry = |(name, version): &(&str, u8)| {
+            format!("[[package]]\nname = \"{name}\"\nversion = \"{version}\"\n")
+        };
+        packages.iter().map(entry).collect::<String>()
     };
-    let ours = "[[package]]\nname = \"selftest\"\ndependencies = [\"syn 2\"]\n";
-    assert!(lockfile::differs_only_by_ours(
-        &lock(1, 1),
-        &(lock(2, 1) + ours)
-    ));
-    assert!(!lockfile::differs_only_by_ours(
-        &lock(1, 1),
-        &(lock(1, 2) + ours)
-    ));
+    let is_restored = |now: &[(&str, u8)]| {
+        let ours = "[[package]]\nname = \"selftest\"\ndependencies = [\"serde\", \"syn 3\"]\n";
+        lockfile::differs_only_by_ours(&lock(&[("serde", 1), ("syn", 2)]), &(lock(now) + ours))
+    };
+    assert!(is_restored(&[("serde", 1), ("syn", 2), ("syn", 3)]));
+    assert!(!is_restored(&[("serde", 2), ("syn", 2), ("syn", 3)]));
+    assert!(!is_restored(&[("log", 1), ("serde", 1), ("syn", 2)]));
 }

@@ -19,7 +19,13 @@ struct Change {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        self.0.values().all(|change| change.old == change.new)
+        self.paths().next().is_none()
+    }
+
+    /// The files that are to change.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let changed = self.0.iter().filter(|(_, change)| change.old != change.new);
+        changed.map(|(path, _)| path.as_path())
     }
 
     fn entry(&mut self, path: &Path) -> Result<&mut Change> {
@@ -77,24 +83,30 @@ impl Changes {
         self.write(path, manifest.text().to_owned())
     }
 
-    /// Writes the changes and runs `check`. If anything fails, every file is put back.
-    pub fn apply_and(&self, check: impl FnOnce() -> Result<()>) -> Result<()> {
-        let mut changed = self.0.iter().filter(|(_, change)| change.old != change.new);
-        let result = changed
-            .try_for_each(|(path, change)| put(path, change.new.as_deref()))
+    /// Writes the changes and runs `check`. If it says no or anything fails, every file is put back.
+    pub fn apply_if(&self, check: impl FnOnce() -> Result<bool>) -> Result<()> {
+        let result = self
+            .paths()
+            .try_for_each(|path| put(path, self.0[path].new.as_deref()))
             .and_then(|()| check());
-        result.map_err(|mut error| {
-            for (path, change) in &self.0 {
-                if let Err(also) = put(path, change.old.as_deref()) {
-                    error.cause += &format!("\nwhile putting the files back, {}", also.cause);
+        if matches!(result, Ok(true)) {
+            return Ok(());
+        }
+        let mut result = result.map(drop);
+        for (path, change) in &self.0 {
+            match (put(path, change.old.as_deref()), &mut result) {
+                (Err(also), Err(error)) => {
+                    error.cause += &format!("\nwhile putting the files back, {}", also.cause)
                 }
+                (Err(error), _) => result = Err(error),
+                (Ok(()), _) => {}
             }
-            error
-        })
+        }
+        result
     }
 
     pub fn apply(&self) -> Result<()> {
-        self.apply_and(|| Ok(()))
+        self.apply_if(|| Ok(true))
     }
 }
 

@@ -1,17 +1,63 @@
-//! Keeps the lock file as it was before `init`, so that `--undo` can give it back.
+//! Adds the dependency to the lock file without moving any other, and gives the file back for `--undo`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::changes::Changes;
 use super::vcs;
-use crate::annotate::lockfile::differs_only_by_ours;
+use crate::annotate::lockfile::{self, Release, differs_only_by_ours};
 use crate::cli::Init;
-use crate::exit::Result;
+use crate::exit::{Error, Result};
 use crate::files;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, cargo};
 
 pub fn lock_file(workspace: &Workspace) -> PathBuf {
     workspace.root().join("Cargo.lock")
+}
+
+/// Has cargo bring the lock file up to date with `manifest`. `lock` is the file as it was.
+/// Returns the releases in it that cannot stay, and then the file must be put back.
+pub fn resolve(workspace: &Workspace, manifest: &Path, lock: &str) -> Result<Vec<Release>> {
+    let (path, mut pins) = (lock_file(workspace), Vec::new());
+    update(workspace, manifest)?;
+    // Cargo takes the newest version of a new package, even where an older one would move nothing.
+    loop {
+        let moved = lockfile::moved(lock, &files::read(&path)?);
+        if moved.is_empty() || moved.iter().any(|release| pins.contains(release)) {
+            return Ok(moved);
+        }
+        pins.extend(moved);
+        files::write(&path, lock)?;
+        let text = files::read(manifest)?;
+        files::write(manifest, &lockfile::pinned(&text, &pins))?;
+        let held = update(workspace, manifest);
+        files::write(manifest, &text)?;
+        if held.is_err() {
+            return Ok(pins);
+        }
+        update(workspace, manifest)?;
+    }
+}
+
+fn update(workspace: &Workspace, manifest: &Path) -> Result<()> {
+    let failed = |detail: &str| {
+        Error::new(
+            format!(
+                "cargo could not resolve the dependencies\n{}",
+                detail.trim()
+            ),
+            "nothing was changed; mend the cause above, or take selftest from elsewhere with `--path` or `--git`",
+        )
+    };
+    let output = cargo()
+        .args(["update", "--workspace", "--quiet", "--manifest-path"])
+        .arg(manifest)
+        .args(workspace.flags.lock_flags())
+        .output()
+        .map_err(|error| failed(&error.to_string()))?;
+    match output.status.success() {
+        true => Ok(()),
+        false => Err(failed(&String::from_utf8_lossy(&output.stderr))),
+    }
 }
 
 /// Empty if there was no lock file.

@@ -1,9 +1,11 @@
 //! `cargo selftest init`: adds the dependency and annotates the API, or takes both out again.
 
 mod changes;
+mod lints;
 mod lock;
 mod origin;
 mod outside;
+mod ownership;
 mod suite;
 mod undo;
 mod vcs;
@@ -11,10 +13,11 @@ mod vendor;
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cargo_metadata::{DependencyKind, Edition, Package, Target};
 
+use crate::annotate::lockfile::Release;
 use crate::annotate::manifest::Section;
 use crate::annotate::{Plan, Rules};
 use crate::cli::Init;
@@ -28,6 +31,8 @@ use crate::workspace::{Workspace, is_library, package_dir};
 use changes::Changes;
 use origin::Origin;
 use outside::Outside;
+use ownership::{Shared, resolved};
+use vendor::Extent;
 
 pub use suite::ensure_suite_target;
 
@@ -43,46 +48,59 @@ struct Job<'a> {
     done: Vec<(&'static str, String)>,
     /// Found when the first package needs it.
     origin: Option<Origin>,
+    /// What is to be copied into the workspace.
+    copied: Option<Extent>,
+    plans: Vec<(&'a Package, Plan, Outside)>,
 }
 
 pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     if args.undo {
         return undo::run(args, workspace, reporter);
     }
-    let mut job = Job {
-        args,
-        workspace,
-        reporter,
-        changes: Changes::default(),
-        done: Vec::new(),
-        origin: None,
-    };
-    let survey = index::survey(workspace)?;
-    let mut plans = Vec::new();
-    for package in workspace.packages() {
-        if package.targets.iter().any(Target::is_proc_macro) {
-            reporter.note(format!("skipping `{}`: a procedural macro runs inside the compiler, where it cannot be recorded", package.name));
-        } else {
-            plans.push((package, job.prepare(package, &survey)?));
-        }
+    let (survey, shared) = (index::survey(workspace)?, Shared::find(workspace));
+    let plan = |copied| Job::plan(args, workspace, reporter, copied, &survey, &shared);
+    let mut job = plan(args.vendor.then_some(Extent::Ours))?;
+    for package in workspace.packages().filter(|found| is_macro(found)) {
+        reporter.note(format!("skipping `{}`: a procedural macro runs inside the compiler, where it cannot be recorded", package.name));
     }
-    if plans.is_empty() {
-        return Err(Error::new(
-            "no package is selected that can be annotated",
-            "choose a library or a binary with `--package`",
-        ));
+    if job
+        .changes
+        .manifest(&workspace.root().join("Cargo.toml"))?
+        .resolver()
+        == Some("1")
+    {
+        reporter.warn(
+            "the workspace asks for resolver 1, which builds selftest's hooks into release builds too",
+            "set `resolver = \"2\"` in the root Cargo.toml",
+        );
     }
-    job.set_resolver()?;
-
     let is_fresh = job.changes.is_empty();
     if !is_fresh {
         vcs::check(args, workspace)?;
-        job.write()?;
+        let mut too_old = job.write()?;
+        let parser = too_old.iter().filter(|old| vendor::is_parser(&old.name));
+        let parser = joined(parser, " ");
+        if !parser.is_empty() {
+            job = plan(Some(Extent::WithParser))?;
+            too_old = job.write()?;
+        }
+        if !too_old.is_empty() {
+            let too_old = joined(too_old, " ");
+            return Err(Error::new(
+                format!("selftest needs newer versions than Cargo.lock has: {too_old}"),
+                format!(
+                    "nothing was changed; run `cargo update {too_old}`, then the command again"
+                ),
+            ));
+        }
+        if !parser.is_empty() {
+            reporter.note(format!("the attributes need newer versions than the locked {parser}, so they have copies of their own; to do without, run `init --undo`, `cargo update {parser}` and `init`"));
+        }
     }
     for (verb, message) in job.done {
         reporter.status(verb, message);
     }
-    for (package, (plan, outside)) in plans {
+    for (package, plan, outside) in job.plans {
         report(package, &plan, reporter);
         outside.report(reporter);
     }
@@ -98,21 +116,49 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     Ok(Status::Success)
 }
 
-impl Job<'_> {
-    fn prepare(&mut self, package: &Package, survey: &Survey) -> Result<(Plan, Outside)> {
-        let build_script = build_script_files(self.workspace, package)?;
-        let why_untouchable = |file: &Path| {
-            if build_script.contains(file) {
-                Some("the build script compiles its file too, and cannot use selftest")
-            } else {
-                (!file.starts_with(package_dir(package)))
-                    .then_some("its file is outside the package")
-            }
+fn is_macro(package: &Package) -> bool {
+    package.targets.iter().any(Target::is_proc_macro)
+}
+
+impl<'a> Job<'a> {
+    fn plan(
+        args: &'a Init,
+        workspace: &'a Workspace<'a>,
+        reporter: &'a Reporter,
+        copied: Option<Extent>,
+        survey: &Survey,
+        shared: &Shared,
+    ) -> Result<Job<'a>> {
+        let mut job = Job {
+            args,
+            workspace,
+            reporter,
+            changes: Changes::default(),
+            done: Vec::new(),
+            origin: None,
+            copied,
+            plans: Vec::new(),
         };
+        for package in workspace.packages().filter(|found| !is_macro(found)) {
+            job.prepare(package, survey, shared)?;
+        }
+        if job.plans.is_empty() {
+            return Err(Error::new(
+                "no package is selected that can be annotated; a procedural macro cannot",
+                "choose a library or a binary with `--package`",
+            ));
+        }
+        job.set_resolver()?;
+        job.check_links()?;
+        Ok(job)
+    }
+
+    fn prepare(&mut self, package: &'a Package, survey: &Survey, shared: &Shared) -> Result<()> {
+        let why_untouchable = |file: &Path| shared.why_untouchable(package, file);
         let rules = Rules {
             private: package.targets.iter().any(Target::is_bin),
             unsafe_to_format: &survey.unsafe_to_format,
-            forbids_dead_code: forbids_dead_code(self.workspace, package),
+            forbids_dead_code: lints::forbids_dead_code(self.workspace, package),
             why_untouchable: &why_untouchable,
         };
         let mut plan = Plan::default();
@@ -124,16 +170,20 @@ impl Job<'_> {
         }
         let outside = Outside::prepare(self.workspace, package, &rules, &mut self.changes)?;
         self.add_dependencies(package, plan.wants_serde_json)?;
+        let may_edit = |file: &Path| why_untouchable(file).is_none();
+        lints::name_dependencies(self.workspace, package, &may_edit, &mut self.changes)?;
         if let Some(file) = suite::add_target(self.workspace, package, &mut self.changes)? {
             self.done.push(("Creating", self.workspace.shown(&file)));
         }
-        Ok((plan, outside))
+        self.plans.push((package, plan, outside));
+        Ok(())
     }
 
     fn add_dependencies(&mut self, package: &Package, wants_serde_json: bool) -> Result<()> {
         let path = package.manifest_path.as_std_path();
         let name = &package.name;
-        if self.args.names_origin() {
+        let is_moving = self.args.names_origin() || self.copied.is_some();
+        if is_moving {
             self.changes
                 .edit_manifest(path, |manifest| manifest.remove_dependency())?;
         }
@@ -148,7 +198,7 @@ impl Job<'_> {
             .collect();
         if !missing.is_empty() {
             // Cargo wants one source for both entries.
-            let origin = match Origin::declared_in(package).filter(|_| !self.args.names_origin()) {
+            let origin = match Origin::declared_in(package).filter(|_| !is_moving) {
                 Some(origin) => origin,
                 None => self.origin()?,
             };
@@ -181,9 +231,9 @@ impl Job<'_> {
         if let Some(origin) = &self.origin {
             return Ok(origin.clone());
         }
-        let mut origin = Origin::choose(self.args, self.workspace)?;
-        if self.args.vendor {
-            origin = vendor::copy(&origin, self.workspace, &mut self.changes)?;
+        let mut origin = Origin::choose(self.args, self.workspace, self.copied.is_some())?;
+        if let Some(extent) = self.copied {
+            origin = vendor::copy(&origin, extent, self.workspace, &mut self.changes)?;
             self.done
                 .push(("Vendoring", format!("selftest into {}", vendor::DIRECTORY)));
         }
@@ -199,33 +249,56 @@ impl Job<'_> {
             .workspace_packages()
             .into_iter()
             .find(|package| package.manifest_path == path);
-        match self.changes.manifest(&path)?.resolver() {
-            Some("1") => self.reporter.warn(
-                "the workspace asks for resolver 1, which builds selftest's hooks into release builds too",
-                "set `resolver = \"2\"` in the root Cargo.toml",
-            ),
-            None if root.is_none_or(|package| package.edition < Edition::E2021) => {
-                self.changes.edit_manifest(&path, |manifest| manifest.add_resolver())?;
-                self.done.push(("Setting", "resolver = \"2\", which keeps the hooks out of release builds".to_owned()));
-            }
-            _ => {}
+        if self.changes.manifest(&path)?.resolver().is_none()
+            && root.is_none_or(|package| package.edition < Edition::E2021)
+        {
+            self.changes
+                .edit_manifest(&path, |manifest| manifest.add_resolver())?;
+            let setting = "resolver = \"2\", which keeps the hooks out of release builds";
+            self.done.push(("Setting", setting.to_owned()));
         }
         Ok(())
     }
 
+    /// A manifest or a directory of ours may be a link too, and there is no doing without those.
+    fn check_links(&self) -> Result<()> {
+        let leaves = |path: &&Path| {
+            let homes = self.plans.iter().map(|(package, ..)| package_dir(package));
+            let homes = homes.chain([self.workspace.root()]);
+            let home = homes.filter(|home| path.starts_with(home)).max();
+            home.is_none_or(|home| !resolved(path).starts_with(resolved(home)))
+        };
+        self.changes.paths().find(leaves).map_or(Ok(()), |path| {
+            Err(Error::new(
+                format!(
+                    "`{}` must be written, and a link leads it out of the package, to `{}`",
+                    self.workspace.shown(path),
+                    resolved(path).display()
+                ),
+                "put a copy in the place of the link, then run the command again",
+            ))
+        })
+    }
+
     /// Writes all or nothing. A dependency that cargo cannot resolve would stop `--undo` too.
-    fn write(&mut self) -> Result<()> {
+    /// Returns the locked releases that are too old for it, and then nothing is written.
+    fn write(&mut self) -> Result<Vec<Release>> {
+        let (workspace, mut too_old) = (self.workspace, Vec::new());
+        let manifest = self.plans[0].0.manifest_path.as_std_path();
         let lock = self
             .changes
-            .read(&lock::lock_file(self.workspace))?
+            .read(&lock::lock_file(workspace))?
             .unwrap_or_default();
-        self.changes.apply_and(|| {
-            let resolved = self.reporter.progress("Resolving", None, |_| Workspace::load(self.workspace.flags));
-            resolved.map_err(|error| Error {
-                help: "nothing was changed; mend the cause above, or take selftest from elsewhere with `--path` or `--git`".to_owned(),
-                ..error })?;
-lock::remember(self.args, self.workspace, &lock)
-        })
+        self.changes.apply_if(|| {
+            too_old = self.reporter.progress("Resolving", None, |_| {
+                lock::resolve(workspace, manifest, &lock)
+            })?;
+            if too_old.is_empty() {
+                lock::remember(self.args, workspace, &lock)?;
+            }
+            Ok(too_old.is_empty())
+        })?;
+        Ok(too_old)
     }
 }
 
@@ -240,47 +313,6 @@ fn annotated_targets(package: &Package) -> impl Iterator<Item = &Target> {
 fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
     let root = index::root_of(workspace, package, target, Cfg::Any);
     Tree::load(vec![root], &|path| fs::read_to_string(path))
-}
-
-/// The files that the build script compiles.
-fn build_script_files(workspace: &Workspace, package: &Package) -> Result<BTreeSet<PathBuf>> {
-    let mut files = BTreeSet::new();
-    for target in package
-        .targets
-        .iter()
-        .filter(|target| target.is_custom_build())
-    {
-        files.extend(whole_tree(workspace, package, target)?.sources.into_keys());
-    }
-    Ok(files)
-}
-
-/// Whether a line of a manifest or of the source seems to.
-fn forbids_dead_code(workspace: &Workspace, package: &Package) -> bool {
-    let manifests = [
-        package.manifest_path.clone().into(),
-        workspace.root().join("Cargo.toml"),
-    ];
-    let files = index::rust_files(package).into_iter().chain(manifests);
-    files
-        .filter_map(|path| fs::read_to_string(path).ok())
-        .any(|text| {
-            text.match_indices("forbid").any(|(at, _)| {
-                // From the start of the line to the end of the list of lints.
-                let (before, after) = text.split_at(at);
-                let list = after
-                    .split(if after.starts_with("forbid(") {
-                        ')'
-                    } else {
-                        '\n'
-                    })
-                    .next();
-                let parts = before.rsplit('\n').next().into_iter().chain(list);
-                let mut words =
-                    parts.flat_map(|part| part.split(|c: char| !c.is_alphanumeric() && c != '_'));
-                words.any(|word| index::listed("dead_code unused warnings", word))
-            })
-        })
 }
 
 fn report(package: &Package, plan: &Plan, reporter: &Reporter) {

@@ -32,7 +32,7 @@ pub enum Origin {
 
 impl Origin {
     /// What the flags say, else what the workspace uses already, else where this binary came from.
-    pub fn choose(args: &Init, workspace: &Workspace) -> Result<Origin> {
+    pub fn choose(args: &Init, workspace: &Workspace, is_for_copy: bool) -> Result<Origin> {
         if let Some(path) = &args.path {
             return Origin::from_path(path);
         }
@@ -56,9 +56,9 @@ impl Origin {
             .into_iter()
             .find_map(Origin::declared_in);
         // `--vendor` renews a copy, so that cannot be its source.
-        let is_copy = |origin: &Origin| matches!(origin, Origin::Path { directory, .. } if directory.starts_with(workspace.root().join(vendor::DIRECTORY)));
+        let is_copy = |origin: &Origin| matches!(origin, Origin::Path { directory, .. } if vendor::holds(workspace, directory));
         in_use
-            .filter(|origin| !(args.vendor && is_copy(origin)))
+            .filter(|origin| !(is_for_copy && is_copy(origin)))
             .map_or_else(Origin::of_this_binary, Ok)
     }
 

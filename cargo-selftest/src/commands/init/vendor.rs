@@ -4,38 +4,94 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Dependency, DependencyKind, MetadataCommand, Package, Target};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 use walkdir::WalkDir;
 
 use super::changes::Changes;
 use super::origin::Origin;
+use super::undo::uses_selftest;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::workspace::{Workspace, package_dir};
 
-pub const DIRECTORY: &str = "vendor/selftest";
+/// It is not under `vendor/`, which `cargo vendor` empties.
+pub const DIRECTORY: &str = "selftest-vendor";
+
+/// Where earlier versions put the copy.
+const OLD_DIRECTORY: &str = "vendor/selftest";
 
 /// Each package, and its directory in the copy.
-const PACKAGES: [(&str, &str); 2] = [("selftest", "runtime"), ("selftest-macros", "macros")];
+const OURS: [(&str, &str); 2] = [("selftest", "runtime"), ("selftest-macros", "macros")];
+
+/// What the macros parse with. Cargo locks one 1.x of each, so beside an old one they need copies.
+const PARSER: [(&str, &str); 3] = [
+    ("proc-macro2", "proc-macro2"),
+    ("quote", "quote"),
+    ("syn", "syn"),
+];
 
 const HEADER: &str = "# Copied by `cargo selftest init --vendor`. Do not edit.\n";
 
+/// How much is copied.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Ours,
+    WithParser,
+}
+
+impl Extent {
+    fn directory_name(self, package: &str) -> Option<&'static str> {
+        let parser = PARSER.iter().filter(|_| self == Extent::WithParser);
+        let mut all = OURS.iter().chain(parser);
+        all.find(|(name, _)| *name == package)
+            .map(|(_, directory)| *directory)
+    }
+}
+
+pub fn is_parser(package: &str) -> bool {
+    PARSER.iter().any(|(name, _)| *name == package)
+}
+
+/// A copy of another's package has a name of its own, so that the lock file has no name twice.
+fn copy_name(package: &str) -> String {
+    match is_parser(package) {
+        true => format!("selftest-{package}"),
+        false => package.to_owned(),
+    }
+}
+
+pub fn holds(workspace: &Workspace, path: &Path) -> bool {
+    [DIRECTORY, OLD_DIRECTORY]
+        .iter()
+        .any(|home| path.starts_with(workspace.root().join(home)))
+}
+
 /// Replaces any earlier copy, and returns the origin that names the new one.
-pub fn copy(origin: &Origin, workspace: &Workspace, changes: &mut Changes) -> Result<Origin> {
+pub fn copy(
+    origin: &Origin,
+    extent: Extent,
+    workspace: &Workspace,
+    changes: &mut Changes,
+) -> Result<Origin> {
     let home = workspace.root().join(DIRECTORY);
     let fetched = fetch(origin, workspace)?;
-    if !remove(workspace, changes)? && home.exists() {
+    if !remove_files(&home, changes)? && home.exists() {
         return Err(Error::new(
             format!("`{DIRECTORY}` is where the copy goes, and `cargo selftest` did not write it"),
             "give it another name, then run the command again",
         ));
     }
+    let is_selected = |member: &Package| workspace.packages().any(|found| found.id == member.id);
+    let mut members = workspace.metadata.workspace_packages().into_iter();
+    if members.all(|member| is_selected(member) || !uses_selftest(member)) {
+        remove_files(&workspace.root().join(OLD_DIRECTORY), changes)?;
+    }
     for package in &fetched {
-        let Some(name) = directory_name(&package.name) else {
+        let Some(name) = extent.directory_name(&package.name) else {
             continue;
         };
         let (from, to) = (package_dir(package), home.join(name));
-        changes.write(&to.join("Cargo.toml"), manifest(package)?)?;
+        changes.write(&to.join("Cargo.toml"), manifest(package, extent))?;
         let beside = ["build.rs", "LICENSE-APACHE", "LICENSE-MIT"]
             .map(|name| from.join(name))
             .into_iter()
@@ -47,8 +103,12 @@ pub fn copy(origin: &Origin, workspace: &Workspace, changes: &mut Changes) -> Re
             )?;
         }
     }
+    // Of a member, cargo would lock the optional dependencies too.
+    changes.edit_manifest(&workspace.root().join("Cargo.toml"), |root| {
+        root.exclude(DIRECTORY)
+    })?;
     Ok(Origin::Path {
-        directory: home.join(PACKAGES[0].1),
+        directory: home.join(OURS[0].1),
         relative: true,
     })
 }
@@ -56,8 +116,22 @@ pub fn copy(origin: &Origin, workspace: &Workspace, changes: &mut Changes) -> Re
 /// Returns whether there was a copy.
 pub fn remove(workspace: &Workspace, changes: &mut Changes) -> Result<bool> {
     let mut found = false;
-    for (_, name) in PACKAGES {
-        let directory = workspace.root().join(DIRECTORY).join(name);
+    for home in [DIRECTORY, OLD_DIRECTORY] {
+        found |= remove_files(&workspace.root().join(home), changes)?;
+    }
+    if found {
+        changes.edit_manifest(&workspace.root().join("Cargo.toml"), |root| {
+            root.remove_exclusion(DIRECTORY)?;
+            root.remove_headers()
+        })?;
+    }
+    Ok(found)
+}
+
+fn remove_files(home: &Path, changes: &mut Changes) -> Result<bool> {
+    let mut found = false;
+    for (_, name) in OURS.iter().chain(&PARSER) {
+        let directory = home.join(name);
         if fs::read_to_string(directory.join("Cargo.toml"))
             .is_ok_and(|text| text.starts_with(HEADER.trim_end()))
         {
@@ -68,13 +142,6 @@ pub fn remove(workspace: &Workspace, changes: &mut Changes) -> Result<bool> {
         }
     }
     Ok(found)
-}
-
-fn directory_name(package: &str) -> Option<&'static str> {
-    PACKAGES
-        .iter()
-        .find(|(name, _)| *name == package)
-        .map(|(_, directory)| *directory)
 }
 
 fn files_under(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -112,10 +179,10 @@ fn fetch(origin: &Origin, workspace: &Workspace) -> Result<Vec<Package>> {
 }
 
 /// A manifest that inherits nothing, and has no tests for `cargo test --workspace` to find.
-fn manifest(package: &Package) -> Result<String> {
+fn manifest(package: &Package, extent: Extent) -> String {
     let mut manifest = DocumentMut::new();
     let about = [
-        ("name", Some(package.name.to_string())),
+        ("name", Some(copy_name(&package.name))),
         ("version", Some(package.version.to_string())),
         ("edition", Some(package.edition.to_string())),
         (
@@ -133,15 +200,26 @@ fn manifest(package: &Package) -> Result<String> {
     .into();
     manifest["package"]["publish"] = value(false);
     manifest["lib"] = Table::from_iter(["test", "doctest", "bench"].map(|key| (key, false))).into();
+    manifest["lib"]["name"] = value(package.name.replace('-', "_"));
     if package.targets.iter().any(Target::is_proc_macro) {
         manifest["lib"]["proc-macro"] = value(true);
     }
+    // The copy has no dev-dependencies for a feature to name.
+    let is_kept = |enabled: &&String| {
+        enabled.split_once('/').is_none_or(|(name, _)| {
+            let mut all = package.dependencies.iter();
+            all.any(|found| {
+                found.kind != DependencyKind::Development
+                    && found.name == name.trim_end_matches('?')
+            })
+        })
+    };
     if !package.features.is_empty() {
         manifest["features"] = Table::from_iter(
             package
                 .features
                 .iter()
-                .map(|(name, enables)| (name, Array::from_iter(enables))),
+                .map(|(name, enables)| (name, Array::from_iter(enables.iter().filter(is_kept)))),
         )
         .into();
     }
@@ -163,21 +241,18 @@ fn manifest(package: &Package) -> Result<String> {
                     table.set_implicit(true);
                     item[key.as_str()].or_insert(table.into())
                 });
-        table[dependency.name.as_str()] = value(requirement(dependency));
+        table[dependency.name.as_str()] = value(requirement(dependency, extent));
     }
-    let original: Option<DocumentMut> = files::read(package.manifest_path.as_std_path())?
-        .parse()
-        .ok();
-    let lints = original.as_ref().and_then(|original| original.get("lints"));
-    if let Some(lints) = lints.filter(|lints| lints.get("workspace").is_none()) {
-        manifest["lints"] = Item::clone(lints);
-    }
-    Ok(format!("{HEADER}{manifest}"))
+    // Cargo hides the warnings of a dependency only if it is not on disk.
+    manifest["lints"] = Table::new().into();
+    manifest["lints"]["rust"]["warnings"] = value("allow");
+    format!("{HEADER}{manifest}")
 }
 
-fn requirement(dependency: &Dependency) -> InlineTable {
+fn requirement(dependency: &Dependency, extent: Extent) -> InlineTable {
     let mut table = InlineTable::from_iter([("version", dependency.req.to_string())]);
-    if let Some(name) = directory_name(&dependency.name) {
+    if let Some(name) = extent.directory_name(&dependency.name) {
+        table.insert("package", copy_name(&dependency.name).into());
         table.insert("path", format!("../{name}").into());
     }
     if !dependency.uses_default_features {
