@@ -1,6 +1,8 @@
-//! Preloaded into a replayed program to move its wall clock by `SELFTEST_CLOCK_SHIFT` seconds.
+//! Preloaded into a replayed program to move its wall clock by `SELFTEST_CLOCK_SHIFT` seconds, and to
+//! vary its other hidden inputs.
 #![cfg(target_os = "linux")]
 
+mod inputs;
 mod waits;
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_void};
@@ -34,6 +36,11 @@ fn dawdle(case: u32) {
     }
 }
 
+/// The first 1,461 variations meet each day of four years, each minute of a day and each second.
+fn shift_for(variation: c_long) -> c_long {
+    variation * 86_400 + variation * 7 % 1_440 * 60 + variation % 61
+}
+
 /// `struct timespec`.
 #[repr(C)]
 pub struct Time {
@@ -45,14 +52,13 @@ type ReadClock = unsafe extern "C" fn(c_int, *mut Time) -> c_int;
 
 unsafe extern "C" {
     fn dlsym(handle: *mut c_void, name: *const c_char) -> *const c_void;
-    fn getenv(name: *const c_char) -> *const c_char;
 }
 
 /// Allocates nothing, because allocators read the clock too.
 fn real_clock_and_shift() -> (Option<ReadClock>, c_long) {
     // SAFETY: both names end in NUL, and `getenv` returns null or a C string.
     unsafe {
-        let text = getenv(c"SELFTEST_CLOCK_SHIFT".as_ptr());
+        let text = inputs::getenv(c"SELFTEST_CLOCK_SHIFT".as_ptr());
         let text = if text.is_null() {
             c""
         } else {
@@ -87,8 +93,12 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
         let status = read(clock, time);
-        if status == 0 && shift != 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
-            (*time).seconds += shift + STEP * c_long::from(case % STEPS);
+        if status == 0 && matches!(clock, CLOCK_REALTIME | CLOCK_REALTIME_COARSE) {
+            inputs::note(inputs::WALL_CLOCK);
+            (*time).seconds += match shift {
+                0 => shift_for(inputs::SELFTEST_VARIATION.load(Ordering::Relaxed).into()),
+                _ => shift + STEP * c_long::from(case % STEPS),
+            };
         }
         if status == 0 && !CPU_CLOCKS.contains(&clock) && clock >= 0 {
             let nanoseconds = (*time).nanoseconds as u64 + waits::skipped();

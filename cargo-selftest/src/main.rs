@@ -29,6 +29,7 @@ mod probe;
 #[cfg(target_os = "linux")]
 mod reaper;
 mod rebuild;
+mod reduce;
 mod report;
 mod review;
 mod sandbox;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use selftest::recording::Site;
 
-use crate::case::Scope;
+use crate::case::{Case, Scope};
 use crate::index::{Function, Index, Reach, Role, TypeDef, Variant, foreign};
 use crate::rebuild::web;
-use crate::ty::shape::RESULT;
+use crate::ty::shape::{OPTION, RESULT};
 use crate::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 
 pub struct Subject {
@@ -221,6 +221,57 @@ impl Subject {
             Role::Skipped | Role::External | Role::Unwrapped(_) => false,
         };
         is_meant_for_it && !function.is_unsafe && function.reach.includes(scope.as_deref())
+    }
+
+    /// The constructors of a struct that has private fields, and so may uphold something that a literal does not.
+    pub fn guards(&self, path: &str) -> impl Iterator<Item = &Function> {
+        let is_closed = self.index.types.get(path).is_some_and(|found| {
+            let mut fields = found.variants.iter().flat_map(|variant| &variant.fields);
+            !found.is_enum && fields.any(|field| !field.is_pub)
+        });
+        let functions = if is_closed {
+            &self.index.functions[..]
+        } else {
+            &[]
+        };
+        functions.iter().filter(move |function| {
+            let made = function
+                .result
+                .inside(&[OPTION, RESULT])
+                .unwrap_or(&function.result);
+            made.path() == Some(path)
+                && function.self_ty.as_ref().and_then(Ty::path) == Some(path)
+                && !function.has_receiver()
+                && function.role != Role::Fixture
+        })
+    }
+
+    fn has_literal(&self, case: &Case, is_passed_by: impl Fn(&Function) -> bool) -> bool {
+        // Only a test inside the crate can write a private field.
+        let steps = case.steps.iter().filter(|_| case.scope.is_some());
+        let mut literals = steps
+            .flat_map(|step| step.expr.forms())
+            .filter(|form| form.calls.is_none());
+        literals.any(|form| self.guards(&form.path().join("::")).any(&is_passed_by))
+    }
+
+    /// Whether the case writes a value's private fields, past its constructors.
+    pub fn is_forged(&self, case: &Case) -> bool {
+        self.has_literal(case, |_| true)
+    }
+
+    /// The same, where it could have called one.
+    pub fn avoids_a_constructor(&self, case: &Case) -> bool {
+        self.has_literal(case, |function| self.is_usable_guard(function, &case.scope))
+    }
+
+    pub fn is_usable_guard(&self, function: &Function, scope: &Scope) -> bool {
+        self.can_call(function, scope)
+            && !function.effects.may_do_io
+            && function
+                .params
+                .iter()
+                .all(|param| param.ty.peeled().is_data() || param.ty.peeled().is("str"))
     }
 
     pub fn derives(&self, ty: &Ty, trait_name: &str) -> bool {

@@ -1,1 +1,107 @@
+//! A result that depends on chance, the clock, the environment, a static or the build is not asserted exactly.
 
+use crate::project::{Project, assert_has_code};
+
+/// These read a hidden input, and do not depend on it.
+const STEADY: &str = r#"
+pub fn price(item: &str) -> Option<u32> {
+    HashMap::from([("tea", 3), ("jam", 5)]).get(item).copied()
+}
+pub fn square(n: usize) -> usize {
+    static TABLE: OnceLock<Vec<usize>> = OnceLock::new();
+    TABLE.get_or_init(|| (0..9).map(|n| n * n).collect())[n % 9]
+}
+pub fn counted(n: u8) -> u8 {
+    N.fetch_add(1, Ordering::SeqCst);
+    n / 2
+}
+pub fn logged(n: u8) -> u8 {
+    if verbose() {
+        eprintln!("{} {}: {n}", version(), line!());
+    }
+    n / 3
+}
+pub fn cached_mode() -> bool {
+    static MODE: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::env::var("CACHED").is_ok_and(|mode| mode == "eager"));
+    *MODE
+}
+impl Buf {
+    pub fn with_capacity(room: usize) -> Self {
+        Buf { v: Vec::with_capacity(room) }
+    }
+}
+#[test]
+fn steady() {
+    let _ = (price("jam"), square(4), counted(8), logged(9), cached_mode());
+    let _ = Buf::with_capacity(7).capacity();
+}
+"#;
+
+#[test]
+fn the_suite_passes_in_another_build_and_another_environment() {
+    let project = Project::copy_of("tests/fixtures/brittle");
+    project.write("src/lib.rs", &(project.read("src/lib.rs") + STEADY));
+    project.selftest("init --allow-dirty", 0);
+    let events = project.events("generate", 0);
+
+    let (suite, untested) = (project.suite(), events.untested());
+    let varying = "sampled_200 sampled_100 sampled_50 sampled_20 order_id next_id name_once bump level \
+        setting under_cargo version build_key profile hash_of here is_leap_second_of_minute \
+        is_midnight_hour cached_mode verbose taxed";
+    for service in varying.split_whitespace() {
+        assert!(untested.contains_key(service), "{service} in {suite}");
+    }
+    for assertion in [
+        r#"assert_eq!(price("jam"), Some(5));"#,
+        "assert_eq!(square(4), 16);",
+        "assert_eq!(counted(8), 4);",
+        "assert_eq!(logged(9), 3);",
+        ".capacity() >= 7);",
+        "(compound(1.07, 30) - 7.6122",
+    ] {
+        assert_has_code(&suite, assertion);
+    }
+    assert_eq!(
+        suite.matches(".capacity()").count(),
+        suite.matches(".capacity() >=").count()
+    );
+    assert!(!suite.contains(std::env::consts::ARCH));
+
+    project.replace("Cargo.toml", "version = \"0.", "version = \"1.");
+    let profile = "\n[profile.test.package.flake]\nopt-level = 3\ndebug-assertions = false\n";
+    project.write("Cargo.toml", &(project.read("Cargo.toml") + profile));
+    project.write(
+        "src/lib.rs",
+        &format!("// A comment.\n{}", project.read("src/lib.rs")),
+    );
+    let mut command = project.command(env!("CARGO"), "test --test selftest");
+    command.envs([
+        ("FLAKE_MODE", "debug"),
+        ("APP_PORT", "80"),
+        ("BUILD_KEY", "k"),
+    ]);
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+/// It fails in one of the orders of the proof, and in no run of the probe.
+#[test]
+fn a_test_that_fails_once_in_the_proof_is_not_written() {
+    let project = Project::annotated(
+        r#"pub fn pure() -> u8 {
+    1
+}
+pub fn rarely() -> bool {
+    std::env::args().any(|argument| argument == "--shuffle-seed=7")
+}
+#[test]
+fn calls() {
+    let _ = (pure(), rarely());
+}
+"#,
+    );
+    let events = project.events("generate", 0);
+    assert!(events.untested()["rarely"].starts_with("its test fails among the others"));
+    assert_has_code(&project.suite(), "assert_eq!(pure(), 1);");
+}

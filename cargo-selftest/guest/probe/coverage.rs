@@ -25,7 +25,7 @@ unsafe extern "C" {
     static __executable_start: u8;
 }
 
-fn offset(address: usize) -> usize {
+pub fn offset(address: usize) -> usize {
     address.wrapping_sub(&raw const __executable_start as usize)
 }
 

@@ -6,6 +6,7 @@
 
 mod coverage;
 mod data;
+mod frames;
 mod operands;
 mod slots;
 
@@ -51,6 +52,7 @@ const MISFIT: u8 = 4;
 const TAPPED: u8 = 5;
 const OUTSIDE: u8 = 6;
 const OPERANDS: u8 = 7;
+const INPUTS: u8 = 8;
 
 /// How long a future may wait for another thread before it counts as blocked.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -95,7 +97,7 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>)
         .expect("standard input is open");
     // SAFETY: both descriptors are open. The code under test must not be able to read our requests.
     unsafe { dup2(1, 0) };
-    std::panic::set_hook(Box::new(|_| {}));
+    std::panic::set_hook(Box::new(|_| frames::capture()));
     let link = RefCell::new(Link {
         socket: BufReader::new(socket.into()),
         reply: Output::default(),
@@ -104,15 +106,22 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>)
         coverage::write_blocks(&mut link.borrow_mut().reply);
     }
     link.borrow_mut().send();
-    // SAFETY: only the preloaded clock has this symbol, and with this type.
-    let cases_run = unsafe { dlsym(std::ptr::null(), c"SELFTEST_CASES_RUN".as_ptr()) };
+    // SAFETY: only the preloaded library has these symbols, and with this type.
+    let [cases_run, variation, inputs_read] = [
+        c"SELFTEST_CASES_RUN",
+        c"SELFTEST_VARIATION",
+        c"SELFTEST_INPUTS_READ",
+    ]
+    .map(|name| unsafe { dlsym(std::ptr::null(), name.as_ptr()) });
     loop {
         let request = link.borrow_mut().receive();
         cases_run.map(|count| count.fetch_add(1, Ordering::Relaxed));
         let mut input = Input(&request);
+        let wanted = u32::read(&mut input);
+        variation.inspect(|variation| variation.store(wanted, Ordering::Relaxed));
         let on_runtime = bool::read(&mut input);
         let finish = hooks.map(|hooks| (hooks.isolate)());
-        let case = pin!(run_case(input, shapes, hooks, &link));
+        let case = pin!(run_case(input, shapes, hooks, inputs_read, &link));
         let ending = match executor.filter(|_| on_runtime) {
             Some(executor) => {
                 executor(case);
@@ -137,8 +146,10 @@ async fn run_case(
     mut input: Input<'_>,
     shapes: &[Shape],
     hooks: Option<Hooks>,
+    inputs_read: Option<&AtomicU32>,
     link: &RefCell<Link>,
 ) {
+    let take_inputs = || inputs_read.map_or(0, |bits| bits.swap(0, Ordering::Relaxed) as u8);
     let pause_after_steps = bool::read(&mut input);
     let mut slots = slots::Slots::default();
     while !input.0.is_empty() {
@@ -151,6 +162,7 @@ async fn run_case(
             .map(|hooks| hooks.tap);
         let dropped_after = Vec::<u32>::read(&mut input);
         tap.map(|tap| tap(true));
+        take_inputs();
         coverage::reset(measure);
         let outcome = catching(async {
             let kept = match shape(&mut Holes::new(&mut input, &mut slots)) {
@@ -168,6 +180,9 @@ async fn run_case(
         .await;
         coverage::pause();
         let mut link = link.borrow_mut();
+        if let inputs @ 1.. = take_inputs() {
+            link.reply.0.extend([INPUTS, inputs]);
+        }
         if let Some(tap) = tap {
             link.reply.byte(TAPPED);
             link.reply.bytes(&tap(false));
@@ -216,6 +231,7 @@ fn report_panic(payload: &(dyn std::any::Any + Send), reply: &mut Output) {
         .or(payload.downcast_ref::<&str>().copied());
     reply.byte(PANICKED);
     reply.bytes(message.unwrap_or_default().as_bytes());
+    frames::write(reply);
     coverage::write_hits(reply);
 }
 

@@ -8,15 +8,17 @@ use crate::exit::{Error, Result};
 use crate::files;
 use crate::workspace::rustc_program;
 
-const PROBE: [(&str, &str); 5] = [
+const PROBE: [(&str, &str); 6] = [
     ("lib.rs", include_str!("../../guest/probe/lib.rs")),
     ("coverage.rs", include_str!("../../guest/probe/coverage.rs")),
     ("data.rs", include_str!("../../guest/probe/data.rs")),
+    ("frames.rs", include_str!("../../guest/probe/frames.rs")),
     ("operands.rs", include_str!("../../guest/probe/operands.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
 ];
-const CLOCK: [(&str, &str); 2] = [
+const CLOCK: [(&str, &str); 3] = [
     ("lib.rs", include_str!("../../guest/clock.rs")),
+    ("inputs.rs", include_str!("../../guest/inputs.rs")),
     ("waits.rs", include_str!("../../guest/waits.rs")),
 ];
 

@@ -146,7 +146,7 @@ impl Expr {
     }
 
     pub fn awaits(&self) -> bool {
-        self.forms().any(|form| form.rust.contains(".await"))
+        self.forms().any(Form::awaits)
     }
 }
 

@@ -4,6 +4,7 @@
 mod borrows;
 mod expr;
 pub mod helpers;
+mod kind;
 pub mod outside;
 pub mod pattern;
 pub mod print;
@@ -16,6 +17,7 @@ use selftest::value::Value;
 use serde::{Deserialize, Serialize};
 
 pub use expr::{Access, Expr, Form, VarId};
+pub use kind::Kind;
 pub use standing::Standing;
 
 use crate::ty::Ty;

@@ -138,6 +138,13 @@ impl Step {
         }
     }
 
+    /// Says that the request or the answer is made up, so that a live run does not hold the provider to it.
+    pub fn make_stub(&mut self) {
+        if let (Part::Outside, Expr::Form(form)) = (self.part, &mut self.expr) {
+            form.rust = form.rust.replacen(IN_ORDER, STUB, 1);
+        }
+    }
+
     /// Puts `_` in an expected argument wherever the `seen` values differ from one another.
     pub fn allow_variation(&mut self, argument: &str, seen: &[Value]) {
         let Expr::Form(form) = &mut self.expr else {

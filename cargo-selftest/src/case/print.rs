@@ -40,10 +40,10 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
         let is_receiver =
             (rest.starts_with('.') && !rest.starts_with("..")) || rest.starts_with('[');
         let is_operand =
-            text.ends_with(['&', '!', '-', '*']) || text.ends_with("&mut ") || is_infix(&form.rust);
+            || text.ends_with(['&', '!', '-', '*']) || text.ends_with("&mut ") || form.is_infix();
         let has_prefix = args[position].starts_with(['&', '-', '!', '*']);
-        let is_loose = matches!(&form.args[position], Expr::Form(inner) if is_infix(&inner.rust));
-        if (is_receiver && has_prefix) || (is_loose && (is_receiver || is_operand)) {
+        let is_loose = matches!(&form.args[position], Expr::Form(inner) if inner.is_infix());
+        if (is_receiver && has_prefix) || (is_loose && (is_receiver || is_operand())) {
             text += &format!("({})", args[position]);
         } else {
             text += &args[position];
@@ -51,13 +51,6 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
         text += rest;
     }
     text
-}
-
-/// Operators, ranges and closures, which bind more loosely than a method call.
-fn is_infix(rust: &str) -> bool {
-    ["$0 ", "$0..", "..", "|", "std::time::UNIX_EPOCH +"]
-        .iter()
-        .any(|start| rust.starts_with(start))
 }
 
 /// Whether `test` holds for any float in the value.

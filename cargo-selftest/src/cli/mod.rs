@@ -95,7 +95,7 @@ pub struct Init {
     /// The commit of `--git`
     #[arg(long, value_name = "REV", group = "reference")]
     pub rev: Option<String>,
-    /// Copy the dependency into `vendor/selftest`, where teammates and image builds can reach it
+    /// Copy the dependency into `selftest-vendor`, where teammates and image builds can reach it
     #[arg(long)]
     pub vendor: bool,
     /// Take out the annotations, the dependency and the suite
@@ -330,6 +330,9 @@ pub struct Generate {
     /// Learn from the recordings in this directory, or at s3://BUCKET/PREFIX, too
     #[arg(long, value_name = "DIR_OR_URL", conflicts_with = "check", value_parser = plain_text)]
     pub recordings: Vec<String>,
+    /// Fail if exploring finds a panic that is not known yet
+    #[arg(long)]
+    pub deny_findings: bool,
     /// Use what failing tests recorded, too
     #[arg(long)]
     pub allow_failing: bool,

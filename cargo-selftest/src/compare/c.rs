@@ -117,7 +117,7 @@ impl<'a> Harness<'a> {
                 // An object is a handle, however Rust lends it.
                 (None, [only])
                     if ["&$0", "&mut $0", "*$0", "$0.unwrap()"].contains(&&*form.rust)
-                        && !matches!(only, Expr::Var(..) if form.rust.ends_with("unwrap()")) =>
+                        && !matches!(only, Expr::Var(..) if form.applies(&["unwrap"])) =>
                 {
                     self.expression(only)
                 }

@@ -80,10 +80,7 @@ pub fn retarget(
             .is_some_and(|step| step.ty.any(&|part| part.is(old)))
     };
     let is_private = |step: &&Step| {
-        let is_watch = step
-            .expr
-            .forms()
-            .any(|form| form.rust.starts_with("selftest::Calls"));
+        let is_watch = step.expr.forms().any(|form| form.watches_calls());
         let looks_inside = step.expr.vars().any(|(id, _)| is_old(id))
             && called(step).is_empty()
             && !is_old(step.id);

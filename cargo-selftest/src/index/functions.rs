@@ -147,7 +147,7 @@ pub fn lower(
         is_deprecated: around().any(|attrs| attrs.has("deprecated")),
         is_doc_hidden: around().any(|attrs| attrs.lists("doc", "hidden")),
         documents_panics: panics::are_mentioned(attrs.docs()),
-        argument_checks: panics::argument_checks(sig, syntax.body),
+        assertions: panics::assertions(sig, syntax.body),
         effects: Default::default(),
         options: Options {
             request: marking.request.as_ref().map(|ty| context.ty(ty)),

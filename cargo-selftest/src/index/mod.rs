@@ -35,6 +35,7 @@ pub use functions::identity;
 pub use known::{is_cell, listed};
 pub use load::{load, root_of, rust_files, survey};
 pub use model::*;
+pub use panics::Assertion;
 pub use tree::normalized;
 
 use lower::Resolver;

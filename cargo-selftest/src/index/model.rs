@@ -1,7 +1,6 @@
 //! What the source index knows about one crate.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -9,6 +8,7 @@ use selftest::recording::Policy;
 use send_wrapper::SendWrapper;
 
 use super::body::Body;
+use super::panics::Assertion;
 use super::serde_names::Serde;
 use crate::io::Effects;
 use crate::ty::{Bound, Ty};
@@ -127,8 +127,7 @@ pub struct Function {
     pub is_doc_hidden: bool,
     /// Its docs say that it can panic.
     pub documents_panics: bool,
-    /// The lines of each `assert!` on one of its arguments.
-    pub argument_checks: Vec<RangeInclusive<usize>>,
+    pub assertions: Vec<Assertion>,
     /// What it and the functions that it calls can do, in any build.
     pub effects: Effects,
     pub options: Options,
@@ -221,6 +220,8 @@ pub struct Field {
     pub serde: Serde,
     pub ty: Ty,
     pub reach: Reach,
+    /// It is written with some `pub`.
+    pub is_pub: bool,
 }
 
 #[derive(Clone, Debug)]

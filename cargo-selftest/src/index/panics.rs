@@ -28,9 +28,17 @@ pub fn are_mentioned(docs: impl Iterator<Item = String>) -> bool {
     })
 }
 
-/// The lines of each assertion that names a parameter. One on `self` counts only before all other
-/// statements, since a later one checks the function's own work.
-pub fn argument_checks(sig: &syn::Signature, body: &syn::Block) -> Vec<RangeInclusive<usize>> {
+#[derive(Clone, Debug)]
+pub struct Assertion {
+    pub lines: RangeInclusive<usize>,
+    /// Its condition names a parameter. `self` counts only before all other statements, since a
+    /// later assertion checks the function's own work.
+    pub is_on_argument: bool,
+    /// A release build does not have it.
+    pub is_debug: bool,
+}
+
+pub fn assertions(sig: &syn::Signature, body: &syn::Block) -> Vec<Assertion> {
     let mut checks = Checks::default();
     for input in &sig.inputs {
         if let syn::FnArg::Typed(typed) = input {
@@ -52,25 +60,25 @@ pub fn argument_checks(sig: &syn::Signature, body: &syn::Block) -> Vec<RangeIncl
 #[derive(Default)]
 struct Checks {
     params: Vec<String>,
-    found: Vec<RangeInclusive<usize>>,
+    found: Vec<Assertion>,
 }
 
 impl Visit<'_> for Checks {
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let name = last_name(&call.path);
-        let name = name.trim_start_matches("debug_");
+        let written = last_name(&call.path);
+        let name = written.trim_start_matches("debug_");
         if !listed("assert assert_eq assert_ne", name) {
             return;
         }
         let operands = if name == "assert" { 1 } else { 2 };
         let condition = split_commas(call.tokens.clone()).into_iter().take(operands);
-        if condition
-            .flat_map(words_in)
-            .any(|word| self.params.contains(&word))
-        {
-            self.found
-                .push(call.span().start().line..=call.span().end().line);
-        }
+        self.found.push(Assertion {
+            lines: call.span().start().line..=call.span().end().line,
+            is_on_argument: condition
+                .flat_map(words_in)
+                .any(|word| self.params.contains(&word)),
+            is_debug: written != name,
+        });
     }
 }
 
@@ -110,8 +118,10 @@ mod tests {
             assert!(self.is_sorted());
         }";
         let function: syn::ItemFn = syn::parse_str(source).unwrap();
+        let found = assertions(&function.sig, &function.block).into_iter();
+        let on_arguments = found.filter(|found| found.is_on_argument);
         assert_eq!(
-            argument_checks(&function.sig, &function.block),
+            Vec::from_iter(on_arguments.map(|found| found.lines)),
             [2..=2, 5..=5]
         );
     }

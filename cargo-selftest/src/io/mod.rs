@@ -12,7 +12,7 @@ mod walk;
 use std::collections::BTreeSet;
 
 use self::catalogue::Kind;
-pub use self::reach::{Effects, Harm, Reading, mark_effects};
+pub use self::reach::{Effects, PLATFORM_CONSTANTS, PLATFORMS, Reading, mark_effects};
 pub use self::walk::OwnEffects;
 pub use self::walk::Sources;
 use crate::index::{Function, Index, Reach, Role};

@@ -7,11 +7,15 @@ use super::walk::{self, Edge, OwnEffects, Sources};
 use crate::index::{Function, Index, Role, identity, listed};
 
 /// Names that tell code about its own build.
-const BUILD_FACTS: &str = "env! option_env! file! line! column! crate_version! Location consts \
-    DefaultHasher cfg:debug_assertions";
-const PLATFORMS: &str = "cfg:target_arch cfg:target_env cfg:target_family cfg:target_os \
-    cfg:target_vendor cfg:unix cfg:windows";
-const WORD_SIZES: &str = "cfg:target_endian cfg:target_pointer_width";
+const BUILD_FACTS: &str = "env! option_env! file! line! column! crate_version! caller DefaultHasher \
+    cfg:debug_assertions cfg!:debug_assertions cfg!:overflow_checks";
+/// What `std::env::consts` holds.
+pub const PLATFORM_CONSTANTS: &str =
+    "ARCH DLL_EXTENSION DLL_PREFIX DLL_SUFFIX EXE_EXTENSION EXE_SUFFIX FAMILY OS";
+/// The conditions that name a platform.
+pub const PLATFORMS: &str =
+    "target_arch target_env target_family target_os target_vendor unix windows";
+const WORD_SIZES: &str = "target_endian target_pointer_width";
 
 /// What a function and its callees can do. Nothing inside an `external` function counts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,9 +43,8 @@ pub enum Reading {
     Environment,
     /// Its version, a line, the profile, the platform, or a hash that may change with Rust.
     BuildFact,
-    /// It has other code on other platforms.
+    /// It has other code, or other sizes, on other platforms.
     Platform,
-    DebugAssertion,
     InexactFloat,
     /// Its result may be how much room a collection has grown.
     Capacity,
@@ -138,6 +141,10 @@ impl Effects {
             }
         }
         let names = |list: &str| body.names.iter().any(|name| listed(list, name));
+        let asks = |how: &str, list: &str| {
+            let mut conditions = body.names.iter().filter_map(|name| name.strip_prefix(how));
+            conditions.any(|name| listed(list, name))
+        };
         let found = [
             (
                 // The standard library's one source of chance is the key of a new hasher.
@@ -146,11 +153,17 @@ impl Effects {
                 Reading::Randomness,
             ),
             (names("vars vars_os"), Reading::Environment),
-            (names(BUILD_FACTS) || names(PLATFORMS), Reading::BuildFact),
-            (names(PLATFORMS) || names(WORD_SIZES), Reading::Platform),
             (
-                names("debug_assert! debug_assert_eq! debug_assert_ne!"),
-                Reading::DebugAssertion,
+                names(BUILD_FACTS) || names(PLATFORM_CONSTANTS) || asks("cfg!:", PLATFORMS),
+                Reading::BuildFact,
+            ),
+            (
+                asks("cfg:", PLATFORMS)
+                    || asks("cfg:", WORD_SIZES)
+                    || asks("cfg!:", WORD_SIZES)
+                    || names("size_of")
+                    || (names("usize isize") && names("BITS MAX MIN")),
+                Reading::Platform,
             ),
         ];
         effects.readings.extend(

@@ -139,6 +139,7 @@ pub fn run_if_fits(
     }
     let run = executor.run(case, Request::Observe { world: 0 })?;
     Ok(match run.fault {
+        Some(ref harm @ Fault::Harmful(_)) => Err(format!("it {}", harm.phrase())),
         Some(Fault::Misfit) => Err("a result that it uses has another type now".to_owned()),
         _ if lacks_debug(case, &run) => {
             Err("it checks a result whose type has no `Debug`".to_owned())

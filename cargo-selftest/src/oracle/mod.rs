@@ -3,6 +3,7 @@
 //! A result that can be written as a literal is compared with one. Any other is taken apart by
 //! further steps (its variant, fields, getters and `Display`), round after round, until it can.
 
+mod capacity;
 pub mod check;
 mod look;
 mod lookup;
@@ -10,6 +11,7 @@ mod observers;
 pub mod reading;
 mod sample;
 mod state;
+mod vary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +19,7 @@ use crate::case::{Case, Expect, Expr, Part, VarId};
 use crate::exit::Result;
 use crate::index::Function;
 use crate::probe::{Executor, Fault};
+use crate::search::panics::needs_debug_build;
 use crate::subject::{Reject, Subject};
 use crate::ty::Ty;
 use look::Look;
@@ -24,6 +27,7 @@ pub use observers::{MADE, watched_by, watched_name};
 use sample::{Observation, Trouble};
 
 const MOST_ROUNDS: usize = 7;
+const PASS_IT_IN: &str = "pass the clock, the random source or the setting in as an argument";
 
 /// A case whose expectations held in every world.
 pub struct Completed {
@@ -73,14 +77,14 @@ pub fn complete(
         .collect();
     for _ in 0..MOST_ROUNDS {
         let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();
-        executor.prepare(
-            &mut works
-                .iter()
-                .filter(|work| is_open(work))
-                .map(|work| &work.case),
+        prepare(
+            subject,
+            executor,
+            works.iter().filter(|work| is_open(work)),
+            &[],
         )?;
         for work in works.iter_mut().filter(|work| is_open(work)) {
-            if let Some(observations) = work.observe(executor, false)? {
+            if let Some(observations) = work.observe(subject, executor, None)? {
                 for (id, look) in std::mem::take(&mut work.pending) {
                     observations
                         .get(&id)
@@ -91,27 +95,48 @@ pub fn complete(
         }
     }
     works.iter_mut().for_each(Work::prune);
-    executor.prepare(
-        &mut works
+    let neighbours = Vec::from_iter(
+        works
             .iter()
-            .filter(|work| work.failure.is_none())
-            .map(|work| &work.case),
+            .map(|work| vary::neighbours(subject, &work.case)),
+    );
+    prepare(
+        subject,
+        executor,
+        works.iter().filter(|work| work.failure.is_none()),
+        &neighbours,
     )?;
-    works
-        .into_iter()
-        .map(|work| work.confirm(subject, executor))
+    let all = works.into_iter().zip(&neighbours);
+    all.map(|(work, neighbours)| work.confirm(subject, executor, neighbours))
         .collect()
+}
+
+fn prepare<'w>(
+    subject: &Subject,
+    executor: &mut dyn Executor,
+    works: impl Iterator<Item = &'w Work>,
+    neighbours: &[Vec<Case>],
+) -> Result<()> {
+    let cases = Vec::from_iter(works.map(|work| &work.case));
+    executor.prepare(&mut cases.iter().copied().chain(neighbours.iter().flatten()))?;
+    executor.prepare_other_build(
+        &mut cases
+            .into_iter()
+            .filter(|case| vary::reads_its_build(subject, case)),
+    )
 }
 
 impl Work {
     /// What each step gave. An observer that misbehaves is left out; any other step that does fails the case.
     fn observe(
         &mut self,
+        subject: &Subject,
         executor: &mut dyn Executor,
-        also_alone: bool,
+        neighbours: Option<&[Case]>,
     ) -> Result<Option<BTreeMap<VarId, Observation>>> {
         while self.failure.is_none() {
-            let (observations, trouble) = sample::observe(executor, &self.case, also_alone)?;
+            let (observations, trouble) =
+                sample::observe(subject, executor, &self.case, neighbours)?;
             let target = self.case.target();
             match trouble {
                 None => {}
@@ -127,10 +152,16 @@ impl Work {
                 }
                 Some(Trouble {
                     position,
-                    fault: Fault::Panicked { message, .. },
+                    fault:
+                        Fault::Panicked {
+                            message, origin, ..
+                        },
                     is_steady: true,
                     ..
-                }) if position == target && self.may_panic => {
+                }) if position == target
+                    && self.may_panic
+                    && !needs_debug_build(subject, &message, origin) =>
+                {
                     let observers = self
                         .case
                         .steps
@@ -175,8 +206,9 @@ impl Work {
         mut self,
         subject: &Subject,
         executor: &mut dyn Executor,
+        neighbours: &[Case],
     ) -> Result<std::result::Result<Completed, Reject>> {
-        if let Some(observations) = self.observe(executor, true)? {
+        if let Some(observations) = self.observe(subject, executor, Some(neighbours))? {
             for step in &mut self.case.steps {
                 let values = observations
                     .get(&step.id)
@@ -228,16 +260,22 @@ impl Work {
                     "the tests of a service that collects the stream cover it; mark this one `#[selftest::skip]`",
                 ))
             }
+            None if capacity::is_told_by(subject, &self.case.steps[target].expr) => {
+                Err(Reject::new(
+                    "it tells a capacity, which is up to the standard library",
+                    "call it in a test after asking for room, and that much is asserted",
+                ))
+            }
             None if self.masked.is_empty() => Err(Reject::new(
                 "nothing that it returns or changes can be seen",
                 "give the type a getter, `Display` or `Debug`, or name an inquiry with `state = …`",
             )),
             None => Err(Reject::new(
                 format!(
-                    "all that it shows varies from run to run ({})",
+                    "all that it shows varies with the run, the environment or the build ({})",
                     self.masked.join(", ")
                 ),
-                "pass the clock, the random source or the setting in as an argument",
+                PASS_IT_IN,
             )),
         })
     }

@@ -186,9 +186,9 @@ pub fn watched_by(case: &Case) -> BTreeSet<String> {
         .steps
         .iter()
         .flat_map(|step| step.expr.forms())
-        .filter_map(|form| form.rust.strip_prefix(WATCH));
+        .filter(|form| form.watches_calls());
     lists
-        .flat_map(|list| list.split('"').skip(1).step_by(2))
+        .flat_map(|form| form.rust.split('"').skip(1).step_by(2))
         .map(str::to_owned)
         .collect()
 }

@@ -2,14 +2,16 @@
 
 use selftest::value::Value;
 
+use super::vary::{self, Read};
 use crate::case::Case;
 use crate::exit::Result;
 use crate::probe::{Executor, Fault, Request, Seen};
 use crate::sandbox::WORLDS;
-use crate::subject::Reject;
+use crate::subject::{Reject, Subject};
 
 /// Runs in each world. A fair coin passes for steady once in 2^17.
 const REPEATS: usize = 6;
+const MOST_VALUES: usize = 32;
 
 /// One step's results over all the runs.
 pub struct Observation {
@@ -42,10 +44,12 @@ impl Observation {
     }
 }
 
+/// With `neighbours`, this is the last look, and the thorough one.
 pub fn observe(
+    subject: &Subject,
     executor: &mut dyn Executor,
     case: &Case,
-    also_alone: bool,
+    neighbours: Option<&[Case]>,
 ) -> Result<(Vec<Observation>, Option<Trouble>)> {
     let mut runs = Vec::new();
     for request in (0..WORLDS).map(|world| Request::Observe { world }) {
@@ -65,19 +69,40 @@ pub fn observe(
             },
         );
     }
-    if also_alone {
+    let mut read = Read {
+        always: runs.last().map(|run| run.inputs).unwrap_or_default(),
+        ..Read::default()
+    };
+    if neighbours.is_some() {
         runs.push(executor.run(
             case,
             Request::Alone {
                 world: case.fingerprint() as usize % WORLDS,
             },
         )?);
+        read.at_first = runs.last().map(|run| run.inputs).unwrap_or_default();
+    }
+    let unvaried = runs.len();
+    if runs
+        .iter()
+        .all(|run| matches!(run.fault, None | Some(Fault::Panicked { .. })))
+    {
+        runs.extend(vary::runs(subject, executor, case, read, neighbours)?);
     }
     let mut observations: Vec<Observation> = Vec::new();
     let mut trouble: Option<Trouble> = None;
     for (number, run) in runs.into_iter().enumerate() {
-        let (position, reject) = (run.steps.len(), run.reject(case));
-        for (position, seen) in run.steps.into_iter().enumerate() {
+        let (position, mut reject) = (run.steps.len(), run.reject(case));
+        if let (Some(reject), true) = (&mut reject, number >= unvaried) {
+            reject.reason = format!(
+                "with another clock, environment, build or state of its statics: {}",
+                reject.reason
+            );
+            reject.help = super::PASS_IT_IN.to_owned();
+        }
+        let steps = run.steps.into_iter().enumerate();
+        // A step whose result was not asked for has no type.
+        for (position, seen) in steps.filter(|(_, seen)| seen.ty.is_some()) {
             let Some(known) = observations.get_mut(position) else {
                 observations.push(Observation {
                     values: vec![seen.value.clone()],
@@ -87,7 +112,7 @@ pub fn observe(
                 continue;
             };
             known.variant_varies |= known.first.variant != seen.variant;
-            if !known.values.contains(&seen.value) {
+            if known.values.len() < MOST_VALUES && !known.values.contains(&seen.value) {
                 known.values.push(seen.value);
             }
         }

@@ -167,6 +167,11 @@ impl Driver {
         is_news
     }
 
+    pub fn reject_all(&mut self, error: &str) {
+        (0..self.shapes.len()).for_each(|shape| _ = self.reject(shape, error));
+        self.mark_built();
+    }
+
     /// One file for each of `scopes`. The first also holds the entry point.
     pub fn sources(&self, subject: &Subject, policy: &[u8], scopes: &[&Scope]) -> Vec<Source> {
         let mut sources: Vec<Source> = scopes

@@ -3,26 +3,32 @@
 mod channel;
 mod deadlock;
 mod driver;
+mod harm;
 mod image;
 pub mod lines;
+mod other_build;
 mod run;
 mod sites;
+mod surroundings;
 mod wire;
 mod worker;
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use cargo_metadata::Target;
 
-pub use run::{Executor, Fault, Hit, Request, Run, Seen, SiteId};
+pub use run::{Executor, Fault, Hit, Inputs, Origin, Request, Run, Seen, Shown, SiteId};
+pub use surroundings::Supplied;
 
 use crate::build::wrapper::{Plan, SUITE_ROOT};
 use crate::build::{self, Cargo};
 use crate::case::{Case, Scope};
 use crate::exit::{Error, Result};
 use crate::files;
-use crate::sandbox::{Sandbox, WORLDS};
+use crate::sandbox::Sandbox;
 use crate::subject::Subject;
 use crate::workspace::package_dir;
 use driver::Driver;
@@ -40,6 +46,7 @@ pub struct Lab {
     pub binary_stub: PathBuf,
     /// The recorder's policy, encoded.
     pub policy: Vec<u8>,
+    pub supplied: Supplied,
 }
 
 pub struct Probe<'a> {
@@ -47,8 +54,14 @@ pub struct Probe<'a> {
     subject: &'a Subject,
     target: &'a Target,
     lab: &'a Lab,
-    /// One program beside the crate and one inside it.
-    programs: [Program; 2],
+    /// One program beside the crate and one inside it, and then the same two in the other build.
+    programs: [Program; 4],
+    /// The paths of this machine, and what its environment supplies.
+    local_texts: Vec<String>,
+    /// What a variable of the environment is tried with.
+    values: OnceCell<Vec<String>>,
+    /// The fingerprints of the cases that people wrote, which may call what they like.
+    pub written_by_hand: BTreeSet<u64>,
     sites: Sites,
     troubled: BTreeSet<String>,
 }
@@ -58,7 +71,31 @@ struct Program {
     driver: Driver,
     path: PathBuf,
     atlas: Option<Atlas>,
-    workers: [Option<Worker>; WORLDS],
+    workers: BTreeMap<Process, Worker>,
+}
+
+/// The surroundings that a worker was started in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Process {
+    World(usize),
+    /// Each case in it may have another variation.
+    Varied,
+    Started(u32),
+}
+
+/// The position of the program that runs the case.
+fn program_of(case: &Case, request: Request) -> usize {
+    usize::from(case.scope.is_some()) + 2 * usize::from(request == Request::OtherBuild)
+}
+
+/// The process that serves the request, and whether it must be a new one.
+fn process_for(request: Request) -> (Process, bool) {
+    match request {
+        Request::Observe { world } => (Process::World(world), false),
+        Request::Alone { world } => (Process::World(world), true),
+        Request::Started { variation } => (Process::Started(variation), false),
+        _ => (Process::World(0), false),
+    }
 }
 
 impl<'a> Probe<'a> {
@@ -68,12 +105,21 @@ impl<'a> Probe<'a> {
         target: &'a Target,
         lab: &'a Lab,
     ) -> Probe<'a> {
+        let metadata = &cargo.workspace.metadata;
+        let paths = [&metadata.target_directory, &metadata.workspace_root].map(ToString::to_string);
+        // A path such as `/app` may as well be the crate's own text.
+        let telling = paths
+            .into_iter()
+            .filter(|path| path.matches('/').count() > 1);
         Probe {
             cargo,
             subject,
             target,
             lab,
             programs: Default::default(),
+            local_texts: lab.supplied.texts.iter().cloned().chain(telling).collect(),
+            values: OnceCell::new(),
+            written_by_hand: BTreeSet::new(),
             sites: Sites::default(),
             troubled: BTreeSet::new(),
         }
@@ -109,6 +155,7 @@ impl<'a> Probe<'a> {
         let atlases = self
             .programs
             .iter_mut()
+            .take(2)
             .map(|program| program.atlas.as_mut());
         let (subject, sites) = (self.subject, &mut self.sites);
         atlases
@@ -117,7 +164,7 @@ impl<'a> Probe<'a> {
                     subject,
                     sites,
                     atlas,
-                    local_paths: [""; 2],
+                    local_texts: &[],
                     world: 0,
                 }
                 .blocks()
@@ -130,6 +177,9 @@ impl<'a> Probe<'a> {
         let Some(drops) = case.drops() else {
             return (Vec::new(), Some(Fault::Misfit));
         };
+        if let Some(fault) = self.unless_by_hand(case, harm::in_source(self.subject, case)) {
+            return (Vec::new(), Some(fault));
+        }
         let may_do_io = |call: &str| {
             self.subject
                 .function(call)
@@ -143,7 +193,7 @@ impl<'a> Probe<'a> {
                 )),
             );
         }
-        let driver = &self.programs[usize::from(case.scope.is_some())].driver;
+        let driver = &self.programs[program_of(case, request)].driver;
         let (target, mut orders) = (case.target(), Vec::new());
         for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
             let show = match request {
@@ -177,31 +227,56 @@ impl<'a> Probe<'a> {
         (orders, None)
     }
 
-    /// Lends `work` a worker that suits the request, which is a new one if the last is spoiled.
+    fn unless_by_hand(&self, case: &Case, harm: Option<Fault>) -> Option<Fault> {
+        harm.filter(|_| !self.written_by_hand.contains(&case.fingerprint()))
+    }
+
+    /// Gives the run the fault of a step that was not sent, or of a function that it should not have entered.
+    fn finish(&self, case: &Case, run: Run, broken: Option<Fault>) -> Run {
+        let harm = self.unless_by_hand(case, harm::in_run(self.subject, &self.sites, case, &run));
+        Run {
+            fault: harm.or(run.fault).or(broken),
+            ..run
+        }
+    }
+
+    /// Lends `work` the worker for `process`, which is a new one if the last is spoiled or it `is_alone`.
     fn with_worker<T>(
         &mut self,
-        is_inside: bool,
-        request: Request,
+        position: usize,
+        (process, is_alone): (Process, bool),
         work: impl FnOnce(&mut Worker, &mut Locator) -> T,
     ) -> Result<T> {
-        let (program, metadata) = (
-            &mut self.programs[usize::from(is_inside)],
-            &self.cargo.workspace.metadata,
-        );
-        let (world, is_alone) = match request {
-            Request::Screen | Request::Operands | Request::Measure | Request::Trace => (0, false),
-            Request::Observe { world } => (world, false),
-            Request::Alone { world } => (world, true),
+        let program = &mut self.programs[position];
+        let world = if let Process::World(world) = process {
+            world
+        } else {
+            0
         };
-        let mut worker = match program.workers[world]
-            .take_if(|_| !is_alone)
-            .filter(Worker::is_usable)
-        {
+        let known = (!is_alone)
+            .then(|| program.workers.remove(&process))
+            .flatten();
+        let mut worker = match known.filter(Worker::is_usable) {
             Some(worker) => worker,
             None => {
-                let wants_blocks = world == 0 && program.atlas.is_none();
-                let (worker, blocks) =
-                    Worker::start(&self.lab.sandbox, &program.path, world, wants_blocks)?;
+                let wants_blocks = world == 0 && program.atlas.is_none() && position < 2;
+                let varied = |variation| {
+                    let values = self
+                        .values
+                        .get_or_init(|| surroundings::values(self.subject));
+                    surroundings::variables(values, &self.lab.supplied, variation)
+                };
+                let variables = match process {
+                    Process::World(_) => Vec::new(),
+                    Process::Varied => varied(None),
+                    Process::Started(variation) => varied(Some(variation)),
+                };
+                let (worker, blocks) = Worker::start(
+                    &self.lab.sandbox,
+                    &program.path,
+                    (world, &variables),
+                    wants_blocks,
+                )?;
                 if wants_blocks && blocks.is_empty() {
                     return Err(Error::new(
                         "the probe was built without coverage hooks",
@@ -213,48 +288,62 @@ impl<'a> Probe<'a> {
                 worker
             }
         };
-        let local_paths = [
-            metadata.target_directory.as_str(),
-            metadata.workspace_root.as_str(),
-        ];
         let mut locator = Locator {
             subject: self.subject,
             sites: &mut self.sites,
             atlas: program.atlas.as_mut(),
-            local_paths,
+            local_texts: &self.local_texts,
             world,
         };
         let result = work(&mut worker, &mut locator);
         if !is_alone {
-            program.workers[world] = Some(worker);
+            program.workers.insert(process, worker);
         }
         Ok(result)
     }
 
     fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
         let (orders, broken) = self.orders(case, request);
-        let run = self.with_worker(case.scope.is_some(), request, |worker, locator| {
-            let mut run = worker.run(case, &orders, step_by_step, locator);
-            if let Some(attempt) = matches!(request, Request::Alone { .. })
-                .then(|| worker.late_attempt(&orders))
-                .flatten()
-            {
-                run.steps.truncate(case.target());
-                run.fault = Some(Fault::Attempt(attempt));
-            }
-            run
-        })?;
-        Ok(Run {
-            fault: run.fault.or(broken),
-            ..run
-        })
+        if let (true, Some(fault)) = (orders.is_empty(), &broken) {
+            return Ok(fault.clone().into());
+        }
+        let variation = if let Request::Started { variation } = request {
+            variation
+        } else {
+            0
+        };
+        let run = self.with_worker(
+            program_of(case, request),
+            process_for(request),
+            |worker, locator| {
+                let mut run = worker.run(case, &orders, (step_by_step, variation), locator);
+                if let Some(attempt) = matches!(request, Request::Alone { .. })
+                    .then(|| worker.late_attempt(&orders))
+                    .flatten()
+                {
+                    run.steps.truncate(case.target());
+                    run.fault = Some(Fault::Attempt(attempt));
+                }
+                run
+            },
+        )?;
+        Ok(self.finish(case, run, broken))
     }
 
     /// Builds until it compiles, leaving out each shape that rustc objects to.
-    fn build(&mut self, is_inside: bool) -> Result<()> {
+    fn build(&mut self, position: usize) -> Result<()> {
+        let (is_inside, is_other) = (position % 2 == 1, position >= 2);
         let Probe { cargo, subject, .. } = *self;
         let scratch = cargo.workspace.scratch();
-        let suite_dir = scratch.join("probes").join(cargo.package.name.as_str());
+        let kind = if is_other { "other-probes" } else { "probes" };
+        let suite_dir = scratch.join(kind).join(cargo.package.name.as_str());
+        let other_build = is_other.then(|| {
+            let (root_file, copy) = (
+                self.target.src_path.as_std_path(),
+                other_build::directory(subject, &scratch),
+            );
+            other_build::write(subject, root_file, cargo.workspace.root(), &copy)
+        });
         let mounts = subject.index.modules.iter().filter_map(|(path, module)| {
             Some((Some(path.clone()), format!("{}.rs", module.mounts.first()?)))
         });
@@ -268,6 +357,7 @@ impl<'a> Probe<'a> {
             suite_dir: suite_dir.clone(),
             binary_stub: Some(self.lab.binary_stub.clone()),
             probe: Some(self.lab.library.clone()),
+            other_build: other_build.transpose()?,
             ..Plan::default()
         };
         let wrapper = plan.install(&scratch)?;
@@ -276,7 +366,7 @@ impl<'a> Probe<'a> {
         } else {
             crate::suite::selector()
         };
-        let program = &mut self.programs[usize::from(is_inside)];
+        let program = &mut self.programs[position];
         (program.workers, program.atlas) = Default::default();
         loop {
             let sources = program.driver.sources(
@@ -305,7 +395,13 @@ impl<'a> Probe<'a> {
                 is_progress |=
                     shape.is_some_and(|&shape| program.driver.reject(shape, &error.message));
             }
-            if !is_progress {
+            if !is_progress && is_other {
+                // The crate may insist on what was changed. Its results then cannot be trusted.
+                program
+                    .driver
+                    .reject_all("the crate needs the facts of its own build");
+                return Ok(());
+            } else if !is_progress {
                 return Err(cargo.does_not_compile(&built));
             }
         }
@@ -314,17 +410,26 @@ impl<'a> Probe<'a> {
 
 impl Executor for Probe<'_> {
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
-        cases.for_each(|case| {
+        for case in cases {
             self.programs[usize::from(case.scope.is_some())]
                 .driver
-                .add(case)
-        });
-        for is_inside in [false, true] {
-            if self.programs[usize::from(is_inside)].driver.needs_build() {
-                self.build(is_inside)?;
+                .add(case);
+        }
+        for position in 0..self.programs.len() {
+            if self.programs[position].driver.needs_build() {
+                self.build(position)?;
             }
         }
         Ok(())
+    }
+
+    fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
+        for case in cases {
+            self.programs[program_of(case, Request::OtherBuild)]
+                .driver
+                .add(case);
+        }
+        self.prepare(&mut std::iter::empty())
     }
 
     fn compile_error(&self, case: &Case) -> Option<String> {
@@ -366,23 +471,47 @@ impl Executor for Probe<'_> {
 
     fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>> {
         let is_inside = cases.iter().any(|case| case.scope.is_some());
-        if cases.iter().any(|case| case.scope.is_some() != is_inside) {
+        if cases.is_empty() || cases.iter().any(|case| case.scope.is_some() != is_inside) {
             return Ok(None);
         }
         let (orders, broken): (Vec<_>, Vec<_>) =
             cases.iter().map(|case| self.orders(case, request)).unzip();
-        let runs = self.with_worker(is_inside, request, |worker, locator| {
-            worker.run_together(cases, &orders, locator)
-        })?;
+        let runs = self.with_worker(
+            usize::from(is_inside),
+            process_for(request),
+            |worker, locator| worker.run_together(cases, &orders, locator),
+        )?;
         Ok(runs.map(|runs| {
-            runs.into_iter()
-                .zip(broken)
-                .map(|(run, broken)| Run {
-                    fault: run.fault.or(broken),
-                    ..run
-                })
+            let all = runs.into_iter().zip(broken).zip(cases);
+            all.map(|((run, broken), case)| self.finish(case, run, broken))
                 .collect()
         }))
+    }
+
+    fn vary(
+        &mut self,
+        case: &Case,
+        variations: RangeInclusive<u32>,
+        shown: Shown,
+    ) -> Result<Vec<Run>> {
+        let (mut orders, _) = self.orders(case, Request::Observe { world: 0 });
+        for order in &mut orders {
+            order.show = shown == Shown::All || order.step.is_checked();
+        }
+        let (position, mut runs) = (usize::from(case.scope.is_some()), Vec::new());
+        let in_doubt =
+            self.with_worker(position, (Process::Varied, false), |worker, locator| {
+                worker.run_varied((case, &orders), variations, locator, &mut runs)
+            })?;
+        for variation in in_doubt.into_iter().flatten() {
+            let run = self.with_worker(position, (Process::Varied, false), |worker, locator| {
+                worker.run(case, &orders, (true, variation), locator)
+            })?;
+            if !matches!(run.fault, None | Some(Fault::Panicked { .. })) {
+                return Ok(vec![run]);
+            }
+        }
+        Ok(runs)
     }
 
     fn was_troubled(&self, service: &str) -> bool {

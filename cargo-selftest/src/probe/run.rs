@@ -1,5 +1,7 @@
 //! What the engines ask of the probe, and what it answers.
 
+use std::ops::RangeInclusive;
+
 use selftest::recording::Call;
 use selftest::value::Value;
 
@@ -13,6 +15,9 @@ pub trait Executor {
     /// Makes ready to run these cases, and any that are made by leaving steps out of them.
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
 
+    /// The same for [`Request::OtherBuild`].
+    fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
+
     /// rustc's objection to one of the steps.
     fn compile_error(&self, case: &Case) -> Option<String>;
 
@@ -23,6 +28,15 @@ pub trait Executor {
 
     /// Runs many cases without waiting for each. `None` if that did not go well, and they must be run one by one.
     fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>>;
+
+    /// Runs the case once in each of these variations of the clock and the environment. It returns
+    /// the runs that differ, and stops early at a fault or once it has many.
+    fn vary(
+        &mut self,
+        case: &Case,
+        variations: RangeInclusive<u32>,
+        shown: Shown,
+    ) -> Result<Vec<Run>>;
 
     /// Whether a case of the service has hung or crashed, which is too slow to risk often.
     fn was_troubled(&self, service: &str) -> bool;
@@ -45,6 +59,40 @@ pub enum Request {
     Observe { world: usize },
     /// The same, in a process that has run nothing else.
     Alone { world: usize },
+    /// The same, in a process that has had only this variation, and may have cached what it read.
+    Started { variation: u32 },
+    /// The same, in a build that has another version, profile and platform, and other lines.
+    OtherBuild,
+}
+
+/// The steps whose results are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    All,
+    Checked,
+}
+
+/// What a case has read besides its arguments. `guest/inputs.rs` has the same bits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inputs(pub u8);
+
+impl Inputs {
+    pub const WALL_CLOCK: Inputs = Inputs(1);
+    pub const VARIABLE: Inputs = Inputs(2);
+    pub const RANDOM: Inputs = Inputs(4);
+    pub const HASH_KEYS: Inputs = Inputs(8);
+
+    pub fn has(self, other: Inputs) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// The innermost of the crate's functions that was running at a panic.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// By its position in the index.
+    pub function: usize,
+    pub line: usize,
 }
 
 /// An edge or a comparison in the source, whichever instance of a generic function it is in.
@@ -73,6 +121,7 @@ pub struct Run {
     pub calls: Vec<Call>,
     /// For [`Request::Operands`].
     pub operands: Box<[(u64, u64)]>,
+    pub inputs: Inputs,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -94,6 +143,7 @@ pub struct Seen {
 pub enum Fault {
     Panicked {
         message: String,
+        origin: Option<Origin>,
         hits: Vec<Hit>,
     },
     /// A future that nothing will wake.
@@ -109,6 +159,8 @@ pub enum Fault {
     },
     /// It tried I/O.
     Attempt(String),
+    /// It was not run, since its source can reach this write, deletion, process or connection.
+    Harmful(String),
     /// Each of its threads waits for another.
     Deadlocked,
     Hung,
@@ -124,6 +176,7 @@ impl Fault {
             Fault::Misfit => "is given a value of another type than before".to_owned(),
             Fault::DoesNotCompile(error) => format!("does not compile: {error}"),
             Fault::Attempt(attempt) => attempt.clone(),
+            Fault::Harmful(harm) => format!("can reach {harm}"),
             Fault::Outside { faults, .. } => {
                 format!("does not make the recorded outgoing calls ({})", faults[0])
             }
@@ -138,7 +191,7 @@ impl Fault {
             format!("`{call}`, which sets it up,")
         });
         let help = match self {
-            Fault::Attempt(_) => {
+            Fault::Attempt(_) | Fault::Harmful(_) => {
                 "mark the function that does the I/O `#[selftest::external]`, give it a `#[selftest::fixture(disposable)]`, or mark this one `#[selftest::skip]`"
             }
             Fault::Outside { .. } => {
@@ -158,7 +211,17 @@ impl Fault {
             Fault::DoesNotCompile(error) => {
                 Reject::new(format!("the rebuilt call does not compile: {error}"), help)
             }
+            Fault::Harmful(_) => Reject::new(format!("it {}", self.phrase()), help),
             _ => Reject::new(format!("replayed, {culprit} {}", self.phrase()), help),
+        }
+    }
+}
+
+impl From<Fault> for Run {
+    fn from(fault: Fault) -> Run {
+        Run {
+            fault: Some(fault),
+            ..Run::default()
         }
     }
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use fnv::FnvHashMap;
 
 use super::image::Image;
-use super::run::SiteId;
+use super::run::{Origin, SiteId};
 use super::wire::Interpreter;
 use crate::index::Role;
 use crate::subject::Subject;
@@ -47,6 +47,7 @@ pub struct Atlas {
     bodies: FnvHashMap<u32, Option<Place>>,
     edges: FnvHashMap<u32, Option<SiteId>>,
     comparisons: FnvHashMap<u32, Option<SiteId>>,
+    origins: FnvHashMap<u32, Option<Origin>>,
 }
 
 /// A block of one of the crate's functions.
@@ -66,6 +67,7 @@ impl Atlas {
             bodies: FnvHashMap::default(),
             edges: FnvHashMap::default(),
             comparisons: FnvHashMap::default(),
+            origins: FnvHashMap::default(),
         }
     }
 }
@@ -85,7 +87,8 @@ pub struct Locator<'a> {
     pub subject: &'a Subject,
     pub sites: &'a mut Sites,
     pub atlas: Option<&'a mut Atlas>,
-    pub local_paths: [&'a str; 2],
+    /// Texts of this machine, which are made to differ between the worlds.
+    pub local_texts: &'a [String],
     pub world: usize,
 }
 
@@ -232,11 +235,7 @@ impl Interpreter for Locator<'_> {
     }
 
     fn text(&self, text: &str) -> String {
-        let telling = self
-            .local_paths
-            .iter()
-            .filter(|path| path.matches('/').count() > 1);
-        telling.fold(text.to_owned(), |text, path| {
+        self.local_texts.iter().fold(text.to_owned(), |text, path| {
             text.replace(path, ["…", "~", "."][self.world % 3])
         })
     }
@@ -248,6 +247,20 @@ impl Interpreter for Locator<'_> {
         let site = self.find_edge(block);
         self.atlas.as_mut()?.edges.insert(block, site);
         site
+    }
+
+    fn origin(&mut self, return_address: u32) -> Option<Origin> {
+        if let Some(&known) = self.atlas.as_ref()?.origins.get(&return_address) {
+            return known;
+        }
+        let origin = self
+            .place(return_address.saturating_sub(1))
+            .and_then(|place| {
+                let (function, line) = (self.function_at(&place)?, place.1 as usize);
+                Some(Origin { function, line })
+            });
+        self.atlas.as_mut()?.origins.insert(return_address, origin);
+        origin
     }
 
     fn comparison(&mut self, address: u32) -> Option<SiteId> {

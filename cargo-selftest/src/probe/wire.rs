@@ -4,7 +4,7 @@ use selftest::recording::Reader;
 use selftest::value::Value;
 use selftest::verdict::Kind;
 
-use super::run::{Fault, Hit, Run, Seen};
+use super::run::{Fault, Hit, Origin, Run, Seen};
 use crate::case::print::{integer_bits, items};
 use crate::case::{Case, Expr, Step};
 use crate::ty::Ty;
@@ -31,8 +31,9 @@ pub struct Order<'a> {
     pub dropped_after: Vec<usize>,
 }
 
-pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool) -> Vec<u8> {
-    let mut out = vec![case.on_tokio.into(), pause_after_steps.into()];
+pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool, variation: u32) -> Vec<u8> {
+    let mut out = variation.to_le_bytes().to_vec();
+    out.extend([u8::from(case.on_tokio), u8::from(pause_after_steps)]);
     for order in orders {
         number(&mut out, order.shape);
         out.extend([
@@ -106,6 +107,7 @@ pub trait Interpreter {
     fn text(&self, text: &str) -> String;
     fn edge(&mut self, block: u32) -> Option<u32>;
     fn comparison(&mut self, address: u32) -> Option<u32>;
+    fn origin(&mut self, return_address: u32) -> Option<Origin>;
 }
 
 impl<'a> Reply<'a> {
@@ -186,6 +188,14 @@ impl<'a> Reply<'a> {
                 2 => {
                     run.fault = Some(Fault::Panicked {
                         message: interpreter.text(self.text()?),
+                        origin: {
+                            let frames: Vec<u32> = (0..self.number()?)
+                                .map(|_| self.number())
+                                .collect::<Option<_>>()?;
+                            frames
+                                .into_iter()
+                                .find_map(|frame| interpreter.origin(frame))
+                        },
                         hits: self.hits(interpreter)?,
                     })
                 }
@@ -236,6 +246,7 @@ impl<'a> Reply<'a> {
                         .map(|&[left, right]| (left, right))
                         .collect();
                 }
+                8 => run.inputs.0 |= self.byte()?,
                 _ => return None,
             }
         }

@@ -1,6 +1,8 @@
 //! One running probe.
 
+use std::collections::HashSet;
 use std::io::{self, BufReader, Read, Write};
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -27,6 +29,11 @@ const LONGEST_UNREAD: usize = 64 << 10;
 /// The probe leaks the data that it is fed.
 const MOST_BYTES_FED: usize = 64 << 20;
 
+const VARIATIONS_AT_ONCE: usize = 32;
+const MOST_DIFFERENT_RUNS: usize = 24;
+/// Only a case that starts a database or the like takes this long.
+const TIME_FOR_VARIATIONS: Duration = Duration::from_secs(3);
+
 pub struct Worker {
     guest: Guest,
     socket: BufReader<Channel>,
@@ -46,7 +53,7 @@ impl Worker {
     pub fn start(
         sandbox: &Sandbox,
         program: &Path,
-        world: usize,
+        (world, variables): (usize, &[(String, String)]),
         wants_blocks: bool,
     ) -> Result<(Worker, Vec<u32>)> {
         let failed = |error: io::Error| Error::file("start", program)(error);
@@ -59,6 +66,7 @@ impl Worker {
             .map_err(failed)?;
         let mut command = sandbox.command(program, world);
         command
+            .envs(variables.iter().cloned())
             .args([ENTRY, "--nocapture", "--test-threads=2"])
             .stdin(theirs)
             .stdout(null)
@@ -143,11 +151,11 @@ impl Worker {
         &mut self,
         case: &Case,
         orders: &[Order],
-        step_by_step: bool,
+        (step_by_step, variation): (bool, u32),
         interpreter: &mut dyn Interpreter,
     ) -> Run {
         let mut run = Run::default();
-        let mut message = wire::request(case, orders, step_by_step);
+        let mut message = wire::request(case, orders, step_by_step, variation);
         self.may_be_answered = is_disposable(orders);
         loop {
             let returned = run.steps.len();
@@ -189,7 +197,7 @@ impl Worker {
         let requests: Vec<u8> = cases
             .iter()
             .zip(orders)
-            .flat_map(|(case, orders)| wire::framed(&wire::request(case, orders, false)))
+            .flat_map(|(case, orders)| wire::framed(&wire::request(case, orders, false, 0)))
             .collect();
         (requests.len() <= LONGEST_UNREAD).then_some(())?;
         self.bytes_fed += requests.len();
@@ -205,6 +213,53 @@ impl Worker {
         let runs = runs.collect::<Option<_>>()?;
         self.is_spoiled = self.take_attempt(all_are_disposable).is_some();
         (!self.is_spoiled).then_some(runs)
+    }
+
+    /// Adds the runs whose reply is new to `runs`. If one spoils the worker, it returns the variations in doubt.
+    pub fn run_varied(
+        &mut self,
+        (case, orders): (&Case, &[Order]),
+        variations: RangeInclusive<u32>,
+        interpreter: &mut dyn Interpreter,
+        runs: &mut Vec<Run>,
+    ) -> Option<RangeInclusive<u32>> {
+        let mut request = wire::framed(&wire::request(case, orders, false, 0));
+        let batch = (LONGEST_UNREAD / request.len()).clamp(1, VARIATIONS_AT_ONCE);
+        let (mut replies, deadline) = (HashSet::new(), Instant::now() + TIME_FOR_VARIATIONS);
+        self.may_be_answered = is_disposable(orders);
+        for first in variations.clone().step_by(batch) {
+            let sent = first..=(first + batch as u32 - 1).min(*variations.end());
+            let mut requests = Vec::new();
+            for variation in sent.clone() {
+                request[4..8].copy_from_slice(&variation.to_le_bytes());
+                requests.extend(&request);
+            }
+            self.bytes_fed += requests.len();
+            let is_answered = self.socket.get_mut().write_all(&requests).is_ok()
+                && sent.clone().all(|_| {
+                    let Ok(reply) = self.receive() else {
+                        return false;
+                    };
+                    let mut run = Run::default();
+                    if !replies.contains(&reply) {
+                        Reply(&reply).read_into(&mut run, orders, interpreter);
+                        runs.push(run);
+                    }
+                    replies.insert(reply);
+                    true
+                });
+            self.is_spoiled = self.take_attempt(is_disposable(orders)).is_some() || !is_answered;
+            if self.is_spoiled {
+                return Some(sent);
+            }
+            if replies.len() >= MOST_DIFFERENT_RUNS
+                || self.bytes_fed >= MOST_BYTES_FED
+                || Instant::now() > deadline
+            {
+                break;
+            }
+        }
+        None
     }
 
     /// What the threads that a case left behind go on to try.

@@ -69,11 +69,13 @@ pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) ->
     let mut uses = None;
     let rust = match (&instance.self_ty, &function.trait_ref) {
         (None, _) => {
-            let module = function
+            // A re-export may give it another name.
+            let (module, exported) = function
                 .path
                 .as_deref()
                 .and_then(|path| path.rsplit_once("::"))
-                .map_or("crate", |(module, _)| module);
+                .unwrap_or(("crate", &function.name));
+            let name = identifier(exported) + &turbofish(function, instance);
             format!("{module}::{name}({all})")
         }
         (Some(self_ty), None) if function.has_receiver() => method(self_ty, &name, &mut args),

@@ -301,6 +301,10 @@ impl Draft<'_> {
 
     /// A literal of made-up values. A collection that was capped keeps the items that were seen.
     fn sample(&mut self, ty: &Ty, like: &Value, typed: bool) -> Option<Expr> {
+        let mut guards = self.subject.guards(ty.path().unwrap_or_default());
+        if guards.any(|guard| self.subject.is_usable_guard(guard, &self.scope)) {
+            return None;
+        }
         let choice = self.invent();
         if self.shares_state()
             && ["Mutex", "RwLock"].contains(&last_segment(ty.path().unwrap_or_default()))

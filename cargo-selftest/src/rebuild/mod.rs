@@ -16,6 +16,7 @@ mod journal;
 mod link;
 pub mod literal;
 mod objects;
+mod outcome;
 mod outgoing;
 mod personal;
 mod special;
@@ -25,11 +26,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use fnv::FnvHashMap;
-use selftest::recording::{Call, Outcome};
+use selftest::recording::{self, Call};
 use selftest::value::Value;
 
 pub use draft::unwrapping;
 pub use invented::{Answer, Argument, Invocation, invented, scripted};
+pub use outcome::Outcome;
 pub use personal::Disguiser;
 pub use special::START;
 
@@ -68,6 +70,8 @@ pub struct Candidate {
     pub may_panic: bool,
     /// Some input was made up rather than recorded.
     pub invented: bool,
+    /// How the recorded call ended, if the case must end in the same way.
+    pub recorded: Option<Outcome>,
     /// The recorded call is among the simplest of its kind, so it is checked for goals.
     pub is_shortlisted: bool,
 }
@@ -165,7 +169,7 @@ impl<'a> Rebuilder<'a> {
         for (position, value) in call.args.iter_mut().enumerate().chain(after) {
             self.disguiser.disguise(name(position), value);
         }
-        if let Outcome::Returned(result) = &mut call.outcome {
+        if let recording::Outcome::Returned(result) = &mut call.outcome {
             self.disguiser
                 .disguise(&call.signature.site.function, result);
         }
@@ -343,7 +347,13 @@ impl<'a> Rebuilder<'a> {
                 tally.invented += 1;
                 recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));
             }
+            // A handler's request stands for the recorded one, whatever had to be made up around it.
+            let service = &self.subject.index.functions[function];
+            let is_faithful =
+                web::is_handler(service) || !(invented || recipe.abridged || recipe.unchanged);
             self.ready.push(Candidate {
+                recorded: (is_faithful && !played.was_cancelled)
+                    .then(|| Outcome::recorded(service, played)),
                 case,
                 may_panic,
                 invented,

@@ -87,6 +87,8 @@ pub enum Event {
         kind: &'static str,
         consumer: Option<String>,
         service: String,
+        /// All that reach it.
+        services: Vec<String>,
         /// From each name to its `Debug` text.
         #[serde(serialize_with = "super::explored::as_json")]
         witness: BTreeMap<String, String>,

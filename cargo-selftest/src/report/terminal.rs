@@ -110,6 +110,7 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         }
         Event::Finding {
             service,
+            services,
             witness,
             message,
             calls,
@@ -117,7 +118,7 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             ..
         } => {
             let (style, verb) = if *new {
-                (ERROR, "Finding")
+                (WARN, "Finding")
             } else {
                 (WARN, "Known")
             };
@@ -127,6 +128,9 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
                 .map(|(name, value)| format!("{name} = {value}"));
             let lines: String = values
                 .chain(calls.iter().cloned())
+                .chain(
+                    (services.len() > 1).then(|| format!("reached from {}", services.join(", "))),
+                )
                 .map(|line| format!("\n{:13}{line}", ""))
                 .collect();
             format!("{style}{verb:>12}{style:#} {service}: {message}{lines}")

@@ -9,6 +9,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use regex::Regex;
 use syn::Lit;
 
+use crate::subject::Subject;
+
 const LONGEST_TEXT: usize = 48;
 
 /// What a comment quotes, such as an example of the input.
@@ -25,7 +27,6 @@ pub struct Constants {
 #[derive(Default)]
 pub struct Dictionary {
     literals: Vec<(PathBuf, usize, Constants)>,
-    debug_assertions: Vec<(PathBuf, usize)>,
 }
 
 impl Constants {
@@ -91,6 +92,14 @@ impl Constants {
 }
 
 impl Dictionary {
+    pub fn of(subject: &Subject, read: impl Fn(&Path) -> String) -> Dictionary {
+        let mut dictionary = Dictionary::default();
+        for file in BTreeSet::from_iter(subject.index.modules.values().map(|module| &module.file)) {
+            dictionary.read(file, &read(file));
+        }
+        dictionary
+    }
+
     pub fn read(&mut self, file: &Path, source: &str) {
         self.walk(file, source.parse().unwrap_or_default());
     }
@@ -101,9 +110,6 @@ impl Dictionary {
         for token in tokens {
             match token {
                 TokenTree::Group(group) => self.walk(file, group.stream()),
-                TokenTree::Ident(name) if name.to_string().starts_with("debug_assert") => self
-                    .debug_assertions
-                    .push((file.to_owned(), name.span().start().line)),
                 TokenTree::Literal(literal) => {
                     let line = literal.span().start().line;
                     self.literals.push((
@@ -119,12 +125,6 @@ impl Dictionary {
 
     pub fn all(&self) -> Constants {
         Constants::gathered(self.literals.iter().map(|(.., constants)| constants))
-    }
-
-    pub fn has_debug_assertion(&self, file: &Path, lines: RangeInclusive<usize>) -> bool {
-        self.debug_assertions
-            .iter()
-            .any(|(other, line)| other == file && lines.contains(line))
     }
 
     pub fn within(&self, file: &Path, lines: RangeInclusive<usize>) -> Constants {

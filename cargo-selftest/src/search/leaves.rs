@@ -10,7 +10,7 @@ const LARGEST_SIZE: i128 = 1_100;
 
 /// Text that the test itself parses is no input of the service, and a recorded answer is not ours to change.
 fn is_closed(expr: &Expr) -> bool {
-    matches!(expr, Expr::Form(form) if form.rust == helpers::FIELD || (form.calls.is_none() && form.rust.contains(".parse")))
+    matches!(expr, Expr::Form(form) if form.rust == helpers::FIELD || form.applies(&["parse"]))
 }
 
 fn gather<'e>(expr: &'e Expr, found: &mut Vec<(&'e Ty, &'e Value)>) {

@@ -15,13 +15,13 @@ mod splice;
 mod target;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use fastrand::Rng;
 
 pub use dictionary::Dictionary;
-pub use seeds::with_objects_named;
+pub use seeds::{made_up_cases, with_objects_named};
 
 use crate::case::Case;
 use crate::exit::Result;
@@ -73,8 +73,6 @@ pub struct Search<'s, 'g, 'm> {
     subject: &'s Subject,
     gauge: Gauge<'g, 'm>,
     constants: Constants,
-    /// The functions that have a `debug_assert!`.
-    debug_asserters: BTreeSet<&'s str>,
     targets: Vec<Target<'s>>,
     rng: Rng,
     steps: usize,
@@ -118,15 +116,11 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 .extend(words.filter_map(|word| word.parse::<i128>().ok()));
             Target::new(subject, instance, constants, recorded)
         });
-        let asserters = subject.index.functions.iter().filter(|function| {
-            dictionary.has_debug_assertion(&function.file, function.line..=function.last_line)
-        });
         Search {
             subject,
             targets: targets.collect(),
             gauge,
             constants: dictionary.all(),
-            debug_asserters: asserters.map(|function| function.id.as_str()).collect(),
             rng: Rng::with_seed(seed),
             steps: 0,
             runs: 0,
@@ -323,7 +317,12 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         is_changed.then_some(case)
     }
 
-    fn try_cases(&mut self, position: usize, cases: Vec<Case>) -> Result<()> {
+    fn try_cases(&mut self, position: usize, mut cases: Vec<Case>) -> Result<()> {
+        // No caller could have such a value, so what the service does with it means nothing.
+        let offered = cases.len();
+        cases.retain(|case| !self.subject.avoids_a_constructor(case));
+        self.targets[position].fruitless += offered - cases.len();
+        self.steps += offered - cases.len();
         let together = match cases.len() {
             0 | 1 => None,
             _ => self
@@ -347,7 +346,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             }
             self.runs += 1;
             let could_run = target.corpus.feature_count() > 0;
-            self.steps += target.weigh(&mut self.gauge, case, run, &self.debug_asserters)?;
+            self.steps += target.weigh(&mut self.gauge, case, run)?;
             self.troubles += (target.troubles - troubles) * usize::from(could_run);
         }
         Ok(())

@@ -1,13 +1,14 @@
 //! The panics that a search ran into, each with its smallest input.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::simplify::{Aim, simplified};
 use crate::case::{Case, Expr, Part, print};
 use crate::exit::Result;
 use crate::index::Function;
-use crate::probe::{Executor, Fault, Hit, Request, Run};
+use crate::probe::{Executor, Fault, Origin, Request, Run};
 use crate::sandbox::WORLDS;
+use crate::subject::Subject;
 
 /// Any function that allocates can be asked for too much.
 const OUT_OF_MEMORY: [&str; 2] = ["capacity overflow", "memory allocation"];
@@ -15,11 +16,27 @@ const OUT_OF_MEMORY: [&str; 2] = ["capacity overflow", "memory allocation"];
 pub struct Panic {
     pub case: Case,
     pub message: String,
+    /// The id of the function that panicked.
+    pub function: String,
+}
+
+/// What a panic of a service is taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The author meant it, so a test may expect it.
+    Intended,
+    /// It is no fault of the service, and nothing to rely on either.
+    Excused,
+    Finding,
 }
 
 /// Whether its contract allows it to panic.
 pub fn is_documented(function: &Function) -> bool {
-    function.documents_panics || matches!(function.trait_name(), Some("Index" | "IndexMut"))
+    function.documents_panics
+        || matches!(
+            function.trait_name(),
+            Some("Index" | "IndexMut" | "Div" | "DivAssign" | "Rem" | "RemAssign")
+        )
 }
 
 /// The start of a message, without the values that it tells.
@@ -34,70 +51,91 @@ pub fn kind(message: &str) -> String {
         .to_owned()
 }
 
-/// The message, if it was the service that panicked and nothing that builds its arguments.
-pub fn of_target<'r>(executor: &dyn Executor, case: &Case, run: &'r Run) -> Option<&'r str> {
-    let message = in_target_step(case, run)?;
-    // An `#[inline(always)]` service has no edge of its own, so any of the crate's will do, or arguments that cannot panic.
-    let is_plain = |argument: &Expr| !matches!(argument.clone().unborrowed(), Expr::Form(_));
-    let mut calls = case.steps[case.target()]
-        .expr
-        .forms()
-        .filter(|form| form.calls.is_some());
-    let was_entered =
-        entered(executor, run).next().is_some() || calls.all(|call| call.args.iter().all(is_plain));
-    was_entered.then_some(message)
-}
-
-fn in_target_step<'r>(case: &Case, run: &'r Run) -> Option<&'r str> {
-    let Some(Fault::Panicked { message, .. }) = &run.fault else {
+/// The panic, if it was the service's and not that of anything that builds its arguments.
+/// With `is_expected`, one of the crate's passing tests has seen the service panic.
+pub fn of_target(
+    subject: &Subject,
+    case: &Case,
+    run: &Run,
+    is_expected: bool,
+) -> Option<(Panic, Verdict)> {
+    let Some(Fault::Panicked {
+        message, origin, ..
+    }) = &run.fault
+    else {
         return None;
     };
-    let target = &case.steps[case.target()].expr;
-    let is_alone =
-        target.calls().count() == 1 && target.forms().all(|form| !form.rust.contains("unwrap"));
-    let is_excused =
+    let (target, service) = (
+        &case.steps[case.target()].expr,
+        subject.function(&case.service)?,
+    );
+    let is_alone = target.calls().count() == 1
+        && target
+            .forms()
+            .all(|form| !form.applies(&["unwrap", "unwrap_err", "expect"]));
+    // An `#[inline(always)]` service has no frame of its own, so its arguments must be unable to panic.
+    let is_plain = |argument: &Expr| !matches!(argument.clone().unborrowed(), Expr::Form(_));
+    let was_entered = origin.is_some()
+        || case
+            .target_call()
+            .is_none_or(|call| call.args.iter().all(is_plain));
+    let is_no_fault =
         OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse)) || run.needs_tokio();
-
-    (run.steps.len() == case.target() && is_alone && !is_excused).then_some(message)
+    (run.steps.len() == case.target() && is_alone && was_entered && !is_no_fault).then_some(())?;
+    let function = origin.map_or(service, |origin| &subject.index.functions[origin.function]);
+    let is_meant = is_expected
+        || is_documented(service)
+        || assertion_at(subject, *origin).is_some_and(|found| found.is_on_argument);
+    let verdict = match is_meant {
+        _ if service.is_doc_hidden || subject.is_forged(case) => Verdict::Excused,
+        true if needs_debug_build(subject, message, *origin) => Verdict::Excused,
+        true => Verdict::Intended,
+        false if is_documented(function) => Verdict::Excused,
+        false => Verdict::Finding,
+    };
+    let panic = Panic {
+        case: case.clone(),
+        message: message.clone(),
+        function: function.id.clone(),
+    };
+    Some((panic, verdict))
 }
 
-/// The functions that ran in the step that panicked.
-fn entered<'e>(executor: &'e dyn Executor, run: &'e Run) -> impl Iterator<Item = &'e str> {
-    let hits = match &run.fault {
-        Some(Fault::Panicked { hits, .. }) => &hits[..],
-        _ => &[],
-    };
-    hits.iter().filter_map(|hit| match hit {
-        Hit::Edge { site, .. } => executor.function_at(*site),
-        Hit::Comparison { .. } => None,
-    })
+fn assertion_at(subject: &Subject, origin: Option<Origin>) -> Option<&crate::index::Assertion> {
+    let Origin { function, line } = origin?;
+    let assertions = &subject.index.functions[function].assertions;
+    assertions.iter().find(|found| found.lines.contains(&line))
 }
 
 /// Whether a release build might not panic, so that a test which expects it to would fail there.
-pub fn needs_debug_build(
-    executor: &dyn Executor,
-    run: &Run,
-    message: &str,
-    debug_asserters: &BTreeSet<&str>,
-) -> bool {
+pub fn needs_debug_build(subject: &Subject, message: &str, origin: Option<Origin>) -> bool {
     (message.starts_with("attempt to") && message.ends_with("with overflow"))
-        || entered(executor, run).any(|function| debug_asserters.contains(function))
+        || assertion_at(subject, origin).is_some_and(|found| found.is_debug)
 }
 
 impl Panic {
+    /// One function that panics in one way is one finding.
+    pub fn key(&self) -> (String, String) {
+        (self.function.clone(), kind(&self.message))
+    }
+
+    pub fn size(&self) -> usize {
+        super::leaves::size(&self.case)
+    }
+
     /// `None` unless it comes in fresh processes, in every world.
-    pub fn confirmed(self, executor: &mut dyn Executor) -> Result<Option<Panic>> {
+    pub fn confirmed(
+        self,
+        subject: &Subject,
+        executor: &mut dyn Executor,
+    ) -> Result<Option<Panic>> {
         let mut message_of = |case: &Case, request| -> Result<Option<String>> {
             let run = executor.run(case, request)?;
-            // Only a screening tells where it was.
-            let message = if request == Request::Screen {
-                of_target(executor, case, &run)
-            } else {
-                in_target_step(case, &run)
-            };
-            Ok(message
-                .filter(|message| kind(message) == kind(&self.message))
-                .map(str::to_owned))
+            let found = of_target(subject, case, &run, false);
+            let same = found.filter(|(panic, verdict)| {
+                *verdict == Verdict::Finding && panic.key() == self.key()
+            });
+            Ok(same.map(|(panic, _)| panic.message))
         };
         let mut case = self.case.clone();
         for step in self
@@ -123,9 +161,11 @@ impl Panic {
         let messages: Option<Vec<String>> = (0..WORLDS)
             .map(|world| message_of(&case, Request::Alone { world }))
             .collect::<Result<_>>()?;
-        Ok(messages
-            .and_then(|mut all| all.pop())
-            .map(|message| Panic { case, message }))
+        Ok(messages.and_then(|mut all| all.pop()).map(|message| Panic {
+            case,
+            message,
+            ..self
+        }))
     }
 
     /// Each argument as `Debug` text, or else as the Rust that builds it, by the name of its parameter.

@@ -61,6 +61,12 @@ pub fn made_up(subject: &Subject, instance: &Rc<Instance>) -> Vec<Result<Case, R
     .collect()
 }
 
+/// Those that could be made, of the function at this position.
+pub fn made_up_cases(subject: &Subject, function: usize) -> Vec<Case> {
+    let instance = instance(subject, function, std::iter::empty());
+    made_up(subject, &instance).into_iter().flatten().collect()
+}
+
 /// Gives each argument that calls build a step of its own. Other calls can then go in between, and
 /// a panic while it is built is not taken for the target's.
 pub fn with_objects_named(subject: &Subject, instance: &Instance, mut case: Case) -> Case {

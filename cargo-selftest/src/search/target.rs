@@ -1,12 +1,12 @@
 //! What a search knows of one service.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::corpus::Corpus;
 use super::dictionary::Constants;
-use super::panics::{self, Panic};
-use super::{Found, leaves, seeds};
+use super::panics::{self, Panic, Verdict};
+use super::{Found, seeds};
 use crate::case::Case;
 use crate::exit::Result;
 use crate::index::Function;
@@ -34,6 +34,7 @@ const INFLUENCE_SAMPLE: usize = 12;
 const MOST_PANICS: usize = 3;
 
 pub struct Target<'s> {
+    subject: &'s Subject,
     function: &'s Function,
     pub instance: Rc<Instance>,
     pub constants: Constants,
@@ -48,9 +49,11 @@ pub struct Target<'s> {
     passed: usize,
     pub fruitless: usize,
     pub troubles: usize,
-    /// Its contract or its own tests expect some panic.
+    /// Its own tests expect some panic.
+    is_panic_expected: bool,
+    /// Some case of its corpus panics.
     may_panic: bool,
-    panics: BTreeMap<String, Panic>,
+    panics: BTreeMap<(String, String), Panic>,
     reject: Option<Reject>,
 }
 
@@ -79,6 +82,7 @@ impl<'s> Target<'s> {
             }
         }
         Target {
+            subject,
             function,
             instance,
             constants,
@@ -90,8 +94,8 @@ impl<'s> Target<'s> {
             passed: 0,
             fruitless: 0,
             troubles: 0,
-            may_panic: panics::is_documented(function)
-                || own().any(|candidate| candidate.may_panic),
+            is_panic_expected: own().any(|candidate| candidate.may_panic),
+            may_panic: false,
             panics: BTreeMap::new(),
             reject,
         }
@@ -131,13 +135,7 @@ impl<'s> Target<'s> {
     }
 
     /// Takes in a run, and returns how many steps it counts for.
-    pub fn weigh(
-        &mut self,
-        gauge: &mut Gauge,
-        case: Case,
-        run: Run,
-        debug_asserters: &BTreeSet<&str>,
-    ) -> Result<usize> {
+    pub fn weigh(&mut self, gauge: &mut Gauge, case: Case, run: Run) -> Result<usize> {
         let hits = run.steps.iter().flat_map(|seen| &seen.hits);
         let edges: usize = hits
             .map(|hit| {
@@ -158,14 +156,10 @@ impl<'s> Target<'s> {
             Some(Fault::Crashed | Fault::Attempt(_)) => 1,
             _ => usize::from(steps > HEAVIEST),
         };
-        let mut message = panics::of_target(gauge.executor, &case, &run).map(str::to_owned);
-        // It is then neither a finding nor a test.
-        message.take_if(|message| {
-            self.may_panic
-                && (debug_asserters.contains(&*case.service)
-                    || panics::needs_debug_build(gauge.executor, &run, message, debug_asserters))
-        });
-        match gauge.judge(&case, self.may_panic && message.is_some(), run) {
+        let panic = panics::of_target(self.subject, &case, &run, self.is_panic_expected);
+        let is_intended = matches!(panic, Some((_, Verdict::Intended)));
+        self.may_panic |= is_intended;
+        match gauge.judge(&case, is_intended, run) {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
                 features.extend(gauge.goals(&case)?.0);
@@ -191,28 +185,21 @@ impl<'s> Target<'s> {
                     self.hopefuls
                         .offer(&case, &[Feature::Variety(case.steps.len() as u64)]);
                 }
-                message
-                    .into_iter()
-                    .for_each(|message| self.note_panic(&case, message));
+                if let Some((panic, Verdict::Finding)) = panic {
+                    self.note_panic(panic);
+                }
             }
         }
         Ok(steps + delay)
     }
 
-    fn note_panic(&mut self, case: &Case, message: String) {
-        let kind = panics::kind(&message);
-        let is_better = match self.panics.get(&kind) {
-            Some(known) => leaves::size(case) < leaves::size(&known.case),
+    fn note_panic(&mut self, panic: Panic) {
+        let is_better = match self.panics.get(&panic.key()) {
+            Some(known) => panic.size() < known.size(),
             None => self.panics.len() < MOST_PANICS,
         };
         if is_better {
-            self.panics.insert(
-                kind,
-                Panic {
-                    case: case.clone(),
-                    message,
-                },
-            );
+            self.panics.insert(panic.key(), panic);
         }
     }
 
@@ -223,6 +210,7 @@ impl<'s> Target<'s> {
                 case: case.clone(),
                 may_panic: self.may_panic,
                 invented: true,
+                recorded: None,
                 is_shortlisted: true,
             }));
         let reject = self.reject.filter(|_| self.corpus.feature_count() == 0);
@@ -230,7 +218,9 @@ impl<'s> Target<'s> {
             .rejects
             .extend(reject.map(|reject| (self.function.id.clone(), reject)));
         for panic in self.panics.into_values() {
-            found.panics.extend(panic.confirmed(executor)?);
+            found
+                .panics
+                .extend(panic.confirmed(self.subject, executor)?);
         }
         Ok(())
     }

@@ -32,6 +32,8 @@ pub enum Feature {
     },
     /// Nothing but the luck of the draw.
     Drawn,
+    /// It has the input of a panic that is now fixed, or takes the place of a committed test.
+    Pinned,
 }
 
 /// How many different numeric results of one service count as variety.
@@ -78,7 +80,7 @@ impl Feature {
             Feature::Edge(_) | Feature::Influence(_) => 6,
             Feature::Boundary(..) | Feature::Variety(_) => 3,
             Feature::Goal { .. } | Feature::Status(_) => 12,
-            Feature::Repeated(..) | Feature::Drawn => 1,
+            Feature::Repeated(..) | Feature::Drawn | Feature::Pinned => 1,
         }
     }
 }

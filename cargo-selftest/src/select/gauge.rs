@@ -6,6 +6,8 @@ use crate::case::{Case, Part};
 use crate::exit::Result;
 use crate::learn::Models;
 use crate::probe::{Executor, Fault, Request, Run};
+use crate::rebuild::Outcome;
+use crate::reduce::{self, Known};
 
 /// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
 const REPEATS: usize = 3;
@@ -81,6 +83,43 @@ impl Gauge<'_, '_> {
             features.extend(self.influences(case)?.0);
         }
         Ok(screened)
+    }
+
+    pub fn outcome(&mut self, case: &Case) -> Result<Outcome> {
+        Ok(Outcome::replayed(
+            case,
+            &self.executor.run(case, Request::Screen)?,
+        ))
+    }
+
+    /// The case with made-up words in place of these, if it then takes the same edges and ends alike.
+    pub fn reduced(
+        &mut self,
+        case: &Case,
+        words: &[String],
+        known: &Known,
+    ) -> Result<Option<Case>> {
+        let mut course = |case: &Case| -> Result<_> {
+            let run = self.executor.run(case, Request::Screen)?;
+            let mut edges = Features::from_iter(feature::of_run(case, &run, |position| {
+                position == case.target()
+            }));
+            edges.retain(|feature| matches!(feature, Feature::Edge(_)));
+            Ok((
+                edges,
+                (
+                    run.steps.len(),
+                    run.fault.is_some(),
+                    Outcome::replayed(case, &run),
+                ),
+            ))
+        };
+        let ((first, ending), (second, _)) = (course(case)?, course(case)?);
+        let (always, ever) = (&first & &second, &first | &second);
+        reduce::reduced(case, words, known, &mut |changed| {
+            let (edges, other) = course(changed)?;
+            Ok(other == ending && edges.is_superset(&always) && edges.is_subset(&ever))
+        })
     }
 
     /// What the target covers in every run.

@@ -24,8 +24,6 @@ use crate::rebuild::Candidate;
 use pool::is_too_long;
 use shrink::Shrinker;
 
-/// The most tests that a package gets, unless `--max-tests` says otherwise.
-pub const MOST_TESTS: usize = 300;
 /// How many tests may be added for variety alone, as a share of those that coverage needs.
 const VARIETY_SHARE: usize = 2;
 const LEAST_VARIETY: usize = 24;
@@ -37,6 +35,26 @@ pub struct Pick {
     pub gain: Features,
     /// The fingerprint of the candidate that it was shrunk from.
     pub origin: u64,
+    /// What its comment says, if that is not its gain.
+    pub purpose: Option<String>,
+}
+
+impl Pick {
+    /// A case that becomes a test whatever it covers.
+    pub fn pinned(case: Case, may_panic: bool, invented: bool, purpose: String) -> Pick {
+        Pick {
+            origin: case.fingerprint(),
+            candidate: Candidate {
+                case,
+                may_panic,
+                invented,
+                recorded: None,
+                is_shortlisted: false,
+            },
+            gain: [Feature::Pinned].into(),
+            purpose: Some(purpose),
+        }
+    }
 }
 
 pub struct Selector<'a, 'm> {
@@ -141,6 +159,11 @@ impl Selector<'_, '_> {
         if all.is_empty() || (had_required && required.is_empty()) {
             return Ok(None);
         }
+        let is_held_to_outcome =
+            scored.candidate.recorded.is_some() || case.steps[case.target()].is_reply();
+        let outcome = is_held_to_outcome
+            .then(|| self.gauge.outcome(case))
+            .transpose()?;
         // Asks for less and less, until the case is short enough.
         let mut case = case.clone();
         for wanted in [
@@ -152,6 +175,7 @@ impl Selector<'_, '_> {
                 gauge: &mut self.gauge,
                 may_panic: *may_panic,
                 wanted: &wanted,
+                outcome,
                 tries: 0,
             }
             .shrink(case)?;
@@ -161,6 +185,7 @@ impl Selector<'_, '_> {
                         gauge: &mut self.gauge,
                         may_panic: *may_panic,
                         wanted: &wanted,
+                        outcome,
                         tries: 0,
                     }
                     .simplify(case)?;
@@ -177,6 +202,7 @@ impl Selector<'_, '_> {
                     candidate,
                     gain,
                     origin: scored.fingerprint,
+                    purpose: None,
                 }));
             }
         }
@@ -195,6 +221,7 @@ impl Selector<'_, '_> {
                 candidate,
                 gain: [Feature::Drawn].into(),
                 origin: scored.fingerprint,
+                purpose: None,
             }
         });
         picks.collect()

@@ -7,10 +7,10 @@ use fnv::FnvHashMap;
 
 use super::feature::{self, Feature, Features};
 use super::gauge::Gauge;
-use crate::case::{Case, print};
+use crate::case::{Case, Part, print};
 use crate::exit::Result;
 use crate::probe::{Fault, Request, Run};
-use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
+use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 use crate::subject::Reject;
 
 /// A service's other candidates are passed over once its faults have cost this much.
@@ -36,6 +36,8 @@ pub struct Pool {
     pub rejects: BTreeMap<String, Reject>,
     /// The services whose candidates covered something new, since this was last emptied.
     pub fruitful: BTreeSet<String>,
+    /// For each service and recorded outcome, what a replay did in its place, unless one did the same.
+    pub replays: BTreeMap<(String, Outcome), Option<Outcome>>,
     /// For the random baseline: the seed, and how many cases to draw.
     lottery: Option<(u64, usize)>,
     drawn: BTreeMap<u64, Rc<Scored>>,
@@ -138,7 +140,9 @@ impl Pool {
         {
             run = gauge.executor.run(&candidate.case, Request::Screen)?;
         }
+        let outcome = Outcome::replayed(&candidate.case, &run);
         match gauge.judge(&candidate.case, candidate.may_panic, run) {
+            Ok(_) if !self.is_true_to_life(&candidate, outcome) => {}
             Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
             Ok(mut features) => {
                 let mut scored = Scored::new(candidate);
@@ -165,6 +169,27 @@ impl Pool {
             }
         }
         Ok(())
+    }
+
+    /// A recorded call must end as it did. A server's error for a made-up request says nothing that should stay so.
+    fn is_true_to_life(
+        &mut self,
+        Candidate { case, recorded, .. }: &Candidate,
+        outcome: Outcome,
+    ) -> bool {
+        let is_answered = case.steps.iter().any(|step| step.part == Part::Outside);
+        let Some(recorded) = *recorded else {
+            return !outcome.is_server_error() || is_answered;
+        };
+        // A response that was not seen may have been an error, if the provider's answer was one.
+        let is_reproduced =
+            outcome.reproduces(recorded) || (is_answered && recorded == Outcome::Returns);
+        let other = self
+            .replays
+            .entry((case.service.clone(), recorded))
+            .or_insert(Some(outcome));
+        other.take_if(|_| is_reproduced);
+        is_reproduced
     }
 
     fn enter(&mut self, scored: Scored) {

@@ -8,6 +8,7 @@ use super::pool::is_too_long;
 use crate::case::{Case, Expr, Part, VarId};
 use crate::exit::Result;
 use crate::probe::Fault;
+use crate::rebuild::Outcome;
 use crate::search::simplify::{Aim, simplified};
 
 /// How many runs one case may take.
@@ -17,6 +18,8 @@ pub struct Shrinker<'a, 'g, 'm> {
     pub gauge: &'a mut Gauge<'g, 'm>,
     pub may_panic: bool,
     pub wanted: &'a Features,
+    /// The case must go on ending in this way.
+    pub outcome: Option<Outcome>,
     pub tries: usize,
 }
 
@@ -60,8 +63,16 @@ impl Shrinker<'_, '_, '_> {
         wanted.extend(self.wanted);
         simplified(case, Aim::Readable, &mut |case| {
             let features = self.gauge.screen(case, self.may_panic, with_goals)?;
-            Ok(features.is_ok_and(|features| features.is_superset(&wanted)))
+            Ok(features.is_ok_and(|features| features.is_superset(&wanted))
+                && self.ends_alike(case)?)
         })
+    }
+
+    fn ends_alike(&mut self, case: &Case) -> Result<bool> {
+        match self.outcome {
+            Some(outcome) => Ok(self.gauge.outcome(case)? == outcome),
+            None => Ok(true),
+        }
     }
 
     /// Takes the changed case if it is shorter and still does its job.
@@ -77,7 +88,9 @@ impl Shrinker<'_, '_, '_> {
         self.tries += 1;
         let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
         match self.gauge.screen(&changed, self.may_panic, with_goals)? {
-            Ok(features) if features.is_superset(self.wanted) => *case = changed,
+            Ok(features) if features.is_superset(self.wanted) && self.ends_alike(&changed)? => {
+                *case = changed
+            }
             Err(run) if matches!(run.fault, Some(Fault::Hung)) => self.tries += MOST_TRIES / 2,
             Err(run) if matches!(run.fault, Some(Fault::Deadlocked)) => {
                 self.tries += MOST_TRIES / 20

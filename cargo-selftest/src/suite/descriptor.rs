@@ -8,9 +8,9 @@ use crate::case::{Case, Expect, Expr, Part, Step};
 use crate::exit::{Error, Result};
 use crate::rebuild::literal::conform;
 
-/// Version 2 adds models, outgoing calls and states, 3 the tests of findings, and 4 operations
-/// and the decisions of a review.
-pub const VERSION: u32 = 4;
+/// Version 2 adds models, outgoing calls and states, 3 the tests of findings, 4 operations and
+/// the decisions of a review, and 5 the inputs of known panics and the rules that tests were screened under.
+pub const VERSION: u32 = 5;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -106,7 +106,14 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
     serde_json::to_string_pretty(&Descriptor {
         // The lowest that holds it, so that reading and writing changes no byte.
         version: (tests.iter().map(|test| version_for(test)))
-            .fold(1 + u32::from(!models.is_empty()), u32::max),
+            .chain(models.iter().map(|model| {
+                if model.findings.is_empty() && model.screened.is_none() {
+                    2
+                } else {
+                    5
+                }
+            }))
+            .fold(1, u32::max),
         binary,
         inside,
         cases,

@@ -19,7 +19,7 @@ use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 
 pub use imports::from_outside;
-pub use model::{Model, OUTSIDE};
+pub use model::{KnownPanic, Model, OUTSIDE};
 pub use statements::{
     compared_as, shortened, shown_calls, shown_step, shown_steps, variable_names,
 };

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use selftest::model::Variables;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::case::Step;
 use crate::interaction::Pattern;
 use crate::invariant;
 
@@ -30,6 +31,32 @@ pub struct Model {
     /// How each panic starts that exploration has found and reported.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub panics: BTreeSet<String>,
+    /// The findings whose smallest input is a call of this service.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<KnownPanic>,
+    /// The rules under which the texts of its tests were screened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screened: Option<String>,
+}
+
+/// A panic that was reported. Once it is fixed, its steps become a test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownPanic {
+    /// The function that panicked, and how its message starts.
+    pub function: String,
+    pub message: String,
+    /// All that reach it.
+    pub services: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_tokio: bool,
+    pub steps: Vec<Step>,
+}
+
+impl KnownPanic {
+    pub fn key(&self) -> (String, String) {
+        (self.function.clone(), self.message.clone())
+    }
 }
 
 impl Serialize for Pattern {
@@ -97,6 +124,13 @@ impl Model {
             .chain(other.calls.clone())
             .reduce(Pattern::or);
         self.panics.extend(other.panics.iter().cloned());
+        for theirs in &other.findings {
+            if self.findings.iter().all(|ours| ours.key() != theirs.key()) {
+                self.findings.push(theirs.clone());
+            }
+        }
+        self.screened
+            .take_if(|ours| Some(&*ours) != other.screened.as_ref());
         let own = self.clone();
         let shared = own
             .each_invariant()

@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 use selftest::value::Value;
 
 use super::Test;
-use crate::case::{Access, Case, Expect, Expr, Part, Step, helpers, print};
+use crate::case::{Access, Case, Expect, Expr, Kind, Part, Step, helpers, print};
 use crate::select::{Feature, Features};
 use crate::ty::last_segment;
 
@@ -96,20 +96,14 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
             Expr::Data { value, .. } => vec![words(value)],
             Expr::Var(..) => Vec::new(),
             Expr::Form(form)
-                if form.rust == helpers::FIELD || form.rust.contains("::HeaderMap::") =>
+                if form.rust == helpers::FIELD
+                    || form.path().iter().any(|name| name == "HeaderMap") =>
             {
                 Vec::new()
             }
             Expr::Form(form) => {
                 // Of `crate::Shape::Circle { … }`, the variant says most.
-                let path: Vec<&str> = form
-                    .rust
-                    .split([' ', '('])
-                    .next()
-                    .unwrap_or_default()
-                    .rsplit("::")
-                    .take(2)
-                    .collect();
+                let path = Vec::from_iter(form.path().into_iter().rev().take(2));
                 let is_variant = form.calls.is_none()
                     && path.len() == 2
                     && path
@@ -140,12 +134,11 @@ fn observed(case: &Case) -> impl Iterator<Item = String> {
         else {
             return None;
         };
-        let member = step
-            .expr
-            .forms()
-            .rev()
-            .find_map(|form| form.rust.strip_prefix("$0."))?
-            .trim_end_matches("()");
+        let member = step.expr.forms().rev().find_map(|form| match form.kind() {
+            Kind::Method(name) | Kind::Field(name) => Some((name, form.args.len())),
+            _ => None,
+        });
+        let (member, _) = member.filter(|(_, args)| *args == 1)?;
         (member.chars().all(|c| c.is_ascii_lowercase() || c == '_') && words(value).len() < 8)
             .then(|| format!("{member}_{}", words(value)))
     })
@@ -167,15 +160,10 @@ fn outcome(case: &Case) -> String {
         .iter()
         .take(3)
         .filter(|step| step.id == target.id || step.expr.vars().any(|(var, _)| var == target.id));
-    let checks: String = unwrapped
-        .filter_map(|step| {
-            if let Expr::Form(form) = &step.expr {
-                Some(form.rust.as_str())
-            } else {
-                None
-            }
-        })
-        .collect();
+    let applies = |methods: &[&str]| {
+        (unwrapped.clone())
+            .any(|step| matches!(&step.expr, Expr::Form(form) if form.applies(methods)))
+    };
     match &target.expect {
         _ if case.steps.iter().any(|step| step.is_rejected) => "is_not_as_rejected".to_owned(),
         Some(Expect::Panics(_)) => "panics".to_owned(),
@@ -206,8 +194,8 @@ fn outcome(case: &Case) -> String {
             ..
         }) if words(value).len() < 8 => format!("is_{}", words(value)),
         Some(Expect::Shows(Value::Record { name, .. })) if name == "Err" => "fails".to_owned(),
-        _ if checks.contains("err()") => "fails".to_owned(),
-        _ if checks.contains("is_none()") => "is_none".to_owned(),
+        _ if applies(&["is_err", "unwrap_err", "err"]) => "fails".to_owned(),
+        _ if applies(&["is_none"]) => "is_none".to_owned(),
         _ if target.ty.is(crate::ty::shape::RESULT) => "succeeds".to_owned(),
         _ => String::new(),
     }

@@ -8,7 +8,7 @@ use selftest::value::Value;
 
 use super::Test;
 use super::imports::with_path_renamed;
-use crate::case::{Expect, Expr};
+use crate::case::{Expect, Expr, Kind};
 use crate::index::Function;
 use crate::subject::{Subject, identifier};
 use crate::ty::{Ty, last_segment};
@@ -59,15 +59,8 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
             return;
         }
         form.calls = Some(new.id.clone());
-        form.rust = match (
-            &new.path,
-            form.rust
-                .find('(')
-                .into_iter()
-                .chain(form.rust.find("::<"))
-                .min(),
-        ) {
-            (Some(path), Some(end)) => format!("{path}{}", &form.rust[end..]),
+        form.rust = match (&new.path, form.kind()) {
+            (Some(path), Kind::Call(_, end)) => format!("{path}{}", &form.rust[end..]),
             _ => call
                 .replace(&form.rust, format!("${{1}}{new_name}${{2}}"))
                 .into_owned(),
@@ -169,7 +162,7 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
     each_expr(test, &mut |expr| {
         if let Expr::Form(form) = expr {
             form.rust = with_path_renamed(&form.rust, old, new);
-            if form.rust.starts_with("selftest::Calls") {
+            if form.watches_calls() {
                 form.rust = word
                     .replace_all(&form.rust, NoExpand(new_name))
                     .into_owned();

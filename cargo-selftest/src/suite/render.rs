@@ -7,7 +7,7 @@ use heck::ToUpperCamelCase;
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
 use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, panics, shared};
-use crate::annotate::SUITE_HEADER;
+use crate::annotate::{SUITE_HEADER, SUITE_ROOT_HEADER};
 use crate::case::{Expect, Form, helpers};
 
 use crate::ty::joined;
@@ -238,7 +238,7 @@ pub fn root(
     units: &BTreeSet<String>,
     crates: &BTreeSet<String>,
 ) -> String {
-    let mut source = format!("{SUITE_HEADER}\n");
+    let mut source = format!("{SUITE_ROOT_HEADER}\n");
     // Before 2018, a `use` starts at the crate root, so other crates must be declared there.
     let declared: Vec<&String> = crates
         .iter()

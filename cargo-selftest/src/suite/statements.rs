@@ -109,16 +109,8 @@ fn inlined(case: &Case) -> Case {
 
 pub fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
     // A variable would hide a function of the same name.
-    let functions = case
-        .steps
-        .iter()
-        .flat_map(|step| step.expr.forms())
-        .filter(|form| form.rust.starts_with(char::is_lowercase));
-    let mut taken: BTreeSet<String> = functions
-        .filter_map(|form| {
-            Some(last_segment(form.rust.split(['(', '<']).next()?.trim_end_matches(':')).to_owned())
-        })
-        .collect();
+    let functions = case.steps.iter().flat_map(|step| step.expr.forms());
+    let mut taken: BTreeSet<String> = functions.filter_map(|form| form.path().pop()).collect();
     taken.extend(["cursor", "x", "drop"].map(str::to_owned));
     if case.is_integration() {
         taken.extend(["status", "body", BEFORE].map(str::to_owned));
@@ -371,25 +363,9 @@ fn assertion(
         other => other.clone(),
     };
     match (value, &result) {
-        (Value::Bool(flag), Expr::Form(form))
-            if is_bool
-                && [" == ", " != "]
-                    .iter()
-                    .any(|operator| form.rust.contains(operator)) =>
-        {
-            let mut form = form.clone();
-            if !flag {
-                form.rust = if form.rust.contains("==") {
-                    form.rust.replace("==", "!=")
-                } else {
-                    form.rust.replace("!=", "==")
-                };
-            }
-            format!("assert!({});", print(&Expr::Form(form)))
-        }
         (Value::Bool(true), _) if is_bool => format!("assert!({});", print(&result)),
         (Value::Bool(false), _) if is_bool => {
-            format!("assert!({});", print(&result.wrapped("!$0")))
+            format!("assert!({});", print(&result.negated()))
         }
         (Value::Seq(items), Expr::Form(form)) if items.is_empty() && form.rust == UNBOUNDED => {
             format!(

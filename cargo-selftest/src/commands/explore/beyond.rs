@@ -36,6 +36,7 @@ pub fn panics(
         case,
         may_panic: false,
         invented: true,
+        recorded: None,
         is_shortlisted: false,
     }));
     // The methods of its arguments' types bring those into other states.

@@ -228,6 +228,7 @@ impl Printer<'_> {
             new: true,
             consumer: None,
             service: function.id.clone(),
+            services: vec![function.id.clone()],
             witness: report.inputs.iter().cloned().collect(),
             message: format!(
                 "panics with {:?}{}",

@@ -5,6 +5,8 @@ mod plan;
 mod second;
 mod summary;
 
+use std::collections::BTreeSet;
+
 use super::contracts;
 use super::project::{self, Audit, Bench, Project};
 use super::record::{self, Recorder, archive};
@@ -13,7 +15,10 @@ use super::run::memory::{self, Memory};
 use crate::cli::Generate;
 use crate::exit::{Error, Result, Status};
 use crate::index;
+use crate::oracle::check::Health;
+use crate::reduce::{Known, committed};
 use crate::report::{Reporter, plural};
+use crate::suite::Test;
 use crate::workspace::Workspace;
 use grow::{Findings, Grower, Inputs};
 use plan::Plan;
@@ -64,6 +69,20 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
             );
         }
         let mut audit = bench.audit(suite)?;
+        for (test, health) in audit
+            .tests
+            .iter()
+            .zip(&mut audit.health)
+            .filter(|_| !args.check)
+        {
+            // The probe hides what the environment supplies, so such a test differs. It is about to be cleaned.
+            if matches!(health, Health::Changed { .. })
+                && test.filing.title.is_none()
+                && committed::holds_any(test, &lab.supplied.texts)
+            {
+                *health = Health::Holds;
+            }
+        }
         if !args.check && audit.is_clean() {
             review::compute_unknown(&mut bench, &mut audit)?;
         }
@@ -87,6 +106,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
     }
     let archived = archive::list(&archive::root(workspace));
     let recordings: Vec<_> = archived.iter().collect();
+    let known = Known::load(workspace.root(), &survey.literals);
     let mut is_confirmed = true;
     let (mut has_recording, mut has_suite, mut new_panics) = (false, false, 0);
     for ((mut bench, mut audit), (plan, recorder)) in
@@ -94,11 +114,12 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
     {
         let project = bench.project;
         let code = memory::code(project)?;
-        let committed = audit.tests.iter().map(|test| test.id.clone()).collect();
+        let committed: BTreeSet<String> = audit.tests.iter().map(|test| test.id.clone()).collect();
         let second = Second::new(recorder, project, &recordings);
         let inputs = Inputs {
             plan,
             survey: &survey,
+            known: &known,
             recordings: &recordings,
             second: &second,
         };
@@ -115,6 +136,7 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
             .iter()
             .all(|found| found.replayed.behaviours == 0 && found.replayed.rejects.is_empty())
             && audit.tests.is_empty()
+            && committed.is_empty()
         {
             if projects.len() > 1 {
                 reporter.warn(
@@ -126,9 +148,8 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
             continue;
         }
         has_recording = true;
+        write(&bench, &mut audit, &committed, &mut findings)?;
         has_suite |= !audit.tests.is_empty();
-        project.apply(project.updates(&audit)?)?;
-        bench.run_written(&audit.rendered())?;
         let mut memory = Memory::load(workspace, reporter, Default::default());
         memory.of(project.name()).turn_green(code.fingerprints());
         memory.save();
@@ -136,12 +157,18 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         is_confirmed &= review::demand(&audit.tests, args.standing.require, reporter);
     }
     archive::report_dropped(&archived, reporter);
+    let found = format!(
+        "exploring found {}; the suite was written without such inputs",
+        plural(new_panics, "new panic")
+    );
+    let help =
+        "fix each, and its input becomes a test; or say in the function's docs when it panics";
+    if new_panics > 0 && !args.deny_findings {
+        reporter.warn(&found, help);
+    }
     match (has_recording, has_suite) {
         _ if is_incompatible => Err(Error::new("a consumer would be hurt; the findings are above", "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`").with_status(Status::Failed)),
-        _ if new_panics > 0 => Err(Error::new(
-            format!("exploring found {}; the suite was written without such inputs", plural(new_panics, "new panic")),
-            "fix each, or document it under `# Panics`; the descriptors list them now, so the next run only warns",
-        ).with_status(Status::Failed)),
+        _ if new_panics > 0 && args.deny_findings => Err(Error::new(found, help).with_status(Status::Failed)),
         _ if !is_confirmed => Ok(Status::Failed),
         (_, true) => Ok(Status::Success),
         (true, _) => Err(Error::new(
@@ -150,6 +177,55 @@ pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Resul
         )),
         _ => Err(record::nothing_recorded(true)),
     }
+}
+
+/// Writes the suite and runs it. A new test that has failed even once, then or before, is left out.
+fn write(
+    bench: &Bench,
+    audit: &mut Audit,
+    committed: &BTreeSet<String>,
+    findings: &mut [Findings],
+) -> Result<()> {
+    let project = bench.project;
+    let mut withdraw = |audit: &mut Audit| {
+        let failed = bench.failed.borrow();
+        let is_lost = |test: &&Test| failed.contains_key(&test.id) && !committed.contains(&test.id);
+        let lost = Vec::from_iter(audit.tests.iter().filter(is_lost).cloned());
+        for test in &lost {
+            audit.remove(&test.id);
+            let rejects = &mut findings[project.crate_of(test).unwrap_or(0)]
+                .replayed
+                .rejects;
+            rejects.insert(test.case.service.clone(), failed[&test.id].clone());
+        }
+        !lost.is_empty()
+    };
+    withdraw(audit);
+    loop {
+        project.apply(project.updates(audit)?)?;
+        let ran = bench.run_written(&audit.rendered());
+        if !withdraw(audit) {
+            ran?;
+            break;
+        }
+    }
+    for test in audit
+        .tests
+        .iter()
+        .filter(|test| bench.failed.borrow().contains_key(&test.id))
+    {
+        project.cargo.reporter.warn(
+            format!(
+                "the committed test `{}` failed once, and passed when it was run again",
+                test.full_name()
+            ),
+            format!(
+                "remove it with `cargo selftest review --drop {}`",
+                test.name
+            ),
+        );
+    }
+    Ok(())
 }
 
 /// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.

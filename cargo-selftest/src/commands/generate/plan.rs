@@ -8,16 +8,14 @@ use crate::commands::project::{Audit, Project};
 use crate::criteria::{Criteria, Criterion};
 use crate::exit::{Error, Result, Status};
 use crate::search::Budget;
-use crate::select::MOST_TESTS;
 
 /// How many calls in the probe the exploration of a package may make, unless it is given a time.
 const STEPS: usize = 750_000;
 
 pub struct Plan {
     pub criteria: Criteria,
+    /// `usize::MAX`, unless someone asked for a limit.
     pub most_tests: usize,
-    /// Only a limit that someone asked for drops committed tests.
-    pub is_limit_chosen: bool,
     pub explores: bool,
     /// For exploring each package.
     time: Option<Duration>,
@@ -41,8 +39,7 @@ impl Plan {
             explores: !args.no_explore && !criteria.has(Criterion::Random),
             time: args.budget.map(Duration::from_secs),
             criteria,
-            most_tests: limit.map_or(MOST_TESTS, NonZeroUsize::get),
-            is_limit_chosen: limit.is_some(),
+            most_tests: limit.map_or(usize::MAX, NonZeroUsize::get),
         })
     }
 
@@ -58,10 +55,10 @@ impl Plan {
         })
     }
 
-    /// How many tests the package may have once the crate at `position` is done. Under a chosen limit,
+    /// How many tests the package may have once the crate at `position` is done. Under a limit,
     /// each later crate is left a share that goes by its number of services.
     pub fn limit_after(&self, project: &Project, audit: &Audit, position: usize) -> usize {
-        let later = (position + 1..project.crates.len()).filter(|_| self.is_limit_chosen);
+        let later = (position + 1..project.crates.len()).filter(|_| self.most_tests < usize::MAX);
         later.fold(self.most_tests, |limit, other| {
             let services = project.crates[other].subject.services().count();
             let share = self.most_tests.saturating_mul(services) / project.service_count().max(1);

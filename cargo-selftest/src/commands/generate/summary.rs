@@ -89,6 +89,18 @@ pub fn report(
     let mut untested = Vec::new();
     for (found, findings) in project.crates.iter().zip(findings) {
         let called = audit.tested_services(found.binary());
+        let has_other_tests = |(service, _): &&(String, Reject)| called.contains(service.as_str());
+        for (service, reject) in findings
+            .replayed
+            .not_reproduced
+            .iter()
+            .filter(has_other_tests)
+        {
+            reporter.warn(
+                format!("`{service}`: {}", reject.reason),
+                reject.help.clone(),
+            );
+        }
         for function in found
             .subject
             .services()

@@ -1,18 +1,20 @@
 //! A package with its probes: checks committed tests, and turns cases into new ones.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::recording::Policy;
 
 use super::Project;
+use super::prove::Refusals;
 use crate::build::guest;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::index::Survey;
 use crate::oracle::check::{self, Health};
 use crate::oracle::reading::Reading;
-use crate::probe::{Executor, Lab, Probe};
+use crate::probe::{Executor, Lab, Probe, Supplied};
 use crate::report::{Event, Reporter, plural};
 use crate::sandbox::Sandbox;
 use crate::suite::{self, Model, Standing, Suite, Test, naming};
@@ -24,6 +26,8 @@ pub struct Bench<'a> {
     /// One for each of the project's crates.
     pub probes: Vec<Probe<'a>>,
     pub seed: u64,
+    /// The tests that have failed in some run of a proof, old ones too.
+    pub failed: RefCell<Refusals>,
 }
 
 /// The committed tests, each with how it stands against today's code.
@@ -50,6 +54,12 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
         disposable.servers.extend(servers);
         disposable.variables.extend(variables);
     }
+    let values = (disposable.variables.iter())
+        .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+    let supplied = Supplied::new(
+        values,
+        &Vec::from_iter(disposable.servers.iter().map(|server| server.port())),
+    );
     let sandbox = Sandbox::new(
         scratch.join("empty"),
         guests.clock,
@@ -69,6 +79,7 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
         sandbox,
         library: guests.probe,
         binary_stub,
+        supplied,
         policy: Policy {
             literals: BTreeSet::new(),
             ..survey.policy()
@@ -88,6 +99,7 @@ impl<'a> Bench<'a> {
             lab,
             probes: probes.collect(),
             seed,
+            failed: RefCell::default(),
         }
     }
 
@@ -133,9 +145,15 @@ impl<'a> Bench<'a> {
     }
 
     pub fn prepare<'t>(&mut self, tests: impl Iterator<Item = &'t Test>) -> Result<()> {
-        let placed: Vec<_> = tests
-            .filter_map(|test| Some((self.runner_of(test).ok()?, &test.case)))
-            .collect();
+        let mut placed = Vec::new();
+        for test in tests {
+            let Ok(position) = self.runner_of(test) else {
+                continue;
+            };
+            let by_hand = test.filing.title.as_ref().map(|_| test.case.fingerprint());
+            self.probes[position].written_by_hand.extend(by_hand);
+            placed.push((position, &test.case));
+        }
         for (position, probe) in self.probes.iter_mut().enumerate() {
             probe.prepare(
                 &mut placed
@@ -256,6 +274,13 @@ impl Audit {
             health: tests.iter().map(health).collect(),
             tests,
             models,
+        }
+    }
+
+    pub fn remove(&mut self, id: &str) {
+        if let Some(position) = self.tests.iter().position(|test| test.id == id) {
+            self.tests.remove(position);
+            self.health.remove(position);
         }
     }
 

@@ -26,7 +26,15 @@ impl Bench<'_> {
                 .for_each(|test| test.features = project.essential(features))
         };
         gate(new, &project.features);
-        let refusals = self.prove_with(project.cargo, old, new)?;
+        let mut failed = self.failed.borrow_mut();
+        let mut refusals = Refusals::new();
+        new.retain(|test| {
+            failed
+                .get(&test.id)
+                .map(|why| refusals.insert(test.id.clone(), why.clone()))
+                .is_none()
+        });
+        refusals.extend(self.prove_with(project.cargo, old, new, &mut failed)?);
         // A test that needs none of the extra features should also run under a plain `cargo test`.
         let default = project.implied_by("default");
         if default.is_subset(&project.features) && default != project.features && !new.is_empty() {
@@ -40,6 +48,8 @@ impl Bench<'_> {
                     },
                     &[],
                     &mut plain,
+                    // With other features, a failure only says that the test needs its own.
+                    &mut Refusals::new(),
                 )
                 .is_ok()
             {
@@ -53,11 +63,18 @@ impl Bench<'_> {
         Ok(refusals)
     }
 
-    fn prove_with(&self, cargo: Cargo, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
+    /// Adds each test that fails to `failed`.
+    fn prove_with(
+        &self,
+        cargo: Cargo,
+        old: &[&Test],
+        new: &mut Vec<Test>,
+        failed: &mut Refusals,
+    ) -> Result<Refusals> {
         let mut refusals = Refusals::new();
         let mut passed_alone = BTreeSet::new();
         while let Some(built) = self.build_staged(cargo, old, new, &mut refusals)? {
-            let refused = self.run_all(&built, old, new, &mut passed_alone)?;
+            let refused = self.run_all(&built, old, new, &mut passed_alone, failed)?;
             if refused.is_empty() {
                 break;
             }
@@ -134,15 +151,10 @@ impl Bench<'_> {
         old: &[&Test],
         new: &[Test],
         passed_alone: &mut BTreeSet<String>,
+        failed: &mut Refusals,
     ) -> Result<Refusals> {
         let all: Vec<&Test> = old.iter().copied().chain(new).collect();
         let is_new = |test: &Test| new.iter().any(|other| other.id == test.id);
-        let unstable = |how: String| {
-            Reject::new(
-                how,
-                "it depends on state outside its arguments; pass that in, or mark the service `#[selftest::skip]`",
-            )
-        };
         let harnesses = self.harnesses(built, &all)?;
         let is_listed = |test: &Test| {
             harnesses
@@ -162,81 +174,84 @@ impl Bench<'_> {
             })
             .collect();
         for (mut harness, named) in harnesses {
-            let untried: Vec<_> = named
+            let untried = named
                 .iter()
-                .filter(|(_, test)| is_new(test) && !passed_alone.contains(&test.id))
-                .collect();
+                .filter(|(_, test)| is_new(test) && passed_alone.insert(test.id.clone()));
+            let untried = Vec::from_iter(untried);
             self.project
                 .cargo
                 .reporter
                 .progress("Proving", Some(untried.len()), |bar| {
-                    untried
-                        .iter()
-                        .enumerate()
-                        .try_for_each(|(number, (name, test))| {
-                            let ended = harness.run(number % WORLDS, &[], &[name])?;
-                            if ended.is_success() {
-                                passed_alone.insert(test.id.clone());
-                            } else {
-                                refusals.insert(
-                                    test.id.clone(),
-                                    unstable(format!(
-                                        "its test fails when run alone: {}",
-                                        ended.failure().replace('\n', " ")
-                                    )),
-                                );
-                            }
-                            bar.inc(1);
-                            Ok(())
-                        })
+                    for (number, (name, test)) in bar.wrap_iter(untried.iter().enumerate()) {
+                        let ended = harness.run(number % WORLDS, &[], &[name])?;
+                        if !ended.is_success() {
+                            failed.insert(test.id.clone(), unsteady("when run alone", &ended));
+                        }
+                    }
+                    Ok(())
                 })?;
             harness.patience = PATIENCE_TOGETHER;
-            let names: Vec<&str> = named
+            if let Some(why) = self.run_together(&harness, &named, &is_new, failed)? {
+                let suspects = named.values().filter(|test| is_new(test));
+                refusals.extend(suspects.map(|test| (test.id.clone(), why.clone())));
+            }
+        }
+        refusals.extend(
+            new.iter()
+                .filter_map(|test| Some((test.id.clone(), failed.get(&test.id)?.clone()))),
+        );
+        Ok(refusals)
+    }
+
+    /// Runs the tests in several orders, and adds those that fail to `failed`. It returns a reason
+    /// against all the new ones if they upset an old one, or the whole program.
+    fn run_together(
+        &self,
+        harness: &Harness,
+        named: &BTreeMap<String, &Test>,
+        is_new: &dyn Fn(&Test) -> bool,
+        failed: &mut Refusals,
+    ) -> Result<Option<Reject>> {
+        for round in 0..4 * WORLDS {
+            let left = named
                 .iter()
-                .filter(|(_, test)| !refusals.contains_key(&test.id))
-                .map(|(name, _)| name.as_str())
-                .collect();
-            for round in (0..4 * WORLDS).filter(|_| !names.is_empty()) {
-                let (threads, seed) = (
-                    format!("--test-threads={}", [1, 8][round % 2]),
-                    format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64)),
-                );
-                let ended = harness.run(
+                .filter(|(_, test)| !failed.contains_key(&test.id));
+            let names = Vec::from_iter(left.map(|(name, _)| name.as_str()));
+            if names.is_empty() {
+                break;
+            }
+            let threads = format!("--test-threads={}", [1, 8][round % 2]);
+            let seed = format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64));
+            let run = || {
+                harness.run(
                     round % WORLDS,
                     &["-Zunstable-options", &threads, &seed],
                     &names,
-                )?;
-                if ended.is_success() {
-                    continue;
-                }
-                let failed: Vec<&Test> = ended
-                    .tests_that("FAILED")
-                    .filter_map(|name| named.get(name).copied())
-                    .filter(|test| is_new(test))
-                    .collect();
-                // If no new test failed, one of them upset an old one, or the whole program.
-                let suspects = if failed.is_empty() {
-                    named
-                        .values()
-                        .copied()
-                        .filter(|test| is_new(test))
-                        .collect()
-                } else {
-                    failed
-                };
-                refusals.extend(suspects.into_iter().map(|test| {
-                    (
-                        test.id.clone(),
-                        unstable(format!(
-                            "its test fails among the others: {}",
-                            ended.failure().replace('\n', " ")
-                        )),
-                    )
-                }));
-                break;
+                )
+            };
+            let ended = run()?;
+            if ended.is_success() {
+                continue;
             }
+            let why = unsteady("among the others", &ended);
+            let losers = Vec::from_iter(
+                ended
+                    .tests_that("FAILED")
+                    .filter_map(|name| named.get(name)),
+            );
+            // An old test that passes in the same order is unsteady by itself.
+            if !losers.iter().any(|test| is_new(test))
+                && (losers.is_empty() || !run()?.is_success())
+            {
+                return Ok(Some(why));
+            }
+            failed.extend(
+                losers
+                    .into_iter()
+                    .map(|test| (test.id.clone(), why.clone())),
+            );
         }
-        Ok(refusals)
+        Ok(None)
     }
 
     /// Builds and runs the suite from the files in the package, as the user will. It is still confined.
@@ -261,6 +276,13 @@ impl Bench<'_> {
             }
             .run(0, &[], &names)?;
             if !ended.is_success() {
+                let losers = ended
+                    .tests_that("FAILED")
+                    .filter_map(|name| named.get(name));
+                let why = unsteady("as it is written", &ended);
+                self.failed
+                    .borrow_mut()
+                    .extend(losers.map(|test| (test.id.clone(), why.clone())));
                 let failed = ty::joined(ended.tests_that("FAILED"), ", ");
                 let error = Error::new(
                     format!("the suite fails: {failed}\n{}", ended.failure()),
@@ -271,4 +293,14 @@ impl Bench<'_> {
         }
         Ok(())
     }
+}
+
+fn unsteady(when: &str, ended: &Ended) -> Reject {
+    Reject::new(
+        format!(
+            "its test fails {when}: {}",
+            ended.failure().replace('\n', " ")
+        ),
+        "it depends on state outside its arguments; pass that in, or mark the service `#[selftest::skip]`",
+    )
 }

@@ -43,6 +43,8 @@ pub struct Replayed {
     pub in_traffic: BTreeSet<usize>,
     /// For each service, the furthest that a candidate got.
     pub rejects: BTreeMap<String, Reject>,
+    /// Each service that no replay brought to a recorded outcome, with what happened in its place.
+    pub not_reproduced: Vec<(String, Reject)>,
 }
 
 impl<'r, 'm> Replay<'r, '_, 'm> {
@@ -111,6 +113,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
             recorded: rebuilder.recorded,
             in_traffic,
             rejects: rebuilder.rejects,
+            not_reproduced: Vec::new(),
         })
     }
 
@@ -128,6 +131,17 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
             Ok(std::mem::take(&mut pool.fruitful))
         })?;
         replayed.rejects.append(&mut pool.rejects);
+        for ((service, recorded), other) in std::mem::take(&mut pool.replays) {
+            let Some(other) = other else { continue };
+            let reject = Reject::new(
+                format!(
+                    "a call is not reproduced: as recorded it {recorded}, and replayed it {other}"
+                ),
+                "it needs a state or an id that its rebuilt arguments lack; add a `#[selftest::fixture]`, or write a `#[selftest::case]` by hand",
+            );
+            replayed.rejects.insert(service.clone(), reject.clone());
+            replayed.not_reproduced.push((service, reject));
+        }
         Ok(replayed)
     }
 

@@ -10,7 +10,7 @@ mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use expressions::lower;
+pub use expressions::{lower, member_name};
 pub use macros::{Definitions, macro_definitions};
 
 use crate::ty::Ty;
@@ -24,7 +24,7 @@ pub struct Body {
     /// The functions that it declares, by name.
     pub nested: BTreeMap<String, Closure>,
     /// Each name in it and in the crate's macros that it calls: `LIMIT`, `line!` for a macro, and
-    /// `cfg:unix` for one in a condition.
+    /// `cfg:unix` or `cfg!:unix` for one in a condition.
     pub names: BTreeSet<String>,
 }
 

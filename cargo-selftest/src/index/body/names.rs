@@ -19,7 +19,12 @@ pub fn names_in(tokens: TokenStream, macros: &Definitions) -> BTreeSet<String> {
                     [TokenTree::Group(condition), ..] | [_, TokenTree::Group(condition), ..],
                 ) if name == "cfg" => {
                     let words = words_in(condition.stream()).into_iter();
-                    names.extend(words.map(|word| format!("cfg:{word}")));
+                    let bang = if is_punct(&tokens[position + 1], '!') {
+                        "!"
+                    } else {
+                        ""
+                    };
+                    names.extend(words.map(|word| format!("cfg{bang}:{word}")));
                 }
                 (TokenTree::Ident(name), [bang, TokenTree::Group(_), ..])
                     if is_punct(bang, '!') =>

@@ -9,9 +9,10 @@ use crate::case::helpers::{COLLECT, MASKED};
 use crate::case::print::has_float;
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
 use crate::index::Options;
-use crate::oracle::Work;
+use crate::io::Reading;
 use crate::oracle::observers::MADE;
 use crate::oracle::sample::Observation;
+use crate::oracle::{Work, capacity, vary};
 use crate::rebuild::literal;
 use crate::subject::Subject;
 use crate::ty::Ty;
@@ -82,7 +83,7 @@ impl Work {
         else {
             return;
         };
-        let options = subject
+        let mut options = subject
             .function(&self.case.service)
             .map(|function| function.options.clone())
             .unwrap_or_default();
@@ -95,7 +96,32 @@ impl Work {
         if ty == Ty::UNIT || is_beside_the_point || options.ignore.contains(&look.path) {
             return;
         }
+        let step_is_target = position == self.case.target();
+        let readings = vary::readings(subject, &self.case);
+        if readings.contains(&Reading::InexactFloat) && options.tolerance.is_none() {
+            options.tolerance = observation.values[0]
+                .as_ref()
+                .and_then(|value| tolerance_for(&ty, value));
+        }
         let step = &mut self.case.steps[position];
+        let takes_nothing = step.expr.calls().next().is_some() && step.expr.nodes().len() == 1;
+        if takes_nothing
+            && (ty.peeled().is_data() || ty.peeled().is("str"))
+            && readings.contains(&Reading::Platform)
+        {
+            return self.masked.push(look.path.clone());
+        }
+        if let (Some(Value::Int(size)), true) = (
+            observation.steady(),
+            capacity::is_told_by(subject, &step.expr),
+        ) {
+            step.ty = ty;
+            return match capacity::bound(&self.case, id, *size) {
+                Some(bound) => self.follow(id, vec![(bound, look.clone())]),
+                None if step_is_target => self.masked.push(look.path.clone()),
+                None => {}
+            };
+        }
         // The probe sees through `impl Trait`, but a test does not.
         let is_anonymous = step
             .expr
@@ -196,6 +222,21 @@ impl Work {
             }
         }
     }
+}
+
+/// For a result of functions such as `sin` and `powi`, whose last digits differ between builds.
+fn tolerance_for(ty: &Ty, value: &Value) -> Option<f64> {
+    let Value::Float(bits) = value else {
+        // Any tolerance has the value taken apart, and each float then gets its own.
+        return has_float(value, &|_| true).then_some(f64::EPSILON);
+    };
+    let digits = if ty.peeled().is("f32") { 5 } else { 12 };
+    let magnitude = f64::from_bits(*bits)
+        .abs()
+        .clamp(1.0, f64::MAX)
+        .log10()
+        .ceil() as i32;
+    format!("1e{}", magnitude - digits).parse().ok()
 }
 
 impl Inspection<'_> {

@@ -34,7 +34,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         let (all, checked): (Vec<Features>, Vec<Features>) = coverage.collect::<Result<_>>()?;
         let excess = self.audit.tests.len().saturating_sub(limit);
         let mut dropped = BTreeSet::new();
-        if self.inputs.plan.is_limit_chosen && excess > 0 {
+        if excess > 0 {
             dropped.extend(
                 select::by_value(&checked)
                     .into_iter()
@@ -46,14 +46,8 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         for (position, (test, features)) in tests.iter().zip(all).enumerate() {
             if !dropped.contains(&position) {
                 self.covered.extend(features);
-            } else if let Some(at) = self
-                .audit
-                .tests
-                .iter()
-                .position(|known| known.id == test.id)
-            {
-                self.audit.tests.remove(at);
-                self.audit.health.remove(at);
+            } else {
+                self.audit.remove(&test.id);
                 self.reporter.status(
                     "Dropped",
                     format!(
@@ -164,8 +158,10 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             name: naming::name(case),
             unit: suite::unit_of(self.subject, self.subject.function(&case.service)?)?,
             binary: binary.map(str::to_owned),
-            purpose: naming::purpose(&case.service, &pick.gain, &|site| {
-                self.bench.probes[self.position].function_at(site)
+            purpose: pick.purpose.clone().unwrap_or_else(|| {
+                naming::purpose(&case.service, &pick.gain, &|site| {
+                    self.bench.probes[self.position].function_at(site)
+                })
             }),
             covers,
             standing: if pick.candidate.invented {
@@ -201,6 +197,9 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         }
         naming::make_unique(&mut all);
         let mut new = all.split_off(committed);
+        if new.is_empty() {
+            return Ok(());
+        }
         for (id, reject) in self.bench.prove(&self.audit.rendered(), &mut new)? {
             self.findings
                 .replayed

@@ -1,4 +1,4 @@
-//! Searches beyond the recordings, adds what that covers to the suite, and reports the panics that it meets.
+//! Searches beyond the recordings.
 
 use std::rc::Rc;
 
@@ -6,11 +6,9 @@ use super::Grower;
 use crate::commands::project;
 use crate::exit::Result;
 use crate::probe::Executor;
-use crate::report::{Event, plural};
-use crate::search::panics::{self, Panic};
+use crate::report::plural;
 use crate::search::{Budget, Search};
 use crate::select::{Pool, Scored};
-use crate::suite;
 
 /// The length of the progress bar.
 const WHOLE: usize = 100;
@@ -64,29 +62,5 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         probe.keep_only(&needed);
         probe.prepare(&mut needed.into_iter())?;
         Ok(champions)
-    }
-
-    /// A panic is new until its service's model lists it.
-    pub(super) fn report_panics(&mut self) {
-        for found in std::mem::take(&mut self.findings.panics) {
-            let Panic { case, message } = &found;
-            let Some(function) = self.subject.function(&case.service) else {
-                continue;
-            };
-            let is_new = self
-                .model_of(function)
-                .is_some_and(|model| model.panics.insert(panics::kind(message)));
-            self.findings.new_panics += usize::from(is_new);
-            self.reporter.count("findings", 1);
-            self.reporter.emit(Event::Finding {
-                kind: "panics",
-                consumer: None,
-                service: case.service.clone(),
-                witness: found.witness(function),
-                message: format!("panics with {message:?}"),
-                calls: suite::shown_calls(case),
-                new: is_new,
-            });
-        }
     }
 }

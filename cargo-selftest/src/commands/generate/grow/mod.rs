@@ -3,6 +3,8 @@
 mod adopt;
 mod explore;
 mod models;
+mod panics;
+mod screening;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -16,6 +18,7 @@ use crate::exit::Result;
 use crate::index::Survey;
 use crate::learn::{MOST_GOALS, Models};
 use crate::oracle::Prying;
+use crate::reduce::Known;
 use crate::report::{Event, Reporter, plural};
 use crate::search::panics::Panic;
 use crate::select::{Feature, Features, Gauge, Pick, Pool, Scored, Selector};
@@ -40,6 +43,7 @@ pub struct Findings {
 pub struct Inputs<'g> {
     pub plan: &'g Plan,
     pub survey: &'g Survey,
+    pub known: &'g Known,
     pub recordings: &'g [&'g Recording],
     pub second: &'g Second<'g>,
 }
@@ -128,9 +132,14 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
 
     /// Lets the package's suite grow to `limit` tests at most.
     pub fn grow(mut self, limit: usize) -> Result<Findings> {
+        let mut pinned = self.clean_committed()?;
         self.weigh_committed(limit)?;
         let committed = self.audit.tests.len();
+        pinned.extend(self.fixed_panics()?);
+        let drafts = self.complete(pinned, Prying::Allowed)?;
+        self.adopt(drafts)?;
         let recorded = self.screen()?;
+        let recorded = self.reduce_all(recorded)?;
         let explored = match self
             .inputs
             .plan
@@ -153,6 +162,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             .flat_map(|scored| &scored.features)
             .copied()
             .collect();
+        self.warn_of_gaps(&reachable, limit);
         for feature in reachable {
             if let Some(criterion) = self.criterion_of(feature) {
                 let (reachable, covered) = self.findings.coverage.entry(criterion).or_default();
@@ -163,8 +173,33 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             }
         }
         self.commit_models(committed)?;
+        self.stamp_models(committed);
         self.report_panics();
         Ok(self.findings)
+    }
+
+    /// Says why the suite is weaker than the calls that were tried.
+    fn warn_of_gaps(&self, reachable: &Features, limit: usize) {
+        let (plan, name) = (self.inputs.plan, &self.subject.index.crate_name);
+        let has_edges = reachable
+            .iter()
+            .any(|feature| matches!(feature, Feature::Edge(_)));
+        if plan.criteria.has(Criterion::Branch) && !reachable.is_empty() && !has_edges {
+            self.reporter.warn(
+                format!("no coverage of `{name}` could be measured, so its tests were not chosen by the branches that they take"),
+                "look for flags or attributes that take its debug info away, or inline all of its functions",
+            );
+        }
+        let left = reachable
+            .difference(&self.covered)
+            .filter(|feature| feature.is_required())
+            .count();
+        if self.audit.tests.len() >= limit && left > 0 {
+            self.reporter.warn(
+                format!("the limit of {} leaves {left} of the services, branches and goals of `{name}` without a test", plural(plan.most_tests, "test")),
+                "raise `--max-tests` or the setting `max-tests`, or leave it out",
+            );
+        }
     }
 
     fn screen(&mut self) -> Result<Vec<Rc<Scored>>> {

@@ -1,0 +1,169 @@
+//! Varies what a case was seen to read besides its arguments, to learn which results depend on it.
+
+use std::collections::BTreeSet;
+
+use crate::case::{Case, Part};
+use crate::exit::Result;
+use crate::index::Role;
+use crate::io::Reading;
+use crate::probe::{Executor, Fault, Inputs, Request, Run, Shown};
+use crate::search;
+use crate::subject::Subject;
+
+/// For each hidden input, how many variations are tried in one process, and in how many processes
+/// if it is read only once.
+const EFFORT: [(Inputs, u32, u32); 4] = [
+    // A result that differs once in a thousand draws is missed once in ten million times.
+    (Inputs::RANDOM, 16_384, 16),
+    (Inputs::WALL_CLOCK, 3_000, 16),
+    (Inputs::VARIABLE, 800, 64),
+    (Inputs::HASH_KEYS, 128, 0),
+];
+/// While results are still being taken apart, this many are enough to show most of what varies.
+const FIRST_VARIATIONS: u32 = 128;
+const MOST_NEIGHBOURS: usize = 24;
+
+pub fn readings<'s>(subject: &'s Subject, case: &Case) -> BTreeSet<&'s Reading> {
+    let called = case.calls().filter_map(|call| subject.function(call));
+    called
+        .flat_map(|function| &function.effects.readings)
+        .collect()
+}
+
+pub fn reads_its_build(subject: &Subject, case: &Case) -> bool {
+    readings(subject, case).contains(&Reading::BuildFact)
+}
+
+/// Made-up calls of the services that share a static with the case, and so may change what it reads.
+pub fn neighbours(subject: &Subject, case: &Case) -> Vec<Case> {
+    let mut statics = readings(subject, case);
+    statics.retain(|reading| matches!(reading, Reading::Static { .. }));
+    let functions = subject.index.functions.iter().enumerate();
+    let mut sharing = Vec::from_iter(functions.filter(|(_, function)| {
+        function.role == Role::Service
+            && function
+                .effects
+                .readings
+                .iter()
+                .any(|reading| statics.contains(reading))
+            && subject.scope_of(function).is_some() == case.scope.is_some()
+    }));
+    // A function that gives nothing is there to change something.
+    sharing.sort_by_key(|(_, function)| {
+        (
+            function.result != crate::ty::Ty::UNIT,
+            function.params.len() != 1,
+        )
+    });
+    let cases = sharing.into_iter().flat_map(|(position, _)| {
+        let mut cases = search::made_up_cases(subject, position);
+        cases.dedup();
+        cases.into_iter().take(3)
+    });
+    cases.take(MOST_NEIGHBOURS).collect()
+}
+
+/// What the case read in a process that had run it before, and in a new one.
+#[derive(Clone, Copy, Default)]
+pub struct Read {
+    pub always: Inputs,
+    pub at_first: Inputs,
+}
+
+/// Runs of the case in which what it reads is different. With `neighbours`, this is the last and
+/// thorough look, at the results that are to be asserted.
+pub fn runs(
+    subject: &Subject,
+    executor: &mut dyn Executor,
+    case: &Case,
+    mut read: Read,
+    neighbours: Option<&[Case]>,
+) -> Result<Vec<Run>> {
+    let readings = readings(subject, case);
+    // A generator that is seeded once draws without asking the system again.
+    if readings.contains(&Reading::Randomness) {
+        read.always.0 |= Inputs::RANDOM.0;
+    }
+    let (mut in_one, mut processes) = (0, 0);
+    for (input, variations, starts) in EFFORT {
+        let is_listed = input.has(Inputs::VARIABLE) && readings.contains(&Reading::Environment);
+        if read.always.has(input) || read.at_first.has(input) {
+            in_one = in_one.max(variations);
+        }
+        if is_listed || (read.at_first.has(input) && !read.always.has(input)) {
+            processes = processes.max(starts);
+        }
+    }
+    let mut runs = match neighbours {
+        _ if in_one == 0 => Vec::new(),
+        Some(_) => executor.vary(case, 1..=in_one, Shown::Checked)?,
+        None => executor.vary(case, 1..=in_one.min(FIRST_VARIATIONS), Shown::All)?,
+    };
+    if readings.contains(&Reading::BuildFact) {
+        runs.push(executor.run(case, Request::OtherBuild)?);
+    }
+    if let Some(neighbours) = neighbours {
+        for variation in 1..=processes {
+            runs.push(executor.run(case, Request::Started { variation })?);
+        }
+        let is_set_once = |reading: &&Reading| {
+            matches!(
+                reading,
+                Reading::Static {
+                    is_set_once: true,
+                    ..
+                }
+            )
+        };
+        runs.extend(after(
+            executor,
+            case,
+            neighbours,
+            readings.iter().any(is_set_once),
+        )?);
+    }
+    runs.retain(|run| !is_beside_the_point(subject, case, run));
+    Ok(runs)
+}
+
+/// The runs of the case after each of its neighbours. Only the first call can set some statics.
+fn after(
+    executor: &mut dyn Executor,
+    case: &Case,
+    neighbours: &[Case],
+    first_wins: bool,
+) -> Result<Vec<Run>> {
+    let pairs = Vec::from_iter(neighbours.iter().flat_map(|neighbour| [neighbour, case]));
+    let alone = Request::Alone { world: 0 };
+    let mut runs = if first_wins {
+        None
+    } else {
+        executor.run_together(&pairs, alone)?
+    };
+    if runs.is_none() {
+        for pair in pairs.chunks(2) {
+            runs.get_or_insert_default()
+                .extend(executor.run_together(pair, alone)?.unwrap_or_default());
+        }
+    }
+    // A neighbour that panics may poison a lock, and would never be a test.
+    let (mut runs, mut kept) = (runs.into_iter().flatten(), Vec::new());
+    let mut is_spoiled = false;
+    while let (Some(neighbour), Some(run)) = (runs.next(), runs.next()) {
+        is_spoiled |= matches!(neighbour.fault, Some(Fault::Panicked { .. }));
+        kept.extend((!is_spoiled || run.fault.is_none()).then_some(run));
+    }
+    Ok(kept)
+}
+
+/// A made-up setting may well break a fixture, or name a file that a library then looks for.
+fn is_beside_the_point(subject: &Subject, case: &Case, run: &Run) -> bool {
+    let Some(fault) = &run.fault else {
+        return false;
+    };
+    let in_fixture = case.steps.get(run.steps.len()).is_some_and(|step| {
+        let mut called = step.expr.calls().filter_map(|call| subject.function(call));
+        step.part == Part::Setup && called.any(|function| function.role == Role::Fixture)
+    });
+    in_fixture || matches!(fault, Fault::Attempt(attempt) if attempt.starts_with("reads `"))
+}
