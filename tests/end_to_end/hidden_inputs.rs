@@ -68,7 +68,7 @@ fn the_suite_passes_in_another_build_and_another_environment() {
     );
     assert!(!suite.contains(std::env::consts::ARCH));
 
-    project.replace("Cargo.toml", "version = \"0.", "version = \"1.");
+    project.replace("Cargo.toml", "\nversion = \"0.", "\nversion = \"1.");
     let profile = "\n[profile.test.package.flake]\nopt-level = 3\ndebug-assertions = false\n";
     project.write("Cargo.toml", &(project.read("Cargo.toml") + profile));
     project.write(

@@ -75,7 +75,7 @@ impl Stack {
 fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     let mut project = Project::annotated(SOURCE);
     project.env.push(("SELFTEST_NO_EXPLORE", "0".to_owned()));
-    let events = project.events("generate", 1);
+    let events = project.events("generate", 0);
     let reason = "replayed, it waits for something that never comes";
     assert_eq!(events.untested(), [("wait_for_ever", reason)].into());
     let [finding] = events.of("finding")[..] else {
@@ -103,6 +103,6 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     project.selftest("run --live", 0);
 
     let files = project.suite_files();
-    assert_has(&project.selftest("generate", 0), "Known midpoint");
+    assert_has(&project.selftest("generate --deny-findings", 0), "Known midpoint");
     assert_eq!(project.suite_files(), files);
 }

@@ -51,6 +51,7 @@ pub fn irreducible() -> Reject {
 }
 
 /// The case with made-up words in place of these. `None` if it does not do the same without one of them.
+/// It may have new stubs, which the probe has to be prepared for.
 pub fn reduced(
     case: &Case,
     words: &[String],
@@ -64,7 +65,7 @@ pub fn reduced(
         done: Substitution::default(),
         tries: 0,
     };
-    Ok(reducer.replace(words)?.then(|| reducer.with(&reducer.done)))
+    Ok(reducer.replace(words)?.then(|| texts::with_stubs(reducer.with(&reducer.done), case)))
 }
 
 struct Reducer<'r> {

@@ -4,20 +4,33 @@ use selftest::value::Value;
 
 use crate::case::{Case, Expr, Part, Step};
 
-/// Rewrites each of them. An outgoing call that changes becomes a stub, since no provider saw it so.
 pub fn rewrite(case: &Case, change: &dyn Fn(&str) -> String) -> Case {
     rewrite_values(case, &|value| in_value(value, change))
 }
 
 pub fn rewrite_values(case: &Case, change: &dyn Fn(&mut Value)) -> Case {
     let mut changed = case.clone();
-    for (step, old) in changed.steps.iter_mut().zip(&case.steps) {
-        in_step(step, change);
-        if step != old {
+    changed.steps.iter_mut().for_each(|step| in_step(step, change));
+    changed
+}
+
+/// Makes a stub of each outgoing call that differs from the recorded one, since no provider saw it
+/// so. An id from `selftest::source` is new to the provider either way.
+pub fn with_stubs(mut case: Case, recorded: &Case) -> Case {
+    let alone = |step: &Step| Case {
+        steps: vec![step.clone()],
+        ..Case::default()
+    };
+    let is_source = |step: &Step| step.expected_call().is_some_and(|(call, _)| call.contains("source::"));
+    let pairs = recorded.steps.iter().zip(&case.steps).filter(|(old, _)| is_source(old));
+    let ids = Vec::from_iter(pairs.flat_map(|(old, new)| of(&alone(old)).into_iter().zip(of(&alone(new)))));
+    let with_new_ids = |text: &str| ids.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
+    for (step, old) in case.steps.iter_mut().zip(&recorded.steps) {
+        if rewrite(&alone(old), &with_new_ids) != alone(step) {
             step.make_stub();
         }
     }
-    changed
+    case
 }
 
 pub fn of(case: &Case) -> Vec<String> {

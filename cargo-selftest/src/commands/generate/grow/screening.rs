@@ -16,34 +16,29 @@ use crate::suite::Test;
 impl<'g, 'a: 'g> Grower<'g, 'a> {
     /// Before anything is made from them, so that the search cannot pass a real text on.
     pub(super) fn reduce_all(&mut self, champions: Vec<Rc<Scored>>) -> Result<Vec<Rc<Scored>>> {
-        let (known, mut reduced) = (self.inputs.known, Vec::new());
+        let (known, mut all) = (self.inputs.known, Vec::new());
         for scored in champions {
-            let Candidate {
-                case, may_panic, ..
-            } = &scored.candidate;
+            let case = &scored.candidate.case;
             let words = reduce::foreign_words(case, known);
             if words.is_empty() {
-                reduced.push(scored);
+                all.push((scored, None));
             } else if let Some(case) = self.gauge().reduced(case, &words, known)? {
-                reduced.push(Rc::new(Scored {
-                    features: self
-                        .gauge()
-                        .screen(&case, *may_panic, true)?
-                        .unwrap_or_default(),
-                    candidate: Candidate {
-                        case,
-                        ..scored.candidate
-                    },
-                    ..*scored
-                }));
+                all.push((scored, Some(case)));
             } else {
-                self.findings
-                    .replayed
-                    .rejects
-                    .insert(case.service.clone(), reduce::irreducible());
+                self.findings.replayed.rejects.insert(case.service.clone(), reduce::irreducible());
             }
         }
-        Ok(reduced)
+        self.bench.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
+        let rescored = all.into_iter().map(|(scored, case)| {
+            let Some(case) = case else { return Ok(scored) };
+            let screened = self.gauge().screen(&case, scored.candidate.may_panic, true)?;
+            Ok(Rc::new(Scored {
+                features: screened.unwrap_or_default(),
+                candidate: Candidate { case, ..scored.candidate },
+                ..*scored
+            }))
+        });
+        rescored.collect()
     }
 
     /// Takes out the committed tests that hold what they may not, and returns what is to take their place.
