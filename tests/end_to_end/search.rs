@@ -103,6 +103,9 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     project.selftest("run --live", 0);
 
     let files = project.suite_files();
-    assert_has(&project.selftest("generate --deny-findings", 0), "Known midpoint");
+    assert_has(
+        &project.selftest("generate --deny-findings", 0),
+        "Known midpoint",
+    );
     assert_eq!(project.suite_files(), files);
 }

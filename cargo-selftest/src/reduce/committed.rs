@@ -183,10 +183,10 @@ pub fn without(case: &Case, hidden: &BTreeSet<Value>) -> Case {
     }
     let substitution = Default::default();
     if hidden.is_empty() {
- return case.clone();
- }
- let changed = texts::rewrite_values(case, &|value| replace(value, hidden, &substitution));
- texts::with_stubs(changed, case)
+        return case.clone();
+    }
+    let changed = texts::rewrite_values(case, &|value| replace(value, hidden, &substitution));
+    texts::with_stubs(changed, case)
 }
 
 /// Whether one of these texts stands anywhere in the test, its expected results included.

@@ -1,7 +1,8 @@
 //! The texts that a workspace's own files hold, and which a test may therefore repeat.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,10 +14,12 @@ const MOST_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Known {
-    /// The source's text literals, with their escapes resolved.
-    literals: BTreeSet<String>,
-    /// Those, and the files, one after another.
+    /// The source's text literals, cut apart where a format has its braces.
+    pieces: BTreeSet<String>,
+    /// The literals and the files, one after another.
     all: String,
+    /// The same in lower case and without `_`, once that is needed.
+    folded: OnceCell<String>,
     answers: RefCell<HashMap<String, bool>>,
 }
 
@@ -29,9 +32,16 @@ impl Known {
             }
             all.extend([&text, "\0"]);
         }
+        let pieces = literals
+            .iter()
+            .flat_map(|literal| literal.split(['{', '}']));
         Known {
-            literals: literals.clone(),
+            pieces: pieces
+                .filter(|piece| !piece.is_empty())
+                .map(str::to_owned)
+                .collect(),
             all,
+            folded: OnceCell::new(),
             answers: RefCell::default(),
         }
     }
@@ -57,13 +67,28 @@ impl Known {
 
     /// Whether some file has it, as a whole or as a part.
     pub fn contains(&self, text: &str) -> bool {
-        self.is_literal(text)
+        self.pieces.contains(text)
             || *(self.answers.borrow_mut().entry(text.to_owned()))
                 .or_insert_with(|| self.all.contains(text))
     }
 
-    pub fn is_literal(&self, text: &str) -> bool {
-        self.literals.contains(text)
+    /// The same however it is spelled, as serde renames `days_left` to `daysLeft`.
+    pub fn has_name(&self, word: &str) -> bool {
+        let folded = self
+            .folded
+            .get_or_init(|| self.all.to_lowercase().replace('_', ""));
+        folded.contains(&word.to_lowercase())
+    }
+
+    /// Where the text repeats a literal of the source, as one that `format!` made does.
+    pub fn literals_in(&self, text: &str) -> Vec<Range<usize>> {
+        let found = self
+            .pieces
+            .iter()
+            .flat_map(|piece| text.match_indices(piece));
+        found
+            .map(|(start, piece)| start..start + piece.len())
+            .collect()
     }
 }
 

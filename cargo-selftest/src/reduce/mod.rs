@@ -65,7 +65,9 @@ pub fn reduced(
         done: Substitution::default(),
         tries: 0,
     };
-    Ok(reducer.replace(words)?.then(|| texts::with_stubs(reducer.with(&reducer.done), case)))
+    Ok(reducer
+        .replace(words)?
+        .then(|| texts::with_stubs(reducer.with(&reducer.done), case)))
 }
 
 struct Reducer<'r> {
@@ -115,7 +117,7 @@ impl Reducer<'_> {
     fn replace_with_care(&mut self, word: &String) -> Result<bool> {
         let length = word.chars().count();
         let is_number = word.ends_with(|c: char| c.is_ascii_digit());
-        if length <= HARMLESS_LENGTH || (self.known.contains(word) && (!is_number || length <= 4)) {
+        if length <= HARMLESS_LENGTH || (self.known.has_name(word) && (!is_number || length <= 4)) {
             return Ok(true);
         }
         let start = |kept: usize| String::from_iter(word.chars().take(kept));

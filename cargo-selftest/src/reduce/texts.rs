@@ -10,7 +10,10 @@ pub fn rewrite(case: &Case, change: &dyn Fn(&str) -> String) -> Case {
 
 pub fn rewrite_values(case: &Case, change: &dyn Fn(&mut Value)) -> Case {
     let mut changed = case.clone();
-    changed.steps.iter_mut().for_each(|step| in_step(step, change));
+    changed
+        .steps
+        .iter_mut()
+        .for_each(|step| in_step(step, change));
     changed
 }
 
@@ -21,10 +24,22 @@ pub fn with_stubs(mut case: Case, recorded: &Case) -> Case {
         steps: vec![step.clone()],
         ..Case::default()
     };
-    let is_source = |step: &Step| step.expected_call().is_some_and(|(call, _)| call.contains("source::"));
-    let pairs = recorded.steps.iter().zip(&case.steps).filter(|(old, _)| is_source(old));
-    let ids = Vec::from_iter(pairs.flat_map(|(old, new)| of(&alone(old)).into_iter().zip(of(&alone(new)))));
-    let with_new_ids = |text: &str| ids.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
+    let is_source = |step: &Step| {
+        step.expected_call()
+            .is_some_and(|(call, _)| call.contains("source::"))
+    };
+    let pairs = recorded
+        .steps
+        .iter()
+        .zip(&case.steps)
+        .filter(|(old, _)| is_source(old));
+    let ids = Vec::from_iter(
+        pairs.flat_map(|(old, new)| of(&alone(old)).into_iter().zip(of(&alone(new)))),
+    );
+    let with_new_ids = |text: &str| {
+        ids.iter()
+            .fold(text.to_owned(), |text, (old, new)| text.replace(old, new))
+    };
     for (step, old) in case.steps.iter_mut().zip(&recorded.steps) {
         if rewrite(&alone(old), &with_new_ids) != alone(step) {
             step.make_stub();

@@ -45,25 +45,35 @@ fn words(text: &str) -> Vec<Range<usize>> {
 
 /// The words of a text that is in no file, but for the source's own literals and the names of its keys.
 pub fn foreign_words<'t>(text: &'t str, known: &Known) -> Vec<&'t str> {
+    if known.contains(text) {
+        return Vec::new();
+    }
+    let literals = known.literals_in(text);
     let is_own = |word: &Range<usize>| {
+        let is_literal = literals
+            .iter()
+            .any(|literal| literal.start <= word.start && word.end <= literal.end);
         let is_key = text[word.end..]
             .trim_start_matches(|c: char| c == '_' || c == '-' || c.is_alphabetic())
             .trim_start_matches(['"', '\\'])
             .starts_with([':', '=']);
         let word = &text[word.clone()];
-        known.is_literal(word)
+        is_literal
+            || is_made_up_address(word)
             || listed(COMMON, &word.to_lowercase())
-            || (is_key && word.starts_with(char::is_alphabetic) && known.contains(word))
+            || (is_key && word.starts_with(char::is_alphabetic) && known.has_name(word))
     };
-    let all = if known.contains(text) {
-        Vec::new()
-    } else {
-        words(text)
-    };
-    all.into_iter()
+    words(text)
+        .into_iter()
         .filter(|word| !is_own(word))
         .map(|word| &text[word])
         .collect()
+}
+
+/// As in `person1@example.com`, which has taken the place of a real one already.
+fn is_made_up_address(word: &str) -> bool {
+    word.strip_prefix("person")
+        .is_some_and(|number| number.parse::<u16>().is_ok())
 }
 
 /// A word as long as `real`, with a letter for each letter and a digit for each digit. The first

@@ -25,16 +25,24 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             } else if let Some(case) = self.gauge().reduced(case, &words, known)? {
                 all.push((scored, Some(case)));
             } else {
-                self.findings.replayed.rejects.insert(case.service.clone(), reduce::irreducible());
+                self.findings
+                    .replayed
+                    .rejects
+                    .insert(case.service.clone(), reduce::irreducible());
             }
         }
         self.bench.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
         let rescored = all.into_iter().map(|(scored, case)| {
             let Some(case) = case else { return Ok(scored) };
-            let screened = self.gauge().screen(&case, scored.candidate.may_panic, true)?;
+            let screened = self
+                .gauge()
+                .screen(&case, scored.candidate.may_panic, true)?;
             Ok(Rc::new(Scored {
                 features: screened.unwrap_or_default(),
-                candidate: Candidate { case, ..scored.candidate },
+                candidate: Candidate {
+                    case,
+                    ..scored.candidate
+                },
                 ..*scored
             }))
         });
