@@ -58,7 +58,9 @@ impl Known {
         let files = paths
             .iter()
             .filter(is_wanted)
-            .filter_map(|path| std::fs::read(path).ok());
+            .filter_map(|path| std::fs::read(path).ok())
+            // A store of contracts may be committed, and an old one may hold what must now be replaced.
+            .filter(|bytes| !bytes.starts_with(b"{\n  \"checksum\": "));
         Known::new(
             literals,
             files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
