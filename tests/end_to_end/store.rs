@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
 
 use tempfile::TempDir;
 
@@ -180,4 +181,142 @@ fn a_bucket_keeps_every_contract_whole() {
     for project in &projects {
         assert_has(&project.selftest("check", 3), "Connection refused");
     }
+}
+
+/// A server with one contract and no bulk delete. It sends each request's head to the receiver.
+fn plain_server() -> (String, mpsc::Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, (sender, heads)) = (listener.local_addr().unwrap(), mpsc::channel());
+    let listing = format!(
+        "<ListBucketResult><Contents><Key>{FILE}</Key><Size>1</Size>\
+        <LastModified>2020-01-01T00:00:00Z</LastModified></Contents></ListBucketResult>"
+    );
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join("\n");
+            let (status, body) = match head.split(' ').next() {
+                Some("GET") => (200, &*listing),
+                Some("PUT" | "DELETE") => (200, ""),
+                _ => (405, ""),
+            };
+            _ = sender.send(head);
+            let length = body.len();
+            _ = write!(
+                client,
+                "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}"
+            );
+        }
+    });
+    (format!("http://{address}"), heads)
+}
+
+#[test]
+fn a_profile_gives_the_server_and_the_keys_and_retiring_needs_no_bulk_delete() {
+    let (project, (url, heads)) = (side("library-agreed", "consumer"), plain_server());
+    let printed = |key: &str, expiry: &str| {
+        format!(
+            r#"echo run >> runs; echo '{{"Version": 1, "AccessKeyId": "{key}", "SecretAccessKey": "s", "Expiration": "{expiry}-01-01T00:00:00Z"}}'"#
+        )
+    };
+    let profiles = [
+        ("default", "region = north-1".to_owned()),
+        ("profile work", "region = south-2".to_owned()),
+        (
+            "profile lasting",
+            format!("credential_process = {}", printed("LASTING", "2999")),
+        ),
+        (
+            "profile brief",
+            format!("credential_process = {}", printed("BRIEF", "2001")),
+        ),
+        ("profile broken", "credential_process = false".to_owned()),
+        (
+            "profile role",
+            "role_arn = some\nsource_profile = work".to_owned(),
+        ),
+    ];
+    let config = profiles.map(|(name, lines)| format!("[{name}]\nendpoint_url = {url}\n{lines}\n"));
+    project.write("config", &config.concat());
+    let keys = |name: &str| {
+        format!(
+            "[{name}]\naws_access_key_id = {}\naws_secret_access_key = s\n",
+            name.to_uppercase()
+        )
+    };
+    project.write("credentials", &(keys("default") + &keys("work")));
+    project.write(
+        "bin/aws",
+        &format!(
+            "#!/bin/sh\n[ \"$6\" = role ] || exit 1\n{}",
+            printed("ROLE", "2999")
+        ),
+    );
+    project.run("chmod", "+x bin/aws", 0);
+    let retire = |variables: &[(&str, &str)]| {
+        let mut command = project.command(
+            SELFTEST,
+            "selftest contracts --store s3://shared --retire consumer",
+        );
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("AWS_")) {
+            command.env_remove(name);
+        }
+        let path = format!(
+            "{}/bin:{}",
+            project.path().display(),
+            std::env::var("PATH").unwrap()
+        );
+        project.write("runs", "");
+        let output = command
+            .envs([
+                ("AWS_CONFIG_FILE", "config"),
+                ("AWS_SHARED_CREDENTIALS_FILE", "credentials"),
+            ])
+            // Whatever goes wrong, no request leaves for another server.
+            .envs([
+                ("AWS_METADATA_ENDPOINT", &url),
+                ("AWS_PROXY_URL", &url),
+                ("PATH", &path),
+            ])
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap();
+        let heads = Vec::from_iter(heads.try_iter());
+        match output.status.success() {
+            true => heads.last().unwrap().clone(),
+            false => format!(
+                "{} requests, {}",
+                heads.len(),
+                String::from_utf8_lossy(&output.stderr)
+            ),
+        }
+    };
+    let with = |profile: &str| retire(&[("AWS_PROFILE", profile)]);
+    let signed = |head: String, key: &str, region: &str, runs: usize| {
+        for part in [
+            &format!("DELETE {url}/shared/{FILE}"),
+            &format!("Credential={key}/"),
+            region,
+        ] {
+            assert_has(&head, part);
+        }
+        assert_eq!(project.read("runs").lines().count(), runs);
+    };
+    signed(retire(&[]), "DEFAULT", "north-1", 0);
+    signed(with("work"), "WORK", "south-2", 0);
+    signed(with("lasting"), "LASTING", "us-east-1", 1);
+    signed(with("brief"), "BRIEF", "us-east-1", 3);
+    signed(with("role"), "ROLE", "us-east-1", 1);
+    let own = [
+        ("AWS_PROFILE", "work"),
+        ("AWS_ACCESS_KEY_ID", "OWN"),
+        ("AWS_SECRET_ACCESS_KEY", "s"),
+        ("AWS_REGION", "west-3"),
+    ];
+    signed(retire(&own), "OWN", "west-3", 0);
+    assert_has(
+        &with("missing"),
+        "0 requests, error: the AWS profile `missing` is in neither",
+    );
+    assert_has(&with("broken"), "the AWS profile `broken` gave no keys");
 }
