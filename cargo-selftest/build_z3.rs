@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+/// `build_z3.txt` has this version, with the hash of each wheel.
 const WHEEL_VERSION: &str = "5.4.1.0";
 /// `system` or `wheel` rules out the other.
 const CHOICE: &str = "SELFTEST_Z3";
@@ -87,18 +88,22 @@ fn fetch(staging: &Path) -> Result<(), String> {
             "pip",
             "install",
             "--no-deps",
+            "--require-hashes",
+            "--requirement=build_z3.txt",
             "--no-compile",
             "--only-binary=:all:",
             "--disable-pip-version-check",
             "--target",
         ])
         .arg(staging)
-        .arg(format!("z3-solver=={WHEEL_VERSION}"))
         .output()
         .map_err(|error| format!("`python3` could not be run to fetch it ({error})"))?;
     let errors = String::from_utf8_lossy(&output.stderr);
     match output.status.success() {
         true => Ok(()),
+        false if errors.contains("DO NOT MATCH THE HASHES") => Err(
+            "the `z3-solver` that pip fetched is not the one that z3's makers published".to_owned(),
+        ),
         false => Err(format!(
             "pip could not fetch `z3-solver` ({})",
             errors.trim().lines().last().unwrap_or_default()
