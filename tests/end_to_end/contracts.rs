@@ -20,7 +20,7 @@ pub fn side(case: &str, side: &str) -> Project {
     package(side, &source)
 }
 
-fn package(side: &str, source: &str) -> Project {
+pub fn package(side: &str, source: &str) -> Project {
     let hooks = if side == "consumer" {
         "[dev-dependencies]\nselftest = { path = \"../../runtime\", features = [\"hooks\"] }"
     } else {
@@ -47,8 +47,11 @@ fn share(projects: [&mut Project; 2]) -> TempDir {
 /// Chains of comparisons, joined by `and`.
 fn holds(condition: &str, witness: &Value) -> bool {
     let number = |word: &str| {
-        word.parse()
-            .unwrap_or_else(|_| witness[word].as_i64().unwrap())
+        word.parse().unwrap_or_else(|_| match word.split_once('.') {
+            Some((text, "len()")) => witness[text].as_str().unwrap().len() as i64,
+            Some((text, _)) => witness[text].as_str().unwrap().chars().count() as i64,
+            None => witness[word].as_i64().unwrap(),
+        })
     };
     condition.split(" and ").all(|chain| {
         Vec::from_iter(chain.split(' '))
@@ -70,7 +73,7 @@ fn each_worked_case_has_exactly_its_findings() {
             .unwrap()
             .flatten(),
     );
-    assert_eq!(cases.len(), 5);
+    assert_eq!(cases.len(), 6);
     for case in cases {
         let expected: Value =
             serde_json::from_slice(&fs::read(case.path().join("expected.json")).unwrap()).unwrap();

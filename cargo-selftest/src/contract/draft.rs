@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::interface::Outgoing;
-use super::stored::MOST_CONVERSATIONS;
+use super::reduced::{is_faithful, reduced};
+use super::stored::{MOST_CONVERSATIONS, MOST_STEPS};
 use super::{Contract, Conversation, Ending, Key, Operation, Step, fingerprint};
 
 use crate::explore::talk::{self, Explorer, RecordedCall};
+use crate::reduce::Known;
 
 /// How many recorded conversations a contract has.
 const MOST_RECORDED: usize = 50;
@@ -34,13 +36,14 @@ impl Draft {
             })
     }
 
-    fn add(&mut self, outgoing: &[Outgoing], mut conversation: Conversation) {
+    /// The conversation, with its operations as this draft numbers them.
+    fn adopt(&mut self, outgoing: &[Outgoing], mut conversation: Conversation) -> Conversation {
         for step in &mut conversation.steps {
             if let Step::Call(call) = step {
                 call.operation = self.position(&outgoing[call.operation].operation);
             }
         }
-        self.conversations.push(conversation);
+        conversation
     }
 
     pub fn finish(mut self, key: Key, owner: Option<String>) -> Contract {
@@ -90,9 +93,10 @@ pub fn explore(
         .filter(|(_, all)| !all.is_empty())
     {
         let draft = drafts.entry(provider).or_default();
-        conversations
-            .into_iter()
-            .for_each(|conversation| draft.add(outgoing, conversation));
+        for conversation in conversations {
+            let adopted = draft.adopt(outgoing, conversation);
+            draft.conversations.push(adopted);
+        }
     }
     for (service, doubt) in spoken.gaps {
         let gap = format!("in `{}`, {}", world.function(service).id, doubt.reason);
@@ -107,13 +111,14 @@ pub fn explore(
     spoken.callers.into_keys().collect()
 }
 
-/// Adds the calls that one recorded call of `service` made. They are all to one provider.
+/// Adds the calls that one recorded call of `service` made, if they can be reduced. They are all to one provider.
 pub fn add_recorded(
     drafts: &mut Drafts,
     explorer: &mut Explorer,
     outgoing: &Rc<Vec<Outgoing>>,
     service: &str,
     calls: &[RecordedCall],
+    known: &Known,
 ) {
     // A recording may be older than the source, so it adds no operation.
     let is_known = |draft: &&mut Draft| {
@@ -123,20 +128,21 @@ pub fn add_recorded(
                 .contains(&outgoing[call.outgoing].operation)
         })
     };
-    if let Some(draft) = drafts
-        .get_mut(&outgoing[calls[0].outgoing].provider)
-        .filter(is_known)
+    let draft = drafts.get_mut(&outgoing[calls[0].outgoing].provider);
+    let (Some(draft), Some(made_up)) = (draft.filter(is_known), reduced(calls, known)) else {
+        return;
+    };
+    let [real, made_up] = [calls, &made_up].map(|calls| {
+        let conversation = Conversation {
+            service: service.to_owned(),
+            steps: talk::recorded(explorer, outgoing, calls),
+            ending: Ending::Recorded,
+        };
+        draft.adopt(outgoing, conversation)
+    });
+    if (1..=MOST_STEPS).contains(&made_up.steps.len())
+        && is_faithful(&real, &made_up, &draft.conversations)
     {
-        let steps = talk::recorded(explorer, outgoing, calls);
-        if (1..=super::stored::MOST_STEPS).contains(&steps.len()) {
-            draft.add(
-                outgoing,
-                Conversation {
-                    service: service.to_owned(),
-                    steps,
-                    ending: Ending::Recorded,
-                },
-            );
-        }
+        draft.conversations.push(made_up);
     }
 }

@@ -3,7 +3,7 @@
 //! What depends on the value passes here: an unknown variant, or a number in a request that may be
 //! too large. Playing the conversations finds whether such a value is ever sent.
 
-use super::form::{Absence, Choice, Form, Layout, Record, Tagging};
+use super::form::{Absence, Choice, Form, Layout, OWN, Record, Tagging};
 use crate::explore::term::Sort;
 use crate::index::listed;
 
@@ -40,7 +40,11 @@ impl Fitter {
         let fits = match (written.bare(), read.bare()) {
             (_, Form::Unit) | (Form::Unit, Form::Option(_)) | (Form::Text, Form::Text) => true,
             (_, Form::Opaque(name)) if name == "Value" => true,
-            (Form::Opaque(one), Form::Opaque(other)) if one == other && one != "_" => true,
+            (Form::Opaque(one), Form::Opaque(other))
+                if one == other && one != "_" && !one.starts_with(OWN) =>
+            {
+                true
+            }
             (Form::Opaque(name), Form::Text) if listed(TEXTS, name) => true,
             (Form::Option(one), Form::Option(other))
             | (Form::List(one), Form::List(other))
@@ -53,7 +57,7 @@ impl Fitter {
             {
                 false
             }
-            (Form::Opaque(_), _) | (_, Form::Opaque(_)) => {
+            (Form::Opaque(_), _) | (_, Form::Opaque(_)) | (Form::Map(_), Form::Struct(_)) => {
                 self.doubts
                     .push(format!("{}, which cannot be compared", misfit()));
                 true
@@ -78,6 +82,11 @@ impl Fitter {
                     .iter()
                     .any(|variant| variant.layout == Layout::Unit)
             }
+            (Form::Enum(choice), other) | (other, Form::Enum(choice))
+                if choice.tagging == Tagging::Number =>
+            {
+                matches!(other, Form::Scalar(sort) if sort.is_integer())
+            }
             (Form::Enum(choice), other) | (other, Form::Enum(choice)) => {
                 choice.tagging == Tagging::Untagged
                     || (choice.tagging != Tagging::External && other.is_object())
@@ -87,8 +96,17 @@ impl Fitter {
                     .records(place, one, other)
                     .map_err(|inner| inner.unwrap_or_else(misfit));
             }
-            (one @ Form::Struct(_), Form::Map(_)) => one.is_object(),
-            (Form::Struct(one), Form::List(_)) => one.layout == Layout::Tuple,
+            (Form::Struct(one), Form::Map(entry)) if one.layout == Layout::Named => {
+                let Form::Struct(pair) = &**entry else {
+                    return Err(misfit());
+                };
+                let mut members = one.members().into_iter();
+                return members
+                    .try_for_each(|member| self.fit(place, &member.form, &pair.fields[1].form));
+            }
+            (Form::Struct(record), Form::List(_)) | (Form::List(_), Form::Struct(record)) => {
+                record.layout == Layout::Tuple
+            }
             _ => false,
         };
         fits.then_some(()).ok_or_else(misfit)
@@ -107,6 +125,9 @@ impl Fitter {
         {
             return Ok(());
         }
+        if [&written.tagging, &read.tagging] == [&Tagging::Number; 2] {
+            self.numbers(place, written, read)?;
+        }
         let pairs = written.variants.iter().filter_map(|variant| {
             Some((
                 variant,
@@ -121,6 +142,21 @@ impl Fitter {
         known.try_for_each(|(one, other)| {
             self.records(&format!("{place} in `{}`", one.keys[0]), one, other)
         })
+    }
+
+    /// A number that can be read may still be read as another variant.
+    fn numbers(&self, place: &str, written: &Choice, read: &Choice) -> Result<(), String> {
+        let (writer, reader) = self.sides();
+        for ours in &written.variants {
+            let theirs = read.variants.iter().find(|theirs| theirs.name == ours.name);
+            if let Some(theirs) = theirs.filter(|theirs| theirs.keys != ours.keys) {
+                let (name, one, other) = (&ours.name, ours.keys.concat(), theirs.keys.concat());
+                return Err(format!(
+                    "{writer} writes `{name}` in {place} as {one}, and {reader} knows it as {other}"
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn records(

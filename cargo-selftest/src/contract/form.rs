@@ -4,16 +4,24 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::explore::ir::Kind;
 use crate::explore::term::Sort;
 use crate::explore::types::{REFERENCE, TUPLE, Type};
 use crate::explore::{interior, is_collection};
 use crate::index::serde_names::{Serde, in_case};
-use crate::index::{self, Index, Style};
+use crate::index::{self, Index, Style, listed};
 use crate::ty::{Ty, joined, last_segment};
 
 /// What lies deeper in a type is opaque. So is the rest of one that has more parts.
 const DEEPEST: usize = 12;
 const MOST_PARTS: usize = 2000;
+
+/// What the name of an opaque type starts with, if its own crate decides how it is written.
+pub const OWN: &str = "its own ";
+
+/// Derives that cannot be what writes or reads a type.
+const PLAIN_DERIVES: &str = "Clone Copy Debug Default Deserialize Display Eq Error Hash Observe Ord \
+    PartialEq PartialOrd Serialize";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -30,6 +38,15 @@ pub enum Form {
     Enum(Choice),
     /// The source does not show how it is written.
     Opaque(String),
+    /// The reader takes only some values of it.
+    Limited(Box<Form>, Limit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    NonZero,
+    Length(usize),
 }
 
 /// A struct, or one variant.
@@ -57,7 +74,7 @@ pub enum Layout {
     #[default]
     Named,
     Tuple,
-    /// It is written as its first field.
+    /// It is written as its one field that is not skipped.
     Newtype,
     Unit,
 }
@@ -102,6 +119,8 @@ pub enum Tagging {
     Internal(String),
     Adjacent(String, String),
     Untagged,
+    /// Each variant is its key as a number.
+    Number,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -143,6 +162,12 @@ impl Member {
 }
 
 impl Record {
+    /// What a newtype is written as.
+    pub fn only(&self) -> Option<&Member> {
+        let written = self.fields.iter().find(|field| !field.keys.is_empty());
+        written.or(self.fields.first())
+    }
+
     /// Its fields on the wire, with those of flattened structs in their place.
     pub fn members(&self) -> Vec<&Member> {
         let written = self.fields.iter().filter(|field| !field.keys.is_empty());
@@ -180,17 +205,22 @@ impl Form {
     /// Inside any newtypes.
     pub fn bare(&self) -> &Form {
         match self {
-            Form::Struct(Record {
-                layout: Layout::Newtype,
-                fields,
-                ..
-            }) if !fields.is_empty() => fields[0].form.bare(),
+            Form::Struct(record) if record.layout == Layout::Newtype => {
+                record.only().map_or(self, |field| field.form.bare())
+            }
+            Form::Limited(inner, _) => inner.bare(),
             other => other,
         }
     }
 
     pub fn is_object(&self) -> bool {
-        matches!(self.bare(), Form::Struct(record) if record.layout == Layout::Named)
+        match self.bare() {
+            Form::Struct(record) => record.layout == Layout::Named,
+            Form::Enum(choice) => {
+                choice.variants.len() == 1 && matches!(choice.tagging, Tagging::Internal(_))
+            }
+            _ => false,
+        }
     }
 
     /// The forms of `Ok` and `Err`.
@@ -238,6 +268,7 @@ impl Reader<'_> {
             return opaque();
         }
         self.room -= 1;
+        let is_read = self.way == Way::Read;
         let mut inner = |ty: &Type| self.form(ty, depth + 1);
         match (ty, ty.name()) {
             (Type::Scalar(sort), _) => Form::Scalar(*sort),
@@ -275,6 +306,15 @@ impl Reader<'_> {
             (_, "HashMap" | "BTreeMap") => {
                 Form::Map(inner(&Type::named(TUPLE, [ty.arg(0), ty.arg(1)])).into())
             }
+            (_, "NonZero") if is_read => Form::Limited(inner(&ty.arg(0)).into(), Limit::NonZero),
+            (_, "NonZero") => inner(&ty.arg(0)),
+            (_, "Array") if is_read => {
+                let list = Form::List(inner(&ty.arg(0)).into());
+                match ty.arg(1) {
+                    Type::Length(length) => Form::Limited(list.into(), Limit::Length(length)),
+                    _ => list,
+                }
+            }
             (_, name) if is_collection(name) => Form::List(inner(&ty.arg(0)).into()),
             _ => match interior(ty) {
                 Some(held) => inner(&held),
@@ -282,7 +322,11 @@ impl Reader<'_> {
                     self.open.push(ty.clone());
                     let form = self.own(ty, depth);
                     self.open.pop();
-                    form.unwrap_or_else(opaque)
+                    // Two crates' own types may have one name, and yet be written differently.
+                    form.unwrap_or_else(|| match ty.name().strip_prefix("crate::") {
+                        Some(own) => Form::Opaque(format!("{OWN}{}", last_segment(own))),
+                        None => opaque(),
+                    })
                 }
             },
         }
@@ -316,7 +360,14 @@ impl Reader<'_> {
             .for_way("into remote", "from try_from remote")
             .split(' ')
             .any(|name| found.serde.has(name));
-        if written.is_some_and(|found| !found.derived)
+        let derives = self.index.impls.iter().filter(|found| found.derived);
+        let derives = derives.filter(|found| found.self_ty.path() == Some(ty.name()));
+        let derives = Vec::from_iter(derives.map(|found| found.trait_ref.name()));
+        if derives.contains(&self.for_way("Serialize_repr", "Deserialize_repr")) {
+            return self.numbered(ty.name(), found);
+        }
+        let is_plain = derives.iter().all(|name| listed(PLAIN_DERIVES, name));
+        if written.map_or(!is_plain, |found| !found.derived)
             || is_converted
             || found
                 .variants
@@ -336,13 +387,15 @@ impl Reader<'_> {
         let mut variants = Vec::new();
         for variant in &found.variants {
             let mut record = self.record(variant, &found.serde, &bindings, depth);
-            if !found.is_enum {
+            // A struct writes its name as a tag, like the one variant of an enum. Reading passes over it.
+            if !found.is_enum && !(self.way == Way::Written && found.serde.has("tag")) {
                 return Some(Form::Struct(record));
             }
             record.keys = self.keys(
                 &variant.name,
                 &variant.serde,
-                self.option(&found.serde, "rename_all"),
+                self.option(&found.serde, "rename_all")
+                    .filter(|_| found.is_enum),
             );
             variants.push(record);
         }
@@ -361,6 +414,38 @@ impl Reader<'_> {
             Form::Enum(Choice {
                 name: name.to_owned(),
                 tagging,
+                variants,
+            })
+        })
+    }
+
+    /// An enum that `serde_repr` writes. `None` unless each discriminant is a literal.
+    fn numbered(&self, path: &str, found: &index::TypeDef) -> Option<Form> {
+        let (mut variants, mut next) = (Vec::new(), 0);
+        for variant in &found.variants {
+            let key = (path.to_owned(), variant.name.clone());
+            let written = self.index.program.discriminants.get(&key);
+            let number = match written.map(|code| &code.body.kind) {
+                None => next,
+                Some(Kind::Number(term) | Kind::Scalar(term)) if term.sort.is_signed() => {
+                    term.sort.extended(term.bits)
+                }
+                Some(Kind::Scalar(term)) => term.bits.try_into().ok()?,
+                Some(_) => return None,
+            };
+            next = number.saturating_add(1);
+            variants.push(Record {
+                name: variant.name.clone(),
+                keys: vec![number.to_string()],
+                layout: Layout::Unit,
+                is_other: variant.serde.has("other"),
+                ..Record::default()
+            });
+        }
+        (!variants.is_empty()).then(|| {
+            Form::Enum(Choice {
+                name: last_segment(path).to_owned(),
+                tagging: Tagging::Number,
                 variants,
             })
         })
@@ -391,10 +476,17 @@ impl Reader<'_> {
         let rule = self
             .option(&variant.serde, "rename_all")
             .or(self.option(container, "rename_all_fields"));
-        let mut fields = Vec::new();
+        let (mut fields, is_transparent) = (Vec::new(), container.has("transparent"));
         for field in &variant.fields {
             let (serde, ty) = (&field.serde, Type::of(&field.ty).substitute(bindings));
-            let keys = self.keys(&field.name, serde, rule);
+            let mut keys = self.keys(&field.name, serde, rule);
+            let is_filled_in = self.way == Way::Read && serde.has("default");
+            if is_transparent
+                && variant.fields.len() > 1
+                && (is_filled_in || ty.name() == "PhantomData")
+            {
+                keys.clear();
+            }
             let is_custom =
                 serde.has("with") || serde.has(self.for_way("serialize_with", "deserialize_with"));
             fields.push(Member {
@@ -406,9 +498,9 @@ impl Reader<'_> {
                 },
                 keys,
                 absence: match (self.way, serde.text("default"), container.text("default")) {
-                    (Way::Written, ..) => {
-                        serde.has("skip_serializing_if").then_some(Absence::Omitted)
-                    }
+                    (Way::Written, ..) => (serde.has("skip_serializing_if")
+                        || container.has("skip_serializing_none") && ty.name() == "Option")
+                        .then_some(Absence::Omitted),
                     (_, Some(""), _) => Some(Absence::Default),
                     (_, Some(path), _) => Some(Absence::Computed(last_segment(path).to_owned())),
                     (_, None, whole) => whole.map(|_| Absence::Computed(String::new())),
@@ -421,11 +513,8 @@ impl Reader<'_> {
             keys: Vec::new(),
             layout: match variant.style {
                 Style::Unit => Layout::Unit,
-                _ if fields.len() == 1
-                    && (variant.style == Style::Tuple || container.has("transparent")) =>
-                {
-                    Layout::Newtype
-                }
+                _ if is_transparent => Layout::Newtype,
+                Style::Tuple if fields.len() == 1 => Layout::Newtype,
                 Style::Tuple => Layout::Tuple,
                 Style::Named => Layout::Named,
             },
@@ -459,6 +548,11 @@ impl fmt::Display for Form {
         if let Some((ok, error)) = self.as_result() {
             return write!(f, "Result<{ok}, {error}>");
         }
+        match self {
+            Form::Limited(inner, Limit::NonZero) => return write!(f, "NonZero<{inner}>"),
+            Form::Limited(list, Limit::Length(length)) => return write!(f, "{list} of {length}"),
+            _ => {}
+        }
         match self.bare() {
             Form::Unit
             | Form::Struct(Record {
@@ -476,6 +570,7 @@ impl fmt::Display for Form {
                 f.write_str(&joined(choice.variants.iter().filter_map(shown), " | "))
             }
             Form::Opaque(name) => f.write_str(name),
+            Form::Limited(inner, _) => inner.fmt(f),
         }
     }
 }

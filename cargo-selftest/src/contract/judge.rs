@@ -9,7 +9,7 @@ use super::replay::Replays;
 use super::rules::{Deciders, Run};
 use super::suspect::{Suspect, Suspects};
 use super::verdict::Kind;
-use super::{Contract, Conversation, Ending, Step, fingerprint, text};
+use super::{Contract, Conversation, Ending, fingerprint, text};
 use crate::explore::Doubt;
 use crate::explore::talk::{End, Exhausted, Explorer, Mode, Reply, Script, Session};
 use crate::explore::term::hash_of;
@@ -208,12 +208,13 @@ impl<'j> Judge<'j> {
             }
             let script = hearing.script(conversation);
             // What lies past a guard is the same for all that differ only after their last call.
-            let mode =
-                if broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles)) {
-                    Mode::Explore
-                } else {
-                    Mode::Admitted
-                };
+            let mode = if !conversation.is_open_ended()
+                && broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles))
+            {
+                Mode::Explore
+            } else {
+                Mode::Admitted
+            };
             let key = hash_of((
                 interface,
                 fingerprint(script.steps, script.ending),
@@ -227,22 +228,12 @@ impl<'j> Judge<'j> {
             explored.push((conversation, found.clone()));
         }
         let mut unsettled = BTreeSet::new();
-        for conversation in contract
-            .conversations
-            .iter()
-            .filter(|found| found.ending != Ending::Recorded)
-        {
-            for step in &conversation.steps {
-                if let Step::Unknown(reason) = step {
-                    hearing.doubts.push((
-                        format!(
-                            "the consumer's `{}` was not followed: {reason}",
-                            conversation.service
-                        ),
-                        None,
-                    ));
-                    unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
-                }
+        for conversation in &contract.conversations {
+            for reason in conversation.blind_spots() {
+                let service = &conversation.service;
+                let doubt = format!("the consumer's `{service}` was not followed: {reason}");
+                hearing.doubts.push((doubt, None));
+                unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
             }
         }
         hearing.doubts.dedup();
@@ -256,6 +247,16 @@ impl<'j> Judge<'j> {
                     &deciders,
                 )
             });
+            let script = hearing.script(conversation);
+            for run in self.explorer.converse_longer(script, &found.runs) {
+                hearing.suspects.inspect(
+                    self.explorer.world(),
+                    contract,
+                    conversation,
+                    &run,
+                    &deciders.with_ends_of(&run),
+                );
+            }
             let doubt = doubt_in(found);
             if doubt.is_some() {
                 unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
@@ -274,6 +275,7 @@ impl<'j> Judge<'j> {
         if !hearing.doubts.is_empty() {
             hearing.replays.add_recorded(contract);
         }
+        explored.retain(|(conversation, _)| !conversation.is_open_ended());
         let by_operation = |operation: usize| {
             Vec::from_iter(
                 explored

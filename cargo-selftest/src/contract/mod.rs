@@ -2,7 +2,7 @@
 //!
 //! `interface` reads both sides' operations from the source, as `form`s, and `pairing` fits them to
 //! each other. `explore::talk` makes and plays the conversations, which `draft` gathers for a
-//! consumer. For a provider, `judge` finds the `suspect`s by its `rules`, and `replay`s what it cannot follow.
+//! consumer, with its recorded calls `reduced`. For a provider, `judge` finds the `suspect`s by its `rules`, and `replay`s what it cannot follow.
 //! `stored` and `predicate` are the format in the store, and `witness` turns a suspect into a case.
 
 mod claim;
@@ -11,8 +11,10 @@ mod fit;
 pub mod form;
 pub mod interface;
 pub mod judge;
+mod longer;
 pub mod pairing;
 mod predicate;
+mod reduced;
 mod replay;
 mod rules;
 pub mod stored;
@@ -29,6 +31,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::explore::term::{Term, hash_of};
 use form::Form;
+
+/// The unknown step of a conversation that stands for every input past the bound on a loop.
+pub const LONGER: &str = "what it tests in the further items of a longer input";
 
 #[derive(Clone, Debug)]
 pub struct Contract {
@@ -159,6 +164,21 @@ impl Conversation {
         leaves.filter(|leaf| seen.insert(leaf.id)).collect()
     }
 
+    pub fn is_open_ended(&self) -> bool {
+        let is_mark = |step: &Step| matches!(step, Step::Unknown(reason) if reason == LONGER);
+        self.steps.iter().any(is_mark)
+    }
+
+    /// Why the consumer was not followed, in each place where it was not.
+    pub fn blind_spots(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Unknown(reason) if reason != LONGER && self.ending != Ending::Recorded => {
+                Some(reason.as_str())
+            }
+            _ => None,
+        })
+    }
+
     pub fn up_to_last_call(&self) -> &[Step] {
         &self.steps[..self.calls().last().map_or(0, |(last, _)| last + 1)]
     }
@@ -214,12 +234,13 @@ pub fn is_within(name: &str, root: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
-/// The text or list that a length or a byte is of. Any other name stays.
+/// The text or list that a length, a count or a byte is of. Any other name stays.
 pub fn holder(name: &str) -> &str {
     let is_byte = |(_, rest): &(&str, &str)| !rest.contains('.');
     let of_byte = name.rsplit_once(".as_bytes()[").filter(is_byte);
     of_byte
         .map(|(text, _)| text)
         .or(name.strip_suffix(".len()"))
+        .or(name.strip_suffix(".chars().count()"))
         .unwrap_or(name)
 }

@@ -65,6 +65,17 @@ impl Deciders {
         }
     }
 
+    /// For a run that differs only in a length from one that succeeded, so that its last branches decided.
+    pub fn with_ends_of(&self, run: &Run) -> Deciders {
+        let turns = run.outcome.turns.iter();
+        let ends = turns.filter_map(|turn| run.log.branches[turn.branches.clone()].last());
+        Deciders(
+            ends.map(|last| last.taken)
+                .chain(self.0.iter().copied())
+                .collect(),
+        )
+    }
+
     pub fn extend(&mut self, other: &Deciders) {
         self.0.extend(&other.0);
     }

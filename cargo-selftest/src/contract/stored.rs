@@ -280,14 +280,14 @@ pub fn read(bytes: &[u8]) -> Result<Contract, String> {
 
 fn is_well_formed(form: &Form) -> bool {
     let is_whole = |record: &Record| {
-        (record.layout != Layout::Newtype || record.fields.len() == 1)
+        (record.layout != Layout::Newtype || record.only().is_some())
             && record
                 .fields
                 .iter()
                 .all(|field| is_well_formed(&field.form))
     };
     match form {
-        Form::Option(inner) | Form::List(inner) => is_well_formed(inner),
+        Form::Option(inner) | Form::List(inner) | Form::Limited(inner, _) => is_well_formed(inner),
         Form::Map(entry) => {
             matches!(&**entry, Form::Struct(pair) if pair.fields.len() == 2 && is_whole(pair))
         }
@@ -314,6 +314,11 @@ fn variable(
             variants.len() as u128 - 1,
         ),
         ".len()" => (Domain::Length, Sort::USIZE, LONGEST as u128),
+        ".chars().count()" => (
+            Domain::Characters(text.into()),
+            Sort::USIZE,
+            LONGEST as u128,
+        ),
         byte => {
             let at = byte
                 .strip_prefix(".as_bytes()[")?

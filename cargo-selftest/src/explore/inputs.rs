@@ -33,6 +33,34 @@ impl Source {
         let bits = self.value(&name, default);
         Term::variable(name, sort, domain, bits)
     }
+
+    /// The bytes of the text with this name.
+    fn bytes(&self, name: &str, seed: &[u8]) -> Vec<u8> {
+        let length = self.value(&format!("{name}.len()"), seed.len() as u128) as usize;
+        let byte = |at: usize| {
+            self.value(
+                &format!("{name}.as_bytes()[{at}]"),
+                seed.get(at).copied().unwrap_or(b'a').into(),
+            ) as u8
+        };
+        (0..length).map(byte).collect()
+    }
+
+    pub fn characters(&self, text: &Rc<str>) -> Term {
+        let mut bytes = self.bytes(text, &[]);
+        repair(&mut bytes);
+        Term::characters_of(text, String::from_utf8_lossy(&bytes).chars().count())
+    }
+}
+
+/// The solver keeps only the bytes that matter valid. Returns the positions that were changed.
+fn repair(bytes: &mut [u8]) -> Vec<usize> {
+    let mut changed = Vec::new();
+    while let Err(error) = str::from_utf8(bytes) {
+        bytes[error.valid_up_to()] = b'a';
+        changed.push(error.valid_up_to());
+    }
+    changed
 }
 
 /// One part of an input.
@@ -182,21 +210,11 @@ impl Machine<'_> {
             .source
             .value(&format!("{name}.len()"), seed.len() as u128) as usize;
         self.charge(length)?;
-        let byte = |at: usize| {
-            self.source.value(
-                &format!("{name}.as_bytes()[{at}]"),
-                seed.get(at).copied().unwrap_or(b'a').into(),
-            ) as u8
-        };
-        let mut bytes: Vec<u8> = (0..length).map(byte).collect();
-        // The solver keeps only the bytes that matter valid.
-        while let Err(error) = str::from_utf8(&bytes) {
-            bytes[error.valid_up_to()] = b'a';
-            self.source.assignment.insert(
-                format!("{name}.as_bytes()[{}]", error.valid_up_to()).into(),
-                b'a'.into(),
-            );
-        }
+        let mut bytes = self.source.bytes(&name, seed);
+        let repaired = repair(&mut bytes).into_iter();
+        self.source
+            .assignment
+            .extend(repaired.map(|at| (format!("{name}.as_bytes()[{at}]").into(), b'a'.into())));
         let bytes = bytes
             .into_iter()
             .enumerate()

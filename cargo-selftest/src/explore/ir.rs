@@ -108,6 +108,8 @@ pub enum Kind {
     Await(Box<Expr>),
     Format(Vec<Expr>, Vec<Piece>),
     Panic(Box<Expr>),
+    /// What only the build script can tell: a `cfg!`, or whether the code that follows is compiled.
+    Undecided,
     /// What cannot be modelled, and why.
     Unknown(String),
 }

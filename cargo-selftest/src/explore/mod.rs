@@ -5,7 +5,7 @@
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
 mod inputs;
-mod ir;
+pub mod ir;
 mod library;
 mod lower;
 mod machine;

@@ -230,6 +230,16 @@ impl Record {
 }
 
 impl Text {
+    /// How many characters it has, as one variable, if it is a whole input. A loop could count only up to its bound.
+    pub fn characters(&self) -> Option<Term> {
+        let name = self.name.as_ref()?;
+        let is_input = |term: &Term, input: Term| term.id == input.id;
+        let mut bytes = self.bytes.iter().enumerate();
+        (is_input(&self.length, Term::length_of(name, 0))
+            && bytes.all(|(at, byte)| is_input(byte, Term::byte_of(name, at, 0))))
+        .then(|| Term::characters_of(name, self.now().chars().count()))
+    }
+
     pub fn of(text: &str) -> Text {
         Text::from_bytes(
             text.bytes()

@@ -8,7 +8,7 @@ use super::parse::{last_name, split_commas, string_in};
 
 /// The options that leave the shape of the data alone.
 const HARMLESS: &str = "alias borrow bound crate default deny_unknown_fields expecting into other rename \
-    rename_all serialize_with skip_serializing skip_serializing_if transparent";
+    rename_all serialize_with skip_serializing skip_serializing_if skip_serializing_none transparent";
 
 /// Each option with its text. `rename(serialize = "a")` is `rename.serialize`.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,13 @@ impl Serde {
             attrs
                 .has("serde_as")
                 .then(|| ("with".to_owned(), String::new())),
+        );
+        options.extend(
+            attrs
+                .0
+                .iter()
+                .any(|attr| last_name(attr.meta.path()) == "skip_serializing_none")
+                .then(|| ("skip_serializing_none".to_owned(), String::new())),
         );
         for option in attrs.named("serde").flat_map(Attr::arguments) {
             match syn::parse2(option) {

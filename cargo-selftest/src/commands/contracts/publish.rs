@@ -12,12 +12,12 @@ use crate::commands::project::{self, Project};
 use crate::commands::record::archive;
 use crate::contract::draft::{self, Drafts};
 use crate::contract::interface::{self, Outgoing};
-use crate::contract::{Contract, Ending, Key, Step, stored};
+use crate::contract::{Contract, Ending, Key, stored};
 use crate::exit::{Error, Result, Status};
 use crate::explore::World;
 use crate::explore::talk::{Explorer, RecordedCall};
 use crate::index::{self, Role};
-use crate::rebuild::Disguiser;
+use crate::reduce::Known;
 use crate::report::{Reporter, plural};
 use crate::workspace::Workspace;
 
@@ -73,7 +73,6 @@ pub fn draft(project: &Project, version: &str, with_recordings: bool) -> Result<
     })
 }
 
-/// The recorder has replaced the secrets, and personal data is replaced here.
 fn add_recordings(
     project: &Project,
     drafts: &mut Drafts,
@@ -85,12 +84,15 @@ fn add_recordings(
     if recordings.is_empty() {
         return Ok(());
     }
-    let (survey, mut room) = (index::survey(workspace)?, MOST_RECORDED);
-    let disguiser = Disguiser::new(&survey.literals);
+    // The survey has only texts, and a test that is not committed yet has numbers too.
+    let (mut own, mut room) = (index::survey(workspace)?.literals, MOST_RECORDED);
+    let sources = index::rust_files(project.cargo.package).into_iter();
+    own.extend(sources.filter_map(|path| std::fs::read_to_string(path).ok()));
+    let known = Known::load(workspace.root(), &own);
     for recording in &recordings {
         // By the call that made them. A call ends after all that it made.
         let mut pending: BTreeMap<u64, Vec<(u64, RecordedCall)>> = BTreeMap::new();
-        recording.read(workspace, project.cargo.reporter, |mut call| {
+        recording.read(workspace, project.cargo.reporter, |call| {
             let (function, mut made) = (
                 subject.locate(&call.signature.site),
                 pending.remove(&call.start).unwrap_or_default(),
@@ -99,16 +101,7 @@ fn add_recordings(
                 .iter()
                 .position(|found| Some(found.function) == function)
                 .filter(|_| room > 0);
-            if let (Some(outgoing), Outcome::Returned(mut answer)) = (position, call.outcome) {
-                let named = call
-                    .signature
-                    .params
-                    .iter()
-                    .map(|(name, _)| name.as_str())
-                    .zip(&mut call.args);
-                named
-                    .chain([("", &mut answer)])
-                    .for_each(|(name, value)| disguiser.disguise(name, value));
+            if let (Some(outgoing), Outcome::Returned(answer)) = (position, call.outcome) {
                 made.push((
                     call.start,
                     RecordedCall {
@@ -131,7 +124,7 @@ fn add_recordings(
                     for calls in calls.chunk_by(|one, other| {
                         outgoing[one.outgoing].provider == outgoing[other.outgoing].provider
                     }) {
-                        draft::add_recorded(drafts, explorer, outgoing, &service, calls);
+                        draft::add_recorded(drafts, explorer, outgoing, &service, calls, &known);
                     }
                 }
             }
@@ -236,15 +229,9 @@ pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result
 }
 
 fn warn_of_gaps(contract: &Contract, reporter: &Reporter) {
-    let paths = contract
-        .conversations
-        .iter()
-        .filter(|found| found.ending != Ending::Recorded);
-    let unknown = paths.flat_map(|found| {
-        found.steps.iter().filter_map(move |step| match step {
-            Step::Unknown(reason) => Some(format!("in `{}`, {reason}", found.service)),
-            _ => None,
-        })
+    let unknown = contract.conversations.iter().flat_map(|found| {
+        let spots = found.blind_spots();
+        spots.map(move |reason| format!("in `{}`, {reason}", found.service))
     });
     for gap in BTreeSet::from_iter(contract.gaps.iter().cloned().chain(unknown)) {
         reporter.warn(format!("`{}` can verify only part of this contract: {gap}", contract.key.provider), "`cargo selftest explore SERVICE` shows the line; write that step in plain Rust, or mark its function `#[selftest::external]`");

@@ -24,7 +24,9 @@ const MOST_PER_SERVICE: usize = 16;
 fn kinds(case: &Case) -> Vec<String> {
     let answers = case.steps.iter().filter(|step| step.part == Part::Outside);
     let kind = |node: &&Expr| match node {
-        Expr::Form(form) if !form.rust.starts_with("selftest::") => Some(form.rust.clone()),
+        Expr::Form(form) if form.path().first().is_none_or(|root| root != "selftest") => {
+            Some(form.rust.clone())
+        }
         Expr::Data {
             value: selftest::value::Value::Record { name, .. },
             ..

@@ -396,3 +396,59 @@ fn what_is_not_followed_is_never_compatible() {
         &["unverified: unwraps"],
     );
 }
+
+/// The consumer sends `name` unless its guard holds, and the provider runs this body.
+#[track_caller]
+fn check_name(guard: &str, body: &str, expected: &[&str]) {
+    check(
+        &consumer(
+            "pub fn set(&self, name: &str) -> Option<()>;",
+            "name: &str",
+            &format!("if {guard} {{ return None }} c.set(name)"),
+        ),
+        &provider(
+            "",
+            &format!("pub fn set(&self, name: &str) -> Option<()> {{ {body}; Some(()) }}"),
+        ),
+        expected,
+    );
+}
+
+fn refusing(rule: &str) -> String {
+    format!("if {rule} {{ return None }}")
+}
+
+#[test]
+fn characters_are_not_bytes() {
+    let (many, wide) = ("name.chars().count() > 255", "name.len() > 255");
+    check_name(many, &refusing(wide), &["refused: 😀"]);
+    check_name(wide, &refusing(many), &["drift"]);
+    check_name(many, &refusing(many), &[]);
+    check_name(many, &refusing("name.len() > 1020"), &["drift"]);
+    check_name(
+        many,
+        &refusing("name.len() >= 1020"),
+        &["refused: 😀", "drift"],
+    );
+    let ascii = "!name.chars().all(|c| c.is_ascii_digit()) || name.chars().count() < 3";
+    check_name(
+        ascii,
+        &refusing(&ascii.replace("chars().count()", "len()")),
+        &[],
+    );
+}
+
+#[test]
+fn what_lies_past_the_bound_on_a_loop_is_tried_or_unverified() {
+    let counted = "name.chars().filter(|_| true).count() > 100";
+    check_name(counted, &refusing("name.len() > 100"), &["unverified"]);
+    check_name("name.len() > 200", &refusing(counted), &["refused"]);
+    let bytes = "name.bytes().filter(|_| true).count() > 100";
+    check_name("name.len() > 100", &refusing(bytes), &[]);
+    let copy = "let (mut all, mut at) = ([0u8; 256], 0); for byte in name.bytes() { all[at] = byte; at += 1; }";
+    check_name("false", copy, &["panics: out of bounds"]);
+    check_name("name.len() > 256", copy, &[]);
+    let letters = "!name.bytes().all(|byte| byte.is_ascii_lowercase())";
+    check_name(letters, "assert!(!name.starts_with(' '))", &[]);
+    check_name(letters, copy, &["unverified: out of bounds"]);
+}

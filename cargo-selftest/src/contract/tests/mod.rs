@@ -1,4 +1,5 @@
 mod kinds;
+mod recorded;
 mod stored;
 mod wire;
 
@@ -9,17 +10,28 @@ use super::judge::Judge;
 use super::verdict::Kind;
 use super::{Contract, Key, interface};
 use crate::explore::World;
-use crate::explore::talk::Explorer;
+use crate::explore::talk::{Explorer, RecordedCall};
 use crate::explore::tests::subject_of;
+use crate::reduce::Known;
 use crate::suite::shown_calls;
 
 fn contract_of(consumer: &str) -> Contract {
+    contract_with(consumer, &[])
+}
+
+/// Each of the recorded calls is a conversation.
+fn contract_with(consumer: &str, recorded: &[RecordedCall]) -> Contract {
     let (subject, mut drafts) = (subject_of(consumer), Drafts::new());
     let (world, outgoing) = (
         World::new(&subject),
         Rc::new(interface::outgoing(&subject).unwrap()),
     );
-    draft::explore(&mut drafts, &mut Explorer::new(&world), &outgoing);
+    let explorer = &mut Explorer::new(&world);
+    draft::explore(&mut drafts, explorer, &outgoing);
+    let known = Known::new(&Default::default(), [consumer.to_owned()]);
+    for calls in recorded.chunks(1) {
+        draft::add_recorded(&mut drafts, explorer, &outgoing, "run", calls, &known);
+    }
     let key = Key {
         provider: "p".to_owned(),
         consumer: "c".to_owned(),

@@ -276,3 +276,67 @@ fn a_handler_may_read_its_own_payload() {
     check(&sender, &handler(9), &[]);
     check(&sender, &handler(8), &[r#"refused: on(b"{\"qty\":9}")"#]);
 }
+
+#[test]
+fn an_enum_may_be_written_as_numbers() {
+    let numbered = |variants: &str| {
+        format!("#[derive(Serialize_repr, Deserialize_repr)] pub enum Answer {{ {variants} }}")
+    };
+    let (read, high) = (numbered("Low = 1, High"), "Answer::High");
+    check_answer(&read, &numbered("High = 2, Low = 1"), high, &[]);
+    check_answer(
+        &read,
+        &numbered("High = 1, Low"),
+        high,
+        &["signature: `High`…as 1…as 2"],
+    );
+    check_answer(&read, &numbered("Low = 1, High, Top"), high, &[]);
+    check_answer(
+        &read,
+        &numbered("Low = 1, High, Top"),
+        "Answer::Top",
+        &["signature: read 3"],
+    );
+    check_answer(&read, "pub enum Answer { Low, High }", high, &["signature"]);
+    check_answer(
+        &read,
+        &numbered("Low = 1, High = 1 + 2"),
+        high,
+        &["unverified"],
+    );
+    check_answer(&read, "pub type Answer = u8;", "2", &[]);
+    check_answer(&read, "pub type Answer = u8;", "0", &["signature: read 0"]);
+}
+
+#[test]
+fn what_the_source_does_not_show_of_a_type_is_unverified() {
+    for own in [
+        "#[derive(SerializeDisplay, DeserializeFromStr)] pub struct Answer(u8);",
+        "pub struct Answer(u8); impl serde::Serialize for Answer {} impl serde::Deserialize for Answer {}",
+    ] {
+        check_answer(own, own, "Answer(1)", &["unverified: cannot be compared"]);
+    }
+}
+
+#[test]
+fn a_consumer_reads_only_what_its_type_can_hold() {
+    let read = "pub type Answer = std::num::NonZeroU8;";
+    check_answer(read, "pub type Answer = u8;", "1", &[]);
+    check_answer(
+        read,
+        "pub type Answer = u8;",
+        "self.flag as u8",
+        &["signature: read 0"],
+    );
+    let (read, written) = ("pub type Answer = [u8; 2];", "pub type Answer = Vec<u8>;");
+    check_answer(read, written, "vec![1, 2]", &[]);
+    check_answer(read, written, "vec![1]", &["signature: read [1]"]);
+    check_answer("pub type Answer = (u8, u8);", written, "vec![1, 2]", &[]);
+    let read = "pub type Answer = std::collections::HashMap<String, u8>;";
+    check_answer(
+        read,
+        "pub struct Answer { a: bool }",
+        "Answer { a: true }",
+        &["signature"],
+    );
+}

@@ -186,7 +186,7 @@ impl Machine<'_> {
     fn gather(&mut self, call: &Call) -> Flow<Option<Val>> {
         let place = &call.place;
         Ok(Some(match (call.name, &call.args[..]) {
-            ("count", []) => Val::size(self.drain(place.reference())?.len()),
+            ("count", []) => self.count_items(place)?,
             ("fold", [first, combine]) => self.fold(place, first.clone(), combine)?,
             ("collect", []) => {
                 let ty = self.wanted(call.generics.first());

@@ -127,6 +127,18 @@ impl Machine<'_> {
         Ok(Some(self.typed_like(&first, item)))
     }
 
+    /// `count`.
+    pub(super) fn count_items(&mut self, iterator: &Cell) -> Flow<Val> {
+        if let Val::Iter(Adapter::Chars | Adapter::CharIndices, state) = iterator.get()
+            && number(&state[1]) + number(&state[2]) == 0
+            && let Val::Text(text) = state[0].get().peeled()
+            && let Some(count) = text.characters()
+        {
+            return Ok(count.into());
+        }
+        Ok(Val::size(self.drain(iterator.reference())?.len()))
+    }
+
     /// How many items are left, if that is known without running a closure.
     pub(super) fn remaining(&mut self, iterator: &Cell) -> Flow<Option<Term>> {
         let least = |one: Term, other: Term| one.lt(&other).choose(&one, &other);

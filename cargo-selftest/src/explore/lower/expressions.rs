@@ -141,7 +141,10 @@ impl Lowering<'_> {
                     pattern => self.arm(pattern, None, &arm.body),
                 });
                 let arms = arms.collect();
-                Kind::Match(self.boxed(&choice.expr), arms)
+                let is_undecided = choice.arms.iter().any(|arm| self.is_undecided(&arm.attrs));
+                let value = self.boxed(&choice.expr);
+                let whole = self.node(Kind::Match(value, arms));
+                self.in_doubt(whole, is_undecided).kind
             }
             Syntax::Loop(repeat) => Kind::Loop(
                 self.label(repeat.label.as_ref(), true),

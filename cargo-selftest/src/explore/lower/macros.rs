@@ -10,6 +10,7 @@ use super::paths::member_of;
 use super::{Lowering, line_of};
 use crate::explore::ir::{Expr, Kind, Operator, Piece};
 use crate::explore::term::Term;
+use crate::index::cfg::Presence;
 use crate::index::parse::{last_name, source_text, string_in};
 
 impl Lowering<'_> {
@@ -20,9 +21,10 @@ impl Lowering<'_> {
         let args = call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated);
         let kind = match (name.as_str(), args) {
             _ if own.any(|item| item.ident.as_ref().is_some_and(|ident| *ident == name)) => None,
-            ("cfg", _) => Some(Kind::Scalar(Term::bool(
-                self.cfg.condition(&call.tokens).is_built(),
-            ))),
+            ("cfg", _) => Some(match self.cfg.condition(&call.tokens) {
+                Presence::Possible => Kind::Undecided,
+                presence => Kind::Scalar(Term::bool(presence.is_built())),
+            }),
             // A logger that is off does not evaluate its arguments.
             ("trace" | "debug" | "info" | "warn" | "error", _) => Some(Kind::Tuple(Vec::new())),
             ("stringify", _) => Some(Kind::Text(call.tokens.to_string())),

@@ -96,7 +96,9 @@ pub fn lower(resolver: &Resolver, index: &Index) -> Program {
             );
             if let Some(&position) = positions.get(&key) {
                 (lowering.function, lowering.slots) = (Some(position), 0);
-                let code = lowering.function(syntax.sig, syntax.body);
+                let is_undecided =
+                    entry.presence == Presence::Possible || lowering.is_undecided(syntax.attrs);
+                let code = lowering.function(syntax.sig, syntax.body, is_undecided);
                 lowering.program.bodies.insert(position, code);
             }
         }
@@ -132,6 +134,22 @@ impl Lowering<'_> {
         Type::of(&self.context.ty(ty))
     }
 
+    /// Whether only the build script can tell if what has these attributes is compiled.
+    fn is_undecided(&self, attributes: &[syn::Attribute]) -> bool {
+        self.cfg
+            .presence(&self.cfg.expand(attributes), &Presence::Certain)
+            == Presence::Possible
+    }
+
+    /// The expression, after a note that other code may be compiled in its place.
+    fn in_doubt(&mut self, expr: Expr, is_undecided: bool) -> Expr {
+        if !is_undecided {
+            return expr;
+        }
+        let note = self.node(Kind::Undecided);
+        self.node(Kind::Block(None, vec![note, expr]))
+    }
+
     /// Forgets the names and labels that `work` declares.
     fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let (names, labels) = (self.names.len(), self.labels.len());
@@ -142,10 +160,11 @@ impl Lowering<'_> {
     }
 
     fn constant(&mut self, result: Type, value: &syn::Expr) -> Rc<Code> {
+        let body = self.expr(value);
         Rc::new(Code {
             params: Vec::new(),
             result,
-            body: self.expr(value),
+            body: self.in_doubt(body, self.entry.presence == Presence::Possible),
         })
     }
 
@@ -202,7 +221,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn function(&mut self, sig: &syn::Signature, body: &syn::Block) -> Rc<Code> {
+    fn function(
+        &mut self,
+        sig: &syn::Signature,
+        body: &syn::Block,
+        is_undecided: bool,
+    ) -> Rc<Code> {
         let outer = self.context.clone();
         self.context = outer.with_generics(&sig.generics);
         self.line = line_of(&sig.ident);
@@ -223,6 +247,7 @@ impl Lowering<'_> {
                 Type::of(&this.context.result(&sig.output)),
                 this.block(None, &body.stmts),
             );
+            let body = this.in_doubt(body, is_undecided);
             match sig.asyncness {
                 Some(_) => Code {
                     params,
@@ -278,6 +303,9 @@ impl Lowering<'_> {
                     Stmt::Expr(expr, semicolon) => (this.expr(expr), semicolon.is_none()),
                     Stmt::Macro(call) => (this.macro_call(&call.mac), call.semi_token.is_none()),
                 };
+                if presence == Presence::Possible {
+                    steps.push(this.node(Kind::Undecided));
+                }
                 steps.push(step);
                 has_value = is_value;
             }
@@ -317,7 +345,11 @@ impl Lowering<'_> {
         }
         for (site, item) in nested {
             let code = match item {
-                Syntax::Fn(function) => self.function(&function.sig, &function.block),
+                Syntax::Fn(function) => self.function(
+                    &function.sig,
+                    &function.block,
+                    self.is_undecided(&function.attrs),
+                ),
                 Syntax::Const(constant) => self.constant(self.ty(&constant.ty), &constant.expr),
                 _ => continue,
             };

@@ -156,6 +156,10 @@ impl Machine<'_> {
                 let args = self.operands(expr, args)?;
                 self.format(&args, pieces)?.into()
             }
+            Kind::Undecided => {
+                let locals = Vec::from_iter(self.frame.slots.iter().flatten().map(Cell::get));
+                self.foreign("a `cfg` that the build script may set", &locals)?
+            }
             Kind::Unknown(reason) if self.overlook(reason) => {
                 Val::Unknown(Some(reason.as_str().into()))
             }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
 
+use super::characters;
 use crate::explore::term::{Assignment, Domain, Op, Sort, Term, evaluate, hash_of, mix};
 
 /// An operation whose operands come before it.
@@ -30,6 +31,8 @@ pub struct Formula {
     /// The gates that were evaluated.
     pub work: Cell<usize>,
     positions: FnvHashMap<u64, usize>,
+    /// The texts whose characters are counted, each with how many of its bytes matter.
+    counted: Vec<(Rc<str>, usize)>,
 }
 
 impl Gate {
@@ -67,6 +70,14 @@ impl Formula {
         texts
             .iter()
             .for_each(|(text, last)| formula.assert_utf8(text, *last));
+        for count in formula.variables.clone() {
+            if let Domain::Characters(text) = &count.domain {
+                let known = texts.get(text).map_or(0, |last| last + 1);
+                formula.assert(&in_domain(&Term::length_of(text, count.bits as usize)));
+                formula.assert(&characters::bounds(text, &count, known));
+                formula.counted.push((text.clone(), known));
+            }
+        }
         formula
     }
 
@@ -174,7 +185,11 @@ impl Formula {
             .variables
             .iter()
             .filter_map(|variable| variable.name.clone());
-        names.zip(values.iter().copied()).collect()
+        let mut assignment = names.zip(values.iter().copied()).collect();
+        for (text, known) in &self.counted {
+            characters::fill(text, *known, &mut assignment);
+        }
+        assignment
     }
 }
 
@@ -182,7 +197,7 @@ impl Formula {
 fn in_domain(variable: &Term) -> Term {
     let below = |limit: usize| variable.like(limit as i128).le(variable).not();
     match &variable.domain {
-        Domain::Length => below(isize::MAX as usize + 1),
+        Domain::Length | Domain::Characters(_) => below(isize::MAX as usize + 1),
         Domain::Variant(names) => below(names.len()),
         _ if variable.sort == Sort::Char => {
             below(0x11_0000).and(&variable.within(0xd800, 0xdfff).not())
@@ -234,7 +249,7 @@ impl Groups {
         if !self.visited.insert(term.id) {
             return;
         }
-        if let Domain::Byte { text, .. } = &term.domain {
+        if let Domain::Byte { text, .. } | Domain::Characters(text) = &term.domain {
             self.join(term.id, hash_of(format!("{text}.len()")));
         }
         for arg in term

@@ -1,5 +1,6 @@
 //! Finds inputs for which some terms hold: by trying likely values, and failing that with z3.
 
+mod characters;
 mod climb;
 mod formula;
 mod simple;

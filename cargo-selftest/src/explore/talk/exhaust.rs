@@ -15,7 +15,7 @@ use crate::explore::solver::{Answer, Solver};
 use crate::explore::term::{Assignment, Domain, Op, Term, is_contradictory, mix};
 use crate::explore::world::World;
 
-const ROUNDS: usize = 2;
+pub const ROUNDS: usize = 2;
 const STEPS: usize = 2_000_000;
 const STEPS_BEYOND: usize = 150_000;
 const MOST_RUNS: usize = 4000;
@@ -229,19 +229,22 @@ impl<'e> Explorer<'e> {
             .iter()
             .map(|branch| branch.term.clone())
             .collect();
-        if is_contradictory(given.iter().chain([&flip.goal])) {
+        let solved = self.solve(&given, &flip.goal)?;
+        let earlier = flip.run.source.assignment.clone();
+        Ok(solved.map(|values| earlier.into_iter().chain(values).collect()))
+    }
+
+    /// The values that must change for the goal to hold, if any will do.
+    pub(super) fn solve(
+        &mut self,
+        given: &[Term],
+        goal: &Term,
+    ) -> Result<Option<Assignment>, String> {
+        if is_contradictory(given.iter().chain([goal])) {
             return Ok(None);
         }
-        match self.solver.solve(&given, &flip.goal) {
-            Answer::Found(values) => Ok(Some(
-                flip.run
-                    .source
-                    .assignment
-                    .clone()
-                    .into_iter()
-                    .chain(values)
-                    .collect(),
-            )),
+        match self.solver.solve(given, goal) {
+            Answer::Found(values) => Ok(Some(values)),
             Answer::Impossible => Ok(None),
             Answer::Unknown(reason) => Err(reason),
         }

@@ -3,7 +3,7 @@
 //! On the consumer's side `ear` hears the calls that a run makes, and `slice` cuts each run down to
 //! them. On the provider's, `player` turns a conversation into a `session`: `speak` makes each request, `write` and
 //! `read` carry values over the wire as a `datum`, and `state` makes what the calls work on.
-//! `exhaust` takes either side down every path.
+//! `exhaust` takes either side down every path, and `longer` past the bound on loops.
 
 mod client;
 mod datum;
@@ -11,6 +11,7 @@ mod describe;
 mod ear;
 mod exhaust;
 mod guards;
+mod longer;
 mod player;
 mod read;
 mod recorded;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::datum::{Data, Datum, Hop};
-use crate::contract::form::{self, Absence, Choice, Form, Layout, Member, Tagging};
+use crate::contract::form::{self, Absence, Choice, Form, Layout, Limit, Member, Tagging};
 use crate::explore::inputs::field_name_in;
 use crate::explore::machine::{Machine, Stop, is_representable};
 use crate::explore::term::{Op, Sort, Term, hash_of};
@@ -115,6 +115,26 @@ impl Machine<'_> {
         Ok(match (form, &datum.data) {
             (Form::Unit, _) => self.unit(),
             (Form::Opaque(_), _) | (_, Data::Unknown) => unknown(name),
+            (Form::Limited(form, limit), _) => {
+                let number = ty.arg(0);
+                let ty = if *limit == Limit::NonZero {
+                    &number
+                } else {
+                    ty
+                };
+                let value = self.read_bare(Wanted { form, ty, name }, datum, heard)?;
+                let is_within = match (limit, &value) {
+                    (Limit::NonZero, Val::Scalar(term)) => term.with(Op::Eq, 0).not(),
+                    (Limit::Length(length), Val::List(list)) => {
+                        list.borrow().len().eq(&Term::size(*length))
+                    }
+                    _ => Term::bool(true),
+                };
+                match self.test(&is_within)? {
+                    true => value,
+                    false => return misfit(datum, wanted),
+                }
+            }
             (Form::Option(form), data) => {
                 let (tag, held) = match data {
                     Data::Maybe(tag, held) => (Some(tag.clone()), held.as_deref()),
@@ -281,7 +301,8 @@ impl Machine<'_> {
             (Layout::Named, Data::Object(_))
             | (Layout::Newtype | Layout::Unit, _)
             | (_, Data::Unknown) => {}
-            (Layout::Tuple, Data::List(items, _)) if items.len() == record.members().len() => {}
+            (Layout::Tuple, Data::List(_, length))
+                if self.test(&length.eq(&Term::size(record.members().len())))? => {}
             _ => return misfit(datum, wanted),
         }
         let (mut fields, mut position) = (Vec::new(), 0);
@@ -374,6 +395,17 @@ impl Machine<'_> {
         let nothing = Datum::from(Data::Null);
         let (label, payload) = match (&choice.tagging, &datum.data) {
             (Tagging::Untagged, _) => (None, datum),
+            (Tagging::Number, Data::Scalar(term)) if term.sort.is_integer() => {
+                let number = term.cast(Sort::I128);
+                for key in choice.variants.iter().flat_map(|variant| &variant.keys) {
+                    self.at.site = hash_of(key) as u32;
+                    if self.test(&number.with(Op::Eq, key.parse().unwrap_or_default()))? {
+                        break;
+                    }
+                }
+                let key = Sort::I128.extended(number.bits).to_string();
+                (Some(Data::text(&key).into()), &nothing)
+            }
             (Tagging::External, Data::Text(_)) => (Some(datum.clone()), &nothing),
             (Tagging::External, Data::Object(entries)) if entries.len() == 1 => {
                 (Some(Data::text(&entries[0].0).into()), &entries[0].1)

@@ -12,6 +12,7 @@ use selftest::value::Value;
 use std::rc::Rc;
 
 /// One recorded call of an outgoing function.
+#[derive(Clone)]
 pub struct RecordedCall {
     pub outgoing: usize,
     pub args: Vec<Value>,

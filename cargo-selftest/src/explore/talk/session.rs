@@ -1,6 +1,7 @@
 //! A conversation that is to be played on a provider, and what became of it.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use selftest::value::Value;
 use serde_json::Value as Json;
@@ -154,6 +155,23 @@ impl Explorer<'_> {
             script.example(),
             &|machine| script.play(machine, mode),
             is_enough,
+        )
+    }
+
+    /// Those of the runs in which every call succeeded, again with much longer inputs.
+    pub fn converse_longer(
+        &mut self,
+        script: Script,
+        runs: &[Rc<Played<Session>>],
+    ) -> Vec<Rc<Played<Session>>> {
+        let succeeds = |run: &&Rc<Played<Session>>| {
+            let Session { broken, turns, .. } = &run.outcome;
+            broken.is_none() && turns.iter().all(|turn| turn.reply == Reply::Success)
+        };
+        self.lengthen(
+            script.function(),
+            &Vec::from_iter(runs.iter().filter(succeeds)),
+            &|machine| script.play(machine, Mode::Admitted),
         )
     }
 

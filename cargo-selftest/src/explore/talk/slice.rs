@@ -7,11 +7,12 @@ use selftest::recording::secret_names::{Verdict, verdict};
 
 use super::Ear;
 use super::ear::{BlindSpot, Overheard};
-use super::exhaust::{Explorer, is_beyond_bound};
+use super::exhaust::{Explorer, ROUNDS, is_beyond_bound};
 use super::guards::{Guards, Used, call_of, names};
+use super::longer::{is_upper_bound, loop_rounds};
 use crate::contract::interface::Outgoing;
 use crate::contract::stored::{MOST_STEPS, is_storable};
-use crate::contract::{Conversation, Ending, Step, holder, is_within};
+use crate::contract::{Conversation, Ending, LONGER, Step, holder, is_within};
 use crate::explore::machine::{Doubt, Machine, Stop};
 use crate::explore::run::Played;
 use crate::explore::setup::Plan;
@@ -97,12 +98,13 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
             continue;
         }
         let instance = Rc::new(Instance::invent(world.subject, service, None));
-        let found = explorer.exhaust(
-            service,
-            Assignment::new(),
-            &|machine| listen(machine, &instance, outgoing),
-            &|_| false,
-        );
+        let script = |machine: &mut Machine| listen(machine, &instance, outgoing);
+        let found = explorer.exhaust(service, Assignment::new(), &script, &|_| false);
+        let calling = found
+            .runs
+            .iter()
+            .filter(|run| !run.outcome.ear.heard.is_empty());
+        let longer = explorer.lengthen(service, &Vec::from_iter(calling), &script);
         let cut = found
             .runs
             .iter()
@@ -118,11 +120,11 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
         );
         let guards = Guards::new(&found.runs);
         for provider in &providers {
-            let slices = telling(&found.runs).into_iter().filter_map(|run| {
-                slice(run, &guards, &|call| {
-                    outgoing[call.outgoing].provider == **provider
-                })
-            });
+            let wanted = |call: &Overheard| outgoing[call.outgoing].provider == **provider;
+            let paths = telling(&found.runs).into_iter();
+            let slices = paths
+                .filter_map(|run| slice(run, &guards, &wanted))
+                .chain(open_ended(&found.runs, &longer, &guards, &wanted));
             let slices = slices.map(|(steps, ending)| Conversation {
                 service: function.id.clone(),
                 steps,
@@ -183,6 +185,75 @@ fn telling(runs: &[Rc<Run>]) -> Vec<&Rc<Run>> {
     }
     kept.extend(longest.into_values());
     kept
+}
+
+/// For each way to a call that goes through a loop over an input, a conversation in which the loop does not end.
+/// It admits more than the consumer may, so a provider can find nothing in it for certain.
+fn open_ended(
+    runs: &[Rc<Run>],
+    longer: &[Rc<Run>],
+    guards: &Guards,
+    wanted: &dyn Fn(&Overheard) -> bool,
+) -> Vec<(Vec<Step>, Ending)> {
+    let held_back = runs
+        .iter()
+        .chain(longer)
+        .filter(|run| run.outcome.end.is_ok() && !run.outcome.ear.heard.iter().any(wanted));
+    let guarded: BTreeSet<String> = held_back
+        .flat_map(|run| run.log.branches.last())
+        .flat_map(|last| names(&last.term))
+        .collect();
+    let mut shortest: BTreeMap<BTreeSet<u64>, (&Run, Vec<Term>)> = BTreeMap::new();
+    for run in runs {
+        let heard = &run.outcome.ear.heard;
+        let Some(first) = heard.iter().find(|call| wanted(call)) else {
+            continue;
+        };
+        let branches = &run.log.branches[..first.after];
+        let is_answer = |name: String| heard.iter().any(|call| is_within(&name, &call.answer));
+        let ends = branches
+            .iter()
+            .zip(loop_rounds(&run.log))
+            .filter_map(|(branch, round)| {
+                let is_long = round?.count > ROUNDS + 1 && !names(&branch.term).any(is_answer);
+                (is_long && is_upper_bound(&branch.term)).then(|| branch.term.clone())
+            });
+        let ends = Vec::from_iter(ends);
+        let is_on_item = |term: &Term| {
+            let mut leaves = term.leaves().into_iter();
+            leaves.any(|leaf| leaf.name.iter().any(|name| name.contains('[')))
+        };
+        let ways = branches.iter().filter(|branch| !is_on_item(&branch.term));
+        let key = ways.map(|branch| branch.taken).collect();
+        let is_shorter = |(known, _): &(&Run, _)| run.log.branches.len() < known.log.branches.len();
+        if !ends.is_empty() && shortest.get(&key).is_none_or(is_shorter) {
+            shortest.insert(key, (run, ends));
+        }
+    }
+    let opened = |(run, ends): (&Run, Vec<Term>)| {
+        let (mut steps, _) = slice(run, guards, wanted)?;
+        let call = steps
+            .iter()
+            .position(|step| matches!(step, Step::Call(_)))?;
+        let is_end = |term: &Term| ends.iter().any(|end| end.id == term.id);
+        let mut is_open = false;
+        for step in &mut steps {
+            let Step::Given { term, bars } = step else {
+                continue;
+            };
+            if is_end(term) {
+                // A counter is no variable, so only the loop's end can say that the length is guarded.
+                let is_guarded = names(term).any(|name| guarded.contains(&name));
+                *bars = Vec::from_iter(is_guarded.then_some(call));
+                let length = term.leaves().remove(0);
+                (*term, is_open) = (length.like(length.bits as i128).le(&length), true);
+            }
+            bars.iter_mut().for_each(|barred| *barred += 1);
+        }
+        steps.insert(0, Step::Unknown(LONGER.to_owned()));
+        (is_open && steps.len() <= MOST_STEPS).then_some((steps, Ending::Handles))
+    };
+    shortest.into_values().filter_map(opened).collect()
 }
 
 /// `None` if the run made no call that is `wanted`.
@@ -258,8 +329,10 @@ fn slice(
             Step::Unknown(spot.doubt.reason.clone()),
         )
     }));
+    // Longer inputs are only sampled, so the end of a loop may look like a guard, and is none.
+    let rounds = loop_rounds(&run.log);
     placed.extend(kept.into_iter().map(|at| {
-        let bars = calls.iter().enumerate().filter(|(_, call)| call.after > at && guards.bars(run, at, call));
+        let bars = calls.iter().enumerate().filter(|(_, call)| call.after > at && rounds[at].is_none() && guards.bars(run, at, call));
         ((at, 2), match is_storable(&branches[at].term) {
 true if tells_secret(&branches[at].term, &ear.secrets) => Step::Unknown("a secret is compared with a constant".to_owned()),
 true => Step::Given { term: branches[at].term.clone(), bars: bars.map(|(number, _)| number).collect() },

@@ -91,6 +91,9 @@ impl Speaker {
                     text: format!("{SENT}{text}").into(),
                     at: *at,
                 },
+                Domain::Characters(text) => {
+                    return Some(machine.source.characters(&format!("{SENT}{text}").into()));
+                }
                 other => other.clone(),
             };
             return self.input(machine, format!("{SENT}{name}"), variable.sort, domain);
@@ -109,6 +112,13 @@ impl Speaker {
         let term = match (value, &variable.domain) {
             (Val::Scalar(term), Domain::Any) => term.clone(),
             (Val::Text(text), Domain::Length) => text.length.clone(),
+            (Val::Text(text), Domain::Characters(_)) => text.characters().unwrap_or_else(|| {
+                let count = text.now().chars().count() as u128;
+                match text.is_constant() {
+                    true => Term::constant(Sort::USIZE, count),
+                    false => Term::sampled(Sort::USIZE, count),
+                }
+            }),
             (Val::Text(text), Domain::Byte { at, .. }) => text.bytes.get(*at)?.clone(),
             (Val::List(list), Domain::Length) => list.borrow().len(),
             (Val::Record(record), Domain::Variant(_)) => record
@@ -205,6 +215,7 @@ impl Speaker {
         Ok(match form {
             Form::Unit => machine.unit(),
             Form::Opaque(_) => Val::UNKNOWN,
+            Form::Limited(inner, _) => self.say(machine, inner, origin, name)?,
             Form::Scalar(sort) => {
                 let term = self.scalar(machine, origin, name, *sort, Domain::Any)?;
                 let largest = if *sort == Sort::F64 {
@@ -228,13 +239,14 @@ impl Speaker {
                     return machine.input(&format!("{space}{name}"), &Type::Text, None, false);
                 }
                 let bytes = (0..length.bits).map(|at| {
-                    self.scalar(
-                        machine,
-                        origin,
-                        &format!("{name}.as_bytes()[{at}]"),
-                        Sort::U8,
-                        Domain::Any,
-                    )
+                    let name = format!("{name}.as_bytes()[{at}]");
+                    match origin {
+                        // An open-ended conversation tells only of the first bytes.
+                        Origin::Said(said) if !said.contains_key(&name) => {
+                            Ok(Term::constant(Sort::U8, b'a'.into()))
+                        }
+                        _ => self.scalar(machine, origin, &name, Sort::U8, Domain::Any),
+                    }
                 });
                 Text {
                     bytes: bytes.collect::<Flow<_>>()?,

@@ -3,7 +3,7 @@
 use super::datum::{Data, Datum, Hop, inside};
 use crate::contract::form::{self, Choice, Form, Layout, Tagging};
 use crate::explore::machine::{Flow, Machine};
-use crate::explore::term::{Op, hash_of};
+use crate::explore::term::{Op, Sort, Term, hash_of};
 use crate::explore::value::{Record, Val};
 
 /// What is behind every reference, pointer and lock.
@@ -32,6 +32,7 @@ impl Machine<'_> {
         let (value, mut tag) = (content(value), None);
         let data = match (form, &value) {
             (Form::Unit, _) => Data::Null,
+            (Form::Limited(inner, _), _) => return self.write(inner, &value, spot),
             (Form::Scalar(sort), Val::Scalar(_) | Val::Open(..)) => {
                 Data::Scalar(self.scalar_of(&value, *sort)?)
             }
@@ -87,10 +88,14 @@ impl Machine<'_> {
                 continue;
             };
             let datum = self.write(&member.form, &cell.get(), &inside(spot, at))?;
+            if let (Data::Maybe(tag, _), Some(_)) = (&datum.data, &member.absence) {
+                self.at.site = hash_of(key) as u32;
+                self.test(&tag.with(Op::Eq, 0))?;
+            }
             match datum.data {
                 _ if declared.layout == Layout::Newtype => return Ok(datum),
                 Data::Object(inner) if member.is_flat => entries.extend(inner),
-                Data::Null if member.absence.is_some() => {}
+                Data::Null | Data::Maybe(_, None) if member.absence.is_some() => {}
                 _ => entries.push((key.clone(), datum)),
             }
         }
@@ -127,6 +132,9 @@ impl Machine<'_> {
         let is_unit = variant.layout == Layout::Unit;
         Ok(match (&choice.tagging, &payload.data) {
             (Tagging::Untagged, _) => payload.data,
+            (Tagging::Number, _) => key.parse::<i128>().map_or(Data::Unknown, |number| {
+                Data::Scalar(Term::constant(Sort::I128, number as u128))
+            }),
             (Tagging::External, _) if is_unit => Data::text(key),
             (Tagging::External, _) => Data::Object(vec![(key.clone(), payload)]),
             (Tagging::Internal(field) | Tagging::Adjacent(field, _), _) if is_unit => {

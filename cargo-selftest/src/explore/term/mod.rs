@@ -66,6 +66,8 @@ pub enum Op {
 pub enum Domain {
     Any,
     Length,
+    /// How many characters the text with this name has.
+    Characters(Rc<str>),
     /// One byte of the UTF-8 of the text with this name.
     Byte {
         text: Rc<str>,
@@ -156,7 +158,7 @@ impl Term {
 
     pub fn variable(name: Rc<str>, sort: Sort, domain: Domain, bits: u128) -> Term {
         let most = match &domain {
-            Domain::Length => isize::MAX as u128,
+            Domain::Length | Domain::Characters(_) => isize::MAX as u128,
             Domain::Variant(names) => names.len() as u128 - 1,
             _ if sort == Sort::Char => char::MAX as u128,
             _ => sort.mask(),
@@ -176,6 +178,15 @@ impl Term {
             Sort::USIZE,
             Domain::Length,
             length as u128,
+        )
+    }
+
+    pub fn characters_of(text: &Rc<str>, count: usize) -> Term {
+        Term::variable(
+            format!("{text}.chars().count()").into(),
+            Sort::USIZE,
+            Domain::Characters(text.clone()),
+            count as u128,
         )
     }
 

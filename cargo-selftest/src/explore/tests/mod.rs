@@ -14,9 +14,13 @@ use crate::subject::Subject;
 use crate::ty::joined;
 
 pub fn subject_of(source: &str) -> Subject {
+    subject_with(source, false)
+}
+
+fn subject_with(source: &str, has_build_script: bool) -> Subject {
     let cfg = Cfg::Build {
         set: Default::default(),
-        has_build_script: false,
+        has_build_script,
     };
     let index = index::build(&tree_of(source, cfg).unwrap());
     let ids = index.functions.iter().map(|function| function.id.clone());
@@ -91,6 +95,33 @@ fn a_branch_that_no_input_takes_is_infeasible() {
             "TT [] infeasible",
         ],
     );
+}
+
+#[test]
+fn what_a_build_script_may_set_makes_nothing_infeasible() {
+    for source in [
+        "pub fn f(n: u8) -> u8 { if !cfg!(fast) { return 0 } n }",
+        "pub fn f(n: u8) -> u8 { #[cfg(fast)] let n = 0; if n > 3 { 1 } else { 2 } }",
+        "pub fn f(n: u8) -> u8 { match n { #[cfg(fast)] _ => 0, 1 => 1, _ => 2 } }",
+        "#[cfg(fast)] const MOST: u8 = 255; #[cfg(not(fast))] const MOST: u8 = 9; pub fn f(n: u8) { if n > MOST {} }",
+        "#[cfg(fast)] fn on() -> bool { true } #[cfg(not(fast))] fn on() -> bool { false } pub fn f() { if on() {} }",
+    ] {
+        let subject = subject_with(source, true);
+        let paths = explored(
+            &subject,
+            subject.index.functions.len() - 1,
+            &Request::default(),
+        );
+        let has = |is_it: fn(&Outcome) -> bool| paths.iter().any(|path| is_it(&path.outcome));
+        assert!(
+            has(|outcome| matches!(outcome, Outcome::Undecided(_))),
+            "{source}"
+        );
+        assert!(
+            !has(|outcome| matches!(outcome, Outcome::Infeasible(_))),
+            "{source}"
+        );
+    }
 }
 
 #[test]
