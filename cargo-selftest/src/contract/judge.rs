@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::interface::Offer;
+use super::longer::BrokenGuards;
 use super::pairing::{Pairing, offer_for};
 use super::replay::Replays;
 use super::rules::{Deciders, Run};
@@ -195,7 +196,7 @@ impl<'j> Judge<'j> {
             }));
         }
         let interface = hash_of((&contract.key.provider, format!("{:?}", contract.operations)));
-        let mut broken = BTreeSet::new();
+        let (mut broken, mut guards) = (BTreeSet::new(), BrokenGuards::default());
         let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
         for conversation in hearing.paths() {
             if self.explorer.spent() - start > MOST_STEPS {
@@ -208,12 +209,11 @@ impl<'j> Judge<'j> {
             }
             let script = hearing.script(conversation);
             // What lies past a guard is the same for all that differ only after their last call.
-            let mode = if !conversation.is_open_ended()
-                && broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles))
-            {
-                Mode::Explore
-            } else {
-                Mode::Admitted
+            let is_new =
+                broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles));
+            let mode = match is_new && guards.are_worth_breaking(conversation) {
+                true => Mode::Explore,
+                false => Mode::Admitted,
             };
             let key = hash_of((
                 interface,

@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::rules::Run;
+use super::suspect::blurred;
+use super::{Conversation, Step};
 use crate::explore::talk::Turn;
 use crate::explore::term::Domain;
 
 /// The bytes of one character are one item.
 const WIDEST_CHARACTER: usize = 4;
+const FEW_GUARDS: usize = 12;
 
 /// Whether the turn ended on a test of a size or of several items. A test of one item shows on short inputs too.
 pub fn ends_on_size(run: &Run, turn: &Turn) -> bool {
@@ -28,5 +31,28 @@ pub fn ends_on_size(run: &Run, turn: &Turn) -> bool {
     match (bytes.len(), items.len()) {
         (0, 0) => leaves.iter().any(|leaf| is_size(&leaf.domain)),
         (bytes, items) => bytes > WIDEST_CHARACTER || items > 1,
+    }
+}
+
+/// The guards that a provider was tried without, whichever item each is on.
+#[derive(Default)]
+pub struct BrokenGuards(BTreeSet<String>);
+
+impl BrokenGuards {
+    /// A long input repeats the guards of a short one, and breaking each would use up the budget.
+    pub fn are_worth_breaking(&mut self, conversation: &Conversation) -> bool {
+        if conversation.is_open_ended() {
+            return false;
+        }
+        let (mut count, mut has_new) = (0, false);
+        for step in &conversation.steps {
+            if let Step::Given { term, bars } = step
+                && !bars.is_empty()
+            {
+                count += 1;
+                has_new |= self.0.insert(blurred([term]));
+            }
+        }
+        has_new || count <= FEW_GUARDS
     }
 }

@@ -75,7 +75,7 @@ impl Suspect<'_> {
 }
 
 /// The condition, whichever item of a list it is on.
-fn blurred<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
+pub fn blurred<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
     subject(&format!("{} ", text::condition(terms)))
 }
 

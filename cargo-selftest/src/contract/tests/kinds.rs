@@ -449,6 +449,6 @@ fn what_lies_past_the_bound_on_a_loop_is_tried_or_unverified() {
     check_name("false", copy, &["panics: out of bounds"]);
     check_name("name.len() > 256", copy, &[]);
     let letters = "!name.bytes().all(|byte| byte.is_ascii_lowercase())";
-    check_name(letters, "assert!(!name.starts_with(' '))", &[]);
+    check_name(letters, &refusing(letters), &[]);
     check_name(letters, copy, &["unverified: out of bounds"]);
 }
