@@ -2,12 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use serde_core::ser::{self, Impossible, Serialize};
+use serde::ser::{self, Impossible, Serialize};
 
 use super::MAX_TEXT_BYTES;
 use super::serialize::{Name, Serialized, Stop, ToValue, methods};
 use crate::recording::packed::{MIRROR_DEPTH, kind};
 use crate::recording::{Output, tag};
+use crate::secrets::find::{is_name, tells};
+use crate::secrets::names::{Verdict, verdict_of_static};
 
 pub struct Writer {
     pub(super) out: Output,
@@ -15,6 +17,8 @@ pub struct Writer {
     pub(super) has_lists: bool,
     most_nodes: usize,
     depth: usize,
+    /// What the names above the current part say of it.
+    verdict: Verdict,
 }
 
 impl Writer {
@@ -26,10 +30,12 @@ impl Writer {
             has_lists: false,
             most_nodes,
             depth: 0,
+            verdict: Verdict::Plain,
         }
     }
 
-    /// `None` if it is too large, or has a part that `Debug` would show in another way.
+    /// `None` if it is too large, has a part that `Debug` would show in another way, or may have
+    /// something to replace.
     #[inline]
     pub(super) fn write(&mut self, value: &dyn ToValue) -> Option<()> {
         catch_unwind(AssertUnwindSafe(|| value.mirror(self)))
@@ -49,9 +55,45 @@ impl Writer {
     }
 
     #[inline]
-    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Serialized<()> {
+    fn field<T: Serialize + ?Sized>(&mut self, name: Name, value: &T) -> Serialized<()> {
         self.out.text(name);
-        self.part(value)
+        self.named(name, value)
+    }
+
+    /// The only field of a record goes by the record's name too.
+    #[inline]
+    fn newtype<T: Serialize + ?Sized>(
+        &mut self,
+        kind: u8,
+        name: Name,
+        value: &T,
+    ) -> Serialized<()> {
+        self.record(kind, name, 1).out.text("");
+        self.named(name, value)
+    }
+
+    #[inline]
+    fn named<T: Serialize + ?Sized>(&mut self, name: Name, value: &T) -> Serialized<()> {
+        let outer = self.verdict;
+        self.verdict = outer.max(verdict_of_static(name));
+        if self.verdict > Verdict::Key {
+            return Err(Stop::Refused);
+        }
+        self.part(value)?;
+        self.verdict = outer;
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) -> Serialized<()> {
+        // It may be the name of its neighbour, as in a list of headers or of arguments.
+        let may_label = self.has_lists || self.verdict != Verdict::Plain;
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(Stop::TooLarge);
+        } else if tells(text.as_bytes(), self.verdict) || may_label && is_name(text) {
+            return Err(Stop::Refused);
+        }
+        done(self.out.byte(tag::STR).text(text))
     }
 
     #[inline]
@@ -61,17 +103,20 @@ impl Writer {
         self
     }
 
-    /// With no fields, it would be taken for a unit.
+    /// With no fields, it would be taken for a unit. With one, its name may tell of a secret.
     #[inline]
-    fn open(&mut self, kind: u8, name: &str, fields: usize) -> Serialized<&mut Writer> {
-        (fields > 0)
+    fn open(&mut self, kind: u8, name: Name, fields: usize) -> Serialized<&mut Writer> {
+        (fields > 1 || fields == 1 && verdict_of_static(name) == Verdict::Plain)
             .then(|| self.record(kind, name, fields))
             .ok_or(Stop::Refused)
     }
 
     #[inline]
     fn list(&mut self, tag: u8, length: usize) -> Serialized<&mut Writer> {
-        self.has_lists |= tag == tag::SEQ;
+        if self.verdict == Verdict::Key {
+            return Err(Stop::Refused);
+        }
+        self.has_lists = true;
         self.out.byte(tag).count(length);
         Ok(self)
     }
@@ -110,15 +155,14 @@ impl ser::Serializer for &mut Writer {
         serialize_bool(flag: bool) -> () = |w| done(w.out.byte(tag::BOOL).flag(flag));
         serialize_f64(number: f64) -> () = |w| done(w.out.float(number.to_bits()));
         serialize_char(character: char) -> () = |w| done(w.out.byte(tag::CHAR).number(character.into()));
-        serialize_str(text: &str) -> ()
-            = |w| (text.len() <= MAX_TEXT_BYTES).then(|| w.out.byte(tag::STR).text(text)).ok_or(Stop::TooLarge);
+        serialize_str(text: &str) -> () = |w| w.text(text);
         serialize_none() -> () = |w| done(w.record(kind::OPTION, "None", 0));
         serialize_some<T>(value: &T) -> () = |w| w.record(kind::OPTION, "Some", 1).field("", value);
         serialize_unit_struct(name: Name) -> () = |w| done(w.record(kind::STRUCT, name, 0));
         serialize_unit_variant(_: Name, _: u32, name: Name) -> () = |w| done(w.record(kind::VARIANT, name, 0));
-        serialize_newtype_struct<T>(name: Name, value: &T) -> () = |w| w.record(kind::STRUCT, name, 1).field("", value);
+        serialize_newtype_struct<T>(name: Name, value: &T) -> () = |w| w.newtype(kind::STRUCT, name, value);
         serialize_newtype_variant<T>(_: Name, _: u32, name: Name, value: &T) -> ()
-            = |w| w.record(kind::VARIANT, name, 1).field("", value);
+            = |w| w.newtype(kind::VARIANT, name, value);
         serialize_seq(length: Option<usize>) -> Self = |w| w.list(tag::SEQ, length.ok_or(Stop::Refused)?);
         serialize_tuple(length: usize) -> Self = |w| w.list(tag::TUPLE, length);
         serialize_struct(name: Name, fields: usize) -> Self = |w| w.open(kind::STRUCT, name, fields);

@@ -1,4 +1,4 @@
-//! The cheap way to observe an object, for one that is within every limit and tells of no secret.
+//! The cheap way to observe an object, for one that is within every limit and has no secret or personal data.
 
 use std::fmt::Debug;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use super::serialize::ToValue;
 use super::{MAX_TEXT_BYTES, Observer, Subject, format, mirror, print};
 use crate::recording::Output;
-use crate::recording::packed::{form, unpack};
-use crate::recording::secret_names::may_tell_of_secret;
+use crate::recording::packed::form;
+use crate::secrets::find::debug_tells;
 use crate::value::{Packed, Value};
 
 /// Whether a type's `Serialize` can stand for its `Debug`. The policy goes by names and may be out
@@ -41,18 +41,6 @@ impl Mirror {
     }
 }
 
-impl Value {
-    pub(crate) fn unpack(&mut self) {
-        // Only the recorder packs, so a deployed binary needs no reader.
-        if cfg!(feature = "hooks")
-            && let Value::Packed(packed) = self
-        {
-            *self = unpack(packed.type_name, &packed.bytes, packed.is_referred_to)
-                .unwrap_or(Value::Opaque);
-        }
-    }
-}
-
 impl Observer {
     #[inline(always)]
     fn begin_packed(&self, subject: Subject, form: u8, out: &mut Output) -> usize {
@@ -73,11 +61,12 @@ impl Observer {
         has_lists: bool,
     ) -> Option<Packed> {
         let fits = nodes < self.budget.nodes && bytes.len() <= MAX_TEXT_BYTES;
-        (fits && !may_tell_of_secret(&bytes[start..])).then(|| {
+        fits.then(|| {
             self.budget.nodes -= nodes;
             Packed {
                 type_name: subject.type_name,
                 bytes,
+                view_start: start as u8,
                 has_lists,
                 address: subject.address.addr() as u64,
                 is_referred_to: false,
@@ -107,7 +96,9 @@ impl Observer {
             .bytes()
             .filter(|byte| matches!(byte, b',' | b'(' | b'[' | b'{'))
             .count();
-        self.end_packed(subject, (out, start), nodes, text.contains('\''))
+        (!debug_tells(&text))
+            .then(|| self.end_packed(subject, (out, start), nodes, false))
+            .flatten()
             .map(Value::Packed)
             .unwrap_or_else(|| {
                 let view = format::pruned(Value::from_debug(&text), &mut self.budget);

@@ -6,7 +6,7 @@
 use std::fmt::{Debug, Display};
 use std::ops::Deref;
 
-use serde_core::Serialize;
+use serde::Serialize;
 
 use super::serialize::ToValue;
 use super::shapes::{Parts, Shape};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use serde_core::ser::{self, Serialize};
+use serde::ser::{self, Serialize};
 
 use super::Budget;
 use super::mirror::Writer;

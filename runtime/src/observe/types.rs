@@ -9,7 +9,7 @@ use super::known::Known;
 use super::pack::Mirror;
 use crate::mix::mix;
 use crate::recording::Policy;
-use crate::secrets::is_secret_type;
+use crate::secrets::names::{Verdict, of_type};
 
 const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
 /// Formatting these runs code that their name does not show.
@@ -88,7 +88,7 @@ impl Types {
             known: Known::parse(name),
             peek: Peek::parse(name),
             is_plain_error: is_plain_error(name),
-            is_secret: is_secret_type(name),
+            is_secret: of_type(name) > Verdict::Person,
             mirror: Mirror::new(
                 policy
                     .zip(name.rsplit("::").next())

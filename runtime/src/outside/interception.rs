@@ -37,7 +37,7 @@ const SIGNS_OF_NO_ANSWER: [&str; 14] = [
 
 static TYPES: LazyLock<Types> = LazyLock::new(Types::trusting);
 /// Messages end up in logs, so they get stand-ins as a recording does.
-static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Secrets::new([].iter()));
+static SECRETS: LazyLock<Secrets> = LazyLock::new(Secrets::for_messages);
 
 pub(crate) struct Interception {
     /// `None` on a thread that a case started without handing on its context.

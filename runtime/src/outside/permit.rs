@@ -55,7 +55,7 @@ impl Permit {
         match &self.0 {
             Some(scope) => {
                 let mut error = Value::from_debug(&format!("{error:?}"));
-                Secrets::new([].iter()).scrub_together([&mut error].into_iter());
+                Secrets::for_messages().scrub_together([&mut error].into_iter());
                 let why = format!("it could not be set up: {}", short(&error));
                 end_case(
                     scope,

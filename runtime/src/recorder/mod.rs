@@ -26,6 +26,7 @@ use crate::recording::{
     PRODUCTION_VAR, Policy, RunTimeCriteria, Signature,
 };
 use crate::secrets::Secrets;
+use crate::secrets::find::Scope;
 
 /// `embed` alone records nothing, so the linker can drop the file format and the models.
 const IS_BUILT_IN: bool = cfg!(feature = "hooks");
@@ -127,8 +128,13 @@ impl Recorder {
     }
 
     fn new(policy: Option<Policy>, store: Store) -> Recorder {
+        // What is recorded in production leaves the machine.
+        let scope = match store {
+            Store::Production(_) => Scope::All,
+            _ => Scope::Secrets,
+        };
         Recorder {
-            secrets: Secrets::new(policy.iter().flat_map(|policy| &policy.literals)),
+            secrets: Secrets::sparing(policy.iter().flat_map(|policy| &policy.literals), scope),
             types: Types::new(policy),
             identity: Identity::new(),
             clock: AtomicU64::new(1),
@@ -260,6 +266,9 @@ impl Recorder {
     }
 
     fn exiting(&self) {
+        if !self.stopped.load(Relaxed) {
+            self.secrets.learn_from_environment();
+        }
         self.with_sink(|sink| sink.hurry(&self.secrets));
         if let Some(production) = self.production().filter(|_| !self.stopped.load(Relaxed)) {
             production.close();

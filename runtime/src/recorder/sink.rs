@@ -204,7 +204,7 @@ mod tests {
     fn a_file_that_reached_its_limit_reads_as_incomplete() {
         let sample = include_bytes!("../../tests/samples/version1.rec");
         let call = Reader::new(&sample[..]).unwrap().next().unwrap().unwrap();
-        let (dir, secrets) = (tempfile::tempdir().unwrap(), Secrets::new([].iter()));
+        let (dir, secrets) = (tempfile::tempdir().unwrap(), Secrets::for_messages());
         let mut sink = Sink::create(dir.path().join("calls"), Encoder::default(), 2000).unwrap();
         let mut written = 0;
         while sink.append(&mut [call.clone()], &[], &secrets).is_ok() {

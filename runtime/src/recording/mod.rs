@@ -3,6 +3,7 @@
 mod criteria;
 mod decode;
 mod encode;
+pub(crate) mod encoded_texts;
 mod format;
 pub(crate) mod lanes;
 pub(crate) mod packed;

@@ -4,7 +4,7 @@
 
 use super::decode::Input;
 use super::format::tag;
-use crate::value::{Object, Value};
+use crate::value::{Object, Packed, Value};
 
 pub(crate) mod form {
     /// The text of its `Debug`.
@@ -21,6 +21,25 @@ pub(crate) mod kind {
 }
 
 pub(crate) const MIRROR_DEPTH: usize = 8;
+
+impl Value {
+    pub(crate) fn unpack(&mut self) {
+        // Only the recorder packs, so a deployed binary needs no reader.
+        if cfg!(feature = "hooks")
+            && let Value::Packed(packed) = self
+        {
+            *self = unpack(packed.type_name, &packed.bytes, packed.is_referred_to)
+                .unwrap_or(Value::Opaque);
+        }
+    }
+}
+
+impl Packed {
+    /// Its bytes, but for the address and the print.
+    pub(crate) fn view(&self) -> &[u8] {
+        &self.bytes[self.view_start.into()..]
+    }
+}
 
 pub(crate) fn unpack(type_name: &str, bytes: &[u8], is_referred_to: bool) -> Option<Value> {
     let input = &mut Input(bytes);

@@ -1,128 +1,161 @@
-//! Which names of parameters, fields, keys and functions mark a secret.
+//! Which names of parameters, fields, keys, types and functions mark a secret or personal data.
 
 /// Anywhere in a name, as a word or the end of one (`PGPASSWORD`).
-const WORDS: [&str; 9] = [
-    "password",
-    "passwords",
-    "passwd",
-    "passphrase",
-    "secret",
-    "secrets",
-    "authorization",
-    "cookie",
-    "cookies",
-];
-/// At the end of a name, however its words are joined.
-const ENDINGS: [&str; 3] = ["apikey", "privatekey", "accesskey"];
-const CARD_NUMBER: &str = "cardnumber";
+const SECRET_WORDS: &str = "password passwords passwd passphrase passcode secret secrets \
+    authorization cookie cookies credential credentials mnemonic";
+/// These and the lists below are the last word of a name, or its last words run together.
+const SECRET_ENDS: &str = "pwd pw pass pin pincode otp totp creds jwt bearer sessionid \
+    cardnumber cardno ccnumber creditcard pan iban ssn recoverycode recoverycodes authcode \
+    verificationcode accesscode resetcode mfacode otpcode seedphrase";
+/// They have too few digits to be taken for a secret under another name.
+const SHORT_CODES: &str = "cvv cvc securitycode";
+/// What comes before `key` in the name of a secret.
+const KEY_USES: &str = "api app private priv access signing sign encryption decryption crypto \
+    cipher master license licence hmac mac aes rsa ssh tls jwt auth session client server service \
+    shared admin account webhook deploy subscription";
+/// What comes before `token` in a lexer.
+const TOKEN_PLACES: &str = "next peek peeked prev previous last first current cur start end lex \
+    scan parse read expect expected unexpected";
+const TOKEN_ENDS: &str = "token sid";
+const KEY_ENDS: &str = "key keys tokens auth session salt signature sig hmac";
+const PHONE_ENDS: &str =
+    "phone phones phonenumber phoneno telephone mobile mobilenumber msisdn fax";
+const PERSONAL_ENDS: &str = "email emails firstname lastname fullname middlename givenname \
+    familyname maidenname surname forename nickname realname legalname displayname username \
+    customername holdername cardholder street streetname addressline city zip zipcode postcode \
+    postalcode housenumber dob birthday birthdate dateofbirth passport passportnumber \
+    accountnumber accountno routingnumber taxid nationalid";
+const PERSON_ENDS: &str = "name names address addresses addr recipient sender customer author \
+    owner holder payee payer contact patient person user";
 /// A name that ends in one of these is about a secret, and not the secret.
-const ABOUT: [&str; 7] = ["name", "path", "file", "len", "length", "policy", "prompt"];
+const ABOUT: &str = "name path file dir len length size count policy prompt error kind type \
+    ttl timeout age cost rounds";
 /// A function such as `set_password` names its only text argument.
-const VERBS: [&str; 7] = ["set", "with", "use", "check", "verify", "hash", "validate"];
+const VERBS: &str = "set with use check verify hash validate";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// What a name says of the value that it is given to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     #[default]
     Plain,
-    /// Its text and bytes are secret.
+    /// Text that reads like a person's name or address is personal data.
+    Person,
+    /// Random text and bytes are secret, unlike the keys of most maps.
+    Key,
+    Phone,
+    /// Its text, bytes and longer numbers are personal data.
+    Personal,
+    /// One long word is secret, unlike the tokens of most lexers.
+    Token,
+    /// Its text, bytes and longer numbers are secret.
     Secret,
-    /// So are its numbers.
+    /// So is every number in it.
     Redacted,
     Revealed,
 }
 
-/// For a parameter, a field or a key.
+impl Verdict {
+    pub fn is_secret(self) -> bool {
+        matches!(self, Verdict::Token | Verdict::Secret | Verdict::Redacted)
+    }
+
+    pub fn is_personal(self) -> bool {
+        matches!(self, Verdict::Person | Verdict::Phone | Verdict::Personal)
+    }
+}
+
+/// `Plain`, unless the name alone makes a secret.
 pub fn verdict(name: &str) -> Verdict {
-    if name.len() < "secret".len() || !may_tell_of_secret(name.as_bytes()) {
-        Verdict::Plain
-    } else {
-        judge(&words(name))
-    }
+    Some(judge(name))
+        .filter(|verdict| verdict.is_secret())
+        .unwrap_or_default()
 }
 
-/// One of these is in every such name. The last two are in a JWT and in a URL. `?` is any byte.
-const TELLTALES: [&[u8; 4]; 9] = [
-    b"pass", b"secr", b"oriz", b"cook", b"toke", b"card", b"?key", b"?eyj", b"?://",
-];
-
-/// For each byte, a bit for each place of each telltale that it cannot be in.
-static MISFITS: [u64; 256] = {
-    let (mut misfits, mut at) = ([0; 256], 0);
-    while at < 256 * 4 * TELLTALES.len() {
-        let (byte, bit) = (at % 256, at / 256);
-        let wanted = TELLTALES[bit % TELLTALES.len()][bit / TELLTALES.len()];
-        misfits[byte] |=
-            ((wanted != b'?' && wanted != (byte as u8).to_ascii_lowercase()) as u64) << bit;
-        at += 1;
-    }
-    misfits
-};
-
-/// A quick test that errs towards yes: whether the text could hold a secret's name or shape.
-pub(crate) fn may_tell_of_secret(text: &[u8]) -> bool {
-    // The shift-or search, for all the telltales at once and four bytes a step. A clear bit is a
-    // match up to that place, and a whole one lasts for three more.
-    const PLACE: usize = TELLTALES.len();
-    let misfits = |bytes: &[u8]| {
-        (bytes.iter()).fold(0, |all, byte| all << PLACE | MISFITS[usize::from(*byte)])
-    };
-    let ((fours, rest), mut state) = (text.as_chunks::<4>(), !0 << PLACE);
-    let mut never_clear = !0;
-    for four in fours {
-        state = state << (4 * PLACE) | misfits(four);
-        never_clear &= state;
-    }
-    never_clear &= state << (rest.len() * PLACE) | misfits(rest);
-    (!never_clear >> (3 * PLACE)) & ((1 << (4 * PLACE)) - 1) != 0
-}
-
-fn judge(words: &[String]) -> Verdict {
-    let joined = words.concat();
-    if joined.ends_with(CARD_NUMBER) {
-        return Verdict::Redacted;
-    }
-    let about = words
-        .last()
-        .is_some_and(|last| ABOUT.contains(&last.as_str()));
-    let secret = words
-        .iter()
-        .any(|word| WORDS.iter().any(|known| word.ends_with(known)))
-        || ENDINGS.iter().any(|ending| joined.ends_with(ending))
-        || joined.ends_with("token") && joined != "token";
-    if secret && !about {
-        Verdict::Secret
-    } else {
-        Verdict::Plain
-    }
+/// For a name in any case style.
+pub fn judge(name: &str) -> Verdict {
+    Name::new(name).judge()
 }
 
 /// Whether a function of this name is given a secret.
 pub fn takes_secret(function: &str) -> bool {
-    match &words(function)[..] {
-        [verb, rest @ ..] if VERBS.contains(&verb.as_str()) => judge(rest) != Verdict::Plain,
+    let name = Name::new(function);
+    match has(VERBS, name.word(0)) {
+        true => name.judge().is_secret(),
         // A builder's `password(..)` or `api_key(..)`, but not `reset_password(user)`.
-        words => WORDS
-            .iter()
-            .chain(&ENDINGS)
-            .any(|known| words.concat() == *known),
+        false => has(SECRET_WORDS, &name.letters) || is_secret_key(&name.letters),
     }
 }
 
-/// The lower-case words of a name in any case style.
-fn words(name: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut after_lower = false;
-    for c in name.chars() {
-        if !c.is_alphabetic() || c.is_uppercase() && after_lower {
-            words.push(String::new());
+struct Name {
+    /// In lower case.
+    letters: String,
+    /// Where each word starts.
+    starts: Vec<usize>,
+}
+
+impl Name {
+    fn new(name: &str) -> Name {
+        let (mut letters, mut starts, mut previous) = (String::new(), Vec::new(), '_');
+        for c in name.chars() {
+            if c.is_alphabetic() {
+                if !previous.is_alphabetic() || c.is_uppercase() && previous.is_lowercase() {
+                    starts.push(letters.len());
+                }
+                letters.push(c.to_ascii_lowercase());
+            }
+            previous = c;
         }
-        if let (true, Some(word)) = (c.is_alphabetic(), words.last_mut()) {
-            word.push(c.to_ascii_lowercase());
-        }
-        after_lower = c.is_lowercase();
+        Name { letters, starts }
     }
-    words.retain(|word| !word.is_empty());
-    words
+
+    /// Empty beyond the last.
+    fn word(&self, position: usize) -> &str {
+        let start = |at: usize| self.starts.get(at).copied().unwrap_or(self.letters.len());
+        &self.letters[start(position)..start(position.saturating_add(1))]
+    }
+
+    fn judge(&self) -> Verdict {
+        let count = self.starts.len();
+        let ends = || self.starts.iter().map(|start| &self.letters[*start..]);
+        let ends_in = |list: &str| ends().any(|end| has(list, end));
+        let [last, before_last] = [1, 2].map(|back| self.word(count.wrapping_sub(back)));
+        let has_secret_word = (0..count).any(|at| {
+            SECRET_WORDS
+                .split(' ')
+                .any(|known| self.word(at).ends_with(known))
+        });
+        if ends_in(SHORT_CODES) {
+            Verdict::Redacted
+        } else if ends_in(TOKEN_ENDS) && (count == 1 || has(TOKEN_PLACES, before_last)) {
+            Verdict::Token
+        } else if has_secret_word && !has(ABOUT, last)
+            || ends_in(SECRET_ENDS)
+            || ends().any(is_secret_key)
+            || last.ends_with("token")
+        {
+            Verdict::Secret
+        } else if ends_in(KEY_ENDS) {
+            Verdict::Key
+        } else if ends_in(PHONE_ENDS) {
+            Verdict::Phone
+        } else if ends_in(PERSONAL_ENDS) {
+            Verdict::Personal
+        } else if ends_in(PERSON_ENDS) {
+            Verdict::Person
+        } else {
+            Verdict::Plain
+        }
+    }
+}
+
+fn is_secret_key(letters: &str) -> bool {
+    let key = letters.strip_suffix('s').unwrap_or(letters);
+    key.strip_suffix("key")
+        .is_some_and(|usage| has(KEY_USES, usage))
+}
+
+fn has(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
 }
 
 #[cfg(test)]
@@ -130,23 +163,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_quick_test_misses_no_name() {
-        for name in
-            WORDS
-                .iter()
-                .chain(&ENDINGS)
-                .chain(&[CARD_NUMBER, "x_token", "KEY", "eyJ", "a://b"])
-        {
-            for at in 0..16 {
-                let text = format!("{}{name}{}", " ".repeat(at / 4), " ".repeat(at % 4));
-                assert!(
-                    may_tell_of_secret(text.as_bytes())
-                        && may_tell_of_secret(text.to_uppercase().as_bytes()),
-                    "{text:?}"
-                );
-            }
+    fn a_name_is_judged_by_its_words() {
+        let expected = [
+            (
+                Verdict::Secret,
+                "PGPASSWORD db_pass x-api-key APIKey signingKey pin access_token",
+            ),
+            (Verdict::Redacted, "cvv cvv2 card_cvc"),
+            (Verdict::Token, "token next_token"),
+            (Verdict::Key, "key sort_key public_key max_tokens"),
+            (Verdict::Personal, "first_name address_line_2 ZipCode"),
+            (Verdict::Person, "name billing_address cookie_name"),
+            (
+                Verdict::Plain,
+                "password_file bypass spin monkey span capacity token_count 0",
+            ),
+        ];
+        for (verdict, names) in expected {
+            names
+                .split(' ')
+                .for_each(|name| assert_eq!(judge(name), verdict, "{name}"));
         }
-        let plain = b"Cart { author: pas, ke: y }";
-        assert!(!(0..=plain.len()).any(|end| may_tell_of_secret(&plain[..end])));
     }
 }

@@ -1,15 +1,17 @@
 //! Makes up the text that takes a secret's place.
 //!
-//! It has the secret's length and character classes, so that validation takes the same branches.
-//! The characters themselves come from a counter, and so tell nothing about the secret.
+//! It has the secret's length, punctuation and character classes, so that validation takes the same
+//! branches. The characters themselves come from a number, and so tell nothing about the secret.
 
+use super::IsPublic;
+use super::checksums::{is_iban, is_number, mend_iban, passes_luhn};
+use super::find::{Kind, runs};
+use super::{personal, shapes};
 use crate::mix::mix;
 
-/// These give a token its structure, and say little about it.
-const SEPARATORS: &str = "-_.:/@=+;, \t\r\n";
 const SYMBOLS: &[u8] = b"!#$%&*?^~";
-/// Validators read the issuer from a card number's first digits, which are not secret.
-const ISSUER_DIGITS: usize = 4;
+/// A prefix that the source knows is looked for in so many bytes.
+const MAX_PREFIX_BYTES: usize = 16;
 
 struct Dice(u64);
 
@@ -25,87 +27,116 @@ impl Dice {
     }
 }
 
-pub(super) fn make(secret: &[u8], counter: u64) -> Vec<u8> {
-    let mut dice = Dice(mix(counter));
-    match str::from_utf8(secret) {
-        Ok(text) => for_text(text, &mut dice).into_bytes(),
-        Err(_) => secret
-            .iter()
-            .map(|byte| byte & 0x80 | dice.below(0x80) as u8)
-            .collect(),
-    }
+/// What all the stand-ins of one secret have in common.
+pub(super) struct Pattern<'s> {
+    secret: &'s [u8],
+    kind: Kind,
+    /// For each byte, whether it is part of the secret's form and stays.
+    kept: Vec<bool>,
 }
 
-fn for_text(secret: &str, dice: &mut Dice) -> String {
-    let is_scheme = |scheme: &&str| {
-        matches!(
-            *scheme,
-            "http" | "https" | "ws" | "wss" | "postgres" | "mysql" | "redis"
-        )
-    };
-    let scheme = secret
-        .split_once("://")
-        .map(|(scheme, _)| scheme)
-        .filter(is_scheme);
-    let (kept, rest) = secret.split_at(scheme.map_or(0, str::len));
-    let is_hex = rest
-        .chars()
-        .all(|c| c.is_ascii_hexdigit() || !c.is_alphanumeric());
-    let has_words = rest.contains(char::is_alphanumeric);
-    let replace = |c: char| match c {
-        '0'..='9' => dice.between('0', '9'),
-        'a'..='z' => dice.between('a', if is_hex { 'f' } else { 'z' }),
-        'A'..='Z' => dice.between('A', if is_hex { 'F' } else { 'Z' }),
-        _ if has_words && (SEPARATORS.contains(c) || scheme.is_some() && c.is_ascii()) => c,
-        _ if c.is_ascii_control() => dice.between('\u{1}', '\u{8}'),
-        _ => match c.len_utf8() {
-            1 => SYMBOLS[dice.below(SYMBOLS.len())].into(),
-            2 if c.is_uppercase() => dice.between('À', 'Ö'),
-            2 => dice.between('à', 'ö'),
-            3 => dice.between('一', '丯'),
-            _ => dice.between('😀', '😯'),
-        },
-    };
-    let made: String = kept.chars().chain(rest.chars().map(replace)).collect();
-    if secret
-        .bytes()
-        .all(|byte| byte.is_ascii_digit() || b" -".contains(&byte))
-    {
-        return like_number(secret.as_bytes(), made.into_bytes());
+impl<'s> Pattern<'s> {
+    pub fn new(secret: &'s [u8], kind: Kind, is_public: &IsPublic<'_>) -> Pattern<'s> {
+        let kept = str::from_utf8(secret).map_or(Vec::new(), |text| kept(text, is_public));
+        Pattern { secret, kind, kept }
     }
-    made
-}
 
-/// Gives the digits the size and the Luhn validity of the secret's.
-fn like_number(secret: &[u8], mut made: Vec<u8>) -> String {
-    let places: Vec<usize> = (0..secret.len())
-        .filter(|at| secret[*at].is_ascii_digit())
-        .collect();
-    let valid = passes_luhn(secret);
-    if valid && (12..=19).contains(&places.len()) {
-        for &at in &places[..ISSUER_DIGITS] {
-            made[at] = secret[at];
+    pub fn make(&self, number: u64) -> Vec<u8> {
+        let dice = &mut Dice(mix(number) ^ self.secret.len() as u64);
+        let Ok(text) = str::from_utf8(self.secret) else {
+            let replace = |byte: &u8| byte & 0x80 | dice.below(0x80) as u8;
+            return self.secret.iter().map(replace).collect();
+        };
+        if let Some(look_alike) = personal::look_alike(text, self.kind, number) {
+            return look_alike.into_bytes();
         }
-    } else if let [first, _, ..] = places[..] {
-        // As an integer it must have as many digits, and still fit its type.
-        made[first] = secret[first].min(b'1');
+        let mut made = self.text(text, dice).into_bytes();
+        self.mend(&mut made);
+        made
     }
-    if let [_, _, _, .., last] = places[..] {
-        while passes_luhn(&made) != valid {
-            made[last] = if made[last] == b'9' {
-                b'0'
+
+    fn text(&self, secret: &str, dice: &mut Dice) -> String {
+        let is_hex = (self.secret.iter().zip(&self.kept))
+            .all(|(byte, kept)| *kept || byte.is_ascii_hexdigit() || !byte.is_ascii_alphabetic());
+        let replace = |(at, c): (usize, char)| match c {
+            _ if self.kept[at] => c,
+            '0'..='9' => dice.between('0', '9'),
+            'a'..='z' => dice.between('a', if is_hex { 'f' } else { 'z' }),
+            'A'..='Z' => dice.between('A', if is_hex { 'F' } else { 'Z' }),
+            _ if c.is_ascii_control() => dice.between('\u{1}', '\u{8}'),
+            _ => match c.len_utf8() {
+                1 => SYMBOLS[dice.below(SYMBOLS.len())].into(),
+                2 if c.is_uppercase() => dice.between('À', 'Ö'),
+                2 => dice.between('à', 'ö'),
+                3 => dice.between('一', '丯'),
+                _ => dice.between('😀', '😯'),
+            },
+        };
+        secret.char_indices().map(replace).collect()
+    }
+
+    /// Makes numbers, check digits and base64 as valid as the secret's.
+    fn mend(&self, made: &mut [u8]) {
+        let secret = self.secret;
+        for word in runs(secret, |byte| byte.is_ascii_alphanumeric()) {
+            let first = word.start;
+            if word.len() > 1 && !self.kept[first] && is_number(&secret[word.clone()]) {
+                // It must have as many digits, and still fit its type or be a port.
+                made[first] = secret[first].min(b'1');
+                if word.len() == 2 && secret.len() > 2 {
+                    // It may be a month or a day.
+                    made[first + 1] = b'1' + made[first + 1] % 2;
+                }
+            }
+        }
+        if is_iban(secret) {
+            mend_iban(made);
+        } else if is_number(secret)
+            && secret.len() >= 8
+            && secret.last().is_some_and(u8::is_ascii_digit)
+        {
+            let last = made.len() - 1;
+            while passes_luhn(made) != passes_luhn(secret) {
+                made[last] = b'0' + (made[last] - b'0' + 1) % 10;
+            }
+        } else if let [.., last, b'=', b'='] | [.., last, b'='] = made
+            && last.is_ascii_alphanumeric()
+        {
+            // The bits that the padding leaves over must be zero.
+            *last = if last.is_ascii_lowercase() {
+                b'g'
             } else {
-                made[last] + 1
+                b'A'
             };
         }
     }
-    made.into_iter().map(char::from).collect()
 }
 
-fn passes_luhn(number: &[u8]) -> bool {
-    let digits = number.iter().rev().filter(|byte| byte.is_ascii_digit());
-    let weighted = digits
-        .enumerate()
-        .map(|(at, digit)| usize::from(digit - b'0') << (at % 2));
-    weighted.map(|term| term / 10 + term % 10).sum::<usize>() % 10 == 0
+fn kept(secret: &str, is_public: &IsPublic<'_>) -> Vec<bool> {
+    let bytes = secret.as_bytes();
+    let has_words = secret.contains(char::is_alphanumeric);
+    let is_mark =
+        |byte: &u8| has_words && (byte.is_ascii_punctuation() || byte.is_ascii_whitespace());
+    let mut kept: Vec<bool> = bytes.iter().map(is_mark).collect();
+    // The code may tell the kinds of its own keys by how they start.
+    let own_prefix = (3..MAX_PREFIX_BYTES.min(bytes.len() / 2))
+        .rfind(|end| b"_-.:".contains(&bytes[end - 1]) && is_public(&secret[..*end]));
+    kept[..shapes::public_length(secret).max(own_prefix.unwrap_or(0))].fill(true);
+    for (at, byte) in bytes.iter().enumerate() {
+        let escaped = match (byte, &bytes[at + 1..]) {
+            (b'%', [high, low, ..]) if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => 2,
+            (b'\\', [b'n' | b'r' | b't' | b'u', ..]) => 1,
+            _ => 0,
+        };
+        kept[at + 1..][..escaped].fill(true);
+    }
+    // The names in a cookie or a DSN are what the code looks for.
+    for word in runs(bytes, |byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        if matches!(bytes[word.end..], [b'=', value, ..] if value != b'=')
+            && is_public(&secret[word.clone()])
+        {
+            kept[word].fill(true);
+        }
+    }
+    kept
 }

@@ -1,22 +1,31 @@
 //! The secrets that are known, and the search for them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
-use super::stand_in;
+use super::filter::{Filter, Start};
+use super::find::{Kind, runs};
+use super::stand_in::Pattern;
+use super::{IsPublic, spellings};
 
 /// Anything shorter would be found in innocent text all the time.
-pub(super) const MIN_SEARCHED_BYTES: usize = 4;
+pub(super) const MIN_SEARCHED_BYTES: usize = size_of::<u32>();
+const MIN_PART_BYTES: usize = 6;
 const MAX_BYTES: usize = 32 << 20;
 /// Three generations of this size leave room for a burst.
 const GENERATION_BYTES: usize = MAX_BYTES / 8;
 /// About what a map entry costs, apart from its text.
 const ENTRY_BYTES: usize = 96;
-const MAX_ATTEMPTS: usize = 32;
+/// Each pattern's first stand-ins are always the same, so that they are known when they come back.
+const FIXED_STAND_INS: u64 = 16;
+const MAX_ATTEMPTS: u64 = 32;
 
 pub(super) enum Learned {
     NoSecret,
     Known(Vec<u8>),
     New(Vec<u8>),
+    /// It has this stand-in here, and will get another when it is found again.
+    Passing(Vec<u8>),
     NoRoom,
 }
 
@@ -27,47 +36,30 @@ pub(super) struct Generation {
     exempt: HashSet<Vec<u8>>,
     /// From each spelling of a secret to its stand-in, spelled likewise.
     stand_ins: HashMap<Vec<u8>, Vec<u8>>,
+    /// The same for the words of a secret, which are replaced only where one is a whole value.
+    parts: HashMap<Vec<u8>, Vec<u8>>,
     /// The lengths of the spellings that start with these bytes.
-    lengths: BTreeMap<[u8; MIN_SEARCHED_BYTES], Vec<usize>>,
+    lengths: BTreeMap<Start, Vec<usize>>,
     bytes: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Table {
-    /// Those of the source, joined by a character that is in none.
-    literals: String,
     young: Generation,
     previous: Generation,
     /// It has the secrets of the program's configuration, and is never forgotten.
     first: Generation,
-    /// By their first two bytes, whether any spelling starts so: most positions need no other look-up.
-    starts: Vec<bool>,
-    /// Some secret could be an integer.
-    pub has_numbers: bool,
+    pub filter: Arc<Filter>,
     counter: u64,
 }
 
-fn start_index(first: u8, second: u8) -> usize {
-    (first as usize) << 8 | second as usize
-}
-
 impl Table {
-    pub fn new<'l>(literals: impl Iterator<Item = &'l String>) -> Table {
-        Table {
-            literals: literals
-                .flat_map(|literal| [literal.as_str(), "\u{ffff}"])
-                .collect(),
-            starts: vec![false; 1 << 16],
-            ..Table::default()
-        }
-    }
-
     fn generations(&self) -> [&Generation; 3] {
         [&self.young, &self.first, &self.previous]
     }
 
-    fn is_full(&self) -> bool {
-        self.young.bytes + self.previous.bytes + self.first.bytes >= MAX_BYTES
+    fn bytes(&self) -> usize {
+        self.young.bytes + self.previous.bytes + self.first.bytes
     }
 
     pub fn is_young_full(&self) -> bool {
@@ -81,7 +73,15 @@ impl Table {
         } else {
             &mut self.previous
         };
-        std::mem::replace(place, std::mem::take(&mut self.young))
+        let forgotten = std::mem::replace(place, std::mem::take(&mut self.young));
+        (self.filter).retain(
+            &mut self
+                .first
+                .lengths
+                .keys()
+                .chain(self.previous.lengths.keys()),
+        );
+        forgotten
     }
 
     pub fn stand_in(&self, secret: &[u8]) -> Option<&[u8]> {
@@ -93,7 +93,7 @@ impl Table {
     }
 
     pub fn exempt(&mut self, text: &[u8]) {
-        if !self.is_full() && self.young.exempt.insert(text.to_vec()) {
+        if self.bytes() < MAX_BYTES / 2 && self.young.exempt.insert(text.to_vec()) {
             self.young.bytes += ENTRY_BYTES + text.len();
         }
     }
@@ -113,88 +113,157 @@ impl Table {
         }
     }
 
-    pub fn learn(&mut self, secret: &[u8]) -> Learned {
+    pub fn learn(&mut self, secret: &[u8], kind: Kind, is_public: &IsPublic<'_>) -> Learned {
         if let Some(known) = self.recall(secret) {
             return known;
         } else if let Some(stand_in) = self.previous.stand_ins.get(secret).cloned() {
-            self.insert_spellings(secret, &stand_in);
+            self.remember(secret, &stand_in, kind, is_public);
             return Learned::Known(stand_in);
         }
         let text = str::from_utf8(secret).ok();
-        if text.is_some_and(|text| is_placeholder(text) || self.literals.contains(text)) {
+        let is_open = text.is_some_and(|text| is_placeholder(text) || is_public(text));
+        let invented =
+            (!is_open).then(|| self.invent(secret, &Pattern::new(secret, kind, is_public)));
+        let Some(stand_in) = invented.flatten() else {
             self.exempt(secret);
             return Learned::NoSecret;
-        }
-        if self.is_full() {
+        };
+        if kind != Kind::Secret && self.bytes() >= MAX_BYTES / 2 {
+            return Learned::Passing(stand_in);
+        } else if self.bytes() >= MAX_BYTES {
             return Learned::NoRoom;
         }
-
-        let stand_in = self.invent(secret);
         // Where it holds an older secret, the file has it with that one already replaced.
-        if let Some(partly_scrubbed) = self.replace(secret) {
+        if let Some(partly_scrubbed) = self.replace_inside(secret) {
             self.insert(partly_scrubbed, stand_in.clone());
         }
-        self.insert_spellings(secret, &stand_in);
+        self.remember(secret, &stand_in, kind, is_public);
         Learned::New(stand_in)
     }
 
-    fn insert_spellings(&mut self, secret: &[u8], stand_in: &[u8]) {
-        self.insert(secret.to_vec(), stand_in.to_vec());
-        if secret.len() >= MIN_SEARCHED_BYTES {
-            self.has_numbers |= secret
-                .iter()
-                .all(|byte| byte.is_ascii_digit() || *byte == b'-');
-            for spell in [escaped, listed] {
-                self.insert(spell(secret), spell(stand_in));
-            }
+    fn remember(&mut self, secret: &[u8], stand_in: &[u8], kind: Kind, is_public: &IsPublic<'_>) {
+        let spell = |text: &[u8]| match kind {
+            _ if secret.len() < MIN_SEARCHED_BYTES => vec![text.to_vec()],
+            Kind::Secret => [spellings::printed(text), spellings::encoded(text)].concat(),
+            _ => spellings::printed(text),
+        };
+        for (spelling, stand_in) in spell(secret).into_iter().zip(spell(stand_in)) {
+            self.insert(spelling, stand_in);
         }
         self.exempt(stand_in);
-    }
-
-    /// Different from every other, unless the secret is so short that there are no more.
-    fn invent(&mut self, secret: &[u8]) -> Vec<u8> {
-        let mut attempts = 0;
-        loop {
-            self.counter += 1;
-            attempts += 1;
-            let made = stand_in::make(secret, self.counter);
-            let taken = (self.generations().iter())
-                .any(|known| known.exempt.contains(&made) || known.stand_ins.contains_key(&made));
-            if made != secret && (!taken || attempts >= MAX_ATTEMPTS)
-                || attempts >= 2 * MAX_ATTEMPTS
+        let belongs: fn(u8) -> bool = match kind {
+            Kind::Email => |byte| byte != b'@',
+            Kind::Secret | Kind::Personal => {
+                |byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()
+            }
+            _ => return,
+        };
+        for (part, made) in runs(secret, belongs).zip(runs(stand_in, belongs)) {
+            let (part, made) = (&secret[part], &stand_in[made]);
+            if let Some(start) = part.first_chunk()
+                && (MIN_PART_BYTES..secret.len()).contains(&part.len())
+                && str::from_utf8(part).is_ok_and(|part| !is_public(part))
             {
-                return made;
+                self.young.lengths.entry(*start).or_default();
+                self.filter.insert(*start);
+                self.young.bytes += ENTRY_BYTES + part.len() + made.len();
+                self.young.parts.insert(part.to_vec(), made.to_vec());
             }
         }
+    }
+
+    /// Different from every other, unless the secret is so short that there are no more. `None`
+    /// for a text that is a stand-in itself.
+    fn invent(&mut self, secret: &[u8], pattern: &Pattern<'_>) -> Option<Vec<u8>> {
+        let is_free = |table: &Table, made: &Vec<u8>| {
+            !(table.generations().iter())
+                .any(|known| known.exempt.contains(made) || known.stand_ins.contains_key(made))
+        };
+        let fixed = Vec::from_iter((0..FIXED_STAND_INS).map(|number| pattern.make(number)));
+        if fixed.iter().any(|made| made == secret) {
+            return None;
+        }
+        let mut made = (fixed
+            .iter()
+            .find(|made| is_free(self, made))
+            .unwrap_or(&fixed[0]))
+        .clone();
+        for _ in 0..MAX_ATTEMPTS {
+            if is_free(self, &made) {
+                break;
+            }
+            let other = pattern.make(FIXED_STAND_INS + self.counter);
+            self.counter += 1;
+            if other != secret {
+                made = other;
+            }
+        }
+        Some(made)
     }
 
     fn insert(&mut self, spelling: Vec<u8>, stand_in: Vec<u8>) {
+        if self.young.stand_ins.contains_key(&spelling) {
+            return;
+        }
         if let Some(start) = spelling.first_chunk() {
             let lengths = self.young.lengths.entry(*start).or_default();
             lengths.extend((!lengths.contains(&spelling.len())).then_some(spelling.len()));
-            self.starts[start_index(start[0], start[1])] = true;
+            self.filter.insert(*start);
         }
         self.young.bytes += ENTRY_BYTES + spelling.len() + stand_in.len();
-        self.young.stand_ins.entry(spelling).or_insert(stand_in);
+        self.young.stand_ins.insert(spelling, stand_in);
     }
 
-    /// The text with each secret replaced, the longest first; `None` if it has none.
-    pub fn replace(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let (mut scrubbed, mut copied, mut at) = (Vec::new(), 0, 0);
-        let starts = self.starts.as_slice();
-        while at + MIN_SEARCHED_BYTES <= text.len() {
-            if starts[start_index(text[at], text[at + 1])]
-                && let Some((length, stand_in)) = self.secret_at_start(&text[at..])
-            {
+    /// A whole value with each secret replaced; `None` if it has none.
+    pub fn replace(&self, value: &[u8]) -> Option<Vec<u8>> {
+        let part = || {
+            self.generations()
+                .iter()
+                .find_map(|known| known.parts.get(value).cloned())
+        };
+        self.replace_inside(value).or_else(part)
+    }
+
+    /// The longest is replaced first.
+    fn replace_inside(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let (mut scrubbed, mut copied, mut from) = (Vec::new(), 0, 0);
+        while let Some(at) = self.filter.next(text, from) {
+            from = at + 1;
+            if let Some((length, stand_in)) = self.secret_at_start(&text[at..]) {
                 scrubbed.extend_from_slice(&text[copied..at]);
                 scrubbed.extend_from_slice(stand_in);
-                at += length;
-                copied = at;
-            } else {
-                at += 1;
+                (copied, from) = (at + length, at + length);
             }
         }
         (copied > 0).then(|| [&scrubbed, &text[copied..]].concat())
+    }
+
+    /// Whether encoded values have a secret as text. A text follows its length there.
+    pub fn is_in_encoded(&self, bytes: &[u8]) -> bool {
+        let mut from = 0;
+        while let Some(at) = self.filter.next(bytes, from) {
+            let rest = &bytes[at..];
+            let is_part = |text: &[u8]| {
+                self.generations()
+                    .iter()
+                    .any(|known| known.parts.contains_key(text))
+            };
+            let counted = bytes[..at]
+                .last()
+                .and_then(|length| rest.get(..usize::from(*length)));
+            let quoted = rest
+                .iter()
+                .take(256)
+                .position(|byte| *byte == b'"')
+                .map(|end| &rest[..end]);
+            if self.secret_at_start(rest).is_some()
+                || counted.into_iter().chain(quoted).any(is_part)
+            {
+                return true;
+            }
+            from = at + 1;
+        }
+        false
     }
 
     fn secret_at_start(&self, text: &[u8]) -> Option<(usize, &[u8])> {
@@ -218,38 +287,23 @@ fn is_placeholder(text: &str) -> bool {
         .any(|known| word.eq_ignore_ascii_case(known))
 }
 
-/// As `{:?}` writes it inside a string.
-fn escaped(secret: &[u8]) -> Vec<u8> {
-    match str::from_utf8(secret) {
-        Ok(text) => unwrapped(format!("{text:?}")),
-        Err(_) => secret.escape_ascii().collect(),
-    }
-}
-
-/// As `{:?}` writes it inside a list of bytes.
-fn listed(secret: &[u8]) -> Vec<u8> {
-    unwrapped(format!("{secret:?}"))
-}
-
-fn unwrapped(delimited: String) -> Vec<u8> {
-    delimited.as_bytes()[1..delimited.len() - 1].to_vec()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn only_a_secret_that_came_late_and_never_again_is_forgotten() {
-        let mut table = Table::new([].iter());
-        table.learn(b"at start-up");
+        let learn =
+            |table: &mut Table, secret: &[u8]| _ = table.learn(secret, Kind::Secret, &|_| false);
+        let table = &mut Table::default();
+        learn(table, b"at start-up");
         table.age();
-        table.learn(b"used once");
-        table.learn(b"used again");
+        learn(table, b"used once");
+        learn(table, b"used again");
         let stand_in = table.stand_in(b"used again").unwrap().to_vec();
         table.age();
         assert!(table.replace(b"it was used once").is_some());
-        table.learn(b"used again");
+        learn(table, b"used again");
         table.age();
         assert!(table.replace(b"read at start-up").is_some());
         assert_eq!(table.replace(b"used again"), Some(stand_in));

@@ -1,12 +1,14 @@
 //! The forms that text takes in a value: a string, bytes, a list of bytes or characters, digits.
 
+use std::borrow::Cow;
+
 use crate::value::Value;
 
-pub(super) fn read(value: &Value) -> Option<Vec<u8>> {
+pub(super) fn read(value: &Value) -> Option<Cow<'_, [u8]>> {
     match value {
-        Value::Str(text) | Value::Text(text) => Some(text.clone().into_bytes()),
-        Value::Bytes(bytes) => Some(bytes.clone()),
-        Value::Int(number) => Some(number.to_string().into_bytes()),
+        Value::Str(text) | Value::Text(text) => Some(text.as_bytes().into()),
+        Value::Bytes(bytes) => Some(bytes.into()),
+        Value::Int(number) => Some(number.to_string().into_bytes().into()),
         Value::Seq(items) if !items.is_empty() => {
             let mut bytes = Vec::new();
             for item in items.strip_suffix(&[Value::Capped]).unwrap_or(items) {
@@ -18,7 +20,7 @@ pub(super) fn read(value: &Value) -> Option<Vec<u8>> {
                     _ => return None,
                 }
             }
-            Some(bytes)
+            Some(bytes.into())
         }
         _ => None,
     }
@@ -50,16 +52,5 @@ fn behind_references(value: &Value) -> &Value {
     match value {
         Value::Ref { target, .. } => behind_references(target),
         other => other,
-    }
-}
-
-/// A quick test that errs towards yes.
-pub(super) fn may_hold_secret(value: &Value) -> bool {
-    match value {
-        Value::Bool(_) | Value::Float(_) | Value::Char(_) | Value::Opaque | Value::Capped => false,
-        // As long as a card number.
-        Value::Int(number) => *number >= 10_i128.pow(11),
-        Value::Record { fields, .. } => fields.iter().any(|(_, field)| may_hold_secret(field)),
-        _ => true,
     }
 }

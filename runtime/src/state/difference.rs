@@ -43,7 +43,7 @@ pub(super) fn differences(
     };
     let (mut before, mut expected, mut actual) =
         (before.cloned(), expected.clone(), actual.clone());
-    let secrets = Secrets::new([].iter());
+    let secrets = Secrets::for_messages();
     secrets.scrub_together(before.iter_mut().chain([&mut expected, &mut actual]));
     let shown = as_they_are(before.as_ref(), &expected, &actual);
     // Two short secrets can get the same stand-in.

@@ -56,6 +56,7 @@ pub enum Value {
 pub struct Packed {
     pub(crate) type_name: &'static str,
     pub(crate) bytes: Vec<u8>,
+    pub(crate) view_start: u8,
     /// It may hold text as a list of numbers or characters, which no search of the bytes would find.
     pub(crate) has_lists: bool,
     pub(crate) address: u64,
