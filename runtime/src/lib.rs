@@ -53,8 +53,8 @@ pub mod recording;
 pub mod report;
 #[cfg(feature = "schedule")]
 pub mod schedule;
-#[cfg(feature = "instrumented")]
-mod secrets;
+#[cfg(feature = "recording")]
+pub mod secrets;
 mod set_up;
 #[cfg(feature = "recording")]
 mod sort;
