@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::interface::Offer;
-use super::longer::BrokenGuards;
+use super::longer::{BrokenGuards, ends_on_size};
 use super::pairing::{Pairing, offer_for};
 use super::replay::Replays;
 use super::rules::{Deciders, Run};
@@ -238,7 +238,8 @@ impl<'j> Judge<'j> {
         }
         hearing.doubts.dedup();
         for (conversation, found) in &explored {
-            found.runs.iter().for_each(|run| {
+            let tells = |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(run);
+            found.runs.iter().filter(tells).for_each(|run| {
                 hearing.suspects.inspect(
                     self.explorer.world(),
                     contract,

@@ -5,33 +5,20 @@ use std::collections::BTreeSet;
 use super::rules::Run;
 use super::suspect::blurred;
 use super::{Conversation, Step};
-use crate::explore::talk::Turn;
-use crate::explore::term::Domain;
+use crate::explore::term::{Domain, Term};
 
-/// The bytes of one character are one item.
-const WIDEST_CHARACTER: usize = 4;
 const FEW_GUARDS: usize = 12;
 
-/// Whether the turn ended on a test of a size or of several items. A test of one item shows on short inputs too.
-pub fn ends_on_size(run: &Run, turn: &Turn) -> bool {
-    let Some(last) = run.log.branches[turn.branches.clone()].last() else {
-        return false;
+/// Whether the last call ended on a test of a size. An open-ended conversation leaves its further items
+/// free, so what a provider makes of those says nothing.
+pub fn ends_on_size(run: &Run) -> bool {
+    let turn = run.outcome.turns.last();
+    let last = turn.and_then(|turn| run.log.branches[turn.branches.clone()].last());
+    let is_size = |leaf: &Term| {
+        matches!(leaf.domain, Domain::Length | Domain::Characters(_))
+            && !leaf.name.iter().any(|name| name.contains('['))
     };
-    let leaves = last.term.leaves();
-    let (mut bytes, mut items) = (BTreeSet::new(), BTreeSet::new());
-    for leaf in &leaves {
-        let name = leaf.name.as_deref().unwrap_or_default();
-        match (&leaf.domain, name.split_once('[')) {
-            (Domain::Byte { at, .. }, _) => _ = bytes.insert(*at),
-            (_, Some((_, rest))) => _ = items.insert(rest.split(']').next()),
-            (_, None) => {}
-        }
-    }
-    let is_size = |domain: &Domain| matches!(domain, Domain::Length | Domain::Characters(_));
-    match (bytes.len(), items.len()) {
-        (0, 0) => leaves.iter().any(|leaf| is_size(&leaf.domain)),
-        (bytes, items) => bytes > WIDEST_CHARACTER || items > 1,
-    }
+    last.is_some_and(|last| last.term.leaves().iter().any(is_size))
 }
 
 /// The guards that a provider was tried without, whichever item each is on.

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::longer::ends_on_size;
 use super::rules::{Deciders, Run, sharing, subject, subjects};
 use super::verdict::Kind;
 use super::{Contract, Conversation, Ending, Step, text};
@@ -144,10 +143,9 @@ impl<'s> Suspects<'s> {
                 None
             }
         };
-        let (mut is_refused, is_open_ended) = (false, conversation.is_open_ended());
+        let mut is_refused = false;
         for (at, turn) in session.turns.iter().enumerate() {
             match (&turn.reply, session.admits(turn)) {
-                _ if is_open_ended && !ends_on_size(run, turn) => {}
                 (Reply::Refusal, is_admitted) => {
                     let rule = deciders.rule(run, turn);
                     let shared = sharing(steps, run, turn, &rule);
@@ -227,9 +225,12 @@ impl<'s> Suspects<'s> {
                 _ => {}
             }
         }
-        let Some(last) = session.turns.len().checked_sub(1).filter(|last| {
-            session.broken.is_none() && (!is_open_ended || ends_on_size(run, &session.turns[*last]))
-        }) else {
+        let Some(last) = session
+            .turns
+            .len()
+            .checked_sub(1)
+            .filter(|_| session.broken.is_none())
+        else {
             return;
         };
         match (&session.end, conversation.ending) {

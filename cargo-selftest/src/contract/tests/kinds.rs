@@ -397,21 +397,20 @@ fn what_is_not_followed_is_never_compatible() {
     );
 }
 
-/// The consumer sends `name` unless its guard holds, and the provider runs this body.
+/// The consumer has this body, and the provider that one. Each has a `name` of this type.
 #[track_caller]
-fn check_name(guard: &str, body: &str, expected: &[&str]) {
+fn check_sent(ty: &str, sender: &str, body: &str, expected: &[&str]) {
+    let set = format!("pub fn set(&self, name: {ty}) -> Option<()>");
     check(
-        &consumer(
-            "pub fn set(&self, name: &str) -> Option<()>;",
-            "name: &str",
-            &format!("if {guard} {{ return None }} c.set(name)"),
-        ),
-        &provider(
-            "",
-            &format!("pub fn set(&self, name: &str) -> Option<()> {{ {body}; Some(()) }}"),
-        ),
+        &consumer(&format!("{set};"), &format!("name: {ty}"), sender),
+        &provider("", &format!("{set} {{ {body}; Some(()) }}")),
         expected,
     );
+}
+
+#[track_caller]
+fn check_name(guard: &str, body: &str, expected: &[&str]) {
+    check_sent("&str", &(refusing(guard) + "c.set(name)"), body, expected);
 }
 
 fn refusing(rule: &str) -> String {
@@ -451,4 +450,27 @@ fn what_lies_past_the_bound_on_a_loop_is_tried_or_unverified() {
     let letters = "!name.bytes().all(|byte| byte.is_ascii_lowercase())";
     check_name(letters, &refusing(letters), &[]);
     check_name(letters, copy, &["unverified: out of bounds"]);
+}
+
+#[test]
+fn each_kind_of_item_is_repeated() {
+    let wide = refusing("name.len() > 20");
+    check_name("name.split(' ').count() > 60", &wide, &["unverified"]);
+    let start = "c.set(&name.chars().take(20).collect::<String>())";
+    check_sent("&str", start, &wide, &["refused"]);
+    let sevens = "assert!(name.iter().filter(|n| **n == 7).count() < 45)";
+    check_sent(
+        "&[u8]",
+        &(refusing("name.len() > 50") + "c.set(name)"),
+        sevens,
+        &["panics"],
+    );
+    let sum = "let mut sum = 0u16; for n in name { sum += *n }";
+    let small = |most: u32| {
+        refusing(&format!(
+            "name.len() > {most} || name.iter().any(|n| *n > 300)"
+        )) + "c.set(name)"
+    };
+    check_sent("&[u16]", &small(200), sum, &[]);
+    check_sent("&[u16]", &small(250), sum, &["unverified: overflow"]);
 }

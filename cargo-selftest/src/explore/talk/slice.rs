@@ -122,8 +122,20 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
         for provider in &providers {
             let wanted = |call: &Overheard| outgoing[call.outgoing].provider == **provider;
             let paths = telling(&found.runs).into_iter();
+            let cut_short = longer
+                .iter()
+                .filter(|run| stops_early(run) && run.outcome.ear.heard.iter().any(wanted));
+            let cut_short = Vec::from_iter(cut_short.map(|run| slice(run, &guards, &wanted)));
+            if cut_short.iter().any(Option::is_none) {
+                let reason =
+                    "the part of a long input that is sent takes too many conditions to store"
+                        .to_owned();
+                let place = world.place_of(service);
+                spoken.gaps.push((service, Doubt { place, reason }));
+            }
             let slices = paths
                 .filter_map(|run| slice(run, &guards, &wanted))
+                .chain(cut_short.into_iter().flatten())
                 .chain(open_ended(&found.runs, &longer, &guards, &wanted));
             let slices = slices.map(|(steps, ending)| Conversation {
                 service: function.id.clone(),
@@ -185,6 +197,20 @@ fn telling(runs: &[Rc<Run>]) -> Vec<&Rc<Run>> {
     }
     kept.extend(longest.into_values());
     kept
+}
+
+/// Whether a loop went round often and yet left the rest of its input alone, so that no open end stands for it.
+fn stops_early(run: &Run) -> bool {
+    let mut has_ended = BTreeMap::new();
+    for (branch, round) in run.log.branches.iter().zip(loop_rounds(&run.log)) {
+        if let Some(round) = round {
+            *has_ended.entry(round.length.id).or_default() |= is_upper_bound(&branch.term);
+        }
+    }
+    let is_derived = |call: &Overheard| call.arguments.keys().any(|name| name.contains('['));
+    run.outcome.end.is_ok()
+        && has_ended.into_values().any(|has_ended: bool| !has_ended)
+        && run.outcome.ear.heard.iter().any(is_derived)
 }
 
 /// For each way to a call that goes through a loop over an input, a conversation in which the loop does not end.
