@@ -238,7 +238,8 @@ impl<'j> Judge<'j> {
         }
         hearing.doubts.dedup();
         for (conversation, found) in &explored {
-            let tells = |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(run);
+            let tells =
+                |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(conversation, run);
             found.runs.iter().filter(tells).for_each(|run| {
                 hearing.suspects.inspect(
                     self.explorer.world(),

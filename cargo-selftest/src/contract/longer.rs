@@ -4,19 +4,25 @@ use std::collections::BTreeSet;
 
 use super::rules::Run;
 use super::suspect::blurred;
-use super::{Conversation, Step};
+use super::{Conversation, Step, holder};
+use crate::explore::talk::SENT;
 use crate::explore::term::{Domain, Term};
 
 const FEW_GUARDS: usize = 12;
 
 /// Whether the last call ended on a test of a size. An open-ended conversation leaves its further items
 /// free, so what a provider makes of those says nothing.
-pub fn ends_on_size(run: &Run) -> bool {
+pub fn ends_on_size(conversation: &Conversation, run: &Run) -> bool {
     let turn = run.outcome.turns.last();
     let last = turn.and_then(|turn| run.log.branches[turn.branches.clone()].last());
+    let input = |term: &Term| {
+        term.name
+            .as_deref()
+            .map(|name| holder(name.trim_start_matches(SENT)).to_owned())
+    };
+    let told = BTreeSet::from_iter(conversation.variables().iter().map(input));
     let is_size = |leaf: &Term| {
-        matches!(leaf.domain, Domain::Length | Domain::Characters(_))
-            && !leaf.name.iter().any(|name| name.contains('['))
+        matches!(leaf.domain, Domain::Length | Domain::Characters(_)) && told.contains(&input(leaf))
     };
     last.is_some_and(|last| last.term.leaves().iter().any(is_size))
 }

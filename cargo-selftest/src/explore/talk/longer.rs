@@ -160,7 +160,11 @@ impl Explorer<'_> {
                 &run.source.assignment,
                 Tail::of(&length, &run.source.assignment),
             );
-            let leaves = given.iter().flat_map(Term::leaves);
+            let leaves = Vec::from_iter(given.iter().flat_map(Term::leaves));
+            let is_only_counted = leaves
+                .iter()
+                .any(|leaf| matches!(leaf.domain, Domain::Characters(_)))
+                && !leaves.iter().any(|leaf| tail.has(leaf));
             let whole = |wanted: u128| wanted - wanted.saturating_sub(tail.start) % tail.width;
             let lengths = BTreeSet::from(LENGTHS.map(|wanted| whole(wanted.min(most))));
             for wanted in lengths.into_iter().filter(|wanted| *wanted > length.bits) {
@@ -169,10 +173,7 @@ impl Explorer<'_> {
                     break;
                 };
                 // Where the characters are counted, only the solver knows how wide they must be.
-                if leaves
-                    .clone()
-                    .any(|leaf| matches!(leaf.domain, Domain::Characters(_)))
-                {
+                if is_only_counted {
                     all.insert(own.clone().into_iter().chain(solved).collect());
                 }
                 for mut values in [own.clone(), tail.largest(own, &given)] {
