@@ -62,6 +62,18 @@ pub fn rustc_program() -> PathBuf {
     std::env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
 }
 
+/// As the cargo that we start reads it.
+pub fn cargo_config() -> Result<cargo_config2::Config> {
+    cargo_config2::Config::load().map_err(unreadable_config)
+}
+
+pub fn unreadable_config(error: cargo_config2::Error) -> Error {
+    Error::new(
+        format!("could not read cargo's configuration: {error}"),
+        "check `.cargo/config.toml` and the toolchain",
+    )
+}
+
 pub fn is_library(target: &Target) -> bool {
     target.is_lib()
         || target.is_rlib()
@@ -97,7 +109,9 @@ impl<'a> Workspace<'a> {
         let mut command: MetadataCommand = flags.manifest.metadata();
         flags.features.forward_metadata(&mut command);
         // Without a platform, cargo would download the dependencies of every other one.
-        let options = ["--filter-platform".to_owned(), "host-tuple".to_owned()];
+        let config = cargo_config()?;
+        let host = config.host_triple().map_err(unreadable_config)?;
+        let options = ["--filter-platform".to_owned(), host.to_owned()];
         command.other_options(flags.lock_flags().chain(options).collect::<Vec<_>>());
         let mut metadata = crate::tool::metadata(&command, |detail| {
             Error::new(
@@ -215,11 +229,24 @@ impl<'a> Workspace<'a> {
 
     /// Whether the features that `target` requires are on.
     pub fn can_build(&self, package: &Package, target: &Target) -> bool {
-        let features = self.features(package);
-        target
-            .required_features
-            .iter()
-            .all(|feature| features.contains(feature))
+        let is_on = |feature: &String| match feature.split_once('/') {
+            Some((key, feature)) => (self.dependency(package, key))
+                .is_some_and(|dependency| self.features(dependency).contains(feature)),
+            None => self.features(package).contains(feature),
+        };
+        target.required_features.iter().all(is_on)
+    }
+
+    /// The dependency that the manifest of `package` has under `key`, if it is in this build.
+    pub fn dependency(&self, package: &Package, key: &str) -> Option<&Package> {
+        let mut declared = package.dependencies.iter();
+        let declared =
+            declared.find(|found| found.rename.as_ref().unwrap_or(&found.name) == key)?;
+        let mut built = self.dependencies(package).into_values();
+        built.find(|found| {
+            *found.name == declared.name
+                && (declared.req.comparators.is_empty() || declared.req.matches(&found.version))
+        })
     }
 
     /// The direct dependencies of `package`, of any kind, by the name that its code uses.

@@ -12,12 +12,12 @@ use core::task::{Context, Poll, Waker};
 #[cfg(feature = "instrumented")]
 pub use self::libtest::run_test;
 #[cfg(feature = "testlets")]
-pub(crate) use self::libtest::try_case;
+pub(crate) use self::libtest::{complaint, is_ok, try_case};
 
 /// Without hooks there are no local verdicts, so the standard harness judges alone.
 #[cfg(not(feature = "instrumented"))]
 #[track_caller]
-pub fn run_test<R: Returned>(_name: &str, _should_panic: Option<&str>, body: impl FnOnce() -> R) {
+pub fn run_test<R: Returned>(_should_panic: Option<&str>, body: impl FnOnce() -> R) {
     if let Some(error) = body().error() {
         panic!("Error: {error:?}");
     }

@@ -85,7 +85,7 @@ pub use selftest_macros::{
 };
 #[cfg(not(feature = "instrumented"))]
 pub use selftest_macros::{Observe, component, external, service};
-pub use selftest_macros::{case, category, fixture, mount, skip};
+pub use selftest_macros::{case, category, fixture, mount, private_cases, skip};
 
 pub use crate::case::block_on;
 pub use crate::context::{in_context, in_context_fn};

@@ -63,10 +63,9 @@ pub fn expand(args: TokenStream, item: TokenStream) -> Expansion {
     KeepGrouping.visit_impl_item_fn_mut(&mut function);
     let body = closure(&function, &options);
     let embedded = embedded(&function, &options, &body);
-    let name = function.sig.ident.to_string();
     let should_panic = text_of(&function.attrs, "should_panic");
     let run = hygienic! {
-        ::selftest::__private::run_test(::core::concat!(::core::module_path!(), "::", #name), #should_panic, #body)
+        ::selftest::__private::run_test(#should_panic, #body)
     };
     (function.sig.asyncness, function.sig.output) = (None, ReturnType::Default);
     function.block.stmts = vec![Stmt::Expr(Expr::Verbatim(run), None)];

@@ -7,8 +7,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Error, Expr, ExprLit, File, Ident, Item, ItemMod, Lit, Result};
 
-use crate::hygienic;
 use crate::mount::SUITE_DIR_VAR;
+use crate::{depend_on_file, hygienic};
 
 /// Only the runtime knows whether the feature is on, so the work waits for a second macro.
 pub fn expand(args: TokenStream) -> Result<TokenStream> {
@@ -106,11 +106,4 @@ fn unit(module: &Ident, file: &str, imports: Option<&TokenStream>) -> TokenStrea
         }
         None => hygienic!(#[path = #file] mod #module;),
     }
-}
-
-/// An item that makes cargo rebuild the crate when the file has changed.
-fn depend_on_file(file: &str) -> TokenStream {
-    hygienic!(
-        const _: &[::core::primitive::u8] = ::core::include_bytes!(#file);
-    )
 }

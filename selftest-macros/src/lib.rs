@@ -15,6 +15,7 @@ mod hooks;
 mod mount;
 mod options;
 mod params;
+mod private;
 mod service;
 mod show;
 mod spawns;
@@ -153,9 +154,17 @@ pub fn hooked_observe(item: TokenStream) -> TokenStream {
 }
 
 /// `selftest::mount!(cart);` makes `selftest/cart.rs` a test module of the module that it is in.
+/// A generated file is mounted only in the build that `tests/selftest_private.rs` asks for.
 #[proc_macro]
 pub fn mount(name: TokenStream) -> TokenStream {
     or_error(mount::expand(name.into()))
+}
+
+/// The `main` of `tests/selftest_private.rs`, which `cargo selftest generate` writes.
+#[doc(hidden)]
+#[proc_macro]
+pub fn private_cases(lines: TokenStream) -> TokenStream {
+    or_error(private::expand(lines.into()))
 }
 
 /// `selftest::embed!();` in a library's root compiles its public suite inside it, under the `embed`
@@ -195,6 +204,13 @@ fn depend_on_variable(name: &str) -> Tokens {
     quote::quote! {
         const _: ::core::option::Option<&::core::primitive::str> = ::core::option_env!(#name);
     }
+}
+
+/// An item that makes cargo rebuild the crate when the file has changed.
+fn depend_on_file(file: &str) -> Tokens {
+    hygienic!(
+        const _: &[::core::primitive::u8] = ::core::include_bytes!(#file);
+    )
 }
 
 /// `quote!` for generated code: its locals and labels are out of the user's reach.

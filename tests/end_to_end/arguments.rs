@@ -104,7 +104,7 @@ fn each_kind_of_value_becomes_a_test_and_what_varies_is_left_out() {
         changed
             .map(|path| path.file_name().unwrap())
             .collect::<Vec<_>>(),
-        ["converter.json", "selftest.rs"]
+        ["converter.json", "generated.sum", "selftest.rs"]
     );
 }
 

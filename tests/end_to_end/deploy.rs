@@ -268,11 +268,10 @@ fn agrees_with_run_and_cargo_test(project: &Project) {
             status,
         )
     };
-    let printed = test("-- --skip bad_", 0);
-    assert_has(
-        &printed,
-        "selftest: INCONCLUSIVE shop::by_hand::undecided_unless_live",
-    );
+    let printed = test("--no-fail-fast -- --skip bad_", 101);
+    assert_has(&printed, "undecided_unless_live ... FAILED");
+    assert_has(&printed, "selftest: INCONCLUSIVE: unfit state");
+    assert_eq!(printed.matches("... FAILED").count(), 1, "{printed}");
     assert_eq!(printed.matches("cents_of_0_panics").count(), 1, "{printed}");
     assert_has(
         &test("bad_side", 101),

@@ -113,7 +113,10 @@ pub fn eight_shops_teach_one_suite(project: &mut Project) {
     assert_has(&on_all_cores, &format!("{} calls", 50 + SHOPS * CUSTOMERS));
     assert_eq!(on_all_cores, on_one);
 
-    project.cargo("nextest archive --bins --archive-file suite.tar.zst", 0);
+    project.cargo(
+        "nextest archive --bins --test selftest_private --archive-file suite.tar.zst",
+        0,
+    );
     let part = |part: &str| {
         let printed = project.cargo(
             &format!("nextest run --archive-file suite.tar.zst --partition hash:{part}"),

@@ -231,7 +231,9 @@ fn check_sees_edits_but_not_line_endings_and_run_sees_hand_written_cases() {
         &project.selftest("generate --check", 1),
         "stale: `selftest/small.rs`",
     );
+    assert_has(&project.selftest("generate", 3), "was edited by hand");
     assert_has(&project.read("selftest/small.rs"), "'C'");
+    std::fs::remove_file(project.path().join("selftest/small.rs")).unwrap();
 
     let mine = "use selftest::category;\n\n#[selftest::case]\n#[category(Slow)]\nfn top() {\n    assert_eq!(small::grade(100), 'A');\n}\n";
     project.write("selftest/mine.rs", mine);

@@ -1,8 +1,10 @@
 //! Every cargo build that we start.
 
 pub mod guest;
+pub mod launch;
 pub mod wrapper;
 
+use std::hash::{BuildHasher, BuildHasherDefault};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,9 +12,14 @@ use std::process::{Command, Stdio};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Message, Package, Target};
 
+use self::launch::Launch;
 use crate::exit::{Error, Result};
 use crate::report::Reporter;
-use crate::workspace::{self, Workspace};
+use crate::workspace::{self, Workspace, package_dir};
+
+/// The test target that runs the private cases, and its file.
+pub const PRIVATE_TARGET: &str = "selftest_private";
+pub const PRIVATE_ROOT: &str = "tests/selftest_private.rs";
 
 /// Builds one package with the features that the workspace resolved for it.
 #[derive(Clone, Copy)]
@@ -32,6 +39,9 @@ pub struct Built {
     /// Errors, and the package's own warnings.
     pub diagnostics: Vec<Diagnostic>,
     stderr: String,
+    /// It went through a wrapper.
+    is_changed: bool,
+    selection: Vec<String>,
 }
 
 /// The arguments that make `cargo test` choose this target.
@@ -43,6 +53,17 @@ pub fn selector(target: &Target) -> Vec<String> {
         () => return vec!["--lib".to_owned()],
     };
     vec![kind.to_owned(), target.name.clone()]
+}
+
+/// Cargo puts no hash into the file names of such a package's library, so all its builds share them.
+pub fn has_fixed_file_name(package: &Package) -> bool {
+    (package.targets.iter()).any(|target| target.is_cdylib() || target.is_dylib())
+}
+
+/// A setting that changes no behaviour, but that makes cargo take this build of the package for another.
+fn set_apart(package: &Package, codegen_units: u64) -> String {
+    let name = package.name.as_str();
+    format!("--config=profile.test.package.{name:?}.codegen-units={codegen_units}")
 }
 
 impl<'a> Cargo<'a> {
@@ -64,21 +85,12 @@ impl<'a> Cargo<'a> {
         let Cargo {
             workspace, package, ..
         } = *self;
-        let dependencies = workspace.dependencies(package);
-        let of_dependencies = workspace.flags.features.features.iter().filter(|feature| {
-            feature
-                .split_once('/')
-                .is_some_and(|(name, _)| dependencies.values().any(|found| found.name == name))
-        });
-        let features = crate::ty::joined(
-            workspace.features(package).iter().chain(of_dependencies),
-            ",",
-        );
         let mut command = workspace::cargo();
         command
             .arg("test")
             .arg("--manifest-path")
-            .arg(&package.manifest_path);
+            .arg(&package.manifest_path)
+            .arg(format!("--package={}@{}", package.name, package.version));
         command
             .arg("--target-dir")
             .arg(&workspace.metadata.target_directory)
@@ -86,7 +98,7 @@ impl<'a> Cargo<'a> {
         if !self.default_features {
             command
                 .arg("--no-default-features")
-                .arg(format!("--features={features}"));
+                .arg(format!("--features={}", self.features()));
         }
         command.arg(format!(
             "--color={}",
@@ -97,10 +109,45 @@ impl<'a> Cargo<'a> {
             }
         ));
         if let Some(wrapper) = wrapper {
-            command.env("RUSTC_WORKSPACE_WRAPPER", wrapper);
+            // Link-time optimisation would lose the coverage hooks, and only costs time here.
+            command
+                .env("RUSTC_WORKSPACE_WRAPPER", wrapper)
+                .arg("--config=profile.test.lto=false");
+            // Cargo would take such a library for fresh, whichever wrapper built it last.
+            let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(wrapper);
+            let mut members = workspace.metadata.workspace_packages();
+            members.retain(|member| has_fixed_file_name(member));
+            command.args(
+                members
+                    .iter()
+                    .map(|member| set_apart(member, 257 + hash % (1 << 30))),
+            );
+        } else if package_dir(package).join(PRIVATE_ROOT).exists() {
+            // The same build as the private target asks for.
+            command
+                .env("SELFTEST_MOUNT", "1")
+                .arg(set_apart(package, 255));
         }
         command.stdin(Stdio::null());
         command
+    }
+
+    /// The package's own, and those of its dependencies that were asked for or that a target requires.
+    pub fn features(&self) -> String {
+        let (workspace, package) = (self.workspace, self.package);
+        let asked = workspace.flags.features.features.iter();
+        let built = (package.targets.iter()).filter(|target| workspace.can_build(package, target));
+        let required = built.flat_map(|target| &target.required_features);
+        let mut features = workspace.features(package);
+        features.extend(
+            (asked.chain(required).flat_map(|list| list.split(',')))
+                .filter(|feature| {
+                    (feature.split_once('/'))
+                        .is_some_and(|(key, _)| workspace.dependency(package, key).is_some())
+                })
+                .map(str::to_owned),
+        );
+        crate::ty::joined(features, ",")
     }
 
     /// Compiles the tests that `selection` chooses.
@@ -125,6 +172,7 @@ impl<'a> Cargo<'a> {
             stderr,
             ..Built::default()
         };
+        let mut scripts = Vec::new();
         for message in Message::parse_stream(BufReader::new(output.stdout.as_slice())).flatten() {
             match message {
                 Message::CompilerArtifact(artifact) if artifact.profile.test => {
@@ -139,10 +187,27 @@ impl<'a> Cargo<'a> {
                 {
                     built.diagnostics.push(found.message);
                 }
+                Message::BuildScriptExecuted(script) => scripts.push(script),
                 _ => {}
             }
         }
+        for (_, program) in &built.programs {
+            Launch::store(program, self.package, &scripts)?;
+        }
+        built.is_changed = wrapper.is_some();
+        built.selection = selection.to_vec();
         Ok(built)
+    }
+
+    /// Whether the user's own code compiles, without a suite, a probe or the hooks.
+    fn builds_unchanged(&self, selection: &[String]) -> bool {
+        let suite_dir = self.workspace.scratch().join("no-suite");
+        let mut selection = selection.to_vec();
+        selection.retain(|argument| !argument.starts_with("--features"));
+        wrapper::Plan::without_suites(vec![package_dir(self.package).to_owned()], suite_dir)
+            .and_then(|plan| plan.install(&self.workspace.scratch()))
+            .and_then(|wrapper| self.build_tests(Some(&wrapper), &selection))
+            .is_ok_and(|built| built.succeeded)
     }
 
     /// The error for a build that failed through no fault of a generated case.
@@ -165,6 +230,15 @@ impl<'a> Cargo<'a> {
             &rendered
         };
         let name = &self.package.name;
+        if built.is_changed && self.builds_unchanged(&built.selection) {
+            return Error::new(
+                format!(
+                    "`{name}` compiles, but not with what `cargo selftest` adds to its build\n{}",
+                    detail.trim_end()
+                ),
+                "that is a fault of `cargo selftest`, so please report it; if the error names a service, `#[selftest::skip]` on that gets past it",
+            );
+        }
         Error::new(
             format!("`{name}` does not compile\n{}", detail.trim_end()),
             format!("make `cargo test -p {name} --no-run` succeed, then run this command again"),

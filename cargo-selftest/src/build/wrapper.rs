@@ -53,7 +53,21 @@ pub struct OtherBuild {
 /// No component's file has a hyphen.
 pub const SUITE_ROOT: &str = "suite-root.rs";
 
+/// Takes the place of the private target, if the suite's directory has it.
+const EMPTY_MAIN: &str = "empty-main.rs";
+
 impl Plan {
+    /// Leaves the committed suites out of the build. `suite_dir` is filled with what takes their place.
+    pub fn without_suites(packages: Vec<PathBuf>, suite_dir: PathBuf) -> Result<Plan> {
+        files::write(&suite_dir.join(SUITE_ROOT), "")?;
+        files::write(&suite_dir.join(EMPTY_MAIN), "fn main() {}\n")?;
+        Ok(Plan {
+            packages,
+            suite_dir,
+            ..Plan::default()
+        })
+    }
+
     /// Makes a wrapper that follows this plan, and returns its path.
     pub fn install(&self, scratch: &Path) -> Result<PathBuf> {
         let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(self);
@@ -79,9 +93,13 @@ impl Plan {
             rustc.args(args);
             return;
         }
+        without_remapping(&mut args);
         let is_test = args.iter().any(|arg| arg == "--test");
         let replacement = match (is_test, std::env::var_os("CARGO_BIN_NAME")) {
             (true, None) if crate_name == "selftest" => Some(self.suite_dir.join(SUITE_ROOT)),
+            (_, None) if crate_name == super::PRIVATE_TARGET => {
+                Some(self.suite_dir.join(EMPTY_MAIN)).filter(|main| main.exists())
+            }
             (false, Some(_)) => self.binary_stub.clone(),
             _ => None,
         };
@@ -136,6 +154,16 @@ impl Plan {
             rustc.args(COVERAGE_FLAGS).arg("--extern").arg(dependency);
         }
     }
+}
+
+/// Diagnostics and debug info must name the real files, since we look those up.
+fn without_remapping(args: &mut Vec<OsString>) {
+    let mut is_value = false;
+    args.retain(|arg| {
+        let text = arg.to_string_lossy();
+        let is_flag = text.starts_with("--remap-path-");
+        !(std::mem::replace(&mut is_value, is_flag && !text.contains('=')) || is_flag)
+    });
 }
 
 /// Makes `link` another name for this program, which then acts by the name that it was called by.

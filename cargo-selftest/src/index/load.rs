@@ -13,7 +13,7 @@ use super::survey::PackageSource;
 use super::tree::{OWN, Root, Tree, normalized};
 use super::{Index, Survey};
 use crate::exit::{Error, Result};
-use crate::workspace::{Workspace, is_library, package_dir};
+use crate::workspace::{self, Workspace, is_library, package_dir};
 
 pub fn load(workspace: &Workspace, package: &Package, target: &Target) -> Result<Index> {
     let platform = platform_cfg(workspace)?;
@@ -106,6 +106,7 @@ pub fn rust_files(package: &Package) -> BTreeSet<PathBuf> {
     let suite = [
         home.join("selftest"),
         home.join("tests/selftest.rs"),
+        home.join(crate::build::PRIVATE_ROOT),
         home.join("target"),
     ];
     let is_wanted = |entry: &DirEntry| {
@@ -166,16 +167,12 @@ fn dependency_names(workspace: &Workspace, package: &Package) -> BTreeSet<String
 
 fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
     // Flags from the environment or from `.cargo/config.toml` may hold `--cfg`.
-    let configured =
-        cargo_config2::Config::load().and_then(|config| config.rustflags(config.host_triple()?));
-    let flags = configured.map_err(|error| {
-        Error::new(
-            format!("could not read cargo's configuration: {error}"),
-            "check `.cargo/config.toml`",
-        )
-    })?;
+    let config = workspace::cargo_config()?;
+    let flags = (config.host_triple())
+        .and_then(|host| config.rustflags(host))
+        .map_err(workspace::unreadable_config)?;
     let output = crate::tool::output(
-        Command::new(crate::workspace::rustc_program())
+        Command::new(workspace::rustc_program())
             .args(["--print", "cfg"])
             .args(flags.unwrap_or_default().flags)
             .current_dir(workspace.root()),

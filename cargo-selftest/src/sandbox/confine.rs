@@ -5,7 +5,6 @@
 //! which notes it and refuses it. Landlock stands behind that, should a call change after we looked.
 
 use std::io;
-use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -17,22 +16,41 @@ use landlock::{
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use super::Attempts;
 use super::syscalls::{self, Judge, Leave};
+use super::{Attempts, Lack, Reach};
 
-pub fn is_available() -> bool {
-    // Letting a call continue came with Linux 5.5, before Landlock, so one check covers it.
-    std::thread::spawn(|| restrict_thread(&[], None).is_ok())
+/// What this system lacks for confinement, if anything.
+pub fn lack() -> Option<Lack> {
+    let try_both = || {
+        // Letting a call continue came with Linux 5.5, before Landlock, so this covers it.
+        if let Err(error) = restrict_files(&[], None) {
+            return Some(Lack {
+                cause: format!("Landlock is not available: {error}"),
+                help: "run on Linux 5.13 or later with Landlock on",
+            });
+        }
+        listen().err().map(|error| Lack {
+            cause: format!("seccomp refused a listener: {error}"),
+            help: match error.raw_os_error() {
+                // The kernel allows one listener for a process and all that it starts.
+                Some(libc::EBUSY) => "run outside the program that supervises this one; in WSL that is mirrored networking, which `networkingMode=nat` in `.wslconfig` turns off",
+                _ => "run where the `seccomp` system call is allowed, with user notification",
+            },
+        })
+    };
+    std::thread::spawn(try_both)
         .join()
-        .unwrap_or(false)
+        .expect("it does not panic")
 }
 
 /// The child lives no longer than the sender that comes with it.
 pub fn spawn(
     mut command: Command,
-    readable: Vec<PathBuf>,
-    scratch: PathBuf,
-    servers: Vec<SocketAddr>,
+    Reach {
+        readable,
+        scratch,
+        servers,
+    }: Reach,
     attempts: Attempts,
 ) -> io::Result<(Child, mpsc::Sender<()>)> {
     let (send_listener, listener) = mpsc::channel();
@@ -45,10 +63,13 @@ pub fn spawn(
             .map(|listener| supervise(&listener, judge, &attempts))
     });
     std::thread::spawn(move || {
-        let started = restrict_thread(&readable, Some(&scratch)).and_then(|listener| {
-            send_listener.send(listener).ok();
-            command.spawn()
-        });
+        let started = restrict_files(&readable, Some(&scratch))
+            .map_err(io::Error::other)
+            .and_then(|()| listen())
+            .and_then(|listener| {
+                send_listener.send(listener).ok();
+                command.spawn()
+            });
         // Closes our copies of the child's pipes.
         drop(command);
         send_child.send(started).ok();
@@ -58,8 +79,7 @@ pub fn spawn(
 }
 
 /// Returns the descriptor on which this thread's doubtful system calls arrive.
-fn restrict_thread(readable: &[PathBuf], writable: Option<&Path>) -> io::Result<OwnedFd> {
-    restrict_files(readable, writable).map_err(io::Error::other)?;
+fn listen() -> io::Result<OwnedFd> {
     let program = filter().map_err(io::Error::other)?;
     let program = libc::sock_fprog {
         len: program.len() as u16,
@@ -102,7 +122,7 @@ fn restrict_files(
         ))?
         .restrict_self()?;
     if status.ruleset == RulesetStatus::NotEnforced {
-        Err("Landlock is off".into())
+        Err("the kernel does not enforce it".into())
     } else {
         Ok(())
     }
@@ -165,13 +185,8 @@ fn supervise(listener: &OwnedFd, mut judge: Judge, attempts: &Attempts) {
                 true => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
                 false => answer.error = -libc::EACCES,
             }
-            if let Ok(mut noted) = attempts.lock() {
-                let first = if leave.is_some() {
-                    &mut noted.disposable
-                } else {
-                    &mut noted.refused
-                };
-                *first = first.take().or(objection);
+            if let (Some(objection), Ok(mut noted)) = (objection, attempts.lock()) {
+                noted.add(objection, leave.is_some());
             }
             libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
         }

@@ -8,11 +8,13 @@ mod servers;
 mod syscalls;
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
+use crate::build::launch::Launch;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::workspace::Disposable;
@@ -42,12 +44,57 @@ const USUAL_VARIABLES: [&str; 8] = [
     "CARGO_MANIFEST_DIR",
 ];
 
-/// The first thing of each kind that a child did, as a phrase: "opens a socket".
+/// What a child did, each as a phrase: "opens a socket".
 #[derive(Default)]
 struct Noted {
-    refused: Option<String>,
-    /// In its temporary directory or on a throwaway server, where only a disposable fixture has any business.
+    refused: Vec<String>,
+    /// The first thing in its temporary directory or on a throwaway server, where only a disposable fixture has any business.
     disposable: Option<String>,
+}
+
+impl Noted {
+    #[cfg(target_os = "linux")]
+    fn add(&mut self, what: String, is_disposable: bool) {
+        const MOST_KEPT: usize = 1000;
+        if is_disposable {
+            self.disposable.get_or_insert(what);
+        } else if self.refused.len() < MOST_KEPT && !self.refused.contains(&what) {
+            self.refused.push(what);
+        }
+    }
+}
+
+/// What a confined child may touch.
+#[derive(Clone)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub struct Reach {
+    pub readable: Vec<PathBuf>,
+    /// All that it can write to.
+    pub scratch: PathBuf,
+    pub servers: Vec<SocketAddr>,
+}
+
+/// Why nothing can be confined, and what would mend that.
+pub struct Lack {
+    pub cause: String,
+    pub help: &'static str,
+}
+
+/// `None` where a child can be confined.
+pub fn lack() -> Option<Lack> {
+    if std::env::var_os("SELFTEST_CONFINEMENT").is_some_and(|value| value == "off") {
+        return Some(Lack {
+            cause: "`SELFTEST_CONFINEMENT` is `off`".to_owned(),
+            help: "unset that variable",
+        });
+    }
+    #[cfg(target_os = "linux")]
+    return confine::lack();
+    #[cfg(not(target_os = "linux"))]
+    Some(Lack {
+        cause: "this system is not Linux".to_owned(),
+        help: "run on Linux 5.13 or later with Landlock on",
+    })
 }
 
 type Attempts = Arc<Mutex<Noted>>;
@@ -98,11 +145,6 @@ impl Sandbox {
             .into_iter()
             .chain(named)
             .collect();
-        #[cfg(target_os = "linux")]
-        let confined = std::env::var_os("SELFTEST_CONFINEMENT").is_none_or(|value| value != "off")
-            && confine::is_available();
-        #[cfg(not(target_os = "linux"))]
-        let confined = false;
         files::create_dir(&directory)?;
         let scratch = directory.with_file_name("tmp");
         files::remove(&scratch)?;
@@ -114,7 +156,7 @@ impl Sandbox {
             libraries,
             variables,
             disposable,
-            confined,
+            confined: lack().is_none(),
         })
     }
 
@@ -144,9 +186,11 @@ impl Sandbox {
             .env("HOME", HOMES[world])
             .env("TZ", TIME_ZONES[world]);
         command.env("RUST_LIB_BACKTRACE", if world == 1 { "1" } else { "0" });
+        let own = Launch::of(program).map(|launch| launch.library_path());
+        let libraries = self.libraries.iter().chain(own.iter().flatten());
         command.env(
             "LD_LIBRARY_PATH",
-            std::env::join_paths(&self.libraries).unwrap_or_default(),
+            std::env::join_paths(libraries).unwrap_or_default(),
         );
         if let Some(clock) = &self.clock {
             // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
@@ -157,43 +201,40 @@ impl Sandbox {
         command
     }
 
-    pub fn spawn(&self, mut command: Command) -> Result<Guest> {
-        let program = PathBuf::from(command.get_program());
-        let attempts = Attempts::default();
-
-        let started = match self.confined {
+    pub fn spawn(&self, command: Command) -> Result<Guest> {
+        let reach = self.confined.then(|| {
+            let program = Path::new(command.get_program());
+            let mut readable = self.libraries.clone();
+            readable.extend(program.parent().map(Path::to_owned));
+            readable.extend(shared_libraries(program));
             #[cfg(target_os = "linux")]
-            true => {
-                let readable = self
-                    .libraries
-                    .iter()
-                    .cloned()
-                    .chain(program.parent().map(Path::to_owned))
-                    .chain(
-                        servers::NAME_FILES
-                            .iter()
-                            .filter(|_| !self.disposable.servers.is_empty())
-                            .map(PathBuf::from),
-                    )
-                    .collect();
-                confine::spawn(
-                    command,
-                    readable,
-                    self.scratch.clone(),
-                    self.disposable.servers.clone(),
-                    Arc::clone(&attempts),
-                )
-                .map(|(child, parent)| (child, Some(parent)))
+            if !self.disposable.servers.is_empty() {
+                readable.extend(servers::NAME_FILES.map(PathBuf::from));
             }
-            _ => command.spawn().map(|child| (child, None)),
-        };
-        let (child, _parent) = started.map_err(Error::file("start", &program))?;
-        Ok(Guest {
-            child,
-            attempts,
-            _parent,
-        })
+            Reach {
+                readable,
+                scratch: self.scratch.clone(),
+                servers: self.disposable.servers.clone(),
+            }
+        });
+        Guest::start(command, reach)
     }
+}
+
+/// The files alone, since their directories may hold data that a case must not read unnoticed.
+fn shared_libraries(program: &Path) -> Vec<PathBuf> {
+    let mut directories = Launch::of(program).map_or(Vec::new(), |launch| launch.library_path());
+    directories.retain(|directory| program.parent() != Some(directory));
+    let entries = directories.iter().flat_map(std::fs::read_dir).flatten();
+    let is_library = |entry: &std::fs::DirEntry| {
+        let name = entry.file_name();
+        name.to_string_lossy()
+            .split('.')
+            .skip(1)
+            .any(|part| part == "so")
+    };
+    let libraries = entries.flatten().filter(is_library);
+    libraries.map(|entry| entry.path()).collect()
 }
 
 #[cfg(target_os = "linux")]
@@ -231,16 +272,40 @@ fn limit_resources(command: &mut Command, to_one_core: bool) {
 fn limit_resources(_: &mut Command, _: bool) {}
 
 impl Guest {
+    /// With `None` it is not confined.
+    pub fn start(mut command: Command, reach: Option<Reach>) -> Result<Guest> {
+        let program = PathBuf::from(command.get_program());
+        let attempts = Attempts::default();
+        let started = match reach {
+            #[cfg(target_os = "linux")]
+            Some(reach) => confine::spawn(command, reach, Arc::clone(&attempts))
+                .map(|(child, parent)| (child, Some(parent))),
+            _ => command.spawn().map(|child| (child, None)),
+        };
+        let (child, _parent) = started.map_err(Error::file("start", &program))?;
+        Ok(Guest {
+            child,
+            attempts,
+            _parent,
+        })
+    }
+
     pub fn child(&mut self) -> &mut Child {
         &mut self.child
     }
 
     /// The first thing that it was refused since the last time this was asked.
     pub fn take_attempt(&self) -> Option<String> {
-        self.attempts.lock().ok()?.refused.take()
+        self.take_attempts().into_iter().next()
     }
 
-    /// The same for what only the case of a disposable fixture may do.
+    /// All of those, in their order.
+    pub fn take_attempts(&self) -> Vec<String> {
+        let noted = self.attempts.lock();
+        noted.map_or(Vec::new(), |mut noted| std::mem::take(&mut noted.refused))
+    }
+
+    /// The first thing that only the case of a disposable fixture may do.
     pub fn take_disposable_use(&self) -> Option<String> {
         self.attempts.lock().ok()?.disposable.take()
     }

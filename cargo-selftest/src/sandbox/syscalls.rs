@@ -64,6 +64,7 @@ mod legacy {
         SYS_pipe,
         SYS_time,
     ];
+    pub const OPEN: &[c_long] = &[SYS_open];
     pub const LOOK: &[c_long] = &[SYS_stat, SYS_lstat, SYS_access, SYS_readlink];
     pub const DELETE: &[c_long] = &[SYS_unlink, SYS_rmdir];
     pub const CHANGE: &[c_long] = &[
@@ -85,7 +86,7 @@ mod legacy {
     pub const HARMLESS: &[libc::c_long] = &[];
     pub use {
         HARMLESS as CHANGE, HARMLESS as DELETE, HARMLESS as IN_SCRATCH, HARMLESS as LOOK,
-        HARMLESS as START,
+        HARMLESS as OPEN, HARMLESS as START,
     };
 }
 
@@ -155,6 +156,12 @@ impl Judge {
         match call {
             SYS_openat if args[2] as c_int & (O_ACCMODE | O_CREAT | O_TRUNC) == O_RDONLY => {
                 look(path(1))
+            }
+            _ if legacy::OPEN.contains(&call) => {
+                match args[1] as c_int & (O_ACCMODE | O_CREAT | O_TRUNC) {
+                    O_RDONLY => look(path(0)),
+                    _ => on("writes", path(0)),
+                }
             }
             SYS_openat if path(1) == "/dev/null" => None,
             SYS_newfstatat | SYS_statx | SYS_faccessat | SYS_faccessat2 | SYS_readlinkat => {
@@ -236,6 +243,7 @@ impl Judge {
         let climbs = path.components().any(|part| part == Component::ParentDir);
         // An empty path names a descriptor that is open already.
         text.is_empty()
+            || self.readable.iter().any(|root| root.parent().is_none())
             || is_library
             || (!climbs && self.readable.iter().any(|root| path.starts_with(root)))
     }

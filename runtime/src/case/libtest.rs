@@ -13,14 +13,14 @@ use crate::recording::Policy;
 use crate::verdict::Verdict;
 use crate::wire::{INCONCLUSIVE_MARK, Ticket};
 
-pub fn run_test<R: Returned>(name: &str, should_panic: Option<&str>, body: impl FnOnce() -> R) {
+pub fn run_test<R: Returned>(should_panic: Option<&str>, body: impl FnOnce() -> R) {
     let mut has_returned = false;
-    let evidence = try_case(name, should_panic, || {
+    let evidence = try_case(should_panic, || {
         let ending = trial::ending_of(body);
         has_returned = true;
         ending
     });
-    let is_ok = evidence.verdict() < Some(Verdict::Error);
+    let is_ok = is_ok(&evidence);
     if !is_ok && ticket().is_none() {
         // A panic has printed its own message.
         let is_shown = !has_returned && matches!(evidence.ending, Ending::Failed(_));
@@ -29,10 +29,22 @@ pub fn run_test<R: Returned>(name: &str, should_panic: Option<&str>, body: impl 
         } else {
             evidence.ending
         };
-        eprintln!("{}", Evidence { ending, ..evidence }.explanation());
+        eprintln!("{}", complaint(&Evidence { ending, ..evidence }));
     }
     if is_ok == should_panic.is_some() {
         panic::resume_unwind(Box::new(should_panic.unwrap_or_default().to_owned()));
+    }
+}
+
+/// An inconclusive case proves nothing, so it is not `ok`.
+pub(crate) fn is_ok(evidence: &Evidence) -> bool {
+    evidence.verdict() <= Some(Verdict::Pass)
+}
+
+pub(crate) fn complaint(evidence: &Evidence) -> String {
+    match evidence.verdict() {
+        Some(Verdict::Inconclusive) => format!("{INCONCLUSIVE_MARK}: {}", evidence.explanation()),
+        _ => evidence.explanation(),
     }
 }
 
@@ -40,12 +52,8 @@ fn ticket() -> Option<Ticket> {
     env::args_os().find_map(|argument| Ticket::parse(&argument))
 }
 
-/// Also tells what a harness cannot: the evidence to `cargo selftest run`, or else that it is inconclusive.
-pub(crate) fn try_case(
-    name: &str,
-    should_panic: Option<&str>,
-    body: impl FnOnce() -> Ending,
-) -> Evidence {
+/// Also leaves the evidence for `cargo selftest run`, which a harness cannot tell.
+pub(crate) fn try_case(should_panic: Option<&str>, body: impl FnOnce() -> Ending) -> Evidence {
     let ticket = ticket();
     ticket.iter().for_each(|ticket| ticket.mode.adopt());
     let witness = ticket.as_ref().map(|ticket| -> Witness {
@@ -67,20 +75,16 @@ pub(crate) fn try_case(
         // A run does without it.
         _ = fs::write(path, lock(&scope.trail).course.encode());
     }
-    if let Some(Ticket { path, .. }) = &ticket {
-        if let Err(error) = fs::write(path, evidence.encode()) {
-            // Any status that the harness has would be taken for a verdict.
-            _ = writeln!(
-                io::stderr(),
-                "error: could not write `{}`: {error}",
-                path.display()
-            );
-            std::process::exit(3);
-        }
-    } else if evidence.verdict() == Some(Verdict::Inconclusive) {
-        // Straight to the stream, since the harness hides what a test that is `ok` prints.
-        let why = evidence.explanation();
-        _ = writeln!(io::stderr(), "\n{INCONCLUSIVE_MARK} {name}: {why}");
+    if let Some(Ticket { path, .. }) = &ticket
+        && let Err(error) = fs::write(path, evidence.encode())
+    {
+        // Any status that the harness has would be taken for a verdict.
+        _ = writeln!(
+            io::stderr(),
+            "error: could not write `{}`: {error}",
+            path.display()
+        );
+        std::process::exit(3);
     }
     evidence
 }

@@ -14,6 +14,22 @@ compile_error!("the `embed` feature of `selftest` needs a Unix target; build wit
 
 mod arguments;
 mod command;
+#[cfg(all(
+    target_os = "linux",
+    target_endian = "little",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+mod confine;
+#[cfg(not(all(
+    target_os = "linux",
+    target_endian = "little",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+mod confine {
+    pub(super) fn this_thread(_: Option<&std::path::Path>) {}
+}
 mod forecast;
 mod plan;
 pub(crate) mod registry;
@@ -112,7 +128,7 @@ pub(crate) fn serve() {
         Some(first) if first == "--selftest" => {
             std::process::exit(command::main(arguments.collect()).into())
         }
-        Some(first) if first == worker::FLAG => worker::main(arguments.next()),
+        Some(first) if first == worker::FLAG => worker::main(arguments),
         _ => IS_HOOKED.store(true, Relaxed),
     }
 }
@@ -151,7 +167,7 @@ fn execute(
         let taken = lock(&idle).pop();
         let mut supervisor =
             taken.unwrap_or_else(|| Supervisor::new(options.mode, options.timeout));
-        let evidence = supervisor.run(runnable[case].position);
+        let evidence = supervisor.run(runnable[case].position, runnable[case].is_confined);
         lock(&idle).push(supervisor);
         evidence
     };

@@ -10,6 +10,7 @@ pub(super) struct Planned {
     /// In the registry.
     pub position: usize,
     pub held_back: Option<String>,
+    pub is_confined: bool,
 }
 
 pub(super) fn select(options: &Options) -> Result<Vec<Planned>, Error> {
@@ -42,6 +43,7 @@ pub(super) fn select(options: &Options) -> Result<Vec<Planned>, Error> {
             case,
             position,
             held_back: reason_to_hold(&registry, &case, options),
+            is_confined: !options.mode.live && registry.is_generated(&case),
         })
         .collect();
     if plan.is_empty() {
@@ -82,7 +84,7 @@ fn affected<'a>(registry: &Registry, changed: &'a [String]) -> Result<BTreeSet<&
 }
 
 fn reason_to_hold(registry: &Registry, case: &EmbeddedCase, options: &Options) -> Option<String> {
-    let is_generated = registry.components_of(case).next().is_some();
+    let is_generated = registry.is_generated(case);
     let expects_overflow = case.setting.should_panic.is_some_and(|message| {
         message.starts_with("attempt to") && message.ends_with("with overflow")
     });

@@ -147,6 +147,10 @@ impl Registry {
         Registry { cases, suites }
     }
 
+    pub fn is_generated(&self, case: &EmbeddedCase) -> bool {
+        self.components_of(case).next().is_some()
+    }
+
     /// None if the case is written by hand.
     pub fn components_of(&self, case: &EmbeddedCase) -> impl Iterator<Item = &'static str> {
         let own = self

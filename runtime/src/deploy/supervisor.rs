@@ -1,7 +1,10 @@
 //! Hands cases to a worker, and replaces one that dies or hangs.
 
+use std::fs::DirBuilder;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +12,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use super::Error;
-use super::worker::{EARLY, FLAG, LAST, READY, kill_group};
+use super::worker::{CONFINED, EARLY, FLAG, LAST, READY, kill_group};
 use crate::arbiter::{Ending, Evidence};
 use crate::recording::DIR_VAR;
 use crate::verdict::Mode;
@@ -25,7 +28,8 @@ const KEPT_BYTES: usize = 16 << 10;
 pub(super) struct Supervisor {
     mode: Mode,
     timeout: Duration,
-    worker: Option<Worker>,
+    /// A free one and a confined one, since confinement cannot be taken off.
+    workers: [Option<Worker>; 2],
 }
 
 struct Worker {
@@ -36,6 +40,27 @@ struct Worker {
     /// What has come on the channel since its last whole line.
     unread: Vec<u8>,
     printed: Vec<u8>,
+    /// It is dropped after the process has ended.
+    _temporary: Option<Temporary>,
+}
+
+/// All that a confined worker can write to.
+struct Temporary(PathBuf);
+
+impl Temporary {
+    /// `None` on a file system that is read-only.
+    fn create() -> Option<Temporary> {
+        let unique = RandomState::new().hash_one(std::process::id());
+        let path = std::env::temp_dir().join(format!("selftest-{unique:016x}"));
+        DirBuilder::new().mode(0o700).create(&path).ok()?;
+        Some(Temporary(path))
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(&self.0);
+    }
 }
 
 impl Supervisor {
@@ -43,12 +68,13 @@ impl Supervisor {
         Supervisor {
             mode,
             timeout,
-            worker: None,
+            workers: [None, None],
         }
     }
 
-    pub fn run(&mut self, position: usize) -> Result<Evidence, Error> {
-        let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
+    pub fn run(&mut self, position: usize, is_confined: bool) -> Result<Evidence, Error> {
+        let idle = self.workers[usize::from(is_confined)].take();
+        let mut worker = idle.map_or_else(|| self.start(is_confined), Ok)?;
         // If the worker is gone, reading tells how.
         _ = worker.channel.write_all(format!("{position}\n").as_bytes());
         let (start, mut so_far) = (Instant::now(), Evidence::from(Ending::TimedOut));
@@ -75,18 +101,19 @@ impl Supervisor {
             Ending::Failed(why) | Ending::Aborted(why) => *why = format!("{why}\n{printed}"),
             _ => {}
         }
-        self.worker = is_fit.then_some(worker);
+        self.workers[usize::from(is_confined)] = is_fit.then_some(worker);
         Ok(evidence)
     }
 
-    fn start(&self) -> Result<Worker, Error> {
+    fn start(&self, is_confined: bool) -> Result<Worker, Error> {
         let failed = |why: String| {
             Error::unable(
                 format!("could not start this program again as a worker: {why}"),
                 "check that it may start processes, and that `selftest::deploy_hook()` is the first line of `main`",
             )
         };
-        let mut worker = Worker::spawn(self.mode).map_err(|error| failed(error.to_string()))?;
+        let mut worker =
+            Worker::spawn(self.mode, is_confined).map_err(|error| failed(error.to_string()))?;
         match worker.line(self.timeout.max(LEAST_TIME_TO_START)) {
             Ok(line) if line == READY => Ok(worker),
             Err(Ending::Aborted(why)) => Err(failed(format!("{why}\n{}", worker.take_printed()))),
@@ -106,14 +133,19 @@ fn this_program() -> io::Result<PathBuf> {
 }
 
 impl Worker {
-    fn spawn(mode: Mode) -> io::Result<Worker> {
+    fn spawn(mode: Mode, is_confined: bool) -> io::Result<Worker> {
         let (channel, their_channel) = UnixStream::pair()?;
         let (output, their_output) = UnixStream::pair()?;
         channel.set_read_timeout(Some(POLL))?;
         output.set_read_timeout(Some(POLL))?;
+        let temporary = is_confined.then(Temporary::create).flatten();
+        let directory = temporary.as_ref().map(|temporary| &temporary.0);
         let child = Command::new(this_program()?)
             .arg0(std::env::args_os().next().unwrap_or_default())
             .args([FLAG, &mode.encode()])
+            .args(is_confined.then_some(CONFINED))
+            .args(directory)
+            .envs(directory.map(|directory| ("TMPDIR", directory)))
             .env_remove(DIR_VAR)
             .stdin(OwnedFd::from(their_channel))
             .stdout(OwnedFd::from(their_output.try_clone()?))
@@ -127,6 +159,7 @@ impl Worker {
             output,
             unread: Vec::new(),
             printed: Vec::new(),
+            _temporary: temporary,
         })
     }
 

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{panic, process, thread};
@@ -17,6 +18,8 @@ use crate::hooks::Witness;
 use crate::verdict::Mode;
 
 pub(super) const FLAG: &str = "--selftest-worker";
+/// Follows the mode of a worker for generated cases, and is followed by its temporary directory if it has one.
+pub(super) const CONFINED: &str = "confined";
 /// What a worker says first.
 pub(super) const READY: &str = "ready\n";
 /// Stands before the answer after which a worker is gone.
@@ -45,8 +48,10 @@ pub(super) fn kill_group(worker: u32) {
     }
 }
 
-pub(super) fn main(mode: Option<OsString>) -> ! {
-    let mode = mode.and_then(|mode| Mode::decode(mode.to_str()?));
+pub(super) fn main(mut arguments: impl Iterator<Item = OsString>) -> ! {
+    let mode = arguments
+        .next()
+        .and_then(|mode| Mode::decode(mode.to_str()?));
     let (Some(mode), Ok(channel), Ok((orders, sender))) = (mode, take_channel(), io::pipe()) else {
         eprintln!(
             "error: `{FLAG}` is for this program's own use\n  help: run it with `--selftest`"
@@ -59,6 +64,10 @@ pub(super) fn main(mode: Option<OsString>) -> ! {
     report_panics(Arc::clone(&channel));
     listen(Arc::clone(&channel), sender);
     let cases = Registry::linked().cases;
+    // After `listen`, whose thread must stay free to end this process.
+    if arguments.next().is_some_and(|word| word == CONFINED) {
+        super::confine::this_thread(arguments.next().as_deref().map(Path::new));
+    }
     _ = (&*channel).write_all(READY.as_bytes());
     let orders = BufReader::new(orders).lines().map_while(Result::ok);
     for &case in orders.filter_map(|position| cases.get(position.parse::<usize>().ok()?)) {

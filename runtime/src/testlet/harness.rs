@@ -52,10 +52,10 @@ pub struct Case {
 pub fn main(testlets: &'static Testlets) -> ! {
     let trial = |case: Case| {
         Trial::test(case.name(), move || {
-            let evidence = crate::case::try_case(&case.name(), None, || case.run());
-            match evidence.verdict() < Some(Verdict::Error) {
+            let evidence = crate::case::try_case(None, || case.run());
+            match crate::case::is_ok(&evidence) {
                 true => Ok(()),
-                false => Err(evidence.explanation().into()),
+                false => Err(crate::case::complaint(&evidence).into()),
             }
         })
     };

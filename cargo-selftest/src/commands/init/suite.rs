@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::{Edition, Package};
 
 use super::changes::Changes;
-use crate::annotate::{SUITE_HEADER, is_generated};
+use crate::annotate::{SUITE_ROOT_HEADER, is_generated};
+use crate::commands::project::Written;
 use crate::exit::{Error, Result};
 use crate::workspace::{Workspace, package_dir};
 
@@ -68,7 +69,7 @@ pub fn add_target(
     match &existing {
         Some(text) if !is_generated(text) => return Err(in_the_way(&file)),
         Some(_) => {}
-        None => changes.write(&file, format!("{SUITE_HEADER}\n"))?,
+        None => changes.write(&file, format!("{SUITE_ROOT_HEADER}\n"))?,
     }
     let is_2015 = package.edition == Edition::E2015;
     changes.edit_manifest(package.manifest_path.as_std_path(), |manifest| {
@@ -77,7 +78,7 @@ pub fn add_target(
     Ok(existing.is_none().then_some(file))
 }
 
-/// The descriptors in `selftest/`, and their renderings.
+/// The descriptors in `selftest/`, their renderings, and the digests of those.
 pub fn generated_files(package: &Package) -> Vec<PathBuf> {
     let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
     let is_rendering = |path: &Path| is_generated(&read(&path.with_extension("rs")));
@@ -101,5 +102,8 @@ pub fn generated_files(package: &Package) -> Vec<PathBuf> {
             .is_some_and(|extension| extension == "rs" || extension == "json")
             && (is_rendering(path) || is_descriptor(path))
     };
-    files.filter(is_ours).collect()
+    let digests = Written::load(package_dir(package)).path();
+    files
+        .filter(|path| is_ours(path) || *path == digests)
+        .collect()
 }

@@ -9,11 +9,14 @@ use cargo_metadata::Package;
 
 use super::changes::Changes;
 use super::origin::relative_path;
-use super::{annotated_targets, lock, suite, vendor, whole_tree};
+use super::{annotated_targets, lock, ownership, suite, vendor, whole_tree};
 use crate::annotate::{
-    FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, without_header,
+    FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, strip_generated,
+    without_header,
 };
+use crate::build::{PRIVATE_ROOT, PRIVATE_TARGET};
 use crate::cli::Init;
+use crate::commands::project::Written;
 use crate::exit::{Error, Result, Status};
 use crate::report::{Reporter, plural};
 use crate::workspace::{Workspace, package_dir};
@@ -101,6 +104,8 @@ fn remove_scratch(workspace: &Workspace) -> Result<()> {
 
 impl Undo<'_> {
     fn package(&mut self, package: &Package) -> Result<()> {
+        self.keep_edits(package)?;
+        self.remove_private_target(package)?;
         let kept = self.settle_suite(package)?;
         let files = self.strip_sources(package, &kept)?;
         self.reporter.count("files", files);
@@ -137,6 +142,41 @@ impl Undo<'_> {
         Ok(())
     }
 
+    /// What a person wrote into a generated file is not ours to remove.
+    fn keep_edits(&self, package: &Package) -> Result<()> {
+        let written = Written::load(package_dir(package));
+        let mut removed = suite::generated_files(package);
+        removed.push(suite::entry_file(package));
+        for path in removed.iter().filter(|_| !self.keep_tests) {
+            if let Some(edit) = written.edit_in(path, None) {
+                let shown = self.workspace.shown(path);
+                return Err(Error::new(
+                    format!("`{shown}` is generated, and was edited by hand: {edit}"),
+                    "pass `--keep-tests`, or move what you wrote elsewhere and delete that file",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// It needs the runtime, so the private tests that are kept become unit tests.
+    fn remove_private_target(&mut self, package: &Package) -> Result<()> {
+        let root = package_dir(package).join(PRIVATE_ROOT);
+        let is_ours = match self.changes.read(&root)? {
+            Some(text) => is_generated(&text),
+            None => (package.targets.iter())
+                .any(|target| target.name == PRIVATE_TARGET && target.src_path == root),
+        };
+        if is_ours {
+            self.changes.remove(&root)?;
+            self.changes
+                .edit_manifest(package.manifest_path.as_std_path(), |manifest| {
+                    manifest.remove_runner(PRIVATE_TARGET)
+                })?;
+        }
+        Ok(())
+    }
+
     /// Returns how many files change. `kept` is the code of the tests that stay.
     fn strip_sources(&mut self, package: &Package, kept: &str) -> Result<usize> {
         let mut changed = 0;
@@ -145,7 +185,8 @@ impl Undo<'_> {
         let trees = annotated_targets(package)
             .filter_map(|target| whole_tree(self.workspace, package, target).ok());
         let reached = trees.flat_map(|tree| tree.sources.into_keys());
-        paths.extend(reached.filter(|path| path.starts_with(package_dir(package))));
+        paths.extend(reached);
+        paths.retain(|path| ownership::is_inside(package, path));
         let (generated, mut units) = (suite::generated_files(package), Vec::new());
         let in_suite = fs::read_dir(suite::directory(package))
             .into_iter()
@@ -179,16 +220,18 @@ impl Undo<'_> {
             } else {
                 Mounts::Remove
             };
-            let stripped = self.strip(path, &remove_scaffolds(text, &is_called), mounts)?;
+            let bare = remove_scaffolds(text, &is_called);
+            let stripped = self.checked(path, &bare, strip(&bare, mounts))?;
             changed += usize::from(stripped != *text);
             self.changes.write(path, stripped)?;
         }
         Ok(changed)
     }
 
-    fn strip(&self, path: &Path, text: &str, mounts: Mounts) -> Result<String> {
+    /// `stripped` is what became of `text`.
+    fn checked(&self, path: &Path, text: &str, stripped: Option<String>) -> Result<String> {
         let shown = self.workspace.shown(path);
-        let stripped = strip(text, mounts).ok_or_else(|| {
+        let stripped = stripped.ok_or_else(|| {
             Error::new(
                 format!(
                     "could not read `{shown}` as Rust: a bracket, string or comment is not closed"
@@ -229,7 +272,7 @@ impl Undo<'_> {
                 .map(|text| without_header(&text));
             match code.filter(|code| !code.is_empty()) {
                 Some(code) => {
-                    let plain = self.strip(path, &code, Mounts::Remove)?;
+                    let plain = self.checked(path, &code, strip_generated(&code))?;
                     let plain = crate::annotate::without_unused(&code, &plain).unwrap_or(plain);
                     kept += &plain;
                     self.changes

@@ -139,7 +139,7 @@ impl Project<'_> {
                 tests,
                 models,
             })?;
-            updates.retain(|(path, _)| path.ends_with(suite::ROOT));
+            updates.retain(|(path, _)| !path.starts_with(self.suite_dir()));
             self.apply(updates)?;
         }
         Ok(())

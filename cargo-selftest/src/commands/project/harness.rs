@@ -1,5 +1,6 @@
 //! A compiled test program, and how to ask the standard harness in it for one thing or another.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
@@ -9,8 +10,10 @@ use selftest::course::{COURSE_FILE, Course, POLICY_FILE};
 use selftest::verdict::Mode;
 use selftest::wire::{INCONCLUSIVE_MARK, Ticket};
 
+use crate::build::launch::Launch;
 use crate::exit::{Error, Result};
-use crate::sandbox::{self, Sandbox};
+use crate::files;
+use crate::sandbox::{self, Guest, Reach, Sandbox};
 
 pub struct Harness<'a> {
     pub program: PathBuf,
@@ -28,6 +31,14 @@ pub struct Ended {
     pub attempt: Option<String>,
 }
 
+/// What one run of a case left.
+pub struct Tried {
+    pub evidence: Evidence,
+    pub course: Course,
+    /// The I/O that it was refused.
+    pub attempt: Option<String>,
+}
+
 impl Ended {
     pub fn is_success(&self) -> bool {
         self.status.is_some_and(|status| status.success())
@@ -35,7 +46,7 @@ impl Ended {
             && self.inconclusive().is_none()
     }
 
-    /// The harness calls such a case `ok`, but it proves nothing.
+    /// With an earlier runtime the harness calls such a case `ok`, but it proves nothing.
     fn inconclusive(&self) -> Option<&str> {
         self.output
             .lines()
@@ -108,34 +119,48 @@ impl Harness<'_> {
 
     /// Runs one case, which leaves its evidence in a file that nothing it prints can reach.
     ///
-    /// Given the recorder's policy, it leaves its course too.
+    /// Given the recorder's policy, it leaves its course too. Given `servers`, it can change nothing
+    /// but those and a temporary directory of its own.
     pub fn try_case(
         &self,
         test: &str,
         mode: Mode,
         policy: Option<&[u8]>,
-    ) -> Result<(Evidence, Course)> {
+        servers: Option<&[SocketAddr]>,
+    ) -> Result<Tried> {
         let directory = tempfile::tempdir()
             .map_err(Error::file("create a directory in", &std::env::temp_dir()))?;
+        let scratch =
+            (directory.path().canonicalize()).map_err(Error::file("find", directory.path()))?;
         let ticket = Ticket {
             mode,
-            path: directory.path().join("evidence"),
+            path: scratch.join("evidence"),
         };
         if let Some(policy) = policy {
             let path = directory.path().join(POLICY_FILE);
             std::fs::write(&path, policy).map_err(Error::file("write", &path))?;
         }
-        let evidence = self.evidence(test, &ticket)?;
+        let reach = servers.map(|servers| Reach {
+            readable: vec!["/".into()],
+            scratch,
+            servers: servers.to_vec(),
+        });
+        // To the harness it is the name of a test to skip, and there is none of that name.
+        let options = ["--skip", &ticket.argument()];
+        let mut ended = self.run_within(reach.as_ref(), 0, &options, &[test])?;
+        let attempt = ended.attempt.take();
         let course = std::fs::read_to_string(directory.path().join(COURSE_FILE));
-        Ok((evidence, Course::decode(&course.unwrap_or_default())))
+        Ok(Tried {
+            evidence: Self::evidence(&ended, &ticket),
+            course: Course::decode(&course.unwrap_or_default()),
+            attempt,
+        })
     }
 
-    fn evidence(&self, test: &str, ticket: &Ticket) -> Result<Evidence> {
-        // To the harness it is the name of a test to skip, and there is none of that name.
-        let ended = self.run(0, &["--skip", &ticket.argument()], &[test])?;
+    fn evidence(ended: &Ended, ticket: &Ticket) -> Evidence {
         let left = std::fs::read_to_string(&ticket.path).ok();
         let Some(mut evidence) = left.and_then(|line| Evidence::decode(&line)) else {
-            return Ok(ended.ending().into());
+            return ended.ending().into();
         };
         // A case leaves that at each fault, in case it gets no further.
         let is_early = matches!(evidence.ending, Ending::Aborted(_));
@@ -151,20 +176,55 @@ impl Harness<'_> {
                 format!("{why}\n{printed}")
             };
         }
-        Ok(evidence)
+        evidence
     }
 
     pub fn run(&self, world: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {
+        self.run_within(None, world, options, tests)
+    }
+
+    fn run_within(
+        &self,
+        reach: Option<&Reach>,
+        world: usize,
+        options: &[&str],
+        tests: &[&str],
+    ) -> Result<Ended> {
+        let (mut attempts, status, output) = self.start(reach, world, options, tests)?;
+        // What the loader or an allocator tries as the program starts is not the doing of a test.
+        if !attempts.is_empty() && Launch::of(&self.program).is_some() {
+            let (at_start, ..) = self.start(reach, world, &[], &["no such test"])?;
+            attempts.retain(|attempt| !at_start.contains(attempt));
+        }
+        Ok(Ended {
+            status,
+            output,
+            attempt: attempts.into_iter().next(),
+        })
+    }
+
+    /// Returns what it was refused, how it ended, and what it printed.
+    fn start(
+        &self,
+        reach: Option<&Reach>,
+        world: usize,
+        options: &[&str],
+        tests: &[&str],
+    ) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
         let mut command = match self.sandbox {
             Some(sandbox) => sandbox.command(&self.program, world),
             None => {
                 let mut command = Command::new(&self.program);
-                command
-                    .current_dir(self.directory)
-                    .env("CARGO_MANIFEST_DIR", self.directory);
+                command.current_dir(self.directory);
+                Launch::of(&self.program).inspect(|launch| launch.apply(&mut command));
                 command
             }
         };
+        if let Some(reach) = reach {
+            let temporary = reach.scratch.join("tmp");
+            files::create_dir(&temporary)?;
+            command.env("TMPDIR", temporary);
+        }
         if options.contains(&"-Zunstable-options") {
             // Shuffling is not stable yet. The variable is read by the harness, not by a compiler.
             command.env("RUSTC_BOOTSTRAP", "1");
@@ -179,26 +239,11 @@ impl Harness<'_> {
             .stdin(Stdio::null())
             .stdout(writer.try_clone().map_err(failed)?)
             .stderr(writer);
-        Ok(match self.sandbox {
-            Some(sandbox) => {
-                let mut guest = sandbox.spawn(command)?;
-                let (status, output) = sandbox::finish(guest.child(), output, self.patience);
-                Ended {
-                    status,
-                    output,
-                    attempt: guest.take_attempt(),
-                }
-            }
-            None => {
-                let mut child = command.spawn().map_err(failed)?;
-                drop(command);
-                let (status, output) = sandbox::finish(&mut child, output, self.patience);
-                Ended {
-                    status,
-                    output,
-                    attempt: None,
-                }
-            }
-        })
+        let mut guest = match self.sandbox {
+            Some(sandbox) => sandbox.spawn(command)?,
+            None => Guest::start(command, reach.cloned())?,
+        };
+        let (status, output) = sandbox::finish(guest.child(), output, self.patience);
+        Ok((guest.take_attempts(), status, output))
     }
 }

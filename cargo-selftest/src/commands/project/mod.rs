@@ -1,10 +1,12 @@
 //! One annotated package, as `record`, `generate` and `review` work on it.
 
 mod bench;
+mod edits;
 mod faults;
 mod harness;
 mod mounts;
 mod operations;
+mod private;
 mod prove;
 mod replay;
 mod results;
@@ -13,12 +15,15 @@ mod store;
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
+use std::hash::{BuildHasher, BuildHasherDefault};
+use std::net::SocketAddr;
 use std::path::Path;
 
 use cargo_metadata::{Package, Target};
 
 pub use bench::{Audit, Bench, open_lab};
-pub use harness::{Ended, Harness};
+pub use edits::Written;
+pub use harness::{Ended, Harness, Tried};
 pub use operations::only_package;
 pub use replay::{Replay, Replayed};
 pub use results::now;
@@ -184,12 +189,38 @@ impl<'a> Project<'a> {
             .position(|found| found.binary() == test.binary.as_deref())
     }
 
+    /// The throwaway servers that the test may reach, which is none without a disposable fixture.
+    pub fn servers_of(&self, test: &Test) -> Result<Vec<SocketAddr>> {
+        let subject = self.crate_of(test).map(|at| &self.crates[at].subject);
+        let mut called = test.case.calls().filter_map(|call| subject?.function(call));
+        let mut servers = Vec::new();
+        if called.any(|function| function.options.is_disposable) {
+            // The fixture may be another package's.
+            let workspace = self.cargo.workspace;
+            for package in workspace.packages() {
+                servers.extend(workspace.settings(package)?.disposable.servers);
+            }
+        }
+        Ok(servers)
+    }
+
     /// Whether the test is left out of this build by its features. One that the package no longer has cannot be on.
     pub fn is_dormant(&self, test: &Test) -> bool {
         let declared = &self.cargo.package.features;
         test.features
             .iter()
             .any(|feature| !self.features.contains(feature) && declared.contains_key(feature))
+    }
+
+    /// The id for a new test. Under features that exclude one another, the same calls are other code.
+    pub fn free_id(&self, id: String, known: &[Test]) -> String {
+        let extra = self.extra_features();
+        let is_of_other_build = |test: &Test| test.id == id && self.is_dormant(test);
+        if extra.is_empty() || !known.iter().any(is_of_other_build) {
+            return id;
+        }
+        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((id, extra));
+        format!("{:012x}", hash >> 16)
     }
 
     /// The features that are on beyond the default ones.

@@ -32,7 +32,7 @@ impl<'a> Project<'a> {
             .flat_map(|module| module.mounts.clone())
             .chain(public.map(|function| suite::stem(&function.component)))
             .collect();
-        let mut missing = Vec::new();
+        let (mut missing, mut has_private) = (Vec::new(), false);
         for found in &self.crates {
             let services = found
                 .subject
@@ -42,6 +42,7 @@ impl<'a> Project<'a> {
                 .filter_map(|function| found.subject.scope_of(function))
                 .collect::<BTreeSet<_>>()
             {
+                has_private = true;
                 let Some(module) = found
                     .subject
                     .index
@@ -65,6 +66,9 @@ impl<'a> Project<'a> {
                     );
                 }
             }
+        }
+        if has_private {
+            self.ensure_private_target()?;
         }
         if missing.is_empty() {
             return Ok(self);

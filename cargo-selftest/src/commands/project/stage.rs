@@ -9,7 +9,9 @@ use super::{Bench, Harness};
 use crate::build::wrapper::{Plan, SUITE_ROOT};
 use crate::build::{self, Built, Cargo};
 use crate::exit::Result;
+use crate::subject::Reject;
 use crate::suite::{self, Test, render};
+use crate::workspace::Workspace;
 use crate::{files, ty};
 
 const PATIENCE_ALONE: Duration = Duration::from_secs(10);
@@ -43,6 +45,17 @@ impl<'a> Bench<'a> {
             ..Plan::default()
         };
         let wrapper = plan.install(&cargo.workspace.scratch())?;
+        new.retain(|test| {
+            let is_local = names_checkout(cargo.workspace, test);
+            refusals.extend(is_local.then(|| {
+                let reject = Reject::new(
+                    "its test would hold a path of this checkout",
+                    "call it with a relative path in one of your tests",
+                );
+                (test.id.clone(), reject)
+            }));
+            !is_local
+        });
         while !new.is_empty() {
             let all: Vec<&Test> = old.iter().copied().chain(&*new).collect();
             let sources = self.stage(&stage, &all)?;
@@ -139,6 +152,31 @@ impl<'a> Bench<'a> {
         }
         Ok(harnesses)
     }
+}
+
+/// Such a test would fail in another checkout, and tell where this one is.
+fn names_checkout(workspace: &Workspace, test: &Test) -> bool {
+    let steps = format!("{:?}", test.case.steps);
+    let is_in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    let target = workspace.metadata.target_directory.as_std_path();
+    let places = [workspace.root(), target].into_iter();
+    let mut places = places
+        .flat_map(|path| [Some(path.to_owned()), path.canonicalize().ok()])
+        .flatten();
+    places.any(|place| {
+        // `/app` may as well be the start of a route, so it counts only with a file that is there.
+        let is_telling = place.components().count() > 2;
+        let text = place.to_string_lossy();
+        steps.match_indices(&*text).any(|(at, _)| {
+            let rest = &steps[at + text.len()..];
+            let inside = rest
+                .split(|c: char| !is_in_name(c) && !"/.".contains(c))
+                .next();
+            let inside = inside.unwrap_or_default().trim_start_matches('/');
+            !rest.starts_with(is_in_name)
+                && (is_telling || !steps[..at].ends_with(is_in_name) && place.join(inside).exists())
+        })
+    })
 }
 
 /// Refuses the new tests that rustc has an error for, and lets the others allow what it warns of.

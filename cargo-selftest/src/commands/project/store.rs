@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 
 use cargo_metadata::{Dependency, DependencyKind, Package};
 
-use super::{Audit, Project};
+use super::{Audit, Project, Written};
 use crate::annotate::is_generated;
+use crate::build::PRIVATE_ROOT;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::suite::render::{self, Setting};
@@ -276,11 +277,49 @@ impl Project<'_> {
                 Some(self.render_root(&rendering, &format!("../{}/", suite::DIRECTORY), extra)?),
             );
         }
+        let mut all = audit.rendered();
+        all.extend(&faults);
+        wanted.extend(self.private_target(&all)?);
+        // Also of the files that stay as they are, which an earlier version or a merge may have written.
+        let mut written = Written::load(self.dir());
+        written.note(&wanted);
+        wanted.insert(written.path(), written.text());
         Ok(changed(wanted))
+    }
+
+    /// Stops before anything is written, if that would wipe out what a person wrote.
+    fn keep_edits(&self, written: &Written, updates: &[Update]) -> Result<()> {
+        for (path, content) in updates {
+            let shown = self.cargo.workspace.shown(path);
+            if let Some(edit) = written.edit_in(path, content.as_deref()) {
+                return Err(Error::new(
+                    format!("`{shown}` is generated, and was edited by hand: {edit}"),
+                    "move your own tests to another file in `selftest/`, or change a case with `cargo selftest review`; then delete this file, and it is written anew",
+                ));
+            }
+            for name in content
+                .iter()
+                .flat_map(|text| written.restored_in(path, text))
+            {
+                self.cargo.reporter.warn(
+                    format!("`{name}` was taken out of `{shown}`, and is written again"),
+                    "remove a test for good with `cargo selftest review --drop TEST`",
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Descriptors first and removals last, so that a run that is cut short loses no case.
     pub fn apply(&self, mut updates: Vec<Update>) -> Result<()> {
+        let mut written = Written::load(self.dir());
+        self.keep_edits(&written, &updates)?;
+        let digests = written.path();
+        if let Some((_, Some(text))) = updates.iter().find(|(path, _)| *path == digests) {
+            written = Written::parse(self.dir(), text);
+        }
+        updates.retain(|(path, _)| *path != digests);
+        written.note(updates.iter().map(|(path, content)| (path, content)));
         files::remove_unfinished(&self.suite_dir())?;
         files::remove_unfinished(self.dir().join(suite::ROOT).parent().unwrap_or(self.dir()))?;
         updates.sort_by_key(|(path, content)| {
@@ -307,20 +346,24 @@ impl Project<'_> {
                 self.cargo.workspace.shown(&path),
             );
         }
-        Ok(())
+        let is_outdated = !changed([(digests.clone(), written.text())].into()).is_empty();
+        match written.text() {
+            _ if !is_outdated => Ok(()),
+            Some(text) => files::write(&digests, &text).map(drop),
+            None => files::remove(&digests),
+        }
     }
 
-    /// Cargo cannot know that a mount depends on whether its file exists.
+    /// Cargo cannot know that a mount depends on whether its file, or the private target, exists.
     fn touch_mount(&self, unit_file: &Path) -> Result<()> {
         let modules = self
             .crates
             .iter()
             .flat_map(|found| found.subject.index.modules.values());
         for module in modules.filter(|module| {
-            module
-                .mounts
-                .iter()
-                .any(|name| unit_file.ends_with(format!("{name}.rs")))
+            module.mounts.iter().any(|name| {
+                unit_file.ends_with(format!("{name}.rs")) || unit_file.ends_with(PRIVATE_ROOT)
+            })
         }) {
             std::fs::File::open(&module.file)
                 .and_then(|file| file.set_modified(std::time::SystemTime::now()))

@@ -87,6 +87,7 @@ pub fn stamp(workspace: &Workspace) -> String {
         let ours = [
             directory.join(suite::DIRECTORY),
             directory.join(suite::ROOT),
+            directory.join(crate::build::PRIVATE_ROOT),
             workspace.metadata.target_directory.clone().into(),
         ];
         let is_source = |entry: &walkdir::DirEntry| {

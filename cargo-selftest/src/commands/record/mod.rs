@@ -16,7 +16,8 @@ use tempfile::NamedTempFile;
 
 use self::archive::Recording;
 use super::project::{self, Project};
-use crate::build::wrapper::{Plan, SUITE_ROOT};
+use crate::build::Cargo;
+use crate::build::wrapper::Plan;
 use crate::cli::{MessageFormat, Record};
 use crate::criteria::Criteria;
 use crate::exit::{Error, Result, Status};
@@ -141,7 +142,6 @@ impl<'a> Recorder<'a> {
     /// A wrapper that leaves the old suites out of the build: they may be stale, and are no news.
     fn wrapper(&self, unconst: &[String]) -> Result<PathBuf> {
         let suite_dir = self.workspace.scratch().join("no-suite");
-        files::write(&suite_dir.join(SUITE_ROOT), "")?;
         let packages = self
             .workspace
             .metadata
@@ -159,10 +159,8 @@ impl<'a> Recorder<'a> {
             .map(Path::to_owned)
             .collect();
         Plan {
-            packages,
-            suite_dir,
             unconst: unconst.to_vec(),
-            ..Plan::default()
+            ..Plan::without_suites(packages, suite_dir)?
         }
         .install(&self.workspace.scratch())
     }
@@ -350,7 +348,7 @@ impl<'a> Recorder<'a> {
             .args(workspace.flags.lock_flags());
         command.arg("--no-default-features").arg(format!(
             "--features={}",
-            crate::ty::joined(workspace.features(package), ",")
+            Cargo::new(workspace, package, reporter).features()
         ));
         match command
             .status()

@@ -40,24 +40,37 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
     let real = std::env::var_os(CARGO_VAR)
         .filter(|_| called_as.file_stem().is_some_and(|name| name == "cargo"))?;
     let mut args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    // Only rustup knows `+toolchain`, and the cargo that started us is a toolchain's own.
+    let toolchain = (args
+        .first()
+        .and_then(|first| first.to_str()?.strip_prefix('+')))
+    .map(str::to_owned);
+    args.drain(..usize::from(toolchain.is_some()));
+    let cargo = || match &toolchain {
+        Some(toolchain) => {
+            let mut rustup = Command::new("rustup");
+            rustup.args(["run", toolchain, "cargo"]).env_remove("CARGO");
+            rustup
+        }
+        None => Command::new(&real),
+    };
     let own = || args.iter().take_while(|arg| *arg != "--");
     let subcommand = own().position(|arg| BUILDING.iter().any(|name| arg == name));
-    let first_word = own().position(|arg| !arg.to_string_lossy().starts_with(['-', '+']));
+    let first_word = own().position(|arg| !arg.to_string_lossy().starts_with('-'));
     let is_nextest = first_word.is_some_and(|first| args[first] == "nextest");
     if let Some(position) =
         subcommand.filter(|&position| Some(position) == first_word || is_nextest)
-        && takes_hooks(&real, own())
+        && takes_hooks(cargo(), own())
     {
         args.insert(position + 1, HOOKS_FLAG.into());
     }
-    let mut cargo = Command::new(real);
+    let mut cargo = cargo();
     cargo.args(args);
     Some(hand_over(cargo))
 }
 
 /// Whether the packages that the arguments choose depend on the runtime. Cargo refuses the flag if not.
-fn takes_hooks<'a>(cargo: &OsString, mut args: impl Iterator<Item = &'a OsString>) -> bool {
-    let mut tree = Command::new(cargo);
+fn takes_hooks<'a>(mut tree: Command, mut args: impl Iterator<Item = &'a OsString>) -> bool {
     tree.args(["tree", "--depth=0", HOOKS_FLAG]);
     while let Some(arg) = args.next() {
         let text = arg.to_string_lossy();

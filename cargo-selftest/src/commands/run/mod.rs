@@ -19,7 +19,7 @@ use selftest::visit::Visit;
 use self::directory::Directory;
 use self::memory::Memory;
 pub use self::results::IN_RUST;
-use self::trials::Trials;
+use self::trials::{Place, Trials};
 use super::project::{self, Project};
 use crate::build::Cargo;
 use crate::cli::Run;
@@ -27,6 +27,7 @@ use crate::exit::{Error, Result, Status};
 use crate::index::{self, mentions::Mention};
 use crate::past::code::Code;
 use crate::report::{Event, Reporter, plural};
+use crate::sandbox;
 use crate::suite::spec::Spec;
 use crate::suite::{self, Suite, Test};
 use crate::ty::joined;
@@ -93,16 +94,14 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         jobs: args.jobs,
     };
     let trials = Trials {
-        places: (found.iter())
-            .map(|case| (&*case.program, package_dir(case.package), &*case.name))
-            .collect(),
+        places: places(&found, &projects, mode, reporter)?,
         mode,
         patience: Duration::from_secs(args.timeout),
         policy: match mode.live {
             true => None,
             false => Some(index::survey(workspace)?.policy().encode()),
         },
-        courses: Default::default(),
+        left: Default::default(),
     };
     let mut listener = Listener {
         directory,
@@ -179,6 +178,47 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     }
     conclude(report, args, reporter)
         .map(|status| if is_confirmed { status } else { Status::Failed })
+}
+
+/// A generated case was proved to do no I/O, but the code may have changed since, or may act otherwise here.
+fn places<'f>(
+    found: &'f [Found],
+    projects: &[Project],
+    mode: Mode,
+    reporter: &Reporter,
+) -> Result<Vec<Place<'f>>> {
+    let (lack, mut places, mut is_unguarded) = (sandbox::lack(), Vec::new(), false);
+    let mut findings = Vec::new();
+    for project in projects {
+        findings.push(project.load_faults()?);
+    }
+    for case in found {
+        let mut owners = projects.iter().zip(&findings);
+        let (project, findings) = owners
+            .find(|(project, _)| project.cargo.package == case.package)
+            .expect("each package with a case is open");
+        let is_this =
+            |test: &&Test| suite::full_names_of(&case.name).any(|name| name == test.full_name());
+        let test = case.test.as_ref().or_else(|| findings.iter().find(is_this));
+        let test = test.filter(|_| !mode.live);
+        is_unguarded |= test.is_some();
+        let servers = test
+            .filter(|_| lack.is_none())
+            .map(|test| project.servers_of(test));
+        places.push(Place {
+            program: &case.program,
+            directory: package_dir(case.package),
+            name: &case.name,
+            servers: servers.transpose()?,
+        });
+    }
+    if let Some(lack) = lack.filter(|_| is_unguarded) {
+        reporter.note(format!(
+            "generated cases are not confined, since {}",
+            lack.cause
+        ));
+    }
+    Ok(places)
 }
 
 impl Run {
@@ -419,9 +459,15 @@ impl Runner for Listener<'_, '_> {
         let past = self
             .memory
             .case(&self.found[case].package.name, &report.name);
-        self.course = self
-            .trials
-            .examine(case, report, past.map_or(&[], |past| &past.course));
+        let earlier = past.map_or(&[][..], |past| &past.course);
+        let (course, attempt) = self.trials.examine(case, report, earlier);
+        self.course = course;
+        if let Some(attempt) = attempt {
+            self.reporter.warn(
+                format!("`{}` {attempt}, which was refused", report.name),
+                format!("`cargo test` would let it; mark that call `#[selftest::external]`, or remove the test with `cargo selftest review --drop {}`", self.found[case].test.as_ref().map_or("TEST".to_owned(), Test::full_name)),
+            );
+        }
     }
 
     fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome) {
