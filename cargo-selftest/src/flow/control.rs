@@ -161,9 +161,9 @@ impl<'a> Walker<'a> {
                     walker.graph.enter(holds);
                 }
                 Expr::Operator("not", operands)
-                    if let [inner @ (Expr::And(..) | Expr::Or(..))] = &operands[..] =>
+                    if matches!(&operands[..], [Expr::And(..) | Expr::Or(..)]) =>
                 {
-                    walker.refute(inner, otherwise);
+                    walker.refute(&operands[0], otherwise);
                 }
                 _ => {
                     walker.value(condition);

@@ -13,15 +13,17 @@ pub fn classes(
         return Vec::new();
     };
     let (zero, number) = (Term::integer(0), Term::integer);
+    if let [first, Term::Constant(_), ..] = &operands[..]
+        && let Some([x, y]) = summands(first)
+    {
+        let [x_set, y_set] = [x, y].map(|part| Op::Unequal.of([part, &zero]));
+        return vec![
+            Op::Equal.of([x, &zero]),
+            Op::Equal.of([y, &zero]),
+            Op::And.of([&x_set, &y_set]),
+        ];
+    }
     match (op, &operands[..]) {
-        (_, [first, Term::Constant(_), ..]) if let Some([x, y]) = summands(first) => {
-            let [x_set, y_set] = [x, y].map(|part| Op::Unequal.of([part, &zero]));
-            vec![
-                Op::Equal.of([x, &zero]),
-                Op::Equal.of([y, &zero]),
-                Op::And.of([&x_set, &y_set]),
-            ]
-        }
         (Op::OneOf, [x, choices @ ..]) if choices.len() > 1 => {
             let is = |choice: &Term| {
                 if matches!(choice, Term::Constant(Value::Record { .. })) {
