@@ -29,7 +29,7 @@ pub fn has_todays_rules(stamp: &str) -> bool {
 
 /// Whether it is the name of a secret or of personal data.
 pub fn is_private(name: &str) -> bool {
-    name == "pin"
+    selftest::secrets::is_secret_name(name) || selftest::secrets::is_personal_name(name)
 }
 
 pub fn has_private_name(subject: &Subject, case: &Case) -> bool {
@@ -94,16 +94,7 @@ pub fn hidden_values(
                 .flat_map(|found| &found.variants)
                 .flat_map(|variant| &variant.fields);
             let is_marked = |name: &str| is_hidden(function, name);
-            if is_marked(&param.name)
-                || fields.any(|field| {
-                    function
-                        .options
-                        .redact
-                        .iter()
-                        .any(|path| names(path, &field.name))
-                        && is_marked(&field.name)
-                })
-            {
+            if is_marked(&param.name) || fields.any(|field| is_marked(&field.name)) {
                 gather(case, arg, &mut found);
             }
         }

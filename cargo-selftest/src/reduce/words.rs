@@ -57,8 +57,10 @@ pub fn foreign_words<'t>(text: &'t str, known: &Known) -> Vec<&'t str> {
             .trim_start_matches(|c: char| c == '_' || c == '-' || c.is_alphabetic())
             .trim_start_matches(['"', '\\'])
             .starts_with([':', '=']);
+        let is_amount = is_amount(text, word);
         let word = &text[word.clone()];
         is_literal
+            || is_amount
             || is_made_up_address(word)
             || listed(COMMON, &word.to_lowercase())
             || (is_key && word.starts_with(char::is_alphabetic) && known.has_name(word))
@@ -68,6 +70,23 @@ pub fn foreign_words<'t>(text: &'t str, known: &Known) -> Vec<&'t str> {
         .filter(|word| !is_own(word))
         .map(|word| &text[word])
         .collect()
+}
+
+/// A small number that stands alone, unlike the parts of a date, an address or a phone number.
+fn is_amount(text: &str, word: &Range<usize>) -> bool {
+    let (before, after) = (&text[..word.start], &text[word.end..]);
+    let is_joined = |beside: &mut dyn Iterator<Item = char>| {
+        beside.next().is_some_and(|c| c != ',') && beside.next().is_some_and(|c| c.is_ascii_digit())
+    };
+    let longest = if before.trim_end().ends_with("\":") {
+        6
+    } else {
+        3
+    };
+    word.len() <= longest
+        && text[word.clone()].bytes().all(|byte| byte.is_ascii_digit())
+        && !is_joined(&mut before.chars().rev())
+        && !is_joined(&mut after.chars())
 }
 
 /// As in `person1@example.com`, which has taken the place of a real one already.
