@@ -223,7 +223,13 @@ impl Driver {
         let usable = helpers::ALL
             .into_iter()
             .filter(|(call, _)| ![helpers::PANICS, helpers::PANICS_ASYNC].contains(call))
-            .filter(|(call, _)| *call != helpers::REPLY || subject.dependencies.contains("axum"));
+            // It names axum, and must not fail the probe of a crate that has no use for it.
+            .filter(|(call, _)| {
+                let mut shapes = self.shapes.iter().filter(|shape| shape.error.is_none());
+                *call != helpers::REPLY
+                    || subject.dependencies.contains("axum")
+                        && shapes.any(|shape| shape.body.contains("reply("))
+            });
         lines.extend(usable.map(|(_, source)| source.replace('\n', " ")));
         let mut source = Source::default();
         let mut entries = String::new();

@@ -136,10 +136,11 @@ impl Draft<'_> {
                     }
                     None => Expr::Var(states[*at], Access::Move),
                 },
-                (Passed::Value(_, Some(json)) | Passed::Payload(Some(json)), _)
-                    if let Some(parsed) = self.parsed(ty, &played.args[position], json) =>
-                {
-                    parsed
+                (Passed::Value(_, Some(json)) | Passed::Payload(Some(json)), _) => {
+                    match self.parsed(ty, &played.args[position], json) {
+                        Some(parsed) => parsed,
+                        None => self.argument(&played, position)?,
+                    }
                 }
                 _ => self.argument(&played, position)?,
             });

@@ -16,7 +16,7 @@ use crate::oracle::check::{self, Health};
 use crate::oracle::reading::Reading;
 use crate::probe::{Executor, Lab, Probe, Supplied};
 use crate::report::{Event, Reporter, plural};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{self, Lack, Sandbox};
 use crate::suite::{self, Model, Standing, Suite, Test, naming};
 use crate::workspace::{Disposable, Workspace};
 
@@ -67,10 +67,10 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
         survey.literals.iter(),
         disposable,
     )?;
-    if !sandbox.is_confined() {
+    if let Some(Lack { cause, help }) = sandbox::lack() {
         reporter.warn(
-            "replayed code cannot be confined here, so only services that the source shows to be free of I/O are run",
-            "run on Linux 5.13 or later with Landlock on, to replay the others too",
+            format!("replayed code cannot be confined here, so only services that the source shows to be free of I/O are run: {cause}"),
+            format!("to replay the others too, {help}"),
         );
     }
     let binary_stub = scratch.join("stub.rs");

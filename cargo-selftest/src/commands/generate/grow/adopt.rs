@@ -154,7 +154,10 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             );
         }
         Some(Test {
-            id: suite::id_for(&pick.candidate.case, binary),
+            id: (self.bench.project).free_id(
+                suite::id_for(&pick.candidate.case, binary),
+                &self.audit.tests,
+            ),
             name: naming::name(case),
             unit: suite::unit_of(self.subject, self.subject.function(&case.service)?)?,
             binary: binary.map(str::to_owned),
