@@ -105,7 +105,12 @@ fn a_suite_can_be_mounted_from_another_directory() {
 }
 
 fn cases() -> BTreeSet<String> {
-    let dirs = ["tests", "edition2015/tests", "edition2018/tests"];
+    let dirs = [
+        "tests",
+        "edition2015/tests",
+        "edition2018/tests",
+        "edition2021/tests",
+    ];
     let files = dirs
         .iter()
         .flat_map(|dir| fs::read_dir(corpus().join(dir)).unwrap());

@@ -23,12 +23,12 @@ fn never(exit: TokenStream) -> TokenStream {
     }
 }
 
-/// The body as an expression of the result's type. The `break` keeps what follows reachable, and
-/// the inner label keeps `unused_braces` off the user's own braces.
+/// The body as an expression of the result's type. The `break` keeps what follows reachable. After
+/// `else`, the user's braces draw no `unused_braces` and keep their edition's order of drops.
 fn labelled(body: &Block) -> TokenStream {
     let label = exits::label();
     let reachable = never(hygienic!(break #label));
-    hygienic!(selftest_slot.pass(#label: { #reachable 'selftest_body: #body }))
+    hygienic!(selftest_slot.pass(#label: { #reachable else #body }))
 }
 
 /// What the hooks of one function are written from.
@@ -190,7 +190,7 @@ impl Service<'_> {
         });
         let (infer, run) = (infer_result(), self.run(body));
         hygienic! {
-            let selftest_future = async move {
+            let mut selftest_future = async move {
                 #infer
                 #(#captures)*
                 #run
@@ -198,7 +198,7 @@ impl Service<'_> {
             };
             let selftest_result = ::selftest::__private::Call::follow(
                 &mut selftest_call,
-                ::core::pin::pin!(selftest_future),
+                &mut selftest_future,
             )
             .await;
         }

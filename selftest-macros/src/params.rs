@@ -58,8 +58,10 @@ pub fn prepare(sig: &mut Signature, body: &Block, mut rebind: Rebind) -> Vec<Par
             FnArg::Receiver(receiver) => from_receiver(receiver),
             FnArg::Typed(typed) => {
                 let unused = is_unused(&typed.pat, body);
-                if rebind == Rebind::FromFirstPattern && !unused && plain_name(&typed.pat).is_none()
-                {
+                // The hook must not be the use of a name that is expected to have none.
+                let is_plain =
+                    plain_name(&typed.pat).is_some() && !attributes::expects_unused(&typed.attrs);
+                if rebind == Rebind::FromFirstPattern && !unused && !is_plain {
                     rebind = Rebind::Everything;
                 }
                 from_typed(typed, position, rebind, unused)

@@ -1,8 +1,10 @@
 //! Puts the hooks into one function.
 //!
-//! The body of a plain function stays in place, in a labelled block, so that it keeps its drop
-//! order and its `#[track_caller]`. The body of an `async fn` moves into an inner future, which
-//! lets the calling context follow it across every await, also those inside macros.
+//! The body stays in place, in a labelled block, so that it keeps its drop order, its
+//! `#[track_caller]` and the size of its future. Only where a macro may await does the body of an
+//! `async fn` move into an inner future, which the calling context can follow as a whole.
+
+mod awaits;
 
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
@@ -139,14 +141,15 @@ pub fn function(
     };
 
     let rest = if untouchable {
+        let statements = &block.stmts;
         hygienic! {
             ::selftest::__private::Call::exit(&mut selftest_call, &|selftest_exit| selftest_exit.opaque());
-            'selftest_body: #block
+            #(#statements)*
         }
     } else {
-        let run = if is_async {
+        let run = if is_async && !awaits::follow(block) {
             service.run_async(block, boxed)
-        } else if options.is_external {
+        } else if options.is_external && !is_async {
             service.run_enclosed(block)
         } else {
             exits::redirect(block);

@@ -87,8 +87,8 @@ impl Call {
             .interception()
             .and_then(|interception| interception.silence());
         async move {
-            if let Some(silence) = silence {
-                self.follow(std::pin::pin!(silence)).await;
+            if let Some(mut silence) = silence {
+                self.follow(&mut silence).await;
             }
         }
     }
@@ -115,8 +115,11 @@ impl Call {
         }
     }
 
-    /// Runs the body of an `async fn`, as the current call only while it is being polled.
-    pub fn follow<'c, F>(&'c mut self, body: Pin<&'c mut F>) -> Follow<'c, F> {
+    /// Runs a future of an `async fn`, which is the current call only while it is being polled.
+    pub fn follow<'c, F>(&'c mut self, body: &'c mut F) -> Follow<'c, F> {
+        // SAFETY: it is a local that is never mentioned again. Expansions cannot say `unsafe`, and
+        // `pin!` would move it, so that the future around it needed room for two.
+        let body = unsafe { Pin::new_unchecked(body) };
         Follow { call: self, body }
     }
 }

@@ -8,6 +8,7 @@ mod draft;
 mod exits;
 mod interest;
 pub(crate) mod links;
+mod os_error;
 mod plan;
 mod scope;
 mod site;

@@ -178,6 +178,7 @@ impl Thread {
 
     /// Runs our own code: the services that it calls are not seen, and a panic goes no further.
     pub fn unobserved<R>(&self, action: impl FnOnce() -> R) -> Option<R> {
+        let _error = super::os_error::KeptError::new();
         let was_busy = self.busy.replace(true);
         let outcome = catch_unwind(AssertUnwindSafe(action));
         self.busy.set(was_busy);
