@@ -111,7 +111,9 @@ impl<'d> Derive<'d> {
                 .any(attributes::expects_unused);
             let unmovable = self.packed && at + 1 == fields.len() && self.may_be_unsized(&field.ty);
             let show = self.scope.show(&field.ty);
-            let mut value = if treatment == Treatment::Skip || dead || unmovable {
+            let mut value = if treatment == Treatment::Skip {
+                hygienic!(selftest_observer.skip())
+            } else if dead || unmovable {
                 hygienic!(::selftest::value::Value::Opaque)
             } else if self.packed {
                 hygienic!(selftest_observer.unaligned(&raw const self.#member, #show))

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod format;
+mod gaps;
 mod iterators;
 mod known;
 mod mirror;
@@ -102,6 +103,8 @@ pub struct Observer {
     identity_only: bool,
     /// Inside an object's view nothing has an identity of its own.
     in_view: bool,
+    /// The view that is being made has parts that [`gaps::close`] must see to.
+    has_withheld: bool,
     viewed_nodes: usize,
     /// Objects that hold no secret may be [`Value::Packed`].
     pub(crate) packs: bool,
@@ -121,6 +124,7 @@ impl Observer {
             serialized_budget: Budget::FULL,
             identity_only,
             in_view: false,
+            has_withheld: false,
             viewed_nodes: 0,
             packs: false,
             has_redacted: false,
@@ -168,7 +172,14 @@ impl Observer {
     pub fn redact(&mut self, mut value: Value) -> Value {
         self.has_redacted = true;
         self.secrets.redact(&mut value);
+        gaps::withhold_gaps(&mut value);
+        self.has_withheld = true;
         value
+    }
+
+    pub fn skip(&mut self) -> Value {
+        self.has_withheld = true;
+        gaps::withheld()
     }
 
     /// Observes a value without looking into its type's parameters.
@@ -252,7 +263,7 @@ impl Observer {
             serialized = serialize::observe(serialize, &mut self.serialized_budget);
         }
         let room = self.budget.nodes;
-        let view = match (observe, debug, &serialized, display) {
+        let mut view = match (observe, debug, &serialized, display) {
             _ if !detailed => Value::Opaque,
             (Some(derived), ..) => self.node(&mut |this| derived.selftest_view(this)),
             (_, Some(debug), ..) => format::debug(debug, &mut self.budget),
@@ -260,9 +271,21 @@ impl Observer {
             (.., Some(display)) => format::display(display, &mut self.budget),
             _ => Value::Opaque,
         };
+        if let (true, Some(_), Some(debug)) = (detailed, observe, debug)
+            && gaps::has_gap(&view)
+        {
+            let mut budget = Budget {
+                nodes: room,
+                ..self.budget
+            };
+            gaps::fill(&mut view, format::debug(debug, &mut budget));
+            self.budget.nodes = self.budget.nodes.min(budget.nodes);
+        }
         self.in_view = nested;
         if nested {
             return view;
+        } else if std::mem::take(&mut self.has_withheld) {
+            gaps::close(&mut view);
         }
         self.viewed_nodes += match view {
             Value::Capped => MAX_NODES,

@@ -4,7 +4,7 @@
 use selftest::Observe;
 use selftest::value::Value;
 
-use crate::harness::{object, record_with};
+use crate::harness::{object, record, record_with};
 
 #[derive(Observe)]
 struct Store<'a, T> {
@@ -65,4 +65,34 @@ fn shows_every_field_with_no_bounds_and_no_policy() {
         )
     };
     assert_eq!(recording.first_args(), [view("5"), view("_")]);
+}
+
+#[test]
+fn debug_shows_the_generic_fields_that_are_not_withheld() {
+    #[derive(Debug, Observe)]
+    struct Envelope<T> {
+        data: Option<T>,
+        counts: std::collections::BTreeMap<u8, T>,
+        #[observe(skip)]
+        _skipped: T,
+        #[observe(redact)]
+        redacted: T,
+    }
+    #[derive(Debug)]
+    struct Order(#[expect(dead_code)] u8);
+    #[selftest::service]
+    fn place(_order: Envelope<Order>) {}
+
+    let recording = record(|| {
+        place(Envelope {
+            data: Some(Order(1)),
+            counts: [(7, Order(2))].into(),
+            _skipped: Order(3),
+            redacted: Order(4),
+        })
+    });
+    assert_eq!(
+        recording.first_args(),
+        ["Envelope { data: Some(Order(1)), counts: {7: Order(2)}, _skipped: _, redacted: _ }"]
+    );
 }
