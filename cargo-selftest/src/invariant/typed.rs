@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use selftest::model::{Hop, Lens, Op, Root, Term, Variable, Variables};
 use selftest::recording::Signature;
-use selftest::recording::secret_names::{Verdict, verdict};
+use selftest::recording::secret_names::{Verdict, judge};
 use selftest::value::Value;
 
 use crate::case::print::integer_bits;
@@ -114,24 +114,73 @@ impl<'a> Typing<'a> {
             .for_each(|signature| self.note(signature));
     }
 
-    /// A secret was recorded as a stand-in, and a time or what is ignored varies. A `Formatter` is not data.
-    pub fn hides(&self, variable: &Variable) -> bool {
-        let options = &self.function.options;
+    /// The names of a variable's root and fields.
+    fn names<'v>(&'v self, variable: &'v Variable) -> Vec<&'v str> {
         let root = match variable.root {
             Some(Root::Argument(at) | Root::After(at, _)) => {
                 self.function.params.get(at).map_or("", |param| &param.name)
             }
-            _ => "result",
+            Some(Root::Result) => "result",
+            // Only a committed model has named it. What is called in that name is no field.
+            None => {
+                let is_mark = |c: char| !c.is_alphanumeric() && c != '_';
+                let words = variable
+                    .name
+                    .split_inclusive(is_mark)
+                    .filter(|word| !word.ends_with('('));
+                return words
+                    .map(|word| word.trim_end_matches(is_mark))
+                    .filter(|word| !word.is_empty())
+                    .collect();
+            }
         };
         let fields = variable.path.iter().filter_map(|hop| match hop {
             Hop::Field(field) | Hop::Variant(_, field) | Hop::Each(field) => Some(field.as_str()),
             _ => None,
         });
-        let names: Vec<&str> = [root].into_iter().chain(fields).collect();
-        let is_secret = |name: &&str| {
-            verdict(name) != Verdict::Plain
-                || options.redact.iter().any(|redacted| redacted == name)
+        [root].into_iter().chain(fields).collect()
+    }
+
+    /// Whether its names make it a secret or personal data.
+    fn is_private(&self, variable: &Variable) -> bool {
+        let (options, names) = (&self.function.options, self.names(variable));
+        let is_bytes = || {
+            let types = self.types(variable, variable.path.len());
+            types.iter().filter_map(item_type).any(|item| item.is("u8"))
         };
+        names.iter().enumerate().any(|(depth, name)| {
+            let is_own = names[depth + 1..].iter().all(|field| *field == "0");
+            let is_result = depth == 0 && *name == "result";
+            options.redact.iter().any(|redacted| redacted == name)
+                || match judge(if is_result { &self.function.name } else { name }) {
+                    // `reset_password` does not make a secret of all that it reports.
+                    Verdict::Secret | Verdict::Redacted => is_own || !is_result,
+                    Verdict::Token | Verdict::Phone | Verdict::Personal => is_own,
+                    Verdict::Key => is_own && is_bytes(),
+                    // Their texts can be stated only if they are in the source.
+                    Verdict::Person | Verdict::Plain | Verdict::Revealed => false,
+                }
+        })
+    }
+
+    /// Whether it states the value of a secret or of personal data, or a text that is not in the source.
+    pub fn discloses(&self, term: &Term, variables: &Variables) -> bool {
+        fn has_constant(term: &Term) -> bool {
+            match term {
+                Term::Apply(_, operands) => operands.iter().any(has_constant),
+                other => matches!(other, Term::Constant(_)),
+            }
+        }
+        let is_private = |variable: usize| {
+            let variable = &variables.all[variable];
+            !variable.name.ends_with(".len()") && self.is_private(variable)
+        };
+        !self.is_public(term) || has_constant(term) && term.variables().into_iter().any(is_private)
+    }
+
+    /// A secret was recorded as a stand-in, and a time or what is ignored varies. A `Formatter` is not data.
+    pub fn hides(&self, variable: &Variable) -> bool {
+        let (options, names) = (&self.function.options, self.names(variable));
         let is_ignored = |path: &String| names.starts_with(&path.split('.').collect::<Vec<_>>());
         let is_incidental = |ty: &Ty| {
             ty.path().is_some_and(|path| {
@@ -140,7 +189,7 @@ impl<'a> Typing<'a> {
                     .any(|name| path.ends_with(name))
             })
         };
-        names.iter().any(is_secret)
+        self.is_private(variable)
             || options.ignore.iter().any(is_ignored)
             || (0..=variable.path.len())
                 .any(|depth| self.types(variable, depth).iter().any(is_incidental))
@@ -190,9 +239,25 @@ impl<'a> Typing<'a> {
 
     /// Not if it would put a text from the traffic into a committed file.
     pub fn is_public(&self, term: &Term) -> bool {
+        /// So many letters in a list are taken for a text.
+        const MIN_SPELLED: usize = 4;
+        fn letter(item: &Value) -> Option<char> {
+            match item {
+                Value::Char(letter) => Some(*letter),
+                Value::Int(byte @ 32..127) => Some(char::from(*byte as u8)),
+                _ => None,
+            }
+        }
         fn texts(value: &Value) -> Vec<String> {
             match value {
-                Value::Str(text) => vec![text.clone()],
+                Value::Str(text) | Value::Text(text) => vec![text.clone()],
+                Value::Bytes(bytes) => vec![String::from_utf8_lossy(bytes).into_owned()],
+                Value::Seq(items)
+                    if items.len() >= MIN_SPELLED
+                        && items.iter().all(|item| letter(item).is_some()) =>
+                {
+                    vec![items.iter().filter_map(letter).collect()]
+                }
                 other => other.children().flat_map(texts).collect(),
             }
         }

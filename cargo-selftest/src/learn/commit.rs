@@ -51,8 +51,10 @@ impl Service<'_> {
                 && is_readable()
                 && !claims.iter().any(|other| stays(other) && is_rival(other))
         };
-        if has_news {
-            let stated = claims.iter().filter(|claim| stays(claim) || is_new(claim));
+        if has_news || self.values.has_withdrawn {
+            let stated = claims
+                .iter()
+                .filter(|claim| stays(claim) || has_news && is_new(claim));
             model.set_invariants(stated.map(|claim| (claim.caller.as_deref(), &*claim.text)));
         }
     }

@@ -106,7 +106,7 @@ impl<'a> Models<'a> {
             service.calls.committed = model.calls.as_ref().and_then(|pattern| pattern.automaton());
             service
                 .values
-                .claim_committed(model, &mut service.variables);
+                .claim_committed(model, &mut service.variables, &service.typing);
             Some((function, service))
         });
         Models {

@@ -38,6 +38,8 @@ pub struct Values {
     /// It is the one caller's sample until there is a second.
     of_all: Option<Sample>,
     pub claims: Vec<Claim>,
+    /// The committed model has an invariant that must not be written down.
+    pub(super) has_withdrawn: bool,
 }
 
 impl Claim {
@@ -72,10 +74,19 @@ impl Values {
         }
     }
 
-    pub(super) fn claim_committed(&mut self, model: &Model, variables: &mut Variables) {
+    pub(super) fn claim_committed(
+        &mut self,
+        model: &Model,
+        variables: &mut Variables,
+        typing: &Typing,
+    ) {
         for (caller, text) in model.each_invariant() {
             // The descriptor was checked when it was read.
             if let Ok(term) = invariant::parse(text, variables) {
+                if typing.discloses(&term, variables) {
+                    self.has_withdrawn = true;
+                    continue;
+                }
                 let claim = Claim::new(caller.map(Symbol::from), term, variables);
                 self.claims.push(Claim {
                     is_committed: true,

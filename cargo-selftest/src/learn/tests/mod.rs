@@ -472,3 +472,28 @@ fn a_text_that_is_no_invariant_is_refused() {
         );
     }
 }
+
+#[test]
+fn no_invariant_states_a_secret_or_personal_data() {
+    let texts = draw(300, 0, |rng| {
+        format!("(734291, 10115, 4400, {}) -> ()", rng.u32(..))
+    });
+    let stated = stated("(pin: u32, zip: u32, port: u32, n: u32) -> ()", &texts);
+    assert_eq!(stated, ["port == 4400"]);
+}
+
+#[test]
+fn a_committed_invariant_that_discloses_a_value_is_dropped() {
+    let kept = ["password.len() >= 8", r#"to == "EUR""#];
+    let mut models = committed(&["pin == 734291", r#"to != "Ada""#, kept[0], kept[1]]);
+    let signature = "(pin: u32, password: &str, to: &str) -> u8";
+    with_models(signature, &[], &models.clone(), |learned| {
+        let update = super::Update {
+            confirmed: &[],
+            has_news: false,
+        };
+        learned.services[&0].update(&mut models[0], &update);
+    });
+    let left = models[0].each_invariant().map(|(_, text)| text.as_str());
+    assert_eq!(Vec::from_iter(left), kept);
+}
