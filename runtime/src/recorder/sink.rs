@@ -15,6 +15,8 @@ use crate::secrets::Secrets;
 
 /// Rewriting may cost this much in all, and beyond that as much as the file has grown to.
 const FREE_REWRITE_BYTES: u64 = 2 << 20;
+/// A file up to this size is read whole, to see whether it needs rewriting.
+const MAX_SEARCHED_BYTES: u64 = 10 << 20;
 const LARGE_WRITE_BYTES: u64 = 128 << 10;
 
 pub(super) const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
@@ -152,38 +154,55 @@ impl Sink {
     }
 
     fn rewrite(&mut self, secrets: &Secrets) -> io::Result<()> {
-        let scratch = self.path.with_extension(SCRATCH);
-        let copied = self.copy_scrubbed(&scratch, secrets);
-        let renamed = copied.and_then(|copy| fs::rename(&scratch, &self.path).map(|()| copy));
-        (self.file, self.encoder) = renamed.inspect_err(|_| _ = fs::remove_file(&scratch))?;
         self.rewritten_bytes += self.bytes;
-        self.bytes = self.file.stream_position()? - HEADER_BYTES;
+        if may_have_secret(&self.path, secrets)? {
+            let mut encoder = self.encoder.sibling();
+            self.file = rewrite(&self.path, &mut encoder, secrets)?;
+            self.encoder = encoder;
+            self.bytes = self.file.stream_position()? - HEADER_BYTES;
+        }
         self.stale = false;
         Ok(())
     }
+}
 
-    fn copy_scrubbed(&self, to: &Path, secrets: &Secrets) -> io::Result<(File, Encoder)> {
-        let mut reader =
-            Reader::new(BufReader::new(File::open(&self.path)?)).map_err(io::Error::other)?;
-        let mut copy = BufWriter::new(begin_file(to)?);
-        let (mut encoder, mut frames) = (self.encoder.sibling(), Vec::new());
-        while let Some(entry) = reader.next_entry(true) {
-            frames.clear();
-            match entry {
-                Ok(Entry::Call(mut call)) => {
-                    secrets.scrub(&mut call);
-                    encoder.encode(&call, &mut frames);
-                }
-                Ok(Entry::Link(link)) => encoder.encode_link(&link, &mut frames),
-                Ok(Entry::Dropped(count)) => encoder.encode_dropped(count, &mut frames),
-                // A write that failed leaves half a frame.
-                Err(ReadError::CutOff) => break,
-                Err(error) => return Err(io::Error::other(error)),
+/// A quick test that errs towards yes.
+pub(super) fn may_have_secret(path: &Path, secrets: &Secrets) -> io::Result<bool> {
+    Ok(fs::metadata(path)?.len() > MAX_SEARCHED_BYTES || secrets.may_be_in(&fs::read(path)?, true))
+}
+
+/// Replaces the file with a scrubbed copy in one step, and returns that, open at its end.
+pub(super) fn rewrite(path: &Path, encoder: &mut Encoder, secrets: &Secrets) -> io::Result<File> {
+    let scratch = path.with_extension(SCRATCH);
+    let copied = copy_scrubbed(path, &scratch, encoder, secrets);
+    let renamed = copied.and_then(|copy| fs::rename(&scratch, path).map(|()| copy));
+    renamed.inspect_err(|_| _ = fs::remove_file(&scratch))
+}
+
+fn copy_scrubbed(
+    from: &Path,
+    to: &Path,
+    encoder: &mut Encoder,
+    secrets: &Secrets,
+) -> io::Result<File> {
+    let mut reader = Reader::new(BufReader::new(File::open(from)?)).map_err(io::Error::other)?;
+    let (mut copy, mut frames) = (BufWriter::new(begin_file(to)?), Vec::new());
+    while let Some(entry) = reader.next_entry(true) {
+        frames.clear();
+        match entry {
+            Ok(Entry::Call(mut call)) => {
+                secrets.scrub(&mut call);
+                encoder.encode(&call, &mut frames);
             }
-            copy.write_all(&frames)?;
+            Ok(Entry::Link(link)) => encoder.encode_link(&link, &mut frames),
+            Ok(Entry::Dropped(count)) => encoder.encode_dropped(count, &mut frames),
+            // A write that failed leaves half a frame.
+            Err(ReadError::CutOff) => break,
+            Err(error) => return Err(io::Error::other(error)),
         }
-        Ok((copy.into_inner()?, encoder))
+        copy.write_all(&frames)?;
     }
+    Ok(copy.into_inner()?)
 }
 
 fn begin_file(path: &Path) -> io::Result<File> {

@@ -1,7 +1,7 @@
 //! The directory that processes in production record into.
 //!
 //! A process writes `PROCESS.NUMBER.open` while it holds a lock on `PROCESS.NUMBER.lock`, and then
-//! renames it to `PROCESS.NUMBER.rec`, which never changes again.
+//! renames it to `PROCESS.NUMBER.rec`, which changes again only to lose a secret, and then in one step.
 
 use std::fs::{self, File};
 use std::io;

@@ -45,10 +45,16 @@ impl Known<'_> {
     /// Whether encoded values may hold a secret, which is far quicker to tell than to decode them.
     #[inline]
     pub fn may_be_in(&self, encoded: &[u8], has_lists: bool) -> bool {
-        let has_numbers = self.has_numbers.load(SeqCst);
-        self.filter.next(encoded, 0).is_some() && self.table().is_in_encoded(encoded)
-            || (has_lists || has_numbers)
-                && encoded_texts::any(encoded, has_numbers, &|text| self.replace(text).is_some())
+        let (has_numbers, mut from) = (self.has_numbers.load(SeqCst), 0);
+        // The table is locked for one place at a time, so that no call waits for a long search.
+        while let Some(at) = self.filter.next(encoded, from) {
+            if self.table().is_in_encoded(encoded, at) {
+                return true;
+            }
+            from = at + 1;
+        }
+        (has_lists || has_numbers)
+            && encoded_texts::any(encoded, has_numbers, &|text| self.replace(text).is_some())
     }
 
     #[inline]

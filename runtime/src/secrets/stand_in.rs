@@ -130,6 +130,12 @@ fn kept(secret: &str, is_public: &IsPublic<'_>) -> Vec<bool> {
         };
         kept[at + 1..][..escaped].fill(true);
     }
+    // A made-up host would be somebody else's.
+    for host in ["127.0.0.1", "localhost"] {
+        if let Some(at) = secret.find(host) {
+            kept[at..][..host.len()].fill(true);
+        }
+    }
     // The names in a cookie or a DSN are what the code looks for.
     for word in runs(bytes, |byte| byte.is_ascii_alphanumeric() || byte == b'_') {
         if matches!(bytes[word.end..], [b'=', value, ..] if value != b'=')

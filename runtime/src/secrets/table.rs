@@ -238,32 +238,28 @@ impl Table {
         (copied > 0).then(|| [&scrubbed, &text[copied..]].concat())
     }
 
-    /// Whether encoded values have a secret as text. A text follows its length there.
-    pub fn is_in_encoded(&self, bytes: &[u8]) -> bool {
-        let mut from = 0;
-        while let Some(at) = self.filter.next(bytes, from) {
-            let rest = &bytes[at..];
-            let is_part = |text: &[u8]| {
-                self.generations()
-                    .iter()
-                    .any(|known| known.parts.contains_key(text))
-            };
-            let counted = bytes[..at]
-                .last()
-                .and_then(|length| rest.get(..usize::from(*length)));
-            let quoted = rest
+    /// Whether encoded values have a secret as text at this place. A part is a whole text, and so
+    /// follows its length or ends at a quote.
+    pub fn is_in_encoded(&self, bytes: &[u8], at: usize) -> bool {
+        let rest = &bytes[at..];
+        let is_part = |text: &[u8]| {
+            self.generations()
                 .iter()
-                .take(256)
-                .position(|byte| *byte == b'"')
-                .map(|end| &rest[..end]);
-            if self.secret_at_start(rest).is_some()
-                || counted.into_iter().chain(quoted).any(is_part)
-            {
-                return true;
-            }
-            from = at + 1;
-        }
-        false
+                .any(|known| known.parts.contains_key(text))
+        };
+        let counted = bytes[..at]
+            .last()
+            .and_then(|length| rest.get(..usize::from(*length)));
+        let quoted = rest
+            .iter()
+            .take(256)
+            .position(|byte| *byte == b'"')
+            .map(|end| &rest[..end]);
+        self.generations().iter().any(|known| {
+            rest.first_chunk()
+                .is_some_and(|start| known.lengths.contains_key(start))
+        }) && (self.secret_at_start(rest).is_some()
+            || counted.into_iter().chain(quoted).any(is_part))
     }
 
     fn secret_at_start(&self, text: &[u8]) -> Option<(usize, &[u8])> {
@@ -279,10 +275,10 @@ impl Table {
     }
 }
 
-/// What a careful `Debug` prints in place of a secret.
+/// What a careful `Debug` prints in place of a secret, or a switch such as `USE_PASSWORD` holds.
 fn is_placeholder(text: &str) -> bool {
     let word = text.trim_matches(|c| "*.<>[]_ ".contains(c));
-    ["", "redacted", "hidden"]
+    ["", "redacted", "hidden", "true", "false"]
         .iter()
         .any(|known| word.eq_ignore_ascii_case(known))
 }

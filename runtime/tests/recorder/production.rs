@@ -25,7 +25,9 @@ fn run(settings: &str, scenario: fn()) -> Run {
     let mut scratch = None;
     let output = spawn(scenario, |child| {
         let dir = scratch.insert(TempDir::new().unwrap()).path();
-        let mirrored = ["Parcel", "Size", "Liar"].map(str::to_owned).into();
+        let mirrored = ["Parcel", "Size", "Liar", "Buyer"]
+            .map(str::to_owned)
+            .into();
         fs::write(
             dir.join("policy"),
             Policy {
@@ -411,6 +413,66 @@ fn a_secret_of_a_call_that_was_left_out_is_kept_out_of_the_others() {
             && !recorded.has_on_disk("hunter22")
             && !recorded.has_on_disk("'s', 'e', 's'")
     );
+}
+
+#[test]
+fn personal_data_is_replaced_in_objects_that_would_be_packed() {
+    #[derive(Debug, Serialize)]
+    struct Buyer {
+        name: &'static str,
+        note: &'static str,
+    }
+    #[derive(Debug)]
+    #[expect(dead_code)]
+    struct Visit {
+        from: std::net::IpAddr,
+    }
+    #[selftest::service]
+    fn buy(_it: Buyer, _visit: Visit) {}
+    let recorded = run("cpu=100%", || {
+        for (name, note, from) in [
+            ("guest", "teapot", "127.0.0.1"),
+            ("Grace Hopper", "teapot", "127.0.0.1"),
+            ("guest", "mail grace@navy.test", "127.0.0.1"),
+            ("guest", "call +44 20 7946 0958", "203.0.113.77"),
+        ] {
+            let from = from.parse().unwrap();
+            buy(Buyer { name, note }, Visit { from });
+        }
+    });
+    assert_eq!(recorded.read().0.len(), 4);
+    for personal in ["Grace", "Hopper", "grace", "navy", "7946", "113.77"] {
+        assert!(!recorded.has_on_disk(personal), "{personal}");
+    }
+    assert!(recorded.has_on_disk("teapot") && recorded.has_on_disk("guest"));
+}
+
+#[test]
+fn a_secret_that_is_learned_late_is_taken_out_of_the_finished_files() {
+    #[selftest::service]
+    fn note(_text: &str, _number: u32, _letters: Vec<char>) {}
+    #[selftest::service]
+    fn unlock(_password: &str, _pin: u32, _passphrase: &str) {}
+    let recorded = run("rotate=100ms", || {
+        let notes = [("hush-a", 0, ""), ("", 734_291, ""), ("", 0, "hush-b")];
+        for (count, (text, number, letters)) in (1..).zip(notes) {
+            note(text, number, letters.chars().collect());
+            wait_until(|| {
+                Spool::enter(&own_directory()).is_ok_and(|spool| spool.finished.len() == count)
+            });
+        }
+        unlock("hush-a", 734_291, "hush-b");
+    });
+    let calls = recorded.read().0;
+    let shown = |call: &Call, at: usize| {
+        call.args[at]
+            .to_string()
+            .replace(['[', ']', '\'', ',', ' ', '"'], "")
+    };
+    for (at, secret) in ["hush-a", "734291", "hush-b"].into_iter().enumerate() {
+        assert_ne!(shown(&calls[at], at), secret);
+        assert_eq!(shown(&calls[at], at), shown(&calls[3], at));
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -235,3 +235,88 @@ fn options_and_literals_override_the_names() {
         r#"login("ada", "example") -> "ada/example""#
     );
 }
+
+#[test]
+fn results_numbers_bytes_and_labelled_values_are_secret_too() {
+    #[derive(Debug)]
+    #[expect(dead_code)]
+    struct Card {
+        pin: u32,
+        cvv: u16,
+        limit: u32,
+        encryption_key: [u8; 6],
+    }
+    #[selftest::service]
+    fn pay(_card: Card) {}
+    #[selftest::service]
+    fn get_secret(id: u32) -> Result<String, String> {
+        (id > 0)
+            .then(|| "hush-a".to_owned())
+            .ok_or("open-a".to_owned())
+    }
+    #[selftest::service]
+    fn set_header(_name: &str, _value: &str) {}
+    #[selftest::service]
+    fn launch(_args: &[&str]) {}
+
+    let recording = record(|| {
+        echo("734291");
+        pay(Card {
+            pin: 734_291,
+            cvv: 918,
+            limit: 250_000,
+            encryption_key: *b"hush-b",
+        });
+        _ = (get_secret(1), get_secret(0));
+        set_header("X-Api-Key", "hush-c");
+        set_header("Accept", "open-b");
+        launch(&["--password", "hush-d", "--user", "open-c"]);
+    });
+    assert_absent(
+        &recording,
+        &["734291", "cvv: 918", "hush-a", "hush-b", "hush-c", "hush-d"],
+    );
+    let shown = recording.lines().concat();
+    for open in ["250000", "open-a", "open-b", "open-c"] {
+        assert!(shown.contains(open), "{open} is not in {shown}");
+    }
+}
+
+#[test]
+fn a_secret_is_known_in_its_encodings_and_its_words() {
+    #[selftest::service]
+    fn note(_text: &str) {}
+    // In hex, in base64 from its second byte, in a URL, and its last word. None looks random.
+    const SPELLINGS: [&str; 4] = [
+        "687573682077686973706572",
+        "dXNoIHdoaXNw",
+        "hush%20whisper",
+        "whisper",
+    ];
+    let recording = record(|| {
+        login("ada", "hush whisper");
+        SPELLINGS.into_iter().for_each(note);
+    });
+    assert_absent(&recording, &SPELLINGS);
+}
+
+#[test]
+fn what_the_environment_supplies_is_replaced_even_if_it_is_loaded_late() {
+    #[selftest::service]
+    fn load() -> String {
+        // SAFETY: no other thread of this process is running.
+        unsafe { std::env::set_var("TENANT_URL", "https://hush.test/shop") };
+        std::env::var("TENANT_URL").unwrap()
+    }
+    let recording = record(|| {
+        echo("at https://hush.test/shop");
+        load();
+        echo(env!("CARGO_MANIFEST_DIR"));
+    });
+    assert_absent(&recording, &["hush.test"]);
+    assert!(text(result(&recording.calls[1])).starts_with("https://"));
+    assert_eq!(
+        text(&recording.calls[2].args[0]),
+        env!("CARGO_MANIFEST_DIR")
+    );
+}

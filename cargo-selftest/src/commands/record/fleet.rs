@@ -25,6 +25,7 @@ const UPLOADS_AT_ONCE: usize = 4;
 
 /// `cargo selftest upload`.
 pub fn upload(args: &Upload, reporter: &Reporter) -> Result<Status> {
+    let mut local = None;
     let objects = Objects::open(&args.to, "--to", |path| {
         files::create_dir(path)?;
         if path.canonicalize().ok() == args.directory.canonicalize().ok() {
@@ -34,10 +35,11 @@ pub fn upload(args: &Upload, reporter: &Reporter) -> Result<Status> {
             )
             .with_status(Status::Usage));
         }
+        local = Some(path.to_owned());
         Ok(path.display().to_string())
     })?;
     loop {
-        match move_finished(&args.directory, &objects) {
+        match move_finished(&args.directory, &objects, local.as_deref()) {
             Ok(0) if args.watch => {}
             Ok(count) => {
                 reporter.count("uploaded", count);
@@ -57,8 +59,9 @@ pub fn upload(args: &Upload, reporter: &Reporter) -> Result<Status> {
     }
 }
 
-/// A file is deleted only once the store has it. Returns how many there were.
-fn move_finished(directory: &Path, objects: &Objects) -> Result<usize> {
+/// A file is deleted only once the store has it. Returns how many there were. `local` is the
+/// store's directory, if it is one.
+fn move_finished(directory: &Path, objects: &Objects, local: Option<&Path>) -> Result<usize> {
     let finished = Spool::enter(directory)
         .map_err(Error::file("read", directory))?
         .finished;
@@ -69,16 +72,33 @@ fn move_finished(directory: &Path, objects: &Objects) -> Result<usize> {
             bytes => bytes.map_err(Error::file("read", &path))?,
         };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        objects
-            .store
-            .put(&(*name).into(), bytes.into())
-            .await
-            .map_err(|error| objects.failed(error))?;
+        match local {
+            Some(store) => {
+                write_private(store, &name, &bytes).map_err(Error::file("write", store))?
+            }
+            None => {
+                let put = objects.store.put(&(*name).into(), bytes.into()).await;
+                put.map_err(|error| objects.failed(error))?;
+            }
+        }
         files::remove(&path).map(|()| 1)
     });
     let counts: Vec<usize> =
         objects.block_on(sent.buffer_unordered(UPLOADS_AT_ONCE).try_collect())?;
     Ok(counts.into_iter().sum())
+}
+
+/// The store's own way to write would let every user read the file, and a temporary one has mode 0600.
+fn write_private(directory: &Path, name: &str, bytes: &[u8]) -> std::io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(directory.join(name))?;
+    // The original is deleted next, so the new name must outlast a crash.
+    if cfg!(unix) {
+        std::fs::File::open(directory)?.sync_all()?;
+    }
+    Ok(())
 }
 
 /// Makes a directory of the archive hold the recordings that are at `location`. Models need several

@@ -1,4 +1,4 @@
-//! String literals, and the code in doc comments.
+//! Texts and long numbers, and the code in doc comments.
 
 use std::collections::BTreeSet;
 
@@ -21,6 +21,10 @@ pub fn collect(tokens: TokenStream, literals: &mut BTreeSet<String>, docs: &mut 
                     _ = literals.insert(String::from_utf8_lossy(&bytes.value()).into_owned())
                 }
                 Lit::CStr(text) => _ = literals.insert(text.value().to_string_lossy().into_owned()),
+                // A PIN or a card number in the source is no more secret than a text.
+                Lit::Int(number) if number.base10_digits().len() >= 4 => {
+                    _ = literals.insert(number.base10_digits().to_owned())
+                }
                 _ => {}
             },
             _ => {}

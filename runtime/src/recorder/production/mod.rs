@@ -4,6 +4,7 @@ mod clock;
 mod lane;
 mod segments;
 mod settings;
+mod sweep;
 mod writer;
 
 use std::borrow::Borrow;

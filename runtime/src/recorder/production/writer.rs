@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::lane::{Batch, Behaviours};
 use super::segments::Segments;
+use super::sweep::Sweeper;
 use super::{PAUSE_FILE, Production};
 use crate::lock;
 use crate::recorder::warn;
@@ -23,6 +24,7 @@ pub(super) struct Writer {
     production: &'static Production,
     secrets: &'static Secrets,
     segments: Segments,
+    sweeper: Sweeper,
     switch: PathBuf,
     /// How many of the dropped ones a segment tells of.
     told: u64,
@@ -46,6 +48,7 @@ impl Writer {
             secrets,
             segments: Segments::new(directory.clone(), process, production.settings, encoder),
             switch: directory.join(PAUSE_FILE),
+            sweeper: Sweeper::default(),
             told: 0,
             is_suspect: false,
             failed: None,
@@ -114,6 +117,12 @@ impl Writer {
             }
             None => {}
         }
+        self.sweeper.has_news |= self.is_suspect;
+        (self.sweeper).run_if_due(
+            &self.production.directory,
+            self.secrets,
+            is_last || must_forget,
+        );
         if must_forget {
             self.secrets.forget_old();
         }
