@@ -8,6 +8,7 @@ use super::MAX_TEXT_BYTES;
 use super::serialize::{Name, Serialized, Stop, ToValue, methods};
 use crate::recording::packed::{MIRROR_DEPTH, kind};
 use crate::recording::{Output, tag};
+use crate::secrets::Secrets;
 use crate::secrets::find::{is_name, tells};
 use crate::secrets::names::{Verdict, verdict_of_static};
 
@@ -15,6 +16,9 @@ pub struct Writer {
     pub(super) out: Output,
     pub(super) nodes: usize,
     pub(super) has_lists: bool,
+    /// No known secret was seen so far, but for those in lists.
+    pub(super) is_clean: bool,
+    secrets: &'static Secrets,
     most_nodes: usize,
     depth: usize,
     /// What the names above the current part say of it.
@@ -23,11 +27,13 @@ pub struct Writer {
 
 impl Writer {
     #[inline]
-    pub(super) fn new(out: Output, most_nodes: usize) -> Writer {
+    pub(super) fn new(out: Output, most_nodes: usize, secrets: &'static Secrets) -> Writer {
         Writer {
             out,
             nodes: 0,
             has_lists: false,
+            is_clean: true,
+            secrets,
             most_nodes,
             depth: 0,
             verdict: Verdict::Plain,
@@ -93,7 +99,14 @@ impl Writer {
         } else if tells(text.as_bytes(), self.verdict) || may_label && is_name(text) {
             return Err(Stop::Refused);
         }
+        self.is_clean &= !self.secrets.may_be_in_text(text);
         done(self.out.byte(tag::STR).text(text))
+    }
+
+    #[inline]
+    fn integer(&mut self, number: i128) -> Serialized<()> {
+        self.is_clean &= !self.secrets.may_be_secret(number);
+        done(self.out.integer(number))
     }
 
     #[inline]
@@ -129,7 +142,7 @@ fn done<T>(_: T) -> Serialized<()> {
 
 macro_rules! integers {
     ($($method:ident: $ty:ty),*) => {
-        methods! { $($method(number: $ty) -> () = |w| done(w.out.integer(number.into()));)* }
+        methods! { $($method(number: $ty) -> () = |w| w.integer(number.into());)* }
     };
 }
 

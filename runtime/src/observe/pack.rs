@@ -67,6 +67,7 @@ impl Observer {
                 type_name: subject.type_name,
                 bytes,
                 view_start: start as u8,
+                clean_at: None,
                 has_lists,
                 address: subject.address.addr() as u64,
                 is_referred_to: false,
@@ -76,11 +77,19 @@ impl Observer {
 
     #[inline(always)]
     pub(super) fn pack_mirror(&mut self, subject: Subject, value: &dyn ToValue) -> Option<Packed> {
-        let mut writer =
-            mirror::Writer::new(Output(Vec::with_capacity(USUAL_BYTES)), self.budget.nodes);
+        // Its texts are searched as they pass, which saves searching its names too.
+        let version = self.secrets.version();
+        let mut writer = mirror::Writer::new(
+            Output(Vec::with_capacity(USUAL_BYTES)),
+            self.budget.nodes,
+            self.secrets,
+        );
         let start = self.begin_packed(subject, form::MIRROR, &mut writer.out);
         writer.write(value)?;
-        self.end_packed(subject, (writer.out, start), writer.nodes, writer.has_lists)
+        Some(Packed {
+            clean_at: (writer.is_clean && !writer.has_lists).then_some(version),
+            ..self.end_packed(subject, (writer.out, start), writer.nodes, writer.has_lists)?
+        })
     }
 
     /// An ordinary object, if it cannot be packed.

@@ -1,6 +1,7 @@
 //! Finds the texts that encoded values hold as numbers, without decoding the values.
 
 use super::decode::Input;
+use super::encode::Output;
 use super::format::tag;
 use crate::value::Value;
 
@@ -16,6 +17,13 @@ pub(crate) fn any(encoded: &[u8], with_integers: bool, test: &dyn Fn(&[u8]) -> b
             _ => false,
         }
     })
+}
+
+/// The encoding of the integer that has these digits.
+pub(crate) fn integer(digits: &[u8]) -> Option<Vec<u8>> {
+    let mut out = Output::default();
+    out.integer(str::from_utf8(digits).ok()?.parse().ok()?);
+    Some(out.0)
 }
 
 fn list(input: &mut Input<'_>) -> Option<Vec<u8>> {

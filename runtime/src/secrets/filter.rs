@@ -1,7 +1,8 @@
 //! Says, without a lock, at which places of a text no known secret starts.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::table::MIN_SEARCHED_BYTES;
 
@@ -12,7 +13,10 @@ const WORDS: usize = 1 << (BITS - 6);
 
 /// A bit for the hash of each spelling's first bytes. It is changed only under the table's lock.
 #[derive(Default)]
-pub(super) struct Filter(OnceLock<Box<[AtomicU64; WORDS]>>);
+pub(super) struct Filter {
+    words: OnceLock<Box<[AtomicU64; WORDS]>>,
+    insertions: AtomicU32,
+}
 
 #[inline]
 fn place(start: Start) -> (usize, u64) {
@@ -22,16 +26,22 @@ fn place(start: Start) -> (usize, u64) {
 
 impl Filter {
     pub fn is_empty(&self) -> bool {
-        self.0.get().is_none()
+        self.words.get().is_none()
     }
 
     pub fn insert(&self, start: Start) {
-        let words = self.0.get_or_init(|| {
+        let words = self.words.get_or_init(|| {
             let words = Vec::from_iter((0..WORDS).map(|_| AtomicU64::new(0)));
             words.try_into().expect("it has that length")
         });
         let (word, bit) = place(start);
         words[word].fetch_or(bit, Relaxed);
+        self.insertions.fetch_add(1, SeqCst);
+    }
+
+    #[inline]
+    pub fn insertions(&self) -> u32 {
+        self.insertions.load(SeqCst)
     }
 
     /// Drops all others. No reader misses one of these meanwhile.
@@ -41,7 +51,7 @@ impl Filter {
             .map(|start| place(*start))
             .for_each(|(word, bit)| kept[word] |= bit);
         for (word, bits) in self
-            .0
+            .words
             .get()
             .into_iter()
             .flat_map(|words| words.iter())
@@ -54,13 +64,13 @@ impl Filter {
     /// The first place from `from` on at which a secret may start.
     #[inline]
     pub fn next(&self, text: &[u8], from: usize) -> Option<usize> {
-        let (words, mut at) = (self.0.get()?, from);
+        let (words, mut rest) = (self.words.get()?, text.get(from..)?);
         loop {
-            let (word, bit) = place(*text.get(at..)?.first_chunk()?);
+            let (word, bit) = place(*rest.first_chunk()?);
             if words[word].load(Relaxed) & bit != 0 {
-                return Some(at);
+                return Some(text.len() - rest.len());
             }
-            at += 1;
+            rest = &rest[1..];
         }
     }
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::names::{Verdict, verdict};
 use super::{pairs, personal, shapes};
 
+const SHORTEST_FIND: usize = "pw=1".len();
+
 /// Which nets are out.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scope {
@@ -179,19 +181,38 @@ pub(crate) fn is_name(text: &str) -> bool {
 
 /// Whether the tree of this `Debug` text may have anything. It errs towards yes.
 pub(crate) fn debug_tells(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    let mut words = runs(bytes, |byte| {
-        byte.is_ascii_alphanumeric() || b"_-".contains(&byte)
-    });
-    // No search would find a secret in a list of characters.
-    text.contains('\'') && text.contains("', '")
-        || words.any(|word| !bytes[word.start].is_ascii_digit() && is_name(&text[word]))
-        || text.split('"').enumerate().any(|(at, part)| match at % 2 {
-            0 => part.split([' ', ',']).any(|word| {
-                word.len() >= "1.1.1.1".len() && tells(word.as_bytes(), Verdict::Plain)
-            }),
-            _ => tells(part.as_bytes(), Verdict::Plain),
-        })
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    let is_in_word = |byte| {
+        !matches!(
+            byte,
+            b' ' | b',' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'"' | b'\''
+        )
+    };
+    while let Some(&first) = bytes.get(at) {
+        let part = match first {
+            // No search would find a secret in a list of characters.
+            b'\'' => return true,
+            b'"' => at + 1..end_of_run(bytes, at + 1, |byte| byte != b'"' && byte != b'\\'),
+            _ if is_in_word(first) => at..end_of_run(bytes, at, is_in_word),
+            _ => {
+                at += 1;
+                continue;
+            }
+        };
+        // An escape hides what the text really has.
+        if bytes.get(part.end) == Some(&b'\\') {
+            return true;
+        }
+        at = part.end + usize::from(first == b'"');
+        let word = &text[part];
+        let word = word.strip_suffix(':').unwrap_or(word);
+        if !first.is_ascii_digit() && is_name(word)
+            || word.len() >= SHORTEST_FIND && tells(word.as_bytes(), Verdict::Plain)
+        {
+            return true;
+        }
+    }
+    false
 }
 
 /// Each longest stretch of bytes that `belongs`.
@@ -204,7 +225,8 @@ pub(super) fn runs(text: &[u8], belongs: fn(u8) -> bool) -> impl Iterator<Item =
     })
 }
 
-pub(super) fn end_of_run(text: &[u8], start: usize, belongs: fn(u8) -> bool) -> usize {
+#[inline]
+pub(super) fn end_of_run(text: &[u8], start: usize, belongs: impl Fn(u8) -> bool) -> usize {
     let rest = text.get(start..).unwrap_or_default();
     start + rest.iter().take_while(|byte| belongs(**byte)).count()
 }

@@ -2,12 +2,11 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::checksums::is_number;
 use super::find::{Kind, Scope, find};
 use super::names::{Rules, Verdict, is_label, is_labelled, of_type};
 use super::table::{Learned, MIN_SEARCHED_BYTES};
 use super::{Known, environment, text};
-use crate::recording::{Call, Outcome};
+use crate::recording::{Call, Outcome, encoded_texts};
 use crate::value::Value;
 
 /// A smaller number under a secret's name is a count or an index.
@@ -251,8 +250,9 @@ impl Known<'_> {
             Learned::Passing(stand_in) => Some(stand_in),
             Learned::Known(stand_in) | Learned::New(stand_in) if !is_searched => Some(stand_in),
             Learned::Known(_) | Learned::New(_) => {
-                if is_number(secret) && !self.has_numbers.load(SeqCst) {
-                    self.has_numbers.store(true, SeqCst);
+                let is_small = |encoded: Vec<u8>| encoded.len() < MIN_SEARCHED_BYTES;
+                if encoded_texts::integer(secret).is_some_and(is_small) {
+                    self.has_small_numbers.store(true, SeqCst);
                 }
                 if matches!(learned, Learned::New(_)) && !kind.is_evident() {
                     self.news.store(true, SeqCst);

@@ -30,6 +30,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use self::filter::Filter;
 use self::find::Scope;
+#[cfg(feature = "instrumented")]
 pub(crate) use self::names::Rules;
 pub use self::scrubber::{Scrubber, is_personal_name, is_secret_name};
 use self::table::Table;
@@ -46,8 +47,8 @@ pub(crate) struct Known<'p> {
     table: RwLock<Table>,
     /// The table's own, so that most values need not lock it.
     filter: Arc<Filter>,
-    /// Some secret could be an integer.
-    has_numbers: AtomicBool,
+    /// Some secret is an integer whose encoding is too short to be searched for.
+    has_small_numbers: AtomicBool,
     /// One was learned that the file has not been checked for.
     news: AtomicBool,
     overflowed: AtomicBool,
@@ -74,7 +75,7 @@ impl<'p> Known<'p> {
             is_public,
             filter: Arc::clone(&table.filter),
             table: RwLock::new(table),
-            has_numbers: AtomicBool::new(false),
+            has_small_numbers: AtomicBool::new(false),
             news: AtomicBool::new(false),
             overflowed: AtomicBool::new(false),
         };

@@ -45,7 +45,7 @@ impl Known<'_> {
     /// Whether encoded values may hold a secret, which is far quicker to tell than to decode them.
     #[inline]
     pub fn may_be_in(&self, encoded: &[u8], has_lists: bool) -> bool {
-        let (has_numbers, mut from) = (self.has_numbers.load(SeqCst), 0);
+        let (has_numbers, mut from) = (self.has_small_numbers.load(SeqCst), 0);
         // The table is locked for one place at a time, so that no call waits for a long search.
         while let Some(at) = self.filter.next(encoded, from) {
             if self.table().is_in_encoded(encoded, at) {
@@ -60,10 +60,39 @@ impl Known<'_> {
     #[inline]
     pub(super) fn scrub_value(&self, value: &mut Value) {
         match value {
-            Value::Int(_) if !self.has_numbers.load(SeqCst) => {}
+            Value::Int(number) if !self.may_be_secret(*number) => {}
+            Value::Packed(packed) if packed.clean_at == Some(self.version()) => {}
             Value::Packed(packed) if !self.may_be_in(packed.view(), packed.has_lists) => {}
             _ => self.scrub_parts(value),
         }
+    }
+
+    /// It changes with each secret that is learned.
+    #[inline]
+    pub fn version(&self) -> u32 {
+        self.filter.insertions()
+    }
+
+    /// A quick test that errs towards yes.
+    #[inline]
+    pub fn may_be_in_text(&self, text: &str) -> bool {
+        self.filter.next(text.as_bytes(), 0).is_some()
+    }
+
+    /// Asks the filter about its first digits, without writing them all out.
+    #[inline]
+    pub fn may_be_secret(&self, number: i128) -> bool {
+        let Ok(mut first) = u64::try_from(number) else {
+            return true;
+        };
+        if first < 1000 {
+            return false;
+        }
+        while first >= 10_000 {
+            first /= 10;
+        }
+        let digits = [1000, 100, 10, 1].map(|place| b'0' + (first / place % 10) as u8);
+        self.filter.next(&digits, 0).is_some()
     }
 
     fn scrub_parts(&self, value: &mut Value) {

@@ -2,17 +2,24 @@
 
 use std::fmt::Write;
 
+use crate::recording::encoded_texts;
+
 /// An encoding of fewer bytes would be found by chance.
 const MIN_ENCODED_BYTES: usize = 8;
 
-/// As it is, and as `{:?}` writes it inside a string and inside a list of bytes.
+/// As it is, as `{:?}` writes it inside a string and inside a list of bytes, and as a recording has
+/// it if it is an integer.
 pub(super) fn printed(secret: &[u8]) -> Vec<Vec<u8>> {
     let unwrapped = |delimited: String| delimited.as_bytes()[1..delimited.len() - 1].to_vec();
     let escaped = match str::from_utf8(secret) {
         Ok(text) => unwrapped(format!("{text:?}")),
         Err(_) => secret.escape_ascii().collect(),
     };
-    vec![secret.to_vec(), escaped, unwrapped(format!("{secret:?}"))]
+    let listed = unwrapped(format!("{secret:?}"));
+    [secret.to_vec(), escaped, listed]
+        .into_iter()
+        .chain(encoded_texts::integer(secret))
+        .collect()
 }
 
 /// In hexadecimal, in a URL, and in base64 wherever in a longer text it starts.

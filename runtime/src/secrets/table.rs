@@ -144,7 +144,7 @@ impl Table {
     fn remember(&mut self, secret: &[u8], stand_in: &[u8], kind: Kind, is_public: &IsPublic<'_>) {
         let spell = |text: &[u8]| match kind {
             _ if secret.len() < MIN_SEARCHED_BYTES => vec![text.to_vec()],
-            Kind::Secret => [spellings::printed(text), spellings::encoded(text)].concat(),
+            Kind::Secret => [spellings::encoded(text), spellings::printed(text)].concat(),
             _ => spellings::printed(text),
         };
         for (spelling, stand_in) in spell(secret).into_iter().zip(spell(stand_in)) {

@@ -57,6 +57,8 @@ pub struct Packed {
     pub(crate) type_name: &'static str,
     pub(crate) bytes: Vec<u8>,
     pub(crate) view_start: u8,
+    /// It has none of the secrets that were known at this version of them.
+    pub(crate) clean_at: Option<u32>,
     /// It may hold text as a list of numbers or characters, which no search of the bytes would find.
     pub(crate) has_lists: bool,
     pub(crate) address: u64,

@@ -25,7 +25,7 @@ fn run(settings: &str, scenario: fn()) -> Run {
     let mut scratch = None;
     let output = spawn(scenario, |child| {
         let dir = scratch.insert(TempDir::new().unwrap()).path();
-        let mirrored = ["Parcel", "Size", "Liar", "Buyer"]
+        let mirrored = ["Parcel", "Size", "Liar", "Buyer", "Ticket"]
             .map(str::to_owned)
             .into();
         fs::write(
@@ -445,6 +445,37 @@ fn personal_data_is_replaced_in_objects_that_would_be_packed() {
         assert!(!recorded.has_on_disk(personal), "{personal}");
     }
     assert!(recorded.has_on_disk("teapot") && recorded.has_on_disk("guest"));
+}
+
+#[test]
+fn a_packed_object_loses_a_secret_that_is_known_before_or_only_during_its_call() {
+    #[derive(Debug, Serialize)]
+    struct Ticket {
+        note: &'static str,
+        number: u32,
+    }
+    #[selftest::service]
+    fn unlock(_password: &str, _pin: u32) {}
+    #[selftest::service]
+    fn file(ticket: &Ticket, is_secret: bool) {
+        if is_secret {
+            unlock(ticket.note, ticket.number);
+        }
+    }
+    let recorded = run("cpu=100%", || {
+        let file = |note, number, is_secret| file(&Ticket { note, number }, is_secret);
+        file("plain", 1, false);
+        file("hush-hush", 734_291, true);
+        // No later rewrite may hide a miss.
+        thread::sleep(Duration::from_millis(300));
+        file("a hush-hush", 1, false);
+        file("plain", 734_291, false);
+    });
+    let shown = format!("{:?}", recorded.read().0);
+    assert!(
+        !shown.contains("hush") && !shown.contains("Int(734291)"),
+        "{shown}"
+    );
 }
 
 #[test]
