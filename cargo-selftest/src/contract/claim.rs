@@ -260,7 +260,8 @@ impl Claimer<'_> {
                         self.part(&format!("{place}.{at}"), 0, ty, part, &inner(at))
                     }),
             )),
-            (_, Value::Seq(items)) if let Some(element) = ty.element() => {
+            (_, Value::Seq(items)) if ty.element().is_some() => {
+                let element = ty.element()?;
                 let each = items.iter().enumerate().filter_map(|(at, item)| {
                     let claim = self.part("it", 1, element, item, &inner(at))?;
                     let item = if at == 0 {
@@ -275,9 +276,8 @@ impl Claimer<'_> {
                 });
                 Claim::all(lengths(items.len()).into_iter().chain(Vec::from_iter(each)))
             }
-            (_, Value::Record { name, fields })
-                if let Some(found) = self.subject.index.type_def(ty) =>
-            {
+            (_, Value::Record { name, fields }) if self.subject.index.type_def(ty).is_some() => {
+                let found = self.subject.index.type_def(ty)?;
                 let variant = found
                     .variants
                     .iter()

@@ -112,12 +112,12 @@ fn result(case: &Case, run: probe::Run) -> std::result::Result<Real, String> {
             Ok(Real::Panicked(message.clone()))
         }
         (None, Some(seen)) => Ok(match &seen.value {
-            Some(Value::Tuple(parts))
-                if case.steps[target].is_reply()
-                    && let [Value::Int(status), Value::Str(body)] = &parts[..] =>
-            {
-                Real::Responded(*status as u16, body.clone())
-            }
+            Some(Value::Tuple(parts)) if case.steps[target].is_reply() => match &parts[..] {
+                [Value::Int(status), Value::Str(body)] => {
+                    Real::Responded(*status as u16, body.clone())
+                }
+                _ => Real::Returned(Value::Tuple(parts.clone())),
+            },
             Some(value) => Real::Returned(value.clone()),
             None if seen.variant.is_empty() => Real::Returned(Value::Opaque),
             None => Real::Returned(Value::variant(
