@@ -9,6 +9,7 @@ mod claim;
 pub mod draft;
 mod fit;
 pub mod form;
+mod form_of;
 pub mod interface;
 pub mod judge;
 mod longer;

@@ -12,6 +12,7 @@ mod ear;
 mod exhaust;
 mod guards;
 mod longer;
+mod open_ended;
 mod player;
 mod read;
 mod recorded;
