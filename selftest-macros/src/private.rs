@@ -71,6 +71,8 @@ pub fn expand(lines: TokenStream) -> Result<TokenStream> {
     Ok(quote! {
         mod runner { #runner }
 
+        // A feature may have been removed since the file was written.
+        #[allow(unexpected_cfgs)]
         fn main() -> ::std::process::ExitCode {
             // With either variable, the cases are in the unit tests of this very build.
             let is_mounted = option_env!(#MOUNT_VAR).or(option_env!(#SUITE_DIR_VAR)).is_some();

@@ -1,5 +1,6 @@
 // Only a crate's own unit-test target is sure to compile as that crate does. So this program has
 // cargo build a second copy of it with the cases mounted, and runs just those.
+// It gets the prelude of the user's edition, which may be 2015.
 
 use std::env;
 use std::ffi::OsString;
@@ -116,7 +117,7 @@ fn build(package: &Package) -> Result<Vec<PathBuf>, String> {
     let is_on = |feature: &&str| package.features.contains(&(*feature, true));
     let mut features: Vec<&str> = package.features.iter().map(|found| found.0).collect();
     features.retain(is_on);
-    let mut targets = Vec::from_iter(package.has_library.then_some("--lib"));
+    let mut targets: Vec<&str> = package.has_library.then_some("--lib").into_iter().collect();
     for (name, required) in package.binaries {
         // Whether a dependency's feature is on cannot be seen from here, so it is turned on.
         let is_met = |feature: &&str| feature.contains('/') || is_on(feature);
