@@ -206,6 +206,7 @@ impl Sandbox {
             let program = Path::new(command.get_program());
             let mut readable = self.libraries.clone();
             readable.extend(program.parent().map(Path::to_owned));
+            #[cfg(target_os = "linux")]
             readable.extend(shared_libraries(program));
             #[cfg(target_os = "linux")]
             if !self.disposable.servers.is_empty() {
@@ -222,9 +223,15 @@ impl Sandbox {
 }
 
 /// The files alone, since their directories may hold data that a case must not read unnoticed.
+#[cfg(target_os = "linux")]
 fn shared_libraries(program: &Path) -> Vec<PathBuf> {
     let mut directories = Launch::of(program).map_or(Vec::new(), |launch| launch.library_path());
-    directories.retain(|directory| program.parent() != Some(directory));
+    // These can be read already, and hold thousands of files.
+    let is_readable = |directory: &PathBuf| {
+        let mut system = syscalls::SYSTEM_PATHS.iter();
+        program.parent() == Some(directory) || system.any(|root| directory.starts_with(root))
+    };
+    directories.retain(|directory| !is_readable(directory));
     let entries = directories.iter().flat_map(std::fs::read_dir).flatten();
     let is_library = |entry: &std::fs::DirEntry| {
         let name = entry.file_name();

@@ -1,9 +1,11 @@
 //! A compiled test program, and how to ask the standard harness in it for one thing or another.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use selftest::arbiter::{Ending, Evidence};
 use selftest::course::{COURSE_FILE, Course, POLICY_FILE};
@@ -193,13 +195,33 @@ impl Harness<'_> {
         let (mut attempts, status, output) = self.start(reach, world, options, tests)?;
         // What the loader or an allocator tries as the program starts is not the doing of a test.
         if !attempts.is_empty() && Launch::of(&self.program).is_some() {
-            let (at_start, ..) = self.start(reach, world, &[], &["no such test"])?;
+            let at_start = self.attempts_at_start(reach, world)?;
             attempts.retain(|attempt| !at_start.contains(attempt));
         }
         Ok(Ended {
             status,
             output,
             attempt: attempts.into_iter().next(),
+        })
+    }
+
+    /// From a run with no test, which is made once for each build of the program.
+    fn attempts_at_start(&self, reach: Option<&Reach>, world: usize) -> Result<Vec<String>> {
+        type Start = (PathBuf, Option<SystemTime>, Option<usize>);
+        static KNOWN: Mutex<BTreeMap<Start, Vec<String>>> = Mutex::new(BTreeMap::new());
+        let built = self.program.metadata().and_then(|file| file.modified());
+        let start = (
+            self.program.clone(),
+            built.ok(),
+            self.sandbox.map(|_| world),
+        );
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match known.entry(start) {
+            Entry::Occupied(found) => found.get().clone(),
+            Entry::Vacant(place) => {
+                let (attempts, ..) = self.start(reach, world, &[], &["no such test"])?;
+                place.insert(attempts).clone()
+            }
         })
     }
 
