@@ -233,11 +233,11 @@ fn check_sees_edits_but_not_line_endings_and_run_sees_hand_written_cases() {
     );
     assert_has(&project.selftest("generate", 3), "was edited by hand");
     assert_has(&project.read("selftest/small.rs"), "'C'");
-    std::fs::remove_file(project.path().join("selftest/small.rs")).unwrap();
 
     let mine = "use selftest::category;\n\n#[selftest::case]\n#[category(Slow)]\nfn top() {\n    assert_eq!(small::grade(100), 'A');\n}\n";
     project.write("selftest/mine.rs", mine);
     assert_has(&project.selftest("run", 1), "`selftest/mine.rs` do not run");
+    std::fs::remove_file(project.path().join("selftest/small.rs")).unwrap();
     project.selftest("generate", 0);
     let run = project.events("run", 0);
     assert_eq!((run.of("verdict").len(), run.of("warning").len()), (2, 0));
