@@ -100,13 +100,15 @@ impl Writer {
             return Err(Stop::Refused);
         }
         self.is_clean &= !self.secrets.may_be_in_text(text);
-        done(self.out.byte(tag::STR).text(text))
+        self.out.byte(tag::STR).text(text);
+        Ok(())
     }
 
     #[inline]
     fn integer(&mut self, number: i128) -> Serialized<()> {
         self.is_clean &= !self.secrets.may_be_secret(number);
-        done(self.out.integer(number))
+        self.out.integer(number);
+        Ok(())
     }
 
     #[inline]

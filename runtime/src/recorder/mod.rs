@@ -128,13 +128,15 @@ impl Recorder {
     }
 
     fn new(policy: Option<Policy>, store: Store) -> Recorder {
-        // What is recorded in production leaves the machine.
-        let scope = match store {
-            Store::Production(_) => Scope::All,
-            _ => Scope::Secrets,
-        };
+        let secrets =
+            |scope| Secrets::sparing(policy.iter().flat_map(|policy| &policy.literals), scope);
         Recorder {
-            secrets: Secrets::sparing(policy.iter().flat_map(|policy| &policy.literals), scope),
+            secrets: match store {
+                // What is recorded in production leaves the machine.
+                Store::Production(_) => secrets(Scope::All).with_environment(),
+                Store::File(_) => secrets(Scope::Secrets).with_environment(),
+                Store::Memory(_) => secrets(Scope::Secrets),
+            },
             types: Types::new(policy),
             identity: Identity::new(),
             clock: AtomicU64::new(1),

@@ -1,5 +1,6 @@
 //! Which variables of the environment hold something that is not to be written down.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use super::names::{Verdict, verdict};
@@ -10,19 +11,25 @@ const MIN_BYTES: usize = 8;
 const SYSTEM: &str = "CARGO RUST RUSTC RUSTUP RUSTFLAGS RUSTDOC RUSTDOCFLAGS NEXTEST SELFTEST LLVM LD \
     DYLD PATH LANG LANGUAGE LC TZ TERM COLORTERM LS XDG DBUS DISPLAY SHELL EDITOR PAGER USER LOGNAME";
 
-/// The values to replace.
-pub(super) fn supplied() -> Vec<String> {
-    let variables = std::env::vars_os();
-    let texts = variables
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let mut values = Vec::from_iter(
-        texts
-            .filter(|(name, value)| is_private(name, value))
-            .map(|(_, value)| value),
-    );
-    // So that their stand-ins do not depend on the order in which they were set.
-    crate::sort::sort_by(&mut values, Ord::cmp);
-    values
+/// The variables as they were last read.
+#[derive(Default)]
+pub(super) struct Environment(Vec<(OsString, OsString)>);
+
+impl Environment {
+    /// The values to replace, unless no variable has changed.
+    pub fn read(&mut self) -> Vec<String> {
+        let variables = Vec::from_iter(std::env::vars_os());
+        if variables == self.0 {
+            return Vec::new();
+        }
+        self.0 = variables;
+        let texts = (self.0.iter()).filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+        let private = texts.filter(|(name, value)| is_private(name, value));
+        let mut values = Vec::from_iter(private.map(|(_, value)| value.to_owned()));
+        // So that their stand-ins do not depend on the order in which they were set.
+        crate::sort::sort_by(&mut values, Ord::cmp);
+        values
+    }
 }
 
 fn is_private(name: &str, value: &str) -> bool {

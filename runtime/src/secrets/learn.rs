@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::find::{Kind, Scope, find};
+use super::find::{Kind, find};
 use super::names::{Rules, Verdict, is_label, is_labelled, of_type};
 use super::table::{Learned, MIN_SEARCHED_BYTES};
-use super::{Known, environment, text};
+use super::{Known, text};
 use crate::recording::{Call, Outcome, encoded_texts};
 use crate::value::Value;
 
@@ -88,10 +88,12 @@ impl Known<'_> {
     }
 
     pub fn learn_from_environment(&self) {
-        if self.scope == Scope::Contacts {
+        let Some(environment) = &self.environment else {
             return;
-        }
-        for value in environment::supplied() {
+        };
+        // It stays locked, so that no other thread goes on before the values are known.
+        let mut environment = crate::lock(environment);
+        for value in environment.read() {
             // The password in a URL is also used on its own.
             for verdict in [Verdict::Plain, Verdict::Secret] {
                 self.learn_text(value.as_bytes(), verdict, &Rules::default());

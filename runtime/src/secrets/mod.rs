@@ -26,8 +26,9 @@ mod tests;
 mod text;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use self::environment::Environment;
 use self::filter::Filter;
 use self::find::Scope;
 #[cfg(feature = "instrumented")]
@@ -44,6 +45,8 @@ pub(crate) type Secrets = Known<'static>;
 pub(crate) struct Known<'p> {
     scope: Scope,
     is_public: Box<IsPublic<'p>>,
+    /// `None` if its values are not looked for.
+    environment: Option<Mutex<Environment>>,
     table: RwLock<Table>,
     /// The table's own, so that most values need not lock it.
     filter: Arc<Filter>,
@@ -57,7 +60,7 @@ pub(crate) struct Known<'p> {
 impl Secrets {
     /// For messages, where the source's literals are not at hand.
     pub fn for_messages() -> Secrets {
-        Secrets::sparing([].iter(), Scope::Secrets)
+        Secrets::sparing([].iter(), Scope::Secrets).with_environment()
     }
 
     pub fn sparing<'l>(literals: impl Iterator<Item = &'l String>, scope: Scope) -> Secrets {
@@ -70,17 +73,23 @@ impl Secrets {
 impl<'p> Known<'p> {
     fn new(scope: Scope, is_public: Box<IsPublic<'p>>) -> Known<'p> {
         let table = Table::default();
-        let known = Known {
+        Known {
             scope,
+            environment: None,
             is_public,
             filter: Arc::clone(&table.filter),
             table: RwLock::new(table),
             has_small_numbers: AtomicBool::new(false),
             news: AtomicBool::new(false),
             overflowed: AtomicBool::new(false),
-        };
-        known.learn_from_environment();
-        known
+        }
+    }
+
+    /// What the environment supplies is secret too.
+    pub fn with_environment(mut self) -> Known<'p> {
+        self.environment = Some(Mutex::default());
+        self.learn_from_environment();
+        self
     }
 
     fn table(&self) -> RwLockReadGuard<'_, Table> {

@@ -25,7 +25,7 @@ impl<'p> Scrubber<'p> {
     /// Finds them by name, by shape, and in this process's environment. A text for which
     /// `is_public` holds is in the package's own files, and stays.
     pub fn new(is_public: impl Fn(&str) -> bool + Send + Sync + 'p) -> Scrubber<'p> {
-        Scrubber(Known::new(Scope::All, Box::new(is_public)))
+        Scrubber(Known::new(Scope::All, Box::new(is_public)).with_environment())
     }
 
     /// Finds only e-mail addresses and phone numbers.
