@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::case::{Case, Part};
+use crate::case::{Case, Part, VarId};
 use crate::exit::Result;
 use crate::index::Role;
 use crate::io::Reading;
@@ -23,11 +23,26 @@ const EFFORT: [(Inputs, u32, u32); 4] = [
 const FIRST_VARIATIONS: u32 = 128;
 const MOST_NEIGHBOURS: usize = 24;
 
-pub fn readings<'s>(subject: &'s Subject, case: &Case) -> BTreeSet<&'s Reading> {
+fn readings<'s>(subject: &'s Subject, case: &Case) -> BTreeSet<&'s Reading> {
     let called = case.calls().filter_map(|call| subject.function(call));
     called
         .flat_map(|function| &function.effects.readings)
         .collect()
+}
+
+/// The same, leaving out the observers that the result of step `id` does not come through.
+pub fn readings_behind<'s>(subject: &'s Subject, case: &Case, id: VarId) -> BTreeSet<&'s Reading> {
+    let mut needed = BTreeSet::from([id]);
+    for step in case.steps.iter().rev() {
+        if needed.contains(&step.id) {
+            needed.extend(step.expr.vars().map(|(var, _)| var));
+        }
+    }
+    let others = case
+        .steps
+        .iter()
+        .filter(|step| step.part == Part::Observer && !needed.contains(&step.id));
+    readings(subject, &case.without(others.map(|step| step.id)))
 }
 
 pub fn reads_its_build(subject: &Subject, case: &Case) -> bool {

@@ -59,9 +59,12 @@ struct StoredCase<S> {
     steps: Vec<S>,
 }
 
+pub fn on_one_line(step: &Step) -> Box<RawValue> {
+    serde_json::value::to_raw_value(step).expect("a step is plain data")
+}
+
 /// `tests` and `models` are those of one unit.
 pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
-    let on_one_line = |step| serde_json::value::to_raw_value(step).expect("a step is plain data");
     let mut cases: Vec<StoredCase<Box<RawValue>>> = Vec::new();
     for test in tests {
         let Test {

@@ -50,7 +50,12 @@ pub struct KnownPanic {
     pub services: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_tokio: bool,
+    #[serde(serialize_with = "one_to_a_line")]
     pub steps: Vec<Step>,
+}
+
+fn one_to_a_line<S: Serializer>(steps: &[Step], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(steps.iter().map(super::descriptor::on_one_line))
 }
 
 impl KnownPanic {

@@ -97,7 +97,7 @@ impl Work {
             return;
         }
         let step_is_target = position == self.case.target();
-        let readings = vary::readings(subject, &self.case);
+        let readings = vary::readings_behind(subject, &self.case, id);
         if readings.contains(&Reading::InexactFloat) && options.tolerance.is_none() {
             options.tolerance = observation.values[0]
                 .as_ref()
@@ -224,6 +224,13 @@ impl Work {
     }
 }
 
+/// Without the digits that are far below the tolerance.
+fn rounded(number: f64, tolerance: f64) -> f64 {
+    let decimals = (1.0 - tolerance.log10().floor()).clamp(0.0, 300.0) as usize;
+    // Adding zero makes `-0.0` plain.
+    format!("{number:.decimals$}").parse().unwrap_or(number) + 0.0
+}
+
 /// For a result of functions such as `sin` and `powi`, whose last digits differ between builds.
 fn tolerance_for(ty: &Ty, value: &Value) -> Option<f64> {
     let Value::Float(bits) = value else {
@@ -299,7 +306,7 @@ impl Inspection<'_> {
             && f64::from_bits(*bits).is_finite()
         {
             step.expect = Some(Expect::Near {
-                value: f64::from_bits(*bits),
+                value: rounded(f64::from_bits(*bits), tolerance),
                 tolerance,
             });
             return true;
