@@ -50,7 +50,17 @@ fn the_suite_passes_in_another_build_and_another_environment() {
         setting under_cargo version build_key profile hash_of here is_leap_second_of_minute \
         is_midnight_hour cached_mode verbose taxed";
     for service in varying.split_whitespace() {
-        assert!(untested.contains_key(service), "{service} in {suite}");
+        let inexact = format!("assert!(!{service}(");
+        let is_exact = |line: &str| {
+            line.contains(&format!("{service}("))
+                && line.contains("assert")
+                && !(line.contains(&inexact) && line.ends_with(".is_empty());"))
+        };
+        assert!(
+            untested.contains_key(service) || suite.contains(&inexact),
+            "{service} in {suite}"
+        );
+        assert!(!suite.lines().any(is_exact), "{service} in {suite}");
     }
     for assertion in [
         r#"assert_eq!(price("jam"), Some(5));"#,

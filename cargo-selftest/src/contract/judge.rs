@@ -14,10 +14,14 @@ use super::{Contract, Conversation, Ending, fingerprint, text};
 use crate::explore::Doubt;
 use crate::explore::talk::{End, Exhausted, Explorer, Mode, Reply, Script, Session};
 use crate::explore::term::hash_of;
+use crate::index::Role;
 use crate::ty::joined;
 
 /// For one contract, so that no consumer can keep the others waiting.
 const MOST_STEPS: usize = 30_000_000;
+
+const FIXTURE_ADVICE: &str =
+    "give the provider a `#[selftest::fixture]` whose parameters can build one";
 
 pub struct Judge<'j> {
     pub explorer: Explorer<'j>,
@@ -293,8 +297,61 @@ impl<'j> Judge<'j> {
         {
             self.judge_reach(&mut hearing, operation, &explored, &deciders);
         }
+        if hearing.suspects.each_mut().next().is_none() && hearing.doubts.is_empty() {
+            let doubt = (explored.iter()).find_map(|(conversation, _)| {
+                self.fault_in_later_state(&hearing, conversation, &deciders)
+            });
+            hearing.doubts.extend(doubt.map(|doubt| (doubt, None)));
+        }
         self.sharpen(&mut hearing, &deciders);
         hearing
+    }
+
+    /// A few calls reach only the first states of a provider, unless a fixture describes them all. In
+    /// a later one it may refuse what the consumer's guard admits, or panic on purpose.
+    fn fault_in_later_state(
+        &mut self,
+        hearing: &Hearing,
+        conversation: &Conversation,
+        deciders: &Deciders,
+    ) -> Option<String> {
+        let mut functions = self.explorer.world().subject.index.functions.iter();
+        if functions.any(|function| function.role == Role::Fixture && !function.params.is_empty()) {
+            return None;
+        }
+        let found = self
+            .explorer
+            .converse(hearing.script(conversation), Mode::AnyState, &|_| false);
+        let (mut all, mut suspects) = (Deciders::default(), Suspects::default());
+        all.extend(deciders);
+        all.learn(&found.runs);
+        for run in &found.runs {
+            suspects.inspect(
+                self.explorer.world(),
+                hearing.contract,
+                conversation,
+                run,
+                &all,
+            );
+        }
+        // A made-up state breaks the provider's own invariants, so only a panic that someone wrote tells anything.
+        let is_incidental = |message: &str| {
+            ["attempt to", "index", "called `", "range", "slice"]
+                .iter()
+                .any(|start| message[1..].starts_with(start))
+        };
+        let mut suspects = suspects.finish().into_iter();
+        let (operation, verb) = suspects.find_map(|suspect| match suspect.kind {
+            Kind::Refused => Some((suspect.operation, "may refuse a call")),
+            Kind::Panics if !is_incidental(&suspect.detail) => {
+                Some((suspect.operation, "may panic"))
+            }
+            _ => None,
+        })?;
+        let name = hearing.contract.operations[operation].name();
+        Some(format!(
+            "`{name}` {verb} in a state that no test can make; {FIXTURE_ADVICE}"
+        ))
     }
 
     /// An operation that never succeeds is unreachable, unless all that it lacks is a state.
@@ -321,10 +378,10 @@ impl<'j> Judge<'j> {
                 self.explorer
                     .converse(hearing.script(conversation), Mode::AnyState, &succeeds);
             if found.runs.iter().any(|run| succeeds(&run.outcome)) {
-                let advice =
-                    "give the provider a `#[selftest::fixture]` whose parameters can build one";
                 return hearing.doubts.push((
-                    format!("`{name}` succeeds only in a state that no test can make; {advice}"),
+                    format!(
+                        "`{name}` succeeds only in a state that no test can make; {FIXTURE_ADVICE}"
+                    ),
                     None,
                 ));
             }

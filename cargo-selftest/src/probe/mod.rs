@@ -62,6 +62,8 @@ pub struct Probe<'a> {
     values: OnceCell<Vec<String>>,
     /// The fingerprints of the cases that people wrote, which may call what they like.
     pub written_by_hand: BTreeSet<u64>,
+    /// No case that it runs becomes a test, so confinement is enough to keep them harmless.
+    pub only_looks: bool,
     sites: Sites,
     troubled: BTreeSet<String>,
 }
@@ -120,6 +122,7 @@ impl<'a> Probe<'a> {
             local_texts: lab.supplied.texts.iter().cloned().chain(telling).collect(),
             values: OnceCell::new(),
             written_by_hand: BTreeSet::new(),
+            only_looks: false,
             sites: Sites::default(),
             troubled: BTreeSet::new(),
         }
@@ -177,7 +180,7 @@ impl<'a> Probe<'a> {
         let Some(drops) = case.drops() else {
             return (Vec::new(), Some(Fault::Misfit));
         };
-        if let Some(fault) = self.unless_by_hand(case, harm::in_source(self.subject, case)) {
+        if let Some(fault) = self.unless_allowed(case, harm::in_source(self.subject, case)) {
             return (Vec::new(), Some(fault));
         }
         let may_do_io = |call: &str| {
@@ -227,13 +230,18 @@ impl<'a> Probe<'a> {
         (orders, None)
     }
 
-    fn unless_by_hand(&self, case: &Case, harm: Option<Fault>) -> Option<Fault> {
-        harm.filter(|_| !self.written_by_hand.contains(&case.fingerprint()))
+    fn unless_allowed(&self, case: &Case, harm: Option<Fault>) -> Option<Fault> {
+        harm.filter(|_| {
+            !self.only_looks
+                && !self
+                    .written_by_hand
+                    .contains(&case.skeleton().fingerprint())
+        })
     }
 
     /// Gives the run the fault of a step that was not sent, or of a function that it should not have entered.
     fn finish(&self, case: &Case, run: Run, broken: Option<Fault>) -> Run {
-        let harm = self.unless_by_hand(case, harm::in_run(self.subject, &self.sites, case, &run));
+        let harm = self.unless_allowed(case, harm::in_run(self.subject, &self.sites, case, &run));
         Run {
             fault: harm.or(run.fault).or(broken),
             ..run

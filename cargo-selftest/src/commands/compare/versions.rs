@@ -98,6 +98,7 @@ pub fn run(bench: &Bench, wanted: &str, tests: &[Test]) -> Result<(String, Vec<A
         library.target,
         bench.lab,
     );
+    probe.only_looks = true;
     let is_public = |test: &&Test| test.binary.is_none() && test.case.scope.is_none();
     probe
         .prepare(&mut tests.iter().filter(is_public).map(|test| &test.case))

@@ -102,6 +102,7 @@ fn explore_crate(
         },
     );
     let mut probe = Probe::new(cargo, subject, found.target, lab);
+    probe.only_looks = true;
     let chosen: Vec<&Function> = subject
         .services()
         .filter(|function| is_chosen(function))

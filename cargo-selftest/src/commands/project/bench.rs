@@ -150,7 +150,11 @@ impl<'a> Bench<'a> {
             let Ok(position) = self.runner_of(test) else {
                 continue;
             };
-            let by_hand = test.filing.title.as_ref().map(|_| test.case.fingerprint());
+            let by_hand = test
+                .filing
+                .title
+                .as_ref()
+                .map(|_| test.case.skeleton().fingerprint());
             self.probes[position].written_by_hand.extend(by_hand);
             placed.push((position, &test.case));
         }

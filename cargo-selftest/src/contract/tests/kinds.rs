@@ -474,3 +474,29 @@ fn each_kind_of_item_is_repeated() {
     check_sent("&[u16]", &small(200), sum, &[]);
     check_sent("&[u16]", &small(250), sum, &["unverified: overflow"]);
 }
+
+#[test]
+fn a_limit_that_takes_many_calls_to_reach_is_never_compatible_unseen() {
+    let consumer = consumer(
+        "pub fn count(&self) -> u32; pub fn add(&self) -> Result<(), String>;",
+        "",
+        "if c.count() >= 10 { return None } c.add().ok()",
+    );
+    let provider = |limit: u32| {
+        format!(
+            "pub struct P {{ count: u32 }} #[selftest::component(provides = \"p\")] impl P {{
+            pub fn new() -> P {{ P {{ count: 0 }} }}
+            pub fn count(&self) -> u32 {{ self.count }}
+            pub fn add(&mut self) -> Result<(), String> {{
+                if self.count >= {limit} {{ return Err(String::new()) }}
+                self.count += 1;
+                Ok(()) }} }}"
+        )
+    };
+    check(&consumer, &provider(10), &[]);
+    check(
+        &consumer,
+        &provider(8),
+        &["unverified: `add` may refuse a call in a state that no test can make"],
+    );
+}

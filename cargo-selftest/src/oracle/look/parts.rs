@@ -196,6 +196,9 @@ impl Inspection<'_> {
                 self.look.clone(),
             ));
         }
+        let is_filled = texts
+            .clone()
+            .all(|text| !text.is_empty() && !text.contains('…'));
         let start: String = texts
             .reduce(shared_start)
             .unwrap_or_default()
@@ -215,6 +218,9 @@ impl Inspection<'_> {
                 ),
                 self.look.clone(),
             ));
+        } else if is_filled && self.observation.varies() && self.look.path == "result" {
+            // An id or a time stamp is at least there.
+            self.then("$0.is_empty()", Access::Read, self.look.clone());
         }
     }
 
