@@ -59,8 +59,8 @@ pub const ALL: [(&str, &str); 7] = [
         REPLY,
         "async fn reply(handler: impl std::future::Future<Output: axum::response::IntoResponse>) -> (u16, String) {
             let (head, body) = axum::response::IntoResponse::into_response(handler.await).into_parts();
-            let request = axum::http::Request::new(body);
-            let body: axum::body::Bytes = axum::extract::FromRequest::from_request(request, &()).await.unwrap();
+            use axum::extract::FromRequest as _;
+            let body = axum::body::Bytes::from_request(axum::http::Request::new(body), &()).await.unwrap();
             (head.status.as_u16(), String::from_utf8_lossy(&body).into_owned())
         }",
     ),
