@@ -186,7 +186,7 @@ def calls(work: Path) -> list[Row]:
     )
     return [
         row("Hooks on, not recording", "idle", "idle tracing", "idle `tracing`", 1),
-        row("Recording a call", "one", "tracing", "`tracing` as JSON", 0.1),
+        row("Recording a call", "one", "tracing", "`tracing` as JSON", 0.125),
         row("Recording a call", "one", "serde", "`serde_json`", 3),
         Row(
             "Two threads recording",

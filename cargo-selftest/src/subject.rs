@@ -223,7 +223,7 @@ impl Subject {
         is_meant_for_it && !function.is_unsafe && function.reach.includes(scope.as_deref())
     }
 
-    /// The constructors of a struct that has private fields, and so may uphold something that a literal does not.
+    /// The functions that make a struct with private fields, and so may uphold something that a literal does not.
     pub fn guards(&self, path: &str) -> impl Iterator<Item = &Function> {
         let is_closed = self.index.types.get(path).is_some_and(|found| {
             let mut fields = found.variants.iter().flat_map(|variant| &variant.fields);
@@ -240,8 +240,7 @@ impl Subject {
                 .inside(&[OPTION, RESULT])
                 .unwrap_or(&function.result);
             made.path() == Some(path)
-                && function.self_ty.as_ref().and_then(Ty::path) == Some(path)
-                && !function.has_receiver()
+                && (function.params.iter()).all(|param| param.ty.pointee().path() != Some(path))
                 && function.role != Role::Fixture
         })
     }
@@ -265,8 +264,12 @@ impl Subject {
         self.has_literal(case, |function| self.is_usable_guard(function, &case.scope))
     }
 
+    /// Whether it is its type's own constructor, and a test can call it with plain data.
     pub fn is_usable_guard(&self, function: &Function, scope: &Scope) -> bool {
-        self.can_call(function, scope)
+        let owner = function.self_ty.as_ref().and_then(Ty::path);
+        owner.is_some()
+            && function.result.any(&|part| part.path() == owner)
+            && self.can_call(function, scope)
             && !function.effects.may_do_io
             && function
                 .params

@@ -20,6 +20,19 @@ pub fn share(total: u8, people: u8) -> u8 {
     assert!(people > 0, "nobody to share with");
     total / people
 }
+pub struct Grid {
+    cells: Vec<u8>,
+}
+pub struct GridBuilder;
+impl GridBuilder {
+    pub fn build(self) -> Grid {
+        Grid { cells: vec![1] }
+    }
+}
+#[selftest::service]
+fn corner(grid: &Grid) -> u8 {
+    grid.cells[0]
+}
 #[doc(hidden)]
 #[selftest::service]
 pub fn internal(n: u8) -> u8 {
