@@ -139,13 +139,13 @@ fn find_edits(
                     variables.entry(name).or_insert("97".to_owned());
                 }
             }
-            ("cfg", [bang, TokenTree::Group(condition), ..]) if is_punct(bang, '!') => {
-                if words_in(condition.stream())
-                    .iter()
-                    .any(|word| listed(PLATFORMS, word))
-                {
-                    edits.push((condition.span().byte_range(), format!("(not{condition})")));
-                }
+            ("cfg", [bang, TokenTree::Group(condition), ..])
+                if is_punct(bang, '!')
+                    && words_in(condition.stream())
+                        .iter()
+                        .any(|word| listed(PLATFORMS, word)) =>
+            {
+                edits.push((condition.span().byte_range(), format!("(not{condition})")));
             }
             (name, _) if listed(PLATFORM_CONSTANTS, name) && is_standard(name) => {
                 edits.push((up_to(token), "\"other\"".to_owned()));

@@ -20,7 +20,7 @@ pub struct Gauge<'g, 'a> {
 }
 
 /// What a case covers, or the run in which it did not do as a test of it must.
-pub type Screened<F = Features> = std::result::Result<F, Run>;
+pub type Screened<F = Features> = std::result::Result<F, Box<Run>>;
 
 impl Gauge<'_, '_> {
     fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
@@ -42,7 +42,7 @@ impl Gauge<'_, '_> {
         if run.fault.is_none() || is_expected {
             Ok(self.of_run(case, &run, |position| position == target))
         } else {
-            Err(run)
+            Err(run.into())
         }
     }
 
