@@ -4,7 +4,17 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::project::{Project, assert_has, assert_has_code, copy_program};
 
-const NATIVE: [(&str, &str); 8] = [
+const NATIVE: [(&str, &str); 10] = [
+    ("examples/demo.rs", "fn main() {}\n"),
+    (
+        "tests/demo.rs",
+        r#"#[test]
+fn the_example_runs() {
+    let example = std::env::current_exe().unwrap().parent().unwrap().join("../examples/demo");
+    assert!(std::process::Command::new(example).status().unwrap().success());
+}
+"#,
+    ),
     (
         "Cargo.toml",
         r#"[package]

@@ -11,6 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use cargo_metadata::Target;
 use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
 use tempfile::NamedTempFile;
 
@@ -214,6 +215,11 @@ impl<'a> Recorder<'a> {
         }
         if !built.succeeded {
             return Err(cargo.does_not_compile(&built));
+        }
+        // A test may run an example, which `cargo test` builds and `--tests` does not. One that
+        // does not compile matters only if a test then fails.
+        if cargo.package.targets.iter().any(Target::is_example) {
+            cargo.build_tests(Some(&wrapper), &[shim::HOOKS_FLAG.to_owned()])?;
         }
         files::remove(directory)?;
         files::create_dir(directory)?;
