@@ -31,10 +31,26 @@ impl Buf {
         Buf { v: Vec::with_capacity(room) }
     }
 }
+pub struct Row(Vec<u8>);
+impl Row {
+    pub fn of(len: u8) -> Self {
+        Row(vec![0; len.into()])
+    }
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+    pub fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+    pub fn reserve(&mut self, additional: usize) {
+        self.0.reserve(additional)
+    }
+}
 #[test]
 fn steady() {
     let _ = (price("jam"), square(4), counted(8), logged(9), cached_mode());
     let _ = Buf::with_capacity(7).capacity();
+    Row::of(3).reserve(5);
 }
 "#;
 
@@ -68,13 +84,14 @@ fn the_suite_passes_in_another_build_and_another_environment() {
         "assert_eq!(counted(8), 4);",
         "assert_eq!(logged(9), 3);",
         ".capacity() >= 7);",
+        "assert!(row.capacity() - row.len() >= 5);",
         "(compound(1.07, 30) - 7.6122",
     ] {
         assert_has_code(&suite, assertion);
     }
     assert_eq!(
         suite.matches(".capacity()").count(),
-        suite.matches(".capacity() >=").count()
+        suite.matches(".capacity() >=").count() + suite.matches(".capacity() - ").count()
     );
     assert!(!suite.contains(std::env::consts::ARCH));
 

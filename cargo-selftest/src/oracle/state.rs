@@ -34,7 +34,7 @@ impl Work {
     }
 
     /// On the variables of the types that it takes.
-    fn call_of(&self, subject: &Subject, inquiry: usize) -> Option<Expr> {
+    pub(super) fn call_of(&self, subject: &Subject, inquiry: usize) -> Option<Expr> {
         let holder = |ty: &Ty| {
             self.case.steps.iter().find(|step| {
                 step.ty.pointee().path() == ty.pointee().path() && step.part == Part::Setup

@@ -116,7 +116,9 @@ impl Work {
             capacity::is_told_by(subject, &step.expr),
         ) {
             step.ty = ty;
-            return match capacity::bound(&self.case, id, *size) {
+            let bound = capacity::spare_room(subject, self, id, *size)
+                .or_else(|| capacity::bound(&self.case, id, *size));
+            return match bound {
                 Some(bound) => self.follow(id, vec![(bound, look.clone())]),
                 None if step_is_target => self.masked.push(look.path.clone()),
                 None => {}
