@@ -18,8 +18,6 @@ from support import COMMAND, ROOT, Subject, choose, fetch, install_mutants, mark
 from untested import remove_tests
 
 RUNS = 20
-# A new finding is no failure of the command.
-GENERATED = (0, 1)
 
 
 def own_tests(crate: Path) -> tuple[float, int]:
@@ -68,7 +66,7 @@ def generate_without_tests(subject: Subject, work: Path) -> Path:
     crate = fetch(subject, work)
     remove_tests(crate)
     run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
-    generated = run([*COMMAND, "generate", "--message-format=json"], crate, GENERATED)
+    generated = run([*COMMAND, "generate", "--message-format=json"], crate)
     (work / f"{subject.name}-untested-events.json").write_text(generated.output)
     if json.loads(generated.output.splitlines()[-1])["behaviours"] > 0:
         sys.exit(f"some tests are left in {crate}")
@@ -83,7 +81,7 @@ def measure(subject: Subject, work: Path, skip: Sequence[str]) -> dict[str, str]
     own = None if "mutants" in skip else subject.own or caught_by_own(subject, crate)
     run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
     run(["cargo", "test", "--no-run"], crate)
-    generated = run([*COMMAND, "generate", "--message-format=json"], crate, GENERATED)
+    generated = run([*COMMAND, "generate", "--message-format=json"], crate)
     (work / f"{subject.name}-events.json").write_text(generated.output)
     events = [json.loads(line) for line in generated.output.splitlines()]
     summary = events[-1]

@@ -19,6 +19,6 @@ fn the_suite_of_our_own_engines_passes_and_is_up_to_date() {
     );
     assert_eq!(
         project.events(&format!("run {own}"), 0).summary()["passed"],
-        60
+        83
     );
 }

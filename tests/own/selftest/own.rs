@@ -8,6 +8,12 @@ fn canonical_of_0() {
     assert_eq!(canonical("[\"\\0"), "[\"\\0");
 }
 
+/// Takes another branch in `record`.
+#[selftest::case]
+fn canonical_of_0_1() {
+    assert_eq!(canonical("0.1.."), "0.1..");
+}
+
 /// Takes another branch in `number`.
 #[selftest::case]
 fn canonical_of_0_case_2() {
@@ -21,6 +27,12 @@ fn canonical_of_2_1_5_1_5_x_6() {
         canonical("{: {2.: (1.5,1.5,'x'(),6."),
         "{: {2.: (1.5,1.5,'x'(),6."
     );
+}
+
+/// Takes another branch in `<Value as Display>::fmt`.
+#[selftest::case]
+fn canonical_of_5() {
+    assert_eq!(canonical("(5,)"), "(5,)");
 }
 
 /// Takes another branch in `Value::range` and `record`.
@@ -98,6 +110,12 @@ fn canonical_of_b_b_2_c_5_e() {
     );
 }
 
+/// Takes another branch in `Parser::named`.
+#[selftest::case]
+fn canonical_of_b_b_2_false() {
+    assert_eq!(canonical("b {b:{2,false}"), "b {b:{2,false}");
+}
+
 /// Takes another branch in `<Value as Display>::fmt`, `Parser::entries` and others.
 #[selftest::case]
 fn canonical_of_b_b_6z_1_eq_0() {
@@ -128,6 +146,12 @@ fn canonical_of_e_a_x() {
     assert_eq!(canonical("[[[e\"\\'a\\x"), "[[[e\"\\'a\\x");
 }
 
+/// Takes another branch in `Parser::generic_arguments`.
+#[selftest::case]
+fn canonical_of_f_lt() {
+    assert_eq!(canonical("f<\""), "f<\"");
+}
+
 /// Takes another branch in `Parser::path`.
 #[selftest::case]
 fn canonical_of_i_a() {
@@ -150,6 +174,12 @@ fn canonical_of_n_b_9_z_01() {
 #[selftest::case]
 fn canonical_of_n_r() {
     assert_eq!(canonical("[[[[\"\\n\\r"), "[[[[\"\\n\\r");
+}
+
+/// Takes another branch in `Parser::atom`.
+#[selftest::case]
+fn canonical_of_non_ascii() {
+    assert_eq!(canonical("…"), "…");
 }
 
 /// Takes another branch in `number`.
@@ -188,10 +218,46 @@ fn canonical_of_punctuation_case_6() {
     assert_eq!(canonical("[\"\\\\"), "[\"\\\\");
 }
 
+/// Takes another path through `canonical`.
+#[selftest::case]
+fn canonical_of_punctuation_case_7() {
+    assert_eq!(canonical("{_,_}"), "{_, _}");
+}
+
+/// Takes another branch in `<Value as Display>::fmt`.
+#[selftest::case]
+fn canonical_of_punctuation_case_8() {
+    assert_eq!(canonical("[]"), "[]");
+}
+
+/// Takes another branch in `<Value as Display>::fmt`.
+#[selftest::case]
+fn canonical_of_punctuation_case_9() {
+    assert_eq!(canonical("\"\""), "\"\"");
+}
+
+/// Takes another path through `canonical`.
+#[selftest::case]
+fn canonical_of_r_0() {
+    assert_eq!(canonical("{{r},{0}}"), "{{0}, {r}}");
+}
+
+/// Takes another branch in `record`.
+#[selftest::case]
+fn canonical_of_range() {
+    assert_eq!(canonical("Range"), "Range");
+}
+
 /// Takes another branch in `record`.
 #[selftest::case]
 fn canonical_of_rangefrom() {
     assert_eq!(canonical("RangeFrom"), "RangeFrom");
+}
+
+/// Takes another branch in `record`.
+#[selftest::case]
+fn canonical_of_rangeinclusive() {
+    assert_eq!(canonical("RangeInclusive"), "RangeInclusive");
 }
 
 /// Takes another branch in `record`.
@@ -253,6 +319,12 @@ fn canonical_of_u() {
 
 /// Takes another branch in `unescape_one`.
 #[selftest::case]
+fn canonical_of_u_0() {
+    assert_eq!(canonical("\"\\u{0}"), "\"\\u{0}");
+}
+
+/// Takes another branch in `unescape_one`.
+#[selftest::case]
 fn canonical_of_u_case_2() {
     assert_eq!(canonical("\"[\\u"), "\"[\\u");
 }
@@ -269,10 +341,22 @@ fn canonical_of_x0c() {
     assert_eq!(canonical("[[\"{\\\"{\\x0c"), "[[\"{\\\"{\\x0c");
 }
 
+/// Takes another branch in `Parser::generic_arguments`.
+#[selftest::case]
+fn canonical_of_x_lt_gt() {
+    assert_eq!(canonical("x<->"), "x<->");
+}
+
 /// Takes another branch in `unescape_one`.
 #[selftest::case]
 fn canonical_of_xa() {
     assert_eq!(canonical("[\"\\xa{"), "[\"\\xa{");
+}
+
+/// Takes another branch in `<Value as Display>::fmt` and `string`.
+#[selftest::case]
+fn canonical_of_xb7() {
+    assert_eq!(canonical("\"\\xB7\""), "b\"\\xb7\"");
 }
 
 /// Takes another branch in `Parser::set_or_map`.
@@ -285,6 +369,12 @@ fn canonical_of_z_1_3() {
 #[selftest::case]
 fn hides_its_argument_of_nc_is_false() {
     assert!(!hides_its_argument("nc"));
+}
+
+/// Takes another branch in `takes_secret`.
+#[selftest::case]
+fn hides_its_argument_of_password_is_true() {
+    assert!(hides_its_argument("password"));
 }
 
 /// Takes another branch in `takes_secret`.
@@ -311,6 +401,30 @@ fn is_hidden_of_apple_is_false() {
     assert!(!is_hidden("apple"));
 }
 
+/// Takes another branch in `Name::judge` and `Verdict::is_secret`.
+#[selftest::case]
+fn is_hidden_of_cvc_is_true() {
+    assert!(is_hidden("cvc"));
+}
+
+/// Takes another branch in `Name::judge` and `is_secret_key`.
+#[selftest::case]
+fn is_hidden_of_key_is_false() {
+    assert!(!is_hidden("key"));
+}
+
+/// Takes another branch in `Name::judge`.
+#[selftest::case]
+fn is_hidden_of_name_is_false() {
+    assert!(!is_hidden("name"));
+}
+
+/// Takes another branch in `Name::judge`.
+#[selftest::case]
+fn is_hidden_of_next_token_is_true() {
+    assert!(is_hidden("next_token"));
+}
+
 /// Takes another branch in `verdict`.
 #[selftest::case]
 fn is_hidden_of_pa_swo_is_false() {
@@ -327,6 +441,24 @@ fn is_hidden_of_passaa_is_false() {
 #[selftest::case]
 fn is_hidden_of_password_file_is_false() {
     assert!(!is_hidden("password_file"));
+}
+
+/// Takes another branch in `Name::judge`.
+#[selftest::case]
+fn is_hidden_of_pw_is_true() {
+    assert!(is_hidden("pw"));
+}
+
+/// Takes another branch in `Name::judge` and `Verdict::is_secret`.
+#[selftest::case]
+fn is_hidden_of_token_is_true() {
+    assert!(is_hidden("token"));
+}
+
+/// Takes another branch in `Name::judge`.
+#[selftest::case]
+fn is_hidden_of_zip_is_false() {
+    assert!(!is_hidden("Zip"));
 }
 
 /// Takes another branch in `<Settings as FromStr>::from_str`.
@@ -356,6 +488,18 @@ fn production_of_disk_eq_fails() {
     assert_eq!(
         production("disk=/"),
         Err("`disk` is `/`, and must be a size of 1MB or more, as in `500MB` or `2GB`".to_string())
+    );
+}
+
+/// Takes another branch in `<Settings as FromStr>::from_str`.
+#[selftest::case]
+fn production_of_memory_eq_1mb_succeeds() {
+    assert_eq!(
+        production("memory=1mB"),
+        Ok(
+            "Settings { sample: 1.0, cpu: 0.0025, disk: 256000000, memory: 1000000, rotate: 60s }"
+                .to_string()
+        )
     );
 }
 
