@@ -81,7 +81,7 @@ fn each_kind_of_value_becomes_a_test_and_what_varies_is_left_out() {
         ]
     );
     assert_has(untested["is_verbose"], "varies");
-    assert_has_code(&suite, "assert!(home().is_some());");
+    assert_has_code(&suite, "assert!(!home().unwrap().is_empty());");
 
     project.cargo("fmt --check", 0);
     project.cargo("clippy --test selftest -- -D warnings", 0);

@@ -34,7 +34,12 @@ const LOAD: &str = r#"fn main() {
 
 fn start(project: &Project, args: &str) -> Child {
     let mut command = project.command(SELFTEST, &format!("selftest {args}"));
-    command
+    // A shell's background job ignores Ctrl-C, and passes that on.
+    let heed_interrupts = || {
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    unsafe { command.pre_exec(heed_interrupts) }
         .process_group(0)
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
