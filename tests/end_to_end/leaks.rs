@@ -89,22 +89,15 @@ fn texts_from_a_run_are_reduced_and_a_committed_suite_is_cleaned() {
         model.as_object_mut().unwrap().remove("screened");
     }
     descriptor["version"] = 2.into();
-    let cases = descriptor["cases"].as_array().unwrap().iter();
-    let telling = cases
-        .map(ToString::to_string)
-        .filter(|case| case.contains("pineapple") || case.contains("740329"))
-        .count();
-    project.write(
-        "selftest/small.json",
-        &descriptor.to_string().replace("pineapple", first),
-    );
+    let old = descriptor.to_string().replace("pineapple", first);
+    project.write("selftest/small.json", &old.replace("blackberr", zone));
     project.replace(
         "src/lib.rs",
         "#[selftest::service]\npub fn locker",
         "#[selftest::service(redact(number))]\npub fn locker",
     );
     let events = project.events("generate", 0);
-    assert_eq!(events.summary()["cleaned"], telling, "{descriptor}");
+    assert_eq!(events.summary()["cleaned"], 3);
     assert_clean(&project);
     assert!(
         project
