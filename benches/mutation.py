@@ -76,7 +76,13 @@ def build(crate: Path) -> list[str] | None:
         *(["--lib"] if inside else []),
     ]
     output = run(
-        ["env", "SELFTEST_MOUNT=1", *command, "--config=build.rustflags=['--cap-lints=warn']", "--config=profile.dev.debug=0"],
+        [
+            "env",
+            "SELFTEST_MOUNT=1",
+            *command,
+            "--config=build.rustflags=['--cap-lints=warn']",
+            "--config=profile.dev.debug=0",
+        ],
         crate,
         (0, 101),
     ).output
