@@ -59,6 +59,9 @@ const BUDGET: usize = 400_000;
 /// Tests sweep those in search of a rare case. Calls on more values are traffic, and count for more.
 const PATIENCE: usize = 400_000;
 const SAMPLE_PERIOD: usize = 64;
+/// A place in the shortlist stays open while its calls cannot be written as they were made. After
+/// so many in a row, ever fewer are tried.
+const MOST_MISSES: usize = 64;
 /// A call on plain data costs one. A loop on an object repeats itself sooner, and costs more to draft.
 const STEP_COST: usize = 24;
 const GUESS_COST: usize = 400;
@@ -84,6 +87,8 @@ struct Tally {
     fruitless: usize,
     long: usize,
     invented: usize,
+    /// By aim and types of arguments, the latest shortlisted calls that were not written as they were made.
+    misses: HashMap<(u64, Vec<Ty>), usize>,
 }
 
 pub struct Rebuilder<'a> {
@@ -286,6 +291,14 @@ impl<'a> Rebuilder<'a> {
         let is_shortlisted = placed.is_some();
         let function = played.instance.function;
         let tally = self.tallies.entry(function).or_default();
+        let aim = (placed.as_ref()).map(|entrant| (entrant.aim(), played.instance.params.clone()));
+        if let Some(aim) = &aim {
+            let misses = tally.misses.entry(aim.clone()).or_default();
+            *misses += 1;
+            if *misses > MOST_MISSES && !misses.is_power_of_two() && tally.work >= BUDGET {
+                return;
+            }
+        }
         let is_long = played.depth > MOST_SETUP_CALLS;
         let mut recipes = Vec::new();
         // Long cases have their own limits, and only a share of the budget.
@@ -326,6 +339,9 @@ impl<'a> Rebuilder<'a> {
                         continue;
                     }
                 };
+            if let Some(aim) = aim.as_ref().filter(|_| !invented) {
+                tally.misses.remove(aim);
+            }
             tally.work +=
                 1 + (case.steps.len() - 1) * STEP_COST + usize::from(invented) * GUESS_COST;
             tally.long += usize::from(is_long && !recipe.abridged && !recipe.unchanged);

@@ -30,6 +30,11 @@ pub struct Entrant {
 }
 
 impl Entrant {
+    /// The same for calls that are after the same places.
+    pub fn aim(&self) -> u64 {
+        hash((&self.goals, self.outcome))
+    }
+
     fn rank(&self, depth: usize) -> Rank {
         (depth, self.size, self.hash)
     }

@@ -45,6 +45,9 @@ pub(super) struct Draft<'a> {
     pub guessing: usize,
     /// The innermost type that could not be built.
     pub unbuildable: Option<Ty>,
+    /// What could not be made up, by `guessing` and `inventions`, with its `unbuildable`. Constructors
+    /// that take one another's types would try each of these thousands of times.
+    pub dead_ends: HashMap<(Ty, usize, usize), Ty>,
     /// The call being written may keep the references that it is given.
     keeps_references: bool,
     target: &'a Played,
@@ -79,6 +82,7 @@ impl<'a> Draft<'a> {
             inventions: 0,
             guessing: 0,
             unbuildable: None,
+            dead_ends: HashMap::new(),
             keeps_references: false,
             target,
             steps: Vec::new(),
