@@ -9,7 +9,7 @@ use super::serialize::{Name, Serialized, Stop, ToValue, methods};
 use crate::recording::packed::{MIRROR_DEPTH, kind};
 use crate::recording::{Output, tag};
 use crate::secrets::Secrets;
-use crate::secrets::find::{is_name, tells};
+use crate::secrets::find::{is_name, may_be_card, tells};
 use crate::secrets::names::{Verdict, verdict_of_static};
 
 pub struct Writer {
@@ -106,6 +106,9 @@ impl Writer {
 
     #[inline]
     fn integer(&mut self, number: i128) -> Serialized<()> {
+        if may_be_card(number) {
+            return Err(Stop::Refused);
+        }
         self.is_clean &= !self.secrets.may_be_secret(number);
         self.out.integer(number);
         Ok(())

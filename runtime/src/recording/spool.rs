@@ -2,6 +2,7 @@
 //!
 //! A process writes `PROCESS.NUMBER.open` while it holds a lock on `PROCESS.NUMBER.lock`, and then
 //! renames it to `PROCESS.NUMBER.rec`, which changes again only to lose a secret, and then in one step.
+//! While a process knows a secret that the finished files may still have, it locks the number 0.
 
 use std::fs::{self, File};
 use std::io;
@@ -15,6 +16,9 @@ use crate::sort::sort_by;
 pub const OPEN: &str = "open";
 pub(crate) const LOCK: &str = "lock";
 pub(crate) const SCRATCH: &str = "tmp";
+
+/// What the name of the lock with the number 0 ends in.
+pub(crate) const UNSWEPT: &str = ".0.lock";
 
 /// The same for all the segments of one process. `None` if the name is not that of a segment.
 pub fn process_of(segment: &Path) -> Option<&str> {
@@ -33,7 +37,9 @@ pub struct Spool {
     pub finished: Vec<(PathBuf, u64)>,
     /// How many segments living processes are writing.
     pub open: usize,
-    _lock: File,
+    /// The locks of the processes that have yet to take a secret out of the finished files.
+    unswept: Vec<PathBuf>,
+    lock: File,
 }
 
 impl Spool {
@@ -49,7 +55,7 @@ impl Spool {
         for entry in fs::read_dir(directory)? {
             paths.push(entry?.path());
         }
-        let (mut finished, mut open) = (Vec::new(), 0);
+        let (mut finished, mut open, mut unswept) = (Vec::new(), 0, Vec::new());
         for path in paths.iter().filter(|path| process_of(path).is_some()) {
             let is_held = || match File::open(path.with_extension(LOCK)) {
                 Ok(lock) => lock.try_lock().is_err(),
@@ -61,6 +67,9 @@ impl Spool {
                 // Its process may just have done so itself.
                 Some(OPEN) => finished.extend(fs::rename(path, &whole).is_ok().then_some(whole)),
                 Some(LOCK | SCRATCH) if !is_held() => _ = fs::remove_file(path),
+                Some(LOCK) if path.to_string_lossy().ends_with(UNSWEPT) => {
+                    unswept.push(path.clone())
+                }
                 Some(EXTENSION) => finished.push(whole),
                 _ => {}
             }
@@ -78,7 +87,21 @@ impl Spool {
                 .map(|(_, path, size)| (path, size))
                 .collect(),
             open,
-            _lock: lock,
+            unswept,
+            lock,
         })
+    }
+
+    /// The finished files, once every process has taken out of them the secrets that it knows now.
+    pub fn into_swept(self) -> io::Result<Vec<(PathBuf, u64)>> {
+        // A sweep has to enter the directory.
+        drop(self.lock);
+        for path in self.unswept {
+            match File::open(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                lock => lock?.lock_shared()?,
+            }
+        }
+        Ok(self.finished)
     }
 }

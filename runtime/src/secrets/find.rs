@@ -13,7 +13,7 @@ pub(crate) enum Scope {
     Secrets,
     /// Secrets and personal data.
     All,
-    /// E-mail addresses and phone numbers.
+    /// E-mail addresses, phone numbers and other personal numbers, which a test has no made-up word for.
     Contacts,
 }
 
@@ -23,6 +23,10 @@ pub(super) enum Kind {
     /// Only its randomness makes it suspect.
     Random,
     Personal,
+    /// Digits that are personal data by their name, as an account's are.
+    Number,
+    /// Capitalised words in a sentence.
+    Name,
     Email,
     Phone,
     Ip,
@@ -31,7 +35,7 @@ pub(super) enum Kind {
 impl Kind {
     /// Whether it is found wherever it stands, so that there is no need to search for it.
     pub fn is_evident(self) -> bool {
-        matches!(self, Kind::Random | Kind::Email | Kind::Ip)
+        matches!(self, Kind::Random | Kind::Name | Kind::Email | Kind::Ip)
     }
 }
 
@@ -42,7 +46,7 @@ impl Scope {
         match self {
             Scope::Secrets => matches!(kind, Kind::Secret | Kind::Random),
             Scope::All => true,
-            Scope::Contacts => matches!(kind, Kind::Email | Kind::Phone),
+            Scope::Contacts => matches!(kind, Kind::Email | Kind::Phone | Kind::Number),
         }
     }
 }
@@ -81,6 +85,9 @@ pub(super) fn find(content: &[u8], verdict: Verdict, scope: Scope) -> Found {
         personal::add(text, &mut found);
     }
     shapes::add_random(text, &mut found);
+    if scope == Scope::All {
+        personal::add_names(text, &mut found);
+    }
     let mut apart: Found = Vec::new();
     for (range, kind) in found.into_iter().filter(|(_, kind)| scope.has(*kind)) {
         // What an earlier find leaves of this one on either side still has to go.
@@ -140,15 +147,17 @@ fn add_named(content: &[u8], range: Range<usize>, verdict: Verdict, found: &mut 
 #[inline]
 pub(crate) fn may_tell(text: &[u8]) -> bool {
     const FEWEST_DIGITS: u32 = 7;
-    // One sum counts the digits, the dots and the marks, each in a field of its own.
+    // One sum counts the digits, the spaces, the dots and the marks, each in a field of its own.
     const DIGIT: u64 = 1;
-    const DOT: u64 = 1 << 20;
-    const MARK: u64 = 1 << 40;
+    const SPACE: u64 = 1 << 16;
+    const DOT: u64 = 1 << 32;
+    const MARK: u64 = 1 << 44;
     static WEIGHTS: [u64; 256] = {
         let (mut weights, mut byte) = ([0; 256], 0);
         while byte < 256 {
             weights[byte] = match byte as u8 {
                 b'0'..=b'9' => DIGIT,
+                b' ' => SPACE,
                 b'.' => DOT,
                 b'@' | b'%' | b'$' | b'=' | b':' | b'>' => MARK,
                 _ => 0,
@@ -159,8 +168,18 @@ pub(crate) fn may_tell(text: &[u8]) -> bool {
     };
     let sum: u64 = text.iter().map(|byte| WEIGHTS[usize::from(*byte)]).sum();
     sum >= 3 * DOT
-        || sum % DOT >= FEWEST_DIGITS.into()
+        || sum % SPACE >= FEWEST_DIGITS.into()
+        || sum % DOT >= SPACE
+            && text
+                .iter()
+                .any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())
         || text.len() >= shapes::MIN_KEY_BYTES && has_long_word_or_flag(text)
+}
+
+/// Whether a number under an innocent name could be that of a card.
+#[inline]
+pub(crate) fn may_be_card(number: i128) -> bool {
+    (10_i128.pow(14)..10_i128.pow(16)).contains(&number)
 }
 
 fn has_long_word_or_flag(text: &[u8]) -> bool {

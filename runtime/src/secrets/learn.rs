@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::find::{Kind, find};
+use super::find::{Kind, find, may_be_card};
 use super::names::{Rules, Verdict, is_label, is_labelled, of_type};
 use super::table::{Learned, MIN_SEARCHED_BYTES};
 use super::{Known, text};
@@ -112,9 +112,12 @@ impl Known<'_> {
 
     #[inline]
     fn learn(&self, value: &mut Value, named: Named, rules: &Rules) {
-        if named.verdict != Verdict::Plain
-            || !matches!(value, Value::Int(_) | Value::Bool(_) | Value::Packed(_))
-        {
+        let may_tell = match value {
+            Value::Int(number) => may_be_card(*number),
+            Value::Bool(_) | Value::Packed(_) => false,
+            _ => true,
+        };
+        if may_tell || named.verdict != Verdict::Plain {
             self.look_into(value, named, rules);
         }
     }
@@ -124,7 +127,7 @@ impl Known<'_> {
         match value {
             Value::Int(number) => {
                 let is_long = named.is_own && *number >= SMALLEST_SECRET;
-                if is_long || named.verdict >= Verdict::Redacted {
+                if is_long || named.verdict >= Verdict::Redacted || may_be_card(*number) {
                     self.learn_as_text(value, named.verdict, rules);
                 }
             }
@@ -229,13 +232,24 @@ impl Known<'_> {
             return None;
         }
         let (mut replaced, mut copied) = (Vec::new(), 0);
-        for (range, kind) in find(content, verdict, self.scope) {
+        for (mut range, kind) in find(content, verdict, self.scope) {
+            if kind == Kind::Name {
+                range.start += self.public_start(&content[range.clone()]);
+            }
             if let Some(stand_in) = self.add(&content[range.clone()], kind, rules) {
                 replaced.extend([&content[copied..range.start], &stand_in].concat());
                 copied = range.end;
             }
         }
         (copied > 0).then(|| [&replaced, &content[copied..]].concat())
+    }
+
+    /// How much of a name is the source's own words, as the first of `Dear Ann Lee` may be. The last is left.
+    fn public_start(&self, name: &[u8]) -> usize {
+        let name = String::from_utf8_lossy(name);
+        let words = name.split_inclusive(' ');
+        let own = words.take_while(|word| word.ends_with(' ') && (self.is_public)(word));
+        own.map(str::len).sum()
     }
 
     /// Returns the stand-in of a secret that scrubbing would not find.

@@ -1,4 +1,4 @@
-//! E-mail addresses, IP addresses and phone numbers: how they are found, and what takes their place.
+//! Names, e-mail addresses, IP addresses and phone numbers: how they are found, and what takes their place.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
@@ -10,6 +10,43 @@ const FEWEST_PHONE_DIGITS: usize = 7;
 const DOMAIN: &str = "example.com";
 /// The second is how a URL or a form has it.
 const AT_SIGNS: [&str; 2] = ["@", "%40"];
+/// Dates and protocols capitalise these, and other crates' parsers look for them.
+const NOBODYS: &str = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec January February March April June \
+    July August September October November December Mon Tue Wed Thu Fri Sat Sun Monday Tuesday \
+    Wednesday Thursday Friday Saturday Sunday Basic Bearer Digest";
+
+/// Adds each run of capitalised words in a sentence, since it may be a name or an address.
+pub(super) fn add_names(text: &str, found: &mut Found) {
+    let is_in_word =
+        |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-/:=@".contains(&byte);
+    let is_in_sentence = |word: &Range<usize>| {
+        let before = text[..word.start].strip_suffix(' ');
+        let after = text[word.end..].trim_start_matches(',').strip_prefix(' ');
+        before
+            .is_some_and(|rest| rest.ends_with(|c: char| c.is_alphanumeric() || ",.!?".contains(c)))
+            || after.is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
+    };
+    let mut names: Vec<Range<usize>> = Vec::new();
+    for word in runs(text.as_bytes(), is_in_word) {
+        let written = &text[word.clone()];
+        let is_name = is_capitalised(written)
+            && written.contains(char::is_lowercase)
+            && !NOBODYS.split(' ').any(|known| known == written);
+        match names.last_mut() {
+            _ if !is_name || !is_in_sentence(&word) => {}
+            Some(last) if text[last.end..word.start] == *" " => last.end = word.end,
+            _ => names.push(word),
+        }
+    }
+    found.extend(names.into_iter().map(|range| (range, Kind::Name)));
+}
+
+fn is_capitalised(word: &str) -> bool {
+    let mut rest = word.chars();
+    rest.next()
+        .is_some_and(|first| first.is_alphabetic() && !first.is_lowercase())
+        && rest.all(|c| c.is_alphabetic() || "'’-".contains(c))
+}
 
 pub(super) fn add(text: &str, found: &mut Found) {
     let bytes = text.as_bytes();
@@ -50,21 +87,17 @@ pub(super) fn kind_of(text: &str, verdict: Verdict) -> Option<Kind> {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     if verdict == Verdict::Phone {
         return (digits >= FEWEST_PHONE_DIGITS).then_some(Kind::Phone);
+    } else if verdict == Verdict::Personal && digits == text.len() {
+        return Some(Kind::Number);
     }
     let is_prose = text
         .chars()
         .all(|c| c.is_alphanumeric() || c.is_whitespace() || ",.'’-/#()".contains(c));
-    let is_capitalised = || {
-        let mut rest = text.chars();
-        rest.next()
-            .is_some_and(|first| first.is_alphabetic() && !first.is_lowercase())
-            && rest.all(|c| c.is_alphabetic() || "'’-".contains(c))
-    };
     let is_personal = match verdict {
         Verdict::Person => {
             is_prose
                 && text.contains(char::is_alphabetic)
-                && (text.contains(' ') || is_capitalised())
+                && (text.contains(' ') || is_capitalised(text))
         }
         _ => true,
     };

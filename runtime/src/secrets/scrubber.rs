@@ -28,7 +28,7 @@ impl<'p> Scrubber<'p> {
         Scrubber(Known::new(Scope::All, Box::new(is_public)).with_environment())
     }
 
-    /// Finds only e-mail addresses and phone numbers.
+    /// Finds only e-mail addresses, phone numbers and other personal numbers.
     pub fn of_contacts(is_public: impl Fn(&str) -> bool + Send + Sync + 'p) -> Scrubber<'p> {
         Scrubber(Known::new(Scope::Contacts, Box::new(is_public)))
     }

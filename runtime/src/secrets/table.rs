@@ -153,7 +153,7 @@ impl Table {
         self.exempt(stand_in);
         let belongs: fn(u8) -> bool = match kind {
             Kind::Email => |byte| byte != b'@',
-            Kind::Secret | Kind::Personal => {
+            Kind::Secret | Kind::Personal | Kind::Name => {
                 |byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()
             }
             _ => return,

@@ -2,7 +2,7 @@ use super::Scrubber;
 use super::checksums::{is_card, is_iban, mend_iban};
 use crate::value::Value;
 
-const SOURCE: &str = "write to help@shop.test, acme_ sid= 4242424242424242 example";
+const SOURCE: &str = "write to help@shop.test, acme_ sid= 4242424242424242 example Dear {}";
 
 fn scrubbed(name: &str, text: &str) -> String {
     let scrub = |text: &str| {
@@ -133,14 +133,45 @@ fn personal_data_gets_valid_look_alikes() {
 }
 
 #[test]
+fn a_name_in_a_sentence_is_replaced_as_it_is_alone() {
+    let alone = stand_in("name", "{}", "Ada Lovelace");
+    assert_eq!(stand_in("text", "Dear {}, welcome", "Ada Lovelace"), alone);
+    stand_in("text", "{} called on Monday", "Zoë");
+    stand_in(
+        "body",
+        r#"{"kind": "Express", "to": "flat 17, {}"}"#,
+        "Mill Lane",
+    );
+}
+
+#[test]
+fn a_number_is_replaced_if_it_is_a_card_or_has_a_personal_name() {
+    let card = (0..10).map(|last| 4_539_112_233_445_560_i128 + last);
+    let cards = card.map(|number| ("number", number, is_card(number.to_string().as_bytes())));
+    let named = [
+        ("account_number", 73_920_114, true),
+        ("amount", 73_920_114, false),
+    ];
+    for (name, number, is_replaced) in cards.chain(named) {
+        let mut value = Value::Int(number);
+        Scrubber::new(|_| false).scrub(name, &mut value);
+        assert_eq!(value != Value::Int(number), is_replaced, "{name} {number}");
+    }
+    let mut zip = Value::Int(90_817);
+    Scrubber::of_contacts(|_| false).scrub("zip", &mut zip);
+    assert!(matches!(zip, Value::Int(made @ 10_000..100_000) if made != 90_817));
+}
+
+#[test]
 fn everyday_texts_stay() {
     for (name, text) in [
         ("text", "2024-03-01 12:30:45"),
+        ("text", "Mon, 02 Jan 2006 15:04:05 GMT"),
         ("text", "1.2.3+20130313144700"),
         ("text", "192.168.100.2001 127.0.0.1 255.255.255.0"),
         ("text", "0.4539112233445566 0.1234567"),
         ("text", "67e55044-10b1-426f-9247-bb680e5fe0c8"),
-        ("text", "HttpRequestBuilderErrorKind hf_download_everything"),
+        ("text", "HttpRequestBuilderErrorKind,hf_download_everything"),
         (
             "text",
             "std::secret::Thing /usr/lib/x86_64-linux-gnu/libssl.so.3",

@@ -433,6 +433,7 @@ fn personal_data_is_replaced_in_objects_that_would_be_packed() {
         for (name, note, from) in [
             ("guest", "teapot", "127.0.0.1"),
             ("Grace Hopper", "teapot", "127.0.0.1"),
+            ("guest", "ask Alan Turing", "127.0.0.1"),
             ("guest", "mail grace@navy.test", "127.0.0.1"),
             ("guest", "call +44 20 7946 0958", "203.0.113.77"),
         ] {
@@ -440,8 +441,10 @@ fn personal_data_is_replaced_in_objects_that_would_be_packed() {
             buy(Buyer { name, note }, Visit { from });
         }
     });
-    assert_eq!(recorded.read().0.len(), 4);
-    for personal in ["Grace", "Hopper", "grace", "navy", "7946", "113.77"] {
+    assert_eq!(recorded.read().0.len(), 5);
+    for personal in [
+        "Turing", "Grace", "Hopper", "grace", "navy", "7946", "113.77",
+    ] {
         assert!(!recorded.has_on_disk(personal), "{personal}");
     }
     assert!(recorded.has_on_disk("teapot") && recorded.has_on_disk("guest"));

@@ -63,8 +63,8 @@ pub fn upload(args: &Upload, reporter: &Reporter) -> Result<Status> {
 /// store's directory, if it is one.
 fn move_finished(directory: &Path, objects: &Objects, local: Option<&Path>) -> Result<usize> {
     let finished = Spool::enter(directory)
-        .map_err(Error::file("read", directory))?
-        .finished;
+        .and_then(Spool::into_swept)
+        .map_err(Error::file("read", directory))?;
     let sent = stream::iter(finished).map(|(path, _)| async move {
         let bytes = match std::fs::read(&path) {
             // The cap on the directory, or another uploader, came first.

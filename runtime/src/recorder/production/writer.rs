@@ -46,9 +46,9 @@ impl Writer {
         Writer {
             production,
             secrets,
+            sweeper: Sweeper::new(directory, &process),
             segments: Segments::new(directory.clone(), process, production.settings, encoder),
             switch: directory.join(PAUSE_FILE),
-            sweeper: Sweeper::default(),
             told: 0,
             is_suspect: false,
             failed: None,
