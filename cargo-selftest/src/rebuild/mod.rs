@@ -3,6 +3,7 @@
 //! [`link`] follows objects from call to call. For each call, [`draft`] then gathers the earlier
 //! calls that made its arguments, and writes the rest as literals.
 
+mod budget;
 pub mod call;
 mod decoded;
 mod draft;
@@ -40,6 +41,7 @@ use crate::index::Role;
 use crate::select::{Entrant, Shortlist};
 use crate::subject::{Reject, Subject};
 use crate::ty::Ty;
+use budget::{Aim, Budget};
 use draft::{Draft, Recipe};
 use instance::Instance;
 use link::{Linker, Played};
@@ -49,22 +51,6 @@ pub const MOST_SETUP_CALLS: usize = MOST_CALLS - 2;
 
 /// How many ways an invented argument is tried.
 const VARIANTS: usize = 4;
-/// For each service, how many cases that are too long are kept, to be shortened later.
-const LONG_CASES: usize = 48;
-/// For each service, how many of its calls are tried with invented arguments.
-const INVENTED_CALLS: usize = 200;
-/// For each service, how much work is done before only a sample of its calls is tried, and twice that before none is.
-const BUDGET: usize = 400_000;
-/// Only a sample is tried, too, once so many calls on one or two plain values have shown nothing new.
-/// Tests sweep those in search of a rare case. Calls on more values are traffic, and count for more.
-const PATIENCE: usize = 400_000;
-const SAMPLE_PERIOD: usize = 64;
-/// A place in the shortlist stays open while its calls cannot be written as they were made. After
-/// so many in a row, ever fewer are tried.
-const MOST_MISSES: usize = 64;
-/// A call on plain data costs one. A loop on an object repeats itself sooner, and costs more to draft.
-const STEP_COST: usize = 24;
-const GUESS_COST: usize = 400;
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -79,23 +65,12 @@ pub struct Candidate {
     pub is_shortlisted: bool,
 }
 
-#[derive(Default)]
-struct Tally {
-    calls: usize,
-    work: usize,
-    /// The calls on plain data since one of its candidates covered something new.
-    fruitless: usize,
-    long: usize,
-    invented: usize,
-    /// By aim and types of arguments, the latest shortlisted calls that were not written as they were made.
-    misses: HashMap<(u64, Vec<Ty>), usize>,
-}
-
 pub struct Rebuilder<'a> {
     subject: &'a Subject,
     disguiser: personal::Disguiser<'a>,
     linker: Linker<'a>,
-    tallies: HashMap<usize, Tally>,
+    /// By function.
+    budgets: HashMap<usize, Budget>,
     /// The fingerprints of the cases so far, each with whether it was shortlisted.
     seen: HashSet<(u64, bool)>,
     /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
@@ -126,7 +101,7 @@ impl<'a> Rebuilder<'a> {
             subject,
             disguiser: personal::Disguiser::new(literals),
             linker: Linker::new(subject),
-            tallies: HashMap::new(),
+            budgets: HashMap::new(),
             seen: HashSet::new(),
             self_types: BTreeMap::new(),
             entrants: FnvHashMap::default(),
@@ -214,12 +189,10 @@ impl<'a> Rebuilder<'a> {
     }
 
     pub fn renew_budget(&mut self, service: &str) {
-        let tally = self
-            .subject
-            .by_id
-            .get(service)
-            .and_then(|function| self.tallies.get_mut(function));
-        tally.into_iter().for_each(|tally| tally.fruitless = 0);
+        let function = self.subject.by_id.get(service);
+        if let Some(budget) = function.and_then(|function| self.budgets.get_mut(function)) {
+            budget.renew();
+        }
     }
 
     /// How many expressions the candidates that were not yet taken have.
@@ -254,9 +227,8 @@ impl<'a> Rebuilder<'a> {
             return;
         }
         self.behaviours += 1;
-        let tally = self.tallies.entry(played.instance.function).or_default();
-        tally.calls += 1;
-        if tally.calls == 1 {
+        let budget = self.budgets.entry(played.instance.function).or_default();
+        if budget.count_call() == 1 {
             self.recorded.insert(function.id.clone());
         }
         if let Some(ty) = &played.instance.self_ty
@@ -269,16 +241,17 @@ impl<'a> Rebuilder<'a> {
             self.self_types.insert(path.to_owned(), ty.clone());
         }
         let entrant = self.entrants.remove(&played.start);
-        let is_sampled = tally.work < 2 * BUDGET
-            && tally.fruitless < 4 * PATIENCE
-            && tally.calls.is_multiple_of(SAMPLE_PERIOD);
-        let has_budget = is_sampled || (tally.work < BUDGET && tally.fruitless < PATIENCE);
+        let has_budget = budget.allows_call();
         // Calls that tie may differ in what led up to them, so they share the place while the budget lasts.
         let placed = entrant.filter(|entrant| {
             self.shortlist.admits(entrant, played.depth)
                 || (has_budget && self.shortlist.holds(entrant, played.depth))
         });
-        if placed.is_some() || (self.wants_all && has_budget) {
+        let is_wanted = match &placed {
+            Some(entrant) => budget.allows_shortlisted(aim(entrant, played)),
+            None => self.wants_all && has_budget,
+        };
+        if is_wanted {
             self.draft_all(
                 played,
                 played.panicked && (from_tests || function.documents_panics),
@@ -290,22 +263,10 @@ impl<'a> Rebuilder<'a> {
     fn draft_all(&mut self, played: &Played, may_panic: bool, placed: Option<Entrant>) {
         let is_shortlisted = placed.is_some();
         let function = played.instance.function;
-        let tally = self.tallies.entry(function).or_default();
-        let aim = (placed.as_ref()).map(|entrant| (entrant.aim(), played.instance.params.clone()));
-        if let Some(aim) = &aim {
-            let misses = tally.misses.entry(aim.clone()).or_default();
-            *misses += 1;
-            if *misses > MOST_MISSES && !misses.is_power_of_two() && tally.work >= BUDGET {
-                return;
-            }
-        }
+        let budget = self.budgets.entry(function).or_default();
         let is_long = played.depth > MOST_SETUP_CALLS;
         let mut recipes = Vec::new();
-        // Long cases have their own limits, and only a share of the budget.
-        let has_room = tally.work < BUDGET / 2
-            && (tally.long < LONG_CASES
-                || (tally.long < 2 * LONG_CASES && tally.calls.is_multiple_of(16)));
-        if !is_long || has_room {
+        if !is_long || budget.allows_long_case() {
             recipes.push(Recipe::default());
         }
         if !self.linker.journal.prelude(played).is_empty() {
@@ -332,19 +293,18 @@ impl<'a> Rebuilder<'a> {
                 match Draft::new(self.subject, &self.linker, played, recipe).finish() {
                     Ok(drafted) => drafted,
                     Err(reject) => {
-                        tally.work += GUESS_COST;
+                        budget.charge_failure();
                         self.rejects
                             .entry(self.subject.index.functions[function].id.clone())
                             .or_insert(reject);
                         continue;
                     }
                 };
-            if let Some(aim) = aim.as_ref().filter(|_| !invented) {
-                tally.misses.remove(aim);
+            if let Some(entrant) = placed.as_ref().filter(|_| !invented) {
+                budget.reached(&aim(entrant, played));
             }
-            tally.work +=
-                1 + (case.steps.len() - 1) * STEP_COST + usize::from(invented) * GUESS_COST;
-            tally.long += usize::from(is_long && !recipe.abridged && !recipe.unchanged);
+            let is_whole = !recipe.abridged && !recipe.unchanged;
+            budget.charge_case(case.steps.len(), invented, is_long && is_whole);
             let fingerprint = case.fingerprint();
             self.claims.extend(
                 placed
@@ -357,16 +317,14 @@ impl<'a> Rebuilder<'a> {
             let expressions: usize = case.steps.iter().map(|step| step.expr.nodes().len()).sum();
             self.ready_expressions += expressions;
             if case.steps.len() == 1 {
-                tally.fruitless += expressions.saturating_sub(2).max(1).pow(2);
+                budget.charge_plain_call(expressions);
             }
-            if invented && recipe.variant == 0 && tally.invented < INVENTED_CALLS {
-                tally.invented += 1;
+            if invented && recipe.variant == 0 && budget.allows_variants() {
                 recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));
             }
             // A handler's request stands for the recorded one, whatever had to be made up around it.
             let service = &self.subject.index.functions[function];
-            let is_faithful =
-                web::is_handler(service) || !(invented || recipe.abridged || recipe.unchanged);
+            let is_faithful = web::is_handler(service) || (is_whole && !invented);
             self.ready.push(Candidate {
                 recorded: (is_faithful && !played.was_cancelled)
                     .then(|| Outcome::recorded(service, played)),
@@ -377,4 +335,8 @@ impl<'a> Rebuilder<'a> {
             });
         }
     }
+}
+
+fn aim(entrant: &Entrant, played: &Played) -> Aim {
+    (entrant.aim(), played.instance.params.clone())
 }
