@@ -21,6 +21,12 @@ pub fn logged(n: u8) -> u8 {
     }
     n / 3
 }
+pub fn jackpot() -> bool {
+    rnd() % 50_000_000 == 0
+}
+pub fn either_way(a: u8, b: u8) -> u8 {
+    if rnd() % 2 == 0 { a.max(b) } else { b.max(a) }
+}
 pub fn cached_mode() -> bool {
     static MODE: std::sync::LazyLock<bool> =
         std::sync::LazyLock::new(|| std::env::var("CACHED").is_ok_and(|mode| mode == "eager"));
@@ -49,6 +55,7 @@ impl Row {
 #[test]
 fn steady() {
     let _ = (price("jam"), square(4), counted(8), logged(9), cached_mode());
+    let _ = (jackpot(), either_way(3, 5));
     let _ = Buf::with_capacity(7).capacity();
     Row::of(3).reserve(5);
 }
@@ -64,7 +71,7 @@ fn the_suite_passes_in_another_build_and_another_environment() {
     let (suite, untested) = (project.suite(), events.untested());
     let varying = "sampled_200 sampled_100 sampled_50 sampled_20 order_id next_id name_once bump level \
         setting under_cargo version build_key profile hash_of here is_leap_second_of_minute \
-        is_midnight_hour cached_mode verbose taxed";
+        is_midnight_hour cached_mode verbose taxed jackpot";
     for service in varying.split_whitespace() {
         let inexact = format!("assert!(!{service}(");
         let is_exact = |line: &str| {
@@ -83,6 +90,7 @@ fn the_suite_passes_in_another_build_and_another_environment() {
         "assert_eq!(square(4), 16);",
         "assert_eq!(counted(8), 4);",
         "assert_eq!(logged(9), 3);",
+        "assert_eq!(either_way(3, 5), 5);",
         ".capacity() >= 7);",
         "assert!(row.capacity() - row.len() >= 5);",
         "(compound(1.07, 30) - 7.6122",

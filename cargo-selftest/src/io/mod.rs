@@ -4,6 +4,7 @@
 pub mod catalogue;
 mod held;
 mod implicit;
+mod own;
 mod reach;
 #[cfg(test)]
 mod tests;
@@ -12,9 +13,8 @@ mod walk;
 use std::collections::BTreeSet;
 
 use self::catalogue::Kind;
+pub use self::own::{OwnEffects, Sources};
 pub use self::reach::{Effects, PLATFORM_CONSTANTS, PLATFORMS, Reading, mark_effects};
-pub use self::walk::OwnEffects;
-pub use self::walk::Sources;
 use crate::index::{Function, Index, Reach, Role};
 use crate::ty::{Ty, last_segment};
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalogue::Kind;
-use super::walk::{self, Edge, OwnEffects, Sources};
+use super::own::{Edge, OwnEffects, Sources};
+use super::walk;
 use crate::index::{Function, Index, Role, identity, listed};
 
 /// Names that tell code about its own build.
@@ -39,6 +40,8 @@ pub struct Harm {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reading {
     Randomness,
+    /// A random number decides a branch in the function with this name.
+    BranchOnChance(String),
     /// It goes through all the environment's variables.
     Environment,
     /// Its version, a line, the profile, the platform, or a hash that may change with Rust.
@@ -152,6 +155,10 @@ impl Effects {
                     || (names("RandomState") && names("build_hasher hash_one")),
                 Reading::Randomness,
             ),
+            (
+                own.chance.compared.has(Sources::CHANCE),
+                Reading::BranchOnChance(function.name.clone()),
+            ),
             (names("vars vars_os"), Reading::Environment),
             (
                 names(BUILD_FACTS) || names(PLATFORM_CONSTANTS) || asks("cfg!:", PLATFORMS),
@@ -188,7 +195,8 @@ impl Effects {
     }
 
     /// Returns whether that told anything new. A disposable fixture may do what it likes.
-    fn add_harm(&mut self, function: &Function, harm: Harm) -> bool {
+    fn add_harm(&mut self, function: &Function, mut harm: Harm) -> bool {
+        harm.from = harm.from.without(Sources::CHANCE);
         let is_new = !function.options.is_disposable
             && self.harms.iter().all(|known| known.from != harm.from);
         self.harms.extend(is_new.then_some(harm));
@@ -208,13 +216,11 @@ impl Effects {
             is_new |= self.readings.insert(reading.clone());
         }
         for harm in callee.harms.iter().filter(|_| edge.is_known) {
-            let args = edge.args.iter().enumerate();
-            let given = args.filter(|(position, _)| harm.from.has(Sources::param(*position)));
             let kept = harm
                 .from
                 .has(Sources::TEMPORARY)
                 .then_some(Sources::TEMPORARY);
-            let from = given.fold(kept.unwrap_or_default(), |all, (_, arg)| all.and(*arg));
+            let from = harm.from.at_call(&edge.args).and(kept.unwrap_or_default());
             is_new |= self.add_harm(
                 caller,
                 Harm {

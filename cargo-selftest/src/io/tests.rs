@@ -214,3 +214,37 @@ pub fn notify() { send() }
 "#,
     );
 }
+
+#[test]
+fn a_random_number_is_followed_to_the_branch_that_it_decides() {
+    let source = r#"use std::hash::{BuildHasher, Hasher, RandomState};
+fn draw() -> u64 { RandomState::new().build_hasher().finish() }
+fn roll(sides: u64) -> u64 { draw() % sides }
+fn is_low(n: u64) -> bool { n < 3 }
+pub fn compared() -> bool { let n = roll(1_000_000) as u32; n == 0 } //~
+pub fn passed_on() -> bool { is_low(draw()) } //~
+pub fn matched() -> u8 { match roll(9) { 0 => 1, _ => 2 } } //~
+pub fn float(rate: f64) -> bool { rand::random::<f64>() < rate } //~
+pub fn weighted() -> u8 { let mut rng = rand::rng(); if rng.random_bool(1e-9) { 1 } else { 2 } } //~
+pub struct User { id: u64, age: u8 }
+pub fn adult(age: u8) -> bool { let user = User { id: draw(), age }; user.age > 17 }
+pub fn short() -> bool { draw().to_string().len() < 30 }
+pub fn checked() -> u64 { match getrandom::u64() { Ok(n) => n, Err(_) => 0 } }
+pub fn fixed() -> bool { draw(); is_low(2) }
+"#;
+    let index = crate::index::build(&tree_of(source, Cfg::Any).unwrap());
+    for function in &index.functions {
+        let own = super::Reading::BranchOnChance(function.name.clone());
+        let is_marked = source
+            .lines()
+            .nth(function.line - 1)
+            .unwrap()
+            .ends_with("//~");
+        assert_eq!(
+            function.effects.readings.contains(&own),
+            is_marked,
+            "{}",
+            function.id
+        );
+    }
+}

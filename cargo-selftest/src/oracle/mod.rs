@@ -208,6 +208,14 @@ impl Work {
         executor: &mut dyn Executor,
         neighbours: &[Case],
     ) -> Result<std::result::Result<Completed, Reject>> {
+        if self.failure.is_none()
+            && let Some(function) = vary::one_sided_branch(subject, executor, &self.case)?
+        {
+            let reason = format!(
+                "`{function}` compares a random number, so its result may differ, however seldom"
+            );
+            return Ok(Err(Reject::new(reason, PASS_IT_IN)));
+        }
         if let Some(observations) = self.observe(subject, executor, Some(neighbours))? {
             for step in &mut self.case.steps {
                 let values = observations

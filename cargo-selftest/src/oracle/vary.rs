@@ -6,7 +6,7 @@ use crate::case::{Case, Part, VarId};
 use crate::exit::Result;
 use crate::index::Role;
 use crate::io::Reading;
-use crate::probe::{Executor, Fault, Inputs, Request, Run, Shown};
+use crate::probe::{Executor, Fault, Hit, Inputs, Request, Run, Shown};
 use crate::search;
 use crate::subject::Subject;
 
@@ -22,6 +22,9 @@ const EFFORT: [(Inputs, u32, u32); 4] = [
 /// While results are still being taken apart, this many are enough to show most of what varies.
 const FIRST_VARIATIONS: u32 = 128;
 const MOST_NEIGHBOURS: usize = 24;
+/// A branch that is taken once in a hundred draws is seen in all but one of 28,000 cases.
+const MEASURED_DRAWS: usize = 1_024;
+const DRAWS_AT_ONCE: usize = 16;
 
 fn readings<'s>(subject: &'s Subject, case: &Case) -> BTreeSet<&'s Reading> {
     let called = case.calls().filter_map(|call| subject.function(call));
@@ -47,6 +50,49 @@ pub fn readings_behind<'s>(subject: &'s Subject, case: &Case, id: VarId) -> BTre
 
 pub fn reads_its_build(subject: &Subject, case: &Case) -> bool {
     readings(subject, case).contains(&Reading::BuildFact)
+}
+
+/// The function in which the case compares a random number, if every draw took the same edges.
+/// A steady result then says nothing of what the comparison's other outcome gives.
+pub fn one_sided_branch<'s>(
+    subject: &'s Subject,
+    executor: &mut dyn Executor,
+    case: &Case,
+) -> Result<Option<&'s str>> {
+    let mut suspects = Vec::new();
+    for reading in readings(subject, case) {
+        if let Reading::BranchOnChance(function) = reading {
+            suspects.push(function.as_str());
+        }
+    }
+    if suspects.is_empty() {
+        return Ok(None);
+    }
+    let edges = |run: &Run| {
+        let hits = run.steps.iter().flat_map(|seen| &seen.hits);
+        BTreeSet::from_iter(hits.filter_map(|hit| match hit {
+            Hit::Edge { site, count } => Some((*site, *count)),
+            Hit::Comparison { .. } => None,
+        }))
+    };
+    // What is set up at the first call takes edges that no later one does.
+    executor.run(case, Request::Measure)?;
+    let first = edges(&executor.run(case, Request::Measure)?);
+    let entered = first
+        .iter()
+        .filter_map(|(site, _)| subject.function(executor.function_at(*site)?));
+    let entered = BTreeSet::from_iter(entered.map(|function| function.name.as_str()));
+    suspects.retain(|function| entered.contains(function));
+    if suspects.is_empty() {
+        return Ok(None);
+    }
+    for _ in 0..MEASURED_DRAWS / DRAWS_AT_ONCE {
+        let runs = executor.run_together(&[case; DRAWS_AT_ONCE], Request::Measure)?;
+        if runs.iter().flatten().any(|run| edges(run) != first) {
+            return Ok(None);
+        }
+    }
+    Ok(suspects.pop())
 }
 
 /// Made-up calls of the services that share a static with the case, and so may change what it reads.

@@ -1,0 +1,89 @@
+//! What one function does itself, without what it calls.
+
+use std::collections::BTreeSet;
+
+use super::Reading;
+use super::catalogue::Kind;
+
+/// A set of the things that a value was made from: a bit for each parameter, by its position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sources(u64);
+
+impl Sources {
+    /// The system's temporary directory.
+    pub const TEMPORARY: Sources = Sources(1 << 63);
+    /// A random number.
+    pub const CHANCE: Sources = Sources(1 << 62);
+
+    pub fn param(position: usize) -> Sources {
+        Sources(1 << position.min(61))
+    }
+
+    pub fn has(self, other: Sources) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub fn and(self, other: Sources) -> Sources {
+        Sources(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Sources) -> Sources {
+        Sources(self.0 & !other.0)
+    }
+
+    /// For a callee's own sources, what the arguments that they stand for were made from.
+    pub fn at_call(self, args: &[Sources]) -> Sources {
+        let given = (args.iter().enumerate()).filter(|(at, _)| self.has(Sources::param(*at)));
+        given.fold(Sources::default(), |all, (_, arg)| all.and(*arg))
+    }
+}
+
+/// What one function does itself.
+#[derive(Debug, Default)]
+pub struct OwnEffects {
+    pub calls: Vec<IoCall>,
+    pub edges: Vec<Edge>,
+    /// It calls into a crate of which nothing is known.
+    pub calls_unknown: bool,
+    /// It runs code that we cannot see and that may do I/O.
+    pub is_opaque: bool,
+    pub readings: BTreeSet<Reading>,
+    pub chance: Chance,
+}
+
+/// What a function does with random numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Chance {
+    /// Its result is one.
+    pub is_returned: bool,
+    /// What the values that it compares or branches on were made from.
+    pub compared: Sources,
+}
+
+/// A call of one of the crate's functions.
+#[derive(Debug)]
+pub struct Edge {
+    pub callee: usize,
+    /// What each argument was made from.
+    pub args: Vec<Sources>,
+    /// Not if it goes through a trait object or a type parameter, or only the name fits.
+    pub is_known: bool,
+}
+
+#[derive(Debug)]
+pub struct IoCall {
+    pub kind: Kind,
+    /// `File::open`, or `.send()`.
+    pub text: String,
+    /// It reaches something new, and not only a resource that it was given.
+    pub opens: bool,
+    /// What it does to the world, unless it only looks.
+    pub harm: Option<&'static str>,
+    pub from: Sources,
+}
+
+impl OwnEffects {
+    pub fn callees(&self) -> impl Iterator<Item = usize> {
+        self.edges.iter().map(|edge| edge.callee)
+    }
+}
