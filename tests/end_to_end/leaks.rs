@@ -15,6 +15,17 @@ pub fn is_blessed(word: &str) -> bool {
 pub fn locker(number: u32) -> u32 {
     number / 2
 }
+#[derive(selftest::Observe)]
+pub struct Badge {
+    pub code: u32,
+}
+pub fn floor(badge: &Badge) -> u32 {
+    badge.code / 1000
+}
+#[cfg(feature = "post")]
+pub fn label(street: &str) -> usize {
+    street.len()
+}
 
 pub struct Settings {
     pub signer: String,
@@ -36,6 +47,9 @@ fn calls() {
     greet(lines[0], lines[1]);
     assert!(region(lines[2]).is_some() && is_blessed(lines[3]));
     locker(lines[4].parse().unwrap());
+    floor(&Badge { code: 918_273 });
+    #[cfg(feature = "post")]
+    label(lines[0]);
     sign(&settings());
 }
 "#;
@@ -51,7 +65,7 @@ fn texts_from_a_run_are_reduced_and_a_committed_suite_is_cleaned() {
     let [first, last, street, zone, blessed, signer] = &words;
     let digest = (blessed.bytes()).fold(0_u64, |sum, byte| sum.wrapping_mul(131) ^ u64::from(byte));
     let mut project = Project::annotated(&SOURCE.replace("BLESSED", &digest.to_string()));
-    let settings = "\n[package.metadata.selftest.disposable]\nvariables = [\"SIGNER\"]\n";
+    let settings = "\n[features]\npost = []\n[package.metadata.selftest.disposable]\nvariables = [\"SIGNER\"]\n";
     project.write("Cargo.toml", &(project.read("Cargo.toml") + settings));
     let given = tempfile::NamedTempFile::new().unwrap();
     let lines = format!("{first} {last}\n17 {street} Lane\nZONE{zone}\n{blessed}\n740329\n");
@@ -69,7 +83,7 @@ fn texts_from_a_run_are_reduced_and_a_committed_suite_is_cleaned() {
         }
     };
 
-    let events = project.events("generate", 0);
+    let events = project.events("generate --features post", 0);
     assert_clean(&project);
     assert_eq!(
         Vec::from_iter(events.untested().into_keys()),
@@ -96,8 +110,11 @@ fn texts_from_a_run_are_reduced_and_a_committed_suite_is_cleaned() {
         "#[selftest::service]\npub fn locker",
         "#[selftest::service(redact(number))]\npub fn locker",
     );
+    assert_has(&project.suite(), "918_273");
+    project.replace("src/lib.rs", "pub code:", "#[observe(redact)]\npub code:");
     let events = project.events("generate", 0);
-    assert_eq!(events.summary()["cleaned"], 3);
+    assert_eq!(events.summary()["cleaned"], 5);
+    assert!(!project.suite().contains("918_273"));
     assert_clean(&project);
     assert!(
         project

@@ -155,6 +155,7 @@ fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Varian
                 .plain_key(&field_name(position, field), &serde(attributes)),
             serde: serde(&field.attrs),
             ty: context.ty(&field.ty),
+            is_redacted: cfg.expand(&field.attrs).lists("observe", "redact"),
             is_pub: !matches!(field.vis, syn::Visibility::Inherited),
             reach: exported(
                 inherited

@@ -30,6 +30,8 @@ pub mod survey;
 pub mod tests;
 pub mod tree;
 
+use std::collections::BTreeSet;
+
 pub use effects::names_io;
 pub use functions::identity;
 pub use known::{is_cell, listed};
@@ -53,9 +55,33 @@ pub fn build(tree: &Tree) -> Index {
     effects::mark_shared_mutable(&mut index.types);
 
     functions::collect(&resolver, &mut index);
+    redact_marked_fields(&mut index);
     declarations::collect_modules(tree, &mut index);
     crate::io::mark_effects(&mut index.functions, &outline::of(tree));
     index.program = crate::explore::lower(&resolver, &index).into();
     index.written = foreign::written_paths(&index);
     index
+}
+
+/// A field with `#[observe(redact)]` counts as named by `redact(..)` on each function that handles its type.
+fn redact_marked_fields(index: &mut Index) {
+    let marked = |function: &Function| {
+        let types = function
+            .params
+            .iter()
+            .map(|param| &param.ty)
+            .chain([&function.result]);
+        let held = types.flat_map(|ty| crate::io::held_by(index, ty));
+        let variants = held
+            .filter_map(|ty| index.type_def(ty))
+            .flat_map(|found| &found.variants);
+        let fields = variants
+            .flat_map(|variant| &variant.fields)
+            .filter(|field| field.is_redacted);
+        BTreeSet::from_iter(fields.map(|field| field.name.clone()))
+    };
+    let all = Vec::from_iter(index.functions.iter().map(marked));
+    for (function, names) in index.functions.iter_mut().zip(all) {
+        function.options.redact.extend(names);
+    }
 }

@@ -222,6 +222,8 @@ pub struct Field {
     pub reach: Reach,
     /// It is written with some `pub`.
     pub is_pub: bool,
+    /// It has `#[observe(redact)]`.
+    pub is_redacted: bool,
 }
 
 #[derive(Clone, Debug)]

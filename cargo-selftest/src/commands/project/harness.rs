@@ -25,6 +25,16 @@ pub struct Harness<'a> {
     pub patience: Duration,
 }
 
+/// One start of the program.
+#[derive(Clone, Copy)]
+struct Invocation<'i> {
+    /// What it may touch, if it is confined and has no sandbox.
+    reach: Option<&'i Reach>,
+    world: usize,
+    options: &'i [&'i str],
+    tests: &'i [&'i str],
+}
+
 pub struct Ended {
     /// `None` if it ran out of time.
     pub status: Option<ExitStatus>,
@@ -149,7 +159,12 @@ impl Harness<'_> {
         });
         // To the harness it is the name of a test to skip, and there is none of that name.
         let options = ["--skip", &ticket.argument()];
-        let mut ended = self.run_within(reach.as_ref(), 0, &options, &[test])?;
+        let mut ended = self.invoke(Invocation {
+            reach: reach.as_ref(),
+            world: 0,
+            options: &options,
+            tests: &[test],
+        })?;
         let attempt = ended.attempt.take();
         let course = std::fs::read_to_string(directory.path().join(COURSE_FILE));
         Ok(Tried {
@@ -182,20 +197,19 @@ impl Harness<'_> {
     }
 
     pub fn run(&self, world: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {
-        self.run_within(None, world, options, tests)
+        self.invoke(Invocation {
+            reach: None,
+            world,
+            options,
+            tests,
+        })
     }
 
-    fn run_within(
-        &self,
-        reach: Option<&Reach>,
-        world: usize,
-        options: &[&str],
-        tests: &[&str],
-    ) -> Result<Ended> {
-        let (mut attempts, status, output) = self.start(reach, world, options, tests)?;
+    fn invoke(&self, invocation: Invocation) -> Result<Ended> {
+        let (mut attempts, status, output) = self.start(invocation)?;
         // What the loader or an allocator tries as the program starts is not the doing of a test.
         if !attempts.is_empty() && Launch::of(&self.program).is_some() {
-            let at_start = self.attempts_at_start(reach, world)?;
+            let at_start = self.attempts_at_start(invocation)?;
             attempts.retain(|attempt| !at_start.contains(attempt));
         }
         Ok(Ended {
@@ -206,33 +220,37 @@ impl Harness<'_> {
     }
 
     /// From a run with no test, which is made once for each build of the program.
-    fn attempts_at_start(&self, reach: Option<&Reach>, world: usize) -> Result<Vec<String>> {
+    fn attempts_at_start(&self, like: Invocation) -> Result<Vec<String>> {
         type Start = (PathBuf, Option<SystemTime>, Option<usize>);
         static KNOWN: Mutex<BTreeMap<Start, Vec<String>>> = Mutex::new(BTreeMap::new());
         let built = self.program.metadata().and_then(|file| file.modified());
         let start = (
             self.program.clone(),
             built.ok(),
-            self.sandbox.map(|_| world),
+            self.sandbox.map(|_| like.world),
         );
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match known.entry(start) {
             Entry::Occupied(found) => found.get().clone(),
             Entry::Vacant(place) => {
-                let (attempts, ..) = self.start(reach, world, &[], &["no such test"])?;
+                let (attempts, ..) = self.start(Invocation {
+                    options: &[],
+                    tests: &["no such test"],
+                    ..like
+                })?;
                 place.insert(attempts).clone()
             }
         })
     }
 
     /// Returns what it was refused, how it ended, and what it printed.
-    fn start(
-        &self,
-        reach: Option<&Reach>,
-        world: usize,
-        options: &[&str],
-        tests: &[&str],
-    ) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
+    fn start(&self, invocation: Invocation) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
+        let Invocation {
+            reach,
+            world,
+            options,
+            tests,
+        } = invocation;
         let mut command = match self.sandbox {
             Some(sandbox) => sandbox.command(&self.program, world),
             None => {

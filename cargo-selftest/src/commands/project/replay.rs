@@ -137,7 +137,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
                 format!(
                     "a call is not reproduced: as recorded it {recorded}, and replayed it {other}"
                 ),
-                "it needs a state or an id that its rebuilt arguments lack; add a `#[selftest::fixture]`, or write a `#[selftest::case]` by hand",
+                "it needs a state, an id or a variable of the environment that the replay lacks; pass that in, add a `#[selftest::fixture]` for it, or write a `#[selftest::case]` by hand",
             );
             replayed.rejects.insert(service.clone(), reject.clone());
             replayed.not_reproduced.push((service, reject));

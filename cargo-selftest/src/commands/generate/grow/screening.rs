@@ -51,13 +51,11 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
 
     /// Takes out the committed tests that hold what they may not, and returns what is to take their place.
     pub(super) fn clean_committed(&mut self) -> Result<Vec<Pick>> {
-        let running = self.audit.running(self.bench.project, self.position);
-        let generated = Vec::from_iter(
-            running
-                .into_iter()
-                .filter(|test| test.filing.title.is_none())
-                .cloned(),
-        );
+        let project = self.bench.project;
+        let mut generated = Vec::from_iter(self.audit.rendered().into_iter().cloned());
+        generated.retain(|test| {
+            test.filing.title.is_none() && project.crate_of(test) == Some(self.position)
+        });
         let mut picks = Vec::new();
         for test in generated {
             let skeleton = test.case.skeleton();
@@ -75,6 +73,13 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 "Cleaning",
                 format!("a test of {service}, which held a secret or a text from a run"),
             );
+            if project.is_dormant(&test) {
+                self.reporter.warn(
+                    format!("that test of `{service}` needs features that are off, so nothing takes its place"),
+                    format!("run `cargo selftest generate --features {}`", crate::ty::joined(&test.features, ",")),
+                );
+                continue;
+            }
             if test.is_decided() {
                 self.reporter.warn(
                     format!("a person had ruled on that test of `{service}`, but its values had to change"),
@@ -132,6 +137,8 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         };
         if words.is_empty() {
             return Ok(Some(case));
+        } else if self.bench.project.is_dormant(&test) {
+            return Ok(None);
         }
         self.bench.probes[self.position].prepare(&mut std::iter::once(&case))?;
         self.gauge().reduced(&case, &words, known)
