@@ -7,9 +7,9 @@ use selftest::model::{Root, Row, Variable};
 use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
+use crate::disguise::Disguiser;
+use crate::hash::hash;
 use crate::learn::Service;
-use crate::rebuild::Disguiser;
-use crate::select::feature::hash;
 use crate::ty::joined;
 
 pub const HEADER: &str = "decl-version 2.0\ninput-language Rust\nvar-comparability none\n\n";

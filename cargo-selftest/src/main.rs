@@ -1,62 +1,95 @@
 //! `cargo selftest`. `docs/architecture.md` maps the modules.
 #![cfg_attr(fuzzing, no_main, allow(dead_code))]
 
+mod analysis;
 mod annotate;
+mod archive;
+mod axum;
 mod build;
 mod case;
+mod changes;
+mod check;
 mod cli;
 mod commands;
-mod compare;
+mod consumer;
 mod contract;
+#[cfg(test)]
+mod contract_tests;
 mod criteria;
 mod daikon;
+mod decide;
+mod decision;
+mod disguise;
+mod effects;
+mod emit;
+mod events;
+mod executor;
 mod exit;
 mod explore;
+mod facts;
+mod feature;
 mod files;
+mod fleet;
 mod flow;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod gate;
+mod generate;
+mod git;
+mod hash;
+mod history;
+mod implementations;
 mod index;
 mod interaction;
 mod invariant;
-mod io;
 mod learn;
+mod load;
+mod objects;
 mod operation;
 mod oracle;
 mod page;
-mod past;
 mod probe;
+mod program;
+mod project;
+mod provider;
 #[cfg(target_os = "linux")]
 mod reaper;
 mod rebuild;
+mod recorder;
 mod reduce;
-mod report;
-mod review;
+mod run_history;
 mod sandbox;
 mod search;
 mod select;
+mod shim;
+mod standing;
 mod subject;
 mod suite;
+mod talk;
+mod testing;
+mod text;
 mod tool;
 mod transactions;
 mod ty;
+mod values;
+mod workbench;
 mod workspace;
+mod written_cases;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use cli::{Command, Output, With};
+use crate::events::Output;
+use crate::events::{Event, Reporter};
+use cli::{Command, With};
 use exit::{Result, Status};
-use report::{Event, Reporter};
 use workspace::Workspace;
 
 fn main() -> ExitCode {
     let called_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    if let Some(status) =
-        build::wrapper::serve(&called_as).or_else(|| commands::record::shim::serve(&called_as))
-    {
+    if let Some(status) = build::wrapper::serve(&called_as).or_else(|| shim::serve(&called_as)) {
         return status;
     }
     let cli::Cargo::Selftest(cli) = cli::Cargo::parse();
@@ -68,6 +101,9 @@ fn main() -> ExitCode {
         Command::Record(args) => execute("record", &args, commands::record::run),
         Command::Generate(args) => execute("generate", &args, commands::generate::run),
         Command::Run(args) => execute("run", &args, commands::run::run),
+        Command::Show(args) if args.own.contracts || args.own.store.is_some() => {
+            execute("show", &args, commands::contracts::list::show)
+        }
         Command::Show(args) => execute("show", &args, commands::show::run),
         Command::Explore(args) => execute("explore", &args, commands::explore::run),
         Command::Export(args) => execute("export", &args, commands::export::run),
@@ -79,9 +115,9 @@ fn main() -> ExitCode {
         Command::History(args) => execute("history", &args, commands::history::run),
         Command::Import(args) => execute("import", &args, commands::import::run),
         Command::Report(args) => execute("report", &args, commands::report::run),
-        Command::Serve(args) => execute("serve", &args, commands::serve::run),
+        Command::Serve(args) => execute("serve", &args, workbench::run),
         Command::Upload(args) => report("upload", &args.output, |reporter| {
-            commands::record::fleet::upload(&args, reporter)
+            commands::upload::run(&args, reporter)
         }),
         Command::Completions { shell } => {
             commands::completions::run(shell);

@@ -4,14 +4,24 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use selftest::recording::Site;
 
+use crate::analysis;
 use crate::case::{Case, Scope};
+use crate::exit::{Error, Status};
+use crate::index::OnOneThread;
+use crate::index::cfg::Cfg;
+use crate::index::tree::Tree;
 use crate::index::{Function, Index, Reach, Role, TypeDef, Variant, foreign};
-use crate::rebuild::web;
+use crate::program::ir::Program;
+use crate::program::lower::lower;
+use crate::testing::tree_of;
+use crate::ty::joined;
 use crate::ty::shape::{OPTION, RESULT};
 use crate::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 
 pub struct Subject {
     pub index: Index,
+    /// Its code, for the interpreter.
+    pub program: OnOneThread<Program>,
     /// A test crate can depend on it.
     pub linkable: bool,
     pub edition: u16,
@@ -43,6 +53,36 @@ impl Reject {
 }
 
 impl Subject {
+    /// A library of the latest edition, with hooks and no dependencies. It adopts the items of `libraries`.
+    pub fn new(tree: &Tree, libraries: impl IntoIterator<Item = Index>) -> Subject {
+        let mut index = analysis::index(tree);
+        let program = lower(tree, &index).into();
+        libraries
+            .into_iter()
+            .for_each(|library| index.adopt(library));
+        let ids = index.functions.iter().map(|function| function.id.clone());
+        Subject {
+            by_id: ids.zip(0..).collect(),
+            index,
+            program,
+            linkable: true,
+            edition: 2024,
+            dependencies: BTreeSet::new(),
+            has_tokio: false,
+            has_hooks: true,
+            constructors: BTreeMap::new(),
+        }
+    }
+
+    /// For tests: the crate that [`tree_of`] makes of the text.
+    pub fn of_source(source: &str) -> Subject {
+        let cfg = Cfg::Build {
+            set: BTreeSet::new(),
+            has_build_script: false,
+        };
+        Subject::new(&tree_of(source, cfg).expect("the source is valid"), [])
+    }
+
     pub fn function(&self, id: &str) -> Option<&Function> {
         self.by_id
             .get(id)
@@ -161,7 +201,9 @@ impl Subject {
         };
         public_std_path(path)
             .or_else(|| self.index.canonical.get(path).cloned())
-            .or_else(|| web::public_path(path).filter(|_| self.dependencies.contains("axum")))
+            .or_else(|| {
+                crate::axum::public_path(path).filter(|_| self.dependencies.contains("axum"))
+            })
             .or_else(|| foreign::public_path(&self.index.written, path).cloned())
             .or_else(|| {
                 // We have no index of a registry crate. Most export their types at the root.
@@ -367,12 +409,19 @@ pub fn type_bindings(definition: &TypeDef, ty: &Ty) -> Bindings {
     params.zip(ty.type_args().into_iter().cloned()).collect()
 }
 
-/// A name as it must be written in source.
-pub fn identifier(name: &str) -> String {
-    let is_keyword = syn::parse_str::<syn::Ident>(name).is_err() || name == "gen";
-    if is_keyword && name.starts_with(char::is_alphabetic) && !name.starts_with("r#") {
-        format!("r#{name}")
-    } else {
-        name.to_owned()
-    }
+/// The error for a name that is none of these services' own.
+pub fn unknown_service<'f>(name: &str, services: impl Iterator<Item = &'f Function>) -> Error {
+    let part = last_segment(name).to_lowercase();
+    let similar = services.filter(|function| {
+        function.id.to_lowercase().contains(&part) || part.contains(&function.name)
+    });
+    let help = match joined(
+        similar.take(5).map(|function| format!("`{}`", function.id)),
+        ", ",
+    ) {
+        none if none.is_empty() => "run `cargo selftest show` to see them all".to_owned(),
+        similar => format!("these are similar: {similar}"),
+    };
+    Error::new(format!("no service or component is called `{name}`"), help)
+        .with_status(Status::Usage)
 }

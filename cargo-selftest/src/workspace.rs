@@ -10,9 +10,31 @@ use std::process::Command;
 use cargo_metadata::{Metadata, MetadataCommand, Node, Package, PackageId, Target};
 use serde::Deserialize;
 
-use crate::cli::CargoFlags;
 use crate::criteria::Criterion;
 use crate::exit::{Error, Result, Status};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cargo options")]
+pub struct CargoFlags {
+    #[command(flatten)]
+    pub workspace: clap_cargo::Workspace,
+    #[command(flatten)]
+    pub features: clap_cargo::Features,
+    #[command(flatten)]
+    pub manifest: clap_cargo::Manifest,
+    /// Directory for all generated artifacts
+    #[arg(long, value_name = "DIRECTORY")]
+    pub target_dir: Option<PathBuf>,
+    /// Assert that `Cargo.lock` will remain unchanged
+    #[arg(long)]
+    pub locked: bool,
+    /// Run without accessing the network
+    #[arg(long)]
+    pub offline: bool,
+    /// Both --locked and --offline
+    #[arg(long)]
+    pub frozen: bool,
+}
 
 pub struct Workspace<'a> {
     pub metadata: Metadata,

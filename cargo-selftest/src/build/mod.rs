@@ -13,8 +13,8 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Message, Package, Target};
 
 use self::launch::Launch;
+use crate::events::Reporter;
 use crate::exit::{Error, Result};
-use crate::report::Reporter;
 use crate::workspace::{self, Workspace, package_dir};
 
 /// The test target that runs the private cases, and its file.

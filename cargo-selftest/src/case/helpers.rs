@@ -2,6 +2,8 @@
 
 /// Not a function: the probe bounds an iterator, which may not end. A test leaves the bound out.
 pub const COLLECT: &str = "$0.take(65).collect::<Vec<_>>()";
+/// Not a function either: it asks a `selftest::Calls` what it saw.
+pub const MADE: &str = "$0.made()";
 pub const POLL: &str = "poll_once(&mut $0)";
 pub const SORTED: &str = "sorted(&$0)";
 pub const REPLY: &str = "reply($0).await";

@@ -4,6 +4,7 @@
 mod borrows;
 mod expr;
 pub mod helpers;
+pub mod json;
 mod kind;
 pub mod outside;
 pub mod pattern;

@@ -9,8 +9,10 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::bench::{Compare, History, Import, Report, Review, Serve, StandingFlag};
-use crate::contract::stored::is_unprintable;
 use crate::criteria::Criterion;
+use crate::events::Output;
+use crate::text::is_unprintable;
+use crate::workspace::CargoFlags;
 
 #[derive(Parser)]
 #[command(name = "cargo", bin_name = "cargo", styles = clap_cargo::style::CLAP_STYLING)]
@@ -223,6 +225,12 @@ pub struct StoreFlag {
     pub store: Option<String>,
 }
 
+impl StoreFlag {
+    pub fn get(&self) -> Option<&str> {
+        self.store.as_deref()
+    }
+}
+
 #[derive(Args, Default)]
 pub struct VersionFlag {
     /// The version to go by in the store, such as a commit [default: the package's]
@@ -397,67 +405,6 @@ pub struct Run {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Cargo options")]
-pub struct CargoFlags {
-    #[command(flatten)]
-    pub workspace: clap_cargo::Workspace,
-    #[command(flatten)]
-    pub features: clap_cargo::Features,
-    #[command(flatten)]
-    pub manifest: clap_cargo::Manifest,
-    /// Directory for all generated artifacts
-    #[arg(long, value_name = "DIRECTORY")]
-    pub target_dir: Option<PathBuf>,
-    /// Assert that `Cargo.lock` will remain unchanged
-    #[arg(long)]
-    pub locked: bool,
-    /// Run without accessing the network
-    #[arg(long)]
-    pub offline: bool,
-    /// Both --locked and --offline
-    #[arg(long)]
-    pub frozen: bool,
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Output options")]
-pub struct Output {
-    /// `json` prints one event a line on stdout
-    #[arg(long, value_name = "FORMAT", default_value = "human")]
-    pub message_format: MessageFormat,
-    /// When to use colour
-    #[arg(
-        long,
-        value_name = "WHEN",
-        env = "CARGO_TERM_COLOR",
-        default_value = "auto"
-    )]
-    pub color: clap::ColorChoice,
-    /// Print only errors and failures
-    #[arg(short, long, conflicts_with = "verbose")]
-    pub quiet: bool,
-    /// Print more, and show cargo's own output
-    #[arg(short, long)]
-    pub verbose: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum MessageFormat {
-    Human,
-    Json,
-}
-
-impl Output {
-    pub fn color_choice(&self) -> anstream::ColorChoice {
-        match self.color {
-            clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
-            clap::ColorChoice::Always => anstream::ColorChoice::Always,
-            clap::ColorChoice::Never => anstream::ColorChoice::Never,
-        }
-    }
 }
 
 /// The flags of a command that one of ours runs, as if they had been typed.

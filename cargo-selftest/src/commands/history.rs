@@ -1,12 +1,13 @@
 //! `cargo selftest history`: the stored results, and what changed between two versions.
 
-use super::project::{self, Project};
 use crate::cli::History;
+use crate::events::bench::{Benched, short_number};
+use crate::events::{Event, Reporter};
 use crate::exit::{Error, Result, Status};
-use crate::past::results::Results;
-use crate::report::bench::{Benched, short_number};
-use crate::report::{Event, Reporter, plural};
+use crate::history::results::Results;
+use crate::project::{self, Project};
 use crate::suite::is_same_name;
+use crate::text::plural;
 use crate::ty::joined;
 use crate::workspace::Workspace;
 

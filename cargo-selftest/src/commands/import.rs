@@ -1,13 +1,14 @@
 //! `cargo selftest import`.
 
-use super::project;
 use crate::cli::Import;
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
 use crate::operation::Mistake;
 use crate::operation::edit::Origin;
 use crate::operation::xml::{self, Document};
-use crate::report::{Reporter, plural};
+use crate::project;
 use crate::suite::{Standing, is_same_name};
+use crate::text::plural;
 use crate::workspace::Workspace;
 
 pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {

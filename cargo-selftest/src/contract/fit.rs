@@ -4,8 +4,8 @@
 //! too large. Playing the conversations finds whether such a value is ever sent.
 
 use super::form::{Absence, Choice, Form, Layout, OWN, Record, Tagging};
-use crate::explore::term::Sort;
 use crate::index::listed;
+use crate::program::term::Sort;
 
 /// Other crates' types that are written as a text.
 const TEXTS: &str =

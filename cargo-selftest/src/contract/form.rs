@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::explore::term::Sort;
+use crate::program::term::Sort;
 use crate::ty::joined;
 
 /// What the name of an opaque type starts with, if its own crate decides how it is written.

@@ -1,11 +1,13 @@
 //! Reads a type's form from its declaration and serde's options.
 
 use super::form::{Absence, Choice, Form, Layout, Limit, Member, OWN, Record, Tagging, Way};
-use crate::explore::ir::Kind;
-use crate::explore::types::{REFERENCE, TUPLE, Type};
 use crate::explore::{interior, is_collection};
 use crate::index::serde_names::{Serde, in_case};
 use crate::index::{self, Index, Style, listed};
+use crate::program::ir::Kind;
+use crate::program::ir::Program;
+use crate::program::types::{REFERENCE, TUPLE, Type};
+use crate::subject::Subject;
 use crate::ty::{Ty, last_segment};
 
 /// What lies deeper in a type is opaque. So is the rest of one that has more parts.
@@ -17,9 +19,10 @@ const PLAIN_DERIVES: &str = "Clone Copy Debug Default Deserialize Display Eq Err
     PartialEq PartialOrd Serialize";
 
 impl Form {
-    pub fn of(index: &Index, ty: &Type, way: Way) -> Form {
+    pub fn of(subject: &Subject, ty: &Type, way: Way) -> Form {
         Reader {
-            index,
+            index: &subject.index,
+            program: &subject.program,
             way,
             open: Vec::new(),
             room: MOST_PARTS,
@@ -30,6 +33,7 @@ impl Form {
 
 struct Reader<'r> {
     index: &'r Index,
+    program: &'r Program,
     way: Way,
     /// The types that are being read, so that a recursive one ends.
     open: Vec<Type>,
@@ -208,7 +212,7 @@ impl Reader<'_> {
         let (mut variants, mut next) = (Vec::new(), 0);
         for variant in &found.variants {
             let key = (path.to_owned(), variant.name.clone());
-            let written = self.index.program.discriminants.get(&key);
+            let written = self.program.discriminants.get(&key);
             let number = match written.map(|code| &code.body.kind) {
                 None => next,
                 Some(Kind::Number(term) | Kind::Scalar(term)) if term.sort.is_signed() => {

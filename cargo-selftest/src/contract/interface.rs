@@ -6,12 +6,11 @@ use selftest::recording::secret_names::{Verdict, verdict};
 
 use super::form::{Form, Way};
 use super::{Operation, Part};
+use crate::emit::instance::future_output;
 use crate::exit::{Error, Result};
-use crate::explore::HTTP_METHODS;
-use crate::explore::types::Type;
 use crate::index::{Function, Index, Role, listed};
-use crate::rebuild::instance::future_output;
-use crate::rebuild::web;
+use crate::program::lower::HTTP_METHODS;
+use crate::program::types::Type;
 use crate::subject::Subject;
 use crate::ty::shape::RESULT;
 use crate::ty::{Ty, last_segment};
@@ -166,7 +165,7 @@ impl Outgoing {
             .collect();
         let is_simple = |at: usize| {
             matches!(
-                Form::of(index, &type_of(at), Way::Written).bare(),
+                Form::of(subject, &type_of(at), Way::Written).bare(),
                 Form::Scalar(_) | Form::Text
             )
         };
@@ -176,7 +175,7 @@ impl Outgoing {
             .collect();
         let part = |name: &str, ty: &Type| Part {
             name: name.to_owned(),
-            form: Form::of(index, ty, Way::Written),
+            form: Form::of(subject, ty, Way::Written),
         };
         let mut parts: Vec<Part> = names
             .iter()
@@ -199,7 +198,7 @@ impl Outgoing {
         let result = Type::of(result_of(function));
         let answer = declared(subject, function, &function.options.response)?
             .map_or(result.clone(), |response| around(&result, response));
-        let form = Form::of(index, &with_opaque_errors(index, &answer), Way::Read);
+        let form = Form::of(subject, &with_opaque_errors(subject, &answer), Way::Read);
         let is_message = route
             .as_deref()
             .is_some_and(|route| http_route(route).is_none());
@@ -263,7 +262,8 @@ fn around(result: &Type, response: Type) -> Type {
 }
 
 /// A client's own error that holds another crate's, and cannot be deserialized, was never on the wire.
-fn with_opaque_errors(index: &Index, answer: &Type) -> Type {
+fn with_opaque_errors(subject: &Subject, answer: &Type) -> Type {
+    let index = &subject.index;
     let error = answer.arg(1);
     let Some(found) = index
         .types
@@ -272,7 +272,8 @@ fn with_opaque_errors(index: &Index, answer: &Type) -> Type {
     else {
         return answer.clone();
     };
-    let is_foreign = |ty: &Ty| matches!(Form::of(index, &Type::of(ty), Way::Read), Form::Opaque(_));
+    let is_foreign =
+        |ty: &Ty| matches!(Form::of(subject, &Type::of(ty), Way::Read), Form::Opaque(_));
     let wraps = found
         .variants
         .iter()
@@ -323,7 +324,7 @@ impl Offer {
         let (index, function) = (&subject.index, &subject.index.functions[position]);
         let (request, is_handler) = (
             declared(subject, function, &function.options.request)?,
-            web::is_handler(function),
+            crate::axum::is_handler(function),
         );
         let has_fixture = |ty: &Ty| {
             let mut fixtures = index
@@ -338,10 +339,14 @@ impl Offer {
             let is_payload = |ty: &Type| {
                 let item = ty.peeled().arg(0);
                 *ty.peeled() == Type::Text
-                    || item == Type::Scalar(crate::explore::term::Sort::U8)
+                    || item == Type::Scalar(crate::program::term::Sort::U8)
                     || listed("Bytes Value", last_segment(ty.peeled().name()))
             };
-            match (web::state(std::slice::from_ref(ty)), inner.name(), &request) {
+            match (
+                crate::axum::state(std::slice::from_ref(ty)),
+                inner.name(),
+                &request,
+            ) {
                 (Some(state), ..) => Slot::State(state.clone()),
                 _ if (at == 0 && function.has_receiver())
                     || (!function.has_receiver()
@@ -377,7 +382,7 @@ impl Offer {
         Ok(Offer {
             function: position,
             provider,
-            routes: routes(index, function),
+            routes: routes(subject, function),
             slots: function
                 .params
                 .iter()
@@ -385,7 +390,7 @@ impl Offer {
                 .enumerate()
                 .map(slot)
                 .collect(),
-            answer: answer.map(|ty| Form::of(index, &ty, Way::Written)),
+            answer: answer.map(|ty| Form::of(subject, &ty, Way::Written)),
             is_handler,
         })
     }
@@ -402,8 +407,8 @@ fn body_of(result: &Type) -> Option<Type> {
 }
 
 /// Where the router and the attribute differ, the router is what runs.
-fn routes(index: &Index, function: &Function) -> Vec<String> {
-    let program = &index.program;
+fn routes(subject: &Subject, function: &Function) -> Vec<String> {
+    let program = &subject.program;
     let served = program
         .routes
         .iter()

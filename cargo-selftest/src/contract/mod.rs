@@ -1,36 +1,23 @@
 //! Contracts: what a consumer says to one provider, and what it makes of the answers.
 //!
 //! `interface` reads both sides' operations from the source, as `form`s, and `pairing` fits them to
-//! each other. `explore::talk` makes and plays the conversations, which `draft` gathers for a
-//! consumer, with its recorded calls `reduced`. For a provider, `judge` finds the `suspect`s by its `rules`, and `replay`s what it cannot follow.
-//! `stored` and `predicate` are the format in the store, and `witness` turns a suspect into a case.
+//! each other. `stored` and `predicate` are the format in the store.
 
-mod claim;
-pub mod draft;
 mod fit;
 pub mod form;
 mod form_of;
 pub mod interface;
-pub mod judge;
-mod longer;
 pub mod pairing;
 mod predicate;
-mod reduced;
-mod replay;
-mod rules;
 pub mod stored;
-pub mod suspect;
-#[cfg(test)]
-mod tests;
 pub mod text;
 pub mod verdict;
-pub mod witness;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::explore::term::{Term, hash_of};
+use crate::program::term::{Term, hash_of};
 use form::Form;
 
 /// The unknown step of a conversation that stands for every input past the bound on a loop.

@@ -4,10 +4,10 @@ use super::fit::Fitter;
 use super::form::{Form, Layout, Member, Record, Way};
 use super::interface::{Offer, Slot, canonical, placeholders};
 use super::{Operation, Part};
-use crate::explore::types::{TUPLE, Type};
 use crate::index::Index;
-use crate::rebuild::web;
-use crate::report::plural;
+use crate::program::types::{TUPLE, Type};
+use crate::subject::Subject;
+use crate::text::plural;
 
 pub struct Pairing<'p> {
     pub operation: &'p Operation,
@@ -78,11 +78,11 @@ pub fn offer_for<'o>(
 impl<'p> Pairing<'p> {
     /// An error says why the types do not fit.
     pub fn new(
-        index: &Index,
+        subject: &Subject,
         operation: &'p Operation,
         offer: &'p Offer,
     ) -> Result<Pairing<'p>, String> {
-        let function = &index.functions[offer.function];
+        let function = &subject.index.functions[offer.function];
         let (mut read, mut types, mut in_path) = (Vec::new(), Vec::new(), Vec::new());
         let own_placeholders = offer
             .routes
@@ -92,9 +92,8 @@ impl<'p> Pairing<'p> {
             let (Slot::Data { ty, .. } | Slot::Encoded(ty)) = slot else {
                 continue;
             };
-            let mut member = Member::new(&param.name, Form::of(index, ty, Way::Read));
-            let is_extracted =
-                matches!(slot, Slot::Data { extractor: Some(name), .. } if name == web::PATH);
+            let mut member = Member::new(&param.name, Form::of(subject, ty, Way::Read));
+            let is_extracted = matches!(slot, Slot::Data { extractor: Some(name), .. } if name == crate::axum::PATH);
             let position = own_placeholders.iter().position(|name| *name == param.name);
             if is_extracted || (position.is_some() && !offer.is_handler) {
                 in_path.push(read.len());

@@ -8,7 +8,7 @@ use syn_serde::Syn;
 
 use super::Said;
 use super::form::sort_named;
-use crate::explore::term::{Op, Sort, Term, show};
+use crate::program::term::{Op, Sort, Term, show};
 use crate::ty::joined;
 
 const DEEPEST: usize = 24;
@@ -197,10 +197,10 @@ impl Reader<'_> {
                     .then(|| term.cast(sort))
             }
             _ => match call(tree)? {
-                ("meaning", [term, label]) => Some(inner(term)?.labelled(
-                    text(label)?.replace(super::stored::is_unprintable, " "),
-                    None,
-                )),
+                ("meaning", [term, label]) => Some(
+                    inner(term)?
+                        .labelled(text(label)?.replace(crate::text::is_unprintable, " "), None),
+                ),
                 ("from_bits", [bits]) => {
                     let bits = inner(bits).filter(|bits| {
                         bits.is_constant() && matches!(bits.sort, Sort::Unsigned(32 | 64))

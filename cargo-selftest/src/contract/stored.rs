@@ -14,7 +14,8 @@ use super::{
     predicate,
 };
 use crate::explore::LONGEST;
-use crate::explore::term::{Domain, Sort, Term, hash_of};
+use crate::program::term::{Domain, Sort, Term, hash_of};
+use crate::text::is_unprintable;
 
 pub const VERSION: u32 = 1;
 const CHECKSUM: &str = "checksum";
@@ -158,11 +159,6 @@ pub fn digest(contract: &Contract) -> String {
         contract.gaps.len()
     );
     format!("{:016x}", hash_of(text))
-}
-
-/// It could forge a line on a terminal, or reorder the source that it stands in.
-pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn is_plain(value: &Value) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::form::Form;
 use super::{Call, Contract, Ending, Operation, Said, Step};
-use crate::explore::term::{Term, conjunction, show};
+use crate::program::term::{Term, conjunction, show};
 use crate::ty::joined;
 
 /// With its types, which are part of its id.

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use super::machine::{Flow, Machine};
-use super::term::{Assignment, Domain, Op, Sort, Term, hash_of};
-use super::types::{REFERENCE, TUPLE, Type};
 use super::value::{List, Record, Text, Val};
 use super::world::{Shape, interior, is_collection};
 use crate::case::print::items;
-use crate::rebuild::literal::field;
+use crate::emit::literal::field;
+use crate::program::term::{Assignment, Domain, Op, Sort, Term, hash_of};
+use crate::program::types::{REFERENCE, TUPLE, Type};
 use crate::ty::last_segment;
 
 /// A recursive type is followed until its variables' names are this long.

@@ -4,24 +4,20 @@
 //! `library` standing in for `std`. `search` flips the branches of one run to get the next, which
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
-mod inputs;
-pub mod ir;
-mod library;
-mod lower;
-mod machine;
-mod observed;
+pub mod concolic;
+pub mod inputs;
+pub mod library;
+pub mod machine;
+pub mod observed;
+mod path_solver;
 mod replay;
-mod run;
-mod search;
-mod setup;
-mod solver;
-pub mod talk;
-pub mod term;
+pub mod run;
+pub mod setup;
+pub mod solver;
 #[cfg(test)]
-pub mod tests;
-pub mod types;
-mod value;
-mod world;
+mod tests;
+pub mod value;
+pub mod world;
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -29,16 +25,15 @@ use std::time::Instant;
 use selftest::value::Value;
 
 pub use inputs::answer_name;
-pub use ir::Program;
-pub use lower::{HTTP_METHODS, lower};
 pub use machine::{Doubt, Moment, Place, Trace};
 pub use observed::Judge;
+pub use path_solver::PathSolver;
 pub use replay::{Comparison, Replayer};
 pub use solver::LONGEST;
 pub use world::{World, interior, is_collection};
 
 use crate::case::Case;
-use crate::rebuild::instance::Instance;
+use crate::emit::instance::Instance;
 use crate::rebuild::{Answer, Invocation, scripted};
 use crate::subject::{Reject, Subject};
 use inputs::Source;
@@ -133,7 +128,7 @@ pub fn paths(subject: &Subject, instance: &Instance, request: &Request) -> Vec<P
 }
 
 fn explore(world: &World, instance: &Instance, request: &Request) -> Exploration {
-    search::search(
+    concolic::search(
         &mut Runner::new(world, Rc::new(instance.clone()), request.fixed.clone()),
         request,
     )

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use selftest::value::Value;
 
-use super::types::TUPLE;
 use super::value::{Cell, Val};
 use crate::case::print::items;
+use crate::program::types::TUPLE;
 use crate::subject::Subject;
 use crate::ty::{Ty, last_segment};
 

@@ -12,7 +12,7 @@ use super::inputs::Source;
 use super::observed::Judge;
 use super::run::{Ending, Runner};
 use super::world::World;
-use crate::rebuild::instance::Instance;
+use crate::emit::instance::Instance;
 
 pub enum Comparison {
     Agrees,

@@ -8,13 +8,13 @@ use super::inputs::Source;
 use super::machine::{Doubt, Flow, Log, MOST_STEPS, Machine, Place, Stop, Trace};
 use super::observed::observe;
 use super::setup::Plan;
-use super::term::Sort;
-use super::types::Holes;
 use super::value::Val;
 use super::world::World;
 use crate::case::Scope;
+use crate::emit::instance::Instance;
+use crate::program::term::Sort;
+use crate::program::types::Holes;
 use crate::rebuild::Invocation;
-use crate::rebuild::instance::Instance;
 
 /// Each repeat has learned a type, so only runaway generic recursion gets this far.
 const MOST_REPEATS: usize = 200;

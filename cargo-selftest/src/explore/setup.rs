@@ -7,12 +7,12 @@ use selftest::value::Value;
 
 use super::machine::{Flow, Machine, Stop};
 use super::observed::observe;
-use super::term::{Domain, Op, Sort, hash_of};
-use super::types::Type;
 use super::value::Val;
 use crate::case::Scope;
+use crate::emit::instance::{Instance, stand_in};
 use crate::index::{Function, Role};
-use crate::rebuild::instance::{Instance, stand_in};
+use crate::program::term::{Domain, Op, Sort, hash_of};
+use crate::program::types::Type;
 use crate::rebuild::{Argument, Invocation};
 use crate::ty::Ty;
 use crate::ty::shape::{OPTION, RESULT};
@@ -276,7 +276,7 @@ impl Machine<'_> {
             self.invoke(&mut change, args)?;
             changes.push(change);
         }
-        if !changers.is_empty() && self.ear.is_none() {
+        if !changers.is_empty() && self.listener.is_none() {
             self.approximate(&format!(
                 "`{name}` was tried only after at most {most} calls that change it"
             ));

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::ir::{Code, Item};
-use super::term::{Domain, Sort, Term};
-use super::types::{Hole, Type};
 use super::world::Shape;
+use crate::program::ir::{Code, Item};
+use crate::program::term::{Domain, Sort, Term};
+use crate::program::types::{Hole, Type};
 
 #[derive(Clone)]
 pub enum Val {
@@ -297,7 +297,9 @@ impl Text {
     pub fn after(&self, start: usize) -> Text {
         Text {
             bytes: self.bytes[start..].to_vec(),
-            length: self.length.with(super::term::Op::Sub, start as i128),
+            length: self
+                .length
+                .with(crate::program::term::Op::Sub, start as i128),
             name: None,
         }
     }

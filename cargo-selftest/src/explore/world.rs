@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::ir::Program;
 use super::machine::Place;
-use super::term::Sort;
-use super::types::{TUPLE, Type};
 use crate::index::{Function, Style};
+use crate::program::ir::Program;
+use crate::program::term::Sort;
+use crate::program::types::{TUPLE, Type};
 use crate::subject::Subject;
 use crate::ty::Ty;
 
@@ -139,7 +139,7 @@ impl<'s> World<'s> {
         );
         World {
             subject,
-            program: &subject.index.program,
+            program: &subject.program,
             shapes: shapes
                 .map(|shape| (shape.name.clone(), Rc::new(shape)))
                 .collect(),

@@ -18,7 +18,7 @@ const PARSERS: [(&str, Parser); 6] = [
     ("contract", contract),
     ("descriptor", descriptor),
     ("invariant", |bytes| {
-        _ = crate::invariant::parse(&String::from_utf8_lossy(bytes), &mut Default::default())
+        _ = crate::suite::notation::parse(&String::from_utf8_lossy(bytes), &mut Default::default())
     }),
     ("xml", |bytes| {
         _ = xml::read(bytes).map(|document| xml::write(&document))

@@ -1,77 +1,75 @@
-//! Which types can change behind `&self`, and which paths may lead to I/O. Both err towards yes.
+//! What the analysis of effects finds out about each function.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::TypeDef;
-use super::known::{is_cell, is_plain_data_crate, listed};
-use super::tree::OWN;
-use crate::ty::{Ty, last_segment};
-
-const IO_MODULES: &str = "fs net os process";
-/// What those modules hold that is only data.
-const DATA_IN_IO_MODULES: &str = "AddrParseError ExitCode ExitStatus IpAddr Ipv4Addr Ipv6Addr SocketAddr SocketAddrV4 SocketAddrV6 raw";
-/// Crates, besides the plain-data ones, that stay inside the process but for their I/O modules.
-const IN_PROCESS_CRATES: &str = "async_trait crossbeam crossbeam_channel crossbeam_queue crossbeam_utils dashmap futures futures_core futures_util itertools lazy_static log once_cell parking_lot selftest tokio tracing";
-
-pub fn mark_shared_mutable(types: &mut BTreeMap<String, TypeDef>) {
-    let changing = holders(types, |ty| match ty {
-        Ty::Dyn(_) => true,
-        // A pointer to bytes or to `T` is owned storage. One to a node of the crate's may be shared.
-        Ty::Other(text) => {
-            text.starts_with('*')
-                && text.rsplit(' ').next().is_some_and(|pointee| {
-                    pointee.len() > 1 && pointee.starts_with(char::is_uppercase)
-                })
-        }
-        Ty::Path { path, .. } if !types.contains_key(path) => match path.split_once("::") {
-            Some(("std", rest)) => {
-                let name = last_segment(rest);
-                is_cell(name) || names_io(path)
-            }
-            Some((krate, _)) => !is_plain_data_crate(krate),
-            None => false,
-        },
-        _ => false,
-    });
-    for (path, definition) in types {
-        definition.shared_mutable = changing.contains(path);
-    }
+/// What a function and its callees can do. Nothing inside an `external` function counts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Effects {
+    pub harms: Vec<Harm>,
+    /// It does I/O of any kind, or runs code that we cannot see and that may.
+    pub may_do_io: bool,
+    pub readings: BTreeSet<Reading>,
 }
 
-/// The paths of the types that hold, at any depth, one for which `test` is true.
-fn holders(types: &BTreeMap<String, TypeDef>, test: impl Fn(&Ty) -> bool) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
-    loop {
-        let is_held = |ty: &Ty| test(ty) || ty.path().is_some_and(|path| found.contains(path));
-        let holds = |definition: &TypeDef| {
-            let mut fields = definition
-                .variants
-                .iter()
-                .flat_map(|variant| &variant.fields);
-            fields.any(|field| {
-                field.ty.path() != Some("std::marker::PhantomData") && field.ty.any(&is_held)
-            })
-        };
-        let more: Vec<String> = types
-            .iter()
-            .filter(|(path, definition)| !found.contains(*path) && holds(definition))
-            .map(|(path, _)| path.clone())
-            .collect();
-        if more.is_empty() {
-            return found;
-        }
-        found.extend(more);
-    }
+/// A known write, deletion, process or connection.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Harm {
+    /// Completes "it can reach …".
+    pub description: String,
+    /// What the thing that it acts on was made from.
+    pub from: Sources,
 }
 
-/// Whether a canonical path leads to files, sockets, processes or a crate that might use them.
-pub fn names_io(path: &str) -> bool {
-    let names: Vec<&str> = path.split("::").collect();
-    match names.as_slice() {
-        [] | [_] | [OWN, ..] => false,
-        [krate, rest @ ..] if is_plain_data_crate(krate) || listed(IN_PROCESS_CRATES, krate) => {
-            listed(IO_MODULES, rest[0]) && !rest.iter().any(|name| listed(DATA_IN_IO_MODULES, name))
-        }
-        _ => true,
+/// Something that a result may depend on, besides the arguments.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reading {
+    Randomness,
+    /// A random number decides a branch in the function with this name.
+    BranchOnChance(String),
+    /// It goes through all the environment's variables.
+    Environment,
+    /// Its version, a line, the profile, the platform, or a hash that may change with Rust.
+    BuildFact,
+    /// It has other code, or other sizes, on other platforms.
+    Platform,
+    InexactFloat,
+    /// Its result may be how much room a collection has grown.
+    Capacity,
+    Static {
+        name: String,
+        is_set_once: bool,
+    },
+}
+
+/// A set of the things that a value was made from: a bit for each parameter, by its position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sources(u64);
+
+impl Sources {
+    /// The system's temporary directory.
+    pub const TEMPORARY: Sources = Sources(1 << 63);
+    /// A random number.
+    pub const CHANCE: Sources = Sources(1 << 62);
+
+    pub fn param(position: usize) -> Sources {
+        Sources(1 << position.min(61))
+    }
+
+    pub fn has(self, other: Sources) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub fn and(self, other: Sources) -> Sources {
+        Sources(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Sources) -> Sources {
+        Sources(self.0 & !other.0)
+    }
+
+    /// For a callee's own sources, what the arguments that they stand for were made from.
+    pub fn at_call(self, args: &[Sources]) -> Sources {
+        let given = (args.iter().enumerate()).filter(|(at, _)| self.has(Sources::param(*at)));
+        given.fold(Sources::default(), |all, (_, arg)| all.and(*arg))
     }
 }

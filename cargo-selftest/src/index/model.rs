@@ -8,9 +8,9 @@ use selftest::recording::Policy;
 use send_wrapper::SendWrapper;
 
 use super::body::Body;
+use super::effects::Effects;
 use super::panics::Assertion;
 use super::serde_names::Serde;
-use crate::io::Effects;
 use crate::ty::{Bound, Ty};
 
 /// One crate (a library or a binary), as built with the chosen features and without `cfg(test)`.
@@ -41,8 +41,6 @@ pub struct Index {
     pub extern_functions: BTreeSet<String>,
     /// The names of its statics that can change, and whether each is set only once.
     pub changing_statics: BTreeMap<String, bool>,
-    /// Its code, for the interpreter.
-    pub program: OnOneThread<crate::explore::Program>,
 }
 
 /// Code stays on the thread that parsed it, and other threads may still read the rest of the index.

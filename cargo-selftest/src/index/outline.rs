@@ -15,7 +15,7 @@ use super::lower::Resolver;
 use super::marks::marking;
 use super::parse::{FnSyntax, functions_of, is_punct, is_word};
 use super::tree::{Root, Tree};
-use super::{Function, Index, body, declarations, effects, functions, ids, is_cell, listed};
+use super::{Function, Index, body, declarations, functions, ids, is_cell, listed, mutability};
 
 /// Cells that are filled once, and those that fill themselves.
 const ONCE: &str = "Once OnceCell OnceLock";
@@ -36,7 +36,7 @@ pub fn of(built: &Tree) -> Index {
     let (resolver, macros) = (Resolver::new(tree), body::macro_definitions(tree));
     let mut index = Index::default();
     declarations::collect(&resolver, &mut index);
-    effects::mark_shared_mutable(&mut index.types);
+    mutability::mark_shared_mutable(&mut index.types);
     for entry in tree
         .entries
         .iter()

@@ -6,7 +6,7 @@ use selftest::model::{Datum, Family, Hop, Op, Proposal, Root, Row, Term, Variabl
 use selftest::value::Value;
 
 use super::sample::Evidence;
-use crate::select::feature::hash;
+use crate::hash::hash;
 
 /// How likely luck may be, for an invariant over one variable.
 const LUCK: f64 = 0.01;

@@ -6,7 +6,6 @@
 mod chance;
 mod domain;
 mod implied;
-mod parse;
 mod sample;
 
 mod typed;
@@ -15,7 +14,6 @@ use selftest::model::{Proposal, Variables, propose};
 
 pub use domain::classes;
 pub use implied::strongest;
-pub use parse::parse;
 pub use sample::Sample;
 pub use typed::{Typing, Vocabulary};
 

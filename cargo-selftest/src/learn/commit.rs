@@ -4,7 +4,6 @@
 use selftest::model::{Term, Variables};
 
 use super::{Claim, Service, Violation};
-use crate::invariant;
 use crate::suite::Model;
 
 pub struct Update<'u> {
@@ -46,7 +45,8 @@ impl Service<'_> {
                 false => other.caller.is_none() && other.term == claim.term,
             };
             // One that is too long to be read back would make the descriptor invalid.
-            let is_readable = || invariant::parse(&claim.text, &mut Variables::default()).is_ok();
+            let is_readable =
+                || crate::suite::notation::parse(&claim.text, &mut Variables::default()).is_ok();
             claim.is_learned()
                 && is_readable()
                 && !claims.iter().any(|other| stays(other) && is_rival(other))

@@ -28,11 +28,11 @@ pub use stream::{Recordings, Shard, Traced, Tracer};
 pub use values::{Claim, Fate, Values};
 
 use crate::criteria::Criteria;
+use crate::disguise::Disguiser;
 use crate::exit::Result;
+use crate::feature::{Feature, Features};
 use crate::index::Function;
 use crate::invariant::{Typing, Vocabulary};
-use crate::rebuild::Disguiser;
-use crate::select::{Feature, Features};
 use crate::subject::Subject;
 use crate::suite::{Model, Test};
 use monitor::Offence;

@@ -5,8 +5,8 @@ use selftest::value::Value;
 use serde::Serialize;
 
 use super::Models;
+use crate::disguise::Disguiser;
 use crate::interaction::{Symbol, gram_text};
-use crate::rebuild::Disguiser;
 use crate::ty::joined;
 
 /// The most characters of one value that are shown.

@@ -82,7 +82,7 @@ impl Values {
     ) {
         for (caller, text) in model.each_invariant() {
             // The descriptor was checked when it was read.
-            if let Ok(term) = invariant::parse(text, variables) {
+            if let Ok(term) = crate::suite::notation::parse(text, variables) {
                 if typing.discloses(&term, variables) {
                     self.has_withdrawn = true;
                     continue;

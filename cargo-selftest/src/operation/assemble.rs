@@ -200,7 +200,7 @@ impl Editor<'_> {
         let (mut case, inherited) =
             self.case(subject, subject.scope_of(function), operation, before)?;
         case.service = service;
-        if let Some(call) = crate::oracle::check::missing_call(subject, &case) {
+        if let Some(call) = crate::check::health::missing_call(subject, &case) {
             return Err(mistake(
                 &format!(
                     "calls `{call}`, which is out of reach of a test of `{}`",

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::values::{read_type, write_type};
 use super::{Call, Checked, Kind, Mistake};
+use crate::emit::instance::Instance;
 use crate::index::Function;
-use crate::rebuild::instance::Instance;
 use crate::subject::Subject;
 use crate::suite::rename::is_called;
 use crate::suite::spec::Spec;

@@ -7,8 +7,8 @@ use selftest::value::Value;
 use super::values::{expectation, read_type, write_type};
 use super::{Arg, Call, Checked, Code, Expected, Kind, Line, Mistake, Way, callee};
 use crate::case::{Access, Expect, Expr, Form, Part, Scope, Standing, Step, VarId, print};
-use crate::rebuild::instance::Instance;
-use crate::rebuild::{call as calls, literal};
+use crate::emit::instance::Instance;
+use crate::emit::{call as calls, literal};
 use crate::subject::Subject;
 use crate::suite::spec::Spec;
 use crate::ty::Ty;
@@ -200,7 +200,7 @@ impl<'a> Lowering<'a> {
                 format!(
                     "`{}` is given {}",
                     function.id,
-                    crate::report::plural(call.args.len(), "argument")
+                    crate::text::plural(call.args.len(), "argument")
                 ),
                 format!("it takes ({})", crate::ty::joined(params, ", ")),
             ));

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use crate::rebuild::literal::{conform, field};
+use crate::emit::literal::{conform, field};
 use crate::subject::{Subject, type_bindings};
 use crate::ty::Ty;
 use crate::ty::shape::{ARC, BOX, OPTION, RC, RESULT};

@@ -5,10 +5,10 @@ use selftest::value::Value;
 use super::Written;
 use super::typed::typed;
 use crate::case::{Expect, Expr, Scope, Step, print};
-use crate::contract::stored::is_unprintable;
-use crate::rebuild::literal::{self, conform};
+use crate::emit::literal::{self, conform};
 use crate::subject::Subject;
 use crate::suite::compared_as;
+use crate::text::is_unprintable;
 use crate::ty::shape::{ARC, BOX, COW, OPTION, RC, RESULT, STRING, VEC};
 use crate::ty::{Ty, last_segment};
 

@@ -5,7 +5,7 @@ use selftest::value::Value;
 
 use super::Work;
 use crate::case::{Access, Case, Expr, VarId};
-use crate::io::Reading;
+use crate::index::effects::Reading;
 use crate::subject::Subject;
 use crate::ty::last_segment;
 

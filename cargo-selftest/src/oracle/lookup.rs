@@ -3,9 +3,9 @@
 use selftest::value::Value;
 
 use crate::case::{Case, Expr};
+use crate::emit::instance::Instance;
+use crate::emit::{call, literal};
 use crate::index::Function;
-use crate::rebuild::instance::Instance;
-use crate::rebuild::{call, literal};
 use crate::subject::Subject;
 use crate::ty::Ty;
 

@@ -4,11 +4,9 @@
 //! further steps (its variant, fields, getters and `Display`), round after round, until it can.
 
 mod capacity;
-pub mod check;
 mod look;
 mod lookup;
 mod observers;
-pub mod reading;
 mod sample;
 mod state;
 mod vary;
@@ -16,14 +14,14 @@ mod vary;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::case::{Case, Expect, Expr, Part, VarId};
+use crate::executor::{Executor, Fault};
 use crate::exit::Result;
 use crate::index::Function;
-use crate::probe::{Executor, Fault};
 use crate::search::panics::needs_debug_build;
 use crate::subject::{Reject, Subject};
 use crate::ty::Ty;
 use look::Look;
-pub use observers::{MADE, watched_by, watched_name};
+pub use observers::{watched_by, watched_name};
 use sample::{Observation, Trouble};
 
 const MOST_ROUNDS: usize = 7;
@@ -227,7 +225,7 @@ impl Work {
                         !matches!(expect, Expect::Panics(_))
                             && !values
                                 .iter()
-                                .all(|value| check::holds(expect, value.as_ref()))
+                                .all(|value| crate::check::health::holds(expect, value.as_ref()))
                     })
                     .is_some()
                 {

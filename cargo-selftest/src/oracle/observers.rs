@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use super::look::Look;
 use super::{Order, Prying, Work};
 use crate::case::helpers::COLLECT;
+use crate::case::helpers::MADE;
 use crate::case::{Access, Case, Expect, Expr, MOST_CALLS, Part, Step, VarId};
+use crate::emit::call;
+use crate::emit::instance::Instance;
 use crate::index::{Function, Role};
-use crate::rebuild::call;
-use crate::rebuild::instance::Instance;
 use crate::subject::Subject;
 use crate::ty::{Ty, last_segment};
 
 const WATCH: &str = "selftest::Calls::to(&[";
-pub const MADE: &str = "$0.made()";
 
 /// The getters that one object gets, at most.
 const MOST_GETTERS: usize = 5;

@@ -4,9 +4,9 @@ use selftest::value::Value;
 
 use super::vary::{self, Read};
 use crate::case::Case;
+use crate::executor::WORLDS;
+use crate::executor::{Executor, Fault, Request, Seen};
 use crate::exit::Result;
-use crate::probe::{Executor, Fault, Request, Seen};
-use crate::sandbox::WORLDS;
 use crate::subject::{Reject, Subject};
 
 /// Runs in each world. A fair coin passes for steady once in 2^17.

@@ -7,9 +7,9 @@ use super::look::{LONGEST_LITERAL, Look};
 use super::sample::Observation;
 use crate::case::print::has_float;
 use crate::case::{Access, Expect, Expr, Part, VarId, pattern};
+use crate::emit::call;
+use crate::emit::instance::Instance;
 use crate::index::{Function, Options};
-use crate::rebuild::call;
-use crate::rebuild::instance::Instance;
 use crate::subject::Subject;
 use crate::ty::Ty;
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::case::{Case, Part, VarId};
+use crate::executor::{Executor, Fault, Hit, Inputs, Request, Run, Shown};
 use crate::exit::Result;
 use crate::index::Role;
-use crate::io::Reading;
-use crate::probe::{Executor, Fault, Hit, Inputs, Request, Run, Shown};
+use crate::index::effects::Reading;
 use crate::search;
 use crate::subject::Subject;
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::case::Standing;
+use crate::check::reading::Check;
+use crate::events::Fact;
+use crate::history::results::{Change, Suspicion, Totals};
 use crate::operation::{Offer, Operation};
-use crate::oracle::reading::Check;
-use crate::past::results::{Change, Suspicion, Totals};
-use crate::report::Fact;
 use crate::suite::spec::Spec;
 
 #[derive(Serialize)]

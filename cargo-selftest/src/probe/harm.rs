@@ -1,9 +1,9 @@
 //! Keeps a case from running, and so from becoming a test, if it only happens to miss an effect.
 
-use super::run::{Fault, Hit, Run};
 use super::sites::Sites;
 use crate::case::{Case, Expr, Part};
-use crate::io::Sources;
+use crate::executor::{Fault, Hit, Run};
+use crate::index::effects::Sources;
 use crate::subject::Subject;
 
 /// The first write, deletion, process or connection that a call of the case can reach, unless it

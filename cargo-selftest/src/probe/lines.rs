@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sites::Block;
-use super::{Fault, Hit, Run, SiteId};
+use crate::executor::{Fault, Hit, Run, SiteId};
 use crate::subject::Subject;
 
 #[derive(Default)]

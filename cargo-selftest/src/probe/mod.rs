@@ -7,7 +7,6 @@ mod harm;
 mod image;
 pub mod lines;
 mod other_build;
-mod run;
 mod sites;
 mod surroundings;
 mod wire;
@@ -20,7 +19,7 @@ use std::path::PathBuf;
 
 use cargo_metadata::Target;
 
-pub use run::{Executor, Fault, Hit, Inputs, Origin, Request, Run, Seen, Shown, SiteId};
+pub use crate::executor::{Executor, Fault, Request, Run, Shown, SiteId};
 pub use surroundings::Supplied;
 
 use crate::build::wrapper::{Plan, SUITE_ROOT};

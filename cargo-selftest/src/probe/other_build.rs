@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::build::wrapper::OtherBuild;
+use crate::effects::{PLATFORM_CONSTANTS, PLATFORMS};
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::index::parse::{code_of, is_punct, is_word, words_in};
 use crate::index::{listed, normalized};
-use crate::io::{PLATFORM_CONSTANTS, PLATFORMS};
 use crate::subject::Subject;
 
 const VERSION: [(&str, &str); 5] = [
@@ -69,7 +69,7 @@ pub fn directory(subject: &Subject, scratch: &Path) -> PathBuf {
     let files = Vec::from_iter(subject.index.modules.values().map(|module| &module.file));
     scratch
         .join("other-build")
-        .join(format!("{:016x}", crate::select::feature::hash(files)))
+        .join(format!("{:016x}", crate::hash::hash(files)))
 }
 
 fn link(original: &Path, link: &Path) -> Result<()> {

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use fnv::FnvHashMap;
 
 use super::image::Image;
-use super::run::{Origin, SiteId};
 use super::wire::Interpreter;
+use crate::executor::{Origin, SiteId};
 use crate::index::Role;
 use crate::subject::Subject;
 use crate::ty::Ty;

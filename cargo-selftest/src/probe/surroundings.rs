@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::search::Dictionary;
 use crate::subject::Subject;
+use crate::values::dictionary::Dictionary;
 
 /// What any setting may be.
 const USUAL_VALUES: [&str; 10] = [

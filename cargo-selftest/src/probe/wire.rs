@@ -4,9 +4,9 @@ use selftest::recording::Reader;
 use selftest::value::Value;
 use selftest::verdict::Kind;
 
-use super::run::{Fault, Hit, Origin, Run, Seen};
 use crate::case::print::{integer_bits, items};
 use crate::case::{Case, Expr, Step};
+use crate::executor::{Fault, Hit, Origin, Run, Seen};
 use crate::ty::Ty;
 use crate::ty::shape::OPTION;
 

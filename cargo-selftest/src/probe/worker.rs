@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use super::channel::{self, Channel};
 use super::deadlock::standstill;
 use super::driver::ENTRY;
-use super::run::{Fault, Run};
 use super::wire::{self, Interpreter, Order, Reply};
 use crate::case::Case;
+use crate::executor::{Fault, Run};
 use crate::exit::{Error, Result};
 use crate::sandbox::{Guest, Sandbox};
 

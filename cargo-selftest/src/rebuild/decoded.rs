@@ -2,10 +2,10 @@
 
 use selftest::value::Value;
 
-use super::everyday;
-use super::literal::{conform, field};
 use crate::case::print::items;
 use crate::case::{Expr, Scope};
+use crate::emit::everyday;
+use crate::emit::literal::{conform, field};
 use crate::index::Style;
 use crate::subject::{Subject, type_bindings};
 use crate::ty::shape::{ARC, BOX, OPTION, RC};

@@ -4,8 +4,9 @@ use selftest::value::Value;
 
 use super::draft::{Draft, Recipe};
 use super::link::{Linker, Played};
-use super::{Argument, Invocation, call, literal, web};
+use super::{Argument, Invocation};
 use crate::case::{Access, Case, Expr, Part, Scope, VarId};
+use crate::emit::{call, literal, web};
 use crate::subject::{Reject, Subject};
 use crate::ty::{Ty, last_segment};
 
@@ -104,8 +105,8 @@ impl Draft<'_> {
             }
             Passed::Value(value, _) => value.clone(),
             Passed::Payload(Some(json))
-                if crate::explore::types::Type::of(ty.peeled())
-                    == crate::explore::types::Type::Text =>
+                if crate::program::types::Type::of(ty.peeled())
+                    == crate::program::types::Type::Text =>
             {
                 Value::Str(json.to_string())
             }
@@ -128,7 +129,7 @@ impl Draft<'_> {
                     },
                 )
                 .borrowed(*mutable),
-                (Passed::State(at), _) => match ty.path().and_then(web::public_path) {
+                (Passed::State(at), _) => match ty.path().and_then(crate::axum::public_path) {
                     Some(extractor) => Expr::Var(states[*at], Access::Read)
                         .wrapped(&format!("{extractor}($0.clone())")),
                     None if ty.inside(&[crate::ty::shape::ARC]).is_some() => {
@@ -148,7 +149,7 @@ impl Draft<'_> {
         call.answers
             .iter()
             .try_for_each(|answer| self.expect_answer(answer))?;
-        Ok(match web::is_handler(self.function(&played)) {
+        Ok(match crate::axum::is_handler(self.function(&played)) {
             true => web::reply(call::unawaited(self.subject, instance, args)),
             false => (
                 call::expression(self.subject, instance, args),
@@ -160,7 +161,7 @@ impl Draft<'_> {
     /// A handler gets the very body that the consumer sends. So does a service whose parameter has no literal.
     fn parsed(&self, ty: &Ty, value: &Value, json: &serde_json::Value) -> Option<Expr> {
         let text = Expr::text(&json.to_string());
-        if ty.path().and_then(web::public_path).as_deref() == Some("axum::Json") {
+        if ty.path().and_then(crate::axum::public_path).as_deref() == Some("axum::Json") {
             return Some(text.wrapped("axum::Json::from_bytes($0.as_bytes()).unwrap()"));
         }
         let can_read = self.subject.implements(ty.peeled(), "Deserialize")

@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use selftest::value::Value;
 
-use super::call::type_as_prefix;
 use super::draft::{Draft, unwrap};
-use super::everyday;
-use super::instance::{Instance, stand_in};
 use super::link::Played;
-use super::literal::{self, field};
 use super::objects::Hop;
 use crate::case::{Expr, Scope};
+use crate::emit::call::type_as_prefix;
+use crate::emit::everyday;
+use crate::emit::instance::{Instance, stand_in};
+use crate::emit::literal::{self, field};
 use crate::index::{Function, Role};
 use crate::subject::{Reject, Subject};
 use crate::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use super::draft::{Draft, Recipe, unwrap};
-use super::instance::{Instance, future_output};
 use super::link::{Linker, Played};
 use super::objects::Hop;
-use super::{call, literal};
 use crate::case::{Access, Case, Expr, Part, VarId, outside};
+use crate::emit::instance::{Instance, future_output};
+use crate::emit::{call, literal};
 use crate::subject::{Reject, Subject};
 use crate::ty::shape::{OPTION, RESULT, STRING};
 use crate::ty::{Ty, last_segment};

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use super::link::Played;
-use super::web;
-use crate::select::feature::hash;
+use crate::emit::web;
+use crate::hash::hash;
 use crate::ty::Ty;
 
 const MOST_ENTRIES: usize = 2_000;
@@ -71,7 +71,7 @@ impl Journal {
             // What is shared holds every key.
             .zip(&played.instance.params)
             .filter(|((name, _), ty)| {
-                *name != "self" && web::state(std::slice::from_ref(ty)).is_none()
+                *name != "self" && crate::axum::state(std::slice::from_ref(ty)).is_none()
             })
             .for_each(|((name, arg), _)| gather(arg, is_key(name), &mut asked));
         // A bare result, such as `Ok(7)`, may well be a new id.
@@ -131,7 +131,7 @@ impl Journal {
             .map(|entry| Rc::clone(&entry.played))
             .collect();
         if prelude.is_empty() {
-            let maker = earlier.find(|entry| web::hides_new_id(&entry.played));
+            let maker = earlier.find(|entry| crate::rebuild::new_ids::hides_new_id(&entry.played));
             prelude.extend(maker.map(|entry| Rc::clone(&entry.played)));
         }
         // A call makes those inside it again.

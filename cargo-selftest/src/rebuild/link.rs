@@ -8,11 +8,10 @@ use std::sync::Arc;
 use selftest::recording::{Call, Outcome, Signature};
 use selftest::value::{Object, Value};
 
-use super::instance::Instance;
 use super::journal::{Commons, Journal};
 use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use super::outgoing::Outgoing;
-use super::web;
+use crate::emit::instance::Instance;
 use crate::subject::Subject;
 use crate::ty::Ty;
 
@@ -330,7 +329,7 @@ impl<'a> Linker<'a> {
         if self.has_disposables && instance.params.iter().any(is_disposable) {
             return is_outermost.then_some(Commons::Disposable);
         }
-        if let Some(state) = web::state(&instance.params).filter(|state| !state.is_data()) {
+        if let Some(state) = crate::axum::state(&instance.params).filter(|state| !state.is_data()) {
             return is_outermost.then(|| Commons::Handle(state.clone()));
         }
         let has_receiver = self.subject.index.functions[instance.function].has_receiver();

@@ -4,24 +4,19 @@
 //! calls that made its arguments, and writes the rest as literals.
 
 mod budget;
-pub mod call;
 mod decoded;
 mod draft;
-mod errors;
-mod everyday;
 pub mod exchange;
 mod guess;
-pub mod instance;
 mod invented;
 mod journal;
 mod link;
-pub mod literal;
+mod new_ids;
 mod objects;
 mod outcome;
 mod outgoing;
-mod personal;
+pub mod shortlist;
 mod special;
-pub mod web;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -30,21 +25,21 @@ use fnv::FnvHashMap;
 use selftest::recording::{self, Call};
 use selftest::value::Value;
 
+use crate::disguise::Disguiser;
 pub use draft::unwrapping;
 pub use invented::{Answer, Argument, Invocation, invented, scripted};
 pub use outcome::Outcome;
-pub use personal::Disguiser;
 pub use special::START;
 
 use crate::case::{Case, MOST_CALLS};
+use crate::emit::instance::Instance;
 use crate::index::Role;
-use crate::select::{Entrant, Shortlist};
 use crate::subject::{Reject, Subject};
 use crate::ty::Ty;
 use budget::{Aim, Budget};
 use draft::{Draft, Recipe};
-use instance::Instance;
 use link::{Linker, Played};
+use shortlist::{Entrant, Shortlist};
 
 /// The most calls before the oracle is added, which needs room too.
 pub const MOST_SETUP_CALLS: usize = MOST_CALLS - 2;
@@ -67,7 +62,7 @@ pub struct Candidate {
 
 pub struct Rebuilder<'a> {
     subject: &'a Subject,
-    disguiser: personal::Disguiser<'a>,
+    disguiser: Disguiser<'a>,
     linker: Linker<'a>,
     /// By function.
     budgets: HashMap<usize, Budget>,
@@ -99,7 +94,7 @@ impl<'a> Rebuilder<'a> {
     ) -> Rebuilder<'a> {
         Rebuilder {
             subject,
-            disguiser: personal::Disguiser::new(literals),
+            disguiser: Disguiser::new(literals),
             linker: Linker::new(subject),
             budgets: HashMap::new(),
             seen: HashSet::new(),
@@ -324,7 +319,7 @@ impl<'a> Rebuilder<'a> {
             }
             // A handler's request stands for the recorded one, whatever had to be made up around it.
             let service = &self.subject.index.functions[function];
-            let is_faithful = web::is_handler(service) || (is_whole && !invented);
+            let is_faithful = crate::axum::is_handler(service) || (is_whole && !invented);
             self.ready.push(Candidate {
                 recorded: (is_faithful && !played.was_cancelled)
                     .then(|| Outcome::recorded(service, played)),

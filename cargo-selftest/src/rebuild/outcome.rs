@@ -5,10 +5,9 @@ use std::fmt;
 use selftest::value::Value;
 
 use super::link::Played;
-use super::web;
 use crate::case::Case;
+use crate::executor::{Fault, Run};
 use crate::index::Function;
-use crate::probe::{Fault, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Outcome {
@@ -32,7 +31,7 @@ impl Outcome {
     }
 
     pub(super) fn recorded(function: &Function, played: &Played) -> Outcome {
-        let has_status = web::is_handler(function)
+        let has_status = crate::axum::is_handler(function)
             && function.result.any(&|part| {
                 part.path()
                     .is_some_and(|path| path.ends_with("::StatusCode"))

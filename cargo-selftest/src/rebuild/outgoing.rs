@@ -6,10 +6,11 @@ use selftest::recording::secret_names::{Verdict, verdict};
 use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 
+use super::decoded;
 use super::draft::Draft;
 use super::link::Played;
-use super::{decoded, literal};
 use crate::case::{Expr, Part, outside};
+use crate::emit::literal;
 use crate::subject::Reject;
 use crate::ty::Ty;
 

@@ -2,13 +2,13 @@
 
 use selftest::value::Value;
 
-use super::call;
 use super::draft::Draft;
-use super::everyday::{json, serialized};
 use super::link::{Played, objects_in};
-use super::literal::field;
 use crate::case::helpers::POLL;
 use crate::case::{Access, Expr, Form, Part, VarId};
+use crate::emit::call;
+use crate::emit::everyday::{json, serialized};
+use crate::emit::literal::field;
 use crate::subject::Reject;
 use crate::ty::shape::{BOX, PIN, STRING};
 use crate::ty::{Bound, Ty};

@@ -87,7 +87,7 @@ pub fn hidden_values(
             continue;
         };
         for (param, arg) in function.params.iter().zip(&form.args) {
-            let fields = crate::io::held_by(&subject.index, &param.ty)
+            let fields = crate::effects::held_by(&subject.index, &param.ty)
                 .into_iter()
                 .filter_map(|ty| subject.index.type_def(ty));
             let mut fields = fields

@@ -15,12 +15,10 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::build::launch::Launch;
+use crate::executor::WORLDS;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::workspace::Disposable;
-
-/// How many different surroundings a case is tried in.
-pub const WORLDS: usize = 3;
 
 /// Each unit of time differs between the worlds, from the second to the decade.
 const CLOCK_SHIFTS: [i64; WORLDS] = [

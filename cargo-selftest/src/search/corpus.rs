@@ -5,9 +5,9 @@ use std::rc::Rc;
 use fastrand::Rng;
 use fnv::FnvHashMap;
 
-use super::leaves;
 use crate::case::Case;
-use crate::select::Feature;
+use crate::feature::Feature;
+use crate::values::leaves;
 
 /// The newest cases are the likeliest to lead further.
 const NEWEST: usize = 3;

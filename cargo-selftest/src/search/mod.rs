@@ -4,37 +4,33 @@
 //! build, so cases that have one wait for the next of a few rounds.
 
 mod corpus;
-mod dictionary;
-mod leaves;
 mod operands;
 pub mod panics;
 mod seeds;
-pub mod simplify;
-mod solved;
+pub mod solved;
 mod splice;
 mod target;
-mod values;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use fastrand::Rng;
 
-pub use dictionary::Dictionary;
+use crate::values::dictionary::Dictionary;
+pub use crate::values::leaves;
 pub use seeds::{made_up_cases, with_objects_named};
 
 use crate::case::Case;
+use crate::executor::Request;
 use crate::exit::Result;
-use crate::explore;
 use crate::index::{Function, Role};
-use crate::probe::Request;
 use crate::rebuild::Candidate;
 use crate::select::Gauge;
 use crate::subject::{Reject, Subject};
-use dictionary::Constants;
+use crate::values::dictionary::Constants;
+use crate::values::mutate::Mutator;
 use panics::Panic;
 use target::Target;
-use values::Mutator;
 
 const ROUNDS: usize = 3;
 /// By then the search has what comes easily, and the next round builds on what the solver adds.
@@ -55,7 +51,7 @@ const MOST_TROUBLES: usize = 24;
 pub struct Budget {
     pub steps: usize,
     pub deadline: Option<Instant>,
-    pub asks_solver: bool,
+    pub solver: Option<&'static dyn solved::Solver>,
     /// The position of a function. Until that has panicked no service rests, as none does with a deadline.
     pub quarry: Option<usize>,
 }
@@ -132,8 +128,8 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     pub fn run(mut self, budget: Budget, progress: &dyn Fn(f64)) -> Result<Found> {
         let start = Instant::now();
         for round in 1..=ROUNDS {
-            if round == SOLVER_ROUND && budget.asks_solver {
-                self.ask_solver(budget);
+            if let Some(solver) = budget.solver.filter(|_| round == SOLVER_ROUND) {
+                self.ask_solver(solver, budget);
             }
             self.run_waiting(budget)?;
             let spent = |search: &Self| match budget.deadline {
@@ -171,7 +167,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         Ok(found)
     }
 
-    fn ask_solver(&mut self, budget: Budget) {
+    fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
         let count = self.targets.len();
         for target in self
             .targets
@@ -182,18 +178,18 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 Instant::now()
                     + deadline.saturating_duration_since(Instant::now()) / (2 * count as u32)
             };
-            let request = explore::Request {
-                steps: (SOLVER_SHARE * budget.steps / count).min(4 * explore::QUICK_STEPS),
+            let query = solved::Query {
+                seeds: Vec::new(),
+                steps: SOLVER_SHARE * budget.steps / count,
                 deadline: budget.deadline.map(share),
                 seed: self.rng.u32(..).into(),
-                keeps_every_way: true,
-                ..explore::Request::default()
             };
             let solved = solved::cases(
                 self.subject,
                 &target.instance,
                 target.corpus.cases().rev(),
-                request,
+                solver,
+                query,
             );
             target.waiting.extend(solved);
         }

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use super::values::{LONGEST_TEXT, with_part};
+use crate::values::mutate::{LONGEST_TEXT, with_part};
 
 const MOST_PARTS: usize = 8;
 

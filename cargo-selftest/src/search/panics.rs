@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::simplify::{Aim, simplified};
 use crate::case::{Case, Expr, Part, print};
+use crate::executor::WORLDS;
+use crate::executor::{Executor, Fault, Origin, Request, Run};
 use crate::exit::Result;
 use crate::index::Function;
-use crate::probe::{Executor, Fault, Origin, Request, Run};
-use crate::sandbox::WORLDS;
 use crate::subject::Subject;
+use crate::values::simplify::{Aim, simplified};
 
 /// Any function that allocates can be asked for too much.
 const OUT_OF_MEMORY: [&str; 2] = ["capacity overflow", "memory allocation"];
@@ -120,7 +120,7 @@ impl Panic {
     }
 
     pub fn size(&self) -> usize {
-        super::leaves::size(&self.case)
+        crate::values::leaves::size(&self.case)
     }
 
     /// `None` unless it comes in fresh processes, in every world.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use crate::case::{Access, Case, Expr, Part, Step};
-use crate::rebuild::instance::Instance;
+use crate::emit::instance::Instance;
 use crate::rebuild::invented;
 use crate::subject::{Reject, Subject};
 use crate::ty::Ty;

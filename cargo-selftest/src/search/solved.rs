@@ -1,19 +1,33 @@
 //! Asks the solver for the inputs that changing values at random would not hit on.
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use selftest::value::Value;
 
 use super::seeds::with_objects_named;
 use crate::case::{Case, Expr};
-use crate::explore::{self, Request};
-use crate::rebuild::instance::Instance;
+use crate::emit::instance::Instance;
 use crate::subject::Subject;
 
 /// How many of the search's cases the solver starts from.
 const SEEDS: usize = 3;
 /// Each may bring new shapes into the probe.
 const MOST_CASES: usize = 40;
+
+/// Finds an input for each path of a service.
+pub trait Solver {
+    /// The cases that the search is least likely to find by itself come first.
+    fn solve(&self, subject: &Subject, instance: &Rc<Instance>, query: Query) -> Vec<Case>;
+}
+
+pub struct Query {
+    /// Argument lists to start from. They may hold [`Value::Opaque`].
+    pub seeds: Vec<Vec<Value>>,
+    pub steps: usize,
+    pub deadline: Option<Instant>,
+    pub seed: u64,
+}
 
 /// The arguments of the target, as far as they are plain data.
 fn arguments(case: &Case, count: usize) -> Option<Vec<Value>> {
@@ -33,26 +47,18 @@ pub fn cases<'c>(
     subject: &Subject,
     instance: &Rc<Instance>,
     furthest: impl Iterator<Item = &'c Case>,
-    request: Request,
+    solver: &dyn Solver,
+    query: Query,
 ) -> Vec<Case> {
     let seeds = furthest.filter_map(|case| arguments(case, instance.params.len()));
     let seeds = seeds
         .filter(|args| args.iter().any(|arg| *arg != Value::Opaque))
         .take(SEEDS)
         .collect();
-    let mut paths = explore::paths(subject, instance, &Request { seeds, ..request });
-    // The search finds the short paths itself, but makes up no answers.
-    paths.sort_by_key(|path| {
-        (
-            path.answers.is_empty(),
-            std::cmp::Reverse(path.decisions.len()),
-        )
-    });
-    let cases = paths
-        .iter()
-        .flat_map(|path| explore::case_for(subject, Rc::clone(instance), path));
+    let cases = solver.solve(subject, instance, Query { seeds, ..query });
     // Tokio is slower, so the search turns to it only if a call asks for it.
     cases
+        .into_iter()
         .take(MOST_CASES)
         .map(|case| {
             with_objects_named(

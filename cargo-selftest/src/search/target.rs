@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::corpus::Corpus;
-use super::dictionary::Constants;
 use super::panics::{self, Panic, Verdict};
 use super::{Found, seeds};
 use crate::case::Case;
+use crate::emit::instance::Instance;
+use crate::executor::{Executor, Fault, Hit, Run};
 use crate::exit::Result;
+use crate::feature::Feature;
 use crate::index::Function;
-use crate::probe::{Executor, Fault, Hit, Run};
-use crate::rebuild::instance::Instance;
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
-use crate::select::{Feature, Gauge};
+use crate::select::Gauge;
 use crate::subject::{Reject, Subject};
+use crate::values::dictionary::Constants;
 
 /// A service rests after this many steps without news, and as many again for each few things that it covers.
 const PATIENCE: usize = 600;

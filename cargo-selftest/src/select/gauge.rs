@@ -1,11 +1,11 @@
 //! Measures what a case covers under the chosen criteria, by running it.
 
-use super::feature::{self, Feature, Features};
 use super::influence::influences;
 use crate::case::{Case, Part};
+use crate::executor::{Executor, Fault, Request, Run};
 use crate::exit::Result;
+use crate::feature::{self, Feature, Features};
 use crate::learn::Models;
-use crate::probe::{Executor, Fault, Request, Run};
 use crate::rebuild::Outcome;
 use crate::reduce::{self, Known};
 

@@ -5,12 +5,13 @@
 
 use selftest::value::Value;
 
-use super::feature::{Feature, hash};
 use super::pool::is_too_long;
 use crate::case::{Case, Expr, Part, Step};
+use crate::emit::literal::conform;
+use crate::executor::{Executor, Request, Run};
 use crate::exit::Result;
-use crate::probe::{Executor, Request, Run};
-use crate::rebuild::literal::conform;
+use crate::feature::Feature;
+use crate::hash::hash;
 
 const MOST_VARIANTS: usize = 24;
 

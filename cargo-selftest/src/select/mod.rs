@@ -1,20 +1,17 @@
 //! Chooses a small set of candidates that covers what all of them cover.
 
-pub mod feature;
 mod gauge;
 mod influence;
 mod pool;
 mod settle;
-mod shortlist;
 mod shrink;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-pub use feature::{Feature, Features};
+pub use crate::feature::{Feature, Features};
 pub use gauge::Gauge;
 pub use pool::{Pool, Scored};
-pub use shortlist::{Entrant, Shortlist};
 
 use crate::case::Case;
 use crate::exit::Result;

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use fnv::FnvHashMap;
 
-use super::feature::{self, Feature, Features};
 use super::gauge::Gauge;
 use crate::case::{Case, Part, print};
+use crate::executor::{Fault, Request, Run};
 use crate::exit::Result;
-use crate::probe::{Fault, Request, Run};
+use crate::feature::{Feature, Features};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 use crate::subject::Reject;
 
@@ -198,7 +198,7 @@ impl Pool {
             .filter(|_| !is_too_long(&scored.candidate.case))
         {
             let ticket =
-                fastrand::Rng::with_seed(feature::hash((seed, scored.fingerprint))).u64(..);
+                fastrand::Rng::with_seed(crate::hash::hash((seed, scored.fingerprint))).u64(..);
             self.drawn.insert(ticket, Rc::new(scored));
             if self.drawn.len() > most {
                 self.drawn.pop_last();
@@ -210,7 +210,7 @@ impl Pool {
         // Most calls of a loop do just what a simpler one did.
         let signature = features
             .iter()
-            .map(|feature| feature::hash(feature).wrapping_pow(2))
+            .map(|feature| crate::hash::hash(feature).wrapping_pow(2))
             .fold(0, u64::wrapping_add);
         let simplest = self.simplest.entry(signature).or_insert((usize::MAX, 0));
         if *simplest < (scored.cost, scored.fingerprint) {

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use selftest::value::Value;
 
 use crate::case::{Case, Part};
+use crate::executor::WORLDS;
+use crate::executor::{Executor, Fault, Request};
 use crate::exit::Result;
-use crate::probe::{Executor, Fault, Request};
-use crate::sandbox::WORLDS;
 
 /// Returns whether the case was changed.
 pub fn settle(executor: &mut dyn Executor, case: &mut Case) -> Result<bool> {

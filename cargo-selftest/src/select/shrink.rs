@@ -2,14 +2,14 @@
 
 use selftest::value::Value;
 
-use super::feature::{Feature, Features};
 use super::gauge::Gauge;
 use super::pool::is_too_long;
 use crate::case::{Case, Expr, Part, VarId};
+use crate::executor::Fault;
 use crate::exit::Result;
-use crate::probe::Fault;
+use crate::feature::{Feature, Features};
 use crate::rebuild::Outcome;
-use crate::search::simplify::{Aim, simplified};
+use crate::values::simplify::{Aim, simplified};
 
 /// How many runs one case may take.
 const MOST_TRIES: usize = 600;

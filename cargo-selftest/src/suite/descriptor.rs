@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 
 use super::{Fault, Filing, Model, Standing, Suite, Test, conflict, is_default};
 use crate::case::{Case, Expect, Expr, Part, Step};
+use crate::emit::literal::conform;
 use crate::exit::{Error, Result};
-use crate::rebuild::literal::conform;
 
 /// Version 2 adds models, outgoing calls and states, 3 the tests of findings, 4 operations and
 /// the decisions of a review, and 5 the inputs of known panics and the rules that tests were screened under.

@@ -3,9 +3,11 @@
 pub mod callees;
 mod conflict;
 pub mod descriptor;
+pub mod finding;
 mod imports;
 mod model;
 pub mod naming;
+pub mod notation;
 mod panics;
 pub mod rename;
 pub mod render;
@@ -26,9 +28,10 @@ pub use statements::{
 
 pub use crate::case::Standing;
 use crate::case::{Case, Part, Step};
-use crate::contract::verdict::Finding;
 use crate::index::Function;
-use crate::subject::{Subject, identifier};
+use crate::subject::Subject;
+use crate::text::identifier;
+use finding::Finding;
 
 /// The suite's directory in a package.
 pub const DIRECTORY: &str = "selftest";

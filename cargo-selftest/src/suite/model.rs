@@ -7,7 +7,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::case::Step;
 use crate::interaction::Pattern;
-use crate::invariant;
 
 /// Stands for the caller of a call that no service made.
 pub const OUTSIDE: &str = "(no service)";
@@ -115,7 +114,7 @@ impl Model {
     pub fn flaw(&self) -> Option<String> {
         let mut variables = Variables::default();
         self.each_invariant().find_map(|(_, text)| {
-            let part = invariant::parse(text, &mut variables).err()?;
+            let part = crate::suite::notation::parse(text, &mut variables).err()?;
             Some(format!("has the invariant {text:?}, in which {part:?} is no condition, variable or constant"))
         })
     }

@@ -7,7 +7,7 @@ use selftest::value::Value;
 
 use super::Test;
 use crate::case::{Access, Case, Expect, Expr, Kind, Part, Step, helpers, print};
-use crate::select::{Feature, Features};
+use crate::feature::{Feature, Features};
 use crate::ty::last_segment;
 
 const LONGEST_PHRASE: usize = 24;

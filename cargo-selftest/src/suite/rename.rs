@@ -10,7 +10,8 @@ use super::Test;
 use super::imports::with_path_renamed;
 use crate::case::{Expect, Expr, Kind};
 use crate::index::Function;
-use crate::subject::{Subject, identifier};
+use crate::subject::Subject;
+use crate::text::identifier;
 use crate::ty::{Ty, last_segment};
 
 /// Whether `name` is the id, or the end of it, or the id after the crate's name and modules.
@@ -226,7 +227,7 @@ fn rewrite_texts(test: &mut Test, rewrite: &dyn Fn(&str) -> Option<String>) {
                 ..
             }),
         ) = (&step.expr, &mut step.expect)
-            && form.rust == crate::oracle::MADE
+            && form.rust == crate::case::helpers::MADE
         {
             for call in calls {
                 if let Value::Str(text) = call {

@@ -159,7 +159,7 @@ fn body(test: &Test) -> String {
 }
 
 fn function(test: &Test, condition: Option<String>, body: &str) -> String {
-    let one_line = |text: &str| text.replace(crate::contract::stored::is_unprintable, " ");
+    let one_line = |text: &str| text.replace(crate::text::is_unprintable, " ");
     let mut lines = vec![format!("/// {}", one_line(&test.purpose))];
     if let Some(reason) = &test.rejected {
         let reason = if reason.is_empty() {

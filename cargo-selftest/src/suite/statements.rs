@@ -6,8 +6,8 @@ use heck::ToSnakeCase;
 use selftest::value::Value;
 
 use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, helpers, pattern, print};
-use crate::rebuild::literal::conform;
-use crate::subject::identifier;
+use crate::emit::literal::conform;
+use crate::text::identifier;
 use crate::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
 use crate::ty::{Ty, last_segment};
 

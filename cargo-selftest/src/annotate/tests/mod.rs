@@ -6,7 +6,7 @@ use super::manifest::{Manifest, Section};
 use super::{Mounts, Plan, Rules, add_mount, leftovers, lints, lockfile, strip};
 use crate::index::Module;
 use crate::index::cfg::Cfg;
-use crate::index::tests::tree_of;
+use crate::testing::tree_of;
 
 /// Checks an edit against a text in which each line to insert starts with `+`, and that `undo`
 /// gives the original back. Does so for each way in which editors save a file.

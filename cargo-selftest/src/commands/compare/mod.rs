@@ -5,23 +5,24 @@ mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::project::{self, Bench, Project};
-use super::run::IN_RUST;
+use crate::check::health::run_if_fits;
+use crate::check::reading::Reading;
 use crate::cli::Compare;
-use crate::compare::{Attempt, differences, retarget};
+use crate::events::bench::{Benched, skipped};
+use crate::events::{Event, Reporter};
+use crate::executor::Fault;
 use crate::exit::{Error, Result, Status};
-use crate::index;
+use crate::history::results::{Entry, PASS, Run};
+use crate::implementations::{Attempt, differences, retarget};
 use crate::operation::values::read_type;
-use crate::oracle::check::run_if_fits;
-use crate::oracle::reading::Reading;
-use crate::past::results::{Entry, PASS, Run};
-use crate::probe::{Fault, Probe};
-use crate::report::bench::{Benched, skipped};
-use crate::report::{Event, Reporter, plural};
+use crate::probe::Probe;
+use crate::project::{self, Bench, Project};
 use crate::suite::Test;
 use crate::suite::spec::{Implementation, Spec};
+use crate::text::plural;
 use crate::ty::last_segment;
 use crate::workspace::Workspace;
+use crate::written_cases::IN_RUST;
 
 /// An implementation, and what it did with each test. It is not held to those that have `None`.
 struct Contender {
@@ -70,7 +71,7 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
     });
     tests.sort_by_key(Test::title);
-    let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
+    let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
     let mut bench = Bench::new(&project, &lab, 0);
     let contenders = match &args.of_trait {
         Some(name) => of_trait(&mut bench, &tests, name)?,

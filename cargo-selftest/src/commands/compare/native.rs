@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::commands::project::{Bench, Ended, Harness};
-use crate::compare::{Attempt, c};
 use crate::exit::{Error, Result};
 use crate::files;
+use crate::implementations::{Attempt, c};
+use crate::project::{Bench, Ended, Harness};
 use crate::suite::spec::Implementation;
 use crate::suite::{self, Test};
 

@@ -14,15 +14,17 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, KeyMut, value};
 
 use super::{attempt, usage};
 use crate::build::Cargo;
-use crate::cli::{self, CargoFlags};
-use crate::commands::git::git;
-use crate::commands::project::{Bench, Project};
-use crate::compare::Attempt;
+use crate::cli;
+use crate::executor::Executor;
 use crate::exit::{Error, Result};
 use crate::files;
+use crate::git::git;
+use crate::implementations::Attempt;
 use crate::index::normalized;
-use crate::probe::{Executor, Probe};
+use crate::probe::Probe;
+use crate::project::{Bench, Project};
 use crate::suite::{self, Test};
+use crate::workspace::CargoFlags;
 use crate::workspace::{Workspace, package_dir};
 
 const MANIFEST: &str = "[package]\nname = \"selftest-other-version\"\nversion = \"0.0.0\"\nedition = \"2021\"\n\n[workspace]\n\n[dependencies]\n";

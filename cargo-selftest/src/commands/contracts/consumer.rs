@@ -1,14 +1,17 @@
 //! `check` for a consumer: what its providers have found of the contracts that its source has today.
 
-use super::{Accepted, Gate, publish};
-use crate::commands::project::Project;
-use crate::contract::verdict::{Finding, Verdict};
+use super::publish;
+use crate::contract::verdict::Verdict;
 use crate::contract::{Key, stored};
+use crate::events::Event;
+use crate::events::contracts::{Contracted, Notice};
 use crate::exit::Result;
-use crate::report::Event;
-use crate::report::contracts::{Contracted, Notice};
+use crate::gate::Gate;
+use crate::gate::accepted::Accepted;
+use crate::project::Project;
+use crate::suite::finding::Finding;
 
-pub fn check(gate: &mut Gate, project: &Project) -> Result<()> {
+pub fn check(args: &crate::cli::Check, gate: &mut Gate, project: &Project) -> Result<()> {
     let (reporter, mut accepted) = (project.cargo.reporter, Accepted::load(project)?);
     for contract in publish::draft(project, &gate.version(project), false)?.contracts {
         let (key, digest) = (&contract.key, stored::digest(&contract));
@@ -18,8 +21,7 @@ pub fn check(gate: &mut Gate, project: &Project) -> Result<()> {
             version,
         } = key.clone();
         let (published, mut results) = (gate.store.contract(key)?, gate.store.results(key)?);
-        let pinned = gate
-            .args
+        let pinned = args
             .against
             .iter()
             .find(|(name, _)| *name == provider)
@@ -72,7 +74,7 @@ pub fn check(gate: &mut Gate, project: &Project) -> Result<()> {
         if let Some(coming) = coming.filter(|found| {
             found.verdict(|finding| accepted.reason(&finding.id).is_some()) == Verdict::Incompatible
         }) {
-            let version = crate::report::contracts::printable(&coming.provider_version);
+            let version = crate::events::contracts::printable(&coming.provider_version);
             reporter.warn(
                 format!("{provider} {version} will break {consumer}"),
                 "run the command without `--against` to see how",

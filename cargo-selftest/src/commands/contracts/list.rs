@@ -2,13 +2,14 @@
 
 use std::io::Write;
 
-use super::store::Store;
-use crate::cli::{Contracts, MessageFormat, StoreFlag};
+use crate::cli::Contracts;
 use crate::contract::verdict::Verdict;
 use crate::contract::{Contract, stored, text};
+use crate::events::MessageFormat;
+use crate::events::contracts::{Contracted, Listed};
+use crate::events::{Event, Reporter};
 use crate::exit::{Error, Result, Status};
-use crate::report::contracts::{Contracted, Listed};
-use crate::report::{Event, Reporter};
+use crate::gate::store::Store;
 use crate::workspace::Workspace;
 
 fn chosen(store: &Store, name: Option<&str>, reporter: &Reporter) -> Result<Vec<Contract>> {
@@ -40,7 +41,7 @@ fn chosen(store: &Store, name: Option<&str>, reporter: &Reporter) -> Result<Vec<
 }
 
 pub fn run(args: &Contracts, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let store = Store::open(&args.store, workspace, false)?;
+    let store = Store::open(args.store.get(), workspace, false)?;
     if let Some(name) = &args.retire {
         let (consumer, version) = name
             .split_once('@')
@@ -95,13 +96,16 @@ pub fn run(args: &Contracts, workspace: &Workspace, reporter: &Reporter) -> Resu
     Ok(Status::Success)
 }
 
-pub fn show(
-    store: &StoreFlag,
-    name: Option<&str>,
-    output: Option<&std::path::Path>,
-    workspace: &Workspace,
-    reporter: &Reporter,
-) -> Result<Status> {
+pub fn show(args: &crate::cli::Show, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let store = args
+        .store
+        .clone()
+        .or_else(|| std::env::var("SELFTEST_STORE").ok());
+    let (store, name, output) = (
+        store.as_deref(),
+        args.service.as_deref(),
+        args.output.as_deref(),
+    );
     let mut page = String::new();
     for contract in chosen(&Store::open(store, workspace, false)?, name, reporter)? {
         let listed = Listed {

@@ -5,20 +5,21 @@ use std::rc::Rc;
 
 use selftest::recording::Outcome;
 
-use super::store::Store;
 use super::stubs;
+use crate::archive;
 use crate::cli::Publish;
-use crate::commands::project::{self, Project};
-use crate::commands::record::archive;
-use crate::contract::draft::{self, Drafts};
+use crate::consumer::draft::{self, Drafts};
 use crate::contract::interface::{self, Outgoing};
 use crate::contract::{Contract, Ending, Key, stored};
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
 use crate::explore::World;
-use crate::explore::talk::{Explorer, RecordedCall};
-use crate::index::{self, Role};
+use crate::gate::store::Store;
+use crate::index::Role;
+use crate::project::{self, Project};
 use crate::reduce::Known;
-use crate::report::{Reporter, plural};
+use crate::talk::{Explorer, RecordedCall};
+use crate::text::plural;
 use crate::workspace::Workspace;
 
 /// Recorded conversations are looked for among this many calls of services.
@@ -85,8 +86,8 @@ fn add_recordings(
         return Ok(());
     }
     // The survey has only texts, and a test that is not committed yet has numbers too.
-    let (mut own, mut room) = (index::survey(workspace)?.literals, MOST_RECORDED);
-    let sources = index::rust_files(project.cargo.package).into_iter();
+    let (mut own, mut room) = (crate::load::survey(workspace)?.literals, MOST_RECORDED);
+    let sources = crate::load::rust_files(project.cargo.package).into_iter();
     own.extend(sources.filter_map(|path| std::fs::read_to_string(path).ok()));
     let known = Known::load(workspace.root(), &own);
     for recording in &recordings {
@@ -173,7 +174,7 @@ pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result
             "mark the client `#[selftest::external(provider = \"NAME\")]`, and the functions that use it `#[selftest::service]`",
         ));
     }
-    let store = Store::open(&args.store, workspace, true)?;
+    let store = Store::open(args.store.get(), workspace, true)?;
     for (Drafted { contracts, callers }, version, project) in drafted {
         let texts = contracts.iter().map(text_of).collect::<Result<Vec<_>>>()?;
         let consumer = project.name().to_owned();

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::case::{Case, Expr, Part};
-use crate::commands::project::{Bench, Project};
+use crate::check::health::Health;
+use crate::emit::instance::Instance;
+use crate::executor::Executor;
 use crate::exit::Result;
 use crate::explore::{self, Outcome, Request};
-use crate::oracle::check::Health;
 use crate::oracle::{self, Order, Prying};
-use crate::probe::Executor;
+use crate::project::{Bench, Project};
 use crate::rebuild::Answer;
-use crate::rebuild::instance::Instance;
-use crate::report::plural;
 use crate::search::with_objects_named;
 use crate::subject::Subject;
 use crate::suite::{self, Standing, Test, naming};
+use crate::text::plural;
 use crate::ty::joined;
 
 const MOST_PER_SERVICE: usize = 16;
@@ -131,7 +131,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     if wanted.iter().all(Vec::is_empty) {
         return Ok(());
     }
-    let lab = super::open_lab(project)?;
+    let lab = crate::gate::open_lab(project)?;
     let mut bench = Bench::new(project, &lab, 0);
     let mut audit = bench.audit(suite)?;
     if !audit.is_clean() {

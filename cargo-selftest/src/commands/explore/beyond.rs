@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::Printer;
-use crate::commands::project;
+use crate::emit::instance::Instance;
+use crate::events::explored::{PathOutcome, PathReport};
 use crate::exit::Result;
 use crate::explore::{self, Path};
 use crate::index::Function;
+use crate::project;
 use crate::rebuild::Candidate;
-use crate::rebuild::instance::Instance;
-use crate::report::explored::{PathOutcome, PathReport};
 use crate::search::panics::{Panic, kind};
 use crate::search::{Budget, Search};
 use crate::select::Gauge;

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::Printer;
 use crate::case::{Case, Part};
+use crate::emit::instance::Instance;
+use crate::events::explored::{PathOutcome, PathReport};
+use crate::executor::{Executor, Fault, Request};
 use crate::exit::Result;
 use crate::explore::{self, Judge, Outcome, Path};
-use crate::probe::{Executor, Fault, Request};
-use crate::rebuild::instance::Instance;
-use crate::report::explored::{PathOutcome, PathReport};
 use crate::suite;
 
 pub fn confirm(

@@ -10,16 +10,16 @@ use std::io::Write;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::project::{self, Project};
-use super::show;
-use crate::cli::{self, MessageFormat};
+use crate::cli;
+use crate::emit::instance::Instance;
+use crate::events::MessageFormat;
+use crate::events::explored::{Explored, PathOutcome, PathReport};
+use crate::events::{Event, Reporter};
 use crate::exit::{Result, Status};
 use crate::explore::{self, Path, Place, QUICK_STEPS, Request, THOROUGH_STEPS, World};
-use crate::index::{self, Function, Survey};
+use crate::index::{Function, Survey};
 use crate::probe::{Lab, Probe};
-use crate::rebuild::instance::Instance;
-use crate::report::explored::{Explored, PathOutcome, PathReport};
-use crate::report::{Event, Reporter};
+use crate::project::{self, Project};
 use crate::search::Budget;
 use crate::search::panics::{is_documented, kind};
 use crate::select::Gauge;
@@ -40,7 +40,7 @@ struct Printer<'p> {
 pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let mut projects = project::open_all(workspace, reporter)?;
-    let survey = index::survey(workspace)?;
+    let survey = crate::load::survey(workspace)?;
     if args.service.is_none() && !args.each {
         return overview::run(workspace, reporter, &survey, &projects);
     }
@@ -55,7 +55,7 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
             .any(|found| found.subject.services().any(is_chosen))
     };
     if !args.each && !projects.iter().any(has_chosen) {
-        return Err(show::unknown(
+        return Err(crate::subject::unknown_service(
             name,
             projects
                 .iter()
@@ -142,7 +142,7 @@ fn explore_crate(
             let budget = Budget {
                 steps: beyond::STEPS,
                 deadline: after(1.0 - SOLVER_SHARE),
-                asks_solver: false,
+                solver: None,
                 quarry: reports
                     .iter()
                     .all(|report| report.outcome != PathOutcome::Panics)

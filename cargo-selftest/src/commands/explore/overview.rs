@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use selftest::recording::Call;
 
 use super::{Printer, text};
-use crate::commands::project::Project;
-use crate::commands::record::Recorder;
-use crate::commands::record::archive::Recording;
+use crate::archive::Recording;
+use crate::events::explored::Explored;
+use crate::events::{Event, Reporter};
 use crate::exit::{Result, Status};
 use crate::explore::{self, Comparison, Replayer, World};
 use crate::index::{Role, Survey};
-use crate::report::explored::Explored;
-use crate::report::{Event, Reporter, plural};
+use crate::project::Project;
+use crate::recorder::Recorder;
+use crate::text::plural;
 use crate::ty::joined;
 use crate::workspace::Workspace;
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use clap_cargo::style::{ERROR, GOOD, LITERAL, WARN};
 
 use super::Printer;
+use crate::events::explored::{Explored, PathOutcome, PathReport};
 use crate::explore::Moment;
 use crate::index::Function;
-use crate::report::explored::{Explored, PathOutcome, PathReport};
-use crate::report::plural;
+use crate::text::plural;
 use crate::ty::joined;
 
 /// Longer values and decisions are cut short. The JSON has them whole.

@@ -3,20 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crate::archive;
 use crate::cli::Export;
-use crate::commands::project;
-use crate::commands::record::{self, Recorder, archive};
 use crate::daikon::{self, Points};
+use crate::disguise::Disguiser;
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
-use crate::rebuild::Disguiser;
-use crate::report::{Reporter, plural};
+use crate::files;
+use crate::project;
+use crate::recorder::Recorder;
+use crate::text::plural;
 use crate::workspace::Workspace;
-use crate::{files, index};
 
 pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let projects = project::open_all(workspace, reporter)?;
-    let survey = index::survey(workspace)?;
+    let survey = crate::load::survey(workspace)?;
     let recordings = Recorder::new(workspace, &survey, String::new())?.available(&projects)?;
     let recordings: Vec<_> = recordings.iter().collect();
     let passes = archive::passes(projects[0].cargo, &recordings);
@@ -37,7 +39,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
         crates.push((models, points));
     }
     if crates.iter().all(|(_, points)| points.is_empty()) {
-        return Err(record::nothing_recorded(true));
+        return Err(crate::recorder::nothing_recorded(true));
     }
 
     let [decls, dtrace] = ["decls", "dtrace"].map(|extension| args.file(extension));

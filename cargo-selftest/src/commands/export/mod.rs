@@ -2,12 +2,13 @@
 
 mod daikon;
 
-use super::project;
 use crate::cli::{Export, ExportFormat};
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
 use crate::files;
 use crate::operation::xml::{self, Document, SCHEMA, SCHEMA_FILE};
-use crate::report::{Reporter, plural};
+use crate::project;
+use crate::text::plural;
 use crate::workspace::Workspace;
 
 pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
@@ -29,7 +30,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
         ExportFormat::Daikon => return daikon::run(args, workspace, reporter),
         ExportFormat::Xml => suite(args, workspace, reporter)?,
         ExportFormat::Policy => {
-            let policy = crate::index::survey(workspace)?.policy().encode();
+            let policy = crate::load::survey(workspace)?.policy().encode();
             files::write_with(&args.output, |file| {
                 file.write_all(&policy)
                     .map_err(Error::file("write", &args.output))

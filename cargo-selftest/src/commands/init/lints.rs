@@ -5,10 +5,9 @@ use std::path::Path;
 
 use cargo_metadata::Package;
 
-use super::changes::Changes;
 use crate::annotate::{is_generated, lints};
+use crate::changes::Changes;
 use crate::exit::Result;
-use crate::index;
 use crate::workspace::{Workspace, is_library};
 
 fn level_in_manifest(workspace: &Workspace, package: &Package, lint: &str) -> Option<String> {
@@ -22,7 +21,7 @@ fn level_in_manifest(workspace: &Workspace, package: &Package, lint: &str) -> Op
 
 /// Whether the manifest or any file does.
 pub fn forbids_dead_code(workspace: &Workspace, package: &Package) -> bool {
-    let sources = index::rust_files(package).into_iter();
+    let sources = crate::load::rust_files(package).into_iter();
     let sources = Vec::from_iter(sources.filter_map(|path| fs::read_to_string(path).ok()));
     ["dead_code", "unused", "warnings"].into_iter().any(|lint| {
         let levels = sources.iter().flat_map(|text| lints::levels_in(text, lint));

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::changes::Changes;
 use super::vcs;
 use crate::annotate::lockfile::{self, Release, differs_only_by_ours};
+use crate::changes::Changes;
 use crate::cli::Init;
 use crate::exit::{Error, Result};
 use crate::files;

@@ -1,12 +1,10 @@
 //! `cargo selftest init`: adds the dependency and annotates the API, or takes both out again.
 
-mod changes;
 mod lints;
 mod lock;
 mod origin;
 mod outside;
 mod ownership;
-mod suite;
 mod undo;
 mod vcs;
 mod vendor;
@@ -20,21 +18,20 @@ use cargo_metadata::{DependencyKind, Edition, Package, Target};
 use crate::annotate::lockfile::Release;
 use crate::annotate::manifest::Section;
 use crate::annotate::{Plan, Rules};
+use crate::changes::Changes;
 use crate::cli::Init;
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
+use crate::index::Survey;
 use crate::index::cfg::Cfg;
 use crate::index::tree::Tree;
-use crate::index::{self, Survey};
-use crate::report::{Reporter, plural};
+use crate::text::plural;
 use crate::ty::joined;
 use crate::workspace::{Workspace, is_library, package_dir};
-use changes::Changes;
 use origin::Origin;
 use outside::Outside;
 use ownership::{Shared, resolved};
 use vendor::Extent;
-
-pub use suite::ensure_suite_target;
 
 /// How many items a note names, without `--verbose`.
 const NAMED_IN_A_NOTE: usize = 8;
@@ -57,7 +54,7 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     if args.undo {
         return undo::run(args, workspace, reporter);
     }
-    let (survey, shared) = (index::survey(workspace)?, Shared::find(workspace));
+    let (survey, shared) = (crate::load::survey(workspace)?, Shared::find(workspace));
     let plan = |copied| Job::plan(args, workspace, reporter, copied, &survey, &shared);
     let mut job = plan(args.vendor.then_some(Extent::Ours))?;
     for package in workspace.packages().filter(|found| is_macro(found)) {
@@ -172,7 +169,9 @@ impl<'a> Job<'a> {
         self.add_dependencies(package, plan.wants_serde_json)?;
         let may_edit = |file: &Path| why_untouchable(file).is_none();
         lints::name_dependencies(self.workspace, package, &may_edit, &mut self.changes)?;
-        if let Some(file) = suite::add_target(self.workspace, package, &mut self.changes)? {
+        if let Some(file) =
+            crate::project::suite_target::add_target(self.workspace, package, &mut self.changes)?
+        {
             self.done.push(("Creating", self.workspace.shown(&file)));
         }
         self.plans.push((package, plan, outside));
@@ -311,7 +310,7 @@ fn annotated_targets(package: &Package) -> impl Iterator<Item = &Target> {
 
 /// With the items of every `cfg`.
 fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
-    let root = index::root_of(workspace, package, target, Cfg::Any);
+    let root = crate::load::root_of(workspace, package, target, Cfg::Any);
     Tree::load(vec![root], &|path| fs::read_to_string(path))
 }
 

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Package, Target};
 
-use super::changes::Changes;
 use super::{NAMED_IN_A_NOTE, annotated_targets};
 use crate::annotate::{Fixture, Rules, add_scaffolds, missing_fixtures, needed_types};
-use crate::cli::MessageFormat;
+use crate::changes::Changes;
+use crate::effects::{Analysis, Step};
+use crate::events::MessageFormat;
+use crate::events::{Event, IoPlace, Reporter};
 use crate::exit::Result;
 use crate::index::cfg::Cfg;
 use crate::index::tree::{Root, Tree};
-use crate::index::{self, Function, Index, Role};
-use crate::io::{Analysis, Step};
-use crate::report::{Event, IoPlace, Reporter, plural};
+use crate::index::{Function, Index, Role};
+use crate::text::plural;
 use crate::ty::Ty;
 use crate::workspace::{Workspace, is_library};
 
@@ -33,7 +34,7 @@ fn load(
     target: &Target,
     changes: &Changes,
 ) -> Result<(Tree, Index)> {
-    let root = |target| index::root_of(workspace, package, target, Cfg::Any);
+    let root = |target| crate::load::root_of(workspace, package, target, Cfg::Any);
     let libraries = package
         .targets
         .iter()
@@ -51,7 +52,7 @@ fn load(
         std::iter::once(root(target)).chain(libraries).collect(),
         &read,
     )?;
-    let index = index::build(&tree);
+    let index = crate::analysis::index(&tree);
     Ok((tree, index))
 }
 

@@ -7,20 +7,22 @@ use std::process::{Command, Stdio};
 
 use cargo_metadata::Package;
 
-use super::changes::Changes;
 use super::origin::relative_path;
-use super::{annotated_targets, lock, ownership, suite, vendor, whole_tree};
+use super::{annotated_targets, lock, ownership, vendor, whole_tree};
 use crate::annotate::{
     FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, strip_generated,
     without_header,
 };
 use crate::build::{PRIVATE_ROOT, PRIVATE_TARGET};
+use crate::changes::Changes;
 use crate::cli::Init;
-use crate::commands::project::Written;
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
-use crate::report::{Reporter, plural};
+use crate::files;
+use crate::project::Written;
+use crate::project::suite_target;
+use crate::text::plural;
 use crate::workspace::{Workspace, package_dir};
-use crate::{files, index};
 
 struct Undo<'a> {
     keep_tests: bool,
@@ -119,7 +121,7 @@ impl Undo<'_> {
                 ),
             ));
         }
-        let entry = suite::entry_file(package);
+        let entry = suite_target::entry_file(package);
         let has_target = self.changes.read(&entry)?.is_some();
         let names_other_test = package.targets.iter().any(|target| {
             target.is_test() && target.name == "selftest" && target.src_path != entry
@@ -145,8 +147,8 @@ impl Undo<'_> {
     /// What a person wrote into a generated file is not ours to remove.
     fn keep_edits(&self, package: &Package) -> Result<()> {
         let written = Written::load(package_dir(package));
-        let mut removed = suite::generated_files(package);
-        removed.push(suite::entry_file(package));
+        let mut removed = suite_target::generated_files(package);
+        removed.push(suite_target::entry_file(package));
         for path in removed.iter().filter(|_| !self.keep_tests) {
             if let Some(edit) = written.edit_in(path, None) {
                 let shown = self.workspace.shown(path);
@@ -180,15 +182,15 @@ impl Undo<'_> {
     /// Returns how many files change. `kept` is the code of the tests that stay.
     fn strip_sources(&mut self, package: &Package, kept: &str) -> Result<usize> {
         let mut changed = 0;
-        let mut paths = index::rust_files(package);
+        let mut paths = crate::load::rust_files(package);
         // A `#[path]` can lead where the search does not go.
         let trees = annotated_targets(package)
             .filter_map(|target| whole_tree(self.workspace, package, target).ok());
         let reached = trees.flat_map(|tree| tree.sources.into_keys());
         paths.extend(reached);
         paths.retain(|path| ownership::is_inside(package, path));
-        let (generated, mut units) = (suite::generated_files(package), Vec::new());
-        let in_suite = fs::read_dir(suite::directory(package))
+        let (generated, mut units) = (suite_target::generated_files(package), Vec::new());
+        let in_suite = fs::read_dir(suite_target::directory(package))
             .into_iter()
             .flatten()
             .flatten();
@@ -210,8 +212,10 @@ impl Undo<'_> {
             texts.any(|text| text.contains(&format!("{type_name}::{FIXTURE_NAME}")))
         };
         for (text, path) in sources.iter().filter(|(text, _)| text.contains("selftest")) {
-            let way_to_suite =
-                relative_path(path.parent().unwrap_or(path), &suite::directory(package));
+            let way_to_suite = relative_path(
+                path.parent().unwrap_or(path),
+                &suite_target::directory(package),
+            );
             let mounts = if self.keep_tests {
                 Mounts::Keep {
                     way: &way_to_suite,
@@ -252,8 +256,8 @@ impl Undo<'_> {
 
     /// Removes the suite, or makes plain tests of it. Returns the code that is kept.
     fn settle_suite(&mut self, package: &Package) -> Result<String> {
-        let mut files = suite::generated_files(package);
-        let entry = suite::entry_file(package);
+        let mut files = suite_target::generated_files(package);
+        let entry = suite_target::entry_file(package);
         if self
             .changes
             .read(&entry)?

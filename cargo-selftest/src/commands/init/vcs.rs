@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::cli::Init;
-use crate::commands::git::git;
 use crate::exit::{Error, Result};
+use crate::git::git;
 use crate::ty::joined;
 use crate::workspace::Workspace;
 

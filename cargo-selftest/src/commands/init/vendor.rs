@@ -7,9 +7,9 @@ use cargo_metadata::{Dependency, DependencyKind, MetadataCommand, Package, Targe
 use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 use walkdir::WalkDir;
 
-use super::changes::Changes;
 use super::origin::Origin;
 use super::undo::uses_selftest;
+use crate::changes::Changes;
 use crate::exit::{Error, Result};
 use crate::files;
 use crate::workspace::{Workspace, package_dir};

@@ -1,6 +1,7 @@
 //! What `record` says of the transactions that spanned processes.
 
-use crate::report::{Reporter, plural};
+use crate::events::Reporter;
+use crate::text::plural;
 use crate::transactions::Transactions;
 
 pub fn report(transactions: &Transactions, reporter: &Reporter) {

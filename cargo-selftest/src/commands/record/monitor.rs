@@ -1,10 +1,11 @@
 //! Holds a fresh recording against the committed models.
 
-use super::archive::{self, Recording};
-use crate::commands::project;
+use crate::archive::{self, Recording};
+use crate::events::{Event, Reporter};
 use crate::exit::Result;
 use crate::index::Survey;
-use crate::report::{Event, Reporter, plural};
+use crate::project;
+use crate::text::plural;
 use crate::workspace::Workspace;
 
 /// Returns how many models are broken.

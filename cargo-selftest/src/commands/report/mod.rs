@@ -5,18 +5,20 @@ mod services;
 mod sources;
 pub mod steps;
 
-use super::project::{self, Bench, Project};
-use super::record::Recorder;
 use crate::build::Cargo;
 use crate::cli::Report;
+use crate::events::Reporter;
 use crate::exit::{Error, Result, Status};
+use crate::files;
+use crate::history::results::{PASS, Results};
 use crate::operation::offers;
+use crate::page;
 use crate::page::data::{Data, Finding, Package, Plot, State, Version};
-use crate::past::results::{PASS, Results};
-use crate::report::{Reporter, plural};
+use crate::project::{self, Bench, Project};
+use crate::recorder::Recorder;
 use crate::suite::Model;
+use crate::text::plural;
 use crate::workspace::Workspace;
-use crate::{files, index, page};
 
 /// How much is gathered.
 #[derive(Clone, Copy)]
@@ -90,7 +92,7 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
     if projects.is_empty() {
         project::open_all(workspace, reporter)?;
     }
-    let survey = index::survey(workspace)?;
+    let survey = crate::load::survey(workspace)?;
     let lab = project::open_lab(workspace, reporter, &survey)?;
     let recordings =
         match wanted.models && projects.iter().any(|project| project.service_count() > 0) {

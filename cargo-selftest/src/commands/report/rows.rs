@@ -1,15 +1,16 @@
 //! Each test as the page lists it.
 
-use crate::commands::project::{Audit, Bench};
-use crate::commands::review::seen;
-use crate::commands::run::{IN_RUST, cases};
+use crate::check::health::Health;
+use crate::decide::seen;
+use crate::decision::is_waiting;
 use crate::exit::Result;
-use crate::oracle::check::Health;
+use crate::history::results::{PASS, Run};
 use crate::page::data::{Described, State, TestRow};
-use crate::past::results::{PASS, Run};
-use crate::review::is_waiting;
+use crate::project::{Audit, Bench};
 use crate::suite::{self, spec::Spec};
 use crate::ty::last_segment;
+use crate::written_cases;
+use crate::written_cases::IN_RUST;
 
 /// A test with a descriptor is run now. One that is written in Rust has the verdict of the `latest` run.
 pub fn of_tests(
@@ -65,7 +66,7 @@ pub fn of_tests(
             }),
         });
     }
-    let (written, _) = cases::find(project.cargo)?;
+    let (written, _) = written_cases::find(project.cargo)?;
     let ended = latest
         .iter()
         .flat_map(|run| &run.operations)

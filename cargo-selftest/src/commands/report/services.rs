@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::commands::project::{Audit, Bench};
-use crate::commands::record::archive::{self, Recording};
-use crate::commands::show::facts;
+use crate::archive::{self, Recording};
 use crate::criteria::Criteria;
+use crate::events::Fact;
+use crate::executor::{Executor, Request};
 use crate::exit::Result;
+use crate::facts;
+use crate::feature::{Feature, Features};
 use crate::index::{Role, Survey};
 use crate::interaction::{Automaton, Symbol};
 use crate::learn::{Source, Tracer};
 use crate::page::data::{Edge, Service};
-use crate::probe::{Executor, Request};
-use crate::report::Fact;
-use crate::select::{Feature, Features};
+use crate::project::{Audit, Bench};
 use crate::subject::Subject;
 
 /// What the tests make one service do.

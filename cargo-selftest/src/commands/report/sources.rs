@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::commands::project::{Audit, Bench};
+use crate::executor::{Executor, Request};
 use crate::exit::Result;
 use crate::files;
 use crate::index::Role;
 use crate::page::data::Source;
 use crate::probe::lines::{Counts, has_code};
-use crate::probe::{Executor, Request};
+use crate::project::{Audit, Bench};
 
 pub fn counted(bench: &mut Bench, audit: &Audit) -> Result<Vec<Source>> {
     let (project, mut by_file) = (

@@ -3,12 +3,12 @@
 use selftest::value::Value;
 
 use crate::case::{Access, Case, Expr, Part, Step, print};
-use crate::commands::project::Bench;
+use crate::check::reading::Reading;
+use crate::executor::{Executor, Request};
 use crate::exit::{Error, Result};
-use crate::oracle::reading::Reading;
 use crate::page::data::{Moment, Ran};
 use crate::probe::lines::{Counts, hits_of};
-use crate::probe::{Executor, Request};
+use crate::project::Bench;
 use crate::suite::{self, Test};
 use crate::ty::Ty;
 

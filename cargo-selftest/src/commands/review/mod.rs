@@ -1,23 +1,24 @@
 //! `cargo selftest review`: the decisions that `generate` leaves to a person.
 
-mod decide;
 mod references;
 mod renames;
 mod walk;
 
 use std::io::IsTerminal;
 
-pub use self::decide::{Order, compute_unknown, seen};
 use self::references::References;
-use super::project::{self, Audit, Bench, Project};
-use crate::cli::{MessageFormat, Review};
+use crate::check::health::Health;
+use crate::cli::Review;
+use crate::decide::{self, Bulk, Order};
+use crate::decision::Decision;
+use crate::events::MessageFormat;
+use crate::events::bench::Benched;
+use crate::events::{Event, Reporter};
 use crate::exit::{Error, Result, Status};
-use crate::index;
-use crate::oracle::check::Health;
-use crate::report::bench::Benched;
-use crate::report::{Event, Reporter, plural};
-use crate::review::Decision;
+use crate::project::{self, Audit, Bench, Project};
+use crate::standing::demand;
 use crate::suite::{Standing, Suite, Test, is_same_name};
+use crate::text::plural;
 use crate::workspace::Workspace;
 
 pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
@@ -179,21 +180,29 @@ pub fn settle(
     };
     let mut waiting = 0;
     if suites.iter().any(|suite| !suite.tests.is_empty()) {
-        let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
+        let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
         for (project, suite) in projects.iter().zip(suites) {
             let mut bench = Bench::new(project, &lab, 0);
             let mut audit = bench.audit(suite)?;
             if let Some(names) = &args.drop {
                 drop_cases(project, &mut audit, names)?;
             }
-            let decided = decide::carry_out(&mut bench, &mut audit, args, &orders)?;
+            let decided = decide::carry_out(
+                &mut bench,
+                &mut audit,
+                Bulk {
+                    accept_all: args.accept_all,
+                    accept_pending: args.accept_pending,
+                },
+                &orders,
+            )?;
             if args.decides() || !orders.is_empty() {
                 project.apply(project.updates(&audit)?)?;
             }
             let is_confirmed = demand(&audit.tests, args.standing.require, reporter);
             waiting += list_waiting(&audit, args, reporter);
             // Whoever has just made a test fail needs no telling.
-            take(&mut audit, |test, _| decided.ruled_out.contains(&test.id));
+            audit.take(|test, _| decided.ruled_out.contains(&test.id));
             audit.report(reporter);
             status = match decided.is_refused {
                 true => Status::Usage,
@@ -238,48 +247,10 @@ fn list_waiting(audit: &Audit, args: &Review, reporter: &Reporter) -> usize {
     waiting.len()
 }
 
-/// Names the tests that stand lower than is required, and returns whether there is none.
-pub fn demand<'t>(
-    tests: impl IntoIterator<Item = &'t Test>,
-    lowest: Option<Standing>,
-    reporter: &Reporter,
-) -> bool {
-    let Some(lowest) = lowest else { return true };
-    let mut below: Vec<&Test> = tests
-        .into_iter()
-        .filter(|test| test.lowest_standing() < lowest)
-        .collect();
-    below.sort_by_key(|test| test.title());
-    for test in &below {
-        reporter.emit(Event::Benched(Benched::Unconfirmed {
-            test: test.title(),
-            standing: test.lowest_standing(),
-        }));
-    }
-    reporter.count("unconfirmed", below.len());
-    if !below.is_empty() {
-        let help = match lowest {
-            Standing::Specified => {
-                "state each value with `cargo selftest review --correct TEST VALUE`"
-            }
-            Standing::StrongAccept => "check each, then run `cargo selftest review --verify TEST`",
-            _ => "walk through them with `cargo selftest review`",
-        };
-        reporter.emit(Event::Error {
-            message: format!(
-                "results stand below `{lowest}` in {}",
-                plural(below.len(), "test")
-            ),
-            help: help.to_owned(),
-        });
-    }
-    below.is_empty()
-}
-
 /// With no names: the stale ones that no person wrote or ruled on.
 fn drop_cases(project: &Project, audit: &mut Audit, names: &[String]) -> Result<()> {
     let reporter = project.cargo.reporter;
-    let dropped = take(audit, |test, health| match names {
+    let dropped = audit.take(|test, health| match names {
         [] => matches!(health, Health::Stale(_)) && !test.is_decided(),
         names => names.iter().any(|name| test.is_named(name)),
     });
@@ -319,15 +290,4 @@ fn drop_cases(project: &Project, audit: &mut Audit, names: &[String]) -> Result<
 
 fn usage(cause: String, help: impl Into<String>) -> Error {
     Error::new(cause, help).with_status(Status::Usage)
-}
-
-/// Removes the tests that are `chosen`, and returns them.
-fn take(audit: &mut Audit, chosen: impl Fn(&Test, &Health) -> bool) -> Vec<(Test, Health)> {
-    let (taken, kept): (Vec<_>, Vec<_>) = audit
-        .tests
-        .drain(..)
-        .zip(audit.health.drain(..))
-        .partition(|(test, health)| chosen(test, health));
-    (audit.tests, audit.health) = kept.into_iter().unzip();
-    taken
 }

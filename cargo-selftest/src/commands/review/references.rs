@@ -10,12 +10,12 @@ use selftest::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
 
 use crate::build::Cargo;
 use crate::cli::Review;
-use crate::commands::project::{self, Harness};
-use crate::commands::run::cases;
+use crate::events::{Event, Reporter};
 use crate::exit::{Error, Result};
 use crate::files;
-use crate::report::{Event, Reporter};
+use crate::project::{self, Harness};
 use crate::workspace::{Workspace, package_dir};
+use crate::written_cases;
 
 /// An hour of virtual time takes seconds in a debug build.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -80,12 +80,12 @@ impl<'a> References<'a> {
             .filter(|package| project::depends_on_runtime(workspace, package))
         {
             let cargo = Cargo::new(workspace, package, reporter);
-            let (written, _) = cases::find(cargo)?;
+            let (written, _) = written_cases::find(cargo)?;
             let selection = written.bench_targets(cargo);
             if selection.is_empty() {
                 continue;
             }
-            for (program, name) in cases::list(cargo, &selection, PATIENCE)? {
+            for (program, name) in written_cases::list(cargo, &selection, PATIENCE)? {
                 let outcome = try_case(package, &program, &name)?;
                 if outcome.path.is_some() || outcome.complaint.is_some() {
                     found.push(Case {

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::usage;
-use crate::commands::project::Project;
+use crate::events::Reporter;
 use crate::exit::Result;
 use crate::index;
-use crate::report::{Reporter, plural};
+use crate::project::Project;
 use crate::subject::Subject;
 use crate::suite::spec::Spec;
 use crate::suite::{Suite, Test, rename};
+use crate::text::plural;
 use crate::ty::{joined, last_segment};
 
 /// `pairs` has each old name before its new one.

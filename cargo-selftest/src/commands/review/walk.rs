@@ -4,13 +4,13 @@ use std::io::Write;
 
 use clap_cargo::style::{ERROR, HEADER, LITERAL, WARN};
 
-use super::{Order, open, seen};
-use crate::commands::project::{self, Bench};
+use super::open;
+use crate::check::reading::Check;
+use crate::decide::{Order, seen};
+use crate::decision::{Decision, Trial, is_waiting};
+use crate::events::{Reporter, difference};
 use crate::exit::Result;
-use crate::index;
-use crate::oracle::reading::Check;
-use crate::report::{Reporter, difference};
-use crate::review::{Decision, Trial, is_waiting};
+use crate::project::{self, Bench};
 use crate::suite::{self, Standing};
 use crate::workspace::Workspace;
 
@@ -60,7 +60,7 @@ pub fn ask(workspace: &Workspace, reporter: &Reporter) -> Result<(Vec<String>, V
         .zip(suites)
         .filter(|(_, suite)| !suite.tests.is_empty())
     {
-        let lab = project::open_lab(workspace, reporter, &index::survey(workspace)?)?;
+        let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
         let mut bench = Bench::new(project, &lab, 0);
         for test in bench.audit(suite)?.tests {
             if let (Some(reading), Some(position)) = (bench.read(&test)?, project.crate_of(&test))

@@ -7,12 +7,12 @@ use selftest::schedule::{Case, Plan, Scheduler, Service};
 use selftest::visit::Visit;
 
 use super::Found;
-use crate::commands::project::Project;
 use crate::exit::Result;
+use crate::history::code::Code;
+use crate::history::history;
 use crate::index::mentions::{Mention, Usage};
 use crate::index::{Function, Role};
-use crate::past::code::Code;
-use crate::past::history;
+use crate::project::Project;
 use crate::subject::Subject;
 use crate::suite::Suite;
 use crate::ty::last_segment;

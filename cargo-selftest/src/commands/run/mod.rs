@@ -1,8 +1,6 @@
 //! `cargo selftest run`: each case in a process of its own, the likeliest failure first.
 
-pub mod cases;
 mod directory;
-pub mod memory;
 mod results;
 mod trials;
 
@@ -17,21 +15,24 @@ use selftest::verdict::{Mode, Verdict};
 use selftest::visit::Visit;
 
 use self::directory::Directory;
-use self::memory::Memory;
-pub use self::results::IN_RUST;
 use self::trials::{Place, Trials};
-use super::project::{self, Project};
 use crate::build::Cargo;
 use crate::cli::Run;
+use crate::events::{Event, Reporter};
 use crate::exit::{Error, Result, Status};
-use crate::index::{self, mentions::Mention};
-use crate::past::code::Code;
-use crate::report::{Event, Reporter, plural};
+use crate::history::code::Code;
+use crate::index::mentions::Mention;
+use crate::project::{self, Project};
+use crate::run_history;
+use crate::run_history::Memory;
 use crate::sandbox;
 use crate::suite::spec::Spec;
 use crate::suite::{self, Suite, Test};
+use crate::text::plural;
 use crate::ty::joined;
 use crate::workspace::{Workspace, package_dir};
+use crate::written_cases;
+use crate::written_cases::IN_RUST;
 
 /// A case that is built.
 struct Found<'a> {
@@ -73,7 +74,10 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     }
     let packages = packages_of(&found);
     let mut memory = Memory::load(workspace, reporter, mode);
-    let codes: Vec<Code> = projects.iter().map(memory::code).collect::<Result<_>>()?;
+    let codes: Vec<Code> = projects
+        .iter()
+        .map(run_history::code)
+        .collect::<Result<_>>()?;
     let (directory, plan) = plan(
         args,
         &found,
@@ -99,7 +103,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         patience: Duration::from_secs(args.timeout),
         policy: match mode.live {
             true => None,
-            false => Some(index::survey(workspace)?.policy().encode()),
+            false => Some(crate::load::survey(workspace)?.policy().encode()),
         },
         left: Default::default(),
     };
@@ -162,7 +166,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
             .tests
             .iter()
             .filter(|test| is_whole || found.iter().any(|case| case.test.as_ref() == Some(test)));
-        is_confirmed &= super::review::demand(tests, args.standing.require, reporter);
+        is_confirmed &= crate::standing::demand(tests, args.standing.require, reporter);
         let unknown = suite
             .tests
             .iter()
@@ -301,7 +305,7 @@ fn build<'a>(
         .filter(|package| project::depends_on_runtime(workspace, package))
     {
         let cargo = Cargo::new(workspace, package, reporter);
-        let (cases, selection) = cases::find(cargo)?;
+        let (cases, selection) = written_cases::find(cargo)?;
         for path in &cases.unmounted {
             reporter.warn(
                 format!("the cases in `{}` do not run, since nothing mounts that file", workspace.shown(path)),
@@ -311,7 +315,9 @@ fn build<'a>(
         if cases.is_empty() {
             continue;
         }
-        for (program, name) in cases::list(cargo, &selection, Duration::from_secs(args.timeout))? {
+        for (program, name) in
+            written_cases::list(cargo, &selection, Duration::from_secs(args.timeout))?
+        {
             if let Some(written) = cases.get(&name) {
                 found.push(Found {
                     package,
@@ -376,7 +382,7 @@ fn plan<'a>(
     let (mut directory, mut plan) = (Directory::new(projects), Plan::default());
     for (project, code) in projects.iter().zip(codes) {
         let earlier = match &args.since {
-            Some(revision) => Some(memory::code_at(project, revision)?.fingerprints()),
+            Some(revision) => Some(run_history::code_at(project, revision)?.fingerprints()),
             None => memory
                 .past(project.name())
                 .and_then(|past| past.green.clone()),

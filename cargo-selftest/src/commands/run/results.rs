@@ -8,17 +8,14 @@ use selftest::verdict::Verdict;
 
 use super::Found;
 use crate::case::Expect;
+use crate::check::reading::{Reading, distance};
 use crate::cli;
-use crate::commands::project::{self, Bench, Project};
 use crate::exit::Result;
-use crate::index;
-use crate::oracle::reading::{Reading, distance};
-use crate::past::results::{Entry, Run, Suspicion};
+use crate::history::results::{Entry, Run, Suspicion};
+use crate::project::{self, Bench, Project};
 use crate::suite::spec::Spec;
 use crate::suite::{Suite, Test};
-
-/// The set of the cases that have no descriptor.
-pub const IN_RUST: &str = "written in Rust";
+use crate::written_cases::IN_RUST;
 
 /// A pass does not tell how far off it was.
 fn has_tolerance(test: &Test) -> bool {
@@ -67,7 +64,7 @@ pub fn store<'s>(
     let lab = match measured().next() {
         Some(_) => Some((
             project::lock(workspace, reporter)?,
-            project::open_lab(workspace, reporter, &index::survey(workspace)?)?,
+            project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?,
         )),
         None => None,
     };

@@ -11,8 +11,8 @@ use selftest::course::Course;
 use selftest::report::CaseReport;
 use selftest::verdict::{Mode, Verdict};
 
-use crate::commands::project::{Harness, Tried};
 use crate::exit::Result;
+use crate::project::{Harness, Tried};
 
 /// A case that takes longer is not run a second time for its course.
 const WORTH_REPEATING: Duration = Duration::from_secs(5);

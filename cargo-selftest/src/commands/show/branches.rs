@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::commands::project::Replay;
-use crate::commands::record::archive::Recording;
+use crate::archive::Recording;
 use crate::criteria::Criterion;
+use crate::events::Coverage;
 use crate::exit::Result;
+use crate::feature::{Feature, Features};
 use crate::files;
-use crate::report::Coverage;
-use crate::select::{Feature, Features, Pool};
+use crate::project::Replay;
+use crate::select::Pool;
 
 /// For each service that is `wanted`: the lines of its own code, by whether a test or a recorded call runs them.
 pub fn coverage(

@@ -1,27 +1,28 @@
 //! `cargo selftest show`: the models, and what each criterion covers and lacks.
 
 mod branches;
-pub mod facts;
 mod picture;
 mod remote;
 mod text;
 
 use std::io::Write;
 
-use super::project::{self, Bench, Project, Replay};
-use super::record::archive::{self, Recording};
-use super::record::{self, Recorder};
-use crate::cli::{MessageFormat, Picture, Show, StoreFlag};
+use crate::archive::{self, Recording};
+use crate::cli::{Picture, Show};
 use crate::criteria::Criteria;
+use crate::events::MessageFormat;
+use crate::events::{Event, Fact, Reporter};
+use crate::executor::Executor;
 use crate::exit::{Error, Result, Status};
+use crate::facts;
+use crate::feature::Features;
 use crate::files;
-use crate::index::{self, Function, Survey};
-use crate::probe::{Executor, Lab};
-use crate::report::{Event, Fact, Reporter};
-use crate::select::Features;
+use crate::index::{Function, Survey};
+use crate::probe::Lab;
+use crate::project::{self, Bench, Project, Replay};
+use crate::recorder::Recorder;
 use crate::suite::rename::is_called;
 use crate::suite::{self, Suite, Test};
-use crate::ty::{joined, last_segment};
 use crate::workspace::Workspace;
 
 /// What is gathered of all the packages.
@@ -35,21 +36,6 @@ struct Showing<'s> {
 }
 
 pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    if args.contracts || args.store.is_some() {
-        let store = StoreFlag {
-            store: args
-                .store
-                .clone()
-                .or_else(|| std::env::var("SELFTEST_STORE").ok()),
-        };
-        return super::contracts::list::show(
-            &store,
-            args.service.as_deref(),
-            args.output.as_deref(),
-            workspace,
-            reporter,
-        );
-    }
     let is_json = reporter.output().message_format == MessageFormat::Json;
     if is_json && args.format != Picture::Text && args.output.is_none() {
         return Err(Error::new(
@@ -71,13 +57,13 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
         .as_ref()
         .filter(|_| !services().any(|function| args.chooses(function)))
     {
-        return Err(unknown(name, services()));
+        return Err(crate::subject::unknown_service(name, services()));
     }
     let suites: Vec<Suite> = projects
         .iter()
         .map(Project::load_suite)
         .collect::<Result<_>>()?;
-    let survey = index::survey(workspace)?;
+    let survey = crate::load::survey(workspace)?;
     let recordings = Recorder::new(workspace, &survey, String::new())?.available(&projects)?;
     let recordings: Vec<&Recording> = recordings.iter().collect();
     let needs_probe = args.format == Picture::Text
@@ -111,7 +97,7 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
                 format!("no call to `{name}` was recorded"),
                 "call it from a test, or record a run that does with `cargo selftest record -- COMMAND`",
             ),
-            None => record::nothing_recorded(true),
+            None => crate::recorder::nothing_recorded(true),
         });
     }
     reporter.count(
@@ -154,22 +140,6 @@ impl Show {
             .as_ref()
             .is_none_or(|name| is_called(&function.id, name) || function.component == *name)
     }
-}
-
-pub fn unknown<'f>(name: &str, services: impl Iterator<Item = &'f Function>) -> Error {
-    let part = last_segment(name).to_lowercase();
-    let similar = services.filter(|function| {
-        function.id.to_lowercase().contains(&part) || part.contains(&function.name)
-    });
-    let help = match joined(
-        similar.take(5).map(|function| format!("`{}`", function.id)),
-        ", ",
-    ) {
-        none if none.is_empty() => "run `cargo selftest show` to see them all".to_owned(),
-        similar => format!("these are similar: {similar}"),
-    };
-    Error::new(format!("no service or component is called `{name}`"), help)
-        .with_status(Status::Usage)
 }
 
 impl Showing<'_> {

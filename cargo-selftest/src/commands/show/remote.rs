@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use selftest::recording::Signature;
 
-use crate::commands::project::Project;
-use crate::report::{Fact, Party, Remote};
+use crate::events::{Fact, Party, Remote};
+use crate::project::Project;
 use crate::subject::Subject;
 use crate::transactions::{End, Transactions};
 

@@ -6,8 +6,9 @@ use std::fmt::Write;
 use clap_cargo::style::{HEADER, LITERAL, WARN};
 
 use crate::criteria::Criterion;
+use crate::events::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 use crate::learn::MOST_GOALS;
-use crate::report::{Coverage, Fact, Interaction, Invariant, Party, Remote, plural};
+use crate::text::plural;
 
 /// How many items of a list are shown when all services are.
 const MOST_IN_OVERVIEW: usize = 3;

@@ -3,8 +3,8 @@
 use super::Call;
 use super::numbers::worked_out;
 use crate::explore::machine::{Flow, Machine};
-use crate::explore::term::{Domain, Op, Sort, Term};
 use crate::explore::value::{Text, Val};
+use crate::program::term::{Domain, Op, Sort, Term};
 
 /// Each class as pairs of its first and last characters.
 const ASCII_CLASSES: [(&str, &str); 11] = [

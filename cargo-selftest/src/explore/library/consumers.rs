@@ -2,9 +2,9 @@
 
 use super::Call;
 use crate::explore::machine::{Flow, Machine};
-use crate::explore::term::{Op, Sort, Term};
-use crate::explore::types::Type;
 use crate::explore::value::{Adapter, Cell, Val};
+use crate::program::term::{Op, Sort, Term};
+use crate::program::types::Type;
 
 impl Machine<'_> {
     pub(super) fn iterator_method(&mut self, call: &Call) -> Flow<Option<Val>> {
@@ -261,7 +261,7 @@ impl Machine<'_> {
                 if let Type::Hole(_) = ty {
                     let pair = [self.hole(2), self.hole(3)].map(Type::Hole);
                     self.holes
-                        .unify(&ty, &Type::named(crate::explore::types::TUPLE, pair));
+                        .unify(&ty, &Type::named(crate::program::types::TUPLE, pair));
                 }
                 let ty = self.holes.known(&ty);
                 while let Some(item) = self.next(place)? {

@@ -1,11 +1,11 @@
 //! `format!`, and the `Formatter` that the crate's own `Display` and `Debug` write to.
 
 use super::Call;
-use crate::explore::ir::{Piece, Style};
 use crate::explore::machine::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::explore::observed::observe;
-use crate::explore::term::{Sort, Term};
 use crate::explore::value::{Record, Text, Val};
+use crate::program::ir::{Piece, Style};
+use crate::program::term::{Sort, Term};
 
 impl Machine<'_> {
     pub fn format(&mut self, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
@@ -47,7 +47,7 @@ impl Machine<'_> {
     pub(super) fn formatted(&mut self, value: &Val, style: &Style) -> Flow<Text> {
         match self.format_one(value, style) {
             // A contract needs the wording only if something branches on it.
-            Err(Stop::Unknown(_)) if self.ear.is_some() => Ok(Text::derived("", false)),
+            Err(Stop::Unknown(_)) if self.listener.is_some() => Ok(Text::derived("", false)),
             text => text,
         }
     }

@@ -1,10 +1,10 @@
 //! Free and associated functions of the standard library.
 
 use crate::explore::machine::{Flow, Machine, Stop, unmodelled};
-use crate::explore::term::{Op, Sort, Term};
-use crate::explore::types::Type;
 use crate::explore::value::{Adapter, Text, Val};
 use crate::explore::world::{interior, is_collection};
+use crate::program::term::{Op, Sort, Term};
+use crate::program::types::Type;
 use crate::ty::last_segment;
 
 impl Machine<'_> {
@@ -123,7 +123,7 @@ impl Machine<'_> {
         let capacity = self.scalar_of(capacity, Sort::USIZE)?;
         let is_modest = capacity.le(&Term::size(1 << 24));
         // The length of what is in memory already is no danger.
-        if capacity.domain == crate::explore::term::Domain::Length || self.test(&is_modest)? {
+        if capacity.domain == crate::program::term::Domain::Length || self.test(&is_modest)? {
             return Ok(self.unit());
         }
         self.check(

@@ -2,8 +2,8 @@
 
 use super::Call;
 use crate::explore::machine::{Flow, METHODS, Machine, Stop, overflowing};
-use crate::explore::term::{Op, Sort, Term};
 use crate::explore::value::Val;
+use crate::program::term::{Op, Sort, Term};
 
 impl Machine<'_> {
     pub(super) fn integer_method(&mut self, call: &Call, a: &Term) -> Flow<Option<Val>> {

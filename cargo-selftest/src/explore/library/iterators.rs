@@ -1,8 +1,8 @@
 //! Steps an iterator. Adapters are lazy, so closures run in the order in which they really do.
 
 use crate::explore::machine::{Flow, Machine, misfit, unmodelled};
-use crate::explore::term::{Op, Sort, Term};
 use crate::explore::value::{Adapter, Cell, Record, Val};
+use crate::program::term::{Op, Sort, Term};
 
 /// A counter that an iterator keeps.
 fn number(cell: &Cell) -> usize {

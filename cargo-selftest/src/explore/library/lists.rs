@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 
 use super::Call;
 use crate::explore::machine::{Flow, Machine, misfit};
-use crate::explore::term::{Sort, Term};
-use crate::explore::types::Type;
 use crate::explore::value::{Cell, List, Val};
 use crate::index::listed;
+use crate::program::term::{Sort, Term};
+use crate::program::types::Type;
 
 const CHANGES: &str = "push push_back push_front pop pop_back pop_front insert remove swap_remove clear truncate resize extend \
     extend_from_slice append drain split_off retain retain_mut dedup swap reverse fill copy_from_slice clone_from_slice rotate_left \

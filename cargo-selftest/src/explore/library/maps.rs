@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use super::Call;
 use crate::explore::machine::{Flow, Machine, misfit};
-use crate::explore::types::{TUPLE, Type};
 use crate::explore::value::{Cell, List, Record, Val};
+use crate::program::types::{TUPLE, Type};
 
 /// The key of an entry, and its value. In a set they are the same.
 fn halves(list: &List, entry: &Cell) -> (Cell, Cell) {

@@ -17,11 +17,11 @@ pub mod web;
 
 pub use numbers::standard_constant;
 
-use super::ir::Operator;
 use super::machine::{Flow, METHODS, Machine};
-use super::term::{Op, Sort};
-use super::types::Type;
 use super::value::{Cell, Val};
+use crate::program::ir::Operator;
+use crate::program::term::{Op, Sort};
+use crate::program::types::Type;
 
 /// One call of a method.
 pub struct Call<'c> {

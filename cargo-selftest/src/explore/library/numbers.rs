@@ -3,9 +3,9 @@
 use super::Call;
 use super::integers::from_bytes;
 use crate::explore::machine::{Flow, Machine, is_representable, overflowing, unmodelled};
-use crate::explore::term::{Op, Sort, Term};
-use crate::explore::types::Type;
 use crate::explore::value::{Text, Val};
+use crate::program::term::{Op, Sort, Term};
+use crate::program::types::Type;
 
 pub fn standard_constant(owner: &Type, name: &str) -> Option<Term> {
     use std::f64::consts;

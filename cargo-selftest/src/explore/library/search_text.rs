@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::Call;
 use super::chars::is_whitespace;
 use crate::explore::machine::{Flow, Machine, all, misfit, unmodelled};
-use crate::explore::term::Term;
 use crate::explore::value::{Text, Val};
+use crate::program::term::Term;
 
 enum Needle {
     Text(Vec<Term>),
@@ -31,7 +31,7 @@ impl Machine<'_> {
             ("split_ascii_whitespace", []) => Needle::OneOf(
                 "\t\n\x0c\r "
                     .chars()
-                    .map(|space| Term::constant(crate::explore::term::Sort::Char, space.into()))
+                    .map(|space| Term::constant(crate::program::term::Sort::Char, space.into()))
                     .collect(),
             ),
             ("lines", []) => Needle::Text(Text::of("\n").bytes),

@@ -2,8 +2,8 @@
 
 use super::Call;
 use crate::explore::machine::{Flow, Machine, Stop, misfit};
-use crate::explore::term::{Op, Sort, Term};
 use crate::explore::value::{Adapter, Cell, List, Text, Val};
+use crate::program::term::{Op, Sort, Term};
 
 const OUT_OF_BOUNDS: &str = "index out of bounds";
 

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::Call;
 use super::chars::in_ascii_case;
 use crate::explore::machine::{Flow, Machine, Stop, all};
-use crate::explore::term::{Op, Sort, Term};
 use crate::explore::value::{Adapter, List, Text, Val};
+use crate::program::term::{Op, Sort, Term};
 
 pub const NO_BOUNDARY: &str = "byte index is not a char boundary";
 

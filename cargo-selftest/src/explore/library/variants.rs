@@ -1,11 +1,11 @@
 //! `Option`, `Result`, `Ordering`, ranges, and the types that change behind `&self`.
 
 use super::Call;
-use crate::explore::ir::Operator;
 use crate::explore::machine::{Flow, Machine, Stop};
 use crate::explore::observed::observe;
-use crate::explore::term::{Op, Term};
 use crate::explore::value::{Cell, Record, Val};
+use crate::program::ir::Operator;
+use crate::program::term::{Op, Term};
 
 impl Machine<'_> {
     pub(super) fn variant_method(&mut self, call: &Call, record: &Record) -> Flow<Option<Val>> {

@@ -1,9 +1,9 @@
 //! What a call between two services passes through: axum's wrappers and statuses, JSON, and timers.
 
 use crate::explore::machine::{Flow, Machine};
-use crate::explore::term::{Sort, Term};
-use crate::explore::types::Type;
 use crate::explore::value::Val;
+use crate::program::term::{Sort, Term};
+use crate::program::types::Type;
 use crate::ty::last_segment;
 
 /// A payload, with the value that is written in it.
@@ -37,7 +37,7 @@ impl Machine<'_> {
             },
             // In a contract every answer comes, and in time.
             ("tokio", [.., future])
-                if matches!(name, "timeout" | "spawn" | "sleep") && self.ear.is_some() =>
+                if matches!(name, "timeout" | "spawn" | "sleep") && self.listener.is_some() =>
             {
                 let output = self.finish(future.clone())?;
                 Some(self.result(Ok(output)))

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::{Flow, Machine, Stop, misfit, unmodelled};
-use crate::explore::ir::Code;
+use crate::emit::instance::future_output;
 use crate::explore::observed::observe;
-use crate::explore::term::mix;
-use crate::explore::types::Type;
 use crate::explore::value::{Callable, Frame, Val};
 use crate::index::Role;
+use crate::program::ir::Code;
+use crate::program::term::mix;
+use crate::program::types::Type;
 use crate::rebuild::Answer;
-use crate::rebuild::instance::future_output;
 
 const DEEPEST: usize = 256;
 
@@ -153,7 +153,7 @@ impl Machine<'_> {
         }
         if function.role == Role::External {
             let result = future_output(function).map_or(signature.result.clone(), Type::of);
-            return match self.overhear(position, &args)? {
+            return match self.intercept(position, &args)? {
                 Some(result) => Ok(result),
                 None => self.call_outside(position, &result.substitute(&bindings), &args),
             };

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use super::{Flow, Machine, misfit, unmodelled};
-use crate::explore::term::{Op, Sort, Term};
 use crate::explore::value::{Cell, List, Record, Text, Val};
+use crate::program::term::{Op, Sort, Term};
 
 impl Machine<'_> {
     /// Calls the crate's own impl of a standard trait's method, if the value's type has one.

@@ -1,9 +1,9 @@
 //! Blocks, branches, loops and early exits.
 
 use super::{Flow, Machine, Stop, misfit, unmodelled};
-use crate::explore::ir::{Arm, Expr, Kind, Label, Pattern};
-use crate::explore::types::Type;
 use crate::explore::value::Val;
+use crate::program::ir::{Arm, Expr, Kind, Label, Pattern};
+use crate::program::types::Type;
 
 impl Machine<'_> {
     pub fn control(&mut self, expr: &Expr) -> Flow<Val> {

@@ -1,10 +1,10 @@
 //! What is chosen by the type that it is to give: `From`, `TryFrom`, `Default` and `FromIterator`.
 
 use super::{Flow, Machine, misfit, unmodelled};
-use crate::explore::term::{Op, Sort, Term};
-use crate::explore::types::{REFERENCE, TUPLE, Type};
 use crate::explore::value::{List, Text, Val};
 use crate::explore::world::{interior, is_collection};
+use crate::program::term::{Op, Sort, Term};
+use crate::program::types::{REFERENCE, TUPLE, Type};
 
 impl Machine<'_> {
     pub fn convert(&mut self, value: Val, ty: &Type) -> Flow<Val> {
@@ -79,7 +79,7 @@ impl Machine<'_> {
     pub fn length_of(&mut self, ty: &Type) -> Flow<usize> {
         match self.holes.known(ty) {
             Type::Length(length) => Ok(length),
-            other => match self.constant(&crate::explore::ir::Item::Free(
+            other => match self.constant(&crate::program::ir::Item::Free(
                 other.name().to_owned(),
                 Vec::new(),
             ))? {

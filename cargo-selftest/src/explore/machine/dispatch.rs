@@ -2,8 +2,8 @@
 
 use super::{Flow, Machine, misfit};
 use crate::explore::library::Call;
-use crate::explore::types::{REFERENCE, Type};
 use crate::explore::value::{Cell, Val};
+use crate::program::types::{REFERENCE, Type};
 use crate::ty::Ty;
 
 impl Machine<'_> {

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::{Flow, Machine, Place, Stop, misfit, unmodelled};
-use crate::explore::ir::{Expr, Item, Kind};
-use crate::explore::term::{Op, Sort, mix};
-use crate::explore::types::Type;
 use crate::explore::value::{Callable, Cell, Text, Val};
+use crate::program::ir::{Expr, Item, Kind};
+use crate::program::term::{Op, Sort, mix};
+use crate::program::types::Type;
 
 impl Machine<'_> {
     pub fn move_to(&mut self, expr: &Expr) {

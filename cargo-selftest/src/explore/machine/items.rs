@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::{Flow, Machine, unmodelled};
-use crate::explore::ir::{Code, Item};
 use crate::explore::library::standard_constant;
-use crate::explore::lower::constant_key;
-use crate::explore::term::{Sort, Term, hash_of, mix};
-use crate::explore::types::Type;
 use crate::explore::value::{Callable, Cell, Frame, Val};
 use crate::explore::world::Shape;
+use crate::program::ir::{Code, Item};
+use crate::program::lower::constant_key;
+use crate::program::term::{Sort, Term, hash_of, mix};
+use crate::program::types::Type;
 
 impl<'m> Machine<'m> {
     fn empty_frame(&self) -> Frame {

@@ -7,8 +7,8 @@ use selftest::value::Value;
 
 use super::Machine;
 use crate::explore::observed::observe;
-use crate::explore::term::{Term, mix};
 use crate::explore::value::Val;
+use crate::program::term::{Term, mix};
 
 /// A trace keeps this many moments.
 const LONGEST_TRACE: usize = 2000;
@@ -167,7 +167,7 @@ impl Machine<'_> {
 
     /// Notes the two ways in which `smaller < larger`, or `<=`, is at its edge.
     pub fn note_boundaries(&mut self, smaller: &Term, larger: &Term, is_strict: bool) {
-        use crate::explore::term::Op;
+        use crate::program::term::Op;
         if !self.is_in_target() || (smaller.is_constant() && larger.is_constant()) {
             return;
         }

@@ -1,12 +1,14 @@
 //! Runs a function once, on values that are also terms, and logs what its path depended on.
 
 mod calls;
+pub mod client;
 mod compare;
 mod control;
 mod convert;
 mod dispatch;
 mod eval;
 mod items;
+pub mod listener;
 mod log;
 mod operators;
 mod patterns;
@@ -20,13 +22,13 @@ pub use convert::is_representable;
 pub use log::{Branch, Doubt, Log, Moment, Place, Trace};
 pub use operators::{METHODS, overflowing};
 
+use self::listener::Listener;
 use super::inputs::Source;
-use super::ir::{Label, Style};
-use super::talk::Ear;
-use super::term::{Domain, Op, Sort, Term, hash_of, mix};
-use super::types::{Holes, TUPLE, Type};
 use super::value::{Cell, Frame, Record, Val};
 use super::world::{Shape, World};
+use crate::program::ir::{Label, Style};
+use crate::program::term::{Domain, Op, Sort, Term, hash_of, mix};
+use crate::program::types::{Holes, TUPLE, Type};
 
 /// The steps of one run. Each item of a collection that is made or copied is one, so this also bounds memory.
 pub const MOST_STEPS: usize = 400_000;
@@ -75,8 +77,8 @@ pub struct Machine<'m> {
     pub most_steps: usize,
     /// The most calls that change an argument after it is made.
     pub most_changes: usize,
-    /// Hears the calls to providers, if a contract is being made.
-    pub ear: Option<Ear>,
+    /// It is there while a conversation is made or played.
+    pub listener: Option<Listener>,
     depth: usize,
     constants: BTreeMap<u64, Cell>,
     /// Each conversion that was asked for before its type was known.
@@ -111,7 +113,7 @@ impl<'m> Machine<'m> {
             is_settled: false,
             most_steps: MOST_STEPS,
             most_changes: 3,
-            ear: None,
+            listener: None,
             depth: 0,
             constants: BTreeMap::new(),
             pending: Vec::new(),

@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 
 use super::{Flow, Machine};
-use crate::explore::ir::Operator;
-use crate::explore::term::{Op, Sort, Term};
-use crate::explore::types::Type;
 use crate::explore::value::{Cell, Val};
+use crate::program::ir::Operator;
+use crate::program::term::{Op, Sort, Term};
+use crate::program::types::Type;
 
 /// The method of each operator's trait.
 pub const METHODS: [(Op, &str); 12] = [

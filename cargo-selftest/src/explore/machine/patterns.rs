@@ -1,9 +1,9 @@
 //! Matches a place against a pattern, and binds its variables.
 
 use super::{Flow, Machine, misfit};
-use crate::explore::ir::{Expr, Fields, Operator, Pattern};
-use crate::explore::term::{Op, Term};
 use crate::explore::value::{Cell, List, Record, Val};
+use crate::program::ir::{Expr, Fields, Operator, Pattern};
+use crate::program::term::{Op, Term};
 
 impl Machine<'_> {
     /// `is_borrowed` says that a reference was passed on the way here, so variables are references.

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::{Flow, Machine, Stop, misfit};
-use crate::explore::term::{Op, Sort, Term, mix};
-use crate::explore::types::{Hole, REFERENCE, TUPLE, Type};
 use crate::explore::value::{Text, Val};
 use crate::explore::world::{interior, is_collection};
+use crate::program::term::{Op, Sort, Term, mix};
+use crate::program::types::{Hole, REFERENCE, TUPLE, Type};
 
 /// Types are followed no deeper into a value.
 const DEEPEST: usize = 6;
@@ -80,7 +80,7 @@ impl Machine<'_> {
         // `len - 2 > 3` reads better as `len > 5`, and the path has already shown that it does not wrap.
         match (length.op, &length.args[..]) {
             (Op::Sub, [whole, used])
-                if used.is_constant() && whole.domain == crate::explore::term::Domain::Length =>
+                if used.is_constant() && whole.domain == crate::program::term::Domain::Length =>
             {
                 self.has(whole, position + used.bits as usize)
             }

@@ -2,7 +2,7 @@
 //! grows steadily with its inputs, such as powers, checksums and floats, on which z3 is slow.
 
 use super::formula::Formula;
-use crate::explore::term::{Op, Sort, evaluate};
+use crate::program::term::{Op, Sort, evaluate};
 
 /// The gates that it may evaluate.
 const MOST_WORK: usize = 60_000;

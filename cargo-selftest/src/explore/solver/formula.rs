@@ -7,7 +7,7 @@ use std::rc::Rc;
 use fnv::{FnvHashMap, FnvHashSet};
 
 use super::characters;
-use crate::explore::term::{Assignment, Domain, Op, Sort, Term, evaluate, hash_of, mix};
+use crate::program::term::{Assignment, Domain, Op, Sort, Term, evaluate, hash_of, mix};
 
 /// An operation whose operands come before it.
 pub struct Gate {

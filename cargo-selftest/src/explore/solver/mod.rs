@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use fnv::FnvHashSet;
 
-use super::term::{Assignment, Domain, Op, Term};
+use crate::program::term::{Assignment, Domain, Op, Term};
 use formula::Formula;
 use z3_thread::Z3Thread;
 

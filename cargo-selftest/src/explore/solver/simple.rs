@@ -1,7 +1,7 @@
 //! What takes no solver: trying likely values, and making a model small enough to read.
 
 use super::formula::Formula;
-use crate::explore::term::{Domain, Op, Sort, Term};
+use crate::program::term::{Domain, Op, Sort, Term};
 
 /// The gates that guessing may evaluate, and then shrinking.
 const MOST_WORK: usize = 40_000;

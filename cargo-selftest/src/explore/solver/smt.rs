@@ -1,7 +1,7 @@
 //! A formula in SMT-LIB, over bit-vectors and floats. The variables are `v0`, `v1`, ….
 
 use super::formula::{Formula, Gate};
-use crate::explore::term::{Op, Sort};
+use crate::program::term::{Op, Sort};
 
 /// About how many Boolean gates z3 may be given. More would take too much memory.
 const HEAVIEST: usize = 1_500_000;

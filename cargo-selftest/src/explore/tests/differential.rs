@@ -7,11 +7,12 @@ use std::rc::Rc;
 use fastrand::Rng;
 use selftest::value::Value;
 
-use super::{corpus, idioms, subject_of};
+use super::{corpus, idioms};
+use crate::emit::instance::Instance;
 use crate::explore::inputs::Source;
 use crate::explore::run::{Ending, Runner};
 use crate::explore::{Judge, Outcome, Request, World, paths};
-use crate::rebuild::instance::Instance;
+use crate::subject::Subject;
 
 const ROUNDS: usize = 150;
 
@@ -168,7 +169,7 @@ fn disagreement<A: Input, B: Input, R: Debug>(
 
 macro_rules! assert_all_agree {
     ($corpus:ident: $($name:ident)*) => {
-        let subject = subject_of(include_str!(concat!(stringify!($corpus), ".rs")));
+        let subject = Subject::of_source(include_str!(concat!(stringify!($corpus), ".rs")));
         let world = World::new(&subject);
         let found = [$(disagreement(&world, stringify!($name), $corpus::$name)),*];
         let found: Vec<String> = found.into_iter().flatten().collect();

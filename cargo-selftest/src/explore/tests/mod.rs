@@ -5,35 +5,20 @@ mod idioms;
 use selftest::value::Value;
 
 use super::solver::{Answer, Solver};
-use super::term::{Domain, Op, Sort, Term};
 use super::{Outcome, Path, Request, paths};
+use crate::emit::instance::Instance;
 use crate::index::cfg::Cfg;
-use crate::index::{self, tests::tree_of};
-use crate::rebuild::instance::Instance;
+use crate::program::term::{Domain, Op, Sort, Term};
 use crate::subject::Subject;
+use crate::testing::tree_of;
 use crate::ty::joined;
-
-pub fn subject_of(source: &str) -> Subject {
-    subject_with(source, false)
-}
 
 fn subject_with(source: &str, has_build_script: bool) -> Subject {
     let cfg = Cfg::Build {
         set: Default::default(),
         has_build_script,
     };
-    let index = index::build(&tree_of(source, cfg).unwrap());
-    let ids = index.functions.iter().map(|function| function.id.clone());
-    Subject {
-        by_id: ids.zip(0..).collect(),
-        index,
-        linkable: true,
-        edition: 2024,
-        dependencies: Default::default(),
-        has_tokio: false,
-        has_hooks: true,
-        constructors: Default::default(),
-    }
+    Subject::new(&tree_of(source, cfg).unwrap(), [])
 }
 
 fn explored(subject: &Subject, function: usize, request: &Request) -> Vec<Path> {
@@ -43,7 +28,7 @@ fn explored(subject: &Subject, function: usize, request: &Request) -> Vec<Path> 
 /// The classes of the source's last function. Inputs are left out, since they depend on z3's version.
 #[track_caller]
 fn check(source: &str, request: Request, expected: &[&str]) {
-    let subject = subject_of(source);
+    let subject = Subject::of_source(source);
     let line = |path: &Path| {
         let outcome = match &path.outcome {
             Outcome::Returns(_) => "returns".to_owned(),
@@ -140,7 +125,7 @@ fn an_unknown_value_leaves_the_other_paths_intact_and_nothing_infeasible() {
 #[test]
 fn endless_loops_recursion_and_allocation_are_undecided() {
     let bounded = |source: &str, reason: &str| {
-        let subject = subject_of(source);
+        let subject = Subject::of_source(source);
         let found = explored(&subject, 0, &Request::default());
         assert!(found.iter().any(|path| matches!(&path.outcome, Outcome::Undecided(doubt) if doubt.reason.contains(reason))), "{source}");
     };
@@ -206,7 +191,7 @@ fn a_fixed_parameter_keeps_its_seed() {
 
 #[test]
 fn comparisons_are_met_at_both_edges() {
-    let subject = subject_of("pub fn f(x: u32) -> u8 { if x < 1000 { 1 } else { 2 } }");
+    let subject = Subject::of_source("pub fn f(x: u32) -> u8 { if x < 1000 { 1 } else { 2 } }");
     let inputs = explored(&subject, 0, &Request::default())
         .into_iter()
         .flat_map(|path| path.inputs)
@@ -219,7 +204,7 @@ fn comparisons_are_met_at_both_edges() {
 
 #[test]
 fn a_predicate_is_shown_with_both_results() {
-    let subject = subject_of("pub fn f(x: u32) -> bool { x ^ 5 == 1_000 }");
+    let subject = Subject::of_source("pub fn f(x: u32) -> bool { x ^ 5 == 1_000 }");
     let found = explored(&subject, 0, &Request::default());
     let inputs = found
         .iter()
@@ -229,7 +214,7 @@ fn a_predicate_is_shown_with_both_results() {
 
 #[test]
 fn a_function_that_works_on_a_foreign_value_is_not_understood() {
-    let subject = subject_of(
+    let subject = Subject::of_source(
         "fn make() -> other::Queue { other::Queue::new() }
     pub fn f() -> usize { make().len() }",
     );
@@ -242,7 +227,7 @@ fn a_function_that_works_on_a_foreign_value_is_not_understood() {
 
 #[test]
 fn a_panic_comes_with_a_small_input() {
-    let subject = subject_of(
+    let subject = Subject::of_source(
         "pub fn f(text: &str, count: u32) { assert!(count < 70_000 || !text.contains('+')) }",
     );
     let seeds = vec![vec![
@@ -267,7 +252,7 @@ fn a_panic_comes_with_a_small_input() {
 
 #[test]
 fn needles_panic_and_safe_functions_do_not() {
-    let subject = subject_of(include_str!("needles.rs"));
+    let subject = Subject::of_source(include_str!("needles.rs"));
     let request = Request {
         steps: 600_000,
         ..Request::default()

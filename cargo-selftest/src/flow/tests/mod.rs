@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::{Flow, derive};
 use crate::index::cfg::Cfg;
-use crate::index::tests::tree_of;
 use crate::index::{self, Index};
+use crate::testing::tree_of;
 
 const MAX_LENGTH: usize = 5;
 
@@ -27,7 +27,7 @@ fn index_of(source: &str) -> Index {
         set: ["unix".to_owned()].into(),
         has_build_script: false,
     };
-    index::build(&tree_of(source, cfg).unwrap_or_else(|error| panic!("{}", error.cause)))
+    crate::analysis::index(&tree_of(source, cfg).unwrap_or_else(|error| panic!("{}", error.cause)))
 }
 
 /// The states that the word leads to.

@@ -2,7 +2,6 @@
 
 mod families;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -12,9 +11,6 @@ use selftest::value::Value;
 
 use super::{Models, Shard};
 use crate::criteria::{Criteria, Criterion};
-use crate::index::cfg::Cfg;
-use crate::index::{self, tests::tree_of};
-use crate::invariant;
 use crate::subject::Subject;
 use crate::suite::Model;
 use crate::ty::joined;
@@ -25,24 +21,7 @@ fn subject(signature: &str) -> Subject {
     let source = format!(
         "{TYPES}\n#[selftest::service] pub fn f{signature} {{}}\n#[selftest::service] pub fn outer() {{}}"
     );
-    let cfg = Cfg::Build {
-        set: BTreeSet::new(),
-        has_build_script: false,
-    };
-    let index = index::build(&tree_of(&source, cfg).unwrap());
-    Subject {
-        by_id: (0..)
-            .zip(&index.functions)
-            .map(|(position, function)| (function.id.clone(), position))
-            .collect(),
-        index,
-        linkable: true,
-        edition: 2024,
-        dependencies: BTreeSet::new(),
-        has_tokio: false,
-        has_hooks: true,
-        constructors: Default::default(),
-    }
+    Subject::of_source(&source)
 }
 
 /// `=>` comes before the first argument as the call left it. A call that starts with `outer` is made by that service.
@@ -176,7 +155,7 @@ fn stated(signature: &str, texts: &[String]) -> Vec<String> {
             .map(|claim| {
                 let mut variables = Variables::default();
                 assert_eq!(
-                    invariant::parse(&claim.text, &mut variables)
+                    crate::suite::notation::parse(&claim.text, &mut variables)
                         .map(|term| term.text(&variables))
                         .as_ref(),
                     Ok(&claim.text)
@@ -250,7 +229,7 @@ fn independent_arguments_have_no_relation() {
         });
         for text in stated(signature, &texts) {
             assert_eq!(
-                invariant::parse(&text, &mut Variables::default())
+                crate::suite::notation::parse(&text, &mut Variables::default())
                     .unwrap()
                     .variables()
                     .len(),
@@ -453,7 +432,7 @@ fn a_text_that_is_no_invariant_is_refused() {
         ("(a > 1", "(a > 1"),
     ] {
         assert_eq!(
-            invariant::parse(text, &mut Variables::default()),
+            crate::suite::notation::parse(text, &mut Variables::default()),
             Err(part.to_owned())
         );
     }
@@ -465,7 +444,7 @@ fn a_text_that_is_no_invariant_is_refused() {
     ] {
         let mut variables = Variables::default();
         assert_eq!(
-            invariant::parse(text, &mut variables)
+            crate::suite::notation::parse(text, &mut variables)
                 .unwrap()
                 .text(&variables),
             text

@@ -2,9 +2,10 @@
 
 use selftest::value::Value;
 
-use super::{SOURCE, double, shown_calls, subject_of, suite};
-use crate::oracle::reading::Reading;
-use crate::review::{Decision, Trial, is_waiting};
+use super::{SOURCE, double, shown_calls, suite};
+use crate::check::reading::Reading;
+use crate::decision::{Decision, Trial, is_waiting};
+use crate::subject::Subject;
 use crate::suite::Standing::{self, Pending, Specified, StrongAccept, Unknown, WeakAccept};
 use crate::suite::{Test, descriptor};
 
@@ -21,7 +22,7 @@ fn giving(actual: i128) -> Reading {
 
 fn decide(test: &Test, actual: i128, decision: Decision) -> Result<Test, String> {
     let trial = Trial {
-        subject: &subject_of(SOURCE),
+        subject: &Subject::of_source(SOURCE),
         test,
         reading: &giving(actual),
     };

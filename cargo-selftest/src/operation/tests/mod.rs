@@ -7,7 +7,7 @@ mod files;
 use super::edit::{Editor, Origin};
 use super::xml::{self, Document};
 use super::{Checked, Operation};
-use crate::explore::tests::subject_of;
+use crate::subject::Subject;
 use crate::suite::spec::Spec;
 use crate::suite::{Test, shown_calls};
 
@@ -40,7 +40,7 @@ const FILE: Origin = Origin {
 };
 
 fn with_editor<T>(work: impl FnOnce(&Editor) -> T) -> T {
-    let (subject, spec) = (subject_of(SOURCE), Spec::default());
+    let (subject, spec) = (Subject::of_source(SOURCE), Spec::default());
     work(&Editor {
         crates: vec![(None, &subject)],
         spec: &spec,

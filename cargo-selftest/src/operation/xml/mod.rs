@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::read::read;
 pub use self::write::write;
 use super::Operation;
-use crate::past::results::Run;
+use crate::history::results::Run;
 use crate::suite::spec::Spec;
 
 pub const SCHEMA: &str = include_str!("component.xsd");

@@ -7,10 +7,10 @@ use roxmltree::{Error, ParsingOptions};
 use super::element::Element;
 use super::{Document, VERSION, variant};
 use crate::case::Standing;
+use crate::history::results::{Entry, PASS, Run};
 use crate::operation::{
     Arg, Call, Checked, Code, Expected, Generated, Kind, Line, Mistake, Operation, Outcome, Written,
 };
-use crate::past::results::{Entry, PASS, Run};
 use crate::suite::is_same_name;
 use crate::suite::spec::{Header, Implementation, Interface, Spec};
 

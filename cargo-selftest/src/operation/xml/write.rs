@@ -8,8 +8,8 @@ use quick_xml::events::{BytesDecl, BytesStart, BytesText, Event};
 
 use super::{Document, SCHEMA_FILE, VERSION, word};
 use crate::case::Standing;
+use crate::history::results::{Entry, Run};
 use crate::operation::{Arg, Call, Code, Kind, Operation, Outcome, Written};
-use crate::past::results::{Entry, Run};
 use crate::suite::spec::{Header, Implementation, Spec};
 use crate::suite::{is_default, is_same_name};
 

@@ -5,15 +5,15 @@ mod parts;
 
 use selftest::value::Value;
 
+use crate::case::helpers::MADE;
 use crate::case::helpers::{COLLECT, MASKED};
 use crate::case::print::has_float;
 use crate::case::{Access, Expect, Expr, Part, VarId, print};
+use crate::emit::literal;
 use crate::index::Options;
-use crate::io::Reading;
-use crate::oracle::observers::MADE;
+use crate::index::effects::Reading;
 use crate::oracle::sample::Observation;
 use crate::oracle::{Work, capacity, vary};
-use crate::rebuild::literal;
 use crate::subject::Subject;
 use crate::ty::Ty;
 use crate::ty::shape::{RESULT, VEC};
@@ -131,7 +131,7 @@ impl Work {
             .next_back()
             .and_then(|call| subject.function(call))
             .is_some_and(|function| {
-                !crate::rebuild::call::awaits(function)
+                !crate::emit::call::awaits(function)
                     && function.result.any(&|part| matches!(part, Ty::Impl(_)))
             })
             && !ty.is_data()

@@ -4,12 +4,13 @@ use selftest::value::Value;
 
 use crate::case::helpers::{COLLECT, MASKED, SORTED};
 use crate::case::{Access, Expr, Form, Step, print};
+use crate::emit::literal;
 use crate::index::{Options, Style};
 use crate::oracle::observers::{self};
 use crate::oracle::sample::shared_start;
 use crate::oracle::{Prying, lookup};
-use crate::rebuild::{literal, unwrapping};
-use crate::subject::identifier;
+use crate::rebuild::unwrapping;
+use crate::text::identifier;
 use crate::ty::Ty;
 use crate::ty::shape::STRING;
 

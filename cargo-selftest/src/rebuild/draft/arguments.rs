@@ -4,10 +4,10 @@ use selftest::value::Value;
 
 use crate::case::print::items;
 use crate::case::{Access, Expr, Part, helpers};
-use crate::rebuild::call;
+use crate::emit::call;
+use crate::emit::{literal, web};
 use crate::rebuild::link::Played;
 use crate::rebuild::objects::ObjectId;
-use crate::rebuild::{literal, web};
 use crate::subject::Reject;
 use crate::ty::Ty;
 use crate::ty::shape::{ARC, BOX, RC, STRING, VEC};
@@ -22,7 +22,7 @@ impl Draft<'_> {
         }
         let args = self.arguments(played)?;
         self.expect_outgoing(played)?;
-        Ok(if web::is_handler(self.function(played)) {
+        Ok(if crate::axum::is_handler(self.function(played)) {
             web::reply(call::unawaited(self.subject, &played.instance, args))
         } else {
             (
@@ -58,7 +58,7 @@ impl Draft<'_> {
         } else {
             self.handle(name, ty, value)
         };
-        self.is_in_path = ty.is(web::PATH);
+        self.is_in_path = ty.is(crate::axum::PATH);
         let expr = handle.or_else(|| self.build(ty, value, call::needs_typed(function, position)));
         self.is_in_path = false;
         self.keeps_references = outer;

@@ -9,13 +9,14 @@ use std::rc::Rc;
 use selftest::value::Value;
 
 use crate::case::{Access, Case, Expr, Part, Scope, Step, VarId};
+use crate::emit::literal;
 use crate::index::Function;
 use crate::rebuild::MOST_SETUP_CALLS;
 use crate::rebuild::journal::Commons;
 use crate::rebuild::link::{Linker, Played, objects_in};
 use crate::rebuild::objects::{Change, Hop, ObjectId};
-use crate::rebuild::{literal, web};
-use crate::subject::{Reject, Subject, identifier};
+use crate::subject::{Reject, Subject};
+use crate::text::identifier;
 use crate::ty::Ty;
 
 use held::Held;
@@ -155,7 +156,7 @@ impl<'a> Draft<'a> {
     /// The type of the case's one instance that stands for every recorded `ty`, if it has such a one.
     fn commons(&self, ty: &Ty) -> Option<&'a Ty> {
         let starts_afresh =
-            || self.recipe.with_prelude || web::is_handler(self.function(self.target));
+            || self.recipe.with_prelude || crate::axum::is_handler(self.function(self.target));
         match &self.target.commons {
             Some(Commons::Handle(handle))
                 if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
@@ -337,14 +338,14 @@ impl<'a> Draft<'a> {
                 });
                 let born: Vec<_> = born.collect();
                 let handle = handle_in(&played.result)
-                    .filter(|_| born.is_empty() && !web::is_handler(self.function(played)));
+                    .filter(|_| born.is_empty() && !crate::axum::is_handler(self.function(played)));
                 let path = born
                     .first()
                     .map(|(_, path)| path.as_slice())
                     .or(handle.as_ref().map(|(path, _)| path.as_slice()));
                 let (whole, unwrapped) = self.hold(expr, ty, path.unwrap_or_default())?;
-                if web::is_handler(self.function(played)) {
-                    let ids = web::new_ids(played).into_iter();
+                if crate::axum::is_handler(self.function(played)) {
+                    let ids = crate::rebuild::new_ids::new_ids(played).into_iter();
                     self.replied
                         .extend(ids.map(|(key, id)| (whole.var, key, id)));
                 }

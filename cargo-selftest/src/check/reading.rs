@@ -1,0 +1,159 @@
+//! Every result of one run of a case, beside what was expected of it.
+
+use std::collections::BTreeMap;
+
+use selftest::value::Value;
+use serde::Serialize;
+
+use super::health::{describe, is_met, is_met_by_panic};
+use crate::case::{Case, Expect, Standing, VarId};
+use crate::executor::{Fault, Run};
+use crate::suite::{self, Test};
+
+/// What an implementation did with a case.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// Of the steps that returned. `None` cannot be shown.
+    pub values: BTreeMap<VarId, Option<Value>>,
+    pub stop: Option<Stop>,
+}
+
+/// The step that did not return.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stop {
+    pub step: VarId,
+    /// Completes "it …".
+    pub phrase: String,
+    pub panic: Option<String>,
+}
+
+/// One result that is checked, or a step that did not return.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Check {
+    #[serde(skip)]
+    pub position: usize,
+    /// No other check of the test has it.
+    pub name: String,
+    pub expression: String,
+    pub standing: Standing,
+    pub expected: String,
+    /// `None` if the run did not get that far.
+    pub actual: Option<String>,
+    pub differs: bool,
+    /// How far a number is from the expected one.
+    pub error: Option<f64>,
+}
+
+impl Reading {
+    pub fn of(case: &Case, run: &Run) -> Reading {
+        let step = case.steps.get(run.steps.len()).or(case.steps.last());
+        let stop = |fault: &Fault| Stop {
+            step: step.map_or(0, |step| step.id),
+            phrase: fault.phrase(),
+            panic: match fault {
+                Fault::Panicked { message, .. } => Some(message.clone()),
+                _ => None,
+            },
+        };
+        Reading {
+            values: (case.steps.iter().zip(&run.steps))
+                .map(|(step, seen)| (step.id, seen.value.clone()))
+                .collect(),
+            stop: run.fault.as_ref().map(stop),
+        }
+    }
+
+    /// As far as a pass tells: it leaves out what may have been off within a tolerance or a pattern.
+    pub fn of_pass(case: &Case) -> Reading {
+        let mut reading = Reading::default();
+        for step in case.steps.iter().filter(|step| !step.is_rejected) {
+            if let Some(Expect::Equals { value, .. } | Expect::Shows(value)) = &step.expect {
+                reading.values.insert(step.id, Some(value.clone()));
+            }
+        }
+        reading
+    }
+
+    pub fn checks(&self, test: &Test) -> Vec<Check> {
+        let (shown, mut checks) = (suite::shown_steps(&test.case), Vec::<Check>::new());
+        for (position, step) in test.case.steps.iter().enumerate() {
+            let stop = self.stop.as_ref().filter(|stop| stop.step == step.id);
+            if !step.is_checked() && stop.is_none() {
+                continue;
+            }
+            let value = self.values.get(&step.id);
+            let (actual, differs) = match (stop, value) {
+                (Some(Stop { phrase, panic, .. }), _) => (
+                    Some(format!("it {phrase}")),
+                    !panic
+                        .as_ref()
+                        .is_some_and(|message| is_met_by_panic(step, message)),
+                ),
+                (_, Some(value)) => (
+                    Some(
+                        value
+                            .as_ref()
+                            .map_or("it returns".to_owned(), Value::to_string),
+                    ),
+                    !is_met(step, value.as_ref()),
+                ),
+                _ => (None, false),
+            };
+            let expected = match &step.expect {
+                _ if step.is_rejected => None,
+                Some(Expect::Near { value, .. }) => Some(Value::Float(value.to_bits())),
+                Some(Expect::Equals { value, .. } | Expect::Shows(value)) => Some(value.clone()),
+                _ => None,
+            };
+            let expression = shown(position);
+            let base = step.name.clone().unwrap_or_else(|| expression.clone());
+            let numbered = (2..).map(|number| format!("{base} ({number})"));
+            let mut names = [base.clone()].into_iter().chain(numbered);
+            checks.push(Check {
+                position,
+                name: names
+                    .find(|name| checks.iter().all(|check| check.name != *name))
+                    .unwrap_or_default(),
+                expression,
+                standing: test.standing_of(step),
+                expected: describe(step),
+                actual,
+                differs,
+                error: expected.and_then(|expected| distance(&expected, value?.as_ref()?)),
+            });
+        }
+        checks
+    }
+}
+
+/// The largest difference between the numbers in two values of one shape, if they have any.
+pub fn distance(one: &Value, other: &Value) -> Option<f64> {
+    let found = match (one, other) {
+        (Value::Int(one), Value::Int(other)) => one.abs_diff(*other) as f64,
+        (Value::Float(one), Value::Float(other)) => {
+            (f64::from_bits(*one) - f64::from_bits(*other)).abs()
+        }
+        _ if one.children().count() != other.children().count() => return None,
+        _ => (one.children().zip(other.children()))
+            .filter_map(|(one, other)| distance(one, other))
+            .reduce(f64::max)?,
+    };
+    found.is_finite().then_some(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_distance_is_that_of_the_numbers_furthest_apart() {
+        let between = |one, other| distance(&Value::from_debug(one), &Value::from_debug(other));
+        assert_eq!(
+            between("Some((1.5, [2, 9]))", "Some((1.0, [2, 6]))"),
+            Some(3.0)
+        );
+        assert_eq!(between("[1]", "[1, 2]"), None);
+        assert_eq!(between("NaN", "1.0"), None);
+        assert_eq!(between("true", "false"), None);
+    }
+}

@@ -1,0 +1,8 @@
+//! Writes calls and values as Rust.
+
+pub mod call;
+pub mod errors;
+pub mod everyday;
+pub mod instance;
+pub mod literal;
+pub mod web;

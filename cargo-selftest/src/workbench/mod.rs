@@ -1,0 +1,51 @@
+//! `cargo selftest serve`: the report as a workbench, for one person on this machine.
+
+mod actions;
+mod http;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::mpsc;
+
+use crate::cli::Serve;
+use crate::commands::report;
+use crate::events::bench::Benched;
+use crate::events::{Event, Reporter};
+use crate::exit::{Error, Result, Status};
+use crate::project;
+use crate::workspace::Workspace;
+
+pub fn run(args: &Serve, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    if !workspace
+        .packages()
+        .any(|package| project::depends_on_runtime(workspace, package))
+    {
+        project::open_all(workspace, reporter)?;
+    }
+    let port = args.port.unwrap_or(0);
+    let refused = |error| {
+        Error::new(
+            format!("could not listen on 127.0.0.1:{port}: {error}"),
+            "choose another `--port`, or leave it out",
+        )
+    };
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
+    let (jobs, queue) = mpsc::channel();
+    let gate = http::Gate {
+        port: listener.local_addr().map_err(refused)?.port(),
+        token: report::secret()?,
+        jobs,
+    };
+    reporter.emit(Event::Benched(Benched::Serving {
+        url: format!("http://127.0.0.1:{}/?token={}", gate.port, gate.token),
+    }));
+    let server = std::thread::spawn(move || http::serve(listener, gate));
+    // One at a time, and each on the files as they are by then.
+    for (body, reply) in queue {
+        _ = reply.send(actions::answer(&body, workspace.flags));
+    }
+    server
+        .join()
+        .expect("the server does not panic")
+        .map_err(refused)?;
+    Ok(Status::Success)
+}
