@@ -1,10 +1,10 @@
-//! Finds z3, and notes where the command is built from, so that `init` can add the runtime from
+//! Notes where the command is built from, so that `init` can add the runtime from
 //! the same place.
 //!
 //! `SELFTEST_ORIGIN` is `path+DIRECTORY`, `git+URL#COMMIT` or `registry`. It is `git+` alone where
 //! the checkout does not tell its URL.
 
-mod build_z3;
+mod rpath;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,10 +22,7 @@ fn main() {
         format!("path+{}", checkout.display())
     };
     println!("cargo::rustc-env=SELFTEST_ORIGIN={origin}");
-    println!("cargo::rerun-if-changed=build.rs");
-    if let Err(problem) = build_z3::link() {
-        println!("cargo::error={problem}");
-    }
+    rpath::main();
 }
 
 /// Cargo fetches into `git/db/NAME`, and checks out into `git/checkouts/NAME/COMMIT`.

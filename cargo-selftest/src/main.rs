@@ -1,101 +1,34 @@
 //! `cargo selftest`. `docs/architecture.md` maps the modules.
 #![cfg_attr(fuzzing, no_main, allow(dead_code))]
 
-mod analysis;
-mod annotate;
-mod archive;
-mod axum;
-mod build;
-mod case;
-mod changes;
-mod check;
 mod cli;
 mod commands;
-mod consumer;
-mod contract;
-#[cfg(test)]
-mod contract_tests;
-mod criteria;
-mod daikon;
-mod decide;
-mod decision;
-mod disguise;
-mod effects;
-mod emit;
-mod events;
-mod executor;
-mod exit;
-mod explore;
-mod facts;
-mod feature;
-mod files;
-mod fleet;
-mod flow;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
-mod gate;
-mod generate;
-mod git;
-mod hash;
-mod history;
-mod implementations;
-mod index;
-mod interaction;
-mod invariant;
-mod learn;
-mod load;
-mod objects;
-mod operation;
-mod oracle;
 mod page;
-mod probe;
-mod program;
-mod project;
-mod provider;
-#[cfg(target_os = "linux")]
-mod reaper;
-mod rebuild;
-mod recorder;
-mod reduce;
-mod run_history;
-mod sandbox;
-mod search;
-mod select;
-mod shim;
-mod standing;
-mod subject;
-mod suite;
-mod talk;
-mod testing;
-mod text;
-mod tool;
-mod transactions;
-mod ty;
-mod values;
 mod workbench;
-mod workspace;
-mod written_cases;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use selftest_base::exit::{Result, Status};
+use selftest_events::{Event, Output, Reporter};
+use selftest_host::workspace::Workspace;
 
-use crate::events::Output;
-use crate::events::{Event, Reporter};
 use cli::{Command, With};
-use exit::{Result, Status};
-use workspace::Workspace;
 
 fn main() -> ExitCode {
     let called_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    if let Some(status) = build::wrapper::serve(&called_as).or_else(|| shim::serve(&called_as)) {
+    if let Some(status) = selftest_host::build::wrapper::serve(&called_as)
+        .or_else(|| selftest_workflow::shim::serve(&called_as))
+    {
         return status;
     }
     let cli::Cargo::Selftest(cli) = cli::Cargo::parse();
     // SAFETY: no thread has been started yet.
     #[cfg(target_os = "linux")]
-    let _reaper = unsafe { reaper::Reaper::start() };
+    let _reaper = unsafe { selftest_host::reaper::Reaper::start() };
     match cli.command {
         Command::Init(args) => execute("init", &args, commands::init::run),
         Command::Record(args) => execute("record", &args, commands::record::run),

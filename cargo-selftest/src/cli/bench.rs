@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use selftest_cases::case::Standing;
 
 use super::{plain_text, version};
-use crate::case::Standing;
 
 #[derive(Args, Default)]
 pub struct StandingFlag {

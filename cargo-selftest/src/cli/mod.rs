@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use selftest_base::criteria::Criterion;
+use selftest_base::text::is_unprintable;
+use selftest_events::Output;
+use selftest_host::workspace::CargoFlags;
 
 pub use self::bench::{Compare, History, Import, Report, Review, Serve, StandingFlag};
-use crate::criteria::Criterion;
-use crate::events::Output;
-use crate::text::is_unprintable;
-use crate::workspace::CargoFlags;
 
 #[derive(Parser)]
 #[command(name = "cargo", bin_name = "cargo", styles = clap_cargo::style::CLAP_STYLING)]

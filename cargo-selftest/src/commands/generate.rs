@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use selftest_base::exit::{Result, Status};
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::generate::{self, Options};
+
 use crate::cli::Generate;
-use crate::events::Reporter;
-use crate::exit::{Result, Status};
-use crate::generate::{self, Options};
-use crate::workspace::Workspace;
 
 pub fn run(args: &Generate, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let options = Options {

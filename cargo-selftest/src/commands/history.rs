@@ -1,15 +1,16 @@
 //! `cargo selftest history`: the stored results, and what changed between two versions.
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_cases::history::results::Results;
+use selftest_cases::suite::is_same_name;
+use selftest_events::bench::{Benched, short_number};
+use selftest_events::{Event, Reporter};
+use selftest_host::workspace::Workspace;
+use selftest_workflow::project::{self, Project};
+
 use crate::cli::History;
-use crate::events::bench::{Benched, short_number};
-use crate::events::{Event, Reporter};
-use crate::exit::{Error, Result, Status};
-use crate::history::results::Results;
-use crate::project::{self, Project};
-use crate::suite::is_same_name;
-use crate::text::plural;
-use crate::ty::joined;
-use crate::workspace::Workspace;
 
 pub fn run(args: &History, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let project = project::only_package(workspace, reporter)?;

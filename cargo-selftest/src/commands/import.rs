@@ -1,15 +1,16 @@
 //! `cargo selftest import`.
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_cases::operation::Mistake;
+use selftest_cases::operation::edit::Origin;
+use selftest_cases::operation::xml::{self, Document};
+use selftest_cases::suite::{Standing, is_same_name};
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::project;
+
 use crate::cli::Import;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::operation::Mistake;
-use crate::operation::edit::Origin;
-use crate::operation::xml::{self, Document};
-use crate::project;
-use crate::suite::{Standing, is_same_name};
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let explain = |Mistake { line, cause, help }| {
@@ -66,7 +67,7 @@ pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<
             );
         }
     }
-    let is_left = |test: &&crate::suite::Test| {
+    let is_left = |test: &&selftest_cases::suite::Test| {
         test.filing
             .imported
             .as_ref()

@@ -7,13 +7,13 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectStoreExt;
 use selftest::recording::spool::Spool;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_events::Reporter;
+use selftest_host::objects::Objects;
 
 use crate::cli::Upload;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::files;
-use crate::objects::Objects;
-use crate::text::plural;
 
 const WATCH_PERIOD: Duration = Duration::from_secs(5);
 /// Each is held in memory while it is sent.

@@ -5,10 +5,9 @@ mod json;
 
 use selftest::recording::{Outcome, Policy, Reader};
 use selftest::value::Value;
-
-use crate::contract::stored;
-use crate::operation::xml;
-use crate::suite::{descriptor, render};
+use selftest_cases::operation::xml;
+use selftest_cases::suite::{descriptor, render};
+use selftest_contracts::contract::stored;
 
 type Parser = fn(&[u8]);
 
@@ -18,7 +17,10 @@ const PARSERS: [(&str, Parser); 6] = [
     ("contract", contract),
     ("descriptor", descriptor),
     ("invariant", |bytes| {
-        _ = crate::suite::notation::parse(&String::from_utf8_lossy(bytes), &mut Default::default())
+        _ = selftest_cases::suite::notation::parse(
+            &String::from_utf8_lossy(bytes),
+            &mut Default::default(),
+        )
     }),
     ("xml", |bytes| {
         _ = xml::read(bytes).map(|document| xml::write(&document))

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use selftest_cases::case::Standing;
+use selftest_cases::check::reading::Check;
+use selftest_cases::history::results::{Change, Suspicion, Totals};
+use selftest_cases::operation::{Offer, Operation};
+use selftest_cases::suite::spec::Spec;
+use selftest_events::Fact;
 use serde::Serialize;
-
-use crate::case::Standing;
-use crate::check::reading::Check;
-use crate::events::Fact;
-use crate::history::results::{Change, Suspicion, Totals};
-use crate::operation::{Offer, Operation};
-use crate::suite::spec::Spec;
 
 #[derive(Serialize)]
 pub struct Data {

@@ -1,5 +1,13 @@
 //! What the workbench can ask for. Each is one of the commands, or a part of one.
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_cases::decision::Decision;
+use selftest_cases::operation::edit::Origin;
+use selftest_cases::operation::{Mistake, Operation};
+use selftest_events::{Event, Reporter, Transcript};
+use selftest_host::workspace::{CargoFlags, Workspace};
+use selftest_workflow::decide::Order;
+use selftest_workflow::project::{self, Bench, Project};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -7,15 +15,6 @@ use crate::cli::{self, Review};
 use crate::commands::report::{Wanted, gather, steps};
 use crate::commands::review::settle;
 use crate::commands::{compare, explore, run};
-use crate::decide::Order;
-use crate::decision::Decision;
-use crate::events::{Event, Reporter, Transcript};
-use crate::exit::{Error, Result, Status};
-use crate::operation::edit::Origin;
-use crate::operation::{Mistake, Operation};
-use crate::project::{self, Bench, Project};
-use crate::workspace::CargoFlags;
-use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -211,7 +210,11 @@ fn step(id: &str, workspace: &Workspace, reporter: &Reporter) -> Result<Value> {
         .find(|test| test.id == id);
     let test =
         test.ok_or_else(|| Error::new("the suite no longer has this test", "refresh the page"))?;
-    let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
+    let lab = project::open_lab(
+        workspace,
+        reporter,
+        &selftest_host::load::survey(workspace)?,
+    )?;
     Ok(json!(steps::moments(
         &mut Bench::new(&project, &lab, 0),
         &test

@@ -6,13 +6,14 @@ mod http;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::mpsc;
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_events::bench::Benched;
+use selftest_events::{Event, Reporter};
+use selftest_host::workspace::Workspace;
+use selftest_workflow::project;
+
 use crate::cli::Serve;
 use crate::commands::report;
-use crate::events::bench::Benched;
-use crate::events::{Event, Reporter};
-use crate::exit::{Error, Result, Status};
-use crate::project;
-use crate::workspace::Workspace;
 
 pub fn run(args: &Serve, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     if !workspace

@@ -2,7 +2,7 @@
 //! carry the attributes there, since the runtime is what those call.
 #![allow(dead_code)]
 
-#[path = "../../../cargo-selftest/src/suite/conflict.rs"]
+#[path = "../../../cargo-selftest/crates/cases/src/suite/conflict.rs"]
 mod conflict;
 #[path = "../../../runtime/src/recording/secret_names.rs"]
 mod secret_names;

@@ -5,24 +5,25 @@ mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::check::health::run_if_fits;
-use crate::check::reading::Reading;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_base::ty::last_segment;
+use selftest_cases::check::health::run_if_fits;
+use selftest_cases::check::reading::Reading;
+use selftest_cases::executor::Fault;
+use selftest_cases::history::results::{Entry, PASS, Run};
+use selftest_cases::implementations::{Attempt, differences, retarget};
+use selftest_cases::operation::values::read_type;
+use selftest_cases::suite::Test;
+use selftest_cases::suite::spec::{Implementation, Spec};
+use selftest_events::bench::{Benched, skipped};
+use selftest_events::{Event, Reporter};
+use selftest_host::probe::Probe;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::written_cases::IN_RUST;
+
 use crate::cli::Compare;
-use crate::events::bench::{Benched, skipped};
-use crate::events::{Event, Reporter};
-use crate::executor::Fault;
-use crate::exit::{Error, Result, Status};
-use crate::history::results::{Entry, PASS, Run};
-use crate::implementations::{Attempt, differences, retarget};
-use crate::operation::values::read_type;
-use crate::probe::Probe;
-use crate::project::{self, Bench, Project};
-use crate::suite::Test;
-use crate::suite::spec::{Implementation, Spec};
-use crate::text::plural;
-use crate::ty::last_segment;
-use crate::workspace::Workspace;
-use crate::written_cases::IN_RUST;
 
 /// An implementation, and what it did with each test. It is not held to those that have `None`.
 struct Contender {
@@ -71,7 +72,11 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
     });
     tests.sort_by_key(Test::title);
-    let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
+    let lab = project::open_lab(
+        workspace,
+        reporter,
+        &selftest_host::load::survey(workspace)?,
+    )?;
     let mut bench = Bench::new(&project, &lab, 0);
     let contenders = match &args.of_trait {
         Some(name) => of_trait(&mut bench, &tests, name)?,

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::exit::{Error, Result};
-use crate::files;
-use crate::implementations::{Attempt, c};
-use crate::project::{Bench, Ended, Harness};
-use crate::suite::spec::Implementation;
-use crate::suite::{self, Test};
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_cases::implementations::{Attempt, c};
+use selftest_cases::suite::spec::Implementation;
+use selftest_cases::suite::{self, Test};
+use selftest_workflow::project::{Bench, Ended, Harness};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Older compilers only warn of these, and then pass a number for a pointer.
@@ -184,7 +184,7 @@ fn compile(
         })?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         output.status.success().then(|| complaint.to_string()).ok_or_else(|| {
-            let lines = crate::ty::joined(complaint.lines().take(30), "\n");
+            let lines = selftest_base::ty::joined(complaint.lines().take(30), "\n");
             let help = "mend its source; if the error is in the harness, make its functions take what the operations pass";
             Error::new(format!("the implementation `{}` does not compile\n{lines}", implementation.name), help)
         })

@@ -9,23 +9,22 @@ use std::process::Command;
 
 use cargo_metadata::Package;
 use cargo_metadata::semver::VersionReq;
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_cases::executor::Executor;
+use selftest_cases::implementations::Attempt;
+use selftest_cases::suite::{self, Test};
+use selftest_host::build::Cargo;
+use selftest_host::git::git;
+use selftest_host::probe::Probe;
+use selftest_host::workspace::{CargoFlags, Workspace, package_dir};
+use selftest_source::index::normalized;
+use selftest_workflow::project::{Bench, Project};
 use toml_edit::visit_mut::{VisitMut, visit_table_like_kv_mut};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, KeyMut, value};
 
 use super::{attempt, usage};
-use crate::build::Cargo;
 use crate::cli;
-use crate::executor::Executor;
-use crate::exit::{Error, Result};
-use crate::files;
-use crate::git::git;
-use crate::implementations::Attempt;
-use crate::index::normalized;
-use crate::probe::Probe;
-use crate::project::{Bench, Project};
-use crate::suite::{self, Test};
-use crate::workspace::CargoFlags;
-use crate::workspace::{Workspace, package_dir};
 
 const MANIFEST: &str = "[package]\nname = \"selftest-other-version\"\nversion = \"0.0.0\"\nedition = \"2021\"\n\n[workspace]\n\n[dependencies]\n";
 
@@ -61,7 +60,7 @@ pub fn run(bench: &Bench, wanted: &str, tests: &[Test]) -> Result<(String, Vec<A
         .scratch()
         .join("versions")
         .join(project.name())
-        .join(crate::operation::digest(&wanted));
+        .join(selftest_cases::operation::digest(&wanted));
     let source = find(project, wanted, &place)?;
     let driver = place.join("driver");
     files::write(

@@ -1,15 +1,16 @@
 //! `check` for a consumer: what its providers have found of the contracts that its source has today.
 
+use selftest_base::exit::Result;
+use selftest_cases::suite::finding::Finding;
+use selftest_contracts::contract::verdict::Verdict;
+use selftest_contracts::contract::{Key, stored};
+use selftest_events::Event;
+use selftest_events::contracts::{Contracted, Notice};
+use selftest_workflow::gate::Gate;
+use selftest_workflow::gate::accepted::Accepted;
+use selftest_workflow::project::Project;
+
 use super::publish;
-use crate::contract::verdict::Verdict;
-use crate::contract::{Key, stored};
-use crate::events::Event;
-use crate::events::contracts::{Contracted, Notice};
-use crate::exit::Result;
-use crate::gate::Gate;
-use crate::gate::accepted::Accepted;
-use crate::project::Project;
-use crate::suite::finding::Finding;
 
 pub fn check(args: &crate::cli::Check, gate: &mut Gate, project: &Project) -> Result<()> {
     let (reporter, mut accepted) = (project.cargo.reporter, Accepted::load(project)?);
@@ -74,7 +75,7 @@ pub fn check(args: &crate::cli::Check, gate: &mut Gate, project: &Project) -> Re
         if let Some(coming) = coming.filter(|found| {
             found.verdict(|finding| accepted.reason(&finding.id).is_some()) == Verdict::Incompatible
         }) {
-            let version = crate::events::contracts::printable(&coming.provider_version);
+            let version = selftest_events::contracts::printable(&coming.provider_version);
             reporter.warn(
                 format!("{provider} {version} will break {consumer}"),
                 "run the command without `--against` to see how",

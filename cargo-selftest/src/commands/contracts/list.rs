@@ -2,15 +2,15 @@
 
 use std::io::Write;
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_contracts::contract::verdict::Verdict;
+use selftest_contracts::contract::{Contract, stored, text};
+use selftest_events::contracts::{Contracted, Listed};
+use selftest_events::{Event, MessageFormat, Reporter};
+use selftest_host::workspace::Workspace;
+use selftest_workflow::gate::store::Store;
+
 use crate::cli::Contracts;
-use crate::contract::verdict::Verdict;
-use crate::contract::{Contract, stored, text};
-use crate::events::MessageFormat;
-use crate::events::contracts::{Contracted, Listed};
-use crate::events::{Event, Reporter};
-use crate::exit::{Error, Result, Status};
-use crate::gate::store::Store;
-use crate::workspace::Workspace;
 
 fn chosen(store: &Store, name: Option<&str>, reporter: &Reporter) -> Result<Vec<Contract>> {
     let known = store.providers()?;
@@ -123,7 +123,7 @@ pub fn show(args: &crate::cli::Show, workspace: &Workspace, reporter: &Reporter)
     }
     match output {
         Some(path) => {
-            _ = crate::files::write(path, &anstream::adapter::strip_str(&page).to_string())?
+            _ = selftest_base::files::write(path, &anstream::adapter::strip_str(&page).to_string())?
         }
         // A closed pipe is the reader's choice.
         None if reporter.output().message_format == MessageFormat::Human => {

@@ -5,15 +5,16 @@ pub mod list;
 pub mod publish;
 mod stubs;
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_contracts::contract::verdict::Verdict;
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::gate::Gate;
+use selftest_workflow::gate::provider::{self, Provider};
+use selftest_workflow::gate::store::Store;
+use selftest_workflow::project::{self, Project};
+
 use crate::cli::Check;
-use crate::contract::verdict::Verdict;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::gate::provider::Provider;
-use crate::gate::store::Store;
-use crate::gate::{Gate, provider};
-use crate::project::{self, Project};
-use crate::workspace::Workspace;
 
 pub fn check(args: &Check, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;

@@ -4,23 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use selftest::recording::Outcome;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_contracts::consumer::draft::{self, Drafts};
+use selftest_contracts::contract::interface::{self, Outgoing};
+use selftest_contracts::contract::{Contract, Ending, Key, stored};
+use selftest_contracts::talk::{Explorer, RecordedCall};
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_symbolic::World;
+use selftest_synthesis::reduce::Known;
+use selftest_workflow::archive;
+use selftest_workflow::gate::store::Store;
+use selftest_workflow::project::{self, Project};
 
 use super::stubs;
-use crate::archive;
 use crate::cli::Publish;
-use crate::consumer::draft::{self, Drafts};
-use crate::contract::interface::{self, Outgoing};
-use crate::contract::{Contract, Ending, Key, stored};
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::explore::World;
-use crate::gate::store::Store;
-use crate::index::Role;
-use crate::project::{self, Project};
-use crate::reduce::Known;
-use crate::talk::{Explorer, RecordedCall};
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 /// Recorded conversations are looked for among this many calls of services.
 const MOST_RECORDED: usize = 2000;
@@ -29,18 +28,6 @@ const MOST_RECORDED: usize = 2000;
 pub struct Drafted {
     pub contracts: Vec<Contract>,
     callers: Vec<Vec<usize>>,
-}
-
-impl Project<'_> {
-    pub fn calls_providers(&self) -> bool {
-        let mut functions = self
-            .crates
-            .iter()
-            .flat_map(|found| &found.subject.index.functions);
-        functions
-            .any(|function| function.role == Role::External && function.options.provider.is_some())
-            && self.service_count() > 0
-    }
 }
 
 pub fn draft(project: &Project, version: &str, with_recordings: bool) -> Result<Drafted> {
@@ -86,8 +73,11 @@ fn add_recordings(
         return Ok(());
     }
     // The survey has only texts, and a test that is not committed yet has numbers too.
-    let (mut own, mut room) = (crate::load::survey(workspace)?.literals, MOST_RECORDED);
-    let sources = crate::load::rust_files(project.cargo.package).into_iter();
+    let (mut own, mut room) = (
+        selftest_host::load::survey(workspace)?.literals,
+        MOST_RECORDED,
+    );
+    let sources = selftest_host::load::rust_files(project.cargo.package).into_iter();
     own.extend(sources.filter_map(|path| std::fs::read_to_string(path).ok()));
     let known = Known::load(workspace.root(), &own);
     for recording in &recordings {

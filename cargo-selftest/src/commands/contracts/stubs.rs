@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::case::{Case, Expr, Part};
-use crate::check::health::Health;
-use crate::emit::instance::Instance;
-use crate::executor::Executor;
-use crate::exit::Result;
-use crate::explore::{self, Outcome, Request};
-use crate::oracle::{self, Order, Prying};
-use crate::project::{Bench, Project};
-use crate::rebuild::Answer;
-use crate::search::with_objects_named;
-use crate::subject::Subject;
-use crate::suite::{self, Standing, Test, naming};
-use crate::text::plural;
-use crate::ty::joined;
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_cases::case::{Case, Expr, Part};
+use selftest_cases::check::health::Health;
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::executor::Executor;
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::{self, Standing, Test, naming};
+use selftest_symbolic::{Outcome, Request};
+use selftest_synthesis::oracle::{self, Order, Prying};
+use selftest_synthesis::rebuild::Answer;
+use selftest_synthesis::search::with_objects_named;
+use selftest_workflow::project::{Bench, Project};
 
 const MOST_PER_SERVICE: usize = 16;
 
@@ -56,7 +56,7 @@ fn cases(
         .iter()
         .filter(|test| test.case.service == subject.index.functions[service].id);
     own.for_each(|test| *known.entry(kinds(&test.case)).or_default() += 1);
-    let paths = explore::paths(
+    let paths = selftest_symbolic::paths(
         subject,
         &instance,
         &Request {
@@ -69,7 +69,7 @@ fn cases(
         .filter(|path| !path.answers.is_empty() && !matches!(path.outcome, Outcome::Panics(..)));
     let cases = answered.filter_map(|path| {
         Some((
-            explore::case_for(subject, instance.clone(), path).ok()?,
+            selftest_symbolic::case_for(subject, instance.clone(), path).ok()?,
             path,
         ))
     });
@@ -131,7 +131,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     if wanted.iter().all(Vec::is_empty) {
         return Ok(());
     }
-    let lab = crate::gate::open_lab(project)?;
+    let lab = selftest_workflow::gate::open_lab(project)?;
     let mut bench = Bench::new(project, &lab, 0);
     let mut audit = bench.audit(suite)?;
     if !audit.is_clean() {

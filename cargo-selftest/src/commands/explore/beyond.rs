@@ -2,19 +2,20 @@
 
 use std::rc::Rc;
 
+use selftest_base::exit::Result;
+use selftest_base::ty::Ty;
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::suite;
+use selftest_events::explored::{PathOutcome, PathReport};
+use selftest_source::index::Function;
+use selftest_symbolic::Path;
+use selftest_synthesis::rebuild::Candidate;
+use selftest_synthesis::search::panics::{Panic, kind};
+use selftest_synthesis::search::{Budget, Search};
+use selftest_synthesis::select::Gauge;
+use selftest_workflow::project;
+
 use super::Printer;
-use crate::emit::instance::Instance;
-use crate::events::explored::{PathOutcome, PathReport};
-use crate::exit::Result;
-use crate::explore::{self, Path};
-use crate::index::Function;
-use crate::project;
-use crate::rebuild::Candidate;
-use crate::search::panics::{Panic, kind};
-use crate::search::{Budget, Search};
-use crate::select::Gauge;
-use crate::suite;
-use crate::ty::Ty;
 
 /// The calls in the probe, unless a time is given.
 pub const STEPS: usize = 300_000;
@@ -31,7 +32,7 @@ pub fn panics(
     let function = &subject.index.functions[instance.function];
     let cases = paths
         .iter()
-        .flat_map(|path| explore::case_for(subject, instance.clone(), path));
+        .flat_map(|path| selftest_symbolic::case_for(subject, instance.clone(), path));
     let seeds = Vec::from_iter(cases.map(|case| Candidate {
         case,
         may_panic: false,

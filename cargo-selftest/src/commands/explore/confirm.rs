@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
+use selftest_base::exit::Result;
+use selftest_cases::case::{Case, Part};
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::executor::{Executor, Fault, Request};
+use selftest_cases::suite;
+use selftest_events::explored::{PathOutcome, PathReport};
+use selftest_symbolic::{Judge, Outcome, Path};
+
 use super::Printer;
-use crate::case::{Case, Part};
-use crate::emit::instance::Instance;
-use crate::events::explored::{PathOutcome, PathReport};
-use crate::executor::{Executor, Fault, Request};
-use crate::exit::Result;
-use crate::explore::{self, Judge, Outcome, Path};
-use crate::suite;
 
 pub fn confirm(
     printer: &Printer,
@@ -19,7 +20,7 @@ pub fn confirm(
 ) -> Result<Vec<PathReport>> {
     let cases: Vec<_> = paths
         .iter()
-        .map(|path| explore::case_for(printer.subject, instance.clone(), path))
+        .map(|path| selftest_symbolic::case_for(printer.subject, instance.clone(), path))
         .collect();
     probe.prepare(&mut cases.iter().flatten())?;
     let judge = Judge::new(printer.subject);
@@ -76,7 +77,7 @@ fn expected(printer: &Printer, instance: &Instance, path: &Path) -> PathReport {
             .filter(|earlier| earlier.function == answer.function)
             .count();
         (
-            explore::answer_name(&functions[answer.function].id, number),
+            selftest_symbolic::answer_name(&functions[answer.function].id, number),
             answer.value.to_string(),
         )
     });

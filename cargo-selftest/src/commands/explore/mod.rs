@@ -10,22 +10,22 @@ use std::io::Write;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use selftest_base::exit::{Result, Status};
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::rename::is_called;
+use selftest_events::explored::{Explored, PathOutcome, PathReport};
+use selftest_events::{Event, MessageFormat, Reporter};
+use selftest_host::probe::{Lab, Probe};
+use selftest_host::workspace::Workspace;
+use selftest_source::index::{Function, Survey};
+use selftest_symbolic::{Path, Place, QUICK_STEPS, Request, THOROUGH_STEPS, World};
+use selftest_synthesis::search::Budget;
+use selftest_synthesis::search::panics::{is_documented, kind};
+use selftest_synthesis::select::Gauge;
+use selftest_workflow::project::{self, Project};
+
 use crate::cli;
-use crate::emit::instance::Instance;
-use crate::events::MessageFormat;
-use crate::events::explored::{Explored, PathOutcome, PathReport};
-use crate::events::{Event, Reporter};
-use crate::exit::{Result, Status};
-use crate::explore::{self, Path, Place, QUICK_STEPS, Request, THOROUGH_STEPS, World};
-use crate::index::{Function, Survey};
-use crate::probe::{Lab, Probe};
-use crate::project::{self, Project};
-use crate::search::Budget;
-use crate::search::panics::{is_documented, kind};
-use crate::select::Gauge;
-use crate::subject::Subject;
-use crate::suite::rename::is_called;
-use crate::workspace::Workspace;
 
 /// Of `--budget`. The rest is the search's.
 const SOLVER_SHARE: f64 = 0.7;
@@ -40,7 +40,7 @@ struct Printer<'p> {
 pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let mut projects = project::open_all(workspace, reporter)?;
-    let survey = crate::load::survey(workspace)?;
+    let survey = selftest_host::load::survey(workspace)?;
     if args.service.is_none() && !args.each {
         return overview::run(workspace, reporter, &survey, &projects);
     }
@@ -55,7 +55,7 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
             .any(|found| found.subject.services().any(is_chosen))
     };
     if !args.each && !projects.iter().any(has_chosen) {
-        return Err(crate::subject::unknown_service(
+        return Err(selftest_cases::subject::unknown_service(
             name,
             projects
                 .iter()
@@ -129,7 +129,7 @@ fn explore_crate(
             ..Request::default()
         };
         let paths = reporter.progress("Solving", None, |_| {
-            explore::paths(subject, &instance, &request)
+            selftest_symbolic::paths(subject, &instance, &request)
         });
         let mut reports = confirm::confirm(&printer, &mut probe, &instance, &paths)?;
         if args.path.is_none() && !args.each && reports.iter().any(PathReport::is_open) {
@@ -263,7 +263,7 @@ impl Printer<'_> {
     }
 
     fn trace(&self, world: &World, instance: Rc<Instance>, path: &Path) -> Result<()> {
-        let trace = explore::trace(world, instance, path);
+        let trace = selftest_symbolic::trace(world, instance, path);
         self.print(&text::steps(self, &path.decisions, &trace.moments));
         for moment in &trace.moments {
             self.reporter.emit(Event::Explored(Explored::Step {
@@ -276,7 +276,7 @@ impl Printer<'_> {
             let found = &self.subject.index.functions[function];
             self.print(&text::listing(
                 found,
-                &crate::files::read(&found.file)?,
+                &selftest_base::files::read(&found.file)?,
                 &counts,
             ));
             for (line, count) in counts {

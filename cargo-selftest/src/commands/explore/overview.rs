@@ -4,19 +4,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::recording::Call;
+use selftest_base::exit::{Result, Status};
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_events::explored::Explored;
+use selftest_events::{Event, Reporter};
+use selftest_host::workspace::Workspace;
+use selftest_source::index::{Role, Survey};
+use selftest_symbolic::{Comparison, Replayer, World};
+use selftest_workflow::archive::Recording;
+use selftest_workflow::project::Project;
+use selftest_workflow::recorder::Recorder;
 
 use super::{Printer, text};
-use crate::archive::Recording;
-use crate::events::explored::Explored;
-use crate::events::{Event, Reporter};
-use crate::exit::{Result, Status};
-use crate::explore::{self, Comparison, Replayer, World};
-use crate::index::{Role, Survey};
-use crate::project::Project;
-use crate::recorder::Recorder;
-use crate::text::plural;
-use crate::ty::joined;
-use crate::workspace::Workspace;
 
 /// Of each function, this many different calls are replayed.
 const MOST_CALLS: usize = 200;
@@ -60,7 +60,7 @@ fn understanding(printer: &Printer, world: &World) {
     let (mut gaps, mut in_body) = (Vec::new(), 0);
     reporter.progress("Reading", Some(own.len()), |bar| {
         for (position, function) in bar.wrap_iter(own.iter()) {
-            if let Some(doubt) = explore::gap(world, *position) {
+            if let Some(doubt) = selftest_symbolic::gap(world, *position) {
                 let in_callee = doubt.place.function != *position;
                 in_body += usize::from(!in_callee);
                 gaps.push(Explored::Gap {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use clap_cargo::style::{ERROR, GOOD, LITERAL, WARN};
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_events::explored::{Explored, PathOutcome, PathReport};
+use selftest_source::index::Function;
+use selftest_symbolic::Moment;
 
 use super::Printer;
-use crate::events::explored::{Explored, PathOutcome, PathReport};
-use crate::explore::Moment;
-use crate::index::Function;
-use crate::text::plural;
-use crate::ty::joined;
 
 /// Longer values and decisions are cut short. The JSON has them whole.
 const WIDEST: usize = 240;

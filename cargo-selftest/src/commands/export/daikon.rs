@@ -3,22 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::archive;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_models::daikon::{self, Points};
+use selftest_models::disguise::Disguiser;
+use selftest_workflow::recorder::Recorder;
+use selftest_workflow::{archive, project};
+
 use crate::cli::Export;
-use crate::daikon::{self, Points};
-use crate::disguise::Disguiser;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::files;
-use crate::project;
-use crate::recorder::Recorder;
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let projects = project::open_all(workspace, reporter)?;
-    let survey = crate::load::survey(workspace)?;
+    let survey = selftest_host::load::survey(workspace)?;
     let recordings = Recorder::new(workspace, &survey, String::new())?.available(&projects)?;
     let recordings: Vec<_> = recordings.iter().collect();
     let passes = archive::passes(projects[0].cargo, &recordings);
@@ -39,7 +39,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
         crates.push((models, points));
     }
     if crates.iter().all(|(_, points)| points.is_empty()) {
-        return Err(crate::recorder::nothing_recorded(true));
+        return Err(selftest_workflow::recorder::nothing_recorded(true));
     }
 
     let [decls, dtrace] = ["decls", "dtrace"].map(|extension| args.file(extension));

@@ -2,14 +2,15 @@
 
 mod daikon;
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_cases::operation::xml::{self, Document, SCHEMA, SCHEMA_FILE};
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::project;
+
 use crate::cli::{Export, ExportFormat};
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::files;
-use crate::operation::xml::{self, Document, SCHEMA, SCHEMA_FILE};
-use crate::project;
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     if args.output.is_dir() || args.output.as_os_str().to_string_lossy().ends_with('/') {
@@ -30,7 +31,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
         ExportFormat::Daikon => return daikon::run(args, workspace, reporter),
         ExportFormat::Xml => suite(args, workspace, reporter)?,
         ExportFormat::Policy => {
-            let policy = crate::load::survey(workspace)?.policy().encode();
+            let policy = selftest_host::load::survey(workspace)?.policy().encode();
             files::write_with(&args.output, |file| {
                 file.write_all(&policy)
                     .map_err(Error::file("write", &args.output))

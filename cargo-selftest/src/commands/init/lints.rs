@@ -4,11 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use cargo_metadata::Package;
-
-use crate::annotate::{is_generated, lints};
-use crate::changes::Changes;
-use crate::exit::Result;
-use crate::workspace::{Workspace, is_library};
+use selftest_base::exit::Result;
+use selftest_host::workspace::{Workspace, is_library};
+use selftest_source::annotate::{is_generated, lints};
+use selftest_workflow::changes::Changes;
 
 fn level_in_manifest(workspace: &Workspace, package: &Package, lint: &str) -> Option<String> {
     let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
@@ -21,7 +20,7 @@ fn level_in_manifest(workspace: &Workspace, package: &Package, lint: &str) -> Op
 
 /// Whether the manifest or any file does.
 pub fn forbids_dead_code(workspace: &Workspace, package: &Package) -> bool {
-    let sources = crate::load::rust_files(package).into_iter();
+    let sources = selftest_host::load::rust_files(package).into_iter();
     let sources = Vec::from_iter(sources.filter_map(|path| fs::read_to_string(path).ok()));
     ["dead_code", "unused", "warnings"].into_iter().any(|lint| {
         let levels = sources.iter().flat_map(|text| lints::levels_in(text, lint));

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_host::workspace::{Workspace, cargo};
+use selftest_source::annotate::lockfile::{self, Release, differs_only_by_ours};
+use selftest_workflow::changes::Changes;
+
 use super::vcs;
-use crate::annotate::lockfile::{self, Release, differs_only_by_ours};
-use crate::changes::Changes;
 use crate::cli::Init;
-use crate::exit::{Error, Result};
-use crate::files;
-use crate::workspace::{Workspace, cargo};
 
 pub fn lock_file(workspace: &Workspace) -> PathBuf {
     workspace.root().join("Cargo.lock")

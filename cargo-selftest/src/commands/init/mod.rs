@@ -14,20 +14,20 @@ use std::fs;
 use std::path::Path;
 
 use cargo_metadata::{DependencyKind, Edition, Package, Target};
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_events::Reporter;
+use selftest_host::workspace::{Workspace, is_library, package_dir};
+use selftest_source::annotate::lockfile::Release;
+use selftest_source::annotate::manifest::Section;
+use selftest_source::annotate::{Plan, Rules};
+use selftest_source::index::Survey;
+use selftest_source::index::cfg::Cfg;
+use selftest_source::index::tree::Tree;
+use selftest_workflow::changes::Changes;
 
-use crate::annotate::lockfile::Release;
-use crate::annotate::manifest::Section;
-use crate::annotate::{Plan, Rules};
-use crate::changes::Changes;
 use crate::cli::Init;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::index::Survey;
-use crate::index::cfg::Cfg;
-use crate::index::tree::Tree;
-use crate::text::plural;
-use crate::ty::joined;
-use crate::workspace::{Workspace, is_library, package_dir};
 use origin::Origin;
 use outside::Outside;
 use ownership::{Shared, resolved};
@@ -54,7 +54,10 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     if args.undo {
         return undo::run(args, workspace, reporter);
     }
-    let (survey, shared) = (crate::load::survey(workspace)?, Shared::find(workspace));
+    let (survey, shared) = (
+        selftest_host::load::survey(workspace)?,
+        Shared::find(workspace),
+    );
     let plan = |copied| Job::plan(args, workspace, reporter, copied, &survey, &shared);
     let mut job = plan(args.vendor.then_some(Extent::Ours))?;
     for package in workspace.packages().filter(|found| is_macro(found)) {
@@ -169,9 +172,11 @@ impl<'a> Job<'a> {
         self.add_dependencies(package, plan.wants_serde_json)?;
         let may_edit = |file: &Path| why_untouchable(file).is_none();
         lints::name_dependencies(self.workspace, package, &may_edit, &mut self.changes)?;
-        if let Some(file) =
-            crate::project::suite_target::add_target(self.workspace, package, &mut self.changes)?
-        {
+        if let Some(file) = selftest_workflow::project::suite_target::add_target(
+            self.workspace,
+            package,
+            &mut self.changes,
+        )? {
             self.done.push(("Creating", self.workspace.shown(&file)));
         }
         self.plans.push((package, plan, outside));
@@ -310,7 +315,7 @@ fn annotated_targets(package: &Package) -> impl Iterator<Item = &Target> {
 
 /// With the items of every `cfg`.
 fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
-    let root = crate::load::root_of(workspace, package, target, Cfg::Any);
+    let root = selftest_host::load::root_of(workspace, package, target, Cfg::Any);
     Tree::load(vec![root], &|path| fs::read_to_string(path))
 }
 

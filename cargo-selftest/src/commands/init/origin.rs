@@ -4,14 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::Package;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::ty::joined;
+use selftest_host::workspace::Workspace;
+use selftest_source::index::tree::normalized;
 use toml_edit::{Array, DocumentMut, InlineTable};
 
 use super::vendor;
 use crate::cli::Init;
-use crate::exit::{Error, Result, Status};
-use crate::index::tree::normalized;
-use crate::ty::joined;
-use crate::workspace::Workspace;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

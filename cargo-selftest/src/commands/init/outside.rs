@@ -5,20 +5,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Package, Target};
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_base::ty::Ty;
+use selftest_events::{Event, IoPlace, MessageFormat, Reporter};
+use selftest_host::workspace::{Workspace, is_library};
+use selftest_source::annotate::{Fixture, Rules, add_scaffolds, missing_fixtures, needed_types};
+use selftest_source::effects::{Analysis, Step};
+use selftest_source::index::cfg::Cfg;
+use selftest_source::index::tree::{Root, Tree};
+use selftest_source::index::{Function, Index, Role};
+use selftest_workflow::changes::Changes;
 
 use super::{NAMED_IN_A_NOTE, annotated_targets};
-use crate::annotate::{Fixture, Rules, add_scaffolds, missing_fixtures, needed_types};
-use crate::changes::Changes;
-use crate::effects::{Analysis, Step};
-use crate::events::MessageFormat;
-use crate::events::{Event, IoPlace, Reporter};
-use crate::exit::Result;
-use crate::index::cfg::Cfg;
-use crate::index::tree::{Root, Tree};
-use crate::index::{Function, Index, Role};
-use crate::text::plural;
-use crate::ty::Ty;
-use crate::workspace::{Workspace, is_library};
 
 /// What is left to say once the package's files are written.
 #[derive(Default)]
@@ -34,7 +33,7 @@ fn load(
     target: &Target,
     changes: &Changes,
 ) -> Result<(Tree, Index)> {
-    let root = |target| crate::load::root_of(workspace, package, target, Cfg::Any);
+    let root = |target| selftest_host::load::root_of(workspace, package, target, Cfg::Any);
     let libraries = package
         .targets
         .iter()
@@ -52,7 +51,7 @@ fn load(
         std::iter::once(root(target)).chain(libraries).collect(),
         &read,
     )?;
-    let index = crate::analysis::index(&tree);
+    let index = selftest_source::analysis::index(&tree);
     Ok((tree, index))
 }
 

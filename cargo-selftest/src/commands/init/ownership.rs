@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Package, Target};
+use selftest_host::workspace::{Workspace, is_library, package_dir};
 
 use super::undo::uses_selftest;
 use super::whole_tree;
-use crate::workspace::{Workspace, is_library, package_dir};
 
 /// Where the file really is, or would be if it were created.
 pub fn resolved(path: &Path) -> PathBuf {

@@ -6,23 +6,22 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use cargo_metadata::Package;
-
-use super::origin::relative_path;
-use super::{annotated_targets, lock, ownership, vendor, whole_tree};
-use crate::annotate::{
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_events::Reporter;
+use selftest_host::build::{PRIVATE_ROOT, PRIVATE_TARGET};
+use selftest_host::workspace::{Workspace, package_dir};
+use selftest_source::annotate::{
     FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, strip_generated,
     without_header,
 };
-use crate::build::{PRIVATE_ROOT, PRIVATE_TARGET};
-use crate::changes::Changes;
+use selftest_workflow::changes::Changes;
+use selftest_workflow::project::{Written, suite_target};
+
+use super::origin::relative_path;
+use super::{annotated_targets, lock, ownership, vendor, whole_tree};
 use crate::cli::Init;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::files;
-use crate::project::Written;
-use crate::project::suite_target;
-use crate::text::plural;
-use crate::workspace::{Workspace, package_dir};
 
 struct Undo<'a> {
     keep_tests: bool,
@@ -182,7 +181,7 @@ impl Undo<'_> {
     /// Returns how many files change. `kept` is the code of the tests that stay.
     fn strip_sources(&mut self, package: &Package, kept: &str) -> Result<usize> {
         let mut changed = 0;
-        let mut paths = crate::load::rust_files(package);
+        let mut paths = selftest_host::load::rust_files(package);
         // A `#[path]` can lead where the search does not go.
         let trees = annotated_targets(package)
             .filter_map(|target| whole_tree(self.workspace, package, target).ok());
@@ -277,7 +276,8 @@ impl Undo<'_> {
             match code.filter(|code| !code.is_empty()) {
                 Some(code) => {
                     let plain = self.checked(path, &code, strip_generated(&code))?;
-                    let plain = crate::annotate::without_unused(&code, &plain).unwrap_or(plain);
+                    let plain =
+                        selftest_source::annotate::without_unused(&code, &plain).unwrap_or(plain);
                     kept += &plain;
                     self.changes
                         .write(path, formatted(&plain, package).unwrap_or(plain))?;

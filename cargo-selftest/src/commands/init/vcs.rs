@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use selftest_base::exit::{Error, Result};
+use selftest_base::ty::joined;
+use selftest_host::git::git;
+use selftest_host::workspace::Workspace;
+
 use crate::cli::Init;
-use crate::exit::{Error, Result};
-use crate::git::git;
-use crate::ty::joined;
-use crate::workspace::Workspace;
 
 /// These are taken on trust, as cargo takes them.
 const OTHER_SYSTEMS: &[&str] = &[".hg", ".jj", ".pijul", ".fslckout"];

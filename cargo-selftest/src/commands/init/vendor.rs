@@ -4,15 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Dependency, DependencyKind, MetadataCommand, Package, Target};
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_host::workspace::{Workspace, package_dir};
+use selftest_workflow::changes::Changes;
 use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 use walkdir::WalkDir;
 
 use super::origin::Origin;
 use super::undo::uses_selftest;
-use crate::changes::Changes;
-use crate::exit::{Error, Result};
-use crate::files;
-use crate::workspace::{Workspace, package_dir};
 
 /// It is not under `vendor/`, which `cargo vendor` empties.
 pub const DIRECTORY: &str = "selftest-vendor";
@@ -169,7 +169,7 @@ fn fetch(origin: &Origin, workspace: &Workspace) -> Result<Vec<Package>> {
     command
         .manifest_path(manifest)
         .other_options(Vec::from_iter(offline.then(|| "--offline".to_owned())));
-    let metadata = crate::tool::metadata(&command, |detail| {
+    let metadata = selftest_base::tool::metadata(&command, |detail| {
         Error::new(
             format!("could not fetch selftest from {origin}\n{detail}"),
             "say where selftest is, with `--path DIRECTORY` or `--git URL`",

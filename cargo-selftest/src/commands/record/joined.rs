@@ -1,8 +1,8 @@
 //! What `record` says of the transactions that spanned processes.
 
-use crate::events::Reporter;
-use crate::text::plural;
-use crate::transactions::Transactions;
+use selftest_base::text::plural;
+use selftest_events::Reporter;
+use selftest_models::transactions::Transactions;
 
 pub fn report(transactions: &Transactions, reporter: &Reporter) {
     let Transactions {

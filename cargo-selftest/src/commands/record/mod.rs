@@ -6,18 +6,18 @@ mod monitor;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::archive;
+use selftest_base::criteria::Criteria;
+use selftest_base::exit::{Result, Status};
+use selftest_base::text::plural;
+use selftest_events::Reporter;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::recorder::{Recorder, nothing_recorded};
+use selftest_workflow::{archive, project};
+
 use crate::cli::Record;
-use crate::criteria::Criteria;
-use crate::events::Reporter;
-use crate::exit::{Result, Status};
-use crate::project;
-use crate::recorder::{Recorder, nothing_recorded};
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let survey = crate::load::survey(workspace)?;
+    let survey = selftest_host::load::survey(workspace)?;
     let criteria = Criteria(args.criteria.iter().copied().collect());
     let recorder = Recorder::new(workspace, &survey, criteria.for_recorder())?;
     let (directories, outcome) = if args.command.is_empty() {

@@ -1,12 +1,12 @@
 //! Holds a fresh recording against the committed models.
 
-use crate::archive::{self, Recording};
-use crate::events::{Event, Reporter};
-use crate::exit::Result;
-use crate::index::Survey;
-use crate::project;
-use crate::text::plural;
-use crate::workspace::Workspace;
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_events::{Event, Reporter};
+use selftest_host::workspace::Workspace;
+use selftest_source::index::Survey;
+use selftest_workflow::archive::{self, Recording};
+use selftest_workflow::project;
 
 /// Returns how many models are broken.
 pub fn report(

@@ -5,20 +5,21 @@ mod services;
 mod sources;
 pub mod steps;
 
-use crate::build::Cargo;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_cases::history::results::{PASS, Results};
+use selftest_cases::operation::offers;
+use selftest_cases::suite::Model;
+use selftest_events::Reporter;
+use selftest_host::build::Cargo;
+use selftest_host::workspace::Workspace;
+use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::recorder::Recorder;
+
 use crate::cli::Report;
-use crate::events::Reporter;
-use crate::exit::{Error, Result, Status};
-use crate::files;
-use crate::history::results::{PASS, Results};
-use crate::operation::offers;
 use crate::page;
 use crate::page::data::{Data, Finding, Package, Plot, State, Version};
-use crate::project::{self, Bench, Project};
-use crate::recorder::Recorder;
-use crate::suite::Model;
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 /// How much is gathered.
 #[derive(Clone, Copy)]
@@ -92,7 +93,7 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
     if projects.is_empty() {
         project::open_all(workspace, reporter)?;
     }
-    let survey = crate::load::survey(workspace)?;
+    let survey = selftest_host::load::survey(workspace)?;
     let lab = project::open_lab(workspace, reporter, &survey)?;
     let recordings =
         match wanted.models && projects.iter().any(|project| project.service_count() > 0) {
@@ -148,7 +149,7 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
 }
 
 fn findings(project: &Project, models: &[Model]) -> Result<Vec<Finding>> {
-    let of_contract = |fault: Box<crate::suite::Fault>| Finding {
+    let of_contract = |fault: Box<selftest_cases::suite::Fault>| Finding {
         kind: fault.finding.kind.to_string(),
         service: fault.finding.service,
         message: format!(

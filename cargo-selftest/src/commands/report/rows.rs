@@ -1,16 +1,17 @@
 //! Each test as the page lists it.
 
-use crate::check::health::Health;
-use crate::decide::seen;
-use crate::decision::is_waiting;
-use crate::exit::Result;
-use crate::history::results::{PASS, Run};
+use selftest_base::exit::Result;
+use selftest_base::ty::last_segment;
+use selftest_cases::check::health::Health;
+use selftest_cases::decision::is_waiting;
+use selftest_cases::history::results::{PASS, Run};
+use selftest_cases::suite;
+use selftest_cases::suite::spec::Spec;
+use selftest_workflow::decide::seen;
+use selftest_workflow::project::{Audit, Bench};
+use selftest_workflow::written_cases::{self, IN_RUST};
+
 use crate::page::data::{Described, State, TestRow};
-use crate::project::{Audit, Bench};
-use crate::suite::{self, spec::Spec};
-use crate::ty::last_segment;
-use crate::written_cases;
-use crate::written_cases::IN_RUST;
 
 /// A test with a descriptor is run now. One that is written in Rust has the verdict of the `latest` run.
 pub fn of_tests(

@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::archive::{self, Recording};
-use crate::criteria::Criteria;
-use crate::events::Fact;
-use crate::executor::{Executor, Request};
-use crate::exit::Result;
-use crate::facts;
-use crate::feature::{Feature, Features};
-use crate::index::{Role, Survey};
-use crate::interaction::{Automaton, Symbol};
-use crate::learn::{Source, Tracer};
+use selftest_base::criteria::Criteria;
+use selftest_base::exit::Result;
+use selftest_cases::executor::{Executor, Request};
+use selftest_cases::feature::{Feature, Features};
+use selftest_cases::interaction::{Automaton, Symbol};
+use selftest_cases::subject::Subject;
+use selftest_events::Fact;
+use selftest_models::learn::{Source, Tracer};
+use selftest_source::index::{Role, Survey};
+use selftest_workflow::archive::{self, Recording};
+use selftest_workflow::facts;
+use selftest_workflow::project::{Audit, Bench};
+
 use crate::page::data::{Edge, Service};
-use crate::project::{Audit, Bench};
-use crate::subject::Subject;
 
 /// What the tests make one service do.
 #[derive(Default)]
@@ -53,7 +54,7 @@ pub fn modelled(
                 .steps
                 .last_mut()
                 .into_iter()
-                .for_each(|step| step.part = crate::case::Part::Target);
+                .for_each(|step| step.part = selftest_cases::case::Part::Target);
             let calls = bench.probes[position].run(&whole, Request::Trace)?.calls;
             for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
                 let own = seen.entry(traced.function).or_default();

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::executor::{Executor, Request};
-use crate::exit::Result;
-use crate::files;
-use crate::index::Role;
+use selftest_base::exit::Result;
+use selftest_base::files;
+use selftest_cases::executor::{Executor, Request};
+use selftest_host::probe::lines::{Counts, has_code};
+use selftest_source::index::Role;
+use selftest_workflow::project::{Audit, Bench};
+
 use crate::page::data::Source;
-use crate::probe::lines::{Counts, has_code};
-use crate::project::{Audit, Bench};
 
 pub fn counted(bench: &mut Bench, audit: &Audit) -> Result<Vec<Source>> {
     let (project, mut by_file) = (

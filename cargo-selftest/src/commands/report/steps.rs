@@ -1,16 +1,16 @@
 //! One case, step by step: what each gives, what it changes, and the lines that it runs.
 
 use selftest::value::Value;
+use selftest_base::exit::{Error, Result};
+use selftest_base::ty::Ty;
+use selftest_cases::case::{Access, Case, Expr, Part, Step, print};
+use selftest_cases::check::reading::Reading;
+use selftest_cases::executor::{Executor, Request};
+use selftest_cases::suite::{self, Test};
+use selftest_host::probe::lines::{Counts, hits_of};
+use selftest_workflow::project::Bench;
 
-use crate::case::{Access, Case, Expr, Part, Step, print};
-use crate::check::reading::Reading;
-use crate::executor::{Executor, Request};
-use crate::exit::{Error, Result};
 use crate::page::data::{Moment, Ran};
-use crate::probe::lines::{Counts, hits_of};
-use crate::project::Bench;
-use crate::suite::{self, Test};
-use crate::ty::Ty;
 
 /// The case with a look at each result that a step has used, right after that step.
 fn with_looks(case: &Case) -> Case {

@@ -6,20 +6,20 @@ mod walk;
 
 use std::io::IsTerminal;
 
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_cases::check::health::Health;
+use selftest_cases::decision::Decision;
+use selftest_cases::suite::{Standing, Suite, Test, is_same_name};
+use selftest_events::bench::Benched;
+use selftest_events::{Event, MessageFormat, Reporter};
+use selftest_host::workspace::Workspace;
+use selftest_workflow::decide::{self, Bulk, Order};
+use selftest_workflow::project::{self, Audit, Bench, Project};
+use selftest_workflow::standing::demand;
+
 use self::references::References;
-use crate::check::health::Health;
 use crate::cli::Review;
-use crate::decide::{self, Bulk, Order};
-use crate::decision::Decision;
-use crate::events::MessageFormat;
-use crate::events::bench::Benched;
-use crate::events::{Event, Reporter};
-use crate::exit::{Error, Result, Status};
-use crate::project::{self, Audit, Bench, Project};
-use crate::standing::demand;
-use crate::suite::{Standing, Suite, Test, is_same_name};
-use crate::text::plural;
-use crate::workspace::Workspace;
 
 pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let is_at_a_terminal = std::io::stdin().is_terminal()
@@ -180,7 +180,11 @@ pub fn settle(
     };
     let mut waiting = 0;
     if suites.iter().any(|suite| !suite.tests.is_empty()) {
-        let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
+        let lab = project::open_lab(
+            workspace,
+            reporter,
+            &selftest_host::load::survey(workspace)?,
+        )?;
         for (project, suite) in projects.iter().zip(suites) {
             let mut bench = Bench::new(project, &lab, 0);
             let mut audit = bench.audit(suite)?;

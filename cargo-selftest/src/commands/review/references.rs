@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use cargo_metadata::Package;
 use selftest::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_events::{Event, Reporter};
+use selftest_host::build::Cargo;
+use selftest_host::workspace::{Workspace, package_dir};
+use selftest_workflow::project::{self, Harness};
+use selftest_workflow::written_cases;
 
-use crate::build::Cargo;
 use crate::cli::Review;
-use crate::events::{Event, Reporter};
-use crate::exit::{Error, Result};
-use crate::files;
-use crate::project::{self, Harness};
-use crate::workspace::{Workspace, package_dir};
-use crate::written_cases;
 
 /// An hour of virtual time takes seconds in a debug build.
 const PATIENCE: Duration = Duration::from_secs(600);

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_base::ty::{joined, last_segment};
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::spec::Spec;
+use selftest_cases::suite::{Suite, Test, rename};
+use selftest_events::Reporter;
+use selftest_source::index;
+use selftest_workflow::project::Project;
+
 use super::usage;
-use crate::events::Reporter;
-use crate::exit::Result;
-use crate::index;
-use crate::project::Project;
-use crate::subject::Subject;
-use crate::suite::spec::Spec;
-use crate::suite::{Suite, Test, rename};
-use crate::text::plural;
-use crate::ty::{joined, last_segment};
 
 /// `pairs` has each old name before its new one.
 pub fn follow(

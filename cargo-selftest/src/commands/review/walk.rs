@@ -3,16 +3,16 @@
 use std::io::Write;
 
 use clap_cargo::style::{ERROR, HEADER, LITERAL, WARN};
+use selftest_base::exit::Result;
+use selftest_cases::check::reading::Check;
+use selftest_cases::decision::{Decision, Trial, is_waiting};
+use selftest_cases::suite::{self, Standing};
+use selftest_events::{Reporter, difference};
+use selftest_host::workspace::Workspace;
+use selftest_workflow::decide::{Order, seen};
+use selftest_workflow::project::{self, Bench};
 
 use super::open;
-use crate::check::reading::Check;
-use crate::decide::{Order, seen};
-use crate::decision::{Decision, Trial, is_waiting};
-use crate::events::{Reporter, difference};
-use crate::exit::Result;
-use crate::project::{self, Bench};
-use crate::suite::{self, Standing};
-use crate::workspace::Workspace;
 
 /// The answer ends the walk.
 struct Quit;
@@ -35,7 +35,7 @@ fn choose(choices: &[&str]) -> Answer<char> {
     let shown = choices
         .iter()
         .map(|choice| format!("[{}]{}", &choice[..1], &choice[1..]));
-    let question = format!("{}?", crate::ty::joined(shown, ", "));
+    let question = format!("{}?", selftest_base::ty::joined(shown, ", "));
     loop {
         let answer = prompt(&question)?.to_lowercase();
         match answer
@@ -60,7 +60,11 @@ pub fn ask(workspace: &Workspace, reporter: &Reporter) -> Result<(Vec<String>, V
         .zip(suites)
         .filter(|(_, suite)| !suite.tests.is_empty())
     {
-        let lab = project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?;
+        let lab = project::open_lab(
+            workspace,
+            reporter,
+            &selftest_host::load::survey(workspace)?,
+        )?;
         let mut bench = Bench::new(project, &lab, 0);
         for test in bench.audit(suite)?.tests {
             if let (Some(reading), Some(position)) = (bench.read(&test)?, project.crate_of(&test))

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use selftest::report::Suspect;
 use selftest::schedule::{Case, Plan, Scheduler, Service};
 use selftest::visit::Visit;
+use selftest_base::exit::Result;
+use selftest_base::ty::last_segment;
+use selftest_cases::history::code::Code;
+use selftest_cases::history::history;
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::Suite;
+use selftest_source::index::mentions::{Mention, Usage};
+use selftest_source::index::{Function, Role};
+use selftest_workflow::project::Project;
 
 use super::Found;
-use crate::exit::Result;
-use crate::history::code::Code;
-use crate::history::history;
-use crate::index::mentions::{Mention, Usage};
-use crate::index::{Function, Role};
-use crate::project::Project;
-use crate::subject::Subject;
-use crate::suite::Suite;
-use crate::ty::last_segment;
 
 pub struct Directory<'a> {
     projects: &'a [Project<'a>],

@@ -13,26 +13,24 @@ use selftest::report::{CaseReport, Report};
 use selftest::schedule::{Limits, Outcome, Plan, Runner, Scheduler, drive};
 use selftest::verdict::{Mode, Verdict};
 use selftest::visit::Visit;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_cases::history::code::Code;
+use selftest_cases::suite::spec::Spec;
+use selftest_cases::suite::{self, Suite, Test};
+use selftest_events::{Event, Reporter};
+use selftest_host::build::Cargo;
+use selftest_host::sandbox;
+use selftest_host::workspace::{Workspace, package_dir};
+use selftest_source::index::mentions::Mention;
+use selftest_workflow::project::{self, Project};
+use selftest_workflow::run_history::{self, Memory};
+use selftest_workflow::written_cases::{self, IN_RUST};
 
 use self::directory::Directory;
 use self::trials::{Place, Trials};
-use crate::build::Cargo;
 use crate::cli::Run;
-use crate::events::{Event, Reporter};
-use crate::exit::{Error, Result, Status};
-use crate::history::code::Code;
-use crate::index::mentions::Mention;
-use crate::project::{self, Project};
-use crate::run_history;
-use crate::run_history::Memory;
-use crate::sandbox;
-use crate::suite::spec::Spec;
-use crate::suite::{self, Suite, Test};
-use crate::text::plural;
-use crate::ty::joined;
-use crate::workspace::{Workspace, package_dir};
-use crate::written_cases;
-use crate::written_cases::IN_RUST;
 
 /// A case that is built.
 struct Found<'a> {
@@ -103,7 +101,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         patience: Duration::from_secs(args.timeout),
         policy: match mode.live {
             true => None,
-            false => Some(crate::load::survey(workspace)?.policy().encode()),
+            false => Some(selftest_host::load::survey(workspace)?.policy().encode()),
         },
         left: Default::default(),
     };
@@ -166,7 +164,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
             .tests
             .iter()
             .filter(|test| is_whole || found.iter().any(|case| case.test.as_ref() == Some(test)));
-        is_confirmed &= crate::standing::demand(tests, args.standing.require, reporter);
+        is_confirmed &= selftest_workflow::standing::demand(tests, args.standing.require, reporter);
         let unknown = suite
             .tests
             .iter()

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use selftest::report::{CaseReport, Suspect};
 use selftest::value::Value;
 use selftest::verdict::Verdict;
+use selftest_base::exit::Result;
+use selftest_cases::case::Expect;
+use selftest_cases::check::reading::{Reading, distance};
+use selftest_cases::history::results::{Entry, Run, Suspicion};
+use selftest_cases::suite::spec::Spec;
+use selftest_cases::suite::{Suite, Test};
+use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::written_cases::IN_RUST;
 
 use super::Found;
-use crate::case::Expect;
-use crate::check::reading::{Reading, distance};
 use crate::cli;
-use crate::exit::Result;
-use crate::history::results::{Entry, Run, Suspicion};
-use crate::project::{self, Bench, Project};
-use crate::suite::spec::Spec;
-use crate::suite::{Suite, Test};
-use crate::written_cases::IN_RUST;
 
 /// A pass does not tell how far off it was.
 fn has_tolerance(test: &Test) -> bool {
@@ -64,7 +64,11 @@ pub fn store<'s>(
     let lab = match measured().next() {
         Some(_) => Some((
             project::lock(workspace, reporter)?,
-            project::open_lab(workspace, reporter, &crate::load::survey(workspace)?)?,
+            project::open_lab(
+                workspace,
+                reporter,
+                &selftest_host::load::survey(workspace)?,
+            )?,
         )),
         None => None,
     };

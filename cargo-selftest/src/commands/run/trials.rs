@@ -10,9 +10,8 @@ use selftest::arbiter::Evidence;
 use selftest::course::Course;
 use selftest::report::CaseReport;
 use selftest::verdict::{Mode, Verdict};
-
-use crate::exit::Result;
-use crate::project::{Harness, Tried};
+use selftest_base::exit::Result;
+use selftest_workflow::project::{Harness, Tried};
 
 /// A case that takes longer is not run a second time for its course.
 const WORTH_REPEATING: Duration = Duration::from_secs(5);

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::archive::Recording;
-use crate::criteria::Criterion;
-use crate::events::Coverage;
-use crate::exit::Result;
-use crate::feature::{Feature, Features};
-use crate::files;
-use crate::project::Replay;
-use crate::select::Pool;
+use selftest_base::criteria::Criterion;
+use selftest_base::exit::Result;
+use selftest_base::files;
+use selftest_cases::feature::{Feature, Features};
+use selftest_events::Coverage;
+use selftest_synthesis::select::Pool;
+use selftest_workflow::archive::Recording;
+use selftest_workflow::project::Replay;
 
 /// For each service that is `wanted`: the lines of its own code, by whether a test or a recorded call runs them.
 pub fn coverage(
@@ -49,7 +49,7 @@ pub fn coverage(
         {
             if let Some(&(is_covered, is_reached)) = lines
                 .get(&number)
-                .filter(|_| crate::probe::lines::has_code(text))
+                .filter(|_| selftest_host::probe::lines::has_code(text))
             {
                 coverage.add(
                     format!("line {number}: `{}`", text.trim()),

@@ -7,23 +7,23 @@ mod text;
 
 use std::io::Write;
 
-use crate::archive::{self, Recording};
+use selftest_base::criteria::Criteria;
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_cases::executor::Executor;
+use selftest_cases::feature::Features;
+use selftest_cases::suite::rename::is_called;
+use selftest_cases::suite::{self, Suite, Test};
+use selftest_events::{Event, Fact, MessageFormat, Reporter};
+use selftest_host::probe::Lab;
+use selftest_host::workspace::Workspace;
+use selftest_source::index::{Function, Survey};
+use selftest_workflow::archive::{self, Recording};
+use selftest_workflow::facts;
+use selftest_workflow::project::{self, Bench, Project, Replay};
+use selftest_workflow::recorder::Recorder;
+
 use crate::cli::{Picture, Show};
-use crate::criteria::Criteria;
-use crate::events::MessageFormat;
-use crate::events::{Event, Fact, Reporter};
-use crate::executor::Executor;
-use crate::exit::{Error, Result, Status};
-use crate::facts;
-use crate::feature::Features;
-use crate::files;
-use crate::index::{Function, Survey};
-use crate::probe::Lab;
-use crate::project::{self, Bench, Project, Replay};
-use crate::recorder::Recorder;
-use crate::suite::rename::is_called;
-use crate::suite::{self, Suite, Test};
-use crate::workspace::Workspace;
 
 /// What is gathered of all the packages.
 struct Showing<'s> {
@@ -57,13 +57,13 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
         .as_ref()
         .filter(|_| !services().any(|function| args.chooses(function)))
     {
-        return Err(crate::subject::unknown_service(name, services()));
+        return Err(selftest_cases::subject::unknown_service(name, services()));
     }
     let suites: Vec<Suite> = projects
         .iter()
         .map(Project::load_suite)
         .collect::<Result<_>>()?;
-    let survey = crate::load::survey(workspace)?;
+    let survey = selftest_host::load::survey(workspace)?;
     let recordings = Recorder::new(workspace, &survey, String::new())?.available(&projects)?;
     let recordings: Vec<&Recording> = recordings.iter().collect();
     let needs_probe = args.format == Picture::Text
@@ -97,7 +97,7 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
                 format!("no call to `{name}` was recorded"),
                 "call it from a test, or record a run that does with `cargo selftest record -- COMMAND`",
             ),
-            None => crate::recorder::nothing_recorded(true),
+            None => selftest_workflow::recorder::nothing_recorded(true),
         });
     }
     reporter.count(

@@ -5,10 +5,9 @@ use std::fmt::Write;
 use layout::backends::svg::SVGWriter;
 use layout::gv::{DotParser, GraphBuilder};
 use regex::{Captures, Regex};
-
-use crate::exit::{Error, Result};
-use crate::interaction::{Automaton, Symbol};
-use crate::learn::Service;
+use selftest_base::exit::{Error, Result};
+use selftest_cases::interaction::{Automaton, Symbol};
+use selftest_models::learn::Service;
 
 /// In pixels.
 const HALF_LETTER: f64 = 4.0;

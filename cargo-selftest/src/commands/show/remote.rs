@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use selftest::recording::Signature;
-
-use crate::events::{Fact, Party, Remote};
-use crate::project::Project;
-use crate::subject::Subject;
-use crate::transactions::{End, Transactions};
+use selftest_cases::subject::Subject;
+use selftest_events::{Fact, Party, Remote};
+use selftest_models::transactions::{End, Transactions};
+use selftest_workflow::project::Project;
 
 pub struct Remotes<'t>(Vec<Route<'t>>);
 

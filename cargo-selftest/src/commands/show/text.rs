@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use clap_cargo::style::{HEADER, LITERAL, WARN};
-
-use crate::criteria::Criterion;
-use crate::events::{Coverage, Fact, Interaction, Invariant, Party, Remote};
-use crate::learn::MOST_GOALS;
-use crate::text::plural;
+use selftest_base::criteria::Criterion;
+use selftest_base::text::plural;
+use selftest_events::{Coverage, Fact, Interaction, Invariant, Party, Remote};
+use selftest_models::learn::MOST_GOALS;
 
 /// How many items of a list are shown when all services are.
 const MOST_IN_OVERVIEW: usize = 3;

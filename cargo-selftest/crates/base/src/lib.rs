@@ -1,0 +1,9 @@
+//! Errors, files, types and text: what every part of the command needs.
+
+pub mod criteria;
+pub mod exit;
+pub mod files;
+pub mod hash;
+pub mod text;
+pub mod tool;
+pub mod ty;

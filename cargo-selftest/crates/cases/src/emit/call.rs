@@ -1,0 +1,236 @@
+//! How a person would write a call: as a method, an operator or a path.
+
+use selftest_base::text::identifier;
+use selftest_base::ty::{Bound, Ty, joined};
+use selftest_source::index::Function;
+
+use super::instance::{Instance, future_output};
+use crate::case::{Expr, Form};
+use crate::subject::Subject;
+
+const OPERATORS: [(&str, &str); 10] = [
+    ("add", "+"),
+    ("sub", "-"),
+    ("mul", "*"),
+    ("div", "/"),
+    ("rem", "%"),
+    ("bitand", "&"),
+    ("bitor", "|"),
+    ("bitxor", "^"),
+    ("shl", "<<"),
+    ("shr", ">>"),
+];
+
+const PRELUDE: [&str; 16] = [
+    "Clone",
+    "Default",
+    "From",
+    "Into",
+    "AsRef",
+    "AsMut",
+    "Iterator",
+    "IntoIterator",
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "Extend",
+    "PartialEq",
+    "PartialOrd",
+    "Ord",
+    "ToString",
+    "ToOwned",
+];
+const PRELUDE_2021: [&str; 3] = ["TryFrom", "TryInto", "FromIterator"];
+
+/// Whether the literal for this parameter has to say its own type.
+pub fn needs_typed(function: &Function, position: usize) -> bool {
+    let param = &function.params[position];
+    let is_generic = param.ty.any(&|part| match part {
+        Ty::Param(name) => {
+            function.generics.contains(name)
+                && !matches!(param.ty.peeled(), Ty::Array(_, length) if **length == *part)
+        }
+        Ty::Impl(_) | Ty::Dyn(_) => true,
+        _ => false,
+    });
+    let is_overloaded = function
+        .trait_ref
+        .as_ref()
+        .is_some_and(|bound| !bound.args.is_empty() && !bound.name().starts_with("Index"));
+    is_generic || is_overloaded || param.name == "self"
+}
+
+pub fn awaits(function: &Function) -> bool {
+    function.is_async || future_output(function).is_some()
+}
+
+/// The call, not yet awaited. `args` has one expression of the right type for each parameter.
+pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) -> Expr {
+    let function = &subject.index.functions[instance.function];
+    let name = identifier(&function.name) + &turbofish(function, instance);
+    let all = Form::holes(0..args.len());
+    let mut uses = None;
+    let rust = match (&instance.self_ty, &function.trait_ref) {
+        (None, _) => {
+            // A re-export may give it another name.
+            let (module, exported) = function
+                .path
+                .as_deref()
+                .and_then(|path| path.rsplit_once("::"))
+                .unwrap_or(("crate", &function.name));
+            let name = identifier(exported) + &turbofish(function, instance);
+            format!("{module}::{name}({all})")
+        }
+        (Some(self_ty), None) if function.has_receiver() => method(self_ty, &name, &mut args),
+        (Some(self_ty), None) => format!("{}::{name}({all})", type_as_prefix(self_ty)),
+        (Some(self_ty), Some(bound)) => operator(function, bound, self_ty, &mut args)
+            .unwrap_or_else(|| {
+                let is_inferred = bound.args.is_empty()
+                    || [
+                        "From",
+                        "TryFrom",
+                        "FromIterator",
+                        "Extend",
+                        "PartialOrd",
+                        "Sum",
+                        "Product",
+                    ]
+                    .contains(&bound.name());
+                if !is_inferred || has_rival(subject, function) {
+                    return format!(
+                        "<{self_ty} as {}>::{name}({all})",
+                        bound.substitute(&instance.bindings)
+                    );
+                }
+                let is_in_prelude = PRELUDE.contains(&bound.name())
+                    || (subject.edition >= 2021 && PRELUDE_2021.contains(&bound.name()));
+                uses = (!is_in_prelude || !bound.path.starts_with("std::"))
+                    .then(|| bound.path.clone());
+                if function.has_receiver() {
+                    method(self_ty, &name, &mut args)
+                } else {
+                    format!("{}::{name}({all})", type_as_prefix(self_ty))
+                }
+            }),
+    };
+    Expr::Form(Form {
+        calls: Some(function.id.clone()),
+        rust,
+        uses,
+        args,
+    })
+}
+
+pub fn expression(subject: &Subject, instance: &Instance, args: Vec<Expr>) -> Expr {
+    let call = unawaited(subject, instance, args);
+    if awaits(&subject.index.functions[instance.function]) {
+        call.wrapped("$0.await")
+    } else {
+        call
+    }
+}
+
+/// `Stack::<u8>` or `<[u8]>`, ready for `::name`.
+pub fn type_as_prefix(ty: &Ty) -> String {
+    match ty.path() {
+        Some(path) if ty.type_args().is_empty() => path.to_owned(),
+        Some(path) => format!("{path}::<{}>", joined(ty.type_args(), ", ")),
+        None => format!("<{ty}>"),
+    }
+}
+
+fn method(self_ty: &Ty, name: &str, args: &mut [Expr]) -> String {
+    // In `(&list).into_iter()`, the borrow chooses the impl.
+    if !self_ty.is_ref() {
+        args[0] = args[0].clone().unborrowed();
+    }
+    format!("$0.{name}({})", Form::holes(1..args.len()))
+}
+
+fn operator(function: &Function, bound: &Bound, self_ty: &Ty, args: &mut [Expr]) -> Option<String> {
+    let name = function.name.as_str();
+    let symbol = |name: &str| {
+        OPERATORS
+            .iter()
+            .find(|(method, _)| *method == name)
+            .map(|(_, symbol)| symbol)
+    };
+    let is_direct = |position: usize| {
+        args.get(position)
+            .is_some_and(|arg| arg.referent().is_some())
+    };
+    let (first_is_direct, second_is_direct) = (is_direct(0), is_direct(1));
+    let mut unborrow = |count: usize| {
+        args[..count]
+            .iter_mut()
+            .for_each(|arg| *arg = arg.clone().unborrowed())
+    };
+    Some(match (bound.path.rsplit_once("::")?.0, name) {
+        ("std::str", "from_str") => format!("$0.parse::<{self_ty}>()"),
+        ("std::cmp", "eq" | "ne") => {
+            unborrow(if first_is_direct && second_is_direct {
+                2
+            } else {
+                0
+            });
+            format!("$0 {} $1", if name == "eq" { "==" } else { "!=" })
+        }
+        ("std::ops", "neg") => "-$0".to_owned(),
+        ("std::ops", "not") => "!$0".to_owned(),
+        ("std::ops", "index" | "index_mut") => {
+            unborrow(1);
+            format!("&{}$0[$1]", if name == "index" { "" } else { "mut " })
+        }
+        ("std::ops", _) => match name.strip_suffix("_assign") {
+            Some(plain) if first_is_direct => {
+                let symbol = symbol(plain)?;
+                unborrow(1);
+                format!("$0 {symbol}= $1")
+            }
+            _ => format!("$0 {} $1", symbol(name)?),
+        },
+        _ => return None,
+    })
+}
+
+/// Whether the short form could mean a function of the same name that is not this trait's.
+fn has_rival(subject: &Subject, function: &Function) -> bool {
+    let owner = |function: &'_ Function| {
+        function
+            .self_ty
+            .as_ref()
+            .map(|ty| ty.peeled().path().map(str::to_owned))
+    };
+    let mut namesakes = subject
+        .index
+        .functions
+        .iter()
+        .filter(|other| other.name == function.name);
+    namesakes
+        .any(|other| other.trait_name() != function.trait_name() && owner(other) == owner(function))
+}
+
+/// Only for the parameters that the arguments do not settle.
+fn turbofish(function: &Function, instance: &Instance) -> String {
+    let is_settled = |name: &String| {
+        let mentions = |ty: &Ty| ty.any(&|part| matches!(part, Ty::Param(param) if param == name));
+        function.params.iter().any(|param| mentions(&param.ty))
+            || function.bounds.iter().any(|(_, bound)| {
+                bound.associated.iter().any(|(_, ty)| mentions(ty))
+                    || bound
+                        .callable
+                        .iter()
+                        .any(|callable| mentions(&callable.output))
+            })
+    };
+    if function.generics.iter().all(is_settled) {
+        return String::new();
+    }
+    let args = function
+        .generics
+        .iter()
+        .map(|name| match instance.bindings.get(name) {
+            Some(ty) if !is_settled(name) || matches!(ty, Ty::Const(_)) => ty.to_string(),
+            _ => "_".to_owned(),
+        });
+    format!("::<{}>", joined(args, ", "))
+}

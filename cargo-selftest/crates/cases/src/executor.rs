@@ -1,0 +1,249 @@
+//! What the engines ask of the probe, and what it answers.
+
+use std::ops::RangeInclusive;
+
+use selftest::recording::Call;
+use selftest::value::Value;
+use selftest_base::exit::Result;
+use selftest_base::ty::Ty;
+
+use crate::case::Case;
+use crate::subject::Reject;
+
+/// How many different surroundings a case is tried in.
+pub const WORLDS: usize = 3;
+
+/// Runs cases on the real, compiled code.
+pub trait Executor {
+    /// Makes ready to run these cases, and any that are made by leaving steps out of them.
+    fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
+
+    /// The same for [`Request::OtherBuild`].
+    fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
+
+    /// rustc's objection to one of the steps.
+    fn compile_error(&self, case: &Case) -> Option<String>;
+
+    /// How many of its steps the probe is not prepared for.
+    fn novelty(&self, case: &Case) -> usize;
+
+    fn run(&mut self, case: &Case, request: Request) -> Result<Run>;
+
+    /// Runs many cases without waiting for each. `None` if that did not go well, and they must be run one by one.
+    fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>>;
+
+    /// Runs the case once in each of these variations of the clock and the environment. It returns
+    /// the runs that differ, and stops early at a fault or once it has many.
+    fn vary(
+        &mut self,
+        case: &Case,
+        variations: RangeInclusive<u32>,
+        shown: Shown,
+    ) -> Result<Vec<Run>>;
+
+    /// Whether a case of the service has hung or crashed, which is too slow to risk often.
+    fn was_troubled(&self, service: &str) -> bool;
+
+    /// The function of the crate that a site is in.
+    fn function_at(&self, site: SiteId) -> Option<&str>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// The target's result and coverage.
+    Screen,
+    /// What the target's comparisons compared.
+    Operands,
+    /// Every step's result and coverage.
+    Measure,
+    /// The calls to services, up to the target's, as the recorder sees them.
+    Trace,
+    /// Every step's result, in one of the worlds.
+    Observe { world: usize },
+    /// The same, in a process that has run nothing else.
+    Alone { world: usize },
+    /// The same, in a process that has had only this variation, and may have cached what it read.
+    Started { variation: u32 },
+    /// The same, in a build that has another version, profile and platform, and other lines.
+    OtherBuild,
+}
+
+/// The steps whose results are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    All,
+    Checked,
+}
+
+/// What a case has read besides its arguments. `guest/inputs.rs` has the same bits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inputs(pub u8);
+
+impl Inputs {
+    pub const WALL_CLOCK: Inputs = Inputs(1);
+    pub const VARIABLE: Inputs = Inputs(2);
+    pub const RANDOM: Inputs = Inputs(4);
+    pub const HASH_KEYS: Inputs = Inputs(8);
+
+    pub fn has(self, other: Inputs) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// The innermost of the crate's functions that was running at a panic.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// By its position in the index.
+    pub function: usize,
+    pub line: usize,
+}
+
+/// An edge or a comparison in the source, whichever instance of a generic function it is in.
+pub type SiteId = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Hit {
+    Edge {
+        site: SiteId,
+        count: u32,
+    },
+    /// Bits for equal, one below and one above.
+    Comparison {
+        site: SiteId,
+        outcomes: u8,
+    },
+}
+
+#[derive(Debug, Default)]
+pub struct Run {
+    /// The steps that returned.
+    pub steps: Vec<Seen>,
+    /// What became of the step after those.
+    pub fault: Option<Fault>,
+    /// For [`Request::Trace`].
+    pub calls: Vec<Call>,
+    /// For [`Request::Operands`].
+    pub operands: Box<[(u64, u64)]>,
+    pub inputs: Inputs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    pub needs_drop: bool,
+    pub comparable: bool,
+    pub displayable: bool,
+    pub is_iterator: bool,
+    pub has_debug: bool,
+    pub ty: Option<Ty>,
+    /// `Some`, `None`, `Ok`, `Err`, or empty.
+    pub variant: String,
+    /// What its `Debug` says, unless that is too long.
+    pub value: Option<Value>,
+    pub hits: Vec<Hit>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    Panicked {
+        message: String,
+        origin: Option<Origin>,
+        hits: Vec<Hit>,
+    },
+    /// A future that nothing will wake.
+    Blocked,
+    /// A variable has another type than the step says, or is borrowed.
+    Misfit,
+    DoesNotCompile(String),
+    /// Its outgoing calls were not those that it expects.
+    Outside {
+        faults: Vec<String>,
+        /// Each argument of each request that differed: the number of the expectation, the name, the value.
+        requests: Vec<(usize, String, Value)>,
+    },
+    /// It tried I/O.
+    Attempt(String),
+    /// It was not run, since its source can reach this write, deletion, process or connection.
+    Harmful(String),
+    /// Each of its threads waits for another.
+    Deadlocked,
+    Hung,
+    Crashed,
+}
+
+impl Fault {
+    /// Completes "it …".
+    pub fn phrase(&self) -> String {
+        match self {
+            Fault::Panicked { message, .. } => format!("panics with {message:?}"),
+            Fault::Blocked | Fault::Deadlocked => "waits for something that never comes".to_owned(),
+            Fault::Misfit => "is given a value of another type than before".to_owned(),
+            Fault::DoesNotCompile(error) => format!("does not compile: {error}"),
+            Fault::Attempt(attempt) => attempt.clone(),
+            Fault::Harmful(harm) => format!("can reach {harm}"),
+            Fault::Outside { faults, .. } => {
+                format!("does not make the recorded outgoing calls ({})", faults[0])
+            }
+            Fault::Hung => "does not return in time".to_owned(),
+            Fault::Crashed => "aborts or runs out of memory".to_owned(),
+        }
+    }
+
+    /// Why the service has no test, if this befell its own call or, with `in_setup`, an earlier one.
+    pub fn reject(&self, in_setup: Option<&str>) -> Reject {
+        let culprit = in_setup.map_or("it".to_owned(), |call| {
+            format!("`{call}`, which sets it up,")
+        });
+        let help = match self {
+            Fault::Attempt(_) | Fault::Harmful(_) => {
+                "mark the function that does the I/O `#[selftest::external]`, give it a `#[selftest::fixture(disposable)]`, or mark this one `#[selftest::skip]`"
+            }
+            Fault::Outside { .. } => {
+                "add a `#[selftest::fixture]` for the state that it lacks, put a fixture's own external calls in `selftest::set_up`, or wrap what it runs on another task in `selftest::in_context`"
+            }
+            Fault::Panicked { .. } => {
+                "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`"
+            }
+            Fault::DoesNotCompile(_) | Fault::Misfit => {
+                "add a `#[selftest::fixture]` for its arguments, or write a `#[selftest::case]` by hand"
+            }
+            Fault::Blocked | Fault::Deadlocked | Fault::Hung | Fault::Crashed => {
+                "call it in a test with a small input that needs no other thread, or mark it `#[selftest::skip]`"
+            }
+        };
+        match self {
+            Fault::DoesNotCompile(error) => {
+                Reject::new(format!("the rebuilt call does not compile: {error}"), help)
+            }
+            Fault::Harmful(_) => Reject::new(format!("it {}", self.phrase()), help),
+            _ => Reject::new(format!("replayed, {culprit} {}", self.phrase()), help),
+        }
+    }
+}
+
+impl From<Fault> for Run {
+    fn from(fault: Fault) -> Run {
+        Run {
+            fault: Some(fault),
+            ..Run::default()
+        }
+    }
+}
+
+impl Run {
+    /// It panicked for want of a runtime.
+    pub fn needs_tokio(&self) -> bool {
+        matches!(&self.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
+    }
+
+    /// Why this run gives the case's service no test.
+    pub fn reject(&self, case: &Case) -> Option<Reject> {
+        let in_setup = case.steps[..case.target()]
+            .get(self.steps.len())
+            .and_then(|step| step.expr.calls().next_back());
+        Some(
+            self.fault
+                .as_ref()?
+                .reject(in_setup.filter(|call| *call != case.service)),
+        )
+    }
+}

@@ -1,0 +1,287 @@
+//! A crate's source as pieces, each with a fingerprint, and the services that each piece is part of.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hasher;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use selftest_source::index::mentions::{Mention, Usage, mentions};
+use selftest_source::index::parse::{attributes_of, is_punct, name_of, type_name};
+use syn::spanned::Spanned;
+use syn::{ImplItem, Item, TraitItem};
+
+/// A function, constant, type or macro.
+struct Piece {
+    file: PathBuf,
+    lines: RangeInclusive<usize>,
+    name: String,
+    /// The type or trait of its block.
+    owner: Option<String>,
+    /// It is part of a trait's impl, which operators, `?` and drops call with no name.
+    is_implicit: bool,
+    /// Comments and layout do not count.
+    fingerprint: u64,
+    tokens: usize,
+    mentions: Vec<Mention>,
+}
+
+#[derive(Default)]
+pub struct Code(Vec<Piece>);
+
+/// The code of one service: its own, and its share of the helpers that it may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Share {
+    pub tokens: f64,
+    /// In pieces.
+    pub changes: f64,
+}
+
+/// Returns the number of tokens.
+fn digest(tokens: TokenStream, hasher: &mut fnv::FnvHasher) -> usize {
+    let (mut tokens, mut count) = (tokens.into_iter().peekable(), 0);
+    let is_doc = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.stream().to_string().starts_with("doc ="));
+    while let Some(token) = tokens.next() {
+        let is_trailing_comma = is_punct(&token, ',') && tokens.peek().is_none();
+        if is_trailing_comma || is_punct(&token, '#') && tokens.next_if(is_doc).is_some() {
+            continue;
+        }
+        count += 1;
+        match token {
+            TokenTree::Group(group) => {
+                hasher.write_u8(group.delimiter() as u8);
+                count += digest(group.stream(), hasher);
+                hasher.write_u8(0xfe);
+            }
+            other => hasher.write(other.to_string().as_bytes()),
+        }
+        hasher.write_u8(0xff);
+    }
+    count
+}
+
+impl Code {
+    pub fn read(&mut self, file: &Path, items: &[Item]) {
+        let is_for_tests = |item: &&Item| {
+            attributes_of(item)
+                .iter()
+                .any(|attribute| attribute.meta.to_token_stream().to_string() == "cfg (test)")
+        };
+        for item in items.iter().filter(|item| !is_for_tests(item)) {
+            let name = match item {
+                Item::Mod(module) => {
+                    module
+                        .content
+                        .iter()
+                        .for_each(|(_, items)| self.read(file, items));
+                    continue;
+                }
+                Item::Impl(block) => {
+                    for member in &block.items {
+                        let name = match member {
+                            ImplItem::Fn(function) => &function.sig.ident,
+                            ImplItem::Const(constant) => &constant.ident,
+                            _ => continue,
+                        };
+                        self.add(
+                            file,
+                            member,
+                            name_of(name),
+                            (type_name(&block.self_ty), block.trait_.is_some()),
+                        );
+                    }
+                    continue;
+                }
+                Item::Trait(declared) => {
+                    for member in &declared.items {
+                        if let TraitItem::Fn(function) = member {
+                            self.add(file, member, name_of(&function.sig.ident), (None, false));
+                        }
+                    }
+                    continue;
+                }
+                Item::Fn(function) => Some(&function.sig.ident),
+                Item::Const(constant) => Some(&constant.ident),
+                Item::Static(variable) => Some(&variable.ident),
+                Item::Struct(declared) => Some(&declared.ident),
+                Item::Enum(declared) => Some(&declared.ident),
+                Item::Union(declared) => Some(&declared.ident),
+                Item::Type(alias) => Some(&alias.ident),
+                Item::Macro(call) => call.ident.as_ref(),
+                _ => continue,
+            };
+            self.add(
+                file,
+                item,
+                name.map(name_of).unwrap_or_default(),
+                (None, false),
+            );
+        }
+    }
+
+    fn add(
+        &mut self,
+        file: &Path,
+        syntax: &impl ToTokens,
+        name: String,
+        (owner, is_implicit): (Option<String>, bool),
+    ) {
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(owner.as_deref().unwrap_or_default().as_bytes());
+        let tokens = digest(syntax.to_token_stream(), &mut hasher);
+        let mut mentions = mentions(syntax.to_token_stream());
+        // A method depends on its type's fields and derives.
+        mentions.extend(owner.iter().map(|owner| Mention {
+            path: vec![owner.clone()],
+            usage: Usage::Name,
+        }));
+        self.0.push(Piece {
+            file: file.to_owned(),
+            lines: syntax.span().start().line..=syntax.span().end().line,
+            name,
+            owner,
+            is_implicit,
+            fingerprint: hasher.finish(),
+            tokens,
+            mentions,
+        });
+    }
+
+    pub fn fingerprints(&self) -> BTreeSet<u64> {
+        self.0.iter().map(|piece| piece.fingerprint).collect()
+    }
+
+    /// One for each service, which is given by its file and line. With no `earlier` fingerprints,
+    /// nothing has changed. Helpers are found by name, so a service may get one that it never calls.
+    pub fn shares(
+        &self,
+        services: &[(&Path, usize)],
+        earlier: Option<&BTreeSet<u64>>,
+    ) -> Vec<Share> {
+        let holds = |piece: &Piece, (file, line): (&Path, usize)| {
+            piece.file == file && piece.lines.contains(&line)
+        };
+        let own: Vec<Option<usize>> = (services.iter())
+            .map(|&place| self.0.iter().position(|piece| holds(piece, place)))
+            .collect();
+        let of_services: BTreeSet<usize> = own.iter().flatten().copied().collect();
+        let mut helpers: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (at, piece) in self
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !of_services.contains(at))
+        {
+            let names = piece
+                .owner
+                .iter()
+                .filter(|_| piece.is_implicit)
+                .chain([&piece.name]);
+            names.for_each(|name| helpers.entry(name).or_default().push(at));
+        }
+        let reaches: Vec<BTreeSet<usize>> =
+            own.iter().map(|&own| self.reach(own, &helpers)).collect();
+        let mut users = vec![0.0; self.0.len()];
+        reaches
+            .iter()
+            .flatten()
+            .for_each(|&piece| users[piece] += 1.0);
+        let share = |reach: &BTreeSet<usize>| {
+            let mut share = Share::default();
+            for &at in reach {
+                let is_new =
+                    earlier.is_some_and(|earlier| !earlier.contains(&self.0[at].fingerprint));
+                share.tokens += self.0[at].tokens as f64 / users[at];
+                share.changes += f64::from(is_new) / users[at];
+            }
+            share
+        };
+        reaches.iter().map(share).collect()
+    }
+
+    fn reach(&self, start: Option<usize>, helpers: &BTreeMap<&str, Vec<usize>>) -> BTreeSet<usize> {
+        let (mut found, mut pending) = (BTreeSet::from_iter(start), Vec::from_iter(start));
+        while let Some(at) = pending.pop() {
+            let user = &self.0[at];
+            for mention in &user.mentions {
+                // `shop::Cart::new` uses both the type and the function.
+                let names = mention.qualifier().into_iter().chain([mention.name()]);
+                let named = names.flat_map(|name| helpers.get(name)).flatten().copied();
+                let meant = named.filter(|&helper| may_mean(user, mention, &self.0[helper]));
+                pending.extend(meant.filter(|&helper| found.insert(helper)));
+            }
+        }
+        found
+    }
+}
+
+fn may_mean(user: &Piece, mention: &Mention, helper: &Piece) -> bool {
+    let Some(owner) = helper
+        .owner
+        .as_deref()
+        .filter(|_| helper.name == mention.name())
+    else {
+        return true;
+    };
+    match (mention.usage, mention.qualifier()) {
+        (Usage::Method { on_self: true, .. }, _) | (_, Some("Self")) => {
+            user.owner.as_deref().is_none_or(|own| own == owner)
+        }
+        (Usage::Method { .. }, _) | (_, Some("")) => true,
+        (_, qualifier) => qualifier == Some(owner),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = "
+        impl Cart { pub fn total(&self) -> u32 { self.sum() + tax(1) } }
+        impl Till { pub fn open() -> Till { Till::new(Cart::default().total()) } }
+        impl Cart { fn sum(&self) -> u32 { 1 } fn new() -> u8 { 2 } }
+        impl Till { fn sum(&self) -> u32 { 3 } fn new(_: u32) -> Till { tax(4) } }
+        impl Drop for Till { fn drop(&mut self) { close(5) } }
+        fn tax(cents: u32) -> u32 { cents * RATE }
+        const RATE: u32 = 6;
+        #[cfg(test)] mod tests { fn tax() -> u8 { 7 } }";
+
+    fn code(source: &str) -> Code {
+        let mut code = Code::default();
+        code.read(Path::new("lib.rs"), &syn::parse_file(source).unwrap().items);
+        code
+    }
+
+    fn changes(old: &str, new: &str) -> Vec<f64> {
+        assert!(SOURCE.contains(old));
+        let services = [2, 3].map(|line| (Path::new("lib.rs"), line));
+        let shares =
+            code(&SOURCE.replace(old, new)).shares(&services, Some(&code(SOURCE).fingerprints()));
+        shares.iter().map(|share| share.changes).collect()
+    }
+
+    #[test]
+    fn a_change_belongs_to_the_services_that_reach_it_through_no_other() {
+        assert_eq!(changes("tax(1)", "tax(0)"), [1.0, 0.0]);
+        assert_eq!(changes("{ 1 }", "{ 0 }"), [1.0, 0.0]);
+        assert_eq!(changes("tax(4)", "tax(0)"), [0.0, 1.0]);
+        assert_eq!(changes("close(5)", "close(0)"), [0.0, 1.0]);
+        assert_eq!(changes("= 6", "= 0"), [0.5, 0.5]);
+    }
+
+    #[test]
+    fn namesakes_tests_comments_and_layout_change_no_service() {
+        for (old, new) in [
+            ("{ 2 }", "{ 0 }"),
+            ("{ 3 }", "{ 0 }"),
+            ("{ 7 }", "{ 0 }"),
+            (
+                "fn tax(cents: u32)",
+                "/** The tax. */ fn tax( /* net */ cents: u32,)",
+            ),
+        ] {
+            assert_eq!(changes(old, new), [0.0, 0.0], "{new}");
+        }
+    }
+}

@@ -1,0 +1,465 @@
+//! Makes the steps of a case from the calls of an operation.
+
+use std::collections::BTreeMap;
+
+use selftest::value::Value;
+use selftest_base::ty::Ty;
+use selftest_base::ty::shape::{OPTION, RESULT, STRING, VEC};
+
+use super::values::{expectation, read_type, write_type};
+use super::{Arg, Call, Checked, Code, Expected, Kind, Line, Mistake, Way, callee};
+use crate::case::{Access, Expect, Expr, Form, Part, Scope, Standing, Step, VarId, print};
+use crate::emit::instance::Instance;
+use crate::emit::{call as calls, literal};
+use crate::subject::Subject;
+use crate::suite::spec::Spec;
+
+/// The steps so far, whose ids are their positions.
+pub struct Lowering<'a> {
+    pub subject: &'a Subject,
+    pub spec: &'a Spec,
+    pub scope: Scope,
+    pub steps: Vec<Step>,
+    /// The latest result of each name.
+    pub names: BTreeMap<String, VarId>,
+}
+
+/// A result that borrows is taken to have a destructor, unless it is a plain reference.
+pub(super) fn seems_to_drop(ty: &Ty) -> bool {
+    let inner = ty.inside(&[OPTION, RESULT]).unwrap_or(ty);
+    inner.path().is_some() && inner.may_borrow()
+}
+
+fn is_valid<T: syn::parse::Parse>(line: Line, what: &str, code: &str) -> Checked<()> {
+    // A comment could hide the code that follows it in a test, and so it would hide this bracket.
+    let is_closed = format!("({code})")
+        .parse::<proc_macro2::TokenStream>()
+        .is_ok();
+    match syn::parse_str::<T>(code) {
+        Ok(_) if is_closed => Ok(()),
+        _ => Err(Mistake::new(
+            line,
+            format!("`{}` is not one Rust {what}", code.escape_debug()),
+            "correct it",
+        )),
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(subject: &'a Subject, spec: &'a Spec, scope: Scope) -> Lowering<'a> {
+        Lowering {
+            subject,
+            spec,
+            scope,
+            steps: Vec::new(),
+            names: BTreeMap::new(),
+        }
+    }
+
+    pub fn push(&mut self, name: Option<&str>, step: Step) {
+        self.names
+            .extend(name.map(|name| (name.to_owned(), step.id)));
+        self.steps.push(step);
+    }
+
+    /// The next step. It has the standing that the call states, and no name yet.
+    pub fn step(&self, call: &Call) -> Checked<Step> {
+        let (expr, ty) = match (&call.code, call.kind) {
+            (Some(code), Kind::Expression) => {
+                let ty = call.result.ty.as_deref().ok_or_else(|| {
+                    Mistake::new(
+                        call.line,
+                        "the result of an expression needs a type",
+                        "give its `Result` a `DataType`",
+                    )
+                })?;
+                (self.whole_code(code, call.line)?, self.ty(ty, call.line)?)
+            }
+            (None, Kind::Expression) => {
+                return Err(Mistake::new(
+                    call.line,
+                    "the expression has no code",
+                    "give it some",
+                ));
+            }
+            _ => self.call(call)?,
+        };
+        let mut step = Step::new(
+            self.steps.len() as VarId,
+            call.role.unwrap_or(Part::Setup),
+            expr,
+            ty,
+        );
+        step.needs_drop = call.result.drops.unwrap_or(seems_to_drop(&step.ty));
+        step.standing = match (call.result.standing, &call.result.expected) {
+            (Some(Standing::Intermediate) | None, None) => None,
+            (Some(Standing::Unknown), None) if step.ty != Ty::UNIT => Some(Standing::Unknown),
+            (Some(Standing::Unknown), None) => None,
+            (Some(standing), None) => {
+                return Err(Mistake::new(
+                    call.line,
+                    format!("a result that is {standing} needs an expected value"),
+                    "give it one, or make it unknown",
+                ));
+            }
+            (Some(standing @ (Standing::Unknown | Standing::Intermediate)), Some(expected)) => {
+                return Err(Mistake::new(
+                    expected.line,
+                    format!("a result that is {standing} has no expected value"),
+                    "take the value or the standing out",
+                ));
+            }
+            (standing, Some(_)) => Some(standing.unwrap_or(Standing::Specified)),
+        };
+        if let Some(expected) = &call.result.expected {
+            step.expect = Some(self.expect(&step, expected)?);
+            step.is_rejected = expected.rejected;
+        }
+        Ok(step)
+    }
+
+    pub(super) fn is_copy(&self, ty: &Ty) -> bool {
+        ty.is_scalar() || self.subject.implements(ty, "Copy")
+    }
+
+    fn ty(&self, text: &str, line: Line) -> Checked<Ty> {
+        let ty = read_type(self.subject, text);
+        is_valid::<syn::Type>(line, "type", &ty.to_string())?;
+        Ok(ty)
+    }
+
+    fn source(&self, name: &str, line: Line) -> Checked<&Step> {
+        let found = self.names.get(name).map(|&id| &self.steps[id as usize]);
+        found.ok_or_else(|| {
+            let known =
+                selftest_base::ty::joined(self.names.keys().map(|name| format!("`{name}`")), ", ");
+            let help = match known.is_empty() {
+                true => "name the result of an earlier call, or of a predecessor".to_owned(),
+                false => format!("the results before it are {known}"),
+            };
+            Mistake::new(line, format!("no earlier result is called `{name}`"), help)
+        })
+    }
+
+    fn call(&self, call: &Call) -> Checked<(Expr, Ty)> {
+        let receiver = match (&call.target, call.kind) {
+            (Some(target), Kind::MethodCall) => Some(self.source(target, call.line)?),
+            (None, Kind::MethodCall) => {
+                return Err(Mistake::new(
+                    call.line,
+                    format!("`{}` is called on nothing", call.name),
+                    "give it an earlier result as its target",
+                ));
+            }
+            _ => None,
+        };
+        let candidates =
+            callee::candidates(self.subject, self.spec, call, receiver.map(|step| &step.ty))?;
+        let (mut fitting, mut mistakes) = (Vec::new(), Vec::new());
+        for position in candidates {
+            match self.call_of(position, call) {
+                Ok(made) => fitting.push((&self.subject.index.functions[position], made)),
+                Err(mistake) => mistakes.push(mistake),
+            }
+        }
+        match &fitting[..] {
+            [] => Err(mistakes.remove(0)),
+            // Of a method, Rust too takes the type's own before a trait's.
+            [(one, _), (other, _), ..]
+                if call.kind != Kind::MethodCall
+                    && (call.kind != Kind::Constructor || one.name != "new") =>
+            {
+                Err(Mistake::new(
+                    call.line,
+                    format!("`{}` could be `{}` or `{}`", call.name, one.id, other.id),
+                    if call.kind == Kind::Constructor {
+                        "say which, with `Function`"
+                    } else {
+                        "name it in full"
+                    },
+                ))
+            }
+            _ => Ok(fitting.swap_remove(0).1),
+        }
+    }
+
+    fn call_of(&self, position: usize, call: &Call) -> Checked<(Expr, Ty)> {
+        let (subject, function) = (self.subject, &self.subject.index.functions[position]);
+        let receiver = call.target.as_ref().filter(|_| function.has_receiver());
+        let receiver = receiver.map(|target| Arg {
+            source: Some(target.clone()),
+            line: call.line,
+            ..Arg::default()
+        });
+        let args: Vec<&Arg> = receiver.iter().chain(&call.args).collect();
+        if args.len() != function.params.len() {
+            let params = function.params.iter().skip(receiver.iter().len());
+            let params =
+                params.map(|param| format!("{}: {}", param.name, write_type(subject, &param.ty)));
+            return Err(Mistake::new(
+                call.line,
+                format!(
+                    "`{}` is given {}",
+                    function.id,
+                    selftest_base::text::plural(call.args.len(), "argument")
+                ),
+                format!("it takes ({})", selftest_base::ty::joined(params, ", ")),
+            ));
+        }
+        // What is known of the types that a generic function is called at. A later pair counts more.
+        let mut pairs = Vec::new();
+        if let Some(ty) = &call.result.ty {
+            let is_inside = call.result.unwrap || call.kind == Kind::Constructor;
+            let declared = function
+                .result
+                .inside(&[RESULT, OPTION])
+                .filter(|_| is_inside);
+            pairs.push((
+                declared.unwrap_or(&function.result).clone(),
+                self.ty(ty, call.line)?,
+            ));
+        }
+        for (param, arg) in function.params.iter().zip(&args).rev() {
+            match (&arg.source, &arg.ty) {
+                (Some(name), _) => pairs.push((
+                    param.ty.peeled().clone(),
+                    self.source(name, arg.line)?.ty.peeled().clone(),
+                )),
+                (_, Some(ty)) => pairs.push((param.ty.clone(), self.ty(ty, arg.line)?)),
+                _ => {}
+            }
+        }
+        if let (Kind::Constructor, Some(own)) = (call.kind, &function.self_ty) {
+            let named = callee::constructed(subject, self.spec, call);
+            is_valid::<syn::Type>(call.line, "type", &named.to_string())?;
+            pairs.push((own.clone(), named));
+        }
+        let (declared, actual): (Vec<Ty>, Vec<Ty>) = pairs.into_iter().unzip();
+        let instance = Instance::fitting(
+            subject,
+            position,
+            Some((&Ty::Tuple(declared), &Ty::Tuple(actual))),
+        );
+        let exprs = args.iter().zip(&instance.params).enumerate();
+        let exprs =
+            exprs.map(|(at, (arg, ty))| self.argument(arg, ty, calls::needs_typed(function, at)));
+        let expr = calls::expression(subject, &instance, exprs.collect::<Checked<_>>()?);
+        let ty = match instance
+            .result
+            .any(&|part| matches!(part, Ty::Impl(_) | Ty::Other(_)))
+        {
+            true => Ty::unknown(),
+            false => instance.result,
+        };
+        match ty.inside(&[RESULT, OPTION]) {
+            Some(inner) if call.result.unwrap || call.kind == Kind::Constructor => {
+                Ok((expr.wrapped("$0.unwrap()"), inner.clone()))
+            }
+            None if call.result.unwrap => Err(Mistake::new(
+                call.line,
+                format!(
+                    "`{}` returns neither a `Result` nor an `Option`",
+                    function.id
+                ),
+                "do not unwrap it",
+            )),
+            _ => Ok((expr, ty)),
+        }
+    }
+
+    fn argument(&self, arg: &Arg, wanted: &Ty, typed: bool) -> Checked<Expr> {
+        let name = write_type(self.subject, wanted);
+        if let Some(code) = &arg.code {
+            return self.whole_code(code, arg.line);
+        }
+        let Some(source) = &arg.source else {
+            let value = arg
+                .value
+                .checked(self.subject, wanted)
+                .unwrap_or_else(|| arg.value.value(wanted));
+            return literal::whole(self.subject, &self.scope, wanted, &value, typed, &|_| true).ok_or_else(|| {
+                let help = "write it as `Debug` prints it, or take it from the result of an earlier call";
+                Mistake::new(arg.line, format!("`{}` is no `{name}`", arg.value.text.escape_debug()), help)
+            });
+        };
+        let step = self.source(source, arg.line)?;
+        let (has, needs) = (step.ty.pointee(), wanted.pointee());
+        let is_coerced = (has.is(STRING) && needs.is("str"))
+            || (has.is(VEC) && matches!(needs, Ty::Slice(_)))
+            || matches!(needs, Ty::Dyn(_));
+        // `Deref` may do the rest, which is for the compiler to say.
+        if has.path() != needs.path() && !is_coerced && !self.subject.implements(has, "Deref") {
+            let has = write_type(self.subject, &step.ty);
+            let is_wrapped = step.ty.inside(&[RESULT, OPTION]).is_some();
+            let help = if is_wrapped {
+                "unwrap that result"
+            } else {
+                "take it from another result"
+            };
+            return Err(Mistake::new(
+                arg.line,
+                format!("`{source}` is a `{has}`, and a `{name}` is needed"),
+                help,
+            ));
+        }
+        let var = |access| Expr::Var(step.id, access);
+        Ok(match (wanted, &step.ty) {
+            (Ty::Ref { mutable: true, .. }, Ty::Ref { .. }) => var(Access::Write),
+            (Ty::Ref { .. }, Ty::Ref { .. }) => var(Access::Read),
+            (Ty::Ref { mutable: true, .. }, _) => var(Access::Write).borrowed(true),
+            (Ty::Ref { .. }, _) => var(Access::Read).borrowed(false),
+            (_, Ty::Ref { .. }) => var(Access::Read).wrapped("*$0"),
+            _ if arg.access == Some(Access::Move) => var(Access::Move),
+            (_, ty) if self.is_copy(ty) => var(Access::Read),
+            _ => var(Access::Move),
+        })
+    }
+
+    /// It must be one expression, so that it cannot reach out of its place in the test.
+    fn whole_code(&self, code: &Code, line: Line) -> Checked<Expr> {
+        let expr = self.code(code, line)?;
+        is_valid::<syn::Expr>(
+            line,
+            "expression",
+            &print::expression(&expr, &mut |id, _| format!("r{id}")),
+        )?;
+        Ok(expr)
+    }
+
+    fn code(&self, code: &Code, line: Line) -> Checked<Expr> {
+        code.uses
+            .iter()
+            .try_for_each(|path| is_valid::<syn::Path>(line, "path", path))?;
+        let args = code
+            .args
+            .iter()
+            .map(|arg| self.leaf(arg))
+            .collect::<Checked<_>>()?;
+        Ok(match code.rust.as_str() {
+            // A step that is a bare constant or result.
+            "" if code.args.len() == 1 => self.leaf(&code.args[0])?,
+            rust => Expr::Form(Form {
+                calls: code.calls.clone(),
+                rust: rust.to_owned(),
+                uses: code.uses.clone(),
+                args,
+            }),
+        })
+    }
+
+    fn leaf(&self, arg: &Arg) -> Checked<Expr> {
+        match (&arg.source, &arg.code, &arg.ty) {
+            (Some(name), ..) => Ok(Expr::Var(
+                self.source(name, arg.line)?.id,
+                arg.access.unwrap_or(Access::Read),
+            )),
+            (_, Some(code), _) => self.code(code, arg.line),
+            (.., Some(name)) => {
+                let ty = self.ty(name, arg.line)?;
+                let value = arg
+                    .value
+                    .checked(self.subject, &ty)
+                    .and_then(|value| literal::conform(&ty, &value))
+                    .filter(|_| ty.is_data());
+                let value = value.ok_or_else(|| {
+                    Mistake::new(
+                        arg.line,
+                        format!("`{}` is no plain `{name}`", arg.value.text.escape_debug()),
+                        "write it as `Debug` prints it",
+                    )
+                })?;
+                Ok(Expr::Data {
+                    value,
+                    ty,
+                    typed: arg.typed,
+                })
+            }
+            _ => Err(Mistake::new(
+                arg.line,
+                "a constant in an expression needs a type",
+                "give it a `DataType`",
+            )),
+        }
+    }
+
+    fn expect(&self, step: &Step, expected: &Expected) -> Checked<Expect> {
+        let checked = expected.value.checked(self.subject, &step.ty);
+        let value = match (checked, expected.way) {
+            (Some(value), None | Some(Way::Equals | Way::Shows)) => value,
+            (None, None | Some(Way::Shows)) => {
+                let name = write_type(self.subject, &step.ty);
+                return Err(Mistake::new(
+                    expected.line,
+                    format!(
+                        "the expected value `{}` is no `{name}`",
+                        expected.value.text.escape_debug()
+                    ),
+                    "write it as `Debug` prints it",
+                ));
+            }
+            // A state is a pattern, and a message is any text.
+            _ => expected.value.value(&step.ty),
+        };
+        let message = || match expected.value.value(&Ty::text()) {
+            Value::Str(text) => text,
+            _ => expected.value.text.clone(),
+        };
+        if expected.rejected
+            && !matches!(
+                expected.way,
+                None | Some(Way::Equals | Way::Shows | Way::Panics)
+            )
+        {
+            return Err(Mistake::new(
+                expected.line,
+                "only a value or a panic can be rejected",
+                "state what is expected instead",
+            ));
+        }
+        Ok(match expected.way {
+            None => expectation(self.subject, &self.scope, step, value, expected.tolerance)
+                .map_err(|why| {
+                    let cause = format!(
+                        "the expected value `{}` {why}",
+                        expected.value.text.escape_debug()
+                    );
+                    Mistake::new(
+                        expected.line,
+                        cause,
+                        "write it as `Debug` prints it, or check the result of one of its methods",
+                    )
+                })?,
+            Some(Way::Equals) => {
+                let literal = expected
+                    .literal
+                    .as_ref()
+                    .map(|literal| self.leaf(literal))
+                    .transpose()?;
+                let shown = crate::suite::compared_as(&step.expr, &step.ty, &value);
+                match &literal {
+                    Some(literal) => is_valid::<syn::Expr>(
+                        expected.line,
+                        "expression",
+                        &print::expression(literal, &mut |id, _| format!("r{id}")),
+                    )?,
+                    // Else its text would go into the test as code.
+                    None if literal::conform(&shown, &value).is_none() => {
+                        return Err(Mistake::new(
+                            expected.line,
+                            format!("`{}` is no `{shown}`", expected.value.text.escape_debug()),
+                            "write it as `Debug` prints it",
+                        ));
+                    }
+                    None => {}
+                }
+                Expect::Equals { value, literal }
+            }
+            Some(Way::Shows) => Expect::Shows(value),
+            Some(Way::Before) => Expect::Before(value),
+            Some(Way::After) => Expect::After(value),
+            Some(Way::Panics) => Expect::Panics(message()),
+            Some(Way::Holds) => Expect::Holds(message()),
+            Some(Way::EndsCase) => Expect::EndsCase,
+        })
+    }
+}

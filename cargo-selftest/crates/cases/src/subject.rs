@@ -1,0 +1,428 @@
+//! The crate under test, and what a test of it can name.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use selftest::recording::Site;
+use selftest_base::exit::{Error, Status};
+use selftest_base::ty::shape::{OPTION, RESULT};
+use selftest_base::ty::{Bindings, Bound, Ty, joined, last_segment, public_std_path};
+use selftest_source::analysis;
+use selftest_source::index::cfg::Cfg;
+use selftest_source::index::tree::Tree;
+use selftest_source::index::{
+    Function, Index, OnOneThread, Reach, Role, TypeDef, Variant, foreign,
+};
+use selftest_source::program::ir::Program;
+use selftest_source::program::lower::lower;
+use selftest_source::testing::tree_of;
+
+use crate::case::{Case, Scope};
+
+pub struct Subject {
+    pub index: Index,
+    /// Its code, for the interpreter.
+    pub program: OnOneThread<Program>,
+    /// A test crate can depend on it.
+    pub linkable: bool,
+    pub edition: u16,
+    /// The crates that its tests can name.
+    pub dependencies: BTreeSet<String>,
+    /// Its tests can start a tokio runtime.
+    pub has_tokio: bool,
+    /// Its tests are built with the `hooks` feature, and so can watch outgoing calls.
+    pub has_hooks: bool,
+    /// The user's own ways to build a type from text, by the type's path.
+    pub constructors: BTreeMap<String, String>,
+    pub by_id: HashMap<String, usize>,
+}
+
+/// Why something has no test, and what would give it one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reject {
+    pub reason: String,
+    pub help: String,
+}
+
+impl Reject {
+    pub fn new(reason: impl Into<String>, help: impl Into<String>) -> Reject {
+        Reject {
+            reason: reason.into(),
+            help: help.into(),
+        }
+    }
+}
+
+impl Subject {
+    /// A library of the latest edition, with hooks and no dependencies. It adopts the items of `libraries`.
+    pub fn new(tree: &Tree, libraries: impl IntoIterator<Item = Index>) -> Subject {
+        let mut index = analysis::index(tree);
+        let program = lower(tree, &index).into();
+        libraries
+            .into_iter()
+            .for_each(|library| index.adopt(library));
+        let ids = index.functions.iter().map(|function| function.id.clone());
+        Subject {
+            by_id: ids.zip(0..).collect(),
+            index,
+            program,
+            linkable: true,
+            edition: 2024,
+            dependencies: BTreeSet::new(),
+            has_tokio: false,
+            has_hooks: true,
+            constructors: BTreeMap::new(),
+        }
+    }
+
+    /// For tests: the crate that [`tree_of`] makes of the text.
+    pub fn of_source(source: &str) -> Subject {
+        let cfg = Cfg::Build {
+            set: BTreeSet::new(),
+            has_build_script: false,
+        };
+        Subject::new(&tree_of(source, cfg).expect("the source is valid"), [])
+    }
+
+    pub fn function(&self, id: &str) -> Option<&Function> {
+        self.by_id
+            .get(id)
+            .map(|&position| &self.index.functions[position])
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Function> {
+        self.index.functions.iter().filter(|function| {
+            matches!(function.role, Role::Service | Role::Unwrapped(_))
+                && function.foreign_crate.is_none()
+        })
+    }
+
+    /// The position of the function that a recorded call belongs to.
+    pub fn locate(&self, site: &Site) -> Option<usize> {
+        let mut module = site
+            .module
+            .split("::")
+            .map(|segment| segment.trim_start_matches("r#"));
+        let crate_name = module.next()?;
+        let module: Vec<&str> = module.collect();
+        let name = site.function.trim_start_matches("r#");
+        let functions = self
+            .index
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, function)| {
+                function.name.trim_start_matches("r#") == name
+                    && matches!(function.role, Role::Service | Role::External)
+                    && function
+                        .module
+                        .iter()
+                        .map(|segment| segment.trim_start_matches("r#"))
+                        .eq(module.iter().copied())
+                    && function.file.file_name() == std::path::Path::new(&site.file).file_name()
+                    && site
+                        .trait_name
+                        .as_deref()
+                        .is_none_or(|_| function.trait_ref.is_some())
+                    && crate_name == self.crate_of(function)
+            });
+        let distance = |function: &Function| {
+            let owner = function
+                .self_ty
+                .as_ref()
+                .and_then(|ty| ty.peeled().path())
+                .map(last_segment);
+            let is_elsewhere = (
+                owner != site.owner.as_deref(),
+                function.trait_name() != site.trait_name.as_deref(),
+            );
+            // The line is exact unless the source was edited since the recording.
+            (
+                function.line != site.line as usize,
+                is_elsewhere,
+                function.line.abs_diff(site.line as usize),
+            )
+        };
+        functions
+            .min_by_key(|(_, function)| distance(function))
+            .map(|(position, _)| position)
+    }
+
+    /// Functions of other crates have that crate's name before their id.
+    fn crate_of<'a>(&'a self, function: &'a Function) -> &'a str {
+        function
+            .foreign_crate
+            .as_deref()
+            .unwrap_or(&self.index.crate_name)
+    }
+
+    /// Where the cases for a service are compiled.
+    pub fn scope_of(&self, function: &Function) -> Scope {
+        (!self.linkable || function.reach != Reach::Public).then(|| function.module.clone())
+    }
+
+    /// The type that `type_name` printed like this.
+    pub fn canonical(&self, type_name: &str) -> Ty {
+        self.canonical_paths(&Ty::parse(type_name))
+    }
+
+    fn canonical_paths(&self, ty: &Ty) -> Ty {
+        ty.rewrite(&|part| {
+            let inner = |args: &[Ty]| args.iter().map(|arg| self.canonical_paths(arg)).collect();
+            let renamed = match part {
+                Ty::Path { path, args } => self.canonical_path(path).map(|path| Ty::Path {
+                    path,
+                    args: inner(args),
+                }),
+                Ty::Dyn(bounds) => {
+                    let bound = |bound: &Bound| {
+                        let associated = bound
+                            .associated
+                            .iter()
+                            .map(|(name, ty)| (name.clone(), self.canonical_paths(ty)));
+                        let (path, args) = (self.canonical_path(&bound.path)?, inner(&bound.args));
+                        Some(Bound {
+                            path,
+                            args,
+                            associated: associated.collect(),
+                            callable: None,
+                        })
+                    };
+                    bounds.iter().map(bound).collect::<Option<_>>().map(Ty::Dyn)
+                }
+                _ => return None,
+            };
+            Some(renamed.unwrap_or_else(|| Ty::Other(part.to_string())))
+        })
+    }
+
+    fn canonical_path(&self, path: &str) -> Option<String> {
+        let Some((root, _)) = path.split_once("::") else {
+            return Some(path.to_owned());
+        };
+        public_std_path(path)
+            .or_else(|| self.index.canonical.get(path).cloned())
+            .or_else(|| {
+                selftest_source::axum::public_path(path)
+                    .filter(|_| self.dependencies.contains("axum"))
+            })
+            .or_else(|| foreign::public_path(&self.index.written, path).cloned())
+            .or_else(|| {
+                // We have no index of a registry crate. Most export their types at the root.
+                let is_foreign = root != self.index.crate_name && self.dependencies.contains(root);
+                is_foreign.then(|| format!("{root}::{}", last_segment(path)))
+            })
+    }
+
+    /// Whether the path leads into a crate that we have no index of.
+    pub fn is_foreign(&self, path: &str) -> bool {
+        path.contains("::") && !path.starts_with("std::") && !self.index.types.contains_key(path)
+    }
+
+    /// Whether a test in `scope` can write the type.
+    pub fn can_name(&self, ty: &Ty, scope: &Scope) -> bool {
+        !ty.any(&|part| match part {
+            Ty::Path { path, .. } => !self.can_name_path(path, scope),
+            Ty::Dyn(bounds) => bounds
+                .iter()
+                .any(|bound| !self.can_name_path(&bound.path, scope)),
+            Ty::Param(_) | Ty::Impl(_) | Ty::Other(_) => true,
+            _ => false,
+        })
+    }
+
+    pub fn can_name_path(&self, path: &str, scope: &Scope) -> bool {
+        let reach = self
+            .index
+            .types
+            .get(path)
+            .map(|found| &found.reach)
+            .or(self.index.traits.get(path));
+        match path.split_once("::") {
+            Some(("crate", _)) => reach.is_some_and(|reach| reach.includes(scope.as_deref())),
+            Some((root, _)) => root == "std" || self.dependencies.contains(root),
+            None => true,
+        }
+    }
+
+    /// Whether a test in `scope` may call the function.
+    pub fn can_call(&self, function: &Function, scope: &Scope) -> bool {
+        let is_inquiry = || {
+            self.services()
+                .any(|service| service.options.state.as_ref() == Some(&function.id))
+        };
+        let is_meant_for_it = match function.role {
+            Role::Service | Role::Fixture => true,
+            Role::Plain | Role::Skipped
+                if (function.effects.may_do_io || function.role == Role::Skipped)
+                    && is_inquiry() =>
+            {
+                true
+            }
+            Role::Plain => {
+                !function.is_doc_hidden && !function.is_deprecated && !function.effects.may_do_io
+            }
+            Role::Skipped | Role::External | Role::Unwrapped(_) => false,
+        };
+        is_meant_for_it && !function.is_unsafe && function.reach.includes(scope.as_deref())
+    }
+
+    /// The functions that make a struct with private fields, and so may uphold something that a literal does not.
+    pub fn guards(&self, path: &str) -> impl Iterator<Item = &Function> {
+        let is_closed = self.index.types.get(path).is_some_and(|found| {
+            let mut fields = found.variants.iter().flat_map(|variant| &variant.fields);
+            !found.is_enum && fields.any(|field| !field.is_pub)
+        });
+        let functions = if is_closed {
+            &self.index.functions[..]
+        } else {
+            &[]
+        };
+        functions.iter().filter(move |function| {
+            let made = function
+                .result
+                .inside(&[OPTION, RESULT])
+                .unwrap_or(&function.result);
+            made.path() == Some(path)
+                && (function.params.iter()).all(|param| param.ty.pointee().path() != Some(path))
+                && function.role != Role::Fixture
+        })
+    }
+
+    fn has_literal(&self, case: &Case, is_passed_by: impl Fn(&Function) -> bool) -> bool {
+        // Only a test inside the crate can write a private field.
+        let steps = case.steps.iter().filter(|_| case.scope.is_some());
+        let mut literals = steps
+            .flat_map(|step| step.expr.forms())
+            .filter(|form| form.calls.is_none());
+        literals.any(|form| self.guards(&form.path().join("::")).any(&is_passed_by))
+    }
+
+    /// Whether the case writes a value's private fields, past its constructors.
+    pub fn is_forged(&self, case: &Case) -> bool {
+        self.has_literal(case, |_| true)
+    }
+
+    /// The same, where it could have called one.
+    pub fn avoids_a_constructor(&self, case: &Case) -> bool {
+        self.has_literal(case, |function| self.is_usable_guard(function, &case.scope))
+    }
+
+    /// Whether it is its type's own constructor, and a test can call it with plain data.
+    pub fn is_usable_guard(&self, function: &Function, scope: &Scope) -> bool {
+        let owner = function.self_ty.as_ref().and_then(Ty::path);
+        owner.is_some()
+            && function.result.any(&|part| part.path() == owner)
+            && self.can_call(function, scope)
+            && !function.effects.may_do_io
+            && function
+                .params
+                .iter()
+                .all(|param| param.ty.peeled().is_data() || param.ty.peeled().is("str"))
+    }
+
+    pub fn derives(&self, ty: &Ty, trait_name: &str) -> bool {
+        self.index
+            .trait_impl(ty, trait_name)
+            .is_some_and(|found| found.derived)
+    }
+
+    pub fn implements(&self, ty: &Ty, trait_name: &str) -> bool {
+        self.index.trait_impl(ty, trait_name).is_some()
+    }
+
+    /// What the `disposable` fixture for this type returns, if there is one.
+    pub fn disposable(&self, ty: &Ty) -> Option<&Ty> {
+        let name = last_segment(ty.pointee().path()?);
+        let fixtures = self
+            .index
+            .functions
+            .iter()
+            .filter(|function| function.options.is_disposable);
+        let mut made =
+            fixtures.map(|fixture| fixture.result.inside(&[RESULT]).unwrap_or(&fixture.result));
+        made.find(|made| made.pointee().path().map(last_segment) == Some(name))
+    }
+
+    /// Whether it is the client of a provider, and a fixture makes one. The recorded one knew an address that is gone.
+    pub fn is_client(&self, ty: &Ty) -> bool {
+        let path = ty.pointee().path();
+        let any = |role: Role, is_of_it: &dyn Fn(&Function) -> bool| {
+            self.index
+                .functions
+                .iter()
+                .any(|function| function.role == role && is_of_it(function))
+        };
+        path.is_some()
+            && any(Role::External, &|function| {
+                function.self_ty.as_ref().and_then(Ty::path) == path
+            })
+            && any(Role::Fixture, &|function| {
+                function.result.any(&|part| part.path() == path)
+            })
+    }
+
+    pub fn is_shared_mutable(&self, ty: &Ty) -> bool {
+        self.index
+            .type_def(ty.pointee())
+            .is_some_and(|definition| definition.shared_mutable)
+    }
+
+    /// The type of a field of `ty`, which is in that variant if one is named.
+    pub fn field_type(&self, ty: &Ty, variant: Option<&str>, field: &str) -> Option<Ty> {
+        let definition = self.index.type_def(ty)?;
+        let variants = definition
+            .variants
+            .iter()
+            .filter(|found| variant.is_none_or(|name| found.name == name));
+        let field = variants
+            .flat_map(|variant| &variant.fields)
+            .find(|found| found.name == field)?;
+        Some(field.ty.substitute(&type_bindings(definition, ty)))
+    }
+
+    /// The fields of a variant of `ty` that a test in `scope` can see, with their types.
+    pub fn visible_fields<'a>(
+        &self,
+        ty: &Ty,
+        variant: &'a Variant,
+        scope: &Scope,
+    ) -> Vec<(&'a str, Ty)> {
+        let bindings = self
+            .index
+            .type_def(ty)
+            .map(|definition| type_bindings(definition, ty))
+            .unwrap_or_default();
+        let visible = variant
+            .fields
+            .iter()
+            .filter(|field| field.reach.includes(scope.as_deref()));
+        visible
+            .map(|field| (field.name.as_str(), field.ty.substitute(&bindings)))
+            .collect()
+    }
+}
+
+pub fn type_bindings(definition: &TypeDef, ty: &Ty) -> Bindings {
+    let params = definition.generics.iter().filter_map(|param| match param {
+        Ty::Param(name) => Some(name.clone()),
+        _ => None,
+    });
+    params.zip(ty.type_args().into_iter().cloned()).collect()
+}
+
+/// The error for a name that is none of these services' own.
+pub fn unknown_service<'f>(name: &str, services: impl Iterator<Item = &'f Function>) -> Error {
+    let part = last_segment(name).to_lowercase();
+    let similar = services.filter(|function| {
+        function.id.to_lowercase().contains(&part) || part.contains(&function.name)
+    });
+    let help = match joined(
+        similar.take(5).map(|function| format!("`{}`", function.id)),
+        ", ",
+    ) {
+        none if none.is_empty() => "run `cargo selftest show` to see them all".to_owned(),
+        similar => format!("these are similar: {similar}"),
+    };
+    Error::new(format!("no service or component is called `{name}`"), help)
+        .with_status(Status::Usage)
+}

@@ -1,0 +1,170 @@
+//! The lines by which a generated file tells a deployed runner whose cases it holds, and which
+//! components and services those reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest_base::ty::{joined, last_segment};
+use selftest_source::index::{Function, Role};
+
+use super::{Model, Test};
+
+/// A function that the index knows.
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Function>;
+
+/// One line for each component that `tests`, of one unit, are for. `default` has the features that are on by default.
+pub fn declarations(
+    tests: &[&Test],
+    models: &[Model],
+    crate_name: &str,
+    default: &BTreeSet<String>,
+    lookup: Lookup,
+) -> String {
+    let component = |id: &str| match lookup(id) {
+        Some(found) => found.component.clone(),
+        None => module(id, tests, crate_name).unwrap_or_else(|| owner(id)),
+    };
+    let calls = direct_calls(models, lookup, &component);
+    let tested: BTreeSet<String> = tests
+        .iter()
+        .map(|test| component(&test.case.service))
+        .collect();
+    let between_services = direct_calls(models, &|_| None, &str::to_owned);
+    let list = |names: Vec<String>| {
+        format!(
+            "[{}]",
+            joined(names.iter().map(|name| format!("{name:?}")), ", ")
+        )
+    };
+    let line = |tested: &String| {
+        let callees: Vec<String> = reached(tested, &calls)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
+        let called = tests.iter().flat_map(|test| test.case.calls());
+        let is_own =
+            |id: &&str| component(id) == *tested && entry(id, tests, default, lookup).is_some();
+        let own: BTreeSet<&str> = called.filter(is_own).collect();
+        let services = own.into_iter().map(|id| {
+            let all = [id].into_iter().chain(reached(id, &between_services));
+            list(
+                all.filter_map(|id| entry(id, tests, default, lookup))
+                    .collect(),
+            )
+        });
+        let options = [
+            ("calls", list(callees)),
+            ("services", format!("[{}]", joined(services, ", "))),
+        ];
+        let given = options.iter().filter(|(_, value)| value != "[]");
+        format!(
+            "selftest::suite!({tested:?}{});\n",
+            joined(given.map(|(name, value)| format!(", {name} = {value}")), "")
+        )
+    };
+    format!("\n{}", joined(tested.iter().map(line), ""))
+}
+
+/// A service's id, with what a deployed runner cannot tell from that. `None` if it is no service.
+fn entry(id: &str, tests: &[&Test], default: &BTreeSet<String>, lookup: Lookup) -> Option<String> {
+    let mut callers = tests
+        .iter()
+        .filter(|test| test.case.calls().any(|called| called == id))
+        .peekable();
+    // The line must be the same whether a feature is on or off.
+    let needs_a_feature = callers.peek().is_some()
+        && callers.all(|test| {
+            test.features
+                .iter()
+                .any(|feature| !default.contains(feature))
+        });
+    let Some(function) = lookup(id).filter(|_| !needs_a_feature) else {
+        return Some(id.to_owned());
+    };
+    match function.role {
+        Role::External => Some(format!(
+            "{}: {id}",
+            function
+                .options
+                .provider
+                .as_ref()
+                .unwrap_or(&function.component)
+        )),
+        Role::Service | Role::Unwrapped(_) if function.is_silent() => Some(format!("const {id}")),
+        Role::Service => Some(id.to_owned()),
+        _ => None,
+    }
+}
+
+/// A free function whose feature is off is not in the index, and its cases know its module.
+fn module(id: &str, tests: &[&Test], crate_name: &str) -> Option<String> {
+    let test = tests
+        .iter()
+        .find(|test| test.case.service == id && !id.contains("::"))?;
+    Some(match &test.case.scope {
+        Some(scope) => scope.last().map_or(crate_name, String::as_str).to_owned(),
+        None => test.unit.clone(),
+    })
+}
+
+/// What the id tells: `Cart::add` or `<Cart as Display>::fmt`.
+fn owner(id: &str) -> String {
+    let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
+    let owner = owner
+        .trim_start_matches(['<', '&'])
+        .trim_start_matches("mut ");
+    last_segment(owner.split([' ', '<']).next().unwrap_or(owner)).to_owned()
+}
+
+fn direct_calls(
+    models: &[Model],
+    lookup: Lookup,
+    component: &dyn Fn(&str) -> String,
+) -> BTreeMap<String, BTreeSet<String>> {
+    let mut calls: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for model in models {
+        let callees = model.calls.iter().flat_map(|pattern| pattern.callees());
+        calls
+            .entry(component(&model.service))
+            .or_default()
+            .extend(callees.flat_map(|callee| {
+                let provider = lookup(callee).and_then(|found| found.options.provider.clone());
+                provider.into_iter().chain([component(callee)])
+            }));
+    }
+    calls
+}
+
+/// Also through others, since a component without cases has no file to say what it calls.
+fn reached<'a>(start: &'a str, calls: &'a BTreeMap<String, BTreeSet<String>>) -> BTreeSet<&'a str> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
+    while let Some(caller) = pending.pop() {
+        let callees = calls.get(caller).into_iter().flatten().map(String::as_str);
+        pending.extend(
+            callees
+                .filter(|callee| *callee != start)
+                .filter(|callee| found.insert(*callee)),
+        );
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_component_reaches_what_its_callees_call_and_not_itself() {
+        let models = [
+            ("Cart::add", "Cart::len `<Stock as Index<u8>>::index`?"),
+            ("Stock::take", "(db::Catalogue::item Cart::len)*"),
+            ("Till::open", "Drawer::push"),
+        ]
+        .map(|(service, calls)| {
+            let mut model = Model::new(service, String::new(), None);
+            model.calls = Some(calls.parse().unwrap());
+            model
+        });
+        let calls = direct_calls(&models, &|_| None, &owner);
+        assert_eq!(reached("Cart", &calls), ["Catalogue", "Stock"].into());
+    }
+}

@@ -1,0 +1,395 @@
+//! A case as the statements of a test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heck::ToSnakeCase;
+use selftest::value::Value;
+use selftest_base::text::identifier;
+use selftest_base::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
+use selftest_base::ty::{Ty, last_segment};
+
+use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, helpers, pattern, print};
+use crate::emit::literal::conform;
+
+const BEFORE: &str = "before";
+const UNBOUNDED: &str = "$0.collect::<Vec<_>>()";
+
+/// `&cart.total` is compared as `cart.total`.
+fn without_borrow(expr: &Expr, ty: &Ty) -> Option<Expr> {
+    let is_sized = matches!(ty, Ty::Ref { mutable: false, target } if !target.is("str") && !matches!(**target, Ty::Slice(_) | Ty::Dyn(_)));
+    match expr {
+        Expr::Form(form) if is_sized && ["&$0", "&$0[$1]"].contains(&form.rust.as_str()) => {
+            Some(Expr::Form(crate::case::Form {
+                rust: form.rust[1..].to_owned(),
+                ..form.clone()
+            }))
+        }
+        _ => None,
+    }
+}
+
+/// The type of the simplest literal that `==` takes for a result: `"a"` for a `String`, `[1]` for a `Vec`.
+pub fn compared_as(expr: &Expr, ty: &Ty, value: &Value) -> Ty {
+    let ty = match ty {
+        Ty::Ref { target, .. } if without_borrow(expr, ty).is_some() => target,
+        other => other,
+    };
+    let (owned, is_borrowed) = match ty {
+        Ty::Ref {
+            mutable: false,
+            target,
+        } => (&**target, true),
+        other => (other, false),
+    };
+    match (owned.inside(&[VEC]), print::items(value)) {
+        _ if owned.is(STRING)
+            || (!is_borrowed && owned.inside(&[COW]).is_some_and(|inner| inner.is("str"))) =>
+        {
+            Ty::text()
+        }
+        (Some(element), _) if print::byte_string(element, value).is_some() => Ty::parse("&[u8]"),
+        (Some(element), Some(items)) => {
+            let element = if element.is(STRING) {
+                Ty::text()
+            } else {
+                element.clone()
+            };
+            let array = Ty::Array(
+                Box::new(element),
+                Box::new(Ty::Const(items.len().to_string())),
+            );
+            if is_borrowed {
+                array.borrowed(false)
+            } else {
+                array
+            }
+        }
+        _ => ty.clone(),
+    }
+}
+
+/// Joins each result that is used once, right away, to the step that uses it.
+fn inlined(case: &Case) -> Case {
+    let mut case = case.clone();
+    for step in &mut case.steps {
+        step.expr.visit_mut(&mut |expr| match expr {
+            Expr::Form(form) if form.rust == helpers::COLLECT => form.rust = UNBOUNDED.to_owned(),
+            _ => {}
+        });
+    }
+    let mut position = 0;
+    while position + 1 < case.steps.len() {
+        let (step, next) = (&case.steps[position], &case.steps[position + 1]);
+        let uses = case
+            .steps
+            .iter()
+            .flat_map(|step| step.expr.vars())
+            .filter(|(var, _)| *var == step.id)
+            .count();
+        let is_fit = match next.expr.nodes().first() {
+            Some(Expr::Var(var, Access::Move)) => *var == step.id,
+            // A temporary lasts for one statement.
+            Some(Expr::Var(var, _)) => {
+                *var == step.id
+                    && next.part == Part::Observer
+                    && (!next.ty.may_borrow() || !case.is_used(next.id))
+            }
+            _ => false,
+        };
+        if is_fit && uses == 1 && step.expect.is_none() && step.name.is_none() && !step.is_reply() {
+            let step = case.steps.remove(position);
+            let next = &mut case.steps[position];
+            next.expr = next.expr.clone().with_var(step.id, &step.expr);
+        } else {
+            position += 1;
+        }
+    }
+    case
+}
+
+pub fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
+    // A variable would hide a function of the same name.
+    let functions = case.steps.iter().flat_map(|step| step.expr.forms());
+    let mut taken: BTreeSet<String> = functions.filter_map(|form| form.path().pop()).collect();
+    taken.extend(["cursor", "x", "drop"].map(str::to_owned));
+    if case.is_integration() {
+        taken.extend(["status", "body", BEFORE].map(str::to_owned));
+    }
+    let bound = case.steps.iter().filter(|step| case.is_used(step.id));
+    bound
+        .map(|step| {
+            let base = step
+                .name
+                .clone()
+                .unwrap_or_else(|| name_for(step))
+                .to_snake_case();
+            let base = if identifier(&base) == base {
+                base
+            } else {
+                format!("the_{base}")
+            };
+            let numbered = (2..).map(|number| format!("{base}{number}"));
+            let name = [base.clone()]
+                .into_iter()
+                .chain(numbered)
+                .find(|name| !taken.contains(name))
+                .unwrap_or(base);
+            taken.insert(name.clone());
+            (step.id, name)
+        })
+        .collect()
+}
+
+fn name_for(step: &Step) -> String {
+    let ty = step.ty.pointee();
+    match ty.path() {
+        _ if step.is_reply() => "response".to_owned(),
+        _ if ty.is(OPTION) || ty.is(RESULT) => "result".to_owned(),
+        _ if ty.is(STRING) || ty.is("str") => "text".to_owned(),
+        _ if ty.element().is_some() => "list".to_owned(),
+        Some(path) if path.contains("::") => last_segment(path).to_owned(),
+        _ if step.part == Part::Setup && matches!(ty, Ty::Tuple(parts) if parts.len() == 2) => {
+            "pair".to_owned()
+        }
+        _ if step.part == Part::Setup => "value".to_owned(),
+        _ => "result".to_owned(),
+    }
+}
+
+/// Each step as a test shows it, for messages.
+pub fn shown_steps(case: &Case) -> impl Fn(usize) -> String {
+    let joined = inlined(case);
+    let names = variable_names(&joined);
+    move |position| {
+        let later = case.steps[position..]
+            .iter()
+            .find_map(|step| joined.step(step.id));
+        let later = later.unwrap_or(&case.steps[position]);
+        let expr = without_borrow(&later.expr, &later.ty).unwrap_or_else(|| later.expr.clone());
+        let code = print::expression(&expr, &mut |id, _| {
+            names.get(&id).cloned().unwrap_or_default()
+        });
+        shortened(&code)
+    }
+}
+
+pub fn shown_step(case: &Case, position: usize) -> String {
+    shown_steps(case)(position)
+}
+
+/// With the names that a test would import.
+pub fn shortened(code: &str) -> String {
+    super::imports::shorten(code, &BTreeSet::new(), "crate").code
+}
+
+/// The calls of a case as a test shows them, for messages.
+pub fn shown_calls(case: &Case) -> Vec<String> {
+    statements(case)
+        .iter()
+        .map(|line| shortened(line.trim_start_matches("let _ = ")))
+        .collect()
+}
+
+/// Binds each reply as `(status, body)`, but for one whose body is needed after later replies.
+fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
+    let mut apart = case.clone();
+    for reply in case.steps.iter().filter(|step| step.is_reply()) {
+        let is_part =
+            |expr: &Expr, rust| expr.is(rust) && expr.vars().any(|(var, _)| var == reply.id);
+        let is_used = |rust| {
+            case.steps
+                .iter()
+                .flat_map(|step| step.expr.nodes())
+                .any(|node| is_part(node, rust))
+        };
+        if !is_used("$0.0") || (is_used("$0.1") && reply.part != Part::Target) {
+            continue;
+        }
+        let pattern = if is_used("$0.1") {
+            "(status, body)"
+        } else {
+            "(status, _)"
+        };
+        names.insert(reply.id, pattern.to_owned());
+        for step in &mut apart.steps {
+            step.expr.visit_mut(&mut |expr| match expr {
+                _ if is_part(expr, "$0.0") => *expr = Expr::form("status", []),
+                _ if is_part(expr, "$0.1") => *expr = Expr::form("body", []),
+                _ => {}
+            });
+        }
+    }
+    apart
+}
+
+pub fn statements(case: &Case) -> Vec<String> {
+    let case = &inlined(case);
+    let (mut patterns, drops) = (BTreeMap::new(), case.drops().unwrap_or_default());
+    let case = &with_replies_apart(case, &mut patterns);
+    let mut names = variable_names(case);
+    names.append(&mut patterns);
+    let print = |expr: &Expr| {
+        print::expression(expr, &mut |id, _| {
+            names.get(&id).cloned().unwrap_or_default()
+        })
+    };
+    let state_after = case
+        .steps
+        .iter()
+        .find(|step| matches!(step.expect, Some(Expect::After(_))));
+    let mut lines = Vec::new();
+    for (position, step) in case.steps.iter().enumerate() {
+        let name = names.get(&step.id);
+        if let Some(name) = name {
+            let is_written = case
+                .steps
+                .iter()
+                .flat_map(|step| step.expr.vars())
+                .any(|used| used == (step.id, Access::Write));
+            lines.push(format!(
+                "let {}{name} = {};",
+                if is_written && !step.ty.is_ref() {
+                    "mut "
+                } else {
+                    ""
+                },
+                print(&step.expr)
+            ));
+        }
+        let result = if name.is_some() {
+            Expr::Var(step.id, Access::Read)
+        } else {
+            step.expr.clone()
+        };
+        let (assert_same, within) = match step.is_rejected {
+            true => ("assert_ne", ">"),
+            false => ("assert_eq", "<="),
+        };
+        match &step.expect {
+            Some(Expect::Equals { value, literal }) => lines.push(assertion(
+                (&result, &step.ty),
+                (value, literal.as_ref()),
+                step.is_rejected,
+                &print,
+            )),
+            Some(Expect::Shows(value)) => lines.push(format!(
+                "{assert_same}!(format!(\"{{:?}}\", {}), {:?});",
+                print(&result),
+                value.to_string()
+            )),
+            Some(Expect::Near { value, tolerance }) => {
+                let result = print(&without_borrow(&result, &step.ty).unwrap_or(result));
+                let (sign, size) = (if *value < 0.0 { '+' } else { '-' }, value.abs());
+                lines.push(format!(
+                    "assert!(({result} {sign} {size:?}).abs() {within} {tolerance:?});"
+                ));
+            }
+            Some(Expect::Before(state)) => {
+                let (service, asked, state) = (
+                    &case.service,
+                    print(&result.borrowed(false)),
+                    state.to_string(),
+                );
+                lines.push(match state_after {
+                    Some(_) => format!("let {BEFORE} = selftest::state::before({service:?}, {asked}).require({state:?});"),
+                    None => format!("selftest::state::require({service:?}, {asked}, {state:?});"),
+                });
+            }
+            Some(Expect::After(state)) => {
+                let is_unchanged = case
+                    .steps
+                    .iter()
+                    .any(|step| matches!(&step.expect, Some(Expect::Before(old)) if old == state));
+                let asked = print(&result.borrowed(false));
+                lines.push(match is_unchanged && pattern::is_exact(state) {
+                    true => format!("{BEFORE}.expect_unchanged({asked});"),
+                    false => format!("{BEFORE}.expect_after({asked}, {:?});", state.to_string()),
+                });
+            }
+            Some(Expect::Holds(message)) => lines.push(format!(
+                "assert!({}, {:?});",
+                print(&result),
+                message.replace('{', "{{").replace('}', "}}")
+            )),
+            Some(Expect::EndsCase) => lines.push(format!(
+                "if {} {{\n// The consumer would go another way.\nreturn;\n}}",
+                print(&result)
+            )),
+            _ if name.is_some() => {}
+            _ => {
+                let code = print(&step.expr);
+                let is_idle = code.starts_with(['&', '-', '!'])
+                    || (step.ty != Ty::UNIT
+                        && !step.ty.is_ref()
+                        && (step.part == Part::Target || step.ty.is(RESULT)));
+                lines.push(format!("{}{code};", if is_idle { "let _ = " } else { "" }));
+            }
+        }
+        for dropped in drops
+            .get(position)
+            .into_iter()
+            .flatten()
+            .map(|&dropped| &case.steps[dropped])
+        {
+            let was_moved = step
+                .expr
+                .vars()
+                .any(|used| used == (dropped.id, Access::Move));
+            if dropped.needs_drop && !was_moved && position + 1 < case.steps.len() {
+                lines.extend(names.get(&dropped.id).map(|name| format!("drop({name});")));
+            }
+        }
+    }
+    lines
+}
+
+fn assertion(
+    (result, ty): (&Expr, &Ty),
+    (value, literal): (&Value, Option<&Expr>),
+    is_rejected: bool,
+    print: &dyn Fn(&Expr) -> String,
+) -> String {
+    let shown = compared_as(result, ty, value);
+    let is_bool =
+        shown.is("bool") || matches!(literal, Some(Expr::Data { ty, .. }) if ty.is("bool"));
+    let result = without_borrow(result, ty).unwrap_or_else(|| result.clone());
+    let (assert_same, not) = if is_rejected {
+        ("assert_ne", "!")
+    } else {
+        ("assert_eq", "")
+    };
+    let value = &match value {
+        Value::Bool(flag) if is_bool => Value::Bool(*flag != is_rejected),
+        other => other.clone(),
+    };
+    match (value, &result) {
+        (Value::Bool(true), _) if is_bool => format!("assert!({});", print(&result)),
+        (Value::Bool(false), _) if is_bool => {
+            format!("assert!({});", print(&result.negated()))
+        }
+        (Value::Seq(items), Expr::Form(form)) if items.is_empty() && form.rust == UNBOUNDED => {
+            format!(
+                "{assert_same}!({}, 0);",
+                print(&form.args[0].clone().wrapped("$0.count()"))
+            )
+        }
+        (Value::Seq(items), _) if items.is_empty() => format!(
+            "assert!({not}{});",
+            print(&result.unborrowed().wrapped("$0.is_empty()"))
+        ),
+        _ => {
+            let derived = || {
+                print::data(
+                    &shown,
+                    &conform(&shown, value).unwrap_or_else(|| value.clone()),
+                    false,
+                )
+            };
+            format!(
+                "{assert_same}!({}, {});",
+                print(&result),
+                literal.map_or_else(derived, print)
+            )
+        }
+    }
+}

@@ -1,0 +1,429 @@
+//! What a test says of an answer: the parts that the consumer looks at, and no others.
+//!
+//! The Rust is made from the provider's own types and from values. No text of a contract is part of it.
+
+use selftest::value::Value;
+use selftest_base::text::identifier;
+use selftest_base::ty::shape::{OPTION, RESULT, STRING};
+use selftest_base::ty::{Ty, joined};
+use selftest_cases::case::{Access, Expr, Scope, VarId, print};
+use selftest_cases::subject::Subject;
+use selftest_source::program::term::Sort;
+use serde_json::Value as Json;
+
+use crate::talk::Hop;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aspect {
+    Variant,
+    /// With the least and the greatest that would do as well.
+    Length(Option<(i128, i128)>),
+    Number(Sort, (i128, i128)),
+    Whole,
+}
+
+pub type Interest<'i> = (&'i [Hop], Aspect);
+
+/// A condition and its opposite.
+#[derive(Clone)]
+pub struct Claim {
+    pub yes: String,
+    pub no: String,
+}
+
+impl Claim {
+    fn new(yes: String, no: String) -> Claim {
+        Claim { yes, no }
+    }
+
+    fn of(test: String) -> Claim {
+        Claim::new(test.clone(), format!("!{test}"))
+    }
+
+    fn equal(left: &str, right: &str) -> Claim {
+        Claim::new(format!("{left} == {right}"), format!("{left} != {right}"))
+    }
+
+    fn within(place: &str, ty: &Ty, (least, most): (i128, i128)) -> Option<Claim> {
+        let (bottom, top) = print::integer_range(ty);
+        let [low, high] =
+            [least.max(bottom), most.min(top)].map(|end| print::data(ty, &Value::Int(end), false));
+        Some(match (least > bottom, most < top) {
+            _ if least == most => Claim::equal(place, &low),
+            (true, true) => {
+                Claim::of(format!("({low}..={high}).contains(&{place})").replace("(&*", "("))
+            }
+            (true, false) => Claim::new(format!("{place} >= {low}"), format!("{place} < {low}")),
+            (false, true) => Claim::new(format!("{place} <= {high}"), format!("{place} > {high}")),
+            (false, false) => return None,
+        })
+    }
+
+    fn all(claims: impl IntoIterator<Item = Claim>) -> Option<Claim> {
+        claims.into_iter().reduce(|one, other| {
+            Claim::new(
+                format!("{} && {}", one.yes, other.yes),
+                format!("{} || {}", one.no, other.no),
+            )
+        })
+    }
+}
+
+/// Writes claims about one variable.
+pub struct Claimer<'c> {
+    pub subject: &'c Subject,
+    pub scope: &'c Scope,
+    pub var: VarId,
+    /// What the holes in its claims stand for.
+    pub holes: Vec<Expr>,
+}
+
+fn below<'i>(interests: &[Interest<'i>], hop: &Hop) -> Vec<Interest<'i>> {
+    interests
+        .iter()
+        .filter_map(|(spot, aspect)| {
+            Some((
+                spot.split_first().filter(|(first, _)| *first == hop)?.1,
+                *aspect,
+            ))
+        })
+        .collect()
+}
+
+fn length(place: &str, count: usize, range: Option<(i128, i128)>) -> Option<Claim> {
+    match range.unwrap_or((count as i128, count as i128)) {
+        (0, 0) => Some(Claim::of(format!("{place}.is_empty()"))),
+        (1, most) if most >= isize::MAX as i128 => Some(Claim::new(
+            format!("!{place}.is_empty()"),
+            format!("{place}.is_empty()"),
+        )),
+        range => Claim::within(&format!("{place}.len()"), &Ty::plain("usize"), range),
+    }
+}
+
+impl Claimer<'_> {
+    fn hole(&mut self, expr: Expr) -> String {
+        let position = self
+            .holes
+            .iter()
+            .position(|known| *known == expr)
+            .unwrap_or_else(|| {
+                self.holes.push(expr);
+                self.holes.len() - 1
+            });
+        format!("${position}")
+    }
+
+    fn whole(&mut self, rust: &str) -> String {
+        let var = Expr::Var(self.var, Access::Read);
+        self.hole(if rust == "$0" { var } else { var.wrapped(rust) })
+    }
+
+    /// That a plain result is no `Err` and no `None`.
+    pub fn is_success(&mut self, ty: &Ty) -> Option<Claim> {
+        let (mut layers, mut inner) = (Vec::new(), ty);
+        while let Some(next) = inner.inside(&[OPTION, RESULT]) {
+            layers.push(if inner.is(OPTION) { "Some" } else { "Ok" });
+            inner = next;
+        }
+        let place = self.whole("$0");
+        Some(match layers[..] {
+            [] => return None,
+            ["Some"] => Claim::new(format!("{place}.is_some()"), format!("{place}.is_none()")),
+            ["Ok"] => Claim::new(format!("{place}.is_ok()"), format!("{place}.is_err()")),
+            _ => Claim::of(format!(
+                "matches!({place}, {}(_{})",
+                joined(&layers, "("),
+                ")".repeat(layers.len())
+            )),
+        })
+    }
+
+    pub fn of_result(&mut self, ty: &Ty, value: &Value, interests: &[Interest]) -> Option<Claim> {
+        let place = self.whole("$0");
+        self.part(&place, 0, ty, value, interests)
+    }
+
+    fn by_debug(&mut self, place: &str, value: &Value) -> Claim {
+        Claim::equal(
+            &format!("format!(\"{{:?}}\", {place})"),
+            &self.hole(Expr::text(&value.to_string())),
+        )
+    }
+
+    /// `place` is `references` references to a value of the type.
+    fn part(
+        &mut self,
+        place: &str,
+        references: usize,
+        ty: &Ty,
+        value: &Value,
+        interests: &[Interest],
+    ) -> Option<Claim> {
+        let here = || {
+            interests
+                .iter()
+                .filter(|(spot, _)| spot.is_empty())
+                .map(|(_, aspect)| *aspect)
+        };
+        let inner = |at: usize| below(interests, &Hop::At(at));
+        if here().next().is_none()
+            && interests
+                .iter()
+                .all(|(spot, _)| matches!(spot[0], Hop::Key(_)))
+        {
+            return None;
+        }
+        let (is_whole, bare) = (
+            here().any(|aspect| aspect == Aspect::Whole),
+            format!("{}{place}", "*".repeat(references)),
+        );
+        let lengths = |count: usize| {
+            Vec::from_iter(
+                here()
+                    .filter_map(|aspect| {
+                        if let Aspect::Length(range) = aspect {
+                            length(place, count, range)
+                        } else {
+                            None
+                        }
+                    })
+                    .take(1),
+            )
+        };
+        match (ty, value) {
+            (Ty::Ref { target, .. }, _) => {
+                self.part(place, references + 1, target, value, interests)
+            }
+            (_, Value::Bool(flag)) if ty.is("bool") => Some(Claim::of(bare)).map(|claim| {
+                if *flag {
+                    claim
+                } else {
+                    Claim::new(claim.no, claim.yes)
+                }
+            }),
+            (_, Value::Int(number)) if ty.is_integer() => {
+                let range = here().find_map(|aspect| {
+                    if let Aspect::Number(_, range) = aspect {
+                        Some(range)
+                    } else {
+                        None
+                    }
+                });
+                Claim::within(
+                    &bare,
+                    ty,
+                    range
+                        .filter(|_| !is_whole)
+                        .or(is_whole.then_some((*number, *number)))?,
+                )
+            }
+            (_, Value::Str(text)) if ty.is(STRING) || ty.is("str") => {
+                match here().all(|aspect| matches!(aspect, Aspect::Length(_))) {
+                    true => Claim::all(lengths(text.len())),
+                    false => Some(Claim::equal(
+                        &format!("&{place}[..]"),
+                        &self.hole(Expr::text(text)),
+                    )),
+                }
+            }
+            _ if is_whole => Some(self.by_debug(place, value)),
+            (_, Value::Record { name, fields }) if ty.is(OPTION) || ty.is(RESULT) => {
+                let held = ty
+                    .type_args()
+                    .get(usize::from(name == "Err"))
+                    .zip(fields.first())
+                    .and_then(|(ty, (_, held))| self.part("it", 1, ty, held, &inner(0)));
+                let opposite = [("Some", "none"), ("None", "some"), ("Ok", "err")]
+                    .into_iter()
+                    .find(|(own, _)| own == name)
+                    .map_or("ok", |(_, other)| other);
+                Some(match (held, name.to_lowercase()) {
+                    (None, own) => Claim::new(
+                        format!("{place}.is_{own}()"),
+                        format!("{place}.is_{opposite}()"),
+                    ),
+                    (Some(held), _) if name == "Some" => Claim::new(
+                        format!("{place}.as_ref().is_some_and(|it| {})", held.yes),
+                        format!("{place}.as_ref().is_none_or(|it| {})", held.no),
+                    ),
+                    (Some(held), own) => {
+                        Claim::of(format!("{place}.as_ref().is_{own}_and(|it| {})", held.yes))
+                    }
+                })
+            }
+            (Ty::Tuple(types), Value::Tuple(parts)) => Claim::all(Vec::from_iter(
+                types
+                    .iter()
+                    .zip(parts)
+                    .enumerate()
+                    .filter_map(|(at, (ty, part))| {
+                        self.part(&format!("{place}.{at}"), 0, ty, part, &inner(at))
+                    }),
+            )),
+            (_, Value::Seq(items)) if ty.element().is_some() => {
+                let element = ty.element()?;
+                let each = items.iter().enumerate().filter_map(|(at, item)| {
+                    let claim = self.part("it", 1, element, item, &inner(at))?;
+                    let item = if at == 0 {
+                        format!("{place}.first()")
+                    } else {
+                        format!("{place}.get({at})")
+                    };
+                    Some(Claim::new(
+                        format!("{item}.is_some_and(|it| {})", claim.yes),
+                        format!("{item}.is_none_or(|it| {})", claim.no),
+                    ))
+                });
+                Claim::all(lengths(items.len()).into_iter().chain(Vec::from_iter(each)))
+            }
+            (_, Value::Record { name, fields }) if self.subject.index.type_def(ty).is_some() => {
+                let found = self.subject.index.type_def(ty)?;
+                let variant = found
+                    .variants
+                    .iter()
+                    .find(|variant| variant.name == *name)?;
+                let visible = self.subject.visible_fields(ty, variant, self.scope);
+                let (path, mut claims) =
+                    (format!("{}::{}", ty.path()?, identifier(name)), Vec::new());
+                for (at, (field, part)) in fields
+                    .iter()
+                    .enumerate()
+                    .filter(|(at, _)| !inner(*at).is_empty())
+                {
+                    let Some((_, ty)) = visible.iter().find(|(known, _)| known == field) else {
+                        return Some(self.by_debug(place, value));
+                    };
+                    claims.extend(match found.is_enum {
+                        true => self.part("it", 1, ty, part, &inner(at)).map(|claim| {
+                            Claim::of(format!(
+                                "matches!(&{place}, {path} {{ {}: it, .. }} if {})",
+                                identifier(field),
+                                claim.yes
+                            ))
+                        }),
+                        false => self.part(
+                            &format!("{place}.{}", identifier(field)),
+                            0,
+                            ty,
+                            part,
+                            &inner(at),
+                        ),
+                    });
+                }
+                match found.is_enum && claims.is_empty() {
+                    // This still compiles when the variant has been removed.
+                    true if fields.is_empty() && self.subject.derives(ty, "Debug") => {
+                        Some(self.by_debug(place, value))
+                    }
+                    true => Some(Claim::of(format!("matches!({place}, {path} {{ .. }})"))),
+                    false => Claim::all(claims),
+                }
+            }
+            _ => Some(self.by_debug(place, value)),
+        }
+    }
+
+    /// That a handler's status is of the same class as this one.
+    pub fn of_status(&mut self, status: u16) -> Claim {
+        let range = match status {
+            ..400 => (0, 399),
+            400..500 => (400, 499),
+            _ => (500, u16::MAX.into()),
+        };
+        let place = self.whole("$0.0");
+        match range {
+            (0, _) => Claim::new(format!("{place} < 400"), format!("{place} >= 400")),
+            _ => Claim::within(&place, &Ty::plain("u16"), range).expect("no class is every status"),
+        }
+    }
+
+    pub fn of_response(
+        &mut self,
+        status: u16,
+        body: Option<&Json>,
+        interests: &[Interest],
+    ) -> Option<Claim> {
+        let mut claims = vec![self.of_status(status)];
+        for &(spot, aspect) in interests {
+            let part = body.and_then(|body| {
+                spot.iter().try_fold(body, |part, hop| match hop {
+                    Hop::At(at) => part.get(at),
+                    Hop::Key(key) => part.get(key),
+                })
+            });
+            let Some((part, whole)) = part.zip(body.map(Json::to_string)) else {
+                continue;
+            };
+            let text = match spot.last() {
+                _ if aspect == Aspect::Variant
+                    && (spot.is_empty() && status >= 400
+                        || !(part.is_string() || part.is_null() || part.is_object())) =>
+                {
+                    continue;
+                }
+                _ if aspect == Aspect::Variant && part.is_object() => {
+                    // The variant is its one key, or else the text under its tag.
+                    let labels = part.as_object()?.iter().filter(|(_, value)| {
+                        value.is_string() || part.as_object().is_some_and(|all| all.len() == 1)
+                    });
+                    let labels = labels.take(1).filter(|_| {
+                        !interests
+                            .iter()
+                            .any(|(other, _)| other.len() > spot.len() && other.starts_with(spot))
+                            && !spot.is_empty()
+                    });
+                    for (key, _) in labels {
+                        let (body, key) = (
+                            self.whole("$0.1"),
+                            self.hole(Expr::text(&format!("{key:?}:"))),
+                        );
+                        claims.push(Claim::of(format!("{body}.contains({key})")));
+                    }
+                    continue;
+                }
+                None if !part.is_array() && !part.is_object() => {
+                    format!("{}.trim_matches('\"')", self.whole("$0.1"))
+                }
+                Some(Hop::Key(key))
+                    if !part.is_array()
+                        && !part.is_object()
+                        && whole.matches(&format!("{key:?}:")).count() == 1 =>
+                {
+                    let body = Expr::Var(self.var, Access::Read).wrapped("$0.1");
+                    self.hole(Expr::form(
+                        selftest_cases::case::helpers::TEXT,
+                        [body, Expr::text(key)],
+                    ))
+                }
+                _ => {
+                    let (body, part) =
+                        (self.whole("$0.1"), self.hole(Expr::text(&part.to_string())));
+                    claims.push(Claim::of(format!("{body}.contains({part})")));
+                    continue;
+                }
+            };
+            claims.extend(match aspect {
+                Aspect::Number(sort, range) => {
+                    Claim::within("it", &Ty::plain(&sort.to_string()), range).map(|claim| {
+                        Claim::of(format!(
+                            "{text}.parse().is_ok_and(|it: {sort}| {})",
+                            claim.yes
+                        ))
+                    })
+                }
+                Aspect::Length(range) => length(&text, part.as_str().map_or(0, str::len), range),
+                _ => Some(Claim::equal(
+                    &text,
+                    &self.hole(Expr::text(
+                        &part
+                            .as_str()
+                            .map_or_else(|| part.to_string(), str::to_owned),
+                    )),
+                )),
+            });
+        }
+        claims.dedup_by(|one, other| one.yes == other.yes);
+        Claim::all(claims)
+    }
+}

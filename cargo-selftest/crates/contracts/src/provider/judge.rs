@@ -1,0 +1,460 @@
+//! The provider's two passes: each service alone, to learn its rules, and then under a consumer's conversations.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use selftest_base::ty::joined;
+use selftest_cases::suite::finding::Kind;
+use selftest_source::index::Role;
+use selftest_source::program::term::hash_of;
+use selftest_symbolic::Doubt;
+
+use super::longer::{BrokenGuards, ends_on_size};
+use super::replay::Replays;
+use super::rules::{Deciders, Run};
+use super::suspect::{Suspect, Suspects};
+use crate::contract::interface::Offer;
+use crate::contract::pairing::{Pairing, offer_for};
+use crate::contract::{Contract, Conversation, Ending, fingerprint, text};
+use crate::talk::{End, Exhausted, Explorer, Mode, Reply, Script, Session};
+
+/// For one contract, so that no consumer can keep the others waiting.
+const MOST_STEPS: usize = 30_000_000;
+
+const FIXTURE_ADVICE: &str =
+    "give the provider a `#[selftest::fixture]` whose parameters can build one";
+
+pub struct Judge<'j> {
+    pub explorer: Explorer<'j>,
+    offers: &'j [Offer],
+    /// By the position of each service.
+    deciders: HashMap<usize, Deciders>,
+    /// Those of the last contract. The next is often another version of it.
+    played: HashMap<u64, Rc<Exhausted<Session>>>,
+}
+
+/// A contract, as far as it has been judged.
+pub struct Hearing<'h> {
+    pub contract: &'h Contract,
+    pub pairings: Vec<Option<Pairing<'h>>>,
+    pub suspects: Suspects<'h>,
+    /// Why there may be more. The place is in the provider.
+    pub doubts: Vec<(String, Option<Doubt>)>,
+    pub replays: Replays<'h>,
+}
+
+impl<'h> Hearing<'h> {
+    pub fn script<'s>(&'s self, conversation: &'s Conversation) -> Script<'s> {
+        Script {
+            steps: conversation.essence(),
+            ending: conversation.ending,
+            pairings: &self.pairings,
+        }
+    }
+
+    /// The paths that a provider can tell apart.
+    fn paths(&self) -> Vec<&'h Conversation> {
+        let mut seen = BTreeSet::new();
+        let all = self
+            .contract
+            .conversations
+            .iter()
+            .filter(|found| found.ending != Ending::Recorded);
+        all.filter(|found| seen.insert(fingerprint(found.essence(), found.ending)))
+            .filter(|found| self.script(found).offers().next().is_some())
+            .collect()
+    }
+}
+
+fn doubt_in(found: &Exhausted<Session>) -> Option<Doubt> {
+    let of_run = |run: &Rc<Run>| {
+        let (log, cut) = (
+            &run.log,
+            if let End::Cut(doubt) = &run.outcome.end {
+                Some(doubt)
+            } else {
+                None
+            },
+        );
+        log.doubts
+            .first()
+            .or(run.cut.as_ref())
+            .or(cut)
+            .or(log.approximation.as_ref().filter(|_| !log.is_unordered))
+            .cloned()
+    };
+    found
+        .runs
+        .iter()
+        .find_map(of_run)
+        .or_else(|| found.gap.clone())
+}
+
+/// Whether the consumer made a call of the operation that got such a reply.
+fn has_reply(session: &Session, operation: usize, wanted: impl Fn(&Reply) -> bool) -> bool {
+    session
+        .turns
+        .iter()
+        .any(|turn| turn.operation == operation && session.admits(turn) && wanted(&turn.reply))
+}
+
+impl<'j> Judge<'j> {
+    pub fn new(explorer: Explorer<'j>, offers: &'j [Offer]) -> Judge<'j> {
+        Judge {
+            explorer,
+            offers,
+            deciders: HashMap::new(),
+            played: HashMap::new(),
+        }
+    }
+
+    fn pair<'h>(&self, contract: &'h Contract) -> Hearing<'h>
+    where
+        'j: 'h,
+    {
+        let index = &self.explorer.world().subject.index;
+        let offers = Vec::from_iter(
+            self.offers
+                .iter()
+                .filter(|offer| offer.provider == contract.key.provider),
+        );
+        let gaps = contract.gaps.iter().map(|gap| {
+            (
+                format!("the consumer was not followed everywhere: {gap}"),
+                None,
+            )
+        });
+        let mut hearing = Hearing {
+            contract,
+            pairings: Vec::new(),
+            suspects: Suspects::default(),
+            doubts: gaps.collect(),
+            replays: Replays::default(),
+        };
+        for (position, operation) in contract.operations.iter().enumerate() {
+            let offer = offer_for(index, &offers, operation);
+            let names = offers.iter().map(|offer| {
+                format!(
+                    "`{}`",
+                    offer
+                        .routes
+                        .first()
+                        .unwrap_or(&index.functions[offer.function].name)
+                )
+            });
+            let pairing = match offer {
+                Some(offer) => Pairing::new(self.explorer.world().subject, operation, offer),
+                None => Err(format!(
+                    "it is gone; the provider has {}",
+                    joined(names.take(12), ", ")
+                )),
+            };
+            match &pairing {
+                Ok(pairing) => hearing.doubts.extend(
+                    pairing
+                        .doubts
+                        .iter()
+                        .map(|doubt| (format!("in `{}`, {doubt}", operation.name()), None)),
+                ),
+                Err(misfit) => {
+                    let place = offer.map(|offer| self.explorer.world().place_of(offer.function));
+                    let locus = if offer.is_some() {
+                        misfit.clone()
+                    } else {
+                        text::signature(operation)
+                    };
+                    hearing.suspects.add(
+                        Suspect {
+                            kind: Kind::Signature,
+                            operation: position,
+                            detail: misfit.clone(),
+                            locus,
+                            place,
+                            scene: None,
+                        },
+                        0,
+                    );
+                }
+            }
+            hearing.pairings.push(pairing.ok());
+        }
+        hearing
+    }
+
+    pub fn hear<'h>(&mut self, contract: &'h Contract) -> Hearing<'h>
+    where
+        'j: 'h,
+    {
+        let mut hearing = self.pair(contract);
+        let (mut deciders, mut explored, mut is_whole) =
+            (Deciders::default(), Vec::new(), contract.gaps.is_empty());
+        for offer in hearing
+            .pairings
+            .iter()
+            .flatten()
+            .map(|pairing| pairing.offer)
+        {
+            deciders.extend(self.deciders.entry(offer.function).or_insert_with(|| {
+                let mut own = Deciders::default();
+                own.learn(&self.explorer.call_freely(offer).runs);
+                own
+            }));
+        }
+        let interface = hash_of((&contract.key.provider, format!("{:?}", contract.operations)));
+        let (mut broken, mut guards) = (BTreeSet::new(), BrokenGuards::default());
+        let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
+        for conversation in hearing.paths() {
+            if self.explorer.spent() - start > MOST_STEPS {
+                hearing.doubts.push((
+                    "the contract has too many paths to take them all".to_owned(),
+                    None,
+                ));
+                is_whole = false;
+                break;
+            }
+            let script = hearing.script(conversation);
+            // What lies past a guard is the same for all that differ only after their last call.
+            let is_new =
+                broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles));
+            let mode = match is_new && guards.are_worth_breaking(conversation) {
+                true => Mode::Explore,
+                false => Mode::Admitted,
+            };
+            let key = hash_of((
+                interface,
+                fingerprint(script.steps, script.ending),
+                matches!(mode, Mode::Explore),
+            ));
+            let found = earlier
+                .remove(&key)
+                .unwrap_or_else(|| Rc::new(self.explorer.converse(script, mode, &|_| false)));
+            self.played.insert(key, found.clone());
+            deciders.learn(&found.runs);
+            explored.push((conversation, found.clone()));
+        }
+        let mut unsettled = BTreeSet::new();
+        for conversation in &contract.conversations {
+            for reason in conversation.blind_spots() {
+                let service = &conversation.service;
+                let doubt = format!("the consumer's `{service}` was not followed: {reason}");
+                hearing.doubts.push((doubt, None));
+                unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
+            }
+        }
+        hearing.doubts.dedup();
+        for (conversation, found) in &explored {
+            let tells =
+                |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(conversation, run);
+            found.runs.iter().filter(tells).for_each(|run| {
+                hearing.suspects.inspect(
+                    self.explorer.world(),
+                    contract,
+                    conversation,
+                    run,
+                    &deciders,
+                )
+            });
+            let script = hearing.script(conversation);
+            for run in self.explorer.converse_longer(script, &found.runs) {
+                hearing.suspects.inspect(
+                    self.explorer.world(),
+                    contract,
+                    conversation,
+                    &run,
+                    &deciders.with_ends_of(&run),
+                );
+            }
+            let doubt = doubt_in(found);
+            if doubt.is_some() {
+                unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
+            }
+            if let Some(doubt) = doubt {
+                hearing.replays.add_examples(
+                    conversation,
+                    hearing.script(conversation).example(),
+                    &found.runs,
+                );
+                hearing
+                    .doubts
+                    .push(("the provider was not followed".to_owned(), Some(doubt)));
+            }
+        }
+        if !hearing.doubts.is_empty() {
+            hearing.replays.add_recorded(contract);
+        }
+        explored.retain(|(conversation, _)| !conversation.is_open_ended());
+        let by_operation = |operation: usize| {
+            Vec::from_iter(
+                explored
+                    .iter()
+                    .filter(|(found, _)| found.calls().any(|(_, call)| call.operation == operation))
+                    .cloned(),
+            )
+        };
+        let settled = (0..contract.operations.len())
+            .filter(|operation| !unsettled.contains(operation) && is_whole);
+        for (operation, explored) in
+            BTreeMap::from_iter(settled.map(|operation| (operation, by_operation(operation))))
+        {
+            self.judge_reach(&mut hearing, operation, &explored, &deciders);
+        }
+        if hearing.suspects.each_mut().next().is_none() && hearing.doubts.is_empty() {
+            let doubt = (explored.iter()).find_map(|(conversation, _)| {
+                self.fault_in_later_state(&hearing, conversation, &deciders)
+            });
+            hearing.doubts.extend(doubt.map(|doubt| (doubt, None)));
+        }
+        self.sharpen(&mut hearing, &deciders);
+        hearing
+    }
+
+    /// A few calls reach only the first states of a provider, unless a fixture describes them all. In
+    /// a later one it may refuse what the consumer's guard admits, or panic on purpose.
+    fn fault_in_later_state(
+        &mut self,
+        hearing: &Hearing,
+        conversation: &Conversation,
+        deciders: &Deciders,
+    ) -> Option<String> {
+        let mut functions = self.explorer.world().subject.index.functions.iter();
+        if functions.any(|function| function.role == Role::Fixture && !function.params.is_empty()) {
+            return None;
+        }
+        let found = self
+            .explorer
+            .converse(hearing.script(conversation), Mode::AnyState, &|_| false);
+        let (mut all, mut suspects) = (Deciders::default(), Suspects::default());
+        all.extend(deciders);
+        all.learn(&found.runs);
+        for run in &found.runs {
+            suspects.inspect(
+                self.explorer.world(),
+                hearing.contract,
+                conversation,
+                run,
+                &all,
+            );
+        }
+        // A made-up state breaks the provider's own invariants, so only a panic that someone wrote tells anything.
+        let is_incidental = |message: &str| {
+            ["attempt to", "index", "called `", "range", "slice"]
+                .iter()
+                .any(|start| message[1..].starts_with(start))
+        };
+        let mut suspects = suspects.finish().into_iter();
+        let (operation, verb) = suspects.find_map(|suspect| match suspect.kind {
+            Kind::Refused => Some((suspect.operation, "may refuse a call")),
+            Kind::Panics if !is_incidental(&suspect.detail) => {
+                Some((suspect.operation, "may panic"))
+            }
+            _ => None,
+        })?;
+        let name = hearing.contract.operations[operation].name();
+        Some(format!(
+            "`{name}` {verb} in a state that no test can make; {FIXTURE_ADVICE}"
+        ))
+    }
+
+    /// An operation that never succeeds is unreachable, unless all that it lacks is a state.
+    fn judge_reach<'h>(
+        &mut self,
+        hearing: &mut Hearing<'h>,
+        operation: usize,
+        explored: &[(&'h Conversation, Rc<Exhausted<Session>>)],
+        deciders: &Deciders,
+    ) {
+        let succeeds =
+            |session: &Session| has_reply(session, operation, |reply| *reply == Reply::Success);
+        let runs = || {
+            explored.iter().flat_map(|(conversation, found)| {
+                found.runs.iter().map(move |run| (*conversation, run))
+            })
+        };
+        if hearing.pairings[operation].is_none() || runs().any(|(_, run)| succeeds(&run.outcome)) {
+            return;
+        }
+        let name = hearing.contract.operations[operation].name();
+        for (conversation, _) in explored {
+            let found =
+                self.explorer
+                    .converse(hearing.script(conversation), Mode::AnyState, &succeeds);
+            if found.runs.iter().any(|run| succeeds(&run.outcome)) {
+                return hearing.doubts.push((
+                    format!(
+                        "`{name}` succeeds only in a state that no test can make; {FIXTURE_ADVICE}"
+                    ),
+                    None,
+                ));
+            }
+        }
+        let failures = runs().filter(|(_, run)| {
+            has_reply(&run.outcome, operation, |reply| {
+                !matches!(reply, Reply::Unread(_))
+            })
+        });
+        if let Some((conversation, run)) = failures.min_by_key(|(_, run)| run.log.branches.len()) {
+            hearing.suspects.make_unreachable(
+                self.explorer.world(),
+                operation,
+                conversation,
+                run,
+                deciders,
+            );
+        }
+    }
+
+    /// Looks for witnesses that nothing else is wrong with, so that their tests pass once the rule is mended.
+    fn sharpen(&mut self, hearing: &mut Hearing, deciders: &Deciders) {
+        let mut suspects = std::mem::take(&mut hearing.suspects);
+        for suspect in suspects
+            .each_mut()
+            .filter(|suspect| matches!(suspect.kind, Kind::Refused | Kind::Unreachable))
+        {
+            let Some(scene) = &mut suspect.scene else {
+                continue;
+            };
+            let (script, at, turn) = (
+                hearing.script(scene.conversation),
+                scene.turn,
+                &scene.run.outcome.turns[scene.turn],
+            );
+            let last = scene.run.log.branches[turn.branches.clone()].last();
+            let Some(way) = deciders
+                .rule(&scene.run, turn)
+                .pop()
+                .or(last)
+                .map(|branch| branch.taken)
+            else {
+                continue;
+            };
+            let is_mended = |session: &Session| {
+                session.is_overruled
+                    && session
+                        .turns
+                        .get(at)
+                        .is_some_and(|turn| turn.reply == Reply::Success)
+            };
+            let found = self
+                .explorer
+                .converse(script, Mode::Overruling(way, at), &is_mended);
+            if let Some(mended) = found
+                .runs
+                .last()
+                .filter(|run| is_mended(&run.outcome) && !run.log.has_guessed)
+            {
+                let run =
+                    self.explorer
+                        .play(script, mended.source.assignment.clone(), Mode::Explore);
+                if run
+                    .outcome
+                    .turns
+                    .get(at)
+                    .is_some_and(|again| again.reply == turn.reply && run.outcome.admits(again))
+                {
+                    scene.run = Rc::new(run);
+                }
+            }
+        }
+        hearing.suspects = suspects;
+    }
+}

@@ -1,0 +1,330 @@
+//! Sorts the runs of a conversation into suspects, which become findings once the compiled code agrees.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use selftest_cases::suite::finding::Kind;
+use selftest_source::program::term::{Domain, Term, hash_of};
+use selftest_symbolic::{Place, World};
+use selftest_synthesis::search::panics;
+
+use super::rules::{Deciders, Run, sharing, subject, subjects};
+use crate::contract::{Contract, Conversation, Ending, Step, text};
+use crate::talk::{ANY, End, Reply};
+
+#[derive(Clone)]
+pub struct Suspect<'s> {
+    pub kind: Kind,
+    /// A position in the contract.
+    pub operation: usize,
+    /// What goes wrong, beyond its kind.
+    pub detail: String,
+    /// What tells it from others of its kind and operation. It has no line in it.
+    pub locus: String,
+    pub place: Option<Place>,
+    pub scene: Option<Scene<'s>>,
+}
+
+/// The run that shows it.
+#[derive(Clone)]
+pub struct Scene<'s> {
+    pub conversation: &'s Conversation,
+    pub run: Rc<Run>,
+    pub turn: usize,
+}
+
+#[derive(Default)]
+pub struct Suspects<'s> {
+    /// The plainest of each group.
+    best: BTreeMap<(Kind, usize, u64), Suspect<'s>>,
+    /// Each is a drift if the provider has a rule that its guard shares.
+    lenient: Vec<(u64, u64, Suspect<'s>)>,
+    /// The guards that share a rule, each with the operation.
+    shared: BTreeSet<(u64, usize)>,
+}
+
+impl Scene<'_> {
+    /// Whether the consumer may not really get this far.
+    pub fn is_unsure(&self, kind: Kind) -> bool {
+        let (session, turn) = (&self.run.outcome, &self.run.outcome.turns[self.turn]);
+        let (step, end) = if kind == Kind::Unhandled {
+            (usize::MAX, self.run.log.branches.len())
+        } else {
+            (turn.step, turn.branches.end)
+        };
+        let mut tested = self.run.log.branches[..end]
+            .iter()
+            .flat_map(|branch| subjects(&branch.term));
+        session.unsure_from.is_some_and(|from| from < step)
+            || tested.any(|found| found.starts_with(ANY))
+    }
+}
+
+impl Suspect<'_> {
+    fn rank(&self) -> impl Ord + use<> {
+        let rank = |scene: &Scene| {
+            (
+                scene.is_unsure(self.kind),
+                scene.run.log.has_guessed,
+                scene.turn,
+                scene.run.log.branches.len(),
+            )
+        };
+        (self.scene.as_ref().map(rank), self.locus.clone())
+    }
+}
+
+/// The condition, whichever item of a list it is on.
+pub fn blurred<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
+    subject(&format!("{} ", text::condition(terms)))
+}
+
+impl<'s> Suspects<'s> {
+    /// Of the suspects with one `group`, only the plainest is kept.
+    pub fn add(&mut self, suspect: Suspect<'s>, group: u64) {
+        let key = (suspect.kind, suspect.operation, group);
+        if self
+            .best
+            .get(&key)
+            .is_none_or(|known| suspect.rank() < known.rank())
+        {
+            self.best.insert(key, suspect);
+        }
+    }
+
+    pub fn each_mut(&mut self) -> impl Iterator<Item = &mut Suspect<'s>> {
+        self.best.values_mut()
+    }
+
+    pub fn finish(mut self) -> Vec<Suspect<'s>> {
+        for (guard, group, suspect) in std::mem::take(&mut self.lenient) {
+            if self.shared.contains(&(guard, suspect.operation)) {
+                self.add(suspect, group);
+            }
+        }
+        self.best.into_values().collect()
+    }
+
+    pub fn inspect(
+        &mut self,
+        world: &World,
+        contract: &Contract,
+        conversation: &'s Conversation,
+        run: &Rc<Run>,
+        deciders: &Deciders,
+    ) {
+        let (session, steps) = (&run.outcome, &conversation.steps);
+        let id = |place: Place| &world.function(place.function).id;
+        let suspect = |at: usize, kind, detail: String, locus: String, place: Option<Place>| {
+            let turn = &session.turns[at];
+            // The last branch tells which answer it was.
+            let last = run.log.branches[turn.branches.clone()]
+                .iter()
+                .rfind(|branch| !branch.is_check);
+            let place = place
+                .or(last.map(|branch| branch.place))
+                .or(Some(world.place_of(turn.request.call.instance.function)));
+            Suspect {
+                kind,
+                operation: turn.operation,
+                detail,
+                locus,
+                place,
+                scene: Some(Scene {
+                    conversation,
+                    run: run.clone(),
+                    turn: at,
+                }),
+            }
+        };
+        let guard = |step: usize| {
+            if let Step::Given { term, bars } = &steps[step] {
+                Some((term, bars))
+            } else {
+                None
+            }
+        };
+        let mut is_refused = false;
+        for (at, turn) in session.turns.iter().enumerate() {
+            match (&turn.reply, session.admits(turn)) {
+                (Reply::Refusal, is_admitted) => {
+                    let rule = deciders.rule(run, turn);
+                    let shared = sharing(steps, run, turn, &rule);
+                    self.shared.extend(
+                        shared
+                            .guards
+                            .iter()
+                            .filter_map(|&step| Some((guard(step)?.0.id, turn.operation))),
+                    );
+                    // The sender of a message cannot handle a refusal, nor learn that its message is invalid.
+                    let is_lost =
+                        shared.is_stateless && contract.operations[turn.operation].is_one_way;
+                    let is_shared = !shared.guards.is_empty() || shared.is_built_in || is_lost;
+                    if let Some(last) = rule.last().filter(|_| {
+                        is_admitted && is_shared && conversation.ending != Ending::Recorded
+                    }) {
+                        let locus = format!("{} {}", id(last.place), blurred([&last.term]));
+                        self.add(
+                            suspect(at, Kind::Refused, String::new(), locus, Some(last.place)),
+                            last.place.site.into(),
+                        );
+                        is_refused = true;
+                    }
+                }
+                (Reply::Panic(message, place), true) => {
+                    let locus = format!("{} {}", id(*place), panics::kind(message));
+                    self.add(
+                        suspect(
+                            at,
+                            Kind::Panics,
+                            format!("{message:?}"),
+                            locus.clone(),
+                            Some(*place),
+                        ),
+                        hash_of(locus),
+                    );
+                }
+                (Reply::Unread(what), true) => {
+                    let (detail, place) = (
+                        format!("the provider cannot read {what}"),
+                        world.place_of(turn.request.call.instance.function),
+                    );
+                    self.add(
+                        suspect(
+                            at,
+                            Kind::Signature,
+                            detail,
+                            what.rsplit(" as ").next().unwrap_or(what).to_owned(),
+                            Some(place),
+                        ),
+                        1,
+                    );
+                }
+                (Reply::Success, false) => {
+                    if let Some((term, _)) = session
+                        .broken
+                        .and_then(guard)
+                        .filter(|(_, bars)| bars.contains(&turn.step))
+                    {
+                        // One test of a text or a list is many branches.
+                        let is_single = term.leaves().iter().all(|leaf| {
+                            leaf.domain == Domain::Any
+                                && !leaf.name.iter().any(|name| name.contains('['))
+                        });
+                        let group = if is_single {
+                            term.id
+                        } else {
+                            hash_of(subjects(term))
+                        };
+                        self.lenient.push((
+                            term.id,
+                            group,
+                            suspect(at, Kind::Drift, String::new(), blurred([term]), None),
+                        ));
+                    }
+                }
+                _ => {}
+            }
+        }
+        let Some(last) = session
+            .turns
+            .len()
+            .checked_sub(1)
+            .filter(|_| session.broken.is_none())
+        else {
+            return;
+        };
+        match (&session.end, conversation.ending) {
+            (End::Unread(what), _) => {
+                let detail = format!("the consumer cannot read {what}");
+                self.add(
+                    suspect(
+                        last,
+                        Kind::Signature,
+                        detail,
+                        what.rsplit(" as ").next().unwrap_or(what).to_owned(),
+                        None,
+                    ),
+                    2,
+                );
+            }
+            (End::Unable, _) if !is_refused => {
+                let detail =
+                    "it can fail, and the consumer's type for its answer has no `Err` or `None`"
+                        .to_owned();
+                self.add(
+                    suspect(last, Kind::Unhandled, detail, String::new(), None),
+                    0,
+                );
+            }
+            (End::Reached, Ending::Panics) if !is_refused => {
+                if let Some(at) = session
+                    .looks
+                    .iter()
+                    .filter(|look| !look.is_passed_on)
+                    .map(|look| look.turn)
+                    .max()
+                {
+                    let locus = blurred(text::conditions(&steps[session.turns[at].step..]));
+                    self.add(
+                        suspect(at, Kind::Unhandled, String::new(), locus.clone(), None),
+                        hash_of(locus),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// It is the first kind that fits each witness of the operation that the consumer admits.
+    pub fn make_unreachable(
+        &mut self,
+        world: &World,
+        operation: usize,
+        conversation: &'s Conversation,
+        run: &Rc<Run>,
+        deciders: &Deciders,
+    ) {
+        let Some(at) = run
+            .outcome
+            .turns
+            .iter()
+            .position(|turn| turn.operation == operation)
+        else {
+            return;
+        };
+        self.best
+            .retain(|(kind, of, _), _| *of != operation || *kind == Kind::Signature);
+        let turn = &run.outcome.turns[at];
+        let last = deciders
+            .rule(run, turn)
+            .pop()
+            .or(run.log.branches[turn.branches.clone()].last());
+        let (detail, place) = match &turn.reply {
+            Reply::Panic(message, place) => (format!("{message:?}"), *place),
+            _ => (
+                String::new(),
+                last.map_or(
+                    world.place_of(turn.request.call.instance.function),
+                    |branch| branch.place,
+                ),
+            ),
+        };
+        let scene = Some(Scene {
+            conversation,
+            run: run.clone(),
+            turn: at,
+        });
+        self.add(
+            Suspect {
+                kind: Kind::Unreachable,
+                operation,
+                detail,
+                locus: String::new(),
+                place: Some(place),
+                scene,
+            },
+            0,
+        );
+    }
+}

@@ -1,0 +1,152 @@
+//! Which of a consumer's branches keep a call from being made.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use fnv::{FnvHashMap, FnvHashSet};
+use selftest_source::program::term::{Domain, Term, mix};
+
+use super::sent::SentCall;
+use super::slice::Run;
+use crate::contract::{Call, holder, is_within};
+
+pub fn names(term: &Term) -> impl Iterator<Item = String> + use<> {
+    let leaves = term
+        .leaves()
+        .into_iter()
+        .filter(|leaf| leaf.domain != Domain::Guess);
+    leaves.filter_map(|leaf| Some(holder(leaf.name.as_ref()?).to_owned()))
+}
+
+pub fn call_of(heard: &SentCall) -> Call {
+    Call {
+        operation: heard.outgoing,
+        answer: heard.answer.clone(),
+        arguments: heard.arguments.clone(),
+    }
+}
+
+/// The variables in a call's arguments: exact names, and the roots of what is passed whole.
+pub struct Used(pub BTreeSet<String>, pub Vec<String>);
+
+impl Used {
+    pub fn by(heard: &SentCall) -> Used {
+        let call = call_of(heard);
+        Used(
+            call.terms().flat_map(names).collect(),
+            call.wholes().map(str::to_owned).collect(),
+        )
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains(name) || self.1.iter().any(|root| is_within(name, root))
+    }
+}
+
+/// Which branches keep a call from being made.
+pub struct Guards {
+    /// Those whose other way was seen to make the call as well.
+    harmless: FnvHashSet<Way>,
+    /// Those whose other way was seen at all.
+    seen: FnvHashSet<Way>,
+}
+
+/// A way at a place in the source, an outgoing function, and whether its call is the next after the branch.
+type Way = (u64, usize, bool);
+
+fn way(run: &Run, at: usize, call: &SentCall) -> Way {
+    let next = run
+        .outcome
+        .sent
+        .calls
+        .iter()
+        .find(|other| other.after > at && other.outgoing == call.outgoing);
+    (
+        run.log.branches[at].taken,
+        call.outgoing,
+        next.is_some_and(|next| std::ptr::eq(next, call)),
+    )
+}
+
+impl Guards {
+    pub fn new(runs: &[Rc<Run>]) -> Guards {
+        let prefixes = |run: &Run| {
+            let ends = run.log.branches.iter().scan(0, |prefix, branch| {
+                Some(std::mem::replace(prefix, mix(*prefix, branch.term.id)))
+            });
+            Vec::from_iter(ends)
+        };
+        let used: Vec<Vec<Used>> = runs
+            .iter()
+            .map(|run| run.outcome.sent.calls.iter().map(Used::by).collect())
+            .collect();
+        let mut below: FnvHashMap<u64, Vec<usize>> = FnvHashMap::default();
+        for (number, run) in runs.iter().enumerate() {
+            for (prefix, branch) in prefixes(run).into_iter().zip(&run.log.branches) {
+                below
+                    .entry(mix(prefix, branch.term.id))
+                    .or_default()
+                    .push(number);
+            }
+        }
+        let mut guards = Guards {
+            harmless: FnvHashSet::default(),
+            seen: FnvHashSet::default(),
+        };
+        for (run, own) in runs.iter().zip(&used) {
+            for (at, (prefix, branch)) in
+                prefixes(run).into_iter().zip(&run.log.branches).enumerate()
+            {
+                let Some(others) = below
+                    .get(&mix(prefix, branch.term.not().id))
+                    .filter(|_| !branch.is_check)
+                else {
+                    continue;
+                };
+                for (call, own) in run
+                    .outcome
+                    .sent
+                    .calls
+                    .iter()
+                    .zip(own)
+                    .filter(|(call, _)| call.after > at)
+                {
+                    let key = way(run, at, call);
+                    if guards.harmless.contains(&key) {
+                        continue;
+                    }
+                    // In a loop the other way may call the function too, but about something else.
+                    let mut about: Vec<String> =
+                        names(&branch.term).filter(|name| own.has(name)).collect();
+                    if about.is_empty() {
+                        about.extend(own.0.iter().chain(&own.1).cloned());
+                    }
+                    let is_same = |(other, used): (&SentCall, &Used)| {
+                        other.after > at
+                            && other.outgoing == call.outgoing
+                            && about.iter().all(|name| used.has(name))
+                    };
+                    let calls_too = |&number: &usize| {
+                        runs[number]
+                            .outcome
+                            .sent
+                            .calls
+                            .iter()
+                            .zip(&used[number])
+                            .any(is_same)
+                    };
+                    guards.seen.insert(key);
+                    guards
+                        .harmless
+                        .extend(others.iter().any(calls_too).then_some(key));
+                }
+            }
+        }
+        guards
+    }
+
+    pub fn bars(&self, run: &Run, at: usize, call: &SentCall) -> bool {
+        let key = way(run, at, call);
+        self.seen.contains(&key) && !self.harmless.contains(&key)
+    }
+}

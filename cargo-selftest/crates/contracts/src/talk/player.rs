@@ -1,0 +1,415 @@
+//! Plays the steps of a conversation against the provider's code, on one state.
+
+use std::rc::Rc;
+
+use selftest::value::Value;
+use selftest_base::ty::Ty;
+use selftest_cases::emit::instance::Instance;
+use selftest_source::program::term::{Op, hash_of};
+use selftest_source::program::types::{REFERENCE, Type};
+use selftest_symbolic::library::web::ENCODED;
+use selftest_symbolic::machine::listener::Listener;
+use selftest_symbolic::machine::{Doubt, Flow, Machine, Stop};
+use selftest_symbolic::observed::observe;
+use selftest_symbolic::value::{Cell, Val};
+use selftest_synthesis::rebuild::Invocation;
+use selftest_synthesis::rebuild::exchange::{Passed, Request};
+use serde_json::Value as Json;
+
+use super::SENT;
+use super::datum::{Data, Datum};
+use super::read::{Heard, Misread, Wanted};
+use super::reply::{Outcome, Real, Reply};
+use super::session::{End, Mode, Script, Session, Turn};
+use super::speak::{Origin, Speaker};
+use crate::contract::form::Form;
+use crate::contract::interface::{Offer, Slot, http_route};
+use crate::contract::pairing::Pairing;
+use crate::contract::{Call, Ending, Step};
+
+pub struct Player<'p, 'm> {
+    machine: &'p mut Machine<'m>,
+    mode: Mode<'p>,
+    session: Session,
+    speaker: Speaker,
+    states: Vec<Cell>,
+}
+
+impl<'p, 'm> Player<'p, 'm> {
+    pub fn perform(
+        machine: &'p mut Machine<'m>,
+        mode: Mode<'p>,
+        offers: &[&Offer],
+        script: &dyn Fn(&mut Player) -> Flow<End>,
+    ) -> Session {
+        machine.listener = Some(Listener::default());
+        let mut player = Player {
+            machine,
+            mode,
+            session: Session::default(),
+            speaker: Speaker::default(),
+            states: Vec::new(),
+        };
+        let end = player.set_up(offers).and_then(|()| script(&mut player));
+        let (
+            place,
+            Speaker {
+                looks,
+                values,
+                is_lost,
+                ..
+            },
+        ) = (player.machine.at, player.speaker);
+        let end = match end {
+            _ if is_lost => End::Cut(Doubt {
+                place,
+                reason: "a part of its answer that the consumer needs is not modelled".to_owned(),
+            }),
+            Ok(end) => end,
+            Err(Stop::Bound(reason)) => End::Cut(Doubt { place, reason }),
+            Err(Stop::Unknown(reason)) => End::Cut(Doubt {
+                place,
+                reason: reason.unwrap_or("its result is not modelled".to_owned()),
+            }),
+            // Also a fixture that panics.
+            Err(_) => End::Left,
+        };
+        Session {
+            end,
+            looks,
+            values,
+            is_overruled: player.machine.log.is_overruled,
+            ..player.session
+        }
+    }
+
+    fn set_up(&mut self, offers: &[&Offer]) -> Flow<()> {
+        let (world, machine) = (self.machine.world, &mut *self.machine);
+        self.session.scope = offers
+            .iter()
+            .filter_map(|offer| world.subject.scope_of(world.function(offer.function)))
+            .max_by_key(Vec::len);
+        for slot in offers.iter().flat_map(|offer| &offer.slots) {
+            if let Slot::State(ty) = slot
+                && self.session.states.iter().all(|(known, _)| known != ty)
+            {
+                let name = &format!("state{}", self.states.len());
+                let (value, build) = super::state::state(machine, name, ty, &self.session.scope)?;
+                let place = value.cell();
+                super::state::mark_state(
+                    machine,
+                    &place,
+                    name,
+                    false,
+                    matches!(self.mode, Mode::AnyState),
+                )?;
+                self.states.push(place);
+                self.session.states.push((ty.clone(), build));
+            }
+        }
+        // What was not modelled in making the state matters only if a call uses it.
+        if !machine.log.has_guessed {
+            machine.log.doubts.clear();
+        }
+        Ok(())
+    }
+
+    pub fn converse(&mut self, script: &Script) -> Flow<End> {
+        for (at, step) in script.steps.iter().enumerate() {
+            match step {
+                Step::Unknown(_) => _ = self.session.unsure_from.get_or_insert(at),
+                Step::Given { term, bars } => {
+                    let (position, machine) = (self.machine.log.branches.len(), &mut *self.machine);
+                    let term = self.speaker.term(machine, term, false);
+                    machine.at.site = hash_of(at) as u32;
+                    let holds = term.as_ref().map_or(Ok(false), |term| machine.test(term))?;
+                    let may_break = !bars.is_empty()
+                        && self.session.broken.is_none()
+                        && matches!(self.mode, Mode::Explore)
+                        && term.is_some();
+                    match holds {
+                        true if !may_break => machine
+                            .log
+                            .assumed
+                            .extend(position..machine.log.branches.len()),
+                        true => {}
+                        false if may_break => self.session.broken = Some(at),
+                        false if script.ending == Ending::Recorded => {
+                            _ = self.session.unsure_from.get_or_insert(at)
+                        }
+                        false => return Ok(End::Left),
+                    }
+                    self.session.conditions.extend(term.map(|term| (at, term)));
+                }
+                Step::Call(call) => match script.pairing(call) {
+                    None => return Ok(End::Left),
+                    Some(pairing) => match self.exchange(at, call, pairing)? {
+                        End::Reached => {}
+                        end => return Ok(end),
+                    },
+                },
+            }
+        }
+        Ok(End::Reached)
+    }
+
+    fn request(&mut self, call: &Call, pairing: &Pairing) -> Flow<Datum> {
+        let (machine, speaker) = (&mut *self.machine, &mut self.speaker);
+        speaker.is_json = pairing.offer.is_handler || pairing.operation.route.is_some();
+        let parts = pairing.operation.parts.iter().map(|part| {
+            speaker.say(
+                machine,
+                &part.form,
+                Origin::Said(&call.arguments),
+                &part.name,
+            )
+        });
+        let parts = parts.collect::<Flow<Vec<_>>>()?;
+        let datum = super::write::write(machine, &pairing.written, &machine.tuple(parts), &[])?;
+        if let Data::Object(entries) = &datum.data {
+            for (key, segment) in entries.iter().filter(|(key, _)| key.starts_with('{')) {
+                // With an empty segment it is another route.
+                if let Data::Text(text) = &segment.data {
+                    super::speak::assume(machine, &text.length.with(Op::Eq, 0).not(), key)?;
+                }
+            }
+        }
+        Ok(datum)
+    }
+
+    /// `Reached` if the conversation can go on.
+    fn exchange(&mut self, step: usize, call: &Call, pairing: &Pairing) -> Flow<End> {
+        let datum = self.request(call, pairing)?;
+        let wanted = Wanted {
+            form: &pairing.read,
+            ty: &pairing.read_type,
+            name: "",
+        };
+        let (parts, unread) =
+            match super::read::read(self.machine, wanted, &datum, &mut Heard::new()) {
+                Ok(Val::Record(parts)) => (parts.fields.iter().map(Cell::get).collect(), None),
+                Ok(_) => (Vec::new(), None),
+                Err(Misread::Misfit(what)) => (Vec::new(), Some(Reply::Unread(what))),
+                Err(Misread::Stopped(stop)) => return Err(stop),
+            };
+        let Form::Struct(read) = &pairing.read else {
+            return Ok(End::Left);
+        };
+        let json_of = |member: &crate::contract::form::Member| match (member.is_flat, datum.json()?)
+        {
+            (true, Json::Object(entries)) => Some(Json::Object(
+                entries
+                    .into_iter()
+                    .filter(|(key, _)| !key.starts_with('{'))
+                    .collect(),
+            )),
+            (_, whole) => whole.get(&member.keys[0]).cloned(),
+        };
+        let (args, mut turn) = self.turn(
+            pairing.offer,
+            parts.into_iter().zip(read.fields.iter().map(json_of)),
+        );
+        (turn.step, turn.operation, turn.wire) = (step, call.operation, datum.json());
+        let outcome = match unread {
+            Some(reply) => {
+                self.session.turns.push(Turn { reply, ..turn });
+                None
+            }
+            None => self.serve(pairing.offer, args, turn)?,
+        };
+        self.speaker.answers.push(call.answer.clone());
+        let is_waiting =
+            matches!(self.mode, Mode::Replay(results) if results.len() < self.session.turns.len());
+        let Some(outcome) = outcome else {
+            return Ok(if is_waiting { End::Waiting } else { End::Left });
+        };
+        match self
+            .speaker
+            .hear(self.machine, pairing, &outcome, &call.answer)
+        {
+            Ok(is_heard) => Ok(if is_heard { End::Reached } else { End::Unable }),
+            Err(Misread::Misfit(what)) => Ok(End::Unread(what)),
+            Err(Misread::Stopped(stop)) => Err(stop),
+        }
+    }
+
+    pub fn call_freely(&mut self, offer: &Offer) -> Flow<End> {
+        let mut parts = Vec::new();
+        for (at, slot) in offer.slots.iter().enumerate() {
+            if let Slot::Data { ty, .. } | Slot::Encoded(ty) = slot {
+                parts.push((
+                    self.machine
+                        .input(&format!("{SENT}{at}"), ty, None, false)?,
+                    None,
+                ));
+            }
+        }
+        let (args, turn) = self.turn(offer, parts.into_iter());
+        self.serve(offer, args, turn).map(|_| End::Reached)
+    }
+
+    /// The service's arguments, from the state and the parts of the request.
+    fn turn(
+        &mut self,
+        offer: &Offer,
+        mut parts: impl Iterator<Item = (Val, Option<Json>)>,
+    ) -> (Vec<Val>, Turn) {
+        let machine = &*self.machine;
+        let instance = Rc::new(Instance::invent(
+            machine.world.subject,
+            offer.function,
+            None,
+        ));
+        let argument = |(slot, ty): (&Slot, &Ty)| {
+            let own = Type::of(ty);
+            let (value, json) = match slot {
+                Slot::State(state) => {
+                    let at = self
+                        .session
+                        .states
+                        .iter()
+                        .position(|(known, _)| known == state)
+                        .unwrap_or_default();
+                    let value = match own.name() {
+                        REFERENCE => self.states[at].reference(),
+                        name if name.starts_with("axum::") => {
+                            machine.standard(name, 0, [self.states[at].get()])
+                        }
+                        _ => self.states[at].get(),
+                    };
+                    return (value, Passed::State(at));
+                }
+                Slot::Other => {
+                    return (
+                        Val::Unknown(Some(format!("`{ty}` is not modelled").into())),
+                        Passed::Value(Value::Opaque, None),
+                    );
+                }
+                Slot::Data { .. } | Slot::Encoded(_) => {
+                    parts.next().unwrap_or((Val::UNKNOWN, None))
+                }
+            };
+            match slot {
+                Slot::Data {
+                    extractor: Some(name),
+                    ..
+                } if machine.world.shapes.contains_key(&**name) => {
+                    let value = machine.standard(name, 0, [value]);
+                    (value.clone(), Passed::Value(observe(&value), json))
+                }
+                Slot::Data {
+                    extractor: None, ..
+                } => (value.clone(), Passed::Value(observe(&value), json)),
+                Slot::Encoded(_) => {
+                    let payload = machine.standard(ENCODED, 0, [value]);
+                    (
+                        if own.name().starts_with("axum::") {
+                            machine.standard(own.name(), 0, [payload])
+                        } else {
+                            payload
+                        },
+                        Passed::Payload(json),
+                    )
+                }
+                _ => (Val::UNKNOWN, Passed::Value(Value::Opaque, None)),
+            }
+        };
+        let (args, passed) = offer
+            .slots
+            .iter()
+            .zip(&instance.params)
+            .map(argument)
+            .unzip();
+        let turn = Turn {
+            step: 0,
+            operation: 0,
+            request: Request {
+                call: Invocation {
+                    instance: instance.clone(),
+                    args: Vec::new(),
+                    answers: Vec::new(),
+                },
+                passed,
+            },
+            wire: None,
+            spoken: std::mem::take(&mut self.speaker.spoken),
+            is_inquiry: !instance
+                .params
+                .iter()
+                .any(|ty| matches!(ty, Ty::Ref { mutable: true, .. }))
+                && offer
+                    .routes
+                    .iter()
+                    .filter_map(|route| http_route(route))
+                    .all(|(method, _)| method == "GET"),
+            branches: 0..0,
+            reply: Reply::Unknown,
+            result: Value::Opaque,
+            status: None,
+            body: None,
+        };
+        (args, turn)
+    }
+
+    /// Makes the call and adds its turn. `None` if no answer came.
+    fn serve(&mut self, offer: &Offer, args: Vec<Val>, mut turn: Turn) -> Flow<Option<Outcome>> {
+        let (start, machine) = (self.machine.log.branches.len(), &mut *self.machine);
+        // A rule may be the very condition that the consumer has tested.
+        machine.log.tested.clear();
+        machine.log.call_starts.push(start);
+        if let Mode::Overruling(way, at) = self.mode {
+            machine.log.overruled = (at == self.session.turns.len()).then_some(way);
+        }
+        machine.at = machine.world.place_of(offer.function);
+        let result = match self.mode {
+            Mode::Replay(results) => match results.get(self.session.turns.len()) {
+                None => Err(Stop::Continue(0)),
+                Some(Real::Panicked(message)) => Err(Stop::Panic(message.clone())),
+                Some(Real::Responded(status, body)) => {
+                    Ok((Value::Opaque, Outcome::of_text(*status, body)))
+                }
+                Some(Real::Returned(value)) => machine
+                    .input(
+                        "the result",
+                        &Type::of(&turn.request.call.instance.result),
+                        Some(value),
+                        true,
+                    )
+                    .and_then(|result| {
+                        Ok((
+                            value.clone(),
+                            super::reply::outcome(machine, offer, &result)?,
+                        ))
+                    }),
+            },
+            _ => machine
+                .invoke(&mut turn.request.call, args)
+                .and_then(|result| {
+                    Ok((
+                        observe(&result),
+                        super::reply::outcome(machine, offer, &result)?,
+                    ))
+                }),
+        };
+        turn.branches = start..machine.log.branches.len();
+        let outcome = match result {
+            Ok((result, outcome)) => {
+                (turn.reply, turn.result, turn.status, turn.body) = (
+                    outcome.reply.clone(),
+                    result,
+                    outcome.status,
+                    outcome.body.json(),
+                );
+                Ok(Some(outcome))
+            }
+            Err(Stop::Panic(message)) => {
+                turn.reply = Reply::Panic(message, machine.at);
+                Ok(None)
+            }
+            Err(Stop::Continue(_)) => Ok(None),
+            Err(stop) => Err(stop),
+        };
+        self.session.turns.push(turn);
+        outcome
+    }
+}

@@ -1,0 +1,471 @@
+//! Takes a value off the wire, as serde would.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use selftest_source::program::term::{Op, Sort, Term, hash_of};
+use selftest_source::program::types::{REFERENCE, TUPLE, Type};
+use selftest_symbolic::inputs::field_name_in;
+use selftest_symbolic::machine::{Machine, Stop, is_representable};
+use selftest_symbolic::value::{List, Record, Text, Val};
+use selftest_symbolic::world::interior;
+
+use super::datum::{Data, Datum, Hop};
+use crate::contract::form::{self, Absence, Choice, Form, Layout, Limit, Member, Tagging};
+
+pub enum Misread {
+    /// Completes "it cannot read …".
+    Misfit(String),
+    Stopped(Stop),
+}
+
+impl From<Stop> for Misread {
+    fn from(stop: Stop) -> Misread {
+        Misread::Stopped(stop)
+    }
+}
+
+pub type Reading<T> = Result<T, Misread>;
+
+/// Each part that was read, by the name that conditions have for it, and where the writer has it.
+pub type Heard = BTreeMap<String, (Val, Vec<Hop>)>;
+
+/// One part to read. The type is the provider's own, or `Any` for a consumer, whose types are not at hand.
+#[derive(Clone, Copy)]
+pub struct Wanted<'w> {
+    pub form: &'w Form,
+    pub ty: &'w Type,
+    pub name: &'w str,
+}
+
+fn misfit<T>(datum: &Datum, wanted: Wanted) -> Reading<T> {
+    let shown = datum
+        .json()
+        .map_or("such a value".to_owned(), |json| json.to_string());
+    Err(Misread::Misfit(format!("{shown} as `{}`", wanted.form)))
+}
+
+fn unknown(name: &str) -> Val {
+    Val::Unknown(Some(
+        format!("the value of `{name}` is not modelled").into(),
+    ))
+}
+
+/// A struct or a variant of the type. Without a type, it is good only for its position and its fields.
+pub(super) fn tagged(
+    machine: &Machine,
+    ty: &Type,
+    variant: usize,
+    tag: Option<Term>,
+    fields: Vec<Val>,
+) -> Val {
+    let shape = machine
+        .world
+        .shapes
+        .get(ty.name())
+        .unwrap_or(&machine.world.shapes[TUPLE])
+        .clone();
+    let (fields, args) = (
+        fields.into_iter().map(Val::cell).collect(),
+        Rc::<[Type]>::from(ty.args()).into(),
+    );
+    Val::Record(Rc::new(Record {
+        shape,
+        variant,
+        tag,
+        fields,
+        args,
+    }))
+}
+
+pub(super) fn read(
+    machine: &mut Machine,
+    wanted: Wanted,
+    datum: &Datum,
+    heard: &mut Heard,
+) -> Reading<Val> {
+    machine.charge(1)?;
+    let (ty, held) = (wanted.ty, interior(wanted.ty));
+    if let Some(inner) = held
+        .clone()
+        .or_else(|| matches!(ty.name(), REFERENCE | "Rc").then(|| ty.arg(0)))
+    {
+        let value = read(
+            machine,
+            Wanted {
+                ty: &inner,
+                ..wanted
+            },
+            datum,
+            heard,
+        )?;
+        return Ok(match ty.name() {
+            REFERENCE => value.borrowed(),
+            "Rc" => Val::Shared(value.cell()),
+            _ => machine.guarded(ty, value),
+        });
+    }
+    let value = read_bare(machine, wanted, datum, heard)?;
+    heard.insert(wanted.name.to_owned(), (value.clone(), datum.spot.clone()));
+    Ok(value)
+}
+
+fn read_bare(
+    machine: &mut Machine,
+    wanted: Wanted,
+    datum: &Datum,
+    heard: &mut Heard,
+) -> Reading<Val> {
+    let Wanted { form, ty, name } = wanted;
+    machine.at.site = hash_of(name.replace(|c: char| c.is_ascii_digit(), "")) as u32;
+    Ok(match (form, &datum.data) {
+        (Form::Unit, _) => machine.unit(),
+        (Form::Opaque(_), _) | (_, Data::Unknown) => unknown(name),
+        (Form::Limited(form, limit), _) => {
+            let number = ty.arg(0);
+            let ty = if *limit == Limit::NonZero {
+                &number
+            } else {
+                ty
+            };
+            let value = read_bare(machine, Wanted { form, ty, name }, datum, heard)?;
+            let is_within = match (limit, &value) {
+                (Limit::NonZero, Val::Scalar(term)) => term.with(Op::Eq, 0).not(),
+                (Limit::Length(length), Val::List(list)) => {
+                    list.borrow().len().eq(&Term::size(*length))
+                }
+                _ => Term::bool(true),
+            };
+            match machine.test(&is_within)? {
+                true => value,
+                false => return misfit(datum, wanted),
+            }
+        }
+        (Form::Option(form), data) => {
+            let (tag, held) = match data {
+                Data::Maybe(tag, held) => (Some(tag.clone()), held.as_deref()),
+                Data::Null => (None, None),
+                _ => (None, Some(datum)),
+            };
+            let inner = Wanted {
+                form,
+                ty: &ty.arg(0),
+                name: &field_name_in(name, Some("Some"), "0"),
+            };
+            let held = held
+                .map(|held| read(machine, inner, held, heard))
+                .transpose()?;
+            tagged(
+                machine,
+                &Type::named("Option", [ty.arg(0)]),
+                held.is_some().into(),
+                tag,
+                Vec::from_iter(held),
+            )
+        }
+        (_, Data::Maybe(tag, held)) => {
+            machine.test(&tag.with(Op::Eq, 0))?;
+            return read_bare(
+                machine,
+                wanted,
+                held.as_deref().unwrap_or(&Data::Null.into()),
+                heard,
+            );
+        }
+        (Form::Scalar(sort), Data::Scalar(term)) => {
+            match (sort.is_integer() && term.sort.is_integer(), *sort) {
+                (true, _) if machine.test(&is_representable(term, *sort))? => {
+                    term.cast(*sort).into()
+                }
+                (false, Sort::Float(_)) if term.sort.is_integer() || term.sort.is_float() => {
+                    term.cast(*sort).into()
+                }
+                _ if term.sort == *sort => term.clone().into(),
+                _ => return misfit(datum, wanted),
+            }
+        }
+        (Form::Text, Data::Text(text)) => Val::Text(text.clone()),
+        // These are texts in a path, and a `char` is one everywhere.
+        (Form::Text, Data::Scalar(term)) if term.sort == Sort::Char || name.contains('{') => {
+            let text = datum.json().map(|json| {
+                json.as_str()
+                    .map_or_else(|| json.to_string(), str::to_owned)
+            });
+            Text::derived(&text.unwrap_or_default(), term.is_constant()).into()
+        }
+        (Form::Scalar(sort), Data::Text(_)) if *sort == Sort::Char || name.contains('{') => {
+            unknown(name)
+        }
+        (Form::List(item), Data::List(items, length)) => {
+            // The items must be there, for a misfit among them to be found.
+            if !matches!(item.bare(), Form::Text) {
+                machine.has(length, 0)?;
+            }
+            read_items(
+                machine,
+                Wanted {
+                    form: item,
+                    ..wanted
+                },
+                items,
+                length,
+                heard,
+            )?
+        }
+        (Form::Map(entry), Data::Map(entries)) => read_items(
+            machine,
+            Wanted {
+                form: entry,
+                ..wanted
+            },
+            entries,
+            &Term::size(entries.len()),
+            heard,
+        )?,
+        (Form::Map(_), Data::Object(_)) => unknown(name),
+        (Form::Struct(record), _) => {
+            let fields = read_fields(machine, wanted, record, None, datum, heard)?;
+            tagged(machine, ty, 0, None, fields)
+        }
+        (Form::Enum(choice), _) => read_variant(machine, wanted, choice, datum, heard)?,
+        _ => return misfit(datum, wanted),
+    })
+}
+
+/// The form is that of one item, and the type that of the collection.
+fn read_items(
+    machine: &mut Machine,
+    Wanted { form, ty, name }: Wanted,
+    items: &[Datum],
+    length: &Term,
+    heard: &mut Heard,
+) -> Reading<Val> {
+    let is_map = ty.name().ends_with("Map");
+    let item = if is_map {
+        Type::named(TUPLE, [ty.arg(0), ty.arg(1)])
+    } else {
+        ty.arg(0)
+    };
+    let read = |(at, datum)| {
+        Ok(read(
+            machine,
+            Wanted {
+                form,
+                ty: &item,
+                name: &format!("{name}[{at}]"),
+            },
+            datum,
+            heard,
+        )?
+        .cell())
+    };
+    let items = items.iter().enumerate().map(read).collect::<Reading<_>>()?;
+    let mut list = List {
+        kind: ty.name().into(),
+        items,
+        length: Some(length.clone()),
+        args: ty.args().into(),
+    };
+    if ty.name() == "Array"
+        && !machine
+            .length_of(&ty.arg(1))
+            .and_then(|wanted| machine.test(&length.eq(&Term::size(wanted))))?
+    {
+        return Err(Misread::Misfit(format!(
+            "{} items as an array of another length",
+            length.bits
+        )));
+    }
+    if !list.is_keyed() && ty.name() != "BinaryHeap" {
+        return Ok(list.into());
+    }
+    list.kind = "Vec".into();
+    Ok(machine.collect(list.into(), ty)?)
+}
+
+fn read_fields(
+    machine: &mut Machine,
+    wanted: Wanted,
+    record: &form::Record,
+    variant: Option<usize>,
+    datum: &Datum,
+    heard: &mut Heard,
+) -> Reading<Vec<Val>> {
+    let types = match machine.world.shapes.get(wanted.ty.name()) {
+        Some(shape) if wanted.ty.name() != TUPLE => {
+            shape.field_types(variant.unwrap_or(0), wanted.ty.args())
+        }
+        _ => wanted.ty.args().to_vec(),
+    };
+    let is_unknown = |(key, _): &(String, Datum)| {
+        !key.starts_with('{')
+            && record
+                .members()
+                .iter()
+                .all(|member| !member.keys.contains(key))
+    };
+    match (record.layout, &datum.data) {
+        (Layout::Named, Data::Object(entries))
+            if record.is_strict && variant.is_none() && entries.iter().any(is_unknown) =>
+        {
+            return misfit(datum, wanted);
+        }
+        (Layout::Named, Data::Object(_))
+        | (Layout::Newtype | Layout::Unit, _)
+        | (_, Data::Unknown) => {}
+        (Layout::Tuple, Data::List(_, length))
+            if machine.test(&length.eq(&Term::size(record.members().len())))? => {}
+        _ => return misfit(datum, wanted),
+    }
+    let (mut fields, mut position) = (Vec::new(), 0);
+    for (at, member) in record.fields.iter().enumerate() {
+        let in_path = member
+            .keys
+            .first()
+            .filter(|key| key.starts_with('{'))
+            .unwrap_or(&member.name);
+        let name = &field_name_in(wanted.name, variant.map(|_| record.name.as_str()), in_path);
+        let inner = Wanted {
+            form: &member.form,
+            ty: types.get(at).unwrap_or(&Type::Any),
+            name,
+        };
+        let given = match &datum.data {
+            _ if member.keys.is_empty() => None,
+            _ if member.is_flat || record.layout == Layout::Newtype => Some(datum),
+            Data::Unknown => Some(datum),
+            Data::List(items, _) => items.get(position),
+            _ => member.keys.iter().find_map(|key| datum.get(key)),
+        };
+        position += usize::from(!member.keys.is_empty());
+        fields.push(match given {
+            Some(given) => read(machine, inner, given, heard)?,
+            None => match absent(machine, member, inner, (wanted.ty, at), datum, heard)? {
+                Some(value) => value,
+                None => return misfit(datum, wanted),
+            },
+        });
+    }
+    Ok(fields)
+}
+
+/// What the reader takes for a field that is not there, if it can do without.
+fn absent(
+    machine: &mut Machine,
+    member: &Member,
+    wanted: Wanted,
+    (owner, at): (&Type, usize),
+    around: &Datum,
+    heard: &mut Heard,
+) -> Reading<Option<Val>> {
+    let blank = match (&member.absence, wanted.form.bare()) {
+        (Some(Absence::Computed(function)), _) => {
+            let mut functions = machine.world.subject.index.functions.iter();
+            let own =
+                functions.position(|found| found.name == *function && found.params.is_empty());
+            return Ok(Some(match own {
+                _ if *owner == Type::Any => unknown(wanted.name),
+                Some(own) => machine.call_function(own, &Type::Any, &[], Vec::new())?,
+                None => match machine.default_of(owner)? {
+                    Val::Record(whole) if function.is_empty() => whole.fields[at].get(),
+                    _ => unknown(wanted.name),
+                },
+            }));
+        }
+        (_, Form::Option(_)) => Data::Null,
+        (None, _) if !member.keys.is_empty() => return Ok(None),
+        _ if *owner != Type::Any => return Ok(Some(machine.default_of(wanted.ty)?)),
+        (_, Form::Scalar(sort)) => Data::Scalar(Term::constant(*sort, 0)),
+        (_, Form::Text) => Data::text(""),
+        (_, Form::List(_)) => Data::list(Vec::new()),
+        _ => Data::Unknown,
+    };
+    let spot = [
+        &around.spot[..],
+        &[Hop::Key(member.keys.first().cloned().unwrap_or_default())],
+    ]
+    .concat();
+    read(
+        machine,
+        wanted,
+        &Datum {
+            data: blank,
+            spot,
+            tag: None,
+        },
+        heard,
+    )
+    .map(Some)
+}
+
+fn read_variant(
+    machine: &mut Machine,
+    wanted: Wanted,
+    choice: &Choice,
+    datum: &Datum,
+    heard: &mut Heard,
+) -> Reading<Val> {
+    let nothing = Datum::from(Data::Null);
+    let (label, payload) = match (&choice.tagging, &datum.data) {
+        (Tagging::Untagged, _) => (None, datum),
+        (Tagging::Number, Data::Scalar(term)) if term.sort.is_integer() => {
+            let number = term.cast(Sort::I128);
+            for key in choice.variants.iter().flat_map(|variant| &variant.keys) {
+                machine.at.site = hash_of(key) as u32;
+                if machine.test(&number.with(Op::Eq, key.parse().unwrap_or_default()))? {
+                    break;
+                }
+            }
+            let key = Sort::I128.extended(number.bits).to_string();
+            (Some(Data::text(&key).into()), &nothing)
+        }
+        (Tagging::External, Data::Text(_)) => (Some(datum.clone()), &nothing),
+        (Tagging::External, Data::Object(entries)) if entries.len() == 1 => {
+            (Some(Data::text(&entries[0].0).into()), &entries[0].1)
+        }
+        (Tagging::Internal(field), _) if datum.get(field).is_some() => {
+            (datum.get(field).cloned(), datum)
+        }
+        (Tagging::Adjacent(field, content), _) if datum.get(field).is_some() => (
+            datum.get(field).cloned(),
+            datum.get(content).unwrap_or(&nothing),
+        ),
+        _ => return misfit(datum, wanted),
+    };
+    let mut candidates = Vec::from_iter(0..choice.variants.len());
+    if let Some(label) = &label {
+        let Data::Text(text) = &label.data else {
+            return misfit(datum, wanted);
+        };
+        let keys = choice.variants.iter().flat_map(|variant| &variant.keys);
+        for key in keys {
+            machine.at.site = hash_of(key) as u32;
+            if machine.is_equal(&Val::Text(text.clone()), &Text::of(key).into())? {
+                break;
+            }
+        }
+        candidates = Vec::from_iter(choice.reader_of(&text.now()));
+    }
+    for at in candidates {
+        let variant = &choice.variants[at];
+        if variant.layout == Layout::Unit && label.is_none() && !matches!(payload.data, Data::Null)
+        {
+            continue;
+        }
+        match read_fields(machine, wanted, variant, Some(at), payload, heard) {
+            Err(Misread::Misfit(_)) if label.is_none() => {}
+            fields => {
+                // The variant is settled, but a branch on it is still to tell where it came from.
+                let origin = datum
+                    .tag
+                    .iter()
+                    .flat_map(Term::leaves)
+                    .find_map(|leaf| leaf.name.clone());
+                let tag =
+                    origin.map(|origin| Term::constant(Sort::U32, at as u128).marked(&origin));
+                return Ok(tagged(machine, wanted.ty, at, tag, fields?));
+            }
+        }
+    }
+    misfit(datum, wanted)
+}

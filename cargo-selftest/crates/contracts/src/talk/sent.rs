@@ -1,0 +1,121 @@
+//! Notes the calls that a consumer makes to its providers.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use selftest_source::program::term::hash_of;
+use selftest_symbolic::inputs::answer_name;
+use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
+use selftest_symbolic::machine::{Flow, Machine};
+use selftest_symbolic::value::Val;
+
+use super::describe::Describer;
+use crate::contract::Said;
+use crate::contract::interface::Outgoing;
+
+/// What one run sent.
+pub struct Sent {
+    pub calls: Vec<SentCall>,
+    pub blind_spots: Vec<BlindSpot>,
+    /// The inputs that were sent as secrets.
+    pub secrets: Vec<String>,
+}
+
+pub struct SentCall {
+    /// A position among the outgoing functions.
+    pub outgoing: usize,
+    /// How many branches came before it.
+    pub after: usize,
+    pub answer: String,
+    pub arguments: BTreeMap<String, Said>,
+}
+
+/// Gathers that while the run goes on.
+pub struct CallLog {
+    outgoing: Rc<Vec<Outgoing>>,
+    pub calls: RefCell<Vec<SentCall>>,
+    secrets: RefCell<Vec<String>>,
+}
+
+impl CallLog {
+    pub fn attach(machine: &mut Machine, outgoing: &Rc<Vec<Outgoing>>) -> Rc<CallLog> {
+        let log = Rc::new(CallLog {
+            outgoing: outgoing.clone(),
+            calls: RefCell::default(),
+            secrets: RefCell::default(),
+        });
+        machine.listener = Some(match outgoing.is_empty() {
+            true => Listener::default(),
+            false => Listener::with(log.clone()),
+        });
+        log
+    }
+
+    pub fn detach(&self, machine: &mut Machine) -> Sent {
+        Sent {
+            calls: self.calls.take(),
+            blind_spots: machine.listener.take().unwrap_or_default().blind_spots,
+            secrets: self.secrets.take(),
+        }
+    }
+}
+
+impl Interceptor for CallLog {
+    fn count(&self) -> usize {
+        self.calls.borrow().len()
+    }
+
+    fn intercept(&self, machine: &mut Machine, function: usize, args: &[Val]) -> Flow<Option<Val>> {
+        let Some(position) = self
+            .outgoing
+            .iter()
+            .position(|outgoing| outgoing.function == function)
+        else {
+            return Ok(None);
+        };
+        let (outgoing, declared) = (&self.outgoing[position], machine.world.function(function));
+        let mut built = None;
+        if let Some(request) = &outgoing.built {
+            built = match machine.run_client(function, args, Some(request), None)? {
+                (None, Some(result)) => return Ok(Some(result)),
+                (found, _) => found.or_else(|| machine.by_field_names(request, function, args)),
+            };
+        }
+        let mut describer = Describer {
+            outgoing,
+            secrets: &self.secrets,
+            arguments: BTreeMap::new(),
+        };
+        for (at, (part, param)) in outgoing
+            .operation
+            .parts
+            .iter()
+            .zip(&outgoing.params)
+            .enumerate()
+        {
+            let value = param
+                .map(|at| args[at].clone())
+                .or(built.clone().filter(|_| at + 1 == outgoing.params.len()));
+            if let Some(value) = value {
+                describer.describe_named(machine, &part.name, &part.form, &part.name, &value)?;
+            }
+        }
+        let answer = answer_name(
+            &declared.name,
+            machine.log.count(hash_of((&declared.name, 5))),
+        );
+        let value = machine.input(&answer, &outgoing.answer, None, false)?;
+        self.calls.borrow_mut().push(SentCall {
+            outgoing: position,
+            after: machine.log.branches.len(),
+            answer,
+            arguments: describer.arguments,
+        });
+        if outgoing.is_converted {
+            machine.converted(function, args, value).map(Some)
+        } else {
+            Ok(Some(value))
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! Makes the values that a stored conversation speaks of.
+
+use std::collections::BTreeMap;
+
+use selftest_source::program::term::{Domain, Op, Sort, Term};
+use selftest_source::program::types::Type;
+use selftest_symbolic::LONGEST;
+use selftest_symbolic::inputs::field_name_in;
+use selftest_symbolic::machine::{Flow, Machine, Stop};
+use selftest_symbolic::value::{List, Text, Val};
+
+use super::datum::Hop;
+use super::read::Heard;
+use super::{ANY, CONSTANT, SENT};
+use crate::contract::form::{self, Form};
+use crate::contract::{Said, holder, is_within};
+
+/// A part of an answer that the consumer looked at.
+#[derive(Clone)]
+pub struct Look {
+    /// The conversation's variable, unless the consumer passed the part on whole.
+    pub variable: Option<Term>,
+    /// The position of the turn that gave it.
+    pub turn: usize,
+    pub spot: Vec<Hop>,
+    /// It went into a later request.
+    pub is_passed_on: bool,
+}
+
+/// The consumer, as far as its conversation has got.
+#[derive(Default)]
+pub struct Speaker {
+    /// The name of each turn's answer.
+    pub answers: Vec<String>,
+    pub heard: Heard,
+    pub looks: Vec<Look>,
+    /// What each of the conversation's variables is in this run.
+    pub values: BTreeMap<u64, Term>,
+    /// The scalars, lengths and tags in the request that is being made.
+    pub spoken: Vec<Term>,
+    /// Its numbers are written as JSON, which has only finite ones.
+    pub is_json: bool,
+    /// An answer that the consumer needed is not known.
+    pub is_lost: bool,
+    /// The sort of each input, which a contract must not give two of.
+    sorts: BTreeMap<String, Sort>,
+}
+
+/// Where the parts of a value come from.
+#[derive(Clone, Copy)]
+pub enum Origin<'o> {
+    Said(&'o BTreeMap<String, Said>),
+    /// Each is a variable, whose name starts with this.
+    Free(&'static str),
+}
+
+fn inconsistent<T>(name: &str) -> Flow<T> {
+    Err(Stop::Bound(format!(
+        "the contract gives `{name}` a value that does not fit its type"
+    )))
+}
+
+impl Speaker {
+    fn turn_of(&self, name: &str) -> Option<usize> {
+        self.answers
+            .iter()
+            .rposition(|answer| is_within(name, answer))
+    }
+
+    fn input(
+        &mut self,
+        machine: &Machine,
+        name: String,
+        sort: Sort,
+        domain: Domain,
+    ) -> Option<Term> {
+        let default = if sort == Sort::Char || matches!(domain, Domain::Byte { .. }) {
+            b'a'.into()
+        } else {
+            0
+        };
+        (*self.sorts.entry(name.clone()).or_insert(sort) == sort)
+            .then(|| machine.source.variable(name.into(), sort, domain, default))
+    }
+
+    /// The variable's value, if the answers so far have such a part.
+    fn value(&mut self, machine: &Machine, variable: &Term, is_passed_on: bool) -> Option<Term> {
+        let name = variable.name.as_deref()?;
+        let Some(turn) = self.turn_of(name) else {
+            let domain = match &variable.domain {
+                Domain::Byte { text, at } => Domain::Byte {
+                    text: format!("{SENT}{text}").into(),
+                    at: *at,
+                },
+                Domain::Characters(text) => {
+                    return Some(machine.source.characters(&format!("{SENT}{text}").into()));
+                }
+                other => other.clone(),
+            };
+            return self.input(machine, format!("{SENT}{name}"), variable.sort, domain);
+        };
+        let is_unknown = |(known, (value, _)): (&String, &(Val, _))| {
+            matches!(value, Val::Unknown(_)) && is_within(name, known)
+        };
+        self.is_lost |= self.heard.iter().any(is_unknown);
+        let (value, spot) = self.heard.get(holder(name))?;
+        self.looks.push(Look {
+            variable: Some(variable.clone()),
+            turn,
+            spot: spot.clone(),
+            is_passed_on,
+        });
+        let term = match (value, &variable.domain) {
+            (Val::Scalar(term), Domain::Any) => term.clone(),
+            (Val::Text(text), Domain::Length) => text.length.clone(),
+            (Val::Text(text), Domain::Characters(_)) => text.characters().unwrap_or_else(|| {
+                let count = text.now().chars().count() as u128;
+                match text.is_constant() {
+                    true => Term::constant(Sort::USIZE, count),
+                    false => Term::sampled(Sort::USIZE, count),
+                }
+            }),
+            (Val::Text(text), Domain::Byte { at, .. }) => text.bytes.get(*at)?.clone(),
+            (Val::List(list), Domain::Length) => list.borrow().len(),
+            (Val::Record(record), Domain::Variant(_)) => record
+                .tag
+                .clone()
+                .unwrap_or_else(|| Term::constant(Sort::U32, record.variant as u128)),
+            _ => return None,
+        };
+        Some(term).filter(|term| term.sort == variable.sort)
+    }
+
+    pub fn term(&mut self, machine: &Machine, term: &Term, is_passed_on: bool) -> Option<Term> {
+        term.substituted(&mut |variable| {
+            let value = self.value(machine, variable, is_passed_on)?;
+            self.values
+                .insert(variable.id, Term::constant(value.sort, value.bits));
+            Some(value)
+        })
+    }
+
+    fn scalar(
+        &mut self,
+        machine: &mut Machine,
+        origin: Origin,
+        name: &str,
+        sort: Sort,
+        domain: Domain,
+    ) -> Flow<Term> {
+        let term = match origin {
+            Origin::Free(space) => self.input(machine, format!("{space}{name}"), sort, domain),
+            Origin::Said(arguments) => match arguments.get(name) {
+                Some(Said::Term(term)) => match self.term(machine, term, true) {
+                    None => return Err(Stop::Continue(0)),
+                    term => term.map(|term| term.marked(&format!("{CONSTANT}{name}"))),
+                },
+                _ => None,
+            },
+        };
+        let Some(term) = term.filter(|term| term.sort == sort) else {
+            return inconsistent(name);
+        };
+        self.spoken.push(term.clone());
+        Ok(term)
+    }
+
+    fn length(&mut self, machine: &mut Machine, origin: Origin, name: &str) -> Flow<Term> {
+        let length = self.scalar(
+            machine,
+            origin,
+            &format!("{name}.len()"),
+            Sort::USIZE,
+            Domain::Length,
+        )?;
+        if length.bits > LONGEST as u128 {
+            inconsistent(name)
+        } else {
+            Ok(length)
+        }
+    }
+
+    /// Stops with `Continue` if the value needs a part that the answers do not have.
+    pub fn say(
+        &mut self,
+        machine: &mut Machine,
+        form: &Form,
+        origin: Origin,
+        name: &str,
+    ) -> Flow<Val> {
+        machine.charge(1)?;
+        if let Origin::Said(arguments) = origin {
+            match arguments.get(name) {
+                Some(Said::Whole(root)) => return self.whole(machine, form, root),
+                Some(Said::Text(text)) => {
+                    let (text, mark) = (Text::of(text), format!("{CONSTANT}{name}"));
+                    let bytes = text.bytes.iter().map(|byte| byte.marked(&mark)).collect();
+                    return Ok(Text {
+                        bytes,
+                        length: text.length.marked(&mark),
+                        name: None,
+                    }
+                    .into());
+                }
+                _ if !arguments
+                    .range(name.to_owned()..)
+                    .take_while(|(known, _)| known.starts_with(name))
+                    .any(|(known, _)| is_within(known, name)) =>
+                {
+                    let name = format!("{} {name}", self.answers.len());
+                    return self.say(machine, form, Origin::Free(ANY), &name);
+                }
+                _ => {}
+            }
+        }
+        Ok(match form {
+            Form::Unit => machine.unit(),
+            Form::Opaque(_) => Val::UNKNOWN,
+            Form::Limited(inner, _) => self.say(machine, inner, origin, name)?,
+            Form::Scalar(sort) => {
+                let term = self.scalar(machine, origin, name, *sort, Domain::Any)?;
+                let largest = if *sort == Sort::F64 {
+                    f64::MAX
+                } else {
+                    f32::MAX.into()
+                };
+                if sort.is_float() && self.is_json {
+                    assume(
+                        machine,
+                        &term
+                            .unary(Op::Abs)
+                            .le(&Term::constant(*sort, sort.float_bits(largest))),
+                        name,
+                    )?;
+                }
+                term.into()
+            }
+            Form::Text => {
+                let length = self.length(machine, origin, name)?;
+                if let Origin::Free(space) = origin {
+                    return machine.input(&format!("{space}{name}"), &Type::Text, None, false);
+                }
+                let bytes = (0..length.bits).map(|at| {
+                    let name = format!("{name}.as_bytes()[{at}]");
+                    match origin {
+                        // An open-ended conversation tells only of the first bytes.
+                        Origin::Said(said) if !said.contains_key(&name) => {
+                            Ok(Term::constant(Sort::U8, b'a'.into()))
+                        }
+                        _ => self.scalar(machine, origin, &name, Sort::U8, Domain::Any),
+                    }
+                });
+                Text {
+                    bytes: bytes.collect::<Flow<_>>()?,
+                    length,
+                    name: None,
+                }
+                .into()
+            }
+            Form::List(item) | Form::Map(item) => {
+                let length = self.length(machine, origin, name)?;
+                let items = (0..length.bits).map(|at| {
+                    Ok(self
+                        .say(machine, item, origin, &format!("{name}[{at}]"))?
+                        .cell())
+                });
+                List {
+                    kind: "Vec".into(),
+                    items: items.collect::<Flow<_>>()?,
+                    length: Some(length),
+                    args: [].into(),
+                }
+                .into()
+            }
+            Form::Option(inner) => {
+                let tag = self.scalar(
+                    machine,
+                    origin,
+                    name,
+                    Sort::U32,
+                    Domain::Variant(["None".into(), "Some".into()].into()),
+                )?;
+                let held = tag.holds().then(|| {
+                    self.say(
+                        machine,
+                        inner,
+                        origin,
+                        &field_name_in(name, Some("Some"), "0"),
+                    )
+                });
+                super::read::tagged(
+                    machine,
+                    &Type::named("Option", []),
+                    tag.holds().into(),
+                    Some(tag),
+                    Vec::from_iter(held.transpose()?),
+                )
+            }
+            Form::Struct(record) => {
+                let fields = self.fields(machine, record, None, origin, name)?;
+                super::read::tagged(machine, &Type::Any, 0, None, fields)
+            }
+            Form::Enum(choice) => {
+                let names = choice
+                    .variants
+                    .iter()
+                    .map(|variant| variant.name.clone())
+                    .collect();
+                let tag = match choice.variants.len() {
+                    1 => Term::constant(Sort::U32, 0),
+                    _ => self.scalar(machine, origin, name, Sort::U32, Domain::Variant(names))?,
+                };
+                let Some(variant) = choice.variants.get(tag.bits as usize) else {
+                    return inconsistent(name);
+                };
+                let fields = self.fields(machine, variant, Some(&variant.name), origin, name)?;
+                super::read::tagged(machine, &Type::Any, tag.bits as usize, Some(tag), fields)
+            }
+        })
+    }
+
+    fn fields(
+        &mut self,
+        machine: &mut Machine,
+        record: &form::Record,
+        variant: Option<&str>,
+        origin: Origin,
+        name: &str,
+    ) -> Flow<Vec<Val>> {
+        let field = |member: &form::Member| {
+            self.say(
+                machine,
+                &member.form,
+                origin,
+                &field_name_in(name, variant, &member.name),
+            )
+        };
+        record.fields.iter().map(field).collect()
+    }
+
+    fn whole(&mut self, machine: &mut Machine, form: &Form, root: &str) -> Flow<Val> {
+        let Some(turn) = self.turn_of(root) else {
+            return self.say(machine, form, Origin::Free(SENT), root);
+        };
+        let (value, spot) = self.heard.get(root).ok_or(Stop::Continue(0))?;
+        self.looks.push(Look {
+            variable: None,
+            turn,
+            spot: spot.clone(),
+            is_passed_on: true,
+        });
+        Ok(value.clone())
+    }
+}
+
+/// Stops the run with `Continue` unless the term holds. The other way is never explored.
+pub(super) fn assume(machine: &mut Machine, term: &Term, name: &str) -> Flow<()> {
+    let position = machine.log.branches.len();
+    machine.at.site = selftest_source::program::term::hash_of(name) as u32;
+    machine.test(term)?.then_some(()).ok_or(Stop::Continue(0))?;
+    machine
+        .log
+        .assumed
+        .extend(position..machine.log.branches.len());
+    Ok(())
+}

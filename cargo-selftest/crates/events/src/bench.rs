@@ -1,0 +1,186 @@
+//! What `review`, `compare` and `history` say. The JSON form of these is a public interface.
+
+use clap_cargo::style::{ERROR, GOOD, HEADER, WARN};
+use selftest_base::text::plural;
+use selftest_base::ty::joined;
+use selftest_cases::case::Standing;
+use selftest_cases::history::results::{Change, Totals};
+use selftest_cases::implementations::Difference;
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Benched {
+    /// A test whose results nobody has confirmed as far as is asked.
+    Unconfirmed {
+        test: String,
+        standing: Standing,
+    },
+    Difference(Difference),
+    /// A test that an implementation could not be given.
+    Skipped {
+        implementation: String,
+        test: String,
+        reason: String,
+    },
+    Implementation {
+        implementation: String,
+        passed: usize,
+        failed: usize,
+        skipped: usize,
+        at_fault: usize,
+    },
+    #[serde(rename = "run")]
+    Version(Totals),
+    Change(Change),
+    /// Where the workbench is, with its token.
+    Serving {
+        url: String,
+    },
+}
+
+/// Enough digits to tell its size.
+pub fn short_number(number: f64) -> String {
+    let rounded: f64 = format!("{number:.2e}").parse().unwrap_or(number);
+    if (1e-4..1e9).contains(&rounded) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+impl Benched {
+    pub fn render(&self, is_quiet: bool) -> Option<String> {
+        Some(match self {
+            Benched::Difference(Difference {
+                test,
+                result,
+                standing,
+                expected,
+                actual,
+                at_fault,
+            }) => {
+                let width = actual
+                    .iter()
+                    .map(|actual| actual.implementation.chars().count())
+                    .fold("expected".len(), usize::max);
+                let mut lines = vec![
+                    format!("{ERROR}{:>12}{ERROR:#} {test}", "Differs"),
+                    result.clone(),
+                    format!("{:>width$}: {expected} ({standing})", "expected"),
+                ];
+                for actual in actual {
+                    let style = if actual.differs { ERROR } else { GOOD };
+                    let mark = if at_fault.contains(&actual.implementation) {
+                        "  <- at fault"
+                    } else {
+                        ""
+                    };
+                    lines.push(format!(
+                        "{style}{:>width$}: {}{mark}{style:#}",
+                        actual.implementation, actual.value
+                    ));
+                }
+                lines.extend(at_fault.is_empty().then(|| {
+                    "nobody has confirmed this result, so either may be right".to_owned()
+                }));
+                lines.join(&format!("\n{:13}", ""))
+            }
+            Benched::Implementation {
+                implementation,
+                passed,
+                failed,
+                skipped,
+                at_fault,
+            } if *failed > 0 || !is_quiet => {
+                let (style, verb) = match (at_fault, failed, passed) {
+                    (0, 0, 0) => (WARN, "Not run"),
+                    (0, 0, _) => (HEADER, "Agrees"),
+                    (0, ..) => (WARN, "Departs"),
+                    _ => (ERROR, "At fault"),
+                };
+                let skipped = if *skipped > 0 {
+                    format!(", {skipped} skipped")
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{style}{verb:>12}{style:#} {implementation}: {passed} passed, {failed} failed{skipped}"
+                )
+            }
+            Benched::Serving { url } => format!(
+                "{HEADER}{:>12}{HEADER:#} {url}\n{:13}Whoever has this address can run code as you. Ctrl-C stops it.",
+                "Serving", ""
+            ),
+            Benched::Unconfirmed { test, standing } => {
+                format!("{WARN}{:>12}{WARN:#} {test}: {standing}", "Unconfirmed")
+            }
+            Benched::Version(Totals {
+                implementation,
+                version,
+                date,
+                passed,
+                failed,
+                largest_error,
+            }) => {
+                let error = largest_error.map_or(String::new(), |error| {
+                    format!(", largest error {}", short_number(error))
+                });
+                format!(
+                    "{HEADER}{version:>12}{HEADER:#} {implementation}, {date}: {passed} passed, {failed} failed{error}"
+                )
+            }
+            Benched::Change(Change {
+                test,
+                before,
+                after,
+                results,
+                output,
+            }) => {
+                let (style, verb) = match (before.as_deref(), after.as_deref()) {
+                    (None, _) => (HEADER, "Added"),
+                    (_, None) => (WARN, "Not run"),
+                    (before, after) if before == after => (WARN, "Changed"),
+                    (_, Some("pass")) => (HEADER, "Fixed"),
+                    _ => (ERROR, "Broken"),
+                };
+                let values = results.iter().map(|result| {
+                    let distance = result.distance.map_or(String::new(), |distance| {
+                        format!(" (by {})", short_number(distance))
+                    });
+                    format!(
+                        "{}: {} -> {}{distance}",
+                        result.result, result.before, result.after
+                    )
+                });
+                let lines = values.chain(
+                    output
+                        .iter()
+                        .flat_map(|output| output.lines().map(str::to_owned)),
+                );
+                let verdict = after
+                    .as_ref()
+                    .filter(|verdict| before.is_none() && *verdict != "pass");
+                let verdict = verdict.map_or(String::new(), |verdict| format!(" ({verdict})"));
+                format!(
+                    "{style}{verb:>12}{style:#} {test}{verdict}{}",
+                    joined(lines.map(|line| format!("\n{:13}{line}", "")), "")
+                )
+            }
+            _ if is_quiet => return None,
+            Benched::Implementation { .. } | Benched::Skipped { .. } => return None,
+        })
+    }
+}
+
+/// One line for the tests that were skipped for one reason.
+pub fn skipped(implementation: &str, tests: &[String], reason: &str) -> String {
+    match tests {
+        [only] => format!("`{only}` on {implementation}: {reason}"),
+        all => format!(
+            "{} on {implementation}, such as `{}`: {reason}",
+            plural(all.len(), "test"),
+            all[0]
+        ),
+    }
+}

@@ -1,0 +1,100 @@
+//! Compiles the code under `guest/`, which runs inside the programs that we start.
+
+use std::hash::{BuildHasher, BuildHasherDefault};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+
+use crate::workspace::rustc_program;
+
+const PROBE: [(&str, &str); 6] = [
+    ("lib.rs", include_str!("../../guest/probe/lib.rs")),
+    ("coverage.rs", include_str!("../../guest/probe/coverage.rs")),
+    ("data.rs", include_str!("../../guest/probe/data.rs")),
+    ("frames.rs", include_str!("../../guest/probe/frames.rs")),
+    ("operands.rs", include_str!("../../guest/probe/operands.rs")),
+    ("slots.rs", include_str!("../../guest/probe/slots.rs")),
+];
+const CLOCK: [(&str, &str); 3] = [
+    ("lib.rs", include_str!("../../guest/clock.rs")),
+    ("inputs.rs", include_str!("../../guest/inputs.rs")),
+    ("waits.rs", include_str!("../../guest/waits.rs")),
+];
+
+pub struct Guests {
+    pub probe: PathBuf,
+    pub clock: Option<PathBuf>,
+    /// Where the clock and the standard library are.
+    pub libraries: Vec<PathBuf>,
+}
+
+/// Builds them once for each compiler and each version of their source.
+pub fn build(scratch: &Path) -> Result<Guests> {
+    let version = rustc(Command::new(rustc_program()).arg("-vV"))?;
+    let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((version, PROBE, CLOCK));
+    let directory = scratch.join("guests").join(format!("{hash:016x}"));
+    let compile =
+        |name: &str, kind: &str, extension: &str, sources: &[(&str, &str)]| -> Result<PathBuf> {
+            let output = directory.join(format!("lib{name}.{extension}"));
+            if !output.exists() {
+                files::create_dir(&directory)?;
+                // Another workspace may be building them at the same time.
+                let staging =
+                    tempfile::tempdir_in(&directory).map_err(Error::file("write", &directory))?;
+                let root = staging.path();
+                sources.iter().try_for_each(|(file, source)| {
+                    files::write(&root.join(file), source).map(drop)
+                })?;
+                let mut command = Command::new(rustc_program());
+                // In one object, the coverage hooks are linked in whatever the order of the libraries.
+                command.args([
+                    "--edition=2024",
+                    "-O",
+                    "-Ccodegen-units=1",
+                    "--crate-name",
+                    name,
+                    "--crate-type",
+                    kind,
+                ]);
+                rustc(
+                    command
+                        .arg(root.join("lib.rs"))
+                        .arg("-o")
+                        .arg(root.join("built")),
+                )?;
+                std::fs::rename(root.join("built"), &output)
+                    .map_err(Error::file("write", &output))?;
+            }
+            Ok(output)
+        };
+    let probe = compile("selftest_probe", "rlib", "rlib", &PROBE)?;
+    let can_preload = cfg!(all(target_os = "linux", target_env = "gnu"));
+    let clock = can_preload
+        .then(|| compile("selftest_clock", "cdylib", "so", &CLOCK))
+        .transpose()?;
+    let standard = rustc(Command::new(rustc_program()).args(["--print", "target-libdir"]))?;
+    Ok(Guests {
+        probe,
+        clock,
+        libraries: vec![directory, standard.trim().into()],
+    })
+}
+
+fn rustc(command: &mut Command) -> Result<String> {
+    let output = selftest_base::tool::output(command)?;
+    if !output.status.success() {
+        return Err(Error::new(
+            format!(
+                "rustc could not build the probe's support code\n{}",
+                String::from_utf8_lossy(&output.stderr).trim_end()
+            ),
+            format!(
+                "`generate` needs Rust {} or later, on x86-64 or AArch64",
+                env!("CARGO_PKG_RUST_VERSION")
+            ),
+        ));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

@@ -1,0 +1,275 @@
+//! Every cargo build that we start.
+
+pub mod guest;
+pub mod launch;
+pub mod wrapper;
+
+use std::hash::{BuildHasher, BuildHasherDefault};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+use cargo_metadata::{Message, Package, Target};
+use selftest_base::exit::{Error, Result};
+use selftest_events::Reporter;
+
+use self::launch::Launch;
+use crate::workspace::{self, Workspace, package_dir};
+
+/// The test target that runs the private cases, and its file.
+pub const PRIVATE_TARGET: &str = "selftest_private";
+pub const PRIVATE_ROOT: &str = "tests/selftest_private.rs";
+
+/// Builds one package with the features that the workspace resolved for it.
+#[derive(Clone, Copy)]
+pub struct Cargo<'a> {
+    pub workspace: &'a Workspace<'a>,
+    pub package: &'a Package,
+    pub reporter: &'a Reporter,
+    /// Builds with the package's default features instead.
+    pub default_features: bool,
+}
+
+#[derive(Default)]
+pub struct Built {
+    pub succeeded: bool,
+    /// The test programs, each with the target that it came from.
+    pub programs: Vec<(Target, PathBuf)>,
+    /// Errors, and the package's own warnings.
+    pub diagnostics: Vec<Diagnostic>,
+    stderr: String,
+    /// It went through a wrapper.
+    is_changed: bool,
+    selection: Vec<String>,
+}
+
+/// The arguments that make `cargo test` choose this target.
+pub fn selector(target: &Target) -> Vec<String> {
+    let kind = match () {
+        () if target.is_bin() => "--bin",
+        () if target.is_test() => "--test",
+        () if target.is_example() => "--example",
+        () => return vec!["--lib".to_owned()],
+    };
+    vec![kind.to_owned(), target.name.clone()]
+}
+
+/// Cargo puts no hash into the file names of such a package's library, so all its builds share them.
+pub fn has_fixed_file_name(package: &Package) -> bool {
+    (package.targets.iter()).any(|target| target.is_cdylib() || target.is_dylib())
+}
+
+/// A setting that changes no behaviour, but that makes cargo take this build of the package for another.
+fn set_apart(package: &Package, codegen_units: u64) -> String {
+    let name = package.name.as_str();
+    format!("--config=profile.test.package.{name:?}.codegen-units={codegen_units}")
+}
+
+impl<'a> Cargo<'a> {
+    pub fn new(
+        workspace: &'a Workspace<'a>,
+        package: &'a Package,
+        reporter: &'a Reporter,
+    ) -> Cargo<'a> {
+        Cargo {
+            workspace,
+            package,
+            reporter,
+            default_features: false,
+        }
+    }
+
+    /// `cargo test` for the package, with nothing chosen yet.
+    pub fn test(&self, wrapper: Option<&Path>) -> Command {
+        let Cargo {
+            workspace, package, ..
+        } = *self;
+        let mut command = workspace::cargo();
+        command
+            .arg("test")
+            .arg("--manifest-path")
+            .arg(&package.manifest_path)
+            .arg(format!("--package={}@{}", package.name, package.version));
+        command
+            .arg("--target-dir")
+            .arg(&workspace.metadata.target_directory)
+            .args(workspace.flags.lock_flags());
+        if !self.default_features {
+            command
+                .arg("--no-default-features")
+                .arg(format!("--features={}", self.features()));
+        }
+        command.arg(format!(
+            "--color={}",
+            if self.reporter.output().verbose {
+                self.reporter.output().color
+            } else {
+                clap::ColorChoice::Never
+            }
+        ));
+        if let Some(wrapper) = wrapper {
+            // Link-time optimisation would lose the coverage hooks, and only costs time here.
+            command
+                .env("RUSTC_WORKSPACE_WRAPPER", wrapper)
+                .arg("--config=profile.test.lto=false");
+            // Cargo would take such a library for fresh, whichever wrapper built it last.
+            let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(wrapper);
+            let mut members = workspace.metadata.workspace_packages();
+            members.retain(|member| has_fixed_file_name(member));
+            command.args(
+                members
+                    .iter()
+                    .map(|member| set_apart(member, 257 + hash % (1 << 30))),
+            );
+        } else if package_dir(package).join(PRIVATE_ROOT).exists() {
+            // The same build as the private target asks for.
+            command
+                .env("SELFTEST_MOUNT", "1")
+                .arg(set_apart(package, 255));
+        }
+        command.stdin(Stdio::null());
+        command
+    }
+
+    /// The package's own, and those of its dependencies that were asked for or that a target requires.
+    pub fn features(&self) -> String {
+        let (workspace, package) = (self.workspace, self.package);
+        let asked = workspace.flags.features.features.iter();
+        let built = (package.targets.iter()).filter(|target| workspace.can_build(package, target));
+        let required = built.flat_map(|target| &target.required_features);
+        let mut features = workspace.features(package);
+        features.extend(
+            (asked.chain(required).flat_map(|list| list.split(',')))
+                .filter(|feature| {
+                    (feature.split_once('/'))
+                        .is_some_and(|(key, _)| workspace.dependency(package, key).is_some())
+                })
+                .map(str::to_owned),
+        );
+        selftest_base::ty::joined(features, ",")
+    }
+
+    /// Compiles the tests that `selection` chooses.
+    pub fn build_tests(&self, wrapper: Option<&Path>, selection: &[String]) -> Result<Built> {
+        let mut command = self.test(wrapper);
+        command
+            .args(["--no-run", "--message-format=json"])
+            .args(selection);
+        let verbose = self.reporter.output().verbose;
+        command.stderr(if verbose {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        });
+        let output = self.reporter.progress("Building", None, |bar| {
+            bar.set_message(self.package.name.to_string());
+            selftest_base::tool::output(&mut command)
+        })?;
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        let mut built = Built {
+            succeeded: output.status.success(),
+            stderr,
+            ..Built::default()
+        };
+        let mut scripts = Vec::new();
+        for message in Message::parse_stream(BufReader::new(output.stdout.as_slice())).flatten() {
+            match message {
+                Message::CompilerArtifact(artifact) if artifact.profile.test => {
+                    built.programs.extend(
+                        artifact
+                            .executable
+                            .map(|program| (artifact.target, program.into())),
+                    );
+                }
+                Message::CompilerMessage(found)
+                    if is_error(&found.message) || found.package_id == self.package.id =>
+                {
+                    built.diagnostics.push(found.message);
+                }
+                Message::BuildScriptExecuted(script) => scripts.push(script),
+                _ => {}
+            }
+        }
+        for (_, program) in &built.programs {
+            Launch::store(program, self.package, &scripts)?;
+        }
+        built.is_changed = wrapper.is_some();
+        built.selection = selection.to_vec();
+        Ok(built)
+    }
+
+    /// Whether the user's own code compiles, without a suite, a probe or the hooks.
+    fn builds_unchanged(&self, selection: &[String]) -> bool {
+        let suite_dir = self.workspace.scratch().join("no-suite");
+        let mut selection = selection.to_vec();
+        selection.retain(|argument| !argument.starts_with("--features"));
+        wrapper::Plan::without_suites(vec![package_dir(self.package).to_owned()], suite_dir)
+            .and_then(|plan| plan.install(&self.workspace.scratch()))
+            .and_then(|wrapper| self.build_tests(Some(&wrapper), &selection))
+            .is_ok_and(|built| built.succeeded)
+    }
+
+    /// The error for a build that failed through no fault of a generated case.
+    pub fn does_not_compile(&self, built: &Built) -> Error {
+        let errors = built
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| is_error(diagnostic));
+        let rendered: String = errors
+            .filter_map(|error| error.rendered.as_deref())
+            .take(3)
+            .collect();
+        let cargo_error = built
+            .stderr
+            .find("error")
+            .map_or("", |start| &built.stderr[start..]);
+        let detail = if rendered.is_empty() {
+            cargo_error
+        } else {
+            &rendered
+        };
+        let name = &self.package.name;
+        if built.is_changed && self.builds_unchanged(&built.selection) {
+            return Error::new(
+                format!(
+                    "`{name}` compiles, but not with what `cargo selftest` adds to its build\n{}",
+                    detail.trim_end()
+                ),
+                "that is a fault of `cargo selftest`, so please report it; if the error names a service, `#[selftest::skip]` on that gets past it",
+            );
+        }
+        Error::new(
+            format!("`{name}` does not compile\n{}", detail.trim_end()),
+            format!("make `cargo test -p {name} --no-run` succeed, then run this command again"),
+        )
+    }
+}
+
+pub fn is_error(diagnostic: &Diagnostic) -> bool {
+    matches!(
+        diagnostic.level,
+        DiagnosticLevel::Error | DiagnosticLevel::Ice
+    )
+}
+
+/// The first line that a diagnostic points to in a file under `directory`, with that file's name.
+pub fn line_under(diagnostic: &Diagnostic, directory: &Path) -> Option<(String, usize)> {
+    let in_span = |span: &DiagnosticSpan| {
+        let mut callers = std::iter::successors(Some(span), |span| {
+            span.expansion.as_ref().map(|expansion| &expansion.span)
+        });
+        callers.find_map(|span| {
+            let name = Path::new(&span.file_name).strip_prefix(directory).ok()?;
+            Some((name.to_string_lossy().into_owned(), span.line_start))
+        })
+    };
+    let primary = diagnostic.spans.iter().filter(|span| span.is_primary);
+    let own = primary.chain(&diagnostic.spans).find_map(in_span);
+    own.or_else(|| {
+        diagnostic
+            .children
+            .iter()
+            .find_map(|child| line_under(child, directory))
+    })
+}

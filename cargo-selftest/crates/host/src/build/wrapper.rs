@@ -1,0 +1,213 @@
+//! This binary as cargo's `RUSTC_WORKSPACE_WRAPPER`.
+//!
+//! A wrapper changes how the workspace's own crates are compiled without touching `RUSTFLAGS` or
+//! the source. Cargo keeps what each wrapper path builds apart, and shares the dependencies.
+
+use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, BuildHasherDefault};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use serde::{Deserialize, Serialize};
+
+const NAME: &str = "selftest-rustc";
+
+const COVERAGE_FLAGS: [&str; 6] = [
+    "-Cpasses=sancov-module",
+    "-Cllvm-args=-sanitizer-coverage-level=3",
+    "-Cllvm-args=-sanitizer-coverage-prune-blocks=0",
+    "-Cllvm-args=-sanitizer-coverage-trace-pc-guard",
+    "-Cllvm-args=-sanitizer-coverage-pc-table",
+    "-Cllvm-args=-sanitizer-coverage-trace-compares",
+];
+
+/// What to change in a build.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub struct Plan {
+    /// The directories of the packages that it applies to.
+    pub packages: Vec<PathBuf>,
+    /// Takes the place of `selftest/`, and its [`SUITE_ROOT`] that of `tests/selftest.rs`.
+    pub suite_dir: PathBuf,
+    /// Takes the place of each binary, which cargo builds along with any test.
+    pub binary_stub: Option<PathBuf>,
+    /// Names of `const fn`s to compile as plain functions, so that they can be recorded.
+    pub unconst: Vec<String>,
+    /// The probe's library. With it, the package is built with coverage hooks.
+    pub probe: Option<PathBuf>,
+    /// Builds the package as another machine might, on another day.
+    pub other_build: Option<OtherBuild>,
+}
+
+/// A build in which all that the source can learn of its own build is different.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub struct OtherBuild {
+    /// The crate's root file, and the edited copy that takes its place.
+    pub root: (PathBuf, PathBuf),
+    /// What `env!` gives.
+    pub variables: Vec<(String, String)>,
+}
+
+/// No component's file has a hyphen.
+pub const SUITE_ROOT: &str = "suite-root.rs";
+
+/// Takes the place of the private target, if the suite's directory has it.
+const EMPTY_MAIN: &str = "empty-main.rs";
+
+impl Plan {
+    /// Leaves the committed suites out of the build. `suite_dir` is filled with what takes their place.
+    pub fn without_suites(packages: Vec<PathBuf>, suite_dir: PathBuf) -> Result<Plan> {
+        files::write(&suite_dir.join(SUITE_ROOT), "")?;
+        files::write(&suite_dir.join(EMPTY_MAIN), "fn main() {}\n")?;
+        Ok(Plan {
+            packages,
+            suite_dir,
+            ..Plan::default()
+        })
+    }
+
+    /// Makes a wrapper that follows this plan, and returns its path.
+    pub fn install(&self, scratch: &Path) -> Result<PathBuf> {
+        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(self);
+        let wrapper = scratch.join("wrappers").join(format!("{NAME}-{hash:016x}"));
+        let plan_file = wrapper.with_extension("json");
+        files::write(
+            &plan_file,
+            &serde_json::to_string(self).map_err(Error::file("write", &plan_file))?,
+        )?;
+        link_to_self(&wrapper)?;
+        Ok(wrapper)
+    }
+
+    fn apply(&self, rustc: &mut Command, mut args: Vec<OsString>) {
+        let variable = |name| std::env::var_os(name).unwrap_or_default();
+        let crate_name = variable("CARGO_CRATE_NAME");
+        let is_build_script = crate_name.to_string_lossy().starts_with("build_script_");
+        if is_build_script
+            || !self
+                .packages
+                .contains(&variable("CARGO_MANIFEST_DIR").into())
+        {
+            rustc.args(args);
+            return;
+        }
+        without_remapping(&mut args);
+        let is_test = args.iter().any(|arg| arg == "--test");
+        let replacement = match (is_test, std::env::var_os("CARGO_BIN_NAME")) {
+            (true, None) if crate_name == "selftest" => Some(self.suite_dir.join(SUITE_ROOT)),
+            (_, None) if crate_name == super::PRIVATE_TARGET => {
+                Some(self.suite_dir.join(EMPTY_MAIN)).filter(|main| main.exists())
+            }
+            (false, Some(_)) => self.binary_stub.clone(),
+            _ => None,
+        };
+        if let Some(OtherBuild { root, variables }) = &self.other_build {
+            let is_root = |arg: &&mut OsString| root.0.ends_with(&**arg);
+            if let Some(source) = args.iter_mut().find(is_root) {
+                *source = root.1.clone().into();
+            }
+            args.extend(["-Cdebug-assertions=off", "-Coverflow-checks=off"].map(OsString::from));
+            rustc.envs(variables.iter().cloned());
+        }
+        let source = args
+            .iter_mut()
+            .find(|arg| Path::new(arg).extension() == Some(OsStr::new("rs")));
+        if let (Some(source), Some(replacement)) = (source, &replacement) {
+            *source = replacement.into();
+        }
+        rustc
+            .args(&args)
+            .env("SELFTEST_SUITE_DIR", &self.suite_dir)
+            .env("SELFTEST_UNCONST", self.unconst.join(","));
+        // Lints are still reported, but `deny` cannot fail a build that the user did not ask for.
+        rustc.args([
+            "--cap-lints",
+            if self.probe.is_some() {
+                "allow"
+            } else {
+                "warn"
+            },
+        ]);
+        if let Some(probe) = self
+            .probe
+            .as_ref()
+            .filter(|_| is_test || replacement.is_none())
+        {
+            let has = |prefix: &str| {
+                args.iter()
+                    .any(|arg| arg.to_string_lossy().starts_with(prefix))
+            };
+            if has("opt-level=") && !has("debug-assertions=") {
+                // They follow the optimisation level unless they are named.
+                rustc.arg("-Cdebug-assertions=off");
+            }
+            let mut dependency = OsString::from("selftest_probe=");
+            dependency.push(probe);
+            rustc.args([
+                "-Copt-level=0",
+                "-Cdebuginfo=line-tables-only",
+                "-Cstrip=none",
+                "-Csplit-debuginfo=off",
+            ]);
+            rustc.args(COVERAGE_FLAGS).arg("--extern").arg(dependency);
+        }
+    }
+}
+
+/// Diagnostics and debug info must name the real files, since we look those up.
+fn without_remapping(args: &mut Vec<OsString>) {
+    let mut is_value = false;
+    args.retain(|arg| {
+        let text = arg.to_string_lossy();
+        let is_flag = text.starts_with("--remap-path-");
+        !(std::mem::replace(&mut is_value, is_flag && !text.contains('=')) || is_flag)
+    });
+}
+
+/// Makes `link` another name for this program, which then acts by the name that it was called by.
+pub fn link_to_self(link: &Path) -> Result<()> {
+    let program =
+        std::env::current_exe().map_err(Error::file("find", Path::new("cargo-selftest")))?;
+    if std::fs::read_link(link).is_ok_and(|target| target == program) {
+        return Ok(());
+    }
+    files::create_dir(link.parent().unwrap_or(link))?;
+    files::remove(link)?;
+    #[cfg(unix)]
+    let linked = std::os::unix::fs::symlink(&program, link);
+    #[cfg(not(unix))]
+    let linked = std::fs::copy(&program, link).map(drop);
+    linked.map_err(Error::file("create", link))
+}
+
+/// Runs rustc, if this program was called as a wrapper.
+pub fn serve(called_as: &Path) -> Option<ExitCode> {
+    called_as.file_name()?.to_str()?.strip_prefix(NAME)?;
+    let mut args = std::env::args_os().skip(1);
+    let mut rustc = Command::new(args.next()?);
+    let plan = std::fs::read(called_as.with_extension("json"))
+        .ok()
+        .and_then(|json| serde_json::from_slice::<Plan>(&json).ok());
+    plan.unwrap_or_default().apply(&mut rustc, args.collect());
+    Some(hand_over(rustc))
+}
+
+/// Becomes `command`.
+pub fn hand_over(mut command: Command) -> ExitCode {
+    #[cfg(unix)]
+    let ended: std::io::Result<std::process::ExitStatus> =
+        Err(std::os::unix::process::CommandExt::exec(&mut command));
+    #[cfg(not(unix))]
+    let ended = command.status();
+    match ended {
+        Ok(status) => ExitCode::from(status.code().unwrap_or(1) as u8),
+        Err(error) => {
+            eprintln!(
+                "error: could not run `{}`: {error}",
+                command.get_program().display()
+            );
+            ExitCode::FAILURE
+        }
+    }
+}

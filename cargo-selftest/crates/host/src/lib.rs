@@ -1,0 +1,11 @@
+//! The machine that the command runs on: cargo, git, buckets, the sandbox and the probe.
+
+pub mod build;
+pub mod git;
+pub mod load;
+pub mod objects;
+pub mod probe;
+#[cfg(target_os = "linux")]
+pub mod reaper;
+pub mod sandbox;
+pub mod workspace;

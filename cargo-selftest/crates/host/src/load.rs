@@ -1,0 +1,192 @@
+//! Reads the source that the index and the survey are made from.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use cargo_metadata::{Edition, Package, Target};
+use selftest_base::exit::{Error, Result};
+use selftest_source::index::Survey;
+use selftest_source::index::cfg::Cfg;
+use selftest_source::index::survey::PackageSource;
+use selftest_source::index::tree::{OWN, Root, Tree, normalized};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::workspace::{self, Workspace, is_library, package_dir};
+
+/// The target's source, and that of its path dependencies.
+pub fn tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
+    let platform = platform_cfg(workspace)?;
+    let cfg = |package: &Package| {
+        let features = workspace
+            .features(package)
+            .into_iter()
+            .map(|feature| format!("feature={feature:?}"));
+        Cfg::Build {
+            set: features.chain(platform.iter().cloned()).collect(),
+            has_build_script: package.targets.iter().any(Target::is_custom_build),
+        }
+    };
+    let mut roots = vec![root_of(workspace, package, target, cfg(package))];
+    let mut dependencies = workspace.dependencies(package);
+    dependencies.retain(|_, dependency| is_users(dependency) && dependency.id != package.id);
+    if let Some(own) = library(package).filter(|_| !is_library(target)) {
+        dependencies.insert(&own.name, package);
+    }
+    for (name, dependency) in dependencies {
+        if let Some(target) = library(dependency) {
+            let root = root_of(workspace, dependency, target, cfg(dependency));
+            roots.push(Root {
+                prefix: name.to_owned(),
+                ..root
+            });
+        }
+    }
+    Tree::load(roots, &|path| fs::read_to_string(path))
+}
+
+/// A target as the crate under test.
+pub fn root_of(workspace: &Workspace, package: &Package, target: &Target, cfg: Cfg) -> Root {
+    let mut dependencies = dependency_names(workspace, package);
+    dependencies.extend(
+        library(package)
+            .filter(|_| !is_library(target))
+            .map(crate_name),
+    );
+    Root {
+        prefix: OWN.to_owned(),
+        crate_name: crate_name(target),
+        file: normalized(target.src_path.as_std_path()),
+        is_binary: !is_library(target),
+        is_2015: target.edition == Edition::E2015,
+        cfg,
+        dependencies,
+    }
+}
+
+pub fn survey(workspace: &Workspace) -> Result<Survey> {
+    let mut sources = Vec::new();
+    let mut trusted = BTreeSet::new();
+    for package in workspace
+        .metadata
+        .packages
+        .iter()
+        .filter(|package| is_users(package))
+    {
+        if workspace.metadata.workspace_members.contains(&package.id) {
+            trusted.extend(
+                workspace
+                    .settings(package)?
+                    .trust
+                    .iter()
+                    .map(|name| name.replace('-', "_")),
+            );
+        }
+        let renamed = workspace.dependencies(package).into_iter();
+        let renamed = renamed.filter_map(|(name, dependency)| {
+            Some((name.to_owned(), crate_name(library(dependency)?)))
+        });
+        // A file that cannot be read is not compiled either.
+        let read = |path: &PathBuf| fs::read_to_string(path).ok();
+        sources.push(PackageSource {
+            crates: package.targets.iter().map(crate_name).collect(),
+            dependencies: renamed.collect(),
+            files: rust_files(package).iter().filter_map(read).collect(),
+            readme: package.readme().and_then(|path| read(&path.into())),
+        });
+    }
+    Ok(selftest_source::index::survey::survey(&sources, trusted))
+}
+
+/// Every Rust file of the package, but for its generated suite and the packages inside it.
+pub fn rust_files(package: &Package) -> BTreeSet<PathBuf> {
+    let home = package_dir(package);
+    let suite = [
+        home.join("selftest"),
+        home.join("tests/selftest.rs"),
+        home.join(crate::build::PRIVATE_ROOT),
+        home.join("target"),
+    ];
+    let is_wanted = |entry: &DirEntry| {
+        let is_apart = |marker| entry.path().join(marker).exists();
+        entry.depth() == 0
+            || !(entry.file_name().to_string_lossy().starts_with('.')
+                || suite.iter().any(|path| path == entry.path())
+                || entry.file_type().is_dir()
+                    && (is_apart("Cargo.toml") || is_apart("CACHEDIR.TAG")))
+    };
+    let walk = WalkDir::new(home)
+        .into_iter()
+        .filter_entry(is_wanted)
+        .flatten();
+    let is_rust = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "rs") && path.is_file()
+    };
+    let roots = package
+        .targets
+        .iter()
+        .map(|target| normalized(target.src_path.as_std_path()));
+    let roots = roots.filter(|path| !suite.contains(path));
+    walk.map(DirEntry::into_path)
+        .chain(roots)
+        .filter(is_rust)
+        .collect()
+}
+
+/// A member of the workspace or a path dependency, and not one of ours.
+fn is_users(package: &Package) -> bool {
+    package.source.is_none() && !matches!(package.name.as_str(), "selftest" | "selftest-macros")
+}
+
+fn library(package: &Package) -> Option<&Target> {
+    package.targets.iter().find(|target| is_library(target))
+}
+
+fn crate_name(target: &Target) -> String {
+    target.name.replace('-', "_")
+}
+
+/// Also those that this build leaves out.
+fn dependency_names(workspace: &Workspace, package: &Package) -> BTreeSet<String> {
+    let declared = package.dependencies.iter().map(|dependency| {
+        dependency
+            .rename
+            .as_ref()
+            .unwrap_or(&dependency.name)
+            .replace('-', "_")
+    });
+    workspace
+        .dependencies(package)
+        .into_keys()
+        .map(str::to_owned)
+        .chain(declared)
+        .collect()
+}
+
+fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
+    // Flags from the environment or from `.cargo/config.toml` may hold `--cfg`.
+    let config = workspace::cargo_config()?;
+    let flags = (config.host_triple())
+        .and_then(|host| config.rustflags(host))
+        .map_err(workspace::unreadable_config)?;
+    let output = selftest_base::tool::output(
+        Command::new(workspace::rustc_program())
+            .args(["--print", "cfg"])
+            .args(flags.unwrap_or_default().flags)
+            .current_dir(workspace.root()),
+    )?;
+    if !output.status.success() {
+        return Err(Error::new(
+            format!(
+                "`rustc --print cfg` failed\n{}",
+                String::from_utf8_lossy(&output.stderr).trim_end()
+            ),
+            "check the toolchain, and the variables `RUSTC` and `RUSTFLAGS`",
+        ));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .map(str::to_owned)
+        .collect())
+}

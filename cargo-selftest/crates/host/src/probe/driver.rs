@@ -1,0 +1,261 @@
+//! The generated half of the probe: one function for each shape of step.
+//!
+//! A shape is a step without its data, so one build serves every input that differs only in
+//! literals, and every order of steps.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt::Write;
+
+use selftest_base::ty::{Ty, joined};
+use selftest_cases::case::{Access, Case, Expr, Part, Scope, Step, helpers, print};
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::STD_IN_NO_STD;
+use selftest_synthesis::rebuild::START;
+
+/// The name of the test that serves cases.
+pub const ENTRY: &str = "selftest_probe_serves_cases";
+
+struct Shape {
+    scope: Scope,
+    body: String,
+    /// Each build adds a module, so that rustc can reuse the earlier ones.
+    batch: usize,
+    error: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Driver {
+    shapes: Vec<Shape>,
+    known: HashMap<(Scope, String), usize>,
+    batch: usize,
+    /// How many shapes the last build had.
+    built: usize,
+}
+
+/// A source file, and the shape on each of its lines.
+#[derive(Default)]
+pub struct Source {
+    pub text: String,
+    pub shape_on_line: BTreeMap<usize, usize>,
+}
+
+fn body(case: &Case, step: &Step) -> String {
+    let (mut body, mut holes) = (String::new(), 0);
+    for path in step.expr.forms().filter_map(|form| form.uses.as_ref()) {
+        write!(body, "use {path} as _; ").ok();
+    }
+    let mut expr = print::with_leaves(&step.expr, &mut |leaf| {
+        holes += 1;
+        let type_of = |id| {
+            case.step(id)
+                .map_or("_".to_owned(), |step| step.ty.to_string())
+        };
+        let (hole, is_place) = match leaf {
+            Expr::Var(id, Access::Move) => (format!("h.take::<{}>()", type_of(*id)), false),
+            Expr::Var(id, Access::Read) => (format!("&*h.place::<{}>()", type_of(*id)), true),
+            Expr::Var(id, Access::Write) => (format!("h.place::<{}>()", type_of(*id)), true),
+            Expr::Data { ty, .. } => (format!("h.data::<{ty}>()"), false),
+            Expr::Form(_) => unreachable!("a form is not a leaf"),
+        };
+        write!(body, "let hole{holes} = {hole}; ").ok();
+        if is_place {
+            format!("(*hole{holes})")
+        } else {
+            format!("hole{holes}")
+        }
+    });
+    if matches!(&step.expr, Expr::Form(form) if form.rust == START) {
+        expr = format!("{{ let future: {} = {expr}; future }}", step.ty);
+    }
+    if step.part == Part::Outside {
+        // A test has literals in the closure, and the probe its variables.
+        expr = expr.replacen(", || ", ", move || ", 1);
+    }
+    let kept = format!("selftest_probe::keep!({expr})");
+    let begun = if step.expr.awaits() {
+        format!("Running(Box::pin(async move {{ {kept} }}))")
+    } else {
+        format!("Done({kept})")
+    };
+    format!("{body}selftest_probe::Begun::{begun}").replace('\n', " ")
+}
+
+/// The shapes of a case, and of a look at each of its variables, which the oracle will start with.
+fn keys(case: &Case) -> Vec<(Scope, String)> {
+    let used = case
+        .steps
+        .iter()
+        .filter(|step| step.part == Part::Setup && case.is_used(step.id));
+    let looks: Vec<Step> = used
+        .map(|step| {
+            Step::new(
+                0,
+                Part::Observer,
+                Expr::Var(step.id, Access::Read).borrowed(false),
+                Ty::unknown(),
+            )
+        })
+        .collect();
+    case.steps
+        .iter()
+        .chain(&looks)
+        .map(|step| (case.scope.clone(), body(case, step)))
+        .collect()
+}
+
+impl Driver {
+    pub fn add(&mut self, case: &Case) {
+        for key in keys(case) {
+            let next = self.shapes.len();
+            self.known.entry(key).or_insert_with_key(|(scope, body)| {
+                self.shapes.push(Shape {
+                    scope: scope.clone(),
+                    body: body.clone(),
+                    batch: self.batch,
+                    error: None,
+                });
+                next
+            });
+        }
+    }
+
+    pub fn keep_only(&mut self, cases: &[&Case]) {
+        let wanted: HashSet<_> = cases.iter().flat_map(|case| keys(case)).collect();
+        for (_, position) in self.known.extract_if(|key, _| !wanted.contains(key)) {
+            self.shapes[position].error = Some("it was retired".to_owned());
+        }
+    }
+
+    /// How many shapes the case would add.
+    pub fn novelty(&self, case: &Case) -> usize {
+        case.steps
+            .iter()
+            .filter(|step| {
+                !self
+                    .known
+                    .contains_key(&(case.scope.clone(), body(case, step)))
+            })
+            .count()
+    }
+
+    /// The step's place in the probe's table, or why it has none.
+    pub fn lookup(&self, case: &Case, step: &Step) -> Result<usize, String> {
+        let position = self
+            .known
+            .get(&(case.scope.clone(), body(case, step)))
+            .filter(|&&position| position < self.built);
+        let position = *position.ok_or("the probe was not prepared for it")?;
+        self.shapes[position]
+            .error
+            .clone()
+            .map_or(Ok(position), Err)
+    }
+
+    pub fn needs_build(&self) -> bool {
+        self.built < self.shapes.len()
+    }
+
+    pub fn mark_built(&mut self) {
+        (self.built, self.batch) = (self.shapes.len(), self.batch + 1);
+    }
+
+    /// Leaves the shape out from now on. Returns whether that is news.
+    pub fn reject(&mut self, shape: usize, error: &str) -> bool {
+        let slot = &mut self.shapes[shape].error;
+        let is_news = slot.is_none();
+        slot.get_or_insert_with(|| error.to_owned());
+        is_news
+    }
+
+    pub fn reject_all(&mut self, error: &str) {
+        (0..self.shapes.len()).for_each(|shape| _ = self.reject(shape, error));
+        self.mark_built();
+    }
+
+    /// One file for each of `scopes`. The first also holds the entry point.
+    pub fn sources(&self, subject: &Subject, policy: &[u8], scopes: &[&Scope]) -> Vec<Source> {
+        let mut sources: Vec<Source> = scopes
+            .iter()
+            .enumerate()
+            .map(|(number, scope)| self.source(subject, scope, number))
+            .collect();
+        let numbers = || 0..scopes.len();
+        let executor = if subject.has_tokio {
+            "Some(|case| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(case))"
+        } else {
+            "None"
+        };
+        let hooks = match subject.has_hooks {
+            true => format!(
+                "Some(selftest_probe::Hooks {{ tap: |on| selftest::__private::tap(b\"{}\", on), isolate: selftest::__private::isolate }})",
+                policy.escape_ascii()
+            ),
+            false => "None".to_owned(),
+        };
+        // Private modules cannot see each other, so the files meet by symbol name.
+        let entry = format!(
+            "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}, {hooks}); }}\n",
+            joined(
+                numbers().map(|number| format!(
+                    "fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);"
+                )),
+                " "
+            ),
+            self.shapes.len(),
+            joined(
+                numbers().map(|number| format!("selftest_shapes_{number}(&mut table);")),
+                " "
+            ),
+        );
+        if let Some(first) = sources.first_mut() {
+            first.text += &entry;
+        }
+        sources
+    }
+
+    fn source(&self, subject: &Subject, scope: &Scope, number: usize) -> Source {
+        let crate_name = &subject.index.crate_name;
+        let mut lines = vec![match scope {
+            None => format!("extern crate {crate_name};"),
+            Some(_) if subject.index.no_std => STD_IN_NO_STD.replace('\n', " "),
+            Some(_) => String::new(),
+        }];
+        let usable = helpers::ALL
+            .into_iter()
+            .filter(|(call, _)| ![helpers::PANICS, helpers::PANICS_ASYNC].contains(call))
+            // It names axum, and must not fail the probe of a crate that has no use for it.
+            .filter(|(call, _)| {
+                let mut shapes = self.shapes.iter().filter(|shape| shape.error.is_none());
+                *call != helpers::REPLY
+                    || subject.dependencies.contains("axum")
+                        && shapes.any(|shape| shape.body.contains("reply("))
+            });
+        lines.extend(usable.map(|(_, source)| source.replace('\n', " ")));
+        let mut source = Source::default();
+        let mut entries = String::new();
+        for batch in 0..=self.batch {
+            lines.push(format!("mod batch{batch} {{ use super::*;"));
+            let shapes = self.shapes.iter().enumerate();
+            for (position, shape) in shapes.filter(|(_, shape)| {
+                shape.batch == batch && shape.scope == *scope && shape.error.is_none()
+            }) {
+                let body = if scope.is_none() {
+                    selftest_cases::suite::from_outside(&shape.body, crate_name)
+                } else {
+                    shape.body.clone()
+                };
+                lines.push(format!("pub fn shape{position}(h: &mut selftest_probe::Holes) -> selftest_probe::Begun {{ {body} }}"));
+                source.shape_on_line.insert(lines.len(), position);
+                write!(
+                    entries,
+                    "table[{position}] = self::batch{batch}::shape{position}; "
+                )
+                .ok();
+            }
+            lines.push("}".to_owned());
+        }
+        lines.push(format!("#[unsafe(export_name = \"selftest_shapes_{number}\")] pub fn fill(table: &mut [selftest_probe::Shape]) {{ {entries} }}\n"));
+        source.text = lines.join("\n");
+        source
+    }
+}

@@ -1,0 +1,55 @@
+//! Keeps a case from running, and so from becoming a test, if it only happens to miss an effect.
+
+use selftest_cases::case::{Case, Expr, Part};
+use selftest_cases::executor::{Fault, Hit, Run};
+use selftest_cases::subject::Subject;
+use selftest_source::index::effects::Sources;
+
+use super::sites::Sites;
+
+/// The first write, deletion, process or connection that a call of the case can reach, unless it
+/// acts on what a disposable fixture made.
+pub fn in_source(subject: &Subject, case: &Case) -> Option<Fault> {
+    let mut forms = case.steps.iter().flat_map(|step| step.expr.forms());
+    forms.find_map(|form| {
+        let harms = &subject.function(form.calls.as_ref()?)?.effects.harms;
+        harms.first()?;
+        let mut disposable = Sources::default();
+        for (position, arg) in form.args.iter().enumerate() {
+            if is_disposable(subject, case, arg) {
+                disposable = disposable
+                    .and(Sources::param(position))
+                    .and(Sources::TEMPORARY);
+            }
+        }
+        let harm = harms.iter().find(|harm| !harm.from.has(disposable))?;
+        Some(Fault::Harmful(harm.description.clone()))
+    })
+}
+
+fn is_disposable(subject: &Subject, case: &Case, expr: &Expr) -> bool {
+    let mut called = expr.calls().filter_map(|call| subject.function(call));
+    let mut used = expr.vars().filter_map(|(var, _)| case.step(var));
+    called.any(|function| function.options.is_disposable)
+        || used.any(|step| step.part != Part::Outside && is_disposable(subject, case, &step.expr))
+}
+
+/// The same for a function that the run was seen to enter, through a call that the source leaves open.
+pub fn in_run(subject: &Subject, sites: &Sites, case: &Case, run: &Run) -> Option<Fault> {
+    let harm = run
+        .steps
+        .iter()
+        .flat_map(|seen| &seen.hits)
+        .find_map(|hit| match hit {
+            Hit::Edge { site, .. } => subject.index.functions[sites.function(*site)?]
+                .effects
+                .harms
+                .first(),
+            Hit::Comparison { .. } => None,
+        })?;
+    let has_fixture = case
+        .steps
+        .iter()
+        .any(|step| is_disposable(subject, case, &step.expr));
+    (!has_fixture).then(|| Fault::Harmful(harm.description.clone()))
+}

@@ -1,0 +1,531 @@
+//! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
+
+mod channel;
+mod deadlock;
+mod driver;
+mod harm;
+mod image;
+pub mod lines;
+mod other_build;
+mod sites;
+mod surroundings;
+mod wire;
+mod worker;
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use cargo_metadata::Target;
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_cases::case::{Case, Scope};
+pub use selftest_cases::executor::{Executor, Fault, Request, Run, Shown, SiteId};
+use selftest_cases::subject::Subject;
+
+pub use surroundings::Supplied;
+
+use crate::build::wrapper::{Plan, SUITE_ROOT};
+use crate::build::{self, Cargo};
+use crate::sandbox::Sandbox;
+use crate::workspace::package_dir;
+use driver::Driver;
+use image::Image;
+use sites::{Atlas, Block, Locator, Sites};
+use wire::Order;
+use worker::Worker;
+
+/// What all the probes of a run share.
+pub struct Lab {
+    pub sandbox: Sandbox,
+    /// The fixed half of the probe.
+    pub library: PathBuf,
+    /// An empty program.
+    pub binary_stub: PathBuf,
+    /// The recorder's policy, encoded.
+    pub policy: Vec<u8>,
+    pub supplied: Supplied,
+}
+
+pub struct Probe<'a> {
+    cargo: Cargo<'a>,
+    subject: &'a Subject,
+    target: &'a Target,
+    lab: &'a Lab,
+    /// One program beside the crate and one inside it, and then the same two in the other build.
+    programs: [Program; 4],
+    /// The paths of this machine, and what its environment supplies.
+    local_texts: Vec<String>,
+    /// What a variable of the environment is tried with.
+    values: OnceCell<Vec<String>>,
+    /// The fingerprints of the cases that people wrote, which may call what they like.
+    pub written_by_hand: BTreeSet<u64>,
+    /// No case that it runs becomes a test, so confinement is enough to keep them harmless.
+    pub only_looks: bool,
+    sites: Sites,
+    troubled: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct Program {
+    driver: Driver,
+    path: PathBuf,
+    atlas: Option<Atlas>,
+    workers: BTreeMap<Process, Worker>,
+}
+
+/// The surroundings that a worker was started in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Process {
+    World(usize),
+    /// Each case in it may have another variation.
+    Varied,
+    Started(u32),
+}
+
+/// The position of the program that runs the case.
+fn program_of(case: &Case, request: Request) -> usize {
+    usize::from(case.scope.is_some()) + 2 * usize::from(request == Request::OtherBuild)
+}
+
+/// The process that serves the request, and whether it must be a new one.
+fn process_for(request: Request) -> (Process, bool) {
+    match request {
+        Request::Observe { world } => (Process::World(world), false),
+        Request::Alone { world } => (Process::World(world), true),
+        Request::Started { variation } => (Process::Started(variation), false),
+        _ => (Process::World(0), false),
+    }
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(
+        cargo: Cargo<'a>,
+        subject: &'a Subject,
+        target: &'a Target,
+        lab: &'a Lab,
+    ) -> Probe<'a> {
+        let metadata = &cargo.workspace.metadata;
+        let paths = [&metadata.target_directory, &metadata.workspace_root].map(ToString::to_string);
+        // A path such as `/app` may as well be the crate's own text.
+        let telling = paths
+            .into_iter()
+            .filter(|path| path.matches('/').count() > 1);
+        Probe {
+            cargo,
+            subject,
+            target,
+            lab,
+            programs: Default::default(),
+            local_texts: lab.supplied.texts.iter().cloned().chain(telling).collect(),
+            values: OnceCell::new(),
+            written_by_hand: BTreeSet::new(),
+            only_looks: false,
+            sites: Sites::default(),
+            troubled: BTreeSet::new(),
+        }
+    }
+
+    /// Adds the case's shapes to the next build, unless more than `allowance` are new.
+    pub fn admit(&mut self, case: &Case, allowance: &mut usize) -> bool {
+        let driver = &mut self.programs[usize::from(case.scope.is_some())].driver;
+        let novelty = driver.novelty(case);
+        let Some(left) = allowance.checked_sub(novelty) else {
+            return false;
+        };
+        if novelty > 0 {
+            driver.add(case);
+        }
+        *allowance = left;
+        true
+    }
+
+    /// Leaves the shapes that none of these cases has out of later builds, which makes those faster.
+    pub fn keep_only(&mut self, cases: &[&Case]) {
+        self.programs
+            .iter_mut()
+            .for_each(|program| program.driver.keep_only(cases));
+    }
+
+    pub fn is_written(&self, site: SiteId) -> bool {
+        self.sites.is_written(site)
+    }
+
+    /// The blocks of the crate's functions, in the programs that have run a case.
+    pub fn blocks(&mut self) -> Vec<Block> {
+        let atlases = self
+            .programs
+            .iter_mut()
+            .take(2)
+            .map(|program| program.atlas.as_mut());
+        let (subject, sites) = (self.subject, &mut self.sites);
+        atlases
+            .flat_map(|atlas| {
+                Locator {
+                    subject,
+                    sites,
+                    atlas,
+                    local_texts: &[],
+                    world: 0,
+                }
+                .blocks()
+            })
+            .collect()
+    }
+
+    /// What to send for a case, up to its first step that cannot run, and why that one cannot.
+    fn orders<'c>(&self, case: &'c Case, request: Request) -> (Vec<Order<'c>>, Option<Fault>) {
+        let Some(drops) = case.drops() else {
+            return (Vec::new(), Some(Fault::Misfit));
+        };
+        if let Some(fault) = self.unless_allowed(case, harm::in_source(self.subject, case)) {
+            return (Vec::new(), Some(fault));
+        }
+        let may_do_io = |call: &str| {
+            self.subject
+                .function(call)
+                .is_none_or(|function| function.effects.may_do_io)
+        };
+        if !self.lab.sandbox.is_confined() && case.calls().any(may_do_io) {
+            return (
+                Vec::new(),
+                Some(Fault::Attempt(
+                    "may do I/O, and this system cannot confine it".to_owned(),
+                )),
+            );
+        }
+        let driver = &self.programs[program_of(case, request)].driver;
+        let (target, mut orders) = (case.target(), Vec::new());
+        for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
+            let show = match request {
+                Request::Screen | Request::Operands => position == target,
+                Request::Trace => false,
+                _ => true,
+            };
+            let measure = show
+                && matches!(
+                    request,
+                    Request::Screen | Request::Measure | Request::Operands
+                );
+            match driver.lookup(case, step) {
+                Ok(shape) => orders.push(Order {
+                    step,
+                    shape,
+                    show,
+                    measure,
+                    wants_operands: show && request == Request::Operands,
+                    tap: request == Request::Trace && position <= target,
+                    is_disposable: step
+                        .expr
+                        .calls()
+                        .filter_map(|call| self.subject.function(call))
+                        .any(|function| function.options.is_disposable),
+                    dropped_after,
+                }),
+                Err(error) => return (orders, Some(Fault::DoesNotCompile(error))),
+            }
+        }
+        (orders, None)
+    }
+
+    fn unless_allowed(&self, case: &Case, harm: Option<Fault>) -> Option<Fault> {
+        harm.filter(|_| {
+            !self.only_looks
+                && !self
+                    .written_by_hand
+                    .contains(&case.skeleton().fingerprint())
+        })
+    }
+
+    /// Gives the run the fault of a step that was not sent, or of a function that it should not have entered.
+    fn finish(&self, case: &Case, run: Run, broken: Option<Fault>) -> Run {
+        let harm = self.unless_allowed(case, harm::in_run(self.subject, &self.sites, case, &run));
+        Run {
+            fault: harm.or(run.fault).or(broken),
+            ..run
+        }
+    }
+
+    /// Lends `work` the worker for `process`, which is a new one if the last is spoiled or it `is_alone`.
+    fn with_worker<T>(
+        &mut self,
+        position: usize,
+        (process, is_alone): (Process, bool),
+        work: impl FnOnce(&mut Worker, &mut Locator) -> T,
+    ) -> Result<T> {
+        let program = &mut self.programs[position];
+        let world = if let Process::World(world) = process {
+            world
+        } else {
+            0
+        };
+        let known = (!is_alone)
+            .then(|| program.workers.remove(&process))
+            .flatten();
+        let mut worker = match known.filter(Worker::is_usable) {
+            Some(worker) => worker,
+            None => {
+                let wants_blocks = world == 0 && program.atlas.is_none() && position < 2;
+                let varied = |variation| {
+                    let values = self
+                        .values
+                        .get_or_init(|| surroundings::values(self.subject));
+                    surroundings::variables(values, &self.lab.supplied, variation)
+                };
+                let variables = match process {
+                    Process::World(_) => Vec::new(),
+                    Process::Varied => varied(None),
+                    Process::Started(variation) => varied(Some(variation)),
+                };
+                let (worker, blocks) = Worker::start(
+                    &self.lab.sandbox,
+                    &program.path,
+                    (world, &variables),
+                    wants_blocks,
+                )?;
+                if wants_blocks && blocks.is_empty() {
+                    return Err(Error::new(
+                        "the probe was built without coverage hooks",
+                        "unset any `-C passes` or LTO flags for tests",
+                    ));
+                } else if wants_blocks {
+                    program.atlas = Some(Atlas::new(Image::new(&program.path, blocks)?));
+                }
+                worker
+            }
+        };
+        let mut locator = Locator {
+            subject: self.subject,
+            sites: &mut self.sites,
+            atlas: program.atlas.as_mut(),
+            local_texts: &self.local_texts,
+            world,
+        };
+        let result = work(&mut worker, &mut locator);
+        if !is_alone {
+            program.workers.insert(process, worker);
+        }
+        Ok(result)
+    }
+
+    fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
+        let (orders, broken) = self.orders(case, request);
+        if let (true, Some(fault)) = (orders.is_empty(), &broken) {
+            return Ok(fault.clone().into());
+        }
+        let variation = if let Request::Started { variation } = request {
+            variation
+        } else {
+            0
+        };
+        let run = self.with_worker(
+            program_of(case, request),
+            process_for(request),
+            |worker, locator| {
+                let mut run = worker.run(case, &orders, (step_by_step, variation), locator);
+                if let Some(attempt) = matches!(request, Request::Alone { .. })
+                    .then(|| worker.late_attempt(&orders))
+                    .flatten()
+                {
+                    run.steps.truncate(case.target());
+                    run.fault = Some(Fault::Attempt(attempt));
+                }
+                run
+            },
+        )?;
+        Ok(self.finish(case, run, broken))
+    }
+
+    /// Builds until it compiles, leaving out each shape that rustc objects to.
+    fn build(&mut self, position: usize) -> Result<()> {
+        let (is_inside, is_other) = (position % 2 == 1, position >= 2);
+        let Probe { cargo, subject, .. } = *self;
+        let scratch = cargo.workspace.scratch();
+        let kind = if is_other { "other-probes" } else { "probes" };
+        let suite_dir = scratch.join(kind).join(cargo.package.name.as_str());
+        let other_build = is_other.then(|| {
+            let (root_file, copy) = (
+                self.target.src_path.as_std_path(),
+                other_build::directory(subject, &scratch),
+            );
+            other_build::write(subject, root_file, cargo.workspace.root(), &copy)
+        });
+        let mounts = subject.index.modules.iter().filter_map(|(path, module)| {
+            Some((Some(path.clone()), format!("{}.rs", module.mounts.first()?)))
+        });
+        let files: BTreeMap<Scope, String> = if is_inside {
+            mounts.collect()
+        } else {
+            [(None, SUITE_ROOT.to_owned())].into()
+        };
+        let plan = Plan {
+            packages: vec![package_dir(cargo.package).to_owned()],
+            suite_dir: suite_dir.clone(),
+            binary_stub: Some(self.lab.binary_stub.clone()),
+            probe: Some(self.lab.library.clone()),
+            other_build: other_build.transpose()?,
+            ..Plan::default()
+        };
+        let wrapper = plan.install(&scratch)?;
+        let selection = if is_inside {
+            build::selector(self.target)
+        } else {
+            selftest_cases::suite::selector()
+        };
+        let program = &mut self.programs[position];
+        (program.workers, program.atlas) = Default::default();
+        loop {
+            let sources = program.driver.sources(
+                subject,
+                &self.lab.policy,
+                &files.keys().collect::<Vec<_>>(),
+            );
+            let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
+            sources.iter().try_for_each(|(file, source)| {
+                files::write(&suite_dir.join(file), &source.text).map(drop)
+            })?;
+            let built = cargo.build_tests(Some(&wrapper), &selection)?;
+            if let Some((_, path)) = built.programs.last().filter(|_| built.succeeded) {
+                program.path = path.clone();
+                program.driver.mark_built();
+                return Ok(());
+            }
+            let mut is_progress = false;
+            for error in built
+                .diagnostics
+                .iter()
+                .filter(|diagnostic| build::is_error(diagnostic))
+            {
+                let shape = build::line_under(error, &suite_dir)
+                    .and_then(|(file, line)| sources.get(&file)?.shape_on_line.get(&line));
+                is_progress |=
+                    shape.is_some_and(|&shape| program.driver.reject(shape, &error.message));
+            }
+            if !is_progress && is_other {
+                // The crate may insist on what was changed. Its results then cannot be trusted.
+                program
+                    .driver
+                    .reject_all("the crate needs the facts of its own build");
+                return Ok(());
+            } else if !is_progress {
+                return Err(cargo.does_not_compile(&built));
+            }
+        }
+    }
+}
+
+impl Executor for Probe<'_> {
+    fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
+        for case in cases {
+            self.programs[usize::from(case.scope.is_some())]
+                .driver
+                .add(case);
+        }
+        for position in 0..self.programs.len() {
+            if self.programs[position].driver.needs_build() {
+                self.build(position)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
+        for case in cases {
+            self.programs[program_of(case, Request::OtherBuild)]
+                .driver
+                .add(case);
+        }
+        self.prepare(&mut std::iter::empty())
+    }
+
+    fn compile_error(&self, case: &Case) -> Option<String> {
+        let driver = &self.programs[usize::from(case.scope.is_some())].driver;
+        case.steps
+            .iter()
+            .find_map(|step| driver.lookup(case, step).err())
+    }
+
+    fn novelty(&self, case: &Case) -> usize {
+        self.programs[usize::from(case.scope.is_some())]
+            .driver
+            .novelty(case)
+    }
+
+    fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
+        let run = self.run_once(case, request, false)?;
+        if matches!(
+            run.fault,
+            Some(Fault::Hung | Fault::Deadlocked | Fault::Crashed)
+        ) {
+            self.troubled.insert(case.service.clone());
+        }
+        // These spoil the worker. A second, slower run in a new one tells which step is to blame,
+        // or that it was a busy machine, or a thread that an earlier case left behind.
+        let is_in_doubt = match (&run.fault, request) {
+            (_, Request::Alone { .. }) => false,
+            (Some(Fault::Hung | Fault::Deadlocked), _) => {
+                matches!(request, Request::Observe { .. })
+            }
+            (fault, _) => matches!(fault, Some(Fault::Attempt(_) | Fault::Crashed)),
+        };
+        if is_in_doubt {
+            self.run_once(case, request, true)
+        } else {
+            Ok(run)
+        }
+    }
+
+    fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>> {
+        let is_inside = cases.iter().any(|case| case.scope.is_some());
+        if cases.is_empty() || cases.iter().any(|case| case.scope.is_some() != is_inside) {
+            return Ok(None);
+        }
+        let (orders, broken): (Vec<_>, Vec<_>) =
+            cases.iter().map(|case| self.orders(case, request)).unzip();
+        let runs = self.with_worker(
+            usize::from(is_inside),
+            process_for(request),
+            |worker, locator| worker.run_together(cases, &orders, locator),
+        )?;
+        Ok(runs.map(|runs| {
+            let all = runs.into_iter().zip(broken).zip(cases);
+            all.map(|((run, broken), case)| self.finish(case, run, broken))
+                .collect()
+        }))
+    }
+
+    fn vary(
+        &mut self,
+        case: &Case,
+        variations: RangeInclusive<u32>,
+        shown: Shown,
+    ) -> Result<Vec<Run>> {
+        let (mut orders, _) = self.orders(case, Request::Observe { world: 0 });
+        for order in &mut orders {
+            order.show = shown == Shown::All || order.step.is_checked();
+        }
+        let (position, mut runs) = (usize::from(case.scope.is_some()), Vec::new());
+        let in_doubt =
+            self.with_worker(position, (Process::Varied, false), |worker, locator| {
+                worker.run_varied((case, &orders), variations, locator, &mut runs)
+            })?;
+        for variation in in_doubt.into_iter().flatten() {
+            let run = self.with_worker(position, (Process::Varied, false), |worker, locator| {
+                worker.run(case, &orders, (true, variation), locator)
+            })?;
+            if !matches!(run.fault, None | Some(Fault::Panicked { .. })) {
+                return Ok(vec![run]);
+            }
+        }
+        Ok(runs)
+    }
+
+    fn was_troubled(&self, service: &str) -> bool {
+        self.troubled.contains(service)
+    }
+
+    fn function_at(&self, site: SiteId) -> Option<&str> {
+        Some(&self.subject.index.functions[self.sites.function(site)?].id)
+    }
+}

@@ -1,0 +1,254 @@
+//! Our end of the probe's socket. `guest/probe` is the other.
+
+use selftest::recording::Reader;
+use selftest::value::Value;
+use selftest::verdict::Kind;
+use selftest_base::ty::Ty;
+use selftest_base::ty::shape::OPTION;
+use selftest_cases::case::print::{integer_bits, items};
+use selftest_cases::case::{Case, Expr, Step};
+use selftest_cases::executor::{Fault, Hit, Origin, Run, Seen};
+
+fn number(out: &mut Vec<u8>, number: usize) {
+    out.extend((number as u32).to_le_bytes());
+}
+
+pub fn framed(payload: &[u8]) -> Vec<u8> {
+    [&(payload.len() as u32).to_le_bytes(), payload].concat()
+}
+
+pub struct Order<'a> {
+    pub step: &'a Step,
+    pub shape: usize,
+    pub show: bool,
+    pub measure: bool,
+    pub wants_operands: bool,
+    /// Records its calls to services.
+    pub tap: bool,
+    /// It calls a disposable fixture, so the case may use the temporary directory.
+    pub is_disposable: bool,
+    pub dropped_after: Vec<usize>,
+}
+
+pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool, variation: u32) -> Vec<u8> {
+    let mut out = variation.to_le_bytes().to_vec();
+    out.extend([u8::from(case.on_tokio), u8::from(pause_after_steps)]);
+    for order in orders {
+        number(&mut out, order.shape);
+        out.extend([
+            u8::from(order.show),
+            u8::from(order.measure),
+            u8::from(order.wants_operands),
+            u8::from(order.tap),
+        ]);
+        number(&mut out, order.dropped_after.len());
+        order
+            .dropped_after
+            .iter()
+            .for_each(|&slot| number(&mut out, slot));
+        let mut holes = Vec::new();
+        for node in order.step.expr.nodes() {
+            match node {
+                Expr::Var(id, _) => number(&mut holes, case.position(*id).unwrap_or_default()),
+                Expr::Data { value, ty, .. } => data(&mut holes, ty, value),
+                Expr::Form(_) => {}
+            }
+        }
+        out.extend(framed(&holes));
+    }
+    out
+}
+
+fn data(out: &mut Vec<u8>, ty: &Ty, value: &Value) {
+    let ty = ty.peeled();
+    match (ty, value) {
+        (_, Value::Bool(flag)) => out.push((*flag).into()),
+        (_, Value::Int(integer)) => {
+            out.extend(&integer.to_le_bytes()[..integer_bits(ty).min(128) as usize / 8])
+        }
+        (_, Value::BigInt(integer)) => out.extend(integer.to_le_bytes()),
+        (_, Value::Float(bits)) if ty.is("f32") => {
+            out.extend((f64::from_bits(*bits) as f32).to_le_bytes())
+        }
+        (_, Value::Float(bits)) => out.extend(bits.to_le_bytes()),
+        (_, Value::Char(c)) => number(out, *c as usize),
+        (_, Value::Str(text)) => out.extend(framed(text.as_bytes())),
+        (Ty::Tuple(types), Value::Tuple(parts)) => types
+            .iter()
+            .zip(parts)
+            .for_each(|(ty, part)| data(out, ty, part)),
+        (_, Value::Record { fields, .. }) => {
+            out.push(fields.len() as u8);
+            ty.inside(&[OPTION])
+                .zip(fields.first())
+                .into_iter()
+                .for_each(|(inner, (_, payload))| data(out, inner, payload));
+        }
+        _ => {
+            let items = items(value).unwrap_or_default();
+            if !matches!(ty, Ty::Array(..)) {
+                number(out, items.len());
+            }
+            ty.element()
+                .into_iter()
+                .for_each(|element| items.iter().for_each(|item| data(out, element, item)));
+        }
+    }
+}
+
+/// Code under test shares the probe's memory, so a reply may be garbage: every read can fail.
+pub struct Reply<'a>(pub &'a [u8]);
+
+/// Turns what the probe says into our own terms.
+pub trait Interpreter {
+    fn ty(&mut self, type_name: &str) -> Ty;
+    /// With the paths of this machine made to vary, as they will on another.
+    fn text(&self, text: &str) -> String;
+    fn edge(&mut self, block: u32) -> Option<u32>;
+    fn comparison(&mut self, address: u32) -> Option<u32>;
+    fn origin(&mut self, return_address: u32) -> Option<Origin>;
+}
+
+impl<'a> Reply<'a> {
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    pub fn number(&mut self) -> Option<u32> {
+        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.number()? as usize;
+        self.0.split_off(..length)
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        std::str::from_utf8(self.bytes()?).ok()
+    }
+
+    fn hits(&mut self, interpreter: &mut dyn Interpreter) -> Option<Vec<Hit>> {
+        const COMPARISON: u32 = 1 << 31;
+        let mut hits = Vec::new();
+        for _ in 0..self.number()? {
+            let (place, count) = (self.number()?, self.number()?);
+            hits.extend(match place & COMPARISON {
+                0 => interpreter
+                    .edge(place)
+                    .map(|site| Hit::Edge { site, count }),
+                _ => interpreter
+                    .comparison(place & !COMPARISON)
+                    .map(|site| Hit::Comparison {
+                        site,
+                        outcomes: count as u8,
+                    }),
+            });
+        }
+        Some(hits)
+    }
+
+    /// Adds what the reply says to `run`, and tells whether the case is over.
+    pub fn read_into(
+        mut self,
+        run: &mut Run,
+        orders: &[Order],
+        interpreter: &mut dyn Interpreter,
+    ) -> Option<bool> {
+        while let Some(tag) = self.byte() {
+            match tag {
+                0 => return Some(true),
+                1 => {
+                    let abilities = self.byte()?;
+                    let [
+                        _,
+                        needs_drop,
+                        comparable,
+                        displayable,
+                        is_iterator,
+                        has_debug,
+                    ] = std::array::from_fn(|bit| abilities >> bit & 1 == 1);
+                    let mut seen = Seen {
+                        needs_drop,
+                        comparable,
+                        displayable,
+                        is_iterator,
+                        has_debug,
+                        ..Seen::default()
+                    };
+                    if orders.get(run.steps.len())?.show {
+                        seen.ty = Some(interpreter.ty(self.text()?));
+                        seen.variant = self.text()?.to_owned();
+                        let (is_whole, text) = (self.byte()? == 1, self.text()?);
+                        seen.value = is_whole.then(|| Value::from_debug(&interpreter.text(text)));
+                    }
+                    seen.hits = self.hits(interpreter)?;
+                    run.steps.push(seen);
+                }
+                2 => {
+                    run.fault = Some(Fault::Panicked {
+                        message: interpreter.text(self.text()?),
+                        origin: {
+                            let frames: Vec<u32> = (0..self.number()?)
+                                .map(|_| self.number())
+                                .collect::<Option<_>>()?;
+                            frames
+                                .into_iter()
+                                .find_map(|frame| interpreter.origin(frame))
+                        },
+                        hits: self.hits(interpreter)?,
+                    })
+                }
+                3 => {
+                    run.fault = Some(Fault::Blocked);
+                    return Some(true);
+                }
+                4 => run.fault = Some(Fault::Misfit),
+                5 => run.calls.extend(Reader::new(self.bytes()?).ok()?.flatten()),
+                6 => {
+                    let (requests, faults): (Vec<_>, Vec<_>) = self
+                        .text()?
+                        .lines()
+                        .partition(|line| line.starts_with('\t'));
+                    let requests = requests.into_iter().filter_map(|line| {
+                        let mut parts = line[1..].splitn(3, '\t');
+                        Some((
+                            parts.next()?.parse().ok()?,
+                            parts.next()?.to_owned(),
+                            Value::from_debug(parts.next()?),
+                        ))
+                    });
+                    let is_missing =
+                        |fault: &&str| fault.starts_with(&Kind::MissingCall.to_string());
+                    // A case that ended early for a reason of its own had no chance to make its calls.
+                    if faults.iter().all(is_missing) && (run.fault.is_some() || faults.is_empty()) {
+                        continue;
+                    }
+                    run.fault = Some(Fault::Outside {
+                        faults: faults
+                            .into_iter()
+                            .map(|fault| interpreter.text(fault))
+                            .collect(),
+                        requests: requests.collect(),
+                    });
+                }
+                7 => {
+                    let operands = self
+                        .bytes()?
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|bytes| u64::from_le_bytes(*bytes));
+                    run.operands = Vec::from_iter(operands)
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|&[left, right]| (left, right))
+                        .collect();
+                }
+                8 => run.inputs.0 |= self.byte()?,
+                _ => return None,
+            }
+        }
+        Some(false)
+    }
+}

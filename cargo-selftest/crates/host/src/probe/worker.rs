@@ -1,0 +1,277 @@
+//! One running probe.
+
+use std::collections::HashSet;
+use std::io::{self, BufReader, Read, Write};
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use selftest_base::exit::{Error, Result};
+use selftest_cases::case::Case;
+use selftest_cases::executor::{Fault, Run};
+
+use super::channel::{self, Channel};
+use super::deadlock::standstill;
+use super::driver::ENTRY;
+use super::wire::{self, Interpreter, Order, Reply};
+use crate::sandbox::{Guest, Sandbox};
+
+/// How long a case may take.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// How often a silent probe is looked at.
+const GLANCE: Duration = Duration::from_millis(8);
+const START_PATIENCE: Duration = Duration::from_secs(60);
+/// How long threads that a case left running are watched.
+const AFTERMATH: Duration = Duration::from_millis(250);
+const LONGEST_REPLY: u32 = 64 << 20;
+/// What a socket surely holds. With more, both ends could wait for the other to read.
+const LONGEST_UNREAD: usize = 64 << 10;
+/// The probe leaks the data that it is fed.
+const MOST_BYTES_FED: usize = 64 << 20;
+
+const VARIATIONS_AT_ONCE: usize = 32;
+const MOST_DIFFERENT_RUNS: usize = 24;
+/// Only a case that starts a database or the like takes this long.
+const TIME_FOR_VARIATIONS: Duration = Duration::from_secs(3);
+
+pub struct Worker {
+    guest: Guest,
+    socket: BufReader<Channel>,
+    bytes_fed: usize,
+    is_spoiled: bool,
+    patience: Duration,
+    /// A case may wait for a server, so its silence proves nothing.
+    may_be_answered: bool,
+}
+
+fn is_disposable(orders: &[Order]) -> bool {
+    orders.iter().any(|order| order.is_disposable)
+}
+
+impl Worker {
+    /// Also returns the table of blocks, if `wants_blocks`.
+    pub fn start(
+        sandbox: &Sandbox,
+        program: &Path,
+        (world, variables): (usize, &[(String, String)]),
+        wants_blocks: bool,
+    ) -> Result<(Worker, Vec<u32>)> {
+        let failed = |error: io::Error| Error::file("start", program)(error);
+        let (ours, theirs) = channel::pair().map_err(failed)?;
+        // It becomes the probe's standard input too, so it is opened for both.
+        let null = std::fs::File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/null")
+            .map_err(failed)?;
+        let mut command = sandbox.command(program, world);
+        command
+            .envs(variables.iter().cloned())
+            .args([ENTRY, "--nocapture", "--test-threads=2"])
+            .stdin(theirs)
+            .stdout(null)
+            .stderr(Stdio::null());
+        let mut worker = Worker {
+            guest: sandbox.spawn(command)?,
+            socket: BufReader::new(ours),
+            bytes_fed: 0,
+            is_spoiled: false,
+            patience: START_PATIENCE,
+            may_be_answered: true,
+        };
+        worker
+            .socket
+            .get_ref()
+            .set_read_timeout(Some(GLANCE))
+            .map_err(failed)?;
+        let greeting = worker.exchange(&[wants_blocks.into()]).map_err(|error| {
+            let attempt = worker.guest.take_attempt().map_or(String::new(), |attempt| format!("; it {attempt}"));
+            Error::new(
+                format!("the probe ended before it ran a case: {error}{attempt}"),
+                "code that runs before `main`, such as an allocator or a `ctor`, must work without I/O and in 640 MB",
+            )
+        })?;
+        worker.patience = PATIENCE;
+        // The test harness looks at its surroundings as it starts.
+        worker.guest.take_attempt();
+        let mut reply = Reply(&greeting);
+        Ok((worker, std::iter::from_fn(|| reply.number()).collect()))
+    }
+
+    fn exchange(&mut self, message: &[u8]) -> io::Result<Vec<u8>> {
+        self.bytes_fed += message.len();
+        self.socket.get_mut().write_all(&wire::framed(message))?;
+        self.receive()
+    }
+
+    fn receive(&mut self) -> io::Result<Vec<u8>> {
+        let deadline = Instant::now() + self.patience;
+        let mut length = [0; 4];
+        self.fill(&mut length, deadline)?;
+        let mut reply = vec![0; u32::from_le_bytes(length).min(LONGEST_REPLY) as usize];
+        self.fill(&mut reply, deadline)?;
+        Ok(reply)
+    }
+
+    fn fill(&mut self, mut buffer: &mut [u8], deadline: Instant) -> io::Result<()> {
+        use io::ErrorKind::{Deadlock, Interrupted, TimedOut, UnexpectedEof, WouldBlock};
+        let mut before = None;
+        while !buffer.is_empty() {
+            match self.socket.read(buffer) {
+                Ok(0) => return Err(UnexpectedEof.into()),
+                Ok(count) => buffer = &mut buffer[count..],
+                Err(error) if !matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {
+                    return Err(error);
+                }
+                Err(_) if Instant::now() >= deadline => return Err(TimedOut.into()),
+                Err(_) if self.may_be_answered => {}
+                Err(_) => {
+                    let now = standstill(self.guest.child().id());
+                    if now.is_some() && now == before {
+                        return Err(Deadlock.into());
+                    }
+                    before = now;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn take_attempt(&self, is_disposable: bool) -> Option<String> {
+        let unlicensed = self.guest.take_disposable_use().filter(|_| !is_disposable);
+        self.guest.take_attempt().or(unlicensed)
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !self.is_spoiled && self.bytes_fed < MOST_BYTES_FED
+    }
+
+    /// `step_by_step` is slower, but knows which step tried I/O, hung or crashed.
+    pub fn run(
+        &mut self,
+        case: &Case,
+        orders: &[Order],
+        (step_by_step, variation): (bool, u32),
+        interpreter: &mut dyn Interpreter,
+    ) -> Run {
+        let mut run = Run::default();
+        let mut message = wire::request(case, orders, step_by_step, variation);
+        self.may_be_answered = is_disposable(orders);
+        loop {
+            let returned = run.steps.len();
+            let is_over = match self.exchange(&std::mem::take(&mut message)) {
+                Ok(reply) => Reply(&reply)
+                    .read_into(&mut run, orders, interpreter)
+                    .ok_or(Fault::Crashed),
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Fault::Hung),
+                Err(error) if error.kind() == io::ErrorKind::Deadlock => Err(Fault::Deadlocked),
+                Err(_) => Err(Fault::Crashed),
+            };
+            let fault = match (self.take_attempt(is_disposable(orders)), is_over) {
+                (None, Ok(true)) => return run,
+                (None, Ok(false)) => continue,
+                (Some(attempt), _) => Fault::Attempt(attempt),
+                (None, Err(fault)) => fault,
+            };
+            self.is_spoiled = true;
+            run.steps.truncate(if step_by_step {
+                returned
+            } else {
+                case.target().min(orders.len())
+            });
+            return Run {
+                fault: Some(fault),
+                ..run
+            };
+        }
+    }
+
+    /// `None` if a case tried I/O, hung or crashed, which would leave the others in doubt.
+    pub fn run_together(
+        &mut self,
+        cases: &[&Case],
+        orders: &[Vec<Order>],
+        interpreter: &mut dyn Interpreter,
+    ) -> Option<Vec<Run>> {
+        let all_are_disposable = orders.iter().all(|orders| is_disposable(orders));
+        let requests: Vec<u8> = cases
+            .iter()
+            .zip(orders)
+            .flat_map(|(case, orders)| wire::framed(&wire::request(case, orders, false, 0)))
+            .collect();
+        (requests.len() <= LONGEST_UNREAD).then_some(())?;
+        self.bytes_fed += requests.len();
+        self.may_be_answered = orders.iter().any(|orders| is_disposable(orders));
+        self.is_spoiled = true;
+        self.socket.get_mut().write_all(&requests).ok()?;
+        let runs = orders.iter().map(|orders| {
+            let mut run = Run::default();
+            Reply(&self.receive().ok()?)
+                .read_into(&mut run, orders, interpreter)?
+                .then_some(run)
+        });
+        let runs = runs.collect::<Option<_>>()?;
+        self.is_spoiled = self.take_attempt(all_are_disposable).is_some();
+        (!self.is_spoiled).then_some(runs)
+    }
+
+    /// Adds the runs whose reply is new to `runs`. If one spoils the worker, it returns the variations in doubt.
+    pub fn run_varied(
+        &mut self,
+        (case, orders): (&Case, &[Order]),
+        variations: RangeInclusive<u32>,
+        interpreter: &mut dyn Interpreter,
+        runs: &mut Vec<Run>,
+    ) -> Option<RangeInclusive<u32>> {
+        let mut request = wire::framed(&wire::request(case, orders, false, 0));
+        let batch = (LONGEST_UNREAD / request.len()).clamp(1, VARIATIONS_AT_ONCE);
+        let (mut replies, deadline) = (HashSet::new(), Instant::now() + TIME_FOR_VARIATIONS);
+        self.may_be_answered = is_disposable(orders);
+        for first in variations.clone().step_by(batch) {
+            let sent = first..=(first + batch as u32 - 1).min(*variations.end());
+            let mut requests = Vec::new();
+            for variation in sent.clone() {
+                request[4..8].copy_from_slice(&variation.to_le_bytes());
+                requests.extend(&request);
+            }
+            self.bytes_fed += requests.len();
+            let is_answered = self.socket.get_mut().write_all(&requests).is_ok()
+                && sent.clone().all(|_| {
+                    let Ok(reply) = self.receive() else {
+                        return false;
+                    };
+                    let mut run = Run::default();
+                    if !replies.contains(&reply) {
+                        Reply(&reply).read_into(&mut run, orders, interpreter);
+                        runs.push(run);
+                    }
+                    replies.insert(reply);
+                    true
+                });
+            self.is_spoiled = self.take_attempt(is_disposable(orders)).is_some() || !is_answered;
+            if self.is_spoiled {
+                return Some(sent);
+            }
+            if replies.len() >= MOST_DIFFERENT_RUNS
+                || self.bytes_fed >= MOST_BYTES_FED
+                || Instant::now() > deadline
+            {
+                break;
+            }
+        }
+        None
+    }
+
+    /// What the threads that a case left behind go on to try.
+    pub fn late_attempt(&mut self, orders: &[Order]) -> Option<String> {
+        let tasks = format!("/proc/{}/task", self.guest.child().id());
+        let deadline = Instant::now() + AFTERMATH;
+        while std::fs::read_dir(&tasks).is_ok_and(|threads| threads.count() > 2)
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        self.take_attempt(is_disposable(orders))
+    }
+}

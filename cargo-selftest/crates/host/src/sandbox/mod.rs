@@ -1,0 +1,360 @@
+//! Runs replayed code in a child that cannot touch the machine, and notices when it tries.
+
+#[cfg(target_os = "linux")]
+mod confine;
+#[cfg(target_os = "linux")]
+mod servers;
+#[cfg(target_os = "linux")]
+mod syscalls;
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_cases::executor::WORLDS;
+
+use crate::build::launch::Launch;
+use crate::workspace::Disposable;
+
+/// Each unit of time differs between the worlds, from the second to the decade.
+const CLOCK_SHIFTS: [i64; WORLDS] = [
+    0,
+    400 * 86_400 + 7 * 3_600 + 1_421,
+    4_218 * 86_400 + 15 * 3_600 + 2_537,
+];
+/// They need not exist, since no file may be read.
+const HOMES: [&str; WORLDS] = ["/home/selftest", "/var/empty/selftest", "/nowhere"];
+const TIME_ZONES: [&str; WORLDS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
+
+/// Variables that a login or cargo would set, so that a result which depends on one is seen to vary.
+const USUAL_VARIABLES: [&str; 8] = [
+    "USER",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "PWD",
+    "HOSTNAME",
+    "CI",
+    "CARGO_MANIFEST_DIR",
+];
+
+/// What a child did, each as a phrase: "opens a socket".
+#[derive(Default)]
+struct Noted {
+    refused: Vec<String>,
+    /// The first thing in its temporary directory or on a throwaway server, where only a disposable fixture has any business.
+    disposable: Option<String>,
+}
+
+impl Noted {
+    #[cfg(target_os = "linux")]
+    fn add(&mut self, what: String, is_disposable: bool) {
+        const MOST_KEPT: usize = 1000;
+        if is_disposable {
+            self.disposable.get_or_insert(what);
+        } else if self.refused.len() < MOST_KEPT && !self.refused.contains(&what) {
+            self.refused.push(what);
+        }
+    }
+}
+
+/// What a confined child may touch.
+#[derive(Clone)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub struct Reach {
+    pub readable: Vec<PathBuf>,
+    /// All that it can write to.
+    pub scratch: PathBuf,
+    pub servers: Vec<SocketAddr>,
+}
+
+/// Why nothing can be confined, and what would mend that.
+pub struct Lack {
+    pub cause: String,
+    pub help: &'static str,
+}
+
+/// `None` where a child can be confined.
+pub fn lack() -> Option<Lack> {
+    if std::env::var_os("SELFTEST_CONFINEMENT").is_some_and(|value| value == "off") {
+        return Some(Lack {
+            cause: "`SELFTEST_CONFINEMENT` is `off`".to_owned(),
+            help: "unset that variable",
+        });
+    }
+    #[cfg(target_os = "linux")]
+    return confine::lack();
+    #[cfg(not(target_os = "linux"))]
+    Some(Lack {
+        cause: "this system is not Linux".to_owned(),
+        help: "run on Linux 5.13 or later with Landlock on",
+    })
+}
+
+type Attempts = Arc<Mutex<Noted>>;
+
+pub struct Sandbox {
+    /// An empty directory.
+    directory: PathBuf,
+    /// Holds each world's `TMPDIR`, which is all that a child can write to.
+    scratch: PathBuf,
+    clock: Option<PathBuf>,
+    /// Where the loader finds the standard library, if a program links it dynamically.
+    libraries: Vec<PathBuf>,
+    variables: Vec<String>,
+    disposable: Disposable,
+    confined: bool,
+}
+
+/// A running child, which is killed when this is dropped.
+pub struct Guest {
+    child: Child,
+    attempts: Attempts,
+    /// The thread that started the child waits on this, because the child dies with it.
+    _parent: Option<mpsc::Sender<()>>,
+}
+
+impl Sandbox {
+    /// `literals` are the package's: any that looks like a variable's name is set in some worlds.
+    pub fn new<'a>(
+        directory: PathBuf,
+        clock: Option<PathBuf>,
+        libraries: Vec<PathBuf>,
+        literals: impl Iterator<Item = &'a String>,
+        disposable: Disposable,
+    ) -> Result<Sandbox> {
+        let is_variable = |text: &&String| {
+            (3..64).contains(&text.len())
+                && text.starts_with(|c: char| c.is_ascii_uppercase())
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+                && !["LD_", "RUST_", "SELFTEST_", "MALLOC_", "TOKIO_", "TERM"]
+                    .iter()
+                    .any(|ours| text.starts_with(ours))
+        };
+        let named = literals.filter(is_variable).take(500).cloned();
+        let variables = USUAL_VARIABLES
+            .map(str::to_owned)
+            .into_iter()
+            .chain(named)
+            .collect();
+        files::create_dir(&directory)?;
+        let scratch = directory.with_file_name("tmp");
+        files::remove(&scratch)?;
+        (0..WORLDS).try_for_each(|world| files::create_dir(&scratch.join(world.to_string())))?;
+        Ok(Sandbox {
+            directory,
+            scratch,
+            clock,
+            libraries,
+            variables,
+            disposable,
+            confined: lack().is_none(),
+        })
+    }
+
+    /// If not, only code that is known to be free of I/O may be run.
+    pub fn is_confined(&self) -> bool {
+        self.confined
+    }
+
+    /// A command with nothing of our environment, and the clock, zone and directories of `world`.
+    pub fn command(&self, program: &Path, world: usize) -> Command {
+        let mut command = Command::new(program);
+        // Nothing can be written there, and it shares no prefix with the other.
+        let elsewhere = Some(Path::new("/proc")).filter(|path| world == 1 && path.is_dir());
+        command
+            .env_clear()
+            .current_dir(elsewhere.unwrap_or(&self.directory));
+        if world > 0 {
+            command.envs(self.variables.iter().map(|name| (name, world.to_string())));
+        }
+        for name in &self.disposable.variables {
+            command
+                .env_remove(name)
+                .envs(std::env::var_os(name).map(|value| (name, value)));
+        }
+        command.env("TMPDIR", self.scratch.join(world.to_string()));
+        command
+            .env("HOME", HOMES[world])
+            .env("TZ", TIME_ZONES[world]);
+        command.env("RUST_LIB_BACKTRACE", if world == 1 { "1" } else { "0" });
+        let own = Launch::of(program).map(|launch| launch.library_path());
+        let libraries = self.libraries.iter().chain(own.iter().flatten());
+        command.env(
+            "LD_LIBRARY_PATH",
+            std::env::join_paths(libraries).unwrap_or_default(),
+        );
+        if let Some(clock) = &self.clock {
+            // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
+            command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
+            command.env("SELFTEST_CLOCK_SHIFT", CLOCK_SHIFTS[world].to_string());
+        }
+        limit_resources(&mut command, world == WORLDS - 1);
+        command
+    }
+
+    pub fn spawn(&self, command: Command) -> Result<Guest> {
+        let reach = self.confined.then(|| {
+            let program = Path::new(command.get_program());
+            let mut readable = self.libraries.clone();
+            readable.extend(program.parent().map(Path::to_owned));
+            #[cfg(target_os = "linux")]
+            readable.extend(shared_libraries(program));
+            #[cfg(target_os = "linux")]
+            if !self.disposable.servers.is_empty() {
+                readable.extend(servers::NAME_FILES.map(PathBuf::from));
+            }
+            Reach {
+                readable,
+                scratch: self.scratch.clone(),
+                servers: self.disposable.servers.clone(),
+            }
+        });
+        Guest::start(command, reach)
+    }
+}
+
+/// The files alone, since their directories may hold data that a case must not read unnoticed.
+#[cfg(target_os = "linux")]
+fn shared_libraries(program: &Path) -> Vec<PathBuf> {
+    let mut directories = Launch::of(program).map_or(Vec::new(), |launch| launch.library_path());
+    // These can be read already, and hold thousands of files.
+    let is_readable = |directory: &PathBuf| {
+        let mut system = syscalls::SYSTEM_PATHS.iter();
+        program.parent() == Some(directory) || system.any(|root| directory.starts_with(root))
+    };
+    directories.retain(|directory| !is_readable(directory));
+    let entries = directories.iter().flat_map(std::fs::read_dir).flatten();
+    let is_library = |entry: &std::fs::DirEntry| {
+        let name = entry.file_name();
+        name.to_string_lossy()
+            .split('.')
+            .skip(1)
+            .any(|part| part == "so")
+    };
+    let libraries = entries.flatten().filter(is_library);
+    libraries.map(|entry| entry.path()).collect()
+}
+
+#[cfg(target_os = "linux")]
+fn limit_resources(command: &mut Command, to_one_core: bool) {
+    use std::os::unix::process::CommandExt;
+    const MOST_MEMORY: libc::rlim_t = 640 << 20;
+    // SAFETY: the closure makes only system calls, which is allowed between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            for (resource, most) in [
+                (libc::RLIMIT_DATA, MOST_MEMORY),
+                (libc::RLIMIT_FSIZE, MOST_MEMORY),
+                (libc::RLIMIT_CORE, 0),
+            ] {
+                libc::setrlimit(
+                    resource,
+                    &libc::rlimit {
+                        rlim_cur: most,
+                        rlim_max: most,
+                    },
+                );
+            }
+            if to_one_core {
+                let mut cores: libc::cpu_set_t = std::mem::zeroed();
+                libc::CPU_SET(libc::sched_getcpu().max(0) as usize, &mut cores);
+                libc::sched_setaffinity(0, size_of_val(&cores), &cores);
+            }
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn limit_resources(_: &mut Command, _: bool) {}
+
+impl Guest {
+    /// With `None` it is not confined.
+    pub fn start(mut command: Command, reach: Option<Reach>) -> Result<Guest> {
+        let program = PathBuf::from(command.get_program());
+        let attempts = Attempts::default();
+        let started = match reach {
+            #[cfg(target_os = "linux")]
+            Some(reach) => confine::spawn(command, reach, Arc::clone(&attempts))
+                .map(|(child, parent)| (child, Some(parent))),
+            _ => command.spawn().map(|child| (child, None)),
+        };
+        let (child, _parent) = started.map_err(Error::file("start", &program))?;
+        Ok(Guest {
+            child,
+            attempts,
+            _parent,
+        })
+    }
+
+    pub fn child(&mut self) -> &mut Child {
+        &mut self.child
+    }
+
+    /// The first thing that it was refused since the last time this was asked.
+    pub fn take_attempt(&self) -> Option<String> {
+        self.take_attempts().into_iter().next()
+    }
+
+    /// All of those, in their order.
+    pub fn take_attempts(&self) -> Vec<String> {
+        let noted = self.attempts.lock();
+        noted.map_or(Vec::new(), |mut noted| std::mem::take(&mut noted.refused))
+    }
+
+    /// The first thing that only the case of a disposable fixture may do.
+    pub fn take_disposable_use(&self) -> Option<String> {
+        self.attempts.lock().ok()?.disposable.take()
+    }
+}
+
+impl Drop for Guest {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+/// How a child ended, and what it printed. The status is `None` if it ran out of time and was killed.
+pub fn finish(
+    child: &mut Child,
+    mut output: io::PipeReader,
+    patience: Duration,
+) -> (Option<ExitStatus>, String) {
+    use io::Read;
+    const LONGEST_OUTPUT: u64 = 8 << 20;
+    let deadline = Instant::now() + patience;
+    let (done, closed) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        output
+            .by_ref()
+            .take(LONGEST_OUTPUT)
+            .read_to_end(&mut bytes)
+            .ok();
+        io::copy(&mut output, &mut io::sink()).ok();
+        done.send(bytes).ok();
+    });
+    let early = closed.recv_timeout(patience).ok();
+    let status = loop {
+        match child.try_wait() {
+            Ok(None) if Instant::now() < deadline => std::thread::sleep(Duration::from_micros(200)),
+            other => break other.ok().flatten(),
+        }
+    };
+    child.kill().ok();
+    child.wait().ok();
+    let bytes = early
+        .or_else(|| closed.recv_timeout(Duration::from_secs(1)).ok())
+        .unwrap_or_default();
+    (status, String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,301 @@
+//! The user's workspace, as cargo describes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault};
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use cargo_metadata::{Metadata, MetadataCommand, Node, Package, PackageId, Target};
+use selftest_base::criteria::Criterion;
+use selftest_base::exit::{Error, Result, Status};
+use serde::Deserialize;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cargo options")]
+pub struct CargoFlags {
+    #[command(flatten)]
+    pub workspace: clap_cargo::Workspace,
+    #[command(flatten)]
+    pub features: clap_cargo::Features,
+    #[command(flatten)]
+    pub manifest: clap_cargo::Manifest,
+    /// Directory for all generated artifacts
+    #[arg(long, value_name = "DIRECTORY")]
+    pub target_dir: Option<PathBuf>,
+    /// Assert that `Cargo.lock` will remain unchanged
+    #[arg(long)]
+    pub locked: bool,
+    /// Run without accessing the network
+    #[arg(long)]
+    pub offline: bool,
+    /// Both --locked and --offline
+    #[arg(long)]
+    pub frozen: bool,
+}
+
+pub struct Workspace<'a> {
+    pub metadata: Metadata,
+    pub flags: &'a CargoFlags,
+    selected: Vec<PackageId>,
+}
+
+/// `[package.metadata.selftest]`, or the workspace's.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// Dependencies whose types the recorder may format.
+    pub trust: Vec<String>,
+    /// From a type's path to an expression that builds it from the text in `{}`.
+    pub constructors: BTreeMap<String, String>,
+    /// What `generate` uses where `--criteria` and `--max-tests` are not given.
+    pub criteria: Vec<Criterion>,
+    pub max_tests: Option<NonZeroUsize>,
+    pub disposable: Disposable,
+    /// Where the contracts are. A path is from the root of the workspace.
+    pub store: Option<String>,
+    /// Who a provider is to tell of a finding, and whose a suspect is.
+    pub owner: Option<String>,
+    /// The chance that the package, component or service of this name is faulty.
+    pub priors: BTreeMap<String, f64>,
+    /// The file of the results, from the package's directory, for a history that is committed.
+    pub history: Option<PathBuf>,
+    /// How many failures of one version are stored with their values and their output.
+    pub max_failures: Option<usize>,
+}
+
+/// What the `disposable` fixtures need from outside the confined process.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Disposable {
+    pub servers: Vec<SocketAddr>,
+    pub variables: Vec<String>,
+}
+
+/// The cargo that started us.
+pub fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The compiler that cargo will use.
+pub fn rustc_program() -> PathBuf {
+    std::env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
+}
+
+/// As the cargo that we start reads it.
+pub fn cargo_config() -> Result<cargo_config2::Config> {
+    cargo_config2::Config::load().map_err(unreadable_config)
+}
+
+pub fn unreadable_config(error: cargo_config2::Error) -> Error {
+    Error::new(
+        format!("could not read cargo's configuration: {error}"),
+        "check `.cargo/config.toml` and the toolchain",
+    )
+}
+
+pub fn is_library(target: &Target) -> bool {
+    target.is_lib()
+        || target.is_rlib()
+        || target.is_dylib()
+        || target.is_cdylib()
+        || target.is_staticlib()
+}
+
+pub fn package_dir(package: &Package) -> &Path {
+    package
+        .manifest_path
+        .parent()
+        .expect("a manifest is in a directory")
+        .as_std_path()
+}
+
+impl CargoFlags {
+    /// The flags that decide whether cargo may change the lock file or use the network.
+    pub fn lock_flags(&self) -> impl Iterator<Item = String> {
+        [
+            (self.locked, "--locked"),
+            (self.offline, "--offline"),
+            (self.frozen, "--frozen"),
+        ]
+        .into_iter()
+        .filter(|(set, _)| *set)
+        .map(|(_, flag)| flag.to_owned())
+    }
+}
+
+impl<'a> Workspace<'a> {
+    pub fn load(flags: &'a CargoFlags) -> Result<Workspace<'a>> {
+        let mut command: MetadataCommand = flags.manifest.metadata();
+        flags.features.forward_metadata(&mut command);
+        // Without a platform, cargo would download the dependencies of every other one.
+        let config = cargo_config()?;
+        let host = config.host_triple().map_err(unreadable_config)?;
+        let options = ["--filter-platform".to_owned(), host.to_owned()];
+        command.other_options(flags.lock_flags().chain(options).collect::<Vec<_>>());
+        let mut metadata = selftest_base::tool::metadata(&command, |detail| {
+            Error::new(
+                format!("cargo could not read the workspace\n{detail}"),
+                "run this inside a package that `cargo check` accepts, or pass `--manifest-path`",
+            )
+        })?;
+        if let Some(directory) = &flags.target_dir {
+            let absolute =
+                std::path::absolute(directory).map_err(Error::file("find", directory))?;
+            metadata.target_directory =
+                absolute.try_into().map_err(Error::file("use", directory))?;
+        }
+        let members = metadata.workspace_packages();
+        if let Some(name) = flags
+            .workspace
+            .package
+            .iter()
+            .find(|name| !members.iter().any(|p| p.name == **name))
+        {
+            let known = selftest_base::ty::joined(members.iter().map(|member| &member.name), ", ");
+            return Err(Error::new(
+                format!("the workspace has no package `{name}`"),
+                format!("choose one of: {known}"),
+            )
+            .with_status(Status::Usage));
+        }
+        let (selected, _) = flags.workspace.partition_packages(&metadata);
+        let ours =
+            |package: &&Package| matches!(package.name.as_str(), "selftest" | "selftest-macros");
+        let selected = selected
+            .into_iter()
+            .filter(|package| !ours(package))
+            .map(|package| package.id.clone())
+            .collect();
+        Ok(Workspace {
+            metadata,
+            flags,
+            selected,
+        })
+    }
+
+    /// The packages that the command line selects.
+    pub fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.selected.iter().map(|id| &self.metadata[id])
+    }
+
+    /// Narrows the selection to one of its packages.
+    pub fn keep_only(&mut self, name: &str) -> Result<()> {
+        self.selected.retain(|id| self.metadata[id].name == name);
+        let missing = || {
+            Error::new(
+                format!("no selected package is called `{name}`"),
+                "start the command again",
+            )
+        };
+        self.selected.first().map(drop).ok_or_else(missing)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.metadata.workspace_root.as_std_path()
+    }
+
+    /// For what is the same in every workspace that builds into this target directory.
+    pub fn shared_scratch(&self) -> PathBuf {
+        self.metadata
+            .target_directory
+            .as_std_path()
+            .join("selftest")
+    }
+
+    /// Where recordings and probe builds go. A target directory elsewhere may serve several workspaces.
+    pub fn scratch(&self) -> PathBuf {
+        let (target, root) = (
+            &self.metadata.target_directory,
+            &self.metadata.workspace_root,
+        );
+        let shared = self.shared_scratch();
+        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(root.as_str());
+        if target.starts_with(root) {
+            shared
+        } else {
+            shared.join(format!(
+                "{}-{hash:016x}",
+                root.file_name().unwrap_or_default()
+            ))
+        }
+    }
+
+    /// A path as it is shown to the user.
+    pub fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(self.root())
+            .unwrap_or(path)
+            .display()
+            .to_string()
+    }
+
+    pub fn node(&self, id: &PackageId) -> Option<&Node> {
+        self.metadata
+            .resolve
+            .as_ref()?
+            .nodes
+            .iter()
+            .find(|node| node.id == *id)
+    }
+
+    /// The features that are on in `package`.
+    pub fn features(&self, package: &Package) -> BTreeSet<String> {
+        self.node(&package.id)
+            .iter()
+            .flat_map(|node| &node.features)
+            .map(ToString::to_string)
+            .collect()
+    }
+
+    /// Whether the features that `target` requires are on.
+    pub fn can_build(&self, package: &Package, target: &Target) -> bool {
+        let is_on = |feature: &String| match feature.split_once('/') {
+            Some((key, feature)) => (self.dependency(package, key))
+                .is_some_and(|dependency| self.features(dependency).contains(feature)),
+            None => self.features(package).contains(feature),
+        };
+        target.required_features.iter().all(is_on)
+    }
+
+    /// The dependency that the manifest of `package` has under `key`, if it is in this build.
+    pub fn dependency(&self, package: &Package, key: &str) -> Option<&Package> {
+        let mut declared = package.dependencies.iter();
+        let declared =
+            declared.find(|found| found.rename.as_ref().unwrap_or(&found.name) == key)?;
+        let mut built = self.dependencies(package).into_values();
+        built.find(|found| {
+            *found.name == declared.name
+                && (declared.req.comparators.is_empty() || declared.req.matches(&found.version))
+        })
+    }
+
+    /// The direct dependencies of `package`, of any kind, by the name that its code uses.
+    pub fn dependencies(&self, package: &Package) -> BTreeMap<&str, &Package> {
+        let dependencies = self
+            .node(&package.id)
+            .into_iter()
+            .flat_map(|node| &node.deps);
+        dependencies
+            .map(|dependency| (dependency.name.as_str(), &self.metadata[&dependency.pkg]))
+            .collect()
+    }
+
+    pub fn settings(&self, package: &Package) -> Result<Settings> {
+        let table = package
+            .metadata
+            .get("selftest")
+            .or(self.metadata.workspace_metadata.get("selftest"));
+        table
+            .map_or(Ok(Settings::default()), Settings::deserialize)
+            .map_err(|error| {
+                Error::new(
+                    format!(
+                        "the `metadata.selftest` table of `{}` is not valid: {error}",
+                        package.name
+                    ),
+                    "correct it in Cargo.toml",
+                )
+            })
+    }
+}

@@ -1,0 +1,179 @@
+//! From the calls of a recording, in the order they ended, to what each called and was called by.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fnv::FnvHashMap;
+use selftest::recording::{Call, Outcome, Signature, Site};
+use selftest_base::exit::Result;
+use selftest_cases::interaction::Symbol;
+use selftest_cases::subject::Subject;
+
+/// Calls whose caller never ends, such as a server's main loop, wait for it no longer than this.
+const MOST_WAITING: usize = 20_000;
+
+/// Hands over the calls of some recordings, with `None` after those of each process.
+pub type Shard<'r> =
+    Box<dyn Fn(&mut dyn FnMut(Option<Call>) -> Result<()>) -> Result<()> + Sync + 'r>;
+pub type Recordings<'r> = &'r [Shard<'r>];
+
+/// A recorded call of one of the crate's services, with the calls that it made.
+pub struct Traced {
+    /// By its position in the index.
+    pub function: usize,
+    pub trace: Vec<Symbol>,
+    /// It ran to its end, and none of its calls was left out.
+    pub is_whole: bool,
+}
+
+#[derive(Clone)]
+struct Callee {
+    symbol: Symbol,
+    /// `None` if it is another crate's.
+    function: Option<usize>,
+    /// A `const fn` is recorded in some builds only, so it is in no trace. Nor is the clock.
+    is_const: bool,
+    is_async: bool,
+}
+
+pub struct Tracer<'a> {
+    subject: &'a Subject,
+    by_site: HashMap<Site, Callee>,
+    /// By address. Holding the signature keeps that address from being used again.
+    by_signature: FnvHashMap<usize, (Arc<Signature>, Callee)>,
+    /// By the start of their caller: when calls started, and whose they were.
+    made: FnvHashMap<u64, Vec<(u64, Symbol)>>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(subject: &'a Subject) -> Tracer<'a> {
+        Tracer {
+            subject,
+            by_site: HashMap::new(),
+            by_signature: FnvHashMap::default(),
+            made: FnvHashMap::default(),
+        }
+    }
+
+    fn callee(&mut self, signature: &Arc<Signature>) -> &Callee {
+        let (subject, site) = (self.subject, &signature.site);
+        let locate = || match subject
+            .locate(site)
+            .map(|position| (position, &subject.index.functions[position]))
+        {
+            Some((position, function)) => Callee {
+                symbol: function.id.as_str().into(),
+                function: Some(position).filter(|_| {
+                    function.foreign_crate.is_none()
+                        && !site.is_external
+                        && function.params.len() == signature.params.len()
+                }),
+                is_const: function.is_const,
+                is_async: function.is_async,
+            },
+            None => {
+                let owner = site.owner.iter().map(String::as_str);
+                let path = site
+                    .module
+                    .split("::")
+                    .take(1)
+                    .chain(owner)
+                    .chain([&*site.function]);
+                Callee {
+                    symbol: selftest_base::ty::joined(path, "::").into(),
+                    function: None,
+                    is_const: false,
+                    is_async: false,
+                }
+            }
+        };
+        let known = self.by_signature.entry(Arc::as_ptr(signature).addr());
+        &known
+            .or_insert_with(|| {
+                (
+                    Arc::clone(signature),
+                    self.by_site
+                        .entry(site.clone())
+                        .or_insert_with(locate)
+                        .clone(),
+                )
+            })
+            .1
+    }
+
+    /// It must be given every call of a process, in order. `None` if the call is of another crate.
+    pub fn trace(&mut self, call: &Call) -> Option<Traced> {
+        let Callee {
+            symbol,
+            function,
+            is_const,
+            is_async,
+        } = self.callee(&call.signature).clone();
+        let mut made = self.made.remove(&call.start).unwrap_or_default();
+        if let Some(parent) = call
+            .parent
+            .filter(|_| !is_const && !call.signature.site.is_source())
+        {
+            if self.made.len() > MOST_WAITING {
+                self.made.clear();
+            }
+            self.made
+                .entry(parent)
+                .or_default()
+                .push((call.start, symbol));
+        }
+        made.sort_unstable();
+        let has_ended = match call.outcome {
+            Outcome::Returned(_) => true,
+            Outcome::Panicked(_) => false,
+            // Its future may have been dropped.
+            Outcome::Unseen => !is_async,
+        };
+        Some(Traced {
+            function: function?,
+            trace: made.into_iter().map(|(_, symbol)| symbol).collect(),
+            is_whole: has_ended && !call.truncated,
+        })
+    }
+
+    pub fn end_process(&mut self) {
+        self.by_signature.clear();
+        self.made.clear();
+    }
+
+    /// Hands over each call of the crate's services, with the service that made it.
+    pub fn each_behaviour(
+        &mut self,
+        shard: &Shard,
+        take: &mut dyn FnMut(&Call, &Traced, Option<&Symbol>),
+    ) -> Result<()> {
+        let mut waiting: FnvHashMap<u64, Vec<(Call, Traced)>> = FnvHashMap::default();
+        shard(&mut |call| {
+            if call.is_none() || waiting.len() > MOST_WAITING {
+                waiting
+                    .drain()
+                    .flat_map(|(_, orphans)| orphans)
+                    .for_each(|(call, traced)| take(&call, &traced, None));
+            }
+            let Some(call) = call else {
+                self.end_process();
+                return Ok(());
+            };
+            let traced = self.trace(&call);
+            if let Some(nested) = waiting.remove(&call.start) {
+                let caller = &self.callee(&call.signature).symbol;
+                nested
+                    .iter()
+                    .for_each(|(call, traced)| take(call, traced, Some(caller)));
+            }
+            match (traced, call.parent) {
+                (Some(traced), Some(parent)) => {
+                    waiting.entry(parent).or_default().push((call, traced))
+                }
+                (Some(traced), None) => take(&call, &traced, None),
+                (None, _) => {}
+            }
+            Ok(())
+        })
+    }
+}

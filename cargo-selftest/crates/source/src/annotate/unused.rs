@@ -1,0 +1,100 @@
+//! Takes out of a generated file what only its removed cases used.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use selftest_base::ty::joined;
+use syn::{Item, UseTree};
+
+use super::text::{Blank, Edits};
+use crate::index::parse::is_punct;
+
+/// `before` is the same file with all its cases.
+pub fn without_unused(before: &str, after: &str) -> Option<String> {
+    let (mut edits, tokens) = Edits::new(after)?;
+    let items = syn::parse2::<syn::File>(tokens).ok()?.items;
+    let is_helper = |item: &Item| matches!(item, Item::Fn(function) if function.attrs.is_empty());
+    let used = names_used(items.iter().filter(|item| !is_helper(item)));
+    let once_used = names_used(syn::parse_file(before).ok()?.items.iter());
+    // A trait may be needed though nothing names it.
+    let may_be_trait = |name: &str| {
+        !once_used.contains(name)
+            || ["dyn", "as"]
+                .iter()
+                .any(|word| before.contains(&format!("{word} {name}")))
+    };
+    let is_needed = |name: &str| used.contains(name) || (!used.is_empty() && may_be_trait(name));
+    for item in &items {
+        let range = edits.extent(&Vec::from_iter(item.to_token_stream()));
+        match item {
+            Item::Fn(helper)
+                if is_helper(item) && !used.contains(&helper.sig.ident.to_string()) =>
+            {
+                edits.remove(range, Blank::Merge)
+            }
+            Item::Use(import) => {
+                let (module, leaves) = split(&import.tree);
+                let kept: Vec<&String> = leaves.iter().filter(|leaf| is_needed(leaf)).collect();
+                match kept[..] {
+                    _ if kept.len() == leaves.len() => {}
+                    [] => edits.remove(range, Blank::Merge),
+                    [only] => edits.replace(range, &format!("use {module}{only};")),
+                    _ => edits.replace(range, &format!("use {module}{{{}}};", joined(kept, ", "))),
+                }
+            }
+            _ => {}
+        }
+    }
+    Some(edits.apply())
+}
+
+/// `a::b::` and the members of the list after it.
+fn split(tree: &UseTree) -> (String, Vec<String>) {
+    let text = |tree: &UseTree| tree.to_token_stream().to_string();
+    match tree {
+        UseTree::Path(path) => {
+            let (module, leaves) = split(&path.tree);
+            (format!("{}::{module}", path.ident), leaves)
+        }
+        UseTree::Group(group) => (String::new(), group.items.iter().map(text).collect()),
+        leaf => (String::new(), vec![text(leaf)]),
+    }
+}
+
+/// Outside the imports, and other than those of fields and methods.
+fn names_used<'i>(items: impl Iterator<Item = &'i Item>) -> BTreeSet<String> {
+    fn collect(tokens: TokenStream, names: &mut BTreeSet<String>) {
+        let tokens = Vec::from_iter(tokens);
+        for (position, token) in tokens.iter().enumerate() {
+            let is_member = matches!(&tokens[..position], [.., before, last] if is_punct(last, '.') && !is_punct(before, '.'));
+            match token {
+                TokenTree::Group(group) => collect(group.stream(), names),
+                TokenTree::Ident(name) if !is_member => _ = names.insert(name.to_string()),
+                _ => {}
+            }
+        }
+    }
+    let mut names = BTreeSet::new();
+    items
+        .filter(|item| !matches!(item, Item::Use(_)))
+        .for_each(|item| collect(item.to_token_stream(), &mut names));
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_unused;
+
+    #[test]
+    fn imports_and_helpers_go_with_their_last_use_and_a_trait_stays() {
+        let head = "use std::sync::Arc;\nuse shop::{Cart, Item, Priced};\n\nfn sorted() {}\n\n";
+        let kept = "#[test]\nfn kept() {\n    Cart::new().price();\n}\n";
+        let before = format!("{head}{kept}#[test] fn gone() {{ sorted(Arc::new(Item)); }}");
+        assert_eq!(
+            without_unused(&before, &format!("{head}{kept}")).unwrap(),
+            format!("use shop::{{Cart, Priced}};\n\n{kept}")
+        );
+        assert_eq!(without_unused(&before, head).unwrap().trim(), "");
+    }
+}

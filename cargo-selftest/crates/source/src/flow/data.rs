@@ -1,0 +1,277 @@
+//! Variables, patterns, fields and the making of values.
+
+use selftest_base::ty::shape::{OPTION, RESULT, VEC};
+use selftest_base::ty::{Bindings, Ty};
+
+use super::latent::Latent;
+use super::types::{
+    argument, borrowed_like, exceeds, infer, instantiated, is_unknown, is_vague, nth, option,
+    result,
+};
+use super::walker::{Scope, Walker};
+use crate::index::body::{Access, Expr, Item, Pattern};
+use crate::index::{Index, Style, TypeDef, Variant};
+
+/// No real chain of `Deref` impls is longer, and a cycle must end.
+pub const MAX_DEREFS: usize = 8;
+
+impl<'a> Walker<'a> {
+    /// A variable, or a function that the body declares.
+    pub fn local(&mut self, name: &str) -> Option<Ty> {
+        let mut variables = self.scope.variables.iter();
+        if let Some((_, ty)) = variables.rfind(|(known, _)| *known == name) {
+            return Some(ty.clone());
+        }
+        let code = self.scope.body?.nested.get(name)?;
+        let scope = Scope {
+            body: self.scope.body,
+            ..Scope::default()
+        };
+        Some(self.latent(Latent::Closure(code, scope)))
+    }
+
+    pub fn named(&mut self, variable: Option<&str>, item: &'a Item) -> Ty {
+        if let Some(ty) = variable.and_then(|name| self.local(name)) {
+            return ty;
+        }
+        let index = self.program.index;
+        match item {
+            Item::Constant(ty) => self.written(ty),
+            Item::Data(owner, name) => {
+                let owner = self.written(owner);
+                let style = variant(index, &owner, name).map(|(_, variant)| variant.style);
+                match (style, name.as_str()) {
+                    (Some(Style::Tuple), _) | (None, "Some" | "Ok" | "Err") => {
+                        self.latent(Latent::Function(item, self.scope.clone()))
+                    }
+                    (Some(_), _) | (None, "None" | "Less" | "Equal" | "Greater") => owner,
+                    (None, "MAX" | "MIN") if owner.is_scalar() => owner,
+                    _ => {
+                        let path = format!("{}::{name}", owner.path().unwrap_or_default());
+                        let found = index.constants.iter().find(|found| found.path == path);
+                        found.map_or_else(Ty::unknown, |found| {
+                            instantiated(&found.ty, &Bindings::new())
+                        })
+                    }
+                }
+            }
+            _ => self.latent(Latent::Function(item, self.scope.clone())),
+        }
+    }
+
+    pub fn bind(&mut self, pattern: &'a Pattern, value: &Ty) {
+        match pattern {
+            Pattern::Variable { name, by_ref } => {
+                let ty = value.clone();
+                let ty = if *by_ref { ty.borrowed(false) } else { ty };
+                self.scope.variables.push((name, ty));
+            }
+            Pattern::Typed(inner, ty) => self.bind(inner, &self.refined(&self.written(ty), value)),
+            Pattern::Deref(inner) => match value {
+                Ty::Ref { target, .. } => self.bind(inner, target),
+                _ => self.bind(inner, value),
+            },
+            Pattern::Fields {
+                owner,
+                variant,
+                fields,
+            } => {
+                let owner = self.refined(value.peeled(), &self.written(owner));
+                for (name, inner) in fields {
+                    let ty = field_type(self.program.index, &owner, variant, name);
+                    self.bind(inner, &borrowed_like(value, ty.unwrap_or_else(Ty::unknown)));
+                }
+            }
+            Pattern::Element(inner) => {
+                let element = value.peeled().element().cloned();
+                self.bind(
+                    inner,
+                    &borrowed_like(value, element.unwrap_or_else(Ty::unknown)),
+                );
+            }
+            Pattern::All(patterns) => patterns.iter().for_each(|inner| self.bind(inner, value)),
+        }
+    }
+
+    pub fn assign(&mut self, place: &'a Expr, value: &'a Expr) -> Ty {
+        // The value is evaluated first, but takes its type from the place.
+        let (_, old) = self.aside(|walker| walker.value(place));
+        let new = self.coerced(value, &old);
+        self.value(place);
+        self.may_drop(&old);
+        let mut variables = self.scope.variables.iter();
+        let position = match place {
+            Expr::Name(Some(name), _) => variables.rposition(|(known, _)| known == name),
+            _ => None,
+        };
+        match position {
+            Some(position) => self.scope.variables[position].1 = self.merged(vec![old, new]),
+            None => self.escape(&[new]),
+        }
+        Ty::UNIT
+    }
+
+    pub fn field(&mut self, base: &'a Expr, name: &str, access: Access) -> Ty {
+        let mut owner = self.temporary(base, &Ty::unknown());
+        for _ in 0..MAX_DEREFS {
+            if let Some(ty) = field_type(self.program.index, owner.peeled(), "", name) {
+                return ty;
+            }
+            match self.deref(owner.peeled(), access) {
+                Some(target) if !is_vague(&target) => owner = target,
+                _ => break,
+            }
+        }
+        Ty::unknown()
+    }
+
+    pub fn tuple(&mut self, parts: &'a [Expr], expected: &Ty) -> Ty {
+        let hints = match expected {
+            Ty::Tuple(hints) => &hints[..],
+            _ => &[],
+        };
+        let parts = parts.iter().enumerate();
+        let parts = parts.map(|(position, part)| self.eval(part, &nth(hints, position)));
+        Ty::Tuple(parts.collect())
+    }
+
+    /// The type that they have in common.
+    pub fn elements(&mut self, elements: &'a [Expr], expected: &Ty) -> Ty {
+        let hint = expected.element().cloned().unwrap_or_else(Ty::unknown);
+        let types = elements.iter().map(|element| self.eval(element, &hint));
+        match types.collect::<Vec<_>>() {
+            types if types.is_empty() => hint,
+            types => self.merged(types),
+        }
+    }
+
+    pub fn vector(&mut self, elements: &'a [Expr], length: Option<&'a Expr>, expected: &Ty) -> Ty {
+        let element = self.elements(elements, expected);
+        if let Some(length) = length {
+            self.value(length);
+            self.delegate(&element, "Clone");
+        }
+        Ty::named(VEC, [element])
+    }
+
+    pub fn struct_literal(
+        &mut self,
+        item: &Item,
+        fields: &'a [(String, Expr)],
+        expected: &Ty,
+    ) -> Ty {
+        let (owner, name) = match item {
+            Item::Data(owner, name) => (self.hinted(owner, expected), name.as_str()),
+            _ => (Ty::unknown(), ""),
+        };
+        let mut values = Vec::new();
+        for (field, value) in fields {
+            let hint = match field.as_str() {
+                "" => Some(owner.clone()),
+                _ => field_type(self.program.index, &owner, name, field),
+            };
+            values.push((
+                field.clone(),
+                self.coerced(value, &hint.unwrap_or_else(Ty::unknown)),
+            ));
+        }
+        self.construct(&owner, name, values)
+    }
+
+    /// The written type, with the arguments that it leaves to its context.
+    pub fn hinted(&self, written: &Ty, expected: &Ty) -> Ty {
+        match self.written(written) {
+            ty if is_unknown(&ty) => ty,
+            ty => self.refined(&ty, expected),
+        }
+    }
+
+    pub fn construct(&mut self, owner: &Ty, name: &str, fields: Vec<(String, Ty)>) -> Ty {
+        let values: Vec<Ty> = fields.iter().map(|(_, ty)| ty.clone()).collect();
+        let made = match (variant(self.program.index, owner, name), name) {
+            (Some((definition, variant)), _) => {
+                let mut bindings = Bindings::new();
+                for (name, value) in &fields {
+                    if let Some(field) = variant.fields.iter().find(|field| field.name == *name) {
+                        infer(&field.ty, value, &mut bindings);
+                    }
+                }
+                instantiated(&generic_form(definition, owner), &bindings)
+            }
+            (None, "Some") => option(nth(&values, 0)),
+            (None, "Ok") => result(nth(&values, 0), Ty::unknown()),
+            (None, "Err") => result(Ty::unknown(), nth(&values, 0)),
+            _ => Ty::named(owner.path().unwrap_or_default(), values.clone()),
+        };
+        if !made.is(OPTION) && !made.is(RESULT) {
+            self.escape(&values);
+        }
+        self.refined(
+            owner,
+            &if is_unknown(owner) {
+                Ty::unknown()
+            } else {
+                made
+            },
+        )
+    }
+}
+
+fn generic_form(definition: &TypeDef, ty: &Ty) -> Ty {
+    Ty::named(ty.path().unwrap_or_default(), definition.generics.clone())
+}
+
+/// A struct is its own variant under any name, but that of a constant.
+fn variant<'i>(index: &'i Index, ty: &Ty, name: &str) -> Option<(&'i TypeDef, &'i Variant)> {
+    let definition = index.type_def(ty)?;
+    let is_constant = !name.is_empty() && !name.contains(char::is_lowercase);
+    let is_meant =
+        |variant: &&Variant| variant.name == name || !(definition.is_enum || is_constant);
+    Some((definition, definition.variants.iter().find(is_meant)?))
+}
+
+pub fn field_type(index: &Index, owner: &Ty, variant_name: &str, name: &str) -> Option<Ty> {
+    match (owner, variant_name) {
+        (Ty::Tuple(parts), _) => return parts.get(name.parse::<usize>().ok()?).cloned(),
+        (_, "Some" | "Ok") if owner.is(OPTION) || owner.is(RESULT) => {
+            return Some(argument(owner, 0));
+        }
+        (_, "Err") if owner.is(RESULT) => return Some(argument(owner, 1)),
+        _ => {}
+    }
+    let (definition, variant) = variant(index, owner, variant_name)?;
+    let field = variant.fields.iter().find(|field| field.name == name)?;
+    let mut bindings = Bindings::new();
+    infer(&generic_form(definition, owner), owner, &mut bindings);
+    Some(instantiated(&field.ty, &bindings))
+}
+
+/// The types of the fields of all its variants, or else the types that it is written with.
+fn contents(index: &Index, ty: &Ty) -> Vec<Ty> {
+    let Some(definition) = index.type_def(ty) else {
+        return match ty.element() {
+            Some(element) => vec![element.clone()],
+            None => ty.parts().into_iter().cloned().collect(),
+        };
+    };
+    let fields = definition.variants.iter().flat_map(|variant| {
+        let fields = variant.fields.iter();
+        fields.filter_map(|field| field_type(index, ty, &variant.name, &field.name))
+    });
+    fields.collect()
+}
+
+/// The types at any depth in `ty` that `visit` lets through to, itself first.
+pub fn nested(index: &Index, ty: &Ty, mut visit: impl FnMut(&Ty) -> bool) {
+    /// A type that holds itself with ever larger arguments has no end.
+    const MAX_VISITS: usize = 64;
+    let (mut seen, mut pending) = (Vec::new(), vec![ty.clone()]);
+    while let Some(ty) = pending.pop().filter(|_| seen.len() < MAX_VISITS) {
+        if !ty.is_scalar() && !seen.contains(&ty) && !exceeds(&ty, MAX_VISITS) {
+            if visit(&ty) {
+                pending.extend(contents(index, &ty));
+            }
+            seen.push(ty);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What a call of one of the crate's functions adds to the graph.
+
+use std::rc::Rc;
+
+use selftest_base::ty::{Bindings, Ty};
+
+use super::calls::Site;
+use super::latent::Latent;
+use super::types::{callers_choice, infer, instantiated, is_unknown, is_vague, never, nth};
+use super::walker::{Exit, Frame, Scope, Walker};
+use crate::index::Function;
+use crate::index::body::Closure;
+
+impl<'a> Walker<'a> {
+    /// Walks a function's body for any caller, and returns its result.
+    pub fn start(&mut self, function: usize) -> Ty {
+        let function = self.program.function(function);
+        self.follow(function, &[], &callers_choice(function))
+    }
+
+    /// A call of an `async fn` only makes a future.
+    pub fn invoke(&mut self, function: usize, args: &[Ty], site: Site) -> Ty {
+        let declared = self.program.function(function);
+        let generics = bindings(declared, args, site);
+        if declared.is_async {
+            self.latent(Latent::Call(function, args.to_vec(), generics))
+        } else {
+            self.run(function, args, &generics)
+        }
+    }
+
+    /// Runs a function that code out of sight calls, with the arguments that are known.
+    pub fn run_blindly(&mut self, function: usize, args: &[Ty]) -> Ty {
+        let unknown = Ty::unknown();
+        let generics = bindings(
+            self.program.function(function),
+            args,
+            Site::new("", &unknown),
+        );
+        self.run(function, args, &generics)
+    }
+
+    pub fn run(&mut self, position: usize, args: &[Ty], generics: &Bindings) -> Ty {
+        let function = self.program.function(position);
+        let declared = instantiated(&function.result, generics);
+        let may_return_code = function.result.any(&|part| {
+            matches!(part, Ty::Impl(_) | Ty::Dyn(_) | Ty::FnPointer(_))
+                || part
+                    .path()
+                    .is_some_and(|path| path.starts_with("std::iter::"))
+        });
+        let is_service = self.program.is_service(position);
+        if is_service {
+            self.graph.call(position);
+            self.escape(args);
+        }
+        let body = function.body.as_ref();
+        let is_recursive = body.is_some_and(|body| self.times_active(&body.code) > 0);
+        let can_follow = function.body.is_some() && !is_recursive && self.has_room();
+        if let Some(unfollowed) = &mut self.unfollowed {
+            if !is_service || may_return_code {
+                unfollowed.insert(position);
+                self.release(args, &function.name);
+            }
+        } else if is_service {
+            if may_return_code && can_follow {
+                // Its own calls are not ours, but those of the code that it returns will be.
+                let doubts = self.doubts.clone();
+                let (_, value) = self.aside(|walker| walker.follow(function, args, generics));
+                self.doubts = doubts;
+                return if value == never() { declared } else { value };
+            }
+        } else {
+            let reach = self.program.reach(position);
+            let is_given_code = args.iter().any(|arg| self.holds_latent(arg));
+            let matters = reach.has_doubts || !reach.services.is_empty() || is_given_code;
+            if can_follow && (matters || may_return_code) {
+                return self.step(|walker| walker.follow(function, args, generics));
+            }
+            let head = self.graph.advance();
+            let reason = match function.body {
+                None => "is in another crate",
+                Some(_) if is_recursive => "is recursive",
+                Some(_) => "is too far down to follow",
+            };
+            self.summarize(position, reason);
+            self.release(args, &function.name);
+            self.graph.fork(head);
+        }
+        if declared == never() {
+            self.diverge()
+        } else {
+            declared
+        }
+    }
+
+    fn follow(&mut self, function: &'a Function, args: &[Ty], generics: &Bindings) -> Ty {
+        let Some(body) = &function.body else {
+            self.doubts
+                .insert(format!("`{}` is in another crate", function.id));
+            return Ty::unknown();
+        };
+        let params = function.params.iter().enumerate();
+        let args = params.map(|(position, param)| {
+            self.refined(&instantiated(&param.ty, generics), &nth(args, position))
+        });
+        let scope = Scope {
+            variables: Vec::new(),
+            generics: Rc::new(generics.clone()),
+            body: Some(body),
+        };
+        self.inline(&body.code, scope, &args.collect::<Vec<_>>(), &Ty::unknown())
+    }
+
+    pub fn times_active(&self, code: &Closure) -> usize {
+        let active = self.active.iter();
+        active.filter(|known| std::ptr::eq(**known, code)).count()
+    }
+
+    pub fn inline(
+        &mut self,
+        code: &'a Closure,
+        scope: Scope<'a>,
+        args: &[Ty],
+        expected: &Ty,
+    ) -> Ty {
+        let outer_scope = std::mem::replace(&mut self.scope, scope);
+        let declared = self.written(&code.result);
+        let hint = if is_unknown(&declared) {
+            expected
+        } else {
+            &declared
+        };
+        let frame = Frame {
+            exit: Exit::new(&mut self.graph, hint.clone()),
+            loops: Vec::new(),
+        };
+        let outer_frame = std::mem::replace(&mut self.frame, frame);
+        self.active.push(code);
+        for (position, param) in code.params.iter().enumerate() {
+            let arg = nth(args, position);
+            self.may_drop(&arg);
+            self.bind(param, &arg);
+        }
+        self.return_value(&code.body);
+        self.active.pop();
+        self.scope = outer_scope;
+        let exit = std::mem::replace(&mut self.frame, outer_frame).exit;
+        self.graph.at = exit.state;
+        let value = self.merged(exit.values);
+        self.refined(&declared, &value)
+    }
+}
+
+/// What a call tells about the function's generic parameters.
+pub fn bindings(function: &Function, args: &[Ty], site: Site) -> Bindings {
+    let given = function.generics.iter().cloned();
+    let mut bindings: Bindings = given.zip(site.generics.iter().cloned()).collect();
+    let receiver = args.first().filter(|_| function.has_receiver());
+    if let Some((own, owner)) = function.self_ty.as_ref().zip(site.owner.or(receiver)) {
+        infer(own.peeled(), owner.peeled(), &mut bindings);
+    }
+    for (param, arg) in function.params.iter().zip(args) {
+        infer(&param.ty, arg, &mut bindings);
+    }
+    if !is_vague(site.expected) {
+        infer(&function.result, site.expected, &mut bindings);
+    }
+    bindings
+}

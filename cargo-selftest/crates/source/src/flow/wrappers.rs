@@ -1,0 +1,148 @@
+//! The methods of `Option`, `Result` and `bool`, which run a closure at most once, and of cells.
+
+use selftest_base::ty::Ty;
+use selftest_base::ty::shape::RESULT;
+
+use super::calls::Site;
+use super::iterators::items;
+use super::types::{argument, boolean, innermost, name, nth, option, result};
+use super::walker::Walker;
+use crate::index::body::Access;
+
+impl Walker<'_> {
+    /// `None` if the method is not known.
+    pub fn wrapper_method(&mut self, ty: &Ty, method: &str, args: &[Ty], site: Site) -> Option<Ty> {
+        let (value, error) = (argument(ty, 0), argument(ty, 1));
+        let is_result = ty.is(RESULT);
+        let holding = |value| {
+            if is_result {
+                result(value, error.clone())
+            } else {
+                option(value)
+            }
+        };
+        let failure = Vec::from_iter(is_result.then(|| error.clone()));
+        let (text, unknown) = (format!("{method}()"), Ty::unknown());
+        let closure = args.last().unwrap_or(&unknown);
+        let maybe = |walker: &mut Self, args, expected: &Ty| {
+            walker.optionally(|walker| walker.apply(closure, args, &text, expected))
+        };
+        let inner = |position| argument(site.expected, position);
+        Some(match method {
+            "then" => option(maybe(self, Vec::new(), &inner(0))),
+            "then_some" => option(nth(args, 0)),
+            "map" => holding(maybe(self, vec![value], &inner(0))),
+            "map_err" => result(value, maybe(self, failure, &inner(1))),
+            "and_then" => {
+                let next = maybe(self, vec![value], site.expected);
+                self.refined(&holding(Ty::unknown()), &next)
+            }
+            "or_else" => {
+                let other = maybe(self, failure, site.expected);
+                let same = if is_result {
+                    result(value, Ty::unknown())
+                } else {
+                    option(value)
+                };
+                self.merged(vec![same, other])
+            }
+            "map_or" => {
+                let mapped = maybe(self, vec![value], site.expected);
+                self.merged(vec![nth(args, 0), mapped])
+            }
+            "map_or_else" => {
+                let options = [(nth(args, 0), failure), (nth(args, 1), vec![value])];
+                let values = self.one_of(options, |walker, (closure, args)| {
+                    walker.apply(&closure, args, &text, site.expected)
+                });
+                self.merged(values)
+            }
+            "unwrap_or_else" | "get_or_insert_with" => {
+                let other = maybe(self, failure, &value);
+                let value = self.merged(vec![value, other]);
+                if method == "unwrap_or_else" {
+                    value
+                } else {
+                    value.borrowed(true)
+                }
+            }
+            "ok_or_else" => result(value, maybe(self, Vec::new(), &inner(1))),
+            "with_context" => {
+                maybe(self, Vec::new(), &unknown);
+                result(value, unknown.clone())
+            }
+            "filter" | "inspect" | "take_if" => {
+                maybe(self, vec![value.borrowed(false)], &unknown);
+                ty.clone()
+            }
+            "inspect_err" => {
+                maybe(self, vec![error.clone().borrowed(false)], &unknown);
+                ty.clone()
+            }
+            "is_some_and" | "is_none_or" | "is_ok_and" => {
+                maybe(self, vec![value], &unknown);
+                boolean()
+            }
+            "is_err_and" => {
+                maybe(self, failure, &unknown);
+                boolean()
+            }
+            "unwrap" | "expect" | "unwrap_unchecked" => value,
+            "unwrap_or" => self.merged(vec![value, nth(args, 0)]),
+            "unwrap_or_default" => self.optionally(|walker| walker.default_of(&value)),
+            "unwrap_err" | "expect_err" => error,
+            "insert" | "get_or_insert" => value.borrowed(true),
+            "ok" => option(value),
+            "err" => option(error),
+            "ok_or" => result(value, nth(args, 0)),
+            "context" => result(value, Ty::plain("anyhow::Error")),
+            "as_ref" | "as_mut" => holding(value.borrowed(method == "as_mut")),
+            "as_deref" | "as_deref_mut" => {
+                let access = if method == "as_deref" {
+                    Access::Read
+                } else {
+                    Access::Write
+                };
+                let target = self.optionally(|walker| walker.deref(&value, access));
+                holding(target.unwrap_or(unknown).borrowed(access == Access::Write))
+            }
+            "cloned" => holding(self.optionally(|walker| walker.clone_of(&value))),
+            "copied" => holding(value.peeled().clone()),
+            "take" | "replace" => ty.clone(),
+            "or" | "xor" => self.merged(vec![ty.clone(), nth(args, 0)]),
+            "and" => nth(args, 0),
+            "flatten" => value,
+            "zip" => option(Ty::Tuple(vec![value, argument(&nth(args, 0), 0)])),
+            "transpose" if is_result => option(result(argument(&value, 0), error)),
+            "transpose" => result(option(argument(&value, 0)), argument(&value, 1)),
+            "iter" | "iter_mut" => items(value.borrowed(method == "iter_mut")),
+            _ => return None,
+        })
+    }
+
+    /// The methods of cells, locks and pointers that lead to what they hold.
+    pub fn cell_method(&mut self, ty: &Ty, method: &str) -> Option<Ty> {
+        let inner = argument(ty, 0);
+        let is_standard = ty.path().is_some_and(|path| path.starts_with("std::"));
+        let guard = Ty::named("std::sync::MutexGuard", [inner.clone()]);
+        Some(match (name(ty), method) {
+            ("Mutex" | "RwLock", "lock" | "read" | "write" | "try_lock" | "get_mut")
+                if is_standard =>
+            {
+                result(guard, Ty::plain("std::sync::PoisonError"))
+            }
+            ("Mutex" | "RwLock", "lock" | "read" | "write" | "get_mut")
+            | ("RefCell", "borrow" | "borrow_mut" | "get_mut") => guard,
+            ("Cell" | "RefCell", "get" | "take" | "replace" | "into_inner")
+            | ("MaybeUninit", "assume_init" | "assume_init_read") => inner,
+            ("OnceCell" | "OnceLock", "get") => option(inner.borrowed(false)),
+            ("Weak", "upgrade") => option(Ty::named("std::rc::Rc", [inner])),
+            ("Arc" | "Box" | "Cow" | "NonNull" | "Pin" | "Rc", _)
+                if method.ends_with("_ref") || method.ends_with("_mut") =>
+            {
+                innermost(self.program.index, &inner).borrowed(method.ends_with("_mut"))
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! The arguments of `format!` and its kind.
+
+use selftest_base::ty::Ty;
+
+use super::expressions::Lowering;
+use super::{Expr, Format};
+use crate::index::parse::{source_text, string_in};
+
+impl Lowering<'_> {
+    /// `args` starts at the template.
+    pub fn format(&mut self, sink: Option<Expr>, args: &[syn::Expr], result: Ty) -> Expr {
+        let template = args.first().and_then(string_in);
+        let (mut names, mut values) = (Vec::new(), Vec::new());
+        for arg in args.iter().skip(template.iter().len()) {
+            let (name, value) = match arg {
+                syn::Expr::Assign(named) => (source_text(&named.left), &*named.right),
+                _ => (String::new(), arg),
+            };
+            names.push(name);
+            values.push(self.expr(value));
+        }
+        let (mut shown, mut next) = (Vec::new(), 0);
+        for (name, spec) in placeholders(&template.unwrap_or_default()) {
+            // `.*` takes the precision from an argument of its own.
+            next += usize::from(spec.contains(".*"));
+            let position = if name.is_empty() {
+                next += 1;
+                next - 1
+            } else if let Ok(position) = name.parse() {
+                position
+            } else if let Some(position) = names.iter().position(|known| known == name) {
+                position
+            } else if let Ok(captured) = syn::parse_str(name) {
+                values.push(self.expr(&captured));
+                values.len() - 1
+            } else {
+                continue;
+            };
+            shown.push((position, trait_of(spec)));
+        }
+        Expr::Format(Box::new(Format {
+            sink,
+            args: values,
+            shown,
+            result,
+        }))
+    }
+}
+
+/// What stands before and after the colon in each pair of braces.
+pub fn placeholders(mut template: &str) -> Vec<(&str, &str)> {
+    let mut found = Vec::new();
+    while let Some((_, rest)) = template.split_once('{') {
+        template = match (rest.strip_prefix('{'), rest.split_once('}')) {
+            (Some(after_escape), _) => after_escape,
+            (None, Some((inside, rest))) => {
+                let (name, spec) = inside.split_once(':').unwrap_or((inside, ""));
+                found.push((name.trim(), spec.trim()));
+                rest
+            }
+            (None, None) => break,
+        };
+    }
+    found
+}
+
+fn trait_of(spec: &str) -> &'static str {
+    match spec.chars().last() {
+        Some('?') => "Debug",
+        Some('x') => "LowerHex",
+        Some('X') => "UpperHex",
+        Some('o') => "Octal",
+        Some('b') => "Binary",
+        Some('e') => "LowerExp",
+        Some('E') => "UpperExp",
+        Some('p') => "Pointer",
+        _ => "Display",
+    }
+}

@@ -1,0 +1,198 @@
+//! The index's types, traits, impls, constants and modules.
+
+use selftest_base::ty::{Bound, Ty};
+use syn::Item;
+
+use super::lower::{Context, Resolver, parameter};
+use super::names::{Def, Kind, definition, narrowest};
+use super::parse::{generics_of, name_of};
+use super::routes::exported;
+use super::serde_names::Serde;
+use super::tree::{Entry, OWN, Tree};
+use super::{Constant, Field, Index, Reach, Style, TraitImpl, TypeDef, Variant};
+
+pub fn collect(resolver: &Resolver, index: &mut Index) {
+    let tree = resolver.names.tree;
+    for entry in tree
+        .entries
+        .iter()
+        .filter(|entry| entry.presence.is_built())
+    {
+        let context = resolver.context(entry);
+        if let Item::Impl(block) = &entry.item {
+            collect_impl(resolver, entry, block, &context, index);
+        }
+        let Some((def, _)) = definition(entry) else {
+            continue;
+        };
+        let is_own = def.path[0] == OWN;
+        let is_first = std::ptr::eq(resolver.names.definitions[&def], entry);
+        if !is_first || !(is_own || resolver.routes.is_public(&def)) {
+            continue;
+        }
+        let path = resolver.routes.canonical(&def);
+        let reach = exported(resolver.reach(&def));
+        if matches!(def.kind, Kind::Type | Kind::Trait) {
+            index
+                .canonical
+                .entry(printed_path(tree, &def))
+                .or_insert(path.clone());
+        }
+        match &entry.item {
+            Item::Trait(_) => _ = index.traits.insert(path, reach),
+            Item::Const(item) if is_own && item.ident != "_" => {
+                index.constants.push(Constant {
+                    path,
+                    ty: context.ty(&item.ty),
+                    reach,
+                });
+            }
+            Item::Struct(_) | Item::Enum(_) | Item::Union(_) => {
+                let params = generics_of(&entry.item)
+                    .into_iter()
+                    .flat_map(|generics| &generics.params);
+                let definition = TypeDef {
+                    reach,
+                    generics: params.map(parameter).collect(),
+                    is_enum: matches!(entry.item, Item::Enum(_)),
+                    serde: Serde::of(&entry.attrs),
+                    variants: variants(resolver, entry, &context),
+                    shared_mutable: false,
+                };
+                index.types.insert(path, definition);
+                for (derived, _) in entry.attrs.derives() {
+                    index
+                        .impls
+                        .extend(context.self_ty.clone().map(|self_ty| TraitImpl {
+                            self_ty,
+                            trait_ref: derived_trait(&context, &derived),
+                            derived: true,
+                        }));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The path that `type_name` prints.
+fn printed_path(tree: &Tree, def: &Def) -> String {
+    format!(
+        "{}::{}",
+        tree.root(&def.path).crate_name,
+        def.path[1..].join("::")
+    )
+    .replace("r#", "")
+}
+
+/// A derive has a namespace of its own, so `#[macro_use]` can supply one that no `use` names.
+fn derived_trait(context: &Context, path: &syn::Path) -> Bound {
+    let mut bound = context.bound(path);
+    if matches!(bound.name(), "Serialize" | "Deserialize") {
+        bound.path = format!("serde::{}", bound.name());
+    }
+    bound
+}
+
+fn collect_impl(
+    resolver: &Resolver,
+    entry: &Entry,
+    block: &syn::ItemImpl,
+    context: &Context,
+    index: &mut Index,
+) {
+    let Some(self_ty) = context.self_ty.clone() else {
+        return;
+    };
+    if let Some(trait_ref) = context.trait_ref.clone() {
+        if block.modifiers.polarity.is_none() {
+            index.impls.push(TraitImpl {
+                self_ty,
+                trait_ref,
+                derived: false,
+            });
+        }
+    } else if let (Ty::Path { path, .. }, OWN) = (&self_ty, entry.module[0].as_str()) {
+        let cfg = &resolver.names.tree.root(&entry.module).cfg;
+        for member in &block.items {
+            if let syn::ImplItem::Const(member) = member
+                && cfg.keeps(&member.attrs)
+            {
+                let visible = resolver.names.visibility(&member.vis, entry);
+                index.constants.push(Constant {
+                    path: format!("{path}::{}", member.ident),
+                    ty: context.ty(&member.ty),
+                    reach: exported(narrowest(visible, context.block_reach())),
+                });
+            }
+        }
+    }
+}
+
+fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Variant> {
+    let names = &resolver.names;
+    let cfg = &names.tree.root(&entry.module).cfg;
+    let field_name = |position: usize, field: &syn::Field| {
+        field.ident.as_ref().map_or(position.to_string(), name_of)
+    };
+    let serde = |attributes: &[syn::Attribute]| Serde::of(&cfg.expand(attributes));
+    let variant = |ident, attributes, fields: &syn::Fields, inherited: Option<Reach>| Variant {
+        name: name_of(ident),
+        serde_key: serde(attributes).plain_key(&name_of(ident), &Serde::of(&entry.attrs)),
+        serde: serde(attributes),
+        style: match fields {
+            syn::Fields::Named(_) => Style::Named,
+            syn::Fields::Unnamed(_) => Style::Tuple,
+            syn::Fields::Unit => Style::Unit,
+        },
+        fields: (fields
+            .iter()
+            .filter(|field| cfg.keeps(&field.attrs))
+            .enumerate())
+        .map(|(position, field)| Field {
+            name: field_name(position, field),
+            serde_key: serde(&field.attrs)
+                .plain_key(&field_name(position, field), &serde(attributes)),
+            serde: serde(&field.attrs),
+            ty: context.ty(&field.ty),
+            is_redacted: cfg.expand(&field.attrs).lists("observe", "redact"),
+            is_pub: !matches!(field.vis, syn::Visibility::Inherited),
+            reach: exported(
+                inherited
+                    .clone()
+                    .unwrap_or_else(|| names.visibility(&field.vis, entry)),
+            ),
+        })
+        .collect(),
+        non_exhaustive: cfg.expand(attributes).has("non_exhaustive"),
+    };
+    match &entry.item {
+        Item::Struct(item) => vec![variant(&item.ident, &item.attrs, &item.fields, None)],
+        Item::Enum(item) => (item.variants.iter().filter(|each| cfg.keeps(&each.attrs)))
+            .map(|each| {
+                variant(
+                    &each.ident,
+                    &each.attrs,
+                    &each.fields,
+                    Some(names.widest(entry)),
+                )
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The modules that are built, and those under `cfg(test)` that lead to a fixture.
+pub fn collect_modules(tree: &Tree, index: &mut Index) {
+    for (path, (module, presence)) in tree.modules.iter().filter(|(path, _)| path[0] == OWN) {
+        let path = &path[1..];
+        if presence.is_built()
+            || index
+                .functions
+                .iter()
+                .any(|function| function.module.starts_with(path))
+        {
+            index.modules.insert(path.to_vec(), module.clone());
+        }
+    }
+}

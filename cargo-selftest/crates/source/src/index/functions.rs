@@ -1,0 +1,221 @@
+//! The index's functions.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use selftest_base::ty::Ty;
+use syn::{FnArg, Item, ReceiverKind};
+
+use super::cfg::{Attrs, Cfg, Presence};
+use super::lower::{Context, Resolver, parameter_names};
+use super::marks::{Marking, marking};
+use super::names::{Namespace, definition, narrowest};
+use super::parse::{FnSyntax, functions_of, generics_of, name_of};
+use super::routes::exported;
+use super::tree::Entry;
+use super::{Function, Index, Options, Param, Role, body, ids, panics};
+
+/// What is needed of a function's source once all functions are known.
+struct Origin<'a> {
+    entry: &'a Entry,
+    syntax: FnSyntax<'a>,
+    marking: Marking,
+}
+
+pub fn collect(resolver: &Resolver, index: &mut Index) {
+    let tree = resolver.names.tree;
+    let cfg = &tree.roots[0].cfg;
+    let (mut functions, mut origins, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+    let mut seen = BTreeSet::new();
+    for entry in tree.own_entries() {
+        for syntax in functions_of(&entry.item) {
+            let attrs = cfg.expand(syntax.attrs);
+            let marking = marking(&resolver.names, entry, syntax, &attrs);
+            let function = lower(resolver, entry, syntax, &attrs, &marking);
+            match cfg.presence(&attrs, &entry.presence) {
+                Presence::Absent(condition) => {
+                    if matches!(function.role, Role::Service | Role::Unwrapped(_)) {
+                        absent.push((function, condition));
+                    }
+                }
+                Presence::TestOnly if function.role != Role::Fixture => {}
+                presence => {
+                    if seen.insert(identity(&function)) {
+                        let widest = if presence.is_built() {
+                            super::Reach::Public
+                        } else {
+                            super::Reach::Within(Vec::new())
+                        };
+                        functions.push(Function {
+                            reach: narrowest(function.reach.clone(), widest),
+                            ..function
+                        });
+                        origins.push(Origin {
+                            entry,
+                            syntax,
+                            marking,
+                        });
+                    }
+                }
+            }
+        }
+    }
+    ids::assign(&mut functions, &index.crate_name);
+    let macros = body::macro_definitions(tree);
+    for (position, origin) in origins.into_iter().enumerate() {
+        let body = body::lower(resolver, &macros, origin.entry, origin.syntax);
+        functions[position].body = Some(Rc::new(body).into());
+        functions[position].options.state = inquiry(resolver, &origin, &functions);
+        if let Some(name) = origin.marking.component_name {
+            functions[position].component = name;
+        }
+    }
+    // The variant of a function for another platform is not a service that is missing.
+    let (mut left_out, conditions): (Vec<_>, Vec<_>) = absent
+        .into_iter()
+        .filter(|(function, _)| seen.insert(identity(function)))
+        .unzip();
+    ids::assign(&mut left_out, &index.crate_name);
+    index.not_built = left_out
+        .into_iter()
+        .map(|function| function.id)
+        .zip(conditions)
+        .collect();
+    index
+        .not_built
+        .retain(|(id, _)| functions.iter().all(|function| function.id != *id));
+    index.functions = functions;
+}
+
+/// Two functions that agree in this are alternatives under different `cfg`s.
+pub fn identity(function: &Function) -> impl Ord + use<> {
+    (
+        function.path.clone(),
+        function.self_ty.clone(),
+        function.trait_ref.clone(),
+        function.name.clone(),
+    )
+}
+
+/// All but the id, the component and what depends on other functions.
+pub fn lower(
+    resolver: &Resolver,
+    entry: &Entry,
+    syntax: FnSyntax,
+    attrs: &Attrs,
+    marking: &Marking,
+) -> Function {
+    let sig = syntax.sig;
+    let context = resolver.context(entry).with_generics(&sig.generics);
+    let (path, reach) = match (&entry.item, definition(entry)) {
+        (Item::Fn(_), Some((def, _))) => {
+            (Some(resolver.routes.canonical(&def)), resolver.reach(&def))
+        }
+        _ => {
+            let own = syntax.vis.map(|vis| resolver.names.visibility(vis, entry));
+            (None, own.into_iter().fold(context.block_reach(), narrowest))
+        }
+    };
+    let generics = generics_of(&entry.item).into_iter().chain([&sig.generics]);
+    let owner = context
+        .self_ty
+        .as_ref()
+        .and_then(|ty| resolver.def(ty.peeled().path()?));
+    let owner = owner.map(|def| &resolver.names.definitions[def].attrs);
+    let around = || [attrs, &entry.attrs].into_iter().chain(owner);
+    Function {
+        id: String::new(),
+        component: String::new(),
+        name: name_of(&sig.ident),
+        role: marking.role.clone(),
+        foreign_crate: None,
+        module: entry.module[1..].to_vec(),
+        file: entry.file.to_path_buf(),
+        line: sig.ident.span().start().line,
+        last_line: syntax.body.brace_token.span.close().end().line,
+        path,
+        reach: exported(reach),
+        generics: parameter_names(&sig.generics).collect(),
+        bounds: generics
+            .flat_map(|generics| context.predicates(generics))
+            .collect(),
+        params: params(&context, &resolver.names.tree.root(&entry.module).cfg, sig),
+        result: context.result(&sig.output),
+        is_async: sig.asyncness.is_some(),
+        is_const: sig.constness.is_some(),
+        is_unsafe: matches!(sig.safety, syn::Safety::Unsafe(_)),
+        is_deprecated: around().any(|attrs| attrs.has("deprecated")),
+        is_doc_hidden: around().any(|attrs| attrs.lists("doc", "hidden")),
+        documents_panics: panics::are_mentioned(attrs.docs()),
+        assertions: panics::assertions(sig, syntax.body),
+        effects: Default::default(),
+        options: Options {
+            request: marking.request.as_ref().map(|ty| context.ty(ty)),
+            response: marking.response.as_ref().map(|ty| context.ty(ty)),
+            ..marking.options.clone()
+        },
+        body: None,
+        self_ty: context.self_ty,
+        trait_ref: context.trait_ref,
+    }
+}
+
+fn params(context: &Context, cfg: &Cfg, sig: &syn::Signature) -> Vec<Param> {
+    let kept = sig.inputs.iter().filter(|input| match input {
+        FnArg::Receiver(receiver) => cfg.keeps(&receiver.attrs),
+        FnArg::Typed(typed) => cfg.keeps(&typed.attrs),
+    });
+    let param = |(position, input): (usize, &FnArg)| match input {
+        FnArg::Receiver(receiver) => {
+            let own = context
+                .self_ty
+                .clone()
+                .unwrap_or(Ty::Param("Self".to_owned()));
+            let ty = match &receiver.kind {
+                ReceiverKind::Reference(_, _, mutability) => own.borrowed(mutability.is_some()),
+                ReceiverKind::Typed(_, ty) => context.ty(ty),
+                _ => own,
+            };
+            Param {
+                name: "self".to_owned(),
+                ty,
+            }
+        }
+        FnArg::Typed(typed) => {
+            let name = match &*typed.pat {
+                syn::Pat::Ident(pattern) => name_of(&pattern.ident),
+                _ => format!("arg{position}"),
+            };
+            Param {
+                name,
+                ty: context.ty(&typed.ty),
+            }
+        }
+    };
+    kept.enumerate().map(param).collect()
+}
+
+/// The id of the function that `state = …` names.
+fn inquiry(resolver: &Resolver, origin: &Origin, functions: &[Function]) -> Option<String> {
+    let path = origin.marking.state.as_ref()?;
+    let (name, parents) = path.split_last()?;
+    let canonical = |path, space| {
+        let def = resolver.names.resolve(&origin.entry.module, path, space)?;
+        Some(resolver.routes.canonical(&def))
+    };
+    let free = canonical(path, Namespace::Value);
+    let own_type = resolver.context(origin.entry).self_ty;
+    let owner = match parents {
+        [] => own_type.as_ref().and_then(Ty::path).map(str::to_owned),
+        [only] if only == "Self" => own_type.as_ref().and_then(Ty::path).map(str::to_owned),
+        _ => canonical(parents, Namespace::Type),
+    };
+    let found = functions.iter().find(|function| match &free {
+        Some(_) => function.path == free,
+        None => {
+            function.name == *name
+                && function.self_ty.as_ref().and_then(Ty::path) == owner.as_deref()
+        }
+    });
+    found.map(|function| function.id.clone())
+}

@@ -1,0 +1,10 @@
+//! Reads a crate's source: what it declares, calls and can do. It also edits that source.
+
+pub mod analysis;
+pub mod annotate;
+pub mod axum;
+pub mod effects;
+pub mod flow;
+pub mod index;
+pub mod program;
+pub mod testing;

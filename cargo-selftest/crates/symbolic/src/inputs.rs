@@ -1,0 +1,377 @@
+//! Makes a symbolic value of a type. Each variable is named as the expression that reads it.
+
+use std::rc::Rc;
+
+use selftest::value::Value;
+use selftest_base::ty::last_segment;
+use selftest_cases::case::print::items;
+use selftest_cases::emit::literal::field;
+use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term, hash_of};
+use selftest_source::program::types::{REFERENCE, TUPLE, Type};
+
+use super::machine::{Flow, Machine};
+use super::value::{List, Record, Text, Val};
+use super::world::{Shape, interior, is_collection};
+
+/// A recursive type is followed until its variables' names are this long.
+const LONGEST_NAME: usize = 300;
+
+/// Where the variables get their values. One that the solver has not set has its seed's, or the plainest.
+#[derive(Clone, Default)]
+pub struct Source {
+    pub assignment: Assignment,
+    /// One for each parameter, or none.
+    pub seeds: Rc<[Value]>,
+}
+
+impl Source {
+    fn value(&self, name: &str, default: u128) -> u128 {
+        self.assignment.get(name).copied().unwrap_or(default)
+    }
+
+    pub fn variable(&self, name: Rc<str>, sort: Sort, domain: Domain, default: u128) -> Term {
+        let bits = self.value(&name, default);
+        Term::variable(name, sort, domain, bits)
+    }
+
+    /// The bytes of the text with this name.
+    fn bytes(&self, name: &str, seed: &[u8]) -> Vec<u8> {
+        let length = self.value(&format!("{name}.len()"), seed.len() as u128) as usize;
+        let byte = |at: usize| {
+            self.value(
+                &format!("{name}.as_bytes()[{at}]"),
+                seed.get(at).copied().unwrap_or(b'a').into(),
+            ) as u8
+        };
+        (0..length).map(byte).collect()
+    }
+
+    pub fn characters(&self, text: &Rc<str>) -> Term {
+        let mut bytes = self.bytes(text, &[]);
+        repair(&mut bytes);
+        Term::characters_of(text, String::from_utf8_lossy(&bytes).chars().count())
+    }
+}
+
+/// The solver keeps only the bytes that matter valid. Returns the positions that were changed.
+fn repair(bytes: &mut [u8]) -> Vec<usize> {
+    let mut changed = Vec::new();
+    while let Err(error) = str::from_utf8(bytes) {
+        bytes[error.valid_up_to()] = b'a';
+        changed.push(error.valid_up_to());
+    }
+    changed
+}
+
+/// One part of an input.
+#[derive(Clone, Copy)]
+struct Part<'p> {
+    name: &'p str,
+    seed: Option<&'p Value>,
+    /// It is the seed's value, and no variable.
+    is_fixed: bool,
+}
+
+/// What conditions call the answer to an `external` function's call with this number.
+pub fn answer_name(function: &str, number: usize) -> String {
+    if number == 1 {
+        format!("{function}()")
+    } else {
+        format!("{function}#{number}()")
+    }
+}
+
+/// What conditions call a field of the value with this name.
+pub fn field_name_in(name: &str, variant: Option<&str>, field: &str) -> String {
+    match (variant, field) {
+        (Some("Some" | "Ok"), "0") => format!("{name}.unwrap()"),
+        (Some("Err"), "0") => format!("{name}.unwrap_err()"),
+        (Some(variant), _) => format!("{name}.{variant}.{field}"),
+        (None, _) => format!("{name}.{field}"),
+    }
+}
+
+fn unknown(what: impl std::fmt::Display) -> Val {
+    Val::Unknown(Some(format!("{what} is not modelled").into()))
+}
+
+impl Machine<'_> {
+    pub fn input(
+        &mut self,
+        name: &str,
+        ty: &Type,
+        seed: Option<&Value>,
+        is_fixed: bool,
+    ) -> Flow<Val> {
+        self.charge(1)?;
+        let (ty, seed) = (self.holes.known(ty), seed.map(Value::content));
+        let part = Part {
+            name,
+            seed,
+            is_fixed,
+        };
+        let made = match (&ty, ty.name()) {
+            _ if name.len() > LONGEST_NAME && !is_fixed => return Ok(unknown("so deep an input")),
+            (Type::Scalar(sort), _) => match (seed.and_then(|seed| sort.bits_of(seed)), is_fixed) {
+                (bits, true) => bits.map(|bits| Term::constant(*sort, bits).into()),
+                (bits, false) => Some(
+                    self.source
+                        .variable(
+                            name.into(),
+                            *sort,
+                            Domain::Any,
+                            bits.unwrap_or(if *sort == Sort::Char { 97 } else { 0 }),
+                        )
+                        .into(),
+                ),
+            },
+            (Type::Text, _) => self.text_input(part)?,
+            (_, REFERENCE) => Some(self.input(name, &ty.arg(0), seed, is_fixed)?.borrowed()),
+            (_, "NonZero") => {
+                let number = self.input(
+                    name,
+                    &ty.arg(0),
+                    seed.filter(|seed| matches!(seed, Value::Int(_)))
+                        .or((!is_fixed).then_some(&Value::Int(1))),
+                    is_fixed,
+                )?;
+                if let Val::Scalar(term) = &number {
+                    self.check(&term.with(Op::Eq, 0).not(), "it cannot be zero")?;
+                }
+                Some(number)
+            }
+            (_, "Rc") => Some(Val::Shared(
+                self.input(name, &ty.arg(0), seed, is_fixed)?.cell(),
+            )),
+            (_, "Formatter") if !is_fixed => Some(self.formatter(&Default::default())),
+            (_, TUPLE) => {
+                let child = |(at, ty)| {
+                    self.input(
+                        &format!("{name}.{at}"),
+                        ty,
+                        seed.and_then(|seed| seed.children().nth(at)),
+                        is_fixed,
+                    )
+                };
+                let parts = ty
+                    .args()
+                    .iter()
+                    .enumerate()
+                    .map(child)
+                    .collect::<Flow<Vec<_>>>()?;
+                Some(self.tuple(parts))
+            }
+            (_, kind) if is_collection(kind) => self.list_input(part, &ty)?,
+            (_, "IntoIter") => {
+                Some(self.input(name, &Type::named("Vec", [ty.arg(0)]), seed, is_fixed)?)
+                    .filter(|list| matches!(list, Val::List(_)))
+                    .map(|list| self.iterate(list))
+                    .transpose()?
+            }
+            (_, type_name) => match (interior(&ty), self.world.shapes.get(type_name)) {
+                (Some(inner), _) => {
+                    let seed = seed
+                        .map(|seed| field(seed, "data").or(field(seed, "value")).unwrap_or(seed));
+                    let inner = self.input(name, &inner, seed, is_fixed)?;
+                    Some(self.guarded(&ty, inner))
+                }
+                (_, Some(shape)) => self.record_input(part, &ty, shape)?,
+                _ if type_name.is_empty() => {
+                    return Ok(unknown(format_args!("the type of `{name}`")));
+                }
+                _ => return Ok(unknown(format_args!("`{}`", last_segment(type_name)))),
+            },
+        };
+        Ok(made.unwrap_or_else(|| {
+            Val::Unknown(Some(format!("the recording does not show `{name}`").into()))
+        }))
+    }
+
+    fn text_input(
+        &mut self,
+        Part {
+            name,
+            seed,
+            is_fixed,
+        }: Part,
+    ) -> Flow<Option<Val>> {
+        let seed = seed.and_then(|seed| {
+            if let Value::Str(text) = seed {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        });
+        if is_fixed {
+            return Ok(seed.map(|text| Text::of(text).into()));
+        }
+        let (name, seed): (Rc<str>, _) = (name.into(), seed.unwrap_or_default().as_bytes());
+        let length = self
+            .source
+            .value(&format!("{name}.len()"), seed.len() as u128) as usize;
+        self.charge(length)?;
+        let mut bytes = self.source.bytes(&name, seed);
+        let repaired = repair(&mut bytes).into_iter();
+        self.source
+            .assignment
+            .extend(repaired.map(|at| (format!("{name}.as_bytes()[{at}]").into(), b'a'.into())));
+        let bytes = bytes
+            .into_iter()
+            .enumerate()
+            .map(|(at, byte)| Term::byte_of(&name, at, byte))
+            .collect();
+        Ok(Some(
+            Text {
+                bytes,
+                length: Term::length_of(&name, length),
+                name: Some(name),
+            }
+            .into(),
+        ))
+    }
+
+    fn list_input(
+        &mut self,
+        Part {
+            name,
+            seed,
+            is_fixed,
+        }: Part,
+        ty: &Type,
+    ) -> Flow<Option<Val>> {
+        let seeds = match seed {
+            Some(Value::Map(entries)) => Some(
+                entries
+                    .iter()
+                    .map(|(key, value)| Value::Tuple(vec![key.clone(), value.clone()]))
+                    .collect(),
+            ),
+            other => other.and_then(items),
+        };
+        let seeds: Vec<Value> = match seeds.filter(|seeds: &Vec<Value>| {
+            !seeds.iter().any(|seed| {
+                *seed == Value::Capped || seed.children().any(|part| *part == Value::Capped)
+            })
+        }) {
+            None if is_fixed => return Ok(None),
+            seeds => seeds.unwrap_or_default(),
+        };
+        let length = match ty.name() {
+            _ if is_fixed => Term::size(seeds.len()),
+            "Array" => match self.length_of(&ty.arg(1)) {
+                Ok(length) => Term::size(length),
+                Err(_) => return Ok(Some(unknown("the length of this array"))),
+            },
+            _ => Term::length_of(
+                name,
+                self.source
+                    .value(&format!("{name}.len()"), seeds.len() as u128) as usize,
+            ),
+        };
+        let mut list = List {
+            kind: ty.name().into(),
+            items: Vec::new(),
+            length: None,
+            args: ty.args().into(),
+        };
+        let item = if list.is_map() {
+            Type::named(TUPLE, [ty.arg(0), ty.arg(1)])
+        } else {
+            ty.arg(0)
+        };
+        for at in 0..length.bits as usize {
+            list.items.push(
+                self.input(&format!("{name}[{at}]"), &item, seeds.get(at), is_fixed)?
+                    .cell(),
+            );
+        }
+        if !list.is_keyed() && ty.name() != "BinaryHeap" {
+            return Ok(Some(
+                List {
+                    length: Some(length),
+                    ..list
+                }
+                .into(),
+            ));
+        }
+        // Keys that are equal become one, so the length is not that of the result.
+        self.at.site = hash_of(name) as u32;
+        self.pin(&length)?;
+        let collected = self.collect(Val::list("Vec", list.items), ty);
+        self.absorb(collected).map(Some)
+    }
+
+    fn record_input(
+        &mut self,
+        Part {
+            name,
+            seed,
+            is_fixed,
+        }: Part,
+        ty: &Type,
+        shape: &Rc<Shape>,
+    ) -> Flow<Option<Val>> {
+        let seen = match seed {
+            Some(Value::Record { name, .. }) => shape
+                .variants
+                .iter()
+                .position(|variant| variant.name == last_segment(name)),
+            _ => None,
+        };
+        if is_fixed && (seen.is_none() || self.world.has_own_impl(&shape.name, "Debug")) {
+            return Ok(None);
+        }
+        let is_recursive = |variant: usize| {
+            shape
+                .field_types(variant, ty.args())
+                .iter()
+                .any(|field| field.name() == ty.name())
+        };
+        let plainest = (0..shape.variants.len())
+            .find(|&variant| !is_recursive(variant))
+            .unwrap_or(0);
+        let names = Domain::Variant(
+            shape
+                .variants
+                .iter()
+                .map(|variant| variant.name.clone())
+                .collect(),
+        );
+        let tag = (shape.variants.len() > 1 && !is_fixed).then(|| {
+            self.source.variable(
+                name.into(),
+                Sort::U32,
+                names,
+                seen.unwrap_or(plainest) as u128,
+            )
+        });
+        let variant = tag
+            .as_ref()
+            .map_or(seen.unwrap_or(0), |tag| tag.bits as usize);
+        let (declared, mut fields) = (&shape.variants[variant], Vec::new());
+        for ((field_name, _), field_ty) in declared
+            .fields
+            .iter()
+            .zip(shape.field_types(variant, ty.args()))
+        {
+            let path = field_name_in(name, shape.is_enum.then_some(&declared.name), field_name);
+            let seed = seed
+                .filter(|_| seen == Some(variant))
+                .and_then(|seed| field(seed, field_name));
+            fields.push(
+                stacker::maybe_grow(256 << 10, 4 << 20, || {
+                    self.input(&path, &field_ty, seed, is_fixed)
+                })?
+                .cell(),
+            );
+        }
+        let args = Rc::<[Type]>::from(ty.args()).into();
+        Ok(Some(Val::Record(Rc::new(Record {
+            shape: shape.clone(),
+            variant,
+            tag,
+            fields,
+            args,
+        }))))
+    }
+}

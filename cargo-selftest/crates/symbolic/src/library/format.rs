@@ -1,0 +1,349 @@
+//! `format!`, and the `Formatter` that the crate's own `Display` and `Debug` write to.
+
+use selftest_source::program::ir::{Piece, Style};
+use selftest_source::program::term::{Sort, Term};
+
+use super::Call;
+use crate::machine::{Flow, Machine, Stop, misfit, unmodelled};
+use crate::observed::observe;
+use crate::value::{Record, Text, Val};
+
+impl Machine<'_> {
+    pub fn format(&mut self, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
+        let mut whole = Text::of("");
+        for piece in pieces {
+            let more = match piece {
+                Piece::Text(text) => Text::of(text),
+                Piece::Value {
+                    at,
+                    style,
+                    width,
+                    precision,
+                } => {
+                    let mut given =
+                        |at: &Option<usize>| at.map(|at| self.count(&args[at])).transpose();
+                    let style = Style {
+                        width: given(width)?.or(style.width),
+                        precision: given(precision)?.or(style.precision),
+                        ..style.clone()
+                    };
+                    self.formatted(&args[*at], &style)?
+                }
+            };
+            whole = self.concatenated(&whole, &more)?;
+        }
+        Ok(whole)
+    }
+
+    /// Its second field is the position of its style among the machine's.
+    pub fn formatter(&mut self, style: &Style) -> Val {
+        self.styles.push(style.clone());
+        self.standard(
+            "Formatter",
+            0,
+            [Text::of("").into(), Val::size(self.styles.len() - 1)],
+        )
+    }
+
+    pub(super) fn formatted(&mut self, value: &Val, style: &Style) -> Flow<Text> {
+        match self.format_one(value, style) {
+            // A contract needs the wording only if something branches on it.
+            Err(Stop::Unknown(_)) if self.listener.is_some() => Ok(Text::derived("", false)),
+            text => text,
+        }
+    }
+
+    fn format_one(&mut self, value: &Val, style: &Style) -> Flow<Text> {
+        self.charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
+        let (value, is_debug) = (value.peeled(), style.kind == "?");
+        let text = match &value {
+            Val::Text(text)
+                if style.kind.is_empty() && style.width.is_none() && style.precision.is_none() =>
+            {
+                return Ok(Text::clone(text));
+            }
+            Val::Scalar(term) if term.sort == Sort::Char && *style == Style::default() => {
+                return self.encoded(term);
+            }
+            Val::Text(text) if is_debug => {
+                return Ok(Text::derived(
+                    &format!("{:?}", text.now()),
+                    text.is_constant(),
+                ));
+            }
+            Val::Text(text) => {
+                let cut: String = text
+                    .now()
+                    .chars()
+                    .take(style.precision.unwrap_or(usize::MAX))
+                    .collect();
+                return Ok(Text::derived(&padded(cut, style, '<'), text.is_constant()));
+            }
+            Val::Scalar(_) | Val::Open(..) => {
+                let term = self.scalar(&value)?;
+                return Ok(Text::derived(
+                    &scalar_text(&term, style)?,
+                    term.is_constant(),
+                ));
+            }
+            Val::Record(record) => {
+                match self.own_format(record, if is_debug { "Debug" } else { "Display" }) {
+                    Some(function) => {
+                        let formatter = self.formatter(style).cell();
+                        self.call_on(
+                            function,
+                            &[],
+                            &value.clone().cell(),
+                            vec![formatter.reference()],
+                        )?;
+                        let Val::Record(written) = formatter.get() else {
+                            return misfit(&value);
+                        };
+                        return Ok(Text::clone(&*self.text(&written.fields[0].get())?));
+                    }
+                    None if is_debug => observe(&value).to_string(),
+                    None => self.message_of(record)?,
+                }
+            }
+            Val::List(_) if is_debug => observe(&value).to_string(),
+            _ => return misfit(&value),
+        };
+        if is_debug
+            && (*style
+                != Style {
+                    kind: "?".to_owned(),
+                    ..Style::default()
+                }
+                || !self.has_plain_debug(&value, 8))
+        {
+            return unmodelled("this `Debug` text");
+        }
+        Ok(Text::derived(&text, false))
+    }
+
+    fn message_of(&mut self, error: &Record) -> Flow<String> {
+        let kind = error
+            .fields
+            .first()
+            .filter(|_| error.is("ParseIntError"))
+            .map(|kind| observe(&kind.get()).to_string());
+        Ok(match kind.as_deref() {
+            Some("Empty") => "cannot parse integer from empty string",
+            Some("InvalidDigit") => "invalid digit found in string",
+            Some("PosOverflow") => "number too large to fit in target type",
+            Some("NegOverflow") => "number too small to fit in target type",
+            _ if error.is("TryFromIntError") => "out of range integral type conversion attempted",
+            _ => return unmodelled(format_args!("the `Display` of `{}`", error.name())),
+        }
+        .to_owned())
+    }
+
+    /// Whether its `Debug` is what the value tree prints.
+    fn has_plain_debug(&self, value: &Val, room: usize) -> bool {
+        let all = |cells: &[crate::value::Cell]| {
+            room > 0
+                && cells
+                    .iter()
+                    .all(|cell| self.has_plain_debug(&cell.get(), room - 1))
+        };
+        match value.peeled() {
+            Val::Scalar(term) => term.sort != Sort::Float(32),
+            Val::Open(..) | Val::Text(_) => true,
+            Val::List(list) => !list.borrow().is_keyed() && all(&list.borrow().items),
+            Val::Record(record) => {
+                self.own_format(&record, "Debug").is_none()
+                    && !matches!(record.name(), "OtherError" | "Interior")
+                    && !record.name().starts_with("Range")
+                    && all(&record.fields)
+            }
+            _ => false,
+        }
+    }
+
+    fn own_format(&self, record: &Record, trait_name: &str) -> Option<usize> {
+        let mut functions = self.world.called("fmt").iter().copied();
+        functions.find(|&position| {
+            let function = self.world.function(position);
+            function.trait_name() == Some(trait_name)
+                && function
+                    .self_ty
+                    .as_ref()
+                    .is_some_and(|ty| ty.is(&record.shape.name))
+        })
+    }
+
+    /// `value.fmt(formatter)`.
+    pub(super) fn format_into(&mut self, value: &Val, formatter: &Val) -> Flow<Val> {
+        let Val::Record(record) = formatter.peeled() else {
+            return misfit(formatter);
+        };
+        let style = self.style_of(&record)?;
+        let text = self.formatted(value, &style)?;
+        self.call_method("write_str", formatter.clone(), [text.into()])
+    }
+
+    fn style_of(&mut self, formatter: &Record) -> Flow<Style> {
+        let at = formatter
+            .fields
+            .get(1)
+            .map_or_else(|| unmodelled("this formatter"), |at| self.count(&at.get()))?;
+        Ok(self.styles[at].clone())
+    }
+
+    pub(super) fn formatter_method(
+        &mut self,
+        call: &Call,
+        formatter: &Record,
+    ) -> Flow<Option<Val>> {
+        let style = self.style_of(formatter)?;
+        Ok(Some(match (call.name, &call.args[..]) {
+            ("write_str" | "write_char" | "write_fmt", [_]) => self.method(
+                call.name,
+                &[],
+                formatter.fields[0].clone(),
+                call.args.clone(),
+            )?,
+            ("pad", [text]) => {
+                let text = self.formatted(
+                    text,
+                    &Style {
+                        kind: String::new(),
+                        ..style
+                    },
+                )?;
+                self.call_method("write_str", call.place.reference(), [text.into()])?
+            }
+            ("alternate", []) => Val::bool(style.is_alternate),
+            ("width", []) => self.option(style.width.map(Val::size)),
+            ("precision", []) => self.option(style.precision.map(Val::size)),
+            ("fill", []) => Term::constant(Sort::Char, style.fill.unwrap_or(' ').into()).into(),
+            ("align", []) => self.option(
+                style
+                    .align
+                    .and_then(|align| "<>^".find(align))
+                    .map(|variant| self.standard("Alignment", variant, [])),
+            ),
+            // The builders of `Debug` write as they go. Each is the formatter, with what will close it.
+            ("debug_struct" | "debug_tuple", [name]) if !style.is_alternate => {
+                self.call_method("write_str", call.place.reference(), [name.clone()])?;
+                self.standard(
+                    "DebugBuilder",
+                    0,
+                    [call.place.reference(), Text::of("").into()],
+                )
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn builder_method(&mut self, call: &Call, builder: &Record) -> Flow<Option<Val>> {
+        let (formatter, closing) = (
+            builder.fields[0].get(),
+            self.text(&builder.fields[1].get())?.now(),
+        );
+        let (opening, value, end) = match (call.name, &call.args[..]) {
+            ("finish", []) => {
+                return self
+                    .call_method("write_str", formatter, [Text::of(&closing).into()])
+                    .map(Some);
+            }
+            ("field", [name, value]) => (
+                format!(
+                    "{}{}: ",
+                    if closing.is_empty() { " { " } else { ", " },
+                    self.text(name)?.now()
+                ),
+                value,
+                " }",
+            ),
+            ("field", [value]) => (
+                if closing.is_empty() { "(" } else { ", " }.to_owned(),
+                value,
+                ")",
+            ),
+            _ => return Ok(None),
+        };
+        let text = self.formatted(
+            value,
+            &Style {
+                kind: "?".to_owned(),
+                ..Style::default()
+            },
+        )?;
+        let text = self.concatenated(&Text::of(&opening), &text)?;
+        self.call_method("write_str", formatter, [text.into()])?;
+        builder.fields[1].set(Text::of(end).into());
+        Ok(Some(call.place.reference()))
+    }
+}
+
+fn scalar_text(term: &Term, style: &Style) -> Flow<String> {
+    let (sort, bits) = (term.sort, term.bits);
+    let (prefix, digits) = match (sort, style.kind.as_str(), style.precision) {
+        (Sort::Char, "", None) => {
+            return Ok(padded(
+                char::from_u32(bits as u32).unwrap_or_default().to_string(),
+                style,
+                '<',
+            ));
+        }
+        (Sort::Char, "?", _) => return Ok(sort.value(bits).to_string()),
+        (Sort::Bool, _, None) => return Ok(padded(term.holds().to_string(), style, '<')),
+        (Sort::Float(_), "" | "?", Some(places)) => ("", format!("{:.places$}", sort.float(bits))),
+        (Sort::Float(32), "", None) => ("", (sort.float(bits) as f32).to_string()),
+        (Sort::Float(32), "?", None) => ("", format!("{:?}", sort.float(bits) as f32)),
+        (Sort::Float(_), "", None) => ("", sort.float(bits).to_string()),
+        (Sort::Float(_), "?", None) => ("", format!("{:?}", sort.float(bits))),
+        (Sort::Signed(_) | Sort::Unsigned(_), kind, _) => match kind {
+            "" | "?" => ("", sort.value(bits).to_string()),
+            "x" => ("0x", format!("{bits:x}")),
+            "X" => ("0x", format!("{bits:X}")),
+            "o" => ("0o", format!("{bits:o}")),
+            "b" => ("0b", format!("{bits:b}")),
+            _ => return unmodelled("this format"),
+        },
+        _ => return unmodelled("this format"),
+    };
+    let sign = if digits.starts_with('-') {
+        "-"
+    } else if style.has_sign && digits != "NaN" {
+        "+"
+    } else {
+        ""
+    };
+    let (start, digits) = (
+        format!("{sign}{}", if style.is_alternate { prefix } else { "" }),
+        digits.trim_start_matches('-'),
+    );
+    let zeros = if style.pads_zeros {
+        style
+            .width
+            .unwrap_or(0)
+            .saturating_sub(start.len() + digits.len())
+    } else {
+        0
+    };
+    Ok(padded(
+        format!("{start}{}{digits}", "0".repeat(zeros)),
+        style,
+        '>',
+    ))
+}
+
+fn padded(text: String, style: &Style, natural: char) -> String {
+    let room = style
+        .width
+        .unwrap_or(0)
+        .saturating_sub(text.chars().count());
+    let before = match style.align.unwrap_or(natural) {
+        '<' => 0,
+        '^' => room / 2,
+        _ => room,
+    };
+    let fill = style.fill.unwrap_or(' ').to_string();
+    format!(
+        "{}{text}{}",
+        fill.repeat(before),
+        fill.repeat(room - before)
+    )
+}

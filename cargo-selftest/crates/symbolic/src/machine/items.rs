@@ -1,0 +1,276 @@
+//! What a path means at run time: a constant, a variant or a function.
+
+use std::rc::Rc;
+
+use selftest_source::program::ir::{Code, Item};
+use selftest_source::program::lower::constant_key;
+use selftest_source::program::term::{Sort, Term, hash_of, mix};
+use selftest_source::program::types::Type;
+
+use super::{Flow, Machine, unmodelled};
+use crate::library::standard_constant;
+use crate::value::{Callable, Cell, Frame, Val};
+use crate::world::Shape;
+
+impl<'m> Machine<'m> {
+    fn empty_frame(&self) -> Frame {
+        Frame {
+            slots: Vec::new(),
+            bindings: self.frame.bindings.clone(),
+            context: self.frame.context,
+            function: self.frame.function,
+            result: Type::Any,
+        }
+    }
+
+    /// The place of a constant or a static of the crate.
+    pub fn constant(&mut self, item: &Item) -> Flow<Option<Cell>> {
+        let program = self.world.program;
+        let (code, owner) = match item {
+            Item::Free(path, _) => (program.constants.get(path), Type::Any),
+            Item::NestedConstant(site) => (program.nested.get(site), Type::Any),
+            Item::Member { owner, name, .. }
+                if name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase) =>
+            {
+                let owner = self.resolve(owner);
+                (self.associated_constant(&owner, name), owner)
+            }
+            _ => return Ok(None),
+        };
+        let Some(code) = code else { return Ok(None) };
+        let key = mix(code.body.site.into(), hash_of(owner.name()));
+        if let Some(known) = self.constants.get(&key) {
+            return Ok(Some(known.clone()));
+        }
+        let mut frame = self.empty_frame();
+        frame.bindings = [("Self".into(), owner)]
+            .into_iter()
+            .chain(frame.bindings.iter().cloned())
+            .collect();
+        let (target, here, known) = (self.target.take(), self.at, self.log.doubts.len());
+        let value = self.run(code, frame, Vec::new());
+        self.target = target;
+        // The constant may be in another file than the function that uses it.
+        let new = self.log.doubts[known..].iter_mut();
+        new.filter(|doubt| doubt.place.function == here.function)
+            .for_each(|doubt| doubt.place = here);
+        let value = value?;
+        if matches!(&value, Val::Record(record) if record.is("Interior")) {
+            return unmodelled("a static that can change");
+        }
+        Ok(Some(
+            self.constants.entry(key).or_insert(value.cell()).clone(),
+        ))
+    }
+
+    fn associated_constant(&self, owner: &Type, name: &str) -> Option<&'m Rc<Code>> {
+        let constants = &self.world.program.constants;
+        let impls = self
+            .world
+            .subject
+            .index
+            .impls
+            .iter()
+            .filter(|found| found.self_ty.is(owner.name()));
+        let mut defaults =
+            impls.filter_map(|found| constants.get(&format!("{}::{name}", found.trait_ref.path)));
+        constants
+            .get(&constant_key(owner, name))
+            .or_else(|| defaults.next())
+    }
+
+    pub fn variant_named(&self, owner: &Type, name: &str) -> Option<(Rc<Shape>, usize)> {
+        let shape = self.world.shapes.get(owner.name())?;
+        Some((shape.clone(), shape.position(name)?))
+    }
+
+    pub fn item(&mut self, item: &Rc<Item>) -> Flow<Val> {
+        let (owner, name) = match &**item {
+            Item::ConstParam(name) => {
+                return match self.resolve(&Type::Param(name.clone())) {
+                    Type::Length(length) => {
+                        Ok(self.number(&Term::constant(Sort::I128, length as u128)))
+                    }
+                    _ => unmodelled(format_args!("the value of `{name}`")),
+                };
+            }
+            Item::Member { owner, name, .. } => (self.resolve(owner), name.as_str()),
+            Item::Free(path, _) => {
+                let sort = path.split("::").find_map(Sort::named);
+                (
+                    sort.map_or(Type::Any, Type::Scalar),
+                    selftest_base::ty::last_segment(path),
+                )
+            }
+            Item::NestedFunction(_) | Item::NestedConstant(_) => (Type::Any, "nested"),
+        };
+        match self.variant_named(&owner, name) {
+            Some((shape, variant)) if shape.variants[variant].is_unit => {
+                self.construct(&owner, &shape, variant, Vec::new())
+            }
+            None if !name.starts_with(|first: char| first.is_lowercase() || first == '_') => {
+                match standard_constant(&owner, name)
+                    .map(Val::from)
+                    .or_else(|| self.status_named(&owner, name))
+                {
+                    Some(value) => Ok(value),
+                    None => unmodelled(format_args!(
+                        "`{}`",
+                        if name.is_empty() { owner.name() } else { name }
+                    )),
+                }
+            }
+            _ => Ok(Val::Callable(Rc::new(Callable::Item(
+                item.clone(),
+                self.empty_frame(),
+            )))),
+        }
+    }
+
+    pub fn construct(
+        &mut self,
+        owner: &Type,
+        shape: &Rc<Shape>,
+        variant: usize,
+        fields: Vec<Val>,
+    ) -> Flow<Val> {
+        if shape.is_standard {
+            fields
+                .windows(2)
+                .try_for_each(|pair| self.agree(&pair[0], &pair[1]))?;
+            let value = self.record(shape, variant, fields);
+            return self.ascribe(&value, owner).map(|()| value);
+        }
+        if self.world.called("drop").iter().any(|&function| {
+            self.world
+                .function(function)
+                .self_ty
+                .as_ref()
+                .is_some_and(|ty| ty.is(&shape.name))
+        }) {
+            self.doubt(format!(
+                "the destructor of `{}` is not modelled",
+                selftest_base::ty::last_segment(&shape.name)
+            ));
+        }
+        let arg = |at: usize| match owner.arg(at) {
+            Type::Any => Type::Hole(self.hole(2 + at as u64)),
+            given => given,
+        };
+        let args: Rc<[Type]> = (0..shape.generics.len()).map(arg).collect();
+        fields
+            .iter()
+            .zip(shape.field_types(variant, &args))
+            .try_for_each(|(field, ty)| self.ascribe(field, &ty))?;
+        let value = self.record(shape, variant, fields);
+        if let Val::Record(record) = &value {
+            record.args.replace(args);
+        }
+        self.note_built(&value);
+        Ok(value)
+    }
+
+    pub fn call_item(
+        &mut self,
+        item: &Item,
+        bindings: &[(Rc<str>, Type)],
+        args: Vec<Val>,
+    ) -> Flow<Val> {
+        let resolved = |types: &[Type]| {
+            types
+                .iter()
+                .map(|ty| ty.substitute(bindings))
+                .collect::<Vec<_>>()
+        };
+        match item {
+            Item::NestedFunction(site) => {
+                let frame = Frame {
+                    bindings: Rc::new([]),
+                    ..self.empty_frame()
+                };
+                self.run(&self.world.program.nested[site], frame, args)
+            }
+            Item::Free(path, generics) => match self
+                .world
+                .called(path)
+                .iter()
+                .find(|&&function| self.world.function(function).path.is_some())
+            {
+                Some(&function) => {
+                    self.call_function(function, &Type::Any, &resolved(generics), args)
+                }
+                None => self.library_function(path, &resolved(generics), args),
+            },
+            Item::Member {
+                owner,
+                via,
+                name,
+                generics,
+            } => {
+                let owner = self.holes.known(&owner.substitute(bindings));
+                self.call_member(&owner, via.as_deref(), name, &resolved(generics), args)
+            }
+            Item::NestedConstant(_) | Item::ConstParam(_) => unmodelled("this call"),
+        }
+    }
+
+    /// `via` is the trait that the path names.
+    pub fn call_member(
+        &mut self,
+        owner: &Type,
+        via: Option<&str>,
+        name: &str,
+        generics: &[Type],
+        mut args: Vec<Val>,
+    ) -> Flow<Val> {
+        if let Some((shape, variant)) = self.variant_named(owner, name) {
+            return self.construct(owner, &shape, variant, args);
+        }
+        if let Some(function) = self.own_function(owner, via, name, &args) {
+            return self.call_function(function, owner, generics, args);
+        }
+        if let Some(result) = self.library_member(owner, name, &args)? {
+            return Ok(result);
+        }
+        let is_foreign =
+            owner.name().contains("::") && !self.world.shapes.contains_key(owner.name());
+        if args.is_empty() || (is_foreign && !matches!(args[0].peeled(), Val::Record(_))) {
+            return self.foreign(
+                format_args!(
+                    "`{}::{name}`",
+                    selftest_base::ty::last_segment(owner.name())
+                ),
+                &args,
+            );
+        }
+        let receiver = args.remove(0);
+        self.ascribe(&receiver, owner)?;
+        self.method(name, generics, receiver.cell(), args)
+    }
+
+    pub fn own_function(
+        &self,
+        owner: &Type,
+        via: Option<&str>,
+        name: &str,
+        args: &[Val],
+    ) -> Option<usize> {
+        let is_known = !matches!(owner, Type::Any | Type::Hole(_));
+        let candidates = self.world.called(name).iter().copied().filter(|&position| {
+            let function = self.world.function(position);
+            is_known
+                && function.params.len() == args.len()
+                && via.is_none_or(|via| function.trait_name() == Some(via))
+                && self.is_method_of(position, owner.peeled(), false)
+        });
+        let misfits = |position: usize| self.misfits(&self.world.signatures[position].params, args);
+        // The standard library may have the conversion that fits.
+        candidates
+            .filter(|&position| {
+                misfits(position) < 100
+                    || !name.ends_with("from")
+                    || self.world.function(position).trait_ref.is_none()
+            })
+            .min_by_key(|&position| misfits(position))
+    }
+}

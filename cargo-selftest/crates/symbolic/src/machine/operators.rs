@@ -1,0 +1,211 @@
+//! Operators, with the checks of a debug build.
+
+use std::cmp::Ordering;
+
+use selftest_source::program::ir::Operator;
+use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::program::types::Type;
+
+use super::{Flow, Machine};
+use crate::value::{Cell, Val};
+
+/// The method of each operator's trait.
+pub const METHODS: [(Op, &str); 12] = [
+    (Op::Add, "add"),
+    (Op::Sub, "sub"),
+    (Op::Mul, "mul"),
+    (Op::Div, "div"),
+    (Op::Rem, "rem"),
+    (Op::And, "bitand"),
+    (Op::Or, "bitor"),
+    (Op::Xor, "bitxor"),
+    (Op::Shl, "shl"),
+    (Op::Shr, "shr"),
+    (Op::Neg, "neg"),
+    (Op::Not, "not"),
+];
+
+fn method_of(op: Op) -> &'static str {
+    METHODS
+        .iter()
+        .find(|(known, _)| *known == op)
+        .map_or("", |(_, name)| name)
+}
+
+/// The wrapped result of an operation on integers, and whether it overflowed. A divisor must not be zero.
+pub fn overflowing(op: Op, left: &Term, right: &Term) -> (Term, Term) {
+    let sort = left.sort;
+    let overflows = match op {
+        Op::Add => left.binary(Op::AddOverflows, right),
+        Op::Sub => left.binary(Op::SubOverflows, right),
+        Op::Mul => left.binary(Op::MulOverflows, right),
+        Op::Div | Op::Rem if sort.is_signed() => left
+            .eq(&Term::constant(sort, sort.min()))
+            .and(&right.with(Op::Eq, -1)),
+        Op::Shl | Op::Shr => {
+            let (amount, last) = (
+                right.cast(Sort::Unsigned(right.sort.width())),
+                i128::from(sort.width()) - 1,
+            );
+            let fits = amount.with(Op::Le, last);
+            let amount = if fits.is_constant() && fits.holds() {
+                amount
+            } else {
+                amount.with(Op::And, last)
+            };
+            return (left.binary(op, &amount.cast(sort)), fits.not());
+        }
+        _ => Term::bool(false),
+    };
+    (left.binary(op, right), overflows)
+}
+
+fn overflow_message(op: Op) -> &'static str {
+    match op {
+        Op::Add => "attempt to add with overflow",
+        Op::Sub => "attempt to subtract with overflow",
+        Op::Mul => "attempt to multiply with overflow",
+        Op::Div => "attempt to divide with overflow",
+        Op::Rem => "attempt to calculate the remainder with overflow",
+        Op::Shl => "attempt to shift left with overflow",
+        _ => "attempt to shift right with overflow",
+    }
+}
+
+impl Machine<'_> {
+    pub fn unary(&mut self, op: Op, value: Val) -> Flow<Val> {
+        if let Val::Record(_) = value.peeled() {
+            return self.call_method(method_of(op), value, []);
+        }
+        let term = self.scalar(&value)?;
+        if op == Op::Neg && term.sort.is_signed() {
+            self.check(
+                &term.eq(&Term::constant(term.sort, term.sort.min())).not(),
+                "attempt to negate with overflow",
+            )?;
+        }
+        Ok(self.typed_like(&value, term.unary(op)))
+    }
+
+    /// The term, still open if the value is.
+    pub fn typed_like(&self, value: &Val, term: Term) -> Val {
+        match self.type_of(&value.peeled()) {
+            Type::Hole(hole) => Val::Open(hole, term),
+            _ => term.into(),
+        }
+    }
+
+    /// Both in one sort.
+    pub fn scalars(&mut self, left: &Val, right: &Val) -> Flow<(Term, Term)> {
+        self.agree(left, right)?;
+        let (left, right) = (self.scalar(left)?, self.scalar(right)?);
+        let sort = if right.sort.width() > left.sort.width() {
+            right.sort
+        } else {
+            left.sort
+        };
+        Ok((left.cast(sort), right.cast(sort)))
+    }
+
+    pub fn binary(&mut self, operator: Operator, left: Val, right: Val) -> Flow<Val> {
+        let (smaller, larger, is_strict) = match operator {
+            Operator::Arithmetic(op) => return self.arithmetic(op, left, right),
+            Operator::Eq => return Ok(self.equal(&left, &right)?.into()),
+            Operator::Ne => return Ok(self.equal(&left, &right)?.not().into()),
+            Operator::Lt | Operator::Le => (&left, &right, operator == Operator::Lt),
+            Operator::Gt | Operator::Ge => (&right, &left, operator == Operator::Gt),
+        };
+        self.agree(smaller, larger)?;
+        if !matches!(smaller.peeled(), Val::Scalar(_) | Val::Open(..)) {
+            let wanted = if matches!(operator, Operator::Lt | Operator::Le) {
+                Ordering::Less
+            } else {
+                Ordering::Greater
+            };
+            let order = self.order(&left, &right)?;
+            return Ok(Val::bool(
+                order == Some(wanted) || (!is_strict && order == Some(Ordering::Equal)),
+            ));
+        }
+        let (smaller, larger) = self.scalars(smaller, larger)?;
+        self.note_boundaries(&smaller, &larger, is_strict);
+        Ok(if is_strict {
+            smaller.lt(&larger)
+        } else {
+            smaller.le(&larger)
+        }
+        .into())
+    }
+
+    pub fn arithmetic(&mut self, op: Op, left: Val, right: Val) -> Flow<Val> {
+        match (left.peeled(), right.peeled()) {
+            (Val::Text(start), _) => {
+                let end = self.text(&right)?;
+                return Ok(self.concatenated(&start, &end)?.into());
+            }
+            (Val::Record(_), _) | (_, Val::Record(_)) => {
+                return self.call_method(method_of(op), left, [right]);
+            }
+            _ => {}
+        }
+        let (a, b) = match op {
+            Op::Shl | Op::Shr => (self.scalar(&left)?, self.scalar(&right)?),
+            _ => self.scalars(&left, &right)?,
+        };
+        let is_open = matches!(self.type_of(&left.peeled()), Type::Hole(_));
+        let result = if is_open
+            && !self.is_settled
+            && a.sort == Sort::I32
+            && overflowing(op, &a, &b).1.holds()
+        {
+            // Its type may yet turn out to be wider.
+            self.log.has_outgrown = true;
+            self.checked(op, &a.cast(Sort::I128), &b.cast(Sort::I128))?
+        } else {
+            self.checked(op, &a, &b)?
+        };
+        Ok(self.typed_like(&left, result))
+    }
+
+    /// As the operator does it.
+    pub fn checked(&mut self, op: Op, left: &Term, right: &Term) -> Flow<Term> {
+        if !left.sort.is_integer() {
+            let result = left.binary(op, right);
+            // z3's remainder rounds another way than Rust's.
+            return Ok(if op == Op::Rem && !result.is_constant() {
+                Term::sampled(result.sort, result.bits)
+            } else {
+                result
+            });
+        }
+        self.check_divisor(op, right)?;
+        let (result, overflows) = overflowing(op, left, right);
+        self.check(&overflows.not(), overflow_message(op))?;
+        Ok(result)
+    }
+
+    pub fn check_divisor(&mut self, op: Op, divisor: &Term) -> Flow<()> {
+        match op {
+            Op::Div => self.check(&divisor.with(Op::Eq, 0).not(), "attempt to divide by zero"),
+            Op::Rem => self.check(
+                &divisor.with(Op::Eq, 0).not(),
+                "attempt to calculate the remainder with a divisor of zero",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// What `place += value` leaves in the place.
+    pub fn compound(&mut self, op: Op, place: &Cell, value: Val) -> Flow<Val> {
+        let name = || format!("{}_assign", method_of(op));
+        if matches!(place.get(), Val::Record(_))
+            && self
+                .own_method(&name(), place, std::slice::from_ref(&value))
+                .is_some()
+        {
+            self.method(&name(), &[], place.clone(), vec![value])?;
+            return Ok(place.get());
+        }
+        self.arithmetic(op, place.take(), value)
+    }
+}

@@ -1,0 +1,276 @@
+//! The types and functions that the interpreter knows: the crate's, and the standard data types.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use selftest_base::ty::Ty;
+use selftest_cases::subject::Subject;
+use selftest_source::index::{Function, Style};
+use selftest_source::program::ir::Program;
+use selftest_source::program::term::Sort;
+use selftest_source::program::types::{TUPLE, Type};
+
+use super::machine::Place;
+
+/// Each with its variants and their fields. `T` and `E` are its parameters.
+const STANDARD: &[(&str, &str)] = &[
+    (TUPLE, "()"),
+    ("Option", "None|Some 0:T"),
+    ("Result", "Ok 0:T|Err 0:E"),
+    ("Ordering", "Less|Equal|Greater"),
+    ("MemoryOrder", "Relaxed|Release|Acquire|AcqRel|SeqCst"),
+    ("Alignment", "Left|Right|Center"),
+    ("Bound", "Included 0:T|Excluded 0:T|Unbounded"),
+    ("Range", "Range start:T end:T"),
+    ("RangeInclusive", "RangeInclusive start:T end:T"),
+    ("RangeFrom", "RangeFrom start:T"),
+    ("RangeTo", "RangeTo end:T"),
+    ("RangeToInclusive", "RangeToInclusive end:T"),
+    ("RangeFull", "RangeFull"),
+    ("Reverse", "Reverse 0:T"),
+    ("PhantomData", "PhantomData"),
+    ("Error", "Error"),
+    (
+        "IntErrorKind",
+        "Empty|InvalidDigit|PosOverflow|NegOverflow|Zero",
+    ),
+    ("ParseIntError", "ParseIntError kind:_"),
+    ("TryFromIntError", "TryFromIntError 0:_"),
+    // A standard error of which only its presence is modelled.
+    ("OtherError", "OtherError"),
+    // `Cell`, `RefCell`, `Mutex`, `RwLock` and the atomics, or else one of tokio's locks.
+    ("Interior", "Interior 0:T|Interior 0:T"),
+    ("Entry", "Entry map:_ key:_"),
+    ("Formatter", "Formatter text:_ style:_"),
+    ("DebugBuilder", "DebugBuilder formatter:_ closing:_"),
+    ("StatusCode", "StatusCode 0:_"),
+    ("Encoded", "Encoded 0:_"),
+    ("axum::Json", "Json 0:T"),
+    ("axum::Form", "Form 0:T"),
+    ("axum::Extension", "Extension 0:T"),
+    ("axum::extract::Path", "Path 0:T"),
+    ("axum::extract::Query", "Query 0:T"),
+    ("axum::extract::State", "State 0:T"),
+];
+
+pub struct Shape {
+    pub name: Rc<str>,
+    pub generics: Vec<Rc<str>>,
+    pub is_enum: bool,
+    pub is_standard: bool,
+    pub may_be_copy: bool,
+    pub variants: Vec<Variant>,
+}
+
+pub struct Variant {
+    pub name: String,
+    pub is_unit: bool,
+    pub fields: Vec<(String, Type)>,
+}
+
+pub struct Signature {
+    pub self_ty: Option<Type>,
+    pub params: Vec<Type>,
+    pub result: Type,
+    /// Every generic parameter that it may mention.
+    pub generics: Vec<Rc<str>>,
+}
+
+pub struct World<'s> {
+    pub subject: &'s Subject,
+    pub program: &'s Program,
+    pub shapes: BTreeMap<Rc<str>, Rc<Shape>>,
+    /// One for each function of the index.
+    pub signatures: Vec<Signature>,
+    /// The positions of the methods with each name, inherent ones first, and of the free function with each path.
+    by_name: BTreeMap<&'s str, Vec<usize>>,
+}
+
+impl<'s> World<'s> {
+    pub fn new(subject: &'s Subject) -> World<'s> {
+        let functions = &subject.index.functions;
+        let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (position, function) in functions.iter().enumerate() {
+            by_name
+                .entry(function.path.as_ref().unwrap_or(&function.name))
+                .or_default()
+                .push(position);
+        }
+        let generality = |&position: &usize| {
+            (
+                matches!(functions[position].self_ty, Some(Ty::Param(_))),
+                functions[position].trait_ref.is_some(),
+            )
+        };
+        by_name
+            .values_mut()
+            .for_each(|positions| positions.sort_by_key(generality));
+        let own = subject
+            .index
+            .types
+            .iter()
+            .filter(|(_, found)| !found.variants.is_empty())
+            .map(|(path, found)| Shape {
+                name: path.as_str().into(),
+                generics: found
+                    .generics
+                    .iter()
+                    .filter(|param| **param != Ty::Lifetime)
+                    .map(|param| param.to_string().into())
+                    .collect(),
+                is_enum: found.is_enum,
+                is_standard: false,
+                may_be_copy: subject.implements(&Ty::plain(path), "Copy"),
+                variants: (found.variants.iter())
+                    .map(|variant| Variant {
+                        name: variant.name.clone(),
+                        is_unit: variant.style == Style::Unit,
+                        fields: variant
+                            .fields
+                            .iter()
+                            .map(|field| (field.name.clone(), Type::of(&field.ty)))
+                            .collect(),
+                    })
+                    .collect(),
+            });
+        let shapes = own.chain(
+            STANDARD
+                .iter()
+                .map(|(name, variants)| standard(name, variants)),
+        );
+        World {
+            subject,
+            program: &subject.program,
+            shapes: shapes
+                .map(|shape| (shape.name.clone(), Rc::new(shape)))
+                .collect(),
+            signatures: functions.iter().map(signature).collect(),
+            by_name,
+        }
+    }
+
+    pub fn function(&self, position: usize) -> &'s Function {
+        &self.subject.index.functions[position]
+    }
+
+    /// Where the function's name is.
+    pub fn place_of(&self, function: usize) -> Place {
+        Place {
+            function,
+            line: self.function(function).line as u32,
+            site: 0,
+        }
+    }
+
+    pub fn called(&self, name: &str) -> &[usize] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the crate writes out this trait's impl for the type.
+    pub fn has_own_impl(&self, type_name: &str, trait_name: &str) -> bool {
+        let mut impls = self.subject.index.impls.iter();
+        impls.any(|found| {
+            !found.derived && found.self_ty.is(type_name) && found.trait_ref.name() == trait_name
+        })
+    }
+}
+
+impl Shape {
+    pub fn position(&self, variant: &str) -> Option<usize> {
+        match self.is_enum {
+            true => self.variants.iter().position(|known| known.name == variant),
+            false => variant.is_empty().then_some(0),
+        }
+    }
+
+    /// The declared types of a variant's fields, for these arguments.
+    pub fn field_types(&self, variant: usize, args: &[Type]) -> Vec<Type> {
+        let bindings: Vec<_> = self
+            .generics
+            .iter()
+            .cloned()
+            .zip(args.iter().cloned())
+            .collect();
+        self.variants[variant]
+            .fields
+            .iter()
+            .map(|(_, ty)| ty.substitute(&bindings))
+            .collect()
+    }
+}
+
+/// What a standard type that can change behind `&self` holds.
+pub fn interior(ty: &Type) -> Option<Type> {
+    match ty.name() {
+        "Cell" | "RefCell" | "Mutex" | "RwLock" | "AsyncLock" | "Interior" => Some(ty.arg(0)),
+        name => Sort::named(&name.strip_prefix("Atomic")?.to_lowercase()).map(Type::Scalar),
+    }
+}
+
+pub fn is_collection(name: &str) -> bool {
+    matches!(
+        name,
+        "Vec"
+            | "Slice"
+            | "Array"
+            | "VecDeque"
+            | "BinaryHeap"
+            | "HashMap"
+            | "BTreeMap"
+            | "HashSet"
+            | "BTreeSet"
+    )
+}
+
+fn standard(name: &str, variants: &str) -> Shape {
+    let variant = |text: &str| {
+        let (name, fields) = text.split_once(' ').unwrap_or((text, ""));
+        let fields = fields.split(' ').filter_map(|field| field.split_once(':'));
+        let fields: Vec<_> = fields
+            .map(|(name, ty)| (name.to_owned(), Type::Param(ty.into())))
+            .collect();
+        Variant {
+            name: name.to_owned(),
+            is_unit: fields.is_empty(),
+            fields,
+        }
+    };
+    Shape {
+        name: name.into(),
+        generics: ["T", "E"]
+            .into_iter()
+            .filter(|param| variants.contains(&format!(":{param}")))
+            .map(Rc::from)
+            .collect(),
+        is_enum: variants.contains('|'),
+        is_standard: true,
+        may_be_copy: !matches!(name, "Interior" | "Formatter"),
+        variants: variants.split('|').map(variant).collect(),
+    }
+}
+
+fn signature(function: &Function) -> Signature {
+    let self_ty = function.self_ty.as_ref().map(Type::of);
+    let params: Vec<Type> = function
+        .params
+        .iter()
+        .map(|param| Type::of(&param.ty))
+        .collect();
+    let result = Type::of(&function.result);
+    let mut generics: Vec<Rc<str>> = function
+        .generics
+        .iter()
+        .map(|name| name.as_str().into())
+        .collect();
+    params
+        .iter()
+        .chain(&self_ty)
+        .chain([&result])
+        .for_each(|ty| ty.collect_params(&mut generics));
+    Signature {
+        self_ty,
+        params,
+        result,
+        generics,
+    }
+}

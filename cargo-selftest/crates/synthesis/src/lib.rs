@@ -1,0 +1,8 @@
+//! Makes tests: rebuilds recorded calls, searches for more, selects a few and gives them results.
+
+pub mod oracle;
+pub mod rebuild;
+pub mod reduce;
+pub mod search;
+pub mod select;
+pub mod values;

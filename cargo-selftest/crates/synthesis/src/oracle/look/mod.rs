@@ -1,0 +1,350 @@
+//! Decides what to assert about one result.
+
+mod json;
+mod parts;
+
+use selftest::value::Value;
+use selftest_base::ty::Ty;
+use selftest_base::ty::shape::{RESULT, VEC};
+use selftest_cases::case::helpers::{COLLECT, MADE, MASKED};
+use selftest_cases::case::print::{self, has_float};
+use selftest_cases::case::{Access, Expect, Expr, Part, VarId};
+use selftest_cases::emit::literal;
+use selftest_cases::subject::Subject;
+use selftest_source::index::Options;
+use selftest_source::index::effects::Reading;
+
+use crate::oracle::sample::Observation;
+use crate::oracle::{Work, capacity, vary};
+
+/// The longest literal that is still read rather than skipped.
+pub const LONGEST_LITERAL: usize = 1_200;
+
+#[derive(Clone)]
+pub struct Look {
+    /// As in `ignore("result.created_at")`.
+    path: String,
+    depth: usize,
+    /// Asserts what is plain to see, and takes nothing apart.
+    in_passing: bool,
+    /// For an `unwrap`, what to assert instead if its payload shows nothing.
+    pub variant_check: Option<Expr>,
+}
+
+impl Look {
+    pub fn at(path: &str) -> Look {
+        Look {
+            path: path.to_owned(),
+            depth: 0,
+            in_passing: false,
+            variant_check: None,
+        }
+    }
+
+    pub fn in_passing() -> Look {
+        Look {
+            in_passing: true,
+            ..Look::at("")
+        }
+    }
+
+    fn part(&self, name: &str) -> Look {
+        Look {
+            path: format!("{}.{name}", self.path),
+            depth: self.depth + 1,
+            in_passing: self.in_passing,
+            variant_check: None,
+        }
+    }
+}
+
+/// One result being looked at.
+struct Inspection<'a> {
+    subject: &'a Subject,
+    work: &'a mut Work,
+    id: VarId,
+    look: &'a Look,
+    observation: &'a Observation,
+    ty: Ty,
+    /// The steps that will look further, in order.
+    further: Vec<(Expr, Look)>,
+}
+
+impl Work {
+    pub(super) fn inspect(
+        &mut self,
+        subject: &Subject,
+        id: VarId,
+        look: &Look,
+        observation: &Observation,
+    ) {
+        let (Some(position), Some(ty)) = (self.case.position(id), observation.first.ty.clone())
+        else {
+            return;
+        };
+        let mut options = subject
+            .function(&self.case.service)
+            .map(|function| function.options.clone())
+            .unwrap_or_default();
+        if self.expect_state(id, observation, &options) {
+            return;
+        }
+        // Of the set-up, only whether it worked is worth a line.
+        let is_reply = self.case.steps[position].is_reply();
+        let is_beside_the_point = look.in_passing && !is_reply && !ty.is("bool") && !ty.is(RESULT);
+        if ty == Ty::UNIT || is_beside_the_point || options.ignore.contains(&look.path) {
+            return;
+        }
+        let step_is_target = position == self.case.target();
+        let readings = vary::readings_behind(subject, &self.case, id);
+        if readings.contains(&Reading::InexactFloat) && options.tolerance.is_none() {
+            options.tolerance = observation.values[0]
+                .as_ref()
+                .and_then(|value| tolerance_for(&ty, value));
+        }
+        let step = &mut self.case.steps[position];
+        let takes_nothing = step.expr.calls().next().is_some() && step.expr.nodes().len() == 1;
+        if takes_nothing
+            && (ty.peeled().is_data() || ty.peeled().is("str"))
+            && readings.contains(&Reading::Platform)
+        {
+            return self.masked.push(look.path.clone());
+        }
+        if let (Some(Value::Int(size)), true) = (
+            observation.steady(),
+            capacity::is_told_by(subject, &step.expr),
+        ) {
+            step.ty = ty;
+            let bound = capacity::spare_room(subject, self, id, *size)
+                .or_else(|| capacity::bound(&self.case, id, *size));
+            return match bound {
+                Some(bound) => self.follow(id, vec![(bound, look.clone())]),
+                None if step_is_target => self.masked.push(look.path.clone()),
+                None => {}
+            };
+        }
+        // The probe sees through `impl Trait`, but a test does not.
+        let is_anonymous = step
+            .expr
+            .calls()
+            .next_back()
+            .and_then(|call| subject.function(call))
+            .is_some_and(|function| {
+                !selftest_cases::emit::call::awaits(function)
+                    && function.result.any(&|part| matches!(part, Ty::Impl(_)))
+            })
+            && !ty.is_data()
+            && !ty.is(VEC);
+        // The path of a registry crate's type is a guess, though a safe one for its `Error`.
+        let is_sure = !ty.any(&|part| {
+            part.path()
+                .is_some_and(|path| subject.is_foreign(path) && !path.ends_with("::Error"))
+        });
+        let is_nameable = !is_anonymous && is_sure && subject.can_name(&ty, &self.case.scope);
+        step.ty = if is_nameable {
+            ty.clone()
+        } else {
+            Ty::unknown()
+        };
+        let mut inspection = Inspection {
+            subject,
+            work: self,
+            id,
+            look,
+            observation,
+            ty,
+            further: Vec::new(),
+        };
+        if is_anonymous || is_reply || !inspection.assert_whole(&options) {
+            inspection.take_apart(is_anonymous, &options);
+        }
+        let further = inspection.further;
+        self.follow(id, further);
+    }
+
+    /// Puts the further steps after `id`. A result that no variable can hold is wrapped in the first instead.
+    fn follow(&mut self, id: VarId, further: Vec<(Expr, Look)>) {
+        let Some(position) = self.case.position(id) else {
+            return;
+        };
+        let step = &mut self.case.steps[position];
+        if step.ty == Ty::unknown() && step.expr.referent().is_none() {
+            // A reference, as to what a guard holds, would outlive the result that it points into.
+            let mut wrappers = further
+                .into_iter()
+                .filter(|(wrapper, _)| wrapper.referent().is_none());
+            if let Some((wrapper, mut look)) = wrappers.next() {
+                self.variant_checks.extend(
+                    look.variant_check
+                        .take()
+                        .map(|check| (id, check.with_var(id, &step.expr))),
+                );
+                step.expr = wrapper.with_var(id, &step.expr);
+                self.pending.insert(id, look);
+            }
+            return;
+        }
+        let is_calls = |position: usize| {
+            self.case
+                .steps
+                .get(position)
+                .is_some_and(|step| matches!(&step.expr, Expr::Form(form) if form.rust == MADE))
+        };
+        let mut next = position + 1 + usize::from(is_calls(position + 1));
+        for (expr, mut look) in further {
+            let variant_check = look.variant_check.take();
+            if let Some(id) = self.add(next, expr, Some(look)) {
+                self.variant_checks
+                    .extend(variant_check.map(|check| (id, check)));
+                next += 1;
+            }
+        }
+    }
+
+    /// Removes the observers that lead to no assertion. An `unwrap` whose payload shows nothing
+    /// becomes a check of the variant.
+    pub(super) fn prune(&mut self) {
+        for position in (0..self.case.steps.len()).rev() {
+            let id = self.case.steps[position].id;
+            let is_idle = self.case.steps[position].expect.is_none() && !self.case.is_used(id);
+            let step = &mut self.case.steps[position];
+            match self.variant_checks.remove(&id).filter(|_| is_idle) {
+                Some(check) => {
+                    (step.expr, step.ty) = (check, Ty::plain("bool"));
+                    step.expect = Some(Expect::Equals {
+                        value: Value::Bool(true),
+                        literal: None,
+                    });
+                }
+                None if is_idle && step.part == Part::Observer => {
+                    drop(self.case.steps.remove(position))
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+/// Without the digits that are far below the tolerance.
+fn rounded(number: f64, tolerance: f64) -> f64 {
+    let decimals = (1.0 - tolerance.log10().floor()).clamp(0.0, 300.0) as usize;
+    // Adding zero makes `-0.0` plain.
+    format!("{number:.decimals$}").parse().unwrap_or(number) + 0.0
+}
+
+/// For a result of functions such as `sin` and `powi`, whose last digits differ between builds.
+fn tolerance_for(ty: &Ty, value: &Value) -> Option<f64> {
+    let Value::Float(bits) = value else {
+        // Any tolerance has the value taken apart, and each float then gets its own.
+        return has_float(value, &|_| true).then_some(f64::EPSILON);
+    };
+    let digits = if ty.peeled().is("f32") { 5 } else { 12 };
+    let magnitude = f64::from_bits(*bits)
+        .abs()
+        .clamp(1.0, f64::MAX)
+        .log10()
+        .ceil() as i32;
+    format!("1e{}", magnitude - digits).parse().ok()
+}
+
+impl Inspection<'_> {
+    /// The result as an expression: its variable, or the place that the step only borrows.
+    fn object(&self, access: Access) -> Expr {
+        let mut object = self.place().cloned().unwrap_or(Expr::Var(self.id, access));
+        object.visit_mut(&mut |expr| {
+            if let Expr::Var(_, old) = expr {
+                *old = access;
+            }
+        });
+        object
+    }
+
+    fn place(&self) -> Option<&Expr> {
+        self.work.case.step(self.id)?.expr.referent()
+    }
+
+    fn then(&mut self, rust: &str, access: Access, look: Look) {
+        self.further.push((self.object(access).wrapped(rust), look));
+    }
+
+    fn then_part(&mut self, suffix: &str, name: &str) {
+        self.further.push((
+            self.object(Access::Read)
+                .wrapped(&format!("$0{suffix}"))
+                .borrowed(false),
+            self.look.part(name),
+        ));
+    }
+
+    fn mask(&mut self) {
+        if !self.look.in_passing {
+            self.work.masked.push(self.look.path.clone());
+        }
+    }
+
+    /// Compares the result with a literal, if that can be done. Returns whether the matter is settled.
+    fn assert_whole(&mut self, options: &Options) -> bool {
+        let (subject, ty) = (self.subject, &self.ty);
+        let (Some(value), Some(position)) =
+            (self.observation.steady(), self.work.case.position(self.id))
+        else {
+            return false;
+        };
+        let scope = self.work.case.scope.clone();
+        let step = &mut self.work.case.steps[position];
+        if let Expr::Form(form) = &mut step.expr {
+            match value {
+                Value::Seq(calls) if form.rust == MADE && calls.is_empty() => return true,
+                Value::Seq(items) if form.rust == COLLECT && items.len() == 65 => {
+                    form.rust = COLLECT.replace("65", "8");
+                    self.work.pending.insert(self.id, self.look.clone());
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        if let (Value::Float(bits), Some(tolerance)) = (value, options.tolerance)
+            && f64::from_bits(*bits).is_finite()
+        {
+            step.expect = Some(Expect::Near {
+                value: rounded(f64::from_bits(*bits), tolerance),
+                tolerance,
+            });
+            return true;
+        }
+        let hides_a_part = options.ignore.iter().any(|path| {
+            path.strip_prefix(&self.look.path)
+                .is_some_and(|rest| rest.starts_with('.'))
+        });
+        let hides_a_part = hides_a_part && !step.expr.is(MASKED);
+        let is_inexact =
+            |number: f64| number.is_nan() || (options.tolerance.is_some() && number.is_finite());
+        if hides_a_part || !self.observation.first.comparable || has_float(value, &is_inexact) {
+            return false;
+        }
+        // A literal names every field, so it is only for types whose fields are all part of the API.
+        let api = scope.as_ref().map(|_| Vec::new());
+        let admits = |ty: &Ty| {
+            !ty.is("std::io::Cursor")
+                && subject.index.type_def(ty).is_none_or(|definition| {
+                    let is_open = definition.variants.iter().all(|variant| {
+                        subject.visible_fields(ty, variant, &api).len() == variant.fields.len()
+                    });
+                    is_open && subject.derives(ty, "PartialEq") && subject.derives(ty, "Debug")
+                })
+        };
+        let shown = selftest_cases::suite::compared_as(&step.expr, ty, value);
+        let Some(literal) = literal::whole(subject, &scope, &shown, value, false, &admits) else {
+            return false;
+        };
+        if print::expression(&literal, &mut |_, _| String::new()).len() > LONGEST_LITERAL {
+            return false;
+        }
+        let is_derivable = matches!(literal, Expr::Data { .. }) && step.ty == *ty;
+        step.expect = Some(Expect::Equals {
+            value: value.clone(),
+            literal: (!is_derivable).then_some(literal),
+        });
+        true
+    }
+}

@@ -1,0 +1,297 @@
+//! Gives each case its expected results, by running it.
+//!
+//! A result that can be written as a literal is compared with one. Any other is taken apart by
+//! further steps (its variant, fields, getters and `Display`), round after round, until it can.
+
+mod capacity;
+mod look;
+mod lookup;
+mod observers;
+mod sample;
+mod state;
+mod vary;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest_base::exit::Result;
+use selftest_base::ty::Ty;
+use selftest_cases::case::{Case, Expect, Expr, Part, VarId};
+use selftest_cases::executor::{Executor, Fault};
+use selftest_cases::subject::{Reject, Subject};
+use selftest_source::index::Function;
+
+pub use observers::{watched_by, watched_name};
+
+use crate::search::panics::needs_debug_build;
+use look::Look;
+use sample::{Observation, Trouble};
+
+const MOST_ROUNDS: usize = 7;
+const PASS_IT_IN: &str = "pass the clock, the random source or the setting in as an argument";
+
+/// A case whose expectations held in every world.
+pub struct Completed {
+    pub case: Case,
+    /// What it leaves out because it varies, such as `result.created_at`.
+    pub masked: Vec<String>,
+}
+
+/// Whether private fields may be asserted where the API shows nothing. A refactoring breaks such a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prying {
+    Avoided,
+    Allowed,
+}
+
+struct Work {
+    prying: Prying,
+    case: Case,
+    may_panic: bool,
+    /// The steps whose results are still to be looked at.
+    pending: BTreeMap<VarId, Look>,
+    /// For each `unwrap`, the check of the variant alone.
+    variant_checks: BTreeMap<VarId, Expr>,
+    /// The steps that ask for the state before and after the target.
+    inquiries: [Option<VarId>; 2],
+    next_id: VarId,
+    masked: Vec<String>,
+    failure: Option<Reject>,
+}
+
+/// A case that is to get its expected results.
+pub struct Order {
+    pub case: Case,
+    pub may_panic: bool,
+    /// Components whose calls it asserts, besides its collaborators.
+    pub watched: BTreeSet<String>,
+}
+
+pub fn complete(
+    subject: &Subject,
+    executor: &mut dyn Executor,
+    orders: impl Iterator<Item = Order>,
+    prying: Prying,
+) -> Result<Vec<std::result::Result<Completed, Reject>>> {
+    let mut works: Vec<Work> = orders
+        .map(|order| Work::begin(subject, order, prying))
+        .collect();
+    for _ in 0..MOST_ROUNDS {
+        let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();
+        prepare(
+            subject,
+            executor,
+            works.iter().filter(|work| is_open(work)),
+            &[],
+        )?;
+        for work in works.iter_mut().filter(|work| is_open(work)) {
+            if let Some(observations) = work.observe(subject, executor, None)? {
+                for (id, look) in std::mem::take(&mut work.pending) {
+                    observations
+                        .get(&id)
+                        .into_iter()
+                        .for_each(|observation| work.inspect(subject, id, &look, observation));
+                }
+            }
+        }
+    }
+    works.iter_mut().for_each(Work::prune);
+    let neighbours = Vec::from_iter(
+        works
+            .iter()
+            .map(|work| vary::neighbours(subject, &work.case)),
+    );
+    prepare(
+        subject,
+        executor,
+        works.iter().filter(|work| work.failure.is_none()),
+        &neighbours,
+    )?;
+    let all = works.into_iter().zip(&neighbours);
+    all.map(|(work, neighbours)| work.confirm(subject, executor, neighbours))
+        .collect()
+}
+
+fn prepare<'w>(
+    subject: &Subject,
+    executor: &mut dyn Executor,
+    works: impl Iterator<Item = &'w Work>,
+    neighbours: &[Vec<Case>],
+) -> Result<()> {
+    let cases = Vec::from_iter(works.map(|work| &work.case));
+    executor.prepare(&mut cases.iter().copied().chain(neighbours.iter().flatten()))?;
+    executor.prepare_other_build(
+        &mut cases
+            .into_iter()
+            .filter(|case| vary::reads_its_build(subject, case)),
+    )
+}
+
+impl Work {
+    /// What each step gave. An observer that misbehaves is left out; any other step that does fails the case.
+    fn observe(
+        &mut self,
+        subject: &Subject,
+        executor: &mut dyn Executor,
+        neighbours: Option<&[Case]>,
+    ) -> Result<Option<BTreeMap<VarId, Observation>>> {
+        while self.failure.is_none() {
+            let (observations, trouble) =
+                sample::observe(subject, executor, &self.case, neighbours)?;
+            let target = self.case.target();
+            match trouble {
+                None => {}
+                Some(Trouble { position, .. })
+                    if self
+                        .case
+                        .steps
+                        .get(position)
+                        .is_some_and(|step| step.part == Part::Observer) =>
+                {
+                    self.case = self.case.without([self.case.steps[position].id]);
+                    continue;
+                }
+                Some(Trouble {
+                    position,
+                    fault:
+                        Fault::Panicked {
+                            message, origin, ..
+                        },
+                    is_steady: true,
+                    ..
+                }) if position == target
+                    && self.may_panic
+                    && !needs_debug_build(subject, &message, origin) =>
+                {
+                    let observers = self
+                        .case
+                        .steps
+                        .iter()
+                        .filter(|step| step.part == Part::Observer)
+                        .map(|step| step.id);
+                    let mut case = self.case.without(observers);
+                    let target = case.target();
+                    case.steps[target].expect = Some(Expect::Panics(message));
+                    self.pending.remove(&case.steps[target].id);
+                    let ids = self
+                        .case
+                        .steps
+                        .iter()
+                        .map(|step| step.id)
+                        .collect::<Vec<_>>();
+                    self.case = case;
+                    return Ok(Some(ids.into_iter().zip(observations).collect()));
+                }
+                Some(Trouble { reject, .. }) => {
+                    self.failure = Some(reject);
+                    break;
+                }
+            }
+            for (step, observation) in self.case.steps.iter_mut().zip(&observations) {
+                step.needs_drop = observation.first.needs_drop && step.ty.may_borrow();
+            }
+            return Ok(Some(
+                self.case
+                    .steps
+                    .iter()
+                    .map(|step| step.id)
+                    .zip(observations)
+                    .collect(),
+            ));
+        }
+        Ok(None)
+    }
+
+    /// Runs the finished case once more, also in fresh processes, and masks what does not hold.
+    fn confirm(
+        mut self,
+        subject: &Subject,
+        executor: &mut dyn Executor,
+        neighbours: &[Case],
+    ) -> Result<std::result::Result<Completed, Reject>> {
+        if self.failure.is_none()
+            && let Some(function) = vary::one_sided_branch(subject, executor, &self.case)?
+        {
+            let reason = format!(
+                "`{function}` compares a random number, so its result may differ, however seldom"
+            );
+            return Ok(Err(Reject::new(reason, PASS_IT_IN)));
+        }
+        if let Some(observations) = self.observe(subject, executor, Some(neighbours))? {
+            for step in &mut self.case.steps {
+                let values = observations
+                    .get(&step.id)
+                    .map_or(&[][..], |observation| &observation.values);
+                if step
+                    .expect
+                    .take_if(|expect| {
+                        !matches!(expect, Expect::Panics(_))
+                            && !values.iter().all(|value| {
+                                selftest_cases::check::health::holds(expect, value.as_ref())
+                            })
+                    })
+                    .is_some()
+                {
+                    self.masked.push(
+                        if step.part == Part::Target {
+                            "result"
+                        } else {
+                            "a part of the state"
+                        }
+                        .to_owned(),
+                    );
+                }
+            }
+            self.drop_lone_state();
+            self.variant_checks.clear();
+            self.prune();
+        }
+        let target = self.case.target();
+        let asserts_target = self.case.steps[target..]
+            .iter()
+            .any(|step| step.expect.is_some())
+            || self.case.expects_outgoing();
+        self.masked.sort();
+        self.masked.dedup();
+        self.case.renumber();
+        Ok(match self.failure {
+            Some(reject) => Err(reject),
+            None if asserts_target => Ok(Completed {
+                case: self.case,
+                masked: self.masked,
+            }),
+            None if subject
+                .function(&self.case.service)
+                .is_some_and(returns_stream) =>
+            {
+                Err(Reject::new(
+                    "it returns a stream, which no case polls",
+                    "the tests of a service that collects the stream cover it; mark this one `#[selftest::skip]`",
+                ))
+            }
+            None if capacity::is_told_by(subject, &self.case.steps[target].expr) => {
+                Err(Reject::new(
+                    "it tells a capacity, which is up to the standard library",
+                    "call it in a test after asking for room, and that much is asserted",
+                ))
+            }
+            None if self.masked.is_empty() => Err(Reject::new(
+                "nothing that it returns or changes can be seen",
+                "give the type a getter, `Display` or `Debug`, or name an inquiry with `state = …`",
+            )),
+            None => Err(Reject::new(
+                format!(
+                    "all that it shows varies with the run, the environment or the build ({})",
+                    self.masked.join(", ")
+                ),
+                PASS_IT_IN,
+            )),
+        })
+    }
+}
+
+fn returns_stream(function: &Function) -> bool {
+    function.result.any(&|part| match part {
+        Ty::Impl(bounds) | Ty::Dyn(bounds) => bounds.iter().any(|bound| bound.name() == "Stream"),
+        other => other.path().is_some_and(|path| path.ends_with("BoxStream")),
+    })
+}

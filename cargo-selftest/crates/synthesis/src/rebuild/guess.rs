@@ -1,0 +1,512 @@
+//! Values that the recording does not say how to build: fixtures, constructors and made-up data.
+
+use std::rc::Rc;
+
+use selftest::value::Value;
+use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
+use selftest_base::ty::{Bound, Callable, Ty, joined, last_segment};
+use selftest_cases::case::{Expr, Scope};
+use selftest_cases::emit::call::type_as_prefix;
+use selftest_cases::emit::everyday;
+use selftest_cases::emit::instance::{Instance, stand_in};
+use selftest_cases::emit::literal::{self, field};
+use selftest_cases::subject::{Reject, Subject};
+use selftest_source::index::{Function, Role};
+
+use super::draft::{Draft, unwrap};
+use super::link::Played;
+use super::objects::Hop;
+
+/// Constructors may need values that need constructors.
+const DEEPEST: usize = 4;
+
+const NUMBERS: [i128; 7] = [3, 1, 4, 2, 0, 7, 5];
+const WORDS: [&str; 5] = ["apple", "maple", "pear", "", "plum"];
+
+/// `culprit` is the part of the parameter's type that could not be built.
+pub fn cannot_build(
+    subject: &Subject,
+    scope: &Scope,
+    param: &str,
+    ty: &Ty,
+    culprit: &Ty,
+) -> Reject {
+    let what = if param == "self" {
+        "its receiver".to_owned()
+    } else {
+        format!("`{param}`")
+    };
+    let wanted = if subject.index.type_def(ty.pointee()).is_some() {
+        ty.pointee()
+    } else {
+        culprit.peeled()
+    };
+    let shown = wanted.to_string().replace("crate::", "");
+    if !subject.can_name(wanted, &scope.clone().or(Some(Vec::new()))) {
+        return Reject::new(
+            format!("a test of it cannot name the `{shown}` that {what} held"),
+            "call it in a test with a type that the crate exports, or mark it `#[selftest::skip]`",
+        );
+    }
+    let returned = if matches!(wanted, Ty::Dyn(_)) {
+        format!("Box<{shown}>")
+    } else {
+        shown.clone()
+    };
+    Reject::new(
+        format!("no literal or recorded call builds the `{shown}` for {what}"),
+        format!("add `#[selftest::fixture] pub fn example() -> {returned}`"),
+    )
+}
+
+impl Draft<'_> {
+    /// Something of type `ty`, as much like the value as can be had.
+    pub(super) fn guess(&mut self, ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
+        let way = (*value == Value::Opaque).then(|| (ty.clone(), self.guessing, self.inventions));
+        if let Some(culprit) = way.as_ref().and_then(|way| self.dead_ends.get(way)) {
+            self.unbuildable.get_or_insert_with(|| culprit.clone());
+            return None;
+        }
+        self.guessing += 1;
+        let expr = (self.guessing <= DEEPEST)
+            .then(|| self.guess_by_kind(ty, value, typed))
+            .flatten();
+        self.guessing -= 1;
+        if expr.is_none() {
+            let culprit = self.unbuildable.get_or_insert_with(|| ty.clone());
+            self.dead_ends.extend(way.map(|way| (way, culprit.clone())));
+        }
+        expr
+    }
+
+    fn guess_by_kind(&mut self, ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
+        match ty {
+            Ty::FnPointer(callable) => return self.closure(callable),
+            Ty::Impl(bounds) | Ty::Dyn(bounds) => {
+                return match bounds.iter().find_map(|bound| bound.callable.as_ref()) {
+                    Some(callable) => self.closure(callable),
+                    None => match self.implementor(bounds) {
+                        Some(implementor) => self.build(&implementor, value, true),
+                        None => Some(
+                            self.constructor(&Ty::named(BOX, [ty.clone()]), value, &|function| {
+                                function.role == Role::Fixture
+                            })?
+                            .wrapped("*$0"),
+                        ),
+                    },
+                };
+            }
+            _ => {}
+        }
+        let is_own = self.subject.index.type_def(ty).is_some();
+        self.attempt(|draft| draft.known_way(ty, Some(value.content())))
+            .or_else(|| self.deserialized(ty, value))
+            .or_else(|| self.fixture(ty, value))
+            .or_else(|| {
+                self.constructor(ty, value, &|function| is_own && fits_view(function, value))
+            })
+            .or_else(|| {
+                (is_own && self.recipe.variant == 0 && !is_seen_whole(value))
+                    .then(|| self.without_arguments(ty))
+                    .flatten()
+            })
+            // Recorded values can be extreme, so half the variants start with small ones.
+            .or_else(|| {
+                self.attempt(|draft| {
+                    (draft.recipe.variant >= 2).then(|| draft.sample(ty, value, typed))?
+                })
+            })
+            .or_else(|| self.attempt(|draft| draft.known_way(ty, None)))
+            .or_else(|| self.attempt(|draft| draft.sample(ty, value, typed)))
+            .or_else(|| self.without_arguments(ty))
+            .or_else(|| {
+                self.constructor(ty, &Value::Opaque, &|function| {
+                    is_own && !function.has_receiver()
+                })
+            })
+            .or_else(|| {
+                self.constructor(ty, &Value::Opaque, &|function| {
+                    is_own
+                        && function
+                            .params
+                            .iter()
+                            .all(|param| param.ty.pointee().path() != ty.path())
+                })
+            })
+    }
+
+    pub(super) fn fixture(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+        self.constructor(ty, value, &|function| function.role == Role::Fixture)
+    }
+
+    /// A shared state as it is when a program starts.
+    pub(super) fn fresh(&mut self, ty: &Ty, seen: &Value) -> Option<Expr> {
+        self.guessing += 1;
+        let made = self.fixture(ty, &Value::Opaque).or_else(|| {
+            match (ty.inside(&[ARC]), self.subject.index.type_def(ty)) {
+                (Some(inner), _) => {
+                    Some(self.fresh(inner, seen)?.wrapped("std::sync::Arc::new($0)"))
+                }
+                (_, Some(_)) => self
+                    .without_arguments(ty)
+                    .or_else(|| self.build(ty, seen, true)),
+                _ => Some(Expr::form(format!("{}::default()", type_as_prefix(ty)), [])),
+            }
+        });
+        self.guessing -= 1;
+        made
+    }
+
+    /// Counts an invention, and returns a number to choose it by.
+    fn invent(&mut self) -> usize {
+        self.inventions += 1;
+        self.inventions - 1 + self.recipe.variant * (1 + self.inventions / 3)
+    }
+
+    pub(super) fn implementor(&self, bounds: &[Bound]) -> Option<Ty> {
+        stand_in(
+            self.subject,
+            &self.scope,
+            &bounds.iter().collect::<Vec<_>>(),
+            None,
+            &Ty::clone,
+        )
+    }
+
+    /// A recorded call that made an object with this view, or with `None` any object of the type.
+    fn known_way(&mut self, ty: &Ty, view: Option<&Value>) -> Option<Expr> {
+        let callable = |(way, _): &&(Rc<Played>, Vec<Hop>)| {
+            self.subject.can_call(self.function(way), &self.scope)
+        };
+        let ways: Vec<_> = self
+            .linker
+            .known_ways
+            .get(ty)?
+            .iter()
+            .filter(callable)
+            .collect();
+        let (way, path) = match view {
+            Some(view) if is_seen_whole(view) => ways.into_iter().find(|(way, _)| {
+                super::link::objects_in(&way.result)
+                    .first()
+                    .is_some_and(|made| made.view == *view)
+            })?,
+            Some(_) => return None,
+            None => ways[self.invent().checked_rem(ways.len())?],
+        };
+        self.made_by(way, path, ty)
+    }
+
+    fn made_by(&mut self, played: &Played, path: &[Hop], wanted: &Ty) -> Option<Expr> {
+        let (expr, ty) = self.call(played).ok()?;
+        let (expr, ty, _) = unwrap(self.subject, expr, ty, path)?;
+        (ty.path() == wanted.path()).then_some(expr)
+    }
+
+    pub(super) fn deserialized(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+        let can_read =
+            self.subject.implements(ty, "Deserialize") || self.subject.index.type_def(ty).is_none();
+        (can_read
+            && self.subject.dependencies.contains("serde_json")
+            && self.subject.can_name(ty, &self.scope))
+        .then_some(())?;
+        Some(
+            Expr::text(&everyday::json(everyday::serialized(value)?)?)
+                .wrapped(&format!("serde_json::from_str::<{ty}>($0).unwrap()")),
+        )
+    }
+
+    /// The first function that `admits` and that returns the type, given the fields of the view by name.
+    fn constructor(
+        &mut self,
+        ty: &Ty,
+        value: &Value,
+        admits: &dyn Fn(&Function) -> bool,
+    ) -> Option<Expr> {
+        let subject = self.subject;
+        let mut found: Vec<_> = subject
+            .index
+            .functions
+            .iter()
+            .enumerate()
+            .filter_map(|(position, function)| {
+                let wrapper = function.result.inside(&[OPTION, RESULT]);
+                let made = wrapper.unwrap_or(&function.result);
+                let is_same = made.path().zip(ty.path()).is_some_and(|(one, other)| {
+                    one == other
+                        || !one.starts_with("crate::")
+                            && last_segment(one) == last_segment(other)
+                            && function.role == Role::Fixture
+                });
+                // `Box<A>` is no `Box<B>`, though `Stack<T>` can be a `Stack<u8>`.
+                let is_same = is_same
+                    && (made.type_args().into_iter().zip(ty.type_args())).all(|(one, other)| {
+                        one == other || one.any(&|part| matches!(part, Ty::Param(_)))
+                    });
+                (is_same && admits(function) && subject.can_call(function, &self.scope))
+                    .then_some((position, function, made, wrapper.is_some()))
+            })
+            .collect();
+        found.sort_by_key(|(_, function, _, is_fallible)| {
+            (*is_fallible, function.params.len(), function.name != "new")
+        });
+        found
+            .into_iter()
+            .find_map(|(position, function, made, is_fallible)| {
+                let instance = Instance::fitting(subject, position, Some((made, ty)));
+                let args = function.params.iter().map(|param| {
+                    argument_in(function, &param.name, value)
+                        .cloned()
+                        .unwrap_or(Value::Opaque)
+                });
+                let played = Played {
+                    args: args.collect(),
+                    ..Played::bare(Rc::new(instance))
+                };
+                let variant = Hop::Variant(
+                    if function.result.is(OPTION) {
+                        "Some"
+                    } else {
+                        "Ok"
+                    }
+                    .to_owned(),
+                );
+                self.attempt(|draft| {
+                    draft.made_by(
+                        &played,
+                        if is_fallible {
+                            std::slice::from_ref(&variant)
+                        } else {
+                            &[]
+                        },
+                        made,
+                    )
+                })
+            })
+    }
+
+    /// `new()`, `default()` or a constant.
+    fn without_arguments(&mut self, ty: &Ty) -> Option<Expr> {
+        self.subject.can_name(ty, &self.scope).then_some(())?;
+        let default = || {
+            self.subject
+                .implements(ty, "Default")
+                .then(|| format!("{}::default()", type_as_prefix(ty)))
+        };
+        let mut constants = self
+            .subject
+            .index
+            .constants
+            .iter()
+            .filter(|constant| constant.reach.includes(self.scope.as_deref()));
+        let other =
+            default().or_else(|| Some(constants.find(|constant| constant.ty == *ty)?.path.clone()));
+        self.constructor(ty, &Value::Opaque, &|function| function.params.is_empty())
+            .or(other.map(|rust| Expr::form(rust, [])))
+    }
+
+    /// A literal of made-up values. A collection that was capped keeps the items that were seen.
+    fn sample(&mut self, ty: &Ty, like: &Value, typed: bool) -> Option<Expr> {
+        let mut guards = self.subject.guards(ty.path().unwrap_or_default());
+        if guards.any(|guard| self.subject.is_usable_guard(guard, &self.scope)) {
+            return None;
+        }
+        let choice = self.invent();
+        if self.shares_state()
+            && ["Mutex", "RwLock"].contains(&last_segment(ty.path().unwrap_or_default()))
+        {
+            return self
+                .subject
+                .can_name(ty, &self.scope)
+                .then(|| Expr::form(format!("{}::default()", type_as_prefix(ty)), []));
+        }
+        let number = NUMBERS[choice % NUMBERS.len()];
+        let record = |name: &str, fields: Vec<(&str, Value)>| Value::Record {
+            name: name.to_owned(),
+            fields: fields
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect(),
+        };
+        let own = self.subject.index.type_def(ty).and_then(|found| {
+            found
+                .variants
+                .get(choice.checked_rem(found.variants.len())?)
+        });
+        let target = ty.peeled();
+        let value = match (target, like.content()) {
+            _ if target.is_integer() => Value::Int(number),
+            _ if target.is_float() => Value::Float((number as f64 + 0.5).to_bits()),
+            _ if target.is("bool") => Value::Bool(choice.is_multiple_of(2)),
+            _ if target.is("char") => Value::Char((b'a' + number as u8).into()),
+            _ if target.is("str") || target.is(STRING) => {
+                Value::Str(WORDS[choice % WORDS.len()].to_owned())
+            }
+            _ if target.is(OPTION) => record("Some", vec![("0", Value::Opaque)]),
+            _ if target.is(RESULT) => record("Ok", vec![("0", Value::Opaque)]),
+            (Ty::Tuple(parts), _) => Value::Tuple(vec![Value::Opaque; parts.len()]),
+            (Ty::Array(_, length), _) => Value::Seq(vec![
+                Value::Opaque;
+                length
+                    .to_string()
+                    .parse()
+                    .ok()
+                    .filter(|&length| length <= 64)?
+            ]),
+            (_, Value::Seq(items)) if items.last() == Some(&Value::Capped) => {
+                Value::Seq(items[..items.len() - 1].iter().take(8).cloned().collect())
+            }
+            (Ty::Path { path, .. }, _) if path.starts_with("std::ops::Range") => {
+                let ends = [
+                    ("start", !path.contains("RangeTo"), number % 2),
+                    ("end", !path.ends_with("From"), 2 + number % 3),
+                ];
+                record(
+                    "Range",
+                    ends.iter()
+                        .filter(|(_, has, _)| *has && !path.ends_with("Full"))
+                        .map(|&(end, _, at)| (end, Value::Int(at)))
+                        .collect(),
+                )
+            }
+            (Ty::Path { path, .. }, _) if path.starts_with("std::") && path.ends_with("Map") => {
+                Value::Map(vec![(Value::Opaque, Value::Opaque); 2])
+            }
+            _ if target.is("std::str::Chars") => Value::Seq(
+                WORDS[choice % WORDS.len()]
+                    .chars()
+                    .map(Value::Char)
+                    .collect(),
+            ),
+            _ if target.element().is_some() || literal::is_sequence(target) => {
+                Value::Seq(vec![Value::Opaque; 3])
+            }
+            _ => match own {
+                Some(variant) => record(
+                    &variant.name,
+                    variant
+                        .fields
+                        .iter()
+                        .map(|field| (field.name.as_str(), Value::Opaque))
+                        .collect(),
+                ),
+                None => everyday::sample(target, number.max(1))?,
+            },
+        };
+        let (subject, scope) = (self.subject, self.scope.clone());
+        // Made-up data nests only as deep as its type does, unless the type is one of the crate's.
+        let allowance = usize::from(own.is_none());
+        self.guessing -= allowance;
+        let expr = literal::shallow(
+            subject,
+            &scope,
+            ty,
+            &value,
+            typed,
+            &mut |ty, value, typed| self.build(ty, value, typed),
+        );
+        self.guessing += allowance;
+        expr.map(|expr| as_one_literal(ty, expr, typed))
+    }
+
+    /// What a closure did cannot be recorded, so a few simple ones stand in for it.
+    fn closure(&mut self, callable: &Callable) -> Option<Expr> {
+        self.inventions += 1;
+        let (variant, output) = (self.recipe.variant, &callable.output);
+        let find = |test: &dyn Fn(&Ty) -> bool| callable.inputs.iter().position(test);
+        let value_of = |position: usize| {
+            format!(
+                "{}x",
+                "*".repeat(callable.inputs[position].to_string().matches('&').count())
+            )
+        };
+        let number = find(&|input| input.peeled().is_integer());
+        let (used, body) = match (
+            find(&|input| input.peeled() == output && output.is_scalar()),
+            find(&|input| input == output),
+        ) {
+            _ if *output == Ty::UNIT => (None, "()".to_owned()),
+            _ if output.is("bool") => match number.filter(|_| variant.is_multiple_of(3)) {
+                Some(position) => (
+                    number,
+                    format!("{} % 2 == {}", value_of(position), variant % 2),
+                ),
+                None => (None, (variant < 2).to_string()),
+            },
+            (Some(position), _) if output.is_integer() && variant == 0 => {
+                (Some(position), format!("{} + 1", value_of(position)))
+            }
+            (_, Some(position)) if variant < 2 => (Some(position), "x".to_owned()),
+            _ if output.is("std::cmp::Ordering") => (
+                None,
+                format!(
+                    "std::cmp::Ordering::{}",
+                    ["Less", "Equal", "Greater"][variant % 3]
+                ),
+            ),
+            _ => {
+                // Written out, since a closure cannot hand out data that is fed to the probe once.
+                let result = self
+                    .build(output, &Value::Opaque, true)
+                    .filter(|result| result.vars().next().is_none())?;
+                (
+                    None,
+                    selftest_cases::case::print::expression(&result, &mut |_, _| String::new()),
+                )
+            }
+        };
+        let inputs = (0..callable.inputs.len())
+            .map(|position| if used == Some(position) { "x" } else { "_" });
+        Some(Expr::form(format!("|{}| {body}", joined(inputs, ", ")), []))
+    }
+}
+
+/// A list of plain data is one hole in the probe, rather than one for each item.
+fn as_one_literal(ty: &Ty, expr: Expr, typed: bool) -> Expr {
+    let data = expr.nodes().into_iter().filter_map(|node| {
+        if let Expr::Data { value, .. } = node {
+            Some(value.clone())
+        } else {
+            None
+        }
+    });
+    let items = Value::Seq(data.collect());
+    let is_flat = ty.is_data()
+        && ty
+            .peeled()
+            .element()
+            .is_some_and(|element| element.is_scalar() || *element == Ty::text());
+    match literal::conform(ty, &items).filter(|_| is_flat) {
+        Some(value) => Expr::Data {
+            value,
+            ty: ty.clone(),
+            typed,
+        },
+        None => expr,
+    }
+}
+
+fn is_seen_whole(value: &Value) -> bool {
+    super::objects::is_complete(value.content())
+}
+
+/// Whether each parameter of a constructor has its value in the view.
+fn fits_view(function: &Function, value: &Value) -> bool {
+    !function.params.is_empty()
+        && !function.has_receiver()
+        && function.params.iter().all(|param| {
+            argument_in(function, &param.name, value).is_some_and(|found| {
+                !param.ty.is_data() && is_seen_whole(found) && field(value, &param.name).is_some()
+                    || literal::conform(&param.ty, found).is_some()
+            })
+        })
+}
+
+fn argument_in<'a>(function: &Function, param: &str, value: &'a Value) -> Option<&'a Value> {
+    field(value, param).or_else(|| match value.content() {
+        _ if function.params.len() > 1 => None,
+        Value::Record { fields, .. } if fields.len() == 1 => Some(&fields[0].1),
+        plain @ (Value::Str(_) | Value::Int(_)) => Some(plain),
+        _ => None,
+    })
+}

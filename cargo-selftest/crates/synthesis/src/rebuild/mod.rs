@@ -1,0 +1,337 @@
+//! From recorded calls to cases that could be written down.
+//!
+//! [`link`] follows objects from call to call. For each call, [`draft`] then gathers the earlier
+//! calls that made its arguments, and writes the rest as literals.
+
+mod budget;
+mod decoded;
+mod draft;
+pub mod exchange;
+mod guess;
+mod invented;
+mod journal;
+mod link;
+mod new_ids;
+mod objects;
+mod outcome;
+mod outgoing;
+pub mod shortlist;
+mod special;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use fnv::FnvHashMap;
+use selftest::recording::{self, Call};
+use selftest::value::Value;
+use selftest_base::ty::Ty;
+use selftest_cases::case::{Case, MOST_CALLS};
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::subject::{Reject, Subject};
+use selftest_models::disguise::Disguiser;
+use selftest_source::index::Role;
+
+pub use draft::unwrapping;
+pub use invented::{Answer, Argument, Invocation, invented, scripted};
+pub use outcome::Outcome;
+pub use special::START;
+
+use budget::{Aim, Budget};
+use draft::{Draft, Recipe};
+use link::{Linker, Played};
+use shortlist::{Entrant, Shortlist};
+
+/// The most calls before the oracle is added, which needs room too.
+pub const MOST_SETUP_CALLS: usize = MOST_CALLS - 2;
+
+/// How many ways an invented argument is tried.
+const VARIANTS: usize = 4;
+
+#[derive(Clone)]
+pub struct Candidate {
+    pub case: Case,
+    /// The recorded call panicked, so this one may.
+    pub may_panic: bool,
+    /// Some input was made up rather than recorded.
+    pub invented: bool,
+    /// How the recorded call ended, if the case must end in the same way.
+    pub recorded: Option<Outcome>,
+    /// The recorded call is among the simplest of its kind, so it is checked for goals.
+    pub is_shortlisted: bool,
+}
+
+pub struct Rebuilder<'a> {
+    subject: &'a Subject,
+    disguiser: Disguiser<'a>,
+    linker: Linker<'a>,
+    /// By function.
+    budgets: HashMap<usize, Budget>,
+    /// The fingerprints of the cases so far, each with whether it was shortlisted.
+    seen: HashSet<(u64, bool)>,
+    /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
+    self_types: BTreeMap<String, Ty>,
+    /// The calls that are not played yet, by their start.
+    entrants: FnvHashMap<u64, Entrant>,
+    pub shortlist: Shortlist,
+    /// The fingerprints of the cases that were drafted for a place, each with its call and that one's depth.
+    claims: HashSet<(u64, Entrant, usize)>,
+    /// Calls that meet no goal are rebuilt too, since only running them tells what they cover.
+    wants_all: bool,
+    ready: Vec<Candidate>,
+    ready_expressions: usize,
+    pub recorded: BTreeSet<String>,
+    pub rejects: BTreeMap<String, Reject>,
+    /// The recorded calls to this crate's services.
+    pub behaviours: usize,
+}
+
+impl<'a> Rebuilder<'a> {
+    /// `literals` are the texts in the package's own source.
+    pub fn new(
+        subject: &'a Subject,
+        literals: &'a BTreeSet<String>,
+        wants_all: bool,
+    ) -> Rebuilder<'a> {
+        Rebuilder {
+            subject,
+            disguiser: Disguiser::new(literals),
+            linker: Linker::new(subject),
+            budgets: HashMap::new(),
+            seen: HashSet::new(),
+            self_types: BTreeMap::new(),
+            entrants: FnvHashMap::default(),
+            shortlist: Shortlist::default(),
+            claims: HashSet::new(),
+            wants_all,
+            ready: Vec::new(),
+            ready_expressions: 0,
+            recorded: BTreeSet::new(),
+            rejects: BTreeMap::new(),
+            behaviours: 0,
+        }
+    }
+
+    /// Takes the next call of a process. `from_tests` says that a panic in it was expected by someone.
+    pub fn feed(&mut self, call: Call, entrant: Option<Entrant>, from_tests: bool) {
+        self.entrants
+            .extend(entrant.map(|entrant| (call.start, entrant)));
+        for played in self.link(call) {
+            self.consider(&played, from_tests);
+        }
+    }
+
+    /// Learns only how objects are made, so that a call can use a way that was recorded after it.
+    pub fn scout(&mut self, call: Call) {
+        self.link(call);
+    }
+
+    pub fn end_scouted_process(&mut self) {
+        self.linker.end_process();
+        self.linker.forget_objects();
+    }
+
+    fn link(&mut self, mut call: Call) -> Vec<Rc<Played>> {
+        let name = |position: usize| {
+            call.signature
+                .params
+                .get(position)
+                .map_or("", |(name, _)| name)
+        };
+        let after = call
+            .after
+            .iter_mut()
+            .map(|(position, value)| (*position, value));
+        for (position, value) in call.args.iter_mut().enumerate().chain(after) {
+            self.disguiser.disguise(name(position), value);
+        }
+        if let recording::Outcome::Returned(result) = &mut call.outcome {
+            self.disguiser
+                .disguise(&call.signature.site.function, result);
+        }
+        self.linker.feed(call)
+    }
+
+    /// Addresses mean nothing across processes.
+    pub fn end_process(&mut self, from_tests: bool) {
+        for played in self.linker.end_process() {
+            self.consider(&played, from_tests);
+        }
+        self.linker.forget_objects();
+        self.entrants.clear();
+    }
+
+    /// A `const fn` that is used at compile time leaves no recording, so it gets invented inputs.
+    pub fn add_unrecordable(&mut self) {
+        for (position, function) in self.subject.index.functions.iter().enumerate() {
+            let is_own = function.role == Role::Service && function.foreign_crate.is_none();
+            if is_own && function.is_const && !self.recorded.contains(&function.id) {
+                let known = function
+                    .self_ty
+                    .as_ref()
+                    .and_then(|ty| self.self_types.get(ty.path()?));
+                let instance = Instance::invent(self.subject, position, known);
+                let args = vec![Value::Opaque; function.params.len()];
+                self.draft_all(
+                    &Played {
+                        args,
+                        ..Played::bare(Rc::new(instance))
+                    },
+                    false,
+                    None,
+                );
+            }
+        }
+    }
+
+    pub fn renew_budget(&mut self, service: &str) {
+        let function = self.subject.by_id.get(service);
+        if let Some(budget) = function.and_then(|function| self.budgets.get_mut(function)) {
+            budget.renew();
+        }
+    }
+
+    /// How many expressions the candidates that were not yet taken have.
+    pub fn waiting(&self) -> usize {
+        self.ready_expressions
+    }
+
+    pub fn take(&mut self) -> Vec<Candidate> {
+        self.ready_expressions = 0;
+        // A place that was won only by coming early is lost again, since tests run in any order.
+        let held: HashSet<u64> = (self.claims.drain())
+            .filter(|(_, entrant, depth)| self.shortlist.holds(entrant, *depth))
+            .map(|(fingerprint, ..)| fingerprint)
+            .collect();
+        let (mut ready, mut taken) = (std::mem::take(&mut self.ready), HashSet::new());
+        ready.retain_mut(|candidate| {
+            let fingerprint = candidate.case.fingerprint();
+            let is_held = held.contains(&fingerprint);
+            if candidate.is_shortlisted && !is_held {
+                self.seen.remove(&(fingerprint, true));
+            }
+            let is_wanted = is_held || self.wants_all || !candidate.is_shortlisted;
+            candidate.is_shortlisted = is_held;
+            is_wanted && taken.insert(fingerprint)
+        });
+        ready
+    }
+
+    fn consider(&mut self, played: &Played, from_tests: bool) {
+        let function = &self.subject.index.functions[played.instance.function];
+        if function.foreign_crate.is_some() {
+            return;
+        }
+        self.behaviours += 1;
+        let budget = self.budgets.entry(played.instance.function).or_default();
+        if budget.count_call() == 1 {
+            self.recorded.insert(function.id.clone());
+        }
+        if let Some(ty) = &played.instance.self_ty
+            && let Some(path) = ty.path()
+            && self
+                .self_types
+                .get(path)
+                .is_none_or(|known| ty != known && ty.plainness() < known.plainness())
+        {
+            self.self_types.insert(path.to_owned(), ty.clone());
+        }
+        let entrant = self.entrants.remove(&played.start);
+        let has_budget = budget.allows_call();
+        // Calls that tie may differ in what led up to them, so they share the place while the budget lasts.
+        let placed = entrant.filter(|entrant| {
+            self.shortlist.admits(entrant, played.depth)
+                || (has_budget && self.shortlist.holds(entrant, played.depth))
+        });
+        let is_wanted = match &placed {
+            Some(entrant) => budget.allows_shortlisted(aim(entrant, played)),
+            None => self.wants_all && has_budget,
+        };
+        if is_wanted {
+            self.draft_all(
+                played,
+                played.panicked && (from_tests || function.documents_panics),
+                placed,
+            );
+        }
+    }
+
+    fn draft_all(&mut self, played: &Played, may_panic: bool, placed: Option<Entrant>) {
+        let is_shortlisted = placed.is_some();
+        let function = played.instance.function;
+        let budget = self.budgets.entry(function).or_default();
+        let is_long = played.depth > MOST_SETUP_CALLS;
+        let mut recipes = Vec::new();
+        if !is_long || budget.allows_long_case() {
+            recipes.push(Recipe::default());
+        }
+        if !self.linker.journal.prelude(played).is_empty() {
+            recipes.push(Recipe {
+                with_prelude: true,
+                ..Recipe::default()
+            });
+        }
+        if is_long {
+            recipes.push(Recipe {
+                abridged: true,
+                ..Recipe::default()
+            });
+        }
+        // Whatever holds a client seems to change with each call, and one that cannot be replayed would spoil all later ones.
+        if !played.outgoing.is_empty() && played.commons.is_none() {
+            recipes.push(Recipe {
+                unchanged: true,
+                ..Recipe::default()
+            });
+        }
+        while let Some(recipe) = recipes.pop() {
+            let (case, invented) =
+                match Draft::new(self.subject, &self.linker, played, recipe).finish() {
+                    Ok(drafted) => drafted,
+                    Err(reject) => {
+                        budget.charge_failure();
+                        self.rejects
+                            .entry(self.subject.index.functions[function].id.clone())
+                            .or_insert(reject);
+                        continue;
+                    }
+                };
+            if let Some(entrant) = placed.as_ref().filter(|_| !invented) {
+                budget.reached(&aim(entrant, played));
+            }
+            let is_whole = !recipe.abridged && !recipe.unchanged;
+            budget.charge_case(case.steps.len(), invented, is_long && is_whole);
+            let fingerprint = case.fingerprint();
+            self.claims.extend(
+                placed
+                    .clone()
+                    .map(|entrant| (fingerprint, entrant, played.depth)),
+            );
+            if !self.seen.insert((fingerprint, is_shortlisted)) {
+                continue;
+            }
+            let expressions: usize = case.steps.iter().map(|step| step.expr.nodes().len()).sum();
+            self.ready_expressions += expressions;
+            if case.steps.len() == 1 {
+                budget.charge_plain_call(expressions);
+            }
+            if invented && recipe.variant == 0 && budget.allows_variants() {
+                recipes.extend((1..VARIANTS).map(|variant| Recipe { variant, ..recipe }));
+            }
+            // A handler's request stands for the recorded one, whatever had to be made up around it.
+            let service = &self.subject.index.functions[function];
+            let is_faithful = selftest_source::axum::is_handler(service) || (is_whole && !invented);
+            self.ready.push(Candidate {
+                recorded: (is_faithful && !played.was_cancelled)
+                    .then(|| Outcome::recorded(service, played)),
+                case,
+                may_panic,
+                invented,
+                is_shortlisted,
+            });
+        }
+    }
+}
+
+fn aim(entrant: &Entrant, played: &Played) -> Aim {
+    (entrant.aim(), played.instance.params.clone())
+}

@@ -1,0 +1,349 @@
+//! Coverage-guided search over the typed values and the call sequences of cases.
+//!
+//! Data is fed to the probe at run time, so changing it costs one run. A new shape of step needs a
+//! build, so cases that have one wait for the next of a few rounds.
+
+mod corpus;
+mod operands;
+pub mod panics;
+mod seeds;
+pub mod solved;
+mod splice;
+mod target;
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use fastrand::Rng;
+use selftest_base::exit::Result;
+use selftest_cases::case::Case;
+use selftest_cases::executor::Request;
+use selftest_cases::subject::{Reject, Subject};
+use selftest_source::index::{Function, Role};
+
+pub use crate::values::leaves;
+pub use seeds::{made_up_cases, with_objects_named};
+
+use crate::rebuild::Candidate;
+use crate::select::Gauge;
+use crate::values::dictionary::{Constants, Dictionary};
+use crate::values::mutate::Mutator;
+use panics::Panic;
+use target::Target;
+
+const ROUNDS: usize = 3;
+/// By then the search has what comes easily, and the next round builds on what the solver adds.
+const SOLVER_ROUND: usize = 2;
+/// The solver's steps for each of the search's.
+const SOLVER_SHARE: usize = 3;
+/// How many cases are sent to the probe at once.
+const BATCH: usize = 32;
+/// How many shapes one service may add in a round.
+const SHAPES_PER_ROUND: usize = 6;
+/// How many pairs of operands of one case are tried in its data.
+const MOST_OPERANDS: usize = 48;
+
+const MOST_TROUBLES: usize = 24;
+
+/// A step is one call in the probe. With a deadline, the steps are not counted.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub steps: usize,
+    pub deadline: Option<Instant>,
+    pub solver: Option<&'static dyn solved::Solver>,
+    /// The position of a function. Until that has panicked no service rests, as none does with a deadline.
+    pub quarry: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub candidates: Vec<Candidate>,
+    pub panics: Vec<Panic>,
+    /// Why a service has no candidate.
+    pub rejects: BTreeMap<String, Reject>,
+    pub runs: usize,
+}
+
+pub struct Search<'s, 'g, 'm> {
+    subject: &'s Subject,
+    gauge: Gauge<'g, 'm>,
+    constants: Constants,
+    targets: Vec<Target<'s>>,
+    rng: Rng,
+    steps: usize,
+    runs: usize,
+    troubles: usize,
+}
+
+impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
+    /// `recorded` are the best cases that are known. Only the services that are `wanted` are called.
+    pub fn new(
+        subject: &'s Subject,
+        gauge: Gauge<'g, 'm>,
+        dictionary: &Dictionary,
+        recorded: &[&Candidate],
+        seed: u64,
+        wanted: &dyn Fn(&Function) -> bool,
+    ) -> Self {
+        let functions = subject.index.functions.iter().enumerate();
+        let services = functions.filter(|(_, function)| {
+            function.role == Role::Service
+                && wanted(function)
+                && function.foreign_crate.is_none()
+                && subject.can_call(function, &subject.scope_of(function))
+        });
+        let targets = services.map(|(position, function)| {
+            let instance = seeds::instance(
+                subject,
+                position,
+                recorded.iter().map(|candidate| &candidate.case),
+            );
+            let mut constants =
+                dictionary.within(&function.file, function.line..=function.last_line);
+            let goals = gauge
+                .models
+                .service(&function.id)
+                .into_iter()
+                .flat_map(|(_, service)| &service.goals.all);
+            let words = goals.flat_map(|goal| goal.text.split(' '));
+            constants
+                .integers
+                .extend(words.filter_map(|word| word.parse::<i128>().ok()));
+            Target::new(subject, instance, constants, recorded)
+        });
+        Search {
+            subject,
+            targets: targets.collect(),
+            gauge,
+            constants: dictionary.all(),
+            rng: Rng::with_seed(seed),
+            steps: 0,
+            runs: 0,
+            troubles: 0,
+        }
+    }
+
+    /// `progress` is told the share of the work that is done.
+    pub fn run(mut self, budget: Budget, progress: &dyn Fn(f64)) -> Result<Found> {
+        let start = Instant::now();
+        for round in 1..=ROUNDS {
+            if let Some(solver) = budget.solver.filter(|_| round == SOLVER_ROUND) {
+                self.ask_solver(solver, budget);
+            }
+            self.run_waiting(budget)?;
+            let spent = |search: &Self| match budget.deadline {
+                Some(deadline) => start
+                    .elapsed()
+                    .div_duration_f64(deadline.saturating_duration_since(start)),
+                None => search.steps as f64 / budget.steps as f64,
+            };
+            let is_hunted = |target: &Target| {
+                budget.quarry == Some(target.instance.function) && !target.has_panicked()
+            };
+            let share = round as f64 / ROUNDS as f64;
+            while spent(&self) < share {
+                let is_tireless = budget.deadline.is_some() || self.targets.iter().any(is_hunted);
+                let is_lively = |target: &Target| target.is_lively(is_tireless);
+                if !self.targets.iter().any(is_lively) {
+                    break;
+                }
+                for position in 0..self.targets.len() {
+                    if is_lively(&self.targets[position]) && spent(&self) < share {
+                        let batch = self.next_batch(position)?;
+                        self.try_cases(position, batch)?;
+                    }
+                }
+                progress(spent(&self).max(share - 1.0 / ROUNDS as f64));
+            }
+        }
+        let mut found = Found {
+            runs: self.runs,
+            ..Found::default()
+        };
+        for target in self.targets {
+            target.conclude(self.gauge.executor, &mut found)?;
+        }
+        Ok(found)
+    }
+
+    fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
+        let count = self.targets.len();
+        for target in self
+            .targets
+            .iter_mut()
+            .filter(|target| !target.is_given_up())
+        {
+            let share = |deadline: Instant| {
+                Instant::now()
+                    + deadline.saturating_duration_since(Instant::now()) / (2 * count as u32)
+            };
+            let query = solved::Query {
+                seeds: Vec::new(),
+                steps: SOLVER_SHARE * budget.steps / count,
+                deadline: budget.deadline.map(share),
+                seed: self.rng.u32(..).into(),
+            };
+            let solved = solved::cases(
+                self.subject,
+                &target.instance,
+                target.corpus.cases().rev(),
+                solver,
+                query,
+            );
+            target.waiting.extend(solved);
+        }
+    }
+
+    /// Builds the probe for the cases that have new shapes, and runs them.
+    fn run_waiting(&mut self, budget: Budget) -> Result<()> {
+        let waiting = self.targets.iter().flat_map(|target| &target.waiting);
+        self.gauge.executor.prepare(&mut waiting.into_iter())?;
+        for position in 0..self.targets.len() {
+            for case in self.targets[position].begin_round() {
+                if budget
+                    .deadline
+                    .is_none_or(|deadline| Instant::now() < deadline)
+                {
+                    self.try_cases(position, vec![case])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A hang or a crash is costly, so few are risked in all.
+    fn takes_extremes(&self, position: usize) -> bool {
+        self.targets[position].troubles == 0 && self.troubles < MOST_TROUBLES
+    }
+
+    fn next_batch(&mut self, position: usize) -> Result<Vec<Case>> {
+        if let Some(case) = self.targets[position].newcomers.pop() {
+            let compared = self.gauge.executor.run(&case, Request::Operands)?.operands;
+            let leaves = leaves::leaves(&case);
+            let pairs = Vec::from_iter(
+                compared
+                    .into_iter()
+                    .flat_map(|(left, right)| [(left, right), (right, left)]),
+            );
+            let mut changes = Vec::new();
+            for change in [operands::with_operand, operands::with_difference] {
+                let start = changes.len();
+                for (at, (_, value)) in leaves.iter().enumerate() {
+                    changes.extend(
+                        pairs
+                            .iter()
+                            .flat_map(|&(seen, wanted)| change(value, seen, wanted))
+                            .map(|new| (at, new)),
+                    );
+                }
+                self.rng.shuffle(&mut changes[start..]);
+                changes.truncate(start + MOST_OPERANDS);
+            }
+            let is_modest = |new: &selftest::value::Value| {
+                self.takes_extremes(position) || new.to_string().len() < 5
+            };
+            let changes = changes.iter().filter(|(_, new)| is_modest(new));
+            return Ok(changes
+                .filter_map(|(at, new)| leaves::with(&case, *at, new))
+                .filter(|case| !leaves::is_bulky(case))
+                .collect());
+        }
+        let batch: Vec<Case> = (0..BATCH).filter_map(|_| self.mutant(position)).collect();
+        self.targets[position].fruitless += BATCH - batch.len();
+        Ok(batch)
+    }
+
+    fn mutant(&mut self, position: usize) -> Option<Case> {
+        let takes_extremes = self.takes_extremes(position);
+        let (rng, target) = (&mut self.rng, &self.targets[position]);
+        let own = target
+            .corpus
+            .draw(rng)
+            .or_else(|| target.hopefuls.draw(rng))?;
+        let other = rng
+            .choice(&self.targets)?
+            .corpus
+            .draw(rng)
+            .unwrap_or(own.clone());
+        let sibling = target.corpus.draw(rng).unwrap_or(own.clone());
+        let is_sequence = own.case.steps.len() > 1;
+        let spliced = (rng.u8(..8) < if is_sequence { 5 } else { 1 })
+            .then(|| splice::spliced(self.subject, [&own.case, &sibling.case, &other.case], rng))
+            .flatten();
+        let changes =
+            rng.usize(..3) + rng.usize(..2) * rng.usize(..4) + usize::from(spliced.is_none());
+        let (is_spliced, mut case) = (
+            spliced.is_some(),
+            spliced.unwrap_or_else(|| own.case.clone()),
+        );
+        let mut mutator = Mutator {
+            rng,
+            constants: [&target.constants, &self.constants],
+            takes_extremes,
+        };
+        let mut is_changed = is_spliced;
+        for _ in 0..changes.div_ceil(2) {
+            let own = leaves::leaves(&case);
+            let Some(at) = mutator.rng.choice(0..own.len()) else {
+                break;
+            };
+            // Equal and nearly equal values matter, and chance alone would not make them.
+            let lent = match mutator.rng.u8(..10) {
+                0 => mutator.rng.choice(&own).map(|(_, value)| (*value).clone()),
+                1 => mutator
+                    .rng
+                    .choice(leaves::leaves(&other.case))
+                    .map(|(_, value)| value.clone()),
+                _ => None,
+            };
+            let new = lent.unwrap_or_else(|| mutator.changed(own[at].0, own[at].1));
+            is_changed |= leaves::set(&mut case, at, &new);
+        }
+        (!leaves::is_bulky(&case)).then_some(())?;
+        let novelty = if is_spliced {
+            self.gauge.executor.novelty(&case)
+        } else {
+            0
+        };
+        if novelty > 0 {
+            self.targets[position].postpone(case, novelty, SHAPES_PER_ROUND);
+            return None;
+        }
+        is_changed.then_some(case)
+    }
+
+    fn try_cases(&mut self, position: usize, mut cases: Vec<Case>) -> Result<()> {
+        // No caller could have such a value, so what the service does with it means nothing.
+        let offered = cases.len();
+        cases.retain(|case| !self.subject.avoids_a_constructor(case));
+        self.targets[position].fruitless += offered - cases.len();
+        self.steps += offered - cases.len();
+        let together = match cases.len() {
+            0 | 1 => None,
+            _ => self
+                .gauge
+                .executor
+                .run_together(&Vec::from_iter(&cases), Request::Screen)?,
+        };
+        let mut runs = together.into_iter().flatten();
+        let troubles = self.targets[position].troubles;
+        for mut case in cases {
+            let target = &mut self.targets[position];
+            if target.troubles > troubles || target.is_given_up() {
+                break;
+            }
+            let mut run = runs
+                .next()
+                .map_or_else(|| self.gauge.executor.run(&case, Request::Screen), Ok)?;
+            if self.subject.has_tokio && run.needs_tokio() {
+                case.on_tokio = true;
+                run = self.gauge.executor.run(&case, Request::Screen)?;
+            }
+            self.runs += 1;
+            let could_run = target.corpus.feature_count() > 0;
+            self.steps += target.weigh(&mut self.gauge, case, run)?;
+            self.troubles += (target.troubles - troubles) * usize::from(could_run);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,230 @@
+//! Makes new sequences of calls, and new structures of arguments, out of two cases.
+
+use fastrand::Rng;
+use selftest_base::ty::shape::{OPTION, RESULT};
+use selftest_cases::case::{Access, Case, Expr, Form, Part, Step, VarId};
+use selftest_cases::subject::Subject;
+
+use crate::rebuild::unwrapping;
+
+/// A longer sequence is not read any more.
+const MOST_CALLS: usize = 10;
+const LONGEST_LIST: usize = 5;
+
+fn each_var(step: &mut Step, change: impl Fn(VarId) -> VarId) {
+    step.expr.visit_mut(&mut |expr| {
+        if let Expr::Var(id, _) = expr {
+            *id = change(*id);
+        }
+    });
+}
+
+/// The donor's steps, with ids that the host does not use.
+fn renumbered(donor: &Case, host: &Case) -> Vec<Step> {
+    let (mut steps, offset) = (donor.steps.clone(), host.unused_id());
+    for step in &mut steps {
+        step.id += offset;
+        each_var(step, |id| id + offset);
+    }
+    steps
+}
+
+/// The last of the steps, and those that it needs.
+fn needed(mut steps: Vec<Step>) -> Vec<Step> {
+    let mut wanted: Vec<VarId> = steps.last().map(|last| last.id).into_iter().collect();
+    for step in steps.iter().rev() {
+        if wanted.contains(&step.id) {
+            wanted.extend(step.expr.vars().map(|(var, _)| var));
+        }
+    }
+    steps.retain(|step| wanted.contains(&step.id));
+    steps
+}
+
+/// Makes the donor's call on an object of the host, either on the way to the host's target or in its place.
+fn graft(host: &Case, donor: &Case, is_new_target: bool, rng: &mut Rng) -> Option<Case> {
+    let mut steps = renumbered(donor, host);
+    let (used, access) = rng.choice(Vec::from_iter(steps.last()?.expr.vars()))?;
+    (is_new_target || access != Access::Move).then_some(())?;
+    let ty = steps.iter().find(|step| step.id == used)?.ty.clone();
+    let end = host.steps.len() - usize::from(!is_new_target);
+    let made = rng.choice(Vec::from_iter(
+        (0..end).filter(|&at| host.steps[at].ty == ty),
+    ))?;
+    each_var(steps.last_mut()?, |id| {
+        if id == used { host.steps[made].id } else { id }
+    });
+    let (mut case, mut steps) = (host.clone(), needed(steps));
+    let at = if is_new_target {
+        case.service.clone_from(&donor.service);
+        case.steps.last_mut()?.part = Part::Setup;
+        end
+    } else {
+        steps.last_mut()?.part = Part::Setup;
+        if rng.bool() {
+            end
+        } else {
+            rng.usize(made + 1..=end)
+        }
+    };
+    case.steps.splice(at..at, steps);
+    Some(case)
+}
+
+/// Lets the donor make one of the host's objects, as its result or as what it has worked on.
+fn remake(subject: &Subject, host: &Case, donor: &Case, rng: &mut Rng) -> Option<Case> {
+    let at = rng.choice(0..host.steps.len() - 1)?;
+    let old = &host.steps[at];
+    let mut steps = renumbered(donor, host);
+    let last = steps.last_mut()?;
+    last.part = Part::Setup;
+    if last.ty != old.ty && last.ty.inside(&[OPTION, RESULT]) == Some(&old.ty) {
+        let (rust, _) = unwrapping(
+            subject,
+            &last.ty,
+            if last.ty.is(OPTION) { "Some" } else { "Ok" },
+        )?;
+        (last.expr, last.ty) = (last.expr.clone().wrapped(rust), old.ty.clone());
+    }
+    let new = steps
+        .iter()
+        .rfind(|step| step.ty == old.ty && host.is_used(old.id))?
+        .id;
+    let mut case = host.clone();
+    case.steps.splice(at..=at, steps);
+    case.steps
+        .iter_mut()
+        .for_each(|step| each_var(step, |id| if id == old.id { new } else { id }));
+    Some(case)
+}
+
+/// Passes an earlier result, such as a key, where the target has a literal of that type.
+fn pass_on(host: &Case, rng: &mut Rng) -> Option<Case> {
+    let mut case = host.clone();
+    let (target, earlier) = case.steps.split_last_mut()?;
+    let given = rng
+        .choice(earlier.iter())
+        .filter(|step| step.ty.is_integer())?;
+    let Expr::Form(call) = &mut target.expr else {
+        return None;
+    };
+    let arg = rng
+        .choice(&mut call.args)
+        .filter(|arg| matches!(arg, Expr::Data { ty, .. } if *ty == given.ty))?;
+    *arg = Expr::Var(given.id, Access::Move);
+    Some(case)
+}
+
+/// Applies `change` to one form of the case, chosen among those that `fits`.
+fn change_form(
+    host: &Case,
+    rng: &mut Rng,
+    fits: impl Fn(&Form) -> bool,
+    change: impl Fn(&mut Form, &mut Rng) -> Option<()>,
+) -> Option<Case> {
+    let mut case = host.clone();
+    let count = case
+        .steps
+        .iter()
+        .flat_map(|step| step.expr.forms())
+        .filter(|form| fits(form))
+        .count();
+    let (mut left, mut done) = (rng.choice(0..count as isize)?, None);
+    for step in &mut case.steps {
+        step.expr.visit_mut(&mut |expr| {
+            if let Expr::Form(form) = expr
+                && fits(form)
+            {
+                left -= 1;
+                if left == -1 {
+                    done = change(form, rng);
+                }
+            }
+        });
+    }
+    done.map(|()| case)
+}
+
+/// Takes one argument or field from the same place in the donor.
+fn cross(host: &Case, donor: &Case, rng: &mut Rng) -> Option<Case> {
+    let take = |form: &mut Form, rng: &mut Rng| {
+        let theirs = donor.steps.iter().flat_map(|step| step.expr.forms());
+        let same = theirs.filter(|other| other.rust == form.rust && other.calls == form.calls);
+        let at = rng.choice(0..form.args.len())?;
+        let part = rng.choice(Vec::from_iter(same))?.args.get(at)?;
+        (part.vars().next().is_none() && *part != form.args[at])
+            .then(|| form.args[at] = part.clone())
+    };
+    change_form(
+        host,
+        rng,
+        |form| form.args.len() > 1 || form.calls.is_some(),
+        take,
+    )
+}
+
+/// Drops or repeats an item of a list of structures.
+fn resize(host: &Case, rng: &mut Rng) -> Option<Case> {
+    let opening = |form: &Form| {
+        let holes = Form::holes(0..form.args.len());
+        ["vec![", "&["]
+            .into_iter()
+            .chain(["["])
+            .find(|open| form.rust == format!("{open}{holes}]"))
+    };
+    let change = |form: &mut Form, rng: &mut Rng| {
+        let (open, at) = (opening(form)?, rng.choice(0..form.args.len())?);
+        match form.args.len() < LONGEST_LIST && rng.u8(..3) == 0 {
+            true => form.args.push(form.args[at].clone()),
+            false => drop(form.args.remove(at)),
+        }
+        form.rust = format!("{open}{}]", Form::holes(0..form.args.len()));
+        Some(())
+    };
+    change_form(host, rng, |form| opening(form).is_some(), change)
+}
+
+fn repeat_or_drop(host: &Case, rng: &mut Rng) -> Option<Case> {
+    let at = rng
+        .choice(0..host.steps.len())
+        .filter(|&at| !host.is_used(host.steps[at].id))?;
+    let mut case = host.clone();
+    if host.steps[at].part == Part::Setup && rng.bool() {
+        case.steps.remove(at);
+    } else {
+        host.steps[at].expr.vars().next()?;
+        case.steps.insert(
+            at,
+            Step {
+                id: host.unused_id(),
+                part: Part::Setup,
+                ..host.steps[at].clone()
+            },
+        );
+    }
+    Some(case)
+}
+
+/// A case for the service of `own`, if the two fit together in the way that was drawn. `sibling` is of that service too.
+pub fn spliced(
+    subject: &Subject,
+    [own, sibling, other]: [&Case; 3],
+    rng: &mut Rng,
+) -> Option<Case> {
+    let is_plain = |case: &Case| {
+        case.scope == own.scope && case.steps.iter().all(|step| step.part != Part::Outside)
+    };
+    (is_plain(own) && is_plain(other)).then_some(())?;
+    let mut case = match rng.u8(..16) {
+        0..4 => graft(own, other, false, rng),
+        4..7 => graft(other, own, true, rng),
+        7..10 => remake(subject, own, other, rng),
+        10 => pass_on(own, rng),
+        11 | 12 => cross(own, sibling, rng),
+        13 => resize(own, rng),
+        _ => repeat_or_drop(own, rng),
+    }?;
+    case.on_tokio |= own.on_tokio || other.on_tokio;
+    case.renumber();
+    (case.calls().count() <= MOST_CALLS && case.drops().is_some()).then_some(case)
+}

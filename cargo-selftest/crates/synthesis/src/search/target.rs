@@ -1,0 +1,229 @@
+//! What a search knows of one service.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use selftest_base::exit::Result;
+use selftest_cases::case::Case;
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::executor::{Executor, Fault, Hit, Run};
+use selftest_cases::feature::Feature;
+use selftest_cases::subject::{Reject, Subject};
+use selftest_source::index::Function;
+
+use super::corpus::Corpus;
+use super::panics::{self, Panic, Verdict};
+use super::{Found, seeds};
+use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
+use crate::select::Gauge;
+use crate::values::dictionary::Constants;
+
+/// A service rests after this many steps without news, and as many again for each few things that it covers.
+const PATIENCE: usize = 600;
+const FEATURES_PER_PATIENCE: usize = 8;
+/// A hang costs seconds and a crash a new process. After the first, only modest numbers are tried.
+const MOST_TROUBLES: usize = 8;
+const HANG_TROUBLES: usize = 4;
+/// So many edges take about as long as a step.
+const EDGES_PER_STEP: usize = 3_000;
+/// A case that costs more steps would slow the suite down.
+const HEAVIEST: usize = 100;
+const FIXTURE_STEPS: usize = 20;
+/// It takes a moment to be sure of, and then a new process.
+const DEADLOCK_STEPS: usize = 1_600;
+/// Influences take many runs to see, so only one case in so many is tried for them.
+const INFLUENCE_SAMPLE: usize = 12;
+const MOST_PANICS: usize = 3;
+
+pub struct Target<'s> {
+    subject: &'s Subject,
+    function: &'s Function,
+    pub instance: Rc<Instance>,
+    pub constants: Constants,
+    pub corpus: Corpus,
+    /// Cases that failed before their target or in it, to start from while none has passed.
+    pub hopefuls: Corpus,
+    /// Cases that covered something new, whose comparisons are still to be looked at.
+    pub newcomers: Vec<Case>,
+    /// Cases that need the next build.
+    pub waiting: Vec<Case>,
+    new_shapes: usize,
+    passed: usize,
+    pub fruitless: usize,
+    pub troubles: usize,
+    /// Its own tests expect some panic.
+    is_panic_expected: bool,
+    /// Some case of its corpus panics.
+    may_panic: bool,
+    panics: BTreeMap<(String, String), Panic>,
+    reject: Option<Reject>,
+}
+
+impl<'s> Target<'s> {
+    pub fn new(
+        subject: &'s Subject,
+        instance: Rc<Instance>,
+        constants: Constants,
+        recorded: &[&Candidate],
+    ) -> Target<'s> {
+        let function = &subject.index.functions[instance.function];
+        let own = || {
+            recorded
+                .iter()
+                .filter(|candidate| candidate.case.service == function.id)
+        };
+        let short = own()
+            .map(|candidate| &candidate.case)
+            .filter(|case| case.calls().count() <= MOST_SETUP_CALLS);
+        let (mut waiting, mut reject) = (Vec::from_iter(short.cloned()), None);
+        for seed in seeds::made_up(subject, &instance) {
+            match seed {
+                Ok(case) if waiting.contains(&case) => {}
+                Ok(case) => waiting.push(case),
+                Err(why) => reject = reject.or(Some(why)),
+            }
+        }
+        Target {
+            subject,
+            function,
+            instance,
+            constants,
+            corpus: Corpus::default(),
+            hopefuls: Corpus::default(),
+            newcomers: Vec::new(),
+            waiting,
+            new_shapes: 0,
+            passed: 0,
+            fruitless: 0,
+            troubles: 0,
+            is_panic_expected: own().any(|candidate| candidate.may_panic),
+            may_panic: false,
+            panics: BTreeMap::new(),
+            reject,
+        }
+    }
+
+    pub fn is_given_up(&self) -> bool {
+        self.troubles
+            >= if self.corpus.feature_count() == 0 {
+                HANG_TROUBLES
+            } else {
+                MOST_TROUBLES
+            }
+    }
+
+    pub fn has_panicked(&self) -> bool {
+        !self.panics.is_empty()
+    }
+
+    pub fn is_lively(&self, is_tireless: bool) -> bool {
+        let features = self.corpus.feature_count() + self.hopefuls.feature_count();
+        let is_patient =
+            is_tireless || self.fruitless < PATIENCE * (1 + features / FEATURES_PER_PATIENCE);
+        features > 0 && is_patient && !self.is_given_up()
+    }
+
+    /// Returns the cases that waited.
+    pub fn begin_round(&mut self) -> Vec<Case> {
+        (self.new_shapes, self.fruitless) = (0, self.fruitless / 2);
+        std::mem::take(&mut self.waiting)
+    }
+
+    pub fn postpone(&mut self, case: Case, shapes: usize, most_shapes: usize) {
+        if self.new_shapes + shapes <= most_shapes {
+            self.new_shapes += shapes;
+            self.waiting.push(case);
+        }
+    }
+
+    /// Takes in a run, and returns how many steps it counts for.
+    pub fn weigh(&mut self, gauge: &mut Gauge, case: Case, run: Run) -> Result<usize> {
+        let hits = run.steps.iter().flat_map(|seen| &seen.hits);
+        let edges: usize = hits
+            .map(|hit| {
+                if let Hit::Edge { count, .. } = hit {
+                    *count as usize
+                } else {
+                    0
+                }
+            })
+            .sum();
+        let mut steps = case.steps.len()
+            + edges / EDGES_PER_STEP
+            + usize::from(case.on_tokio || case.is_integration()) * FIXTURE_STEPS;
+        let delay = usize::from(matches!(run.fault, Some(Fault::Deadlocked))) * DEADLOCK_STEPS;
+        self.fruitless += steps + delay / 8;
+        self.troubles += match run.fault {
+            Some(Fault::Hung) => HANG_TROUBLES,
+            Some(Fault::Crashed | Fault::Attempt(_)) => 1,
+            _ => usize::from(steps > HEAVIEST),
+        };
+        let panic = panics::of_target(self.subject, &case, &run, self.is_panic_expected);
+        let is_intended = matches!(panic, Some((_, Verdict::Intended)));
+        self.may_panic |= is_intended;
+        match gauge.judge(&case, is_intended, run) {
+            Ok(_) if steps > HEAVIEST => {}
+            Ok(mut features) => {
+                features.extend(gauge.goals(&case)?.0);
+                self.passed += 1;
+                if self.passed.is_multiple_of(INFLUENCE_SAMPLE) {
+                    let (influences, calls) = gauge.influences(&case)?;
+                    features.extend(influences);
+                    steps += calls;
+                }
+                if self.corpus.offer(&case, &features) {
+                    self.fruitless = 0;
+                    self.newcomers.push(case);
+                }
+            }
+            Err(run) => {
+                if self.reject.is_none() {
+                    self.reject = run.reject(&case);
+                }
+                if matches!(
+                    run.fault,
+                    Some(Fault::Panicked { .. } | Fault::Blocked | Fault::Deadlocked)
+                ) {
+                    self.hopefuls
+                        .offer(&case, &[Feature::Variety(case.steps.len() as u64)]);
+                }
+                if let Some((panic, Verdict::Finding)) = panic {
+                    self.note_panic(panic);
+                }
+            }
+        }
+        Ok(steps + delay)
+    }
+
+    fn note_panic(&mut self, panic: Panic) {
+        let is_better = match self.panics.get(&panic.key()) {
+            Some(known) => panic.size() < known.size(),
+            None => self.panics.len() < MOST_PANICS,
+        };
+        if is_better {
+            self.panics.insert(panic.key(), panic);
+        }
+    }
+
+    pub fn conclude(self, executor: &mut dyn Executor, found: &mut Found) -> Result<()> {
+        found
+            .candidates
+            .extend(self.corpus.cases().map(|case| Candidate {
+                case: case.clone(),
+                may_panic: self.may_panic,
+                invented: true,
+                recorded: None,
+                is_shortlisted: true,
+            }));
+        let reject = self.reject.filter(|_| self.corpus.feature_count() == 0);
+        found
+            .rejects
+            .extend(reject.map(|reject| (self.function.id.clone(), reject)));
+        for panic in self.panics.into_values() {
+            found
+                .panics
+                .extend(panic.confirmed(self.subject, executor)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Measures what a case covers under the chosen criteria, by running it.
+
+use selftest_base::exit::Result;
+use selftest_cases::case::{Case, Part};
+use selftest_cases::executor::{Executor, Fault, Request, Run};
+use selftest_cases::feature::{self, Feature, Features};
+use selftest_models::learn::Models;
+
+use super::influence::influences;
+use crate::rebuild::Outcome;
+use crate::reduce::{self, Known};
+
+/// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
+const REPEATS: usize = 3;
+
+pub struct Gauge<'g, 'a> {
+    pub executor: &'g mut dyn Executor,
+    pub models: &'g mut Models<'a>,
+    pub counts_branches: bool,
+    pub counts_influences: bool,
+}
+
+/// What a case covers, or the run in which it did not do as a test of it must.
+pub type Screened<F = Features> = std::result::Result<F, Box<Run>>;
+
+impl Gauge<'_, '_> {
+    fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
+        let mut features = feature::of_run(case, run, counts);
+        // The simplest call that meets a goal often gives zero, and then checks no arithmetic.
+        let filled = Feature::filled(&case.service);
+        features.retain(|feature| {
+            self.counts_branches || matches!(feature, Feature::Service(_)) || *feature == filled
+        });
+        features
+    }
+
+    /// The features of the target, but for its goals.
+    pub fn judge(&self, case: &Case, may_panic: bool, run: Run) -> Screened<Vec<Feature>> {
+        let target = case.target();
+        let is_expected = may_panic
+            && run.steps.len() == target
+            && matches!(run.fault, Some(Fault::Panicked { .. }));
+        if run.fault.is_none() || is_expected {
+            Ok(self.of_run(case, &run, |position| position == target))
+        } else {
+            Err(run.into())
+        }
+    }
+
+    /// The goals that the target really meets. A rebuilt call need not do what the recorded one did.
+    /// It comes with the number of calls that the case leads to.
+    pub fn goals(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
+        let Some((function, _)) = self
+            .models
+            .service(&case.service)
+            .filter(|(_, service)| !service.goals.all.is_empty())
+        else {
+            return Ok((Vec::new(), 0));
+        };
+        let calls = self.executor.run(case, Request::Trace)?.calls;
+        let met = self.models.goals_of_case(function, &calls).into_iter();
+        Ok((
+            met.map(|goal| Feature::Goal {
+                function: function as u32,
+                goal,
+            })
+            .collect(),
+            calls.len(),
+        ))
+    }
+
+    pub fn influences(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
+        match self.counts_influences {
+            true => influences(self.executor, case),
+            false => Ok(Default::default()),
+        }
+    }
+
+    pub fn screen(&mut self, case: &Case, may_panic: bool, with_goals: bool) -> Result<Screened> {
+        let run = self.executor.run(case, Request::Screen)?;
+        let mut screened = self.judge(case, may_panic, run).map(Features::from_iter);
+        if let (Ok(features), true) = (&mut screened, with_goals) {
+            features.extend(self.goals(case)?.0);
+            features.extend(self.influences(case)?.0);
+        }
+        Ok(screened)
+    }
+
+    pub fn outcome(&mut self, case: &Case) -> Result<Outcome> {
+        Ok(Outcome::replayed(
+            case,
+            &self.executor.run(case, Request::Screen)?,
+        ))
+    }
+
+    /// The case with made-up words in place of these, if it then takes the same edges and ends alike.
+    pub fn reduced(
+        &mut self,
+        case: &Case,
+        words: &[String],
+        known: &Known,
+    ) -> Result<Option<Case>> {
+        let mut course = |case: &Case| -> Result<_> {
+            let run = self.executor.run(case, Request::Screen)?;
+            let mut edges = Features::from_iter(feature::of_run(case, &run, |position| {
+                position == case.target()
+            }));
+            edges.retain(|feature| matches!(feature, Feature::Edge(_)));
+            Ok((
+                edges,
+                (
+                    run.steps.len(),
+                    run.fault.is_some(),
+                    Outcome::replayed(case, &run),
+                ),
+            ))
+        };
+        let ((first, ending), (second, _)) = (course(case)?, course(case)?);
+        let (always, ever) = (&first & &second, &first | &second);
+        reduce::reduced(case, words, known, &mut |changed| {
+            let (edges, other) = course(changed)?;
+            Ok(other == ending && edges.is_superset(&always) && edges.is_subset(&ever))
+        })
+    }
+
+    /// What the target covers in every run.
+    pub fn reliable_features(&mut self, case: &Case, may_panic: bool) -> Result<Features> {
+        let mut features = self.screen(case, may_panic, true)?.unwrap_or_default();
+        for _ in 1..REPEATS {
+            features = &features & &self.screen(case, may_panic, true)?.unwrap_or_default();
+        }
+        Ok(features)
+    }
+
+    /// Everything that a finished case may cover, and of that what its assertions look at.
+    pub fn coverage(&mut self, case: &Case) -> Result<(Features, Features)> {
+        let (mut all, mut checked) = (Features::new(), Features::new());
+        let skeleton = case.skeleton();
+        for _ in 0..REPEATS {
+            let run = self.executor.run(case, Request::Measure)?;
+            all.extend(self.of_run(case, &run, |_| true));
+            checked.extend(self.of_run(case, &run, |position| {
+                case.steps[position].part != Part::Setup
+            }));
+            // Alone, the target's step also drops its result.
+            checked.extend(self.screen(&skeleton, true, false)?.unwrap_or_default());
+            checked.extend(self.goals(case)?.0);
+            checked.extend(self.influences(case)?.0);
+        }
+        all.extend(&checked);
+        Ok((all, checked))
+    }
+}

@@ -1,0 +1,257 @@
+//! Runs every candidate once, and keeps only the best few for each feature.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use fnv::FnvHashMap;
+use selftest_base::exit::Result;
+use selftest_cases::case::{Case, Part, print};
+use selftest_cases::executor::{Fault, Request, Run};
+use selftest_cases::feature::{Feature, Features};
+use selftest_cases::subject::Reject;
+
+use super::gauge::Gauge;
+use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
+
+/// A service's other candidates are passed over once its faults have cost this much.
+const MOST_TROUBLE: usize = 400;
+const HANG_TROUBLE: usize = 100;
+
+pub struct Scored {
+    pub candidate: Candidate,
+    /// Those of its target.
+    pub features: Features,
+    /// About how hard it is to read.
+    pub cost: usize,
+    pub fingerprint: u64,
+}
+
+#[derive(Default)]
+pub struct Pool {
+    /// The simplest case with the feature, and the one that has most besides.
+    champions: FnvHashMap<Feature, [Rc<Scored>; 2]>,
+    /// For each set of features, the cost and fingerprint of the simplest case that has it.
+    simplest: FnvHashMap<u64, (usize, u64)>,
+    trouble: HashMap<String, usize>,
+    pub rejects: BTreeMap<String, Reject>,
+    /// The services whose candidates covered something new, since this was last emptied.
+    pub fruitful: BTreeSet<String>,
+    /// For each service and recorded outcome, what a replay did in its place, unless one did the same.
+    pub replays: BTreeMap<(String, Outcome), Option<Outcome>>,
+    /// For the random baseline: the seed, and how many cases to draw.
+    lottery: Option<(u64, usize)>,
+    drawn: BTreeMap<u64, Rc<Scored>>,
+}
+
+pub fn is_too_long(case: &Case) -> bool {
+    case.calls().count() > MOST_SETUP_CALLS
+}
+
+impl Scored {
+    fn new(candidate: Candidate) -> Scored {
+        let case = &candidate.case;
+        let length: usize = case
+            .steps
+            .iter()
+            .map(|step| 12 + print::expression(&step.expr, &mut |_, _| String::new()).len())
+            .sum();
+        let cost = 40
+            + length
+            + if candidate.invented { 60 } else { 0 }
+            + if is_too_long(case) { 5_000 } else { 0 };
+        Scored {
+            fingerprint: case.fingerprint(),
+            candidate,
+            features: Features::new(),
+            cost,
+        }
+    }
+
+    /// Both orders end in the fingerprint, so that the order of the recording decides nothing.
+    fn beats(&self, other: &Scored) -> [bool; 2] {
+        let simplicity = |scored: &Scored| (scored.cost, scored.fingerprint);
+        let richness = |scored: &Scored| {
+            (
+                usize::MAX - scored.features.len() * 1_000 / (400 + scored.cost),
+                simplicity(scored),
+            )
+        };
+        [
+            simplicity(self) < simplicity(other),
+            richness(self) < richness(other),
+        ]
+    }
+}
+
+impl Pool {
+    pub fn new(lottery: Option<(u64, usize)>) -> Pool {
+        Pool {
+            lottery,
+            ..Pool::default()
+        }
+    }
+
+    /// The executor must be prepared for the candidates.
+    pub fn offer(
+        &mut self,
+        gauge: &mut Gauge,
+        mut candidates: Vec<Candidate>,
+        has_tokio: bool,
+    ) -> Result<()> {
+        candidates.retain(|candidate| !self.is_given_up(&candidate.case));
+        let cases: Vec<&Case> = candidates.iter().map(|candidate| &candidate.case).collect();
+        let mut runs = gauge
+            .executor
+            .run_together(&cases, Request::Screen)?
+            .into_iter()
+            .flatten();
+        for candidate in candidates {
+            match runs.next() {
+                Some(run) => self.weigh(gauge, candidate, run, has_tokio)?,
+                None if self.is_given_up(&candidate.case) => {}
+                None => {
+                    let run = gauge.executor.run(&candidate.case, Request::Screen)?;
+                    self.weigh(gauge, candidate, run, has_tokio)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_given_up(&self, case: &Case) -> bool {
+        self.trouble
+            .get(&case.service)
+            .is_some_and(|&trouble| trouble >= MOST_TROUBLE)
+    }
+
+    fn weigh(
+        &mut self,
+        gauge: &mut Gauge,
+        mut candidate: Candidate,
+        mut run: Run,
+        has_tokio: bool,
+    ) -> Result<()> {
+        if has_tokio && run.needs_tokio() {
+            candidate.case.on_tokio = true;
+            run = gauge.executor.run(&candidate.case, Request::Screen)?;
+        }
+        if matches!(run.fault, Some(Fault::Outside { .. }))
+            && super::settle::settle(gauge.executor, &mut candidate.case)?
+        {
+            run = gauge.executor.run(&candidate.case, Request::Screen)?;
+        }
+        let outcome = Outcome::replayed(&candidate.case, &run);
+        match gauge.judge(&candidate.case, candidate.may_panic, run) {
+            Ok(_) if !self.is_true_to_life(&candidate, outcome) => {}
+            Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
+            Ok(mut features) => {
+                let mut scored = Scored::new(candidate);
+                if scored.candidate.is_shortlisted {
+                    let (goals, calls) = gauge.goals(&scored.candidate.case)?;
+                    features.extend(goals);
+                    features.extend(gauge.influences(&scored.candidate.case)?.0);
+                    scored.cost += calls;
+                }
+                self.keep(scored, features);
+            }
+            Err(run) => {
+                let service = candidate.case.service.clone();
+                *self.trouble.entry(service.clone()).or_default() += match run.fault {
+                    Some(Fault::Hung) => HANG_TROUBLE,
+                    Some(Fault::Crashed) => HANG_TROUBLE / 8,
+                    Some(Fault::Attempt(_) | Fault::Deadlocked) => HANG_TROUBLE / 25,
+                    _ => 0,
+                };
+                if !self.rejects.contains_key(&service) {
+                    self.rejects
+                        .extend(run.reject(&candidate.case).map(|reject| (service, reject)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A recorded call must end as it did. A server's error for a made-up request says nothing that should stay so.
+    fn is_true_to_life(
+        &mut self,
+        Candidate { case, recorded, .. }: &Candidate,
+        outcome: Outcome,
+    ) -> bool {
+        let is_answered = case.steps.iter().any(|step| step.part == Part::Outside);
+        let Some(recorded) = *recorded else {
+            return !outcome.is_server_error() || is_answered;
+        };
+        // A response that was not seen may have been an error, if the provider's answer was one.
+        let is_reproduced =
+            outcome.reproduces(recorded) || (is_answered && recorded == Outcome::Returns);
+        let other = self
+            .replays
+            .entry((case.service.clone(), recorded))
+            .or_insert(Some(outcome));
+        other.take_if(|_| is_reproduced);
+        is_reproduced
+    }
+
+    fn enter(&mut self, scored: Scored) {
+        if let Some((seed, most)) = self
+            .lottery
+            .filter(|_| !is_too_long(&scored.candidate.case))
+        {
+            let ticket =
+                fastrand::Rng::with_seed(selftest_base::hash::hash((seed, scored.fingerprint)))
+                    .u64(..);
+            self.drawn.insert(ticket, Rc::new(scored));
+            if self.drawn.len() > most {
+                self.drawn.pop_last();
+            }
+        }
+    }
+
+    fn keep(&mut self, mut scored: Scored, features: Vec<Feature>) {
+        // Most calls of a loop do just what a simpler one did.
+        let signature = features
+            .iter()
+            .map(|feature| selftest_base::hash::hash(feature).wrapping_pow(2))
+            .fold(0, u64::wrapping_add);
+        let simplest = self.simplest.entry(signature).or_insert((usize::MAX, 0));
+        if *simplest < (scored.cost, scored.fingerprint) {
+            return;
+        }
+        *simplest = (scored.cost, scored.fingerprint);
+        scored.features = features.into_iter().collect();
+        let scored = Rc::new(scored);
+        if scored
+            .features
+            .iter()
+            .any(|feature| !self.champions.contains_key(feature))
+        {
+            self.fruitful.insert(scored.candidate.case.service.clone());
+        }
+        for feature in &scored.features {
+            let holders = self
+                .champions
+                .entry(*feature)
+                .or_insert_with(|| [Rc::clone(&scored), Rc::clone(&scored)]);
+            for (contest, holder) in holders.iter_mut().enumerate() {
+                if scored.beats(holder)[contest] {
+                    *holder = Rc::clone(&scored);
+                }
+            }
+        }
+    }
+
+    /// Each once, in an order that depends only on what they are.
+    pub fn champions(&self) -> Vec<Rc<Scored>> {
+        let unique: BTreeMap<u64, &Rc<Scored>> = self
+            .champions
+            .values()
+            .flatten()
+            .map(|scored| (scored.fingerprint, scored))
+            .collect();
+        unique
+            .into_values()
+            .chain(self.drawn.values())
+            .cloned()
+            .collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! Makes a case shorter without losing what it is kept for.
+
+use selftest::value::Value;
+use selftest_base::exit::Result;
+use selftest_cases::case::{Case, Expr, Part, VarId};
+use selftest_cases::executor::Fault;
+use selftest_cases::feature::{Feature, Features};
+
+use super::gauge::Gauge;
+use super::pool::is_too_long;
+use crate::rebuild::Outcome;
+use crate::values::simplify::{Aim, simplified};
+
+/// How many runs one case may take.
+const MOST_TRIES: usize = 600;
+
+pub struct Shrinker<'a, 'g, 'm> {
+    pub gauge: &'a mut Gauge<'g, 'm>,
+    pub may_panic: bool,
+    pub wanted: &'a Features,
+    /// The case must go on ending in this way.
+    pub outcome: Option<Outcome>,
+    pub tries: usize,
+}
+
+impl Shrinker<'_, '_, '_> {
+    pub fn shrink(&mut self, mut case: Case) -> Result<Case> {
+        if is_too_long(&case) {
+            for count in [2, 3, 1] {
+                if self.adopt(&mut case, |case| scaled_down(case, count))? {
+                    break;
+                }
+            }
+        }
+        let mut chunk = case.steps.len().div_ceil(2);
+        loop {
+            let (before, mut start) = (case.steps.len(), 0);
+            while start + 1 < case.steps.len() {
+                let setup = case.steps[start..]
+                    .iter()
+                    .take(chunk)
+                    .filter(|step| step.part == Part::Setup);
+                let ids: Vec<VarId> = setup.map(|step| step.id).collect();
+                if !self.adopt(&mut case, |case| case.without(ids))? {
+                    start += chunk;
+                }
+            }
+            match chunk {
+                1 if case.steps.len() == before => return Ok(case),
+                _ => chunk = chunk.div_ceil(2),
+            }
+        }
+    }
+
+    /// Made-up data has no meaning to keep. A result in which nothing is zero stays so.
+    pub fn simplify(&mut self, case: Case) -> Result<Case> {
+        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
+        let mut wanted = self
+            .gauge
+            .screen(&case, self.may_panic, false)?
+            .unwrap_or_default();
+        wanted.retain(|feature| *feature == Feature::filled(&case.service));
+        wanted.extend(self.wanted);
+        simplified(case, Aim::Readable, &mut |case| {
+            let features = self.gauge.screen(case, self.may_panic, with_goals)?;
+            Ok(features.is_ok_and(|features| features.is_superset(&wanted))
+                && self.ends_alike(case)?)
+        })
+    }
+
+    fn ends_alike(&mut self, case: &Case) -> Result<bool> {
+        match self.outcome {
+            Some(outcome) => Ok(self.gauge.outcome(case)? == outcome),
+            None => Ok(true),
+        }
+    }
+
+    /// Takes the changed case if it is shorter and still does its job.
+    fn adopt(&mut self, case: &mut Case, change: impl FnOnce(&Case) -> Case) -> Result<bool> {
+        let changed = change(case);
+        let has_target = changed
+            .steps
+            .last()
+            .is_some_and(|step| step.part == Part::Target);
+        if !has_target || changed.steps.len() >= case.steps.len() || self.tries >= MOST_TRIES {
+            return Ok(false);
+        }
+        self.tries += 1;
+        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
+        match self.gauge.screen(&changed, self.may_panic, with_goals)? {
+            Ok(features) if features.is_superset(self.wanted) && self.ends_alike(&changed)? => {
+                *case = changed
+            }
+            Err(run) if matches!(run.fault, Some(Fault::Hung)) => self.tries += MOST_TRIES / 2,
+            Err(run) if matches!(run.fault, Some(Fault::Deadlocked)) => {
+                self.tries += MOST_TRIES / 20
+            }
+            _ => return Ok(false),
+        }
+        Ok(self.tries < MOST_TRIES)
+    }
+}
+
+/// A test that fills a queue of 100 says the same with a queue of 2: cuts the most repeated call
+/// down to `count`, and the numbers that are about as large as its repetitions with it.
+fn scaled_down(case: &Case, count: usize) -> Case {
+    let setup = || case.steps.iter().filter(|step| step.part == Part::Setup);
+    let repeats = |call: &str| {
+        setup()
+            .filter(|step| step.expr.calls().next_back() == Some(call))
+            .map(|step| step.id)
+            .collect::<Vec<_>>()
+    };
+    let Some(repeated) = setup()
+        .filter_map(|step| step.expr.calls().next_back())
+        .map(repeats)
+        .max_by_key(Vec::len)
+    else {
+        return case.clone();
+    };
+    let mut scaled = case.without(repeated.iter().skip(count).copied());
+    let excess = repeated.len().saturating_sub(count) as i128;
+    for step in &mut scaled.steps {
+        step.expr.visit_mut(&mut |expr| {
+            if let Expr::Data {
+                value: Value::Int(number),
+                ..
+            } = expr
+                && number.abs_diff(repeated.len() as i128) <= 1
+            {
+                *number -= excess;
+            }
+        });
+    }
+    scaled
+}

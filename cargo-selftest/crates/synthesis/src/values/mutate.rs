@@ -1,0 +1,291 @@
+//! Changes one piece of plain data, and keeps it of its type.
+
+use fastrand::Rng;
+use selftest::value::Value;
+use selftest_base::ty::Ty;
+use selftest_base::ty::shape::OPTION;
+use selftest_cases::case::print::integer_range;
+use selftest_cases::emit::literal::conform;
+
+use super::dictionary::Constants;
+
+pub const LONGEST_TEXT: usize = 64;
+const LONGEST_LIST: usize = 40;
+const MODEST: i128 = 5_000;
+const FLOATS: [f64; 14] = [
+    0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 2.5, -3.0, 0.1, 0.25, 10.0, -10.0, 100.0, -100.0,
+];
+const EXTREME_FLOATS: [f64; 4] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e30];
+const ALPHABETS: [&str; 5] = [
+    "abc",
+    "0123456789",
+    "abcdefghijklmnopqrstuvwxyzABZ",
+    " .,-_+*/:=<>@\n",
+    "éß中🦀",
+];
+
+pub struct Mutator<'m> {
+    pub rng: &'m mut Rng,
+    /// Those of the service itself, then those of its crate.
+    pub constants: [&'m Constants; 2],
+    /// Large numbers have not yet made the service hang or crash.
+    pub takes_extremes: bool,
+}
+
+fn some(payload: Option<Value>) -> Value {
+    Value::Record {
+        name: if payload.is_some() { "Some" } else { "None" }.to_owned(),
+        fields: payload
+            .into_iter()
+            .map(|value| ("0".to_owned(), value))
+            .collect(),
+    }
+}
+
+impl<'m> Mutator<'m> {
+    fn constant<T>(&mut self, list: fn(&Constants) -> &Vec<T>) -> Option<&'m T> {
+        let [own, all] = self.constants.map(list);
+        self.rng
+            .choice(if self.rng.clone().bool() && !own.is_empty() {
+                own
+            } else {
+                all
+            })
+    }
+
+    fn character(&mut self) -> char {
+        let known = self
+            .constant(|constants| &constants.texts)
+            .filter(|_| self.rng.bool());
+        let alphabet = ALPHABETS[self.rng.usize(..ALPHABETS.len() * 3 - 2) / 3];
+        let characters: Vec<char> = known.map_or(alphabet, String::as_str).chars().collect();
+        self.rng.choice(characters).unwrap_or('a')
+    }
+
+    fn integer(&mut self, ty: &Ty, old: i128) -> i128 {
+        let (least, most) = integer_range(ty);
+        let near = self.rng.i128(-1..=1);
+        let new = match self.rng.u8(..16) {
+            0..4 => self.rng.i128(least.max(-3)..8),
+            4..7 => old.saturating_add(if near == 0 {
+                self.rng.i128(-9..10)
+            } else {
+                near
+            }),
+            7..11 => self
+                .constant(|constants| &constants.integers)
+                .map_or(near, |known| known.saturating_add(near)),
+            11 => old.saturating_neg(),
+            12 => [old / 2, old.saturating_mul(2), old.saturating_mul(10)][self.rng.usize(..3)],
+            13 => self.rng.i128(0..200),
+            14 => 10_i128.pow(self.rng.u32(1..if ty.is("usize") { 4 } else { 7 })) + near,
+            _ => [least, most, most - 1, most / 2 + 1][self.rng.usize(..4)],
+        };
+        let modest = if self.takes_extremes {
+            new
+        } else {
+            new.clamp(-MODEST, MODEST)
+        };
+        modest.clamp(least, most)
+    }
+
+    fn float(&mut self, old: f64) -> f64 {
+        let quarter = f64::from(self.rng.i8(-40..40)) / 4.0;
+        match self.rng.u8(..32) {
+            0..10 => FLOATS[self.rng.usize(..FLOATS.len())],
+            10..16 => quarter,
+            16..20 => old + quarter,
+            20..24 => -old,
+            24..28 => self
+                .constant(|constants| &constants.floats)
+                .map_or(quarter, |known| *known),
+            31 if self.takes_extremes => EXTREME_FLOATS[self.rng.usize(..EXTREME_FLOATS.len())],
+            _ => self
+                .constant(|constants| &constants.integers)
+                .map_or(quarter, |known| *known as f64),
+        }
+    }
+
+    /// A length that the source may be waiting for.
+    fn length(&mut self) -> usize {
+        let known = self
+            .constant(|constants| &constants.integers)
+            .and_then(|known| usize::try_from(*known).ok());
+        known
+            .filter(|known| *known < LONGEST_LIST && self.rng.bool())
+            .map_or(self.rng.usize(..22), |known| known + self.rng.usize(..2))
+    }
+
+    /// The edits that suit any sequence.
+    fn edit<T: Clone>(
+        &mut self,
+        items: &mut Vec<T>,
+        fresh: &mut dyn FnMut(&mut Self, Option<&T>) -> T,
+    ) {
+        let start = self.rng.usize(..=items.len());
+        let end = items
+            .len()
+            .min(start + 1 + self.rng.usize(..4) / 2 * self.rng.usize(..6));
+        match self.rng.u8(..8) {
+            0 | 1 if start < items.len() => items[start] = fresh(self, Some(&items[start])),
+            2 if start < items.len() => drop(items.drain(start..end)),
+            3 if start < items.len() => {
+                drop(items.splice(start..start, items[start..end].to_vec()))
+            }
+            4 if start + 1 < items.len() => items.swap(start, start + 1),
+            5 => items.truncate(start),
+            6 => items.push(fresh(self, None)),
+            _ => items.insert(start, fresh(self, None)),
+        }
+    }
+
+    fn text(&mut self, old: &str) -> String {
+        let mut text: Vec<char> = old.chars().collect();
+        let at = if self.rng.bool() {
+            text.len()
+        } else {
+            self.rng.usize(..=text.len())
+        };
+        let word = self
+            .constant(|constants| &constants.texts)
+            .map_or("a", String::as_str);
+        match self.rng.u8(..16) {
+            0 => text = word.chars().collect(),
+            1..4 => drop(text.splice(at..at, word.chars())),
+            4 => drop(text.splice(..word.len().min(text.len()), word.chars())),
+            5 => drop(text.splice(
+                at..at,
+                self.integer(&Ty::plain("u64"), 1).to_string().chars(),
+            )),
+            6 | 7 => {
+                let alphabet: Vec<char> = ALPHABETS[self.rng.usize(..2)].chars().collect();
+                let length = self.length();
+                text.resize_with(length, || alphabet[self.rng.usize(..alphabet.len())]);
+            }
+            _ => self.edit(&mut text, &mut |this, old| match old {
+                Some(digit) if digit.is_ascii_digit() && this.rng.bool() => this.rng.digit(10),
+                _ => this.character(),
+            }),
+        }
+        text.into_iter().take(LONGEST_TEXT.max(old.len())).collect()
+    }
+
+    fn list(&mut self, ty: &Ty, element: &Ty, old: &[Value]) -> Vec<Value> {
+        let mut items = old.to_vec();
+        let fresh = &mut |this: &mut Self, old: Option<&Value>| {
+            this.changed(element, old.unwrap_or(&Value::Opaque))
+        };
+        if let Ty::Array(_, length) = ty {
+            items.resize_with(length.to_string().parse().unwrap_or(0), || {
+                fresh(self, None)
+            });
+            if let Some(item) = self.rng.choice(&mut items) {
+                *item = fresh(self, Some(item));
+            }
+            return items;
+        }
+        let byte = |item: &Value| {
+            if let Value::Int(byte) = item {
+                u8::try_from(*byte).ok()
+            } else {
+                None
+            }
+        };
+        if element.is("u8") && self.rng.bool() {
+            let text = self.text(&String::from_utf8_lossy(&Vec::from_iter(
+                old.iter().filter_map(byte),
+            )));
+            return text.bytes().map(|byte| Value::Int(byte.into())).collect();
+        }
+        match self.rng.u8(..10) {
+            0 => items.resize_with(self.length(), || fresh(self, None)),
+            _ => self.edit(&mut items, fresh),
+        }
+        items.truncate(LONGEST_LIST.max(old.len()));
+        items
+    }
+
+    /// From [`Value::Opaque`] it makes a new one.
+    pub fn changed(&mut self, ty: &Ty, old: &Value) -> Value {
+        let ty = ty.peeled();
+        let parts: Vec<Value> = old.children().cloned().collect();
+        match (ty, old) {
+            (_, Value::Bool(flag)) => Value::Bool(!flag),
+            _ if ty.is("bool") => Value::Bool(self.rng.bool()),
+            _ if ty.is("char") => Value::Char(self.character()),
+            _ if ty.is_integer() => {
+                Value::Int(self.integer(ty, if let Value::Int(old) = old { *old } else { 1 }))
+            }
+            _ if ty.is_float() => {
+                let new = self.float(if let Value::Float(old) = old {
+                    f64::from_bits(*old)
+                } else {
+                    1.0
+                });
+                conform(ty, &Value::Float(new.to_bits())).unwrap_or(Value::Float(0))
+            }
+            (Ty::Tuple(types), _) => {
+                let chosen = self.rng.usize(..types.len().max(1));
+                let part = |(at, ty): (usize, &Ty)| match parts.get(at) {
+                    Some(kept) if at != chosen => kept.clone(),
+                    other => self.changed(ty, other.unwrap_or(&Value::Opaque)),
+                };
+                Value::Tuple(types.iter().enumerate().map(part).collect())
+            }
+            _ => match (ty.element(), ty.inside(&[OPTION])) {
+                (Some(element), _) => Value::Seq(self.list(ty, element, &parts)),
+                (_, Some(inner)) => some(
+                    (self.rng.u8(..5) > 0)
+                        .then(|| self.changed(inner, parts.first().unwrap_or(&Value::Opaque))),
+                ),
+                _ => Value::Str(self.text(if let Value::Str(old) = old { old } else { "" })),
+            },
+        }
+    }
+}
+
+pub fn with_part(value: &Value, position: usize, part: Value) -> Value {
+    let mut changed = value.clone();
+    if let Some(old) = changed.children_mut().nth(position) {
+        *old = part;
+    }
+    changed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_value_is_always_of_its_type() {
+        let constants = Constants {
+            integers: vec![300, i128::MAX],
+            floats: vec![0.7],
+            texts: vec!["é-1".into(), String::new()],
+        };
+        let mut mutator = Mutator {
+            rng: &mut Rng::with_seed(1),
+            constants: [&constants; 2],
+            takes_extremes: true,
+        };
+        for ty in [
+            "i8",
+            "u128",
+            "f32",
+            "&str",
+            "&[u8]",
+            "[i16; 3]",
+            "(bool, char)",
+            "std::option::Option<std::vec::Vec<(u8, f64)>>",
+        ] {
+            let (ty, mut value) = (Ty::parse(ty), Value::Opaque);
+            let mut seen = std::collections::BTreeSet::new();
+            for _ in 0..500 {
+                value = mutator.changed(&ty, &value);
+                assert_eq!(conform(&ty, &value).as_ref(), Some(&value), "{ty}");
+                seen.insert(value.clone());
+            }
+            assert!(seen.len() > 20, "{ty}");
+        }
+    }
+}

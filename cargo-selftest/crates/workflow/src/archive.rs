@@ -1,0 +1,305 @@
+//! The recordings under `target/selftest/recordings/`: a directory for each package's tests, and one
+//! for each recorded command or fleet.
+
+use std::fs::File;
+use std::hash::{Hash, Hasher};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use selftest::recording::{self, Call, ReadError, Reader, spool};
+use selftest_base::exit::{Error, Result};
+use selftest_base::text::plural;
+use selftest_cases::suite;
+use selftest_events::Reporter;
+use selftest_host::build::Cargo;
+use selftest_host::workspace::{Workspace, package_dir};
+use selftest_models::learn::Shard;
+use selftest_models::transactions::Transactions;
+
+/// Written beside a recording of tests that passed. It tells which source they had.
+pub const STAMP: &str = "stamp";
+
+/// What the directory of a recorded command starts with.
+pub const COMMAND_PREFIX: &str = "command-";
+
+/// What one process recorded.
+pub struct Recording {
+    /// In production there are several, in this order.
+    files: Vec<PathBuf>,
+    /// It is of tests that passed.
+    pub from_tests: bool,
+    flaws: OnceLock<Flaws>,
+    /// It is read several times, and damage is reported once.
+    has_warned: AtomicBool,
+}
+
+#[derive(Default)]
+struct Flaws {
+    damage: Vec<String>,
+    dropped: u64,
+}
+
+pub fn root(workspace: &Workspace) -> PathBuf {
+    workspace.scratch().join("recordings")
+}
+
+/// Every process's recording under `directory`.
+pub fn list(directory: &Path) -> Vec<Recording> {
+    let paths = walkdir::WalkDir::new(directory)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
+    let is_recording =
+        |path: &PathBuf| match path.extension().and_then(|extension| extension.to_str()) {
+            Some(recording::EXTENSION) => true,
+            Some(spool::OPEN) => spool::process_of(path).is_some(),
+            _ => false,
+        };
+    let paths: Vec<PathBuf> = paths.filter(is_recording).collect();
+    let are_of_one = |one: &PathBuf, other: &PathBuf| {
+        one.parent() == other.parent()
+            && spool::process_of(one)
+                .is_some_and(|process| spool::process_of(other) == Some(process))
+    };
+    let recording = |files: &[PathBuf]| Recording {
+        from_tests: files[0].with_file_name(STAMP).exists(),
+        files: files.to_vec(),
+        flaws: OnceLock::new(),
+        has_warned: AtomicBool::new(false),
+    };
+    paths.chunk_by(are_of_one).map(recording).collect()
+}
+
+/// Changes with any file that a test could depend on, and with the features.
+pub fn stamp(workspace: &Workspace) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    env!("CARGO_PKG_VERSION").hash(&mut hasher);
+    for package in workspace
+        .metadata
+        .packages
+        .iter()
+        .filter(|package| package.source.is_none())
+    {
+        let directory = package_dir(package);
+        let ours = [
+            directory.join(suite::DIRECTORY),
+            directory.join(suite::ROOT),
+            directory.join(selftest_host::build::PRIVATE_ROOT),
+            workspace.metadata.target_directory.clone().into(),
+        ];
+        let is_source = |entry: &walkdir::DirEntry| {
+            let is_junk = entry.depth() > 0
+                && (entry.file_name().to_string_lossy().starts_with('.')
+                    || entry.path().join("CACHEDIR.TAG").exists());
+            !is_junk && !ours.iter().any(|path| path == entry.path())
+        };
+        for entry in walkdir::WalkDir::new(directory)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_source)
+            .flatten()
+        {
+            match entry.metadata() {
+                Ok(_)
+                    if entry
+                        .path()
+                        .extension()
+                        .is_some_and(|extension| extension == "rs") =>
+                {
+                    std::fs::read(entry.path()).ok().hash(&mut hasher)
+                }
+                Ok(metadata) if metadata.is_file() => {
+                    (entry.path(), metadata.len(), metadata.modified().ok()).hash(&mut hasher)
+                }
+                _ => {}
+            }
+        }
+        workspace.features(package).hash(&mut hasher);
+    }
+    format!("{:016x}\n", hasher.finish())
+}
+
+/// Reads the recordings anew for each pass that the models make over them, in a shard for each core.
+pub struct Passes<'r> {
+    shards: Vec<Shard<'r>>,
+    recordings: &'r [&'r Recording],
+    reporter: &'r Reporter,
+}
+
+pub fn passes<'r>(
+    Cargo {
+        workspace,
+        reporter,
+        ..
+    }: Cargo<'r>,
+    recordings: &'r [&'r Recording],
+) -> Passes<'r> {
+    let sizes: Vec<u64> = recordings
+        .iter()
+        .map(|recording| recording.bytes())
+        .collect();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
+    let (share, mut before) = (sizes.iter().sum::<u64>() / cores + 1, 0);
+    let mut parts = vec![Vec::new(); cores as usize];
+    for (recording, size) in recordings.iter().zip(sizes) {
+        parts[((before + size / 2) / share) as usize].push(*recording);
+        before += size;
+    }
+    let shard = |part: Vec<&'r Recording>| -> Shard<'r> {
+        Box::new(move |take| {
+            part.iter().try_for_each(|recording| {
+                recording.scan(workspace, |call| take(Some(call)))?;
+                take(None)
+            })
+        })
+    };
+    Passes {
+        shards: parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .map(shard)
+            .collect(),
+        recordings,
+        reporter,
+    }
+}
+
+impl<'r> std::ops::Deref for Passes<'r> {
+    type Target = [Shard<'r>];
+
+    fn deref(&self) -> &[Shard<'r>] {
+        &self.shards
+    }
+}
+
+/// Only this thread may speak.
+impl Drop for Passes<'_> {
+    fn drop(&mut self) {
+        self.recordings
+            .iter()
+            .for_each(|recording| recording.warn(self.reporter));
+    }
+}
+
+/// Joins the recordings of all the processes. Damage is left for `Recording::read` to report.
+pub fn transactions<'r>(
+    recordings: impl Iterator<Item = &'r Recording> + Clone,
+) -> Result<Transactions> {
+    Transactions::join(&|take| {
+        for (process, recording) in recordings.clone().enumerate() {
+            for path in &recording.files {
+                let file = File::open(path).map_err(Error::file("read", path))?;
+                let links = Reader::new(BufReader::new(file))
+                    .into_iter()
+                    .flat_map(Reader::links);
+                links.flatten().for_each(|link| take(process, link));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Says how many behaviours the recorders dropped, of the recordings that have been read.
+pub fn report_dropped(recordings: &[Recording], reporter: &Reporter) {
+    let flaws = recordings
+        .iter()
+        .filter_map(|recording| recording.flaws.get());
+    let dropped = flaws.fold(0, |sum, flaws| flaws.dropped.saturating_add(sum)) as usize;
+    reporter.count("behaviours_dropped", dropped);
+    if dropped > 0 {
+        reporter.note(format!(
+            "to stay within its budgets, the recorder dropped {}",
+            plural(dropped, "behaviour")
+        ));
+    }
+}
+
+impl Recording {
+    pub fn is_of_command(&self) -> bool {
+        let directory = self.files[0]
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default();
+        directory.to_string_lossy().starts_with(COMMAND_PREFIX)
+    }
+
+    pub fn is_in(&self, directory: &Path) -> bool {
+        self.files[0].starts_with(directory)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files
+            .iter()
+            .flat_map(std::fs::metadata)
+            .map(|metadata| metadata.len())
+            .sum()
+    }
+
+    /// Hands over each finished call. A file that ends badly gives the calls before that, and a
+    /// warning.
+    pub fn read(
+        &self,
+        workspace: &Workspace,
+        reporter: &Reporter,
+        take: impl FnMut(Call) -> Result<()>,
+    ) -> Result<()> {
+        self.scan(workspace, take).map(|()| self.warn(reporter))
+    }
+
+    fn warn(&self, reporter: &Reporter) {
+        let flaws = self
+            .flaws
+            .get()
+            .filter(|_| !self.has_warned.swap(true, Relaxed));
+        for message in flaws.into_iter().flat_map(|flaws| &flaws.damage) {
+            reporter.warn(
+                message.clone(),
+                "run `cargo selftest record` again for a whole recording, or delete the file",
+            );
+        }
+    }
+
+    fn scan(&self, workspace: &Workspace, mut take: impl FnMut(Call) -> Result<()>) -> Result<()> {
+        let mut flaws = Flaws::default();
+        for path in &self.files {
+            let file = File::open(path).map_err(Error::file("read", path))?;
+            let (mut count, mut problem) = (0, None);
+            match Reader::new(BufReader::with_capacity(1 << 16, file)) {
+                Ok(mut reader) => {
+                    for call in reader
+                        .by_ref()
+                        .map_while(|call| call.map_err(|error| problem = Some(error)).ok())
+                    {
+                        take(call)?;
+                        count += 1;
+                    }
+                    flaws.dropped = flaws.dropped.saturating_add(reader.dropped());
+                }
+                Err(error) => problem = Some(error),
+            }
+            let shown = workspace.shown(path);
+            match problem {
+                None => {}
+                Some(ReadError::Newer { found, supported }) => {
+                    return Err(Error::new(
+                        format!(
+                            "`{shown}` has format version {found}, and this cargo-selftest reads up to version {supported}"
+                        ),
+                        "upgrade cargo-selftest to the version of the `selftest` dependency; the file was left as it is",
+                    ));
+                }
+                Some(ReadError::Io(error)) => return Err(Error::file("read", path)(error)),
+                Some(problem) => flaws.damage.push(format!(
+                    "`{shown}`: {problem}; the {} before that will be used",
+                    plural(count, "call")
+                )),
+            }
+        }
+        _ = self.flaws.set(flaws);
+        Ok(())
+    }
+}

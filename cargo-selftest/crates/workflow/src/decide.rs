@@ -1,0 +1,376 @@
+//! Carries out decisions on a package's tests, and proves what they accept.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest_base::exit::Result;
+use selftest_cases::check::health::Health;
+use selftest_cases::check::reading::Check;
+use selftest_cases::decision::{Decision, Trial, follow_name};
+use selftest_cases::operation::digest;
+use selftest_cases::subject::Reject;
+use selftest_cases::suite::{Standing, Test, naming};
+use selftest_events::Event;
+use selftest_synthesis::oracle;
+
+use crate::project::{Audit, Bench};
+
+pub struct Order {
+    /// Of a test, or of several.
+    pub name: String,
+    pub decision: Decision,
+    /// What its author was shown. The order is void if that is no longer so.
+    pub seen: Option<String>,
+}
+
+/// The decisions for all the tests that no order names.
+#[derive(Clone, Copy)]
+pub struct Bulk {
+    pub accept_all: bool,
+    pub accept_pending: bool,
+}
+
+#[derive(Default)]
+pub struct Decided {
+    /// The tests that were corrected or rejected, by id.
+    pub ruled_out: BTreeSet<String>,
+    /// An order for one test could not be carried out as it was given.
+    pub is_refused: bool,
+}
+
+/// A test as a decision would leave it, before that is proved.
+struct Draft {
+    position: usize,
+    decision: Decision,
+    made: std::result::Result<Test, Reject>,
+    /// It is to be given its expectations anew.
+    is_skeleton: bool,
+}
+
+/// Tells one state of a test and its results from another.
+pub fn seen(test: &Test, checks: &[Check]) -> String {
+    digest(&(&test.case.steps, &test.rejected, checks))
+}
+
+/// What a flag for many tests does with this one. It leaves alone what a person has ruled on.
+fn is_for_all(test: &Test, health: &Health) -> bool {
+    let is_firm =
+        |position: usize| test.standing_of(&test.case.steps[position]) >= Standing::StrongAccept;
+    !matches!(health, Health::Changed { position, .. } if test.rejected.is_some() || is_firm(*position))
+}
+
+/// The decisions for each test, in order, each with what its author saw.
+fn plan<'o>(
+    audit: &Audit,
+    bulk: Bulk,
+    orders: &'o [Order],
+) -> Vec<Vec<(Decision, Option<&'o str>)>> {
+    let accept = (Decision::Accept(Standing::WeakAccept), None);
+    let by_flag = |(test, health): (&Test, &Health)| {
+        let is_mended = test.case.steps.iter().any(|step| step.is_rejected);
+        let is_wanted = match health {
+            Health::Changed { .. } => bulk.accept_all,
+            Health::Holds => {
+                (bulk.accept_pending && test.lowest_standing() <= Standing::Pending)
+                    || (bulk.accept_all && is_mended)
+            }
+            Health::Stale(_) => false,
+        };
+        Vec::from_iter((is_wanted && is_for_all(test, health)).then(|| accept.clone()))
+    };
+    let mut plan: Vec<Vec<_>> = audit.with_health().map(by_flag).collect();
+    for order in orders {
+        let named = Vec::from_iter(
+            audit
+                .with_health()
+                .zip(0..)
+                .filter(|((test, _), _)| test.is_named(&order.name)),
+        );
+        for &((test, health), at) in &named {
+            if named.len() == 1 || is_for_all(test, health) {
+                plan[at as usize].push((order.decision.clone(), order.seen.as_deref()));
+            }
+        }
+    }
+    plan
+}
+
+pub fn carry_out(
+    bench: &mut Bench,
+    audit: &mut Audit,
+    bulk: Bulk,
+    orders: &[Order],
+) -> Result<Decided> {
+    let reporter = bench.project.cargo.reporter;
+    // Only the provider can say what it answers to the new calls.
+    let accepted = audit
+        .tests
+        .iter()
+        .zip(plan(audit, bulk, orders))
+        .filter(|(_, own)| matches!(own.last(), Some((Decision::Accept(_), _))));
+    let accepted: BTreeSet<String> = accepted.map(|(test, _)| test.id.clone()).collect();
+    let outdated = audit.take(|test, health| {
+        health.makes_other_calls() && accepted.contains(&test.id) && !test.is_decided()
+    });
+    for (test, _) in &outdated {
+        reporter.status(
+            "Dropped",
+            format!("{}, whose outgoing calls changed", test.full_name()),
+        );
+    }
+    reporter.count("dropped", outdated.len());
+    if !outdated.is_empty() {
+        reporter.note("the new calls need new answers: repeat any `cargo selftest record -- COMMAND`, then run `cargo selftest generate`");
+    }
+    reporter.count("accepted", 0);
+    let (mut plan, mut decided) = (plan(audit, bulk, orders), Decided::default());
+    plan.iter_mut().for_each(|own| own.dedup());
+    for round in 0..plan.iter().map(Vec::len).max().unwrap_or(0) {
+        let due = plan
+            .iter()
+            .enumerate()
+            .filter_map(|(position, own)| Some((position, own.get(round)?.clone())));
+        apply(bench, audit, due.collect(), &mut decided)?;
+    }
+    Ok(decided)
+}
+
+/// Gives each unknown result the value that the code has for it, which is then pending.
+pub fn compute_unknown(bench: &mut Bench, audit: &mut Audit) -> Result<()> {
+    let unknown = (audit.tests.iter().enumerate()).filter(|(_, test)| {
+        test.lowest_standing() == Standing::Unknown && !bench.project.is_dormant(test)
+    });
+    let due = unknown
+        .map(|(position, _)| (position, (Decision::Accept(Standing::Pending), None)))
+        .collect();
+    apply(bench, audit, due, &mut Decided::default())
+}
+
+fn draft(
+    bench: &mut Bench,
+    test: &Test,
+    (decision, shown): &(Decision, Option<&str>),
+) -> Result<(std::result::Result<Test, Reject>, bool)> {
+    if matches!(decision, Decision::Accept(standing) if !(Standing::Pending..Standing::Specified).contains(standing))
+    {
+        return Ok((
+            Err(Reject::new(
+                "what the code gives cannot have that standing",
+                "accept it, or correct it",
+            )),
+            false,
+        ));
+    }
+    let (Some(reading), Some(position)) = (bench.read(test)?, bench.project.crate_of(test)) else {
+        return Ok((
+            Err(Reject::new(
+                "it cannot run in this build",
+                "pass its features, or follow a rename with `--rename OLD NEW`",
+            )),
+            false,
+        ));
+    };
+    let trial = Trial {
+        subject: &bench.project.crates[position].subject,
+        test,
+        reading: &reading,
+    };
+    Ok(match decision {
+        _ if shown.is_some_and(|shown| shown != seen(test, &trial.checks())) => (
+            Err(Reject::new(
+                "it or its result has changed since you saw it",
+                "look at it again",
+            )),
+            false,
+        ),
+        Decision::Accept(standing) if trial.needs_new_oracle() => (
+            Ok(Test {
+                standing: *standing,
+                rejected: None,
+                ..test.clone()
+            }),
+            true,
+        ),
+        decision => (trial.decide(decision), false),
+    })
+}
+
+/// Makes each oracle anew, since a result may have changed its shape.
+fn complete(bench: &mut Bench, drafts: &mut [Draft]) -> Result<()> {
+    let project = bench.project;
+    for (position, probe) in bench.probes.iter_mut().enumerate() {
+        let is_own = |draft: &&mut Draft| {
+            draft.is_skeleton
+                && draft
+                    .made
+                    .as_ref()
+                    .is_ok_and(|test| project.crate_of(test) == Some(position))
+        };
+        let mut own: Vec<&mut Draft> = drafts.iter_mut().filter(is_own).collect();
+        let orders = own
+            .iter()
+            .flat_map(|draft| &draft.made)
+            .map(|test| oracle::Order {
+                case: test.case.skeleton(),
+                may_panic: true,
+                watched: oracle::watched_by(&test.case),
+            });
+        let outcomes = oracle::complete(
+            &project.crates[position].subject,
+            probe,
+            orders,
+            oracle::Prying::Allowed,
+        )?;
+        for (draft, outcome) in own.iter_mut().zip(outcomes) {
+            draft.made = draft.made.clone().and_then(|old| {
+                let oracle::Completed { case, masked } = outcome?;
+                let mut new = Test {
+                    allow: Vec::new(),
+                    masked,
+                    case,
+                    ..old.clone()
+                };
+                follow_name(&old, &mut new);
+                Ok(new)
+            });
+        }
+    }
+    Ok(())
+}
+
+/// A new expectation must pass like any other. One that is meant to fail must compile.
+fn prove(bench: &Bench, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
+    let mut all = audit.tests.clone();
+    all.retain(|test| {
+        !drafts
+            .iter()
+            .flat_map(|draft| &draft.made)
+            .any(|made| made.id == test.id)
+    });
+    let (others, mut passing, mut failing) = (all.len(), Vec::new(), Vec::new());
+    all.extend(drafts.iter().flat_map(|draft| &draft.made).cloned());
+    naming::make_unique(&mut all);
+    for (draft, test) in drafts
+        .iter_mut()
+        .filter(|draft| draft.made.is_ok())
+        .zip(all.split_off(others))
+    {
+        let expectations = |test: &'_ Test| {
+            Vec::from_iter(
+                test.case
+                    .steps
+                    .iter()
+                    .map(|step| (step.expect.clone(), step.is_rejected)),
+            )
+        };
+        match draft.decision {
+            _ if !draft.is_skeleton
+                && expectations(&test) == expectations(&audit.tests[draft.position]) => {}
+            Decision::Accept(_) => passing.push(test.clone()),
+            _ => failing.push(test.clone()),
+        }
+        draft.made = Ok(test);
+    }
+    let is_bystander = |(at, (test, health)): &(usize, (&Test, &Health))| {
+        **health == Health::Holds
+            && test.asserts_something()
+            && drafts.iter().all(|draft| draft.position != *at)
+    };
+    let holding: Vec<&Test> = audit
+        .with_health()
+        .enumerate()
+        .filter(is_bystander)
+        .map(|(_, (test, _))| test)
+        .collect();
+    let mut refusals = bench.prove(&holding, &mut passing)?;
+    refusals.append(&mut bench.compile(&mut failing)?);
+    let mut proved: BTreeMap<String, Test> = passing
+        .into_iter()
+        .chain(failing)
+        .map(|test| (test.id.clone(), test))
+        .collect();
+    for draft in drafts {
+        let id = &audit.tests[draft.position].id;
+        if let Some(outcome) = proved.remove(id).map(Ok).or(refusals.remove(id).map(Err)) {
+            draft.made = outcome;
+        }
+    }
+    Ok(())
+}
+
+/// A test whose decision cannot be carried out stays as it was.
+fn apply(
+    bench: &mut Bench,
+    audit: &mut Audit,
+    due: Vec<(usize, (Decision, Option<&str>))>,
+    decided: &mut Decided,
+) -> Result<()> {
+    let (project, mut drafts) = (bench.project, Vec::new());
+    let reporter = project.cargo.reporter;
+    bench.prepare(due.iter().map(|(position, _)| &audit.tests[*position]))?;
+    for (position, order) in due {
+        let (made, is_skeleton) = draft(bench, &audit.tests[position], &order)?;
+        decided.is_refused |=
+            made.is_err() && (order.1.is_some() || !matches!(order.0, Decision::Accept(_)));
+        drafts.push(Draft {
+            position,
+            decision: order.0,
+            made,
+            is_skeleton,
+        });
+    }
+    complete(bench, &mut drafts)?;
+    prove(bench, audit, &mut drafts)?;
+    for Draft {
+        position,
+        decision,
+        made,
+        ..
+    } in drafts
+    {
+        let old = &audit.tests[position];
+        let (verb, total) = match decision {
+            Decision::Accept(Standing::Pending) => ("Computed", "computed"),
+            Decision::Accept(Standing::WeakAccept) => ("Accepted", "accepted"),
+            Decision::Accept(_) => ("Verified", "accepted"),
+            Decision::Correct { .. } => ("Corrected", "corrected"),
+            Decision::Reject { .. } => ("Rejected", "rejected"),
+        };
+        let mut new = match made {
+            Ok(new) if new == *old => continue,
+            Ok(new) => new,
+            Err(Reject { reason, help }) => {
+                let message = format!("`{}` is not {}: {reason}", old.title(), verb.to_lowercase());
+                reporter.emit(Event::Warning { message, help });
+                continue;
+            }
+        };
+        let renamed = if new.name == old.name {
+            String::new()
+        } else {
+            format!(", now {}", new.name)
+        };
+        audit.health[position] = match decision {
+            Decision::Accept(_) => {
+                new.filing.implementation = Some(project.cargo.package.version.to_string());
+                Health::Holds
+            }
+            _ => {
+                decided.ruled_out.insert(new.id.clone());
+                selftest_cases::check::health::health(
+                    &mut bench.probes[project.crate_of(&new).unwrap_or(0)],
+                    &new.case,
+                )?
+            }
+        };
+        let is_red = matches!(audit.health[position], Health::Changed { .. });
+        let consequence = if is_red {
+            "; it fails until the code is fixed"
+        } else {
+            ""
+        };
+        reporter.status(verb, format!("{}{renamed}{consequence}", old.title()));
+        reporter.count(total, 1);
+        audit.tests[position] = new;
+    }
+    Ok(())
+}

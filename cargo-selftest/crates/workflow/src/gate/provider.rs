@@ -1,0 +1,368 @@
+//! `check` for a provider: judges each stored contract, has the compiled code confirm the findings, and writes their tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
+
+use selftest_base::exit::Result;
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::finding::{Finding, Kind};
+use selftest_cases::suite::{self, Fault, Standing, Test};
+use selftest_contracts::contract::interface::{self, Offer};
+use selftest_contracts::contract::verdict::{Assessment, Verdict};
+use selftest_contracts::contract::{Contract, Ending, fingerprint, stored};
+use selftest_contracts::provider::judge::Judge;
+use selftest_contracts::provider::suspect::Suspect;
+use selftest_contracts::talk::{Explorer, Reply};
+use selftest_events::Event;
+use selftest_events::contracts::{Contracted, Notice};
+use selftest_symbolic::World;
+
+use super::Gate;
+use super::accepted::Accepted;
+use super::trial::{self, Claimed};
+use crate::project::{Bench, Project};
+
+/// How many reasons an unverified contract is given.
+const MOST_DOUBTS: usize = 6;
+
+const MOST_FINDINGS: usize = 50;
+
+/// One contract, with what was found of it.
+pub struct Judged<'j> {
+    pub contract: &'j Contract,
+    pub claims: Vec<Claimed>,
+    pub doubts: Vec<String>,
+}
+
+/// One of a package's crates, as a provider.
+pub struct Provider<'p> {
+    project: &'p Project<'p>,
+    position: usize,
+    subject: &'p Subject,
+    offers: Vec<Offer>,
+}
+
+/// Names a conversation for as long as the consumer keeps to it.
+pub fn promise(steps: &[selftest_contracts::contract::Step], ending: Ending) -> String {
+    format!("{:016x}", fingerprint(steps, ending))
+}
+
+impl<'p> Provider<'p> {
+    fn all(project: &'p Project<'p>) -> Result<Vec<Provider<'p>>> {
+        let provider = |(position, found): (usize, &'p crate::project::Crate)| {
+            Ok(Provider {
+                project,
+                position,
+                subject: &found.subject,
+                offers: interface::offers(&found.subject, project.name())?,
+            })
+        };
+        project.crates.iter().enumerate().map(provider).collect()
+    }
+
+    pub fn is_one(project: &Project) -> Result<bool> {
+        Ok(Provider::all(project)?
+            .iter()
+            .any(|provider| !provider.offers.is_empty()))
+    }
+
+    fn judge<'c>(&self, contracts: &[&'c Contract], bench: &mut Bench) -> Result<Vec<Judged<'c>>> {
+        let (world, cargo) = (World::new(self.subject), self.project.cargo);
+        let mut judge = Judge::new(Explorer::new(&world), &self.offers);
+        let judged = |contract: &&'c Contract| {
+            let mut hearing = judge.hear(contract);
+            let replayed = match hearing.replays.is_empty() {
+                true => 0,
+                false => judge.replay(&mut hearing, &mut bench.probes[self.position])?,
+            };
+            let doubts = hearing.doubts.iter().map(|(text, doubt)| match doubt {
+                Some(doubt) => format!(
+                    "{text} at {}: {}",
+                    super::shown(cargo.workspace, self.subject, doubt.place),
+                    doubt.reason
+                ),
+                None => text.clone(),
+            });
+            let mut judged = Judged {
+                contract,
+                claims: Vec::new(),
+                doubts: doubts.collect(),
+            };
+            let suspects = hearing.suspects.finish();
+            judged.doubts.extend(
+                (suspects.len() > MOST_FINDINGS)
+                    .then(|| format!("there may be more findings than these {MOST_FINDINGS}")),
+            );
+            for suspect in suspects.into_iter().take(MOST_FINDINGS) {
+                match self.claim(contract, &suspect) {
+                    Ok(claim)
+                        if judged
+                            .claims
+                            .iter()
+                            .any(|known| known.finding.id == claim.finding.id) => {}
+                    Ok(claim) => judged.claims.push(claim),
+                    Err(doubt) => judged.doubts.push(doubt),
+                }
+            }
+            cargo.reporter.count("replayed", replayed);
+            judged.doubts.extend((replayed > 0).then(|| {
+                format!(
+                    "the compiled code was tried on {} instead",
+                    plural(replayed, "example")
+                )
+            }));
+            Ok(judged)
+        };
+        cargo
+            .reporter
+            .progress("Judging", Some(contracts.len()), |bar| {
+                bar.wrap_iter(contracts.iter()).map(judged).collect()
+            })
+    }
+
+    /// An error is a doubt.
+    fn claim(
+        &self,
+        contract: &Contract,
+        suspect: &Suspect,
+    ) -> std::result::Result<Claimed, String> {
+        let mut finding = suspect.finding(self.subject, contract);
+        finding.place = suspect
+            .place
+            .map(|place| super::shown(self.project.cargo.workspace, self.subject, place));
+        let source = suspect.place.and_then(|place| {
+            let text = files::read(&self.subject.index.functions[place.function].file).ok()?;
+            text.lines()
+                .nth(place.line.checked_sub(1)? as usize)
+                .map(str::to_owned)
+        });
+        let Some(scene) = &suspect.scene else {
+            return Ok(Claimed {
+                finding,
+                source,
+                test: None,
+            });
+        };
+        let is_guessed = suspect.kind == Kind::Signature && scene.run.log.has_guessed;
+        if scene.is_unsure(suspect.kind) || is_guessed {
+            return Err(format!(
+                "it may be that {}, but that depends on a value which was not followed",
+                finding.message
+            ));
+        } else if suspect.kind == Kind::Signature {
+            return Ok(Claimed {
+                finding,
+                source,
+                test: None,
+            });
+        }
+        let case = scene.case(self.subject, suspect.kind, &finding.message);
+        let case = case.map_err(|reject| {
+            format!(
+                "it may be that {}, but no test can show it: {}; {}",
+                finding.message, reject.reason, reject.help
+            )
+        })?;
+        let verb = match suspect.kind {
+            Kind::Unreachable => "can_succeed_for",
+            Kind::Panics => "does_not_panic_for",
+            Kind::Refused => "takes_what_is_sent_by",
+            Kind::Drift => "refuses_what_is_held_back_by",
+            Kind::Unhandled | Kind::Signature => "answers_what_is_handled_by",
+        };
+        let function = self
+            .subject
+            .function(&case.service)
+            .map_or("", |function| &function.name);
+        let conversation = scene.conversation;
+        let test = Test {
+            id: finding.id.clone(),
+            name: suite::stem(&format!("{function}_{verb}_{}", contract.key.consumer)),
+            unit: String::new(),
+            binary: self.project.crates[self.position]
+                .binary()
+                .map(str::to_owned),
+            purpose: format!("Fails while {}.", finding.message),
+            covers: Vec::from_iter(
+                (!finding.condition.is_empty())
+                    .then(|| format!("the consumer's condition: `{}`", finding.condition)),
+            ),
+            standing: Standing::Pending,
+            features: Vec::new(),
+            allow: Vec::new(),
+            masked: Vec::new(),
+            rejected: None,
+            filing: Default::default(),
+            fault: Some(Box::new(Fault {
+                provider: contract.key.provider.clone(),
+                consumer: contract.key.consumer.clone(),
+                promise: promise(conversation.essence(), conversation.ending),
+                is_panic: matches!(scene.run.outcome.turns[scene.turn].reply, Reply::Panic(..)),
+                finding: Finding {
+                    place: None,
+                    ..finding.clone()
+                },
+                ignored: None,
+            })),
+            case,
+        };
+        Ok(Claimed {
+            finding,
+            source,
+            test: Some(test),
+        })
+    }
+}
+
+/// `known` are the providers that the store has contracts with.
+pub fn check(
+    gate: &mut Gate,
+    project: &Project,
+    known: &[String],
+    stores_results: bool,
+) -> Result<()> {
+    let (reporter, providers, mut accepted) = (
+        project.cargo.reporter,
+        Provider::all(project)?,
+        Accepted::load(project)?,
+    );
+    let committed = project.load_faults()?;
+    let mut contracts = Vec::new();
+    for name in BTreeSet::from_iter(
+        providers
+            .iter()
+            .flat_map(|provider| &provider.offers)
+            .map(|offer| &offer.provider),
+    ) {
+        let found = gate.store.contracts(Some(name))?;
+        if found.is_empty() && !gate.store.has_retired(name)? {
+            gate.verdicts.push(Verdict::Unverified);
+            reporter.warn(
+                format!(
+                    "no consumer has published a contract with `{name}`, so nothing was verified"
+                ),
+                format!("the providers in the store are: {}", known.join(", ")),
+            );
+        } else {
+            reporter.status(
+                "Checking",
+                format!("{} with {name}", plural(found.len(), "contract")),
+            );
+        }
+        contracts.extend(found);
+    }
+    let lab = super::open_lab(project)?;
+    let (mut bench, mut judged) = (Bench::new(project, &lab, 0), Vec::new());
+    // A provider's name is served by the first crate that has it.
+    let server = |contract: &Contract| {
+        providers.iter().position(|provider| {
+            provider
+                .offers
+                .iter()
+                .any(|offer| offer.provider == contract.key.provider)
+        })
+    };
+    for provider in &providers {
+        let own = Vec::from_iter(
+            contracts
+                .iter()
+                .filter(|contract| server(contract) == Some(provider.position)),
+        );
+        judged.extend(provider.judge(&own, &mut bench)?);
+    }
+    let mut tests = trial::hold(&bench, &mut judged, committed)?;
+    accepted.take_in(
+        gate,
+        project,
+        judged
+            .iter()
+            .flat_map(|found| &found.claims)
+            .map(|claim| &claim.finding),
+    )?;
+    accepted.apply(&mut tests);
+    project.write_faults(&mut tests)?;
+
+    let mut notices: BTreeMap<(String, Kind, String), Notice> = BTreeMap::new();
+    let (version, mut results) = (gate.version(project), Vec::new());
+    for Judged {
+        contract,
+        claims,
+        mut doubts,
+    } in judged
+    {
+        let key = &contract.key;
+        let mut findings = Vec::new();
+        for Claimed {
+            mut finding,
+            source,
+            ..
+        } in claims
+        {
+            finding.accepted = accepted.reason(&finding.id);
+            let notice = notices
+                .entry((key.consumer.clone(), finding.kind, finding.id.clone()))
+                .or_insert_with(|| Notice {
+                    finding: finding.clone(),
+                    provider: key.provider.clone(),
+                    consumer: key.consumer.clone(),
+                    consumer_versions: Vec::new(),
+                    owner: contract.owner.clone(),
+                    test: tests
+                        .iter()
+                        .find(|test| test.id == finding.id)
+                        .map(Test::full_name),
+                    new: finding.accepted.is_none(),
+                    source,
+                });
+            notice.consumer_versions.push(key.version.clone());
+            findings.push(finding);
+        }
+        let mut seen = BTreeSet::new();
+        doubts.retain(|doubt| seen.insert(doubt.clone()));
+        doubts.drain(..doubts.len().saturating_sub(MOST_DOUBTS));
+        results.push(Assessment {
+            version: stored::VERSION,
+            provider: key.provider.clone(),
+            provider_version: version.clone(),
+            consumer: key.consumer.clone(),
+            consumer_version: key.version.clone(),
+            contract: stored::digest(contract),
+            checked: SystemTime::UNIX_EPOCH
+                .elapsed()
+                .map_or(0, |time| time.as_secs()),
+            findings,
+            doubts,
+        });
+    }
+    reporter.count("findings", notices.len());
+    notices
+        .into_values()
+        .for_each(|notice| reporter.emit(Event::Contracted(Contracted::Finding(Box::new(notice)))));
+    // Before any verdict is said, since a consumer must be able to learn of it.
+    if stores_results {
+        gate.store.put_results(&results)?;
+    }
+    for result in results {
+        let verdict = result.verdict(|finding| finding.accepted.is_some());
+        gate.verdicts.push(verdict);
+        let Assessment {
+            provider,
+            provider_version,
+            consumer,
+            consumer_version,
+            doubts,
+            ..
+        } = result;
+        reporter.emit(Event::Contracted(Contracted::Compatibility {
+            provider,
+            provider_version: Some(provider_version),
+            consumer,
+            consumer_version,
+            verdict,
+            doubts,
+        }));
+    }
+    Ok(())
+}

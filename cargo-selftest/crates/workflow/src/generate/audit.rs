@@ -1,0 +1,95 @@
+//! Checks the committed tests against today's code.
+
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_cases::check::health::Health;
+use selftest_events::Reporter;
+use selftest_host::probe::Lab;
+use selftest_synthesis::reduce::committed;
+
+use super::{Options, summary};
+use crate::decide;
+use crate::gate;
+use crate::project::{Audit, Bench, Project};
+use crate::standing;
+
+pub fn committed<'a>(
+    project: &'a Project,
+    lab: &'a Lab,
+    options: &Options,
+) -> Result<(Bench<'a>, Audit)> {
+    let (mut bench, suite) = (
+        Bench::new(project, lab, options.seed),
+        project.load_suite()?,
+    );
+    if !suite.tests.is_empty() {
+        let count = plural(suite.tests.len(), "committed test");
+        project
+            .cargo
+            .reporter
+            .status("Checking", format!("{count} of {}", project.name()));
+    }
+    let mut audit = bench.audit(suite)?;
+    if options.check {
+        return Ok((bench, audit));
+    }
+    for (test, health) in audit.tests.iter().zip(&mut audit.health) {
+        // The probe hides what the environment supplies, so such a test differs. It is about to be cleaned.
+        if matches!(health, Health::Changed { .. })
+            && test.filing.title.is_none()
+            && committed::holds_any(test, &lab.supplied.texts)
+        {
+            *health = Health::Holds;
+        }
+    }
+    if audit.is_clean() {
+        decide::compute_unknown(&mut bench, &mut audit)?;
+    }
+    Ok((bench, audit))
+}
+
+/// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.
+pub fn conclude(
+    benches: &[(Bench, Audit)],
+    options: &Options,
+    reporter: &Reporter,
+) -> Result<Status> {
+    let mut outdated = Vec::new();
+    for (Bench { project, .. }, audit) in benches {
+        let mut updates = project.updates(audit)?;
+        updates.extend(gate::stale_files(project)?);
+        if options.check {
+            outdated.extend(
+                updates
+                    .iter()
+                    .map(|(path, _)| format!("`{}`", project.cargo.workspace.shown(path))),
+            );
+        } else {
+            project.apply(updates)?;
+        }
+        audit.report(reporter);
+        summary::count(project, audit, &[], reporter);
+    }
+    let failure = |cause: String| {
+        Err(Error::new(
+            cause,
+            "run `cargo selftest generate` and commit what it writes",
+        )
+        .with_status(Status::Failed))
+    };
+    let tests = benches.iter().flat_map(|(_, audit)| &audit.tests);
+    let is_confirmed = standing::demand(tests, options.require, reporter);
+    if !is_confirmed || benches.iter().any(|(_, audit)| !audit.is_clean()) {
+        Ok(Status::Failed)
+    } else if benches.iter().all(|(_, audit)| audit.tests.is_empty()) {
+        failure("there is no committed suite to check".to_owned())
+    } else if !outdated.is_empty() {
+        failure(format!(
+            "the committed files are stale: {}",
+            outdated.join(", ")
+        ))
+    } else {
+        reporter.status("Finished", "the committed suite is up to date");
+        Ok(Status::Success)
+    }
+}

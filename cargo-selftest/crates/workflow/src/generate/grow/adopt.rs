@@ -1,0 +1,220 @@
+//! Turns picked cases into tests of the suite, and takes out those that `--max-tests` has no room for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest_base::criteria::Criterion;
+use selftest_base::exit::Result;
+use selftest_cases::check::health::Health;
+use selftest_cases::executor::Executor;
+use selftest_cases::feature::Features;
+use selftest_cases::suite::{self, Standing, Test, naming};
+use selftest_synthesis::oracle::{self, Completed, Order, Prying};
+use selftest_synthesis::select::{self, Pick};
+
+use super::Grower;
+
+/// How many goals a test's comment lists.
+const MOST_LISTED: usize = 6;
+
+/// A pick with its expected results, and all that it then covers.
+pub struct Draft {
+    pub pick: Pick,
+    completed: Completed,
+    features: Features,
+}
+
+impl<'g, 'a: 'g> Grower<'g, 'a> {
+    /// Finds what the committed tests cover. If a limit was asked for, the least valuable beyond it go.
+    pub(super) fn weigh_committed(&mut self, limit: usize) -> Result<()> {
+        let tests: Vec<Test> = self
+            .audit
+            .running(self.bench.project, self.position)
+            .into_iter()
+            .cloned()
+            .collect();
+        let coverage = tests.iter().map(|test| self.gauge().coverage(&test.case));
+        let (all, checked): (Vec<Features>, Vec<Features>) = coverage.collect::<Result<_>>()?;
+        let excess = self.audit.tests.len().saturating_sub(limit);
+        let mut dropped = BTreeSet::new();
+        if excess > 0 {
+            dropped.extend(
+                select::by_value(&checked)
+                    .into_iter()
+                    .rev()
+                    .filter(|&at| !tests[at].is_decided())
+                    .take(excess),
+            );
+        }
+        for (position, (test, features)) in tests.iter().zip(all).enumerate() {
+            if !dropped.contains(&position) {
+                self.covered.extend(features);
+            } else {
+                self.audit.remove(&test.id);
+                self.reporter.status(
+                    "Dropped",
+                    format!(
+                        "{}, to keep {}",
+                        test.full_name(),
+                        self.inputs.plan.most_tests
+                    ),
+                );
+                self.reporter.count("dropped", 1);
+            }
+        }
+        Ok(())
+    }
+
+    /// A test that is kept for the calls that its service makes asserts them. Beside `branch` it does
+    /// not, since a call to a neighbouring function is no more a promise than a branch is.
+    fn watched(&self, pick: &Pick) -> BTreeSet<String> {
+        let is_for_calls = pick
+            .gain
+            .iter()
+            .filter_map(|feature| self.models.goal(*feature))
+            .any(|goal| goal.criterion.is_of_calls());
+        let service = self
+            .models
+            .service(&pick.candidate.case.service)
+            .filter(|_| is_for_calls && !self.inputs.plan.criteria.has(Criterion::Branch));
+        let language = service.and_then(|(_, service)| service.calls.learned.as_ref());
+        let callees = language
+            .into_iter()
+            .flat_map(|language| language.automaton.edges());
+        callees
+            .filter_map(|(_, callee, _)| {
+                oracle::watched_name(self.subject, self.subject.function(callee)?)
+            })
+            .collect()
+    }
+
+    pub(super) fn complete(&mut self, picks: Vec<Pick>, prying: Prying) -> Result<Vec<Draft>> {
+        let orders: Vec<Order> = picks
+            .iter()
+            .map(|pick| Order {
+                case: pick.candidate.case.clone(),
+                may_panic: pick.candidate.may_panic,
+                watched: self.watched(pick),
+            })
+            .collect();
+        let probe = &mut self.bench.probes[self.position];
+        let outcomes = self.reporter.progress("Observing", None, |_| {
+            oracle::complete(self.subject, probe, orders.into_iter(), prying)
+        })?;
+        let (mut drafts, mut checked) = (Vec::new(), Vec::new());
+        for (pick, outcome) in picks.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(completed) => {
+                    let (features, asserted) = self.gauge().coverage(&completed.case)?;
+                    drafts.push(Draft {
+                        pick,
+                        completed,
+                        features,
+                    });
+                    checked.push(asserted);
+                }
+                Err(reject) => drop(
+                    self.findings
+                        .replayed
+                        .rejects
+                        .insert(pick.candidate.case.service, reject),
+                ),
+            }
+        }
+        let cases: Vec<_> = drafts
+            .iter()
+            .map(|draft| &draft.pick.gain)
+            .zip(&checked)
+            .collect();
+        let mut keep = select::without_redundant(&cases).into_iter();
+        drafts.retain(|_| keep.next() == Some(true));
+        Ok(drafts)
+    }
+
+    /// `listed` has the goals that earlier tests name.
+    fn test_of(
+        &self,
+        Draft {
+            pick,
+            completed,
+            features,
+        }: &Draft,
+        listed: &mut Features,
+    ) -> Option<Test> {
+        let Completed { case, masked } = completed;
+        let binary = self.bench.project.crates[self.position].binary();
+        let new_goals = features
+            .iter()
+            .filter(|feature| listed.insert(**feature))
+            .filter_map(|feature| self.models.goal(*feature));
+        let mut covers: Vec<String> = new_goals
+            .map(|goal| format!("{}: {}", goal.criterion, goal.text))
+            .collect();
+        if covers.len() > MOST_LISTED {
+            covers.splice(
+                MOST_LISTED - 1..,
+                ["and more, which `cargo selftest show` lists".to_owned()],
+            );
+        }
+        Some(Test {
+            id: (self.bench.project).free_id(
+                suite::id_for(&pick.candidate.case, binary),
+                &self.audit.tests,
+            ),
+            name: naming::name(case),
+            unit: suite::unit_of(self.subject, self.subject.function(&case.service)?)?,
+            binary: binary.map(str::to_owned),
+            purpose: pick.purpose.clone().unwrap_or_else(|| {
+                naming::purpose(&case.service, &pick.gain, &|site| {
+                    self.bench.probes[self.position].function_at(site)
+                })
+            }),
+            covers,
+            standing: if pick.candidate.invented {
+                Standing::Pending
+            } else {
+                Standing::WeakAccept
+            },
+            features: Vec::new(),
+            allow: Vec::new(),
+            masked: masked.clone(),
+            rejected: None,
+            filing: Default::default(),
+            fault: None,
+            case: case.clone(),
+        })
+    }
+
+    /// Adds the drafts that are proved to the suite.
+    pub(super) fn adopt(&mut self, drafts: Vec<Draft>) -> Result<()> {
+        let (mut all, committed) = (self.audit.tests.clone(), self.audit.tests.len());
+        let (mut coverage, mut listed) = (BTreeMap::new(), self.covered.clone());
+        for draft in drafts {
+            if let Some(test) = self
+                .test_of(&draft, &mut listed)
+                .filter(|test| all.iter().all(|known| known.id != test.id))
+            {
+                coverage.insert(
+                    test.id.clone(),
+                    (draft.completed.case.service, draft.features),
+                );
+                all.push(test);
+            }
+        }
+        naming::make_unique(&mut all);
+        let mut new = all.split_off(committed);
+        if new.is_empty() {
+            return Ok(());
+        }
+        for (id, reject) in self.bench.prove(&self.audit.rendered(), &mut new)? {
+            self.findings
+                .replayed
+                .rejects
+                .extend(coverage.remove(&id).map(|(service, _)| (service, reject)));
+        }
+        self.audit.health.extend(new.iter().map(|_| Health::Holds));
+        self.audit.tests.extend(new);
+        self.covered
+            .extend(coverage.into_values().flat_map(|(_, features)| features));
+        Ok(())
+    }
+}

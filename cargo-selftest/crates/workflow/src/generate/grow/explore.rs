@@ -1,0 +1,67 @@
+//! Searches beyond the recordings.
+
+use std::rc::Rc;
+
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_cases::executor::Executor;
+use selftest_synthesis::search::{Budget, Search};
+use selftest_synthesis::select::{Pool, Scored};
+
+use super::Grower;
+use crate::project;
+
+/// The length of the progress bar.
+const WHOLE: usize = 100;
+/// How many candidates are sent to the probe at once.
+const IN_FLIGHT: usize = 64;
+
+impl<'g, 'a: 'g> Grower<'g, 'a> {
+    /// Returns the best of the cases that it found.
+    pub(super) fn explore(
+        &mut self,
+        recorded: &[Rc<Scored>],
+        budget: Budget,
+    ) -> Result<Vec<Rc<Scored>>> {
+        let (subject, reporter, seed) = (self.subject, self.reporter, self.bench.seed);
+        let dictionary = project::dictionary(subject)?;
+        let seeds = Vec::from_iter(recorded.iter().map(|scored| &scored.candidate));
+        let search = Search::new(subject, self.gauge(), &dictionary, &seeds, seed, &|_| true);
+        let found = reporter.progress("Exploring", Some(WHOLE), |bar| {
+            search.run(budget, &|share| {
+                bar.set_position((share * WHOLE as f64) as u64)
+            })
+        })?;
+        reporter.status(
+            "Explored",
+            format!(
+                "{} to {}",
+                plural(found.runs, "more call"),
+                subject.index.crate_name
+            ),
+        );
+        reporter.count("explored", found.runs);
+        for (service, reject) in found.rejects {
+            self.findings
+                .replayed
+                .rejects
+                .entry(service)
+                .or_insert(reject);
+        }
+        self.findings.panics = found.panics;
+        let mut pool = Pool::default();
+        for batch in found.candidates.chunks(IN_FLIGHT) {
+            pool.offer(&mut self.gauge(), batch.to_vec(), subject.has_tokio)?;
+        }
+        let champions = pool.champions();
+        let needed = champions
+            .iter()
+            .chain(recorded)
+            .map(|scored| &scored.candidate.case);
+        let needed = Vec::from_iter(needed.chain(self.audit.tests.iter().map(|test| &test.case)));
+        let probe = &mut self.bench.probes[self.position];
+        probe.keep_only(&needed);
+        probe.prepare(&mut needed.into_iter())?;
+        Ok(champions)
+    }
+}

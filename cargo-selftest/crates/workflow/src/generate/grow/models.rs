@@ -1,0 +1,107 @@
+//! Brings a crate's committed models up to date.
+
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_cases::suite::{self, Model};
+use selftest_events::Event;
+use selftest_models::learn::{Update, Violation};
+use selftest_source::index::Function;
+
+use super::Grower;
+use crate::archive;
+
+impl<'g, 'a: 'g> Grower<'g, 'a> {
+    /// The tests after the first `committed` are new.
+    pub(super) fn commit_models(&mut self, committed: usize) -> Result<()> {
+        let (project, subject) = (self.bench.project, self.subject);
+        let binary = project.crates[self.position].binary();
+        let confirmed = self.confirmed_violations()?;
+        let in_traffic = &self.findings.replayed.in_traffic;
+        self.models
+            .drop_varying(&self.audit.running(project, self.position));
+        let stored = &mut self.audit.models;
+        stored.retain(|model| !project.crates[self.position].has_lost(model));
+        for (function, service) in &self.models.services {
+            let id = &service.function.id;
+            let known = stored
+                .iter()
+                .position(|model| model.binary.as_deref() == binary && model.service == *id);
+            let has_new_test = self.audit.tests[committed..]
+                .iter()
+                .any(|test| test.case.service == *id);
+            let update = Update {
+                confirmed: &confirmed,
+                has_news: known.is_none() || has_new_test || in_traffic.contains(function),
+            };
+            let new = || {
+                Some(Model::new(
+                    id,
+                    suite::unit_of(subject, service.function)?,
+                    binary,
+                ))
+            };
+            if let Some(mut model) = known.map(|at| stored.remove(at)).or_else(new) {
+                service.update(&mut model, &update);
+                stored.push(model);
+            }
+        }
+        let explored: Vec<&Function> = self.audit.tests[committed..]
+            .iter()
+            .filter_map(|test| subject.function(&test.case.service))
+            .collect();
+        explored
+            .into_iter()
+            .for_each(|function| _ = self.model_of(function));
+        let count = confirmed.len();
+        self.reporter.count("violations", count);
+        confirmed
+            .into_iter()
+            .for_each(|violation| self.reporter.emit(Event::Violation(violation)));
+        if count > 0 {
+            self.reporter.status(
+                "Widened",
+                format!(
+                    "the models in {}; the diff of `{}/` shows them",
+                    plural(count, "way"),
+                    suite::DIRECTORY
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    /// Its committed model, which is an empty one if nothing was recorded.
+    pub(super) fn model_of(&mut self, function: &Function) -> Option<&mut Model> {
+        let (models, binary) = (
+            &mut self.audit.models,
+            self.bench.project.crates[self.position].binary(),
+        );
+        let is_its =
+            |model: &Model| model.binary.as_deref() == binary && model.service == function.id;
+        if !models.iter().any(is_its) {
+            models.push(Model::new(
+                &function.id,
+                suite::unit_of(self.subject, function)?,
+                binary,
+            ));
+        }
+        models.iter_mut().find(|model| is_its(model))
+    }
+
+    /// Those that a second recording of the tests shows too, or that a recorded command shows.
+    fn confirmed_violations(&self) -> Result<Vec<Violation>> {
+        let mut violations = self.models.violations();
+        if !violations.is_empty() {
+            let project = self.bench.project;
+            let mut again =
+                project.crates[self.position].models(self.inputs.survey, &self.audit.models);
+            again.check(&archive::passes(
+                project.cargo,
+                &self.inputs.second.recordings()?,
+            ))?;
+            let again = again.violations();
+            violations.retain(|violation| again.iter().any(|other| other.is_like(violation)));
+        }
+        Ok(violations)
+    }
+}

@@ -1,0 +1,174 @@
+//! Keeps texts that came only from a run out of the suite, and takes them out of committed tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use selftest_base::exit::Result;
+use selftest_cases::case::{Case, Expect, Standing};
+use selftest_cases::executor::Executor;
+use selftest_cases::suite::Test;
+use selftest_source::index::Function;
+use selftest_synthesis::rebuild::Candidate;
+use selftest_synthesis::reduce::{self, committed};
+use selftest_synthesis::select::{Pick, Scored};
+
+use super::Grower;
+
+impl<'g, 'a: 'g> Grower<'g, 'a> {
+    /// Before anything is made from them, so that the search cannot pass a real text on.
+    pub(super) fn reduce_all(&mut self, champions: Vec<Rc<Scored>>) -> Result<Vec<Rc<Scored>>> {
+        let (known, mut all) = (self.inputs.known, Vec::new());
+        for scored in champions {
+            let case = &scored.candidate.case;
+            let words = reduce::foreign_words(case, known);
+            if words.is_empty() {
+                all.push((scored, None));
+            } else if let Some(case) = self.gauge().reduced(case, &words, known)? {
+                all.push((scored, Some(case)));
+            } else {
+                self.findings
+                    .replayed
+                    .rejects
+                    .insert(case.service.clone(), reduce::irreducible());
+            }
+        }
+        self.bench.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
+        let rescored = all.into_iter().map(|(scored, case)| {
+            let Some(case) = case else { return Ok(scored) };
+            let screened = self
+                .gauge()
+                .screen(&case, scored.candidate.may_panic, true)?;
+            Ok(Rc::new(Scored {
+                features: screened.unwrap_or_default(),
+                candidate: Candidate {
+                    case,
+                    ..scored.candidate
+                },
+                ..*scored
+            }))
+        });
+        rescored.collect()
+    }
+
+    /// Takes out the committed tests that hold what they may not, and returns what is to take their place.
+    pub(super) fn clean_committed(&mut self) -> Result<Vec<Pick>> {
+        let project = self.bench.project;
+        let mut generated = Vec::from_iter(self.audit.rendered().into_iter().cloned());
+        generated.retain(|test| {
+            test.filing.title.is_none() && project.crate_of(test) == Some(self.position)
+        });
+        let mut picks = Vec::new();
+        for test in generated {
+            let skeleton = test.case.skeleton();
+            let cleaned = self.cleaned(&test, &skeleton)?;
+            if cleaned.as_ref() == Some(&skeleton)
+                && !committed::holds_any(&test, &self.bench.lab.supplied.texts)
+            {
+                continue;
+            }
+            self.audit.remove(&test.id);
+            self.reporter.count("cleaned", 1);
+            let service = &test.case.service;
+            // Its name may hold the text, too.
+            self.reporter.status(
+                "Cleaning",
+                format!("a test of {service}, which held a secret or a text from a run"),
+            );
+            if project.is_dormant(&test) {
+                self.reporter.warn(
+                    format!("that test of `{service}` needs features that are off, so nothing takes its place"),
+                    format!("run `cargo selftest generate --features {}`", selftest_base::ty::joined(&test.features, ",")),
+                );
+                continue;
+            }
+            if test.is_decided() {
+                self.reporter.warn(
+                    format!("a person had ruled on that test of `{service}`, but its values had to change"),
+                    "decide on the new one with `cargo selftest review`",
+                );
+            }
+            let may_panic = test
+                .case
+                .steps
+                .iter()
+                .any(|step| matches!(step.expect, Some(Expect::Panics(_))));
+            let is_pending = test.is_decided() || test.standing == Standing::Pending;
+            picks.extend(
+                cleaned.map(|case| Pick::pinned(case, may_panic, is_pending, test.purpose)),
+            );
+        }
+        Ok(picks)
+    }
+
+    fn cleaned(&mut self, test: &Test, skeleton: &Case) -> Result<Option<Case>> {
+        let known = self.inputs.known;
+        let mut models = self.audit.models.iter();
+        let model =
+            models.find(|model| model.service == test.case.service && model.binary == test.binary);
+        let stamp = model
+            .and_then(|model| model.screened.clone())
+            .unwrap_or_default();
+        let is_screened = committed::has_todays_rules(&stamp);
+        let is_new_mark = |function: &Function, name: &str| {
+            let mut marks = function.options.redact.iter();
+            marks.any(|path| {
+                committed::names(path, name) && !stamp.split(' ').any(|known| known == path)
+            })
+        };
+        let mut hidden = committed::hidden_values(self.subject, skeleton, &is_new_mark);
+        if !is_screened && test.standing != Standing::Pending {
+            let named = committed::hidden_values(self.subject, skeleton, &|_, name| {
+                committed::is_private(name)
+            });
+            hidden.extend(
+                named
+                    .into_iter()
+                    .filter(|value| !known.contains(value.to_string().trim_matches('"'))),
+            );
+        }
+        let case = committed::without(skeleton, &hidden);
+        let test = Test {
+            case: case.clone(),
+            ..test.clone()
+        };
+        let words = if is_screened {
+            Vec::new()
+        } else {
+            committed::telling_words(&test, known)
+        };
+        if words.is_empty() {
+            return Ok(Some(case));
+        } else if self.bench.project.is_dormant(&test) {
+            return Ok(None);
+        }
+        self.bench.probes[self.position].prepare(&mut std::iter::once(&case))?;
+        self.gauge().reduced(&case, &words, known)
+    }
+
+    /// Notes in the models that their tests are screened. One whose tests are as they were stays as it is.
+    pub(super) fn stamp_models(&mut self, committed: usize) {
+        let (project, subject) = (self.bench.project, self.subject);
+        let changed = BTreeSet::from_iter(
+            self.audit.tests[committed..]
+                .iter()
+                .map(|test| &test.case.service),
+        );
+        let mut by_service: BTreeMap<&str, Vec<&Test>> = BTreeMap::new();
+        for test in self.audit.running(project, self.position) {
+            by_service.entry(&test.case.service).or_default().push(test);
+        }
+        let stamps = by_service.into_iter().filter_map(|(service, tests)| {
+            let stamp = committed::stamp(subject, tests.iter().copied());
+            let is_news = changed.contains(&service.to_owned())
+                && tests.iter().any(|test| {
+                    reduce::has_text(&test.case) || committed::has_private_name(subject, &test.case)
+                });
+            (is_news || stamp.contains(' ')).then_some((subject.function(service)?, stamp))
+        });
+        for (function, stamp) in Vec::from_iter(stamps) {
+            self.model_of(function)
+                .into_iter()
+                .for_each(|model| model.screened = Some(stamp.clone()));
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The stages of `generate`: check what is committed, record, select, prove, write.
+
+mod audit;
+mod grow;
+mod outcome;
+mod plan;
+mod second;
+mod summary;
+mod write;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use selftest_base::criteria::Criterion;
+use selftest_base::exit::{Result, Status};
+use selftest_cases::suite::Standing;
+use selftest_events::Reporter;
+use selftest_host::load;
+use selftest_host::workspace::Workspace;
+use selftest_source::index::Survey;
+use selftest_synthesis::reduce::Known;
+
+use self::grow::{Findings, Grower, Inputs};
+use self::outcome::Outcome;
+use self::plan::Plan;
+use self::second::Second;
+use crate::archive;
+use crate::fleet;
+use crate::gate;
+use crate::project::{self, Audit, Bench, Project};
+use crate::recorder::{Recorder, nothing_recorded};
+use crate::run_history::{self, Memory};
+use crate::standing;
+
+/// `docs/commands.md` explains each as a flag.
+pub struct Options<'o> {
+    pub criteria: &'o [Criterion],
+    pub max_tests: Option<NonZeroUsize>,
+    pub check: bool,
+    pub require: Option<Standing>,
+    pub recordings: &'o [String],
+    pub deny_findings: bool,
+    pub allow_failing: bool,
+    pub store: Option<&'o str>,
+    pub explores: bool,
+    pub budget: Option<Duration>,
+    pub seed: u64,
+}
+
+pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    summary::begin(reporter);
+    let _lock = project::lock(workspace, reporter)?;
+    let mut projects = project::open_all(workspace, reporter)?;
+    let plans = projects.iter().map(|project| Plan::new(options, project));
+    let plans: Vec<Plan> = plans.collect::<Result<_>>()?;
+    for location in options.recordings {
+        fleet::fetch(location, workspace, reporter)?;
+    }
+
+    let mut outcome = Outcome::default();
+    if !options.check {
+        projects = mounted(projects)?;
+        // This comes before the suite is built, since the test of a finding may no longer compile.
+        if let Some(is_incompatible) = gate::check_providers(options.store, &projects, workspace)? {
+            outcome.is_incompatible = is_incompatible;
+            projects = project::open_all(workspace, reporter)?;
+        }
+    }
+
+    // This comes before recording, since a change of behaviour often fails the package's own tests too.
+    let survey = load::survey(workspace)?;
+    let lab = project::open_lab(workspace, reporter, &survey)?;
+    let audits = projects
+        .iter()
+        .map(|project| audit::committed(project, &lab, options));
+    let audits: Vec<_> = audits.collect::<Result<_>>()?;
+    if options.check || audits.iter().any(|(_, audit)| !audit.is_clean()) {
+        return audit::conclude(&audits, options, reporter);
+    }
+
+    let recorders = projects
+        .iter()
+        .zip(&plans)
+        .map(|(project, plan)| record(project, plan, &survey, options));
+    let recorders: Vec<_> = recorders.collect::<Result<_>>()?;
+    let archived = archive::list(&archive::root(workspace));
+    let recordings = Vec::from_iter(&archived);
+
+    let known = Known::load(workspace.root(), &survey.literals);
+    for ((bench, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders)) {
+        let second = Second::new(recorder, bench.project, &recordings);
+        let inputs = Inputs {
+            plan,
+            survey: &survey,
+            known: &known,
+            recordings: &recordings,
+            second: &second,
+        };
+        let package = Package {
+            bench,
+            audit,
+            is_one_of_several: projects.len() > 1,
+        };
+        package.extend(inputs, options, &mut outcome)?;
+    }
+    archive::report_dropped(&archived, reporter);
+    outcome.status(options, reporter)
+}
+
+/// A descriptor that cannot be read stops the run before any source is touched.
+fn mounted(projects: Vec<Project>) -> Result<Vec<Project>> {
+    for project in &projects {
+        project.load_suite()?;
+    }
+    projects.into_iter().map(Project::with_mounts).collect()
+}
+
+/// Records the package's tests, unless the archive has them as they are.
+fn record<'a>(
+    project: &Project<'a>,
+    plan: &Plan,
+    survey: &Survey,
+    options: &Options,
+) -> Result<Recorder<'a>> {
+    let recorder = Recorder::new(
+        project.cargo.workspace,
+        survey,
+        plan.criteria.for_recorder(),
+    )?;
+    if !recorder.is_fresh(project) {
+        recorder.tests(
+            project,
+            &recorder.directory_for(project),
+            options.allow_failing,
+        )?;
+    }
+    Ok(recorder)
+}
+
+/// A package whose committed tests all hold.
+struct Package<'a> {
+    bench: Bench<'a>,
+    audit: Audit,
+    is_one_of_several: bool,
+}
+
+impl Package<'_> {
+    /// Adds the tests that each of its crates lacks, writes the suite and sums it up.
+    fn extend(self, inputs: Inputs, options: &Options, outcome: &mut Outcome) -> Result<()> {
+        let Package {
+            mut bench,
+            mut audit,
+            is_one_of_several,
+        } = self;
+        let (project, reporter) = (bench.project, bench.project.cargo.reporter);
+        let code = run_history::code(project)?;
+        let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
+        let mut findings = Vec::new();
+        for (position, found) in project.crates.iter().enumerate() {
+            let limit = inputs.plan.limit_after(project, &audit, position);
+            findings.push(match found.subject.services().next() {
+                Some(_) => Grower::new(&mut bench, &mut audit, inputs, position)?.grow(limit)?,
+                None => Findings::default(),
+            });
+        }
+        outcome.new_panics += findings.iter().map(|found| found.new_panics).sum::<usize>();
+
+        let is_empty =
+            |found: &Findings| found.replayed.behaviours == 0 && found.replayed.rejects.is_empty();
+        if findings.iter().all(is_empty) && audit.tests.is_empty() && committed.is_empty() {
+            if is_one_of_several {
+                let message = format!("no call to a service of `{}` was recorded", project.name());
+                reporter.warn(message, nothing_recorded(true).help);
+            }
+            summary::count(project, &audit, &findings, reporter);
+            return Ok(());
+        }
+
+        write::suite(&bench, &mut audit, &committed, &mut findings)?;
+        let mut history = Memory::load(project.cargo.workspace, reporter, Default::default());
+        history.of(project.name()).turn_green(code.fingerprints());
+        history.save();
+        summary::report(project, &audit, &committed, &findings, inputs.plan);
+        outcome.has_recording = true;
+        outcome.has_suite |= !audit.tests.is_empty();
+        outcome.is_unconfirmed |= !standing::demand(&audit.tests, options.require, reporter);
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! What a whole run of `generate` came to, and the exit status for that.
+
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::text::plural;
+use selftest_events::Reporter;
+
+use super::Options;
+use crate::recorder::nothing_recorded;
+
+#[derive(Default)]
+pub struct Outcome {
+    /// A consumer would be hurt.
+    pub is_incompatible: bool,
+    /// A result stands lower than is required.
+    pub is_unconfirmed: bool,
+    pub has_recording: bool,
+    pub has_suite: bool,
+    pub new_panics: usize,
+}
+
+impl Outcome {
+    pub fn status(self, options: &Options, reporter: &Reporter) -> Result<Status> {
+        let failed = |cause: &str, help| Err(Error::new(cause, help).with_status(Status::Failed));
+        let found = format!(
+            "exploring found {}; the suite was written without such inputs",
+            plural(self.new_panics, "new panic")
+        );
+        let help =
+            "fix each, and its input becomes a test; or say in the function's docs when it panics";
+        if self.new_panics > 0 && !options.deny_findings {
+            reporter.warn(&found, help);
+        }
+        if self.is_incompatible {
+            failed(
+                "a consumer would be hurt; the findings are above",
+                "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`",
+            )
+        } else if self.new_panics > 0 && options.deny_findings {
+            failed(&found, help)
+        } else if self.is_unconfirmed {
+            Ok(Status::Failed)
+        } else if self.has_suite {
+            Ok(Status::Success)
+        } else if self.has_recording {
+            Err(Error::new(
+                "no call could become a test",
+                "each service is named above, with its reason and its fix",
+            ))
+        } else {
+            Err(nothing_recorded(true))
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The last stage of `generate`.
+
+use std::collections::BTreeSet;
+
+use selftest_base::exit::Result;
+use selftest_cases::suite::Test;
+
+use super::grow::Findings;
+use crate::project::{Audit, Bench};
+
+/// Writes the suite and runs it. A new test that has failed even once, then or before, is left out.
+pub fn suite(
+    bench: &Bench,
+    audit: &mut Audit,
+    committed: &BTreeSet<String>,
+    findings: &mut [Findings],
+) -> Result<()> {
+    let project = bench.project;
+    let mut withdraw = |audit: &mut Audit| {
+        let failed = bench.failed.borrow();
+        let is_lost = |test: &&Test| failed.contains_key(&test.id) && !committed.contains(&test.id);
+        let lost = Vec::from_iter(audit.tests.iter().filter(is_lost).cloned());
+        for test in &lost {
+            audit.remove(&test.id);
+            let rejects = &mut findings[project.crate_of(test).unwrap_or(0)]
+                .replayed
+                .rejects;
+            rejects.insert(test.case.service.clone(), failed[&test.id].clone());
+        }
+        !lost.is_empty()
+    };
+    withdraw(audit);
+    loop {
+        project.apply(project.updates(audit)?)?;
+        let ran = bench.run_written(&audit.rendered());
+        if !withdraw(audit) {
+            ran?;
+            break;
+        }
+    }
+    for test in audit
+        .tests
+        .iter()
+        .filter(|test| bench.failed.borrow().contains_key(&test.id))
+    {
+        project.cargo.reporter.warn(
+            format!(
+                "the committed test `{}` failed once, and passed when it was run again",
+                test.full_name()
+            ),
+            format!(
+                "remove it with `cargo selftest review --drop {}`",
+                test.name
+            ),
+        );
+    }
+    Ok(())
+}

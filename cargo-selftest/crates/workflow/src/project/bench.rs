@@ -1,0 +1,401 @@
+//! A package with its probes: checks committed tests, and turns cases into new ones.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use selftest::recording::Policy;
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_cases::check::health::{self, Health};
+use selftest_cases::check::reading::Reading;
+use selftest_cases::executor::Executor;
+use selftest_cases::suite::{self, Model, Standing, Suite, Test, naming};
+use selftest_events::{Event, Reporter};
+use selftest_host::build::guest;
+use selftest_host::probe::{Lab, Probe, Supplied};
+use selftest_host::sandbox::{self, Lack, Sandbox};
+use selftest_host::workspace::{Disposable, Workspace};
+use selftest_source::index::Survey;
+
+use super::Project;
+use super::prove::Refusals;
+
+pub struct Bench<'a> {
+    pub project: &'a Project<'a>,
+    pub lab: &'a Lab,
+    /// One for each of the project's crates.
+    pub probes: Vec<Probe<'a>>,
+    pub seed: u64,
+    /// The tests that have failed in some run of a proof, old ones too.
+    pub failed: RefCell<Refusals>,
+}
+
+/// The committed tests, each with how it stands against today's code.
+pub struct Audit {
+    pub tests: Vec<Test>,
+    pub health: Vec<Health>,
+    pub models: Vec<Model>,
+}
+
+pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
+    if cfg!(not(unix)) {
+        return Err(Error::new(
+            "calls can be replayed only on Linux and macOS",
+            "run this command in WSL; the suite that it writes runs anywhere",
+        ));
+    }
+    let scratch = workspace.scratch();
+    let guests = reporter.progress("Preparing", None, |_| {
+        guest::build(&workspace.shared_scratch())
+    })?;
+    let mut disposable = Disposable::default();
+    for package in workspace.packages() {
+        let Disposable { servers, variables } = workspace.settings(package)?.disposable;
+        disposable.servers.extend(servers);
+        disposable.variables.extend(variables);
+    }
+    let values = (disposable.variables.iter())
+        .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+    let supplied = Supplied::new(
+        values,
+        &Vec::from_iter(disposable.servers.iter().map(|server| server.port())),
+    );
+    let sandbox = Sandbox::new(
+        scratch.join("empty"),
+        guests.clock,
+        guests.libraries,
+        survey.literals.iter(),
+        disposable,
+    )?;
+    if let Some(Lack { cause, help }) = sandbox::lack() {
+        reporter.warn(
+            format!("replayed code cannot be confined here, so only services that the source shows to be free of I/O are run: {cause}"),
+            format!("to replay the others too, {help}"),
+        );
+    }
+    let binary_stub = scratch.join("stub.rs");
+    files::write(&binary_stub, "fn main() {}\n")?;
+    Ok(Lab {
+        sandbox,
+        library: guests.probe,
+        binary_stub,
+        supplied,
+        policy: Policy {
+            literals: BTreeSet::new(),
+            ..survey.policy()
+        }
+        .encode(),
+    })
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(project: &'a Project<'a>, lab: &'a Lab, seed: u64) -> Bench<'a> {
+        let probes = project
+            .crates
+            .iter()
+            .map(|found| Probe::new(project.cargo, &found.subject, found.target, lab));
+        Bench {
+            project,
+            lab,
+            probes: probes.collect(),
+            seed,
+            failed: RefCell::default(),
+        }
+    }
+
+    /// The crate that can run the test in this build, or how the test stands without being run.
+    fn runner_of(&self, test: &Test) -> std::result::Result<usize, Health> {
+        if self.project.is_dormant(test) {
+            return Err(Health::Holds);
+        }
+        let position = self
+            .project
+            .crate_of(test)
+            .ok_or_else(|| Health::Stale("the package no longer has its crate".to_owned()))?;
+        let subject = &self.project.crates[position].subject;
+        let is_mounted = test.case.scope.as_ref().is_none_or(|module| {
+            subject
+                .index
+                .modules
+                .get(module)
+                .is_some_and(|module| !module.mounts.is_empty())
+        });
+        match health::missing_call(subject, &test.case) {
+            Some(call) => Err(Health::Stale(format!(
+                "`{call}` is gone, skipped or out of its reach"
+            ))),
+            None if !is_mounted => Err(Health::Stale(
+                "its module has no `selftest::mount!` line".to_owned(),
+            )),
+            None => Ok(position),
+        }
+    }
+
+    pub fn can_run(&self, test: &Test) -> bool {
+        self.runner_of(test).is_ok()
+    }
+
+    /// What today's code does with a test that the probes are prepared for, if it can run.
+    pub fn read(&mut self, test: &Test) -> Result<Option<Reading>> {
+        let Ok(position) = self.runner_of(test) else {
+            return Ok(None);
+        };
+        let run = health::run_if_fits(&mut self.probes[position], &test.case)?;
+        Ok(run.ok().map(|run| Reading::of(&test.case, &run)))
+    }
+
+    pub fn prepare<'t>(&mut self, tests: impl Iterator<Item = &'t Test>) -> Result<()> {
+        let mut placed = Vec::new();
+        for test in tests {
+            let Ok(position) = self.runner_of(test) else {
+                continue;
+            };
+            let by_hand = test
+                .filing
+                .title
+                .as_ref()
+                .map(|_| test.case.skeleton().fingerprint());
+            self.probes[position].written_by_hand.extend(by_hand);
+            placed.push((position, &test.case));
+        }
+        for (position, probe) in self.probes.iter_mut().enumerate() {
+            probe.prepare(
+                &mut placed
+                    .iter()
+                    .filter(|own| own.0 == position)
+                    .map(|own| own.1),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn audit(&mut self, Suite { tests, models }: Suite) -> Result<Audit> {
+        let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
+        self.prepare(tests.iter())?;
+        let mut checked = Vec::new();
+        self.project
+            .cargo
+            .reporter
+            .progress("Checking", Some(tests.len()), |bar| {
+                for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
+                    checked.push((
+                        runner.map_or_else(Ok, |position| {
+                            health::health(&mut self.probes[position], &test.case)
+                        })?,
+                        test,
+                    ));
+                }
+                Ok(())
+            })?;
+        // Where a merge left two versions of a case, a person's decision stays, and else the one that holds.
+        checked.sort_by_key(|(health, test)| {
+            let firmness = (test.rejected.is_some(), test.standings().max());
+            let decision = Reverse(test.is_decided().then_some(firmness));
+            (
+                test.id.clone(),
+                decision,
+                *health != Health::Holds,
+                Reverse(test.lowest_standing()),
+            )
+        });
+        for [(_, kept), (_, other)] in checked.windows(2).flat_map(<&[_; 2]>::try_from) {
+            if kept.id == other.id && other.is_overruled_by(kept) {
+                let file = self.project.suite_dir().join(format!("{}.json", kept.unit));
+                return Err(Error::new(
+                    format!(
+                        "both sides of a merge have ruled on `{}`, and they differ",
+                        kept.title()
+                    ),
+                    format!(
+                        "keep the right lines of that case in `{}`, then run this again",
+                        self.project.cargo.workspace.shown(&file)
+                    ),
+                ));
+            }
+        }
+        checked.dedup_by_key(|(_, test)| test.id.clone());
+        let (health, mut tests): (Vec<_>, Vec<Test>) = checked.into_iter().unzip();
+        for (test, _) in tests
+            .iter_mut()
+            .zip(&health)
+            .filter(|(_, health)| **health == Health::Holds)
+        {
+            // The code gives what it gave before the change that was rejected.
+            if !self.project.is_dormant(test)
+                && test.case.steps.iter().all(|step| !step.is_rejected)
+            {
+                test.rejected = None;
+            }
+        }
+        naming::make_unique(&mut tests);
+        Ok(Audit {
+            tests,
+            health,
+            models,
+        })
+    }
+}
+
+impl Audit {
+    /// For a suite that is written without being run. What had no Rust before gets none.
+    pub fn unchecked(
+        project: &Project,
+        Suite { tests, models }: Suite,
+        fresh: &dyn Fn(&Test) -> bool,
+    ) -> Audit {
+        let units: BTreeSet<&str> = tests.iter().map(|test| &*test.unit).collect();
+        let source = |unit: &str| {
+            std::fs::read_to_string(project.suite_dir().join(format!("{unit}.rs"))).ok()
+        };
+        let functions = |text: String| {
+            BTreeSet::from_iter(
+                text.split("fn ")
+                    .filter_map(|rest| Some(rest.split_once('(')?.0.to_owned())),
+            )
+        };
+        let written: BTreeMap<&str, BTreeSet<String>> = units
+            .into_iter()
+            .filter_map(|unit| Some((unit, functions(source(unit)?))))
+            .collect();
+        let health = |test: &Test| {
+            let subject = project
+                .crate_of(test)
+                .map(|position| &project.crates[position].subject);
+            let fits = project.is_dormant(test)
+                || subject
+                    .is_some_and(|subject| health::missing_call(subject, &test.case).is_none());
+            match fresh(test)
+                || (fits
+                    && written
+                        .get(&*test.unit)
+                        .is_none_or(|names| names.contains(&test.name)))
+            {
+                true => Health::Holds,
+                false => Health::Stale(String::new()),
+            }
+        };
+        Audit {
+            health: tests.iter().map(health).collect(),
+            tests,
+            models,
+        }
+    }
+
+    pub fn remove(&mut self, id: &str) {
+        if let Some(position) = self.tests.iter().position(|test| test.id == id) {
+            self.tests.remove(position);
+            self.health.remove(position);
+        }
+    }
+
+    /// Removes the tests that are `chosen`, and returns them.
+    pub fn take(&mut self, chosen: impl Fn(&Test, &Health) -> bool) -> Vec<(Test, Health)> {
+        let all = self.tests.drain(..).zip(self.health.drain(..));
+        let (taken, kept): (Vec<_>, Vec<_>) = all.partition(|(test, health)| chosen(test, health));
+        (self.tests, self.health) = kept.into_iter().unzip();
+        taken
+    }
+
+    pub fn with_health(&self) -> impl Iterator<Item = (&Test, &Health)> {
+        self.tests.iter().zip(&self.health)
+    }
+
+    /// Those that still fit the API, and have a result to check.
+    pub fn rendered(&self) -> Vec<&Test> {
+        self.with_health()
+            .filter(|(test, health)| {
+                !matches!(health, Health::Stale(_)) && test.asserts_something()
+            })
+            .map(|(test, _)| test)
+            .collect()
+    }
+
+    /// The tests of a crate that can run in this build.
+    pub fn running(&self, project: &Project, position: usize) -> Vec<&Test> {
+        let mut tests = self.rendered();
+        tests.retain(|test| project.crate_of(test) == Some(position) && !project.is_dormant(test));
+        tests
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.health.iter().all(|health| *health == Health::Holds)
+    }
+
+    /// Shows each test that changed or went stale, and what to do about it.
+    pub fn report(&self, reporter: &Reporter) {
+        let (mut changed, mut broken, mut stale) = (0, 0, 0);
+        let mut listed: Vec<_> = self.with_health().collect();
+        listed.sort_by_key(|(test, _)| test.full_name());
+        for (test, health) in listed {
+            match health.clone() {
+                Health::Holds => {}
+                Health::Changed {
+                    position,
+                    expected,
+                    actual,
+                } => {
+                    let standing = test.standing_of(&test.case.steps[position]);
+                    match test.rejected.is_some() || standing >= Standing::StrongAccept {
+                        true => broken += 1,
+                        false => changed += 1,
+                    }
+                    reporter.emit(Event::Changed {
+                        test: test.full_name(),
+                        expression: suite::shown_step(&test.case, position),
+                        expected,
+                        actual,
+                        standing,
+                        rejected: test.rejected.clone(),
+                    });
+                }
+                Health::Stale(reason) => {
+                    stale += 1;
+                    reporter.emit(Event::Stale {
+                        test: test.full_name(),
+                        reason,
+                    });
+                }
+            }
+        }
+        let problems = [
+            (
+                changed,
+                "changed",
+                "got another result than expected; the old expectations were kept",
+                "fix the code, or take the new results with `cargo selftest review --accept-all`",
+            ),
+            (
+                broken,
+                "changed",
+                "got a result that a person has ruled out",
+                "fix the code, or decide anew with `cargo selftest review`",
+            ),
+            (
+                stale,
+                "stale",
+                "went stale and cannot be part of the Rust suite",
+                "run `cargo selftest review --rename OLD NEW` after a rename, or `cargo selftest review --drop`",
+            ),
+        ];
+        for (count, total, what, help) in problems {
+            reporter.count(total, count);
+            if count > 0 {
+                reporter.emit(Event::Error {
+                    message: format!("{} {what}", plural(count, "test")),
+                    help: help.to_owned(),
+                });
+            }
+        }
+    }
+
+    /// The services of a crate that its tests call directly.
+    pub fn tested_services(&self, binary: Option<&str>) -> BTreeSet<&str> {
+        let tests = self
+            .rendered()
+            .into_iter()
+            .filter(|test| test.binary.as_deref() == binary);
+        tests.flat_map(|test| test.case.calls()).collect()
+    }
+}

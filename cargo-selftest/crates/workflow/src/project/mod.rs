@@ -1,0 +1,309 @@
+//! One annotated package, as `record`, `generate` and `review` work on it.
+
+mod bench;
+mod edits;
+mod faults;
+mod harness;
+mod mounts;
+mod operations;
+mod private;
+mod prove;
+mod replay;
+mod results;
+mod stage;
+mod store;
+pub mod suite_target;
+
+use std::collections::BTreeSet;
+use std::fs::{File, TryLockError};
+use std::hash::{BuildHasher, BuildHasherDefault};
+use std::net::SocketAddr;
+use std::path::Path;
+
+use cargo_metadata::{Package, Target};
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_cases::subject::Subject;
+use selftest_cases::suite::{Model, Test};
+use selftest_events::Reporter;
+use selftest_host::build::Cargo;
+use selftest_host::workspace::{Workspace, is_library, package_dir};
+use selftest_models::learn::Models;
+use selftest_source::index::{Role, Survey};
+use selftest_synthesis::values::dictionary::Dictionary;
+
+pub use bench::{Audit, Bench, open_lab};
+pub use edits::Written;
+pub use harness::{Ended, Harness, Tried};
+pub use operations::only_package;
+pub use replay::{Replay, Replayed};
+pub use results::now;
+pub use store::Update;
+
+pub struct Project<'a> {
+    pub cargo: Cargo<'a>,
+    /// The library, then the binaries.
+    pub crates: Vec<Crate<'a>>,
+    features: BTreeSet<String>,
+}
+
+pub struct Crate<'a> {
+    pub target: &'a Target,
+    pub subject: Subject,
+}
+
+impl Crate<'_> {
+    /// Whether the model is of a service that this crate no longer has, in any build.
+    pub fn has_lost(&self, model: &Model) -> bool {
+        let Subject { index, by_id, .. } = &self.subject;
+        model.binary.as_deref() == self.binary()
+            && !by_id.contains_key(&model.service)
+            && index.not_built.iter().all(|(id, _)| *id != model.service)
+    }
+
+    /// Its committed models, ready to be held against recordings.
+    pub fn models<'m>(&'m self, survey: &'m Survey, committed: &[Model]) -> Models<'m> {
+        let own = committed
+            .iter()
+            .filter(|model| model.binary.as_deref() == self.binary());
+        Models::new(&self.subject, &survey.literals, own)
+    }
+
+    pub fn binary(&self) -> Option<&str> {
+        self.target.is_bin().then_some(&self.target.name)
+    }
+}
+
+/// The constants in the crate's source.
+pub fn dictionary(subject: &Subject) -> Result<Dictionary> {
+    let mut dictionary = Dictionary::default();
+    for file in BTreeSet::from_iter(subject.index.modules.values().map(|module| &module.file)) {
+        dictionary.read(file, &files::read(file)?);
+    }
+    Ok(dictionary)
+}
+
+/// Keeps other runs on this workspace waiting until it is dropped.
+pub fn lock(workspace: &Workspace, reporter: &Reporter) -> Result<(File, Option<File>)> {
+    files::create_dir(&workspace.scratch())?;
+    let path = workspace.scratch().join("lock");
+    let file = File::create(&path).map_err(Error::file("create", &path))?;
+    let take = |file: &File| match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            reporter.status("Blocking", "waiting for another `cargo selftest` to finish");
+            file.lock()
+        }
+        taken => Ok(taken?),
+    };
+    take(&file).map_err(Error::file("lock", &path))?;
+    // Another run may have another target directory. Not every system can lock a directory.
+    let root = File::open(workspace.root())
+        .ok()
+        .filter(|root| take(root).is_ok());
+    Ok((file, root))
+}
+
+pub fn depends_on_runtime(workspace: &Workspace, package: &Package) -> bool {
+    workspace.dependencies(package).contains_key("selftest")
+}
+
+/// The selected packages that have services or a suite.
+pub fn open_any<'a>(
+    workspace: &'a Workspace<'a>,
+    reporter: &'a Reporter,
+) -> Result<Vec<Project<'a>>> {
+    let packages = workspace
+        .packages()
+        .filter(|package| depends_on_runtime(workspace, package));
+    let mut projects: Vec<Project> = packages
+        .map(|package| Project::open(Cargo::new(workspace, package, reporter)))
+        .collect::<Result<_>>()?;
+    projects.retain(|project| project.service_count() > 0 || project.suite_dir().is_dir());
+    Ok(projects)
+}
+
+/// The same, of which there must be one.
+pub fn open_all<'a>(
+    workspace: &'a Workspace<'a>,
+    reporter: &'a Reporter,
+) -> Result<Vec<Project<'a>>> {
+    let projects = open_any(workspace, reporter)?;
+    if projects.is_empty() {
+        let names = selftest_base::ty::joined(
+            workspace
+                .packages()
+                .map(|package| format!("`{}`", package.name)),
+            ", ",
+        );
+        return Err(Error::new(
+            format!("there are no annotated services in {names}"),
+            "run `cargo selftest init`, which adds the dependency and annotates the API",
+        ));
+    }
+    Ok(projects)
+}
+
+impl<'a> Project<'a> {
+    pub fn open(cargo: Cargo<'a>) -> Result<Project<'a>> {
+        let Cargo {
+            workspace, package, ..
+        } = cargo;
+        let features = workspace.features(package);
+        let is_built = |target: &&Target| {
+            is_library(target) || (target.is_bin() && workspace.can_build(package, target))
+        };
+        let mut targets: Vec<&Target> = package.targets.iter().filter(is_built).collect();
+        targets.sort_by_key(|target| target.is_bin());
+        let crates = targets.into_iter().map(|target| {
+            Ok(Crate {
+                target,
+                subject: load_subject(workspace, package, target)?,
+            })
+        });
+        Ok(Project {
+            cargo,
+            crates: crates.collect::<Result<_>>()?,
+            features,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.cargo.package.name
+    }
+
+    pub fn dir(&self) -> &Path {
+        package_dir(self.cargo.package)
+    }
+
+    pub fn service_count(&self) -> usize {
+        self.crates
+            .iter()
+            .map(|found| found.subject.services().count())
+            .sum()
+    }
+
+    /// The position of the crate that a test is of.
+    pub fn crate_of(&self, test: &Test) -> Option<usize> {
+        self.crates
+            .iter()
+            .position(|found| found.binary() == test.binary.as_deref())
+    }
+
+    /// The throwaway servers that the test may reach, which is none without a disposable fixture.
+    pub fn servers_of(&self, test: &Test) -> Result<Vec<SocketAddr>> {
+        let subject = self.crate_of(test).map(|at| &self.crates[at].subject);
+        let mut called = test.case.calls().filter_map(|call| subject?.function(call));
+        let mut servers = Vec::new();
+        if called.any(|function| function.options.is_disposable) {
+            // The fixture may be another package's.
+            let workspace = self.cargo.workspace;
+            for package in workspace.packages() {
+                servers.extend(workspace.settings(package)?.disposable.servers);
+            }
+        }
+        Ok(servers)
+    }
+
+    /// Whether the test is left out of this build by its features. One that the package no longer has cannot be on.
+    pub fn is_dormant(&self, test: &Test) -> bool {
+        let declared = &self.cargo.package.features;
+        test.features
+            .iter()
+            .any(|feature| !self.features.contains(feature) && declared.contains_key(feature))
+    }
+
+    pub fn calls_providers(&self) -> bool {
+        let mut functions = self
+            .crates
+            .iter()
+            .flat_map(|found| &found.subject.index.functions);
+        functions
+            .any(|function| function.role == Role::External && function.options.provider.is_some())
+            && self.service_count() > 0
+    }
+
+    /// The id for a new test. Under features that exclude one another, the same calls are other code.
+    pub fn free_id(&self, id: String, known: &[Test]) -> String {
+        let extra = self.extra_features();
+        let is_of_other_build = |test: &Test| test.id == id && self.is_dormant(test);
+        if extra.is_empty() || !known.iter().any(is_of_other_build) {
+            return id;
+        }
+        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((id, extra));
+        format!("{:012x}", hash >> 16)
+    }
+
+    /// The features that are on beyond the default ones.
+    pub fn extra_features(&self) -> Vec<String> {
+        self.essential(&(&self.features - &self.implied_by("default")))
+    }
+
+    /// The fewest features that turn on all of `enabled`, not counting `default` itself.
+    fn essential(&self, enabled: &BTreeSet<String>) -> Vec<String> {
+        let named = || enabled.iter().filter(|feature| *feature != "default");
+        let implies = |one: &String, other: &String| self.implied_by(one).contains(other);
+        named()
+            .filter(|feature| {
+                !named().any(|other| implies(other, feature) && !implies(feature, other))
+            })
+            .cloned()
+            .collect()
+    }
+
+    /// The feature and all that it turns on.
+    fn implied_by(&self, feature: &str) -> BTreeSet<String> {
+        let declared = &self.cargo.package.features;
+        let (mut found, mut pending) = (BTreeSet::new(), vec![feature]);
+        while let Some(feature) = pending.pop() {
+            if let Some(implied) = declared
+                .get(feature)
+                .filter(|_| found.insert(feature.to_owned()))
+            {
+                pending.extend(implied.iter().filter_map(|entry| entry.split('/').next()));
+            }
+        }
+        found
+    }
+}
+
+fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Result<Subject> {
+    let dependencies = workspace.dependencies(package);
+    // What the workspace's other annotated libraries make may be this crate's arguments.
+    let own_library = target.is_bin().then_some(package);
+    let annotated = dependencies.values().copied().filter(|other| {
+        other.source.is_none() && other.id != package.id && depends_on_runtime(workspace, other)
+    });
+    let libraries = own_library
+        .into_iter()
+        .chain(annotated)
+        .filter_map(|other| {
+            Some((
+                other,
+                other.targets.iter().find(|target| is_library(target))?,
+            ))
+        });
+    let mut names: BTreeSet<String> = dependencies.keys().map(|&name| name.to_owned()).collect();
+    let mut adopted = Vec::new();
+    for (other, library) in libraries {
+        adopted.push(selftest_source::analysis::index(
+            &selftest_host::load::tree(workspace, other, library)?,
+        ));
+    }
+    names.extend(adopted.iter().map(|library| library.crate_name.clone()));
+    Ok(Subject {
+        linkable: target.is_lib() || target.is_rlib() || target.is_dylib(),
+        edition: target.edition.as_str().parse().unwrap_or(u16::MAX),
+        has_tokio: dependencies
+            .get("tokio")
+            .is_some_and(|tokio| workspace.features(tokio).contains("rt")),
+        has_hooks: package.dependencies.iter().any(|found| {
+            found.name == "selftest" && found.features.iter().any(|feature| feature == "hooks")
+        }),
+        dependencies: names,
+        constructors: workspace.settings(package)?.constructors,
+        ..Subject::new(
+            &selftest_host::load::tree(workspace, package, target)?,
+            adopted,
+        )
+    })
+}

@@ -1,0 +1,191 @@
+//! The component's spec, and the way in for operations that people wrote.
+
+use std::path::PathBuf;
+
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::ty::joined;
+use selftest_cases::operation::edit::{Edited, Editor, Origin};
+use selftest_cases::operation::{Line, Mistake, Operation};
+use selftest_cases::suite::spec::{self, Spec};
+use selftest_cases::suite::{Suite, Test};
+use selftest_events::Reporter;
+use selftest_host::build::Cargo;
+use selftest_host::workspace::Workspace;
+use serde::{Deserialize, Serialize};
+
+use super::{Audit, Bench, Project, Update, depends_on_runtime, open_lab};
+
+/// A file of ours, with the version of its format.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Versioned<T> {
+    pub version: u32,
+    #[serde(flatten)]
+    pub content: T,
+}
+
+/// For a command that works on one component.
+pub fn only_package<'a>(
+    workspace: &'a Workspace<'a>,
+    reporter: &'a Reporter,
+) -> Result<Project<'a>> {
+    let packages = Vec::from_iter(
+        workspace
+            .packages()
+            .filter(|package| depends_on_runtime(workspace, package)),
+    );
+    match packages[..] {
+        [package] => Project::open(Cargo::new(workspace, package, reporter)),
+        [] => Err(Error::new(
+            "the package does not depend on `selftest`",
+            "run `cargo selftest init`, which adds the dependency and annotates the API",
+        )),
+        _ => {
+            let names = joined(packages.iter().map(|package| &package.name), ", ");
+            Err(Error::new(
+                "this works on one package at a time",
+                format!("choose one with `--package`: {names}"),
+            )
+            .with_status(Status::Usage))
+        }
+    }
+}
+
+impl Project<'_> {
+    /// The default if there is no such file. `remedy` is for one that is damaged.
+    pub(super) fn load_versioned<T: Default + for<'de> Deserialize<'de>>(
+        &self,
+        path: &std::path::Path,
+        latest: u32,
+        remedy: &str,
+    ) -> Result<T> {
+        if !path.exists() {
+            return Ok(T::default());
+        }
+        let (shown, text) = (self.cargo.workspace.shown(path), files::read(path)?);
+        let damaged = |error| Error::new(format!("`{shown}` is damaged: {error}"), remedy);
+        let json: Versioned<serde_json::Value> =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
+        if json.version > latest {
+            let cause = format!(
+                "`{shown}` has format version {}, and this cargo-selftest reads up to version {latest}",
+                json.version
+            );
+            return Err(Error::new(
+                cause,
+                "upgrade cargo-selftest; the file was left as it is",
+            ));
+        }
+        serde_json::from_value(json.content).map_err(damaged)
+    }
+
+    fn spec_path(&self) -> PathBuf {
+        self.suite_dir().join(spec::FILE)
+    }
+
+    pub fn load_spec(&self) -> Result<Spec> {
+        self.load_versioned(
+            &self.spec_path(),
+            spec::VERSION,
+            "correct it or restore it from git, or delete it and import the XML again",
+        )
+    }
+
+    /// What has to change on disk for the spec to be this one.
+    pub fn spec_update(&self, spec: &Spec) -> Result<Option<Update>> {
+        let text = serde_json::to_string_pretty(&Versioned {
+            version: spec::VERSION,
+            content: spec,
+        });
+        let update = (
+            self.spec_path(),
+            Some(text.expect("a spec is plain data") + "\n"),
+        );
+        Ok((*spec != self.load_spec()?).then_some(update))
+    }
+
+    pub fn editor<'e>(&'e self, spec: &'e Spec) -> Editor<'e> {
+        Editor {
+            crates: self
+                .crates
+                .iter()
+                .map(|found| (found.binary(), &found.subject))
+                .collect(),
+            spec,
+        }
+    }
+
+    /// Writes nothing unless every operation compiles. The caller holds the lock.
+    pub fn take_in(
+        &self,
+        operations: &[Operation],
+        spec: &Spec,
+        origin: Origin,
+        explain: &dyn Fn(Mistake) -> Error,
+    ) -> Result<Edited> {
+        let Cargo {
+            workspace,
+            reporter,
+            ..
+        } = self.cargo;
+        let Suite { mut tests, models } = self.load_suite()?;
+        let mut ids = std::collections::BTreeSet::new();
+        if let Some(twice) = tests.iter().find(|test| !ids.insert(&test.id)) {
+            return Err(Error::new(
+                format!("a merge has left two versions of `{}`", twice.title()),
+                "run `cargo selftest generate` first",
+            ));
+        }
+        let edited = self
+            .editor(spec)
+            .take_in(&mut tests, operations, origin)
+            .map_err(explain)?;
+        let is_fresh = |test: &Test| edited.changed.contains_key(&test.id);
+        let mut fresh: Vec<Test> = tests
+            .iter()
+            .filter(|test| is_fresh(test) && !self.is_dormant(test))
+            .cloned()
+            .collect();
+        if !fresh.is_empty() {
+            let lab = open_lab(
+                workspace,
+                reporter,
+                &selftest_host::load::survey(workspace)?,
+            )?;
+            let refusals = Bench::new(self, &lab, 0).compile(&mut fresh)?;
+            let refused = tests.iter().filter_map(|test| {
+                Some((
+                    edited.changed.get(&test.id)?.0,
+                    test,
+                    refusals.get(&test.id)?,
+                ))
+            });
+            if let Some((line, test, reject)) = refused.min_by_key(|refused| refused.0) {
+                let cause = format!(
+                    "`{}` {}",
+                    test.title(),
+                    reject.reason.trim_start_matches("the rebuilt call ")
+                );
+                return Err(explain(Mistake::new(
+                    Line(line),
+                    cause,
+                    "correct the operation",
+                )));
+            }
+        }
+        let mut lints: std::collections::BTreeMap<String, Vec<String>> = fresh
+            .into_iter()
+            .map(|test| (test.id, test.allow))
+            .collect();
+        for test in &mut tests {
+            test.allow = lints
+                .remove(&test.id)
+                .unwrap_or(std::mem::take(&mut test.allow));
+        }
+        let mut updates =
+            self.updates(&Audit::unchecked(self, Suite { tests, models }, &is_fresh))?;
+        updates.extend(self.spec_update(spec)?);
+        self.apply(updates)?;
+        Ok(edited)
+    }
+}

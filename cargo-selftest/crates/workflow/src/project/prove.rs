@@ -1,0 +1,307 @@
+//! Runs new tests alone and with the others, and keeps those that always pass.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::ty;
+use selftest_cases::executor::WORLDS;
+use selftest_cases::subject::Reject;
+use selftest_cases::suite::Test;
+use selftest_host::build::{Built, Cargo};
+
+use super::{Bench, Ended, Harness};
+
+const PATIENCE_TOGETHER: Duration = Duration::from_secs(120);
+
+/// Why each test was refused, by its id.
+pub type Refusals = BTreeMap<String, Reject>;
+
+impl Bench<'_> {
+    /// Takes out of `new` what is not proved beside `old`, and notes the lints and features that the rest needs.
+    pub fn prove(&self, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
+        let project = self.project;
+        let gate = |tests: &mut [Test], features: &BTreeSet<String>| {
+            tests
+                .iter_mut()
+                .for_each(|test| test.features = project.essential(features))
+        };
+        gate(new, &project.features);
+        let mut failed = self.failed.borrow_mut();
+        let mut refusals = Refusals::new();
+        new.retain(|test| {
+            failed
+                .get(&test.id)
+                .map(|why| refusals.insert(test.id.clone(), why.clone()))
+                .is_none()
+        });
+        refusals.extend(self.prove_with(project.cargo, old, new, &mut failed)?);
+        // A test that needs none of the extra features should also run under a plain `cargo test`.
+        let default = project.implied_by("default");
+        if default.is_subset(&project.features) && default != project.features && !new.is_empty() {
+            let mut plain = new.clone();
+            gate(&mut plain, &default);
+            if self
+                .prove_with(
+                    Cargo {
+                        default_features: true,
+                        ..project.cargo
+                    },
+                    &[],
+                    &mut plain,
+                    // With other features, a failure only says that the test needs its own.
+                    &mut Refusals::new(),
+                )
+                .is_ok()
+            {
+                for proved in plain {
+                    new.iter_mut()
+                        .filter(|test| test.id == proved.id)
+                        .for_each(|test| test.clone_from(&proved));
+                }
+            }
+        }
+        Ok(refusals)
+    }
+
+    /// Adds each test that fails to `failed`.
+    fn prove_with(
+        &self,
+        cargo: Cargo,
+        old: &[&Test],
+        new: &mut Vec<Test>,
+        failed: &mut Refusals,
+    ) -> Result<Refusals> {
+        let mut refusals = Refusals::new();
+        let mut passed_alone = BTreeSet::new();
+        while let Some(built) = self.build_staged(cargo, old, new, &mut refusals)? {
+            let refused = self.run_all(&built, old, new, &mut passed_alone, failed)?;
+            if refused.is_empty() {
+                break;
+            }
+            refusals.extend(refused);
+            new.retain(|test| !refusals.contains_key(&test.id));
+        }
+        Ok(refusals)
+    }
+
+    /// Runs each test by itself, once in each world. An error says why it could not be run.
+    pub fn try_alone(
+        &self,
+        tests: &mut [Test],
+    ) -> Result<Vec<std::result::Result<Vec<Ended>, String>>> {
+        let project = self.project;
+        // They are built without the rest of the suite, in the place of its units.
+        let staged = |(number, test): (usize, &Test)| {
+            let modules = &project.crates[project.crate_of(test)?]
+                .subject
+                .index
+                .modules;
+            let unit = test.case.scope.as_ref().map_or(Some("staged"), |module| {
+                Some(modules.get(module)?.mounts.first()?)
+            })?;
+            Some(Test {
+                id: number.to_string(),
+                name: format!("case_{number}"),
+                unit: unit.to_owned(),
+                features: Vec::new(),
+                ..test.clone()
+            })
+        };
+        let (mut staged, mut refusals) = (
+            Vec::from_iter(tests.iter().enumerate().filter_map(staged)),
+            Refusals::new(),
+        );
+        let built = self.build_staged(project.cargo, &[], &mut staged, &mut refusals)?;
+        let why_not = |number: usize| {
+            refusals.get(&number.to_string()).map_or(
+                "its module is not part of a test build".to_owned(),
+                |reject| reject.reason.clone(),
+            )
+        };
+        let mut all: Vec<_> = (0..tests.len())
+            .map(|number| Err(why_not(number)))
+            .collect();
+        let staged = Vec::from_iter(&staged);
+        for (harness, named) in built
+            .map(|built| self.harnesses(&built, &staged))
+            .transpose()?
+            .unwrap_or_default()
+        {
+            project
+                .cargo
+                .reporter
+                .progress("Confirming", Some(named.len()), |bar| {
+                    bar.wrap_iter(named.iter()).try_for_each(|(name, test)| {
+                        let number: usize = test.id.parse().expect("its id is its position");
+                        tests[number].allow.clone_from(&test.allow);
+                        tests[number].features = project.extra_features();
+                        all[number] = Ok((0..WORLDS)
+                            .map(|world| harness.run(world, &[], &[name]))
+                            .collect::<Result<_>>()?);
+                        Ok(())
+                    })
+                })?;
+        }
+        Ok(all)
+    }
+
+    fn run_all(
+        &self,
+        built: &Built,
+        old: &[&Test],
+        new: &[Test],
+        passed_alone: &mut BTreeSet<String>,
+        failed: &mut Refusals,
+    ) -> Result<Refusals> {
+        let all: Vec<&Test> = old.iter().copied().chain(new).collect();
+        let is_new = |test: &Test| new.iter().any(|other| other.id == test.id);
+        let harnesses = self.harnesses(built, &all)?;
+        let is_listed = |test: &Test| {
+            harnesses
+                .iter()
+                .any(|(_, named)| named.values().any(|listed| listed.id == test.id))
+        };
+        let unlisted = new.iter().filter(|test| !is_listed(test));
+        let mut refusals: Refusals = unlisted
+            .map(|test| {
+                (
+                    test.id.clone(),
+                    Reject::new(
+                        "its module is not part of a test build",
+                        "remove `cfg(not(test))` or `harness = false`",
+                    ),
+                )
+            })
+            .collect();
+        for (mut harness, named) in harnesses {
+            let untried = named
+                .iter()
+                .filter(|(_, test)| is_new(test) && passed_alone.insert(test.id.clone()));
+            let untried = Vec::from_iter(untried);
+            self.project
+                .cargo
+                .reporter
+                .progress("Proving", Some(untried.len()), |bar| {
+                    for (number, (name, test)) in bar.wrap_iter(untried.iter().enumerate()) {
+                        let ended = harness.run(number % WORLDS, &[], &[name])?;
+                        if !ended.is_success() {
+                            failed.insert(test.id.clone(), unsteady("when run alone", &ended));
+                        }
+                    }
+                    Ok(())
+                })?;
+            harness.patience = PATIENCE_TOGETHER;
+            if let Some(why) = self.run_together(&harness, &named, &is_new, failed)? {
+                let suspects = named.values().filter(|test| is_new(test));
+                refusals.extend(suspects.map(|test| (test.id.clone(), why.clone())));
+            }
+        }
+        refusals.extend(
+            new.iter()
+                .filter_map(|test| Some((test.id.clone(), failed.get(&test.id)?.clone()))),
+        );
+        Ok(refusals)
+    }
+
+    /// Runs the tests in several orders, and adds those that fail to `failed`. It returns a reason
+    /// against all the new ones if they upset an old one, or the whole program.
+    fn run_together(
+        &self,
+        harness: &Harness,
+        named: &BTreeMap<String, &Test>,
+        is_new: &dyn Fn(&Test) -> bool,
+        failed: &mut Refusals,
+    ) -> Result<Option<Reject>> {
+        for round in 0..4 * WORLDS {
+            let left = named
+                .iter()
+                .filter(|(_, test)| !failed.contains_key(&test.id));
+            let names = Vec::from_iter(left.map(|(name, _)| name.as_str()));
+            if names.is_empty() {
+                break;
+            }
+            let threads = format!("--test-threads={}", [1, 8][round % 2]);
+            let seed = format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64));
+            let run = || {
+                harness.run(
+                    round % WORLDS,
+                    &["-Zunstable-options", &threads, &seed],
+                    &names,
+                )
+            };
+            let ended = run()?;
+            if ended.is_success() {
+                continue;
+            }
+            let why = unsteady("among the others", &ended);
+            let losers = Vec::from_iter(
+                ended
+                    .tests_that("FAILED")
+                    .filter_map(|name| named.get(name)),
+            );
+            // An old test that passes in the same order is unsteady by itself.
+            if !losers.iter().any(|test| is_new(test))
+                && (losers.is_empty() || !run()?.is_success())
+            {
+                return Ok(Some(why));
+            }
+            failed.extend(
+                losers
+                    .into_iter()
+                    .map(|test| (test.id.clone(), why.clone())),
+            );
+        }
+        Ok(None)
+    }
+
+    /// Builds and runs the suite from the files in the package, as the user will. It is still confined.
+    pub fn run_written(&self, tests: &[&Test]) -> Result<()> {
+        let (cargo, selection) = (self.project.cargo, self.selection(tests));
+        if selection.is_empty() {
+            return Ok(());
+        }
+        let built = cargo.build_tests(None, &selection)?;
+        if !built.succeeded {
+            return Err(cargo.does_not_compile(&built));
+        }
+        for (harness, named) in self
+            .harnesses(&built, tests)?
+            .into_iter()
+            .filter(|(_, named)| !named.is_empty())
+        {
+            let names: Vec<&str> = named.keys().map(String::as_str).collect();
+            let ended = Harness {
+                patience: PATIENCE_TOGETHER,
+                ..harness
+            }
+            .run(0, &[], &names)?;
+            if !ended.is_success() {
+                let losers = ended
+                    .tests_that("FAILED")
+                    .filter_map(|name| named.get(name));
+                let why = unsteady("as it is written", &ended);
+                self.failed
+                    .borrow_mut()
+                    .extend(losers.map(|test| (test.id.clone(), why.clone())));
+                let failed = ty::joined(ended.tests_that("FAILED"), ", ");
+                let error = Error::new(
+                    format!("the suite fails: {failed}\n{}", ended.failure()),
+                    "see every failure with `cargo selftest run`; remove a case with `cargo selftest review --drop TEST`",
+                );
+                return Err(error.with_status(Status::Failed));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unsteady(when: &str, ended: &Ended) -> Reject {
+    Reject::new(
+        format!(
+            "its test fails {when}: {}",
+            ended.failure().replace('\n', " ")
+        ),
+        "it depends on state outside its arguments; pass that in, or mark the service `#[selftest::skip]`",
+    )
+}

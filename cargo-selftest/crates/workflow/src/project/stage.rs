@@ -1,0 +1,236 @@
+//! Compiles tests exactly as they will be written, in a place of their own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use selftest_base::exit::Result;
+use selftest_base::{files, ty};
+use selftest_cases::subject::Reject;
+use selftest_cases::suite::{self, Test, render};
+use selftest_host::build::wrapper::{Plan, SUITE_ROOT};
+use selftest_host::build::{self, Built, Cargo};
+use selftest_host::workspace::Workspace;
+
+use super::prove::Refusals;
+use super::{Bench, Harness};
+
+const PATIENCE_ALONE: Duration = Duration::from_secs(10);
+
+impl<'a> Bench<'a> {
+    /// Takes out of `new` what does not compile, and notes the lints that the rest needs. They may fail.
+    pub fn compile(&self, new: &mut Vec<Test>) -> Result<Refusals> {
+        let mut refusals = Refusals::new();
+        new.iter_mut().for_each(|test| test.allow.clear());
+        self.build_staged(self.project.cargo, &[], new, &mut refusals)?;
+        Ok(refusals)
+    }
+
+    /// Builds the tests in a place of their own, less those of `new` that do not compile. `None` if none of those is left.
+    pub(super) fn build_staged(
+        &self,
+        cargo: Cargo,
+        old: &[&Test],
+        new: &mut Vec<Test>,
+        refusals: &mut Refusals,
+    ) -> Result<Option<Built>> {
+        let stage = cargo
+            .workspace
+            .scratch()
+            .join("proofs")
+            .join(self.project.name());
+        let plan = Plan {
+            packages: vec![self.project.dir().to_owned()],
+            suite_dir: stage.clone(),
+            binary_stub: Some(self.lab.binary_stub.clone()),
+            ..Plan::default()
+        };
+        let wrapper = plan.install(&cargo.workspace.scratch())?;
+        new.retain(|test| {
+            let is_local = names_checkout(cargo.workspace, test);
+            refusals.extend(is_local.then(|| {
+                let reject = Reject::new(
+                    "its test would hold a path of this checkout",
+                    "call it with a relative path in one of your tests",
+                );
+                (test.id.clone(), reject)
+            }));
+            !is_local
+        });
+        while !new.is_empty() {
+            let all: Vec<&Test> = old.iter().copied().chain(&*new).collect();
+            let sources = self.stage(&stage, &all)?;
+            let built = cargo.build_tests(Some(&wrapper), &self.selection(&all))?;
+            let known = (
+                refusals.len(),
+                new.iter().map(|test| test.allow.len()).sum::<usize>(),
+            );
+            blame_diagnostics(&built, &stage, &sources, new, refusals);
+            let is_settled = known
+                == (
+                    refusals.len(),
+                    new.iter().map(|test| test.allow.len()).sum(),
+                );
+            if is_settled && !built.succeeded {
+                return Err(cargo.does_not_compile(&built));
+            } else if is_settled {
+                return Ok(Some(built));
+            }
+            new.retain(|test| !refusals.contains_key(&test.id));
+        }
+        Ok(None)
+    }
+
+    /// Returns each unit's source.
+    fn stage(&self, stage: &Path, tests: &[&Test]) -> Result<BTreeMap<String, String>> {
+        let rendering = self.project.render(tests)?;
+        // A mount expands by whether its file exists, so each always has one here.
+        let modules = self
+            .project
+            .crates
+            .iter()
+            .flat_map(|found| found.subject.index.modules.values());
+        let mut sources: BTreeMap<String, String> = modules
+            .flat_map(|module| &module.mounts)
+            .map(|unit| (unit.clone(), String::new()))
+            .collect();
+        files::write(
+            &stage.join(SUITE_ROOT),
+            &self
+                .project
+                .render_root(&rendering, "", std::iter::empty())?,
+        )?;
+        sources.extend(rendering.units);
+        sources.iter().try_for_each(|(unit, source)| {
+            files::write(&stage.join(format!("{unit}.rs")), source).map(drop)
+        })?;
+        Ok(sources)
+    }
+
+    /// The cargo arguments that build the programs which hold these tests.
+    pub(super) fn selection(&self, tests: &[&Test]) -> Vec<String> {
+        let selectors = tests
+            .iter()
+            .filter(|test| !self.project.is_dormant(test))
+            .filter_map(|test| match test.case.scope {
+                None => Some(suite::selector()),
+                Some(_) => Some(build::selector(
+                    self.project.crates[self.project.crate_of(test)?].target,
+                )),
+            });
+        selectors
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// Each program with the tests in it, by the name that its harness has for them.
+    pub(super) fn harnesses<'t>(
+        &self,
+        built: &Built,
+        tests: &[&'t Test],
+    ) -> Result<Vec<(Harness<'a>, BTreeMap<String, &'t Test>)>> {
+        let mut harnesses = Vec::new();
+        let by_name: BTreeMap<String, &Test> =
+            tests.iter().map(|test| (test.full_name(), *test)).collect();
+        for (_, program) in &built.programs {
+            let harness = Harness {
+                program: program.clone(),
+                sandbox: Some(&self.lab.sandbox),
+                directory: self.project.dir(),
+                patience: PATIENCE_ALONE,
+            };
+            let find = |listed: &str| {
+                suite::full_names_of(listed).find_map(|name| by_name.get(&name).copied())
+            };
+            let named = harness
+                .list()?
+                .into_iter()
+                .filter_map(|listed| Some((listed.clone(), find(&listed)?)))
+                .collect();
+            harnesses.push((harness, named));
+        }
+        Ok(harnesses)
+    }
+}
+
+/// Such a test would fail in another checkout, and tell where this one is.
+fn names_checkout(workspace: &Workspace, test: &Test) -> bool {
+    let steps = format!("{:?}", test.case.steps);
+    let is_in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    let target = workspace.metadata.target_directory.as_std_path();
+    let places = [workspace.root(), target].into_iter();
+    let mut places = places
+        .flat_map(|path| [Some(path.to_owned()), path.canonicalize().ok()])
+        .flatten();
+    places.any(|place| {
+        // `/app` may as well be the start of a route, so it counts only with a file that is there.
+        let is_telling = place.components().count() > 2;
+        let text = place.to_string_lossy();
+        steps.match_indices(&*text).any(|(at, _)| {
+            let rest = &steps[at + text.len()..];
+            let inside = rest
+                .split(|c: char| !is_in_name(c) && !"/.".contains(c))
+                .next();
+            let inside = inside.unwrap_or_default().trim_start_matches('/');
+            !rest.starts_with(is_in_name)
+                && (is_telling || !steps[..at].ends_with(is_in_name) && place.join(inside).exists())
+        })
+    })
+}
+
+/// Refuses the new tests that rustc has an error for, and lets the others allow what it warns of.
+fn blame_diagnostics(
+    built: &Built,
+    stage: &Path,
+    sources: &BTreeMap<String, String>,
+    new: &mut [Test],
+    refusals: &mut Refusals,
+) {
+    for diagnostic in &built.diagnostics {
+        let Some((file, line)) = build::line_under(diagnostic, stage) else {
+            continue;
+        };
+        let unit = file.trim_end_matches(".rs");
+        let name = sources
+            .get(unit)
+            .and_then(|source| render::test_on_line(source, line));
+        // An error above the first test is in a `use`, and belongs to those that name the path, or else to all.
+        let quoted = diagnostic
+            .message
+            .split('`')
+            .nth(1)
+            .map(|path| format!("::{}", ty::last_segment(path)));
+        let names_it = |test: &Test| {
+            quoted
+                .as_ref()
+                .is_some_and(|quoted| format!("{:?}", test.case.steps).contains(quoted))
+        };
+        let is_named = new.iter().any(|test| test.unit == unit && names_it(test));
+        let is_to_blame = |test: &Test| {
+            name.map_or_else(
+                || build::is_error(diagnostic) && (!is_named || names_it(test)),
+                |name| test.name == name,
+            )
+        };
+        for test in new
+            .iter_mut()
+            .filter(|test| test.unit == unit && is_to_blame(test))
+        {
+            match &diagnostic.code {
+                _ if build::is_error(diagnostic) => drop(
+                    refusals.insert(
+                        test.id.clone(),
+                        selftest_cases::executor::Fault::DoesNotCompile(diagnostic.message.clone())
+                            .reject(None),
+                    ),
+                ),
+                Some(lint) if !test.allow.contains(&lint.code) => {
+                    test.allow.push(lint.code.clone())
+                }
+                _ => {}
+            }
+        }
+    }
+}

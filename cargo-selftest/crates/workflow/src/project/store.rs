@@ -1,0 +1,429 @@
+//! Reads and writes a package's `selftest/` directory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use cargo_metadata::{Dependency, DependencyKind, Package};
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_cases::suite::render::{self, Setting};
+use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor};
+use selftest_host::build::PRIVATE_ROOT;
+use selftest_source::annotate::is_generated;
+
+use super::{Audit, Project, Written};
+
+/// Rust files, by the stem of their name.
+pub struct Rendering {
+    pub units: BTreeMap<String, String>,
+    /// The units that the root mounts, and the crates that those name.
+    outside: (BTreeSet<String>, BTreeSet<String>),
+}
+
+/// What a file should hold. `None` is no file.
+pub type Update = (PathBuf, Option<String>);
+
+impl Project<'_> {
+    pub fn suite_dir(&self) -> PathBuf {
+        self.dir().join(suite::DIRECTORY)
+    }
+
+    /// The files in the suite's directory with this extension, by stem.
+    fn listing(&self, extension: &str) -> BTreeMap<String, PathBuf> {
+        let paths = std::fs::read_dir(self.suite_dir())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let paths = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
+        let named =
+            paths.filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path.clone())));
+        // Editors and file managers leave copies under names that no unit has.
+        named
+            .filter(|(stem, _)| suite::stem(stem) == *stem)
+            .collect()
+    }
+
+    /// Each test and model goes to the unit that its service has today.
+    pub fn load_suite(&self) -> Result<Suite> {
+        let mut suite = Suite::default();
+        for (unit, path) in self.listing("json") {
+            let Suite { tests, models } = descriptor::read(
+                &unit,
+                &self.cargo.workspace.shown(&path),
+                &files::read(&path)?,
+            )?;
+            suite.tests.extend(tests);
+            suite.models.extend(models);
+        }
+        suite.tests.iter_mut().for_each(|test| self.rehome(test));
+        suite
+            .models
+            .iter_mut()
+            .for_each(|model| self.rehome_model(model));
+        Ok(suite)
+    }
+
+    pub fn rehome_model(&self, model: &mut Model) {
+        let found = self
+            .crates
+            .iter()
+            .find(|found| found.binary() == model.binary.as_deref());
+        let unit = found.and_then(|found| {
+            suite::unit_of(&found.subject, found.subject.function(&model.service)?)
+        });
+        model.unit = unit.unwrap_or(std::mem::take(&mut model.unit));
+    }
+
+    pub fn rehome(&self, test: &mut Test) {
+        let Some(subject) = self
+            .crate_of(test)
+            .map(|position| &self.crates[position].subject)
+        else {
+            return;
+        };
+        if let Some(function) = subject
+            .function(&test.case.service)
+            .filter(|_| !self.is_dormant(test))
+            && let Some(unit) = suite::unit_of(subject, function)
+        {
+            (test.unit, test.case.scope) = (unit, subject.scope_of(function));
+            test.features
+                .retain(|feature| self.cargo.package.features.contains_key(feature));
+        }
+    }
+
+    fn setting(&self, position: usize) -> Setting<'_> {
+        let subject = &self.crates[position].subject;
+        // The packages of a run share one sandbox.
+        let workspace = self.cargo.workspace;
+        let mut settings = workspace
+            .packages()
+            .flat_map(|package| workspace.settings(package));
+        let has_servers = settings.any(|settings| !settings.disposable.servers.is_empty());
+        let disposable = subject
+            .index
+            .functions
+            .iter()
+            .filter(|function| function.options.is_disposable);
+        Setting {
+            crate_name: &subject.index.crate_name,
+            no_std: subject.index.no_std,
+            edition: subject.edition,
+            dev_only: dev_only(self.cargo.package),
+            unshipped: disposable
+                .filter(|_| has_servers)
+                .map(|fixture| fixture.id.clone())
+                .collect(),
+        }
+    }
+
+    pub fn render(&self, tests: &[&Test]) -> Result<Rendering> {
+        self.render_with(tests, &[])
+    }
+
+    /// The models tell a deployed runner which components call which, so it takes no suite without them.
+    fn render_with(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
+        let is_deployable = !models.is_empty();
+        let mut rendering = Rendering {
+            units: BTreeMap::new(),
+            outside: Default::default(),
+        };
+        for (unit, tests) in by_unit(tests) {
+            let position = self.crate_of(tests[0]).unwrap_or(0);
+            let (mut setting, subject) = (self.setting(position), &self.crates[position].subject);
+            setting
+                .dev_only
+                .retain(|_| is_deployable || tests[0].fault.is_some());
+            let mut rendered = render::unit(&setting, &tests);
+            let function = |id: &str| subject.function(id);
+            rendered.source.extend(is_deployable.then(|| {
+                callees::declarations(
+                    &tests,
+                    models,
+                    &subject.index.crate_name,
+                    &self.implied_by("default"),
+                    &function,
+                )
+            }));
+            if tests[0].case.scope.is_none() {
+                rendering.outside.0.insert(unit.to_owned());
+                rendering.outside.1.extend(rendered.crates);
+            }
+            rendering.units.insert(
+                unit.to_owned(),
+                self.rustfmt(&rendered.source, setting.edition)?,
+            );
+        }
+        Ok(rendering)
+    }
+
+    /// The file that mounts the units in `directory`, and `extra` ones.
+    pub fn render_root(
+        &self,
+        rendering: &Rendering,
+        directory: &str,
+        extra: impl Iterator<Item = String>,
+    ) -> Result<String> {
+        let (setting, (units, crates)) = (self.setting(0), &rendering.outside);
+        self.rustfmt(
+            &render::root(
+                &setting,
+                directory,
+                &units.iter().cloned().chain(extra).collect(),
+                crates,
+            ),
+            setting.edition,
+        )
+    }
+
+    /// With the package's own configuration, so that `cargo fmt` has nothing to change.
+    fn rustfmt(&self, source: &str, edition: u16) -> Result<String> {
+        let mut command =
+            Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
+        command
+            .arg(format!("--edition={edition}"))
+            .current_dir(self.dir())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut format = || -> std::io::Result<std::process::Output> {
+            let mut child = command.spawn()?;
+            child
+                .stdin
+                .take()
+                .map(|mut stdin| stdin.write_all(source.as_bytes()));
+            child.wait_with_output()
+        };
+        let complaint = match format() {
+            Ok(output) if !output.stdout.is_empty() => {
+                return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+            }
+            Ok(output) => String::from_utf8_lossy(&output.stderr)
+                .trim_end()
+                .to_owned(),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::new(
+            format!("rustfmt could not format the suite: {complaint}"),
+            "install it with `rustup component add rustfmt`, and check that `cargo fmt` works",
+        ))
+    }
+
+    /// What has to change on disk for the suite to be the audited one.
+    pub fn updates(&self, audit: &Audit) -> Result<Vec<Update>> {
+        let mut wanted: BTreeMap<PathBuf, Option<String>> = self
+            .listing("json")
+            .into_values()
+            .map(|path| (path, None))
+            .collect();
+        let rendering = self.render_with(&audit.rendered(), &audit.models)?;
+        let (mut hand_written, faults) = (Vec::new(), self.load_faults()?);
+        for (unit, path) in self.listing("rs") {
+            if let Some(test) = faults.iter().find(|test| test.unit == unit) {
+                hand_written.extend(test.case.scope.is_none().then_some(unit));
+            } else if wanted.contains_key(&path.with_extension("json"))
+                || is_generated(&files::read(&path)?)
+            {
+                wanted.insert(path, None);
+            } else if rendering.units.contains_key(&unit) {
+                let shown = self.cargo.workspace.shown(&path);
+                return Err(Error::new(
+                    format!("`{shown}` was not generated, but a component's cases belong there"),
+                    "give that file another name",
+                ));
+            } else {
+                hand_written.push(unit);
+            }
+        }
+        let mut units = by_unit(&audit.tests.iter().collect::<Vec<_>>());
+        audit
+            .models
+            .iter()
+            .for_each(|model| _ = units.entry(&model.unit).or_default());
+        let file =
+            |unit: &str, extension: &str| self.suite_dir().join(unit).with_extension(extension);
+        wanted.extend(units.into_iter().map(|(unit, tests)| {
+            let models = audit
+                .models
+                .iter()
+                .filter(|model| model.unit == unit)
+                .cloned();
+            (
+                file(unit, "json"),
+                Some(descriptor::write(&tests, models.collect())),
+            )
+        }));
+        wanted.extend(
+            rendering
+                .units
+                .iter()
+                .map(|(unit, source)| (file(unit, "rs"), Some(source.clone()))),
+        );
+        if self.crates.iter().any(|found| found.subject.linkable) {
+            let mounted: BTreeSet<&String> = self
+                .crates
+                .iter()
+                .flat_map(|found| found.subject.index.modules.values())
+                .flat_map(|module| &module.mounts)
+                .collect();
+            let extra = hand_written
+                .into_iter()
+                .filter(|unit| !mounted.contains(unit));
+            wanted.insert(
+                self.dir().join(suite::ROOT),
+                Some(self.render_root(&rendering, &format!("../{}/", suite::DIRECTORY), extra)?),
+            );
+        }
+        let mut all = audit.rendered();
+        all.extend(&faults);
+        wanted.extend(self.private_target(&all)?);
+        // Also of the files that stay as they are, which an earlier version or a merge may have written.
+        let mut written = Written::load(self.dir());
+        written.note(&wanted);
+        wanted.insert(written.path(), written.text());
+        Ok(changed(wanted))
+    }
+
+    /// Stops before anything is written, if that would wipe out what a person wrote.
+    fn keep_edits(&self, written: &Written, updates: &[Update]) -> Result<()> {
+        for (path, content) in updates {
+            let shown = self.cargo.workspace.shown(path);
+            if let Some(edit) = written.edit_in(path, content.as_deref()) {
+                return Err(Error::new(
+                    format!("`{shown}` is generated, and was edited by hand: {edit}"),
+                    "move your own tests to another file in `selftest/`, or change a case with `cargo selftest review`; then delete this file, and it is written anew",
+                ));
+            }
+            for name in content
+                .iter()
+                .flat_map(|text| written.restored_in(path, text))
+            {
+                self.cargo.reporter.warn(
+                    format!("`{name}` was taken out of `{shown}`, and is written again"),
+                    "remove a test for good with `cargo selftest review --drop TEST`",
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Descriptors first and removals last, so that a run that is cut short loses no case.
+    pub fn apply(&self, mut updates: Vec<Update>) -> Result<()> {
+        let mut written = Written::load(self.dir());
+        self.keep_edits(&written, &updates)?;
+        let digests = written.path();
+        if let Some((_, Some(text))) = updates.iter().find(|(path, _)| *path == digests) {
+            written = Written::parse(self.dir(), text);
+        }
+        updates.retain(|(path, _)| *path != digests);
+        written.note(updates.iter().map(|(path, content)| (path, content)));
+        files::remove_unfinished(&self.suite_dir())?;
+        files::remove_unfinished(self.dir().join(suite::ROOT).parent().unwrap_or(self.dir()))?;
+        updates.sort_by_key(|(path, content)| {
+            (
+                content.is_none(),
+                path.extension().is_some_and(|extension| extension == "rs"),
+            )
+        });
+        for (path, content) in updates {
+            let is_new_or_gone = path.exists() != content.is_some();
+            match &content {
+                Some(content) => files::write(&path, content).map(drop)?,
+                None => files::remove(&path)?,
+            }
+            if is_new_or_gone {
+                self.touch_mount(&path)?;
+            }
+            self.cargo.reporter.status(
+                if content.is_some() {
+                    "Writing"
+                } else {
+                    "Removing"
+                },
+                self.cargo.workspace.shown(&path),
+            );
+        }
+        let is_outdated = !changed([(digests.clone(), written.text())].into()).is_empty();
+        match written.text() {
+            _ if !is_outdated => Ok(()),
+            Some(text) => files::write(&digests, &text).map(drop),
+            None => files::remove(&digests),
+        }
+    }
+
+    /// Cargo cannot know that a mount depends on whether its file, or the private target, exists.
+    fn touch_mount(&self, unit_file: &Path) -> Result<()> {
+        let modules = self
+            .crates
+            .iter()
+            .flat_map(|found| found.subject.index.modules.values());
+        for module in modules.filter(|module| {
+            module.mounts.iter().any(|name| {
+                unit_file.ends_with(format!("{name}.rs")) || unit_file.ends_with(PRIVATE_ROOT)
+            })
+        }) {
+            std::fs::File::open(&module.file)
+                .and_then(|file| file.set_modified(std::time::SystemTime::now()))
+                .map_err(Error::file("touch", &module.file))?;
+        }
+        Ok(())
+    }
+}
+
+/// The dev-dependencies that a release build may lack, as code names them.
+fn dev_only(package: &Package) -> BTreeSet<String> {
+    let name = |found: &Dependency| {
+        found
+            .rename
+            .as_ref()
+            .unwrap_or(&found.name)
+            .replace('-', "_")
+    };
+    let has_runtime = |tokio: &Dependency| {
+        tokio
+            .features
+            .iter()
+            .any(|feature| ["rt", "rt-multi-thread", "full"].contains(&feature.as_str()))
+    };
+    let of_kind = |kind| {
+        package
+            .dependencies
+            .iter()
+            .filter(move |found| found.kind == kind)
+    };
+    let shipped: BTreeSet<String> = of_kind(DependencyKind::Normal)
+        .filter(|found| !found.optional && (found.name != "tokio" || has_runtime(found)))
+        .map(name)
+        .collect();
+    // Where anything is embedded, `selftest` is there. A package may also list itself, for a feature.
+    of_kind(DependencyKind::Development)
+        .filter(|found| found.name != "selftest" && found.name != *package.name)
+        .map(name)
+        .filter(|name| !shipped.contains(name))
+        .collect()
+}
+
+/// Those of the files that do not hold what is wanted.
+pub fn changed(wanted: BTreeMap<PathBuf, Option<String>>) -> Vec<Update> {
+    // Git may have converted the line endings, which is no reason to write.
+    let unified = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let is_as_wanted = |(path, content): &Update| {
+        std::fs::read_to_string(path).ok().as_deref().map(unified)
+            == content.as_deref().map(unified)
+    };
+    wanted
+        .into_iter()
+        .filter(|update| !is_as_wanted(update))
+        .collect()
+}
+
+pub fn by_unit<'a>(tests: &[&'a Test]) -> BTreeMap<&'a str, Vec<&'a Test>> {
+    let mut units: BTreeMap<&str, Vec<&Test>> = BTreeMap::new();
+    tests
+        .iter()
+        .for_each(|test| units.entry(&test.unit).or_default().push(test));
+    units
+}

@@ -1,0 +1,378 @@
+//! Records a package's tests, or a command, into the archive.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use cargo_metadata::Target;
+use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
+use selftest_base::exit::{Error, Result, Status};
+use selftest_base::files;
+use selftest_base::text::plural;
+use selftest_cases::suite;
+use selftest_events::{MessageFormat, Reporter};
+use selftest_host::build::Cargo;
+use selftest_host::build::wrapper::Plan;
+use selftest_host::workspace::{self, Workspace, is_library, package_dir};
+use selftest_source::annotate;
+use selftest_source::index::Survey;
+use tempfile::NamedTempFile;
+
+use crate::archive::{self, Recording};
+use crate::project::{self, Project};
+use crate::shim;
+
+pub fn nothing_recorded(from_tests: bool) -> Error {
+    if from_tests {
+        Error::new(
+            "there is nothing to record: no test or doctest calls an annotated service",
+            "write a test that calls one, or record a real run with `cargo selftest record -- cargo run`",
+        )
+    } else {
+        Error::new(
+            "the command called no annotated service",
+            format!(
+                "run `cargo selftest init` first; build a program that cargo does not start with `{}`",
+                shim::HOOKS_FLAG
+            ),
+        )
+    }
+}
+
+pub struct Recorder<'a> {
+    workspace: &'a Workspace<'a>,
+    /// It holds the source's literals, so it is removed afterwards.
+    policy: NamedTempFile,
+    needlessly_const: Vec<String>,
+    /// The run-time criteria, or nothing if every call is stored.
+    criteria: String,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(
+        workspace: &'a Workspace<'a>,
+        survey: &Survey,
+        criteria: String,
+    ) -> Result<Recorder<'a>> {
+        let policy = survey.policy();
+        let scratch = workspace.scratch();
+        files::create_dir(&scratch)?;
+        let write = || {
+            NamedTempFile::with_prefix_in("policy", &scratch)
+                .and_then(|file| std::fs::write(&file, policy.encode()).map(|()| file))
+        };
+        let policy = write().map_err(Error::file("write in", &scratch))?;
+        Ok(Recorder {
+            workspace,
+            policy,
+            criteria,
+            needlessly_const: survey.needlessly_const.iter().cloned().collect(),
+        })
+    }
+
+    pub fn directory_for(&self, project: &Project) -> PathBuf {
+        archive::root(self.workspace).join(format!("tests-{}", project.name()))
+    }
+
+    /// A wrapper that leaves the old suites out of the build: they may be stale, and are no news.
+    fn wrapper(&self, unconst: &[String]) -> Result<PathBuf> {
+        let suite_dir = self.workspace.scratch().join("no-suite");
+        let packages = self
+            .workspace
+            .metadata
+            .workspace_packages()
+            .into_iter()
+            .filter(|package| project::depends_on_runtime(self.workspace, package));
+        // A merge may have left conflict markers in it.
+        let is_ours = |directory: &&Path| {
+            files::read(&directory.join(suite::ROOT))
+                .map_or(true, |root| root.lines().any(annotate::is_generated))
+        };
+        let packages = packages
+            .map(package_dir)
+            .filter(is_ours)
+            .map(Path::to_owned)
+            .collect();
+        Plan {
+            unconst: unconst.to_vec(),
+            ..Plan::without_suites(packages, suite_dir)?
+        }
+        .install(&self.workspace.scratch())
+    }
+
+    fn arm(&self, command: &mut Command, directory: &Path) {
+        command
+            .env(DIR_VAR, directory)
+            .env(CRITERIA_VAR, &self.criteria)
+            .env(POLICY_VAR, self.policy.path());
+    }
+
+    /// Whether the package's tests are recorded as they are today, with all that this recorder would store.
+    pub fn is_fresh(&self, project: &Project) -> bool {
+        self.recorded_under(project)
+            .is_some_and(|criteria| criteria.is_empty() || criteria == self.criteria)
+    }
+
+    /// The run-time criteria of the recording of the package's tests, if it is of today's source.
+    fn recorded_under(&self, project: &Project) -> Option<String> {
+        let stamp =
+            std::fs::read_to_string(self.directory_for(project).join(archive::STAMP)).ok()?;
+        stamp
+            .strip_prefix(&archive::stamp(self.workspace))
+            .map(str::to_owned)
+    }
+
+    /// All the recordings, for a command that only reads them. Tests are recorded if there is nothing
+    /// else, or if their recording is out of date.
+    pub fn available(&self, projects: &[Project]) -> Result<Vec<Recording>> {
+        let root = archive::root(self.workspace);
+        let has_none = archive::list(&root).is_empty();
+        for project in projects {
+            let directory = self.directory_for(project);
+            if has_none || (directory.exists() && self.recorded_under(project).is_none()) {
+                self.tests(project, &directory, true)?;
+            }
+        }
+        Ok(archive::list(&root))
+    }
+
+    /// Replaces what `directory` holds with a recording of the package's tests and doctests.
+    pub fn tests(&self, project: &Project, directory: &Path, allow_failing: bool) -> Result<()> {
+        let (cargo, reporter) = (project.cargo, project.cargo.reporter);
+        reporter.status("Recording", format!("the tests of {}", project.name()));
+        let selection = ["--tests", shim::HOOKS_FLAG].map(str::to_owned);
+        let mut wrapper = self.wrapper(&self.needlessly_const)?;
+        let mut built = cargo.build_tests(Some(&wrapper), &selection)?;
+        if !built.succeeded && !self.needlessly_const.is_empty() {
+            wrapper = self.wrapper(&[])?;
+            built = cargo.build_tests(Some(&wrapper), &selection)?;
+        }
+        if !built.succeeded {
+            return Err(cargo.does_not_compile(&built));
+        }
+        // A test may run an example, which `cargo test` builds and `--tests` does not. One that
+        // does not compile matters only if a test then fails.
+        if cargo.package.targets.iter().any(Target::is_example) {
+            cargo.build_tests(Some(&wrapper), &[shim::HOOKS_FLAG.to_owned()])?;
+        }
+        files::remove(directory)?;
+        files::create_dir(directory)?;
+        let has_doctests = cargo.package.targets.iter().any(|target| {
+            is_library(target) && target.doctest && (target.is_lib() || target.is_rlib())
+        });
+        let mut failures = Vec::new();
+        for kind in ["--tests"]
+            .into_iter()
+            .chain(has_doctests.then_some("--doc"))
+        {
+            let mut command = cargo.test(Some(&wrapper));
+            self.arm(&mut command, directory);
+            let Some(failed) = failing_tests(command, kind, reporter)? else {
+                continue;
+            };
+            // Timing, or a `const` that we took away, may be the cause.
+            match failing_tests(cargo.test(Some(&self.wrapper(&[])?)), kind, reporter)? {
+                Some(failed) => failures.extend(failed),
+                None => reporter.warn(
+                    format!("{} while being recorded, and passed without", summary(&failed)),
+                    "what they called before that is used; a test with a deadline may need a longer one",
+                ),
+            }
+        }
+        if failures.is_empty() {
+            return files::write(
+                &directory.join(archive::STAMP),
+                &(archive::stamp(self.workspace) + &self.criteria),
+            )
+            .map(drop);
+        }
+        let cause = format!("in `{}`, {}", project.name(), summary(&failures));
+        if allow_failing {
+            reporter.warn(
+                cause,
+                "the suite will expect what the code does today, right or wrong",
+            );
+            return Ok(());
+        }
+        let help = format!(
+            "a suite made now could expect a bug: fix `cargo test -p {}` first, or run `cargo selftest generate --allow-failing`",
+            project.name()
+        );
+        Err(Error::new(cause, help).with_status(Status::Failed))
+    }
+
+    /// Returns where the recording is, and whether the command succeeded.
+    pub fn command(
+        &self,
+        words: &[OsString],
+        reporter: &Reporter,
+    ) -> Result<(PathBuf, Result<()>)> {
+        let shown = selftest_base::ty::joined(words.iter().map(|word| word.display()), " ");
+        let program = Path::new(&words[0]);
+        self.build_with_hooks(program, reporter)?;
+        let root = archive::root(self.workspace);
+        files::create_dir(&root)?;
+        let directory = tempfile::Builder::new()
+            .prefix(archive::COMMAND_PREFIX)
+            .tempdir_in(&root)
+            .map_err(Error::file("write in", &root))?
+            .keep();
+        let mut command = Command::new(program);
+        command
+            .args(&words[1..])
+            .env("RUSTC_WORKSPACE_WRAPPER", self.wrapper(&[])?)
+            .env(
+                "CARGO_TARGET_DIR",
+                &self.workspace.metadata.target_directory,
+            );
+        shim::install(self.workspace, &mut command)?;
+        self.arm(&mut command, &directory);
+        if reporter.output().message_format == MessageFormat::Json {
+            command.stdout(std::io::stderr());
+        }
+        reporter.status("Recording", format!("`{shown}`"));
+        let mut child = command.spawn().map_err(|error| {
+            Error::new(
+                format!("could not start `{shown}`: {error}"),
+                "give a program and its arguments after `--`",
+            )
+        })?;
+        let (status, was_stopped) =
+            wait_through_interrupt(&mut child).map_err(Error::file("wait for", program))?;
+        let failure = || {
+            Error::new(
+                format!("`{shown}` ended with {status}"),
+                format!(
+                    "what it did is kept; delete `{}` if it should not become tests",
+                    self.workspace.shown(&directory)
+                ),
+            )
+        };
+        let outcome = if status.success() || was_stopped {
+            Ok(())
+        } else {
+            Err(failure().with_status(Status::Failed))
+        };
+        Ok((directory, outcome))
+    }
+
+    /// A program in the target directory was most likely built without hooks.
+    fn build_with_hooks(&self, program: &Path, reporter: &Reporter) -> Result<()> {
+        let (workspace, target_directory) =
+            (self.workspace, &self.workspace.metadata.target_directory);
+        let Some(inside) = std::path::absolute(program)
+            .ok()
+            .and_then(|path| Some(path.strip_prefix(target_directory).ok()?.to_owned()))
+        else {
+            return Ok(());
+        };
+        let targets = workspace
+            .metadata
+            .workspace_packages()
+            .into_iter()
+            .flat_map(|package| package.targets.iter().map(move |target| (package, target)));
+        let mut binaries = targets.filter(|(package, target)| {
+            target.is_bin()
+                && inside.ends_with(&target.name)
+                && project::depends_on_runtime(workspace, package)
+        });
+        let Some((package, target)) = binaries.next() else {
+            return Ok(());
+        };
+        reporter.status("Building", format!("`{}` with hooks", target.name));
+        let mut command = workspace::cargo();
+        command
+            .args(["build", shim::HOOKS_FLAG, "--bin", &target.name])
+            .arg("--manifest-path")
+            .arg(&package.manifest_path)
+            .arg("--target-dir")
+            .arg(target_directory);
+        command
+            .args(inside.starts_with("release").then_some("--release"))
+            .args(workspace.flags.lock_flags());
+        command.arg("--no-default-features").arg(format!(
+            "--features={}",
+            Cargo::new(workspace, package, reporter).features()
+        ));
+        match command
+            .status()
+            .map_err(Error::file("run", Path::new("cargo")))?
+            .success()
+        {
+            true => Ok(()),
+            false => Err(Error::new(
+                format!("`{}` does not compile", package.name),
+                "fix the errors above, then run this command again",
+            )),
+        }
+    }
+}
+
+/// Ctrl-C is how a server's recording ends, and it reaches the command by itself. Also returns
+/// whether the command was stopped so.
+fn wait_through_interrupt(child: &mut Child) -> std::io::Result<(ExitStatus, bool)> {
+    // SAFETY: ignoring a signal runs no code of ours.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    let status = child.wait()?;
+    #[cfg(unix)]
+    let was_stopped = matches!(
+        std::os::unix::process::ExitStatusExt::signal(&status),
+        Some(libc::SIGINT | libc::SIGTERM)
+    );
+    // STATUS_CONTROL_C_EXIT
+    #[cfg(windows)]
+    let was_stopped = status.code() == Some(0xC000_013A_u32.cast_signed());
+    Ok((status, was_stopped))
+}
+
+/// The names of the tests that failed, or `None` if the run succeeded.
+fn failing_tests(
+    mut command: Command,
+    kind: &str,
+    reporter: &Reporter,
+) -> Result<Option<Vec<String>>> {
+    command
+        .args([kind, shim::HOOKS_FLAG, "--no-fail-fast"])
+        .stderr(if reporter.output().verbose {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        });
+    let output = reporter.progress("Recording", None, |bar| {
+        bar.set_message(if kind == "--doc" { "doctests" } else { "tests" });
+        selftest_base::tool::output(&mut command)
+    })?;
+    let (stdout, stderr) = (
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+    );
+    let mut names: Vec<&str> = stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"))
+        .collect();
+    if names.is_empty() {
+        // A test program that aborts reports no name.
+        names.extend(stderr.lines().filter_map(|line| {
+            line.strip_prefix("error: test failed, to rerun pass `")?
+                .strip_suffix('`')
+        }));
+    }
+    names.sort_unstable();
+    Ok((!output.status.success()).then(|| names.into_iter().map(str::to_owned).collect()))
+}
+
+fn summary(failed: &[String]) -> String {
+    const SHOWN: usize = 5;
+    let names = selftest_base::ty::joined(
+        failed.iter().take(SHOWN).map(|name| format!("`{name}`")),
+        ", ",
+    );
+    match failed.len() {
+        0 => "tests failed".to_owned(),
+        count => format!(
+            "{} failed ({names}{})",
+            plural(count, "test"),
+            if count > SHOWN { ", …" } else { "" }
+        ),
+    }
+}

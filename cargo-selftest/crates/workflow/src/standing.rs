@@ -1,0 +1,44 @@
+//! Holds a suite to the standing that `--require` asks for.
+
+use selftest_base::text::plural;
+use selftest_cases::suite::{Standing, Test};
+use selftest_events::bench::Benched;
+use selftest_events::{Event, Reporter};
+
+/// Names the tests that stand lower than is required, and returns whether there is none.
+pub fn demand<'t>(
+    tests: impl IntoIterator<Item = &'t Test>,
+    lowest: Option<Standing>,
+    reporter: &Reporter,
+) -> bool {
+    let Some(lowest) = lowest else { return true };
+    let mut below: Vec<&Test> = tests
+        .into_iter()
+        .filter(|test| test.lowest_standing() < lowest)
+        .collect();
+    below.sort_by_key(|test| test.title());
+    for test in &below {
+        reporter.emit(Event::Benched(Benched::Unconfirmed {
+            test: test.title(),
+            standing: test.lowest_standing(),
+        }));
+    }
+    reporter.count("unconfirmed", below.len());
+    if !below.is_empty() {
+        let help = match lowest {
+            Standing::Specified => {
+                "state each value with `cargo selftest review --correct TEST VALUE`"
+            }
+            Standing::StrongAccept => "check each, then run `cargo selftest review --verify TEST`",
+            _ => "walk through them with `cargo selftest review`",
+        };
+        reporter.emit(Event::Error {
+            message: format!(
+                "results stand below `{lowest}` in {}",
+                plural(below.len(), "test")
+            ),
+            help: help.to_owned(),
+        });
+    }
+    below.is_empty()
+}
