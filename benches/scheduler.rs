@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use selftest::course::{Beat, Course};
+use selftest::call_digests::{CallDigest, CallDigests};
 use selftest::schedule::bayes::{Action, Layer, Likelihood, Network, Part};
 use selftest::schedule::{Case, Outcome, Plan, Scheduler, Seen, Service};
 use selftest::visit::Clue;
@@ -44,19 +44,19 @@ struct System {
 #[derive(Deserialize)]
 struct Courses {
     earlier: Vec<u16>,
-    /// The digest of each beat, its author's position among the case's services, and whether it is hidden.
+    /// The digest of each entry, its author's position among the case's services, and whether it is hidden.
     now: Vec<(u16, Option<usize>, bool)>,
 }
 
 impl Courses {
     fn clues(&self) -> Vec<(usize, Clue)> {
-        let beat = |&(digest, author, is_hidden)| Beat {
+        let entry = |&(digest, author, is_hidden)| CallDigest {
             digest,
             author,
             is_hidden,
         };
-        let course = Course(self.now.iter().map(beat).collect());
-        course.clues(&self.earlier, &course.digests())
+        let digests = CallDigests(self.now.iter().map(entry).collect());
+        digests.clues(&self.earlier, &digests.digests())
     }
 }
 

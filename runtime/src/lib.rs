@@ -28,15 +28,17 @@ extern crate self as selftest;
 
 #[cfg(feature = "recording")]
 pub mod arbiter;
+#[cfg(feature = "recording")]
+pub mod call_digests;
 mod case;
 mod context;
-#[cfg(feature = "recording")]
-pub mod course;
 #[cfg(feature = "embed")]
 pub mod deploy;
 mod embedding;
 #[cfg(feature = "instrumented")]
 mod hooks;
+#[cfg(feature = "instrumented")]
+mod listeners;
 #[cfg(feature = "recording")]
 mod mix;
 #[cfg(feature = "recording")]
@@ -66,6 +68,7 @@ mod switch;
 #[cfg(feature = "testlets")]
 pub mod testlet;
 pub mod trace;
+mod trace_header;
 #[cfg(feature = "recording")]
 pub mod value;
 #[cfg(feature = "recording")]
@@ -116,11 +119,12 @@ pub mod __private {
     #[cfg(all(feature = "embed", feature = "testlets"))]
     pub use crate::deploy::testlets::enter_testlets;
     #[cfg(feature = "instrumented")]
+    pub use crate::hooks::External;
+    #[cfg(feature = "instrumented")]
     pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "instrumented")]
     pub use crate::observe::{Observe, Observer, Probe, unknown};
-    #[cfg(feature = "instrumented")]
-    pub use crate::outside::{External, isolate};
+    pub use crate::outside::isolate;
     #[cfg(feature = "instrumented")]
     pub use crate::recorder::tap;
 }

@@ -19,14 +19,14 @@ pub struct Visit {
     pub panicked: bool,
     /// The worst verdict on its live answers.
     pub answer: Option<Verdict>,
-    /// A runner that knows an earlier [course](crate::course) of the case fills it in.
+    /// A runner that knows the earlier [digests](crate::call_digests) of the case fills it in.
     pub clue: Option<Clue>,
 }
 
-/// What the course of a failed case says of a service. One with no clue did as it did before.
+/// What the digests of a failed case say of a service. One with no clue did as it did before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Clue {
-    /// It ran before the case departed from its course, and not all of its effect can be seen.
+    /// It ran before the case departed from its last pass, and not all of its effect can be seen.
     Unchecked,
     /// It was the first to give another result, or to make another call.
     Departed,

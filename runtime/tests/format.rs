@@ -7,10 +7,7 @@ use selftest::recording::{
 };
 use selftest::value::{Object, Value};
 
-/// Each holds [`calls`]. Every later version must still read them.
-const VERSION_1: &[u8] = include_bytes!("samples/version1.rec");
-const VERSION_2: &[u8] = include_bytes!("samples/version2.rec");
-const VERSION_3: &[u8] = include_bytes!("samples/version3.rec");
+/// It holds [`links`] and [`calls`]. Every later version must still read it.
 const VERSION_4: &[u8] = include_bytes!("samples/version4.rec");
 /// Three threads that take turns, from production.
 const LANES: &[u8] = include_bytes!("samples/lanes.rec");
@@ -68,7 +65,6 @@ fn calls() -> Vec<Call> {
     outcomes.into_iter().zip(1..).map(call).collect()
 }
 
-/// Version 2 also holds these.
 fn links() -> [Link; 2] {
     let signature = calls().remove(0).signature;
     let sent = Link {
@@ -95,7 +91,7 @@ fn read(bytes: &[u8]) -> Result<Vec<Call>, ReadError> {
 }
 
 #[test]
-fn every_version_is_read_and_the_latest_is_what_is_written() {
+fn the_released_version_is_read_and_written() {
     let (mut encoder, mut bytes) = (Encoder::default(), Encoder::header());
     for link in links() {
         encoder.encode_link(&link, &mut bytes);
@@ -105,18 +101,15 @@ fn every_version_is_read_and_the_latest_is_what_is_written() {
         .for_each(|call| encoder.encode(call, &mut bytes));
     encoder.encode_dropped(300, &mut bytes);
     assert_eq!(bytes, VERSION_4);
-    assert_eq!(read(VERSION_4).unwrap(), calls());
-    let mut reader = Reader::new(VERSION_3).unwrap();
+    let mut reader = Reader::new(VERSION_4).unwrap();
     assert_eq!(Vec::from_iter(reader.by_ref().map(Result::unwrap)), calls());
     assert_eq!(reader.dropped(), 300);
     assert_eq!(
         Vec::from_iter(read(PACKED).unwrap()[0].args.iter().map(Value::to_string)),
         ["Line { qty: 3, size: Some(Small) }", "Note(1.5)"]
     );
-    let read_links = Reader::new(VERSION_2).unwrap().links().map(Result::unwrap);
+    let read_links = Reader::new(VERSION_4).unwrap().links().map(Result::unwrap);
     assert_eq!(Vec::from_iter(read_links), links());
-    assert_eq!(read(VERSION_2).unwrap(), calls());
-    assert_eq!(read(VERSION_1).unwrap(), calls());
 }
 
 #[test]
@@ -140,8 +133,8 @@ fn stored_lanes_are_read_in_the_order_of_their_turns() {
 #[test]
 fn a_file_that_is_cut_off_gives_its_whole_calls_first() {
     let mut ends_between_frames = 0;
-    for length in 0..VERSION_1.len() {
-        let bytes = &VERSION_1[..length];
+    for length in 0..VERSION_4.len() {
+        let bytes = &VERSION_4[..length];
         match read(bytes) {
             Ok(_) => ends_between_frames += 1,
             Err(error) => assert!(matches!(error, ReadError::CutOff), "{length}: {error}"),
@@ -149,13 +142,13 @@ fn a_file_that_is_cut_off_gives_its_whole_calls_first() {
         let whole: Vec<Call> = Reader::new(bytes).into_iter().flatten().flatten().collect();
         assert!(calls().starts_with(&whole));
     }
-    // After the header, the signature, the type name and two of the calls.
-    assert_eq!(ends_between_frames, 5);
+    // After the header, the signature, two names, two links and three calls.
+    assert_eq!(ends_between_frames, 9);
 }
 
 #[test]
 fn a_newer_file_names_both_versions() {
-    let mut newer = VERSION_1.to_vec();
+    let mut newer = VERSION_4.to_vec();
     newer[8] = 7;
     assert_eq!(
         read(&newer).unwrap_err().to_string(),
@@ -177,7 +170,7 @@ fn other_files_and_impossible_lengths_are_refused() {
 fn damage_gives_an_error_or_calls_that_fit_their_signatures() {
     for seed in 0..5_000 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let sample = if rng.bool() { VERSION_1 } else { LANES };
+        let sample = if rng.bool() { VERSION_4 } else { LANES };
         let mut damaged = sample.to_vec();
         damaged[rng.usize(..sample.len())] = rng.u8(..);
         for call in read(&damaged).unwrap_or_default() {

@@ -1,6 +1,6 @@
 //! The command line.
 
-mod bench;
+mod upkeep;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use selftest_base::text::is_unprintable;
 use selftest_events::Output;
 use selftest_host::workspace::CargoFlags;
 
-pub use self::bench::{Compare, History, Import, Report, Review, Serve, StandingFlag};
+pub use self::upkeep::{Compare, History, Import, Report, Review, Serve, StandingFlag};
 
 #[derive(Parser)]
 #[command(name = "cargo", bin_name = "cargo", styles = clap_cargo::style::CLAP_STYLING)]

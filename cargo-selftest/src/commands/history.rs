@@ -1,11 +1,11 @@
 //! `cargo selftest history`: the stored results, and what changed between two versions.
 
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_cases::history::results::Results;
 use selftest_cases::suite::is_same_name;
-use selftest_events::bench::{Benched, short_number};
+use selftest_events::reviewed::{Reviewed, short_number};
 use selftest_events::{Event, Reporter};
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project::{self, Project};
@@ -46,7 +46,7 @@ pub fn run(args: &History, workspace: &Workspace, reporter: &Reporter) -> Result
             });
             for run in wanted {
                 reporter.count("versions", 1);
-                reporter.emit(Event::Benched(Benched::Version(run.totals())));
+                reporter.emit(Event::Reviewed(Reviewed::Version(run.totals())));
             }
         }
     }
@@ -69,7 +69,7 @@ fn changes(args: &History, old: &str, project: &Project, results: &Results) -> R
         results.find(&name, version).ok_or_else(|| {
             let help = format!(
                 "these are stored: {}; `cargo selftest compare --with {version}` runs another",
-                joined(own().map(|run| &run.version), ", ")
+                own().map(|run| &run.version).join(", ")
             );
             Error::new(format!("no results of {name} {version} are stored"), help)
                 .with_status(Status::Usage)
@@ -104,7 +104,7 @@ fn changes(args: &History, old: &str, project: &Project, results: &Results) -> R
     reporter.count("changes", changes.len());
     changes
         .into_iter()
-        .for_each(|change| reporter.emit(Event::Benched(Benched::Change(change))));
+        .for_each(|change| reporter.emit(Event::Reviewed(Reviewed::Change(change))));
     reporter.status("Finished", summary);
     Ok(())
 }

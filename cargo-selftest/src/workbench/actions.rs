@@ -7,7 +7,7 @@ use selftest_cases::operation::{Mistake, Operation};
 use selftest_events::{Event, Reporter, Transcript};
 use selftest_host::workspace::{CargoFlags, Workspace};
 use selftest_workflow::decide::Order;
-use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::project::{self, Project, Prover};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -210,13 +210,13 @@ fn step(id: &str, workspace: &Workspace, reporter: &Reporter) -> Result<Value> {
         .find(|test| test.id == id);
     let test =
         test.ok_or_else(|| Error::new("the suite no longer has this test", "refresh the page"))?;
-    let lab = project::open_lab(
+    let probe_context = project::probe_context(
         workspace,
         reporter,
         &selftest_host::load::survey(workspace)?,
     )?;
     Ok(json!(steps::moments(
-        &mut Bench::new(&project, &lab, 0),
+        &mut Prover::new(&project, &probe_context, 0),
         &test
     )?))
 }

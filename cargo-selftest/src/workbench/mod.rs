@@ -7,7 +7,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::mpsc;
 
 use selftest_base::exit::{Error, Result, Status};
-use selftest_events::bench::Benched;
+use selftest_events::reviewed::Reviewed;
 use selftest_events::{Event, Reporter};
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project;
@@ -36,7 +36,7 @@ pub fn run(args: &Serve, workspace: &Workspace, reporter: &Reporter) -> Result<S
         token: report::secret()?,
         jobs,
     };
-    reporter.emit(Event::Benched(Benched::Serving {
+    reporter.emit(Event::Reviewed(Reviewed::Serving {
         url: format!("http://127.0.0.1:{}/?token={}", gate.port, gate.token),
     }));
     let server = std::thread::spawn(move || http::serve(listener, gate));

@@ -5,7 +5,7 @@ use std::{env, fs, panic};
 
 use super::{Returned, trial};
 use crate::arbiter::{Ending, Evidence};
-use crate::course::{COURSE_FILE, POLICY_FILE};
+use crate::call_digests::{DIGESTS_FILE, POLICY_FILE};
 use crate::hooks::{Scope, Witness};
 use crate::lock;
 use crate::recorder::Recorder;
@@ -66,14 +66,14 @@ pub(crate) fn try_case(should_panic: Option<&str>, body: impl FnOnce() -> Ending
     let evidence = trial::observe_with(witness, should_panic, || {
         followed = policy.and_then(|policy| {
             let scope = Scope::current()?;
-            lock(&scope.trail).follow_course(Recorder::observing(Policy::decode(&policy)));
+            lock(&scope.trail).keep_digests(Recorder::observing(Policy::decode(&policy)));
             Some(scope)
         });
         body()
     });
-    if let (Some(scope), Some(path)) = (followed, beside(COURSE_FILE)) {
+    if let (Some(scope), Some(path)) = (followed, beside(DIGESTS_FILE)) {
         // A run does without it.
-        _ = fs::write(path, lock(&scope.trail).course.encode());
+        _ = fs::write(path, lock(&scope.trail).digests.encode());
     }
     if let Some(Ticket { path, .. }) = &ticket
         && let Err(error) = fs::write(path, evidence.encode())

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Returned;
 use crate::arbiter::{Ending, Evidence};
-use crate::hooks::{Entered, Muted, Scope, Witness};
+use crate::hooks::{Entered, Muted, Scope, Stop, Witness};
 use crate::verdict::{Kind, Local, Verdict};
 
 struct Trial {
@@ -17,9 +17,6 @@ struct Trial {
     /// What the message of its panic must contain, if it should panic.
     should_panic: Option<String>,
 }
-
-/// The payload with which [`stop`] unwinds.
-struct Stop;
 
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Trial>>> = const { RefCell::new(None) };
@@ -64,15 +61,6 @@ pub(crate) fn observe_with(
 pub(crate) fn evidence_at_panic(payload: &(dyn Any + Send)) -> Option<Evidence> {
     let trial = CURRENT.try_with(RefCell::take).ok()??;
     Some(trial.evidence(trial.ending_by(payload)))
-}
-
-/// Ends the case, which has just been given a local verdict that says why.
-pub(crate) fn stop() -> ! {
-    if cfg!(panic = "abort") {
-        panic::panic_any(Stop);
-    }
-    // This way no panic message is printed.
-    panic::resume_unwind(Box::new(Stop))
 }
 
 impl Trial {

@@ -164,7 +164,7 @@ impl Worker {
     }
 
     /// The next line that it sends, or how it ended without one.
-    fn line(&mut self, patience: Duration) -> Result<String, Ending> {
+    fn line(&mut self, timeout: Duration) -> Result<String, Ending> {
         let (start, mut buffer) = (Instant::now(), [0; 4096]);
         loop {
             if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
@@ -172,7 +172,7 @@ impl Worker {
                     String::from_utf8_lossy(self.unread.drain(..=end).as_slice()).into_owned(),
                 );
             }
-            if start.elapsed() > patience {
+            if start.elapsed() > timeout {
                 return Err(Ending::TimedOut);
             }
             match self.channel.read(&mut buffer) {

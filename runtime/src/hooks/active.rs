@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::draft::Draft;
+use super::interception::Interception;
 use super::scope::Scope;
 use super::site::Instance;
 use super::thread::{self, Current, Thread};
 use crate::lock;
-use crate::outside::Interception;
 
 pub(super) struct Active {
     /// Its own frame, or while it is running on a thread, the one that was current before it.
@@ -20,7 +20,7 @@ pub(super) struct Active {
     /// It is written with the calls that it makes, and not with its caller.
     pub is_root: bool,
     pub interception: Option<Box<Interception>>,
-    /// The case whose course the draft is for, if it is not for a recording.
+    /// The case whose digests the draft is for, if it is not for a recording.
     pub followed: Option<Arc<Scope>>,
 }
 
@@ -74,7 +74,7 @@ impl Active {
             if cfg!(feature = "hooks")
                 && let (Some(scope), Some(draft)) = (&self.followed, &self.draft)
             {
-                lock(&scope.trail).beat(Some(self.instance), draft.end(panicked));
+                lock(&scope.trail).note_digest(Some(self.instance), draft.end(panicked));
             }
             let Some(draft) = self.draft.as_mut().filter(|_| self.followed.is_none()) else {
                 return;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::active::Active;
 use super::draft::{Describe, Draft, Entry, Tree};
+use super::interception::Interception;
 use super::interest::Interest;
 use super::plan::Plan;
 use super::site::{Detail, Instance, Site};
 use super::thread::{Current, Frame, Thread, Whereabouts};
+use super::thread_mark::ThreadMark;
 use crate::lock;
-use crate::outside::{Heritage, Interception};
 use crate::recorder::Recorder;
 
 impl Active {
@@ -24,12 +25,12 @@ impl Active {
         is_ours: bool,
     ) -> Interest {
         let is_heard = !(thread.muted.get() || is_ours || std::thread::panicking());
-        let recorder = is_heard.then(Recorder::armed).flatten();
+        let recorder = is_heard.then(super::arming::recorder).flatten();
         let heard = recorder.map(|recorder| (recorder, site.instance(key, describe)));
         // The two commonest calls in production need no frame, where no case could be about.
         if let Some((recorder, instance)) = heard
             && recorder.is_in_production()
-            && !Heritage::has_begun()
+            && !ThreadMark::has_begun()
         {
             match thread.whereabouts() {
                 Whereabouts::Top if site.external.is_none() && instance.headers.is_none() => {
@@ -81,7 +82,7 @@ impl Active {
         let (parent, watcher, scope) = (thread.frame(), thread.watcher(), thread.scope());
         let is_inside_external = parent.as_ref().is_some_and(|parent| parent.is_outside);
         let is_in_case = || {
-            scope.as_ref().map_or_else(Heritage::is_marked, |scope| {
+            scope.as_ref().map_or_else(ThreadMark::is_marked, |scope| {
                 !lock(&scope.script).is_suspended
             })
         };
@@ -139,7 +140,7 @@ impl Active {
             let mut draft = Box::new(Draft::new(observer, site, instance, Detail::FULL));
             draft.begin(describe, None, true, thread.id());
             let caller = parent.as_ref().map(|parent| parent.instance);
-            lock(&scope.trail).beat(caller, draft.beginning());
+            lock(&scope.trail).note_digest(caller, draft.beginning());
             followed = Some((draft, Arc::clone(scope)));
         }
         active.interception = intercepted.map(|external| {

@@ -7,11 +7,13 @@ use std::task::{Context, Poll};
 
 use super::active::Active;
 use super::draft::{Describe, Draft, Entry};
+use super::interception::Interception;
 use super::interest::Interest;
 use super::site::Site;
-use super::{LISTENERS, Slot, thread};
+use super::thread_mark::ThreadMark;
+use super::{Slot, thread};
+use crate::listeners::LISTENERS;
 use crate::observe::Show;
-use crate::outside::{Heritage, Interception};
 
 /// Two words, so that it adds little to each stack frame.
 pub struct Call(Interest);
@@ -30,7 +32,7 @@ impl Call {
     /// With no listener too, since a thread that a case started may go on after the case.
     #[inline]
     pub fn enter_external<F: Fn(&mut Entry<'_>)>(site: &'static Site, describe: F) -> Call {
-        match (LISTENERS.load(Relaxed), Heritage::has_begun()) {
+        match (LISTENERS.load(Relaxed), ThreadMark::has_begun()) {
             (0, false) => Call(Interest::Nobody),
             _ => Call::begin(site, typeid::of::<F>(), &{ describe }),
         }

@@ -6,8 +6,8 @@ use std::task::Poll;
 
 use super::scope::Scope;
 use super::thread::{self, Current, Frame};
+use super::traceparent::Parent;
 use super::watch::Watch;
-use crate::trace::Parent;
 
 #[derive(Default)]
 pub(crate) struct Context {

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::Slot;
 use super::site::{Detail, Instance, Site};
+use super::traceparent::Parent;
 use crate::lock;
 use crate::model::digest;
 use crate::observe::{Observer, Show};
 use crate::recorder::{Live, Recorder};
 use crate::recording::{Call, Link, Outcome};
-use crate::trace::Parent;
 use crate::value::Value;
 
 const MAX_NESTED_CALLS: u32 = 256;
@@ -227,7 +227,7 @@ impl Draft {
         self.call.start
     }
 
-    /// The digest of its arguments, for a course. Nothing is hidden that the caller could have done.
+    /// The digest of its arguments, to compare runs by. Nothing is hidden that the caller could have done.
     pub(super) fn beginning(&self) -> (u16, bool) {
         (
             digest(&self.call.signature.label(), &self.call.args) as u16,

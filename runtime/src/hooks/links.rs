@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::site::Instance;
 use super::thread::{self, Frame, Whereabouts};
+use super::traceparent::Parent;
 use crate::recorder::Recorder;
 use crate::recording::{Direction, Link};
-use crate::trace::Parent;
 
 /// A call's place in a transaction.
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ fn send(request: impl FnOnce(&Recorder, &Position) -> Parent) -> Option<Parent> 
         }
         let frame = thread.frame()?;
         let position = frame.position?;
-        let recorder = Recorder::armed().filter(|recorder| recorder.has_file())?;
+        let recorder = super::arming::recorder().filter(|recorder| recorder.has_file())?;
         thread.unobserved(|| {
             let _meter = recorder.meter();
             let request = request(recorder, &position);

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::script::Script;
 use super::thread;
+use super::thread_mark::ThreadMark;
 use super::trail::Trail;
 use crate::arbiter::{Ending, Evidence};
 use crate::lock;
-use crate::outside::{Heritage, Script};
 use crate::verdict::{Local, Verdict};
 
 #[derive(Default)]
@@ -28,7 +29,7 @@ const MOST_WITNESSED: usize = 32;
 pub(crate) struct Entered {
     pub scope: Arc<Scope>,
     outer: Option<Arc<Scope>>,
-    _heritage: Heritage,
+    _heritage: ThreadMark,
 }
 
 impl Scope {
@@ -37,13 +38,13 @@ impl Scope {
     }
 
     pub fn enter() -> Entered {
-        super::listener_came();
+        crate::listeners::listener_came();
         let scope = Arc::new(Scope::default());
         let outer = thread::with(|thread| thread.scope.replace(Some(Arc::clone(&scope))));
         Entered {
             scope,
             outer: outer.flatten(),
-            _heritage: Heritage::begin(),
+            _heritage: ThreadMark::begin(),
         }
     }
 
@@ -83,6 +84,6 @@ impl Entered {
 impl Drop for Entered {
     fn drop(&mut self) {
         thread::with(|thread| thread.scope.set(self.outer.take()));
-        super::listener_left();
+        crate::listeners::listener_left();
     }
 }

@@ -4,8 +4,8 @@ use std::any::TypeId;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::External;
 use super::draft::{Describe, Entry, Types};
-use crate::outside::External;
 use crate::recording::{self, Signature};
 use crate::secrets::Rules;
 

@@ -11,8 +11,8 @@ use super::draft::Tree;
 use super::links::Position;
 use super::scope::Scope;
 use super::site::Instance;
+use super::traceparent::Parent;
 use super::watch::Watch;
-use crate::trace::Parent;
 
 /// A call in progress, as the calls that it makes see it.
 pub(super) struct Frame {

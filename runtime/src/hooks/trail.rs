@@ -1,12 +1,12 @@
 //! Keeps the [`Visit`]s of a running case.
 
 use super::Instance;
-use crate::course::{Beat, Course};
+use crate::call_digests::{CallDigest, CallDigests};
 use crate::recorder::Recorder;
 use crate::verdict::Verdict;
 use crate::visit::Visit;
 
-/// A course ends here, which bounds the time that observing takes.
+/// No more digests are kept than this, which bounds the time that observing takes.
 const MOST_BEATS: usize = 1024;
 
 #[derive(Default)]
@@ -17,9 +17,9 @@ pub(crate) struct Trail {
     turn: u64,
     /// The innermost function that a panic has left, unless the case went on after that.
     unwound: Option<&'static Instance>,
-    /// Observes the values of calls, if the course is wanted.
+    /// Observes the values of calls, if their digests are wanted.
     observer: Option<&'static Recorder>,
-    pub course: Course,
+    pub digests: CallDigests,
 }
 
 struct Mark {
@@ -62,18 +62,18 @@ impl Trail {
             .extend((!mark.callers.contains(&caller)).then_some(caller));
     }
 
-    pub fn follow_course(&mut self, observer: &'static Recorder) {
+    pub fn keep_digests(&mut self, observer: &'static Recorder) {
         self.observer = Some(observer);
     }
 
     pub fn observer(&self) -> Option<&'static Recorder> {
-        self.observer.filter(|_| self.course.0.len() < MOST_BEATS)
+        self.observer.filter(|_| self.digests.0.len() < MOST_BEATS)
     }
 
-    pub fn beat(&mut self, author: Option<&Instance>, (digest, is_hidden): (u16, bool)) {
+    pub fn note_digest(&mut self, author: Option<&Instance>, (digest, is_hidden): (u16, bool)) {
         if self.observer().is_some() {
             let author = author.and_then(|author| self.position(author));
-            self.course.0.push(Beat {
+            self.digests.0.push(CallDigest {
                 digest,
                 author,
                 is_hidden,

@@ -38,7 +38,7 @@ impl Calls {
             made: Mutex::default(),
         });
         thread::with(|thread| thread.watch.set(Some(Arc::downgrade(&watch))));
-        super::listener_came();
+        crate::listeners::listener_came();
         Calls(watch)
     }
 
@@ -51,7 +51,7 @@ impl Calls {
 
 impl Drop for Calls {
     fn drop(&mut self) {
-        super::listener_left();
+        crate::listeners::listener_left();
     }
 }
 

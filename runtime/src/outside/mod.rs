@@ -1,28 +1,11 @@
 //! The outside world of a case: the calls to `external` functions that it expects, and their answers.
 
-mod answer;
-mod compare;
-mod heritage;
-mod interception;
 mod permit;
-mod script;
-mod silence;
 
-pub(crate) use self::heritage::Heritage;
-pub(crate) use self::interception::Interception;
 pub(crate) use self::permit::Permit;
-pub(crate) use self::script::Script;
-pub(crate) use self::silence::Silence;
 use crate::hooks::Scope;
+use crate::hooks::answer;
 use crate::lock;
-
-/// What `#[selftest::external]` says of its function.
-pub struct External {
-    pub provider: Option<&'static str>,
-    pub read_only: bool,
-    pub ignore: &'static [&'static str],
-    pub tolerance: f64,
-}
 
 /// Expects a call of an `external` function, after those that are already expected, and says what it answers.
 ///

@@ -3,11 +3,11 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::Heritage;
-use super::compare::short;
+use crate::hooks::compare::short;
+use crate::hooks::thread_mark::ThreadMark;
 
-use crate::case::trial::stop;
 use crate::hooks::Scope;
+use crate::hooks::stop;
 use crate::lock;
 use crate::secrets::Secrets;
 use crate::value::Value;
@@ -30,7 +30,7 @@ fn end_case(scope: &Scope, (verdict, kind): (Verdict, Kind), provider: &str, mes
 impl Permit {
     pub fn ask(provider: &str) -> Option<Permit> {
         let Some(scope) = Scope::current() else {
-            return (!Heritage::is_marked()).then_some(Permit(None));
+            return (!ThreadMark::is_marked()).then_some(Permit(None));
         };
         let Mode {
             live, exclusive, ..

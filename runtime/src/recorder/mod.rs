@@ -2,7 +2,7 @@
 
 mod identity;
 mod novelty;
-mod process;
+pub(crate) mod process;
 mod production;
 mod sink;
 mod tap;
@@ -55,8 +55,8 @@ enum Store {
 }
 
 impl Recorder {
-    /// The first call decides, from the environment, whether this process records.
-    pub fn armed() -> Option<&'static Recorder> {
+    /// The first call decides, from the environment, whether this process records. If so, it calls `on_start`.
+    pub fn armed(on_start: fn()) -> Option<&'static Recorder> {
         if !IS_BUILT_IN {
             static DECLINED: Once = Once::new();
             DECLINED.call_once(decline);
@@ -74,10 +74,13 @@ impl Recorder {
                         dir.display()
                     ))
                 };
-                Recorder::start(Path::new(&dir)).inspect_err(failed).ok()
+                Recorder::start(Path::new(&dir))
+                    .inspect_err(failed)
+                    .ok()
+                    .inspect(|_| on_start())
             });
             if recorder.is_none() {
-                crate::hooks::listener_left();
+                crate::listeners::listener_left();
             }
             recorder
         });
@@ -115,7 +118,7 @@ impl Recorder {
         if let Some(production) = recorder.production() {
             production.start(&recorder.secrets, recorder.identity.name())?;
         }
-        process::install_handlers();
+        process::handle_forks();
         Ok(recorder)
     }
 
@@ -267,7 +270,7 @@ impl Recorder {
         }
     }
 
-    fn exiting(&self) {
+    pub fn exiting(&self) {
         if !self.stopped.load(Relaxed) {
             self.secrets.learn_from_environment();
         }
@@ -337,7 +340,7 @@ fn read_settings() -> io::Result<Option<Settings>> {
 }
 
 fn decline() {
-    crate::hooks::listener_left();
+    crate::listeners::listener_left();
     if env::var_os(DIR_VAR).is_some_and(|dir| !dir.is_empty()) {
         warn(format_args!(
             "this build has no recorder; add `--features selftest/hooks`"

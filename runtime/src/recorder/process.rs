@@ -1,14 +1,11 @@
-//! The process's panics, forks, exit, signals and limits.
+//! The process's forks, signals and limits.
 
 use std::ffi::c_int;
-use std::panic;
 
 use super::{RECORDER, Recorder};
-use crate::hooks;
 
+#[cfg(unix)]
 unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> c_int;
-    #[cfg(unix)]
     safe fn pthread_atfork(
         before: Option<extern "C" fn()>,
         in_parent: Option<extern "C" fn()>,
@@ -16,25 +13,13 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
-pub(super) fn install_handlers() {
-    let previous = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        if hooks::note_panic(panic) {
-            previous(panic);
-        }
-    }));
-    #[cfg(any(unix, windows))]
-    atexit(on_exit);
+pub(super) fn handle_forks() {
     #[cfg(unix)]
     pthread_atfork(None, None, Some(in_forked_child));
 }
 
-pub(super) fn recorder() -> Option<&'static Recorder> {
+pub(crate) fn recorder() -> Option<&'static Recorder> {
     *RECORDER.get()?
-}
-
-extern "C" fn on_exit() {
-    hooks::unobserved(|| _ = recorder().map(Recorder::exiting));
 }
 
 /// The child shares its parent's file, and would write over it.

@@ -221,7 +221,7 @@ mod tests {
 
     #[test]
     fn a_file_that_reached_its_limit_reads_as_incomplete() {
-        let sample = include_bytes!("../../tests/samples/version1.rec");
+        let sample = include_bytes!("../../tests/samples/version4.rec");
         let call = Reader::new(&sample[..]).unwrap().next().unwrap().unwrap();
         let (dir, secrets) = (tempfile::tempdir().unwrap(), Secrets::for_messages());
         let mut sink = Sink::create(dir.path().join("calls"), Encoder::default(), 2000).unwrap();

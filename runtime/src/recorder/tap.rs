@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use super::{Recorder, Store};
+use crate::lock;
 use crate::recording::{Encoder, Policy};
-use crate::{hooks, lock};
 
 static TAP: OnceLock<Recorder> = OnceLock::new();
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
@@ -20,8 +20,8 @@ pub fn tap(policy: &[u8], on: bool) -> Vec<u8> {
     let recorder =
         TAP.get_or_init(|| Recorder::new(Policy::decode(policy), Store::Memory(Mutex::default())));
     match (IS_OPEN.swap(on, Relaxed), on) {
-        (false, true) => hooks::listener_came(),
-        (true, false) => hooks::listener_left(),
+        (false, true) => crate::listeners::listener_came(),
+        (true, false) => crate::listeners::listener_left(),
         _ => {}
     }
     let (mut encoder, mut recording) = (Encoder::default(), Encoder::header());

@@ -134,8 +134,7 @@ fn signature(input: &mut Input<'_>) -> Option<Signature> {
         params: input.list(pair)?,
         result: input.text()?,
     };
-    // Version 1 ends here.
-    signature.site.is_external = !input.0.is_empty() && input.flag()?;
+    signature.site.is_external = input.flag()?;
     Some(signature)
 }
 

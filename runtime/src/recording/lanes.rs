@@ -68,7 +68,7 @@ mod tests {
 
     /// Each lane has behaviours, and each of those the ends of its calls.
     fn file(lanes: &[&[&[u64]]]) -> Vec<u8> {
-        let sample = include_bytes!("../../tests/samples/version1.rec");
+        let sample = include_bytes!("../../tests/samples/version4.rec");
         let call = Reader::new(&sample[..]).unwrap().next().unwrap().unwrap();
         let (mut encoder, mut file) = (Encoder::default(), Encoder::header());
         let mut frames = vec![Vec::new(); lanes.len()];

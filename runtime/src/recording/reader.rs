@@ -83,7 +83,7 @@ impl<R: BufRead> Reader<R> {
             return Err(ReadError::CutOff);
         };
         match (u32::from_le_bytes([a, b, c, d]), status) {
-            (1..=VERSION, COMPLETE | INCOMPLETE) => Ok(Self {
+            (VERSION, COMPLETE | INCOMPLETE) => Ok(Self {
                 source,
                 decoder: Decoder::default(),
                 frame: Vec::new(),

@@ -15,7 +15,7 @@ const EARLIER: f64 = 0.2;
 const BESIDE_THE_NAMED: f64 = 0.1;
 /// The same for one that did just what it did when the case last passed.
 const CLEARED: f64 = 0.03;
-/// The exposure of one that the course neither blames nor clears.
+/// The exposure of one that the digests neither blame nor clear.
 const UNCHECKED: f64 = 0.75;
 
 /// What one run of a case tells.

@@ -18,7 +18,7 @@ struct Tally {
     failed: Vec<usize>,
     passed: usize,
     named: usize,
-    /// The cases that it was the first to lead off their course.
+    /// The cases in which it was the first to differ from their last pass.
     departed: usize,
     /// Its services that ran in a failed case.
     involved: Vec<usize>,

@@ -20,8 +20,8 @@ use std::fmt::Debug;
 
 use self::difference::differences;
 pub use self::snapshot::{Installed, Restore, install};
-use crate::case::trial::stop;
 use crate::hooks::Scope;
+use crate::hooks::stop;
 use crate::value::Value;
 use crate::verdict::{Kind, Local, Mode, Side, Verdict};
 

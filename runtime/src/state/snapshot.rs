@@ -4,8 +4,8 @@ use std::any::type_name;
 use std::fmt::Display;
 
 use super::report;
-use crate::case::trial::stop;
 use crate::hooks::Scope;
+use crate::hooks::stop;
 use crate::verdict::{Kind, Mode, Side, Verdict};
 
 /// A handle on a state that can be saved and put back, such as a database.

@@ -1,6 +1,6 @@
 //! The network against brute force, and the scheduler as a runner uses it.
 
-mod courses;
+mod digests;
 mod order;
 mod posteriors;
 mod suspects;

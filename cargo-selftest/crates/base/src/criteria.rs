@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 #[derive(
@@ -91,6 +92,6 @@ impl Criteria {
     /// What the recorder is told. It must store everything unless it can apply them all.
     pub fn for_recorder(&self) -> String {
         let applies = self.0.iter().all(|criterion| criterion.is_run_time());
-        crate::ty::joined(self.0.iter().filter(|_| applies), ",")
+        self.0.iter().filter(|_| applies).join(",")
     }
 }

@@ -1,7 +1,7 @@
 //! What a person's decision does to a test.
 
+use itertools::Itertools;
 use selftest::value::Value;
-use selftest_base::ty::joined;
 
 use crate::case::{Expect, Part, Standing, Step};
 use crate::check::reading::{Check, Reading};
@@ -111,12 +111,10 @@ impl Trial<'_> {
                 format!("it has no result `{}`", name.unwrap_or_default()),
                 format!(
                     "its results are {}",
-                    joined(
-                        all.iter()
-                            .zip(1..)
-                            .map(|(check, number)| format!("{number} (`{}`)", check.name)),
-                        ", "
-                    )
+                    all.iter()
+                        .zip(1..)
+                        .map(|(check, number)| format!("{number} (`{}`)", check.name))
+                        .join(", ")
                 ),
             ),
         })

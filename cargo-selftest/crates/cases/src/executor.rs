@@ -11,7 +11,7 @@ use crate::case::Case;
 use crate::subject::Reject;
 
 /// How many different surroundings a case is tried in.
-pub const WORLDS: usize = 3;
+pub const ENVIRONMENTS: usize = 3;
 
 /// Runs cases on the real, compiled code.
 pub trait Executor {
@@ -42,7 +42,7 @@ pub trait Executor {
     ) -> Result<Vec<Run>>;
 
     /// Whether a case of the service has hung or crashed, which is too slow to risk often.
-    fn was_troubled(&self, service: &str) -> bool;
+    fn has_crashed(&self, service: &str) -> bool;
 
     /// The function of the crate that a site is in.
     fn function_at(&self, site: SiteId) -> Option<&str>;
@@ -58,10 +58,10 @@ pub enum Request {
     Measure,
     /// The calls to services, up to the target's, as the recorder sees them.
     Trace,
-    /// Every step's result, in one of the worlds.
-    Observe { world: usize },
+    /// Every step's result, in one of the environments.
+    Observe { environment: usize },
     /// The same, in a process that has run nothing else.
-    Alone { world: usize },
+    Alone { environment: usize },
     /// The same, in a process that has had only this variation, and may have cached what it read.
     Started { variation: u32 },
     /// The same, in a build that has another version, profile and platform, and other lines.

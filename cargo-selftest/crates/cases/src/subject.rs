@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
 use selftest::recording::Site;
 use selftest_base::exit::{Error, Status};
 use selftest_base::ty::shape::{OPTION, RESULT};
-use selftest_base::ty::{Bindings, Bound, Ty, joined, last_segment, public_std_path};
+use selftest_base::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 use selftest_source::analysis;
 use selftest_source::index::cfg::Cfg;
 use selftest_source::index::tree::Tree;
@@ -416,10 +417,11 @@ pub fn unknown_service<'f>(name: &str, services: impl Iterator<Item = &'f Functi
     let similar = services.filter(|function| {
         function.id.to_lowercase().contains(&part) || part.contains(&function.name)
     });
-    let help = match joined(
-        similar.take(5).map(|function| format!("`{}`", function.id)),
-        ", ",
-    ) {
+    let help = match similar
+        .take(5)
+        .map(|function| format!("`{}`", function.id))
+        .join(", ")
+    {
         none if none.is_empty() => "run `cargo selftest show` to see them all".to_owned(),
         similar => format!("these are similar: {similar}"),
     };

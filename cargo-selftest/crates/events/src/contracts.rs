@@ -2,8 +2,8 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use clap_cargo::style::{ERROR, HEADER, WARN};
+use itertools::Itertools;
 use selftest_base::text::is_unprintable;
-use selftest_base::ty::joined;
 use selftest_cases::suite::finding::{Finding, Kind};
 use selftest_contracts::contract::verdict::Verdict;
 use serde::Serialize;
@@ -120,13 +120,11 @@ fn diagnostic(notice: &Notice) -> String {
         (Kind::Drift, condition) => format!("{consumer} calls it only when {condition}"),
         (_, condition) => format!("{consumer} calls it when {condition}"),
     };
-    let witness = joined(
-        finding
-            .witness
-            .iter()
-            .map(|(name, value)| format!("{name} = {value}")),
-        ", ",
-    );
+    let witness = finding
+        .witness
+        .iter()
+        .map(|(name, value)| format!("{name} = {value}"))
+        .join(", ");
     let told = format!(
         "{consumer} {}{}",
         notice.consumer_versions.join(", "),

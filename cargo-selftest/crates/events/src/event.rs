@@ -127,7 +127,7 @@ pub enum Event {
     Explored(super::explored::Explored),
     /// The same for `review`, `compare` and `history`.
     #[serde(untagged)]
-    Benched(super::bench::Benched),
+    Reviewed(super::reviewed::Reviewed),
     /// The same for contracts.
     #[serde(untagged)]
     Contracted(super::contracts::Contracted),

@@ -1,11 +1,11 @@
 //! One stream of events, shown on the terminal or as JSON.
 
-pub mod bench;
 pub mod contracts;
 mod event;
 pub mod explored;
 mod fact;
 mod output;
+pub mod reviewed;
 mod terminal;
 
 use std::cell::RefCell;
@@ -19,7 +19,7 @@ pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 pub use output::{MessageFormat, Output};
 pub use terminal::difference;
 
-use bench::Benched;
+use reviewed::Reviewed;
 
 /// The version of the JSON events.
 const FORMAT_VERSION: u32 = 1;
@@ -109,7 +109,7 @@ impl Reporter {
             MessageFormat::Human
                 if matches!(
                     event,
-                    Event::Benched(Benched::Version(_) | Benched::Change(_))
+                    Event::Reviewed(Reviewed::Version(_) | Reviewed::Change(_))
                 ) =>
             {
                 terminal::render(&event, &self.output)

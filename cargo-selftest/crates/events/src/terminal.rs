@@ -145,7 +145,7 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
         Event::Suspect(suspect) if suspect.is_notable() => {
             format!("{ERROR}{:>12}{ERROR:#} {suspect}", "Suspect")
         }
-        Event::Benched(event) => return event.render(output.quiet),
+        Event::Reviewed(event) => return event.render(output.quiet),
         Event::Contracted(event) => return event.render(output.quiet),
         _ if output.quiet => return None,
         Event::Case(case) => {

@@ -1,13 +1,13 @@
 //! The user's workspace, as cargo describes it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault};
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{Metadata, MetadataCommand, Node, Package, PackageId, Target};
+use itertools::Itertools;
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::{Error, Result, Status};
 use serde::Deserialize;
@@ -153,7 +153,7 @@ impl<'a> Workspace<'a> {
             .iter()
             .find(|name| !members.iter().any(|p| p.name == **name))
         {
-            let known = selftest_base::ty::joined(members.iter().map(|member| &member.name), ", ");
+            let known = members.iter().map(|member| &member.name).join(", ");
             return Err(Error::new(
                 format!("the workspace has no package `{name}`"),
                 format!("choose one of: {known}"),
@@ -211,7 +211,7 @@ impl<'a> Workspace<'a> {
             &self.metadata.workspace_root,
         );
         let shared = self.shared_scratch();
-        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(root.as_str());
+        let hash = selftest_base::hash::hash(root.as_str());
         if target.starts_with(root) {
             shared
         } else {

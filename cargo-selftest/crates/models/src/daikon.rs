@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use itertools::Itertools;
 use selftest::model::{Root, Row, Variable};
 use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 use selftest_base::hash::hash;
-use selftest_base::ty::joined;
 
 use crate::disguise::Disguiser;
 use crate::learn::Service;
@@ -63,7 +63,7 @@ fn written(cell: &Value, kind: Kind) -> String {
     match (cell, kind) {
         (Value::Seq(items), _) => format!(
             "[{}]",
-            joined(items.iter().map(|item| written(item, kind)), " ")
+            items.iter().map(|item| written(item, kind)).join(" ")
         ),
         (Value::Str(text), _) => {
             let text = text.replace('\\', "\\\\").replace('"', "\\\"");
@@ -83,7 +83,12 @@ impl Points {
             .replace("::", ".")
             .replace('(', "[")
             .replace(')', "]");
-        let params = joined(service.function.params.iter().map(|param| &param.name), ",");
+        let params = service
+            .function
+            .params
+            .iter()
+            .map(|param| &param.name)
+            .join(",");
         Points {
             name: escaped(&format!("{path}({params})")),
             columns: BTreeMap::new(),

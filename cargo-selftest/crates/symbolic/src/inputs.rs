@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use selftest::value::Value;
+use selftest_base::hash::hash;
 use selftest_base::ty::last_segment;
 use selftest_cases::case::print::items;
 use selftest_cases::emit::literal::field;
-use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term, hash_of};
+use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term};
 use selftest_source::program::types::{REFERENCE, TUPLE, Type};
 
 use super::machine::{Flow, Machine};
@@ -295,7 +296,7 @@ impl Machine<'_> {
             ));
         }
         // Keys that are equal become one, so the length is not that of the result.
-        self.at.site = hash_of(name) as u32;
+        self.at.site = hash(name) as u32;
         self.pin(&length)?;
         let collected = self.collect(Val::list("Vec", list.items), ty);
         self.absorb(collected).map(Some)

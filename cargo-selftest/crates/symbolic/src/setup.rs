@@ -4,12 +4,13 @@
 use std::rc::Rc;
 
 use selftest::value::Value;
+use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::{Instance, stand_in};
 use selftest_source::index::{Function, Role};
-use selftest_source::program::term::{Domain, Op, Sort, hash_of};
+use selftest_source::program::term::{Domain, Op, Sort};
 use selftest_source::program::types::Type;
 use selftest_synthesis::rebuild::{Argument, Invocation};
 
@@ -114,7 +115,7 @@ impl Machine<'_> {
         let result = self.call_bound(
             instance.function,
             bindings,
-            hash_of((instance.function, &instance.params)),
+            hash((instance.function, &instance.params)),
             args,
         );
         let result = self.absorb(result).and_then(|future| self.finish(future));
@@ -209,7 +210,7 @@ impl Machine<'_> {
             .source
             .variable(name.into(), Sort::U32, Domain::Guess, 0);
         for way in 1..count {
-            self.at.site = hash_of((name, way)) as u32;
+            self.at.site = hash((name, way)) as u32;
             if self.test(&selector.with(Op::Eq, way as i128))? {
                 return Ok(way);
             }

@@ -12,7 +12,7 @@ use selftest_cases::suite::{Standing, Test, naming};
 use selftest_events::Event;
 use selftest_synthesis::oracle;
 
-use crate::project::{Audit, Bench};
+use crate::project::{Audit, Prover};
 
 pub struct Order {
     /// Of a test, or of several.
@@ -95,12 +95,12 @@ fn plan<'o>(
 }
 
 pub fn carry_out(
-    bench: &mut Bench,
+    prover: &mut Prover,
     audit: &mut Audit,
     bulk: Bulk,
     orders: &[Order],
 ) -> Result<Decided> {
-    let reporter = bench.project.cargo.reporter;
+    let reporter = prover.project.cargo.reporter;
     // Only the provider can say what it answers to the new calls.
     let accepted = audit
         .tests
@@ -129,24 +129,24 @@ pub fn carry_out(
             .iter()
             .enumerate()
             .filter_map(|(position, own)| Some((position, own.get(round)?.clone())));
-        apply(bench, audit, due.collect(), &mut decided)?;
+        apply(prover, audit, due.collect(), &mut decided)?;
     }
     Ok(decided)
 }
 
 /// Gives each unknown result the value that the code has for it, which is then pending.
-pub fn compute_unknown(bench: &mut Bench, audit: &mut Audit) -> Result<()> {
+pub fn compute_unknown(prover: &mut Prover, audit: &mut Audit) -> Result<()> {
     let unknown = (audit.tests.iter().enumerate()).filter(|(_, test)| {
-        test.lowest_standing() == Standing::Unknown && !bench.project.is_dormant(test)
+        test.lowest_standing() == Standing::Unknown && !prover.project.is_dormant(test)
     });
     let due = unknown
         .map(|(position, _)| (position, (Decision::Accept(Standing::Pending), None)))
         .collect();
-    apply(bench, audit, due, &mut Decided::default())
+    apply(prover, audit, due, &mut Decided::default())
 }
 
 fn draft(
-    bench: &mut Bench,
+    prover: &mut Prover,
     test: &Test,
     (decision, shown): &(Decision, Option<&str>),
 ) -> Result<(std::result::Result<Test, Reject>, bool)> {
@@ -160,7 +160,8 @@ fn draft(
             false,
         ));
     }
-    let (Some(reading), Some(position)) = (bench.read(test)?, bench.project.crate_of(test)) else {
+    let (Some(reading), Some(position)) = (prover.read(test)?, prover.project.crate_of(test))
+    else {
         return Ok((
             Err(Reject::new(
                 "it cannot run in this build",
@@ -170,7 +171,7 @@ fn draft(
         ));
     };
     let trial = Trial {
-        subject: &bench.project.crates[position].subject,
+        subject: &prover.project.crates[position].subject,
         test,
         reading: &reading,
     };
@@ -195,9 +196,9 @@ fn draft(
 }
 
 /// Makes each oracle anew, since a result may have changed its shape.
-fn complete(bench: &mut Bench, drafts: &mut [Draft]) -> Result<()> {
-    let project = bench.project;
-    for (position, probe) in bench.probes.iter_mut().enumerate() {
+fn complete(prover: &mut Prover, drafts: &mut [Draft]) -> Result<()> {
+    let project = prover.project;
+    for (position, probe) in prover.probes.iter_mut().enumerate() {
         let is_own = |draft: &&mut Draft| {
             draft.is_skeleton
                 && draft
@@ -218,7 +219,7 @@ fn complete(bench: &mut Bench, drafts: &mut [Draft]) -> Result<()> {
             &project.crates[position].subject,
             probe,
             orders,
-            oracle::Prying::Allowed,
+            oracle::PrivateFields::Allowed,
         )?;
         for (draft, outcome) in own.iter_mut().zip(outcomes) {
             draft.made = draft.made.clone().and_then(|old| {
@@ -238,7 +239,7 @@ fn complete(bench: &mut Bench, drafts: &mut [Draft]) -> Result<()> {
 }
 
 /// A new expectation must pass like any other. One that is meant to fail must compile.
-fn prove(bench: &Bench, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
+fn prove(prover: &Prover, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
     let mut all = audit.tests.clone();
     all.retain(|test| {
         !drafts
@@ -281,8 +282,8 @@ fn prove(bench: &Bench, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
         .filter(is_bystander)
         .map(|(_, (test, _))| test)
         .collect();
-    let mut refusals = bench.prove(&holding, &mut passing)?;
-    refusals.append(&mut bench.compile(&mut failing)?);
+    let mut refusals = prover.prove(&holding, &mut passing)?;
+    refusals.append(&mut prover.compile(&mut failing)?);
     let mut proved: BTreeMap<String, Test> = passing
         .into_iter()
         .chain(failing)
@@ -299,16 +300,16 @@ fn prove(bench: &Bench, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
 
 /// A test whose decision cannot be carried out stays as it was.
 fn apply(
-    bench: &mut Bench,
+    prover: &mut Prover,
     audit: &mut Audit,
     due: Vec<(usize, (Decision, Option<&str>))>,
     decided: &mut Decided,
 ) -> Result<()> {
-    let (project, mut drafts) = (bench.project, Vec::new());
+    let (project, mut drafts) = (prover.project, Vec::new());
     let reporter = project.cargo.reporter;
-    bench.prepare(due.iter().map(|(position, _)| &audit.tests[*position]))?;
+    prover.prepare(due.iter().map(|(position, _)| &audit.tests[*position]))?;
     for (position, order) in due {
-        let (made, is_skeleton) = draft(bench, &audit.tests[position], &order)?;
+        let (made, is_skeleton) = draft(prover, &audit.tests[position], &order)?;
         decided.is_refused |=
             made.is_err() && (order.1.is_some() || !matches!(order.0, Decision::Accept(_)));
         drafts.push(Draft {
@@ -318,8 +319,8 @@ fn apply(
             is_skeleton,
         });
     }
-    complete(bench, &mut drafts)?;
-    prove(bench, audit, &mut drafts)?;
+    complete(prover, &mut drafts)?;
+    prove(prover, audit, &mut drafts)?;
     for Draft {
         position,
         decision,
@@ -357,7 +358,7 @@ fn apply(
             _ => {
                 decided.ruled_out.insert(new.id.clone());
                 selftest_cases::check::health::health(
-                    &mut bench.probes[project.crate_of(&new).unwrap_or(0)],
+                    &mut prover.probes[project.crate_of(&new).unwrap_or(0)],
                     &new.case,
                 )?
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use cargo_metadata::Target;
+use itertools::Itertools;
 use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
@@ -207,7 +208,7 @@ impl<'a> Recorder<'a> {
         words: &[OsString],
         reporter: &Reporter,
     ) -> Result<(PathBuf, Result<()>)> {
-        let shown = selftest_base::ty::joined(words.iter().map(|word| word.display()), " ");
+        let shown = words.iter().map(|word| word.display()).join(" ");
         let program = Path::new(&words[0]);
         self.build_with_hooks(program, reporter)?;
         let root = archive::root(self.workspace);
@@ -363,10 +364,11 @@ fn failing_tests(
 
 fn summary(failed: &[String]) -> String {
     const SHOWN: usize = 5;
-    let names = selftest_base::ty::joined(
-        failed.iter().take(SHOWN).map(|name| format!("`{name}`")),
-        ", ",
-    );
+    let names = failed
+        .iter()
+        .take(SHOWN)
+        .map(|name| format!("`{name}`"))
+        .join(", ");
     match failed.len() {
         0 => "tests failed".to_owned(),
         count => format!(

@@ -8,7 +8,7 @@ use selftest::verdict::Mode;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
 use selftest_cases::history::code::Code;
-use selftest_cases::history::history::{self, History, VERSION};
+use selftest_cases::history::runs::{History, VERSION};
 use selftest_events::Reporter;
 use selftest_host::git::git;
 use selftest_host::workspace::Workspace;
@@ -16,7 +16,7 @@ use selftest_source::index::parse::parse_file;
 
 use crate::project::Project;
 
-pub struct Memory<'a> {
+pub struct RunHistory<'a> {
     history: History,
     /// `None` if the file is to be left as it is.
     path: Option<PathBuf>,
@@ -24,12 +24,12 @@ pub struct Memory<'a> {
     reporter: &'a Reporter,
 }
 
-impl<'a> Memory<'a> {
+impl<'a> RunHistory<'a> {
     /// A run needs no history, so trouble with it is only a warning.
-    pub fn load(workspace: &Workspace, reporter: &'a Reporter, mode: Mode) -> Memory<'a> {
+    pub fn load(workspace: &Workspace, reporter: &'a Reporter, mode: Mode) -> RunHistory<'a> {
         let path = workspace.scratch().join("runs.json");
         let (shown, bytes) = (workspace.shown(&path), std::fs::read(&path).ok());
-        let mut memory = Memory {
+        let mut memory = RunHistory {
             history: History::default(),
             path: Some(path),
             is_live: mode.live,
@@ -69,11 +69,11 @@ impl<'a> Memory<'a> {
         }
     }
 
-    pub fn past(&self, package: &str) -> Option<&history::Package> {
+    pub fn past(&self, package: &str) -> Option<&selftest_cases::history::runs::Package> {
         self.history.packages.get(package)
     }
 
-    pub fn of(&mut self, package: &str) -> &mut history::Package {
+    pub fn of(&mut self, package: &str) -> &mut selftest_cases::history::runs::Package {
         self.history.packages.entry(package.to_owned()).or_default()
     }
 
@@ -82,7 +82,7 @@ impl<'a> Memory<'a> {
         format!("{}{case}", if self.is_live { "live " } else { "" })
     }
 
-    pub fn case(&self, package: &str, name: &str) -> Option<&history::Case> {
+    pub fn case(&self, package: &str, name: &str) -> Option<&selftest_cases::history::runs::Case> {
         self.past(package)?.cases.get(&self.key(name))
     }
 

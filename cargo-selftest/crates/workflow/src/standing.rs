@@ -2,7 +2,7 @@
 
 use selftest_base::text::plural;
 use selftest_cases::suite::{Standing, Test};
-use selftest_events::bench::Benched;
+use selftest_events::reviewed::Reviewed;
 use selftest_events::{Event, Reporter};
 
 /// Names the tests that stand lower than is required, and returns whether there is none.
@@ -18,7 +18,7 @@ pub fn demand<'t>(
         .collect();
     below.sort_by_key(|test| test.title());
     for test in &below {
-        reporter.emit(Event::Benched(Benched::Unconfirmed {
+        reporter.emit(Event::Reviewed(Reviewed::Unconfirmed {
             test: test.title(),
             standing: test.lowest_standing(),
         }));

@@ -68,8 +68,8 @@ impl Cases {
     /// From the name that the harness lists.
     pub fn get(&self, test: &str) -> Option<&Written> {
         let (first, variant) = test.split_once("::").unwrap_or((test, "="));
-        let bench = self.benches.get(first).filter(|_| variant.contains('='));
-        self.marked.get(last_segment(test)).or(bench)
+        let prover = self.benches.get(first).filter(|_| variant.contains('='));
+        self.marked.get(last_segment(test)).or(prover)
     }
 }
 
@@ -193,7 +193,7 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
 pub fn list(
     cargo: Cargo,
     selection: &[String],
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Vec<(PathBuf, String)>> {
     let built = cargo.build_tests(None, selection)?;
     if !built.succeeded {
@@ -215,7 +215,7 @@ pub fn list(
             program,
             sandbox: None,
             directory: package_dir(cargo.package),
-            patience,
+            timeout,
         };
         tests.extend(
             harness

@@ -16,11 +16,11 @@ use selftest_cases::implementations::{Attempt, differences, retarget};
 use selftest_cases::operation::values::read_type;
 use selftest_cases::suite::Test;
 use selftest_cases::suite::spec::{Implementation, Spec};
-use selftest_events::bench::{Benched, skipped};
+use selftest_events::reviewed::{Reviewed, skipped};
 use selftest_events::{Event, Reporter};
 use selftest_host::probe::Probe;
 use selftest_host::workspace::Workspace;
-use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::project::{self, Project, Prover};
 use selftest_workflow::written_cases::IN_RUST;
 
 use crate::cli::Compare;
@@ -72,16 +72,16 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
     });
     tests.sort_by_key(Test::title);
-    let lab = project::open_lab(
+    let probe_context = project::probe_context(
         workspace,
         reporter,
         &selftest_host::load::survey(workspace)?,
     )?;
-    let mut bench = Bench::new(&project, &lab, 0);
+    let mut prover = Prover::new(&project, &probe_context, 0);
     let contenders = match &args.of_trait {
-        Some(name) => of_trait(&mut bench, &tests, name)?,
-        None if args.with.is_empty() => declared(args, &mut bench, &tests, &spec)?,
-        None => of_versions(args, &mut bench, &tests, &spec)?,
+        Some(name) => of_trait(&mut prover, &tests, name)?,
+        None if args.with.is_empty() => declared(args, &mut prover, &tests, &spec)?,
+        None => of_versions(args, &mut prover, &tests, &spec)?,
     };
     conclude(&project, (&tests, &ids), &contenders)
 }
@@ -101,11 +101,11 @@ fn attempt(probe: &mut Probe, test: &Test) -> Result<Attempt> {
 }
 
 /// Runs them on today's Rust.
-fn in_rust(bench: &mut Bench, given: Vec<Given>) -> Result<Vec<Option<Attempt>>> {
-    bench.prepare(given.iter().flatten().flatten())?;
+fn in_rust(prover: &mut Prover, given: Vec<Given>) -> Result<Vec<Option<Attempt>>> {
+    prover.prepare(given.iter().flatten().flatten())?;
     let mut one = |given: std::result::Result<Test, String>| match given {
-        Ok(test) if bench.can_run(&test) => attempt(
-            &mut bench.probes[bench.project.crate_of(&test).unwrap_or(0)],
+        Ok(test) if prover.can_run(&test) => attempt(
+            &mut prover.probes[prover.project.crate_of(&test).unwrap_or(0)],
             &test,
         ),
         Ok(_) => Ok(Err("it no longer fits the API".to_owned())),
@@ -119,16 +119,16 @@ fn in_rust(bench: &mut Bench, given: Vec<Given>) -> Result<Vec<Option<Attempt>>>
 
 fn as_committed(
     args: &Compare,
-    bench: &mut Bench,
+    prover: &mut Prover,
     tests: &[Test],
     spec: &Spec,
 ) -> Result<Contender> {
-    let (name, version) = bench.project.main_implementation(spec);
+    let (name, version) = prover.project.main_implementation(spec);
     Ok(Contender {
         history: Some((name.clone(), args.label.clone().unwrap_or(version))),
         name,
         attempts: in_rust(
-            bench,
+            prover,
             tests.iter().map(|test| Some(Ok(test.clone()))).collect(),
         )?,
     })
@@ -136,18 +136,18 @@ fn as_committed(
 
 fn of_versions(
     args: &Compare,
-    bench: &mut Bench,
+    prover: &mut Prover,
     tests: &[Test],
     spec: &Spec,
 ) -> Result<Vec<Contender>> {
-    let today = as_committed(args, bench, tests, spec)?;
+    let today = as_committed(args, prover, tests, spec)?;
     let (implementation, own) = today.history.clone().unwrap_or_default();
     let mut all = vec![Contender {
         name: format!("{own} (here)"),
         ..today
     }];
     for wanted in &args.with {
-        let (version, attempts) = versions::run(bench, wanted, tests)?;
+        let (version, attempts) = versions::run(prover, wanted, tests)?;
         // Another tree may state the same version as a release, and is not that release.
         let name = wanted.trim_start_matches('v');
         let is_release = version == name || version.starts_with(&format!("{name}."));
@@ -162,8 +162,8 @@ fn of_versions(
     Ok(all)
 }
 
-fn of_trait(bench: &mut Bench, tests: &[Test], name: &str) -> Result<Vec<Contender>> {
-    let project = bench.project;
+fn of_trait(prover: &mut Prover, tests: &[Test], name: &str) -> Result<Vec<Contender>> {
+    let project = prover.project;
     let types = project
         .crates
         .iter()
@@ -204,7 +204,7 @@ fn of_trait(bench: &mut Bench, tests: &[Test], name: &str) -> Result<Vec<Contend
         Ok(Contender {
             name: last_segment(new).to_owned(),
             history: None,
-            attempts: in_rust(bench, given.collect())?,
+            attempts: in_rust(prover, given.collect())?,
         })
     };
     types.iter().map(contender).collect()
@@ -255,11 +255,14 @@ fn for_type(
 
 fn declared(
     args: &Compare,
-    bench: &mut Bench,
+    prover: &mut Prover,
     tests: &[Test],
     spec: &Spec,
 ) -> Result<Vec<Contender>> {
-    let (project, mut all) = (bench.project, vec![as_committed(args, bench, tests, spec)?]);
+    let (project, mut all) = (
+        prover.project,
+        vec![as_committed(args, prover, tests, spec)?],
+    );
     for (attempt, test) in all[0].attempts.iter_mut().zip(tests) {
         attempt.take_if(|_| spec.main().is_some_and(|main| !spec.holds_to(main, test)));
     }
@@ -274,13 +277,13 @@ fn declared(
             .collect();
         let attempts = if implementation.is_rust() {
             in_rust(
-                bench,
+                prover,
                 held.iter()
                     .map(|test| Some(for_type(project, spec, implementation, (*test)?)))
                     .collect(),
             )?
         } else if implementation.is_c() {
-            native::run(bench, implementation, &held)?
+            native::run(prover, implementation, &held)?
         } else {
             let reason = format!(
                 "only Rust and C can be run, and not `{}`",
@@ -311,7 +314,7 @@ fn conclude(
     contenders: &[Contender],
 ) -> Result<Status> {
     let (reporter, date) = (project.cargo.reporter, project::now());
-    let say = |event| reporter.emit(Event::Benched(event));
+    let say = |event| reporter.emit(Event::Reviewed(event));
     let mut entries: Vec<BTreeMap<String, Entry>> = vec![BTreeMap::new(); contenders.len()];
     let (mut faults, mut found) = (BTreeMap::<String, usize>::new(), 0);
     for (at, test) in tests.iter().enumerate() {
@@ -337,7 +340,7 @@ fn conclude(
                 .at_fault
                 .iter()
                 .for_each(|name| *faults.entry(name.clone()).or_default() += 1);
-            say(Benched::Difference(difference));
+            say(Reviewed::Difference(difference));
         }
     }
     let (mut is_undecided, mut runs, mut totals) = (false, Vec::new(), Vec::new());
@@ -356,7 +359,7 @@ fn conclude(
             // A generated test may well be about more than the interface.
             is_undecided |= test.filing.title.is_some();
             reasons.entry(reason).or_default().push(test.title());
-            say(Benched::Skipped {
+            say(Reviewed::Skipped {
                 implementation: name.clone(),
                 test: test.title(),
                 reason: reason.clone(),
@@ -370,7 +373,7 @@ fn conclude(
             .filter(|entry| entry.verdict == PASS)
             .count();
         is_undecided |= operations.is_empty();
-        totals.push(Benched::Implementation {
+        totals.push(Reviewed::Implementation {
             implementation: name.clone(),
             passed,
             failed: operations.len() - passed,

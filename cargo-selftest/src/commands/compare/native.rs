@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::implementations::{Attempt, c};
 use selftest_cases::suite::spec::Implementation;
 use selftest_cases::suite::{self, Test};
-use selftest_workflow::project::{Bench, Ended, Harness};
+use selftest_workflow::project::{Ended, Harness, Prover};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// Older compilers only warn of these, and then pass a number for a pointer.
 const STRICT: [&str; 3] = [
     "-Werror=implicit-function-declaration",
@@ -78,11 +79,11 @@ fn ending(ended: &Ended) -> String {
 }
 
 pub fn run(
-    bench: &Bench,
+    prover: &Prover,
     implementation: &Implementation,
     tests: &[Option<&Test>],
 ) -> Result<Vec<Option<Attempt>>> {
-    let project = bench.project;
+    let project = prover.project;
     let (headers, units) = sources(project.dir(), implementation)?;
     let mut declarations = String::new();
     for header in &headers {
@@ -125,9 +126,9 @@ pub fn run(
     }
     let harness = Harness {
         program,
-        sandbox: Some(&bench.lab.sandbox),
+        sandbox: Some(&prover.probe_context.sandbox),
         directory: project.dir(),
-        patience: PATIENCE,
+        timeout: TIMEOUT,
     };
     let mut numbers = 0_usize..;
     let mut one = |translated: &std::result::Result<(_, String), String>| match translated {
@@ -184,7 +185,7 @@ fn compile(
         })?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         output.status.success().then(|| complaint.to_string()).ok_or_else(|| {
-            let lines = selftest_base::ty::joined(complaint.lines().take(30), "\n");
+            let lines = complaint.lines().take(30).join("\n");
             let help = "mend its source; if the error is in the harness, make its functions take what the operations pass";
             Error::new(format!("the implementation `{}` does not compile\n{lines}", implementation.name), help)
         })

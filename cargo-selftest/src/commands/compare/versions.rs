@@ -19,7 +19,7 @@ use selftest_host::git::git;
 use selftest_host::probe::Probe;
 use selftest_host::workspace::{CargoFlags, Workspace, package_dir};
 use selftest_source::index::normalized;
-use selftest_workflow::project::{Bench, Project};
+use selftest_workflow::project::{Project, Prover};
 use toml_edit::visit_mut::{VisitMut, visit_table_like_kv_mut};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, KeyMut, value};
 
@@ -39,8 +39,8 @@ enum Source {
 }
 
 /// Returns its version, and what it did with each test.
-pub fn run(bench: &Bench, wanted: &str, tests: &[Test]) -> Result<(String, Vec<Attempt>)> {
-    let project = bench.project;
+pub fn run(prover: &Prover, wanted: &str, tests: &[Test]) -> Result<(String, Vec<Attempt>)> {
+    let project = prover.project;
     let Cargo {
         workspace,
         reporter,
@@ -97,7 +97,7 @@ pub fn run(bench: &Bench, wanted: &str, tests: &[Test]) -> Result<(String, Vec<A
         Cargo::new(&other, package, reporter),
         &library.subject,
         library.target,
-        bench.lab,
+        prover.probe_context,
     );
     probe.only_looks = true;
     let is_public = |test: &&Test| test.binary.is_none() && test.case.scope.is_none();

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_cases::case::{Case, Expr, Part};
 use selftest_cases::check::health::Health;
 use selftest_cases::emit::instance::Instance;
@@ -13,10 +13,10 @@ use selftest_cases::executor::Executor;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::{self, Standing, Test, naming};
 use selftest_symbolic::{Outcome, Request};
-use selftest_synthesis::oracle::{self, Order, Prying};
+use selftest_synthesis::oracle::{self, Order, PrivateFields};
 use selftest_synthesis::rebuild::Answer;
 use selftest_synthesis::search::with_objects_named;
-use selftest_workflow::project::{Bench, Project};
+use selftest_workflow::project::{Project, Prover};
 
 const MOST_PER_SERVICE: usize = 16;
 
@@ -131,9 +131,9 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     if wanted.iter().all(Vec::is_empty) {
         return Ok(());
     }
-    let lab = selftest_workflow::gate::open_lab(project)?;
-    let mut bench = Bench::new(project, &lab, 0);
-    let mut audit = bench.audit(suite)?;
+    let probe_context = selftest_workflow::gate::probe_context(project)?;
+    let mut prover = Prover::new(project, &probe_context, 0);
+    let mut audit = prover.audit(suite)?;
     if !audit.is_clean() {
         reporter.warn(
             "no test was added, since a committed one no longer holds",
@@ -142,7 +142,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
         return Ok(());
     }
     let (mut all, committed) = (audit.tests.clone(), audit.tests.len());
-    for ((found, probe), cases) in project.crates.iter().zip(&mut bench.probes).zip(wanted) {
+    for ((found, probe), cases) in project.crates.iter().zip(&mut prover.probes).zip(wanted) {
         probe.prepare(&mut cases.iter().map(|(case, _)| case))?;
         let orders = cases.iter().map(|(case, _)| Order {
             case: case.clone(),
@@ -150,7 +150,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
             watched: BTreeSet::new(),
         });
         for (outcome, (case, answers)) in
-            oracle::complete(&found.subject, probe, orders, Prying::Avoided)?
+            oracle::complete(&found.subject, probe, orders, PrivateFields::Avoided)?
                 .into_iter()
                 .zip(&cases)
         {
@@ -182,12 +182,10 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
                 binary: found.binary().map(str::to_owned),
                 purpose: format!(
                     "What it does when {}.",
-                    joined(
-                        answers
-                            .iter()
-                            .map(|(call, answer)| format!("`{call}` answers `{answer}`")),
-                        ", and "
-                    )
+                    answers
+                        .iter()
+                        .map(|(call, answer)| format!("`{call}` answers `{answer}`"))
+                        .join(", and ")
                 ),
                 covers: Vec::new(),
                 standing: Standing::Pending,
@@ -203,7 +201,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     }
     naming::make_unique(&mut all);
     let mut new = all.split_off(committed);
-    bench.prove(&audit.rendered(), &mut new)?;
+    prover.prove(&audit.rendered(), &mut new)?;
     reporter.count("tests", new.len());
     if !new.is_empty() {
         reporter.status(

@@ -12,7 +12,7 @@ use selftest_symbolic::Path;
 use selftest_synthesis::rebuild::Candidate;
 use selftest_synthesis::search::panics::{Panic, kind};
 use selftest_synthesis::search::{Budget, Search};
-use selftest_synthesis::select::Gauge;
+use selftest_synthesis::select::Scorer;
 use selftest_workflow::project;
 
 use super::Printer;
@@ -23,7 +23,7 @@ pub const STEPS: usize = 300_000;
 /// Those that are of no kind in `known`.
 pub fn panics(
     printer: &Printer,
-    gauge: Gauge,
+    scorer: Scorer,
     instance: &Rc<Instance>,
     (paths, known): (&[Path], &[PathReport]),
     (budget, seed): (Budget, u64),
@@ -49,7 +49,7 @@ pub fn panics(
     let dictionary = project::dictionary(subject)?;
     let search = Search::new(
         subject,
-        gauge,
+        scorer,
         &dictionary,
         &Vec::from_iter(&seeds),
         seed,

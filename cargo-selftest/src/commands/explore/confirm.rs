@@ -102,7 +102,7 @@ fn try_out(
     case: &Case,
     report: &mut PathReport,
 ) -> Result<()> {
-    let run = probe.run(case, Request::Observe { world: 0 })?;
+    let run = probe.run(case, Request::Observe { environment: 0 })?;
     if case
         .steps
         .iter()

@@ -16,13 +16,13 @@ use selftest_cases::subject::Subject;
 use selftest_cases::suite::rename::is_called;
 use selftest_events::explored::{Explored, PathOutcome, PathReport};
 use selftest_events::{Event, MessageFormat, Reporter};
-use selftest_host::probe::{Lab, Probe};
+use selftest_host::probe::{Probe, ProbeContext};
 use selftest_host::workspace::Workspace;
 use selftest_source::index::{Function, Survey};
 use selftest_symbolic::{Path, Place, QUICK_STEPS, Request, THOROUGH_STEPS, World};
 use selftest_synthesis::search::Budget;
 use selftest_synthesis::search::panics::{is_documented, kind};
-use selftest_synthesis::select::Gauge;
+use selftest_synthesis::select::Scorer;
 use selftest_workflow::project::{self, Project};
 
 use crate::cli;
@@ -64,7 +64,7 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
         ));
     }
     projects.retain(has_chosen);
-    let lab = project::open_lab(workspace, reporter, &survey)?;
+    let probe_context = project::probe_context(workspace, reporter, &survey)?;
     let mut statuses = Vec::new();
     for project in projects {
         let project = project.with_mounts()?;
@@ -73,7 +73,7 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
                 args,
                 &project,
                 position,
-                (&lab, &survey),
+                (&probe_context, &survey),
                 &is_chosen,
             )?);
         }
@@ -88,7 +88,7 @@ fn explore_crate(
     args: &cli::Explore,
     project: &Project,
     position: usize,
-    (lab, survey): (&Lab, &Survey),
+    (probe_context, survey): (&ProbeContext, &Survey),
     is_chosen: &dyn Fn(&Function) -> bool,
 ) -> Result<Vec<Status>> {
     let (found, cargo) = (&project.crates[position], project.cargo);
@@ -101,7 +101,7 @@ fn explore_crate(
             subject,
         },
     );
-    let mut probe = Probe::new(cargo, subject, found.target, lab);
+    let mut probe = Probe::new(cargo, subject, found.target, probe_context);
     probe.only_looks = true;
     let chosen: Vec<&Function> = subject
         .services()
@@ -133,7 +133,7 @@ fn explore_crate(
         });
         let mut reports = confirm::confirm(&printer, &mut probe, &instance, &paths)?;
         if args.path.is_none() && !args.each && reports.iter().any(PathReport::is_open) {
-            let gauge = Gauge {
+            let scorer = Scorer {
                 executor: &mut probe,
                 models: &mut found.models(survey, &[]),
                 counts_branches: true,
@@ -143,14 +143,14 @@ fn explore_crate(
                 steps: beyond::STEPS,
                 deadline: after(1.0 - SOLVER_SHARE),
                 solver: None,
-                quarry: reports
+                awaits_panic_in: reports
                     .iter()
                     .all(|report| report.outcome != PathOutcome::Panics)
                     .then_some(instance.function),
             };
             let panics = beyond::panics(
                 &printer,
-                gauge,
+                scorer,
                 &instance,
                 (&paths, &reports),
                 (budget, args.seed),

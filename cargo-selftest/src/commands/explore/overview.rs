@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use selftest::recording::Call;
 use selftest_base::exit::{Result, Status};
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_events::explored::Explored;
 use selftest_events::{Event, Reporter};
 use selftest_host::workspace::Workspace;
@@ -109,7 +109,7 @@ fn replay(printer: &Printer, world: &World, recordings: &[Recording]) -> Result<
         if known.len() >= MOST_CALLS {
             return Ok(());
         }
-        let inputs = joined(&call.args, ", ");
+        let inputs = call.args.iter().join(", ");
         if known.insert(inputs.clone()) {
             match replayer.compare(function, &call) {
                 Comparison::Agrees => agreed += 1,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use clap_cargo::style::{ERROR, GOOD, LITERAL, WARN};
+use itertools::Itertools;
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_events::explored::{Explored, PathOutcome, PathReport};
 use selftest_source::index::Function;
 use selftest_symbolic::Moment;
@@ -101,13 +101,11 @@ fn example(report: &PathReport) -> String {
         text += &format!(
             "{:>12} {}\n",
             "input",
-            joined(
-                report
-                    .inputs
-                    .iter()
-                    .map(|(name, value)| format!("{name} = {}", short(value))),
-                ", "
-            )
+            report
+                .inputs
+                .iter()
+                .map(|(name, value)| format!("{name} = {}", short(value)))
+                .join(", ")
         );
     }
     if !report.calls.is_empty() {
@@ -153,7 +151,7 @@ pub fn steps(printer: &Printer, decisions: &str, moments: &[Moment]) -> String {
     format!(
         "trace of {}\n{}",
         heading(decisions),
-        joined(moments.iter().map(step), "")
+        moments.iter().map(step).join("")
     )
 }
 
@@ -172,7 +170,7 @@ pub fn listing(function: &Function, source: &str, counts: &BTreeMap<u32, usize>)
                 .map_or(String::new(), |count| format!("{count}x"))
         )
     };
-    format!("\n{}", joined(lines.map(line), ""))
+    format!("\n{}", lines.map(line).join(""))
 }
 
 pub fn remarks(remarks: &[Explored]) -> String {
@@ -207,7 +205,7 @@ pub fn remarks(remarks: &[Explored]) -> String {
         }
         _ => String::new(),
     };
-    joined(remarks.iter().map(remark), "")
+    remarks.iter().map(remark).join("")
 }
 
 #[cfg(test)]

@@ -14,9 +14,9 @@ use std::fs;
 use std::path::Path;
 
 use cargo_metadata::{DependencyKind, Edition, Package, Target};
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_events::Reporter;
 use selftest_host::workspace::{Workspace, is_library, package_dir};
 use selftest_source::annotate::lockfile::Release;
@@ -79,13 +79,13 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
         vcs::check(args, workspace)?;
         let mut too_old = job.write()?;
         let parser = too_old.iter().filter(|old| vendor::is_parser(&old.name));
-        let parser = joined(parser, " ");
+        let parser = itertools::join(parser, " ");
         if !parser.is_empty() {
             job = plan(Some(Extent::WithParser))?;
             too_old = job.write()?;
         }
         if !too_old.is_empty() {
-            let too_old = joined(too_old, " ");
+            let too_old = itertools::join(too_old, " ");
             return Err(Error::new(
                 format!("selftest needs newer versions than Cargo.lock has: {too_old}"),
                 format!(
@@ -348,10 +348,11 @@ fn report(package: &Package, plan: &Plan, reporter: &Reporter) {
         } else {
             NAMED_IN_A_NOTE
         };
-        let mut names = joined(
-            items.iter().take(shown).map(|item| format!("`{item}`")),
-            ", ",
-        );
+        let mut names = items
+            .iter()
+            .take(shown)
+            .map(|item| format!("`{item}`"))
+            .join(", ");
         if items.len() > shown {
             names += &format!(" and {} more (see `--verbose`)", items.len() - shown);
         }

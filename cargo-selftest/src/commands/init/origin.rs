@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::Package;
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result, Status};
-use selftest_base::ty::joined;
 use selftest_host::workspace::Workspace;
 use selftest_source::index::tree::normalized;
 use toml_edit::{Array, DocumentMut, InlineTable};
@@ -211,10 +211,8 @@ pub fn relative_path(from: &Path, to: &Path) -> String {
         return to.display().to_string();
     }
     let up = from.iter().skip(shared).map(|_| "..".into());
-    joined(
-        up.chain(to.iter().skip(shared).map(|name| name.to_string_lossy())),
-        "/",
-    )
+    up.chain(to.iter().skip(shared).map(|name| name.to_string_lossy()))
+        .join("/")
 }
 
 impl fmt::Display for Origin {

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use selftest_base::exit::{Error, Result};
-use selftest_base::ty::joined;
 use selftest_host::git::git;
 use selftest_host::workspace::Workspace;
 
@@ -75,7 +74,7 @@ pub fn check(args: &Init, workspace: &Workspace) -> Result<()> {
     Err(Error::new(
         format!(
             "the working directory has uncommitted changes, and `init` edits its source{}",
-            joined(list, "")
+            itertools::join(list, "")
         ),
         format!("commit these files first, or pass `{flag}`"),
     ))

@@ -14,7 +14,7 @@ use selftest_cases::suite::Model;
 use selftest_events::Reporter;
 use selftest_host::build::Cargo;
 use selftest_host::workspace::Workspace;
-use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::project::{self, Project, Prover};
 use selftest_workflow::recorder::Recorder;
 
 use crate::cli::Report;
@@ -94,31 +94,31 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
         project::open_all(workspace, reporter)?;
     }
     let survey = selftest_host::load::survey(workspace)?;
-    let lab = project::open_lab(workspace, reporter, &survey)?;
+    let probe_context = project::probe_context(workspace, reporter, &survey)?;
     let recordings =
         match wanted.models && projects.iter().any(|project| project.service_count() > 0) {
             true => Recorder::new(workspace, &survey, String::new())?.available(&projects)?,
             false => Vec::new(),
         };
     let package = |project: &Project| {
-        let (spec, results, mut bench) = (
+        let (spec, results, mut prover) = (
             project.load_spec()?,
             project.load_results()?,
-            Bench::new(project, &lab, 0),
+            Prover::new(project, &probe_context, 0),
         );
-        let audit = bench.audit(project.load_suite()?)?;
+        let audit = prover.audit(project.load_suite()?)?;
         let (main, version) = project.main_implementation(&spec);
         let runs = Vec::from_iter(results.runs.iter().filter(|run| run.implementation == main));
         let latest = runs
             .iter()
             .max_by_key(|run| (run.totals().date, run.version == version))
             .copied();
-        let tests = rows::of_tests(&mut bench, &audit, (&spec, latest), wanted.operations)?;
+        let tests = rows::of_tests(&mut prover, &audit, (&spec, latest), wanted.operations)?;
         let has_failure = tests.iter().any(|test| test.state == State::Fails);
         Ok(Package {
             name: project.name().to_owned(),
             version: project.cargo.package.version.to_string(),
-            sources: sources::counted(&mut bench, &audit)?,
+            sources: sources::counted(&mut prover, &audit)?,
             findings: findings(project, &audit.models)?,
             // They are those of an earlier build otherwise.
             suspects: if has_failure {
@@ -130,7 +130,7 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
             history: history(&results, &main),
             services: wanted
                 .models
-                .then(|| services::modelled(&mut bench, &audit, &survey, &recordings))
+                .then(|| services::modelled(&mut prover, &audit, &survey, &recordings))
                 .transpose()?,
             offers: project
                 .crates

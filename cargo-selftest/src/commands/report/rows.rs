@@ -8,22 +8,22 @@ use selftest_cases::history::results::{PASS, Run};
 use selftest_cases::suite;
 use selftest_cases::suite::spec::Spec;
 use selftest_workflow::decide::seen;
-use selftest_workflow::project::{Audit, Bench};
+use selftest_workflow::project::{Audit, Prover};
 use selftest_workflow::written_cases::{self, IN_RUST};
 
 use crate::page::data::{Described, State, TestRow};
 
 /// A test with a descriptor is run now. One that is written in Rust has the verdict of the `latest` run.
 pub fn of_tests(
-    bench: &mut Bench,
+    prover: &mut Prover,
     audit: &Audit,
     (spec, latest): (&Spec, Option<&Run>),
     with_operations: bool,
 ) -> Result<Vec<TestRow>> {
-    let (project, mut rows) = (bench.project, Vec::new());
+    let (project, mut rows) = (prover.project, Vec::new());
     let editor = project.editor(spec);
     for (test, health) in audit.with_health() {
-        let reading = bench.read(test)?;
+        let reading = prover.read(test)?;
         let checks = reading.clone().unwrap_or_default().checks(test);
         let (state, output) = match health {
             Health::Stale(reason) => (State::Stale, Some(reason.clone())),

@@ -13,7 +13,7 @@ use selftest_models::learn::{Source, Tracer};
 use selftest_source::index::{Role, Survey};
 use selftest_workflow::archive::{self, Recording};
 use selftest_workflow::facts;
-use selftest_workflow::project::{Audit, Bench};
+use selftest_workflow::project::{Audit, Prover};
 
 use crate::page::data::{Edge, Service};
 
@@ -25,12 +25,12 @@ struct Seen<'t> {
 }
 
 pub fn modelled(
-    bench: &mut Bench,
+    prover: &mut Prover,
     audit: &Audit,
     survey: &Survey,
     recordings: &[Recording],
 ) -> Result<Vec<Service>> {
-    let (project, recordings, mut all) = (bench.project, Vec::from_iter(recordings), Vec::new());
+    let (project, recordings, mut all) = (prover.project, Vec::from_iter(recordings), Vec::new());
     for (position, found) in project.crates.iter().enumerate() {
         let (subject, tests) = (&found.subject, audit.running(project, position));
         let (mut models, passes) = (
@@ -55,7 +55,7 @@ pub fn modelled(
                 .last_mut()
                 .into_iter()
                 .for_each(|step| step.part = selftest_cases::case::Part::Target);
-            let calls = bench.probes[position].run(&whole, Request::Trace)?.calls;
+            let calls = prover.probes[position].run(&whole, Request::Trace)?.calls;
             for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
                 let own = seen.entry(traced.function).or_default();
                 own.tests.insert(&test.id);
@@ -66,7 +66,7 @@ pub fn modelled(
                 seen.entry(*function).or_default().tests.insert(&test.id);
             }
             if let Some((function, _)) = models.service(&test.case.service) {
-                let calls = bench.probes[position]
+                let calls = prover.probes[position]
                     .run(&test.case, Request::Trace)?
                     .calls;
                 covered.extend(

@@ -8,21 +8,21 @@ use selftest_base::files;
 use selftest_cases::executor::{Executor, Request};
 use selftest_host::probe::lines::{Counts, has_code};
 use selftest_source::index::Role;
-use selftest_workflow::project::{Audit, Bench};
+use selftest_workflow::project::{Audit, Prover};
 
 use crate::page::data::Source;
 
-pub fn counted(bench: &mut Bench, audit: &Audit) -> Result<Vec<Source>> {
+pub fn counted(prover: &mut Prover, audit: &Audit) -> Result<Vec<Source>> {
     let (project, mut by_file) = (
-        bench.project,
+        prover.project,
         BTreeMap::<&Path, BTreeMap<usize, u64>>::new(),
     );
     for (position, found) in project.crates.iter().enumerate() {
         let mut counts = Counts::default();
         for test in audit.running(project, position) {
-            counts.add_run(&bench.probes[position].run(&test.case, Request::Measure)?);
+            counts.add_run(&prover.probes[position].run(&test.case, Request::Measure)?);
         }
-        let mut lines = counts.lines(&found.subject, &bench.probes[position].blocks());
+        let mut lines = counts.lines(&found.subject, &prover.probes[position].blocks());
         let functions = found.subject.index.functions.iter().enumerate();
         for (at, function) in functions.filter(|(_, function)| {
             function.foreign_crate.is_none() && function.role != Role::External

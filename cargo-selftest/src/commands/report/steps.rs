@@ -8,7 +8,7 @@ use selftest_cases::check::reading::Reading;
 use selftest_cases::executor::{Executor, Request};
 use selftest_cases::suite::{self, Test};
 use selftest_host::probe::lines::{Counts, hits_of};
-use selftest_workflow::project::Bench;
+use selftest_workflow::project::Prover;
 
 use crate::page::data::{Moment, Ran};
 
@@ -40,9 +40,9 @@ fn with_looks(case: &Case) -> Case {
     looking
 }
 
-pub fn moments(bench: &mut Bench, test: &Test) -> Result<Vec<Moment>> {
-    let project = bench.project;
-    let position = project.crate_of(test).filter(|_| bench.can_run(test));
+pub fn moments(prover: &mut Prover, test: &Test) -> Result<Vec<Moment>> {
+    let project = prover.project;
+    let position = project.crate_of(test).filter(|_| prover.can_run(test));
     let position = position.ok_or_else(|| {
         Error::new(
             format!("`{}` cannot run in this build", test.title()),
@@ -51,7 +51,7 @@ pub fn moments(bench: &mut Bench, test: &Test) -> Result<Vec<Moment>> {
     })?;
     let (subject, probe, case) = (
         &project.crates[position].subject,
-        &mut bench.probes[position],
+        &mut prover.probes[position],
         with_looks(&test.case),
     );
     probe.prepare(&mut [&case].into_iter())?;

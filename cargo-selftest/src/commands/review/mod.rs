@@ -11,11 +11,11 @@ use selftest_base::text::plural;
 use selftest_cases::check::health::Health;
 use selftest_cases::decision::Decision;
 use selftest_cases::suite::{Standing, Suite, Test, is_same_name};
-use selftest_events::bench::Benched;
+use selftest_events::reviewed::Reviewed;
 use selftest_events::{Event, MessageFormat, Reporter};
 use selftest_host::workspace::Workspace;
 use selftest_workflow::decide::{self, Bulk, Order};
-use selftest_workflow::project::{self, Audit, Bench, Project};
+use selftest_workflow::project::{self, Audit, Project, Prover};
 use selftest_workflow::standing::demand;
 
 use self::references::References;
@@ -180,19 +180,19 @@ pub fn settle(
     };
     let mut waiting = 0;
     if suites.iter().any(|suite| !suite.tests.is_empty()) {
-        let lab = project::open_lab(
+        let probe_context = project::probe_context(
             workspace,
             reporter,
             &selftest_host::load::survey(workspace)?,
         )?;
         for (project, suite) in projects.iter().zip(suites) {
-            let mut bench = Bench::new(project, &lab, 0);
-            let mut audit = bench.audit(suite)?;
+            let mut prover = Prover::new(project, &probe_context, 0);
+            let mut audit = prover.audit(suite)?;
             if let Some(names) = &args.drop {
                 drop_cases(project, &mut audit, names)?;
             }
             let decided = decide::carry_out(
-                &mut bench,
+                &mut prover,
                 &mut audit,
                 Bulk {
                     accept_all: args.accept_all,
@@ -243,7 +243,7 @@ fn list_waiting(audit: &Audit, args: &Review, reporter: &Reporter) -> usize {
         .iter()
         .filter(|_| args.list && args.standing.require.is_none())
     {
-        reporter.emit(Event::Benched(Benched::Unconfirmed {
+        reporter.emit(Event::Reviewed(Reviewed::Unconfirmed {
             test: test.title(),
             standing: test.lowest_standing(),
         }));

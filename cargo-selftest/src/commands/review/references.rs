@@ -18,7 +18,7 @@ use selftest_workflow::written_cases;
 use crate::cli::Review;
 
 /// An hour of virtual time takes seconds in a debug build.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A case that has a reference, or that failed before it could say.
 struct Case<'a> {
@@ -49,7 +49,7 @@ fn try_case(package: &Package, program: &Path, name: &str) -> Result<Outcome> {
         program: program.to_owned(),
         sandbox: None,
         directory: package_dir(package),
-        patience: PATIENCE,
+        timeout: TIMEOUT,
     };
     let ended = harness.run(
         0,
@@ -85,7 +85,7 @@ impl<'a> References<'a> {
             if selection.is_empty() {
                 continue;
             }
-            for (program, name) in written_cases::list(cargo, &selection, PATIENCE)? {
+            for (program, name) in written_cases::list(cargo, &selection, TIMEOUT)? {
                 let outcome = try_case(package, &program, &name)?;
                 if outcome.path.is_some() || outcome.complaint.is_some() {
                     found.push(Case {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::text::plural;
-use selftest_base::ty::{joined, last_segment};
+use selftest_base::ty::last_segment;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::spec::Spec;
 use selftest_cases::suite::{Suite, Test, rename};
@@ -202,7 +203,7 @@ fn only<T: Copy>(found: Vec<T>, name: &str, show: impl Fn(T) -> String) -> Resul
             format!("`{name}` could be several things"),
             format!(
                 "choose one of: {}",
-                joined(several.iter().map(|&item| show(item)), ", ")
+                several.iter().map(|&item| show(item)).join(", ")
             ),
         )),
     }

@@ -10,7 +10,7 @@ use selftest_cases::suite::{self, Standing};
 use selftest_events::{Reporter, difference};
 use selftest_host::workspace::Workspace;
 use selftest_workflow::decide::{Order, seen};
-use selftest_workflow::project::{self, Bench};
+use selftest_workflow::project::{self, Prover};
 
 use super::open;
 
@@ -35,7 +35,7 @@ fn choose(choices: &[&str]) -> Answer<char> {
     let shown = choices
         .iter()
         .map(|choice| format!("[{}]{}", &choice[..1], &choice[1..]));
-    let question = format!("{}?", selftest_base::ty::joined(shown, ", "));
+    let question = format!("{}?", itertools::join(shown, ", "));
     loop {
         let answer = prompt(&question)?.to_lowercase();
         match answer
@@ -60,14 +60,14 @@ pub fn ask(workspace: &Workspace, reporter: &Reporter) -> Result<(Vec<String>, V
         .zip(suites)
         .filter(|(_, suite)| !suite.tests.is_empty())
     {
-        let lab = project::open_lab(
+        let probe_context = project::probe_context(
             workspace,
             reporter,
             &selftest_host::load::survey(workspace)?,
         )?;
-        let mut bench = Bench::new(project, &lab, 0);
-        for test in bench.audit(suite)?.tests {
-            if let (Some(reading), Some(position)) = (bench.read(&test)?, project.crate_of(&test))
+        let mut prover = Prover::new(project, &probe_context, 0);
+        for test in prover.audit(suite)?.tests {
+            if let (Some(reading), Some(position)) = (prover.read(&test)?, project.crate_of(&test))
                 && let checks = reading.checks(&test)
                 && is_waiting(&test, &checks)
             {

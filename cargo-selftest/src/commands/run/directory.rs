@@ -8,7 +8,6 @@ use selftest::visit::Visit;
 use selftest_base::exit::Result;
 use selftest_base::ty::last_segment;
 use selftest_cases::history::code::Code;
-use selftest_cases::history::history;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::Suite;
 use selftest_source::index::mentions::{Mention, Usage};
@@ -71,7 +70,7 @@ impl<'a> Directory<'a> {
         plan: &mut Plan,
         project: &'a Project,
         (code, earlier): (&Code, Option<&BTreeSet<u64>>),
-        past: Option<&history::Package>,
+        past: Option<&selftest_cases::history::runs::Package>,
     ) -> Result<()> {
         let owner = project
             .cargo
@@ -127,7 +126,7 @@ impl<'a> Directory<'a> {
         &self,
         case: &Found,
         (project, suite): (&Project, &Suite),
-        past: Option<&history::Case>,
+        past: Option<&selftest_cases::history::runs::Case>,
         services: &[Service],
         is_live: bool,
     ) -> Case {
@@ -178,9 +177,11 @@ impl<'a> Directory<'a> {
             name: case.name.clone(),
             services: all,
             target: test.and_then(|test| position(&test.case.service)),
-            duration: past.map(history::Case::duration).unwrap_or_default(),
+            duration: past
+                .map(selftest_cases::history::runs::Case::duration)
+                .unwrap_or_default(),
             failed_last_time: past.is_some_and(|past| past.failed),
-            flakiness: past.map_or(0.0, history::Case::flakiness),
+            flakiness: past.map_or(0.0, selftest_cases::history::runs::Case::flakiness),
         }
     }
 

@@ -9,13 +9,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cargo_metadata::Package;
+use itertools::Itertools;
 use selftest::report::{CaseReport, Report};
 use selftest::schedule::{Limits, Outcome, Plan, Runner, Scheduler, drive};
 use selftest::verdict::{Mode, Verdict};
 use selftest::visit::Visit;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_cases::history::code::Code;
 use selftest_cases::suite::spec::Spec;
 use selftest_cases::suite::{self, Suite, Test};
@@ -25,7 +25,7 @@ use selftest_host::sandbox;
 use selftest_host::workspace::{Workspace, package_dir};
 use selftest_source::index::mentions::Mention;
 use selftest_workflow::project::{self, Project};
-use selftest_workflow::run_history::{self, Memory};
+use selftest_workflow::run_history::{self, RunHistory};
 use selftest_workflow::written_cases::{self, IN_RUST};
 
 use self::directory::Directory;
@@ -71,7 +71,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         return nothing_to_run(args, has_cases, reporter);
     }
     let packages = packages_of(&found);
-    let mut memory = Memory::load(workspace, reporter, mode);
+    let mut memory = RunHistory::load(workspace, reporter, mode);
     let codes: Vec<Code> = projects
         .iter()
         .map(run_history::code)
@@ -83,10 +83,10 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         &memory,
         reporter,
     )?;
-    let names = joined(
-        packages.iter().map(|package| package.name.to_string()),
-        ", ",
-    );
+    let names = packages
+        .iter()
+        .map(|package| package.name.to_string())
+        .join(", ");
     reporter.status("Running", format!("the suite of {names}"));
 
     let limits = Limits {
@@ -98,7 +98,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     let trials = Trials {
         places: places(&found, &projects, mode, reporter)?,
         mode,
-        patience: Duration::from_secs(args.timeout),
+        timeout: Duration::from_secs(args.timeout),
         policy: match mode.live {
             true => None,
             false => Some(selftest_host::load::survey(workspace)?.policy().encode()),
@@ -112,7 +112,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         reporter,
         red: Vec::new(),
         trials: &trials,
-        course: Vec::new(),
+        call_digests: Vec::new(),
     };
     let report = drive(Scheduler::new(plan), limits, &mut listener, &|case| {
         trials.run(case)
@@ -273,10 +273,11 @@ fn select(
         let cause = format!(
             "no interface, set, group, operation or service with a test to run is called `{name}`"
         );
-        return Err(
-            Error::new(cause, format!("the sets are: {}", joined(sets, ", ")))
-                .with_status(Status::Usage),
-        );
+        return Err(Error::new(
+            cause,
+            format!("the sets are: {}", itertools::join(sets, ", ")),
+        )
+        .with_status(Status::Usage));
     }
     found.retain(|case| {
         args.category
@@ -374,7 +375,7 @@ fn plan<'a>(
     args: &Run,
     found: &[Found],
     (projects, codes, suites): (&'a [Project<'a>], &[Code], &[Suite]),
-    memory: &Memory,
+    memory: &RunHistory,
     reporter: &Reporter,
 ) -> Result<(Directory<'a>, Plan)> {
     let (mut directory, mut plan) = (Directory::new(projects), Plan::default());
@@ -445,13 +446,13 @@ fn plan<'a>(
 struct Listener<'a, 'm> {
     directory: Directory<'a>,
     found: &'a [Found<'a>],
-    memory: &'m mut Memory<'a>,
+    memory: &'m mut RunHistory<'a>,
     reporter: &'a Reporter,
     /// The packages in which a case has failed.
     red: Vec<&'a Package>,
     trials: &'a Trials<'a>,
     /// Of the case that was examined last.
-    course: Vec<u16>,
+    call_digests: Vec<u16>,
 }
 
 impl Runner for Listener<'_, '_> {
@@ -463,9 +464,9 @@ impl Runner for Listener<'_, '_> {
         let past = self
             .memory
             .case(&self.found[case].package.name, &report.name);
-        let earlier = past.map_or(&[][..], |past| &past.course);
-        let (course, attempt) = self.trials.examine(case, report, earlier);
-        self.course = course;
+        let earlier = past.map_or(&[][..], |past| &past.call_digests);
+        let (call_digests, attempt) = self.trials.examine(case, report, earlier);
+        self.call_digests = call_digests;
         if let Some(attempt) = attempt {
             self.reporter.warn(
                 format!("`{}` {attempt}, which was refused", report.name),
@@ -487,7 +488,7 @@ impl Runner for Listener<'_, '_> {
             &case.package.name,
             &case.program,
             report,
-            (services.collect(), std::mem::take(&mut self.course)),
+            (services.collect(), std::mem::take(&mut self.call_digests)),
         );
     }
 }

@@ -11,7 +11,7 @@ use selftest_cases::check::reading::{Reading, distance};
 use selftest_cases::history::results::{Entry, Run, Suspicion};
 use selftest_cases::suite::spec::Spec;
 use selftest_cases::suite::{Suite, Test};
-use selftest_workflow::project::{self, Bench, Project};
+use selftest_workflow::project::{self, Project, Prover};
 use selftest_workflow::written_cases::IN_RUST;
 
 use super::Found;
@@ -61,10 +61,10 @@ pub fn store<'s>(
             .filter(|test| has_tolerance(test))
     };
     let (workspace, reporter) = (project.cargo.workspace, project.cargo.reporter);
-    let lab = match measured().next() {
+    let probe_context = match measured().next() {
         Some(_) => Some((
             project::lock(workspace, reporter)?,
-            project::open_lab(
+            project::probe_context(
                 workspace,
                 reporter,
                 &selftest_host::load::survey(workspace)?,
@@ -72,10 +72,12 @@ pub fn store<'s>(
         )),
         None => None,
     };
-    let mut bench = lab.as_ref().map(|(_, lab)| Bench::new(project, lab, 0));
-    bench
+    let mut prover = probe_context
+        .as_ref()
+        .map(|(_, probe_context)| Prover::new(project, probe_context, 0));
+    prover
         .iter_mut()
-        .try_for_each(|bench| bench.prepare(measured()))?;
+        .try_for_each(|prover| prover.prepare(measured()))?;
 
     let ((implementation, version), date) = (project.main_implementation(spec), project::now());
     let mut run = Run {
@@ -89,8 +91,8 @@ pub fn store<'s>(
         };
         let (key, mut entry) = match &case.test {
             Some(test) => {
-                let reading = match &mut bench {
-                    Some(bench) if has_tolerance(test) => bench.read(test)?,
+                let reading = match &mut prover {
+                    Some(prover) if has_tolerance(test) => prover.read(test)?,
                     _ => (verdict == Verdict::Pass).then(|| Reading::of_pass(&test.case)),
                 };
                 let checks = reading

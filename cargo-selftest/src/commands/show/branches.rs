@@ -21,12 +21,12 @@ pub fn coverage(
     let mut pool = Pool::default();
     replay.screen(recordings, wanted, &mut pool)?;
     let reached: Features = pool
-        .champions()
+        .best()
         .iter()
         .flat_map(|scored| &scored.features)
         .copied()
         .collect();
-    let blocks = replay.bench.probes[replay.position].blocks();
+    let blocks = replay.prover.probes[replay.position].blocks();
     let mut found = Vec::new();
     for (&position, service) in &replay.models.services {
         let mut lines: BTreeMap<usize, (bool, bool)> = BTreeMap::new();

@@ -15,12 +15,12 @@ use selftest_cases::feature::Features;
 use selftest_cases::suite::rename::is_called;
 use selftest_cases::suite::{self, Suite, Test};
 use selftest_events::{Event, Fact, MessageFormat, Reporter};
-use selftest_host::probe::Lab;
+use selftest_host::probe::ProbeContext;
 use selftest_host::workspace::Workspace;
 use selftest_source::index::{Function, Survey};
 use selftest_workflow::archive::{self, Recording};
 use selftest_workflow::facts;
-use selftest_workflow::project::{self, Bench, Project, Replay};
+use selftest_workflow::project::{self, Project, Prover, Replay};
 use selftest_workflow::recorder::Recorder;
 
 use crate::cli::{Picture, Show};
@@ -68,8 +68,8 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
     let recordings: Vec<&Recording> = recordings.iter().collect();
     let needs_probe = args.format == Picture::Text
         && (args.service.is_some() || suites.iter().any(|suite| !suite.tests.is_empty()));
-    let lab = needs_probe
-        .then(|| project::open_lab(workspace, reporter, &survey))
+    let probe_context = needs_probe
+        .then(|| project::probe_context(workspace, reporter, &survey))
         .transpose()?;
     let transactions = archive::transactions(recordings.iter().copied())?;
     let remotes = remote::Remotes::new(&transactions, &projects);
@@ -82,8 +82,9 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
         graph: picture::Graph::default(),
     };
     for (project, suite) in projects.iter().zip(&suites) {
-        (0..project.crates.len())
-            .try_for_each(|position| showing.add(project, position, suite, lab.as_ref()))?;
+        (0..project.crates.len()).try_for_each(|position| {
+            showing.add(project, position, suite, probe_context.as_ref())
+        })?;
     }
     let Showing {
         mut facts, graph, ..
@@ -148,7 +149,7 @@ impl Showing<'_> {
         project: &Project,
         position: usize,
         suite: &Suite,
-        lab: Option<&Lab>,
+        probe_context: Option<&ProbeContext>,
     ) -> Result<()> {
         let (found, cargo, criteria) = (&project.crates[position], project.cargo, Criteria::all());
         // The probe is built through the lines that mount a suite, and this command adds none.
@@ -178,24 +179,24 @@ impl Showing<'_> {
             models.reach(&recordings)
         })?;
         let (mut covered, mut branches) = (Features::new(), Vec::new());
-        if let Some(lab) = lab.filter(|_| !models.services.is_empty()) {
-            let mut bench = Bench::new(project, lab, 0);
-            tests.retain(|test| bench.can_run(test));
-            bench.probes[position].prepare(&mut tests.iter().map(|test| &test.case))?;
-            let mut gauge = Replay {
-                bench: &mut bench,
+        if let Some(probe_context) = probe_context.filter(|_| !models.services.is_empty()) {
+            let mut prover = Prover::new(project, probe_context, 0);
+            tests.retain(|test| prover.can_run(test));
+            prover.probes[position].prepare(&mut tests.iter().map(|test| &test.case))?;
+            let mut scorer = Replay {
+                prover: &mut prover,
                 position,
                 survey: self.survey,
                 models: &mut models,
                 criteria: &criteria,
             }
-            .into_gauge();
+            .into_scorer();
             for test in &tests {
-                covered.extend(gauge.coverage(&test.case)?.0);
+                covered.extend(scorer.coverage(&test.case)?.0);
             }
             if self.args.service.is_some() {
                 let replay = Replay {
-                    bench: &mut bench,
+                    prover: &mut prover,
                     position,
                     survey: self.survey,
                     models: &mut models,

@@ -13,7 +13,7 @@ const tile = (kind, figure, text, ...route) =>
 const entry = (...children) => h("div", { class: "entry" }, children);
 
 /** @param {Package} own */
-export function troubles(own) {
+export function problems(own) {
   const failing = own.tests.filter((test) => test.state === "fails" || test.state === "stale");
   const findings = own.findings.filter((finding) => !finding.is_accepted);
   const rivals = own.history.filter((version) => version.is_rival && version.failed > 0);
@@ -22,7 +22,7 @@ export function troubles(own) {
 
 export function attentionPage() {
   const own = current();
-  const { failing, findings, rivals, count } = troubles(own);
+  const { failing, findings, rivals, count } = problems(own);
   const waiting = own.tests.filter((test) => test.state !== "fails" && test.described?.is_waiting);
   const untested = (own.services ?? []).filter((service) => service.tests === 0);
   const holding = own.tests.filter((test) => test.state === "holds");

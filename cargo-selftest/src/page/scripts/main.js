@@ -1,6 +1,6 @@
 // The frame of the page, and which of its parts the address names.
 
-import { attentionPage, troubles } from "./attention.js";
+import { attentionPage, problems } from "./attention.js";
 import { button, h, link, refill, remark, select } from "./dom.js";
 import { editorPage } from "./editor.js";
 import { historyPage, signalsPage } from "./history.js";
@@ -30,7 +30,7 @@ state.render = () => {
     (name) => (name !== "editor" || state.isWorkbench) && (name !== "signals" || own.plots.length > 0),
   );
   const shown = names.includes(wanted) ? wanted : "attention";
-  const { count } = troubles(own);
+  const { count } = problems(own);
   const tab = (/** @type {string} */ name) => {
     const anchor = link(
       [PAGES[name][0], name === "attention" && count > 0 && h("span", { class: "badge fails" }, count)],
@@ -41,7 +41,7 @@ state.render = () => {
   };
   const packages = state.data.packages.map((other) => [
     other.name,
-    `${other.name}${troubles(other).count ? " (needs attention)" : ""}`,
+    `${other.name}${problems(other).count ? " (needs attention)" : ""}`,
   ]);
   const choose = (/** @type {string} */ name) => {
     state.packageName = name;
@@ -68,6 +68,6 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
 });
 document.body.append(header, main, log);
-state.packageName = state.data?.packages.find((own) => troubles(own).count > 0)?.name ?? "";
+state.packageName = state.data?.packages.find((own) => problems(own).count > 0)?.name ?? "";
 if (state.isWorkbench) load(true);
 else state.render();

@@ -21,7 +21,7 @@ use super::listed;
 use super::run::{Run, Span};
 
 /// How many instants a run may last beyond the durations that it states.
-const PATIENCE: u64 = 1_000_000;
+const MOST_EXTRA_INSTANTS: u64 = 1_000_000;
 /// A run that records nothing keeps no more phases, so that a loop takes constant memory.
 const MOST_SPANS: usize = 2_000;
 
@@ -136,11 +136,10 @@ impl Execution<'_> {
             );
         }
         let rate = self.setup.rate;
-        self.setup
-            .limit
-            .map_or(rate.instants(stated).saturating_add(PATIENCE), |limit| {
-                rate.instants(limit)
-            })
+        self.setup.limit.map_or(
+            rate.instants(stated).saturating_add(MOST_EXTRA_INSTANTS),
+            |limit| rate.instants(limit),
+        )
     }
 
     fn run_to_the_end(&mut self) -> Vec<String> {

@@ -6,6 +6,8 @@ pub mod shape;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
+
 /// A type with its paths in canonical form.
 ///
 /// A type of the crate under test is `crate::` and its shortest public path, or the path of its
@@ -243,20 +245,11 @@ impl Callable {
     }
 }
 
-/// The items with `separator` between them.
-pub fn joined<T: fmt::Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
-}
-
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Ty::Path { path, args } if args.is_empty() => f.write_str(path),
-            Ty::Path { path, args } => write!(f, "{path}<{}>", joined(args, ", ")),
+            Ty::Path { path, args } => write!(f, "{path}<{}>", itertools::join(args, ", ")),
             Ty::Ref { mutable, target } => {
                 f.write_str(if *mutable { "&mut " } else { "&" })?;
                 match &**target {
@@ -267,10 +260,10 @@ impl fmt::Display for Ty {
             Ty::Slice(element) => write!(f, "[{element}]"),
             Ty::Array(element, length) => write!(f, "[{element}; {length}]"),
             Ty::Tuple(parts) if parts.len() == 1 => write!(f, "({},)", parts[0]),
-            Ty::Tuple(parts) => write!(f, "({})", joined(parts, ", ")),
+            Ty::Tuple(parts) => write!(f, "({})", itertools::join(parts, ", ")),
             Ty::Lifetime => f.write_str("'_"),
-            Ty::Impl(bounds) => write!(f, "impl {}", joined(bounds, " + ")),
-            Ty::Dyn(bounds) => write!(f, "dyn {}", joined(bounds, " + ")),
+            Ty::Impl(bounds) => write!(f, "impl {}", itertools::join(bounds, " + ")),
+            Ty::Dyn(bounds) => write!(f, "dyn {}", itertools::join(bounds, " + ")),
             Ty::FnPointer(callable) => write!(f, "fn{callable}"),
             Ty::Param(text) | Ty::Const(text) | Ty::Other(text) => f.write_str(text),
         }
@@ -287,7 +280,12 @@ impl fmt::Display for Bound {
             .associated
             .iter()
             .map(|(name, ty)| format!("{name} = {ty}"));
-        let args = joined(self.args.iter().map(Ty::to_string).chain(associated), ", ");
+        let args = self
+            .args
+            .iter()
+            .map(Ty::to_string)
+            .chain(associated)
+            .join(", ");
         if args.is_empty() {
             Ok(())
         } else {
@@ -298,7 +296,7 @@ impl fmt::Display for Bound {
 
 impl fmt::Display for Callable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "({})", joined(&self.inputs, ", "))?;
+        write!(f, "({})", self.inputs.iter().join(", "))?;
         if self.output == Ty::UNIT {
             Ok(())
         } else {

@@ -1,5 +1,6 @@
 //! Expressions: Rust text with holes for data and variables.
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use serde::{Deserialize, Serialize};
@@ -152,7 +153,7 @@ impl Expr {
 impl Form {
     /// `$1, $2` for `1..3`.
     pub fn holes(positions: std::ops::Range<usize>) -> String {
-        selftest_base::ty::joined(positions.map(|position| format!("${position}")), ", ")
+        positions.map(|position| format!("${position}")).join(", ")
     }
 }
 

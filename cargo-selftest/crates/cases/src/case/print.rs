@@ -1,8 +1,9 @@
 //! Expressions as Rust source. The probe and the tests print the same text around different leaves.
 
+use itertools::Itertools;
 use selftest::value::Value;
+use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, STRING, VEC};
-use selftest_base::ty::{Ty, joined};
 
 use super::{Access, Expr, VarId};
 
@@ -104,13 +105,11 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
         (_, Value::Float(bits)) => float(ty, f64::from_bits(*bits), &suffix("f64")),
         (_, Value::Char(c)) => format!("{c:?}"),
         (Ty::Tuple(types), Value::Tuple(parts)) => {
-            let parts = joined(
-                types
-                    .iter()
-                    .zip(parts)
-                    .map(|(ty, part)| data(ty, part, typed)),
-                ", ",
-            );
+            let parts = types
+                .iter()
+                .zip(parts)
+                .map(|(ty, part)| data(ty, part, typed))
+                .join(", ");
             if types.len() == 1 {
                 format!("({parts},)")
             } else {
@@ -159,7 +158,7 @@ fn array(element: &Ty, value: &Value, typed: bool) -> String {
                 .iter()
                 .enumerate()
                 .map(|(at, item)| data(element, item, typed && at == 0));
-            format!("[{}]", joined(all, ", "))
+            format!("[{}]", itertools::join(all, ", "))
         }
     }
 }
@@ -202,7 +201,7 @@ fn integer(ty: &Ty, number: i128, suffix: &str) -> String {
             format!(
                 "{}{}{suffix}",
                 if number < 0 { "-" } else { "" },
-                joined(groups, "_")
+                itertools::join(groups, "_")
             )
         }
     }

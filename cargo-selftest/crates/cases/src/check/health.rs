@@ -106,7 +106,7 @@ fn other_calls(
             let observers = case.steps.iter().filter(|step| step.part == Part::Observer);
             let calls_alone = case.without(observers.map(|step| step.id));
             match executor
-                .run(&calls_alone, Request::Observe { world: 0 })?
+                .run(&calls_alone, Request::Observe { environment: 0 })?
                 .fault
             {
                 Some(Fault::Outside { faults, .. }) => Some(faults.join("; ")),
@@ -137,7 +137,7 @@ pub fn run_if_fits(
     if let Some(error) = executor.compile_error(case) {
         return Ok(Err(format!("it no longer compiles: {error}")));
     }
-    let run = executor.run(case, Request::Observe { world: 0 })?;
+    let run = executor.run(case, Request::Observe { environment: 0 })?;
     Ok(match run.fault {
         Some(ref harm @ Fault::Harmful(_)) => Err(format!("it {}", harm.phrase())),
         Some(Fault::Misfit) => Err("a result that it uses has another type now".to_owned()),

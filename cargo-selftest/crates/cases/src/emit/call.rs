@@ -1,7 +1,7 @@
 //! How a person would write a call: as a method, an operator or a path.
 
 use selftest_base::text::identifier;
-use selftest_base::ty::{Bound, Ty, joined};
+use selftest_base::ty::{Bound, Ty};
 use selftest_source::index::Function;
 
 use super::instance::{Instance, future_output};
@@ -133,7 +133,7 @@ pub fn expression(subject: &Subject, instance: &Instance, args: Vec<Expr>) -> Ex
 pub fn type_as_prefix(ty: &Ty) -> String {
     match ty.path() {
         Some(path) if ty.type_args().is_empty() => path.to_owned(),
-        Some(path) => format!("{path}::<{}>", joined(ty.type_args(), ", ")),
+        Some(path) => format!("{path}::<{}>", itertools::join(ty.type_args(), ", ")),
         None => format!("<{ty}>"),
     }
 }
@@ -232,5 +232,5 @@ fn turbofish(function: &Function, instance: &Instance) -> String {
             Some(ty) if !is_settled(name) || matches!(ty, Ty::Const(_)) => ty.to_string(),
             _ => "_".to_owned(),
         });
-    format!("::<{}>", joined(args, ", "))
+    format!("::<{}>", itertools::join(args, ", "))
 }

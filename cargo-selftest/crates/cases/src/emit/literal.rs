@@ -1,9 +1,10 @@
 //! Values as literals and constructor expressions, for arguments and expected results alike.
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::text::identifier;
 use selftest_base::ty::shape::{ARC, BOX, COW, OPTION, RC, RESULT, STRING, VEC};
-use selftest_base::ty::{Ty, joined, last_segment};
+use selftest_base::ty::{Ty, last_segment};
 use selftest_source::index::Style;
 
 use super::call::type_as_prefix;
@@ -267,7 +268,7 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
             };
             let is_prelude = [OPTION, RESULT].contains(&path);
             let arguments = if typed && !args.is_empty() && (path != OPTION || fields.is_empty()) {
-                format!("::<{}>", joined(&args, ", "))
+                format!("::<{}>", args.iter().join(", "))
             } else {
                 String::new()
             };
@@ -388,7 +389,10 @@ fn own(
                 .iter()
                 .enumerate()
                 .map(|(position, (name, _))| format!("{}: ${position}", identifier(name)));
-            Expr::form(format!("{path} {{ {} }}", joined(names, ", ")), values)
+            Expr::form(
+                format!("{path} {{ {} }}", itertools::join(names, ", ")),
+                values,
+            )
         }
     })
 }

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use regex::Regex;
 use selftest::value::Value;
 use selftest_base::ty::shape::{OPTION, STRING};
-use selftest_base::ty::{Ty, joined, last_segment};
+use selftest_base::ty::{Ty, last_segment};
 use selftest_source::index::Function;
 
 use crate::case::{Case, Expect, Expr, Part, Step, VarId, print};
@@ -169,10 +170,9 @@ pub fn program(bodies: &[&str]) -> String {
     let function = |(number, body): (usize, &&str)| {
         format!("static void selftest_operation_{number}(void) {{\n    {body}\n}}\n\n")
     };
-    let table = joined(
-        (0..bodies.len()).map(|number| format!("selftest_operation_{number}")),
-        ", ",
-    );
+    let table = (0..bodies.len())
+        .map(|number| format!("selftest_operation_{number}"))
+        .join(", ");
     let functions: String = bodies.iter().enumerate().map(function).collect();
     format!(
         "{PRELUDE}\n{functions}int main(int count, char **arguments) {{\n    static void (*const operations[])(void) = {{{table}}};\n    operations[atoi(arguments[count - 1])]();\n    return 0;\n}}\n"

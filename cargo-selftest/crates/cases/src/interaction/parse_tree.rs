@@ -23,7 +23,7 @@ enum Mark {
     Enter,
     Round,
     /// The position in `uses` of the loop with no round. One and more come after it.
-    Leave(usize),
+    Permission(usize),
 }
 
 /// A pattern, compiled.
@@ -96,7 +96,7 @@ impl Reader {
                 let round = self.emit(Instruction::Mark(Mark::Round));
                 self.compile(body);
                 let again = self.emit(Instruction::Fork(Vec::new()));
-                let leave = self.emit(Instruction::Mark(Mark::Leave(first)));
+                let leave = self.emit(Instruction::Mark(Mark::Permission(first)));
                 let ways_in = if matches!(pattern, Pattern::Plus(_)) {
                     vec![round]
                 } else {
@@ -160,7 +160,7 @@ impl Reader {
                 Instruction::Mark(Mark::Took(way)) => _ = reading.uses.insert(&self.uses[*way]),
                 Instruction::Mark(Mark::Enter) => rounds.push(0),
                 Instruction::Mark(Mark::Round) => *rounds.last_mut()? += 1,
-                Instruction::Mark(Mark::Leave(first)) => {
+                Instruction::Mark(Mark::Permission(first)) => {
                     _ = reading
                         .uses
                         .insert(&self.uses[first + rounds.pop()?.min(ROUNDS)])

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use selftest_base::ty::joined;
-
 use super::Symbol;
 use super::automaton::{Automaton, Move};
 
@@ -230,9 +228,9 @@ impl fmt::Display for Pattern {
                     Choice(_) => format!("({part})"),
                     _ => part.to_string(),
                 });
-                return f.write_str(&joined(parts, " "));
+                return f.write_str(&itertools::join(parts, " "));
             }
-            Choice(parts) => return f.write_str(&joined(parts, " | ")),
+            Choice(parts) => return f.write_str(&itertools::join(parts, " | ")),
             Optional(body) => (body, '?'),
             Plus(body) => (body, '+'),
             Star(body) => (body, '*'),

@@ -1,7 +1,8 @@
 //! Finds the function that a call names.
 
+use itertools::Itertools;
 use selftest_base::ty::shape::{OPTION, RESULT};
-use selftest_base::ty::{Ty, joined, last_segment};
+use selftest_base::ty::{Ty, last_segment};
 use selftest_source::index::Function;
 use serde::Serialize;
 
@@ -173,7 +174,7 @@ pub(super) fn candidates(
             ),
             _ => format!("there is no function `{}` that a test can call", call.name),
         };
-        let help = match (joined(names.take(MOST_SUGGESTED), ", "), wanted) {
+        let help = match (names.take(MOST_SUGGESTED).join(", "), wanted) {
             (names, _) if !names.is_empty() => format!("choose one of {names}"),
             (_, Some(_)) => {
                 let types: std::collections::BTreeSet<&str> = callable(subject)
@@ -181,7 +182,7 @@ pub(super) fn candidates(
                     .collect();
                 format!(
                     "these types have one: {}",
-                    joined(types.into_iter().take(MOST_SUGGESTED), ", ")
+                    types.into_iter().take(MOST_SUGGESTED).join(", ")
                 )
             }
             _ => "make the function public or annotate it, or write an `Expression`".to_owned(),

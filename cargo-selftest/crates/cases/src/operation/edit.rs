@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::values::is_fragile;
 use super::{Checked, Mistake, Operation, view};
 use crate::subject::Subject;
@@ -102,12 +104,11 @@ fn predecessors<'o>(
             ));
         };
         if path.contains(&&*pre.name) {
-            let circle = selftest_base::ty::joined(
-                path.iter()
-                    .chain([&&*pre.name])
-                    .map(|name| format!("`{name}`")),
-                " follows ",
-            );
+            let circle = path
+                .iter()
+                .chain([&&*pre.name])
+                .map(|name| format!("`{name}`"))
+                .join(" follows ");
             return Err(Mistake::new(
                 of.line,
                 format!("the predecessors go in a circle: {circle}"),

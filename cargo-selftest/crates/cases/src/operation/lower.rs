@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT, STRING, VEC};
@@ -131,8 +132,7 @@ impl<'a> Lowering<'a> {
     fn source(&self, name: &str, line: Line) -> Checked<&Step> {
         let found = self.names.get(name).map(|&id| &self.steps[id as usize]);
         found.ok_or_else(|| {
-            let known =
-                selftest_base::ty::joined(self.names.keys().map(|name| format!("`{name}`")), ", ");
+            let known = self.names.keys().map(|name| format!("`{name}`")).join(", ");
             let help = match known.is_empty() {
                 true => "name the result of an earlier call, or of a predecessor".to_owned(),
                 false => format!("the results before it are {known}"),
@@ -203,7 +203,7 @@ impl<'a> Lowering<'a> {
                     function.id,
                     selftest_base::text::plural(call.args.len(), "argument")
                 ),
-                format!("it takes ({})", selftest_base::ty::joined(params, ", ")),
+                format!("it takes ({})", itertools::join(params, ", ")),
             ));
         }
         // What is known of the types that a generic function is called at. A later pair counts more.

@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use selftest_base::ty::{joined, last_segment};
+use itertools::Itertools;
+use selftest_base::ty::last_segment;
 use selftest_source::index::{Function, Role};
 
 use super::{Model, Test};
@@ -32,7 +33,7 @@ pub fn declarations(
     let list = |names: Vec<String>| {
         format!(
             "[{}]",
-            joined(names.iter().map(|name| format!("{name:?}")), ", ")
+            names.iter().map(|name| format!("{name:?}")).join(", ")
         )
     };
     let line = |tested: &String| {
@@ -53,15 +54,17 @@ pub fn declarations(
         });
         let options = [
             ("calls", list(callees)),
-            ("services", format!("[{}]", joined(services, ", "))),
+            ("services", format!("[{}]", itertools::join(services, ", "))),
         ];
         let given = options.iter().filter(|(_, value)| value != "[]");
         format!(
             "selftest::suite!({tested:?}{});\n",
-            joined(given.map(|(name, value)| format!(", {name} = {value}")), "")
+            given
+                .map(|(name, value)| format!(", {name} = {value}"))
+                .join("")
         )
     };
-    format!("\n{}", joined(tested.iter().map(line), ""))
+    format!("\n{}", tested.iter().map(line).join(""))
 }
 
 /// A service's id, with what a deployed runner cannot tell from that. `None` if it is no service.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use heck::ToSnakeCase;
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::last_segment;
 
@@ -211,7 +212,7 @@ pub fn expectation(step: &Step) -> String {
     let parts = ["expect".to_owned(), verb(call)]
         .into_iter()
         .chain(arguments);
-    selftest_base::ty::joined(parts.filter(|part| !part.is_empty()), "_")
+    parts.filter(|part| !part.is_empty()).join("_")
 }
 
 /// Not yet unique: see [`make_unique`].

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use heck::ToUpperCamelCase;
-use selftest_base::ty::joined;
+use itertools::Itertools;
 use selftest_source::annotate::{SUITE_HEADER, SUITE_ROOT_HEADER};
 
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
@@ -203,7 +203,7 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
         .collect();
     lines.extend(
         (!categories.is_empty())
-            .then(|| format!("#[selftest::category({})]", joined(&categories, ", "))),
+            .then(|| format!("#[selftest::category({})]", categories.iter().join(", "))),
     );
     let is_famous = |number: &&str| {
         body.match_indices(number)
@@ -213,7 +213,12 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
         .iter()
         .any(is_famous)
         .then_some("clippy::approx_constant");
-    let allowed = joined(test.allow.iter().map(String::as_str).chain(clippy), ", ");
+    let allowed = test
+        .allow
+        .iter()
+        .map(String::as_str)
+        .chain(clippy)
+        .join(", ");
     lines.extend((!allowed.is_empty()).then(|| format!("#[allow({allowed})]")));
     lines.extend(test.case.steps.iter().find_map(|step| match &step.expect {
         _ if step.is_rejected => None,
@@ -243,12 +248,10 @@ pub fn root(
         .iter()
         .filter(|name| setting.edition < 2018 && !["std", "selftest"].contains(&name.as_str()))
         .collect();
-    source += &joined(
-        declared
-            .iter()
-            .map(|name| format!("\nextern crate {name};")),
-        "",
-    );
+    source += &declared
+        .iter()
+        .map(|name| format!("\nextern crate {name};"))
+        .join("");
     source += "\n";
     for unit in units {
         let module = if declared.contains(&unit) {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use selftest_base::ty::{joined, last_segment};
+use itertools::Itertools;
+use selftest_base::ty::last_segment;
 use serde::{Deserialize, Serialize};
 
 use super::{Test, is_default, is_same_name};
@@ -135,11 +136,9 @@ impl Spec {
     pub fn rename(&mut self, old: &str, new: &str) -> bool {
         let (old, new, before) = (last_segment(old), last_segment(new), self.clone());
         let renamed = |path: &str| {
-            joined(
-                path.split("::")
-                    .map(|name| if name == old { new } else { name }),
-                "::",
-            )
+            path.split("::")
+                .map(|name| if name == old { new } else { name })
+                .join("::")
         };
         for found in &mut self.implementations {
             found.type_name = found.type_name.as_deref().map(renamed);

@@ -38,7 +38,7 @@ impl Reducer<'_> {
     fn number<T: std::str::FromStr>(&mut self, number: impl ToString) -> Option<T> {
         let text = number.to_string();
         let groups = text.as_bytes().rchunks(3).rev().flat_map(str::from_utf8);
-        match self.known.contains(&selftest_base::ty::joined(groups, "_")) {
+        match self.known.contains(&itertools::join(groups, "_")) {
             true => text.parse().ok(),
             false => self.text(&text).parse().ok(),
         }

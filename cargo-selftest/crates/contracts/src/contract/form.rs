@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use selftest_base::ty::joined;
+use itertools::Itertools;
 use selftest_source::program::term::Sort;
 use serde::{Deserialize, Serialize};
 
@@ -208,12 +208,12 @@ impl fmt::Display for Record {
             Layout::Unit => Ok(()),
             Layout::Named => {
                 let shown = |member: &&Member| format!("{}: {}", member.keys[0], member.form);
-                write!(f, "{{ {} }}", joined(members.iter().map(shown), ", "))
+                write!(f, "{{ {} }}", members.iter().map(shown).join(", "))
             }
             _ => write!(
                 f,
                 "({})",
-                joined(members.iter().map(|member| &member.form), ", ")
+                members.iter().map(|member| &member.form).join(", ")
             ),
         }
     }
@@ -243,7 +243,7 @@ impl fmt::Display for Form {
             Form::Struct(record) => write!(f, "{record}"),
             Form::Enum(choice) => {
                 let shown = |variant: &Record| Some(format!("{}{variant}", variant.keys.first()?));
-                f.write_str(&joined(choice.variants.iter().filter_map(shown), " | "))
+                f.write_str(&choice.variants.iter().filter_map(shown).join(" | "))
             }
             Form::Opaque(name) => f.write_str(name),
             Form::Limited(inner, _) => inner.fmt(f),

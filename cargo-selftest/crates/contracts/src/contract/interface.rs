@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest::recording::secret_names::{Verdict, verdict};
 use selftest_base::exit::{Error, Result};
 use selftest_base::ty::shape::RESULT;
@@ -83,10 +84,9 @@ pub fn placeholders(route: &str) -> Vec<&str> {
 
 /// The route's path, with each placeholder replaced in turn.
 pub fn filled(route: &str, mut value: impl FnMut() -> String) -> String {
-    selftest_base::ty::joined(
-        segments(route).map(|segment| placeholder(segment).map_or(segment.to_owned(), |_| value())),
-        "/",
-    )
+    segments(route)
+        .map(|segment| placeholder(segment).map_or(segment.to_owned(), |_| value()))
+        .join("/")
 }
 
 /// The same for two routes that differ only in what they call their placeholders.

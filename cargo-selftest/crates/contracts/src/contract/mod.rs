@@ -15,7 +15,8 @@ pub mod verdict;
 
 use std::collections::BTreeMap;
 
-use selftest_source::program::term::{Term, hash_of};
+use selftest_base::hash::hash;
+use selftest_source::program::term::Term;
 use serde::{Deserialize, Serialize};
 
 use form::Form;
@@ -184,20 +185,20 @@ impl Conversation {
 /// The same for steps that say the same, whatever their examples.
 pub fn fingerprint(steps: &[Step], ending: Ending) -> u64 {
     let of_said = |(name, said): (&String, &Said)| match said {
-        Said::Term(term) => hash_of((name, term.id)),
-        Said::Text(text) => hash_of((name, 1, text)),
-        Said::Whole(root) => hash_of((name, 2, root)),
+        Said::Term(term) => hash((name, term.id)),
+        Said::Text(text) => hash((name, 1, text)),
+        Said::Whole(root) => hash((name, 2, root)),
     };
     let of_step = |step: &Step| match step {
-        Step::Given { term, bars } => hash_of((term.id, bars)),
-        Step::Call(call) => hash_of((
+        Step::Given { term, bars } => hash((term.id, bars)),
+        Step::Call(call) => hash((
             call.operation,
             &call.answer,
             Vec::from_iter(call.arguments.iter().map(of_said)),
         )),
-        Step::Unknown(reason) => hash_of(reason),
+        Step::Unknown(reason) => hash(reason),
     };
-    hash_of((Vec::from_iter(steps.iter().map(of_step)), ending))
+    hash((Vec::from_iter(steps.iter().map(of_step)), ending))
 }
 
 impl Call {

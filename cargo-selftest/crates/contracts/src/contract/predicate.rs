@@ -3,7 +3,6 @@
 //! syn-serde panics on trees that syn could not have made. So it writes them, and a stranger's tree is
 //! read here, node by node, into a term whose sorts are checked.
 
-use selftest_base::ty::joined;
 use selftest_source::program::term::{Op, Sort, Term, show};
 use serde_json::Value;
 use syn_serde::Syn;
@@ -77,7 +76,7 @@ fn source(term: &Term, variables: &[Term]) -> String {
     };
     match (term.op, named(&SYMBOLS), named(&FUNCTIONS)) {
         (_, Some(symbol), _) => format!("({} {symbol} {})", args[0], args[1]),
-        (_, _, Some(name)) => format!("{name}({})", joined(args, ", ")),
+        (_, _, Some(name)) => format!("{name}({})", itertools::join(args, ", ")),
         (Op::Variable, ..) => format!(
             "v{}",
             variables

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 
+use selftest_base::hash::hash;
 use selftest_base::text::is_unprintable;
-use selftest_source::program::term::{Domain, Sort, Term, hash_of};
+use selftest_source::program::term::{Domain, Sort, Term};
 use selftest_symbolic::LONGEST;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -158,7 +159,7 @@ pub fn digest(contract: &Contract) -> String {
         on_one_line(&contract.operations),
         contract.gaps.len()
     );
-    format!("{:016x}", hash_of(text))
+    format!("{:016x}", hash(text))
 }
 
 fn is_plain(value: &Value) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use selftest_base::ty::joined;
+use itertools::Itertools;
 use selftest_source::program::term::{Term, conjunction, show};
 
 use super::form::Form;
@@ -23,7 +23,7 @@ pub fn signature(operation: &Operation) -> String {
         "{}{}({}){answer}",
         operation.name(),
         if operation.route.is_some() { " " } else { "" },
-        joined(parts, ", ")
+        itertools::join(parts, ", ")
     )
 }
 
@@ -82,13 +82,11 @@ fn call(operation: &Operation, call: &Call) -> String {
     format!(
         "{}({})",
         call.answer.trim_end_matches("()"),
-        joined(
-            arguments
-                .into_iter()
-                .map(argument)
-                .chain(unknown.map(|part| format!("{}: _", part.name))),
-            ", "
-        )
+        arguments
+            .into_iter()
+            .map(argument)
+            .chain(unknown.map(|part| format!("{}: _", part.name)))
+            .join(", ")
     )
 }
 

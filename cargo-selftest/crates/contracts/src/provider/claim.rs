@@ -2,10 +2,11 @@
 //!
 //! The Rust is made from the provider's own types and from values. No text of a contract is part of it.
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::text::identifier;
+use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT, STRING};
-use selftest_base::ty::{Ty, joined};
 use selftest_cases::case::{Access, Expr, Scope, VarId, print};
 use selftest_cases::subject::Subject;
 use selftest_source::program::term::Sort;
@@ -133,7 +134,7 @@ impl Claimer<'_> {
             ["Ok"] => Claim::new(format!("{place}.is_ok()"), format!("{place}.is_err()")),
             _ => Claim::of(format!(
                 "matches!({place}, {}(_{})",
-                joined(&layers, "("),
+                layers.iter().join("("),
                 ")".repeat(layers.len())
             )),
         })

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use selftest_base::ty::joined;
+use itertools::Itertools;
+use selftest_base::hash::hash;
 use selftest_cases::suite::finding::Kind;
 use selftest_source::index::Role;
-use selftest_source::program::term::hash_of;
 use selftest_symbolic::Doubt;
 
 use super::longer::{BrokenGuards, ends_on_size};
@@ -34,7 +34,7 @@ pub struct Judge<'j> {
 }
 
 /// A contract, as far as it has been judged.
-pub struct Hearing<'h> {
+pub struct Judgement<'h> {
     pub contract: &'h Contract,
     pub pairings: Vec<Option<Pairing<'h>>>,
     pub suspects: Suspects<'h>,
@@ -43,7 +43,7 @@ pub struct Hearing<'h> {
     pub replays: Replays<'h>,
 }
 
-impl<'h> Hearing<'h> {
+impl<'h> Judgement<'h> {
     pub fn script<'s>(&'s self, conversation: &'s Conversation) -> Script<'s> {
         Script {
             steps: conversation.essence(),
@@ -108,7 +108,7 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn pair<'h>(&self, contract: &'h Contract) -> Hearing<'h>
+    fn pair<'h>(&self, contract: &'h Contract) -> Judgement<'h>
     where
         'j: 'h,
     {
@@ -124,7 +124,7 @@ impl<'j> Judge<'j> {
                 None,
             )
         });
-        let mut hearing = Hearing {
+        let mut judgement = Judgement {
             contract,
             pairings: Vec::new(),
             suspects: Suspects::default(),
@@ -146,11 +146,11 @@ impl<'j> Judge<'j> {
                 Some(offer) => Pairing::new(self.explorer.world().subject, operation, offer),
                 None => Err(format!(
                     "it is gone; the provider has {}",
-                    joined(names.take(12), ", ")
+                    names.take(12).join(", ")
                 )),
             };
             match &pairing {
-                Ok(pairing) => hearing.doubts.extend(
+                Ok(pairing) => judgement.doubts.extend(
                     pairing
                         .doubts
                         .iter()
@@ -163,7 +163,7 @@ impl<'j> Judge<'j> {
                     } else {
                         text::signature(operation)
                     };
-                    hearing.suspects.add(
+                    judgement.suspects.add(
                         Suspect {
                             kind: Kind::Signature,
                             operation: position,
@@ -176,19 +176,19 @@ impl<'j> Judge<'j> {
                     );
                 }
             }
-            hearing.pairings.push(pairing.ok());
+            judgement.pairings.push(pairing.ok());
         }
-        hearing
+        judgement
     }
 
-    pub fn hear<'h>(&mut self, contract: &'h Contract) -> Hearing<'h>
+    pub fn hear<'h>(&mut self, contract: &'h Contract) -> Judgement<'h>
     where
         'j: 'h,
     {
-        let mut hearing = self.pair(contract);
+        let mut judgement = self.pair(contract);
         let (mut deciders, mut explored, mut is_whole) =
             (Deciders::default(), Vec::new(), contract.gaps.is_empty());
-        for offer in hearing
+        for offer in judgement
             .pairings
             .iter()
             .flatten()
@@ -200,19 +200,19 @@ impl<'j> Judge<'j> {
                 own
             }));
         }
-        let interface = hash_of((&contract.key.provider, format!("{:?}", contract.operations)));
+        let interface = hash((&contract.key.provider, format!("{:?}", contract.operations)));
         let (mut broken, mut guards) = (BTreeSet::new(), BrokenGuards::default());
         let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
-        for conversation in hearing.paths() {
+        for conversation in judgement.paths() {
             if self.explorer.spent() - start > MOST_STEPS {
-                hearing.doubts.push((
+                judgement.doubts.push((
                     "the contract has too many paths to take them all".to_owned(),
                     None,
                 ));
                 is_whole = false;
                 break;
             }
-            let script = hearing.script(conversation);
+            let script = judgement.script(conversation);
             // What lies past a guard is the same for all that differ only after their last call.
             let is_new =
                 broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles));
@@ -220,7 +220,7 @@ impl<'j> Judge<'j> {
                 true => Mode::Explore,
                 false => Mode::Admitted,
             };
-            let key = hash_of((
+            let key = hash((
                 interface,
                 fingerprint(script.steps, script.ending),
                 matches!(mode, Mode::Explore),
@@ -237,16 +237,16 @@ impl<'j> Judge<'j> {
             for reason in conversation.blind_spots() {
                 let service = &conversation.service;
                 let doubt = format!("the consumer's `{service}` was not followed: {reason}");
-                hearing.doubts.push((doubt, None));
+                judgement.doubts.push((doubt, None));
                 unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
             }
         }
-        hearing.doubts.dedup();
+        judgement.doubts.dedup();
         for (conversation, found) in &explored {
             let tells =
                 |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(conversation, run);
             found.runs.iter().filter(tells).for_each(|run| {
-                hearing.suspects.inspect(
+                judgement.suspects.inspect(
                     self.explorer.world(),
                     contract,
                     conversation,
@@ -254,9 +254,9 @@ impl<'j> Judge<'j> {
                     &deciders,
                 )
             });
-            let script = hearing.script(conversation);
+            let script = judgement.script(conversation);
             for run in self.explorer.converse_longer(script, &found.runs) {
-                hearing.suspects.inspect(
+                judgement.suspects.inspect(
                     self.explorer.world(),
                     contract,
                     conversation,
@@ -269,18 +269,18 @@ impl<'j> Judge<'j> {
                 unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
             }
             if let Some(doubt) = doubt {
-                hearing.replays.add_examples(
+                judgement.replays.add_examples(
                     conversation,
-                    hearing.script(conversation).example(),
+                    judgement.script(conversation).example(),
                     &found.runs,
                 );
-                hearing
+                judgement
                     .doubts
                     .push(("the provider was not followed".to_owned(), Some(doubt)));
             }
         }
-        if !hearing.doubts.is_empty() {
-            hearing.replays.add_recorded(contract);
+        if !judgement.doubts.is_empty() {
+            judgement.replays.add_recorded(contract);
         }
         explored.retain(|(conversation, _)| !conversation.is_open_ended());
         let by_operation = |operation: usize| {
@@ -296,23 +296,23 @@ impl<'j> Judge<'j> {
         for (operation, explored) in
             BTreeMap::from_iter(settled.map(|operation| (operation, by_operation(operation))))
         {
-            self.judge_reach(&mut hearing, operation, &explored, &deciders);
+            self.judge_reach(&mut judgement, operation, &explored, &deciders);
         }
-        if hearing.suspects.each_mut().next().is_none() && hearing.doubts.is_empty() {
+        if judgement.suspects.each_mut().next().is_none() && judgement.doubts.is_empty() {
             let doubt = (explored.iter()).find_map(|(conversation, _)| {
-                self.fault_in_later_state(&hearing, conversation, &deciders)
+                self.fault_in_later_state(&judgement, conversation, &deciders)
             });
-            hearing.doubts.extend(doubt.map(|doubt| (doubt, None)));
+            judgement.doubts.extend(doubt.map(|doubt| (doubt, None)));
         }
-        self.sharpen(&mut hearing, &deciders);
-        hearing
+        self.sharpen(&mut judgement, &deciders);
+        judgement
     }
 
     /// A few calls reach only the first states of a provider, unless a fixture describes them all. In
     /// a later one it may refuse what the consumer's guard admits, or panic on purpose.
     fn fault_in_later_state(
         &mut self,
-        hearing: &Hearing,
+        judgement: &Judgement,
         conversation: &Conversation,
         deciders: &Deciders,
     ) -> Option<String> {
@@ -322,14 +322,14 @@ impl<'j> Judge<'j> {
         }
         let found = self
             .explorer
-            .converse(hearing.script(conversation), Mode::AnyState, &|_| false);
+            .converse(judgement.script(conversation), Mode::AnyState, &|_| false);
         let (mut all, mut suspects) = (Deciders::default(), Suspects::default());
         all.extend(deciders);
         all.learn(&found.runs);
         for run in &found.runs {
             suspects.inspect(
                 self.explorer.world(),
-                hearing.contract,
+                judgement.contract,
                 conversation,
                 run,
                 &all,
@@ -349,7 +349,7 @@ impl<'j> Judge<'j> {
             }
             _ => None,
         })?;
-        let name = hearing.contract.operations[operation].name();
+        let name = judgement.contract.operations[operation].name();
         Some(format!(
             "`{name}` {verb} in a state that no test can make; {FIXTURE_ADVICE}"
         ))
@@ -358,7 +358,7 @@ impl<'j> Judge<'j> {
     /// An operation that never succeeds is unreachable, unless all that it lacks is a state.
     fn judge_reach<'h>(
         &mut self,
-        hearing: &mut Hearing<'h>,
+        judgement: &mut Judgement<'h>,
         operation: usize,
         explored: &[(&'h Conversation, Rc<Exhausted<Session>>)],
         deciders: &Deciders,
@@ -370,16 +370,17 @@ impl<'j> Judge<'j> {
                 found.runs.iter().map(move |run| (*conversation, run))
             })
         };
-        if hearing.pairings[operation].is_none() || runs().any(|(_, run)| succeeds(&run.outcome)) {
+        if judgement.pairings[operation].is_none() || runs().any(|(_, run)| succeeds(&run.outcome))
+        {
             return;
         }
-        let name = hearing.contract.operations[operation].name();
+        let name = judgement.contract.operations[operation].name();
         for (conversation, _) in explored {
             let found =
                 self.explorer
-                    .converse(hearing.script(conversation), Mode::AnyState, &succeeds);
+                    .converse(judgement.script(conversation), Mode::AnyState, &succeeds);
             if found.runs.iter().any(|run| succeeds(&run.outcome)) {
-                return hearing.doubts.push((
+                return judgement.doubts.push((
                     format!(
                         "`{name}` succeeds only in a state that no test can make; {FIXTURE_ADVICE}"
                     ),
@@ -393,7 +394,7 @@ impl<'j> Judge<'j> {
             })
         });
         if let Some((conversation, run)) = failures.min_by_key(|(_, run)| run.log.branches.len()) {
-            hearing.suspects.make_unreachable(
+            judgement.suspects.make_unreachable(
                 self.explorer.world(),
                 operation,
                 conversation,
@@ -404,8 +405,8 @@ impl<'j> Judge<'j> {
     }
 
     /// Looks for witnesses that nothing else is wrong with, so that their tests pass once the rule is mended.
-    fn sharpen(&mut self, hearing: &mut Hearing, deciders: &Deciders) {
-        let mut suspects = std::mem::take(&mut hearing.suspects);
+    fn sharpen(&mut self, judgement: &mut Judgement, deciders: &Deciders) {
+        let mut suspects = std::mem::take(&mut judgement.suspects);
         for suspect in suspects
             .each_mut()
             .filter(|suspect| matches!(suspect.kind, Kind::Refused | Kind::Unreachable))
@@ -414,7 +415,7 @@ impl<'j> Judge<'j> {
                 continue;
             };
             let (script, at, turn) = (
-                hearing.script(scene.conversation),
+                judgement.script(scene.conversation),
                 scene.turn,
                 &scene.run.outcome.turns[scene.turn],
             );
@@ -455,6 +456,6 @@ impl<'j> Judge<'j> {
                 }
             }
         }
-        hearing.suspects = suspects;
+        judgement.suspects = suspects;
     }
 }

@@ -5,13 +5,14 @@ use std::rc::Rc;
 
 use selftest::value::Value;
 use selftest_base::exit::Result;
+use selftest_base::hash::hash;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, Fault, Request};
 use selftest_cases::suite::finding::Kind;
-use selftest_source::program::term::{Assignment, Domain, Term, bounds, hash_of};
+use selftest_source::program::term::{Assignment, Domain, Term, bounds};
 use selftest_symbolic::LONGEST;
 
-use super::judge::{Hearing, Judge};
+use super::judge::{Judge, Judgement};
 use super::rules::{Deciders, Run};
 use super::suspect::{Scene, Suspect};
 use super::witness;
@@ -135,14 +136,14 @@ fn result(case: &Case, run: selftest_cases::executor::Run) -> std::result::Resul
 
 impl Judge<'_> {
     /// Each round runs one more call of every conversation. Returns how many were played to their end.
-    pub fn replay(&mut self, hearing: &mut Hearing, probe: &mut dyn Executor) -> Result<usize> {
+    pub fn replay(&mut self, judgement: &mut Judgement, probe: &mut dyn Executor) -> Result<usize> {
         let (world, mut finished) = (self.explorer.world(), Vec::new());
-        let mut waiting = std::mem::take(&mut hearing.replays).0;
+        let mut waiting = std::mem::take(&mut judgement.replays).0;
         while !waiting.is_empty() {
             let (mut next, mut problems) = (Vec::new(), Vec::new());
             for replay in waiting.drain(..) {
                 let run = self.explorer.play(
-                    hearing.script(replay.conversation),
+                    judgement.script(replay.conversation),
                     replay.values.clone(),
                     Mode::Replay(&replay.results),
                 );
@@ -161,7 +162,10 @@ impl Judge<'_> {
             }
             probe.prepare(&mut next.iter().map(|(_, case)| case))?;
             for (mut replay, case) in next {
-                match result(&case, probe.run(&case, Request::Observe { world: 0 })?) {
+                match result(
+                    &case,
+                    probe.run(&case, Request::Observe { environment: 0 })?,
+                ) {
                     Ok(real) => {
                         replay.results.push(real);
                         waiting.push(replay);
@@ -169,16 +173,16 @@ impl Judge<'_> {
                     Err(problem) => problems.push(problem),
                 }
             }
-            hearing.doubts.extend(
+            judgement.doubts.extend(
                 problems
                     .first()
                     .map(|problem| (format!("an example could not be run: {problem}"), None)),
             );
         }
         for (replay, run) in &finished {
-            hearing.suspects.inspect(
+            judgement.suspects.inspect(
                 world,
-                hearing.contract,
+                judgement.contract,
                 replay.conversation,
                 run,
                 &Deciders::default(),
@@ -196,7 +200,7 @@ impl Judge<'_> {
                 turn: at,
             });
             let place = Some(world.place_of(turn.request.call.instance.function));
-            hearing.suspects.add(
+            judgement.suspects.add(
                 Suspect {
                     kind: Kind::Refused,
                     operation: turn.operation,
@@ -205,7 +209,7 @@ impl Judge<'_> {
                     place,
                     scene,
                 },
-                hash_of(locus),
+                hash(locus),
             );
         }
         Ok(finished.len())

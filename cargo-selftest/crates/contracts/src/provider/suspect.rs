@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use selftest_base::hash::hash;
 use selftest_cases::suite::finding::Kind;
-use selftest_source::program::term::{Domain, Term, hash_of};
+use selftest_source::program::term::{Domain, Term};
 use selftest_symbolic::{Place, World};
 use selftest_synthesis::search::panics;
 
@@ -181,7 +182,7 @@ impl<'s> Suspects<'s> {
                             locus.clone(),
                             Some(*place),
                         ),
-                        hash_of(locus),
+                        hash(locus),
                     );
                 }
                 (Reply::Unread(what), true) => {
@@ -214,7 +215,7 @@ impl<'s> Suspects<'s> {
                         let group = if is_single {
                             term.id
                         } else {
-                            hash_of(subjects(term))
+                            hash(subjects(term))
                         };
                         self.lenient.push((
                             term.id,
@@ -268,7 +269,7 @@ impl<'s> Suspects<'s> {
                     let locus = blurred(text::conditions(&steps[session.turns[at].step..]));
                     self.add(
                         suspect(at, Kind::Unhandled, String::new(), locus.clone(), None),
-                        hash_of(locus),
+                        hash(locus),
                     );
                 }
             }

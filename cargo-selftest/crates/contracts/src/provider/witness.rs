@@ -1,11 +1,12 @@
 //! A suspect as a finding, with the case that fails for as long as it is true.
 
+use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
 use selftest_cases::case::json::as_data;
 use selftest_cases::case::{self, Case, Expect, Expr, Part, VarId};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_cases::suite::finding::{Finding, Kind};
-use selftest_source::program::term::{Domain, Term, bounds, hash_of};
+use selftest_source::program::term::{Domain, Term, bounds};
 use selftest_synthesis::rebuild::Argument;
 use selftest_synthesis::rebuild::exchange::{Build, Passed, exchange};
 use serde_json::{Map, Value as Json};
@@ -358,7 +359,7 @@ impl Suspect<'_> {
             self.locus
         );
         Finding {
-            id: format!("{:08x}", hash_of(identity) >> 32),
+            id: format!("{:08x}", hash(identity) >> 32),
             kind: self.kind,
             operation: name.to_owned(),
             service: served

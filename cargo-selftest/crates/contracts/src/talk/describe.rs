@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use selftest_source::program::term::{Domain, Op, Sort, Term, hash_of};
+use selftest_base::hash::hash;
+use selftest_source::program::term::{Domain, Op, Sort, Term};
 use selftest_symbolic::inputs::field_name_in;
 use selftest_symbolic::machine::listener::variables_in;
 use selftest_symbolic::machine::{Flow, Machine};
@@ -148,7 +149,7 @@ impl Describer<'_> {
                 .insert(name.to_owned(), Said::Whole(root.to_owned()));
             return Ok(());
         }
-        machine.at.site = hash_of(name) as u32;
+        machine.at.site = hash(name) as u32;
         let (declared, variant, record) = match (form, &value) {
             (Form::Scalar(sort), Val::Scalar(_) | Val::Open(..)) => {
                 return machine

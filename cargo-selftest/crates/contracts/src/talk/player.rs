@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use selftest::value::Value;
+use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
 use selftest_cases::emit::instance::Instance;
-use selftest_source::program::term::{Op, hash_of};
+use selftest_source::program::term::Op;
 use selftest_source::program::types::{REFERENCE, Type};
 use selftest_symbolic::library::web::ENCODED;
 use selftest_symbolic::machine::listener::Listener;
@@ -121,7 +122,7 @@ impl<'p, 'm> Player<'p, 'm> {
                 Step::Given { term, bars } => {
                     let (position, machine) = (self.machine.log.branches.len(), &mut *self.machine);
                     let term = self.speaker.term(machine, term, false);
-                    machine.at.site = hash_of(at) as u32;
+                    machine.at.site = hash(at) as u32;
                     let holds = term.as_ref().map_or(Ok(false), |term| machine.test(term))?;
                     let may_break = !bars.is_empty()
                         && self.session.broken.is_none()

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use selftest_source::program::term::{Op, Sort, Term, hash_of};
+use selftest_base::hash::hash;
+use selftest_source::program::term::{Op, Sort, Term};
 use selftest_source::program::types::{REFERENCE, TUPLE, Type};
 use selftest_symbolic::inputs::field_name_in;
 use selftest_symbolic::machine::{Machine, Stop, is_representable};
@@ -117,7 +118,7 @@ fn read_bare(
     heard: &mut Heard,
 ) -> Reading<Val> {
     let Wanted { form, ty, name } = wanted;
-    machine.at.site = hash_of(name.replace(|c: char| c.is_ascii_digit(), "")) as u32;
+    machine.at.site = hash(name.replace(|c: char| c.is_ascii_digit(), "")) as u32;
     Ok(match (form, &datum.data) {
         (Form::Unit, _) => machine.unit(),
         (Form::Opaque(_), _) | (_, Data::Unknown) => unknown(name),
@@ -411,7 +412,7 @@ fn read_variant(
         (Tagging::Number, Data::Scalar(term)) if term.sort.is_integer() => {
             let number = term.cast(Sort::I128);
             for key in choice.variants.iter().flat_map(|variant| &variant.keys) {
-                machine.at.site = hash_of(key) as u32;
+                machine.at.site = hash(key) as u32;
                 if machine.test(&number.with(Op::Eq, key.parse().unwrap_or_default()))? {
                     break;
                 }
@@ -439,7 +440,7 @@ fn read_variant(
         };
         let keys = choice.variants.iter().flat_map(|variant| &variant.keys);
         for key in keys {
-            machine.at.site = hash_of(key) as u32;
+            machine.at.site = hash(key) as u32;
             if machine.is_equal(&Val::Text(text.clone()), &Text::of(key).into())? {
                 break;
             }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use selftest_source::program::term::hash_of;
+use selftest_base::hash::hash;
 use selftest_symbolic::inputs::answer_name;
 use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
 use selftest_symbolic::machine::{Flow, Machine};
@@ -101,10 +101,7 @@ impl Interceptor for CallLog {
                 describer.describe_named(machine, &part.name, &part.form, &part.name, &value)?;
             }
         }
-        let answer = answer_name(
-            &declared.name,
-            machine.log.count(hash_of((&declared.name, 5))),
-        );
+        let answer = answer_name(&declared.name, machine.log.count(hash((&declared.name, 5))));
         let value = machine.input(&answer, &outgoing.answer, None, false)?;
         self.calls.borrow_mut().push(SentCall {
             outgoing: position,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use selftest_base::hash::hash;
 use selftest_source::program::term::{Domain, Op, Sort, Term};
 use selftest_source::program::types::Type;
 use selftest_symbolic::LONGEST;
@@ -356,7 +357,7 @@ impl Speaker {
 /// Stops the run with `Continue` unless the term holds. The other way is never explored.
 pub(super) fn assume(machine: &mut Machine, term: &Term, name: &str) -> Flow<()> {
     let position = machine.log.branches.len();
-    machine.at.site = selftest_source::program::term::hash_of(name) as u32;
+    machine.at.site = hash(name) as u32;
     machine.test(term)?.then_some(()).ok_or(Stop::Continue(0))?;
     machine
         .log

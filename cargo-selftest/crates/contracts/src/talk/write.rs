@@ -1,6 +1,7 @@
 //! Puts a value on the wire, as serde would.
 
-use selftest_source::program::term::{Op, Sort, Term, hash_of};
+use selftest_base::hash::hash;
+use selftest_source::program::term::{Op, Sort, Term};
 use selftest_symbolic::machine::{Flow, Machine};
 use selftest_symbolic::value::{Record, Val};
 
@@ -26,7 +27,7 @@ pub(super) fn settle(
         .take(count - 1)
         .zip(record.tag.iter().cycle())
     {
-        machine.at.site = hash_of((name, variant)) as u32;
+        machine.at.site = hash((name, variant)) as u32;
         machine.test(&tag.with(Op::Eq, variant as i128))?;
     }
     Ok(record.variant)
@@ -94,7 +95,7 @@ fn write_fields(
         };
         let datum = write(machine, &member.form, &cell.get(), &inside(spot, at))?;
         if let (Data::Maybe(tag, _), Some(_)) = (&datum.data, &member.absence) {
-            machine.at.site = hash_of(key) as u32;
+            machine.at.site = hash(key) as u32;
             machine.test(&tag.with(Op::Eq, 0))?;
         }
         match datum.data {

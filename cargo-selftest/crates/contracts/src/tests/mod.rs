@@ -48,14 +48,14 @@ fn judged(contract: &Contract, provider: &str) -> Vec<String> {
         World::new(&subject),
         interface::offers(&subject, "p").unwrap(),
     );
-    let hearing = Judge::new(Explorer::new(&world), &offers).hear(contract);
-    let doubts = hearing.doubts.iter().map(|(text, doubt)| {
+    let judgement = Judge::new(Explorer::new(&world), &offers).hear(contract);
+    let doubts = judgement.doubts.iter().map(|(text, doubt)| {
         format!(
             "unverified: {text} {}",
             doubt.as_ref().map_or("", |doubt| &doubt.reason)
         )
     });
-    let suspects = hearing.suspects.finish().into_iter().map(|suspect| {
+    let suspects = judgement.suspects.finish().into_iter().map(|suspect| {
         let finding = suspect.finding(&subject, contract);
         let scene = suspect.scene.as_ref();
         let test = scene
@@ -109,5 +109,5 @@ fn provider(fields: &str, functions: &str) -> String {
         .split(", ")
         .filter_map(|field| field.split(':').next());
     format!("pub struct P {{ {fields} }} #[selftest::fixture] pub fn with({fields}) -> P {{ P {{ {} }} }}
-        #[selftest::component(provides = \"p\")] impl P {{ {functions} }}", selftest_base::ty::joined(names, ", "))
+        #[selftest::component(provides = \"p\")] impl P {{ {functions} }}", itertools::join(names, ", "))
 }

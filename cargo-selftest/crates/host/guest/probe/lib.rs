@@ -55,7 +55,7 @@ const OPERANDS: u8 = 7;
 const INPUTS: u8 = 8;
 
 /// How long a future may wait for another thread before it counts as blocked.
-const PATIENCE: Duration = Duration::from_millis(100);
+const TIMEOUT: Duration = Duration::from_millis(100);
 
 unsafe extern "C" {
     fn dup2(old: i32, new: i32) -> i32;
@@ -264,7 +264,7 @@ fn block_on(mut case: Pin<&mut dyn Future<Output = ()>>) -> u8 {
             + if threads <= 2 {
                 Duration::ZERO
             } else {
-                PATIENCE
+                TIMEOUT
             };
         while !alarm.rung.swap(false, Ordering::SeqCst) {
             match deadline.checked_duration_since(Instant::now()) {

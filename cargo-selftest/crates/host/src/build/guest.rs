@@ -1,6 +1,5 @@
 //! Compiles the code under `guest/`, which runs inside the programs that we start.
 
-use std::hash::{BuildHasher, BuildHasherDefault};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -33,7 +32,7 @@ pub struct Guests {
 /// Builds them once for each compiler and each version of their source.
 pub fn build(scratch: &Path) -> Result<Guests> {
     let version = rustc(Command::new(rustc_program()).arg("-vV"))?;
-    let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((version, PROBE, CLOCK));
+    let hash = selftest_base::hash::hash((version, PROBE, CLOCK));
     let directory = scratch.join("guests").join(format!("{hash:016x}"));
     let compile =
         |name: &str, kind: &str, extension: &str, sources: &[(&str, &str)]| -> Result<PathBuf> {

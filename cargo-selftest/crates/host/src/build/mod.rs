@@ -4,7 +4,6 @@ pub mod guest;
 pub mod launch;
 pub mod wrapper;
 
-use std::hash::{BuildHasher, BuildHasherDefault};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -114,7 +113,7 @@ impl<'a> Cargo<'a> {
                 .env("RUSTC_WORKSPACE_WRAPPER", wrapper)
                 .arg("--config=profile.test.lto=false");
             // Cargo would take such a library for fresh, whichever wrapper built it last.
-            let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(wrapper);
+            let hash = selftest_base::hash::hash(wrapper);
             let mut members = workspace.metadata.workspace_packages();
             members.retain(|member| has_fixed_file_name(member));
             command.args(
@@ -147,7 +146,7 @@ impl<'a> Cargo<'a> {
                 })
                 .map(str::to_owned),
         );
-        selftest_base::ty::joined(features, ",")
+        itertools::join(features, ",")
     }
 
     /// Compiles the tests that `selection` chooses.

@@ -4,7 +4,6 @@
 //! the source. Cargo keeps what each wrapper path builds apart, and shares the dependencies.
 
 use std::ffi::{OsStr, OsString};
-use std::hash::{BuildHasher, BuildHasherDefault};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -69,7 +68,7 @@ impl Plan {
 
     /// Makes a wrapper that follows this plan, and returns its path.
     pub fn install(&self, scratch: &Path) -> Result<PathBuf> {
-        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one(self);
+        let hash = selftest_base::hash::hash(self);
         let wrapper = scratch.join("wrappers").join(format!("{NAME}-{hash:016x}"));
         let plan_file = wrapper.with_extension("json");
         files::write(

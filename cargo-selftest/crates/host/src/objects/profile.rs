@@ -142,6 +142,8 @@ pub fn builder() -> Result<AmazonS3Builder> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::settings;
 
     #[test]
@@ -152,10 +154,11 @@ mod tests {
         let credentials = "[profile work]\nkey = wrong\n[work]\nkey = a=b\r\n";
         let shown = |name| {
             let all = settings(name, config, credentials)?;
-            Some(selftest_base::ty::joined(
-                all.iter().map(|(name, value)| format!("{name}:{value}")),
-                " ",
-            ))
+            Some(
+                all.iter()
+                    .map(|(name, value)| format!("{name}:{value}"))
+                    .join(" "),
+            )
         };
         assert_eq!(shown("default").unwrap(), "output:json region:one");
         assert_eq!(

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
-use selftest_base::ty::{Ty, joined};
+use itertools::Itertools;
+use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Case, Expr, Part, Scope, Step, helpers, print};
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::STD_IN_NO_STD;
@@ -195,17 +196,15 @@ impl Driver {
         // Private modules cannot see each other, so the files meet by symbol name.
         let entry = format!(
             "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}, {hooks}); }}\n",
-            joined(
-                numbers().map(|number| format!(
+            numbers()
+                .map(|number| format!(
                     "fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);"
-                )),
-                " "
-            ),
+                ))
+                .join(" "),
             self.shapes.len(),
-            joined(
-                numbers().map(|number| format!("selftest_shapes_{number}(&mut table);")),
-                " "
-            ),
+            numbers()
+                .map(|number| format!("selftest_shapes_{number}(&mut table);"))
+                .join(" "),
         );
         if let Some(first) = sources.first_mut() {
             first.text += &entry;

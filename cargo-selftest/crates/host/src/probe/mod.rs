@@ -32,12 +32,12 @@ use crate::sandbox::Sandbox;
 use crate::workspace::package_dir;
 use driver::Driver;
 use image::Image;
-use sites::{Atlas, Block, Locator, Sites};
+use sites::{Block, BlockMap, Locator, Sites};
 use wire::Order;
 use worker::Worker;
 
 /// What all the probes of a run share.
-pub struct Lab {
+pub struct ProbeContext {
     pub sandbox: Sandbox,
     /// The fixed half of the probe.
     pub library: PathBuf,
@@ -52,7 +52,7 @@ pub struct Probe<'a> {
     cargo: Cargo<'a>,
     subject: &'a Subject,
     target: &'a Target,
-    lab: &'a Lab,
+    probe_context: &'a ProbeContext,
     /// One program beside the crate and one inside it, and then the same two in the other build.
     programs: [Program; 4],
     /// The paths of this machine, and what its environment supplies.
@@ -64,21 +64,21 @@ pub struct Probe<'a> {
     /// No case that it runs becomes a test, so confinement is enough to keep them harmless.
     pub only_looks: bool,
     sites: Sites,
-    troubled: BTreeSet<String>,
+    crashed: BTreeSet<String>,
 }
 
 #[derive(Default)]
 struct Program {
     driver: Driver,
     path: PathBuf,
-    atlas: Option<Atlas>,
+    block_map: Option<BlockMap>,
     workers: BTreeMap<Process, Worker>,
 }
 
 /// The surroundings that a worker was started in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Process {
-    World(usize),
+    Environment(usize),
     /// Each case in it may have another variation.
     Varied,
     Started(u32),
@@ -92,10 +92,10 @@ fn program_of(case: &Case, request: Request) -> usize {
 /// The process that serves the request, and whether it must be a new one.
 fn process_for(request: Request) -> (Process, bool) {
     match request {
-        Request::Observe { world } => (Process::World(world), false),
-        Request::Alone { world } => (Process::World(world), true),
+        Request::Observe { environment } => (Process::Environment(environment), false),
+        Request::Alone { environment } => (Process::Environment(environment), true),
         Request::Started { variation } => (Process::Started(variation), false),
-        _ => (Process::World(0), false),
+        _ => (Process::Environment(0), false),
     }
 }
 
@@ -104,7 +104,7 @@ impl<'a> Probe<'a> {
         cargo: Cargo<'a>,
         subject: &'a Subject,
         target: &'a Target,
-        lab: &'a Lab,
+        probe_context: &'a ProbeContext,
     ) -> Probe<'a> {
         let metadata = &cargo.workspace.metadata;
         let paths = [&metadata.target_directory, &metadata.workspace_root].map(ToString::to_string);
@@ -116,14 +116,20 @@ impl<'a> Probe<'a> {
             cargo,
             subject,
             target,
-            lab,
+            probe_context,
             programs: Default::default(),
-            local_texts: lab.supplied.texts.iter().cloned().chain(telling).collect(),
+            local_texts: probe_context
+                .supplied
+                .texts
+                .iter()
+                .cloned()
+                .chain(telling)
+                .collect(),
             values: OnceCell::new(),
             written_by_hand: BTreeSet::new(),
             only_looks: false,
             sites: Sites::default(),
-            troubled: BTreeSet::new(),
+            crashed: BTreeSet::new(),
         }
     }
 
@@ -158,16 +164,16 @@ impl<'a> Probe<'a> {
             .programs
             .iter_mut()
             .take(2)
-            .map(|program| program.atlas.as_mut());
+            .map(|program| program.block_map.as_mut());
         let (subject, sites) = (self.subject, &mut self.sites);
         atlases
-            .flat_map(|atlas| {
+            .flat_map(|block_map| {
                 Locator {
                     subject,
                     sites,
-                    atlas,
+                    block_map,
                     local_texts: &[],
-                    world: 0,
+                    environment: 0,
                 }
                 .blocks()
             })
@@ -187,7 +193,7 @@ impl<'a> Probe<'a> {
                 .function(call)
                 .is_none_or(|function| function.effects.may_do_io)
         };
-        if !self.lab.sandbox.is_confined() && case.calls().any(may_do_io) {
+        if !self.probe_context.sandbox.is_confined() && case.calls().any(may_do_io) {
             return (
                 Vec::new(),
                 Some(Fault::Attempt(
@@ -255,8 +261,8 @@ impl<'a> Probe<'a> {
         work: impl FnOnce(&mut Worker, &mut Locator) -> T,
     ) -> Result<T> {
         let program = &mut self.programs[position];
-        let world = if let Process::World(world) = process {
-            world
+        let environment = if let Process::Environment(environment) = process {
+            environment
         } else {
             0
         };
@@ -266,22 +272,22 @@ impl<'a> Probe<'a> {
         let mut worker = match known.filter(Worker::is_usable) {
             Some(worker) => worker,
             None => {
-                let wants_blocks = world == 0 && program.atlas.is_none() && position < 2;
+                let wants_blocks = environment == 0 && program.block_map.is_none() && position < 2;
                 let varied = |variation| {
                     let values = self
                         .values
                         .get_or_init(|| surroundings::values(self.subject));
-                    surroundings::variables(values, &self.lab.supplied, variation)
+                    surroundings::variables(values, &self.probe_context.supplied, variation)
                 };
                 let variables = match process {
-                    Process::World(_) => Vec::new(),
+                    Process::Environment(_) => Vec::new(),
                     Process::Varied => varied(None),
                     Process::Started(variation) => varied(Some(variation)),
                 };
                 let (worker, blocks) = Worker::start(
-                    &self.lab.sandbox,
+                    &self.probe_context.sandbox,
                     &program.path,
-                    (world, &variables),
+                    (environment, &variables),
                     wants_blocks,
                 )?;
                 if wants_blocks && blocks.is_empty() {
@@ -290,7 +296,7 @@ impl<'a> Probe<'a> {
                         "unset any `-C passes` or LTO flags for tests",
                     ));
                 } else if wants_blocks {
-                    program.atlas = Some(Atlas::new(Image::new(&program.path, blocks)?));
+                    program.block_map = Some(BlockMap::new(Image::new(&program.path, blocks)?));
                 }
                 worker
             }
@@ -298,9 +304,9 @@ impl<'a> Probe<'a> {
         let mut locator = Locator {
             subject: self.subject,
             sites: &mut self.sites,
-            atlas: program.atlas.as_mut(),
+            block_map: program.block_map.as_mut(),
             local_texts: &self.local_texts,
-            world,
+            environment,
         };
         let result = work(&mut worker, &mut locator);
         if !is_alone {
@@ -362,8 +368,8 @@ impl<'a> Probe<'a> {
         let plan = Plan {
             packages: vec![package_dir(cargo.package).to_owned()],
             suite_dir: suite_dir.clone(),
-            binary_stub: Some(self.lab.binary_stub.clone()),
-            probe: Some(self.lab.library.clone()),
+            binary_stub: Some(self.probe_context.binary_stub.clone()),
+            probe: Some(self.probe_context.library.clone()),
             other_build: other_build.transpose()?,
             ..Plan::default()
         };
@@ -374,11 +380,11 @@ impl<'a> Probe<'a> {
             selftest_cases::suite::selector()
         };
         let program = &mut self.programs[position];
-        (program.workers, program.atlas) = Default::default();
+        (program.workers, program.block_map) = Default::default();
         loop {
             let sources = program.driver.sources(
                 subject,
-                &self.lab.policy,
+                &self.probe_context.policy,
                 &files.keys().collect::<Vec<_>>(),
             );
             let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
@@ -458,7 +464,7 @@ impl Executor for Probe<'_> {
             run.fault,
             Some(Fault::Hung | Fault::Deadlocked | Fault::Crashed)
         ) {
-            self.troubled.insert(case.service.clone());
+            self.crashed.insert(case.service.clone());
         }
         // These spoil the worker. A second, slower run in a new one tells which step is to blame,
         // or that it was a busy machine, or a thread that an earlier case left behind.
@@ -501,7 +507,7 @@ impl Executor for Probe<'_> {
         variations: RangeInclusive<u32>,
         shown: Shown,
     ) -> Result<Vec<Run>> {
-        let (mut orders, _) = self.orders(case, Request::Observe { world: 0 });
+        let (mut orders, _) = self.orders(case, Request::Observe { environment: 0 });
         for order in &mut orders {
             order.show = shown == Shown::All || order.step.is_checked();
         }
@@ -521,8 +527,8 @@ impl Executor for Probe<'_> {
         Ok(runs)
     }
 
-    fn was_troubled(&self, service: &str) -> bool {
-        self.troubled.contains(service)
+    fn has_crashed(&self, service: &str) -> bool {
+        self.crashed.contains(service)
     }
 
     fn function_at(&self, site: SiteId) -> Option<&str> {

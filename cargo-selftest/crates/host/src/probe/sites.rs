@@ -41,7 +41,7 @@ pub struct Sites {
 }
 
 /// One build of the probe, with what has been looked up in it.
-pub struct Atlas {
+pub struct BlockMap {
     image: Image,
     /// By their first block.
     bodies: FnvHashMap<u32, Option<Place>>,
@@ -60,9 +60,9 @@ pub struct Block {
     pub lines: Vec<usize>,
 }
 
-impl Atlas {
-    pub fn new(image: Image) -> Atlas {
-        Atlas {
+impl BlockMap {
+    pub fn new(image: Image) -> BlockMap {
+        BlockMap {
             image,
             bodies: FnvHashMap::default(),
             edges: FnvHashMap::default(),
@@ -86,16 +86,16 @@ impl Sites {
 pub struct Locator<'a> {
     pub subject: &'a Subject,
     pub sites: &'a mut Sites,
-    pub atlas: Option<&'a mut Atlas>,
-    /// Texts of this machine, which are made to differ between the worlds.
+    pub block_map: Option<&'a mut BlockMap>,
+    /// Texts of this machine, which are made to differ between the environments.
     pub local_texts: &'a [String],
-    pub world: usize,
+    pub environment: usize,
 }
 
 impl Locator<'_> {
     /// Where the address is, if the function that holds it is the crate's.
     fn place(&mut self, address: u32) -> Option<Place> {
-        let outermost = self.atlas.as_ref()?.image.location(address)?;
+        let outermost = self.block_map.as_ref()?.image.location(address)?;
         let modules = &self.subject.index.modules;
         let file = self
             .sites
@@ -117,7 +117,7 @@ impl Locator<'_> {
     }
 
     fn places(&mut self, blocks: Range<u32>) -> Vec<Place> {
-        let rows = blocks.filter_map(|block| self.atlas.as_ref()?.image.rows(block));
+        let rows = blocks.filter_map(|block| self.block_map.as_ref()?.image.rows(block));
         let addresses = Vec::from_iter(rows.flatten());
         let places = addresses.into_iter().map(|address| self.place(address));
         places.flatten().collect()
@@ -136,11 +136,11 @@ impl Locator<'_> {
     }
 
     fn body(&mut self, blocks: Range<u32>) -> Option<Place> {
-        if let Some(known) = self.atlas.as_ref()?.bodies.get(&blocks.start) {
+        if let Some(known) = self.block_map.as_ref()?.bodies.get(&blocks.start) {
             return known.clone();
         }
         let place = self.find_body(blocks.clone());
-        let bodies = &mut self.atlas.as_mut()?.bodies;
+        let bodies = &mut self.block_map.as_mut()?.bodies;
         bodies.insert(blocks.start, place.clone());
         place
     }
@@ -150,7 +150,7 @@ impl Locator<'_> {
     /// Its entry has no column, so the closures of one line would be one. And a future or a closure
     /// that an attribute makes is entered at that attribute, which may be that of a whole `impl`.
     fn find_body(&mut self, blocks: Range<u32>) -> Option<Place> {
-        let entry = self.place(self.atlas.as_ref()?.image.address(blocks.start)?)?;
+        let entry = self.place(self.block_map.as_ref()?.image.address(blocks.start)?)?;
         let mut places = self.places(blocks);
         places.sort_unstable();
         let mut starts = std::iter::once(&entry).chain(&places);
@@ -188,7 +188,11 @@ impl Locator<'_> {
 
     /// All the blocks in this build, whether they ran or not.
     pub fn blocks(&mut self) -> Vec<Block> {
-        let bodies = Vec::from_iter(self.atlas.iter().flat_map(|atlas| atlas.image.bodies()));
+        let bodies = Vec::from_iter(
+            self.block_map
+                .iter()
+                .flat_map(|block_map| block_map.image.bodies()),
+        );
         let mut found = Vec::new();
         for blocks in bodies {
             if let (Some((_, line, column)), Some(entry)) =
@@ -215,7 +219,7 @@ impl Locator<'_> {
     }
 
     fn find_edge(&mut self, block: u32) -> Option<SiteId> {
-        let blocks = self.atlas.as_ref()?.image.body_of(block)?;
+        let blocks = self.block_map.as_ref()?.image.body_of(block)?;
         let site = Site::Edge {
             body: self.body(blocks.clone())?,
             blocks: blocks.end - blocks.start,
@@ -236,21 +240,21 @@ impl Interpreter for Locator<'_> {
 
     fn text(&self, text: &str) -> String {
         self.local_texts.iter().fold(text.to_owned(), |text, path| {
-            text.replace(path, ["…", "~", "."][self.world % 3])
+            text.replace(path, ["…", "~", "."][self.environment % 3])
         })
     }
 
     fn edge(&mut self, block: u32) -> Option<SiteId> {
-        if let Some(&known) = self.atlas.as_ref()?.edges.get(&block) {
+        if let Some(&known) = self.block_map.as_ref()?.edges.get(&block) {
             return known;
         }
         let site = self.find_edge(block);
-        self.atlas.as_mut()?.edges.insert(block, site);
+        self.block_map.as_mut()?.edges.insert(block, site);
         site
     }
 
     fn origin(&mut self, return_address: u32) -> Option<Origin> {
-        if let Some(&known) = self.atlas.as_ref()?.origins.get(&return_address) {
+        if let Some(&known) = self.block_map.as_ref()?.origins.get(&return_address) {
             return known;
         }
         let origin = self
@@ -259,19 +263,22 @@ impl Interpreter for Locator<'_> {
                 let (function, line) = (self.function_at(&place)?, place.1 as usize);
                 Some(Origin { function, line })
             });
-        self.atlas.as_mut()?.origins.insert(return_address, origin);
+        self.block_map
+            .as_mut()?
+            .origins
+            .insert(return_address, origin);
         origin
     }
 
     fn comparison(&mut self, address: u32) -> Option<SiteId> {
-        if let Some(&known) = self.atlas.as_ref()?.comparisons.get(&address) {
+        if let Some(&known) = self.block_map.as_ref()?.comparisons.get(&address) {
             return known;
         }
         // It is a return address, so the call is just before it.
         let site = self
             .place(address.saturating_sub(1))
             .and_then(|place| self.intern(Site::Comparison(place.clone()), |_| vec![place]));
-        self.atlas.as_mut()?.comparisons.insert(address, site);
+        self.block_map.as_mut()?.comparisons.insert(address, site);
         site
     }
 }

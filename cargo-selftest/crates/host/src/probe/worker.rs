@@ -18,10 +18,10 @@ use super::wire::{self, Interpreter, Order, Reply};
 use crate::sandbox::{Guest, Sandbox};
 
 /// How long a case may take.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 /// How often a silent probe is looked at.
 const GLANCE: Duration = Duration::from_millis(8);
-const START_PATIENCE: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long threads that a case left running are watched.
 const AFTERMATH: Duration = Duration::from_millis(250);
 const LONGEST_REPLY: u32 = 64 << 20;
@@ -40,7 +40,7 @@ pub struct Worker {
     socket: BufReader<Channel>,
     bytes_fed: usize,
     is_spoiled: bool,
-    patience: Duration,
+    timeout: Duration,
     /// A case may wait for a server, so its silence proves nothing.
     may_be_answered: bool,
 }
@@ -54,7 +54,7 @@ impl Worker {
     pub fn start(
         sandbox: &Sandbox,
         program: &Path,
-        (world, variables): (usize, &[(String, String)]),
+        (environment, variables): (usize, &[(String, String)]),
         wants_blocks: bool,
     ) -> Result<(Worker, Vec<u32>)> {
         let failed = |error: io::Error| Error::file("start", program)(error);
@@ -65,7 +65,7 @@ impl Worker {
             .write(true)
             .open("/dev/null")
             .map_err(failed)?;
-        let mut command = sandbox.command(program, world);
+        let mut command = sandbox.command(program, environment);
         command
             .envs(variables.iter().cloned())
             .args([ENTRY, "--nocapture", "--test-threads=2"])
@@ -77,7 +77,7 @@ impl Worker {
             socket: BufReader::new(ours),
             bytes_fed: 0,
             is_spoiled: false,
-            patience: START_PATIENCE,
+            timeout: START_TIMEOUT,
             may_be_answered: true,
         };
         worker
@@ -92,7 +92,7 @@ impl Worker {
                 "code that runs before `main`, such as an allocator or a `ctor`, must work without I/O and in 640 MB",
             )
         })?;
-        worker.patience = PATIENCE;
+        worker.timeout = TIMEOUT;
         // The test harness looks at its surroundings as it starts.
         worker.guest.take_attempt();
         let mut reply = Reply(&greeting);
@@ -106,7 +106,7 @@ impl Worker {
     }
 
     fn receive(&mut self) -> io::Result<Vec<u8>> {
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         let mut length = [0; 4];
         self.fill(&mut length, deadline)?;
         let mut reply = vec![0; u32::from_le_bytes(length).min(LONGEST_REPLY) as usize];

@@ -16,20 +16,20 @@ use landlock::{
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use super::syscalls::{self, Judge, Leave};
-use super::{Attempts, Lack, Reach};
+use super::syscalls::{self, Judge, Permission};
+use super::{Attempts, Reach, Unavailable};
 
 /// What this system lacks for confinement, if anything.
-pub fn lack() -> Option<Lack> {
+pub fn lack() -> Option<Unavailable> {
     let try_both = || {
         // Letting a call continue came with Linux 5.5, before Landlock, so this covers it.
         if let Err(error) = restrict_files(&[], None) {
-            return Some(Lack {
+            return Some(Unavailable {
                 cause: format!("Landlock is not available: {error}"),
                 help: "run on Linux 5.13 or later with Landlock on",
             });
         }
-        listen().err().map(|error| Lack {
+        listen().err().map(|error| Unavailable {
             cause: format!("seccomp refused a listener: {error}"),
             help: match error.raw_os_error() {
                 // The kernel allows one listener for a process and all that it starts.
@@ -181,7 +181,7 @@ fn supervise(listener: &OwnedFd, mut judge: Judge, attempts: &Attempts) {
             let leave = objection
                 .as_ref()
                 .and_then(|_| judge.leave(thread, number, call.data.args));
-            match objection.is_none() || matches!(leave, Some(Leave::Granted)) {
+            match objection.is_none() || matches!(leave, Some(Permission::Granted)) {
                 true => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
                 false => answer.error = -libc::EACCES,
             }

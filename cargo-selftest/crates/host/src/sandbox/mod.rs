@@ -16,20 +16,20 @@ use std::time::{Duration, Instant};
 
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
-use selftest_cases::executor::WORLDS;
+use selftest_cases::executor::ENVIRONMENTS;
 
 use crate::build::launch::Launch;
 use crate::workspace::Disposable;
 
-/// Each unit of time differs between the worlds, from the second to the decade.
-const CLOCK_SHIFTS: [i64; WORLDS] = [
+/// Each unit of time differs between the environments, from the second to the decade.
+const CLOCK_SHIFTS: [i64; ENVIRONMENTS] = [
     0,
     400 * 86_400 + 7 * 3_600 + 1_421,
     4_218 * 86_400 + 15 * 3_600 + 2_537,
 ];
 /// They need not exist, since no file may be read.
-const HOMES: [&str; WORLDS] = ["/home/selftest", "/var/empty/selftest", "/nowhere"];
-const TIME_ZONES: [&str; WORLDS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
+const HOMES: [&str; ENVIRONMENTS] = ["/home/selftest", "/var/empty/selftest", "/nowhere"];
+const TIME_ZONES: [&str; ENVIRONMENTS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
 
 /// Variables that a login or cargo would set, so that a result which depends on one is seen to vary.
 const USUAL_VARIABLES: [&str; 8] = [
@@ -74,15 +74,15 @@ pub struct Reach {
 }
 
 /// Why nothing can be confined, and what would mend that.
-pub struct Lack {
+pub struct Unavailable {
     pub cause: String,
     pub help: &'static str,
 }
 
 /// `None` where a child can be confined.
-pub fn lack() -> Option<Lack> {
+pub fn lack() -> Option<Unavailable> {
     if std::env::var_os("SELFTEST_CONFINEMENT").is_some_and(|value| value == "off") {
-        return Some(Lack {
+        return Some(Unavailable {
             cause: "`SELFTEST_CONFINEMENT` is `off`".to_owned(),
             help: "unset that variable",
         });
@@ -90,7 +90,7 @@ pub fn lack() -> Option<Lack> {
     #[cfg(target_os = "linux")]
     return confine::lack();
     #[cfg(not(target_os = "linux"))]
-    Some(Lack {
+    Some(Unavailable {
         cause: "this system is not Linux".to_owned(),
         help: "run on Linux 5.13 or later with Landlock on",
     })
@@ -101,7 +101,7 @@ type Attempts = Arc<Mutex<Noted>>;
 pub struct Sandbox {
     /// An empty directory.
     directory: PathBuf,
-    /// Holds each world's `TMPDIR`, which is all that a child can write to.
+    /// Holds each environment's `TMPDIR`, which is all that a child can write to.
     scratch: PathBuf,
     clock: Option<PathBuf>,
     /// Where the loader finds the standard library, if a program links it dynamically.
@@ -120,7 +120,7 @@ pub struct Guest {
 }
 
 impl Sandbox {
-    /// `literals` are the package's: any that looks like a variable's name is set in some worlds.
+    /// `literals` are the package's: any that looks like a variable's name is set in some environments.
     pub fn new<'a>(
         directory: PathBuf,
         clock: Option<PathBuf>,
@@ -147,7 +147,9 @@ impl Sandbox {
         files::create_dir(&directory)?;
         let scratch = directory.with_file_name("tmp");
         files::remove(&scratch)?;
-        (0..WORLDS).try_for_each(|world| files::create_dir(&scratch.join(world.to_string())))?;
+        (0..ENVIRONMENTS).try_for_each(|environment| {
+            files::create_dir(&scratch.join(environment.to_string()))
+        })?;
         Ok(Sandbox {
             directory,
             scratch,
@@ -164,27 +166,34 @@ impl Sandbox {
         self.confined
     }
 
-    /// A command with nothing of our environment, and the clock, zone and directories of `world`.
-    pub fn command(&self, program: &Path, world: usize) -> Command {
+    /// A command with nothing of our environment, and the clock, zone and directories of `environment`.
+    pub fn command(&self, program: &Path, environment: usize) -> Command {
         let mut command = Command::new(program);
         // Nothing can be written there, and it shares no prefix with the other.
-        let elsewhere = Some(Path::new("/proc")).filter(|path| world == 1 && path.is_dir());
+        let elsewhere = Some(Path::new("/proc")).filter(|path| environment == 1 && path.is_dir());
         command
             .env_clear()
             .current_dir(elsewhere.unwrap_or(&self.directory));
-        if world > 0 {
-            command.envs(self.variables.iter().map(|name| (name, world.to_string())));
+        if environment > 0 {
+            command.envs(
+                self.variables
+                    .iter()
+                    .map(|name| (name, environment.to_string())),
+            );
         }
         for name in &self.disposable.variables {
             command
                 .env_remove(name)
                 .envs(std::env::var_os(name).map(|value| (name, value)));
         }
-        command.env("TMPDIR", self.scratch.join(world.to_string()));
+        command.env("TMPDIR", self.scratch.join(environment.to_string()));
         command
-            .env("HOME", HOMES[world])
-            .env("TZ", TIME_ZONES[world]);
-        command.env("RUST_LIB_BACKTRACE", if world == 1 { "1" } else { "0" });
+            .env("HOME", HOMES[environment])
+            .env("TZ", TIME_ZONES[environment]);
+        command.env(
+            "RUST_LIB_BACKTRACE",
+            if environment == 1 { "1" } else { "0" },
+        );
         let own = Launch::of(program).map(|launch| launch.library_path());
         let libraries = self.libraries.iter().chain(own.iter().flatten());
         command.env(
@@ -194,9 +203,12 @@ impl Sandbox {
         if let Some(clock) = &self.clock {
             // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
             command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
-            command.env("SELFTEST_CLOCK_SHIFT", CLOCK_SHIFTS[world].to_string());
+            command.env(
+                "SELFTEST_CLOCK_SHIFT",
+                CLOCK_SHIFTS[environment].to_string(),
+            );
         }
-        limit_resources(&mut command, world == WORLDS - 1);
+        limit_resources(&mut command, environment == ENVIRONMENTS - 1);
         command
     }
 
@@ -328,11 +340,11 @@ impl Drop for Guest {
 pub fn finish(
     child: &mut Child,
     mut output: io::PipeReader,
-    patience: Duration,
+    timeout: Duration,
 ) -> (Option<ExitStatus>, String) {
     use io::Read;
     const LONGEST_OUTPUT: u64 = 8 << 20;
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     let (done, closed) = mpsc::channel();
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
@@ -344,7 +356,7 @@ pub fn finish(
         io::copy(&mut output, &mut io::sink()).ok();
         done.send(bytes).ok();
     });
-    let early = closed.recv_timeout(patience).ok();
+    let early = closed.recv_timeout(timeout).ok();
     let status = loop {
         match child.try_wait() {
             Ok(None) if Instant::now() < deadline => std::thread::sleep(Duration::from_micros(200)),

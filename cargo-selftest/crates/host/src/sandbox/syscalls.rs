@@ -113,7 +113,7 @@ pub fn harmless() -> Result<BTreeMap<i64, Vec<SeccompRule>>, BackendError> {
 }
 
 /// What becomes of a call that only the case of a disposable fixture may make.
-pub enum Leave {
+pub enum Permission {
     Granted,
     /// It is refused, and a client goes on without.
     Overlooked,
@@ -199,10 +199,10 @@ impl Judge {
         }
     }
 
-    pub fn leave(&self, thread: u32, call: c_long, args: [u64; 6]) -> Option<Leave> {
+    pub fn leave(&self, thread: u32, call: c_long, args: [u64; 6]) -> Option<Permission> {
         let in_scratch = self
             .is_in_scratch(thread, call, args)
-            .then_some(Leave::Granted);
+            .then_some(Permission::Granted);
         in_scratch.or_else(|| servers::leave(&self.servers, thread, call, args))
     }
 

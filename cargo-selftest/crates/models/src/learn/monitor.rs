@@ -1,8 +1,8 @@
 //! Behaviour that breaks a committed model.
 
+use itertools::Itertools;
 use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
-use selftest_base::ty::joined;
 use selftest_cases::interaction::{Symbol, gram_text};
 use serde::Serialize;
 
@@ -71,10 +71,9 @@ impl Offence<'_> {
             }
         };
         let args = call.signature.params.iter().zip(&call.args);
-        let args = joined(
-            args.map(|((name, _), arg)| format!("{name}: {}", shown(name, arg))),
-            ", ",
-        );
+        let args = args
+            .map(|((name, _), arg)| format!("{name}: {}", shown(name, arg)))
+            .join(", ");
         let outcome = match &call.outcome {
             Outcome::Returned(Value::Tuple(parts)) if parts.is_empty() => String::new(),
             Outcome::Returned(result) => {
@@ -86,12 +85,10 @@ impl Offence<'_> {
         let deed = match self {
             Offence::Calls([]) => "it made no call".to_owned(),
             Offence::Calls(trace) => format!("it called `{}`", trace.join(" ")),
-            Offence::Values(values) => joined(
-                values
-                    .iter()
-                    .map(|(name, value)| format!("`{name}` was {}", shown(name, value))),
-                " and ",
-            ),
+            Offence::Values(values) => values
+                .iter()
+                .map(|(name, value)| format!("`{name}` was {}", shown(name, value)))
+                .join(" and "),
         };
         (format!("{service}({args}){outcome}"), deed)
     }

@@ -80,7 +80,7 @@ impl<'a> Tracer<'a> {
                     .chain(owner)
                     .chain([&*site.function]);
                 Callee {
-                    symbol: selftest_base::ty::joined(path, "::").into(),
+                    symbol: itertools::join(path, "::").into(),
                     function: None,
                     is_const: false,
                     is_async: false,

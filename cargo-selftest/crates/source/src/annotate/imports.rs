@@ -37,7 +37,7 @@ impl Imports {
                     .iter()
                     .skip_while(|name| *name != "selftest")
                     .skip(1);
-                let path = selftest_base::ty::joined(path, "::");
+                let path = itertools::join(path, "::");
                 let names = match (&leaf.name, path.as_str()) {
                     (Some(name), _) => {
                         self.0.insert(name.clone(), path);

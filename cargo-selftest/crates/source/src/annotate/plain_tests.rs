@@ -129,7 +129,7 @@ pub fn comment_out(edits: &mut Edits, item: Range<usize>) {
         let line = line.strip_prefix(margin).unwrap_or(line);
         format!("// {line}").trim_end().to_owned()
     });
-    let mut comment = selftest_base::ty::joined(lines, "\n");
+    let mut comment = itertools::join(lines, "\n");
     if !text[item.end..line_end(text, item.end)].trim().is_empty() {
         comment.push('\n');
     }

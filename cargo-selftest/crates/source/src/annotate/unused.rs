@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use selftest_base::ty::joined;
 use syn::{Item, UseTree};
 
 use super::text::{Blank, Edits};
@@ -40,7 +39,10 @@ pub fn without_unused(before: &str, after: &str) -> Option<String> {
                     _ if kept.len() == leaves.len() => {}
                     [] => edits.remove(range, Blank::Merge),
                     [only] => edits.replace(range, &format!("use {module}{only};")),
-                    _ => edits.replace(range, &format!("use {module}{{{}}};", joined(kept, ", "))),
+                    _ => edits.replace(
+                        range,
+                        &format!("use {module}{{{}}};", itertools::join(kept, ", ")),
+                    ),
                 }
             }
             _ => {}

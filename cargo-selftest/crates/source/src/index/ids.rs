@@ -154,10 +154,7 @@ impl Namer {
             }
             Ty::Dyn(bounds) => {
                 let names = bounds.iter().map(|bound| self.path(&bound.path, detail));
-                Some(Ty::Other(format!(
-                    "dyn {}",
-                    selftest_base::ty::joined(names, " + ")
-                )))
+                Some(Ty::Other(format!("dyn {}", itertools::join(names, " + "))))
             }
             _ => None,
         })

@@ -17,7 +17,7 @@ static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether the docs speak of a panic, other than to deny it. Examples do not count, unless they are to panic.
 pub fn are_mentioned(docs: impl Iterator<Item = String>) -> bool {
-    let docs = selftest_base::ty::joined(docs, "\n").to_lowercase();
+    let docs = itertools::join(docs, "\n").to_lowercase();
     let mut parts = docs.split("```").enumerate();
     parts.any(|(position, part)| match position % 2 {
         0 => DENIAL.replace_all(part, "").contains("panic"),

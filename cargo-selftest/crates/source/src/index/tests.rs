@@ -1,4 +1,4 @@
-use selftest_base::ty::joined;
+use itertools::Itertools;
 
 use super::cfg::Cfg;
 use super::{Function, Index, Reach};
@@ -31,14 +31,12 @@ fn each(show: impl Fn(&Function) -> String) -> impl Fn(&Index) -> Vec<String> {
 }
 
 fn signature(function: &Function) -> String {
-    let params = joined(function.params.iter().map(|param| &param.ty), ", ");
-    let bounds = joined(
-        function
-            .bounds
-            .iter()
-            .map(|(ty, bound)| format!(", {ty}: {bound}")),
-        "",
-    );
+    let params = function.params.iter().map(|param| &param.ty).join(", ");
+    let bounds = function
+        .bounds
+        .iter()
+        .map(|(ty, bound)| format!(", {ty}: {bound}"))
+        .join("");
     format!("({params}) -> {}{bounds}", function.result)
 }
 

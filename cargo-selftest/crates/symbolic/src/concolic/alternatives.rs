@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use selftest_base::ty::joined;
+use itertools::Itertools;
 use selftest_source::program::term::{Term, conjunction, mix};
 
 use crate::machine::Branch;
@@ -72,7 +72,7 @@ impl Alternatives {
         };
         match parts.is_empty() {
             true => "true".to_owned(),
-            false => joined(parts.iter().map(text), " && "),
+            false => parts.iter().map(text).join(" && "),
         }
     }
 }

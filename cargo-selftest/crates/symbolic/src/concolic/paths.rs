@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fnv::FnvHashSet;
-use selftest_source::program::term::{hash_of, mix};
+use selftest_base::hash::hash;
+use selftest_source::program::term::mix;
 use selftest_synthesis::rebuild::Argument;
 
 use super::alternatives::Alternatives;
@@ -42,7 +43,7 @@ pub fn class_of(run: &Run) -> Class {
     let ending = match &run.ending {
         Ending::Panicked(message, place) => mix(
             place.site.into(),
-            hash_of(
+            hash(
                 message
                     .split(|c: char| c == ':' || c.is_ascii_digit())
                     .next(),
@@ -134,7 +135,7 @@ impl Paths {
         }
         let (class, before) = (class_of(run), self.features.len());
         self.features.extend(log.features.iter().chain([&class.1]));
-        let is_new = self.classes.insert(hash_of(&class));
+        let is_new = self.classes.insert(hash(&class));
         if self.features.len() > before
             || (is_new && (self.kept.len() < PLENTY || self.wanted.as_ref() == Some(&class.0)))
         {

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
+use selftest_base::hash::hash;
 use selftest_source::program::ir::{Code, Item};
 use selftest_source::program::lower::constant_key;
-use selftest_source::program::term::{Sort, Term, hash_of, mix};
+use selftest_source::program::term::{Sort, Term, mix};
 use selftest_source::program::types::Type;
 
 use super::{Flow, Machine, unmodelled};
@@ -38,7 +39,7 @@ impl<'m> Machine<'m> {
             _ => return Ok(None),
         };
         let Some(code) = code else { return Ok(None) };
-        let key = mix(code.body.site.into(), hash_of(owner.name()));
+        let key = mix(code.body.site.into(), hash(owner.name()));
         if let Some(known) = self.constants.get(&key) {
             return Ok(Some(known.clone()));
         }

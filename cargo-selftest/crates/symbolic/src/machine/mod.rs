@@ -17,8 +17,9 @@ mod typing;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use selftest_base::hash::hash;
 use selftest_source::program::ir::{Label, Style};
-use selftest_source::program::term::{Domain, Op, Sort, Term, hash_of, mix};
+use selftest_source::program::term::{Domain, Op, Sort, Term, mix};
 use selftest_source::program::types::{Holes, TUPLE, Type};
 
 pub use compare::all;
@@ -156,7 +157,7 @@ impl<'m> Machine<'m> {
         match if term.is_constant() {
             term.holds()
         } else {
-            self.branch(term, hash_of(message), true)?
+            self.branch(term, hash(message), true)?
         } {
             true => Ok(()),
             false => Err(Stop::Panic(message.to_owned())),

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
-use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term, evaluate, hash_of, mix};
+use selftest_base::hash::hash;
+use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term, evaluate, mix};
 
 use super::characters;
 
@@ -91,7 +92,7 @@ impl Formula {
         self.gates.iter().fold(0, |print, gate| {
             mix(
                 print,
-                hash_of((
+                hash((
                     gate.op,
                     gate.sort,
                     &gate.args,
@@ -250,7 +251,7 @@ impl Groups {
             return;
         }
         if let Domain::Byte { text, .. } | Domain::Characters(text) = &term.domain {
-            self.join(term.id, hash_of(format!("{text}.len()")));
+            self.join(term.id, hash(format!("{text}.len()")));
         }
         for arg in term
             .args

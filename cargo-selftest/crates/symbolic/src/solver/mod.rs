@@ -35,7 +35,7 @@ pub enum Answer {
 pub struct Solver {
     z3: Z3Thread,
     /// The most steps that one query may take.
-    pub patience: usize,
+    pub most_steps: usize,
     /// The steps that queries took since this was last emptied.
     pub spent: usize,
     /// The formulas that have no model, if it is to remember them.
@@ -43,10 +43,10 @@ pub struct Solver {
 }
 
 impl Solver {
-    pub fn new(seed: u64, patience: usize, deadline: Option<Instant>) -> Solver {
+    pub fn new(seed: u64, most_steps: usize, deadline: Option<Instant>) -> Solver {
         Solver {
             z3: Z3Thread::start(seed, deadline),
-            patience,
+            most_steps,
             spent: 0,
             refuted: None,
         }
@@ -128,9 +128,11 @@ impl Solver {
             .iter()
             .map(|variable| variable.sort.width())
             .collect();
-        let (reply, units) =
-            self.z3
-                .ask(script, widths, self.patience.saturating_mul(UNITS_PER_STEP));
+        let (reply, units) = self.z3.ask(
+            script,
+            widths,
+            self.most_steps.saturating_mul(UNITS_PER_STEP),
+        );
         self.spent += QUERY_STEPS + units / UNITS_PER_STEP;
         match reply {
             Ok(Some(values)) if formula.holds(&values) => Ok(values),

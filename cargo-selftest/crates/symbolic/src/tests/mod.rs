@@ -2,8 +2,8 @@ mod corpus;
 mod differential;
 mod idioms;
 
+use itertools::Itertools;
 use selftest::value::Value;
-use selftest_base::ty::joined;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 use selftest_source::index::cfg::Cfg;
@@ -197,7 +197,7 @@ fn comparisons_are_met_at_both_edges() {
         .flat_map(|path| path.inputs)
         .flatten();
     assert_eq!(
-        joined(std::collections::BTreeSet::from_iter(inputs), " "),
+        itertools::join(std::collections::BTreeSet::from_iter(inputs), " "),
         "0 999 1000"
     );
 }
@@ -209,7 +209,7 @@ fn a_predicate_is_shown_with_both_results() {
     let inputs = found
         .iter()
         .map(|path| format!("{} [{}]", path.inputs.as_ref().unwrap()[0], path.condition));
-    assert_eq!(joined(inputs, ", "), "0 [true], 1005 [true]");
+    assert_eq!(itertools::join(inputs, ", "), "0 [true], 1005 [true]");
 }
 
 #[test]
@@ -246,7 +246,7 @@ fn a_panic_comes_with_a_small_input() {
     let panics = found
         .into_iter()
         .filter(|path| matches!(path.outcome, Outcome::Panics(..)));
-    let inputs = panics.map(|path| joined(path.inputs.unwrap(), " "));
+    let inputs = panics.map(|path| itertools::join(path.inputs.unwrap(), " "));
     assert_eq!(inputs.min_by_key(String::len).unwrap(), r#""+" 70000"#);
 }
 
@@ -271,7 +271,7 @@ fn needles_panic_and_safe_functions_do_not() {
             .any(|path| matches!(path.outcome, Outcome::Panics(..)))
             != function.name.starts_with("needle_")
     });
-    assert_eq!(joined(wrong.map(|(_, function)| &function.name), " "), "");
+    assert_eq!(wrong.map(|(_, function)| &function.name).join(" "), "");
 }
 
 /// Were they to differ, a path could be called infeasible that is not.

@@ -24,12 +24,12 @@ pub use observers::{watched_by, watched_name};
 
 use crate::search::panics::needs_debug_build;
 use look::Look;
-use sample::{Observation, Trouble};
+use sample::{Failure, Observation};
 
 const MOST_ROUNDS: usize = 7;
 const PASS_IT_IN: &str = "pass the clock, the random source or the setting in as an argument";
 
-/// A case whose expectations held in every world.
+/// A case whose expectations held in every environment.
 pub struct Completed {
     pub case: Case,
     /// What it leaves out because it varies, such as `result.created_at`.
@@ -38,13 +38,13 @@ pub struct Completed {
 
 /// Whether private fields may be asserted where the API shows nothing. A refactoring breaks such a test.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Prying {
+pub enum PrivateFields {
     Avoided,
     Allowed,
 }
 
 struct Work {
-    prying: Prying,
+    private_fields: PrivateFields,
     case: Case,
     may_panic: bool,
     /// The steps whose results are still to be looked at.
@@ -70,10 +70,10 @@ pub fn complete(
     subject: &Subject,
     executor: &mut dyn Executor,
     orders: impl Iterator<Item = Order>,
-    prying: Prying,
+    private_fields: PrivateFields,
 ) -> Result<Vec<std::result::Result<Completed, Reject>>> {
     let mut works: Vec<Work> = orders
-        .map(|order| Work::begin(subject, order, prying))
+        .map(|order| Work::begin(subject, order, private_fields))
         .collect();
     for _ in 0..MOST_ROUNDS {
         let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();
@@ -135,12 +135,12 @@ impl Work {
         neighbours: Option<&[Case]>,
     ) -> Result<Option<BTreeMap<VarId, Observation>>> {
         while self.failure.is_none() {
-            let (observations, trouble) =
+            let (observations, failure) =
                 sample::observe(subject, executor, &self.case, neighbours)?;
             let target = self.case.target();
-            match trouble {
+            match failure {
                 None => {}
-                Some(Trouble { position, .. })
+                Some(Failure { position, .. })
                     if self
                         .case
                         .steps
@@ -150,7 +150,7 @@ impl Work {
                     self.case = self.case.without([self.case.steps[position].id]);
                     continue;
                 }
-                Some(Trouble {
+                Some(Failure {
                     position,
                     fault:
                         Fault::Panicked {
@@ -181,7 +181,7 @@ impl Work {
                     self.case = case;
                     return Ok(Some(ids.into_iter().zip(observations).collect()));
                 }
-                Some(Trouble { reject, .. }) => {
+                Some(Failure { reject, .. }) => {
                     self.failure = Some(reject);
                     break;
                 }

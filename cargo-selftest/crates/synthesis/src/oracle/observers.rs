@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::helpers::{COLLECT, MADE};
 use selftest_cases::case::{Access, Case, Expect, Expr, MOST_CALLS, Part, Step, VarId};
@@ -11,7 +12,7 @@ use selftest_cases::subject::Subject;
 use selftest_source::index::{Function, Role};
 
 use super::look::Look;
-use super::{Order, Prying, Work};
+use super::{Order, PrivateFields, Work};
 
 const WATCH: &str = "selftest::Calls::to(&[";
 
@@ -26,10 +27,10 @@ impl Work {
             may_panic,
             watched,
         }: Order,
-        prying: Prying,
+        private_fields: PrivateFields,
     ) -> Work {
         let mut work = Work {
-            prying,
+            private_fields,
             next_id: case.unused_id(),
             case,
             may_panic,
@@ -155,7 +156,7 @@ impl Work {
             return;
         }
         let position = self.case.target();
-        let list = selftest_base::ty::joined(names.iter().map(|name| format!("{name:?}")), ", ");
+        let list = names.iter().map(|name| format!("{name:?}")).join(", ");
         if let Some(watch) = self.add(position, Expr::form(format!("{WATCH}{list}])"), []), None) {
             self.case.steps[position].ty = Ty::plain("selftest::Calls");
             self.add(

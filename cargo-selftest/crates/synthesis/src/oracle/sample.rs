@@ -1,14 +1,14 @@
-//! Runs a case many times and in every world, to see which of its results vary.
+//! Runs a case many times and in every environment, to see which of its results vary.
 
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::Case;
-use selftest_cases::executor::{Executor, Fault, Request, Seen, WORLDS};
+use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Request, Seen};
 use selftest_cases::subject::{Reject, Subject};
 
 use super::vary::{self, Read};
 
-/// Runs in each world. A fair coin passes for steady once in 2^17.
+/// Runs in each environment. A fair coin passes for steady once in 2^17.
 const REPEATS: usize = 6;
 const MOST_VALUES: usize = 32;
 
@@ -21,7 +21,7 @@ pub struct Observation {
 }
 
 /// The earliest step that did not return in some run.
-pub struct Trouble {
+pub struct Failure {
     pub position: usize,
     /// For a steady panic, with the part of the message that all runs share.
     pub fault: Fault,
@@ -49,9 +49,9 @@ pub fn observe(
     executor: &mut dyn Executor,
     case: &Case,
     neighbours: Option<&[Case]>,
-) -> Result<(Vec<Observation>, Option<Trouble>)> {
+) -> Result<(Vec<Observation>, Option<Failure>)> {
     let mut runs = Vec::new();
-    for request in (0..WORLDS).map(|world| Request::Observe { world }) {
+    for request in (0..ENVIRONMENTS).map(|environment| Request::Observe { environment }) {
         // The first run goes alone, since a case that hangs or does I/O is not worth repeating.
         let first = executor.run(case, request)?;
         let is_hopeless = !matches!(first.fault, None | Some(Fault::Panicked { .. }));
@@ -76,7 +76,7 @@ pub fn observe(
         runs.push(executor.run(
             case,
             Request::Alone {
-                world: case.fingerprint() as usize % WORLDS,
+                environment: case.fingerprint() as usize % ENVIRONMENTS,
             },
         )?);
         read.at_first = runs.last().map(|run| run.inputs).unwrap_or_default();
@@ -89,7 +89,7 @@ pub fn observe(
         runs.extend(vary::runs(subject, executor, case, read, neighbours)?);
     }
     let mut observations: Vec<Observation> = Vec::new();
-    let mut trouble: Option<Trouble> = None;
+    let mut failure: Option<Failure> = None;
     for (number, run) in runs.into_iter().enumerate() {
         let (position, mut reject) = (run.steps.len(), run.reject(case));
         if let (Some(reject), true) = (&mut reject, number >= unvaried) {
@@ -115,11 +115,11 @@ pub fn observe(
                 known.values.push(seen.value);
             }
         }
-        match (&mut trouble, run.fault.zip(reject)) {
+        match (&mut failure, run.fault.zip(reject)) {
             (None, None) => {}
             (None, Some((fault, reject))) => {
                 let is_steady = number == 0 && matches!(fault, Fault::Panicked { .. });
-                trouble = Some(Trouble {
+                failure = Some(Failure {
                     position,
                     fault,
                     is_steady,
@@ -127,7 +127,7 @@ pub fn observe(
                 });
             }
             (
-                Some(Trouble {
+                Some(Failure {
                     fault: Fault::Panicked { message, .. },
                     position: first,
                     ..
@@ -138,14 +138,14 @@ pub fn observe(
             }
             (Some(known), _) => known.is_steady = false,
         }
-        if trouble
+        if failure
             .as_ref()
-            .is_some_and(|trouble| !trouble.is_steady || trouble.position != case.target())
+            .is_some_and(|failure| !failure.is_steady || failure.position != case.target())
         {
             break;
         }
     }
-    Ok((observations, trouble))
+    Ok((observations, failure))
 }
 
 /// The whole words that both texts start with.

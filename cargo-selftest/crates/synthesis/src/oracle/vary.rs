@@ -196,7 +196,7 @@ fn after(
     first_wins: bool,
 ) -> Result<Vec<Run>> {
     let pairs = Vec::from_iter(neighbours.iter().flat_map(|neighbour| [neighbour, case]));
-    let alone = Request::Alone { world: 0 };
+    let alone = Request::Alone { environment: 0 };
     let mut runs = if first_wins {
         None
     } else {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use selftest::value::Value;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
-use selftest_base::ty::{Bound, Callable, Ty, joined, last_segment};
+use selftest_base::ty::{Bound, Callable, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
 use selftest_cases::emit::call::type_as_prefix;
 use selftest_cases::emit::everyday;
@@ -457,7 +457,10 @@ impl Draft<'_> {
         };
         let inputs = (0..callable.inputs.len())
             .map(|position| if used == Some(position) { "x" } else { "_" });
-        Some(Expr::form(format!("|{}| {body}", joined(inputs, ", ")), []))
+        Some(Expr::form(
+            format!("|{}| {body}", itertools::join(inputs, ", ")),
+            [],
+        ))
     }
 }
 

@@ -20,7 +20,7 @@ const LONGEST_PRELUDE: usize = 8;
 const PRELUDE_WITHOUT_KEYS: usize = 3;
 
 #[derive(Clone, PartialEq)]
-pub enum Commons {
+pub enum SharedState {
     /// What the `disposable` fixtures stand for.
     Disposable,
     /// What the clones of this type point to.
@@ -101,10 +101,14 @@ impl Journal {
 
     /// The calls that led up to `target`, the earliest first.
     pub fn prelude(&self, target: &Played) -> Vec<Rc<Played>> {
-        let recent = self.0.iter().rev().take_while(|_| target.commons.is_some());
+        let recent = self
+            .0
+            .iter()
+            .rev()
+            .take_while(|_| target.shared_state.is_some());
         let mut entries = recent
             .skip_while(|entry| !std::ptr::eq(&*entry.played, target))
-            .filter(|entry| entry.played.commons == target.commons);
+            .filter(|entry| entry.played.shared_state == target.shared_state);
         let Some(mut wanted) = entries.next().map(|entry| entry.asked.clone()) else {
             return Vec::new();
         };

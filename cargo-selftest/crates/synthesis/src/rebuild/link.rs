@@ -11,7 +11,7 @@ use selftest_base::ty::Ty;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 
-use super::journal::{Commons, Journal};
+use super::journal::{Journal, SharedState};
 use super::objects::{Birth, Change, Hop, Moment, Nature, ObjectId, Objects, is_complete};
 use super::outgoing::Outgoing;
 
@@ -34,7 +34,7 @@ pub struct Played {
     /// The start of the call that made it.
     pub parent: Option<u64>,
     /// What it shares with other callers, if it is in the journal.
-    pub commons: Option<Commons>,
+    pub shared_state: Option<SharedState>,
     pub panicked: bool,
     /// Its future was dropped before it was ready.
     pub was_cancelled: bool,
@@ -52,7 +52,7 @@ impl Played {
             start: 0,
             end: 0,
             parent: None,
-            commons: None,
+            shared_state: None,
             panicked: false,
             was_cancelled: false,
             depth: 1,
@@ -269,7 +269,7 @@ impl<'a> Linker<'a> {
             Outcome::Unseen => (false, Value::Opaque),
         };
         let this = Rc::new(Played {
-            commons: self.commons(&instance, inside.is_none()),
+            shared_state: self.shared_state(&instance, inside.is_none()),
             parent: call.parent,
             instance,
             args: call.args,
@@ -315,7 +315,7 @@ impl<'a> Linker<'a> {
                 }
             }
         }
-        if this.commons.is_some() {
+        if this.shared_state.is_some() {
             let params = &self.subject.index.functions[this.instance.function].params;
             self.journal
                 .add(&this, params.iter().map(|param| param.name.as_str()));
@@ -324,21 +324,21 @@ impl<'a> Linker<'a> {
         outgoing
     }
 
-    fn commons(&self, instance: &Instance, is_outermost: bool) -> Option<Commons> {
+    fn shared_state(&self, instance: &Instance, is_outermost: bool) -> Option<SharedState> {
         let is_disposable = |ty: &Ty| ty.any(&|part| self.subject.disposable(part).is_some());
         if self.has_disposables && instance.params.iter().any(is_disposable) {
-            return is_outermost.then_some(Commons::Disposable);
+            return is_outermost.then_some(SharedState::Disposable);
         }
         if let Some(state) =
             selftest_source::axum::state(&instance.params).filter(|state| !state.is_data())
         {
-            return is_outermost.then(|| Commons::Handle(state.clone()));
+            return is_outermost.then(|| SharedState::Handle(state.clone()));
         }
         let has_receiver = self.subject.index.functions[instance.function].has_receiver();
         let receiver = instance.params.first().filter(|_| has_receiver)?.pointee();
         let is_handle =
             self.subject.is_shared_mutable(receiver) && self.subject.implements(receiver, "Clone");
-        is_handle.then(|| Commons::Handle(receiver.clone()))
+        is_handle.then(|| SharedState::Handle(receiver.clone()))
     }
 
     fn identify_all(

@@ -39,7 +39,7 @@ pub use special::START;
 use budget::{Aim, Budget};
 use draft::{Draft, Recipe};
 use link::{Linker, Played};
-use shortlist::{Entrant, Shortlist};
+use shortlist::{Contender, Shortlist};
 
 /// The most calls before the oracle is added, which needs room too.
 pub const MOST_SETUP_CALLS: usize = MOST_CALLS - 2;
@@ -71,10 +71,10 @@ pub struct Rebuilder<'a> {
     /// Types that were seen as `Self`, by path, for the services that cannot be recorded.
     self_types: BTreeMap<String, Ty>,
     /// The calls that are not played yet, by their start.
-    entrants: FnvHashMap<u64, Entrant>,
+    contenders: FnvHashMap<u64, Contender>,
     pub shortlist: Shortlist,
     /// The fingerprints of the cases that were drafted for a place, each with its call and that one's depth.
-    claims: HashSet<(u64, Entrant, usize)>,
+    claims: HashSet<(u64, Contender, usize)>,
     /// Calls that meet no goal are rebuilt too, since only running them tells what they cover.
     wants_all: bool,
     ready: Vec<Candidate>,
@@ -99,7 +99,7 @@ impl<'a> Rebuilder<'a> {
             budgets: HashMap::new(),
             seen: HashSet::new(),
             self_types: BTreeMap::new(),
-            entrants: FnvHashMap::default(),
+            contenders: FnvHashMap::default(),
             shortlist: Shortlist::default(),
             claims: HashSet::new(),
             wants_all,
@@ -112,9 +112,9 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// Takes the next call of a process. `from_tests` says that a panic in it was expected by someone.
-    pub fn feed(&mut self, call: Call, entrant: Option<Entrant>, from_tests: bool) {
-        self.entrants
-            .extend(entrant.map(|entrant| (call.start, entrant)));
+    pub fn feed(&mut self, call: Call, contender: Option<Contender>, from_tests: bool) {
+        self.contenders
+            .extend(contender.map(|contender| (call.start, contender)));
         for played in self.link(call) {
             self.consider(&played, from_tests);
         }
@@ -157,7 +157,7 @@ impl<'a> Rebuilder<'a> {
             self.consider(&played, from_tests);
         }
         self.linker.forget_objects();
-        self.entrants.clear();
+        self.contenders.clear();
     }
 
     /// A `const fn` that is used at compile time leaves no recording, so it gets invented inputs.
@@ -199,7 +199,7 @@ impl<'a> Rebuilder<'a> {
         self.ready_expressions = 0;
         // A place that was won only by coming early is lost again, since tests run in any order.
         let held: HashSet<u64> = (self.claims.drain())
-            .filter(|(_, entrant, depth)| self.shortlist.holds(entrant, *depth))
+            .filter(|(_, contender, depth)| self.shortlist.holds(contender, *depth))
             .map(|(fingerprint, ..)| fingerprint)
             .collect();
         let (mut ready, mut taken) = (std::mem::take(&mut self.ready), HashSet::new());
@@ -235,15 +235,15 @@ impl<'a> Rebuilder<'a> {
         {
             self.self_types.insert(path.to_owned(), ty.clone());
         }
-        let entrant = self.entrants.remove(&played.start);
+        let contender = self.contenders.remove(&played.start);
         let has_budget = budget.allows_call();
         // Calls that tie may differ in what led up to them, so they share the place while the budget lasts.
-        let placed = entrant.filter(|entrant| {
-            self.shortlist.admits(entrant, played.depth)
-                || (has_budget && self.shortlist.holds(entrant, played.depth))
+        let placed = contender.filter(|contender| {
+            self.shortlist.admits(contender, played.depth)
+                || (has_budget && self.shortlist.holds(contender, played.depth))
         });
         let is_wanted = match &placed {
-            Some(entrant) => budget.allows_shortlisted(aim(entrant, played)),
+            Some(contender) => budget.allows_shortlisted(aim(contender, played)),
             None => self.wants_all && has_budget,
         };
         if is_wanted {
@@ -255,7 +255,7 @@ impl<'a> Rebuilder<'a> {
         }
     }
 
-    fn draft_all(&mut self, played: &Played, may_panic: bool, placed: Option<Entrant>) {
+    fn draft_all(&mut self, played: &Played, may_panic: bool, placed: Option<Contender>) {
         let is_shortlisted = placed.is_some();
         let function = played.instance.function;
         let budget = self.budgets.entry(function).or_default();
@@ -277,7 +277,7 @@ impl<'a> Rebuilder<'a> {
             });
         }
         // Whatever holds a client seems to change with each call, and one that cannot be replayed would spoil all later ones.
-        if !played.outgoing.is_empty() && played.commons.is_none() {
+        if !played.outgoing.is_empty() && played.shared_state.is_none() {
             recipes.push(Recipe {
                 unchanged: true,
                 ..Recipe::default()
@@ -295,8 +295,8 @@ impl<'a> Rebuilder<'a> {
                         continue;
                     }
                 };
-            if let Some(entrant) = placed.as_ref().filter(|_| !invented) {
-                budget.reached(&aim(entrant, played));
+            if let Some(contender) = placed.as_ref().filter(|_| !invented) {
+                budget.reached(&aim(contender, played));
             }
             let is_whole = !recipe.abridged && !recipe.unchanged;
             budget.charge_case(case.steps.len(), invented, is_long && is_whole);
@@ -304,7 +304,7 @@ impl<'a> Rebuilder<'a> {
             self.claims.extend(
                 placed
                     .clone()
-                    .map(|entrant| (fingerprint, entrant, played.depth)),
+                    .map(|contender| (fingerprint, contender, played.depth)),
             );
             if !self.seen.insert((fingerprint, is_shortlisted)) {
                 continue;
@@ -332,6 +332,6 @@ impl<'a> Rebuilder<'a> {
     }
 }
 
-fn aim(entrant: &Entrant, played: &Played) -> Aim {
-    (entrant.aim(), played.instance.params.clone())
+fn aim(contender: &Contender, played: &Played) -> Aim {
+    (contender.aim(), played.instance.params.clone())
 }

@@ -20,7 +20,7 @@ type Rank = (usize, usize, u64);
 
 /// A recorded call that may get a place, once it is known how many calls lead up to it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Entrant {
+pub struct Contender {
     function: usize,
     goals: Vec<u32>,
     outcome: u64,
@@ -28,7 +28,7 @@ pub struct Entrant {
     hash: u64,
 }
 
-impl Entrant {
+impl Contender {
     /// The same for calls that are after the same places.
     pub fn aim(&self) -> u64 {
         hash((&self.goals, self.outcome))
@@ -117,7 +117,7 @@ impl Shortlist {
         service: &mut Service,
         call: &Call,
         traced: &Traced,
-    ) -> Option<Entrant> {
+    ) -> Option<Contender> {
         let lists = self.0.entry(traced.function).or_default();
         lists
             .by_goal
@@ -139,7 +139,7 @@ impl Shortlist {
                 .entry(outcome)
                 .or_default()
                 .is_open_to((1, size, hash));
-        has_chance.then_some(Entrant {
+        has_chance.then_some(Contender {
             function: traced.function,
             goals,
             outcome,
@@ -149,38 +149,38 @@ impl Shortlist {
     }
 
     /// Whether it is among the simplest so far. `depth` calls lead up to it, itself included.
-    pub fn admits(&mut self, entrant: &Entrant, depth: usize) -> bool {
+    pub fn admits(&mut self, contender: &Contender, depth: usize) -> bool {
         let (lists, rank) = (
-            self.0.entry(entrant.function).or_default(),
-            entrant.rank(depth),
+            self.0.entry(contender.function).or_default(),
+            contender.rank(depth),
         );
         let mut is_admitted = lists
             .by_outcome
-            .entry(entrant.outcome)
+            .entry(contender.outcome)
             .or_default()
             .admit(rank);
-        for &goal in &entrant.goals {
+        for &goal in &contender.goals {
             is_admitted |= lists.by_goal[goal as usize].admit(rank);
         }
         is_admitted
     }
 
     /// Whether it has or shares a place now. At the end, that does not depend on the order of the calls.
-    pub fn holds(&self, entrant: &Entrant, depth: usize) -> bool {
-        let (lists, rank) = (&self.0[&entrant.function], entrant.rank(depth));
-        let by_goal = entrant
+    pub fn holds(&self, contender: &Contender, depth: usize) -> bool {
+        let (lists, rank) = (&self.0[&contender.function], contender.rank(depth));
+        let by_goal = contender
             .goals
             .iter()
             .map(|&goal| &lists.by_goal[goal as usize]);
         by_goal
-            .chain(lists.by_outcome.get(&entrant.outcome))
+            .chain(lists.by_outcome.get(&contender.outcome))
             .any(|places| places.ranks.contains(&rank))
     }
 }
 
 #[test]
 fn the_same_calls_hold_a_place_in_whatever_order_they_came() {
-    let entrant = |size| Entrant {
+    let contender = |size| Contender {
         function: 0,
         goals: Vec::new(),
         outcome: 0,
@@ -193,8 +193,8 @@ fn the_same_calls_hold_a_place_in_whatever_order_they_came() {
         let mut shortlist = Shortlist::default();
         sizes
             .iter()
-            .for_each(|&size| _ = shortlist.admits(&entrant(size), 1));
-        let held = (0..50).filter(|&size| shortlist.holds(&entrant(size), 1));
+            .for_each(|&size| _ = shortlist.admits(&contender(size), 1));
+        let held = (0..50).filter(|&size| shortlist.holds(&contender(size), 1));
         assert_eq!(Vec::from_iter(held), Vec::from_iter(0..PLACES));
     }
 }

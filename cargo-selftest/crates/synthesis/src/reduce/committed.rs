@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_cases::case::{Case, Expr, Standing};
 use selftest_cases::subject::Subject;
@@ -20,7 +21,7 @@ pub fn stamp<'t>(subject: &Subject, tests: impl Iterator<Item = &'t Test>) -> St
     let called = tests.flat_map(|test| called_by(subject, &test.case));
     let names =
         BTreeSet::from_iter(called.flat_map(|function| function.options.redact.iter().cloned()));
-    selftest_base::ty::joined([RULES.to_string()].into_iter().chain(names), " ")
+    [RULES.to_string()].into_iter().chain(names).join(" ")
 }
 
 pub fn has_todays_rules(stamp: &str) -> bool {

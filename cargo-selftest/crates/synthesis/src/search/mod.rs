@@ -25,7 +25,7 @@ pub use crate::values::leaves;
 pub use seeds::{made_up_cases, with_objects_named};
 
 use crate::rebuild::Candidate;
-use crate::select::Gauge;
+use crate::select::Scorer;
 use crate::values::dictionary::{Constants, Dictionary};
 use crate::values::mutate::Mutator;
 use panics::Panic;
@@ -43,7 +43,7 @@ const SHAPES_PER_ROUND: usize = 6;
 /// How many pairs of operands of one case are tried in its data.
 const MOST_OPERANDS: usize = 48;
 
-const MOST_TROUBLES: usize = 24;
+const MOST_CRASHES: usize = 24;
 
 /// A step is one call in the probe. With a deadline, the steps are not counted.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ pub struct Budget {
     pub deadline: Option<Instant>,
     pub solver: Option<&'static dyn solved::Solver>,
     /// The position of a function. Until that has panicked no service rests, as none does with a deadline.
-    pub quarry: Option<usize>,
+    pub awaits_panic_in: Option<usize>,
 }
 
 #[derive(Default)]
@@ -66,20 +66,20 @@ pub struct Found {
 
 pub struct Search<'s, 'g, 'm> {
     subject: &'s Subject,
-    gauge: Gauge<'g, 'm>,
+    scorer: Scorer<'g, 'm>,
     constants: Constants,
     targets: Vec<Target<'s>>,
     rng: Rng,
     steps: usize,
     runs: usize,
-    troubles: usize,
+    crashes: usize,
 }
 
 impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     /// `recorded` are the best cases that are known. Only the services that are `wanted` are called.
     pub fn new(
         subject: &'s Subject,
-        gauge: Gauge<'g, 'm>,
+        scorer: Scorer<'g, 'm>,
         dictionary: &Dictionary,
         recorded: &[&Candidate],
         seed: u64,
@@ -100,7 +100,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             );
             let mut constants =
                 dictionary.within(&function.file, function.line..=function.last_line);
-            let goals = gauge
+            let goals = scorer
                 .models
                 .service(&function.id)
                 .into_iter()
@@ -114,12 +114,12 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         Search {
             subject,
             targets: targets.collect(),
-            gauge,
+            scorer,
             constants: dictionary.all(),
             rng: Rng::with_seed(seed),
             steps: 0,
             runs: 0,
-            troubles: 0,
+            crashes: 0,
         }
     }
 
@@ -138,7 +138,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 None => search.steps as f64 / budget.steps as f64,
             };
             let is_hunted = |target: &Target| {
-                budget.quarry == Some(target.instance.function) && !target.has_panicked()
+                budget.awaits_panic_in == Some(target.instance.function) && !target.has_panicked()
             };
             let share = round as f64 / ROUNDS as f64;
             while spent(&self) < share {
@@ -161,7 +161,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             ..Found::default()
         };
         for target in self.targets {
-            target.conclude(self.gauge.executor, &mut found)?;
+            target.conclude(self.scorer.executor, &mut found)?;
         }
         Ok(found)
     }
@@ -197,7 +197,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     /// Builds the probe for the cases that have new shapes, and runs them.
     fn run_waiting(&mut self, budget: Budget) -> Result<()> {
         let waiting = self.targets.iter().flat_map(|target| &target.waiting);
-        self.gauge.executor.prepare(&mut waiting.into_iter())?;
+        self.scorer.executor.prepare(&mut waiting.into_iter())?;
         for position in 0..self.targets.len() {
             for case in self.targets[position].begin_round() {
                 if budget
@@ -213,12 +213,12 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
 
     /// A hang or a crash is costly, so few are risked in all.
     fn takes_extremes(&self, position: usize) -> bool {
-        self.targets[position].troubles == 0 && self.troubles < MOST_TROUBLES
+        self.targets[position].crashes == 0 && self.crashes < MOST_CRASHES
     }
 
     fn next_batch(&mut self, position: usize) -> Result<Vec<Case>> {
         if let Some(case) = self.targets[position].newcomers.pop() {
-            let compared = self.gauge.executor.run(&case, Request::Operands)?.operands;
+            let compared = self.scorer.executor.run(&case, Request::Operands)?.operands;
             let leaves = leaves::leaves(&case);
             let pairs = Vec::from_iter(
                 compared
@@ -301,7 +301,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         }
         (!leaves::is_bulky(&case)).then_some(())?;
         let novelty = if is_spliced {
-            self.gauge.executor.novelty(&case)
+            self.scorer.executor.novelty(&case)
         } else {
             0
         };
@@ -321,28 +321,28 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         let together = match cases.len() {
             0 | 1 => None,
             _ => self
-                .gauge
+                .scorer
                 .executor
                 .run_together(&Vec::from_iter(&cases), Request::Screen)?,
         };
         let mut runs = together.into_iter().flatten();
-        let troubles = self.targets[position].troubles;
+        let crashes = self.targets[position].crashes;
         for mut case in cases {
             let target = &mut self.targets[position];
-            if target.troubles > troubles || target.is_given_up() {
+            if target.crashes > crashes || target.is_given_up() {
                 break;
             }
             let mut run = runs
                 .next()
-                .map_or_else(|| self.gauge.executor.run(&case, Request::Screen), Ok)?;
+                .map_or_else(|| self.scorer.executor.run(&case, Request::Screen), Ok)?;
             if self.subject.has_tokio && run.needs_tokio() {
                 case.on_tokio = true;
-                run = self.gauge.executor.run(&case, Request::Screen)?;
+                run = self.scorer.executor.run(&case, Request::Screen)?;
             }
             self.runs += 1;
             let could_run = target.corpus.feature_count() > 0;
-            self.steps += target.weigh(&mut self.gauge, case, run)?;
-            self.troubles += (target.troubles - troubles) * usize::from(could_run);
+            self.steps += target.weigh(&mut self.scorer, case, run)?;
+            self.crashes += (target.crashes - crashes) * usize::from(could_run);
         }
         Ok(())
     }

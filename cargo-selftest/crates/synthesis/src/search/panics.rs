@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expr, Part, print};
-use selftest_cases::executor::{Executor, Fault, Origin, Request, Run, WORLDS};
+use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Origin, Request, Run};
 use selftest_cases::subject::Subject;
 use selftest_source::index::Function;
 
@@ -126,7 +126,7 @@ impl Panic {
         crate::values::leaves::size(&self.case)
     }
 
-    /// `None` unless it comes in fresh processes, in every world.
+    /// `None` unless it comes in fresh processes, in every environment.
     pub fn confirmed(
         self,
         subject: &Subject,
@@ -161,8 +161,8 @@ impl Panic {
         let case = simplified(case, Aim::Smallest, &mut |case| {
             Ok(message_of(case, Request::Screen)?.is_some())
         })?;
-        let messages: Option<Vec<String>> = (0..WORLDS)
-            .map(|world| message_of(&case, Request::Alone { world }))
+        let messages: Option<Vec<String>> = (0..ENVIRONMENTS)
+            .map(|environment| message_of(&case, Request::Alone { environment }))
             .collect::<Result<_>>()?;
         Ok(messages.and_then(|mut all| all.pop()).map(|message| Panic {
             case,

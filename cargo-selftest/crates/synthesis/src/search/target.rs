@@ -15,14 +15,14 @@ use super::corpus::Corpus;
 use super::panics::{self, Panic, Verdict};
 use super::{Found, seeds};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
-use crate::select::Gauge;
+use crate::select::Scorer;
 use crate::values::dictionary::Constants;
 
 /// A service rests after this many steps without news, and as many again for each few things that it covers.
-const PATIENCE: usize = 600;
-const FEATURES_PER_PATIENCE: usize = 8;
+const MOST_FRUITLESS: usize = 600;
+const FEATURES_PER_EXTENSION: usize = 8;
 /// A hang costs seconds and a crash a new process. After the first, only modest numbers are tried.
-const MOST_TROUBLES: usize = 8;
+const MOST_CRASHES: usize = 8;
 const HANG_TROUBLES: usize = 4;
 /// So many edges take about as long as a step.
 const EDGES_PER_STEP: usize = 3_000;
@@ -50,7 +50,7 @@ pub struct Target<'s> {
     new_shapes: usize,
     passed: usize,
     pub fruitless: usize,
-    pub troubles: usize,
+    pub crashes: usize,
     /// Its own tests expect some panic.
     is_panic_expected: bool,
     /// Some case of its corpus panics.
@@ -95,7 +95,7 @@ impl<'s> Target<'s> {
             new_shapes: 0,
             passed: 0,
             fruitless: 0,
-            troubles: 0,
+            crashes: 0,
             is_panic_expected: own().any(|candidate| candidate.may_panic),
             may_panic: false,
             panics: BTreeMap::new(),
@@ -104,11 +104,11 @@ impl<'s> Target<'s> {
     }
 
     pub fn is_given_up(&self) -> bool {
-        self.troubles
+        self.crashes
             >= if self.corpus.feature_count() == 0 {
                 HANG_TROUBLES
             } else {
-                MOST_TROUBLES
+                MOST_CRASHES
             }
     }
 
@@ -118,8 +118,8 @@ impl<'s> Target<'s> {
 
     pub fn is_lively(&self, is_tireless: bool) -> bool {
         let features = self.corpus.feature_count() + self.hopefuls.feature_count();
-        let is_patient =
-            is_tireless || self.fruitless < PATIENCE * (1 + features / FEATURES_PER_PATIENCE);
+        let is_patient = is_tireless
+            || self.fruitless < MOST_FRUITLESS * (1 + features / FEATURES_PER_EXTENSION);
         features > 0 && is_patient && !self.is_given_up()
     }
 
@@ -137,7 +137,7 @@ impl<'s> Target<'s> {
     }
 
     /// Takes in a run, and returns how many steps it counts for.
-    pub fn weigh(&mut self, gauge: &mut Gauge, case: Case, run: Run) -> Result<usize> {
+    pub fn weigh(&mut self, scorer: &mut Scorer, case: Case, run: Run) -> Result<usize> {
         let hits = run.steps.iter().flat_map(|seen| &seen.hits);
         let edges: usize = hits
             .map(|hit| {
@@ -153,7 +153,7 @@ impl<'s> Target<'s> {
             + usize::from(case.on_tokio || case.is_integration()) * FIXTURE_STEPS;
         let delay = usize::from(matches!(run.fault, Some(Fault::Deadlocked))) * DEADLOCK_STEPS;
         self.fruitless += steps + delay / 8;
-        self.troubles += match run.fault {
+        self.crashes += match run.fault {
             Some(Fault::Hung) => HANG_TROUBLES,
             Some(Fault::Crashed | Fault::Attempt(_)) => 1,
             _ => usize::from(steps > HEAVIEST),
@@ -161,13 +161,13 @@ impl<'s> Target<'s> {
         let panic = panics::of_target(self.subject, &case, &run, self.is_panic_expected);
         let is_intended = matches!(panic, Some((_, Verdict::Intended)));
         self.may_panic |= is_intended;
-        match gauge.judge(&case, is_intended, run) {
+        match scorer.judge(&case, is_intended, run) {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
-                features.extend(gauge.goals(&case)?.0);
+                features.extend(scorer.goals(&case)?.0);
                 self.passed += 1;
                 if self.passed.is_multiple_of(INFLUENCE_SAMPLE) {
-                    let (influences, calls) = gauge.influences(&case)?;
+                    let (influences, calls) = scorer.influences(&case)?;
                     features.extend(influences);
                     steps += calls;
                 }

@@ -65,7 +65,7 @@ fn variants(case: &Case) -> Vec<(Feature, Case)> {
 /// It comes with the number of calls that it took to find out.
 pub fn influences(executor: &mut dyn Executor, case: &Case) -> Result<(Vec<Feature>, usize)> {
     let is_costly =
-        is_too_long(case) || case.is_integration() || executor.was_troubled(&case.service);
+        is_too_long(case) || case.is_integration() || executor.has_crashed(&case.service);
     let case = case.skeleton();
     let variants = if is_costly {
         Vec::new()
@@ -81,9 +81,9 @@ pub fn influences(executor: &mut dyn Executor, case: &Case) -> Result<(Vec<Featu
             .chain(variants.iter().map(|(_, varied)| varied)),
     );
     let Some(runs) = executor.run_together(&cases, Request::Screen)? else {
-        // Alone, the one that is to blame marks the service as troubled.
+        // Alone, the one that is to blame marks the service as one that crashes.
         for varied in &cases {
-            if !executor.was_troubled(&case.service) {
+            if !executor.has_crashed(&case.service) {
                 executor.run(varied, Request::Screen)?;
             }
         }

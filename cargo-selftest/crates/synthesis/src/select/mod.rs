@@ -1,8 +1,8 @@
 //! Chooses a small set of candidates that covers what all of them cover.
 
-mod gauge;
 mod influence;
 mod pool;
+mod scorer;
 mod settle;
 mod shrink;
 
@@ -14,8 +14,8 @@ use selftest_base::ty::Ty;
 use selftest_cases::case::Case;
 pub use selftest_cases::feature::{Feature, Features};
 
-pub use gauge::Gauge;
 pub use pool::{Pool, Scored};
+pub use scorer::Scorer;
 
 use crate::rebuild::Candidate;
 use pool::is_too_long;
@@ -55,7 +55,7 @@ impl Pick {
 }
 
 pub struct Selector<'a, 'm> {
-    pub gauge: Gauge<'a, 'm>,
+    pub scorer: Scorer<'a, 'm>,
     pub covered: Features,
     /// How many more tests the suite may have.
     pub room: usize,
@@ -70,12 +70,12 @@ impl Selector<'_, '_> {
     /// looked at is added to `tried`, and those in it are passed over.
     pub fn select(
         &mut self,
-        champions: &[Rc<Scored>],
+        candidates: &[Rc<Scored>],
         tried: &mut BTreeSet<u64>,
     ) -> Result<Vec<Pick>> {
         let mut picks = Vec::new();
         while let Some(best) = self
-            .best(champions, tried, true)
+            .best(candidates, tried, true)
             .filter(|_| picks.len() < self.room)
         {
             tried.insert(best.fingerprint);
@@ -85,8 +85,8 @@ impl Selector<'_, '_> {
             .room
             .min(picks.len() + (picks.len() / VARIETY_SHARE).max(LEAST_VARIETY));
         while let Some(best) = self
-            .best(champions, tried, false)
-            .filter(|_| self.gauge.counts_branches && picks.len() < most)
+            .best(candidates, tried, false)
+            .filter(|_| self.scorer.counts_branches && picks.len() < most)
         {
             tried.insert(best.fingerprint);
             if self.is_explored && has_enough_invented(&picks, &best.candidate.case) {
@@ -106,7 +106,7 @@ impl Selector<'_, '_> {
 
     fn best(
         &self,
-        champions: &[Rc<Scored>],
+        candidates: &[Rc<Scored>],
         tried: &BTreeSet<u64>,
         must_be_required: bool,
     ) -> Option<Rc<Scored>> {
@@ -121,7 +121,7 @@ impl Selector<'_, '_> {
             if is_eligible {
                 let weight: usize = gain().map(|feature| feature.weight()).sum();
                 // Under `branch` every longer case covers more, so its length must count against it. Goals are few, and come first.
-                match self.gauge.counts_branches {
+                match self.scorer.counts_branches {
                     true => weight * 100_000 / (200 + scored.cost),
                     false => weight * 100_000 - scored.cost.min(weight * 99_999),
                 }
@@ -129,7 +129,7 @@ impl Selector<'_, '_> {
                 0
             }
         };
-        let untried = champions
+        let untried = candidates
             .iter()
             .filter(|scored| !tried.contains(&scored.fingerprint));
         untried
@@ -146,7 +146,7 @@ impl Selector<'_, '_> {
         let had_required = self
             .gain(&case.service, &scored.features)
             .any(|feature| feature.is_required());
-        let reliable = self.gauge.reliable_features(case, *may_panic)?;
+        let reliable = self.scorer.reliable_features(case, *may_panic)?;
         let all: Features = self.gain(&case.service, &reliable).copied().collect();
         let required: Features = all
             .iter()
@@ -159,7 +159,7 @@ impl Selector<'_, '_> {
         let is_held_to_outcome =
             scored.candidate.recorded.is_some() || case.steps[case.target()].is_reply();
         let outcome = is_held_to_outcome
-            .then(|| self.gauge.outcome(case))
+            .then(|| self.scorer.outcome(case))
             .transpose()?;
         // Asks for less and less, until the case is short enough.
         let mut case = case.clone();
@@ -169,7 +169,7 @@ impl Selector<'_, '_> {
             required.into_iter().take(1).collect(),
         ] {
             case = Shrinker {
-                gauge: &mut self.gauge,
+                scorer: &mut self.scorer,
                 may_panic: *may_panic,
                 wanted: &wanted,
                 outcome,
@@ -179,7 +179,7 @@ impl Selector<'_, '_> {
             if !is_too_long(&case) {
                 if self.is_explored {
                     case = Shrinker {
-                        gauge: &mut self.gauge,
+                        scorer: &mut self.scorer,
                         may_panic: *may_panic,
                         wanted: &wanted,
                         outcome,
@@ -187,7 +187,7 @@ impl Selector<'_, '_> {
                     }
                     .simplify(case)?;
                 }
-                let features = self.gauge.reliable_features(&case, *may_panic)?;
+                let features = self.scorer.reliable_features(&case, *may_panic)?;
                 let gain: Features = self.gain(&case.service, &features).copied().collect();
                 self.covered.extend(features);
                 case.renumber();

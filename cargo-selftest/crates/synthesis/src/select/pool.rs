@@ -10,12 +10,12 @@ use selftest_cases::executor::{Fault, Request, Run};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Reject;
 
-use super::gauge::Gauge;
+use super::scorer::Scorer;
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 
 /// A service's other candidates are passed over once its faults have cost this much.
-const MOST_TROUBLE: usize = 400;
-const HANG_TROUBLE: usize = 100;
+const MOST_FAULT_COST: usize = 400;
+const HANG_COST: usize = 100;
 
 pub struct Scored {
     pub candidate: Candidate,
@@ -29,10 +29,10 @@ pub struct Scored {
 #[derive(Default)]
 pub struct Pool {
     /// The simplest case with the feature, and the one that has most besides.
-    champions: FnvHashMap<Feature, [Rc<Scored>; 2]>,
+    best: FnvHashMap<Feature, [Rc<Scored>; 2]>,
     /// For each set of features, the cost and fingerprint of the simplest case that has it.
     simplest: FnvHashMap<u64, (usize, u64)>,
-    trouble: HashMap<String, usize>,
+    fault_cost: HashMap<String, usize>,
     pub rejects: BTreeMap<String, Reject>,
     /// The services whose candidates covered something new, since this was last emptied.
     pub fruitful: BTreeSet<String>,
@@ -94,24 +94,24 @@ impl Pool {
     /// The executor must be prepared for the candidates.
     pub fn offer(
         &mut self,
-        gauge: &mut Gauge,
+        scorer: &mut Scorer,
         mut candidates: Vec<Candidate>,
         has_tokio: bool,
     ) -> Result<()> {
         candidates.retain(|candidate| !self.is_given_up(&candidate.case));
         let cases: Vec<&Case> = candidates.iter().map(|candidate| &candidate.case).collect();
-        let mut runs = gauge
+        let mut runs = scorer
             .executor
             .run_together(&cases, Request::Screen)?
             .into_iter()
             .flatten();
         for candidate in candidates {
             match runs.next() {
-                Some(run) => self.weigh(gauge, candidate, run, has_tokio)?,
+                Some(run) => self.weigh(scorer, candidate, run, has_tokio)?,
                 None if self.is_given_up(&candidate.case) => {}
                 None => {
-                    let run = gauge.executor.run(&candidate.case, Request::Screen)?;
-                    self.weigh(gauge, candidate, run, has_tokio)?;
+                    let run = scorer.executor.run(&candidate.case, Request::Screen)?;
+                    self.weigh(scorer, candidate, run, has_tokio)?;
                 }
             }
         }
@@ -119,47 +119,47 @@ impl Pool {
     }
 
     fn is_given_up(&self, case: &Case) -> bool {
-        self.trouble
+        self.fault_cost
             .get(&case.service)
-            .is_some_and(|&trouble| trouble >= MOST_TROUBLE)
+            .is_some_and(|&fault_cost| fault_cost >= MOST_FAULT_COST)
     }
 
     fn weigh(
         &mut self,
-        gauge: &mut Gauge,
+        scorer: &mut Scorer,
         mut candidate: Candidate,
         mut run: Run,
         has_tokio: bool,
     ) -> Result<()> {
         if has_tokio && run.needs_tokio() {
             candidate.case.on_tokio = true;
-            run = gauge.executor.run(&candidate.case, Request::Screen)?;
+            run = scorer.executor.run(&candidate.case, Request::Screen)?;
         }
         if matches!(run.fault, Some(Fault::Outside { .. }))
-            && super::settle::settle(gauge.executor, &mut candidate.case)?
+            && super::settle::settle(scorer.executor, &mut candidate.case)?
         {
-            run = gauge.executor.run(&candidate.case, Request::Screen)?;
+            run = scorer.executor.run(&candidate.case, Request::Screen)?;
         }
         let outcome = Outcome::replayed(&candidate.case, &run);
-        match gauge.judge(&candidate.case, candidate.may_panic, run) {
+        match scorer.judge(&candidate.case, candidate.may_panic, run) {
             Ok(_) if !self.is_true_to_life(&candidate, outcome) => {}
             Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
             Ok(mut features) => {
                 let mut scored = Scored::new(candidate);
                 if scored.candidate.is_shortlisted {
-                    let (goals, calls) = gauge.goals(&scored.candidate.case)?;
+                    let (goals, calls) = scorer.goals(&scored.candidate.case)?;
                     features.extend(goals);
-                    features.extend(gauge.influences(&scored.candidate.case)?.0);
+                    features.extend(scorer.influences(&scored.candidate.case)?.0);
                     scored.cost += calls;
                 }
                 self.keep(scored, features);
             }
             Err(run) => {
                 let service = candidate.case.service.clone();
-                *self.trouble.entry(service.clone()).or_default() += match run.fault {
-                    Some(Fault::Hung) => HANG_TROUBLE,
-                    Some(Fault::Crashed) => HANG_TROUBLE / 8,
-                    Some(Fault::Attempt(_) | Fault::Deadlocked) => HANG_TROUBLE / 25,
+                *self.fault_cost.entry(service.clone()).or_default() += match run.fault {
+                    Some(Fault::Hung) => HANG_COST,
+                    Some(Fault::Crashed) => HANG_COST / 8,
+                    Some(Fault::Attempt(_) | Fault::Deadlocked) => HANG_COST / 25,
                     _ => 0,
                 };
                 if !self.rejects.contains_key(&service) {
@@ -223,13 +223,13 @@ impl Pool {
         if scored
             .features
             .iter()
-            .any(|feature| !self.champions.contains_key(feature))
+            .any(|feature| !self.best.contains_key(feature))
         {
             self.fruitful.insert(scored.candidate.case.service.clone());
         }
         for feature in &scored.features {
             let holders = self
-                .champions
+                .best
                 .entry(*feature)
                 .or_insert_with(|| [Rc::clone(&scored), Rc::clone(&scored)]);
             for (contest, holder) in holders.iter_mut().enumerate() {
@@ -241,9 +241,9 @@ impl Pool {
     }
 
     /// Each once, in an order that depends only on what they are.
-    pub fn champions(&self) -> Vec<Rc<Scored>> {
+    pub fn best(&self) -> Vec<Rc<Scored>> {
         let unique: BTreeMap<u64, &Rc<Scored>> = self
-            .champions
+            .best
             .values()
             .flatten()
             .map(|scored| (scored.fingerprint, scored))

@@ -8,15 +8,15 @@ use std::collections::BTreeMap;
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Part};
-use selftest_cases::executor::{Executor, Fault, Request, WORLDS};
+use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Request};
 
 /// Returns whether the case was changed.
 pub fn settle(executor: &mut dyn Executor, case: &mut Case) -> Result<bool> {
     let mut seen: BTreeMap<(usize, String), Vec<Value>> = BTreeMap::new();
     let mut is_reordered = false;
-    for world in (0..WORLDS).chain(0..WORLDS) {
+    for environment in (0..ENVIRONMENTS).chain(0..ENVIRONMENTS) {
         if let Some(Fault::Outside { faults, requests }) =
-            executor.run(case, Request::Observe { world })?.fault
+            executor.run(case, Request::Observe { environment })?.fault
         {
             is_reordered |= faults
                 .iter()

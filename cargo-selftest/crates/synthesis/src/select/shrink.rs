@@ -6,8 +6,8 @@ use selftest_cases::case::{Case, Expr, Part, VarId};
 use selftest_cases::executor::Fault;
 use selftest_cases::feature::{Feature, Features};
 
-use super::gauge::Gauge;
 use super::pool::is_too_long;
+use super::scorer::Scorer;
 use crate::rebuild::Outcome;
 use crate::values::simplify::{Aim, simplified};
 
@@ -15,7 +15,7 @@ use crate::values::simplify::{Aim, simplified};
 const MOST_TRIES: usize = 600;
 
 pub struct Shrinker<'a, 'g, 'm> {
-    pub gauge: &'a mut Gauge<'g, 'm>,
+    pub scorer: &'a mut Scorer<'g, 'm>,
     pub may_panic: bool,
     pub wanted: &'a Features,
     /// The case must go on ending in this way.
@@ -56,13 +56,13 @@ impl Shrinker<'_, '_, '_> {
     pub fn simplify(&mut self, case: Case) -> Result<Case> {
         let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
         let mut wanted = self
-            .gauge
+            .scorer
             .screen(&case, self.may_panic, false)?
             .unwrap_or_default();
         wanted.retain(|feature| *feature == Feature::filled(&case.service));
         wanted.extend(self.wanted);
         simplified(case, Aim::Readable, &mut |case| {
-            let features = self.gauge.screen(case, self.may_panic, with_goals)?;
+            let features = self.scorer.screen(case, self.may_panic, with_goals)?;
             Ok(features.is_ok_and(|features| features.is_superset(&wanted))
                 && self.ends_alike(case)?)
         })
@@ -70,7 +70,7 @@ impl Shrinker<'_, '_, '_> {
 
     fn ends_alike(&mut self, case: &Case) -> Result<bool> {
         match self.outcome {
-            Some(outcome) => Ok(self.gauge.outcome(case)? == outcome),
+            Some(outcome) => Ok(self.scorer.outcome(case)? == outcome),
             None => Ok(true),
         }
     }
@@ -87,7 +87,7 @@ impl Shrinker<'_, '_, '_> {
         }
         self.tries += 1;
         let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
-        match self.gauge.screen(&changed, self.may_panic, with_goals)? {
+        match self.scorer.screen(&changed, self.may_panic, with_goals)? {
             Ok(features) if features.is_superset(self.wanted) && self.ends_alike(&changed)? => {
                 *case = changed
             }

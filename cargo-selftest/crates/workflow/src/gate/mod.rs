@@ -87,9 +87,9 @@ pub fn stale_files(project: &Project) -> Result<Vec<project::Update>> {
     project.fault_updates(&tests)
 }
 
-pub fn open_lab(project: &Project) -> Result<selftest_host::probe::Lab> {
+pub fn probe_context(project: &Project) -> Result<selftest_host::probe::ProbeContext> {
     let (workspace, reporter) = (project.cargo.workspace, project.cargo.reporter);
-    project::open_lab(
+    project::probe_context(
         workspace,
         reporter,
         &selftest_host::load::survey(workspace)?,

@@ -22,7 +22,7 @@ use selftest_symbolic::World;
 use super::Gate;
 use super::accepted::Accepted;
 use super::trial::{self, Claimed};
-use crate::project::{Bench, Project};
+use crate::project::{Project, Prover};
 
 /// How many reasons an unverified contract is given.
 const MOST_DOUBTS: usize = 6;
@@ -68,16 +68,20 @@ impl<'p> Provider<'p> {
             .any(|provider| !provider.offers.is_empty()))
     }
 
-    fn judge<'c>(&self, contracts: &[&'c Contract], bench: &mut Bench) -> Result<Vec<Judged<'c>>> {
+    fn judge<'c>(
+        &self,
+        contracts: &[&'c Contract],
+        prover: &mut Prover,
+    ) -> Result<Vec<Judged<'c>>> {
         let (world, cargo) = (World::new(self.subject), self.project.cargo);
         let mut judge = Judge::new(Explorer::new(&world), &self.offers);
         let judged = |contract: &&'c Contract| {
-            let mut hearing = judge.hear(contract);
-            let replayed = match hearing.replays.is_empty() {
+            let mut judgement = judge.hear(contract);
+            let replayed = match judgement.replays.is_empty() {
                 true => 0,
-                false => judge.replay(&mut hearing, &mut bench.probes[self.position])?,
+                false => judge.replay(&mut judgement, &mut prover.probes[self.position])?,
             };
-            let doubts = hearing.doubts.iter().map(|(text, doubt)| match doubt {
+            let doubts = judgement.doubts.iter().map(|(text, doubt)| match doubt {
                 Some(doubt) => format!(
                     "{text} at {}: {}",
                     super::shown(cargo.workspace, self.subject, doubt.place),
@@ -90,7 +94,7 @@ impl<'p> Provider<'p> {
                 claims: Vec::new(),
                 doubts: doubts.collect(),
             };
-            let suspects = hearing.suspects.finish();
+            let suspects = judgement.suspects.finish();
             judged.doubts.extend(
                 (suspects.len() > MOST_FINDINGS)
                     .then(|| format!("there may be more findings than these {MOST_FINDINGS}")),
@@ -253,8 +257,8 @@ pub fn check(
         }
         contracts.extend(found);
     }
-    let lab = super::open_lab(project)?;
-    let (mut bench, mut judged) = (Bench::new(project, &lab, 0), Vec::new());
+    let probe_context = super::probe_context(project)?;
+    let (mut prover, mut judged) = (Prover::new(project, &probe_context, 0), Vec::new());
     // A provider's name is served by the first crate that has it.
     let server = |contract: &Contract| {
         providers.iter().position(|provider| {
@@ -270,9 +274,9 @@ pub fn check(
                 .iter()
                 .filter(|contract| server(contract) == Some(provider.position)),
         );
-        judged.extend(provider.judge(&own, &mut bench)?);
+        judged.extend(provider.judge(&own, &mut prover)?);
     }
-    let mut tests = trial::hold(&bench, &mut judged, committed)?;
+    let mut tests = trial::hold(&prover, &mut judged, committed)?;
     accepted.take_in(
         gate,
         project,

@@ -8,7 +8,7 @@ use selftest_cases::suite::finding::Finding;
 use selftest_contracts::provider::witness::MARK;
 
 use super::provider::{Judged, promise};
-use crate::project::{Bench, Ended};
+use crate::project::{Ended, Prover};
 
 /// A finding that has yet to be confirmed, unless it needs no test.
 pub struct Claimed {
@@ -23,7 +23,7 @@ enum Shown {
     Fault,
     Nothing,
     /// Completes "its test …".
-    Trouble(String),
+    Failure(String),
 }
 
 fn shown(test: &Test, runs: &std::result::Result<Vec<Ended>, String>) -> Shown {
@@ -37,7 +37,7 @@ fn shown(test: &Test, runs: &std::result::Result<Vec<Ended>, String>) -> Shown {
         {
             Shown::Fault
         }
-        _ => Shown::Trouble(format!(
+        _ => Shown::Failure(format!(
             "fails in another way: {}",
             run.failure().replace('\n', " ")
         )),
@@ -47,14 +47,14 @@ fn shown(test: &Test, runs: &std::result::Result<Vec<Ended>, String>) -> Shown {
         .map(|runs| Vec::from_iter(runs.iter().map(of_run)))
     {
         Ok(all) if all.iter().all(|one| *one == all[0]) && !all.is_empty() => all[0].clone(),
-        Ok(_) => Shown::Trouble("does not end the same way each time".to_owned()),
-        Err(error) => Shown::Trouble(format!("cannot be run: {error}")),
+        Ok(_) => Shown::Failure("does not end the same way each time".to_owned()),
+        Err(error) => Shown::Failure(format!("cannot be run: {error}")),
     }
 }
 
 /// Turns each claim that is not confirmed into a doubt. Returns the tests to keep: those of the findings, and the committed
 /// ones that pass, for as long as their consumers keep to what they said.
-pub fn hold(bench: &Bench, judged: &mut [Judged], committed: Vec<Test>) -> Result<Vec<Test>> {
+pub fn hold(prover: &Prover, judged: &mut [Judged], committed: Vec<Test>) -> Result<Vec<Test>> {
     let is_promised = |test: &Test, found: &Judged| {
         test.fault.as_ref().is_some_and(|fault| {
             let key = &found.contract.key;
@@ -68,7 +68,7 @@ pub fn hold(bench: &Bench, judged: &mut [Judged], committed: Vec<Test>) -> Resul
     };
     let (dormant, committed): (Vec<Test>, Vec<Test>) = committed
         .into_iter()
-        .partition(|test| bench.project.is_dormant(test));
+        .partition(|test| prover.project.is_dormant(test));
     let mut all: Vec<Test> = committed
         .into_iter()
         .filter(|test| judged.iter().any(|found| is_promised(test, found)))
@@ -86,7 +86,7 @@ pub fn hold(bench: &Bench, judged: &mut [Judged], committed: Vec<Test>) -> Resul
             all.push(test.clone());
         }
     }
-    let runs = bench.try_alone(&mut all)?;
+    let runs = prover.try_alone(&mut all)?;
     let tried: Vec<(Test, Shown)> = all
         .into_iter()
         .zip(&runs)
@@ -117,7 +117,7 @@ pub fn hold(bench: &Bench, judged: &mut [Judged], committed: Vec<Test>) -> Resul
                 }
                 Some(Shown::Nothing) if !found.doubts.is_empty() => continue,
                 Some(Shown::Nothing) => "passes",
-                Some(Shown::Trouble(why)) => why,
+                Some(Shown::Failure(why)) => why,
             };
             found.doubts.push(format!(
                 "the interpreter finds that {}, but its test {why}",

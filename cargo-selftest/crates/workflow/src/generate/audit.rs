@@ -4,22 +4,22 @@ use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_cases::check::health::Health;
 use selftest_events::Reporter;
-use selftest_host::probe::Lab;
+use selftest_host::probe::ProbeContext;
 use selftest_synthesis::reduce::committed;
 
 use super::{Options, summary};
 use crate::decide;
 use crate::gate;
-use crate::project::{Audit, Bench, Project};
+use crate::project::{Audit, Project, Prover};
 use crate::standing;
 
 pub fn committed<'a>(
     project: &'a Project,
-    lab: &'a Lab,
+    probe_context: &'a ProbeContext,
     options: &Options,
-) -> Result<(Bench<'a>, Audit)> {
-    let (mut bench, suite) = (
-        Bench::new(project, lab, options.seed),
+) -> Result<(Prover<'a>, Audit)> {
+    let (mut prover, suite) = (
+        Prover::new(project, probe_context, options.seed),
         project.load_suite()?,
     );
     if !suite.tests.is_empty() {
@@ -29,33 +29,33 @@ pub fn committed<'a>(
             .reporter
             .status("Checking", format!("{count} of {}", project.name()));
     }
-    let mut audit = bench.audit(suite)?;
+    let mut audit = prover.audit(suite)?;
     if options.check {
-        return Ok((bench, audit));
+        return Ok((prover, audit));
     }
     for (test, health) in audit.tests.iter().zip(&mut audit.health) {
         // The probe hides what the environment supplies, so such a test differs. It is about to be cleaned.
         if matches!(health, Health::Changed { .. })
             && test.filing.title.is_none()
-            && committed::holds_any(test, &lab.supplied.texts)
+            && committed::holds_any(test, &probe_context.supplied.texts)
         {
             *health = Health::Holds;
         }
     }
     if audit.is_clean() {
-        decide::compute_unknown(&mut bench, &mut audit)?;
+        decide::compute_unknown(&mut prover, &mut audit)?;
     }
-    Ok((bench, audit))
+    Ok((prover, audit))
 }
 
 /// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.
 pub fn conclude(
-    benches: &[(Bench, Audit)],
+    benches: &[(Prover, Audit)],
     options: &Options,
     reporter: &Reporter,
 ) -> Result<Status> {
     let mut outdated = Vec::new();
-    for (Bench { project, .. }, audit) in benches {
+    for (Prover { project, .. }, audit) in benches {
         let mut updates = project.updates(audit)?;
         updates.extend(gate::stale_files(project)?);
         if options.check {

@@ -1,7 +1,7 @@
 //! The stages of `generate`: check what is committed, record, select, prove, write.
 
 mod audit;
-mod grow;
+mod generator;
 mod outcome;
 mod plan;
 mod second;
@@ -21,16 +21,16 @@ use selftest_host::workspace::Workspace;
 use selftest_source::index::Survey;
 use selftest_synthesis::reduce::Known;
 
-use self::grow::{Findings, Grower, Inputs};
+use self::generator::{Findings, Generator, Inputs};
 use self::outcome::Outcome;
 use self::plan::Plan;
 use self::second::Second;
 use crate::archive;
 use crate::fleet;
 use crate::gate;
-use crate::project::{self, Audit, Bench, Project};
+use crate::project::{self, Audit, Project, Prover};
 use crate::recorder::{Recorder, nothing_recorded};
-use crate::run_history::{self, Memory};
+use crate::run_history::{self, RunHistory};
 use crate::standing;
 
 /// `docs/commands.md` explains each as a flag.
@@ -70,10 +70,10 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
 
     // This comes before recording, since a change of behaviour often fails the package's own tests too.
     let survey = load::survey(workspace)?;
-    let lab = project::open_lab(workspace, reporter, &survey)?;
+    let probe_context = project::probe_context(workspace, reporter, &survey)?;
     let audits = projects
         .iter()
-        .map(|project| audit::committed(project, &lab, options));
+        .map(|project| audit::committed(project, &probe_context, options));
     let audits: Vec<_> = audits.collect::<Result<_>>()?;
     if options.check || audits.iter().any(|(_, audit)| !audit.is_clean()) {
         return audit::conclude(&audits, options, reporter);
@@ -88,8 +88,9 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
     let recordings = Vec::from_iter(&archived);
 
     let known = Known::load(workspace.root(), &survey.literals);
-    for ((bench, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders)) {
-        let second = Second::new(recorder, bench.project, &recordings);
+    for ((prover, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders))
+    {
+        let second = Second::new(recorder, prover.project, &recordings);
         let inputs = Inputs {
             plan,
             survey: &survey,
@@ -98,7 +99,7 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
             second: &second,
         };
         let package = Package {
-            bench,
+            prover,
             audit,
             is_one_of_several: projects.len() > 1,
         };
@@ -140,7 +141,7 @@ fn record<'a>(
 
 /// A package whose committed tests all hold.
 struct Package<'a> {
-    bench: Bench<'a>,
+    prover: Prover<'a>,
     audit: Audit,
     is_one_of_several: bool,
 }
@@ -149,18 +150,20 @@ impl Package<'_> {
     /// Adds the tests that each of its crates lacks, writes the suite and sums it up.
     fn extend(self, inputs: Inputs, options: &Options, outcome: &mut Outcome) -> Result<()> {
         let Package {
-            mut bench,
+            mut prover,
             mut audit,
             is_one_of_several,
         } = self;
-        let (project, reporter) = (bench.project, bench.project.cargo.reporter);
+        let (project, reporter) = (prover.project, prover.project.cargo.reporter);
         let code = run_history::code(project)?;
         let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
         let mut findings = Vec::new();
         for (position, found) in project.crates.iter().enumerate() {
             let limit = inputs.plan.limit_after(project, &audit, position);
             findings.push(match found.subject.services().next() {
-                Some(_) => Grower::new(&mut bench, &mut audit, inputs, position)?.grow(limit)?,
+                Some(_) => {
+                    Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?
+                }
                 None => Findings::default(),
             });
         }
@@ -177,8 +180,8 @@ impl Package<'_> {
             return Ok(());
         }
 
-        write::suite(&bench, &mut audit, &committed, &mut findings)?;
-        let mut history = Memory::load(project.cargo.workspace, reporter, Default::default());
+        write::suite(&prover, &mut audit, &committed, &mut findings)?;
+        let mut history = RunHistory::load(project.cargo.workspace, reporter, Default::default());
         history.of(project.name()).turn_green(code.fingerprints());
         history.save();
         summary::report(project, &audit, &committed, &findings, inputs.plan);

@@ -52,7 +52,7 @@ impl Plan {
             steps: (STEPS as f64 * share).ceil() as usize,
             deadline: self.time.map(|time| Instant::now() + time.mul_f64(share)),
             solver: Some(&selftest_symbolic::PathSolver),
-            quarry: None,
+            awaits_panic_in: None,
         })
     }
 

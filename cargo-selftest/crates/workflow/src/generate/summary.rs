@@ -9,7 +9,7 @@ use selftest_cases::subject::Reject;
 use selftest_events::{Event, Reporter};
 use selftest_source::index::{Function, Role};
 
-use super::grow::Findings;
+use super::generator::Findings;
 use super::plan::Plan;
 use crate::project::{Audit, Project};
 
@@ -170,7 +170,7 @@ pub fn report(
             "Covered",
             format!(
                 "{} of the goals that were replayed",
-                selftest_base::ty::joined(shares, ", ")
+                itertools::join(shares, ", ")
             ),
         );
     }

@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use selftest_base::exit::Result;
 use selftest_cases::suite::Test;
 
-use super::grow::Findings;
-use crate::project::{Audit, Bench};
+use super::generator::Findings;
+use crate::project::{Audit, Prover};
 
 /// Writes the suite and runs it. A new test that has failed even once, then or before, is left out.
 pub fn suite(
-    bench: &Bench,
+    prover: &Prover,
     audit: &mut Audit,
     committed: &BTreeSet<String>,
     findings: &mut [Findings],
 ) -> Result<()> {
-    let project = bench.project;
+    let project = prover.project;
     let mut withdraw = |audit: &mut Audit| {
-        let failed = bench.failed.borrow();
+        let failed = prover.failed.borrow();
         let is_lost = |test: &&Test| failed.contains_key(&test.id) && !committed.contains(&test.id);
         let lost = Vec::from_iter(audit.tests.iter().filter(is_lost).cloned());
         for test in &lost {
@@ -32,7 +32,7 @@ pub fn suite(
     withdraw(audit);
     loop {
         project.apply(project.updates(audit)?)?;
-        let ran = bench.run_written(&audit.rendered());
+        let ran = prover.run_written(&audit.rendered());
         if !withdraw(audit) {
             ran?;
             break;
@@ -41,7 +41,7 @@ pub fn suite(
     for test in audit
         .tests
         .iter()
-        .filter(|test| bench.failed.borrow().contains_key(&test.id))
+        .filter(|test| prover.failed.borrow().contains_key(&test.id))
     {
         project.cargo.reporter.warn(
             format!(

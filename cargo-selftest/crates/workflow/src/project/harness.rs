@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use selftest::arbiter::{Ending, Evidence};
-use selftest::course::{COURSE_FILE, Course, POLICY_FILE};
+use selftest::call_digests::{CallDigests, DIGESTS_FILE, POLICY_FILE};
 use selftest::verdict::Mode;
 use selftest::wire::{INCONCLUSIVE_MARK, Ticket};
 use selftest_base::exit::{Error, Result};
@@ -21,7 +21,7 @@ pub struct Harness<'a> {
     /// With `None`, it runs as `cargo test` would run it, in this directory.
     pub sandbox: Option<&'a Sandbox>,
     pub directory: &'a Path,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 /// One start of the program.
@@ -29,7 +29,7 @@ pub struct Harness<'a> {
 struct Invocation<'i> {
     /// What it may touch, if it is confined and has no sandbox.
     reach: Option<&'i Reach>,
-    world: usize,
+    environment: usize,
     options: &'i [&'i str],
     tests: &'i [&'i str],
 }
@@ -45,7 +45,7 @@ pub struct Ended {
 /// What one run of a case left.
 pub struct Tried {
     pub evidence: Evidence,
-    pub course: Course,
+    pub call_digests: CallDigests,
     /// The I/O that it was refused.
     pub attempt: Option<String>,
 }
@@ -112,7 +112,7 @@ impl Ended {
                 format!("inconclusive:{}", self.inconclusive().unwrap_or_default())
             }
             (_, Some(status)) if details.is_empty() => format!("its process ended with {status}"),
-            _ => selftest_base::ty::joined(lines, "\n").trim().to_owned(),
+            _ => itertools::join(lines, "\n").trim().to_owned(),
         }
     }
 }
@@ -130,7 +130,7 @@ impl Harness<'_> {
 
     /// Runs one case, which leaves its evidence in a file that nothing it prints can reach.
     ///
-    /// Given the recorder's policy, it leaves its course too. Given `servers`, it can change nothing
+    /// Given the recorder's policy, it leaves its call digests too. Given `servers`, it can change nothing
     /// but those and a temporary directory of its own.
     pub fn try_case(
         &self,
@@ -160,15 +160,15 @@ impl Harness<'_> {
         let options = ["--skip", &ticket.argument()];
         let mut ended = self.invoke(Invocation {
             reach: reach.as_ref(),
-            world: 0,
+            environment: 0,
             options: &options,
             tests: &[test],
         })?;
         let attempt = ended.attempt.take();
-        let course = std::fs::read_to_string(directory.path().join(COURSE_FILE));
+        let call_digests = std::fs::read_to_string(directory.path().join(DIGESTS_FILE));
         Ok(Tried {
             evidence: Self::evidence(&ended, &ticket),
-            course: Course::decode(&course.unwrap_or_default()),
+            call_digests: CallDigests::decode(&call_digests.unwrap_or_default()),
             attempt,
         })
     }
@@ -195,10 +195,10 @@ impl Harness<'_> {
         evidence
     }
 
-    pub fn run(&self, world: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {
+    pub fn run(&self, environment: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {
         self.invoke(Invocation {
             reach: None,
-            world,
+            environment,
             options,
             tests,
         })
@@ -226,7 +226,7 @@ impl Harness<'_> {
         let start = (
             self.program.clone(),
             built.ok(),
-            self.sandbox.map(|_| like.world),
+            self.sandbox.map(|_| like.environment),
         );
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match known.entry(start) {
@@ -246,12 +246,12 @@ impl Harness<'_> {
     fn start(&self, invocation: Invocation) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
         let Invocation {
             reach,
-            world,
+            environment,
             options,
             tests,
         } = invocation;
         let mut command = match self.sandbox {
-            Some(sandbox) => sandbox.command(&self.program, world),
+            Some(sandbox) => sandbox.command(&self.program, environment),
             None => {
                 let mut command = Command::new(&self.program);
                 command.current_dir(self.directory);
@@ -282,7 +282,7 @@ impl Harness<'_> {
             Some(sandbox) => sandbox.spawn(command)?,
             None => Guest::start(command, reach.cloned())?,
         };
-        let (status, output) = sandbox::finish(guest.child(), output, self.patience);
+        let (status, output) = sandbox::finish(guest.child(), output, self.timeout);
         Ok((guest.take_attempts(), status, output))
     }
 }

@@ -1,6 +1,5 @@
 //! One annotated package, as `record`, `generate` and `review` work on it.
 
-mod bench;
 mod edits;
 mod faults;
 mod harness;
@@ -8,6 +7,7 @@ mod mounts;
 mod operations;
 mod private;
 mod prove;
+mod prover;
 mod replay;
 mod results;
 mod stage;
@@ -16,11 +16,11 @@ pub mod suite_target;
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
-use std::hash::{BuildHasher, BuildHasherDefault};
 use std::net::SocketAddr;
 use std::path::Path;
 
 use cargo_metadata::{Package, Target};
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::subject::Subject;
@@ -32,10 +32,10 @@ use selftest_models::learn::Models;
 use selftest_source::index::{Role, Survey};
 use selftest_synthesis::values::dictionary::Dictionary;
 
-pub use bench::{Audit, Bench, open_lab};
 pub use edits::Written;
 pub use harness::{Ended, Harness, Tried};
 pub use operations::only_package;
+pub use prover::{Audit, Prover, probe_context};
 pub use replay::{Replay, Replayed};
 pub use results::now;
 pub use store::Update;
@@ -129,12 +129,10 @@ pub fn open_all<'a>(
 ) -> Result<Vec<Project<'a>>> {
     let projects = open_any(workspace, reporter)?;
     if projects.is_empty() {
-        let names = selftest_base::ty::joined(
-            workspace
-                .packages()
-                .map(|package| format!("`{}`", package.name)),
-            ", ",
-        );
+        let names = workspace
+            .packages()
+            .map(|package| format!("`{}`", package.name))
+            .join(", ");
         return Err(Error::new(
             format!("there are no annotated services in {names}"),
             "run `cargo selftest init`, which adds the dependency and annotates the API",
@@ -229,7 +227,7 @@ impl<'a> Project<'a> {
         if extra.is_empty() || !known.iter().any(is_of_other_build) {
             return id;
         }
-        let hash = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((id, extra));
+        let hash = selftest_base::hash::hash((id, extra));
         format!("{:012x}", hash >> 16)
     }
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
-use selftest_base::ty::joined;
 use selftest_cases::operation::edit::{Edited, Editor, Origin};
 use selftest_cases::operation::{Line, Mistake, Operation};
 use selftest_cases::suite::spec::{self, Spec};
@@ -14,7 +14,7 @@ use selftest_host::build::Cargo;
 use selftest_host::workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
-use super::{Audit, Bench, Project, Update, depends_on_runtime, open_lab};
+use super::{Audit, Project, Prover, Update, depends_on_runtime, probe_context};
 
 /// A file of ours, with the version of its format.
 #[derive(Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub fn only_package<'a>(
             "run `cargo selftest init`, which adds the dependency and annotates the API",
         )),
         _ => {
-            let names = joined(packages.iter().map(|package| &package.name), ", ");
+            let names = packages.iter().map(|package| &package.name).join(", ");
             Err(Error::new(
                 "this works on one package at a time",
                 format!("choose one with `--package`: {names}"),
@@ -147,12 +147,12 @@ impl Project<'_> {
             .cloned()
             .collect();
         if !fresh.is_empty() {
-            let lab = open_lab(
+            let probe_context = probe_context(
                 workspace,
                 reporter,
                 &selftest_host::load::survey(workspace)?,
             )?;
-            let refusals = Bench::new(self, &lab, 0).compile(&mut fresh)?;
+            let refusals = Prover::new(self, &probe_context, 0).compile(&mut fresh)?;
             let refused = tests.iter().filter_map(|test| {
                 Some((
                     edited.changed.get(&test.id)?.0,

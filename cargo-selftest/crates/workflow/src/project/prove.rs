@@ -4,20 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use selftest_base::exit::{Error, Result, Status};
-use selftest_base::ty;
-use selftest_cases::executor::WORLDS;
+use selftest_cases::executor::ENVIRONMENTS;
 use selftest_cases::subject::Reject;
 use selftest_cases::suite::Test;
 use selftest_host::build::{Built, Cargo};
 
-use super::{Bench, Ended, Harness};
+use super::{Ended, Harness, Prover};
 
-const PATIENCE_TOGETHER: Duration = Duration::from_secs(120);
+const TIMEOUT_TOGETHER: Duration = Duration::from_secs(120);
 
 /// Why each test was refused, by its id.
 pub type Refusals = BTreeMap<String, Reject>;
 
-impl Bench<'_> {
+impl Prover<'_> {
     /// Takes out of `new` what is not proved beside `old`, and notes the lints and features that the rest needs.
     pub fn prove(&self, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
         let project = self.project;
@@ -85,7 +84,7 @@ impl Bench<'_> {
         Ok(refusals)
     }
 
-    /// Runs each test by itself, once in each world. An error says why it could not be run.
+    /// Runs each test by itself, once in each environment. An error says why it could not be run.
     pub fn try_alone(
         &self,
         tests: &mut [Test],
@@ -136,8 +135,8 @@ impl Bench<'_> {
                         let number: usize = test.id.parse().expect("its id is its position");
                         tests[number].allow.clone_from(&test.allow);
                         tests[number].features = project.extra_features();
-                        all[number] = Ok((0..WORLDS)
-                            .map(|world| harness.run(world, &[], &[name]))
+                        all[number] = Ok((0..ENVIRONMENTS)
+                            .map(|environment| harness.run(environment, &[], &[name]))
                             .collect::<Result<_>>()?);
                         Ok(())
                     })
@@ -184,14 +183,14 @@ impl Bench<'_> {
                 .reporter
                 .progress("Proving", Some(untried.len()), |bar| {
                     for (number, (name, test)) in bar.wrap_iter(untried.iter().enumerate()) {
-                        let ended = harness.run(number % WORLDS, &[], &[name])?;
+                        let ended = harness.run(number % ENVIRONMENTS, &[], &[name])?;
                         if !ended.is_success() {
                             failed.insert(test.id.clone(), unsteady("when run alone", &ended));
                         }
                     }
                     Ok(())
                 })?;
-            harness.patience = PATIENCE_TOGETHER;
+            harness.timeout = TIMEOUT_TOGETHER;
             if let Some(why) = self.run_together(&harness, &named, &is_new, failed)? {
                 let suspects = named.values().filter(|test| is_new(test));
                 refusals.extend(suspects.map(|test| (test.id.clone(), why.clone())));
@@ -213,7 +212,7 @@ impl Bench<'_> {
         is_new: &dyn Fn(&Test) -> bool,
         failed: &mut Refusals,
     ) -> Result<Option<Reject>> {
-        for round in 0..4 * WORLDS {
+        for round in 0..4 * ENVIRONMENTS {
             let left = named
                 .iter()
                 .filter(|(_, test)| !failed.contains_key(&test.id));
@@ -225,7 +224,7 @@ impl Bench<'_> {
             let seed = format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64));
             let run = || {
                 harness.run(
-                    round % WORLDS,
+                    round % ENVIRONMENTS,
                     &["-Zunstable-options", &threads, &seed],
                     &names,
                 )
@@ -272,7 +271,7 @@ impl Bench<'_> {
         {
             let names: Vec<&str> = named.keys().map(String::as_str).collect();
             let ended = Harness {
-                patience: PATIENCE_TOGETHER,
+                timeout: TIMEOUT_TOGETHER,
                 ..harness
             }
             .run(0, &[], &names)?;
@@ -284,7 +283,7 @@ impl Bench<'_> {
                 self.failed
                     .borrow_mut()
                     .extend(losers.map(|test| (test.id.clone(), why.clone())));
-                let failed = ty::joined(ended.tests_that("FAILED"), ", ");
+                let failed = itertools::join(ended.tests_that("FAILED"), ", ");
                 let error = Error::new(
                     format!("the suite fails: {failed}\n{}", ended.failure()),
                     "see every failure with `cargo selftest run`; remove a case with `cargo selftest review --drop TEST`",

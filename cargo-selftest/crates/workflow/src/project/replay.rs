@@ -9,9 +9,9 @@ use selftest_cases::subject::Reject;
 use selftest_models::learn::{Models, Tracer};
 use selftest_source::index::Survey;
 use selftest_synthesis::rebuild::{Candidate, Rebuilder};
-use selftest_synthesis::select::{Gauge, Pool};
+use selftest_synthesis::select::{Pool, Scorer};
 
-use super::Bench;
+use super::Prover;
 use crate::archive::Recording;
 
 /// How many expressions of candidates are held in memory before they are run.
@@ -24,10 +24,10 @@ const SHAPES_PER_SERVICE: usize = 120;
 const MOST_SCOUTED_BYTES: u64 = 8 << 20;
 
 /// The services of which a batch of candidates showed something new.
-type Fruitful = BTreeSet<String>;
+type ProductiveServices = BTreeSet<String>;
 
 pub struct Replay<'r, 'a, 'm> {
-    pub bench: &'r mut Bench<'a>,
+    pub prover: &'r mut Prover<'a>,
     /// The crate's place in its package.
     pub position: usize,
     pub survey: &'r Survey,
@@ -49,9 +49,9 @@ pub struct Replayed {
 }
 
 impl<'r, 'm> Replay<'r, '_, 'm> {
-    pub fn into_gauge(self) -> Gauge<'r, 'm> {
-        Gauge {
-            executor: &mut self.bench.probes[self.position],
+    pub fn into_scorer(self) -> Scorer<'r, 'm> {
+        Scorer {
+            executor: &mut self.prover.probes[self.position],
             models: self.models,
             counts_branches: self.criteria.has(Criterion::Branch),
             counts_influences: false,
@@ -62,11 +62,11 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
     pub fn rebuild(
         &mut self,
         recordings: &[&Recording],
-        take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<Fruitful>,
+        take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<ProductiveServices>,
     ) -> Result<Replayed> {
         let (cargo, subject) = (
-            self.bench.project.cargo,
-            &self.bench.project.crates[self.position].subject,
+            self.prover.project.cargo,
+            &self.prover.project.crates[self.position].subject,
         );
         let wants_all =
             self.criteria.has(Criterion::Branch) || self.criteria.has(Criterion::Random);
@@ -93,10 +93,10 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
                 let service = traced.and_then(|traced| {
                     Some((self.models.services.get_mut(&traced.function)?, traced))
                 });
-                let entrant = service.and_then(|(service, traced)| {
+                let contender = service.and_then(|(service, traced)| {
                     rebuilder.shortlist.enter(service, &call, &traced)
                 });
-                rebuilder.feed(call, entrant, recording.from_tests);
+                rebuilder.feed(call, contender, recording.from_tests);
                 if rebuilder.waiting() >= BATCH {
                     take(self, rebuilder.take())?
                         .iter()
@@ -152,7 +152,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         pool: &mut Pool,
         allowances: &mut HashMap<String, usize>,
     ) -> Result<()> {
-        let (project, probe) = (self.bench.project, &mut self.bench.probes[self.position]);
+        let (project, probe) = (self.prover.project, &mut self.prover.probes[self.position]);
         // The simplest get the allowance first.
         candidates.sort_by_cached_key(|Candidate { case, .. }| {
             let nodes = case.steps.iter().map(|step| step.expr.nodes().len());
@@ -168,12 +168,12 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         });
         probe.prepare(&mut std::iter::empty())?;
         let has_tokio = project.crates[self.position].subject.has_tokio;
-        let mut gauge = Replay {
-            bench: self.bench,
+        let mut scorer = Replay {
+            prover: self.prover,
             models: self.models,
             ..*self
         }
-        .into_gauge();
+        .into_scorer();
         project
             .cargo
             .reporter
@@ -181,7 +181,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
                 let mut waiting = bar.wrap_iter(candidates.into_iter()).peekable();
                 while waiting.peek().is_some() {
                     pool.offer(
-                        &mut gauge,
+                        &mut scorer,
                         waiting.by_ref().take(IN_FLIGHT).collect(),
                         has_tokio,
                     )?;

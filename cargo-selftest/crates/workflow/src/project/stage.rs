@@ -13,11 +13,11 @@ use selftest_host::build::{self, Built, Cargo};
 use selftest_host::workspace::Workspace;
 
 use super::prove::Refusals;
-use super::{Bench, Harness};
+use super::{Harness, Prover};
 
-const PATIENCE_ALONE: Duration = Duration::from_secs(10);
+const TIMEOUT_ALONE: Duration = Duration::from_secs(10);
 
-impl<'a> Bench<'a> {
+impl<'a> Prover<'a> {
     /// Takes out of `new` what does not compile, and notes the lints that the rest needs. They may fail.
     pub fn compile(&self, new: &mut Vec<Test>) -> Result<Refusals> {
         let mut refusals = Refusals::new();
@@ -42,7 +42,7 @@ impl<'a> Bench<'a> {
         let plan = Plan {
             packages: vec![self.project.dir().to_owned()],
             suite_dir: stage.clone(),
-            binary_stub: Some(self.lab.binary_stub.clone()),
+            binary_stub: Some(self.probe_context.binary_stub.clone()),
             ..Plan::default()
         };
         let wrapper = plan.install(&cargo.workspace.scratch())?;
@@ -137,9 +137,9 @@ impl<'a> Bench<'a> {
         for (_, program) in &built.programs {
             let harness = Harness {
                 program: program.clone(),
-                sandbox: Some(&self.lab.sandbox),
+                sandbox: Some(&self.probe_context.sandbox),
                 directory: self.project.dir(),
-                patience: PATIENCE_ALONE,
+                timeout: TIMEOUT_ALONE,
             };
             let find = |listed: &str| {
                 suite::full_names_of(listed).find_map(|name| by_name.get(&name).copied())

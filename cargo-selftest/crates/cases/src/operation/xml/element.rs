@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
+use itertools::Itertools;
 use roxmltree::Node;
-use selftest_base::ty::joined;
 use serde::Deserialize;
 
 use crate::operation::{Checked, Line, Mistake};
@@ -45,7 +45,7 @@ impl<'d> Element<'d> {
             [] => format!("take it out: `{name}` has no {what}"),
             known => format!(
                 "its {what} are {}",
-                joined(known.iter().map(|name| format!("`{name}`")), ", ")
+                known.iter().map(|name| format!("`{name}`")).join(", ")
             ),
         };
         for attribute in self

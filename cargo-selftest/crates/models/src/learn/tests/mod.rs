@@ -9,7 +9,6 @@ use selftest::model::Variables;
 use selftest::recording::{Call, Outcome, Signature, Site};
 use selftest::value::Value;
 use selftest_base::criteria::{Criteria, Criterion};
-use selftest_base::ty::joined;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::Model;
 
@@ -210,7 +209,7 @@ fn independent_arguments_have_no_relation() {
     for seed in 0..12 {
         let texts = draw(1_000, seed, |rng| {
             let mut bytes = || (0..rng.usize(..5)).map(|_| rng.u8(..4)).collect::<Vec<_>>();
-            let (xs, ys, text) = (bytes(), bytes(), joined(bytes(), ""));
+            let (xs, ys, text) = (bytes(), bytes(), itertools::join(bytes(), ""));
             let numbers = (
                 rng.u8(..10),
                 rng.i64(5..=30),

@@ -6,9 +6,11 @@ mod show;
 mod sort;
 
 use std::collections::BTreeMap;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::ops::Deref;
 use std::rc::Rc;
+
+use selftest_base::hash::hash;
 
 pub use arithmetic::evaluate;
 pub use condition::{bounds, conjunction, is_contradictory};
@@ -112,12 +114,6 @@ impl Deref for Term {
     }
 }
 
-pub fn hash_of(value: impl Hash) -> u64 {
-    let mut hasher = fnv::FnvHasher::default();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
 /// Combines two hashes, in order.
 pub fn mix(first: u64, second: u64) -> u64 {
     let product = (first.rotate_left(23) ^ second)
@@ -164,7 +160,7 @@ impl Term {
             _ => sort.mask(),
         };
         Term(Rc::new(Node {
-            id: hash_of(&name),
+            id: hash(&name),
             name: Some(name),
             domain,
             most,
@@ -248,7 +244,7 @@ impl Term {
             name: Some(name.into()),
             domain: Domain::Mark,
             args: vec![self.clone()],
-            id: mix(self.id, hash_of(name)),
+            id: mix(self.id, hash(name)),
             ..Term::leaf(Op::Labelled, self.sort, self.bits)
         }))
     }

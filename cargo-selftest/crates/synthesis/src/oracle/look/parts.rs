@@ -11,7 +11,7 @@ use selftest_source::index::{Options, Style};
 
 use super::{Inspection, Look, json};
 use crate::oracle::sample::shared_start;
-use crate::oracle::{Prying, lookup, observers};
+use crate::oracle::{PrivateFields, lookup, observers};
 use crate::rebuild::unwrapping;
 
 const MOST_FIELDS: usize = 12;
@@ -326,7 +326,7 @@ impl Inspection<'_> {
             && !["new", "default", "with_"].iter().any(|start| {
                 selftest_base::ty::last_segment(&self.work.case.service).starts_with(start)
             });
-        let may_pry = self.work.prying == Prying::Allowed || is_worked_out;
+        let may_pry = self.work.private_fields == PrivateFields::Allowed || is_worked_out;
         let shown = if may_pry && getters.is_empty() && display.is_none() && fields(&api).is_empty()
         {
             fields(&scope)

@@ -182,7 +182,7 @@ impl Draft<'_> {
 
     /// The case's one instance of what all callers shared, as an argument of type `wanted`.
     fn resource(&mut self, wanted: &Ty, seen: &Value) -> Option<Expr> {
-        let made = self.commons(wanted)?;
+        let made = self.shared_state(wanted)?;
         if self.resources.iter().all(|held| held.ty != *made) {
             let fixture = match self.subject.disposable(made) {
                 Some(_) => self.fixture(made, &Value::Opaque)?,

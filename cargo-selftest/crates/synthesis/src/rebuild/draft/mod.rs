@@ -17,7 +17,7 @@ use selftest_source::index::Function;
 pub use held::{unwrap, unwrapping};
 
 use crate::rebuild::MOST_SETUP_CALLS;
-use crate::rebuild::journal::Commons;
+use crate::rebuild::journal::SharedState;
 use crate::rebuild::link::{Linker, Played, objects_in};
 use crate::rebuild::objects::{Change, Hop, ObjectId};
 use held::Held;
@@ -154,13 +154,13 @@ impl<'a> Draft<'a> {
     }
 
     /// The type of the case's one instance that stands for every recorded `ty`, if it has such a one.
-    fn commons(&self, ty: &Ty) -> Option<&'a Ty> {
+    fn shared_state(&self, ty: &Ty) -> Option<&'a Ty> {
         let starts_afresh = || {
             self.recipe.with_prelude
                 || selftest_source::axum::is_handler(self.function(self.target))
         };
-        match &self.target.commons {
-            Some(Commons::Handle(handle))
+        match &self.target.shared_state {
+            Some(SharedState::Handle(handle))
                 if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
             {
                 Some(handle)
@@ -170,7 +170,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn shares_state(&self) -> bool {
-        self.target.commons.is_some()
+        self.target.shared_state.is_some()
     }
 
     pub fn function(&self, played: &Played) -> &'a Function {
@@ -225,7 +225,7 @@ impl<'a> Draft<'a> {
                         .is_some_and(|change| change.time() < until);
                 if !has_past
                     || (tracked.birth.is_some() && self.subject.is_client(ty))
-                    || ty.any(&|part| self.commons(part).is_some())
+                    || ty.any(&|part| self.shared_state(part).is_some())
                     || self.replayed.get(&id).is_some_and(|&known| known >= until)
                     || self.prefers_literal(played, id, ty, arg)
                 {

@@ -1,17 +1,17 @@
-//! The course of a case: a digest of each call as it begins and as it ends.
+//! A digest of each call in a case, as it begins and as it ends.
 //!
-//! Where a failing case first leaves the course of its last pass, something has gone wrong that was
+//! Where a failing case first differs from its last pass, something has gone wrong that was
 //! right until then. That is as near as a run gets to a verdict on each call.
 
 use crate::visit::Clue;
 
-/// Beside a case's evidence: the file that asks for its course, and the one that gets it.
+/// Beside a case's evidence: the file that asks for its digests, and the one that gets them.
 pub const POLICY_FILE: &str = "policy";
-pub const COURSE_FILE: &str = "course";
+pub const DIGESTS_FILE: &str = "course";
 
 /// The beginning of a call, with its arguments, or its end, with its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Beat {
+pub struct CallDigest {
     /// Too short to tell anything of the values.
     pub digest: u16,
     /// The position of the visit whose code led here: the caller of a call that begins, and else the
@@ -22,48 +22,48 @@ pub struct Beat {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Course(pub Vec<Beat>);
+pub struct CallDigests(pub Vec<CallDigest>);
 
-impl Course {
+impl CallDigests {
     pub fn digests(&self) -> Vec<u16> {
-        self.0.iter().map(|beat| beat.digest).collect()
+        self.0.iter().map(|entry| entry.digest).collect()
     }
 
-    /// What sets visits apart from the `earlier` course, by their positions.
+    /// What sets visits apart from the `earlier` digests, by their positions.
     ///
     /// `again` is a second run of the same build. What differs even there, as a time does, says nothing.
     pub fn clues(&self, earlier: &[u16], again: &[u16]) -> Vec<(usize, Clue)> {
         let mut clues = Vec::new();
-        for (beat, (&earlier, &again)) in self.0.iter().zip(earlier.iter().zip(again)) {
-            let is_steady = beat.digest == again;
-            if is_steady && beat.digest != earlier {
-                clues.extend(beat.author.map(|visit| (visit, Clue::Departed)));
+        for (entry, (&earlier, &again)) in self.0.iter().zip(earlier.iter().zip(again)) {
+            let is_steady = entry.digest == again;
+            if is_steady && entry.digest != earlier {
+                clues.extend(entry.author.map(|visit| (visit, Clue::Departed)));
                 return clues;
             }
-            let unsure = beat.author.filter(|_| beat.is_hidden || !is_steady);
+            let unsure = entry.author.filter(|_| entry.is_hidden || !is_steady);
             clues.extend(unsure.map(|visit| (visit, Clue::Unchecked)));
         }
         Vec::new()
     }
 
     pub fn encode(&self) -> String {
-        let line = |beat: &Beat| {
-            let author = beat.author.map_or("case".to_owned(), |at| at.to_string());
-            format!("{} {author} {}\n", beat.digest, beat.is_hidden)
+        let line = |entry: &CallDigest| {
+            let author = entry.author.map_or("case".to_owned(), |at| at.to_string());
+            format!("{} {author} {}\n", entry.digest, entry.is_hidden)
         };
         self.0.iter().map(line).collect()
     }
 
     /// As far as it is whole.
-    pub fn decode(text: &str) -> Course {
-        let beat = |line: &str| {
+    pub fn decode(text: &str) -> CallDigests {
+        let entry = |line: &str| {
             let mut fields = line.split(' ');
-            Some(Beat {
+            Some(CallDigest {
                 digest: fields.next()?.parse().ok()?,
                 author: fields.next()?.parse().ok(),
                 is_hidden: fields.next()?.parse().ok()?,
             })
         };
-        Course(text.lines().map_while(beat).collect())
+        CallDigests(text.lines().map_while(entry).collect())
     }
 }

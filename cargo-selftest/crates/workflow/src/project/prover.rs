@@ -14,17 +14,17 @@ use selftest_cases::executor::Executor;
 use selftest_cases::suite::{self, Model, Standing, Suite, Test, naming};
 use selftest_events::{Event, Reporter};
 use selftest_host::build::guest;
-use selftest_host::probe::{Lab, Probe, Supplied};
-use selftest_host::sandbox::{self, Lack, Sandbox};
+use selftest_host::probe::{Probe, ProbeContext, Supplied};
+use selftest_host::sandbox::{self, Sandbox, Unavailable};
 use selftest_host::workspace::{Disposable, Workspace};
 use selftest_source::index::Survey;
 
 use super::Project;
 use super::prove::Refusals;
 
-pub struct Bench<'a> {
+pub struct Prover<'a> {
     pub project: &'a Project<'a>,
-    pub lab: &'a Lab,
+    pub probe_context: &'a ProbeContext,
     /// One for each of the project's crates.
     pub probes: Vec<Probe<'a>>,
     pub seed: u64,
@@ -39,7 +39,11 @@ pub struct Audit {
     pub models: Vec<Model>,
 }
 
-pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> Result<Lab> {
+pub fn probe_context(
+    workspace: &Workspace,
+    reporter: &Reporter,
+    survey: &Survey,
+) -> Result<ProbeContext> {
     if cfg!(not(unix)) {
         return Err(Error::new(
             "calls can be replayed only on Linux and macOS",
@@ -69,7 +73,7 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
         survey.literals.iter(),
         disposable,
     )?;
-    if let Some(Lack { cause, help }) = sandbox::lack() {
+    if let Some(Unavailable { cause, help }) = sandbox::lack() {
         reporter.warn(
             format!("replayed code cannot be confined here, so only services that the source shows to be free of I/O are run: {cause}"),
             format!("to replay the others too, {help}"),
@@ -77,7 +81,7 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
     }
     let binary_stub = scratch.join("stub.rs");
     files::write(&binary_stub, "fn main() {}\n")?;
-    Ok(Lab {
+    Ok(ProbeContext {
         sandbox,
         library: guests.probe,
         binary_stub,
@@ -90,15 +94,15 @@ pub fn open_lab(workspace: &Workspace, reporter: &Reporter, survey: &Survey) -> 
     })
 }
 
-impl<'a> Bench<'a> {
-    pub fn new(project: &'a Project<'a>, lab: &'a Lab, seed: u64) -> Bench<'a> {
+impl<'a> Prover<'a> {
+    pub fn new(project: &'a Project<'a>, probe_context: &'a ProbeContext, seed: u64) -> Prover<'a> {
         let probes = project
             .crates
             .iter()
-            .map(|found| Probe::new(project.cargo, &found.subject, found.target, lab));
-        Bench {
+            .map(|found| Probe::new(project.cargo, &found.subject, found.target, probe_context));
+        Prover {
             project,
-            lab,
+            probe_context,
             probes: probes.collect(),
             seed,
             failed: RefCell::default(),

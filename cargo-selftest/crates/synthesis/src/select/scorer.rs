@@ -13,7 +13,7 @@ use crate::reduce::{self, Known};
 /// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
 const REPEATS: usize = 3;
 
-pub struct Gauge<'g, 'a> {
+pub struct Scorer<'g, 'a> {
     pub executor: &'g mut dyn Executor,
     pub models: &'g mut Models<'a>,
     pub counts_branches: bool,
@@ -23,7 +23,7 @@ pub struct Gauge<'g, 'a> {
 /// What a case covers, or the run in which it did not do as a test of it must.
 pub type Screened<F = Features> = std::result::Result<F, Box<Run>>;
 
-impl Gauge<'_, '_> {
+impl Scorer<'_, '_> {
     fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
         let mut features = feature::of_run(case, run, counts);
         // The simplest call that meets a goal often gives zero, and then checks no arithmetic.
@@ -100,7 +100,7 @@ impl Gauge<'_, '_> {
         words: &[String],
         known: &Known,
     ) -> Result<Option<Case>> {
-        let mut course = |case: &Case| -> Result<_> {
+        let mut edges_and_ending = |case: &Case| -> Result<_> {
             let run = self.executor.run(case, Request::Screen)?;
             let mut edges = Features::from_iter(feature::of_run(case, &run, |position| {
                 position == case.target()
@@ -115,10 +115,10 @@ impl Gauge<'_, '_> {
                 ),
             ))
         };
-        let ((first, ending), (second, _)) = (course(case)?, course(case)?);
+        let ((first, ending), (second, _)) = (edges_and_ending(case)?, edges_and_ending(case)?);
         let (always, ever) = (&first & &second, &first | &second);
         reduce::reduced(case, words, known, &mut |changed| {
-            let (edges, other) = course(changed)?;
+            let (edges, other) = edges_and_ending(changed)?;
             Ok(other == ending && edges.is_superset(&always) && edges.is_subset(&ever))
         })
     }

@@ -7,14 +7,22 @@ use std::sync::{Arc, LazyLock};
 use super::answer::Answer;
 use super::compare::{Comparison, as_written, short};
 use super::script::{Incoming, Request, name_of};
-use super::{External, Silence};
-use crate::hooks::{Instance, Scope, unobserved};
+use super::silence::Silence;
+use super::{Instance, Scope, unobserved};
 use crate::lock;
 use crate::observe::{Observer, Show, Types};
 use crate::recording::{Call, Outcome};
 use crate::secrets::Secrets;
 use crate::value::Value;
 use crate::verdict::{Kind, Local, Mode, Side, Verdict};
+
+/// What `#[selftest::external]` says of its function.
+pub struct External {
+    pub provider: Option<&'static str>,
+    pub read_only: bool,
+    pub ignore: &'static [&'static str],
+    pub tolerance: f64,
+}
 
 /// What an error says, in lower case and without spaces, when it never got an answer from the provider.
 const SIGNS_OF_NO_ANSWER: [&str; 14] = [
@@ -196,7 +204,7 @@ impl Interception {
     /// If there is none, which ends the case.
     pub fn recorded_answer<R>(&mut self) -> R {
         if self.stops_quietly {
-            crate::case::trial::stop();
+            super::stop();
         }
         let call = self.instance.signature.label();
         if self.is_cancelled() {

@@ -8,14 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 
 /// While it lives, this thread and any that it starts are marked.
-pub(crate) struct Heritage {
+pub(crate) struct ThreadMark {
     was_marked: bool,
 }
 
-impl Heritage {
-    pub fn begin() -> Heritage {
+impl ThreadMark {
+    pub fn begin() -> ThreadMark {
         HAS_BEGUN.store(true, Relaxed);
-        Heritage {
+        ThreadMark {
             was_marked: mask::change(Some(true)),
         }
     }
@@ -27,11 +27,11 @@ impl Heritage {
     }
 
     pub fn is_marked() -> bool {
-        Heritage::has_begun() && mask::change(None)
+        ThreadMark::has_begun() && mask::change(None)
     }
 }
 
-impl Drop for Heritage {
+impl Drop for ThreadMark {
     fn drop(&mut self) {
         mask::change(Some(self.was_marked));
     }

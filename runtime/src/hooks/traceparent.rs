@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::{Header, LENGTH};
+use crate::trace_header::{Header, LENGTH};
 use crate::value::Value;
 
 /// One request of one transaction.
@@ -44,9 +44,9 @@ impl Parent {
         let Value::Map(entries) = headers.content() else {
             return None;
         };
-        let mut named = entries
-            .iter()
-            .filter(|(name, _)| matches!(name, Value::Str(name) if name == super::NAME));
+        let mut named = entries.iter().filter(
+            |(name, _)| matches!(name, Value::Str(name) if name == crate::trace_header::NAME),
+        );
         match (named.next(), named.next()) {
             (Some((_, Value::Str(header))), None) => Parent::parse(header.as_bytes()),
             _ => None,

@@ -1,8 +1,8 @@
 //! What `review`, `compare` and `history` say. The JSON form of these is a public interface.
 
 use clap_cargo::style::{ERROR, GOOD, HEADER, WARN};
+use itertools::Itertools;
 use selftest_base::text::plural;
-use selftest_base::ty::joined;
 use selftest_cases::case::Standing;
 use selftest_cases::history::results::{Change, Totals};
 use selftest_cases::implementations::Difference;
@@ -10,7 +10,7 @@ use serde::Serialize;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Benched {
+pub enum Reviewed {
     /// A test whose results nobody has confirmed as far as is asked.
     Unconfirmed {
         test: String,
@@ -49,10 +49,10 @@ pub fn short_number(number: f64) -> String {
     }
 }
 
-impl Benched {
+impl Reviewed {
     pub fn render(&self, is_quiet: bool) -> Option<String> {
         Some(match self {
-            Benched::Difference(Difference {
+            Reviewed::Difference(Difference {
                 test,
                 result,
                 standing,
@@ -86,7 +86,7 @@ impl Benched {
                 }));
                 lines.join(&format!("\n{:13}", ""))
             }
-            Benched::Implementation {
+            Reviewed::Implementation {
                 implementation,
                 passed,
                 failed,
@@ -108,14 +108,14 @@ impl Benched {
                     "{style}{verb:>12}{style:#} {implementation}: {passed} passed, {failed} failed{skipped}"
                 )
             }
-            Benched::Serving { url } => format!(
+            Reviewed::Serving { url } => format!(
                 "{HEADER}{:>12}{HEADER:#} {url}\n{:13}Whoever has this address can run code as you. Ctrl-C stops it.",
                 "Serving", ""
             ),
-            Benched::Unconfirmed { test, standing } => {
+            Reviewed::Unconfirmed { test, standing } => {
                 format!("{WARN}{:>12}{WARN:#} {test}: {standing}", "Unconfirmed")
             }
-            Benched::Version(Totals {
+            Reviewed::Version(Totals {
                 implementation,
                 version,
                 date,
@@ -130,7 +130,7 @@ impl Benched {
                     "{HEADER}{version:>12}{HEADER:#} {implementation}, {date}: {passed} passed, {failed} failed{error}"
                 )
             }
-            Benched::Change(Change {
+            Reviewed::Change(Change {
                 test,
                 before,
                 after,
@@ -164,11 +164,11 @@ impl Benched {
                 let verdict = verdict.map_or(String::new(), |verdict| format!(" ({verdict})"));
                 format!(
                     "{style}{verb:>12}{style:#} {test}{verdict}{}",
-                    joined(lines.map(|line| format!("\n{:13}{line}", "")), "")
+                    lines.map(|line| format!("\n{:13}{line}", "")).join("")
                 )
             }
             _ if is_quiet => return None,
-            Benched::Implementation { .. } | Benched::Skipped { .. } => return None,
+            Reviewed::Implementation { .. } | Reviewed::Skipped { .. } => return None,
         })
     }
 }

@@ -7,13 +7,13 @@ use selftest_events::Event;
 use selftest_models::learn::{Update, Violation};
 use selftest_source::index::Function;
 
-use super::Grower;
+use super::Generator;
 use crate::archive;
 
-impl<'g, 'a: 'g> Grower<'g, 'a> {
+impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// The tests after the first `committed` are new.
     pub(super) fn commit_models(&mut self, committed: usize) -> Result<()> {
-        let (project, subject) = (self.bench.project, self.subject);
+        let (project, subject) = (self.prover.project, self.subject);
         let binary = project.crates[self.position].binary();
         let confirmed = self.confirmed_violations()?;
         let in_traffic = &self.findings.replayed.in_traffic;
@@ -74,7 +74,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
     pub(super) fn model_of(&mut self, function: &Function) -> Option<&mut Model> {
         let (models, binary) = (
             &mut self.audit.models,
-            self.bench.project.crates[self.position].binary(),
+            self.prover.project.crates[self.position].binary(),
         );
         let is_its =
             |model: &Model| model.binary.as_deref() == binary && model.service == function.id;
@@ -92,7 +92,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
     fn confirmed_violations(&self) -> Result<Vec<Violation>> {
         let mut violations = self.models.violations();
         if !violations.is_empty() {
-            let project = self.bench.project;
+            let project = self.prover.project;
             let mut again =
                 project.crates[self.position].models(self.inputs.survey, &self.audit.models);
             again.check(&archive::passes(

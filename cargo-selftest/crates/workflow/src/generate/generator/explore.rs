@@ -8,7 +8,7 @@ use selftest_cases::executor::Executor;
 use selftest_synthesis::search::{Budget, Search};
 use selftest_synthesis::select::{Pool, Scored};
 
-use super::Grower;
+use super::Generator;
 use crate::project;
 
 /// The length of the progress bar.
@@ -16,17 +16,17 @@ const WHOLE: usize = 100;
 /// How many candidates are sent to the probe at once.
 const IN_FLIGHT: usize = 64;
 
-impl<'g, 'a: 'g> Grower<'g, 'a> {
+impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Returns the best of the cases that it found.
     pub(super) fn explore(
         &mut self,
         recorded: &[Rc<Scored>],
         budget: Budget,
     ) -> Result<Vec<Rc<Scored>>> {
-        let (subject, reporter, seed) = (self.subject, self.reporter, self.bench.seed);
+        let (subject, reporter, seed) = (self.subject, self.reporter, self.prover.seed);
         let dictionary = project::dictionary(subject)?;
         let seeds = Vec::from_iter(recorded.iter().map(|scored| &scored.candidate));
-        let search = Search::new(subject, self.gauge(), &dictionary, &seeds, seed, &|_| true);
+        let search = Search::new(subject, self.scorer(), &dictionary, &seeds, seed, &|_| true);
         let found = reporter.progress("Exploring", Some(WHOLE), |bar| {
             search.run(budget, &|share| {
                 bar.set_position((share * WHOLE as f64) as u64)
@@ -51,17 +51,17 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         self.findings.panics = found.panics;
         let mut pool = Pool::default();
         for batch in found.candidates.chunks(IN_FLIGHT) {
-            pool.offer(&mut self.gauge(), batch.to_vec(), subject.has_tokio)?;
+            pool.offer(&mut self.scorer(), batch.to_vec(), subject.has_tokio)?;
         }
-        let champions = pool.champions();
-        let needed = champions
+        let best = pool.best();
+        let needed = best
             .iter()
             .chain(recorded)
             .map(|scored| &scored.candidate.case);
         let needed = Vec::from_iter(needed.chain(self.audit.tests.iter().map(|test| &test.case)));
-        let probe = &mut self.bench.probes[self.position];
+        let probe = &mut self.prover.probes[self.position];
         probe.keep_only(&needed);
         probe.prepare(&mut needed.into_iter())?;
-        Ok(champions)
+        Ok(best)
     }
 }

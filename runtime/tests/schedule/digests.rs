@@ -1,38 +1,38 @@
-use selftest::course::{Beat, Course};
+use selftest::call_digests::{CallDigest, CallDigests};
 use selftest::schedule::Limits;
 use selftest::visit::Clue::{Departed, Unchecked};
 
 use crate::system::{ended, failure, plan, run};
 
-/// Each beat is by the visit of its position.
-fn course(digests: &[u16]) -> Course {
-    let beat = |(at, &digest)| Beat {
+/// Each entry is by the visit of its position.
+fn digests_of(digests: &[u16]) -> CallDigests {
+    let entry = |(at, &digest)| CallDigest {
         digest,
         author: Some(at),
         is_hidden: false,
     };
-    Course(digests.iter().enumerate().map(beat).collect())
+    CallDigests(digests.iter().enumerate().map(entry).collect())
 }
 
 #[test]
 fn only_the_first_departure_counts() {
     assert_eq!(
-        course(&[1, 7, 8]).clues(&[1, 2, 3], &[1, 7, 8]),
+        digests_of(&[1, 7, 8]).clues(&[1, 2, 3], &[1, 7, 8]),
         [(1, Departed)]
     );
-    assert_eq!(course(&[1, 2, 3]).clues(&[1, 2, 3], &[1, 2, 3]), []);
-    assert_eq!(course(&[1, 7, 8]).clues(&[], &[1, 7, 8]), []);
+    assert_eq!(digests_of(&[1, 2, 3]).clues(&[1, 2, 3], &[1, 2, 3]), []);
+    assert_eq!(digests_of(&[1, 7, 8]).clues(&[], &[1, 7, 8]), []);
 }
 
 #[test]
 fn what_is_hidden_or_varies_is_neither_blamed_nor_cleared() {
-    let mut now = course(&[1, 5, 3, 9]);
+    let mut now = digests_of(&[1, 5, 3, 9]);
     now.0[0].is_hidden = true;
     assert_eq!(
         now.clues(&[1, 2, 3, 4], &[1, 6, 3, 9]),
         [(0, Unchecked), (1, Unchecked), (3, Departed)]
     );
-    assert_eq!(Course::decode(&now.encode()), now);
+    assert_eq!(CallDigests::decode(&now.encode()), now);
 }
 
 #[test]

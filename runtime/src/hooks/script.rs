@@ -1,8 +1,8 @@
 //! The outgoing calls that a case expects, and the consumer's verdict on those that come.
 
+use super::Instance;
 use super::answer::Answer;
 use super::compare::{Comparison, short};
-use crate::hooks::Instance;
 use crate::value::Value;
 use crate::verdict::{Kind, Local, Side, Verdict};
 
@@ -32,7 +32,7 @@ pub(crate) struct Script {
     /// A fixture is setting a provider up.
     pub is_suspended: bool,
     /// Whoever runs the case ends it if it hangs.
-    pub(super) has_deadline: bool,
+    pub has_deadline: bool,
     /// The extra calls of tasks that were spawned and forgotten. A recording lacks those that came after
     /// the service returned, so they count only in a case that fails anyway.
     pub unjudged: Vec<Local>,
@@ -100,7 +100,7 @@ impl Expected {
 }
 
 impl Script {
-    pub(super) fn add(
+    pub fn add(
         &mut self,
         call: &str,
         request: &[(&str, &str)],
@@ -222,7 +222,7 @@ impl Script {
         faults
     }
 
-    pub(super) fn differing_requests(&self) -> Vec<String> {
+    pub fn differing_requests(&self) -> Vec<String> {
         let arguments = (0..).zip(&self.expected).flat_map(|(position, expected)| {
             expected
                 .differing

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expect, Standing};
 use selftest_cases::executor::Executor;
@@ -12,18 +13,18 @@ use selftest_synthesis::rebuild::Candidate;
 use selftest_synthesis::reduce::{self, committed};
 use selftest_synthesis::select::{Pick, Scored};
 
-use super::Grower;
+use super::Generator;
 
-impl<'g, 'a: 'g> Grower<'g, 'a> {
+impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Before anything is made from them, so that the search cannot pass a real text on.
-    pub(super) fn reduce_all(&mut self, champions: Vec<Rc<Scored>>) -> Result<Vec<Rc<Scored>>> {
+    pub(super) fn reduce_all(&mut self, best: Vec<Rc<Scored>>) -> Result<Vec<Rc<Scored>>> {
         let (known, mut all) = (self.inputs.known, Vec::new());
-        for scored in champions {
+        for scored in best {
             let case = &scored.candidate.case;
             let words = reduce::foreign_words(case, known);
             if words.is_empty() {
                 all.push((scored, None));
-            } else if let Some(case) = self.gauge().reduced(case, &words, known)? {
+            } else if let Some(case) = self.scorer().reduced(case, &words, known)? {
                 all.push((scored, Some(case)));
             } else {
                 self.findings
@@ -32,11 +33,11 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                     .insert(case.service.clone(), reduce::irreducible());
             }
         }
-        self.bench.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
+        self.prover.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
         let rescored = all.into_iter().map(|(scored, case)| {
             let Some(case) = case else { return Ok(scored) };
             let screened = self
-                .gauge()
+                .scorer()
                 .screen(&case, scored.candidate.may_panic, true)?;
             Ok(Rc::new(Scored {
                 features: screened.unwrap_or_default(),
@@ -52,7 +53,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
 
     /// Takes out the committed tests that hold what they may not, and returns what is to take their place.
     pub(super) fn clean_committed(&mut self) -> Result<Vec<Pick>> {
-        let project = self.bench.project;
+        let project = self.prover.project;
         let mut generated = Vec::from_iter(self.audit.rendered().into_iter().cloned());
         generated.retain(|test| {
             test.filing.title.is_none() && project.crate_of(test) == Some(self.position)
@@ -62,7 +63,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             let skeleton = test.case.skeleton();
             let cleaned = self.cleaned(&test, &skeleton)?;
             if cleaned.as_ref() == Some(&skeleton)
-                && !committed::holds_any(&test, &self.bench.lab.supplied.texts)
+                && !committed::holds_any(&test, &self.prover.probe_context.supplied.texts)
             {
                 continue;
             }
@@ -77,7 +78,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             if project.is_dormant(&test) {
                 self.reporter.warn(
                     format!("that test of `{service}` needs features that are off, so nothing takes its place"),
-                    format!("run `cargo selftest generate --features {}`", selftest_base::ty::joined(&test.features, ",")),
+                    format!("run `cargo selftest generate --features {}`", test.features.iter().join(",")),
                 );
                 continue;
             }
@@ -138,16 +139,16 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         };
         if words.is_empty() {
             return Ok(Some(case));
-        } else if self.bench.project.is_dormant(&test) {
+        } else if self.prover.project.is_dormant(&test) {
             return Ok(None);
         }
-        self.bench.probes[self.position].prepare(&mut std::iter::once(&case))?;
-        self.gauge().reduced(&case, &words, known)
+        self.prover.probes[self.position].prepare(&mut std::iter::once(&case))?;
+        self.scorer().reduced(&case, &words, known)
     }
 
     /// Notes in the models that their tests are screened. One whose tests are as they were stays as it is.
     pub(super) fn stamp_models(&mut self, committed: usize) {
-        let (project, subject) = (self.bench.project, self.subject);
+        let (project, subject) = (self.prover.project, self.subject);
         let changed = BTreeSet::from_iter(
             self.audit.tests[committed..]
                 .iter()

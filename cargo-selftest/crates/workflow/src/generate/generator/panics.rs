@@ -10,11 +10,11 @@ use selftest_events::Event;
 use selftest_synthesis::search::panics::{self, Panic, Verdict};
 use selftest_synthesis::select::Pick;
 
-use super::Grower;
+use super::Generator;
 
-impl<'g, 'a: 'g> Grower<'g, 'a> {
+impl<'g, 'a: 'g> Generator<'g, 'a> {
     fn own_models(&mut self) -> impl Iterator<Item = &mut Model> {
-        let binary = self.bench.project.crates[self.position].binary();
+        let binary = self.prover.project.crates[self.position].binary();
         (self.audit.models.iter_mut()).filter(move |model| model.binary.as_deref() == binary)
     }
 
@@ -35,9 +35,9 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 (known.clone(), case)
             }));
         }
-        self.bench.probes[self.position].prepare(&mut stored.iter().map(|(_, case)| case))?;
+        self.prover.probes[self.position].prepare(&mut stored.iter().map(|(_, case)| case))?;
         for (known, case) in stored {
-            let run = self.bench.probes[self.position].run(&case, Request::Screen)?;
+            let run = self.prover.probes[self.position].run(&case, Request::Screen)?;
             let verdict =
                 panics::of_target(subject, &case, &run, false).map(|(_, verdict)| verdict);
             if verdict == Some(Verdict::Finding)

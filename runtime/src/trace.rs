@@ -21,47 +21,10 @@
 //! Without the `hooks` feature, all of it is nothing.
 
 #[cfg(feature = "instrumented")]
-mod parent;
-
-use core::fmt;
-
-#[cfg(feature = "instrumented")]
-pub(crate) use self::parent::Parent;
+use crate::hooks::traceparent::Parent;
 #[cfg(feature = "instrumented")]
 use crate::hooks::{Context, links};
-
-/// The header's name.
-pub const NAME: &str = "traceparent";
-
-const LENGTH: usize = 55;
-
-/// The value of a `traceparent` header.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Header([u8; LENGTH]);
-
-impl Header {
-    pub fn as_str(&self) -> &str {
-        core::str::from_utf8(&self.0).unwrap_or_default()
-    }
-}
-
-impl AsRef<[u8]> for Header {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl fmt::Display for Header {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-impl fmt::Debug for Header {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_str().fmt(f)
-    }
-}
+pub use crate::trace_header::{Header, NAME};
 
 /// A new header, for one request of the `external` call that is running. `None` unless that call is being recorded.
 #[inline]

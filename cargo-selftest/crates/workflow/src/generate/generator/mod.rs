@@ -17,15 +17,15 @@ use selftest_cases::subject::Subject;
 use selftest_events::{Event, Reporter};
 use selftest_models::learn::{MOST_GOALS, Models};
 use selftest_source::index::Survey;
-use selftest_synthesis::oracle::Prying;
+use selftest_synthesis::oracle::PrivateFields;
 use selftest_synthesis::reduce::Known;
 use selftest_synthesis::search::panics::Panic;
-use selftest_synthesis::select::{Gauge, Pick, Pool, Scored, Selector};
+use selftest_synthesis::select::{Pick, Pool, Scored, Scorer, Selector};
 
 use super::plan::Plan;
 use super::second::Second;
 use crate::archive::{self, Recording};
-use crate::project::{Audit, Bench, Replay, Replayed};
+use crate::project::{Audit, Prover, Replay, Replayed};
 
 /// How often another candidate is tried for what a refused one would have covered.
 const RETRIES: usize = 4;
@@ -52,8 +52,8 @@ pub struct Inputs<'g> {
 }
 
 /// Works on one crate.
-pub struct Grower<'g, 'a> {
-    bench: &'g mut Bench<'a>,
+pub struct Generator<'g, 'a> {
+    prover: &'g mut Prover<'a>,
     audit: &'g mut Audit,
     inputs: Inputs<'g>,
     position: usize,
@@ -68,15 +68,15 @@ pub struct Grower<'g, 'a> {
     repeatable: Option<BTreeSet<u64>>,
 }
 
-impl<'g, 'a: 'g> Grower<'g, 'a> {
+impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Learns the crate's models.
     pub fn new(
-        bench: &'g mut Bench<'a>,
+        prover: &'g mut Prover<'a>,
         audit: &'g mut Audit,
         inputs: Inputs<'g>,
         position: usize,
     ) -> Result<Self> {
-        let project = bench.project;
+        let project = prover.project;
         let (found, reporter) = (&project.crates[position], project.cargo.reporter);
         let mut models = found.models(inputs.survey, &audit.models);
         reporter.progress("Learning", None, |_| {
@@ -96,13 +96,13 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 });
             }
         }
-        Ok(Grower {
+        Ok(Generator {
             tested: audit
                 .tested_services(found.binary())
                 .into_iter()
                 .map(str::to_owned)
                 .collect(),
-            bench,
+            prover,
             audit,
             inputs,
             position,
@@ -117,7 +117,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
 
     fn replay(&mut self) -> Replay<'_, 'a, 'g> {
         Replay {
-            bench: self.bench,
+            prover: self.prover,
             position: self.position,
             survey: self.inputs.survey,
             models: &mut self.models,
@@ -125,11 +125,11 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         }
     }
 
-    fn gauge(&mut self) -> Gauge<'_, 'g> {
+    fn scorer(&mut self) -> Scorer<'_, 'g> {
         let plan = self.inputs.plan;
-        Gauge {
+        Scorer {
             counts_influences: plan.explores && plan.criteria.has(Criterion::Branch),
-            ..self.replay().into_gauge()
+            ..self.replay().into_scorer()
         }
     }
 
@@ -139,19 +139,19 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         self.weigh_committed(limit)?;
         let committed = self.audit.tests.len();
         pinned.extend(self.fixed_panics()?);
-        let drafts = self.complete(pinned, Prying::Allowed)?;
+        let drafts = self.complete(pinned, PrivateFields::Allowed)?;
         self.adopt(drafts)?;
         let recorded = self.screen()?;
         let recorded = self.reduce_all(recorded)?;
         let explored = match self
             .inputs
             .plan
-            .budget_for(self.bench.project, self.position)
+            .budget_for(self.prover.project, self.position)
         {
             Some(budget) => self.explore(&recorded, budget)?,
             None => Vec::new(),
         };
-        let champions = [&recorded[..], &explored].concat();
+        let best = [&recorded[..], &explored].concat();
         // The last pass is what a second `generate` would do, and adds nothing.
         for pass in 0..MOST_PASSES {
             let before = self.audit.tests.len();
@@ -160,7 +160,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 break;
             }
         }
-        let reachable: Features = champions
+        let reachable: Features = best
             .iter()
             .flat_map(|scored| &scored.features)
             .copied()
@@ -213,7 +213,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         let lottery = plan
             .criteria
             .has(Criterion::Random)
-            .then_some((self.bench.seed, plan.most_tests.saturating_mul(3)));
+            .then_some((self.prover.seed, plan.most_tests.saturating_mul(3)));
         let mut pool = Pool::new(lottery);
         self.findings.replayed = self.replay().screen(recordings, &|_| true, &mut pool)?;
         let Replayed {
@@ -231,15 +231,15 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 format!("{calls} to {services} of {}", self.subject.index.crate_name),
             );
         }
-        let champions = pool.champions();
+        let best = pool.best();
         let committed = self.audit.tests.iter().map(|test| &test.case);
-        let still_needed: Vec<_> = champions
+        let still_needed: Vec<_> = best
             .iter()
             .map(|scored| &scored.candidate.case)
             .chain(committed)
             .collect();
-        self.bench.probes[self.position].keep_only(&still_needed);
-        Ok(champions)
+        self.prover.probes[self.position].keep_only(&still_needed);
+        Ok(best)
     }
 
     fn fingerprints_of_second(&mut self) -> Result<BTreeSet<u64>> {
@@ -261,31 +261,31 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
     /// The one in whose figures it counts.
     fn criterion_of(&self, feature: Feature) -> Option<Criterion> {
         match feature {
-            Feature::Edge(site) | Feature::Boundary(site, _) => self.bench.probes[self.position]
+            Feature::Edge(site) | Feature::Boundary(site, _) => self.prover.probes[self.position]
                 .is_written(site)
                 .then_some(Criterion::Branch),
             _ => Some(self.models.goal(feature)?.criterion),
         }
     }
 
-    fn pass(&mut self, champions: [&[Rc<Scored>]; 2], limit: usize, is_first: bool) -> Result<()> {
+    fn pass(&mut self, best: [&[Rc<Scored>]; 2], limit: usize, is_first: bool) -> Result<()> {
         let mut tried = BTreeSet::new();
         for retry in 0..RETRIES {
-            let picks = self.select(champions, &mut tried, limit, is_first && retry == 0)?;
+            let picks = self.select(best, &mut tried, limit, is_first && retry == 0)?;
             if picks.is_empty() {
                 break;
             }
             let mut drafts = self.complete(
                 picks,
                 if is_first {
-                    Prying::Avoided
+                    PrivateFields::Avoided
                 } else {
-                    Prying::Allowed
+                    PrivateFields::Allowed
                 },
             )?;
             drafts.retain(|draft| {
                 !(self.is_slight(&draft.pick)
-                    && champions[1]
+                    && best[1]
                         .iter()
                         .any(|scored| scored.fingerprint == draft.pick.origin))
             });
@@ -319,7 +319,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             room: limit.saturating_sub(self.audit.tests.len()),
             is_explored: false,
             wants_variety: &|service| with_variety && !tested.contains(service),
-            gauge: self.gauge(),
+            scorer: self.scorer(),
         };
         if is_random {
             return Ok(selector.draw(recorded, tried));

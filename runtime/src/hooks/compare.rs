@@ -115,7 +115,7 @@ fn without_indices(path: &str) -> String {
     pieces.collect()
 }
 
-pub(super) fn short(value: &Value) -> String {
+pub fn short(value: &Value) -> String {
     let text = value.to_string();
     match text.char_indices().nth(LONGEST_VALUE) {
         Some((end, _)) => format!("{}…", &text[..end]),

@@ -8,10 +8,10 @@ use selftest_cases::check::health::Health;
 use selftest_cases::executor::Executor;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::{self, Standing, Test, naming};
-use selftest_synthesis::oracle::{self, Completed, Order, Prying};
+use selftest_synthesis::oracle::{self, Completed, Order, PrivateFields};
 use selftest_synthesis::select::{self, Pick};
 
-use super::Grower;
+use super::Generator;
 
 /// How many goals a test's comment lists.
 const MOST_LISTED: usize = 6;
@@ -23,16 +23,16 @@ pub struct Draft {
     features: Features,
 }
 
-impl<'g, 'a: 'g> Grower<'g, 'a> {
+impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Finds what the committed tests cover. If a limit was asked for, the least valuable beyond it go.
     pub(super) fn weigh_committed(&mut self, limit: usize) -> Result<()> {
         let tests: Vec<Test> = self
             .audit
-            .running(self.bench.project, self.position)
+            .running(self.prover.project, self.position)
             .into_iter()
             .cloned()
             .collect();
-        let coverage = tests.iter().map(|test| self.gauge().coverage(&test.case));
+        let coverage = tests.iter().map(|test| self.scorer().coverage(&test.case));
         let (all, checked): (Vec<Features>, Vec<Features>) = coverage.collect::<Result<_>>()?;
         let excess = self.audit.tests.len().saturating_sub(limit);
         let mut dropped = BTreeSet::new();
@@ -87,7 +87,11 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             .collect()
     }
 
-    pub(super) fn complete(&mut self, picks: Vec<Pick>, prying: Prying) -> Result<Vec<Draft>> {
+    pub(super) fn complete(
+        &mut self,
+        picks: Vec<Pick>,
+        private_fields: PrivateFields,
+    ) -> Result<Vec<Draft>> {
         let orders: Vec<Order> = picks
             .iter()
             .map(|pick| Order {
@@ -96,15 +100,15 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
                 watched: self.watched(pick),
             })
             .collect();
-        let probe = &mut self.bench.probes[self.position];
+        let probe = &mut self.prover.probes[self.position];
         let outcomes = self.reporter.progress("Observing", None, |_| {
-            oracle::complete(self.subject, probe, orders.into_iter(), prying)
+            oracle::complete(self.subject, probe, orders.into_iter(), private_fields)
         })?;
         let (mut drafts, mut checked) = (Vec::new(), Vec::new());
         for (pick, outcome) in picks.into_iter().zip(outcomes) {
             match outcome {
                 Ok(completed) => {
-                    let (features, asserted) = self.gauge().coverage(&completed.case)?;
+                    let (features, asserted) = self.scorer().coverage(&completed.case)?;
                     drafts.push(Draft {
                         pick,
                         completed,
@@ -141,7 +145,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         listed: &mut Features,
     ) -> Option<Test> {
         let Completed { case, masked } = completed;
-        let binary = self.bench.project.crates[self.position].binary();
+        let binary = self.prover.project.crates[self.position].binary();
         let new_goals = features
             .iter()
             .filter(|feature| listed.insert(**feature))
@@ -156,7 +160,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             );
         }
         Some(Test {
-            id: (self.bench.project).free_id(
+            id: (self.prover.project).free_id(
                 suite::id_for(&pick.candidate.case, binary),
                 &self.audit.tests,
             ),
@@ -165,7 +169,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
             binary: binary.map(str::to_owned),
             purpose: pick.purpose.clone().unwrap_or_else(|| {
                 naming::purpose(&case.service, &pick.gain, &|site| {
-                    self.bench.probes[self.position].function_at(site)
+                    self.prover.probes[self.position].function_at(site)
                 })
             }),
             covers,
@@ -205,7 +209,7 @@ impl<'g, 'a: 'g> Grower<'g, 'a> {
         if new.is_empty() {
             return Ok(());
         }
-        for (id, reject) in self.bench.prove(&self.audit.rendered(), &mut new)? {
+        for (id, reject) in self.prover.prove(&self.audit.rendered(), &mut new)? {
             self.findings
                 .replayed
                 .rejects

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::lock;
 
 /// `cargo test` has no time-out, so a caller that no longer gives up would hang it.
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Ready once it is plain that the caller does not give up.
 pub(crate) struct Silence(Arc<(Mutex<State>, Condvar)>);
@@ -29,7 +29,7 @@ impl Silence {
         let shared = Arc::clone(&silence.0);
         let alarm = move || {
             let (state, ended) = &*shared;
-            drop(ended.wait_timeout_while(lock(state), PATIENCE, |state| !state.is_over));
+            drop(ended.wait_timeout_while(lock(state), TIMEOUT, |state| !state.is_over));
             let mut state = lock(state);
             state.is_over = true;
             let waker = state.waker.take();

@@ -39,9 +39,10 @@ pub struct Case {
     milliseconds: u64,
     /// What it ran when it last passed.
     pub services: Vec<String>,
-    /// The digests of its course then.
+    /// The digests of its calls then.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub course: Vec<u16>,
+    #[serde(rename = "course")]
+    pub call_digests: Vec<u16>,
     pub failed: bool,
     /// Tells one build of its program from another.
     build: String,
@@ -74,7 +75,7 @@ impl Case {
         verdict: Verdict,
         duration: Duration,
         build: Option<&str>,
-        (services, course): (Vec<String>, Vec<u16>),
+        (services, call_digests): (Vec<String>, Vec<u16>),
     ) {
         self.milliseconds = duration.as_millis().try_into().unwrap_or(u64::MAX);
         if !matches!(verdict, Verdict::Pass | Verdict::Fail) {
@@ -86,7 +87,7 @@ impl Case {
         self.flips = if flips < FORGOTTEN { 0.0 } else { flips };
         (self.failed, self.build) = (failed, build.unwrap_or_default().to_owned());
         if !failed {
-            (self.services, self.course) = (services, course);
+            (self.services, self.call_digests) = (services, call_digests);
         }
     }
 }
