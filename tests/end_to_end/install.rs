@@ -83,34 +83,37 @@ fn installed_from_a_git_url_with_the_makers_z3_it_works_in_other_crates() {
     );
 }
 
-/// Packaging builds each package from its archive, and so leaves a command that knows no checkout.
+/// The command as it is built from the archives for a registry, where it knows no checkout.
 fn works_from_its_packages(source: &Project, target: &Path, files: [(&str, &str); 2]) {
-    // Cargo keeps what it unpacked for a target directory of the same name, even if the archive is new.
-    let unpacked = Project::new(&[]);
-    let renamed = unpacked.path().join("target");
-    std::os::unix::fs::symlink(target, &renamed).unwrap();
+    // Cargo's own check would build the lower crates again for each one above them.
+    let in_target = format!("--target-dir {}", target.display());
     source.cargo(
-        &format!(
-            "package --workspace --locked --target-dir {}",
-            renamed.display()
-        ),
+        &format!("package --workspace --locked --no-verify {in_target}"),
         0,
     );
-    let project = Project::buildable(&files);
-    let mut config = "[patch.crates-io]\n".to_owned();
-    for name in ["selftest", "selftest-macros"] {
-        let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        unpacked.run(
-            "tar",
-            &format!("xf {}/package/{stem}.crate", target.display()),
-            0,
-        );
+    let (mut unpacked, mut config) = (Project::new(&[]), "[patch.crates-io]\n".to_owned());
+    let ending = format!("-{}.crate", env!("CARGO_PKG_VERSION"));
+    for archive in fs::read_dir(target.join("package")).unwrap().flatten() {
+        let file = archive.file_name().into_string().unwrap();
+        let Some(name) = file.strip_suffix(&ending) else {
+            continue;
+        };
+        unpacked.run("tar", &format!("xf {}", archive.path().display()), 0);
+        let stem = file.trim_end_matches(".crate");
         assert_has(
             &unpacked.read(&format!("{stem}/LICENSE-MIT")),
             "Permission is hereby granted",
         );
-        config += &format!("{name}.path = {:?}\n", unpacked.path().join(stem));
+        if name != "cargo-selftest" {
+            config += &format!("{name}.path = {:?}\n", unpacked.path().join(stem));
+        }
     }
+    unpacked.write(".cargo/config.toml", &config);
+    unpacked.env.clone_from(&source.env);
+    let manifest = format!("cargo-selftest-{}/Cargo.toml", env!("CARGO_PKG_VERSION"));
+    unpacked.cargo(&format!("build --manifest-path {manifest} {in_target}"), 0);
+
+    let project = Project::buildable(&files);
     project.write(".cargo/config.toml", &config);
     project.commit();
     let packaged = target.join("debug/cargo-selftest");

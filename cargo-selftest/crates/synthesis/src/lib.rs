@@ -5,4 +5,6 @@ pub mod rebuild;
 pub mod reduce;
 pub mod search;
 pub mod select;
+#[cfg(test)]
+mod tests;
 pub mod values;

@@ -8,7 +8,7 @@ use selftest::verdict::Mode;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
 use selftest_cases::history::code::Code;
-use selftest_cases::history::runs::{History, VERSION};
+use selftest_cases::history::runs::{self, History, VERSION};
 use selftest_events::Reporter;
 use selftest_host::git::git;
 use selftest_host::workspace::Workspace;
@@ -69,11 +69,11 @@ impl<'a> RunHistory<'a> {
         }
     }
 
-    pub fn past(&self, package: &str) -> Option<&selftest_cases::history::runs::Package> {
+    pub fn past(&self, package: &str) -> Option<&runs::Package> {
         self.history.packages.get(package)
     }
 
-    pub fn of(&mut self, package: &str) -> &mut selftest_cases::history::runs::Package {
+    pub fn of(&mut self, package: &str) -> &mut runs::Package {
         self.history.packages.entry(package.to_owned()).or_default()
     }
 
@@ -82,7 +82,7 @@ impl<'a> RunHistory<'a> {
         format!("{}{case}", if self.is_live { "live " } else { "" })
     }
 
-    pub fn case(&self, package: &str, name: &str) -> Option<&selftest_cases::history::runs::Case> {
+    pub fn case(&self, package: &str, name: &str) -> Option<&runs::Case> {
         self.past(package)?.cases.get(&self.key(name))
     }
 

@@ -8,6 +8,7 @@ use selftest::visit::Visit;
 use selftest_base::exit::Result;
 use selftest_base::ty::last_segment;
 use selftest_cases::history::code::Code;
+use selftest_cases::history::runs;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::Suite;
 use selftest_source::index::mentions::{Mention, Usage};
@@ -70,7 +71,7 @@ impl<'a> Directory<'a> {
         plan: &mut Plan,
         project: &'a Project,
         (code, earlier): (&Code, Option<&BTreeSet<u64>>),
-        past: Option<&selftest_cases::history::runs::Package>,
+        past: Option<&runs::Package>,
     ) -> Result<()> {
         let owner = project
             .cargo
@@ -126,7 +127,7 @@ impl<'a> Directory<'a> {
         &self,
         case: &Found,
         (project, suite): (&Project, &Suite),
-        past: Option<&selftest_cases::history::runs::Case>,
+        past: Option<&runs::Case>,
         services: &[Service],
         is_live: bool,
     ) -> Case {
@@ -177,11 +178,9 @@ impl<'a> Directory<'a> {
             name: case.name.clone(),
             services: all,
             target: test.and_then(|test| position(&test.case.service)),
-            duration: past
-                .map(selftest_cases::history::runs::Case::duration)
-                .unwrap_or_default(),
+            duration: past.map(runs::Case::duration).unwrap_or_default(),
             failed_last_time: past.is_some_and(|past| past.failed),
-            flakiness: past.map_or(0.0, selftest_cases::history::runs::Case::flakiness),
+            flakiness: past.map_or(0.0, runs::Case::flakiness),
         }
     }
 

@@ -5,6 +5,7 @@ pub mod shape;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::discriminant;
 
 use itertools::Itertools;
 
@@ -184,6 +185,30 @@ impl Ty {
             Ty::FnPointer(callable) => Ty::FnPointer(Box::new(callable.rewrite(replace))),
             leaf => leaf.clone(),
         }
+    }
+
+    /// Pairs each parameter or `impl Trait` in this type with what stands in its place in `actual`.
+    pub fn generic_parts<'t>(&'t self, actual: &'t Ty) -> Vec<(&'t Ty, &'t Ty)> {
+        let (own, other) = match (self, actual) {
+            (Ty::Param(_) | Ty::Impl(_), _) => return vec![(self, actual)],
+            (Ty::Path { .. }, Ty::Path { .. }) => (self.type_args(), actual.type_args()),
+            _ if discriminant(self) == discriminant(actual) => (self.parts(), actual.parts()),
+            _ => return Vec::new(),
+        };
+        let pairs = own.into_iter().zip(other);
+        pairs
+            .flat_map(|(own, other)| own.generic_parts(other))
+            .collect()
+    }
+
+    /// Whether `actual` is this type with something in place of each parameter. That is added to `bindings`.
+    pub fn unify(&self, actual: &Ty, bindings: &mut Bindings) -> bool {
+        for (generic, given) in self.generic_parts(actual) {
+            if let Ty::Param(name) = generic {
+                bindings.entry(name.clone()).or_insert(given.clone());
+            }
+        }
+        self.substitute(bindings) == *actual
     }
 
     pub fn substitute(&self, bindings: &Bindings) -> Ty {

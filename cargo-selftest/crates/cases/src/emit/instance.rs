@@ -22,28 +22,6 @@ pub struct Instance {
     pub result: Ty,
 }
 
-/// Pairs each generic part of a declared type with what stood there.
-pub fn unify<'a>(declared: &'a Ty, actual: &'a Ty, pairs: &mut Vec<(&'a Ty, &'a Ty)>) {
-    match (declared, actual) {
-        (Ty::Param(_) | Ty::Impl(_), _) => pairs.push((declared, actual)),
-        (Ty::Path { .. }, Ty::Path { .. }) => {
-            declared
-                .type_args()
-                .into_iter()
-                .zip(actual.type_args())
-                .for_each(|(one, other)| unify(one, other, pairs));
-        }
-        _ if std::mem::discriminant(declared) == std::mem::discriminant(actual) => {
-            declared
-                .parts()
-                .into_iter()
-                .zip(actual.parts())
-                .for_each(|(one, other)| unify(one, other, pairs));
-        }
-        _ => {}
-    }
-}
-
 /// What awaiting the function's result gives, if it returns a future without being `async`.
 pub fn future_output(function: &Function) -> Option<&Ty> {
     let boxed = function
@@ -90,7 +68,7 @@ impl Instance {
             .chain([function.self_ty.as_ref(), Some(&function.result)]);
         for (declared, actual) in declared.zip(params.iter().chain([&self_ty, &result])) {
             if let (Some(declared), Some(actual)) = (declared, actual) {
-                unify(declared, actual, &mut pairs);
+                pairs.extend(declared.generic_parts(actual));
             }
         }
         let seen = pairs
@@ -136,7 +114,7 @@ impl Instance {
         let function = &subject.index.functions[position];
         let mut pairs = Vec::new();
         fit.into_iter()
-            .for_each(|(declared, actual)| unify(declared, actual, &mut pairs));
+            .for_each(|(declared, actual)| pairs.extend(declared.generic_parts(actual)));
         let seen = pairs
             .into_iter()
             .map(|(generic, ty)| (generic.clone(), ty.clone()))

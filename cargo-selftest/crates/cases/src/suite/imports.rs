@@ -1,15 +1,10 @@
 //! Turns the full paths of cases into short names and `use` lines.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
 use selftest_base::ty::{Ty, last_segment};
 
-/// A path, or a literal that may hold something which only looks like one.
-static PATH_OR_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r##"\br#".*?"#|b?"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\[^']+|\\')'|//.*|(?<before>::|\.)?\b(?<path>[a-z_][\w]*(?:::(?:r#)?\w+)+)"##).expect("the pattern is valid")
-});
+use super::tokens::{rewrite_paths, rewrite_texts, up_to_type};
 
 /// What every file can name without a `use`.
 const PRELUDE: [&str; 7] = [
@@ -42,26 +37,9 @@ const TAKEN: [&str; 18] = [
     "Unpin",
 ];
 
-fn rewrite_paths(code: &str, mut rewrite: impl FnMut(&str) -> String) -> String {
-    let replace = |found: &Captures| match found.name("path").filter(|_| {
-        found
-            .name("before")
-            .is_none_or(|before| before.as_str() == ".")
-    }) {
-        Some(path) => format!(
-            "{}{}",
-            found.name("before").map_or("", |before| before.as_str()),
-            rewrite(path.as_str())
-        ),
-        None => found[0].to_owned(),
-    };
-    PATH_OR_LITERAL.replace_all(code, replace).into_owned()
-}
-
 /// With `r#"…"#` for each text whose only escapes are its quotes.
 pub fn with_raw_texts(code: &str) -> String {
-    let raw = |found: &Captures| {
-        let literal = &found[0];
+    rewrite_texts(code, |literal| {
         let text = literal
             .strip_prefix('"')
             .and_then(|rest| rest.strip_suffix('"'))
@@ -72,8 +50,7 @@ pub fn with_raw_texts(code: &str) -> String {
             Some(text) => format!("r#\"{text}\"#"),
             None => literal.to_owned(),
         }
-    };
-    PATH_OR_LITERAL.replace_all(code, raw).into_owned()
+    })
 }
 
 /// The code as another crate must write it.
@@ -94,18 +71,13 @@ pub fn with_path_renamed(code: &str, old: &str, new: &str) -> String {
 
 /// The start of a path that a `use` should name: up to its type, or all of a function of ours.
 fn importable<'a>(path: &'a str, own_root: &str) -> Option<&'a str> {
-    let mut end = 0;
-    for segment in path.split("::") {
-        end += segment.len();
-        if segment.starts_with(char::is_uppercase) {
-            let root = path.split("::").next()?;
-            // `u8::MAX` cannot be imported, and `io::Error` or `selftest::Calls` read better as they are.
-            let stays_long = Ty::plain(root).is_scalar()
-                || root == "selftest"
-                || (segment == "Error" && root != own_root);
-            return (!stays_long).then_some(&path[..end]);
-        }
-        end += 2;
+    let root = path.split("::").next()?;
+    if let Some(ty) = up_to_type(path) {
+        // `u8::MAX` cannot be imported, and `io::Error` or `selftest::Calls` read better as they are.
+        let stays_long = Ty::plain(root).is_scalar()
+            || root == "selftest"
+            || (ty.ends_with("::Error") && root != own_root);
+        return (!stays_long).then_some(ty);
     }
     path.strip_prefix(own_root)
         .is_some_and(|rest| rest.starts_with("::"))

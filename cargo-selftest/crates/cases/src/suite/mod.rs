@@ -14,6 +14,7 @@ pub mod render;
 mod shared;
 pub mod spec;
 mod statements;
+mod tokens;
 
 use std::hash::Hasher;
 

@@ -11,6 +11,7 @@ use selftest_source::index::Function;
 
 use super::Test;
 use super::imports::with_path_renamed;
+use super::tokens::{rewrite_paths, up_to_type};
 use crate::case::{Expect, Expr, Kind};
 use crate::subject::Subject;
 
@@ -106,7 +107,6 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
 
 /// The crate's types that the tests name.
 pub fn types_in(tests: &[Test]) -> BTreeSet<String> {
-    let path = Regex::new(r"crate(?:::[a-z_]\w*)*::[A-Z]\w*").expect("the pattern is valid");
     let steps = tests.iter().flat_map(|test| &test.case.steps);
     let literals = |step: &'_ crate::case::Step| match &step.expect {
         Some(Expect::Equals {
@@ -135,13 +135,18 @@ pub fn types_in(tests: &[Test]) -> BTreeSet<String> {
             .chain(literals(step))
             .chain(spelled(step))
     });
-    texts
-        .flat_map(|text| {
-            path.find_iter(&text)
-                .map(|found| found.as_str().to_owned())
-                .collect::<Vec<_>>()
-        })
-        .collect()
+    let mut types = BTreeSet::new();
+    for text in texts {
+        rewrite_paths(&text, |path| {
+            types.extend(
+                up_to_type(path)
+                    .filter(|_| path.starts_with("crate::"))
+                    .map(str::to_owned),
+            );
+            String::new()
+        });
+    }
+    types
 }
 
 /// The id that a function has after a type is renamed.

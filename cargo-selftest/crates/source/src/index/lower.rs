@@ -396,10 +396,14 @@ impl<'a> Context<'a> {
                 .resolver
                 .nested_context(entry, self.expansions.max(MAX_EXPANSIONS - 4) + 2);
             let mut bindings = Bindings::new();
-            unify(other.self_ty.as_ref()?, owner, &mut bindings).then_some(())?;
+            other
+                .self_ty
+                .as_ref()?
+                .unify(owner, &mut bindings)
+                .then_some(())?;
             let same_args = trait_args(&other)
                 .zip(trait_args(self))
-                .is_some_and(|(pattern, ty)| unify(&pattern, &ty, &mut bindings));
+                .is_some_and(|(pattern, ty)| pattern.unify(&ty, &mut bindings));
             other.expansions = self.expansions + 4;
             Some((!same_args, other.ty(ty).substitute(&bindings)))
         });
@@ -491,13 +495,4 @@ impl<'a> Context<'a> {
             })
             .collect()
     }
-}
-
-/// Whether `ty` is `pattern` with something in place of each parameter.
-fn unify(pattern: &Ty, ty: &Ty, bindings: &mut Bindings) -> bool {
-    if let Ty::Param(name) = pattern {
-        return bindings.entry(name.clone()).or_insert(ty.clone()) == ty;
-    }
-    let mut parts = pattern.parts().into_iter().zip(ty.parts());
-    parts.all(|(pattern, ty)| unify(pattern, ty, bindings)) && pattern.substitute(bindings) == *ty
 }

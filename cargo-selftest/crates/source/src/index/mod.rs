@@ -26,6 +26,7 @@ pub mod parse;
 mod routes;
 pub mod serde_names;
 pub mod survey;
+pub mod template;
 #[cfg(test)]
 mod tests;
 pub mod tree;

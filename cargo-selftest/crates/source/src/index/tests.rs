@@ -14,7 +14,7 @@ fn check(source: &str, view: impl Fn(&Index) -> Vec<String>, expected: &[&str]) 
             has_build_script: true,
         },
     ) {
-        Ok(tree) => view(&super::build(&tree)),
+        Ok(tree) => view(&crate::analysis::index(&tree)),
         Err(error) => vec![error.cause],
     };
     assert_eq!(lines, expected);

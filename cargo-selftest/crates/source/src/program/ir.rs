@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+pub use crate::index::template::Style;
+
 use super::term::{Op, Term};
 use super::types::Type;
 
@@ -190,17 +192,4 @@ pub enum Piece {
         width: Option<usize>,
         precision: Option<usize>,
     },
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Style {
-    pub fill: Option<char>,
-    pub align: Option<char>,
-    pub has_sign: bool,
-    pub is_alternate: bool,
-    pub pads_zeros: bool,
-    pub width: Option<usize>,
-    pub precision: Option<usize>,
-    /// What ends the placeholder: `?`, `x` or nothing.
-    pub kind: String,
 }

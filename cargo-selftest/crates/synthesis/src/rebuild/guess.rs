@@ -62,9 +62,11 @@ pub fn cannot_build(
 impl Draft<'_> {
     /// Something of type `ty`, as much like the value as can be had.
     pub(super) fn guess(&mut self, ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
-        let way = (*value == Value::Opaque).then(|| (ty.clone(), self.guessing, self.inventions));
-        if let Some(culprit) = way.as_ref().and_then(|way| self.dead_ends.get(way)) {
+        let way =
+            (*value == Value::Opaque).then(|| (ty.clone(), typed, self.guessing, self.inventions));
+        if let Some((culprit, inventions)) = way.as_ref().and_then(|way| self.dead_ends.get(way)) {
             self.unbuildable.get_or_insert_with(|| culprit.clone());
+            self.inventions = *inventions;
             return None;
         }
         self.guessing += 1;
@@ -74,7 +76,8 @@ impl Draft<'_> {
         self.guessing -= 1;
         if expr.is_none() {
             let culprit = self.unbuildable.get_or_insert_with(|| ty.clone());
-            self.dead_ends.extend(way.map(|way| (way, culprit.clone())));
+            self.dead_ends
+                .extend(way.map(|way| (way, (culprit.clone(), self.inventions))));
         }
         expr
     }

@@ -5,6 +5,7 @@ use selftest_base::ty::Ty;
 use super::expressions::Lowering;
 use super::{Expr, Format};
 use crate::index::parse::{source_text, string_in};
+use crate::index::template::placeholders;
 
 impl Lowering<'_> {
     /// `args` starts at the template.
@@ -20,9 +21,10 @@ impl Lowering<'_> {
             values.push(self.expr(value));
         }
         let (mut shown, mut next) = (Vec::new(), 0);
-        for (name, spec) in placeholders(&template.unwrap_or_default()) {
+        for placeholder in placeholders(&template.unwrap_or_default()) {
+            let name = placeholder.value;
             // `.*` takes the precision from an argument of its own.
-            next += usize::from(spec.contains(".*"));
+            next += usize::from(placeholder.precision == Some(""));
             let position = if name.is_empty() {
                 next += 1;
                 next - 1
@@ -36,7 +38,7 @@ impl Lowering<'_> {
             } else {
                 continue;
             };
-            shown.push((position, trait_of(spec)));
+            shown.push((position, placeholder.trait_name()));
         }
         Expr::Format(Box::new(Format {
             sink,
@@ -44,36 +46,5 @@ impl Lowering<'_> {
             shown,
             result,
         }))
-    }
-}
-
-/// What stands before and after the colon in each pair of braces.
-pub fn placeholders(mut template: &str) -> Vec<(&str, &str)> {
-    let mut found = Vec::new();
-    while let Some((_, rest)) = template.split_once('{') {
-        template = match (rest.strip_prefix('{'), rest.split_once('}')) {
-            (Some(after_escape), _) => after_escape,
-            (None, Some((inside, rest))) => {
-                let (name, spec) = inside.split_once(':').unwrap_or((inside, ""));
-                found.push((name.trim(), spec.trim()));
-                rest
-            }
-            (None, None) => break,
-        };
-    }
-    found
-}
-
-fn trait_of(spec: &str) -> &'static str {
-    match spec.chars().last() {
-        Some('?') => "Debug",
-        Some('x') => "LowerHex",
-        Some('X') => "UpperHex",
-        Some('o') => "Octal",
-        Some('b') => "Binary",
-        Some('e') => "LowerExp",
-        Some('E') => "UpperExp",
-        Some('p') => "Pointer",
-        _ => "Display",
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use proc_macro2::{TokenStream, TokenTree};
 
 use super::Definitions;
-use super::formats::placeholders;
 use crate::index::parse::{is_punct, words_in};
+use crate::index::template::placeholders;
 
 pub fn names_in(tokens: TokenStream, macros: &Definitions) -> BTreeSet<String> {
     let (mut names, mut unread) = (BTreeSet::new(), vec![tokens]);
@@ -37,11 +37,7 @@ pub fn names_in(tokens: TokenStream, macros: &Definitions) -> BTreeSet<String> {
                 (TokenTree::Group(group), _) => unread.push(group.stream()),
                 (TokenTree::Literal(text), _) => {
                     let text = text.to_string();
-                    names.extend(
-                        placeholders(&text)
-                            .iter()
-                            .map(|(name, _)| (*name).to_owned()),
-                    );
+                    names.extend(placeholders(&text).map(|found| found.value.to_owned()));
                 }
                 (TokenTree::Punct(_), _) => {}
             }

@@ -1,8 +1,9 @@
-//! The template of `format!` and its kin.
+//! The arguments of `format!` and its kin.
 
 use super::Lowering;
 use crate::index::parse::{source_text, string_in};
-use crate::program::ir::{Expr, Kind, Piece, Style};
+use crate::index::template::{self, Segment};
+use crate::program::ir::{Expr, Kind, Piece};
 
 /// The arguments of one template, which grow by those that it captures.
 struct Arguments<'l, 'a> {
@@ -29,23 +30,12 @@ impl Lowering<'_> {
             }
             arguments.values.push(arguments.lowering.expr(arg));
         }
-        let (mut pieces, mut text, mut rest) = (Vec::new(), before.to_owned(), template.as_str());
-        while let Some(at) = rest.find(['{', '}']) {
-            text += &rest[..at];
-            rest = &rest[at..];
-            if rest.starts_with("{{") || rest.starts_with("}}") {
-                text += &rest[..1];
-                rest = &rest[2..];
-                continue;
-            }
-            let (placeholder, tail) = rest[1..].split_once('}')?;
-            pieces.extend([
-                Piece::Text(std::mem::take(&mut text)),
-                arguments.placeholder(placeholder)?,
-            ]);
-            rest = tail;
-        }
-        pieces.push(Piece::Text(text + rest + after));
+        let before = before.replace('{', "{{").replace('}', "}}");
+        let template = format!("{before}{template}{after}");
+        let pieces = template::parse(&template)?
+            .into_iter()
+            .map(|segment| arguments.piece(segment));
+        let pieces = pieces.collect::<Option<_>>()?;
         Some(Kind::Format(arguments.values, pieces))
     }
 }
@@ -69,56 +59,19 @@ impl Arguments<'_, '_> {
         Some(self.values.len() - 1)
     }
 
-    /// Takes a width or a precision off the front: a number, or else the position of an argument.
-    fn count(&mut self, spec: &mut &str) -> Option<(Option<usize>, Option<usize>)> {
-        if let Some(rest) = spec.strip_prefix('*') {
-            *spec = rest;
-            return Some((None, Some(self.position("")?)));
-        }
-        if let Some((name, rest)) = spec.split_once('$').filter(|(name, _)| !name.contains('.')) {
-            *spec = rest;
-            return Some((None, Some(self.position(name)?)));
-        }
-        let (digits, rest) = spec.split_at(
-            spec.find(|c: char| !c.is_ascii_digit())
-                .unwrap_or(spec.len()),
-        );
-        *spec = rest;
-        Some((digits.parse().ok(), None))
-    }
-
-    fn placeholder(&mut self, text: &str) -> Option<Piece> {
-        let (name, mut spec) = text.split_once(':').unwrap_or((text, ""));
-        let mut style = Style::default();
-        if let Some((at, align)) = spec
-            .char_indices()
-            .take(2)
-            .filter(|(_, c)| "<^>".contains(*c))
-            .last()
-        {
-            (style.fill, style.align, spec) =
-                (spec[..at].chars().next(), Some(align), &spec[at + 1..]);
-        }
-        let mut flag = |mark: char| {
-            spec.strip_prefix(mark)
-                .filter(|rest| !rest.starts_with('$'))
-                .map(|rest| spec = rest)
-                .is_some()
+    fn piece(&mut self, segment: Segment) -> Option<Piece> {
+        let placeholder = match segment {
+            Segment::Text(text) => return Some(Piece::Text(text)),
+            Segment::Placeholder(placeholder) => placeholder,
         };
-        (style.has_sign, style.is_alternate, style.pads_zeros) = (flag('+'), flag('#'), flag('0'));
-        let (width, mut precision);
-        (style.width, width) = self.count(&mut spec)?;
-        precision = None;
-        if let Some(rest) = spec.strip_prefix('.') {
-            spec = rest;
-            (style.precision, precision) = self.count(&mut spec)?;
-        }
-        style.kind = spec.trim().to_owned();
+        let mut given = |argument: Option<&str>| {
+            argument.map_or(Some(None), |name| self.position(name).map(Some))
+        };
         Some(Piece::Value {
-            at: self.position(name.trim())?,
-            style,
-            width,
-            precision,
+            width: given(placeholder.width)?,
+            precision: given(placeholder.precision)?,
+            at: self.position(placeholder.value)?,
+            style: placeholder.style,
         })
     }
 }

@@ -46,9 +46,9 @@ pub(super) struct Draft<'a> {
     pub guessing: usize,
     /// The innermost type that could not be built.
     pub unbuildable: Option<Ty>,
-    /// What could not be made up, by `guessing` and `inventions`, with its `unbuildable`. Constructors
-    /// that take one another's types would try each of these thousands of times.
-    pub dead_ends: HashMap<(Ty, usize, usize), Ty>,
+    /// What could not be made up, by `typed`, `guessing` and `inventions`, with the `unbuildable` and `inventions` that it left.
+    /// Constructors that take one another's types would try each of these thousands of times.
+    pub dead_ends: HashMap<(Ty, bool, usize, usize), (Ty, usize)>,
     /// The call being written may keep the references that it is given.
     keeps_references: bool,
     target: &'a Played,

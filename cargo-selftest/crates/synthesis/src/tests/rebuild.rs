@@ -1,0 +1,74 @@
+use selftest_cases::subject::Subject;
+
+use super::{rebuilt, shown};
+
+#[track_caller]
+fn check(source: &str, calls: &[&str], expected: &[&str]) {
+    let candidates = rebuilt(&Subject::of_source(source), calls);
+    assert_eq!(
+        shown(candidates.iter().map(|candidate| &candidate.case)),
+        expected
+    );
+}
+
+#[test]
+fn plain_data_becomes_literals_and_a_repeated_call_one_case() {
+    check(
+        "#[selftest::service] pub fn f(name: &str, sizes: Vec<u8>, limit: Option<i32>) {}",
+        &[
+            r#"f("a\"b", [1, 2], Some(-3))"#,
+            r#"f("a\"b", [1, 2], Some(-3))"#,
+        ],
+        &[r#"f("a\"b", vec![1, 2], Some(-3));"#],
+    );
+}
+
+#[test]
+fn public_fields_are_written_out() {
+    check(
+        "pub struct Line { pub qty: u8 } #[selftest::service] pub fn f(line: Line) {}",
+        &["f(Line { qty: 4 })"],
+        &["f(Line { qty: 4 });"],
+    );
+}
+
+#[test]
+fn an_object_with_private_fields_is_made_by_the_calls_that_made_it() {
+    check(
+        "pub struct Cart { n: u8 }
+        #[selftest::component]
+        impl Cart {
+            pub fn new() -> Cart {}
+            pub fn add(&mut self, n: u8) {}
+            pub fn total(&self) -> u8 {}
+        }",
+        &[
+            "Cart::new() -> Cart { n: 0 }",
+            "Cart::add(Cart { n: 0 }, 2) => Cart { n: 2 }",
+            "Cart::total(Cart { n: 2 }) -> 2",
+        ],
+        &[
+            "Cart::new();",
+            "let mut cart = Cart::new(); cart.add(2);",
+            "let mut cart = Cart::new(); cart.add(2); cart.total();",
+        ],
+    );
+}
+
+#[test]
+fn a_value_that_nothing_makes_gives_no_case() {
+    check(
+        "pub struct Key(u8); #[selftest::service] pub fn f(key: &Key) {}",
+        &["f(Key(1))"],
+        &[],
+    );
+}
+
+#[test]
+fn a_contact_from_a_run_is_disguised() {
+    check(
+        "#[selftest::service] pub fn f(to: &str) {}",
+        &[r#"f("ada@mail.org")"#],
+        &[r#"f("person1@example.com");"#],
+    );
+}
