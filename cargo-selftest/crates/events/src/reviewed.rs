@@ -1,12 +1,13 @@
 //! What `review`, `compare` and `history` say. The JSON form of these is a public interface.
 
 use clap_cargo::style::{ERROR, GOOD, HEADER, WARN};
-use itertools::Itertools;
 use selftest_base::text::plural;
 use selftest_cases::case::Standing;
 use selftest_cases::history::results::{Change, Totals};
 use selftest_cases::implementations::Difference;
 use serde::Serialize;
+
+use crate::terminal::{headed, indented};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -49,43 +50,83 @@ pub fn short_number(number: f64) -> String {
     }
 }
 
+fn render_difference(difference: &Difference) -> String {
+    let Difference {
+        test,
+        result,
+        standing,
+        expected,
+        actual,
+        at_fault,
+    } = difference;
+    let width = actual
+        .iter()
+        .map(|actual| actual.implementation.chars().count())
+        .fold("expected".len(), usize::max);
+    let mut lines = vec![
+        result.clone(),
+        format!("{:>width$}: {expected} ({standing})", "expected"),
+    ];
+    for actual in actual {
+        let style = if actual.differs { ERROR } else { GOOD };
+        let mark = if at_fault.contains(&actual.implementation) {
+            "  <- at fault"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "{style}{:>width$}: {}{mark}{style:#}",
+            actual.implementation, actual.value
+        ));
+    }
+    lines.extend(
+        at_fault
+            .is_empty()
+            .then(|| "nobody has confirmed this result, so either may be right".to_owned()),
+    );
+    headed(ERROR, "Differs", test) + &indented(lines)
+}
+
+fn render_change(change: &Change) -> String {
+    let Change {
+        test,
+        before,
+        after,
+        results,
+        output,
+    } = change;
+    let (style, verb) = match (before.as_deref(), after.as_deref()) {
+        (None, _) => (HEADER, "Added"),
+        (_, None) => (WARN, "Not run"),
+        (before, after) if before == after => (WARN, "Changed"),
+        (_, Some("pass")) => (HEADER, "Fixed"),
+        _ => (ERROR, "Broken"),
+    };
+    let values = results.iter().map(|result| {
+        let distance = result.distance.map_or(String::new(), |distance| {
+            format!(" (by {})", short_number(distance))
+        });
+        format!(
+            "{}: {} -> {}{distance}",
+            result.result, result.before, result.after
+        )
+    });
+    let lines = values.chain(
+        output
+            .iter()
+            .flat_map(|output| output.lines().map(str::to_owned)),
+    );
+    let verdict = after
+        .as_ref()
+        .filter(|verdict| before.is_none() && *verdict != "pass");
+    let verdict = verdict.map_or(String::new(), |verdict| format!(" ({verdict})"));
+    headed(style, verb, format!("{test}{verdict}")) + &indented(lines)
+}
+
 impl Reviewed {
     pub fn render(&self, is_quiet: bool) -> Option<String> {
         Some(match self {
-            Reviewed::Difference(Difference {
-                test,
-                result,
-                standing,
-                expected,
-                actual,
-                at_fault,
-            }) => {
-                let width = actual
-                    .iter()
-                    .map(|actual| actual.implementation.chars().count())
-                    .fold("expected".len(), usize::max);
-                let mut lines = vec![
-                    format!("{ERROR}{:>12}{ERROR:#} {test}", "Differs"),
-                    result.clone(),
-                    format!("{:>width$}: {expected} ({standing})", "expected"),
-                ];
-                for actual in actual {
-                    let style = if actual.differs { ERROR } else { GOOD };
-                    let mark = if at_fault.contains(&actual.implementation) {
-                        "  <- at fault"
-                    } else {
-                        ""
-                    };
-                    lines.push(format!(
-                        "{style}{:>width$}: {}{mark}{style:#}",
-                        actual.implementation, actual.value
-                    ));
-                }
-                lines.extend(at_fault.is_empty().then(|| {
-                    "nobody has confirmed this result, so either may be right".to_owned()
-                }));
-                lines.join(&format!("\n{:13}", ""))
-            }
+            Reviewed::Difference(difference) => render_difference(difference),
             Reviewed::Implementation {
                 implementation,
                 passed,
@@ -104,16 +145,15 @@ impl Reviewed {
                 } else {
                     String::new()
                 };
-                format!(
-                    "{style}{verb:>12}{style:#} {implementation}: {passed} passed, {failed} failed{skipped}"
-                )
+                let text = format!("{implementation}: {passed} passed, {failed} failed{skipped}");
+                headed(style, verb, text)
             }
             Reviewed::Serving { url } => format!(
                 "{HEADER}{:>12}{HEADER:#} {url}\n{:13}Whoever has this address can run code as you. Ctrl-C stops it.",
                 "Serving", ""
             ),
             Reviewed::Unconfirmed { test, standing } => {
-                format!("{WARN}{:>12}{WARN:#} {test}: {standing}", "Unconfirmed")
+                headed(WARN, "Unconfirmed", format!("{test}: {standing}"))
             }
             Reviewed::Version(Totals {
                 implementation,
@@ -126,47 +166,11 @@ impl Reviewed {
                 let error = largest_error.map_or(String::new(), |error| {
                     format!(", largest error {}", short_number(error))
                 });
-                format!(
-                    "{HEADER}{version:>12}{HEADER:#} {implementation}, {date}: {passed} passed, {failed} failed{error}"
-                )
+                let text =
+                    format!("{implementation}, {date}: {passed} passed, {failed} failed{error}");
+                headed(HEADER, version, text)
             }
-            Reviewed::Change(Change {
-                test,
-                before,
-                after,
-                results,
-                output,
-            }) => {
-                let (style, verb) = match (before.as_deref(), after.as_deref()) {
-                    (None, _) => (HEADER, "Added"),
-                    (_, None) => (WARN, "Not run"),
-                    (before, after) if before == after => (WARN, "Changed"),
-                    (_, Some("pass")) => (HEADER, "Fixed"),
-                    _ => (ERROR, "Broken"),
-                };
-                let values = results.iter().map(|result| {
-                    let distance = result.distance.map_or(String::new(), |distance| {
-                        format!(" (by {})", short_number(distance))
-                    });
-                    format!(
-                        "{}: {} -> {}{distance}",
-                        result.result, result.before, result.after
-                    )
-                });
-                let lines = values.chain(
-                    output
-                        .iter()
-                        .flat_map(|output| output.lines().map(str::to_owned)),
-                );
-                let verdict = after
-                    .as_ref()
-                    .filter(|verdict| before.is_none() && *verdict != "pass");
-                let verdict = verdict.map_or(String::new(), |verdict| format!(" ({verdict})"));
-                format!(
-                    "{style}{verb:>12}{style:#} {test}{verdict}{}",
-                    lines.map(|line| format!("\n{:13}{line}", "")).join("")
-                )
-            }
+            Reviewed::Change(change) => render_change(change),
             _ if is_quiet => return None,
             Reviewed::Implementation { .. } | Reviewed::Skipped { .. } => return None,
         })

@@ -1,5 +1,7 @@
 //! Events as cargo would word and colour them.
 
+use std::fmt::Display;
+
 use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
 use selftest::verdict::Verdict;
 use selftest_base::text::plural;
@@ -43,11 +45,33 @@ pub fn difference(expected: &str, actual: &str) -> String {
     )
 }
 
+/// A line that starts with a verb in the margin, as cargo's do.
+pub(crate) fn headed(style: impl Display, verb: &str, text: impl Display) -> String {
+    format!("{style}{verb:>12}{style:#} {text}")
+}
+
+/// Further lines, each aligned with the text of a [`headed`] one.
+pub(crate) fn indented(lines: impl IntoIterator<Item = impl Display>) -> String {
+    lines
+        .into_iter()
+        .map(|line| format!("\n{:13}{line}", ""))
+        .collect()
+}
+
 pub fn render(event: &Event, output: &Output) -> Option<String> {
-    let with_help = |help: &str| format!("\n  {NOTE}help{NOTE:#}: {help}");
+    match event {
+        Event::Reviewed(event) => event.render(output.quiet),
+        Event::Contracted(event) => event.render(output.quiet),
+        _ if output.quiet => problem(event),
+        _ => problem(event).or_else(|| remark(event)),
+    }
+}
+
+/// Words an event that is shown even under `--quiet`.
+fn problem(event: &Event) -> Option<String> {
     Some(match event {
         Event::Error { message, help } => {
-            format!("{ERROR}error{ERROR:#}: {message}{}", with_help(help))
+            format!("{ERROR}error{ERROR:#}: {message}\n  {}", help_line(help))
         }
         Event::Changed {
             test,
@@ -82,32 +106,9 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
                 (_, true) => "Changed",
                 _ => "Failed",
             };
-            let lines: String = message
-                .lines()
-                .map(|line| format!("\n{:13}{line}", ""))
-                .collect();
-            format!("{ERROR}{label:>12}{ERROR:#} {test}{lines}")
+            headed(ERROR, label, test) + &indented(message.lines())
         }
-        Event::Violation(Violation {
-            service,
-            caller,
-            invariant,
-            detail,
-            call,
-            calls,
-        }) => {
-            let model = invariant
-                .as_ref()
-                .map_or("its order of calls".to_owned(), |text| format!("`{text}`"));
-            let context = caller
-                .as_ref()
-                .map_or(String::new(), |caller| format!(" when called by {caller}"));
-            let calls = plural(*calls, "call");
-            format!(
-                "{WARN}{:>12}{WARN:#} {service}{context}: {model}, in {calls}\n{:13}{detail}\n{:13}{call}",
-                "Broken", "", ""
-            )
-        }
+        Event::Violation(violation) => broken(violation),
         Event::Finding {
             service,
             services,
@@ -117,69 +118,48 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             new,
             ..
         } => {
-            let (style, verb) = if *new {
-                (WARN, "Finding")
-            } else {
-                (WARN, "Known")
-            };
+            let verb = if *new { "Finding" } else { "Known" };
             let values = witness
                 .iter()
                 .filter(|_| calls.is_empty())
                 .map(|(name, value)| format!("{name} = {value}"));
-            let lines: String = values
-                .chain(calls.iter().cloned())
-                .chain(
-                    (services.len() > 1).then(|| format!("reached from {}", services.join(", "))),
-                )
-                .map(|line| format!("\n{:13}{line}", ""))
-                .collect();
-            format!("{style}{verb:>12}{style:#} {service}: {message}{lines}")
+            let callers =
+                (services.len() > 1).then(|| format!("reached from {}", services.join(", ")));
+            let lines = values.chain(calls.iter().cloned()).chain(callers);
+            headed(WARN, verb, format!("{service}: {message}")) + &indented(lines)
         }
-        Event::Stale { test, reason } => {
-            format!("{ERROR}{:>12}{ERROR:#} {test}: {reason}", "Stale")
-        }
+        Event::Stale { test, reason } => headed(ERROR, "Stale", format!("{test}: {reason}")),
         Event::Case(case) if case.verdict() >= Some(Verdict::Error) => {
-            format!("{ERROR}{:>12}{ERROR:#} {case}", case.label())
+            headed(ERROR, case.label(), case)
         }
-        Event::Blame(blame) => format!("{ERROR}{:>12}{ERROR:#} {blame}", "Blamed"),
-        Event::Suspect(suspect) if suspect.is_notable() => {
-            format!("{ERROR}{:>12}{ERROR:#} {suspect}", "Suspect")
-        }
-        Event::Reviewed(event) => return event.render(output.quiet),
-        Event::Contracted(event) => return event.render(output.quiet),
-        _ if output.quiet => return None,
+        Event::Blame(blame) => headed(ERROR, "Blamed", blame),
+        Event::Suspect(suspect) if suspect.is_notable() => headed(ERROR, "Suspect", suspect),
+        _ => return None,
+    })
+}
+
+/// Words an event that `--quiet` hides.
+fn remark(event: &Event) -> Option<String> {
+    Some(match event {
         Event::Case(case) => {
             let style = if case.verdict() == Some(Verdict::Pass) {
                 HEADER
             } else {
                 WARN
             };
-            format!("{style}{:>12}{style:#} {case}", case.label())
+            headed(style, case.label(), case)
         }
-        Event::Status { verb, message } => format!("{HEADER}{verb:>12}{HEADER:#} {message}"),
+        Event::Status { verb, message } => headed(HEADER, verb, message),
         Event::Note { message } => format!("{NOTE}note{NOTE:#}: {message}"),
         Event::Warning { message, help } => {
-            format!("{WARN}warning{WARN:#}: {message}{}", with_help(help))
+            format!("{WARN}warning{WARN:#}: {message}\n  {}", help_line(help))
         }
         Event::Untested {
             service,
             reason,
             help,
             ..
-        } if help.is_empty() => {
-            format!("{WARN}{:>12}{WARN:#} {service}: {reason}", "Untested")
-        }
-        Event::Untested {
-            service,
-            reason,
-            help,
-            ..
-        } => {
-            format!(
-                "{WARN}{:>12}{WARN:#} {service}: {reason}\n{:13}{NOTE}help{NOTE:#}: {help}",
-                "Untested", ""
-            )
-        }
+        } => headed(WARN, "Untested", format!("{service}: {reason}")) + &help_below(help),
         Event::Io(IoPlace {
             file,
             line,
@@ -189,15 +169,8 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             help,
             ..
         }) => {
-            let place = format!(
-                "{WARN}{:>12}{WARN:#} {file}:{line} `{function}` {} (`{call}`)",
-                "I/O",
-                kind.doing()
-            );
-            match help.is_empty() {
-                true => place,
-                false => format!("{place}\n{:13}{NOTE}help{NOTE:#}: {help}", ""),
-            }
+            let place = format!("{file}:{line} `{function}` {} (`{call}`)", kind.doing());
+            headed(WARN, "I/O", place) + &help_below(help)
         }
         Event::Scaffold {
             type_name,
@@ -210,39 +183,72 @@ pub fn render(event: &Event, output: &Output) -> Option<String> {
             } else {
                 ", commented out for you to fill in"
             };
-            format!(
-                "{HEADER}{:>12}{HEADER:#} {file}:{line} a fixture for `{type_name}`{state}",
-                "Scaffolded"
-            )
+            let text = format!("{file}:{line} a fixture for `{type_name}`{state}");
+            headed(HEADER, "Scaffolded", text)
         }
         Event::Masked { test, expression } => {
-            format!(
-                "{WARN}{:>12}{WARN:#} {expression} in {test}: it varies from run to run",
-                "Masked"
-            )
+            let text = format!("{expression} in {test}: it varies from run to run");
+            headed(WARN, "Masked", text)
         }
         Event::Capped {
             service,
             criterion,
             most,
-        } => format!(
-            "{WARN}{:>12}{WARN:#} {service}: `{criterion}` has more than {most} goals, and is held to the simplest {most}",
-            "Capped"
-        ),
+        } => {
+            let text = format!(
+                "{service}: `{criterion}` has more than {most} goals, and is held to the simplest {most}"
+            );
+            headed(WARN, "Capped", text)
+        }
         Event::Edited { since, services } => {
             let (named, others) = services.split_at(services.len().min(NAMED_EDITS));
             let more = (!others.is_empty()).then(|| format!(" and {} more", others.len()));
-            format!(
-                "{HEADER}{:>12}{HEADER:#} since {since}: {}{}",
-                "Edited",
-                named.join(", "),
-                more.unwrap_or_default()
-            )
+            let edited = named.join(", ") + &more.unwrap_or_default();
+            headed(HEADER, "Edited", format!("since {since}: {edited}"))
         }
-        Event::Suspect(_)
+        // These are listed so that a new event cannot go unworded by mistake.
+        Event::Error { .. }
+        | Event::Changed { .. }
+        | Event::Reference { .. }
+        | Event::Violation(_)
+        | Event::Finding { .. }
+        | Event::Stale { .. }
+        | Event::Blame(_)
+        | Event::Reviewed(_)
+        | Event::Contracted(_)
+        | Event::Suspect(_)
         | Event::NotRun(_)
         | Event::Summary { .. }
         | Event::Shown(_)
         | Event::Explored(_) => return None,
     })
+}
+
+fn broken(violation: &Violation) -> String {
+    let Violation {
+        service,
+        caller,
+        invariant,
+        detail,
+        call,
+        calls,
+    } = violation;
+    let model = invariant
+        .as_ref()
+        .map_or("its order of calls".to_owned(), |text| format!("`{text}`"));
+    let context = caller
+        .as_ref()
+        .map_or(String::new(), |caller| format!(" when called by {caller}"));
+    let calls = plural(*calls, "call");
+    let text = format!("{service}{context}: {model}, in {calls}");
+    headed(WARN, "Broken", text) + &indented([detail, call])
+}
+
+fn help_line(help: &str) -> String {
+    format!("{NOTE}help{NOTE:#}: {help}")
+}
+
+/// Empty if there is no help to give.
+fn help_below(help: &str) -> String {
+    indented((!help.is_empty()).then(|| help_line(help)))
 }
