@@ -31,23 +31,14 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
         Value::Opaque | Value::Capped => None,
         other => Some(Expr::text(&other.to_string())),
     };
-    let string = || {
-        if let Value::Str(text) = view {
-            Some(Expr::text(text))
-        } else {
-            None
-        }
-    };
-    let new = |argument: Expr| argument.wrapped(&format!("{path}::new($0)"));
-    let from = |argument: Expr| argument.wrapped(&format!("{path}::from($0)"));
     if let Ty::Ref { mutable, target } = ty {
-        return string()
+        return string(view)
             .filter(|_| {
                 !mutable
                     && !target.is_ref()
                     && ["std::path::Path", "std::ffi::OsStr"].contains(&path)
             })
-            .map(new);
+            .map(|text| text.wrapped(&format!("{path}::new($0)")));
     }
     let own_name = path.replacen("crate", &subject.index.crate_name, 1);
     if let Some(template) = subject
@@ -58,46 +49,7 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
         return Some(text()?.wrapped(&template.replace("{}", "$0")));
     }
     match (root, name) {
-        ("std", "Duration") => duration(view),
-        ("std", "SystemTime") => Some(duration(view)?.wrapped("std::time::UNIX_EPOCH + $0")),
-        ("std", "PathBuf" | "OsString") | ("camino", "Utf8PathBuf") => string().map(from),
-        ("std", "CString") => Some(string()?.wrapped("std::ffi::CString::new($0).unwrap()")),
-        ("std", "PhantomData" | "PhantomPinned") => Some(Expr::form(path, [])),
-        ("std", "DefaultHasher" | "RandomState") => Some(Expr::form(format!("{path}::new()"), [])),
-        ("std", "Error") if path == "std::fmt::Error" => Some(Expr::form(path, [])),
-        ("std", "Wrapping" | "Saturating" | "Reverse") => Some(
-            inner(first?, field(view, "0").unwrap_or(view), true)?.wrapped(&format!("{path}($0)")),
-        ),
-        ("std", _) if name.starts_with("NonZero") => {
-            let integer = first
-                .cloned()
-                .unwrap_or_else(|| Ty::plain(&name["NonZero".len()..].to_lowercase()));
-            Some(new(inner(&integer, view, true)?).wrapped("$0.unwrap()"))
-        }
-        ("std", "Cell" | "RefCell" | "Mutex" | "RwLock") => Some(new(inner(
-            first?,
-            field(view, "value").or(field(view, "data"))?,
-            true,
-        )?)),
-        ("std", _) if name.starts_with("Atomic") => {
-            let integer = first
-                .cloned()
-                .unwrap_or_else(|| Ty::plain(&name["Atomic".len()..].to_lowercase()));
-            Some(new(inner(&integer, view, true)?))
-        }
-        ("std", "Cursor") => {
-            let cursor = new(inner(first?, field(view, "inner")?, true)?);
-            match field(view, "pos")? {
-                Value::Int(0) => Some(cursor),
-                position => {
-                    let position = inner(&Ty::plain("u64"), position, false)?;
-                    Some(Expr::form(
-                        "{ let mut cursor = $0; cursor.set_position($1); cursor }",
-                        [cursor, position],
-                    ))
-                }
-            }
-        }
+        ("std", _) if !path.starts_with("std::net::") => standard(path, first, view, inner),
         ("bytes", "Bytes" | "BytesMut") => {
             let bytes = Expr::Data {
                 value: bytes(view)?,
@@ -107,9 +59,10 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
             Some(if name == "Bytes" {
                 bytes.wrapped("bytes::Bytes::from_static($0)")
             } else {
-                from(bytes)
+                bytes.wrapped(&format!("{path}::from($0)"))
             })
         }
+        ("camino", "Utf8PathBuf") => Some(string(view)?.wrapped(&format!("{path}::from($0)"))),
         ("url", "Url") => Some(Expr::text(&url(view)?).wrapped("url::Url::parse($0).unwrap()")),
         ("time", "Date" | "Time" | "PrimitiveDateTime" | "OffsetDateTime") => {
             date_and_time(name, &view.to_string())
@@ -138,6 +91,61 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
                 .filter(|_| !matches!(view, Value::Record { fields, .. } if !fields.is_empty()))?
                 .wrapped(&format!("$0.parse::<{ty}>().unwrap()")),
         ),
+        _ => None,
+    }
+}
+
+fn string(view: &Value) -> Option<Expr> {
+    if let Value::Str(text) = view {
+        Some(Expr::text(text))
+    } else {
+        None
+    }
+}
+
+/// A type of the standard library. `first` is its first type argument.
+fn standard(path: &str, first: Option<&Ty>, view: &Value, inner: &mut Inner) -> Option<Expr> {
+    let name = last_segment(path);
+    let new = |argument: Expr| argument.wrapped(&format!("{path}::new($0)"));
+    let from = |argument: Expr| argument.wrapped(&format!("{path}::from($0)"));
+    let integer_after = |prefix: &str| {
+        first
+            .cloned()
+            .unwrap_or_else(|| Ty::plain(&name[prefix.len()..].to_lowercase()))
+    };
+    match name {
+        "Duration" => duration(view),
+        "SystemTime" => Some(duration(view)?.wrapped("std::time::UNIX_EPOCH + $0")),
+        "PathBuf" | "OsString" => string(view).map(from),
+        "CString" => Some(string(view)?.wrapped("std::ffi::CString::new($0).unwrap()")),
+        "PhantomData" | "PhantomPinned" => Some(Expr::form(path, [])),
+        "DefaultHasher" | "RandomState" => Some(Expr::form(format!("{path}::new()"), [])),
+        "Error" if path == "std::fmt::Error" => Some(Expr::form(path, [])),
+        "Wrapping" | "Saturating" | "Reverse" => Some(
+            inner(first?, field(view, "0").unwrap_or(view), true)?.wrapped(&format!("{path}($0)")),
+        ),
+        _ if name.starts_with("NonZero") => {
+            Some(new(inner(&integer_after("NonZero"), view, true)?).wrapped("$0.unwrap()"))
+        }
+        "Cell" | "RefCell" | "Mutex" | "RwLock" => Some(new(inner(
+            first?,
+            field(view, "value").or(field(view, "data"))?,
+            true,
+        )?)),
+        _ if name.starts_with("Atomic") => Some(new(inner(&integer_after("Atomic"), view, true)?)),
+        "Cursor" => {
+            let cursor = new(inner(first?, field(view, "inner")?, true)?);
+            match field(view, "pos")? {
+                Value::Int(0) => Some(cursor),
+                position => {
+                    let position = inner(&Ty::plain("u64"), position, false)?;
+                    Some(Expr::form(
+                        "{ let mut cursor = $0; cursor.set_position($1); cursor }",
+                        [cursor, position],
+                    ))
+                }
+            }
+        }
         _ => None,
     }
 }

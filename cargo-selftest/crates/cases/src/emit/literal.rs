@@ -237,7 +237,6 @@ fn collection(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<
 fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Expr> {
     let (path, args) = (ty.path()?, ty.type_args());
     let first = args.first().copied();
-    let vector = |element: &Ty| Ty::named(VEC, [element.clone()]);
     let text = || -> Option<Expr> {
         let characters = items(value.content())?.into_iter().map(|item| match item {
             Value::Char(c) => Some(c),
@@ -262,57 +261,8 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
         | "std::ops::ControlFlow"
         | "std::task::Poll"
         | "std::cmp::Ordering"
-        | "std::io::ErrorKind" => {
-            let Value::Record { name, fields } = value.content() else {
-                return None;
-            };
-            let is_prelude = [OPTION, RESULT].contains(&path);
-            let arguments = if typed && !args.is_empty() && (path != OPTION || fields.is_empty()) {
-                format!("::<{}>", args.iter().join(", "))
-            } else {
-                String::new()
-            };
-            let variant = format!(
-                "{}{name}{arguments}",
-                if is_prelude {
-                    String::new()
-                } else {
-                    format!("{path}::")
-                }
-            );
-            let payload = args
-                .get(usize::from(name == "Err" || name == "Continue"))
-                .copied();
-            match fields.as_slice() {
-                _ if !name.chars().all(char::is_alphanumeric) => None,
-                [] => Some(Expr::form(variant, [])),
-                [(_, value)] => Some(
-                    inner(payload?, value, typed && arguments.is_empty())?
-                        .wrapped(&format!("{variant}($0)")),
-                ),
-                _ => None,
-            }
-        }
-        BOX | RC | ARC => Some(match first? {
-            target if target.is("str") => inner(&Ty::text(), value, true)?
-                .wrapped(&format!("{}::from($0)", type_as_prefix(ty))),
-            Ty::Slice(element) => inner(&vector(element), value, true)?
-                .wrapped(&format!("{}::from($0)", type_as_prefix(ty))),
-            target => match inner(target, value, typed)? {
-                // A fixture gave it in a box already.
-                Expr::Form(mut form) if form.rust == "*$0" => {
-                    form.args.remove(0).wrapped(&if path == BOX {
-                        "$0".to_owned()
-                    } else {
-                        format!("{}::from($0)", type_as_prefix(ty))
-                    })
-                }
-                expr if typed && matches!(target, Ty::Dyn(_)) => {
-                    expr.wrapped(&format!("{path}::new($0) as {ty}"))
-                }
-                expr => expr.wrapped(&format!("{path}::new($0)")),
-            },
-        }),
+        | "std::io::ErrorKind" => standard_variant(ty, value, typed, inner),
+        BOX | RC | ARC => pointer(ty, value, typed, inner),
         "std::future::Ready" => Some(inner(first?, value, true)?.wrapped("std::future::ready($0)")),
         COW => Some(
             inner(&first?.clone().borrowed(false), value, true)?
@@ -337,6 +287,66 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
         "std::str::Bytes" => Some(text()?.wrapped("$0.bytes()")),
         _ => None,
     }
+}
+
+fn vector(element: &Ty) -> Ty {
+    Ty::named(VEC, [element.clone()])
+}
+
+/// A variant of one of the standard library's enums.
+fn standard_variant(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Expr> {
+    let (path, args) = (ty.path()?, ty.type_args());
+    let Value::Record { name, fields } = value.content() else {
+        return None;
+    };
+    let is_prelude = [OPTION, RESULT].contains(&path);
+    let arguments = if typed && !args.is_empty() && (path != OPTION || fields.is_empty()) {
+        format!("::<{}>", args.iter().join(", "))
+    } else {
+        String::new()
+    };
+    let variant = format!(
+        "{}{name}{arguments}",
+        if is_prelude {
+            String::new()
+        } else {
+            format!("{path}::")
+        }
+    );
+    let payload = args
+        .get(usize::from(name == "Err" || name == "Continue"))
+        .copied();
+    match fields.as_slice() {
+        _ if !name.chars().all(char::is_alphanumeric) => None,
+        [] => Some(Expr::form(variant, [])),
+        [(_, value)] => Some(
+            inner(payload?, value, typed && arguments.is_empty())?
+                .wrapped(&format!("{variant}($0)")),
+        ),
+        _ => None,
+    }
+}
+
+/// A `Box`, an `Rc` or an `Arc`.
+fn pointer(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Expr> {
+    let path = ty.path()?;
+    let from = || format!("{}::from($0)", type_as_prefix(ty));
+    Some(match *ty.type_args().first()? {
+        target if target.is("str") => inner(&Ty::text(), value, true)?.wrapped(&from()),
+        Ty::Slice(element) => inner(&vector(element), value, true)?.wrapped(&from()),
+        target => match inner(target, value, typed)? {
+            // A fixture gave it in a box already.
+            Expr::Form(mut form) if form.rust == "*$0" => {
+                form.args
+                    .remove(0)
+                    .wrapped(&if path == BOX { "$0".to_owned() } else { from() })
+            }
+            expr if typed && matches!(target, Ty::Dyn(_)) => {
+                expr.wrapped(&format!("{path}::new($0) as {ty}"))
+            }
+            expr => expr.wrapped(&format!("{path}::new($0)")),
+        },
+    })
 }
 
 /// A struct or an enum whose fields a test can all see.

@@ -161,30 +161,9 @@ impl Editor<'_> {
         before: &[&Operation],
         old: Option<&Test>,
     ) -> Checked<Test> {
-        let mistake = |cause: &str, help: &str| {
-            Mistake::new(
-                operation.line,
-                format!("`{}` {cause}", operation.name),
-                help,
-            )
-        };
+        let mistake = |cause: &str, help: &str| mistake_in(operation, cause, help);
         let generated = operation.generated.as_ref();
-        let service = match generated {
-            Some(generated) => Some(generated.service.clone()),
-            None => {
-                let (case, _) = self.case(
-                    subject,
-                    (!subject.linkable).then(Vec::new),
-                    operation,
-                    before,
-                )?;
-                let target = case.steps.iter().rfind(|step| step.part == Part::Target);
-                target
-                    .and_then(|step| step.expr.calls().next_back())
-                    .map(str::to_owned)
-            }
-        };
-        let service = service.ok_or_else(|| mistake("calls nothing of the crate", "add a call"))?;
+        let service = self.service_of(subject, operation, before)?;
         let function = subject.function(&service).ok_or_else(|| {
             mistake(
                 &format!("is about `{service}`, which the crate lacks"),
@@ -210,53 +189,19 @@ impl Editor<'_> {
             ));
         }
         let standing = generated.map_or(Standing::Specified, |generated| generated.standing);
-        let old_steps = old.map(|old| {
-            old.case.steps[old.filing.inherited..]
-                .iter()
-                .map(move |step| (step, old.standing_of(step)))
-        });
-        for (step, (was, had)) in case.steps[inherited..]
-            .iter_mut()
-            .zip(old_steps.into_iter().flatten())
-        {
-            // A value that a person has typed over is no longer the code's.
-            if step.expr == was.expr
-                && step.expect.is_some()
-                && step.expect != was.expect
-                && step.standing == Some(had)
-                && operation.revision != Some(operation.digest())
-            {
-                step.standing = Some(Standing::Specified);
-            }
+        if let Some(old) = old {
+            specify_edited_values(&mut case.steps[inherited..], old, operation);
         }
         case.steps
             .iter_mut()
             .for_each(|step| _ = step.standing.take_if(|own| *own == standing));
-        let mut name = if generated.is_some() {
-            operation.name.clone()
-        } else {
-            suite::stem(&operation.name)
-        };
-        // A test would hide the function that it calls.
-        if generated.is_none()
-            && subject
-                .index
-                .functions
-                .iter()
-                .any(|function| function.name == name && function.self_ty.is_none())
-        {
-            name += "_works";
-        }
-        let kept_name = old
-            .filter(|old| old.filing.title.as_ref() == Some(&operation.name))
-            .map(|old| old.name.clone());
         let test = Test {
             id: old
                 .map(|old| &old.id)
                 .or(operation.id.as_ref())
                 .cloned()
                 .unwrap_or_else(|| digest(&name_key(&operation.name))),
-            name: kept_name.unwrap_or(name),
+            name: test_name(subject, operation, old),
             binary: binary.map(str::to_owned),
             purpose: operation
                 .purpose
@@ -304,4 +249,72 @@ impl Editor<'_> {
         }
         descriptor::flaw(&test).map_or(Ok(test), |flaw| Err(mistake(flaw, "correct it")))
     }
+
+    /// The service that an operation tests. For a written one, that is its last call of the crate.
+    fn service_of(
+        &self,
+        subject: &Subject,
+        operation: &Operation,
+        before: &[&Operation],
+    ) -> Checked<String> {
+        let service = match &operation.generated {
+            Some(generated) => Some(generated.service.clone()),
+            None => {
+                let (case, _) = self.case(
+                    subject,
+                    (!subject.linkable).then(Vec::new),
+                    operation,
+                    before,
+                )?;
+                let target = case.steps.iter().rfind(|step| step.part == Part::Target);
+                target
+                    .and_then(|step| step.expr.calls().next_back())
+                    .map(str::to_owned)
+            }
+        };
+        service.ok_or_else(|| mistake_in(operation, "calls nothing of the crate", "add a call"))
+    }
+}
+
+fn mistake_in(operation: &Operation, cause: &str, help: &str) -> Mistake {
+    Mistake::new(
+        operation.line,
+        format!("`{}` {cause}", operation.name),
+        help,
+    )
+}
+
+/// A value that a person has typed over is no longer the code's, so it counts as specified.
+fn specify_edited_values(steps: &mut [Step], old: &Test, operation: &Operation) {
+    for (step, was) in steps
+        .iter_mut()
+        .zip(&old.case.steps[old.filing.inherited..])
+    {
+        if step.expr == was.expr
+            && step.expect.is_some()
+            && step.expect != was.expect
+            && step.standing == Some(old.standing_of(was))
+            && operation.revision != Some(operation.digest())
+        {
+            step.standing = Some(Standing::Specified);
+        }
+    }
+}
+
+/// A test keeps its name for as long as its operation keeps its title.
+fn test_name(subject: &Subject, operation: &Operation, old: Option<&Test>) -> String {
+    if let Some(old) = old.filter(|old| old.filing.title.as_ref() == Some(&operation.name)) {
+        return old.name.clone();
+    }
+    if operation.generated.is_some() {
+        return operation.name.clone();
+    }
+    let name = suite::stem(&operation.name);
+    // A test with the name of a free function would hide that function from itself.
+    let is_taken = subject
+        .index
+        .functions
+        .iter()
+        .any(|function| function.name == name && function.self_ty.is_none());
+    if is_taken { name + "_works" } else { name }
 }

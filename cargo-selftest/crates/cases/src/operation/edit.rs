@@ -141,75 +141,9 @@ impl Editor<'_> {
         origin: Origin,
     ) -> Checked<Edited> {
         let stored: Vec<Operation> = tests.iter().map(|test| self.view(test)).collect();
-        let by_id: BTreeMap<&str, usize> = tests.iter().map(|test| &*test.id).zip(0..).collect();
-        let titled = tests
-            .iter()
-            .zip(0..)
-            .filter_map(|(test, at)| Some((name_key(test.filing.title.as_ref()?), at)));
-        let titled: BTreeMap<String, usize> = titled.collect();
-        let (mut edited, mut taken) = (Edited::default(), Vec::new());
-        let (mut places, mut titles) = (BTreeSet::new(), BTreeSet::new());
-        for operation in incoming {
-            check_names(operation)?;
-            let by_title = titled
-                .get(&name_key(&operation.name))
-                .filter(|_| operation.generated.is_none());
-            let place = operation
-                .id
-                .as_deref()
-                .and_then(|id| by_id.get(id))
-                .or(by_title)
-                .copied();
-            let is_twice = (operation.generated.is_none()
-                && !titles.insert(name_key(&operation.name)))
-                || by_title.is_some_and(|at| Some(*at) != place);
-            if is_twice {
-                return Err(Mistake::new(
-                    operation.line,
-                    format!("two operations are called `{}`", operation.name),
-                    "give each a name of its own",
-                ));
-            } else if operation.id.as_ref().is_some_and(|id| !places.insert(id)) {
-                return Err(Mistake::new(
-                    operation.line,
-                    format!("`{}` has the id of another operation", operation.name),
-                    "take the `Id` and the `Revision` out of a copy",
-                ));
-            }
-            let said = operation.digest();
-            if let Some(at) = place {
-                let (last, was) = (origin.last(&tests[at]), stored[at].digest());
-                let has_moved_on = last.is_none_or(|last| last.became != was);
-                let is_as_before = last.is_some_and(|last| last.said == said)
-                    || (has_moved_on && Some(&said) == operation.revision.as_ref());
-                if said == was {
-                    continue;
-                } else if is_as_before && !origin.overwrites {
-                    edited
-                        .kept
-                        .extend(has_moved_on.then(|| operation.name.clone()));
-                    continue;
-                }
-            }
-            taken.push((place, operation, said));
-        }
-
-        // A predecessor may have a new name, and those that follow it keep following it.
-        let mut current: Vec<Operation> = stored.clone();
-        for (place, operation, _) in &taken {
-            let Some(at) = *place else { continue };
-            let names = current.iter_mut().flat_map(|other| &mut other.pre);
-            names
-                .filter(|name| suite::is_same_name(name, &stored[at].name))
-                .for_each(|name| name.clone_from(&operation.name));
-        }
-        let mut written = BTreeMap::new();
-        for (place, operation, said) in taken {
-            let at = place.unwrap_or(current.len());
-            current.resize(current.len().max(at + 1), Operation::default());
-            current[at] = operation.clone();
-            written.insert(at, said);
-        }
+        let mut edited = Edited::default();
+        let taken = pick_changed(tests, &stored, incoming, origin, &mut edited.kept)?;
+        let (current, written) = merged(&stored, taken);
         let all: BTreeMap<String, &Operation> = current
             .iter()
             .filter(|operation| operation.generated.is_none())
@@ -256,7 +190,7 @@ impl Editor<'_> {
                 }
             }
             if let (Some(said), Some(file)) = (written.get(&at), origin.file) {
-                // One that comes back as it was exported is no edit.
+                // An operation that comes back as it was exported is no edit.
                 let is_edit = operation.revision.as_ref() != Some(said);
                 test.filing.imported = is_edit.then(|| Imported {
                     file: file.to_owned(),
@@ -273,11 +207,114 @@ impl Editor<'_> {
                 None => tests.push(test),
             }
         }
-        // Of two with one name, the later gets another.
+        // Changed tests go last, so that they are the ones renamed if two share a name.
         tests.sort_by_key(|test| edited.changed.contains_key(&test.id));
         suite::naming::make_unique(tests);
         Ok(edited)
     }
+}
+
+/// An incoming operation that is to be written.
+struct Taken<'o> {
+    /// The position of the test that it replaces.
+    place: Option<usize>,
+    operation: &'o Operation,
+    /// Its digest.
+    said: String,
+}
+
+/// Matches the incoming operations with the tests, and picks those that say something new.
+/// The names of those that only the suite has changed go to `kept`.
+fn pick_changed<'o>(
+    tests: &[Test],
+    stored: &[Operation],
+    incoming: &'o [Operation],
+    origin: Origin,
+    kept: &mut Vec<String>,
+) -> Checked<Vec<Taken<'o>>> {
+    let by_id: BTreeMap<&str, usize> = tests.iter().map(|test| &*test.id).zip(0..).collect();
+    let titled = tests
+        .iter()
+        .zip(0..)
+        .filter_map(|(test, at)| Some((name_key(test.filing.title.as_ref()?), at)));
+    let titled: BTreeMap<String, usize> = titled.collect();
+    let mut taken = Vec::new();
+    let (mut places, mut titles) = (BTreeSet::new(), BTreeSet::new());
+    for operation in incoming {
+        check_names(operation)?;
+        let by_title = titled
+            .get(&name_key(&operation.name))
+            .filter(|_| operation.generated.is_none());
+        let place = operation
+            .id
+            .as_deref()
+            .and_then(|id| by_id.get(id))
+            .or(by_title)
+            .copied();
+        let is_twice = (operation.generated.is_none() && !titles.insert(name_key(&operation.name)))
+            || by_title.is_some_and(|at| Some(*at) != place);
+        if is_twice {
+            return Err(Mistake::new(
+                operation.line,
+                format!("two operations are called `{}`", operation.name),
+                "give each a name of its own",
+            ));
+        } else if operation.id.as_ref().is_some_and(|id| !places.insert(id)) {
+            return Err(Mistake::new(
+                operation.line,
+                format!("`{}` has the id of another operation", operation.name),
+                "take the `Id` and the `Revision` out of a copy",
+            ));
+        }
+        let said = operation.digest();
+        if let Some(at) = place {
+            let (last, was) = (origin.last(&tests[at]), stored[at].digest());
+            let has_moved_on = last.is_none_or(|last| last.became != was);
+            let is_as_before = last.is_some_and(|last| last.said == said)
+                || (has_moved_on && Some(&said) == operation.revision.as_ref());
+            if said == was {
+                continue;
+            } else if is_as_before && !origin.overwrites {
+                kept.extend(has_moved_on.then(|| operation.name.clone()));
+                continue;
+            }
+        }
+        taken.push(Taken {
+            place,
+            operation,
+            said,
+        });
+    }
+    Ok(taken)
+}
+
+/// All operations once the taken ones are in place, and the digests of those by position.
+fn merged(stored: &[Operation], taken: Vec<Taken>) -> (Vec<Operation>, BTreeMap<usize, String>) {
+    // A predecessor may have a new name, and those that follow it keep following it.
+    let mut current: Vec<Operation> = stored.to_vec();
+    for Taken {
+        place, operation, ..
+    } in &taken
+    {
+        let Some(at) = *place else { continue };
+        let names = current.iter_mut().flat_map(|other| &mut other.pre);
+        names
+            .filter(|name| suite::is_same_name(name, &stored[at].name))
+            .for_each(|name| name.clone_from(&operation.name));
+    }
+    let mut written = BTreeMap::new();
+    for Taken {
+        place,
+        operation,
+        said,
+    } in taken
+    {
+        let at = place.unwrap_or(current.len());
+        current.resize(current.len().max(at + 1), Operation::default());
+        current[at] = operation.clone();
+        written.insert(at, said);
+    }
+    (current, written)
 }
 
 fn conflict(operation: &Operation, origin: Origin) -> Mistake {

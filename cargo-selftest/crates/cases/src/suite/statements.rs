@@ -233,10 +233,6 @@ pub fn statements(case: &Case) -> Vec<String> {
             names.get(&id).cloned().unwrap_or_default()
         })
     };
-    let state_after = case
-        .steps
-        .iter()
-        .find(|step| matches!(step.expect, Some(Expect::After(_))));
     let mut lines = Vec::new();
     for (position, step) in case.steps.iter().enumerate() {
         let name = names.get(&step.id);
@@ -256,75 +252,7 @@ pub fn statements(case: &Case) -> Vec<String> {
                 print(&step.expr)
             ));
         }
-        let result = if name.is_some() {
-            Expr::Var(step.id, Access::Read)
-        } else {
-            step.expr.clone()
-        };
-        let (assert_same, within) = match step.is_rejected {
-            true => ("assert_ne", ">"),
-            false => ("assert_eq", "<="),
-        };
-        match &step.expect {
-            Some(Expect::Equals { value, literal }) => lines.push(assertion(
-                (&result, &step.ty),
-                (value, literal.as_ref()),
-                step.is_rejected,
-                &print,
-            )),
-            Some(Expect::Shows(value)) => lines.push(format!(
-                "{assert_same}!(format!(\"{{:?}}\", {}), {:?});",
-                print(&result),
-                value.to_string()
-            )),
-            Some(Expect::Near { value, tolerance }) => {
-                let result = print(&without_borrow(&result, &step.ty).unwrap_or(result));
-                let (sign, size) = (if *value < 0.0 { '+' } else { '-' }, value.abs());
-                lines.push(format!(
-                    "assert!(({result} {sign} {size:?}).abs() {within} {tolerance:?});"
-                ));
-            }
-            Some(Expect::Before(state)) => {
-                let (service, asked, state) = (
-                    &case.service,
-                    print(&result.borrowed(false)),
-                    state.to_string(),
-                );
-                lines.push(match state_after {
-                    Some(_) => format!("let {BEFORE} = selftest::state::before({service:?}, {asked}).require({state:?});"),
-                    None => format!("selftest::state::require({service:?}, {asked}, {state:?});"),
-                });
-            }
-            Some(Expect::After(state)) => {
-                let is_unchanged = case
-                    .steps
-                    .iter()
-                    .any(|step| matches!(&step.expect, Some(Expect::Before(old)) if old == state));
-                let asked = print(&result.borrowed(false));
-                lines.push(match is_unchanged && pattern::is_exact(state) {
-                    true => format!("{BEFORE}.expect_unchanged({asked});"),
-                    false => format!("{BEFORE}.expect_after({asked}, {:?});", state.to_string()),
-                });
-            }
-            Some(Expect::Holds(message)) => lines.push(format!(
-                "assert!({}, {:?});",
-                print(&result),
-                message.replace('{', "{{").replace('}', "}}")
-            )),
-            Some(Expect::EndsCase) => lines.push(format!(
-                "if {} {{\n// The consumer would go another way.\nreturn;\n}}",
-                print(&result)
-            )),
-            _ if name.is_some() => {}
-            _ => {
-                let code = print(&step.expr);
-                let is_idle = code.starts_with(['&', '-', '!'])
-                    || (step.ty != Ty::UNIT
-                        && !step.ty.is_ref()
-                        && (step.part == Part::Target || step.ty.is(RESULT)));
-                lines.push(format!("{}{code};", if is_idle { "let _ = " } else { "" }));
-            }
-        }
+        lines.extend(check_or_call(case, step, name.is_some(), &print));
         for dropped in drops
             .get(position)
             .into_iter()
@@ -341,6 +269,89 @@ pub fn statements(case: &Case) -> Vec<String> {
         }
     }
     lines
+}
+
+/// The statement that checks a step, or else runs it. A step that a `let` has run may need none.
+fn check_or_call(
+    case: &Case,
+    step: &Step,
+    is_bound: bool,
+    print: &dyn Fn(&Expr) -> String,
+) -> Option<String> {
+    let result = if is_bound {
+        Expr::Var(step.id, Access::Read)
+    } else {
+        step.expr.clone()
+    };
+    let (assert_same, within) = match step.is_rejected {
+        true => ("assert_ne", ">"),
+        false => ("assert_eq", "<="),
+    };
+    Some(match &step.expect {
+        Some(Expect::Equals { value, literal }) => assertion(
+            (&result, &step.ty),
+            (value, literal.as_ref()),
+            step.is_rejected,
+            print,
+        ),
+        Some(Expect::Shows(value)) => format!(
+            "{assert_same}!(format!(\"{{:?}}\", {}), {:?});",
+            print(&result),
+            value.to_string()
+        ),
+        Some(Expect::Near { value, tolerance }) => {
+            let result = print(&without_borrow(&result, &step.ty).unwrap_or(result));
+            let (sign, size) = (if *value < 0.0 { '+' } else { '-' }, value.abs());
+            format!("assert!(({result} {sign} {size:?}).abs() {within} {tolerance:?});")
+        }
+        Some(Expect::Before(state)) => {
+            let (service, asked, state) = (
+                &case.service,
+                print(&result.borrowed(false)),
+                state.to_string(),
+            );
+            let checks_after = case
+                .steps
+                .iter()
+                .any(|step| matches!(step.expect, Some(Expect::After(_))));
+            if checks_after {
+                format!(
+                    "let {BEFORE} = selftest::state::before({service:?}, {asked}).require({state:?});"
+                )
+            } else {
+                format!("selftest::state::require({service:?}, {asked}, {state:?});")
+            }
+        }
+        Some(Expect::After(state)) => {
+            let is_unchanged = case
+                .steps
+                .iter()
+                .any(|step| matches!(&step.expect, Some(Expect::Before(old)) if old == state));
+            let asked = print(&result.borrowed(false));
+            match is_unchanged && pattern::is_exact(state) {
+                true => format!("{BEFORE}.expect_unchanged({asked});"),
+                false => format!("{BEFORE}.expect_after({asked}, {:?});", state.to_string()),
+            }
+        }
+        Some(Expect::Holds(message)) => format!(
+            "assert!({}, {:?});",
+            print(&result),
+            message.replace('{', "{{").replace('}', "}}")
+        ),
+        Some(Expect::EndsCase) => format!(
+            "if {} {{\n// The consumer would go another way.\nreturn;\n}}",
+            print(&result)
+        ),
+        _ if is_bound => return None,
+        _ => {
+            let code = print(&step.expr);
+            let is_idle = code.starts_with(['&', '-', '!'])
+                || (step.ty != Ty::UNIT
+                    && !step.ty.is_ref()
+                    && (step.part == Part::Target || step.ty.is(RESULT)));
+            format!("{}{code};", if is_idle { "let _ = " } else { "" })
+        }
+    })
 }
 
 fn assertion(
