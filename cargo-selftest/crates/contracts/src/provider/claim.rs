@@ -91,6 +91,27 @@ fn below<'i>(interests: &[Interest<'i>], hop: &Hop) -> Vec<Interest<'i>> {
         .collect()
 }
 
+/// The interests in the part at a position.
+fn below_at<'i>(interests: &[Interest<'i>], at: usize) -> Vec<Interest<'i>> {
+    below(interests, &Hop::At(at))
+}
+
+/// The interests in the value itself, and not in its parts.
+fn aspects(interests: &[Interest]) -> impl Iterator<Item = Aspect> {
+    interests
+        .iter()
+        .filter(|(spot, _)| spot.is_empty())
+        .map(|(_, aspect)| *aspect)
+}
+
+/// The first claim about a length that the interests call for.
+fn length_of_interest(place: &str, count: usize, interests: &[Interest]) -> Option<Claim> {
+    aspects(interests).find_map(|aspect| match aspect {
+        Aspect::Length(range) => length(place, count, range),
+        _ => None,
+    })
+}
+
 fn length(place: &str, count: usize, range: Option<(i128, i128)>) -> Option<Claim> {
     match range.unwrap_or((count as i128, count as i128)) {
         (0, 0) => Some(Claim::of(format!("{place}.is_empty()"))),
@@ -161,13 +182,7 @@ impl Claimer<'_> {
         value: &Value,
         interests: &[Interest],
     ) -> Option<Claim> {
-        let here = || {
-            interests
-                .iter()
-                .filter(|(spot, _)| spot.is_empty())
-                .map(|(_, aspect)| *aspect)
-        };
-        let inner = |at: usize| below(interests, &Hop::At(at));
+        let here = || aspects(interests);
         if here().next().is_none()
             && interests
                 .iter()
@@ -179,19 +194,6 @@ impl Claimer<'_> {
             here().any(|aspect| aspect == Aspect::Whole),
             format!("{}{place}", "*".repeat(references)),
         );
-        let lengths = |count: usize| {
-            Vec::from_iter(
-                here()
-                    .filter_map(|aspect| {
-                        if let Aspect::Length(range) = aspect {
-                            length(place, count, range)
-                        } else {
-                            None
-                        }
-                    })
-                    .take(1),
-            )
-        };
         match (ty, value) {
             (Ty::Ref { target, .. }, _) => {
                 self.part(place, references + 1, target, value, interests)
@@ -221,7 +223,7 @@ impl Claimer<'_> {
             }
             (_, Value::Str(text)) if ty.is(STRING) || ty.is("str") => {
                 match here().all(|aspect| matches!(aspect, Aspect::Length(_))) {
-                    true => Claim::all(lengths(text.len())),
+                    true => Claim::all(length_of_interest(place, text.len(), interests)),
                     false => Some(Claim::equal(
                         &format!("&{place}[..]"),
                         &self.hole(Expr::text(text)),
@@ -230,28 +232,7 @@ impl Claimer<'_> {
             }
             _ if is_whole => Some(self.by_debug(place, value)),
             (_, Value::Record { name, fields }) if ty.is(OPTION) || ty.is(RESULT) => {
-                let held = ty
-                    .type_args()
-                    .get(usize::from(name == "Err"))
-                    .zip(fields.first())
-                    .and_then(|(ty, (_, held))| self.part("it", 1, ty, held, &inner(0)));
-                let opposite = [("Some", "none"), ("None", "some"), ("Ok", "err")]
-                    .into_iter()
-                    .find(|(own, _)| own == name)
-                    .map_or("ok", |(_, other)| other);
-                Some(match (held, name.to_lowercase()) {
-                    (None, own) => Claim::new(
-                        format!("{place}.is_{own}()"),
-                        format!("{place}.is_{opposite}()"),
-                    ),
-                    (Some(held), _) if name == "Some" => Claim::new(
-                        format!("{place}.as_ref().is_some_and(|it| {})", held.yes),
-                        format!("{place}.as_ref().is_none_or(|it| {})", held.no),
-                    ),
-                    (Some(held), own) => {
-                        Claim::of(format!("{place}.as_ref().is_{own}_and(|it| {})", held.yes))
-                    }
-                })
+                Some(self.option_or_result(place, ty, name, fields, interests))
             }
             (Ty::Tuple(types), Value::Tuple(parts)) => Claim::all(Vec::from_iter(
                 types
@@ -259,69 +240,131 @@ impl Claimer<'_> {
                     .zip(parts)
                     .enumerate()
                     .filter_map(|(at, (ty, part))| {
-                        self.part(&format!("{place}.{at}"), 0, ty, part, &inner(at))
-                    }),
-            )),
-            (_, Value::Seq(items)) if ty.element().is_some() => {
-                let element = ty.element()?;
-                let each = items.iter().enumerate().filter_map(|(at, item)| {
-                    let claim = self.part("it", 1, element, item, &inner(at))?;
-                    let item = if at == 0 {
-                        format!("{place}.first()")
-                    } else {
-                        format!("{place}.get({at})")
-                    };
-                    Some(Claim::new(
-                        format!("{item}.is_some_and(|it| {})", claim.yes),
-                        format!("{item}.is_none_or(|it| {})", claim.no),
-                    ))
-                });
-                Claim::all(lengths(items.len()).into_iter().chain(Vec::from_iter(each)))
-            }
-            (_, Value::Record { name, fields }) if self.subject.index.type_def(ty).is_some() => {
-                let found = self.subject.index.type_def(ty)?;
-                let variant = found
-                    .variants
-                    .iter()
-                    .find(|variant| variant.name == *name)?;
-                let visible = self.subject.visible_fields(ty, variant, self.scope);
-                let (path, mut claims) =
-                    (format!("{}::{}", ty.path()?, identifier(name)), Vec::new());
-                for (at, (field, part)) in fields
-                    .iter()
-                    .enumerate()
-                    .filter(|(at, _)| !inner(*at).is_empty())
-                {
-                    let Some((_, ty)) = visible.iter().find(|(known, _)| known == field) else {
-                        return Some(self.by_debug(place, value));
-                    };
-                    claims.extend(match found.is_enum {
-                        true => self.part("it", 1, ty, part, &inner(at)).map(|claim| {
-                            Claim::of(format!(
-                                "matches!(&{place}, {path} {{ {}: it, .. }} if {})",
-                                identifier(field),
-                                claim.yes
-                            ))
-                        }),
-                        false => self.part(
-                            &format!("{place}.{}", identifier(field)),
+                        self.part(
+                            &format!("{place}.{at}"),
                             0,
                             ty,
                             part,
-                            &inner(at),
-                        ),
-                    });
-                }
-                match found.is_enum && claims.is_empty() {
-                    // This still compiles when the variant has been removed.
-                    true if fields.is_empty() && self.subject.derives(ty, "Debug") => {
-                        Some(self.by_debug(place, value))
-                    }
-                    true => Some(Claim::of(format!("matches!({place}, {path} {{ .. }})"))),
-                    false => Claim::all(claims),
-                }
+                            &below_at(interests, at),
+                        )
+                    }),
+            )),
+            (_, Value::Seq(items)) if ty.element().is_some() => {
+                self.sequence(place, ty.element()?, items, interests)
+            }
+            (_, Value::Record { .. }) if self.subject.index.type_def(ty).is_some() => {
+                self.own_type(place, ty, value, interests)
             }
             _ => Some(self.by_debug(place, value)),
+        }
+    }
+
+    fn option_or_result(
+        &mut self,
+        place: &str,
+        ty: &Ty,
+        name: &str,
+        fields: &[(String, Value)],
+        interests: &[Interest],
+    ) -> Claim {
+        let held = ty
+            .type_args()
+            .get(usize::from(name == "Err"))
+            .zip(fields.first())
+            .and_then(|(ty, (_, held))| self.part("it", 1, ty, held, &below_at(interests, 0)));
+        let opposite = [("Some", "none"), ("None", "some"), ("Ok", "err")]
+            .into_iter()
+            .find(|(own, _)| *own == name)
+            .map_or("ok", |(_, other)| other);
+        match (held, name.to_lowercase()) {
+            (None, own) => Claim::new(
+                format!("{place}.is_{own}()"),
+                format!("{place}.is_{opposite}()"),
+            ),
+            (Some(held), _) if name == "Some" => Claim::new(
+                format!("{place}.as_ref().is_some_and(|it| {})", held.yes),
+                format!("{place}.as_ref().is_none_or(|it| {})", held.no),
+            ),
+            (Some(held), own) => {
+                Claim::of(format!("{place}.as_ref().is_{own}_and(|it| {})", held.yes))
+            }
+        }
+    }
+
+    fn sequence(
+        &mut self,
+        place: &str,
+        element: &Ty,
+        items: &[Value],
+        interests: &[Interest],
+    ) -> Option<Claim> {
+        let each = items.iter().enumerate().filter_map(|(at, item)| {
+            let claim = self.part("it", 1, element, item, &below_at(interests, at))?;
+            let item = if at == 0 {
+                format!("{place}.first()")
+            } else {
+                format!("{place}.get({at})")
+            };
+            Some(Claim::new(
+                format!("{item}.is_some_and(|it| {})", claim.yes),
+                format!("{item}.is_none_or(|it| {})", claim.no),
+            ))
+        });
+        let length = length_of_interest(place, items.len(), interests);
+        Claim::all(length.into_iter().chain(Vec::from_iter(each)))
+    }
+
+    /// A claim about a struct or an enum that the crate defines.
+    fn own_type(
+        &mut self,
+        place: &str,
+        ty: &Ty,
+        value: &Value,
+        interests: &[Interest],
+    ) -> Option<Claim> {
+        let Value::Record { name, fields } = value else {
+            return None;
+        };
+        let inner = |at: usize| below_at(interests, at);
+        let found = self.subject.index.type_def(ty)?;
+        let variant = found
+            .variants
+            .iter()
+            .find(|variant| variant.name == *name)?;
+        let visible = self.subject.visible_fields(ty, variant, self.scope);
+        let (path, mut claims) = (format!("{}::{}", ty.path()?, identifier(name)), Vec::new());
+        for (at, (field, part)) in fields
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !inner(*at).is_empty())
+        {
+            let Some((_, ty)) = visible.iter().find(|(known, _)| known == field) else {
+                return Some(self.by_debug(place, value));
+            };
+            claims.extend(match found.is_enum {
+                true => self.part("it", 1, ty, part, &inner(at)).map(|claim| {
+                    Claim::of(format!(
+                        "matches!(&{place}, {path} {{ {}: it, .. }} if {})",
+                        identifier(field),
+                        claim.yes
+                    ))
+                }),
+                false => self.part(
+                    &format!("{place}.{}", identifier(field)),
+                    0,
+                    ty,
+                    part,
+                    &inner(at),
+                ),
+            });
+        }
+        match found.is_enum && claims.is_empty() {
+            // This still compiles when the variant has been removed.
+            true if fields.is_empty() && self.subject.derives(ty, "Debug") => {
+                Some(self.by_debug(place, value))
+            }
+            true => Some(Claim::of(format!("matches!({place}, {path} {{ .. }})"))),
+            false => Claim::all(claims),
         }
     }
 

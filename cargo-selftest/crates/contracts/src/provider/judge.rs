@@ -33,6 +33,9 @@ pub struct Judge<'j> {
     played: HashMap<u64, Rc<Exhausted<Session>>>,
 }
 
+/// A path of a contract, with the provider's runs along it.
+type ExploredPath<'h> = (&'h Conversation, Rc<Exhausted<Session>>);
+
 /// A contract, as far as it has been judged.
 pub struct Judgement<'h> {
     pub contract: &'h Contract,
@@ -186,52 +189,9 @@ impl<'j> Judge<'j> {
         'j: 'h,
     {
         let mut judgement = self.pair(contract);
-        let (mut deciders, mut explored, mut is_whole) =
-            (Deciders::default(), Vec::new(), contract.gaps.is_empty());
-        for offer in judgement
-            .pairings
-            .iter()
-            .flatten()
-            .map(|pairing| pairing.offer)
-        {
-            deciders.extend(self.deciders.entry(offer.function).or_insert_with(|| {
-                let mut own = Deciders::default();
-                own.learn(&self.explorer.call_freely(offer).runs);
-                own
-            }));
-        }
-        let interface = hash((&contract.key.provider, format!("{:?}", contract.operations)));
-        let (mut broken, mut guards) = (BTreeSet::new(), BrokenGuards::default());
-        let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
-        for conversation in judgement.paths() {
-            if self.explorer.spent() - start > MOST_STEPS {
-                judgement.doubts.push((
-                    "the contract has too many paths to take them all".to_owned(),
-                    None,
-                ));
-                is_whole = false;
-                break;
-            }
-            let script = judgement.script(conversation);
-            // What lies past a guard is the same for all that differ only after their last call.
-            let is_new =
-                broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles));
-            let mode = match is_new && guards.are_worth_breaking(conversation) {
-                true => Mode::Explore,
-                false => Mode::Admitted,
-            };
-            let key = hash((
-                interface,
-                fingerprint(script.steps, script.ending),
-                matches!(mode, Mode::Explore),
-            ));
-            let found = earlier
-                .remove(&key)
-                .unwrap_or_else(|| Rc::new(self.explorer.converse(script, mode, &|_| false)));
-            self.played.insert(key, found.clone());
-            deciders.learn(&found.runs);
-            explored.push((conversation, found.clone()));
-        }
+        let mut deciders = self.deciders_of(&judgement);
+        let (mut explored, took_all) = self.explore(&mut judgement, &mut deciders);
+        let is_whole = took_all && contract.gaps.is_empty();
         let mut unsettled = BTreeSet::new();
         for conversation in &contract.conversations {
             for reason in conversation.blind_spots() {
@@ -243,32 +203,9 @@ impl<'j> Judge<'j> {
         }
         judgement.doubts.dedup();
         for (conversation, found) in &explored {
-            let tells =
-                |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(conversation, run);
-            found.runs.iter().filter(tells).for_each(|run| {
-                judgement.suspects.inspect(
-                    self.explorer.world(),
-                    contract,
-                    conversation,
-                    run,
-                    &deciders,
-                )
-            });
-            let script = judgement.script(conversation);
-            for run in self.explorer.converse_longer(script, &found.runs) {
-                judgement.suspects.inspect(
-                    self.explorer.world(),
-                    contract,
-                    conversation,
-                    &run,
-                    &deciders.with_ends_of(&run),
-                );
-            }
-            let doubt = doubt_in(found);
-            if doubt.is_some() {
+            self.inspect(&mut judgement, conversation, found, &deciders);
+            if let Some(doubt) = doubt_in(found) {
                 unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
-            }
-            if let Some(doubt) = doubt {
                 judgement.replays.add_examples(
                     conversation,
                     judgement.script(conversation).example(),
@@ -306,6 +243,93 @@ impl<'j> Judge<'j> {
         }
         self.sharpen(&mut judgement, &deciders);
         judgement
+    }
+
+    /// What decides the answers of the services that the contract is paired with.
+    fn deciders_of(&mut self, judgement: &Judgement) -> Deciders {
+        let mut deciders = Deciders::default();
+        for offer in judgement
+            .pairings
+            .iter()
+            .flatten()
+            .map(|pairing| pairing.offer)
+        {
+            deciders.extend(self.deciders.entry(offer.function).or_insert_with(|| {
+                let mut own = Deciders::default();
+                own.learn(&self.explorer.call_freely(offer).runs);
+                own
+            }));
+        }
+        deciders
+    }
+
+    /// Plays each path of the contract, and tells whether the budget sufficed for them all.
+    fn explore<'h>(
+        &mut self,
+        judgement: &mut Judgement<'h>,
+        deciders: &mut Deciders,
+    ) -> (Vec<ExploredPath<'h>>, bool) {
+        let (contract, mut explored) = (judgement.contract, Vec::new());
+        let interface = hash((&contract.key.provider, format!("{:?}", contract.operations)));
+        let (mut broken, mut guards) = (BTreeSet::new(), BrokenGuards::default());
+        let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
+        for conversation in judgement.paths() {
+            if self.explorer.spent() - start > MOST_STEPS {
+                judgement.doubts.push((
+                    "the contract has too many paths to take them all".to_owned(),
+                    None,
+                ));
+                return (explored, false);
+            }
+            let script = judgement.script(conversation);
+            // Conversations that differ only after their last call have the same guards to break.
+            let is_new =
+                broken.insert(fingerprint(conversation.up_to_last_call(), Ending::Handles));
+            let mode = match is_new && guards.are_worth_breaking(conversation) {
+                true => Mode::Explore,
+                false => Mode::Admitted,
+            };
+            let key = hash((
+                interface,
+                fingerprint(script.steps, script.ending),
+                matches!(mode, Mode::Explore),
+            ));
+            let found = earlier
+                .remove(&key)
+                .unwrap_or_else(|| Rc::new(self.explorer.converse(script, mode, &|_| false)));
+            self.played.insert(key, found.clone());
+            deciders.learn(&found.runs);
+            explored.push((conversation, found.clone()));
+        }
+        (explored, true)
+    }
+
+    /// Looks for suspects in the runs of a conversation, and in longer runs that follow from them.
+    fn inspect<'h>(
+        &mut self,
+        judgement: &mut Judgement<'h>,
+        conversation: &'h Conversation,
+        found: &Exhausted<Session>,
+        deciders: &Deciders,
+    ) {
+        let contract = judgement.contract;
+        let tells =
+            |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(conversation, run);
+        found.runs.iter().filter(tells).for_each(|run| {
+            judgement
+                .suspects
+                .inspect(self.explorer.world(), contract, conversation, run, deciders)
+        });
+        let script = judgement.script(conversation);
+        for run in self.explorer.converse_longer(script, &found.runs) {
+            judgement.suspects.inspect(
+                self.explorer.world(),
+                contract,
+                conversation,
+                &run,
+                &deciders.with_ends_of(&run),
+            );
+        }
     }
 
     /// A few calls reach only the first states of a provider, unless a fixture describes them all. In

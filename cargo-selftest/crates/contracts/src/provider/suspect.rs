@@ -80,6 +80,67 @@ pub fn blurred<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
     subject(&format!("{} ", text::condition(terms)))
 }
 
+/// A run of a conversation, in which suspects are looked for.
+struct Inspected<'i, 's> {
+    world: &'i World<'i>,
+    conversation: &'s Conversation,
+    run: &'i Rc<Run>,
+}
+
+impl<'s> Inspected<'_, 's> {
+    fn suspect(
+        &self,
+        at: usize,
+        kind: Kind,
+        detail: String,
+        locus: String,
+        place: Option<Place>,
+    ) -> Suspect<'s> {
+        let Inspected {
+            world,
+            conversation,
+            run,
+        } = *self;
+        let turn = &run.outcome.turns[at];
+        // Without a place of its own, it gets that of the last branch, which chose the answer.
+        let last = run.log.branches[turn.branches.clone()]
+            .iter()
+            .rfind(|branch| !branch.is_check);
+        let place = place
+            .or(last.map(|branch| branch.place))
+            .or(Some(world.place_of(turn.request.call.instance.function)));
+        Suspect {
+            kind,
+            operation: turn.operation,
+            detail,
+            locus,
+            place,
+            scene: Some(Scene {
+                conversation,
+                run: run.clone(),
+                turn: at,
+            }),
+        }
+    }
+
+    /// The condition of a step that is a guard, and the steps that it bars.
+    fn guard(&self, step: usize) -> Option<(&'s Term, &'s [usize])> {
+        match &self.conversation.steps[step] {
+            Step::Given { term, bars } => Some((term, bars)),
+            _ => None,
+        }
+    }
+
+    fn function_at(&self, place: Place) -> &str {
+        &self.world.function(place.function).id
+    }
+}
+
+/// The type that ends the text of a misfit, which reads "value as type".
+fn unread_type(what: &str) -> String {
+    what.rsplit(" as ").next().unwrap_or(what).to_owned()
+}
+
 impl<'s> Suspects<'s> {
     /// Of the suspects with one `group`, only the plainest is kept.
     pub fn add(&mut self, suspect: Suspect<'s>, group: u64) {
@@ -114,119 +175,105 @@ impl<'s> Suspects<'s> {
         run: &Rc<Run>,
         deciders: &Deciders,
     ) {
-        let (session, steps) = (&run.outcome, &conversation.steps);
-        let id = |place: Place| &world.function(place.function).id;
-        let suspect = |at: usize, kind, detail: String, locus: String, place: Option<Place>| {
-            let turn = &session.turns[at];
-            // The last branch tells which answer it was.
-            let last = run.log.branches[turn.branches.clone()]
-                .iter()
-                .rfind(|branch| !branch.is_check);
-            let place = place
-                .or(last.map(|branch| branch.place))
-                .or(Some(world.place_of(turn.request.call.instance.function)));
-            Suspect {
-                kind,
-                operation: turn.operation,
-                detail,
-                locus,
-                place,
-                scene: Some(Scene {
-                    conversation,
-                    run: run.clone(),
-                    turn: at,
-                }),
-            }
+        let inspected = Inspected {
+            world,
+            conversation,
+            run,
         };
-        let guard = |step: usize| {
-            if let Step::Given { term, bars } = &steps[step] {
-                Some((term, bars))
-            } else {
-                None
-            }
-        };
+        let session = &run.outcome;
         let mut is_refused = false;
         for (at, turn) in session.turns.iter().enumerate() {
             match (&turn.reply, session.admits(turn)) {
-                (Reply::Refusal, is_admitted) => {
-                    let rule = deciders.rule(run, turn);
-                    let shared = sharing(steps, run, turn, &rule);
-                    self.shared.extend(
-                        shared
-                            .guards
-                            .iter()
-                            .filter_map(|&step| Some((guard(step)?.0.id, turn.operation))),
-                    );
-                    // The sender of a message cannot handle a refusal, nor learn that its message is invalid.
-                    let is_lost =
-                        shared.is_stateless && contract.operations[turn.operation].is_one_way;
-                    let is_shared = !shared.guards.is_empty() || shared.is_built_in || is_lost;
-                    if let Some(last) = rule.last().filter(|_| {
-                        is_admitted && is_shared && conversation.ending != Ending::Recorded
-                    }) {
-                        let locus = format!("{} {}", id(last.place), blurred([&last.term]));
-                        self.add(
-                            suspect(at, Kind::Refused, String::new(), locus, Some(last.place)),
-                            last.place.site.into(),
-                        );
-                        is_refused = true;
-                    }
+                (Reply::Refusal, _) => {
+                    is_refused |= self.inspect_refusal(&inspected, at, contract, deciders);
                 }
                 (Reply::Panic(message, place), true) => {
-                    let locus = format!("{} {}", id(*place), panics::kind(message));
-                    self.add(
-                        suspect(
-                            at,
-                            Kind::Panics,
-                            format!("{message:?}"),
-                            locus.clone(),
-                            Some(*place),
-                        ),
-                        hash(locus),
+                    let locus = format!(
+                        "{} {}",
+                        inspected.function_at(*place),
+                        panics::kind(message)
                     );
+                    let (detail, group) = (format!("{message:?}"), hash(&locus));
+                    let suspect = inspected.suspect(at, Kind::Panics, detail, locus, Some(*place));
+                    self.add(suspect, group);
                 }
                 (Reply::Unread(what), true) => {
-                    let (detail, place) = (
-                        format!("the provider cannot read {what}"),
-                        world.place_of(turn.request.call.instance.function),
-                    );
-                    self.add(
-                        suspect(
-                            at,
-                            Kind::Signature,
-                            detail,
-                            what.rsplit(" as ").next().unwrap_or(what).to_owned(),
-                            Some(place),
-                        ),
-                        1,
-                    );
+                    let detail = format!("the provider cannot read {what}");
+                    let place = Some(world.place_of(turn.request.call.instance.function));
+                    let suspect =
+                        inspected.suspect(at, Kind::Signature, detail, unread_type(what), place);
+                    self.add(suspect, 1);
                 }
-                (Reply::Success, false) => {
-                    if let Some((term, _)) = session
-                        .broken
-                        .and_then(guard)
-                        .filter(|(_, bars)| bars.contains(&turn.step))
-                    {
-                        // One test of a text or a list is many branches.
-                        let is_single = term.leaves().iter().all(|leaf| {
-                            leaf.domain == Domain::Any
-                                && !leaf.name.iter().any(|name| name.contains('['))
-                        });
-                        let group = if is_single {
-                            term.id
-                        } else {
-                            hash(subjects(term))
-                        };
-                        self.lenient.push((
-                            term.id,
-                            group,
-                            suspect(at, Kind::Drift, String::new(), blurred([term]), None),
-                        ));
-                    }
-                }
+                (Reply::Success, false) => self.inspect_leniency(&inspected, at),
                 _ => {}
             }
         }
+        self.inspect_end(&inspected, is_refused);
+    }
+
+    /// Returns whether the refusal is a suspect.
+    fn inspect_refusal(
+        &mut self,
+        inspected: &Inspected<'_, 's>,
+        at: usize,
+        contract: &Contract,
+        deciders: &Deciders,
+    ) -> bool {
+        let Inspected {
+            conversation, run, ..
+        } = *inspected;
+        let turn = &run.outcome.turns[at];
+        let rule = deciders.rule(run, turn);
+        let shared = sharing(&conversation.steps, run, turn, &rule);
+        self.shared.extend(
+            shared
+                .guards
+                .iter()
+                .filter_map(|&step| Some((inspected.guard(step)?.0.id, turn.operation))),
+        );
+        // The sender of a message cannot handle a refusal, nor learn that its message is invalid.
+        let is_lost = shared.is_stateless && contract.operations[turn.operation].is_one_way;
+        let is_shared = !shared.guards.is_empty() || shared.is_built_in || is_lost;
+        let is_suspect =
+            run.outcome.admits(turn) && is_shared && conversation.ending != Ending::Recorded;
+        let Some(last) = rule.last().filter(|_| is_suspect) else {
+            return false;
+        };
+        let locus = format!(
+            "{} {}",
+            inspected.function_at(last.place),
+            blurred([&last.term])
+        );
+        let suspect = inspected.suspect(at, Kind::Refused, String::new(), locus, Some(last.place));
+        self.add(suspect, last.place.site.into());
+        true
+    }
+
+    /// Notes a call that succeeded although the consumer's guard bars it.
+    fn inspect_leniency(&mut self, inspected: &Inspected<'_, 's>, at: usize) {
+        let session = &inspected.run.outcome;
+        let guard = session.broken.and_then(|step| inspected.guard(step));
+        let Some((term, _)) = guard.filter(|(_, bars)| bars.contains(&session.turns[at].step))
+        else {
+            return;
+        };
+        // One test of a text or a list is many branches, so those are grouped by what they test.
+        let is_single = term.leaves().iter().all(|leaf| {
+            leaf.domain == Domain::Any && !leaf.name.iter().any(|name| name.contains('['))
+        });
+        let group = if is_single {
+            term.id
+        } else {
+            hash(subjects(term))
+        };
+        let suspect = inspected.suspect(at, Kind::Drift, String::new(), blurred([term]), None);
+        self.lenient.push((term.id, group, suspect));
+    }
+
+    /// Looks for an answer that the consumer cannot cope with.
+    fn inspect_end(&mut self, inspected: &Inspected<'_, 's>, is_refused: bool) {
+        let (session, conversation) = (&inspected.run.outcome, inspected.conversation);
+        let suspect = |at, kind, detail, locus| inspected.suspect(at, kind, detail, locus, None);
         let Some(last) = session
             .turns
             .len()
@@ -238,25 +285,13 @@ impl<'s> Suspects<'s> {
         match (&session.end, conversation.ending) {
             (End::Unread(what), _) => {
                 let detail = format!("the consumer cannot read {what}");
-                self.add(
-                    suspect(
-                        last,
-                        Kind::Signature,
-                        detail,
-                        what.rsplit(" as ").next().unwrap_or(what).to_owned(),
-                        None,
-                    ),
-                    2,
-                );
+                self.add(suspect(last, Kind::Signature, detail, unread_type(what)), 2);
             }
             (End::Unable, _) if !is_refused => {
                 let detail =
                     "it can fail, and the consumer's type for its answer has no `Err` or `None`"
                         .to_owned();
-                self.add(
-                    suspect(last, Kind::Unhandled, detail, String::new(), None),
-                    0,
-                );
+                self.add(suspect(last, Kind::Unhandled, detail, String::new()), 0);
             }
             (End::Reached, Ending::Panics) if !is_refused => {
                 if let Some(at) = session
@@ -266,9 +301,11 @@ impl<'s> Suspects<'s> {
                     .map(|look| look.turn)
                     .max()
                 {
-                    let locus = blurred(text::conditions(&steps[session.turns[at].step..]));
+                    let locus = blurred(text::conditions(
+                        &conversation.steps[session.turns[at].step..],
+                    ));
                     self.add(
-                        suspect(at, Kind::Unhandled, String::new(), locus.clone(), None),
+                        suspect(at, Kind::Unhandled, String::new(), locus.clone()),
                         hash(locus),
                     );
                 }

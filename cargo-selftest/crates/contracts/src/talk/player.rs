@@ -255,71 +255,13 @@ impl<'p, 'm> Player<'p, 'm> {
         offer: &Offer,
         mut parts: impl Iterator<Item = (Val, Option<Json>)>,
     ) -> (Vec<Val>, Turn) {
-        let machine = &*self.machine;
-        let instance = Rc::new(Instance::invent(
-            machine.world.subject,
-            offer.function,
-            None,
-        ));
-        let argument = |(slot, ty): (&Slot, &Ty)| {
-            let own = Type::of(ty);
-            let (value, json) = match slot {
-                Slot::State(state) => {
-                    let at = self
-                        .session
-                        .states
-                        .iter()
-                        .position(|(known, _)| known == state)
-                        .unwrap_or_default();
-                    let value = match own.name() {
-                        REFERENCE => self.states[at].reference(),
-                        name if name.starts_with("axum::") => {
-                            machine.standard(name, 0, [self.states[at].get()])
-                        }
-                        _ => self.states[at].get(),
-                    };
-                    return (value, Passed::State(at));
-                }
-                Slot::Other => {
-                    return (
-                        Val::Unknown(Some(format!("`{ty}` is not modelled").into())),
-                        Passed::Value(Value::Opaque, None),
-                    );
-                }
-                Slot::Data { .. } | Slot::Encoded(_) => {
-                    parts.next().unwrap_or((Val::UNKNOWN, None))
-                }
-            };
-            match slot {
-                Slot::Data {
-                    extractor: Some(name),
-                    ..
-                } if machine.world.shapes.contains_key(&**name) => {
-                    let value = machine.standard(name, 0, [value]);
-                    (value.clone(), Passed::Value(observe(&value), json))
-                }
-                Slot::Data {
-                    extractor: None, ..
-                } => (value.clone(), Passed::Value(observe(&value), json)),
-                Slot::Encoded(_) => {
-                    let payload = machine.standard(ENCODED, 0, [value]);
-                    (
-                        if own.name().starts_with("axum::") {
-                            machine.standard(own.name(), 0, [payload])
-                        } else {
-                            payload
-                        },
-                        Passed::Payload(json),
-                    )
-                }
-                _ => (Val::UNKNOWN, Passed::Value(Value::Opaque, None)),
-            }
-        };
+        let subject = self.machine.world.subject;
+        let instance = Rc::new(Instance::invent(subject, offer.function, None));
         let (args, passed) = offer
             .slots
             .iter()
             .zip(&instance.params)
-            .map(argument)
+            .map(|(slot, ty)| self.argument(slot, ty, &mut parts))
             .unzip();
         let turn = Turn {
             step: 0,
@@ -350,6 +292,66 @@ impl<'p, 'm> Player<'p, 'm> {
             body: None,
         };
         (args, turn)
+    }
+
+    /// What a parameter is given, and how a test would pass the same.
+    fn argument(
+        &self,
+        slot: &Slot,
+        ty: &Ty,
+        parts: &mut impl Iterator<Item = (Val, Option<Json>)>,
+    ) -> (Val, Passed) {
+        let machine = &*self.machine;
+        let own = Type::of(ty);
+        let (value, json) = match slot {
+            Slot::State(state) => {
+                let at = self
+                    .session
+                    .states
+                    .iter()
+                    .position(|(known, _)| known == state)
+                    .unwrap_or_default();
+                let value = match own.name() {
+                    REFERENCE => self.states[at].reference(),
+                    name if name.starts_with("axum::") => {
+                        machine.standard(name, 0, [self.states[at].get()])
+                    }
+                    _ => self.states[at].get(),
+                };
+                return (value, Passed::State(at));
+            }
+            Slot::Other => {
+                return (
+                    Val::Unknown(Some(format!("`{ty}` is not modelled").into())),
+                    Passed::Value(Value::Opaque, None),
+                );
+            }
+            Slot::Data { .. } | Slot::Encoded(_) => parts.next().unwrap_or((Val::UNKNOWN, None)),
+        };
+        match slot {
+            Slot::Data {
+                extractor: Some(name),
+                ..
+            } if machine.world.shapes.contains_key(&**name) => {
+                let value = machine.standard(name, 0, [value]);
+                (value.clone(), Passed::Value(observe(&value), json))
+            }
+            Slot::Data {
+                extractor: None, ..
+            } => (value.clone(), Passed::Value(observe(&value), json)),
+            Slot::Encoded(_) => {
+                let payload = machine.standard(ENCODED, 0, [value]);
+                (
+                    if own.name().starts_with("axum::") {
+                        machine.standard(own.name(), 0, [payload])
+                    } else {
+                        payload
+                    },
+                    Passed::Payload(json),
+                )
+            }
+            _ => (Val::UNKNOWN, Passed::Value(Value::Opaque, None)),
+        }
     }
 
     /// Makes the call and adds its turn. `None` if no answer came.

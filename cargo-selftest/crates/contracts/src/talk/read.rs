@@ -123,47 +123,9 @@ fn read_bare(
         (Form::Unit, _) => machine.unit(),
         (Form::Opaque(_), _) | (_, Data::Unknown) => unknown(name),
         (Form::Limited(form, limit), _) => {
-            let number = ty.arg(0);
-            let ty = if *limit == Limit::NonZero {
-                &number
-            } else {
-                ty
-            };
-            let value = read_bare(machine, Wanted { form, ty, name }, datum, heard)?;
-            let is_within = match (limit, &value) {
-                (Limit::NonZero, Val::Scalar(term)) => term.with(Op::Eq, 0).not(),
-                (Limit::Length(length), Val::List(list)) => {
-                    list.borrow().len().eq(&Term::size(*length))
-                }
-                _ => Term::bool(true),
-            };
-            match machine.test(&is_within)? {
-                true => value,
-                false => return misfit(datum, wanted),
-            }
+            read_limited(machine, wanted, form, limit, datum, heard)?
         }
-        (Form::Option(form), data) => {
-            let (tag, held) = match data {
-                Data::Maybe(tag, held) => (Some(tag.clone()), held.as_deref()),
-                Data::Null => (None, None),
-                _ => (None, Some(datum)),
-            };
-            let inner = Wanted {
-                form,
-                ty: &ty.arg(0),
-                name: &field_name_in(name, Some("Some"), "0"),
-            };
-            let held = held
-                .map(|held| read(machine, inner, held, heard))
-                .transpose()?;
-            tagged(
-                machine,
-                &Type::named("Option", [ty.arg(0)]),
-                held.is_some().into(),
-                tag,
-                Vec::from_iter(held),
-            )
-        }
+        (Form::Option(form), _) => read_option(machine, Wanted { form, ..wanted }, datum, heard)?,
         (_, Data::Maybe(tag, held)) => {
             machine.test(&tag.with(Op::Eq, 0))?;
             return read_bare(
@@ -186,7 +148,7 @@ fn read_bare(
             }
         }
         (Form::Text, Data::Text(text)) => Val::Text(text.clone()),
-        // These are texts in a path, and a `char` is one everywhere.
+        // Any scalar travels as a text in a URL's path, and a `char` does so everywhere.
         (Form::Text, Data::Scalar(term)) if term.sort == Sort::Char || name.contains('{') => {
             let text = datum.json().map(|json| {
                 json.as_str()
@@ -231,6 +193,64 @@ fn read_bare(
         (Form::Enum(choice), _) => read_variant(machine, wanted, choice, datum, heard)?,
         _ => return misfit(datum, wanted),
     })
+}
+
+/// Reads a value of `form`, which is a misfit unless it is within the limit.
+fn read_limited(
+    machine: &mut Machine,
+    wanted: Wanted,
+    form: &Form,
+    limit: &Limit,
+    datum: &Datum,
+    heard: &mut Heard,
+) -> Reading<Val> {
+    let Wanted { ty, name, .. } = wanted;
+    let number = ty.arg(0);
+    let ty = if *limit == Limit::NonZero {
+        &number
+    } else {
+        ty
+    };
+    let value = read_bare(machine, Wanted { form, ty, name }, datum, heard)?;
+    let is_within = match (limit, &value) {
+        (Limit::NonZero, Val::Scalar(term)) => term.with(Op::Eq, 0).not(),
+        (Limit::Length(length), Val::List(list)) => list.borrow().len().eq(&Term::size(*length)),
+        _ => Term::bool(true),
+    };
+    match machine.test(&is_within)? {
+        true => Ok(value),
+        false => misfit(datum, wanted),
+    }
+}
+
+/// The form in `wanted` is that of what the option holds.
+fn read_option(
+    machine: &mut Machine,
+    wanted: Wanted,
+    datum: &Datum,
+    heard: &mut Heard,
+) -> Reading<Val> {
+    let Wanted { form, ty, name } = wanted;
+    let (tag, held) = match &datum.data {
+        Data::Maybe(tag, held) => (Some(tag.clone()), held.as_deref()),
+        Data::Null => (None, None),
+        _ => (None, Some(datum)),
+    };
+    let inner = Wanted {
+        form,
+        ty: &ty.arg(0),
+        name: &field_name_in(name, Some("Some"), "0"),
+    };
+    let held = held
+        .map(|held| read(machine, inner, held, heard))
+        .transpose()?;
+    Ok(tagged(
+        machine,
+        &Type::named("Option", [ty.arg(0)]),
+        held.is_some().into(),
+        tag,
+        Vec::from_iter(held),
+    ))
 }
 
 /// The form is that of one item, and the type that of the collection.

@@ -55,6 +55,17 @@ pub enum Origin<'o> {
     Free(&'static str),
 }
 
+/// A text that the consumer spells out, with each part marked as a constant.
+fn constant_text(text: &str, name: &str) -> Text {
+    let (text, mark) = (Text::of(text), format!("{CONSTANT}{name}"));
+    let bytes = text.bytes.iter().map(|byte| byte.marked(&mark)).collect();
+    Text {
+        bytes,
+        length: text.length.marked(&mark),
+        name: None,
+    }
+}
+
 fn inconsistent<T>(name: &str) -> Flow<T> {
     Err(Stop::Bound(format!(
         "the contract gives `{name}` a value that does not fit its type"
@@ -193,16 +204,7 @@ impl Speaker {
         if let Origin::Said(arguments) = origin {
             match arguments.get(name) {
                 Some(Said::Whole(root)) => return self.whole(machine, form, root),
-                Some(Said::Text(text)) => {
-                    let (text, mark) = (Text::of(text), format!("{CONSTANT}{name}"));
-                    let bytes = text.bytes.iter().map(|byte| byte.marked(&mark)).collect();
-                    return Ok(Text {
-                        bytes,
-                        length: text.length.marked(&mark),
-                        name: None,
-                    }
-                    .into());
-                }
+                Some(Said::Text(text)) => return Ok(constant_text(text, name).into()),
                 _ if !arguments
                     .range(name.to_owned()..)
                     .take_while(|(known, _)| known.starts_with(name))
@@ -218,46 +220,8 @@ impl Speaker {
             Form::Unit => machine.unit(),
             Form::Opaque(_) => Val::UNKNOWN,
             Form::Limited(inner, _) => self.say(machine, inner, origin, name)?,
-            Form::Scalar(sort) => {
-                let term = self.scalar(machine, origin, name, *sort, Domain::Any)?;
-                let largest = if *sort == Sort::F64 {
-                    f64::MAX
-                } else {
-                    f32::MAX.into()
-                };
-                if sort.is_float() && self.is_json {
-                    assume(
-                        machine,
-                        &term
-                            .unary(Op::Abs)
-                            .le(&Term::constant(*sort, sort.float_bits(largest))),
-                        name,
-                    )?;
-                }
-                term.into()
-            }
-            Form::Text => {
-                let length = self.length(machine, origin, name)?;
-                if let Origin::Free(space) = origin {
-                    return machine.input(&format!("{space}{name}"), &Type::Text, None, false);
-                }
-                let bytes = (0..length.bits).map(|at| {
-                    let name = format!("{name}.as_bytes()[{at}]");
-                    match origin {
-                        // An open-ended conversation tells only of the first bytes.
-                        Origin::Said(said) if !said.contains_key(&name) => {
-                            Ok(Term::constant(Sort::U8, b'a'.into()))
-                        }
-                        _ => self.scalar(machine, origin, &name, Sort::U8, Domain::Any),
-                    }
-                });
-                Text {
-                    bytes: bytes.collect::<Flow<_>>()?,
-                    length,
-                    name: None,
-                }
-                .into()
-            }
+            Form::Scalar(sort) => self.say_scalar(machine, *sort, origin, name)?,
+            Form::Text => self.say_text(machine, origin, name)?,
             Form::List(item) | Form::Map(item) => {
                 let length = self.length(machine, origin, name)?;
                 let items = (0..length.bits).map(|at| {
@@ -273,51 +237,122 @@ impl Speaker {
                 }
                 .into()
             }
-            Form::Option(inner) => {
-                let tag = self.scalar(
-                    machine,
-                    origin,
-                    name,
-                    Sort::U32,
-                    Domain::Variant(["None".into(), "Some".into()].into()),
-                )?;
-                let held = tag.holds().then(|| {
-                    self.say(
-                        machine,
-                        inner,
-                        origin,
-                        &field_name_in(name, Some("Some"), "0"),
-                    )
-                });
-                super::read::tagged(
-                    machine,
-                    &Type::named("Option", []),
-                    tag.holds().into(),
-                    Some(tag),
-                    Vec::from_iter(held.transpose()?),
-                )
-            }
+            Form::Option(inner) => self.say_option(machine, inner, origin, name)?,
             Form::Struct(record) => {
                 let fields = self.fields(machine, record, None, origin, name)?;
                 super::read::tagged(machine, &Type::Any, 0, None, fields)
             }
-            Form::Enum(choice) => {
-                let names = choice
-                    .variants
-                    .iter()
-                    .map(|variant| variant.name.clone())
-                    .collect();
-                let tag = match choice.variants.len() {
-                    1 => Term::constant(Sort::U32, 0),
-                    _ => self.scalar(machine, origin, name, Sort::U32, Domain::Variant(names))?,
-                };
-                let Some(variant) = choice.variants.get(tag.bits as usize) else {
-                    return inconsistent(name);
-                };
-                let fields = self.fields(machine, variant, Some(&variant.name), origin, name)?;
-                super::read::tagged(machine, &Type::Any, tag.bits as usize, Some(tag), fields)
-            }
+            Form::Enum(choice) => self.say_variant(machine, choice, origin, name)?,
         })
+    }
+
+    fn say_scalar(
+        &mut self,
+        machine: &mut Machine,
+        sort: Sort,
+        origin: Origin,
+        name: &str,
+    ) -> Flow<Val> {
+        let term = self.scalar(machine, origin, name, sort, Domain::Any)?;
+        let largest = if sort == Sort::F64 {
+            f64::MAX
+        } else {
+            f32::MAX.into()
+        };
+        // JSON can carry only finite numbers.
+        if sort.is_float() && self.is_json {
+            assume(
+                machine,
+                &term
+                    .unary(Op::Abs)
+                    .le(&Term::constant(sort, sort.float_bits(largest))),
+                name,
+            )?;
+        }
+        Ok(term.into())
+    }
+
+    fn say_text(&mut self, machine: &mut Machine, origin: Origin, name: &str) -> Flow<Val> {
+        let length = self.length(machine, origin, name)?;
+        if let Origin::Free(space) = origin {
+            return machine.input(&format!("{space}{name}"), &Type::Text, None, false);
+        }
+        let bytes = (0..length.bits).map(|at| {
+            let name = format!("{name}.as_bytes()[{at}]");
+            match origin {
+                // An open-ended conversation tells only of the first bytes.
+                Origin::Said(said) if !said.contains_key(&name) => {
+                    Ok(Term::constant(Sort::U8, b'a'.into()))
+                }
+                _ => self.scalar(machine, origin, &name, Sort::U8, Domain::Any),
+            }
+        });
+        Ok(Text {
+            bytes: bytes.collect::<Flow<_>>()?,
+            length,
+            name: None,
+        }
+        .into())
+    }
+
+    fn say_option(
+        &mut self,
+        machine: &mut Machine,
+        inner: &Form,
+        origin: Origin,
+        name: &str,
+    ) -> Flow<Val> {
+        let tag = self.scalar(
+            machine,
+            origin,
+            name,
+            Sort::U32,
+            Domain::Variant(["None".into(), "Some".into()].into()),
+        )?;
+        let held = tag.holds().then(|| {
+            self.say(
+                machine,
+                inner,
+                origin,
+                &field_name_in(name, Some("Some"), "0"),
+            )
+        });
+        Ok(super::read::tagged(
+            machine,
+            &Type::named("Option", []),
+            tag.holds().into(),
+            Some(tag),
+            Vec::from_iter(held.transpose()?),
+        ))
+    }
+
+    fn say_variant(
+        &mut self,
+        machine: &mut Machine,
+        choice: &form::Choice,
+        origin: Origin,
+        name: &str,
+    ) -> Flow<Val> {
+        let names = choice
+            .variants
+            .iter()
+            .map(|variant| variant.name.clone())
+            .collect();
+        let tag = match choice.variants.len() {
+            1 => Term::constant(Sort::U32, 0),
+            _ => self.scalar(machine, origin, name, Sort::U32, Domain::Variant(names))?,
+        };
+        let Some(variant) = choice.variants.get(tag.bits as usize) else {
+            return inconsistent(name);
+        };
+        let fields = self.fields(machine, variant, Some(&variant.name), origin, name)?;
+        Ok(super::read::tagged(
+            machine,
+            &Type::Any,
+            tag.bits as usize,
+            Some(tag),
+            fields,
+        ))
     }
 
     fn fields(
