@@ -158,97 +158,105 @@ impl<'a> Reply<'a> {
             match tag {
                 0 => return Some(true),
                 1 => {
-                    let abilities = self.byte()?;
-                    let [
-                        _,
-                        needs_drop,
-                        comparable,
-                        displayable,
-                        is_iterator,
-                        has_debug,
-                    ] = std::array::from_fn(|bit| abilities >> bit & 1 == 1);
-                    let mut seen = Seen {
-                        needs_drop,
-                        comparable,
-                        displayable,
-                        is_iterator,
-                        has_debug,
-                        ..Seen::default()
-                    };
-                    if orders.get(run.steps.len())?.show {
-                        seen.ty = Some(interpreter.ty(self.text()?));
-                        seen.variant = self.text()?.to_owned();
-                        let (is_whole, text) = (self.byte()? == 1, self.text()?);
-                        seen.value = is_whole.then(|| Value::from_debug(&interpreter.text(text)));
-                    }
-                    seen.hits = self.hits(interpreter)?;
-                    run.steps.push(seen);
+                    let is_shown = orders.get(run.steps.len())?.show;
+                    run.steps.push(self.seen(is_shown, interpreter)?);
                 }
-                2 => {
-                    run.fault = Some(Fault::Panicked {
-                        message: interpreter.text(self.text()?),
-                        origin: {
-                            let frames: Vec<u32> = (0..self.number()?)
-                                .map(|_| self.number())
-                                .collect::<Option<_>>()?;
-                            frames
-                                .into_iter()
-                                .find_map(|frame| interpreter.origin(frame))
-                        },
-                        hits: self.hits(interpreter)?,
-                    })
-                }
+                2 => run.fault = Some(self.panic(interpreter)?),
                 3 => {
                     run.fault = Some(Fault::Blocked);
                     return Some(true);
                 }
                 4 => run.fault = Some(Fault::Misfit),
                 5 => run.calls.extend(Reader::new(self.bytes()?).ok()?.flatten()),
-                6 => {
-                    let (requests, faults): (Vec<_>, Vec<_>) = self
-                        .text()?
-                        .lines()
-                        .partition(|line| line.starts_with('\t'));
-                    let requests = requests.into_iter().filter_map(|line| {
-                        let mut parts = line[1..].splitn(3, '\t');
-                        Some((
-                            parts.next()?.parse().ok()?,
-                            parts.next()?.to_owned(),
-                            Value::from_debug(parts.next()?),
-                        ))
-                    });
-                    let is_missing =
-                        |fault: &&str| fault.starts_with(&Kind::MissingCall.to_string());
-                    // A case that ended early for a reason of its own had no chance to make its calls.
-                    if faults.iter().all(is_missing) && (run.fault.is_some() || faults.is_empty()) {
-                        continue;
-                    }
-                    run.fault = Some(Fault::Outside {
-                        faults: faults
-                            .into_iter()
-                            .map(|fault| interpreter.text(fault))
-                            .collect(),
-                        requests: requests.collect(),
-                    });
-                }
-                7 => {
-                    let operands = self
-                        .bytes()?
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .map(|bytes| u64::from_le_bytes(*bytes));
-                    run.operands = Vec::from_iter(operands)
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .map(|&[left, right]| (left, right))
-                        .collect();
-                }
+                6 => note_outside_faults(self.text()?, run, interpreter),
+                7 => run.operands = operand_pairs(self.bytes()?),
                 8 => run.inputs.0 |= self.byte()?,
                 _ => return None,
             }
         }
         Some(false)
     }
+
+    /// Reads what was seen of one step. Its type and value are there only if it was to be shown.
+    fn seen(&mut self, is_shown: bool, interpreter: &mut dyn Interpreter) -> Option<Seen> {
+        let abilities = self.byte()?;
+        let [
+            _,
+            needs_drop,
+            comparable,
+            displayable,
+            is_iterator,
+            has_debug,
+        ] = std::array::from_fn(|bit| abilities >> bit & 1 == 1);
+        let mut seen = Seen {
+            needs_drop,
+            comparable,
+            displayable,
+            is_iterator,
+            has_debug,
+            ..Seen::default()
+        };
+        if is_shown {
+            seen.ty = Some(interpreter.ty(self.text()?));
+            seen.variant = self.text()?.to_owned();
+            let (is_whole, text) = (self.byte()? == 1, self.text()?);
+            seen.value = is_whole.then(|| Value::from_debug(&interpreter.text(text)));
+        }
+        seen.hits = self.hits(interpreter)?;
+        Some(seen)
+    }
+
+    fn panic(&mut self, interpreter: &mut dyn Interpreter) -> Option<Fault> {
+        let message = interpreter.text(self.text()?);
+        let frames: Vec<u32> = (0..self.number()?)
+            .map(|_| self.number())
+            .collect::<Option<_>>()?;
+        Some(Fault::Panicked {
+            message,
+            origin: frames
+                .into_iter()
+                .find_map(|frame| interpreter.origin(frame)),
+            hits: self.hits(interpreter)?,
+        })
+    }
+}
+
+/// Each line of `report` is a fault, or a request if it starts with a tab.
+fn note_outside_faults(report: &str, run: &mut Run, interpreter: &mut dyn Interpreter) {
+    let (requests, faults): (Vec<_>, Vec<_>) =
+        report.lines().partition(|line| line.starts_with('\t'));
+    let requests = requests.into_iter().filter_map(|line| {
+        let mut parts = line[1..].splitn(3, '\t');
+        Some((
+            parts.next()?.parse().ok()?,
+            parts.next()?.to_owned(),
+            Value::from_debug(parts.next()?),
+        ))
+    });
+    let is_missing = |fault: &&str| fault.starts_with(&Kind::MissingCall.to_string());
+    // A case that ended early for a reason of its own had no chance to make its calls.
+    if faults.iter().all(is_missing) && (run.fault.is_some() || faults.is_empty()) {
+        return;
+    }
+    run.fault = Some(Fault::Outside {
+        faults: faults
+            .into_iter()
+            .map(|fault| interpreter.text(fault))
+            .collect(),
+        requests: requests.collect(),
+    });
+}
+
+fn operand_pairs(bytes: &[u8]) -> Box<[(u64, u64)]> {
+    let operands = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|bytes| u64::from_le_bytes(*bytes));
+    Vec::from_iter(operands)
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&[left, right]| (left, right))
+        .collect()
 }

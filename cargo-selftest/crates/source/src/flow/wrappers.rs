@@ -14,13 +14,56 @@ impl Walker<'_> {
     pub fn wrapper_method(&mut self, ty: &Ty, method: &str, args: &[Ty], site: Site) -> Option<Ty> {
         let (value, error) = (argument(ty, 0), argument(ty, 1));
         let is_result = ty.is(RESULT);
-        let holding = |value| {
-            if is_result {
-                result(value, error.clone())
-            } else {
-                option(value)
+        Some(match method {
+            "then_some" => option(nth(args, 0)),
+            "unwrap" | "expect" | "unwrap_unchecked" => value,
+            "unwrap_or" => self.merged(vec![value, nth(args, 0)]),
+            "unwrap_or_default" => self.optionally(|walker| walker.default_of(&value)),
+            "unwrap_err" | "expect_err" => error,
+            "insert" | "get_or_insert" => value.borrowed(true),
+            "ok" => option(value),
+            "err" => option(error),
+            "ok_or" => result(value, nth(args, 0)),
+            "context" => result(value, Ty::plain("anyhow::Error")),
+            "as_ref" | "as_mut" => holding(ty, value.borrowed(method == "as_mut")),
+            "as_deref" | "as_deref_mut" => {
+                let access = if method == "as_deref" {
+                    Access::Read
+                } else {
+                    Access::Write
+                };
+                let target = self.optionally(|walker| walker.deref(&value, access));
+                holding(
+                    ty,
+                    target
+                        .unwrap_or_else(Ty::unknown)
+                        .borrowed(access == Access::Write),
+                )
             }
-        };
+            "cloned" => holding(ty, self.optionally(|walker| walker.clone_of(&value))),
+            "copied" => holding(ty, value.peeled().clone()),
+            "take" | "replace" => ty.clone(),
+            "or" | "xor" => self.merged(vec![ty.clone(), nth(args, 0)]),
+            "and" => nth(args, 0),
+            "flatten" => value,
+            "zip" => option(Ty::Tuple(vec![value, argument(&nth(args, 0), 0)])),
+            "transpose" if is_result => option(result(argument(&value, 0), error)),
+            "transpose" => result(option(argument(&value, 0)), argument(&value, 1)),
+            "iter" | "iter_mut" => items(value.borrowed(method == "iter_mut")),
+            _ => return self.wrapper_method_with_closure(ty, method, args, site),
+        })
+    }
+
+    /// The methods that may or may not call a closure that they are given.
+    fn wrapper_method_with_closure(
+        &mut self,
+        ty: &Ty,
+        method: &str,
+        args: &[Ty],
+        site: Site,
+    ) -> Option<Ty> {
+        let (value, error) = (argument(ty, 0), argument(ty, 1));
+        let is_result = ty.is(RESULT);
         let failure = Vec::from_iter(is_result.then(|| error.clone()));
         let (text, unknown) = (format!("{method}()"), Ty::unknown());
         let closure = args.last().unwrap_or(&unknown);
@@ -30,12 +73,11 @@ impl Walker<'_> {
         let inner = |position| argument(site.expected, position);
         Some(match method {
             "then" => option(maybe(self, Vec::new(), &inner(0))),
-            "then_some" => option(nth(args, 0)),
-            "map" => holding(maybe(self, vec![value], &inner(0))),
+            "map" => holding(ty, maybe(self, vec![value], &inner(0))),
             "map_err" => result(value, maybe(self, failure, &inner(1))),
             "and_then" => {
                 let next = maybe(self, vec![value], site.expected);
-                self.refined(&holding(Ty::unknown()), &next)
+                self.refined(&holding(ty, Ty::unknown()), &next)
             }
             "or_else" => {
                 let other = maybe(self, failure, site.expected);
@@ -87,35 +129,6 @@ impl Walker<'_> {
                 maybe(self, failure, &unknown);
                 boolean()
             }
-            "unwrap" | "expect" | "unwrap_unchecked" => value,
-            "unwrap_or" => self.merged(vec![value, nth(args, 0)]),
-            "unwrap_or_default" => self.optionally(|walker| walker.default_of(&value)),
-            "unwrap_err" | "expect_err" => error,
-            "insert" | "get_or_insert" => value.borrowed(true),
-            "ok" => option(value),
-            "err" => option(error),
-            "ok_or" => result(value, nth(args, 0)),
-            "context" => result(value, Ty::plain("anyhow::Error")),
-            "as_ref" | "as_mut" => holding(value.borrowed(method == "as_mut")),
-            "as_deref" | "as_deref_mut" => {
-                let access = if method == "as_deref" {
-                    Access::Read
-                } else {
-                    Access::Write
-                };
-                let target = self.optionally(|walker| walker.deref(&value, access));
-                holding(target.unwrap_or(unknown).borrowed(access == Access::Write))
-            }
-            "cloned" => holding(self.optionally(|walker| walker.clone_of(&value))),
-            "copied" => holding(value.peeled().clone()),
-            "take" | "replace" => ty.clone(),
-            "or" | "xor" => self.merged(vec![ty.clone(), nth(args, 0)]),
-            "and" => nth(args, 0),
-            "flatten" => value,
-            "zip" => option(Ty::Tuple(vec![value, argument(&nth(args, 0), 0)])),
-            "transpose" if is_result => option(result(argument(&value, 0), error)),
-            "transpose" => result(option(argument(&value, 0)), argument(&value, 1)),
-            "iter" | "iter_mut" => items(value.borrowed(method == "iter_mut")),
             _ => return None,
         })
     }
@@ -144,5 +157,14 @@ impl Walker<'_> {
             }
             _ => return None,
         })
+    }
+}
+
+/// The `Option` or `Result` type `wrapper`, with another type of value in it.
+fn holding(wrapper: &Ty, value: Ty) -> Ty {
+    if wrapper.is(RESULT) {
+        result(value, argument(wrapper, 1))
+    } else {
+        option(value)
     }
 }

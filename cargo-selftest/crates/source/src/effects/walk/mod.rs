@@ -256,29 +256,15 @@ impl<'a> Walker<'a, '_> {
 
     fn evaluate(&mut self, expr: &'a Expr) -> Held<'a> {
         match expr {
-            Expr::Name(name, item) => {
-                let mut variables = self.variables.iter().rev();
-                match variables.find(|(known, ..)| Some(*known) == name.as_deref()) {
-                    Some(&(_, value, sources)) => {
-                        self.sources = sources;
-                        value
-                    }
-                    // A function that is passed on will be called.
-                    None => self.call(item, &[]),
+            Expr::Name(name, item) => match self.variable(name.as_deref()) {
+                Some((value, sources)) => {
+                    self.sources = sources;
+                    value
                 }
-            }
-            Expr::Call { callee, args, .. } => {
-                let args = Vec::from_iter(args.iter().map(|arg| self.traced(arg)));
-                match &**callee {
-                    Expr::Name(name, item)
-                        if (self.variables.iter())
-                            .all(|(known, ..)| Some(*known) != name.as_deref()) =>
-                    {
-                        self.call(item, &args)
-                    }
-                    other => self.ignore([other]),
-                }
-            }
+                // A function that is passed on will be called.
+                None => self.call(item, &[]),
+            },
+            Expr::Call { callee, args, .. } => self.call_expression(callee, args),
             Expr::Method(method) => self.method(method),
             Expr::Field(base, name, _) => {
                 let owner = self.expr(base);
@@ -329,13 +315,7 @@ impl<'a> Walker<'a, '_> {
                 self.bind(pattern, value);
                 Held::Unknown
             }
-            Expr::If(condition, then, otherwise) => self
-                .scoped(|this| {
-                    let (_, from) = this.traced(condition);
-                    this.compare(from);
-                    this.expr(then)
-                })
-                .or(self.expr(otherwise)),
+            Expr::If(condition, then, otherwise) => self.branch(condition, then, otherwise),
             Expr::Match(value, arms) => {
                 let (value, from) = self.traced(value);
                 if chance::are_of_numbers(arms.iter().map(|arm| &arm.pattern)) {
@@ -352,17 +332,7 @@ impl<'a> Walker<'a, '_> {
                 items,
                 body,
                 ..
-            } => self.scoped(|this| {
-                let item = this.expr(items);
-                this.implied("for", item);
-                let item = if matches!(item, Held::Own(..)) {
-                    Held::Unknown
-                } else {
-                    item.item()
-                };
-                this.bind(pattern, item);
-                this.ignore([&**body])
-            }),
+            } => self.scoped(|this| this.for_loop(pattern, items, body)),
             Expr::Closure(closure) | Expr::Async(closure) => self.closure(closure, Held::Unknown),
             Expr::LocalImpl(methods) => {
                 methods
@@ -381,6 +351,44 @@ impl<'a> Walker<'a, '_> {
             Expr::Value(ty) => self.held(ty),
             Expr::Continue(_) | Expr::Panic => Held::Unknown,
         }
+    }
+
+    /// The innermost variable of that name.
+    fn variable(&self, name: Option<&str>) -> Option<(Held<'a>, Sources)> {
+        let mut variables = self.variables.iter().rev();
+        let &(_, value, sources) = variables.find(|(known, ..)| Some(*known) == name)?;
+        Some((value, sources))
+    }
+
+    fn call_expression(&mut self, callee: &'a Expr, args: &'a [Expr]) -> Held<'a> {
+        let args = Vec::from_iter(args.iter().map(|arg| self.traced(arg)));
+        match callee {
+            Expr::Name(name, item) if self.variable(name.as_deref()).is_none() => {
+                self.call(item, &args)
+            }
+            other => self.ignore([other]),
+        }
+    }
+
+    fn branch(&mut self, condition: &'a Expr, then: &'a Expr, otherwise: &'a Expr) -> Held<'a> {
+        let taken = self.scoped(|this| {
+            let (_, from) = this.traced(condition);
+            this.compare(from);
+            this.expr(then)
+        });
+        taken.or(self.expr(otherwise))
+    }
+
+    fn for_loop(&mut self, pattern: &'a Pattern, items: &'a Expr, body: &'a Expr) -> Held<'a> {
+        let item = self.expr(items);
+        self.implied("for", item);
+        let item = if matches!(item, Held::Own(..)) {
+            Held::Unknown
+        } else {
+            item.item()
+        };
+        self.bind(pattern, item);
+        self.ignore([body])
     }
 
     fn format(&mut self, has_sink: bool, args: &'a [Expr], shown: &[(usize, &str)]) -> Held<'a> {

@@ -103,7 +103,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// What declares names or labels.
+    /// Lowers the expressions that declare names or labels, or that jump to one.
     fn control(&mut self, expr: &Syntax) -> Kind {
         match expr {
             Syntax::Block(block) => {
@@ -132,20 +132,7 @@ impl Lowering<'_> {
                     self.or_unit(branch.else_branch.as_ref().map(|(_, other)| &**other)),
                 )
             }
-            Syntax::Match(choice) => {
-                let arms = choice.arms.iter().filter(|arm| self.cfg.keeps(&arm.attrs));
-                let arms = arms.map(|arm| match &arm.pat {
-                    syn::Pat::Guard(guarded) => {
-                        self.arm(&guarded.pat, Some(&guarded.guard), &arm.body)
-                    }
-                    pattern => self.arm(pattern, None, &arm.body),
-                });
-                let arms = arms.collect();
-                let is_undecided = choice.arms.iter().any(|arm| self.is_undecided(&arm.attrs));
-                let value = self.boxed(&choice.expr);
-                let whole = self.node(Kind::Match(value, arms));
-                self.in_doubt(whole, is_undecided).kind
-            }
+            Syntax::Match(choice) => self.match_expression(choice),
             Syntax::Loop(repeat) => Kind::Loop(
                 self.label(repeat.label.as_ref(), true),
                 self.block(None, &repeat.body.stmts).into(),
@@ -177,36 +164,51 @@ impl Lowering<'_> {
                 self.or_unit(exit.expr.as_deref()),
             ),
             Syntax::Continue(next) => Kind::Continue(self.target(next.label.as_ref())),
-            Syntax::Closure(closure) => {
-                let params: Vec<(Pattern, Type)> = closure
-                    .inputs
-                    .iter()
-                    .map(|input| (self.pattern(input), Type::Any))
-                    .collect();
-                let result = match &closure.output {
-                    syn::ReturnType::Type(_, ty) => self.ty(ty),
-                    syn::ReturnType::Default => Type::Any,
-                };
-                let body = self.expr(&closure.body);
-                let code = match closure.asyncness {
-                    Some(_) => Code {
-                        params,
-                        result: Type::Any,
-                        body: self.future(result, body, false),
-                    },
-                    None => Code {
-                        params,
-                        result,
-                        body,
-                    },
-                };
-                Kind::Closure {
-                    code: Rc::new(code),
-                    moves: closure.capture.is_some(),
-                    is_future: false,
-                }
-            }
+            Syntax::Closure(closure) => self.closure(closure),
             _ => Kind::Unknown("this kind of expression is not modelled".to_owned()),
+        }
+    }
+
+    fn match_expression(&mut self, choice: &syn::ExprMatch) -> Kind {
+        let arms = choice.arms.iter().filter(|arm| self.cfg.keeps(&arm.attrs));
+        let arms = arms.map(|arm| match &arm.pat {
+            syn::Pat::Guard(guarded) => self.arm(&guarded.pat, Some(&guarded.guard), &arm.body),
+            pattern => self.arm(pattern, None, &arm.body),
+        });
+        let arms = arms.collect();
+        let is_undecided = choice.arms.iter().any(|arm| self.is_undecided(&arm.attrs));
+        let value = self.boxed(&choice.expr);
+        let whole = self.node(Kind::Match(value, arms));
+        self.in_doubt(whole, is_undecided).kind
+    }
+
+    fn closure(&mut self, closure: &syn::ExprClosure) -> Kind {
+        let params: Vec<(Pattern, Type)> = closure
+            .inputs
+            .iter()
+            .map(|input| (self.pattern(input), Type::Any))
+            .collect();
+        let result = match &closure.output {
+            syn::ReturnType::Type(_, ty) => self.ty(ty),
+            syn::ReturnType::Default => Type::Any,
+        };
+        let body = self.expr(&closure.body);
+        let code = match closure.asyncness {
+            Some(_) => Code {
+                params,
+                result: Type::Any,
+                body: self.future(result, body, false),
+            },
+            None => Code {
+                params,
+                result,
+                body,
+            },
+        };
+        Kind::Closure {
+            code: Rc::new(code),
+            moves: closure.capture.is_some(),
+            is_future: false,
         }
     }
 
