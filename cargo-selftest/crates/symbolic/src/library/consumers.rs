@@ -193,99 +193,16 @@ impl Machine<'_> {
                 let ty = self.wanted(call.generics.first());
                 self.collect(call.receiver(), &ty)?
             }
-            ("sum" | "product", []) => {
-                let (op, start) = if call.name == "sum" {
-                    (Op::Add, 0)
-                } else {
-                    (Op::Mul, 1)
-                };
-                let ty = self.wanted(call.generics.first());
-                let mut sum = match ty {
-                    // The sum of no floats is negative zero.
-                    Type::Scalar(sort @ Sort::Float(_)) if start == 0 => {
-                        Term::constant(sort, sort.float_bits(-0.0)).into()
-                    }
-                    Type::Scalar(sort) => Term::constant(sort, 0).like(start).into(),
-                    Type::Hole(hole) => self.postpone(hole),
-                    _ => {
-                        let own = self.own_function(&ty, None, call.name, &[call.receiver()]);
-                        return own
-                            .map(|function| {
-                                self.call_function(function, &ty, &[], vec![call.receiver()])
-                            })
-                            .transpose();
-                    }
-                };
-                while let Some(item) = self.next(place)? {
-                    self.agree(&sum, &item)?;
-                    if let (Val::Pending(hole), Val::Open(_, term)) = (&sum, item.peeled()) {
-                        self.pending.pop();
-                        sum = Val::Open(*hole, term.like(start));
-                    }
-                    sum = self.arithmetic(op, sum, item)?;
-                }
-                sum
-            }
+            ("sum" | "product", []) => return self.sum_or_product(call),
             ("for_each", [action]) => {
                 while let Some(item) = self.next(place)? {
                     self.call(action, vec![item])?;
                 }
                 self.unit()
             }
-            ("try_fold", [_, step]) | ("try_for_each", [step]) => {
-                let mut sum = call
-                    .args
-                    .first()
-                    .filter(|_| call.name == "try_fold")
-                    .cloned();
-                let ty = self.wanted(None);
-                let mut last = None;
-                while let Some(item) = self.next(place)? {
-                    let result = self.call(step, sum.iter().cloned().chain([item]).collect())?;
-                    self.ascribe(&result, &ty)?;
-                    let Some(next) = self.payload(&result)? else {
-                        return Ok(Some(result));
-                    };
-                    sum.iter().try_for_each(|sum| self.agree(sum, &next))?;
-                    (sum, last) = (sum.map(|_| next), Some(result));
-                }
-                let sum = sum.unwrap_or_else(|| self.unit());
-                match (last, &ty, ty.name()) {
-                    (Some(last), ..) => last,
-                    (_, Type::Hole(hole), _) => self.postpone(*hole),
-                    (_, _, "Option") => self.option(Some(sum)),
-                    _ => self.result(Ok(sum)),
-                }
-            }
-            ("partition", [_]) | ("unzip", []) => {
-                let (ty, mut halves) = (self.wanted(None), [Vec::new(), Vec::new()]);
-                if let Type::Hole(_) = ty {
-                    let pair = [self.hole(2), self.hole(3)].map(Type::Hole);
-                    self.holes.unify(
-                        &ty,
-                        &Type::named(selftest_source::program::types::TUPLE, pair),
-                    );
-                }
-                let ty = self.holes.known(&ty);
-                while let Some(item) = self.next(place)? {
-                    match (call.args.first(), &item) {
-                        (Some(test), _) => halves
-                            [usize::from(!self.satisfies(test, item.clone().borrowed())?)]
-                        .push(item.cell()),
-                        (None, Val::Record(pair)) => halves
-                            .iter_mut()
-                            .zip(&pair.fields)
-                            .for_each(|(half, part)| half.push(part.clone())),
-                        _ => return Ok(None),
-                    }
-                }
-                let [first, second] = halves.map(|half| Val::list("Vec", half));
-                let halves = [
-                    self.collect(first, &ty.arg(0))?,
-                    self.collect(second, &ty.arg(1))?,
-                ];
-                self.tuple(halves)
-            }
+            ("try_fold", [first, step]) => self.try_fold(place, Some(first.clone()), step)?,
+            ("try_for_each", [step]) => self.try_fold(place, None, step)?,
+            ("partition", [_]) | ("unzip", []) => return self.collect_halves(call),
             ("eq", [other]) if !matches!(call.value, Val::Record(_)) => {
                 let (one, other) = (self.drain(place.reference())?, self.drain(other.clone())?);
                 let [one, other] = [one, other]
@@ -294,5 +211,90 @@ impl Machine<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn sum_or_product(&mut self, call: &Call) -> Flow<Option<Val>> {
+        let (op, start) = if call.name == "sum" {
+            (Op::Add, 0)
+        } else {
+            (Op::Mul, 1)
+        };
+        let ty = self.wanted(call.generics.first());
+        let mut sum = match ty {
+            // The sum of no floats is negative zero.
+            Type::Scalar(sort @ Sort::Float(_)) if start == 0 => {
+                Term::constant(sort, sort.float_bits(-0.0)).into()
+            }
+            Type::Scalar(sort) => Term::constant(sort, 0).like(start).into(),
+            Type::Hole(hole) => self.postpone(hole),
+            _ => {
+                let own = self.own_function(&ty, None, call.name, &[call.receiver()]);
+                return own
+                    .map(|function| self.call_function(function, &ty, &[], vec![call.receiver()]))
+                    .transpose();
+            }
+        };
+        while let Some(item) = self.next(&call.place)? {
+            self.agree(&sum, &item)?;
+            if let (Val::Pending(hole), Val::Open(_, term)) = (&sum, item.peeled()) {
+                self.pending.pop();
+                sum = Val::Open(*hole, term.like(start));
+            }
+            sum = self.arithmetic(op, sum, item)?;
+        }
+        Ok(Some(sum))
+    }
+
+    /// Without a `sum` to start from, this is `try_for_each`.
+    fn try_fold(&mut self, place: &Cell, mut sum: Option<Val>, step: &Val) -> Flow<Val> {
+        let ty = self.wanted(None);
+        let mut last = None;
+        while let Some(item) = self.next(place)? {
+            let result = self.call(step, sum.iter().cloned().chain([item]).collect())?;
+            self.ascribe(&result, &ty)?;
+            let Some(next) = self.payload(&result)? else {
+                return Ok(result);
+            };
+            sum.iter().try_for_each(|sum| self.agree(sum, &next))?;
+            (sum, last) = (sum.map(|_| next), Some(result));
+        }
+        let sum = sum.unwrap_or_else(|| self.unit());
+        Ok(match (last, &ty, ty.name()) {
+            (Some(last), ..) => last,
+            (_, Type::Hole(hole), _) => self.postpone(*hole),
+            (_, _, "Option") => self.option(Some(sum)),
+            _ => self.result(Ok(sum)),
+        })
+    }
+
+    /// Models `partition` and `unzip`.
+    fn collect_halves(&mut self, call: &Call) -> Flow<Option<Val>> {
+        let (ty, mut halves) = (self.wanted(None), [Vec::new(), Vec::new()]);
+        if let Type::Hole(_) = ty {
+            let pair = [self.hole(2), self.hole(3)].map(Type::Hole);
+            self.holes.unify(
+                &ty,
+                &Type::named(selftest_source::program::types::TUPLE, pair),
+            );
+        }
+        let ty = self.holes.known(&ty);
+        while let Some(item) = self.next(&call.place)? {
+            match (call.args.first(), &item) {
+                (Some(test), _) => halves
+                    [usize::from(!self.satisfies(test, item.clone().borrowed())?)]
+                .push(item.cell()),
+                (None, Val::Record(pair)) => halves
+                    .iter_mut()
+                    .zip(&pair.fields)
+                    .for_each(|(half, part)| half.push(part.clone())),
+                _ => return Ok(None),
+            }
+        }
+        let [first, second] = halves.map(|half| Val::list("Vec", half));
+        let halves = [
+            self.collect(first, &ty.arg(0))?,
+            self.collect(second, &ty.arg(1))?,
+        ];
+        Ok(Some(self.tuple(halves)))
     }
 }

@@ -19,18 +19,6 @@ impl Machine<'_> {
         } else {
             Term::bool(false)
         };
-        let bit = |at: u32| a.with(Op::Shr, at.into()).with(Op::And, 1).with(Op::Eq, 1);
-        let count = |value: u32| Term::constant(Sort::U32, value.into());
-        let leading = || {
-            (0..sort.width()).fold(count(sort.width()), |rest, at| {
-                bit(at).choose(&count(sort.width() - 1 - at), &rest)
-            })
-        };
-        let ones = || {
-            (0..sort.width()).fold(count(0), |sum, at| {
-                sum.binary(Op::Add, &bit(at).cast(Sort::U32))
-            })
-        };
         let term = match (call.name, &call.args[..]) {
             ("abs", []) => {
                 self.check(
@@ -50,32 +38,16 @@ impl Machine<'_> {
                 .with(Op::Eq, 0)
                 .not()
                 .and(&a.and(&a.with(Op::Sub, 1)).with(Op::Eq, 0)),
-            ("count_ones", []) => ones(),
-            ("count_zeros", []) => count(sort.width()).binary(Op::Sub, &ones()),
-            ("leading_zeros", []) => leading(),
-            ("trailing_zeros", []) => (0..sort.width())
-                .rev()
-                .fold(count(sort.width()), |rest, at| {
-                    bit(at).choose(&count(at), &rest)
-                }),
+            ("count_ones", []) => count_ones(a),
+            ("count_zeros", []) => count(sort.width()).binary(Op::Sub, &count_ones(a)),
+            ("leading_zeros", []) => leading_zeros(a),
+            ("trailing_zeros", []) => trailing_zeros(a),
             ("ilog2" | "ilog10", []) => {
                 self.check(
                     &a.like(0).lt(a),
                     "argument of integer logarithm must be positive",
                 )?;
-                let base: u128 = if call.name == "ilog2" { 2 } else { 10 };
-                let powers = (1..).map_while(|exponent| {
-                    Some((
-                        exponent,
-                        base.checked_pow(exponent)
-                            .filter(|&power| power <= sort.max())?,
-                    ))
-                });
-                powers.fold(count(0), |lower, (exponent, power)| {
-                    Term::constant(sort, power)
-                        .le(a)
-                        .choose(&count(exponent), &lower)
-                })
+                logarithm(a, if call.name == "ilog2" { 2 } else { 10 })
             }
             ("next_power_of_two", []) => {
                 self.check(
@@ -101,17 +73,11 @@ impl Machine<'_> {
                 return Ok(Some(Val::list("Array", bytes)));
             }
             ("rotate_left" | "rotate_right", [amount]) => {
-                let (bits, last) = (a.cast(unsigned), i128::from(sort.width()) - 1);
                 let amount = self.scalar_of(amount, Sort::U32)?.cast(unsigned);
-                let left = if call.name == "rotate_left" {
-                    amount
-                } else {
-                    amount.unary(Op::Neg)
+                match call.name {
+                    "rotate_left" => rotate_left(a, &amount),
+                    _ => rotate_left(a, &amount.unary(Op::Neg)),
                 }
-                .with(Op::And, last);
-                bits.binary(Op::Shl, &left)
-                    .or(&bits.binary(Op::Shr, &left.unary(Op::Neg).with(Op::And, last)))
-                    .cast(sort)
             }
             ("pow", [exponent]) => {
                 let (power, overflows) = self.power(a, exponent)?;
@@ -315,4 +281,58 @@ pub fn from_bytes(bytes: impl Iterator<Item = Term>, sort: Sort) -> Term {
         .fold(Term::constant(sort, 0), |whole, (byte, at)| {
             whole.or(&byte.cast(sort).with(Op::Shl, 8 * at))
         })
+}
+
+/// A number of bits or an exponent, which the standard library gives as a `u32`.
+fn count(value: u32) -> Term {
+    Term::constant(Sort::U32, value.into())
+}
+
+fn has_bit(a: &Term, at: u32) -> Term {
+    a.with(Op::Shr, at.into()).with(Op::And, 1).with(Op::Eq, 1)
+}
+
+fn count_ones(a: &Term) -> Term {
+    (0..a.sort.width()).fold(count(0), |sum, at| {
+        sum.binary(Op::Add, &has_bit(a, at).cast(Sort::U32))
+    })
+}
+
+fn leading_zeros(a: &Term) -> Term {
+    let width = a.sort.width();
+    (0..width).fold(count(width), |rest, at| {
+        has_bit(a, at).choose(&count(width - 1 - at), &rest)
+    })
+}
+
+fn trailing_zeros(a: &Term) -> Term {
+    let width = a.sort.width();
+    (0..width).rev().fold(count(width), |rest, at| {
+        has_bit(a, at).choose(&count(at), &rest)
+    })
+}
+
+fn logarithm(a: &Term, base: u128) -> Term {
+    let sort = a.sort;
+    let powers = (1..).map_while(|exponent| {
+        Some((
+            exponent,
+            base.checked_pow(exponent)
+                .filter(|&power| power <= sort.max())?,
+        ))
+    });
+    powers.fold(count(0), |lower, (exponent, power)| {
+        Term::constant(sort, power)
+            .le(a)
+            .choose(&count(exponent), &lower)
+    })
+}
+
+/// `amount` is unsigned, and as wide as `a`.
+fn rotate_left(a: &Term, amount: &Term) -> Term {
+    let (bits, last) = (a.cast(amount.sort), i128::from(a.sort.width()) - 1);
+    let left = amount.with(Op::And, last);
+    bits.binary(Op::Shl, &left)
+        .or(&bits.binary(Op::Shr, &left.unary(Op::Neg).with(Op::And, last)))
+        .cast(a.sort)
 }

@@ -67,14 +67,6 @@ impl Machine<'_> {
         match (call.name, &call.args[..]) {
             ("push" | "push_back", [item]) => items.push(self.admit(item.clone(), ty)?),
             ("push_front", [item]) => items.insert(0, self.admit(item.clone(), ty)?),
-            ("pop" | "pop_back", []) => {
-                return Ok(Some(self.option(items.pop().map(|item| item.get()))));
-            }
-            ("pop_front", []) => {
-                return Ok(Some(
-                    self.option((count > 0).then(|| items.remove(0).get())),
-                ));
-            }
             ("insert", [at, item]) => items.insert(
                 self.position(at, count + 1, "insertion index should be <= len")?,
                 self.admit(item.clone(), ty)?,
@@ -83,24 +75,6 @@ impl Machine<'_> {
                 let at = self.count(at)?;
                 return Ok(Some(
                     self.option((at < count).then(|| items.remove(at).get())),
-                ));
-            }
-            ("remove", [at]) => {
-                return Ok(Some(
-                    items
-                        .remove(self.position(at, count, "removal index should be < len")?)
-                        .get(),
-                ));
-            }
-            ("swap_remove", [at]) => {
-                return Ok(Some(
-                    items
-                        .swap_remove(self.position(
-                            at,
-                            count,
-                            "swap_remove index should be < len",
-                        )?)
-                        .get(),
                 ));
             }
             ("clear", []) => items.clear(),
@@ -117,40 +91,7 @@ impl Machine<'_> {
                 items.extend(self.repeated(item, &Val::size(length.saturating_sub(count)))?);
             }
             ("extend" | "extend_from_slice" | "append", [more]) => {
-                // `Vec<T>` is also extended by `&T`, which copies.
-                let copies = call.name != "extend"
-                    || !matches!(ty.name(), "&")
-                        && *ty != Type::Any
-                        && !matches!(ty, Type::Hole(_));
-                for item in self.drain(more.clone())? {
-                    let item = match item {
-                        Val::Ref(target)
-                            if copies && *ty != Type::Text || call.name != "extend" =>
-                        {
-                            self.duplicate(&target.get())?
-                        }
-                        other => other,
-                    };
-                    items.push(self.admit(item, ty)?);
-                }
-                if call.name == "append" {
-                    self.call_method("clear", more.clone(), [])?;
-                }
-            }
-            ("drain", [range]) => {
-                let (start, end) = self.bounds(range, &Term::size(count))?;
-                let taken = items.drain(self.pin(&start)?..self.pin(&end)?).collect();
-                return self.iterate(Val::list("Vec", taken)).map(Some);
-            }
-            ("split_off", [at]) => {
-                return Ok(Some(Val::list(
-                    "Vec",
-                    items.split_off(self.position(
-                        at,
-                        count + 1,
-                        "`at` split index should be <= len",
-                    )?),
-                )));
+                self.extend_items(call, items, more, ty)?
             }
             ("retain" | "retain_mut", [keeps]) => {
                 for item in std::mem::take(items) {
@@ -170,9 +111,61 @@ impl Machine<'_> {
                 }
             }
             ("into_sorted_vec", []) => return Ok(Some(Val::list("Vec", items.clone()))),
-            _ => return self.rearrange(call, items),
+            _ => return self.take_out(call, items),
         }
         Ok(Some(self.unit()))
+    }
+
+    /// Models the methods that remove items and return them.
+    fn take_out(&mut self, call: &Call, items: &mut Vec<Cell>) -> Flow<Option<Val>> {
+        let count = items.len();
+        Ok(Some(match (call.name, &call.args[..]) {
+            ("pop" | "pop_back", []) => self.option(items.pop().map(|item| item.get())),
+            ("pop_front", []) => self.option((count > 0).then(|| items.remove(0).get())),
+            ("remove", [at]) => {
+                let at = self.position(at, count, "removal index should be < len")?;
+                items.remove(at).get()
+            }
+            ("swap_remove", [at]) => {
+                let at = self.position(at, count, "swap_remove index should be < len")?;
+                items.swap_remove(at).get()
+            }
+            ("drain", [range]) => {
+                let (start, end) = self.bounds(range, &Term::size(count))?;
+                let taken = items.drain(self.pin(&start)?..self.pin(&end)?).collect();
+                self.iterate(Val::list("Vec", taken))?
+            }
+            ("split_off", [at]) => {
+                let at = self.position(at, count + 1, "`at` split index should be <= len")?;
+                Val::list("Vec", items.split_off(at))
+            }
+            _ => return self.rearrange(call, items),
+        }))
+    }
+
+    fn extend_items(
+        &mut self,
+        call: &Call,
+        items: &mut Vec<Cell>,
+        more: &Val,
+        ty: &Type,
+    ) -> Flow<()> {
+        // `Vec<T>` is also extended by `&T`, which copies.
+        let copies = call.name != "extend"
+            || !matches!(ty.name(), "&") && *ty != Type::Any && !matches!(ty, Type::Hole(_));
+        for item in self.drain(more.clone())? {
+            let item = match item {
+                Val::Ref(target) if copies && *ty != Type::Text || call.name != "extend" => {
+                    self.duplicate(&target.get())?
+                }
+                other => other,
+            };
+            items.push(self.admit(item, ty)?);
+        }
+        if call.name == "append" {
+            self.call_method("clear", more.clone(), [])?;
+        }
+        Ok(())
     }
 
     /// These move values between the cells, which a slice shares with what it is a part of.

@@ -146,21 +146,7 @@ impl Machine<'_> {
                 ("pop_last", []) => {
                     self.option(list.borrow_mut().items.pop().map(|entry| entry.get()))
                 }
-                ("retain", [keeps]) => {
-                    for (at, (key, value)) in self.entries(list)?.into_iter().enumerate().rev() {
-                        let args = [key.reference()]
-                            .into_iter()
-                            .chain(is_map.then(|| value.reference()))
-                            .collect();
-                        if !self
-                            .call(keeps, args)
-                            .and_then(|result| self.truth(&result))?
-                        {
-                            list.borrow_mut().items.remove(at);
-                        }
-                    }
-                    self.unit()
-                }
+                ("retain", [keeps]) => self.retain_entries(list, keeps)?,
                 (name @ ("iter" | "keys" | "values" | "into_keys" | "into_values"), []) => {
                     let entries = self.entries(list)?;
                     let items = entries.iter().map(|entry| match name {
@@ -173,24 +159,44 @@ impl Machine<'_> {
                     self.iterate(Val::list("Vec", items.map(Val::cell).collect()))?
                 }
                 (name @ ("intersection" | "difference" | "is_subset" | "is_disjoint"), [other]) => {
-                    let mut kept = Vec::new();
-                    for (key, _) in self.entries(list)? {
-                        let is_shared =
-                            self.call_method("contains", other.clone(), [key.reference()])?;
-                        if self.truth(&is_shared)? == matches!(name, "intersection" | "is_disjoint")
-                        {
-                            kept.push(key.reference().cell());
-                        }
-                    }
-                    if name.starts_with("is_") {
-                        Val::bool(kept.is_empty())
-                    } else {
-                        self.iterate(Val::list("Vec", kept))?
-                    }
+                    self.compare_sets(name, list, other)?
                 }
                 _ => return Ok(None),
             },
         ))
+    }
+
+    fn retain_entries(&mut self, list: &RefCell<List>, keeps: &Val) -> Flow<Val> {
+        let is_map = list.borrow().is_map();
+        for (at, (key, value)) in self.entries(list)?.into_iter().enumerate().rev() {
+            let args = [key.reference()]
+                .into_iter()
+                .chain(is_map.then(|| value.reference()))
+                .collect();
+            if !self
+                .call(keeps, args)
+                .and_then(|result| self.truth(&result))?
+            {
+                list.borrow_mut().items.remove(at);
+            }
+        }
+        Ok(self.unit())
+    }
+
+    /// Models `intersection`, `difference`, `is_subset` and `is_disjoint`.
+    fn compare_sets(&mut self, name: &str, list: &RefCell<List>, other: &Val) -> Flow<Val> {
+        let mut kept = Vec::new();
+        for (key, _) in self.entries(list)? {
+            let is_shared = self.call_method("contains", other.clone(), [key.reference()])?;
+            if self.truth(&is_shared)? == matches!(name, "intersection" | "is_disjoint") {
+                kept.push(key.reference().cell());
+            }
+        }
+        if name.starts_with("is_") {
+            Ok(Val::bool(kept.is_empty()))
+        } else {
+            self.iterate(Val::list("Vec", kept))
+        }
     }
 
     pub(super) fn entry_method(&mut self, call: &Call, entry: &Record) -> Flow<Option<Val>> {

@@ -166,52 +166,9 @@ impl Machine<'_> {
                     .into()
             }
             ("starts_with" | "ends_with" | "strip_prefix", [other]) => {
-                let other: Vec<Cell> = self
-                    .drain(other.clone())?
-                    .into_iter()
-                    .map(Val::cell)
-                    .collect();
-                let fits = self.test(&Term::size(other.len()).le(&length))?;
-                let from = if fits && name == "ends_with" {
-                    self.pin(&length)? - other.len()
-                } else {
-                    0
-                };
-                let same = if fits {
-                    self.all_equal(&items[from..], &other)?
-                } else {
-                    Term::bool(false)
-                };
-                if name != "strip_prefix" {
-                    return Ok(Some(same.into()));
-                }
-                let rest = self
-                    .test(&same)?
-                    .then(|| list.between(other.len(), &length).borrowed());
-                self.option(rest)
+                self.match_affix(name, list, other)?
             }
-            ("windows" | "chunks" | "chunks_exact", [size]) => {
-                let size = self.scalar_of(size, Sort::USIZE)?;
-                self.check(
-                    &size.with(Op::Eq, 0).not(),
-                    if name == "windows" {
-                        "window size must be non-zero"
-                    } else {
-                        "chunk size must be non-zero"
-                    },
-                )?;
-                let (count, size) = (self.pin(&length)?, self.pin(&size)?);
-                self.charge(count.saturating_mul(size.min(count)) / 8)?;
-                let parts: Vec<&[Cell]> = match name {
-                    "windows" => items.windows(size).collect(),
-                    "chunks" => items.chunks(size).collect(),
-                    _ => items.chunks_exact(size).collect(),
-                };
-                self.iterate(Val::list(
-                    "Vec",
-                    parts.into_iter().map(|part| slice(part).cell()).collect(),
-                ))?
-            }
+            ("windows" | "chunks" | "chunks_exact", [size]) => self.subslices(name, list, size)?,
             ("join" | "concat", [] | [_])
                 if !items
                     .iter()
@@ -235,30 +192,87 @@ impl Machine<'_> {
                     .map(|item| Ok(self.call(change, vec![item.take()])?.cell()))
                     .collect::<Flow<_>>()?,
             ),
-            ("binary_search", [wanted]) => {
-                // The steps of the standard library, which decide the result on a slice that is not sorted.
-                let (mut size, mut base) = (self.pin(&length)?, 0);
-                while size > 1 {
-                    let middle = base + size / 2;
-                    base = if self.total_order(&items[middle].get(), wanted)?.is_gt() {
-                        base
-                    } else {
-                        middle
-                    };
-                    size -= size / 2;
-                }
-                let order = items
-                    .get(base)
-                    .map(|item| self.total_order(&item.get(), wanted))
-                    .transpose()?;
-                let at = Val::size(base + usize::from(order.is_some_and(|order| order.is_lt())));
-                self.result(if order.is_some_and(|order| order.is_eq()) {
-                    Ok(at)
-                } else {
-                    Err(at)
-                })
-            }
+            ("binary_search", [wanted]) => self.binary_search(list, wanted)?,
             _ => return Ok(None),
+        }))
+    }
+
+    /// Models `starts_with`, `ends_with` and `strip_prefix`.
+    fn match_affix(&mut self, name: &str, list: &List, other: &Val) -> Flow<Val> {
+        let (length, items) = (list.len(), &list.items[..]);
+        let other: Vec<Cell> = self
+            .drain(other.clone())?
+            .into_iter()
+            .map(Val::cell)
+            .collect();
+        let fits = self.test(&Term::size(other.len()).le(&length))?;
+        let from = if fits && name == "ends_with" {
+            self.pin(&length)? - other.len()
+        } else {
+            0
+        };
+        let same = if fits {
+            self.all_equal(&items[from..], &other)?
+        } else {
+            Term::bool(false)
+        };
+        if name != "strip_prefix" {
+            return Ok(same.into());
+        }
+        let rest = self
+            .test(&same)?
+            .then(|| list.between(other.len(), &length).borrowed());
+        Ok(self.option(rest))
+    }
+
+    /// Models `windows`, `chunks` and `chunks_exact`.
+    fn subslices(&mut self, name: &str, list: &List, size: &Val) -> Flow<Val> {
+        let (length, items) = (list.len(), &list.items[..]);
+        let size = self.scalar_of(size, Sort::USIZE)?;
+        self.check(
+            &size.with(Op::Eq, 0).not(),
+            if name == "windows" {
+                "window size must be non-zero"
+            } else {
+                "chunk size must be non-zero"
+            },
+        )?;
+        let (count, size) = (self.pin(&length)?, self.pin(&size)?);
+        self.charge(count.saturating_mul(size.min(count)) / 8)?;
+        let parts: Vec<&[Cell]> = match name {
+            "windows" => items.windows(size).collect(),
+            "chunks" => items.chunks(size).collect(),
+            _ => items.chunks_exact(size).collect(),
+        };
+        self.iterate(Val::list(
+            "Vec",
+            parts.into_iter().map(|part| slice(part).cell()).collect(),
+        ))
+    }
+
+    /// Takes the same steps as the standard library, since they decide the result on an unsorted
+    /// slice.
+    fn binary_search(&mut self, list: &List, wanted: &Val) -> Flow<Val> {
+        let (length, items) = (list.len(), &list.items[..]);
+        let (mut size, mut base) = (self.pin(&length)?, 0);
+        while size > 1 {
+            let middle = base + size / 2;
+            base = if self.total_order(&items[middle].get(), wanted)?.is_gt() {
+                base
+            } else {
+                middle
+            };
+            size -= size / 2;
+        }
+        let order = items
+            .get(base)
+            .map(|item| self.total_order(&item.get(), wanted))
+            .transpose()?;
+        let at = Val::size(base + usize::from(order.is_some_and(|order| order.is_lt())));
+        Ok(self.result(if order.is_some_and(|order| order.is_eq()) {
+            Ok(at)
+        } else {
+            Err(at)
         }))
     }
 }

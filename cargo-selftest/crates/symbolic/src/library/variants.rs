@@ -77,6 +77,9 @@ impl Machine<'_> {
         record: &Record,
         found: Result<Val, Option<Val>>,
     ) -> Flow<Option<Val>> {
+        if call.name.starts_with("unwrap") || call.name.starts_with("expect") {
+            return self.unwrap_method(call, found);
+        }
         let is_option = record.is("Option");
         let success = |this: &Self, value: Val| {
             if is_option {
@@ -85,45 +88,10 @@ impl Machine<'_> {
                 this.result(Ok(value))
             }
         };
-        let with_error = |start: String, error: Option<Val>| {
-            Stop::Panic(error.map_or(start.clone(), |error| {
-                format!("{start}: {}", observe(&error))
-            }))
-        };
         Ok(Some(match (call.name, &call.args[..], found) {
-            ("unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default", _, Ok(value)) => value,
-            ("unwrap_or", [other], Ok(value)) => self.agree(other, &value).map(|()| value)?,
-            ("unwrap", [], Err(None)) => {
-                return Err(Stop::Panic(
-                    "called `Option::unwrap()` on a `None` value".to_owned(),
-                ));
-            }
-            ("unwrap", [], Err(error)) => {
-                return Err(with_error(
-                    "called `Result::unwrap()` on an `Err` value".to_owned(),
-                    error,
-                ));
-            }
-            ("expect", [message], Err(error)) => {
-                return Err(with_error(self.text(message)?.now(), error));
-            }
-            ("unwrap_err" | "expect_err", _, Err(Some(error))) => error,
-            ("unwrap_err" | "expect_err", _, Ok(value)) => {
-                return Err(with_error(
-                    "called `Result::unwrap_err()` on an `Ok` value".to_owned(),
-                    Some(value),
-                ));
-            }
-            ("unwrap_or", [other], Err(_)) => self
-                .ascribe(other, &self.type_of(&call.value).arg(0))
-                .map(|()| other.clone())?,
             ("map_or" | "or", [other, ..], Err(_)) | ("and", [other], Ok(_)) => other.clone(),
-            ("unwrap_or_else" | "map_or_else" | "or_else", [make, ..], Err(error)) => {
+            ("map_or_else" | "or_else", [make, ..], Err(error)) => {
                 self.call(make, Vec::from_iter(error))?
-            }
-            ("unwrap_or_default", [], Err(_)) => {
-                let ty = self.wanted(Some(&self.type_of(&call.value).arg(0)));
-                self.default_of(&ty)?
             }
             ("map", [change], Ok(value)) => self
                 .call(change, vec![value])
@@ -185,6 +153,49 @@ impl Machine<'_> {
                     .and_then(|held| self.call_method("unwrap", held, []))?
             }
             ("iter" | "iter_mut", [], _) => self.iterate(call.place.reference())?,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Models `unwrap`, `expect` and their relatives. `found` is as for `decided_method`.
+    fn unwrap_method(&mut self, call: &Call, found: Result<Val, Option<Val>>) -> Flow<Option<Val>> {
+        let with_error = |start: String, error: Option<Val>| {
+            Stop::Panic(error.map_or(start.clone(), |error| {
+                format!("{start}: {}", observe(&error))
+            }))
+        };
+        Ok(Some(match (call.name, &call.args[..], found) {
+            ("unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default", _, Ok(value)) => value,
+            ("unwrap_or", [other], Ok(value)) => self.agree(other, &value).map(|()| value)?,
+            ("unwrap", [], Err(None)) => {
+                return Err(Stop::Panic(
+                    "called `Option::unwrap()` on a `None` value".to_owned(),
+                ));
+            }
+            ("unwrap", [], Err(error)) => {
+                return Err(with_error(
+                    "called `Result::unwrap()` on an `Err` value".to_owned(),
+                    error,
+                ));
+            }
+            ("expect", [message], Err(error)) => {
+                return Err(with_error(self.text(message)?.now(), error));
+            }
+            ("unwrap_err" | "expect_err", _, Err(Some(error))) => error,
+            ("unwrap_err" | "expect_err", _, Ok(value)) => {
+                return Err(with_error(
+                    "called `Result::unwrap_err()` on an `Ok` value".to_owned(),
+                    Some(value),
+                ));
+            }
+            ("unwrap_or", [other], Err(_)) => self
+                .ascribe(other, &self.type_of(&call.value).arg(0))
+                .map(|()| other.clone())?,
+            ("unwrap_or_else", [make, ..], Err(error)) => self.call(make, Vec::from_iter(error))?,
+            ("unwrap_or_default", [], Err(_)) => {
+                let ty = self.wanted(Some(&self.type_of(&call.value).arg(0)));
+                self.default_of(&ty)?
+            }
             _ => return Ok(None),
         }))
     }

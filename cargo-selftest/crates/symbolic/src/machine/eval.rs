@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::ir::{Expr, Item, Kind};
+use selftest_source::program::ir::{Code, Expr, Item, Kind};
 use selftest_source::program::term::{Op, Sort, mix};
 use selftest_source::program::types::Type;
 
@@ -133,22 +133,7 @@ impl Machine<'_> {
                 code,
                 moves,
                 is_future,
-            } => {
-                let mut frame = self.frame.clone();
-                self.charge(frame.slots.len() / 4)?;
-                if *moves {
-                    frame
-                        .slots
-                        .iter_mut()
-                        .flatten()
-                        .for_each(|cell| *cell = cell.take().cell());
-                }
-                Val::Callable(Rc::new(Callable::Closure {
-                    code: code.clone(),
-                    frame,
-                    is_future: *is_future,
-                }))
-            }
+            } => self.capture(code, *moves, *is_future)?,
             Kind::Await(future) => {
                 let future = self.operand(expr, future)?;
                 self.finish(future)?
@@ -167,6 +152,24 @@ impl Machine<'_> {
             Kind::Unknown(reason) => return Err(Stop::Unknown(Some(reason.clone()))),
             _ => return self.control(expr),
         })
+    }
+
+    /// Makes a closure over the current frame. One that moves gets cells of its own.
+    fn capture(&mut self, code: &Rc<Code>, moves: bool, is_future: bool) -> Flow<Val> {
+        let mut frame = self.frame.clone();
+        self.charge(frame.slots.len() / 4)?;
+        if moves {
+            frame
+                .slots
+                .iter_mut()
+                .flatten()
+                .for_each(|cell| *cell = cell.take().cell());
+        }
+        Ok(Val::Callable(Rc::new(Callable::Closure {
+            code: code.clone(),
+            frame,
+            is_future,
+        })))
     }
 
     pub fn repeated(&mut self, item: &Val, count: &Val) -> Flow<Vec<Cell>> {
