@@ -3,7 +3,7 @@
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::Case;
-use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Request, Seen};
+use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Request, Run, Seen};
 use selftest_cases::subject::{Reject, Subject};
 
 use super::vary::{self, Read};
@@ -43,31 +43,14 @@ impl Observation {
     }
 }
 
-/// With `neighbours`, this is the last look, and the thorough one.
+/// Runs the case many times, and sums up what it shows. The last, thorough look has `neighbours`.
 pub fn observe(
     subject: &Subject,
     executor: &mut dyn Executor,
     case: &Case,
     neighbours: Option<&[Case]>,
 ) -> Result<(Vec<Observation>, Option<Failure>)> {
-    let mut runs = Vec::new();
-    for request in (0..ENVIRONMENTS).map(|environment| Request::Observe { environment }) {
-        // The first run goes alone, since a case that hangs or does I/O is not worth repeating.
-        let first = executor.run(case, request)?;
-        let is_hopeless = !matches!(first.fault, None | Some(Fault::Panicked { .. }));
-        runs.push(first);
-        if is_hopeless {
-            break;
-        }
-        runs.extend(
-            match executor.run_together(&[case; REPEATS - 1], request)? {
-                Some(repeats) => repeats,
-                None => (1..REPEATS)
-                    .map(|_| executor.run(case, request))
-                    .collect::<Result<_>>()?,
-            },
-        );
-    }
+    let mut runs = repeated_runs(executor, case)?;
     let mut read = Read {
         always: runs.last().map(|run| run.inputs).unwrap_or_default(),
         ..Read::default()
@@ -82,12 +65,42 @@ pub fn observe(
         read.at_first = runs.last().map(|run| run.inputs).unwrap_or_default();
     }
     let unvaried = runs.len();
-    if runs
-        .iter()
-        .all(|run| matches!(run.fault, None | Some(Fault::Panicked { .. })))
-    {
+    if !runs.iter().any(is_hopeless) {
         runs.extend(vary::runs(subject, executor, case, read, neighbours)?);
     }
+    Ok(sum_up(case, runs, unvaried))
+}
+
+/// A case that hangs or does I/O is not worth repeating.
+fn is_hopeless(run: &Run) -> bool {
+    !matches!(run.fault, None | Some(Fault::Panicked { .. }))
+}
+
+/// Runs the case several times in each environment.
+fn repeated_runs(executor: &mut dyn Executor, case: &Case) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    for request in (0..ENVIRONMENTS).map(|environment| Request::Observe { environment }) {
+        // The first run goes alone, to learn whether the others are worth making.
+        let first = executor.run(case, request)?;
+        let is_last = is_hopeless(&first);
+        runs.push(first);
+        if is_last {
+            break;
+        }
+        runs.extend(
+            match executor.run_together(&[case; REPEATS - 1], request)? {
+                Some(repeats) => repeats,
+                None => (1..REPEATS)
+                    .map(|_| executor.run(case, request))
+                    .collect::<Result<_>>()?,
+            },
+        );
+    }
+    Ok(runs)
+}
+
+/// Merges the runs step by step. Those after the first `unvaried` had their surroundings varied.
+fn sum_up(case: &Case, runs: Vec<Run>, unvaried: usize) -> (Vec<Observation>, Option<Failure>) {
     let mut observations: Vec<Observation> = Vec::new();
     let mut failure: Option<Failure> = None;
     for (number, run) in runs.into_iter().enumerate() {
@@ -145,7 +158,7 @@ pub fn observe(
             break;
         }
     }
-    Ok((observations, failure))
+    (observations, failure)
 }
 
 /// The whole words that both texts start with.

@@ -11,7 +11,7 @@ use selftest_cases::emit::everyday;
 use selftest_cases::emit::instance::{Instance, stand_in};
 use selftest_cases::emit::literal::{self, field};
 use selftest_cases::subject::{Reject, Subject};
-use selftest_source::index::{Function, Role};
+use selftest_source::index::{Function, Role, Variant};
 
 use super::draft::{Draft, unwrap};
 use super::link::Played;
@@ -323,79 +323,12 @@ impl Draft<'_> {
                 .can_name(ty, &self.scope)
                 .then(|| Expr::form(format!("{}::default()", type_as_prefix(ty)), []));
         }
-        let number = NUMBERS[choice % NUMBERS.len()];
-        let record = |name: &str, fields: Vec<(&str, Value)>| Value::Record {
-            name: name.to_owned(),
-            fields: fields
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect(),
-        };
         let own = self.subject.index.type_def(ty).and_then(|found| {
             found
                 .variants
                 .get(choice.checked_rem(found.variants.len())?)
         });
-        let target = ty.peeled();
-        let value = match (target, like.content()) {
-            _ if target.is_integer() => Value::Int(number),
-            _ if target.is_float() => Value::Float((number as f64 + 0.5).to_bits()),
-            _ if target.is("bool") => Value::Bool(choice.is_multiple_of(2)),
-            _ if target.is("char") => Value::Char((b'a' + number as u8).into()),
-            _ if target.is("str") || target.is(STRING) => {
-                Value::Str(WORDS[choice % WORDS.len()].to_owned())
-            }
-            _ if target.is(OPTION) => record("Some", vec![("0", Value::Opaque)]),
-            _ if target.is(RESULT) => record("Ok", vec![("0", Value::Opaque)]),
-            (Ty::Tuple(parts), _) => Value::Tuple(vec![Value::Opaque; parts.len()]),
-            (Ty::Array(_, length), _) => Value::Seq(vec![
-                Value::Opaque;
-                length
-                    .to_string()
-                    .parse()
-                    .ok()
-                    .filter(|&length| length <= 64)?
-            ]),
-            (_, Value::Seq(items)) if items.last() == Some(&Value::Capped) => {
-                Value::Seq(items[..items.len() - 1].iter().take(8).cloned().collect())
-            }
-            (Ty::Path { path, .. }, _) if path.starts_with("std::ops::Range") => {
-                let ends = [
-                    ("start", !path.contains("RangeTo"), number % 2),
-                    ("end", !path.ends_with("From"), 2 + number % 3),
-                ];
-                record(
-                    "Range",
-                    ends.iter()
-                        .filter(|(_, has, _)| *has && !path.ends_with("Full"))
-                        .map(|&(end, _, at)| (end, Value::Int(at)))
-                        .collect(),
-                )
-            }
-            (Ty::Path { path, .. }, _) if path.starts_with("std::") && path.ends_with("Map") => {
-                Value::Map(vec![(Value::Opaque, Value::Opaque); 2])
-            }
-            _ if target.is("std::str::Chars") => Value::Seq(
-                WORDS[choice % WORDS.len()]
-                    .chars()
-                    .map(Value::Char)
-                    .collect(),
-            ),
-            _ if target.element().is_some() || literal::is_sequence(target) => {
-                Value::Seq(vec![Value::Opaque; 3])
-            }
-            _ => match own {
-                Some(variant) => record(
-                    &variant.name,
-                    variant
-                        .fields
-                        .iter()
-                        .map(|field| (field.name.as_str(), Value::Opaque))
-                        .collect(),
-                ),
-                None => everyday::sample(target, number.max(1))?,
-            },
-        };
+        let value = made_up(ty.peeled(), like, own, choice)?;
         let (subject, scope) = (self.subject, self.scope.clone());
         // Made-up data nests only as deep as its type does, unless the type is one of the crate's.
         let allowance = usize::from(own.is_none());
@@ -514,5 +447,77 @@ fn argument_in<'a>(function: &Function, param: &str, value: &'a Value) -> Option
         Value::Record { fields, .. } if fields.len() == 1 => Some(&fields[0].1),
         plain @ (Value::Str(_) | Value::Int(_)) => Some(plain),
         _ => None,
+    })
+}
+
+/// A made-up value whose parts are left opaque. `own` is the variant to use for a type of the
+/// crate.
+fn made_up(target: &Ty, like: &Value, own: Option<&Variant>, choice: usize) -> Option<Value> {
+    let number = NUMBERS[choice % NUMBERS.len()];
+    let record = |name: &str, fields: Vec<(&str, Value)>| Value::Record {
+        name: name.to_owned(),
+        fields: fields
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect(),
+    };
+    Some(match (target, like.content()) {
+        _ if target.is_integer() => Value::Int(number),
+        _ if target.is_float() => Value::Float((number as f64 + 0.5).to_bits()),
+        _ if target.is("bool") => Value::Bool(choice.is_multiple_of(2)),
+        _ if target.is("char") => Value::Char((b'a' + number as u8).into()),
+        _ if target.is("str") || target.is(STRING) => {
+            Value::Str(WORDS[choice % WORDS.len()].to_owned())
+        }
+        _ if target.is(OPTION) => record("Some", vec![("0", Value::Opaque)]),
+        _ if target.is(RESULT) => record("Ok", vec![("0", Value::Opaque)]),
+        (Ty::Tuple(parts), _) => Value::Tuple(vec![Value::Opaque; parts.len()]),
+        (Ty::Array(_, length), _) => Value::Seq(vec![
+            Value::Opaque;
+            length
+                .to_string()
+                .parse()
+                .ok()
+                .filter(|&length| length <= 64)?
+        ]),
+        (_, Value::Seq(items)) if items.last() == Some(&Value::Capped) => {
+            Value::Seq(items[..items.len() - 1].iter().take(8).cloned().collect())
+        }
+        (Ty::Path { path, .. }, _) if path.starts_with("std::ops::Range") => {
+            let ends = [
+                ("start", !path.contains("RangeTo"), number % 2),
+                ("end", !path.ends_with("From"), 2 + number % 3),
+            ];
+            record(
+                "Range",
+                ends.iter()
+                    .filter(|(_, has, _)| *has && !path.ends_with("Full"))
+                    .map(|&(end, _, at)| (end, Value::Int(at)))
+                    .collect(),
+            )
+        }
+        (Ty::Path { path, .. }, _) if path.starts_with("std::") && path.ends_with("Map") => {
+            Value::Map(vec![(Value::Opaque, Value::Opaque); 2])
+        }
+        _ if target.is("std::str::Chars") => Value::Seq(
+            WORDS[choice % WORDS.len()]
+                .chars()
+                .map(Value::Char)
+                .collect(),
+        ),
+        _ if target.element().is_some() || literal::is_sequence(target) => {
+            Value::Seq(vec![Value::Opaque; 3])
+        }
+        _ => match own {
+            Some(variant) => record(
+                &variant.name,
+                variant
+                    .fields
+                    .iter()
+                    .map(|field| (field.name.as_str(), Value::Opaque))
+                    .collect(),
+            ),
+            None => everyday::sample(target, number.max(1))?,
+        },
     })
 }

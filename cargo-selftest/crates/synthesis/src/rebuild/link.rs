@@ -214,8 +214,8 @@ impl<'a> Linker<'a> {
         &self.types[&object.type_name]
     }
 
-    /// `inside` is the outermost call around this one, with the objects that that call was given.
-    /// Returns the external calls that it led to.
+    /// Returns the external calls that `call` led to. `inside` is the outermost call around it,
+    /// with the objects that the outermost call was given.
     fn link(
         &mut self,
         mut call: Call,
@@ -292,28 +292,7 @@ impl<'a> Linker<'a> {
                 (&sighted, &lenders),
                 moment,
             );
-            // The two ends of a channel, or a handle and what it was taken from.
-            if this
-                .instance
-                .result
-                .any(&|part| self.subject.is_shared_mutable(part))
-            {
-                let born = first_born..self.objects.all.len();
-                let is_shared = |position: usize| {
-                    self.subject
-                        .is_shared_mutable(&this.instance.params[position])
-                };
-                let sources = sighted.iter().filter(|(position, ..)| {
-                    is_shared(*position) && this.instance.params[*position].is_ref()
-                });
-                let family: Vec<ObjectId> =
-                    born.clone().chain(sources.map(|&(_, id, _)| id)).collect();
-                for &id in family.iter().filter(|id| born.contains(id)) {
-                    self.objects.all[id]
-                        .lenders
-                        .extend(family.iter().filter(|&&other| other != id));
-                }
-            }
+            self.tie_shared_objects(&this.instance, first_born, &sighted);
         }
         if this.shared_state.is_some() {
             let params = &self.subject.index.functions[this.instance.function].params;
@@ -322,6 +301,34 @@ impl<'a> Linker<'a> {
         }
         played.push(this);
         outgoing
+    }
+
+    /// Makes the objects that a call gave birth to depend on each other and on its shared
+    /// arguments, as the two ends of a channel do, or a handle and what it was taken from.
+    fn tie_shared_objects(
+        &mut self,
+        instance: &Instance,
+        first_born: usize,
+        sighted: &[(usize, ObjectId, u64)],
+    ) {
+        if !instance
+            .result
+            .any(&|part| self.subject.is_shared_mutable(part))
+        {
+            return;
+        }
+        let born = first_born..self.objects.all.len();
+        let is_shared =
+            |position: usize| self.subject.is_shared_mutable(&instance.params[position]);
+        let sources = sighted
+            .iter()
+            .filter(|(position, ..)| is_shared(*position) && instance.params[*position].is_ref());
+        let family: Vec<ObjectId> = born.clone().chain(sources.map(|&(_, id, _)| id)).collect();
+        for &id in family.iter().filter(|id| born.contains(id)) {
+            self.objects.all[id]
+                .lenders
+                .extend(family.iter().filter(|&&other| other != id));
+        }
     }
 
     fn shared_state(&self, instance: &Instance, is_outermost: bool) -> Option<SharedState> {

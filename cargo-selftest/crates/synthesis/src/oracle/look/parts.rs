@@ -7,7 +7,7 @@ use selftest_base::ty::shape::STRING;
 use selftest_cases::case::helpers::{COLLECT, MASKED, SORTED};
 use selftest_cases::case::{Access, Expr, Form, Step, print};
 use selftest_cases::emit::literal;
-use selftest_source::index::{Options, Style};
+use selftest_source::index::{Options, Style, TypeDef, Variant};
 
 use super::{Inspection, Look, json};
 use crate::oracle::sample::shared_start;
@@ -278,7 +278,8 @@ impl Inspection<'_> {
         }
     }
 
-    /// One of the crate's types: what its API shows, and only failing that its private parts.
+    /// Looks at one of the crate's types through its API, and at its private parts only if that
+    /// shows nothing.
     fn own(&mut self, ty: &Ty) {
         let (subject, scope) = (self.subject, self.work.case.scope.clone());
         let Some(definition) = subject.index.type_def(ty) else {
@@ -306,34 +307,20 @@ impl Inspection<'_> {
             .case
             .step(self.id)
             .is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none());
-        let mut getters =
-            observers::getters(subject, &self.work.case, ty, &self.object(Access::Read));
-        if getters.is_empty() && self.look.path == "self" {
-            getters.extend(lookup::of_same_key(
-                subject,
-                &self.work.case,
-                ty,
-                self.object(Access::Read),
-            ));
-        }
+        let getters = self.getters(ty);
         let is_nested = self.look.depth > 0;
         let is_private = definition
             .variants
             .iter()
             .any(|variant| subject.visible_fields(ty, variant, &api).len() < variant.fields.len());
-        // What a constructor or a mutator did shows in the tests of other services. What a parser made may not.
-        let is_worked_out = self.look.path.starts_with("result")
-            && !["new", "default", "with_"].iter().any(|start| {
-                selftest_base::ty::last_segment(&self.work.case.service).starts_with(start)
-            });
-        let may_pry = self.work.private_fields == PrivateFields::Allowed || is_worked_out;
+        let may_pry = self.may_pry();
         let shown = if may_pry && getters.is_empty() && display.is_none() && fields(&api).is_empty()
         {
             fields(&scope)
         } else {
             fields(&api)
         };
-        // A part of a result gets one line where one says it all.
+        // A nested value that can be displayed is checked by that one line, and not field by field.
         if !(is_whole_in_one || (is_nested && display.is_some() && !self.observation.varies())) {
             shown
                 .iter()
@@ -354,20 +341,7 @@ impl Inspection<'_> {
         };
         let has_display = display.is_some();
         self.further.extend(display);
-        let asks_target_again = |expr: &Expr| {
-            expr.calls().next_back() == Some(self.work.case.service.as_str())
-                && self.look.path == "self"
-        };
-        let getters: Vec<_> = getters
-            .into_iter()
-            .filter(|(_, expr)| !asks_target_again(expr))
-            .take(most_getters)
-            .collect();
-        self.further.extend(
-            getters
-                .into_iter()
-                .map(|(name, expr)| (expr, self.look.part(&format!("{name}()")))),
-        );
+        self.then_getters(getters, most_getters);
         // A guard or a wrapper shows what it points to.
         if self.further.is_empty()
             && self.ty == *ty
@@ -379,36 +353,12 @@ impl Inspection<'_> {
                 self.look.part("deref()"),
             ));
         }
-        let variant = match self.observation.values.first() {
-            Some(Some(Value::Record { name, .. }))
-                if definition.is_enum && subject.can_name(ty, &scope) =>
-            {
-                definition
-                    .variants
-                    .iter()
-                    .find(|variant| variant.name == *name)
-            }
-            _ => None,
-        };
+        let variant = self.observed_variant(ty, definition);
         if let Some(variant) = variant.filter(|_| self.ty.peeled() == ty && !is_whole_in_one) {
-            let rest = match variant.style {
-                Style::Unit if !variant.non_exhaustive => "",
-                Style::Tuple if !variant.non_exhaustive => "(..)",
-                _ => " { .. }",
-            };
-            let pattern = format!(
-                "{}::{}{rest}",
-                ty.path().unwrap_or_default(),
-                identifier(&variant.name)
-            );
-            self.further.insert(
-                0,
-                (
-                    self.object(Access::Read)
-                        .wrapped(&format!("matches!($0, {pattern})")),
-                    self.look.clone(),
-                ),
-            );
+            let test = self
+                .object(Access::Read)
+                .wrapped(&format!("matches!($0, {})", variant_pattern(ty, variant)));
+            self.further.insert(0, (test, self.look.clone()));
             if has_display || is_nested || variant.style == Style::Unit {
                 return;
             }
@@ -421,4 +371,78 @@ impl Inspection<'_> {
             self.then("format!(\"{:?}\", $0)", Access::Read, self.look.clone());
         }
     }
+
+    /// Whether private fields may be checked.
+    fn may_pry(&self) -> bool {
+        // The work of a constructor or a mutator shows in the tests of other services, but that of
+        // a parser may not.
+        let is_worked_out = self.look.path.starts_with("result")
+            && !["new", "default", "with_"].iter().any(|start| {
+                selftest_base::ty::last_segment(&self.work.case.service).starts_with(start)
+            });
+        self.work.private_fields == PrivateFields::Allowed || is_worked_out
+    }
+
+    /// The calls that tell something about the value, each with its name.
+    fn getters(&self, ty: &Ty) -> Vec<(String, Expr)> {
+        let subject = self.subject;
+        let mut getters =
+            observers::getters(subject, &self.work.case, ty, &self.object(Access::Read));
+        if getters.is_empty() && self.look.path == "self" {
+            getters.extend(lookup::of_same_key(
+                subject,
+                &self.work.case,
+                ty,
+                self.object(Access::Read),
+            ));
+        }
+        getters
+    }
+
+    /// Looks further through at most `most` getters, other than the service that is being tested.
+    fn then_getters(&mut self, getters: Vec<(String, Expr)>, most: usize) {
+        let asks_target_again = |expr: &Expr| {
+            expr.calls().next_back() == Some(self.work.case.service.as_str())
+                && self.look.path == "self"
+        };
+        let getters: Vec<_> = getters
+            .into_iter()
+            .filter(|(_, expr)| !asks_target_again(expr))
+            .take(most)
+            .collect();
+        self.further.extend(
+            getters
+                .into_iter()
+                .map(|(name, expr)| (expr, self.look.part(&format!("{name}()")))),
+        );
+    }
+
+    /// The variant that the value was seen to be, if it is of an enum that the test can name.
+    fn observed_variant<'d>(&self, ty: &Ty, definition: &'d TypeDef) -> Option<&'d Variant> {
+        match self.observation.values.first() {
+            Some(Some(Value::Record { name, .. }))
+                if definition.is_enum && self.subject.can_name(ty, &self.work.case.scope) =>
+            {
+                definition
+                    .variants
+                    .iter()
+                    .find(|variant| variant.name == *name)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A pattern that matches the variant, whatever it holds.
+fn variant_pattern(ty: &Ty, variant: &Variant) -> String {
+    let rest = match variant.style {
+        Style::Unit if !variant.non_exhaustive => "",
+        Style::Tuple if !variant.non_exhaustive => "(..)",
+        _ => " { .. }",
+    };
+    format!(
+        "{}::{}{rest}",
+        ty.path().unwrap_or_default(),
+        identifier(&variant.name)
+    )
 }
