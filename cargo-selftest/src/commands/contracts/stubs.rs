@@ -18,6 +18,9 @@ use selftest_synthesis::rebuild::Answer;
 use selftest_synthesis::search::with_objects_named;
 use selftest_workflow::project::{Project, Prover};
 
+/// A case, with each call that is stubbed in it and the answer to that call.
+type StubbedCase = (Case, Vec<(String, String)>);
+
 const MOST_PER_SERVICE: usize = 16;
 
 /// The calls that a case answers, each with the variants in its answer.
@@ -45,11 +48,7 @@ fn kinds(case: &Case) -> Vec<String> {
 }
 
 /// Each with the names of the functions that it answers, and those answers.
-fn cases(
-    subject: &Subject,
-    service: usize,
-    committed: &[&Test],
-) -> Vec<(Case, Vec<(String, String)>)> {
+fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<StubbedCase> {
     let instance = Rc::new(Instance::invent(subject, service, None));
     let (mut seen, mut known) = (BTreeSet::new(), BTreeMap::<Vec<String>, usize>::new());
     let own = committed
@@ -114,20 +113,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
         );
         return Ok(());
     }
-    let wanted = project.crates.iter().zip(callers).map(|(found, services)| {
-        let committed = Vec::from_iter(
-            suite
-                .tests
-                .iter()
-                .filter(|test| test.binary.as_deref() == found.binary()),
-        );
-        Vec::from_iter(
-            services
-                .iter()
-                .flat_map(|&service| cases(&found.subject, service, &committed)),
-        )
-    });
-    let wanted: Vec<_> = wanted.collect();
+    let wanted = wanted_cases(project, callers, &suite.tests);
     if wanted.iter().all(Vec::is_empty) {
         return Ok(());
     }
@@ -164,29 +150,16 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
             else {
                 continue;
             };
-            let mut name = naming::name(&completed.case);
-            if let Some((call, answer)) = answers.last().filter(|_| cases.len() > 1) {
-                name = suite::stem(&format!(
-                    "{name} when {call} gives {}",
-                    answer
-                        .split(['(', ' '])
-                        .next()
-                        .unwrap_or_default()
-                        .replace('-', "minus ")
-                ));
-            }
+            let name = match answers.last().filter(|_| cases.len() > 1) {
+                Some((call, answer)) => name_with_answer(&completed.case, call, answer),
+                None => naming::name(&completed.case),
+            };
             all.push(Test {
                 id,
                 name,
                 unit,
                 binary: found.binary().map(str::to_owned),
-                purpose: format!(
-                    "What it does when {}.",
-                    answers
-                        .iter()
-                        .map(|(call, answer)| format!("`{call}` answers `{answer}`"))
-                        .join(", and ")
-                ),
+                purpose: purpose(answers),
                 covers: Vec::new(),
                 standing: Standing::Pending,
                 features: Vec::new(),
@@ -216,4 +189,45 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
         project.apply(project.updates(&audit)?)?;
     }
     Ok(())
+}
+
+/// For each crate, the cases to make tests of.
+fn wanted_cases(
+    project: &Project,
+    callers: &[Vec<usize>],
+    tests: &[Test],
+) -> Vec<Vec<StubbedCase>> {
+    let wanted = project.crates.iter().zip(callers).map(|(found, services)| {
+        let committed = Vec::from_iter(
+            tests
+                .iter()
+                .filter(|test| test.binary.as_deref() == found.binary()),
+        );
+        Vec::from_iter(
+            services
+                .iter()
+                .flat_map(|&service| cases(&found.subject, service, &committed)),
+        )
+    });
+    wanted.collect()
+}
+
+/// A name that tells the test from those in which the call is answered otherwise.
+fn name_with_answer(case: &Case, call: &str, answer: &str) -> String {
+    let name = naming::name(case);
+    let gist = answer.split(['(', ' ']).next().unwrap_or_default();
+    suite::stem(&format!(
+        "{name} when {call} gives {}",
+        gist.replace('-', "minus ")
+    ))
+}
+
+fn purpose(answers: &[(String, String)]) -> String {
+    format!(
+        "What it does when {}.",
+        answers
+            .iter()
+            .map(|(call, answer)| format!("`{call}` answers `{answer}`"))
+            .join(", and ")
+    )
 }

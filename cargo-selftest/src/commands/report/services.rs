@@ -8,8 +8,9 @@ use selftest_cases::executor::{Executor, Request};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::interaction::{Automaton, Symbol};
 use selftest_cases::subject::Subject;
+use selftest_cases::suite::Test;
 use selftest_events::Fact;
-use selftest_models::learn::{Source, Tracer};
+use selftest_models::learn::{Models, Source, Tracer};
 use selftest_source::index::{Role, Survey};
 use selftest_workflow::archive::{self, Recording};
 use selftest_workflow::facts;
@@ -42,44 +43,8 @@ pub fn modelled(
             models.set_goals(&Criteria::all());
             models.reach(&passes)
         })?;
-        let (mut covered, mut seen, mut tracer) = (
-            Features::new(),
-            BTreeMap::<usize, Seen>::new(),
-            Tracer::new(subject),
-        );
-        for test in &tests {
-            // The trace ends with the target.
-            let mut whole = test.case.clone();
-            whole
-                .steps
-                .last_mut()
-                .into_iter()
-                .for_each(|step| step.part = selftest_cases::case::Part::Target);
-            let calls = prover.probes[position].run(&whole, Request::Trace)?.calls;
-            for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
-                let own = seen.entry(traced.function).or_default();
-                own.tests.insert(&test.id);
-                own.traces.insert(traced.trace);
-            }
-            tracer.end_process();
-            for function in test.case.calls().filter_map(|id| subject.by_id.get(id)) {
-                seen.entry(*function).or_default().tests.insert(&test.id);
-            }
-            if let Some((function, _)) = models.service(&test.case.service) {
-                let calls = prover.probes[position]
-                    .run(&test.case, Request::Trace)?
-                    .calls;
-                covered.extend(
-                    models
-                        .goals_of_case(function, &calls)
-                        .into_iter()
-                        .map(|goal| Feature::Goal {
-                            function: function as u32,
-                            goal,
-                        }),
-                );
-            }
-        }
+        let probe = &mut prover.probes[position];
+        let (covered, mut seen) = trace_tests(subject, probe, &mut models, &tests)?;
         for function in subject.services() {
             let at = subject.by_id[&function.id];
             let (model, seen) = (
@@ -124,6 +89,52 @@ pub fn modelled(
         }
     }
     Ok(all)
+}
+
+/// Runs the tests, to learn which goals they cover and what they make each service do.
+fn trace_tests<'t>(
+    subject: &Subject,
+    probe: &mut dyn Executor,
+    models: &mut Models,
+    tests: &[&'t Test],
+) -> Result<(Features, BTreeMap<usize, Seen<'t>>)> {
+    let (mut covered, mut seen, mut tracer) = (
+        Features::new(),
+        BTreeMap::<usize, Seen>::new(),
+        Tracer::new(subject),
+    );
+    for test in tests {
+        // A trace ends with the target, so the last step is made the target.
+        let mut whole = test.case.clone();
+        whole
+            .steps
+            .last_mut()
+            .into_iter()
+            .for_each(|step| step.part = selftest_cases::case::Part::Target);
+        let calls = probe.run(&whole, Request::Trace)?.calls;
+        for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
+            let own = seen.entry(traced.function).or_default();
+            own.tests.insert(&test.id);
+            own.traces.insert(traced.trace);
+        }
+        tracer.end_process();
+        for function in test.case.calls().filter_map(|id| subject.by_id.get(id)) {
+            seen.entry(*function).or_default().tests.insert(&test.id);
+        }
+        if let Some((function, _)) = models.service(&test.case.service) {
+            let calls = probe.run(&test.case, Request::Trace)?.calls;
+            covered.extend(
+                models
+                    .goals_of_case(function, &calls)
+                    .into_iter()
+                    .map(|goal| Feature::Goal {
+                        function: function as u32,
+                        goal,
+                    }),
+            );
+        }
+    }
+    Ok((covered, seen))
 }
 
 fn edges(

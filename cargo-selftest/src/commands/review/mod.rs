@@ -134,44 +134,7 @@ pub fn settle(
 ) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let (projects, mut suites, references) = open(workspace, reporter)?;
-    let named = |name: &str| {
-        suites
-            .iter()
-            .flat_map(|suite| &suite.tests)
-            .filter(|test| test.is_named(name))
-            .count()
-    };
-    for name in orders
-        .iter()
-        .map(|order| &order.name)
-        .chain(args.drop.iter().flatten())
-    {
-        if named(name) == 0 && !references.has(name) {
-            return Err(usage(
-                format!("no test or service of the suite is called `{name}`"),
-                "use a name as `generate` or `run` prints it",
-            ));
-        }
-    }
-    for Order { name, decision, .. } in &orders {
-        match (named(name), decision) {
-            (0, decision) if *decision != Decision::Accept(Standing::WeakAccept) => {
-                return Err(usage(
-                    format!(
-                        "`{name}` is a testlet, whose reference run can only be accepted or dropped"
-                    ),
-                    "use `--accept`",
-                ));
-            }
-            (count @ 2.., Decision::Correct { .. } | Decision::Reject { .. }) => {
-                return Err(usage(
-                    format!("`{name}` names {count} tests"),
-                    "name one, as `cargo selftest review --list` does",
-                ));
-            }
-            _ => {}
-        }
-    }
+    check_orders(args, &orders, &suites, &references)?;
     renames::follow(&args.rename, &projects, &mut suites, reporter)?;
     let mut status = if references.decide(args)? {
         Status::Success
@@ -205,7 +168,7 @@ pub fn settle(
             }
             let is_confirmed = demand(&audit.tests, args.standing.require, reporter);
             waiting += list_waiting(&audit, args, reporter);
-            // Whoever has just made a test fail needs no telling.
+            // A test that the reviewer has just made fail is not reported back to them.
             audit.take(|test, _| decided.ruled_out.contains(&test.id));
             audit.report(reporter);
             status = match decided.is_refused {
@@ -227,6 +190,54 @@ pub fn settle(
         _ => {}
     }
     Ok(status)
+}
+
+/// Refuses a name that matches nothing, and a decision that does not fit what it names.
+fn check_orders(
+    args: &Review,
+    orders: &[Order],
+    suites: &[Suite],
+    references: &References,
+) -> Result<()> {
+    let named = |name: &str| {
+        suites
+            .iter()
+            .flat_map(|suite| &suite.tests)
+            .filter(|test| test.is_named(name))
+            .count()
+    };
+    for name in orders
+        .iter()
+        .map(|order| &order.name)
+        .chain(args.drop.iter().flatten())
+    {
+        if named(name) == 0 && !references.has(name) {
+            return Err(usage(
+                format!("no test or service of the suite is called `{name}`"),
+                "use a name as `generate` or `run` prints it",
+            ));
+        }
+    }
+    for Order { name, decision, .. } in orders {
+        match (named(name), decision) {
+            (0, decision) if *decision != Decision::Accept(Standing::WeakAccept) => {
+                return Err(usage(
+                    format!(
+                        "`{name}` is a testlet, whose reference run can only be accepted or dropped"
+                    ),
+                    "use `--accept`",
+                ));
+            }
+            (count @ 2.., Decision::Correct { .. } | Decision::Reject { .. }) => {
+                return Err(usage(
+                    format!("`{name}` names {count} tests"),
+                    "name one, as `cargo selftest review --list` does",
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// Returns how many tests hold and wait for a person.

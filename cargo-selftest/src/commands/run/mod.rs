@@ -51,20 +51,9 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     };
     let mut found = build(args, workspace, reporter)?;
     let has_cases = !found.is_empty();
-    let packages_of = |found: &[Found<'a>]| {
-        let mut packages: Vec<&Package> = found.iter().map(|case| case.package).collect();
-        packages.dedup();
-        packages
-    };
     let projects = open(&packages_of(&found), workspace, reporter)?;
-    let suites: Vec<Suite> = projects
-        .iter()
-        .map(Project::load_suite)
-        .collect::<Result<_>>()?;
-    let specs: Vec<Spec> = projects
-        .iter()
-        .map(Project::load_spec)
-        .collect::<Result<_>>()?;
+    let suites: Vec<Suite> = projects.iter().map(Project::load_suite).try_collect()?;
+    let specs: Vec<Spec> = projects.iter().map(Project::load_spec).try_collect()?;
     select(args, &mut found, &projects, (&suites, &specs))?;
     if found.is_empty() {
         count(&Report::default(), reporter);
@@ -72,10 +61,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     }
     let packages = packages_of(&found);
     let mut memory = RunHistory::load(workspace, reporter, mode);
-    let codes: Vec<Code> = projects
-        .iter()
-        .map(run_history::code)
-        .collect::<Result<_>>()?;
+    let codes: Vec<Code> = projects.iter().map(run_history::code).try_collect()?;
     let (directory, plan) = plan(
         args,
         &found,
@@ -126,10 +112,9 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
                 .suspect(&suspect.service, suspect.service_probability);
         }
     }
-    let is_whole = args.is_whole();
-    if is_whole && report.not_run.is_empty() {
+    if args.is_whole() && report.not_run.is_empty() {
         let is_green = |package: &&Package| packages.contains(package) && !red.contains(package);
-        // One that has no cases of its own was tested through the others.
+        // A package that has no cases of its own was tested through the others.
         for (project, code) in projects
             .iter()
             .zip(&codes)
@@ -146,40 +131,56 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         .zip(&specs)
         .filter(|((project, _), _)| packages.contains(&project.cargo.package))
     {
-        let suspects = report.suspects.iter().filter(|suspect| {
-            directory
-                .package_of(suspect)
-                .is_none_or(|name| name == project.name())
-        });
-        if let Err(Error { cause, help, .. }) = results::store(
-            args,
-            (project, suite, spec),
-            &found,
-            &report.cases,
-            suspects,
-        ) {
-            reporter.warn(format!("these results are not stored: {cause}"), help);
-        }
-        let tests = suite
-            .tests
-            .iter()
-            .filter(|test| is_whole || found.iter().any(|case| case.test.as_ref() == Some(test)));
-        is_confirmed &= selftest_workflow::standing::demand(tests, args.standing.require, reporter);
-        let unknown = suite
-            .tests
-            .iter()
-            .filter(|test| !test.asserts_something())
-            .count();
-        if is_whole && unknown > 0 {
-            reporter.note(format!("{} did not run, with no expected result yet; `cargo selftest review` computes those", plural(unknown, "operation")));
-        }
-        if is_whole && spec.implementations.len() > 1 {
-            reporter
-                .note("`cargo selftest compare` runs the suite on the other implementations too");
-        }
+        is_confirmed &= wrap_up(args, (project, suite, spec), &found, &report, &directory);
     }
     conclude(report, args, reporter)
         .map(|status| if is_confirmed { status } else { Status::Failed })
+}
+
+fn packages_of<'a>(found: &[Found<'a>]) -> Vec<&'a Package> {
+    found.iter().map(|case| case.package).dedup().collect()
+}
+
+/// Stores the results of one package, and says what the run left out.
+/// Returns whether its tests have the standing that is required.
+fn wrap_up(
+    args: &Run,
+    (project, suite, spec): (&Project, &Suite, &Spec),
+    found: &[Found],
+    report: &Report,
+    directory: &Directory,
+) -> bool {
+    let (reporter, is_whole) = (project.cargo.reporter, args.is_whole());
+    let suspects = report.suspects.iter().filter(|suspect| {
+        directory
+            .package_of(suspect)
+            .is_none_or(|name| name == project.name())
+    });
+    if let Err(Error { cause, help, .. }) =
+        results::store(args, (project, suite, spec), found, &report.cases, suspects)
+    {
+        reporter.warn(format!("these results are not stored: {cause}"), help);
+    }
+    let tests = suite
+        .tests
+        .iter()
+        .filter(|test| is_whole || found.iter().any(|case| case.test.as_ref() == Some(test)));
+    let is_confirmed = selftest_workflow::standing::demand(tests, args.standing.require, reporter);
+    let unknown = suite
+        .tests
+        .iter()
+        .filter(|test| !test.asserts_something())
+        .count();
+    if is_whole && unknown > 0 {
+        reporter.note(format!(
+            "{} did not run, with no expected result yet; `cargo selftest review` computes those",
+            plural(unknown, "operation")
+        ));
+    }
+    if is_whole && spec.implementations.len() > 1 {
+        reporter.note("`cargo selftest compare` runs the suite on the other implementations too");
+    }
+    is_confirmed
 }
 
 /// A generated case was proved to do no I/O, but the code may have changed since, or may act otherwise here.

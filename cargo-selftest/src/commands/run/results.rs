@@ -36,7 +36,8 @@ fn error_in(output: &str) -> Option<f64> {
     distance(&side("left: ")?, &side("right: ")?).filter(|error| *error > 0.0)
 }
 
-/// A live run is left out, since it is about the providers and may hold their data.
+/// Stores the results of a run. A live run is left out, since it is about the providers and may
+/// hold their data.
 pub fn store<'s>(
     args: &cli::Run,
     (project, suite, spec): (&Project, &Suite, &Spec),
@@ -90,26 +91,11 @@ pub fn store<'s>(
             continue;
         };
         let (key, mut entry) = match &case.test {
-            Some(test) => {
-                let reading = match &mut prover {
-                    Some(prover) if has_tolerance(test) => prover.read(test)?,
-                    _ => (verdict == Verdict::Pass).then(|| Reading::of_pass(&test.case)),
-                };
-                let checks = reading
-                    .map(|reading| reading.checks(test))
-                    .unwrap_or_default();
-                (&test.id, Entry::new(test, verdict.name(), &date, &checks))
-            }
-            None => (
-                &case.name,
-                Entry {
-                    name: case.name.clone(),
-                    set: IN_RUST.to_owned(),
-                    verdict: verdict.name().to_owned(),
-                    date: date.clone(),
-                    ..Entry::default()
-                },
+            Some(test) => (
+                &test.id,
+                entry_of_test(test, verdict, &date, prover.as_mut())?,
             ),
+            None => (&case.name, entry_of_rust_case(&case.name, verdict, &date)),
         };
         if verdict != Verdict::Pass {
             let output = report.evidence.explanation();
@@ -142,4 +128,31 @@ pub fn store<'s>(
         ),
         &is_gone,
     )
+}
+
+/// A test with a tolerance is run again, to measure how far off its results are.
+fn entry_of_test(
+    test: &Test,
+    verdict: Verdict,
+    date: &str,
+    prover: Option<&mut Prover>,
+) -> Result<Entry> {
+    let reading = match prover {
+        Some(prover) if has_tolerance(test) => prover.read(test)?,
+        _ => (verdict == Verdict::Pass).then(|| Reading::of_pass(&test.case)),
+    };
+    let checks = reading
+        .map(|reading| reading.checks(test))
+        .unwrap_or_default();
+    Ok(Entry::new(test, verdict.name(), date, &checks))
+}
+
+fn entry_of_rust_case(name: &str, verdict: Verdict, date: &str) -> Entry {
+    Entry {
+        name: name.to_owned(),
+        set: IN_RUST.to_owned(),
+        verdict: verdict.name().to_owned(),
+        date: date.to_owned(),
+        ..Entry::default()
+    }
 }

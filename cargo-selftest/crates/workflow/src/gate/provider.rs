@@ -15,8 +15,8 @@ use selftest_contracts::contract::{Contract, Ending, fingerprint, stored};
 use selftest_contracts::provider::judge::Judge;
 use selftest_contracts::provider::suspect::Suspect;
 use selftest_contracts::talk::{Explorer, Reply};
-use selftest_events::Event;
 use selftest_events::contracts::{Contracted, Notice};
+use selftest_events::{Event, Reporter};
 use selftest_symbolic::World;
 
 use super::Gate;
@@ -220,7 +220,8 @@ impl<'p> Provider<'p> {
     }
 }
 
-/// `known` are the providers that the store has contracts with.
+/// Judges the package's providers by their contracts. `known` are the providers that the store has
+/// contracts with.
 pub fn check(
     gate: &mut Gate,
     project: &Project,
@@ -233,30 +234,7 @@ pub fn check(
         Accepted::load(project)?,
     );
     let committed = project.load_faults()?;
-    let mut contracts = Vec::new();
-    for name in BTreeSet::from_iter(
-        providers
-            .iter()
-            .flat_map(|provider| &provider.offers)
-            .map(|offer| &offer.provider),
-    ) {
-        let found = gate.store.contracts(Some(name))?;
-        if found.is_empty() && !gate.store.has_retired(name)? {
-            gate.verdicts.push(Verdict::Unverified);
-            reporter.warn(
-                format!(
-                    "no consumer has published a contract with `{name}`, so nothing was verified"
-                ),
-                format!("the providers in the store are: {}", known.join(", ")),
-            );
-        } else {
-            reporter.status(
-                "Checking",
-                format!("{} with {name}", plural(found.len(), "contract")),
-            );
-        }
-        contracts.extend(found);
-    }
+    let contracts = fetch_contracts(gate, &providers, known, reporter)?;
     let probe_context = super::probe_context(project)?;
     let (mut prover, mut judged) = (Prover::new(project, &probe_context, 0), Vec::new());
     // A provider's name is served by the first crate that has it.
@@ -293,7 +271,7 @@ pub fn check(
     for Judged {
         contract,
         claims,
-        mut doubts,
+        doubts,
     } in judged
     {
         let key = &contract.key;
@@ -323,50 +301,100 @@ pub fn check(
             notice.consumer_versions.push(key.version.clone());
             findings.push(finding);
         }
-        let mut seen = BTreeSet::new();
-        doubts.retain(|doubt| seen.insert(doubt.clone()));
-        doubts.drain(..doubts.len().saturating_sub(MOST_DOUBTS));
-        results.push(Assessment {
-            version: stored::VERSION,
-            provider: key.provider.clone(),
-            provider_version: version.clone(),
-            consumer: key.consumer.clone(),
-            consumer_version: key.version.clone(),
-            contract: stored::digest(contract),
-            checked: SystemTime::UNIX_EPOCH
-                .elapsed()
-                .map_or(0, |time| time.as_secs()),
-            findings,
-            doubts,
-        });
+        results.push(assessment(contract, &version, findings, doubts));
     }
     reporter.count("findings", notices.len());
     notices
         .into_values()
         .for_each(|notice| reporter.emit(Event::Contracted(Contracted::Finding(Box::new(notice)))));
-    // Before any verdict is said, since a consumer must be able to learn of it.
+    // The results are stored before a verdict is announced, since a consumer must be able to learn
+    // of it.
     if stores_results {
         gate.store.put_results(&results)?;
     }
     for result in results {
-        let verdict = result.verdict(|finding| finding.accepted.is_some());
-        gate.verdicts.push(verdict);
-        let Assessment {
-            provider,
-            provider_version,
-            consumer,
-            consumer_version,
-            doubts,
-            ..
-        } = result;
-        reporter.emit(Event::Contracted(Contracted::Compatibility {
-            provider,
-            provider_version: Some(provider_version),
-            consumer,
-            consumer_version,
-            verdict,
-            doubts,
-        }));
+        announce(gate, result, reporter);
     }
     Ok(())
+}
+
+/// The stored contracts with these providers. A provider that has never had one is unverified.
+fn fetch_contracts(
+    gate: &mut Gate,
+    providers: &[Provider],
+    known: &[String],
+    reporter: &Reporter,
+) -> Result<Vec<Contract>> {
+    let mut contracts = Vec::new();
+    for name in BTreeSet::from_iter(
+        providers
+            .iter()
+            .flat_map(|provider| &provider.offers)
+            .map(|offer| &offer.provider),
+    ) {
+        let found = gate.store.contracts(Some(name))?;
+        if found.is_empty() && !gate.store.has_retired(name)? {
+            gate.verdicts.push(Verdict::Unverified);
+            reporter.warn(
+                format!(
+                    "no consumer has published a contract with `{name}`, so nothing was verified"
+                ),
+                format!("the providers in the store are: {}", known.join(", ")),
+            );
+        } else {
+            reporter.status(
+                "Checking",
+                format!("{} with {name}", plural(found.len(), "contract")),
+            );
+        }
+        contracts.extend(found);
+    }
+    Ok(contracts)
+}
+
+fn assessment(
+    contract: &Contract,
+    provider_version: &str,
+    findings: Vec<Finding>,
+    mut doubts: Vec<String>,
+) -> Assessment {
+    let key = &contract.key;
+    let mut seen = BTreeSet::new();
+    doubts.retain(|doubt| seen.insert(doubt.clone()));
+    doubts.drain(..doubts.len().saturating_sub(MOST_DOUBTS));
+    Assessment {
+        version: stored::VERSION,
+        provider: key.provider.clone(),
+        provider_version: provider_version.to_owned(),
+        consumer: key.consumer.clone(),
+        consumer_version: key.version.clone(),
+        contract: stored::digest(contract),
+        checked: SystemTime::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |time| time.as_secs()),
+        findings,
+        doubts,
+    }
+}
+
+/// Gives the gate the verdict on one contract, and reports it.
+fn announce(gate: &mut Gate, result: Assessment, reporter: &Reporter) {
+    let verdict = result.verdict(|finding| finding.accepted.is_some());
+    gate.verdicts.push(verdict);
+    let Assessment {
+        provider,
+        provider_version,
+        consumer,
+        consumer_version,
+        doubts,
+        ..
+    } = result;
+    reporter.emit(Event::Contracted(Contracted::Compatibility {
+        provider,
+        provider_version: Some(provider_version),
+        consumer,
+        consumer_version,
+        verdict,
+        doubts,
+    }));
 }

@@ -6,6 +6,7 @@ use selftest_base::criteria::Criterion;
 use selftest_base::text::plural;
 use selftest_cases::case::MOST_CALLS;
 use selftest_cases::subject::Reject;
+use selftest_cases::suite::Test;
 use selftest_events::{Event, Reporter};
 use selftest_source::index::{Function, Role};
 
@@ -71,7 +72,31 @@ pub fn report(
             .iter()
             .filter(|test| !committed.contains(&test.id))
     };
-    let mut masks: Vec<(&str, &String, String)> = new_tests()
+    report_masks(new_tests(), reporter);
+    report_untested(project, audit, findings, plan);
+    let [services, _, tested, _, tests] = count(project, audit, findings, reporter);
+    let (points, points_covered) = report_coverage(findings, reporter);
+    let new = match new_tests().count() {
+        0 => " (none new)".to_owned(),
+        new if !committed.is_empty() => format!(" ({new} new)"),
+        _ => String::new(),
+    };
+    let mut message = format!(
+        "{}{new} for {tested} of {}",
+        plural(tests, "passing test"),
+        plural(services, "service")
+    );
+    if plan.criteria.has(Criterion::Branch) && points > 0 {
+        message += &format!(
+            ", covering {points_covered} of the {points} edges and boundaries that were reached"
+        );
+    }
+    reporter.status("Finished", format!("{}: {message}", project.name()));
+}
+
+/// Reports each masked part of a service's results once.
+fn report_masks<'t>(tests: impl Iterator<Item = &'t Test>, reporter: &Reporter) {
+    let mut masks: Vec<(&str, &String, String)> = tests
         .flat_map(|test| {
             test.masked
                 .iter()
@@ -86,7 +111,11 @@ pub fn report(
             expression: part.clone(),
         })
     });
+}
 
+/// Says why services, or some of their recorded calls, have no test.
+fn report_untested(project: &Project, audit: &Audit, findings: &[Findings], plan: &Plan) {
+    let reporter = project.cargo.reporter;
     let mut untested = Vec::new();
     for (found, findings) in project.crates.iter().zip(findings) {
         let called = audit.tested_services(found.binary());
@@ -144,8 +173,11 @@ pub fn report(
             )
             .collect(),
     );
+}
 
-    let [services, _, tested, _, tests] = count(project, audit, findings, reporter);
+/// Reports the goals that are covered. Returns how many edges and boundaries were reached, and how
+/// many are covered.
+fn report_coverage(findings: &[Findings], reporter: &Reporter) -> (usize, usize) {
     let mut coverage: BTreeMap<Criterion, (usize, usize)> = BTreeMap::new();
     for (criterion, (reachable, covered)) in findings.iter().flat_map(|found| &found.coverage) {
         let total = coverage.entry(*criterion).or_default();
@@ -174,22 +206,7 @@ pub fn report(
             ),
         );
     }
-    let new = match new_tests().count() {
-        0 => " (none new)".to_owned(),
-        new if !committed.is_empty() => format!(" ({new} new)"),
-        _ => String::new(),
-    };
-    let mut message = format!(
-        "{}{new} for {tested} of {}",
-        plural(tests, "passing test"),
-        plural(services, "service")
-    );
-    if plan.criteria.has(Criterion::Branch) && points > 0 {
-        message += &format!(
-            ", covering {points_covered} of the {points} edges and boundaries that were reached"
-        );
-    }
-    reporter.status("Finished", format!("{}: {message}", project.name()));
+    (points, points_covered)
 }
 
 fn why_untested(function: &Function, findings: &Findings, tests: usize, plan: &Plan) -> Reject {
