@@ -119,11 +119,10 @@ pub mod __private {
     #[cfg(all(feature = "embed", feature = "testlets"))]
     pub use crate::deploy::testlets::enter_testlets;
     #[cfg(feature = "instrumented")]
-    pub use crate::hooks::External;
-    #[cfg(feature = "instrumented")]
-    pub use crate::hooks::{Call, Flow, Pointer, Site, Slot, Try, Usage, capture};
+    pub use crate::hooks::{Call, External, Flow, Pointer, Site, Slot, Try, Usage, capture};
     #[cfg(feature = "instrumented")]
     pub use crate::observe::{Observe, Observer, Probe, unknown};
+    #[cfg(feature = "instrumented")]
     pub use crate::outside::isolate;
     #[cfg(feature = "instrumented")]
     pub use crate::recorder::tap;
