@@ -5,7 +5,6 @@
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
 pub mod concolic;
-pub mod inputs;
 pub mod library;
 pub mod machine;
 pub mod observed;
@@ -28,7 +27,7 @@ use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_synthesis::rebuild::{Answer, Invocation, scripted};
 
-pub use inputs::answer_name;
+pub use crate::machine::inputs::answer_name;
 pub use machine::{Doubt, Moment, Place, Trace};
 pub use observed::Judge;
 pub use path_solver::PathSolver;
@@ -36,7 +35,7 @@ pub use replay::{Comparison, Replayer};
 pub use solver::LONGEST;
 pub use world::{World, interior, is_collection};
 
-use inputs::Source;
+use crate::machine::inputs::Source;
 use run::Runner;
 
 /// A budget that takes a fraction of a second.

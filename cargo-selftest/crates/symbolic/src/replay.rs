@@ -9,10 +9,10 @@ use selftest::recording::{Call, Outcome, Signature};
 use selftest::value::Value;
 use selftest_cases::emit::instance::Instance;
 
-use super::inputs::Source;
 use super::observed::Judge;
 use super::run::{Ending, Runner};
 use super::world::World;
+use crate::machine::inputs::Source;
 
 pub enum Comparison {
     Agrees,

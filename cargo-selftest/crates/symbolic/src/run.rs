@@ -9,12 +9,12 @@ use selftest_source::program::term::Sort;
 use selftest_source::program::types::Holes;
 use selftest_synthesis::rebuild::Invocation;
 
-use super::inputs::Source;
 use super::machine::{Doubt, Flow, Log, MOST_STEPS, Machine, Place, Stop, Trace};
 use super::observed::observe;
 use super::setup::Plan;
 use super::value::Val;
 use super::world::World;
+use crate::machine::inputs::Source;
 
 /// Each repeat has learned a type, so only runaway generic recursion gets this far.
 const MOST_REPEATS: usize = 200;
@@ -171,7 +171,13 @@ impl<'r> Stage<'r> {
         is_settled: bool,
         script: &dyn Fn(&mut Machine) -> T,
     ) -> Played<T> {
-        let mut machine = Machine::new(self.world, &mut self.holes, source.clone(), function);
+        let mut machine = Machine::new(
+            self.world,
+            &crate::library::Standard,
+            &mut self.holes,
+            source.clone(),
+            function,
+        );
         (machine.is_settled, machine.most_steps) = (is_settled, self.most_steps);
         let outcome = script(&mut machine);
         if let Some(&place) = machine.pending.first() {

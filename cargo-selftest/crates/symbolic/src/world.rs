@@ -5,12 +5,11 @@ use std::rc::Rc;
 
 use selftest_base::ty::Ty;
 use selftest_cases::subject::Subject;
+use selftest_source::axum;
 use selftest_source::index::{Function, Style};
 use selftest_source::program::ir::Program;
 use selftest_source::program::term::Sort;
 use selftest_source::program::types::{TUPLE, Type};
-
-use super::machine::Place;
 
 /// Each with its variants and their fields. `T` and `E` are its parameters.
 const STANDARD: &[(&str, &str)] = &[
@@ -45,13 +44,16 @@ const STANDARD: &[(&str, &str)] = &[
     ("DebugBuilder", "DebugBuilder formatter:_ closing:_"),
     ("StatusCode", "StatusCode 0:_"),
     ("Encoded", "Encoded 0:_"),
-    ("axum::Json", "Json 0:T"),
-    ("axum::Form", "Form 0:T"),
-    ("axum::Extension", "Extension 0:T"),
-    ("axum::extract::Path", "Path 0:T"),
-    ("axum::extract::Query", "Query 0:T"),
-    ("axum::extract::State", "State 0:T"),
 ];
+
+/// A place in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// A position in the index.
+    pub function: usize,
+    pub line: u32,
+    pub site: u32,
+}
 
 pub struct Shape {
     pub name: Rc<str>,
@@ -138,10 +140,17 @@ impl<'s> World<'s> {
                 .iter()
                 .map(|(name, variants)| standard(name, variants)),
         );
+        let extractors = axum::EXTRACTORS.map(|path| {
+            standard(
+                path,
+                &format!("{} 0:T", selftest_base::ty::last_segment(path)),
+            )
+        });
         World {
             subject,
             program: &subject.program,
             shapes: shapes
+                .chain(extractors)
                 .map(|shape| (shape.name.clone(), Rc::new(shape)))
                 .collect(),
             signatures: functions.iter().map(signature).collect(),

@@ -11,11 +11,11 @@ use std::time::Instant;
 use selftest::value::Value;
 use selftest_source::program::term::{Term, is_contradictory};
 
-use super::inputs::Source;
 use super::machine::Doubt;
 use super::run::Runner;
 use super::solver::{Answer, Solver};
 use super::{Exploration, Request};
+use crate::machine::inputs::Source;
 use frontier::{Flip, Frontier};
 use paths::Paths;
 

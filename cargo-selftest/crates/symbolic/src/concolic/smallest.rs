@@ -7,7 +7,7 @@ use selftest_synthesis::rebuild::Argument;
 use selftest_synthesis::values::simplify::{Aim, simpler};
 
 use super::paths::class_of;
-use crate::inputs::Source;
+use crate::machine::inputs::Source;
 use crate::run::{Run, Runner};
 
 /// In characters of its text.

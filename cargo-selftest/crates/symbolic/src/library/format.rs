@@ -3,278 +3,283 @@
 use selftest_source::program::ir::{Piece, Style};
 use selftest_source::program::term::{Sort, Term};
 
-use super::Call;
+use super::{chars, text};
+use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::observed::observe;
 use crate::value::{Record, Text, Val};
 
-impl Machine<'_> {
-    pub fn format(&mut self, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
-        let mut whole = Text::of("");
-        for piece in pieces {
-            let more = match piece {
-                Piece::Text(text) => Text::of(text),
-                Piece::Value {
-                    at,
-                    style,
-                    width,
-                    precision,
-                } => {
-                    let mut given =
-                        |at: &Option<usize>| at.map(|at| self.count(&args[at])).transpose();
-                    let style = Style {
-                        width: given(width)?.or(style.width),
-                        precision: given(precision)?.or(style.precision),
-                        ..style.clone()
-                    };
-                    self.formatted(&args[*at], &style)?
-                }
-            };
-            whole = self.concatenated(&whole, &more)?;
-        }
-        Ok(whole)
-    }
-
-    /// Its second field is the position of its style among the machine's.
-    pub fn formatter(&mut self, style: &Style) -> Val {
-        self.styles.push(style.clone());
-        self.standard(
-            "Formatter",
-            0,
-            [Text::of("").into(), Val::size(self.styles.len() - 1)],
-        )
-    }
-
-    pub(super) fn formatted(&mut self, value: &Val, style: &Style) -> Flow<Text> {
-        match self.format_one(value, style) {
-            // A contract needs the wording only if something branches on it.
-            Err(Stop::Unknown(_)) if self.listener.is_some() => Ok(Text::derived("", false)),
-            text => text,
-        }
-    }
-
-    fn format_one(&mut self, value: &Val, style: &Style) -> Flow<Text> {
-        self.charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
-        let (value, is_debug) = (value.peeled(), style.kind == "?");
-        let text = match &value {
-            Val::Text(text)
-                if style.kind.is_empty() && style.width.is_none() && style.precision.is_none() =>
-            {
-                return Ok(Text::clone(text));
+pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
+    let mut whole = Text::of("");
+    for piece in pieces {
+        let more = match piece {
+            Piece::Text(text) => Text::of(text),
+            Piece::Value {
+                at,
+                style,
+                width,
+                precision,
+            } => {
+                let mut given =
+                    |at: &Option<usize>| at.map(|at| machine.count(&args[at])).transpose();
+                let style = Style {
+                    width: given(width)?.or(style.width),
+                    precision: given(precision)?.or(style.precision),
+                    ..style.clone()
+                };
+                formatted(machine, &args[*at], &style)?
             }
-            Val::Scalar(term) if term.sort == Sort::Char && *style == Style::default() => {
-                return self.encoded(term);
-            }
-            Val::Text(text) if is_debug => {
-                return Ok(Text::derived(
-                    &format!("{:?}", text.now()),
-                    text.is_constant(),
-                ));
-            }
-            Val::Text(text) => {
-                let cut: String = text
-                    .now()
-                    .chars()
-                    .take(style.precision.unwrap_or(usize::MAX))
-                    .collect();
-                return Ok(Text::derived(&padded(cut, style, '<'), text.is_constant()));
-            }
-            Val::Scalar(_) | Val::Open(..) => {
-                let term = self.scalar(&value)?;
-                return Ok(Text::derived(
-                    &scalar_text(&term, style)?,
-                    term.is_constant(),
-                ));
-            }
-            Val::Record(record) => {
-                match self.own_format(record, if is_debug { "Debug" } else { "Display" }) {
-                    Some(function) => {
-                        let formatter = self.formatter(style).cell();
-                        self.call_on(
-                            function,
-                            &[],
-                            &value.clone().cell(),
-                            vec![formatter.reference()],
-                        )?;
-                        let Val::Record(written) = formatter.get() else {
-                            return misfit(&value);
-                        };
-                        return Ok(Text::clone(&*self.text(&written.fields[0].get())?));
-                    }
-                    None if is_debug => observe(&value).to_string(),
-                    None => self.message_of(record)?,
-                }
-            }
-            Val::List(_) if is_debug => observe(&value).to_string(),
-            _ => return misfit(&value),
         };
-        if is_debug
-            && (*style
-                != Style {
-                    kind: "?".to_owned(),
-                    ..Style::default()
-                }
-                || !self.has_plain_debug(&value, 8))
+        whole = text::concatenated(machine, &whole, &more)?;
+    }
+    Ok(whole)
+}
+
+/// Its second field is the position of its style among the machine's.
+pub(super) fn formatter(machine: &mut Machine, style: &Style) -> Val {
+    machine.styles.push(style.clone());
+    machine.standard(
+        "Formatter",
+        0,
+        [Text::of("").into(), Val::size(machine.styles.len() - 1)],
+    )
+}
+
+pub(super) fn formatted(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
+    match format_one(machine, value, style) {
+        // A contract needs the wording only if something branches on it.
+        Err(Stop::Unknown(_)) if machine.listener.is_some() => Ok(Text::derived("", false)),
+        text => text,
+    }
+}
+
+fn format_one(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
+    machine.charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
+    let (value, is_debug) = (value.peeled(), style.kind == "?");
+    let text = match &value {
+        Val::Text(text)
+            if style.kind.is_empty() && style.width.is_none() && style.precision.is_none() =>
         {
-            return unmodelled("this `Debug` text");
+            return Ok(Text::clone(text));
         }
-        Ok(Text::derived(&text, false))
-    }
-
-    fn message_of(&mut self, error: &Record) -> Flow<String> {
-        let kind = error
-            .fields
-            .first()
-            .filter(|_| error.is("ParseIntError"))
-            .map(|kind| observe(&kind.get()).to_string());
-        Ok(match kind.as_deref() {
-            Some("Empty") => "cannot parse integer from empty string",
-            Some("InvalidDigit") => "invalid digit found in string",
-            Some("PosOverflow") => "number too large to fit in target type",
-            Some("NegOverflow") => "number too small to fit in target type",
-            _ if error.is("TryFromIntError") => "out of range integral type conversion attempted",
-            _ => return unmodelled(format_args!("the `Display` of `{}`", error.name())),
+        Val::Scalar(term) if term.sort == Sort::Char && *style == Style::default() => {
+            return chars::encoded(machine, term);
         }
-        .to_owned())
-    }
-
-    /// Whether its `Debug` is what the value tree prints.
-    fn has_plain_debug(&self, value: &Val, room: usize) -> bool {
-        let all = |cells: &[crate::value::Cell]| {
-            room > 0
-                && cells
-                    .iter()
-                    .all(|cell| self.has_plain_debug(&cell.get(), room - 1))
-        };
-        match value.peeled() {
-            Val::Scalar(term) => term.sort != Sort::Float(32),
-            Val::Open(..) | Val::Text(_) => true,
-            Val::List(list) => !list.borrow().is_keyed() && all(&list.borrow().items),
-            Val::Record(record) => {
-                self.own_format(&record, "Debug").is_none()
-                    && !matches!(record.name(), "OtherError" | "Interior")
-                    && !record.name().starts_with("Range")
-                    && all(&record.fields)
-            }
-            _ => false,
+        Val::Text(text) if is_debug => {
+            return Ok(Text::derived(
+                &format!("{:?}", text.now()),
+                text.is_constant(),
+            ));
         }
-    }
-
-    fn own_format(&self, record: &Record, trait_name: &str) -> Option<usize> {
-        let mut functions = self.world.called("fmt").iter().copied();
-        functions.find(|&position| {
-            let function = self.world.function(position);
-            function.trait_name() == Some(trait_name)
-                && function
-                    .self_ty
-                    .as_ref()
-                    .is_some_and(|ty| ty.is(&record.shape.name))
-        })
-    }
-
-    /// `value.fmt(formatter)`.
-    pub(super) fn format_into(&mut self, value: &Val, formatter: &Val) -> Flow<Val> {
-        let Val::Record(record) = formatter.peeled() else {
-            return misfit(formatter);
-        };
-        let style = self.style_of(&record)?;
-        let text = self.formatted(value, &style)?;
-        self.call_method("write_str", formatter.clone(), [text.into()])
-    }
-
-    fn style_of(&mut self, formatter: &Record) -> Flow<Style> {
-        let at = formatter
-            .fields
-            .get(1)
-            .map_or_else(|| unmodelled("this formatter"), |at| self.count(&at.get()))?;
-        Ok(self.styles[at].clone())
-    }
-
-    pub(super) fn formatter_method(
-        &mut self,
-        call: &Call,
-        formatter: &Record,
-    ) -> Flow<Option<Val>> {
-        let style = self.style_of(formatter)?;
-        Ok(Some(match (call.name, &call.args[..]) {
-            ("write_str" | "write_char" | "write_fmt", [_]) => self.method(
-                call.name,
-                &[],
-                formatter.fields[0].clone(),
-                call.args.clone(),
-            )?,
-            ("pad", [text]) => {
-                let text = self.formatted(
-                    text,
-                    &Style {
-                        kind: String::new(),
-                        ..style
-                    },
-                )?;
-                self.call_method("write_str", call.place.reference(), [text.into()])?
+        Val::Text(text) => {
+            let cut: String = text
+                .now()
+                .chars()
+                .take(style.precision.unwrap_or(usize::MAX))
+                .collect();
+            return Ok(Text::derived(&padded(cut, style, '<'), text.is_constant()));
+        }
+        Val::Scalar(_) | Val::Open(..) => {
+            let term = machine.scalar(&value)?;
+            return Ok(Text::derived(
+                &scalar_text(&term, style)?,
+                term.is_constant(),
+            ));
+        }
+        Val::Record(record) => {
+            match own_format(machine, record, if is_debug { "Debug" } else { "Display" }) {
+                Some(function) => {
+                    let formatter = self::formatter(machine, style).cell();
+                    machine.call_on(
+                        function,
+                        &[],
+                        &value.clone().cell(),
+                        vec![formatter.reference()],
+                    )?;
+                    let Val::Record(written) = formatter.get() else {
+                        return misfit(&value);
+                    };
+                    return Ok(Text::clone(&*machine.text(&written.fields[0].get())?));
+                }
+                None if is_debug => observe(&value).to_string(),
+                None => message_of(record)?,
             }
-            ("alternate", []) => Val::bool(style.is_alternate),
-            ("width", []) => self.option(style.width.map(Val::size)),
-            ("precision", []) => self.option(style.precision.map(Val::size)),
-            ("fill", []) => Term::constant(Sort::Char, style.fill.unwrap_or(' ').into()).into(),
-            ("align", []) => self.option(
-                style
-                    .align
-                    .and_then(|align| "<>^".find(align))
-                    .map(|variant| self.standard("Alignment", variant, [])),
-            ),
-            // The builders of `Debug` write as they go. Each is the formatter, with what will close it.
-            ("debug_struct" | "debug_tuple", [name]) if !style.is_alternate => {
-                self.call_method("write_str", call.place.reference(), [name.clone()])?;
-                self.standard(
-                    "DebugBuilder",
-                    0,
-                    [call.place.reference(), Text::of("").into()],
-                )
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    pub(super) fn builder_method(&mut self, call: &Call, builder: &Record) -> Flow<Option<Val>> {
-        let (formatter, closing) = (
-            builder.fields[0].get(),
-            self.text(&builder.fields[1].get())?.now(),
-        );
-        let (opening, value, end) = match (call.name, &call.args[..]) {
-            ("finish", []) => {
-                return self
-                    .call_method("write_str", formatter, [Text::of(&closing).into()])
-                    .map(Some);
-            }
-            ("field", [name, value]) => (
-                format!(
-                    "{}{}: ",
-                    if closing.is_empty() { " { " } else { ", " },
-                    self.text(name)?.now()
-                ),
-                value,
-                " }",
-            ),
-            ("field", [value]) => (
-                if closing.is_empty() { "(" } else { ", " }.to_owned(),
-                value,
-                ")",
-            ),
-            _ => return Ok(None),
-        };
-        let text = self.formatted(
-            value,
-            &Style {
+        }
+        Val::List(_) if is_debug => observe(&value).to_string(),
+        _ => return misfit(&value),
+    };
+    if is_debug
+        && (*style
+            != Style {
                 kind: "?".to_owned(),
                 ..Style::default()
-            },
-        )?;
-        let text = self.concatenated(&Text::of(&opening), &text)?;
-        self.call_method("write_str", formatter, [text.into()])?;
-        builder.fields[1].set(Text::of(end).into());
-        Ok(Some(call.place.reference()))
+            }
+            || !has_plain_debug(machine, &value, 8))
+    {
+        return unmodelled("this `Debug` text");
     }
+    Ok(Text::derived(&text, false))
+}
+
+fn message_of(error: &Record) -> Flow<String> {
+    let kind = error
+        .fields
+        .first()
+        .filter(|_| error.is("ParseIntError"))
+        .map(|kind| observe(&kind.get()).to_string());
+    Ok(match kind.as_deref() {
+        Some("Empty") => "cannot parse integer from empty string",
+        Some("InvalidDigit") => "invalid digit found in string",
+        Some("PosOverflow") => "number too large to fit in target type",
+        Some("NegOverflow") => "number too small to fit in target type",
+        _ if error.is("TryFromIntError") => "out of range integral type conversion attempted",
+        _ => return unmodelled(format_args!("the `Display` of `{}`", error.name())),
+    }
+    .to_owned())
+}
+
+/// Whether its `Debug` is what the value tree prints.
+fn has_plain_debug(machine: &Machine, value: &Val, room: usize) -> bool {
+    let all = |cells: &[crate::value::Cell]| {
+        room > 0
+            && cells
+                .iter()
+                .all(|cell| has_plain_debug(machine, &cell.get(), room - 1))
+    };
+    match value.peeled() {
+        Val::Scalar(term) => term.sort != Sort::Float(32),
+        Val::Open(..) | Val::Text(_) => true,
+        Val::List(list) => !list.borrow().is_keyed() && all(&list.borrow().items),
+        Val::Record(record) => {
+            own_format(machine, &record, "Debug").is_none()
+                && !matches!(record.name(), "OtherError" | "Interior")
+                && !record.name().starts_with("Range")
+                && all(&record.fields)
+        }
+        _ => false,
+    }
+}
+
+fn own_format(machine: &Machine, record: &Record, trait_name: &str) -> Option<usize> {
+    let mut functions = machine.world.called("fmt").iter().copied();
+    functions.find(|&position| {
+        let function = machine.world.function(position);
+        function.trait_name() == Some(trait_name)
+            && function
+                .self_ty
+                .as_ref()
+                .is_some_and(|ty| ty.is(&record.shape.name))
+    })
+}
+
+/// `value.fmt(formatter)`.
+pub(super) fn format_into(machine: &mut Machine, value: &Val, formatter: &Val) -> Flow<Val> {
+    let Val::Record(record) = formatter.peeled() else {
+        return misfit(formatter);
+    };
+    let style = style_of(machine, &record)?;
+    let text = formatted(machine, value, &style)?;
+    machine.call_method("write_str", formatter.clone(), [text.into()])
+}
+
+fn style_of(machine: &mut Machine, formatter: &Record) -> Flow<Style> {
+    let at = formatter.fields.get(1).map_or_else(
+        || unmodelled("this formatter"),
+        |at| machine.count(&at.get()),
+    )?;
+    Ok(machine.styles[at].clone())
+}
+
+pub(super) fn formatter_method(
+    machine: &mut Machine,
+    call: &Call,
+    formatter: &Record,
+) -> Flow<Option<Val>> {
+    let style = style_of(machine, formatter)?;
+    Ok(Some(match (call.name, &call.args[..]) {
+        ("write_str" | "write_char" | "write_fmt", [_]) => machine.method(
+            call.name,
+            &[],
+            formatter.fields[0].clone(),
+            call.args.clone(),
+        )?,
+        ("pad", [text]) => {
+            let text = formatted(
+                machine,
+                text,
+                &Style {
+                    kind: String::new(),
+                    ..style
+                },
+            )?;
+            machine.call_method("write_str", call.place.reference(), [text.into()])?
+        }
+        ("alternate", []) => Val::bool(style.is_alternate),
+        ("width", []) => machine.option(style.width.map(Val::size)),
+        ("precision", []) => machine.option(style.precision.map(Val::size)),
+        ("fill", []) => Term::constant(Sort::Char, style.fill.unwrap_or(' ').into()).into(),
+        ("align", []) => machine.option(
+            style
+                .align
+                .and_then(|align| "<>^".find(align))
+                .map(|variant| machine.standard("Alignment", variant, [])),
+        ),
+        // The builders of `Debug` write as they go. Each is the formatter, with what will close it.
+        ("debug_struct" | "debug_tuple", [name]) if !style.is_alternate => {
+            machine.call_method("write_str", call.place.reference(), [name.clone()])?;
+            machine.standard(
+                "DebugBuilder",
+                0,
+                [call.place.reference(), Text::of("").into()],
+            )
+        }
+        _ => return Ok(None),
+    }))
+}
+
+pub(super) fn builder_method(
+    machine: &mut Machine,
+    call: &Call,
+    builder: &Record,
+) -> Flow<Option<Val>> {
+    let (formatter, closing) = (
+        builder.fields[0].get(),
+        machine.text(&builder.fields[1].get())?.now(),
+    );
+    let (opening, value, end) = match (call.name, &call.args[..]) {
+        ("finish", []) => {
+            return machine
+                .call_method("write_str", formatter, [Text::of(&closing).into()])
+                .map(Some);
+        }
+        ("field", [name, value]) => (
+            format!(
+                "{}{}: ",
+                if closing.is_empty() { " { " } else { ", " },
+                machine.text(name)?.now()
+            ),
+            value,
+            " }",
+        ),
+        ("field", [value]) => (
+            if closing.is_empty() { "(" } else { ", " }.to_owned(),
+            value,
+            ")",
+        ),
+        _ => return Ok(None),
+    };
+    let text = formatted(
+        machine,
+        value,
+        &Style {
+            kind: "?".to_owned(),
+            ..Style::default()
+        },
+    )?;
+    let text = text::concatenated(machine, &Text::of(&opening), &text)?;
+    machine.call_method("write_str", formatter, [text.into()])?;
+    builder.fields[1].set(Text::of(end).into());
+    Ok(Some(call.place.reference()))
 }
 
 fn scalar_text(term: &Term, style: &Style) -> Flow<String> {

@@ -4,159 +4,172 @@ use selftest_base::ty::last_segment;
 use selftest_source::program::term::{Op, Sort, Term};
 use selftest_source::program::types::Type;
 
+use super::{iterators, numbers, web};
 use crate::machine::{Flow, Machine, Stop, unmodelled};
 use crate::value::{Adapter, Text, Val};
 use crate::world::{interior, is_collection};
 
-impl Machine<'_> {
-    pub fn library_function(&mut self, path: &str, generics: &[Type], args: Vec<Val>) -> Flow<Val> {
-        let is_standard = path.starts_with("std::") || !path.contains("::");
-        let name = if is_standard { last_segment(path) } else { "" };
-        Ok(match (name, &args[..]) {
-            ("min" | "max", [left, right]) => {
-                self.call_method(name, left.clone(), [right.clone()])?
-            }
-            ("swap", [Val::Ref(left), Val::Ref(right)]) => {
-                self.agree(&left.get(), &right.get())?;
-                left.set(right.set(left.get()));
-                self.unit()
-            }
-            ("replace", [Val::Ref(place), value]) => {
-                self.agree(&place.get(), value)?;
-                place.set(value.clone())
-            }
-            ("take", [Val::Ref(place)]) => place.set(self.default_of(&self.type_of(&place.get()))?),
-            ("drop" | "forget", [_]) => self.unit(),
-            ("identity" | "black_box" | "ready", [value]) => value.clone(),
-            ("size_of", []) => match generics.first().map(|ty| self.holes.known(ty)) {
-                Some(Type::Scalar(sort)) => Val::size(sort.width().div_ceil(8) as usize),
-                Some(pointer)
-                    if pointer.name() == "NonNull" && matches!(pointer.arg(0), Type::Scalar(_)) =>
-                {
-                    Val::size(size_of::<usize>())
-                }
-                _ => return unmodelled("the size of this type"),
-            },
-            ("once", [item]) => self.iterate(Val::list("Vec", vec![item.clone().cell()]))?,
-            ("empty", []) if path.contains("iter") => self.iterate(Val::list("Vec", Vec::new()))?,
-            ("repeat", [item]) if path.contains("iter") => {
-                Val::iter(Adapter::Repeat, [item.clone()])
-            }
-            ("repeat_n", [item, count]) => Val::iter(
-                Adapter::Take,
-                [
-                    Val::iter(Adapter::Repeat, [item.clone()]),
-                    count.clone(),
-                    Val::size(0),
-                ],
-            ),
-            ("from_fn", [next]) if path.contains("iter") => {
-                Val::iter(Adapter::FromFn, [next.clone()])
-            }
-            ("successors", [_, _]) => Val::iter(Adapter::Successors, args),
-            ("zip", [left, right]) => Val::iter(
-                Adapter::Zip,
-                [self.iterate(left.clone())?, self.iterate(right.clone())?],
-            ),
-            ("from_utf8", [bytes]) => self.decoded(bytes)?,
-            ("from_u32" | "from_digit", _) => {
-                self.call_member(&Type::Scalar(Sort::Char), None, name, &[], args)?
-            }
-            _ => {
-                return match self.web_function(path, &args)? {
-                    Some(result) => Ok(result),
-                    None => self.foreign(format_args!("`{path}`"), &args),
-                };
-            }
-        })
-    }
-
-    pub fn library_member(&mut self, owner: &Type, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let is_trait = matches!(
-            owner.name(),
-            "Default" | "From" | "TryFrom" | "FromStr" | "FromIterator"
-        );
-        let owner = &if is_trait || *owner == Type::Any {
-            self.wanted(None)
-        } else {
-            owner.clone()
-        };
-        let is_container = *owner == Type::Text || is_collection(owner.name());
-        Ok(Some(match (owner.name(), name, args) {
-            ("Box", "new" | "pin" | "from" | "Owned" | "Borrowed", [value]) => value.clone(),
-            ("NonZero", "new", [value]) => {
-                self.ascribe(value, &owner.arg(0))?;
-                let is_zero = self
-                    .scalar(value)
-                    .and_then(|number| self.test(&number.with(Op::Eq, 0)))?;
-                self.option((!is_zero).then(|| value.clone()))
-            }
-            ("Rc", "new", [value]) => Val::Shared(value.clone().cell()),
-            ("LazyLock" | "LazyCell" | "once_cell::sync::Lazy", "new", [make]) => {
-                self.call(make, Vec::new())?
-            }
-            (_, "new", [value]) if interior(owner).is_some() => {
-                self.ascribe(value, &interior(owner).unwrap_or(Type::Any))?;
-                self.guarded(owner, value.clone())
-            }
-            (_, "new", []) if is_container => self.default_of(owner)?,
-            (_, "with_capacity", [capacity]) if is_container => self
-                .reserve(capacity)
-                .and_then(|_| self.default_of(owner))?,
-            (_, "default", []) => self.default_of(owner)?,
-            (_, "from", [value]) => self.convert(value.clone(), owner)?,
-            (_, "try_from", [value]) => self.try_convert(value.clone(), owner)?,
-            (_, "from_iter", [items]) => self.collect(items.clone(), owner)?,
-            (_, "from_str", [text]) => self.parse(text, owner)?,
-            (_, "from_utf8", [bytes]) if *owner == Type::Text => self.decoded(bytes)?,
-            _ => {
-                return match owner {
-                    Type::Scalar(sort) => self.scalar_function(*sort, name, args),
-                    Type::Hole(hole) if args.is_empty() => Ok(Some(self.postpone(*hole))),
-                    _ => Ok(None),
-                };
-            }
-        }))
-    }
-
-    /// No value depends on a capacity, but too large a one panics or aborts.
-    pub fn reserve(&mut self, capacity: &Val) -> Flow<Val> {
-        let capacity = self.scalar_of(capacity, Sort::USIZE)?;
-        let is_modest = capacity.le(&Term::size(1 << 24));
-        // The length of what is in memory already is no danger.
-        if capacity.domain == selftest_source::program::term::Domain::Length
-            || self.test(&is_modest)?
-        {
-            return Ok(self.unit());
+pub(super) fn library_function(
+    machine: &mut Machine,
+    path: &str,
+    generics: &[Type],
+    args: Vec<Val>,
+) -> Flow<Val> {
+    let is_standard = path.starts_with("std::") || !path.contains("::");
+    let name = if is_standard { last_segment(path) } else { "" };
+    Ok(match (name, &args[..]) {
+        ("min" | "max", [left, right]) => {
+            machine.call_method(name, left.clone(), [right.clone()])?
         }
-        self.check(
-            &capacity.le(&Term::size(isize::MAX as usize)),
-            "capacity overflow",
-        )?;
-        Err(Stop::Bound(
-            "it allocates more than 16 million items".to_owned(),
-        ))
-    }
+        ("swap", [Val::Ref(left), Val::Ref(right)]) => {
+            machine.agree(&left.get(), &right.get())?;
+            left.set(right.set(left.get()));
+            machine.unit()
+        }
+        ("replace", [Val::Ref(place), value]) => {
+            machine.agree(&place.get(), value)?;
+            place.set(value.clone())
+        }
+        ("take", [Val::Ref(place)]) => {
+            place.set(machine.default_of(&machine.type_of(&place.get()))?)
+        }
+        ("drop" | "forget", [_]) => machine.unit(),
+        ("identity" | "black_box" | "ready", [value]) => value.clone(),
+        ("size_of", []) => match generics.first().map(|ty| machine.holes.known(ty)) {
+            Some(Type::Scalar(sort)) => Val::size(sort.width().div_ceil(8) as usize),
+            Some(pointer)
+                if pointer.name() == "NonNull" && matches!(pointer.arg(0), Type::Scalar(_)) =>
+            {
+                Val::size(size_of::<usize>())
+            }
+            _ => return unmodelled("the size of this type"),
+        },
+        ("once", [item]) => {
+            iterators::iterate(machine, Val::list("Vec", vec![item.clone().cell()]))?
+        }
+        ("empty", []) if path.contains("iter") => {
+            iterators::iterate(machine, Val::list("Vec", Vec::new()))?
+        }
+        ("repeat", [item]) if path.contains("iter") => Val::iter(Adapter::Repeat, [item.clone()]),
+        ("repeat_n", [item, count]) => Val::iter(
+            Adapter::Take,
+            [
+                Val::iter(Adapter::Repeat, [item.clone()]),
+                count.clone(),
+                Val::size(0),
+            ],
+        ),
+        ("from_fn", [next]) if path.contains("iter") => Val::iter(Adapter::FromFn, [next.clone()]),
+        ("successors", [_, _]) => Val::iter(Adapter::Successors, args),
+        ("zip", [left, right]) => Val::iter(
+            Adapter::Zip,
+            [
+                iterators::iterate(machine, left.clone())?,
+                iterators::iterate(machine, right.clone())?,
+            ],
+        ),
+        ("from_utf8", [bytes]) => decoded(machine, bytes)?,
+        ("from_u32" | "from_digit", _) => {
+            machine.call_member(&Type::Scalar(Sort::Char), None, name, &[], args)?
+        }
+        _ => {
+            return match web::web_function(machine, path, &args)? {
+                Some(result) => Ok(result),
+                None => machine.foreign(format_args!("`{path}`"), &args),
+            };
+        }
+    })
+}
 
-    fn decoded(&mut self, bytes: &Val) -> Flow<Val> {
-        let bytes = self
-            .drain(bytes.clone())?
-            .iter()
-            .map(|byte| self.scalar_of(byte, Sort::U8))
-            .collect::<Flow<Vec<_>>>()?;
-        let mut is_ascii = true;
-        for byte in &bytes {
-            is_ascii &= self.test(&byte.within(0, 0x7f))?;
+pub(super) fn library_member(
+    machine: &mut Machine,
+    owner: &Type,
+    name: &str,
+    args: &[Val],
+) -> Flow<Option<Val>> {
+    let is_trait = matches!(
+        owner.name(),
+        "Default" | "From" | "TryFrom" | "FromStr" | "FromIterator"
+    );
+    let owner = &if is_trait || *owner == Type::Any {
+        machine.wanted(None)
+    } else {
+        owner.clone()
+    };
+    let is_container = *owner == Type::Text || is_collection(owner.name());
+    Ok(Some(match (owner.name(), name, args) {
+        ("Box", "new" | "pin" | "from" | "Owned" | "Borrowed", [value]) => value.clone(),
+        ("NonZero", "new", [value]) => {
+            machine.ascribe(value, &owner.arg(0))?;
+            let is_zero = machine
+                .scalar(value)
+                .and_then(|number| machine.test(&number.with(Op::Eq, 0)))?;
+            machine.option((!is_zero).then(|| value.clone()))
         }
-        if !is_ascii && !bytes.iter().all(Term::is_constant) {
-            self.approximate("whether bytes outside ASCII are UTF-8 is not solved for");
+        ("Rc", "new", [value]) => Val::Shared(value.clone().cell()),
+        ("LazyLock" | "LazyCell" | "once_cell::sync::Lazy", "new", [make]) => {
+            machine.call(make, Vec::new())?
         }
-        let is_valid =
-            str::from_utf8(&bytes.iter().map(|byte| byte.bits as u8).collect::<Vec<_>>()).is_ok();
-        Ok(self.result(if is_valid {
-            Ok(Text::from_bytes(bytes).into())
-        } else {
-            Err(self.standard("OtherError", 0, []))
-        }))
+        (_, "new", [value]) if interior(owner).is_some() => {
+            machine.ascribe(value, &interior(owner).unwrap_or(Type::Any))?;
+            machine.guarded(owner, value.clone())
+        }
+        (_, "new", []) if is_container => machine.default_of(owner)?,
+        (_, "with_capacity", [capacity]) if is_container => {
+            reserve(machine, capacity).and_then(|_| machine.default_of(owner))?
+        }
+        (_, "default", []) => machine.default_of(owner)?,
+        (_, "from", [value]) => machine.convert(value.clone(), owner)?,
+        (_, "try_from", [value]) => machine.try_convert(value.clone(), owner)?,
+        (_, "from_iter", [items]) => machine.collect(items.clone(), owner)?,
+        (_, "from_str", [text]) => numbers::parse(machine, text, owner)?,
+        (_, "from_utf8", [bytes]) if *owner == Type::Text => decoded(machine, bytes)?,
+        _ => {
+            return match owner {
+                Type::Scalar(sort) => numbers::scalar_function(machine, *sort, name, args),
+                Type::Hole(hole) if args.is_empty() => Ok(Some(machine.postpone(*hole))),
+                _ => Ok(None),
+            };
+        }
+    }))
+}
+
+/// No value depends on a capacity, but too large a one panics or aborts.
+pub(super) fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
+    let capacity = machine.scalar_of(capacity, Sort::USIZE)?;
+    let is_modest = capacity.le(&Term::size(1 << 24));
+    // The length of what is in memory already is no danger.
+    if capacity.domain == selftest_source::program::term::Domain::Length
+        || machine.test(&is_modest)?
+    {
+        return Ok(machine.unit());
     }
+    machine.check(
+        &capacity.le(&Term::size(isize::MAX as usize)),
+        "capacity overflow",
+    )?;
+    Err(Stop::Bound(
+        "it allocates more than 16 million items".to_owned(),
+    ))
+}
+
+fn decoded(machine: &mut Machine, bytes: &Val) -> Flow<Val> {
+    let bytes = iterators::drain(machine, bytes.clone())?
+        .iter()
+        .map(|byte| machine.scalar_of(byte, Sort::U8))
+        .collect::<Flow<Vec<_>>>()?;
+    let mut is_ascii = true;
+    for byte in &bytes {
+        is_ascii &= machine.test(&byte.within(0, 0x7f))?;
+    }
+    if !is_ascii && !bytes.iter().all(Term::is_constant) {
+        machine.approximate("whether bytes outside ASCII are UTF-8 is not solved for");
+    }
+    let is_valid =
+        str::from_utf8(&bytes.iter().map(|byte| byte.bits as u8).collect::<Vec<_>>()).is_ok();
+    Ok(machine.result(if is_valid {
+        Ok(Text::from_bytes(bytes).into())
+    } else {
+        Err(machine.standard("OtherError", 0, []))
+    }))
 }

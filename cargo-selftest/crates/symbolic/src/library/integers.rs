@@ -2,269 +2,270 @@
 
 use selftest_source::program::term::{Op, Sort, Term};
 
-use super::Call;
+use crate::machine::library::Call;
 use crate::machine::{Flow, METHODS, Machine, Stop, overflowing};
 use crate::value::Val;
 
-impl Machine<'_> {
-    pub(super) fn integer_method(&mut self, call: &Call, a: &Term) -> Flow<Option<Val>> {
-        if let Some((mode @ ("checked" | "wrapping" | "saturating" | "overflowing"), operation)) =
-            call.name.split_once('_')
-        {
-            return self.with_mode(mode, operation, a, &call.args);
+pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
+    if let Some((mode @ ("checked" | "wrapping" | "saturating" | "overflowing"), operation)) =
+        call.name.split_once('_')
+    {
+        return with_mode(machine, mode, operation, a, &call.args);
+    }
+    let (sort, unsigned) = (a.sort, Sort::Unsigned(a.sort.width()));
+    let is_negative = if sort.is_signed() {
+        a.with(Op::Lt, 0)
+    } else {
+        Term::bool(false)
+    };
+    let term = match (call.name, &call.args[..]) {
+        ("abs", []) => {
+            machine.check(
+                &a.eq(&Term::constant(sort, sort.min())).not(),
+                "attempt to negate with overflow",
+            )?;
+            is_negative.choose(&a.unary(Op::Neg), a)
         }
-        let (sort, unsigned) = (a.sort, Sort::Unsigned(a.sort.width()));
-        let is_negative = if sort.is_signed() {
-            a.with(Op::Lt, 0)
+        ("unsigned_abs", []) => is_negative.choose(&a.unary(Op::Neg), a).cast(unsigned),
+        ("signum", []) => is_negative.choose(&a.like(-1), &a.with(Op::Eq, 0).not().cast(sort)),
+        // A `NonZero` is the number that it holds.
+        ("get", []) => a.clone(),
+        ("is_negative", []) => is_negative,
+        ("is_positive", []) => a.like(0).lt(a),
+        ("is_zero", []) => a.with(Op::Eq, 0),
+        ("is_power_of_two", []) => a
+            .with(Op::Eq, 0)
+            .not()
+            .and(&a.and(&a.with(Op::Sub, 1)).with(Op::Eq, 0)),
+        ("count_ones", []) => count_ones(a),
+        ("count_zeros", []) => count(sort.width()).binary(Op::Sub, &count_ones(a)),
+        ("leading_zeros", []) => leading_zeros(a),
+        ("trailing_zeros", []) => trailing_zeros(a),
+        ("ilog2" | "ilog10", []) => {
+            machine.check(
+                &a.like(0).lt(a),
+                "argument of integer logarithm must be positive",
+            )?;
+            logarithm(a, if call.name == "ilog2" { 2 } else { 10 })
+        }
+        ("next_power_of_two", []) => {
+            machine.check(
+                &a.le(&Term::constant(sort, 1 << (sort.width() - 1))),
+                "attempt to add with overflow",
+            )?;
+            (0..sort.width())
+                .rev()
+                .map(|at| Term::constant(sort, 1 << at))
+                .fold(a.like(0), |higher, power| {
+                    a.le(&power).choose(&power, &higher)
+                })
+        }
+        ("swap_bytes", []) => from_bytes(bytes_of(a).into_iter().rev(), sort),
+        ("to_le_bytes" | "to_be_bytes", []) => {
+            let mut bytes: Vec<_> = bytes_of(a)
+                .into_iter()
+                .map(|byte| Val::from(byte).cell())
+                .collect();
+            if call.name == "to_be_bytes" {
+                bytes.reverse();
+            }
+            return Ok(Some(Val::list("Array", bytes)));
+        }
+        ("rotate_left" | "rotate_right", [amount]) => {
+            let amount = machine.scalar_of(amount, Sort::U32)?.cast(unsigned);
+            match call.name {
+                "rotate_left" => rotate_left(a, &amount),
+                _ => rotate_left(a, &amount.unary(Op::Neg)),
+            }
+        }
+        ("pow", [exponent]) => {
+            let (power, overflows) = self::power(machine, a, exponent)?;
+            machine.check(&overflows.not(), "attempt to multiply with overflow")?;
+            power
+        }
+        ("clamp", [least, most]) => {
+            let (least, most) = (
+                machine.scalar_of(least, sort)?,
+                machine.scalar_of(most, sort)?,
+            );
+            machine.check(&least.le(&most), "assertion failed: min <= max")?;
+            a.lt(&least).choose(&least, &most.lt(a).choose(&most, a))
+        }
+        (
+            "min" | "max" | "abs_diff" | "rem_euclid" | "div_euclid" | "div_ceil"
+            | "is_multiple_of" | "next_multiple_of",
+            [other],
+        ) => {
+            let (a, b) = machine.scalars(&call.value, other)?;
+            let result = of_two(machine, call.name, &a, &b)?;
+            return Ok(Some(if result.sort == a.sort {
+                machine.typed_like(&call.value, result)
+            } else {
+                result.into()
+            }));
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(term.into()))
+}
+
+fn of_two(machine: &mut Machine, name: &str, a: &Term, b: &Term) -> Flow<Term> {
+    let is_negative = |term: &Term| {
+        if term.sort.is_signed() {
+            term.with(Op::Lt, 0)
         } else {
             Term::bool(false)
-        };
-        let term = match (call.name, &call.args[..]) {
-            ("abs", []) => {
-                self.check(
-                    &a.eq(&Term::constant(sort, sort.min())).not(),
-                    "attempt to negate with overflow",
-                )?;
-                is_negative.choose(&a.unary(Op::Neg), a)
-            }
-            ("unsigned_abs", []) => is_negative.choose(&a.unary(Op::Neg), a).cast(unsigned),
-            ("signum", []) => is_negative.choose(&a.like(-1), &a.with(Op::Eq, 0).not().cast(sort)),
-            // A `NonZero` is the number that it holds.
-            ("get", []) => a.clone(),
-            ("is_negative", []) => is_negative,
-            ("is_positive", []) => a.like(0).lt(a),
-            ("is_zero", []) => a.with(Op::Eq, 0),
-            ("is_power_of_two", []) => a
-                .with(Op::Eq, 0)
-                .not()
-                .and(&a.and(&a.with(Op::Sub, 1)).with(Op::Eq, 0)),
-            ("count_ones", []) => count_ones(a),
-            ("count_zeros", []) => count(sort.width()).binary(Op::Sub, &count_ones(a)),
-            ("leading_zeros", []) => leading_zeros(a),
-            ("trailing_zeros", []) => trailing_zeros(a),
-            ("ilog2" | "ilog10", []) => {
-                self.check(
-                    &a.like(0).lt(a),
-                    "argument of integer logarithm must be positive",
-                )?;
-                logarithm(a, if call.name == "ilog2" { 2 } else { 10 })
-            }
-            ("next_power_of_two", []) => {
-                self.check(
-                    &a.le(&Term::constant(sort, 1 << (sort.width() - 1))),
-                    "attempt to add with overflow",
-                )?;
-                (0..sort.width())
-                    .rev()
-                    .map(|at| Term::constant(sort, 1 << at))
-                    .fold(a.like(0), |higher, power| {
-                        a.le(&power).choose(&power, &higher)
-                    })
-            }
-            ("swap_bytes", []) => from_bytes(bytes_of(a).into_iter().rev(), sort),
-            ("to_le_bytes" | "to_be_bytes", []) => {
-                let mut bytes: Vec<_> = bytes_of(a)
-                    .into_iter()
-                    .map(|byte| Val::from(byte).cell())
-                    .collect();
-                if call.name == "to_be_bytes" {
-                    bytes.reverse();
-                }
-                return Ok(Some(Val::list("Array", bytes)));
-            }
-            ("rotate_left" | "rotate_right", [amount]) => {
-                let amount = self.scalar_of(amount, Sort::U32)?.cast(unsigned);
-                match call.name {
-                    "rotate_left" => rotate_left(a, &amount),
-                    _ => rotate_left(a, &amount.unary(Op::Neg)),
-                }
-            }
-            ("pow", [exponent]) => {
-                let (power, overflows) = self.power(a, exponent)?;
-                self.check(&overflows.not(), "attempt to multiply with overflow")?;
-                power
-            }
-            ("clamp", [least, most]) => {
-                let (least, most) = (self.scalar_of(least, sort)?, self.scalar_of(most, sort)?);
-                self.check(&least.le(&most), "assertion failed: min <= max")?;
-                a.lt(&least).choose(&least, &most.lt(a).choose(&most, a))
-            }
-            (
-                "min" | "max" | "abs_diff" | "rem_euclid" | "div_euclid" | "div_ceil"
-                | "is_multiple_of" | "next_multiple_of",
-                [other],
-            ) => {
-                let (a, b) = self.scalars(&call.value, other)?;
-                let result = self.of_two(call.name, &a, &b)?;
-                return Ok(Some(if result.sort == a.sort {
-                    self.typed_like(&call.value, result)
-                } else {
-                    result.into()
-                }));
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(term.into()))
-    }
-
-    fn of_two(&mut self, name: &str, a: &Term, b: &Term) -> Flow<Term> {
-        let is_negative = |term: &Term| {
-            if term.sort.is_signed() {
-                term.with(Op::Lt, 0)
-            } else {
-                Term::bool(false)
-            }
-        };
-        Ok(match name {
-            "min" => b.lt(a).choose(b, a),
-            "max" => b.lt(a).choose(a, b),
-            "abs_diff" => a
-                .lt(b)
-                .choose(&b.binary(Op::Sub, a), &a.binary(Op::Sub, b))
-                .cast(Sort::Unsigned(a.sort.width())),
-            "is_multiple_of" => b
-                .with(Op::Eq, 0)
-                .choose(a, &a.binary(Op::Rem, b))
-                .with(Op::Eq, 0),
-            "rem_euclid" => {
-                let rest = self.checked(Op::Rem, a, b)?;
-                is_negative(&rest).choose(
-                    &rest.binary(Op::Add, &is_negative(b).choose(&b.unary(Op::Neg), b)),
-                    &rest,
-                )
-            }
-            "div_euclid" => {
-                let quotient = self.checked(Op::Div, a, b)?;
-                is_negative(&a.binary(Op::Rem, b)).choose(
-                    &quotient.binary(Op::Add, &is_negative(b).choose(&a.like(1), &a.like(-1))),
-                    &quotient,
-                )
-            }
-            "div_ceil" => self.checked(Op::Div, a, b)?.binary(
-                Op::Add,
-                &a.binary(Op::Rem, b).with(Op::Eq, 0).not().cast(a.sort),
-            ),
-            _ => {
-                let rest = self.checked(Op::Rem, a, b)?;
-                self.checked(
-                    Op::Add,
-                    a,
-                    &rest
-                        .with(Op::Eq, 0)
-                        .choose(&rest, &b.binary(Op::Sub, &rest)),
-                )?
-            }
-        })
-    }
-
-    /// The wrapped power, and whether it overflowed.
-    fn power(&mut self, base: &Term, exponent: &Val) -> Flow<(Term, Term)> {
-        let exponent = self.scalar_of(exponent, Sort::U32)?;
-        let (mut left, mut square, mut power, mut overflows) = (
-            self.pin(&exponent)?,
-            base.clone(),
-            base.like(1),
-            Term::bool(false),
-        );
-        let mut times = |a: &Term, b: &Term| {
-            let (product, overflowed) = overflowing(Op::Mul, a, b);
-            overflows = overflows.or(&overflowed);
-            product
-        };
-        while left > 0 {
-            if left % 2 == 1 {
-                power = times(&power, &square);
-            }
-            left /= 2;
-            if left > 0 {
-                square = times(&square, &square);
-            }
         }
-        Ok((power, overflows))
-    }
+    };
+    Ok(match name {
+        "min" => b.lt(a).choose(b, a),
+        "max" => b.lt(a).choose(a, b),
+        "abs_diff" => a
+            .lt(b)
+            .choose(&b.binary(Op::Sub, a), &a.binary(Op::Sub, b))
+            .cast(Sort::Unsigned(a.sort.width())),
+        "is_multiple_of" => b
+            .with(Op::Eq, 0)
+            .choose(a, &a.binary(Op::Rem, b))
+            .with(Op::Eq, 0),
+        "rem_euclid" => {
+            let rest = machine.checked(Op::Rem, a, b)?;
+            is_negative(&rest).choose(
+                &rest.binary(Op::Add, &is_negative(b).choose(&b.unary(Op::Neg), b)),
+                &rest,
+            )
+        }
+        "div_euclid" => {
+            let quotient = machine.checked(Op::Div, a, b)?;
+            is_negative(&a.binary(Op::Rem, b)).choose(
+                &quotient.binary(Op::Add, &is_negative(b).choose(&a.like(1), &a.like(-1))),
+                &quotient,
+            )
+        }
+        "div_ceil" => machine.checked(Op::Div, a, b)?.binary(
+            Op::Add,
+            &a.binary(Op::Rem, b).with(Op::Eq, 0).not().cast(a.sort),
+        ),
+        _ => {
+            let rest = machine.checked(Op::Rem, a, b)?;
+            machine.checked(
+                Op::Add,
+                a,
+                &rest
+                    .with(Op::Eq, 0)
+                    .choose(&rest, &b.binary(Op::Sub, &rest)),
+            )?
+        }
+    })
+}
 
-    fn with_mode(
-        &mut self,
-        mode: &str,
-        operation: &str,
-        a: &Term,
-        args: &[Val],
-    ) -> Flow<Option<Val>> {
-        let sort = a.sort;
-        let is_negative = |term: &Term| {
-            if term.sort.is_signed() {
-                term.with(Op::Lt, 0)
-            } else {
-                Term::bool(false)
-            }
-        };
-        let op = METHODS
-            .iter()
-            .find(|(_, name)| *name == operation)
-            .map(|(op, _)| *op);
-        // The last says whether the exact result is below the least value, if it is out of range.
-        let ((wrapped, overflows), is_below) = match (operation, op, args) {
-            ("neg", _, []) => (overflowing(Op::Sub, &a.like(0), a), Term::bool(false)),
-            ("abs", _, []) => (
-                (
-                    is_negative(a).choose(&a.unary(Op::Neg), a),
-                    overflowing(Op::Sub, &a.like(0), a).1,
-                ),
-                Term::bool(false),
-            ),
-            ("pow", _, [exponent]) => (
-                self.power(a, exponent)?,
-                is_negative(a).and(&self.scalar(exponent)?.with(Op::And, 1).with(Op::Eq, 1)),
-            ),
-            ("add_signed", _, [other]) => {
-                let b = self.scalar_of(other, Sort::Signed(sort.width()))?;
-                let (sum, carries) = overflowing(Op::Add, a, &b.cast(sort));
-                (
-                    (sum, carries.binary(Op::Xor, &is_negative(&b))),
-                    is_negative(&b),
-                )
-            }
-            (_, Some(op), [other]) => {
-                let b = self.scalar_of(
-                    other,
-                    if matches!(op, Op::Shl | Op::Shr) {
-                        Sort::U32
-                    } else {
-                        sort
-                    },
-                )?;
-                match self.check_divisor(op, &b) {
-                    Err(Stop::Panic(_)) if mode == "checked" => return Ok(Some(self.option(None))),
-                    other => other?,
-                }
-                let is_below = match op {
-                    Op::Sub if !sort.is_signed() => Term::bool(true),
-                    Op::Mul => is_negative(a).binary(Op::Xor, &is_negative(&b)),
-                    Op::Div => Term::bool(false),
-                    _ => is_negative(a),
-                };
-                (overflowing(op, a, &b), is_below)
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(match mode {
-            "checked" => {
-                let fits = !self.test(&overflows)?;
-                self.option(fits.then(|| wrapped.into()))
-            }
-            "wrapping" => wrapped.into(),
-            "saturating" => overflows
-                .choose(
-                    &is_below.choose(
-                        &Term::constant(sort, sort.min()),
-                        &Term::constant(sort, sort.max()),
-                    ),
-                    &wrapped,
-                )
-                .into(),
-            _ => self.tuple([wrapped.into(), overflows.into()]),
-        }))
+/// The wrapped power, and whether it overflowed.
+fn power(machine: &mut Machine, base: &Term, exponent: &Val) -> Flow<(Term, Term)> {
+    let exponent = machine.scalar_of(exponent, Sort::U32)?;
+    let (mut left, mut square, mut power, mut overflows) = (
+        machine.pin(&exponent)?,
+        base.clone(),
+        base.like(1),
+        Term::bool(false),
+    );
+    let mut times = |a: &Term, b: &Term| {
+        let (product, overflowed) = overflowing(Op::Mul, a, b);
+        overflows = overflows.or(&overflowed);
+        product
+    };
+    while left > 0 {
+        if left % 2 == 1 {
+            power = times(&power, &square);
+        }
+        left /= 2;
+        if left > 0 {
+            square = times(&square, &square);
+        }
     }
+    Ok((power, overflows))
+}
+
+fn with_mode(
+    machine: &mut Machine,
+    mode: &str,
+    operation: &str,
+    a: &Term,
+    args: &[Val],
+) -> Flow<Option<Val>> {
+    let sort = a.sort;
+    let is_negative = |term: &Term| {
+        if term.sort.is_signed() {
+            term.with(Op::Lt, 0)
+        } else {
+            Term::bool(false)
+        }
+    };
+    let op = METHODS
+        .iter()
+        .find(|(_, name)| *name == operation)
+        .map(|(op, _)| *op);
+    // The last says whether the exact result is below the least value, if it is out of range.
+    let ((wrapped, overflows), is_below) = match (operation, op, args) {
+        ("neg", _, []) => (overflowing(Op::Sub, &a.like(0), a), Term::bool(false)),
+        ("abs", _, []) => (
+            (
+                is_negative(a).choose(&a.unary(Op::Neg), a),
+                overflowing(Op::Sub, &a.like(0), a).1,
+            ),
+            Term::bool(false),
+        ),
+        ("pow", _, [exponent]) => (
+            self::power(machine, a, exponent)?,
+            is_negative(a).and(&machine.scalar(exponent)?.with(Op::And, 1).with(Op::Eq, 1)),
+        ),
+        ("add_signed", _, [other]) => {
+            let b = machine.scalar_of(other, Sort::Signed(sort.width()))?;
+            let (sum, carries) = overflowing(Op::Add, a, &b.cast(sort));
+            (
+                (sum, carries.binary(Op::Xor, &is_negative(&b))),
+                is_negative(&b),
+            )
+        }
+        (_, Some(op), [other]) => {
+            let b = machine.scalar_of(
+                other,
+                if matches!(op, Op::Shl | Op::Shr) {
+                    Sort::U32
+                } else {
+                    sort
+                },
+            )?;
+            match machine.check_divisor(op, &b) {
+                Err(Stop::Panic(_)) if mode == "checked" => return Ok(Some(machine.option(None))),
+                other => other?,
+            }
+            let is_below = match op {
+                Op::Sub if !sort.is_signed() => Term::bool(true),
+                Op::Mul => is_negative(a).binary(Op::Xor, &is_negative(&b)),
+                Op::Div => Term::bool(false),
+                _ => is_negative(a),
+            };
+            (overflowing(op, a, &b), is_below)
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(match mode {
+        "checked" => {
+            let fits = !machine.test(&overflows)?;
+            machine.option(fits.then(|| wrapped.into()))
+        }
+        "wrapping" => wrapped.into(),
+        "saturating" => overflows
+            .choose(
+                &is_below.choose(
+                    &Term::constant(sort, sort.min()),
+                    &Term::constant(sort, sort.max()),
+                ),
+                &wrapped,
+            )
+            .into(),
+        _ => machine.tuple([wrapped.into(), overflows.into()]),
+    }))
 }
 
 /// The least significant first.

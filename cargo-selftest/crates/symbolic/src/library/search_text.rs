@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use selftest_source::program::term::Term;
 
-use super::Call;
-use super::chars::is_whitespace;
+use super::chars::{self, is_whitespace};
+use super::{iterators, text};
+use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, all, misfit, unmodelled};
 use crate::value::{Text, Val};
 
@@ -23,261 +24,271 @@ fn part(text: Text) -> Val {
     Val::from(text).borrowed()
 }
 
-impl Machine<'_> {
-    pub(super) fn search_method(&mut self, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
-        const NAMES: &str = "starts_with ends_with strip_prefix strip_suffix contains find rfind split_once rsplit_once split rsplit \
+pub(super) fn search_method(
+    machine: &mut Machine,
+    call: &Call,
+    text: &Rc<Text>,
+) -> Flow<Option<Val>> {
+    const NAMES: &str = "starts_with ends_with strip_prefix strip_suffix contains find rfind split_once rsplit_once split rsplit \
             splitn split_terminator replace matches trim_matches trim_start_matches trim_end_matches";
-        let needle = match (call.name, &call.args[..]) {
-            ("trim" | "trim_start" | "trim_end" | "split_whitespace", []) => Needle::Whitespace,
-            ("split_ascii_whitespace", []) => Needle::OneOf(
-                "\t\n\x0c\r "
-                    .chars()
-                    .map(|space| {
-                        Term::constant(selftest_source::program::term::Sort::Char, space.into())
-                    })
-                    .collect(),
-            ),
-            ("lines", []) => Needle::Text(Text::of("\n").bytes),
-            ("splitn", [_, pattern]) => self.needle(pattern)?,
-            (name, [pattern, ..]) if selftest_source::index::listed(NAMES, name) => {
-                self.needle(pattern)?
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(match call.name {
-            "starts_with" => Val::bool(self.match_at(text, 0, &needle)?.is_some()),
-            "strip_prefix" => self
-                .match_at(text, 0, &needle)
-                .map(|end| self.option(end.map(|end| part(text.after(end)))))?,
-            "ends_with" | "strip_suffix" => {
-                let end = self.pin(&text.length)?;
-                let start = self.match_before(text, end, &needle)?;
-                if call.name == "ends_with" {
-                    Val::bool(start.is_some())
-                } else {
-                    self.option(start.map(|start| part(text.between(0, start))))
-                }
-            }
-            "contains" => Val::bool(self.find(text, 0, &needle)?.is_some()),
-            "find" | "rfind" | "split_once" | "rsplit_once" => {
-                let span = if call.name.starts_with('r') {
-                    self.find_last(text, &needle)?
-                } else {
-                    self.find(text, 0, &needle)?
-                };
-                self.option(span.map(|(start, end)| match call.name.ends_with("find") {
-                    true => Val::size(start),
-                    false => self.tuple([part(text.between(0, start)), part(text.after(end))]),
-                }))
-            }
-            _ if matches!(&needle, Needle::Text(bytes) if bytes.is_empty()) => {
-                return unmodelled("an empty pattern");
-            }
-            name if name.starts_with("trim") => part(self.trimmed(
-                text,
-                &needle,
-                !name.contains("end"),
-                !name.contains("start"),
-            )?),
-            "rsplit" => self.split_from_end(text, &needle)?,
-            _ => self.split(call, text, &needle)?,
-        }))
-    }
-
-    fn split(&mut self, call: &Call, text: &Text, needle: &Needle) -> Flow<Val> {
-        let most = if call.name == "splitn" {
-            self.count(&call.args[0])?
-        } else {
-            usize::MAX
-        };
-        let (mut pieces, mut found, mut from) = (Vec::new(), Vec::new(), 0);
-        while pieces.len() + 1 < most
-            && let Some((start, end)) = self.find(text, from, needle)?
-        {
-            let has_return = call.name == "lines"
-                && start > from
-                && self.test(&text.bytes[start - 1].eq(&Text::of("\r").bytes[0]))?;
-            pieces.push(text.between(from, start - usize::from(has_return)));
-            found.push(text.between(start, end));
-            from = end;
+    let needle = match (call.name, &call.args[..]) {
+        ("trim" | "trim_start" | "trim_end" | "split_whitespace", []) => Needle::Whitespace,
+        ("split_ascii_whitespace", []) => Needle::OneOf(
+            "\t\n\x0c\r "
+                .chars()
+                .map(|space| {
+                    Term::constant(selftest_source::program::term::Sort::Char, space.into())
+                })
+                .collect(),
+        ),
+        ("lines", []) => Needle::Text(Text::of("\n").bytes),
+        ("splitn", [_, pattern]) => self::needle(machine, pattern)?,
+        (name, [pattern, ..]) if selftest_source::index::listed(NAMES, name) => {
+            self::needle(machine, pattern)?
         }
-        let drops_empty_end = matches!(call.name, "lines" | "split_terminator");
-        if most > 0 && (!drops_empty_end || self.has(&text.length, from)?) {
-            // A search to the end has fixed the length.
-            pieces.push(if pieces.len() + 1 < most {
-                text.between(from, text.bytes.len())
+        _ => return Ok(None),
+    };
+    Ok(Some(match call.name {
+        "starts_with" => Val::bool(match_at(machine, text, 0, &needle)?.is_some()),
+        "strip_prefix" => match_at(machine, text, 0, &needle)
+            .map(|end| machine.option(end.map(|end| part(text.after(end)))))?,
+        "ends_with" | "strip_suffix" => {
+            let end = machine.pin(&text.length)?;
+            let start = match_before(machine, text, end, &needle)?;
+            if call.name == "ends_with" {
+                Val::bool(start.is_some())
             } else {
-                text.after(from)
-            });
-        }
-        match call.name {
-            "replace" => {
-                let glue = self.text(&call.args[1])?;
-                return Ok(self.joined(&pieces, &glue)?.into());
+                machine.option(start.map(|start| part(text.between(0, start))))
             }
-            "matches" => pieces = found,
-
-            name if name.ends_with("whitespace") => pieces.retain(|piece| !piece.bytes.is_empty()),
-            _ => {}
         }
-        self.iterate(Val::list(
+        "contains" => Val::bool(find(machine, text, 0, &needle)?.is_some()),
+        "find" | "rfind" | "split_once" | "rsplit_once" => {
+            let span = if call.name.starts_with('r') {
+                find_last(machine, text, &needle)?
+            } else {
+                find(machine, text, 0, &needle)?
+            };
+            machine.option(span.map(|(start, end)| match call.name.ends_with("find") {
+                true => Val::size(start),
+                false => machine.tuple([part(text.between(0, start)), part(text.after(end))]),
+            }))
+        }
+        _ if matches!(&needle, Needle::Text(bytes) if bytes.is_empty()) => {
+            return unmodelled("an empty pattern");
+        }
+        name if name.starts_with("trim") => part(trimmed(
+            machine,
+            text,
+            &needle,
+            !name.contains("end"),
+            !name.contains("start"),
+        )?),
+        "rsplit" => split_from_end(machine, text, &needle)?,
+        _ => split(machine, call, text, &needle)?,
+    }))
+}
+
+fn split(machine: &mut Machine, call: &Call, text: &Text, needle: &Needle) -> Flow<Val> {
+    let most = if call.name == "splitn" {
+        machine.count(&call.args[0])?
+    } else {
+        usize::MAX
+    };
+    let (mut pieces, mut found, mut from) = (Vec::new(), Vec::new(), 0);
+    while pieces.len() + 1 < most
+        && let Some((start, end)) = find(machine, text, from, needle)?
+    {
+        let has_return = call.name == "lines"
+            && start > from
+            && machine.test(&text.bytes[start - 1].eq(&Text::of("\r").bytes[0]))?;
+        pieces.push(text.between(from, start - usize::from(has_return)));
+        found.push(text.between(start, end));
+        from = end;
+    }
+    let drops_empty_end = matches!(call.name, "lines" | "split_terminator");
+    if most > 0 && (!drops_empty_end || machine.has(&text.length, from)?) {
+        // A search to the end has fixed the length.
+        pieces.push(if pieces.len() + 1 < most {
+            text.between(from, text.bytes.len())
+        } else {
+            text.after(from)
+        });
+    }
+    match call.name {
+        "replace" => {
+            let glue = machine.text(&call.args[1])?;
+            return Ok(joined(machine, &pieces, &glue)?.into());
+        }
+        "matches" => pieces = found,
+
+        name if name.ends_with("whitespace") => pieces.retain(|piece| !piece.bytes.is_empty()),
+        _ => {}
+    }
+    iterators::iterate(
+        machine,
+        Val::list(
             "Vec",
             pieces.into_iter().map(|piece| part(piece).cell()).collect(),
-        ))
-    }
+        ),
+    )
+}
 
-    /// Where matches overlap, that is not `split` reversed.
-    fn split_from_end(&mut self, text: &Text, needle: &Needle) -> Flow<Val> {
-        let (mut rest, mut pieces) = (text.between(0, self.pin(&text.length)?), Vec::new());
-        while let Some((start, end)) = self.find_last(&rest, needle)? {
-            pieces.push(part(rest.after(end)).cell());
-            rest = rest.between(0, start);
+/// Where matches overlap, that is not `split` reversed.
+fn split_from_end(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<Val> {
+    let (mut rest, mut pieces) = (text.between(0, machine.pin(&text.length)?), Vec::new());
+    while let Some((start, end)) = find_last(machine, &rest, needle)? {
+        pieces.push(part(rest.after(end)).cell());
+        rest = rest.between(0, start);
+    }
+    pieces.push(part(rest).cell());
+    iterators::iterate(machine, Val::list("Vec", pieces))
+}
+
+pub(super) fn joined(machine: &mut Machine, pieces: &[Text], glue: &Text) -> Flow<Text> {
+    let mut parts = pieces.iter().flat_map(|piece| [glue, piece]).skip(1);
+    parts.try_fold(Text::of(""), |whole, piece| {
+        text::concatenated(machine, &whole, piece)
+    })
+}
+
+fn needle(machine: &mut Machine, pattern: &Val) -> Flow<Needle> {
+    Ok(match pattern.peeled() {
+        Val::Scalar(character) if !character.is_constant() => Needle::OneOf(vec![character]),
+        Val::Scalar(_) | Val::Text(_) => {
+            let text = text::as_text(machine, pattern)?;
+            machine.pin(&text.length)?;
+            Needle::Text(text.bytes.clone())
         }
-        pieces.push(part(rest).cell());
-        self.iterate(Val::list("Vec", pieces))
-    }
+        Val::List(_) => Needle::OneOf(
+            iterators::drain(machine, pattern.clone())?
+                .iter()
+                .map(|item| machine.scalar(item))
+                .collect::<Flow<_>>()?,
+        ),
+        Val::Callable(_) => Needle::Predicate(pattern.clone()),
+        _ => return misfit(pattern),
+    })
+}
 
-    pub(super) fn joined(&mut self, pieces: &[Text], glue: &Text) -> Flow<Text> {
-        let mut parts = pieces.iter().flat_map(|piece| [glue, piece]).skip(1);
-        parts.try_fold(Text::of(""), |whole, piece| {
-            self.concatenated(&whole, piece)
-        })
+fn accepts(machine: &mut Machine, needle: &Needle, character: Term) -> Flow<bool> {
+    match needle {
+        Needle::Predicate(predicate) => machine.satisfies(predicate, character.into()),
+        Needle::OneOf(set) => machine.test(
+            &set.iter()
+                .fold(Term::bool(false), |any, one| any.or(&character.eq(one))),
+        ),
+        _ => machine.test(&is_whitespace(&character)),
     }
+}
 
-    fn needle(&mut self, pattern: &Val) -> Flow<Needle> {
-        Ok(match pattern.peeled() {
-            Val::Scalar(character) if !character.is_constant() => Needle::OneOf(vec![character]),
-            Val::Scalar(_) | Val::Text(_) => {
-                let text = self.as_text(pattern)?;
-                self.pin(&text.length)?;
-                Needle::Text(text.bytes.clone())
-            }
-            Val::List(_) => Needle::OneOf(
-                self.drain(pattern.clone())?
-                    .iter()
-                    .map(|item| self.scalar(item))
-                    .collect::<Flow<_>>()?,
-            ),
-            Val::Callable(_) => Needle::Predicate(pattern.clone()),
-            _ => return misfit(pattern),
-        })
-    }
-
-    fn accepts(&mut self, needle: &Needle, character: Term) -> Flow<bool> {
-        match needle {
-            Needle::Predicate(predicate) => self.satisfies(predicate, character.into()),
-            Needle::OneOf(set) => self.test(
-                &set.iter()
-                    .fold(Term::bool(false), |any, one| any.or(&character.eq(one))),
-            ),
-            _ => self.test(&is_whitespace(&character)),
-        }
-    }
-
-    /// Where the needle ends, if it starts here.
-    fn match_at(&mut self, text: &Text, at: usize, needle: &Needle) -> Flow<Option<usize>> {
-        self.charge(1)?;
-        let Needle::Text(bytes) = needle else {
-            if !self.has(&text.length, at)? {
-                return Ok(None);
-            }
-            let (character, width) = self.character_at(text, at)?;
-            return Ok(self.accepts(needle, character)?.then_some(at + width));
-        };
-        let end = at + bytes.len();
-        if end > 0 && !self.has(&text.length, end - 1)? {
+/// Where the needle ends, if it starts here.
+fn match_at(machine: &mut Machine, text: &Text, at: usize, needle: &Needle) -> Flow<Option<usize>> {
+    machine.charge(1)?;
+    let Needle::Text(bytes) = needle else {
+        if !machine.has(&text.length, at)? {
             return Ok(None);
         }
-        self.charge(bytes.len())?;
-        let mut same = all(text.bytes[at..]
-            .iter()
-            .zip(bytes)
-            .map(|(one, other)| one.eq(other))
-            .collect());
-        if let Some(name) = text
-            .name
-            .as_ref()
-            .filter(|_| bytes.iter().all(Term::is_constant))
-        {
-            let from = if at == 0 {
-                String::new()
-            } else {
-                format!("[{at}..]")
-            };
-            same = same.labelled(
-                format!(
-                    "{name}{from}.starts_with({:?})",
-                    Text::from_bytes(bytes.clone()).now()
-                ),
-                None,
-            );
-        }
-        Ok(self.test(&same)?.then_some(end))
+        let (character, width) = chars::character_at(machine, text, at)?;
+        return Ok(accepts(machine, needle, character)?.then_some(at + width));
+    };
+    let end = at + bytes.len();
+    if end > 0 && !machine.has(&text.length, end - 1)? {
+        return Ok(None);
     }
+    machine.charge(bytes.len())?;
+    let mut same = all(text.bytes[at..]
+        .iter()
+        .zip(bytes)
+        .map(|(one, other)| one.eq(other))
+        .collect());
+    if let Some(name) = text
+        .name
+        .as_ref()
+        .filter(|_| bytes.iter().all(Term::is_constant))
+    {
+        let from = if at == 0 {
+            String::new()
+        } else {
+            format!("[{at}..]")
+        };
+        same = same.labelled(
+            format!(
+                "{name}{from}.starts_with({:?})",
+                Text::from_bytes(bytes.clone()).now()
+            ),
+            None,
+        );
+    }
+    Ok(machine.test(&same)?.then_some(end))
+}
 
-    /// Where the needle starts, if it ends here.
-    fn match_before(&mut self, text: &Text, end: usize, needle: &Needle) -> Flow<Option<usize>> {
-        match needle {
-            Needle::Text(bytes) if bytes.len() > end => Ok(None),
-            Needle::Text(bytes) => Ok(self
-                .match_at(text, end - bytes.len(), needle)?
-                .map(|_| end - bytes.len())),
-            _ if end == 0 => Ok(None),
-            _ => {
-                let (character, width) = self.character_before(text, end)?;
-                Ok(self.accepts(needle, character)?.then_some(end - width))
-            }
+/// Where the needle starts, if it ends here.
+fn match_before(
+    machine: &mut Machine,
+    text: &Text,
+    end: usize,
+    needle: &Needle,
+) -> Flow<Option<usize>> {
+    match needle {
+        Needle::Text(bytes) if bytes.len() > end => Ok(None),
+        Needle::Text(bytes) => {
+            Ok(match_at(machine, text, end - bytes.len(), needle)?.map(|_| end - bytes.len()))
+        }
+        _ if end == 0 => Ok(None),
+        _ => {
+            let (character, width) = chars::character_before(machine, text, end)?;
+            Ok(accepts(machine, needle, character)?.then_some(end - width))
         }
     }
+}
 
-    fn find(&mut self, text: &Text, mut at: usize, needle: &Needle) -> Flow<Option<Span>> {
-        loop {
-            if let Some(end) = self.match_at(text, at, needle)? {
-                return Ok(Some((at, end)));
-            }
-            if !self.has(&text.length, at)? {
-                return Ok(None);
-            }
-            at += if matches!(needle, Needle::Text(_)) {
-                1
-            } else {
-                self.character_at(text, at)?.1
-            };
+fn find(machine: &mut Machine, text: &Text, mut at: usize, needle: &Needle) -> Flow<Option<Span>> {
+    loop {
+        if let Some(end) = match_at(machine, text, at, needle)? {
+            return Ok(Some((at, end)));
         }
+        if !machine.has(&text.length, at)? {
+            return Ok(None);
+        }
+        at += if matches!(needle, Needle::Text(_)) {
+            1
+        } else {
+            chars::character_at(machine, text, at)?.1
+        };
     }
+}
 
-    fn find_last(&mut self, text: &Text, needle: &Needle) -> Flow<Option<Span>> {
-        let mut end = self.pin(&text.length)?;
-        loop {
-            match self.match_before(text, end, needle)? {
-                Some(start) => return Ok(Some((start, end))),
-                None if end == 0 => return Ok(None),
-                None if matches!(needle, Needle::Text(_)) => end -= 1,
-                None => end -= self.character_before(text, end)?.1,
-            }
+fn find_last(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<Option<Span>> {
+    let mut end = machine.pin(&text.length)?;
+    loop {
+        match match_before(machine, text, end, needle)? {
+            Some(start) => return Ok(Some((start, end))),
+            None if end == 0 => return Ok(None),
+            None if matches!(needle, Needle::Text(_)) => end -= 1,
+            None => end -= chars::character_before(machine, text, end)?.1,
         }
     }
+}
 
-    fn trimmed(
-        &mut self,
-        text: &Text,
-        needle: &Needle,
-        at_start: bool,
-        at_end: bool,
-    ) -> Flow<Text> {
-        let mut start = 0;
-        while at_start && let Some(end) = self.match_at(text, start, needle)? {
-            start = end;
-        }
-        if !at_end {
-            return Ok(text.after(start));
-        }
-        let mut end = self.pin(&text.length)?;
-        while end > start
-            && let Some(before) = self.match_before(text, end, needle)?
-        {
-            end = before;
-        }
-        Ok(text.between(start, end.max(start)))
+fn trimmed(
+    machine: &mut Machine,
+    text: &Text,
+    needle: &Needle,
+    at_start: bool,
+    at_end: bool,
+) -> Flow<Text> {
+    let mut start = 0;
+    while at_start && let Some(end) = match_at(machine, text, start, needle)? {
+        start = end;
     }
+    if !at_end {
+        return Ok(text.after(start));
+    }
+    let mut end = machine.pin(&text.length)?;
+    while end > start
+        && let Some(before) = match_before(machine, text, end, needle)?
+    {
+        end = before;
+    }
+    Ok(text.between(start, end.max(start)))
 }

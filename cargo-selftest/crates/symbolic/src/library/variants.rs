@@ -3,289 +3,298 @@
 use selftest_source::program::ir::Operator;
 use selftest_source::program::term::{Op, Term};
 
-use super::Call;
+use super::{format, iterators, maps};
+use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, Stop};
 use crate::observed::observe;
 use crate::value::{Cell, Record, Val};
 
-impl Machine<'_> {
-    pub(super) fn variant_method(&mut self, call: &Call, record: &Record) -> Flow<Option<Val>> {
-        match &*record.shape.name {
-            "Option" | "Result" => self.outcome_method(call, record),
-            "Ordering" => self.ordering_method(call),
-            // An asynchronous lock cannot be poisoned.
-            "Interior" if record.variant == 1 && matches!(call.name, "lock" | "read" | "write") => {
-                Ok(Some(record.fields[0].reference()))
-            }
-            "Interior" => self.interior_method(call, &record.fields[0]),
-            "Entry" => self.entry_method(call, record),
-            "Formatter" => self.formatter_method(call, record),
-            "DebugBuilder" => self.builder_method(call, record),
-            "ParseIntError" if call.name == "kind" => Ok(Some(record.fields[0].reference())),
-            name if name.starts_with("Range") => self.range_method(call, record),
-            _ => Ok(None),
+pub(super) fn variant_method(
+    machine: &mut Machine,
+    call: &Call,
+    record: &Record,
+) -> Flow<Option<Val>> {
+    match &*record.shape.name {
+        "Option" | "Result" => outcome_method(machine, call, record),
+        "Ordering" => ordering_method(machine, call),
+        // An asynchronous lock cannot be poisoned.
+        "Interior" if record.variant == 1 && matches!(call.name, "lock" | "read" | "write") => {
+            Ok(Some(record.fields[0].reference()))
         }
+        "Interior" => interior_method(machine, call, &record.fields[0]),
+        "Entry" => maps::entry_method(machine, call, record),
+        "Formatter" => format::formatter_method(machine, call, record),
+        "DebugBuilder" => format::builder_method(machine, call, record),
+        "ParseIntError" if call.name == "kind" => Ok(Some(record.fields[0].reference())),
+        name if name.starts_with("Range") => range_method(machine, call, record),
+        _ => Ok(None),
     }
+}
 
-    fn outcome_method(&mut self, call: &Call, record: &Record) -> Flow<Option<Val>> {
-        let is_option = record.is("Option");
-        let success = usize::from(is_option);
-        let is_success = record
-            .tag
-            .as_ref()
-            .map_or(Term::bool(record.variant == success), |tag| {
-                tag.with(Op::Eq, success as i128)
-            });
-        let rewrapped = |field: &dyn Fn(&Cell) -> Val| {
-            let changed = record.with_fields(
-                record
-                    .fields
-                    .iter()
-                    .map(|cell| field(cell).cell())
-                    .collect(),
-            );
-            if let Val::Record(changed) = &changed {
-                changed.args.replace([].into());
-            }
-            changed
-        };
-        Ok(Some(match (call.name, &call.args[..]) {
-            ("is_some" | "is_ok", []) => is_success.into(),
-            ("is_none" | "is_err", []) => is_success.not().into(),
-            ("as_ref" | "as_mut", []) => rewrapped(&Cell::reference),
-            ("as_deref" | "as_deref_mut", []) => rewrapped(&|cell| cell.innermost().reference()),
-            ("take", []) => call.place.set(self.option(None)),
-            ("replace", [value]) => call.place.set(self.option(Some(value.clone()))),
-            ("clone" | "eq" | "ne" | "into", _) => return Ok(None),
-            _ => {
-                let is_success = self.test(&is_success)?;
-                let inner = record.fields.first();
-                let found = if is_success {
-                    Ok(inner.map_or(Val::UNKNOWN, Cell::take))
-                } else {
-                    Err(inner.map(Cell::take))
-                };
-                return self.decided_method(call, record, found);
-            }
-        }))
-    }
-
-    /// `found` is the payload, or else the error if the type has one.
-    fn decided_method(
-        &mut self,
-        call: &Call,
-        record: &Record,
-        found: Result<Val, Option<Val>>,
-    ) -> Flow<Option<Val>> {
-        if call.name.starts_with("unwrap") || call.name.starts_with("expect") {
-            return self.unwrap_method(call, found);
+fn outcome_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<Option<Val>> {
+    let is_option = record.is("Option");
+    let success = usize::from(is_option);
+    let is_success = record
+        .tag
+        .as_ref()
+        .map_or(Term::bool(record.variant == success), |tag| {
+            tag.with(Op::Eq, success as i128)
+        });
+    let rewrapped = |field: &dyn Fn(&Cell) -> Val| {
+        let changed = record.with_fields(
+            record
+                .fields
+                .iter()
+                .map(|cell| field(cell).cell())
+                .collect(),
+        );
+        if let Val::Record(changed) = &changed {
+            changed.args.replace([].into());
         }
-        let is_option = record.is("Option");
-        let success = |this: &Self, value: Val| {
-            if is_option {
-                this.option(Some(value))
+        changed
+    };
+    Ok(Some(match (call.name, &call.args[..]) {
+        ("is_some" | "is_ok", []) => is_success.into(),
+        ("is_none" | "is_err", []) => is_success.not().into(),
+        ("as_ref" | "as_mut", []) => rewrapped(&Cell::reference),
+        ("as_deref" | "as_deref_mut", []) => rewrapped(&|cell| cell.innermost().reference()),
+        ("take", []) => call.place.set(machine.option(None)),
+        ("replace", [value]) => call.place.set(machine.option(Some(value.clone()))),
+        ("clone" | "eq" | "ne" | "into", _) => return Ok(None),
+        _ => {
+            let is_success = machine.test(&is_success)?;
+            let inner = record.fields.first();
+            let found = if is_success {
+                Ok(inner.map_or(Val::UNKNOWN, Cell::take))
             } else {
-                this.result(Ok(value))
-            }
-        };
-        Ok(Some(match (call.name, &call.args[..], found) {
-            ("map_or" | "or", [other, ..], Err(_)) | ("and", [other], Ok(_)) => other.clone(),
-            ("map_or_else" | "or_else", [make, ..], Err(error)) => {
-                self.call(make, Vec::from_iter(error))?
-            }
-            ("map", [change], Ok(value)) => self
-                .call(change, vec![value])
-                .map(|value| success(self, value))?,
-            ("map_or", [other, change], Ok(value)) => self
-                .call(change, vec![value])
-                .and_then(|value| self.agree(other, &value).map(|()| value))?,
-            (
-                "and_then" | "map_or_else" | "is_some_and" | "is_ok_and" | "is_none_or",
-                [.., change],
-                Ok(value),
-            ) => self.call(change, vec![value])?,
-            ("is_some_and" | "is_ok_and" | "is_none_or", _, Err(_)) => {
-                Val::bool(call.name == "is_none_or")
-            }
-            ("map_err", [change], Err(Some(error))) => self
-                .call(change, vec![error])
-                .map(|error| self.result(Err(error)))?,
-            ("filter", [keeps], Ok(value)) => self
-                .satisfies(keeps, value.clone().borrowed())
-                .map(|keeps| self.option(keeps.then_some(value)))?,
-            ("copied" | "cloned", [], Ok(value)) => {
-                self.behind(&value).map(|value| success(self, value))?
-            }
-            ("flatten", [], Ok(value)) => value,
-            ("zip", [other], Ok(value)) => self
-                .payload(other)
-                .map(|other| self.option(other.map(|other| self.tuple([value, other]))))?,
-            (
-                "map" | "and_then" | "and" | "filter" | "copied" | "cloned" | "flatten" | "zip",
-                _,
-                Err(error),
-            ) => error.map_or_else(|| self.option(None), |error| self.result(Err(error))),
-            ("or" | "or_else" | "map_err", _, Ok(value)) => success(self, value),
-            ("ok", [], found) => self.option(found.ok()),
-            ("err", [], found) => self.option(found.err().flatten()),
-            ("ok_or" | "ok_or_else" | "context" | "with_context", _, Ok(value)) => {
-                self.result(Ok(value))
-            }
-            ("ok_or" | "context", [error], Err(_)) => self.result(Err(error.clone())),
-            ("ok_or_else" | "with_context", [make], Err(_)) => self
-                .call(make, Vec::new())
-                .map(|error| self.result(Err(error)))?,
-            ("transpose", [], Ok(inner)) if is_option => match self.payload(&inner)? {
-                Some(value) => self.result(Ok(self.option(Some(value)))),
-                None => inner,
-            },
-            ("transpose", [], Err(None)) => self.result(Ok(self.option(None))),
-            ("get_or_insert" | "get_or_insert_with", _, Ok(_)) => record.fields[0].reference(),
-            ("get_or_insert" | "get_or_insert_with" | "insert", [given], _) => {
-                let value = if call.name.ends_with("with") {
-                    self.call(given, Vec::new())?
-                } else {
-                    given.clone()
-                };
-                self.ascribe(&value, &self.type_of(&call.value).arg(0))?;
-                call.place.set(self.option(Some(value)));
-                self.call_method("as_mut", call.place.reference(), [])
-                    .and_then(|held| self.call_method("unwrap", held, []))?
-            }
-            ("iter" | "iter_mut", [], _) => self.iterate(call.place.reference())?,
-            _ => return Ok(None),
-        }))
-    }
-
-    /// Models `unwrap`, `expect` and their relatives. `found` is as for `decided_method`.
-    fn unwrap_method(&mut self, call: &Call, found: Result<Val, Option<Val>>) -> Flow<Option<Val>> {
-        let with_error = |start: String, error: Option<Val>| {
-            Stop::Panic(error.map_or(start.clone(), |error| {
-                format!("{start}: {}", observe(&error))
-            }))
-        };
-        Ok(Some(match (call.name, &call.args[..], found) {
-            ("unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default", _, Ok(value)) => value,
-            ("unwrap_or", [other], Ok(value)) => self.agree(other, &value).map(|()| value)?,
-            ("unwrap", [], Err(None)) => {
-                return Err(Stop::Panic(
-                    "called `Option::unwrap()` on a `None` value".to_owned(),
-                ));
-            }
-            ("unwrap", [], Err(error)) => {
-                return Err(with_error(
-                    "called `Result::unwrap()` on an `Err` value".to_owned(),
-                    error,
-                ));
-            }
-            ("expect", [message], Err(error)) => {
-                return Err(with_error(self.text(message)?.now(), error));
-            }
-            ("unwrap_err" | "expect_err", _, Err(Some(error))) => error,
-            ("unwrap_err" | "expect_err", _, Ok(value)) => {
-                return Err(with_error(
-                    "called `Result::unwrap_err()` on an `Ok` value".to_owned(),
-                    Some(value),
-                ));
-            }
-            ("unwrap_or", [other], Err(_)) => self
-                .ascribe(other, &self.type_of(&call.value).arg(0))
-                .map(|()| other.clone())?,
-            ("unwrap_or_else", [make, ..], Err(error)) => self.call(make, Vec::from_iter(error))?,
-            ("unwrap_or_default", [], Err(_)) => {
-                let ty = self.wanted(Some(&self.type_of(&call.value).arg(0)));
-                self.default_of(&ty)?
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    /// A clone of what a reference points to.
-    pub(super) fn behind(&mut self, reference: &Val) -> Flow<Val> {
-        match reference {
-            Val::Ref(target) => self.duplicate(&target.get()),
-            other => Ok(other.clone()),
+                Err(inner.map(Cell::take))
+            };
+            return decided_method(machine, call, record, found);
         }
-    }
+    }))
+}
 
-    fn ordering_method(&mut self, call: &Call) -> Flow<Option<Val>> {
-        let order = self.as_ordering(&call.value)?;
-        Ok(Some(match (call.name, &call.args[..]) {
-            ("reverse", []) => self.ordering(order.reverse()),
-            ("then" | "then_with", [_]) if order.is_ne() => self.ordering(order),
-            ("then", [other]) => other.clone(),
-            ("then_with", [make]) => self.call(make, Vec::new())?,
-            ("is_eq", []) => Val::bool(order.is_eq()),
-            ("is_ne", []) => Val::bool(order.is_ne()),
-            ("is_lt", []) => Val::bool(order.is_lt()),
-            ("is_le", []) => Val::bool(order.is_le()),
-            ("is_gt", []) => Val::bool(order.is_gt()),
-            ("is_ge", []) => Val::bool(order.is_ge()),
-            _ => return Ok(None),
-        }))
+/// `found` is the payload, or else the error if the type has one.
+fn decided_method(
+    machine: &mut Machine,
+    call: &Call,
+    record: &Record,
+    found: Result<Val, Option<Val>>,
+) -> Flow<Option<Val>> {
+    if call.name.starts_with("unwrap") || call.name.starts_with("expect") {
+        return unwrap_method(machine, call, found);
     }
-
-    fn range_method(&mut self, call: &Call, range: &Record) -> Flow<Option<Val>> {
-        let (start, end) = (range.field("start"), range.field("end"));
-        let below = if range.name().ends_with("Inclusive") {
-            Operator::Le
+    let is_option = record.is("Option");
+    let success = |this: &Machine, value: Val| {
+        if is_option {
+            this.option(Some(value))
         } else {
-            Operator::Lt
-        };
-        let mut holds = |operator, left: Option<Val>, right: Option<Val>| match left.zip(right) {
-            Some((left, right)) => self
-                .binary(operator, left, right)
-                .and_then(|result| self.scalar(&result)),
-            None => Ok(Term::bool(true)),
-        };
-        Ok(match (call.name, &call.args[..]) {
-            ("start", []) => start.map(Cell::reference),
-            ("end", []) => end.map(Cell::reference),
-            ("contains", [item]) => {
-                let is_after_start = holds(Operator::Le, start.map(Cell::get), Some(item.clone()))?;
-                Some(
-                    is_after_start
-                        .and(&holds(below, Some(item.clone()), end.map(Cell::get))?)
-                        .into(),
-                )
-            }
-            ("is_empty", []) => Some(
-                holds(below, start.map(Cell::get), end.map(Cell::get))?
-                    .not()
-                    .into(),
-            ),
-            _ => None,
-        })
-    }
+            this.result(Ok(value))
+        }
+    };
+    Ok(Some(match (call.name, &call.args[..], found) {
+        ("map_or" | "or", [other, ..], Err(_)) | ("and", [other], Ok(_)) => other.clone(),
+        ("map_or_else" | "or_else", [make, ..], Err(error)) => {
+            machine.call(make, Vec::from_iter(error))?
+        }
+        ("map", [change], Ok(value)) => machine
+            .call(change, vec![value])
+            .map(|value| success(machine, value))?,
+        ("map_or", [other, change], Ok(value)) => machine
+            .call(change, vec![value])
+            .and_then(|value| machine.agree(other, &value).map(|()| value))?,
+        (
+            "and_then" | "map_or_else" | "is_some_and" | "is_ok_and" | "is_none_or",
+            [.., change],
+            Ok(value),
+        ) => machine.call(change, vec![value])?,
+        ("is_some_and" | "is_ok_and" | "is_none_or", _, Err(_)) => {
+            Val::bool(call.name == "is_none_or")
+        }
+        ("map_err", [change], Err(Some(error))) => machine
+            .call(change, vec![error])
+            .map(|error| machine.result(Err(error)))?,
+        ("filter", [keeps], Ok(value)) => machine
+            .satisfies(keeps, value.clone().borrowed())
+            .map(|keeps| machine.option(keeps.then_some(value)))?,
+        ("copied" | "cloned", [], Ok(value)) => {
+            behind(machine, &value).map(|value| success(machine, value))?
+        }
+        ("flatten", [], Ok(value)) => value,
+        ("zip", [other], Ok(value)) => machine
+            .payload(other)
+            .map(|other| machine.option(other.map(|other| machine.tuple([value, other]))))?,
+        (
+            "map" | "and_then" | "and" | "filter" | "copied" | "cloned" | "flatten" | "zip",
+            _,
+            Err(error),
+        ) => error.map_or_else(|| machine.option(None), |error| machine.result(Err(error))),
+        ("or" | "or_else" | "map_err", _, Ok(value)) => success(machine, value),
+        ("ok", [], found) => machine.option(found.ok()),
+        ("err", [], found) => machine.option(found.err().flatten()),
+        ("ok_or" | "ok_or_else" | "context" | "with_context", _, Ok(value)) => {
+            machine.result(Ok(value))
+        }
+        ("ok_or" | "context", [error], Err(_)) => machine.result(Err(error.clone())),
+        ("ok_or_else" | "with_context", [make], Err(_)) => machine
+            .call(make, Vec::new())
+            .map(|error| machine.result(Err(error)))?,
+        ("transpose", [], Ok(inner)) if is_option => match machine.payload(&inner)? {
+            Some(value) => machine.result(Ok(machine.option(Some(value)))),
+            None => inner,
+        },
+        ("transpose", [], Err(None)) => machine.result(Ok(machine.option(None))),
+        ("get_or_insert" | "get_or_insert_with", _, Ok(_)) => record.fields[0].reference(),
+        ("get_or_insert" | "get_or_insert_with" | "insert", [given], _) => {
+            let value = if call.name.ends_with("with") {
+                machine.call(given, Vec::new())?
+            } else {
+                given.clone()
+            };
+            machine.ascribe(&value, &machine.type_of(&call.value).arg(0))?;
+            call.place.set(machine.option(Some(value)));
+            machine
+                .call_method("as_mut", call.place.reference(), [])
+                .and_then(|held| machine.call_method("unwrap", held, []))?
+        }
+        ("iter" | "iter_mut", [], _) => iterators::iterate(machine, call.place.reference())?,
+        _ => return Ok(None),
+    }))
+}
 
-    /// One thread runs, so no lock is ever held by another.
-    fn interior_method(&mut self, call: &Call, inner: &Cell) -> Flow<Option<Val>> {
-        let mut replace = |value: &Val| {
-            self.agree(&inner.get(), value)
-                .map(|()| inner.set(value.clone()))
-        };
-        Ok(Some(match (call.name, &call.args[..]) {
-            ("replace" | "swap", [value, ..]) => replace(value)?,
-            ("set" | "store", [value, ..]) => replace(value).map(|_| self.unit())?,
-            ("get" | "load" | "into_inner", _) => inner.take(),
-            ("borrow" | "borrow_mut" | "get_mut", []) => inner.reference(),
-            ("lock" | "read" | "write", []) => self.result(Ok(inner.reference())),
-            ("take", []) => inner.set(self.default_of(&self.type_of(&inner.get()))?),
-            ("fetch_add" | "fetch_sub", [amount, _]) => {
-                let (old, amount) = self.scalars(&inner.get(), amount)?;
-                inner.set(
-                    old.binary(
-                        if call.name == "fetch_add" {
-                            Op::Add
-                        } else {
-                            Op::Sub
-                        },
-                        &amount,
-                    )
-                    .into(),
-                )
-            }
-            _ => return Ok(None),
+/// Models `unwrap`, `expect` and their relatives. `found` is as for `decided_method`.
+fn unwrap_method(
+    machine: &mut Machine,
+    call: &Call,
+    found: Result<Val, Option<Val>>,
+) -> Flow<Option<Val>> {
+    let with_error = |start: String, error: Option<Val>| {
+        Stop::Panic(error.map_or(start.clone(), |error| {
+            format!("{start}: {}", observe(&error))
         }))
+    };
+    Ok(Some(match (call.name, &call.args[..], found) {
+        ("unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default", _, Ok(value)) => value,
+        ("unwrap_or", [other], Ok(value)) => machine.agree(other, &value).map(|()| value)?,
+        ("unwrap", [], Err(None)) => {
+            return Err(Stop::Panic(
+                "called `Option::unwrap()` on a `None` value".to_owned(),
+            ));
+        }
+        ("unwrap", [], Err(error)) => {
+            return Err(with_error(
+                "called `Result::unwrap()` on an `Err` value".to_owned(),
+                error,
+            ));
+        }
+        ("expect", [message], Err(error)) => {
+            return Err(with_error(machine.text(message)?.now(), error));
+        }
+        ("unwrap_err" | "expect_err", _, Err(Some(error))) => error,
+        ("unwrap_err" | "expect_err", _, Ok(value)) => {
+            return Err(with_error(
+                "called `Result::unwrap_err()` on an `Ok` value".to_owned(),
+                Some(value),
+            ));
+        }
+        ("unwrap_or", [other], Err(_)) => machine
+            .ascribe(other, &machine.type_of(&call.value).arg(0))
+            .map(|()| other.clone())?,
+        ("unwrap_or_else", [make, ..], Err(error)) => machine.call(make, Vec::from_iter(error))?,
+        ("unwrap_or_default", [], Err(_)) => {
+            let ty = machine.wanted(Some(&machine.type_of(&call.value).arg(0)));
+            machine.default_of(&ty)?
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// A clone of what a reference points to.
+pub(super) fn behind(machine: &mut Machine, reference: &Val) -> Flow<Val> {
+    match reference {
+        Val::Ref(target) => machine.duplicate(&target.get()),
+        other => Ok(other.clone()),
     }
+}
+
+fn ordering_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
+    let order = machine.as_ordering(&call.value)?;
+    Ok(Some(match (call.name, &call.args[..]) {
+        ("reverse", []) => machine.ordering(order.reverse()),
+        ("then" | "then_with", [_]) if order.is_ne() => machine.ordering(order),
+        ("then", [other]) => other.clone(),
+        ("then_with", [make]) => machine.call(make, Vec::new())?,
+        ("is_eq", []) => Val::bool(order.is_eq()),
+        ("is_ne", []) => Val::bool(order.is_ne()),
+        ("is_lt", []) => Val::bool(order.is_lt()),
+        ("is_le", []) => Val::bool(order.is_le()),
+        ("is_gt", []) => Val::bool(order.is_gt()),
+        ("is_ge", []) => Val::bool(order.is_ge()),
+        _ => return Ok(None),
+    }))
+}
+
+fn range_method(machine: &mut Machine, call: &Call, range: &Record) -> Flow<Option<Val>> {
+    let (start, end) = (range.field("start"), range.field("end"));
+    let below = if range.name().ends_with("Inclusive") {
+        Operator::Le
+    } else {
+        Operator::Lt
+    };
+    let mut holds = |operator, left: Option<Val>, right: Option<Val>| match left.zip(right) {
+        Some((left, right)) => machine
+            .binary(operator, left, right)
+            .and_then(|result| machine.scalar(&result)),
+        None => Ok(Term::bool(true)),
+    };
+    Ok(match (call.name, &call.args[..]) {
+        ("start", []) => start.map(Cell::reference),
+        ("end", []) => end.map(Cell::reference),
+        ("contains", [item]) => {
+            let is_after_start = holds(Operator::Le, start.map(Cell::get), Some(item.clone()))?;
+            Some(
+                is_after_start
+                    .and(&holds(below, Some(item.clone()), end.map(Cell::get))?)
+                    .into(),
+            )
+        }
+        ("is_empty", []) => Some(
+            holds(below, start.map(Cell::get), end.map(Cell::get))?
+                .not()
+                .into(),
+        ),
+        _ => None,
+    })
+}
+
+/// One thread runs, so no lock is ever held by another.
+fn interior_method(machine: &mut Machine, call: &Call, inner: &Cell) -> Flow<Option<Val>> {
+    let mut replace = |value: &Val| {
+        machine
+            .agree(&inner.get(), value)
+            .map(|()| inner.set(value.clone()))
+    };
+    Ok(Some(match (call.name, &call.args[..]) {
+        ("replace" | "swap", [value, ..]) => replace(value)?,
+        ("set" | "store", [value, ..]) => replace(value).map(|_| machine.unit())?,
+        ("get" | "load" | "into_inner", _) => inner.take(),
+        ("borrow" | "borrow_mut" | "get_mut", []) => inner.reference(),
+        ("lock" | "read" | "write", []) => machine.result(Ok(inner.reference())),
+        ("take", []) => inner.set(machine.default_of(&machine.type_of(&inner.get()))?),
+        ("fetch_add" | "fetch_sub", [amount, _]) => {
+            let (old, amount) = machine.scalars(&inner.get(), amount)?;
+            inner.set(
+                old.binary(
+                    if call.name == "fetch_add" {
+                        Op::Add
+                    } else {
+                        Op::Sub
+                    },
+                    &amount,
+                )
+                .into(),
+            )
+        }
+        _ => return Ok(None),
+    }))
 }

@@ -11,39 +11,40 @@ use crate::value::Val;
 pub const ENCODED: &str = "Encoded";
 pub const STATUS: &str = "StatusCode";
 
-impl Machine<'_> {
-    pub fn status(&self, code: Term) -> Val {
-        self.standard(STATUS, 0, [code.into()])
-    }
+pub(super) fn status(machine: &Machine, code: Term) -> Val {
+    machine.standard(STATUS, 0, [code.into()])
+}
 
-    /// `StatusCode::NOT_FOUND`, whose name is its reason phrase.
-    pub fn status_named(&self, owner: &Type, name: &str) -> Option<Val> {
-        let is_it = |code: &reqwest::StatusCode| {
-            code.canonical_reason()
-                .is_some_and(|reason| reason.to_uppercase().replace([' ', '-'], "_") == name)
-        };
-        let codes = (100..600).filter(|_| owner.name() == STATUS);
-        let code = codes.flat_map(reqwest::StatusCode::from_u16).find(is_it)?;
-        Some(self.status(Term::constant(Sort::Unsigned(16), code.as_u16().into())))
-    }
+/// `StatusCode::NOT_FOUND`, whose name is its reason phrase.
+pub(super) fn status_named(machine: &Machine, owner: &Type, name: &str) -> Option<Val> {
+    let is_it = |code: &reqwest::StatusCode| {
+        code.canonical_reason()
+            .is_some_and(|reason| reason.to_uppercase().replace([' ', '-'], "_") == name)
+    };
+    let codes = (100..600).filter(|_| owner.name() == STATUS);
+    let code = codes.flat_map(reqwest::StatusCode::from_u16).find(is_it)?;
+    Some(status(
+        machine,
+        Term::constant(Sort::Unsigned(16), code.as_u16().into()),
+    ))
+}
 
-    pub(super) fn web_function(&mut self, path: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let name = last_segment(path);
-        Ok(match (path.split("::").next().unwrap_or(path), args) {
-            ("serde_json", [payload]) if name.starts_with("from_") => match payload.peeled() {
-                Val::Record(record) if record.is(ENCODED) => {
-                    Some(self.result(Ok(record.fields[0].get())))
-                }
-                _ => self.response_body(),
-            },
-            // In a contract every answer comes, and in time.
-            ("tokio", [.., future])
-                if matches!(name, "timeout" | "spawn" | "sleep") && self.listener.is_some() =>
-            {
-                let output = self.finish(future.clone())?;
-                Some(self.result(Ok(output)))
+pub(super) fn web_function(machine: &mut Machine, path: &str, args: &[Val]) -> Flow<Option<Val>> {
+    let name = last_segment(path);
+    Ok(match (path.split("::").next().unwrap_or(path), args) {
+        ("serde_json", [payload]) if name.starts_with("from_") => match payload.peeled() {
+            Val::Record(record) if record.is(ENCODED) => {
+                Some(machine.result(Ok(record.fields[0].get())))
             }
-            _ => None,
-        })
-    }
+            _ => machine.response_body(),
+        },
+        // In a contract every answer comes, and in time.
+        ("tokio", [.., future])
+            if matches!(name, "timeout" | "spawn" | "sleep") && machine.listener.is_some() =>
+        {
+            let output = machine.finish(future.clone())?;
+            Some(machine.result(Ok(output)))
+        }
+        _ => None,
+    })
 }

@@ -110,11 +110,11 @@ impl Machine<'_> {
         body: &Expr,
     ) -> Flow<Val> {
         let items = self.operand(of, items)?;
-        let iterator = self.iterate(items);
+        let iterator = self.library.iterate(self, items);
         let iterator = self.absorb(iterator)?.cell();
         loop {
             self.move_to(of);
-            let item = match self.next(&iterator) {
+            let item = match self.library.next(self, &iterator) {
                 Err(stop) => self
                     .absorb(Err(stop))
                     .and_then(|unknown| Ok(self.guess()?.then_some(unknown)))?,

@@ -19,7 +19,7 @@ impl Machine<'_> {
             (Type::Hole(hole), _) => self.postpone(*hole),
             (Type::Any, _) => value,
             (Type::Scalar(sort), _) => self.scalar(&value)?.cast(*sort).into(),
-            (Type::Text, Val::Scalar(character)) => self.encoded(&character)?.into(),
+            (Type::Text, Val::Scalar(character)) => self.library.encoded(self, &character)?.into(),
             (Type::Text, _) => Val::Text(self.text(&value)?),
             (Type::Named(name, _), Val::Record(record)) if record.is(name) => value,
             (Type::Named(name, _), _) if &**name == "Option" => self.option(Some(value)),
@@ -167,8 +167,9 @@ impl Machine<'_> {
         match (&ty, ty.name()) {
             (Type::Hole(hole), _) => Ok(self.postpone(*hole)),
             (_, "Option" | "Result") => {
-                let (iterator, mut payloads) = (self.iterate(items)?.cell(), Vec::new());
-                while let Some(item) = self.next(&iterator)? {
+                let (iterator, mut payloads) =
+                    (self.library.iterate(self, items)?.cell(), Vec::new());
+                while let Some(item) = self.library.next(self, &iterator)? {
                     match self.payload(&item)? {
                         Some(payload) => payloads.push(payload.cell()),
                         None => return Ok(item),
@@ -182,7 +183,9 @@ impl Machine<'_> {
                     self.result(Ok(inner))
                 })
             }
-            (_, TUPLE) if ty.args().is_empty() => self.drain(items).map(|_| self.unit()),
+            (_, TUPLE) if ty.args().is_empty() => {
+                self.library.drain(self, items).map(|_| self.unit())
+            }
             (_, "Array") => unmodelled("collecting an array"),
             _ => {
                 let collection = self.default_of(&ty)?.cell();

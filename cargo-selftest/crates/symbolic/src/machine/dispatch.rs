@@ -1,10 +1,11 @@
 //! Chooses the method that a call means, by the types that its values have.
 
 use selftest_base::ty::Ty;
+use selftest_source::axum;
 use selftest_source::program::types::{REFERENCE, Type};
 
+use super::library::Call;
 use super::{Flow, Machine, misfit};
-use crate::library::Call;
 use crate::value::{Cell, Val};
 
 impl Machine<'_> {
@@ -39,7 +40,7 @@ impl Machine<'_> {
             is_borrowed,
             args,
         };
-        if let Some(result) = self.library_method(&call)? {
+        if let Some(result) = self.library.method(self, &call)? {
             return Ok(result);
         }
         match (self.own_deref(&call.place)?, &call.value) {
@@ -159,7 +160,7 @@ impl Machine<'_> {
     /// What the crate's own `Deref` makes of the place.
     pub fn own_deref(&mut self, place: &Cell) -> Flow<Option<Cell>> {
         if let Val::Record(wrapper) = place.get()
-            && wrapper.shape.name.starts_with("axum::")
+            && axum::has_path(&wrapper.shape.name)
         {
             return Ok(Some(wrapper.fields[0].clone()));
         }

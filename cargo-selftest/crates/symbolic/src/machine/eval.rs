@@ -140,7 +140,7 @@ impl Machine<'_> {
             }
             Kind::Format(args, pieces) => {
                 let args = self.operands(expr, args)?;
-                self.format(&args, pieces)?.into()
+                self.library.format(self, &args, pieces)?.into()
             }
             Kind::Undecided => {
                 let locals = Vec::from_iter(self.frame.slots.iter().flatten().map(Cell::get));
@@ -217,7 +217,7 @@ impl Machine<'_> {
             }
             Kind::Index(base, index) => {
                 let (base, index) = (self.place(base)?, self.operand(expr, index)?);
-                self.index(&base, index)
+                self.library.index(self, &base, index)
             }
             Kind::Deref(inner) => {
                 let pointer = self.place(inner)?;

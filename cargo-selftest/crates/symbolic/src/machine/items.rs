@@ -9,7 +9,6 @@ use selftest_source::program::term::{Sort, Term, mix};
 use selftest_source::program::types::Type;
 
 use super::{Flow, Machine, unmodelled};
-use crate::library::standard_constant;
 use crate::value::{Callable, Cell, Frame, Val};
 use crate::world::Shape;
 
@@ -110,9 +109,11 @@ impl<'m> Machine<'m> {
                 self.construct(&owner, &shape, variant, Vec::new())
             }
             None if !name.starts_with(|first: char| first.is_lowercase() || first == '_') => {
-                match standard_constant(&owner, name)
+                match self
+                    .library
+                    .constant(&owner, name)
                     .map(Val::from)
-                    .or_else(|| self.status_named(&owner, name))
+                    .or_else(|| self.library.status_named(self, &owner, name))
                 {
                     Some(value) => Ok(value),
                     None => unmodelled(format_args!(
@@ -200,7 +201,7 @@ impl<'m> Machine<'m> {
                 Some(&function) => {
                     self.call_function(function, &Type::Any, &resolved(generics), args)
                 }
-                None => self.library_function(path, &resolved(generics), args),
+                None => self.library.function(self, path, &resolved(generics), args),
             },
             Item::Member {
                 owner,
@@ -230,7 +231,7 @@ impl<'m> Machine<'m> {
         if let Some(function) = self.own_function(owner, via, name, &args) {
             return self.call_function(function, owner, generics, args);
         }
-        if let Some(result) = self.library_member(owner, name, &args)? {
+        if let Some(result) = self.library.member(self, owner, name, &args)? {
             return Ok(result);
         }
         let is_foreign =

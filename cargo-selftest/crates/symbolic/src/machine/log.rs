@@ -9,17 +9,10 @@ use selftest_source::program::term::{Term, mix};
 use super::Machine;
 use crate::observed::observe;
 use crate::value::Val;
+use crate::world::Place;
 
 /// A trace keeps this many moments.
 const LONGEST_TRACE: usize = 2000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    /// A position in the index.
-    pub function: usize,
-    pub line: u32,
-    pub site: u32,
-}
 
 /// Why something is not known for certain.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,9 @@ mod control;
 mod convert;
 mod dispatch;
 mod eval;
+pub mod inputs;
 mod items;
+pub mod library;
 pub mod listener;
 mod log;
 mod operators;
@@ -22,15 +24,16 @@ use selftest_source::program::ir::{Label, Style};
 use selftest_source::program::term::{Domain, Op, Sort, Term, mix};
 use selftest_source::program::types::{Holes, TUPLE, Type};
 
+pub use crate::world::Place;
 pub use compare::all;
 pub use convert::is_representable;
-pub use log::{Branch, Doubt, Log, Moment, Place, Trace};
+pub use log::{Branch, Doubt, Log, Moment, Trace};
 pub use operators::{METHODS, overflowing};
 
 use self::listener::Listener;
-use super::inputs::Source;
 use super::value::{Cell, Frame, Record, Val};
 use super::world::{Shape, World};
+use inputs::Source;
 
 /// The steps of one run. Each item of a collection that is made or copied is one, so this also bounds memory.
 pub const MOST_STEPS: usize = 400_000;
@@ -67,6 +70,7 @@ pub fn misfit<T>(value: &Val) -> Flow<T> {
 
 pub struct Machine<'m> {
     pub world: &'m World<'m>,
+    pub library: &'static dyn library::Library,
     pub holes: &'m mut Holes,
     pub source: Source,
     pub frame: Frame,
@@ -94,12 +98,14 @@ pub struct Machine<'m> {
 impl<'m> Machine<'m> {
     pub fn new(
         world: &'m World<'m>,
+        library: &'static dyn library::Library,
         holes: &'m mut Holes,
         source: Source,
         function: usize,
     ) -> Machine<'m> {
         Machine {
             world,
+            library,
             holes,
             source,
             frame: Frame {

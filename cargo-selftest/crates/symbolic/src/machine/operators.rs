@@ -141,7 +141,7 @@ impl Machine<'_> {
         match (left.peeled(), right.peeled()) {
             (Val::Text(start), _) => {
                 let end = self.text(&right)?;
-                return Ok(self.concatenated(&start, &end)?.into());
+                return Ok(self.library.concatenated(self, &start, &end)?.into());
             }
             (Val::Record(_), _) | (_, Val::Record(_)) => {
                 return self.call_method(method_of(op), left, [right]);

@@ -14,7 +14,7 @@ use crate::Judge;
 use crate::Outcome;
 use crate::Request;
 use crate::World;
-use crate::inputs::Source;
+use crate::machine::inputs::Source;
 use crate::paths;
 use crate::run::{Ending, Runner};
 

@@ -10,9 +10,9 @@ use selftest_cases::emit::literal::field;
 use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term};
 use selftest_source::program::types::{REFERENCE, TUPLE, Type};
 
-use super::machine::{Flow, Machine};
-use super::value::{List, Record, Text, Val};
-use super::world::{Shape, interior, is_collection};
+use super::{Flow, Machine};
+use crate::value::{List, Record, Text, Val};
+use crate::world::{Shape, interior, is_collection};
 
 /// A recursive type is followed until its variables' names are this long.
 const LONGEST_NAME: usize = 300;
@@ -144,7 +144,9 @@ impl Machine<'_> {
             (_, "Rc") => Some(Val::Shared(
                 self.input(name, &ty.arg(0), seed, is_fixed)?.cell(),
             )),
-            (_, "Formatter") if !is_fixed => Some(self.formatter(&Default::default())),
+            (_, "Formatter") if !is_fixed => {
+                Some(self.library.formatter(self, &Default::default()))
+            }
             (_, TUPLE) => {
                 let child = |(at, ty)| {
                     self.input(
@@ -166,7 +168,7 @@ impl Machine<'_> {
             (_, "IntoIter") => {
                 Some(self.input(name, &Type::named("Vec", [ty.arg(0)]), seed, is_fixed)?)
                     .filter(|list| matches!(list, Val::List(_)))
-                    .map(|list| self.iterate(list))
+                    .map(|list| self.library.iterate(self, list))
                     .transpose()?
             }
             (_, type_name) => match (interior(&ty), self.world.shapes.get(type_name)) {
