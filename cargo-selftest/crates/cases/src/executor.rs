@@ -6,6 +6,7 @@ use selftest::recording::Call;
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
+use selftest_source::tokio;
 
 use crate::case::Case;
 use crate::subject::Reject;
@@ -232,7 +233,7 @@ impl From<Fault> for Run {
 impl Run {
     /// It panicked for want of a runtime.
     pub fn needs_tokio(&self) -> bool {
-        matches!(&self.fault, Some(Fault::Panicked { message, .. }) if message.contains("Tokio"))
+        matches!(&self.fault, Some(Fault::Panicked { message, .. }) if tokio::asks_for_runtime(message))
     }
 
     /// Why this run gives the case's service no test.

@@ -4,12 +4,14 @@ use selftest_base::ty::{Ty, last_segment};
 
 use crate::index::Function;
 
+pub const JSON: &str = "axum::Json";
+pub const FORM: &str = "axum::Form";
 pub const PATH: &str = "axum::extract::Path";
 
 /// Each is a tuple struct around what it extracts, with its public path.
 pub const EXTRACTORS: [&str; 6] = [
-    "axum::Json",
-    "axum::Form",
+    JSON,
+    FORM,
     "axum::Extension",
     PATH,
     "axum::extract::Query",
@@ -29,14 +31,23 @@ pub fn public_path(path: &str) -> Option<String> {
     }
 }
 
+/// Whether the path is one of axum's.
+pub fn has_path(path: &str) -> bool {
+    path.starts_with("axum::")
+}
+
+/// The type is `http`'s, which axum and its clients export under paths of their own.
+pub fn is_status_code(path: &str) -> bool {
+    path.ends_with("::StatusCode")
+}
+
 pub fn is_handler(function: &Function) -> bool {
-    let is_of_axum = |path: &str| path.starts_with("axum::");
     let names_axum = |ty: &Ty| {
-        ty.any(&|part| part.path().is_some_and(is_of_axum) || matches!(part, Ty::Impl(bounds) if bounds.iter().any(|bound| is_of_axum(&bound.path))))
+        ty.any(&|part| part.path().is_some_and(has_path) || matches!(part, Ty::Impl(bounds) if bounds.iter().any(|bound| has_path(&bound.path))))
     };
     let extracts = function.params.iter().any(|param| {
         param.ty.path().is_some_and(|path| {
-            is_of_axum(path)
+            has_path(path)
                 && EXTRACTORS
                     .iter()
                     .any(|known| last_segment(known) == last_segment(path))

@@ -8,3 +8,4 @@ pub mod flow;
 pub mod index;
 pub mod program;
 pub mod testing;
+pub mod tokio;

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 use selftest_base::ty::{Ty, last_segment};
-use selftest_source::axum::EXTRACTORS;
+use selftest_source::axum::{self, EXTRACTORS};
 
 use super::everyday;
 use super::literal::{Inner, field};
@@ -51,7 +51,7 @@ pub fn named_parts(value: &Value) -> Vec<(&str, &Value)> {
 pub fn argument(ty: &Ty, value: &Value, inner: &mut Inner) -> Option<Expr> {
     let name = last_segment(
         ty.path()
-            .filter(|path| path.starts_with("axum::") || path.starts_with("http::"))?,
+            .filter(|path| axum::has_path(path) || path.starts_with("http::"))?,
     );
     if let ("HeaderMap", Value::Map(entries)) = (name, value.content()) {
         return headers(entries);

@@ -9,6 +9,7 @@ use selftest_base::ty::shape::RESULT;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::emit::instance::future_output;
 use selftest_cases::subject::Subject;
+use selftest_source::axum;
 use selftest_source::index::{Function, Index, Role, listed};
 use selftest_source::program::lower::HTTP_METHODS;
 use selftest_source::program::types::Type;
@@ -324,7 +325,7 @@ impl Offer {
         let (index, function) = (&subject.index, &subject.index.functions[position]);
         let (request, is_handler) = (
             declared(subject, function, &function.options.request)?,
-            selftest_source::axum::is_handler(function),
+            axum::is_handler(function),
         );
         let has_fixture = |ty: &Ty| {
             let mut fixtures = index
@@ -343,7 +344,7 @@ impl Offer {
                     || listed("Bytes Value", last_segment(ty.peeled().name()))
             };
             match (
-                selftest_source::axum::state(std::slice::from_ref(ty)),
+                axum::state(std::slice::from_ref(ty)),
                 inner.name(),
                 &request,
             ) {
@@ -358,12 +359,10 @@ impl Offer {
                 (_, _, Some(request)) if is_payload(&inner) && inner.peeled() != request => {
                     Slot::Encoded(request.clone())
                 }
-                (_, name, _) if name.starts_with("axum::") && inner.args().len() == 1 => {
-                    Slot::Data {
-                        ty: inner.arg(0),
-                        extractor: Some(name.to_owned()),
-                    }
-                }
+                (_, name, _) if axum::has_path(name) && inner.args().len() == 1 => Slot::Data {
+                    ty: inner.arg(0),
+                    extractor: Some(name.to_owned()),
+                },
                 _ if is_handler && inner != Type::Text => Slot::Other,
                 _ => Slot::Data {
                     ty: inner,
@@ -400,7 +399,7 @@ impl Offer {
 fn body_of(result: &Type) -> Option<Type> {
     match result.name() {
         "Result" => body_of(&result.arg(0)),
-        "axum::Json" => Some(result.arg(0)),
+        axum::JSON => Some(result.arg(0)),
         "()" => body_of(result.args().last()?),
         _ => (*result.peeled() == Type::Text).then_some(Type::Text),
     }

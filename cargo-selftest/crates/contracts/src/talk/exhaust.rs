@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
 use selftest_source::program::term::{Assignment, Domain, Op, Term, is_contradictory, mix};
-use selftest_symbolic::inputs::Source;
+use selftest_symbolic::machine::inputs::Source;
 use selftest_symbolic::machine::{Branch, Doubt, Log, Machine};
 use selftest_symbolic::run::{Played, Stage};
 use selftest_symbolic::solver::{Answer, Solver};

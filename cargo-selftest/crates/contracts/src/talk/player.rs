@@ -6,6 +6,7 @@ use selftest::value::Value;
 use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
 use selftest_cases::emit::instance::Instance;
+use selftest_source::axum;
 use selftest_source::program::term::Op;
 use selftest_source::program::types::{REFERENCE, Type};
 use selftest_symbolic::library::web::ENCODED;
@@ -313,7 +314,7 @@ impl<'p, 'm> Player<'p, 'm> {
                     .unwrap_or_default();
                 let value = match own.name() {
                     REFERENCE => self.states[at].reference(),
-                    name if name.starts_with("axum::") => {
+                    name if axum::has_path(name) => {
                         machine.standard(name, 0, [self.states[at].get()])
                     }
                     _ => self.states[at].get(),
@@ -342,7 +343,7 @@ impl<'p, 'm> Player<'p, 'm> {
             Slot::Encoded(_) => {
                 let payload = machine.standard(ENCODED, 0, [value]);
                 (
-                    if own.name().starts_with("axum::") {
+                    if axum::has_path(own.name()) {
                         machine.standard(own.name(), 0, [payload])
                     } else {
                         payload

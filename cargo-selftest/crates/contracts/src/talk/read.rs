@@ -6,7 +6,7 @@ use std::rc::Rc;
 use selftest_base::hash::hash;
 use selftest_source::program::term::{Op, Sort, Term};
 use selftest_source::program::types::{REFERENCE, TUPLE, Type};
-use selftest_symbolic::inputs::field_name_in;
+use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::{Machine, Stop, is_representable};
 use selftest_symbolic::value::{List, Record, Text, Val};
 use selftest_symbolic::world::interior;

@@ -1,10 +1,11 @@
 //! What a provider's result is to its client.
 
 use selftest::value::Value;
+use selftest_source::axum;
 use selftest_source::program::term::Sort;
 use selftest_source::program::types::{TUPLE, Type};
-use selftest_symbolic::inputs::field_name_in;
 use selftest_symbolic::library::web::STATUS;
+use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::{Flow, Machine, Place, misfit};
 use selftest_symbolic::value::Val;
 
@@ -144,7 +145,7 @@ fn response(machine: &mut Machine, value: &Val) -> Flow<(u16, Datum)> {
         ("Result", [inner]) => machine
             .variant(record)
             .and_then(|_| response(machine, &inner.get())),
-        ("axum::Json", [body]) => {
+        (axum::JSON, [body]) => {
             let form = Form::of(
                 machine.world.subject,
                 &machine.type_of(&body.get()),

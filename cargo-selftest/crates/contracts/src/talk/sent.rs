@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use selftest_base::hash::hash;
-use selftest_symbolic::inputs::answer_name;
+use selftest_symbolic::machine::inputs::answer_name;
 use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
 use selftest_symbolic::machine::{Flow, Machine};
 use selftest_symbolic::value::Val;

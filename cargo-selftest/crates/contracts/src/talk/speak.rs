@@ -6,7 +6,7 @@ use selftest_base::hash::hash;
 use selftest_source::program::term::{Domain, Op, Sort, Term};
 use selftest_source::program::types::Type;
 use selftest_symbolic::LONGEST;
-use selftest_symbolic::inputs::field_name_in;
+use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::{Flow, Machine, Stop};
 use selftest_symbolic::value::{List, Text, Val};
 

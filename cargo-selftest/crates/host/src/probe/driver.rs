@@ -11,6 +11,7 @@ use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Case, Expr, Part, Scope, Step, helpers, print};
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::STD_IN_NO_STD;
+use selftest_source::tokio;
 use selftest_synthesis::rebuild::START;
 
 /// The name of the test that serves cases.
@@ -182,9 +183,9 @@ impl Driver {
             .collect();
         let numbers = || 0..scopes.len();
         let executor = if subject.has_tokio {
-            "Some(|case| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(case))"
+            format!("Some(|case| {}.block_on(case))", tokio::RUNTIME)
         } else {
-            "None"
+            "None".to_owned()
         };
         let hooks = match subject.has_hooks {
             true => format!(

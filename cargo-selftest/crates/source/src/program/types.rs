@@ -6,6 +6,8 @@ use fnv::FnvHashMap;
 use selftest_base::ty::{Ty, last_segment};
 
 use super::term::Sort;
+use crate::axum;
+use crate::tokio;
 
 pub const REFERENCE: &str = "&";
 pub const TUPLE: &str = "()";
@@ -53,13 +55,12 @@ impl Type {
                     "str" | "String" => Type::Text,
                     "Box" | "Pin" | "Cow" => args.next().unwrap_or_else(|| Type::named("Box", [])),
                     "Arc" => Type::named("Rc", args),
-                    _ if path.ends_with("::StatusCode") && !path.starts_with("crate::") => {
+                    _ if axum::is_status_code(path) && !path.starts_with("crate::") => {
                         Type::named("StatusCode", [])
                     }
-                    _ if path.starts_with("axum::") => Type::named(
-                        crate::axum::public_path(path).as_ref().unwrap_or(path),
-                        args,
-                    ),
+                    _ if axum::has_path(path) => {
+                        Type::named(axum::public_path(path).as_ref().unwrap_or(path), args)
+                    }
                     // The same alias in many crates, whose error is the crate's own.
                     name if last_segment(name) == "Result"
                         && ty.type_args().len() == 1
@@ -70,11 +71,7 @@ impl Type {
                             args.chain([Type::named(&path.replace("Result", "Error"), [])]),
                         )
                     }
-                    _ if path.starts_with("tokio::sync::")
-                        && (path.ends_with("::Mutex") || path.ends_with("::RwLock")) =>
-                    {
-                        Type::named("AsyncLock", args)
-                    }
+                    _ if tokio::is_lock(path) => Type::named("AsyncLock", args),
                     name if path.starts_with("std::num::NonZero") && name != "NonZero" => {
                         Type::named(
                             "NonZero",

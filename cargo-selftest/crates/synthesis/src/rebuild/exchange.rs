@@ -5,6 +5,7 @@ use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::{Access, Case, Expr, Part, Scope, VarId};
 use selftest_cases::emit::{call, literal, web};
 use selftest_cases::subject::{Reject, Subject};
+use selftest_source::axum;
 
 use super::draft::{Draft, Recipe};
 use super::link::{Linker, Played};
@@ -151,15 +152,13 @@ impl Draft<'_> {
         call.answers
             .iter()
             .try_for_each(|answer| self.expect_answer(answer))?;
-        Ok(
-            match selftest_source::axum::is_handler(self.function(&played)) {
-                true => web::reply(call::unawaited(self.subject, instance, args)),
-                false => (
-                    call::expression(self.subject, instance, args),
-                    instance.result.clone(),
-                ),
-            },
-        )
+        Ok(match axum::is_handler(self.function(&played)) {
+            true => web::reply(call::unawaited(self.subject, instance, args)),
+            false => (
+                call::expression(self.subject, instance, args),
+                instance.result.clone(),
+            ),
+        })
     }
 
     /// A handler gets the very body that the consumer sends. So does a service whose parameter has no literal.
@@ -169,7 +168,7 @@ impl Draft<'_> {
             .path()
             .and_then(selftest_source::axum::public_path)
             .as_deref()
-            == Some("axum::Json")
+            == Some(axum::JSON)
         {
             return Some(text.wrapped("axum::Json::from_bytes($0.as_bytes()).unwrap()"));
         }

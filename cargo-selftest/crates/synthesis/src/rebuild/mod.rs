@@ -94,7 +94,7 @@ impl<'a> Rebuilder<'a> {
     ) -> Rebuilder<'a> {
         Rebuilder {
             subject,
-            disguiser: Disguiser::new(literals),
+            disguiser: Disguiser::of_contacts(literals),
             linker: Linker::new(subject),
             budgets: HashMap::new(),
             seen: HashSet::new(),

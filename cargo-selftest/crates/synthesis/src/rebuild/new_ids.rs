@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 use selftest_cases::emit::web::{id_text, named_parts};
-use selftest_source::axum::PATH;
+use selftest_source::axum::{self, PATH};
 
 use super::link::Played;
 
@@ -20,7 +20,7 @@ pub fn hides_new_id(played: &Played) -> bool {
             .iter()
             .any(|ty| ty.inside(paths).is_some())
     };
-    is_hidden(&played.result) && takes(&["axum::Json", "axum::Form"]) && !takes(&[PATH])
+    is_hidden(&played.result) && takes(&[axum::JSON, axum::FORM]) && !takes(&[PATH])
 }
 
 /// The ids in a handler's result that were not in its path, by the names of their fields. `None` is one that is hidden.

@@ -5,6 +5,7 @@ use std::fmt;
 use selftest::value::Value;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Fault, Run};
+use selftest_source::axum;
 use selftest_source::index::Function;
 
 use super::link::Played;
@@ -31,11 +32,10 @@ impl Outcome {
     }
 
     pub(super) fn recorded(function: &Function, played: &Played) -> Outcome {
-        let has_status = selftest_source::axum::is_handler(function)
-            && function.result.any(&|part| {
-                part.path()
-                    .is_some_and(|path| path.ends_with("::StatusCode"))
-            });
+        let has_status = axum::is_handler(function)
+            && function
+                .result
+                .any(&|part| part.path().is_some_and(axum::is_status_code));
         match (
             played.result.content(),
             status_in(&played.result).filter(|_| has_status),

@@ -30,6 +30,7 @@ use selftest_host::build::Cargo;
 use selftest_host::workspace::{Workspace, is_library, package_dir};
 use selftest_models::learn::Models;
 use selftest_source::index::{Role, Survey};
+use selftest_source::tokio;
 use selftest_synthesis::values::dictionary::Dictionary;
 
 pub use edits::Written;
@@ -292,8 +293,8 @@ fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Re
         linkable: target.is_lib() || target.is_rlib() || target.is_dylib(),
         edition: target.edition.as_str().parse().unwrap_or(u16::MAX),
         has_tokio: dependencies
-            .get("tokio")
-            .is_some_and(|tokio| workspace.features(tokio).contains("rt")),
+            .get(tokio::CRATE)
+            .is_some_and(|tokio| tokio::has_runtime(workspace.features(tokio))),
         has_hooks: package.dependencies.iter().any(|found| {
             found.name == "selftest" && found.features.iter().any(|feature| feature == "hooks")
         }),

@@ -12,6 +12,7 @@ use selftest_cases::suite::render::{self, Setting};
 use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor};
 use selftest_host::build::PRIVATE_ROOT;
 use selftest_source::annotate::is_generated;
+use selftest_source::tokio;
 
 use super::{Audit, Project, Written};
 
@@ -382,12 +383,6 @@ fn dev_only(package: &Package) -> BTreeSet<String> {
             .unwrap_or(&found.name)
             .replace('-', "_")
     };
-    let has_runtime = |tokio: &Dependency| {
-        tokio
-            .features
-            .iter()
-            .any(|feature| ["rt", "rt-multi-thread", "full"].contains(&feature.as_str()))
-    };
     let of_kind = |kind| {
         package
             .dependencies
@@ -395,7 +390,9 @@ fn dev_only(package: &Package) -> BTreeSet<String> {
             .filter(move |found| found.kind == kind)
     };
     let shipped: BTreeSet<String> = of_kind(DependencyKind::Normal)
-        .filter(|found| !found.optional && (found.name != "tokio" || has_runtime(found)))
+        .filter(|found| {
+            !found.optional && (found.name != tokio::CRATE || tokio::has_runtime(&found.features))
+        })
         .map(name)
         .collect();
     // Where anything is embedded, `selftest` is there. A package may also list itself, for a feature.
