@@ -10,19 +10,13 @@ use selftest_base::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 use selftest_source::analysis;
 use selftest_source::index::cfg::Cfg;
 use selftest_source::index::tree::Tree;
-use selftest_source::index::{
-    Function, Index, OnOneThread, Reach, Role, TypeDef, Variant, foreign,
-};
-use selftest_source::program::ir::Program;
-use selftest_source::program::lower::lower;
+use selftest_source::index::{Function, Index, Reach, Role, TypeDef, Variant, foreign};
 use selftest_source::testing::tree_of;
 
 use crate::case::{Case, Scope};
 
 pub struct Subject {
     pub index: Index,
-    /// Its code, for the interpreter.
-    pub program: OnOneThread<Program>,
     /// A test crate can depend on it.
     pub linkable: bool,
     pub edition: u16,
@@ -57,7 +51,6 @@ impl Subject {
     /// A library of the latest edition, with hooks and no dependencies. It adopts the items of `libraries`.
     pub fn new(tree: &Tree, libraries: impl IntoIterator<Item = Index>) -> Subject {
         let mut index = analysis::index(tree);
-        let program = lower(tree, &index).into();
         libraries
             .into_iter()
             .for_each(|library| index.adopt(library));
@@ -65,7 +58,6 @@ impl Subject {
         Subject {
             by_id: ids.zip(0..).collect(),
             index,
-            program,
             linkable: true,
             edition: 2024,
             dependencies: BTreeSet::new(),

@@ -1,8 +1,9 @@
-//! What is known of axum's handlers and extractors.
+//! What is known of axum's handlers, extractors and routers.
 
 use selftest_base::ty::{Ty, last_segment};
+use syn::{Expr, ExprLit, Lit};
 
-use crate::index::Function;
+pub const HTTP_METHODS: [&str; 7] = ["delete", "get", "head", "options", "patch", "post", "put"];
 
 pub const JSON: &str = "axum::Json";
 pub const FORM: &str = "axum::Form";
@@ -41,19 +42,20 @@ pub fn is_status_code(path: &str) -> bool {
     path.ends_with("::StatusCode")
 }
 
-pub fn is_handler(function: &Function) -> bool {
+/// Whether a free `async fn` with this signature is a handler.
+pub fn is_handler<'t>(mut params: impl Iterator<Item = &'t Ty>, result: &Ty) -> bool {
     let names_axum = |ty: &Ty| {
         ty.any(&|part| part.path().is_some_and(has_path) || matches!(part, Ty::Impl(bounds) if bounds.iter().any(|bound| has_path(&bound.path))))
     };
-    let extracts = function.params.iter().any(|param| {
-        param.ty.path().is_some_and(|path| {
+    let extracts = params.any(|param| {
+        param.path().is_some_and(|path| {
             has_path(path)
                 && EXTRACTORS
                     .iter()
                     .any(|known| last_segment(known) == last_segment(path))
         })
     });
-    function.is_async && !function.has_receiver() && (extracts || names_axum(&function.result))
+    extracts || names_axum(result)
 }
 
 /// The type of the application's state, if the handler takes it.
@@ -61,4 +63,66 @@ pub fn state(params: &[Ty]) -> Option<&Ty> {
     params
         .iter()
         .find_map(|ty| ty.inside(&["axum::extract::State", "axum::Extension"]))
+}
+
+/// One `.route(path, method(handler))`.
+#[derive(Debug)]
+pub struct Route {
+    pub method: String,
+    pub path: String,
+    /// A canonical path.
+    pub handler: String,
+}
+
+/// Whether the call puts a router under a prefix, so that a route may be only the end of its path.
+pub fn nests_routes(call: &syn::ExprMethodCall) -> bool {
+    call.method == "nest"
+}
+
+/// The routes that the call adds. `resolve` gives a handler's canonical path.
+pub fn routes(
+    call: &syn::ExprMethodCall,
+    resolve: impl Fn(&syn::Path) -> Option<String>,
+) -> Vec<Route> {
+    let (
+        true,
+        Some(Expr::Lit(ExprLit {
+            lit: Lit::Str(path),
+            ..
+        })),
+    ) = (call.method == "route", call.args.first())
+    else {
+        return Vec::new();
+    };
+    let route = |(method, handler): (String, &syn::Path)| {
+        Some(Route {
+            method: method.to_uppercase(),
+            path: path.value(),
+            handler: resolve(handler)?,
+        })
+    };
+    let handlers = call.args.get(1).into_iter().flat_map(handlers_in);
+    handlers.filter_map(route).collect()
+}
+
+/// Each method of `get(one).post(other)`, with its handler.
+fn handlers_in(chain: &Expr) -> Vec<(String, &syn::Path)> {
+    let (mut found, method, args) = match chain {
+        Expr::MethodCall(call) => (handlers_in(&call.receiver), Some(&call.method), &call.args),
+        Expr::Call(call) => match &*call.func {
+            Expr::Path(function) => {
+                let last = function.path.segments.last();
+                (Vec::new(), last.map(|last| &last.ident), &call.args)
+            }
+            _ => return Vec::new(),
+        },
+        _ => return Vec::new(),
+    };
+    let method = HTTP_METHODS
+        .into_iter()
+        .find(|known| method.is_some_and(|method| method == known));
+    if let (Some(method), Some(Expr::Path(handler))) = (method, args.first()) {
+        found.push((method.to_owned(), &handler.path));
+    }
+    found
 }

@@ -1,10 +1,11 @@
 //! Finds the paths of a function, and an input for each, by running its source on symbolic values.
 //!
-//! `lower` turns syntax into `ir`. `machine` runs that on values that are also `term`s, with
-//! `library` standing in for `std`. `search` flips the branches of one run to get the next, which
+//! `machine` runs a function's body on values that are also terms, with
+//! `library` standing in for `std`. `concolic` flips the branches of one run to get the next, which
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
 pub mod concolic;
+pub mod holes;
 pub mod library;
 pub mod machine;
 pub mod observed;
@@ -153,10 +154,8 @@ pub fn trace(world: &World, instance: Rc<Instance>, path: &Path) -> Trace {
 
 /// What the interpreter does not model: in the function's own body, or else in one that it calls.
 pub fn gap(world: &World, function: usize) -> Option<Doubt> {
-    let written = world
-        .program
-        .gaps
-        .get(&function)
+    let written = (world.function(function).body.as_ref())
+        .and_then(|body| body.gap.as_ref())
         .map(|(line, reason)| Doubt {
             place: Place {
                 function,

@@ -6,7 +6,7 @@ use selftest::value::Value;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::print::items;
 use selftest_cases::subject::Subject;
-use selftest_source::program::types::TUPLE;
+use selftest_source::erased::TUPLE;
 
 use super::value::{Cell, Val};
 

@@ -5,8 +5,7 @@ use std::rc::Rc;
 use selftest::value::Value;
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::Instance;
-use selftest_source::program::term::Sort;
-use selftest_source::program::types::Holes;
+use selftest_source::term::Sort;
 use selftest_synthesis::rebuild::Invocation;
 
 use super::machine::{Doubt, Flow, Log, MOST_STEPS, Machine, Place, Stop, Trace};
@@ -14,6 +13,7 @@ use super::observed::observe;
 use super::setup::Plan;
 use super::value::Val;
 use super::world::World;
+use crate::holes::Holes;
 use crate::machine::inputs::Source;
 
 /// Each repeat has learned a type, so only runaway generic recursion gets this far.

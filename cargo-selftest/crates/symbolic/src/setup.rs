@@ -9,9 +9,9 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::{Instance, stand_in};
+use selftest_source::erased::Type;
 use selftest_source::index::{Function, Role};
-use selftest_source::program::term::{Domain, Op, Sort};
-use selftest_source::program::types::Type;
+use selftest_source::term::{Domain, Op, Sort};
 use selftest_synthesis::rebuild::{Argument, Invocation};
 
 use super::machine::{Flow, Machine, Stop};
@@ -185,7 +185,7 @@ impl Machine<'_> {
             .any(|(_, bound)| bound.callable.is_some());
         let is_special = matches!(function.trait_name(), Some("Deserialize" | "Drop"));
         self.world.subject.can_call(function, scope)
-            && self.world.program.bodies.contains_key(&position)
+            && self.world.function(position).body.is_some()
             && !takes_closure
             && !is_special
     }

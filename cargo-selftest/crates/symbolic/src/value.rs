@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use selftest_source::program::ir::{Code, Item};
-use selftest_source::program::term::{Domain, Sort, Term};
-use selftest_source::program::types::{Hole, Type};
+use selftest_source::erased::{Hole, Type};
+use selftest_source::index::body::{Code, Item};
+use selftest_source::term::{Domain, Sort, Term};
 
 use super::world::Shape;
 
@@ -300,7 +300,7 @@ impl Text {
             bytes: self.bytes[start..].to_vec(),
             length: self
                 .length
-                .with(selftest_source::program::term::Op::Sub, start as i128),
+                .with(selftest_source::term::Op::Sub, start as i128),
             name: None,
         }
     }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use selftest_base::ty::Ty;
 use selftest_cases::subject::Subject;
 use selftest_source::axum;
+use selftest_source::erased::{TUPLE, Type};
+use selftest_source::index::body::Program;
 use selftest_source::index::{Function, Style};
-use selftest_source::program::ir::Program;
-use selftest_source::program::term::Sort;
-use selftest_source::program::types::{TUPLE, Type};
+use selftest_source::term::Sort;
 
 /// Each with its variants and their fields. `T` and `E` are its parameters.
 const STANDARD: &[(&str, &str)] = &[
@@ -148,7 +148,7 @@ impl<'s> World<'s> {
         });
         World {
             subject,
-            program: &subject.program,
+            program: &subject.index.program,
             shapes: shapes
                 .chain(extractors)
                 .map(|shape| (shape.name.clone(), Rc::new(shape)))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use selftest::value::Value;
-use selftest_source::program::term::{Op, Term};
+use selftest_source::term::{Op, Term};
 use selftest_synthesis::reduce::{Known, Substitution};
 
 use crate::contract::{Call, Conversation, Ending, Said, Step, is_within};

@@ -4,7 +4,7 @@
 //! too large. Playing the conversations finds whether such a value is ever sent.
 
 use selftest_source::index::listed;
-use selftest_source::program::term::Sort;
+use selftest_source::term::Sort;
 
 use super::form::{Absence, Choice, Form, Layout, OWN, Record, Tagging};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
-use selftest_source::program::term::Sort;
+use selftest_source::term::Sort;
 use serde::{Deserialize, Serialize};
 
 /// What the name of an opaque type starts with, if its own crate decides how it is written.

@@ -2,10 +2,10 @@
 
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::subject::Subject;
+use selftest_source::erased::{REFERENCE, TUPLE, Type};
+use selftest_source::index::body::{Kind, Program};
 use selftest_source::index::serde_names::{Serde, in_case};
 use selftest_source::index::{self, Index, Style, listed};
-use selftest_source::program::ir::{Kind, Program};
-use selftest_source::program::types::{REFERENCE, TUPLE, Type};
 use selftest_symbolic::{interior, is_collection};
 
 use super::form::{Absence, Choice, Form, Layout, Limit, Member, OWN, Record, Tagging, Way};
@@ -22,7 +22,7 @@ impl Form {
     pub fn of(subject: &Subject, ty: &Type, way: Way) -> Form {
         Reader {
             index: &subject.index,
-            program: &subject.program,
+            program: &subject.index.program,
             way,
             open: Vec::new(),
             room: MOST_PARTS,
@@ -215,10 +215,10 @@ impl Reader<'_> {
             let written = self.program.discriminants.get(&key);
             let number = match written.map(|code| &code.body.kind) {
                 None => next,
-                Some(Kind::Number(term) | Kind::Scalar(term)) if term.sort.is_signed() => {
+                Some(Kind::Number(term) | Kind::Scalar(term, _)) if term.sort.is_signed() => {
                     term.sort.extended(term.bits)
                 }
-                Some(Kind::Scalar(term)) => term.bits.try_into().ok()?,
+                Some(Kind::Scalar(term, _)) => term.bits.try_into().ok()?,
                 Some(_) => return None,
             };
             next = number.saturating_add(1);

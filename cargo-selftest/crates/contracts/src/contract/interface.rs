@@ -10,9 +10,8 @@ use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::emit::instance::future_output;
 use selftest_cases::subject::Subject;
 use selftest_source::axum;
+use selftest_source::erased::Type;
 use selftest_source::index::{Function, Index, Role, listed};
-use selftest_source::program::lower::HTTP_METHODS;
-use selftest_source::program::types::Type;
 
 use super::form::{Form, Way};
 use super::{Operation, Part};
@@ -62,7 +61,9 @@ pub enum Slot {
 /// The method, in capitals, and the path.
 pub fn http_route(route: &str) -> Option<(String, &str)> {
     let (method, path) = route.trim().split_once(char::is_whitespace)?;
-    listed(HTTP_METHODS, &method.to_lowercase()).then(|| (method.to_uppercase(), path.trim()))
+    axum::HTTP_METHODS
+        .contains(&&*method.to_lowercase())
+        .then(|| (method.to_uppercase(), path.trim()))
 }
 
 fn placeholder(segment: &str) -> Option<&str> {
@@ -325,7 +326,7 @@ impl Offer {
         let (index, function) = (&subject.index, &subject.index.functions[position]);
         let (request, is_handler) = (
             declared(subject, function, &function.options.request)?,
-            axum::is_handler(function),
+            function.is_handler(),
         );
         let has_fixture = |ty: &Ty| {
             let mut fixtures = index
@@ -340,7 +341,7 @@ impl Offer {
             let is_payload = |ty: &Type| {
                 let item = ty.peeled().arg(0);
                 *ty.peeled() == Type::Text
-                    || item == Type::Scalar(selftest_source::program::term::Sort::U8)
+                    || item == Type::Scalar(selftest_source::term::Sort::U8)
                     || listed("Bytes Value", last_segment(ty.peeled().name()))
             };
             match (
@@ -407,7 +408,7 @@ fn body_of(result: &Type) -> Option<Type> {
 
 /// Where the router and the attribute differ, the router is what runs.
 fn routes(subject: &Subject, function: &Function) -> Vec<String> {
-    let program = &subject.program;
+    let program = &subject.index.program;
     let served = program
         .routes
         .iter()

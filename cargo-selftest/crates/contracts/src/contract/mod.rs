@@ -16,7 +16,7 @@ pub mod verdict;
 use std::collections::BTreeMap;
 
 use selftest_base::hash::hash;
-use selftest_source::program::term::Term;
+use selftest_source::term::Term;
 use serde::{Deserialize, Serialize};
 
 use form::Form;

@@ -2,8 +2,8 @@
 
 use selftest_base::text::plural;
 use selftest_cases::subject::Subject;
+use selftest_source::erased::{TUPLE, Type};
 use selftest_source::index::Index;
-use selftest_source::program::types::{TUPLE, Type};
 
 use super::fit::Fitter;
 use super::form::{Form, Layout, Member, Record, Way};

@@ -3,7 +3,7 @@
 //! syn-serde panics on trees that syn could not have made. So it writes them, and a stranger's tree is
 //! read here, node by node, into a term whose sorts are checked.
 
-use selftest_source::program::term::{Op, Sort, Term, show};
+use selftest_source::term::{Op, Sort, Term, show};
 use serde_json::Value;
 use syn_serde::Syn;
 

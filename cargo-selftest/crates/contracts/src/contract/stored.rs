@@ -5,7 +5,7 @@ use std::hash::Hasher;
 
 use selftest_base::hash::hash;
 use selftest_base::text::is_unprintable;
-use selftest_source::program::term::{Domain, Sort, Term};
+use selftest_source::term::{Domain, Sort, Term};
 use selftest_symbolic::LONGEST;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use selftest_source::program::term::{Term, conjunction, show};
+use selftest_source::term::{Term, conjunction, show};
 
 use super::form::Form;
 use super::{Call, Contract, Ending, Operation, Said, Step};

@@ -9,7 +9,7 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT, STRING};
 use selftest_cases::case::{Access, Expr, Scope, VarId, print};
 use selftest_cases::subject::Subject;
-use selftest_source::program::term::Sort;
+use selftest_source::term::Sort;
 use serde_json::Value as Json;
 
 use crate::talk::Hop;

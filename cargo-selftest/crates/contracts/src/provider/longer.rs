@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use selftest_source::program::term::{Domain, Term};
+use selftest_source::term::{Domain, Term};
 
 use super::rules::Run;
 use super::suspect::blurred;

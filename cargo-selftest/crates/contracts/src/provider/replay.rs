@@ -9,7 +9,7 @@ use selftest_base::hash::hash;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, Fault, Request};
 use selftest_cases::suite::finding::Kind;
-use selftest_source::program::term::{Assignment, Domain, Term, bounds};
+use selftest_source::term::{Assignment, Domain, Term, bounds};
 use selftest_symbolic::LONGEST;
 
 use super::judge::{Judge, Judgement};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use fnv::FnvHashSet;
-use selftest_source::program::term::{Domain, Op, Sort, Term, mix};
+use selftest_source::term::{Domain, Op, Sort, Term, mix};
 
 use crate::contract::{Step, holder};
 use crate::talk::{ANY, Branch, CONSTANT, Played, Reply, SENT, Session, Turn};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use selftest_base::hash::hash;
 use selftest_cases::suite::finding::Kind;
-use selftest_source::program::term::{Domain, Term};
+use selftest_source::term::{Domain, Term};
 use selftest_symbolic::{Place, World};
 use selftest_synthesis::search::panics;
 

@@ -6,7 +6,7 @@ use selftest_cases::case::json::as_data;
 use selftest_cases::case::{self, Case, Expect, Expr, Part, VarId};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_cases::suite::finding::{Finding, Kind};
-use selftest_source::program::term::{Domain, Term, bounds};
+use selftest_source::term::{Domain, Term, bounds};
 use selftest_synthesis::rebuild::Argument;
 use selftest_synthesis::rebuild::exchange::{Build, Passed, exchange};
 use serde_json::{Map, Value as Json};
@@ -162,7 +162,7 @@ impl Scene<'_> {
         let function = |call: &selftest_synthesis::rebuild::Invocation| {
             &subject.index.functions[call.instance.function]
         };
-        if selftest_source::axum::is_handler(function(&turn.request.call)) {
+        if function(&turn.request.call).is_handler() {
             let (path, body) = wire(operation, turn);
             witness.extend(
                 operation

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::term::{Sort, Term};
+use selftest_source::term::{Sort, Term};
 use selftest_symbolic::value::Text;
 use serde_json::Value as Json;
 

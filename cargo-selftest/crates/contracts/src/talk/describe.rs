@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use selftest_base::hash::hash;
-use selftest_source::program::term::{Domain, Op, Sort, Term};
+use selftest_source::term::{Domain, Op, Sort, Term};
 use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::listener::variables_in;
 use selftest_symbolic::machine::{Flow, Machine};

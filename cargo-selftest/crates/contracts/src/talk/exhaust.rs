@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
-use selftest_source::program::term::{Assignment, Domain, Op, Term, is_contradictory, mix};
+use selftest_source::term::{Assignment, Domain, Op, Term, is_contradictory, mix};
 use selftest_symbolic::machine::inputs::Source;
 use selftest_symbolic::machine::{Branch, Doubt, Log, Machine};
 use selftest_symbolic::run::{Played, Stage};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
-use selftest_source::program::term::{Domain, Term, mix};
+use selftest_source::term::{Domain, Term, mix};
 
 use super::sent::SentCall;
 use super::slice::Run;

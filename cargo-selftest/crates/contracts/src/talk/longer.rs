@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use fnv::FnvHashMap;
-use selftest_source::program::term::{Assignment, Domain, Op, Term, bounds};
+use selftest_source::term::{Assignment, Domain, Op, Term, bounds};
 use selftest_symbolic::LONGEST;
 use selftest_symbolic::machine::{Branch, Log, Machine};
 use selftest_symbolic::run::Played;

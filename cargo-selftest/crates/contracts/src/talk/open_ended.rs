@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use selftest_source::program::term::Term;
+use selftest_source::term::Term;
 
 use super::exhaust::ROUNDS;
 use super::guards::{Guards, names};

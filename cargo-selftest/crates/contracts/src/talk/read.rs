@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use selftest_base::hash::hash;
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::{REFERENCE, TUPLE, Type};
+use selftest_source::erased::{REFERENCE, TUPLE, Type};
+use selftest_source::term::{Op, Sort, Term};
 use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::{Machine, Stop, is_representable};
 use selftest_symbolic::value::{List, Record, Text, Val};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use selftest::value::Value;
-use selftest_source::program::term::{Assignment, Term};
+use selftest_source::term::{Assignment, Term};
 use selftest_symbolic::machine::Machine;
 use selftest_symbolic::machine::listener::variables_in;
 

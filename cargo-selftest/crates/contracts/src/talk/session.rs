@@ -6,7 +6,7 @@ use std::rc::Rc;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_cases::case::Scope;
-use selftest_source::program::term::{Assignment, Term};
+use selftest_source::term::{Assignment, Term};
 use selftest_symbolic::machine::{Doubt, Machine};
 use selftest_symbolic::run::Played;
 use selftest_synthesis::rebuild::exchange::{Build, Request};

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use selftest::recording::secret_names::{Verdict, verdict};
 use selftest_cases::emit::instance::Instance;
-use selftest_source::program::term::{Assignment, Domain, Op, Term};
+use selftest_source::effects::Analysis;
+use selftest_source::term::{Assignment, Domain, Op, Term};
 use selftest_symbolic::machine::listener::BlindSpot;
 use selftest_symbolic::machine::{Doubt, Machine, Stop};
 use selftest_symbolic::run::Played;
 use selftest_symbolic::setup::Plan;
-use selftest_symbolic::world::World;
 
 use super::exhaust::{Explorer, is_beyond_bound};
 use super::guards::{Guards, Used, call_of, names};
@@ -45,22 +45,6 @@ pub struct Spoken {
     pub callers: BTreeMap<usize, BTreeSet<usize>>,
 }
 
-/// The outgoing functions whose names the service has, or a function that it may call has.
-fn callees(world: &World, service: usize, outgoing: &[Outgoing]) -> BTreeSet<usize> {
-    let (mut reached, mut pending) = (BTreeSet::from([service]), vec![service]);
-    let functions = &world.subject.index.functions;
-    while let Some(function) = pending.pop() {
-        let Some(names) = world.program.names.get(&function) else {
-            continue;
-        };
-        let named = (0..functions.len()).filter(|&at| names.contains(&functions[at].name));
-        pending.extend(named.filter(|&at| reached.insert(at)));
-    }
-    (0..outgoing.len())
-        .filter(|&at| reached.contains(&outgoing[at].function))
-        .collect()
-}
-
 fn listen(
     machine: &mut Machine,
     instance: &Rc<Instance>,
@@ -91,10 +75,13 @@ fn listen(
 pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoken {
     let (world, mut spoken) = (explorer.world(), Spoken::default());
     let providers = BTreeSet::from_iter(outgoing.iter().map(|call| &call.provider));
+    let calls = Analysis::of(&world.subject.index);
     let mut first_doubts = BTreeMap::new();
     for function in world.subject.services() {
         let service = world.subject.by_id[&function.id];
-        let callees = callees(world, service, outgoing);
+        let reached = calls.reached_from(service);
+        let is_reached = |&at: &usize| reached.contains(&outgoing[at].function);
+        let callees = BTreeSet::from_iter((0..outgoing.len()).filter(is_reached));
         if callees.is_empty() {
             continue;
         }

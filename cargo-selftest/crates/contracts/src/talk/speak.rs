@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use selftest_base::hash::hash;
-use selftest_source::program::term::{Domain, Op, Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::term::{Domain, Op, Sort, Term};
 use selftest_symbolic::LONGEST;
 use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::{Flow, Machine, Stop};

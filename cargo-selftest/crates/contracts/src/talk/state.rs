@@ -3,8 +3,8 @@
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
+use selftest_source::erased::Type;
 use selftest_source::index::Role;
-use selftest_source::program::types::Type;
 use selftest_symbolic::machine::{Flow, Machine};
 use selftest_symbolic::observed::observe;
 use selftest_symbolic::setup::Plan;

@@ -1,7 +1,7 @@
 //! Puts a value on the wire, as serde would.
 
 use selftest_base::hash::hash;
-use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Sort, Term};
 use selftest_symbolic::machine::{Flow, Machine};
 use selftest_symbolic::value::{Record, Val};
 

@@ -90,15 +90,19 @@ impl<'a> Analysis<'a> {
             .collect()
     }
 
-    /// The effects of a function and of all that it may call.
-    pub fn reached_from(&self, position: usize) -> impl Iterator<Item = &OwnEffects> {
+    /// A function and all that it may call, by position.
+    pub fn reached_from(&self, position: usize) -> BTreeSet<usize> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![position]);
         while let Some(next) = pending.pop() {
             if found.insert(next) {
                 pending.extend(self.effects[next].callees());
             }
         }
-        found.into_iter().map(|position| &self.effects[position])
+        found
+    }
+
+    pub fn own_effects(&self, position: usize) -> &OwnEffects {
+        &self.effects[position]
     }
 
     /// Whether no case will run each function's I/O, or the user has decided about it already.

@@ -7,7 +7,7 @@ use super::inline::bindings;
 use super::lookup::Targets;
 use super::types::{instantiated, is_unknown, nth};
 use super::walker::Walker;
-use crate::index::body::{Expr, Item};
+use crate::index::body::{Expr, Item, Kind, Written};
 use crate::index::{Function, listed};
 
 const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Default Deref DerefMut Extend From \
@@ -41,12 +41,7 @@ impl<'s> Site<'s> {
 
 impl<'a> Walker<'a> {
     pub fn call(&mut self, callee: &'a Expr, args: &'a [Expr], text: &str, expected: &Ty) -> Ty {
-        if let Expr::Name(variable, item) = callee
-            && variable
-                .as_ref()
-                .and_then(|name| self.local(name))
-                .is_none()
-        {
+        if let Kind::Item(item) = &callee.kind {
             return self.call_item(item, Args::Written(args), Site::new(text, expected));
         }
         let (callee, args) = (self.value(callee), self.values(args));
@@ -88,13 +83,10 @@ impl<'a> Walker<'a> {
 
     pub fn call_item(&mut self, item: &'a Item, args: Args<'a>, site: Site) -> Ty {
         let program = self.program;
-        let written = |types: &[Ty]| types.iter().map(|ty| self.written(ty)).collect::<Vec<_>>();
-        match item {
-            Item::Constant(ty) => {
-                let args = self.arguments(args, &[]);
-                self.apply(&self.written(ty), args, site.text, site.expected)
-            }
-            Item::Data(owner, name) => {
+        let written =
+            |types: &[Written]| Vec::from_iter(types.iter().map(|one| self.written(&one.ty)));
+        match (item, item.data()) {
+            (_, Some((owner, name))) => {
                 let owner = self.hinted(owner, site.expected);
                 let field = |at: usize| field_type(program.index, &owner, name, &at.to_string());
                 let count = if program.index.type_def(&owner).is_some() {
@@ -107,25 +99,32 @@ impl<'a> Walker<'a> {
                 let fields = values.map(|(position, value)| (position.to_string(), value));
                 self.construct(&owner, name, fields.collect())
             }
-            Item::Function(path, generics) => {
+            (Item::Function(path, generics), _) => {
                 let generics = &written(generics);
                 self.call_free(path, args, Site { generics, ..site })
             }
-            Item::Associated {
-                owner,
-                trait_name,
-                name,
-                generics,
-            } => {
+            (
+                Item::Member {
+                    owner,
+                    via,
+                    name,
+                    generics,
+                },
+                _,
+            ) => {
                 let generics = &written(generics);
                 let site = Site { generics, ..site };
-                match self.as_trait(owner) {
+                match self.as_trait(&owner.ty) {
                     Some(trait_name) => self.call_through_trait(trait_name, name, args, site),
                     None => {
-                        let owner = self.written(owner);
-                        self.call_associated(&owner, trait_name.as_deref(), name, args, site)
+                        let owner = self.written(&owner.ty);
+                        self.call_associated(&owner, via.as_deref(), name, args, site)
                     }
                 }
+            }
+            _ => {
+                let (callee, args) = (self.named(item), self.arguments(args, &[]));
+                self.apply(&callee, args, site.text, site.expected)
             }
         }
     }

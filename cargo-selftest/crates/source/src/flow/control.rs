@@ -3,41 +3,36 @@
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT};
 
+use super::data::Access;
 use super::graph::State;
 use super::iterators::Pull;
 use super::types::{argument, is_unknown, never, option, result};
 use super::walker::{Breakable, Exit, Walker};
-use crate::index::body::{Arm, Expr, Macro, Pattern};
+use crate::index::body::{Arm, Expr, Kind, Label, Macro, Pattern};
+use crate::term::Op;
 
 impl<'a> Walker<'a> {
-    fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
-        let known = self.scope.variables.len();
-        let outcome = walk(self);
-        self.scope.variables.truncate(known);
-        outcome
-    }
-
-    pub fn block(&mut self, label: Option<&'a str>, steps: &'a [Expr], expected: &Ty) -> Ty {
+    pub fn block(&mut self, label: Option<Label>, steps: &'a [Expr], expected: &Ty) -> Ty {
         let Some((last, statements)) = steps.split_last() else {
             return Ty::UNIT;
         };
         let walk = |walker: &mut Self| {
             let mut diverges = false;
             for statement in statements {
-                diverges |= walker.temporary(statement, &Ty::unknown()) == never();
+                diverges |= walker.temporary(statement, &Ty::unknown(), Access::Read) == never();
             }
             let value = walker.eval(last, expected);
             if diverges { never() } else { value }
         };
         match label {
-            Some(_) => self.breakable(label, None, expected, |walker, _| walk(walker)),
-            None => self.scoped(walk),
+            Some(label) => self.breakable(label, None, expected, |walker, _| walk(walker)),
+            None => walk(self),
         }
     }
 
     fn breakable(
         &mut self,
-        label: Option<&'a str>,
+        label: Label,
         head: Option<State>,
         expected: &Ty,
         walk: impl FnOnce(&mut Self, State) -> Ty,
@@ -45,7 +40,7 @@ impl<'a> Walker<'a> {
         let exit = Exit::new(&mut self.graph, expected.clone());
         let end = exit.state;
         self.frame.loops.push(Breakable { label, head, exit });
-        let mut values = vec![self.scoped(|walker| walk(walker, end))];
+        let mut values = vec![walk(self, end)];
         self.graph.enter(end);
         values.extend(
             self.frame
@@ -60,7 +55,7 @@ impl<'a> Walker<'a> {
     /// `round` is given the state after the loop.
     pub fn repetition(
         &mut self,
-        label: Option<&'a str>,
+        label: Label,
         expected: &Ty,
         round: impl FnOnce(&mut Self, State),
     ) -> Ty {
@@ -74,7 +69,7 @@ impl<'a> Walker<'a> {
 
     pub fn for_loop(
         &mut self,
-        label: Option<&'a str>,
+        label: Label,
         pattern: &'a Pattern,
         items: &'a Expr,
         body: &'a Expr,
@@ -91,14 +86,14 @@ impl<'a> Walker<'a> {
         Ty::UNIT
     }
 
-    fn enclosing(&mut self, label: Option<&str>) -> Option<&mut Breakable<'a>> {
-        self.frame.loops.iter_mut().rfind(|around| match label {
-            Some(_) => around.label == label,
-            None => around.head.is_some(),
-        })
+    fn enclosing(&mut self, label: Label) -> Option<&mut Breakable> {
+        self.frame
+            .loops
+            .iter_mut()
+            .rfind(|around| around.label == label)
     }
 
-    pub fn break_out(&mut self, label: Option<&str>, value: &'a Expr) -> Ty {
+    pub fn break_out(&mut self, label: Label, value: &'a Expr) -> Ty {
         let expected = self.enclosing(label).map(|left| left.exit.expected.clone());
         let value = self.eval(value, &expected.unwrap_or_else(Ty::unknown));
         if let Some(left) = self.enclosing(label) {
@@ -109,7 +104,7 @@ impl<'a> Walker<'a> {
         self.diverge()
     }
 
-    pub fn continue_loop(&mut self, label: Option<&str>) -> Ty {
+    pub fn continue_loop(&mut self, label: Label) -> Ty {
         if let Some(head) = self.enclosing(label).and_then(|around| around.head) {
             self.graph.fork(head);
         }
@@ -150,21 +145,21 @@ impl<'a> Walker<'a> {
     /// Carries on where the condition holds, and goes to `otherwise` where it does not.
     pub fn test(&mut self, condition: &'a Expr, otherwise: State) {
         self.step(|walker| {
-            match condition {
-                Expr::And(left, right) => {
+            match &condition.kind {
+                Kind::And(left, right) => {
                     walker.test(left, otherwise);
                     walker.test(right, otherwise);
                 }
-                Expr::Or(left, right) => {
+                Kind::Or(left, right) => {
                     let holds = walker.graph.fresh();
                     walker.refute(left, holds);
                     walker.test(right, otherwise);
                     walker.graph.enter(holds);
                 }
-                Expr::Operator("not", operands)
-                    if matches!(&operands[..], [Expr::And(..) | Expr::Or(..)]) =>
+                Kind::Unary(Op::Not, inner)
+                    if matches!(inner.kind, Kind::And(..) | Kind::Or(..)) =>
                 {
-                    walker.refute(&operands[0], otherwise);
+                    walker.refute(inner, otherwise);
                 }
                 _ => {
                     walker.value(condition);
@@ -185,10 +180,8 @@ impl<'a> Walker<'a> {
 
     pub fn branch(&mut self, test: &'a Expr, then: &'a Expr, other: &'a Expr, expected: &Ty) -> Ty {
         let (otherwise, end) = (self.graph.fresh(), self.graph.fresh());
-        let first = self.scoped(|walker| {
-            walker.test(test, otherwise);
-            walker.eval(then, expected)
-        });
+        self.test(test, otherwise);
+        let first = self.eval(then, expected);
         self.graph.fork(end);
         self.graph.at = otherwise;
         let second = self.eval(other, expected);
@@ -203,13 +196,11 @@ impl<'a> Walker<'a> {
         for (position, arm) in arms.iter().enumerate() {
             let next = self.graph.fresh();
             self.graph.fork(next);
-            values.push(self.scoped(|walker| {
-                walker.bind(&arm.pattern, &matched(position));
-                if let Some(guard) = &arm.guard {
-                    walker.test(guard, next);
-                }
-                walker.eval(&arm.body, expected)
-            }));
+            self.bind(&arm.pattern, &matched(position));
+            if let Some(guard) = &arm.guard {
+                self.test(guard, next);
+            }
+            values.push(self.eval(&arm.body, expected));
             self.graph.fork(end);
             self.graph.at = next;
         }
@@ -220,18 +211,16 @@ impl<'a> Walker<'a> {
     pub fn let_statement(
         &mut self,
         pattern: &'a Pattern,
-        value: &'a Expr,
-        otherwise: Option<&'a Expr>,
+        value: Option<&'a Expr>,
+        access: Access,
     ) -> Ty {
-        let value = match pattern {
-            Pattern::Typed(_, ty) => self.coerced(value, &self.written(ty)),
-            _ => self.temporary(value, &Ty::unknown()),
+        let value = match (pattern, value) {
+            (_, None) => Ty::unknown(),
+            (Pattern::Typed(_, written), Some(value)) => {
+                self.coerced(value, &self.written(&written.ty))
+            }
+            (_, Some(value)) => self.temporary(value, &Ty::unknown(), access),
         };
-        if let Some(otherwise) = otherwise {
-            let matched = self.graph.at;
-            self.value(otherwise);
-            self.graph.at = matched;
-        }
         if matches!(pattern, Pattern::Typed(..)) {
             self.may_drop(&value);
         }

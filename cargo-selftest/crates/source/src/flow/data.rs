@@ -9,38 +9,43 @@ use super::types::{
     result,
 };
 use super::walker::{Scope, Walker};
-use crate::index::body::{Access, Expr, Item, Pattern};
+use crate::index::body::{Expr, Item, Kind, Pattern};
 use crate::index::{Index, Style, TypeDef, Variant};
 
 /// No real chain of `Deref` impls is longer, and a cycle must end.
 pub const MAX_DEREFS: usize = 8;
 
-impl<'a> Walker<'a> {
-    /// A variable, or a function that the body declares.
-    pub fn local(&mut self, name: &str) -> Option<Ty> {
-        let mut variables = self.scope.variables.iter();
-        if let Some((_, ty)) = variables.rfind(|(known, _)| *known == name) {
-            return Some(ty.clone());
-        }
-        let code = self.scope.body?.nested.get(name)?;
-        let scope = Scope {
-            body: self.scope.body,
-            ..Scope::default()
-        };
-        Some(self.latent(Latent::Closure(code, scope)))
-    }
+/// How a place is used, which decides between `deref` and `deref_mut`, or `index` and `index_mut`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    Either,
+}
 
-    pub fn named(&mut self, variable: Option<&str>, item: &'a Item) -> Ty {
-        if let Some(ty) = variable.and_then(|name| self.local(name)) {
-            return ty;
-        }
-        let index = self.program.index;
-        match item {
-            Item::Constant(ty) => self.written(ty),
-            Item::Data(owner, name) => {
+impl<'a> Walker<'a> {
+    pub fn named(&mut self, item: &'a Item) -> Ty {
+        let (index, body) = (self.program.index, self.scope.body);
+        let nested = |site| body.and_then(|body| body.nested.get(site));
+        match (item, item.data()) {
+            (Item::Constant(_, ty), _) => self.written(ty),
+            (Item::ConstParam(_), _) => Ty::unknown(),
+            (Item::NestedConstant(site), _) => {
+                nested(site).map_or_else(Ty::unknown, |code| self.written(&code.result.ty))
+            }
+            (Item::NestedFunction(site), _) => nested(site).map_or_else(Ty::unknown, |code| {
+                self.latent(Latent::Closure(
+                    code,
+                    Scope {
+                        body,
+                        ..Scope::default()
+                    },
+                ))
+            }),
+            (_, Some((owner, name))) => {
                 let owner = self.written(owner);
                 let style = variant(index, &owner, name).map(|(_, variant)| variant.style);
-                match (style, name.as_str()) {
+                match (style, name) {
                     (Some(Style::Tuple), _) | (None, "Some" | "Ok" | "Err") => {
                         self.latent(Latent::Function(item, self.scope.clone()))
                     }
@@ -61,58 +66,62 @@ impl<'a> Walker<'a> {
 
     pub fn bind(&mut self, pattern: &'a Pattern, value: &Ty) {
         match pattern {
-            Pattern::Variable { name, by_ref } => {
+            Pattern::Ignore | Pattern::Equals(_) | Pattern::Range { .. } => {}
+            Pattern::Bind {
+                slot,
+                by_ref,
+                inner,
+                ..
+            } => {
                 let ty = value.clone();
                 let ty = if *by_ref { ty.borrowed(false) } else { ty };
-                self.scope.variables.push((name, ty));
+                self.scope.variables.insert(*slot, ty);
+                self.bind(inner, value);
             }
-            Pattern::Typed(inner, ty) => self.bind(inner, &self.refined(&self.written(ty), value)),
+            Pattern::Typed(inner, written) => {
+                self.bind(inner, &self.refined(&self.written(&written.ty), value))
+            }
             Pattern::Deref(inner) => match value {
                 Ty::Ref { target, .. } => self.bind(inner, target),
                 _ => self.bind(inner, value),
             },
-            Pattern::Fields {
-                owner,
-                variant,
-                fields,
-            } => {
+            Pattern::Record(owner, variant, fields) => {
                 let owner = self.refined(value.peeled(), &self.written(owner));
-                for (name, inner) in fields {
-                    let ty = field_type(self.program.index, &owner, variant, name);
+                for (name, inner) in fields.named() {
+                    let ty = field_type(self.program.index, &owner, variant, &name);
                     self.bind(inner, &borrowed_like(value, ty.unwrap_or_else(Ty::unknown)));
                 }
             }
-            Pattern::Element(inner) => {
+            Pattern::Slice(before, rest, after) => {
                 let element = value.peeled().element().cloned();
-                self.bind(
-                    inner,
-                    &borrowed_like(value, element.unwrap_or_else(Ty::unknown)),
-                );
+                let element = borrowed_like(value, element.unwrap_or_else(Ty::unknown));
+                before
+                    .iter()
+                    .chain(after)
+                    .for_each(|inner| self.bind(inner, &element));
+                rest.iter().for_each(|rest| self.bind(rest, value));
             }
-            Pattern::All(patterns) => patterns.iter().for_each(|inner| self.bind(inner, value)),
+            Pattern::Either(cases) => cases.iter().for_each(|case| self.bind(case, value)),
         }
     }
 
     pub fn assign(&mut self, place: &'a Expr, value: &'a Expr) -> Ty {
         // The value is evaluated first, but takes its type from the place.
-        let (_, old) = self.aside(|walker| walker.value(place));
+        let (_, old) = self.aside(|walker| walker.place(place, &Ty::unknown(), Access::Write));
         let new = self.coerced(value, &old);
-        self.value(place);
+        self.place(place, &Ty::unknown(), Access::Write);
         self.may_drop(&old);
-        let mut variables = self.scope.variables.iter();
-        let position = match place {
-            Expr::Name(Some(name), _) => variables.rposition(|(known, _)| known == name),
-            _ => None,
-        };
-        match position {
-            Some(position) => self.scope.variables[position].1 = self.merged(vec![old, new]),
-            None => self.escape(&[new]),
+        if let Kind::Local(slot) = place.kind {
+            let either = self.merged(vec![old, new]);
+            self.scope.variables.insert(slot, either);
+        } else {
+            self.escape(&[new]);
         }
         Ty::UNIT
     }
 
     pub fn field(&mut self, base: &'a Expr, name: &str, access: Access) -> Ty {
-        let mut owner = self.temporary(base, &Ty::unknown());
+        let mut owner = self.temporary(base, &Ty::unknown(), access);
         for _ in 0..MAX_DEREFS {
             if let Some(ty) = field_type(self.program.index, owner.peeled(), "", name) {
                 return ty;
@@ -135,20 +144,26 @@ impl<'a> Walker<'a> {
         Ty::Tuple(parts.collect())
     }
 
-    /// The type that they have in common.
-    pub fn elements(&mut self, elements: &'a [Expr], expected: &Ty) -> Ty {
+    /// An array or a vector. With a count, it is made of clones.
+    pub fn list(
+        &mut self,
+        elements: &'a [Expr],
+        count: Option<&'a Expr>,
+        is_vector: bool,
+        expected: &Ty,
+    ) -> Ty {
         let hint = expected.element().cloned().unwrap_or_else(Ty::unknown);
-        let types = elements.iter().map(|element| self.eval(element, &hint));
-        match types.collect::<Vec<_>>() {
-            types if types.is_empty() => hint,
-            types => self.merged(types),
+        let types = Vec::from_iter(elements.iter().map(|element| self.eval(element, &hint)));
+        let element = if types.is_empty() {
+            hint
+        } else {
+            self.merged(types)
+        };
+        if !is_vector {
+            return Ty::Array(element.into(), Ty::unknown().into());
         }
-    }
-
-    pub fn vector(&mut self, elements: &'a [Expr], length: Option<&'a Expr>, expected: &Ty) -> Ty {
-        let element = self.elements(elements, expected);
-        if let Some(length) = length {
-            self.value(length);
+        if let Some(count) = count {
+            self.value(count);
             self.delegate(&element, "Clone");
         }
         Ty::named(VEC, [element])
@@ -158,23 +173,22 @@ impl<'a> Walker<'a> {
         &mut self,
         item: &Item,
         fields: &'a [(String, Expr)],
+        base: Option<&'a Expr>,
         expected: &Ty,
     ) -> Ty {
-        let (owner, name) = match item {
-            Item::Data(owner, name) => (self.hinted(owner, expected), name.as_str()),
-            _ => (Ty::unknown(), ""),
+        let (owner, name) = match item.data() {
+            Some((owner, name)) => (self.hinted(owner, expected), name),
+            None => (Ty::unknown(), ""),
         };
         let mut values = Vec::new();
         for (field, value) in fields {
-            let hint = match field.as_str() {
-                "" => Some(owner.clone()),
-                _ => field_type(self.program.index, &owner, name, field),
-            };
+            let hint = field_type(self.program.index, &owner, name, field);
             values.push((
                 field.clone(),
                 self.coerced(value, &hint.unwrap_or_else(Ty::unknown)),
             ));
         }
+        values.extend(base.map(|base| (String::new(), self.coerced(base, &owner))));
         self.construct(&owner, name, values)
     }
 

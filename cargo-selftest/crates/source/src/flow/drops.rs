@@ -2,14 +2,15 @@
 //! point after it is first held.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use selftest_base::ty::{Bound, Ty};
 
-use super::data::nested;
+use super::data::{Access, nested};
 use super::lookup::Program;
 use super::types::{bounds, is_vague, name};
 use super::walker::{Scope, Walker};
-use crate::index::body::{Closure, Expr, Item};
+use crate::index::body::{Code, Expr, Kind};
 use crate::index::listed;
 
 /// What does not drop the type that it is written with.
@@ -18,11 +19,14 @@ const NON_OWNING: &str = "Iter IterMut ManuallyDrop MaybeUninit MutexGuard NonNu
 
 impl<'a> Walker<'a> {
     /// Evaluates something that is not passed on, and so is dropped here if it is made here.
-    pub fn temporary(&mut self, expr: &'a Expr, expected: &Ty) -> Ty {
-        let value = self.eval(expr, expected);
-        let is_place = match expr {
-            Expr::Name(_, item) => !matches!(item, Item::Data(..)),
-            _ => matches!(expr, Expr::Field(..) | Expr::Index(..) | Expr::Deref(..)),
+    pub fn temporary(&mut self, expr: &'a Expr, expected: &Ty, access: Access) -> Ty {
+        let value = self.place(expr, expected, access);
+        let is_place = match &expr.kind {
+            Kind::Item(item) => item.data().is_none(),
+            kind => matches!(
+                kind,
+                Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(..)
+            ),
         };
         if !is_place {
             self.may_drop(&value);
@@ -52,11 +56,11 @@ impl<'a> Walker<'a> {
     }
 
     /// The index has no types that a body declares, so their methods may run at any point.
-    pub fn local_impl(&mut self, methods: &'a [Closure]) -> Ty {
+    pub fn local_impl(&mut self, methods: &'a [Rc<Code>]) -> Ty {
         let doubt = "it is not known when the methods of a type that it declares run";
         self.guessing(doubt.to_owned(), |walker| {
             let scope = Scope {
-                variables: Vec::new(),
+                variables: Default::default(),
                 ..walker.scope.clone()
             };
             for method in methods {

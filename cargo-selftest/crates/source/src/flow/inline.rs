@@ -9,7 +9,7 @@ use super::latent::Latent;
 use super::types::{callers_choice, infer, instantiated, is_unknown, is_vague, never, nth};
 use super::walker::{Exit, Frame, Scope, Walker};
 use crate::index::Function;
-use crate::index::body::Closure;
+use crate::index::body::Code;
 
 impl<'a> Walker<'a> {
     /// Walks a function's body for any caller, and returns its result.
@@ -105,27 +105,21 @@ impl<'a> Walker<'a> {
             self.refined(&instantiated(&param.ty, generics), &nth(args, position))
         });
         let scope = Scope {
-            variables: Vec::new(),
+            variables: Default::default(),
             generics: Rc::new(generics.clone()),
             body: Some(body),
         };
         self.inline(&body.code, scope, &args.collect::<Vec<_>>(), &Ty::unknown())
     }
 
-    pub fn times_active(&self, code: &Closure) -> usize {
+    pub fn times_active(&self, code: &Code) -> usize {
         let active = self.active.iter();
         active.filter(|known| std::ptr::eq(**known, code)).count()
     }
 
-    pub fn inline(
-        &mut self,
-        code: &'a Closure,
-        scope: Scope<'a>,
-        args: &[Ty],
-        expected: &Ty,
-    ) -> Ty {
+    pub fn inline(&mut self, code: &'a Code, scope: Scope<'a>, args: &[Ty], expected: &Ty) -> Ty {
         let outer_scope = std::mem::replace(&mut self.scope, scope);
-        let declared = self.written(&code.result);
+        let declared = self.written(&code.awaited().result.ty);
         let hint = if is_unknown(&declared) {
             expected
         } else {
@@ -137,12 +131,12 @@ impl<'a> Walker<'a> {
         };
         let outer_frame = std::mem::replace(&mut self.frame, frame);
         self.active.push(code);
-        for (position, param) in code.params.iter().enumerate() {
+        for (position, (param, written)) in code.params.iter().enumerate() {
             let arg = nth(args, position);
             self.may_drop(&arg);
-            self.bind(param, &arg);
+            self.bind(param, &self.refined(&self.written(&written.ty), &arg));
         }
-        self.return_value(&code.body);
+        self.return_value(&code.awaited().body);
         self.active.pop();
         self.scope = outer_scope;
         let exit = std::mem::replace(&mut self.frame, outer_frame).exit;

@@ -10,13 +10,13 @@ use super::calls::{Args, Site};
 use super::iterators::Pull;
 use super::types::{bounds, innermost, is_unknown, never, zipped};
 use super::walker::{Scope, Walker};
-use crate::index::body::{Closure, Item, NUMBER};
+use crate::index::body::{Code, Item, NUMBER};
 
 pub enum Latent<'a> {
-    Closure(&'a Closure, Scope<'a>),
+    Closure(&'a Code, Scope<'a>),
     Function(&'a Item, Scope<'a>),
     /// An async block, or a call of an async closure with its arguments.
-    Block(&'a Closure, Scope<'a>, Vec<Ty>),
+    Block(&'a Code, Scope<'a>, Vec<Ty>),
     /// A call of an `async fn`.
     Call(usize, Vec<Ty>, Bindings),
     /// An iterator's method, the iterator, and the method's last argument.
@@ -148,7 +148,7 @@ impl<'a> Walker<'a> {
 
     pub fn run_closure(
         &mut self,
-        code: &'a Closure,
+        code: &'a Code,
         scope: &Scope<'a>,
         args: &[Ty],
         text: &str,

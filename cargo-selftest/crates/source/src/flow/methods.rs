@@ -6,14 +6,14 @@ use selftest_base::ty::{Bound, Ty};
 use super::calls::{Args, Site};
 use super::collections::is_common_method;
 use super::consumers::is_iterator_method;
-use super::data::MAX_DEREFS;
+use super::data::{Access, MAX_DEREFS};
 use super::lookup::Targets;
 use super::sugar::derivable_trait;
 use super::types::{
     argument, bounds, innermost, is_unknown, is_vague, name, pointer_target, result,
 };
 use super::walker::Walker;
-use crate::index::body::{Access, Expr, Method};
+use crate::index::body::{Expr, Method};
 use crate::index::listed;
 
 /// Methods that any type has, and so are not looked for behind a pointer.
@@ -30,8 +30,12 @@ impl<'a> Walker<'a> {
             }
             _ => Ty::unknown(),
         };
-        let receiver = self.temporary(&call.receiver, &hint);
-        let generics: Vec<Ty> = call.generics.iter().map(|ty| self.written(ty)).collect();
+        let receiver = self.temporary(&call.receiver, &hint, Access::Either);
+        let generics: Vec<Ty> = call
+            .generics
+            .iter()
+            .map(|one| self.written(&one.ty))
+            .collect();
         let site = Site {
             generics: &generics,
             ..Site::new(&call.text, expected)
@@ -212,7 +216,7 @@ impl<'a> Walker<'a> {
     fn is_returning(&self, expr: &Expr) -> bool {
         self.active
             .last()
-            .is_some_and(|code| std::ptr::eq(&code.body, expr))
+            .is_some_and(|code| std::ptr::eq(&code.awaited().body, expr))
     }
 }
 

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use heck::ToUpperCamelCase;
 use selftest_base::ty::Ty;
+use selftest_base::ty::shape::RESULT;
 
 use super::calls::Site;
-use super::data::{MAX_DEREFS, nested};
+use super::data::{Access, MAX_DEREFS, nested};
 use super::lookup::Targets;
 use super::types::{
     argument, boolean, fits, innermost, is_number, is_unknown, is_vague, name, nth, result,
 };
 use super::walker::Walker;
-use crate::index::body::{Access, Expr, Format, NUMBER};
+use crate::index::body::{Expr, Kind, NUMBER, Piece, shown};
 use crate::index::listed;
 
 /// The trait of a method that a derive or a standard container passes on to the parts of a value.
@@ -167,9 +168,18 @@ impl<'a> Walker<'a> {
         });
     }
 
-    pub fn operator(&mut self, method: &str, operands: &'a [Expr]) -> Ty {
+    pub fn operator(&mut self, method: &str, operands: &[&'a Expr]) -> Ty {
         let (start, mark) = (self.graph.at, self.graph.mark());
-        let args = self.values(operands);
+        let is_assignment = method.ends_with("_assign");
+        let evaluate = |walker: &mut Self, position: usize| {
+            let access = if is_assignment && position == 0 {
+                Access::Write
+            } else {
+                Access::Read
+            };
+            walker.place(operands[position], &Ty::unknown(), access)
+        };
+        let args = Vec::from_iter((0..operands.len()).map(|position| evaluate(self, position)));
         let (left, right) = (
             nth(&args, 0),
             args.last().cloned().unwrap_or_else(Ty::unknown),
@@ -180,17 +190,16 @@ impl<'a> Walker<'a> {
         }
         let is_plain = |ty: &Ty| ty.peeled().is_scalar() || ty.peeled().is(NUMBER);
         // Between primitives, the right side of `+=` is evaluated first.
-        if method.ends_with("_assign")
+        if is_assignment
             && args.iter().all(|arg| is_plain(arg) || is_unknown(arg))
             && !self.graph.services_since(mark).is_empty()
         {
             self.graph.undo(mark);
             self.graph.at = start;
-            let written = (!args.iter().all(is_plain)).then(|| Vec::from_iter(operands));
-            let orders = written.into_iter().chain([operands.iter().rev().collect()]);
-            self.one_of(orders, |walker, order| {
-                for operand in order {
-                    walker.value(operand);
+            let written = (!args.iter().all(is_plain)).then_some([0, 1]);
+            self.one_of(written.into_iter().chain([[1, 0]]), |walker, order| {
+                for position in order {
+                    evaluate(walker, position);
                 }
                 Ty::UNIT
             });
@@ -198,7 +207,7 @@ impl<'a> Walker<'a> {
         let trait_name = method.replace("bit", "bit_").to_upper_camel_case();
         let value = self.call_trait(&trait_name, method, &args);
         value.unwrap_or_else(|| match left.peeled() {
-            _ if method.ends_with("_assign") => Ty::UNIT,
+            _ if is_assignment => Ty::UNIT,
             ty if ty.is(NUMBER) && is_number(right.peeled()) => right.peeled().clone(),
             ty if is_plain(ty) || name(ty) == "String" => ty.clone(),
             _ => Ty::unknown(),
@@ -229,7 +238,10 @@ impl<'a> Walker<'a> {
     }
 
     pub fn indexed(&mut self, base: &'a Expr, key: &'a Expr, access: Access) -> Ty {
-        let mut base = self.temporary(base, &Ty::unknown()).peeled().clone();
+        let mut base = self
+            .temporary(base, &Ty::unknown(), access)
+            .peeled()
+            .clone();
         for _ in 0..MAX_DEREFS {
             if is_vague(&base) || self.program.implements(&base, "Index", "index") {
                 break;
@@ -261,23 +273,29 @@ impl<'a> Walker<'a> {
         self.call_or_delegate(trait_name, "fmt", &[value]);
     }
 
-    pub fn format(&mut self, format: &'a Format) -> Ty {
-        let sink = format.sink.as_ref().map(|sink| self.value(sink));
-        let sink = sink.map(|sink| innermost(self.program.index, &sink));
-        let args = self.values(&format.args);
+    pub fn write(&mut self, sink: &'a Expr, text: &'a Expr) -> Ty {
+        let sink = innermost(self.program.index, &self.value(sink));
+        match &text.kind {
+            Kind::Format(args, pieces, _) => self.format(Some(&sink), args, pieces),
+            _ => self.format(Some(&sink), std::slice::from_ref(text), &[]),
+        }
+        Ty::named(RESULT, [Ty::UNIT])
+    }
+
+    pub fn format(&mut self, sink: Option<&Ty>, args: &'a [Expr], pieces: &[Piece]) {
+        let args = self.values(args);
         let end = self.graph.fresh();
-        for shown in format.shown.iter().map(Some).chain([None]) {
+        for shown in shown(pieces).map(Some).chain([None]) {
             // Writing to anything but a string may fail, and the rest is then not formatted.
-            if let Some(sink) = sink.as_ref().filter(|sink| name(sink) != "String") {
+            if let Some(sink) = sink.filter(|sink| name(sink) != "String") {
                 self.write_to(sink);
                 self.graph.fork(end);
             }
             if let Some((position, trait_name)) = shown {
-                self.show(&nth(&args, *position), trait_name);
+                self.show(&nth(&args, position), trait_name);
             }
         }
         self.graph.enter(end);
-        format.result.clone()
     }
 
     pub fn write_to(&mut self, sink: &Ty) {

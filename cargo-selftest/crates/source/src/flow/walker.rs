@@ -1,15 +1,16 @@
 //! The state of a walk through a body, and the step for each kind of expression.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use selftest_base::ty::{Bindings, Ty};
 
+use super::data::Access;
 use super::graph::{Graph, Services, State};
 use super::latent::Latent;
 use super::lookup::Program;
 use super::types::{boolean, exceeds, instantiated, never};
-use crate::index::body::{Body, Closure, Expr};
+use crate::index::body::{Body, Code, Expr, Kind, Label, NUMBER, Slot, When};
 
 /// Past any of these the walk gives up.
 const MAX_STEPS: usize = 40_000;
@@ -25,9 +26,9 @@ pub struct Walker<'a> {
     pub graph: Graph,
     pub doubts: BTreeSet<String>,
     pub scope: Scope<'a>,
-    pub frame: Frame<'a>,
+    pub frame: Frame,
     /// The functions and closures that the walk is inside.
-    pub active: Vec<&'a Closure>,
+    pub active: Vec<&'a Code>,
     pub latents: Vec<Rc<Latent<'a>>>,
     /// Closures and their kind that were stored where the walk cannot follow them.
     pub escaped: Vec<Ty>,
@@ -42,15 +43,15 @@ pub struct Walker<'a> {
 /// What names mean at one point of a body.
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
-    pub variables: Vec<(&'a str, Ty)>,
+    pub variables: BTreeMap<Slot, Ty>,
     pub generics: Rc<Bindings>,
     pub body: Option<&'a Body>,
 }
 
 /// Where `return`, `break` and `continue` lead in one function or closure.
-pub struct Frame<'a> {
+pub struct Frame {
     pub exit: Exit,
-    pub loops: Vec<Breakable<'a>>,
+    pub loops: Vec<Breakable>,
 }
 
 pub struct Exit {
@@ -60,8 +61,8 @@ pub struct Exit {
     pub values: Vec<Ty>,
 }
 
-pub struct Breakable<'a> {
-    pub label: Option<&'a str>,
+pub struct Breakable {
+    pub label: Label,
     /// A labelled block has none.
     pub head: Option<State>,
     pub exit: Exit,
@@ -146,80 +147,134 @@ impl<'a> Walker<'a> {
 
     /// `expected` is a hint, for what only its context gives a type.
     pub fn eval(&mut self, expr: &'a Expr, expected: &Ty) -> Ty {
-        self.step(|walker| walker.eval_unbounded(expr, expected))
+        self.place(expr, expected, Access::Read)
     }
 
-    fn eval_unbounded(&mut self, expr: &'a Expr, expected: &Ty) -> Ty {
-        match expr {
-            Expr::Value(ty) => ty.clone(),
-            Expr::Name(variable, item) => self.named(variable.as_deref(), item),
-            Expr::Call { callee, args, text } => self.call(callee, args, text, expected),
-            Expr::Method(call) => self.method_call(call, expected),
-            Expr::Field(base, name, access) => self.field(base, name, *access),
-            Expr::Index(base, key, access) => self.indexed(base, key, *access),
-            Expr::Deref(pointer, access) => {
-                let pointer = self.value(pointer);
-                self.deref(&pointer, *access).unwrap_or_else(Ty::unknown)
+    /// Evaluates something that may be a place, which is used in this way.
+    pub fn place(&mut self, expr: &'a Expr, expected: &Ty, access: Access) -> Ty {
+        self.step(|walker| match &expr.kind {
+            Kind::Field(base, name) => walker.field(base, name, access),
+            Kind::Index(base, key) => walker.indexed(base, key, access),
+            Kind::Deref(pointer) => {
+                let pointer = walker.place(pointer, &Ty::unknown(), access);
+                walker.deref(&pointer, access).unwrap_or_else(Ty::unknown)
             }
-            Expr::Borrow(place, mutable) => self.eval(place, expected.peeled()).borrowed(*mutable),
-            Expr::Operator(method, operands) => self.operator(method, operands),
-            Expr::Assign(place, value) => self.assign(place, value),
-            Expr::Tuple(parts) => self.tuple(parts, expected),
-            Expr::Array(elements) => {
-                let element = self.elements(elements, expected);
-                Ty::Array(element.into(), Ty::unknown().into())
+            _ => walker.value_of(expr, expected),
+        })
+    }
+
+    fn value_of(&mut self, expr: &'a Expr, expected: &Ty) -> Ty {
+        match &expr.kind {
+            Kind::Scalar(_, ty) => ty.clone(),
+            Kind::Number(_) => Ty::plain(NUMBER),
+            Kind::Text(_) => Ty::text(),
+            Kind::Local(slot) => self
+                .scope
+                .variables
+                .get(slot)
+                .cloned()
+                .unwrap_or_else(Ty::unknown),
+            Kind::Item(item) => self.named(item),
+            Kind::Call(callee, args, text) => self.call(callee, args, text, expected),
+            Kind::Method(call) => self.method_call(call, expected),
+            Kind::Borrow(place, mutable) => {
+                let access = if *mutable {
+                    Access::Write
+                } else {
+                    Access::Read
+                };
+                self.place(place, expected.peeled(), access)
+                    .borrowed(*mutable)
             }
-            Expr::Vector { elements, length } => self.vector(elements, length.as_deref(), expected),
-            Expr::Struct(item, fields) => self.struct_literal(item, fields, expected),
-            Expr::Opaque(parts, ty) => {
-                let parts = self.values(parts);
-                // A cast keeps a closure what it is.
-                let code = parts.into_iter().find(|part| self.holds_latent(part));
-                self.refined(&self.written(ty), &code.unwrap_or_else(Ty::unknown))
+            Kind::Unary(op, inner) => self.operator(op.method(), &[inner]),
+            Kind::Binary(operator, left, right) => self.operator(operator.method(), &[left, right]),
+            Kind::Assign(Some(op), place, value, _) => {
+                self.operator(&format!("{}_assign", op.method()), &[place, value])
             }
-            Expr::Block(label, steps) => self.block(label.as_deref(), steps, expected),
-            Expr::Let(pattern, value) => self.let_statement(pattern, value, None),
-            Expr::LetElse(pattern, value, other) => self.let_statement(pattern, value, Some(other)),
-            Expr::And(..) | Expr::Or(..) => {
+            Kind::Assign(None, place, value, _) => self.assign(place, value),
+            Kind::Tuple(parts) => self.tuple(parts, expected),
+            Kind::List(elements, is_vector) => self.list(elements, None, *is_vector, expected),
+            Kind::Repeat(element, count, is_vector) => self.list(
+                std::slice::from_ref(element),
+                Some(count),
+                *is_vector,
+                expected,
+            ),
+            Kind::Struct(item, fields, base) => {
+                self.struct_literal(item, fields, base.as_deref(), expected)
+            }
+            Kind::Cast(inner, written) => self.opaque(std::slice::from_ref(inner), &written.ty),
+            Kind::Opaque(parts, ty) => self.opaque(parts, ty),
+            Kind::Block(label, steps) => self.block(*label, steps, expected),
+            Kind::Let(pattern, value) => {
+                self.let_statement(pattern, value.as_deref(), Access::Read)
+            }
+            Kind::Matches(pattern, value) => {
+                self.let_statement(pattern, Some(value), Access::Either);
+                boolean()
+            }
+            Kind::And(..) | Kind::Or(..) => {
                 let end = self.graph.fresh();
                 self.test(expr, end);
                 self.graph.enter(end);
                 boolean()
             }
-            Expr::If(condition, then, other) => self.branch(condition, then, other, expected),
-            Expr::Match(value, arms) => {
-                let value = self.temporary(value, &Ty::unknown());
+            Kind::If(condition, then, other) => self.branch(condition, then, other, expected),
+            Kind::Match(value, arms) => {
+                // Its patterns may bind by `ref mut`.
+                let value = self.temporary(value, &Ty::unknown(), Access::Either);
                 self.arms(arms, |_| value.clone(), expected)
             }
-            Expr::Loop(label, body) => self.repetition(label.as_deref(), expected, |walker, _| {
+            Kind::Loop(label, body) => self.repetition(*label, expected, |walker, _| {
                 walker.value(body);
             }),
-            Expr::For {
-                label,
-                pattern,
-                items,
-                body,
-            } => self.for_loop(label.as_deref(), pattern, items, body),
-            Expr::Break(label, value) => self.break_out(label.as_deref(), value),
-            Expr::Continue(label) => self.continue_loop(label.as_deref()),
-            Expr::Return(value) => self.return_value(value),
-            Expr::Try(value) => self.question_mark(value, expected),
-            Expr::Panic => self.diverge(),
-            Expr::Closure(code) => self.latent(Latent::Closure(code, self.scope.clone())),
-            Expr::Async(code) => self.latent(Latent::Block(code, self.scope.clone(), Vec::new())),
-            Expr::Await(future) => {
+            Kind::For(label, pattern, items, body) => self.for_loop(*label, pattern, items, body),
+            Kind::Break(label, value) => self.break_out(*label, value),
+            Kind::Continue(label) => self.continue_loop(*label),
+            Kind::Return(value) => self.return_value(value),
+            Kind::Try(value) => self.question_mark(value, expected),
+            Kind::Panic(message) => {
+                self.value(message);
+                self.diverge()
+            }
+            Kind::Closure {
+                code,
+                is_future: true,
+                ..
+            } => self.latent(Latent::Block(code, self.scope.clone(), Vec::new())),
+            Kind::Closure { code, .. } => self.latent(Latent::Closure(code, self.scope.clone())),
+            Kind::Await(future) => {
                 let future = self.value(future);
                 self.wait_for(&future)
             }
-            Expr::Join {
-                futures,
-                stops_early,
-            } => self.join(futures, *stops_early),
-            Expr::Select(futures, arms) => self.select(futures, arms, expected),
-            Expr::Format(format) => self.format(format),
-            Expr::Macro(call) => self.unknown_macro(call),
-            Expr::LocalImpl(methods) => self.local_impl(methods),
+            Kind::Join(futures, stops_early) => self.join(futures, *stops_early),
+            Kind::Select(futures, arms) => self.select(futures, arms, expected),
+            Kind::Format(args, pieces, result) => {
+                self.format(None, args, pieces);
+                result.clone()
+            }
+            Kind::Write(sink, text) => self.write(sink, text),
+            Kind::Optional(when, inner) => {
+                let value = self.optionally(|walker| walker.eval(inner, expected));
+                if *when == When::Undecided && value != never() {
+                    value
+                } else {
+                    Ty::UNIT
+                }
+            }
+            Kind::Undecided => boolean(),
+            Kind::Unmodelled(_, inner) => self.eval(inner, expected),
+            Kind::Macro(call) => self.unknown_macro(call),
+            Kind::LocalImpl(methods) => self.local_impl(methods),
+            Kind::Field(..) | Kind::Index(..) | Kind::Deref(_) => self.eval(expr, expected),
         }
+    }
+
+    fn opaque(&mut self, parts: &'a [Expr], ty: &Ty) -> Ty {
+        let parts = self.values(parts);
+        // A cast keeps a closure what it is.
+        let code = parts.into_iter().find(|part| self.holds_latent(part));
+        self.refined(&self.written(ty), &code.unwrap_or_else(Ty::unknown))
     }
 
     pub fn diverge(&mut self) -> Ty {

@@ -4,10 +4,10 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::RESULT;
 
 use super::calls::Site;
+use super::data::Access;
 use super::iterators::items;
 use super::types::{argument, boolean, innermost, name, nth, option, result};
 use super::walker::Walker;
-use crate::index::body::Access;
 
 impl Walker<'_> {
     /// `None` if the method is not known.

@@ -61,15 +61,22 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
         }
     }
     ids::assign(&mut functions, &index.crate_name);
-    let macros = body::macro_definitions(tree);
+    let mut lowerer = body::Lowerer::new(resolver, &index.types);
+    for entry in tree
+        .own_entries()
+        .filter(|entry| !entry.presence.is_absent())
+    {
+        lowerer.constants(entry);
+    }
     for (position, origin) in origins.into_iter().enumerate() {
-        let body = body::lower(resolver, &macros, origin.entry, origin.syntax);
+        let body = lowerer.body(origin.entry, origin.syntax);
         functions[position].body = Some(Rc::new(body).into());
         functions[position].options.state = inquiry(resolver, &origin, &functions);
         if let Some(name) = origin.marking.component_name {
             functions[position].component = name;
         }
     }
+    index.program = lowerer.program.into();
     // The variant of a function for another platform is not a service that is missing.
     let (mut left_out, conditions): (Vec<_>, Vec<_>) = absent
         .into_iter()

@@ -8,7 +8,7 @@ use selftest::recording::Policy;
 use selftest_base::ty::{Bound, Ty};
 use send_wrapper::SendWrapper;
 
-use super::body::Body;
+use super::body::{Body, Program};
 use super::effects::Effects;
 use super::panics::Assertion;
 use super::serde_names::Serde;
@@ -41,6 +41,7 @@ pub struct Index {
     pub extern_functions: BTreeSet<String>,
     /// The names of its statics that can change, and whether each is set only once.
     pub changing_statics: BTreeMap<String, bool>,
+    pub program: OnOneThread<Program>,
 }
 
 /// Code stays on the thread that parsed it, and other threads may still read the rest of the index.
@@ -284,6 +285,12 @@ impl Function {
         self.params
             .first()
             .is_some_and(|param| param.name == "self")
+    }
+
+    /// Whether axum can route requests to it.
+    pub fn is_handler(&self) -> bool {
+        let params = self.params.iter().map(|param| &param.ty);
+        self.is_async && !self.has_receiver() && crate::axum::is_handler(params, &self.result)
     }
 
     /// Its calls leave no trace, since it has no hooks.

@@ -70,6 +70,7 @@ pub fn names_io(path: &str) -> bool {
     let names: Vec<&str> = path.split("::").collect();
     match names.as_slice() {
         [] | [_] | [OWN, ..] => false,
+        [owner, _] if super::known::is_primitive(owner) => false,
         [krate, rest @ ..] if is_plain_data_crate(krate) || listed(IN_PROCESS_CRATES, krate) => {
             listed(IO_MODULES, rest[0]) && !rest.iter().any(|name| listed(DATA_IN_IO_MODULES, name))
         }

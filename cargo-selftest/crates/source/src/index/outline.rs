@@ -13,7 +13,7 @@ use syn::{ForeignItem, ImplItem, Item, parse_quote};
 use super::cfg::Cfg;
 use super::lower::Resolver;
 use super::marks::marking;
-use super::parse::{FnSyntax, functions_of, is_punct, is_word};
+use super::parse::{functions_of, is_punct, is_word};
 use super::tree::{Root, Tree};
 use super::{Function, Index, body, declarations, functions, ids, is_cell, listed, mutability};
 
@@ -33,10 +33,11 @@ pub fn of(built: &Tree) -> Index {
         Ok(built.sources.get(path).ok_or(ErrorKind::NotFound)?.clone())
     });
     let tree = loaded.as_ref().unwrap_or(built);
-    let (resolver, macros) = (Resolver::new(tree), body::macro_definitions(tree));
+    let resolver = Resolver::new(tree);
     let mut index = Index::default();
     declarations::collect(&resolver, &mut index);
     mutability::mark_shared_mutable(&mut index.types);
+    let mut lowerer = body::Lowerer::new(&resolver, &index.types);
     for entry in tree
         .entries
         .iter()
@@ -45,9 +46,12 @@ pub fn of(built: &Tree) -> Index {
         let values = values_in(&entry.item);
         let values = values.iter().flat_map(functions_of);
         for syntax in functions_of(&entry.item).into_iter().chain(values) {
-            index
-                .functions
-                .push(lower(&resolver, &macros, entry, syntax));
+            let attrs = Cfg::Any.expand(syntax.attrs);
+            let marking = marking(&resolver.names, entry, syntax, &attrs);
+            index.functions.push(Function {
+                body: Some(Rc::new(lowerer.body(entry, syntax)).into()),
+                ..functions::lower(&resolver, entry, syntax, &attrs, &marking)
+            });
         }
         if let Item::ForeignMod(block) = &entry.item {
             let names = block.items.iter().filter_map(|item| match item {
@@ -68,20 +72,6 @@ pub fn of(built: &Tree) -> Index {
     }
     index.changing_statics = statics;
     index
-}
-
-fn lower(
-    resolver: &Resolver,
-    macros: &body::Definitions,
-    entry: &super::tree::Entry,
-    syntax: FnSyntax,
-) -> Function {
-    let attrs = Cfg::Any.expand(syntax.attrs);
-    let marking = marking(&resolver.names, entry, syntax, &attrs);
-    Function {
-        body: Some(Rc::new(body::lower(resolver, macros, entry, syntax)).into()),
-        ..functions::lower(resolver, entry, syntax, &attrs, &marking)
-    }
 }
 
 /// Each constant or static of the item, as a function that gives its value.

@@ -88,10 +88,12 @@ impl Placeholder<'_> {
             style,
         }
     }
+}
 
-    /// The trait that formats its value.
+impl Style {
+    /// The trait that formats a value in this style.
     pub fn trait_name(&self) -> &'static str {
-        match self.style.kind.chars().last() {
+        match self.kind.chars().last() {
             Some('?') => "Debug",
             Some('x') => "LowerHex",
             Some('X') => "UpperHex",
@@ -127,7 +129,7 @@ fn a_placeholder_names_its_arguments_and_its_trait() {
             one.width,
             one.precision,
             one.style.width,
-            one.trait_name(),
+            one.style.trait_name(),
         )
     });
     let expected = [

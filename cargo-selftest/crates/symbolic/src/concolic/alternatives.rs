@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
-use selftest_source::program::term::{Term, conjunction, mix};
+use selftest_source::term::{Term, conjunction, mix};
 
 use crate::machine::Branch;
 use crate::run::Run;

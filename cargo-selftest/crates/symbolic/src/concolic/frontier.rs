@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
-use selftest_source::program::term::{Term, mix};
+use selftest_source::term::{Term, mix};
 
 use crate::machine::{Branch, Place};
 use crate::run::Run;

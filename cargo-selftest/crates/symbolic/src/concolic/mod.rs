@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use selftest::value::Value;
-use selftest_source::program::term::{Term, is_contradictory};
+use selftest_source::term::{Term, is_contradictory};
 
 use super::machine::Doubt;
 use super::run::Runner;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use fnv::FnvHashSet;
 use selftest_base::hash::hash;
-use selftest_source::program::term::mix;
+use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Argument;
 
 use super::alternatives::Alternatives;

@@ -1,6 +1,6 @@
 //! Characters, the ASCII methods that `u8` shares with them, and UTF-8.
 
-use selftest_source::program::term::{Domain, Op, Sort, Term};
+use selftest_source::term::{Domain, Op, Sort, Term};
 
 use super::numbers::{self, worked_out};
 use crate::machine::library::Call;

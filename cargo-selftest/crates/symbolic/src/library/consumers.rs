@@ -1,7 +1,7 @@
 //! The methods of `Iterator`: those that make an adapter, and those that consume one.
 
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, lists, slices};
 use crate::machine::library::Call;
@@ -279,10 +279,9 @@ fn collect_halves(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     let (ty, mut halves) = (machine.wanted(None), [Vec::new(), Vec::new()]);
     if let Type::Hole(_) = ty {
         let pair = [machine.hole(2), machine.hole(3)].map(Type::Hole);
-        machine.holes.unify(
-            &ty,
-            &Type::named(selftest_source::program::types::TUPLE, pair),
-        );
+        machine
+            .holes
+            .unify(&ty, &Type::named(selftest_source::erased::TUPLE, pair));
     }
     let ty = machine.holes.known(&ty);
     while let Some(item) = iterators::next(machine, &call.place)? {

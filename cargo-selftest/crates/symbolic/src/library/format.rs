@@ -1,7 +1,7 @@
 //! `format!`, and the `Formatter` that the crate's own `Display` and `Debug` write to.
 
-use selftest_source::program::ir::{Piece, Style};
-use selftest_source::program::term::{Sort, Term};
+use selftest_source::index::body::{Piece, Style};
+use selftest_source::term::{Sort, Term};
 
 use super::{chars, text};
 use crate::machine::library::Call;

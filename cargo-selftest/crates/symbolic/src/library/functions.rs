@@ -1,8 +1,8 @@
 //! Free and associated functions of the standard library.
 
 use selftest_base::ty::last_segment;
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, numbers, web};
 use crate::machine::{Flow, Machine, Stop, unmodelled};
@@ -139,9 +139,7 @@ pub(super) fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
     let capacity = machine.scalar_of(capacity, Sort::USIZE)?;
     let is_modest = capacity.le(&Term::size(1 << 24));
     // The length of what is in memory already is no danger.
-    if capacity.domain == selftest_source::program::term::Domain::Length
-        || machine.test(&is_modest)?
-    {
+    if capacity.domain == selftest_source::term::Domain::Length || machine.test(&is_modest)? {
         return Ok(machine.unit());
     }
     machine.check(

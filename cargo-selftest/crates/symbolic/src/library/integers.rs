@@ -1,9 +1,9 @@
 //! The methods of integers.
 
-use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Sort, Term};
 
 use crate::machine::library::Call;
-use crate::machine::{Flow, METHODS, Machine, Stop, overflowing};
+use crate::machine::{Flow, Machine, Stop, overflowing};
 use crate::value::Val;
 
 pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
@@ -200,7 +200,7 @@ fn with_mode(
             Term::bool(false)
         }
     };
-    let op = METHODS
+    let op = Op::METHODS
         .iter()
         .find(|(_, name)| *name == operation)
         .map(|(op, _)| *op);

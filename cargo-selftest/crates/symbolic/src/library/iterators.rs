@@ -1,6 +1,6 @@
 //! Steps an iterator. Adapters are lazy, so closures run in the order in which they really do.
 
-use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{chars, maps, variants};
 use crate::machine::{Flow, Machine, misfit, unmodelled};

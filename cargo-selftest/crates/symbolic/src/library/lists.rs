@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::cmp::Ordering;
 
+use selftest_source::erased::Type;
 use selftest_source::index::listed;
-use selftest_source::program::term::{Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::term::{Sort, Term};
 
 use super::{functions, iterators, slices};
 use crate::machine::library::Call;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use selftest_source::program::types::{TUPLE, Type};
+use selftest_source::erased::{TUPLE, Type};
 
 use super::{functions, iterators};
 use crate::machine::library::Call;

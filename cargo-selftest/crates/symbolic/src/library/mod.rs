@@ -15,11 +15,11 @@ mod text;
 mod variants;
 pub mod web;
 
-use selftest_source::program::ir::{Operator, Piece, Style};
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::index::body::{Operator, Piece, Style};
+use selftest_source::term::{Op, Sort, Term};
 
-use super::machine::{Flow, METHODS, Machine};
+use super::machine::{Flow, Machine};
 use super::value::{Cell, Text, Val};
 use crate::machine::library::{Call, Library};
 
@@ -172,7 +172,7 @@ fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("hash", [_]) => machine.unit(),
         ("into_response", []) => call.receiver(),
         (name, args) => match (
-            METHODS.iter().find(|(_, known)| *known == name),
+            Op::METHODS.iter().find(|(_, known)| *known == name),
             args,
             value,
         ) {

@@ -1,7 +1,7 @@
 //! Floats and `bool`, the constants and constructors of scalars, and parsing.
 
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::term::{Op, Sort, Term};
 
 use super::integers::from_bytes;
 use super::{chars, iterators};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::term::Term;
+use selftest_source::term::Term;
 
 use super::chars::{self, is_whitespace};
 use super::{iterators, text};
@@ -36,9 +36,7 @@ pub(super) fn search_method(
         ("split_ascii_whitespace", []) => Needle::OneOf(
             "\t\n\x0c\r "
                 .chars()
-                .map(|space| {
-                    Term::constant(selftest_source::program::term::Sort::Char, space.into())
-                })
+                .map(|space| Term::constant(selftest_source::term::Sort::Char, space.into()))
                 .collect(),
         ),
         ("lines", []) => Needle::Text(Text::of("\n").bytes),

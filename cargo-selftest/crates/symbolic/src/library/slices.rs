@@ -1,6 +1,6 @@
 //! Indexing, and the methods that only read a slice.
 
-use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, search_text, text};
 use crate::machine::library::Call;

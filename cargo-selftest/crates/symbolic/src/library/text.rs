@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Sort, Term};
 
 use super::chars::{self, in_ascii_case};
 use super::{functions, iterators, numbers, search_text, slices};

@@ -1,7 +1,7 @@
 //! `Option`, `Result`, `Ordering`, ranges, and the types that change behind `&self`.
 
-use selftest_source::program::ir::Operator;
-use selftest_source::program::term::{Op, Term};
+use selftest_source::index::body::Operator;
+use selftest_source::term::{Op, Term};
 
 use super::{format, iterators, maps};
 use crate::machine::library::Call;

@@ -1,8 +1,8 @@
 //! What a call between two services passes through: axum's wrappers and statuses, JSON, and timers.
 
 use selftest_base::ty::last_segment;
-use selftest_source::program::term::{Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::term::{Sort, Term};
 
 use crate::machine::{Flow, Machine};
 use crate::value::Val;

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use selftest_cases::emit::instance::future_output;
+use selftest_source::erased::Type;
 use selftest_source::index::Role;
-use selftest_source::program::ir::Code;
-use selftest_source::program::term::mix;
-use selftest_source::program::types::Type;
+use selftest_source::index::body::Code;
+use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Answer;
 
 use super::{Flow, Machine, Stop, misfit, unmodelled};
@@ -70,10 +70,10 @@ impl Machine<'_> {
     }
 
     fn run_here(&mut self, code: &Code, args: Vec<Val>) -> Flow<Val> {
-        self.frame.result = self.resolve(&code.result);
+        self.frame.result = self.resolve(&code.result.erased);
         self.move_to(&code.body);
         for ((pattern, ty), arg) in code.params.iter().zip(args) {
-            self.ascribe(&arg, &self.resolve(ty))?;
+            self.ascribe(&arg, &self.resolve(&ty.erased))?;
             self.matches(pattern, &arg.cell(), false)?;
         }
         let value = match self.eval(&code.body) {
@@ -169,12 +169,12 @@ impl Machine<'_> {
         context: u64,
         args: Vec<Val>,
     ) -> Flow<Val> {
-        let Some(code) = self.world.program.bodies.get(&position) else {
+        let Some(body) = &self.world.function(position).body else {
             self.escape(&args);
             return unmodelled(format_args!("`{}`", self.world.function(position).id));
         };
         self.run(
-            code,
+            &body.code,
             Frame {
                 slots: Vec::new(),
                 bindings,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
 
 use super::{Flow, Machine, Stop};
 use crate::value::Val;

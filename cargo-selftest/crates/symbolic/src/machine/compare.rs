@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use selftest_source::program::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{Flow, Machine, misfit, unmodelled};
 use crate::value::{Cell, List, Record, Text, Val};

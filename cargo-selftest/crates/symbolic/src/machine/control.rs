@@ -1,7 +1,7 @@
 //! Blocks, branches, loops and early exits.
 
-use selftest_source::program::ir::{Arm, Expr, Kind, Label, Pattern};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::index::body::{Arm, Expr, Kind, Label, Pattern, When};
 
 use super::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::value::Val;
@@ -63,6 +63,20 @@ impl Machine<'_> {
             Kind::Try(value) => {
                 let value = self.operand(expr, value)?;
                 self.propagate(expr, value)
+            }
+            Kind::Optional(When::Elsewhere, _) => Ok(self.unit()),
+            Kind::Optional(When::Debug, inner) => self.eval(inner),
+            Kind::Optional(When::Undecided, inner) => {
+                self.undecided().and_then(|_| self.eval(inner))
+            }
+            Kind::Join(futures, _) => {
+                let mut outputs = Vec::new();
+                for future in futures {
+                    let future = self.operand(expr, future)?;
+                    let output = self.finish(future);
+                    outputs.push(self.absorb(output)?);
+                }
+                Ok(self.tuple(outputs))
             }
             Kind::Panic(message) => {
                 let doubts = self.log.doubts.len();

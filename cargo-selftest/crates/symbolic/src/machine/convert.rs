@@ -1,7 +1,9 @@
 //! What is chosen by the type that it is to give: `From`, `TryFrom`, `Default` and `FromIterator`.
 
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::{REFERENCE, TUPLE, Type};
+use selftest_base::ty::Ty;
+use selftest_source::erased::{REFERENCE, TUPLE, Type};
+use selftest_source::index::body::Item;
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{Flow, Machine, misfit, unmodelled};
 use crate::value::{List, Text, Val};
@@ -80,13 +82,12 @@ impl Machine<'_> {
     pub fn length_of(&mut self, ty: &Type) -> Flow<usize> {
         match self.holes.known(ty) {
             Type::Length(length) => Ok(length),
-            other => match self.constant(&selftest_source::program::ir::Item::Free(
-                other.name().to_owned(),
-                Vec::new(),
-            ))? {
-                Some(constant) => self.count(&constant.get()),
-                None => unmodelled("the length of this array"),
-            },
+            other => {
+                match self.constant(&Item::Constant(other.name().to_owned(), Ty::unknown()))? {
+                    Some(constant) => self.count(&constant.get()),
+                    None => unmodelled("the length of this array"),
+                }
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use selftest_base::ty::Ty;
 use selftest_source::axum;
-use selftest_source::program::types::{REFERENCE, Type};
+use selftest_source::erased::{REFERENCE, Type};
 
 use super::library::Call;
 use super::{Flow, Machine, misfit};

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::ir::{Code, Expr, Item, Kind};
-use selftest_source::program::term::{Op, Sort, mix};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::index::body::{Code, Expr, Item, Kind};
+use selftest_source::term::{Op, Sort, mix};
 
 use super::{Flow, Machine, Place, Stop, misfit, unmodelled};
 use crate::value::{Callable, Cell, Text, Val};
@@ -23,7 +23,7 @@ impl Machine<'_> {
         if let Some(trace) = self.log.trace.as_mut().filter(|_| self.target.is_some()) {
             let is_filler = match &expr.kind {
                 Kind::Tuple(parts) => parts.is_empty(),
-                other => matches!(other, Kind::Block(..)),
+                other => matches!(other, Kind::Block(..) | Kind::Optional(..)),
             };
             if !is_filler {
                 *trace
@@ -59,7 +59,7 @@ impl Machine<'_> {
 
     fn value_of(&mut self, expr: &Expr) -> Flow<Val> {
         Ok(match &expr.kind {
-            Kind::Scalar(term) => term.clone().into(),
+            Kind::Scalar(term, _) => term.clone().into(),
             Kind::Number(term) => self.number(term),
             Kind::Text(text) => {
                 self.charge(text.len() / 4)?;
@@ -78,15 +78,23 @@ impl Machine<'_> {
                 Some(constant) => self.duplicate(&constant.get())?,
                 None => self.item(item)?,
             },
-            Kind::Borrow(inner) => Val::Ref(self.place(inner)?),
-            Kind::Call(callee, args) => {
+            Kind::Borrow(inner, _) => Val::Ref(self.place(inner)?),
+            Kind::Call(callee, args, _) => {
                 let (callee, args) = (self.eval(callee)?, self.operands(expr, args)?);
                 self.call(&callee, args)?
             }
-            Kind::Method(name, generics, args) => {
-                let (receiver, args) = (self.place(&args[0])?, self.operands(expr, &args[1..])?);
-                let generics: Vec<Type> = generics.iter().map(|ty| self.resolve(ty)).collect();
-                self.method(name, &generics, receiver, args)?
+            Kind::Method(call) => {
+                let (receiver, args) = (
+                    self.place(&call.receiver)?,
+                    self.operands(expr, &call.args)?,
+                );
+                let generics =
+                    Vec::from_iter(call.generics.iter().map(|ty| self.resolve(&ty.erased)));
+                self.method(&call.name, &generics, receiver, args)?
+            }
+            Kind::Write(sink, text) => {
+                let (sink, text) = (self.place(sink)?, self.operand(expr, text)?);
+                self.method("write_str", &[], sink, vec![text])?
             }
             Kind::Unary(op, inner) => {
                 let value = self.operand(expr, inner)?;
@@ -103,7 +111,7 @@ impl Machine<'_> {
             }
             Kind::Cast(inner, ty) => {
                 let value = self.operand(expr, inner)?;
-                self.cast(value, &self.resolve(ty))?
+                self.cast(value, &self.resolve(&ty.erased))?
             }
             Kind::Tuple(parts) => {
                 let parts = self.operands(expr, parts)?;
@@ -138,20 +146,22 @@ impl Machine<'_> {
                 let future = self.operand(expr, future)?;
                 self.finish(future)?
             }
-            Kind::Format(args, pieces) => {
+            Kind::Format(args, pieces, _) => {
                 let args = self.operands(expr, args)?;
                 self.library.format(self, &args, pieces)?.into()
             }
-            Kind::Undecided => {
-                let locals = Vec::from_iter(self.frame.slots.iter().flatten().map(Cell::get));
-                self.foreign("a `cfg` that the build script may set", &locals)?
-            }
-            Kind::Unknown(reason) if self.overlook(reason) => {
+            Kind::Undecided => self.undecided()?,
+            Kind::Unmodelled(reason, _) if self.overlook(reason) => {
                 Val::Unknown(Some(reason.as_str().into()))
             }
-            Kind::Unknown(reason) => return Err(Stop::Unknown(Some(reason.clone()))),
+            Kind::Unmodelled(reason, _) => return Err(Stop::Unknown(Some(reason.clone()))),
             _ => return self.control(expr),
         })
+    }
+
+    pub(super) fn undecided(&mut self) -> Flow<Val> {
+        let locals = Vec::from_iter(self.frame.slots.iter().flatten().map(Cell::get));
+        self.foreign("a `cfg` that the build script may set", &locals)
     }
 
     /// Makes a closure over the current frame. One that moves gets cells of its own.
@@ -297,7 +307,7 @@ impl Machine<'_> {
         let Item::Member { owner, name, .. } = item else {
             return unmodelled("this struct");
         };
-        let owner = self.resolve(owner);
+        let owner = self.resolve(&owner.erased);
         let Some((shape, variant)) = self.variant_named(&owner, name) else {
             return unmodelled(format_args!("`{}`", owner.name()));
         };

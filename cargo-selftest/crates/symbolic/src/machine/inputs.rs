@@ -7,8 +7,8 @@ use selftest_base::hash::hash;
 use selftest_base::ty::last_segment;
 use selftest_cases::case::print::items;
 use selftest_cases::emit::literal::field;
-use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term};
-use selftest_source::program::types::{REFERENCE, TUPLE, Type};
+use selftest_source::erased::{REFERENCE, TUPLE, Type};
+use selftest_source::term::{Assignment, Domain, Op, Sort, Term};
 
 use super::{Flow, Machine};
 use crate::value::{List, Record, Text, Val};

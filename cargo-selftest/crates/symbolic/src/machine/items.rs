@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use selftest_base::hash::hash;
-use selftest_source::program::ir::{Code, Item};
-use selftest_source::program::lower::constant_key;
-use selftest_source::program::term::{Sort, Term, mix};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::index::body::{Code, Item, Written, constant_key};
+use selftest_source::term::{Sort, Term, mix};
 
 use super::{Flow, Machine, unmodelled};
 use crate::value::{Callable, Cell, Frame, Val};
@@ -27,12 +26,12 @@ impl<'m> Machine<'m> {
     pub fn constant(&mut self, item: &Item) -> Flow<Option<Cell>> {
         let program = self.world.program;
         let (code, owner) = match item {
-            Item::Free(path, _) => (program.constants.get(path), Type::Any),
+            Item::Constant(path, _) => (program.constants.get(path), Type::Any),
             Item::NestedConstant(site) => (program.nested.get(site), Type::Any),
             Item::Member { owner, name, .. }
                 if name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase) =>
             {
-                let owner = self.resolve(owner);
+                let owner = self.resolve(&owner.erased);
                 (self.associated_constant(&owner, name), owner)
             }
             _ => return Ok(None),
@@ -94,8 +93,8 @@ impl<'m> Machine<'m> {
                     _ => unmodelled(format_args!("the value of `{name}`")),
                 };
             }
-            Item::Member { owner, name, .. } => (self.resolve(owner), name.as_str()),
-            Item::Free(path, _) => {
+            Item::Member { owner, name, .. } => (self.resolve(&owner.erased), name.as_str()),
+            Item::Function(path, _) | Item::Constant(path, _) => {
                 let sort = path.split("::").find_map(Sort::named);
                 (
                     sort.map_or(Type::Any, Type::Scalar),
@@ -178,10 +177,10 @@ impl<'m> Machine<'m> {
         bindings: &[(Rc<str>, Type)],
         args: Vec<Val>,
     ) -> Flow<Val> {
-        let resolved = |types: &[Type]| {
+        let resolved = |types: &[Written]| {
             types
                 .iter()
-                .map(|ty| ty.substitute(bindings))
+                .map(|ty| ty.erased.substitute(bindings))
                 .collect::<Vec<_>>()
         };
         match item {
@@ -192,7 +191,7 @@ impl<'m> Machine<'m> {
                 };
                 self.run(&self.world.program.nested[site], frame, args)
             }
-            Item::Free(path, generics) => match self
+            Item::Function(path, generics) => match self
                 .world
                 .called(path)
                 .iter()
@@ -209,10 +208,12 @@ impl<'m> Machine<'m> {
                 name,
                 generics,
             } => {
-                let owner = self.holes.known(&owner.substitute(bindings));
+                let owner = self.holes.known(&owner.erased.substitute(bindings));
                 self.call_member(&owner, via.as_deref(), name, &resolved(generics), args)
             }
-            Item::NestedConstant(_) | Item::ConstParam(_) => unmodelled("this call"),
+            Item::Constant(..) | Item::NestedConstant(_) | Item::ConstParam(_) => {
+                unmodelled("this call")
+            }
         }
     }
 

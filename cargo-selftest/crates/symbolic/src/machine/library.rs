@@ -1,8 +1,8 @@
 //! What the machine asks of a model of the standard library.
 
-use selftest_source::program::ir::{Piece, Style};
-use selftest_source::program::term::Term;
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::index::body::{Piece, Style};
+use selftest_source::term::Term;
 
 use super::{Flow, Machine};
 use crate::value::{Cell, Text, Val};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use selftest_source::index::listed;
-use selftest_source::program::term::Term;
+use selftest_source::term::Term;
 
 use super::client::Client;
 use super::{Doubt, Flow, Machine};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fnv::{FnvHashMap, FnvHashSet};
 use selftest::value::Value;
-use selftest_source::program::term::{Term, mix};
+use selftest_source::term::{Term, mix};
 
 use super::Machine;
 use crate::observed::observe;
@@ -160,7 +160,7 @@ impl Machine<'_> {
 
     /// Notes the two ways in which `smaller < larger`, or `<=`, is at its edge.
     pub fn note_boundaries(&mut self, smaller: &Term, larger: &Term, is_strict: bool) {
-        use selftest_source::program::term::Op;
+        use selftest_source::term::Op;
         if !self.is_in_target() || (smaller.is_constant() && larger.is_constant()) {
             return;
         }

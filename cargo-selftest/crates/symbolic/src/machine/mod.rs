@@ -20,17 +20,18 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use selftest_base::hash::hash;
-use selftest_source::program::ir::{Label, Style};
-use selftest_source::program::term::{Domain, Op, Sort, Term, mix};
-use selftest_source::program::types::{Holes, TUPLE, Type};
+use selftest_source::erased::{TUPLE, Type};
+use selftest_source::index::body::{Label, Style};
+use selftest_source::term::{Domain, Op, Sort, Term, mix};
 
 pub use crate::world::Place;
 pub use compare::all;
 pub use convert::is_representable;
 pub use log::{Branch, Doubt, Log, Moment, Trace};
-pub use operators::{METHODS, overflowing};
+pub use operators::overflowing;
 
 use self::listener::Listener;
+use super::holes::Holes;
 use super::value::{Cell, Frame, Record, Val};
 use super::world::{Shape, World};
 use inputs::Source;

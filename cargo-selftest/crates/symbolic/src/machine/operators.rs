@@ -2,35 +2,12 @@
 
 use std::cmp::Ordering;
 
-use selftest_source::program::ir::Operator;
-use selftest_source::program::term::{Op, Sort, Term};
-use selftest_source::program::types::Type;
+use selftest_source::erased::Type;
+use selftest_source::index::body::Operator;
+use selftest_source::term::{Op, Sort, Term};
 
 use super::{Flow, Machine};
 use crate::value::{Cell, Val};
-
-/// The method of each operator's trait.
-pub const METHODS: [(Op, &str); 12] = [
-    (Op::Add, "add"),
-    (Op::Sub, "sub"),
-    (Op::Mul, "mul"),
-    (Op::Div, "div"),
-    (Op::Rem, "rem"),
-    (Op::And, "bitand"),
-    (Op::Or, "bitor"),
-    (Op::Xor, "bitxor"),
-    (Op::Shl, "shl"),
-    (Op::Shr, "shr"),
-    (Op::Neg, "neg"),
-    (Op::Not, "not"),
-];
-
-fn method_of(op: Op) -> &'static str {
-    METHODS
-        .iter()
-        .find(|(known, _)| *known == op)
-        .map_or("", |(_, name)| name)
-}
 
 /// The wrapped result of an operation on integers, and whether it overflowed. A divisor must not be zero.
 pub fn overflowing(op: Op, left: &Term, right: &Term) -> (Term, Term) {
@@ -75,7 +52,7 @@ fn overflow_message(op: Op) -> &'static str {
 impl Machine<'_> {
     pub fn unary(&mut self, op: Op, value: Val) -> Flow<Val> {
         if let Val::Record(_) = value.peeled() {
-            return self.call_method(method_of(op), value, []);
+            return self.call_method(op.method(), value, []);
         }
         let term = self.scalar(&value)?;
         if op == Op::Neg && term.sort.is_signed() {
@@ -144,7 +121,7 @@ impl Machine<'_> {
                 return Ok(self.library.concatenated(self, &start, &end)?.into());
             }
             (Val::Record(_), _) | (_, Val::Record(_)) => {
-                return self.call_method(method_of(op), left, [right]);
+                return self.call_method(op.method(), left, [right]);
             }
             _ => {}
         }
@@ -197,7 +174,7 @@ impl Machine<'_> {
 
     /// What `place += value` leaves in the place.
     pub fn compound(&mut self, op: Op, place: &Cell, value: Val) -> Flow<Val> {
-        let name = || format!("{}_assign", method_of(op));
+        let name = || format!("{}_assign", op.method());
         if matches!(place.get(), Val::Record(_))
             && self
                 .own_method(&name(), place, std::slice::from_ref(&value))

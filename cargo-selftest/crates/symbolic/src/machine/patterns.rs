@@ -1,7 +1,7 @@
 //! Matches a place against a pattern, and binds its variables.
 
-use selftest_source::program::ir::{Expr, Fields, Operator, Pattern};
-use selftest_source::program::term::{Op, Term};
+use selftest_source::index::body::{Expr, Fields, Operator, Pattern};
+use selftest_source::term::{Op, Term};
 
 use super::{Flow, Machine, misfit};
 use crate::value::{Cell, List, Record, Val};
@@ -30,10 +30,10 @@ impl Machine<'_> {
                 vec![inner]
             }
             Pattern::Typed(inner, _) | Pattern::Deref(inner) => vec![inner],
-            Pattern::Record(_, Fields::Named(fields)) => {
+            Pattern::Record(_, _, Fields::Named(fields)) => {
                 fields.iter().map(|(_, field)| field).collect()
             }
-            Pattern::Record(_, Fields::Positional(before, after)) => {
+            Pattern::Record(_, _, Fields::Positional(before, after)) => {
                 before.iter().chain(after).collect()
             }
             Pattern::Slice(before, rest, after) => {
@@ -76,7 +76,7 @@ impl Machine<'_> {
                 Ok(matches)
             }
             (Pattern::Typed(inner, ty), _) => {
-                self.ascribe(&value, &self.resolve(ty))?;
+                self.ascribe(&value, &self.resolve(&ty.erased))?;
                 self.matches(inner, place, is_borrowed)
             }
             (Pattern::Deref(inner), Val::Ref(target)) => self.matches(inner, target, false),
@@ -120,7 +120,7 @@ impl Machine<'_> {
                 }
                 self.test(&within)
             }
-            (Pattern::Record(variant, fields), Val::Record(record)) => {
+            (Pattern::Record(_, variant, fields), Val::Record(record)) => {
                 self.match_record(variant, fields, record, is_borrowed)
             }
             (Pattern::Slice(before, rest, after), Val::List(list)) => {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::term::{Op, Sort, Term, mix};
-use selftest_source::program::types::{Hole, REFERENCE, TUPLE, Type};
+use selftest_source::erased::{Hole, REFERENCE, TUPLE, Type};
+use selftest_source::term::{Op, Sort, Term, mix};
 
 use super::{Flow, Machine, Stop, misfit};
 use crate::value::{Text, Val};
@@ -81,8 +81,7 @@ impl Machine<'_> {
         // `len - 2 > 3` reads better as `len > 5`, and the path has already shown that it does not wrap.
         match (length.op, &length.args[..]) {
             (Op::Sub, [whole, used])
-                if used.is_constant()
-                    && whole.domain == selftest_source::program::term::Domain::Length =>
+                if used.is_constant() && whole.domain == selftest_source::term::Domain::Length =>
             {
                 self.has(whole, position + used.bits as usize)
             }

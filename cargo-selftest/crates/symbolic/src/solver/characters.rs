@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use selftest_source::program::term::{Assignment, Op, Sort, Term};
+use selftest_source::term::{Assignment, Op, Sort, Term};
 
 /// One character of each width in UTF-8.
 const BY_WIDTH: [&str; 4] = ["a", "é", "€", "😀"];

@@ -1,7 +1,7 @@
 //! Brings the two sides of the goal's comparison together, one variable at a time. That solves what
 //! grows steadily with its inputs, such as powers, checksums and floats, on which z3 is slow.
 
-use selftest_source::program::term::{Op, Sort, evaluate};
+use selftest_source::term::{Op, Sort, evaluate};
 
 use super::formula::Formula;
 

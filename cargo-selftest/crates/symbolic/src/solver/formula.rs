@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use fnv::{FnvHashMap, FnvHashSet};
 use selftest_base::hash::hash;
-use selftest_source::program::term::{Assignment, Domain, Op, Sort, Term, evaluate, mix};
+use selftest_source::term::{Assignment, Domain, Op, Sort, Term, evaluate, mix};
 
 use super::characters;
 

@@ -10,7 +10,7 @@ mod z3_thread;
 use std::time::Instant;
 
 use fnv::FnvHashSet;
-use selftest_source::program::term::{Assignment, Domain, Op, Term};
+use selftest_source::term::{Assignment, Domain, Op, Term};
 
 use formula::Formula;
 use z3_thread::Z3Thread;

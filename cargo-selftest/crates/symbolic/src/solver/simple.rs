@@ -1,6 +1,6 @@
 //! What takes no solver: trying likely values, and making a model small enough to read.
 
-use selftest_source::program::term::{Domain, Op, Sort, Term};
+use selftest_source::term::{Domain, Op, Sort, Term};
 
 use super::formula::Formula;
 

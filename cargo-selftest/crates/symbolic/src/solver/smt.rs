@@ -1,6 +1,6 @@
 //! A formula in SMT-LIB, over bit-vectors and floats. The variables are `v0`, `v1`, ….
 
-use selftest_source::program::term::{Op, Sort};
+use selftest_source::term::{Op, Sort};
 
 use super::formula::{Formula, Gate};
 

@@ -214,3 +214,27 @@ pub fn mixed(a: u64, b: i8) -> (u64, Option<u64>, u8, Option<char>, u64, f32) {
         a as f32,
     )
 }
+
+fn scaled(a: i16) -> i16 {
+    a / 2
+}
+
+mod other {
+    pub fn scaled(a: i16) -> i16 {
+        a / 3
+    }
+}
+
+pub fn shadowing(a: i16, b: u8) -> (i16, i16, u8) {
+    let inner = {
+        use other::*;
+        scaled(a)
+    };
+    let kept = {
+        #[cfg(not(doc))]
+        let b = b / 2;
+        debug_assert!(b < 128);
+        b
+    };
+    (scaled(a), inner, kept)
+}

@@ -7,7 +7,7 @@ use selftest::value::Value;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 use selftest_source::index::cfg::Cfg;
-use selftest_source::program::term::{Domain, Op, Sort, Term};
+use selftest_source::term::{Domain, Op, Sort, Term};
 use selftest_source::testing::tree_of;
 
 use super::solver::{Answer, Solver};

@@ -106,8 +106,8 @@ impl Draft<'_> {
             }
             Passed::Value(value, _) => value.clone(),
             Passed::Payload(Some(json))
-                if selftest_source::program::types::Type::of(ty.peeled())
-                    == selftest_source::program::types::Type::Text =>
+                if selftest_source::erased::Type::of(ty.peeled())
+                    == selftest_source::erased::Type::Text =>
             {
                 Value::Str(json.to_string())
             }
@@ -152,7 +152,7 @@ impl Draft<'_> {
         call.answers
             .iter()
             .try_for_each(|answer| self.expect_answer(answer))?;
-        Ok(match axum::is_handler(self.function(&played)) {
+        Ok(match self.function(&played).is_handler() {
             true => web::reply(call::unawaited(self.subject, instance, args)),
             false => (
                 call::expression(self.subject, instance, args),

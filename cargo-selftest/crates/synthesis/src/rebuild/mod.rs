@@ -319,7 +319,7 @@ impl<'a> Rebuilder<'a> {
             }
             // A handler's request stands for the recorded one, whatever had to be made up around it.
             let service = &self.subject.index.functions[function];
-            let is_faithful = selftest_source::axum::is_handler(service) || (is_whole && !invented);
+            let is_faithful = service.is_handler() || (is_whole && !invented);
             self.ready.push(Candidate {
                 recorded: (is_faithful && !played.was_cancelled)
                     .then(|| Outcome::recorded(service, played)),

@@ -32,7 +32,7 @@ impl Outcome {
     }
 
     pub(super) fn recorded(function: &Function, played: &Played) -> Outcome {
-        let has_status = axum::is_handler(function)
+        let has_status = function.is_handler()
             && function
                 .result
                 .any(&|part| part.path().is_some_and(axum::is_status_code));

@@ -7,7 +7,7 @@ use crate::effects::catalogue::{self, Kind, Resource};
 use crate::effects::held::Held;
 use crate::effects::implicit;
 use crate::effects::own::Edge;
-use crate::index::body::{Expr, Item, Method};
+use crate::index::body::{self, Item, Method};
 use crate::index::effects::{Reading, Sources};
 use crate::index::{Function, Index, listed, names_io};
 
@@ -101,9 +101,10 @@ impl<'a> Walker<'a, '_> {
         let (args, sources): (Vec<Held>, Vec<Sources>) = args.iter().copied().unzip();
         let given = Held::any(args.iter().copied());
         let (owner, name, made) = match item {
-            Item::Constant(ty) => return self.held(ty),
-            Item::Data(ty, _) if self.index.type_def(ty).is_some() => return self.held(ty),
-            Item::Data(ty, _) => return self.held(ty).unless_plain().or(given.unless_plain()),
+            Item::Constant(_, ty) => return self.held(ty),
+            Item::ConstParam(_) => return Held::Plain,
+            // What a body declares is walked with it.
+            Item::NestedFunction(_) | Item::NestedConstant(_) => return given.unless_plain(),
             Item::Function(path, _) => {
                 let (module, name) = path.rsplit_once("::").unwrap_or(("", path));
                 let is_it = |function: &Function| function.path.as_ref() == Some(path);
@@ -113,7 +114,15 @@ impl<'a> Walker<'a, '_> {
                 self.effects.is_opaque |= self.index.extern_functions.contains(name);
                 (module, name, Held::Unknown)
             }
-            Item::Associated { owner, name, .. } => {
+            Item::Member { owner, .. } if item.data().is_some() => {
+                let made = self.held(&owner.ty);
+                return match self.index.type_def(&owner.ty) {
+                    Some(_) => made,
+                    None => made.unless_plain().or(given.unless_plain()),
+                };
+            }
+            Item::Member { owner, name, .. } => {
+                let owner = &owner.ty;
                 let made = self.held(owner);
                 let index = self.index;
                 let is_it = |function: &Function| {
@@ -186,15 +195,15 @@ impl<'a> Walker<'a, '_> {
         };
         let (mut args, mut sources) = (Vec::new(), vec![from]);
         for arg in &method.args {
-            let (value, from) = match arg {
-                Expr::Closure(closure) => (self.closure(closure, given), self.sources),
-                other => self.traced(other),
+            let (value, from) = match &arg.kind {
+                body::Kind::Closure { code, .. } => (self.closure(code, given), self.sources),
+                _ => self.traced(arg),
             };
             args.push(value);
             sources.push(from);
         }
-        for ty in &method.generics {
-            self.held(ty);
+        for written in &method.generics {
+            self.held(&written.ty);
         }
         if let Some(result) = self.own_method(receiver, name, &sources) {
             return result;

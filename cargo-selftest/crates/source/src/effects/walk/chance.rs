@@ -1,7 +1,9 @@
 //! Follows random numbers to the comparisons that they decide.
 
+use selftest_base::ty::Ty;
+
 use super::Walker;
-use crate::index::body::{Expr, Pattern};
+use crate::index::body::{Expr, Fields, Kind, Operator, Pattern};
 use crate::index::effects::Sources;
 use crate::index::listed;
 
@@ -41,24 +43,35 @@ impl Walker<'_, '_> {
 
     /// Once `expr` is evaluated. A number that goes into a larger value is followed no further.
     pub(super) fn settle_chance(&mut self, expr: &Expr) {
-        match expr {
-            Expr::Operator(name, _) if listed("eq ge gt le lt ne", name) => {
-                self.compare(self.sources)
-            }
-            Expr::Array(_)
-            | Expr::Assign(..)
-            | Expr::Format(_)
-            | Expr::Index(..)
-            | Expr::Let(..)
-            | Expr::Struct(..)
-            | Expr::Tuple(_)
-            | Expr::Vector { .. } => self.sources = self.sources.without(Sources::CHANCE),
+        match &expr.kind {
+            Kind::Binary(Operator::Arithmetic(_), ..) => {}
+            Kind::Binary(..) => self.compare(self.sources),
+            // A range is asked whether it contains a number.
+            Kind::Struct(item, ..) if item.data().is_some_and(|(ty, _)| is_range(ty)) => {}
+            Kind::Assign(None, ..)
+            | Kind::Format(..)
+            | Kind::Index(..)
+            | Kind::Let(..)
+            | Kind::List(..)
+            | Kind::Matches(..)
+            | Kind::Repeat(..)
+            | Kind::Struct(..)
+            | Kind::Tuple(_)
+            | Kind::Write(..) => self.sources = self.sources.without(Sources::CHANCE),
             _ => {}
         }
     }
 }
 
+fn is_range(ty: &Ty) -> bool {
+    ty.path()
+        .is_some_and(|path| path.starts_with("std::ops::Range"))
+}
+
 /// Whether arms with these patterns tell numbers apart, and not the variants of a `Result`.
 pub(super) fn are_of_numbers<'p>(mut patterns: impl Iterator<Item = &'p Pattern>) -> bool {
-    patterns.all(|pattern| !matches!(pattern, Pattern::Fields { .. }))
+    patterns.all(|pattern| match pattern {
+        Pattern::Record(_, _, Fields::Named(fields)) => fields.is_empty(),
+        other => !matches!(other, Pattern::Record(..)),
+    })
 }

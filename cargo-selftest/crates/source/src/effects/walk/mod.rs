@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::ty::Ty;
 
-use super::catalogue::{self, Kind, Resource};
+use super::catalogue::{self, Kind as Io, Resource};
 use super::held::Held;
 use super::own::{Chance, IoCall, OwnEffects};
 use super::{held_by, implicit};
-use crate::index::body::{Arm, Closure, Expr, Macro, Pattern};
+use crate::index::body::{Arm, Code, Expr, Kind, Macro, Pattern, Piece, Slot, shown};
 use crate::index::effects::Sources;
 use crate::index::{Function, Index, names_io};
 
@@ -24,7 +24,7 @@ struct Walker<'a, 'n> {
     /// For each function, as the last round found it.
     chances: &'n [Chance],
     function: &'a Function,
-    variables: Vec<(&'a str, Held<'a>, Sources)>,
+    variables: BTreeMap<Slot, (Held<'a>, Sources)>,
     /// What the expression being walked was made from so far.
     sources: Sources,
     /// The crate's types of which the function can get hold of a value.
@@ -45,7 +45,7 @@ pub fn effects(index: &Index) -> Vec<OwnEffects> {
             by_name: &by_name,
             chances,
             function,
-            variables: Vec::new(),
+            variables: BTreeMap::new(),
             sources: Sources::default(),
             in_reach: BTreeSet::new(),
             untyped: Vec::new(),
@@ -59,7 +59,7 @@ pub fn effects(index: &Index) -> Vec<OwnEffects> {
         let all = Vec::from_iter(functions.map(|function| of_function(function, &chances)));
         let found = Vec::from_iter(all.iter().map(|own| own.chance));
         let draws = |own: &OwnEffects| {
-            own.chance.is_returned || own.calls.iter().any(|call| call.kind == Kind::Random)
+            own.chance.is_returned || own.calls.iter().any(|call| call.kind == Io::Random)
         };
         if found == chances || round == MOST_ROUNDS || !all.iter().any(draws) {
             return all;
@@ -81,15 +81,14 @@ impl<'a> Walker<'a, '_> {
         let receiver = receiver.map(|ty| self.held(ty)).unwrap_or_default();
         self.held(&function.result);
         let mut all = Sources::default();
-        for (position, param) in body.code.params.iter().enumerate() {
+        for (position, (param, written)) in body.code.params.iter().enumerate() {
             self.sources = Sources::param(position);
             all = all.and(self.sources);
-            self.bind(param, receiver);
+            self.bind_typed(param, &written.ty, receiver);
         }
         let (_, result) = self.traced(&body.code.body);
         self.effects.chance.is_returned = result.has(Sources::CHANCE)
             && (function.result.is_integer() || function.result.is_float());
-        self.variables.clear();
         for nested in body.nested.values() {
             self.sources = all;
             self.closure(nested, Held::Unknown);
@@ -121,14 +120,8 @@ impl<'a> Walker<'a, '_> {
     }
 
     /// Notes a call of `name`, which works on all that was evaluated for it.
-    fn note(
-        &mut self,
-        kind: Kind,
-        (name, text): (&str, String),
-        opens: bool,
-        on: Option<&Resource>,
-    ) {
-        if kind == Kind::Random {
+    fn note(&mut self, kind: Io, (name, text): (&str, String), opens: bool, on: Option<&Resource>) {
+        if kind == Io::Random {
             self.sources = self.sources.and(Sources::CHANCE);
         }
         self.effects.calls.push(IoCall {
@@ -160,32 +153,27 @@ impl<'a> Walker<'a, '_> {
 
     fn bind(&mut self, pattern: &'a Pattern, value: Held<'a>) {
         match pattern {
-            Pattern::Variable { name, .. } => self.variables.push((name, value, self.sources)),
-            Pattern::Typed(inner, ty) => {
-                let declared = self.held(ty);
-                let is_inferred = ty.any(&|part| matches!(part, Ty::Other(_)));
-                self.bind(
-                    inner,
-                    if is_inferred {
-                        declared.or(value)
-                    } else {
-                        declared
-                    },
-                );
+            Pattern::Ignore | Pattern::Equals(_) | Pattern::Range { .. } => {}
+            Pattern::Bind { slot, inner, .. } => {
+                self.variables.insert(*slot, (value, self.sources));
+                self.bind(inner, value);
             }
+            Pattern::Typed(inner, written) => self.bind_typed(inner, &written.ty, value),
             Pattern::Deref(inner) => self.bind(inner, value),
-            Pattern::Element(inner) => self.bind(inner, value.item()),
-            Pattern::All(patterns) => patterns.iter().for_each(|inner| self.bind(inner, value)),
-            Pattern::Fields {
-                owner,
-                variant,
-                fields,
-            } => {
-                for (name, inner) in fields {
+            Pattern::Either(cases) => cases.iter().for_each(|case| self.bind(case, value)),
+            Pattern::Slice(before, rest, after) => {
+                before
+                    .iter()
+                    .chain(after)
+                    .for_each(|item| self.bind(item, value.item()));
+                rest.iter().for_each(|rest| self.bind(rest, value));
+            }
+            Pattern::Record(owner, variant, fields) => {
+                for (name, inner) in fields.named() {
                     let part = match self.index.type_def(owner) {
-                        Some(_) => {
+                        Some(found) => {
                             let owner = self.held(owner);
-                            self.field(owner, Some(variant), name)
+                            self.field(owner, found.is_enum.then_some(variant), &name)
                         }
                         None if variant == "Err" => Held::Unknown,
                         None => value,
@@ -196,21 +184,20 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    fn scoped(&mut self, walk: impl FnOnce(&mut Self) -> Held<'a>) -> Held<'a> {
-        let outer = self.variables.len();
-        let value = walk(self);
-        self.variables.truncate(outer);
-        value
+    fn bind_typed(&mut self, pattern: &'a Pattern, ty: &'a Ty, value: Held<'a>) {
+        let value = match self.held(ty) {
+            _ if *ty == Ty::unknown() => value,
+            declared if ty.any(&|part| matches!(part, Ty::Other(_))) => declared.or(value),
+            declared => declared,
+        };
+        self.bind(pattern, value);
     }
 
-    fn closure(&mut self, closure: &'a Closure, given: Held<'a>) -> Held<'a> {
-        self.scoped(|this| {
-            closure
-                .params
-                .iter()
-                .for_each(|param| this.bind(param, given));
-            this.expr(&closure.body)
-        })
+    fn closure(&mut self, code: &'a Code, given: Held<'a>) -> Held<'a> {
+        for (param, written) in &code.params {
+            self.bind_typed(param, &written.ty, given);
+        }
+        self.expr(&code.body)
     }
 
     fn each(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Held<'a>> {
@@ -232,11 +219,9 @@ impl<'a> Walker<'a, '_> {
         arms.iter()
             .zip(values)
             .fold(Held::Unknown, |found, (arm, value)| {
-                found.or(self.scoped(|this| {
-                    this.bind(&arm.pattern, value);
-                    this.each(&arm.guard);
-                    this.expr(&arm.body)
-                }))
+                self.bind(&arm.pattern, value);
+                self.each(&arm.guard);
+                found.or(self.expr(&arm.body))
             })
     }
 
@@ -255,128 +240,137 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn evaluate(&mut self, expr: &'a Expr) -> Held<'a> {
-        match expr {
-            Expr::Name(name, item) => match self.variable(name.as_deref()) {
-                Some((value, sources)) => {
-                    self.sources = sources;
-                    value
+        match &expr.kind {
+            Kind::Scalar(..) | Kind::Number(_) | Kind::Text(_) | Kind::Undecided => Held::Plain,
+            Kind::Local(slot) => {
+                let value;
+                (value, self.sources) = self.variables.get(slot).copied().unwrap_or_default();
+                value
+            }
+            // A function that is passed on will be called.
+            Kind::Item(item) => self.call(item, &[]),
+            Kind::Call(callee, args, _) => {
+                let args = Vec::from_iter(args.iter().map(|arg| self.traced(arg)));
+                match &callee.kind {
+                    Kind::Item(item) => self.call(item, &args),
+                    _ => self.ignore([&**callee]),
                 }
-                // A function that is passed on will be called.
-                None => self.call(item, &[]),
-            },
-            Expr::Call { callee, args, .. } => self.call_expression(callee, args),
-            Expr::Method(method) => self.method(method),
-            Expr::Field(base, name, _) => {
+            }
+            Kind::Method(method) => self.method(method),
+            Kind::Field(base, name) => {
                 let owner = self.expr(base);
                 self.field(owner, None, name)
             }
-            Expr::Index(base, position, _) => {
+            Kind::Index(base, position) => {
                 let base = self.each([&**base, position])[0];
                 self.implied("index", base);
                 base.item()
             }
-            Expr::Deref(inner, _) | Expr::Borrow(inner, _) => self.expr(inner),
-            Expr::Try(inner) | Expr::Await(inner) => {
+            Kind::Deref(inner)
+            | Kind::Borrow(inner, _)
+            | Kind::Optional(_, inner)
+            | Kind::Unmodelled(_, inner) => self.expr(inner),
+            Kind::Try(inner) => {
                 let value = self.expr(inner);
-                match expr {
-                    Expr::Try(_) => self.convert_error(),
-                    _ => self.implied("await", value),
-                }
+                self.convert_error();
                 value
             }
-            Expr::Tuple(parts) | Expr::Array(parts) | Expr::Join { futures: parts, .. } => {
-                self.any(parts)
+            Kind::Await(inner) => {
+                let value = self.expr(inner);
+                self.implied("await", value);
+                value
             }
-            Expr::Vector { elements, length } => self.any(elements.iter().chain(length.as_deref())),
-            Expr::Struct(item, fields) => {
-                self.each(fields.iter().map(|(_, value)| value));
+            Kind::Tuple(parts) | Kind::List(parts, _) | Kind::Join(parts, _) => self.any(parts),
+            Kind::Repeat(item, count, _) => self.any([&**item, count]),
+            Kind::Struct(item, fields, base) => {
+                self.each(fields.iter().map(|(_, value)| value).chain(base.as_deref()));
                 self.call(item, &[])
             }
-            Expr::Operator(name, parts) => {
-                let operands = self.any(parts);
-                self.implied(name, operands);
-                operands.plain_or_unknown()
+            Kind::Unary(op, inner) => self.operator(op.method(), [&**inner]),
+            Kind::Binary(operator, left, right) => {
+                self.operator(operator.method(), [&**left, right])
             }
-            Expr::Opaque(parts, _) => self.ignore(parts),
-            Expr::Assign(one, other) | Expr::And(one, other) | Expr::Or(one, other) => {
+            Kind::Assign(Some(op), place, value, _) => {
+                self.operator(&format!("{}_assign", op.method()), [&**place, value])
+            }
+            Kind::Opaque(parts, ty) if parts.is_empty() => self.held(ty),
+            Kind::Opaque(parts, _) => self.ignore(parts),
+            Kind::Assign(None, one, other, _) | Kind::And(one, other) | Kind::Or(one, other) => {
                 self.ignore([&**one, other])
             }
-            Expr::Loop(_, inner) | Expr::Break(_, inner) | Expr::Return(inner) => {
-                self.ignore([&**inner])
-            }
-            Expr::Block(_, steps) => self.scoped(|this| this.each(steps).pop().unwrap_or_default()),
-            Expr::Let(pattern, value) => {
-                let value = self.expr(value);
+            Kind::Cast(inner, _)
+            | Kind::Loop(_, inner)
+            | Kind::Break(_, inner)
+            | Kind::Return(inner)
+            | Kind::Panic(inner) => self.ignore([&**inner]),
+            Kind::Continue(_) => Held::Unknown,
+            Kind::Block(_, steps) => self.each(steps).pop().unwrap_or_default(),
+            Kind::Let(pattern, value) => {
+                let value = value
+                    .as_ref()
+                    .map_or(Held::Unknown, |value| self.expr(value));
                 self.bind(pattern, value);
                 Held::Unknown
             }
-            Expr::LetElse(pattern, value, otherwise) => {
-                let value = self.each([&**value, otherwise])[0];
+            Kind::Matches(pattern, value) => {
+                let value = self.matched(value, [pattern].into_iter());
                 self.bind(pattern, value);
-                Held::Unknown
+                Held::Plain
             }
-            Expr::If(condition, then, otherwise) => self.branch(condition, then, otherwise),
-            Expr::Match(value, arms) => {
-                let (value, from) = self.traced(value);
-                if chance::are_of_numbers(arms.iter().map(|arm| &arm.pattern)) {
-                    self.compare(from);
-                }
+            Kind::If(condition, then, otherwise) => {
+                let (_, from) = self.traced(condition);
+                self.compare(from);
+                self.expr(then).or(self.expr(otherwise))
+            }
+            Kind::Match(value, arms) => {
+                let value = self.matched(value, arms.iter().map(|arm| &arm.pattern));
                 self.arms(arms, std::iter::repeat(value))
             }
-            Expr::Select(futures, arms) => {
+            Kind::Select(futures, arms) => {
                 let values = self.each(futures);
                 self.arms(arms, values.into_iter())
             }
-            Expr::For {
-                pattern,
-                items,
-                body,
-                ..
-            } => self.scoped(|this| this.for_loop(pattern, items, body)),
-            Expr::Closure(closure) | Expr::Async(closure) => self.closure(closure, Held::Unknown),
-            Expr::LocalImpl(methods) => {
+            Kind::For(_, pattern, items, body) => self.for_loop(pattern, items, body),
+            Kind::Closure { code, .. } => self.closure(code, Held::Unknown),
+            Kind::LocalImpl(methods) => {
                 methods
                     .iter()
                     .for_each(|method| _ = self.closure(method, Held::Unknown));
                 Held::Unknown
             }
-            Expr::Format(format) => {
-                let sink = self.any(&format.sink).resource();
-                if let Some(sink) = sink.filter(|sink| sink.does_io("write_fmt") == Some(true)) {
-                    self.note(sink.kind, ("write", "write!".to_owned()), false, Some(sink));
-                }
-                self.format(format.sink.is_some(), &format.args, &format.shown)
-            }
-            Expr::Macro(call) => self.unknown_macro(call),
-            Expr::Value(ty) => self.held(ty),
-            Expr::Continue(_) | Expr::Panic => Held::Unknown,
+            Kind::Format(args, pieces, _) => self.format(args, pieces),
+            Kind::Write(sink, text) => self.write(sink, text),
+            Kind::Macro(call) => self.unknown_macro(call),
         }
     }
 
-    /// The innermost variable of that name.
-    fn variable(&self, name: Option<&str>) -> Option<(Held<'a>, Sources)> {
-        let mut variables = self.variables.iter().rev();
-        let &(_, value, sources) = variables.find(|(known, ..)| Some(*known) == name)?;
-        Some((value, sources))
+    fn operator(&mut self, method: &str, operands: impl IntoIterator<Item = &'a Expr>) -> Held<'a> {
+        let operands = self.any(operands);
+        self.implied(method, operands);
+        operands.plain_or_unknown()
     }
 
-    fn call_expression(&mut self, callee: &'a Expr, args: &'a [Expr]) -> Held<'a> {
-        let args = Vec::from_iter(args.iter().map(|arg| self.traced(arg)));
-        match callee {
-            Expr::Name(name, item) if self.variable(name.as_deref()).is_none() => {
-                self.call(item, &args)
-            }
-            other => self.ignore([other]),
+    /// Evaluates what is matched against these patterns.
+    fn matched(
+        &mut self,
+        value: &'a Expr,
+        patterns: impl Iterator<Item = &'a Pattern>,
+    ) -> Held<'a> {
+        let (value, from) = self.traced(value);
+        if chance::are_of_numbers(patterns) {
+            self.compare(from);
         }
+        value
     }
 
-    fn branch(&mut self, condition: &'a Expr, then: &'a Expr, otherwise: &'a Expr) -> Held<'a> {
-        let taken = self.scoped(|this| {
-            let (_, from) = this.traced(condition);
-            this.compare(from);
-            this.expr(then)
-        });
-        taken.or(self.expr(otherwise))
+    fn write(&mut self, sink: &'a Expr, text: &'a Expr) -> Held<'a> {
+        let sink = self.expr(sink).resource();
+        if let Some(sink) = sink.filter(|sink| sink.does_io("write_fmt") == Some(true)) {
+            self.note(sink.kind, ("write", "write!".to_owned()), false, Some(sink));
+        }
+        self.expr(text);
+        self.implied("write!", Held::Unknown);
+        Held::Unknown
     }
 
     fn for_loop(&mut self, pattern: &'a Pattern, items: &'a Expr, body: &'a Expr) -> Held<'a> {
@@ -391,13 +385,10 @@ impl<'a> Walker<'a, '_> {
         self.ignore([body])
     }
 
-    fn format(&mut self, has_sink: bool, args: &'a [Expr], shown: &[(usize, &str)]) -> Held<'a> {
+    fn format(&mut self, args: &'a [Expr], pieces: &[Piece]) -> Held<'a> {
         let values = self.each(args);
-        if has_sink {
-            self.implied("write!", Held::Unknown);
-        }
-        for (position, kind) in shown {
-            let value = values.get(*position).copied().unwrap_or_default();
+        for (position, kind) in shown(pieces) {
+            let value = values.get(position).copied().unwrap_or_default();
             let (in_reach, sources) = (self.in_reach.clone(), [self.sources]);
             self.own_callees("fmt", &sources, true, |callee| {
                 let owner = callee
@@ -410,7 +401,7 @@ impl<'a> Walker<'a, '_> {
                     && in_reach.contains(owner)
             });
         }
-        if has_sink { Held::Unknown } else { Held::Plain }
+        Held::Plain
     }
 
     /// What `?` calls to make the function's own error.

@@ -170,3 +170,10 @@ fn a_value_may_be_dropped_once_it_is_held() {
     let doubt = "it is not known when the methods of a type that it declares run";
     given.doubts(local, "b* a b*", &[doubt]);
 }
+
+#[test]
+fn a_glob_in_the_body_hides_the_module_only_in_its_own_block() {
+    let given = Given("mod other { pub fn a() -> bool { super::b() } }", "()");
+    given.is("{ use other::*; a(); } a()", "b a");
+    given.is("{ fn a() { c(); } a(); } a()", "c a");
+}

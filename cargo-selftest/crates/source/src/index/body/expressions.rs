@@ -1,309 +1,354 @@
-//! From syntax to [`Expr`].
+//! Expressions.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use selftest::value::Value;
 use selftest_base::ty::Ty;
-use syn::{BinOp, Lit, UnOp};
+use syn::{BinOp, Expr as Syntax, Lit, UnOp};
 
-use super::macros::Definitions;
-use super::{Access, Arm, Body, Closure, Expr, Method, NUMBER, Pattern};
-use crate::index::cfg::Cfg;
-use crate::index::lower::{Context, Resolver};
-use crate::index::parse::{FnSyntax, name_of, segments, source_text};
-use crate::index::tree::Entry;
+use super::{Arm, Expr, Kind, Label, Lowering, Method, Operator, line_of, unwritten};
+use crate::index::parse::{name_of, source_text};
+use crate::term::{Op, Sort, Term};
 
+/// The type of a numeric literal without a suffix.
+pub const NUMBER: &str = "{number}";
 /// Source that is quoted in a message is cut to this many characters.
 const MAX_QUOTED: usize = 40;
 
-pub struct Lowering<'a> {
-    pub resolver: &'a Resolver<'a>,
-    pub context: Context<'a>,
-    pub entry: &'a Entry,
-    pub macros: Definitions,
-    /// What the body's own `use` lines bring in.
-    pub imports: BTreeMap<String, Vec<String>>,
-    pub globs: Vec<Vec<String>>,
-    pub cfg: &'a Cfg,
-    pub nested: BTreeMap<String, Closure>,
-}
-
-pub fn lower(resolver: &Resolver, macros: &Definitions, entry: &Entry, syntax: FnSyntax) -> Body {
-    let mut lowering = Lowering {
-        resolver,
-        context: resolver.context(entry),
-        entry,
-        macros: macros.clone(),
-        imports: BTreeMap::new(),
-        globs: Vec::new(),
-        cfg: &resolver.names.tree.root(&entry.module).cfg,
-        nested: BTreeMap::new(),
-    };
-    let conditions = syntax
-        .attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("cfg"));
-    let block = syntax.body;
-    Body {
-        code: lowering.function(syntax.sig, block),
-        names: super::names::names_in(quote::quote!(#(#conditions)* #block), macros),
-        nested: lowering.nested,
-    }
-}
-
-impl Lowering<'_> {
-    pub fn function(&mut self, sig: &syn::Signature, body: &syn::Block) -> Closure {
-        let inner = self.context.with_generics(&sig.generics);
-        let outer = std::mem::replace(&mut self.context, inner);
-        let params = sig.inputs.iter().filter_map(|input| match input {
-            syn::FnArg::Receiver(_) => Some(Pattern::Variable {
-                name: "self".to_owned(),
-                by_ref: false,
-            }),
-            syn::FnArg::Typed(typed) => self.cfg.keeps(&typed.attrs).then(|| self.typed(typed)),
-        });
-        let function = Closure {
-            params: params.collect(),
-            result: self.context.result(&sig.output),
-            is_async: sig.asyncness.is_some(),
-            body: self.block(None, &body.stmts),
-        };
-        self.context = outer;
-        function
+impl Lowering<'_, '_> {
+    pub fn boxed(&mut self, expr: &Syntax) -> Box<Expr> {
+        self.expr(expr).into()
     }
 
-    pub fn boxed(&mut self, expr: &syn::Expr) -> Box<Expr> {
-        Box::new(self.expr(expr))
-    }
-
-    fn or_unit(&mut self, expr: Option<&syn::Expr>) -> Box<Expr> {
-        Box::new(expr.map_or(Expr::UNIT, |expr| self.expr(expr)))
-    }
-
-    pub fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
+    pub fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Syntax>) -> Vec<Expr> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
-    pub fn expr(&mut self, expr: &syn::Expr) -> Expr {
-        self.place(expr, Access::Read)
+    fn or_unit(&mut self, expr: Option<&Syntax>) -> Box<Expr> {
+        match expr {
+            Some(expr) => self.boxed(expr),
+            None => self.unit(),
+        }
     }
 
-    fn place(&mut self, expr: &syn::Expr, access: Access) -> Expr {
-        use syn::Expr as E;
+    pub fn expr(&mut self, expr: &Syntax) -> Expr {
+        let outer = self.line;
+        self.line = own_line(expr).unwrap_or(outer);
+        let kind = self.kind(expr);
+        let lowered = self.node(kind);
+        self.line = outer;
+        lowered
+    }
+
+    fn kind(&mut self, expr: &Syntax) -> Kind {
+        self.note_uses(expr);
         match expr {
-            E::Paren(inner) => self.place(&inner.expr, access),
-            E::Group(inner) => self.place(&inner.expr, access),
-            E::Field(field) => {
-                let base = self.place(&field.base, access);
-                Expr::Field(base.into(), member_name(&field.member), access)
-            }
-            E::Index(index) => {
-                let base = self.place(&index.expr, access);
-                Expr::Index(base.into(), self.boxed(&index.index), access)
-            }
-            E::Unary(unary) => match unary.op {
-                UnOp::Deref(_) => Expr::Deref(self.place(&unary.expr, access).into(), access),
-                UnOp::Not(_) => Expr::Operator("not", self.all([&*unary.expr])),
-                _ => Expr::Operator("neg", self.all([&*unary.expr])),
-            },
-            E::Reference(reference) => {
-                let mutable = reference.mutability.is_some();
-                let access = if mutable { Access::Write } else { Access::Read };
-                Expr::Borrow(self.place(&reference.expr, access).into(), mutable)
-            }
-            E::Assign(assign) => {
-                let place = self.place(&assign.left, Access::Write);
-                Expr::Assign(place.into(), self.boxed(&assign.right))
-            }
-            E::Binary(binary) => self.binary(binary),
-            E::MethodCall(call) => Expr::Method(Box::new(Method {
-                receiver: self.place(&call.receiver, Access::Either),
+            Syntax::Lit(literal) => self.literal(&literal.lit, false),
+            Syntax::Paren(inner) => self.expr(&inner.expr).kind,
+            Syntax::Group(inner) => self.expr(&inner.expr).kind,
+            Syntax::Path(path) => self.path(path.qself.as_ref(), &path.path),
+            Syntax::Call(call) => Kind::Call(
+                self.boxed(&call.func),
+                self.all(&call.args),
+                quoted(&call.func),
+            ),
+            Syntax::MethodCall(call) => Kind::Method(Box::new(Method {
+                receiver: self.expr(&call.receiver),
                 name: name_of(&call.method),
-                generics: self.turbofish(call.turbofish.as_ref()),
+                generics: self.generics(call.turbofish.as_ref()),
                 args: self.all(&call.args),
                 text: quoted(&call.receiver),
             })),
-            E::Call(call) => Expr::Call {
-                callee: self.boxed(&call.func),
-                args: self.all(&call.args),
-                text: quoted(&call.func),
-            },
-            E::Path(path) => {
-                let is_bare = path.qself.is_none() && segments(&path.path).len() == 1;
-                let variable = path.path.segments.first().filter(|_| is_bare);
-                let item = self.item(path.qself.as_ref(), &path.path);
-                Expr::Name(variable.map(|only| name_of(&only.ident)), item)
+            Syntax::Field(field) => {
+                Kind::Field(self.boxed(&field.base), member_name(&field.member))
             }
-            E::Macro(call) => self.macro_call(&call.mac),
-            _ => self.data(expr).unwrap_or_else(|| self.control(expr)),
+            Syntax::Index(index) => Kind::Index(self.boxed(&index.expr), self.boxed(&index.index)),
+            Syntax::Reference(inner) => {
+                Kind::Borrow(self.boxed(&inner.expr), inner.mutability.is_some())
+            }
+            Syntax::Unary(unary) => match (&unary.op, &*unary.expr) {
+                (UnOp::Neg(_), Syntax::Lit(literal)) => self.literal(&literal.lit, true),
+                (UnOp::Neg(_), inner) => Kind::Unary(Op::Neg, self.boxed(inner)),
+                (UnOp::Not(_), inner) => Kind::Unary(Op::Not, self.boxed(inner)),
+                (_, inner) => Kind::Deref(self.boxed(inner)),
+            },
+            Syntax::Binary(binary) => self.binary(binary),
+            Syntax::Assign(assign) => Kind::Assign(
+                None,
+                self.boxed(&assign.left),
+                self.boxed(&assign.right),
+                source_text(&assign.left),
+            ),
+            Syntax::Infer(_) => Kind::Borrow(self.unit(), false),
+            Syntax::Cast(cast) if matches!(*cast.ty, syn::Type::Ptr(_)) => {
+                self.raw_pointer(&cast.expr, self.context.ty(&cast.ty))
+            }
+            Syntax::RawAddr(address) => self.raw_pointer(&address.expr, Ty::unknown()),
+            Syntax::Cast(cast) => Kind::Cast(self.boxed(&cast.expr), self.ty(&cast.ty)),
+            Syntax::Tuple(tuple) => Kind::Tuple(self.all(&tuple.elems)),
+            Syntax::Array(array) => Kind::List(self.all(&array.elems), false),
+            Syntax::Repeat(repeat) => {
+                Kind::Repeat(self.boxed(&repeat.expr), self.boxed(&repeat.len), false)
+            }
+            Syntax::Range(range) => self.range(range),
+            Syntax::Struct(literal) => {
+                let fields = literal
+                    .fields
+                    .iter()
+                    .filter(|field| self.cfg.keeps(&field.attrs));
+                let fields = fields
+                    .map(|field| (member_name(&field.member), self.expr(&field.expr)))
+                    .collect();
+                let base = literal.rest.as_ref().map(|base| self.boxed(base));
+                Kind::Struct(
+                    Rc::new(self.item(literal.qself.as_ref(), &literal.path)),
+                    fields,
+                    base,
+                )
+            }
+            Syntax::Let(test) => {
+                let value = self.boxed(&test.expr);
+                Kind::Matches(self.pattern(&test.pat), value)
+            }
+            Syntax::Return(exit) => Kind::Return(self.or_unit(exit.expr.as_deref())),
+            Syntax::Try(inner) => Kind::Try(self.boxed(&inner.expr)),
+            Syntax::Await(inner) => Kind::Await(self.boxed(&inner.base)),
+            Syntax::Macro(call) => self.macro_call(&call.mac).kind,
+            _ => self.scoped(|this| this.control(expr)),
         }
     }
 
-    fn data(&mut self, expr: &syn::Expr) -> Option<Expr> {
-        use syn::Expr as E;
-        Some(match expr {
-            E::Lit(literal) => Expr::Value(literal_type(&literal.lit)),
-            E::Tuple(tuple) => Expr::Tuple(self.all(&tuple.elems)),
-            E::Array(array) => Expr::Array(self.all(&array.elems)),
-            E::Repeat(repeat) => Expr::Array(self.all([&*repeat.expr])),
-            E::Cast(cast) => Expr::Opaque(self.all([&*cast.expr]), self.context.ty(&cast.ty)),
-            E::RawAddr(address) => Expr::Opaque(self.all([&*address.expr]), Ty::unknown()),
-            E::Range(range) => {
-                let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
-                let kind = match (&range.start, &range.end, is_closed) {
-                    (Some(_), Some(_), false) => "",
-                    (Some(_), Some(_), true) => "Inclusive",
-                    (Some(_), None, _) => "From",
-                    (None, Some(_), false) => "To",
-                    (None, Some(_), true) => "ToInclusive",
-                    (None, None, _) => "Full",
-                };
-                let ends = self.all(range.start.iter().chain(&range.end).map(|end| &**end));
-                let ty = Ty::named(&format!("std::ops::Range{kind}"), [Ty::plain(NUMBER)]);
-                Expr::Opaque(ends, ty)
+    fn raw_pointer(&mut self, from: &Syntax, ty: Ty) -> Kind {
+        self.unmodelled("a raw pointer", |this| Kind::Opaque(this.all([from]), ty))
+    }
+
+    /// Lowers the expressions that declare names or labels, or that jump to one.
+    fn control(&mut self, expr: &Syntax) -> Kind {
+        match expr {
+            Syntax::Block(block) => {
+                let label = block
+                    .label
+                    .as_ref()
+                    .map(|label| self.label(Some(label), false));
+                self.block(label, &block.block.stmts).kind
             }
-            E::Struct(literal) => {
-                let mut fields = Vec::new();
-                for field in &literal.fields {
-                    if self.cfg.keeps(&field.attrs) {
-                        fields.push((member_name(&field.member), self.expr(&field.expr)));
-                    }
-                }
-                if let Some(base) = &literal.rest {
-                    fields.push((String::new(), self.expr(base)));
-                }
-                Expr::Struct(self.item(literal.qself.as_ref(), &literal.path), fields)
+            Syntax::Unsafe(block) => self.block(None, &block.block.stmts).kind,
+            Syntax::Const(block) => self.block(None, &block.block.stmts).kind,
+            Syntax::Async(block) => {
+                let body = self.block(None, &block.block.stmts);
+                self.future(unwritten(), body, block.capture.is_some()).kind
             }
-            E::Closure(closure) => Expr::Closure(Box::new(Closure {
-                params: closure.inputs.iter().map(|pat| self.pattern(pat)).collect(),
-                result: match &closure.output {
-                    syn::ReturnType::Default => Ty::unknown(),
-                    written => self.context.result(written),
-                },
-                is_async: closure.asyncness.is_some(),
-                body: self.expr(&closure.body),
-            })),
-            E::Async(block) => Expr::Async(Box::new(Closure {
-                params: Vec::new(),
-                result: Ty::unknown(),
-                is_async: true,
-                body: self.block(None, &block.block.stmts),
-            })),
-            _ => return None,
+            Syntax::If(branch) => {
+                let (test, then) = self.scoped(|this| {
+                    (
+                        this.boxed(&branch.cond),
+                        this.block(None, &branch.then_branch.stmts),
+                    )
+                });
+                Kind::If(
+                    test,
+                    then.into(),
+                    self.or_unit(branch.else_branch.as_ref().map(|(_, other)| &**other)),
+                )
+            }
+            Syntax::Match(choice) => self.match_expression(choice),
+            Syntax::Loop(repeat) => Kind::Loop(
+                self.label(repeat.label.as_ref(), true),
+                self.block(None, &repeat.body.stmts).into(),
+            ),
+            Syntax::While(repeat) => {
+                let label = self.label(repeat.label.as_ref(), true);
+                let (test, body, unit) = (
+                    self.boxed(&repeat.cond),
+                    self.block(None, &repeat.body.stmts),
+                    self.unit(),
+                );
+                let exit = self.node(Kind::Break(label, unit));
+                Kind::Loop(
+                    label,
+                    self.node(Kind::If(test, body.into(), exit.into())).into(),
+                )
+            }
+            Syntax::ForLoop(repeat) => {
+                let items = self.boxed(&repeat.expr);
+                Kind::For(
+                    self.label(repeat.label.as_ref(), true),
+                    self.pattern(&repeat.pat),
+                    items,
+                    self.block(None, &repeat.body.stmts).into(),
+                )
+            }
+            Syntax::Break(exit) => Kind::Break(
+                self.target(exit.label.as_ref()),
+                self.or_unit(exit.expr.as_deref()),
+            ),
+            Syntax::Continue(next) => Kind::Continue(self.target(next.label.as_ref())),
+            Syntax::Closure(closure) => self.closure(closure),
+            _ => self.unknown("this kind of expression"),
+        }
+    }
+
+    fn match_expression(&mut self, choice: &syn::ExprMatch) -> Kind {
+        let arms = choice.arms.iter().filter(|arm| self.cfg.keeps(&arm.attrs));
+        let arms = arms.map(|arm| match &arm.pat {
+            syn::Pat::Guard(guarded) => self.arm(&guarded.pat, Some(&guarded.guard), &arm.body),
+            pattern => self.arm(pattern, None, &arm.body),
+        });
+        let arms = arms.collect();
+        let is_undecided = choice.arms.iter().any(|arm| self.is_undecided(&arm.attrs));
+        let value = self.boxed(&choice.expr);
+        let whole = self.node(Kind::Match(value, arms));
+        self.in_doubt(whole, is_undecided).kind
+    }
+
+    fn closure(&mut self, closure: &syn::ExprClosure) -> Kind {
+        let inputs = closure.inputs.iter();
+        let params = inputs
+            .map(|input| (self.pattern(input), unwritten()))
+            .collect();
+        let result = match &closure.output {
+            syn::ReturnType::Default => unwritten(),
+            written => self.context.result(written).into(),
+        };
+        let body = self.expr(&closure.body);
+        Kind::Closure {
+            code: self.code(params, result, closure.asyncness.is_some(), body),
+            moves: closure.capture.is_some(),
+            is_future: false,
+        }
+    }
+
+    pub fn arm(&mut self, pattern: &syn::Pat, guard: Option<&Syntax>, body: &Syntax) -> Arm {
+        self.scoped(|this| Arm {
+            pattern: this.pattern(pattern),
+            guard: guard.map(|guard| this.expr(guard)),
+            body: this.expr(body),
         })
     }
 
-    fn control(&mut self, expr: &syn::Expr) -> Expr {
-        use syn::Expr as E;
-        let target = |label: Option<&syn::Lifetime>| label.map(|label| name_of(&label.ident));
-        let label = |label: &Option<syn::Label>| target(label.as_ref().map(|label| &label.name));
-        match expr {
-            E::Block(block) => self.block(label(&block.label), &block.block.stmts),
-            E::Unsafe(block) => self.block(None, &block.block.stmts),
-            E::Let(test) => Expr::Let(self.pattern(&test.pat), self.scrutinee(&test.expr)),
-            E::If(branch) => Expr::If(
-                self.boxed(&branch.cond),
-                self.block(None, &branch.then_branch.stmts).into(),
-                self.or_unit(branch.else_branch.as_ref().map(|(_, other)| &**other)),
-            ),
-            E::Match(choice) => {
-                let cfg = self.cfg;
-                let kept = choice.arms.iter().filter(|arm| cfg.keeps(&arm.attrs));
-                let arms = kept.map(|arm| self.arm(&arm.pat, &arm.body)).collect();
-                Expr::Match(self.scrutinee(&choice.expr), arms)
+    fn label(&mut self, written: Option<&syn::Label>, is_loop: bool) -> Label {
+        let label = self.site();
+        self.labels.push((
+            written.map(|label| name_of(&label.name.ident)),
+            label,
+            is_loop,
+        ));
+        label
+    }
+
+    fn target(&self, written: Option<&syn::Lifetime>) -> Label {
+        let wanted = written.map(|label| name_of(&label.ident));
+        let found = self.labels.iter().rfind(|(name, _, is_loop)| {
+            if wanted.is_some() {
+                *name == wanted
+            } else {
+                *is_loop
             }
-            E::Loop(repeat) => Expr::Loop(
-                label(&repeat.label),
-                self.block(None, &repeat.body.stmts).into(),
-            ),
-            E::While(repeat) => {
-                let round = Expr::when(
-                    self.expr(&repeat.cond),
-                    self.block(None, &repeat.body.stmts),
-                    Expr::Break(None, Expr::UNIT.into()),
-                );
-                Expr::Loop(label(&repeat.label), round.into())
+        });
+        found.map_or(0, |(_, label, _)| *label)
+    }
+
+    pub fn literal(&mut self, literal: &Lit, is_negative: bool) -> Kind {
+        let number = |digits: &str, suffix: &str, default: Sort| {
+            // In a pattern, the sign is part of the literal.
+            let (is_negative, digits) = (
+                is_negative != digits.starts_with('-'),
+                digits.trim_start_matches('-'),
+            );
+            let written = Sort::named(suffix);
+            let sort = written.unwrap_or(default);
+            let bits = match sort {
+                Sort::Float(32) => digits
+                    .parse::<f32>()
+                    .ok()
+                    .map(|value| value.to_bits().into()),
+                Sort::Float(_) => digits.parse().ok().map(|value| sort.float_bits(value)),
+                _ => digits.parse().ok(),
+            };
+            let term = Term::constant(sort, bits.unwrap_or(0));
+            let term = if is_negative {
+                term.unary(Op::Neg)
+            } else {
+                term
+            };
+            if written.is_some() {
+                Kind::Scalar(term, Ty::plain(suffix))
+            } else {
+                Kind::Number(term)
             }
-            E::ForLoop(repeat) => Expr::For {
-                label: label(&repeat.label),
-                pattern: self.pattern(&repeat.pat),
-                items: self.boxed(&repeat.expr),
-                body: self.block(None, &repeat.body.stmts).into(),
-            },
-            E::Break(jump) => Expr::Break(
-                target(jump.label.as_ref()),
-                self.or_unit(jump.expr.as_deref()),
-            ),
-            E::Continue(jump) => Expr::Continue(target(jump.label.as_ref())),
-            E::Return(jump) => Expr::Return(self.or_unit(jump.expr.as_deref())),
-            E::Try(attempt) => Expr::Try(self.boxed(&attempt.expr)),
-            E::Await(wait) => Expr::Await(self.boxed(&wait.base)),
-            _ => Expr::Value(Ty::unknown()),
+        };
+        let byte = |value: u8| scalar(Term::constant(Sort::U8, value.into()));
+        match literal {
+            Lit::Int(value) => number(value.base10_digits(), value.suffix(), Sort::I128),
+            Lit::Float(value) => number(value.base10_digits(), value.suffix(), Sort::F64),
+            Lit::Bool(value) => scalar(Term::bool(value.value)),
+            Lit::Char(value) => scalar(Term::constant(Sort::Char, value.value().into())),
+            Lit::Byte(value) => byte(value.value()),
+            Lit::Str(text) => Kind::Text(text.value()),
+            Lit::ByteStr(bytes) => {
+                let bytes = bytes
+                    .value()
+                    .into_iter()
+                    .map(|value| self.node(byte(value)))
+                    .collect();
+                Kind::Borrow(self.node(Kind::List(bytes, false)).into(), false)
+            }
+            _ => self.unknown("this kind of literal"),
         }
     }
 
-    /// Its patterns may bind by `ref mut`.
-    fn scrutinee(&mut self, expr: &syn::Expr) -> Box<Expr> {
-        Box::new(self.place(expr, Access::Either))
+    fn range(&mut self, range: &syn::ExprRange) -> Kind {
+        let is_inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
+        let name = Value::range_name(range.start.is_some(), range.end.is_some(), is_inclusive);
+        let ends = [("start", &range.start), ("end", &range.end)].into_iter();
+        let ends =
+            ends.filter_map(|(field, end)| Some((field.to_owned(), self.expr(end.as_ref()?))));
+        let ty = Ty::named(&format!("std::ops::{name}"), [Ty::plain(NUMBER)]);
+        Kind::Struct(
+            Rc::new(super::paths::standard(ty, "")),
+            ends.collect(),
+            None,
+        )
     }
 
-    pub fn arm(&mut self, pattern: &syn::Pat, body: &syn::Expr) -> Arm {
-        Arm {
-            pattern: self.pattern(pattern),
-            guard: match pattern {
-                syn::Pat::Guard(guarded) => Some(self.expr(&guarded.guard)),
-                _ => None,
-            },
-            body: self.expr(body),
-        }
-    }
-
-    fn binary(&mut self, binary: &syn::ExprBinary) -> Expr {
-        let (left, right) = (&*binary.left, &*binary.right);
-        match binary.op {
-            BinOp::And(_) => return Expr::And(self.boxed(left), self.boxed(right)),
-            BinOp::Or(_) => return Expr::Or(self.boxed(left), self.boxed(right)),
-            _ => {}
-        }
-        let sign = source_text(&binary.op);
-        let mut operators = OPERATORS.split_whitespace();
-        let method = operators.find_map(|entry| entry.strip_prefix(&sign)?.strip_prefix(':'));
-        match method {
-            Some(method) if method.ends_with("_assign") => {
-                let operands = vec![self.place(left, Access::Write), self.expr(right)];
-                Expr::Operator(method, operands)
+    fn binary(&mut self, binary: &syn::ExprBinary) -> Kind {
+        let (left, right) = (self.boxed(&binary.left), self.boxed(&binary.right));
+        let symbol = source_text(&binary.op);
+        let operator = match (&binary.op, symbol.trim_end_matches('=')) {
+            (BinOp::And(_), _) => return Kind::And(left, right),
+            (BinOp::Or(_), _) => return Kind::Or(left, right),
+            (BinOp::Eq(_), _) => Operator::Eq,
+            (BinOp::Ne(_), _) => Operator::Ne,
+            (BinOp::Lt(_), _) => Operator::Lt,
+            (BinOp::Le(_), _) => Operator::Le,
+            (BinOp::Gt(_), _) => Operator::Gt,
+            (BinOp::Ge(_), _) => Operator::Ge,
+            (_, "+") => Operator::Arithmetic(Op::Add),
+            (_, "-") => Operator::Arithmetic(Op::Sub),
+            (_, "*") => Operator::Arithmetic(Op::Mul),
+            (_, "/") => Operator::Arithmetic(Op::Div),
+            (_, "%") => Operator::Arithmetic(Op::Rem),
+            (_, "&") => Operator::Arithmetic(Op::And),
+            (_, "|") => Operator::Arithmetic(Op::Or),
+            (_, "^") => Operator::Arithmetic(Op::Xor),
+            (_, "<<") => Operator::Arithmetic(Op::Shl),
+            _ => Operator::Arithmetic(Op::Shr),
+        };
+        match operator {
+            Operator::Arithmetic(op) if symbol.ends_with('=') => {
+                Kind::Assign(Some(op), left, right, source_text(&binary.left))
             }
-            Some(method) => Expr::Operator(method, self.all([left, right])),
-            None => Expr::Opaque(self.all([left, right]), Ty::unknown()),
+            _ => Kind::Binary(operator, left, right),
         }
     }
 }
 
-const OPERATORS: &str = "+:add -:sub *:mul /:div %:rem ^:bitxor &:bitand |:bitor <<:shl >>:shr \
-    ==:eq !=:ne <:lt <=:le >:gt >=:ge +=:add_assign -=:sub_assign *=:mul_assign /=:div_assign \
-    %=:rem_assign ^=:bitxor_assign &=:bitand_assign |=:bitor_assign <<=:shl_assign >>=:shr_assign";
-
-pub fn member_name(member: &syn::Member) -> String {
-    match member {
-        syn::Member::Named(name) => name_of(name),
-        syn::Member::Unnamed(position) => position.index.to_string(),
-    }
+pub fn scalar(term: Term) -> Kind {
+    let ty = Ty::plain(&term.sort.to_string());
+    Kind::Scalar(term, ty)
 }
 
-fn literal_type(literal: &Lit) -> Ty {
-    let number = |suffix: &str| Ty::plain(if suffix.is_empty() { NUMBER } else { suffix });
-    match literal {
-        Lit::Str(_) => Ty::text(),
-        Lit::ByteStr(_) => Ty::Slice(Ty::plain("u8").into()).borrowed(false),
-        Lit::Byte(_) => Ty::plain("u8"),
-        Lit::Char(_) => Ty::plain("char"),
-        Lit::Bool(_) => Ty::plain("bool"),
-        Lit::Int(literal) => number(literal.suffix()),
-        Lit::Float(literal) => number(literal.suffix()),
-        _ => Ty::unknown(),
-    }
-}
-
-fn quoted(expr: &syn::Expr) -> String {
+fn quoted(expr: &Syntax) -> String {
     let text = source_text(expr)
         .replace(" . ", ".")
         .replace(" [", "[")
@@ -312,4 +357,27 @@ fn quoted(expr: &syn::Expr) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
     }
+}
+
+pub fn member_name(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(name) => name_of(name),
+        syn::Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+/// In a chain of calls, each has the line of its own name.
+fn own_line(expr: &Syntax) -> Option<u32> {
+    Some(match expr {
+        Syntax::MethodCall(call) => line_of(&call.method),
+        Syntax::Field(field) => line_of(&field.member),
+        Syntax::Binary(binary) => line_of(&binary.op),
+        Syntax::Try(inner) => line_of(&inner.question_token),
+        Syntax::Await(inner) => line_of(&inner.await_token),
+        Syntax::Call(call) => return own_line(&call.func),
+        Syntax::If(branch) => line_of(&branch.if_token),
+        Syntax::Match(choice) => line_of(&choice.match_token),
+        _ => line_of(expr),
+    })
+    .filter(|&line| line > 0)
 }

@@ -1,162 +1,179 @@
-//! Macro calls: the well-known ones by what they expand to, the others by their tokens.
+//! The standard macros, and those of `anyhow`, the loggers and async runtimes, by what they expand to.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenTree;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{RESULT, STRING};
-use syn::Token;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
+use syn::{Token, parse_quote};
 
-use super::expressions::Lowering;
-use super::{Arm, Expr, Macro, Pattern};
-use crate::index::known::listed;
-use crate::index::mentions::{Usage, mentions};
-use crate::index::parse::{is_punct, is_word, last_name, name_of, string_in};
-use crate::index::tree::Tree;
+use super::expressions::scalar;
+use super::paths::standard;
+use super::{Expr, Kind, Lowering, Operator, Piece, When, line_of};
+use crate::index::cfg::Presence;
+use crate::index::parse::{last_name, source_text, string_in};
+use crate::term::Term;
 
-/// Their arguments are not evaluated, and they give text.
-const TEXTS: &str = "concat env file include_str module_path stringify";
-
-/// The rules of the crate's `macro_rules!`, by name.
-#[derive(Clone, Default)]
-pub struct Definitions(Rc<BTreeMap<String, TokenStream>>);
-
-pub fn macro_definitions(tree: &Tree) -> Definitions {
-    let mut definitions = Definitions::default();
-    for item in &tree.macros {
-        definitions.learn(item);
-    }
-    definitions
-}
-
-impl Definitions {
-    pub fn rules(&self, name: &str) -> Option<TokenStream> {
-        self.0.get(name).cloned()
-    }
-
-    pub fn learn(&mut self, item: &syn::ItemMacro) {
-        if let Some(name) = &item.ident {
-            let rules = Rc::make_mut(&mut self.0).entry(name_of(name)).or_default();
-            rules.extend(item.mac.tokens.clone());
-        }
-    }
-}
-
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub fn macro_call(&mut self, call: &syn::Macro) -> Expr {
+        self.line = line_of(&call.path);
         let name = last_name(&call.path).replace("r#", "");
+        let what = format!("`{name}!`");
         let args = call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated);
-        let args: Option<Vec<syn::Expr>> = args.ok().map(Vec::from_iter);
-        let known = match (name.as_str(), &args) {
-            _ if self.macros.0.contains_key(&name) => None,
-            _ if listed(TEXTS, &name) => Some(Expr::Value(Ty::text())),
-            ("cfg", _) => Some(Expr::Value(Ty::plain("bool"))),
+        let args = args.ok().map(Vec::from_iter);
+        let unexpanded = |this: &mut Self| this.unexpanded(&name, call, args.as_deref());
+        let kind = match (name.as_str(), &args) {
+            _ if self.macros.rules(&name).is_some() => None,
+            ("cfg", _) => Some(match self.cfg.condition(&call.tokens) {
+                Presence::Possible => Kind::Undecided,
+                presence => scalar(Term::bool(presence.is_built())),
+            }),
+            ("trace" | "debug" | "info" | "warn" | "error", _) => Some(self.elsewhere(|this| {
+                let text = args
+                    .as_ref()
+                    .and_then(|args| this.format("", args, "", Ty::UNIT));
+                text.unwrap_or_else(|| unexpanded(this))
+            })),
+            ("stringify", _) => Some(Kind::Text(call.tokens.to_string())),
+            ("concat" | "env" | "file" | "include_str" | "module_path", _) => {
+                let parts = args.as_ref().filter(|_| name == "concat");
+                let text = parts.and_then(|parts| parts.iter().map(string_in).collect());
+                Some(text.map_or_else(
+                    || self.unmodelled(&what, |_| Kind::Opaque(Vec::new(), Ty::text())),
+                    Kind::Text,
+                ))
+            }
             ("matches", _) => call
                 .parse_body_with(|input: ParseStream| self.matches(input))
                 .ok(),
-            ("select" | "select_biased", _) => call
-                .parse_body_with(|input: ParseStream| self.select(input))
-                .ok(),
+            ("select" | "select_biased", _) => Some(self.unmodelled(&what, |this| {
+                let read = call.parse_body_with(|input: ParseStream| this.select(input));
+                read.unwrap_or_else(|_| unexpanded(this))
+            })),
             ("vec", None) => call
-                .parse_body_with(|input: ParseStream| self.clones(input))
+                .parse_body_with(|input: ParseStream| self.repeated(input))
                 .ok(),
-            (_, Some(args)) => self.known_macro(&name, args),
+            (_, Some(args)) => self.expansion(&name, args),
             _ => None,
         };
-        known.unwrap_or_else(|| self.unknown_macro(name, call, args))
+        let kind = kind.unwrap_or_else(|| self.unmodelled(&what, unexpanded));
+        self.node(kind)
     }
 
-    fn known_macro(&mut self, name: &str, args: &[syn::Expr]) -> Option<Expr> {
+    fn expansion(&mut self, name: &str, args: &[syn::Expr]) -> Option<Kind> {
         if let Some(name) = name.strip_prefix("debug_") {
-            return Some(self.known_macro(name, args)?.maybe());
+            let check = self.expansion(name, args)?;
+            return Some(Kind::Optional(When::Debug, self.node(check).into()));
         }
         Some(match (name, args) {
-            ("panic" | "unreachable" | "todo" | "unimplemented", _) => self.panic(args),
+            ("panic", []) => self.panic("explicit panic", args),
+            ("panic", _) => self.panic("", args),
+            ("unreachable", _) => self.panic("internal error: entered unreachable code", args),
+            ("todo", _) => self.panic("not yet implemented", args),
+            ("unimplemented", _) => self.panic("not implemented", args),
             ("assert", [test, message @ ..]) => {
-                Expr::when(self.expr(test), Expr::UNIT, self.panic(message))
+                let heading = match message {
+                    [] => format!("assertion failed: {}", source_text(test)),
+                    _ => String::new(),
+                };
+                let (test, failure) = (self.expr(test), self.panic(&heading, message));
+                self.unless(test, failure)
             }
             ("assert_eq" | "assert_ne", [left, right, message @ ..]) => {
-                let equal = Expr::Operator("eq", self.all([left, right]));
-                Expr::when(equal, Expr::UNIT, self.panic(message))
+                let (operator, symbol) = match name {
+                    "assert_eq" => (Operator::Eq, "=="),
+                    _ => (Operator::Ne, "!="),
+                };
+                let test = Kind::Binary(operator, self.boxed(left), self.boxed(right));
+                let heading = format!("assertion `left {symbol} right` failed");
+                let (test, failure) = (self.node(test), self.panic(&heading, message));
+                self.unless(test, failure)
             }
+            ("format", _) => self.text(name, args, "", Ty::plain(STRING)),
+            ("format_args", _) => self.text(name, args, "", Ty::plain("std::fmt::Arguments")),
+            ("anyhow" | "eyre", [first, ..]) if string_in(first).is_some() => {
+                self.text(name, args, "", Ty::plain("anyhow::Error"))
+            }
+            ("anyhow" | "eyre" | "dbg" | "pin", [value]) => self.expr(value).kind,
             ("bail", _) => self.bail(args),
             ("ensure", [test, message @ ..]) => {
-                Expr::when(self.expr(test), Expr::UNIT, self.bail(message))
+                let (test, failure) = (self.expr(test), self.bail(message));
+                self.unless(test, failure)
             }
-            ("format", _) => self.format(None, args, Ty::plain(STRING)),
-            ("format_args", _) => self.format(None, args, Ty::plain("std::fmt::Arguments")),
-            ("anyhow" | "eyre", _) => self.format(None, args, Ty::plain("anyhow::Error")),
-            ("print" | "println" | "eprint" | "eprintln", _) => self.format(None, args, Ty::UNIT),
+            ("print" | "println" | "eprint" | "eprintln", _) => {
+                let text = self.text(name, args, "", Ty::UNIT);
+                Kind::Block(None, vec![self.node(text), *self.unit()])
+            }
             ("write" | "writeln", [sink, rest @ ..]) => {
-                let sink = self.expr(sink);
-                self.format(Some(sink), rest, Ty::named(RESULT, [Ty::UNIT]))
+                let end = if name == "write" { "" } else { "\n" };
+                let text = self.text(name, rest, end, Ty::UNIT);
+                Kind::Write(self.boxed(sink), self.node(text).into())
             }
-            ("trace" | "debug" | "info" | "warn" | "error", [template, ..])
-                if string_in(template).is_some() =>
-            {
-                self.format(None, args, Ty::UNIT).maybe()
+            ("vec", _) => Kind::List(self.all(args), true),
+            ("try", [value]) => Kind::Try(self.boxed(value)),
+            ("join", _) => Kind::Join(self.all(args), false),
+            ("try_join", _) => {
+                self.unmodelled("`try_join!`", |this| Kind::Join(this.all(args), true))
             }
-            ("vec", _) => Expr::Vector {
-                elements: self.all(args),
-                length: None,
-            },
-            ("pin" | "dbg", [value]) => self.expr(value),
-            ("try", [value]) => Expr::Try(self.expr(value).into()),
-            ("ready", [poll]) => {
-                let pending = Expr::Return(Expr::Value(Ty::unknown()).into());
-                Expr::Opaque(vec![self.expr(poll), pending.maybe()], Ty::unknown())
-            }
-            ("join" | "try_join", _) => Expr::Join {
-                futures: self.all(args),
-                stops_early: name == "try_join",
-            },
+            ("ready", [poll]) => self.unmodelled("`ready!`", |this| {
+                let pending = this.node(Kind::Opaque(Vec::new(), Ty::unknown()));
+                let leave = this.node(Kind::Return(pending.into()));
+                let leave = this.node(Kind::Optional(When::Undecided, leave.into()));
+                Kind::Opaque(vec![this.expr(poll), leave], Ty::unknown())
+            }),
             _ => return None,
         })
     }
 
-    fn panic(&mut self, message: &[syn::Expr]) -> Expr {
-        Expr::Block(
-            None,
-            vec![self.format(None, message, Ty::UNIT), Expr::Panic],
+    /// The text that the macro of this name formats. Its template may be one that we cannot read.
+    fn text(&mut self, name: &str, args: &[syn::Expr], end: &str, result: Ty) -> Kind {
+        self.format("", args, end, result.clone())
+            .unwrap_or_else(|| {
+                self.unmodelled(&format!("`{name}!`"), |this| {
+                    Kind::Opaque(this.all(args), result)
+                })
+            })
+    }
+
+    /// A fixed text in place of a message that we cannot read.
+    fn stand_in(&mut self, text: &str, message: &[syn::Expr]) -> Kind {
+        let unread = self.elsewhere(|this| Kind::Opaque(this.all(message), Ty::unknown()));
+        Kind::Format(
+            vec![self.node(unread)],
+            vec![Piece::Text(text.to_owned())],
+            Ty::unknown(),
         )
     }
 
-    fn bail(&mut self, message: &[syn::Expr]) -> Expr {
-        Expr::Return(self.format(None, message, Ty::unknown()).into())
+    fn unless(&mut self, test: Expr, failure: Kind) -> Kind {
+        Kind::If(test.into(), self.unit(), self.node(failure).into())
     }
 
-    fn clones(&mut self, input: ParseStream) -> syn::Result<Expr> {
-        let element = input.parse()?;
-        input.parse::<Token![;]>()?;
-        Ok(Expr::Vector {
-            elements: vec![self.expr(&element)],
-            length: Some(self.expr(&input.parse()?).into()),
-        })
-    }
-
-    fn matches(&mut self, input: ParseStream) -> syn::Result<Expr> {
-        let value = input.parse()?;
-        input.parse::<Token![,]>()?;
-        let pattern = self.pattern(&syn::Pat::parse_multi_with_leading_vert(input)?);
-        let guard = match input.parse::<Option<Token![if]>>()? {
-            Some(_) => Some(self.expr(&input.parse()?)),
-            None => None,
+    fn panic(&mut self, heading: &str, message: &[syn::Expr]) -> Kind {
+        let colon = if heading.is_empty() || message.is_empty() {
+            ""
+        } else {
+            ": "
         };
-        input.parse::<Option<Token![,]>>()?;
-        let arms = [(pattern, guard), (Pattern::IGNORED, None)].map(|(pattern, guard)| Arm {
-            pattern,
-            guard,
-            body: Expr::Value(Ty::plain("bool")),
-        });
-        Ok(Expr::Match(self.expr(&value).into(), arms.into()))
+        let text = self.format(&format!("{heading}{colon}"), message, "", Ty::UNIT);
+        let text = text.unwrap_or_else(|| self.stand_in(heading, message));
+        Kind::Panic(self.node(text).into())
     }
 
-    fn select(&mut self, input: ParseStream) -> syn::Result<Expr> {
+    fn bail(&mut self, message: &[syn::Expr]) -> Kind {
+        let error = self.expansion("anyhow", message);
+        let error = error.unwrap_or_else(|| self.stand_in("Condition failed", message));
+        let variant = self.node(Kind::Item(Rc::new(standard(Ty::plain(RESULT), "Err"))));
+        let wrapped = Kind::Call(variant.into(), vec![self.node(error)], "Err".to_owned());
+        Kind::Return(self.node(wrapped).into())
+    }
+
+    fn select(&mut self, input: ParseStream) -> syn::Result<Kind> {
         let (mut steps, mut futures) = (Vec::new(), Vec::new());
         let (mut arms, mut fallbacks) = (Vec::new(), Vec::new());
+        // `biased;`
         if input.peek2(Token![;]) {
             input.parse::<TokenTree>()?;
             input.parse::<Token![;]>()?;
@@ -179,74 +196,44 @@ impl Lowering<'_> {
             let body = syn::Expr::parse_with_earlier_boundary_rule(input)?;
             input.parse::<Option<Token![,]>>()?;
             match pattern {
-                Some(pattern) => arms.push(self.arm(&pattern, &body)),
-                None => fallbacks.push(self.arm(&syn::parse_quote!(_), &body)),
+                Some(pattern) => arms.push(self.arm(&pattern, None, &body)),
+                None => fallbacks.push(self.arm(&parse_quote!(_), None, &body)),
             }
         }
         arms.extend(fallbacks);
-        steps.push(Expr::Select(futures, arms));
-        Ok(Expr::Block(None, steps))
+        steps.push(self.node(Kind::Select(futures, arms)));
+        Ok(Kind::Block(None, steps))
     }
 
-    fn unknown_macro(
-        &mut self,
-        name: String,
-        call: &syn::Macro,
-        args: Option<Vec<syn::Expr>>,
-    ) -> Expr {
-        let mut unread = Vec::from_iter(self.macros.rules(&name));
-        let args = match args {
-            Some(args) if args.first().and_then(string_in).is_some() => {
-                vec![self.format(None, &args, Ty::UNIT)]
-            }
-            Some(args) => self.all(&args),
-            None => {
-                unread.push(call.tokens.clone());
-                Vec::new()
-            }
+    fn repeated(&mut self, input: ParseStream) -> syn::Result<Kind> {
+        let item = input.parse()?;
+        input.parse::<Token![;]>()?;
+        Ok(Kind::Repeat(
+            self.boxed(&item),
+            self.boxed(&input.parse()?),
+            true,
+        ))
+    }
+
+    fn matches(&mut self, input: ParseStream) -> syn::Result<Kind> {
+        let value = input.parse()?;
+        input.parse::<Token![,]>()?;
+        let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+        let guard: syn::Expr = match input.parse::<Option<Token![if]>>()? {
+            Some(_) => input.parse()?,
+            None => parse_quote!(true),
         };
-        let (mut called, mut seen, mut may_return) = (BTreeSet::new(), BTreeSet::new(), false);
-        let mut items = Vec::new();
-        while let Some(tokens) = unread.pop() {
-            may_return |= leaves_early(tokens.clone());
-            for mention in mentions(tokens) {
-                let name = mention.name().to_owned();
-                let is_bare =
-                    mention.qualifier().is_none() && !name.starts_with(char::is_uppercase);
-                if mention.usage == Usage::Call || (mention.usage == Usage::Name && !is_bare) {
-                    // `$crate` has lost its name.
-                    let root = if mention.path[0].is_empty() {
-                        "crate"
-                    } else {
-                        ""
-                    };
-                    let path = syn::parse_str(&format!("{root}{}", mention.path.join("::")));
-                    items.extend(path.map(|path| self.item(None, &path)));
-                }
-                match mention.usage {
-                    Usage::Macro if seen.insert(name.clone()) => {
-                        may_return |= listed("bail ensure ready try", &name);
-                        unread.extend(self.macros.rules(&name));
-                    }
-                    Usage::Macro => {}
-                    Usage::Name if mention.qualifier().is_none() => {}
-                    _ => _ = called.insert(name),
-                }
-            }
-        }
-        Expr::Macro(Box::new(Macro {
-            name,
-            args,
-            called: called.into_iter().collect(),
-            items,
-            may_return,
+        input.parse::<Option<Token![,]>>()?;
+        let value = self.boxed(&value);
+        Ok(self.scoped(|this| {
+            let test = Kind::Matches(this.pattern(&pattern), value);
+            Kind::And(this.node(test).into(), this.node_here(&guard))
         }))
     }
-}
 
-fn leaves_early(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match &token {
-        TokenTree::Group(group) => leaves_early(group.stream()),
-        _ => is_word(&token, "return") || is_punct(&token, '?'),
-    })
+    /// For syntax that may have no place of its own.
+    pub fn node_here(&mut self, expr: &syn::Expr) -> Box<Expr> {
+        let kind = self.expr(expr).kind;
+        self.node(kind).into()
+    }
 }

@@ -1,204 +1,216 @@
-//! Function bodies, reduced to what decides which functions they call, with names resolved.
+//! The one model of a function's body. The interpreter runs it, and `flow` and `effects` analyse it.
+//!
+//! `ir` and `program` are the model, and the other modules lower syntax into it.
 
 mod expressions;
-mod formats;
+mod ir;
 mod macros;
 mod names;
 mod paths;
 mod patterns;
+mod program;
 mod statements;
+mod template;
+mod unexpanded;
+mod uses;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use selftest_base::ty::Ty;
+use syn::spanned::Spanned;
 
-pub use expressions::{lower, member_name};
-pub use macros::{Definitions, macro_definitions};
+pub use expressions::{NUMBER, member_name};
+pub use ir::*;
+pub use program::{Program, constant_key};
 
-/// The type of a numeric literal without a suffix.
-pub const NUMBER: &str = "{number}";
+use super::TypeDef;
+use super::cfg::{Cfg, Presence};
+use super::lower::{Context, Resolver};
+use super::parse::{FnSyntax, Imported, imports_of};
+use super::tree::Entry;
+use unexpanded::Definitions;
 
-#[derive(Debug)]
-pub struct Body {
-    pub code: Closure,
-    /// The functions that it declares, by name.
-    pub nested: BTreeMap<String, Closure>,
-    /// Each name in it and in the crate's macros that it calls: `LIMIT`, `line!` for a macro, and
-    /// `cfg:unix` or `cfg!:unix` for one in a condition.
-    pub names: BTreeSet<String>,
+/// Lowers the code of one tree.
+pub struct Lowerer<'a> {
+    resolver: &'a Resolver<'a>,
+    types: &'a BTreeMap<String, TypeDef>,
+    macros: Definitions,
+    /// What the `use` lines of each module bring in.
+    imports: BTreeMap<&'a [String], Vec<Imported>>,
+    last_site: Site,
+    pub program: Program,
 }
 
-/// The code of a closure, a function or an async block.
-#[derive(Debug)]
-pub struct Closure {
-    pub params: Vec<Pattern>,
-    pub result: Ty,
-    pub is_async: bool,
-    pub body: Expr,
+/// What a name stands for inside a body.
+#[derive(Clone)]
+enum Name {
+    Local(Slot),
+    Item(Rc<Item>),
+    Import(Vec<String>),
 }
 
-#[derive(Debug)]
-pub enum Expr {
-    /// Something of this type that takes no call to evaluate.
-    Value(Ty),
-    /// The variable, if there is one of that name in scope, and otherwise the item.
-    Name(Option<String>, Item),
-    Call {
-        callee: Box<Expr>,
-        args: Vec<Expr>,
-        text: String,
-    },
-    Method(Box<Method>),
-    Field(Box<Expr>, String, Access),
-    Index(Box<Expr>, Box<Expr>, Access),
-    Deref(Box<Expr>, Access),
-    Borrow(Box<Expr>, bool),
-    /// By the name of its trait's method, with one operand or two.
-    Operator(&'static str, Vec<Expr>),
-    Assign(Box<Expr>, Box<Expr>),
-    Tuple(Vec<Expr>),
-    Array(Vec<Expr>),
-    /// `[x; n]` or `vec![x; n]` is made of clones.
-    Vector {
-        elements: Vec<Expr>,
-        length: Option<Box<Expr>>,
-    },
-    /// The base after `..` is a field with an empty name.
-    Struct(Item, Vec<(String, Expr)>),
-    /// Evaluates the parts, and gives something of this type.
-    Opaque(Vec<Expr>, Ty),
-    /// Its value is that of the last expression.
-    Block(Option<String>, Vec<Expr>),
-    /// As a statement it binds. As a condition it may also fail.
-    Let(Pattern, Box<Expr>),
-    LetElse(Pattern, Box<Expr>, Box<Expr>),
-    And(Box<Expr>, Box<Expr>),
-    Or(Box<Expr>, Box<Expr>),
-    If(Box<Expr>, Box<Expr>, Box<Expr>),
-    Match(Box<Expr>, Vec<Arm>),
-    Loop(Option<String>, Box<Expr>),
-    For {
-        label: Option<String>,
-        pattern: Pattern,
-        items: Box<Expr>,
-        body: Box<Expr>,
-    },
-    Break(Option<String>, Box<Expr>),
-    Continue(Option<String>),
-    Return(Box<Expr>),
-    Try(Box<Expr>),
-    Panic,
-    Closure(Box<Closure>),
-    Async(Box<Closure>),
-    Await(Box<Expr>),
-    Join {
-        futures: Vec<Expr>,
-        stops_early: bool,
-    },
-    /// Each future has the arm at its position. Further arms need none.
-    Select(Vec<Expr>, Vec<Arm>),
-    Format(Box<Format>),
-    Macro(Box<Macro>),
-    /// The methods of an `impl` block inside the body, such as a guard's `drop`.
-    LocalImpl(Vec<Closure>),
+/// The state while one item is lowered.
+struct Lowering<'l, 'a> {
+    shared: &'l mut Lowerer<'a>,
+    entry: &'a Entry,
+    context: Context<'a>,
+    cfg: &'a Cfg,
+    /// The crate's macros and the body's own.
+    macros: Definitions,
+    /// Innermost last. A glob has the name `*`.
+    names: Vec<(String, Name)>,
+    /// With `true` for a loop.
+    labels: Vec<(Option<String>, Label, bool)>,
+    nested: BTreeMap<Site, Rc<Code>>,
+    gap: Option<(u32, String)>,
+    slots: usize,
+    line: u32,
 }
 
-#[derive(Debug)]
-pub struct Method {
-    pub receiver: Expr,
-    pub name: String,
-    pub generics: Vec<Ty>,
-    pub args: Vec<Expr>,
-    /// The receiver as written, for messages.
-    pub text: String,
-}
-
-/// How a place is used, which decides between `deref` and `deref_mut`, or `index` and `index_mut`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    Either,
-}
-
-/// What a path in an expression or a pattern leads to.
-#[derive(Debug)]
-pub enum Item {
-    /// By its canonical path if it has one, with the arguments of its turbofish.
-    Function(String, Vec<Ty>),
-    Associated {
-        /// A type, or a trait that stands where the type would.
-        owner: Ty,
-        trait_name: Option<String>,
-        name: String,
-        generics: Vec<Ty>,
-    },
-    /// A struct, a variant or an associated constant.
-    Data(Ty, String),
-    Constant(Ty),
-}
-
-#[derive(Debug)]
-pub struct Arm {
-    pub pattern: Pattern,
-    pub guard: Option<Expr>,
-    pub body: Expr,
-}
-
-#[derive(Debug)]
-pub enum Pattern {
-    Variable {
-        name: String,
-        by_ref: bool,
-    },
-    Typed(Box<Pattern>, Ty),
-    Deref(Box<Pattern>),
-    /// A tuple, a struct or a variant.
-    Fields {
-        owner: Ty,
-        variant: String,
-        fields: Vec<(String, Pattern)>,
-    },
-    Element(Box<Pattern>),
-    /// Patterns for one and the same value. With none, it binds nothing.
-    All(Vec<Pattern>),
-}
-
-#[derive(Debug)]
-pub struct Format {
-    /// The first argument of `write!`.
-    pub sink: Option<Expr>,
-    pub args: Vec<Expr>,
-    /// For each placeholder, its argument's position and its trait.
-    pub shown: Vec<(usize, &'static str)>,
-    pub result: Ty,
-}
-
-/// A macro whose expansion is not known.
-#[derive(Debug)]
-pub struct Macro {
-    pub name: String,
-    /// Its arguments, if they read as expressions.
-    pub args: Vec<Expr>,
-    /// The names that its other tokens, and its definition, seem to call.
-    pub called: Vec<String>,
-    /// The paths among those, and the types that they name.
-    pub items: Vec<Item>,
-    pub may_return: bool,
-}
-
-impl Expr {
-    const UNIT: Expr = Expr::Value(Ty::UNIT);
-
-    fn when(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-        Expr::If(condition.into(), then.into(), otherwise.into())
+impl<'a> Lowerer<'a> {
+    pub fn new(resolver: &'a Resolver<'a>, types: &'a BTreeMap<String, TypeDef>) -> Lowerer<'a> {
+        let tree = resolver.names.tree;
+        let mut imports: BTreeMap<&[String], Vec<_>> = BTreeMap::new();
+        for entry in tree
+            .entries
+            .iter()
+            .filter(|entry| entry.presence.is_built())
+        {
+            if let syn::Item::Use(item) = &entry.item {
+                imports
+                    .entry(&entry.module)
+                    .or_default()
+                    .extend(imports_of(item));
+            }
+        }
+        Lowerer {
+            resolver,
+            types,
+            macros: Definitions::of(tree),
+            imports,
+            last_site: 0,
+            program: Program::default(),
+        }
     }
 
-    fn maybe(self) -> Expr {
-        Expr::when(Expr::Value(Ty::plain("bool")), self, Expr::UNIT)
+    fn within(&mut self, entry: &'a Entry) -> Lowering<'_, 'a> {
+        Lowering {
+            entry,
+            context: self.resolver.context(entry),
+            cfg: &self.resolver.names.tree.root(&entry.module).cfg,
+            macros: self.macros.clone(),
+            names: Vec::new(),
+            labels: Vec::new(),
+            nested: BTreeMap::new(),
+            gap: None,
+            slots: 0,
+            line: 0,
+            shared: self,
+        }
+    }
+
+    /// Adds the constants, statics and discriminants of the entry to the program.
+    pub fn constants(&mut self, entry: &'a Entry) {
+        self.within(entry).constants();
+    }
+
+    pub fn body(&mut self, entry: &'a Entry, syntax: FnSyntax) -> Body {
+        let conditions = syntax
+            .attrs
+            .iter()
+            .filter(|attr| attr.path().is_ident("cfg"));
+        let block = syntax.body;
+        let names = names::names_in(quote::quote!(#(#conditions)* #block), &self.macros);
+        let mut lowering = self.within(entry);
+        let is_undecided =
+            entry.presence == Presence::Possible || lowering.is_undecided(syntax.attrs);
+        Body {
+            code: lowering.function(syntax.sig, block, is_undecided),
+            nested: lowering.nested,
+            names,
+            gap: lowering.gap,
+        }
     }
 }
 
-impl Pattern {
-    const IGNORED: Pattern = Pattern::All(Vec::new());
+impl Lowering<'_, '_> {
+    fn site(&mut self) -> Site {
+        self.shared.last_site += 1;
+        self.shared.last_site
+    }
+
+    fn node(&mut self, kind: Kind) -> Expr {
+        Expr {
+            site: self.site(),
+            line: self.line,
+            kind,
+        }
+    }
+
+    fn unit(&mut self) -> Box<Expr> {
+        self.node(Kind::Tuple(Vec::new())).into()
+    }
+
+    fn ty(&self, ty: &syn::Type) -> Written {
+        self.context.ty(ty).into()
+    }
+
+    /// Wraps what `lower` makes, which the interpreter cannot run.
+    fn unmodelled(&mut self, what: &str, lower: impl FnOnce(&mut Self) -> Kind) -> Kind {
+        let reason = format!("{what} is not modelled");
+        self.gap.get_or_insert((self.line, reason.clone()));
+        let inner = self.scoped(lower);
+        Kind::Unmodelled(reason, self.node(inner).into())
+    }
+
+    /// For something that the analyses know nothing of either.
+    fn unknown(&mut self, what: &str) -> Kind {
+        self.unmodelled(what, |_| Kind::Opaque(Vec::new(), Ty::unknown()))
+    }
+
+    /// Wraps what `lower` makes, which no case runs, and which therefore leaves no gap.
+    fn elsewhere(&mut self, lower: impl FnOnce(&mut Self) -> Kind) -> Kind {
+        let gap = self.gap.clone();
+        let inner = self.scoped(lower);
+        self.gap = gap;
+        Kind::Optional(When::Elsewhere, self.node(inner).into())
+    }
+
+    fn presence(&self, attributes: &[syn::Attribute]) -> Presence {
+        self.cfg
+            .presence(&self.cfg.expand(attributes), &Presence::Certain)
+    }
+
+    /// Whether only the build script can tell if what has these attributes is compiled.
+    fn is_undecided(&self, attributes: &[syn::Attribute]) -> bool {
+        self.presence(attributes) == Presence::Possible
+    }
+
+    /// The expression, after a note that other code may be compiled in its place.
+    fn in_doubt(&mut self, expr: Expr, is_undecided: bool) -> Expr {
+        if !is_undecided {
+            return expr;
+        }
+        let note = self.node(Kind::Undecided);
+        self.node(Kind::Block(None, vec![note, expr]))
+    }
+
+    /// Forgets the names and labels that `work` declares.
+    fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (names, labels) = (self.names.len(), self.labels.len());
+        let result = work(self);
+        self.names.truncate(names);
+        self.labels.truncate(labels);
+        result
+    }
+}
+
+fn line_of(syntax: &impl Spanned) -> u32 {
+    syntax.span().start().line as u32
+}
+
+/// The type of what has none written.
+fn unwritten() -> Written {
+    Ty::unknown().into()
 }

@@ -1,84 +1,143 @@
-//! From syntax to [`Pattern`].
+//! Patterns.
 
 use selftest_base::ty::Ty;
 use syn::Pat;
 
-use super::expressions::{Lowering, member_name};
-use super::{Item, Pattern};
-use crate::index::parse::name_of;
+use super::paths::is_capitalized;
+use super::{Fields, Kind, Lowering, Name, Pattern, member_name};
+use crate::index::parse::{last_name, name_of};
 
-impl Lowering<'_> {
-    pub fn pattern(&self, pattern: &Pat) -> Pattern {
-        match pattern {
-            Pat::Ident(binding) => {
-                let variable = Pattern::Variable {
-                    name: name_of(&binding.ident),
-                    by_ref: binding.by_ref.is_some(),
-                };
-                match &binding.subpat {
-                    Some((_, inner)) => Pattern::All(vec![variable, self.pattern(inner)]),
-                    // `None`, or a constant.
-                    None if name_of(&binding.ident).starts_with(char::is_uppercase) => {
-                        Pattern::IGNORED
-                    }
-                    None => variable,
-                }
+impl Lowering<'_, '_> {
+    pub fn pattern(&mut self, pattern: &Pat) -> Pattern {
+        self.part(pattern, self.names.len())
+    }
+
+    pub fn bind(&mut self, name: &str, by_ref: bool, inner: Pattern) -> Pattern {
+        self.bind_once(name, by_ref, inner, self.names.len())
+    }
+
+    /// The alternatives of one pattern share their variables, which are the names from `first` on.
+    fn bind_once(&mut self, name: &str, by_ref: bool, inner: Pattern, first: usize) -> Pattern {
+        let slot = match self.names[first..].iter().find(|(known, _)| known == name) {
+            Some((_, Name::Local(slot))) => *slot,
+            _ => {
+                self.names.push((name.to_owned(), Name::Local(self.slots)));
+                self.slots += 1;
+                self.slots - 1
             }
-            Pat::Type(typed) => self.typed(typed),
-            Pat::Guard(guarded) => self.pattern(&guarded.pat),
-            Pat::Paren(inner) => self.pattern(&inner.pat),
-            Pat::Reference(inner) => Pattern::Deref(self.pattern(&inner.pat).into()),
-            Pat::Or(or) => Pattern::All(or.cases.iter().map(|case| self.pattern(case)).collect()),
-            Pat::Slice(slice) => {
-                let part = |part: &Pat| match part {
-                    Pat::Ident(syn::PatIdent {
-                        subpat: Some((_, rest)),
-                        ..
-                    }) if matches!(**rest, Pat::Rest(_)) => self.pattern(part),
-                    _ => Pattern::Element(self.pattern(part).into()),
-                };
-                Pattern::All(slice.elems.iter().map(part).collect())
-            }
-            Pat::Tuple(tuple) => destructuring(None, self.positional(&tuple.elems)),
-            Pat::TupleStruct(tuple) => destructuring(
-                Some(self.item(tuple.qself.as_ref(), &tuple.path)),
-                self.positional(&tuple.elems),
-            ),
-            Pat::Struct(record) => {
-                let fields = record.fields.iter();
-                let fields =
-                    fields.map(|field| (member_name(&field.member), self.pattern(&field.pat)));
-                let item = self.item(record.qself.as_ref(), &record.path);
-                destructuring(Some(item), fields.collect())
-            }
-            _ => Pattern::IGNORED,
+        };
+        Pattern::Bind {
+            slot,
+            name: name.to_owned(),
+            by_ref,
+            inner: inner.into(),
         }
     }
 
-    pub fn typed(&self, typed: &syn::PatType) -> Pattern {
-        Pattern::Typed(self.pattern(&typed.pat).into(), self.context.ty(&typed.ty))
+    fn part(&mut self, pattern: &Pat, first: usize) -> Pattern {
+        match pattern {
+            Pat::Wild(_) | Pat::Rest(_) => Pattern::Ignore,
+            Pat::Paren(inner) => self.part(&inner.pat, first),
+            Pat::Ident(found)
+                if is_capitalized(&name_of(&found.ident)) && found.subpat.is_none() =>
+            {
+                self.named_value(None, &found.ident.clone().into())
+            }
+            Pat::Ident(found) => {
+                let inner = found
+                    .subpat
+                    .as_ref()
+                    .map_or(Pattern::Ignore, |(_, inner)| self.part(inner, first));
+                self.bind_once(&name_of(&found.ident), found.by_ref.is_some(), inner, first)
+            }
+            Pat::Path(path) => self.named_value(path.qself.as_ref(), &path.path),
+            Pat::Type(typed) => {
+                Pattern::Typed(self.part(&typed.pat, first).into(), self.ty(&typed.ty))
+            }
+            Pat::Reference(inner) => Pattern::Deref(self.part(&inner.pat, first).into()),
+            Pat::Lit(literal) => Pattern::Equals(self.boxed(&syn::Expr::Lit(literal.clone()))),
+            Pat::Range(range) => Pattern::Range {
+                start: range.start.as_ref().map(|start| self.boxed(start)),
+                end: range.end.as_ref().map(|end| self.boxed(end)),
+                is_inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+            },
+            Pat::Or(cases) => Pattern::Either(
+                cases
+                    .cases
+                    .iter()
+                    .map(|case| self.part(case, first))
+                    .collect(),
+            ),
+            Pat::Tuple(tuple) => {
+                let (before, _, after) = self.around_rest(&tuple.elems, first);
+                Pattern::Record(
+                    Ty::unknown(),
+                    String::new(),
+                    Fields::Positional(before, after),
+                )
+            }
+            Pat::TupleStruct(tuple) => {
+                let (before, _, after) = self.around_rest(&tuple.elems, first);
+                self.record(&tuple.path, Fields::Positional(before, after))
+            }
+            Pat::Struct(record) => {
+                let fields = record
+                    .fields
+                    .iter()
+                    .filter(|field| self.cfg.keeps(&field.attrs));
+                let fields = fields
+                    .map(|field| (member_name(&field.member), self.part(&field.pat, first)))
+                    .collect();
+                self.record(&record.path, Fields::Named(fields))
+            }
+            Pat::Slice(slice) => {
+                let (before, rest, after) = self.around_rest(&slice.elems, first);
+                Pattern::Slice(before, rest, after)
+            }
+            _ => {
+                let unknown = self.unknown("this kind of pattern");
+                Pattern::Equals(self.node(unknown).into())
+            }
+        }
     }
 
-    /// Those after a `..` get a name that no field has.
-    fn positional<'p>(&self, parts: impl IntoIterator<Item = &'p Pat>) -> Vec<(String, Pattern)> {
-        let mut is_counted = true;
-        let field = |(position, part): (usize, &Pat)| {
-            is_counted &= !matches!(part, Pat::Rest(_));
-            let name = is_counted.then(|| position.to_string());
-            (name.unwrap_or_default(), self.pattern(part))
-        };
-        parts.into_iter().enumerate().map(field).collect()
+    fn around_rest<'p>(
+        &mut self,
+        parts: impl IntoIterator<Item = &'p Pat>,
+        first: usize,
+    ) -> (Vec<Pattern>, Option<Box<Pattern>>, Vec<Pattern>) {
+        let (mut before, mut rest, mut after) = (Vec::new(), None, Vec::new());
+        for part in parts {
+            let lowered = self.part(part, first);
+            match part {
+                Pat::Rest(_) => rest = Some(lowered.into()),
+                Pat::Ident(found) if matches!(found.subpat.as_ref(), Some((_, inner)) if matches!(**inner, Pat::Rest(_))) => {
+                    rest = Some(lowered.into())
+                }
+                _ if rest.is_some() => after.push(lowered),
+                _ => before.push(lowered),
+            }
+        }
+        (before, rest, after)
     }
-}
 
-fn destructuring(item: Option<Item>, fields: Vec<(String, Pattern)>) -> Pattern {
-    let (owner, variant) = match item {
-        Some(Item::Data(owner, variant)) => (owner, variant),
-        _ => (Ty::unknown(), String::new()),
-    };
-    Pattern::Fields {
-        owner,
-        variant,
-        fields,
+    fn record(&self, path: &syn::Path, fields: Fields) -> Pattern {
+        match self.item(None, path).data() {
+            Some((owner, "")) => Pattern::Record(owner.clone(), last_name(path), fields),
+            Some((owner, name)) => Pattern::Record(owner.clone(), name.to_owned(), fields),
+            None => Pattern::Record(Ty::unknown(), last_name(path), fields),
+        }
+    }
+
+    /// A constant, or a variant without fields.
+    fn named_value(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Pattern {
+        let kind = self.path(qself, path);
+        if let Kind::Item(item) = &kind
+            && let Some((owner, name)) = item.data()
+            && name.contains(char::is_lowercase)
+        {
+            return Pattern::Record(owner.clone(), name.to_owned(), Fields::Named(Vec::new()));
+        }
+        Pattern::Equals(self.node(kind).into())
     }
 }

@@ -20,16 +20,14 @@ impl Draft<'_> {
         }
         let args = self.arguments(played)?;
         self.expect_outgoing(played)?;
-        Ok(
-            if selftest_source::axum::is_handler(self.function(played)) {
-                web::reply(call::unawaited(self.subject, &played.instance, args))
-            } else {
-                (
-                    call::expression(self.subject, &played.instance, args),
-                    played.instance.result.clone(),
-                )
-            },
-        )
+        Ok(if self.function(played).is_handler() {
+            web::reply(call::unawaited(self.subject, &played.instance, args))
+        } else {
+            (
+                call::expression(self.subject, &played.instance, args),
+                played.instance.result.clone(),
+            )
+        })
     }
 
     pub fn arguments(&mut self, played: &Played) -> Result<Vec<Expr>, Reject> {

@@ -155,10 +155,7 @@ impl<'a> Draft<'a> {
 
     /// The type of the case's one instance that stands for every recorded `ty`, if it has such a one.
     fn shared_state(&self, ty: &Ty) -> Option<&'a Ty> {
-        let starts_afresh = || {
-            self.recipe.with_prelude
-                || selftest_source::axum::is_handler(self.function(self.target))
-        };
+        let starts_afresh = || self.recipe.with_prelude || self.function(self.target).is_handler();
         match &self.target.shared_state {
             Some(SharedState::Handle(handle))
                 if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
@@ -339,15 +336,14 @@ impl<'a> Draft<'a> {
                         .map(|(_, path)| (id, path))
                 });
                 let born: Vec<_> = born.collect();
-                let handle = handle_in(&played.result).filter(|_| {
-                    born.is_empty() && !selftest_source::axum::is_handler(self.function(played))
-                });
+                let handle = handle_in(&played.result)
+                    .filter(|_| born.is_empty() && !self.function(played).is_handler());
                 let path = born
                     .first()
                     .map(|(_, path)| path.as_slice())
                     .or(handle.as_ref().map(|(path, _)| path.as_slice()));
                 let (whole, unwrapped) = self.hold(expr, ty, path.unwrap_or_default())?;
-                if selftest_source::axum::is_handler(self.function(played)) {
+                if self.function(played).is_handler() {
                     let ids = crate::rebuild::new_ids::new_ids(played).into_iter();
                     self.replied
                         .extend(ids.map(|(key, id)| (whole.var, key, id)));

@@ -1,21 +1,28 @@
 //! The arguments of `format!` and its kin.
 
-use super::Lowering;
+use selftest_base::ty::Ty;
+
+use super::{Expr, Kind, Lowering, Piece};
 use crate::index::parse::{source_text, string_in};
 use crate::index::template::{self, Segment};
-use crate::program::ir::{Expr, Kind, Piece};
 
 /// The arguments of one template, which grow by those that it captures.
-struct Arguments<'l, 'a> {
-    lowering: &'l mut Lowering<'a>,
+struct Arguments<'t, 'l, 'a> {
+    lowering: &'t mut Lowering<'l, 'a>,
     values: Vec<Expr>,
     names: Vec<(String, usize)>,
     next: usize,
 }
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     /// `args` starts with the template, unless it is empty.
-    pub fn format(&mut self, before: &str, args: &[syn::Expr], after: &str) -> Option<Kind> {
+    pub fn format(
+        &mut self,
+        before: &str,
+        args: &[syn::Expr],
+        after: &str,
+        result: Ty,
+    ) -> Option<Kind> {
         let template = args.first().map_or(Some(String::new()), string_in)?;
         let mut arguments = Arguments {
             lowering: self,
@@ -36,11 +43,11 @@ impl Lowering<'_> {
             .into_iter()
             .map(|segment| arguments.piece(segment));
         let pieces = pieces.collect::<Option<_>>()?;
-        Some(Kind::Format(arguments.values, pieces))
+        Some(Kind::Format(arguments.values, pieces, result))
     }
 }
 
-impl Arguments<'_, '_> {
+impl Arguments<'_, '_, '_> {
     fn position(&mut self, name: &str) -> Option<usize> {
         if name.is_empty() {
             self.next += 1;

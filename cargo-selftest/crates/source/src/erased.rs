@@ -1,12 +1,11 @@
-//! Types as the interpreter tells them apart, and those that it has yet to learn.
+//! Types as the interpreter tells them apart, which is less finely than [`Ty`] does.
 
 use std::rc::Rc;
 
-use fnv::FnvHashMap;
 use selftest_base::ty::{Ty, last_segment};
 
-use super::term::Sort;
 use crate::axum;
+use crate::term::Sort;
 use crate::tokio;
 
 pub const REFERENCE: &str = "&";
@@ -132,57 +131,5 @@ impl Type {
             Type::Param(name) if !names.contains(name) => names.push(name.clone()),
             _ => self.args().iter().for_each(|arg| arg.collect_params(names)),
         }
-    }
-}
-
-/// Inference by running. A value whose type is not written carries a hole, which is filled when the
-/// value meets a known type. The run is then repeated, and what was learned holds for later runs.
-#[derive(Default)]
-pub struct Holes {
-    by_origin: FnvHashMap<u64, Hole>,
-    types: Vec<Option<Type>>,
-    /// Something was filled since this was last cleared.
-    pub has_learned: bool,
-}
-
-impl Holes {
-    pub fn at(&mut self, origin: u64) -> Hole {
-        *self.by_origin.entry(origin).or_insert_with(|| {
-            self.types.push(None);
-            self.types.len() - 1
-        })
-    }
-
-    /// What is known of the outermost layer.
-    pub fn known(&self, ty: &Type) -> Type {
-        let mut ty = ty;
-        while let Type::Hole(hole) = ty
-            && let Some(filled) = &self.types[*hole]
-        {
-            ty = filled;
-        }
-        ty.clone()
-    }
-
-    /// Fills holes so that the two are the same. A difference is a coercion, and is passed over.
-    pub fn unify(&mut self, one: &Type, other: &Type) {
-        match (self.known(one), self.known(other)) {
-            (Type::Any | Type::Param(_), _) | (_, Type::Any | Type::Param(_)) => {}
-            (Type::Hole(hole), ty) | (ty, Type::Hole(hole)) if !self.occurs(hole, &ty) => {
-                self.has_learned |= !matches!(ty, Type::Hole(_));
-                self.types[hole] = Some(ty);
-            }
-            (Type::Named(name, args), Type::Named(other_name, others)) if name == other_name => {
-                args.iter()
-                    .zip(others.iter())
-                    .for_each(|(one, other)| self.unify(one, other));
-            }
-            _ => {}
-        }
-    }
-
-    fn occurs(&self, hole: Hole, ty: &Type) -> bool {
-        let ty = self.known(ty);
-        ty == Type::Hole(hole) || ty.args().iter().any(|arg| self.occurs(hole, arg))
     }
 }

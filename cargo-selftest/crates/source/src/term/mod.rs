@@ -63,6 +63,29 @@ pub enum Op {
     IsSignNegative,
 }
 
+impl Op {
+    /// The method of each operator's trait.
+    pub const METHODS: [(Op, &str); 12] = [
+        (Op::Add, "add"),
+        (Op::Sub, "sub"),
+        (Op::Mul, "mul"),
+        (Op::Div, "div"),
+        (Op::Rem, "rem"),
+        (Op::And, "bitand"),
+        (Op::Or, "bitor"),
+        (Op::Xor, "bitxor"),
+        (Op::Shl, "shl"),
+        (Op::Shr, "shr"),
+        (Op::Neg, "neg"),
+        (Op::Not, "not"),
+    ];
+
+    pub fn method(self) -> &'static str {
+        let found = Op::METHODS.iter().find(|(known, _)| *known == self);
+        found.map_or("", |(_, name)| name)
+    }
+}
+
 /// What values a variable can take, besides those that its sort rules out.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Domain {
