@@ -3,7 +3,9 @@
 use selftest_base::ty::{Ty, last_segment};
 
 use super::data::field_type;
+use super::implicit;
 use super::inline::bindings;
+use super::library;
 use super::lookup::Targets;
 use super::types::{instantiated, is_unknown, nth};
 use super::walker::Walker;
@@ -75,7 +77,7 @@ impl<'a> Walker<'a> {
                     .collect(),
             )
         });
-        match self.common(signatures.collect()) {
+        match self.latents.common(signatures.collect()) {
             Ty::Tuple(hints) => hints,
             _ => Vec::new(),
         }
@@ -143,7 +145,7 @@ impl<'a> Walker<'a> {
         let args = self.arguments(args, &hints);
         match targets.functions.first() {
             Some(&function) => self.invoke(function, &args, site),
-            None => self.foreign_function(path, &args, site),
+            None => library::foreign_function(self, path, &args, site),
         }
     }
 
@@ -206,12 +208,12 @@ impl<'a> Walker<'a> {
                 .program
                 .any(&targets, |function| function.trait_ref.is_none())
         {
-            return self.convert(source, owner, name);
+            return implicit::convert(self, source, owner, name);
         }
         self.program.narrow(&mut targets, &args);
         let doubt = format!("it is not known which function `{}` is", site.text);
         self.dispatch(&targets, &args, site, doubt, |walker| {
-            walker.foreign_associated(owner, name, &args, site)
+            library::foreign_associated(walker, owner, name, &args, site)
         })
     }
 
@@ -257,8 +259,10 @@ impl<'a> Walker<'a> {
         if owner.is_some_and(|ty| !is_unknown(ty))
             && !program.any(targets, |found| !is_declared(found))
         {
-            return self.common(values[..targets.functions.len()].to_vec());
+            return self
+                .latents
+                .common(values[..targets.functions.len()].to_vec());
         }
-        self.common(values)
+        self.latents.common(values)
     }
 }

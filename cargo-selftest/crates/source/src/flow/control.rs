@@ -5,7 +5,8 @@ use selftest_base::ty::shape::{OPTION, RESULT};
 
 use super::data::Access;
 use super::graph::State;
-use super::iterators::Pull;
+use super::implicit;
+use super::library::iterators::{self, Pull};
 use super::types::{argument, is_unknown, never, option, result};
 use super::walker::{Breakable, Exit, Walker};
 use crate::index::body::{Arm, Expr, Kind, Label, Macro, Pattern};
@@ -49,7 +50,7 @@ impl<'a> Walker<'a> {
                 .into_iter()
                 .flat_map(|left| left.exit.values),
         );
-        self.merged(values)
+        self.latents.merged(values)
     }
 
     /// `round` is given the state after the loop.
@@ -75,9 +76,9 @@ impl<'a> Walker<'a> {
         body: &'a Expr,
     ) -> Ty {
         let items = self.value(items);
-        let iterator = self.iterator_of(&items);
+        let iterator = iterators::iterator_of(self, &items);
         self.repetition(label, &Ty::UNIT, |walker, end| {
-            let item = walker.pull(&iterator, Pull::NEXT, end);
+            let item = iterators::pull(walker, &iterator, Pull::NEXT, end);
             walker.may_drop(&item);
             walker.bind(pattern, &item);
             walker.value(body);
@@ -131,7 +132,7 @@ impl<'a> Walker<'a> {
                 true => argument(ty, 1),
                 false => Ty::unknown(),
             };
-            self.convert(&error(&value), &error(&returned), "from");
+            implicit::convert(self, &error(&value), &error(&returned), "from");
         }
         self.graph.fork(self.frame.exit.state);
         self.graph.at = success;
@@ -186,7 +187,7 @@ impl<'a> Walker<'a> {
         self.graph.at = otherwise;
         let second = self.eval(other, expected);
         self.graph.enter(end);
-        self.merged(vec![first, second])
+        self.latents.merged(vec![first, second])
     }
 
     /// `matched` gives the value for the arm at a position.
@@ -205,7 +206,7 @@ impl<'a> Walker<'a> {
             self.graph.at = next;
         }
         self.graph.at = end;
-        self.merged(values)
+        self.latents.merged(values)
     }
 
     pub fn let_statement(

@@ -3,6 +3,7 @@
 use selftest_base::ty::shape::{OPTION, RESULT, VEC};
 use selftest_base::ty::{Bindings, Ty};
 
+use super::implicit;
 use super::latent::Latent;
 use super::types::{
     argument, borrowed_like, exceeds, infer, instantiated, is_unknown, is_vague, nth, option,
@@ -34,7 +35,7 @@ impl<'a> Walker<'a> {
                 nested(site).map_or_else(Ty::unknown, |code| self.written(&code.result.ty))
             }
             (Item::NestedFunction(site), _) => nested(site).map_or_else(Ty::unknown, |code| {
-                self.latent(Latent::Closure(
+                self.latents.add(Latent::Closure(
                     code,
                     Scope {
                         body,
@@ -47,7 +48,7 @@ impl<'a> Walker<'a> {
                 let style = variant(index, &owner, name).map(|(_, variant)| variant.style);
                 match (style, name) {
                     (Some(Style::Tuple), _) | (None, "Some" | "Ok" | "Err") => {
-                        self.latent(Latent::Function(item, self.scope.clone()))
+                        self.latents.add(Latent::Function(item, self.scope.clone()))
                     }
                     (Some(_), _) | (None, "None" | "Less" | "Equal" | "Greater") => owner,
                     (None, "MAX" | "MIN") if owner.is_scalar() => owner,
@@ -60,7 +61,7 @@ impl<'a> Walker<'a> {
                     }
                 }
             }
-            _ => self.latent(Latent::Function(item, self.scope.clone())),
+            _ => self.latents.add(Latent::Function(item, self.scope.clone())),
         }
     }
 
@@ -78,15 +79,16 @@ impl<'a> Walker<'a> {
                 self.scope.variables.insert(*slot, ty);
                 self.bind(inner, value);
             }
-            Pattern::Typed(inner, written) => {
-                self.bind(inner, &self.refined(&self.written(&written.ty), value))
-            }
+            Pattern::Typed(inner, written) => self.bind(
+                inner,
+                &self.latents.refined(&self.written(&written.ty), value),
+            ),
             Pattern::Deref(inner) => match value {
                 Ty::Ref { target, .. } => self.bind(inner, target),
                 _ => self.bind(inner, value),
             },
             Pattern::Record(owner, variant, fields) => {
-                let owner = self.refined(value.peeled(), &self.written(owner));
+                let owner = self.latents.refined(value.peeled(), &self.written(owner));
                 for (name, inner) in fields.named() {
                     let ty = field_type(self.program.index, &owner, variant, &name);
                     self.bind(inner, &borrowed_like(value, ty.unwrap_or_else(Ty::unknown)));
@@ -112,10 +114,10 @@ impl<'a> Walker<'a> {
         self.place(place, &Ty::unknown(), Access::Write);
         self.may_drop(&old);
         if let Kind::Local(slot) = place.kind {
-            let either = self.merged(vec![old, new]);
+            let either = self.latents.merged(vec![old, new]);
             self.scope.variables.insert(slot, either);
         } else {
-            self.escape(&[new]);
+            self.latents.escape(&[new]);
         }
         Ty::UNIT
     }
@@ -157,14 +159,14 @@ impl<'a> Walker<'a> {
         let element = if types.is_empty() {
             hint
         } else {
-            self.merged(types)
+            self.latents.merged(types)
         };
         if !is_vector {
             return Ty::Array(element.into(), Ty::unknown().into());
         }
         if let Some(count) = count {
             self.value(count);
-            self.delegate(&element, "Clone");
+            implicit::delegate(self, &element, "Clone");
         }
         Ty::named(VEC, [element])
     }
@@ -196,7 +198,7 @@ impl<'a> Walker<'a> {
     pub fn hinted(&self, written: &Ty, expected: &Ty) -> Ty {
         match self.written(written) {
             ty if is_unknown(&ty) => ty,
-            ty => self.refined(&ty, expected),
+            ty => self.latents.refined(&ty, expected),
         }
     }
 
@@ -218,9 +220,9 @@ impl<'a> Walker<'a> {
             _ => Ty::named(owner.path().unwrap_or_default(), values.clone()),
         };
         if !made.is(OPTION) && !made.is(RESULT) {
-            self.escape(&values);
+            self.latents.escape(&values);
         }
-        self.refined(
+        self.latents.refined(
             owner,
             &if is_unknown(owner) {
                 Ty::unknown()

@@ -23,7 +23,8 @@ impl<'a> Walker<'a> {
         let declared = self.program.function(function);
         let generics = bindings(declared, args, site);
         if declared.is_async {
-            self.latent(Latent::Call(function, args.to_vec(), generics))
+            self.latents
+                .add(Latent::Call(function, args.to_vec(), generics))
         } else {
             self.run(function, args, &generics)
         }
@@ -52,11 +53,12 @@ impl<'a> Walker<'a> {
         let is_service = self.program.is_service(position);
         if is_service {
             self.graph.call(position);
-            self.escape(args);
+            self.latents.escape(args);
         }
         let body = function.body.as_ref();
         let is_recursive = body.is_some_and(|body| self.times_active(&body.code) > 0);
-        let can_follow = function.body.is_some() && !is_recursive && self.has_room();
+        let can_follow =
+            function.body.is_some() && !is_recursive && self.budget.has_room(self.graph.size());
         if let Some(unfollowed) = &mut self.unfollowed {
             if !is_service || may_return_code {
                 unfollowed.insert(position);
@@ -72,7 +74,7 @@ impl<'a> Walker<'a> {
             }
         } else {
             let reach = self.program.reach(position);
-            let is_given_code = args.iter().any(|arg| self.holds_latent(arg));
+            let is_given_code = args.iter().any(|arg| self.latents.is_any_in(arg));
             let matters = reach.has_doubts || !reach.services.is_empty() || is_given_code;
             if can_follow && (matters || may_return_code) {
                 return self.step(|walker| walker.follow(function, args, generics));
@@ -102,7 +104,8 @@ impl<'a> Walker<'a> {
         };
         let params = function.params.iter().enumerate();
         let args = params.map(|(position, param)| {
-            self.refined(&instantiated(&param.ty, generics), &nth(args, position))
+            self.latents
+                .refined(&instantiated(&param.ty, generics), &nth(args, position))
         });
         let scope = Scope {
             variables: Default::default(),
@@ -134,15 +137,18 @@ impl<'a> Walker<'a> {
         for (position, (param, written)) in code.params.iter().enumerate() {
             let arg = nth(args, position);
             self.may_drop(&arg);
-            self.bind(param, &self.refined(&self.written(&written.ty), &arg));
+            self.bind(
+                param,
+                &self.latents.refined(&self.written(&written.ty), &arg),
+            );
         }
         self.return_value(&code.awaited().body);
         self.active.pop();
         self.scope = outer_scope;
         let exit = std::mem::replace(&mut self.frame, outer_frame).exit;
         self.graph.at = exit.state;
-        let value = self.merged(exit.values);
-        self.refined(&declared, &value)
+        let value = self.latents.merged(exit.values);
+        self.latents.refined(&declared, &value)
     }
 }
 

@@ -4,11 +4,12 @@ use selftest_base::ty::shape::{STRING, VEC};
 use selftest_base::ty::{Bound, Ty};
 
 use super::calls::{Args, Site};
-use super::collections::is_common_method;
-use super::consumers::is_iterator_method;
 use super::data::{Access, MAX_DEREFS};
+use super::implicit::{self, derivable_trait};
+use super::library::collections::is_common_method;
+use super::library::consumers::is_iterator_method;
+use super::library::{self, iterators};
 use super::lookup::Targets;
-use super::sugar::derivable_trait;
 use super::types::{
     argument, bounds, innermost, is_unknown, is_vague, name, pointer_target, result,
 };
@@ -43,10 +44,10 @@ impl<'a> Walker<'a> {
         let (receiver, mut targets) = self.find_method(receiver, &call.name, call.args.len());
         let ty = receiver.peeled();
         if matches!(ty, Ty::Impl(_) | Ty::Dyn(_)) && call.name == "into_iter" {
-            return self.iterator_of(&receiver);
+            return iterators::iterator_of(self, &receiver);
         }
         let hints = if targets.functions.is_empty() {
-            self.standard_hints(&receiver, &call.name)
+            library::standard_hints(&receiver, &call.name)
         } else {
             self.hints(&targets, std::slice::from_ref(&receiver), site)
         };
@@ -61,7 +62,7 @@ impl<'a> Walker<'a> {
             self.doubts.insert(doubt.clone());
         }
         self.dispatch(&targets, &args, site, doubt, |walker| {
-            walker.foreign_method(&args[0], method, &args[1..], site)
+            library::foreign_method(walker, &args[0], method, &args[1..], site)
         })
     }
 
@@ -155,8 +156,7 @@ impl<'a> Walker<'a> {
         let mut options = match access {
             Access::Read => vec![shared],
             Access::Write
-                if !self
-                    .trait_targets(&mutable.0, &mutable.1, args)
+                if !implicit::trait_targets(self, &mutable.0, &mutable.1, args)
                     .functions
                     .is_empty() =>
             {
@@ -164,17 +164,21 @@ impl<'a> Walker<'a> {
             }
             _ => vec![shared, mutable],
         };
-        options.retain(|(by, method)| !self.trait_targets(by, method, args).functions.is_empty());
+        options.retain(|(by, method)| {
+            !implicit::trait_targets(self, by, method, args)
+                .functions
+                .is_empty()
+        });
         if options.is_empty() {
             return None;
         }
         let values = self.one_of(options, |walker, (by, method)| {
-            match walker.call_trait(&by, &method, args) {
+            match implicit::call_trait(walker, &by, &method, args) {
                 Some(Ty::Ref { target, .. }) => *target,
                 _ => Ty::unknown(),
             }
         });
-        Some(self.common(values))
+        Some(self.latents.common(values))
     }
 
     /// Evaluates something where a reference to it may be turned into one to what it leads to.

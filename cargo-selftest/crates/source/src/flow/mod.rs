@@ -1,29 +1,28 @@
 //! Derives from a service's source the orders in which it can call other services. Pure.
 //!
 //! A `Walker` goes through a body as it would run, with types for values. It follows helpers
-//! and closures, and adds an edge to the `Graph` wherever a service starts.
+//! and closures, and adds an edge to the `Graph` wherever a service starts. `library` knows what
+//! `std` does with closures, and `implicit` which trait methods run without being named.
 
+mod budget;
 mod calls;
-mod collections;
-mod consumers;
 mod control;
 mod data;
+mod deferred;
 mod drops;
 mod futures;
 mod graph;
+mod implicit;
 mod inline;
-mod iterators;
 mod latent;
+mod library;
 mod lookup;
 mod methods;
-mod standard;
-mod sugar;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod types;
 mod walker;
-mod wrappers;
 
 use crate::index::Index;
 use lookup::Program;
@@ -46,7 +45,7 @@ pub fn derive(index: &Index, function: usize) -> Flow {
     let program = Program::new(index);
     let mut walker = Walker::new(&program);
     walker.start(function);
-    if walker.is_exhausted {
+    if walker.budget.is_exhausted {
         walker = Walker::new(&program);
         walker.summarize(function, "is too large to follow");
     }

@@ -70,7 +70,7 @@ impl Program<'_> {
         let returned = walker.start(function);
         walker.release(&[returned], "its caller");
         walker.run_escaped();
-        let services = if walker.is_exhausted {
+        let services = if walker.budget.is_exhausted {
             let all = 0..self.index.functions.len();
             all.filter(|&found| self.is_service(found)).collect()
         } else {

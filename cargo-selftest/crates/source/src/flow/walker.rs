@@ -5,19 +5,16 @@ use std::rc::Rc;
 
 use selftest_base::ty::{Bindings, Ty};
 
+use super::budget::Budget;
 use super::data::Access;
+use super::futures;
 use super::graph::{Graph, Services, State};
-use super::latent::Latent;
+use super::implicit;
+use super::latent::{Latent, Latents};
 use super::lookup::Program;
 use super::types::{boolean, exceeds, instantiated, never};
 use crate::index::body::{Body, Code, Expr, Kind, Label, NUMBER, Slot, When};
 
-/// Past any of these the walk gives up.
-const MAX_STEPS: usize = 40_000;
-const MAX_EDGES: usize = 40_000;
-const MAX_DEPTH: usize = 160;
-/// Each guess at a callee multiplies the work, so helpers behind more than this are not followed.
-const MAX_GUESSES: usize = 1;
 /// A type with more parts counts as not known.
 const MAX_TYPE_SIZE: usize = 200;
 
@@ -29,15 +26,10 @@ pub struct Walker<'a> {
     pub frame: Frame,
     /// The functions and closures that the walk is inside.
     pub active: Vec<&'a Code>,
-    pub latents: Vec<Rc<Latent<'a>>>,
-    /// Closures and their kind that were stored where the walk cannot follow them.
-    pub escaped: Vec<Ty>,
+    pub latents: Latents<'a>,
     /// If there is a list, helpers are put on it and not followed.
     pub unfollowed: Option<BTreeSet<usize>>,
-    pub is_exhausted: bool,
-    steps: usize,
-    depth: usize,
-    guesses: usize,
+    pub budget: Budget,
 }
 
 /// What names mean at one point of a body.
@@ -91,40 +83,24 @@ impl<'a> Walker<'a> {
             doubts: BTreeSet::new(),
             scope: Scope::default(),
             active: Vec::new(),
-            latents: Vec::new(),
-            escaped: Vec::new(),
+            latents: Latents::default(),
             unfollowed: None,
-            is_exhausted: false,
-            steps: 0,
-            depth: 0,
-            guesses: 0,
+            budget: Budget::default(),
         }
     }
 
     /// Every recursion of the walk goes through here, which is what bounds it.
     pub fn step(&mut self, walk: impl FnOnce(&mut Self) -> Ty) -> Ty {
-        self.steps += 1;
-        self.is_exhausted |=
-            self.steps > MAX_STEPS || self.depth > MAX_DEPTH || self.graph.size() > MAX_EDGES;
-        if self.is_exhausted {
+        if !self.budget.enter(self.graph.size()) {
             return Ty::unknown();
         }
-        self.depth += 1;
         let ty = walk(self);
-        self.depth -= 1;
+        self.budget.leave();
         if exceeds(&ty, MAX_TYPE_SIZE) {
             Ty::unknown()
         } else {
             ty
         }
-    }
-
-    /// Leaves half of each limit for the code that is already being walked.
-    pub fn has_room(&self) -> bool {
-        self.steps < MAX_STEPS / 2
-            && self.depth < MAX_DEPTH / 2
-            && self.graph.size() < MAX_EDGES / 2
-            && self.guesses <= MAX_GUESSES
     }
 
     /// A type as the body writes it, with what is known of its parameters.
@@ -154,7 +130,7 @@ impl<'a> Walker<'a> {
     pub fn place(&mut self, expr: &'a Expr, expected: &Ty, access: Access) -> Ty {
         self.step(|walker| match &expr.kind {
             Kind::Field(base, name) => walker.field(base, name, access),
-            Kind::Index(base, key) => walker.indexed(base, key, access),
+            Kind::Index(base, key) => implicit::indexed(walker, base, key, access),
             Kind::Deref(pointer) => {
                 let pointer = walker.place(pointer, &Ty::unknown(), access);
                 walker.deref(&pointer, access).unwrap_or_else(Ty::unknown)
@@ -186,10 +162,12 @@ impl<'a> Walker<'a> {
                 self.place(place, expected.peeled(), access)
                     .borrowed(*mutable)
             }
-            Kind::Unary(op, inner) => self.operator(op.method(), &[inner]),
-            Kind::Binary(operator, left, right) => self.operator(operator.method(), &[left, right]),
+            Kind::Unary(op, inner) => implicit::operator(self, op.method(), &[inner]),
+            Kind::Binary(operator, left, right) => {
+                implicit::operator(self, operator.method(), &[left, right])
+            }
             Kind::Assign(Some(op), place, value, _) => {
-                self.operator(&format!("{}_assign", op.method()), &[place, value])
+                implicit::operator(self, &format!("{}_assign", op.method()), &[place, value])
             }
             Kind::Assign(None, place, value, _) => self.assign(place, value),
             Kind::Tuple(parts) => self.tuple(parts, expected),
@@ -241,19 +219,23 @@ impl<'a> Walker<'a> {
                 code,
                 is_future: true,
                 ..
-            } => self.latent(Latent::Block(code, self.scope.clone(), Vec::new())),
-            Kind::Closure { code, .. } => self.latent(Latent::Closure(code, self.scope.clone())),
+            } => self
+                .latents
+                .add(Latent::Block(code, self.scope.clone(), Vec::new())),
+            Kind::Closure { code, .. } => {
+                self.latents.add(Latent::Closure(code, self.scope.clone()))
+            }
             Kind::Await(future) => {
                 let future = self.value(future);
-                self.wait_for(&future)
+                futures::wait_for(self, &future)
             }
-            Kind::Join(futures, stops_early) => self.join(futures, *stops_early),
-            Kind::Select(futures, arms) => self.select(futures, arms, expected),
+            Kind::Join(futures, stops_early) => futures::join(self, futures, *stops_early),
+            Kind::Select(futures, arms) => futures::select(self, futures, arms, expected),
             Kind::Format(args, pieces, result) => {
-                self.format(None, args, pieces);
+                implicit::format(self, None, args, pieces);
                 result.clone()
             }
-            Kind::Write(sink, text) => self.write(sink, text),
+            Kind::Write(sink, text) => implicit::write(self, sink, text),
             Kind::Optional(when, inner) => {
                 let value = self.optionally(|walker| walker.eval(inner, expected));
                 if *when == When::Undecided && value != never() {
@@ -273,8 +255,9 @@ impl<'a> Walker<'a> {
     fn opaque(&mut self, parts: &'a [Expr], ty: &Ty) -> Ty {
         let parts = self.values(parts);
         // A cast keeps a closure what it is.
-        let code = parts.into_iter().find(|part| self.holds_latent(part));
-        self.refined(&self.written(ty), &code.unwrap_or_else(Ty::unknown))
+        let code = parts.into_iter().find(|part| self.latents.is_any_in(part));
+        self.latents
+            .refined(&self.written(ty), &code.unwrap_or_else(Ty::unknown))
     }
 
     pub fn diverge(&mut self) -> Ty {
@@ -331,9 +314,9 @@ impl<'a> Walker<'a> {
 
     /// The same as `guessing`, where the guess is which function is called.
     pub fn guessing_callee<T>(&mut self, doubt: String, walk: impl FnOnce(&mut Self) -> T) -> T {
-        self.guesses += 1;
+        self.budget.guesses += 1;
         let outcome = self.guessing(doubt, walk);
-        self.guesses -= 1;
+        self.budget.guesses -= 1;
         outcome
     }
 

@@ -188,5 +188,5 @@ fn the_interpreter_agrees_with_the_compiled_constructs() {
 
 #[test]
 fn the_interpreter_agrees_with_the_compiled_idioms() {
-    assert_all_agree!(idioms: signs ties backwards laziness copies scopes binding objects pieces ordered mixed);
+    assert_all_agree!(idioms: signs ties backwards laziness copies scopes binding objects pieces ordered mixed shadowing);
 }
