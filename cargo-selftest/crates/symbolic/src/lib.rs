@@ -5,7 +5,6 @@
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
 pub mod concolic;
-pub mod holes;
 pub mod library;
 pub mod machine;
 pub mod observed;

@@ -13,8 +13,9 @@ use super::observed::observe;
 use super::setup::Plan;
 use super::value::Val;
 use super::world::World;
-use crate::holes::Holes;
+use crate::machine::inference::Inference;
 use crate::machine::inputs::Source;
+use crate::setup;
 
 /// Each repeat has learned a type, so only runaway generic recursion gets this far.
 const MOST_REPEATS: usize = 200;
@@ -56,7 +57,7 @@ pub struct Played<T> {
 /// What runs share.
 pub struct Stage<'r> {
     pub world: &'r World<'r>,
-    holes: Holes,
+    types: Inference,
     pub most_steps: usize,
     /// The steps of all its runs.
     pub spent: usize,
@@ -91,7 +92,7 @@ impl<'r> Runner<'r> {
         };
         let played = self.stage.play(instance.function, source, &|machine| {
             machine.log.trace = is_tracing.then(Trace::default);
-            let arguments = machine.arguments(instance, None, plan);
+            let arguments = setup::arguments(machine, instance, None, plan);
             let (setup_branches, mut after) = (machine.log.branches.len(), Vec::new());
             let (result, call) = match arguments {
                 Ok((args, mut call)) => {
@@ -101,7 +102,7 @@ impl<'r> Runner<'r> {
                 }
                 Err(stop) => (Err(stop), None),
             };
-            let place = machine.at;
+            let place = machine.log.at;
             let ending = match result {
                 Ok(value) => Ending::Returned(observe(&value)),
                 Err(Stop::Panic(message)) if call.is_some() => Ending::Panicked(message, place),
@@ -129,7 +130,7 @@ impl<'r> Stage<'r> {
     pub fn new(world: &'r World<'r>) -> Stage<'r> {
         Stage {
             world,
-            holes: Holes::default(),
+            types: Inference::default(),
             most_steps: MOST_STEPS,
             spent: 0,
         }
@@ -146,7 +147,7 @@ impl<'r> Stage<'r> {
         for _ in 0..MOST_REPEATS {
             let played = self.attempt(function, source, is_settled, script);
             match (
-                std::mem::take(&mut self.holes.has_learned),
+                std::mem::take(&mut self.types.has_learned),
                 played.log.has_outgrown,
             ) {
                 (false, false) => return played,
@@ -174,15 +175,17 @@ impl<'r> Stage<'r> {
         let mut machine = Machine::new(
             self.world,
             &crate::library::Standard,
-            &mut self.holes,
+            &mut self.types,
             source.clone(),
             function,
         );
-        (machine.is_settled, machine.most_steps) = (is_settled, self.most_steps);
+        (machine.is_settled, machine.log.most_steps) = (is_settled, self.most_steps);
         let outcome = script(&mut machine);
         if let Some(&place) = machine.pending.first() {
-            machine.at = place;
-            machine.doubt("the type of this value could not be inferred".to_owned());
+            machine.log.at = place;
+            machine
+                .log
+                .doubt("the type of this value could not be inferred".to_owned());
         }
         self.spent += machine.log.steps + 20;
         Played {
@@ -202,14 +205,14 @@ fn call_target(machine: &mut Machine, call: &mut Invocation, args: Vec<Val>) -> 
     machine.log.has_met_unknown = machine.log.has_guessed;
     machine.target = Some(call.instance.function);
     let formatter = args.last().map(Val::peeled);
-    let result = machine.invoke(call, args);
+    let result = setup::invoke(machine, call, args);
     // A predicate has two results to show, though it may take no branch.
     if let Ok(Val::Scalar(term)) = &result
         && term.sort == Sort::Bool
         && !term.is_sampled
     {
-        machine.at.site = u32::MAX;
-        let holds = machine.test(term)?;
+        machine.log.at.site = u32::MAX;
+        let holds = machine.log.test(term)?;
         machine.log.features.insert(holds.into());
     }
     if machine.log.has_met_unknown {

@@ -17,6 +17,7 @@ use selftest_synthesis::rebuild::{Argument, Invocation};
 use super::machine::{Flow, Machine, Stop};
 use super::observed::observe;
 use super::value::Val;
+use crate::machine::inputs;
 
 /// A constructor may need a value that needs a constructor.
 const DEEPEST: usize = 3;
@@ -45,251 +46,255 @@ impl Plan<'_> {
     }
 }
 
-impl Machine<'_> {
-    /// `receiver` is the first argument, if that is there already.
-    pub fn arguments(
-        &mut self,
-        instance: &Rc<Instance>,
-        receiver: Option<Val>,
-        plan: Plan,
-    ) -> Flow<(Vec<Val>, Invocation)> {
-        let subject = self.world.subject;
-        let mut values = Vec::from_iter(receiver);
-        let mut args = vec![Argument::Given(Value::Opaque); values.len()];
-        let params = self
-            .world
-            .function(instance.function)
+/// `receiver` is the first argument, if that is there already.
+pub fn arguments(
+    machine: &mut Machine,
+    instance: &Rc<Instance>,
+    receiver: Option<Val>,
+    plan: Plan,
+) -> Flow<(Vec<Val>, Invocation)> {
+    let subject = machine.world.subject;
+    let mut values = Vec::from_iter(receiver);
+    let mut args = vec![Argument::Given(Value::Opaque); values.len()];
+    let params = machine
+        .world
+        .function(instance.function)
+        .params
+        .iter()
+        .zip(&instance.params);
+    for (at, (param, ty)) in params.enumerate().skip(values.len()) {
+        let (name, seed) = (format!("{}{}", plan.prefix, param.name), plan.seeds.get(at));
+        let is_fixed = plan.fixed.get(at) == Some(&true) && seed.is_some();
+        let ty = ty.rewrite(&|part| match part {
+            Ty::Dyn(bounds) => stand_in(
+                subject,
+                plan.scope,
+                &Vec::from_iter(bounds),
+                None,
+                &Ty::clone,
+            ),
+            _ => None,
+        });
+        let makers = if is_fixed || plan.depth >= DEEPEST {
+            Vec::new()
+        } else {
+            makers(machine, ty.peeled(), plan.scope)
+        };
+        let (value, argument) = if makers.is_empty() {
+            let value = inputs::input(machine, &name, &Type::of(&ty), seed, is_fixed)?;
+            let given = match (seed, observe(&value)) {
+                (Some(seed), seen) if is_fixed || seen == Value::Opaque => seed.clone(),
+                (_, seen) => seen,
+            };
+            (value, Argument::Given(given))
+        } else {
+            let (value, argument) = made(machine, &name, ty.peeled(), makers, plan)?;
+            (if ty.is_ref() { value.borrowed() } else { value }, argument)
+        };
+        values.push(value);
+        args.push(argument);
+    }
+    Ok((
+        values,
+        Invocation {
+            instance: instance.clone(),
+            args,
+            answers: Vec::new(),
+        },
+    ))
+}
+
+/// Calls the function at its instance's types, awaits it, and notes the answers that it was given.
+pub fn invoke(machine: &mut Machine, call: &mut Invocation, args: Vec<Val>) -> Flow<Val> {
+    let instance = &call.instance;
+    let bindings = instance
+        .bindings
+        .iter()
+        .map(|(name, ty)| (name.as_str().into(), Type::of(ty)))
+        .collect();
+    let result = machine.call_bound(
+        instance.function,
+        bindings,
+        hash((instance.function, &instance.params)),
+        args,
+    );
+    let result = machine
+        .absorb(result)
+        .and_then(|future| machine.finish(future));
+    call.answers = std::mem::take(&mut machine.log.answers);
+    result
+}
+
+/// The functions that give a value of the type, unless a literal can.
+fn makers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+    let subject = machine.world.subject;
+    let is_hidden = |found: &selftest_source::index::TypeDef| {
+        found
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.fields)
+            .any(|field| !field.reach.includes(scope.as_deref()))
+    };
+    match subject.index.type_def(ty).is_some_and(is_hidden) {
+        true => constructors(machine, ty, scope),
+        false => Vec::new(),
+    }
+}
+
+/// The fixtures that give a value of the type, or if there is none the other functions that do.
+pub fn constructors(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+    let subject = machine.world.subject;
+    let makes = |(position, function): (usize, &Function)| {
+        let made = function
+            .result
+            .inside(&[OPTION, RESULT])
+            .unwrap_or(&function.result);
+        let is_fresh = !function
             .params
             .iter()
-            .zip(&instance.params);
-        for (at, (param, ty)) in params.enumerate().skip(values.len()) {
-            let (name, seed) = (format!("{}{}", plan.prefix, param.name), plan.seeds.get(at));
-            let is_fixed = plan.fixed.get(at) == Some(&true) && seed.is_some();
-            let ty = ty.rewrite(&|part| match part {
-                Ty::Dyn(bounds) => stand_in(
-                    subject,
-                    plan.scope,
-                    &Vec::from_iter(bounds),
-                    None,
-                    &Ty::clone,
-                ),
-                _ => None,
-            });
-            let makers = if is_fixed || plan.depth >= DEEPEST {
-                Vec::new()
-            } else {
-                self.makers(ty.peeled(), plan.scope)
-            };
-            let (value, argument) = if makers.is_empty() {
-                let value = self.input(&name, &Type::of(&ty), seed, is_fixed)?;
-                let given = match (seed, observe(&value)) {
-                    (Some(seed), seen) if is_fixed || seen == Value::Opaque => seed.clone(),
-                    (_, seen) => seen,
-                };
-                (value, Argument::Given(given))
-            } else {
-                let (value, argument) = self.made(&name, ty.peeled(), makers, plan)?;
-                (if ty.is_ref() { value.borrowed() } else { value }, argument)
-            };
-            values.push(value);
-            args.push(argument);
-        }
-        Ok((
-            values,
-            Invocation {
-                instance: instance.clone(),
-                args,
-                answers: Vec::new(),
-            },
-        ))
+            .any(|param| param.ty.any(&|part| part.path() == ty.path()));
+        let is_maker = made.path() == ty.path() && is_fresh && is_usable(machine, position, scope);
+        is_maker.then(|| Rc::new(Instance::fitting(subject, position, Some((made, ty)))))
+    };
+    let mut makers: Vec<_> = subject
+        .index
+        .functions
+        .iter()
+        .enumerate()
+        .filter_map(makes)
+        .collect();
+    let function = |maker: &Instance| machine.world.function(maker.function);
+    if makers
+        .iter()
+        .any(|maker| function(maker).role == Role::Fixture)
+    {
+        makers.retain(|maker| function(maker).role == Role::Fixture);
     }
+    makers.sort_by_key(|maker| {
+        (
+            function(maker).name != "new",
+            function(maker).trait_ref.is_some(),
+        )
+    });
+    makers
+}
 
-    /// Calls the function at its instance's types, awaits it, and notes the answers that it was given.
-    pub fn invoke(&mut self, call: &mut Invocation, args: Vec<Val>) -> Flow<Val> {
-        let instance = &call.instance;
-        let bindings = instance
-            .bindings
-            .iter()
-            .map(|(name, ty)| (name.as_str().into(), Type::of(ty)))
-            .collect();
-        let result = self.call_bound(
-            instance.function,
-            bindings,
-            hash((instance.function, &instance.params)),
-            args,
-        );
-        let result = self.absorb(result).and_then(|future| self.finish(future));
-        call.answers = std::mem::take(&mut self.log.answers);
-        result
-    }
+fn is_usable(machine: &Machine, position: usize, scope: &Scope) -> bool {
+    let function = machine.world.function(position);
+    let takes_closure = function
+        .bounds
+        .iter()
+        .any(|(_, bound)| bound.callable.is_some());
+    let is_special = matches!(function.trait_name(), Some("Deserialize" | "Drop"));
+    machine.world.subject.can_call(function, scope)
+        && machine.world.function(position).body.is_some()
+        && !takes_closure
+        && !is_special
+}
 
-    /// The functions that give a value of the type, unless a literal can.
-    fn makers(&self, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
-        let subject = self.world.subject;
-        let is_hidden = |found: &selftest_source::index::TypeDef| {
-            found
-                .variants
-                .iter()
-                .flat_map(|variant| &variant.fields)
-                .any(|field| !field.reach.includes(scope.as_deref()))
-        };
-        match subject.index.type_def(ty).is_some_and(is_hidden) {
-            true => self.constructors(ty, scope),
-            false => Vec::new(),
+fn changers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+    let subject = machine.world.subject;
+    let changes = |(position, function): &(usize, &Function)| {
+        let is_on_it = matches!(function.params.first().map(|param| &param.ty), Some(Ty::Ref { mutable: true, target }) if target.path() == ty.path());
+        let is_plain = function.trait_ref.is_none() || function.trait_name() == Some("Iterator");
+        function.has_receiver() && is_on_it && is_plain && is_usable(machine, *position, scope)
+    };
+    let functions = subject.index.functions.iter().enumerate().filter(changes);
+    functions
+        .map(|(position, _)| Rc::new(Instance::invent(subject, position, Some(ty))))
+        .collect()
+}
+
+/// One of `count` ways, which the search can change. The first is the default.
+fn choice(machine: &mut Machine, name: &str, count: usize) -> Flow<usize> {
+    let selector = machine
+        .source
+        .variable(name.into(), Sort::U32, Domain::Guess, 0);
+    for way in 1..count {
+        machine.log.at.site = hash((name, way)) as u32;
+        if machine.log.test(&selector.with(Op::Eq, way as i128))? {
+            return Ok(way);
         }
     }
+    Ok(0)
+}
 
-    /// The fixtures that give a value of the type, or if there is none the other functions that do.
-    pub fn constructors(&self, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
-        let subject = self.world.subject;
-        let makes = |(position, function): (usize, &Function)| {
-            let made = function
-                .result
-                .inside(&[OPTION, RESULT])
-                .unwrap_or(&function.result);
-            let is_fresh = !function
-                .params
-                .iter()
-                .any(|param| param.ty.any(&|part| part.path() == ty.path()));
-            let is_maker = made.path() == ty.path() && is_fresh && self.is_usable(position, scope);
-            is_maker.then(|| Rc::new(Instance::fitting(subject, position, Some((made, ty)))))
-        };
-        let mut makers: Vec<_> = subject
-            .index
-            .functions
-            .iter()
-            .enumerate()
-            .filter_map(makes)
-            .collect();
-        let function = |maker: &Instance| self.world.function(maker.function);
-        if makers
-            .iter()
-            .any(|maker| function(maker).role == Role::Fixture)
-        {
-            makers.retain(|maker| function(maker).role == Role::Fixture);
-        }
-        makers.sort_by_key(|maker| {
-            (
-                function(maker).name != "new",
-                function(maker).trait_ref.is_some(),
-            )
-        });
-        makers
-    }
-
-    fn is_usable(&self, position: usize, scope: &Scope) -> bool {
-        let function = self.world.function(position);
-        let takes_closure = function
-            .bounds
-            .iter()
-            .any(|(_, bound)| bound.callable.is_some());
-        let is_special = matches!(function.trait_name(), Some("Deserialize" | "Drop"));
-        self.world.subject.can_call(function, scope)
-            && self.world.function(position).body.is_some()
-            && !takes_closure
-            && !is_special
-    }
-
-    fn changers(&self, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
-        let subject = self.world.subject;
-        let changes = |(position, function): &(usize, &Function)| {
-            let is_on_it = matches!(function.params.first().map(|param| &param.ty), Some(Ty::Ref { mutable: true, target }) if target.path() == ty.path());
-            let is_plain =
-                function.trait_ref.is_none() || function.trait_name() == Some("Iterator");
-            function.has_receiver() && is_on_it && is_plain && self.is_usable(*position, scope)
-        };
-        let functions = subject.index.functions.iter().enumerate().filter(changes);
-        functions
-            .map(|(position, _)| Rc::new(Instance::invent(subject, position, Some(ty))))
-            .collect()
-    }
-
-    /// One of `count` ways, which the search can change. The first is the default.
-    fn choice(&mut self, name: &str, count: usize) -> Flow<usize> {
-        let selector = self
-            .source
-            .variable(name.into(), Sort::U32, Domain::Guess, 0);
-        for way in 1..count {
-            self.at.site = hash((name, way)) as u32;
-            if self.test(&selector.with(Op::Eq, way as i128))? {
-                return Ok(way);
-            }
-        }
-        Ok(0)
-    }
-
-    pub fn made(
-        &mut self,
-        name: &str,
-        ty: &Ty,
-        makers: Vec<Rc<Instance>>,
-        plan: Plan,
-    ) -> Flow<(Val, Argument)> {
-        let plan = Plan {
-            seeds: &[],
-            fixed: &[],
-            depth: plan.depth + 1,
+pub fn made(
+    machine: &mut Machine,
+    name: &str,
+    ty: &Ty,
+    makers: Vec<Rc<Instance>>,
+    plan: Plan,
+) -> Flow<(Val, Argument)> {
+    let plan = Plan {
+        seeds: &[],
+        fixed: &[],
+        depth: plan.depth + 1,
+        ..plan
+    };
+    let maker = &makers[choice(machine, &format!("{name} maker"), makers.len())?];
+    let function = machine.world.function(maker.function);
+    let (args, mut first) = arguments(
+        machine,
+        maker,
+        None,
+        Plan {
+            prefix: &format!("{name}.{}.", function.name),
             ..plan
-        };
-        let maker = &makers[self.choice(&format!("{name} maker"), makers.len())?];
-        let function = self.world.function(maker.function);
-        let (args, mut first) = self.arguments(
-            maker,
-            None,
-            Plan {
-                prefix: &format!("{name}.{}.", function.name),
-                ..plan
-            },
-        )?;
-        let mut value = self.invoke(&mut first, args)?;
-        if function.result.path() != ty.path() && matches!(value, Val::Record(_)) {
-            value = self
-                .payload(&value)?
-                .ok_or(Stop::Panic("the constructor refused".to_owned()))?;
-        }
-        let (place, changers, mut changes) =
-            (value.cell(), self.changers(ty, plan.scope), Vec::new());
-        let most = self.most_changes;
-        for step in 1..=most {
-            let Some(chosen) = self
-                .choice(&format!("{name} change {step}"), changers.len() + 1)?
-                .checked_sub(1)
-            else {
-                break;
-            };
-            if step > 1 {
-                self.log.detour.get_or_insert(self.log.branches.len());
-            }
-            let number = if step == 1 {
-                String::new()
-            } else {
-                format!("#{step}")
-            };
-            let prefix = &format!(
-                "{name}.{}{number}.",
-                self.world.function(changers[chosen].function).name
-            );
-            let (args, mut change) = self.arguments(
-                &changers[chosen],
-                Some(place.reference()),
-                Plan { prefix, ..plan },
-            )?;
-            self.invoke(&mut change, args)?;
-            changes.push(change);
-        }
-        if !changers.is_empty() && self.listener.is_none() {
-            self.approximate(&format!(
-                "`{name}` was tried only after at most {most} calls that change it"
-            ));
-        }
-        let view = observe(&place.get());
-        Ok((
-            place.get(),
-            Argument::Made {
-                view,
-                first: Box::new(first),
-                changes,
-            },
-        ))
+        },
+    )?;
+    let mut value = invoke(machine, &mut first, args)?;
+    if function.result.path() != ty.path() && matches!(value, Val::Record(_)) {
+        value = machine
+            .log
+            .payload(&value)?
+            .ok_or(Stop::Panic("the constructor refused".to_owned()))?;
     }
+    let (place, changers, mut changes) =
+        (value.cell(), changers(machine, ty, plan.scope), Vec::new());
+    let most = machine.most_changes;
+    for step in 1..=most {
+        let Some(chosen) = choice(
+            machine,
+            &format!("{name} change {step}"),
+            changers.len() + 1,
+        )?
+        .checked_sub(1) else {
+            break;
+        };
+        if step > 1 {
+            machine.log.detour.get_or_insert(machine.log.branches.len());
+        }
+        let number = if step == 1 {
+            String::new()
+        } else {
+            format!("#{step}")
+        };
+        let prefix = &format!(
+            "{name}.{}{number}.",
+            machine.world.function(changers[chosen].function).name
+        );
+        let (args, mut change) = arguments(
+            machine,
+            &changers[chosen],
+            Some(place.reference()),
+            Plan { prefix, ..plan },
+        )?;
+        invoke(machine, &mut change, args)?;
+        changes.push(change);
+    }
+    if !changers.is_empty() && machine.listener.is_none() {
+        machine.log.approximate(&format!(
+            "`{name}` was tried only after at most {most} calls that change it"
+        ));
+    }
+    let view = observe(&place.get());
+    Ok((
+        place.get(),
+        Argument::Made {
+            view,
+            first: Box::new(first),
+            changes,
+        },
+    ))
 }

@@ -47,7 +47,7 @@ const STANDARD: &[(&str, &str)] = &[
 ];
 
 /// A place in the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Place {
     /// A position in the index.
     pub function: usize,

@@ -149,10 +149,11 @@ impl Describer<'_> {
                 .insert(name.to_owned(), Said::Whole(root.to_owned()));
             return Ok(());
         }
-        machine.at.site = hash(name) as u32;
+        machine.log.at.site = hash(name) as u32;
         let (declared, variant, record) = match (form, &value) {
             (Form::Scalar(sort), Val::Scalar(_) | Val::Open(..)) => {
                 return machine
+                    .types
                     .scalar_of(&value, *sort)
                     .map(|term| self.say(name.to_owned(), term));
             }
@@ -166,7 +167,7 @@ impl Describer<'_> {
             (Form::Text, Val::Text(text))
                 if text.bytes.iter().chain([&text.length]).all(is_storable) =>
             {
-                machine.pin(&text.length)?;
+                machine.log.pin(&text.length)?;
                 self.say(format!("{name}.len()"), text.length.clone());
                 text.bytes.iter().enumerate().for_each(|(at, byte)| {
                     self.say(format!("{name}.as_bytes()[{at}]"), byte.clone())
@@ -177,7 +178,7 @@ impl Describer<'_> {
                 if is_storable(&list.borrow().len()) =>
             {
                 let list = list.borrow().clone();
-                let count = machine.pin(&list.len())?;
+                let count = machine.log.pin(&list.len())?;
                 let behind = length_behind(machine, count).filter(|_| list.len().is_constant());
                 self.say(
                     format!("{name}.len()"),

@@ -28,6 +28,8 @@ use crate::contract::form::Form;
 use crate::contract::interface::{Offer, Slot, http_route};
 use crate::contract::pairing::Pairing;
 use crate::contract::{Call, Ending, Step};
+use selftest_symbolic::machine::inputs;
+use selftest_symbolic::setup;
 
 pub struct Player<'p, 'm> {
     machine: &'p mut Machine<'m>,
@@ -61,7 +63,7 @@ impl<'p, 'm> Player<'p, 'm> {
                 is_lost,
                 ..
             },
-        ) = (player.machine.at, player.speaker);
+        ) = (player.machine.log.at, player.speaker);
         let end = match end {
             _ if is_lost => End::Cut(Doubt {
                 place,
@@ -123,8 +125,10 @@ impl<'p, 'm> Player<'p, 'm> {
                 Step::Given { term, bars } => {
                     let (position, machine) = (self.machine.log.branches.len(), &mut *self.machine);
                     let term = self.speaker.term(machine, term, false);
-                    machine.at.site = hash(at) as u32;
-                    let holds = term.as_ref().map_or(Ok(false), |term| machine.test(term))?;
+                    machine.log.at.site = hash(at) as u32;
+                    let holds = term
+                        .as_ref()
+                        .map_or(Ok(false), |term| machine.log.test(term))?;
                     let may_break = !bars.is_empty()
                         && self.session.broken.is_none()
                         && matches!(self.mode, Mode::Explore)
@@ -167,7 +171,8 @@ impl<'p, 'm> Player<'p, 'm> {
             )
         });
         let parts = parts.collect::<Flow<Vec<_>>>()?;
-        let datum = super::write::write(machine, &pairing.written, &machine.tuple(parts), &[])?;
+        let datum =
+            super::write::write(machine, &pairing.written, &machine.values.tuple(parts), &[])?;
         if let Data::Object(entries) = &datum.data {
             for (key, segment) in entries.iter().filter(|(key, _)| key.starts_with('{')) {
                 // With an empty segment it is another route.
@@ -240,8 +245,7 @@ impl<'p, 'm> Player<'p, 'm> {
         for (at, slot) in offer.slots.iter().enumerate() {
             if let Slot::Data { ty, .. } | Slot::Encoded(ty) = slot {
                 parts.push((
-                    self.machine
-                        .input(&format!("{SENT}{at}"), ty, None, false)?,
+                    inputs::input(self.machine, &format!("{SENT}{at}"), ty, None, false)?,
                     None,
                 ));
             }
@@ -315,7 +319,7 @@ impl<'p, 'm> Player<'p, 'm> {
                 let value = match own.name() {
                     REFERENCE => self.states[at].reference(),
                     name if axum::has_path(name) => {
-                        machine.standard(name, 0, [self.states[at].get()])
+                        machine.values.standard(name, 0, [self.states[at].get()])
                     }
                     _ => self.states[at].get(),
                 };
@@ -334,17 +338,17 @@ impl<'p, 'm> Player<'p, 'm> {
                 extractor: Some(name),
                 ..
             } if machine.world.shapes.contains_key(&**name) => {
-                let value = machine.standard(name, 0, [value]);
+                let value = machine.values.standard(name, 0, [value]);
                 (value.clone(), Passed::Value(observe(&value), json))
             }
             Slot::Data {
                 extractor: None, ..
             } => (value.clone(), Passed::Value(observe(&value), json)),
             Slot::Encoded(_) => {
-                let payload = machine.standard(ENCODED, 0, [value]);
+                let payload = machine.values.standard(ENCODED, 0, [value]);
                 (
                     if axum::has_path(own.name()) {
-                        machine.standard(own.name(), 0, [payload])
+                        machine.values.standard(own.name(), 0, [payload])
                     } else {
                         payload
                     },
@@ -364,7 +368,7 @@ impl<'p, 'm> Player<'p, 'm> {
         if let Mode::Overruling(way, at) = self.mode {
             machine.log.overruled = (at == self.session.turns.len()).then_some(way);
         }
-        machine.at = machine.world.place_of(offer.function);
+        machine.log.at = machine.world.place_of(offer.function);
         let result = match self.mode {
             Mode::Replay(results) => match results.get(self.session.turns.len()) {
                 None => Err(Stop::Continue(0)),
@@ -372,28 +376,26 @@ impl<'p, 'm> Player<'p, 'm> {
                 Some(Real::Responded(status, body)) => {
                     Ok((Value::Opaque, Outcome::of_text(*status, body)))
                 }
-                Some(Real::Returned(value)) => machine
-                    .input(
-                        "the result",
-                        &Type::of(&turn.request.call.instance.result),
-                        Some(value),
-                        true,
-                    )
-                    .and_then(|result| {
-                        Ok((
-                            value.clone(),
-                            super::reply::outcome(machine, offer, &result)?,
-                        ))
-                    }),
-            },
-            _ => machine
-                .invoke(&mut turn.request.call, args)
+                Some(Real::Returned(value)) => inputs::input(
+                    machine,
+                    "the result",
+                    &Type::of(&turn.request.call.instance.result),
+                    Some(value),
+                    true,
+                )
                 .and_then(|result| {
                     Ok((
-                        observe(&result),
+                        value.clone(),
                         super::reply::outcome(machine, offer, &result)?,
                     ))
                 }),
+            },
+            _ => setup::invoke(machine, &mut turn.request.call, args).and_then(|result| {
+                Ok((
+                    observe(&result),
+                    super::reply::outcome(machine, offer, &result)?,
+                ))
+            }),
         };
         turn.branches = start..machine.log.branches.len();
         let outcome = match result {
@@ -407,7 +409,7 @@ impl<'p, 'm> Player<'p, 'm> {
                 Ok(Some(outcome))
             }
             Err(Stop::Panic(message)) => {
-                turn.reply = Reply::Panic(message, machine.at);
+                turn.reply = Reply::Panic(message, machine.log.at);
                 Ok(None)
             }
             Err(Stop::Continue(_)) => Ok(None),

@@ -13,6 +13,8 @@ use selftest_symbolic::world::interior;
 
 use super::datum::{Data, Datum, Hop};
 use crate::contract::form::{self, Absence, Choice, Form, Layout, Limit, Member, Tagging};
+use selftest_symbolic::machine::compare;
+use selftest_symbolic::machine::convert;
 
 pub enum Misread {
     /// Completes "it cannot read …".
@@ -85,7 +87,7 @@ pub(super) fn read(
     datum: &Datum,
     heard: &mut Heard,
 ) -> Reading<Val> {
-    machine.charge(1)?;
+    machine.log.charge(1)?;
     let (ty, held) = (wanted.ty, interior(wanted.ty));
     if let Some(inner) = held
         .clone()
@@ -103,7 +105,7 @@ pub(super) fn read(
         return Ok(match ty.name() {
             REFERENCE => value.borrowed(),
             "Rc" => Val::Shared(value.cell()),
-            _ => machine.guarded(ty, value),
+            _ => machine.values.guarded(ty, value),
         });
     }
     let value = read_bare(machine, wanted, datum, heard)?;
@@ -118,16 +120,16 @@ fn read_bare(
     heard: &mut Heard,
 ) -> Reading<Val> {
     let Wanted { form, ty, name } = wanted;
-    machine.at.site = hash(name.replace(|c: char| c.is_ascii_digit(), "")) as u32;
+    machine.log.at.site = hash(name.replace(|c: char| c.is_ascii_digit(), "")) as u32;
     Ok(match (form, &datum.data) {
-        (Form::Unit, _) => machine.unit(),
+        (Form::Unit, _) => machine.values.unit(),
         (Form::Opaque(_), _) | (_, Data::Unknown) => unknown(name),
         (Form::Limited(form, limit), _) => {
             read_limited(machine, wanted, form, limit, datum, heard)?
         }
         (Form::Option(form), _) => read_option(machine, Wanted { form, ..wanted }, datum, heard)?,
         (_, Data::Maybe(tag, held)) => {
-            machine.test(&tag.with(Op::Eq, 0))?;
+            machine.log.test(&tag.with(Op::Eq, 0))?;
             return read_bare(
                 machine,
                 wanted,
@@ -137,7 +139,7 @@ fn read_bare(
         }
         (Form::Scalar(sort), Data::Scalar(term)) => {
             match (sort.is_integer() && term.sort.is_integer(), *sort) {
-                (true, _) if machine.test(&is_representable(term, *sort))? => {
+                (true, _) if machine.log.test(&is_representable(term, *sort))? => {
                     term.cast(*sort).into()
                 }
                 (false, Sort::Float(_)) if term.sort.is_integer() || term.sort.is_float() => {
@@ -162,7 +164,7 @@ fn read_bare(
         (Form::List(item), Data::List(items, length)) => {
             // The items must be there, for a misfit among them to be found.
             if !matches!(item.bare(), Form::Text) {
-                machine.has(length, 0)?;
+                machine.log.has(length, 0)?;
             }
             read_items(
                 machine,
@@ -217,7 +219,7 @@ fn read_limited(
         (Limit::Length(length), Val::List(list)) => list.borrow().len().eq(&Term::size(*length)),
         _ => Term::bool(true),
     };
-    match machine.test(&is_within)? {
+    match machine.log.test(&is_within)? {
         true => Ok(value),
         false => misfit(datum, wanted),
     }
@@ -288,9 +290,8 @@ fn read_items(
         args: ty.args().into(),
     };
     if ty.name() == "Array"
-        && !machine
-            .length_of(&ty.arg(1))
-            .and_then(|wanted| machine.test(&length.eq(&Term::size(wanted))))?
+        && !convert::length_of(machine, &ty.arg(1))
+            .and_then(|wanted| machine.log.test(&length.eq(&Term::size(wanted))))?
     {
         return Err(Misread::Misfit(format!(
             "{} items as an array of another length",
@@ -301,7 +302,7 @@ fn read_items(
         return Ok(list.into());
     }
     list.kind = "Vec".into();
-    Ok(machine.collect(list.into(), ty)?)
+    Ok(convert::collect(machine, list.into(), ty)?)
 }
 
 fn read_fields(
@@ -335,7 +336,9 @@ fn read_fields(
         | (Layout::Newtype | Layout::Unit, _)
         | (_, Data::Unknown) => {}
         (Layout::Tuple, Data::List(_, length))
-            if machine.test(&length.eq(&Term::size(record.members().len())))? => {}
+            if machine
+                .log
+                .test(&length.eq(&Term::size(record.members().len())))? => {}
         _ => return misfit(datum, wanted),
     }
     let (mut fields, mut position) = (Vec::new(), 0);
@@ -387,7 +390,7 @@ fn absent(
             return Ok(Some(match own {
                 _ if *owner == Type::Any => unknown(wanted.name),
                 Some(own) => machine.call_function(own, &Type::Any, &[], Vec::new())?,
-                None => match machine.default_of(owner)? {
+                None => match convert::default_of(machine, owner)? {
                     Val::Record(whole) if function.is_empty() => whole.fields[at].get(),
                     _ => unknown(wanted.name),
                 },
@@ -395,7 +398,7 @@ fn absent(
         }
         (_, Form::Option(_)) => Data::Null,
         (None, _) if !member.keys.is_empty() => return Ok(None),
-        _ if *owner != Type::Any => return Ok(Some(machine.default_of(wanted.ty)?)),
+        _ if *owner != Type::Any => return Ok(Some(convert::default_of(machine, wanted.ty)?)),
         (_, Form::Scalar(sort)) => Data::Scalar(Term::constant(*sort, 0)),
         (_, Form::Text) => Data::text(""),
         (_, Form::List(_)) => Data::list(Vec::new()),
@@ -432,8 +435,11 @@ fn read_variant(
         (Tagging::Number, Data::Scalar(term)) if term.sort.is_integer() => {
             let number = term.cast(Sort::I128);
             for key in choice.variants.iter().flat_map(|variant| &variant.keys) {
-                machine.at.site = hash(key) as u32;
-                if machine.test(&number.with(Op::Eq, key.parse().unwrap_or_default()))? {
+                machine.log.at.site = hash(key) as u32;
+                if machine
+                    .log
+                    .test(&number.with(Op::Eq, key.parse().unwrap_or_default()))?
+                {
                     break;
                 }
             }
@@ -460,8 +466,8 @@ fn read_variant(
         };
         let keys = choice.variants.iter().flat_map(|variant| &variant.keys);
         for key in keys {
-            machine.at.site = hash(key) as u32;
-            if machine.is_equal(&Val::Text(text.clone()), &Text::of(key).into())? {
+            machine.log.at.site = hash(key) as u32;
+            if compare::is_equal(machine, &Val::Text(text.clone()), &Text::of(key).into())? {
                 break;
             }
         }

@@ -12,6 +12,8 @@ use super::guards::call_of;
 use super::sent::CallLog;
 use crate::contract::Step;
 use crate::contract::interface::Outgoing;
+use selftest_symbolic::machine::inputs;
+use selftest_symbolic::machine::listener;
 
 /// One recorded call of an outgoing function.
 #[derive(Clone)]
@@ -36,17 +38,23 @@ pub fn recorded(
             let args = types
                 .iter()
                 .zip(&call.args)
-                .map(|(ty, value)| machine.input("", ty, Some(value), true));
+                .map(|(ty, value)| inputs::input(machine, "", ty, Some(value), true));
             let Ok(args) = args.collect::<Result<Vec<_>, _>>() else {
                 break;
             };
             // The conditions that the client puts on its own answer are not needed.
-            _ = machine.intercept(found.function, &args);
+            _ = listener::intercept(machine, found.function, &args);
             let Some(heard) = log.calls.borrow_mut().pop() else {
                 break;
             };
             steps.push(Step::Call(call_of(&heard)));
-            let answer = machine.input(&heard.answer, &found.answer, Some(&call.answer), false);
+            let answer = inputs::input(
+                machine,
+                &heard.answer,
+                &found.answer,
+                Some(&call.answer),
+                false,
+            );
             steps.extend(match answer.ok().filter(|_| !found.is_converted) {
                 Some(answer) => {
                     let pinned = |variable: Term| Step::Given {

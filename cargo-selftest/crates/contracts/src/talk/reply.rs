@@ -87,7 +87,7 @@ pub(super) fn outcome(machine: &mut Machine, offer: &Offer, result: &Val) -> Flo
     let reply = loop {
         match &inner {
             Val::Record(record) if record.is("Result") || record.is("Option") => {
-                match machine.payload(&inner)? {
+                match machine.log.payload(&inner)? {
                     Some(payload) => inner = content(&payload),
                     None => break Reply::Refusal,
                 }
@@ -138,17 +138,19 @@ fn response(machine: &mut Machine, value: &Val) -> Flow<(u16, Datum)> {
         }
         (STATUS, [code]) => Ok((
             machine
+                .types
                 .scalar(&code.get())
-                .and_then(|code| machine.pin(&code))? as u16,
+                .and_then(|code| machine.log.pin(&code))? as u16,
             Data::Null.into(),
         )),
         ("Result", [inner]) => machine
+            .log
             .variant(record)
             .and_then(|_| response(machine, &inner.get())),
         (axum::JSON, [body]) => {
             let form = Form::of(
                 machine.world.subject,
-                &machine.type_of(&body.get()),
+                &machine.types.type_of(&body.get()),
                 Way::Written,
             );
             Ok((

@@ -13,6 +13,8 @@ use selftest_symbolic::value::Val;
 use super::describe::Describer;
 use crate::contract::Said;
 use crate::contract::interface::Outgoing;
+use selftest_symbolic::machine::client;
+use selftest_symbolic::machine::inputs;
 
 /// What one run sent.
 pub struct Sent {
@@ -77,9 +79,11 @@ impl Interceptor for CallLog {
         let (outgoing, declared) = (&self.outgoing[position], machine.world.function(function));
         let mut built = None;
         if let Some(request) = &outgoing.built {
-            built = match machine.run_client(function, args, Some(request), None)? {
+            built = match client::run_client(machine, function, args, Some(request), None)? {
                 (None, Some(result)) => return Ok(Some(result)),
-                (found, _) => found.or_else(|| machine.by_field_names(request, function, args)),
+                (found, _) => {
+                    found.or_else(|| client::by_field_names(machine, request, function, args))
+                }
             };
         }
         let mut describer = Describer {
@@ -102,7 +106,7 @@ impl Interceptor for CallLog {
             }
         }
         let answer = answer_name(&declared.name, machine.log.count(hash((&declared.name, 5))));
-        let value = machine.input(&answer, &outgoing.answer, None, false)?;
+        let value = inputs::input(machine, &answer, &outgoing.answer, None, false)?;
         self.calls.borrow_mut().push(SentCall {
             outgoing: position,
             after: machine.log.branches.len(),
@@ -110,7 +114,7 @@ impl Interceptor for CallLog {
             arguments: describer.arguments,
         });
         if outgoing.is_converted {
-            machine.converted(function, args, value).map(Some)
+            client::converted(machine, function, args, value).map(Some)
         } else {
             Ok(Some(value))
         }

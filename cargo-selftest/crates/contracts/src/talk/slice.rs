@@ -20,6 +20,7 @@ use super::sent::{CallLog, Sent, SentCall};
 use crate::contract::interface::Outgoing;
 use crate::contract::stored::{MOST_STEPS, is_storable};
 use crate::contract::{Conversation, Ending, Step, holder, is_within};
+use selftest_symbolic::setup;
 
 /// The most calls that change a consumer before the service is called.
 const MOST_CHANGES: usize = 2;
@@ -56,12 +57,12 @@ fn listen(
         .world
         .subject
         .scope_of(machine.world.function(instance.function));
-    let arguments = machine.arguments(instance, None, Plan::new(scope));
+    let arguments = setup::arguments(machine, instance, None, Plan::new(scope));
     let is_called = arguments.is_ok();
     machine.target = Some(instance.function);
-    let end = match arguments.and_then(|(args, mut call)| machine.invoke(&mut call, args)) {
+    let end = match arguments.and_then(|(args, mut call)| setup::invoke(machine, &mut call, args)) {
         Err(Stop::Bound(reason)) => Err(Doubt {
-            place: machine.at,
+            place: machine.log.at,
             reason,
         }),
         result => Ok(is_called && matches!(result, Err(Stop::Panic(_)))),

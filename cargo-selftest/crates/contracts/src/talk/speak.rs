@@ -15,6 +15,7 @@ use super::read::Heard;
 use super::{ANY, CONSTANT, SENT};
 use crate::contract::form::{self, Form};
 use crate::contract::{Said, holder, is_within};
+use selftest_symbolic::machine::inputs;
 
 /// A part of an answer that the consumer looked at.
 #[derive(Clone)]
@@ -200,7 +201,7 @@ impl Speaker {
         origin: Origin,
         name: &str,
     ) -> Flow<Val> {
-        machine.charge(1)?;
+        machine.log.charge(1)?;
         if let Origin::Said(arguments) = origin {
             match arguments.get(name) {
                 Some(Said::Whole(root)) => return self.whole(machine, form, root),
@@ -217,7 +218,7 @@ impl Speaker {
             }
         }
         Ok(match form {
-            Form::Unit => machine.unit(),
+            Form::Unit => machine.values.unit(),
             Form::Opaque(_) => Val::UNKNOWN,
             Form::Limited(inner, _) => self.say(machine, inner, origin, name)?,
             Form::Scalar(sort) => self.say_scalar(machine, *sort, origin, name)?,
@@ -275,7 +276,7 @@ impl Speaker {
     fn say_text(&mut self, machine: &mut Machine, origin: Origin, name: &str) -> Flow<Val> {
         let length = self.length(machine, origin, name)?;
         if let Origin::Free(space) = origin {
-            return machine.input(&format!("{space}{name}"), &Type::Text, None, false);
+            return inputs::input(machine, &format!("{space}{name}"), &Type::Text, None, false);
         }
         let bytes = (0..length.bits).map(|at| {
             let name = format!("{name}.as_bytes()[{at}]");
@@ -392,8 +393,12 @@ impl Speaker {
 /// Stops the run with `Continue` unless the term holds. The other way is never explored.
 pub(super) fn assume(machine: &mut Machine, term: &Term, name: &str) -> Flow<()> {
     let position = machine.log.branches.len();
-    machine.at.site = hash(name) as u32;
-    machine.test(term)?.then_some(()).ok_or(Stop::Continue(0))?;
+    machine.log.at.site = hash(name) as u32;
+    machine
+        .log
+        .test(term)?
+        .then_some(())
+        .ok_or(Stop::Continue(0))?;
     machine
         .log
         .assumed

@@ -5,8 +5,11 @@ use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_source::erased::Type;
 use selftest_source::index::Role;
+use selftest_symbolic::machine::convert;
+use selftest_symbolic::machine::inputs;
 use selftest_symbolic::machine::{Flow, Machine};
 use selftest_symbolic::observed::observe;
+use selftest_symbolic::setup;
 use selftest_symbolic::setup::Plan;
 use selftest_symbolic::value::{Cell, Text, Val};
 use selftest_symbolic::world::interior;
@@ -25,7 +28,7 @@ pub(super) fn state(
     scope: &Scope,
 ) -> Flow<(Val, Build)> {
     let (world, own) = (machine.world, Type::of(ty));
-    let mut makers = machine.constructors(ty, scope);
+    let mut makers = setup::constructors(machine, ty, scope);
     makers
         .retain(|maker| maker.result == *ty || maker.result.inside(&[OPTION, RESULT]) == Some(ty));
     let is_described = makers.iter().any(|maker| {
@@ -34,24 +37,24 @@ pub(super) fn state(
     let is_wrapper = own.name() == "Rc" || interior(&own).is_some();
     if !makers.is_empty() {
         machine.most_changes = if is_described { 0 } else { MOST_CHANGES };
-        let (value, argument) = machine.made(name, ty, makers, Plan::new(scope))?;
+        let (value, argument) = setup::made(machine, name, ty, makers, Plan::new(scope))?;
         Ok((value, Build::Argument(argument)))
     } else if let (true, Some(path), [inner]) = (is_wrapper, ty.path(), &ty.type_args()[..]) {
         let (value, build) = state(machine, name, inner, scope)?;
         let value = if own.name() == "Rc" {
             Val::Shared(value.cell())
         } else {
-            machine.guarded(&own, value)
+            machine.values.guarded(&own, value)
         };
         Ok((
             value,
             Build::Wrapped(path.to_owned(), (*inner).clone(), build.into()),
         ))
     } else if world.subject.derives(ty, "Default") {
-        let value = machine.default_of(&own);
+        let value = convert::default_of(machine, &own);
         Ok((machine.absorb(value)?, Build::Default))
     } else {
-        let value = machine.input(name, &own, None, false)?;
+        let value = inputs::input(machine, name, &own, None, false)?;
         let given = Argument::Given(observe(&value));
         Ok((value, Build::Argument(given)))
     }
@@ -91,10 +94,16 @@ pub(super) fn mark_state(
         }
         Val::Scalar(_) | Val::Open(..) | Val::Text(_) if !is_state => {}
         Val::Scalar(_) | Val::Open(..) | Val::Text(_) | Val::List(_) if is_freed => {
-            place.set(machine.input(name, &machine.type_of(&value), None, false)?);
+            place.set(inputs::input(
+                machine,
+                name,
+                &machine.types.type_of(&value),
+                None,
+                false,
+            )?);
         }
         Val::Scalar(_) | Val::Open(..) => {
-            _ = place.set(machine.scalar(&value)?.marked(name).into())
+            _ = place.set(machine.types.scalar(&value)?.marked(name).into())
         }
         Val::Text(text) => {
             let bytes = text.bytes.iter().map(|byte| byte.marked(name)).collect();

@@ -27,20 +27,20 @@ pub(super) fn settle(
         .take(count - 1)
         .zip(record.tag.iter().cycle())
     {
-        machine.at.site = hash((name, variant)) as u32;
-        machine.test(&tag.with(Op::Eq, variant as i128))?;
+        machine.log.at.site = hash((name, variant)) as u32;
+        machine.log.test(&tag.with(Op::Eq, variant as i128))?;
     }
     Ok(record.variant)
 }
 
 pub(super) fn write(machine: &mut Machine, form: &Form, value: &Val, spot: &[Hop]) -> Flow<Datum> {
-    machine.charge(1)?;
+    machine.log.charge(1)?;
     let (value, mut tag) = (content(value), None);
     let data = match (form, &value) {
         (Form::Unit, _) => Data::Null,
         (Form::Limited(inner, _), _) => return write(machine, inner, &value, spot),
         (Form::Scalar(sort), Val::Scalar(_) | Val::Open(..)) => {
-            Data::Scalar(machine.scalar_of(&value, *sort)?)
+            Data::Scalar(machine.types.scalar_of(&value, *sort)?)
         }
         (Form::Text, Val::Text(text)) => Data::Text(text.clone()),
         (Form::Option(inner), Val::Record(record)) => {
@@ -95,8 +95,8 @@ fn write_fields(
         };
         let datum = write(machine, &member.form, &cell.get(), &inside(spot, at))?;
         if let (Data::Maybe(tag, _), Some(_)) = (&datum.data, &member.absence) {
-            machine.at.site = hash(key) as u32;
-            machine.test(&tag.with(Op::Eq, 0))?;
+            machine.log.at.site = hash(key) as u32;
+            machine.log.test(&tag.with(Op::Eq, 0))?;
         }
         match datum.data {
             _ if declared.layout == Layout::Newtype => return Ok(datum),

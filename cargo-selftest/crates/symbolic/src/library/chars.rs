@@ -58,7 +58,7 @@ pub(super) fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Fl
             }));
     }
     let now = char::from_u32(term.bits as u32).unwrap_or_default();
-    let mut unicode = |ascii: &str, holds: bool| match machine.test(&term.with(Op::Le, 0x7f))? {
+    let mut unicode = |ascii: &str, holds: bool| match machine.log.test(&term.with(Op::Le, 0x7f))? {
         true => Ok(Some(is_among(term, ascii).into())),
         false => Ok(Some(worked_out(Sort::Bool, holds.into(), &[term]).into())),
     };
@@ -73,7 +73,10 @@ pub(super) fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Fl
         ("to_ascii_uppercase", []) => in_ascii_case(term, true).into(),
         ("to_ascii_lowercase", []) => in_ascii_case(term, false).into(),
         ("eq_ignore_ascii_case", [other]) => in_ascii_case(term, true)
-            .eq(&in_ascii_case(&machine.scalar_of(other, term.sort)?, true))
+            .eq(&in_ascii_case(
+                &machine.types.scalar_of(other, term.sort)?,
+                true,
+            ))
             .into(),
         ("to_uppercase" | "to_lowercase", []) => {
             let text = encoded(machine, term)?;
@@ -95,7 +98,7 @@ pub(super) fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Fl
             if call.name == "is_digit" {
                 Val::bool(digit.is_some())
             } else {
-                machine.option(digit)
+                machine.values.option(digit)
             }
         }
         _ => return Ok(None),
@@ -109,7 +112,7 @@ pub(super) fn digit(machine: &mut Machine, term: &Term, radix: i128) -> Flow<Opt
         (b'A', radix - 10, 10),
     ] {
         let first = i128::from(first);
-        if count > 0 && machine.test(&term.within(first, first + count - 1))? {
+        if count > 0 && machine.log.test(&term.within(first, first + count - 1))? {
             // The mask changes nothing, and tells later checks how small a digit is.
             return Ok(Some(
                 term.with(Op::Sub, first - value)
@@ -125,7 +128,7 @@ pub(super) fn character_at(machine: &mut Machine, text: &Text, at: usize) -> Flo
     let lead = &text.bytes[at];
     let mut width = 1;
     for last in [0x7f, 0xdf, 0xef] {
-        if machine.test(&lead.with(Op::Le, last))? {
+        if machine.log.test(&lead.with(Op::Le, last))? {
             break;
         }
         width += 1;
@@ -155,7 +158,7 @@ pub(super) fn character_before(
     end: usize,
 ) -> Flow<(Term, usize)> {
     let mut start = end - 1;
-    while start > 0 && machine.test(&text.bytes[start].is_continuation())? {
+    while start > 0 && machine.log.test(&text.bytes[start].is_continuation())? {
         start -= 1;
     }
     character_at(machine, text, start)
@@ -164,7 +167,7 @@ pub(super) fn character_before(
 pub(super) fn encoded(machine: &mut Machine, character: &Term) -> Flow<Text> {
     let (code, mut more) = (character.cast(Sort::U32), 0);
     for last in [0x7f, 0x7ff, 0xffff] {
-        if machine.test(&character.with(Op::Le, last))? {
+        if machine.log.test(&character.with(Op::Le, last))? {
             break;
         }
         more += 1;

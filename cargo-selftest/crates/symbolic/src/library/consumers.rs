@@ -4,12 +4,15 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, lists, slices};
+use crate::machine::compare;
+use crate::machine::convert;
 use crate::machine::library::Call;
+use crate::machine::operators;
 use crate::machine::{Flow, Machine};
 use crate::value::{Adapter, Cell, Val};
 
 pub(super) fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
-    let nothing = |this: &mut Machine| iterators::iterate(this, Val::list("Vec", Vec::new()));
+    let nothing = |machine: &mut Machine| iterators::iterate(machine, Val::list("Vec", Vec::new()));
     let adapter = match (call.name, &call.args[..]) {
         ("by_ref", []) => return Ok(Some(call.place.reference())),
         ("fuse", []) => return Ok(Some(call.receiver())),
@@ -28,7 +31,7 @@ pub(super) fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option
         ("peekable", []) => {
             return Ok(Some(Val::iter(
                 Adapter::Peekable,
-                [call.receiver(), machine.option(None)],
+                [call.receiver(), machine.values.option(None)],
             )));
         }
         ("cycle", []) => {
@@ -53,8 +56,9 @@ pub(super) fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option
             )));
         }
         ("step_by", [step]) => {
-            let step = machine.scalar_of(step, Sort::USIZE)?;
+            let step = machine.types.scalar_of(step, Sort::USIZE)?;
             machine
+                .log
                 .check(&step.with(Op::Eq, 0).not(), "assertion failed: step != 0")
                 .map(|()| Adapter::StepBy)?
         }
@@ -95,11 +99,15 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
                 (Some(item), Some(test)) if call.name == "next_if" => {
                     machine.satisfies(test, item.clone().borrowed())?
                 }
-                (Some(item), Some(wanted)) => machine.is_equal(item, wanted)?,
+                (Some(item), Some(wanted)) => compare::is_equal(machine, item, wanted)?,
                 _ => false,
             };
             if !is_taken {
-                state[1].set(machine.option(Some(machine.option(item.clone()))));
+                state[1].set(
+                    machine
+                        .values
+                        .option(Some(machine.values.option(item.clone()))),
+                );
             }
             if call.name == "peek" {
                 item.map(Val::borrowed)
@@ -108,7 +116,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
             }
         }
         ("as_str", [], Val::Iter(Adapter::Chars, state)) => {
-            let rest = machine.standard("RangeFrom", 0, [state[1].get()]);
+            let rest = machine.values.standard("RangeFrom", 0, [state[1].get()]);
             return if machine.count(&state[2].get())? == 0 {
                 Ok(Some(slices::index(machine, &state[0], rest)?.reference()))
             } else {
@@ -121,7 +129,9 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
                 if call.name == "len" {
                     left
                 } else {
-                    machine.tuple([left.clone(), machine.option(Some(left))])
+                    machine
+                        .values
+                        .tuple([left.clone(), machine.values.option(Some(left))])
                 }
             }));
         }
@@ -148,7 +158,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         }
         _ => return gather(machine, call),
     };
-    Ok(Some(machine.option(item)))
+    Ok(Some(machine.values.option(item)))
 }
 
 fn seek(machine: &mut Machine, name: &str, iterator: &Cell, closure: &Val) -> Flow<Val> {
@@ -157,13 +167,13 @@ fn seek(machine: &mut Machine, name: &str, iterator: &Cell, closure: &Val) -> Fl
         let found = match name {
             "find" | "rfind" => machine
                 .satisfies(closure, item.clone().borrowed())?
-                .then(|| machine.option(Some(item))),
+                .then(|| machine.values.option(Some(item))),
             "find_map" => machine
                 .call(closure, vec![item])
-                .and_then(|result| Ok(machine.payload(&result)?.map(|_| result)))?,
+                .and_then(|result| Ok(machine.log.payload(&result)?.map(|_| result)))?,
             "position" => machine
                 .satisfies(closure, item)?
-                .then(|| machine.option(Some(Val::size(at)))),
+                .then(|| machine.values.option(Some(Val::size(at)))),
             _ => (machine.satisfies(closure, item)? == (name == "any"))
                 .then(|| Val::bool(name == "any")),
         };
@@ -175,14 +185,14 @@ fn seek(machine: &mut Machine, name: &str, iterator: &Cell, closure: &Val) -> Fl
     Ok(if matches!(name, "any" | "all") {
         Val::bool(name == "all")
     } else {
-        machine.option(None)
+        machine.values.option(None)
     })
 }
 
 fn fold(machine: &mut Machine, iterator: &Cell, mut sum: Val, combine: &Val) -> Flow<Val> {
     while let Some(item) = iterators::next(machine, iterator)? {
         let next = machine.call(combine, vec![sum.clone(), item])?;
-        machine.agree(&sum, &next)?;
+        machine.types.agree(&sum, &next)?;
         sum = next;
     }
     Ok(sum)
@@ -195,14 +205,14 @@ fn gather(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("fold", [first, combine]) => fold(machine, place, first.clone(), combine)?,
         ("collect", []) => {
             let ty = machine.wanted(call.generics.first());
-            machine.collect(call.receiver(), &ty)?
+            convert::collect(machine, call.receiver(), &ty)?
         }
         ("sum" | "product", []) => return sum_or_product(machine, call),
         ("for_each", [action]) => {
             while let Some(item) = iterators::next(machine, place)? {
                 machine.call(action, vec![item])?;
             }
-            machine.unit()
+            machine.values.unit()
         }
         ("try_fold", [first, step]) => try_fold(machine, place, Some(first.clone()), step)?,
         ("try_for_each", [step]) => try_fold(machine, place, None, step)?,
@@ -214,7 +224,7 @@ fn gather(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
             );
             let [one, other] = [one, other]
                 .map(|items| Val::list("Vec", items.into_iter().map(Val::cell).collect()));
-            machine.equal(&one, &other)?.into()
+            compare::equal(machine, &one, &other)?.into()
         }
         _ => return Ok(None),
     }))
@@ -242,12 +252,12 @@ fn sum_or_product(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         }
     };
     while let Some(item) = iterators::next(machine, &call.place)? {
-        machine.agree(&sum, &item)?;
+        machine.types.agree(&sum, &item)?;
         if let (Val::Pending(hole), Val::Open(_, term)) = (&sum, item.peeled()) {
             machine.pending.pop();
             sum = Val::Open(*hole, term.like(start));
         }
-        sum = machine.arithmetic(op, sum, item)?;
+        sum = operators::arithmetic(machine, op, sum, item)?;
     }
     Ok(Some(sum))
 }
@@ -258,19 +268,20 @@ fn try_fold(machine: &mut Machine, place: &Cell, mut sum: Option<Val>, step: &Va
     let mut last = None;
     while let Some(item) = iterators::next(machine, place)? {
         let result = machine.call(step, sum.iter().cloned().chain([item]).collect())?;
-        machine.ascribe(&result, &ty)?;
-        let Some(next) = machine.payload(&result)? else {
+        machine.types.ascribe(&result, &ty)?;
+        let Some(next) = machine.log.payload(&result)? else {
             return Ok(result);
         };
-        sum.iter().try_for_each(|sum| machine.agree(sum, &next))?;
+        sum.iter()
+            .try_for_each(|sum| machine.types.agree(sum, &next))?;
         (sum, last) = (sum.map(|_| next), Some(result));
     }
-    let sum = sum.unwrap_or_else(|| machine.unit());
+    let sum = sum.unwrap_or_else(|| machine.values.unit());
     Ok(match (last, &ty, ty.name()) {
         (Some(last), ..) => last,
         (_, Type::Hole(hole), _) => machine.postpone(*hole),
-        (_, _, "Option") => machine.option(Some(sum)),
-        _ => machine.result(Ok(sum)),
+        (_, _, "Option") => machine.values.option(Some(sum)),
+        _ => machine.values.result(Ok(sum)),
     })
 }
 
@@ -280,10 +291,10 @@ fn collect_halves(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     if let Type::Hole(_) = ty {
         let pair = [machine.hole(2), machine.hole(3)].map(Type::Hole);
         machine
-            .holes
+            .types
             .unify(&ty, &Type::named(selftest_source::erased::TUPLE, pair));
     }
-    let ty = machine.holes.known(&ty);
+    let ty = machine.types.known(&ty);
     while let Some(item) = iterators::next(machine, &call.place)? {
         match (call.args.first(), &item) {
             (Some(test), _) => halves
@@ -298,8 +309,8 @@ fn collect_halves(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     }
     let [first, second] = halves.map(|half| Val::list("Vec", half));
     let halves = [
-        machine.collect(first, &ty.arg(0))?,
-        machine.collect(second, &ty.arg(1))?,
+        convert::collect(machine, first, &ty.arg(0))?,
+        convert::collect(machine, second, &ty.arg(1))?,
     ];
-    Ok(Some(machine.tuple(halves)))
+    Ok(Some(machine.values.tuple(halves)))
 }

@@ -38,7 +38,7 @@ pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> F
 /// Its second field is the position of its style among the machine's.
 pub(super) fn formatter(machine: &mut Machine, style: &Style) -> Val {
     machine.styles.push(style.clone());
-    machine.standard(
+    machine.values.standard(
         "Formatter",
         0,
         [Text::of("").into(), Val::size(machine.styles.len() - 1)],
@@ -54,7 +54,9 @@ pub(super) fn formatted(machine: &mut Machine, value: &Val, style: &Style) -> Fl
 }
 
 fn format_one(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
-    machine.charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
+    machine
+        .log
+        .charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
     let (value, is_debug) = (value.peeled(), style.kind == "?");
     let text = match &value {
         Val::Text(text)
@@ -80,7 +82,7 @@ fn format_one(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
             return Ok(Text::derived(&padded(cut, style, '<'), text.is_constant()));
         }
         Val::Scalar(_) | Val::Open(..) => {
-            let term = machine.scalar(&value)?;
+            let term = machine.types.scalar(&value)?;
             return Ok(Text::derived(
                 &scalar_text(&term, style)?,
                 term.is_constant(),
@@ -215,19 +217,19 @@ pub(super) fn formatter_method(
             machine.call_method("write_str", call.place.reference(), [text.into()])?
         }
         ("alternate", []) => Val::bool(style.is_alternate),
-        ("width", []) => machine.option(style.width.map(Val::size)),
-        ("precision", []) => machine.option(style.precision.map(Val::size)),
+        ("width", []) => machine.values.option(style.width.map(Val::size)),
+        ("precision", []) => machine.values.option(style.precision.map(Val::size)),
         ("fill", []) => Term::constant(Sort::Char, style.fill.unwrap_or(' ').into()).into(),
-        ("align", []) => machine.option(
+        ("align", []) => machine.values.option(
             style
                 .align
                 .and_then(|align| "<>^".find(align))
-                .map(|variant| machine.standard("Alignment", variant, [])),
+                .map(|variant| machine.values.standard("Alignment", variant, [])),
         ),
         // The builders of `Debug` write as they go. Each is the formatter, with what will close it.
         ("debug_struct" | "debug_tuple", [name]) if !style.is_alternate => {
             machine.call_method("write_str", call.place.reference(), [name.clone()])?;
-            machine.standard(
+            machine.values.standard(
                 "DebugBuilder",
                 0,
                 [call.place.reference(), Text::of("").into()],

@@ -5,6 +5,7 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, numbers, web};
+use crate::machine::convert;
 use crate::machine::{Flow, Machine, Stop, unmodelled};
 use crate::value::{Adapter, Text, Val};
 use crate::world::{interior, is_collection};
@@ -22,20 +23,21 @@ pub(super) fn library_function(
             machine.call_method(name, left.clone(), [right.clone()])?
         }
         ("swap", [Val::Ref(left), Val::Ref(right)]) => {
-            machine.agree(&left.get(), &right.get())?;
+            machine.types.agree(&left.get(), &right.get())?;
             left.set(right.set(left.get()));
-            machine.unit()
+            machine.values.unit()
         }
         ("replace", [Val::Ref(place), value]) => {
-            machine.agree(&place.get(), value)?;
+            machine.types.agree(&place.get(), value)?;
             place.set(value.clone())
         }
-        ("take", [Val::Ref(place)]) => {
-            place.set(machine.default_of(&machine.type_of(&place.get()))?)
-        }
-        ("drop" | "forget", [_]) => machine.unit(),
+        ("take", [Val::Ref(place)]) => place.set(convert::default_of(
+            machine,
+            &machine.types.type_of(&place.get()),
+        )?),
+        ("drop" | "forget", [_]) => machine.values.unit(),
         ("identity" | "black_box" | "ready", [value]) => value.clone(),
-        ("size_of", []) => match generics.first().map(|ty| machine.holes.known(ty)) {
+        ("size_of", []) => match generics.first().map(|ty| machine.types.known(ty)) {
             Some(Type::Scalar(sort)) => Val::size(sort.width().div_ceil(8) as usize),
             Some(pointer)
                 if pointer.name() == "NonNull" && matches!(pointer.arg(0), Type::Scalar(_)) =>
@@ -100,28 +102,31 @@ pub(super) fn library_member(
     Ok(Some(match (owner.name(), name, args) {
         ("Box", "new" | "pin" | "from" | "Owned" | "Borrowed", [value]) => value.clone(),
         ("NonZero", "new", [value]) => {
-            machine.ascribe(value, &owner.arg(0))?;
+            machine.types.ascribe(value, &owner.arg(0))?;
             let is_zero = machine
+                .types
                 .scalar(value)
-                .and_then(|number| machine.test(&number.with(Op::Eq, 0)))?;
-            machine.option((!is_zero).then(|| value.clone()))
+                .and_then(|number| machine.log.test(&number.with(Op::Eq, 0)))?;
+            machine.values.option((!is_zero).then(|| value.clone()))
         }
         ("Rc", "new", [value]) => Val::Shared(value.clone().cell()),
         ("LazyLock" | "LazyCell" | "once_cell::sync::Lazy", "new", [make]) => {
             machine.call(make, Vec::new())?
         }
         (_, "new", [value]) if interior(owner).is_some() => {
-            machine.ascribe(value, &interior(owner).unwrap_or(Type::Any))?;
-            machine.guarded(owner, value.clone())
+            machine
+                .types
+                .ascribe(value, &interior(owner).unwrap_or(Type::Any))?;
+            machine.values.guarded(owner, value.clone())
         }
-        (_, "new", []) if is_container => machine.default_of(owner)?,
+        (_, "new", []) if is_container => convert::default_of(machine, owner)?,
         (_, "with_capacity", [capacity]) if is_container => {
-            reserve(machine, capacity).and_then(|_| machine.default_of(owner))?
+            reserve(machine, capacity).and_then(|_| convert::default_of(machine, owner))?
         }
-        (_, "default", []) => machine.default_of(owner)?,
-        (_, "from", [value]) => machine.convert(value.clone(), owner)?,
-        (_, "try_from", [value]) => machine.try_convert(value.clone(), owner)?,
-        (_, "from_iter", [items]) => machine.collect(items.clone(), owner)?,
+        (_, "default", []) => convert::default_of(machine, owner)?,
+        (_, "from", [value]) => convert::convert(machine, value.clone(), owner)?,
+        (_, "try_from", [value]) => convert::try_convert(machine, value.clone(), owner)?,
+        (_, "from_iter", [items]) => convert::collect(machine, items.clone(), owner)?,
         (_, "from_str", [text]) => numbers::parse(machine, text, owner)?,
         (_, "from_utf8", [bytes]) if *owner == Type::Text => decoded(machine, bytes)?,
         _ => {
@@ -136,13 +141,13 @@ pub(super) fn library_member(
 
 /// No value depends on a capacity, but too large a one panics or aborts.
 pub(super) fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
-    let capacity = machine.scalar_of(capacity, Sort::USIZE)?;
+    let capacity = machine.types.scalar_of(capacity, Sort::USIZE)?;
     let is_modest = capacity.le(&Term::size(1 << 24));
     // The length of what is in memory already is no danger.
-    if capacity.domain == selftest_source::term::Domain::Length || machine.test(&is_modest)? {
-        return Ok(machine.unit());
+    if capacity.domain == selftest_source::term::Domain::Length || machine.log.test(&is_modest)? {
+        return Ok(machine.values.unit());
     }
-    machine.check(
+    machine.log.check(
         &capacity.le(&Term::size(isize::MAX as usize)),
         "capacity overflow",
     )?;
@@ -154,20 +159,22 @@ pub(super) fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
 fn decoded(machine: &mut Machine, bytes: &Val) -> Flow<Val> {
     let bytes = iterators::drain(machine, bytes.clone())?
         .iter()
-        .map(|byte| machine.scalar_of(byte, Sort::U8))
+        .map(|byte| machine.types.scalar_of(byte, Sort::U8))
         .collect::<Flow<Vec<_>>>()?;
     let mut is_ascii = true;
     for byte in &bytes {
-        is_ascii &= machine.test(&byte.within(0, 0x7f))?;
+        is_ascii &= machine.log.test(&byte.within(0, 0x7f))?;
     }
     if !is_ascii && !bytes.iter().all(Term::is_constant) {
-        machine.approximate("whether bytes outside ASCII are UTF-8 is not solved for");
+        machine
+            .log
+            .approximate("whether bytes outside ASCII are UTF-8 is not solved for");
     }
     let is_valid =
         str::from_utf8(&bytes.iter().map(|byte| byte.bits as u8).collect::<Vec<_>>()).is_ok();
-    Ok(machine.result(if is_valid {
+    Ok(machine.values.result(if is_valid {
         Ok(Text::from_bytes(bytes).into())
     } else {
-        Err(machine.standard("OtherError", 0, []))
+        Err(machine.values.standard("OtherError", 0, []))
     }))
 }

@@ -3,6 +3,7 @@
 use selftest_source::term::{Op, Sort, Term};
 
 use crate::machine::library::Call;
+use crate::machine::operators;
 use crate::machine::{Flow, Machine, Stop, overflowing};
 use crate::value::Val;
 
@@ -20,7 +21,7 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
     };
     let term = match (call.name, &call.args[..]) {
         ("abs", []) => {
-            machine.check(
+            machine.log.check(
                 &a.eq(&Term::constant(sort, sort.min())).not(),
                 "attempt to negate with overflow",
             )?;
@@ -42,14 +43,14 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
         ("leading_zeros", []) => leading_zeros(a),
         ("trailing_zeros", []) => trailing_zeros(a),
         ("ilog2" | "ilog10", []) => {
-            machine.check(
+            machine.log.check(
                 &a.like(0).lt(a),
                 "argument of integer logarithm must be positive",
             )?;
             logarithm(a, if call.name == "ilog2" { 2 } else { 10 })
         }
         ("next_power_of_two", []) => {
-            machine.check(
+            machine.log.check(
                 &a.le(&Term::constant(sort, 1 << (sort.width() - 1))),
                 "attempt to add with overflow",
             )?;
@@ -72,7 +73,7 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
             return Ok(Some(Val::list("Array", bytes)));
         }
         ("rotate_left" | "rotate_right", [amount]) => {
-            let amount = machine.scalar_of(amount, Sort::U32)?.cast(unsigned);
+            let amount = machine.types.scalar_of(amount, Sort::U32)?.cast(unsigned);
             match call.name {
                 "rotate_left" => rotate_left(a, &amount),
                 _ => rotate_left(a, &amount.unary(Op::Neg)),
@@ -80,15 +81,19 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
         }
         ("pow", [exponent]) => {
             let (power, overflows) = self::power(machine, a, exponent)?;
-            machine.check(&overflows.not(), "attempt to multiply with overflow")?;
+            machine
+                .log
+                .check(&overflows.not(), "attempt to multiply with overflow")?;
             power
         }
         ("clamp", [least, most]) => {
             let (least, most) = (
-                machine.scalar_of(least, sort)?,
-                machine.scalar_of(most, sort)?,
+                machine.types.scalar_of(least, sort)?,
+                machine.types.scalar_of(most, sort)?,
             );
-            machine.check(&least.le(&most), "assertion failed: min <= max")?;
+            machine
+                .log
+                .check(&least.le(&most), "assertion failed: min <= max")?;
             a.lt(&least).choose(&least, &most.lt(a).choose(&most, a))
         }
         (
@@ -96,10 +101,10 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
             | "is_multiple_of" | "next_multiple_of",
             [other],
         ) => {
-            let (a, b) = machine.scalars(&call.value, other)?;
+            let (a, b) = machine.types.scalars(&call.value, other)?;
             let result = of_two(machine, call.name, &a, &b)?;
             return Ok(Some(if result.sort == a.sort {
-                machine.typed_like(&call.value, result)
+                machine.types.typed_like(&call.value, result)
             } else {
                 result.into()
             }));
@@ -129,26 +134,27 @@ fn of_two(machine: &mut Machine, name: &str, a: &Term, b: &Term) -> Flow<Term> {
             .choose(a, &a.binary(Op::Rem, b))
             .with(Op::Eq, 0),
         "rem_euclid" => {
-            let rest = machine.checked(Op::Rem, a, b)?;
+            let rest = operators::checked(machine, Op::Rem, a, b)?;
             is_negative(&rest).choose(
                 &rest.binary(Op::Add, &is_negative(b).choose(&b.unary(Op::Neg), b)),
                 &rest,
             )
         }
         "div_euclid" => {
-            let quotient = machine.checked(Op::Div, a, b)?;
+            let quotient = operators::checked(machine, Op::Div, a, b)?;
             is_negative(&a.binary(Op::Rem, b)).choose(
                 &quotient.binary(Op::Add, &is_negative(b).choose(&a.like(1), &a.like(-1))),
                 &quotient,
             )
         }
-        "div_ceil" => machine.checked(Op::Div, a, b)?.binary(
+        "div_ceil" => operators::checked(machine, Op::Div, a, b)?.binary(
             Op::Add,
             &a.binary(Op::Rem, b).with(Op::Eq, 0).not().cast(a.sort),
         ),
         _ => {
-            let rest = machine.checked(Op::Rem, a, b)?;
-            machine.checked(
+            let rest = operators::checked(machine, Op::Rem, a, b)?;
+            operators::checked(
+                machine,
                 Op::Add,
                 a,
                 &rest
@@ -161,9 +167,9 @@ fn of_two(machine: &mut Machine, name: &str, a: &Term, b: &Term) -> Flow<Term> {
 
 /// The wrapped power, and whether it overflowed.
 fn power(machine: &mut Machine, base: &Term, exponent: &Val) -> Flow<(Term, Term)> {
-    let exponent = machine.scalar_of(exponent, Sort::U32)?;
+    let exponent = machine.types.scalar_of(exponent, Sort::U32)?;
     let (mut left, mut square, mut power, mut overflows) = (
-        machine.pin(&exponent)?,
+        machine.log.pin(&exponent)?,
         base.clone(),
         base.like(1),
         Term::bool(false),
@@ -216,10 +222,16 @@ fn with_mode(
         ),
         ("pow", _, [exponent]) => (
             self::power(machine, a, exponent)?,
-            is_negative(a).and(&machine.scalar(exponent)?.with(Op::And, 1).with(Op::Eq, 1)),
+            is_negative(a).and(
+                &machine
+                    .types
+                    .scalar(exponent)?
+                    .with(Op::And, 1)
+                    .with(Op::Eq, 1),
+            ),
         ),
         ("add_signed", _, [other]) => {
-            let b = machine.scalar_of(other, Sort::Signed(sort.width()))?;
+            let b = machine.types.scalar_of(other, Sort::Signed(sort.width()))?;
             let (sum, carries) = overflowing(Op::Add, a, &b.cast(sort));
             (
                 (sum, carries.binary(Op::Xor, &is_negative(&b))),
@@ -227,7 +239,7 @@ fn with_mode(
             )
         }
         (_, Some(op), [other]) => {
-            let b = machine.scalar_of(
+            let b = machine.types.scalar_of(
                 other,
                 if matches!(op, Op::Shl | Op::Shr) {
                     Sort::U32
@@ -235,8 +247,10 @@ fn with_mode(
                     sort
                 },
             )?;
-            match machine.check_divisor(op, &b) {
-                Err(Stop::Panic(_)) if mode == "checked" => return Ok(Some(machine.option(None))),
+            match operators::check_divisor(machine, op, &b) {
+                Err(Stop::Panic(_)) if mode == "checked" => {
+                    return Ok(Some(machine.values.option(None)));
+                }
                 other => other?,
             }
             let is_below = match op {
@@ -251,8 +265,8 @@ fn with_mode(
     };
     Ok(Some(match mode {
         "checked" => {
-            let fits = !machine.test(&overflows)?;
-            machine.option(fits.then(|| wrapped.into()))
+            let fits = !machine.log.test(&overflows)?;
+            machine.values.option(fits.then(|| wrapped.into()))
         }
         "wrapping" => wrapped.into(),
         "saturating" => overflows
@@ -264,7 +278,7 @@ fn with_mode(
                 &wrapped,
             )
             .into(),
-        _ => machine.tuple([wrapped.into(), overflows.into()]),
+        _ => machine.values.tuple([wrapped.into(), overflows.into()]),
     }))
 }
 

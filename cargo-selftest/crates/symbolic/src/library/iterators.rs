@@ -3,6 +3,8 @@
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{chars, maps, variants};
+use crate::machine::compare;
+use crate::machine::operators;
 use crate::machine::{Flow, Machine, misfit, unmodelled};
 use crate::value::{Adapter, Cell, Record, Val};
 
@@ -47,7 +49,7 @@ pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
         }
         Val::List(_) => value,
         Val::Record(record) if record.is("Option") || record.is("Result") => {
-            let count = usize::from(machine.payload(&value)?.is_some());
+            let count = usize::from(machine.log.payload(&value)?.is_some());
             Val::list("Vec", record.fields[..count].to_vec())
         }
         other => {
@@ -85,7 +87,7 @@ pub(super) fn advance(
     iterator: &Cell,
     from_back: bool,
 ) -> Flow<Option<Val>> {
-    machine.charge(1)?;
+    machine.log.charge(1)?;
     let place = iterator.innermost();
     match place.get() {
         Val::Iter(adapter, state) => adapt(machine, adapter, &state, from_back),
@@ -96,7 +98,7 @@ pub(super) fn advance(
             match machine.own_method(if from_back { "next_back" } else { "next" }, &place, &[]) {
                 Some(function) => machine
                     .call_on(function, &[], &place, Vec::new())
-                    .and_then(|item| machine.payload(&item)),
+                    .and_then(|item| machine.log.payload(&item)),
                 None => unmodelled("this iterator"),
             }
         }
@@ -107,13 +109,15 @@ pub(super) fn advance(
 fn step_range(machine: &mut Machine, range: &Record, from_back: bool) -> Flow<Option<Val>> {
     let first = range.fields[0].get();
     let Some(end) = range.fields.get(1) else {
-        let start = machine.scalar(&first)?;
-        let next = machine.checked(Op::Add, &start, &start.like(1))?;
-        return Ok(Some(range.fields[0].set(machine.typed_like(&first, next))));
+        let start = machine.types.scalar(&first)?;
+        let next = operators::checked(machine, Op::Add, &start, &start.like(1))?;
+        return Ok(Some(
+            range.fields[0].set(machine.types.typed_like(&first, next)),
+        ));
     };
-    let (start, last) = machine.scalars(&first, &end.get())?;
+    let (start, last) = machine.types.scalars(&first, &end.get())?;
     let is_inclusive = range.is("RangeInclusive");
-    if !machine.test(&if is_inclusive {
+    if !machine.log.test(&if is_inclusive {
         start.le(&last)
     } else {
         start.lt(&last)
@@ -122,16 +126,16 @@ fn step_range(machine: &mut Machine, range: &Record, from_back: bool) -> Flow<Op
     }
     let (item, rest) = match (from_back, is_inclusive) {
         // Stepping past the last item could wrap.
-        (_, true) if machine.test(&start.eq(&last))? => {
+        (_, true) if machine.log.test(&start.eq(&last))? => {
             (start.clone(), (start.like(1), start.like(0)))
         }
         (true, true) => (last.clone(), (start, last.with(Op::Sub, 1))),
         (true, false) => (last.with(Op::Sub, 1), (start, last.with(Op::Sub, 1))),
         (false, _) => (start.clone(), (start.with(Op::Add, 1), last)),
     };
-    range.fields[0].set(machine.typed_like(&first, rest.0));
-    end.set(machine.typed_like(&first, rest.1));
-    Ok(Some(machine.typed_like(&first, item)))
+    range.fields[0].set(machine.types.typed_like(&first, rest.0));
+    end.set(machine.types.typed_like(&first, rest.1));
+    Ok(Some(machine.types.typed_like(&first, item)))
 }
 
 /// `count`.
@@ -164,6 +168,7 @@ pub(super) fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<T
                 .map(|(one, other)| least(one, other)),
             (Adapter::Take | Adapter::Skip, _) => {
                 let count = machine
+                    .types
                     .scalar_of(&state[1].get(), Sort::USIZE)?
                     .with(Op::Sub, number(&state[2]) as i128);
                 remaining(machine, &state[0])?.map(|left| {
@@ -177,7 +182,9 @@ pub(super) fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<T
             _ => None,
         },
         Val::Record(range) if range.is("Range") || range.is("RangeInclusive") => {
-            let (start, end) = machine.scalars(&range.fields[0].get(), &range.fields[1].get())?;
+            let (start, end) = machine
+                .types
+                .scalars(&range.fields[0].get(), &range.fields[1].get())?;
             let distance = end
                 .binary(Op::Sub, &start)
                 .cast(Sort::Unsigned(start.sort.width()))
@@ -216,7 +223,7 @@ fn adapt(
                         .then_some(item),
                     _ => machine
                         .call(&second, vec![item])
-                        .and_then(|result| machine.payload(&result))?,
+                        .and_then(|result| machine.log.payload(&result))?,
                 };
                 if kept.is_some() {
                     return Ok(kept);
@@ -238,7 +245,7 @@ fn adapt(
                     .with(Op::Add, number(&state[1]) as i128),
                 false => Term::size(bump(&state[1], 1)),
             };
-            Ok(Some(machine.tuple([at.into(), item])))
+            Ok(Some(machine.values.tuple([at.into(), item])))
         }
         _ if from_back => {
             // What is left is worked out in order, and then read from its back.
@@ -298,11 +305,11 @@ fn step_source(
         Val::Text(text) => text.length.clone(),
         other => return misfit(other),
     };
-    if !machine.has(&length, front + back)? {
+    if !machine.log.has(&length, front + back)? {
         return Ok(None);
     }
     let end = if from_back {
-        machine.pin(&length)? - back
+        machine.log.pin(&length)? - back
     } else {
         0
     };
@@ -318,7 +325,7 @@ fn step_source(
                 if adapter == Adapter::Chars {
                     character.into()
                 } else {
-                    machine.tuple([at, character.into()])
+                    machine.values.tuple([at, character.into()])
                 },
                 width,
             )
@@ -348,17 +355,19 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
         state.get(1).map_or(Val::UNKNOWN, Cell::get),
         &state[state.len() - 1],
     );
-    let has_more = |this: &mut Machine| {
-        this.scalar_of(&second, Sort::USIZE)
-            .and_then(|count| this.has(&count, number(counter)))
+    let has_more = |machine: &mut Machine| {
+        machine
+            .types
+            .scalar_of(&second, Sort::USIZE)
+            .and_then(|count| machine.log.has(&count, number(counter)))
     };
     match adapter {
-        Repeat => machine.duplicate(&source.get()).map(Some),
+        Repeat => compare::duplicate(machine, &source.get()).map(Some),
         FromFn => machine
             .call(&source.get(), Vec::new())
-            .and_then(|item| machine.payload(&item)),
+            .and_then(|item| machine.log.payload(&item)),
         Successors => {
-            let Some(item) = machine.payload(&source.get())? else {
+            let Some(item) = machine.log.payload(&source.get())? else {
                 return Ok(None);
             };
             source.set(machine.call(&second, vec![item.clone().borrowed()])?);
@@ -368,7 +377,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
             let Some(one) = self::next(machine, source)? else {
                 return Ok(None);
             };
-            Ok(self::next(machine, &state[1])?.map(|other| machine.tuple([one, other])))
+            Ok(self::next(machine, &state[1])?.map(|other| machine.values.tuple([one, other])))
         }
         Take if has_more(machine)? => {
             bump(counter, 1);
@@ -396,10 +405,10 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
                     .then_some(item),
                 (Some(item), MapWhile) => machine
                     .call(&second, vec![item])
-                    .and_then(|result| machine.payload(&result))?,
+                    .and_then(|result| machine.log.payload(&result))?,
                 (Some(item), _) => machine
                     .call(&state[2].get(), vec![state[1].reference(), item])
-                    .and_then(|result| machine.payload(&result))?,
+                    .and_then(|result| machine.log.payload(&result))?,
             };
             bump(counter, kept.is_none().into());
             Ok(kept)
@@ -413,8 +422,11 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
             }
             Ok(None)
         }
-        Peekable => match machine.payload(&state[1].set(machine.option(None)))? {
-            Some(peeked) => machine.payload(&peeked),
+        Peekable => match machine
+            .log
+            .payload(&state[1].set(machine.values.option(None)))?
+        {
+            Some(peeked) => machine.log.payload(&peeked),
             None => self::next(machine, source),
         },
         Flatten => loop {
@@ -428,7 +440,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
         },
         Cycle => self::next(machine, &state[1])?.map_or_else(
             || {
-                state[1].set(machine.duplicate(&source.get())?);
+                state[1].set(compare::duplicate(machine, &source.get())?);
                 self::next(machine, &state[1])
             },
             |item| Ok(Some(item)),

@@ -8,6 +8,7 @@ use selftest_source::index::listed;
 use selftest_source::term::{Sort, Term};
 
 use super::{functions, iterators, slices};
+use crate::machine::compare;
 use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, misfit};
 use crate::value::{Cell, List, Val};
@@ -25,23 +26,23 @@ pub(super) fn list_method(
         ("reserve" | "reserve_exact", [more]) => {
             return functions::reserve(machine, more).map(Some);
         }
-        ("shrink_to_fit", []) => return Ok(Some(machine.unit())),
+        ("shrink_to_fit", []) => return Ok(Some(machine.values.unit())),
         (name, _) if !listed(CHANGES, name) => return slices::slice_method(machine, call, list),
         _ => {}
     }
     let (length, item_type, is_heap) = (
         list.borrow().len(),
-        machine.type_of(&call.value).arg(0),
+        machine.types.type_of(&call.value).arg(0),
         &*list.borrow().kind == "BinaryHeap",
     );
-    machine.pin(&length)?;
+    machine.log.pin(&length)?;
     list.borrow_mut().length = None;
     let mut items = std::mem::take(&mut list.borrow_mut().items);
     let result = change(machine, call, &mut items, &item_type).and_then(|result| {
         // A heap is kept sorted, so that its greatest item is its last.
         if is_heap {
-            sort(machine, &items, &mut |this, one, other| {
-                this.total_order(one, other)
+            sort(machine, &items, &mut |machine, one, other| {
+                compare::total_order(machine, one, other)
             })?;
         }
         Ok(result)
@@ -51,14 +52,14 @@ pub(super) fn list_method(
 }
 
 fn admit(machine: &mut Machine, item: Val, ty: &Type) -> Flow<Cell> {
-    machine.ascribe(&item, ty)?;
+    machine.types.ascribe(&item, ty)?;
     Ok(item.cell())
 }
 
 fn position(machine: &mut Machine, at: &Val, limit: usize, message: &str) -> Flow<usize> {
-    let at = machine.scalar_of(at, Sort::USIZE)?;
-    machine.check(&at.lt(&Term::size(limit)), message)?;
-    machine.pin(&at)
+    let at = machine.types.scalar_of(at, Sort::USIZE)?;
+    machine.log.check(&at.lt(&Term::size(limit)), message)?;
+    machine.log.pin(&at)
 }
 
 fn change(
@@ -68,12 +69,12 @@ fn change(
     ty: &Type,
 ) -> Flow<Option<Val>> {
     let count = items.len();
-    let is_deque = machine.type_of(&call.value).name() == "VecDeque";
+    let is_deque = machine.types.type_of(&call.value).name() == "VecDeque";
     if !matches!(
         call.name,
         "push" | "push_back" | "pop" | "pop_back" | "swap"
     ) {
-        machine.charge(count / 8)?;
+        machine.log.charge(count / 8)?;
     }
     match (call.name, &call.args[..]) {
         ("push" | "push_back", [item]) => items.push(admit(machine, item.clone(), ty)?),
@@ -85,19 +86,21 @@ fn change(
         ("remove", [at]) if is_deque => {
             let at = machine.count(at)?;
             return Ok(Some(
-                machine.option((at < count).then(|| items.remove(at).get())),
+                machine
+                    .values
+                    .option((at < count).then(|| items.remove(at).get())),
             ));
         }
         ("clear", []) => items.clear(),
         ("truncate", [length]) => {
-            let length = machine.scalar_of(length, Sort::USIZE)?;
-            if machine.test(&length.lt(&Term::size(count)))? {
-                items.truncate(machine.pin(&length)?);
+            let length = machine.types.scalar_of(length, Sort::USIZE)?;
+            if machine.log.test(&length.lt(&Term::size(count)))? {
+                items.truncate(machine.log.pin(&length)?);
             }
         }
         ("resize", [length, item]) => {
             let length = machine.count(length)?;
-            machine.ascribe(item, ty)?;
+            machine.types.ascribe(item, ty)?;
             items.truncate(length);
             items.extend(machine.repeated(item, &Val::size(length.saturating_sub(count)))?);
         }
@@ -113,10 +116,9 @@ fn change(
         }
         ("dedup", []) => {
             for item in std::mem::take(items) {
-                if !items
-                    .last()
-                    .map_or(Ok(false), |last| machine.is_equal(&item.get(), &last.get()))?
-                {
+                if !items.last().map_or(Ok(false), |last| {
+                    compare::is_equal(machine, &item.get(), &last.get())
+                })? {
                     items.push(item);
                 }
             }
@@ -124,15 +126,17 @@ fn change(
         ("into_sorted_vec", []) => return Ok(Some(Val::list("Vec", items.clone()))),
         _ => return take_out(machine, call, items),
     }
-    Ok(Some(machine.unit()))
+    Ok(Some(machine.values.unit()))
 }
 
 /// Models the methods that remove items and return them.
 fn take_out(machine: &mut Machine, call: &Call, items: &mut Vec<Cell>) -> Flow<Option<Val>> {
     let count = items.len();
     Ok(Some(match (call.name, &call.args[..]) {
-        ("pop" | "pop_back", []) => machine.option(items.pop().map(|item| item.get())),
-        ("pop_front", []) => machine.option((count > 0).then(|| items.remove(0).get())),
+        ("pop" | "pop_back", []) => machine.values.option(items.pop().map(|item| item.get())),
+        ("pop_front", []) => machine
+            .values
+            .option((count > 0).then(|| items.remove(0).get())),
         ("remove", [at]) => {
             let at = position(machine, at, count, "removal index should be < len")?;
             items.remove(at).get()
@@ -144,7 +148,7 @@ fn take_out(machine: &mut Machine, call: &Call, items: &mut Vec<Cell>) -> Flow<O
         ("drain", [range]) => {
             let (start, end) = slices::bounds(machine, range, &Term::size(count))?;
             let taken = items
-                .drain(machine.pin(&start)?..machine.pin(&end)?)
+                .drain(machine.log.pin(&start)?..machine.log.pin(&end)?)
                 .collect();
             iterators::iterate(machine, Val::list("Vec", taken))?
         }
@@ -169,7 +173,7 @@ fn extend_items(
     for item in iterators::drain(machine, more.clone())? {
         let item = match item {
             Val::Ref(target) if copies && *ty != Type::Text || call.name != "extend" => {
-                machine.duplicate(&target.get())?
+                compare::duplicate(machine, &target.get())?
             }
             other => other,
         };
@@ -190,7 +194,7 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
             position(machine, other, count, "index out of bounds")?,
         );
         items[one].set(items[other].set(items[one].get()));
-        return Ok(Some(machine.unit()));
+        return Ok(Some(machine.values.unit()));
     }
     let mut values: Vec<Val> = items.iter().map(Cell::get).collect();
     match (call.name.replace("_unstable", "").as_str(), &call.args[..]) {
@@ -210,7 +214,7 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
         ("fill", [item]) => {
             values
                 .first()
-                .map_or(Ok(()), |first| machine.agree(first, item))?;
+                .map_or(Ok(()), |first| machine.types.agree(first, item))?;
             values = machine
                 .repeated(item, &Val::size(count))?
                 .iter()
@@ -222,30 +226,32 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
                 return misfit(source);
             };
             let list = list.borrow().clone();
-            machine.agree(&Val::list("Slice", items.to_vec()), source)?;
-            machine.check(
+            machine
+                .types
+                .agree(&Val::list("Slice", items.to_vec()), source)?;
+            machine.log.check(
                 &list.len().eq(&Term::size(count)),
                 "source slice length does not match destination slice length",
             )?;
             values = list
                 .items
                 .iter()
-                .map(|item| machine.duplicate(&item.get()))
+                .map(|item| compare::duplicate(machine, &item.get()))
                 .collect::<Flow<_>>()?;
         }
         (name, args) => {
             let name = name.to_owned();
-            sort(machine, items, &mut |this, one, other| {
-                order_by(this, &name, args.first(), one, other)
+            sort(machine, items, &mut |machine, one, other| {
+                order_by(machine, &name, args.first(), one, other)
             })?;
-            return Ok(Some(machine.unit()));
+            return Ok(Some(machine.values.unit()));
         }
     }
     items
         .iter()
         .zip(values)
         .for_each(|(item, value)| _ = item.set(value));
-    Ok(Some(machine.unit()))
+    Ok(Some(machine.values.unit()))
 }
 
 /// The order that a method of this name means: by a key, by a comparison, or the items' own.
@@ -263,12 +269,12 @@ pub(super) fn order_by(
                 machine.call(key, vec![one])?,
                 machine.call(key, vec![other])?,
             );
-            machine.total_order(&one, &other)
+            compare::total_order(machine, &one, &other)
         }
         Some(compare) => machine
             .call(compare, vec![one, other])
-            .and_then(|order| machine.as_ordering(&order)),
-        None => machine.total_order(&one, &other),
+            .and_then(|order| compare::as_ordering(machine, &order)),
+        None => compare::total_order(machine, &one, &other),
     }
 }
 

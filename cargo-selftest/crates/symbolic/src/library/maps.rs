@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use selftest_source::erased::{TUPLE, Type};
 
 use super::{functions, iterators};
+use crate::machine::compare;
+use crate::machine::convert;
 use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, misfit};
 use crate::value::{Cell, List, Record, Val};
@@ -21,14 +23,14 @@ fn halves(list: &List, entry: &Cell) -> (Cell, Cell) {
 fn look_up(machine: &mut Machine, list: &RefCell<List>, key: &Val) -> Flow<Result<usize, usize>> {
     let list = list.borrow().clone();
     if let (Some(declared), Val::Open(..)) = (list.args.first(), key.peeled()) {
-        machine.ascribe(key, declared)?;
+        machine.types.ascribe(key, declared)?;
     }
     for (at, entry) in list.items.iter().enumerate() {
         let known = halves(&list, entry).0.get();
-        if machine.is_equal(key, &known)? {
+        if compare::is_equal(machine, key, &known)? {
             return Ok(Ok(at));
         }
-        if list.kind.starts_with("BTree") && machine.total_order(key, &known)?.is_lt() {
+        if list.kind.starts_with("BTree") && compare::total_order(machine, key, &known)?.is_lt() {
             return Ok(Err(at));
         }
     }
@@ -54,11 +56,11 @@ pub(super) fn put(machine: &mut Machine, list: &RefCell<List>, entry: Val) -> Fl
     } else {
         model.args.first().cloned().unwrap_or(Type::Any)
     };
-    machine.ascribe(&entry, &declared)?;
+    machine.types.ascribe(&entry, &declared)?;
     model
         .items
         .iter()
-        .try_for_each(|first| machine.agree(&first.get(), &entry))?;
+        .try_for_each(|first| machine.types.agree(&first.get(), &entry))?;
     let entry = entry.cell();
     let (key, value) = halves(&model, &entry);
     Ok(match look_up(machine, list, &key.get())? {
@@ -75,9 +77,11 @@ pub(super) fn entries(machine: &mut Machine, list: &RefCell<List>) -> Flow<Vec<(
     let list = list.borrow().clone();
     if list.kind.starts_with("Hash") && list.items.len() > 1 {
         machine.log.is_unordered = true;
-        machine.approximate("a hash table may have another order");
+        machine
+            .log
+            .approximate("a hash table may have another order");
     }
-    machine.charge(list.items.len())?;
+    machine.log.charge(list.items.len())?;
     Ok(list
         .items
         .iter()
@@ -91,9 +95,9 @@ pub(super) fn map_method(
     list: &RefCell<List>,
 ) -> Flow<Option<Val>> {
     let (count, is_map) = (list.borrow().items.len(), list.borrow().is_map());
-    let both = |this: &Machine, (key, value): &(Cell, Cell)| {
+    let both = |machine: &Machine, (key, value): &(Cell, Cell)| {
         if is_map {
-            this.tuple([key.reference(), value.reference()])
+            machine.values.tuple([key.reference(), value.reference()])
         } else {
             key.reference()
         }
@@ -105,39 +109,52 @@ pub(super) fn map_method(
             ("reserve", [more]) => functions::reserve(machine, more)?,
             ("clear", []) => {
                 list.borrow_mut().items.clear();
-                machine.unit()
+                machine.values.unit()
             }
             ("insert", [item]) => Val::bool(put(machine, list, item.clone())?.is_none()),
-            ("insert", [_, _]) => put(machine, list, machine.tuple(call.args.clone()))
-                .map(|old| machine.option(old))?,
+            ("insert", [_, _]) => put(machine, list, machine.values.tuple(call.args.clone()))
+                .map(|old| machine.values.option(old))?,
             ("extend", [more]) => iterators::drain(machine, more.clone())?
                 .into_iter()
                 .try_for_each(|entry| put(machine, list, entry).map(drop))
-                .map(|()| machine.unit())?,
+                .map(|()| machine.values.unit())?,
             ("contains" | "contains_key", [key]) => Val::bool(look_up(machine, list, key)?.is_ok()),
-            ("get", [key]) => look_up(machine, list, key)
-                .map(|at| machine.option(at.ok().map(|at| value_at(list, at).reference())))?,
+            ("get", [key]) => look_up(machine, list, key).map(|at| {
+                machine
+                    .values
+                    .option(at.ok().map(|at| value_at(list, at).reference()))
+            })?,
             ("remove", [key]) => {
                 let at = look_up(machine, list, key)?.ok();
                 let old =
                     at.map(|at| (value_at(list, at).get(), list.borrow_mut().items.remove(at)).0);
                 if is_map {
-                    machine.option(old)
+                    machine.values.option(old)
                 } else {
                     Val::bool(old.is_some())
                 }
             }
-            ("entry", [key]) => machine.standard("Entry", 0, [call.place.reference(), key.clone()]),
-            ("first" | "first_key_value", []) => self::entries(machine, list)
-                .map(|entries| machine.option(entries.first().map(|entry| both(machine, entry))))?,
-            ("last" | "last_key_value", []) => self::entries(machine, list)
-                .map(|entries| machine.option(entries.last().map(|entry| both(machine, entry))))?,
-            ("pop_first", []) => {
-                machine.option((count > 0).then(|| list.borrow_mut().items.remove(0).get()))
+            ("entry", [key]) => {
+                machine
+                    .values
+                    .standard("Entry", 0, [call.place.reference(), key.clone()])
             }
-            ("pop_last", []) => {
-                machine.option(list.borrow_mut().items.pop().map(|entry| entry.get()))
-            }
+            ("first" | "first_key_value", []) => self::entries(machine, list).map(|entries| {
+                machine
+                    .values
+                    .option(entries.first().map(|entry| both(machine, entry)))
+            })?,
+            ("last" | "last_key_value", []) => self::entries(machine, list).map(|entries| {
+                machine
+                    .values
+                    .option(entries.last().map(|entry| both(machine, entry)))
+            })?,
+            ("pop_first", []) => machine
+                .values
+                .option((count > 0).then(|| list.borrow_mut().items.remove(0).get())),
+            ("pop_last", []) => machine
+                .values
+                .option(list.borrow_mut().items.pop().map(|entry| entry.get())),
             ("retain", [keeps]) => retain_entries(machine, list, keeps)?,
             (name @ ("iter" | "keys" | "values" | "into_keys" | "into_values"), []) => {
                 let entries = self::entries(machine, list)?;
@@ -172,7 +189,7 @@ fn retain_entries(machine: &mut Machine, list: &RefCell<List>, keeps: &Val) -> F
             list.borrow_mut().items.remove(at);
         }
     }
-    Ok(machine.unit())
+    Ok(machine.values.unit())
 }
 
 /// Models `intersection`, `difference`, `is_subset` and `is_disjoint`.
@@ -210,6 +227,7 @@ pub(super) fn entry_method(
         }
         ("or_insert", [value], Ok(at)) => {
             return machine
+                .types
                 .agree(value, &value_at(list, at).get())
                 .map(|()| Some(value_at(list, at).reference()));
         }
@@ -219,12 +237,12 @@ pub(super) fn entry_method(
         ("or_insert", [value], _) => value.clone(),
         ("or_insert_with", [make], _) => machine.call(make, Vec::new())?,
         ("or_default", [], _) => {
-            let ty = machine.wanted(Some(&machine.type_of(&map).arg(1)));
-            machine.default_of(&ty)?
+            let ty = machine.wanted(Some(&machine.types.type_of(&map).arg(1)));
+            convert::default_of(machine, &ty)?
         }
         _ => return Ok(None),
     };
-    let pair = machine.tuple([key, value]);
+    let pair = machine.values.tuple([key, value]);
     put(machine, list, pair.clone())?;
     Ok(Some(halves(&list.borrow(), &pair.cell()).1.reference()))
 }

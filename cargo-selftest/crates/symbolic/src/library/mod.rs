@@ -21,7 +21,10 @@ use selftest_source::term::{Op, Sort, Term};
 
 use super::machine::{Flow, Machine};
 use super::value::{Cell, Text, Val};
+use crate::machine::compare;
+use crate::machine::convert;
 use crate::machine::library::{Call, Library};
+use crate::machine::operators;
 
 pub struct Standard;
 
@@ -93,7 +96,7 @@ impl Library for Standard {
 
 fn library_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     let found = match &call.value {
-        Val::Scalar(_) | Val::Open(..) => match machine.scalar(&call.value)? {
+        Val::Scalar(_) | Val::Open(..) => match machine.types.scalar(&call.value)? {
             term if term.sort.is_float() => numbers::float_method(machine, call, &term)?,
             term if term.sort == Sort::Bool => numbers::bool_method(machine, call, &term)?,
             term => match chars::char_method(machine, call, &term)? {
@@ -124,9 +127,7 @@ fn library_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
 fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     let value = &call.value;
     let mut compare = |operator, other: &Val| {
-        machine
-            .binary(operator, value.clone(), other.clone())
-            .map(Some)
+        operators::binary(machine, operator, value.clone(), other.clone()).map(Some)
     };
     Ok(Some(match (call.name, &call.args[..]) {
         ("eq", [other]) => return compare(Operator::Eq, other),
@@ -135,41 +136,43 @@ fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("le", [other]) => return compare(Operator::Le, other),
         ("gt", [other]) => return compare(Operator::Gt, other),
         ("ge", [other]) => return compare(Operator::Ge, other),
-        ("cmp", [other]) => machine
-            .total_order(value, other)
-            .map(|order| machine.ordering(order))?,
-        ("partial_cmp", [other]) => machine
-            .order(value, other)
-            .map(|order| machine.option(order.map(|order| machine.ordering(order))))?,
+        ("cmp", [other]) => compare::total_order(machine, value, other)
+            .map(|order| machine.values.ordering(order))?,
+        ("partial_cmp", [other]) => compare::order(machine, value, other).map(|order| {
+            machine
+                .values
+                .option(order.map(|order| machine.values.ordering(order)))
+        })?,
         ("min" | "max", [other]) => {
-            let is_greater = machine.total_order(value, other)?.is_gt();
+            let is_greater = compare::total_order(machine, value, other)?.is_gt();
             if is_greater == (call.name == "max") {
                 call.receiver()
             } else {
                 other.clone()
             }
         }
-        ("clone" | "to_owned" | "into_owned", []) => machine.duplicate(value)?,
+        ("clone" | "to_owned" | "into_owned", []) => compare::duplicate(machine, value)?,
         ("clone_from", [other]) => {
-            call.place.set(machine.duplicate(&other.peeled())?);
-            machine.unit()
+            call.place
+                .set(compare::duplicate(machine, &other.peeled())?);
+            machine.values.unit()
         }
         ("as_ref" | "as_mut" | "borrow" | "borrow_mut" | "deref" | "deref_mut", []) => {
             call.place.reference()
         }
         ("into", []) => {
             let ty = machine.wanted(None);
-            machine.convert(call.receiver(), &ty)?
+            convert::convert(machine, call.receiver(), &ty)?
         }
         ("try_into", []) => {
             let ty = machine.wanted(None);
-            machine.try_convert(call.receiver(), &ty)?
+            convert::try_convert(machine, call.receiver(), &ty)?
         }
         ("into_iter", []) => iterators::iterate(machine, call.receiver())?,
         ("to_string", []) => format::formatted(machine, value, &Default::default())?.into(),
         ("fmt", [formatter]) => format::format_into(machine, value, formatter)?,
         // What a hasher makes of it is an unknown value already.
-        ("hash", [_]) => machine.unit(),
+        ("hash", [_]) => machine.values.unit(),
         ("into_response", []) => call.receiver(),
         (name, args) => match (
             Op::METHODS.iter().find(|(_, known)| *known == name),
@@ -177,12 +180,12 @@ fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
             value,
         ) {
             (Some((op @ (Op::Neg | Op::Not), _)), [], Val::Scalar(_) | Val::Open(..)) => {
-                machine.unary(*op, value.clone())?
+                operators::unary(machine, *op, value.clone())?
             }
             (Some((op, _)), [other], Val::Scalar(_) | Val::Open(..))
                 if !matches!(other.peeled(), Val::Record(_)) =>
             {
-                machine.arithmetic(*op, value.clone(), other.clone())?
+                operators::arithmetic(machine, *op, value.clone(), other.clone())?
             }
             _ => return Ok(None),
         },

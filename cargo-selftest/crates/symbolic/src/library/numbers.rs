@@ -5,6 +5,7 @@ use selftest_source::term::{Op, Sort, Term};
 
 use super::integers::from_bytes;
 use super::{chars, iterators};
+use crate::machine::compare;
 use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, is_representable, overflowing, unmodelled};
 use crate::value::{Text, Val};
@@ -80,12 +81,12 @@ macro_rules! transcendental {
 
 pub(super) fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
     let value = match (call.name, &call.args[..]) {
-        ("then" | "then_some", [_]) if !machine.test(term)? => None,
+        ("then" | "then_some", [_]) if !machine.log.test(term)? => None,
         ("then", [make]) => Some(machine.call(make, Vec::new())?),
         ("then_some", [value]) => Some(value.clone()),
         _ => return Ok(None),
     };
-    Ok(Some(machine.option(value)))
+    Ok(Some(machine.values.option(value)))
 }
 
 pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
@@ -113,7 +114,7 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
         ),
         ("to_bits", []) => worked_out(Sort::Unsigned(sort.width()), a.bits, &[a]),
         ("min" | "max", [other]) => {
-            let (a, b) = machine.scalars(&call.value, other)?;
+            let (a, b) = machine.types.scalars(&call.value, other)?;
             let prefers_other = if call.name == "min" {
                 b.lt(&a)
             } else {
@@ -123,17 +124,19 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
         }
         ("clamp", [least, most]) => {
             let (least, most) = (
-                machine.scalar_of(least, sort)?,
-                machine.scalar_of(most, sort)?,
+                machine.types.scalar_of(least, sort)?,
+                machine.types.scalar_of(most, sort)?,
             );
-            machine.check(&least.le(&most), "min > max, or either was NaN")?;
+            machine
+                .log
+                .check(&least.le(&most), "min > max, or either was NaN")?;
             a.lt(&least).choose(&least, &most.lt(a).choose(&most, a))
         }
         (name, [] | [_]) if !matches!(name, "fmt" | "hash") => {
             let b = match call.args.first() {
-                Some(other) => {
-                    machine.scalar_of(other, if name == "powi" { Sort::I32 } else { sort })?
-                }
+                Some(other) => machine
+                    .types
+                    .scalar_of(other, if name == "powi" { Sort::I32 } else { sort })?,
                 None => a.clone(),
             };
             let (x, y) = (sort.float(a.bits), Sort::F64.float(b.cast(Sort::F64).bits));
@@ -147,7 +150,7 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
         _ => return Ok(None),
     };
     Ok(Some(if term.sort == sort {
-        machine.typed_like(&call.value, term)
+        machine.types.typed_like(&call.value, term)
     } else {
         term.into()
     }))
@@ -165,7 +168,7 @@ pub(super) fn scalar_function(
         ("max_value", []) => return constant("MAX"),
         ("min_value", []) => return constant("MIN"),
         ("from_le_bytes" | "from_be_bytes", [bytes]) if sort.is_integer() => {
-            machine.ascribe(
+            machine.types.ascribe(
                 bytes,
                 &Type::named(
                     "Array",
@@ -177,7 +180,7 @@ pub(super) fn scalar_function(
             )?;
             let mut bytes = iterators::drain(machine, bytes.clone())?
                 .iter()
-                .map(|byte| machine.scalar_of(byte, Sort::U8))
+                .map(|byte| machine.types.scalar_of(byte, Sort::U8))
                 .collect::<Flow<Vec<_>>>()?;
             if name == "from_be_bytes" {
                 bytes.reverse();
@@ -189,39 +192,43 @@ pub(super) fn scalar_function(
             parse_integer(machine, &text, sort, radix)?
         }
         ("from_u32", [code]) if sort == Sort::Char => {
-            let code = machine.scalar_of(code, Sort::U32)?;
-            let is_valid = machine.test(&is_representable(&code, sort))?;
-            machine.option(is_valid.then(|| code.cast(sort).into()))
+            let code = machine.types.scalar_of(code, Sort::U32)?;
+            let is_valid = machine.log.test(&is_representable(&code, sort))?;
+            machine
+                .values
+                .option(is_valid.then(|| code.cast(sort).into()))
         }
         ("from_digit", [digit, radix]) => {
             let (digit, radix) = (
-                machine.scalar_of(digit, Sort::U32)?,
+                machine.types.scalar_of(digit, Sort::U32)?,
                 self::radix(machine, radix)?,
             );
-            let is_valid = machine.test(&digit.with(Op::Lt, radix))?;
+            let is_valid = machine.log.test(&digit.with(Op::Lt, radix))?;
             let code = digit.binary(
                 Op::Add,
                 &digit
                     .with(Op::Lt, 10)
                     .choose(&digit.like(b'0'.into()), &digit.like((b'a' - 10).into())),
             );
-            machine.option(is_valid.then(|| code.cast(sort).into()))
+            machine
+                .values
+                .option(is_valid.then(|| code.cast(sort).into()))
         }
         _ => return Ok(None),
     }))
 }
 
 pub(super) fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
-    let radix = machine.scalar_of(radix, Sort::U32)?;
-    machine.check(
+    let radix = machine.types.scalar_of(radix, Sort::U32)?;
+    machine.log.check(
         &radix.within(2, 36),
         "radix must lie in the range `[2, 36]`",
     )?;
-    Ok(machine.pin(&radix)? as i128)
+    Ok(machine.log.pin(&radix)? as i128)
 }
 
 pub(super) fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
-    let (text, ty) = (machine.text(value)?, machine.holes.known(ty));
+    let (text, ty) = (machine.text(value)?, machine.types.known(ty));
     let argument = vec![Val::Text(text.clone()).borrowed()];
     if let Some(function) = machine.own_function(&ty, None, "from_str", &argument) {
         return machine.call_function(function, &ty, &[], argument);
@@ -230,18 +237,22 @@ pub(super) fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> 
         Type::Hole(hole) => Some(machine.postpone(hole)),
         Type::Text => Some(Val::Text(text)),
         Type::Scalar(sort) if sort.is_integer() => return parse_integer(machine, &text, sort, 10),
-        Type::Scalar(Sort::Bool) if machine.is_equal(value, &Text::of("true").into())? => {
+        Type::Scalar(Sort::Bool)
+            if compare::is_equal(machine, value, &Text::of("true").into())? =>
+        {
             Some(Val::bool(true))
         }
-        Type::Scalar(Sort::Bool) => machine
-            .is_equal(value, &Text::of("false").into())?
-            .then(|| Val::bool(false)),
+        Type::Scalar(Sort::Bool) => {
+            compare::is_equal(machine, value, &Text::of("false").into())?.then(|| Val::bool(false))
+        }
         Type::Scalar(sort @ Sort::Float(width)) => {
             if !text.is_constant() {
-                machine.approximate("parsing a float is not solved for");
+                machine.log.approximate("parsing a float is not solved for");
                 // Branching on the first byte leads the search to a text that parses.
-                _ = machine.has(&text.length, 0)?
-                    && machine.test(&text.bytes[0].within(b'0'.into(), b'9'.into()))?;
+                _ = machine.log.has(&text.length, 0)?
+                    && machine
+                        .log
+                        .test(&text.bytes[0].within(b'0'.into(), b'9'.into()))?;
             }
             let number = if width == 32 {
                 text.now().parse::<f32>().map(f64::from)
@@ -254,26 +265,33 @@ pub(super) fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> 
         }
         _ => return unmodelled("parsing this type"),
     };
-    Ok(machine.result(parsed.ok_or_else(|| machine.standard("OtherError", 0, []))))
+    Ok(machine
+        .values
+        .result(parsed.ok_or_else(|| machine.values.standard("OtherError", 0, []))))
 }
 
 fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) -> Flow<Val> {
-    let failure = |this: &Machine, kind: &str| {
-        let kinds = &this.world.shapes["IntErrorKind"];
-        let kind = this.record(kinds, kinds.position(kind).unwrap_or(0), []);
-        Ok(this.result(Err(this.standard("ParseIntError", 0, [kind]))))
+    let failure = |machine: &Machine, kind: &str| {
+        let kinds = &machine.world.shapes["IntErrorKind"];
+        let kind = machine
+            .values
+            .record(kinds, kinds.position(kind).unwrap_or(0), []);
+        Ok(machine
+            .values
+            .result(Err(machine.values.standard("ParseIntError", 0, [kind]))))
     };
-    if !machine.has(&text.length, 0)? {
+    if !machine.log.has(&text.length, 0)? {
         return failure(machine, "Empty");
     }
-    let is_negative = sort.is_signed() && machine.test(&text.bytes[0].with(Op::Eq, b'-'.into()))?;
+    let is_negative =
+        sort.is_signed() && machine.log.test(&text.bytes[0].with(Op::Eq, b'-'.into()))?;
     let mut at =
-        usize::from(is_negative || machine.test(&text.bytes[0].with(Op::Eq, b'+'.into()))?);
-    if !machine.has(&text.length, at)? {
+        usize::from(is_negative || machine.log.test(&text.bytes[0].with(Op::Eq, b'+'.into()))?);
+    if !machine.log.has(&text.length, at)? {
         return failure(machine, "InvalidDigit");
     }
     let mut number = Term::constant(sort, 0);
-    while machine.has(&text.length, at)? {
+    while machine.log.has(&text.length, at)? {
         let Some(digit) = chars::digit(machine, &text.bytes[at], radix)? else {
             return failure(machine, "InvalidDigit");
         };
@@ -283,7 +301,7 @@ fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) ->
             &shifted,
             &digit.cast(sort),
         );
-        if machine.test(&too_large.or(&carries))? {
+        if machine.log.test(&too_large.or(&carries))? {
             return failure(
                 machine,
                 if is_negative {
@@ -298,5 +316,5 @@ fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) ->
     if let Some(name) = &text.name {
         number = number.labelled(format!("{name}.parse::<{sort}>().unwrap()"), None);
     }
-    Ok(machine.result(Ok(number.into())))
+    Ok(machine.values.result(Ok(number.into())))
 }

@@ -49,14 +49,16 @@ pub(super) fn search_method(
     Ok(Some(match call.name {
         "starts_with" => Val::bool(match_at(machine, text, 0, &needle)?.is_some()),
         "strip_prefix" => match_at(machine, text, 0, &needle)
-            .map(|end| machine.option(end.map(|end| part(text.after(end)))))?,
+            .map(|end| machine.values.option(end.map(|end| part(text.after(end)))))?,
         "ends_with" | "strip_suffix" => {
-            let end = machine.pin(&text.length)?;
+            let end = machine.log.pin(&text.length)?;
             let start = match_before(machine, text, end, &needle)?;
             if call.name == "ends_with" {
                 Val::bool(start.is_some())
             } else {
-                machine.option(start.map(|start| part(text.between(0, start))))
+                machine
+                    .values
+                    .option(start.map(|start| part(text.between(0, start))))
             }
         }
         "contains" => Val::bool(find(machine, text, 0, &needle)?.is_some()),
@@ -66,9 +68,13 @@ pub(super) fn search_method(
             } else {
                 find(machine, text, 0, &needle)?
             };
-            machine.option(span.map(|(start, end)| match call.name.ends_with("find") {
-                true => Val::size(start),
-                false => machine.tuple([part(text.between(0, start)), part(text.after(end))]),
+            machine.values.option(span.map(|(start, end)| {
+                match call.name.ends_with("find") {
+                    true => Val::size(start),
+                    false => machine
+                        .values
+                        .tuple([part(text.between(0, start)), part(text.after(end))]),
+                }
             }))
         }
         _ if matches!(&needle, Needle::Text(bytes) if bytes.is_empty()) => {
@@ -98,13 +104,15 @@ fn split(machine: &mut Machine, call: &Call, text: &Text, needle: &Needle) -> Fl
     {
         let has_return = call.name == "lines"
             && start > from
-            && machine.test(&text.bytes[start - 1].eq(&Text::of("\r").bytes[0]))?;
+            && machine
+                .log
+                .test(&text.bytes[start - 1].eq(&Text::of("\r").bytes[0]))?;
         pieces.push(text.between(from, start - usize::from(has_return)));
         found.push(text.between(start, end));
         from = end;
     }
     let drops_empty_end = matches!(call.name, "lines" | "split_terminator");
-    if most > 0 && (!drops_empty_end || machine.has(&text.length, from)?) {
+    if most > 0 && (!drops_empty_end || machine.log.has(&text.length, from)?) {
         // A search to the end has fixed the length.
         pieces.push(if pieces.len() + 1 < most {
             text.between(from, text.bytes.len())
@@ -133,7 +141,7 @@ fn split(machine: &mut Machine, call: &Call, text: &Text, needle: &Needle) -> Fl
 
 /// Where matches overlap, that is not `split` reversed.
 fn split_from_end(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<Val> {
-    let (mut rest, mut pieces) = (text.between(0, machine.pin(&text.length)?), Vec::new());
+    let (mut rest, mut pieces) = (text.between(0, machine.log.pin(&text.length)?), Vec::new());
     while let Some((start, end)) = find_last(machine, &rest, needle)? {
         pieces.push(part(rest.after(end)).cell());
         rest = rest.between(0, start);
@@ -154,13 +162,13 @@ fn needle(machine: &mut Machine, pattern: &Val) -> Flow<Needle> {
         Val::Scalar(character) if !character.is_constant() => Needle::OneOf(vec![character]),
         Val::Scalar(_) | Val::Text(_) => {
             let text = text::as_text(machine, pattern)?;
-            machine.pin(&text.length)?;
+            machine.log.pin(&text.length)?;
             Needle::Text(text.bytes.clone())
         }
         Val::List(_) => Needle::OneOf(
             iterators::drain(machine, pattern.clone())?
                 .iter()
-                .map(|item| machine.scalar(item))
+                .map(|item| machine.types.scalar(item))
                 .collect::<Flow<_>>()?,
         ),
         Val::Callable(_) => Needle::Predicate(pattern.clone()),
@@ -171,29 +179,29 @@ fn needle(machine: &mut Machine, pattern: &Val) -> Flow<Needle> {
 fn accepts(machine: &mut Machine, needle: &Needle, character: Term) -> Flow<bool> {
     match needle {
         Needle::Predicate(predicate) => machine.satisfies(predicate, character.into()),
-        Needle::OneOf(set) => machine.test(
+        Needle::OneOf(set) => machine.log.test(
             &set.iter()
                 .fold(Term::bool(false), |any, one| any.or(&character.eq(one))),
         ),
-        _ => machine.test(&is_whitespace(&character)),
+        _ => machine.log.test(&is_whitespace(&character)),
     }
 }
 
 /// Where the needle ends, if it starts here.
 fn match_at(machine: &mut Machine, text: &Text, at: usize, needle: &Needle) -> Flow<Option<usize>> {
-    machine.charge(1)?;
+    machine.log.charge(1)?;
     let Needle::Text(bytes) = needle else {
-        if !machine.has(&text.length, at)? {
+        if !machine.log.has(&text.length, at)? {
             return Ok(None);
         }
         let (character, width) = chars::character_at(machine, text, at)?;
         return Ok(accepts(machine, needle, character)?.then_some(at + width));
     };
     let end = at + bytes.len();
-    if end > 0 && !machine.has(&text.length, end - 1)? {
+    if end > 0 && !machine.log.has(&text.length, end - 1)? {
         return Ok(None);
     }
-    machine.charge(bytes.len())?;
+    machine.log.charge(bytes.len())?;
     let mut same = all(text.bytes[at..]
         .iter()
         .zip(bytes)
@@ -217,7 +225,7 @@ fn match_at(machine: &mut Machine, text: &Text, at: usize, needle: &Needle) -> F
             None,
         );
     }
-    Ok(machine.test(&same)?.then_some(end))
+    Ok(machine.log.test(&same)?.then_some(end))
 }
 
 /// Where the needle starts, if it ends here.
@@ -245,7 +253,7 @@ fn find(machine: &mut Machine, text: &Text, mut at: usize, needle: &Needle) -> F
         if let Some(end) = match_at(machine, text, at, needle)? {
             return Ok(Some((at, end)));
         }
-        if !machine.has(&text.length, at)? {
+        if !machine.log.has(&text.length, at)? {
             return Ok(None);
         }
         at += if matches!(needle, Needle::Text(_)) {
@@ -257,7 +265,7 @@ fn find(machine: &mut Machine, text: &Text, mut at: usize, needle: &Needle) -> F
 }
 
 fn find_last(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<Option<Span>> {
-    let mut end = machine.pin(&text.length)?;
+    let mut end = machine.log.pin(&text.length)?;
     loop {
         match match_before(machine, text, end, needle)? {
             Some(start) => return Ok(Some((start, end))),
@@ -282,7 +290,7 @@ fn trimmed(
     if !at_end {
         return Ok(text.after(start));
     }
-    let mut end = machine.pin(&text.length)?;
+    let mut end = machine.log.pin(&text.length)?;
     while end > start
         && let Some(before) = match_before(machine, text, end, needle)?
     {

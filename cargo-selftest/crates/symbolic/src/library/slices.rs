@@ -3,6 +3,7 @@
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, search_text, text};
+use crate::machine::compare;
 use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, Stop, misfit};
 use crate::value::{Adapter, Cell, List, Text, Val};
@@ -37,6 +38,7 @@ pub(super) fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell
         (Val::List(list), _) if list.borrow().is_map() => {
             let found = machine.call_method("get", place.reference(), [index])?;
             machine
+                .log
                 .payload(&found)?
                 .map(pointee)
                 .ok_or(Stop::Panic("no entry found for key".to_owned()))
@@ -44,13 +46,16 @@ pub(super) fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell
         (Val::List(list), Val::Record(_)) => {
             let list = list.borrow().clone();
             let (start, end) = bounds(machine, &index, &list.len())?;
-            machine.charge(list.items.len() / 8)?;
-            Ok(list.between(machine.pin(&start)?, &end).cell())
+            machine.log.charge(list.items.len() / 8)?;
+            Ok(list.between(machine.log.pin(&start)?, &end).cell())
         }
         (Val::List(list), _) => {
-            let (at, length) = (machine.scalar_of(&index, Sort::USIZE)?, list.borrow().len());
-            machine.check(&at.lt(&length), OUT_OF_BOUNDS)?;
-            let at = machine.pin(&at)?;
+            let (at, length) = (
+                machine.types.scalar_of(&index, Sort::USIZE)?,
+                list.borrow().len(),
+            );
+            machine.log.check(&at.lt(&length), OUT_OF_BOUNDS)?;
+            let at = machine.log.pin(&at)?;
             Ok(list.borrow().items[at].clone())
         }
         (Val::Record(_), _)
@@ -77,20 +82,24 @@ pub(super) fn bounds(machine: &mut Machine, range: &Val, length: &Term) -> Flow<
     let mut bound = |name: &str| {
         record
             .field(name)
-            .map(|end| machine.scalar_of(&end.get(), Sort::USIZE))
+            .map(|end| machine.types.scalar_of(&end.get(), Sort::USIZE))
             .transpose()
     };
     let (start, end) = (bound("start")?.unwrap_or(Term::size(0)), bound("end")?);
     let end = match end {
         Some(last) if record.name().ends_with("Inclusive") => machine
+            .log
             .check(&last.lt(length), "range end index is out of range")
             .map(|()| last.with(Op::Add, 1))?,
         Some(end) => machine
+            .log
             .check(&end.le(length), "range end index is out of range")
             .map(|()| end)?,
         None => length.clone(),
     };
-    machine.check(&start.le(&end), "range starts after its end")?;
+    machine
+        .log
+        .check(&start.le(&end), "range starts after its end")?;
     Ok((start, end))
 }
 
@@ -110,19 +119,23 @@ pub(super) fn slice_method(
             [call.place.reference(), Val::size(0), Val::size(0)],
         ),
         ("get", [index]) => match self::index(machine, &call.place, index.clone()) {
-            Err(Stop::Panic(_)) => machine.option(None),
-            found => machine.option(Some(found?.reference())),
+            Err(Stop::Panic(_)) => machine.values.option(None),
+            found => machine.values.option(Some(found?.reference())),
         },
         ("get_unchecked", [index]) => self::index(machine, &call.place, index.clone())?.reference(),
-        ("first" | "front", []) => machine
-            .has(&length, 0)
-            .map(|_| machine.option(shared.borrow().items.first().map(Cell::reference)))?,
-        ("last" | "back" | "peek", []) => machine
-            .pin(&length)
-            .map(|_| machine.option(shared.borrow().items.last().map(Cell::reference)))?,
+        ("first" | "front", []) => machine.log.has(&length, 0).map(|_| {
+            machine
+                .values
+                .option(shared.borrow().items.first().map(Cell::reference))
+        })?,
+        ("last" | "back" | "peek", []) => machine.log.pin(&length).map(|_| {
+            machine
+                .values
+                .option(shared.borrow().items.last().map(Cell::reference))
+        })?,
         _ => {
             let list = shared.borrow().clone();
-            machine.charge(list.items.len() / 8)?;
+            machine.log.charge(list.items.len() / 8)?;
             return whole_slice_method(machine, call, name, &list);
         }
     }))
@@ -136,7 +149,8 @@ fn whole_slice_method(
 ) -> Flow<Option<Val>> {
     let (length, items) = (list.len(), &list.items[..]);
     Ok(Some(match (name, &call.args[..]) {
-        ("to_vec" | "to_owned" | "into_vec" | "into_boxed_slice", []) => machine.duplicate(
+        ("to_vec" | "to_owned" | "into_vec" | "into_boxed_slice", []) => compare::duplicate(
+            machine,
             &List {
                 kind: "Vec".into(),
                 ..list.clone()
@@ -144,31 +158,35 @@ fn whole_slice_method(
             .into(),
         )?,
         ("split_first", []) => {
-            let parts = machine.has(&length, 0)?.then(|| {
-                machine.tuple([items[0].reference(), list.between(1, &length).borrowed()])
+            let parts = machine.log.has(&length, 0)?.then(|| {
+                machine
+                    .values
+                    .tuple([items[0].reference(), list.between(1, &length).borrowed()])
             });
-            machine.option(parts)
+            machine.values.option(parts)
         }
         ("split_last", []) => {
-            machine.pin(&length)?;
-            machine.option(
+            machine.log.pin(&length)?;
+            machine.values.option(
                 items
                     .split_last()
-                    .map(|(last, rest)| machine.tuple([last.reference(), slice(rest)])),
+                    .map(|(last, rest)| machine.values.tuple([last.reference(), slice(rest)])),
             )
         }
         ("split_at", [at]) => {
-            let at = machine.scalar_of(at, Sort::USIZE)?;
-            machine.check(&at.le(&length), "mid > len")?;
-            let at = machine.pin(&at)?;
-            machine.tuple([slice(&items[..at]), list.between(at, &length).borrowed()])
+            let at = machine.types.scalar_of(at, Sort::USIZE)?;
+            machine.log.check(&at.le(&length), "mid > len")?;
+            let at = machine.log.pin(&at)?;
+            machine
+                .values
+                .tuple([slice(&items[..at]), list.between(at, &length).borrowed()])
         }
         ("contains", [wanted]) => {
-            machine.pin(&length)?;
+            machine.log.pin(&length)?;
             items
                 .iter()
                 .try_fold(Term::bool(false), |any, item| {
-                    Ok(any.or(&machine.equal(&item.get(), wanted)?))
+                    Ok(any.or(&compare::equal(machine, &item.get(), wanted)?))
                 })?
                 .into()
         }
@@ -181,7 +199,7 @@ fn whole_slice_method(
                 .iter()
                 .any(|item| matches!(item.get().peeled(), Val::List(_))) =>
         {
-            machine.pin(&length)?;
+            machine.log.pin(&length)?;
             let glue = call
                 .args
                 .first()
@@ -211,14 +229,14 @@ fn match_affix(machine: &mut Machine, name: &str, list: &List, other: &Val) -> F
         .into_iter()
         .map(Val::cell)
         .collect();
-    let fits = machine.test(&Term::size(other.len()).le(&length))?;
+    let fits = machine.log.test(&Term::size(other.len()).le(&length))?;
     let from = if fits && name == "ends_with" {
-        machine.pin(&length)? - other.len()
+        machine.log.pin(&length)? - other.len()
     } else {
         0
     };
     let same = if fits {
-        machine.all_equal(&items[from..], &other)?
+        compare::all_equal(machine, &items[from..], &other)?
     } else {
         Term::bool(false)
     };
@@ -226,16 +244,17 @@ fn match_affix(machine: &mut Machine, name: &str, list: &List, other: &Val) -> F
         return Ok(same.into());
     }
     let rest = machine
+        .log
         .test(&same)?
         .then(|| list.between(other.len(), &length).borrowed());
-    Ok(machine.option(rest))
+    Ok(machine.values.option(rest))
 }
 
 /// Models `windows`, `chunks` and `chunks_exact`.
 fn subslices(machine: &mut Machine, name: &str, list: &List, size: &Val) -> Flow<Val> {
     let (length, items) = (list.len(), &list.items[..]);
-    let size = machine.scalar_of(size, Sort::USIZE)?;
-    machine.check(
+    let size = machine.types.scalar_of(size, Sort::USIZE)?;
+    machine.log.check(
         &size.with(Op::Eq, 0).not(),
         if name == "windows" {
             "window size must be non-zero"
@@ -243,8 +262,10 @@ fn subslices(machine: &mut Machine, name: &str, list: &List, size: &Val) -> Flow
             "chunk size must be non-zero"
         },
     )?;
-    let (count, size) = (machine.pin(&length)?, machine.pin(&size)?);
-    machine.charge(count.saturating_mul(size.min(count)) / 8)?;
+    let (count, size) = (machine.log.pin(&length)?, machine.log.pin(&size)?);
+    machine
+        .log
+        .charge(count.saturating_mul(size.min(count)) / 8)?;
     let parts: Vec<&[Cell]> = match name {
         "windows" => items.windows(size).collect(),
         "chunks" => items.chunks(size).collect(),
@@ -263,10 +284,10 @@ fn subslices(machine: &mut Machine, name: &str, list: &List, size: &Val) -> Flow
 /// slice.
 fn binary_search(machine: &mut Machine, list: &List, wanted: &Val) -> Flow<Val> {
     let (length, items) = (list.len(), &list.items[..]);
-    let (mut size, mut base) = (machine.pin(&length)?, 0);
+    let (mut size, mut base) = (machine.log.pin(&length)?, 0);
     while size > 1 {
         let middle = base + size / 2;
-        base = if machine.total_order(&items[middle].get(), wanted)?.is_gt() {
+        base = if compare::total_order(machine, &items[middle].get(), wanted)?.is_gt() {
             base
         } else {
             middle
@@ -275,14 +296,16 @@ fn binary_search(machine: &mut Machine, list: &List, wanted: &Val) -> Flow<Val> 
     }
     let order = items
         .get(base)
-        .map(|item| machine.total_order(&item.get(), wanted))
+        .map(|item| compare::total_order(machine, &item.get(), wanted))
         .transpose()?;
     let at = Val::size(base + usize::from(order.is_some_and(|order| order.is_lt())));
-    Ok(machine.result(if order.is_some_and(|order| order.is_eq()) {
-        Ok(at)
-    } else {
-        Err(at)
-    }))
+    Ok(machine
+        .values
+        .result(if order.is_some_and(|order| order.is_eq()) {
+            Ok(at)
+        } else {
+            Err(at)
+        }))
 }
 
 fn pointee(reference: Val) -> Cell {

@@ -6,6 +6,7 @@ use selftest_source::term::{Op, Sort, Term};
 
 use super::chars::{self, in_ascii_case};
 use super::{functions, iterators, numbers, search_text, slices};
+use crate::machine::compare;
 use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, Stop, all};
 use crate::value::{Adapter, List, Text, Val};
@@ -17,7 +18,7 @@ pub(super) fn text_method(
     call: &Call,
     text: &Rc<Text>,
 ) -> Flow<Option<Val>> {
-    machine.charge(text.bytes.len() / 8)?;
+    machine.log.charge(text.bytes.len() / 8)?;
     let bytes = |kind: &str| {
         let items = text
             .bytes
@@ -57,23 +58,26 @@ pub(super) fn text_method(
             numbers::parse(machine, &call.value, &ty)?
         }
         ("is_char_boundary", [at]) => {
-            let at = machine.scalar_of(at, Sort::USIZE)?;
-            Val::bool(machine.test(&at.le(&text.length))? && self::is_boundary(machine, text, &at)?)
+            let at = machine.types.scalar_of(at, Sort::USIZE)?;
+            Val::bool(
+                machine.log.test(&at.le(&text.length))? && self::is_boundary(machine, text, &at)?,
+            )
         }
         ("get", [range]) => match substring(machine, text, range) {
-            Err(Stop::Panic(_)) => machine.option(None),
-            found => machine.option(Some(Val::from(found?).borrowed())),
+            Err(Stop::Panic(_)) => machine.values.option(None),
+            found => machine.values.option(Some(Val::from(found?).borrowed())),
         },
         ("split_at", [at]) => {
             let at = offset(machine, text, at)?;
             machine
+                .values
                 .tuple([text.between(0, at), text.after(at)].map(|part| Val::from(part).borrowed()))
         }
         ("to_ascii_uppercase" | "to_ascii_lowercase", []) => {
             in_case(text, call.name.contains("upper")).into()
         }
         ("to_uppercase" | "to_lowercase", []) => {
-            match is_ascii(machine, text).and_then(|is_ascii| machine.test(&is_ascii))? {
+            match is_ascii(machine, text).and_then(|is_ascii| machine.log.test(&is_ascii))? {
                 true => in_case(text, call.name == "to_uppercase").into(),
                 false if call.name == "to_uppercase" => {
                     Text::derived(&text.now().to_uppercase(), text.is_constant()).into()
@@ -83,13 +87,16 @@ pub(super) fn text_method(
         }
         ("eq_ignore_ascii_case", [other]) => {
             let other = machine.text(other)?;
-            machine
-                .equal(&in_case(text, true).into(), &in_case(&other, true).into())?
-                .into()
+            compare::equal(
+                machine,
+                &in_case(text, true).into(),
+                &in_case(&other, true).into(),
+            )?
+            .into()
         }
         ("repeat", [count]) => {
-            let (count, length) = (machine.count(count)?, machine.pin(&text.length)?);
-            machine.charge(count.saturating_mul(length))?;
+            let (count, length) = (machine.count(count)?, machine.log.pin(&text.length)?);
+            machine.log.charge(count.saturating_mul(length))?;
             Text::from_bytes(
                 text.bytes
                     .iter()
@@ -101,7 +108,7 @@ pub(super) fn text_method(
             .into()
         }
         ("reserve" | "reserve_exact", [more]) => functions::reserve(machine, more)?,
-        ("shrink_to_fit", []) => machine.unit(),
+        ("shrink_to_fit", []) => machine.values.unit(),
         _ => {
             return change_text(machine, call, text)?.map_or_else(
                 || search_text::search_method(machine, call, text),
@@ -112,12 +119,12 @@ pub(super) fn text_method(
 }
 
 fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
-    let mut result = machine.unit();
+    let mut result = machine.values.unit();
     let changed = match (call.name, &call.args[..]) {
         ("clear", []) => Text::of(""),
         ("push" | "push_str" | "write_str" | "write_char" | "write_fmt", [more]) => {
             if call.name.starts_with("write") {
-                result = machine.result(Ok(result));
+                result = machine.values.result(Ok(result));
             }
             let more = as_text(machine, more)?;
             concatenated(machine, text, &more)?
@@ -135,16 +142,18 @@ fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Opti
             concatenated(machine, &start, &text.after(at))?
         }
         ("pop", []) => {
-            let end = machine.pin(&text.length)?;
+            let end = machine.log.pin(&text.length)?;
             let last = (end > 0)
                 .then(|| chars::character_before(machine, text, end))
                 .transpose()?;
-            result = machine.option(last.clone().map(|(character, _)| character.into()));
+            result = machine
+                .values
+                .option(last.clone().map(|(character, _)| character.into()));
             text.between(0, end - last.map_or(0, |(_, width)| width))
         }
         ("remove", [at]) => {
             let at = offset(machine, text, at)?;
-            machine.check(
+            machine.log.check(
                 &Term::size(at).lt(&text.length),
                 "cannot remove a char from the end of a string",
             )?;
@@ -153,8 +162,9 @@ fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Opti
             concatenated(machine, &text.between(0, at), &text.after(at + width))?
         }
         ("truncate", [at]) => match machine
+            .types
             .scalar_of(at, Sort::USIZE)
-            .and_then(|at| machine.test(&at.le(&text.length)))?
+            .and_then(|at| machine.log.test(&at.le(&text.length)))?
         {
             true => text.between(0, offset(machine, text, at)?),
             false => Text::clone(text),
@@ -179,7 +189,9 @@ pub(super) fn as_text(machine: &mut Machine, value: &Val) -> Flow<Rc<Text>> {
 }
 
 pub(super) fn concatenated(machine: &mut Machine, start: &Text, end: &Text) -> Flow<Text> {
-    machine.charge((start.bytes.len() + end.bytes.len()) / 4)?;
+    machine
+        .log
+        .charge((start.bytes.len() + end.bytes.len()) / 4)?;
     let length = start.length.binary(Op::Add, &end.length);
     // Where `end` begins depends on the length of `start`. That is no branch until someone reads it.
     let is_fixed = start.length.is_constant();
@@ -198,7 +210,7 @@ pub(super) fn concatenated(machine: &mut Machine, start: &Text, end: &Text) -> F
 }
 
 fn is_ascii(machine: &mut Machine, text: &Text) -> Flow<Term> {
-    machine.pin(&text.length)?;
+    machine.log.pin(&text.length)?;
     Ok(all(text
         .bytes
         .iter()
@@ -208,34 +220,36 @@ fn is_ascii(machine: &mut Machine, text: &Text) -> Flow<Term> {
 
 /// The offset must not be past the end.
 fn is_boundary(machine: &mut Machine, text: &Text, at: &Term) -> Flow<bool> {
-    if (at.is_constant() && at.bits == 0) || machine.test(&at.eq(&text.length))? {
+    if (at.is_constant() && at.bits == 0) || machine.log.test(&at.eq(&text.length))? {
         return Ok(true);
     }
-    let at = machine.pin(at)?;
+    let at = machine.log.pin(at)?;
     let is_boundary = text.bytes[at].is_continuation().not();
-    machine.test(&match &text.name {
+    machine.log.test(&match &text.name {
         Some(name) => is_boundary.labelled(format!("{name}.is_char_boundary({at})"), None),
         None => is_boundary,
     })
 }
 
 fn check_offset(machine: &mut Machine, text: &Text, at: &Term) -> Flow<()> {
-    machine.check(&at.le(&text.length), "byte index is out of bounds")?;
+    machine
+        .log
+        .check(&at.le(&text.length), "byte index is out of bounds")?;
     let is_boundary = self::is_boundary(machine, text, at)?;
-    machine.check(&Term::bool(is_boundary), NO_BOUNDARY)
+    machine.log.check(&Term::bool(is_boundary), NO_BOUNDARY)
 }
 
 fn offset(machine: &mut Machine, text: &Text, at: &Val) -> Flow<usize> {
-    let at = machine.scalar_of(at, Sort::USIZE)?;
+    let at = machine.types.scalar_of(at, Sort::USIZE)?;
     check_offset(machine, text, &at)?;
-    machine.pin(&at)
+    machine.log.pin(&at)
 }
 
 pub(super) fn substring(machine: &mut Machine, text: &Text, range: &Val) -> Flow<Text> {
     let (start, end) = slices::bounds(machine, range, &text.length)?;
     check_offset(machine, text, &start)?;
     check_offset(machine, text, &end)?;
-    let first = machine.pin(&start)?;
+    let first = machine.log.pin(&start)?;
     Ok(Text {
         bytes: text.bytes[first..end.bits as usize].to_vec(),
         length: end.with(Op::Sub, first as i128),

@@ -4,7 +4,10 @@ use selftest_source::index::body::Operator;
 use selftest_source::term::{Op, Term};
 
 use super::{format, iterators, maps};
+use crate::machine::compare;
+use crate::machine::convert;
 use crate::machine::library::Call;
+use crate::machine::operators;
 use crate::machine::{Flow, Machine, Stop};
 use crate::observed::observe;
 use crate::value::{Cell, Record, Val};
@@ -58,11 +61,11 @@ fn outcome_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<O
         ("is_none" | "is_err", []) => is_success.not().into(),
         ("as_ref" | "as_mut", []) => rewrapped(&Cell::reference),
         ("as_deref" | "as_deref_mut", []) => rewrapped(&|cell| cell.innermost().reference()),
-        ("take", []) => call.place.set(machine.option(None)),
-        ("replace", [value]) => call.place.set(machine.option(Some(value.clone()))),
+        ("take", []) => call.place.set(machine.values.option(None)),
+        ("replace", [value]) => call.place.set(machine.values.option(Some(value.clone()))),
         ("clone" | "eq" | "ne" | "into", _) => return Ok(None),
         _ => {
-            let is_success = machine.test(&is_success)?;
+            let is_success = machine.log.test(&is_success)?;
             let inner = record.fields.first();
             let found = if is_success {
                 Ok(inner.map_or(Val::UNKNOWN, Cell::take))
@@ -85,11 +88,11 @@ fn decided_method(
         return unwrap_method(machine, call, found);
     }
     let is_option = record.is("Option");
-    let success = |this: &Machine, value: Val| {
+    let success = |machine: &Machine, value: Val| {
         if is_option {
-            this.option(Some(value))
+            machine.values.option(Some(value))
         } else {
-            this.result(Ok(value))
+            machine.values.result(Ok(value))
         }
     };
     Ok(Some(match (call.name, &call.args[..], found) {
@@ -102,7 +105,7 @@ fn decided_method(
             .map(|value| success(machine, value))?,
         ("map_or", [other, change], Ok(value)) => machine
             .call(change, vec![value])
-            .and_then(|value| machine.agree(other, &value).map(|()| value))?,
+            .and_then(|value| machine.types.agree(other, &value).map(|()| value))?,
         (
             "and_then" | "map_or_else" | "is_some_and" | "is_ok_and" | "is_none_or",
             [.., change],
@@ -113,37 +116,44 @@ fn decided_method(
         }
         ("map_err", [change], Err(Some(error))) => machine
             .call(change, vec![error])
-            .map(|error| machine.result(Err(error)))?,
+            .map(|error| machine.values.result(Err(error)))?,
         ("filter", [keeps], Ok(value)) => machine
             .satisfies(keeps, value.clone().borrowed())
-            .map(|keeps| machine.option(keeps.then_some(value)))?,
+            .map(|keeps| machine.values.option(keeps.then_some(value)))?,
         ("copied" | "cloned", [], Ok(value)) => {
             behind(machine, &value).map(|value| success(machine, value))?
         }
         ("flatten", [], Ok(value)) => value,
-        ("zip", [other], Ok(value)) => machine
-            .payload(other)
-            .map(|other| machine.option(other.map(|other| machine.tuple([value, other]))))?,
+        ("zip", [other], Ok(value)) => machine.log.payload(other).map(|other| {
+            machine
+                .values
+                .option(other.map(|other| machine.values.tuple([value, other])))
+        })?,
         (
             "map" | "and_then" | "and" | "filter" | "copied" | "cloned" | "flatten" | "zip",
             _,
             Err(error),
-        ) => error.map_or_else(|| machine.option(None), |error| machine.result(Err(error))),
+        ) => error.map_or_else(
+            || machine.values.option(None),
+            |error| machine.values.result(Err(error)),
+        ),
         ("or" | "or_else" | "map_err", _, Ok(value)) => success(machine, value),
-        ("ok", [], found) => machine.option(found.ok()),
-        ("err", [], found) => machine.option(found.err().flatten()),
+        ("ok", [], found) => machine.values.option(found.ok()),
+        ("err", [], found) => machine.values.option(found.err().flatten()),
         ("ok_or" | "ok_or_else" | "context" | "with_context", _, Ok(value)) => {
-            machine.result(Ok(value))
+            machine.values.result(Ok(value))
         }
-        ("ok_or" | "context", [error], Err(_)) => machine.result(Err(error.clone())),
+        ("ok_or" | "context", [error], Err(_)) => machine.values.result(Err(error.clone())),
         ("ok_or_else" | "with_context", [make], Err(_)) => machine
             .call(make, Vec::new())
-            .map(|error| machine.result(Err(error)))?,
-        ("transpose", [], Ok(inner)) if is_option => match machine.payload(&inner)? {
-            Some(value) => machine.result(Ok(machine.option(Some(value)))),
+            .map(|error| machine.values.result(Err(error)))?,
+        ("transpose", [], Ok(inner)) if is_option => match machine.log.payload(&inner)? {
+            Some(value) => machine
+                .values
+                .result(Ok(machine.values.option(Some(value)))),
             None => inner,
         },
-        ("transpose", [], Err(None)) => machine.result(Ok(machine.option(None))),
+        ("transpose", [], Err(None)) => machine.values.result(Ok(machine.values.option(None))),
         ("get_or_insert" | "get_or_insert_with", _, Ok(_)) => record.fields[0].reference(),
         ("get_or_insert" | "get_or_insert_with" | "insert", [given], _) => {
             let value = if call.name.ends_with("with") {
@@ -151,8 +161,10 @@ fn decided_method(
             } else {
                 given.clone()
             };
-            machine.ascribe(&value, &machine.type_of(&call.value).arg(0))?;
-            call.place.set(machine.option(Some(value)));
+            machine
+                .types
+                .ascribe(&value, &machine.types.type_of(&call.value).arg(0))?;
+            call.place.set(machine.values.option(Some(value)));
             machine
                 .call_method("as_mut", call.place.reference(), [])
                 .and_then(|held| machine.call_method("unwrap", held, []))?
@@ -175,7 +187,7 @@ fn unwrap_method(
     };
     Ok(Some(match (call.name, &call.args[..], found) {
         ("unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default", _, Ok(value)) => value,
-        ("unwrap_or", [other], Ok(value)) => machine.agree(other, &value).map(|()| value)?,
+        ("unwrap_or", [other], Ok(value)) => machine.types.agree(other, &value).map(|()| value)?,
         ("unwrap", [], Err(None)) => {
             return Err(Stop::Panic(
                 "called `Option::unwrap()` on a `None` value".to_owned(),
@@ -198,12 +210,13 @@ fn unwrap_method(
             ));
         }
         ("unwrap_or", [other], Err(_)) => machine
-            .ascribe(other, &machine.type_of(&call.value).arg(0))
+            .types
+            .ascribe(other, &machine.types.type_of(&call.value).arg(0))
             .map(|()| other.clone())?,
         ("unwrap_or_else", [make, ..], Err(error)) => machine.call(make, Vec::from_iter(error))?,
         ("unwrap_or_default", [], Err(_)) => {
-            let ty = machine.wanted(Some(&machine.type_of(&call.value).arg(0)));
-            machine.default_of(&ty)?
+            let ty = machine.wanted(Some(&machine.types.type_of(&call.value).arg(0)));
+            convert::default_of(machine, &ty)?
         }
         _ => return Ok(None),
     }))
@@ -212,16 +225,16 @@ fn unwrap_method(
 /// A clone of what a reference points to.
 pub(super) fn behind(machine: &mut Machine, reference: &Val) -> Flow<Val> {
     match reference {
-        Val::Ref(target) => machine.duplicate(&target.get()),
+        Val::Ref(target) => compare::duplicate(machine, &target.get()),
         other => Ok(other.clone()),
     }
 }
 
 fn ordering_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
-    let order = machine.as_ordering(&call.value)?;
+    let order = compare::as_ordering(machine, &call.value)?;
     Ok(Some(match (call.name, &call.args[..]) {
-        ("reverse", []) => machine.ordering(order.reverse()),
-        ("then" | "then_with", [_]) if order.is_ne() => machine.ordering(order),
+        ("reverse", []) => machine.values.ordering(order.reverse()),
+        ("then" | "then_with", [_]) if order.is_ne() => machine.values.ordering(order),
         ("then", [other]) => other.clone(),
         ("then_with", [make]) => machine.call(make, Vec::new())?,
         ("is_eq", []) => Val::bool(order.is_eq()),
@@ -242,9 +255,8 @@ fn range_method(machine: &mut Machine, call: &Call, range: &Record) -> Flow<Opti
         Operator::Lt
     };
     let mut holds = |operator, left: Option<Val>, right: Option<Val>| match left.zip(right) {
-        Some((left, right)) => machine
-            .binary(operator, left, right)
-            .and_then(|result| machine.scalar(&result)),
+        Some((left, right)) => operators::binary(machine, operator, left, right)
+            .and_then(|result| machine.types.scalar(&result)),
         None => Ok(Term::bool(true)),
     };
     Ok(match (call.name, &call.args[..]) {
@@ -271,18 +283,22 @@ fn range_method(machine: &mut Machine, call: &Call, range: &Record) -> Flow<Opti
 fn interior_method(machine: &mut Machine, call: &Call, inner: &Cell) -> Flow<Option<Val>> {
     let mut replace = |value: &Val| {
         machine
+            .types
             .agree(&inner.get(), value)
             .map(|()| inner.set(value.clone()))
     };
     Ok(Some(match (call.name, &call.args[..]) {
         ("replace" | "swap", [value, ..]) => replace(value)?,
-        ("set" | "store", [value, ..]) => replace(value).map(|_| machine.unit())?,
+        ("set" | "store", [value, ..]) => replace(value).map(|_| machine.values.unit())?,
         ("get" | "load" | "into_inner", _) => inner.take(),
         ("borrow" | "borrow_mut" | "get_mut", []) => inner.reference(),
-        ("lock" | "read" | "write", []) => machine.result(Ok(inner.reference())),
-        ("take", []) => inner.set(machine.default_of(&machine.type_of(&inner.get()))?),
+        ("lock" | "read" | "write", []) => machine.values.result(Ok(inner.reference())),
+        ("take", []) => inner.set(convert::default_of(
+            machine,
+            &machine.types.type_of(&inner.get()),
+        )?),
         ("fetch_add" | "fetch_sub", [amount, _]) => {
-            let (old, amount) = machine.scalars(&inner.get(), amount)?;
+            let (old, amount) = machine.types.scalars(&inner.get(), amount)?;
             inner.set(
                 old.binary(
                     if call.name == "fetch_add" {

@@ -4,6 +4,7 @@ use selftest_base::ty::last_segment;
 use selftest_source::erased::Type;
 use selftest_source::term::{Sort, Term};
 
+use crate::machine::client;
 use crate::machine::{Flow, Machine};
 use crate::value::Val;
 
@@ -12,7 +13,7 @@ pub const ENCODED: &str = "Encoded";
 pub const STATUS: &str = "StatusCode";
 
 pub(super) fn status(machine: &Machine, code: Term) -> Val {
-    machine.standard(STATUS, 0, [code.into()])
+    machine.values.standard(STATUS, 0, [code.into()])
 }
 
 /// `StatusCode::NOT_FOUND`, whose name is its reason phrase.
@@ -34,16 +35,16 @@ pub(super) fn web_function(machine: &mut Machine, path: &str, args: &[Val]) -> F
     Ok(match (path.split("::").next().unwrap_or(path), args) {
         ("serde_json", [payload]) if name.starts_with("from_") => match payload.peeled() {
             Val::Record(record) if record.is(ENCODED) => {
-                Some(machine.result(Ok(record.fields[0].get())))
+                Some(machine.values.result(Ok(record.fields[0].get())))
             }
-            _ => machine.response_body(),
+            _ => client::response_body(machine),
         },
         // In a contract every answer comes, and in time.
         ("tokio", [.., future])
             if matches!(name, "timeout" | "spawn" | "sleep") && machine.listener.is_some() =>
         {
             let output = machine.finish(future.clone())?;
-            Some(machine.result(Ok(output)))
+            Some(machine.values.result(Ok(output)))
         }
         _ => None,
     })

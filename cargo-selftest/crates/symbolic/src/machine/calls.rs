@@ -9,6 +9,8 @@ use selftest_source::index::body::Code;
 use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Answer;
 
+use super::inputs;
+use super::listener;
 use super::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::observed::observe;
 use crate::value::{Callable, Frame, Val};
@@ -22,7 +24,7 @@ impl Machine<'_> {
         };
         match &*callable {
             Callable::Closure { code, frame, .. } => {
-                self.charge(frame.slots.len() / 8)?;
+                self.log.charge(frame.slots.len() / 8)?;
                 self.run(code, frame.clone(), args)
             }
             Callable::Item(item, home) => self.call_item(item, &home.bindings, args),
@@ -57,14 +59,14 @@ impl Machine<'_> {
         if self.depth >= DEEPEST {
             return Err(Stop::Bound(format!("calls nest more than {DEEPEST} deep")));
         }
-        let (outer, here) = (std::mem::replace(&mut self.frame, frame), self.at);
+        let (outer, here) = (std::mem::replace(&mut self.frame, frame), self.log.at);
         self.depth += 1;
         let result = self.run_here(code, args);
         self.depth -= 1;
         self.frame = outer;
         // A panic or a bound keeps the place where it happened.
         if result.is_ok() {
-            self.at = here;
+            self.log.at = here;
         }
         result
     }
@@ -73,14 +75,14 @@ impl Machine<'_> {
         self.frame.result = self.resolve(&code.result.erased);
         self.move_to(&code.body);
         for ((pattern, ty), arg) in code.params.iter().zip(args) {
-            self.ascribe(&arg, &self.resolve(&ty.erased))?;
+            self.types.ascribe(&arg, &self.resolve(&ty.erased))?;
             self.matches(pattern, &arg.cell(), false)?;
         }
         let value = match self.eval(&code.body) {
             Err(Stop::Return(value)) => value,
             other => other?,
         };
-        self.ascribe(&value, &self.frame.result.clone())?;
+        self.types.ascribe(&value, &self.frame.result.clone())?;
         Ok(value)
     }
 
@@ -104,7 +106,7 @@ impl Machine<'_> {
             }
             () if position == self.frame.function && self.depth > 0 => self.frame.context,
             () => mix(
-                mix(self.frame.context, self.at.site.into()),
+                mix(self.frame.context, self.log.at.site.into()),
                 position as u64,
             ),
         };
@@ -113,17 +115,17 @@ impl Machine<'_> {
             .map(|(at, name)| {
                 (
                     name.clone(),
-                    Type::Hole(self.holes.at(mix(context, at as u64))),
+                    Type::Hole(self.types.at(mix(context, at as u64))),
                 )
             })
             .collect();
         if let Some(self_ty) = signature.self_ty.as_ref().filter(|_| !bindings.is_empty()) {
-            self.holes.unify(&self_ty.substitute(&bindings), owner);
+            self.types.unify(&self_ty.substitute(&bindings), owner);
         }
         bindings
             .iter()
             .zip(generics)
-            .for_each(|((_, hole), given)| self.holes.unify(hole, given));
+            .for_each(|((_, hole), given)| self.types.unify(hole, given));
         // One call of a trait's method may reach several types, which one hole cannot stand for.
         let own = |(name, hole): &(Rc<str>, Type)| {
             (
@@ -150,11 +152,11 @@ impl Machine<'_> {
             &self.world.signatures[position],
         );
         for (arg, ty) in args.iter().zip(&signature.params) {
-            self.ascribe(arg, &ty.substitute(&bindings))?;
+            self.types.ascribe(arg, &ty.substitute(&bindings))?;
         }
         if function.role == Role::External {
             let result = future_output(function).map_or(signature.result.clone(), Type::of);
-            return match self.intercept(position, &args)? {
+            return match listener::intercept(self, position, &args)? {
                 Some(result) => Ok(result),
                 None => self.call_outside(position, &result.substitute(&bindings), &args),
             };
@@ -170,7 +172,7 @@ impl Machine<'_> {
         args: Vec<Val>,
     ) -> Flow<Val> {
         let Some(body) = &self.world.function(position).body else {
-            self.escape(&args);
+            listener::escape(self, &args);
             return unmodelled(format_args!("`{}`", self.world.function(position).id));
         };
         self.run(
@@ -192,7 +194,7 @@ impl Machine<'_> {
             &self.world.function(function).id,
             self.log.count(mix(function as u64, 4)),
         );
-        let answer = self.input(&name, result, None, false)?;
+        let answer = inputs::input(self, &name, result, None, false)?;
         self.log.answers.push(Answer {
             function,
             args: args.iter().map(observe).collect(),

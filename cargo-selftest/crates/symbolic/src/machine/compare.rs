@@ -7,241 +7,247 @@ use selftest_source::term::{Op, Sort, Term};
 use super::{Flow, Machine, misfit, unmodelled};
 use crate::value::{Cell, List, Record, Text, Val};
 
-impl Machine<'_> {
-    /// Calls the crate's own impl of a standard trait's method, if the value's type has one.
-    fn overridden(&mut self, name: &str, value: &Val, args: &[Val]) -> Flow<Option<Val>> {
-        let place = value.clone().cell();
-        let args: Vec<Val> = args.iter().map(|arg| arg.peeled().borrowed()).collect();
-        let is_own = matches!(value, Val::Record(record) if !record.shape.is_standard);
-        let found = is_own
-            .then(|| self.own_method(name, &place, &args))
-            .flatten();
-        let found = found.filter(|&function| self.world.function(function).trait_ref.is_some());
-        found
-            .map(|function| self.call_on(function, &[], &place, args))
-            .transpose()
-    }
+/// Calls the crate's own impl of a standard trait's method, if the value's type has one.
+fn overridden(machine: &mut Machine, name: &str, value: &Val, args: &[Val]) -> Flow<Option<Val>> {
+    let place = value.clone().cell();
+    let args: Vec<Val> = args.iter().map(|arg| arg.peeled().borrowed()).collect();
+    let is_own = matches!(value, Val::Record(record) if !record.shape.is_standard);
+    let found = is_own
+        .then(|| machine.own_method(name, &place, &args))
+        .flatten();
+    let found = found.filter(|&function| machine.world.function(function).trait_ref.is_some());
+    found
+        .map(|function| machine.call_on(function, &[], &place, args))
+        .transpose()
+}
 
-    pub fn equal(&mut self, left: &Val, right: &Val) -> Flow<Term> {
-        self.charge(1)?;
-        let (left, right) = (left.peeled(), right.peeled());
-        if let Some(result) = self.overridden("eq", &left, std::slice::from_ref(&right))? {
-            return self.scalar(&result);
-        }
-        self.agree(&left, &right)?;
-        match (&left, &right) {
-            (Val::Text(left), Val::Text(right)) => self.equal_texts(left, right),
-            (Val::List(left), Val::List(right)) => {
-                let (left, right) = (left.borrow().clone(), right.borrow().clone());
-                if !self.equal_lengths(&left.len(), &right.len())? {
-                    return Ok(Term::bool(false));
-                }
-                if left.kind.starts_with("Hash") && left.items.len() > 1 {
-                    return unmodelled("comparing hash tables");
-                }
-                self.all_equal(&left.items, &right.items)
+pub fn equal(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Term> {
+    machine.log.charge(1)?;
+    let (left, right) = (left.peeled(), right.peeled());
+    if let Some(result) = overridden(machine, "eq", &left, std::slice::from_ref(&right))? {
+        return machine.types.scalar(&result);
+    }
+    machine.types.agree(&left, &right)?;
+    match (&left, &right) {
+        (Val::Text(left), Val::Text(right)) => equal_texts(machine, left, right),
+        (Val::List(left), Val::List(right)) => {
+            let (left, right) = (left.borrow().clone(), right.borrow().clone());
+            if !equal_lengths(machine, &left.len(), &right.len())? {
+                return Ok(Term::bool(false));
             }
-            (Val::Record(left), Val::Record(right)) => {
-                let same = tag_of(left).eq(&tag_of(right));
-                if left
-                    .shape
-                    .variants
-                    .iter()
-                    .all(|variant| variant.fields.is_empty())
-                    && left.shape.is_enum
-                {
-                    return Ok(same);
-                }
-                if !self.test(&same)? {
-                    return Ok(Term::bool(false));
-                }
-                self.variant(left)?;
-                self.all_equal(&left.fields, &right.fields)
+            if left.kind.starts_with("Hash") && left.items.len() > 1 {
+                return unmodelled("comparing hash tables");
             }
-            (Val::Scalar(_) | Val::Open(..), _) => self
-                .scalars(&left, &right)
-                .map(|(left, right)| left.eq(&right)),
-            (Val::Unknown(_) | Val::Pending(_), _) => misfit(&left),
-            _ => misfit(&right),
+            all_equal(machine, &left.items, &right.items)
         }
-    }
-
-    pub fn is_equal(&mut self, left: &Val, right: &Val) -> Flow<bool> {
-        let term = self.equal(left, right)?;
-        self.test(&term)
-    }
-
-    fn equal_lengths(&mut self, left: &Term, right: &Term) -> Flow<bool> {
-        let is_same = self.test(&left.eq(right))?;
-        if is_same && !left.is_constant() && !right.is_constant() {
-            self.pin(left)?;
-        }
-        Ok(is_same)
-    }
-
-    fn equal_texts(&mut self, left: &Text, right: &Text) -> Flow<Term> {
-        if !self.equal_lengths(&left.length, &right.length)? {
-            return Ok(Term::bool(false));
-        }
-        self.charge(left.bytes.len())?;
-        let same = all(left
-            .bytes
-            .iter()
-            .zip(&right.bytes)
-            .map(|(one, other)| one.eq(other))
-            .collect());
-        Ok(match (&left.name, &right.name) {
-            (Some(name), _) if right.is_constant() => {
-                same.labelled(format!("({name} == {:?})", right.now()), None)
-            }
-            (_, Some(name)) if left.is_constant() => {
-                same.labelled(format!("({name} == {:?})", left.now()), None)
-            }
-            _ => same,
-        })
-    }
-
-    pub fn all_equal(&mut self, left: &[Cell], right: &[Cell]) -> Flow<Term> {
-        let mut parts = Vec::new();
-        for (one, other) in left.iter().zip(right) {
-            let same = self.equal(&one.get(), &other.get())?;
-            if same.is_constant() && !same.holds() {
+        (Val::Record(left), Val::Record(right)) => {
+            let same = tag_of(left).eq(&tag_of(right));
+            if left
+                .shape
+                .variants
+                .iter()
+                .all(|variant| variant.fields.is_empty())
+                && left.shape.is_enum
+            {
                 return Ok(same);
             }
-            parts.push(same);
+            if !machine.log.test(&same)? {
+                return Ok(Term::bool(false));
+            }
+            machine.log.variant(left)?;
+            all_equal(machine, &left.fields, &right.fields)
         }
-        Ok(all(parts))
+        (Val::Scalar(_) | Val::Open(..), _) => machine
+            .types
+            .scalars(&left, &right)
+            .map(|(left, right)| left.eq(&right)),
+        (Val::Unknown(_) | Val::Pending(_), _) => misfit(&left),
+        _ => misfit(&right),
     }
+}
 
-    pub fn order(&mut self, left: &Val, right: &Val) -> Flow<Option<Ordering>> {
-        self.charge(1)?;
-        let (left, right) = (left.peeled(), right.peeled());
-        let others = std::slice::from_ref(&right);
-        if let Some(result) = self.overridden("partial_cmp", &left, others)? {
-            return self
-                .payload(&result)?
-                .map(|order| self.as_ordering(&order))
-                .transpose();
+pub fn is_equal(machine: &mut Machine, left: &Val, right: &Val) -> Flow<bool> {
+    let term = equal(machine, left, right)?;
+    machine.log.test(&term)
+}
+
+fn equal_lengths(machine: &mut Machine, left: &Term, right: &Term) -> Flow<bool> {
+    let is_same = machine.log.test(&left.eq(right))?;
+    if is_same && !left.is_constant() && !right.is_constant() {
+        machine.log.pin(left)?;
+    }
+    Ok(is_same)
+}
+
+fn equal_texts(machine: &mut Machine, left: &Text, right: &Text) -> Flow<Term> {
+    if !equal_lengths(machine, &left.length, &right.length)? {
+        return Ok(Term::bool(false));
+    }
+    machine.log.charge(left.bytes.len())?;
+    let same = all(left
+        .bytes
+        .iter()
+        .zip(&right.bytes)
+        .map(|(one, other)| one.eq(other))
+        .collect());
+    Ok(match (&left.name, &right.name) {
+        (Some(name), _) if right.is_constant() => {
+            same.labelled(format!("({name} == {:?})", right.now()), None)
         }
-        let cells = |text: &Text| {
-            text.bytes
-                .iter()
-                .map(|byte| Val::from(byte.clone()).cell())
-                .collect::<Vec<_>>()
+        (_, Some(name)) if left.is_constant() => {
+            same.labelled(format!("({name} == {:?})", left.now()), None)
+        }
+        _ => same,
+    })
+}
+
+pub fn all_equal(machine: &mut Machine, left: &[Cell], right: &[Cell]) -> Flow<Term> {
+    let mut parts = Vec::new();
+    for (one, other) in left.iter().zip(right) {
+        let same = equal(machine, &one.get(), &other.get())?;
+        if same.is_constant() && !same.holds() {
+            return Ok(same);
+        }
+        parts.push(same);
+    }
+    Ok(all(parts))
+}
+
+pub fn order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Option<Ordering>> {
+    machine.log.charge(1)?;
+    let (left, right) = (left.peeled(), right.peeled());
+    let others = std::slice::from_ref(&right);
+    if let Some(result) = overridden(machine, "partial_cmp", &left, others)? {
+        return machine
+            .log
+            .payload(&result)?
+            .map(|order| as_ordering(machine, &order))
+            .transpose();
+    }
+    let cells = |text: &Text| {
+        text.bytes
+            .iter()
+            .map(|byte| Val::from(byte.clone()).cell())
+            .collect::<Vec<_>>()
+    };
+    match (&left, &right) {
+        (Val::Text(left), Val::Text(right)) => order_items(
+            machine,
+            (&cells(left), &left.length),
+            (&cells(right), &right.length),
+        ),
+        (Val::List(left), Val::List(right)) => {
+            let (left, right) = (left.borrow().clone(), right.borrow().clone());
+            order_items(
+                machine,
+                (&left.items, &left.len()),
+                (&right.items, &right.len()),
+            )
+        }
+        (Val::Record(left), Val::Record(right)) if left.is("Reverse") => {
+            order(machine, &right.fields[0].get(), &left.fields[0].get())
+        }
+        (Val::Record(left), Val::Record(right)) => {
+            if machine.log.variant(left)? != machine.log.variant(right)? {
+                let (left, right) = (discriminant(machine, left)?, discriminant(machine, right)?);
+                return order(machine, &left.into(), &right.into());
+            }
+            let count = Term::size(left.fields.len());
+            order_items(machine, (&left.fields, &count), (&right.fields, &count))
+        }
+        _ => {
+            let (left, right) = machine.types.scalars(&left, &right)?;
+            Ok(match () {
+                () if machine.log.test(&left.lt(&right))? => Some(Ordering::Less),
+                () if machine.log.test(&left.eq(&right))? => Some(Ordering::Equal),
+                () => (!left.sort.is_float() || machine.log.test(&right.lt(&left))?)
+                    .then_some(Ordering::Greater),
+            })
+        }
+    }
+}
+
+fn order_items(
+    machine: &mut Machine,
+    left: (&[Cell], &Term),
+    right: (&[Cell], &Term),
+) -> Flow<Option<Ordering>> {
+    let mut at = 0;
+    loop {
+        let order = match (machine.log.has(left.1, at)?, machine.log.has(right.1, at)?) {
+            (true, true) => order(machine, &left.0[at].get(), &right.0[at].get())?,
+            (left, right) => return Ok(Some(left.cmp(&right))),
         };
-        match (&left, &right) {
-            (Val::Text(left), Val::Text(right)) => {
-                self.order_items((&cells(left), &left.length), (&cells(right), &right.length))
-            }
-            (Val::List(left), Val::List(right)) => {
-                let (left, right) = (left.borrow().clone(), right.borrow().clone());
-                self.order_items((&left.items, &left.len()), (&right.items, &right.len()))
-            }
-            (Val::Record(left), Val::Record(right)) if left.is("Reverse") => {
-                self.order(&right.fields[0].get(), &left.fields[0].get())
-            }
-            (Val::Record(left), Val::Record(right)) => {
-                if self.variant(left)? != self.variant(right)? {
-                    let (left, right) = (self.discriminant(left)?, self.discriminant(right)?);
-                    return self.order(&left.into(), &right.into());
-                }
-                let count = Term::size(left.fields.len());
-                self.order_items((&left.fields, &count), (&right.fields, &count))
-            }
-            _ => {
-                let (left, right) = self.scalars(&left, &right)?;
-                Ok(match () {
-                    () if self.test(&left.lt(&right))? => Some(Ordering::Less),
-                    () if self.test(&left.eq(&right))? => Some(Ordering::Equal),
-                    () => (!left.sort.is_float() || self.test(&right.lt(&left))?)
-                        .then_some(Ordering::Greater),
-                })
-            }
+        if order != Some(Ordering::Equal) {
+            return Ok(order);
         }
+        at += 1;
     }
+}
 
-    fn order_items(
-        &mut self,
-        left: (&[Cell], &Term),
-        right: (&[Cell], &Term),
-    ) -> Flow<Option<Ordering>> {
-        let mut at = 0;
-        loop {
-            let order = match (self.has(left.1, at)?, self.has(right.1, at)?) {
-                (true, true) => self.order(&left.0[at].get(), &right.0[at].get())?,
-                (left, right) => return Ok(Some(left.cmp(&right))),
-            };
-            if order != Some(Ordering::Equal) {
-                return Ok(order);
-            }
-            at += 1;
-        }
+/// By `Ord`.
+pub fn total_order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Ordering> {
+    match overridden(machine, "cmp", &left.peeled(), std::slice::from_ref(right))? {
+        Some(order) => as_ordering(machine, &order),
+        None => Ok(order(machine, left, right)?.unwrap_or(Ordering::Equal)),
     }
+}
 
-    /// By `Ord`.
-    pub fn total_order(&mut self, left: &Val, right: &Val) -> Flow<Ordering> {
-        match self.overridden("cmp", &left.peeled(), std::slice::from_ref(right))? {
-            Some(order) => self.as_ordering(&order),
-            None => Ok(self.order(left, right)?.unwrap_or(Ordering::Equal)),
-        }
+pub fn as_ordering(machine: &mut Machine, value: &Val) -> Flow<Ordering> {
+    match value.peeled() {
+        Val::Record(record) if record.is("Ordering") => Ok(machine.log.variant(&record)?.cmp(&1)),
+        _ => misfit(value),
     }
+}
 
-    pub fn as_ordering(&mut self, value: &Val) -> Flow<Ordering> {
-        match value.peeled() {
-            Val::Record(record) if record.is("Ordering") => Ok(self.variant(&record)?.cmp(&1)),
-            _ => misfit(value),
+/// What `as` makes of an enum, as an `i128`.
+pub fn discriminant(machine: &mut Machine, record: &Record) -> Flow<Term> {
+    let mut next = Term::constant(
+        Sort::I128,
+        if record.is("Ordering") { u128::MAX } else { 0 },
+    );
+    let (tag, mut result) = (tag_of(record), next.clone());
+    for (position, variant) in record.shape.variants.iter().enumerate() {
+        if let Some(code) = machine
+            .world
+            .program
+            .discriminants
+            .get(&(record.shape.name.to_string(), variant.name.clone()))
+        {
+            let written = machine.run(code, machine.frame.clone(), Vec::new())?;
+            next = machine.types.scalar(&written)?.cast(Sort::I128);
         }
+        result = tag.with(Op::Eq, position as i128).choose(&next, &result);
+        next = next.with(Op::Add, 1);
     }
+    Ok(result)
+}
 
-    /// What `as` makes of an enum, as an `i128`.
-    pub fn discriminant(&mut self, record: &Record) -> Flow<Term> {
-        let mut next = Term::constant(
-            Sort::I128,
-            if record.is("Ordering") { u128::MAX } else { 0 },
-        );
-        let (tag, mut result) = (tag_of(record), next.clone());
-        for (position, variant) in record.shape.variants.iter().enumerate() {
-            if let Some(code) = self
-                .world
-                .program
-                .discriminants
-                .get(&(record.shape.name.to_string(), variant.name.clone()))
-            {
-                let written = self.run(code, self.frame.clone(), Vec::new())?;
-                next = self.scalar(&written)?.cast(Sort::I128);
-            }
-            result = tag.with(Op::Eq, position as i128).choose(&next, &result);
-            next = next.with(Op::Add, 1);
-        }
-        Ok(result)
+/// By `Clone`.
+pub fn duplicate(machine: &mut Machine, value: &Val) -> Flow<Val> {
+    machine.log.charge(1)?;
+    if let Some(own) = overridden(machine, "clone", value, &[])? {
+        return Ok(own);
     }
-
-    /// By `Clone`.
-    pub fn duplicate(&mut self, value: &Val) -> Flow<Val> {
-        self.charge(1)?;
-        if let Some(own) = self.overridden("clone", value, &[])? {
-            return Ok(own);
-        }
-        let mut all = |cells: &[Cell]| {
-            let copy = |cell: &Cell| {
-                Ok(stacker::maybe_grow(256 << 10, 4 << 20, || self.duplicate(&cell.get()))?.cell())
-            };
-            cells.iter().map(copy).collect::<Flow<Vec<_>>>()
+    let mut all = |cells: &[Cell]| {
+        let copy = |cell: &Cell| {
+            Ok(stacker::maybe_grow(256 << 10, 4 << 20, || duplicate(machine, &cell.get()))?.cell())
         };
-        Ok(match value {
-            Val::List(list) => {
-                let list = list.borrow().clone();
-                List {
-                    items: all(&list.items)?,
-                    ..list
-                }
-                .into()
+        cells.iter().map(copy).collect::<Flow<Vec<_>>>()
+    };
+    Ok(match value {
+        Val::List(list) => {
+            let list = list.borrow().clone();
+            List {
+                items: all(&list.items)?,
+                ..list
             }
-            Val::Record(record) => record.with_fields(all(&record.fields)?),
-            Val::Iter(adapter, state) => Val::Iter(*adapter, all(state)?.into()),
-            other => other.clone(),
-        })
-    }
+            .into()
+        }
+        Val::Record(record) => record.with_fields(all(&record.fields)?),
+        Val::Iter(adapter, state) => Val::Iter(*adapter, all(state)?.into()),
+        other => other.clone(),
+    })
 }
 
 fn tag_of(record: &Record) -> Term {

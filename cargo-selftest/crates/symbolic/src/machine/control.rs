@@ -3,6 +3,8 @@
 use selftest_source::erased::Type;
 use selftest_source::index::body::{Arm, Expr, Kind, Label, Pattern, When};
 
+use super::client;
+use super::convert;
 use super::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::value::Val;
 
@@ -22,7 +24,8 @@ impl Machine<'_> {
                     None => Val::UNKNOWN.cell(),
                 };
                 self.move_to(expr);
-                self.matches(pattern, &place, false).map(|_| self.unit())
+                self.matches(pattern, &place, false)
+                    .map(|_| self.values.unit())
             }
             Kind::Matches(pattern, value) => {
                 let place = self.place(value)?;
@@ -64,7 +67,7 @@ impl Machine<'_> {
                 let value = self.operand(expr, value)?;
                 self.propagate(expr, value)
             }
-            Kind::Optional(When::Elsewhere, _) => Ok(self.unit()),
+            Kind::Optional(When::Elsewhere, _) => Ok(self.values.unit()),
             Kind::Optional(When::Debug, inner) => self.eval(inner),
             Kind::Optional(When::Undecided, inner) => {
                 self.undecided().and_then(|_| self.eval(inner))
@@ -76,7 +79,7 @@ impl Machine<'_> {
                     let output = self.finish(future);
                     outputs.push(self.absorb(output)?);
                 }
-                Ok(self.tuple(outputs))
+                Ok(self.values.tuple(outputs))
             }
             Kind::Panic(message) => {
                 let doubts = self.log.doubts.len();
@@ -137,7 +140,7 @@ impl Machine<'_> {
             self.move_to(of);
             self.decide(of.site, item.is_some());
             let Some(item) = item else {
-                return Ok(self.unit());
+                return Ok(self.values.unit());
             };
             self.matches(pattern, &item.cell(), false)?;
             if let Some(value) = self.round(label, body)? {
@@ -171,30 +174,30 @@ impl Machine<'_> {
     fn propagate(&mut self, of: &Expr, value: Val) -> Flow<Val> {
         let Val::Record(record) = &value else {
             let unknown = self.absorb(misfit(&value))?;
-            let goes_on = self.is_in_client() || self.guess()?;
+            let goes_on = client::is_in_client(self) || self.guess()?;
             return if self.decide(of.site, goes_on) {
                 Ok(unknown)
             } else {
                 Err(Stop::Return(unknown))
             };
         };
-        let payload = self.payload(&value)?;
+        let payload = self.log.payload(&value)?;
         self.decide(of.site, payload.is_some());
         let failure = match (payload, record.fields.first()) {
             (Some(payload), _) => return Ok(payload),
             (None, Some(error)) => {
-                let wanted = self.holes.known(&self.frame.result).arg(1);
+                let wanted = self.types.known(&self.frame.result).arg(1);
                 let is_boxed = !self.world.shapes.contains_key(wanted.name())
                     && !matches!(wanted, Type::Text | Type::Scalar(_));
                 let error = if is_boxed {
                     Ok(error.take())
                 } else {
-                    self.convert(error.take(), &wanted)
+                    convert::convert(self, error.take(), &wanted)
                 };
                 let error = self.absorb(error)?;
-                self.result(Err(error))
+                self.values.result(Err(error))
             }
-            (None, None) => self.option(None),
+            (None, None) => self.values.option(None),
         };
         Err(Stop::Return(failure))
     }

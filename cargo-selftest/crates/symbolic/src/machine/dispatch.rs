@@ -4,7 +4,9 @@ use selftest_base::ty::Ty;
 use selftest_source::axum;
 use selftest_source::erased::{REFERENCE, Type};
 
+use super::client;
 use super::library::Call;
+use super::listener;
 use super::{Flow, Machine, misfit};
 use crate::value::{Cell, Val};
 
@@ -48,14 +50,15 @@ impl Machine<'_> {
             (None, value) => {
                 if let Some(body) = name
                     .ends_with("json")
-                    .then(|| call.args.is_empty().then(|| self.response_body())?)
+                    .then(|| call.args.is_empty().then(|| client::response_body(self))?)
                     .flatten()
                 {
                     return Ok(body);
                 }
-                self.escape(call.args.iter().chain([value]));
+                listener::escape(self, call.args.iter().chain([value]));
                 if matches!(name, "unwrap" | "expect") {
-                    self.note_blind_spot(
+                    listener::note_blind_spot(
+                        self,
                         "it unwraps the result of a function that is not modelled",
                     );
                 }
@@ -79,7 +82,7 @@ impl Machine<'_> {
             inner,
             Val::Unknown(_) | Val::Pending(_) | Val::Iter(..) | Val::Callable(_)
         );
-        let (actual, is_borrowed) = (self.type_of(&inner), matches!(value, Val::Ref(_)));
+        let (actual, is_borrowed) = (self.types.type_of(&inner), matches!(value, Val::Ref(_)));
         let candidates = candidates.iter().copied().filter(|&position| {
             let function = self.world.function(position);
             function.has_receiver()
@@ -107,7 +110,9 @@ impl Machine<'_> {
     pub fn misfits(&self, params: &[Type], args: &[Val]) -> usize {
         let misfit = |(param, arg): (&Type, &Val)| {
             let is_number = matches!(arg.peeled(), Val::Open(..));
-            let fits = self.fits(param.peeled(), &self.type_of(&arg.peeled()))
+            let fits = self
+                .types
+                .fits(param.peeled(), &self.types.type_of(&arg.peeled()))
                 && !(is_number && matches!(param.peeled(), Type::Named(..) | Type::Text));
             usize::from((param.name() == REFERENCE) != matches!(arg, Val::Ref(_)))
                 + if fits { 0 } else { 100 }
@@ -125,7 +130,7 @@ impl Machine<'_> {
                 .impls
                 .iter()
                 .filter(|found| found.trait_ref.path == trait_path);
-            impls.any(|found| self.fits(Type::of(&found.self_ty).peeled(), actual))
+            impls.any(|found| self.types.fits(Type::of(&found.self_ty).peeled(), actual))
         };
         match self.world.signatures[position].self_ty.as_ref().map(Type::peeled) {
             Some(Type::Param(name)) if &**name == "Self" => function.trait_ref.as_ref().is_some_and(|bound| implements(&bound.path)),
@@ -134,7 +139,7 @@ impl Machine<'_> {
                 own_bounds.all(|(_, bound)| implements(&bound.path))
             }
             Some(Type::Any) => function.self_ty.iter().any(|ty| matches!(ty.pointee(), Ty::Dyn(bounds) if bounds.iter().any(|bound| implements(&bound.path)))),
-            Some(declared) => self.fits(declared, actual) && (!is_number || matches!(declared, Type::Scalar(_))),
+            Some(declared) => self.types.fits(declared, actual) && (!is_number || matches!(declared, Type::Scalar(_))),
             None => false,
         }
     }
@@ -154,7 +159,7 @@ impl Machine<'_> {
             _ => place.take(),
         };
         args.insert(0, own);
-        self.call_function(function, &self.type_of(&place.get()), generics, args)
+        self.call_function(function, &self.types.type_of(&place.get()), generics, args)
     }
 
     /// What the crate's own `Deref` makes of the place.

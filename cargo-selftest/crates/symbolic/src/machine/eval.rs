@@ -6,12 +6,15 @@ use selftest_source::erased::Type;
 use selftest_source::index::body::{Code, Expr, Item, Kind};
 use selftest_source::term::{Op, Sort, mix};
 
+use super::compare;
+use super::listener;
+use super::operators;
 use super::{Flow, Machine, Place, Stop, misfit, unmodelled};
 use crate::value::{Callable, Cell, Text, Val};
 
 impl Machine<'_> {
     pub fn move_to(&mut self, expr: &Expr) {
-        self.at = Place {
+        self.log.at = Place {
             function: self.frame.function,
             line: expr.line,
             site: expr.site,
@@ -28,11 +31,11 @@ impl Machine<'_> {
             if !is_filler {
                 *trace
                     .counts
-                    .entry((self.at.function, expr.line, expr.site))
+                    .entry((self.log.at.function, expr.line, expr.site))
                     .or_default() += 1;
             }
         }
-        self.charge(1)
+        self.log.charge(1)
     }
 
     pub fn eval(&mut self, expr: &Expr) -> Flow<Val> {
@@ -62,7 +65,7 @@ impl Machine<'_> {
             Kind::Scalar(term, _) => term.clone().into(),
             Kind::Number(term) => self.number(term),
             Kind::Text(text) => {
-                self.charge(text.len() / 4)?;
+                self.log.charge(text.len() / 4)?;
                 Val::from(Text::of(text)).borrowed()
             }
             Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_) => {
@@ -70,12 +73,12 @@ impl Machine<'_> {
                 if let Val::List(list) = &value
                     && &*list.borrow().kind == "Array"
                 {
-                    self.charge(list.borrow().items.len())?;
+                    self.log.charge(list.borrow().items.len())?;
                 }
                 value
             }
             Kind::Item(item) => match self.constant(item)? {
-                Some(constant) => self.duplicate(&constant.get())?,
+                Some(constant) => compare::duplicate(self, &constant.get())?,
                 None => self.item(item)?,
             },
             Kind::Borrow(inner, _) => Val::Ref(self.place(inner)?),
@@ -98,16 +101,16 @@ impl Machine<'_> {
             }
             Kind::Unary(op, inner) => {
                 let value = self.operand(expr, inner)?;
-                self.unary(*op, value)?
+                operators::unary(self, *op, value)?
             }
             Kind::Binary(operator, left, right) => {
                 let (left, right) = (self.eval(left)?, self.operand(expr, right)?);
-                self.binary(*operator, left, right)?
+                operators::binary(self, *operator, left, right)?
             }
             Kind::Assign(op, target, value, written) => {
                 let value = self.eval(value)?;
                 self.assign(expr, *op, target, value, written)?;
-                self.unit()
+                self.values.unit()
             }
             Kind::Cast(inner, ty) => {
                 let value = self.operand(expr, inner)?;
@@ -115,13 +118,13 @@ impl Machine<'_> {
             }
             Kind::Tuple(parts) => {
                 let parts = self.operands(expr, parts)?;
-                self.tuple(parts)
+                self.values.tuple(parts)
             }
             Kind::List(items, is_vector) => {
                 let items = self.operands(expr, items)?;
                 items
                     .windows(2)
-                    .try_for_each(|pair| self.agree(&pair[0], &pair[1]))?;
+                    .try_for_each(|pair| self.types.agree(&pair[0], &pair[1]))?;
                 Val::list(
                     if *is_vector { "Vec" } else { "Array" },
                     items.into_iter().map(Val::cell).collect(),
@@ -151,7 +154,7 @@ impl Machine<'_> {
                 self.library.format(self, &args, pieces)?.into()
             }
             Kind::Undecided => self.undecided()?,
-            Kind::Unmodelled(reason, _) if self.overlook(reason) => {
+            Kind::Unmodelled(reason, _) if listener::overlook(self, reason) => {
                 Val::Unknown(Some(reason.as_str().into()))
             }
             Kind::Unmodelled(reason, _) => return Err(Stop::Unknown(Some(reason.clone()))),
@@ -167,7 +170,7 @@ impl Machine<'_> {
     /// Makes a closure over the current frame. One that moves gets cells of its own.
     fn capture(&mut self, code: &Rc<Code>, moves: bool, is_future: bool) -> Flow<Val> {
         let mut frame = self.frame.clone();
-        self.charge(frame.slots.len() / 4)?;
+        self.log.charge(frame.slots.len() / 4)?;
         if moves {
             frame
                 .slots
@@ -184,9 +187,9 @@ impl Machine<'_> {
 
     pub fn repeated(&mut self, item: &Val, count: &Val) -> Flow<Vec<Cell>> {
         let count = self.count(count)?;
-        self.charge(count)?;
+        self.log.charge(count)?;
         (0..count)
-            .map(|_| Ok(self.duplicate(item)?.cell()))
+            .map(|_| Ok(compare::duplicate(self, item)?.cell()))
             .collect()
     }
 
@@ -279,8 +282,8 @@ impl Machine<'_> {
         let place = self.place(target)?;
         self.move_to(of);
         let value = match op {
-            Some(op) => self.compound(op, &place, value),
-            None => self.agree(&value, &place.get()).map(|()| value),
+            Some(op) => operators::compound(self, op, &place, value),
+            None => self.types.agree(&value, &place.get()).map(|()| value),
         };
         let value = self.absorb(value)?;
         if let (Kind::Local(slot), true) = (&target.kind, self.is_in_target()) {
@@ -313,7 +316,7 @@ impl Machine<'_> {
         };
         let base = match base {
             Some(base) => {
-                self.ascribe(&base, &owner)?;
+                self.types.ascribe(&base, &owner)?;
                 base.cell()
             }
             None => Val::UNKNOWN.cell(),
@@ -330,15 +333,15 @@ impl Machine<'_> {
 
     fn cast(&mut self, value: Val, ty: &Type) -> Flow<Val> {
         let Type::Scalar(sort) = *ty else {
-            return self.ascribe(&value, ty).map(|()| value);
+            return self.types.ascribe(&value, ty).map(|()| value);
         };
         Ok(match &value {
-            Val::Record(record) => self.discriminant(record)?.cast(sort).into(),
+            Val::Record(record) => compare::discriminant(self, record)?.cast(sort).into(),
             // Only a `u8` can become a `char`.
             Val::Open(..) if sort == Sort::Char => {
-                self.scalar_of(&value, Sort::U8)?.cast(sort).into()
+                self.types.scalar_of(&value, Sort::U8)?.cast(sort).into()
             }
-            _ => self.scalar(&value)?.cast(sort).into(),
+            _ => self.types.scalar(&value)?.cast(sort).into(),
         })
     }
 }

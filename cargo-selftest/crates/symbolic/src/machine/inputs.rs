@@ -10,6 +10,7 @@ use selftest_cases::emit::literal::field;
 use selftest_source::erased::{REFERENCE, TUPLE, Type};
 use selftest_source::term::{Assignment, Domain, Op, Sort, Term};
 
+use super::convert;
 use super::{Flow, Machine};
 use crate::value::{List, Record, Text, Val};
 use crate::world::{Shape, interior, is_collection};
@@ -96,285 +97,300 @@ fn unknown(what: impl std::fmt::Display) -> Val {
     Val::Unknown(Some(format!("{what} is not modelled").into()))
 }
 
-impl Machine<'_> {
-    pub fn input(
-        &mut self,
-        name: &str,
-        ty: &Type,
-        seed: Option<&Value>,
-        is_fixed: bool,
-    ) -> Flow<Val> {
-        self.charge(1)?;
-        let (ty, seed) = (self.holes.known(ty), seed.map(Value::content));
-        let part = Part {
-            name,
-            seed,
-            is_fixed,
-        };
-        let made = match (&ty, ty.name()) {
-            _ if name.len() > LONGEST_NAME && !is_fixed => return Ok(unknown("so deep an input")),
-            (Type::Scalar(sort), _) => match (seed.and_then(|seed| sort.bits_of(seed)), is_fixed) {
-                (bits, true) => bits.map(|bits| Term::constant(*sort, bits).into()),
-                (bits, false) => Some(
-                    self.source
-                        .variable(
-                            name.into(),
-                            *sort,
-                            Domain::Any,
-                            bits.unwrap_or(if *sort == Sort::Char { 97 } else { 0 }),
-                        )
-                        .into(),
-                ),
-            },
-            (Type::Text, _) => self.text_input(part)?,
-            (_, REFERENCE) => Some(self.input(name, &ty.arg(0), seed, is_fixed)?.borrowed()),
-            (_, "NonZero") => {
-                let number = self.input(
-                    name,
-                    &ty.arg(0),
-                    seed.filter(|seed| matches!(seed, Value::Int(_)))
-                        .or((!is_fixed).then_some(&Value::Int(1))),
-                    is_fixed,
-                )?;
-                if let Val::Scalar(term) = &number {
-                    self.check(&term.with(Op::Eq, 0).not(), "it cannot be zero")?;
-                }
-                Some(number)
-            }
-            (_, "Rc") => Some(Val::Shared(
-                self.input(name, &ty.arg(0), seed, is_fixed)?.cell(),
-            )),
-            (_, "Formatter") if !is_fixed => {
-                Some(self.library.formatter(self, &Default::default()))
-            }
-            (_, TUPLE) => {
-                let child = |(at, ty)| {
-                    self.input(
-                        &format!("{name}.{at}"),
-                        ty,
-                        seed.and_then(|seed| seed.children().nth(at)),
-                        is_fixed,
+pub fn input(
+    machine: &mut Machine,
+    name: &str,
+    ty: &Type,
+    seed: Option<&Value>,
+    is_fixed: bool,
+) -> Flow<Val> {
+    machine.log.charge(1)?;
+    let (ty, seed) = (machine.types.known(ty), seed.map(Value::content));
+    let part = Part {
+        name,
+        seed,
+        is_fixed,
+    };
+    let made = match (&ty, ty.name()) {
+        _ if name.len() > LONGEST_NAME && !is_fixed => return Ok(unknown("so deep an input")),
+        (Type::Scalar(sort), _) => match (seed.and_then(|seed| sort.bits_of(seed)), is_fixed) {
+            (bits, true) => bits.map(|bits| Term::constant(*sort, bits).into()),
+            (bits, false) => Some(
+                machine
+                    .source
+                    .variable(
+                        name.into(),
+                        *sort,
+                        Domain::Any,
+                        bits.unwrap_or(if *sort == Sort::Char { 97 } else { 0 }),
                     )
-                };
-                let parts = ty
-                    .args()
-                    .iter()
-                    .enumerate()
-                    .map(child)
-                    .collect::<Flow<Vec<_>>>()?;
-                Some(self.tuple(parts))
+                    .into(),
+            ),
+        },
+        (Type::Text, _) => text_input(machine, part)?,
+        (_, REFERENCE) => Some(input(machine, name, &ty.arg(0), seed, is_fixed)?.borrowed()),
+        (_, "NonZero") => {
+            let number = input(
+                machine,
+                name,
+                &ty.arg(0),
+                seed.filter(|seed| matches!(seed, Value::Int(_)))
+                    .or((!is_fixed).then_some(&Value::Int(1))),
+                is_fixed,
+            )?;
+            if let Val::Scalar(term) = &number {
+                machine
+                    .log
+                    .check(&term.with(Op::Eq, 0).not(), "it cannot be zero")?;
             }
-            (_, kind) if is_collection(kind) => self.list_input(part, &ty)?,
-            (_, "IntoIter") => {
-                Some(self.input(name, &Type::named("Vec", [ty.arg(0)]), seed, is_fixed)?)
-                    .filter(|list| matches!(list, Val::List(_)))
-                    .map(|list| self.library.iterate(self, list))
-                    .transpose()?
-            }
-            (_, type_name) => match (interior(&ty), self.world.shapes.get(type_name)) {
-                (Some(inner), _) => {
-                    let seed = seed
-                        .map(|seed| field(seed, "data").or(field(seed, "value")).unwrap_or(seed));
-                    let inner = self.input(name, &inner, seed, is_fixed)?;
-                    Some(self.guarded(&ty, inner))
-                }
-                (_, Some(shape)) => self.record_input(part, &ty, shape)?,
-                _ if type_name.is_empty() => {
-                    return Ok(unknown(format_args!("the type of `{name}`")));
-                }
-                _ => return Ok(unknown(format_args!("`{}`", last_segment(type_name)))),
-            },
-        };
-        Ok(made.unwrap_or_else(|| {
-            Val::Unknown(Some(format!("the recording does not show `{name}`").into()))
-        }))
-    }
-
-    fn text_input(
-        &mut self,
-        Part {
+            Some(number)
+        }
+        (_, "Rc") => Some(Val::Shared(
+            input(machine, name, &ty.arg(0), seed, is_fixed)?.cell(),
+        )),
+        (_, "Formatter") if !is_fixed => {
+            Some(machine.library.formatter(machine, &Default::default()))
+        }
+        (_, TUPLE) => {
+            let child = |(at, ty)| {
+                input(
+                    machine,
+                    &format!("{name}.{at}"),
+                    ty,
+                    seed.and_then(|seed| seed.children().nth(at)),
+                    is_fixed,
+                )
+            };
+            let parts = ty
+                .args()
+                .iter()
+                .enumerate()
+                .map(child)
+                .collect::<Flow<Vec<_>>>()?;
+            Some(machine.values.tuple(parts))
+        }
+        (_, kind) if is_collection(kind) => list_input(machine, part, &ty)?,
+        (_, "IntoIter") => Some(input(
+            machine,
             name,
+            &Type::named("Vec", [ty.arg(0)]),
             seed,
             is_fixed,
-        }: Part,
-    ) -> Flow<Option<Val>> {
-        let seed = seed.and_then(|seed| {
-            if let Value::Str(text) = seed {
-                Some(text.as_str())
-            } else {
-                None
+        )?)
+        .filter(|list| matches!(list, Val::List(_)))
+        .map(|list| machine.library.iterate(machine, list))
+        .transpose()?,
+        (_, type_name) => match (interior(&ty), machine.world.shapes.get(type_name)) {
+            (Some(inner), _) => {
+                let seed =
+                    seed.map(|seed| field(seed, "data").or(field(seed, "value")).unwrap_or(seed));
+                let inner = input(machine, name, &inner, seed, is_fixed)?;
+                Some(machine.values.guarded(&ty, inner))
             }
-        });
-        if is_fixed {
-            return Ok(seed.map(|text| Text::of(text).into()));
+            (_, Some(shape)) => record_input(machine, part, &ty, shape)?,
+            _ if type_name.is_empty() => {
+                return Ok(unknown(format_args!("the type of `{name}`")));
+            }
+            _ => return Ok(unknown(format_args!("`{}`", last_segment(type_name)))),
+        },
+    };
+    Ok(made.unwrap_or_else(|| {
+        Val::Unknown(Some(format!("the recording does not show `{name}`").into()))
+    }))
+}
+
+fn text_input(
+    machine: &mut Machine,
+    Part {
+        name,
+        seed,
+        is_fixed,
+    }: Part,
+) -> Flow<Option<Val>> {
+    let seed = seed.and_then(|seed| {
+        if let Value::Str(text) = seed {
+            Some(text.as_str())
+        } else {
+            None
         }
-        let (name, seed): (Rc<str>, _) = (name.into(), seed.unwrap_or_default().as_bytes());
-        let length = self
-            .source
-            .value(&format!("{name}.len()"), seed.len() as u128) as usize;
-        self.charge(length)?;
-        let mut bytes = self.source.bytes(&name, seed);
-        let repaired = repair(&mut bytes).into_iter();
-        self.source
-            .assignment
-            .extend(repaired.map(|at| (format!("{name}.as_bytes()[{at}]").into(), b'a'.into())));
-        let bytes = bytes
-            .into_iter()
-            .enumerate()
-            .map(|(at, byte)| Term::byte_of(&name, at, byte))
-            .collect();
-        Ok(Some(
-            Text {
-                bytes,
-                length: Term::length_of(&name, length),
-                name: Some(name),
+    });
+    if is_fixed {
+        return Ok(seed.map(|text| Text::of(text).into()));
+    }
+    let (name, seed): (Rc<str>, _) = (name.into(), seed.unwrap_or_default().as_bytes());
+    let length = machine
+        .source
+        .value(&format!("{name}.len()"), seed.len() as u128) as usize;
+    machine.log.charge(length)?;
+    let mut bytes = machine.source.bytes(&name, seed);
+    let repaired = repair(&mut bytes).into_iter();
+    machine
+        .source
+        .assignment
+        .extend(repaired.map(|at| (format!("{name}.as_bytes()[{at}]").into(), b'a'.into())));
+    let bytes = bytes
+        .into_iter()
+        .enumerate()
+        .map(|(at, byte)| Term::byte_of(&name, at, byte))
+        .collect();
+    Ok(Some(
+        Text {
+            bytes,
+            length: Term::length_of(&name, length),
+            name: Some(name),
+        }
+        .into(),
+    ))
+}
+
+fn list_input(
+    machine: &mut Machine,
+    Part {
+        name,
+        seed,
+        is_fixed,
+    }: Part,
+    ty: &Type,
+) -> Flow<Option<Val>> {
+    let seeds = match seed {
+        Some(Value::Map(entries)) => Some(
+            entries
+                .iter()
+                .map(|(key, value)| Value::Tuple(vec![key.clone(), value.clone()]))
+                .collect(),
+        ),
+        other => other.and_then(items),
+    };
+    let seeds: Vec<Value> = match seeds.filter(|seeds: &Vec<Value>| {
+        !seeds.iter().any(|seed| {
+            *seed == Value::Capped || seed.children().any(|part| *part == Value::Capped)
+        })
+    }) {
+        None if is_fixed => return Ok(None),
+        seeds => seeds.unwrap_or_default(),
+    };
+    let length = match ty.name() {
+        _ if is_fixed => Term::size(seeds.len()),
+        "Array" => match convert::length_of(machine, &ty.arg(1)) {
+            Ok(length) => Term::size(length),
+            Err(_) => return Ok(Some(unknown("the length of this array"))),
+        },
+        _ => Term::length_of(
+            name,
+            machine
+                .source
+                .value(&format!("{name}.len()"), seeds.len() as u128) as usize,
+        ),
+    };
+    let mut list = List {
+        kind: ty.name().into(),
+        items: Vec::new(),
+        length: None,
+        args: ty.args().into(),
+    };
+    let item = if list.is_map() {
+        Type::named(TUPLE, [ty.arg(0), ty.arg(1)])
+    } else {
+        ty.arg(0)
+    };
+    for at in 0..length.bits as usize {
+        list.items.push(
+            input(
+                machine,
+                &format!("{name}[{at}]"),
+                &item,
+                seeds.get(at),
+                is_fixed,
+            )?
+            .cell(),
+        );
+    }
+    if !list.is_keyed() && ty.name() != "BinaryHeap" {
+        return Ok(Some(
+            List {
+                length: Some(length),
+                ..list
             }
             .into(),
-        ))
+        ));
     }
+    // Keys that are equal become one, so the length is not that of the result.
+    machine.log.at.site = hash(name) as u32;
+    machine.log.pin(&length)?;
+    let collected = convert::collect(machine, Val::list("Vec", list.items), ty);
+    machine.absorb(collected).map(Some)
+}
 
-    fn list_input(
-        &mut self,
-        Part {
-            name,
-            seed,
-            is_fixed,
-        }: Part,
-        ty: &Type,
-    ) -> Flow<Option<Val>> {
-        let seeds = match seed {
-            Some(Value::Map(entries)) => Some(
-                entries
-                    .iter()
-                    .map(|(key, value)| Value::Tuple(vec![key.clone(), value.clone()]))
-                    .collect(),
-            ),
-            other => other.and_then(items),
-        };
-        let seeds: Vec<Value> = match seeds.filter(|seeds: &Vec<Value>| {
-            !seeds.iter().any(|seed| {
-                *seed == Value::Capped || seed.children().any(|part| *part == Value::Capped)
-            })
-        }) {
-            None if is_fixed => return Ok(None),
-            seeds => seeds.unwrap_or_default(),
-        };
-        let length = match ty.name() {
-            _ if is_fixed => Term::size(seeds.len()),
-            "Array" => match self.length_of(&ty.arg(1)) {
-                Ok(length) => Term::size(length),
-                Err(_) => return Ok(Some(unknown("the length of this array"))),
-            },
-            _ => Term::length_of(
-                name,
-                self.source
-                    .value(&format!("{name}.len()"), seeds.len() as u128) as usize,
-            ),
-        };
-        let mut list = List {
-            kind: ty.name().into(),
-            items: Vec::new(),
-            length: None,
-            args: ty.args().into(),
-        };
-        let item = if list.is_map() {
-            Type::named(TUPLE, [ty.arg(0), ty.arg(1)])
-        } else {
-            ty.arg(0)
-        };
-        for at in 0..length.bits as usize {
-            list.items.push(
-                self.input(&format!("{name}[{at}]"), &item, seeds.get(at), is_fixed)?
-                    .cell(),
-            );
-        }
-        if !list.is_keyed() && ty.name() != "BinaryHeap" {
-            return Ok(Some(
-                List {
-                    length: Some(length),
-                    ..list
-                }
-                .into(),
-            ));
-        }
-        // Keys that are equal become one, so the length is not that of the result.
-        self.at.site = hash(name) as u32;
-        self.pin(&length)?;
-        let collected = self.collect(Val::list("Vec", list.items), ty);
-        self.absorb(collected).map(Some)
-    }
-
-    fn record_input(
-        &mut self,
-        Part {
-            name,
-            seed,
-            is_fixed,
-        }: Part,
-        ty: &Type,
-        shape: &Rc<Shape>,
-    ) -> Flow<Option<Val>> {
-        let seen = match seed {
-            Some(Value::Record { name, .. }) => shape
-                .variants
-                .iter()
-                .position(|variant| variant.name == last_segment(name)),
-            _ => None,
-        };
-        if is_fixed && (seen.is_none() || self.world.has_own_impl(&shape.name, "Debug")) {
-            return Ok(None);
-        }
-        let is_recursive = |variant: usize| {
-            shape
-                .field_types(variant, ty.args())
-                .iter()
-                .any(|field| field.name() == ty.name())
-        };
-        let plainest = (0..shape.variants.len())
-            .find(|&variant| !is_recursive(variant))
-            .unwrap_or(0);
-        let names = Domain::Variant(
-            shape
-                .variants
-                .iter()
-                .map(|variant| variant.name.clone())
-                .collect(),
-        );
-        let tag = (shape.variants.len() > 1 && !is_fixed).then(|| {
-            self.source.variable(
-                name.into(),
-                Sort::U32,
-                names,
-                seen.unwrap_or(plainest) as u128,
-            )
-        });
-        let variant = tag
-            .as_ref()
-            .map_or(seen.unwrap_or(0), |tag| tag.bits as usize);
-        let (declared, mut fields) = (&shape.variants[variant], Vec::new());
-        for ((field_name, _), field_ty) in declared
-            .fields
+fn record_input(
+    machine: &mut Machine,
+    Part {
+        name,
+        seed,
+        is_fixed,
+    }: Part,
+    ty: &Type,
+    shape: &Rc<Shape>,
+) -> Flow<Option<Val>> {
+    let seen = match seed {
+        Some(Value::Record { name, .. }) => shape
+            .variants
             .iter()
-            .zip(shape.field_types(variant, ty.args()))
-        {
-            let path = field_name_in(name, shape.is_enum.then_some(&declared.name), field_name);
-            let seed = seed
-                .filter(|_| seen == Some(variant))
-                .and_then(|seed| field(seed, field_name));
-            fields.push(
-                stacker::maybe_grow(256 << 10, 4 << 20, || {
-                    self.input(&path, &field_ty, seed, is_fixed)
-                })?
-                .cell(),
-            );
-        }
-        let args = Rc::<[Type]>::from(ty.args()).into();
-        Ok(Some(Val::Record(Rc::new(Record {
-            shape: shape.clone(),
-            variant,
-            tag,
-            fields,
-            args,
-        }))))
+            .position(|variant| variant.name == last_segment(name)),
+        _ => None,
+    };
+    if is_fixed && (seen.is_none() || machine.world.has_own_impl(&shape.name, "Debug")) {
+        return Ok(None);
     }
+    let is_recursive = |variant: usize| {
+        shape
+            .field_types(variant, ty.args())
+            .iter()
+            .any(|field| field.name() == ty.name())
+    };
+    let plainest = (0..shape.variants.len())
+        .find(|&variant| !is_recursive(variant))
+        .unwrap_or(0);
+    let names = Domain::Variant(
+        shape
+            .variants
+            .iter()
+            .map(|variant| variant.name.clone())
+            .collect(),
+    );
+    let tag = (shape.variants.len() > 1 && !is_fixed).then(|| {
+        machine.source.variable(
+            name.into(),
+            Sort::U32,
+            names,
+            seen.unwrap_or(plainest) as u128,
+        )
+    });
+    let variant = tag
+        .as_ref()
+        .map_or(seen.unwrap_or(0), |tag| tag.bits as usize);
+    let (declared, mut fields) = (&shape.variants[variant], Vec::new());
+    for ((field_name, _), field_ty) in declared
+        .fields
+        .iter()
+        .zip(shape.field_types(variant, ty.args()))
+    {
+        let path = field_name_in(name, shape.is_enum.then_some(&declared.name), field_name);
+        let seed = seed
+            .filter(|_| seen == Some(variant))
+            .and_then(|seed| field(seed, field_name));
+        fields.push(
+            stacker::maybe_grow(256 << 10, 4 << 20, || {
+                input(machine, &path, &field_ty, seed, is_fixed)
+            })?
+            .cell(),
+        );
+    }
+    let args = Rc::<[Type]>::from(ty.args()).into();
+    Ok(Some(Val::Record(Rc::new(Record {
+        shape: shape.clone(),
+        variant,
+        tag,
+        fields,
+        args,
+    }))))
 }

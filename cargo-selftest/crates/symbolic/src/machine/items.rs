@@ -7,6 +7,7 @@ use selftest_source::erased::Type;
 use selftest_source::index::body::{Code, Item, Written, constant_key};
 use selftest_source::term::{Sort, Term, mix};
 
+use super::client;
 use super::{Flow, Machine, unmodelled};
 use crate::value::{Callable, Cell, Frame, Val};
 use crate::world::Shape;
@@ -46,7 +47,7 @@ impl<'m> Machine<'m> {
             .into_iter()
             .chain(frame.bindings.iter().cloned())
             .collect();
-        let (target, here, known) = (self.target.take(), self.at, self.log.doubts.len());
+        let (target, here, known) = (self.target.take(), self.log.at, self.log.doubts.len());
         let value = self.run(code, frame, Vec::new());
         self.target = target;
         // The constant may be in another file than the function that uses it.
@@ -138,9 +139,9 @@ impl<'m> Machine<'m> {
         if shape.is_standard {
             fields
                 .windows(2)
-                .try_for_each(|pair| self.agree(&pair[0], &pair[1]))?;
-            let value = self.record(shape, variant, fields);
-            return self.ascribe(&value, owner).map(|()| value);
+                .try_for_each(|pair| self.types.agree(&pair[0], &pair[1]))?;
+            let value = self.values.record(shape, variant, fields);
+            return self.types.ascribe(&value, owner).map(|()| value);
         }
         if self.world.called("drop").iter().any(|&function| {
             self.world
@@ -149,7 +150,7 @@ impl<'m> Machine<'m> {
                 .as_ref()
                 .is_some_and(|ty| ty.is(&shape.name))
         }) {
-            self.doubt(format!(
+            self.log.doubt(format!(
                 "the destructor of `{}` is not modelled",
                 selftest_base::ty::last_segment(&shape.name)
             ));
@@ -162,12 +163,12 @@ impl<'m> Machine<'m> {
         fields
             .iter()
             .zip(shape.field_types(variant, &args))
-            .try_for_each(|(field, ty)| self.ascribe(field, &ty))?;
-        let value = self.record(shape, variant, fields);
+            .try_for_each(|(field, ty)| self.types.ascribe(field, &ty))?;
+        let value = self.values.record(shape, variant, fields);
         if let Val::Record(record) = &value {
             record.args.replace(args);
         }
-        self.note_built(&value);
+        client::note_built(self, &value);
         Ok(value)
     }
 
@@ -208,7 +209,7 @@ impl<'m> Machine<'m> {
                 name,
                 generics,
             } => {
-                let owner = self.holes.known(&owner.erased.substitute(bindings));
+                let owner = self.types.known(&owner.erased.substitute(bindings));
                 self.call_member(&owner, via.as_deref(), name, &resolved(generics), args)
             }
             Item::Constant(..) | Item::NestedConstant(_) | Item::ConstParam(_) => {
@@ -247,7 +248,7 @@ impl<'m> Machine<'m> {
             );
         }
         let receiver = args.remove(0);
-        self.ascribe(&receiver, owner)?;
+        self.types.ascribe(&receiver, owner)?;
         self.method(name, generics, receiver.cell(), args)
     }
 

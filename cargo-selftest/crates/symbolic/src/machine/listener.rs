@@ -67,70 +67,69 @@ pub fn variables_in(value: &Val, room: usize) -> Vec<Term> {
     terms.iter().flat_map(Term::leaves).chain(inner).collect()
 }
 
-impl Machine<'_> {
-    pub fn escape<'v>(&mut self, values: impl IntoIterator<Item = &'v Val>) {
-        if let Some(listener) = self
-            .listener
-            .as_mut()
-            .filter(|listener| listener.client.is_none() && listener.interceptor.is_some())
-        {
-            let variables = values.into_iter().flat_map(|value| variables_in(value, 6));
-            listener
-                .escaped
-                .extend(variables.filter_map(|variable| variable.name.clone()));
-        }
+pub fn escape<'v>(machine: &mut Machine, values: impl IntoIterator<Item = &'v Val>) {
+    if let Some(listener) = machine
+        .listener
+        .as_mut()
+        .filter(|listener| listener.client.is_none() && listener.interceptor.is_some())
+    {
+        let variables = values.into_iter().flat_map(|value| variables_in(value, 6));
+        listener
+            .escaped
+            .extend(variables.filter_map(|variable| variable.name.clone()));
     }
+}
 
-    /// Whether a contract can do without the expression, which is not modelled for this reason. If not, it may have done anything.
-    pub fn overlook(&mut self, reason: &str) -> bool {
-        let name = reason
-            .strip_prefix('`')
-            .and_then(|rest| rest.split_once("!`"));
-        let is_harmless =
-            self.listener.is_some() && name.is_some_and(|(name, _)| listed(HARMLESS, name));
-        if self.listener.is_some() && !is_harmless {
-            self.escape(&Vec::from_iter(
-                self.frame.slots.iter().flatten().map(|cell| cell.get()),
-            ));
-            self.note_blind_spot(reason);
-        }
-        is_harmless
-    }
-
-    pub fn note_blind_spot(&mut self, reason: &str) {
-        let (after, doubt) = (
-            self.log.branches.len(),
-            Doubt {
-                place: self.at,
-                reason: reason.to_owned(),
-            },
+/// Whether a contract can do without the expression, which is not modelled for this reason. If not, it may have done anything.
+pub fn overlook(machine: &mut Machine, reason: &str) -> bool {
+    let name = reason
+        .strip_prefix('`')
+        .and_then(|rest| rest.split_once("!`"));
+    let is_harmless =
+        machine.listener.is_some() && name.is_some_and(|(name, _)| listed(HARMLESS, name));
+    if machine.listener.is_some() && !is_harmless {
+        escape(
+            machine,
+            &Vec::from_iter(machine.frame.slots.iter().flatten().map(|cell| cell.get())),
         );
-        if let Some(listener) = self
-            .listener
-            .as_mut()
-            .filter(|listener| listener.client.is_none() && !listener.escaped.is_empty())
-        {
-            listener.blind_spots.push(BlindSpot {
-                after,
-                calls: listener
-                    .interceptor
-                    .as_ref()
-                    .map_or(0, |calls| calls.count()),
-                variables: listener.escaped.clone(),
-                doubt,
-            });
-        }
+        note_blind_spot(machine, reason);
     }
+    is_harmless
+}
 
-    /// The result of the call, if an interceptor takes it.
-    pub fn intercept(&mut self, function: usize, args: &[Val]) -> Flow<Option<Val>> {
-        let listener = self
-            .listener
-            .as_ref()
-            .filter(|listener| listener.client.is_none());
-        match listener.and_then(|listener| listener.interceptor.clone()) {
-            Some(interceptor) => interceptor.intercept(self, function, args),
-            None => Ok(None),
-        }
+pub fn note_blind_spot(machine: &mut Machine, reason: &str) {
+    let (after, doubt) = (
+        machine.log.branches.len(),
+        Doubt {
+            place: machine.log.at,
+            reason: reason.to_owned(),
+        },
+    );
+    if let Some(listener) = machine
+        .listener
+        .as_mut()
+        .filter(|listener| listener.client.is_none() && !listener.escaped.is_empty())
+    {
+        listener.blind_spots.push(BlindSpot {
+            after,
+            calls: listener
+                .interceptor
+                .as_ref()
+                .map_or(0, |calls| calls.count()),
+            variables: listener.escaped.clone(),
+            doubt,
+        });
+    }
+}
+
+/// The result of the call, if an interceptor takes it.
+pub fn intercept(machine: &mut Machine, function: usize, args: &[Val]) -> Flow<Option<Val>> {
+    let listener = machine
+        .listener
+        .as_ref()
+        .filter(|listener| listener.client.is_none());
+    match listener.and_then(|listener| listener.interceptor.clone()) {
+        Some(interceptor) => interceptor.intercept(machine, function, args),
+        None => Ok(None),
     }
 }

@@ -58,7 +58,10 @@ pub struct Moment {
 
 #[derive(Default)]
 pub struct Log {
+    /// Where the run has got to.
+    pub at: Place,
     pub steps: usize,
+    pub most_steps: usize,
     pub branches: Vec<Branch>,
     pub boundaries: Vec<Boundary>,
     /// How often the condition of an `if` began or ended.
@@ -103,6 +106,16 @@ pub struct Trace {
     pub(super) counts: BTreeMap<(usize, u32, u32), usize>,
 }
 
+impl Log {
+    pub fn starting_at(at: Place) -> Log {
+        Log {
+            at,
+            most_steps: super::MOST_STEPS,
+            ..Log::default()
+        }
+    }
+}
+
 impl Trace {
     /// By function and line, how often the expression on it that ran most did.
     pub fn lines(&self) -> BTreeMap<usize, BTreeMap<u32, usize>> {
@@ -137,7 +150,10 @@ impl Machine<'_> {
         }
         if self.is_in_target() {
             self.log.decisions.push(if holds { 'T' } else { 'F' });
-            self.log.deciders.push(Place { site, ..self.at });
+            self.log.deciders.push(Place {
+                site,
+                ..self.log.at
+            });
             self.witness("", &Val::bool(holds));
         }
         holds
@@ -151,7 +167,7 @@ impl Machine<'_> {
             .filter(|trace| trace.moments.len() < LONGEST_TRACE && self.target.is_some())
         {
             trace.moments.push(Moment {
-                place: self.at,
+                place: self.log.at,
                 name: name.to_owned(),
                 value: observe(value),
             });
@@ -180,7 +196,7 @@ impl Machine<'_> {
                 .then(|| adjacent.and(&below.lt(above))),
         );
         for (which, term) in edges.enumerate() {
-            let feature = mix(self.at.site.into(), 100 + which as u64);
+            let feature = mix(self.log.at.site.into(), 100 + which as u64);
             if term.holds() {
                 self.log.features.insert(feature);
             } else if !term.is_constant() && self.log.count(feature) == 1 {

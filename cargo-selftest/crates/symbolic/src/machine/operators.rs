@@ -6,6 +6,7 @@ use selftest_source::erased::Type;
 use selftest_source::index::body::Operator;
 use selftest_source::term::{Op, Sort, Term};
 
+use super::compare;
 use super::{Flow, Machine};
 use crate::value::{Cell, Val};
 
@@ -49,140 +50,120 @@ fn overflow_message(op: Op) -> &'static str {
     }
 }
 
-impl Machine<'_> {
-    pub fn unary(&mut self, op: Op, value: Val) -> Flow<Val> {
-        if let Val::Record(_) = value.peeled() {
-            return self.call_method(op.method(), value, []);
-        }
-        let term = self.scalar(&value)?;
-        if op == Op::Neg && term.sort.is_signed() {
-            self.check(
-                &term.eq(&Term::constant(term.sort, term.sort.min())).not(),
-                "attempt to negate with overflow",
-            )?;
-        }
-        Ok(self.typed_like(&value, term.unary(op)))
+pub fn unary(machine: &mut Machine, op: Op, value: Val) -> Flow<Val> {
+    if let Val::Record(_) = value.peeled() {
+        return machine.call_method(op.method(), value, []);
     }
-
-    /// The term, still open if the value is.
-    pub fn typed_like(&self, value: &Val, term: Term) -> Val {
-        match self.type_of(&value.peeled()) {
-            Type::Hole(hole) => Val::Open(hole, term),
-            _ => term.into(),
-        }
+    let term = machine.types.scalar(&value)?;
+    if op == Op::Neg && term.sort.is_signed() {
+        machine.log.check(
+            &term.eq(&Term::constant(term.sort, term.sort.min())).not(),
+            "attempt to negate with overflow",
+        )?;
     }
+    Ok(machine.types.typed_like(&value, term.unary(op)))
+}
 
-    /// Both in one sort.
-    pub fn scalars(&mut self, left: &Val, right: &Val) -> Flow<(Term, Term)> {
-        self.agree(left, right)?;
-        let (left, right) = (self.scalar(left)?, self.scalar(right)?);
-        let sort = if right.sort.width() > left.sort.width() {
-            right.sort
+pub fn binary(machine: &mut Machine, operator: Operator, left: Val, right: Val) -> Flow<Val> {
+    let (smaller, larger, is_strict) = match operator {
+        Operator::Arithmetic(op) => return arithmetic(machine, op, left, right),
+        Operator::Eq => return Ok(compare::equal(machine, &left, &right)?.into()),
+        Operator::Ne => return Ok(compare::equal(machine, &left, &right)?.not().into()),
+        Operator::Lt | Operator::Le => (&left, &right, operator == Operator::Lt),
+        Operator::Gt | Operator::Ge => (&right, &left, operator == Operator::Gt),
+    };
+    machine.types.agree(smaller, larger)?;
+    if !matches!(smaller.peeled(), Val::Scalar(_) | Val::Open(..)) {
+        let wanted = if matches!(operator, Operator::Lt | Operator::Le) {
+            Ordering::Less
         } else {
-            left.sort
+            Ordering::Greater
         };
-        Ok((left.cast(sort), right.cast(sort)))
+        let order = compare::order(machine, &left, &right)?;
+        return Ok(Val::bool(
+            order == Some(wanted) || (!is_strict && order == Some(Ordering::Equal)),
+        ));
     }
+    let (smaller, larger) = machine.types.scalars(smaller, larger)?;
+    machine.note_boundaries(&smaller, &larger, is_strict);
+    Ok(if is_strict {
+        smaller.lt(&larger)
+    } else {
+        smaller.le(&larger)
+    }
+    .into())
+}
 
-    pub fn binary(&mut self, operator: Operator, left: Val, right: Val) -> Flow<Val> {
-        let (smaller, larger, is_strict) = match operator {
-            Operator::Arithmetic(op) => return self.arithmetic(op, left, right),
-            Operator::Eq => return Ok(self.equal(&left, &right)?.into()),
-            Operator::Ne => return Ok(self.equal(&left, &right)?.not().into()),
-            Operator::Lt | Operator::Le => (&left, &right, operator == Operator::Lt),
-            Operator::Gt | Operator::Ge => (&right, &left, operator == Operator::Gt),
-        };
-        self.agree(smaller, larger)?;
-        if !matches!(smaller.peeled(), Val::Scalar(_) | Val::Open(..)) {
-            let wanted = if matches!(operator, Operator::Lt | Operator::Le) {
-                Ordering::Less
-            } else {
-                Ordering::Greater
-            };
-            let order = self.order(&left, &right)?;
-            return Ok(Val::bool(
-                order == Some(wanted) || (!is_strict && order == Some(Ordering::Equal)),
-            ));
+pub fn arithmetic(machine: &mut Machine, op: Op, left: Val, right: Val) -> Flow<Val> {
+    match (left.peeled(), right.peeled()) {
+        (Val::Text(start), _) => {
+            let end = machine.text(&right)?;
+            return Ok(machine.library.concatenated(machine, &start, &end)?.into());
         }
-        let (smaller, larger) = self.scalars(smaller, larger)?;
-        self.note_boundaries(&smaller, &larger, is_strict);
-        Ok(if is_strict {
-            smaller.lt(&larger)
+        (Val::Record(_), _) | (_, Val::Record(_)) => {
+            return machine.call_method(op.method(), left, [right]);
+        }
+        _ => {}
+    }
+    let (a, b) = match op {
+        Op::Shl | Op::Shr => (machine.types.scalar(&left)?, machine.types.scalar(&right)?),
+        _ => machine.types.scalars(&left, &right)?,
+    };
+    let is_open = matches!(machine.types.type_of(&left.peeled()), Type::Hole(_));
+    let result = if is_open
+        && !machine.is_settled
+        && a.sort == Sort::I32
+        && overflowing(op, &a, &b).1.holds()
+    {
+        // Its type may yet turn out to be wider.
+        machine.log.has_outgrown = true;
+        checked(machine, op, &a.cast(Sort::I128), &b.cast(Sort::I128))?
+    } else {
+        checked(machine, op, &a, &b)?
+    };
+    Ok(machine.types.typed_like(&left, result))
+}
+
+/// As the operator does it.
+pub fn checked(machine: &mut Machine, op: Op, left: &Term, right: &Term) -> Flow<Term> {
+    if !left.sort.is_integer() {
+        let result = left.binary(op, right);
+        // z3's remainder rounds another way than Rust's.
+        return Ok(if op == Op::Rem && !result.is_constant() {
+            Term::sampled(result.sort, result.bits)
         } else {
-            smaller.le(&larger)
-        }
-        .into())
+            result
+        });
     }
+    check_divisor(machine, op, right)?;
+    let (result, overflows) = overflowing(op, left, right);
+    machine.log.check(&overflows.not(), overflow_message(op))?;
+    Ok(result)
+}
 
-    pub fn arithmetic(&mut self, op: Op, left: Val, right: Val) -> Flow<Val> {
-        match (left.peeled(), right.peeled()) {
-            (Val::Text(start), _) => {
-                let end = self.text(&right)?;
-                return Ok(self.library.concatenated(self, &start, &end)?.into());
-            }
-            (Val::Record(_), _) | (_, Val::Record(_)) => {
-                return self.call_method(op.method(), left, [right]);
-            }
-            _ => {}
-        }
-        let (a, b) = match op {
-            Op::Shl | Op::Shr => (self.scalar(&left)?, self.scalar(&right)?),
-            _ => self.scalars(&left, &right)?,
-        };
-        let is_open = matches!(self.type_of(&left.peeled()), Type::Hole(_));
-        let result = if is_open
-            && !self.is_settled
-            && a.sort == Sort::I32
-            && overflowing(op, &a, &b).1.holds()
-        {
-            // Its type may yet turn out to be wider.
-            self.log.has_outgrown = true;
-            self.checked(op, &a.cast(Sort::I128), &b.cast(Sort::I128))?
-        } else {
-            self.checked(op, &a, &b)?
-        };
-        Ok(self.typed_like(&left, result))
+pub fn check_divisor(machine: &mut Machine, op: Op, divisor: &Term) -> Flow<()> {
+    match op {
+        Op::Div => machine
+            .log
+            .check(&divisor.with(Op::Eq, 0).not(), "attempt to divide by zero"),
+        Op::Rem => machine.log.check(
+            &divisor.with(Op::Eq, 0).not(),
+            "attempt to calculate the remainder with a divisor of zero",
+        ),
+        _ => Ok(()),
     }
+}
 
-    /// As the operator does it.
-    pub fn checked(&mut self, op: Op, left: &Term, right: &Term) -> Flow<Term> {
-        if !left.sort.is_integer() {
-            let result = left.binary(op, right);
-            // z3's remainder rounds another way than Rust's.
-            return Ok(if op == Op::Rem && !result.is_constant() {
-                Term::sampled(result.sort, result.bits)
-            } else {
-                result
-            });
-        }
-        self.check_divisor(op, right)?;
-        let (result, overflows) = overflowing(op, left, right);
-        self.check(&overflows.not(), overflow_message(op))?;
-        Ok(result)
+/// What `place += value` leaves in the place.
+pub fn compound(machine: &mut Machine, op: Op, place: &Cell, value: Val) -> Flow<Val> {
+    let name = || format!("{}_assign", op.method());
+    if matches!(place.get(), Val::Record(_))
+        && machine
+            .own_method(&name(), place, std::slice::from_ref(&value))
+            .is_some()
+    {
+        machine.method(&name(), &[], place.clone(), vec![value])?;
+        return Ok(place.get());
     }
-
-    pub fn check_divisor(&mut self, op: Op, divisor: &Term) -> Flow<()> {
-        match op {
-            Op::Div => self.check(&divisor.with(Op::Eq, 0).not(), "attempt to divide by zero"),
-            Op::Rem => self.check(
-                &divisor.with(Op::Eq, 0).not(),
-                "attempt to calculate the remainder with a divisor of zero",
-            ),
-            _ => Ok(()),
-        }
-    }
-
-    /// What `place += value` leaves in the place.
-    pub fn compound(&mut self, op: Op, place: &Cell, value: Val) -> Flow<Val> {
-        let name = || format!("{}_assign", op.method());
-        if matches!(place.get(), Val::Record(_))
-            && self
-                .own_method(&name(), place, std::slice::from_ref(&value))
-                .is_some()
-        {
-            self.method(&name(), &[], place.clone(), vec![value])?;
-            return Ok(place.get());
-        }
-        self.arithmetic(op, place.take(), value)
-    }
+    arithmetic(machine, op, place.take(), value)
 }

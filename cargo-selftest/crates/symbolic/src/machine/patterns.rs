@@ -3,6 +3,7 @@
 use selftest_source::index::body::{Expr, Fields, Operator, Pattern};
 use selftest_source::term::{Op, Term};
 
+use super::operators;
 use super::{Flow, Machine, misfit};
 use crate::value::{Cell, List, Record, Val};
 
@@ -62,7 +63,7 @@ impl Machine<'_> {
                 if matches {
                     self.witness(name, &value);
                     if self.is_in_target() {
-                        self.log.definitions.insert(*slot, self.at.site);
+                        self.log.definitions.insert(*slot, self.log.at.site);
                     }
                     self.bind(
                         *slot,
@@ -76,7 +77,7 @@ impl Machine<'_> {
                 Ok(matches)
             }
             (Pattern::Typed(inner, ty), _) => {
-                self.ascribe(&value, &self.resolve(&ty.erased))?;
+                self.types.ascribe(&value, &self.resolve(&ty.erased))?;
                 self.matches(inner, place, is_borrowed)
             }
             (Pattern::Deref(inner), Val::Ref(target)) => self.matches(inner, target, false),
@@ -92,7 +93,7 @@ impl Machine<'_> {
             (_, Val::Ref(target)) => self.try_match(pattern, target, true),
             (Pattern::Equals(other), _) => {
                 let term = self.against(&value, Operator::Eq, other)?;
-                self.test(&term)
+                self.log.test(&term)
             }
             (
                 Pattern::Range {
@@ -118,7 +119,7 @@ impl Machine<'_> {
                         within = within.and(&self.against(&value, operator, bound)?);
                     }
                 }
-                self.test(&within)
+                self.log.test(&within)
             }
             (Pattern::Record(_, variant, fields), Val::Record(record)) => {
                 self.match_record(variant, fields, record, is_borrowed)
@@ -132,14 +133,14 @@ impl Machine<'_> {
     }
 
     fn against(&mut self, value: &Val, operator: Operator, bound: &Expr) -> Flow<Term> {
-        let here = self.at;
+        let here = self.log.at;
         let other = self.eval(bound)?;
-        self.at = super::Place {
+        self.log.at = super::Place {
             site: bound.site,
             ..here
         };
-        let result = self.binary(operator, value.clone(), other)?;
-        self.scalar(&result)
+        let result = operators::binary(self, operator, value.clone(), other)?;
+        self.types.scalar(&result)
     }
 
     fn match_all<'p>(
@@ -172,7 +173,7 @@ impl Machine<'_> {
                 .map_or(Term::bool(wanted == record.variant), |tag| {
                     tag.with(Op::Eq, wanted as i128)
                 });
-            if !self.test(&is_it)? {
+            if !self.log.test(&is_it)? {
                 return Ok(false);
             }
         }
@@ -207,7 +208,7 @@ impl Machine<'_> {
         is_borrowed: bool,
     ) -> Flow<bool> {
         let (needed, length) = (Term::size(before.len() + after.len()), list.len());
-        if !self.test(&if rest.is_some() {
+        if !self.log.test(&if rest.is_some() {
             needed.le(&length)
         } else {
             length.eq(&needed)
@@ -215,9 +216,9 @@ impl Machine<'_> {
             return Ok(false);
         }
         if !after.is_empty() {
-            self.pin(&length)?;
+            self.log.pin(&length)?;
         }
-        self.charge(list.items.len() / 4)?;
+        self.log.charge(list.items.len() / 4)?;
         let end = list.items.len() - after.len();
         let middle = List {
             items: list.items[before.len()..end].to_vec(),

@@ -6,18 +6,18 @@ use selftest_source::erased::{Hole, Type};
 /// Inference by running. A value whose type is not written carries a hole, which is filled when the
 /// value meets a known type. The run is then repeated, and what was learned holds for later runs.
 #[derive(Default)]
-pub struct Holes {
+pub struct Inference {
     by_origin: FnvHashMap<u64, Hole>,
-    types: Vec<Option<Type>>,
+    filled: Vec<Option<Type>>,
     /// Something was filled since this was last cleared.
     pub has_learned: bool,
 }
 
-impl Holes {
+impl Inference {
     pub fn at(&mut self, origin: u64) -> Hole {
         *self.by_origin.entry(origin).or_insert_with(|| {
-            self.types.push(None);
-            self.types.len() - 1
+            self.filled.push(None);
+            self.filled.len() - 1
         })
     }
 
@@ -25,7 +25,7 @@ impl Holes {
     pub fn known(&self, ty: &Type) -> Type {
         let mut ty = ty;
         while let Type::Hole(hole) = ty
-            && let Some(filled) = &self.types[*hole]
+            && let Some(filled) = &self.filled[*hole]
         {
             ty = filled;
         }
@@ -38,7 +38,7 @@ impl Holes {
             (Type::Any | Type::Param(_), _) | (_, Type::Any | Type::Param(_)) => {}
             (Type::Hole(hole), ty) | (ty, Type::Hole(hole)) if !self.occurs(hole, &ty) => {
                 self.has_learned |= !matches!(ty, Type::Hole(_));
-                self.types[hole] = Some(ty);
+                self.filled[hole] = Some(ty);
             }
             (Type::Named(name, args), Type::Named(other_name, others)) if name == other_name => {
                 args.iter()
