@@ -1,5 +1,6 @@
 //! The process's forks, signals and limits.
 
+#[cfg(unix)]
 use std::ffi::c_int;
 
 use super::{RECORDER, Recorder};
