@@ -54,7 +54,7 @@ impl CallDigests {
         self.0.iter().map(line).collect()
     }
 
-    /// As far as it is whole.
+    /// Reads up to the first line that is not whole.
     pub fn decode(text: &str) -> CallDigests {
         let entry = |line: &str| {
             let mut fields = line.split(' ');

@@ -9,7 +9,7 @@ pub fn in_context<F: Future>(future: F) -> impl Future<Output = F::Output> {
     future
 }
 
-/// The same for a closure that another thread will run.
+/// Like [`in_context`], for a closure that another thread will run.
 pub fn in_context_fn<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     #[cfg(feature = "instrumented")]
     let work = {

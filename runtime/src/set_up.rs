@@ -18,7 +18,7 @@ pub fn set_up<T, E: Debug>(provider: &str, request: impl FnOnce() -> Result<T, E
     }
 }
 
-/// The same as [`set_up`], for a request that is a future.
+/// Like [`set_up`], for a request that is a future.
 pub async fn set_up_async<T, E: Debug>(
     provider: &str,
     request: impl Future<Output = Result<T, E>>,

@@ -60,7 +60,7 @@ pub fn serve<F: Future>(
     future
 }
 
-/// The same for a closure, which runs at once.
+/// Like [`serve`], for a closure, which runs at once.
 #[inline]
 pub fn serve_blocking<T>(header: Option<impl AsRef<[u8]>>, work: impl FnOnce() -> T) -> T {
     #[cfg(feature = "instrumented")]

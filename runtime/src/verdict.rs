@@ -69,7 +69,7 @@ pub struct Local {
 pub struct Mode {
     /// `read_only` calls go to the real provider.
     pub live: bool,
-    /// So do all the others.
+    /// In a live run, all other calls go to the real provider too.
     pub exclusive: bool,
     /// A case ends at its first mismatch.
     pub stop_at_first: bool,

@@ -11,7 +11,7 @@ pub struct Visit {
     pub component: String,
     /// Who answers it, if it is external and says so.
     pub provider: Option<String>,
-    /// Their positions among the visits. `None` is the case itself.
+    /// The positions of its callers among the visits. `None` is the case itself.
     pub callers: Vec<Option<usize>>,
     /// It ran within the last call that the case itself made.
     pub is_last: bool,

@@ -35,7 +35,7 @@ impl VisitMut for KeepGrouping {
     }
 }
 
-/// In parentheses that no lint takes for the user's own.
+/// Puts the expression in parentheses that no lint takes for the user's own.
 pub fn parenthesized(expr: Expr) -> Expr {
     Expr::Paren(ExprParen {
         attrs: Vec::new(),

@@ -41,7 +41,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// From an entry of [`Suite::services`].
+/// Reads one entry of [`Suite::services`].
 fn service(entry: &str, suite: &Suite) -> Service {
     let (provider, marked) = entry
         .rsplit_once(": ")

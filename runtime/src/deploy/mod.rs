@@ -64,7 +64,7 @@ pub struct Options {
     /// Only the suites of these components and of their callers.
     pub changed: Vec<String>,
     pub mode: Mode,
-    /// For each case.
+    /// How long each case may take.
     pub timeout: Duration,
     pub limits: Limits,
     /// The chance that the crate, component or service of this name is faulty.

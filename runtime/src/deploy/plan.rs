@@ -7,7 +7,7 @@ use super::{Error, Options};
 
 pub(super) struct Planned {
     pub case: EmbeddedCase,
-    /// In the registry.
+    /// The case's position in the registry.
     pub position: usize,
     pub held_back: Option<String>,
     pub is_confined: bool,

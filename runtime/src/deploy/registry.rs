@@ -162,7 +162,7 @@ impl Registry {
 }
 
 impl EmbeddedCase {
-    /// As `cargo test` names it, after its crate.
+    /// The crate's name, followed by the name that `cargo test` gives the case.
     pub(super) fn name(&self) -> String {
         format!("{}::{}", self.setting.module, self.function).replacen(PUBLIC_SUITE, "::", 1)
     }

@@ -27,7 +27,7 @@ impl Answer {
         }
     }
 
-    /// For a call that was cancelled.
+    /// The answer to a call that was cancelled, which never comes.
     pub fn never() -> Answer {
         Answer::new(|| Never)
     }

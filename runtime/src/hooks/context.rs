@@ -37,7 +37,7 @@ impl Context {
         context.unwrap_or_default()
     }
 
-    /// The same, for a task whose handle is thrown away.
+    /// This context, for a task whose handle is thrown away.
     pub fn detached(mut self) -> Context {
         if let Current::Frame(frame) = &mut self.call {
             *frame = Arc::new(Frame {
@@ -48,7 +48,7 @@ impl Context {
         self
     }
 
-    /// The same, as the answer to this request.
+    /// This context, for the work that answers the request.
     pub fn serving(self, request: Option<Parent>) -> Context {
         Context {
             received: request.or(self.received),

@@ -26,7 +26,7 @@ pub enum Entry<'e> {
     Types(&'e mut Types),
     /// Later calls run the closure too, so that the first covers no edge of its own.
     Nothing,
-    /// Those that have `false` in the list are not looked at.
+    /// An argument that has `false` in the list is not looked at.
     Args(&'e mut Observer, &'e mut Vec<Value>, &'e [bool]),
 }
 

@@ -316,7 +316,7 @@ impl Interception {
     }
 }
 
-/// With `_` for each part that scrubbing changed.
+/// Puts `_` in place of each part that scrubbing changed.
 fn without_secrets(mut value: Value, scrubbed: &Value) -> Value {
     if value == *scrubbed {
         return value;

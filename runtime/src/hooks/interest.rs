@@ -11,7 +11,7 @@ pub(super) enum Interest {
     Nobody,
     /// A top-level call that is left out, and is its thread's current one, with none around it.
     LeftOut(&'static Instance),
-    /// The same, while its future waits.
+    /// A call that is left out, while its future waits.
     Waiting(&'static Instance),
     Active(ManuallyDrop<Box<Active>>),
 }

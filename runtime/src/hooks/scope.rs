@@ -13,7 +13,7 @@ use crate::verdict::{Local, Verdict};
 #[derive(Default)]
 pub(crate) struct Scope {
     locals: Mutex<Vec<Local>>,
-    /// Until the case ends.
+    /// The witness is kept only until the case ends.
     witness: Mutex<Option<Witness>>,
     pub script: Mutex<Script>,
     pub trail: Mutex<Trail>,

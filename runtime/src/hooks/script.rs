@@ -12,7 +12,7 @@ pub(super) type Request = Vec<(String, Value)>;
 struct Expected {
     call: String,
     request: Request,
-    /// Those of one stage may come in any order.
+    /// The calls of one stage may come in any order.
     stage: usize,
     /// `None` once it was given.
     answer: Option<Answer>,
@@ -43,7 +43,7 @@ pub(super) struct Incoming<'i> {
     pub call: &'i str,
     pub consumer: &'i str,
     pub request: &'i Request,
-    /// The same, with stand-ins for its secrets.
+    /// The request, with stand-ins for its secrets.
     pub shown: &'i Request,
 }
 

@@ -16,7 +16,7 @@ use super::watch::Watch;
 
 /// A call in progress, as the calls that it makes see it.
 pub(super) struct Frame {
-    /// If not, neither are the calls that it makes.
+    /// If a call is not recorded, neither are the calls that it makes.
     pub is_recorded: bool,
     /// A top-level call has none until it makes a call, as many never do.
     pub tree: OnceLock<Arc<Tree>>,
@@ -56,7 +56,7 @@ pub(super) enum Whereabouts {
 }
 
 impl Frame {
-    /// That of a top-level call which is not recorded.
+    /// The frame of a top-level call that is not recorded.
     pub fn new(instance: &'static Instance) -> Frame {
         Frame {
             is_recorded: false,

@@ -78,7 +78,7 @@ impl Fingerprint {
     }
 }
 
-/// Of a name and what can be seen of these values.
+/// Hashes a name and what can be seen of these values.
 pub fn digest<'v>(name: &str, values: impl IntoIterator<Item = &'v Value>) -> u64 {
     let mut folder = Folder::default();
     name.hash(&mut folder);

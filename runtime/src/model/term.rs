@@ -8,7 +8,7 @@ pub const ITEM_NAMES: [&str; 3] = ["e", "l", "r"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Term {
-    /// By its position in the [`Variables`].
+    /// The variable at this position in the [`Variables`].
     Variable(usize),
     Constant(Value),
     /// Inside [`Op::All`] or [`Op::AllPairs`], by its position in [`ITEM_NAMES`].

@@ -146,7 +146,7 @@ impl Observer {
         show(self, value)
     }
 
-    /// The same for one that is a reference to `target`.
+    /// Like `whole`, for a value that is a reference to `target`.
     pub(crate) fn whole_reference<T: ?Sized>(&mut self, target: &T, show: Show<T>) -> Value {
         let mut value = self.whole(target, show);
         self.refer(target as *const T as *const u8, &mut value);

@@ -14,7 +14,7 @@ use crate::secrets::names::{Verdict, of_type};
 const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
 /// Formatting these runs code that their name does not show.
 const NEVER_FORMATTED: [&str; 2] = ["Arguments", "FromFn"];
-/// Their `Serialize` waits for the lock.
+/// The `Serialize` of a lock waits for it.
 const NEVER_SERIALIZED: [&str; 3] = ["Mutex", "RwLock", "Arguments"];
 
 const AT_HAND: usize = 256;

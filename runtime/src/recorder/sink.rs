@@ -26,7 +26,7 @@ pub(super) struct Sink {
     file: File,
     encoder: Encoder,
     buffer: Vec<u8>,
-    /// Of the calls, without the header.
+    /// The size of the calls, without the header.
     bytes: u64,
     max_bytes: u64,
     rewritten_bytes: u64,

@@ -359,7 +359,7 @@ impl Output {
         self.bytes(text.as_bytes());
     }
 
-    /// With its tag.
+    /// Writes the number with its tag.
     #[inline]
     pub fn integer(&mut self, number: i128) {
         match number {
@@ -368,7 +368,7 @@ impl Output {
         }
     }
 
-    /// With its tag. The low bytes of a round number are zero.
+    /// Writes the number with its tag. The low bytes of a round number are zero.
     pub fn float(&mut self, bits: u64) {
         self.byte(tag::FLOAT).number(bits.swap_bytes());
     }

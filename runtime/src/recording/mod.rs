@@ -106,7 +106,7 @@ pub struct Call<S = Arc<Signature>> {
     pub signature: S,
     /// The process's call clock when the call began. This is also the call's id.
     pub start: u64,
-    /// The same clock when it ended.
+    /// The process's call clock when the call ended.
     pub end: u64,
     /// The `start` of the call that made this one.
     pub parent: Option<u64>,
@@ -146,7 +146,7 @@ pub enum Direction {
 pub(crate) enum Entry {
     Call(Call),
     Link(Link),
-    /// So many behaviours were left out since the last such entry.
+    /// This many behaviours were left out since the last such entry.
     Dropped(u64),
 }
 

@@ -16,7 +16,7 @@ pub struct Policy {
     pub trusted_crates: BTreeSet<String>,
     /// The last path segments of types whose `Debug` or `Display` may lock, consume or panic.
     pub unsafe_to_format: BTreeSet<String>,
-    /// The same for `Serialize`.
+    /// Names of types whose `Serialize` may block, consume or change the value.
     pub unsafe_to_serialize: BTreeSet<String>,
     /// The same for types whose derived `Debug` says just what their derived `Serialize` does.
     pub mirrored: BTreeSet<String>,

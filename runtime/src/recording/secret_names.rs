@@ -49,7 +49,7 @@ pub enum Verdict {
     Token,
     /// Its text, bytes and longer numbers are secret.
     Secret,
-    /// So is every number in it.
+    /// It is secret, and so is every number in it.
     Redacted,
     Revealed,
 }
@@ -71,7 +71,7 @@ pub fn verdict(name: &str) -> Verdict {
         .unwrap_or_default()
 }
 
-/// For a name in any case style.
+/// Judges a name, in whatever case style it is written.
 pub fn judge(name: &str) -> Verdict {
     Name::new(name).judge()
 }
@@ -87,7 +87,7 @@ pub fn takes_secret(function: &str) -> bool {
 }
 
 struct Name {
-    /// In lower case.
+    /// The letters are in lower case.
     letters: String,
     /// Where each word starts.
     starts: Vec<usize>,

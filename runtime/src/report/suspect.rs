@@ -5,7 +5,7 @@ use std::fmt;
 /// A component that ran in a failed case.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suspect {
-    /// From 1.
+    /// The likeliest suspect has rank 1.
     pub rank: usize,
     /// Its package, owner or provider.
     pub owner: String,

@@ -15,7 +15,7 @@ use crate::visit::Visit;
 /// When a run starts no more cases. Those in flight still end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// After the first `fail` or `error`.
+    /// No case starts after the first `fail` or `error`.
     pub fail_fast: bool,
     pub max_tests: Option<NonZeroUsize>,
     pub budget: Option<Duration>,

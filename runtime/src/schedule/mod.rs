@@ -23,7 +23,7 @@ pub use self::reading::{Outcome, Seen};
 
 /// The most gates while cases are being chosen, which keeps a choice under a millisecond.
 pub const QUICK_LIMIT: usize = 40_000;
-/// The same for the suspects, which are worked out once.
+/// The most gates for the suspects, which are worked out once.
 pub const FINAL_LIMIT: usize = 1_000_000;
 
 /// How much of a fault's strength a case feels in the service that it is about, and in any other.
@@ -38,7 +38,7 @@ pub struct Scheduler {
     forecasts: Vec<Vec<Action>>,
     /// The cases that have not started, in the plan's order.
     pending: Vec<usize>,
-    /// With the positions of their cases.
+    /// Each outcome has the position of its case.
     outcomes: Vec<(usize, Outcome)>,
     /// How many of those there were when the circuit was last compiled.
     compiled_at: usize,

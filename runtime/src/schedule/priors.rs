@@ -28,9 +28,9 @@ pub(super) struct Hierarchy {
     pub services: Vec<Service>,
     /// The action type of each service.
     pub leaves: Vec<usize>,
-    /// For each service.
+    /// The links of each service.
     pub links: Vec<Vec<Link>>,
-    /// By the position of its parent, and its name.
+    /// The key is the position of a part's parent, and the part's name.
     inner: BTreeMap<String, usize>,
     /// The priors that were set, by name and by part.
     named: Vec<(String, f64)>,
@@ -44,7 +44,7 @@ pub(super) struct Hierarchy {
 pub(super) struct Link {
     pub caller: Option<usize>,
     pub leaf: usize,
-    /// Of the service's prior.
+    /// The link's share of the service's prior.
     share: f64,
 }
 
@@ -65,7 +65,7 @@ impl Hierarchy {
         self.set.iter().find(|set| set.0 == part).map(|set| set.1)
     }
 
-    /// With their services.
+    /// Each link, with the service that it leads to.
     pub fn all_links(&self) -> impl Iterator<Item = (usize, Link)> {
         self.links
             .iter()

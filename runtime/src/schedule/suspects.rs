@@ -14,7 +14,7 @@ const LEAST_LISTED: f64 = 0.01;
 /// The cases in which a component ran.
 #[derive(Clone, Default)]
 struct Tally {
-    /// Their positions.
+    /// The positions of the cases that failed.
     failed: Vec<usize>,
     passed: usize,
     named: usize,
@@ -126,7 +126,7 @@ impl Scheduler {
             .unwrap_or_default()
     }
 
-    /// By part. Only participants have any.
+    /// Gives a tally for each part. It is empty unless the part is a participant.
     fn tallies(&self) -> Vec<Tally> {
         let mut tallies = vec![Tally::default(); self.network.parts().len()];
         for (at, (_, outcome)) in self.outcomes.iter().enumerate() {

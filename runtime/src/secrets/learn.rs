@@ -28,7 +28,7 @@ impl Named {
         }
     }
 
-    /// For a part that has a name of its own.
+    /// Takes in the verdict on a part's own name.
     fn with(self, verdict: Verdict) -> Named {
         match verdict >= self.verdict {
             true => Named::own(verdict),
@@ -39,7 +39,7 @@ impl Named {
         }
     }
 
-    /// For what a type of this name wraps.
+    /// Takes in the verdict on the name of the type that wraps the part.
     fn wrapped_in(self, type_name: &str) -> Named {
         let verdict = of_type(type_name);
         if verdict > self.verdict {

@@ -58,7 +58,7 @@ pub(crate) struct Known<'p> {
 }
 
 impl Secrets {
-    /// For messages, where the source's literals are not at hand.
+    /// Finds secrets for messages, where the source's literals are not at hand.
     pub fn for_messages() -> Secrets {
         Secrets::sparing([].iter(), Scope::Secrets).with_environment()
     }

@@ -87,7 +87,7 @@ impl Rules {
         !self.redact.is_empty() || !self.reveal.is_empty()
     }
 
-    /// For a parameter, a field or a key.
+    /// Judges the name of a parameter, a field or a key.
     pub(super) fn field(&self, name: &str) -> Verdict {
         if self.reveal.contains(&name) {
             Verdict::Revealed
@@ -114,7 +114,7 @@ fn is_text_type(type_name: &str) -> bool {
         || type_name.contains("<u8>")
 }
 
-/// For a type's full name, or a record's.
+/// Judges a type's full name, or a record's.
 pub(crate) fn of_type(name: &str) -> Verdict {
     let path = name.split('<').next().unwrap_or(name);
     verdict(path.rsplit(':').next().unwrap_or(path))
@@ -130,7 +130,7 @@ pub(crate) fn verdict(name: &str) -> Verdict {
     remembered(hash, name)
 }
 
-/// The same for a name whose address can stand for it.
+/// Like `verdict`, for a name whose address can stand for it.
 #[inline]
 pub(crate) fn verdict_of_static(name: &'static str) -> Verdict {
     remembered((name.as_ptr() as u64) << 8 ^ name.len() as u64, name)

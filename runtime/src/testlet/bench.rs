@@ -146,7 +146,7 @@ impl Bench {
             .map(drop)
     }
 
-    /// The same, and it keeps every value.
+    /// Runs one case, and keeps every value.
     pub fn run(&self, case: &str) -> Result<Run, Failure> {
         self.execute(case, true).map_err(Failure)?.passed()
     }

@@ -264,7 +264,7 @@ impl Column {
             .then(|| format!("{} = {}", self.name, self.shown(value)))
     }
 
-    /// For people.
+    /// The value as a message shows it.
     pub fn shown(&self, value: Option<u64>) -> String {
         match value {
             None => "undefined".to_owned(),
@@ -274,7 +274,7 @@ impl Column {
     }
 }
 
-/// To seven digits.
+/// Writes the number to seven digits.
 pub(super) fn rounded(number: f64) -> String {
     let short: f64 = format!("{number:.6e}").parse().unwrap_or(number);
     format!("{short:?}").trim_end_matches(".0").to_owned()

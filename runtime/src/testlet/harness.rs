@@ -36,7 +36,7 @@ pub enum Home {
         directory: &'static str,
         target_tmp: Option<&'static str>,
     },
-    /// With the name and the bytes of each reference.
+    /// It holds the name and the bytes of each reference.
     Deployed(&'static [(&'static str, &'static [u8])]),
 }
 
@@ -117,7 +117,7 @@ impl Case {
         )
     }
 
-    /// From the package's directory.
+    /// The path of its reference, from the package's directory.
     fn reference_name(&self) -> String {
         format!(
             "selftest/references/{}/{}",

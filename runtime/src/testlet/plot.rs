@@ -229,7 +229,7 @@ impl Plot<'_> {
         }
     }
 
-    /// At multiples of 1, 2 or 5.
+    /// Marks the time axis at multiples of 1, 2 or 5.
     fn times(&mut self, y: f64) {
         let run = &self.executed.run;
         let duration = run.rate.seconds(run.length.saturating_sub(1).max(1));
@@ -250,7 +250,7 @@ impl Plot<'_> {
     }
 }
 
-/// To four digits.
+/// Writes the number to four digits.
 fn short(number: f64) -> String {
     rounded(format!("{number:.3e}").parse().unwrap_or(number))
 }

@@ -15,7 +15,7 @@ pub(super) const PHASE: &str = "test phase";
 #[derive(Clone, Debug)]
 pub struct Run {
     pub(super) rate: Rate,
-    /// In instants.
+    /// How many instants it lasted.
     pub(super) length: u64,
     /// The first starts at 0. Its name is empty if there are no phases.
     pub(super) spans: Vec<Span>,
@@ -58,7 +58,7 @@ impl Run {
         }
     }
 
-    /// So that an event that never occurred has a course too.
+    /// Adds the channel, so that an event that never occurred is in the run too.
     pub(super) fn include(&mut self, column: &Column) {
         if self.course(column.key).is_none() {
             self.courses
@@ -105,7 +105,7 @@ impl Run {
         }
     }
 
-    /// In seconds.
+    /// How many seconds it lasted.
     pub fn duration(&self) -> f64 {
         self.rate.seconds(self.length - 1)
     }

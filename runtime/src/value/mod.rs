@@ -46,7 +46,7 @@ pub enum Value {
     },
     /// A value of a type that has no built-in shape, which can be followed from call to call.
     Object(Box<Object>),
-    /// Only inside the recorder. It is read back as an [`Object`].
+    /// This exists only inside the recorder. It is read back as an [`Object`].
     #[doc(hidden)]
     Packed(Packed),
 }

@@ -11,7 +11,7 @@ const SHORTEST: u64 = 5 * MILLISECOND;
 /// The written test will really wait, so a case that waits much longer must still count as hung.
 const MOST_FOR_A_CASE: u64 = 4 * BILLION;
 
-/// In nanoseconds, during the case with the number `CASE`.
+/// How many nanoseconds were skipped during the case with the number `CASE`.
 static SKIPPED: AtomicU64 = AtomicU64::new(0);
 static CASE: AtomicU32 = AtomicU32::new(0);
 /// A wait may then be a time-out for the server's answer.

@@ -112,7 +112,7 @@ fn whole(slopes: &[f64]) -> Option<(i128, Vec<Datum<'static>>)> {
     })
 }
 
-/// To as few digits as keep it within the error of an `f32` fit.
+/// Rounds to as few digits as keep the number within the error of an `f32` fit.
 fn rounded(number: f64) -> f64 {
     let candidates = (0..7).filter_map(|digits| format!("{number:.digits$e}").parse().ok());
     let mut candidates =

@@ -12,7 +12,7 @@ use crate::recording::{EXTENSION, Encoder};
 use crate::secrets::Secrets;
 
 const LARGEST: u64 = 8 << 20;
-/// So that a dozen processes can share a directory.
+/// The cap has room for at least this many files, so that a dozen processes can share a directory.
 const FEWEST: u64 = 32;
 
 pub(super) struct Segments {

@@ -12,7 +12,7 @@ pub struct Exact {
     root: Gate,
     /// Each part that is in it, with an input for each state. The first state is the sound one.
     inputs: Vec<(usize, Vec<Gate>)>,
-    /// By part. Those that were added later are not in it.
+    /// The variable of each part. Parts that were added later are not in the list.
     variable_of: Vec<Option<usize>>,
 }
 

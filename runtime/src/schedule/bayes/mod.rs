@@ -74,7 +74,7 @@ impl Network {
         }
     }
 
-    /// The same parts, with no verdict.
+    /// A network of the same parts, in which no verdict is entered.
     pub fn without_verdicts(&self) -> Network {
         let mut network = Network::default();
         self.parts()
@@ -119,7 +119,7 @@ impl Network {
         }
     }
 
-    /// Those of every part, from one pass up and one down.
+    /// Works out the posteriors of every part, in one pass up and one down.
     pub fn posteriors(&mut self) -> Posteriors {
         match &mut self.compiled {
             None => self.posteriors_by_passes(),

@@ -73,7 +73,7 @@ impl Likelihood {
         }
     }
 
-    /// For a transaction that has this chance to pass.
+    /// The likelihood of the verdict, for a transaction that has this chance to pass.
     #[inline]
     pub(super) fn given(self, passing: f64) -> f64 {
         self.pass * passing + self.fail * (1.0 - passing)

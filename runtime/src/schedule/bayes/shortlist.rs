@@ -23,13 +23,13 @@ struct Explanation {
     faults: Vec<Fault>,
     /// The parts above them, each once.
     above: Vec<usize>,
-    /// Of the clauses.
+    /// The likelihood of the clauses, given these faults.
     likelihood: Wide,
 }
 
 pub struct Shortlist {
     explanations: Vec<Explanation>,
-    /// By part: the action types that a clause has.
+    /// Tells of each part whether it is an action type that a clause has.
     is_involved: Vec<bool>,
 }
 
@@ -175,12 +175,12 @@ impl Shortlist {
 struct Search<'a> {
     odds: Odds<'a>,
     clauses: &'a [Clause],
-    /// By part.
+    /// The uses of each part.
     uses: Vec<Vec<Use>>,
-    /// With the binary logarithm of its weight, and its likelihood.
+    /// Each set of faults so far, with log2(weight) and its likelihood.
     found: BTreeMap<Vec<Fault>, (f64, Wide)>,
     queue: BinaryHeap<(i64, Vec<Fault>)>,
-    /// In order.
+    /// The sets of faults that were expanded, in that order.
     expanded: Vec<Vec<Fault>>,
     best: f64,
 }

@@ -11,7 +11,7 @@ pub struct Tree {
     survival: Vec<[Wide; DEGREES]>,
 }
 
-/// For each part.
+/// Each list has one chance for each part.
 #[derive(Clone, Debug, Default)]
 pub struct Posteriors {
     pub faulty: Vec<f64>,
@@ -58,7 +58,7 @@ impl Tree {
         (1.0 - self.parts[part].prior).into()
     }
 
-    /// The same for each degree of an action type.
+    /// The weight of each degree of an action type, under a faulty parent.
     pub fn degrees(&self, part: usize) -> [Wide; DEGREES] {
         let prior = Wide::from(self.parts[part].prior / DEGREES as f64);
         self.survival[part].map(|survival| prior * survival)

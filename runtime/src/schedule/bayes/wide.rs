@@ -52,7 +52,7 @@ impl Wide {
         Wide { digits, scale }
     }
 
-    /// Its share of `total`.
+    /// Gives `self / total`.
     pub fn of(self, total: Wide) -> f64 {
         let share = self / total;
         match share.scale {

@@ -76,7 +76,7 @@ pub(super) fn lines(points: impl IntoIterator<Item = (f64, Option<f64>)>) -> Sig
     })
 }
 
-/// From one value to the other in this long, and then level.
+/// Goes from one value to the other in so many seconds, and then stays level.
 pub fn ramp(from: f64, to: f64, seconds: f64) -> Signal<f64> {
     expr(move |now| match now.has_reached(seconds) {
         true => to,
@@ -102,7 +102,7 @@ pub fn noise(amplitude: f64, seed: u64) -> Signal<f64> {
     expr(move |now| amplitude * (2.0 * uniform(seed, now.instants()) - 1.0))
 }
 
-/// The same with a normal distribution.
+/// Like [`noise`], with a normal distribution.
 pub fn gaussian_noise(deviation: f64, seed: u64) -> Signal<f64> {
     let seed = mix(!seed);
     expr(move |now| {

@@ -20,7 +20,7 @@ pub fn expr<T>(value: impl Fn(&Now) -> T + 'static) -> Signal<T> {
     partial(move |now| Some(value(now)))
 }
 
-/// The same, but undefined wherever it gives `None`.
+/// Like [`expr`], but the signal is undefined wherever `value` gives `None`.
 pub fn partial<T>(value: impl Fn(&Now) -> Option<T> + 'static) -> Signal<T> {
     Signal(Rc::new(value))
 }

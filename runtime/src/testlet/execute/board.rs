@@ -197,7 +197,7 @@ impl Board {
         slot.value.get()
     }
 
-    /// For a channel that is read before its turn.
+    /// Evaluates a channel that is read before its turn.
     #[cold]
     fn evaluate_early(&self, slot: &Slot) {
         self.evaluate(slot, &self.definitions[usize::from(slot.definition.get())]);
@@ -383,7 +383,7 @@ impl Board {
             .collect()
     }
 
-    /// For people.
+    /// Each channel's value, as a message shows it.
     pub fn values(&self) -> Vec<String> {
         let shown = |entry: &Entry| entry.column.statement(self.slot(entry.slot).value.get());
         self.entries().iter().filter_map(shown).collect()

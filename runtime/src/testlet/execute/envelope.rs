@@ -31,7 +31,7 @@ impl Bucket {
 }
 
 pub struct Envelope {
-    /// In instants. It doubles whenever the buckets run out.
+    /// How many instants a bucket spans. It doubles whenever the buckets run out.
     pub width: u64,
     count: usize,
     pub(in crate::testlet) lanes: Vec<(Column, Vec<Bucket>)>,

@@ -146,13 +146,13 @@ impl<'a> Now<'a> {
         self.ago(channel, Duration::from_secs_f64(self.dt() / 2.0))
     }
 
-    /// In seconds, since the phase began.
+    /// The seconds since the phase began.
     #[inline]
     pub fn time(&self) -> f64 {
         self.rate().seconds(self.instants())
     }
 
-    /// In seconds, from one instant to the next.
+    /// The seconds from one instant to the next.
     pub fn dt(&self) -> f64 {
         self.rate().seconds(1)
     }
@@ -244,13 +244,13 @@ impl<'a> Io<'a> {
         );
     }
 
-    /// In seconds, since the run began.
+    /// The seconds since the run began.
     #[inline]
     pub fn time(&self) -> f64 {
         self.board.rate.seconds(self.board.instant)
     }
 
-    /// In seconds, from one instant to the next.
+    /// The seconds from one instant to the next.
     #[inline]
     pub fn dt(&self) -> f64 {
         self.board.rate.seconds(1)

@@ -49,7 +49,7 @@ impl Tolerance {
         Tolerance { absolute, ..self }
     }
 
-    /// As a share of the reference value.
+    /// Allows this share of the reference value.
     pub fn relative(self, relative: f64) -> Tolerance {
         Tolerance { relative, ..self }
     }

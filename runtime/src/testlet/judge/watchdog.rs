@@ -14,7 +14,7 @@ pub struct Watchdog {
     pub condition: Signal<bool>,
 }
 
-/// With seconds, and a trigger.
+/// The timed demands hold a number of seconds, and the trigger that starts them.
 pub enum Demand {
     Always,
     Never,

@@ -104,7 +104,7 @@ impl Row {
     }
 }
 
-/// Those that are not empty.
+/// Reads the rows that are not empty.
 fn rows(text: &str, delimiter: u8) -> Vec<Row> {
     let mut builder = csv::ReaderBuilder::new();
     builder
@@ -232,7 +232,7 @@ impl Sheet {
         })
     }
 
-    /// In seconds. None is before the one above it.
+    /// The time of each row in seconds. None is before the one above it.
     pub fn times(&self) -> Result<Vec<f64>, String> {
         let own = (&self.header, name_and_unit(self.header.cell(self.time)).1);
         let below = self

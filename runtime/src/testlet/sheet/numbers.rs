@@ -29,7 +29,7 @@ fn read(cell: &str, mark: char) -> Option<String> {
         .then_some(plain)
 }
 
-/// With either mark, or as a time on a clock.
+/// Whether the cell is a number with either decimal mark, or a time on a clock.
 pub(super) fn is_numeric(cell: &str) -> bool {
     cell.split(':')
         .all(|part| read(part, '.').or_else(|| read(part, ',')).is_some())

@@ -62,7 +62,7 @@ converted! {
 }
 
 impl<T: Data> Data for Vec<T> {
-    /// With no spare capacity, like `vec![…]`.
+    /// The vector gets no spare capacity, like one from `vec![…]`.
     fn read(input: &mut Input<'_>) -> Self {
         let items: Box<[T]> = (0..u32::read(input)).map(|_| T::read(input)).collect();
         items.into_vec()

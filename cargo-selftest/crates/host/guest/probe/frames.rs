@@ -31,7 +31,7 @@ extern "C" fn visit(frame: *mut c_void, frames: &mut Vec<u32>) -> c_int {
     }
 }
 
-/// For the panic hook, which runs before anything is unwound.
+/// Notes the stack. The panic hook calls this, since it runs before anything is unwound.
 pub fn capture() {
     if let Ok(mut frames) = FRAMES.try_lock() {
         frames.clear();

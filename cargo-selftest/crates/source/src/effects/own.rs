@@ -21,7 +21,7 @@ pub struct OwnEffects {
 /// What a function does with random numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Chance {
-    /// Its result is one.
+    /// The function returns a random number.
     pub is_returned: bool,
     /// What the values that it compares or branches on were made from.
     pub compared: Sources,

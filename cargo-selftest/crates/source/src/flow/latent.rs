@@ -28,7 +28,7 @@ pub enum Latent<'a> {
 #[derive(Default)]
 pub struct Latents<'a> {
     all: Vec<Rc<Latent<'a>>>,
-    /// Those that were stored where the walk cannot follow them.
+    /// The values that were stored where the walk cannot follow them.
     pub escaped: Vec<Ty>,
 }
 

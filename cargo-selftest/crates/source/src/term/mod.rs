@@ -52,7 +52,7 @@ pub enum Op {
     MulOverflows,
     /// If, then, else.
     Choose,
-    /// As `as` does it.
+    /// Converts as `as` does.
     Cast,
     Abs,
     Sqrt,
@@ -113,12 +113,12 @@ pub struct Node {
     pub args: Vec<Term>,
     /// Its value in this run.
     pub bits: u128,
-    /// Of a variable, or the text of a label.
+    /// The name of a variable, or the text of a label.
     pub name: Option<Rc<str>>,
     pub domain: Domain,
     /// What stands for the `$` in a label.
     pub about: Option<Term>,
-    /// The same for terms of the same structure.
+    /// Terms of the same structure have the same id.
     pub id: u64,
     pub is_sampled: bool,
     /// No input gives it higher bits.
@@ -441,7 +441,7 @@ impl Term {
         self.binary(Op::Le, other)
     }
 
-    /// With a constant on the right.
+    /// Applies the operator to this term and a constant on its right.
     pub fn with(&self, op: Op, constant: i128) -> Term {
         self.binary(op, &self.like(constant))
     }

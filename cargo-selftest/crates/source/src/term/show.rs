@@ -12,7 +12,7 @@ const CAST: u8 = 10;
 const PREFIX: u8 = 11;
 const ATOM: u8 = 12;
 
-/// In parentheses if it binds less tightly than `outer`.
+/// Writes the term, in parentheses if it binds less tightly than `outer`.
 pub fn show(term: &Term, outer: u8) -> String {
     Printer { room: LARGEST }.within(term, outer)
 }

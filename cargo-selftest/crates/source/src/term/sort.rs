@@ -108,7 +108,7 @@ impl Sort {
         }
     }
 
-    /// As the recorder shows it.
+    /// The value that the recorder would show for these bits.
     pub fn value(self, bits: u128) -> Value {
         match self {
             Sort::Bool => Value::Bool(bits != 0),

@@ -17,7 +17,7 @@ impl Walker<'_, '_> {
         *compared = compared.and(sources);
     }
 
-    /// For a call of one of the crate's functions.
+    /// Follows random numbers into and out of a call of one of the crate's functions.
     pub(super) fn pass_chance(&mut self, callee: usize, args: &[Sources]) {
         let known = self.chances[callee];
         self.compare(known.compared.at_call(args));
@@ -29,7 +29,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// For a method of another crate.
+    /// Notes whether a method of another crate makes a random number, or loses one.
     pub(super) fn chance_in_method(&mut self, name: &str) {
         // The standard library's one source of chance is the key of a new hasher.
         let has_new_key =

@@ -21,7 +21,7 @@ const MOST_ROUNDS: usize = 6;
 struct Walker<'a, 'n> {
     index: &'a Index,
     by_name: &'n BTreeMap<&'a str, Vec<usize>>,
-    /// For each function, as the last round found it.
+    /// What each function does with random numbers, as the last round found it.
     chances: &'n [Chance],
     function: &'a Function,
     variables: BTreeMap<Slot, (Held<'a>, Sources)>,
@@ -229,7 +229,7 @@ impl<'a> Walker<'a, '_> {
         self.traced(expr).0
     }
 
-    /// Also tells what the value was made from.
+    /// Evaluates the expression, and also tells what its value was made from.
     fn traced(&mut self, expr: &'a Expr) -> (Held<'a>, Sources) {
         let outer = std::mem::take(&mut self.sources);
         let value = self.evaluate(expr);
@@ -417,7 +417,7 @@ impl<'a> Walker<'a, '_> {
         });
     }
 
-    /// Its tokens tell what it calls, but not on what.
+    /// A macro's tokens tell what it calls, but not on what.
     fn unknown_macro(&mut self, call: &'a Macro) -> Held<'a> {
         let mut values = self.each(&call.args);
         let args = [(Held::Unknown, self.sources); 4];

@@ -13,7 +13,7 @@ use crate::flow::types::{argument, boolean, is_vague, nth, option};
 use crate::flow::walker::Walker;
 use crate::index::listed;
 
-/// Those that go on to the end.
+/// The methods that pull from an iterator until it ends.
 const EXHAUSTING: &str = "collect count fold for_each last max max_by max_by_key min min_by \
     min_by_key partition product reduce rfold sum unzip";
 const SHORT_CIRCUITING: &str = "all any find find_map nth nth_back position rfind rposition \

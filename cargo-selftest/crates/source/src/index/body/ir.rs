@@ -42,7 +42,7 @@ impl From<Ty> for Written {
 pub struct Code {
     pub params: Vec<(Pattern, Written)>,
     pub result: Written,
-    /// If so, its body only makes the future.
+    /// The body of `async` code only makes its future.
     pub is_async: bool,
     pub body: Expr,
 }
@@ -79,17 +79,17 @@ pub enum Kind {
     Text(String),
     Local(Slot),
     Item(Rc<Item>),
-    /// With the callee as it is written, for messages.
+    /// The text is the callee as it is written, for messages.
     Call(Box<Expr>, Vec<Expr>, String),
     Method(Box<Method>),
     Field(Box<Expr>, String),
     Index(Box<Expr>, Box<Expr>),
     Deref(Box<Expr>),
-    /// With `true` for `&mut`.
+    /// The flag is set for `&mut`.
     Borrow(Box<Expr>, bool),
     Unary(Op, Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
-    /// With the target as it is written.
+    /// The text is the target as it is written.
     Assign(Option<Op>, Box<Expr>, Box<Expr>, String),
     And(Box<Expr>, Box<Expr>),
     Or(Box<Expr>, Box<Expr>),
@@ -121,7 +121,7 @@ pub enum Kind {
     Await(Box<Expr>),
     /// `join!`, or with `true` `try_join!`.
     Join(Vec<Expr>, bool),
-    /// With the type that its macro gives.
+    /// The type is the one that its macro gives.
     Format(Vec<Expr>, Vec<Piece>, Ty),
     /// `write!`, with its sink and its text.
     Write(Box<Expr>, Box<Expr>),
@@ -146,7 +146,7 @@ pub enum Kind {
 pub enum When {
     /// In a debug build, which is the one that the interpreter follows.
     Debug,
-    /// If the build script says so.
+    /// The build script decides whether it is compiled.
     Undecided,
     /// Not in a case: only under `cfg(test)`, say, or if a logger is on.
     Elsewhere,
@@ -270,12 +270,12 @@ pub enum Pattern {
 #[derive(Debug)]
 pub enum Fields {
     Named(Vec<(String, Pattern)>),
-    /// Those before `..`, and those after it.
+    /// The fields before `..`, and those after it.
     Positional(Vec<Pattern>, Vec<Pattern>),
 }
 
 impl Fields {
-    /// Those after a `..` get a name that no field has.
+    /// Gives each field its name. One after a `..` gets a name that no field has.
     pub fn named(&self) -> Vec<(String, &Pattern)> {
         match self {
             Fields::Named(fields) => fields

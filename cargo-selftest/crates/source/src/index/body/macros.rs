@@ -231,7 +231,7 @@ impl Lowering<'_, '_> {
         }))
     }
 
-    /// For syntax that may have no place of its own.
+    /// Lowers syntax that may have no line of its own, and gives it the current one.
     pub fn node_here(&mut self, expr: &syn::Expr) -> Box<Expr> {
         let kind = self.expr(expr).kind;
         self.node(kind).into()

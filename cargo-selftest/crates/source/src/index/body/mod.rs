@@ -60,7 +60,7 @@ struct Lowering<'l, 'a> {
     macros: Definitions,
     /// Innermost last. A glob has the name `*`.
     names: Vec<(String, Name)>,
-    /// With `true` for a loop.
+    /// Each label in scope, with its name and whether it is a loop's.
     labels: Vec<(Option<String>, Label, bool)>,
     nested: BTreeMap<Site, Rc<Code>>,
     gap: Option<(u32, String)>,
@@ -164,7 +164,7 @@ impl Lowering<'_, '_> {
         Kind::Unmodelled(reason, self.node(inner).into())
     }
 
-    /// For something that the analyses know nothing of either.
+    /// Stands for something that neither the interpreter nor the analyses know.
     fn unknown(&mut self, what: &str) -> Kind {
         self.unmodelled(what, |_| Kind::Opaque(Vec::new(), Ty::unknown()))
     }

@@ -187,7 +187,7 @@ impl Lowering<'_, '_> {
             .flatten()
     }
 
-    /// Those of the body, innermost first.
+    /// The globs that the body imports, innermost first.
     fn own_globs(&self) -> impl Iterator<Item = &[String]> {
         self.names
             .iter()

@@ -24,7 +24,7 @@ pub struct Program {
     /// The names of the fields that something assigns to. Any other is a setting.
     pub changed_fields: BTreeSet<String>,
     pub routes: Vec<Route>,
-    /// So a route may be only the end of its path.
+    /// A router is nested in another, so a route may be only the end of its path.
     pub has_nested_routes: bool,
 }
 

@@ -114,7 +114,7 @@ impl Lowering<'_, '_> {
         self.node(Kind::Block(label, steps))
     }
 
-    /// Also tells whether it would give a block its value.
+    /// Lowers the statement, and tells whether it would give a block its value.
     fn statement(&mut self, statement: &Stmt) -> (Expr, bool) {
         match statement {
             Stmt::Item(_) => (*self.unit(), false),
