@@ -85,38 +85,29 @@ impl Trial<'_> {
 
     /// By default the first that differs, and else the first that the target leads to.
     fn chosen(&self, name: Option<&str>) -> Result<Check, Reject> {
-        let checks = self.checks();
+        let (checks, case) = (self.checks(), &self.test.case);
+        let first = |is_it: &dyn Fn(&Check) -> bool| checks.iter().find(|check| is_it(check));
         let found = match name {
-            Some(name) => (checks.iter().find(|check| check.name == name))
+            Some(name) => first(&|check| check.name == name)
                 .or_else(|| checks.get(name.parse::<usize>().ok()?.checked_sub(1)?)),
-            None => (checks.iter().find(|check| check.differs))
-                .or_else(|| {
-                    checks
-                        .iter()
-                        .find(|check| self.test.case.steps[check.position].is_rejected)
-                })
-                .or_else(|| {
-                    checks
-                        .iter()
-                        .find(|check| check.position >= self.test.case.target())
-                })
+            None => first(&|check| check.differs)
+                .or_else(|| first(&|check| case.steps[check.position].is_rejected))
+                .or_else(|| first(&|check| check.position >= case.target()))
                 .or(checks.last()),
         };
-        found.cloned().ok_or_else(|| match &checks[..] {
-            [] => Reject::new(
-                "it checks only its outgoing calls",
-                "drop it, or edit it as an operation",
-            ),
-            all => Reject::new(
+        found.cloned().ok_or_else(|| {
+            if checks.is_empty() {
+                let help = "drop it, or edit it as an operation";
+                return Reject::new("it checks only its outgoing calls", help);
+            }
+            let listed = |(check, number): (&Check, usize)| format!("{number} (`{}`)", check.name);
+            Reject::new(
                 format!("it has no result `{}`", name.unwrap_or_default()),
                 format!(
                     "its results are {}",
-                    all.iter()
-                        .zip(1..)
-                        .map(|(check, number)| format!("{number} (`{}`)", check.name))
-                        .join(", ")
+                    checks.iter().zip(1..).map(listed).join(", ")
                 ),
-            ),
+            )
         })
     }
 
@@ -141,10 +132,8 @@ impl Trial<'_> {
                 "fix the code, or edit the operation",
             )
         };
-        match (
-            self.reading.values.get(&steps[check.position].id),
-            &self.reading.stop,
-        ) {
+        let value = self.reading.values.get(&steps[check.position].id);
+        match (value, &self.reading.stop) {
             (Some(Some(value)), _) => self
                 .expecting(check.position, value.clone())
                 .map_err(|why| unfit(format!("gives a value that {why}"))),
@@ -163,12 +152,6 @@ impl Trial<'_> {
     }
 
     fn accept(&self, test: &mut Test, standing: Standing) -> Result<(), Reject> {
-        let had: Vec<Standing> = test
-            .case
-            .steps
-            .iter()
-            .map(|step| test.standing_of(step))
-            .collect();
         let checks = self.checks();
         let is_new = |check: &&Check| {
             check.differs
@@ -188,8 +171,8 @@ impl Trial<'_> {
         if standing > Standing::Pending && test.filing.title.is_none() {
             test.standing = test.standing.max(standing);
         }
-        for (position, had) in had.into_iter().enumerate() {
-            match had {
+        for (position, step) in self.test.case.steps.iter().enumerate() {
+            match self.test.standing_of(step) {
                 _ if renewed.contains(&position) => test.set_standing(position, standing),
                 Standing::Intermediate => {}
                 had => test.set_standing(position, had.max(standing)),
@@ -218,7 +201,7 @@ impl Trial<'_> {
     fn stated_for_source(&self, mut position: usize, text: &str) -> Option<(usize, Expect)> {
         let case = &self.test.case;
         while case.steps[position].part == Part::Observer && self.test.filing.title.is_none() {
-            let source = case.position(case.steps[position].expr.vars().next()?.0);
+            let source = case.position(case.steps[position].expr.first_var()?);
             position = source.filter(|at| *at >= case.target())?;
             if let Ok(expect @ Expect::Equals { .. }) = self.stated(position, text) {
                 return Some((position, expect));
@@ -233,13 +216,9 @@ impl Trial<'_> {
             Err(why) => self
                 .stated_for_source(check.position, text)
                 .ok_or_else(|| {
-                    Reject::new(
-                        format!("`{}` {why}", text.escape_debug()),
-                        format!(
-                            "write the value of `{}` as `Debug` prints it",
-                            check.expression
-                        ),
-                    )
+                    let Check { expression, .. } = check;
+                    let help = format!("write the value of `{expression}` as `Debug` prints it");
+                    Reject::new(format!("`{}` {why}", text.escape_debug()), help)
                 })?,
         };
         let step = &mut test.case.steps[position];
@@ -247,12 +226,8 @@ impl Trial<'_> {
         let id = step.id;
         test.set_standing(position, Standing::Specified);
         if position != check.position {
-            let asks = |step: &&Step| {
-                step.part == Part::Observer && step.expr.vars().any(|(var, _)| var == id)
-            };
-            test.case = test
-                .case
-                .without(test.case.steps.iter().filter(asks).map(|step| step.id));
+            let asks = |step: &Step| step.part == Part::Observer && step.expr.has_var(id);
+            test.case = test.case.without_steps(asks);
             test.case.renumber();
         }
         if test.case.steps.iter().all(|step| !step.is_rejected) {

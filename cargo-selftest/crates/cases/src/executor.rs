@@ -240,11 +240,8 @@ impl Run {
     pub fn reject(&self, case: &Case) -> Option<Reject> {
         let in_setup = case.steps[..case.target()]
             .get(self.steps.len())
-            .and_then(|step| step.expr.calls().next_back());
-        Some(
-            self.fault
-                .as_ref()?
-                .reject(in_setup.filter(|call| *call != case.service)),
-        )
+            .and_then(|step| step.expr.last_call())
+            .filter(|call| *call != case.service);
+        Some(self.fault.as_ref()?.reject(in_setup))
     }
 }

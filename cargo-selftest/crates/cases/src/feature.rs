@@ -85,12 +85,8 @@ impl Feature {
 /// The features of the steps that `counts`.
 pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
     let mut features = Vec::new();
-    for (position, step) in case
-        .steps
-        .iter()
-        .enumerate()
-        .filter(|(position, _)| counts(*position))
-    {
+    for position in (0..case.steps.len()).filter(|&position| counts(position)) {
+        let step = &case.steps[position];
         let (hits, value) = match (run.steps.get(position), &run.fault) {
             (Some(seen), _) => (&seen.hits, seen.value.as_ref()),
             (None, Some(Fault::Panicked { hits, .. })) if position == run.steps.len() => {
@@ -107,21 +103,14 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
                     );
                 }
                 Hit::Comparison { site, outcomes } => {
-                    features.extend(
-                        [1, 2, 4]
-                            .into_iter()
-                            .filter(|bit| outcomes & bit != 0)
-                            .map(|bit| Feature::Boundary(site, bit)),
-                    );
+                    let bits = [1, 2, 4].into_iter().filter(|bit| outcomes & bit != 0);
+                    features.extend(bits.map(|bit| Feature::Boundary(site, bit)));
                 }
             }
         }
         let is_target = step.part == Part::Target;
-        let Some(service) = (if is_target {
-            Some(case.service.as_str())
-        } else {
-            step.expr.calls().next_back()
-        }) else {
+        let own = is_target.then_some(case.service.as_str());
+        let Some(service) = own.or_else(|| step.expr.last_call()) else {
             continue;
         };
         features.push(Feature::service(service));
@@ -136,27 +125,15 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
             (Some(seen), None) => note(hash(&seen.variant)),
         }
         // An algorithm can be wrong on an input without taking any new edge.
-        if let Some(number @ (Value::Int(_) | Value::Float(_))) = value.filter(|_| {
-            position == 0
-                && hits
-                    .iter()
-                    .any(|hit| matches!(hit, Hit::Edge { count: 2.., .. }))
-        }) {
-            note(
-                if let Value::Int(small) = number {
-                    *small as u64
-                } else {
-                    hash(number)
-                } % RESULT_KINDS,
-            );
+        let is_repeated = |hit: &Hit| matches!(hit, Hit::Edge { count: 2.., .. });
+        match value.filter(|_| position == 0 && hits.iter().any(is_repeated)) {
+            Some(Value::Int(number)) => note(*number as u64 % RESULT_KINDS),
+            Some(number @ Value::Float(_)) => note(hash(number) % RESULT_KINDS),
+            _ => {}
         }
         if is_target && step.expr.vars().any(|(_, access)| access == Access::Write) {
-            context_kinds(
-                case,
-                position,
-                value.is_some_and(|value| has_float(value, &|_| true)) && !step.ty.is_ref(),
-                &mut note,
-            );
+            let has_floats = value.is_some_and(|value| has_float(value, &|_| true));
+            context_kinds(case, position, has_floats && !step.ty.is_ref(), &mut note);
         }
     }
     features
@@ -188,14 +165,13 @@ fn result_kinds(value: &Value, note: &mut dyn FnMut(u64)) {
 
 /// For a call that changes an object: what was done to it last, and with what kinds of number.
 fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut dyn FnMut(u64)) {
-    let receiver = case.steps[target].expr.vars().next().map(|(var, _)| var);
-    let is_on_receiver = |step: &&Step| {
-        Some(step.id) == receiver || step.expr.vars().any(|(var, _)| Some(var) == receiver)
-    };
+    let receiver = case.steps[target].expr.first_var();
+    let is_on_receiver =
+        |step: &&Step| receiver.is_some_and(|id| step.id == id || step.expr.has_var(id));
     let mut earlier = case.steps[..target]
         .iter()
         .filter(is_on_receiver)
-        .filter_map(|step| step.expr.calls().next_back());
+        .filter_map(|step| step.expr.last_call());
     // What a setter leaves does not depend on what came before.
     if !case.steps[target].ty.is_ref() {
         note(hash(("after", earlier.next_back())));
@@ -211,13 +187,13 @@ fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut d
             } => Some(kind(value)),
             _ => None,
         });
-        floats.enumerate().for_each(|float| {
+        for float in floats.enumerate() {
             note(hash((
-                step.expr.calls().next_back(),
+                step.expr.last_call(),
                 step.part == Part::Target,
                 float,
-            )))
-        });
+            )));
+        }
     }
 }
 

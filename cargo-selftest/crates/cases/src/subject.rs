@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use selftest::recording::Site;
 use selftest_base::exit::{Error, Status};
-use selftest_base::ty::shape::{OPTION, RESULT};
+use selftest_base::ty::shape::RESULT;
 use selftest_base::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 use selftest_source::analysis;
 use selftest_source::index::cfg::Cfg;
@@ -91,61 +91,40 @@ impl Subject {
 
     /// The position of the function that a recorded call belongs to.
     pub fn locate(&self, site: &Site) -> Option<usize> {
-        let mut module = site
-            .module
-            .split("::")
-            .map(|segment| segment.trim_start_matches("r#"));
+        fn unraw(name: &str) -> &str {
+            name.trim_start_matches("r#")
+        }
+        let mut module = site.module.split("::").map(unraw);
         let crate_name = module.next()?;
-        let module: Vec<&str> = module.collect();
-        let name = site.function.trim_start_matches("r#");
-        let functions = self
-            .index
-            .functions
-            .iter()
-            .enumerate()
-            .filter(|(_, function)| {
-                function.name.trim_start_matches("r#") == name
-                    && matches!(function.role, Role::Service | Role::External)
-                    && function
-                        .module
-                        .iter()
-                        .map(|segment| segment.trim_start_matches("r#"))
-                        .eq(module.iter().copied())
-                    && function.file.file_name() == std::path::Path::new(&site.file).file_name()
-                    && site
-                        .trait_name
-                        .as_deref()
-                        .is_none_or(|_| function.trait_ref.is_some())
-                    && crate_name == self.crate_of(function)
-            });
+        let functions = self.index.functions.iter().enumerate();
+        let functions = functions.filter(|(_, function)| {
+            unraw(&function.name) == unraw(&site.function)
+                && matches!(function.role, Role::Service | Role::External)
+                && module
+                    .clone()
+                    .eq(function.module.iter().map(|name| unraw(name)))
+                && function.file.file_name() == std::path::Path::new(&site.file).file_name()
+                && (site.trait_name.is_none() || function.trait_ref.is_some())
+                && crate_name == self.crate_of(function)
+        });
         let distance = |function: &Function| {
-            let owner = function
-                .self_ty
-                .as_ref()
-                .and_then(|ty| ty.peeled().path())
-                .map(last_segment);
+            let owner = function.self_ty.as_ref().and_then(|ty| ty.peeled().path());
             let is_elsewhere = (
-                owner != site.owner.as_deref(),
+                owner.map(last_segment) != site.owner.as_deref(),
                 function.trait_name() != site.trait_name.as_deref(),
             );
             // The line is exact unless the source was edited since the recording.
-            (
-                function.line != site.line as usize,
-                is_elsewhere,
-                function.line.abs_diff(site.line as usize),
-            )
+            let lines = function.line.abs_diff(site.line as usize);
+            (lines > 0, is_elsewhere, lines)
         };
         functions
             .min_by_key(|(_, function)| distance(function))
             .map(|(position, _)| position)
     }
 
-    /// Functions of other crates have that crate's name before their id.
     fn crate_of<'a>(&'a self, function: &'a Function) -> &'a str {
-        function
-            .foreign_crate
-            .as_deref()
-            .unwrap_or(&self.index.crate_name)
+        let own = &self.index.crate_name;
+        function.foreign_crate.as_ref().unwrap_or(own)
     }
 
     /// Where the cases for a service are compiled.
@@ -208,7 +187,7 @@ impl Subject {
 
     /// Whether the path leads into a crate that we have no index of.
     pub fn is_foreign(&self, path: &str) -> bool {
-        path.contains("::") && !path.starts_with("std::") && !self.index.types.contains_key(path)
+        self.index.is_foreign(path)
     }
 
     /// Whether a test in `scope` can write the type.
@@ -224,12 +203,8 @@ impl Subject {
     }
 
     pub fn can_name_path(&self, path: &str, scope: &Scope) -> bool {
-        let reach = self
-            .index
-            .types
-            .get(path)
-            .map(|found| &found.reach)
-            .or(self.index.traits.get(path));
+        let of_type = self.index.types.get(path).map(|found| &found.reach);
+        let reach = of_type.or(self.index.traits.get(path));
         match path.split_once("::") {
             Some(("crate", _)) => reach.is_some_and(|reach| reach.includes(scope.as_deref())),
             Some((root, _)) => root == "std" || self.dependencies.contains(root),
@@ -245,49 +220,36 @@ impl Subject {
         };
         let is_meant_for_it = match function.role {
             Role::Service | Role::Fixture => true,
-            Role::Plain | Role::Skipped
-                if (function.effects.may_do_io || function.role == Role::Skipped)
-                    && is_inquiry() =>
-            {
-                true
-            }
-            Role::Plain => {
-                !function.is_doc_hidden && !function.is_deprecated && !function.effects.may_do_io
-            }
-            Role::Skipped | Role::External | Role::Unwrapped(_) => false,
+            Role::Skipped => is_inquiry(),
+            Role::Plain if function.effects.may_do_io => is_inquiry(),
+            Role::Plain => !function.is_doc_hidden && !function.is_deprecated,
+            Role::External | Role::Unwrapped(_) => false,
         };
         is_meant_for_it && !function.is_unsafe && function.reach.includes(scope.as_deref())
     }
 
     /// The functions that make a struct with private fields, and so may uphold something that a literal does not.
     pub fn guards(&self, path: &str) -> impl Iterator<Item = &Function> {
-        let is_closed = self.index.types.get(path).is_some_and(|found| {
-            let mut fields = found.variants.iter().flat_map(|variant| &variant.fields);
-            !found.is_enum && fields.any(|field| !field.is_pub)
-        });
-        let functions = if is_closed {
-            &self.index.functions[..]
-        } else {
-            &[]
+        let is_closed =
+            |found: &TypeDef| !found.is_enum && found.fields().any(|field| !field.is_pub);
+        let functions = match self.index.types.get(path) {
+            Some(found) if is_closed(found) => &self.index.functions[..],
+            _ => &[],
         };
         functions.iter().filter(move |function| {
-            let made = function
-                .result
-                .inside(&[OPTION, RESULT])
-                .unwrap_or(&function.result);
-            made.path() == Some(path)
-                && (function.params.iter()).all(|param| param.ty.pointee().path() != Some(path))
+            function.success_type().path() == Some(path)
+                && function
+                    .param_types()
+                    .all(|ty| ty.pointee().path() != Some(path))
                 && function.role != Role::Fixture
         })
     }
 
     fn has_literal(&self, case: &Case, is_passed_by: impl Fn(&Function) -> bool) -> bool {
         // Only a test inside the crate can write a private field.
-        let steps = case.steps.iter().filter(|_| case.scope.is_some());
-        let mut literals = steps
-            .flat_map(|step| step.expr.forms())
-            .filter(|form| form.calls.is_none());
-        literals.any(|form| self.guards(&form.path().join("::")).any(&is_passed_by))
+        let mut literals = case.forms().filter(|form| form.calls.is_none());
+        case.scope.is_some()
+            && literals.any(|form| self.guards(&form.path().join("::")).any(&is_passed_by))
     }
 
     /// Whether the case writes a value's private fields, past its constructors.
@@ -308,9 +270,8 @@ impl Subject {
             && self.can_call(function, scope)
             && !function.effects.may_do_io
             && function
-                .params
-                .iter()
-                .all(|param| param.ty.peeled().is_data() || param.ty.peeled().is("str"))
+                .param_types()
+                .all(|ty| ty.peeled().is_data() || ty.peeled().is("str"))
     }
 
     pub fn derives(&self, ty: &Ty, trait_name: &str) -> bool {
@@ -326,11 +287,8 @@ impl Subject {
     /// What the `disposable` fixture for this type returns, if there is one.
     pub fn disposable(&self, ty: &Ty) -> Option<&Ty> {
         let name = last_segment(ty.pointee().path()?);
-        let fixtures = self
-            .index
-            .functions
-            .iter()
-            .filter(|function| function.options.is_disposable);
+        let functions = self.index.functions.iter();
+        let fixtures = functions.filter(|function| function.options.is_disposable);
         let mut made =
             fixtures.map(|fixture| fixture.result.inside(&[RESULT]).unwrap_or(&fixture.result));
         made.find(|made| made.pointee().path().map(last_segment) == Some(name))
@@ -339,19 +297,11 @@ impl Subject {
     /// Whether it is the client of a provider, and a fixture makes one. The recorded one knew an address that is gone.
     pub fn is_client(&self, ty: &Ty) -> bool {
         let path = ty.pointee().path();
-        let any = |role: Role, is_of_it: &dyn Fn(&Function) -> bool| {
-            self.index
-                .functions
-                .iter()
-                .any(|function| function.role == role && is_of_it(function))
-        };
+        let with_role = |role| self.index.functions_with(role);
         path.is_some()
-            && any(Role::External, &|function| {
-                function.self_ty.as_ref().and_then(Ty::path) == path
-            })
-            && any(Role::Fixture, &|function| {
-                function.result.any(&|part| part.path() == path)
-            })
+            && with_role(Role::External)
+                .any(|call| call.self_ty.as_ref().and_then(Ty::path) == path)
+            && with_role(Role::Fixture).any(|maker| maker.result.any(&|part| part.path() == path))
     }
 
     pub fn is_shared_mutable(&self, ty: &Ty) -> bool {
@@ -409,11 +359,8 @@ pub fn unknown_service<'f>(name: &str, services: impl Iterator<Item = &'f Functi
     let similar = services.filter(|function| {
         function.id.to_lowercase().contains(&part) || part.contains(&function.name)
     });
-    let help = match similar
-        .take(5)
-        .map(|function| format!("`{}`", function.id))
-        .join(", ")
-    {
+    let ids = similar.map(|function| format!("`{}`", function.id));
+    let help = match ids.take(5).join(", ") {
         none if none.is_empty() => "run `cargo selftest show` to see them all".to_owned(),
         similar => format!("these are similar: {similar}"),
     };

@@ -83,12 +83,8 @@ impl Points {
             .replace("::", ".")
             .replace('(', "[")
             .replace(')', "]");
-        let params = service
-            .function
-            .params
-            .iter()
-            .map(|param| &param.name)
-            .join(",");
+        let params = service.function.params.iter();
+        let params = params.map(|param| &param.name).join(",");
         Points {
             name: escaped(&format!("{path}({params})")),
             columns: BTreeMap::new(),
@@ -197,28 +193,25 @@ impl Points {
             for (name, column) in self.columns_at(point != "ENTER") {
                 let is_unchanged =
                     point == "ENTER" || column.argument.is_some_and(|at| !service.may_change(at));
-                let cell = if is_unchanged {
+                let places = if is_unchanged {
                     &column.before
                 } else {
                     &column.after
-                }
-                .iter()
-                .find_map(|&at| row.get(at)?.clone());
+                };
+                let cell = places.iter().find_map(|&at| row.get(at)?.clone());
                 let mut cell = cell.filter(|cell| {
                     *cell != Value::Capped && matches!(cell, Value::Seq(_)) == column.is_list
                 });
-                cell.iter_mut()
-                    .for_each(|cell| disguiser.disguise(name, cell));
+                if let Some(cell) = &mut cell {
+                    disguiser.disguise(name, cell);
+                }
                 let mut sample = |suffix: &str, text: Option<String>| match text {
                     Some(text) => writeln!(out, "{name}{suffix}\n{text}\n1").ok(),
                     None => writeln!(out, "{name}{suffix}\nnonsensical\n2").ok(),
                 };
                 if column.is_list {
-                    sample(
-                        "",
-                        cell.as_ref()
-                            .map(|cell| (hash(cell) as u32 | 1).to_string()),
-                    );
+                    let identity = cell.as_ref().map(|cell| hash(cell) as u32 | 1);
+                    sample("", identity.map(|identity| identity.to_string()));
                 }
                 let text = cell.map(|cell| written(&cell, column.kind.unwrap_or(Kind::Int)));
                 sample(if column.is_list { "[..]" } else { "" }, text);

@@ -59,28 +59,24 @@ impl Transactions {
                 if Some(id) <= done || is_beyond {
                     return;
                 }
-                let Link {
-                    direction,
-                    program,
-                    signature,
-                    caller,
-                    ..
-                } = link;
-                let caller = caller.filter(|_| direction == Direction::Sent);
+                let caller = link.caller.filter(|_| link.direction == Direction::Sent);
+                let caller_site = caller.as_ref().map(|caller| caller.site.clone());
                 let key = (
-                    program.clone(),
-                    signature.site.clone(),
-                    caller.as_ref().map(|caller| caller.site.clone()),
+                    link.program.clone(),
+                    link.signature.site.clone(),
+                    caller_site,
                 );
                 let end = *positions.entry(key).or_insert_with(|| {
                     joined.ends.push(End {
-                        program,
-                        signature,
+                        program: link.program,
+                        signature: link.signature,
                         caller,
                     });
                     joined.ends.len() - 1
                 });
-                held.entry(id).or_default().add(direction, (process, end));
+                held.entry(id)
+                    .or_default()
+                    .add(link.direction, (process, end));
                 is_cut |= held.len() > most && held.pop_last().is_some();
             })?;
             for (id @ (trace, _), request) in held {

@@ -65,12 +65,17 @@ impl Expr {
         )
     }
 
-    pub fn text(text: &str) -> Expr {
+    /// A literal whose type follows from the place where it stands.
+    pub fn data(value: Value, ty: Ty) -> Expr {
         Expr::Data {
-            value: Value::Str(text.to_owned()),
-            ty: Ty::text(),
+            value,
+            ty,
             typed: false,
         }
+    }
+
+    pub fn text(text: &str) -> Expr {
+        Expr::data(Value::Str(text.to_owned()), Ty::text())
     }
 
     pub fn is(&self, rust: &str) -> bool {
@@ -134,6 +139,15 @@ impl Expr {
         })
     }
 
+    /// The first variable that it uses, which in a method call is the receiver.
+    pub fn first_var(&self) -> Option<VarId> {
+        self.vars().next().map(|(var, _)| var)
+    }
+
+    pub fn has_var(&self, id: VarId) -> bool {
+        self.vars().any(|(var, _)| var == id)
+    }
+
     pub fn forms(&self) -> impl DoubleEndedIterator<Item = &Form> {
         self.nodes().into_iter().filter_map(|node| match node {
             Expr::Form(form) => Some(form),
@@ -143,6 +157,11 @@ impl Expr {
 
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.forms().filter_map(|form| form.calls.as_deref())
+    }
+
+    /// The function of the crate that it calls last.
+    pub fn last_call(&self) -> Option<&str> {
+        self.calls().next_back()
     }
 
     pub fn awaits(&self) -> bool {

@@ -106,16 +106,13 @@ fn parse(rust: &str) -> Syntax {
     // `_0` is a name, and as long as the hole.
     let tokens: TokenStream = rust.replace('$', "_").parse().unwrap_or_default();
     let expr = syn::parse2::<syn::Expr>(tokens.clone()).ok();
-    let links = std::iter::successors(expr.as_ref(), |expr| match expr {
-        syn::Expr::MethodCall(call) => Some(&*call.receiver),
-        _ => None,
-    });
-    let chain = links.filter_map(|expr| match expr {
-        syn::Expr::MethodCall(call) => Some(call.method.to_string()),
-        _ => None,
-    });
+    let (mut chain, mut link) = (Vec::new(), expr.as_ref());
+    while let Some(syn::Expr::MethodCall(call)) = link {
+        chain.push(call.method.to_string());
+        link = Some(&call.receiver);
+    }
     Syntax {
-        chain: chain.collect(),
+        chain,
         kind: expr.as_ref().map_or(Kind::Other, kind_of),
         awaits: has_await(tokens),
     }
@@ -123,12 +120,8 @@ fn parse(rust: &str) -> Syntax {
 
 fn kind_of(expr: &syn::Expr) -> Kind {
     use syn::Expr as E;
-    let names = |path: &syn::Path| {
-        path.segments
-            .iter()
-            .map(|part| part.ident.to_string())
-            .collect()
-    };
+    let name = |part: &syn::PathSegment| part.ident.to_string();
+    let names = |path: &syn::Path| path.segments.iter().map(name).collect();
     match expr {
         E::Binary(binary) if matches!(binary.op, syn::BinOp::Eq(_) | syn::BinOp::Ne(_)) => {
             Kind::Equality(binary.op.span().byte_range().start)

@@ -108,6 +108,16 @@ pub enum Expect {
     EndsCase,
 }
 
+impl Expect {
+    /// The value that the result must equal, or that its `Debug` must print.
+    pub fn exact_value(&self) -> Option<&Value> {
+        match self {
+            Expect::Equals { value, .. } | Expect::Shows(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
 impl Step {
     pub fn new(id: VarId, part: Part, expr: Expr, ty: Ty) -> Step {
         Step {
@@ -126,6 +136,11 @@ impl Step {
     /// Its result is checked, or is to be.
     pub fn is_checked(&self) -> bool {
         self.expect.is_some() || self.standing == Some(Standing::Unknown)
+    }
+
+    /// Whether it asserts something: it checks its result, or expects an outgoing call.
+    pub fn asserts(&self) -> bool {
+        self.is_checked() || self.part == Part::Outside
     }
 
     pub fn uncheck(&mut self) {
@@ -170,10 +185,23 @@ impl Case {
             .filter_map(|step| Some(step.expected_call()?.0))
     }
 
+    /// Each use of a variable, in any step.
+    pub fn vars(&self) -> impl Iterator<Item = (VarId, Access)> {
+        self.steps.iter().flat_map(|step| step.expr.vars())
+    }
+
+    pub fn forms(&self) -> impl Iterator<Item = &Form> {
+        self.steps.iter().flat_map(|step| step.expr.forms())
+    }
+
     pub fn is_used(&self, id: VarId) -> bool {
-        self.steps
-            .iter()
-            .any(|step| step.expr.vars().any(|(var, _)| var == id))
+        self.vars().any(|(var, _)| var == id)
+    }
+
+    /// Calls [`Case::without`] for the steps that `is_unwanted` picks.
+    pub fn without_steps(&self, is_unwanted: impl Fn(&Step) -> bool) -> Case {
+        let unwanted = self.steps.iter().filter(|step| is_unwanted(step));
+        self.without(unwanted.map(|step| step.id))
     }
 
     /// Without these steps, and without those that use their results or expect their calls.
@@ -226,12 +254,7 @@ impl Case {
 
     /// The calls alone, with no oracle.
     pub fn skeleton(&self) -> Case {
-        let mut case = self.without(
-            self.steps
-                .iter()
-                .filter(|step| step.part == Part::Observer)
-                .map(|step| step.id),
-        );
+        let mut case = self.without_steps(|step| step.part == Part::Observer);
         case.steps.iter_mut().for_each(Step::uncheck);
         let target = case.target();
         // The oracle wraps a call whose result no variable can hold.

@@ -1,5 +1,6 @@
 //! The steps that expect an outgoing call, and give its recorded answer.
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::RESULT;
@@ -19,11 +20,8 @@ fn written(request: &[(&str, Value)]) -> Expr {
             Value::Str(value.to_string()),
         ])
     };
-    Expr::Data {
-        value: Value::Seq(request.iter().map(pair).collect()),
-        ty: Ty::parse("&[(&str, &str)]"),
-        typed: false,
-    }
+    let pairs = Value::Seq(request.iter().map(pair).collect());
+    Expr::data(pairs, Ty::parse("&[(&str, &str)]"))
 }
 
 pub fn cancellation(call: &str, request: &[(&str, Value)]) -> Expr {
@@ -36,12 +34,8 @@ pub fn expectation(
     answer: (&Ty, Expr),
     is_alongside: bool,
 ) -> Expr {
-    answered(
-        if is_alongside { ALONGSIDE } else { IN_ORDER },
-        call,
-        request,
-        answer,
-    )
+    let function = if is_alongside { ALONGSIDE } else { IN_ORDER };
+    answered(function, call, request, answer)
 }
 
 /// For an answer that was made up.
@@ -65,6 +59,14 @@ fn answered(
         format!("{function}{ty}>($0, $1, || $2)"),
         [Expr::text(call), written(request), answer],
     )
+}
+
+/// The value of a literal.
+fn data_mut(expr: &mut Expr) -> Option<&mut Value> {
+    match expr {
+        Expr::Data { value, .. } => Some(value),
+        _ => None,
+    }
 }
 
 impl Step {
@@ -107,15 +109,8 @@ impl Step {
         let (Part::Outside, Expr::Form(form)) = (self.part, &mut self.expr) else {
             return;
         };
-        let [
-            Expr::Data {
-                value: Value::Str(name),
-                ..
-            },
-            Expr::Data { value: request, .. },
-            ..,
-        ] = &mut form.args[..]
-        else {
+        let mut args = form.args.iter_mut().map(data_mut);
+        let Some((Some(Value::Str(name)), Some(request))) = args.next_tuple() else {
             return;
         };
         *name = call(name);
@@ -150,11 +145,7 @@ impl Step {
         let Expr::Form(form) = &mut self.expr else {
             return;
         };
-        let Some(Expr::Data {
-            value: Value::Seq(pairs),
-            ..
-        }) = form.args.get_mut(1)
-        else {
+        let Some(Value::Seq(pairs)) = form.args.get_mut(1).and_then(data_mut) else {
             return;
         };
         let texts = pairs.iter_mut().find_map(|pair| match pair {

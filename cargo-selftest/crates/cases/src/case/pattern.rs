@@ -48,9 +48,7 @@ pub fn fits(pattern: &Value, value: &Value) -> bool {
     *pattern == Value::Opaque
         || pattern == value
         || (is_alike()
-            && parts(pattern)
-                .into_iter()
-                .zip(parts(value))
+            && std::iter::zip(parts(pattern), parts(value))
                 .all(|(pattern, part)| fits(pattern, part)))
 }
 
@@ -64,26 +62,21 @@ pub fn mask(pattern: &mut Value, seen: &[&Value], path: &str) -> Vec<String> {
         return vec![path.to_owned()];
     }
     let seen: Vec<Vec<&Value>> = seen.iter().map(|value| parts(value)).collect();
-    let masked = parts_mut(pattern, path)
-        .into_iter()
-        .enumerate()
-        .flat_map(|(at, (path, part))| {
-            mask(
-                part,
-                &Vec::from_iter(seen.iter().map(|parts| parts[at])),
-                &path,
-            )
-        });
-    masked.collect()
+    let mut masked = Vec::new();
+    for (at, (path, part)) in parts_mut(pattern, path).into_iter().enumerate() {
+        let seen = Vec::from_iter(seen.iter().map(|parts| parts[at]));
+        masked.extend(mask(part, &seen, &path));
+    }
+    masked
 }
 
 pub fn ignore(pattern: &mut Value, ignored: &[String], path: &str) {
     if ignored.iter().any(|ignored| ignored == path) {
         *pattern = Value::Opaque;
     } else if shape(pattern).is_some() {
-        parts_mut(pattern, path)
-            .into_iter()
-            .for_each(|(path, part)| ignore(part, ignored, &path));
+        for (path, part) in parts_mut(pattern, path) {
+            ignore(part, ignored, &path);
+        }
     }
 }
 

@@ -25,16 +25,9 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
     let mut pieces = form.rust.split('$');
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let (number, rest) = piece.split_at(
-            piece
-                .find(|c: char| !c.is_ascii_digit())
-                .unwrap_or(piece.len()),
-        );
-        let Some(position) = number
-            .parse()
-            .ok()
-            .filter(|&position: &usize| position < args.len())
-        else {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        let number = piece[..piece.len() - rest.len()].parse::<usize>();
+        let Some(position) = number.ok().filter(|&position| position < args.len()) else {
             text += &format!("${piece}");
             continue;
         };
@@ -57,10 +50,7 @@ pub fn with_leaves(expr: &Expr, leaf: &mut dyn FnMut(&Expr) -> String) -> String
 /// Whether `test` holds for any float in the value.
 pub fn has_float(value: &Value, test: &dyn Fn(f64) -> bool) -> bool {
     matches!(value, Value::Float(bits) if test(f64::from_bits(*bits)))
-        || value
-            .children()
-            .into_iter()
-            .any(|child| has_float(child, test))
+        || value.children().any(|child| has_float(child, test))
 }
 
 /// The integers of a byte string, or the items of a sequence.
@@ -84,17 +74,15 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
     match (ty, value) {
         (Ty::Ref { target, .. }, Value::Str(text)) if target.is("str") => format!("{text:?}"),
         (Ty::Ref { target, .. }, _) => {
-            match (target.element(), typed && matches!(**target, Ty::Slice(_))) {
-                (Some(element), as_slice) => {
-                    let array = byte_string(element, value)
-                        .unwrap_or_else(|| format!("&{}", array(element, value, typed)));
-                    if as_slice {
-                        format!("{}.as_slice()", array.trim_start_matches('&'))
-                    } else {
-                        array
-                    }
-                }
-                _ => format!("&{}", data(target, value, typed)),
+            let Some(element) = target.element() else {
+                return format!("&{}", data(target, value, typed));
+            };
+            let array = byte_string(element, value)
+                .unwrap_or_else(|| format!("&{}", array(element, value, typed)));
+            if typed && matches!(**target, Ty::Slice(_)) {
+                format!("{}.as_slice()", array.trim_start_matches('&'))
+            } else {
+                array
             }
         }
         (_, Value::Str(text)) if ty.is(STRING) && text.is_empty() => "String::new()".to_owned(),
@@ -105,16 +93,9 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
         (_, Value::Float(bits)) => float(ty, f64::from_bits(*bits), &suffix("f64")),
         (_, Value::Char(c)) => format!("{c:?}"),
         (Ty::Tuple(types), Value::Tuple(parts)) => {
-            let parts = types
-                .iter()
-                .zip(parts)
-                .map(|(ty, part)| data(ty, part, typed))
-                .join(", ");
-            if types.len() == 1 {
-                format!("({parts},)")
-            } else {
-                format!("({parts})")
-            }
+            let mut parts = std::iter::zip(types, parts).map(|(ty, part)| data(ty, part, typed));
+            let comma = if types.len() == 1 { "," } else { "" };
+            format!("({}{comma})", parts.join(", "))
         }
         (Ty::Array(element, _), _) => array(element, value, typed),
         _ => match (ty.inside(&[VEC]), ty.inside(&[OPTION]), value) {
@@ -138,14 +119,8 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
 fn array(element: &Ty, value: &Value, typed: bool) -> String {
     let items = items(value).unwrap_or_default();
     match items.as_slice() {
-        [] if typed && element.is_scalar() => {
-            let any = if element.is_integer() {
-                format!("0_{element}")
-            } else {
-                format!("{element}::default()")
-            };
-            format!("[{any}; 0]")
-        }
+        [] if typed && element.is_integer() => format!("[0_{element}; 0]"),
+        [] if typed && element.is_scalar() => format!("[{element}::default(); 0]"),
         [] if typed => format!("<[{element}; 0]>::default()"),
         [first, rest @ ..]
             if rest.len() > 3 && element.is_scalar() && rest.iter().all(|item| item == first) =>
@@ -165,18 +140,12 @@ fn array(element: &Ty, value: &Value, typed: bool) -> String {
 
 /// `b"…"`, for bytes that are mostly text.
 pub fn byte_string(element: &Ty, value: &Value) -> Option<String> {
-    let byte = |item: &Value| {
-        if let Value::Int(number) = item {
-            u8::try_from(*number).ok()
-        } else {
-            None
-        }
+    let byte = |item: &Value| match item {
+        Value::Int(number) => u8::try_from(*number).ok(),
+        _ => None,
     };
-    let bytes: Vec<u8> = items(value)
-        .filter(|_| element.is("u8"))?
-        .iter()
-        .map(byte)
-        .collect::<Option<_>>()?;
+    let items = items(value).filter(|_| element.is("u8"))?;
+    let bytes: Vec<u8> = items.iter().map(byte).collect::<Option<_>>()?;
     let readable = bytes
         .iter()
         .filter(|byte| byte.is_ascii_graphic() || b" \r\n".contains(byte))
@@ -193,16 +162,10 @@ fn integer(ty: &Ty, number: i128, suffix: &str) -> String {
         -99_999..=99_999 => format!("{number}{suffix}"),
         _ => {
             let digits = number.unsigned_abs().to_string();
-            let groups = digits
-                .as_bytes()
-                .rchunks(3)
-                .rev()
-                .map(String::from_utf8_lossy);
-            format!(
-                "{}{}{suffix}",
-                if number < 0 { "-" } else { "" },
-                itertools::join(groups, "_")
-            )
+            let groups = digits.as_bytes().rchunks(3).rev();
+            let groups = groups.map(String::from_utf8_lossy).join("_");
+            let sign = if number < 0 { "-" } else { "" };
+            format!("{sign}{groups}{suffix}")
         }
     }
 }

@@ -52,6 +52,11 @@ pub fn is_met_by_panic(step: &Step, message: &str) -> bool {
         && matches!(&step.expect, Some(Expect::Panics(part)) if message.contains(part))
 }
 
+/// How a message shows the result of a step that returned.
+pub(super) fn describe_result(value: Option<&Value>) -> String {
+    value.map_or("it returns".to_owned(), Value::to_string)
+}
+
 pub fn describe(step: &Step) -> String {
     let expected = match &step.expect {
         Some(Expect::Panics(_)) if step.is_rejected => return "it returns".to_owned(),
@@ -103,12 +108,9 @@ fn other_calls(
         }
         // An `unwrap` of the result may have ended the case, which hides a call that is missing.
         Some(Fault::Panicked { .. }) if case.expects_outgoing() => {
-            let observers = case.steps.iter().filter(|step| step.part == Part::Observer);
-            let calls_alone = case.without(observers.map(|step| step.id));
-            match executor
-                .run(&calls_alone, Request::Observe { environment: 0 })?
-                .fault
-            {
+            let calls_alone = case.without_steps(|step| step.part == Part::Observer);
+            let run = executor.run(&calls_alone, Request::Observe { environment: 0 })?;
+            match run.fault {
                 Some(Fault::Outside { faults, .. }) => Some(faults.join("; ")),
                 _ => None,
             }
@@ -172,12 +174,7 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
     };
     for (position, (step, seen)) in case.steps.iter().zip(&run.steps).enumerate() {
         if !is_met(step, seen.value.as_ref()) {
-            return Ok(changed(
-                position,
-                seen.value
-                    .as_ref()
-                    .map_or("it returns".to_owned(), Value::to_string),
-            ));
+            return Ok(changed(position, describe_result(seen.value.as_ref())));
         }
     }
     Ok(match (&run.fault, case.steps.get(run.steps.len())) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use selftest::value::Value;
 use serde::Serialize;
 
-use super::health::{describe, is_met, is_met_by_panic};
+use super::health::{describe, describe_result, is_met, is_met_by_panic};
 use crate::case::{Case, Expect, Standing, VarId};
 use crate::executor::{Fault, Run};
 use crate::suite::{self, Test};
@@ -67,7 +67,7 @@ impl Reading {
     pub fn of_pass(case: &Case) -> Reading {
         let mut reading = Reading::default();
         for step in case.steps.iter().filter(|step| !step.is_rejected) {
-            if let Some(Expect::Equals { value, .. } | Expect::Shows(value)) = &step.expect {
+            if let Some(value) = step.expect.as_ref().and_then(Expect::exact_value) {
                 reading.values.insert(step.id, Some(value.clone()));
             }
         }
@@ -83,18 +83,14 @@ impl Reading {
             }
             let value = self.values.get(&step.id);
             let (actual, differs) = match (stop, value) {
-                (Some(Stop { phrase, panic, .. }), _) => (
-                    Some(format!("it {phrase}")),
-                    !panic
+                (Some(Stop { phrase, panic, .. }), _) => {
+                    let is_expected = panic
                         .as_ref()
-                        .is_some_and(|message| is_met_by_panic(step, message)),
-                ),
+                        .is_some_and(|text| is_met_by_panic(step, text));
+                    (Some(format!("it {phrase}")), !is_expected)
+                }
                 (_, Some(value)) => (
-                    Some(
-                        value
-                            .as_ref()
-                            .map_or("it returns".to_owned(), Value::to_string),
-                    ),
+                    Some(describe_result(value.as_ref())),
                     !is_met(step, value.as_ref()),
                 ),
                 _ => (None, false),
@@ -102,18 +98,14 @@ impl Reading {
             let expected = match &step.expect {
                 _ if step.is_rejected => None,
                 Some(Expect::Near { value, .. }) => Some(Value::Float(value.to_bits())),
-                Some(Expect::Equals { value, .. } | Expect::Shows(value)) => Some(value.clone()),
-                _ => None,
+                other => other.as_ref().and_then(Expect::exact_value).cloned(),
             };
             let expression = shown(position);
-            let base = step.name.clone().unwrap_or_else(|| expression.clone());
-            let numbered = (2..).map(|number| format!("{base} ({number})"));
-            let mut names = [base.clone()].into_iter().chain(numbered);
+            let base = step.name.as_ref().unwrap_or(&expression);
+            let is_taken = |name: &str| checks.iter().any(|check| check.name == name);
             checks.push(Check {
                 position,
-                name: names
-                    .find(|name| checks.iter().all(|check| check.name != *name))
-                    .unwrap_or_default(),
+                name: suite::naming::unused(base, |number| format!("{base} ({number})"), is_taken),
                 expression,
                 standing: test.standing_of(step),
                 expected: describe(step),

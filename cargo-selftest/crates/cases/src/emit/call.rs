@@ -2,7 +2,7 @@
 
 use selftest_base::text::identifier;
 use selftest_base::ty::{Bound, Ty};
-use selftest_source::index::Function;
+use selftest_source::index::{Function, listed};
 
 use super::instance::{Instance, future_output};
 use crate::case::{Expr, Form};
@@ -41,6 +41,9 @@ const PRELUDE: [&str; 16] = [
 ];
 const PRELUDE_2021: [&str; 3] = ["TryFrom", "TryInto", "FromIterator"];
 
+/// Traits whose type arguments the compiler infers from a call.
+const INFERRED_TRAITS: &str = "From TryFrom FromIterator Extend PartialOrd Sum Product";
+
 /// Whether the literal for this parameter has to say its own type.
 pub fn needs_typed(function: &Function, position: usize) -> bool {
     let param = &function.params[position];
@@ -68,6 +71,10 @@ pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) ->
     let function = &subject.index.functions[instance.function];
     let name = identifier(&function.name) + &turbofish(function, instance);
     let all = Form::holes(0..args.len());
+    let on_type = |self_ty: &Ty, args: &mut [Expr]| match function.has_receiver() {
+        true => method(self_ty, &name, args),
+        false => format!("{}::{name}({all})", type_as_prefix(self_ty)),
+    };
     let mut uses = None;
     let rust = match (&instance.self_ty, &function.trait_ref) {
         (None, _) => {
@@ -80,36 +87,19 @@ pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) ->
             let name = identifier(exported) + &turbofish(function, instance);
             format!("{module}::{name}({all})")
         }
-        (Some(self_ty), None) if function.has_receiver() => method(self_ty, &name, &mut args),
-        (Some(self_ty), None) => format!("{}::{name}({all})", type_as_prefix(self_ty)),
+        (Some(self_ty), None) => on_type(self_ty, &mut args),
         (Some(self_ty), Some(bound)) => operator(function, bound, self_ty, &mut args)
             .unwrap_or_else(|| {
-                let is_inferred = bound.args.is_empty()
-                    || [
-                        "From",
-                        "TryFrom",
-                        "FromIterator",
-                        "Extend",
-                        "PartialOrd",
-                        "Sum",
-                        "Product",
-                    ]
-                    .contains(&bound.name());
+                let is_inferred = bound.args.is_empty() || listed(INFERRED_TRAITS, bound.name());
                 if !is_inferred || has_rival(subject, function) {
-                    return format!(
-                        "<{self_ty} as {}>::{name}({all})",
-                        bound.substitute(&instance.bindings)
-                    );
+                    let bound = bound.substitute(&instance.bindings);
+                    return format!("<{self_ty} as {bound}>::{name}({all})");
                 }
                 let is_in_prelude = PRELUDE.contains(&bound.name())
                     || (subject.edition >= 2021 && PRELUDE_2021.contains(&bound.name()));
                 uses = (!is_in_prelude || !bound.path.starts_with("std::"))
                     .then(|| bound.path.clone());
-                if function.has_receiver() {
-                    method(self_ty, &name, &mut args)
-                } else {
-                    format!("{}::{name}({all})", type_as_prefix(self_ty))
-                }
+                on_type(self_ty, &mut args)
             }),
     };
     Expr::Form(Form {
@@ -148,17 +138,9 @@ fn method(self_ty: &Ty, name: &str, args: &mut [Expr]) -> String {
 
 fn operator(function: &Function, bound: &Bound, self_ty: &Ty, args: &mut [Expr]) -> Option<String> {
     let name = function.name.as_str();
-    let symbol = |name: &str| {
-        OPERATORS
-            .iter()
-            .find(|(method, _)| *method == name)
-            .map(|(_, symbol)| symbol)
-    };
-    let is_direct = |position: usize| {
-        args.get(position)
-            .is_some_and(|arg| arg.referent().is_some())
-    };
-    let (first_is_direct, second_is_direct) = (is_direct(0), is_direct(1));
+    let symbol = |name: &str| Some(OPERATORS.iter().find(|(method, _)| *method == name)?.1);
+    let is_borrowed = |position: usize| args.get(position).and_then(Expr::referent).is_some();
+    let (first_is_borrowed, second_is_borrowed) = (is_borrowed(0), is_borrowed(1));
     let mut unborrow = |count: usize| {
         args[..count]
             .iter_mut()
@@ -167,11 +149,9 @@ fn operator(function: &Function, bound: &Bound, self_ty: &Ty, args: &mut [Expr])
     Some(match (bound.path.rsplit_once("::")?.0, name) {
         ("std::str", "from_str") => format!("$0.parse::<{self_ty}>()"),
         ("std::cmp", "eq" | "ne") => {
-            unborrow(if first_is_direct && second_is_direct {
-                2
-            } else {
-                0
-            });
+            if first_is_borrowed && second_is_borrowed {
+                unborrow(2);
+            }
             format!("$0 {} $1", if name == "eq" { "==" } else { "!=" })
         }
         ("std::ops", "neg") => "-$0".to_owned(),
@@ -181,7 +161,7 @@ fn operator(function: &Function, bound: &Bound, self_ty: &Ty, args: &mut [Expr])
             format!("&{}$0[$1]", if name == "index" { "" } else { "mut " })
         }
         ("std::ops", _) => match name.strip_suffix("_assign") {
-            Some(plain) if first_is_direct => {
+            Some(plain) if first_is_borrowed => {
                 let symbol = symbol(plain)?;
                 unborrow(1);
                 format!("$0 {symbol}= $1")
@@ -194,32 +174,24 @@ fn operator(function: &Function, bound: &Bound, self_ty: &Ty, args: &mut [Expr])
 
 /// Whether the short form could mean a function of the same name that is not this trait's.
 fn has_rival(subject: &Subject, function: &Function) -> bool {
-    let owner = |function: &'_ Function| {
-        function
-            .self_ty
-            .as_ref()
-            .map(|ty| ty.peeled().path().map(str::to_owned))
-    };
-    let mut namesakes = subject
-        .index
-        .functions
-        .iter()
-        .filter(|other| other.name == function.name);
-    namesakes
-        .any(|other| other.trait_name() != function.trait_name() && owner(other) == owner(function))
+    fn owner(function: &Function) -> Option<Option<&str>> {
+        function.self_ty.as_ref().map(|ty| ty.peeled().path())
+    }
+    subject.index.functions.iter().any(|other| {
+        other.name == function.name
+            && other.trait_name() != function.trait_name()
+            && owner(other) == owner(function)
+    })
 }
 
 /// Only for the parameters that the arguments do not settle.
 fn turbofish(function: &Function, instance: &Instance) -> String {
     let is_settled = |name: &String| {
         let mentions = |ty: &Ty| ty.any(&|part| matches!(part, Ty::Param(param) if param == name));
-        function.params.iter().any(|param| mentions(&param.ty))
+        function.param_types().any(mentions)
             || function.bounds.iter().any(|(_, bound)| {
-                bound.associated.iter().any(|(_, ty)| mentions(ty))
-                    || bound
-                        .callable
-                        .iter()
-                        .any(|callable| mentions(&callable.output))
+                let output = bound.callable.as_ref().map(|callable| &callable.output);
+                bound.associated.iter().any(|(_, ty)| mentions(ty)) || output.is_some_and(mentions)
             })
     };
     if function.generics.iter().all(is_settled) {

@@ -1,5 +1,6 @@
 //! Everyday types whose fields are private, each with the constructor that a person would use.
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::shape::VEC;
 use selftest_base::ty::{Ty, last_segment};
@@ -26,42 +27,20 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
     let (root, name) = (path.split("::").next()?, last_segment(path));
     let first = ty.type_args().first().copied();
     let view = value.content();
-    let text = || match view {
-        Value::Str(text) | Value::Text(text) => Some(Expr::text(text)),
-        Value::Opaque | Value::Capped => None,
-        other => Some(Expr::text(&other.to_string())),
-    };
     if let Ty::Ref { mutable, target } = ty {
-        return string(view)
-            .filter(|_| {
-                !mutable
-                    && !target.is_ref()
-                    && ["std::path::Path", "std::ffi::OsStr"].contains(&path)
-            })
-            .map(|text| text.wrapped(&format!("{path}::new($0)")));
+        let is_unsized_text = ["std::path::Path", "std::ffi::OsStr"].contains(&path);
+        let text = string(view).filter(|_| !mutable && !target.is_ref() && is_unsized_text)?;
+        return Some(text.wrapped(&format!("{path}::new($0)")));
     }
     let own_name = path.replacen("crate", &subject.index.crate_name, 1);
-    if let Some(template) = subject
-        .constructors
-        .get(path)
-        .or(subject.constructors.get(&own_name))
-    {
-        return Some(text()?.wrapped(&template.replace("{}", "$0")));
+    let constructors = &subject.constructors;
+    if let Some(template) = constructors.get(path).or(constructors.get(&own_name)) {
+        return Some(as_text(view)?.wrapped(&template.replace("{}", "$0")));
     }
     match (root, name) {
         ("std", _) if !path.starts_with("std::net::") => standard(path, first, view, inner),
-        ("bytes", "Bytes" | "BytesMut") => {
-            let bytes = Expr::Data {
-                value: bytes(view)?,
-                ty: Ty::parse("&[u8]"),
-                typed: name == "BytesMut",
-            };
-            Some(if name == "Bytes" {
-                bytes.wrapped("bytes::Bytes::from_static($0)")
-            } else {
-                bytes.wrapped(&format!("{path}::from($0)"))
-            })
-        }
+        ("bytes", "Bytes") => Some(bytes(view, false)?.wrapped("bytes::Bytes::from_static($0)")),
+        ("bytes", "BytesMut") => Some(bytes(view, true)?.wrapped(&format!("{path}::from($0)"))),
         ("camino", "Utf8PathBuf") => Some(string(view)?.wrapped(&format!("{path}::from($0)"))),
         ("url", "Url") => Some(Expr::text(&url(view)?).wrapped("url::Url::parse($0).unwrap()")),
         ("time", "Date" | "Time" | "PrimitiveDateTime" | "OffsetDateTime") => {
@@ -74,32 +53,32 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
         ("smallvec" | "indexmap" | "arrayvec", _)
             if !name.ends_with("Map") && !name.ends_with("String") =>
         {
-            let element = first.map(|first| {
-                if root == "smallvec" {
-                    first.element().unwrap_or(first)
-                } else {
-                    first
-                }
-            })?;
-            Some(
-                inner(&Ty::named(VEC, [element.clone()]), view, true)?
-                    .wrapped(&format!("$0.into_iter().collect::<{ty}>()")),
-            )
+            let element = first?.element().filter(|_| root == "smallvec").or(first)?;
+            let items = inner(&Ty::named(VEC, [element.clone()]), view, true)?;
+            Some(items.wrapped(&format!("$0.into_iter().collect::<{ty}>()")))
         }
-        _ if path.starts_with("std::net::") || PARSING_CRATES.contains(&root) => Some(
-            text()
-                .filter(|_| !matches!(view, Value::Record { fields, .. } if !fields.is_empty()))?
-                .wrapped(&format!("$0.parse::<{ty}>().unwrap()")),
-        ),
+        _ if path.starts_with("std::net::") || PARSING_CRATES.contains(&root) => {
+            let has_fields = matches!(view, Value::Record { fields, .. } if !fields.is_empty());
+            let text = as_text(view).filter(|_| !has_fields)?;
+            Some(text.wrapped(&format!("$0.parse::<{ty}>().unwrap()")))
+        }
         _ => None,
     }
 }
 
+/// A literal of the text that the value is, or else that its `Debug` prints.
+pub(super) fn as_text(value: &Value) -> Option<Expr> {
+    match value.content() {
+        Value::Str(text) | Value::Text(text) => Some(Expr::text(text)),
+        Value::Opaque | Value::Capped => None,
+        other => Some(Expr::text(&other.to_string())),
+    }
+}
+
 fn string(view: &Value) -> Option<Expr> {
-    if let Value::Str(text) = view {
-        Some(Expr::text(text))
-    } else {
-        None
+    match view {
+        Value::Str(text) => Some(Expr::text(text)),
+        _ => None,
     }
 }
 
@@ -157,17 +136,13 @@ pub fn sample(ty: &Ty, number: i128) -> Option<Value> {
         "Duration" | "SystemTime" => Some(Value::Text(format!("{number}s"))),
         "Path" | "PathBuf" | "OsStr" | "OsString" | "CString" => text("notes/todo.txt"),
         "Bytes" | "BytesMut" => Some(Value::Bytes(b"abc".to_vec())),
-        "Cursor" => Some(Value::Record {
-            name: "Cursor".into(),
-            fields: vec![
-                ("inner".into(), Value::Opaque),
-                ("pos".into(), Value::Int(0)),
-            ],
-        }),
-        "Cell" | "RefCell" | "Mutex" | "RwLock" => Some(Value::Record {
-            name: "Cell".into(),
-            fields: vec![("value".into(), Value::Opaque)],
-        }),
+        "Cursor" => Some(Value::record(
+            "Cursor",
+            [("inner", Value::Opaque), ("pos", Value::Int(0))],
+        )),
+        "Cell" | "RefCell" | "Mutex" | "RwLock" => {
+            Some(Value::record("Cell", [("value", Value::Opaque)]))
+        }
         "IpAddr" | "Ipv4Addr" => text("192.0.2.1"),
         "SocketAddr" | "SocketAddrV4" => text("192.0.2.1:80"),
         "Uuid" => text(&format!("00000000-0000-4000-8000-{number:012}")),
@@ -178,8 +153,9 @@ pub fn sample(ty: &Ty, number: i128) -> Option<Value> {
 }
 
 fn duration(view: &Value) -> Option<Expr> {
+    const SECOND: u128 = 1_000_000_000;
     const UNITS: [(&str, &str, u128); 4] = [
-        ("s", "secs", 1_000_000_000),
+        ("s", "secs", SECOND),
         ("ms", "millis", 1_000_000),
         ("µs", "micros", 1_000),
         ("ns", "nanos", 1),
@@ -201,37 +177,27 @@ fn duration(view: &Value) -> Option<Expr> {
                 .checked_mul(scale)?;
             scaled / 10_u128.checked_pow(fraction.len() as u32)?
         }
-        _ => part(["secs", "tv_sec"])? * UNITS[0].2 + part(["nanos", "tv_nsec"])?,
+        _ => part(["secs", "tv_sec"])? * SECOND + part(["nanos", "tv_nsec"])?,
     };
-    let number = |ty: &str, number: u128| Expr::Data {
-        value: Value::Int(number as i128),
-        ty: Ty::plain(ty),
-        typed: false,
-    };
-    Some(
-        match UNITS
-            .iter()
-            .find(|(.., scale)| nanos % scale == 0 && nanos / scale <= u64::MAX.into())
-        {
-            Some((_, unit, scale)) => number("u64", nanos / scale)
-                .wrapped(&format!("std::time::Duration::from_{unit}($0)")),
-            None => Expr::form(
-                "std::time::Duration::new($0, $1)",
-                [
-                    number("u64", nanos / UNITS[0].2),
-                    number("u32", nanos % UNITS[0].2),
-                ],
-            ),
-        },
-    )
+    let number = |ty: &str, number: u128| Expr::data(Value::Int(number as i128), Ty::plain(ty));
+    for (_, unit, scale) in UNITS {
+        if nanos % scale == 0 && nanos / scale <= u64::MAX.into() {
+            let constructor = format!("std::time::Duration::from_{unit}($0)");
+            return Some(number("u64", nanos / scale).wrapped(&constructor));
+        }
+    }
+    let parts = [number("u64", nanos / SECOND), number("u32", nanos % SECOND)];
+    Some(Expr::form("std::time::Duration::new($0, $1)", parts))
 }
 
-fn bytes(view: &Value) -> Option<Value> {
+fn bytes(view: &Value, typed: bool) -> Option<Expr> {
     let bytes = match view {
         Value::Text(text) => Value::Bytes(syn::parse_str::<syn::LitByteStr>(text).ok()?.value()),
         other => other.clone(),
     };
-    super::literal::conform(&Ty::parse("&[u8]"), &bytes)
+    let ty = Ty::parse("&[u8]");
+    let value = super::literal::conform(&ty, &bytes)?;
+    Some(Expr::Data { value, ty, typed })
 }
 
 /// `Url`'s `Debug` shows its parts rather than its text.
@@ -294,16 +260,12 @@ fn date_and_time(name: &str, text: &str) -> Option<Expr> {
         )),
         _ => None,
     };
-    let time = |text: &str| match (
-        numbers(text)?.as_slice(),
-        format!("{:0<9}", text.split_once('.')?.1)
-            .parse::<u32>()
-            .ok()?,
-    ) {
-        ([hour, minute, second, _], nanos) => Some(format!(
+    let time = |text: &str| {
+        let (hour, minute, second, _) = numbers(text)?.into_iter().collect_tuple()?;
+        let nanos: u32 = format!("{:0<9}", text.split_once('.')?.1).parse().ok()?;
+        Some(format!(
             "time::Time::from_hms_nano({hour}, {minute}, {second}, {nanos}).unwrap()"
-        )),
-        _ => None,
+        ))
     };
     let offset = |text: &str| {
         let seconds = numbers(text)?
@@ -340,33 +302,19 @@ pub fn serialized(value: &Value) -> Option<&Value> {
 
 pub fn json(value: &Value) -> Option<String> {
     fn convert(value: &Value) -> Option<serde_json::Value> {
-        let entry = |key: &Value, value: &Value| {
-            Some((
-                if let Value::Str(key) = key {
-                    key.clone()
-                } else {
-                    key.to_string()
-                },
-                convert(value)?,
-            ))
+        let entry = |(key, value): &(Value, Value)| match key {
+            Value::Str(key) => Some((key.clone(), convert(value)?)),
+            other => Some((other.to_string(), convert(value)?)),
         };
         Some(match value {
-            Value::Bool(flag) => (*flag).into(),
-            Value::Int(number) => serde_json::Number::from_i128(*number)?.into(),
-            Value::Float(bits) => serde_json::Number::from_f64(f64::from_bits(*bits))?.into(),
             Value::Char(c) => c.to_string().into(),
-            Value::Str(text) => text.as_str().into(),
-            Value::Bytes(bytes) => bytes.as_slice().into(),
             Value::Tuple(items) if items.is_empty() => serde_json::Value::Null,
             Value::Seq(items) | Value::Set(items) | Value::Tuple(items) => {
                 items.iter().map(convert).collect::<Option<_>>()?
             }
-            Value::Map(entries) => entries
-                .iter()
-                .map(|(key, value)| entry(key, value))
-                .collect::<Option<_>>()?,
+            Value::Map(entries) => entries.iter().map(entry).collect::<Option<_>>()?,
             Value::Record { name, .. } if name == "None" => serde_json::Value::Null,
-            _ => return None,
+            other => crate::case::json::json(other)?,
         })
     }
     Some(convert(value)?.to_string())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use selftest::recording::Signature;
 use selftest_base::ty::shape::{BOX, PIN, STRING, VEC};
 use selftest_base::ty::{Bindings, Bound, Ty};
-use selftest_source::index::Function;
+use selftest_source::index::{Function, listed};
 
 use crate::case::Scope;
 use crate::subject::Subject;
@@ -62,34 +62,19 @@ impl Instance {
             .collect();
         let mut pairs: Vec<(&Ty, &Ty)> = generics.iter().map(|(param, ty)| (param, ty)).collect();
         let declared = function
-            .params
-            .iter()
-            .map(|param| Some(&param.ty))
+            .param_types()
+            .map(Some)
             .chain([function.self_ty.as_ref(), Some(&function.result)]);
         for (declared, actual) in declared.zip(params.iter().chain([&self_ty, &result])) {
             if let (Some(declared), Some(actual)) = (declared, actual) {
                 pairs.extend(declared.generic_parts(actual));
             }
         }
-        let seen = pairs
-            .into_iter()
-            .rev()
-            .map(|(generic, ty)| (generic.clone(), ty.clone()))
-            .collect();
-        let chooser = Chooser {
-            subject,
-            function,
-            scope: subject.scope_of(function),
-            seen,
-        };
+        let chooser = Chooser::new(subject, function, pairs.into_iter().rev());
         let mut instance = chooser.instance(position);
         // A projection such as `T::Item`, or another crate's alias, is known only from the recording.
-        for (ty, actual) in instance
-            .params
-            .iter_mut()
-            .chain([&mut instance.result])
-            .zip(params.into_iter().chain([result]))
-        {
+        let types = instance.params.iter_mut().chain([&mut instance.result]);
+        for (ty, actual) in types.zip(params.into_iter().chain([result])) {
             let is_vague = ty.any(&|part| {
                 matches!(part, Ty::Other(_))
                     || part.path().is_some_and(|path| subject.is_foreign(path))
@@ -112,20 +97,8 @@ impl Instance {
     /// For a call that was not recorded, in which a declared type must come out as an actual one.
     pub fn fitting(subject: &Subject, position: usize, fit: Option<(&Ty, &Ty)>) -> Instance {
         let function = &subject.index.functions[position];
-        let mut pairs = Vec::new();
-        fit.into_iter()
-            .for_each(|(declared, actual)| pairs.extend(declared.generic_parts(actual)));
-        let seen = pairs
-            .into_iter()
-            .map(|(generic, ty)| (generic.clone(), ty.clone()))
-            .collect();
-        Chooser {
-            subject,
-            function,
-            scope: subject.scope_of(function),
-            seen,
-        }
-        .instance(position)
+        let pairs = fit.map(|(declared, actual)| declared.generic_parts(actual));
+        Chooser::new(subject, function, pairs.into_iter().flatten()).instance(position)
     }
 }
 
@@ -144,16 +117,28 @@ struct Chooser<'a> {
 /// Bounds can refer to each other in a circle.
 const DEEPEST: usize = 6;
 
-impl Chooser<'_> {
+impl<'a> Chooser<'a> {
+    /// Where `seen` has several types for one parameter, the last one counts.
+    fn new<'t>(
+        subject: &'a Subject,
+        function: &'a Function,
+        seen: impl Iterator<Item = (&'t Ty, &'t Ty)>,
+    ) -> Chooser<'a> {
+        Chooser {
+            subject,
+            function,
+            scope: subject.scope_of(function),
+            seen: seen
+                .map(|(generic, ty)| (generic.clone(), ty.clone()))
+                .collect(),
+        }
+    }
+
+    /// Chooses a type for each generic parameter that the signature mentions.
     fn instance(&self, position: usize) -> Instance {
         let function = self.function;
         let mut bindings = Bindings::new();
-        let mentioned = function
-            .params
-            .iter()
-            .map(|param| &param.ty)
-            .chain(&function.self_ty)
-            .chain([&function.result]);
+        let mentioned = function.signature_types().chain(&function.self_ty);
         let mut pending: Vec<Ty> = mentioned
             .chain(function.trait_ref.iter().flat_map(|bound| &bound.args))
             .cloned()
@@ -169,9 +154,8 @@ impl Chooser<'_> {
             function: position,
             self_ty: function.self_ty.as_ref().map(|ty| ty.substitute(&bindings)),
             params: function
-                .params
-                .iter()
-                .map(|param| self.concrete(&param.ty, 0))
+                .param_types()
+                .map(|ty| self.concrete(ty, 0))
                 .collect(),
             result: future_output(function)
                 .unwrap_or(&function.result)
@@ -226,7 +210,8 @@ impl Chooser<'_> {
             return Ty::plain("i32");
         }
         let is_const = self
-            .declared_types()
+            .function
+            .signature_types()
             .any(|ty| ty.any(&|part| matches!(part, Ty::Array(_, length) if **length == *generic)));
         if is_const {
             return Ty::Const("3".to_owned());
@@ -241,14 +226,6 @@ impl Chooser<'_> {
                 _ => Ty::plain("i32"),
             },
         )
-    }
-
-    fn declared_types(&self) -> impl Iterator<Item = &Ty> {
-        self.function
-            .params
-            .iter()
-            .map(|param| &param.ty)
-            .chain([&self.function.result])
     }
 
     fn can_build_sequence(&self, ty: &Ty) -> bool {
@@ -267,20 +244,11 @@ pub fn stand_in(
     seen: Option<&Ty>,
     concrete: &dyn Fn(&Ty) -> Ty,
 ) -> Option<Ty> {
-    let named = |names: &[&str]| {
-        bounds
-            .iter()
-            .copied()
-            .find(|bound| names.contains(&bound.name()))
-    };
     if let Some(bound) = bounds.iter().find(|bound| bound.callable.is_some()) {
         let mut bound = (*bound).clone();
         if let Some(callable) = &mut bound.callable {
-            callable
-                .inputs
-                .iter_mut()
-                .chain([&mut callable.output])
-                .for_each(|ty| *ty = concrete(ty));
+            callable.inputs = callable.inputs.iter().map(concrete).collect();
+            callable.output = concrete(&callable.output);
         }
         return Some(Ty::Impl(vec![bound]));
     }
@@ -288,24 +256,17 @@ pub fn stand_in(
         .iter()
         .find(|bound| bound.path.starts_with("crate::"))
     {
-        let implementors = subject
-            .index
-            .impls
-            .iter()
-            .filter(|found| found.trait_ref.path == bound.path);
-        let usable = implementors
+        let impls = subject.index.impls.iter();
+        let usable = impls
+            .filter(|found| found.trait_ref.path == bound.path)
             .map(|found| &found.self_ty)
             .filter(|ty| subject.can_name(ty, scope) && !ty.is("str"));
         if let Some(ty) = usable.min_by_key(|ty| !ty.is_data()) {
             return Some(ty.clone());
         }
     }
-    if let Some(bound) = named(&[
-        "IntoIterator",
-        "Iterator",
-        "ExactSizeIterator",
-        "DoubleEndedIterator",
-    ]) {
+    const ITERATORS: &str = "IntoIterator Iterator ExactSizeIterator DoubleEndedIterator";
+    if let Some(&bound) = bounds.iter().find(|bound| listed(ITERATORS, bound.name())) {
         let item = match bounds.iter().find_map(|bound| item_of(bound)) {
             Some(declared) => concrete(declared),
             None => seen.and_then(first_data_inside).unwrap_or(Ty::plain("i32")),
@@ -351,11 +312,10 @@ pub fn stand_in(
 
 /// An iterator's type usually names its item first.
 fn first_data_inside(ty: &Ty) -> Option<Ty> {
-    ty.parts().into_iter().find_map(|part| {
-        if part.is_data() {
-            Some(part.clone())
-        } else {
-            first_data_inside(part)
-        }
-    })
+    ty.parts()
+        .into_iter()
+        .find_map(|part| match part.is_data() {
+            true => Some(part.clone()),
+            false => first_data_inside(part),
+        })
 }

@@ -37,12 +37,6 @@ pub fn field<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {
 
 /// The value in the one form that data of this type has, if it is whole and of this type.
 pub fn conform(ty: &Ty, value: &Value) -> Option<Value> {
-    let all = |element: &Ty, items: Vec<Value>| {
-        items
-            .iter()
-            .map(|item| conform(element, item))
-            .collect::<Option<Vec<_>>>()
-    };
     Some(match (ty, value.content()) {
         (Ty::Ref { target, .. }, value) => return conform(target, value),
         (_, value @ Value::Bool(_)) if ty.is("bool") => value.clone(),
@@ -76,7 +70,9 @@ pub fn conform(ty: &Ty, value: &Value) -> Option<Value> {
             }
         }
         (_, value) => {
-            let items = all(ty.element()?, items(value)?)?;
+            let (element, items) = (ty.element()?, items(value)?);
+            let items = items.iter().map(|item| conform(element, item));
+            let items: Vec<Value> = items.collect::<Option<_>>()?;
             let fits = !matches!(ty, Ty::Array(_, length) if length.to_string() != items.len().to_string());
             fits.then_some(Value::Seq(items))?
         }
@@ -139,12 +135,8 @@ pub fn shallow(
     match ty {
         Ty::Ref { mutable, target } => match &**target {
             Ty::Slice(element) => {
-                let list = Expr::list(
-                    "[",
-                    each(element, typed)?,
-                    if typed { "][..]" } else { "]" },
-                );
-                Some(list.borrowed(*mutable))
+                let close = if typed { "][..]" } else { "]" };
+                Some(Expr::list("[", each(element, typed)?, close).borrowed(*mutable))
             }
             target => Some(inner(target, unreferenced(value), typed)?.borrowed(*mutable)),
         },
@@ -181,10 +173,9 @@ pub fn shallow(
 }
 
 fn unreferenced(value: &Value) -> &Value {
-    if let Value::Ref { target, .. } = value {
-        target
-    } else {
-        value
+    match value {
+        Value::Ref { target, .. } => target,
+        other => other,
     }
 }
 
@@ -194,15 +185,9 @@ fn collection(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<
     let entries: Vec<Expr> = match value {
         Value::Map(entries) if is_map => {
             let pair = Ty::Tuple(args.iter().take(2).map(|&ty| ty.clone()).collect());
+            let entries = entries.iter().cloned();
             entries
-                .iter()
-                .map(|(key, value)| {
-                    inner(
-                        &pair,
-                        &Value::Tuple(vec![key.clone(), value.clone()]),
-                        typed,
-                    )
-                })
+                .map(|(key, value)| inner(&pair, &Value::Tuple(vec![key, value]), typed))
                 .collect::<Option<_>>()?
         }
         // `Debug` prints `{}` for an empty set and an empty map alike.
@@ -219,17 +204,8 @@ fn collection(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<
             entries,
             &format!("].into_iter().collect::<{ty}>()"),
         ),
-        true => Expr::form(
-            format!(
-                "{}::new()",
-                if typed {
-                    type_as_prefix(ty)
-                } else {
-                    path.to_owned()
-                }
-            ),
-            [],
-        ),
+        true if typed => Expr::form(format!("{}::new()", type_as_prefix(ty)), []),
+        true => Expr::form(format!("{path}::new()"), []),
         false => Expr::list(&format!("{path}::from(["), entries, "])"),
     })
 }
@@ -275,14 +251,10 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
             let array = Ty::Array(Box::new(first?.clone()), Box::new((*args.get(1)?).clone()));
             Some(inner(&array, value, true)?.wrapped("IntoIterator::into_iter($0)"))
         }
-        "std::slice::Iter" => Some(
-            inner(
-                &Ty::Slice(Box::new(first?.clone())).borrowed(false),
-                value,
-                true,
-            )?
-            .wrapped("$0.iter()"),
-        ),
+        "std::slice::Iter" => {
+            let slice = Ty::Slice(Box::new(first?.clone())).borrowed(false);
+            Some(inner(&slice, value, true)?.wrapped("$0.iter()"))
+        }
         "std::str::Chars" => Some(text()?.wrapped("$0.chars()")),
         "std::str::Bytes" => Some(text()?.wrapped("$0.bytes()")),
         _ => None,
@@ -299,20 +271,15 @@ fn standard_variant(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> O
     let Value::Record { name, fields } = value.content() else {
         return None;
     };
-    let is_prelude = [OPTION, RESULT].contains(&path);
     let arguments = if typed && !args.is_empty() && (path != OPTION || fields.is_empty()) {
         format!("::<{}>", args.iter().join(", "))
     } else {
         String::new()
     };
-    let variant = format!(
-        "{}{name}{arguments}",
-        if is_prelude {
-            String::new()
-        } else {
-            format!("{path}::")
-        }
-    );
+    let variant = match path {
+        OPTION | RESULT => format!("{name}{arguments}"),
+        _ => format!("{path}::{name}{arguments}"),
+    };
     let payload = args
         .get(usize::from(name == "Err" || name == "Continue"))
         .copied();
@@ -362,24 +329,20 @@ fn own(
         .index
         .type_def(ty)
         .filter(|_| subject.can_name(ty, scope))?;
-    let Value::Record {
-        name,
-        fields: recorded,
-    } = value
-    else {
+    let Value::Record { name, fields } = value else {
         return None;
     };
     let variant = definition
         .variants
         .iter()
         .find(|variant| !definition.is_enum || variant.name == last_segment(name))?;
-    let fields = subject.visible_fields(ty, variant, scope);
+    let visible = subject.visible_fields(ty, variant, scope);
     let is_closed =
         variant.non_exhaustive && (scope.is_none() || !ty.path()?.starts_with("crate::"));
-    if is_closed || fields.len() != variant.fields.len() || recorded.len() != fields.len() {
+    if is_closed || visible.len() != variant.fields.len() || fields.len() != visible.len() {
         return None;
     }
-    let values = fields
+    let values = visible
         .iter()
         .map(|(name, ty)| inner(ty, field(value, name)?, false))
         .collect::<Option<Vec<_>>>()?;
@@ -395,14 +358,10 @@ fn own(
         Style::Unit => Expr::form(path, []),
         Style::Tuple => Expr::list(&format!("{path}("), values, ")"),
         Style::Named => {
-            let names = fields
-                .iter()
-                .enumerate()
-                .map(|(position, (name, _))| format!("{}: ${position}", identifier(name)));
-            Expr::form(
-                format!("{path} {{ {} }}", itertools::join(names, ", ")),
-                values,
-            )
+            let hole =
+                |((name, _), at): (&(&str, Ty), usize)| format!("{}: ${at}", identifier(name));
+            let holes = visible.iter().zip(0..).map(hole).join(", ");
+            Expr::form(format!("{path} {{ {holes} }}"), values)
         }
     })
 }

@@ -29,15 +29,9 @@ pub fn named_parts(value: &Value) -> Vec<(&str, &Value)> {
     match (value.content(), everyday::serialized(value)) {
         (_, Some(Value::Map(entries))) | (Value::Map(entries), _) => entries
             .iter()
-            .map(|(key, part)| {
-                (
-                    if let Value::Str(key) = key {
-                        key.as_str()
-                    } else {
-                        ""
-                    },
-                    part,
-                )
+            .map(|(key, part)| match key {
+                Value::Str(key) => (key.as_str(), part),
+                _ => ("", part),
             })
             .collect(),
         (Value::Record { fields, .. }, _) => fields
@@ -49,24 +43,16 @@ pub fn named_parts(value: &Value) -> Vec<(&str, &Value)> {
 }
 
 pub fn argument(ty: &Ty, value: &Value, inner: &mut Inner) -> Option<Expr> {
-    let name = last_segment(
-        ty.path()
-            .filter(|path| axum::has_path(path) || path.starts_with("http::"))?,
-    );
+    let is_web = |path: &&str| axum::has_path(path) || path.starts_with("http::");
+    let name = last_segment(ty.path().filter(is_web)?);
     if let ("HeaderMap", Value::Map(entries)) = (name, value.content()) {
         return headers(entries);
     }
     let path = EXTRACTORS
         .iter()
         .find(|known| last_segment(known) == name)?;
-    Some(
-        inner(
-            ty.type_args().first()?,
-            field(value, "0").unwrap_or(&Value::Opaque),
-            false,
-        )?
-        .wrapped(&format!("{path}($0)")),
-    )
+    let content = field(value, "0").unwrap_or(&Value::Opaque);
+    Some(inner(ty.type_args().first()?, content, false)?.wrapped(&format!("{path}($0)")))
 }
 
 /// Without those that differ in each request and say nothing about it.

@@ -5,8 +5,10 @@ use std::hash::Hasher;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use selftest_source::index::graph::reachable;
 use selftest_source::index::mentions::{Mention, Usage, mentions};
 use selftest_source::index::parse::{attributes_of, is_punct, name_of, type_name};
 use syn::spanned::Spanned;
@@ -71,32 +73,27 @@ impl Code {
         for item in items.iter().filter(|item| !is_for_tests(item)) {
             let name = match item {
                 Item::Mod(module) => {
-                    module
-                        .content
-                        .iter()
-                        .for_each(|(_, items)| self.read(file, items));
+                    if let Some((_, items)) = &module.content {
+                        self.read(file, items);
+                    }
                     continue;
                 }
                 Item::Impl(block) => {
+                    let (owner, is_implicit) = (type_name(&block.self_ty), block.trait_.is_some());
                     for member in &block.items {
                         let name = match member {
                             ImplItem::Fn(function) => &function.sig.ident,
                             ImplItem::Const(constant) => &constant.ident,
                             _ => continue,
                         };
-                        self.add(
-                            file,
-                            member,
-                            name_of(name),
-                            (type_name(&block.self_ty), block.trait_.is_some()),
-                        );
+                        self.add(file, member, name_of(name), owner.clone(), is_implicit);
                     }
                     continue;
                 }
                 Item::Trait(declared) => {
                     for member in &declared.items {
                         if let TraitItem::Fn(function) = member {
-                            self.add(file, member, name_of(&function.sig.ident), (None, false));
+                            self.add(file, member, name_of(&function.sig.ident), None, false);
                         }
                     }
                     continue;
@@ -111,12 +108,8 @@ impl Code {
                 Item::Macro(call) => call.ident.as_ref(),
                 _ => continue,
             };
-            self.add(
-                file,
-                item,
-                name.map(name_of).unwrap_or_default(),
-                (None, false),
-            );
+            let name = name.map(name_of).unwrap_or_default();
+            self.add(file, item, name, None, false);
         }
     }
 
@@ -125,7 +118,8 @@ impl Code {
         file: &Path,
         syntax: &impl ToTokens,
         name: String,
-        (owner, is_implicit): (Option<String>, bool),
+        owner: Option<String>,
+        is_implicit: bool,
     ) {
         let mut hasher = fnv::FnvHasher::default();
         hasher.write(owner.as_deref().unwrap_or_default().as_bytes());
@@ -167,33 +161,23 @@ impl Code {
             .collect();
         let of_services: BTreeSet<usize> = own.iter().flatten().copied().collect();
         let mut helpers: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for (at, piece) in self
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| !of_services.contains(at))
-        {
-            let names = piece
-                .owner
-                .iter()
-                .filter(|_| piece.is_implicit)
-                .chain([&piece.name]);
-            names.for_each(|name| helpers.entry(name).or_default().push(at));
+        for at in (0..self.0.len()).filter(|at| !of_services.contains(at)) {
+            let piece = &self.0[at];
+            let owner = piece.owner.iter().filter(|_| piece.is_implicit);
+            for name in owner.chain([&piece.name]) {
+                helpers.entry(name).or_default().push(at);
+            }
         }
         let reaches: Vec<BTreeSet<usize>> =
             own.iter().map(|&own| self.reach(own, &helpers)).collect();
-        let mut users = vec![0.0; self.0.len()];
-        reaches
-            .iter()
-            .flatten()
-            .for_each(|&piece| users[piece] += 1.0);
+        let users = reaches.iter().flatten().copied().counts();
         let share = |reach: &BTreeSet<usize>| {
             let mut share = Share::default();
             for &at in reach {
                 let is_new =
                     earlier.is_some_and(|earlier| !earlier.contains(&self.0[at].fingerprint));
-                share.tokens += self.0[at].tokens as f64 / users[at];
-                share.changes += f64::from(is_new) / users[at];
+                share.tokens += self.0[at].tokens as f64 / users[&at] as f64;
+                share.changes += f64::from(is_new) / users[&at] as f64;
             }
             share
         };
@@ -201,27 +185,21 @@ impl Code {
     }
 
     fn reach(&self, start: Option<usize>, helpers: &BTreeMap<&str, Vec<usize>>) -> BTreeSet<usize> {
-        let (mut found, mut pending) = (BTreeSet::from_iter(start), Vec::from_iter(start));
-        while let Some(at) = pending.pop() {
+        reachable(start, |at| {
             let user = &self.0[at];
-            for mention in &user.mentions {
+            user.mentions.iter().flat_map(move |mention| {
                 // `shop::Cart::new` uses both the type and the function.
                 let names = mention.qualifier().into_iter().chain([mention.name()]);
                 let named = names.flat_map(|name| helpers.get(name)).flatten().copied();
-                let meant = named.filter(|&helper| may_mean(user, mention, &self.0[helper]));
-                pending.extend(meant.filter(|&helper| found.insert(helper)));
-            }
-        }
-        found
+                named.filter(move |&helper| may_mean(user, mention, &self.0[helper]))
+            })
+        })
     }
 }
 
 fn may_mean(user: &Piece, mention: &Mention, helper: &Piece) -> bool {
-    let Some(owner) = helper
-        .owner
-        .as_deref()
-        .filter(|_| helper.name == mention.name())
-    else {
+    let is_named = helper.name == mention.name();
+    let Some(owner) = helper.owner.as_deref().filter(|_| is_named) else {
         return true;
     };
     match (mention.usage, mention.qualifier()) {

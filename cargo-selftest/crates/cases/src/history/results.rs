@@ -122,9 +122,8 @@ impl Run {
             implementation: self.implementation.clone(),
             version: self.version.clone(),
             date: entries()
-                .map(|entry| &entry.date)
+                .map(|entry| entry.date.clone())
                 .max()
-                .cloned()
                 .unwrap_or_default(),
             passed,
             failed: self.operations.len() - passed,
@@ -133,10 +132,11 @@ impl Run {
     }
 
     pub fn changes_since(&self, older: &Run) -> Vec<Change> {
-        let gone = older
+        let is_gone = |key: &&String| !self.operations.contains_key(*key);
+        let keys = self
             .operations
             .keys()
-            .filter(|key| !self.operations.contains_key(*key));
+            .chain(older.operations.keys().filter(is_gone));
         let change = |key: &String| {
             let (before, after) = (older.operations.get(key), self.operations.get(key));
             let mut results = Vec::new();
@@ -156,11 +156,10 @@ impl Run {
                 }
             }
             let named = after.or(before)?;
-            let verdicts = [before, after].map(|entry| entry.map(|entry| entry.verdict.clone()));
             let output = after
                 .and_then(|entry| entry.output.clone())
                 .filter(|_| results.is_empty());
-            let [before, after] = verdicts;
+            let [before, after] = [before, after].map(|entry| Some(entry?.verdict.clone()));
             (before != after || !results.is_empty()).then(|| Change {
                 test: format!("{} / {}", named.set, named.name),
                 before,
@@ -169,18 +168,9 @@ impl Run {
                 output,
             })
         };
-        let mut changes: Vec<Change> = self
-            .operations
-            .keys()
-            .chain(gone)
-            .filter_map(change)
-            .collect();
-        changes.sort_by_key(|change| {
-            (
-                change.before.is_none() || change.after.is_none(),
-                change.test.clone(),
-            )
-        });
+        let mut changes: Vec<Change> = keys.filter_map(change).collect();
+        let ran_in_one = |change: &Change| change.before.is_none() || change.after.is_none();
+        changes.sort_by_key(|change| (ran_in_one(change), change.test.clone()));
         changes
     }
 }

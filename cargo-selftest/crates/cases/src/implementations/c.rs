@@ -60,16 +60,16 @@ impl<'a> Harness<'a> {
                 .map(String::as_str)
                 .ok_or_else(|| format!("its headers do not declare `{name}`"));
         }
-        let owner = function
-            .self_ty
-            .as_ref()
-            .and_then(|ty| ty.pointee().path())
-            .map(last_segment);
-        let owners = owner.into_iter().chain(function.trait_name()).chain(
-            owner
-                .iter()
-                .flat_map(|_| self.implementation.interfaces.iter().map(String::as_str)),
-        );
+        let owner = function.owner_pointee().map(last_segment);
+        let interfaces = self
+            .implementation
+            .interfaces
+            .iter()
+            .filter(|_| owner.is_some());
+        let owners = owner
+            .into_iter()
+            .chain(function.trait_name())
+            .chain(interfaces.map(String::as_str));
         let verbs = if function.name == "new" {
             CONSTRUCTORS.to_vec()
         } else {
@@ -79,11 +79,8 @@ impl<'a> Harness<'a> {
         let owners = Vec::from_iter(owners.filter(|name| {
             function.has_receiver() || Some(*name) == owner || !self.is_declared_type(owner)
         }));
-        let mut names = owners.iter().chain(&[""]).flat_map(|owner| {
-            verbs
-                .iter()
-                .map(move |verb| name_key(&format!("{owner}{verb}")))
-        });
+        let mut names = itertools::iproduct!(owners.iter().chain(&[""]), &verbs)
+            .map(|(owner, verb)| name_key(&format!("{owner}{verb}")));
         names.find_map(|name| self.declared.get(&name)).map(String::as_str).ok_or_else(|| {
             let usual = heck::ToSnakeCase::to_snake_case(&*format!("{} {}", owner.unwrap_or_default(), function.name));
             format!("its headers declare no `{usual}` for `{}`; a `Function` element can name another", function.id)
@@ -92,11 +89,8 @@ impl<'a> Harness<'a> {
 
     /// Whether the headers have functions of this type under its own name.
     fn is_declared_type(&self, owner: Option<&str>) -> bool {
-        owner.is_some_and(|owner| {
-            self.declared
-                .keys()
-                .any(|name| name.starts_with(&name_key(owner)))
-        })
+        let mut names = self.declared.keys();
+        owner.is_some_and(|owner| names.any(|name| name.starts_with(&name_key(owner))))
     }
 
     fn expression(&self, expr: &Expr) -> Result<String, String> {
@@ -109,10 +103,8 @@ impl<'a> Harness<'a> {
                 &form.args[..],
             ) {
                 (Some(function), args) if args.len() == function.params.len() => {
-                    let args: Vec<String> = args
-                        .iter()
-                        .map(|arg| self.expression(arg))
-                        .collect::<Result<_, _>>()?;
+                    let args: Vec<String> =
+                        args.iter().map(|arg| self.expression(arg)).try_collect()?;
                     Ok(format!("{}({})", self.name_of(function)?, args.join(", ")))
                 }
                 // An object is a handle, however Rust lends it.
@@ -148,16 +140,11 @@ impl<'a> Harness<'a> {
 
     /// The case as far as C can run it, and its statements. An observer that it cannot is left out.
     pub fn translate(&self, case: &Case) -> Result<(Case, String), String> {
-        let unfit = case
-            .steps
-            .iter()
-            .filter(|step| step.part == Part::Observer && self.statement(case, step).is_err());
-        let kept = case.without(unfit.map(|step| step.id));
-        let statements = kept
-            .steps
-            .iter()
-            .map(|step| self.statement(&kept, step))
-            .collect::<Result<Vec<_>, _>>()?;
+        let kept = case.without_steps(|step| {
+            step.part == Part::Observer && self.statement(case, step).is_err()
+        });
+        let statements = kept.steps.iter().map(|step| self.statement(&kept, step));
+        let statements: Vec<String> = statements.try_collect()?;
         match kept.steps.iter().any(Step::is_checked) {
             true => Ok((kept, statements.join("\n    "))),
             false => Err("C can show none of the results that it checks".to_owned()),
@@ -182,15 +169,10 @@ pub fn program(bodies: &[&str]) -> String {
 /// The bodies in which, by the compiler's `warnings` on `file`, a constant does not fit its parameter.
 pub fn narrowed(program: &str, file: &str, warnings: &str) -> BTreeSet<usize> {
     let body = |warning: &str| {
-        let line = warning
-            .strip_prefix(file)?
-            .split(':')
-            .nth(1)?
-            .parse()
-            .ok()?;
+        let line = warning.strip_prefix(file)?.split(':').nth(1)?;
         let starts = program
             .lines()
-            .take(line)
+            .take(line.parse().ok()?)
             .filter(|line| line.starts_with("static void selftest_operation_"));
         starts.count().checked_sub(1)
     };
@@ -237,15 +219,8 @@ fn literal(ty: &Ty, value: &Value) -> Option<String> {
         Value::Int(number) if *number < 0 => {
             format!("({}LL - 1)", i64::try_from(*number).ok()? + 1)
         }
-        Value::Int(number) => format!(
-            "{}{}",
-            u64::try_from(*number).ok()?,
-            if i64::try_from(*number).is_ok() {
-                ""
-            } else {
-                "ULL"
-            }
-        ),
+        Value::Int(number) if i64::try_from(*number).is_ok() => number.to_string(),
+        Value::Int(number) => format!("{}ULL", u64::try_from(*number).ok()?),
         Value::Char(character) => u32::from(*character).to_string(),
         Value::Float(bits) => format!("selftest_float({bits:#x}ULL)"),
         // C would end the text at a NUL. Octal escapes leave nothing that it could read as code.
@@ -262,18 +237,11 @@ fn literal(ty: &Ty, value: &Value) -> Option<String> {
         list => {
             let (element, items) = (ty.element()?, print::items(list)?);
             let (name, count) = (c_type(element)?, items.len());
-            let items: Vec<String> = items
-                .iter()
-                .map(|item| literal(element, item))
-                .collect::<Option<_>>()?;
-            format!(
-                "({name}[]){{{}}}, {count}",
-                if items.is_empty() {
-                    "0".to_owned()
-                } else {
-                    items.join(", ")
-                }
-            )
+            let items = items.iter().map(|item| literal(element, item));
+            let items = items.collect::<Option<Vec<_>>>()?.join(", ");
+            // C has no empty array.
+            let items = if count == 0 { "0" } else { &items };
+            format!("({name}[]){{{items}}}, {count}")
         }
     })
 }
@@ -286,9 +254,11 @@ pub fn reading(case: &Case, printed: &str, ending: &str) -> Reading {
     let printed: BTreeMap<VarId, &str> = lines
         .filter_map(|(id, text)| Some((id.parse().ok()?, text)))
         .collect();
-    let reached: BTreeSet<&VarId> = printed.keys().collect();
     let value = |step: &Step| Some((step.id, value(step.ty.peeled(), printed.get(&step.id)?)));
-    let stop = case.steps.iter().find(|step| !reached.contains(&step.id));
+    let stop = case
+        .steps
+        .iter()
+        .find(|step| !printed.contains_key(&step.id));
     Reading {
         values: case.steps.iter().filter_map(value).collect(),
         stop: stop.map(|step| Stop {
@@ -310,12 +280,8 @@ fn value(ty: &Ty, printed: &str) -> Option<Value> {
         "null" if ty.is(OPTION) => return Some(Value::variant("None", [])),
         "null" => return Some(Value::Text("NULL".to_owned())),
         "text" => {
-            let bytes: Vec<u8> = text
-                .split_whitespace()
-                .map(str::parse::<u8>)
-                .collect::<Result<_, _>>()
-                .ok()?;
-            let text = String::from_utf8(bytes)
+            let bytes = text.split_whitespace().map(str::parse::<u8>);
+            let text = String::from_utf8(bytes.try_collect().ok()?)
                 .map_or_else(|error| Value::Bytes(error.into_bytes()), Value::Str);
             if ty.is(OPTION) {
                 Value::variant("Some", [text])

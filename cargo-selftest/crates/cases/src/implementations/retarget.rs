@@ -1,5 +1,6 @@
 //! Turns a test of one type into a test of another that has the same interface.
 
+use itertools::Itertools;
 use selftest_base::ty::Ty;
 use selftest_source::index::Function;
 
@@ -9,50 +10,38 @@ use crate::suite::{Test, rename};
 
 /// The crate's types that implement the trait, by their paths.
 pub fn implementors<'s>(subject: &'s Subject, name: &str) -> Vec<&'s str> {
-    let impls = subject
-        .index
-        .impls
-        .iter()
-        .filter(|found| rename::is_called(&found.trait_ref.path, name));
-    let mut paths: Vec<&str> = impls
+    let impls = subject.index.impls.iter();
+    impls
+        .filter(|found| rename::is_called(&found.trait_ref.path, name))
         .filter_map(|found| found.self_ty.path())
         .filter(|path| subject.index.types.contains_key(*path))
-        .collect();
-    paths.sort_unstable();
-    paths.dedup();
-    paths
+        .sorted()
+        .dedup()
+        .collect()
+}
+
+fn gives(step: &Step, path: &str) -> bool {
+    step.ty.any(&|part| part.is(path))
 }
 
 pub fn uses(test: &Test, path: &str) -> bool {
-    test.case
-        .steps
-        .iter()
-        .any(|step| step.ty.any(&|part| part.is(path)))
+    test.case.steps.iter().any(|step| gives(step, path))
         || rename::types_in(std::slice::from_ref(test)).contains(path)
 }
 
 fn is_of(function: &Function, path: &str) -> bool {
-    function.self_ty.as_ref().and_then(|ty| ty.pointee().path()) == Some(path)
+    function.owner_pointee() == Some(path)
 }
 
 /// The function of `new` that stands where this one of another type does.
 fn counterpart<'s>(subject: &'s Subject, function: &Function, new: &str) -> Option<&'s Function> {
-    let namesakes = subject
-        .index
-        .functions
-        .iter()
-        .filter(|other| other.name == function.name);
-    let fitting = namesakes.filter(|other| {
-        is_of(other, new)
-            || (matches!(other.self_ty, Some(Ty::Param(_)))
-                && other.trait_name() == function.trait_name())
-    });
-    fitting.min_by_key(|other| {
-        (
-            !is_of(other, new),
-            other.trait_name() != function.trait_name(),
-        )
-    })
+    let has_same_trait = |other: &Function| other.trait_name() == function.trait_name();
+    let is_blanket = |other: &Function| matches!(other.self_ty, Some(Ty::Param(_)));
+    let functions = subject.index.functions.iter();
+    functions
+        .filter(|other| other.name == function.name)
+        .filter(|other| is_of(other, new) || (is_blanket(other) && has_same_trait(other)))
+        .min_by_key(|other| (!is_of(other, new), !has_same_trait(other)))
 }
 
 /// The steps keep their ids. What only looks at the inside of the old type is left out, and with
@@ -66,21 +55,13 @@ pub fn retarget(
     let called =
         |step: &Step| Vec::from_iter(step.expr.calls().filter_map(|id| subject.function(id)));
     let is_shared = |function: &Function| {
-        let is_in_trait = |name| {
-            function
-                .trait_ref
-                .as_ref()
-                .is_some_and(|bound| rename::is_called(&bound.path, name))
-        };
+        let bound = function.trait_ref.as_ref();
+        let is_in_trait = |name| bound.is_some_and(|bound| rename::is_called(&bound.path, name));
         !is_of(function, old)
             || (counterpart(subject, function, new).is_some() && within.is_none_or(is_in_trait))
     };
-    let is_old = |id: VarId| {
-        test.case
-            .step(id)
-            .is_some_and(|step| step.ty.any(&|part| part.is(old)))
-    };
-    let is_private = |step: &&Step| {
+    let is_old = |id: VarId| test.case.step(id).is_some_and(|step| gives(step, old));
+    let is_private = |step: &Step| {
         let is_watch = step.expr.forms().any(|form| form.watches_calls());
         let looks_inside = step.expr.vars().any(|(id, _)| is_old(id))
             && called(step).is_empty()
@@ -90,29 +71,19 @@ pub fn retarget(
                 && (looks_inside || !called(step).into_iter().all(is_shared)))
     };
     let mut test = Test {
-        case: test.case.without(
-            test.case
-                .steps
-                .iter()
-                .filter(is_private)
-                .map(|step| step.id),
-        ),
+        case: test.case.without_steps(is_private),
         ..test.clone()
     };
     for step in &mut test.case.steps {
         // A literal of the type, or its `Debug` text, is no part of an interface.
-        if step.ty.any(&|part| part.is(old)) {
+        if gives(step, old) {
             step.uncheck();
         }
         let mut missing = None;
         step.expr.visit_mut(&mut |expr| {
             let Expr::Form(form) = expr else { return };
-            let Some(function) = form
-                .calls
-                .as_ref()
-                .and_then(|id| subject.function(id))
-                .filter(|function| is_of(function, old))
-            else {
+            let called = form.calls.as_ref().and_then(|id| subject.function(id));
+            let Some(function) = called.filter(|function| is_of(function, old)) else {
                 return;
             };
             match counterpart(subject, function, new)
@@ -120,10 +91,9 @@ pub fn retarget(
             {
                 Some(other) => {
                     form.calls = Some(other.id.clone());
-                    form.uses = form
-                        .uses
-                        .take()
-                        .or(other.trait_ref.as_ref().map(|bound| bound.path.clone()));
+                    if form.uses.is_none() {
+                        form.uses = other.trait_ref.as_ref().map(|bound| bound.path.clone());
+                    }
                 }
                 None => missing = Some(function.id.clone()),
             }

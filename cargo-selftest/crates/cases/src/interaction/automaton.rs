@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use itertools::Itertools;
 use selftest::model::Grams;
+use selftest_source::index::graph::reachable;
 
 use super::Symbol;
 
@@ -31,10 +33,8 @@ fn explore<K: Ord + Clone>(
     most: usize,
     step: impl Fn(&K) -> (bool, BTreeMap<Symbol, K>),
 ) -> Option<Vec<State>> {
-    let (mut numbers, mut waiting) = (
-        BTreeMap::from([(start.clone(), 0)]),
-        VecDeque::from([start]),
-    );
+    let mut numbers = BTreeMap::from([(start.clone(), 0)]);
+    let mut waiting = VecDeque::from([start]);
     let mut states = Vec::new();
     while let Some(key) = waiting.pop_front() {
         let (accepts, targets) = step(&key);
@@ -58,34 +58,22 @@ fn explore<K: Ord + Clone>(
 impl Automaton {
     /// From moves that start in state 0 and end in state 1. `None` if it would be too large.
     pub fn of_moves(moves: &[Move]) -> Option<Automaton> {
-        let mut from: BTreeMap<usize, Vec<&Move>> = BTreeMap::new();
-        moves
-            .iter()
-            .for_each(|step| from.entry(step.0).or_default().push(step));
+        let from = moves.iter().into_group_map_by(|step| step.0);
         let leaving = |state: &usize| from.get(state).into_iter().flatten();
         // Only the states that decide something tell two sets apart.
-        let closure = |mut waiting: Vec<usize>| {
-            let mut reached = BTreeSet::new();
-            while let Some(state) = waiting.pop() {
-                if reached.insert(state) {
-                    waiting.extend(
-                        leaving(&state)
-                            .filter(|step| step.1.is_none())
-                            .map(|step| step.2),
-                    );
-                }
-            }
+        let closure = |start: Vec<usize>| {
+            let mut reached = reachable(start, |state| {
+                let silent = leaving(&state).filter(|step| step.1.is_none());
+                silent.map(|step| step.2)
+            });
             reached.retain(|state| *state == 1 || leaving(state).any(|step| step.1.is_some()));
             reached
         };
         let states = explore(closure(vec![0]), MOST_STATES, |set| {
-            let mut targets: BTreeMap<Symbol, Vec<usize>> = BTreeMap::new();
-            for (_, symbol, to) in set.iter().flat_map(leaving) {
-                symbol
-                    .iter()
-                    .for_each(|symbol| targets.entry(symbol.clone()).or_default().push(*to));
-            }
-            let targets = targets
+            let moves = set.iter().flat_map(leaving);
+            let targets = moves
+                .filter_map(|(_, symbol, to)| Some((symbol.clone()?, *to)))
+                .into_group_map()
                 .into_iter()
                 .map(|(symbol, to)| (symbol, closure(to)));
             (set.contains(&1), targets.collect())
@@ -186,21 +174,18 @@ impl Automaton {
 }
 
 fn minimal(mut states: Vec<State>) -> Automaton {
-    let mut is_live: Vec<bool> = states.iter().map(|state| state.accepts).collect();
-    let mut is_settled = false;
-    while !std::mem::replace(&mut is_settled, true) {
-        for (number, state) in states.iter().enumerate().rev() {
-            if !is_live[number] && state.next.values().any(|&to| is_live[to]) {
-                (is_live[number], is_settled) = (true, false);
-            }
-        }
+    let mut before = vec![Vec::new(); states.len()];
+    for (from, state) in states.iter().enumerate() {
+        state.next.values().for_each(|&to| before[to].push(from));
     }
-    if is_live.first() != Some(&true) {
+    let accepting = states.iter().positions(|state| state.accepts);
+    let live = reachable(accepting, |state| before[state].iter().copied());
+    if !live.contains(&0) {
         return Automaton { states: Vec::new() };
     }
-    states
-        .iter_mut()
-        .for_each(|state| state.next.retain(|_, to| is_live[*to]));
+    for state in &mut states {
+        state.next.retain(|_, to| live.contains(to));
+    }
 
     // Each state's class is the first state that cannot yet be told from it.
     let mut classes = vec![0; states.len()];

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest::model::{EXACT_COUNTS, Gram, Grams, frequencies};
 use selftest_base::criteria::Criterion;
 
@@ -27,6 +28,10 @@ fn calls(trace: &[Symbol]) -> String {
     }
 }
 
+fn call_text(symbol: &Symbol) -> String {
+    format!("a call of `{symbol}`")
+}
+
 pub fn gram_text(gram: &Gram<Symbol>) -> String {
     match gram {
         (None, None) => "no call at all".to_owned(),
@@ -36,8 +41,8 @@ pub fn gram_text(gram: &Gram<Symbol>) -> String {
     }
 }
 
-fn frequency_text((gram, count): &(Gram<Symbol>, usize)) -> String {
-    match *count {
+fn frequency_text(gram: &Gram<Symbol>, count: usize) -> String {
+    match count {
         1 => gram_text(gram),
         ..=EXACT_COUNTS => format!("{}, {count} times", gram_text(gram)),
         _ => format!("{}, {} to {count} times", gram_text(gram), count / 2 + 1),
@@ -94,10 +99,7 @@ impl Classifier {
         let reading = || self.reader.as_ref()?.read(trace);
         match criterion {
             _ if !automaton.accepts(trace) => BTreeSet::new(),
-            Criterion::Alphabet => trace
-                .iter()
-                .map(|symbol| format!("a call of `{symbol}`"))
-                .collect(),
+            Criterion::Alphabet => trace.iter().map(call_text).collect(),
             Criterion::Operator => {
                 // Without an operator, there is one sentence, which a suite still needs.
                 let uses = reading().map(|reading| match reading.uses.is_empty() {
@@ -129,12 +131,7 @@ impl Classifier {
                 // Whatever came several times also came once.
                 let counted = frequencies(trace, true).into_iter();
                 counted
-                    .flat_map(|(gram, count)| {
-                        [
-                            frequency_text(&(gram.clone(), 1)),
-                            frequency_text(&(gram, count)),
-                        ]
-                    })
+                    .flat_map(|(gram, count)| [gram_text(&gram), frequency_text(&gram, count)])
                     .collect()
             }
             _ => BTreeSet::new(),
@@ -145,53 +142,35 @@ impl Classifier {
     /// all. Where there would be more than `most`, it stops soon after.
     pub fn all_goals(&self, criterion: Criterion, most: usize) -> (Vec<String>, bool) {
         let Language { automaton, pattern } = &self.language;
-        let of_examples = |(examples, is_all): (Vec<Vec<Symbol>>, bool)| {
-            (
-                examples
-                    .iter()
-                    .flat_map(|trace| self.goals_of(criterion, trace))
-                    .collect(),
-                is_all,
-            )
+        let of_examples = |examples: Vec<Vec<Symbol>>| {
+            let goals = examples.iter().map(|trace| self.goals_of(criterion, trace));
+            goals.flatten().collect()
         };
-        let (mut goals, is_all): (Vec<String>, bool) = match (criterion, pattern) {
-            (Criterion::Alphabet, _) => (
-                automaton
-                    .edges()
-                    .map(|(_, symbol, _)| format!("a call of `{symbol}`"))
-                    .collect(),
-                true,
-            ),
-            (Criterion::Node, _) => (
-                (0..automaton.states.len())
-                    .map(|state| self.node(state))
-                    .collect(),
-                true,
-            ),
-            (Criterion::Edge, _) => (
-                automaton
-                    .edges()
-                    .map(|(from, symbol, _)| self.edge(from, symbol))
-                    .collect(),
-                true,
-            ),
-            (Criterion::Path, _) => of_examples(paths::examples(automaton, most + 1)),
+        let (edges, states) = (automaton.edges(), 0..automaton.states.len());
+        let mut is_all = true;
+        let goals: Vec<String> = match (criterion, pattern) {
+            (Criterion::Alphabet, _) => edges.map(|(_, symbol, _)| call_text(symbol)).collect(),
+            (Criterion::Node, _) => states.map(|state| self.node(state)).collect(),
+            (Criterion::Edge, _) => edges.map(|(from, call, _)| self.edge(from, call)).collect(),
+            (Criterion::Path, _) => {
+                let examples;
+                (examples, is_all) = paths::examples(automaton, most + 1);
+                of_examples(examples)
+            }
             (Criterion::Operator, Some(pattern)) => {
-                of_examples((parse_tree::uses_of_operators(pattern), true))
+                of_examples(parse_tree::uses_of_operators(pattern))
             }
             (Criterion::Expression, Some(pattern)) => {
                 let sentences = parse_tree::sentences(pattern, most + 1);
-                let is_all = sentences.len() <= most;
-                of_examples((sentences, is_all))
+                is_all = sentences.len() <= most;
+                of_examples(sentences)
             }
-            (Criterion::Operator | Criterion::Expression, None) => (Vec::new(), false),
+            (Criterion::Operator | Criterion::Expression, None) => return (Vec::new(), false),
             (Criterion::InteractionChange | Criterion::InteractionFrequency, _) => {
-                (automaton.grams().0.iter().map(gram_text).collect(), true)
+                automaton.grams().0.iter().map(gram_text).collect()
             }
-            _ => (Vec::new(), true),
+            _ => Vec::new(),
         };
-        let mut seen = BTreeSet::new();
-        goals.retain(|goal| seen.insert(goal.clone()));
-        (goals, is_all)
+        (goals.into_iter().unique().collect(), is_all)
     }
 }

@@ -23,11 +23,11 @@ enum Mark {
     Enter,
     Round,
     /// The position in `uses` of the loop with no round. One and more come after it.
-    Permission(usize),
+    Leave(usize),
 }
 
 /// A pattern, compiled.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Reader {
     program: Vec<Instruction>,
     /// Each way in which an operator can be used.
@@ -37,6 +37,7 @@ pub struct Reader {
 }
 
 /// How one trace was read.
+#[derive(Default)]
 pub struct Reading<'r> {
     pub uses: BTreeSet<&'r str>,
     /// The trace with each loop cut after its second round.
@@ -45,11 +46,7 @@ pub struct Reading<'r> {
 
 impl Reader {
     pub fn new(pattern: &Pattern) -> Reader {
-        let mut reader = Reader {
-            program: Vec::new(),
-            uses: Vec::new(),
-            names: BTreeMap::new(),
-        };
+        let mut reader = Reader::default();
         reader.compile(pattern);
         reader.program.push(Instruction::Accept);
         reader
@@ -96,7 +93,7 @@ impl Reader {
                 let round = self.emit(Instruction::Mark(Mark::Round));
                 self.compile(body);
                 let again = self.emit(Instruction::Fork(Vec::new()));
-                let leave = self.emit(Instruction::Mark(Mark::Permission(first)));
+                let leave = self.emit(Instruction::Mark(Mark::Leave(first)));
                 let ways_in = if matches!(pattern, Pattern::Plus(_)) {
                     vec![round]
                 } else {
@@ -147,10 +144,7 @@ impl Reader {
     }
 
     pub fn read(&self, trace: &[Symbol]) -> Option<Reading<'_>> {
-        let mut reading = Reading {
-            uses: BTreeSet::new(),
-            sentence: Vec::new(),
-        };
+        let mut reading = Reading::default();
         let mut rounds: Vec<usize> = Vec::new();
         for at in self.run(trace)? {
             match &self.program[at] {
@@ -160,10 +154,9 @@ impl Reader {
                 Instruction::Mark(Mark::Took(way)) => _ = reading.uses.insert(&self.uses[*way]),
                 Instruction::Mark(Mark::Enter) => rounds.push(0),
                 Instruction::Mark(Mark::Round) => *rounds.last_mut()? += 1,
-                Instruction::Mark(Mark::Permission(first)) => {
-                    _ = reading
-                        .uses
-                        .insert(&self.uses[first + rounds.pop()?.min(ROUNDS)])
+                Instruction::Mark(Mark::Leave(first)) => {
+                    let way = first + rounds.pop()?.min(ROUNDS);
+                    reading.uses.insert(&self.uses[way]);
                 }
                 _ => {}
             }

@@ -24,17 +24,11 @@ impl Trail {
 
     /// Returns the loop that the call closes.
     fn extend(&mut self, symbol: &Symbol, to: usize) -> Option<Loop> {
-        let kept = self
-            .0
-            .iter()
-            .position(|(_, state)| *state == to)
-            .map(|at| at + 1);
-        let kept = kept.or((to == 0).then_some(0));
+        let visited = self.0.iter().position(|(_, state)| *state == to);
+        let kept = visited.map(|at| at + 1).or((to == 0).then_some(0));
         self.0.push((symbol.clone(), to));
-        Some((
-            to,
-            self.0.drain(kept?..).map(|(symbol, _)| symbol).collect(),
-        ))
+        let round = self.0.drain(kept?..).map(|(symbol, _)| symbol);
+        Some((to, round.collect()))
     }
 }
 
@@ -55,10 +49,8 @@ pub fn take_apart(automaton: &Automaton, trace: &[Symbol]) -> (Vec<Symbol>, BTre
 pub fn examples(automaton: &Automaton, most: usize) -> (Vec<Vec<Symbol>>, bool) {
     // A walk remembers one of its loops, and tries each that it closes as that one.
     let start = (Trail::default(), None::<Loop>);
-    let (mut seen, mut waiting) = (
-        BTreeSet::from([start.clone()]),
-        VecDeque::from([(start, Vec::new())]),
-    );
+    let mut seen = BTreeSet::from([start.clone()]);
+    let mut waiting = VecDeque::from([(start, Vec::new())]);
     let mut found = Vec::new();
     while let Some(((trail, remembered), trace)) = waiting.pop_front() {
         if found.len() >= most || seen.len() > MOST_WALKS {
@@ -68,19 +60,13 @@ pub fn examples(automaton: &Automaton, most: usize) -> (Vec<Vec<Symbol>>, bool) 
         for (symbol, &to) in &state.next {
             let mut trail = trail.clone();
             let closed = trail.extend(symbol, to);
-            for remembered in [remembered.clone(), closed]
-                .into_iter()
-                .flatten()
-                .map(Some)
-                .chain([None])
-            {
+            let loops = remembered.clone().into_iter().chain(closed);
+            for remembered in loops.map(Some).chain([None]) {
                 let is_true_to_walk = remembered.is_some() || trail.0.len() == trace.len() + 1;
                 let walk = (trail.clone(), remembered);
                 if is_true_to_walk && seen.insert(walk.clone()) {
-                    waiting.push_back((
-                        walk,
-                        [trace.as_slice(), std::slice::from_ref(symbol)].concat(),
-                    ));
+                    let longer = [trace.as_slice(), std::slice::from_ref(symbol)].concat();
+                    waiting.push_back((walk, longer));
                 }
             }
         }

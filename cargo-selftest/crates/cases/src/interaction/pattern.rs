@@ -24,6 +24,11 @@ pub enum Pattern {
 
 use Pattern::{Call, Choice, Optional, Plus, Sequence, Star};
 
+/// The only part itself, or else what `several` makes of the parts.
+fn single_or(parts: Vec<Pattern>, several: fn(Vec<Pattern>) -> Pattern) -> Pattern {
+    <[Pattern; 1]>::try_from(parts).map_or_else(several, |[only]| only)
+}
+
 /// These build a pattern in its simplest form.
 impl Pattern {
     pub const EMPTY: Pattern = Sequence(Vec::new());
@@ -46,10 +51,7 @@ impl Pattern {
                 _ => parts.push(part.clone()),
             }
         }
-        match <[Pattern; 1]>::try_from(parts) {
-            Ok([only]) => only,
-            Err(parts) => Sequence(parts),
-        }
+        single_or(parts, Sequence)
     }
 
     /// What the two start or end with is taken out.
@@ -60,10 +62,9 @@ impl Pattern {
             (Optional(one), other) | (other, Optional(one)) => one.or(other).optional(),
             (one, Choice(others)) => others.into_iter().fold(one, Pattern::or),
             (one, other) => {
-                let mut choices = if let Choice(choices) = one {
-                    choices
-                } else {
-                    vec![one]
+                let mut choices = match one {
+                    Choice(choices) => choices,
+                    one => vec![one],
                 };
                 let factored = choices
                     .iter()
@@ -74,11 +75,7 @@ impl Pattern {
                     None => choices.push(other),
                 }
                 choices.sort_by_cached_key(Pattern::to_string);
-                if choices.len() == 1 {
-                    choices.remove(0)
-                } else {
-                    Choice(choices)
-                }
+                single_or(choices, Choice)
             }
         }
     }
@@ -92,12 +89,12 @@ impl Pattern {
         let [first, second] =
             [one, two].map(|parts| Pattern::sequence(&parts[start..parts.len() - end]));
         let middle = first.or(second);
-        Some(Pattern::sequence(
-            one[..start]
-                .iter()
-                .chain([&middle])
-                .chain(&one[one.len() - end..]),
-        ))
+        let (before, after) = (&one[..start], &one[one.len() - end..]);
+        Some(Pattern::sequence(itertools::chain!(
+            before,
+            [&middle],
+            after
+        )))
     }
 
     pub fn optional(self) -> Pattern {
@@ -261,13 +258,6 @@ fn eat(text: &mut &str, mark: char) -> bool {
 
 /// It keeps the form that was written.
 fn choice(text: &mut &str, depth: usize) -> Result<Pattern, &'static str> {
-    let single_or = |mut parts: Vec<Pattern>, several: fn(Vec<Pattern>) -> Pattern| {
-        if parts.len() == 1 {
-            parts.remove(0)
-        } else {
-            several(parts)
-        }
-    };
     let mut choices = Vec::new();
     while choices.is_empty() || eat(text, '|') {
         let mut parts = vec![repetition(text, depth)?];

@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::iproduct;
+
 use super::{Automaton, Pattern};
 
 /// Nobody reads a longer one, and copying makes them grow exponentially.
@@ -16,7 +18,7 @@ const END: usize = 1;
 /// A graph with a pattern on each edge.
 type Arrows = BTreeMap<(usize, usize), Pattern>;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Graph {
     patterns: BTreeMap<usize, Pattern>,
     edges: BTreeSet<(usize, usize)>,
@@ -49,26 +51,21 @@ impl Graph {
     /// A node is a call together with the state that it leads to.
     fn of(automaton: &Automaton) -> Graph {
         let mut graph = Graph {
-            patterns: BTreeMap::new(),
-            edges: BTreeSet::new(),
-            back: BTreeSet::new(),
             unused: END + 1,
+            ..Graph::default()
         };
         let mut nodes = BTreeMap::new();
         for (_, symbol, to) in automaton.edges() {
             nodes
                 .entry((symbol, to))
-                .or_insert_with(|| graph.add(Pattern::Call(symbol.clone()), &[], &[]));
+                .or_insert_with(|| graph.add(Pattern::Call(symbol.clone())));
         }
         let others = nodes.iter().map(|(&(_, state), &node)| (node, state));
         for (node, state) in [(START, 0)].into_iter().chain(others) {
             let state = &automaton.states[state];
             let next = state.next.iter().map(|(symbol, to)| nodes[&(symbol, *to)]);
-            graph.link(
-                &[node],
-                &next.chain(state.accepts.then_some(END)).collect::<Vec<_>>(),
-                true,
-            );
+            let next = Vec::from_iter(next.chain(state.accepts.then_some(END)));
+            graph.link(&[node], &next, true);
         }
         graph
     }
@@ -82,10 +79,7 @@ impl Graph {
     }
 
     fn link(&mut self, from: &[usize], to: &[usize], is_linked: bool) {
-        for (&from, &to) in from
-            .iter()
-            .flat_map(|from| to.iter().map(move |to| (from, to)))
-        {
+        for (&from, &to) in iproduct!(from, to) {
             for (edges, edge) in [(&mut self.edges, (from, to)), (&mut self.back, (to, from))] {
                 _ = if is_linked {
                     edges.insert(edge)
@@ -96,12 +90,10 @@ impl Graph {
         }
     }
 
-    fn add(&mut self, pattern: Pattern, before: &[usize], after: &[usize]) -> usize {
+    fn add(&mut self, pattern: Pattern) -> usize {
         let node = self.unused;
         self.unused += 1;
         self.patterns.insert(node, pattern);
-        self.link(before, &[node], true);
-        self.link(&[node], after, true);
         node
     }
 
@@ -167,11 +159,7 @@ impl Graph {
     /// `a?`, if whatever leads to `a` also leads to whatever follows it.
     fn skip(&mut self, node: usize) -> bool {
         let (before, after) = (self.before(node), self.after(node));
-        let bypasses = || {
-            before
-                .iter()
-                .flat_map(|&from| after.iter().map(move |&to| (from, to)))
-        };
+        let bypasses = || iproduct!(&before, &after).map(|(&from, &to)| (from, to));
         let repeats = |node| {
             matches!(
                 self.patterns.get(&node),
@@ -215,11 +203,8 @@ fn arrows_of(automaton: &Automaton) -> Arrows {
     let node = |state: usize| END + 1 + state;
     let mut arrows = Arrows::from([((START, node(0)), Pattern::EMPTY)]);
     for (from, symbol, to) in automaton.edges() {
-        add_arrow(
-            &mut arrows,
-            (node(from), node(to)),
-            Pattern::Call(symbol.clone()),
-        );
+        let call = Pattern::Call(symbol.clone());
+        add_arrow(&mut arrows, (node(from), node(to)), call);
     }
     let ends = (0..)
         .zip(&automaton.states)
@@ -260,11 +245,8 @@ fn eliminate(mut arrows: Arrows) -> Option<Pattern> {
         arrows = rest;
         for ((from, _), into) in touching.iter().filter(|((_, to), _)| *to == state) {
             for ((_, to), out) in touching.iter().filter(|((from, _), _)| *from == state) {
-                add_arrow(
-                    &mut arrows,
-                    (*from, *to),
-                    Pattern::sequence([into, &again, out]),
-                );
+                let through = Pattern::sequence([into, &again, out]);
+                add_arrow(&mut arrows, (*from, *to), through);
             }
         }
         (arrows.values().map(Pattern::size).sum::<usize>() <= LARGEST).then_some(())?;

@@ -1,5 +1,7 @@
 //! Makes a test from an operation and its predecessors.
 
+use itertools::Itertools;
+
 use super::edit::Editor;
 use super::{Checked, Lowering, Mistake, Operation, digest};
 use crate::case::{Access, Case, Expect, Part, Scope, Standing, Step};
@@ -33,16 +35,11 @@ impl Editor<'_> {
         before: &[&Operation],
         old: Option<&Test>,
     ) -> Checked<Test> {
-        let binary = operation
-            .generated
-            .as_ref()
-            .map(|generated| generated.binary.as_deref());
+        let generated = operation.generated.as_ref();
+        let may_be_in =
+            |name| generated.is_none_or(|generated| generated.binary.as_deref() == name);
         let mut first = None;
-        for &(name, subject) in self
-            .crates
-            .iter()
-            .filter(|(name, _)| binary.is_none_or(|binary| binary == *name))
-        {
+        for &(name, subject) in self.crates.iter().filter(|(name, _)| may_be_in(*name)) {
             match self.test_in((name, subject), operation, before, old) {
                 Ok(test) => return Ok(test),
                 Err(mistake) => first = first.or(Some(mistake)),
@@ -65,12 +62,9 @@ impl Editor<'_> {
         before: &[&Operation],
     ) -> Checked<(Case, usize)> {
         let mut lowering = Lowering::new(subject, self.spec, scope.clone());
-        let inherited: usize = before.iter().map(|pre| pre.calls.len()).sum();
-        for call in before
-            .iter()
-            .flat_map(|pre| &pre.calls)
-            .chain(&operation.calls)
-        {
+        let earlier = before.iter().flat_map(|pre| &pre.calls);
+        let inherited = earlier.clone().count();
+        for call in earlier.chain(&operation.calls) {
             let (mut step, name) = (lowering.step(call)?, call.result.name.as_deref());
             let is_number = |name: &&str| {
                 name.strip_prefix('r')
@@ -83,10 +77,8 @@ impl Editor<'_> {
                 None => name,
             }
             .map(str::to_owned);
-            if let Some(last) = lowering
-                .steps
-                .last()
-                .filter(|last| matches!(last.expect, Some(Expect::Panics(_))))
+            if let Some(last) = lowering.steps.last()
+                && matches!(last.expect, Some(Expect::Panics(_)))
             {
                 return Err(Mistake::new(
                     call.line,
@@ -97,23 +89,15 @@ impl Editor<'_> {
                     format!("end the operation with call {}", last.id + 1),
                 ));
             }
-            let moved = |id| {
+            let is_moved = |id| {
+                let mut uses = lowering.steps.iter().flat_map(|step| step.expr.vars());
                 !lowering.is_copy(&lowering.steps[id as usize].ty)
-                    && lowering
-                        .steps
-                        .iter()
-                        .any(|step| step.expr.vars().any(|var| var == (id, Access::Move)))
+                    && uses.contains(&(id, Access::Move))
             };
-            if let Some((id, _)) = step
-                .expr
-                .vars()
-                .find(|(id, _)| moved(*id))
-                .filter(|_| operation.generated.is_none())
+            if let Some((id, _)) = step.expr.vars().find(|(id, _)| is_moved(*id))
+                && operation.generated.is_none()
             {
-                let name = lowering.steps[id as usize]
-                    .name
-                    .as_deref()
-                    .unwrap_or_default();
+                let name = lowering.steps[id as usize].name.clone().unwrap_or_default();
                 return Err(Mistake::new(
                     call.line,
                     format!("`{name}` was used up by an earlier call"),
@@ -161,32 +145,24 @@ impl Editor<'_> {
         before: &[&Operation],
         old: Option<&Test>,
     ) -> Checked<Test> {
-        let mistake = |cause: &str, help: &str| mistake_in(operation, cause, help);
         let generated = operation.generated.as_ref();
         let service = self.service_of(subject, operation, before)?;
         let function = subject.function(&service).ok_or_else(|| {
-            mistake(
-                &format!("is about `{service}`, which the crate lacks"),
-                "take the operation out",
-            )
+            let cause = format!("is about `{service}`, which the crate lacks");
+            operation.mistake(&cause, "take the operation out")
         })?;
         let unit = suite::unit_of(subject, function).ok_or_else(|| {
-            mistake(
-                &format!("is about `{service}`, which is private"),
-                "annotate that with `#[selftest::service]`",
-            )
+            let cause = format!("is about `{service}`, which is private");
+            operation.mistake(&cause, "annotate that with `#[selftest::service]`")
         })?;
         let (mut case, inherited) =
             self.case(subject, subject.scope_of(function), operation, before)?;
         case.service = service;
         if let Some(call) = crate::check::health::missing_call(subject, &case) {
-            return Err(mistake(
-                &format!(
-                    "calls `{call}`, which is out of reach of a test of `{}`",
-                    case.service
-                ),
-                "make it public, or end the operation with a call in its module",
-            ));
+            let service = &case.service;
+            let cause = format!("calls `{call}`, which is out of reach of a test of `{service}`");
+            let help = "make it public, or end the operation with a call in its module";
+            return Err(operation.mistake(&cause, help));
         }
         let standing = generated.map_or(Standing::Specified, |generated| generated.standing);
         if let Some(old) = old {
@@ -195,6 +171,7 @@ impl Editor<'_> {
         case.steps
             .iter_mut()
             .for_each(|step| _ = step.standing.take_if(|own| *own == standing));
+        let has_rejected = case.steps.iter().any(|step| step.is_rejected);
         let test = Test {
             id: old
                 .map(|old| &old.id)
@@ -217,12 +194,10 @@ impl Editor<'_> {
                 .map(|generated| generated.masked.clone())
                 .unwrap_or_default(),
             fault: None,
-            rejected: operation.rejected.clone().or_else(|| {
-                case.steps
-                    .iter()
-                    .any(|step| step.is_rejected)
-                    .then(String::new)
-            }),
+            rejected: operation
+                .rejected
+                .clone()
+                .or(has_rejected.then(String::new)),
             filing: Filing {
                 title: generated.is_none().then(|| operation.name.clone()),
                 set: Some(operation.set.clone()).filter(|set| generated.is_none() || *set != unit),
@@ -236,18 +211,11 @@ impl Editor<'_> {
             unit,
             case,
         };
-        if !test
-            .case
-            .steps
-            .iter()
-            .any(|step| step.is_checked() || step.part == Part::Outside)
-        {
-            return Err(mistake(
-                "checks nothing",
-                "give a result an expected value, or mark it to be computed",
-            ));
+        if !test.case.steps.iter().any(Step::asserts) {
+            let help = "give a result an expected value, or mark it to be computed";
+            return Err(operation.mistake("checks nothing", help));
         }
-        descriptor::flaw(&test).map_or(Ok(test), |flaw| Err(mistake(flaw, "correct it")))
+        descriptor::flaw(&test).map_or(Ok(test), |flaw| Err(operation.mistake(flaw, "correct it")))
     }
 
     /// The service that an operation tests. For a written one, that is its last call of the crate.
@@ -260,36 +228,19 @@ impl Editor<'_> {
         let service = match &operation.generated {
             Some(generated) => Some(generated.service.clone()),
             None => {
-                let (case, _) = self.case(
-                    subject,
-                    (!subject.linkable).then(Vec::new),
-                    operation,
-                    before,
-                )?;
+                let scope = (!subject.linkable).then(Vec::new);
+                let (case, _) = self.case(subject, scope, operation, before)?;
                 let target = case.steps.iter().rfind(|step| step.part == Part::Target);
-                target
-                    .and_then(|step| step.expr.calls().next_back())
-                    .map(str::to_owned)
+                target.and_then(|step| Some(step.expr.last_call()?.to_owned()))
             }
         };
-        service.ok_or_else(|| mistake_in(operation, "calls nothing of the crate", "add a call"))
+        service.ok_or_else(|| operation.mistake("calls nothing of the crate", "add a call"))
     }
-}
-
-fn mistake_in(operation: &Operation, cause: &str, help: &str) -> Mistake {
-    Mistake::new(
-        operation.line,
-        format!("`{}` {cause}", operation.name),
-        help,
-    )
 }
 
 /// A value that a person has typed over is no longer the code's, so it counts as specified.
 fn specify_edited_values(steps: &mut [Step], old: &Test, operation: &Operation) {
-    for (step, was) in steps
-        .iter_mut()
-        .zip(&old.case.steps[old.filing.inherited..])
-    {
+    for (step, was) in std::iter::zip(steps, &old.case.steps[old.filing.inherited..]) {
         if step.expr == was.expr
             && step.expect.is_some()
             && step.expect != was.expect
@@ -311,10 +262,7 @@ fn test_name(subject: &Subject, operation: &Operation, old: Option<&Test>) -> St
     }
     let name = suite::stem(&operation.name);
     // A test with the name of a free function would hide that function from itself.
-    let is_taken = subject
-        .index
-        .functions
-        .iter()
-        .any(|function| function.name == name && function.self_ty.is_none());
+    let mut functions = subject.index.functions.iter();
+    let is_taken = functions.any(|function| function.name == name && function.self_ty.is_none());
     if is_taken { name + "_works" } else { name }
 }

@@ -35,24 +35,15 @@ fn callable(subject: &Subject) -> impl Iterator<Item = (usize, &Function)> {
 }
 
 /// The type that it makes, if it is a constructor.
-fn made(function: &Function) -> Option<&Ty> {
-    let result = function
-        .result
-        .inside(&[RESULT, OPTION])
-        .unwrap_or(&function.result);
-    let own = function
-        .self_ty
-        .as_ref()
-        .filter(|_| !function.has_receiver())?;
-    (own.path().is_some() && own.path() == result.path()).then_some(own)
+fn constructed_by(function: &Function) -> Option<&Ty> {
+    let own = function.self_ty.as_ref()?;
+    let is_made = own.path().is_some() && own.path() == function.success_type().path();
+    (is_made && !function.has_receiver()).then_some(own)
 }
 
 fn is_method_of(subject: &Subject, function: &Function, ty: &Ty) -> bool {
-    match function
-        .self_ty
-        .as_ref()
-        .filter(|_| function.has_receiver())
-    {
+    match &function.self_ty {
+        _ if !function.has_receiver() => false,
         // A trait's own method, which its implementations share.
         Some(Ty::Param(_)) => function
             .trait_name()
@@ -64,7 +55,7 @@ fn is_method_of(subject: &Subject, function: &Function, ty: &Ty) -> bool {
 
 /// The call that names the function, with no target and no arguments.
 pub(super) fn naming(subject: &Subject, function: &Function) -> Call {
-    let (kind, name, which) = match made(function) {
+    let (kind, name, which) = match constructed_by(function) {
         Some(ty) => {
             let bare = Ty::plain(ty.path().unwrap_or_default());
             (
@@ -89,16 +80,12 @@ pub fn offers(subject: &Subject) -> Vec<Offer> {
     let offer = |(position, function): (usize, &Function)| {
         let instance = Instance::invent(subject, position, None);
         let types = instance.params.iter().map(|ty| write_type(subject, ty));
-        let mut params: Vec<_> = function
-            .params
-            .iter()
-            .map(|param| param.name.clone())
-            .zip(types)
-            .collect();
+        let names = function.params.iter().map(|param| param.name.clone());
+        let mut params: Vec<_> = names.zip(types).collect();
         let result = instance
             .result
             .inside(&[RESULT, OPTION])
-            .filter(|_| made(function).is_some());
+            .filter(|_| constructed_by(function).is_some());
         Offer {
             label: function.id.clone(),
             component: function.component.clone(),
@@ -123,12 +110,9 @@ pub(super) fn candidates(
     call: &Call,
     receiver: Option<&Ty>,
 ) -> Checked<Vec<usize>> {
-    let wanted = match call.kind {
-        Kind::Constructor => Some(constructed(subject, spec, call)),
-        _ => None,
-    };
+    let wanted = (call.kind == Kind::Constructor).then(|| constructed(subject, spec, call));
     let of_its_kind = callable(subject).filter(|(_, function)| match (&wanted, receiver) {
-        (Some(wanted), _) => made(function).is_some_and(|ty| ty.path() == wanted.path()),
+        (Some(wanted), _) => constructed_by(function).is_some_and(|ty| ty.path() == wanted.path()),
         (_, Some(ty)) => is_method_of(subject, function, ty),
         _ => !function.has_receiver(),
     });
@@ -145,21 +129,12 @@ pub(super) fn candidates(
                     .ends_with(&format!("::{}", name_key(name)))
         })
     };
-    let mut named: Vec<_> = of_its_kind
-        .iter()
-        .copied()
-        .filter(|(_, function)| has_name(function))
-        .collect();
+    let mut named = of_its_kind.clone();
+    named.retain(|(_, function)| has_name(function));
     if named.is_empty() {
-        let names = of_its_kind.iter().map(|(_, function)| {
-            format!(
-                "`{}`",
-                if call.kind == Kind::FunctionCall {
-                    &function.id
-                } else {
-                    &function.name
-                }
-            )
+        let names = of_its_kind.iter().map(|(_, function)| match call.kind {
+            Kind::FunctionCall => format!("`{}`", function.id),
+            _ => format!("`{}`", function.name),
         });
         let cause = match (&wanted, receiver) {
             (Some(_), _) => format!(
@@ -177,13 +152,11 @@ pub(super) fn candidates(
         let help = match (names.take(MOST_SUGGESTED).join(", "), wanted) {
             (names, _) if !names.is_empty() => format!("choose one of {names}"),
             (_, Some(_)) => {
-                let types: std::collections::BTreeSet<&str> = callable(subject)
-                    .filter_map(|(_, function)| Some(last_segment(made(function)?.path()?)))
-                    .collect();
-                format!(
-                    "these types have one: {}",
-                    types.into_iter().take(MOST_SUGGESTED).join(", ")
-                )
+                let types = callable(subject).filter_map(|(_, function)| {
+                    Some(last_segment(constructed_by(function)?.path()?))
+                });
+                let types = types.sorted().dedup().take(MOST_SUGGESTED).join(", ");
+                format!("these types have one: {types}")
             }
             _ => "make the function public or annotate it, or write an `Expression`".to_owned(),
         };

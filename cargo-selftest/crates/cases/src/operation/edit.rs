@@ -94,14 +94,8 @@ fn predecessors<'o>(
     for name in &of.pre {
         let Some(&pre) = all.get(&name_key(name)) else {
             let help = "name an operation that a person wrote, in this file or in the suite";
-            return Err(Mistake::new(
-                of.line,
-                format!(
-                    "`{}` follows `{name}`, and there is no such operation",
-                    of.name
-                ),
-                help,
-            ));
+            let cause = format!("follows `{name}`, and there is no such operation");
+            return Err(of.mistake(&cause, help));
         };
         if path.contains(&&*pre.name) {
             let circle = path
@@ -159,18 +153,14 @@ impl Editor<'_> {
             } else if !before.iter().any(|pre| rewritten.contains(&*pre.name)) {
                 continue;
             }
-            let mut test = self
-                .test(operation, &before, tests.get(at))
-                .map_err(|mistake| match written.contains_key(&at) {
-                    true => mistake,
-                    false => Mistake {
-                        cause: format!(
-                            "`{}` follows what was changed, and now {}",
-                            operation.name, mistake.cause
-                        ),
-                        ..mistake
-                    },
-                })?;
+            let made_anew = self.test(operation, &before, tests.get(at));
+            let mut test = made_anew.map_err(|mut mistake| {
+                if !written.contains_key(&at) {
+                    let (name, cause) = (&operation.name, &mistake.cause);
+                    mistake.cause = format!("`{name}` follows what was changed, and now {cause}");
+                }
+                mistake
+            })?;
             let now = self.view(&test).digest();
             if let Some(old) = tests.get(at) {
                 test.filing.imported.clone_from(&old.filing.imported);
@@ -245,12 +235,8 @@ fn pick_changed<'o>(
         let by_title = titled
             .get(&name_key(&operation.name))
             .filter(|_| operation.generated.is_none());
-        let place = operation
-            .id
-            .as_deref()
-            .and_then(|id| by_id.get(id))
-            .or(by_title)
-            .copied();
+        let with_id = operation.id.as_deref().and_then(|id| by_id.get(id));
+        let place = with_id.or(by_title).copied();
         let is_twice = (operation.generated.is_none() && !titles.insert(name_key(&operation.name)))
             || by_title.is_some_and(|at| Some(*at) != place);
         if is_twice {
@@ -260,11 +246,8 @@ fn pick_changed<'o>(
                 "give each a name of its own",
             ));
         } else if operation.id.as_ref().is_some_and(|id| !places.insert(id)) {
-            return Err(Mistake::new(
-                operation.line,
-                format!("`{}` has the id of another operation", operation.name),
-                "take the `Id` and the `Revision` out of a copy",
-            ));
+            let help = "take the `Id` and the `Revision` out of a copy";
+            return Err(operation.mistake("has the id of another operation", help));
         }
         let said = operation.digest();
         if let Some(at) = place {
@@ -292,27 +275,19 @@ fn pick_changed<'o>(
 fn merged(stored: &[Operation], taken: Vec<Taken>) -> (Vec<Operation>, BTreeMap<usize, String>) {
     // A predecessor may have a new name, and those that follow it keep following it.
     let mut current: Vec<Operation> = stored.to_vec();
-    for Taken {
-        place, operation, ..
-    } in &taken
-    {
-        let Some(at) = *place else { continue };
+    for one in &taken {
+        let Some(at) = one.place else { continue };
         let names = current.iter_mut().flat_map(|other| &mut other.pre);
         names
             .filter(|name| suite::is_same_name(name, &stored[at].name))
-            .for_each(|name| name.clone_from(&operation.name));
+            .for_each(|name| name.clone_from(&one.operation.name));
     }
     let mut written = BTreeMap::new();
-    for Taken {
-        place,
-        operation,
-        said,
-    } in taken
-    {
-        let at = place.unwrap_or(current.len());
+    for one in taken {
+        let at = one.place.unwrap_or(current.len());
         current.resize(current.len().max(at + 1), Operation::default());
-        current[at] = operation.clone();
-        written.insert(at, said);
+        current[at] = one.operation.clone();
+        written.insert(at, one.said);
     }
     (current, written)
 }
@@ -329,9 +304,5 @@ fn conflict(operation: &Operation, origin: Origin) -> Mistake {
         ),
         _ => ("is there already", "give yours another name"),
     };
-    Mistake::new(
-        operation.line,
-        format!("`{}` {cause}", operation.name),
-        help,
-    )
+    operation.mistake(cause, help)
 }

@@ -8,7 +8,7 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT, STRING, VEC};
 
 use super::values::{expectation, read_type, write_type};
-use super::{Arg, Call, Checked, Code, Expected, Kind, Line, Mistake, Way, callee};
+use super::{Arg, Call, Checked, Code, Expected, Kind, Line, Mistake, Way, Written, callee};
 use crate::case::{Access, Expect, Expr, Form, Part, Scope, Standing, Step, VarId, print};
 use crate::emit::instance::Instance;
 use crate::emit::{call as calls, literal};
@@ -31,7 +31,7 @@ pub(super) fn seems_to_drop(ty: &Ty) -> bool {
     inner.path().is_some() && inner.may_borrow()
 }
 
-fn is_valid<T: syn::parse::Parse>(line: Line, what: &str, code: &str) -> Checked<()> {
+fn check_syntax<T: syn::parse::Parse>(line: Line, what: &str, code: &str) -> Checked<()> {
     // A comment could hide the code that follows it in a test, and so it would hide this bracket.
     let is_closed = format!("({code})")
         .parse::<proc_macro2::TokenStream>()
@@ -44,6 +44,18 @@ fn is_valid<T: syn::parse::Parse>(line: Line, what: &str, code: &str) -> Checked
             "correct it",
         )),
     }
+}
+
+/// The code must be one expression, so that it cannot reach out of its place in the test.
+fn check_expression(line: Line, expr: &Expr) -> Checked<()> {
+    let code = print::expression(expr, &mut |id, _| format!("r{id}"));
+    check_syntax::<syn::Expr>(line, "expression", &code)
+}
+
+/// The mistake of a written value that is not of the type `ty`. `lead` starts the message.
+fn misfit(line: Line, lead: &str, value: &Written, ty: &str) -> Mistake {
+    let cause = format!("{lead}`{}` is no {ty}", value.text.escape_debug());
+    Mistake::new(line, cause, "write it as `Debug` prints it")
 }
 
 impl<'a> Lowering<'a> {
@@ -65,43 +77,30 @@ impl<'a> Lowering<'a> {
 
     /// The next step. It has the standing that the call states, and no name yet.
     pub fn step(&self, call: &Call) -> Checked<Step> {
-        let (expr, ty) = match (&call.code, call.kind) {
-            (Some(code), Kind::Expression) => {
-                let ty = call.result.ty.as_deref().ok_or_else(|| {
-                    Mistake::new(
-                        call.line,
-                        "the result of an expression needs a type",
-                        "give its `Result` a `DataType`",
-                    )
-                })?;
+        let mistake = |cause: &str, help: &str| Err(Mistake::new(call.line, cause, help));
+        let (expr, ty) = match (call.kind, &call.code, &call.result.ty) {
+            (Kind::Expression, Some(code), Some(ty)) => {
                 (self.whole_code(code, call.line)?, self.ty(ty, call.line)?)
             }
-            (None, Kind::Expression) => {
-                return Err(Mistake::new(
-                    call.line,
-                    "the expression has no code",
-                    "give it some",
-                ));
+            (Kind::Expression, Some(_), None) => {
+                let help = "give its `Result` a `DataType`";
+                return mistake("the result of an expression needs a type", help);
+            }
+            (Kind::Expression, None, _) => {
+                return mistake("the expression has no code", "give it some");
             }
             _ => self.call(call)?,
         };
-        let mut step = Step::new(
-            self.steps.len() as VarId,
-            call.role.unwrap_or(Part::Setup),
-            expr,
-            ty,
-        );
+        let part = call.role.unwrap_or(Part::Setup);
+        let mut step = Step::new(self.steps.len() as VarId, part, expr, ty);
         step.needs_drop = call.result.drops.unwrap_or(seems_to_drop(&step.ty));
         step.standing = match (call.result.standing, &call.result.expected) {
             (Some(Standing::Intermediate) | None, None) => None,
             (Some(Standing::Unknown), None) if step.ty != Ty::UNIT => Some(Standing::Unknown),
             (Some(Standing::Unknown), None) => None,
             (Some(standing), None) => {
-                return Err(Mistake::new(
-                    call.line,
-                    format!("a result that is {standing} needs an expected value"),
-                    "give it one, or make it unknown",
-                ));
+                let cause = format!("a result that is {standing} needs an expected value");
+                return mistake(&cause, "give it one, or make it unknown");
             }
             (Some(standing @ (Standing::Unknown | Standing::Intermediate)), Some(expected)) => {
                 return Err(Mistake::new(
@@ -125,7 +124,7 @@ impl<'a> Lowering<'a> {
 
     fn ty(&self, text: &str, line: Line) -> Checked<Ty> {
         let ty = read_type(self.subject, text);
-        is_valid::<syn::Type>(line, "type", &ty.to_string())?;
+        check_syntax::<syn::Type>(line, "type", &ty.to_string())?;
         Ok(ty)
     }
 
@@ -169,15 +168,12 @@ impl<'a> Lowering<'a> {
                 if call.kind != Kind::MethodCall
                     && (call.kind != Kind::Constructor || one.name != "new") =>
             {
-                Err(Mistake::new(
-                    call.line,
-                    format!("`{}` could be `{}` or `{}`", call.name, one.id, other.id),
-                    if call.kind == Kind::Constructor {
-                        "say which, with `Function`"
-                    } else {
-                        "name it in full"
-                    },
-                ))
+                let cause = format!("`{}` could be `{}` or `{}`", call.name, one.id, other.id);
+                let help = match call.kind {
+                    Kind::Constructor => "say which, with `Function`",
+                    _ => "name it in full",
+                };
+                Err(Mistake::new(call.line, cause, help))
             }
             _ => Ok(fitting.swap_remove(0).1),
         }
@@ -210,14 +206,12 @@ impl<'a> Lowering<'a> {
         let mut pairs = Vec::new();
         if let Some(ty) = &call.result.ty {
             let is_inside = call.result.unwrap || call.kind == Kind::Constructor;
-            let declared = function
-                .result
-                .inside(&[RESULT, OPTION])
-                .filter(|_| is_inside);
-            pairs.push((
-                declared.unwrap_or(&function.result).clone(),
-                self.ty(ty, call.line)?,
-            ));
+            let declared = if is_inside {
+                function.success_type()
+            } else {
+                &function.result
+            };
+            pairs.push((declared.clone(), self.ty(ty, call.line)?));
         }
         for (param, arg) in function.params.iter().zip(&args).rev() {
             match (&arg.source, &arg.ty) {
@@ -231,23 +225,18 @@ impl<'a> Lowering<'a> {
         }
         if let (Kind::Constructor, Some(own)) = (call.kind, &function.self_ty) {
             let named = callee::constructed(subject, self.spec, call);
-            is_valid::<syn::Type>(call.line, "type", &named.to_string())?;
+            check_syntax::<syn::Type>(call.line, "type", &named.to_string())?;
             pairs.push((own.clone(), named));
         }
         let (declared, actual): (Vec<Ty>, Vec<Ty>) = pairs.into_iter().unzip();
-        let instance = Instance::fitting(
-            subject,
-            position,
-            Some((&Ty::Tuple(declared), &Ty::Tuple(actual))),
-        );
+        let (declared, actual) = (Ty::Tuple(declared), Ty::Tuple(actual));
+        let instance = Instance::fitting(subject, position, Some((&declared, &actual)));
         let exprs = args.iter().zip(&instance.params).enumerate();
         let exprs =
             exprs.map(|(at, (arg, ty))| self.argument(arg, ty, calls::needs_typed(function, at)));
         let expr = calls::expression(subject, &instance, exprs.collect::<Checked<_>>()?);
-        let ty = match instance
-            .result
-            .any(&|part| matches!(part, Ty::Impl(_) | Ty::Other(_)))
-        {
+        let is_unnameable = |part: &Ty| matches!(part, Ty::Impl(_) | Ty::Other(_));
+        let ty = match instance.result.any(&is_unnameable) {
             true => Ty::unknown(),
             false => instance.result,
         };
@@ -290,11 +279,9 @@ impl<'a> Lowering<'a> {
         // `Deref` may do the rest, which is for the compiler to say.
         if has.path() != needs.path() && !is_coerced && !self.subject.implements(has, "Deref") {
             let has = write_type(self.subject, &step.ty);
-            let is_wrapped = step.ty.inside(&[RESULT, OPTION]).is_some();
-            let help = if is_wrapped {
-                "unwrap that result"
-            } else {
-                "take it from another result"
+            let help = match step.ty.inside(&[RESULT, OPTION]) {
+                Some(_) => "unwrap that result",
+                None => "take it from another result",
             };
             return Err(Mistake::new(
                 arg.line,
@@ -315,26 +302,17 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// It must be one expression, so that it cannot reach out of its place in the test.
     fn whole_code(&self, code: &Code, line: Line) -> Checked<Expr> {
         let expr = self.code(code, line)?;
-        is_valid::<syn::Expr>(
-            line,
-            "expression",
-            &print::expression(&expr, &mut |id, _| format!("r{id}")),
-        )?;
+        check_expression(line, &expr)?;
         Ok(expr)
     }
 
     fn code(&self, code: &Code, line: Line) -> Checked<Expr> {
         code.uses
             .iter()
-            .try_for_each(|path| is_valid::<syn::Path>(line, "path", path))?;
-        let args = code
-            .args
-            .iter()
-            .map(|arg| self.leaf(arg))
-            .collect::<Checked<_>>()?;
+            .try_for_each(|path| check_syntax::<syn::Path>(line, "path", path))?;
+        let args = code.args.iter().map(|arg| self.leaf(arg)).try_collect()?;
         Ok(match code.rust.as_str() {
             // A step that is a bare constant or result.
             "" if code.args.len() == 1 => self.leaf(&code.args[0])?,
@@ -361,13 +339,8 @@ impl<'a> Lowering<'a> {
                     .checked(self.subject, &ty)
                     .and_then(|value| literal::conform(&ty, &value))
                     .filter(|_| ty.is_data());
-                let value = value.ok_or_else(|| {
-                    Mistake::new(
-                        arg.line,
-                        format!("`{}` is no plain `{name}`", arg.value.text.escape_debug()),
-                        "write it as `Debug` prints it",
-                    )
-                })?;
+                let value = value
+                    .ok_or_else(|| misfit(arg.line, "", &arg.value, &format!("plain `{name}`")))?;
                 Ok(Expr::Data {
                     value,
                     ty,
@@ -383,26 +356,20 @@ impl<'a> Lowering<'a> {
     }
 
     fn expect(&self, step: &Step, expected: &Expected) -> Checked<Expect> {
-        let checked = expected.value.checked(self.subject, &step.ty);
+        let (line, written) = (expected.line, &expected.value);
+        let checked = written.checked(self.subject, &step.ty);
         let value = match (checked, expected.way) {
             (Some(value), None | Some(Way::Equals | Way::Shows)) => value,
             (None, None | Some(Way::Shows)) => {
-                let name = write_type(self.subject, &step.ty);
-                return Err(Mistake::new(
-                    expected.line,
-                    format!(
-                        "the expected value `{}` is no `{name}`",
-                        expected.value.text.escape_debug()
-                    ),
-                    "write it as `Debug` prints it",
-                ));
+                let name = format!("`{}`", write_type(self.subject, &step.ty));
+                return Err(misfit(line, "the expected value ", written, &name));
             }
             // A state is a pattern, and a message is any text.
-            _ => expected.value.value(&step.ty),
+            _ => written.value(&step.ty),
         };
-        let message = || match expected.value.value(&Ty::text()) {
+        let message = || match written.value(&Ty::text()) {
             Value::Str(text) => text,
-            _ => expected.value.text.clone(),
+            _ => written.text.clone(),
         };
         if expected.rejected
             && !matches!(
@@ -419,36 +386,21 @@ impl<'a> Lowering<'a> {
         Ok(match expected.way {
             None => expectation(self.subject, &self.scope, step, value, expected.tolerance)
                 .map_err(|why| {
-                    let cause = format!(
-                        "the expected value `{}` {why}",
-                        expected.value.text.escape_debug()
-                    );
-                    Mistake::new(
-                        expected.line,
-                        cause,
-                        "write it as `Debug` prints it, or check the result of one of its methods",
-                    )
+                    let cause =
+                        format!("the expected value `{}` {why}", written.text.escape_debug());
+                    let help =
+                        "write it as `Debug` prints it, or check the result of one of its methods";
+                    Mistake::new(line, cause, help)
                 })?,
             Some(Way::Equals) => {
-                let literal = expected
-                    .literal
-                    .as_ref()
-                    .map(|literal| self.leaf(literal))
-                    .transpose()?;
+                let literal = expected.literal.as_ref();
+                let literal = literal.map(|literal| self.leaf(literal)).transpose()?;
                 let shown = crate::suite::compared_as(&step.expr, &step.ty, &value);
                 match &literal {
-                    Some(literal) => is_valid::<syn::Expr>(
-                        expected.line,
-                        "expression",
-                        &print::expression(literal, &mut |id, _| format!("r{id}")),
-                    )?,
+                    Some(literal) => check_expression(line, literal)?,
                     // Else its text would go into the test as code.
                     None if literal::conform(&shown, &value).is_none() => {
-                        return Err(Mistake::new(
-                            expected.line,
-                            format!("`{}` is no `{shown}`", expected.value.text.escape_debug()),
-                            "write it as `Debug` prints it",
-                        ));
+                        return Err(misfit(line, "", written, &format!("`{shown}`")));
                     }
                     None => {}
                 }

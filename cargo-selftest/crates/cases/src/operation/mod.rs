@@ -192,7 +192,12 @@ pub enum Way {
 }
 
 impl Operation {
-    /// Changes with anything that it says.
+    /// A mistake whose `cause` follows the operation's name.
+    fn mistake(&self, cause: &str, help: &str) -> Mistake {
+        Mistake::new(self.line, format!("`{}` {cause}", self.name), help)
+    }
+
+    /// A hash that changes with anything that the operation says.
     pub fn digest(&self) -> String {
         let bare = Operation {
             id: None,

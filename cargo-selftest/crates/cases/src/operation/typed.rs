@@ -60,13 +60,8 @@ pub fn typed(subject: &Subject, ty: &Ty, value: &Value) -> Option<Value> {
             })
         }
         _ if ty.is_data() => conform(ty, value),
-        _ if definition.is_some()
-            || ty.is(OPTION)
-            || ty.is(RESULT)
-            || matches!(ty, Ty::Tuple(_)) =>
-        {
-            None
-        }
+        (_, Ty::Tuple(_), _) | (.., Some(_)) => None,
+        _ if ty.is(OPTION) || ty.is(RESULT) => None,
         _ => Some(value.clone()),
     }
 }

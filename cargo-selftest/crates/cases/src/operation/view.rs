@@ -49,10 +49,7 @@ pub fn view(subject: &Subject, spec: &Spec, test: &Test) -> Operation {
         viewer.names.push(name.unwrap_or_default());
     }
     let usual = assemble::usual_parts(&case.steps, filing.inherited);
-    for ((call, step), usual) in calls
-        .iter_mut()
-        .zip(&case.steps[filing.inherited..])
-        .zip(usual)
+    for (call, step, usual) in itertools::izip!(&mut calls, &case.steps[filing.inherited..], usual)
     {
         call.role = (step.part != usual).then_some(step.part);
     }
@@ -119,11 +116,8 @@ impl Viewer<'_> {
                 literal: None,
                 ..exact.clone()
             });
-            if !self
-                .lowering
-                .step(&call)
-                .is_ok_and(|again| again.expect == step.expect)
-            {
+            let again = self.lowering.step(&call);
+            if !again.is_ok_and(|again| again.expect == step.expect) {
                 call.result.expected = Some(exact);
             }
         }
@@ -152,10 +146,9 @@ impl Viewer<'_> {
                     ..Arg::default()
                 }
             }
-            Expr::Data { value, ty, .. } => Arg {
-                value: Written::of(ty, value),
-                ty: self.type_name(ty),
-                ..Arg::default()
+            data @ Expr::Data { .. } => Arg {
+                typed: false,
+                ..self.leaf(data)
             },
             Expr::Form(_) => self.leaf(expr),
         };

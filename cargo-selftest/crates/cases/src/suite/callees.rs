@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use selftest_base::ty::last_segment;
+use selftest_source::index::graph::reachable;
 use selftest_source::index::{Function, Role};
 
 use super::{Model, Test};
@@ -30,39 +31,25 @@ pub fn declarations(
         .map(|test| component(&test.case.service))
         .collect();
     let between_services = direct_calls(models, &|_| None, &str::to_owned);
-    let list = |names: Vec<String>| {
-        format!(
-            "[{}]",
-            names.iter().map(|name| format!("{name:?}")).join(", ")
-        )
-    };
     let line = |tested: &String| {
-        let callees: Vec<String> = reached(tested, &calls)
-            .into_iter()
-            .map(str::to_owned)
-            .collect();
         let called = tests.iter().flat_map(|test| test.case.calls());
         let is_own =
             |id: &&str| component(id) == *tested && entry(id, tests, default, lookup).is_some();
         let own: BTreeSet<&str> = called.filter(is_own).collect();
         let services = own.into_iter().map(|id| {
             let all = [id].into_iter().chain(reached(id, &between_services));
-            list(
-                all.filter_map(|id| entry(id, tests, default, lookup))
-                    .collect(),
-            )
+            Vec::from_iter(all.filter_map(|id| entry(id, tests, default, lookup)))
         });
         let options = [
-            ("calls", list(callees)),
-            ("services", format!("[{}]", itertools::join(services, ", "))),
+            (
+                "calls",
+                format!("{:?}", Vec::from_iter(reached(tested, &calls))),
+            ),
+            ("services", format!("{:?}", Vec::from_iter(services))),
         ];
         let given = options.iter().filter(|(_, value)| value != "[]");
-        format!(
-            "selftest::suite!({tested:?}{});\n",
-            given
-                .map(|(name, value)| format!(", {name} = {value}"))
-                .join("")
-        )
+        let given = given.map(|(name, value)| format!(", {name} = {value}"));
+        format!("selftest::suite!({tested:?}{});\n", given.format(""))
     };
     format!("\n{}", tested.iter().map(line).join(""))
 }
@@ -75,23 +62,15 @@ fn entry(id: &str, tests: &[&Test], default: &BTreeSet<String>, lookup: Lookup) 
         .peekable();
     // The line must be the same whether a feature is on or off.
     let needs_a_feature = callers.peek().is_some()
-        && callers.all(|test| {
-            test.features
-                .iter()
-                .any(|feature| !default.contains(feature))
-        });
+        && callers.all(|test| !test.features.iter().all(|name| default.contains(name)));
     let Some(function) = lookup(id).filter(|_| !needs_a_feature) else {
         return Some(id.to_owned());
     };
     match function.role {
-        Role::External => Some(format!(
-            "{}: {id}",
-            function
-                .options
-                .provider
-                .as_ref()
-                .unwrap_or(&function.component)
-        )),
+        Role::External => {
+            let provider = function.options.provider.as_ref();
+            Some(format!("{}: {id}", provider.unwrap_or(&function.component)))
+        }
         Role::Service | Role::Unwrapped(_) if function.is_silent() => Some(format!("const {id}")),
         Role::Service => Some(id.to_owned()),
         _ => None,
@@ -139,15 +118,9 @@ fn direct_calls(
 
 /// Also through others, since a component without cases has no file to say what it calls.
 fn reached<'a>(start: &'a str, calls: &'a BTreeMap<String, BTreeSet<String>>) -> BTreeSet<&'a str> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
-    while let Some(caller) = pending.pop() {
-        let callees = calls.get(caller).into_iter().flatten().map(String::as_str);
-        pending.extend(
-            callees
-                .filter(|callee| *callee != start)
-                .filter(|callee| found.insert(*callee)),
-        );
-    }
+    let callees = |caller| calls.get(caller).into_iter().flatten().map(String::as_str);
+    let mut found = reachable([start], callees);
+    found.remove(start);
     found
 }
 

@@ -59,64 +59,48 @@ struct StoredCase<S> {
     steps: Vec<S>,
 }
 
+impl StoredCase<Box<RawValue>> {
+    fn of(test: Test) -> Self {
+        StoredCase {
+            id: test.id,
+            name: test.name,
+            service: test.case.service,
+            purpose: test.purpose,
+            covers: test.covers,
+            standing: test.standing,
+            on_tokio: test.case.on_tokio,
+            features: test.features,
+            allow: test.allow,
+            masked: test.masked,
+            fault: test.fault,
+            rejected: test.rejected,
+            filing: test.filing,
+            steps: test.case.steps.iter().map(on_one_line).collect(),
+        }
+    }
+}
+
 pub fn on_one_line(step: &Step) -> Box<RawValue> {
     serde_json::value::to_raw_value(step).expect("a step is plain data")
 }
 
 /// `tests` and `models` are those of one unit.
 pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
-    let mut cases: Vec<StoredCase<Box<RawValue>>> = Vec::new();
-    for test in tests {
-        let Test {
-            id,
-            name,
-            purpose,
-            covers,
-            standing,
-            features,
-            allow,
-            masked,
-            fault,
-            rejected,
-            filing,
-            case,
-            ..
-        } = (*test).clone();
-        let steps = test.case.steps.iter().map(on_one_line).collect();
-        cases.push(StoredCase {
-            id,
-            name,
-            service: case.service,
-            purpose,
-            covers,
-            standing,
-            on_tokio: case.on_tokio,
-            features,
-            allow,
-            masked,
-            fault,
-            rejected,
-            filing,
-            steps,
-        });
-    }
+    let mut cases = Vec::from_iter(tests.iter().copied().cloned().map(StoredCase::of));
     cases.sort_by(|one, other| one.id.cmp(&other.id));
     let (binary, inside) = tests
         .first()
         .map(|test| (test.binary.clone(), test.case.scope.clone()))
         .unwrap_or_else(|| (models.first().and_then(|model| model.binary.clone()), None));
     models.sort_by(|one, other| one.service.cmp(&other.service));
+    let versions = tests
+        .iter()
+        .copied()
+        .map(version_for)
+        .chain(models.iter().map(version_for_model));
     serde_json::to_string_pretty(&Descriptor {
-        // The lowest that holds it, so that reading and writing changes no byte.
-        version: (tests.iter().map(|test| version_for(test)))
-            .chain(models.iter().map(|model| {
-                if model.findings.is_empty() && model.screened.is_none() {
-                    2
-                } else {
-                    5
-                }
-            }))
-            .fold(1, u32::max),
+        // The lowest version that can hold the content, so that reading and writing changes no byte.
+        version: versions.fold(1, u32::max),
         binary,
         inside,
         cases,
@@ -124,6 +108,11 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
     })
     .expect("a descriptor is plain data")
         + "\n"
+}
+
+fn version_for_model(model: &Model) -> u32 {
+    let is_old = model.findings.is_empty() && model.screened.is_none();
+    if is_old { 2 } else { 5 }
 }
 
 fn version_for(test: &Test) -> u32 {
@@ -149,10 +138,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
             ),
         )
     };
-    let Suite {
-        mut tests,
-        mut models,
-    } = Suite::default();
+    let (mut tests, mut models) = (Vec::new(), Vec::<Model>::new());
     for side in conflict::sides(text.trim_start_matches('\u{feff}')) {
         let Versioned { version } =
             serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;
@@ -166,43 +152,27 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
         }
         let descriptor: Descriptor<Step> =
             serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;
-        for StoredCase {
-            id,
-            name,
-            service,
-            purpose,
-            covers,
-            standing,
-            on_tokio,
-            features,
-            allow,
-            masked,
-            fault,
-            rejected,
-            filing,
-            steps,
-        } in descriptor.cases
-        {
+        for stored in descriptor.cases {
             let case = Case {
-                service,
+                service: stored.service,
                 scope: descriptor.inside.clone(),
-                on_tokio,
-                steps,
+                on_tokio: stored.on_tokio,
+                steps: stored.steps,
             };
             let test = Test {
-                id,
-                name,
+                id: stored.id,
+                name: stored.name,
                 unit: unit.to_owned(),
                 binary: descriptor.binary.clone(),
-                purpose,
-                covers,
-                standing,
-                features,
-                allow,
-                masked,
-                fault,
-                rejected,
-                filing,
+                purpose: stored.purpose,
+                covers: stored.covers,
+                standing: stored.standing,
+                features: stored.features,
+                allow: stored.allow,
+                masked: stored.masked,
+                fault: stored.fault,
+                rejected: stored.rejected,
+                filing: stored.filing,
                 case,
             };
             if let Some(flaw) = flaw(&test) {
@@ -240,10 +210,8 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
 
 pub fn flaw(test: &Test) -> Option<&'static str> {
     let is_word = |text: &String, marks: &str| {
-        !text.is_empty()
-            && text
-                .chars()
-                .all(|c| c.is_alphanumeric() || marks.contains(c))
+        let is_allowed = |c: char| c.is_alphanumeric() || marks.contains(c);
+        !text.is_empty() && text.chars().all(is_allowed)
     };
     let is_misfit = |node: &Expr| matches!(node, Expr::Data { value, ty, .. } if !ty.is_data() || conform(ty, value).is_none());
     let steps = &test.case.steps;
@@ -252,10 +220,7 @@ pub fn flaw(test: &Test) -> Option<&'static str> {
     } else if !test.allow.iter().all(|lint| is_word(lint, "_:")) {
         Some("allows something that is not a lint")
     } else if !steps.iter().any(|step| step.part == Part::Target)
-        || (test.fault.is_none()
-            && steps
-                .iter()
-                .all(|step| !step.is_checked() && step.part != Part::Outside))
+        || (test.fault.is_none() && !steps.iter().any(Step::asserts))
     {
         Some("has no target, or expects nothing")
     } else if steps

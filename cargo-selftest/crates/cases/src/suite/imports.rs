@@ -55,10 +55,7 @@ pub fn with_raw_texts(code: &str) -> String {
 
 /// The code as another crate must write it.
 pub fn from_outside(code: &str, crate_name: &str) -> String {
-    rewrite_paths(code, |path| {
-        path.strip_prefix("crate::")
-            .map_or_else(|| path.to_owned(), |rest| format!("{crate_name}::{rest}"))
-    })
+    with_path_renamed(code, "crate", crate_name)
 }
 
 /// The code with each path that is `old`, or leads through it, changed to `new`.
@@ -97,12 +94,10 @@ pub fn shorten(code: &str, traits: &BTreeSet<String>, own_root: &str) -> Shorten
     let mut crates = BTreeSet::new();
     let mut note = |path: &str| {
         crates.extend(path.split("::").next().map(str::to_owned));
-        importable(path, own_root).map(|path| {
-            by_name
-                .entry(last_segment(path).to_owned())
-                .or_default()
-                .insert(path.to_owned())
-        });
+        if let Some(path) = importable(path, own_root) {
+            let paths = by_name.entry(last_segment(path).to_owned()).or_default();
+            paths.insert(path.to_owned());
+        }
         String::new()
     };
     rewrite_paths(code, &mut note);
@@ -123,12 +118,7 @@ pub fn shorten(code: &str, traits: &BTreeSet<String>, own_root: &str) -> Shorten
         _ => path.to_owned(),
     });
     let mut by_module: BTreeMap<(bool, &str), Vec<String>> = BTreeMap::new();
-    for path in imported
-        .iter()
-        .copied()
-        .chain(traits.iter().map(String::as_str))
-        .collect::<BTreeSet<_>>()
-    {
+    for path in &imported | &traits.iter().map(String::as_str).collect() {
         let Some((module, name)) = path.rsplit_once("::") else {
             continue;
         };

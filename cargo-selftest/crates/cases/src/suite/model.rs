@@ -121,12 +121,8 @@ impl Model {
 
     /// Takes in what the other side of a merge saw: any order of either, and the invariants of both.
     pub fn merge(&mut self, other: &Model) {
-        self.calls = self
-            .calls
-            .take()
-            .into_iter()
-            .chain(other.calls.clone())
-            .reduce(Pattern::or);
+        let orders = itertools::chain(self.calls.take(), other.calls.clone());
+        self.calls = orders.reduce(Pattern::or);
         self.panics.extend(other.panics.iter().cloned());
         for theirs in &other.findings {
             if self.findings.iter().all(|ours| ours.key() != theirs.key()) {

@@ -49,16 +49,12 @@ fn words(value: &Value) -> String {
         },
     };
     let mut kept = String::new();
-    for word in phrase
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-    {
-        if kept.is_empty() || kept.len() + word.len() < LONGEST_PHRASE {
-            kept += &format!(
-                "{}{}",
-                if kept.is_empty() { "" } else { "_" },
-                &word[..word.len().min(LONGEST_PHRASE)]
-            );
+    let words = phrase.split(|c: char| !c.is_ascii_alphanumeric());
+    for word in words.filter(|word| !word.is_empty()) {
+        if kept.is_empty() {
+            kept += &word[..word.len().min(LONGEST_PHRASE)];
+        } else if kept.len() + word.len() < LONGEST_PHRASE {
+            kept += &format!("_{word}");
         }
     }
     kept
@@ -121,20 +117,14 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
     let all = steps.flat_map(|step| phrases(&step.expr));
     all.filter(|phrase| !phrase.is_empty() && phrase.is_ascii())
         .take(2)
-        .collect::<Vec<_>>()
         .join("_and_")
 }
 
 /// The short things that the case asserts after its target's result: `len_3`.
 fn observed(case: &Case) -> impl Iterator<Item = String> {
     case.steps[case.target() + 1..].iter().filter_map(|step| {
-        let Some(Expect::Equals {
-            value: value @ (Value::Int(_) | Value::Float(_)),
-            ..
-        }) = &step.expect
-        else {
-            return None;
-        };
+        let value =
+            expected(step).filter(|value| matches!(value, Value::Int(_) | Value::Float(_)))?;
         let member = step.expr.forms().rev().find_map(|form| match form.kind() {
             Kind::Method(name) | Kind::Field(name) => Some((name, form.args.len())),
             _ => None,
@@ -145,55 +135,58 @@ fn observed(case: &Case) -> impl Iterator<Item = String> {
     })
 }
 
-fn status(case: &Case) -> Option<String> {
-    let Some(Expect::Equals { value, .. }) = &case.steps.get(case.target() + 1)?.expect else {
-        return None;
-    };
-    Some(format!("gives_{}", words(value)))
+/// The value that the step's result must equal.
+fn expected(step: &Step) -> Option<&Value> {
+    match &step.expect {
+        Some(Expect::Equals { value, .. }) => Some(value),
+        _ => None,
+    }
+}
+
+/// The end of a name, for a target whose expected value is simple enough to tell.
+fn outcome_of(value: &Value) -> Option<String> {
+    Some(match value {
+        Value::Record { name, fields } => match (name.as_str(), fields.first()) {
+            ("Err", Some((_, error @ Value::Record { .. }))) => {
+                format!("fails_with_{}", words(error))
+            }
+            ("Err", _) => "fails".to_owned(),
+            ("Ok", Some((_, value @ (Value::Int(_) | Value::Bool(_))))) => {
+                format!("is_{}", words(value))
+            }
+            ("Ok", _) => "succeeds".to_owned(),
+            ("Some", _) | (_, None) => format!("is_{}", name.to_snake_case()),
+            _ => return None,
+        },
+        Value::Int(_) | Value::Bool(_) => format!("is_{}", words(value)),
+        Value::Float(_) if words(value).len() < 8 => format!("is_{}", words(value)),
+        _ => return None,
+    })
 }
 
 fn outcome(case: &Case) -> String {
     let target = &case.steps[case.target()];
-    if let Some(status) = status(case).filter(|_| target.is_reply()) {
-        return status;
+    if target.is_reply()
+        && let Some(status) = case.steps.get(case.target() + 1).and_then(expected)
+    {
+        return format!("gives_{}", words(status));
+    }
+    if case.steps.iter().any(|step| step.is_rejected) {
+        return "is_not_as_rejected".to_owned();
+    }
+    if let Some(outcome) = expected(target).and_then(outcome_of) {
+        return outcome;
     }
     let unwrapped = case.steps[case.target()..]
         .iter()
         .take(3)
-        .filter(|step| step.id == target.id || step.expr.vars().any(|(var, _)| var == target.id));
+        .filter(|step| step.id == target.id || step.expr.has_var(target.id));
     let applies = |methods: &[&str]| {
         (unwrapped.clone())
             .any(|step| matches!(&step.expr, Expr::Form(form) if form.applies(methods)))
     };
     match &target.expect {
-        _ if case.steps.iter().any(|step| step.is_rejected) => "is_not_as_rejected".to_owned(),
         Some(Expect::Panics(_)) => "panics".to_owned(),
-        Some(Expect::Equals {
-            value: Value::Record { name, fields },
-            ..
-        }) if name == "Err" => match fields.first() {
-            Some((_, error @ Value::Record { .. })) => format!("fails_with_{}", words(error)),
-            _ => "fails".to_owned(),
-        },
-        Some(Expect::Equals {
-            value: Value::Record { name, fields },
-            ..
-        }) if name == "Ok" => match fields.first() {
-            Some((_, value @ (Value::Int(_) | Value::Bool(_)))) => format!("is_{}", words(value)),
-            _ => "succeeds".to_owned(),
-        },
-        Some(Expect::Equals {
-            value: Value::Record { name, fields },
-            ..
-        }) if fields.is_empty() || name == "Some" => format!("is_{}", name.to_snake_case()),
-        Some(Expect::Equals {
-            value: value @ (Value::Int(_) | Value::Bool(_)),
-            ..
-        }) => format!("is_{}", words(value)),
-        Some(Expect::Equals {
-            value: value @ Value::Float(_),
-            ..
-        }) if words(value).len() < 8 => format!("is_{}", words(value)),
         Some(Expect::Shows(Value::Record { name, .. })) if name == "Err" => "fails".to_owned(),
         _ if applies(&["is_err", "unwrap_err", "err"]) => "fails".to_owned(),
         _ if applies(&["is_none"]) => "is_none".to_owned(),
@@ -223,27 +216,17 @@ pub fn name(case: &Case) -> String {
             .iter()
             .filter(|step| step.part == Part::Setup)
     };
-    let receiver = case.steps[target].expr.vars().next().map(|(var, _)| var);
+    let receiver = case.steps[target].expr.first_var();
     let changes = setup().filter(|step| {
         step.expr
             .vars()
             .next()
             .is_some_and(|(var, access)| Some(var) == receiver && access != Access::Move)
     });
-    let last_change = changes
-        .filter_map(|step| step.expr.calls().next_back())
-        .next_back();
-    let has_text = |step: &Step| {
-        step.expr.nodes().iter().any(|node| {
-            matches!(
-                node,
-                Expr::Data {
-                    value: Value::Str(_),
-                    ..
-                }
-            )
-        })
-    };
+    let last_change = changes.filter_map(|step| step.expr.last_call()).next_back();
+    let is_text =
+        |node: &Expr| matches!(node, Expr::Data { value, .. } if matches!(value, Value::Str(_)));
+    let has_text = |step: &Step| step.expr.nodes().into_iter().any(is_text);
     let own = inputs(case.steps[target..=target].iter());
     let context = match (last_change, inputs(setup().chain([&case.steps[target]]))) {
         (Some(change), _) if own.is_empty() => format!("after_{}", verb(change)),
@@ -252,26 +235,30 @@ pub fn name(case: &Case) -> String {
             format!("of_{own}")
         }
         (_, all) if all.is_empty() => setup()
-            .find_map(|step| step.expr.calls().next_back())
+            .find_map(|step| step.expr.last_call())
             .map_or(String::new(), |call| format!("after_{}", verb(call))),
         (_, all) => format!("of_{all}"),
     };
     let rest = [context, outcome(case)]
         .into_iter()
         .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
         .join("_");
-    let fallback = || {
-        observed(case)
-            .next()
-            .map_or("works".to_owned(), |observed| format!("gives_{observed}"))
+    let rest = match observed(case).next() {
+        _ if !rest.is_empty() => rest,
+        Some(observed) => format!("gives_{observed}"),
+        None => "works".to_owned(),
     };
-    format!(
-        "{}_{}",
-        verb(&case.service),
-        if rest.is_empty() { fallback() } else { rest }
-    )
-    .replace("_of_of_", "_of_")
+    format!("{}_{rest}", verb(&case.service)).replace("_of_of_", "_of_")
+}
+
+/// `base`, or if that is taken, the first of `numbered(2)`, `numbered(3)`, … that is not.
+pub(crate) fn unused(
+    base: &str,
+    numbered: impl Fn(usize) -> String,
+    is_taken: impl Fn(&str) -> bool,
+) -> String {
+    let mut names = [base.to_owned()].into_iter().chain((2..).map(numbered));
+    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 /// Tells apart the later of the tests that share a name in a unit: by what they assert, or else by a number.
@@ -285,10 +272,8 @@ pub fn make_unique(tests: &mut [Test]) {
         if first == position {
             continue;
         }
-        let (base, shared): (_, Vec<String>) = (
-            tests[position].name.clone(),
-            observed(&tests[first].case).collect(),
-        );
+        let base = tests[position].name.clone();
+        let shared: Vec<String> = observed(&tests[first].case).collect();
         let telling: Vec<String> = observed(&tests[position].case)
             .filter(|own| !shared.contains(own))
             .map(|own| format!("{base}_with_{own}"))
@@ -311,11 +296,17 @@ pub fn purpose<'a>(
     gain: &Features,
     function_at: &dyn Fn(u32) -> Option<&'a str>,
 ) -> String {
-    let places = |site_of: &dyn Fn(&Feature) -> Option<u32>| {
-        let mut names: Vec<&str> = gain
-            .iter()
-            .filter_map(|feature| function_at(site_of(feature)?))
-            .collect();
+    let (mut edges, mut boundaries, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
+    for &feature in gain {
+        match feature {
+            Feature::Edge(site) => edges.push(site),
+            Feature::Boundary(site, _) => boundaries.push(site),
+            Feature::Repeated(site, _) => repeats.push(site),
+            _ => {}
+        }
+    }
+    let places = |sites: Vec<u32>| {
+        let mut names: Vec<&str> = sites.into_iter().filter_map(function_at).collect();
         names.sort_by_key(|name| (*name != service, *name));
         names.dedup();
         match names.as_slice() {
@@ -325,53 +316,24 @@ pub fn purpose<'a>(
             [one, two, ..] => Some(format!("`{one}`, `{two}` and others")),
         }
     };
-    let edges = places(&|feature| {
-        if let Feature::Edge(site) = feature {
-            Some(*site)
-        } else {
-            None
-        }
-    });
-    let boundaries = places(&|feature| {
-        if let Feature::Boundary(site, _) = feature {
-            Some(*site)
-        } else {
-            None
-        }
-    });
-    let repeats = places(&|feature| {
-        if let Feature::Repeated(site, _) = feature {
-            Some(*site)
-        } else {
-            None
-        }
-    });
-    match (edges, boundaries, repeats) {
+    let gains = |is_it: fn(&Feature) -> bool| gain.iter().any(is_it);
+    match (places(edges), places(boundaries), places(repeats)) {
         _ if gain.contains(&Feature::service(service)) => format!("Covers `{service}`."),
-        _ if gain
-            .iter()
-            .any(|feature| matches!(feature, Feature::Status(_))) =>
-        {
+        _ if gains(|feature| matches!(feature, Feature::Status(_))) => {
             format!("Another status of `{service}`.")
         }
         (Some(places), ..) => format!("Takes another branch in {places}."),
         (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
-        _ if gain.iter().any(|feature| matches!(feature, Feature::Drawn)) => {
+        _ if gain.contains(&Feature::Drawn) => {
             format!("A call of `{service}`, drawn at random.")
         }
-        _ if gain
-            .iter()
-            .any(|feature| matches!(feature, Feature::Goal { .. })) =>
-        {
+        _ if gains(|feature| matches!(feature, Feature::Goal { .. })) => {
             format!("Another behaviour of `{service}`.")
         }
-        _ if gain.iter().any(|feature| feature.is_required()) => {
+        _ if gains(|feature| feature.is_required()) => {
             format!("Takes another path through `{service}`.")
         }
-        _ if gain
-            .iter()
-            .any(|feature| matches!(feature, Feature::Influence(_))) =>
-        {
+        _ if gains(|feature| matches!(feature, Feature::Influence(_))) => {
             format!("Shows how `{service}` depends on the calls before it.")
         }
         (.., Some(places)) => format!("Repeats a part of {places}."),

@@ -1,5 +1,6 @@
 //! Reads an invariant back from its text, by the templates that wrote it.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -19,11 +20,10 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The error is the part that could not be read.
 pub fn parse(text: &str, variables: &mut Variables) -> Result<Term, String> {
-    let term = Some(text)
-        .filter(|text| text.len() <= LONGEST)
-        .ok_or(text)
-        .and_then(|text| term(text, &[], variables));
-    match term {
+    if text.len() > LONGEST {
+        return Err(text.to_owned());
+    }
+    match term(text, &[], variables) {
         Ok(term @ Term::Apply(..)) if !term.variables().is_empty() => Ok(term),
         Ok(_) => Err(text.to_owned()),
         Err(part) => Err(part.to_owned()),
@@ -91,14 +91,7 @@ fn term<'t>(text: &'t str, items: &[usize], variables: &mut Variables) -> Result
         .filter_map(|&op| Some((op, split(op.template(), text, Vec::new())?)));
     let loosest = fitting.min_by_key(|(op, operands)| {
         let is_infix = op.template().starts_with("$0 ");
-        (
-            op.level(),
-            if is_infix {
-                usize::MAX - operands[0].len()
-            } else {
-                0
-            },
-        )
+        (op.level(), is_infix.then(|| Reverse(operands[0].len())))
     });
     let Some((op, mut operands)) = loosest else {
         return if VARIABLE.is_match(text) {

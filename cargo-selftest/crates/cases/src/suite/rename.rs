@@ -36,10 +36,8 @@ fn whole_word(word: &str) -> Regex {
 fn each_expr(test: &mut Test, visit: &mut impl FnMut(&mut Expr)) {
     for step in &mut test.case.steps {
         step.expr.visit_mut(visit);
-        if let Some(Expect::Equals {
-            literal: Some(literal),
-            ..
-        }) = &mut step.expect
+        if let Some(Expect::Equals { literal, .. }) = &mut step.expect
+            && let Some(literal) = literal
         {
             literal.visit_mut(visit);
         }
@@ -70,7 +68,7 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
     });
     // What `Calls` reports.
     let listed = format!("::{old_name}");
-    rewrite_texts(test, &|text| {
+    rewrite_calls_made(test, &|text| {
         let is_it = text.ends_with(&listed) && is_called(old, text);
         is_it.then(|| text.replace(&listed, &format!("::{}", new.name)))
     });
@@ -108,41 +106,32 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
 /// The crate's types that the tests name.
 pub fn types_in(tests: &[Test]) -> BTreeSet<String> {
     let steps = tests.iter().flat_map(|test| &test.case.steps);
-    let literals = |step: &'_ crate::case::Step| match &step.expect {
-        Some(Expect::Equals {
-            literal: Some(literal),
-            ..
-        }) => literal.forms().map(|form| form.rust.clone()).collect(),
-        _ => Vec::new(),
-    };
     // Expected calls and states name types without their paths.
     let name = Regex::new(r"\b[A-Z]\w*").expect("the pattern is valid");
-    let spelled = |step: &crate::case::Step| -> Vec<String> {
-        let text = match (step.expected_call(), &step.expect) {
+    let mut texts = Vec::new();
+    for step in steps {
+        texts.extend(step.expr.forms().map(|form| form.rust.clone()));
+        texts.push(step.ty.to_string());
+        if let Some(Expect::Equals { literal, .. }) = &step.expect {
+            let forms = literal.iter().flat_map(Expr::forms);
+            texts.extend(forms.map(|form| form.rust.clone()));
+        }
+        let spelled = match (step.expected_call(), &step.expect) {
             (Some((call, arguments)), _) => format!("{call} {}", arguments.join(" ")),
             (_, Some(Expect::Before(state) | Expect::After(state))) => state.to_string(),
-            _ => String::new(),
+            _ => continue,
         };
-        name.find_iter(&text)
-            .map(|found| format!("crate::{}", found.as_str()))
-            .collect()
-    };
-    let texts = steps.flat_map(|step| {
-        step.expr
-            .forms()
-            .map(|form| form.rust.clone())
-            .chain([step.ty.to_string()])
-            .chain(literals(step))
-            .chain(spelled(step))
-    });
+        texts.extend(
+            name.find_iter(&spelled)
+                .map(|found| format!("crate::{}", found.as_str())),
+        );
+    }
     let mut types = BTreeSet::new();
     for text in texts {
         rewrite_paths(&text, |path| {
-            types.extend(
-                up_to_type(path)
-                    .filter(|_| path.starts_with("crate::"))
-                    .map(str::to_owned),
-            );
+            if path.starts_with("crate::") {
+                types.extend(up_to_type(path).map(str::to_owned));
+            }
             String::new()
         });
     }
@@ -164,27 +153,24 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
     let before = test.clone();
     let (old_name, new_name) = (last_segment(old), last_segment(new));
     let word = whole_word(old_name);
+    let renamed_word = |text: &str| word.replace_all(text, NoExpand(new_name)).into_owned();
     let renamed_id = |id: &str| id_after(id, old, new, subject);
     each_expr(test, &mut |expr| {
         if let Expr::Form(form) = expr {
             form.rust = with_path_renamed(&form.rust, old, new);
             if form.watches_calls() {
-                form.rust = word
-                    .replace_all(&form.rust, NoExpand(new_name))
-                    .into_owned();
+                form.rust = renamed_word(&form.rust);
             }
-            form.uses = form
-                .uses
-                .as_deref()
-                .map(|path| with_path_renamed(path, old, new));
+            if let Some(path) = &mut form.uses {
+                *path = with_path_renamed(path, old, new);
+            }
             form.calls = form.calls.as_deref().map(renamed_id);
         }
     });
     for step in &mut test.case.steps {
-        step.rename_expected(
-            &|call| word.replace_all(call, NoExpand(new_name)).into_owned(),
-            &|value| rename_records(value, old_name, new_name),
-        );
+        step.rename_expected(&renamed_word, &|value| {
+            rename_records(value, old_name, new_name)
+        });
         if step.ty.any(&|part| part.is(old)) {
             step.ty = Ty::parse(&with_path_renamed(&step.ty.to_string(), old, new));
         }
@@ -198,15 +184,13 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
             rename_records(value, old_name, new_name);
         }
     }
-    rewrite_texts(test, &|text| {
-        Some(format!(
-            "{new_name}::{}",
-            text.strip_prefix(old_name)?.strip_prefix("::")?
-        ))
+    rewrite_calls_made(test, &|text| {
+        let method = text.strip_prefix(old_name)?.strip_prefix("::")?;
+        Some(format!("{new_name}::{method}"))
     });
     test.case.service = renamed_id(&test.case.service);
     for text in test.covers.iter_mut().chain([&mut test.purpose]) {
-        *text = word.replace_all(text, NoExpand(new_name)).into_owned();
+        *text = renamed_word(text);
     }
     *test != before
 }
@@ -223,16 +207,11 @@ fn rename_records(value: &mut Value, old: &str, new: &str) {
 }
 
 /// Rewrites the names in the expected list of outgoing calls.
-fn rewrite_texts(test: &mut Test, rewrite: &dyn Fn(&str) -> Option<String>) {
+fn rewrite_calls_made(test: &mut Test, rewrite: &dyn Fn(&str) -> Option<String>) {
     for step in &mut test.case.steps {
-        if let (
-            Expr::Form(form),
-            Some(Expect::Equals {
-                value: Value::Seq(calls),
-                ..
-            }),
-        ) = (&step.expr, &mut step.expect)
-            && form.rust == crate::case::helpers::MADE
+        if let Some(Expect::Equals { value, .. }) = &mut step.expect
+            && let Value::Seq(calls) = value
+            && step.expr.is(crate::case::helpers::MADE)
         {
             for call in calls {
                 if let Value::Str(text) = call {

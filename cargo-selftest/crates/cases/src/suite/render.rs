@@ -78,12 +78,8 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     };
     let needs = |test: &Test| {
         let unwinding = panics::needs_unwinding(test).then_some("panic = \"unwind\"");
-        Vec::from_iter(
-            is_test_only(test)
-                .then_some("test")
-                .into_iter()
-                .chain(unwinding),
-        )
+        let test_only = is_test_only(test).then_some("test");
+        Vec::from_iter(itertools::chain(test_only, unwinding))
     };
     // What a test with a `cfg` of its own names may not exist otherwise, so it has its own imports.
     let (plain, gated): (Vec<&Test>, Vec<&Test>) = tests
@@ -104,11 +100,8 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         items.extend(is_called(&tests).then(|| format!("{allow}{source}\n")));
     }
     let mut short: Vec<Test> = plain.iter().copied().cloned().collect();
-    items.extend(
-        shared::hoist(&mut short)
-            .iter()
-            .map(|function| with_raw_texts(function)),
-    );
+    let hoisted = shared::hoist(&mut short);
+    items.extend(hoisted.iter().map(|function| with_raw_texts(function)));
     items.extend(short.iter().map(|test| function(test, None, &body(test))));
     let Shortened {
         mut uses,
@@ -117,14 +110,9 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     } = shortened(&items.join("\n"), &plain);
     for test in gated {
         let own = shortened(&body(test), &[test]);
-        code += &format!(
-            "\n{}",
-            function(
-                test,
-                condition(&test.features, needs(test)),
-                &format!("{}\n{}", own.uses, own.code)
-            )
-        );
+        let condition = condition(&test.features, needs(test));
+        let body = format!("{}\n{}", own.uses, own.code);
+        code += &format!("\n{}", function(test, condition, &body));
         crates.extend(own.crates);
     }
     if tests.iter().any(|test| test.fault.is_some()) {
@@ -142,10 +130,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
 }
 
 fn forms<'a>(tests: &[&'a Test]) -> impl Iterator<Item = &'a Form> {
-    tests
-        .iter()
-        .flat_map(|test| &test.case.steps)
-        .flat_map(|step| step.expr.forms())
+    tests.iter().flat_map(|test| test.case.forms())
 }
 
 fn body(test: &Test) -> String {
@@ -177,24 +162,17 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
             one_line(&test.masked.join(", "))
         ));
     }
-    lines.extend(
-        test.covers
-            .iter()
-            .map(|goal| format!("/// - {}", one_line(goal))),
-    );
+    for goal in &test.covers {
+        lines.push(format!("/// - {}", one_line(goal)));
+    }
     lines.extend(condition.map(|condition| format!("#[cfg({condition})]")));
-    lines.push(format!(
-        "#[selftest::case{}]",
-        if test.case.on_tokio { "(tokio)" } else { "" }
-    ));
+    let runtime = if test.case.on_tokio { "(tokio)" } else { "" };
+    lines.push(format!("#[selftest::case{runtime}]"));
     if let Some(fault) = &test.fault {
         lines.push(format!("#[category({FAULT_CATEGORY})]"));
-        lines.extend(
-            fault
-                .ignored
-                .as_ref()
-                .map(|reason| format!("#[ignore = {reason:?}]")),
-        );
+        if let Some(reason) = &fault.ignored {
+            lines.push(format!("#[ignore = {reason:?}]"));
+        }
     }
     // So that a deployed binary can run a set or a group, too.
     let filed = [&test.filing.set, &test.filing.group].into_iter().flatten();
@@ -209,16 +187,11 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
         body.match_indices(number)
             .any(|(at, _)| !body[..at].ends_with(|c: char| c.is_ascii_digit()))
     };
-    let clippy = FAMOUS_NUMBERS
-        .iter()
-        .any(is_famous)
-        .then_some("clippy::approx_constant");
-    let allowed = test
-        .allow
-        .iter()
-        .map(String::as_str)
-        .chain(clippy)
-        .join(", ");
+    let mut allowed = test.allow.clone();
+    if FAMOUS_NUMBERS.iter().any(is_famous) {
+        allowed.push("clippy::approx_constant".to_owned());
+    }
+    let allowed = allowed.join(", ");
     lines.extend((!allowed.is_empty()).then(|| format!("#[allow({allowed})]")));
     lines.extend(test.case.steps.iter().find_map(|step| match &step.expect {
         _ if step.is_rejected => None,
@@ -248,10 +221,11 @@ pub fn root(
         .iter()
         .filter(|name| setting.edition < 2018 && !["std", "selftest"].contains(&name.as_str()))
         .collect();
-    source += &declared
-        .iter()
-        .map(|name| format!("\nextern crate {name};"))
-        .join("");
+    source.extend(
+        declared
+            .iter()
+            .map(|name| format!("\nextern crate {name};")),
+    );
     source += "\n";
     for unit in units {
         let module = if declared.contains(&unit) {
@@ -259,10 +233,8 @@ pub fn root(
         } else {
             unit.clone()
         };
-        source += &format!(
-            "\n#[path = {:?}]\nmod {module};",
-            format!("{directory}{unit}.rs")
-        );
+        let path = format!("{directory}{unit}.rs");
+        source += &format!("\n#[path = {path:?}]\nmod {module};");
     }
     source.trim_end().to_owned() + "\n"
 }
@@ -274,10 +246,7 @@ pub fn test_on_line(source: &str, line: usize) -> Option<&str> {
         .iter()
         .rposition(|line| line.starts_with("/// "))?;
     lines[start..].iter().find_map(|line| {
-        line.strip_prefix("async ")
-            .unwrap_or(line)
-            .strip_prefix("fn ")?
-            .split('(')
-            .next()
+        let line = line.strip_prefix("async ").unwrap_or(line);
+        line.strip_prefix("fn ")?.split('(').next()
     })
 }

@@ -22,12 +22,8 @@ pub fn hoist(tests: &mut [Test]) -> Vec<String> {
     repeats.retain(|code, (count, _)| *count > 1 && code.len() > LONGEST_INLINE);
     let (mut functions, mut calls) = (BTreeMap::new(), BTreeMap::new());
     for (code, (_, base)) in repeats {
-        let numbered = (2..).map(|number| format!("{base}_case_{number}"));
-        let name = [base.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|name| !functions.contains_key(name));
-        let name = name.unwrap_or(base);
+        let numbered = |number| format!("{base}_case_{number}");
+        let name = naming::unused(&base, numbered, |name| functions.contains_key(name));
         calls.insert(code.clone(), format!("{name}()"));
         functions.insert(name.clone(), format!("fn {name}() {{\n    {code};\n}}\n"));
     }

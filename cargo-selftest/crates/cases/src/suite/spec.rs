@@ -71,6 +71,12 @@ pub struct Interface {
     pub sets: Vec<String>,
 }
 
+impl Interface {
+    pub fn has_set(&self, name: &str) -> bool {
+        self.sets.iter().any(|set| is_same_name(set, name))
+    }
+}
+
 impl Implementation {
     pub fn is_rust(&self) -> bool {
         is_same_name(&self.language, "rust")
@@ -112,15 +118,9 @@ impl Spec {
     }
 
     pub fn interfaces_of<'s>(&'s self, test: &Test) -> impl Iterator<Item = &'s str> {
-        let has_it = |interface: &&Interface| {
-            interface
-                .sets
-                .iter()
-                .any(|set| is_same_name(set, test.set()))
-        };
         self.interfaces
             .iter()
-            .filter(has_it)
+            .filter(|interface| interface.has_set(test.set()))
             .map(|interface| &*interface.name)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heck::ToSnakeCase;
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::text::identifier;
 use selftest_base::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
@@ -80,12 +81,7 @@ fn inlined(case: &Case) -> Case {
     let mut position = 0;
     while position + 1 < case.steps.len() {
         let (step, next) = (&case.steps[position], &case.steps[position + 1]);
-        let uses = case
-            .steps
-            .iter()
-            .flat_map(|step| step.expr.vars())
-            .filter(|(var, _)| *var == step.id)
-            .count();
+        let uses = case.vars().filter(|(var, _)| *var == step.id).count();
         let is_fit = match next.expr.nodes().first() {
             Some(Expr::Var(var, Access::Move)) => *var == step.id,
             // A temporary lasts for one statement.
@@ -109,35 +105,30 @@ fn inlined(case: &Case) -> Case {
 
 pub fn variable_names(case: &Case) -> BTreeMap<VarId, String> {
     // A variable would hide a function of the same name.
-    let functions = case.steps.iter().flat_map(|step| step.expr.forms());
-    let mut taken: BTreeSet<String> = functions.filter_map(|form| form.path().pop()).collect();
+    let mut taken: BTreeSet<String> = case.forms().filter_map(|form| form.path().pop()).collect();
     taken.extend(["cursor", "x", "drop"].map(str::to_owned));
     if case.is_integration() {
         taken.extend(["status", "body", BEFORE].map(str::to_owned));
     }
-    let bound = case.steps.iter().filter(|step| case.is_used(step.id));
-    bound
-        .map(|step| {
-            let base = step
-                .name
-                .clone()
-                .unwrap_or_else(|| name_for(step))
-                .to_snake_case();
-            let base = if identifier(&base) == base {
-                base
-            } else {
-                format!("the_{base}")
-            };
-            let numbered = (2..).map(|number| format!("{base}{number}"));
-            let name = [base.clone()]
-                .into_iter()
-                .chain(numbered)
-                .find(|name| !taken.contains(name))
-                .unwrap_or(base);
-            taken.insert(name.clone());
-            (step.id, name)
-        })
-        .collect()
+    let mut names = BTreeMap::new();
+    for step in case.steps.iter().filter(|step| case.is_used(step.id)) {
+        let hint = step.name.clone().unwrap_or_else(|| name_for(step));
+        let mut base = hint.to_snake_case();
+        if identifier(&base) != base {
+            base.insert_str(0, "the_");
+        }
+        let numbered = |number| format!("{base}{number}");
+        let name = super::naming::unused(&base, numbered, |name| taken.contains(name));
+        taken.insert(name.clone());
+        names.insert(step.id, name);
+    }
+    names
+}
+
+fn with_names(expr: &Expr, names: &BTreeMap<VarId, String>) -> String {
+    print::expression(expr, &mut |id, _| {
+        names.get(&id).cloned().unwrap_or_default()
+    })
 }
 
 fn name_for(step: &Step) -> String {
@@ -166,10 +157,7 @@ pub fn shown_steps(case: &Case) -> impl Fn(usize) -> String {
             .find_map(|step| joined.step(step.id));
         let later = later.unwrap_or(&case.steps[position]);
         let expr = without_borrow(&later.expr, &later.ty).unwrap_or_else(|| later.expr.clone());
-        let code = print::expression(&expr, &mut |id, _| {
-            names.get(&id).cloned().unwrap_or_default()
-        });
-        shortened(&code)
+        shortened(&with_names(&expr, &names))
     }
 }
 
@@ -194,14 +182,9 @@ pub fn shown_calls(case: &Case) -> Vec<String> {
 fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case {
     let mut apart = case.clone();
     for reply in case.steps.iter().filter(|step| step.is_reply()) {
-        let is_part =
-            |expr: &Expr, rust| expr.is(rust) && expr.vars().any(|(var, _)| var == reply.id);
-        let is_used = |rust| {
-            case.steps
-                .iter()
-                .flat_map(|step| step.expr.nodes())
-                .any(|node| is_part(node, rust))
-        };
+        let is_part = |expr: &Expr, rust| expr.is(rust) && expr.has_var(reply.id);
+        let nodes = || case.steps.iter().flat_map(|step| step.expr.nodes());
+        let is_used = |rust| nodes().any(|node| is_part(node, rust));
         if !is_used("$0.0") || (is_used("$0.1") && reply.part != Part::Target) {
             continue;
         }
@@ -228,41 +211,19 @@ pub fn statements(case: &Case) -> Vec<String> {
     let case = &with_replies_apart(case, &mut patterns);
     let mut names = variable_names(case);
     names.append(&mut patterns);
-    let print = |expr: &Expr| {
-        print::expression(expr, &mut |id, _| {
-            names.get(&id).cloned().unwrap_or_default()
-        })
-    };
+    let print = |expr: &Expr| with_names(expr, &names);
     let mut lines = Vec::new();
     for (position, step) in case.steps.iter().enumerate() {
         let name = names.get(&step.id);
         if let Some(name) = name {
-            let is_written = case
-                .steps
-                .iter()
-                .flat_map(|step| step.expr.vars())
-                .any(|used| used == (step.id, Access::Write));
-            lines.push(format!(
-                "let {}{name} = {};",
-                if is_written && !step.ty.is_ref() {
-                    "mut "
-                } else {
-                    ""
-                },
-                print(&step.expr)
-            ));
+            let is_mutable = case.vars().contains(&(step.id, Access::Write)) && !step.ty.is_ref();
+            let keyword = if is_mutable { "let mut" } else { "let" };
+            lines.push(format!("{keyword} {name} = {};", print(&step.expr)));
         }
         lines.extend(check_or_call(case, step, name.is_some(), &print));
-        for dropped in drops
-            .get(position)
-            .into_iter()
-            .flatten()
-            .map(|&dropped| &case.steps[dropped])
-        {
-            let was_moved = step
-                .expr
-                .vars()
-                .any(|used| used == (dropped.id, Access::Move));
+        for &dropped in drops.get(position).into_iter().flatten() {
+            let dropped = &case.steps[dropped];
+            let was_moved = step.expr.vars().contains(&(dropped.id, Access::Move));
             if dropped.needs_drop && !was_moved && position + 1 < case.steps.len() {
                 lines.extend(names.get(&dropped.id).map(|name| format!("drop({name});")));
             }
@@ -283,17 +244,15 @@ fn check_or_call(
     } else {
         step.expr.clone()
     };
+    let mut expectations = case.steps.iter().filter_map(|step| step.expect.as_ref());
     let (assert_same, within) = match step.is_rejected {
         true => ("assert_ne", ">"),
         false => ("assert_eq", "<="),
     };
     Some(match &step.expect {
-        Some(Expect::Equals { value, literal }) => assertion(
-            (&result, &step.ty),
-            (value, literal.as_ref()),
-            step.is_rejected,
-            print,
-        ),
+        Some(Expect::Equals { value, literal }) => {
+            assertion(step, &result, value, literal.as_ref(), print)
+        }
         Some(Expect::Shows(value)) => format!(
             "{assert_same}!(format!(\"{{:?}}\", {}), {:?});",
             print(&result),
@@ -305,16 +264,9 @@ fn check_or_call(
             format!("assert!(({result} {sign} {size:?}).abs() {within} {tolerance:?});")
         }
         Some(Expect::Before(state)) => {
-            let (service, asked, state) = (
-                &case.service,
-                print(&result.borrowed(false)),
-                state.to_string(),
-            );
-            let checks_after = case
-                .steps
-                .iter()
-                .any(|step| matches!(step.expect, Some(Expect::After(_))));
-            if checks_after {
+            let (service, state) = (&case.service, state.to_string());
+            let asked = print(&result.borrowed(false));
+            if expectations.any(|expect| matches!(expect, Expect::After(_))) {
                 format!(
                     "let {BEFORE} = selftest::state::before({service:?}, {asked}).require({state:?});"
                 )
@@ -323,10 +275,7 @@ fn check_or_call(
             }
         }
         Some(Expect::After(state)) => {
-            let is_unchanged = case
-                .steps
-                .iter()
-                .any(|step| matches!(&step.expect, Some(Expect::Before(old)) if old == state));
+            let is_unchanged = expectations.contains(&Expect::Before(state.clone()));
             let asked = print(&result.borrowed(false));
             match is_unchanged && pattern::is_exact(state) {
                 true => format!("{BEFORE}.expect_unchanged({asked});"),
@@ -355,11 +304,13 @@ fn check_or_call(
 }
 
 fn assertion(
-    (result, ty): (&Expr, &Ty),
-    (value, literal): (&Value, Option<&Expr>),
-    is_rejected: bool,
+    step: &Step,
+    result: &Expr,
+    value: &Value,
+    literal: Option<&Expr>,
     print: &dyn Fn(&Expr) -> String,
 ) -> String {
+    let (ty, is_rejected) = (&step.ty, step.is_rejected);
     let shown = compared_as(result, ty, value);
     let is_bool =
         shown.is("bool") || matches!(literal, Some(Expr::Data { ty, .. }) if ty.is("bool"));
@@ -369,38 +320,29 @@ fn assertion(
     } else {
         ("assert_eq", "")
     };
-    let value = &match value {
-        Value::Bool(flag) if is_bool => Value::Bool(*flag != is_rejected),
-        other => other.clone(),
-    };
     match (value, &result) {
-        (Value::Bool(true), _) if is_bool => format!("assert!({});", print(&result)),
-        (Value::Bool(false), _) if is_bool => {
-            format!("assert!({});", print(&result.negated()))
+        (Value::Bool(flag), _) if is_bool && *flag != is_rejected => {
+            format!("assert!({});", print(&result))
         }
+        (Value::Bool(_), _) if is_bool => format!("assert!({});", print(&result.negated())),
         (Value::Seq(items), Expr::Form(form)) if items.is_empty() && form.rust == UNBOUNDED => {
-            format!(
-                "{assert_same}!({}, 0);",
-                print(&form.args[0].clone().wrapped("$0.count()"))
-            )
+            let count = print(&form.args[0].clone().wrapped("$0.count()"));
+            format!("{assert_same}!({count}, 0);")
         }
         (Value::Seq(items), _) if items.is_empty() => format!(
             "assert!({not}{});",
             print(&result.unborrowed().wrapped("$0.is_empty()"))
         ),
         _ => {
-            let derived = || {
+            let data = || {
                 print::data(
                     &shown,
-                    &conform(&shown, value).unwrap_or_else(|| value.clone()),
+                    conform(&shown, value).as_ref().unwrap_or(value),
                     false,
                 )
             };
-            format!(
-                "{assert_same}!({}, {});",
-                print(&result),
-                literal.map_or_else(derived, print)
-            )
+            let expected = literal.map_or_else(data, print);
+            format!("{assert_same}!({}, {expected});", print(&result))
         }
     }
 }

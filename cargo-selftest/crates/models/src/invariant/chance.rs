@@ -1,7 +1,8 @@
 //! Whether an invariant that holds could have held by luck.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use selftest::model::{Datum, Family, Hop, Op, Proposal, Root, Row, Term, Variables};
 use selftest::value::Value;
 use selftest_base::hash::hash;
@@ -25,7 +26,7 @@ const HITS_ON_CHOICE: usize = 3;
 /// How many distinct values it takes to show a sign, or the least of some lists.
 const VALUES_FOR_SIGN: usize = 24;
 /// The same values count this often at most, however the other arguments vary.
-const MOST_ECHOES: usize = 4;
+const MOST_REPEATS: usize = 4;
 const FEWEST_SHUFFLES: usize = 400;
 const MOST_SHUFFLES: usize = 4_000;
 
@@ -57,20 +58,13 @@ impl<'j> Judge<'j> {
         }
         // A newtype is only its value.
         parts.retain(|_, parts| {
-            let fields = parts.iter().filter(|&&part| {
-                matches!(
-                    variables.all[part].path.last(),
-                    Some(Hop::Field(_) | Hop::Each(_))
-                )
-            });
+            let hops = parts.iter().map(|&part| variables.all[part].path.last());
+            let fields = hops.filter(|hop| matches!(hop, Some(Hop::Field(_) | Hop::Each(_))));
             fields.count() > 1 || variables.all[parts[0]].name == "self"
         });
         let states = |parts: Vec<usize>| {
-            evidence
-                .training
-                .iter()
-                .map(|row| hash(cells(row, &parts)))
-                .collect()
+            let rows = evidence.training.iter();
+            rows.map(|row| hash(cells(row, &parts))).collect()
         };
         let objects = parts.into_iter().map(|(root, parts)| (root, states(parts)));
         Judge {
@@ -107,7 +101,7 @@ impl<'j> Judge<'j> {
         );
         let is_telling = match (op, &operands[..]) {
             (Op::All, [list, fact]) => {
-                Draws::of_items(list, &rows).bear_out(*family, fact, 1.0, (0, 1.0))
+                Draws::of_items(list, &rows).rule_out_luck(*family, fact, 1.0, (0, 1.0))
             }
             (_, [list]) if *family == Family::Order => is_order_telling(*op, list, &rows),
             (_, [subject, rest @ ..]) if is_of_one => {
@@ -129,7 +123,7 @@ impl<'j> Judge<'j> {
                 };
                 let is_length = self.variables.all[involved[0]].path.last() == Some(&Hop::Length);
                 let tail = if is_length { TAIL_OF_LENGTHS } else { 1.0 };
-                draws.bear_out(*family, term, self.evidence.scale, (hits, tail))
+                draws.rule_out_luck(*family, term, self.evidence.scale, (hits, tail))
             }
             _ => true,
         };
@@ -175,15 +169,9 @@ impl<'j> Judge<'j> {
                 LUCK / self.rivals[output] as f64
             }
             _ => {
-                LUCK_OF_RELATIONS / {
-                    let orders: usize = (1..=involved.len()).product();
-                    (involved
-                        .iter()
-                        .map(|&variable| self.rivals[variable])
-                        .product::<usize>()
-                        / orders)
-                        .max(1) as f64
-                }
+                let orders: usize = (1..=involved.len()).product();
+                let tuples: usize = involved.iter().map(|&one| self.rivals[one]).product();
+                LUCK_OF_RELATIONS / (tuples / orders).max(1) as f64
             }
         }
     }
@@ -215,24 +203,18 @@ impl<'j> Judge<'j> {
         involved: &[usize],
         rows: &[&Row],
     ) -> f64 {
-        let mut echoes: HashMap<u64, usize> = HashMap::new();
-        for row in rows {
-            *echoes.entry(hash(cells(row, involved))).or_default() += 1;
-        }
+        let repeats = rows.iter().counts_by(|row| hash(cells(row, involved)));
         // Some points are spent on choosing the line or the plane.
         let spent = match family {
             Family::Line => 2,
             Family::Plane => 3,
             _ => 0,
         };
-        if echoes.len() < (spent + 3).min(2 * spent + 2) {
+        if repeats.len() < (spent + 3).min(2 * spent + 2) {
             return 1.0;
         }
-        let draws = echoes
-            .values()
-            .map(|count| MOST_ECHOES.min(*count))
-            .sum::<usize>()
-            - spent;
+        let draws = repeats.values().map(|count| MOST_REPEATS.min(*count));
+        let draws = draws.sum::<usize>() - spent;
         let shuffles = (8 * rows.len()).clamp(FEWEST_SHUFFLES, MOST_SHUFFLES);
         let (mut mixed, mut failures) = (vec![None; self.variables.all.len()], 0.0);
         let mut rng = fastrand::Rng::with_seed(0);
@@ -242,7 +224,7 @@ impl<'j> Judge<'j> {
             }
             failures += f64::from(u8::from(term.holds(&mixed) != Ok(true)));
         }
-        // Two standard errors below what was counted.
+        // The share that failed, less two standard errors: `(f - 2 * sqrt(f * (1 - f / n) + 1)) / n`.
         let failing = (failures
             - 2.0 * (failures * (1.0 - failures / shuffles as f64) + 1.0).sqrt())
             / shuffles as f64;
@@ -253,30 +235,21 @@ impl<'j> Judge<'j> {
 /// Variables that never vary are related to none, and those that are always equal count as one.
 fn rivals(evidence: &Evidence, variables: &Variables) -> Vec<usize> {
     let column = |variable: usize| -> Vec<Option<&Value>> {
-        evidence
-            .training
-            .iter()
-            .map(|row| row.get(variable)?.as_ref())
-            .collect()
+        let rows = evidence.training.iter();
+        rows.map(|row| row.get(variable)?.as_ref()).collect()
     };
     let kind = |column: &[Option<&Value>]| {
-        column
-            .iter()
-            .flatten()
-            .next()
-            .map(|value| std::mem::discriminant(*value))
+        let first = column.iter().find_map(|cell| *cell);
+        first.map(std::mem::discriminant)
     };
     let columns: Vec<_> = (0..variables.all.len()).map(column).collect();
     let varying: BTreeSet<_> = columns
         .iter()
-        .filter(|column| column.iter().flatten().min() != column.iter().flatten().max())
+        .filter(|column| !column.iter().flatten().all_equal())
         .collect();
     let alike = |column: &Vec<_>| {
-        varying
-            .iter()
-            .filter(|other| kind(other) == kind(column))
-            .count()
-            .max(2)
+        let alike = varying.iter().filter(|other| kind(other) == kind(column));
+        alike.count().max(2)
     };
     columns.iter().map(alike).collect()
 }
@@ -356,7 +329,7 @@ impl Draws {
 
     /// `hits` is how many draws are known to be on the bound, though the sample may lack them.
     /// It takes `tail` times more of them than usual.
-    fn bear_out(
+    fn rule_out_luck(
         &self,
         family: Family,
         fact: &Term,

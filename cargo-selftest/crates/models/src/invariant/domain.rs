@@ -25,13 +25,9 @@ pub fn classes(
     }
     match (op, &operands[..]) {
         (Op::OneOf, [x, choices @ ..]) if choices.len() > 1 => {
-            let is = |choice: &Term| {
-                if matches!(choice, Term::Constant(Value::Record { .. })) {
-                    Op::OneOf
-                } else {
-                    Op::Equal
-                }
-                .of([x, choice])
+            let is = |choice: &Term| match choice {
+                Term::Constant(Value::Record { .. }) => Op::OneOf.of([x, choice]),
+                _ => Op::Equal.of([x, choice]),
             };
             choices.iter().map(is).collect()
         }

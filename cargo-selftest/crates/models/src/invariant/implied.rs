@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use selftest::model::{Family, Hop, Op, Proposal, Term, Variables};
+use selftest::model::{Family, Hop, Op, Proposal, Term, Variable, Variables};
+use selftest_source::index::graph::reachable;
 
 /// An invariant that held in every call that it applied to, with the number of those.
 pub type Held<'p> = (&'p Proposal, usize);
@@ -53,23 +54,25 @@ pub fn strongest(held: &[Held], variables: &Variables) -> Vec<usize> {
     // An order can follow from two that come later.
     let mut dropped = BTreeSet::new();
     for &position in order.iter().rev() {
-        let others = order
+        let (proposal, calls) = held[position];
+        let steps = order
             .iter()
-            .filter(|other| **other != position && !dropped.contains(*other));
-        let others = others
-            .map(|&other| held[other])
-            .filter(|(_, calls)| *calls >= held[position].1);
-        if follows_by_steps(
-            &held[position].0.term,
-            others
-                .filter_map(|(other, _)| ordering(&other.term))
-                .collect(),
-        ) {
+            .filter(|&&other| {
+                other != position && !dropped.contains(&other) && held[other].1 >= calls
+            })
+            .filter_map(|&other| ordering(&held[other].0.term));
+        if follows_by_steps(&proposal.term, steps.collect()) {
             dropped.insert(position);
         }
     }
     order.retain(|position| !dropped.contains(position));
     order
+}
+
+/// The list whose length the variable is.
+fn measured_by(variable: &Variable) -> Option<usize> {
+    let is_length = variable.path.last() == Some(&Hop::Length);
+    variable.parent.filter(|_| is_length)
 }
 
 fn is_equation(proposal: &Proposal) -> bool {
@@ -105,11 +108,10 @@ impl<'t> Theory<'t> {
     fn adopt(&mut self, held @ (proposal, calls): Held<'t>) -> bool {
         let involved = proposal.term.variables();
         let is_given = |(position, variable): (usize, &usize)| {
-            self.defined
-                .get(variable)
-                .is_some_and(|&(covered, is_reversible)| {
-                    covered >= calls && (is_reversible || position == 0 || !is_equation(proposal))
-                })
+            let definition = self.defined.get(variable);
+            definition.is_some_and(|&(covered, is_reversible)| {
+                covered >= calls && (is_reversible || position == 0 || !is_equation(proposal))
+            })
         };
         if involved.iter().enumerate().any(is_given)
             || self.kept.iter().any(|&(known, covered)| {
@@ -136,10 +138,8 @@ impl<'t> Theory<'t> {
 
     fn length_of(&self, list: usize) -> impl Iterator<Item = usize> + use<'t> {
         let all = self.variables.all.iter().enumerate();
-        all.filter(move |(_, variable)| {
-            variable.parent == Some(list) && variable.path.last() == Some(&Hop::Length)
-        })
-        .map(|(length, _)| length)
+        all.filter(move |(_, variable)| measured_by(variable) == Some(list))
+            .map(|(length, _)| length)
     }
 
     fn implies(&self, known: &Proposal, new: &Proposal, involved: &[usize]) -> bool {
@@ -149,12 +149,7 @@ impl<'t> Theory<'t> {
         let is_of_items = |proposal: &Proposal| matches!(proposal.term, Term::Apply(Op::All, _));
         let lists: Vec<usize> = involved
             .iter()
-            .filter_map(|&variable| {
-                let variable = &self.variables.all[variable];
-                variable
-                    .parent
-                    .filter(|_| variable.path.last() == Some(&Hop::Length))
-            })
+            .filter_map(|&variable| measured_by(&self.variables.all[variable]))
             .collect();
         if lists.len() == involved.len() && lists.len() == of_known.len() && covers(&lists) {
             let is_plain = matches!(
@@ -225,14 +220,11 @@ fn ordering(term: &Term) -> Option<(usize, usize, bool)> {
 
 fn follows_by_steps(term: &Term, steps: Vec<(usize, usize, bool)>) -> bool {
     let leads = |from: usize, to: usize, must_be_strict: bool| {
-        let (mut reached, mut waiting) = (BTreeSet::new(), vec![(from, false)]);
-        while let Some((variable, is_strict)) = waiting.pop() {
-            let next = steps
-                .iter()
-                .filter(|step| step.0 == variable)
-                .map(|step| (step.1, is_strict || step.2));
-            waiting.extend(next.filter(|next| reached.insert(*next)));
-        }
+        let next = |(variable, is_strict): (usize, bool)| {
+            let leaving = steps.iter().filter(move |step| step.0 == variable);
+            leaving.map(move |step| (step.1, is_strict || step.2))
+        };
+        let reached = reachable(next((from, false)), next);
         reached.contains(&(to, true)) || (!must_be_strict && reached.contains(&(to, false)))
     };
     match (ordering(term), term) {

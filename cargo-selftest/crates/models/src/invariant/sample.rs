@@ -6,6 +6,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use selftest::model::{Datum, Fingerprint, Gap, Row, Term};
 use selftest::value::Value;
 
@@ -82,12 +83,8 @@ impl Sample {
     pub fn add(&mut self, row: &Row, Fingerprint { input, output }: Fingerprint) {
         self.calls += 1;
         self.follow_extremes(row, input);
-        if self.entries.len() == MOST_ROWS
-            && self
-                .entries
-                .last_key_value()
-                .is_some_and(|(largest, _)| input > *largest)
-        {
+        let largest = self.entries.last_key_value().map(|(largest, _)| *largest);
+        if self.entries.len() == MOST_ROWS && Some(input) > largest {
             return;
         }
         let entry = self.entries.entry(input).or_insert_with(|| Entry {
@@ -174,12 +171,8 @@ impl Sample {
             for ((own, theirs), outwards) in
                 self.extremes[variable].iter_mut().zip(sides).zip(OUTWARDS)
             {
-                let Some(theirs) = theirs.map(|theirs| Extreme {
-                    row: moved(theirs.row),
-                    ..theirs
-                }) else {
-                    continue;
-                };
+                let Some(mut theirs) = theirs else { continue };
+                theirs.row = moved(theirs.row);
                 let order = own.as_ref().and_then(|own| {
                     cell(&theirs.row, variable)?.compare(cell(&own.row, variable)?)
                 });
@@ -214,11 +207,8 @@ impl Sample {
 
     /// The sampled calls, and then those on the extremes, in an order that the recording does not decide.
     pub fn rows(&self) -> impl Iterator<Item = &Row> {
-        let extremes: BTreeMap<_, _> = self
-            .extremes
-            .iter()
-            .flatten()
-            .flatten()
+        let extremes = self.extremes.iter().flatten().flatten();
+        let extremes: BTreeMap<_, _> = extremes
             .map(|extreme| (extreme.inputs.first(), &extreme.row))
             .collect();
         self.entries
@@ -258,19 +248,12 @@ impl<'s> Evidence<'s> {
         let is_shared = |extreme: &&Extreme| {
             self.is_exhausted || (self.scale > 1.0 && extreme.inputs.len() > 2)
         };
-        let mut shared: Vec<&Extreme> = self
-            .extremes
-            .iter()
-            .flatten()
-            .flatten()
+        let extremes = self.extremes.iter().flatten().flatten();
+        let shared = extremes
             .filter(is_shared)
-            .collect();
-        shared.sort_by_key(|extreme| extreme.inputs.first());
-        self.training
-            .iter()
-            .copied()
-            .chain(shared.into_iter().map(|extreme| &extreme.row))
-            .collect()
+            .sorted_by_key(|extreme| extreme.inputs.first())
+            .map(|extreme| &extreme.row);
+        self.training.iter().copied().chain(shared).collect()
     }
 
     /// The training part's share of the draws in which the variable has this extreme value, as far as

@@ -35,12 +35,9 @@ pub struct Typing<'a> {
 impl<'a> Vocabulary<'a> {
     pub fn new(subject: &'a Subject, literals: &'a BTreeSet<String>) -> Vocabulary<'a> {
         let names = |is_enum: bool| -> BTreeSet<&str> {
-            let types = subject
-                .index
-                .types
-                .values()
-                .filter(|definition| definition.is_enum == is_enum);
+            let types = subject.index.types.values();
             types
+                .filter(|definition| definition.is_enum == is_enum)
                 .flat_map(|definition| &definition.variants)
                 .map(|variant| variant.name.as_str())
                 .collect()
@@ -65,11 +62,9 @@ impl Lens for Typing<'_> {
 
 impl<'a> Typing<'a> {
     pub fn new(vocabulary: Arc<Vocabulary<'a>>, function: &'a Function) -> Typing<'a> {
-        let may_change = function.params.iter().map(|param| {
-            let is_lent = param
-                .ty
-                .any(&|part| matches!(part, Ty::Ref { mutable: true, .. }));
-            is_lent || vocabulary.subject.is_shared_mutable(&param.ty)
+        let may_change = function.param_types().map(|ty| {
+            ty.any(&|part| matches!(part, Ty::Ref { mutable: true, .. }))
+                || vocabulary.subject.is_shared_mutable(ty)
         });
         Typing {
             may_change: may_change.collect(),
@@ -83,34 +78,23 @@ impl<'a> Typing<'a> {
 
     /// Takes the types of a recorded call.
     pub fn note(&mut self, signature: &Arc<Signature>) {
-        if self
-            .last_signature
-            .as_ref()
-            .is_some_and(|last| Arc::ptr_eq(last, signature))
-        {
+        if matches!(&self.last_signature, Some(last) if Arc::ptr_eq(last, signature)) {
             return;
         }
         self.last_signature = Some(Arc::clone(signature));
         if !self.signatures.insert(Arc::clone(signature)) {
             return;
         }
-        let names = signature
-            .params
-            .iter()
-            .map(|(_, ty)| ty)
-            .chain([&signature.result]);
-        self.instances.insert(
-            names
-                .map(|name| self.vocabulary.subject.canonical(name))
-                .collect(),
-        );
+        let params = signature.params.iter().map(|(_, ty)| ty);
+        let names = params.chain([&signature.result]);
+        let types = names.map(|name| self.vocabulary.subject.canonical(name));
+        self.instances.insert(types.collect());
     }
 
     pub fn merge(&mut self, other: &Typing) {
-        other
-            .signatures
-            .iter()
-            .for_each(|signature| self.note(signature));
+        for signature in &other.signatures {
+            self.note(signature);
+        }
     }
 
     /// The names of a variable's root and fields.
@@ -181,12 +165,10 @@ impl<'a> Typing<'a> {
     pub fn hides(&self, variable: &Variable) -> bool {
         let (options, names) = (&self.function.options, self.names(variable));
         let is_ignored = |path: &String| names.starts_with(&path.split('.').collect::<Vec<_>>());
+        const INCIDENTAL: [&str; 3] = ["::SystemTime", "::Instant", "::fmt::Formatter"];
         let is_incidental = |ty: &Ty| {
-            ty.path().is_some_and(|path| {
-                ["::SystemTime", "::Instant", "::fmt::Formatter"]
-                    .iter()
-                    .any(|name| path.ends_with(name))
-            })
+            ty.path()
+                .is_some_and(|path| INCIDENTAL.iter().any(|name| path.ends_with(name)))
         };
         self.is_private(variable)
             || options.ignore.iter().any(is_ignored)
@@ -341,11 +323,8 @@ impl<'a> Typing<'a> {
                 !types_of(subject).iter().any(has_others)
             }
             (Op::IsOk, [subject]) => types_of(subject).iter().any(|ty| {
-                ty.is(RESULT)
-                    && ty
-                        .type_args()
-                        .last()
-                        .is_some_and(|error| error.is("std::convert::Infallible"))
+                let error = ty.type_args().pop();
+                ty.is(RESULT) && error.is_some_and(|error| error.is("std::convert::Infallible"))
             }),
             _ => false,
         }
@@ -353,12 +332,8 @@ impl<'a> Typing<'a> {
 }
 
 fn item_type(list: &Ty) -> Option<&Ty> {
-    list.element().or_else(|| {
-        list.type_args()
-            .first()
-            .copied()
-            .filter(|_| !list.is(OPTION))
-    })
+    let first = list.type_args().first().copied();
+    list.element().or(first.filter(|_| !list.is(OPTION)))
 }
 
 fn is_non_zero(ty: &Ty) -> bool {

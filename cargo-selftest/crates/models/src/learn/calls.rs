@@ -55,11 +55,8 @@ impl Source {
     }
 
     fn note_miss(&mut self, trace: &[Symbol]) {
-        if self
-            .miss
-            .as_ref()
-            .is_none_or(|miss| (trace.len(), trace) < (miss.len(), miss))
-        {
+        let known = self.miss.as_ref();
+        if known.is_none_or(|miss| (trace.len(), trace) < (miss.len(), miss)) {
             self.miss = Some(trace.to_vec());
         }
     }
@@ -79,17 +76,15 @@ impl Calls {
 
     /// Takes in what a later shard has found against the source and the committed model.
     pub(super) fn merge_breaches(&mut self, other: Calls) {
-        if let Some((source, miss)) = self
-            .source
-            .as_mut()
-            .zip(other.source.and_then(|source| source.miss))
+        if let Some(source) = &mut self.source
+            && let Some(miss) = other.source.and_then(|source| source.miss)
         {
             source.note_miss(&miss);
         }
         for (gram, breach) in other.breaches {
-            self.breach(gram)
-                .into_iter()
-                .for_each(|own| own.merge(breach.clone()));
+            if let Some(own) = self.breach(gram) {
+                own.merge(breach);
+            }
         }
     }
 
@@ -98,18 +93,14 @@ impl Calls {
         has_room.then(|| self.breaches.entry(gram).or_default())
     }
 
-    pub(super) fn gather(
-        &mut self,
-        Traced {
-            trace, is_whole, ..
-        }: &Traced,
-    ) {
+    pub(super) fn gather(&mut self, traced: &Traced) {
+        let trace = &traced.trace;
         let entry = (trace.len(), trace.clone());
         if self.traces.contains(&entry) {
             return;
         }
-        self.grams.add(trace, *is_whole);
-        if !is_whole {
+        self.grams.add(trace, traced.is_whole);
+        if !traced.is_whole {
             return;
         }
         for frequency in frequencies(trace, true) {
@@ -125,35 +116,26 @@ impl Calls {
 
     pub(super) fn conclude(&mut self) {
         let mut grams = self.grams.clone();
-        grams.0.extend(
-            self.committed
-                .iter()
-                .flat_map(|committed| committed.grams().0),
-        );
+        if let Some(committed) = &self.committed {
+            grams.0.extend(committed.grams().0);
+        }
         let source = self.source.as_ref().filter(|source| source.miss.is_none());
         let source = source.and_then(|source| source.language.as_ref());
         self.learned = Language::learned(&grams, source.map(|language| &language.automaton));
     }
 
-    pub(super) fn check(
-        &mut self,
-        Traced {
-            trace, is_whole, ..
-        }: &Traced,
-        describe: Describe,
-    ) {
-        let lacks = |language: &Language| *is_whole && !language.automaton.accepts(trace);
-        if let Some(source) = self
-            .source
-            .as_mut()
-            .filter(|source| source.language.as_ref().is_some_and(lacks))
+    /// Holds the trace of a call that ran to its end against the source and the committed model.
+    pub(super) fn check(&mut self, trace: &[Symbol], describe: Describe) {
+        if let Some(source) = &mut self.source
+            && let Some(language) = &source.language
+            && !language.automaton.accepts(trace)
         {
             source.note_miss(trace);
         }
         let Some(committed) = self
             .committed
             .as_ref()
-            .filter(|committed| *is_whole && !committed.accepts(trace))
+            .filter(|model| !model.accepts(trace))
         else {
             return;
         };

@@ -2,7 +2,7 @@
 //! there in the next run, so that tests with random data cause no diff.
 
 use selftest::model::{Term, Variables};
-use selftest_cases::suite::Model;
+use selftest_cases::suite::{Model, notation};
 
 use super::{Claim, Service, Violation};
 
@@ -16,11 +16,8 @@ pub struct Update<'u> {
 impl Service<'_> {
     /// Brings `model`, which is the committed one or an empty one, up to date.
     pub fn update(&self, model: &mut Model, update: &Update) {
-        let confirmed: Vec<&Violation> = update
-            .confirmed
-            .iter()
-            .filter(|found| found.service == self.function.id)
-            .collect();
+        let is_own = |found: &&Violation| found.service == self.function.id;
+        let confirmed: Vec<&Violation> = update.confirmed.iter().filter(is_own).collect();
         let is_broken = |caller: Option<&str>, invariant: Option<&str>| {
             confirmed.iter().any(|found| {
                 (found.caller.as_deref(), found.invariant.as_deref()) == (caller, invariant)
@@ -28,11 +25,8 @@ impl Service<'_> {
         };
         let has_news = update.has_news || !confirmed.is_empty();
         if is_broken(None, None) || (has_news && model.calls.is_none()) {
-            model.calls = self
-                .calls
-                .learned
-                .as_ref()
-                .and_then(|language| language.pattern.clone());
+            let learned = self.calls.learned.as_ref();
+            model.calls = learned.and_then(|language| language.pattern.clone());
         }
         let stays = |claim: &Claim| {
             claim.is_committed && !is_broken(claim.caller.as_deref(), Some(&claim.text))
@@ -45,10 +39,7 @@ impl Service<'_> {
                 false => other.caller.is_none() && other.term == claim.term,
             };
             // One that is too long to be read back would make the descriptor invalid.
-            let is_readable = || {
-                selftest_cases::suite::notation::parse(&claim.text, &mut Variables::default())
-                    .is_ok()
-            };
+            let is_readable = || notation::parse(&claim.text, &mut Variables::default()).is_ok();
             claim.is_learned()
                 && is_readable()
                 && !claims.iter().any(|other| stays(other) && is_rival(other))

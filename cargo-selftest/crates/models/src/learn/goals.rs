@@ -1,11 +1,12 @@
 //! What the criteria ask a suite to cover in one service.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use selftest::model::{Change, Datum, Row, Term, Tracker};
 use selftest::value::Value;
 use selftest_base::criteria::{Criteria, Criterion};
-use selftest_cases::interaction::{Classifier, Language, Symbol};
+use selftest_cases::interaction::{Classifier, Symbol};
 
 use super::{Service, Traced};
 use crate::invariant;
@@ -43,22 +44,14 @@ pub struct Goals {
 impl Goals {
     pub(super) fn new(service: &Service, criteria: &Criteria) -> Goals {
         let mut goals = Goals::default();
-        goals.of_calls.extend(
-            criteria
-                .0
-                .iter()
-                .filter(|criterion| criterion.is_of_calls()),
-        );
+        let all = criteria.0.iter().copied();
+        goals.of_calls = all.filter(|criterion| criterion.is_of_calls()).collect();
         // Any test of a service that calls nothing covers that.
-        let has_calls = |language: &Language| language.automaton.edges().next().is_some();
-        if let Some(language) = service
-            .calls
-            .learned
-            .clone()
-            .filter(has_calls)
-            .filter(|_| !goals.of_calls.is_empty())
+        if let Some(language) = &service.calls.learned
+            && language.automaton.edges().next().is_some()
+            && !goals.of_calls.is_empty()
         {
-            let classifier = Classifier::new(language);
+            let classifier = Classifier::new(language.clone());
             for criterion in goals.of_calls.clone() {
                 goals.add_of_calls(service, &classifier, criterion);
             }
@@ -85,15 +78,9 @@ impl Goals {
         );
         let key = (criterion, text.clone());
         (!self.by_text.contains_key(&key)).then_some(())?;
-        if can_explode
-            && self
-                .all
-                .iter()
-                .rev()
-                .take_while(|goal| goal.criterion == criterion)
-                .count()
-                >= MOST_GOALS
-        {
+        let latest = self.all.iter().rev();
+        let alike = latest.take_while(|goal| goal.criterion == criterion);
+        if can_explode && alike.count() >= MOST_GOALS {
             self.capped.insert(criterion);
             return None;
         }
@@ -103,20 +90,21 @@ impl Goals {
         Some(position)
     }
 
+    fn add_demand(&mut self, criterion: Criterion, text: String, demand: Demand) {
+        let goal = self.add(criterion, text);
+        self.demands.extend(goal.map(|goal| (goal, demand)));
+    }
+
     /// What was recorded comes first, so that a cap leaves out what no test could have covered.
     fn add_of_calls(&mut self, service: &Service, classifier: &Classifier, criterion: Criterion) {
-        let frequent = service
-            .calls
-            .by_frequency
-            .values()
-            .filter(|_| criterion == Criterion::InteractionFrequency);
-        let traces = service
-            .calls
-            .traces
+        let calls = &service.calls;
+        let mut traces: Vec<_> = calls.traces.iter().map(|(_, trace)| trace).collect();
+        if criterion == Criterion::InteractionFrequency {
+            traces.extend(calls.by_frequency.values());
+        }
+        let recorded = traces
             .iter()
-            .map(|(_, trace)| trace)
-            .chain(frequent);
-        let recorded = traces.flat_map(|trace| classifier.goals_of(criterion, trace));
+            .flat_map(|trace| classifier.goals_of(criterion, trace));
         let (possible, is_all) = classifier.all_goals(criterion, MOST_GOALS);
         recorded
             .chain(possible)
@@ -125,19 +113,13 @@ impl Goals {
     }
 
     fn add_domain_values(&mut self, service: &Service) {
-        let claims: Vec<_> = service
-            .values
-            .claims
-            .iter()
-            .filter(|claim| claim.is_stated())
-            .collect();
+        let claims = service.values.claims.iter();
+        let claims: Vec<_> = claims.filter(|claim| claim.is_stated()).collect();
         let is_integer = |term: &Term| {
-            let rows = service
+            service
                 .values
-                .sample(None)
-                .into_iter()
-                .flat_map(|sample| sample.rows());
-            rows.filter_map(|row| term.value(row).ok())
+                .rows()
+                .filter_map(|row| term.value(row).ok())
                 .any(|value| matches!(value, Datum::Int(_) | Datum::List([Value::Int(_), ..])))
         };
         for claim in &claims {
@@ -147,12 +129,8 @@ impl Goals {
                 .map(|other| &other.term)
                 .collect();
             for class in invariant::classes(&claim.term, &others, &is_integer) {
-                let goal = self.add(
-                    Criterion::DomainValue,
-                    format!("`{}`", class.text(&service.variables)),
-                );
-                self.demands
-                    .extend(goal.map(|goal| (goal, Demand::Give(class, true))));
+                let text = format!("`{}`", class.text(&service.variables));
+                self.add_demand(Criterion::DomainValue, text, Demand::Give(class, true));
             }
         }
     }
@@ -165,12 +143,7 @@ impl Goals {
             .iter()
             .map(|variable| !service.typing.hides(variable))
             .collect();
-        for row in service
-            .values
-            .sample(None)
-            .into_iter()
-            .flat_map(|sample| sample.rows())
-        {
+        for row in service.values.rows() {
             let row: Row = row
                 .iter()
                 .zip(&is_shown)
@@ -191,8 +164,7 @@ impl Goals {
                 }
                 _ => continue,
             };
-            let goal = self.add(Criterion::IoChange, text);
-            self.demands.extend(goal.map(|goal| (goal, demand)));
+            self.add_demand(Criterion::IoChange, text, demand);
         }
         self.capped
             .extend(tracker.is_full().then_some(Criterion::IoChange));
@@ -200,28 +172,18 @@ impl Goals {
 
     pub(super) fn met_by(
         &mut self,
-        Traced {
-            trace, is_whole, ..
-        }: &Traced,
+        traced: &Traced,
         wanted: &dyn Fn(u32) -> bool,
         row: impl FnOnce() -> Row,
     ) -> Vec<u32> {
-        let mut met = if *is_whole {
-            self.met_by_trace(trace)
-        } else {
-            Vec::new()
+        let mut met = match traced.is_whole {
+            true => self.met_by_trace(&traced.trace),
+            false => Vec::new(),
         };
         met.retain(|goal| wanted(*goal));
-        let mut demands = self
-            .demands
-            .iter()
-            .filter(|(goal, _)| wanted(*goal))
-            .peekable();
-        let row = if demands.peek().is_some() {
-            row()
-        } else {
-            Row::new()
-        };
+        let demands = self.demands.iter().filter(|(goal, _)| wanted(*goal));
+        // Making the row is costly, and most calls have no goal left to meet.
+        let row = LazyCell::new(row);
         let is_met = |(_, demand): &&(u32, Demand)| match demand {
             Demand::Give(term, outcome) => term.holds(&row) == Ok(*outcome),
             Demand::Have(variable) => row.get(*variable).is_some_and(Option::is_some),
@@ -237,15 +199,12 @@ impl Goals {
         if let Some(known) = self.by_trace.get(trace) {
             return known.clone();
         }
-        let texts = self.of_calls.iter().flat_map(|&criterion| {
-            classifier
-                .goals_of(criterion, trace)
-                .into_iter()
-                .map(move |text| (criterion, text))
-        });
-        let met: Vec<u32> = texts
-            .filter_map(|key| self.by_text.get(&key).copied())
-            .collect();
+        let mut met = Vec::new();
+        for &criterion in &self.of_calls {
+            for text in classifier.goals_of(criterion, trace) {
+                met.extend(self.by_text.get(&(criterion, text)));
+            }
+        }
         if self.by_trace.len() < MOST_REMEMBERED {
             self.by_trace.insert(trace.to_vec(), met.clone());
         }

@@ -22,6 +22,7 @@ use selftest::recording::Call;
 use selftest_base::criteria::Criteria;
 use selftest_base::exit::Result;
 use selftest_cases::feature::{Feature, Features};
+use selftest_cases::interaction::Symbol;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::{Model, Test};
 use selftest_source::index::Function;
@@ -149,24 +150,30 @@ impl<'a> Models<'a> {
         })
     }
 
+    /// Hands over each call of the shard with its service, which has taken note of the call's types, and with its caller.
+    fn each_call(
+        &mut self,
+        shard: &Shard,
+        mut take: impl FnMut(&mut Service<'a>, &Call, &Traced, Option<&Symbol>),
+    ) -> Result<()> {
+        self.tracer
+            .each_behaviour(shard, &mut |call, traced, caller| {
+                let new = || Service::new(&self.vocabulary, traced.function);
+                let service = self.services.entry(traced.function).or_insert_with(new);
+                service.typing.note(&call.signature);
+                take(service, call, traced, caller);
+            })
+    }
+
     fn gather(&mut self, shard: &Shard) -> Result<(Receivers<'a>, BTreeSet<usize>)> {
-        let Models {
-            vocabulary,
-            tracer,
-            services,
-        } = self;
         let (mut receivers, mut recorded) = (Receivers::default(), BTreeSet::new());
-        tracer.each_behaviour(shard, &mut |call, traced, caller| {
-            let service = services
-                .entry(traced.function)
-                .or_insert_with(|| Service::new(vocabulary, traced.function));
+        let vocabulary = Arc::clone(&self.vocabulary);
+        self.each_call(shard, |service, call, traced, caller| {
             recorded.insert(traced.function);
-            receivers.gather(vocabulary, service.function, call);
+            receivers.gather(&vocabulary, service.function, call);
             service.calls.gather(traced);
-            service.typing.note(&call.signature);
-            service
-                .values
-                .gather(call, &service.variables.row(call, &service.typing), caller);
+            let row = service.variables.row(call, &service.typing);
+            service.values.gather(call, &row, caller);
         })?;
         Ok((receivers, recorded))
     }
@@ -214,17 +221,8 @@ impl<'a> Models<'a> {
         recordings: Recordings,
         take: &mut dyn FnMut(&Service, &Call, &Row),
     ) -> Result<()> {
-        let Models {
-            vocabulary,
-            tracer,
-            services,
-        } = self;
         recordings.iter().try_for_each(|shard| {
-            tracer.each_behaviour(shard, &mut |call, traced, _| {
-                let service = services
-                    .entry(traced.function)
-                    .or_insert_with(|| Service::new(vocabulary, traced.function));
-                service.typing.note(&call.signature);
+            self.each_call(shard, |service, call, _, _| {
                 let row = service.variables.row(call, &service.typing);
                 take(service, call, &row);
             })
@@ -232,18 +230,16 @@ impl<'a> Models<'a> {
     }
 
     fn check_shard(&mut self, shard: &Shard) -> Result<()> {
-        let Models {
-            vocabulary,
-            tracer,
-            services,
-        } = self;
-        let disguiser = Disguiser::new(vocabulary.literals);
+        let (tracer, services) = (&mut self.tracer, &mut self.services);
+        let disguiser = Disguiser::new(self.vocabulary.literals);
         tracer.each_behaviour(shard, &mut |call, traced, caller| {
             if let Some(service) = services.get_mut(&traced.function) {
                 let describe =
                     |offence: Offence| offence.describe(&service.function.id, call, &disguiser);
-                service.calls.check(traced, &describe);
-                if service.values.has_claims() {
+                if traced.is_whole {
+                    service.calls.check(&traced.trace, &describe);
+                }
+                if !service.values.claims.is_empty() {
                     let row = service.variables.row(call, &service.typing);
                     service
                         .values
@@ -270,14 +266,14 @@ impl<'a> Models<'a> {
 
     /// What a test had to mask, such as today's date, has no value or range that will last.
     pub fn drop_varying(&mut self, tests: &[&Test]) {
-        let masks: Vec<(&str, &str)> = tests
-            .iter()
-            .flat_map(|test| {
+        let mut masks: Vec<(&str, &str)> = Vec::new();
+        for test in tests {
+            masks.extend(
                 test.masked
                     .iter()
-                    .map(|mask| (&*test.case.service, &**mask))
-            })
-            .collect();
+                    .map(|mask| (&*test.case.service, &**mask)),
+            );
+        }
         for service in self.services.values_mut() {
             let id = &service.function.id;
             service.values.drop_varying(&service.variables, |name| {
@@ -309,18 +305,15 @@ impl<'a> Models<'a> {
     }
 
     fn reach_in(&mut self, shard: &Shard) -> Result<Features> {
-        let Models {
-            tracer, services, ..
-        } = self;
+        let (tracer, services) = (&mut self.tracer, &mut self.services);
         let mut open: BTreeMap<usize, Vec<bool>> = services
             .iter()
             .map(|(function, service)| (*function, vec![true; service.goals.all.len()]))
             .collect();
         let mut reached = Features::new();
         tracer.each_behaviour(shard, &mut |call, traced, _| {
-            if let Some((service, is_open)) = services
-                .get_mut(&traced.function)
-                .zip(open.get_mut(&traced.function))
+            if let Some(service) = services.get_mut(&traced.function)
+                && let Some(is_open) = open.get_mut(&traced.function)
             {
                 for goal in service.goals_met(call, traced, &|goal| is_open[goal as usize]) {
                     is_open[goal as usize] = false;
@@ -343,11 +336,8 @@ impl<'a> Models<'a> {
         let Feature::Goal { function, goal } = feature else {
             return None;
         };
-        self.services
-            .get(&(function as usize))?
-            .goals
-            .all
-            .get(goal as usize)
+        let service = self.services.get(&(function as usize))?;
+        service.goals.all.get(goal as usize)
     }
 
     /// The goals that the last top-level call of the function meets, among the calls of one case.

@@ -124,11 +124,8 @@ impl Models<'_> {
                         ..violation(breach)
                     }),
             );
-            let broken = service
-                .values
-                .claims
-                .iter()
-                .filter(|claim| claim.breach.calls > 0);
+            let claims = service.values.claims.iter();
+            let broken = claims.filter(|claim| claim.breach.calls > 0);
             violations.extend(broken.map(|claim| Violation {
                 caller: claim.caller.as_deref().map(str::to_owned),
                 invariant: Some(claim.text.clone()),

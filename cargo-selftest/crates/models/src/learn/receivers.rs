@@ -20,13 +20,19 @@ struct States<'a> {
 pub struct Receivers<'a>(BTreeMap<&'a str, States<'a>>);
 
 fn receiver_of(function: &Function) -> Option<&str> {
-    function
-        .params
-        .first()
-        .filter(|_| function.has_receiver())?
-        .ty
-        .pointee()
-        .path()
+    let first = function.param_types().next()?;
+    first.pointee().path().filter(|_| function.has_receiver())
+}
+
+impl States<'_> {
+    fn relations(&self) -> Vec<(Family, String)> {
+        invariant::candidates(&self.sample, &self.variables, &self.typing)
+            .into_iter()
+            .filter_map(|(doubt, found)| doubt.is_none().then_some(found))
+            .filter(|found| found.family == Family::Order || found.term.variables().len() > 1)
+            .map(|found| (found.family, found.term.text(&self.variables)))
+            .collect()
+    }
 }
 
 impl<'a> Receivers<'a> {
@@ -71,28 +77,7 @@ impl<'a> Receivers<'a> {
 
     /// For a method, the relations among its receiver's fields that chance does not explain.
     pub fn relations(&self) -> impl Fn(&Function) -> Vec<(Family, String)> + use<'a> {
-        let relations = self.0.iter().map(
-            |(
-                &ty,
-                States {
-                    variables,
-                    typing,
-                    sample,
-                },
-            )| {
-                let candidates = invariant::candidates(sample, variables, typing).into_iter();
-                let believed = candidates.filter(|(doubt, found)| {
-                    doubt.is_none()
-                        && (found.family == Family::Order || found.term.variables().len() > 1)
-                });
-                (
-                    ty,
-                    believed
-                        .map(|(_, found)| (found.family, found.term.text(variables)))
-                        .collect(),
-                )
-            },
-        );
+        let relations = self.0.iter().map(|(&ty, states)| (ty, states.relations()));
         let relations: BTreeMap<&str, Vec<_>> = relations.collect();
         move |function| {
             receiver_of(function)

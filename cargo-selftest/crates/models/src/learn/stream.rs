@@ -36,6 +36,20 @@ struct Callee {
     is_async: bool,
 }
 
+impl Callee {
+    /// A function that the index lacks is named by its crate, its type and its own name.
+    fn unknown(site: &Site) -> Callee {
+        let krate = site.module.split("::").take(1);
+        let path = krate.chain(site.owner.as_deref()).chain([&*site.function]);
+        Callee {
+            symbol: itertools::join(path, "::").into(),
+            function: None,
+            is_const: false,
+            is_async: false,
+        }
+    }
+}
+
 pub struct Tracer<'a> {
     subject: &'a Subject,
     by_site: HashMap<Site, Callee>,
@@ -57,80 +71,52 @@ impl<'a> Tracer<'a> {
 
     fn callee(&mut self, signature: &Arc<Signature>) -> &Callee {
         let (subject, site) = (self.subject, &signature.site);
-        let locate = || match subject
-            .locate(site)
-            .map(|position| (position, &subject.index.functions[position]))
-        {
-            Some((position, function)) => Callee {
+        let locate = || {
+            let Some(position) = subject.locate(site) else {
+                return Callee::unknown(site);
+            };
+            let function = &subject.index.functions[position];
+            let is_own = function.foreign_crate.is_none()
+                && !site.is_external
+                && function.params.len() == signature.params.len();
+            Callee {
                 symbol: function.id.as_str().into(),
-                function: Some(position).filter(|_| {
-                    function.foreign_crate.is_none()
-                        && !site.is_external
-                        && function.params.len() == signature.params.len()
-                }),
+                function: is_own.then_some(position),
                 is_const: function.is_const,
                 is_async: function.is_async,
-            },
-            None => {
-                let owner = site.owner.iter().map(String::as_str);
-                let path = site
-                    .module
-                    .split("::")
-                    .take(1)
-                    .chain(owner)
-                    .chain([&*site.function]);
-                Callee {
-                    symbol: itertools::join(path, "::").into(),
-                    function: None,
-                    is_const: false,
-                    is_async: false,
-                }
             }
         };
         let known = self.by_signature.entry(Arc::as_ptr(signature).addr());
-        &known
-            .or_insert_with(|| {
-                (
-                    Arc::clone(signature),
-                    self.by_site
-                        .entry(site.clone())
-                        .or_insert_with(locate)
-                        .clone(),
-                )
-            })
-            .1
+        let (_, callee) = known.or_insert_with(|| {
+            let callee = self.by_site.entry(site.clone()).or_insert_with(locate);
+            (Arc::clone(signature), callee.clone())
+        });
+        callee
     }
 
     /// It must be given every call of a process, in order. `None` if the call is of another crate.
     pub fn trace(&mut self, call: &Call) -> Option<Traced> {
-        let Callee {
-            symbol,
-            function,
-            is_const,
-            is_async,
-        } = self.callee(&call.signature).clone();
+        let callee = self.callee(&call.signature).clone();
         let mut made = self.made.remove(&call.start).unwrap_or_default();
-        if let Some(parent) = call
-            .parent
-            .filter(|_| !is_const && !call.signature.site.is_source())
+        if let Some(parent) = call.parent
+            && !callee.is_const
+            && !call.signature.site.is_source()
         {
             if self.made.len() > MOST_WAITING {
                 self.made.clear();
             }
-            self.made
-                .entry(parent)
-                .or_default()
-                .push((call.start, symbol));
+            let siblings = self.made.entry(parent).or_default();
+            siblings.push((call.start, callee.symbol));
         }
         made.sort_unstable();
         let has_ended = match call.outcome {
             Outcome::Returned(_) => true,
             Outcome::Panicked(_) => false,
             // Its future may have been dropped.
-            Outcome::Unseen => !is_async,
+            Outcome::Unseen => !callee.is_async,
         };
         Some(Traced {
-            function: function?,
+            function: callee.function?,
             trace: made.into_iter().map(|(_, symbol)| symbol).collect(),
             is_whole: has_ended && !call.truncated,
         })
@@ -150,10 +136,9 @@ impl<'a> Tracer<'a> {
         let mut waiting: FnvHashMap<u64, Vec<(Call, Traced)>> = FnvHashMap::default();
         shard(&mut |call| {
             if call.is_none() || waiting.len() > MOST_WAITING {
-                waiting
-                    .drain()
-                    .flat_map(|(_, orphans)| orphans)
-                    .for_each(|(call, traced)| take(&call, &traced, None));
+                for (call, traced) in waiting.drain().flat_map(|(_, orphans)| orphans) {
+                    take(&call, &traced, None);
+                }
             }
             let Some(call) = call else {
                 self.end_process();

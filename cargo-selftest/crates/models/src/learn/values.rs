@@ -1,5 +1,6 @@
 //! What is known of the values that one service takes and gives, in each context that it is called in.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::model::{Family, Fingerprint, Gap, Proposal, Row, Term, Variables};
@@ -74,6 +75,11 @@ impl Values {
         }
     }
 
+    /// The sampled calls of all callers.
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.sample(None).into_iter().flat_map(Sample::rows)
+    }
+
     pub(super) fn claim_committed(
         &mut self,
         model: &Model,
@@ -98,20 +104,13 @@ impl Values {
     }
 
     pub(super) fn gather(&mut self, call: &Call, row: &Row, caller: Option<&Symbol>) {
-        let (fingerprint, caller) = (
-            Fingerprint::of(call),
-            caller.map_or(OUTSIDE, |caller| caller),
-        );
+        let fingerprint = Fingerprint::of(call);
+        let caller = caller.map_or(OUTSIDE, |caller| caller);
         if !self.by_caller.contains_key(caller) {
             self.of_all = self.of_all.take().or_else(|| self.sample(None).cloned());
             self.by_caller.insert(caller.into(), Sample::default());
         }
-        for sample in self
-            .by_caller
-            .get_mut(caller)
-            .into_iter()
-            .chain(&mut self.of_all)
-        {
+        for sample in itertools::chain(self.by_caller.get_mut(caller), &mut self.of_all) {
             sample.add(row, fingerprint);
         }
     }
@@ -150,13 +149,11 @@ impl Values {
         typing: &Typing,
         shown: &[(Family, String)],
     ) {
-        let callers = self
-            .by_caller
-            .keys()
-            .filter(|_| self.of_all.is_some())
-            .cloned()
-            .map(Some);
-        for caller in [None].into_iter().chain(callers).collect::<Vec<_>>() {
+        let mut callers = vec![None];
+        if self.of_all.is_some() {
+            callers.extend(self.by_caller.keys().cloned().map(Some));
+        }
+        for caller in callers {
             let Some(sample) = self.sample(caller.as_ref()) else {
                 continue;
             };
@@ -185,10 +182,6 @@ impl Values {
         self.claims.sort_by_key(|claim| !claim.is_stated());
     }
 
-    pub(super) fn has_claims(&self) -> bool {
-        !self.claims.is_empty()
-    }
-
     pub(super) fn check(
         &mut self,
         variables: &Variables,
@@ -213,14 +206,12 @@ impl Values {
                     claim.fate = Fate::Dropped(Doubt::Broken);
                     // What cannot be told is no ground to learn an invariant, nor to raise an alarm.
                     if claim.is_committed && outcome.is_ok() {
+                        let named = |variable: usize| {
+                            let value = row.get(variable)?.clone()?;
+                            Some((variables.all[variable].name.clone(), value))
+                        };
                         claim.breach.note(|| {
-                            let values =
-                                claim.term.variables().into_iter().filter_map(|variable| {
-                                    Some((
-                                        variables.all[variable].name.clone(),
-                                        row.get(variable)?.clone()?,
-                                    ))
-                                });
+                            let values = claim.term.variables().into_iter().filter_map(named);
                             describe(Offence::Values(values.collect()))
                         });
                     }
@@ -230,60 +221,32 @@ impl Values {
     }
 
     pub(super) fn conclude(&mut self, variables: &Variables) {
-        let callers: BTreeSet<Option<Symbol>> = self
-            .claims
-            .iter()
-            .map(|claim| claim.caller.clone())
-            .collect();
-        let learned: Vec<(usize, Proposal)> = (0..)
-            .zip(&self.claims)
-            .filter(|(_, claim)| claim.is_learned())
-            .filter_map(|(position, claim)| {
-                Some((
-                    position,
-                    Proposal {
-                        family: claim.family?,
-                        term: claim.term.clone(),
-                    },
-                ))
-            })
-            .collect();
-        let of_all: BTreeSet<&Term> = learned
-            .iter()
-            .filter(|(position, _)| self.claims[*position].caller.is_none())
-            .map(|(_, proposal)| &proposal.term)
-            .collect();
-        for caller in callers {
-            let own: Vec<_> = learned
-                .iter()
-                .filter(|(position, _)| self.claims[*position].caller == caller)
-                .collect();
-            let held: Vec<_> = own
-                .iter()
-                .map(|(position, proposal)| (proposal, self.claims[*position].calls))
-                .collect();
-            let strongest = invariant::strongest(&held, variables);
-            for (number, (position, proposal)) in own.into_iter().enumerate() {
-                if !strongest.contains(&number)
-                    || (caller.is_some() && of_all.contains(&proposal.term))
+        let mut by_caller: BTreeMap<_, Vec<(Proposal, &mut Claim)>> = BTreeMap::new();
+        for claim in &mut self.claims {
+            if let (Some(family), Fate::Holds) = (claim.family, claim.fate) {
+                let term = claim.term.clone();
+                let learned = by_caller.entry(claim.caller.clone()).or_default();
+                learned.push((Proposal { family, term }, claim));
+            }
+        }
+        let of_all = by_caller.get(&None).into_iter().flatten();
+        let of_all: BTreeSet<Term> = of_all.map(|(_, claim)| claim.term.clone()).collect();
+        for (caller, learned) in by_caller {
+            let held = learned.iter().map(|(found, claim)| (found, claim.calls));
+            let strongest = invariant::strongest(&Vec::from_iter(held), variables);
+            for (position, (_, claim)) in learned.into_iter().enumerate() {
+                if !strongest.contains(&position)
+                    || (caller.is_some() && of_all.contains(&claim.term))
                 {
-                    self.claims[*position].fate = Fate::Dropped(Doubt::Implied);
+                    claim.fate = Fate::Dropped(Doubt::Implied);
                 }
             }
         }
         self.claims.sort_by_cached_key(|claim| {
-            let mut ranks: Vec<_> = claim
-                .term
-                .variables()
-                .into_iter()
-                .map(|variable| variables.rank(variable))
-                .collect();
+            let involved = claim.term.variables().into_iter();
+            let mut ranks: Vec<_> = involved.map(|variable| variables.rank(variable)).collect();
             ranks.sort_by(|one, other| other.cmp(one));
-            (
-                claim.caller.clone(),
-                ranks,
-                std::cmp::Reverse(claim.text.clone()),
-            )
+            (claim.caller.clone(), ranks, Reverse(claim.text.clone()))
         });
     }
 

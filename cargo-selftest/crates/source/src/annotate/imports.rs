@@ -32,12 +32,8 @@ impl Imports {
             let item = import_at(&tokens[position..])
                 .and_then(|item| syn::parse2(item.iter().cloned().collect()).ok());
             for leaf in item.iter().flat_map(imports_of) {
-                let path = leaf
-                    .path
-                    .iter()
-                    .skip_while(|name| *name != "selftest")
-                    .skip(1);
-                let path = itertools::join(path, "::");
+                let from_crate = leaf.path.iter().skip_while(|name| *name != "selftest");
+                let path = itertools::join(from_crate.skip(1), "::");
                 let names = match (&leaf.name, path.as_str()) {
                     (Some(name), _) => {
                         self.0.insert(name.clone(), path);
@@ -48,11 +44,9 @@ impl Imports {
                     (None, "state") => "Restore assume before install require".to_owned(),
                     (None, _) => String::new(),
                 };
-                self.0.extend(
-                    names
-                        .split_whitespace()
-                        .map(|name| (name.to_owned(), below(&path, name))),
-                );
+                for name in names.split_whitespace() {
+                    self.0.insert(name.to_owned(), below(&path, name));
+                }
             }
         }
     }
@@ -126,10 +120,8 @@ pub fn statement(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
 }
 
 pub fn without_leading_colons(tokens: &[TokenTree]) -> &[TokenTree] {
-    &tokens[tokens
-        .iter()
-        .take_while(|token| is_punct(token, ':'))
-        .count()..]
+    let colons = tokens.iter().take_while(|token| is_punct(token, ':'));
+    &tokens[colons.count()..]
 }
 
 /// The `use selftest…;` or `extern crate selftest;` that the tokens start with, attributes and all.
@@ -154,11 +146,7 @@ pub fn import_at(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
     let item = statement(tokens)
         .filter(|_| path.first().is_some_and(|first| is_word(first, "selftest")))?;
     // Before edition 2018, the path may lead to a module of the crate's own in another file.
-    let text = statement(path)?
-        .iter()
-        .cloned()
-        .collect::<TokenStream>()
-        .to_string();
+    let text = TokenStream::from_iter(statement(path)?.to_vec()).to_string();
     let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
     let is_ours = !text.contains("::")
         || text.contains('*')

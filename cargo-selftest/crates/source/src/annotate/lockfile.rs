@@ -1,9 +1,10 @@
 //! Compares a lock file with what cargo made of it once `selftest` was added.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use toml_edit::{DocumentMut, Item};
+
+use crate::index::graph::reachable;
 
 /// A package that comes from a registry or a repository.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,18 +61,10 @@ pub fn differs_only_by_ours(earlier: &str, current: &str) -> bool {
     let (Some(earlier), Some(current)) = (packages(earlier), packages(current)) else {
         return false;
     };
-    let mut ours = BTreeSet::new();
-    let mut unvisited = vec!["selftest", "serde_json"];
-    while let Some(name) = unvisited.pop() {
-        if ours.insert(name) {
-            let releases = current.iter().filter(|found| found.release.name == name);
-            unvisited.extend(
-                releases
-                    .flat_map(|package| &package.dependencies)
-                    .map(String::as_str),
-            );
-        }
-    }
+    let ours = reachable(["selftest", "serde_json"], |name| {
+        let releases = current.iter().filter(move |one| one.release.name == name);
+        releases.flat_map(|package| package.dependencies.iter().map(String::as_str))
+    });
     let is_in = |all: &[Locked], one: &Locked| all.iter().any(|found| found.release == one.release);
     earlier.iter().all(|package| is_in(&current, package))
         && current
@@ -83,11 +76,7 @@ fn packages(lock: &str) -> Option<Vec<Locked>> {
     let document: DocumentMut = lock.parse().ok()?;
     let package = |table: &toml_edit::Table| {
         let text = |key| table.get(key).and_then(Item::as_str).map(str::to_owned);
-        let dependencies = table
-            .get("dependencies")
-            .and_then(Item::as_array)
-            .into_iter()
-            .flatten();
+        let dependencies = table.get("dependencies").and_then(Item::as_array);
         Some(Locked {
             release: Release {
                 name: text("name")?,
@@ -95,16 +84,14 @@ fn packages(lock: &str) -> Option<Vec<Locked>> {
                 source: text("source").unwrap_or_default(),
             },
             dependencies: dependencies
+                .into_iter()
+                .flatten()
                 .filter_map(|entry| Some(entry.as_str()?.split(' ').next()?.to_owned()))
                 .collect(),
         })
     };
-    document
-        .get("package")?
-        .as_array_of_tables()?
-        .iter()
-        .map(package)
-        .collect()
+    let tables = document.get("package")?.as_array_of_tables()?;
+    tables.iter().map(package).collect()
 }
 
 impl Release {

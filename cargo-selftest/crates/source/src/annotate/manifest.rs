@@ -66,13 +66,8 @@ fn values(table: &Table) -> Vec<Range<usize>> {
 /// From the header to the last value.
 fn whole(table: &Table) -> Option<Range<usize>> {
     let header = header(table)?;
-    Some(
-        header.start
-            ..values(table)
-                .iter()
-                .map(|value| value.end)
-                .fold(header.end, usize::max),
-    )
+    let ends = values(table).into_iter().map(|value| value.end);
+    Some(header.start..ends.fold(header.end, usize::max))
 }
 
 impl Manifest {
@@ -95,6 +90,12 @@ impl Manifest {
         self.document.get(table)?.get(key)
     }
 
+    /// A table at the top level that has a header, with the place of that.
+    fn table_with_header(&self, key: &str) -> Option<(&Table, Range<usize>)> {
+        let table = self.document.get(key)?.as_table()?;
+        Some((table, header(table)?))
+    }
+
     fn section_key(&self, section: Section) -> &'static str {
         let keys = section.keys();
         keys.iter()
@@ -109,17 +110,13 @@ impl Manifest {
     /// `value` is the TOML after the `=`.
     pub fn add_dependency(&mut self, section: Section, name: &str, value: &str) -> Edited {
         let mark = if name == "selftest" { "" } else { MARK };
-        self.add_line(
-            self.section_key(section),
-            name,
-            &format!("{name} = {value}{mark}"),
-        )
+        let line = format!("{name} = {value}{mark}");
+        self.add_line(self.section_key(section), name, &line)
     }
 
     /// In alphabetical order if the table is, else at its end.
     fn add_line(&mut self, table_key: &str, key: &str, line: &str) -> Edited {
-        let table = self.document.get(table_key).and_then(Item::as_table);
-        let Some((table, header)) = table.and_then(|table| Some((table, header(table)?))) else {
+        let Some((table, header)) = self.table_with_header(table_key) else {
             return self.append(&[&format!("[{table_key}]{MARK}"), line]);
         };
         let keys: Vec<&str> = table
@@ -150,13 +147,7 @@ impl Manifest {
     }
 
     pub fn add_resolver(&mut self) -> Edited {
-        let has_header = |key| {
-            self.document
-                .get(key)
-                .and_then(Item::as_table)
-                .and_then(header)
-                .is_some()
-        };
+        let has_header = |key| self.table_with_header(key).is_some();
         let table = if has_header("workspace") || !has_header("package") {
             "workspace"
         } else {
@@ -166,11 +157,8 @@ impl Manifest {
     }
 
     fn tests(&self) -> impl Iterator<Item = &Table> {
-        self.document
-            .get("test")
-            .and_then(Item::as_array_of_tables)
-            .into_iter()
-            .flatten()
+        let tests = self.document.get("test").and_then(Item::as_array_of_tables);
+        tests.into_iter().flatten()
     }
 
     fn test(&self, name: &str) -> Option<&Table> {
@@ -254,10 +242,8 @@ impl Manifest {
     /// Takes the value at this place out of its array.
     fn remove_member(&mut self, value: Range<usize>) -> Edited {
         self.edit(|text| {
-            let (before, after) = (
-                text[..value.start].trim_end(),
-                text[value.end..].trim_start(),
-            );
+            let before = text[..value.start].trim_end();
+            let after = text[value.end..].trim_start();
             let range = match (after.starts_with(','), before.strip_suffix(',')) {
                 (true, _) => value.start..text.len() - after.len() + 1,
                 (_, Some(kept)) => kept.len()..value.end,
@@ -329,20 +315,14 @@ impl Manifest {
             "dependencies",
             "workspace",
         ] {
-            let Some(table) = self.document.get(key).and_then(Item::as_table) else {
-                continue;
-            };
-            let is_used = !values(table).is_empty();
-            if let Some((header, mark)) = header(table)
-                .and_then(|header| Some((header.clone(), self.mark_after(header.end)?)))
+            if let Some((table, header)) = self.table_with_header(key)
+                && let Some(mark) = self.mark_after(header.end)
             {
-                self.edit(|text| {
-                    if is_used {
-                        remove(text, mark, Blank::Keep)
-                    } else {
-                        remove(text, header.start..mark.end, Blank::Take)
-                    }
-                })?;
+                let (range, blank) = match values(table).is_empty() {
+                    true => (header.start..mark.end, Blank::Take),
+                    false => (mark, Blank::Keep),
+                };
+                self.edit(|text| remove(text, range, blank))?;
             }
         }
         Ok(())
@@ -366,11 +346,10 @@ impl Manifest {
     fn remove_key(&mut self, tables: &[&str], key: &str) -> Edited {
         // One piece at a time, since each removal moves the others.
         loop {
+            let root = self.document.as_table();
             let table = tables
                 .iter()
-                .try_fold(self.document.as_table(), |table, key| {
-                    table.get(key)?.as_table()
-                });
+                .try_fold(root, |table, key| table.get(key)?.as_table());
             let Some(table) = table else { return Ok(()) };
             let own = table.get(key).and_then(Item::as_table);
             let sections = own.into_iter().flat_map(|own| {

@@ -6,7 +6,7 @@ use proc_macro2::TokenTree;
 use syn::Item;
 use syn::spanned::Spanned;
 
-use super::text::{indentation, insert_lines, line_end, line_start, start_of_line};
+use super::text::{indent_step, indentation, insert_lines, line_end, line_start, start_of_line};
 use crate::index::Module;
 use crate::index::cfg::{Cfg, Presence};
 use crate::index::parse::{is_punct, is_word, parse_file};
@@ -19,22 +19,15 @@ pub fn add_mount(source: &str, module: &Module, name: &str) -> String {
     let mut text = source.to_owned();
     let closing = module.closing_line.map(|line| start_of_line(source, line));
     if let Some(at) = test_module_start(source, module) {
-        insert_lines(
-            &mut text,
-            at,
-            &[&format!("{}{mount}", indentation(source, at)), ""],
-        );
+        let line = format!("{}{mount}", indentation(source, at));
+        insert_lines(&mut text, at, &[&line, ""]);
     } else if let Some(at) = closing.filter(|at| !source[*at..].trim_start().starts_with('}')) {
         // The brace shares its line with code, so the mount must too.
         let brace = source[..line_end(source, at)].rfind('}').unwrap_or(at);
         text.insert_str(brace, &format!("{mount} "));
     } else {
         let at = closing.unwrap_or(source.len());
-        let step = if source.contains("\n\t") {
-            "\t"
-        } else {
-            "    "
-        };
+        let step = indent_step(source);
         let margin = closing.map(|at| format!("{}{step}", indentation(source, at)));
         let line = format!("{}{mount}", margin.unwrap_or_default());
         let before = source[..at].trim_start_matches('\u{feff}');
@@ -49,19 +42,11 @@ pub fn add_mount(source: &str, module: &Module, name: &str) -> String {
 
 /// The mount that the tokens start with, and the name in it.
 pub fn mount_at(tokens: &[TokenTree]) -> Option<(&[TokenTree], String)> {
-    let [
-        krate,
-        _,
-        _,
-        name,
-        bang,
-        TokenTree::Group(argument),
-        rest @ ..,
-    ] = tokens
-    else {
+    let (call, rest) = tokens.split_first_chunk()?;
+    let [krate, _, _, name, bang, TokenTree::Group(argument)] = call else {
         return None;
     };
-    let length = 6 + usize::from(rest.first().is_some_and(|token| is_punct(token, ';')));
+    let length = call.len() + usize::from(rest.first().is_some_and(|token| is_punct(token, ';')));
     (is_word(krate, "selftest") && is_word(name, "mount") && is_punct(bang, '!'))
         .then(|| (&tokens[..length], argument.stream().to_string()))
 }
@@ -96,13 +81,8 @@ fn test_module_start(source: &str, module: &Module) -> Option<usize> {
 
 fn items_closing_at(items: &[Item], line: usize) -> Option<&[Item]> {
     items.iter().find_map(|item| {
-        let Item::Mod(syn::ItemMod {
-            content: Some((brace, inner)),
-            ..
-        }) = item
-        else {
-            return None;
-        };
+        let Item::Mod(module) = item else { return None };
+        let (brace, inner) = module.content.as_ref()?;
         if brace.span.close().start().line == line {
             Some(inner.as_slice())
         } else {

@@ -24,12 +24,8 @@ pub fn needs<'a>(
     // A type has several definitions if each is under its own `cfg`.
     let mut definitions: BTreeMap<String, Vec<&Entry>> = BTreeMap::new();
     let mut impls: BTreeMap<(String, String), Vec<&Entry>> = BTreeMap::new();
-    for entry in resolver
-        .names
-        .tree
-        .own_entries()
-        .filter(|entry| entry.presence.is_built())
-    {
+    let tree = resolver.names.tree;
+    for entry in tree.own_entries().filter(|entry| entry.presence.is_built()) {
         let context = resolver.context(entry);
         let Some(path) = context.self_ty.as_ref().and_then(Ty::path) else {
             continue;
@@ -56,17 +52,12 @@ pub fn needs<'a>(
         };
         for entry in entries {
             let impls_of = |name: &str| {
-                impls
-                    .get(&(path.clone(), name.to_owned()))
-                    .into_iter()
-                    .flatten()
+                let found = impls.get(&(path.clone(), name.to_owned()));
+                found.into_iter().flatten()
             };
             let derives = |name: &str| {
-                entry
-                    .attrs
-                    .derives()
-                    .find(|(derived, _)| last_name(derived) == name)
-                    .map(|(_, always)| always)
+                let mut derives = entry.attrs.derives();
+                derives.find_map(|(path, always)| (last_name(&path) == name).then_some(always))
             };
             let always = |name| {
                 derives(name) == Some(true)

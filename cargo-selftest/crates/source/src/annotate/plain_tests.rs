@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenTree};
 
 use super::imports::{Imports, statement};
 use super::text::{Blank, Edits, above_comments, indentation, line_end};
@@ -32,6 +32,14 @@ pub struct Module {
     has_block_on: bool,
 }
 
+/// The token as a block in braces, if it is one.
+pub fn braced(token: &TokenTree) -> Option<&Group> {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
+        _ => None,
+    }
+}
+
 /// `attribute` is the place of `#[selftest::case]`, `meta` its content, and `rest` the tokens after it.
 pub fn convert_case(
     edits: &mut Edits,
@@ -45,10 +53,7 @@ pub fn convert_case(
         .iter()
         .take_while(|token| !is_word(token, "fn"))
         .find(|token| is_word(token, "async"));
-    let body = rest.iter().find_map(|token| match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
-        _ => None,
-    });
+    let body = rest.iter().find_map(braced);
     let (Some(keyword), Some(body)) = (keyword, body) else {
         return;
     };
@@ -73,8 +78,7 @@ pub fn scripted_case<'t>(
     imports: &Imports,
     helpers: &[String],
 ) -> Option<&'t [TokenTree]> {
-    let is_body = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
-    let function = &rest[..=rest.iter().position(is_body)?];
+    let function = &rest[..=rest.iter().position(|token| braced(token).is_some())?];
     let paths = imports.paths_in(function.iter().cloned().collect());
     let needs_runtime =
         |(_, path): &(usize, String)| is_expectation(path) || path.starts_with("state::");
@@ -90,13 +94,13 @@ pub fn expectation_at<'t>(
     tokens: &'t [TokenTree],
     imports: &Imports,
 ) -> Option<(String, &'t [TokenTree])> {
+    let function = tokens.get(..4)?;
     let [
         keyword,
         name,
         TokenTree::Group(params),
         TokenTree::Group(body),
-        ..,
-    ] = tokens
+    ] = function
     else {
         return None;
     };
@@ -104,7 +108,7 @@ pub fn expectation_at<'t>(
     let (path, _) = imports.path_at(&body)?;
     let is_all = statement(&body)?.len() == body.len();
     (is_word(keyword, "fn") && params.stream().is_empty() && is_expectation(&path) && is_all)
-        .then(|| (name.to_string(), &tokens[..4]))
+        .then(|| (name.to_string(), function))
 }
 
 fn is_expectation(path: &str) -> bool {
@@ -112,19 +116,15 @@ fn is_expectation(path: &str) -> bool {
 }
 
 pub fn remove_case(edits: &mut Edits, case: Range<usize>) {
-    edits.remove(
-        above_comments(edits.text(), case.start)..case.end,
-        Blank::Merge,
-    );
+    let start = above_comments(edits.text(), case.start);
+    edits.remove(start..case.end, Blank::Merge);
 }
 
 /// For what a person wrote, which may be in no commit yet.
 pub fn comment_out(edits: &mut Edits, item: Range<usize>) {
     let text = edits.text();
-    let (start, margin) = (
-        above_comments(text, item.start),
-        indentation(text, item.start),
-    );
+    let start = above_comments(text, item.start);
+    let margin = indentation(text, item.start);
     let lines = text[start..item.end].lines().map(|line| {
         let line = line.strip_prefix(margin).unwrap_or(line);
         format!("// {line}").trim_end().to_owned()
@@ -138,7 +138,6 @@ pub fn comment_out(edits: &mut Edits, item: Range<usize>) {
 
 /// What stands in for `selftest::mount!(name);`.
 pub fn module(name: &str, suite: &str, is_file: bool) -> String {
-    let name = name.trim_start_matches("r#");
     if is_file {
         format!("#[cfg(test)]\n#[path = \"{suite}/{name}.rs\"]\nmod selftest_{name};")
     } else {

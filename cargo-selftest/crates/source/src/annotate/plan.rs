@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{LineColumn, TokenTree};
 use quote::ToTokens;
-use selftest_base::ty::Ty;
+use selftest_base::ty::{Bound, Ty};
 use syn::spanned::Spanned;
 use syn::{AttrStyle, Attribute, Item, Visibility};
 
@@ -87,11 +87,8 @@ impl Plan {
             let mut text = original.clone();
             for (line, attribute) in insertions.iter().rev() {
                 let at = start_of_line(original, *line);
-                insert_lines(
-                    &mut text,
-                    at,
-                    &[&format!("{}{attribute}", indentation(original, at))],
-                );
+                let line = format!("{}{attribute}", indentation(original, at));
+                insert_lines(&mut text, at, &[&line]);
             }
             (path.as_path(), text)
         })
@@ -155,16 +152,10 @@ impl<'a> Planner<'a> {
 
     fn is_wanted(&self, entry: &'a Entry, function: FnSyntax) -> bool {
         let context = self.resolver.context(entry);
+        let trait_name = context.trait_ref.as_ref().map_or("", Bound::name);
         let is_public = match (&entry.item, definition(entry)) {
             (Item::Fn(_), _) if function.sig.ident == "main" => return false,
-            (Item::Impl(_), _)
-                if context
-                    .trait_ref
-                    .as_ref()
-                    .is_some_and(|bound| UNRECORDED_TRAITS.contains(&bound.name())) =>
-            {
-                return false;
-            }
+            (Item::Impl(_), _) if UNRECORDED_TRAITS.contains(&trait_name) => return false,
             (_, Some((def, _))) => self.resolver.reach(&def) == Reach::Public,
             (_, None) => {
                 context.block_reach() == Reach::Public
@@ -216,17 +207,8 @@ impl<'a> Planner<'a> {
             .iter()
             .position(|attr| last_name(attr.path()) == "async_trait");
         let best = rewriter.map_or(after_docs, |rewriter| rewriter.min(after_docs));
-        let result = if parses_as::<T>(whole) {
-            self.insert(
-                entry,
-                [
-                    (starts[best], attribute.to_owned()),
-                    (starts[0], attribute.to_owned()),
-                ],
-            )
-        } else {
-            Err(OLD_SYNTAX.to_owned())
-        };
+        let choices = [best, 0].map(|position| (starts[position], attribute.to_owned()));
+        let result = self.insert::<T>(entry, whole, choices);
         result
             .map_err(|reason| self.leave(label(entry, function), &reason))
             .is_ok()
@@ -253,22 +235,21 @@ impl<'a> Planner<'a> {
             };
             (starts[position], format!("{OBSERVE}{comment}"))
         });
-        let result = if parses_as::<Item>(&entry.item) {
-            self.insert(entry, lines)
-        } else {
-            Err(OLD_SYNTAX.to_owned())
-        };
-        if let Err(reason) = result {
+        if let Err(reason) = self.insert::<Item>(entry, &entry.item, lines) {
             self.leave(label(entry, None), &reason);
         }
     }
 
-    /// Takes the first of the choices whose place is the start of a line.
-    fn insert(
+    /// Takes the first of the choices whose place is the start of a line. The macro will parse `item` as a `T`.
+    fn insert<T: syn::parse::Parse>(
         &mut self,
         entry: &Entry,
+        item: &dyn ToTokens,
         choices: impl IntoIterator<Item = (LineColumn, String)>,
     ) -> Result<(), String> {
+        if !parses_as::<T>(item) {
+            return Err(OLD_SYNTAX.to_owned());
+        }
         if let Some(reason) = why_closed(self.resolver, self.rules, entry) {
             return Err(reason);
         }
@@ -286,11 +267,8 @@ impl<'a> Planner<'a> {
     }
 
     fn leave(&mut self, label: String, reason: &str) {
-        self.plan
-            .left
-            .entry(reason.to_owned())
-            .or_default()
-            .insert(label);
+        let labels = self.plan.left.entry(reason.to_owned()).or_default();
+        labels.insert(label);
     }
 }
 
@@ -331,15 +309,9 @@ fn outer(attrs: &[Attribute]) -> Vec<&Attribute> {
 /// Where each outer attribute starts, and then the item itself.
 fn starts(attrs: &[Attribute], item: &dyn ToTokens) -> Vec<LineColumn> {
     let is_own = |token: &TokenTree| !is_punct(token, '#') && !matches!(token, TokenTree::Group(_));
-    let own = item
-        .to_token_stream()
-        .into_iter()
-        .find(is_own)
-        .map(|token| token.span());
-    let spans = outer(attrs)
-        .into_iter()
-        .map(|attr| attr.pound_token.span)
-        .chain(own);
+    let own = item.to_token_stream().into_iter().find(is_own);
+    let pounds = outer(attrs).into_iter().map(|attr| attr.pound_token.span);
+    let spans = pounds.chain(own.map(|token| token.span()));
     spans.map(|span| span.start()).collect()
 }
 
@@ -356,14 +328,10 @@ fn label(entry: &Entry, function: Option<FnSyntax>) -> String {
         (Item::Impl(_) | Item::Trait(_), Some(function)) => {
             format!("{owner}::{}", function.sig.ident)
         }
-        (
-            Item::Impl(syn::ItemImpl {
-                trait_: Some((path, _)),
-                ..
-            }),
-            None,
-        ) => format!("impl {} for {owner}", last_name(path)),
-        (Item::Impl(_), None) => format!("impl {owner}"),
+        (Item::Impl(block), None) => match &block.trait_ {
+            Some((path, _)) => format!("impl {} for {owner}", last_name(path)),
+            None => format!("impl {owner}"),
+        },
         _ => owner,
     }
 }

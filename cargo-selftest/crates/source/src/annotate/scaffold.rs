@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 
-use super::text::{Blank, indentation, insert_lines, line_end, remove, start_of_line};
+use super::text::{Blank, indent_step, indentation, insert_lines, line_end, remove, start_of_line};
 
 const START: &str = "// selftest scaffold ";
 const END: &str = "; `init --undo` removes it unless you edit it.";
@@ -55,32 +55,20 @@ pub fn has_scaffold(source: &str, type_name: &str) -> bool {
 /// The scaffolds must all be for this text.
 pub fn add_scaffolds(source: &str, mut scaffolds: Vec<&Scaffold>) -> String {
     let mut text = source.to_owned();
-    let step = if source.contains("\n\t") {
-        "\t"
-    } else {
-        "    "
-    };
+    let step = indent_step(source);
     scaffolds.sort_by_key(|scaffold| scaffold.after);
-    for Scaffold {
-        type_name,
-        after,
-        lines,
-    } in scaffolds.into_iter().rev()
-    {
-        let last = start_of_line(source, *after);
-        let first = format!(
-            "{START}{} for `{type_name}`{END}",
-            checksum(&lines.concat())
-        );
-        let indented = std::iter::once(&first).chain(lines).map(|line| {
-            format!(
-                "{}{}",
-                indentation(source, last),
-                line.replace("    ", step)
-            )
-        });
-        let block: Vec<String> = std::iter::once(String::new()).chain(indented).collect();
-        let block: Vec<&str> = block.iter().map(String::as_str).collect();
+    for scaffold in scaffolds.into_iter().rev() {
+        let last = start_of_line(source, scaffold.after);
+        let sum = checksum(&scaffold.lines.concat());
+        let margin = indentation(source, last);
+        let first = format!("{START}{sum} for `{}`{END}", scaffold.type_name);
+        let lines = std::iter::once(&first).chain(&scaffold.lines);
+        let lines: Vec<String> = lines
+            .map(|line| format!("{margin}{}", line.replace("    ", step)))
+            .collect();
+        let block: Vec<&str> = std::iter::once("")
+            .chain(lines.iter().map(String::as_str))
+            .collect();
         insert_lines(&mut text, line_end(source, last), &block);
     }
     text

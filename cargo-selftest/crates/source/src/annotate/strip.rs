@@ -74,15 +74,15 @@ impl Stripper<'_> {
         let mut watchers = Vec::new();
         // One with a visibility or an attribute is not as `generate` writes them.
         let expectation_at = |imports: &Imports, at: usize| {
-            let starts_item = tokens[..at].last().is_none_or(|last| {
-                is_punct(last, ';') || matches!(last, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
-            });
+            let starts_item = tokens[..at]
+                .last()
+                .is_none_or(|last| is_punct(last, ';') || plain_tests::braced(last).is_some());
             plain_tests::expectation_at(&tokens[at..], imports).filter(|_| starts_item)
         };
         let helpers = (0..tokens.len()).filter_map(|at| Some(expectation_at(&self.imports, at)?.0));
         let helpers: Vec<String> = helpers.collect();
         let mut rest = tokens.as_slice();
-        while let [first, others @ ..] = rest {
+        while let Some(first) = rest.first() {
             let length = if let Some((length, end)) = lints::added_use_at(&self.edits, rest) {
                 let start = self.edits.range(first.span()).start;
                 // A blank line was inserted after it, unless it ends the file.
@@ -140,7 +140,7 @@ impl Stripper<'_> {
                 if let TokenTree::Group(group) = first {
                     self.walk(group.stream(), false);
                 }
-                rest.len() - others.len()
+                1
             };
             rest = &rest[length..];
         }
@@ -166,10 +166,8 @@ impl Stripper<'_> {
                     (comma, rest) if is_punct(comma, ',') => rest,
                     _ => &inner,
                 };
-                let (kept, whole) = (
-                    self.edits.extent(inner),
-                    self.edits.extent(&tokens[..=length]),
-                );
+                let kept = self.edits.extent(inner);
+                let whole = self.edits.extent(&tokens[..=length]);
                 // What follows the call must still apply to all of its argument.
                 let is_operand = tokens
                     .get(length + 1)
@@ -222,14 +220,11 @@ impl Stripper<'_> {
     }
 
     fn unmount(&mut self, range: Range<usize>, name: &str, is_file: bool) {
+        let unit = name.trim_start_matches("r#");
         match self.mounts {
-            Mounts::Keep { way, units }
-                if units
-                    .iter()
-                    .any(|unit| unit == name.trim_start_matches("r#")) =>
-            {
-                self.edits
-                    .replace(range, &plain_tests::module(name, way, is_file))
+            Mounts::Keep { way, units } if units.iter().any(|kept| kept == unit) => {
+                let module = plain_tests::module(unit, way, is_file);
+                self.edits.replace(range, &module)
             }
             _ => self.edits.remove(range, Blank::Take),
         }

@@ -57,6 +57,11 @@ pub fn indentation(text: &str, at: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
+/// One level of indentation, as the text writes it.
+pub fn indent_step(text: &str) -> &'static str {
+    if text.contains("\n\t") { "\t" } else { "    " }
+}
+
 /// The start of the comments and attributes that stand directly above `at`.
 pub fn above_comments(text: &str, mut at: usize) -> usize {
     while let Some(newline) = text[..at]
@@ -163,10 +168,8 @@ impl<'a> Edits<'a> {
 
     /// Each further line of the replacement gets the indentation and ending of the place.
     pub fn replace(&mut self, range: Range<usize>, replacement: &str) {
-        let (ending, indentation) = (
-            ending(self.text, range.start),
-            indentation(self.text, range.start),
-        );
+        let ending = ending(self.text, range.start);
+        let indentation = indentation(self.text, range.start);
         let replacement = replacement.replace('\n', &format!("{ending}{indentation}"));
         let replacement =
             replacement.replace(&format!("{ending}{indentation}{ending}"), &ending.repeat(2));

@@ -2,7 +2,7 @@
 
 use selftest_base::ty::{Bound, Ty};
 
-use super::{Function, Index, Options, Param, Reach, Role, TraitImpl};
+use super::{Function, Index, Reach, Role, TraitImpl};
 
 impl Index {
     pub fn adopt(&mut self, library: Index) {
@@ -12,49 +12,30 @@ impl Index {
                 .map_or_else(|| path.to_owned(), |rest| format!("{name}::{rest}"))
         };
         let ty = |ty: &Ty| rerooted(ty, &path);
-        let bound = |bound: &Bound| match ty(&Ty::Impl(vec![bound.clone()])) {
-            Ty::Impl(mut bounds) => bounds.remove(0),
-            _ => unreachable!("only paths change"),
-        };
+        let bound = |bound: &Bound| rerooted_bound(bound, &path);
         let is_offered = |function: &Function| {
             function.reach == Reach::Public
                 && function.foreign_crate.is_none()
                 && function.role != Role::Skipped
         };
-        self.functions.extend(
-            library
-                .functions
-                .into_iter()
-                .filter(is_offered)
-                .map(|function| Function {
-                    id: format!("{name}::{}", function.id),
-                    foreign_crate: Some(name.clone()),
-                    path: function.path.as_deref().map(path),
-                    self_ty: function.self_ty.as_ref().map(ty),
-                    trait_ref: function.trait_ref.as_ref().map(bound),
-                    bounds: function
-                        .bounds
-                        .iter()
-                        .map(|(bounded, by)| (ty(bounded), bound(by)))
-                        .collect(),
-                    params: function
-                        .params
-                        .iter()
-                        .map(|param| Param {
-                            name: param.name.clone(),
-                            ty: ty(&param.ty),
-                        })
-                        .collect(),
-                    result: ty(&function.result),
-                    options: Options {
-                        request: function.options.request.as_ref().map(ty),
-                        response: function.options.response.as_ref().map(ty),
-                        ..function.options.clone()
-                    },
-                    body: None,
-                    ..function
-                }),
-        );
+        for mut function in library.functions.into_iter().filter(is_offered) {
+            function.id = format!("{name}::{}", function.id);
+            function.foreign_crate = Some(name.clone());
+            function.path = function.path.as_deref().map(path);
+            function.self_ty = function.self_ty.as_ref().map(ty);
+            function.trait_ref = function.trait_ref.as_ref().map(bound);
+            for (bounded, by) in &mut function.bounds {
+                (*bounded, *by) = (ty(bounded), bound(by));
+            }
+            for param in &mut function.params {
+                param.ty = ty(&param.ty);
+            }
+            function.result = ty(&function.result);
+            function.options.request = function.options.request.as_ref().map(ty);
+            function.options.response = function.options.response.as_ref().map(ty);
+            function.body = None;
+            self.functions.push(function);
+        }
         let impls = library.impls.iter().map(|found| TraitImpl {
             self_ty: ty(&found.self_ty),
             trait_ref: bound(&found.trait_ref),
@@ -65,26 +46,21 @@ impl Index {
 }
 
 fn rerooted(ty: &Ty, path: &impl Fn(&str) -> String) -> Ty {
-    let all = |types: &[Ty]| {
-        types
-            .iter()
-            .map(|ty| rerooted(ty, path))
-            .collect::<Vec<_>>()
-    };
-    let bounds = |bounds: &[Bound]| {
-        let inner = |bound: &Bound| bound.rewrite(&|ty| Some(rerooted(ty, path)));
-        bounds
-            .iter()
-            .map(|bound| Bound {
-                path: path(&bound.path),
-                ..inner(bound)
-            })
-            .collect()
-    };
+    let bounds = |all: &[Bound]| all.iter().map(|one| rerooted_bound(one, path)).collect();
     ty.rewrite(&|part| match part {
-        Ty::Path { path: old, args } => Some(Ty::named(&path(old), all(args))),
+        Ty::Path { path: old, args } => {
+            let args = args.iter().map(|arg| rerooted(arg, path));
+            Some(Ty::named(&path(old), args))
+        }
         Ty::Impl(list) => Some(Ty::Impl(bounds(list))),
         Ty::Dyn(list) => Some(Ty::Dyn(bounds(list))),
         _ => None,
     })
+}
+
+fn rerooted_bound(bound: &Bound, path: &impl Fn(&str) -> String) -> Bound {
+    Bound {
+        path: path(&bound.path),
+        ..bound.rewrite(&|ty| Some(rerooted(ty, path)))
+    }
 }

@@ -9,15 +9,11 @@ use super::parse::{generics_of, name_of};
 use super::routes::exported;
 use super::serde_names::Serde;
 use super::tree::{Entry, OWN, Tree};
-use super::{Constant, Field, Index, Reach, Style, TraitImpl, TypeDef, Variant};
+use super::{Constant, Field, Index, Style, TraitImpl, TypeDef, Variant};
 
 pub fn collect(resolver: &Resolver, index: &mut Index) {
     let tree = resolver.names.tree;
-    for entry in tree
-        .entries
-        .iter()
-        .filter(|entry| entry.presence.is_built())
-    {
+    for entry in tree.built_entries() {
         let context = resolver.context(entry);
         if let Item::Impl(block) = &entry.item {
             collect_impl(resolver, entry, block, &context, index);
@@ -60,14 +56,13 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
                     shared_mutable: false,
                 };
                 index.types.insert(path, definition);
-                for (derived, _) in entry.attrs.derives() {
-                    index
-                        .impls
-                        .extend(context.self_ty.clone().map(|self_ty| TraitImpl {
-                            self_ty,
-                            trait_ref: derived_trait(&context, &derived),
-                            derived: true,
-                        }));
+                if let Some(self_ty) = &context.self_ty {
+                    let impls = entry.attrs.derives().map(|(derived, _)| TraitImpl {
+                        self_ty: self_ty.clone(),
+                        trait_ref: derived_trait(&context, &derived),
+                        derived: true,
+                    });
+                    index.impls.extend(impls);
                 }
             }
             _ => {}
@@ -77,12 +72,8 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
 
 /// The path that `type_name` prints.
 fn printed_path(tree: &Tree, def: &Def) -> String {
-    format!(
-        "{}::{}",
-        tree.root(&def.path).crate_name,
-        def.path[1..].join("::")
-    )
-    .replace("r#", "")
+    let krate = &tree.root(&def.path).crate_name;
+    format!("{krate}::{}", def.path[1..].join("::")).replace("r#", "")
 }
 
 /// A derive has a namespace of its own, so `#[macro_use]` can supply one that no `use` names.
@@ -132,51 +123,44 @@ fn collect_impl(
 fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Variant> {
     let names = &resolver.names;
     let cfg = &names.tree.root(&entry.module).cfg;
-    let field_name = |position: usize, field: &syn::Field| {
-        field.ident.as_ref().map_or(position.to_string(), name_of)
-    };
-    let serde = |attributes: &[syn::Attribute]| Serde::of(&cfg.expand(attributes));
-    let variant = |ident, attributes, fields: &syn::Fields, inherited: Option<Reach>| Variant {
-        name: name_of(ident),
-        serde_key: serde(attributes).plain_key(&name_of(ident), &Serde::of(&entry.attrs)),
-        serde: serde(attributes),
-        style: match fields {
-            syn::Fields::Named(_) => Style::Named,
-            syn::Fields::Unnamed(_) => Style::Tuple,
-            syn::Fields::Unit => Style::Unit,
-        },
-        fields: (fields
-            .iter()
-            .filter(|field| cfg.keeps(&field.attrs))
-            .enumerate())
-        .map(|(position, field)| Field {
-            name: field_name(position, field),
-            serde_key: serde(&field.attrs)
-                .plain_key(&field_name(position, field), &serde(attributes)),
-            serde: serde(&field.attrs),
+    let field = |(position, field): (usize, &syn::Field), container: &Serde| {
+        let name = field.ident.as_ref().map_or(position.to_string(), name_of);
+        let attrs = cfg.expand(&field.attrs);
+        let serde = Serde::of(&attrs);
+        Field {
+            serde_key: serde.plain_key(&name, container),
+            name,
+            serde,
             ty: context.ty(&field.ty),
-            is_redacted: cfg.expand(&field.attrs).lists("observe", "redact"),
+            is_redacted: attrs.lists("observe", "redact"),
             is_pub: !matches!(field.vis, syn::Visibility::Inherited),
-            reach: exported(
-                inherited
-                    .clone()
-                    .unwrap_or_else(|| names.visibility(&field.vis, entry)),
-            ),
-        })
-        .collect(),
-        non_exhaustive: cfg.expand(attributes).has("non_exhaustive"),
+            reach: exported(match entry.item {
+                Item::Enum(_) => names.widest(entry),
+                _ => names.visibility(&field.vis, entry),
+            }),
+        }
+    };
+    let variant = |ident, attributes: &[syn::Attribute], fields: &syn::Fields| {
+        let attrs = cfg.expand(attributes);
+        let serde = Serde::of(&attrs);
+        let kept = fields.iter().filter(|field| cfg.keeps(&field.attrs));
+        Variant {
+            name: name_of(ident),
+            serde_key: serde.plain_key(&name_of(ident), &Serde::of(&entry.attrs)),
+            style: match fields {
+                syn::Fields::Named(_) => Style::Named,
+                syn::Fields::Unnamed(_) => Style::Tuple,
+                syn::Fields::Unit => Style::Unit,
+            },
+            fields: kept.enumerate().map(|each| field(each, &serde)).collect(),
+            serde,
+            non_exhaustive: attrs.has("non_exhaustive"),
+        }
     };
     match &entry.item {
-        Item::Struct(item) => vec![variant(&item.ident, &item.attrs, &item.fields, None)],
+        Item::Struct(item) => vec![variant(&item.ident, &item.attrs, &item.fields)],
         Item::Enum(item) => (item.variants.iter().filter(|each| cfg.keeps(&each.attrs)))
-            .map(|each| {
-                variant(
-                    &each.ident,
-                    &each.attrs,
-                    &each.fields,
-                    Some(names.widest(entry)),
-                )
-            })
+            .map(|each| variant(&each.ident, &each.attrs, &each.fields))
             .collect(),
         _ => Vec::new(),
     }
@@ -186,12 +170,8 @@ fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Varian
 pub fn collect_modules(tree: &Tree, index: &mut Index) {
     for (path, (module, presence)) in tree.modules.iter().filter(|(path, _)| path[0] == OWN) {
         let path = &path[1..];
-        if presence.is_built()
-            || index
-                .functions
-                .iter()
-                .any(|function| function.module.starts_with(path))
-        {
+        let mut functions = index.functions.iter();
+        if presence.is_built() || functions.any(|function| function.module.starts_with(path)) {
             index.modules.insert(path.to_vec(), module.clone());
         }
     }

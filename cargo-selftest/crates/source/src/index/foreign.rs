@@ -4,30 +4,18 @@ use std::collections::BTreeSet;
 
 use selftest_base::ty::{Ty, last_segment};
 
-use super::Index;
+use super::graph::reachable;
+use super::{Function, Index, TypeDef};
 
 pub fn written_paths(index: &Index) -> BTreeSet<String> {
-    let signatures = index.functions.iter().flat_map(|function| {
-        function
-            .params
-            .iter()
-            .map(|param| &param.ty)
-            .chain([&function.result])
-    });
-    let variants = index.types.values().flat_map(|found| &found.variants);
-    let fields = variants
-        .flat_map(|variant| &variant.fields)
-        .map(|field| &field.ty);
-    let (mut paths, mut pending): (_, Vec<&Ty>) =
-        (BTreeSet::new(), signatures.chain(fields).collect());
-    while let Some(ty) = pending.pop() {
-        let is_foreign = |path: &&str| {
-            path.contains("::") && !path.starts_with("std::") && !index.types.contains_key(*path)
-        };
-        paths.extend(ty.path().filter(is_foreign).map(str::to_owned));
-        pending.extend(ty.parts());
-    }
+    let signatures = index.functions.iter().flat_map(Function::signature_types);
+    let fields = index.types.values().flat_map(TypeDef::fields);
+    let types = reachable(signatures.chain(fields.map(|field| &field.ty)), Ty::parts);
+    let paths = types.into_iter().filter_map(Ty::path);
     paths
+        .filter(|path| index.is_foreign(path))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The longest of those that is `private` with some of its modules left out.

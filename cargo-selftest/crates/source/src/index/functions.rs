@@ -13,7 +13,7 @@ use super::names::{Namespace, definition, narrowest};
 use super::parse::{FnSyntax, functions_of, generics_of, name_of};
 use super::routes::exported;
 use super::tree::Entry;
-use super::{Function, Index, Options, Param, Role, body, ids, panics};
+use super::{Function, Index, Options, Param, Reach, Role, body, ids, panics};
 
 /// What is needed of a function's source once all functions are known.
 struct Origin<'a> {
@@ -31,7 +31,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
         for syntax in functions_of(&entry.item) {
             let attrs = cfg.expand(syntax.attrs);
             let marking = marking(&resolver.names, entry, syntax, &attrs);
-            let function = lower(resolver, entry, syntax, &attrs, &marking);
+            let mut function = lower(resolver, entry, syntax, &attrs, &marking);
             match cfg.presence(&attrs, &entry.presence) {
                 Presence::Absent(condition) => {
                     if matches!(function.role, Role::Service | Role::Unwrapped(_)) {
@@ -41,15 +41,10 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
                 Presence::TestOnly if function.role != Role::Fixture => {}
                 presence => {
                     if seen.insert(identity(&function)) {
-                        let widest = if presence.is_built() {
-                            super::Reach::Public
-                        } else {
-                            super::Reach::Within(Vec::new())
-                        };
-                        functions.push(Function {
-                            reach: narrowest(function.reach.clone(), widest),
-                            ..function
-                        });
+                        if !presence.is_built() {
+                            function.reach = narrowest(function.reach, Reach::Within(Vec::new()));
+                        }
+                        functions.push(function);
                         origins.push(Origin {
                             entry,
                             syntax,
@@ -83,14 +78,12 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
         .filter(|(function, _)| seen.insert(identity(function)))
         .unzip();
     ids::assign(&mut left_out, &index.crate_name);
-    index.not_built = left_out
-        .into_iter()
-        .map(|function| function.id)
+    let ids = left_out.into_iter().map(|function| function.id);
+    let is_missing = |id: &String| functions.iter().all(|function| function.id != *id);
+    index.not_built = ids
         .zip(conditions)
+        .filter(|(id, _)| is_missing(id))
         .collect();
-    index
-        .not_built
-        .retain(|(id, _)| functions.iter().all(|function| function.id != *id));
     index.functions = functions;
 }
 
@@ -172,32 +165,24 @@ fn params(context: &Context, cfg: &Cfg, sig: &syn::Signature) -> Vec<Param> {
         FnArg::Receiver(receiver) => cfg.keeps(&receiver.attrs),
         FnArg::Typed(typed) => cfg.keeps(&typed.attrs),
     });
-    let param = |(position, input): (usize, &FnArg)| match input {
-        FnArg::Receiver(receiver) => {
-            let own = context
-                .self_ty
-                .clone()
-                .unwrap_or(Ty::Param("Self".to_owned()));
-            let ty = match &receiver.kind {
-                ReceiverKind::Reference(_, _, mutability) => own.borrowed(mutability.is_some()),
-                ReceiverKind::Typed(_, ty) => context.ty(ty),
-                _ => own,
-            };
-            Param {
-                name: "self".to_owned(),
-                ty,
+    let param = |(position, input): (usize, &FnArg)| {
+        let (name, ty) = match input {
+            FnArg::Receiver(receiver) => {
+                let own = context.self_ty.clone();
+                let own = own.unwrap_or(Ty::Param("Self".to_owned()));
+                let ty = match &receiver.kind {
+                    ReceiverKind::Reference(_, _, mutability) => own.borrowed(mutability.is_some()),
+                    ReceiverKind::Typed(_, ty) => context.ty(ty),
+                    _ => own,
+                };
+                ("self".to_owned(), ty)
             }
-        }
-        FnArg::Typed(typed) => {
-            let name = match &*typed.pat {
-                syn::Pat::Ident(pattern) => name_of(&pattern.ident),
-                _ => format!("arg{position}"),
-            };
-            Param {
-                name,
-                ty: context.ty(&typed.ty),
-            }
-        }
+            FnArg::Typed(typed) => match &*typed.pat {
+                syn::Pat::Ident(pattern) => (name_of(&pattern.ident), context.ty(&typed.ty)),
+                _ => (format!("arg{position}"), context.ty(&typed.ty)),
+            },
+        };
+        Param { name, ty }
     };
     kept.enumerate().map(param).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use selftest_base::ty::{Bound, Ty, last_segment};
 
 use super::Function;
@@ -32,11 +33,7 @@ struct Namer {
 /// Sets `id` and `component`.
 pub fn assign(functions: &mut [Function], crate_name: &str) {
     let owners: BTreeSet<&str> = functions.iter().filter_map(owner_path).collect();
-    let mut names = BTreeSet::new();
-    let repeated = owners
-        .into_iter()
-        .map(last_segment)
-        .filter(|name| !names.insert(*name));
+    let repeated = owners.into_iter().map(last_segment).duplicates();
     let namer = Namer {
         ambiguous: repeated.map(str::to_owned).collect(),
     };
@@ -52,11 +49,8 @@ pub fn assign(functions: &mut [Function], crate_name: &str) {
     let mut taken = BTreeSet::new();
     for group in groups.into_values() {
         let distinct = |detail| {
-            group
-                .iter()
-                .map(|function| namer.id(function, detail))
-                .collect::<BTreeSet<_>>()
-                .len()
+            let ids = group.iter().map(|function| namer.id(function, detail));
+            ids.unique().count()
         };
         let detail = details()
             .min_by_key(|detail| group.len() - distinct(*detail))

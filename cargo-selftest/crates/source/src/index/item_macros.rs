@@ -47,11 +47,8 @@ impl ItemMacros {
             }];
         };
         // `feature! { #![feature = "std"] … }` takes its condition as an inner attribute.
-        let given = body
-            .attrs
-            .iter()
-            .map(|attribute| &attribute.meta)
-            .find(|meta| !meta.path().is_ident("doc"));
+        let mut metas = body.attrs.iter().map(|attribute| &attribute.meta);
+        let given = metas.find(|meta| !meta.path().is_ident("doc"));
         let given = given.map(|meta| match meta {
             syn::Meta::List(list) if list.path.is_ident("cfg") => list.tokens.clone(),
             meta => quote!(#meta),

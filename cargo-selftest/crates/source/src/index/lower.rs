@@ -48,11 +48,7 @@ impl<'a> Resolver<'a> {
             .map(|def| (routes.canonical(def), def.clone()))
             .collect();
         let mut associated: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for entry in tree
-            .entries
-            .iter()
-            .filter(|entry| entry.presence.is_built())
-        {
+        for entry in tree.built_entries() {
             let Item::Impl(block) = &entry.item else {
                 continue;
             };
@@ -329,12 +325,8 @@ impl<'a> Context<'a> {
 
     /// The context inside a definition whose parameters stand for `given`, and all of its arguments.
     fn instantiate(&self, def: &Def, given: Vec<Ty>) -> Option<(Context<'a>, Vec<Ty>)> {
-        let entry = *self
-            .resolver
-            .names
-            .definitions
-            .get(def)
-            .filter(|_| self.expansions < MAX_EXPANSIONS)?;
+        let entry = self.resolver.names.definitions.get(def);
+        let entry = *entry.filter(|_| self.expansions < MAX_EXPANSIONS)?;
         let mut context = Context {
             entry,
             params: Bindings::new(),
@@ -373,34 +365,24 @@ impl<'a> Context<'a> {
                 .iter()
                 .find(|(entry, _)| std::ptr::eq(*entry, self.entry))
         {
-            return Some(
-                Context {
-                    expansions: self.expansions + 1,
-                    ..self.clone()
-                }
-                .ty(ty),
-            );
+            let mut inner = self.clone();
+            inner.expansions += 1;
+            return Some(inner.ty(ty));
         }
         if matches!(owner, Ty::Param(_)) {
             return None;
         }
-        let trait_args = |context: &Context| {
-            context
-                .trait_ref
-                .as_ref()
-                .map(|bound| Ty::Tuple(bound.args.clone()))
-        };
+        let trait_args =
+            |context: &Context| Some(Ty::Tuple(context.trait_ref.as_ref()?.args.clone()));
         let matching = candidates.iter().filter_map(|(entry, ty)| {
             // A header that itself names an associated type must not start this search again.
             let mut other = self
                 .resolver
                 .nested_context(entry, self.expansions.max(MAX_EXPANSIONS - 4) + 2);
             let mut bindings = Bindings::new();
-            other
-                .self_ty
-                .as_ref()?
-                .unify(owner, &mut bindings)
-                .then_some(())?;
+            if !other.self_ty.as_ref()?.unify(owner, &mut bindings) {
+                return None;
+            }
             let same_args = trait_args(&other)
                 .zip(trait_args(self))
                 .is_some_and(|(pattern, ty)| pattern.unify(&ty, &mut bindings));
@@ -427,20 +409,15 @@ impl<'a> Context<'a> {
 
     pub fn bound(&self, path: &syn::Path) -> Bound {
         let written = segments(path);
-        let def = self
-            .resolver
-            .names
-            .resolve_type(&self.entry.module, &written);
-        let def = def.unwrap_or(Def {
-            path: written,
-            kind: Kind::Foreign,
-        });
+        let Resolver { names, routes, .. } = self.resolver;
+        let def = names.resolve_type(&self.entry.module, &written);
+        let def = def.unwrap_or(Def::foreign(written));
         let arguments = path
             .segments
             .last()
             .map_or(&PathArguments::None, |last| &last.arguments);
         let mut bound = Bound {
-            path: self.resolver.routes.canonical(&def),
+            path: routes.canonical(&def),
             args: self.completed(&def, self.arguments(arguments)),
             associated: Vec::new(),
             callable: None,
@@ -486,13 +463,10 @@ impl<'a> Context<'a> {
             }
             _ => None,
         });
-        inline
-            .chain(trailing)
-            .flat_map(|(ty, bounds)| {
-                self.bounds(bounds)
-                    .into_iter()
-                    .map(move |bound| (ty.clone(), bound))
-            })
-            .collect()
+        let mut predicates = Vec::new();
+        for (ty, bounds) in inline.chain(trailing) {
+            predicates.extend(std::iter::repeat(ty).zip(self.bounds(bounds)));
+        }
+        predicates
     }
 }

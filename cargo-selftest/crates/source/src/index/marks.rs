@@ -38,12 +38,10 @@ pub fn components<'a>(names: &Names<'a>, entry: &'a Entry) -> Vec<&'a Attr> {
     if matches!(entry.item, Item::Trait(_)) {
         return Vec::new();
     }
-    let parents = entry
-        .inline_parents
-        .iter()
-        .map(|position| &names.tree.entries[*position]);
-    let blocks = parents.chain([entry]);
-    blocks
+    let parents = entry.inline_parents.iter();
+    parents
+        .map(|position| &names.tree.entries[*position])
+        .chain([entry])
         .filter_map(|block| mark(names, block, &block.attrs, "component"))
         .collect()
 }
@@ -84,18 +82,12 @@ pub fn marking<'a>(
         request: None,
         response: None,
     };
-    let externals = || {
-        mark(names, entry, &entry.attrs, "external")
-            .into_iter()
-            .chain(own("external"))
-    };
+    let on_block = mark(names, entry, &entry.attrs, "external");
+    let externals = || on_block.into_iter().chain(own("external"));
     let redactions = externals()
         .flat_map(Attr::arguments)
         .filter(|option| option.to_string().starts_with("redact"));
-    let marks = components
-        .into_iter()
-        .chain(own("service"))
-        .chain(own("fixture"));
+    let marks = itertools::chain!(components, own("service"), own("fixture"));
     for option in marks.flat_map(Attr::arguments).chain(redactions) {
         if let Ok(option) = syn::parse2(option) {
             marking.apply(&option);
@@ -142,6 +134,12 @@ pub fn why_unwrapped(entry: &Entry, function: FnSyntax, attrs: &Attrs) -> Option
     }
 }
 
+/// Those tokens of the list that parse as a `T`.
+fn tokens_as<T: syn::parse::Parse>(list: &syn::MetaList) -> impl Iterator<Item = T> {
+    let tokens = list.tokens.clone().into_iter();
+    tokens.filter_map(|token| syn::parse2(token.into()).ok())
+}
+
 impl Marking {
     /// A type may hold a comma, so these cannot be read one option at a time.
     fn read_wire_options(&mut self, input: ParseStream) -> syn::Result<()> {
@@ -177,17 +175,11 @@ impl Marking {
             }
             ("disposable", _) => self.options.is_disposable = true,
             ("ignore", Meta::List(list)) => {
-                let tokens = list.tokens.clone().into_iter();
-                let texts =
-                    tokens.filter_map(|token| syn::parse2::<syn::LitStr>(token.into()).ok());
+                let texts = tokens_as::<syn::LitStr>(list);
                 self.options.ignore.extend(texts.map(|text| text.value()));
             }
             ("redact", Meta::List(list)) => {
-                let names = list
-                    .tokens
-                    .clone()
-                    .into_iter()
-                    .filter_map(|token| syn::parse2::<syn::Ident>(token.into()).ok());
+                let names = tokens_as::<syn::Ident>(list);
                 self.options.redact.extend(names.map(|name| name_of(&name)));
             }
             ("tolerance", Meta::NameValue(pair)) => {

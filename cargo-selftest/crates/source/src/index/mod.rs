@@ -11,6 +11,7 @@ mod edition2015;
 pub mod effects;
 pub mod foreign;
 mod functions;
+pub mod graph;
 mod ids;
 mod item_macros;
 mod known;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use selftest::recording::Policy;
+use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_base::ty::{Bound, Ty};
 use send_wrapper::SendWrapper;
 
@@ -287,9 +288,30 @@ impl Function {
             .is_some_and(|param| param.name == "self")
     }
 
+    pub fn param_types(&self) -> impl Iterator<Item = &Ty> + Clone {
+        self.params.iter().map(|param| &param.ty)
+    }
+
+    /// The types of its parameters, and then that of its result.
+    pub fn signature_types(&self) -> impl Iterator<Item = &Ty> {
+        self.param_types().chain([&self.result])
+    }
+
+    /// What it returns inside a `Result` or an `Option`, or else all that it returns.
+    pub fn success_type(&self) -> &Ty {
+        self.result
+            .inside(&[RESULT, OPTION])
+            .unwrap_or(&self.result)
+    }
+
+    /// The path of the type that its block is for, behind any references and owning pointers.
+    pub fn owner_pointee(&self) -> Option<&str> {
+        self.self_ty.as_ref()?.pointee().path()
+    }
+
     /// Whether axum can route requests to it.
     pub fn is_handler(&self) -> bool {
-        let params = self.params.iter().map(|param| &param.ty);
+        let params = self.param_types();
         self.is_async && !self.has_receiver() && crate::axum::is_handler(params, &self.result)
     }
 
@@ -303,7 +325,26 @@ impl Function {
     }
 }
 
+impl TypeDef {
+    /// The fields of all its variants.
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+}
+
 impl Index {
+    pub fn functions_with(&self, role: Role) -> impl Iterator<Item = &Function> {
+        self.functions
+            .iter()
+            .filter(move |found| found.role == role)
+    }
+
+    /// Whether the path leads into a crate that we have no index of.
+    pub fn is_foreign(&self, path: &str) -> bool {
+        path.contains("::") && !path.starts_with("std::") && !self.types.contains_key(path)
+    }
+
+    /// The declaration of the type, if the index has it.
     pub fn type_def(&self, ty: &Ty) -> Option<&TypeDef> {
         self.types.get(ty.path()?)
     }

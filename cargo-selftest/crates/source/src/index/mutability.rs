@@ -45,11 +45,7 @@ fn holders(types: &BTreeMap<String, TypeDef>, test: impl Fn(&Ty) -> bool) -> BTr
     loop {
         let is_held = |ty: &Ty| test(ty) || ty.path().is_some_and(|path| found.contains(path));
         let holds = |definition: &TypeDef| {
-            let mut fields = definition
-                .variants
-                .iter()
-                .flat_map(|variant| &variant.fields);
-            fields.any(|field| {
+            definition.fields().any(|field| {
                 field.ty.path() != Some("std::marker::PhantomData") && field.ty.any(&is_held)
             })
         };

@@ -38,11 +38,7 @@ pub fn of(built: &Tree) -> Index {
     declarations::collect(&resolver, &mut index);
     mutability::mark_shared_mutable(&mut index.types);
     let mut lowerer = body::Lowerer::new(&resolver, &index.types);
-    for entry in tree
-        .entries
-        .iter()
-        .filter(|entry| !entry.presence.is_absent())
-    {
+    for entry in tree.present_entries() {
         let values = values_in(&entry.item);
         let values = values.iter().flat_map(functions_of);
         for syntax in functions_of(&entry.item).into_iter().chain(values) {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use quote::ToTokens;
 use regex::Regex;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
@@ -42,9 +43,7 @@ pub fn assertions(sig: &syn::Signature, body: &syn::Block) -> Vec<Assertion> {
     let mut checks = Checks::default();
     for input in &sig.inputs {
         if let syn::FnArg::Typed(typed) = input {
-            checks
-                .params
-                .extend(words_in(quote::ToTokens::to_token_stream(&typed.pat)));
+            checks.params.extend(words_in(typed.pat.to_token_stream()));
         }
     }
     checks.params.push("self".to_owned());

@@ -46,13 +46,8 @@ impl Routes {
             let def = Def::child(&[], &root.prefix, Kind::Module);
             queue.insert(Candidate::new(def.clone(), def.path, false));
         }
-        while let Some(Candidate {
-            def,
-            path,
-            discouraged,
-            ..
-        }) = queue.pop_first()
-        {
+        while let Some(best) = queue.pop_first() {
+            let (def, path) = (best.def, best.path);
             if def.path[0] != path[0] || routes.contains_key(&def) {
                 continue;
             }
@@ -64,16 +59,10 @@ impl Routes {
                 .get(&def.path)
                 .filter(|_| def.kind == Kind::Module);
             for ((name, _), bindings) in scope.into_iter().flatten() {
-                for binding in bindings
-                    .iter()
-                    .filter(|binding| binding.visible == Reach::Public)
-                {
+                for binding in bindings.iter().filter(|one| one.visible == Reach::Public) {
                     let path = [path.as_slice(), std::slice::from_ref(name)].concat();
-                    queue.insert(Candidate::new(
-                        binding.def.clone(),
-                        path,
-                        discouraged || binding.discouraged,
-                    ));
+                    let discouraged = best.discouraged || binding.discouraged;
+                    queue.insert(Candidate::new(binding.def.clone(), path, discouraged));
                 }
             }
             routes.insert(def, path);
@@ -143,12 +132,8 @@ fn plain_alias_target(names: &Names, def: &Def) -> Option<Def> {
     let syn::Type::Path(target) = &*alias.ty else {
         return None;
     };
-    let is_plain = alias.generics.params.is_empty()
-        && target
-            .path
-            .segments
-            .iter()
-            .all(|part| part.arguments.is_none());
+    let mut parts = target.path.segments.iter();
+    let is_plain = alias.generics.params.is_empty() && parts.all(|part| part.arguments.is_none());
     let target = names.resolve(&entry.module, &segments(&target.path), def.namespace());
     target.filter(|_| is_plain)
 }

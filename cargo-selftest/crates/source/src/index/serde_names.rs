@@ -22,28 +22,21 @@ impl Serde {
                 .unwrap_or_default()
         };
         let mut options = Vec::new();
-        options.extend(
-            attrs
-                .has("serde_as")
-                .then(|| ("with".to_owned(), String::new())),
-        );
-        options.extend(
-            attrs
-                .0
-                .iter()
-                .any(|attr| last_name(attr.meta.path()) == "skip_serializing_none")
-                .then(|| ("skip_serializing_none".to_owned(), String::new())),
-        );
+        if attrs.has("serde_as") {
+            options.push(("with".to_owned(), String::new()));
+        }
+        let mut names = attrs.0.iter().map(|attr| last_name(attr.meta.path()));
+        if let Some(name) = names.find(|name| name == "skip_serializing_none") {
+            options.push((name, String::new()));
+        }
         for option in attrs.named("serde").flat_map(Attr::arguments) {
             match syn::parse2(option) {
                 Ok(Meta::List(list)) => {
                     let parts = split_commas(list.tokens).into_iter();
-                    options.extend(parts.flat_map(syn::parse2::<Meta>).map(|part| {
-                        (
-                            format!("{}.{}", last_name(&list.path), last_name(part.path())),
-                            text(&part),
-                        )
-                    }));
+                    for part in parts.flat_map(syn::parse2::<Meta>) {
+                        let name = format!("{}.{}", last_name(&list.path), last_name(part.path()));
+                        options.push((name, text(&part)));
+                    }
                 }
                 Ok(option) => options.push((last_name(option.path()), text(&option))),
                 Err(_) => {}

@@ -31,6 +31,7 @@ pub struct Root {
     pub dependencies: BTreeSet<String>,
 }
 
+#[derive(Default)]
 pub struct Tree {
     /// The crate under test comes first.
     pub roots: Vec<Root>,
@@ -80,23 +81,10 @@ struct Walker<'a> {
 
 impl Tree {
     pub fn load(roots: Vec<Root>, read: ReadFile) -> Result<Tree> {
-        let mut tree = Tree {
-            roots: Vec::new(),
-            no_std: false,
-            entries: Vec::new(),
-            modules: BTreeMap::new(),
-            sources: BTreeMap::new(),
-            macros: Vec::new(),
-        };
+        let mut tree = Tree::default();
         for root in &roots {
-            let place = Place {
-                module: vec![root.prefix.clone()],
-                file: root.file.as_path().into(),
-                directory: directory_of(&root.file),
-                presence: Presence::Certain,
-                inside_macro: None,
-                inline_parents: Vec::new(),
-            };
+            let (module, directory) = (vec![root.prefix.clone()], directory_of(&root.file));
+            let place = Place::top_of(&root.file, module, directory, Presence::Certain);
             let text = read(&root.file).map_err(Error::file("read", &root.file))?;
             let macros = ItemMacros::default();
             Walker {
@@ -115,6 +103,20 @@ impl Tree {
     pub fn root(&self, path: &[String]) -> &Root {
         let root = self.roots.iter().find(|root| root.prefix == path[0]);
         root.expect("a local path starts with a root's prefix")
+    }
+
+    /// The entries that this build may compile, outside its tests.
+    pub fn built_entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries
+            .iter()
+            .filter(|entry| entry.presence.is_built())
+    }
+
+    /// The built entries, and those that only tests have.
+    pub fn present_entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries
+            .iter()
+            .filter(|entry| !entry.presence.is_absent())
     }
 
     pub fn own_entries(&self) -> impl Iterator<Item = &Entry> {
@@ -188,22 +190,14 @@ impl Walker<'_> {
     }
 
     fn push(&mut self, item: Item, attrs: Attrs, place: &Place) {
-        let Place {
-            module,
-            file,
-            presence,
-            inside_macro,
-            inline_parents,
-            ..
-        } = place.clone();
         self.tree.entries.push(Entry {
             item,
             attrs,
-            presence,
-            module,
-            file,
-            inside_macro,
-            inline_parents,
+            presence: place.presence.clone(),
+            module: place.module.clone(),
+            file: Rc::clone(&place.file),
+            inside_macro: place.inside_macro.clone(),
+            inline_parents: place.inline_parents.clone(),
         });
     }
 
@@ -250,14 +244,8 @@ impl Walker<'_> {
                 Err(error) => return Err(Error::file("read", file)(error)),
             };
             found = true;
-            let place = Place {
-                module: [outer.module.as_slice(), &[ident.to_string()]].concat(),
-                file: file.as_path().into(),
-                directory: directory.clone(),
-                presence: outer.presence.clone(),
-                inside_macro: None,
-                inline_parents: Vec::new(),
-            };
+            let module = [outer.module.as_slice(), &[ident.to_string()]].concat();
+            let place = Place::top_of(file, module, directory.clone(), outer.presence.clone());
             self.file(text, place)?;
         }
         match candidates.first() {
@@ -275,7 +263,7 @@ impl Walker<'_> {
         }
     }
 
-    fn macro_call(&mut self, call: &syn::ItemMacro, place: Place) -> Result<()> {
+    fn macro_call(&mut self, call: &syn::ItemMacro, mut place: Place) -> Result<()> {
         let name = last_name(&call.mac.path);
         if let Some(defined) = &call.ident {
             if !place.presence.is_absent() {
@@ -290,14 +278,9 @@ impl Walker<'_> {
         {
             let file = normalized(&directory_of(&place.file).join(path.value()));
             if let Ok(text) = (self.read)(&file) {
-                self.file(
-                    text,
-                    Place {
-                        file: file.into(),
-                        inline_parents: Vec::new(),
-                        ..place
-                    },
-                )?;
+                place.file = file.into();
+                place.inline_parents.clear();
+                self.file(text, place)?;
             }
         } else if let (Cfg::Any, Some(items)) = (self.cfg, statics_in(&call.mac)) {
             self.items(items, &place)?;
@@ -316,6 +299,18 @@ impl Walker<'_> {
 }
 
 impl Place {
+    /// The top level of a module's file.
+    fn top_of(file: &Path, module: Vec<String>, directory: PathBuf, presence: Presence) -> Place {
+        Place {
+            module,
+            file: file.into(),
+            directory,
+            presence,
+            inside_macro: None,
+            inline_parents: Vec::new(),
+        }
+    }
+
     /// What `#[path]` is relative to.
     fn path_base(&self) -> PathBuf {
         if self.inline_parents.is_empty() {

@@ -36,11 +36,8 @@ impl<'d> Element<'d> {
     }
 
     fn finish(&self) -> Checked<()> {
-        let (name, attributes, children) = (
-            self.name(),
-            self.attributes.borrow(),
-            self.children.borrow(),
-        );
+        let name = self.name();
+        let (attributes, children) = (self.attributes.borrow(), self.children.borrow());
         let choices = |known: &[&str], what: &str| match known {
             [] => format!("take it out: `{name}` has no {what}"),
             known => format!(
@@ -48,15 +45,9 @@ impl<'d> Element<'d> {
                 known.iter().map(|name| format!("`{name}`")).join(", ")
             ),
         };
-        for attribute in self
-            .node
-            .attributes()
-            .filter(|attribute| attribute.namespace().is_none())
-        {
-            if !attributes
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(attribute.name()))
-            {
+        for attribute in self.node.attributes() {
+            let is_it = |known: &&str| known.eq_ignore_ascii_case(attribute.name());
+            if attribute.namespace().is_none() && !attributes.iter().any(is_it) {
                 let cause = format!("`{name}` has no attribute `{}`", attribute.name());
                 return Err(Mistake::new(
                     self.line_at(attribute.range().start),
@@ -66,27 +57,18 @@ impl<'d> Element<'d> {
             }
         }
         for child in self.node.children() {
-            let (tag, text) = (
-                child.tag_name().name(),
-                child.text().filter(|_| child.is_text()).unwrap_or_default(),
-            );
-            let line = self.line_at(child.range().start + text.len() - text.trim_start().len());
-            if child.is_element() && !children.contains(&tag) {
-                return Err(Mistake::new(
-                    line,
-                    format!("`{name}` cannot hold `{tag}`"),
-                    choices(&children, "elements"),
-                ));
+            let tag = child.tag_name().name();
+            let text = child.text().filter(|_| child.is_text()).unwrap_or_default();
+            let unwanted = if child.is_element() && !children.contains(&tag) {
+                format!("`{tag}`")
             } else if !text.trim().is_empty() && !self.has_text.get() {
-                return Err(Mistake::new(
-                    line,
-                    format!(
-                        "`{name}` cannot hold the text `{}`",
-                        text.trim().escape_debug()
-                    ),
-                    choices(&children, "elements"),
-                ));
-            }
+                format!("the text `{}`", text.trim().escape_debug())
+            } else {
+                continue;
+            };
+            let line = self.line_at(child.range().start + text.len() - text.trim_start().len());
+            let cause = format!("`{name}` cannot hold {unwanted}");
+            return Err(Mistake::new(line, cause, choices(&children, "elements")));
         }
         Ok(())
     }
@@ -164,12 +146,8 @@ impl<'d> Element<'d> {
         self.parsed(name, |text| {
             super::variant(&text.to_lowercase().replace(' ', "_")).map_err(|error| {
                 let error = error.to_string();
-                format!(
-                    "write {}",
-                    error
-                        .split_once("expected ")
-                        .map_or(&*error, |(_, choices)| choices)
-                )
+                let choices = error.split_once("expected ").map(|(_, choices)| choices);
+                format!("write {}", choices.unwrap_or(&error))
             })
         })
     }
@@ -177,12 +155,8 @@ impl<'d> Element<'d> {
     /// Line breaks at its ends are layout, and so is the indentation that comes with them.
     pub fn text(&self) -> String {
         self.has_text.set(true);
-        let text: String = self
-            .node
-            .children()
-            .filter(Node::is_text)
-            .filter_map(|child| child.text())
-            .collect();
+        let pieces = self.node.children().filter(Node::is_text);
+        let text: String = pieces.filter_map(|child| child.text()).collect();
         let bare = text.trim_matches([' ', '\t']);
         if bare.starts_with('\n') || bare.ends_with('\n') {
             text.trim().to_owned()

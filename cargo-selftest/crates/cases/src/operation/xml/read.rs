@@ -1,6 +1,6 @@
 //! From the bytes of a file to a document.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use roxmltree::{Error, ParsingOptions};
 
@@ -11,7 +11,7 @@ use crate::history::results::{Entry, PASS, Run};
 use crate::operation::{
     Arg, Call, Checked, Code, Expected, Generated, Kind, Line, Mistake, Operation, Outcome, Written,
 };
-use crate::suite::is_same_name;
+use crate::suite::name_key;
 use crate::suite::spec::{Header, Implementation, Interface, Spec};
 
 const CALLS: [&str; 4] = ["Constructor", "MethodCall", "FunctionCall", "Expression"];
@@ -90,13 +90,9 @@ fn too_deep(text: &str) -> Option<usize> {
 fn component(root: &Element) -> Checked<Document> {
     if root.name() != "Component" {
         let help = "see what `cargo selftest export --format xml` writes";
-        return Err(root.mistake(
-            format!(
-                "a test descriptor is a `Component`, and not a `{}`",
-                root.name()
-            ),
-            help,
-        ));
+        let name = root.name();
+        let cause = format!("a test descriptor is a `Component`, and not a `{name}`");
+        return Err(root.mistake(cause, help));
     }
     if let Some(version) = root
         .number("FormatVersion")?
@@ -109,34 +105,25 @@ fn component(root: &Element) -> Checked<Document> {
     }
     let name = Some(root.required("Name")?);
     let header = root.one("DocHeader", header)?.unwrap_or_default();
-    let mut spec = Spec {
+    let mut names = BTreeSet::new();
+    let implementations = root.each(&["Implementation"], |element| {
+        let found = implementation(element)?;
+        check_unique(element, &found.name, &mut names)?;
+        Ok(found)
+    })?;
+    names.clear();
+    let interfaces = root.each(&["Interface"], |element| {
+        let name = element.required("Name")?;
+        check_unique(element, &name, &mut names)?;
+        let sets = element.texts("TestSetName")?;
+        Ok(Interface { name, sets })
+    })?;
+    let spec = Spec {
         name,
         header,
-        ..Spec::default()
+        implementations,
+        interfaces,
     };
-    root.each(&["Implementation"], |element| {
-        let found = implementation(element)?;
-        is_first(
-            element,
-            &found.name,
-            spec.implementations.iter().map(|known| &known.name),
-        )?;
-        spec.implementations.push(found);
-        Ok(())
-    })?;
-    root.each(&["Interface"], |element| {
-        let name = element.required("Name")?;
-        is_first(
-            element,
-            &name,
-            spec.interfaces.iter().map(|known| &known.name),
-        )?;
-        spec.interfaces.push(Interface {
-            name,
-            sets: element.texts("TestSetName")?,
-        });
-        Ok(())
-    })?;
     let mut operations = Vec::new();
     root.each(&["TestSet"], |set| {
         let name = set.required("Name")?;
@@ -161,18 +148,13 @@ fn component(root: &Element) -> Checked<Document> {
     })
 }
 
-fn is_first<'n>(
-    element: &Element,
-    name: &str,
-    mut known: impl Iterator<Item = &'n String>,
-) -> Checked<()> {
-    match known.any(|known| is_same_name(known, name)) {
-        true => Err(element.mistake(
-            format!("there is an earlier `{}` called `{name}`", element.name()),
-            "give each a name of its own",
-        )),
-        false => Ok(()),
+/// Adds the name to those that are `taken`, and objects if it was there already.
+fn check_unique(element: &Element, name: &str, taken: &mut BTreeSet<String>) -> Checked<()> {
+    if taken.insert(name_key(name)) {
+        return Ok(());
     }
+    let cause = format!("there is an earlier `{}` called `{name}`", element.name());
+    Err(element.mistake(cause, "give each a name of its own"))
 }
 
 fn header(element: &Element) -> Checked<Header> {
@@ -225,10 +207,8 @@ fn operation(
             masked: generated.texts("Masked")?,
         })
     })?;
-    let (id, features) = (
-        element.filled("Id"),
-        element.filled("Features").unwrap_or_default(),
-    );
+    let id = element.filled("Id");
+    let features = element.filled("Features").unwrap_or_default();
     Ok(Operation {
         name: element.required("Name")?,
         revision: element.filled("Revision"),
@@ -300,11 +280,8 @@ fn args(parent: &Element) -> Checked<Vec<Arg>> {
                 ..arg
             });
         }
-        let (source, ty, value) = (
-            element.filled("source"),
-            element.filled("DataType"),
-            written(element)?,
-        );
+        let (source, ty) = (element.filled("source"), element.filled("DataType"));
+        let value = written(element)?;
         let arg = Arg {
             access: element.choice("Access")?,
             typed: element.flag("Typed")?.unwrap_or(false),
@@ -352,10 +329,8 @@ fn outcome(element: &Element) -> Checked<Outcome> {
 }
 
 fn runs(element: &Element) -> Checked<Vec<Run>> {
-    let (implementation, mut versions) = (
-        element.required("Name")?,
-        BTreeMap::<String, BTreeMap<_, _>>::new(),
-    );
+    let implementation = element.required("Name")?;
+    let mut versions = BTreeMap::<String, BTreeMap<_, _>>::new();
     let mut take = |result: &Element, set: &str, group: Option<&str>| {
         let actual = result.each(&["Actual"], |actual| {
             Ok((actual.required("Name")?, actual.text()))

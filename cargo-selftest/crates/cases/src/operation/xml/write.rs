@@ -10,8 +10,8 @@ use super::{Document, SCHEMA_FILE, VERSION, word};
 use crate::case::Standing;
 use crate::history::results::{Entry, Run};
 use crate::operation::{Arg, Call, Code, Kind, Operation, Outcome, Written};
+use crate::suite::is_default;
 use crate::suite::spec::{Header, Implementation, Spec};
-use crate::suite::{is_default, is_same_name};
 
 struct Tag {
     start: BytesStart<'static>,
@@ -67,8 +67,14 @@ impl Tag {
         self
     }
 
-    fn and_texts(self, tag: &str, texts: &[String]) -> Tag {
-        self.and(texts.iter().map(|text| Tag::holding(tag, text)))
+    fn and_texts<'t>(self, tag: &str, texts: impl IntoIterator<Item = &'t String>) -> Tag {
+        self.and(texts.into_iter().map(|text| Tag::holding(tag, text)))
+    }
+
+    /// Adds a child for each entry, with the key as its `Name`.
+    fn and_named_texts(self, tag: &str, texts: &BTreeMap<String, String>) -> Tag {
+        let child = |(name, text): (_, &String)| Tag::holding(tag, text).with("Name", Some(name));
+        self.and(texts.iter().map(child))
     }
 
     fn write(&self, out: &mut Writer<Vec<u8>>) -> std::io::Result<()> {
@@ -86,17 +92,12 @@ impl Tag {
     }
 }
 
-pub fn write(
-    Document {
-        spec,
-        operations,
-        runs,
-    }: &Document,
-) -> String {
+pub fn write(document: &Document) -> String {
+    let Document { spec, runs, .. } = document;
     let interfaces = spec.interfaces.iter().map(|interface| {
         Tag::named("Interface", &interface.name).and_texts("TestSetName", &interface.sets)
     });
-    let mut sorted = Vec::from_iter(operations);
+    let mut sorted = Vec::from_iter(&document.operations);
     sorted.sort_by_key(|operation| (&operation.name, &operation.id));
     let filed = sorted
         .into_iter()
@@ -127,13 +128,10 @@ fn in_sets<'a>(
     filed: impl Iterator<Item = (&'a str, Option<&'a str>, Tag)>,
 ) -> Vec<Tag> {
     let mut sets: BTreeMap<&str, BTreeMap<Option<&str>, Vec<Tag>>> = BTreeMap::new();
-    filed.for_each(|(set, group, tag)| {
-        sets.entry(set)
-            .or_default()
-            .entry(group)
-            .or_default()
-            .push(tag)
-    });
+    for (set, group, tag) in filed {
+        let groups = sets.entry(set).or_default();
+        groups.entry(group).or_default().push(tag);
+    }
     let grouped = |(group, tags): (Option<&str>, Vec<Tag>)| match group {
         Some(group) => vec![Tag::named(group_tag, group).and(tags)],
         None => tags,
@@ -152,12 +150,7 @@ fn header(header: &Header) -> Tag {
         .and(header.authors.iter().map(|(name, organisation)| {
             Tag::named("Author", name).with("Org", organisation.as_ref())
         }))
-        .and(
-            header
-                .copyright
-                .iter()
-                .map(|text| Tag::holding("Copyright", text)),
-        )
+        .and_texts("Copyright", &header.copyright)
         .and((header.created.is_some() || header.version.is_some()).then_some(created))
 }
 
@@ -168,11 +161,7 @@ fn implementation(found: &Implementation) -> Tag {
         .with("Version", found.version.as_ref())
         .with("Type", found.type_name.as_ref())
         .and_texts("Source", &found.sources)
-        .and(
-            found.functions.iter().map(|(call, function)| {
-                Tag::holding("Function", function).with("Name", Some(call))
-            }),
-        )
+        .and_named_texts("Function", &found.functions)
         .and_texts("IntName", &found.interfaces)
 }
 
@@ -196,12 +185,7 @@ fn operation(operation: &Operation) -> Tag {
         .flag("Tokio", operation.on_tokio)
         .with("Id", operation.id.as_ref())
         .with("Revision", operation.revision.as_ref())
-        .and(
-            operation
-                .purpose
-                .iter()
-                .map(|text| Tag::holding("Purpose", text)),
-        )
+        .and_texts("Purpose", &operation.purpose)
         .and(generated)
         .and(operation.pre.iter().map(|name| Tag::named("Pre", name)))
         .and(operation.calls.iter().map(call))
@@ -273,34 +257,19 @@ fn outcome(result: &Outcome) -> Tag {
 
 fn result_set(spec: &Spec, runs: &[Run]) -> Tag {
     let interface_of = |entry: &Entry| {
-        let mut all = spec.interfaces.iter();
-        let own = all.find(|interface| {
-            interface
-                .sets
-                .iter()
-                .any(|set| is_same_name(set, &entry.set))
-        });
+        let own = spec.interfaces.iter().find(|one| one.has_set(&entry.set));
         own.map(|interface| &interface.name).or(spec.name.as_ref())
     };
     let result = |run: &Run, key: &String, entry: &Entry| {
+        let output = entry.output.as_ref();
         Tag::named("OpnRes", &entry.name)
             .with("SWVersion", Some(&run.version))
             .with("Date", Some(&entry.date).filter(|date| !date.is_empty()))
             .with("Verdict", Some(&entry.verdict))
             .with("MaxError", entry.error.map(|error| format!("{error:?}")))
             .with("Id", Some(key))
-            .and(
-                entry
-                    .actual
-                    .iter()
-                    .map(|(name, text)| Tag::holding("Actual", text).with("Name", Some(name))),
-            )
-            .and(
-                entry
-                    .output
-                    .iter()
-                    .map(|text| Tag::holding("Output", text.trim())),
-            )
+            .and_named_texts("Actual", &entry.actual)
+            .and(output.map(|text| Tag::holding("Output", text.trim())))
     };
     let implementations = runs
         .chunk_by(|one, other| one.implementation == other.implementation)

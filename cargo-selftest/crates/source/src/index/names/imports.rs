@@ -24,30 +24,20 @@ impl Names<'_> {
                     let repeats_crate =
                         def.kind == Kind::Foreign && def.path.len() > 1 && def.path[0] == *name;
                     if !(repeats_crate && space == Namespace::Type) {
-                        found.push((
-                            name.clone(),
-                            space,
-                            Binding::new(def, import.visible.clone(), import.entry),
-                        ));
+                        let binding = Binding::new(def, import.visible.clone(), import.entry);
+                        found.push((name.clone(), space, binding));
                     }
                 }
             }
         } else {
             for source in self.walk(module, &import.path, Namespace::Type, true) {
                 let inherited = match source.kind {
-                    Kind::Foreign => BTreeSet::from([source.path.clone()]),
-                    _ => self
-                        .foreign_globs
-                        .get(&source.path)
-                        .cloned()
-                        .unwrap_or_default(),
+                    Kind::Foreign => Some(BTreeSet::from([source.path.clone()])),
+                    _ => self.foreign_globs.get(&source.path).cloned(),
                 };
-                for glob in inherited {
-                    changed |= self
-                        .foreign_globs
-                        .entry(module.clone())
-                        .or_default()
-                        .insert(glob);
+                for glob in inherited.into_iter().flatten() {
+                    let globs = self.foreign_globs.entry(module.clone()).or_default();
+                    changed |= globs.insert(glob);
                 }
                 found.extend(self.glob_bindings(import, &source.path));
             }
@@ -66,10 +56,8 @@ impl Names<'_> {
         let module = &import.entry.module;
         let mut found = Vec::new();
         for ((name, space), bindings) in self.scopes.get(source).into_iter().flatten() {
-            if self
-                .explicit
-                .contains(&(module.clone(), name.clone(), *space))
-            {
+            let key = (module.clone(), name.clone(), *space);
+            if self.explicit.contains(&key) {
                 continue;
             }
             for original in bindings
@@ -90,13 +78,11 @@ impl Names<'_> {
     pub(super) fn guess(&mut self, import: &Import) {
         let module = &import.entry.module;
         let Some(name) = &import.name else { return };
-        if NAMESPACES
-            .iter()
-            .any(|space| !self.bound(module, name, *space).is_empty())
-        {
+        let is_bound = |space| !self.bound(module, name, space).is_empty();
+        if NAMESPACES.into_iter().any(is_bound) {
             return;
         }
-        if let Some(def) = self.unseen(module, &import.path, true) {
+        if let Some(def) = self.guess_definition(module, &import.path, true) {
             let binding = Binding::new(def, import.visible.clone(), import.entry);
             self.bind(module, name.clone(), Namespace::Type, binding);
         }

@@ -78,6 +78,13 @@ impl Def {
         }
     }
 
+    pub fn foreign(path: Vec<String>) -> Def {
+        Def {
+            path,
+            kind: Kind::Foreign,
+        }
+    }
+
     pub fn namespace(&self) -> Namespace {
         if self.kind == Kind::Value {
             Namespace::Value
@@ -122,11 +129,7 @@ impl<'a> Names<'a> {
             extern_crates: BTreeMap::new(),
             explicit: BTreeSet::new(),
         };
-        let mut entries: Vec<&Entry> = tree
-            .entries
-            .iter()
-            .filter(|entry| !entry.presence.is_absent())
-            .collect();
+        let mut entries: Vec<&Entry> = tree.present_entries().collect();
         entries.sort_by_key(|entry| !entry.presence.is_built());
         let imports: Vec<Import> = entries
             .into_iter()
@@ -156,23 +159,18 @@ impl<'a> Names<'a> {
                         visible: visible.clone(),
                     })
                     .collect();
-                for name in imports
-                    .iter()
-                    .filter_map(|import| import.name.as_ref())
-                    .filter(|_| entry.presence.is_built())
-                {
-                    self.explicit.extend(
-                        NAMESPACES.map(|space| (entry.module.clone(), name.clone(), space)),
-                    );
+                if entry.presence.is_built() {
+                    for name in imports.iter().filter_map(|import| import.name.as_ref()) {
+                        let keys =
+                            NAMESPACES.map(|space| (entry.module.clone(), name.clone(), space));
+                        self.explicit.extend(keys);
+                    }
                 }
                 return imports;
             }
             Item::ExternCrate(item) => {
-                let name = item
-                    .rename
-                    .as_ref()
-                    .map_or(&item.ident, |(_, rename)| rename)
-                    .to_string();
+                let rename = item.rename.as_ref().map(|(_, rename)| rename);
+                let name = rename.unwrap_or(&item.ident).to_string();
                 let def = match item.ident.to_string().as_str() {
                     "self" => self.crate_named(&entry.module[0]),
                     other => self.crate_named(other),
@@ -259,34 +257,18 @@ impl<'a> Names<'a> {
         !is_known
     }
 
-    fn unseen(&self, module: &[String], path: &[String], in_use: bool) -> Option<Def> {
+    /// What a path that the source does not declare most likely stands for: an item of a foreign crate or glob, or one that a macro declares.
+    fn guess_definition(&self, module: &[String], path: &[String], in_use: bool) -> Option<Def> {
         let (name, parents) = path.split_last()?;
-        let home = if parents.is_empty() {
-            module.to_vec()
-        } else {
-            match self
-                .walk(module, parents, Namespace::Type, in_use)
-                .into_iter()
-                .next()
-            {
-                Some(Def {
-                    path,
-                    kind: Kind::Module,
-                }) => path,
-                Some(_) => return None,
-                None => {
-                    let path = path
-                        .iter()
-                        .filter(|name| !name.is_empty())
-                        .cloned()
-                        .collect();
-                    return Some(Def {
-                        path,
-                        kind: Kind::Foreign,
-                    });
-                }
-            }
-        };
+        let mut home = module.to_vec();
+        if !parents.is_empty() {
+            let found = self.walk(module, parents, Namespace::Type, in_use);
+            let Some(parent) = found.into_iter().next() else {
+                let path = path.iter().filter(|name| !name.is_empty());
+                return Some(Def::foreign(path.cloned().collect()));
+            };
+            home = (parent.kind == Kind::Module).then_some(parent.path)?;
+        }
         // `use Colour::*` of a foreign enum brings no types.
         let globs = self.foreign_globs.get(&home).into_iter().flatten();
         let glob = globs
@@ -302,28 +284,17 @@ impl<'a> Names<'a> {
     }
 
     fn bound(&self, module: &[String], name: &str, space: Namespace) -> Vec<Def> {
-        let bindings = self
-            .scopes
-            .get(module)
-            .and_then(|scope| scope.get(&(name.to_owned(), space)));
-        bindings
-            .into_iter()
-            .flatten()
-            .map(|binding| binding.def.clone())
-            .collect()
+        let scope = self.scopes.get(module);
+        let bindings = scope.and_then(|scope| scope.get(&(name.to_owned(), space)));
+        let bindings = bindings.into_iter().flatten();
+        bindings.map(|binding| binding.def.clone()).collect()
     }
 
     fn crate_named(&self, name: &str) -> Def {
-        let is_loaded = self.tree.roots.iter().any(|root| root.prefix == name);
-        Def::child(
-            &[],
-            name,
-            if is_loaded {
-                Kind::Module
-            } else {
-                Kind::Foreign
-            },
-        )
+        match self.tree.roots.iter().any(|root| root.prefix == name) {
+            true => Def::child(&[], name, Kind::Module),
+            false => Def::child(&[], name, Kind::Foreign),
+        }
     }
 
     fn extern_prelude(&self, module: &[String], name: &str) -> Option<Def> {
@@ -404,14 +375,11 @@ impl<'a> Names<'a> {
         let from_prelude = || {
             let [name] = path else { return None };
             let path = prelude_path(name)?.split("::").map(str::to_owned).collect();
-            Some(Def {
-                path,
-                kind: Kind::Foreign,
-            })
+            Some(Def::foreign(path))
         };
         self.resolve(module, path, Namespace::Type)
             .or_else(from_prelude)
-            .or_else(|| self.unseen(module, path, false))
+            .or_else(|| self.guess_definition(module, path, false))
     }
 
     /// Whether `module` has `use name::*` for this foreign crate.

@@ -6,20 +6,10 @@ use super::facts::{Body, Facts};
 use crate::index::mentions::{Mention, Usage};
 
 pub fn needlessly_const(facts: &Facts) -> BTreeSet<String> {
-    let const_fns = |name: &str| {
-        facts
-            .functions
-            .get(name)
-            .into_iter()
-            .flatten()
-            .filter(|body| body.is_const)
-    };
+    let const_fns = |name: &str| facts.functions_named(name).filter(|body| body.is_const);
     // A `const fn` that is not annotated stays const, and so must all that it calls.
-    let staying = facts
-        .functions
-        .values()
-        .flatten()
-        .filter(|body| body.is_const && !body.is_annotated);
+    let bodies = facts.functions.values().flatten();
+    let staying = bodies.filter(|body| body.is_const && !body.is_annotated);
     let mut unvisited: Vec<&Mention> = staying
         .flat_map(|body| &body.mentions)
         .chain(&facts.compile_time)
@@ -51,11 +41,8 @@ pub fn needlessly_const(facts: &Facts) -> BTreeSet<String> {
 
 fn may_mean(facts: &Facts, mention: &Mention, function: &Body) -> bool {
     let is_type = |name: &str| name.starts_with(char::is_uppercase);
-    match (
-        mention.usage,
-        mention.qualifier(),
-        function.owner.as_deref(),
-    ) {
+    let owner = function.owner.as_deref();
+    match (mention.usage, mention.qualifier(), owner) {
         (Usage::Method { .. }, _, owner) => owner.is_some(),
         (Usage::Name, None, _) => false,
         (_, None, owner) => owner.is_none(),

@@ -71,14 +71,16 @@ struct Imports {
 }
 
 impl Facts {
+    pub fn functions_named<'f>(&'f self, name: &str) -> impl Iterator<Item = &'f Body> + use<'f> {
+        self.functions.get(name).into_iter().flatten()
+    }
+
     pub fn read_package(&mut self, package: &PackageSource, surveyed: &BTreeSet<String>) {
         let mut foreign = package.dependencies.clone();
         foreign.retain(|_, name| !surveyed.contains(name));
-        foreign.extend(
-            STANDARD_CRATES
-                .iter()
-                .map(|name| ((*name).to_owned(), "std".to_owned())),
-        );
+        for &name in STANDARD_CRATES {
+            foreign.insert(name.to_owned(), "std".to_owned());
+        }
         let mut examples = literals::code_blocks(package.readme.as_deref().unwrap_or_default());
         for text in &package.files {
             let (Ok(file), Ok(tokens)) = (parse_file(Path::new(""), text), code_of(text).parse())
@@ -197,19 +199,11 @@ impl Reader<'_> {
         let full = [imported.map_or(&path[..1], Vec::as_slice), rest].concat();
         let name = full.last()?.clone();
         let is_bare = full.len() == 1 && !is_primitive(&name) && prelude_path(&name).is_none();
-        let globs = self
-            .imports
-            .globs
-            .iter()
-            .filter(|_| is_bare)
-            .filter_map(|head| self.foreign.get(head).cloned());
+        let globs = self.imports.globs.iter().filter(|_| is_bare);
+        let krate = |head: &String| self.foreign.get(head).cloned();
         Some(Held {
-            foreign: self
-                .foreign
-                .get(&full[0])
-                .filter(|_| full.len() > 1)
-                .cloned(),
-            globs: globs.collect(),
+            foreign: krate(&full[0]).filter(|_| full.len() > 1),
+            globs: globs.filter_map(krate).collect(),
             name,
         })
     }
@@ -301,16 +295,11 @@ impl Visit<'_> for Reader<'_> {
             Item::Use(import) if import.vis != Visibility::Inherited => self.re_export(import),
             Item::Const(syn::ItemConst { expr, .. })
             | Item::Static(syn::ItemStatic { expr, .. }) => self.at_compile_time(expr),
-            Item::Macro(syn::ItemMacro {
-                ident: Some(name),
-                mac,
-                ..
-            }) => {
-                self.facts
-                    .macros
-                    .entry(name.to_string())
-                    .or_default()
-                    .extend(mentions(mac.tokens.clone()));
+            Item::Macro(call) => {
+                if let Some(name) = &call.ident {
+                    let known = self.facts.macros.entry(name.to_string()).or_default();
+                    known.extend(mentions(call.mac.tokens.clone()));
+                }
             }
             _ => {}
         }
@@ -334,13 +323,9 @@ impl Visit<'_> for Reader<'_> {
                     .compile_time
                     .extend(after_const_keywords(call.tokens.clone()));
                 // The branches of `cfg_if!` and its kind.
-                for token in call
-                    .tokens
-                    .clone()
-                    .into_iter()
-                    .filter(|_| name != "macro_rules")
-                {
+                for token in call.tokens.clone() {
                     if let TokenTree::Group(group) = token
+                        && name != "macro_rules"
                         && let Ok(file) = syn::parse2(group.stream())
                     {
                         self.visit_file(&file);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::facts::{Body, Facts, Held};
+use crate::index::graph::reachable;
 use crate::index::known::{is_cell, listed};
 use crate::index::mentions::{Mention, Usage};
 
@@ -65,7 +66,7 @@ pub fn with_holders(
 /// The types whose hand-written `method` of one of the `traits` may do harm.
 fn harmful_impls(facts: &Facts, method: &str, traits: &str) -> BTreeSet<String> {
     let with_cells = with_holders(facts, BTreeSet::new(), |held| is_cell(&held.name));
-    let bodies = facts.functions.get(method).into_iter().flatten();
+    let bodies = facts.functions_named(method);
     let impls = bodies.filter(|body| {
         body.trait_name
             .as_ref()
@@ -77,7 +78,7 @@ fn harmful_impls(facts: &Facts, method: &str, traits: &str) -> BTreeSet<String> 
             facts,
             with_cells: &with_cells,
             parts: parts_of(facts, owner),
-            visited: Vec::new(),
+            visited: BTreeSet::new(),
         };
         // A body that is nothing but `unreachable!()` means it.
         let only_panics = body
@@ -91,18 +92,11 @@ fn harmful_impls(facts: &Facts, method: &str, traits: &str) -> BTreeSet<String> 
 
 /// The type and those that it holds, at any depth.
 fn parts_of<'a>(facts: &'a Facts, owner: &'a str) -> BTreeSet<&'a str> {
-    let mut parts = BTreeSet::new();
-    let mut unvisited = vec![owner];
-    while let Some(name) = unvisited.pop() {
-        if parts.insert(name) {
-            let held = facts.types.get(name).into_iter().flatten();
-            unvisited.extend(
-                held.filter(|held| held.foreign.is_none())
-                    .map(|held| held.name.as_str()),
-            );
-        }
-    }
-    parts
+    reachable([owner], |name| {
+        let held = facts.types.get(name).into_iter().flatten();
+        held.filter(|held| held.foreign.is_none())
+            .map(|held| held.name.as_str())
+    })
 }
 
 /// Follows the calls of one impl.
@@ -110,21 +104,16 @@ struct Search<'a> {
     facts: &'a Facts,
     with_cells: &'a BTreeSet<String>,
     parts: BTreeSet<&'a str>,
-    visited: Vec<&'a Body>,
+    visited: BTreeSet<*const Body>,
 }
 
 impl<'a> Search<'a> {
     /// Only the impl's own panics count. Those of the functions that it calls guard against
     /// arguments that it does not pass.
     fn does_harm(&mut self, body: &'a Body, is_impl: bool) -> bool {
-        if self
-            .visited
-            .iter()
-            .any(|visited| std::ptr::eq(*visited, body))
-        {
+        if !self.visited.insert(std::ptr::from_ref(body)) {
             return false;
         }
-        self.visited.push(body);
         let has_cell = match &body.owner {
             Some(owner) => self.with_cells.contains(owner),
             None => self
@@ -165,13 +154,7 @@ impl<'a> Search<'a> {
                 }
                 _ => false,
             };
-        self.facts
-            .functions
-            .get(name)
-            .into_iter()
-            .flatten()
-            .filter(is_callee)
-            .collect()
+        self.facts.functions_named(name).filter(is_callee).collect()
     }
 }
 

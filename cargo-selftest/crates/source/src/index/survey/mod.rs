@@ -36,16 +36,9 @@ pub fn survey(packages: &[PackageSource], mut trusted: BTreeSet<String>) -> Surv
     let dependencies = packages
         .iter()
         .flat_map(|package| package.dependencies.values());
-    trusted.extend(
-        dependencies
-            .filter(|name| is_plain_data_crate(name))
-            .cloned(),
-    );
-    trusted.extend(
-        plain_data_crates()
-            .map(str::to_owned)
-            .chain(surveyed.iter().cloned()),
-    );
+    let plain = dependencies.filter(|name| is_plain_data_crate(name));
+    trusted.extend(plain.chain(&surveyed).cloned());
+    trusted.extend(plain_data_crates().map(str::to_owned));
     // Doctests are compiled as crates of this name.
     trusted.insert("rust_out".to_owned());
 
