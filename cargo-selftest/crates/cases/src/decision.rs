@@ -44,7 +44,8 @@ pub fn is_waiting(test: &Test, checks: &[Check]) -> bool {
     }
 }
 
-/// A name that tells the result must follow it. One that a person chose stays.
+/// Renames the test if its name describes a result that has changed. A name that a person chose
+/// stays.
 pub fn follow_name(old: &Test, new: &mut Test) {
     if old.filing.title.is_none()
         && old.name.starts_with(&naming::name(&old.case))
@@ -83,7 +84,8 @@ impl Trial<'_> {
         Ok(test)
     }
 
-    /// By default the first that differs, and else the first that the target leads to.
+    /// The check with this name or number. By default it is the first that differs, and else the
+    /// first that the target leads to.
     fn chosen(&self, name: Option<&str>) -> Result<Check, Reject> {
         let (checks, case) = (self.checks(), &self.test.case);
         let first = |is_it: &dyn Fn(&Check) -> bool| checks.iter().find(|check| is_it(check));
@@ -197,7 +199,8 @@ impl Trial<'_> {
         self.expecting(position, value.ok_or_else(|| format!("is no `{name}`"))?)
     }
 
-    /// The check may only ask something of a result, as `is_nan()` does, and the text be that result.
+    /// A check such as `is_nan()` only asks something of an earlier result, and the person may have
+    /// typed that result. Finds the step that the text fits.
     fn stated_for_source(&self, mut position: usize, text: &str) -> Option<(usize, Expect)> {
         let case = &self.test.case;
         while case.steps[position].part == Part::Observer && self.test.filing.title.is_none() {
@@ -238,7 +241,7 @@ impl Trial<'_> {
 
     fn reject(&self, test: &mut Test, check: &Check, reason: &str) -> Result<(), Reject> {
         test.rejected = Some(reason.to_owned());
-        // It fails as it is.
+        // The test fails already, so its expectation can stay.
         if check.differs {
             return Ok(());
         }

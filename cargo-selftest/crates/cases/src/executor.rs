@@ -19,7 +19,7 @@ pub trait Executor {
     /// Makes ready to run these cases, and any that are made by leaving steps out of them.
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
 
-    /// The same for [`Request::OtherBuild`].
+    /// Like `prepare`, for [`Request::OtherBuild`].
     fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
 
     /// rustc's objection to one of the steps.
@@ -61,11 +61,13 @@ pub enum Request {
     Trace,
     /// Every step's result, in one of the environments.
     Observe { environment: usize },
-    /// The same, in a process that has run nothing else.
+    /// Every step's result, in a process that has run nothing else.
     Alone { environment: usize },
-    /// The same, in a process that has had only this variation, and may have cached what it read.
+    /// Every step's result, in a process that has had only this variation, and may have cached what
+    /// it read.
     Started { variation: u32 },
-    /// The same, in a build that has another version, profile and platform, and other lines.
+    /// Every step's result, in a build that has another version, profile and platform, and other
+    /// lines.
     OtherBuild,
 }
 
@@ -94,7 +96,7 @@ impl Inputs {
 /// The innermost of the crate's functions that was running at a panic.
 #[derive(Clone, Copy, Debug)]
 pub struct Origin {
-    /// By its position in the index.
+    /// The function's position in the index.
     pub function: usize,
     pub line: usize,
 }
@@ -121,9 +123,9 @@ pub struct Run {
     pub steps: Vec<Seen>,
     /// What became of the step after those.
     pub fault: Option<Fault>,
-    /// For [`Request::Trace`].
+    /// The recorded calls, if [`Request::Trace`] asked for them.
     pub calls: Vec<Call>,
-    /// For [`Request::Operands`].
+    /// The values that were compared, if [`Request::Operands`] asked for them.
     pub operands: Box<[(u64, u64)]>,
     pub inputs: Inputs,
 }

@@ -31,7 +31,7 @@ pub enum Feature {
         function: u32,
         goal: u32,
     },
-    /// Nothing but the luck of the draw.
+    /// The case was drawn at random, and is kept for no other reason.
     Drawn,
     /// It has the input of a panic that is now fixed, or takes the place of a committed test.
     Pinned,
@@ -66,7 +66,7 @@ impl Feature {
         )
     }
 
-    /// It takes further runs to see.
+    /// Whether it takes further runs to see that a case has this feature.
     pub fn is_goal(self) -> bool {
         matches!(self, Feature::Goal { .. } | Feature::Influence(_))
     }

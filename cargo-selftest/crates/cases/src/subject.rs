@@ -257,7 +257,7 @@ impl Subject {
         self.has_literal(case, |_| true)
     }
 
-    /// The same, where it could have called one.
+    /// Whether the case writes private fields where it could have called a constructor.
     pub fn avoids_a_constructor(&self, case: &Case) -> bool {
         self.has_literal(case, |function| self.is_usable_guard(function, &case.scope))
     }

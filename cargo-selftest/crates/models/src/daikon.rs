@@ -14,7 +14,7 @@ use crate::learn::Service;
 
 pub const HEADER: &str = "decl-version 2.0\ninput-language Rust\nvar-comparability none\n\n";
 
-/// A later one can hold the values of those before it.
+/// The type of a column. A later variant can hold the values of those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Boolean,
@@ -27,7 +27,7 @@ enum Kind {
 #[derive(Default)]
 struct Column {
     before: BTreeSet<usize>,
-    /// One for each way in which a call ends.
+    /// The variables after the call: one for each way in which a call ends.
     after: BTreeSet<usize>,
     /// The argument that it is part of. `None` for the result.
     argument: Option<usize>,

@@ -21,7 +21,7 @@ pub struct End {
 
 #[derive(Default)]
 pub struct Transactions {
-    /// Those with a request that went from one process to another.
+    /// The transactions with a request that went from one process to another.
     pub spanning: usize,
     /// Requests that were sent, and that no recorded process served.
     pub unserved: usize,
@@ -35,7 +35,7 @@ pub struct Transactions {
 /// What is known of one header.
 #[derive(Default)]
 struct Request {
-    /// Each process and end once.
+    /// The processes and ends that sent it, each pair once.
     senders: Vec<(usize, usize)>,
     servers: Vec<(usize, usize)>,
 }

@@ -6,7 +6,8 @@ use super::{Access, Case};
 pub type Drops = Vec<Vec<usize>>;
 
 impl Case {
-    /// When each result goes, or `None` if the case would use something that is borrowed or unknown.
+    /// Decides when each result is dropped. `None` if the case would use something that is borrowed
+    /// or unknown.
     ///
     /// An unused result is dropped at once, and one that borrows after its last use.
     pub fn drops(&self) -> Option<Drops> {
@@ -40,6 +41,8 @@ impl Case {
         Some(drops)
     }
 
+    /// For each step, the positions of the results that it uses. `None` if one of them is not
+    /// earlier.
     fn uses(&self) -> Option<Vec<Vec<(usize, Access)>>> {
         let earlier =
             |before: usize, id| self.steps[..before].iter().position(|step| step.id == id);

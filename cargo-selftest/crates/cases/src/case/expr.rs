@@ -39,7 +39,8 @@ pub struct Form {
     /// The function of the crate that it calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calls: Option<String>,
-    /// With canonical paths, and `$0`, `$1`, … for the arguments. Recorded text is never part of it.
+    /// The code, with canonical paths and `$0`, `$1`, … for the arguments. Recorded text is never
+    /// part of it.
     pub rust: String,
     /// A trait that must be in scope.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -100,7 +101,7 @@ impl Expr {
         }
     }
 
-    /// As a receiver, which Rust borrows by itself.
+    /// Drops a leading `&` or `&mut`, since Rust borrows a receiver by itself.
     pub fn unborrowed(self) -> Expr {
         self.referent().cloned().unwrap_or(self)
     }
@@ -122,7 +123,7 @@ impl Expr {
         visit(self);
     }
 
-    /// With `value` in the place of the variable.
+    /// Puts `value` in the place of the variable.
     pub fn with_var(mut self, id: VarId, value: &Expr) -> Expr {
         self.visit_mut(&mut |expr| {
             if matches!(expr, Expr::Var(var, _) if *var == id) {

@@ -12,13 +12,14 @@ use super::{Expr, Form};
 /// The outermost construct of a form. Paths are without their generic arguments.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
-    /// `==` or `!=`, with the position of that in the text.
+    /// `==` or `!=`, with the position of the operator in the text.
     Equality(usize),
     /// Any other infix operator, a range, a cast or a closure.
     Infix,
     Method(String),
     Field(String),
-    /// Of a function, a tuple struct or a tuple variant, with the position where its path ends.
+    /// A call of a function, a tuple struct or a tuple variant, with the position where its path
+    /// ends.
     Call(Vec<String>, usize),
     Struct(Vec<String>),
     /// A constant, a unit struct or a unit variant.
@@ -145,7 +146,7 @@ fn kind_of(expr: &syn::Expr) -> Kind {
     }
 }
 
-/// By tokens, which also shows one in the arguments of a macro.
+/// Searches the tokens, so that it also finds an `await` in the arguments of a macro.
 fn has_await(tokens: TokenStream) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(word) => word == "await",

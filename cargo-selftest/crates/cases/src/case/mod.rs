@@ -62,7 +62,7 @@ pub struct Step {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub is_rejected: bool,
-    /// Where it is not that of the whole test.
+    /// The step's own standing, if that differs from the whole test's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
 }
@@ -204,7 +204,7 @@ impl Case {
         self.without(unwanted.map(|step| step.id))
     }
 
-    /// Without these steps, and without those that use their results or expect their calls.
+    /// A copy without these steps, and without those that use their results or expect their calls.
     pub fn without(&self, ids: impl IntoIterator<Item = VarId>) -> Case {
         let mut gone: BTreeSet<VarId> = ids.into_iter().collect();
         let mut case = self.clone();
@@ -289,7 +289,7 @@ impl Case {
         }
     }
 
-    /// The same for equal calls, on any machine and in any release.
+    /// A hash that is the same for equal calls, on any machine and in any release.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = fnv::FnvHasher::default();
         for step in self.steps.iter().filter(|step| step.part != Part::Observer) {

@@ -12,7 +12,7 @@ const STUB: &str = "selftest::stub::<";
 const CANCELLED: &str = "selftest::expect_cancelled($0, $1)";
 const ALONGSIDE: &str = "selftest::expect_alongside::<";
 
-/// `request` has the arguments by name.
+/// The arguments of a request as a literal: pairs of a name and the value's `Debug` text.
 fn written(request: &[(&str, Value)]) -> Expr {
     let pair = |(name, value): &(&str, Value)| {
         Value::Tuple(vec![
@@ -38,7 +38,7 @@ pub fn expectation(
     answered(function, call, request, answer)
 }
 
-/// For an answer that was made up.
+/// Like [`expectation`], for an answer that was made up and not recorded.
 pub fn stub(call: &str, request: &[(&str, Value)], answer: (&Ty, Expr)) -> Expr {
     answered(STUB, call, request, answer)
 }

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-/// The same for values whose parts correspond one to one.
+/// A key that two values share if their parts correspond one to one.
 fn shape(value: &Value) -> Option<(&str, Vec<String>)> {
     let numbered = |items: &[Value]| (0..items.len()).map(|at| at.to_string()).collect();
     Some(match value {
@@ -26,7 +26,8 @@ fn parts(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// Each with its path, as `ignore` has it: only the names of fields count.
+/// The parts of a value, each with its path. As in the `ignore` option, only the names of fields
+/// count.
 fn parts_mut<'v>(value: &'v mut Value, path: &str) -> Vec<(String, &'v mut Value)> {
     let unnamed = |part| (path.to_owned(), part);
     match value {

@@ -7,7 +7,7 @@ use selftest_base::ty::shape::{OPTION, STRING, VEC};
 
 use super::{Access, Expr, VarId};
 
-/// With literals for data, and `var` for variables.
+/// Prints data as literals, and each variable as `var` spells it.
 pub fn expression(expr: &Expr, var: &mut dyn FnMut(VarId, Access) -> String) -> String {
     with_leaves(expr, &mut |leaf| match leaf {
         Expr::Var(id, access) => var(*id, *access),

@@ -46,7 +46,7 @@ pub fn is_met(step: &Step, actual: Option<&Value>) -> bool {
     (step.expect.as_ref()).is_none_or(|expect| holds(expect, actual) != step.is_rejected)
 }
 
-/// The same for one that panicked.
+/// Whether a step that panicked with this message is as expected.
 pub fn is_met_by_panic(step: &Step, message: &str) -> bool {
     !step.is_rejected
         && matches!(&step.expect, Some(Expect::Panics(part)) if message.contains(part))
@@ -131,7 +131,8 @@ fn lacks_debug(case: &Case, run: &Run) -> bool {
         .any(|(step, seen)| is_compared(step) && !seen.has_debug && seen.value.is_none())
 }
 
-/// Its run, or why it no longer fits the API. The executor must be prepared for the case.
+/// Runs the case, or says why it no longer fits the API. The executor must be prepared for the
+/// case.
 pub fn run_if_fits(
     executor: &mut dyn Executor,
     case: &Case,
@@ -156,7 +157,8 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         Ok(run) => run,
         Err(reason) => return Ok(Health::Stale(reason)),
     };
-    // Any result that differs too may only follow from it.
+    // Other outgoing calls are reported first, since a result that differs may only follow from
+    // them.
     if let Some(actual) = other_calls(executor, case, run.fault.as_ref())? {
         return Ok(Health::Changed {
             position: case.target(),

@@ -13,7 +13,7 @@ use crate::suite::{self, Test};
 /// What an implementation did with a case.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
-    /// Of the steps that returned. `None` cannot be shown.
+    /// The results of the steps that returned. `None` is a result that cannot be shown.
     pub values: BTreeMap<VarId, Option<Value>>,
     pub stop: Option<Stop>,
 }
@@ -32,7 +32,7 @@ pub struct Stop {
 pub struct Check {
     #[serde(skip)]
     pub position: usize,
-    /// No other check of the test has it.
+    /// A name that no other check of the test has.
     pub name: String,
     pub expression: String,
     pub standing: Standing,
@@ -63,7 +63,8 @@ impl Reading {
         }
     }
 
-    /// As far as a pass tells: it leaves out what may have been off within a tolerance or a pattern.
+    /// The results that a passing run must have had. Those with a tolerance or a pattern are left
+    /// out, since a pass does not tell them exactly.
     pub fn of_pass(case: &Case) -> Reading {
         let mut reading = Reading::default();
         for step in case.steps.iter().filter(|step| !step.is_rejected) {

@@ -184,7 +184,7 @@ fn has_rival(subject: &Subject, function: &Function) -> bool {
     })
 }
 
-/// Only for the parameters that the arguments do not settle.
+/// Spells out only the generic parameters that the arguments do not settle.
 fn turbofish(function: &Function, instance: &Instance) -> String {
     let is_settled = |name: &String| {
         let mentions = |ty: &Ty| ty.any(&|part| matches!(part, Ty::Param(param) if param == name));

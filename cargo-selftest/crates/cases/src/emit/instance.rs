@@ -12,13 +12,13 @@ use crate::subject::Subject;
 
 #[derive(Clone, Debug)]
 pub struct Instance {
-    /// A position in the index.
+    /// The function's position in the index.
     pub function: usize,
     pub self_ty: Option<Ty>,
     pub bindings: Bindings,
     /// A closure's type is `Impl` with its one bound.
     pub params: Vec<Ty>,
-    /// After any `.await`.
+    /// The type of the result, after any `.await`.
     pub result: Ty,
 }
 
@@ -88,13 +88,14 @@ impl Instance {
         instance
     }
 
-    /// For a call that was not recorded, on `self_ty` if that is given.
+    /// Chooses the types of a call that was not recorded, on `self_ty` if that is given.
     pub fn invent(subject: &Subject, position: usize, self_ty: Option<&Ty>) -> Instance {
         let function = &subject.index.functions[position];
         Instance::fitting(subject, position, function.self_ty.as_ref().zip(self_ty))
     }
 
-    /// For a call that was not recorded, in which a declared type must come out as an actual one.
+    /// Chooses the types of a call that was not recorded, so that the declared type in `fit` comes
+    /// out as the actual one.
     pub fn fitting(subject: &Subject, position: usize, fit: Option<(&Ty, &Ty)>) -> Instance {
         let function = &subject.index.functions[position];
         let pairs = fit.map(|(declared, actual)| declared.generic_parts(actual));
@@ -114,7 +115,7 @@ struct Chooser<'a> {
     seen: BTreeMap<Ty, Ty>,
 }
 
-/// Bounds can refer to each other in a circle.
+/// The limit on following bounds, which can refer to each other in a circle.
 const DEEPEST: usize = 6;
 
 impl<'a> Chooser<'a> {

@@ -55,7 +55,7 @@ pub fn argument(ty: &Ty, value: &Value, inner: &mut Inner) -> Option<Expr> {
     Some(inner(ty.type_args().first()?, content, false)?.wrapped(&format!("{path}($0)")))
 }
 
-/// Without those that differ in each request and say nothing about it.
+/// A `HeaderMap`, without the headers that differ in each request and say nothing about it.
 fn headers(entries: &[(Value, Value)]) -> Option<Expr> {
     const INCIDENTAL: [&str; 7] = [
         "accept-encoding",

@@ -23,7 +23,7 @@ struct Piece {
     owner: Option<String>,
     /// It is part of a trait's impl, which operators, `?` and drops call with no name.
     is_implicit: bool,
-    /// Comments and layout do not count.
+    /// A hash of its tokens, so that comments and layout do not count.
     fingerprint: u64,
     tokens: usize,
     mentions: Vec<Mention>,
@@ -36,11 +36,11 @@ pub struct Code(Vec<Piece>);
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Share {
     pub tokens: f64,
-    /// In pieces.
+    /// How many pieces have changed. A shared piece counts as a fraction.
     pub changes: f64,
 }
 
-/// Returns the number of tokens.
+/// Hashes the tokens, but for doc comments and trailing commas. Returns how many it hashed.
 fn digest(tokens: TokenStream, hasher: &mut fnv::FnvHasher) -> usize {
     let (mut tokens, mut count) = (tokens.into_iter().peekable(), 0);
     let is_doc = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.stream().to_string().starts_with("doc ="));

@@ -9,7 +9,7 @@ use crate::check::reading::{Check, distance};
 use crate::suite::{Test, is_default, is_same_name};
 
 pub const VERSION: u32 = 1;
-/// Of each implementation. The oldest go first.
+/// How many versions of each implementation are kept. The oldest are dropped first.
 const MOST_VERSIONS: usize = 50;
 const LONGEST_OUTPUT: usize = 2_000;
 pub const PASS: &str = "pass";
@@ -17,9 +17,9 @@ pub const PASS: &str = "pass";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Results {
-    /// By implementation, the oldest version first.
+    /// Sorted by implementation, and then from the oldest version to the newest.
     pub runs: Vec<Run>,
-    /// Of the last run.
+    /// The services that were suspected in the last run.
     #[serde(skip_serializing_if = "is_default")]
     pub suspects: Vec<Suspicion>,
 }
@@ -29,7 +29,8 @@ pub struct Results {
 pub struct Run {
     pub implementation: String,
     pub version: String,
-    /// The latest result of each, by the id of its test. One that is written in Rust goes by its name.
+    /// The latest result of each operation, by the id of its test, or by its name if it is written
+    /// in Rust.
     pub operations: BTreeMap<String, Entry>,
 }
 
@@ -42,7 +43,7 @@ pub struct Entry {
     pub group: Option<String>,
     pub verdict: String,
     pub date: String,
-    /// By the name of the result.
+    /// The values that it gave, by the name of the result.
     #[serde(skip_serializing_if = "is_default")]
     pub actual: BTreeMap<String, String>,
     /// Why it failed, unless more failed than are stored.

@@ -25,11 +25,12 @@ pub struct History {
 pub struct Package {
     /// The fingerprints of its code when all its cases last passed.
     pub green: Option<BTreeSet<u64>>,
-    /// By name, after `live ` for a live run.
+    /// The cases by name. The name starts with `live ` for a live run.
     pub cases: BTreeMap<String, Case>,
     /// The services that were suspected since then, with their probabilities.
     suspected: BTreeMap<String, f64>,
-    /// Those that were suspected before a green run. Any sooner, a fault would be evidence for itself.
+    /// The services that were suspected before a green run. If they counted sooner, a fault would
+    /// be evidence for itself.
     pub faults: BTreeMap<String, f64>,
 }
 
@@ -37,9 +38,9 @@ pub struct Package {
 #[serde(default)]
 pub struct Case {
     milliseconds: u64,
-    /// What it ran when it last passed.
+    /// The services that it ran when it last passed.
     pub services: Vec<String>,
-    /// The digests of its calls then.
+    /// The digests of its calls when it last passed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "course")]
     pub call_digests: Vec<u16>,
@@ -64,7 +65,7 @@ impl Case {
         Duration::from_millis(self.milliseconds)
     }
 
-    /// A chance failure makes two flips.
+    /// The share of runs that fail by chance: `flips / 2`, since the verdict flips there and back.
     pub fn flakiness(&self) -> f64 {
         self.flips.clamp(0.0, 1.0) / 2.0
     }

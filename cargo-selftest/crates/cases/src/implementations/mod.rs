@@ -19,7 +19,7 @@ pub struct Difference {
     pub result: String,
     pub standing: Standing,
     pub expected: String,
-    /// Of each implementation that got so far.
+    /// The result of each implementation that got this far.
     pub actual: Vec<Actual>,
     /// Those that depart from an expectation which someone has confirmed, or which another one meets.
     pub at_fault: Vec<String>,
@@ -32,7 +32,7 @@ pub struct Actual {
     pub differs: bool,
 }
 
-/// `checks` has those of each implementation that ran the test.
+/// `checks` has the checks of each implementation that ran the test.
 pub fn differences(test: &Test, checks: &[(&str, Vec<Check>)]) -> Vec<Difference> {
     let difference = |position: usize| {
         let own: Vec<(&str, &Check, &String)> = (checks.iter())

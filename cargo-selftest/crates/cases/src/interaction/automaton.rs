@@ -24,7 +24,8 @@ pub struct Automaton {
     pub states: Vec<State>,
 }
 
-/// From a state, by a call or by none, to a state.
+/// A transition: the state that it leaves, the call that it reads if any, and the state that it
+/// enters.
 pub type Move = (usize, Option<Symbol>, usize);
 
 /// The states that `step` reaches from `start`, numbered as they are met. `None` if there are too many.
@@ -56,7 +57,8 @@ fn explore<K: Ord + Clone>(
 }
 
 impl Automaton {
-    /// From moves that start in state 0 and end in state 1. `None` if it would be too large.
+    /// Builds it from moves that start in state 0 and end in state 1. `None` if it would be too
+    /// large.
     pub fn of_moves(moves: &[Move]) -> Option<Automaton> {
         let from = moves.iter().into_group_map_by(|step| step.0);
         let leaving = |state: &usize| from.get(state).into_iter().flatten();

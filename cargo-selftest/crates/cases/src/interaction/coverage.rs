@@ -93,7 +93,7 @@ impl Classifier {
             .collect()
     }
 
-    /// Nothing for a trace that the language lacks.
+    /// The goals that the trace meets. A trace that is not in the language meets none.
     pub fn goals_of(&self, criterion: Criterion, trace: &[Symbol]) -> BTreeSet<String> {
         let automaton = &self.language.automaton;
         let reading = || self.reader.as_ref()?.read(trace);

@@ -10,7 +10,7 @@ const ROUNDS: usize = 2;
 #[derive(Clone)]
 enum Instruction {
     Read(Symbol),
-    /// Tries each, in order.
+    /// Tries each of these positions in the program, in order.
     Fork(Vec<usize>),
     Mark(Mark),
     Accept,
@@ -22,7 +22,8 @@ enum Mark {
     Took(usize),
     Enter,
     Round,
-    /// The position in `uses` of the loop with no round. One and more come after it.
+    /// Ends a loop. It holds the position in `uses` of "not at all", which "once" and "more than
+    /// once" follow.
     Leave(usize),
 }
 

@@ -10,7 +10,7 @@ use super::{Automaton, Symbol};
 /// How many walks are tried in the search for examples.
 const MOST_WALKS: usize = 20_000;
 
-/// The state where it starts and ends, and its calls.
+/// A loop: the state where it starts and ends, and its calls.
 pub type Loop = (usize, Vec<Symbol>);
 
 /// Each call so far that is not in a loop, and the state that it led to.

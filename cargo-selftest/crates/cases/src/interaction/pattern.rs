@@ -54,7 +54,7 @@ impl Pattern {
         single_or(parts, Sequence)
     }
 
-    /// What the two start or end with is taken out.
+    /// The choice between the two, with any common start or end factored out.
     pub fn or(self, other: Pattern) -> Pattern {
         match (self, other) {
             (one, other) if one == other => one,
@@ -256,7 +256,7 @@ fn eat(text: &mut &str, mark: char) -> bool {
     text.strip_prefix(mark).map(|rest| *text = rest).is_some()
 }
 
-/// It keeps the form that was written.
+/// Parses `a | b`. It keeps the form that was written, and does not simplify it.
 fn choice(text: &mut &str, depth: usize) -> Result<Pattern, &'static str> {
     let mut choices = Vec::new();
     while choices.is_empty() || eat(text, '|') {

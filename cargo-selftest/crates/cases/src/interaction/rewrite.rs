@@ -10,7 +10,8 @@ use itertools::iproduct;
 
 use super::{Automaton, Pattern};
 
-/// Nobody reads a longer one, and copying makes them grow exponentially.
+/// The most calls in a pattern. Nobody reads a longer one, and copying makes them grow
+/// exponentially.
 const LARGEST: usize = 2_000;
 const START: usize = 0;
 const END: usize = 1;
@@ -22,7 +23,7 @@ type Arrows = BTreeMap<(usize, usize), Pattern>;
 struct Graph {
     patterns: BTreeMap<usize, Pattern>,
     edges: BTreeSet<(usize, usize)>,
-    /// The same, each turned round.
+    /// The edges, each reversed.
     back: BTreeSet<(usize, usize)>,
     unused: usize,
 }

@@ -16,7 +16,7 @@ pub(super) fn usual_purpose(operation: &Operation) -> String {
     format!("The operation `{}`{version}.", operation.name)
 }
 
-/// For an operation's own steps: the last call is its target.
+/// The parts that an operation's own steps have by default: the last call is the target.
 pub(super) fn usual_parts(steps: &[Step], inherited: usize) -> impl Iterator<Item = Part> + use<> {
     let target = steps
         .iter()

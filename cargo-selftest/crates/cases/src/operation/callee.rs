@@ -21,9 +21,9 @@ const MOST_SUGGESTED: usize = 12;
 pub struct Offer {
     pub label: String,
     pub component: String,
-    /// With everything but its arguments and its target.
+    /// The call, with everything but its arguments and its target.
     pub call: Call,
-    /// The names and types, after any receiver.
+    /// The names and types of the parameters, without the receiver.
     pub params: Vec<(String, String)>,
     pub receiver: Option<String>,
     pub result: String,

@@ -21,7 +21,7 @@ pub struct Editor<'a> {
 pub struct Origin<'a> {
     /// The name of their file.
     pub file: Option<&'a str>,
-    /// They replace what was changed on both sides.
+    /// Whether they replace an operation that was changed on both sides.
     pub overwrites: bool,
 }
 
@@ -83,7 +83,7 @@ fn check_names(operation: &Operation) -> Checked<()> {
     Ok(())
 }
 
-/// Each once, and before those that need it.
+/// Adds the predecessors to `found`: each once, and before those that need it.
 fn predecessors<'o>(
     of: &'o Operation,
     all: &BTreeMap<String, &'o Operation>,
@@ -209,7 +209,7 @@ struct Taken<'o> {
     /// The position of the test that it replaces.
     place: Option<usize>,
     operation: &'o Operation,
-    /// Its digest.
+    /// The operation's digest.
     said: String,
 }
 

@@ -56,9 +56,9 @@ impl Mistake {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Operation {
-    /// Of the test that it is, if that is stored already.
+    /// The id of its test, if that is stored already.
     pub id: Option<String>,
-    /// Of that test, when this copy was taken.
+    /// The digest that the stored test had when this copy was taken.
     pub revision: Option<String>,
     pub name: String,
     pub set: String,
@@ -109,7 +109,7 @@ pub struct Call {
     pub target: Option<String>,
     pub args: Vec<Arg>,
     pub code: Option<Code>,
-    /// Where it is not the usual one.
+    /// The part that it plays in the case, if that is not the usual one.
     pub role: Option<Part>,
     pub result: Outcome,
     #[serde(skip)]
@@ -131,13 +131,13 @@ pub struct Code {
 #[serde(default, deny_unknown_fields)]
 pub struct Arg {
     pub source: Option<String>,
-    /// In code, where no parameter tells.
+    /// How the result is used, inside code where no parameter tells.
     pub access: Option<Access>,
     pub code: Option<Code>,
     pub value: Written,
     #[serde(rename = "type")]
     pub ty: Option<String>,
-    /// In code: the literal must say its type.
+    /// Inside code, whether the literal must say its type.
     pub typed: bool,
     #[serde(skip)]
     pub line: Line,
@@ -168,7 +168,7 @@ pub struct Outcome {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expected {
-    /// With none, it is compared in the best way that its type has.
+    /// How the result is compared. By default it is in the best way that its type has.
     pub way: Option<Way>,
     pub value: Written,
     pub tolerance: Option<f64>,

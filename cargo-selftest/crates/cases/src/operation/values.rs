@@ -12,7 +12,7 @@ use crate::emit::literal::{self, conform};
 use crate::subject::Subject;
 use crate::suite::compared_as;
 
-/// The names that C and Java have for them, too.
+/// The names that C and Java have for some types are accepted too.
 const ALIASES: [(&str, &str); 6] = [
     ("boolean", "bool"),
     ("int", "i32"),
@@ -76,7 +76,7 @@ fn is_text(ty: &Ty) -> bool {
         .any(|path| ty.is(path))
 }
 
-/// What a file or a form would not keep as it is.
+/// Whether a file or a form would change the text, for example by trimming it.
 pub fn is_fragile(text: &str) -> bool {
     text.trim() != text
         || text.contains(|c| is_unprintable(c) || matches!(c, '\u{fffe}' | '\u{ffff}'))
@@ -96,7 +96,7 @@ impl Written {
         }
     }
 
-    /// `None` if it is not of that type.
+    /// The value, or `None` if it is not of that type.
     pub fn checked(&self, subject: &Subject, ty: &Ty) -> Option<Value> {
         typed(subject, ty, &self.value(ty))
     }

@@ -19,7 +19,7 @@ use crate::suite::spec::Spec;
 
 struct Viewer<'a> {
     lowering: Lowering<'a>,
-    /// By position. A result that nobody named has its number.
+    /// The name of each result, by position. A result that nobody named has its number.
     names: Vec<String>,
 }
 

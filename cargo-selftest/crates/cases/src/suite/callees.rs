@@ -10,7 +10,7 @@ use selftest_source::index::{Function, Role};
 
 use super::{Model, Test};
 
-/// A function that the index knows.
+/// Finds a function in the index by its id.
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Function>;
 
 /// One line for each component that `tests`, of one unit, are for. `default` has the features that are on by default.
@@ -88,7 +88,7 @@ fn module(id: &str, tests: &[&Test], crate_name: &str) -> Option<String> {
     })
 }
 
-/// What the id tells: `Cart::add` or `<Cart as Display>::fmt`.
+/// The owner that an id names: `Cart` in `Cart::add` or `<Cart as Display>::fmt`.
 fn owner(id: &str) -> String {
     let owner = id.rsplit_once("::").map_or(id, |(owner, _)| owner);
     let owner = owner
@@ -116,7 +116,8 @@ fn direct_calls(
     calls
 }
 
-/// Also through others, since a component without cases has no file to say what it calls.
+/// All that `start` calls, also through others, since a component without cases has no file to say
+/// what it calls.
 fn reached<'a>(start: &'a str, calls: &'a BTreeMap<String, BTreeSet<String>>) -> BTreeSet<&'a str> {
     let callees = |caller| calls.get(caller).into_iter().flatten().map(String::as_str);
     let mut found = reachable([start], callees);

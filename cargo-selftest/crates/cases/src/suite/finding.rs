@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// For one witness, the first that fits.
+/// A witness has the first of these kinds that fits it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -23,10 +23,10 @@ pub struct Finding {
     pub id: String,
     pub kind: Kind,
     pub operation: String,
-    /// The provider's, or the operation if it has none.
+    /// The provider's service, or the operation if it has none.
     pub service: String,
     pub message: String,
-    /// The consumer's.
+    /// The condition on the consumer's side.
     pub condition: String,
     /// The fixture's parameters, and the arguments of the call that goes wrong.
     pub witness: Map<String, Value>,

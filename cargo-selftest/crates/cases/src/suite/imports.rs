@@ -37,7 +37,7 @@ const TAKEN: [&str; 18] = [
     "Unpin",
 ];
 
-/// With `r#"…"#` for each text whose only escapes are its quotes.
+/// Writes each text whose only escapes are its quotes as `r#"…"#`.
 pub fn with_raw_texts(code: &str) -> String {
     rewrite_texts(code, |literal| {
         let text = literal

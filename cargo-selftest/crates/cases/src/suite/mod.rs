@@ -59,7 +59,7 @@ pub struct Suite {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Test {
-    /// From the calls that it first had. It does not change when they are renamed.
+    /// A hash of the calls that it first had. It does not change when they are renamed.
     pub id: String,
     pub name: String,
     /// The stem of its descriptor and of its Rust file.
@@ -153,7 +153,7 @@ impl Test {
             .unwrap_or_else(|| self.full_name())
     }
 
-    /// The same, for a place that shows its set beside it.
+    /// The title without the unit, for a place that shows its set beside it.
     pub fn short_title(&self) -> &str {
         self.filing.title.as_ref().unwrap_or(&self.name)
     }
@@ -166,7 +166,7 @@ impl Test {
         }
     }
 
-    /// Of the results that it checks.
+    /// The standings of the results that it checks.
     pub fn standings(&self) -> impl Iterator<Item = Standing> {
         let all = self.case.steps.iter().map(|step| self.standing_of(step));
         all.filter(|standing| *standing != Standing::Intermediate)
@@ -218,7 +218,8 @@ impl Test {
         self.filing.set.as_deref().unwrap_or(&self.unit)
     }
 
-    /// By its id, its function, its service, or the name of its operation, group or set.
+    /// Whether `name` is its id, its function, its service, or the name of its operation, group or
+    /// set.
     pub fn is_named(&self, name: &str) -> bool {
         let Filing { title, group, .. } = &self.filing;
         let mut names = [title.as_deref(), group.as_deref(), Some(self.set())]
@@ -258,7 +259,8 @@ pub fn full_names_of(listed: &str) -> impl Iterator<Item = String> {
         .map(move |unit| format!("{unit}::{name}"))
 }
 
-/// From the case's calls, so that two branches that find the same case give it the same id.
+/// The id is a hash of the case's calls, so that two branches that find the same case give it the
+/// same id.
 pub fn id_for(case: &Case, binary: Option<&str>) -> String {
     let mut hasher = fnv::FnvHasher::with_key(case.fingerprint());
     hasher.write(format!("{} {}", case.service, binary.unwrap_or_default()).as_bytes());

@@ -45,7 +45,7 @@ pub struct KnownPanic {
     /// The function that panicked, and how its message starts.
     pub function: String,
     pub message: String,
-    /// All that reach it.
+    /// The services that reach it.
     pub services: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_tokio: bool,
@@ -87,7 +87,7 @@ impl Model {
         }
     }
 
-    /// Each with the caller that it is stated for.
+    /// Each invariant, with the caller that it is stated for.
     pub fn each_invariant(&self) -> impl Iterator<Item = (Option<&str>, &String)> {
         let of_callers = self
             .callers

@@ -195,7 +195,7 @@ fn outcome(case: &Case) -> String {
     }
 }
 
-/// For a function that expects an outgoing call: `expect_item_1`.
+/// The name of a function that expects an outgoing call: `expect_item_1`.
 pub fn expectation(step: &Step) -> String {
     let (call, arguments) = step.expected_call().unwrap_or_default();
     let arguments = arguments
@@ -208,7 +208,7 @@ pub fn expectation(step: &Step) -> String {
     parts.filter(|part| !part.is_empty()).join("_")
 }
 
-/// Not yet unique: see [`make_unique`].
+/// A name for the case's test. It is not yet unique: see [`make_unique`].
 pub fn name(case: &Case) -> String {
     let target = case.target();
     let setup = || {
@@ -290,7 +290,7 @@ pub fn make_unique(tests: &mut [Test]) {
     }
 }
 
-/// It names no line and no count, since those change without the test changing.
+/// The test's comment. It names no line and no count, since those change without the test changing.
 pub fn purpose<'a>(
     service: &str,
     gain: &Features,

@@ -32,7 +32,7 @@ pub fn pinned(test: &Test) -> Test {
     test
 }
 
-/// It cannot run where a panic aborts.
+/// Whether the test catches a panic, and so cannot run where a panic aborts.
 pub fn needs_unwinding(test: &Test) -> bool {
     let last = test.case.steps.last();
     last.is_some_and(|step| step.expr.is(helpers::PANICS) || step.expr.is(helpers::PANICS_ASYNC))

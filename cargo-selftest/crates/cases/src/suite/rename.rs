@@ -66,7 +66,7 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
                 .into_owned(),
         };
     });
-    // What `Calls` reports.
+    // The function is also named in the lists that `selftest::Calls` is expected to report.
     let listed = format!("::{old_name}");
     rewrite_calls_made(test, &|text| {
         let is_it = text.ends_with(&listed) && is_called(old, text);

@@ -18,7 +18,8 @@ pub struct Setting<'a> {
     pub edition: u16,
     /// The crates that only a test build has, so that a case which names one cannot be embedded.
     pub dev_only: BTreeSet<String>,
-    /// The same for the fixtures that use a throwaway server. In a deployment, its address may be another's.
+    /// The fixtures that use a throwaway server, and so cannot be embedded either. In a deployment,
+    /// its address may be another's.
     pub unshipped: BTreeSet<String>,
 }
 

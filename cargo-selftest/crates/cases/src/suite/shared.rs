@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Test, naming};
 use crate::case::{Expr, Part, print};
 
-/// Any longer, and rustfmt spreads it over several lines.
+/// rustfmt spreads an expectation that is longer than this over several lines.
 const LONGEST_INLINE: usize = 100;
 
 /// Returns the functions that the tests now call.

@@ -29,14 +29,14 @@ pub struct Spec {
 pub struct Header {
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
-    /// Each with an organisation.
+    /// Each author's name and organisation.
     #[serde(skip_serializing_if = "is_default")]
     pub authors: Vec<(String, Option<String>)>,
     #[serde(skip_serializing_if = "is_default")]
     pub copyright: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub created: Option<String>,
-    /// Of the specification.
+    /// The version of the specification.
     #[serde(skip_serializing_if = "is_default")]
     pub version: Option<String>,
 }
@@ -54,7 +54,7 @@ pub struct Implementation {
     /// For Rust: the type that stands for its interfaces.
     #[serde(rename = "type", skip_serializing_if = "is_default")]
     pub type_name: Option<String>,
-    /// From the package's directory.
+    /// Its source files, relative to the package's directory.
     #[serde(skip_serializing_if = "is_default")]
     pub sources: Vec<String>,
     /// For C: the function behind each call, where its name does not tell.
@@ -82,7 +82,7 @@ impl Implementation {
         is_same_name(&self.language, "rust")
     }
 
-    /// Also `ANSI C` and `C99`.
+    /// Whether its language is C, also under a name such as `ANSI C` or `C99`.
     pub fn is_c(&self) -> bool {
         let language = super::name_key(&self.language);
         let language = language
@@ -124,7 +124,8 @@ impl Spec {
             .map(|interface| &*interface.name)
     }
 
-    /// One that names no interface is held to every test.
+    /// Whether the implementation must pass the test. One that names no interface must pass them
+    /// all.
     pub fn holds_to(&self, implementation: &Implementation, test: &Test) -> bool {
         implementation.interfaces.is_empty()
             || self

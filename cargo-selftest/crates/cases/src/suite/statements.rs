@@ -165,7 +165,7 @@ pub fn shown_step(case: &Case, position: usize) -> String {
     shown_steps(case)(position)
 }
 
-/// With the names that a test would import.
+/// The code with the short names that a test would import.
 pub fn shortened(code: &str) -> String {
     super::imports::shorten(code, &BTreeSet::new(), "crate").code
 }

@@ -11,13 +11,14 @@ use super::sample::Evidence;
 
 /// How likely luck may be, for an invariant over one variable.
 const LUCK: f64 = 0.01;
-/// The same for all the relations at one point together.
+/// How likely luck may be, for all the relations at one point together.
 const LUCK_OF_RELATIONS: f64 = 0.01;
-/// The same for a relation that the names suggest: `result.id == id`, or a field before and after.
+/// How likely luck may be, for a relation that the names suggest: `result.id == id`, or a field
+/// before and after.
 const LUCK_OF_NAMESAKES: f64 = 0.05;
 /// How many distinct inputs it takes to show that a call always succeeds, or always says yes.
 const DRAWS_FOR_OUTCOME: f64 = 1_000.0;
-/// Further calls pass a bound that this many are on about one time in 2⁵.
+/// How many calls must be exactly on a bound. Further calls then pass it about one time in 2⁵.
 const HITS_ON_BOUND: f64 = 5.0;
 /// Lengths have long tails, so a bound on one takes this many times more.
 const TAIL_OF_LENGTHS: f64 = 4.0;
@@ -82,7 +83,7 @@ impl<'j> Judge<'j> {
         };
         let rows = self.rows_for(term, &involved);
         if *family == Family::Unchanged {
-            // As if each call had tossed a coin for whether to change it.
+            // `P(luck) = 0.5^calls`, as if each call had tossed a coin for whether to change it.
             let coins = 0.5_f64.powi(rows.len() as i32);
             return coins.min(self.luck_of_relation(*family, term, &involved, &rows))
                 <= LUCK_OF_NAMESAKES;

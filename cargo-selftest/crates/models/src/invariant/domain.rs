@@ -95,7 +95,7 @@ fn summands(term: &Term) -> Option<[&Term; 2]> {
     }
 }
 
-/// On the bound, one inside it, and well inside both bounds.
+/// The classes of a bound: on it, one step inside it, and well inside both bounds.
 fn of_bound(op: Op, x: &Term, bound: &Value, others: &[&Term]) -> Vec<Term> {
     let (inwards, inside, opposite) = match op {
         Op::AtLeast => (1, Op::Greater, Op::AtMost),

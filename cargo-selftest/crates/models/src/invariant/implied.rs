@@ -16,12 +16,12 @@ struct Theory<'t> {
     defined: BTreeMap<usize, (usize, bool)>,
 }
 
-/// The positions of those that say something of their own.
+/// The positions of the invariants that no stronger one implies.
 pub fn strongest(held: &[Held], variables: &Variables) -> Vec<usize> {
     let mut order: Vec<usize> = (0..held.len()).collect();
     order.sort_by_cached_key(|&position| {
         let (proposal, calls) = held[position];
-        // Of `z == x * y` and `x == z / y`, the one that gives the later variable.
+        // Of `z == x * y` and `x == z / y`, prefer the one that gives the later variable.
         let mut involved = proposal.term.variables();
         let first = involved[0];
         involved.sort_by_key(|&variable| variables.rank(variable));
@@ -194,7 +194,7 @@ impl<'t> Theory<'t> {
     }
 }
 
-/// Of `x % m == r` or `x % m != r`.
+/// Whether `x % m == r` or `x % m != r` rules out `x == 0`.
 fn excludes_zero(term: &Term) -> bool {
     match term {
         Term::Apply(Op::All, operands) => excludes_zero(&operands[1]),

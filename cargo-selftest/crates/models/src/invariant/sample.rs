@@ -185,7 +185,8 @@ impl Sample {
         }
     }
 
-    /// Exact up to the size of the sample, and within a few percent beyond.
+    /// The number of distinct inputs. Beyond the size of the sample it is an estimate, good to a
+    /// few percent: `(MOST_ROWS - 1) * 2⁶⁴ / largest hash`.
     pub fn distinct_inputs(&self) -> usize {
         match self.entries.last_key_value() {
             Some((&largest, _)) if self.entries.len() == MOST_ROWS => {

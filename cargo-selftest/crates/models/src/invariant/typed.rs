@@ -214,11 +214,13 @@ impl<'a> Typing<'a> {
         }
     }
 
+    /// Whether the types alone make the term true.
     pub fn says(&self, term: &Term, variables: &Variables) -> bool {
         self.is_said(term, &[], variables)
     }
 
-    /// Not if it would put a text from the traffic into a committed file.
+    /// Whether the term may be stated. It may not if that would put a text from the traffic into a
+    /// committed file.
     pub fn is_public(&self, term: &Term) -> bool {
         /// So many letters in a list are taken for a text.
         const MIN_SPELLED: usize = 4;

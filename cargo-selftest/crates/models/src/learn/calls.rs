@@ -28,15 +28,15 @@ pub struct Source {
 #[derive(Clone, Default)]
 pub struct Calls {
     pub grams: Grams<Symbol>,
-    /// Each with its length, so that the shortest come first.
+    /// The distinct traces, each after its length so that the shortest come first.
     pub traces: BTreeSet<(usize, Vec<Symbol>)>,
     /// For each frequency, one trace that has it.
     pub by_frequency: BTreeMap<(Gram<Symbol>, usize), Vec<Symbol>>,
     pub source: Option<Source>,
     pub committed: Option<Automaton>,
-    /// From the recordings and the committed model together.
+    /// The language of the recordings and the committed model together.
     pub learned: Option<Language>,
-    /// By the gram at which a trace left the committed model.
+    /// The traces that left the committed model, by the gram at which they did.
     pub(super) breaches: BTreeMap<Gram<Symbol>, Breach>,
 }
 

@@ -55,7 +55,7 @@ type Copies<'a> = Vec<(usize, Service<'a>)>;
 pub struct Models<'a> {
     vocabulary: Arc<Vocabulary<'a>>,
     tracer: Tracer<'a>,
-    /// Those that were recorded or have a committed model, by their position in the index.
+    /// The services that were recorded or have a committed model, by their position in the index.
     pub services: BTreeMap<usize, Service<'a>>,
 }
 
@@ -150,7 +150,8 @@ impl<'a> Models<'a> {
         })
     }
 
-    /// Hands over each call of the shard with its service, which has taken note of the call's types, and with its caller.
+    /// Hands over each call of the shard with its service, its trace and its caller. The service
+    /// has taken note of the call's types by then.
     fn each_call(
         &mut self,
         shard: &Shard,

@@ -23,14 +23,14 @@ pub struct Violation {
     pub detail: String,
     /// The first call that broke it.
     pub call: String,
-    /// How many did.
+    /// How many calls broke it.
     pub calls: usize,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Breach {
     pub calls: usize,
-    /// The first of them, and what it did.
+    /// The first call that broke the model, and what it did.
     first: (String, String),
 }
 

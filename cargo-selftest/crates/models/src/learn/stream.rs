@@ -19,7 +19,7 @@ pub type Recordings<'r> = &'r [Shard<'r>];
 
 /// A recorded call of one of the crate's services, with the calls that it made.
 pub struct Traced {
-    /// By its position in the index.
+    /// The service's position in the index.
     pub function: usize,
     pub trace: Vec<Symbol>,
     /// It ran to its end, and none of its calls was left out.
@@ -53,9 +53,11 @@ impl Callee {
 pub struct Tracer<'a> {
     subject: &'a Subject,
     by_site: HashMap<Site, Callee>,
-    /// By address. Holding the signature keeps that address from being used again.
+    /// A cache by the signature's address. Holding the signature keeps that address from being used
+    /// again.
     by_signature: FnvHashMap<usize, (Arc<Signature>, Callee)>,
-    /// By the start of their caller: when calls started, and whose they were.
+    /// The calls that each unfinished call has made, by its start: when they started, and of which
+    /// service.
     made: FnvHashMap<u64, Vec<(u64, Symbol)>>,
 }
 

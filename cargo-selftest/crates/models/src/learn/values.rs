@@ -36,7 +36,8 @@ pub enum Fate {
 #[derive(Clone, Default)]
 pub struct Values {
     by_caller: BTreeMap<Symbol, Sample>,
-    /// It is the one caller's sample until there is a second.
+    /// The sample of all callers. It is `None` until there is a second, since the first one's
+    /// serves.
     of_all: Option<Sample>,
     pub claims: Vec<Claim>,
     /// The committed model has an invariant that must not be written down.

@@ -6,11 +6,11 @@ use super::text::Edits;
 
 pub struct Leftover {
     pub line: usize,
-    /// Below `selftest::`.
+    /// The path that follows `selftest::`.
     pub path: String,
 }
 
-/// Those in `stripped`, whose imports were still there in `original`.
+/// The uses that remain in `stripped`. The imports are read from `original`, which still has them.
 pub fn leftovers(original: &str, stripped: &str) -> Vec<Leftover> {
     let (Some((_, before)), Some((_, after))) = (Edits::new(original), Edits::new(stripped)) else {
         return Vec::new();

@@ -63,7 +63,7 @@ fn values(table: &Table) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// From the header to the last value.
+/// The place of a table, from its header to its last value.
 fn whole(table: &Table) -> Option<Range<usize>> {
     let header = header(table)?;
     let ends = values(table).into_iter().map(|value| value.end);
@@ -90,7 +90,7 @@ impl Manifest {
         self.document.get(table)?.get(key)
     }
 
-    /// A table at the top level that has a header, with the place of that.
+    /// The top-level table with this key and the place of its header, if it has one.
     fn table_with_header(&self, key: &str) -> Option<(&Table, Range<usize>)> {
         let table = self.document.get(key)?.as_table()?;
         Some((table, header(table)?))
@@ -114,7 +114,7 @@ impl Manifest {
         self.add_line(self.section_key(section), name, &line)
     }
 
-    /// In alphabetical order if the table is, else at its end.
+    /// Adds the line in alphabetical order if the table is in that order, and else at its end.
     fn add_line(&mut self, table_key: &str, key: &str, line: &str) -> Edited {
         let Some((table, header)) = self.table_with_header(table_key) else {
             return self.append(&[&format!("[{table_key}]{MARK}"), line]);
@@ -366,7 +366,8 @@ impl Manifest {
         }
     }
 
-    /// With what else is on the first and the last: the rest of a dotted key, and a comment.
+    /// Removes whole lines, with what else is on the first and the last: the rest of a dotted key,
+    /// and a comment.
     fn remove_lines(&mut self, extent: Option<Range<usize>>, blank: Blank) -> Edited {
         let Some(extent) = extent else { return Ok(()) };
         self.edit(|text| {

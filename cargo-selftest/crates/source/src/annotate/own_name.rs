@@ -11,7 +11,8 @@ pub fn set_apart(tokens: TokenStream) -> TokenStream {
     rename(tokens, false, false)
 }
 
-/// `is_shadowed` is of the scope around the tokens, which may be those of a module.
+/// `is_shadowed` says whether the scope around the tokens has its own `selftest`, and `is_module`
+/// whether they are a module's body.
 fn rename(tokens: TokenStream, is_shadowed: bool, is_module: bool) -> TokenStream {
     let tokens = Vec::from_iter(tokens);
     let imports = (0..tokens.len())

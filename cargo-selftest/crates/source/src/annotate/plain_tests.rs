@@ -120,7 +120,7 @@ pub fn remove_case(edits: &mut Edits, case: Range<usize>) {
     edits.remove(start..case.end, Blank::Merge);
 }
 
-/// For what a person wrote, which may be in no commit yet.
+/// What a person wrote is only commented out, since it may be in no commit yet.
 pub fn comment_out(edits: &mut Edits, item: Range<usize>) {
     let text = edits.text();
     let start = above_comments(text, item.start);

@@ -23,7 +23,7 @@ impl Scaffold {
     }
 }
 
-/// Of what rustfmt leaves alone.
+/// It skips white space and commas, so that rustfmt does not change it.
 fn checksum(text: &str) -> String {
     let mut hasher = fnv::FnvHasher::default();
     let kept = text

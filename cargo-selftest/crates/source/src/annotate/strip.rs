@@ -40,7 +40,7 @@ pub fn strip(source: &str, mounts: Mounts) -> Option<String> {
     stripped(source, mounts, false)
 }
 
-/// The same for a file of ours, from which a case that cannot be a plain test is removed.
+/// Like [`strip`] for a generated file, from which a case that cannot be a plain test is removed.
 pub fn strip_generated(source: &str) -> Option<String> {
     stripped(source, Mounts::Remove, true)
 }
@@ -253,7 +253,7 @@ impl Stripper<'_> {
         }
     }
 
-    /// The same for a list whose first `fixed` members are no attributes.
+    /// Like `strip_meta`, for a list whose first `fixed` members are not attributes.
     fn strip_list(&mut self, list: &Group, fixed: usize) -> bool {
         let tokens: Vec<TokenTree> = list.stream().into_iter().collect();
         let members: Vec<&[TokenTree]> = tokens

@@ -39,7 +39,7 @@ pub fn line_start(text: &str, at: usize) -> usize {
         .map_or(bom_length(text).min(at), |newline| newline + 1)
 }
 
-/// After the line's ending.
+/// The position just after the ending of the line that holds `at`.
 pub fn line_end(text: &str, at: usize) -> usize {
     text[at..]
         .find('\n')
@@ -51,7 +51,7 @@ pub fn start_of_line(text: &str, line: usize) -> usize {
     (1..line).fold(bom_length(text), |at, _| line_end(text, at))
 }
 
-/// That of the line which holds `at`.
+/// The indentation of the line that holds `at`.
 pub fn indentation(text: &str, at: usize) -> &str {
     let line = &text[line_start(text, at)..];
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
@@ -137,7 +137,7 @@ pub fn remove(text: &mut String, range: Range<usize>, blank: Blank) {
 }
 
 impl<'a> Edits<'a> {
-    /// With the text's tokens, or `None` if it does not consist of tokens.
+    /// Also returns the text's tokens. `None` if it does not consist of tokens.
     pub fn new(text: &'a str) -> Option<(Edits<'a>, TokenStream)> {
         let code = code_of(text);
         let edits = Edits {

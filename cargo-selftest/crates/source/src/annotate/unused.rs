@@ -64,7 +64,7 @@ fn split(tree: &UseTree) -> (String, Vec<String>) {
     }
 }
 
-/// Outside the imports, and other than those of fields and methods.
+/// The names that the items use outside their imports, other than those of fields and methods.
 fn names_used<'i>(items: impl Iterator<Item = &'i Item>) -> BTreeSet<String> {
     fn collect(tokens: TokenStream, names: &mut BTreeSet<String>) {
         let tokens = Vec::from_iter(tokens);

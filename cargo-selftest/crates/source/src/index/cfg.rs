@@ -93,7 +93,7 @@ impl Cfg {
         }
     }
 
-    /// Of an item with these attributes, inside one whose presence is `outer`.
+    /// The presence of an item with these attributes, inside one whose presence is `outer`.
     pub fn presence(&self, attrs: &Attrs, outer: &Presence) -> Presence {
         if outer.is_absent() {
             return outer.clone();

@@ -18,7 +18,7 @@ pub fn written_paths(index: &Index) -> BTreeSet<String> {
         .collect()
 }
 
-/// The longest of those that is `private` with some of its modules left out.
+/// The longest of the written paths that is `private` with some of its modules left out.
 pub fn public_path<'w>(written: &'w BTreeSet<String>, private: &str) -> Option<&'w String> {
     let leads_there = |path: &&String| {
         let (mut own, mut rest) = (path.split("::"), private.split("::"));

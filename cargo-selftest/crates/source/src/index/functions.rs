@@ -87,7 +87,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
     index.functions = functions;
 }
 
-/// Two functions that agree in this are alternatives under different `cfg`s.
+/// Two functions with the same identity are alternatives under different `cfg`s.
 pub fn identity(function: &Function) -> impl Ord + use<> {
     (
         function.path.clone(),
@@ -97,7 +97,7 @@ pub fn identity(function: &Function) -> impl Ord + use<> {
     )
 }
 
-/// All but the id, the component and what depends on other functions.
+/// Fills in all of a function but its id, its component and what depends on other functions.
 pub fn lower(
     resolver: &Resolver,
     entry: &Entry,

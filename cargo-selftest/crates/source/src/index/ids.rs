@@ -15,7 +15,7 @@ struct Detail {
     modules: bool,
 }
 
-/// From least to most.
+/// Each combination of details, from the fewest to the most.
 fn details() -> impl Iterator<Item = Detail> {
     (0..8).map(|bits| Detail {
         trait_args: bits & 1 != 0,

@@ -215,7 +215,7 @@ pub enum Style {
 pub struct Field {
     /// `0`, `1`, … if positional. Without `r#`.
     pub name: String,
-    /// As for a [`Variant`].
+    /// What a derived `Deserialize` calls it, if it reads it in the usual shape.
     pub serde_key: Option<String>,
     pub serde: Serde,
     pub ty: Ty,
@@ -249,7 +249,7 @@ pub struct Survey {
     pub trusted_crates: BTreeSet<String>,
     /// Names of types whose `Debug` or `Display` may block, consume or change the value, or that hold one.
     pub unsafe_to_format: BTreeSet<String>,
-    /// The same for `Serialize`, which also locks a `Mutex`.
+    /// Names of types whose `Serialize` may do so, or locks a `Mutex`.
     pub unsafe_to_serialize: BTreeSet<String>,
     /// Names of types whose `Debug` says just what their `Serialize` does.
     pub mirrored: BTreeSet<String>,

@@ -96,7 +96,7 @@ fn values_in(item: &Item) -> Vec<Item> {
     }
 }
 
-/// By its tokens, since a static may also stand in a function or a macro.
+/// Searches the tokens, since a static may also stand in a function or a macro.
 fn find_statics(tokens: TokenStream, index: &Index, found: &mut BTreeMap<String, bool>) {
     let tokens = Vec::from_iter(tokens);
     for (position, token) in tokens.iter().enumerate() {

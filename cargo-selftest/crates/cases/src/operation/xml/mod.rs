@@ -18,7 +18,7 @@ use crate::suite::spec::Spec;
 pub const SCHEMA: &str = include_str!("component.xsd");
 /// What a document calls the schema beside it.
 pub const SCHEMA_FILE: &str = "selftest-component.xsd";
-/// The format's, which a document has as `FormatVersion`.
+/// The version of the format, which a document has as `FormatVersion`.
 const VERSION: u32 = 1;
 
 #[derive(Debug, Default, PartialEq)]

@@ -15,7 +15,7 @@ use crate::suite::name_key;
 use crate::suite::spec::{Header, Implementation, Interface, Spec};
 
 const CALLS: [&str; 4] = ["Constructor", "MethodCall", "FunctionCall", "Expression"];
-/// The parser recurses, and so does all that follows it.
+/// The limit on nesting, since the parser and all that follows it recurse.
 const DEEPEST: usize = 100;
 
 pub fn read(bytes: &[u8]) -> Checked<Document> {

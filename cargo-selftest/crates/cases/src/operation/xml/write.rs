@@ -19,7 +19,8 @@ struct Tag {
     children: Vec<Tag>,
 }
 
-/// What XML cannot hold at all is in no value, since those are quoted. It may be in an output.
+/// Replaces the characters that XML cannot hold. Only a test's output can have them, since values
+/// are quoted.
 fn escaped(text: &str) -> String {
     let is_illegal =
         |c: char| (c < ' ' && !"\t\n\r".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}');

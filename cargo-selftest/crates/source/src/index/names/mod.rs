@@ -235,7 +235,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// Returns whether that told anything new.
+    /// Adds the binding, and returns whether it was new.
     fn bind(
         &mut self,
         module: &[String],
@@ -257,7 +257,8 @@ impl<'a> Names<'a> {
         !is_known
     }
 
-    /// What a path that the source does not declare most likely stands for: an item of a foreign crate or glob, or one that a macro declares.
+    /// What a path that the source does not declare most likely stands for: an item of a foreign
+    /// crate or glob, or one that a macro declares.
     fn guess_definition(&self, module: &[String], path: &[String], in_use: bool) -> Option<Def> {
         let (name, parents) = path.split_last()?;
         let mut home = module.to_vec();
@@ -369,7 +370,7 @@ impl<'a> Names<'a> {
         self.walk(module, path, space, false).into_iter().next()
     }
 
-    /// The same for a type or a trait, which may also come from the prelude, a foreign glob or a
+    /// Resolves a type or a trait, which may also come from the prelude, a foreign glob or a
     /// macro. `None` for an associated type.
     pub fn resolve_type(&self, module: &[String], path: &[String]) -> Option<Def> {
         let from_prelude = || {

@@ -24,9 +24,10 @@ pub struct Facts {
     pub types: BTreeMap<String, Vec<Held>>,
     /// Names that stand for another type.
     pub aliases: BTreeSet<String>,
-    /// Types that do not derive `Debug` and `Serialize` with no more said.
+    /// Types that do not derive both `Debug` and `Serialize`, or have an attribute that changes
+    /// either.
     pub not_plain: BTreeSet<String>,
-    /// By name.
+    /// The bodies of the functions, by name.
     pub functions: BTreeMap<String, Vec<Body>>,
     /// What the rules of each `macro_rules!` mention.
     pub macros: BTreeMap<String, Vec<Mention>>,

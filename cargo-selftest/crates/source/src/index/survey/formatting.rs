@@ -80,7 +80,7 @@ fn harmful_impls(facts: &Facts, method: &str, traits: &str) -> BTreeSet<String> 
             parts: parts_of(facts, owner),
             visited: BTreeSet::new(),
         };
-        // A body that is nothing but `unreachable!()` means it.
+        // A body that is nothing but `unreachable!()` panics whenever it is called.
         let only_panics = body
             .mentions
             .first()

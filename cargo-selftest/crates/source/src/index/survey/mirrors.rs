@@ -51,7 +51,7 @@ fn names_in(attribute: &Attribute) -> Vec<String> {
         .collect()
 }
 
-/// Whether it derives both, with nothing that changes either.
+/// Whether it derives `Debug` and `Serialize`, with nothing that changes either.
 pub fn derives_plainly(item: &Item) -> bool {
     let derives = attributes_of(item)
         .iter()
