@@ -21,7 +21,7 @@ pub struct End {
 
 #[derive(Default)]
 pub struct Transactions {
-    /// Those with a request that went from one process to another.
+    /// The transactions with a request that went from one process to another.
     pub spanning: usize,
     /// Requests that were sent, and that no recorded process served.
     pub unserved: usize,
@@ -35,7 +35,7 @@ pub struct Transactions {
 /// What is known of one header.
 #[derive(Default)]
 struct Request {
-    /// Each process and end once.
+    /// The processes and ends that sent it, each pair once.
     senders: Vec<(usize, usize)>,
     servers: Vec<(usize, usize)>,
 }
@@ -59,28 +59,24 @@ impl Transactions {
                 if Some(id) <= done || is_beyond {
                     return;
                 }
-                let Link {
-                    direction,
-                    program,
-                    signature,
-                    caller,
-                    ..
-                } = link;
-                let caller = caller.filter(|_| direction == Direction::Sent);
+                let caller = link.caller.filter(|_| link.direction == Direction::Sent);
+                let caller_site = caller.as_ref().map(|caller| caller.site.clone());
                 let key = (
-                    program.clone(),
-                    signature.site.clone(),
-                    caller.as_ref().map(|caller| caller.site.clone()),
+                    link.program.clone(),
+                    link.signature.site.clone(),
+                    caller_site,
                 );
                 let end = *positions.entry(key).or_insert_with(|| {
                     joined.ends.push(End {
-                        program,
-                        signature,
+                        program: link.program,
+                        signature: link.signature,
                         caller,
                     });
                     joined.ends.len() - 1
                 });
-                held.entry(id).or_default().add(direction, (process, end));
+                held.entry(id)
+                    .or_default()
+                    .add(link.direction, (process, end));
                 is_cut |= held.len() > most && held.pop_last().is_some();
             })?;
             for (id @ (trace, _), request) in held {

@@ -39,7 +39,8 @@ pub struct Form {
     /// The function of the crate that it calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calls: Option<String>,
-    /// With canonical paths, and `$0`, `$1`, … for the arguments. Recorded text is never part of it.
+    /// The code, with canonical paths and `$0`, `$1`, … for the arguments. Recorded text is never
+    /// part of it.
     pub rust: String,
     /// A trait that must be in scope.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,12 +66,17 @@ impl Expr {
         )
     }
 
-    pub fn text(text: &str) -> Expr {
+    /// A literal whose type follows from the place where it stands.
+    pub fn data(value: Value, ty: Ty) -> Expr {
         Expr::Data {
-            value: Value::Str(text.to_owned()),
-            ty: Ty::text(),
+            value,
+            ty,
             typed: false,
         }
+    }
+
+    pub fn text(text: &str) -> Expr {
+        Expr::data(Value::Str(text.to_owned()), Ty::text())
     }
 
     pub fn is(&self, rust: &str) -> bool {
@@ -95,7 +101,7 @@ impl Expr {
         }
     }
 
-    /// As a receiver, which Rust borrows by itself.
+    /// Drops a leading `&` or `&mut`, since Rust borrows a receiver by itself.
     pub fn unborrowed(self) -> Expr {
         self.referent().cloned().unwrap_or(self)
     }
@@ -117,7 +123,7 @@ impl Expr {
         visit(self);
     }
 
-    /// With `value` in the place of the variable.
+    /// Puts `value` in the place of the variable.
     pub fn with_var(mut self, id: VarId, value: &Expr) -> Expr {
         self.visit_mut(&mut |expr| {
             if matches!(expr, Expr::Var(var, _) if *var == id) {
@@ -134,6 +140,15 @@ impl Expr {
         })
     }
 
+    /// The first variable that it uses, which in a method call is the receiver.
+    pub fn first_var(&self) -> Option<VarId> {
+        self.vars().next().map(|(var, _)| var)
+    }
+
+    pub fn has_var(&self, id: VarId) -> bool {
+        self.vars().any(|(var, _)| var == id)
+    }
+
     pub fn forms(&self) -> impl DoubleEndedIterator<Item = &Form> {
         self.nodes().into_iter().filter_map(|node| match node {
             Expr::Form(form) => Some(form),
@@ -143,6 +158,11 @@ impl Expr {
 
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.forms().filter_map(|form| form.calls.as_deref())
+    }
+
+    /// The function of the crate that it calls last.
+    pub fn last_call(&self) -> Option<&str> {
+        self.calls().next_back()
     }
 
     pub fn awaits(&self) -> bool {

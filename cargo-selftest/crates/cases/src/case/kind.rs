@@ -12,13 +12,14 @@ use super::{Expr, Form};
 /// The outermost construct of a form. Paths are without their generic arguments.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
-    /// `==` or `!=`, with the position of that in the text.
+    /// `==` or `!=`, with the position of the operator in the text.
     Equality(usize),
     /// Any other infix operator, a range, a cast or a closure.
     Infix,
     Method(String),
     Field(String),
-    /// Of a function, a tuple struct or a tuple variant, with the position where its path ends.
+    /// A call of a function, a tuple struct or a tuple variant, with the position where its path
+    /// ends.
     Call(Vec<String>, usize),
     Struct(Vec<String>),
     /// A constant, a unit struct or a unit variant.
@@ -106,16 +107,13 @@ fn parse(rust: &str) -> Syntax {
     // `_0` is a name, and as long as the hole.
     let tokens: TokenStream = rust.replace('$', "_").parse().unwrap_or_default();
     let expr = syn::parse2::<syn::Expr>(tokens.clone()).ok();
-    let links = std::iter::successors(expr.as_ref(), |expr| match expr {
-        syn::Expr::MethodCall(call) => Some(&*call.receiver),
-        _ => None,
-    });
-    let chain = links.filter_map(|expr| match expr {
-        syn::Expr::MethodCall(call) => Some(call.method.to_string()),
-        _ => None,
-    });
+    let (mut chain, mut link) = (Vec::new(), expr.as_ref());
+    while let Some(syn::Expr::MethodCall(call)) = link {
+        chain.push(call.method.to_string());
+        link = Some(&call.receiver);
+    }
     Syntax {
-        chain: chain.collect(),
+        chain,
         kind: expr.as_ref().map_or(Kind::Other, kind_of),
         awaits: has_await(tokens),
     }
@@ -123,12 +121,8 @@ fn parse(rust: &str) -> Syntax {
 
 fn kind_of(expr: &syn::Expr) -> Kind {
     use syn::Expr as E;
-    let names = |path: &syn::Path| {
-        path.segments
-            .iter()
-            .map(|part| part.ident.to_string())
-            .collect()
-    };
+    let name = |part: &syn::PathSegment| part.ident.to_string();
+    let names = |path: &syn::Path| path.segments.iter().map(name).collect();
     match expr {
         E::Binary(binary) if matches!(binary.op, syn::BinOp::Eq(_) | syn::BinOp::Ne(_)) => {
             Kind::Equality(binary.op.span().byte_range().start)
@@ -152,7 +146,7 @@ fn kind_of(expr: &syn::Expr) -> Kind {
     }
 }
 
-/// By tokens, which also shows one in the arguments of a macro.
+/// Searches the tokens, so that it also finds an `await` in the arguments of a macro.
 fn has_await(tokens: TokenStream) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(word) => word == "await",

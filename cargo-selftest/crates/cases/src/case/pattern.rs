@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-/// The same for values whose parts correspond one to one.
+/// A key that two values share if their parts correspond one to one.
 fn shape(value: &Value) -> Option<(&str, Vec<String>)> {
     let numbered = |items: &[Value]| (0..items.len()).map(|at| at.to_string()).collect();
     Some(match value {
@@ -26,7 +26,8 @@ fn parts(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// Each with its path, as `ignore` has it: only the names of fields count.
+/// The parts of a value, each with its path. As in the `ignore` option, only the names of fields
+/// count.
 fn parts_mut<'v>(value: &'v mut Value, path: &str) -> Vec<(String, &'v mut Value)> {
     let unnamed = |part| (path.to_owned(), part);
     match value {
@@ -48,9 +49,7 @@ pub fn fits(pattern: &Value, value: &Value) -> bool {
     *pattern == Value::Opaque
         || pattern == value
         || (is_alike()
-            && parts(pattern)
-                .into_iter()
-                .zip(parts(value))
+            && std::iter::zip(parts(pattern), parts(value))
                 .all(|(pattern, part)| fits(pattern, part)))
 }
 
@@ -64,26 +63,21 @@ pub fn mask(pattern: &mut Value, seen: &[&Value], path: &str) -> Vec<String> {
         return vec![path.to_owned()];
     }
     let seen: Vec<Vec<&Value>> = seen.iter().map(|value| parts(value)).collect();
-    let masked = parts_mut(pattern, path)
-        .into_iter()
-        .enumerate()
-        .flat_map(|(at, (path, part))| {
-            mask(
-                part,
-                &Vec::from_iter(seen.iter().map(|parts| parts[at])),
-                &path,
-            )
-        });
-    masked.collect()
+    let mut masked = Vec::new();
+    for (at, (path, part)) in parts_mut(pattern, path).into_iter().enumerate() {
+        let seen = Vec::from_iter(seen.iter().map(|parts| parts[at]));
+        masked.extend(mask(part, &seen, &path));
+    }
+    masked
 }
 
 pub fn ignore(pattern: &mut Value, ignored: &[String], path: &str) {
     if ignored.iter().any(|ignored| ignored == path) {
         *pattern = Value::Opaque;
     } else if shape(pattern).is_some() {
-        parts_mut(pattern, path)
-            .into_iter()
-            .for_each(|(path, part)| ignore(part, ignored, &path));
+        for (path, part) in parts_mut(pattern, path) {
+            ignore(part, ignored, &path);
+        }
     }
 }
 

@@ -46,10 +46,15 @@ pub fn is_met(step: &Step, actual: Option<&Value>) -> bool {
     (step.expect.as_ref()).is_none_or(|expect| holds(expect, actual) != step.is_rejected)
 }
 
-/// The same for one that panicked.
+/// Whether a step that panicked with this message is as expected.
 pub fn is_met_by_panic(step: &Step, message: &str) -> bool {
     !step.is_rejected
         && matches!(&step.expect, Some(Expect::Panics(part)) if message.contains(part))
+}
+
+/// How a message shows the result of a step that returned.
+pub(super) fn describe_result(value: Option<&Value>) -> String {
+    value.map_or("it returns".to_owned(), Value::to_string)
 }
 
 pub fn describe(step: &Step) -> String {
@@ -103,12 +108,9 @@ fn other_calls(
         }
         // An `unwrap` of the result may have ended the case, which hides a call that is missing.
         Some(Fault::Panicked { .. }) if case.expects_outgoing() => {
-            let observers = case.steps.iter().filter(|step| step.part == Part::Observer);
-            let calls_alone = case.without(observers.map(|step| step.id));
-            match executor
-                .run(&calls_alone, Request::Observe { environment: 0 })?
-                .fault
-            {
+            let calls_alone = case.without_steps(|step| step.part == Part::Observer);
+            let run = executor.run(&calls_alone, Request::Observe { environment: 0 })?;
+            match run.fault {
                 Some(Fault::Outside { faults, .. }) => Some(faults.join("; ")),
                 _ => None,
             }
@@ -129,7 +131,8 @@ fn lacks_debug(case: &Case, run: &Run) -> bool {
         .any(|(step, seen)| is_compared(step) && !seen.has_debug && seen.value.is_none())
 }
 
-/// Its run, or why it no longer fits the API. The executor must be prepared for the case.
+/// Runs the case, or says why it no longer fits the API. The executor must be prepared for the
+/// case.
 pub fn run_if_fits(
     executor: &mut dyn Executor,
     case: &Case,
@@ -154,7 +157,8 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         Ok(run) => run,
         Err(reason) => return Ok(Health::Stale(reason)),
     };
-    // Any result that differs too may only follow from it.
+    // Other outgoing calls are reported first, since a result that differs may only follow from
+    // them.
     if let Some(actual) = other_calls(executor, case, run.fault.as_ref())? {
         return Ok(Health::Changed {
             position: case.target(),
@@ -172,12 +176,7 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
     };
     for (position, (step, seen)) in case.steps.iter().zip(&run.steps).enumerate() {
         if !is_met(step, seen.value.as_ref()) {
-            return Ok(changed(
-                position,
-                seen.value
-                    .as_ref()
-                    .map_or("it returns".to_owned(), Value::to_string),
-            ));
+            return Ok(changed(position, describe_result(seen.value.as_ref())));
         }
     }
     Ok(match (&run.fault, case.steps.get(run.steps.len())) {

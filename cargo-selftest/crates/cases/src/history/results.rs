@@ -9,7 +9,7 @@ use crate::check::reading::{Check, distance};
 use crate::suite::{Test, is_default, is_same_name};
 
 pub const VERSION: u32 = 1;
-/// Of each implementation. The oldest go first.
+/// How many versions of each implementation are kept. The oldest are dropped first.
 const MOST_VERSIONS: usize = 50;
 const LONGEST_OUTPUT: usize = 2_000;
 pub const PASS: &str = "pass";
@@ -17,9 +17,9 @@ pub const PASS: &str = "pass";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Results {
-    /// By implementation, the oldest version first.
+    /// Sorted by implementation, and then from the oldest version to the newest.
     pub runs: Vec<Run>,
-    /// Of the last run.
+    /// The services that were suspected in the last run.
     #[serde(skip_serializing_if = "is_default")]
     pub suspects: Vec<Suspicion>,
 }
@@ -29,7 +29,8 @@ pub struct Results {
 pub struct Run {
     pub implementation: String,
     pub version: String,
-    /// The latest result of each, by the id of its test. One that is written in Rust goes by its name.
+    /// The latest result of each operation, by the id of its test, or by its name if it is written
+    /// in Rust.
     pub operations: BTreeMap<String, Entry>,
 }
 
@@ -42,7 +43,7 @@ pub struct Entry {
     pub group: Option<String>,
     pub verdict: String,
     pub date: String,
-    /// By the name of the result.
+    /// The values that it gave, by the name of the result.
     #[serde(skip_serializing_if = "is_default")]
     pub actual: BTreeMap<String, String>,
     /// Why it failed, unless more failed than are stored.
@@ -122,9 +123,8 @@ impl Run {
             implementation: self.implementation.clone(),
             version: self.version.clone(),
             date: entries()
-                .map(|entry| &entry.date)
+                .map(|entry| entry.date.clone())
                 .max()
-                .cloned()
                 .unwrap_or_default(),
             passed,
             failed: self.operations.len() - passed,
@@ -133,10 +133,11 @@ impl Run {
     }
 
     pub fn changes_since(&self, older: &Run) -> Vec<Change> {
-        let gone = older
+        let is_gone = |key: &&String| !self.operations.contains_key(*key);
+        let keys = self
             .operations
             .keys()
-            .filter(|key| !self.operations.contains_key(*key));
+            .chain(older.operations.keys().filter(is_gone));
         let change = |key: &String| {
             let (before, after) = (older.operations.get(key), self.operations.get(key));
             let mut results = Vec::new();
@@ -156,11 +157,10 @@ impl Run {
                 }
             }
             let named = after.or(before)?;
-            let verdicts = [before, after].map(|entry| entry.map(|entry| entry.verdict.clone()));
             let output = after
                 .and_then(|entry| entry.output.clone())
                 .filter(|_| results.is_empty());
-            let [before, after] = verdicts;
+            let [before, after] = [before, after].map(|entry| Some(entry?.verdict.clone()));
             (before != after || !results.is_empty()).then(|| Change {
                 test: format!("{} / {}", named.set, named.name),
                 before,
@@ -169,18 +169,9 @@ impl Run {
                 output,
             })
         };
-        let mut changes: Vec<Change> = self
-            .operations
-            .keys()
-            .chain(gone)
-            .filter_map(change)
-            .collect();
-        changes.sort_by_key(|change| {
-            (
-                change.before.is_none() || change.after.is_none(),
-                change.test.clone(),
-            )
-        });
+        let mut changes: Vec<Change> = keys.filter_map(change).collect();
+        let ran_in_one = |change: &Change| change.before.is_none() || change.after.is_none();
+        changes.sort_by_key(|change| (ran_in_one(change), change.test.clone()));
         changes
     }
 }

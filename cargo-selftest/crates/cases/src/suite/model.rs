@@ -45,7 +45,7 @@ pub struct KnownPanic {
     /// The function that panicked, and how its message starts.
     pub function: String,
     pub message: String,
-    /// All that reach it.
+    /// The services that reach it.
     pub services: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_tokio: bool,
@@ -87,7 +87,7 @@ impl Model {
         }
     }
 
-    /// Each with the caller that it is stated for.
+    /// Each invariant, with the caller that it is stated for.
     pub fn each_invariant(&self) -> impl Iterator<Item = (Option<&str>, &String)> {
         let of_callers = self
             .callers
@@ -121,12 +121,8 @@ impl Model {
 
     /// Takes in what the other side of a merge saw: any order of either, and the invariants of both.
     pub fn merge(&mut self, other: &Model) {
-        self.calls = self
-            .calls
-            .take()
-            .into_iter()
-            .chain(other.calls.clone())
-            .reduce(Pattern::or);
+        let orders = itertools::chain(self.calls.take(), other.calls.clone());
+        self.calls = orders.reduce(Pattern::or);
         self.panics.extend(other.panics.iter().cloned());
         for theirs in &other.findings {
             if self.findings.iter().all(|ours| ours.key() != theirs.key()) {

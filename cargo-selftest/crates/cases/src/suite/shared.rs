@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Test, naming};
 use crate::case::{Expr, Part, print};
 
-/// Any longer, and rustfmt spreads it over several lines.
+/// rustfmt spreads an expectation that is longer than this over several lines.
 const LONGEST_INLINE: usize = 100;
 
 /// Returns the functions that the tests now call.
@@ -22,12 +22,8 @@ pub fn hoist(tests: &mut [Test]) -> Vec<String> {
     repeats.retain(|code, (count, _)| *count > 1 && code.len() > LONGEST_INLINE);
     let (mut functions, mut calls) = (BTreeMap::new(), BTreeMap::new());
     for (code, (_, base)) in repeats {
-        let numbered = (2..).map(|number| format!("{base}_case_{number}"));
-        let name = [base.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|name| !functions.contains_key(name));
-        let name = name.unwrap_or(base);
+        let numbered = |number| format!("{base}_case_{number}");
+        let name = naming::unused(&base, numbered, |name| functions.contains_key(name));
         calls.insert(code.clone(), format!("{name}()"));
         functions.insert(name.clone(), format!("fn {name}() {{\n    {code};\n}}\n"));
     }

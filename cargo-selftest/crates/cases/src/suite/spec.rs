@@ -29,14 +29,14 @@ pub struct Spec {
 pub struct Header {
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
-    /// Each with an organisation.
+    /// Each author's name and organisation.
     #[serde(skip_serializing_if = "is_default")]
     pub authors: Vec<(String, Option<String>)>,
     #[serde(skip_serializing_if = "is_default")]
     pub copyright: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub created: Option<String>,
-    /// Of the specification.
+    /// The version of the specification.
     #[serde(skip_serializing_if = "is_default")]
     pub version: Option<String>,
 }
@@ -54,7 +54,7 @@ pub struct Implementation {
     /// For Rust: the type that stands for its interfaces.
     #[serde(rename = "type", skip_serializing_if = "is_default")]
     pub type_name: Option<String>,
-    /// From the package's directory.
+    /// Its source files, relative to the package's directory.
     #[serde(skip_serializing_if = "is_default")]
     pub sources: Vec<String>,
     /// For C: the function behind each call, where its name does not tell.
@@ -71,12 +71,18 @@ pub struct Interface {
     pub sets: Vec<String>,
 }
 
+impl Interface {
+    pub fn has_set(&self, name: &str) -> bool {
+        self.sets.iter().any(|set| is_same_name(set, name))
+    }
+}
+
 impl Implementation {
     pub fn is_rust(&self) -> bool {
         is_same_name(&self.language, "rust")
     }
 
-    /// Also `ANSI C` and `C99`.
+    /// Whether its language is C, also under a name such as `ANSI C` or `C99`.
     pub fn is_c(&self) -> bool {
         let language = super::name_key(&self.language);
         let language = language
@@ -112,19 +118,14 @@ impl Spec {
     }
 
     pub fn interfaces_of<'s>(&'s self, test: &Test) -> impl Iterator<Item = &'s str> {
-        let has_it = |interface: &&Interface| {
-            interface
-                .sets
-                .iter()
-                .any(|set| is_same_name(set, test.set()))
-        };
         self.interfaces
             .iter()
-            .filter(has_it)
+            .filter(|interface| interface.has_set(test.set()))
             .map(|interface| &*interface.name)
     }
 
-    /// One that names no interface is held to every test.
+    /// Whether the implementation must pass the test. One that names no interface must pass them
+    /// all.
     pub fn holds_to(&self, implementation: &Implementation, test: &Test) -> bool {
         implementation.interfaces.is_empty()
             || self

@@ -25,13 +25,9 @@ pub fn classes(
     }
     match (op, &operands[..]) {
         (Op::OneOf, [x, choices @ ..]) if choices.len() > 1 => {
-            let is = |choice: &Term| {
-                if matches!(choice, Term::Constant(Value::Record { .. })) {
-                    Op::OneOf
-                } else {
-                    Op::Equal
-                }
-                .of([x, choice])
+            let is = |choice: &Term| match choice {
+                Term::Constant(Value::Record { .. }) => Op::OneOf.of([x, choice]),
+                _ => Op::Equal.of([x, choice]),
             };
             choices.iter().map(is).collect()
         }
@@ -99,7 +95,7 @@ fn summands(term: &Term) -> Option<[&Term; 2]> {
     }
 }
 
-/// On the bound, one inside it, and well inside both bounds.
+/// The classes of a bound: on it, one step inside it, and well inside both bounds.
 fn of_bound(op: Op, x: &Term, bound: &Value, others: &[&Term]) -> Vec<Term> {
     let (inwards, inside, opposite) = match op {
         Op::AtLeast => (1, Op::Greater, Op::AtMost),

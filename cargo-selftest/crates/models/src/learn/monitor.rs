@@ -23,14 +23,14 @@ pub struct Violation {
     pub detail: String,
     /// The first call that broke it.
     pub call: String,
-    /// How many did.
+    /// How many calls broke it.
     pub calls: usize,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Breach {
     pub calls: usize,
-    /// The first of them, and what it did.
+    /// The first call that broke the model, and what it did.
     first: (String, String),
 }
 
@@ -124,11 +124,8 @@ impl Models<'_> {
                         ..violation(breach)
                     }),
             );
-            let broken = service
-                .values
-                .claims
-                .iter()
-                .filter(|claim| claim.breach.calls > 0);
+            let claims = service.values.claims.iter();
+            let broken = claims.filter(|claim| claim.breach.calls > 0);
             violations.extend(broken.map(|claim| Violation {
                 caller: claim.caller.as_deref().map(str::to_owned),
                 invariant: Some(claim.text.clone()),

@@ -39,7 +39,7 @@ pub fn line_start(text: &str, at: usize) -> usize {
         .map_or(bom_length(text).min(at), |newline| newline + 1)
 }
 
-/// After the line's ending.
+/// The position just after the ending of the line that holds `at`.
 pub fn line_end(text: &str, at: usize) -> usize {
     text[at..]
         .find('\n')
@@ -51,10 +51,15 @@ pub fn start_of_line(text: &str, line: usize) -> usize {
     (1..line).fold(bom_length(text), |at, _| line_end(text, at))
 }
 
-/// That of the line which holds `at`.
+/// The indentation of the line that holds `at`.
 pub fn indentation(text: &str, at: usize) -> &str {
     let line = &text[line_start(text, at)..];
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// One level of indentation, as the text writes it.
+pub fn indent_step(text: &str) -> &'static str {
+    if text.contains("\n\t") { "\t" } else { "    " }
 }
 
 /// The start of the comments and attributes that stand directly above `at`.
@@ -132,7 +137,7 @@ pub fn remove(text: &mut String, range: Range<usize>, blank: Blank) {
 }
 
 impl<'a> Edits<'a> {
-    /// With the text's tokens, or `None` if it does not consist of tokens.
+    /// Also returns the text's tokens. `None` if it does not consist of tokens.
     pub fn new(text: &'a str) -> Option<(Edits<'a>, TokenStream)> {
         let code = code_of(text);
         let edits = Edits {
@@ -163,10 +168,8 @@ impl<'a> Edits<'a> {
 
     /// Each further line of the replacement gets the indentation and ending of the place.
     pub fn replace(&mut self, range: Range<usize>, replacement: &str) {
-        let (ending, indentation) = (
-            ending(self.text, range.start),
-            indentation(self.text, range.start),
-        );
+        let ending = ending(self.text, range.start);
+        let indentation = indentation(self.text, range.start);
         let replacement = replacement.replace('\n', &format!("{ending}{indentation}"));
         let replacement =
             replacement.replace(&format!("{ending}{indentation}{ending}"), &ending.repeat(2));

@@ -38,11 +38,7 @@ pub fn of(built: &Tree) -> Index {
     declarations::collect(&resolver, &mut index);
     mutability::mark_shared_mutable(&mut index.types);
     let mut lowerer = body::Lowerer::new(&resolver, &index.types);
-    for entry in tree
-        .entries
-        .iter()
-        .filter(|entry| !entry.presence.is_absent())
-    {
+    for entry in tree.present_entries() {
         let values = values_in(&entry.item);
         let values = values.iter().flat_map(functions_of);
         for syntax in functions_of(&entry.item).into_iter().chain(values) {
@@ -100,7 +96,7 @@ fn values_in(item: &Item) -> Vec<Item> {
     }
 }
 
-/// By its tokens, since a static may also stand in a function or a macro.
+/// Searches the tokens, since a static may also stand in a function or a macro.
 fn find_statics(tokens: TokenStream, index: &Index, found: &mut BTreeMap<String, bool>) {
     let tokens = Vec::from_iter(tokens);
     for (position, token) in tokens.iter().enumerate() {
