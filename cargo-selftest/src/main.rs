@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use selftest_base::exit::{Result, Status};
-use selftest_events::{Event, Output, Reporter};
+use selftest_events::{Output, Reporter};
 use selftest_host::workspace::Workspace;
 
 use cli::{Command, With};
@@ -76,10 +76,7 @@ fn report(
 ) -> ExitCode {
     let reporter = Reporter::new(output.clone());
     let status = command(&reporter).unwrap_or_else(|error| {
-        reporter.emit(Event::Error {
-            message: error.cause,
-            help: error.help,
-        });
+        reporter.error(error.cause, error.help);
         error.status
     });
     reporter.finish(name, status as u8);

@@ -22,10 +22,8 @@ complete -F _cargo_or_selftest -o bashdefault -o default cargo
 "#;
 
 pub fn run(shell: Shell) {
-    let (mut own, mut script) = (
-        cli::Cli::augment_args(clap::Command::new("selftest")),
-        Vec::new(),
-    );
+    let mut own = cli::Cli::augment_args(clap::Command::new("selftest"));
+    let mut script = Vec::new();
     match shell {
         Shell::Bash => {
             clap_complete::generate(shell, &mut own, "selftest", &mut script);

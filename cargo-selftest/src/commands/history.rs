@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
-use selftest_cases::history::results::Results;
+use selftest_cases::history::results::{Results, Run};
 use selftest_cases::suite::is_same_name;
 use selftest_events::reviewed::{Reviewed, short_number};
 use selftest_events::{Event, Reporter};
@@ -22,28 +22,24 @@ pub fn run(args: &History, workspace: &Workspace, reporter: &Reporter) -> Result
             help,
         ));
     }
-    if let Some(name) = args.implementation.as_ref().filter(|name| {
-        !results
-            .runs
-            .iter()
-            .any(|run| is_same_name(&run.implementation, name))
-    }) {
+    let is_wanted = |run: &&Run| {
+        let name = args.implementation.as_ref();
+        name.is_none_or(|name| is_same_name(&run.implementation, name))
+    };
+    let wanted = Vec::from_iter(results.runs.iter().filter(is_wanted));
+    if let Some(name) = &args.implementation
+        && wanted.is_empty()
+    {
         let mut known = Vec::from_iter(results.runs.iter().map(|run| &*run.implementation));
         known.dedup();
-        return Err(Error::new(
+        return Err(Error::usage(
             format!("no results of an implementation `{name}` are stored"),
             format!("choose one of: {}", known.join(", ")),
-        )
-        .with_status(Status::Usage));
+        ));
     }
     match &args.old {
         Some(old) => changes(args, old, &project, &results)?,
         None => {
-            let wanted = results.runs.iter().filter(|run| {
-                args.implementation
-                    .iter()
-                    .all(|name| is_same_name(&run.implementation, name))
-            });
             for run in wanted {
                 reporter.count("versions", 1);
                 reporter.emit(Event::Reviewed(Reviewed::Version(run.totals())));
@@ -59,42 +55,29 @@ fn changes(args: &History, old: &str, project: &Project, results: &Results) -> R
         .implementation
         .clone()
         .unwrap_or(project.main_implementation(&project.load_spec()?).0);
-    let own = || {
-        results
-            .runs
-            .iter()
-            .filter(|run| is_same_name(&run.implementation, &name))
-    };
+    let is_own = |run: &&Run| is_same_name(&run.implementation, &name);
+    let own = || results.runs.iter().filter(is_own);
     let find = |version: &str| {
         results.find(&name, version).ok_or_else(|| {
             let help = format!(
                 "these are stored: {}; `cargo selftest compare --with {version}` runs another",
                 own().map(|run| &run.version).join(", ")
             );
-            Error::new(format!("no results of {name} {version} are stored"), help)
-                .with_status(Status::Usage)
+            Error::usage(format!("no results of {name} {version} are stored"), help)
         })
     };
     let older = find(old)?;
-    let newer = args
-        .new
-        .as_deref()
-        .map(find)
-        .transpose()?
-        .or(own().next_back())
-        .unwrap_or(older);
+    let newer = match &args.new {
+        Some(new) => find(new)?,
+        None => own().next_back().unwrap_or(older),
+    };
     let changes = newer.changes_since(older);
-    let largest = changes
-        .iter()
-        .flat_map(|change| &change.results)
-        .filter_map(|result| result.distance)
-        .reduce(f64::max);
-    let largest = largest.map_or(String::new(), |distance| {
-        format!(
-            "; the largest numeric difference is {}",
-            short_number(distance)
-        )
-    });
+    let changed = changes.iter().flat_map(|change| &change.results);
+    let distances = changed.filter_map(|result| result.distance);
+    let largest = match distances.reduce(f64::max).map(short_number) {
+        Some(distance) => format!("; the largest numeric difference is {distance}"),
+        None => String::new(),
+    };
     let summary = format!(
         "{} between {} and {} of {name}{largest}",
         plural(changes.len(), "change"),
@@ -102,9 +85,9 @@ fn changes(args: &History, old: &str, project: &Project, results: &Results) -> R
         newer.version
     );
     reporter.count("changes", changes.len());
-    changes
-        .into_iter()
-        .for_each(|change| reporter.emit(Event::Reviewed(Reviewed::Change(change))));
+    for change in changes {
+        reporter.emit(Event::Reviewed(Reviewed::Change(change)));
+    }
     reporter.status("Finished", summary);
     Ok(())
 }

@@ -4,8 +4,8 @@ use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_cases::operation::Mistake;
 use selftest_cases::operation::edit::Origin;
-use selftest_cases::operation::xml::{self, Document};
-use selftest_cases::suite::{Standing, is_same_name};
+use selftest_cases::operation::xml;
+use selftest_cases::suite::{Standing, Test, is_same_name};
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project;
@@ -25,18 +25,15 @@ pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<
         )
     };
     let bytes = std::fs::read(&args.file).map_err(Error::file("read", &args.file))?;
-    let Document {
-        spec: stated,
-        operations,
-        runs,
-    } = xml::read(&bytes).map_err(explain)?;
+    let document = xml::read(&bytes).map_err(explain)?;
+    let (operations, runs) = (document.operations, document.runs);
     let _lock = project::lock(workspace, reporter)?;
     let project = project::only_package(workspace, reporter)?;
     let mut spec = project.load_spec()?;
     // A file that cannot be read stops the import before anything is touched.
     project.load_suite()?;
     project.load_results()?;
-    spec.merge(stated);
+    spec.merge(document.spec);
     spec.name.take_if(|name| name == project.name());
     let project = project.with_mounts()?;
     let name = args.file.file_name().unwrap_or_default().to_string_lossy();
@@ -52,26 +49,19 @@ pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<
         reporter.note(format!("`{name}` has changed in the suite and not in this file, so it stays as the suite has it"));
     }
     let tests = project.load_suite()?.tests;
+    let is_empty = |set: &&String| !tests.iter().any(|test| is_same_name(test.set(), set));
     for interface in &spec.interfaces {
-        for set in interface
-            .sets
-            .iter()
-            .filter(|set| !tests.iter().any(|test| is_same_name(test.set(), set)))
-        {
+        for set in interface.sets.iter().filter(is_empty) {
+            let name = &interface.name;
             reporter.warn(
-                format!(
-                    "the test set `{set}` of the interface `{}` has no operation",
-                    interface.name
-                ),
+                format!("the test set `{set}` of the interface `{name}` has no operation"),
                 "check its name, or add one",
             );
         }
     }
-    let is_left = |test: &&selftest_cases::suite::Test| {
-        test.filing
-            .imported
-            .as_ref()
-            .is_some_and(|last| last.file == name)
+    let is_left = |test: &&Test| {
+        let imported = test.filing.imported.as_ref();
+        imported.is_some_and(|last| last.file == name)
             && !operations.iter().any(|own| {
                 own.id.as_ref() == Some(&test.id) || is_same_name(&own.name, &test.title())
             })
@@ -89,14 +79,8 @@ pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<
         .count();
     reporter.count("operations", operations.len());
     reporter.count("changed", edited.changed.len());
-    reporter.status(
-        "Imported",
-        format!(
-            "{}, {} new or changed",
-            plural(operations.len(), "operation"),
-            edited.changed.len()
-        ),
-    );
+    let (count, changed) = (plural(operations.len(), "operation"), edited.changed.len());
+    reporter.status("Imported", format!("{count}, {changed} new or changed"));
     if unknown > 0 {
         reporter.note(format!(
             "`cargo selftest review` computes the unknown results of {}",

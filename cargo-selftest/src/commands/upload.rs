@@ -24,11 +24,10 @@ pub fn run(args: &Upload, reporter: &Reporter) -> Result<Status> {
     let objects = Objects::open(&args.to, "--to", |path| {
         files::create_dir(path)?;
         if path.canonicalize().ok() == args.directory.canonicalize().ok() {
-            return Err(Error::new(
+            return Err(Error::usage(
                 "the recordings are there already",
                 "give `--to` a bucket, or another directory",
-            )
-            .with_status(Status::Usage));
+            ));
         }
         local = Some(path.to_owned());
         Ok(path.display().to_string())
@@ -43,7 +42,7 @@ pub fn run(args: &Upload, reporter: &Reporter) -> Result<Status> {
                     format!("{} to {}", plural(count, "recording"), objects.shown),
                 );
             }
-            // They stay until the next try.
+            // The recordings stay in the directory until the next try.
             Err(Error { cause, help, .. }) if args.watch => reporter.warn(cause, help),
             Err(error) => return Err(error),
         }

@@ -69,7 +69,7 @@ pub struct Described {
     pub implementation: Option<String>,
     pub statements: Vec<String>,
     pub checks: Vec<Check>,
-    /// A decision names it, so that it applies only to what was shown.
+    /// A digest of what is shown. A decision repeats it, so that it applies only to that.
     pub seen: String,
     /// For the workbench.
     pub operation: Option<Operation>,
@@ -79,7 +79,7 @@ pub struct Described {
 pub struct Source {
     pub path: String,
     pub text: String,
-    /// By line, for those that have code.
+    /// How often each line ran, for the lines that have code.
     pub counts: BTreeMap<usize, u64>,
 }
 
@@ -101,7 +101,7 @@ pub struct Plot {
 pub struct Version {
     #[serde(flatten)]
     pub totals: Totals,
-    /// Since the version before it.
+    /// What changed since the version before it.
     pub changes: Vec<Change>,
     /// The names of the operations that did not pass.
     pub failures: Vec<String>,
@@ -129,7 +129,7 @@ pub struct Edge {
     pub from: usize,
     pub to: usize,
     pub call: String,
-    /// Of the callee, or its provider.
+    /// The callee's component, or its provider if it has one.
     pub component: String,
     pub is_external: bool,
     pub is_recorded: bool,

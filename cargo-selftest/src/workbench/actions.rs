@@ -4,7 +4,7 @@ use selftest_base::exit::{Error, Result, Status};
 use selftest_cases::decision::Decision;
 use selftest_cases::operation::edit::Origin;
 use selftest_cases::operation::{Mistake, Operation};
-use selftest_events::{Event, Reporter, Transcript};
+use selftest_events::{Reporter, Transcript};
 use selftest_host::workspace::{CargoFlags, Workspace};
 use selftest_workflow::decide::Order;
 use selftest_workflow::project::{self, Project, Prover};
@@ -50,14 +50,14 @@ enum Action {
 
 #[derive(Deserialize)]
 struct Asked {
-    /// Without it, all that were selected.
+    /// The package to work on. Without it, the request is for all that were selected.
     package: Option<String>,
     request: Action,
 }
 
 #[derive(Serialize)]
 struct Answer {
-    /// As the command would exit.
+    /// The status that the command would exit with.
     status: u8,
     #[serde(flatten)]
     transcript: Transcript,
@@ -65,16 +65,9 @@ struct Answer {
 }
 
 fn usage(error: impl ToString) -> Error {
-    Error::new(
-        error
-            .to_string()
-            .trim_start_matches("error: ")
-            .lines()
-            .next()
-            .unwrap_or_default(),
-        "correct it",
-    )
-    .with_status(Status::Usage)
+    let text = error.to_string();
+    let first_line = text.trim_start_matches("error: ").lines().next();
+    Error::usage(first_line.unwrap_or_default(), "correct it")
 }
 
 pub fn answer(body: &[u8], flags: &CargoFlags) -> String {
@@ -82,16 +75,13 @@ pub fn answer(body: &[u8], flags: &CargoFlags) -> String {
     let attempt = || {
         let Asked { package, request } = serde_json::from_slice(body).map_err(usage)?;
         let mut workspace = Workspace::load(flags)?;
-        package
-            .iter()
-            .try_for_each(|name| workspace.keep_only(name))?;
+        if let Some(name) = package {
+            workspace.keep_only(&name)?;
+        }
         perform(request, &workspace, &reporter)
     };
     let (status, value) = attempt().unwrap_or_else(|error: Error| {
-        reporter.emit(Event::Error {
-            message: error.cause,
-            help: error.help,
-        });
+        reporter.error(error.cause, error.help);
         (error.status, Value::Null)
     });
     serde_json::to_string(&Answer {
@@ -108,55 +98,40 @@ fn flags<T: clap::Args>(words: impl IntoIterator<Item = String>) -> Result<T> {
 
 fn perform(action: Action, workspace: &Workspace, reporter: &Reporter) -> Result<(Status, Value)> {
     let after_flags = |names: Vec<String>| ["--".to_owned()].into_iter().chain(names);
+    let answer = |value| Ok((Status::Success, value));
     let status = match action {
         Action::Load { models } => {
-            return Ok((
-                Status::Success,
-                json!(gather(
-                    workspace,
-                    reporter,
-                    Wanted {
-                        models,
-                        operations: true
-                    }
-                )?),
-            ));
+            let wanted = Wanted {
+                models,
+                operations: true,
+            };
+            return answer(json!(gather(workspace, reporter, wanted)?));
         }
-        Action::Save { operation } => {
-            return Ok((
-                Status::Success,
-                json!(save(*operation, workspace, reporter)?),
-            ));
-        }
-        Action::Step { test } => return Ok((Status::Success, step(&test, workspace, reporter)?)),
+        Action::Save { operation } => return answer(json!(save(*operation, workspace, reporter)?)),
+        Action::Step { test } => return answer(step(&test, workspace, reporter)?),
         Action::Decide {
             test,
             seen,
             decision,
-        } => settle(
-            &Review::default(),
-            vec![Order {
+        } => {
+            let order = Order {
                 name: test,
                 decision,
                 seen: Some(seen),
-            }],
-            workspace,
-            reporter,
-        ),
-        Action::Drop { test } => settle(
-            &Review {
+            };
+            settle(&Review::default(), vec![order], workspace, reporter)
+        }
+        Action::Drop { test } => {
+            let args = Review {
                 drop: Some(vec![test]),
                 ..Review::default()
-            },
-            Vec::new(),
-            workspace,
-            reporter,
-        ),
-        Action::Run { select } => run::run(
-            &flags(select.iter().map(|name| format!("--select={name}")))?,
-            workspace,
-            reporter,
-        ),
+            };
+            settle(&args, Vec::new(), workspace, reporter)
+        }
+        Action::Run { select } => {
+            let words = select.iter().map(|name| format!("--select={name}"));
+            run::run(&flags(words)?, workspace, reporter)
+        }
         Action::Compare { select } => {
             compare::run(&flags(after_flags(select))?, workspace, reporter)
         }
@@ -172,7 +147,7 @@ fn perform(action: Action, workspace: &Workspace, reporter: &Reporter) -> Result
     Ok((status?, Value::Null))
 }
 
-/// Returns the id of its test.
+/// Takes an operation into the suite, and returns the id of its test.
 fn save(
     operation: Operation,
     workspace: &Workspace,
@@ -180,43 +155,27 @@ fn save(
 ) -> Result<Option<String>> {
     let _lock = project::lock(workspace, reporter)?;
     let project: Project = project::only_package(workspace, reporter)?.with_mounts()?;
-    let explain = |Mistake { cause, help, .. }| Error::new(cause, help).with_status(Status::Usage);
-    let (spec, origin) = (
-        project.load_spec()?,
-        Origin {
-            file: None,
-            overwrites: false,
-        },
-    );
+    let explain = |Mistake { cause, help, .. }| Error::usage(cause, help);
+    let spec = project.load_spec()?;
+    let origin = Origin {
+        file: None,
+        overwrites: false,
+    };
     project.take_in(std::slice::from_ref(&operation), &spec, origin, &explain)?;
     reporter.status("Saved", operation.name.clone());
     let mut tests = project.load_suite()?.tests.into_iter();
-    Ok(operation.id.or_else(|| {
-        Some(
-            tests
-                .find(|test| test.filing.title.as_ref() == Some(&operation.name))?
-                .id,
-        )
-    }))
+    let saved = tests.find(|test| test.filing.title.as_ref() == Some(&operation.name));
+    Ok(operation.id.or(saved.map(|test| test.id)))
 }
 
 fn step(id: &str, workspace: &Workspace, reporter: &Reporter) -> Result<Value> {
     let _lock = project::lock(workspace, reporter)?;
     let project = project::only_package(workspace, reporter)?;
-    let test = project
-        .load_suite()?
-        .tests
-        .into_iter()
-        .find(|test| test.id == id);
+    let tests = project.load_suite()?.tests;
+    let test = tests.iter().find(|test| test.id == id);
     let test =
         test.ok_or_else(|| Error::new("the suite no longer has this test", "refresh the page"))?;
-    let probe_context = project::probe_context(
-        workspace,
-        reporter,
-        &selftest_host::load::survey(workspace)?,
-    )?;
-    Ok(json!(steps::moments(
-        &mut Prover::new(&project, &probe_context, 0),
-        &test
-    )?))
+    let probe_context = project.probe_context()?;
+    let mut prover = Prover::new(&project, &probe_context, 0);
+    Ok(json!(steps::moments(&mut prover, test)?))
 }

@@ -102,12 +102,8 @@ impl Gate {
                 .and_then(|query| query.strip_prefix("token=")),
             _ => header(AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer ")),
         };
-        if !bool::from(
-            token
-                .unwrap_or_default()
-                .as_bytes()
-                .ct_eq(self.token.as_bytes()),
-        ) {
+        let token = token.unwrap_or_default().as_bytes();
+        if !bool::from(token.ct_eq(self.token.as_bytes())) {
             return Err((
                 StatusCode::UNAUTHORIZED,
                 "Open the whole address that `cargo selftest serve` printed. Its token is new at each start.",

@@ -16,10 +16,7 @@ use crate::cli::Serve;
 use crate::commands::report;
 
 pub fn run(args: &Serve, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    if !workspace
-        .packages()
-        .any(|package| project::depends_on_runtime(workspace, package))
-    {
+    if workspace.annotated_packages().next().is_none() {
         project::open_all(workspace, reporter)?;
     }
     let port = args.port.unwrap_or(0);

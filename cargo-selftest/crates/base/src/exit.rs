@@ -36,6 +36,19 @@ impl Error {
         }
     }
 
+    /// An error in what the user asked for, as opposed to a job that could not be done.
+    pub fn usage(cause: impl Into<String>, help: impl Into<String>) -> Error {
+        Error::new(cause, help).with_status(Status::Usage)
+    }
+
+    /// For an `--output` that names a directory. `example` is a file in it.
+    pub fn is_a_directory(output: &Path, example: &Path) -> Error {
+        Error::usage(
+            format!("`{}` is a directory", output.display()),
+            format!("name the file too, as in `--output {}`", example.display()),
+        )
+    }
+
     pub fn with_status(self, status: Status) -> Error {
         Error { status, ..self }
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::exit::{Error, Result};
 
@@ -73,4 +73,26 @@ pub fn remove(path: &Path) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// The paths in a directory, in no particular order. One that cannot be read counts as empty.
+pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found == extension)
+}
+
+/// Replaces the file in one step, even if it already has this content.
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| {
+        file.write_all(bytes).map_err(Error::file("write", path))
+    })
+}
+
+/// A new directory, which is removed when the result is dropped.
+pub fn temporary_directory() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().map_err(Error::file("create a directory in", &std::env::temp_dir()))
 }

@@ -32,3 +32,12 @@ pub fn metadata(command: &MetadataCommand, refused: impl Fn(&str) -> Error) -> R
     let json = printed.lines().find(|line| line.starts_with('{'));
     MetadataCommand::parse(json.unwrap_or_default()).map_err(|error| refused(&error.to_string()))
 }
+
+/// What the tool prints, if it succeeds. If not, `refused` makes an error of its complaint.
+pub fn stdout(command: &mut Command, refused: impl FnOnce(&str) -> Error) -> Result<String> {
+    let output = output(command)?;
+    if !output.status.success() {
+        return Err(refused(String::from_utf8_lossy(&output.stderr).trim_end()));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

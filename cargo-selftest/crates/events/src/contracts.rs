@@ -6,7 +6,11 @@ use itertools::Itertools;
 use selftest_base::text::is_unprintable;
 use selftest_cases::suite::finding::{Finding, Kind};
 use selftest_contracts::contract::verdict::Verdict;
+use selftest_contracts::contract::{Contract, Key};
 use serde::Serialize;
+
+use crate::Event;
+use crate::terminal::{headed, indented};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -34,9 +38,9 @@ pub struct Notice {
     pub consumer_versions: Vec<String>,
     pub owner: Option<String>,
     pub test: Option<String>,
-    /// It is not accepted.
+    /// Whether nobody has accepted the finding yet.
     pub new: bool,
-    /// The provider's line, where that is at hand.
+    /// The line of the provider's source that the finding points to, where that is at hand.
     #[serde(skip)]
     pub source: Option<String>,
 }
@@ -48,14 +52,54 @@ pub struct Listed {
     pub consumer_version: String,
     pub owner: Option<String>,
     pub operations: Vec<String>,
-    /// Each has its service first, and then its steps.
+    /// For each conversation, the name of its service and then its steps.
     pub conversations: Vec<Vec<String>>,
     pub gaps: Vec<String>,
 }
 
-/// The store's texts are a stranger's.
+impl Notice {
+    /// A notice that names no version of the consumer, no test and no line yet.
+    pub fn new(finding: Finding, contract: &Contract) -> Notice {
+        Notice {
+            new: finding.accepted.is_none(),
+            finding,
+            provider: contract.key.provider.clone(),
+            consumer: contract.key.consumer.clone(),
+            consumer_versions: Vec::new(),
+            owner: contract.owner.clone(),
+            test: None,
+            source: None,
+        }
+    }
+}
+
+/// The event for how the contract under `key` stands with one version of its provider.
+pub fn compatibility(
+    key: &Key,
+    provider_version: Option<String>,
+    verdict: Verdict,
+    doubts: Vec<String>,
+) -> Event {
+    Event::Contracted(Contracted::Compatibility {
+        provider: key.provider.clone(),
+        provider_version,
+        consumer: key.consumer.clone(),
+        consumer_version: key.version.clone(),
+        verdict,
+        doubts,
+    })
+}
+
+/// Blanks the characters that could forge a line on a terminal. Anyone may have written a store's
+/// texts.
 pub fn printable(text: &str) -> String {
     text.replace(is_unprintable, " ")
+}
+
+fn owner_suffix(owner: &Option<String>) -> String {
+    owner
+        .as_ref()
+        .map_or(String::new(), |owner| format!(" ({owner})"))
 }
 
 fn label(kind: Kind) -> &'static str {
@@ -77,35 +121,23 @@ fn diagnostic(notice: &Notice) -> String {
     } else {
         Level::WARNING
     };
-    let mut group = Group::with_title(
-        level
-            .primary_title(printable(&finding.message))
-            .id(finding.kind.to_string()),
-    );
-    let place = finding.place.as_deref().map(printable);
-    match (
-        place.as_ref().and_then(|place| place.rsplit_once(':')),
-        &notice.source,
-    ) {
+    let title = level.primary_title(printable(&finding.message));
+    let mut group = Group::with_title(title.id(finding.kind.to_string()));
+    let place = finding.place.as_deref().map(printable).unwrap_or_default();
+    match (place.rsplit_once(':'), &notice.source) {
         (Some((file, line)), Some(source)) => {
             let span = source.len() - source.trim_start().len()..source.trim_end().len();
+            let mark = AnnotationKind::Primary
+                .span(span)
+                .label(label(finding.kind));
             let snippet = Snippet::source(source)
                 .path(file)
                 .line_start(line.parse().unwrap_or(1));
-            group = group.element(
-                snippet.annotation(
-                    AnnotationKind::Primary
-                        .span(span)
-                        .label(label(finding.kind)),
-                ),
-            );
+            group = group.element(snippet.annotation(mark));
         }
         (Some(_), None) => {
-            group = group.element(Origin::path(format!(
-                "{}: {}",
-                printable(&notice.provider),
-                place.as_deref().unwrap_or_default()
-            )))
+            let provider = printable(&notice.provider);
+            group = group.element(Origin::path(format!("{provider}: {place}")));
         }
         _ => {}
     }
@@ -125,14 +157,8 @@ fn diagnostic(notice: &Notice) -> String {
         .iter()
         .map(|(name, value)| format!("{name} = {value}"))
         .join(", ");
-    let told = format!(
-        "{consumer} {}{}",
-        notice.consumer_versions.join(", "),
-        notice
-            .owner
-            .as_ref()
-            .map_or(String::new(), |owner| format!(" ({owner})"))
-    );
+    let versions = notice.consumer_versions.join(", ");
+    let told = format!("{consumer} {versions}{}", owner_suffix(&notice.owner));
     let notes = [
         ("consumer", Some(condition)),
         ("witness", Some(witness).filter(|witness| !witness.is_empty())),
@@ -148,7 +174,7 @@ fn diagnostic(notice: &Notice) -> String {
 }
 
 impl Contracted {
-    /// `None` if it is not for standard error, or not worth breaking silence for.
+    /// The text for standard error, or `None` if the event has none or `--quiet` hides it.
     pub fn render(&self, is_quiet: bool) -> Option<String> {
         match self {
             Contracted::Finding(notice) => (notice.new || !is_quiet).then(|| diagnostic(notice)),
@@ -173,15 +199,8 @@ impl Contracted {
                     "{consumer} {consumer_version} with {provider} {}",
                     provider_version.as_deref().unwrap_or_default()
                 );
-                let doubts: String = doubts
-                    .iter()
-                    .map(|doubt| format!("\n{:13}{}", "", printable(doubt)))
-                    .collect();
-                Some(format!(
-                    "{style}{:>12}{style:#} {}{doubts}",
-                    format!("{verdict:?}"),
-                    printable(pair.trim_end())
-                ))
+                let doubts = indented(doubts.iter().map(|doubt| printable(doubt)));
+                Some(headed(style, &format!("{verdict:?}"), printable(pair.trim_end())) + &doubts)
             }
             Contracted::Contract(_) => None,
         }
@@ -190,32 +209,23 @@ impl Contracted {
 
 impl Listed {
     pub fn text(&self) -> String {
-        let owner = self
-            .owner
-            .as_ref()
-            .map_or(String::new(), |owner| format!(" ({owner})"));
+        let owner = owner_suffix(&self.owner);
         let mut lines = vec![format!(
             "{HEADER}{} {} calls {}{HEADER:#}{owner}",
             self.consumer, self.consumer_version, self.provider
         )];
-        lines.extend(
-            self.operations
-                .iter()
-                .map(|operation| format!("  {operation}")),
-        );
+        for operation in &self.operations {
+            lines.push(format!("  {operation}"));
+        }
         for conversation in &self.conversations {
             lines.push(format!("\n  {}", conversation[0]));
-            lines.extend(
-                conversation[1..]
-                    .iter()
-                    .map(|line| format!("    {}", printable(line))),
-            );
+            for step in &conversation[1..] {
+                lines.push(format!("    {}", printable(step)));
+            }
         }
-        lines.extend(
-            self.gaps
-                .iter()
-                .map(|gap| format!("\n  {WARN}not followed{WARN:#} {gap}")),
-        );
+        for gap in &self.gaps {
+            lines.push(format!("\n  {WARN}not followed{WARN:#} {gap}"));
+        }
         lines.join("\n") + "\n\n"
     }
 }

@@ -35,7 +35,7 @@ pub enum Event {
         type_name: String,
         file: String,
         line: usize,
-        /// It is not commented out.
+        /// Whether the fixture works as it is. If not, it is commented out for the user to fill in.
         ready: bool,
     },
     /// A service that has no test.
@@ -65,7 +65,7 @@ pub enum Event {
         test: String,
         #[serde(rename = "new")]
         is_new: bool,
-        /// It broke no watchdog.
+        /// Whether the run broke no watchdog, and so may become the reference.
         can_be_accepted: bool,
         message: String,
     },
@@ -87,15 +87,15 @@ pub enum Event {
         kind: &'static str,
         consumer: Option<String>,
         service: String,
-        /// All that reach it.
+        /// All the services that reach the fault.
         services: Vec<String>,
-        /// From each name to its `Debug` text.
+        /// The `Debug` text of each input, by its name.
         #[serde(serialize_with = "super::explored::as_json")]
         witness: BTreeMap<String, String>,
         message: String,
         /// The statements that lead to it, where the witness alone does not tell them.
         calls: Vec<String>,
-        /// The committed suite does not know it yet.
+        /// Whether the committed suite does not list the finding yet.
         new: bool,
     },
     /// The services whose code is not as it was.
@@ -122,13 +122,13 @@ pub enum Event {
     /// A part of what `show` says, which has a `type` of its own.
     #[serde(untagged)]
     Shown(Fact),
-    /// The same for `explore`.
+    /// An event of `explore`, which has a `type` of its own.
     #[serde(untagged)]
     Explored(super::explored::Explored),
-    /// The same for `review`, `compare` and `history`.
+    /// An event of `review`, `compare` or `history`, which has a `type` of its own.
     #[serde(untagged)]
     Reviewed(super::reviewed::Reviewed),
-    /// The same for contracts.
+    /// An event about contracts, which has a `type` of its own.
     #[serde(untagged)]
     Contracted(super::contracts::Contracted),
 }
@@ -139,10 +139,10 @@ pub struct IoPlace {
     pub file: String,
     pub line: usize,
     pub function: String,
-    /// That of `call`, which `help` is about.
+    /// The kind of I/O that `call` does, which `help` is about.
     pub kind: Kind,
     pub call: String,
-    /// All that it does.
+    /// Every kind of I/O that the function does.
     pub kinds: BTreeSet<Kind>,
     pub help: String,
 }

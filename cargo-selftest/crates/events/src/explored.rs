@@ -52,11 +52,11 @@ pub struct PathReport {
     pub service: String,
     pub decisions: String,
     pub condition: String,
-    /// From each name to its `Debug` text.
+    /// The name and the `Debug` text of each input.
     #[serde(serialize_with = "in_order")]
     pub inputs: Vec<(String, String)>,
     pub outcome: PathOutcome,
-    /// The compiled code did this with the inputs.
+    /// Whether the compiled code had this outcome with these inputs.
     pub confirmed: bool,
     /// What it returned, or the panic's message.
     pub result: Option<String>,
@@ -68,7 +68,7 @@ pub struct PathReport {
 }
 
 impl PathReport {
-    /// It was neither run as expected nor ruled out.
+    /// Whether the path was neither confirmed by a run nor ruled out.
     pub fn is_open(&self) -> bool {
         !self.confirmed && self.outcome != PathOutcome::Infeasible
     }

@@ -51,7 +51,7 @@ pub struct Interaction {
     pub service: String,
     /// `None` if no call ran to its end, or the expression would be too long.
     pub learned: Option<String>,
-    /// Of the minimal automaton.
+    /// How many states the minimal automaton of the learned calls has.
     pub states: usize,
     pub source: Option<String>,
     pub same_language: bool,
@@ -79,9 +79,9 @@ pub struct Coverage {
     pub capped: bool,
     /// The goals that a test meets.
     pub covered: Vec<String>,
-    /// Those that a recorded call meets, and no test.
+    /// The goals that a recorded call meets, and no test does.
     pub untested: Vec<String>,
-    /// Those that neither does.
+    /// The goals that neither a test nor a recorded call meets.
     pub unreached: Vec<String>,
 }
 

@@ -10,6 +10,7 @@ mod terminal;
 
 use std::cell::RefCell;
 use std::io::Write;
+use std::process::Stdio;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -28,11 +29,11 @@ pub struct Reporter {
     output: Output,
     bar: RefCell<Option<ProgressBar>>,
     counts: RefCell<Counts>,
-    /// If it keeps its events, and prints none.
+    /// If this is set, events are kept here and not printed.
     transcript: Option<RefCell<Transcript>>,
 }
 
-/// What a command said, in both forms.
+/// What a command said, both as JSON events and as plain text.
 #[derive(Default, serde::Serialize)]
 pub struct Transcript {
     pub events: Vec<Box<serde_json::value::RawValue>>,
@@ -90,38 +91,57 @@ impl Reporter {
         &self.output
     }
 
+    pub fn is_json(&self) -> bool {
+        self.output.message_format == MessageFormat::Json
+    }
+
+    /// Where the standard error of a cargo that we start goes: to the user under `--verbose`, else to us.
+    pub fn cargo_stderr(&self) -> Stdio {
+        if self.output.verbose {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        }
+    }
+
+    /// Prints what a command was asked for, unless standard output is taken by JSON events.
+    pub fn print(&self, text: &str) {
+        if !self.is_json() {
+            // A closed pipe is the reader's choice.
+            _ = anstream::stdout().write_all(text.as_bytes());
+        }
+    }
+
     pub fn emit(&self, event: Event) {
-        if let Some(Transcript { events, text }) = self
-            .transcript
-            .as_ref()
-            .map(RefCell::borrow_mut)
-            .as_deref_mut()
-        {
+        if let Some(transcript) = &self.transcript {
+            let Transcript { events, text } = &mut *transcript.borrow_mut();
             events.extend(serde_json::value::RawValue::from_string(json(&event)));
             let rendered = terminal::render(&event, &self.output);
             text.extend(rendered.map(|line| format!("{}\n", anstream::adapter::strip_str(&line))));
             return;
         }
         // A closed pipe is the reader's choice, and no reason to stop halfway through a job.
-        let print = || match self.output.message_format {
-            MessageFormat::Json => writeln!(std::io::stdout(), "{}", json(&event)).ok(),
-            // They are what was asked for, and no remark on the way to it.
-            MessageFormat::Human
-                if matches!(
-                    event,
-                    Event::Reviewed(Reviewed::Version(_) | Reviewed::Change(_))
-                ) =>
-            {
-                terminal::render(&event, &self.output)
-                    .and_then(|text| writeln!(anstream::stdout(), "{text}").ok())
+        let print = || {
+            if self.is_json() {
+                _ = writeln!(std::io::stdout(), "{}", json(&event));
+            } else if let Some(text) = terminal::render(&event, &self.output) {
+                _ = match event {
+                    // These are the answer to `history`, and no remark on the way to it.
+                    Event::Reviewed(Reviewed::Version(_) | Reviewed::Change(_)) => {
+                        writeln!(anstream::stdout(), "{text}")
+                    }
+                    _ => writeln!(anstream::stderr(), "{text}"),
+                };
             }
-            MessageFormat::Human => terminal::render(&event, &self.output)
-                .and_then(|text| writeln!(anstream::stderr(), "{text}").ok()),
         };
         match &*self.bar.borrow() {
             Some(bar) => bar.suspend(print),
             None => print(),
-        };
+        }
+    }
+
+    pub fn emit_all(&self, events: impl IntoIterator<Item = Event>) {
+        events.into_iter().for_each(|event| self.emit(event));
     }
 
     pub fn status(&self, verb: &'static str, message: impl Into<String>) {
@@ -144,27 +164,11 @@ impl Reporter {
         });
     }
 
-    /// On the terminal, a run of services with the same advice gets it once, at the end.
-    pub fn untested(&self, events: Vec<Event>) {
-        let advice = |event: &Event| {
-            if let Event::Untested { help, .. } = event {
-                help.clone()
-            } else {
-                String::new()
-            }
-        };
-        let mut events = events.into_iter().peekable();
-        while let Some(mut event) = events.next() {
-            let is_repeated = events
-                .peek()
-                .is_some_and(|next| advice(next) == advice(&event));
-            if let (Event::Untested { help, .. }, true, MessageFormat::Human) =
-                (&mut event, is_repeated, self.output.message_format)
-            {
-                help.clear();
-            }
-            self.emit(event);
-        }
+    pub fn error(&self, message: impl Into<String>, help: impl Into<String>) {
+        self.emit(Event::Error {
+            message: message.into(),
+            help: help.into(),
+        });
     }
 
     /// Adds to one of the totals of the closing summary.
@@ -188,9 +192,7 @@ impl Reporter {
         work: impl FnOnce(&ProgressBar) -> T,
     ) -> T {
         let (bar, template) = match length {
-            _ if self.output.quiet || self.output.message_format == MessageFormat::Json => {
-                (ProgressBar::hidden(), "")
-            }
+            _ if self.output.quiet || self.is_json() => (ProgressBar::hidden(), ""),
             Some(length) => (
                 ProgressBar::new(length as u64),
                 "{prefix:>12.cyan.bold} [{bar:25}] {pos}/{len} {wide_msg}",

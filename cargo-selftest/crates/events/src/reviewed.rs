@@ -40,7 +40,7 @@ pub enum Reviewed {
     },
 }
 
-/// Enough digits to tell its size.
+/// Rounds to three significant digits, with an exponent if the number is very large or very small.
 pub fn short_number(number: f64) -> String {
     let rounded: f64 = format!("{number:.2e}").parse().unwrap_or(number);
     if (1e-4..1e9).contains(&rounded) {
@@ -79,11 +79,9 @@ fn render_difference(difference: &Difference) -> String {
             actual.implementation, actual.value
         ));
     }
-    lines.extend(
-        at_fault
-            .is_empty()
-            .then(|| "nobody has confirmed this result, so either may be right".to_owned()),
-    );
+    if at_fault.is_empty() {
+        lines.push("nobody has confirmed this result, so either may be right".to_owned());
+    }
     headed(ERROR, "Differs", test) + &indented(lines)
 }
 
@@ -111,11 +109,8 @@ fn render_change(change: &Change) -> String {
             result.result, result.before, result.after
         )
     });
-    let lines = values.chain(
-        output
-            .iter()
-            .flat_map(|output| output.lines().map(str::to_owned)),
-    );
+    let printed = output.iter().flat_map(|output| output.lines());
+    let lines = values.chain(printed.map(str::to_owned));
     let verdict = after
         .as_ref()
         .filter(|verdict| before.is_none() && *verdict != "pass");
@@ -171,7 +166,6 @@ impl Reviewed {
                 headed(HEADER, version, text)
             }
             Reviewed::Change(change) => render_change(change),
-            _ if is_quiet => return None,
             Reviewed::Implementation { .. } | Reviewed::Skipped { .. } => return None,
         })
     }

@@ -11,34 +11,22 @@ use selftest_models::learn::Violation;
 use super::{Event, IoPlace, Output};
 
 const NAMED_EDITS: usize = 5;
-/// In characters.
+/// A difference within this many characters of the start of a value needs no pointer to it.
 const PLAIN_TO_SEE: usize = 40;
 
-/// In a long value, a third line shows where the two first differ.
+/// Shows the two values on a line each. If they are long, a third line shows where they first differ.
 pub fn difference(expected: &str, actual: &str) -> String {
     let shared = expected
         .chars()
         .zip(actual.chars())
         .take_while(|(one, other)| one == other)
         .count();
-    let hint = match shared {
-        ..PLAIN_TO_SEE => String::new(),
-        _ => {
-            let near = |text: &str| {
-                String::from_iter(
-                    text.chars()
-                        .skip(shared - PLAIN_TO_SEE / 2)
-                        .take(PLAIN_TO_SEE),
-                )
-            };
-            format!(
-                "\n{:13}they part at …{}… and …{}…",
-                "",
-                near(expected),
-                near(actual)
-            )
-        }
-    };
+    let hint = (shared >= PLAIN_TO_SEE).then(|| {
+        let start = shared - PLAIN_TO_SEE / 2;
+        let near = |text: &str| String::from_iter(text.chars().skip(start).take(PLAIN_TO_SEE));
+        format!("they part at …{}… and …{}…", near(expected), near(actual))
+    });
+    let hint = indented(hint);
     format!(
         "{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}{hint}",
         "", ""
@@ -89,11 +77,8 @@ fn problem(event: &Event) -> Option<String> {
                 }
                 None => ("Changed", String::new()),
             };
-            format!(
-                "{ERROR}{verb:>12}{ERROR:#} {test}{remark}\n{:13}{expression}\n{}",
-                "",
-                difference(expected, actual)
-            )
+            let heading = headed(ERROR, verb, format!("{test}{remark}")) + &indented([expression]);
+            format!("{heading}\n{}", difference(expected, actual))
         }
         Event::Reference {
             test,

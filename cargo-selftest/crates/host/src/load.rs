@@ -7,13 +7,14 @@ use std::process::Command;
 
 use cargo_metadata::{Edition, Package, Target};
 use selftest_base::exit::{Error, Result};
+use selftest_base::files;
 use selftest_source::index::Survey;
 use selftest_source::index::cfg::Cfg;
 use selftest_source::index::survey::PackageSource;
 use selftest_source::index::tree::{OWN, Root, Tree, normalized};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::workspace::{self, Workspace, is_library, package_dir};
+use crate::workspace::{self, Workspace, is_library, library, package_dir};
 
 /// The target's source, and that of its path dependencies.
 pub fn tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
@@ -49,11 +50,9 @@ pub fn tree(workspace: &Workspace, package: &Package, target: &Target) -> Result
 /// A target as the crate under test.
 pub fn root_of(workspace: &Workspace, package: &Package, target: &Target, cfg: Cfg) -> Root {
     let mut dependencies = dependency_names(workspace, package);
-    dependencies.extend(
-        library(package)
-            .filter(|_| !is_library(target))
-            .map(crate_name),
-    );
+    if !is_library(target) {
+        dependencies.extend(library(package).map(crate_name));
+    }
     Root {
         prefix: OWN.to_owned(),
         crate_name: crate_name(target),
@@ -68,20 +67,11 @@ pub fn root_of(workspace: &Workspace, package: &Package, target: &Target, cfg: C
 pub fn survey(workspace: &Workspace) -> Result<Survey> {
     let mut sources = Vec::new();
     let mut trusted = BTreeSet::new();
-    for package in workspace
-        .metadata
-        .packages
-        .iter()
-        .filter(|package| is_users(package))
-    {
+    let packages = workspace.metadata.packages.iter();
+    for package in packages.filter(|package| is_users(package)) {
         if workspace.metadata.workspace_members.contains(&package.id) {
-            trusted.extend(
-                workspace
-                    .settings(package)?
-                    .trust
-                    .iter()
-                    .map(|name| name.replace('-', "_")),
-            );
+            let names = workspace.settings(package)?.trust;
+            trusted.extend(names.iter().map(|name| name.replace('-', "_")));
         }
         let renamed = workspace.dependencies(package).into_iter();
         let renamed = renamed.filter_map(|(name, dependency)| {
@@ -120,9 +110,7 @@ pub fn rust_files(package: &Package) -> BTreeSet<PathBuf> {
         .into_iter()
         .filter_entry(is_wanted)
         .flatten();
-    let is_rust = |path: &PathBuf| {
-        path.extension().is_some_and(|extension| extension == "rs") && path.is_file()
-    };
+    let is_rust = |path: &PathBuf| files::has_extension(path, "rs") && path.is_file();
     let roots = package
         .targets
         .iter()
@@ -136,26 +124,16 @@ pub fn rust_files(package: &Package) -> BTreeSet<PathBuf> {
 
 /// A member of the workspace or a path dependency, and not one of ours.
 fn is_users(package: &Package) -> bool {
-    package.source.is_none() && !matches!(package.name.as_str(), "selftest" | "selftest-macros")
-}
-
-fn library(package: &Package) -> Option<&Target> {
-    package.targets.iter().find(|target| is_library(target))
+    package.source.is_none() && !workspace::is_ours(package)
 }
 
 fn crate_name(target: &Target) -> String {
     target.name.replace('-', "_")
 }
 
-/// Also those that this build leaves out.
+/// The names of the package's dependencies, including those that this build leaves out.
 fn dependency_names(workspace: &Workspace, package: &Package) -> BTreeSet<String> {
-    let declared = package.dependencies.iter().map(|dependency| {
-        dependency
-            .rename
-            .as_ref()
-            .unwrap_or(&dependency.name)
-            .replace('-', "_")
-    });
+    let declared = package.dependencies.iter().map(workspace::name_in_code);
     workspace
         .dependencies(package)
         .into_keys()
@@ -170,23 +148,16 @@ fn platform_cfg(workspace: &Workspace) -> Result<Vec<String>> {
     let flags = (config.host_triple())
         .and_then(|host| config.rustflags(host))
         .map_err(workspace::unreadable_config)?;
-    let output = selftest_base::tool::output(
-        Command::new(workspace::rustc_program())
-            .args(["--print", "cfg"])
-            .args(flags.unwrap_or_default().flags)
-            .current_dir(workspace.root()),
-    )?;
-    if !output.status.success() {
-        return Err(Error::new(
-            format!(
-                "`rustc --print cfg` failed\n{}",
-                String::from_utf8_lossy(&output.stderr).trim_end()
-            ),
+    let mut rustc = Command::new(workspace::rustc_program());
+    rustc
+        .args(["--print", "cfg"])
+        .args(flags.unwrap_or_default().flags)
+        .current_dir(workspace.root());
+    let printed = selftest_base::tool::stdout(&mut rustc, |complaint| {
+        Error::new(
+            format!("`rustc --print cfg` failed\n{complaint}"),
             "check the toolchain, and the variables `RUSTC` and `RUSTFLAGS`",
-        ));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .map(str::to_owned)
-        .collect())
+        )
+    })?;
+    Ok(printed.lines().map(str::to_owned).collect())
 }

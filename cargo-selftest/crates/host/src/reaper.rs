@@ -10,7 +10,7 @@ use std::{env, fs, process, thread};
 const MARK_VAR: &str = "SELFTEST_STARTED_BY";
 /// How long a process has to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A second process, which acts unless this is dropped first.
 pub struct Reaper {
@@ -71,30 +71,26 @@ fn marked(mark: &str) -> Vec<libc::pid_t> {
 }
 
 fn reap(mark: &str) {
-    let rounds = GRACE.as_millis() / GLANCE.as_millis();
+    let rounds = GRACE.as_millis() / POLL_INTERVAL.as_millis();
     let mut asked = Vec::new();
     for round in 0..2 * rounds {
         let left = marked(mark);
         if left.is_empty() {
             return;
         }
-        for process in left
-            .iter()
-            .filter(|process| round >= rounds || !asked.contains(*process))
-        {
-            // SAFETY: it is one that the command started.
-            unsafe {
-                libc::kill(
-                    *process,
-                    if round < rounds {
-                        libc::SIGTERM
-                    } else {
-                        libc::SIGKILL
-                    },
-                )
-            };
+        let is_last_call = round >= rounds;
+        let signal = if is_last_call {
+            libc::SIGKILL
+        } else {
+            libc::SIGTERM
+        };
+        for &process in &left {
+            if is_last_call || !asked.contains(&process) {
+                // SAFETY: it is one that the command started.
+                unsafe { libc::kill(process, signal) };
+            }
         }
         asked = left;
-        thread::sleep(GLANCE);
+        thread::sleep(POLL_INTERVAL);
     }
 }

@@ -6,10 +6,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::{Metadata, MetadataCommand, Node, Package, PackageId, Target};
+use cargo_metadata::{Dependency, Metadata, MetadataCommand, Node, Package, PackageId, Target};
 use itertools::Itertools;
 use selftest_base::criteria::Criterion;
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use serde::Deserialize;
 
 #[derive(clap::Args)]
@@ -83,7 +83,7 @@ pub fn rustc_program() -> PathBuf {
     std::env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
 }
 
-/// As the cargo that we start reads it.
+/// Cargo's configuration, as the cargo that we start reads it.
 pub fn cargo_config() -> Result<cargo_config2::Config> {
     cargo_config2::Config::load().map_err(unreadable_config)
 }
@@ -96,11 +96,26 @@ pub fn unreadable_config(error: cargo_config2::Error) -> Error {
 }
 
 pub fn is_library(target: &Target) -> bool {
-    target.is_lib()
-        || target.is_rlib()
-        || target.is_dylib()
-        || target.is_cdylib()
-        || target.is_staticlib()
+    is_linkable(target) || target.is_cdylib() || target.is_staticlib()
+}
+
+/// Whether a test in another crate can link the target.
+pub fn is_linkable(target: &Target) -> bool {
+    target.is_lib() || target.is_rlib() || target.is_dylib()
+}
+
+pub fn library(package: &Package) -> Option<&Target> {
+    package.targets.iter().find(|target| is_library(target))
+}
+
+/// Whether the package is our runtime or our macros.
+pub fn is_ours(package: &Package) -> bool {
+    matches!(package.name.as_str(), "selftest" | "selftest-macros")
+}
+
+pub fn name_in_code(dependency: &Dependency) -> String {
+    let key = dependency.rename.as_ref().unwrap_or(&dependency.name);
+    key.replace('-', "_")
 }
 
 pub fn package_dir(package: &Package) -> &Path {
@@ -147,25 +162,18 @@ impl<'a> Workspace<'a> {
                 absolute.try_into().map_err(Error::file("use", directory))?;
         }
         let members = metadata.workspace_packages();
-        if let Some(name) = flags
-            .workspace
-            .package
-            .iter()
-            .find(|name| !members.iter().any(|p| p.name == **name))
-        {
+        let is_unknown = |name: &&String| members.iter().all(|member| member.name != **name);
+        if let Some(name) = flags.workspace.package.iter().find(is_unknown) {
             let known = members.iter().map(|member| &member.name).join(", ");
-            return Err(Error::new(
+            return Err(Error::usage(
                 format!("the workspace has no package `{name}`"),
                 format!("choose one of: {known}"),
-            )
-            .with_status(Status::Usage));
+            ));
         }
         let (selected, _) = flags.workspace.partition_packages(&metadata);
-        let ours =
-            |package: &&Package| matches!(package.name.as_str(), "selftest" | "selftest-macros");
         let selected = selected
             .into_iter()
-            .filter(|package| !ours(package))
+            .filter(|package| !is_ours(package))
             .map(|package| package.id.clone())
             .collect();
         Ok(Workspace {
@@ -178,6 +186,24 @@ impl<'a> Workspace<'a> {
     /// The packages that the command line selects.
     pub fn packages(&self) -> impl Iterator<Item = &Package> {
         self.selected.iter().map(|id| &self.metadata[id])
+    }
+
+    /// The selected packages that depend on the runtime.
+    pub fn annotated_packages(&self) -> impl Iterator<Item = &Package> {
+        self.packages()
+            .filter(|package| self.depends_on_runtime(package))
+    }
+
+    pub fn depends_on_runtime(&self, package: &Package) -> bool {
+        self.dependencies(package).contains_key("selftest")
+    }
+
+    pub fn is_selected(&self, package: &Package) -> bool {
+        self.selected.contains(&package.id)
+    }
+
+    pub fn root_manifest(&self) -> PathBuf {
+        self.root().join("Cargo.toml")
     }
 
     /// Narrows the selection to one of its packages.
@@ -196,7 +222,7 @@ impl<'a> Workspace<'a> {
         self.metadata.workspace_root.as_std_path()
     }
 
-    /// For what is the same in every workspace that builds into this target directory.
+    /// The directory for what is the same in every workspace that builds into this target directory.
     pub fn shared_scratch(&self) -> PathBuf {
         self.metadata
             .target_directory
@@ -206,10 +232,8 @@ impl<'a> Workspace<'a> {
 
     /// Where recordings and probe builds go. A target directory elsewhere may serve several workspaces.
     pub fn scratch(&self) -> PathBuf {
-        let (target, root) = (
-            &self.metadata.target_directory,
-            &self.metadata.workspace_root,
-        );
+        let target = &self.metadata.target_directory;
+        let root = &self.metadata.workspace_root;
         let shared = self.shared_scratch();
         let hash = selftest_base::hash::hash(root.as_str());
         if target.starts_with(root) {
@@ -230,13 +254,9 @@ impl<'a> Workspace<'a> {
             .to_string()
     }
 
-    pub fn node(&self, id: &PackageId) -> Option<&Node> {
-        self.metadata
-            .resolve
-            .as_ref()?
-            .nodes
-            .iter()
-            .find(|node| node.id == *id)
+    fn node(&self, id: &PackageId) -> Option<&Node> {
+        let nodes = &self.metadata.resolve.as_ref()?.nodes;
+        nodes.iter().find(|node| node.id == *id)
     }
 
     /// The features that are on in `package`.
@@ -289,11 +309,9 @@ impl<'a> Workspace<'a> {
         table
             .map_or(Ok(Settings::default()), Settings::deserialize)
             .map_err(|error| {
+                let name = &package.name;
                 Error::new(
-                    format!(
-                        "the `metadata.selftest` table of `{}` is not valid: {error}",
-                        package.name
-                    ),
+                    format!("the `metadata.selftest` table of `{name}` is not valid: {error}"),
                     "correct it in Cargo.toml",
                 )
             })

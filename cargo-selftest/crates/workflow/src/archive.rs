@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use selftest::recording::{self, Call, ReadError, Reader, spool};
 use selftest_base::exit::{Error, Result};
+use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::suite;
 use selftest_events::Reporter;
@@ -27,12 +28,12 @@ pub const COMMAND_PREFIX: &str = "command-";
 
 /// What one process recorded.
 pub struct Recording {
-    /// In production there are several, in this order.
+    /// Its files in the order of writing. Only a process in production writes more than one.
     files: Vec<PathBuf>,
-    /// It is of tests that passed.
+    /// Whether it is a recording of tests that passed.
     pub from_tests: bool,
     flaws: OnceLock<Flaws>,
-    /// It is read several times, and damage is reported once.
+    /// A recording is read several times, but its damage is to be reported only once.
     has_warned: AtomicBool,
 }
 
@@ -74,16 +75,12 @@ pub fn list(directory: &Path) -> Vec<Recording> {
     paths.chunk_by(are_of_one).map(recording).collect()
 }
 
-/// Changes with any file that a test could depend on, and with the features.
+/// A digest that changes with any file that a test could depend on, and with the features.
 pub fn stamp(workspace: &Workspace) -> String {
     let mut hasher = fnv::FnvHasher::default();
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
-    for package in workspace
-        .metadata
-        .packages
-        .iter()
-        .filter(|package| package.source.is_none())
-    {
+    let packages = workspace.metadata.packages.iter();
+    for package in packages.filter(|package| package.source.is_none()) {
         let directory = package_dir(package);
         let ours = [
             directory.join(suite::DIRECTORY),
@@ -97,19 +94,10 @@ pub fn stamp(workspace: &Workspace) -> String {
                     || entry.path().join("CACHEDIR.TAG").exists());
             !is_junk && !ours.iter().any(|path| path == entry.path())
         };
-        for entry in walkdir::WalkDir::new(directory)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_source)
-            .flatten()
-        {
+        let walk = walkdir::WalkDir::new(directory).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(is_source).flatten() {
             match entry.metadata() {
-                Ok(_)
-                    if entry
-                        .path()
-                        .extension()
-                        .is_some_and(|extension| extension == "rs") =>
-                {
+                Ok(_) if files::has_extension(entry.path(), "rs") => {
                     std::fs::read(entry.path()).ok().hash(&mut hasher)
                 }
                 Ok(metadata) if metadata.is_file() => {
@@ -130,14 +118,7 @@ pub struct Passes<'r> {
     reporter: &'r Reporter,
 }
 
-pub fn passes<'r>(
-    Cargo {
-        workspace,
-        reporter,
-        ..
-    }: Cargo<'r>,
-    recordings: &'r [&'r Recording],
-) -> Passes<'r> {
+pub fn passes<'r>(cargo: Cargo<'r>, recordings: &'r [&'r Recording]) -> Passes<'r> {
     let sizes: Vec<u64> = recordings
         .iter()
         .map(|recording| recording.bytes())
@@ -152,19 +133,16 @@ pub fn passes<'r>(
     let shard = |part: Vec<&'r Recording>| -> Shard<'r> {
         Box::new(move |take| {
             part.iter().try_for_each(|recording| {
-                recording.scan(workspace, |call| take(Some(call)))?;
+                recording.scan(cargo.workspace, |call| take(Some(call)))?;
                 take(None)
             })
         })
     };
+    parts.retain(|part| !part.is_empty());
     Passes {
-        shards: parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .map(shard)
-            .collect(),
+        shards: parts.into_iter().map(shard).collect(),
         recordings,
-        reporter,
+        reporter: cargo.reporter,
     }
 }
 
@@ -176,7 +154,7 @@ impl<'r> std::ops::Deref for Passes<'r> {
     }
 }
 
-/// Only this thread may speak.
+/// The shards run on other threads, which cannot use the reporter, so damage is reported here.
 impl Drop for Passes<'_> {
     fn drop(&mut self) {
         self.recordings
@@ -251,11 +229,13 @@ impl Recording {
     }
 
     fn warn(&self, reporter: &Reporter) {
-        let flaws = self
-            .flaws
-            .get()
-            .filter(|_| !self.has_warned.swap(true, Relaxed));
-        for message in flaws.into_iter().flat_map(|flaws| &flaws.damage) {
+        let Some(flaws) = self.flaws.get() else {
+            return;
+        };
+        if self.has_warned.swap(true, Relaxed) {
+            return;
+        }
+        for message in &flaws.damage {
             reporter.warn(
                 message.clone(),
                 "run `cargo selftest record` again for a whole recording, or delete the file",
@@ -270,10 +250,10 @@ impl Recording {
             let (mut count, mut problem) = (0, None);
             match Reader::new(BufReader::with_capacity(1 << 16, file)) {
                 Ok(mut reader) => {
-                    for call in reader
-                        .by_ref()
-                        .map_while(|call| call.map_err(|error| problem = Some(error)).ok())
-                    {
+                    for call in reader.by_ref() {
+                        let Ok(call) = call.map_err(|error| problem = Some(error)) else {
+                            break;
+                        };
                         take(call)?;
                         count += 1;
                     }

@@ -11,7 +11,7 @@ use selftest_source::annotate::manifest::{Manifest, NoPlace};
 #[derive(Default)]
 pub struct Changes(BTreeMap<PathBuf, Change>);
 
-/// `None` is no file.
+/// The content of a file before and after. `None` means that the file does not exist.
 struct Change {
     old: Option<String>,
     new: Option<String>,

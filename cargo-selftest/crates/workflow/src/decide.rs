@@ -2,23 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use selftest_base::exit::Result;
-use selftest_cases::check::health::Health;
+use selftest_cases::check::health::{self, Health};
 use selftest_cases::check::reading::Check;
 use selftest_cases::decision::{Decision, Trial, follow_name};
 use selftest_cases::operation::digest;
 use selftest_cases::subject::Reject;
 use selftest_cases::suite::{Standing, Test, naming};
-use selftest_events::Event;
 use selftest_synthesis::oracle;
 
 use crate::project::{Audit, Prover};
 
 pub struct Order {
-    /// Of a test, or of several.
+    /// The name of one test, or a name that several answer to, such as their service's.
     pub name: String,
     pub decision: Decision,
-    /// What its author was shown. The order is void if that is no longer so.
+    /// The digest from [`seen`] of what its author was shown. The order is void if that has changed.
     pub seen: Option<String>,
 }
 
@@ -33,7 +33,7 @@ pub struct Bulk {
 pub struct Decided {
     /// The tests that were corrected or rejected, by id.
     pub ruled_out: BTreeSet<String>,
-    /// An order for one test could not be carried out as it was given.
+    /// Whether an order for one test could not be carried out as it was given.
     pub is_refused: bool,
 }
 
@@ -42,16 +42,17 @@ struct Draft {
     position: usize,
     decision: Decision,
     made: std::result::Result<Test, Reject>,
-    /// It is to be given its expectations anew.
+    /// Whether the test's expectations are still to be made anew by the oracle.
     is_skeleton: bool,
 }
 
-/// Tells one state of a test and its results from another.
+/// A digest of a test and its results, which tells whether they changed after someone saw them.
 pub fn seen(test: &Test, checks: &[Check]) -> String {
     digest(&(&test.case.steps, &test.rejected, checks))
 }
 
-/// What a flag for many tests does with this one. It leaves alone what a person has ruled on.
+/// Whether a decision for many tests at once applies to this one. It leaves alone what a person has
+/// ruled on.
 fn is_for_all(test: &Test, health: &Health) -> bool {
     let is_firm =
         |position: usize| test.standing_of(&test.case.steps[position]) >= Standing::StrongAccept;
@@ -81,13 +82,13 @@ fn plan<'o>(
     for order in orders {
         let named = Vec::from_iter(
             audit
-                .with_health()
-                .zip(0..)
-                .filter(|((test, _), _)| test.is_named(&order.name)),
+                .tests
+                .iter()
+                .positions(|test| test.is_named(&order.name)),
         );
-        for &((test, health), at) in &named {
-            if named.len() == 1 || is_for_all(test, health) {
-                plan[at as usize].push((order.decision.clone(), order.seen.as_deref()));
+        for &at in &named {
+            if named.len() == 1 || is_for_all(&audit.tests[at], &audit.health[at]) {
+                plan[at].push((order.decision.clone(), order.seen.as_deref()));
             }
         }
     }
@@ -150,39 +151,34 @@ fn draft(
     test: &Test,
     (decision, shown): &(Decision, Option<&str>),
 ) -> Result<(std::result::Result<Test, Reject>, bool)> {
-    if matches!(decision, Decision::Accept(standing) if !(Standing::Pending..Standing::Specified).contains(standing))
+    let refuse = |reason, help| Ok((Err(Reject::new(reason, help)), false));
+    if let Decision::Accept(standing) = decision
+        && !(Standing::Pending..Standing::Specified).contains(standing)
     {
-        return Ok((
-            Err(Reject::new(
-                "what the code gives cannot have that standing",
-                "accept it, or correct it",
-            )),
-            false,
-        ));
+        return refuse(
+            "what the code gives cannot have that standing",
+            "accept it, or correct it",
+        );
     }
-    let (Some(reading), Some(position)) = (prover.read(test)?, prover.project.crate_of(test))
+    let (Some(reading), Some(subject)) = (prover.read(test)?, prover.project.subject_of(test))
     else {
-        return Ok((
-            Err(Reject::new(
-                "it cannot run in this build",
-                "pass its features, or follow a rename with `--rename OLD NEW`",
-            )),
-            false,
-        ));
+        return refuse(
+            "it cannot run in this build",
+            "pass its features, or follow a rename with `--rename OLD NEW`",
+        );
     };
     let trial = Trial {
-        subject: &prover.project.crates[position].subject,
+        subject,
         test,
         reading: &reading,
     };
+    if shown.is_some_and(|shown| shown != seen(test, &trial.checks())) {
+        return refuse(
+            "it or its result has changed since you saw it",
+            "look at it again",
+        );
+    }
     Ok(match decision {
-        _ if shown.is_some_and(|shown| shown != seen(test, &trial.checks())) => (
-            Err(Reject::new(
-                "it or its result has changed since you saw it",
-                "look at it again",
-            )),
-            false,
-        ),
         Decision::Accept(standing) if trial.needs_new_oracle() => (
             Ok(Test {
                 standing: *standing,
@@ -199,13 +195,9 @@ fn draft(
 fn complete(prover: &mut Prover, drafts: &mut [Draft]) -> Result<()> {
     let project = prover.project;
     for (position, probe) in prover.probes.iter_mut().enumerate() {
-        let is_own = |draft: &&mut Draft| {
-            draft.is_skeleton
-                && draft
-                    .made
-                    .as_ref()
-                    .is_ok_and(|test| project.crate_of(test) == Some(position))
-        };
+        let is_here = |test: &Test| project.crate_of(test) == Some(position);
+        let is_own =
+            |draft: &&mut Draft| draft.is_skeleton && draft.made.as_ref().is_ok_and(is_here);
         let mut own: Vec<&mut Draft> = drafts.iter_mut().filter(is_own).collect();
         let orders = own
             .iter()
@@ -241,28 +233,17 @@ fn complete(prover: &mut Prover, drafts: &mut [Draft]) -> Result<()> {
 /// A new expectation must pass like any other. One that is meant to fail must compile.
 fn prove(prover: &Prover, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
     let mut all = audit.tests.clone();
-    all.retain(|test| {
-        !drafts
-            .iter()
-            .flat_map(|draft| &draft.made)
-            .any(|made| made.id == test.id)
-    });
+    let made = Vec::from_iter(drafts.iter().flat_map(|draft| &draft.made));
+    all.retain(|test| made.iter().all(|made| made.id != test.id));
     let (others, mut passing, mut failing) = (all.len(), Vec::new(), Vec::new());
-    all.extend(drafts.iter().flat_map(|draft| &draft.made).cloned());
+    all.extend(made.into_iter().cloned());
     naming::make_unique(&mut all);
-    for (draft, test) in drafts
-        .iter_mut()
-        .filter(|draft| draft.made.is_ok())
-        .zip(all.split_off(others))
-    {
-        let expectations = |test: &'_ Test| {
-            Vec::from_iter(
-                test.case
-                    .steps
-                    .iter()
-                    .map(|step| (step.expect.clone(), step.is_rejected)),
-            )
-        };
+    let expectations = |test: &Test| {
+        let steps = test.case.steps.iter();
+        Vec::from_iter(steps.map(|step| (step.expect.clone(), step.is_rejected)))
+    };
+    let sound = drafts.iter_mut().filter(|draft| draft.made.is_ok());
+    for (draft, test) in sound.zip(all.split_off(others)) {
         match draft.decision {
             _ if !draft.is_skeleton
                 && expectations(&test) == expectations(&audit.tests[draft.position]) => {}
@@ -271,17 +252,13 @@ fn prove(prover: &Prover, audit: &Audit, drafts: &mut [Draft]) -> Result<()> {
         }
         draft.made = Ok(test);
     }
-    let is_bystander = |(at, (test, health)): &(usize, (&Test, &Health))| {
-        **health == Health::Holds
-            && test.asserts_something()
-            && drafts.iter().all(|draft| draft.position != *at)
-    };
-    let holding: Vec<&Test> = audit
-        .with_health()
-        .enumerate()
-        .filter(is_bystander)
-        .map(|(_, (test, _))| test)
-        .collect();
+    let mut holding = Vec::new();
+    for (at, (test, health)) in audit.with_health().enumerate() {
+        let is_bystander = drafts.iter().all(|draft| draft.position != at);
+        if is_bystander && *health == Health::Holds && test.asserts_something() {
+            holding.push(test);
+        }
+    }
     let mut refusals = prover.prove(&holding, &mut passing)?;
     refusals.append(&mut prover.compile(&mut failing)?);
     let mut proved: BTreeMap<String, Test> = passing
@@ -321,13 +298,8 @@ fn apply(
     }
     complete(prover, &mut drafts)?;
     prove(prover, audit, &mut drafts)?;
-    for Draft {
-        position,
-        decision,
-        made,
-        ..
-    } in drafts
-    {
+    for draft in drafts {
+        let (position, decision) = (draft.position, draft.decision);
         let old = &audit.tests[position];
         let (verb, total) = match decision {
             Decision::Accept(Standing::Pending) => ("Computed", "computed"),
@@ -336,12 +308,12 @@ fn apply(
             Decision::Correct { .. } => ("Corrected", "corrected"),
             Decision::Reject { .. } => ("Rejected", "rejected"),
         };
-        let mut new = match made {
+        let mut new = match draft.made {
             Ok(new) if new == *old => continue,
             Ok(new) => new,
             Err(Reject { reason, help }) => {
                 let message = format!("`{}` is not {}: {reason}", old.title(), verb.to_lowercase());
-                reporter.emit(Event::Warning { message, help });
+                reporter.warn(message, help);
                 continue;
             }
         };
@@ -357,10 +329,8 @@ fn apply(
             }
             _ => {
                 decided.ruled_out.insert(new.id.clone());
-                selftest_cases::check::health::health(
-                    &mut prover.probes[project.crate_of(&new).unwrap_or(0)],
-                    &new.case,
-                )?
+                let probe = &mut prover.probes[project.crate_of(&new).unwrap_or(0)];
+                health::health(probe, &new.case)?
             }
         };
         let is_red = matches!(audit.health[position], Health::Changed { .. });

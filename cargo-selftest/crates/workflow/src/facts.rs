@@ -14,11 +14,9 @@ pub fn of_models(service: &Service, with_dropped: bool) -> Vec<Fact> {
         .sample(None)
         .map_or((0, 0), |sample| (sample.calls, sample.distinct_inputs()));
     let of_claim = |claim: &Claim| {
-        let (service, caller, text) = (
-            id.clone(),
-            claim.caller.as_deref().map(str::to_owned),
-            claim.text.clone(),
-        );
+        let service = id.clone();
+        let caller = claim.caller.as_deref().map(str::to_owned);
+        let text = claim.text.clone();
         match claim.fate {
             _ if claim.is_stated() => {
                 let inputs = values
@@ -57,10 +55,8 @@ pub fn of_models(service: &Service, with_dropped: bool) -> Vec<Fact> {
 }
 
 fn interaction(service: &Service) -> Interaction {
-    let (learned, source) = (
-        service.calls.learned.as_ref(),
-        service.calls.source.as_ref(),
-    );
+    let learned = service.calls.learned.as_ref();
+    let source = service.calls.source.as_ref();
     let possible = source.and_then(|source| source.language.as_ref());
     let text = |language: Option<&Language>| Some(language?.pattern.as_ref()?.to_string());
     let seen = learned

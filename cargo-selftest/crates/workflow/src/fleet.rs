@@ -35,25 +35,21 @@ pub fn fetch(location: &str, workspace: &Workspace, reporter: &Reporter) -> Resu
             .map_err(|_| none(&workspace.shown(path)))?;
         Ok(workspace.shown(&whole))
     })?;
-    let listed: Vec<ObjectMeta> = objects
-        .block_on(objects.store.list(None).try_collect())
-        .map_err(|error| objects.failed(error))?;
+    let listed: Vec<ObjectMeta> = objects.wait(objects.store.list(None).try_collect())?;
     let directory = archive::root(workspace).join(format!(
         "{}{}",
         archive::COMMAND_PREFIX,
         selftest_cases::operation::digest(&objects.shown.trim_end_matches('/'))
     ));
-    let recordings = listed
-        .iter()
-        .filter(|found| found.location.extension() == Some(EXTENSION));
-    let wanted: BTreeMap<_, _> = recordings
-        .filter_map(|found| {
-            Some((
-                directory.join(Path::new(found.location.filename()?).file_name()?),
-                found,
-            ))
-        })
-        .collect();
+    let mut wanted = BTreeMap::new();
+    for found in &listed {
+        let name = found.location.filename().map(Path::new);
+        if let Some(name) = name.and_then(Path::file_name)
+            && found.location.extension() == Some(EXTENSION)
+        {
+            wanted.insert(directory.join(name), found);
+        }
+    }
     if wanted.is_empty() {
         return Err(none(&objects.shown));
     } else if let Some(found) = wanted.values().find(|found| found.size > MOST_BYTES) {
@@ -100,18 +96,15 @@ pub fn fetch(location: &str, workspace: &Workspace, reporter: &Reporter) -> Resu
 }
 
 async fn download(objects: &Objects, found: &ObjectMeta, path: &Path) -> Result<()> {
+    let failed = |error| objects.failed(error);
     let mut pieces = match objects.store.get(&found.location).await {
         // It has expired since it was listed.
         Err(object_store::Error::NotFound { .. }) => return Ok(()),
-        got => got.map_err(|error| objects.failed(error))?.into_stream(),
+        got => got.map_err(failed)?.into_stream(),
     };
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))
         .map_err(Error::file("write", path))?;
-    while let Some(piece) = pieces
-        .try_next()
-        .await
-        .map_err(|error| objects.failed(error))?
-    {
+    while let Some(piece) = pieces.try_next().await.map_err(failed)? {
         file.write_all(&piece).map_err(Error::file("write", path))?;
     }
     file.persist(path)

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 
 use cargo_metadata::Target;
 use itertools::Itertools;
@@ -11,7 +11,7 @@ use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::suite;
-use selftest_events::{MessageFormat, Reporter};
+use selftest_events::Reporter;
 use selftest_host::build::Cargo;
 use selftest_host::build::wrapper::Plan;
 use selftest_host::workspace::{self, Workspace, is_library, package_dir};
@@ -20,7 +20,7 @@ use selftest_source::index::Survey;
 use tempfile::NamedTempFile;
 
 use crate::archive::{self, Recording};
-use crate::project::{self, Project};
+use crate::project::Project;
 use crate::shim;
 
 pub fn nothing_recorded(from_tests: bool) -> Error {
@@ -42,7 +42,7 @@ pub fn nothing_recorded(from_tests: bool) -> Error {
 
 pub struct Recorder<'a> {
     workspace: &'a Workspace<'a>,
-    /// It holds the source's literals, so it is removed afterwards.
+    /// The recorder's policy. It holds the source's literals, so the file is removed afterwards.
     policy: NamedTempFile,
     needlessly_const: Vec<String>,
     /// The run-time criteria, or nothing if every call is stored.
@@ -78,13 +78,9 @@ impl<'a> Recorder<'a> {
     /// A wrapper that leaves the old suites out of the build: they may be stale, and are no news.
     fn wrapper(&self, unconst: &[String]) -> Result<PathBuf> {
         let suite_dir = self.workspace.scratch().join("no-suite");
-        let packages = self
-            .workspace
-            .metadata
-            .workspace_packages()
-            .into_iter()
-            .filter(|package| project::depends_on_runtime(self.workspace, package));
-        // A merge may have left conflict markers in it.
+        let members = self.workspace.metadata.workspace_packages().into_iter();
+        let packages = members.filter(|package| self.workspace.depends_on_runtime(package));
+        // Any line may be the header, since a merge may have left conflict markers in the file.
         let is_ours = |directory: &&Path| {
             files::read(&directory.join(suite::ROOT))
                 .map_or(true, |root| root.lines().any(annotate::is_generated))
@@ -181,11 +177,8 @@ impl<'a> Recorder<'a> {
             }
         }
         if failures.is_empty() {
-            return files::write(
-                &directory.join(archive::STAMP),
-                &(archive::stamp(self.workspace) + &self.criteria),
-            )
-            .map(drop);
+            let stamp = archive::stamp(self.workspace) + &self.criteria;
+            return files::write(&directory.join(archive::STAMP), &stamp).map(drop);
         }
         let cause = format!("in `{}`, {}", project.name(), summary(&failures));
         if allow_failing {
@@ -202,7 +195,8 @@ impl<'a> Recorder<'a> {
         Err(Error::new(cause, help).with_status(Status::Failed))
     }
 
-    /// Returns where the recording is, and whether the command succeeded.
+    /// Runs a command under the recorder. Returns where the recording is, and whether the command
+    /// succeeded.
     pub fn command(
         &self,
         words: &[OsString],
@@ -228,7 +222,7 @@ impl<'a> Recorder<'a> {
             );
         shim::install(self.workspace, &mut command)?;
         self.arm(&mut command, &directory);
-        if reporter.output().message_format == MessageFormat::Json {
+        if reporter.is_json() {
             command.stdout(std::io::stderr());
         }
         reporter.status("Recording", format!("`{shown}`"));
@@ -257,14 +251,13 @@ impl<'a> Recorder<'a> {
         Ok((directory, outcome))
     }
 
-    /// A program in the target directory was most likely built without hooks.
+    /// Builds the program again with hooks if it is in the target directory, where it most likely has
+    /// none.
     fn build_with_hooks(&self, program: &Path, reporter: &Reporter) -> Result<()> {
         let (workspace, target_directory) =
             (self.workspace, &self.workspace.metadata.target_directory);
-        let Some(inside) = std::path::absolute(program)
-            .ok()
-            .and_then(|path| Some(path.strip_prefix(target_directory).ok()?.to_owned()))
-        else {
+        let absolute = std::path::absolute(program).unwrap_or_default();
+        let Ok(inside) = absolute.strip_prefix(target_directory) else {
             return Ok(());
         };
         let targets = workspace
@@ -275,7 +268,7 @@ impl<'a> Recorder<'a> {
         let mut binaries = targets.filter(|(package, target)| {
             target.is_bin()
                 && inside.ends_with(&target.name)
-                && project::depends_on_runtime(workspace, package)
+                && workspace.depends_on_runtime(package)
         });
         let Some((package, target)) = binaries.next() else {
             return Ok(());
@@ -287,25 +280,22 @@ impl<'a> Recorder<'a> {
             .arg("--manifest-path")
             .arg(&package.manifest_path)
             .arg("--target-dir")
-            .arg(target_directory);
-        command
+            .arg(target_directory)
             .args(inside.starts_with("release").then_some("--release"))
             .args(workspace.flags.lock_flags());
-        command.arg("--no-default-features").arg(format!(
-            "--features={}",
-            Cargo::new(workspace, package, reporter).features()
-        ));
-        match command
-            .status()
+        let features = Cargo::new(workspace, package, reporter).features();
+        command.args(["--no-default-features", &format!("--features={features}")]);
+        let status = command.status();
+        if !status
             .map_err(Error::file("run", Path::new("cargo")))?
             .success()
         {
-            true => Ok(()),
-            false => Err(Error::new(
+            return Err(Error::new(
                 format!("`{}` does not compile", package.name),
                 "fix the errors above, then run this command again",
-            )),
+            ));
         }
+        Ok(())
     }
 }
 
@@ -334,19 +324,13 @@ fn failing_tests(
 ) -> Result<Option<Vec<String>>> {
     command
         .args([kind, shim::HOOKS_FLAG, "--no-fail-fast"])
-        .stderr(if reporter.output().verbose {
-            Stdio::inherit()
-        } else {
-            Stdio::piped()
-        });
+        .stderr(reporter.cargo_stderr());
     let output = reporter.progress("Recording", None, |bar| {
         bar.set_message(if kind == "--doc" { "doctests" } else { "tests" });
         selftest_base::tool::output(&mut command)
     })?;
-    let (stdout, stderr) = (
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr),
-    );
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     let mut names: Vec<&str> = stdout
         .lines()
         .filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"))

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use selftest::report::CaseReport;
 use selftest::verdict::Mode;
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::history::code::Code;
 use selftest_cases::history::runs::{self, History, VERSION};
 use selftest_events::Reporter;
-use selftest_host::git::git;
+use selftest_host::git::{self, git};
 use selftest_host::workspace::Workspace;
 use selftest_source::index::parse::parse_file;
 
@@ -29,13 +29,13 @@ impl<'a> RunHistory<'a> {
     pub fn load(workspace: &Workspace, reporter: &'a Reporter, mode: Mode) -> RunHistory<'a> {
         let path = workspace.scratch().join("runs.json");
         let (shown, bytes) = (workspace.shown(&path), std::fs::read(&path).ok());
-        let mut memory = RunHistory {
+        let mut loaded = RunHistory {
             history: History::default(),
             path: Some(path),
             is_live: mode.live,
             reporter,
         };
-        let Some(bytes) = bytes else { return memory };
+        let Some(bytes) = bytes else { return loaded };
         let version = serde_json::from_slice::<serde_json::Value>(&bytes)
             .ok()
             .and_then(|json| json["version"].as_u64());
@@ -44,19 +44,19 @@ impl<'a> RunHistory<'a> {
             serde_json::from_slice(&bytes),
         ) {
             (Some(version), _) => {
-                memory.path = None;
+                loaded.path = None;
                 reporter.warn(
                     format!("`{shown}` has format version {version}, and this cargo-selftest reads up to version {VERSION}"),
                     "upgrade cargo-selftest; this run goes without the history, and leaves it as it is",
                 );
             }
-            (_, Ok(history)) => memory.history = history,
+            (_, Ok(history)) => loaded.history = history,
             (_, Err(error)) => reporter.warn(
                 format!("`{shown}` is damaged: {error}"),
                 "this run starts a new history of runs",
             ),
         }
-        memory
+        loaded
     }
 
     pub fn save(&self) {
@@ -77,7 +77,7 @@ impl<'a> RunHistory<'a> {
         self.history.packages.entry(package.to_owned()).or_default()
     }
 
-    /// A live case takes longer, and reaches further.
+    /// A live run of a case has a history of its own, since it takes longer and reaches further.
     fn key(&self, case: &str) -> String {
         format!("{}{case}", if self.is_live { "live " } else { "" })
     }
@@ -110,11 +110,7 @@ impl<'a> RunHistory<'a> {
 }
 
 fn source_files<'p>(project: &'p Project) -> BTreeSet<&'p Path> {
-    let modules = project
-        .crates
-        .iter()
-        .flat_map(|found| found.subject.index.modules.values());
-    modules.map(|module| &*module.file).collect()
+    project.modules().map(|module| &*module.file).collect()
 }
 
 pub fn code(project: &Project) -> Result<Code> {
@@ -125,36 +121,20 @@ pub fn code(project: &Project) -> Result<Code> {
     Ok(code)
 }
 
-/// A file that the revision does not have, or that did not parse then, is new as a whole.
+/// The code as of a git revision. A file that it lacks, or that did not parse then, counts as new as a
+/// whole.
 pub fn code_at(project: &Project, revision: &str) -> Result<Code> {
-    let wanted = format!("{revision}^{{commit}}");
-    let commit = git(
-        project.dir(),
-        &[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &wanted,
-        ],
-    )
-    .ok_or_else(|| {
-        Error::new(
-            format!(
-                "git knows no commit `{revision}` in the repository of `{}`",
-                project.name()
-            ),
+    let commit = git::commit(project.dir(), revision).ok_or_else(|| {
+        let name = project.name();
+        Error::usage(
+            format!("git knows no commit `{revision}` in the repository of `{name}`"),
             "give `--since` a branch, tag or commit; in a shallow clone, fetch it first",
         )
-        .with_status(Status::Usage)
     })?;
     let mut code = Code::default();
     for file in source_files(project) {
-        let object = format!(
-            "{}:./{}",
-            commit.trim(),
-            file.file_name().unwrap_or_default().display()
-        );
+        let name = file.file_name().unwrap_or_default();
+        let object = format!("{commit}:./{}", name.display());
         let text = file
             .parent()
             .and_then(|directory| git(directory, &["cat-file", "blob", &object]));

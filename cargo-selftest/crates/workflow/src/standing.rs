@@ -16,13 +16,7 @@ pub fn demand<'t>(
         .into_iter()
         .filter(|test| test.lowest_standing() < lowest)
         .collect();
-    below.sort_by_key(|test| test.title());
-    for test in &below {
-        reporter.emit(Event::Reviewed(Reviewed::Unconfirmed {
-            test: test.title(),
-            standing: test.lowest_standing(),
-        }));
-    }
+    list(&mut below, reporter);
     reporter.count("unconfirmed", below.len());
     if !below.is_empty() {
         let help = match lowest {
@@ -32,13 +26,19 @@ pub fn demand<'t>(
             Standing::StrongAccept => "check each, then run `cargo selftest review --verify TEST`",
             _ => "walk through them with `cargo selftest review`",
         };
-        reporter.emit(Event::Error {
-            message: format!(
-                "results stand below `{lowest}` in {}",
-                plural(below.len(), "test")
-            ),
-            help: help.to_owned(),
-        });
+        let tests = plural(below.len(), "test");
+        reporter.error(format!("results stand below `{lowest}` in {tests}"), help);
     }
     below.is_empty()
+}
+
+/// Reports each of the tests as unconfirmed, in the order of their titles.
+pub fn list(tests: &mut [&Test], reporter: &Reporter) {
+    tests.sort_by_key(|test| test.title());
+    for test in tests {
+        reporter.emit(Event::Reviewed(Reviewed::Unconfirmed {
+            test: test.title(),
+            standing: test.lowest_standing(),
+        }));
+    }
 }

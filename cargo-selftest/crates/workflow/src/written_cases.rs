@@ -25,13 +25,13 @@ pub const IN_RUST: &str = "written in Rust";
 
 type Names = syn::punctuated::Punctuated<syn::Ident, syn::Token![,]>;
 
-/// By the names of their functions.
+/// The cases in a package's source, by the names of their functions.
 #[derive(Default)]
 pub struct Cases {
     marked: BTreeMap<String, Written>,
-    /// Those that `testlets!` names. Each has a case for every variant.
+    /// The benches that `testlets!` names. Each has a case for every variant.
     benches: BTreeMap<String, Written>,
-    /// The files that have it.
+    /// The files that call `testlets!`.
     bench_files: Vec<PathBuf>,
     /// Files in the suite's directory that have cases, and that no source brings in.
     pub unmounted: Vec<PathBuf>,
@@ -42,7 +42,7 @@ impl Cases {
         self.marked.is_empty() && self.benches.is_empty()
     }
 
-    /// Of the functions, and of the benches.
+    /// The names of the marked functions and of the benches.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.marked
             .keys()
@@ -53,11 +53,8 @@ impl Cases {
     /// The cargo arguments that build the testlets and no other test, which may not compile today.
     pub fn bench_targets(&self, cargo: Cargo) -> Vec<String> {
         let has_them = |target: &&Target| {
-            target.is_test()
-                && self
-                    .bench_files
-                    .iter()
-                    .any(|file| *file == index::normalized(target.src_path.as_std_path()))
+            let root = index::normalized(target.src_path.as_std_path());
+            target.is_test() && self.bench_files.contains(&root)
         };
         buildable(cargo)
             .filter(has_them)
@@ -65,11 +62,11 @@ impl Cases {
             .collect()
     }
 
-    /// From the name that the harness lists.
+    /// Looks a case up by the name that the harness lists.
     pub fn get(&self, test: &str) -> Option<&Written> {
         let (first, variant) = test.split_once("::").unwrap_or((test, "="));
-        let prover = self.benches.get(first).filter(|_| variant.contains('='));
-        self.marked.get(last_segment(test)).or(prover)
+        let bench = self.benches.get(first).filter(|_| variant.contains('='));
+        self.marked.get(last_segment(test)).or(bench)
     }
 }
 
@@ -81,19 +78,10 @@ pub struct Written {
 
 impl Visit<'_> for Cases {
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
-        if item
-            .mac
-            .path
-            .segments
-            .last()
-            .is_some_and(|last| last.ident == "testlets")
+        if ends_in(&item.mac.path, "testlets")
+            && let Ok(names) = item.mac.parse_body_with(Names::parse_terminated)
         {
-            for name in item
-                .mac
-                .parse_body_with(Names::parse_terminated)
-                .into_iter()
-                .flatten()
-            {
+            for name in names {
                 let written = self.benches.entry(name_of(&name)).or_default();
                 written.categories.insert(TESTLET_CATEGORY.to_owned());
             }
@@ -102,13 +90,8 @@ impl Visit<'_> for Cases {
 
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
         let named = |name: &'static str| {
-            function.attrs.iter().filter(move |attribute| {
-                attribute
-                    .path()
-                    .segments
-                    .last()
-                    .is_some_and(|last| last.ident == name)
-            })
+            let attributes = function.attrs.iter();
+            attributes.filter(move |attribute| ends_in(attribute.path(), name))
         };
         if named("case").next().is_some() {
             let lists = named("category")
@@ -125,6 +108,10 @@ impl Visit<'_> for Cases {
     }
 }
 
+fn ends_in(path: &syn::Path, name: &str) -> bool {
+    path.segments.last().is_some_and(|last| last.ident == name)
+}
+
 fn buildable<'a>(cargo: Cargo<'a>) -> impl Iterator<Item = &'a Target> {
     cargo
         .package
@@ -138,13 +125,9 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
     let directory = package_dir(cargo.package);
     let (mut cases, mut has_mounts, mut has_own) = (Cases::default(), false, false);
     let mut sources = Vec::from_iter(files::read(&directory.join(suite::ROOT)).ok());
-    let generated = std::fs::read_dir(directory.join(suite::DIRECTORY))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
+    let generated = files::entries(&directory.join(suite::DIRECTORY));
     for path in generated
-        .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
+        .filter(|path| files::has_extension(path, "rs"))
         .chain(selftest_host::load::rust_files(cargo.package))
     {
         let source = files::read(&path)?;
@@ -203,26 +186,12 @@ pub fn list(
             ..cargo.does_not_compile(&built)
         });
     }
-    // Cargo names them as they are done.
-    let programs: BTreeSet<PathBuf> = built
-        .programs
-        .into_iter()
-        .map(|(_, program)| program)
-        .collect();
+    // They are sorted, since cargo names them in the order in which they are done.
+    let programs = BTreeSet::from_iter(built.programs);
     let mut tests = Vec::new();
     for program in programs {
-        let harness = Harness {
-            program,
-            sandbox: None,
-            directory: package_dir(cargo.package),
-            timeout,
-        };
-        tests.extend(
-            harness
-                .list()?
-                .into_iter()
-                .map(|name| (harness.program.clone(), name)),
-        );
+        let names = Harness::unconfined(&program, cargo.package, timeout).list()?;
+        tests.extend(names.into_iter().map(|name| (program.clone(), name)));
     }
     Ok(tests)
 }

@@ -25,7 +25,7 @@ use selftest_workflow::written_cases::IN_RUST;
 
 use crate::cli::Compare;
 
-/// An implementation, and what it did with each test. It is not held to those that have `None`.
+/// An implementation, and what it did with each test. `None` marks a test that does not apply to it.
 struct Contender {
     name: String,
     /// The implementation and the version that its results are stored under.
@@ -45,24 +45,17 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             "there is no suite to compare with",
             "run `cargo selftest generate` or `import` first",
         ));
-    } else if let Some(name) = args
-        .select
-        .iter()
-        .find(|name| !tests.iter().any(|test| spec.selects(name, test)))
-    {
-        return Err(usage(
+    }
+    let is_unknown = |name: &&String| !tests.iter().any(|test| spec.selects(name, test));
+    if let Some(name) = args.select.iter().find(is_unknown) {
+        return Err(Error::usage(
             format!("no interface, set, group, operation or service is called `{name}`"),
             "`cargo selftest report` lists them",
         ));
-    } else if args.of_trait.is_none()
-        && args.with.is_empty()
-        && spec
-            .implementations
-            .iter()
-            .all(|found| Some(found) == spec.main())
-    {
-        return Err(usage(
-            "there is no other implementation to compare with".to_owned(),
+    }
+    if args.of_trait.is_none() && args.with.is_empty() && rivals(&spec).next().is_none() {
+        return Err(Error::usage(
+            "there is no other implementation to compare with",
             "pass `--trait NAME` or `--with VERSION`, or import an XML descriptor that names one",
         ));
     }
@@ -72,35 +65,32 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
     });
     tests.sort_by_key(Test::title);
-    let probe_context = project::probe_context(
-        workspace,
-        reporter,
-        &selftest_host::load::survey(workspace)?,
-    )?;
+    let probe_context = project.probe_context()?;
     let mut prover = Prover::new(&project, &probe_context, 0);
     let contenders = match &args.of_trait {
         Some(name) => of_trait(&mut prover, &tests, name)?,
         None if args.with.is_empty() => declared(args, &mut prover, &tests, &spec)?,
         None => of_versions(args, &mut prover, &tests, &spec)?,
     };
-    conclude(&project, (&tests, &ids), &contenders)
+    conclude(&project, &tests, &ids, &contenders)
 }
 
-fn usage(cause: String, help: &str) -> Error {
-    Error::new(cause, help).with_status(Status::Usage)
+/// The implementations other than the one that the committed tests call.
+fn rivals(spec: &Spec) -> impl Iterator<Item = &Implementation> {
+    let all = spec.implementations.iter();
+    all.filter(|found| Some(*found) != spec.main())
 }
 
-/// The probe must be prepared for it.
+/// Runs one test on a probe that is prepared for it.
 fn attempt(probe: &mut Probe, test: &Test) -> Result<Attempt> {
-    Ok(
-        run_if_fits(probe, &test.case)?.and_then(|run| match &run.fault {
-            Some(Fault::Attempt(attempt)) => Err(format!("it {attempt}")),
-            _ => Ok(Reading::of(&test.case, &run)),
-        }),
-    )
+    let run = run_if_fits(probe, &test.case)?;
+    Ok(run.and_then(|run| match &run.fault {
+        Some(Fault::Attempt(attempt)) => Err(format!("it {attempt}")),
+        _ => Ok(Reading::of(&test.case, &run)),
+    }))
 }
 
-/// Runs them on today's Rust.
+/// Runs the tests on today's Rust code.
 fn in_rust(prover: &mut Prover, given: Vec<Given>) -> Result<Vec<Option<Attempt>>> {
     prover.prepare(given.iter().flatten().flatten())?;
     let mut one = |given: std::result::Result<Test, String>| match given {
@@ -124,13 +114,11 @@ fn as_committed(
     spec: &Spec,
 ) -> Result<Contender> {
     let (name, version) = prover.project.main_implementation(spec);
+    let given = tests.iter().map(|test| Some(Ok(test.clone())));
     Ok(Contender {
         history: Some((name.clone(), args.label.clone().unwrap_or(version))),
         name,
-        attempts: in_rust(
-            prover,
-            tests.iter().map(|test| Some(Ok(test.clone()))).collect(),
-        )?,
+        attempts: in_rust(prover, given.collect())?,
     })
 }
 
@@ -170,36 +158,29 @@ fn of_trait(prover: &mut Prover, tests: &[Test], name: &str) -> Result<Vec<Conte
         .map(|found| (found, retarget::implementors(&found.subject, name)))
         .find(|(_, types)| types.len() > 1);
     let Some((found, types)) = types else {
-        return Err(usage(
+        return Err(Error::usage(
             format!("no two types of the package implement a trait `{name}`"),
             "name the trait as the source does",
         ));
+    };
+    let subject = &found.subject;
+    let is_in_trait = |id: &str| {
+        let function = subject.function(id);
+        function.is_some_and(|function| function.trait_name() == Some(last_segment(name)))
     };
     let own_type = |test: &Test| {
         let mut used = types
             .iter()
             .filter(|path| test.binary.as_deref() == found.binary() && retarget::uses(test, path));
-        let is_in_trait = |id: &str| {
-            found
-                .subject
-                .function(id)
-                .and_then(|function| function.trait_name())
-                == Some(last_segment(name))
-        };
         used.next()
             .filter(|_| used.next().is_none() && test.case.calls().any(is_in_trait))
             .copied()
-            .filter(|own| retarget::retarget(&found.subject, test, (own, own), Some(name)).is_ok())
+            .filter(|own| retarget::retarget(subject, test, (own, own), Some(name)).is_ok())
     };
     let own_types: Vec<Option<&str>> = tests.iter().map(own_type).collect();
     let contender = |new: &&str| {
         let given = tests.iter().zip(&own_types).map(|(test, old)| {
-            Some(retarget::retarget(
-                &found.subject,
-                test,
-                ((*old)?, new),
-                Some(name),
-            ))
+            old.map(|old| retarget::retarget(subject, test, (old, new), Some(name)))
         });
         Ok(Contender {
             name: last_segment(new).to_owned(),
@@ -223,18 +204,14 @@ fn for_type(
         path.filter(|path| subject.index.types.contains_key(path))
             .ok_or_else(|| format!("the crate has no type `{name}`"))
     };
-    let new = path(
-        implementation
-            .type_name
-            .as_deref()
-            .ok_or("its `Implementation` names no `Type`")?,
-    )?;
+    let type_name = implementation.type_name.as_deref();
+    let new = path(type_name.ok_or("its `Implementation` names no `Type`")?)?;
     let mut test = test.clone();
     let usual = spec.main().and_then(|main| main.type_name.as_deref());
     let standing_for = |interface: &'_ str| {
         let own = spec
             .type_for(interface)
-            .filter(|own| Some(*own) != implementation.type_name.as_deref());
+            .filter(|own| Some(*own) != type_name);
         path(own.or(usual).unwrap_or(interface))
     };
     let interfaces = implementation.interfaces.iter().map(String::as_str);
@@ -259,29 +236,20 @@ fn declared(
     tests: &[Test],
     spec: &Spec,
 ) -> Result<Vec<Contender>> {
-    let (project, mut all) = (
-        prover.project,
-        vec![as_committed(args, prover, tests, spec)?],
-    );
+    let project = prover.project;
+    let mut all = vec![as_committed(args, prover, tests, spec)?];
     for (attempt, test) in all[0].attempts.iter_mut().zip(tests) {
         attempt.take_if(|_| spec.main().is_some_and(|main| !spec.holds_to(main, test)));
     }
-    for implementation in spec
-        .implementations
-        .iter()
-        .filter(|found| Some(*found) != spec.main())
-    {
+    for implementation in rivals(spec) {
         let held: Vec<Option<&Test>> = tests
             .iter()
             .map(|test| spec.holds_to(implementation, test).then_some(test))
             .collect();
         let attempts = if implementation.is_rust() {
-            in_rust(
-                prover,
-                held.iter()
-                    .map(|test| Some(for_type(project, spec, implementation, (*test)?)))
-                    .collect(),
-            )?
+            let retargeted = |test| for_type(project, spec, implementation, test);
+            let given = held.iter().map(|test| test.map(retargeted));
+            in_rust(prover, given.collect())?
         } else if implementation.is_c() {
             native::run(prover, implementation, &held)?
         } else {
@@ -293,11 +261,8 @@ fn declared(
                 .map(|test| test.map(|_| Err(reason.clone())))
                 .collect()
         };
-        let version = args
-            .label
-            .clone()
-            .or(implementation.version.clone())
-            .unwrap_or(project.cargo.package.version.to_string());
+        let label = args.label.as_ref().or(implementation.version.as_ref());
+        let version = project.version_or(label.map(String::as_str));
         all.push(Contender {
             name: implementation.name.clone(),
             history: Some((implementation.name.clone(), version)),
@@ -307,10 +272,12 @@ fn declared(
     Ok(all)
 }
 
-/// `ids` are those of the whole suite.
+/// Reports the differences and stores the results. `ids` are those of the whole suite, not only of
+/// `tests`.
 fn conclude(
     project: &Project,
-    (tests, ids): (&[Test], &BTreeSet<String>),
+    tests: &[Test],
+    ids: &BTreeSet<String>,
     contenders: &[Contender],
 ) -> Result<Status> {
     let (reporter, date) = (project.cargo.reporter, project::now());
@@ -336,25 +303,17 @@ fn conclude(
         }
         for difference in differences(test, &all) {
             found += 1;
-            difference
-                .at_fault
-                .iter()
-                .for_each(|name| *faults.entry(name.clone()).or_default() += 1);
+            for name in &difference.at_fault {
+                *faults.entry(name.clone()).or_default() += 1;
+            }
             say(Reviewed::Difference(difference));
         }
     }
     let (mut is_undecided, mut runs, mut totals) = (false, Vec::new(), Vec::new());
-    for (
-        Contender {
-            name,
-            history,
-            attempts,
-        },
-        operations,
-    ) in contenders.iter().zip(entries)
-    {
+    for (contender, operations) in contenders.iter().zip(entries) {
+        let (name, history) = (&contender.name, contender.history.clone());
         let mut reasons: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for (test, attempt) in tests.iter().zip(attempts) {
+        for (test, attempt) in tests.iter().zip(&contender.attempts) {
             let Some(Err(reason)) = attempt else { continue };
             // A generated test may well be about more than the interface.
             is_undecided |= test.filing.title.is_some();
@@ -365,9 +324,9 @@ fn conclude(
                 reason: reason.clone(),
             });
         }
-        reasons
-            .iter()
-            .for_each(|(reason, tests)| reporter.status("Skipped", skipped(name, tests, reason)));
+        for (reason, tests) in &reasons {
+            reporter.status("Skipped", skipped(name, tests, reason));
+        }
         let passed = operations
             .values()
             .filter(|entry| entry.verdict == PASS)
@@ -380,28 +339,22 @@ fn conclude(
             skipped: reasons.values().map(Vec::len).sum(),
             at_fault: faults.get(name).copied().unwrap_or(0),
         });
-        runs.extend(history.clone().map(|(implementation, version)| Run {
+        runs.extend(history.map(|(implementation, version)| Run {
             implementation,
             version,
             operations,
         }));
     }
     totals.into_iter().for_each(say);
-    if let Err(Error { cause, help, .. }) = project.add_results(runs, None, &|key, entry| {
-        entry.set != IN_RUST && !ids.contains(key)
-    }) {
+    let is_gone = |key: &str, entry: &Entry| entry.set != IN_RUST && !ids.contains(key);
+    if let Err(Error { cause, help, .. }) = project.add_results(runs, None, &is_gone) {
         reporter.warn(format!("these results are not stored: {cause}"), help);
     }
     reporter.count("implementations", contenders.len());
     reporter.count("differences", found);
-    reporter.status(
-        "Finished",
-        format!(
-            "{} among {}",
-            plural(found, "difference"),
-            plural(contenders.len(), "implementation")
-        ),
-    );
+    let differences = plural(found, "difference");
+    let implementations = plural(contenders.len(), "implementation");
+    reporter.status("Finished", format!("{differences} among {implementations}"));
     Ok(match (found, is_undecided) {
         (0, false) => Status::Success,
         (0, true) => Status::Undecided,

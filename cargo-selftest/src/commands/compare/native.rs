@@ -54,7 +54,7 @@ fn sources(
     }
     let (mut headers, units): (Vec<_>, Vec<_>) = all
         .into_iter()
-        .partition(|path| path.extension().is_some_and(|extension| extension == "h"));
+        .partition(|path| files::has_extension(path, "h"));
     if headers.is_empty() {
         headers = units
             .iter()
@@ -90,25 +90,15 @@ pub fn run(
         declarations +=
             &String::from_utf8_lossy(&std::fs::read(header).map_err(Error::file("read", header))?);
     }
-    let harnesses = Vec::from_iter(
-        project
-            .crates
-            .iter()
-            .map(|found| c::Harness::new(&found.subject, implementation, &declarations)),
-    );
+    let harness_of = |subject| c::Harness::new(subject, implementation, &declarations);
+    let harnesses = Vec::from_iter(project.subjects().map(harness_of));
     let translate =
         |test: &Test| harnesses[project.crate_of(test).unwrap_or(0)].translate(&test.case);
     let translated: Vec<_> = tests.iter().map(|test| test.map(translate)).collect();
-    let bodies: Vec<&str> = translated
-        .iter()
-        .flatten()
-        .flatten()
-        .map(|(_, body)| &**body)
-        .collect();
-    let directory = project
-        .cargo
-        .workspace
-        .scratch()
+    let bodies = translated.iter().flatten().flatten();
+    let bodies = Vec::from_iter(bodies.map(|(_, body)| body.as_str()));
+    let scratch = project.cargo.workspace.scratch();
+    let directory = scratch
         .join("c")
         .join(project.name())
         .join(suite::stem(&implementation.name));
@@ -121,7 +111,7 @@ pub fn run(
         );
         let text = c::program(&bodies);
         files::write(&source, &text)?;
-        let warnings = compile(implementation, (&headers, &units), &source, &program)?;
+        let warnings = compile(implementation, &headers, &units, &source, &program)?;
         narrowed = c::narrowed(&text, &source.to_string_lossy(), &warnings);
     }
     let harness = Harness {
@@ -150,23 +140,22 @@ pub fn run(
         .collect()
 }
 
-/// Returns the warnings on the harness.
+/// Compiles and links the program, and returns the compiler's warnings on the harness.
 fn compile(
     implementation: &Implementation,
-    (headers, units): (&[PathBuf], &[PathBuf]),
+    headers: &[PathBuf],
+    units: &[PathBuf],
     source: &Path,
     program: &Path,
 ) -> Result<String> {
     let words = |name| {
-        Vec::from_iter(
-            std::env::var(name)
-                .unwrap_or_default()
-                .split_whitespace()
-                .map(str::to_owned),
-        )
+        let value = std::env::var(name).unwrap_or_default();
+        Vec::from_iter(value.split_whitespace().map(str::to_owned))
     };
     let mut compiler = words("CC");
-    compiler.extend(compiler.is_empty().then(|| "cc".to_owned()));
+    if compiler.is_empty() {
+        compiler.push("cc".to_owned());
+    }
     let run = |fill: &dyn Fn(&mut Command)| {
         let mut command = Command::new(&compiler[0]);
         command
@@ -192,24 +181,15 @@ fn compile(
     };
     let object = source.with_extension("o");
     let warnings = run(&|command| {
-        headers
-            .iter()
-            .for_each(|header| _ = command.arg("-include").arg(header));
-        command
-            .args(STRICT)
-            .args(NARROWING)
-            .arg("-c")
-            .arg(source)
-            .arg("-o")
-            .arg(&object);
+        for header in headers {
+            command.arg("-include").arg(header);
+        }
+        command.args(STRICT).args(NARROWING);
+        command.arg("-c").arg(source).arg("-o").arg(&object);
     })?;
     run(&|command| {
-        _ = command
-            .arg(&object)
-            .args(units)
-            .args(words("LDFLAGS"))
-            .args(["-lm", "-o"])
-            .arg(program)
+        command.arg(&object).args(units).args(words("LDFLAGS"));
+        command.args(["-lm", "-o"]).arg(program);
     })?;
     Ok(warnings)
 }

@@ -15,15 +15,15 @@ use selftest_cases::executor::Executor;
 use selftest_cases::implementations::Attempt;
 use selftest_cases::suite::{self, Test};
 use selftest_host::build::Cargo;
-use selftest_host::git::git;
+use selftest_host::git::{self, git};
 use selftest_host::probe::Probe;
 use selftest_host::workspace::{CargoFlags, Workspace, package_dir};
 use selftest_source::index::normalized;
 use selftest_workflow::project::{Project, Prover};
 use toml_edit::visit_mut::{VisitMut, visit_table_like_kv_mut};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, KeyMut, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, KeyMut, Value, value};
 
-use super::{attempt, usage};
+use super::attempt;
 use crate::cli;
 
 const MANIFEST: &str = "[package]\nname = \"selftest-other-version\"\nversion = \"0.0.0\"\nedition = \"2021\"\n\n[workspace]\n\n[dependencies]\n";
@@ -38,21 +38,16 @@ enum Source {
     Registry(String),
 }
 
-/// Returns its version, and what it did with each test.
+/// Runs the tests on the version that `wanted` names. Returns its version number, and what it did with
+/// each test.
 pub fn run(prover: &Prover, wanted: &str, tests: &[Test]) -> Result<(String, Vec<Attempt>)> {
     let project = prover.project;
-    let Cargo {
-        workspace,
-        reporter,
-        ..
-    } = project.cargo;
+    let (workspace, reporter) = (project.cargo.workspace, project.cargo.reporter);
     let library = project.crates.iter().find(|found| found.subject.linkable);
     let library = library.ok_or_else(|| {
-        usage(
-            format!(
-                "`{}` has no library that a test could call in another version",
-                project.name()
-            ),
+        let name = project.name();
+        Error::usage(
+            format!("`{name}` has no library that a test could call in another version"),
             "run each version by itself, and ask `cargo selftest history`",
         )
     })?;
@@ -119,43 +114,28 @@ pub fn is_directory(wanted: &str) -> bool {
 }
 
 fn find(project: &Project, wanted: &str, place: &Path) -> Result<Source> {
-    let announce = |what: String| {
-        project
-            .cargo
-            .reporter
-            .status("Comparing", format!("with {what}"))
-    };
+    let reporter = project.cargo.reporter;
+    let announce = |what: String| reporter.status("Comparing", format!("with {what}"));
     if is_directory(wanted) {
         announce(format!("the directory `{wanted}`"));
         return Ok(Source::Directory(
             std::path::absolute(wanted).map_err(Error::file("find", Path::new(wanted)))?,
         ));
     }
-    let commit_of = |name: &str| {
-        git(
-            project.dir(),
-            &[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &format!("{name}^{{commit}}"),
-            ],
-        )
-    };
+    let commit_of = |name: &str| git::commit(project.dir(), name);
     let commit = commit_of(wanted).or_else(|| commit_of(&format!("v{wanted}")));
     if let (Some(commit), Some(up)) = (commit, git(project.dir(), &["rev-parse", "--show-cdup"])) {
-        let (commit, root) = (commit.trim(), normalized(&project.dir().join(up.trim())));
+        let root = normalized(&project.dir().join(up.trim()));
         announce(format!("the commit {}", &commit[..commit.len().min(12)]));
-        let copy = place.join(commit);
+        let copy = place.join(&commit);
         if !copy.exists() {
-            check_out(project, (&root, commit), place, &copy)?;
+            check_out(project, &root, &commit, place, &copy)?;
         }
         return Ok(Source::Checkout { root, copy });
     }
     let exact = format!("={wanted}");
     if VersionReq::parse(&exact).is_err() {
-        return Err(usage(
+        return Err(Error::usage(
             format!("`{wanted}` is no package's directory, no git revision and no version"),
             "in a shallow clone, fetch the revision first",
         ));
@@ -164,10 +144,12 @@ fn find(project: &Project, wanted: &str, place: &Path) -> Result<Source> {
     Ok(Source::Registry(exact))
 }
 
-/// Through an index of its own, so that the repository is left as it is.
+/// Checks a commit out into `copy`. It uses a git index of its own, so that the repository is left as
+/// it is.
 fn check_out(
     project: &Project,
-    (root, commit): (&Path, &str),
+    root: &Path,
+    commit: &str,
     place: &Path,
     copy: &Path,
 ) -> Result<()> {
@@ -193,10 +175,8 @@ fn check_out(
             ));
         }
     }
-    let runtime = project
-        .cargo
-        .workspace
-        .dependencies(project.cargo.package)
+    let dependencies = project.cargo.workspace.dependencies(project.cargo.package);
+    let runtime = dependencies
         .get("selftest")
         .map(|runtime| origin(runtime, None));
     for entry in walkdir::WalkDir::new(&unfinished)
@@ -207,14 +187,9 @@ fn check_out(
         let Ok(mut document) = files::read(entry.path())?.parse::<DocumentMut>() else {
             continue;
         };
-        let directory = root
-            .join(
-                entry
-                    .path()
-                    .strip_prefix(&unfinished)
-                    .unwrap_or(entry.path()),
-            )
-            .with_file_name("");
+        let path = entry.path();
+        let inside = path.strip_prefix(&unfinished).unwrap_or(path);
+        let directory = root.join(inside).with_file_name("");
         Relocator {
             root,
             directory: &directory,
@@ -237,21 +212,18 @@ struct Relocator<'a> {
 impl VisitMut for Relocator<'_> {
     fn visit_table_like_kv_mut(&mut self, key: KeyMut<'_>, item: &mut Item) {
         let is_dependency = item.get("path").or(item.get("git")).is_some();
-        if let Some(table) = item
-            .as_table_like_mut()
-            .filter(|_| key.get() == "selftest" && is_dependency)
+        if key.get() == "selftest"
+            && is_dependency
+            && let Some(table) = item.as_table_like_mut()
         {
-            ["path", "git", "rev", "tag", "branch", "version"]
-                .iter()
-                .for_each(|key| _ = table.remove(key));
-            self.runtime
-                .iter()
-                .for_each(|(key, own)| _ = table.insert(key, value(own.clone())));
-        } else if let Some(target) = item
-            .as_str()
-            .filter(|_| key.get() == "path")
-            .map(|path| normalized(&self.directory.join(path)))
-        {
+            for key in ["path", "git", "rev", "tag", "branch", "version"] {
+                table.remove(key);
+            }
+            for (key, own) in &self.runtime {
+                table.insert(key, value(own.clone()));
+            }
+        } else if let ("path", Some(path)) = (key.get(), item.as_str()) {
+            let target = normalized(&self.directory.join(path));
             if !target.starts_with(self.root) {
                 *item = value(target.display().to_string());
             }
@@ -299,37 +271,25 @@ fn manifest(project: &Project, crate_name: &str, source: &Source) -> String {
         workspace, package, ..
     } = project.cargo;
     let mut document: DocumentMut = MANIFEST.parse().expect("it is valid");
-    let mut add = |name: &str,
-                   of: &Package,
-                   mut table: InlineTable,
-                   features: Vec<String>,
-                   has_defaults: bool| {
+    let mut add = |name: &str, of: &Package, mut table: InlineTable, features, has_defaults| {
         table.insert("package", of.name.as_str().into());
-        table.insert("default-features", has_defaults.into());
-        table.insert("features", Array::from_iter(features).into());
+        table.insert("default-features", Value::from(has_defaults));
+        table.insert("features", Value::Array(features));
         document["dependencies"][name] = value(table);
     };
-    for (name, dependency) in workspace
-        .dependencies(package)
-        .into_iter()
-        .filter(|(_, dependency)| dependency.id != package.id)
-    {
+    let mut dependencies = workspace.dependencies(package);
+    dependencies.retain(|_, dependency| dependency.id != package.id);
+    for (name, dependency) in dependencies {
         let is_runtime = dependency.name == "selftest";
         // Another version's own neighbours are not today's.
         let is_there = matches!(source, Source::Checkout { .. })
             && source.place_of(package_dir(dependency)).exists();
-        if is_runtime || dependency.source.is_some() || is_there {
-            let features = workspace
-                .features(dependency)
-                .into_iter()
-                .filter(|_| is_runtime || dependency.source.is_some());
-            add(
-                name,
-                dependency,
-                origin(dependency, (!is_runtime).then_some(source)),
-                features.collect(),
-                false,
-            );
+        let table = origin(dependency, (!is_runtime).then_some(source));
+        if is_runtime || dependency.source.is_some() {
+            let features = Array::from_iter(workspace.features(dependency));
+            add(name, dependency, table, features, false);
+        } else if is_there {
+            add(name, dependency, table, Array::new(), false);
         }
     }
     let own = match source {
@@ -341,9 +301,9 @@ fn manifest(project: &Project, crate_name: &str, source: &Source) -> String {
     };
     let has_defaults = !workspace.flags.features.no_default_features;
     let features = if has_defaults {
-        project.extra_features()
+        Array::from_iter(project.extra_features())
     } else {
-        Vec::from_iter(workspace.features(package))
+        Array::from_iter(workspace.features(package))
     };
     add(crate_name, package, own, features, has_defaults);
     document.to_string()

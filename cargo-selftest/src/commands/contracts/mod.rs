@@ -42,28 +42,22 @@ pub fn check(args: &Check, workspace: &Workspace, reporter: &Reporter) -> Result
     for project in providers {
         provider::check(&mut gate, &project.with_mounts()?, &known, true)?;
     }
-    consumers
-        .iter()
-        .try_for_each(|project| consumer::check(args, &mut gate, project))?;
+    for project in &consumers {
+        consumer::check(args, &mut gate, project)?;
+    }
     if let Some(id) = args.accept.iter().find(|id| !gate.found.contains(*id)) {
-        return Err(Error::new(
+        return Err(Error::usage(
             format!("no finding has the id `{id}`"),
             "take one from the `help` line of a finding",
-        )
-        .with_status(Status::Usage));
+        ));
     }
     for (name, verdict) in [
         ("compatible", Verdict::Compatible),
         ("incompatible", Verdict::Incompatible),
         ("unverified", Verdict::Unverified),
     ] {
-        reporter.count(
-            name,
-            gate.verdicts
-                .iter()
-                .filter(|found| **found == verdict)
-                .count(),
-        );
+        let alike = gate.verdicts.iter().filter(|found| **found == verdict);
+        reporter.count(name, alike.count());
     }
     Ok(match gate.verdicts.iter().max() {
         Some(Verdict::Incompatible) => Status::Failed,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use object_store::path::Path;
 use selftest::recording::Outcome;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
@@ -32,7 +33,7 @@ pub struct Drafted {
 
 pub fn draft(project: &Project, version: &str, with_recordings: bool) -> Result<Drafted> {
     let (cargo, mut drafts, mut callers) = (project.cargo, Drafts::new(), Vec::new());
-    for subject in project.crates.iter().map(|found| &found.subject) {
+    for subject in project.subjects() {
         let (world, outgoing) = (World::new(subject), Rc::new(interface::outgoing(subject)?));
         let explorer = &mut Explorer::new(&world);
         callers.push(cargo.reporter.progress("Exploring", None, |_| {
@@ -73,34 +74,29 @@ fn add_recordings(
         return Ok(());
     }
     // The survey has only texts, and a test that is not committed yet has numbers too.
-    let (mut own, mut room) = (
-        selftest_host::load::survey(workspace)?.literals,
-        MOST_RECORDED,
-    );
+    let mut own = selftest_host::load::survey(workspace)?.literals;
+    let mut room = MOST_RECORDED;
     let sources = selftest_host::load::rust_files(project.cargo.package).into_iter();
     own.extend(sources.filter_map(|path| std::fs::read_to_string(path).ok()));
     let known = Known::load(workspace.root(), &own);
     for recording in &recordings {
-        // By the call that made them. A call ends after all that it made.
+        // Outgoing calls wait here under the call that made them. A call is recorded after all that it
+        // made.
         let mut pending: BTreeMap<u64, Vec<(u64, RecordedCall)>> = BTreeMap::new();
         recording.read(workspace, project.cargo.reporter, |call| {
-            let (function, mut made) = (
-                subject.locate(&call.signature.site),
-                pending.remove(&call.start).unwrap_or_default(),
-            );
+            let function = subject.locate(&call.signature.site);
+            let mut made = pending.remove(&call.start).unwrap_or_default();
             let position = outgoing
                 .iter()
                 .position(|found| Some(found.function) == function)
                 .filter(|_| room > 0);
             if let (Some(outgoing), Outcome::Returned(answer)) = (position, call.outcome) {
-                made.push((
-                    call.start,
-                    RecordedCall {
-                        outgoing,
-                        args: call.args,
-                        answer,
-                    },
-                ));
+                let recorded = RecordedCall {
+                    outgoing,
+                    args: call.args,
+                    answer,
+                };
+                made.push((call.start, recorded));
             }
             match call.parent {
                 _ if made.is_empty() => {}
@@ -108,10 +104,8 @@ fn add_recordings(
                 None => {
                     room = room.saturating_sub(1);
                     made.sort_by_key(|(start, call)| (&outgoing[call.outgoing].provider, *start));
-                    let (service, calls) = (
-                        call.signature.label(),
-                        Vec::from_iter(made.into_iter().map(|(_, call)| call)),
-                    );
+                    let service = call.signature.label();
+                    let calls = Vec::from_iter(made.into_iter().map(|(_, call)| call));
                     for calls in calls.chunk_by(|one, other| {
                         outgoing[one.outgoing].provider == outgoing[other.outgoing].provider
                     }) {
@@ -125,7 +119,7 @@ fn add_recordings(
     Ok(())
 }
 
-/// The file, which every provider must be able to read.
+/// The text of a contract's file. It is read back here, since every provider must be able to read it.
 fn text_of(contract: &Contract) -> Result<String> {
     let text = stored::write(contract);
     let flaw = match text.len() as u64 {
@@ -135,15 +129,12 @@ fn text_of(contract: &Contract) -> Result<String> {
         )),
         _ => stored::read(text.as_bytes()).err(),
     };
-    flaw.map_or(Ok(text), |flaw| {
-        Err(Error::new(
-            format!(
-                "the contract with `{}` cannot be stored: it {flaw}",
-                contract.key.provider
-            ),
-            "mark the service that it comes from `#[selftest::skip]`, or split it",
-        ))
-    })
+    let Some(flaw) = flaw else { return Ok(text) };
+    let provider = &contract.key.provider;
+    Err(Error::new(
+        format!("the contract with `{provider}` cannot be stored: it {flaw}"),
+        "mark the service that it comes from `#[selftest::skip]`, or split it",
+    ))
 }
 
 pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
@@ -151,11 +142,7 @@ pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result
     projects.retain(Project::calls_providers);
     let mut drafted = Vec::new();
     for project in projects {
-        let version = args
-            .version
-            .label
-            .clone()
-            .unwrap_or_else(|| project.cargo.package.version.to_string());
+        let version = project.version_or(args.version.label.as_deref());
         drafted.push((draft(&project, &version, true)?, version, project));
     }
     if drafted.iter().all(|(found, ..)| found.contracts.is_empty()) {
@@ -178,38 +165,30 @@ pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result
             } else {
                 "Unchanged"
             };
-            let recorded = contract
-                .conversations
-                .iter()
+            let conversations = contract.conversations.iter();
+            let recorded = conversations
                 .filter(|found| found.ending == Ending::Recorded)
                 .count();
-            let paths = plural(contract.conversations.len() - recorded, "conversation")
-                + &if recorded > 0 {
-                    format!(" and {recorded} recorded")
-                } else {
-                    String::new()
-                };
+            let mut paths = plural(contract.conversations.len() - recorded, "conversation");
+            if recorded > 0 {
+                paths += &format!(" and {recorded} recorded");
+            }
+            let (provider, shown) = (&contract.key.provider, store.shown());
+            let operations = plural(contract.operations.len(), "operation");
             reporter.status(
                 verb,
                 format!(
-                    "{consumer} {version} for {} in {}: {paths}, over {}",
-                    contract.key.provider,
-                    store.shown,
-                    plural(contract.operations.len(), "operation")
+                    "{consumer} {version} for {provider} in {shown}: {paths}, over {operations}"
                 ),
             );
             reporter.count("contracts", 1);
             reporter.count("conversations", contract.conversations.len());
             warn_of_gaps(contract, reporter);
         }
-        let current = Vec::from_iter(
-            contracts
-                .iter()
-                .map(|contract| object_store::path::Path::from_iter([&*contract.key.provider])),
-        );
-        for (provider, _) in store.retire(&consumer, Some(&version), &|provider| {
-            !current.contains(provider)
-        })? {
+        let providers = contracts.iter().map(|contract| &*contract.key.provider);
+        let current = Vec::from_iter(providers.map(|name| Path::from_iter([name])));
+        let is_gone = |provider: &Path| !current.contains(provider);
+        for (provider, _) in store.retire(&consumer, Some(&version), &is_gone)? {
             reporter.status(
                 "Retired",
                 format!("{consumer} {version} for {provider}, which it no longer calls"),

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::text::plural;
 use selftest_cases::case::{Case, Expr, Part};
-use selftest_cases::check::health::Health;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::executor::Executor;
 use selftest_cases::subject::Subject;
@@ -38,16 +37,13 @@ fn kinds(case: &Case) -> Vec<String> {
     };
     answers
         .filter_map(|step| {
-            Some(format!(
-                "{} {:?}",
-                step.expected_call()?.0,
-                Vec::from_iter(step.expr.nodes().iter().filter_map(kind))
-            ))
+            let variants = Vec::from_iter(step.expr.nodes().iter().filter_map(kind));
+            Some(format!("{} {variants:?}", step.expected_call()?.0))
         })
         .collect()
 }
 
-/// Each with the names of the functions that it answers, and those answers.
+/// The cases that one service still lacks, each with the functions that it stubs and their answers.
 fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<StubbedCase> {
     let instance = Rc::new(Instance::invent(subject, service, None));
     let (mut seen, mut known) = (BTreeSet::new(), BTreeMap::<Vec<String>, usize>::new());
@@ -55,31 +51,24 @@ fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<StubbedC
         .iter()
         .filter(|test| test.case.service == subject.index.functions[service].id);
     own.for_each(|test| *known.entry(kinds(&test.case)).or_default() += 1);
-    let paths = selftest_symbolic::paths(
-        subject,
-        &instance,
-        &Request {
-            keeps_every_way: true,
-            ..Request::default()
-        },
-    );
+    let request = Request {
+        keeps_every_way: true,
+        ..Request::default()
+    };
+    let paths = selftest_symbolic::paths(subject, &instance, &request);
     let answered = paths
         .iter()
         .filter(|path| !path.answers.is_empty() && !matches!(path.outcome, Outcome::Panics(..)));
     let cases = answered.filter_map(|path| {
-        Some((
-            selftest_symbolic::case_for(subject, instance.clone(), path).ok()?,
-            path,
-        ))
+        let case = selftest_symbolic::case_for(subject, instance.clone(), path);
+        Some((case.ok()?, path))
     });
     let distinct = cases
         .filter(|(case, path)| seen.insert((kinds(case), &path.decisions)))
         .take(MOST_PER_SERVICE);
     let shown = |answer: &Answer| {
-        (
-            subject.index.functions[answer.function].name.clone(),
-            answer.value.to_string(),
-        )
+        let function = &subject.index.functions[answer.function];
+        (function.name.clone(), answer.value.to_string())
     };
     // A committed test with the same kinds of answer stands for one of these.
     let mut is_new = |case: &Case| {
@@ -92,15 +81,13 @@ fn cases(subject: &Subject, service: usize, committed: &[&Test]) -> Vec<StubbedC
     distinct
         .filter(|(case, _)| is_new(case))
         .map(|(case, path)| {
-            (
-                with_objects_named(subject, &instance, case),
-                path.answers.iter().map(shown).collect(),
-            )
+            let answers = path.answers.iter().map(shown).collect();
+            (with_objects_named(subject, &instance, case), answers)
         })
         .collect()
 }
 
-/// `callers` has, for each crate, the services to test.
+/// Adds the tests to the suite. `callers` has, for each crate, the services to test.
 pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     let (reporter, suite) = (project.cargo.reporter, project.load_suite()?);
     if project.crates.iter().any(|found| !found.subject.has_hooks) {
@@ -117,7 +104,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     if wanted.iter().all(Vec::is_empty) {
         return Ok(());
     }
-    let probe_context = selftest_workflow::gate::probe_context(project)?;
+    let probe_context = project.probe_context()?;
     let mut prover = Prover::new(project, &probe_context, 0);
     let mut audit = prover.audit(suite)?;
     if !audit.is_clean() {
@@ -135,11 +122,8 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
             may_panic: false,
             watched: BTreeSet::new(),
         });
-        for (outcome, (case, answers)) in
-            oracle::complete(&found.subject, probe, orders, PrivateFields::Avoided)?
-                .into_iter()
-                .zip(&cases)
-        {
+        let outcomes = oracle::complete(&found.subject, probe, orders, PrivateFields::Avoided)?;
+        for (outcome, (case, answers)) in outcomes.into_iter().zip(&cases) {
             let unit = found
                 .subject
                 .function(&case.service)
@@ -177,15 +161,9 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
     prover.prove(&audit.rendered(), &mut new)?;
     reporter.count("tests", new.len());
     if !new.is_empty() {
-        reporter.status(
-            "Stubbed",
-            format!(
-                "the answers of providers in {}",
-                plural(new.len(), "new test")
-            ),
-        );
-        audit.health.extend(new.iter().map(|_| Health::Holds));
-        audit.tests.extend(new);
+        let tests = plural(new.len(), "new test");
+        reporter.status("Stubbed", format!("the answers of providers in {tests}"));
+        audit.add_holding(new);
         project.apply(project.updates(&audit)?)?;
     }
     Ok(())
@@ -198,16 +176,10 @@ fn wanted_cases(
     tests: &[Test],
 ) -> Vec<Vec<StubbedCase>> {
     let wanted = project.crates.iter().zip(callers).map(|(found, services)| {
-        let committed = Vec::from_iter(
-            tests
-                .iter()
-                .filter(|test| test.binary.as_deref() == found.binary()),
-        );
-        Vec::from_iter(
-            services
-                .iter()
-                .flat_map(|&service| cases(&found.subject, service, &committed)),
-        )
+        let is_own = |test: &&Test| test.binary.as_deref() == found.binary();
+        let committed = Vec::from_iter(tests.iter().filter(is_own));
+        let cases_of = |&service: &usize| cases(&found.subject, service, &committed);
+        services.iter().flat_map(cases_of).collect()
     });
     wanted.collect()
 }
@@ -223,11 +195,8 @@ fn name_with_answer(case: &Case, call: &str, answer: &str) -> String {
 }
 
 fn purpose(answers: &[(String, String)]) -> String {
-    format!(
-        "What it does when {}.",
-        answers
-            .iter()
-            .map(|(call, answer)| format!("`{call}` answers `{answer}`"))
-            .join(", and ")
-    )
+    let mut clauses = answers
+        .iter()
+        .map(|(call, answer)| format!("`{call}` answers `{answer}`"));
+    format!("What it does when {}.", clauses.join(", and "))
 }

@@ -17,16 +17,18 @@ use selftest_workflow::project;
 
 use super::Printer;
 
-/// The calls in the probe, unless a time is given.
+/// How many calls the search may make in the probe, unless a time is given.
 pub const STEPS: usize = 300_000;
 
-/// Those that are of no kind in `known`.
+/// Searches for panics, and returns those of a kind that `known` does not have.
 pub fn panics(
     printer: &Printer,
     scorer: Scorer,
     instance: &Rc<Instance>,
-    (paths, known): (&[Path], &[PathReport]),
-    (budget, seed): (Budget, u64),
+    paths: &[Path],
+    known: &[PathReport],
+    budget: Budget,
+    seed: u64,
 ) -> Result<Vec<PathReport>> {
     let subject = printer.subject;
     let function = &subject.index.functions[instance.function];
@@ -47,25 +49,16 @@ pub fn panics(
         other.id == function.id || instance.params.iter().any(|ty| ty.any(&is_owner))
     };
     let dictionary = project::dictionary(subject)?;
-    let search = Search::new(
-        subject,
-        scorer,
-        &dictionary,
-        &Vec::from_iter(&seeds),
-        seed,
-        &bears_on_it,
-    );
+    let seeds = Vec::from_iter(&seeds);
+    let search = Search::new(subject, scorer, &dictionary, &seeds, seed, &bears_on_it);
     let found = printer
         .reporter
         .progress("Searching", None, |_| search.run(budget, &|_| {}))?;
     let panicked = known
         .iter()
         .filter(|report| report.outcome == PathOutcome::Panics && report.confirmed);
-    let kinds = Vec::from_iter(
-        panicked
-            .flat_map(|report| &report.result)
-            .map(|message| kind(message)),
-    );
+    let messages = panicked.flat_map(|report| &report.result);
+    let kinds = Vec::from_iter(messages.map(|message| kind(message)));
     let new = found.panics.into_iter().filter(|panic| {
         panic.case.service == function.id && !kinds.contains(&kind(&panic.message))
     });

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
-use selftest_cases::case::{Case, Part};
+use selftest_cases::case::{Case, Part, Step};
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::executor::{Executor, Fault, Request};
 use selftest_cases::suite;
@@ -45,26 +45,24 @@ pub fn confirm(
 fn expected(printer: &Printer, instance: &Instance, path: &Path) -> PathReport {
     let functions = &printer.subject.index.functions;
     let function = &functions[instance.function];
-    let (outcome, result, place, reason) = match &path.outcome {
-        Outcome::Returns(value) => (PathOutcome::Returns, Some(value.to_string()), None, None),
-        Outcome::Panics(message, place) => (
-            PathOutcome::Panics,
-            Some(message.clone()),
-            Some(printer.at(*place)),
-            None,
-        ),
-        Outcome::Infeasible(line) => (
-            PathOutcome::Infeasible,
-            None,
-            line.map(|line| printer.place(instance.function, line)),
-            None,
-        ),
-        Outcome::Undecided(doubt) => (
-            PathOutcome::Undecided,
-            None,
-            Some(printer.at(doubt.place)),
-            Some(doubt.reason.clone()),
-        ),
+    let (mut result, mut reason) = (None, None);
+    let (outcome, place) = match &path.outcome {
+        Outcome::Returns(value) => {
+            result = Some(value.to_string());
+            (PathOutcome::Returns, None)
+        }
+        Outcome::Panics(message, place) => {
+            result = Some(message.clone());
+            (PathOutcome::Panics, Some(printer.at(*place)))
+        }
+        Outcome::Infeasible(line) => {
+            let place = line.map(|line| printer.place(instance.function, line));
+            (PathOutcome::Infeasible, place)
+        }
+        Outcome::Undecided(doubt) => {
+            reason = Some(doubt.reason.clone());
+            (PathOutcome::Undecided, Some(printer.at(doubt.place)))
+        }
     };
     let arguments = function
         .params
@@ -103,11 +101,9 @@ fn try_out(
     report: &mut PathReport,
 ) -> Result<()> {
     let run = probe.run(case, Request::Observe { environment: 0 })?;
-    if case
-        .steps
-        .iter()
-        .any(|step| step.part == Part::Setup && step.expr.calls().next().is_some())
-    {
+    let is_setup_call =
+        |step: &Step| step.part == Part::Setup && step.expr.calls().next().is_some();
+    if case.steps.iter().any(is_setup_call) {
         let steps = (0..case.steps.len()).filter(|&at| case.steps[at].part != Part::Outside);
         report.calls = steps.map(|at| suite::shown_step(case, at)).collect();
     }
@@ -117,24 +113,20 @@ fn try_out(
             if !matches!(outcome, Outcome::Panics(..)) {
                 report.place = None;
             }
-            (
-                report.outcome,
-                report.confirmed,
-                report.result,
-                report.reason,
-            ) = (PathOutcome::Panics, true, Some(message.clone()), None);
+            report.outcome = PathOutcome::Panics;
+            report.confirmed = true;
+            report.result = Some(message.clone());
+            report.reason = None;
         }
         (Some(_), _) => {
             let fault = run
                 .reject(case)
                 .map(|reject| reject.reason)
                 .unwrap_or_default();
-            report.reason = Some(
-                report
-                    .reason
-                    .take()
-                    .map_or(fault.clone(), |reason| format!("{reason}; {fault}")),
-            );
+            report.reason = Some(match &report.reason {
+                Some(reason) => format!("{reason}; {fault}"),
+                None => fault,
+            });
         }
         (None, outcome) => {
             let theirs = seen.flatten();

@@ -6,7 +6,6 @@ mod overview;
 mod text;
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -15,7 +14,8 @@ use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::rename::is_called;
 use selftest_events::explored::{Explored, PathOutcome, PathReport};
-use selftest_events::{Event, MessageFormat, Reporter};
+use selftest_events::{Event, Reporter};
+use selftest_host::build::Cargo;
 use selftest_host::probe::{Probe, ProbeContext};
 use selftest_host::workspace::Workspace;
 use selftest_source::index::{Function, Survey};
@@ -23,11 +23,11 @@ use selftest_symbolic::{Path, Place, QUICK_STEPS, Request, THOROUGH_STEPS, World
 use selftest_synthesis::search::Budget;
 use selftest_synthesis::search::panics::{is_documented, kind};
 use selftest_synthesis::select::Scorer;
-use selftest_workflow::project::{self, Project};
+use selftest_workflow::project::{self, Crate, Project};
 
 use crate::cli;
 
-/// Of `--budget`. The rest is the search's.
+/// The solver's share of `--budget`. The rest is the search's.
 const SOLVER_SHARE: f64 = 0.7;
 
 /// Prints what is found in one crate.
@@ -48,34 +48,20 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
     let is_chosen = |function: &Function| {
         args.each || is_called(&function.id, name) || function.component == name
     };
-    let has_chosen = |project: &Project| {
-        project
-            .crates
-            .iter()
-            .any(|found| found.subject.services().any(is_chosen))
-    };
+    let has_chosen = |project: &Project| project.services().any(is_chosen);
     if !args.each && !projects.iter().any(has_chosen) {
-        return Err(selftest_cases::subject::unknown_service(
-            name,
-            projects
-                .iter()
-                .flat_map(|project| &project.crates)
-                .flat_map(|found| found.subject.services()),
-        ));
+        let services = projects.iter().flat_map(Project::services);
+        return Err(selftest_cases::subject::unknown_service(name, services));
     }
     projects.retain(has_chosen);
     let probe_context = project::probe_context(workspace, reporter, &survey)?;
     let mut statuses = Vec::new();
     for project in projects {
         let project = project.with_mounts()?;
-        for position in 0..project.crates.len() {
-            statuses.extend(explore_crate(
-                args,
-                &project,
-                position,
-                (&probe_context, &survey),
-                &is_chosen,
-            )?);
+        for found in &project.crates {
+            let cargo = project.cargo;
+            let own = explore_crate(args, cargo, found, &probe_context, &survey, &is_chosen)?;
+            statuses.extend(own);
         }
     }
     Ok([Status::Failed, Status::Undecided]
@@ -86,21 +72,19 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
 
 fn explore_crate(
     args: &cli::Explore,
-    project: &Project,
-    position: usize,
-    (probe_context, survey): (&ProbeContext, &Survey),
+    cargo: Cargo,
+    found: &Crate,
+    probe_context: &ProbeContext,
+    survey: &Survey,
     is_chosen: &dyn Fn(&Function) -> bool,
 ) -> Result<Vec<Status>> {
-    let (found, cargo) = (&project.crates[position], project.cargo);
     let (subject, reporter) = (&found.subject, cargo.reporter);
-    let (world, printer) = (
-        World::new(subject),
-        Printer {
-            workspace: cargo.workspace,
-            reporter,
-            subject,
-        },
-    );
+    let world = World::new(subject);
+    let printer = Printer {
+        workspace: cargo.workspace,
+        reporter,
+        subject,
+    };
     let mut probe = Probe::new(cargo, subject, found.target, probe_context);
     probe.only_looks = true;
     let chosen: Vec<&Function> = subject
@@ -148,19 +132,13 @@ fn explore_crate(
                     .all(|report| report.outcome != PathOutcome::Panics)
                     .then_some(instance.function),
             };
-            let panics = beyond::panics(
-                &printer,
-                scorer,
-                &instance,
-                (&paths, &reports),
-                (budget, args.seed),
-            )?;
+            let seed = args.seed;
+            let panics =
+                beyond::panics(&printer, scorer, &instance, &paths, &reports, budget, seed)?;
             reports.extend(panics);
         }
-        printer.print(&text::paths(
-            &reports,
-            paths.iter().map(|path| path.omitted).sum(),
-        ));
+        let omitted = paths.iter().map(|path| path.omitted).sum();
+        reporter.print(&text::paths(&reports, omitted));
         let traced = paths
             .iter()
             .zip(&reports)
@@ -181,19 +159,9 @@ fn explore_crate(
 }
 
 impl Printer<'_> {
-    fn print(&self, text: &str) {
-        if self.reporter.output().message_format == MessageFormat::Human {
-            // A closed pipe is the reader's choice.
-            _ = anstream::stdout().write_all(text.as_bytes());
-        }
-    }
-
     fn place(&self, function: usize, line: u32) -> String {
-        format!(
-            "{}:{line}",
-            self.workspace
-                .shown(&self.subject.index.functions[function].file)
-        )
+        let file = &self.subject.index.functions[function].file;
+        format!("{}:{line}", self.workspace.shown(file))
     }
 
     fn at(&self, place: Place) -> String {
@@ -212,14 +180,8 @@ impl Printer<'_> {
             })
             .collect();
         panics.sort_by_key(|report| {
-            (
-                report.calls.len(),
-                report
-                    .inputs
-                    .iter()
-                    .map(|(_, text)| text.len())
-                    .sum::<usize>(),
-            )
+            let lengths = report.inputs.iter().map(|(_, text)| text.len());
+            (report.calls.len(), lengths.sum::<usize>())
         });
         let mut seen = BTreeSet::new();
         panics.retain(|report| seen.insert((&report.place, report.result.as_deref().map(kind))));
@@ -234,10 +196,7 @@ impl Printer<'_> {
             message: format!(
                 "panics with {:?}{}",
                 report.result.as_deref().unwrap_or_default(),
-                report
-                    .place
-                    .as_ref()
-                    .map_or(String::new(), |place| format!(" at {place}"))
+                text::at_place(report)
             ),
         };
         let findings: Vec<Event> = panics.iter().map(finding).collect();
@@ -252,9 +211,7 @@ impl Printer<'_> {
         let paths = reports
             .into_iter()
             .map(|report| Event::Explored(Explored::Path(Box::new(report))));
-        paths
-            .chain(findings)
-            .for_each(|event| self.reporter.emit(event));
+        self.reporter.emit_all(paths.chain(findings));
         if status == Status::Failed {
             self.reporter
                 .note("if a panic is intended, document it under `# Panics`");
@@ -264,7 +221,8 @@ impl Printer<'_> {
 
     fn trace(&self, world: &World, instance: Rc<Instance>, path: &Path) -> Result<()> {
         let trace = selftest_symbolic::trace(world, instance, path);
-        self.print(&text::steps(self, &path.decisions, &trace.moments));
+        self.reporter
+            .print(&text::steps(self, &path.decisions, &trace.moments));
         for moment in &trace.moments {
             self.reporter.emit(Event::Explored(Explored::Step {
                 place: self.at(moment.place),
@@ -274,11 +232,8 @@ impl Printer<'_> {
         }
         for (function, counts) in trace.lines() {
             let found = &self.subject.index.functions[function];
-            self.print(&text::listing(
-                found,
-                &selftest_base::files::read(&found.file)?,
-                &counts,
-            ));
+            let source = selftest_base::files::read(&found.file)?;
+            self.reporter.print(&text::listing(found, &source, &counts));
             for (line, count) in counts {
                 self.reporter.emit(Event::Explored(Explored::Line {
                     place: self.place(function, line),

@@ -29,15 +29,13 @@ pub fn run(
 ) -> Result<Status> {
     let recordings = Recorder::new(workspace, survey, String::new())?.available(projects);
     let mut disagreements = 0;
-    for found in projects.iter().flat_map(|project| &project.crates) {
-        let (printer, world) = (
-            Printer {
-                workspace,
-                reporter,
-                subject: &found.subject,
-            },
-            World::new(&found.subject),
-        );
+    for subject in projects.iter().flat_map(Project::subjects) {
+        let printer = Printer {
+            workspace,
+            reporter,
+            subject,
+        };
+        let world = World::new(subject);
         understanding(&printer, &world);
         match &recordings {
             Ok(recordings) => disagreements += replay(&printer, &world, recordings)?,
@@ -49,6 +47,11 @@ pub fn run(
     } else {
         Status::Failed
     })
+}
+
+fn report(remarks: Vec<Explored>, reporter: &Reporter) {
+    reporter.print(&text::remarks(&remarks));
+    reporter.emit_all(remarks.into_iter().map(Event::Explored));
 }
 
 fn understanding(printer: &Printer, world: &World) {
@@ -73,9 +76,7 @@ fn understanding(printer: &Printer, world: &World) {
         }
     });
     let (total, whole, with_callees) = (own.len(), own.len() - in_body, own.len() - gaps.len());
-    printer.print(&text::remarks(&gaps));
-    gaps.into_iter()
-        .for_each(|gap| reporter.emit(Event::Explored(gap)));
+    report(gaps, reporter);
     reporter.count("functions", total);
     reporter.count("understood", whole);
     reporter.count("understood_with_callees", with_callees);
@@ -90,13 +91,11 @@ fn understanding(printer: &Printer, world: &World) {
     );
 }
 
-/// Gives the number of calls that disagree.
+/// Runs the recorded calls in the interpreter, and returns how many of them it gives another result.
 fn replay(printer: &Printer, world: &World, recordings: &[Recording]) -> Result<usize> {
     let (subject, reporter) = (printer.subject, printer.reporter);
-    let (mut replayer, mut seen) = (
-        Replayer::new(world),
-        BTreeMap::<usize, BTreeSet<String>>::new(),
-    );
+    let mut replayer = Replayer::new(world);
+    let mut seen = BTreeMap::<usize, BTreeSet<String>>::new();
     let (mut agreed, mut skipped, mut differing, mut first) = (0, 0, 0, BTreeMap::new());
     let mut take = |call: Call| {
         let Some(function) = subject
@@ -132,11 +131,7 @@ fn replay(printer: &Printer, world: &World, recordings: &[Recording]) -> Result<
             .iter()
             .try_for_each(|recording| recording.read(printer.workspace, reporter, &mut take))
     })?;
-    let first: Vec<Explored> = first.into_values().collect();
-    printer.print(&text::remarks(&first));
-    first
-        .into_iter()
-        .for_each(|disagreement| reporter.emit(Event::Explored(disagreement)));
+    report(first.into_values().collect(), reporter);
     reporter.count("calls_compared", agreed + differing);
     reporter.count("calls_skipped", skipped);
     reporter.count("disagreements", differing);

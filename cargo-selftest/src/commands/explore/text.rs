@@ -53,14 +53,8 @@ fn wrapped(condition: &str) -> String {
 }
 
 fn heading(decisions: &str) -> String {
-    format!(
-        "{LITERAL}path {}{LITERAL:#}",
-        if decisions.is_empty() {
-            "-".to_owned()
-        } else {
-            short(decisions)
-        }
-    )
+    let shown = if decisions.is_empty() { "-" } else { decisions };
+    format!("{LITERAL}path {}{LITERAL:#}", short(shown))
 }
 
 pub fn paths(reports: &[PathReport], omitted: usize) -> String {
@@ -75,14 +69,8 @@ pub fn paths(reports: &[PathReport], omitted: usize) -> String {
             text += &format!("\n{LITERAL}found by search{LITERAL:#}\n");
         } else if report.condition.is_empty() || at == 0 || !is_alike(report, grouped[at - 1]) {
             let is_open = report.condition.is_empty() && report.outcome == PathOutcome::Undecided;
-            text += &format!(
-                "\n{}\n",
-                heading(&format!(
-                    "{}{}",
-                    report.decisions,
-                    if is_open { "…" } else { "" }
-                ))
-            );
+            let decisions = report.decisions.clone() + if is_open { "…" } else { "" };
+            text += &format!("\n{}\n", heading(&decisions));
             if !report.condition.is_empty() {
                 text += &format!("{:>12} {}\n", "when", wrapped(&report.condition));
             }
@@ -95,30 +83,25 @@ pub fn paths(reports: &[PathReport], omitted: usize) -> String {
     text + "\n"
 }
 
+/// ` at FILE:LINE`, or nothing if the report has no place.
+pub fn at_place(report: &PathReport) -> String {
+    let place = report.place.as_ref();
+    place.map_or(String::new(), |place| format!(" at {place}"))
+}
+
 fn example(report: &PathReport) -> String {
     let mut text = String::new();
     if !report.inputs.is_empty() {
-        text += &format!(
-            "{:>12} {}\n",
-            "input",
-            report
-                .inputs
-                .iter()
-                .map(|(name, value)| format!("{name} = {}", short(value)))
-                .join(", ")
-        );
+        let input = |(name, value): &(String, String)| format!("{name} = {}", short(value));
+        let inputs = report.inputs.iter().map(input).join(", ");
+        text += &format!("{:>12} {inputs}\n", "input");
     }
     if !report.calls.is_empty() {
         text += &format!("{:>12} {}\n", "calls", short(&report.calls.join("; ")));
     }
-    let (result, reason) = (
-        short(report.result.as_deref().unwrap_or_default()),
-        report.reason.as_deref().unwrap_or_default(),
-    );
-    let place = report
-        .place
-        .as_ref()
-        .map_or(String::new(), |place| format!(" at {place}"));
+    let result = short(report.result.as_deref().unwrap_or_default());
+    let reason = report.reason.as_deref().unwrap_or_default();
+    let place = at_place(report);
     let (style, word, detail) = match report.outcome {
         PathOutcome::Returns => (GOOD, "returns", result),
         PathOutcome::Panics => (ERROR, "panics", format!("{result:?}{place}")),
@@ -163,12 +146,8 @@ pub fn listing(function: &Function, source: &str, counts: &BTreeMap<u32, usize>)
         .take(function.last_line)
         .skip(function.line - 1);
     let line = |(text, number): (&str, u32)| {
-        format!(
-            "{:>7} {number:>4} | {text}\n",
-            counts
-                .get(&number)
-                .map_or(String::new(), |count| format!("{count}x"))
-        )
+        let count = counts.get(&number).map(|count| format!("{count}x"));
+        format!("{:>7} {number:>4} | {text}\n", count.unwrap_or_default())
     };
     format!("\n{}", lines.map(line).join(""))
 }
@@ -181,14 +160,12 @@ pub fn remarks(remarks: &[Explored]) -> String {
             reason,
             in_callee,
         } => {
-            format!(
-                "{WARN}{function}{WARN:#}: {reason}, at {place}{}\n",
-                if *in_callee {
-                    " in a function that it calls"
-                } else {
-                    ""
-                }
-            )
+            let callee = if *in_callee {
+                " in a function that it calls"
+            } else {
+                ""
+            };
+            format!("{WARN}{function}{WARN:#}: {reason}, at {place}{callee}\n")
         }
         Explored::Disagreement {
             function,

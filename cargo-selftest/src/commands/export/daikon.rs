@@ -33,9 +33,9 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
                 .or_insert_with(new)
                 .survey(service, row);
         })?;
-        points
-            .values()
-            .for_each(|points| points.declare(&mut declarations));
+        for points in points.values() {
+            points.declare(&mut declarations);
+        }
         crates.push((models, points));
     }
     if crates.iter().all(|(_, points)| points.is_empty()) {
@@ -50,13 +50,8 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
             models.each_row(&passes, &mut |service, call, row| {
                 let mut samples = String::new();
                 calls += 1;
-                points[&service.function.id].trace(
-                    service,
-                    call,
-                    row,
-                    (calls, &disguiser),
-                    &mut samples,
-                );
+                let points = &points[&service.function.id];
+                points.trace(service, call, row, (calls, &disguiser), &mut samples);
                 if written.is_ok() {
                     written = file.write_all(samples.as_bytes());
                 }
@@ -66,15 +61,8 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
     })?;
     files::write(&decls, &declarations)?;
     reporter.count("behaviours", calls);
-    reporter.status(
-        "Exported",
-        format!(
-            "{} to `{}` and `{}`",
-            plural(calls, "call"),
-            decls.display(),
-            dtrace.display()
-        ),
-    );
+    let (calls, decls, dtrace) = (plural(calls, "call"), decls.display(), dtrace.display());
+    reporter.status("Exported", format!("{calls} to `{decls}` and `{dtrace}`"));
     Ok(Status::Success)
 }
 

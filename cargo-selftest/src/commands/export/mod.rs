@@ -20,39 +20,28 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
             ExportFormat::Daikon => "calls",
             ExportFormat::Policy => "selftest.policy",
         });
-        let cause = format!("`{}` is a directory", args.output.display());
-        return Err(Error::new(
-            cause,
-            format!("name the file too, as in `--output {}`", example.display()),
-        )
-        .with_status(Status::Usage));
+        return Err(Error::is_a_directory(&args.output, &example));
     }
-    match args.format {
+    let output = args.output.display();
+    let exported = match args.format {
         ExportFormat::Daikon => return daikon::run(args, workspace, reporter),
         ExportFormat::Xml => suite(args, workspace, reporter)?,
         ExportFormat::Policy => {
             let policy = selftest_host::load::survey(workspace)?.policy().encode();
-            files::write_with(&args.output, |file| {
-                file.write_all(&policy)
-                    .map_err(Error::file("write", &args.output))
-            })?;
-            reporter.status(
-                "Exported",
-                format!("the recorder's policy to `{}`", args.output.display()),
-            );
+            files::write_bytes(&args.output, &policy)?;
+            format!("the recorder's policy to `{output}`")
         }
         ExportFormat::Xsd => {
             files::write(&args.output, SCHEMA)?;
-            reporter.status(
-                "Exported",
-                format!("the schema to `{}`", args.output.display()),
-            );
+            format!("the schema to `{output}`")
         }
-    }
+    };
+    reporter.status("Exported", exported);
     Ok(Status::Success)
 }
 
-fn suite(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<()> {
+/// Writes the suite and its schema, and returns the text of the status line.
+fn suite(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<String> {
     let _lock = project::lock(workspace, reporter)?;
     let project = project::only_package(workspace, reporter)?;
     let (mut spec, tests) = (project.load_spec()?, project.load_suite()?.tests);
@@ -60,26 +49,17 @@ fn suite(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<()
     let operations: Vec<_> = tests.iter().map(|test| editor.view(test)).collect();
     spec.name.get_or_insert(project.name().to_owned());
     reporter.count("operations", operations.len());
-    let (count, schema) = (
-        plural(operations.len(), "operation"),
-        args.output.with_file_name(SCHEMA_FILE),
-    );
-    files::write(
-        &args.output,
-        &xml::write(&Document {
-            spec,
-            operations,
-            runs: project.load_results()?.runs,
-        }),
-    )?;
+    let count = plural(operations.len(), "operation");
+    let schema = args.output.with_file_name(SCHEMA_FILE);
+    let document = Document {
+        spec,
+        operations,
+        runs: project.load_results()?.runs,
+    };
+    files::write(&args.output, &xml::write(&document))?;
     files::write(&schema, SCHEMA)?;
-    reporter.status(
-        "Exported",
-        format!(
-            "{count} to `{}`, and its schema to `{}`",
-            args.output.display(),
-            schema.display()
-        ),
-    );
-    Ok(())
+    let (output, schema) = (args.output.display(), schema.display());
+    Ok(format!(
+        "{count} to `{output}`, and its schema to `{schema}`"
+    ))
 }

@@ -13,12 +13,12 @@ fn level_in_manifest(workspace: &Workspace, package: &Package, lint: &str) -> Op
     let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
     lints::level_in_manifest(
         &read(package.manifest_path.as_std_path()),
-        &read(&workspace.root().join("Cargo.toml")),
+        &read(&workspace.root_manifest()),
         lint,
     )
 }
 
-/// Whether the manifest or any file does.
+/// Whether the manifest or any source file forbids dead code.
 pub fn forbids_dead_code(workspace: &Workspace, package: &Package) -> bool {
     let sources = selftest_host::load::rust_files(package).into_iter();
     let sources = Vec::from_iter(sources.filter_map(|path| fs::read_to_string(path).ok()));

@@ -61,12 +61,12 @@ fn update(workspace: &Workspace, manifest: &Path) -> Result<()> {
     }
 }
 
-/// Empty if there was no lock file.
+/// Where the lock file from before `init` is kept. That copy is empty if there was no lock file.
 fn backup(workspace: &Workspace) -> PathBuf {
     workspace.scratch().join("Cargo.lock.before-init")
 }
 
-/// Whether cargo made it just now, when it was asked about the workspace.
+/// Whether cargo made the lock file just now, when it was asked about the workspace.
 fn is_new(args: &Init, workspace: &Workspace) -> bool {
     let created = lock_file(workspace)
         .metadata()
@@ -74,7 +74,7 @@ fn is_new(args: &Init, workspace: &Workspace) -> bool {
     created.is_ok_and(|created| created >= args.started)
 }
 
-/// `lock` is its text before cargo resolved the new dependency.
+/// Keeps the lock file for `--undo`. `lock` is its text before cargo resolved the new dependency.
 pub fn remember(args: &Init, workspace: &Workspace, lock: &str) -> Result<()> {
     let members = workspace.metadata.workspace_packages();
     if !members.into_iter().any(super::undo::uses_selftest) {
@@ -86,8 +86,8 @@ pub fn remember(args: &Init, workspace: &Workspace, lock: &str) -> Result<()> {
     Ok(())
 }
 
-/// For when the last package drops the dependency. Returns whether a lock file remains, which
-/// cargo must then bring up to date.
+/// Puts the lock file back when the last package drops the dependency. Returns whether one remains,
+/// which cargo must then bring up to date.
 pub fn restore(args: &Init, workspace: &Workspace, changes: &mut Changes) -> Result<bool> {
     let path = lock_file(workspace);
     let current = changes.read(&path)?.unwrap_or_default();

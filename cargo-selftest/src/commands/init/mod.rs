@@ -26,6 +26,7 @@ use selftest_source::index::Survey;
 use selftest_source::index::cfg::Cfg;
 use selftest_source::index::tree::Tree;
 use selftest_workflow::changes::Changes;
+use selftest_workflow::project::suite_target;
 
 use crate::cli::Init;
 use origin::Origin;
@@ -43,7 +44,7 @@ struct Job<'a> {
     changes: Changes,
     /// The status lines, which are true only once all is written.
     done: Vec<(&'static str, String)>,
-    /// Found when the first package needs it.
+    /// Where the dependency comes from. It is found when the first package needs it.
     origin: Option<Origin>,
     /// What is to be copied into the workspace.
     copied: Option<Extent>,
@@ -54,21 +55,14 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     if args.undo {
         return undo::run(args, workspace, reporter);
     }
-    let (survey, shared) = (
-        selftest_host::load::survey(workspace)?,
-        Shared::find(workspace),
-    );
+    let survey = selftest_host::load::survey(workspace)?;
+    let shared = Shared::find(workspace);
     let plan = |copied| Job::plan(args, workspace, reporter, copied, &survey, &shared);
     let mut job = plan(args.vendor.then_some(Extent::Ours))?;
     for package in workspace.packages().filter(|found| is_macro(found)) {
         reporter.note(format!("skipping `{}`: a procedural macro runs inside the compiler, where it cannot be recorded", package.name));
     }
-    if job
-        .changes
-        .manifest(&workspace.root().join("Cargo.toml"))?
-        .resolver()
-        == Some("1")
-    {
+    if job.changes.manifest(&workspace.root_manifest())?.resolver() == Some("1") {
         reporter.warn(
             "the workspace asks for resolver 1, which builds selftest's hooks into release builds too",
             "set `resolver = \"2\"` in the root Cargo.toml",
@@ -172,11 +166,7 @@ impl<'a> Job<'a> {
         self.add_dependencies(package, plan.wants_serde_json)?;
         let may_edit = |file: &Path| why_untouchable(file).is_none();
         lints::name_dependencies(self.workspace, package, &may_edit, &mut self.changes)?;
-        if let Some(file) = selftest_workflow::project::suite_target::add_target(
-            self.workspace,
-            package,
-            &mut self.changes,
-        )? {
+        if let Some(file) = suite_target::add_target(self.workspace, package, &mut self.changes)? {
             self.done.push(("Creating", self.workspace.shown(&file)));
         }
         self.plans.push((package, plan, outside));
@@ -246,13 +236,9 @@ impl<'a> Job<'a> {
 
     /// Resolver 1 would turn on the dev-dependency's `hooks` in release builds too.
     fn set_resolver(&mut self) -> Result<()> {
-        let path = self.workspace.root().join("Cargo.toml");
-        let root = self
-            .workspace
-            .metadata
-            .workspace_packages()
-            .into_iter()
-            .find(|package| package.manifest_path == path);
+        let path = self.workspace.root_manifest();
+        let mut members = self.workspace.metadata.workspace_packages().into_iter();
+        let root = members.find(|package| package.manifest_path == path);
         if self.changes.manifest(&path)?.resolver().is_none()
             && root.is_none_or(|package| package.edition < Edition::E2021)
         {
@@ -264,7 +250,8 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// A manifest or a directory of ours may be a link too, and there is no doing without those.
+    /// Refuses to write through a link that leads out of the package. A manifest or a directory of ours
+    /// may be such a link, and those cannot be skipped.
     fn check_links(&self) -> Result<()> {
         let leaves = |path: &&Path| {
             let homes = self.plans.iter().map(|(package, ..)| package_dir(package));
@@ -313,18 +300,16 @@ fn annotated_targets(package: &Package) -> impl Iterator<Item = &Target> {
         .filter(|target| is_library(target) || target.is_bin())
 }
 
-/// With the items of every `cfg`.
+/// Loads a target's source with the items of every `cfg`.
 fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
     let root = selftest_host::load::root_of(workspace, package, target, Cfg::Any);
     Tree::load(vec![root], &|path| fs::read_to_string(path))
 }
 
 fn report(package: &Package, plan: &Plan, reporter: &Reporter) {
-    let (services, types, files) = (
-        plan.services.len(),
-        plan.observed_types(),
-        plan.edited_files().count(),
-    );
+    let services = plan.services.len();
+    let types = plan.observed_types();
+    let files = plan.edited_files().count();
     reporter.count("services", services);
     reporter.count("types", types);
     reporter.count("files", files);

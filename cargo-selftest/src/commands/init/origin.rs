@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::Package;
 use itertools::Itertools;
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_host::workspace::Workspace;
 use selftest_source::index::tree::normalized;
 use toml_edit::{Array, DocumentMut, InlineTable};
@@ -50,11 +50,8 @@ impl Origin {
                 reference,
             });
         }
-        let in_use = workspace
-            .metadata
-            .workspace_packages()
-            .into_iter()
-            .find_map(Origin::declared_in);
+        let members = workspace.metadata.workspace_packages();
+        let in_use = members.into_iter().find_map(Origin::declared_in);
         // `--vendor` renews a copy, so that cannot be its source.
         let is_copy = |origin: &Origin| matches!(origin, Origin::Path { directory, .. } if vendor::holds(workspace, directory));
         in_use
@@ -91,22 +88,20 @@ impl Origin {
         });
         origin.ok_or_else(|| {
             let cause = format!("there is no `selftest` package at `{}`", path.display());
-            Error::new(
+            Error::usage(
                 cause,
                 "give `--path` the directory of a checkout of selftest",
             )
-            .with_status(Status::Usage)
         })
     }
 
-    /// From cargo's `git+URL?branch=NAME#COMMIT`. The commit is the best reference.
+    /// Parses cargo's `git+URL?branch=NAME#COMMIT`. The commit is preferred to any other reference.
     fn from_git_source(source: &str) -> Option<Origin> {
         let source = source.strip_prefix("git+")?;
-        let (place, commit) = source
-            .split_once('#')
-            .map_or((source, None), |(place, commit)| {
-                (place, Some(("rev", commit)))
-            });
+        let (place, commit) = match source.split_once('#') {
+            Some((place, commit)) => (place, Some(("rev", commit))),
+            None => (source, None),
+        };
         let (url, query) = place.split_once('?').unwrap_or((place, ""));
         let reference = commit
             .or(query.split_once('='))
@@ -118,7 +113,8 @@ impl Origin {
     }
 
     fn of_this_binary() -> Result<Origin> {
-        // The list comes first: with a shared target directory, cargo reuses another checkout's build.
+        // What `cargo install` listed comes first: with a shared target directory, cargo reuses another
+        // checkout's build.
         let noted = installed_source().unwrap_or(env!("SELFTEST_ORIGIN").to_owned());
         let origin = match noted.split_once('+') {
             Some(("path", directory)) => Origin::from_path(Path::new(directory)).ok(),
@@ -159,18 +155,14 @@ impl Origin {
             }
             Origin::Git { url, reference } => {
                 table.insert("git", url.into());
-                table.extend(
-                    reference
-                        .iter()
-                        .map(|(key, value)| (key.as_str(), value.as_str())),
-                );
+                if let Some((key, value)) = reference {
+                    table.insert(key, value.into());
+                }
             }
         }
         if !features.is_empty() {
-            table.insert(
-                "features",
-                Array::from_iter(features.iter().copied()).into(),
-            );
+            let features = Array::from_iter(features.iter().copied());
+            table.insert("features", features.into());
         }
         table.to_string()
     }
@@ -178,12 +170,10 @@ impl Origin {
 
 fn is_runtime(directory: &Path) -> bool {
     let manifest = read_toml(&directory.join("Cargo.toml"));
-    manifest.is_some_and(|manifest| {
-        manifest
-            .get("package")
-            .and_then(|package| package.get("name")?.as_str())
-            == Some("selftest")
-    })
+    let name = manifest
+        .as_ref()
+        .and_then(|manifest| manifest.get("package")?.get("name")?.as_str());
+    name == Some("selftest")
 }
 
 fn read_toml(path: &Path) -> Option<DocumentMut> {

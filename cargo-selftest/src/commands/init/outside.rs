@@ -8,7 +8,7 @@ use cargo_metadata::{Package, Target};
 use selftest_base::exit::Result;
 use selftest_base::text::plural;
 use selftest_base::ty::Ty;
-use selftest_events::{Event, IoPlace, MessageFormat, Reporter};
+use selftest_events::{Event, IoPlace, Reporter};
 use selftest_host::workspace::{Workspace, is_library};
 use selftest_source::annotate::{Fixture, Rules, add_scaffolds, missing_fixtures, needed_types};
 use selftest_source::effects::{Analysis, Step};
@@ -47,10 +47,8 @@ fn load(
             .written(path)
             .map_or_else(|| fs::read_to_string(path), Ok)
     };
-    let tree = Tree::load(
-        std::iter::once(root(target)).chain(libraries).collect(),
-        &read,
-    )?;
+    let roots = std::iter::once(root(target)).chain(libraries);
+    let tree = Tree::load(roots.collect(), &read)?;
     let index = selftest_source::analysis::index(&tree);
     Ok((tree, index))
 }
@@ -74,7 +72,8 @@ fn fixtures_from_outside(library: &Index) -> Vec<Function> {
 }
 
 impl Outside {
-    /// The annotations must be among the `changes` already.
+    /// Scaffolds the missing fixtures and finds the I/O. The annotations must be among the `changes`
+    /// already.
     pub fn prepare(
         workspace: &Workspace,
         package: &Package,
@@ -134,14 +133,9 @@ impl Outside {
     ) -> Result<()> {
         let files: BTreeSet<&PathBuf> = fixtures.iter().map(|fixture| &fixture.file).collect();
         for file in files {
-            let own: Vec<&Fixture> = fixtures
-                .iter()
-                .filter(|fixture| fixture.file == *file)
-                .collect();
-            let text = add_scaffolds(
-                &tree.sources[file],
-                own.iter().map(|fixture| &fixture.scaffold).collect(),
-            );
+            let own = Vec::from_iter(fixtures.iter().filter(|fixture| fixture.file == *file));
+            let scaffolds = own.iter().map(|fixture| &fixture.scaffold);
+            let text = add_scaffolds(&tree.sources[file], scaffolds.collect());
             self.fixtures
                 .extend(own.iter().map(|fixture| Event::Scaffold {
                     type_name: fixture.scaffold.type_name.clone(),
@@ -174,10 +168,8 @@ impl Outside {
     pub fn report(self, reporter: &Reporter) {
         reporter.count("scaffolds", self.fixtures.len());
         reporter.count("io", self.places.len());
-        self.fixtures
-            .into_iter()
-            .for_each(|event| reporter.emit(event));
-        let is_json = reporter.output().message_format == MessageFormat::Json;
+        reporter.emit_all(self.fixtures);
+        let is_json = reporter.is_json();
         let most = if is_json || reporter.output().verbose {
             usize::MAX
         } else {

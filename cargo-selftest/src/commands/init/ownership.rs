@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::{Package, Target};
+use cargo_metadata::Package;
 use selftest_host::workspace::{Workspace, is_library, package_dir};
 
 use super::undo::uses_selftest;
-use super::whole_tree;
+use super::{is_macro, whole_tree};
 
 /// Where the file really is, or would be if it were created.
 pub fn resolved(path: &Path) -> PathBuf {
@@ -36,9 +36,8 @@ impl Shared {
     pub fn find(workspace: &Workspace) -> Shared {
         let mut files = BTreeMap::new();
         for member in workspace.metadata.workspace_packages() {
-            let is_selected = workspace.packages().any(|package| package.id == member.id);
-            let will_have_it = uses_selftest(member)
-                || is_selected && !member.targets.iter().any(Target::is_proc_macro);
+            let will_have_it =
+                uses_selftest(member) || workspace.is_selected(member) && !is_macro(member);
             for target in &member.targets {
                 let is_product = is_library(target) || target.is_bin() || target.is_proc_macro();
                 let reason = if target.is_custom_build() {

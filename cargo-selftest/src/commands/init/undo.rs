@@ -39,6 +39,12 @@ pub fn uses_selftest(package: &Package) -> bool {
         .any(|dependency| dependency.name == "selftest")
 }
 
+/// Whether every member of the workspace that uses selftest is selected.
+pub fn reaches_every_user(workspace: &Workspace) -> bool {
+    let mut members = workspace.metadata.workspace_packages().into_iter();
+    members.all(|member| workspace.is_selected(member) || !uses_selftest(member))
+}
+
 pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let mut undo = Undo {
         keep_tests: args.keep_tests,
@@ -50,13 +56,7 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     for package in workspace.packages() {
         undo.package(package)?;
     }
-    let is_selected =
-        |member: &&Package| workspace.packages().any(|package| package.id == member.id);
-    let members = workspace.metadata.workspace_packages();
-    let is_last = members
-        .into_iter()
-        .filter(|member| uses_selftest(member))
-        .all(|member| is_selected(&member));
+    let is_last = reaches_every_user(workspace);
     if is_last {
         undo.workspace_root()?;
     }
@@ -78,18 +78,16 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     for (verb, message) in undo.done {
         reporter.status(verb, message);
     }
-    reporter.status(
-        "Finished",
-        if had_effect {
-            "selftest is taken out"
-        } else {
-            "nothing to undo"
-        },
-    );
+    let outcome = if had_effect {
+        "selftest is taken out"
+    } else {
+        "nothing to undo"
+    };
+    reporter.status("Finished", outcome);
     Ok(Status::Success)
 }
 
-/// Also the target directory, if it is there only for our sake.
+/// Removes our scratch directory, and the target directory too if it is there only for our sake.
 fn remove_scratch(workspace: &Workspace) -> Result<()> {
     files::remove(&workspace.scratch())?;
     let target = workspace.metadata.target_directory.as_std_path();
@@ -111,20 +109,13 @@ impl Undo<'_> {
         let files = self.strip_sources(package, &kept)?;
         self.reporter.count("files", files);
         if files > 0 {
-            self.done.push((
-                "Removed",
-                format!(
-                    "the annotations from {} of `{}`",
-                    plural(files, "file"),
-                    package.name
-                ),
-            ));
+            let (files, name) = (plural(files, "file"), &package.name);
+            let what = format!("the annotations from {files} of `{name}`");
+            self.done.push(("Removed", what));
         }
         let entry = suite_target::entry_file(package);
         let has_target = self.changes.read(&entry)?.is_some();
-        let names_other_test = package.targets.iter().any(|target| {
-            target.is_test() && target.name == "selftest" && target.src_path != entry
-        });
+        let names_other_test = suite_target::namesake(package, "selftest", &entry).is_some();
         self.changes
             .edit_manifest(package.manifest_path.as_std_path(), |manifest| {
                 if !has_target && !names_other_test {
@@ -160,7 +151,8 @@ impl Undo<'_> {
         Ok(())
     }
 
-    /// It needs the runtime, so the private tests that are kept become unit tests.
+    /// Removes the private target, which needs the runtime. The private tests that are kept become unit
+    /// tests.
     fn remove_private_target(&mut self, package: &Package) -> Result<()> {
         let root = package_dir(package).join(PRIVATE_ROOT);
         let is_ours = match self.changes.read(&root)? {
@@ -178,7 +170,8 @@ impl Undo<'_> {
         Ok(())
     }
 
-    /// Returns how many files change. `kept` is the code of the tests that stay.
+    /// Takes the annotations out, and returns how many files change. `kept` is the code of the tests
+    /// that stay.
     fn strip_sources(&mut self, package: &Package, kept: &str) -> Result<usize> {
         let mut changed = 0;
         let mut paths = selftest_host::load::rust_files(package);
@@ -189,18 +182,11 @@ impl Undo<'_> {
         paths.extend(reached);
         paths.retain(|path| ownership::is_inside(package, path));
         let (generated, mut units) = (suite_target::generated_files(package), Vec::new());
-        let in_suite = fs::read_dir(suite_target::directory(package))
-            .into_iter()
-            .flatten()
-            .flatten();
-        for path in in_suite.map(|file| file.path()) {
-            if path.extension().is_some_and(|extension| extension == "rs")
-                && self.changes.read(&path)?.is_some()
-            {
-                units.extend(
-                    path.file_stem()
-                        .map(|name| name.to_string_lossy().into_owned()),
-                );
+        let suite_dir = suite_target::directory(package);
+        for path in files::entries(&suite_dir) {
+            if files::has_extension(&path, "rs") && self.changes.read(&path)?.is_some() {
+                let stem = path.file_stem().unwrap_or_default();
+                units.push(stem.to_string_lossy().into_owned());
                 paths.extend(Some(path).filter(|path| !generated.contains(path)));
             }
         }
@@ -211,10 +197,7 @@ impl Undo<'_> {
             texts.any(|text| text.contains(&format!("{type_name}::{FIXTURE_NAME}")))
         };
         for (text, path) in sources.iter().filter(|(text, _)| text.contains("selftest")) {
-            let way_to_suite = relative_path(
-                path.parent().unwrap_or(path),
-                &suite_target::directory(package),
-            );
+            let way_to_suite = relative_path(path.parent().unwrap_or(path), &suite_dir);
             let mounts = if self.keep_tests {
                 Mounts::Keep {
                     way: &way_to_suite,
@@ -231,7 +214,8 @@ impl Undo<'_> {
         Ok(changed)
     }
 
-    /// `stripped` is what became of `text`.
+    /// Checks what stripping made of `text`: it fails if there is nothing, and warns of each use of
+    /// selftest that is left.
     fn checked(&self, path: &Path, text: &str, stripped: Option<String>) -> Result<String> {
         let shown = self.workspace.shown(path);
         let stripped = stripped.ok_or_else(|| {
@@ -257,17 +241,13 @@ impl Undo<'_> {
     fn settle_suite(&mut self, package: &Package) -> Result<String> {
         let mut files = suite_target::generated_files(package);
         let entry = suite_target::entry_file(package);
-        if self
-            .changes
-            .read(&entry)?
-            .is_some_and(|text| is_generated(&text))
-        {
+        let text = self.changes.read(&entry)?;
+        if text.is_some_and(|text| is_generated(&text)) {
             files.push(entry);
         }
         let mut kept = String::new();
         for path in &files {
-            let is_wanted =
-                self.keep_tests && path.extension().is_some_and(|extension| extension == "rs");
+            let is_wanted = self.keep_tests && files::has_extension(path, "rs");
             let code = self
                 .changes
                 .read(path)?
@@ -297,10 +277,10 @@ impl Undo<'_> {
         Ok(kept)
     }
 
-    /// What the packages share.
+    /// Takes out what the packages share: the root manifest's entries and the vendored copy.
     fn workspace_root(&mut self) -> Result<()> {
         self.changes
-            .edit_manifest(&self.workspace.root().join("Cargo.toml"), |manifest| {
+            .edit_manifest(&self.workspace.root_manifest(), |manifest| {
                 manifest.remove_resolver()?;
                 manifest.remove_selftest(true)?;
                 manifest.remove_headers()
@@ -312,7 +292,7 @@ impl Undo<'_> {
     }
 }
 
-/// `None` where rustfmt is not installed. The code is as good without it.
+/// Formats the code, or gives `None` where rustfmt is not installed. The code works without it.
 fn formatted(code: &str, package: &Package) -> Option<String> {
     let mut rustfmt = Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()))
         .args(["--edition", package.edition.as_str()])

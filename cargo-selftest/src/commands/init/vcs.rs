@@ -8,7 +8,8 @@ use selftest_host::workspace::Workspace;
 
 use crate::cli::Init;
 
-/// These are taken on trust, as cargo takes them.
+/// The marks of other version control systems. Like cargo, we do not ask those whether the tree is
+/// clean.
 const OTHER_SYSTEMS: &[&str] = &[".hg", ".jj", ".pijul", ".fslckout"];
 
 pub fn check(args: &Init, workspace: &Workspace) -> Result<()> {

@@ -12,7 +12,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 use walkdir::WalkDir;
 
 use super::origin::Origin;
-use super::undo::uses_selftest;
+use super::undo::reaches_every_user;
 
 /// It is not under `vendor/`, which `cargo vendor` empties.
 pub const DIRECTORY: &str = "selftest-vendor";
@@ -81,9 +81,7 @@ pub fn copy(
             "give it another name, then run the command again",
         ));
     }
-    let is_selected = |member: &Package| workspace.packages().any(|found| found.id == member.id);
-    let mut members = workspace.metadata.workspace_packages().into_iter();
-    if members.all(|member| is_selected(member) || !uses_selftest(member)) {
+    if reaches_every_user(workspace) {
         remove_files(&workspace.root().join(OLD_DIRECTORY), changes)?;
     }
     for package in &fetched {
@@ -97,30 +95,26 @@ pub fn copy(
             .into_iter()
             .filter(|path| path.exists());
         for file in files_under(&from.join("src")).chain(beside) {
-            changes.write(
-                &to.join(file.strip_prefix(from).unwrap_or(&file)),
-                files::read(&file)?,
-            )?;
+            let inside = file.strip_prefix(from).unwrap_or(&file);
+            changes.write(&to.join(inside), files::read(&file)?)?;
         }
     }
-    // Of a member, cargo would lock the optional dependencies too.
-    changes.edit_manifest(&workspace.root().join("Cargo.toml"), |root| {
-        root.exclude(DIRECTORY)
-    })?;
+    // The copy is kept out of the workspace, or cargo would lock its optional dependencies too.
+    changes.edit_manifest(&workspace.root_manifest(), |root| root.exclude(DIRECTORY))?;
     Ok(Origin::Path {
         directory: home.join(OURS[0].1),
         relative: true,
     })
 }
 
-/// Returns whether there was a copy.
+/// Removes the copy, and returns whether there was one.
 pub fn remove(workspace: &Workspace, changes: &mut Changes) -> Result<bool> {
     let mut found = false;
     for home in [DIRECTORY, OLD_DIRECTORY] {
         found |= remove_files(&workspace.root().join(home), changes)?;
     }
     if found {
-        changes.edit_manifest(&workspace.root().join("Cargo.toml"), |root| {
+        changes.edit_manifest(&workspace.root_manifest(), |root| {
             root.remove_exclusion(DIRECTORY)?;
             root.remove_headers()
         })?;
@@ -153,8 +147,7 @@ fn files_under(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Has cargo fetch the packages from wherever they are, for a package that needs nothing else.
 fn fetch(origin: &Origin, workspace: &Workspace) -> Result<Vec<Package>> {
-    let scratch =
-        tempfile::tempdir().map_err(Error::file("create a directory in", &std::env::temp_dir()))?;
+    let scratch = files::temporary_directory()?;
     let dependency = origin.dependency(scratch.path(), scratch.path(), &[]);
     let manifest = scratch.path().join("Cargo.toml");
     files::write(&scratch.path().join("src/lib.rs"), "")?;
@@ -192,12 +185,10 @@ fn manifest(package: &Package, extent: Extent) -> String {
         ("description", package.description.clone()),
         ("license", package.license.clone()),
     ];
-    manifest["package"] = Table::from_iter(
-        about
-            .into_iter()
-            .filter_map(|(key, text)| Some((key, text?))),
-    )
-    .into();
+    let known = about
+        .into_iter()
+        .filter_map(|(key, text)| Some((key, text?)));
+    manifest["package"] = Table::from_iter(known).into();
     manifest["package"]["publish"] = value(false);
     manifest["lib"] = Table::from_iter(["test", "doctest", "bench"].map(|key| (key, false))).into();
     manifest["lib"]["name"] = value(package.name.replace('-', "_"));
@@ -215,13 +206,10 @@ fn manifest(package: &Package, extent: Extent) -> String {
         })
     };
     if !package.features.is_empty() {
-        manifest["features"] = Table::from_iter(
-            package
-                .features
-                .iter()
-                .map(|(name, enables)| (name, Array::from_iter(enables.iter().filter(is_kept)))),
-        )
-        .into();
+        let features = package.features.iter();
+        let kept = features
+            .map(|(name, enables)| (name, Array::from_iter(enables.iter().filter(is_kept))));
+        manifest["features"] = Table::from_iter(kept).into();
     }
     for dependency in &package.dependencies {
         let section = match dependency.kind {
@@ -233,14 +221,12 @@ fn manifest(package: &Package, extent: Extent) -> String {
             .target
             .iter()
             .flat_map(|platform| ["target".to_owned(), platform.to_string()]);
-        let table =
-            platform
-                .chain([section.to_owned()])
-                .fold(manifest.as_item_mut(), |item, key| {
-                    let mut table = Table::new();
-                    table.set_implicit(true);
-                    item[key.as_str()].or_insert(table.into())
-                });
+        let mut table = manifest.as_item_mut();
+        for key in platform.chain([section.to_owned()]) {
+            let mut implicit = Table::new();
+            implicit.set_implicit(true);
+            table = table[key.as_str()].or_insert(implicit.into());
+        }
         table[dependency.name.as_str()] = value(requirement(dependency, extent));
     }
     // Cargo hides the warnings of a dependency only if it is not on disk.

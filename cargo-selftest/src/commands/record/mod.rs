@@ -31,7 +31,7 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
             .iter()
             .zip(&directories)
             .try_for_each(|(project, directory)| recorder.tests(project, directory, false));
-        // Tests that fail have most to tell.
+        // The recording of tests that fail is still read, since it may show which model they break.
         match outcome {
             Err(error) if error.status != Status::Failed => return Err(error),
             outcome => (directories, outcome),
@@ -57,14 +57,8 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
     reporter.count("behaviours", calls);
     reporter.count("services_recorded", services.len());
     if calls > 0 {
-        reporter.status(
-            "Recorded",
-            format!(
-                "{} to {}",
-                plural(calls, "call"),
-                plural(services.len(), "service")
-            ),
-        );
+        let (calls, services) = (plural(calls, "call"), plural(services.len(), "service"));
+        reporter.status("Recorded", format!("{calls} to {services}"));
     }
     archive::report_dropped(&recordings, reporter);
     joined::report(&archive::transactions(recordings.iter())?, reporter);

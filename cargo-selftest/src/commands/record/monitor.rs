@@ -31,11 +31,9 @@ pub fn report(
     }
     reporter.count("violations", count);
     if count > 0 {
+        let ways = plural(count, "way");
         reporter.warn(
-            format!(
-                "the recording breaks the committed models in {}",
-                plural(count, "way")
-            ),
+            format!("the recording breaks the committed models in {ways}"),
             "if that is as it should be, `cargo selftest generate` widens them",
         );
     }

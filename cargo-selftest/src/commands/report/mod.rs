@@ -12,7 +12,6 @@ use selftest_cases::history::results::{PASS, Results};
 use selftest_cases::operation::offers;
 use selftest_cases::suite::Model;
 use selftest_events::Reporter;
-use selftest_host::build::Cargo;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project::{self, Project, Prover};
 use selftest_workflow::recorder::Recorder;
@@ -25,7 +24,7 @@ use crate::page::data::{Data, Finding, Package, Plot, State, Version};
 #[derive(Clone, Copy)]
 pub struct Wanted {
     pub models: bool,
-    /// What an editor needs.
+    /// Whether to add the operations and the offered functions, which the workbench's editor needs.
     pub operations: bool,
 }
 
@@ -35,23 +34,13 @@ pub fn run(args: &Report, workspace: &Workspace, reporter: &Reporter) -> Result<
         .clone()
         .unwrap_or(workspace.scratch().join("report.html"));
     if path.is_dir() {
-        let help = format!(
-            "name the file too, as in `--output {}`",
-            path.join("report.html").display()
-        );
-        return Err(
-            Error::new(format!("`{}` is a directory", path.display()), help)
-                .with_status(Status::Usage),
-        );
+        return Err(Error::is_a_directory(&path, &path.join("report.html")));
     }
-    let data = gather(
-        workspace,
-        reporter,
-        Wanted {
-            models: true,
-            operations: false,
-        },
-    )?;
+    let wanted = Wanted {
+        models: true,
+        operations: false,
+    };
+    let data = gather(workspace, reporter, wanted)?;
     files::write(&path, &page::html(Some(&data), &secret()?))?;
     let tests = || data.packages.iter().flat_map(|package| &package.tests);
     let failing = tests()
@@ -84,12 +73,7 @@ pub fn secret() -> Result<String> {
 
 pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Result<Data> {
     let _lock = project::lock(workspace, reporter)?;
-    let packages = workspace
-        .packages()
-        .filter(|package| project::depends_on_runtime(workspace, package));
-    let projects: Vec<Project> = packages
-        .map(|package| Project::open(Cargo::new(workspace, package, reporter)))
-        .collect::<Result<_>>()?;
+    let projects = project::open_annotated(workspace, reporter)?;
     if projects.is_empty() {
         project::open_all(workspace, reporter)?;
     }
@@ -101,11 +85,9 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
             false => Vec::new(),
         };
     let package = |project: &Project| {
-        let (spec, results, mut prover) = (
-            project.load_spec()?,
-            project.load_results()?,
-            Prover::new(project, &probe_context, 0),
-        );
+        let spec = project.load_spec()?;
+        let results = project.load_results()?;
+        let mut prover = Prover::new(project, &probe_context, 0);
         let audit = prover.audit(project.load_suite()?)?;
         let (main, version) = project.main_implementation(&spec);
         let runs = Vec::from_iter(results.runs.iter().filter(|run| run.implementation == main));
@@ -113,14 +95,14 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
             .iter()
             .max_by_key(|run| (run.totals().date, run.version == version))
             .copied();
-        let tests = rows::of_tests(&mut prover, &audit, (&spec, latest), wanted.operations)?;
+        let tests = rows::of_tests(&mut prover, &audit, &spec, latest, wanted.operations)?;
         let has_failure = tests.iter().any(|test| test.state == State::Fails);
         Ok(Package {
             name: project.name().to_owned(),
             version: project.cargo.package.version.to_string(),
             sources: sources::counted(&mut prover, &audit)?,
             findings: findings(project, &audit.models)?,
-            // They are those of an earlier build otherwise.
+            // If nothing fails now, the stored suspects are those of an earlier build.
             suspects: if has_failure {
                 results.suspects.clone()
             } else {
@@ -132,12 +114,10 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
                 .models
                 .then(|| services::modelled(&mut prover, &audit, &survey, &recordings))
                 .transpose()?,
-            offers: project
-                .crates
-                .iter()
-                .filter(|_| wanted.operations)
-                .flat_map(|found| offers(&found.subject))
-                .collect(),
+            offers: match wanted.operations {
+                true => project.subjects().flat_map(offers).collect(),
+                false => Vec::new(),
+            },
             tests,
             spec,
         })
@@ -167,40 +147,25 @@ fn findings(project: &Project, models: &[Model]) -> Result<Vec<Finding>> {
         };
         model.panics.iter().map(finding)
     });
-    Ok(project
-        .load_faults()?
-        .into_iter()
-        .filter_map(|test| test.fault)
-        .map(of_contract)
-        .chain(panics)
-        .collect())
+    let tests = project.load_faults()?.into_iter();
+    let faults = tests.filter_map(|test| test.fault).map(of_contract);
+    Ok(faults.chain(panics).collect())
 }
 
-/// Those that the testlets have left.
+/// The plots that the testlets have left in the target directory.
 fn plots(project: &Project) -> Vec<Plot> {
-    let directory = project
-        .cargo
-        .workspace
-        .shared_scratch()
-        .join("plots")
-        .join(project.name());
-    let entries = walkdir::WalkDir::new(&directory)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten();
+    let scratch = project.cargo.workspace.shared_scratch();
+    let directory = scratch.join("plots").join(project.name());
+    let entries = walkdir::WalkDir::new(&directory).sort_by_file_name();
     let plot = |entry: walkdir::DirEntry| {
-        let name = entry
-            .path()
-            .strip_prefix(&directory)
-            .ok()?
-            .to_str()?
-            .strip_suffix(".svg")?;
+        let inside = entry.path().strip_prefix(&directory).ok()?;
+        let name = inside.to_str()?.strip_suffix(".svg")?;
         Some(Plot {
             name: name.to_owned(),
             image: page::image(&std::fs::read(entry.path()).ok()?),
         })
     };
-    entries.filter_map(plot).collect()
+    entries.into_iter().flatten().filter_map(plot).collect()
 }
 
 fn history(Results { runs, .. }: &Results, main: &str) -> Vec<Version> {

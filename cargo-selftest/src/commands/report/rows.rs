@@ -17,7 +17,8 @@ use crate::page::data::{Described, State, TestRow};
 pub fn of_tests(
     prover: &mut Prover,
     audit: &Audit,
-    (spec, latest): (&Spec, Option<&Run>),
+    spec: &Spec,
+    latest: Option<&Run>,
     with_operations: bool,
 ) -> Result<Vec<TestRow>> {
     let (project, mut rows) = (prover.project, Vec::new());
@@ -31,13 +32,10 @@ pub fn of_tests(
                 State::Fails,
                 health.makes_other_calls().then(|| actual.clone()),
             ),
-            Health::Holds if reading.is_none() => (
-                State::NotRun,
-                Some(format!(
-                    "it needs the features {}",
-                    test.features.join(", ")
-                )),
-            ),
+            Health::Holds if reading.is_none() => {
+                let why = format!("it needs the features {}", test.features.join(", "));
+                (State::NotRun, Some(why))
+            }
             Health::Holds if !test.asserts_something() => (
                 State::NotRun,
                 Some("it has no expected result yet".to_owned()),
@@ -84,25 +82,21 @@ pub fn of_tests(
         .names()
         .filter(|name| !described.contains(name) && !has_run(name))
         .map(|name| (name, None));
-    rows.extend(
-        others
-            .chain(ended.iter().copied())
-            .map(|(name, entry)| TestRow {
-                id: name.to_owned(),
-                title: name.to_owned(),
-                set: IN_RUST.to_owned(),
-                group: None,
-                state: entry.map_or(State::NotRun, |entry| {
-                    if entry.verdict == PASS {
-                        State::Holds
-                    } else {
-                        State::Fails
-                    }
-                }),
-                output: entry.and_then(|entry| entry.output.clone()),
-                described: None,
-            }),
-    );
+    for (name, entry) in others.chain(ended.iter().copied()) {
+        rows.push(TestRow {
+            id: name.to_owned(),
+            title: name.to_owned(),
+            set: IN_RUST.to_owned(),
+            group: None,
+            state: match entry {
+                None => State::NotRun,
+                Some(entry) if entry.verdict == PASS => State::Holds,
+                Some(_) => State::Fails,
+            },
+            output: entry.and_then(|entry| entry.output.clone()),
+            described: None,
+        });
+    }
     rows.sort_by_cached_key(|row| (row.set.clone(), row.group.clone(), row.title.clone()));
     Ok(rows)
 }

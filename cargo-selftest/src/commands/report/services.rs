@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::criteria::Criteria;
 use selftest_base::exit::Result;
+use selftest_cases::case::Part;
 use selftest_cases::executor::{Executor, Request};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::interaction::{Automaton, Symbol};
@@ -34,10 +35,8 @@ pub fn modelled(
     let (project, recordings, mut all) = (prover.project, Vec::from_iter(recordings), Vec::new());
     for (position, found) in project.crates.iter().enumerate() {
         let (subject, tests) = (&found.subject, audit.running(project, position));
-        let (mut models, passes) = (
-            found.models(survey, &audit.models),
-            archive::passes(project.cargo, &recordings),
-        );
+        let mut models = found.models(survey, &audit.models);
+        let passes = archive::passes(project.cargo, &recordings);
         let reached = project.cargo.reporter.progress("Learning", None, |_| {
             models.learn(&passes, &tests)?;
             models.set_goals(&Criteria::all());
@@ -47,10 +46,8 @@ pub fn modelled(
         let (covered, mut seen) = trace_tests(subject, probe, &mut models, &tests)?;
         for function in subject.services() {
             let at = subject.by_id[&function.id];
-            let (model, seen) = (
-                models.services.get(&at),
-                seen.remove(&at).unwrap_or_default(),
-            );
+            let model = models.services.get(&at);
+            let seen = seen.remove(&at).unwrap_or_default();
             let learned = model.and_then(|model| Some(&model.calls.learned.as_ref()?.automaton));
             let is_missed = model
                 .and_then(|model| model.calls.source.as_ref())
@@ -68,7 +65,7 @@ pub fn modelled(
             all.push(Service {
                 id: function.id.clone(),
                 component: function.component.clone(),
-                path: project.cargo.workspace.shown(&function.file),
+                path: project.shown(&function.file),
                 line: function.line,
                 last_line: function.last_line,
                 tests: seen.tests.len(),
@@ -98,19 +95,15 @@ fn trace_tests<'t>(
     models: &mut Models,
     tests: &[&'t Test],
 ) -> Result<(Features, BTreeMap<usize, Seen<'t>>)> {
-    let (mut covered, mut seen, mut tracer) = (
-        Features::new(),
-        BTreeMap::<usize, Seen>::new(),
-        Tracer::new(subject),
-    );
+    let mut covered = Features::new();
+    let mut seen = BTreeMap::<usize, Seen>::new();
+    let mut tracer = Tracer::new(subject);
     for test in tests {
         // A trace ends with the target, so the last step is made the target.
         let mut whole = test.case.clone();
-        whole
-            .steps
-            .last_mut()
-            .into_iter()
-            .for_each(|step| step.part = selftest_cases::case::Part::Target);
+        if let Some(last) = whole.steps.last_mut() {
+            last.part = Part::Target;
+        }
         let calls = probe.run(&whole, Request::Trace)?.calls;
         for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
             let own = seen.entry(traced.function).or_default();
@@ -123,15 +116,10 @@ fn trace_tests<'t>(
         }
         if let Some((function, _)) = models.service(&test.case.service) {
             let calls = probe.run(&test.case, Request::Trace)?.calls;
-            covered.extend(
-                models
-                    .goals_of_case(function, &calls)
-                    .into_iter()
-                    .map(|goal| Feature::Goal {
-                        function: function as u32,
-                        goal,
-                    }),
-            );
+            for goal in models.goals_of_case(function, &calls) {
+                let function = function as u32;
+                covered.insert(Feature::Goal { function, goal });
+            }
         }
     }
     Ok((covered, seen))
@@ -155,23 +143,19 @@ fn edges(
         .collect();
     let edge = |(from, call, to): (usize, &Symbol, usize)| {
         let callee = subject.function(call);
-        let component = callee.map(|callee| {
-            callee
+        let component = match callee {
+            Some(callee) => callee
                 .options
                 .provider
-                .as_ref()
-                .unwrap_or(&callee.component)
-        });
+                .as_deref()
+                .unwrap_or(&callee.component),
+            None => call.rsplit_once("::").map_or(&**call, |(owner, _)| owner),
+        };
         Edge {
             from,
             to,
             call: call.to_string(),
-            component: component
-                .map_or(
-                    call.rsplit_once("::").map_or(&**call, |(owner, _)| owner),
-                    String::as_str,
-                )
-                .to_owned(),
+            component: component.to_owned(),
             is_external: callee.is_some_and(|callee| callee.role == Role::External),
             is_recorded: recorded.contains(&(from, call)),
             is_covered: covered.contains(&(from, call)),

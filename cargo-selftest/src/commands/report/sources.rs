@@ -13,10 +13,8 @@ use selftest_workflow::project::{Audit, Prover};
 use crate::page::data::Source;
 
 pub fn counted(prover: &mut Prover, audit: &Audit) -> Result<Vec<Source>> {
-    let (project, mut by_file) = (
-        prover.project,
-        BTreeMap::<&Path, BTreeMap<usize, u64>>::new(),
-    );
+    let project = prover.project;
+    let mut by_file = BTreeMap::<&Path, BTreeMap<usize, u64>>::new();
     for (position, found) in project.crates.iter().enumerate() {
         let mut counts = Counts::default();
         for test in audit.running(project, position) {
@@ -43,7 +41,7 @@ pub fn counted(prover: &mut Prover, audit: &Audit) -> Result<Vec<Source>> {
         let lines = Vec::from_iter(text.lines());
         counts.retain(|line, _| lines.get(line - 1).is_some_and(|text| has_code(text)));
         Ok(Source {
-            path: project.cargo.workspace.shown(path),
+            path: project.shown(path),
             counts,
             text,
         })

@@ -1,6 +1,5 @@
 //! One case, step by step: what each gives, what it changes, and the lines that it runs.
 
-use selftest::value::Value;
 use selftest_base::exit::{Error, Result};
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Case, Expr, Part, Step, print};
@@ -16,21 +15,13 @@ use crate::page::data::{Moment, Ran};
 fn with_looks(case: &Case) -> Case {
     let mut looking = case.clone();
     for step in &case.steps {
-        for (used, _) in step
-            .expr
-            .vars()
-            .filter(|(_, access)| *access != Access::Move)
-        {
+        let used = step.expr.vars();
+        for (used, _) in used.filter(|(_, access)| *access != Access::Move) {
             let mut longer = looking.clone();
-            let look = Step::new(
-                longer.unused_id(),
-                Part::Observer,
-                Expr::Var(used, Access::Read).borrowed(false),
-                Ty::unknown(),
-            );
-            longer
-                .steps
-                .insert(looking.position(step.id).unwrap_or(0) + 1, look);
+            let read = Expr::Var(used, Access::Read).borrowed(false);
+            let look = Step::new(longer.unused_id(), Part::Observer, read, Ty::unknown());
+            let after = looking.position(step.id).unwrap_or(0) + 1;
+            longer.steps.insert(after, look);
             // The step's result may still borrow it.
             if longer.drops().is_some() {
                 looking = longer;
@@ -49,26 +40,23 @@ pub fn moments(prover: &mut Prover, test: &Test) -> Result<Vec<Moment>> {
             "pass its features, or mend it first",
         )
     })?;
-    let (subject, probe, case) = (
-        &project.crates[position].subject,
-        &mut prover.probes[position],
-        with_looks(&test.case),
-    );
+    let subject = &project.crates[position].subject;
+    let probe = &mut prover.probes[position];
+    let case = with_looks(&test.case);
     probe.prepare(&mut [&case].into_iter())?;
     let run = probe.run(&case, Request::Measure)?;
-    let (reading, blocks, names) = (
-        Reading::of(&case, &run),
-        probe.blocks(),
-        suite::variable_names(&test.case),
-    );
+    let reading = Reading::of(&case, &run);
+    let blocks = probe.blocks();
+    let names = suite::variable_names(&test.case);
     let checks = reading.checks(test);
-    let shown = |id| {
-        reading.values.get(&id).map(|value: &Option<Value>| {
-            value
-                .as_ref()
-                .map_or("(cannot be shown)".to_owned(), Value::to_string)
-        })
+    let shown = |id| match reading.values.get(&id)? {
+        Some(value) => Some(value.to_string()),
+        None => Some("(cannot be shown)".to_owned()),
     };
+    let stop = reading
+        .stop
+        .as_ref()
+        .map(|stop| format!("it {}", stop.phrase));
     let mut moments: Vec<Moment> = Vec::new();
     for (at, step) in case.steps.iter().enumerate().take(run.steps.len() + 1) {
         let Some(own) = test.case.position(step.id) else {
@@ -76,10 +64,9 @@ pub fn moments(prover: &mut Prover, test: &Test) -> Result<Vec<Moment>> {
                 .expr
                 .vars()
                 .find_map(|(id, _)| Some((names.get(&id)?.clone(), shown(step.id)?)));
-            moments
-                .last_mut()
-                .into_iter()
-                .for_each(|moment| moment.variables.extend(looked.clone()));
+            if let Some(moment) = moments.last_mut() {
+                moment.variables.extend(looked);
+            }
             continue;
         };
         let mut counts = Counts::default();
@@ -99,12 +86,7 @@ pub fn moments(prover: &mut Prover, test: &Test) -> Result<Vec<Moment>> {
             statement: names
                 .get(&step.id)
                 .map_or(code.clone(), |name| format!("let {name} = {code}")),
-            value: shown(step.id)
-                .or(reading
-                    .stop
-                    .as_ref()
-                    .map(|stop| format!("it {}", stop.phrase)))
-                .unwrap_or_default(),
+            value: shown(step.id).or(stop.clone()).unwrap_or_default(),
             expected: checks
                 .iter()
                 .find(|check| check.position == own && check.differs)
@@ -112,7 +94,7 @@ pub fn moments(prover: &mut Prover, test: &Test) -> Result<Vec<Moment>> {
             variables: Vec::new(),
             functions: (functions.into_iter())
                 .map(|(function, counts)| Ran {
-                    path: project.cargo.workspace.shown(&function.file),
+                    path: project.shown(&function.file),
                     line: function.line,
                     last_line: function.last_line,
                     counts,

@@ -11,30 +11,31 @@ use selftest_base::text::plural;
 use selftest_cases::check::health::Health;
 use selftest_cases::decision::Decision;
 use selftest_cases::suite::{Standing, Suite, Test, is_same_name};
-use selftest_events::reviewed::Reviewed;
-use selftest_events::{Event, MessageFormat, Reporter};
+use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::decide::{self, Bulk, Order};
 use selftest_workflow::project::{self, Audit, Project, Prover};
-use selftest_workflow::standing::demand;
+use selftest_workflow::standing::{self, demand};
 
 use self::references::References;
-use crate::cli::Review;
+use crate::cli::{Review, StandingFlag};
 
 pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let is_at_a_terminal = std::io::stdin().is_terminal()
-        && std::io::stderr().is_terminal()
-        && reporter.output().message_format == MessageFormat::Human;
+    let is_at_a_terminal =
+        std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !reporter.is_json();
     let is_bare = !args.decides() && !args.list && args.standing.require.is_none();
     if !(args.interactive || (is_at_a_terminal && is_bare)) {
         return settle(args, args.orders(), workspace, reporter);
     }
     let (accept, orders) = walk::ask(workspace, reporter)?;
-    let mut args_after = Review {
+    let standing = StandingFlag {
+        require: args.standing.require,
+    };
+    let args_after = Review {
         accept,
+        standing,
         ..Review::default()
     };
-    args_after.standing.require = args.standing.require;
     settle(&args_after, orders, workspace, reporter)
 }
 
@@ -48,47 +49,39 @@ impl Review {
     }
 
     fn orders(&self) -> Vec<Order> {
-        let order = |name: &str, decision| Order {
-            name: name.to_owned(),
-            decision,
-            seen: None,
+        let mut orders = Vec::new();
+        let mut add = |name: &str, decision| {
+            orders.push(Order {
+                name: name.to_owned(),
+                decision,
+                seen: None,
+            });
         };
-        let with_result = |name: &'_ String| match name.rsplit_once('#') {
-            Some((test, result)) => (test.to_owned(), Some(result.to_owned())),
-            None => (name.clone(), None),
-        };
-        let accepted = self
-            .accept
-            .iter()
-            .map(|name| order(name, Decision::Accept(Standing::WeakAccept)));
-        let verified = self
-            .verify
-            .iter()
-            .map(|name| order(name, Decision::Accept(Standing::StrongAccept)));
-        let corrected = self.correct.as_chunks().0.iter().map(|[name, value]| {
-            let (name, result) = with_result(name);
-            order(
-                &name,
-                Decision::Correct {
-                    result,
-                    value: value.clone(),
-                },
-            )
-        });
-        let rejected = self.reject.iter().map(with_result).map(|(name, result)| {
-            order(
-                &name,
-                Decision::Reject {
-                    result,
-                    reason: self.reason.clone().unwrap_or_default(),
-                },
-            )
-        });
-        accepted
-            .chain(verified)
-            .chain(corrected)
-            .chain(rejected)
-            .collect()
+        for name in &self.accept {
+            add(name, Decision::Accept(Standing::WeakAccept));
+        }
+        for name in &self.verify {
+            add(name, Decision::Accept(Standing::StrongAccept));
+        }
+        for [name, value] in self.correct.as_chunks().0 {
+            let (name, result) = test_and_result(name);
+            let value = value.clone();
+            add(name, Decision::Correct { result, value });
+        }
+        for name in &self.reject {
+            let (name, result) = test_and_result(name);
+            let reason = self.reason.clone().unwrap_or_default();
+            add(name, Decision::Reject { result, reason });
+        }
+        orders
+    }
+}
+
+/// Splits `TEST#N` into the name of the test and that of one of its results.
+fn test_and_result(name: &str) -> (&str, Option<String>) {
+    match name.rsplit_once('#') {
+        Some((test, result)) => (test, Some(result.to_owned())),
+        None => (name, None),
     }
 }
 
@@ -143,26 +136,18 @@ pub fn settle(
     };
     let mut waiting = 0;
     if suites.iter().any(|suite| !suite.tests.is_empty()) {
-        let probe_context = project::probe_context(
-            workspace,
-            reporter,
-            &selftest_host::load::survey(workspace)?,
-        )?;
+        let probe_context = projects[0].probe_context()?;
         for (project, suite) in projects.iter().zip(suites) {
             let mut prover = Prover::new(project, &probe_context, 0);
             let mut audit = prover.audit(suite)?;
             if let Some(names) = &args.drop {
                 drop_cases(project, &mut audit, names)?;
             }
-            let decided = decide::carry_out(
-                &mut prover,
-                &mut audit,
-                Bulk {
-                    accept_all: args.accept_all,
-                    accept_pending: args.accept_pending,
-                },
-                &orders,
-            )?;
+            let bulk = Bulk {
+                accept_all: args.accept_all,
+                accept_pending: args.accept_pending,
+            };
+            let decided = decide::carry_out(&mut prover, &mut audit, bulk, &orders)?;
             if args.decides() || !orders.is_empty() {
                 project.apply(project.updates(&audit)?)?;
             }
@@ -199,20 +184,12 @@ fn check_orders(
     suites: &[Suite],
     references: &References,
 ) -> Result<()> {
-    let named = |name: &str| {
-        suites
-            .iter()
-            .flat_map(|suite| &suite.tests)
-            .filter(|test| test.is_named(name))
-            .count()
-    };
-    for name in orders
-        .iter()
-        .map(|order| &order.name)
-        .chain(args.drop.iter().flatten())
-    {
+    let tests = || suites.iter().flat_map(|suite| &suite.tests);
+    let named = |name: &str| tests().filter(|test| test.is_named(name)).count();
+    let ordered = orders.iter().map(|order| &order.name);
+    for name in ordered.chain(args.drop.iter().flatten()) {
         if named(name) == 0 && !references.has(name) {
-            return Err(usage(
+            return Err(Error::usage(
                 format!("no test or service of the suite is called `{name}`"),
                 "use a name as `generate` or `run` prints it",
             ));
@@ -221,7 +198,7 @@ fn check_orders(
     for Order { name, decision, .. } in orders {
         match (named(name), decision) {
             (0, decision) if *decision != Decision::Accept(Standing::WeakAccept) => {
-                return Err(usage(
+                return Err(Error::usage(
                     format!(
                         "`{name}` is a testlet, whose reference run can only be accepted or dropped"
                     ),
@@ -229,7 +206,7 @@ fn check_orders(
                 ));
             }
             (count @ 2.., Decision::Correct { .. } | Decision::Reject { .. }) => {
-                return Err(usage(
+                return Err(Error::usage(
                     format!("`{name}` names {count} tests"),
                     "name one, as `cargo selftest review --list` does",
                 ));
@@ -249,20 +226,13 @@ fn list_waiting(audit: &Audit, args: &Review, reporter: &Reporter) -> usize {
         .map(|(test, _)| test)
         .filter(|test| test.lowest_standing() <= Standing::Pending)
         .collect();
-    waiting.sort_by_key(|test| test.title());
-    for test in waiting
-        .iter()
-        .filter(|_| args.list && args.standing.require.is_none())
-    {
-        reporter.emit(Event::Reviewed(Reviewed::Unconfirmed {
-            test: test.title(),
-            standing: test.lowest_standing(),
-        }));
+    if args.list && args.standing.require.is_none() {
+        standing::list(&mut waiting, reporter);
     }
     waiting.len()
 }
 
-/// With no names: the stale ones that no person wrote or ruled on.
+/// Drops the named tests. With no names, it drops the stale ones that no person wrote or ruled on.
 fn drop_cases(project: &Project, audit: &mut Audit, names: &[String]) -> Result<()> {
     let reporter = project.cargo.reporter;
     let dropped = audit.take(|test, health| match names {
@@ -271,22 +241,19 @@ fn drop_cases(project: &Project, audit: &mut Audit, names: &[String]) -> Result<
     });
     for (test, _) in &dropped {
         let follows = |other: &&Test| {
-            other
-                .filing
-                .pre
-                .iter()
-                .any(|name| is_same_name(name, &test.title()))
+            let mut predecessors = other.filing.pre.iter();
+            predecessors.any(|name| is_same_name(name, &test.title()))
         };
         if let Some(other) = audit.tests.iter().find(follows) {
-            return Err(usage(
+            return Err(Error::usage(
                 format!("`{}` is a predecessor of `{}`", test.title(), other.title()),
                 "drop that one too, or edit it first; nothing was dropped",
             ));
         }
     }
-    dropped
-        .iter()
-        .for_each(|(test, _)| reporter.status("Dropped", test.full_name()));
+    for (test, _) in &dropped {
+        reporter.status("Dropped", test.full_name());
+    }
     reporter.count("dropped", dropped.len());
     for (test, _) in audit
         .with_health()
@@ -301,8 +268,4 @@ fn drop_cases(project: &Project, audit: &mut Audit, names: &[String]) -> Result<
         .models
         .retain(|model| !project.crates.iter().any(|found| found.has_lost(model)));
     Ok(())
-}
-
-fn usage(cause: String, help: impl Into<String>) -> Error {
-    Error::new(cause, help).with_status(Status::Usage)
 }

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use cargo_metadata::Package;
 use selftest::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_events::{Event, Reporter};
 use selftest_host::build::Cargo;
 use selftest_host::workspace::{Workspace, package_dir};
-use selftest_workflow::project::{self, Harness};
+use selftest_workflow::project::Harness;
 use selftest_workflow::written_cases;
 
 use crate::cli::Review;
@@ -43,19 +43,10 @@ pub struct References<'a> {
 }
 
 fn try_case(package: &Package, program: &Path, name: &str) -> Result<Outcome> {
-    let directory =
-        tempfile::tempdir().map_err(Error::file("create a directory in", &std::env::temp_dir()))?;
-    let harness = Harness {
-        program: program.to_owned(),
-        sandbox: None,
-        directory: package_dir(package),
-        timeout: TIMEOUT,
-    };
-    let ended = harness.run(
-        0,
-        &["--skip", &format!("{MARK}{}", directory.path().display())],
-        &[name],
-    )?;
+    let directory = files::temporary_directory()?;
+    let mark = format!("{MARK}{}", directory.path().display());
+    let ended =
+        Harness::unconfined(program, package, TIMEOUT).run(0, &["--skip", &mark], &[name])?;
     let left = |file: &str| fs::read_to_string(directory.path().join(file)).ok();
     let has_passed = ended.status.is_some_and(|status| status.success());
     Ok(Outcome {
@@ -66,7 +57,7 @@ fn try_case(package: &Package, program: &Path, name: &str) -> Result<Outcome> {
 }
 
 impl Case<'_> {
-    /// By its own name, or that of its bench.
+    /// Whether `name` is that of the case or of its bench.
     fn is_named(&self, name: &str) -> bool {
         self.name == name || self.name.split("::").next() == Some(name)
     }
@@ -75,10 +66,7 @@ impl Case<'_> {
 impl<'a> References<'a> {
     pub fn survey(workspace: &'a Workspace, reporter: &'a Reporter) -> Result<References<'a>> {
         let mut found = Vec::new();
-        for package in workspace
-            .packages()
-            .filter(|package| project::depends_on_runtime(workspace, package))
-        {
+        for package in workspace.annotated_packages() {
             let cargo = Cargo::new(workspace, package, reporter);
             let (written, _) = written_cases::find(cargo)?;
             let selection = written.bench_targets(cargo);
@@ -125,26 +113,15 @@ impl<'a> References<'a> {
 
     /// The files that lie beside those of the cases, and that no case has.
     fn orphans(&self) -> Vec<PathBuf> {
-        let Some(used) = self
-            .cases
-            .iter()
-            .map(|case| case.outcome.path.as_deref())
-            .collect::<Option<BTreeSet<&Path>>>()
-        else {
+        let paths = self.cases.iter().map(|case| case.outcome.path.as_deref());
+        let Some(used) = paths.collect::<Option<BTreeSet<&Path>>>() else {
             // A bench with a mistake cannot say which files are its own.
             return Vec::new();
         };
         let directories: BTreeSet<&Path> = used.iter().filter_map(|path| path.parent()).collect();
-        let all: BTreeSet<PathBuf> = directories
-            .into_iter()
-            .flat_map(fs::read_dir)
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        let is_orphan = |path: &PathBuf| {
-            path.extension().is_some_and(|extension| extension == "csv") && !used.contains(&**path)
-        };
+        let all = BTreeSet::from_iter(directories.into_iter().flat_map(files::entries));
+        let is_orphan =
+            |path: &PathBuf| files::has_extension(path, "csv") && !used.contains(&**path);
         all.into_iter().filter(is_orphan).collect()
     }
 
@@ -161,9 +138,7 @@ impl<'a> References<'a> {
             return Ok(true);
         };
         match old {
-            Some(old) => files::write_with(path, |file| {
-                file.write_all(&old).map_err(Error::file("write", path))
-            })?,
+            Some(old) => files::write_bytes(path, &old)?,
             None => files::remove(path)?,
         }
         self.reporter.warn(
@@ -188,8 +163,7 @@ impl<'a> References<'a> {
             } = &case.outcome;
             let is_among = |names: &[String]| names.iter().any(|name| case.is_named(name));
             if let Some(path) = path
-                .as_ref()
-                .filter(|_| args.drop.as_deref().is_some_and(is_among))
+                && args.drop.as_deref().is_some_and(is_among)
             {
                 self.drop(path)?;
                 continue;
@@ -218,7 +192,7 @@ impl<'a> References<'a> {
             is_clean = false;
             self.reporter.count("stale", 1);
             self.reporter.emit(Event::Stale {
-                test: self.workspace.shown(&path).to_string(),
+                test: self.workspace.shown(&path),
                 reason: "no case has this reference any more; `--drop` deletes it".to_owned(),
             });
         }
@@ -227,8 +201,7 @@ impl<'a> References<'a> {
 
     fn drop(&self, path: &Path) -> Result<()> {
         files::remove(path)?;
-        self.reporter
-            .status("Dropped", self.workspace.shown(path).to_string());
+        self.reporter.status("Dropped", self.workspace.shown(path));
         self.reporter.count("dropped", 1);
         Ok(())
     }

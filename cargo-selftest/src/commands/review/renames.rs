@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use selftest_base::exit::Result;
+use selftest_base::exit::{Error, Result};
 use selftest_base::text::plural;
 use selftest_base::ty::last_segment;
 use selftest_cases::subject::Subject;
@@ -13,9 +13,7 @@ use selftest_events::Reporter;
 use selftest_source::index;
 use selftest_workflow::project::Project;
 
-use super::usage;
-
-/// `pairs` has each old name before its new one.
+/// Carries out each `--rename`. `pairs` has each old name before its new one.
 pub fn follow(
     pairs: &[String],
     projects: &[Project],
@@ -27,26 +25,14 @@ pub fn follow(
         .map(Project::load_spec)
         .collect::<Result<_>>()?;
     for [old, new] in pairs.as_chunks().0 {
-        let has_new = |project: &Project| {
-            project
-                .crates
-                .iter()
-                .map(|found| &found.subject.index)
-                .any(|index| {
-                    index
-                        .types
-                        .keys()
-                        .chain(index.functions.iter().map(|function| &function.id))
-                        .any(|name| rename::is_called(name, new))
-                })
+        let has_new = |Subject { index, .. }: &Subject| {
+            let functions = index.functions.iter().map(|function| &function.id);
+            let mut names = index.types.keys().chain(functions);
+            names.any(|name| rename::is_called(name, new))
         };
         let mut is_in_spec = false;
-        for (_, spec) in projects
-            .iter()
-            .zip(&mut specs)
-            .filter(|(project, _)| has_new(project))
-        {
-            is_in_spec |= spec.rename(old, new);
+        for (project, spec) in projects.iter().zip(&mut specs) {
+            is_in_spec |= project.subjects().any(has_new) && spec.rename(old, new);
         }
         let counts = projects
             .iter()
@@ -67,7 +53,7 @@ pub fn follow(
                 reporter.note(format!("the suite calls `{new}` already"));
             }
             0 => {
-                return Err(usage(
+                return Err(Error::usage(
                     format!("no test calls or names `{old}`"),
                     "give the old name as `generate` prints it after `Stale`",
                 ));
@@ -84,7 +70,7 @@ pub fn follow(
     Ok(())
 }
 
-/// Returns how many of the tests it changed.
+/// Follows one rename through a suite, and returns how many tests it changed.
 fn follow_rename(
     project: &Project,
     Suite { tests, models }: &mut Suite,
@@ -94,11 +80,8 @@ fn follow_rename(
     let mut count = 0;
     for found in &project.crates {
         let subject = &found.subject;
-        let own: Vec<Test> = tests
-            .iter()
-            .filter(|test| test.binary.as_deref() == found.binary())
-            .cloned()
-            .collect();
+        let is_own = |test: &Test| test.binary.as_deref() == found.binary();
+        let own = Vec::from_iter(tests.iter().filter(|test| is_own(test)).cloned());
         let calls: BTreeSet<&str> = own
             .iter()
             .flat_map(|test| test.case.calls().chain(test.case.expected_calls()))
@@ -128,21 +111,11 @@ fn follow_rename(
                 .types
                 .keys()
                 .chain(subject.index.traits.keys());
-            types.push((
-                path,
-                only(
-                    known
-                        .filter(|known| last_segment(known) == last_segment(new))
-                        .collect(),
-                    new,
-                    |path| path.replace("crate::", ""),
-                )?,
-            ));
+            let named = known.filter(|known| last_segment(known) == last_segment(new));
+            let successor = only(named.collect(), new, |path| path.replace("crate::", ""))?;
+            types.push((path, successor));
         }
-        for test in tests
-            .iter_mut()
-            .filter(|test| test.binary.as_deref() == found.binary())
-        {
+        for test in tests.iter_mut().filter(|test| is_own(test)) {
             let by_function = functions
                 .iter()
                 .filter(|(old, new)| rename::function(test, old, new))
@@ -173,33 +146,24 @@ fn follow_rename(
 
 /// The function called `new`, preferably of the same type or module as the old one.
 fn successor<'a>(subject: &'a Subject, old: &str, new: &str) -> Result<&'a index::Function> {
-    let named: Vec<_> = subject
-        .index
-        .functions
-        .iter()
-        .filter(|function| rename::is_called(&function.id, new))
-        .collect();
+    let functions = subject.index.functions.iter();
+    let mut named = Vec::from_iter(functions.filter(|found| rename::is_called(&found.id, new)));
     let owner = |id: &str| id.rsplit_once("::").map(|(owner, _)| owner.to_owned());
-    let siblings: Vec<_> = named
-        .iter()
-        .copied()
-        .filter(|function| owner(&function.id) == owner(old))
-        .collect();
-    only(
-        if siblings.is_empty() { named } else { siblings },
-        new,
-        |function| function.id.clone(),
-    )
+    let is_sibling = |function: &&index::Function| owner(&function.id) == owner(old);
+    if named.iter().any(is_sibling) {
+        named.retain(is_sibling);
+    }
+    only(named, new, |function| function.id.clone())
 }
 
 fn only<T: Copy>(found: Vec<T>, name: &str, show: impl Fn(T) -> String) -> Result<T> {
     match found.as_slice() {
         [only] => Ok(*only),
-        [] => Err(usage(
+        [] => Err(Error::usage(
             format!("the crate has nothing called `{name}`"),
             "rename it in the source first; nothing was changed",
         )),
-        several => Err(usage(
+        several => Err(Error::usage(
             format!("`{name}` could be several things"),
             format!(
                 "choose one of: {}",

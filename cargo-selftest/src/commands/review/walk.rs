@@ -30,7 +30,7 @@ fn prompt(question: &str) -> Answer<String> {
     line.map(|line| line.trim().to_owned()).ok_or(Quit)
 }
 
-/// The first letter of one of the choices.
+/// Asks until one of the choices is taken, and returns its first letter.
 fn choose(choices: &[&str]) -> Answer<char> {
     let shown = choices
         .iter()
@@ -38,11 +38,8 @@ fn choose(choices: &[&str]) -> Answer<char> {
     let question = format!("{}?", itertools::join(shown, ", "));
     loop {
         let answer = prompt(&question)?.to_lowercase();
-        match answer
-            .chars()
-            .next()
-            .filter(|_| choices.iter().any(|choice| choice.starts_with(&answer)))
-        {
+        let is_offered = choices.iter().any(|choice| choice.starts_with(&answer));
+        match answer.chars().next().filter(|_| is_offered) {
             Some('q') => return Err(Quit),
             Some(letter) => return Ok(letter),
             None => {}
@@ -55,28 +52,19 @@ pub fn ask(workspace: &Workspace, reporter: &Reporter) -> Result<(Vec<String>, V
     let lock = project::lock(workspace, reporter)?;
     let (projects, suites, references) = open(workspace, reporter)?;
     let mut waiting = Vec::new();
-    for (project, suite) in projects
-        .iter()
-        .zip(suites)
-        .filter(|(_, suite)| !suite.tests.is_empty())
-    {
-        let probe_context = project::probe_context(
-            workspace,
-            reporter,
-            &selftest_host::load::survey(workspace)?,
-        )?;
+    for (project, suite) in projects.iter().zip(suites) {
+        if suite.tests.is_empty() {
+            continue;
+        }
+        let probe_context = project.probe_context()?;
         let mut prover = Prover::new(project, &probe_context, 0);
         for test in prover.audit(suite)?.tests {
-            if let (Some(reading), Some(position)) = (prover.read(&test)?, project.crate_of(&test))
+            if let (Some(reading), Some(subject)) = (prover.read(&test)?, project.subject_of(&test))
                 && let checks = reading.checks(&test)
                 && is_waiting(&test, &checks)
             {
-                waiting.push((
-                    checks.iter().all(|check| !check.differs),
-                    &project.crates[position].subject,
-                    test,
-                    reading,
-                ));
+                let holds = checks.iter().all(|check| !check.differs);
+                waiting.push((holds, subject, test, reading));
             }
         }
     }
@@ -87,13 +75,11 @@ pub fn ask(workspace: &Workspace, reporter: &Reporter) -> Result<(Vec<String>, V
     let total = waiting.len() + proposals.len();
     let mut walk = || -> Answer<()> {
         for (&(name, complaint), number) in proposals.iter().zip(1..) {
-            say(&format!(
-                "\n{HEADER}{:>12}{HEADER:#} {name}",
-                format!("{number} of {total}")
-            ));
-            complaint
-                .lines()
-                .for_each(|line| say(&format!("{:13}{line}", "")));
+            let progress = format!("{number} of {total}");
+            say(&format!("\n{HEADER}{progress:>12}{HEADER:#} {name}"));
+            for line in complaint.lines() {
+                say(&format!("{:13}{line}", ""));
+            }
             accepted.extend((choose(&["accept", "skip", "quit"])? == 'a').then(|| name.to_owned()));
         }
         for ((_, subject, test, reading), number) in waiting.iter().zip(proposals.len() + 1..) {
@@ -137,11 +123,7 @@ fn show(Trial { test, .. }: &Trial, checks: &[Check], progress: &str) {
     }
     say("");
     for (check, number) in checks.iter().zip(1..) {
-        let Check {
-            expression,
-            standing,
-            ..
-        } = check;
+        let (expression, standing) = (&check.expression, check.standing);
         let actual = check.actual.as_deref().unwrap_or("not reached");
         say(&match check.differs {
             true => format!(
@@ -178,10 +160,8 @@ fn decision(trial: &Trial, checks: &[Check]) -> Answer<Option<Decision>> {
             Err(reject)
                 if !(matches!(decision, Decision::Accept(_)) && trial.needs_new_oracle()) =>
             {
-                say(&format!(
-                    "{ERROR}{}{ERROR:#}\n{}",
-                    reject.reason, reject.help
-                ));
+                let (reason, help) = (reject.reason, reject.help);
+                say(&format!("{ERROR}{reason}{ERROR:#}\n{help}"));
             }
             _ => return Ok(Some(decision)),
         }

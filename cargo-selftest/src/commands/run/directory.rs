@@ -22,20 +22,17 @@ pub struct Directory<'a> {
     /// For each service of the plan: its crate's name, a space, and its id there.
     keys: Vec<String>,
     positions: BTreeMap<String, usize>,
-    /// By a service's entity and name.
+    /// The package of each service, by the service's entity and name.
     packages: BTreeMap<(String, String), &'a str>,
 }
 
-/// The same, whichever crate's index the function is from.
+/// Names a function in the same way, whichever crate's index it is from.
 fn key(subject: &Subject, function: &Function) -> String {
     match &function.foreign_crate {
-        Some(name) => format!(
-            "{name} {}",
-            function
-                .id
-                .strip_prefix(&format!("{name}::"))
-                .unwrap_or(&function.id)
-        ),
+        Some(name) => {
+            let inside = function.id.strip_prefix(&format!("{name}::"));
+            format!("{name} {}", inside.unwrap_or(&function.id))
+        }
         None => format!("{} {}", subject.index.crate_name, function.id),
     }
 }
@@ -70,16 +67,13 @@ impl<'a> Directory<'a> {
         &mut self,
         plan: &mut Plan,
         project: &'a Project,
-        (code, earlier): (&Code, Option<&BTreeSet<u64>>),
+        code: &Code,
+        earlier: Option<&BTreeSet<u64>>,
         past: Option<&runs::Package>,
     ) -> Result<()> {
-        let owner = project
-            .cargo
-            .workspace
-            .settings(project.cargo.package)?
-            .owner;
+        let owner = project.settings()?.owner;
         let mut functions = Vec::new();
-        for subject in project.crates.iter().map(|found| &found.subject) {
+        for subject in project.subjects() {
             let is_external = |function: &&Function| {
                 function.role == Role::External && function.foreign_crate.is_none()
             };
@@ -121,29 +115,32 @@ impl<'a> Directory<'a> {
         Ok(())
     }
 
-    /// What it ran when it last passed. Else what its descriptor or its body calls, and what the
-    /// models say that those call.
+    /// Predicts the services that a case reaches: those that it ran when it last passed, or else
+    /// what its descriptor or its body calls, and what the models say that those call.
     pub fn forecast(
         &self,
         case: &Found,
-        (project, suite): (&Project, &Suite),
+        project: &Project,
+        suite: &Suite,
         past: Option<&runs::Case>,
         services: &[Service],
         is_live: bool,
     ) -> Case {
-        let subjects = || project.crates.iter().map(|found| &found.subject);
         let position = |id: &str| {
-            subjects().find_map(|subject| {
-                self.positions
-                    .get(&key(subject, subject.function(id)?))
-                    .copied()
-            })
+            let mut keys = project
+                .subjects()
+                .filter_map(|subject| Some(key(subject, subject.function(id)?)));
+            keys.find_map(|key| self.positions.get(&key).copied())
         };
         let test = case.test.as_ref();
         let mut ids: Vec<&str> = match test {
             Some(test) => test.case.calls().collect(),
             None => {
-                let functions = || subjects().flat_map(|subject| &subject.index.functions);
+                let functions = || {
+                    project
+                        .subjects()
+                        .flat_map(|subject| &subject.index.functions)
+                };
                 let named =
                     |mention| functions().filter(move |function| may_name(mention, function));
                 case.mentions
@@ -185,16 +182,10 @@ impl<'a> Directory<'a> {
     }
 
     pub fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
-        let mut subjects = self
-            .projects
-            .iter()
-            .flat_map(|project| &project.crates)
-            .map(|found| &found.subject);
+        let mut subjects = self.projects.iter().flat_map(Project::subjects);
         let indexed = subjects.find_map(|subject| {
-            Some(key(
-                subject,
-                &subject.index.functions[subject.locate(&visit.site)?],
-            ))
+            let function = &subject.index.functions[subject.locate(&visit.site)?];
+            Some(key(subject, function))
         });
         let key = indexed.unwrap_or_else(|| format!("{} {}", visit.site.package, visit.label()));
         self.positions.get(&key).copied().unwrap_or_else(|| {

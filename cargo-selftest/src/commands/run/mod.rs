@@ -5,6 +5,7 @@ mod results;
 mod trials;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -22,24 +23,24 @@ use selftest_cases::suite::{self, Suite, Test};
 use selftest_events::{Event, Reporter};
 use selftest_host::build::Cargo;
 use selftest_host::sandbox;
-use selftest_host::workspace::{Workspace, package_dir};
+use selftest_host::workspace::Workspace;
 use selftest_source::index::mentions::Mention;
-use selftest_workflow::project::{self, Project};
+use selftest_workflow::project::Project;
 use selftest_workflow::run_history::{self, RunHistory};
 use selftest_workflow::written_cases::{self, IN_RUST};
 
 use self::directory::Directory;
-use self::trials::{Place, Trials};
+use self::trials::Trials;
 use crate::cli::Run;
 
 /// A case that is built.
-struct Found<'a> {
+pub struct Found<'a> {
     package: &'a Package,
     program: PathBuf,
     name: String,
     mentions: Vec<Mention>,
     categories: BTreeSet<String>,
-    /// Unless it was written in Rust, or is the test of a finding.
+    /// Its test in the suite. A case that was written in Rust has none, nor has the test of a finding.
     test: Option<Test>,
 }
 
@@ -54,25 +55,16 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     let projects = open(&packages_of(&found), workspace, reporter)?;
     let suites: Vec<Suite> = projects.iter().map(Project::load_suite).try_collect()?;
     let specs: Vec<Spec> = projects.iter().map(Project::load_spec).try_collect()?;
-    select(args, &mut found, &projects, (&suites, &specs))?;
+    select(args, &mut found, &projects, &suites, &specs)?;
     if found.is_empty() {
         count(&Report::default(), reporter);
         return nothing_to_run(args, has_cases, reporter);
     }
     let packages = packages_of(&found);
-    let mut memory = RunHistory::load(workspace, reporter, mode);
+    let mut history = RunHistory::load(workspace, reporter, mode);
     let codes: Vec<Code> = projects.iter().map(run_history::code).try_collect()?;
-    let (directory, plan) = plan(
-        args,
-        &found,
-        (&projects, &codes, &suites),
-        &memory,
-        reporter,
-    )?;
-    let names = packages
-        .iter()
-        .map(|package| package.name.to_string())
-        .join(", ");
+    let (directory, plan) = plan(args, &found, &projects, &codes, &suites, &history)?;
+    let names = packages.iter().map(|package| &package.name).join(", ");
     reporter.status("Running", format!("the suite of {names}"));
 
     let limits = Limits {
@@ -82,7 +74,8 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         jobs: args.jobs,
     };
     let trials = Trials {
-        places: places(&found, &projects, mode, reporter)?,
+        cases: &found,
+        servers: confinements(&found, &projects, mode, reporter)?,
         mode,
         timeout: Duration::from_secs(args.timeout),
         policy: match mode.live {
@@ -94,7 +87,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     let mut listener = Listener {
         directory,
         found: &found,
-        memory: &mut memory,
+        history: &mut history,
         reporter,
         red: Vec::new(),
         trials: &trials,
@@ -107,7 +100,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
 
     for suspect in &report.suspects {
         if let Some(package) = directory.package_of(suspect) {
-            memory
+            history
                 .of(package)
                 .suspect(&suspect.service, suspect.service_probability);
         }
@@ -115,23 +108,18 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
     if args.is_whole() && report.not_run.is_empty() {
         let is_green = |package: &&Package| packages.contains(package) && !red.contains(package);
         // A package that has no cases of its own was tested through the others.
-        for (project, code) in projects
-            .iter()
-            .zip(&codes)
-            .filter(|(project, _)| red.is_empty() || is_green(&project.cargo.package))
-        {
-            memory.of(project.name()).turn_green(code.fingerprints());
+        for (project, code) in projects.iter().zip(&codes) {
+            if red.is_empty() || is_green(&project.cargo.package) {
+                history.of(project.name()).turn_green(code.fingerprints());
+            }
         }
     }
-    memory.save();
+    history.save();
     let mut is_confirmed = true;
-    for ((project, suite), spec) in projects
-        .iter()
-        .zip(&suites)
-        .zip(&specs)
-        .filter(|((project, _), _)| packages.contains(&project.cargo.package))
-    {
-        is_confirmed &= wrap_up(args, (project, suite, spec), &found, &report, &directory);
+    for (project, suite, spec) in itertools::izip!(&projects, &suites, &specs) {
+        if packages.contains(&project.cargo.package) {
+            is_confirmed &= wrap_up(args, (project, suite, spec), &found, &report, &directory);
+        }
     }
     conclude(report, args, reporter)
         .map(|status| if is_confirmed { status } else { Status::Failed })
@@ -183,18 +171,17 @@ fn wrap_up(
     is_confirmed
 }
 
+/// For each case that is to be confined, the throwaway servers that it may reach.
+///
 /// A generated case was proved to do no I/O, but the code may have changed since, or may act otherwise here.
-fn places<'f>(
-    found: &'f [Found],
+fn confinements(
+    found: &[Found],
     projects: &[Project],
     mode: Mode,
     reporter: &Reporter,
-) -> Result<Vec<Place<'f>>> {
-    let (lack, mut places, mut is_unguarded) = (sandbox::lack(), Vec::new(), false);
-    let mut findings = Vec::new();
-    for project in projects {
-        findings.push(project.load_faults()?);
-    }
+) -> Result<Vec<Option<Vec<SocketAddr>>>> {
+    let (lack, mut all, mut is_unguarded) = (sandbox::lack(), Vec::new(), false);
+    let findings: Vec<_> = projects.iter().map(Project::load_faults).try_collect()?;
     for case in found {
         let mut owners = projects.iter().zip(&findings);
         let (project, findings) = owners
@@ -208,12 +195,7 @@ fn places<'f>(
         let servers = test
             .filter(|_| lack.is_none())
             .map(|test| project.servers_of(test));
-        places.push(Place {
-            program: &case.program,
-            directory: package_dir(case.package),
-            name: &case.name,
-            servers: servers.transpose()?,
-        });
+        all.push(servers.transpose()?);
     }
     if let Some(lack) = lack.filter(|_| is_unguarded) {
         reporter.note(format!(
@@ -221,7 +203,7 @@ fn places<'f>(
             lack.cause
         ));
     }
-    Ok(places)
+    Ok(all)
 }
 
 impl Run {
@@ -235,7 +217,8 @@ fn select(
     args: &Run,
     found: &mut Vec<Found>,
     projects: &[Project],
-    (suites, specs): (&[Suite], &[Spec]),
+    suites: &[Suite],
+    specs: &[Spec],
 ) -> Result<()> {
     let place = |case: &Found| {
         projects
@@ -262,11 +245,8 @@ fn select(
                     .any(|own| suite::is_same_name(own, name))
         }
     };
-    if let Some(name) = args
-        .select
-        .iter()
-        .find(|name| !found.iter().any(|case| is_named(case, name)))
-    {
+    let is_unknown = |name: &&String| !found.iter().any(|case| is_named(case, name));
+    if let Some(name) = args.select.iter().find(is_unknown) {
         let sets: BTreeSet<&str> = found
             .iter()
             .filter_map(|case| Some(case.test.as_ref()?.set()))
@@ -274,36 +254,31 @@ fn select(
         let cause = format!(
             "no interface, set, group, operation or service with a test to run is called `{name}`"
         );
-        return Err(Error::new(
+        return Err(Error::usage(
             cause,
             format!("the sets are: {}", itertools::join(sets, ", ")),
-        )
-        .with_status(Status::Usage));
+        ));
     }
-    found.retain(|case| {
-        args.category
-            .iter()
-            .all(|wanted| case.categories.contains(wanted))
-            && args
-                .filter
-                .iter()
-                .all(|part| case.name.contains(part) || is_named(case, part))
-            && (args.select.is_empty() || args.select.iter().any(|name| is_named(case, name)))
-    });
+    if let Some(category) = &args.category {
+        found.retain(|case| case.categories.contains(category));
+    }
+    if let Some(part) = &args.filter {
+        found.retain(|case| case.name.contains(part) || is_named(case, part));
+    }
+    if !args.select.is_empty() {
+        found.retain(|case| args.select.iter().any(|name| is_named(case, name)));
+    }
     Ok(())
 }
 
-/// All the cases.
+/// Builds the tests of the selected packages, and returns all their cases.
 fn build<'a>(
     args: &Run,
     workspace: &'a Workspace,
     reporter: &'a Reporter,
 ) -> Result<Vec<Found<'a>>> {
     let mut found = Vec::new();
-    for package in workspace
-        .packages()
-        .filter(|package| project::depends_on_runtime(workspace, package))
-    {
+    for package in workspace.annotated_packages() {
         let cargo = Cargo::new(workspace, package, reporter);
         let (cases, selection) = written_cases::find(cargo)?;
         for path in &cases.unmounted {
@@ -365,7 +340,7 @@ fn open<'a>(
         for other in workspace.dependencies(package).into_values() {
             let is_annotated = other.source.is_none()
                 && other.name != "selftest"
-                && project::depends_on_runtime(workspace, other);
+                && workspace.depends_on_runtime(other);
             packages.extend((is_annotated && !packages.contains(&other)).then_some(other));
         }
     }
@@ -375,45 +350,31 @@ fn open<'a>(
 fn plan<'a>(
     args: &Run,
     found: &[Found],
-    (projects, codes, suites): (&'a [Project<'a>], &[Code], &[Suite]),
-    memory: &RunHistory,
-    reporter: &Reporter,
+    projects: &'a [Project<'a>],
+    codes: &[Code],
+    suites: &[Suite],
+    history: &RunHistory,
 ) -> Result<(Directory<'a>, Plan)> {
+    let (workspace, reporter) = (projects[0].cargo.workspace, projects[0].cargo.reporter);
     let (mut directory, mut plan) = (Directory::new(projects), Plan::default());
     for (project, code) in projects.iter().zip(codes) {
+        let past = history.past(project.name());
         let earlier = match &args.since {
             Some(revision) => Some(run_history::code_at(project, revision)?.fingerprints()),
-            None => memory
-                .past(project.name())
-                .and_then(|past| past.green.clone()),
+            None => past.and_then(|past| past.green.clone()),
         };
-        directory.add_services(
-            &mut plan,
-            project,
-            (code, earlier.as_ref()),
-            memory.past(project.name()),
-        )?;
+        directory.add_services(&mut plan, project, code, earlier.as_ref(), past)?;
     }
     for (project, suite) in projects.iter().zip(suites) {
         let own = found
             .iter()
             .filter(|case| case.package == project.cargo.package);
         for case in own {
-            let past = memory.case(project.name(), &case.name);
-            plan.cases.push(directory.forecast(
-                case,
-                (project, suite),
-                past,
-                &plan.services,
-                args.live,
-            ));
+            let past = history.case(project.name(), &case.name);
+            let case = directory.forecast(case, project, suite, past, &plan.services, args.live);
+            plan.cases.push(case);
         }
-        for (name, chance) in project
-            .cargo
-            .workspace
-            .settings(project.cargo.package)?
-            .priors
-        {
+        for (name, chance) in project.settings()?.priors {
             let prior = selftest::schedule::prior(&format!("{name}={chance}"));
             plan.priors.push(prior.map_err(|cause| {
                 Error::new(cause, "correct `metadata.selftest.priors` in Cargo.toml")
@@ -421,7 +382,7 @@ fn plan<'a>(
         }
     }
     // The workspace's settings may be about a package that is not in this run.
-    let is_whole = projects.len() >= projects[0].cargo.workspace.metadata.workspace_members.len();
+    let is_whole = projects.len() >= workspace.metadata.workspace_members.len();
     for (name, _) in plan.priors.iter().filter(|_| is_whole) {
         if let Err((cause, help)) = plan.check_name(name) {
             reporter.warn(cause, help);
@@ -429,16 +390,13 @@ fn plan<'a>(
     }
     for (name, _) in &args.prior {
         plan.check_name(name)
-            .map_err(|(cause, help)| Error::new(cause, help).with_status(Status::Usage))?;
+            .map_err(|(cause, help)| Error::usage(cause, help))?;
     }
     plan.priors.extend(args.prior.iter().cloned());
     let changed = plan.services.iter().filter(|service| service.changes > 0.0);
     let services: Vec<String> = changed.map(|service| service.name.clone()).collect();
     if !services.is_empty() {
-        let since = args
-            .since
-            .clone()
-            .unwrap_or("the last green run".to_owned());
+        let since = args.since.as_deref().unwrap_or("the last green run").into();
         reporter.emit(Event::Edited { since, services });
     }
     Ok((directory, plan))
@@ -447,12 +405,12 @@ fn plan<'a>(
 struct Listener<'a, 'm> {
     directory: Directory<'a>,
     found: &'a [Found<'a>],
-    memory: &'m mut RunHistory<'a>,
+    history: &'m mut RunHistory<'a>,
     reporter: &'a Reporter,
     /// The packages in which a case has failed.
     red: Vec<&'a Package>,
     trials: &'a Trials<'a>,
-    /// Of the case that was examined last.
+    /// The call digests of the case that was examined last.
     call_digests: Vec<u16>,
 }
 
@@ -463,7 +421,7 @@ impl Runner for Listener<'_, '_> {
 
     fn examine(&mut self, case: usize, report: &mut CaseReport) {
         let past = self
-            .memory
+            .history
             .case(&self.found[case].package.name, &report.name);
         let earlier = past.map_or(&[][..], |past| &past.call_digests);
         let (call_digests, attempt) = self.trials.examine(case, report, earlier);
@@ -485,7 +443,7 @@ impl Runner for Listener<'_, '_> {
             .seen
             .iter()
             .map(|seen| self.directory.key(seen.service).to_owned());
-        self.memory.note(
+        self.history.note(
             &case.package.name,
             &case.program,
             report,
@@ -502,29 +460,16 @@ fn count(report: &Report, reporter: &Reporter) {
 
 fn conclude(report: Report, args: &Run, reporter: &Reporter) -> Result<Status> {
     count(&report, reporter);
-    report
-        .not_run
-        .iter()
-        .cloned()
-        .for_each(|case| reporter.emit(Event::NotRun(case)));
-    report
-        .stopped()
-        .into_iter()
-        .for_each(|why| reporter.status("Stopped", why));
+    reporter.emit_all(report.not_run.iter().cloned().map(Event::NotRun));
+    if let Some(why) = report.stopped() {
+        reporter.status("Stopped", why);
+    }
     reporter.status("Finished", report.summary());
-    report
-        .blamed()
-        .into_iter()
-        .for_each(|blame| reporter.emit(Event::Blame(blame)));
-    report
-        .suspects
-        .iter()
-        .cloned()
-        .for_each(|suspect| reporter.emit(Event::Suspect(suspect)));
-    report
-        .caveat()
-        .into_iter()
-        .for_each(|caveat| reporter.note(caveat));
+    reporter.emit_all(report.blamed().into_iter().map(Event::Blame));
+    reporter.emit_all(report.suspects.iter().cloned().map(Event::Suspect));
+    if let Some(caveat) = report.caveat() {
+        reporter.note(caveat);
+    }
     if let Some(path) = &args.junit {
         report
             .write_junit(path)

@@ -17,7 +17,7 @@ use selftest_workflow::written_cases::IN_RUST;
 use super::Found;
 use crate::cli;
 
-/// A pass does not tell how far off it was.
+/// Whether the test has a result with a tolerance, of which a pass does not tell how far off it was.
 fn has_tolerance(test: &Test) -> bool {
     test.case
         .steps
@@ -25,7 +25,7 @@ fn has_tolerance(test: &Test) -> bool {
         .any(|step| matches!(step.expect, Some(Expect::Near { .. })))
 }
 
-/// From what `assert_eq!` prints.
+/// The numeric distance between the two sides that a failed `assert_eq!` prints.
 fn error_in(output: &str) -> Option<f64> {
     let side = |name| {
         output
@@ -61,24 +61,14 @@ pub fn store<'s>(
             .filter_map(|(case, _)| case.test.as_ref())
             .filter(|test| has_tolerance(test))
     };
-    let (workspace, reporter) = (project.cargo.workspace, project.cargo.reporter);
-    let probe_context = match measured().next() {
-        Some(_) => Some((
-            project::lock(workspace, reporter)?,
-            project::probe_context(
-                workspace,
-                reporter,
-                &selftest_host::load::survey(workspace)?,
-            )?,
-        )),
-        None => None,
-    };
-    let mut prover = probe_context
-        .as_ref()
-        .map(|(_, probe_context)| Prover::new(project, probe_context, 0));
-    prover
-        .iter_mut()
-        .try_for_each(|prover| prover.prepare(measured()))?;
+    let (_lock, probe_context);
+    let mut prover = None;
+    if measured().next().is_some() {
+        _lock = project::lock(project.cargo.workspace, project.cargo.reporter)?;
+        probe_context = project.probe_context()?;
+        let prover = prover.insert(Prover::new(project, &probe_context, 0));
+        prover.prepare(measured())?;
+    }
 
     let ((implementation, version), date) = (project.main_implementation(spec), project::now());
     let mut run = Run {
@@ -118,16 +108,8 @@ pub fn store<'s>(
         }
         false => !ids.contains(key),
     };
-    project.add_results(
-        vec![run],
-        Some(
-            suspects
-                .filter(|suspect| suspect.is_notable())
-                .map(suspicion)
-                .collect(),
-        ),
-        &is_gone,
-    )
+    let notable = suspects.filter(|suspect| suspect.is_notable());
+    project.add_results(vec![run], Some(notable.map(suspicion).collect()), &is_gone)
 }
 
 /// A test with a tolerance is run again, to measure how far off its results are.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -13,23 +12,18 @@ use selftest::verdict::{Mode, Verdict};
 use selftest_base::exit::Result;
 use selftest_workflow::project::{Harness, Tried};
 
+use super::Found;
+
 /// A case that takes longer is not run a second time for its call digests.
 const WORTH_REPEATING: Duration = Duration::from_secs(5);
 
-/// Where a case is, and how far it may reach.
-pub struct Place<'a> {
-    pub program: &'a Path,
-    pub directory: &'a Path,
-    pub name: &'a str,
-    /// The throwaway servers that it may use, if it is confined.
-    pub servers: Option<Vec<SocketAddr>>,
-}
-
 pub struct Trials<'a> {
-    pub places: Vec<Place<'a>>,
+    pub cases: &'a [Found<'a>],
+    /// For each case that is confined, the throwaway servers that it may use.
+    pub servers: Vec<Option<Vec<SocketAddr>>>,
     pub mode: Mode,
     pub timeout: Duration,
-    /// The recorder's. A live run has none, since its values differ anyway and may be secret.
+    /// The recorder's policy. A live run has none, since its values differ anyway and may be secret.
     pub policy: Option<Vec<u8>>,
     /// The call digests of each case that has run, and what it was refused.
     pub left: Mutex<BTreeMap<usize, (CallDigests, Option<String>)>>,
@@ -37,15 +31,10 @@ pub struct Trials<'a> {
 
 impl Trials<'_> {
     fn once(&self, case: usize) -> Result<Tried> {
-        let place = &self.places[case];
-        let harness = Harness {
-            program: place.program.to_owned(),
-            sandbox: None,
-            directory: place.directory,
-            timeout: self.timeout,
-        };
-        let (policy, servers) = (self.policy.as_deref(), place.servers.as_deref());
-        harness.try_case(place.name, self.mode, policy, servers)
+        let found = &self.cases[case];
+        let harness = Harness::unconfined(&found.program, found.package, self.timeout);
+        let (policy, servers) = (self.policy.as_deref(), self.servers[case].as_deref());
+        harness.try_case(&found.name, self.mode, policy, servers)
     }
 
     pub fn run(&self, case: usize) -> Result<Evidence> {

@@ -7,6 +7,7 @@ use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_cases::feature::{Feature, Features};
 use selftest_events::Coverage;
+use selftest_host::probe::lines::has_code;
 use selftest_synthesis::select::Pool;
 use selftest_workflow::archive::Recording;
 use selftest_workflow::project::Replay;
@@ -34,10 +35,8 @@ pub fn coverage(
             let edge = Feature::Edge(block.site);
             for &number in &block.lines {
                 let line = lines.entry(number).or_default();
-                *line = (
-                    line.0 || covered.contains(&edge),
-                    line.1 || reached.contains(&edge),
-                );
+                line.0 |= covered.contains(&edge);
+                line.1 |= reached.contains(&edge);
             }
         }
         let source = files::read(&service.function.file)?;
@@ -47,15 +46,11 @@ pub fn coverage(
             .take(service.function.last_line)
             .skip(service.function.line)
         {
-            if let Some(&(is_covered, is_reached)) = lines
-                .get(&number)
-                .filter(|_| selftest_host::probe::lines::has_code(text))
+            if let Some(&(is_covered, is_reached)) = lines.get(&number)
+                && has_code(text)
             {
-                coverage.add(
-                    format!("line {number}: `{}`", text.trim()),
-                    is_covered,
-                    is_reached,
-                );
+                let goal = format!("line {number}: `{}`", text.trim());
+                coverage.add(goal, is_covered, is_reached);
             }
         }
         found.extend((!lines.is_empty()).then_some(coverage));

@@ -5,8 +5,6 @@ mod picture;
 mod remote;
 mod text;
 
-use std::io::Write;
-
 use selftest_base::criteria::Criteria;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
@@ -14,7 +12,7 @@ use selftest_cases::executor::Executor;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::rename::is_called;
 use selftest_cases::suite::{self, Suite, Test};
-use selftest_events::{Event, Fact, MessageFormat, Reporter};
+use selftest_events::{Event, Fact, Reporter};
 use selftest_host::probe::ProbeContext;
 use selftest_host::workspace::Workspace;
 use selftest_source::index::{Function, Survey};
@@ -36,26 +34,17 @@ struct Showing<'s> {
 }
 
 pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let is_json = reporter.output().message_format == MessageFormat::Json;
-    if is_json && args.format != Picture::Text && args.output.is_none() {
-        return Err(Error::new(
+    if reporter.is_json() && args.format != Picture::Text && args.output.is_none() {
+        return Err(Error::usage(
             "a picture and JSON events cannot share standard output",
             "add `--output FILE`",
-        )
-        .with_status(Status::Usage));
+        ));
     }
     let _lock = project::lock(workspace, reporter)?;
     let projects = project::open_all(workspace, reporter)?;
-    let services = || {
-        projects
-            .iter()
-            .flat_map(|project| &project.crates)
-            .flat_map(|found| found.subject.services())
-    };
-    if let Some(name) = args
-        .service
-        .as_ref()
-        .filter(|_| !services().any(|function| args.chooses(function)))
+    let services = || projects.iter().flat_map(Project::services);
+    if let Some(name) = &args.service
+        && !services().any(|function| args.chooses(function))
     {
         return Err(selftest_cases::subject::unknown_service(name, services()));
     }
@@ -82,9 +71,9 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
         graph: picture::Graph::default(),
     };
     for (project, suite) in projects.iter().zip(&suites) {
-        (0..project.crates.len()).try_for_each(|position| {
-            showing.add(project, position, suite, probe_context.as_ref())
-        })?;
+        for position in 0..project.crates.len() {
+            showing.add(project, position, suite, probe_context.as_ref())?;
+        }
     }
     let Showing {
         mut facts, graph, ..
@@ -101,20 +90,11 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
             None => selftest_workflow::recorder::nothing_recorded(true),
         });
     }
-    reporter.count(
-        "services",
-        facts
-            .iter()
-            .filter(|fact| matches!(fact, Fact::Service { .. }))
-            .count(),
-    );
-    reporter.count(
-        "invariants",
-        facts
-            .iter()
-            .filter(|fact| matches!(fact, Fact::Invariant(_)))
-            .count(),
-    );
+    let count = |is_one: fn(&&Fact) -> bool| facts.iter().filter(is_one).count();
+    let services = count(|fact| matches!(fact, Fact::Service { .. }));
+    let invariants = count(|fact| matches!(fact, Fact::Invariant(_)));
+    reporter.count("services", services);
+    reporter.count("invariants", invariants);
     let content = match args.format {
         Picture::Text => text::render(&facts, args.service.is_some()),
         Picture::Dot => graph.dot(),
@@ -125,13 +105,9 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
             files::write(path, &anstream::adapter::strip_str(&content).to_string())?;
             reporter.status("Writing", path.display().to_string());
         }
-        // A closed pipe is the reader's choice.
-        None if !is_json => _ = anstream::stdout().write_all(content.as_bytes()),
-        None => {}
+        None => reporter.print(&content),
     }
-    facts
-        .into_iter()
-        .for_each(|fact| reporter.emit(Event::Shown(fact)));
+    reporter.emit_all(facts.into_iter().map(Event::Shown));
     Ok(Status::Success)
 }
 
@@ -183,32 +159,23 @@ impl Showing<'_> {
             let mut prover = Prover::new(project, probe_context, 0);
             tests.retain(|test| prover.can_run(test));
             prover.probes[position].prepare(&mut tests.iter().map(|test| &test.case))?;
-            let mut scorer = Replay {
+            let mut replay = Replay {
                 prover: &mut prover,
                 position,
                 survey: self.survey,
                 models: &mut models,
                 criteria: &criteria,
-            }
-            .into_scorer();
+            };
+            let mut scorer = replay.scorer();
             for test in &tests {
                 covered.extend(scorer.coverage(&test.case)?.0);
             }
             if self.args.service.is_some() {
-                let replay = Replay {
-                    prover: &mut prover,
-                    position,
-                    survey: self.survey,
-                    models: &mut models,
-                    criteria: &criteria,
-                };
                 branches = branches::coverage(replay, self.recordings, &is_chosen, &covered)?;
             }
         }
-        models
-            .violations()
-            .into_iter()
-            .for_each(|violation| cargo.reporter.emit(Event::Violation(violation)));
+        let violations = models.violations().into_iter();
+        cargo.reporter.emit_all(violations.map(Event::Violation));
         for (&function, service) in &models.services {
             self.facts
                 .extend(facts::of_models(service, cargo.reporter.output().verbose));

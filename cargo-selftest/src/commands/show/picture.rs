@@ -1,7 +1,5 @@
 //! The interaction automata as one graph, in DOT and in SVG.
 
-use std::fmt::Write;
-
 use layout::backends::svg::SVGWriter;
 use layout::gv::{DotParser, GraphBuilder};
 use regex::{Captures, Regex};
@@ -9,7 +7,7 @@ use selftest_base::exit::{Error, Result};
 use selftest_cases::interaction::{Automaton, Symbol};
 use selftest_models::learn::Service;
 
-/// In pixels.
+/// Half the width of a letter, in pixels.
 const HALF_LETTER: f64 = 4.0;
 
 #[derive(Default)]
@@ -28,31 +26,24 @@ impl Graph {
     /// A service that calls nothing is drawn only if it `is_named`.
     pub fn add(&mut self, service: &Service, is_named: bool) {
         let id = &service.function.id;
-        let learned = service
-            .calls
-            .learned
+        let (learned, source) = (&service.calls.learned, &service.calls.source);
+        let learned = learned.as_ref().map(|language| &language.automaton);
+        let source = source
             .as_ref()
-            .map(|language| &language.automaton);
-        let source = service
-            .calls
-            .source
-            .as_ref()
-            .and_then(|source| Some(&source.language.as_ref()?.automaton));
-        let source = source.filter(|source| Some(*source) != learned);
-        if is_named
-            || learned
-                .into_iter()
-                .chain(source)
-                .any(|automaton| automaton.edges().next().is_some())
-        {
-            learned.inspect(|automaton| self.draw(id, automaton, &|_, _| true));
-            source.inspect(|automaton| {
-                let taken = learned
-                    .map(|learned| automaton.edges_shared_with(learned))
-                    .unwrap_or_default();
-                self.draw(&format!("{id} in the source"), automaton, &|from, call| {
-                    taken.contains(&(from, call))
-                })
+            .and_then(|source| Some(&source.language.as_ref()?.automaton))
+            .filter(|source| Some(*source) != learned);
+        let has_calls = |automaton: &Automaton| automaton.edges().next().is_some();
+        if !is_named && !learned.into_iter().chain(source).any(has_calls) {
+            return;
+        }
+        if let Some(learned) = learned {
+            self.draw(id, learned, &|_, _| true);
+        }
+        if let Some(source) = source {
+            let taken = learned.map(|learned| source.edges_shared_with(learned));
+            let taken = taken.unwrap_or_default();
+            self.draw(&format!("{id} in the source"), source, &|from, call| {
+                taken.contains(&(from, call))
             });
         }
     }
@@ -65,20 +56,16 @@ impl Graph {
     ) {
         let (name, out) = (format!("a{}", self.automata), &mut self.statements);
         self.automata += 1;
-        writeln!(out, "  {name} [shape=box, label={}];", quoted(title)).ok();
+        *out += &format!("  {name} [shape=box, label={}];\n", quoted(title));
         for (number, state) in automaton.states.iter().enumerate() {
             let shape = if state.accepts {
                 "doublecircle"
             } else {
                 "circle"
             };
-            writeln!(
-                out,
-                "  {name}_{number} [shape={shape}, label=\"{number}\"];"
-            )
-            .ok();
+            *out += &format!("  {name}_{number} [shape={shape}, label=\"{number}\"];\n");
         }
-        writeln!(out, "  {name} -> {name}_0;").ok();
+        *out += &format!("  {name} -> {name}_0;\n");
         for (from, call, to) in automaton.edges() {
             self.longest_call = self.longest_call.max(call.len());
             let style = if is_seen(from, call) {
@@ -86,12 +73,10 @@ impl Graph {
             } else {
                 ", style=dashed"
             };
-            writeln!(
-                out,
-                "  {name}_{from} -> {name}_{to} [label={}{style}];",
+            *out += &format!(
+                "  {name}_{from} -> {name}_{to} [label={}{style}];\n",
                 quoted(call)
-            )
-            .ok();
+            );
         }
     }
 

@@ -66,7 +66,8 @@ impl<'t> Remotes<'t> {
         made.into_iter().map(Fact::ServedBy)
     }
 
-    /// Sorted. A function that moved between two recordings has two routes, which are added up.
+    /// The wanted routes, sorted. A function that moved between two recordings has two, which are added
+    /// up.
     fn select(&self, is_wanted: impl Fn(&Route) -> bool) -> Vec<Remote> {
         let mut totals: BTreeMap<Remote, usize> = BTreeMap::new();
         for Route { remote, .. } in self.0.iter().filter(|route| is_wanted(route)) {

@@ -1,7 +1,6 @@
 //! The facts, for a terminal.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use clap_cargo::style::{HEADER, LITERAL, WARN};
 use selftest_base::criteria::Criterion;
@@ -34,7 +33,7 @@ pub fn render(facts: &[Fact], is_detailed: bool) -> String {
     };
     for service in facts.chunk_by(continues) {
         if is_stray(&service[0]) {
-            writeln!(page.text, "{HEADER}Outside any service{HEADER:#}").ok();
+            page.text += &format!("{HEADER}Outside any service{HEADER:#}\n");
             page.label.clear();
         }
         service.iter().for_each(|fact| page.fact(fact));
@@ -52,22 +51,14 @@ pub fn render(facts: &[Fact], is_detailed: bool) -> String {
 }
 
 fn coverages(facts: &[Fact]) -> impl Iterator<Item = &Coverage> {
-    facts.iter().filter_map(|fact| {
-        if let Fact::Coverage(coverage) = fact {
-            Some(coverage)
-        } else {
-            None
-        }
+    facts.iter().filter_map(|fact| match fact {
+        Fact::Coverage(coverage) => Some(coverage),
+        _ => None,
     })
 }
 
-fn party(
-    Party {
-        service,
-        program,
-        package,
-    }: &Party,
-) -> String {
+fn party(party: &Party) -> String {
+    let (service, program, package) = (&party.service, &party.program, &party.package);
     let of_package = if program == package {
         String::new()
     } else {
@@ -79,28 +70,25 @@ fn party(
     format!("{service}`{program}`{of_package}")
 }
 
-/// An external call that no service made.
+/// Whether the fact is about an external call that no service made.
 fn is_stray(fact: &Fact) -> bool {
     matches!(fact, Fact::ServedBy(remote) if remote.consumer.service.is_none())
 }
 
 impl Page {
     fn line(&mut self, label: &str, text: &str) {
+        let may_cut = !self.is_detailed && !text.contains("  // ");
         let text = match text
             .char_indices()
             .nth(LONGEST_IN_OVERVIEW)
-            .filter(|_| !self.is_detailed && !text.contains("  // "))
+            .filter(|_| may_cut)
         {
             Some((end, _)) => &format!("{} …", &text[..end]),
             None => text,
         };
         let shown = if label == self.label { "" } else { label };
-        writeln!(
-            self.text,
-            "  {LITERAL}{shown:<10}{LITERAL:#} {}",
-            text.replace(char::is_control, " ")
-        )
-        .ok();
+        let text = text.replace(char::is_control, " ");
+        self.text += &format!("  {LITERAL}{shown:<10}{LITERAL:#} {text}\n");
         label.clone_into(&mut self.label);
     }
 
@@ -110,10 +98,9 @@ impl Page {
         } else {
             MOST_IN_OVERVIEW
         };
-        items
-            .iter()
-            .take(most)
-            .for_each(|item| self.line(label, item));
+        for item in items.iter().take(most) {
+            self.line(label, item);
+        }
         if items.len() > most {
             self.line(label, &format!("and {} more", items.len() - most));
         }
@@ -135,13 +122,8 @@ impl Page {
                 calls,
                 inputs,
             } => {
-                writeln!(
-                    self.text,
-                    "{HEADER}{service}{HEADER:#} ({}, {})",
-                    plural(*calls, "call"),
-                    plural(*inputs, "distinct input")
-                )
-                .ok();
+                let (calls, inputs) = (plural(*calls, "call"), plural(*inputs, "distinct input"));
+                self.text += &format!("{HEADER}{service}{HEADER:#} ({calls}, {inputs})\n");
                 self.label.clear();
             }
             Fact::Interaction(interaction) => self.interaction(interaction),
@@ -223,34 +205,23 @@ impl Page {
         for coverage in coverages(facts) {
             let (counts, capped) = totals.entry(coverage.criterion).or_default();
             let lists = [&coverage.covered, &coverage.untested, &coverage.unreached];
-            counts
-                .iter_mut()
-                .zip(lists)
-                .for_each(|(count, list)| *count += list.len());
+            for (count, list) in counts.iter_mut().zip(lists) {
+                *count += list.len();
+            }
             *capped += usize::from(coverage.capped);
         }
         let indent = if self.is_detailed { "\n  " } else { "" };
-        writeln!(
-            self.text,
-            "{indent}{HEADER}{:<22}{:>6}{:>9}{:>15}{:>14}{HEADER:#}",
+        self.text += &format!(
+            "{indent}{HEADER}{:<22}{:>6}{:>9}{:>15}{:>14}{HEADER:#}\n",
             "criterion", "goals", "covered", "only recorded", "not recorded"
-        )
-        .ok();
+        );
         for (criterion, ([covered, untested, unreached], capped)) in totals {
             let (name, goals) = (criterion.to_string(), covered + untested + unreached);
-            write!(
-                self.text,
-                "{}{name:<22}{goals:>6}{covered:>9}{untested:>15}{unreached:>14}",
-                indent.trim_start_matches('\n')
-            )
-            .ok();
+            self.text += indent.trim_start_matches('\n');
+            self.text += &format!("{name:<22}{goals:>6}{covered:>9}{untested:>15}{unreached:>14}");
             if capped > 0 {
-                write!(
-                    self.text,
-                    "  {WARN}capped at {MOST_GOALS} in {}{WARN:#}",
-                    plural(capped, "service")
-                )
-                .ok();
+                let services = plural(capped, "service");
+                self.text += &format!("  {WARN}capped at {MOST_GOALS} in {services}{WARN:#}");
             }
             self.text.push('\n');
         }
@@ -262,11 +233,11 @@ impl Page {
             ("no call", &coverage.unreached),
         ];
         if lists.iter().any(|(_, goals)| !goals.is_empty()) {
-            writeln!(self.text, "\n  {HEADER}{}{HEADER:#}", coverage.criterion).ok();
+            self.text += &format!("\n  {HEADER}{}{HEADER:#}\n", coverage.criterion);
             self.label.clear();
-            lists
-                .iter()
-                .for_each(|(label, goals)| self.list(label, goals));
+            for (label, goals) in lists {
+                self.list(label, goals);
+            }
         }
     }
 }

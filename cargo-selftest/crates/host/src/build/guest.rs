@@ -29,49 +29,15 @@ pub struct Guests {
     pub libraries: Vec<PathBuf>,
 }
 
-/// Builds them once for each compiler and each version of their source.
+/// Builds the guest libraries, once for each compiler and each version of their source.
 pub fn build(scratch: &Path) -> Result<Guests> {
     let version = rustc(Command::new(rustc_program()).arg("-vV"))?;
     let hash = selftest_base::hash::hash((version, PROBE, CLOCK));
     let directory = scratch.join("guests").join(format!("{hash:016x}"));
-    let compile =
-        |name: &str, kind: &str, extension: &str, sources: &[(&str, &str)]| -> Result<PathBuf> {
-            let output = directory.join(format!("lib{name}.{extension}"));
-            if !output.exists() {
-                files::create_dir(&directory)?;
-                // Another workspace may be building them at the same time.
-                let staging =
-                    tempfile::tempdir_in(&directory).map_err(Error::file("write", &directory))?;
-                let root = staging.path();
-                sources.iter().try_for_each(|(file, source)| {
-                    files::write(&root.join(file), source).map(drop)
-                })?;
-                let mut command = Command::new(rustc_program());
-                // In one object, the coverage hooks are linked in whatever the order of the libraries.
-                command.args([
-                    "--edition=2024",
-                    "-O",
-                    "-Ccodegen-units=1",
-                    "--crate-name",
-                    name,
-                    "--crate-type",
-                    kind,
-                ]);
-                rustc(
-                    command
-                        .arg(root.join("lib.rs"))
-                        .arg("-o")
-                        .arg(root.join("built")),
-                )?;
-                std::fs::rename(root.join("built"), &output)
-                    .map_err(Error::file("write", &output))?;
-            }
-            Ok(output)
-        };
-    let probe = compile("selftest_probe", "rlib", "rlib", &PROBE)?;
+    let probe = compile(&directory, "selftest_probe", "rlib", "rlib", &PROBE)?;
     let can_preload = cfg!(all(target_os = "linux", target_env = "gnu"));
     let clock = can_preload
-        .then(|| compile("selftest_clock", "cdylib", "so", &CLOCK))
+        .then(|| compile(&directory, "selftest_clock", "cdylib", "so", &CLOCK))
         .transpose()?;
     let standard = rustc(Command::new(rustc_program()).args(["--print", "target-libdir"]))?;
     Ok(Guests {
@@ -81,19 +47,40 @@ pub fn build(scratch: &Path) -> Result<Guests> {
     })
 }
 
-fn rustc(command: &mut Command) -> Result<String> {
-    let output = selftest_base::tool::output(command)?;
-    if !output.status.success() {
-        return Err(Error::new(
-            format!(
-                "rustc could not build the probe's support code\n{}",
-                String::from_utf8_lossy(&output.stderr).trim_end()
-            ),
-            format!(
-                "`generate` needs Rust {} or later, on x86-64 or AArch64",
-                env!("CARGO_PKG_RUST_VERSION")
-            ),
-        ));
+/// Builds one library into `directory`, unless it is there already.
+fn compile(
+    directory: &Path,
+    name: &str,
+    kind: &str,
+    extension: &str,
+    sources: &[(&str, &str)],
+) -> Result<PathBuf> {
+    let output = directory.join(format!("lib{name}.{extension}"));
+    if output.exists() {
+        return Ok(output);
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    files::create_dir(directory)?;
+    // Another workspace may be building them at the same time.
+    let staging = tempfile::tempdir_in(directory).map_err(Error::file("write", directory))?;
+    let (root, built) = (staging.path().join("lib.rs"), staging.path().join("built"));
+    for (file, source) in sources {
+        files::write(&staging.path().join(file), source)?;
+    }
+    let mut command = Command::new(rustc_program());
+    // In one object, the coverage hooks are linked in whatever the order of the libraries.
+    command.args(["--edition=2024", "-O", "-Ccodegen-units=1"]);
+    command.args(["--crate-name", name, "--crate-type", kind]);
+    rustc(command.arg(root).arg("-o").arg(&built))?;
+    std::fs::rename(built, &output).map_err(Error::file("write", &output))?;
+    Ok(output)
+}
+
+fn rustc(command: &mut Command) -> Result<String> {
+    selftest_base::tool::stdout(command, |complaint| {
+        let version = env!("CARGO_PKG_RUST_VERSION");
+        Error::new(
+            format!("rustc could not build the probe's support code\n{complaint}"),
+            format!("`generate` needs Rust {version} or later, on x86-64 or AArch64"),
+        )
+    })
 }

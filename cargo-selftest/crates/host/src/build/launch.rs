@@ -32,7 +32,7 @@ fn file_of(program: &Path) -> PathBuf {
 }
 
 impl Launch {
-    /// `scripts` are those of the whole build.
+    /// Writes the file beside `program`. `scripts` are the build scripts of the whole build.
     pub fn store(program: &Path, package: &Package, scripts: &[BuildScript]) -> Result<()> {
         let directory = |path: &str| {
             let kinds = ["native=", "dependency=", "crate=", "framework=", "all="];

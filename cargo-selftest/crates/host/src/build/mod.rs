@@ -33,14 +33,20 @@ pub struct Cargo<'a> {
 #[derive(Default)]
 pub struct Built {
     pub succeeded: bool,
-    /// The test programs, each with the target that it came from.
-    pub programs: Vec<(Target, PathBuf)>,
+    /// The test programs, in the order in which cargo finished them.
+    pub programs: Vec<PathBuf>,
     /// Errors, and the package's own warnings.
     pub diagnostics: Vec<Diagnostic>,
     stderr: String,
-    /// It went through a wrapper.
-    is_changed: bool,
+    /// Whether the build went through one of our wrappers.
+    is_wrapped: bool,
     selection: Vec<String>,
+}
+
+impl Built {
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|found| is_error(found))
+    }
 }
 
 /// The arguments that make `cargo test` choose this target.
@@ -99,14 +105,13 @@ impl<'a> Cargo<'a> {
                 .arg("--no-default-features")
                 .arg(format!("--features={}", self.features()));
         }
-        command.arg(format!(
-            "--color={}",
-            if self.reporter.output().verbose {
-                self.reporter.output().color
-            } else {
-                clap::ColorChoice::Never
-            }
-        ));
+        let output = self.reporter.output();
+        let color = if output.verbose {
+            output.color
+        } else {
+            clap::ColorChoice::Never
+        };
+        command.arg(format!("--color={color}"));
         if let Some(wrapper) = wrapper {
             // Link-time optimisation would lose the coverage hooks, and only costs time here.
             command
@@ -114,13 +119,11 @@ impl<'a> Cargo<'a> {
                 .arg("--config=profile.test.lto=false");
             // Cargo would take such a library for fresh, whichever wrapper built it last.
             let hash = selftest_base::hash::hash(wrapper);
-            let mut members = workspace.metadata.workspace_packages();
-            members.retain(|member| has_fixed_file_name(member));
-            command.args(
-                members
-                    .iter()
-                    .map(|member| set_apart(member, 257 + hash % (1 << 30))),
-            );
+            for member in workspace.metadata.workspace_packages() {
+                if has_fixed_file_name(member) {
+                    command.arg(set_apart(member, 257 + hash % (1 << 30)));
+                }
+            }
         } else if package_dir(package).join(PRIVATE_ROOT).exists() {
             // The same build as the private target asks for.
             command
@@ -131,7 +134,8 @@ impl<'a> Cargo<'a> {
         command
     }
 
-    /// The package's own, and those of its dependencies that were asked for or that a target requires.
+    /// The value of `--features`: the package's own, and those of its dependencies that were asked for
+    /// or that a target requires.
     pub fn features(&self) -> String {
         let (workspace, package) = (self.workspace, self.package);
         let asked = workspace.flags.features.features.iter();
@@ -154,32 +158,26 @@ impl<'a> Cargo<'a> {
         let mut command = self.test(wrapper);
         command
             .args(["--no-run", "--message-format=json"])
-            .args(selection);
-        let verbose = self.reporter.output().verbose;
-        command.stderr(if verbose {
-            Stdio::inherit()
-        } else {
-            Stdio::piped()
-        });
+            .args(selection)
+            .stderr(self.reporter.cargo_stderr());
         let output = self.reporter.progress("Building", None, |bar| {
             bar.set_message(self.package.name.to_string());
             selftest_base::tool::output(&mut command)
         })?;
-        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         let mut built = Built {
             succeeded: output.status.success(),
-            stderr,
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            is_wrapped: wrapper.is_some(),
+            selection: selection.to_vec(),
             ..Built::default()
         };
         let mut scripts = Vec::new();
         for message in Message::parse_stream(BufReader::new(output.stdout.as_slice())).flatten() {
             match message {
                 Message::CompilerArtifact(artifact) if artifact.profile.test => {
-                    built.programs.extend(
-                        artifact
-                            .executable
-                            .map(|program| (artifact.target, program.into())),
-                    );
+                    if let Some(program) = artifact.executable {
+                        built.programs.push(program.into());
+                    }
                 }
                 Message::CompilerMessage(found)
                     if is_error(&found.message) || found.package_id == self.package.id =>
@@ -190,11 +188,9 @@ impl<'a> Cargo<'a> {
                 _ => {}
             }
         }
-        for (_, program) in &built.programs {
+        for program in &built.programs {
             Launch::store(program, self.package, &scripts)?;
         }
-        built.is_changed = wrapper.is_some();
-        built.selection = selection.to_vec();
         Ok(built)
     }
 
@@ -211,14 +207,8 @@ impl<'a> Cargo<'a> {
 
     /// The error for a build that failed through no fault of a generated case.
     pub fn does_not_compile(&self, built: &Built) -> Error {
-        let errors = built
-            .diagnostics
-            .iter()
-            .filter(|diagnostic| is_error(diagnostic));
-        let rendered: String = errors
-            .filter_map(|error| error.rendered.as_deref())
-            .take(3)
-            .collect();
+        let rendered = built.errors().filter_map(|error| error.rendered.as_deref());
+        let rendered: String = rendered.take(3).collect();
         let cargo_error = built
             .stderr
             .find("error")
@@ -229,7 +219,7 @@ impl<'a> Cargo<'a> {
             &rendered
         };
         let name = &self.package.name;
-        if built.is_changed && self.builds_unchanged(&built.selection) {
+        if built.is_wrapped && self.builds_unchanged(&built.selection) {
             return Error::new(
                 format!(
                     "`{name}` compiles, but not with what `cargo selftest` adds to its build\n{}",
@@ -265,10 +255,6 @@ pub fn line_under(diagnostic: &Diagnostic, directory: &Path) -> Option<(String, 
     };
     let primary = diagnostic.spans.iter().filter(|span| span.is_primary);
     let own = primary.chain(&diagnostic.spans).find_map(in_span);
-    own.or_else(|| {
-        diagnostic
-            .children
-            .iter()
-            .find_map(|child| line_under(child, directory))
-    })
+    let mut children = diagnostic.children.iter();
+    own.or_else(|| children.find_map(|child| line_under(child, directory)))
 }

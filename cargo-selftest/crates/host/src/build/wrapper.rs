@@ -3,7 +3,7 @@
 //! A wrapper changes how the workspace's own crates are compiled without touching `RUSTFLAGS` or
 //! the source. Cargo keeps what each wrapper path builds apart, and shares the dependencies.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -48,7 +48,7 @@ pub struct OtherBuild {
     pub variables: Vec<(String, String)>,
 }
 
-/// No component's file has a hyphen.
+/// The stand-in for `tests/selftest.rs`. The hyphen keeps it apart from any component's file.
 pub const SUITE_ROOT: &str = "suite-root.rs";
 
 /// Takes the place of the private target, if the suite's directory has it.
@@ -71,10 +71,8 @@ impl Plan {
         let hash = selftest_base::hash::hash(self);
         let wrapper = scratch.join("wrappers").join(format!("{NAME}-{hash:016x}"));
         let plan_file = wrapper.with_extension("json");
-        files::write(
-            &plan_file,
-            &serde_json::to_string(self).map_err(Error::file("write", &plan_file))?,
-        )?;
+        let json = serde_json::to_string(self).map_err(Error::file("write", &plan_file))?;
+        files::write(&plan_file, &json)?;
         link_to_self(&wrapper)?;
         Ok(wrapper)
     }
@@ -83,11 +81,8 @@ impl Plan {
         let variable = |name| std::env::var_os(name).unwrap_or_default();
         let crate_name = variable("CARGO_CRATE_NAME");
         let is_build_script = crate_name.to_string_lossy().starts_with("build_script_");
-        if is_build_script
-            || !self
-                .packages
-                .contains(&variable("CARGO_MANIFEST_DIR").into())
-        {
+        let package = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
+        if is_build_script || !self.packages.contains(&package) {
             rustc.args(args);
             return;
         }
@@ -111,7 +106,7 @@ impl Plan {
         }
         let source = args
             .iter_mut()
-            .find(|arg| Path::new(arg).extension() == Some(OsStr::new("rs")));
+            .find(|arg| files::has_extension(Path::new(arg), "rs"));
         if let (Some(source), Some(replacement)) = (source, &replacement) {
             *source = replacement.into();
         }
@@ -120,18 +115,10 @@ impl Plan {
             .env("SELFTEST_SUITE_DIR", &self.suite_dir)
             .env("SELFTEST_UNCONST", self.unconst.join(","));
         // Lints are still reported, but `deny` cannot fail a build that the user did not ask for.
-        rustc.args([
-            "--cap-lints",
-            if self.probe.is_some() {
-                "allow"
-            } else {
-                "warn"
-            },
-        ]);
-        if let Some(probe) = self
-            .probe
-            .as_ref()
-            .filter(|_| is_test || replacement.is_none())
+        let cap = self.probe.as_ref().map_or("warn", |_| "allow");
+        rustc.args(["--cap-lints", cap]);
+        if let Some(probe) = &self.probe
+            && (is_test || replacement.is_none())
         {
             let has = |prefix: &str| {
                 args.iter()
@@ -192,7 +179,7 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
     Some(hand_over(rustc))
 }
 
-/// Becomes `command`.
+/// Replaces this process with `command`, or runs it to its end where that cannot be done.
 pub fn hand_over(mut command: Command) -> ExitCode {
     #[cfg(unix)]
     let ended: std::io::Result<std::process::ExitStatus> =

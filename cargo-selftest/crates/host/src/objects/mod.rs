@@ -10,7 +10,7 @@ use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, RetryConfig};
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_events::contracts::printable;
 
 /// How many requests are in flight.
@@ -50,6 +50,11 @@ fn bucket(
     Ok(Box::new(PrefixStore::new(bucket, prefix)))
 }
 
+/// Splits what follows the scheme of a URL.
+fn host_and_path(rest: &str) -> (&str, &str) {
+    rest.split_once('/').unwrap_or((rest, ""))
+}
+
 /// The error with its causes, which say what really went wrong.
 fn explained(error: &object_store::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
@@ -82,26 +87,22 @@ impl Objects {
         prepare: impl FnOnce(&Path) -> Result<String>,
     ) -> Result<Objects> {
         let usage = |cause: String| {
-            Error::new(cause, format!("give `{flag}` a directory, or `s3://BUCKET/PREFIX` with the server in `AWS_ENDPOINT_URL` and the keys in `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`")).with_status(Status::Usage)
+            Error::usage(
+                cause,
+                format!(
+                    "give `{flag}` a directory, or `s3://BUCKET/PREFIX` with the server in `AWS_ENDPOINT_URL` and the keys in `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`"
+                ),
+            )
         };
         let (store, shown) = match location.split_once("://") {
             // A URL may hold a password, so these do not repeat it.
-            Some((_, rest))
-                if rest
-                    .split('/')
-                    .next()
-                    .is_some_and(|host| host.contains('@')) =>
-            {
+            Some((_, rest)) if host_and_path(rest).0.contains('@') => {
                 return Err(usage("the store's URL holds credentials".to_owned()));
             }
-            Some(("s3", rest)) => (
-                bucket(
-                    profile::builder()?,
-                    location,
-                    rest.split_once('/').map_or("", |(_, prefix)| prefix),
-                ),
-                location.to_owned(),
-            ),
+            Some(("s3", rest)) => {
+                let store = bucket(profile::builder()?, location, host_and_path(rest).1);
+                (store, location.to_owned())
+            }
             Some((scheme, _)) if scheme != "file" => {
                 return Err(usage(format!("a store cannot be reached by `{scheme}://`")));
             }
@@ -131,6 +132,11 @@ impl Objects {
 
     pub fn failed(&self, error: object_store::Error) -> Error {
         unreachable(&self.shown, &error)
+    }
+
+    /// Waits for a request to the store.
+    pub fn wait<T>(&self, work: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+        self.block_on(work).map_err(|error| self.failed(error))
     }
 
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {

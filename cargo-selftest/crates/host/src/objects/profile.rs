@@ -51,10 +51,8 @@ fn section(file: &str, words: &[&str]) -> Option<Settings> {
                 .into_iter()
                 .flat_map(|start| value.find(start))
                 .min();
-            let (name, value) = (
-                name.trim().to_lowercase(),
-                value[..comment.unwrap_or(value.len())].trim(),
-            );
+            let name = name.trim().to_lowercase();
+            let value = value[..comment.unwrap_or(value.len())].trim();
             parent.take_if(|(_, outer)| depth <= *outer);
             match &parent {
                 Some((outer, _)) => {

@@ -82,27 +82,21 @@ fn body(case: &Case, step: &Step) -> String {
     format!("{body}selftest_probe::Begun::{begun}").replace('\n', " ")
 }
 
+/// What tells the shape of a step from other shapes.
+fn key(case: &Case, step: &Step) -> (Scope, String) {
+    (case.scope.clone(), body(case, step))
+}
+
 /// The shapes of a case, and of a look at each of its variables, which the oracle will start with.
 fn keys(case: &Case) -> Vec<(Scope, String)> {
-    let used = case
-        .steps
-        .iter()
-        .filter(|step| step.part == Part::Setup && case.is_used(step.id));
-    let looks: Vec<Step> = used
-        .map(|step| {
-            Step::new(
-                0,
-                Part::Observer,
-                Expr::Var(step.id, Access::Read).borrowed(false),
-                Ty::unknown(),
-            )
-        })
-        .collect();
-    case.steps
-        .iter()
-        .chain(&looks)
-        .map(|step| (case.scope.clone(), body(case, step)))
-        .collect()
+    let is_variable = |step: &&Step| step.part == Part::Setup && case.is_used(step.id);
+    let look = |step: &Step| {
+        let read = Expr::Var(step.id, Access::Read).borrowed(false);
+        Step::new(0, Part::Observer, read, Ty::unknown())
+    };
+    let looks = Vec::from_iter(case.steps.iter().filter(is_variable).map(look));
+    let steps = case.steps.iter().chain(&looks);
+    steps.map(|step| key(case, step)).collect()
 }
 
 impl Driver {
@@ -130,27 +124,19 @@ impl Driver {
 
     /// How many shapes the case would add.
     pub fn novelty(&self, case: &Case) -> usize {
-        case.steps
-            .iter()
-            .filter(|step| {
-                !self
-                    .known
-                    .contains_key(&(case.scope.clone(), body(case, step)))
-            })
-            .count()
+        let is_new = |step: &&Step| !self.known.contains_key(&key(case, step));
+        case.steps.iter().filter(is_new).count()
     }
 
     /// The step's place in the probe's table, or why it has none.
     pub fn lookup(&self, case: &Case, step: &Step) -> Result<usize, String> {
-        let position = self
-            .known
-            .get(&(case.scope.clone(), body(case, step)))
-            .filter(|&&position| position < self.built);
-        let position = *position.ok_or("the probe was not prepared for it")?;
-        self.shapes[position]
-            .error
-            .clone()
-            .map_or(Ok(position), Err)
+        match self.known.get(&key(case, step)) {
+            Some(&position) if position < self.built => {
+                let error = self.shapes[position].error.clone();
+                error.map_or(Ok(position), Err)
+            }
+            _ => Err("the probe was not prepared for it".to_owned()),
+        }
     }
 
     pub fn needs_build(&self) -> bool {

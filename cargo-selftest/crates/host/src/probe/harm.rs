@@ -27,26 +27,29 @@ pub fn in_source(subject: &Subject, case: &Case) -> Option<Fault> {
     })
 }
 
-fn is_disposable(subject: &Subject, case: &Case, expr: &Expr) -> bool {
+pub fn calls_disposable(subject: &Subject, expr: &Expr) -> bool {
     let mut called = expr.calls().filter_map(|call| subject.function(call));
-    let mut used = expr.vars().filter_map(|(var, _)| case.step(var));
     called.any(|function| function.options.is_disposable)
+}
+
+/// Whether the expression calls a disposable fixture, or uses a result that came from one.
+fn is_disposable(subject: &Subject, case: &Case, expr: &Expr) -> bool {
+    let mut used = expr.vars().filter_map(|(var, _)| case.step(var));
+    calls_disposable(subject, expr)
         || used.any(|step| step.part != Part::Outside && is_disposable(subject, case, &step.expr))
 }
 
-/// The same for a function that the run was seen to enter, through a call that the source leaves open.
+/// Like [`in_source`], for a function that the run was seen to enter through a call that the source
+/// leaves open.
 pub fn in_run(subject: &Subject, sites: &Sites, case: &Case, run: &Run) -> Option<Fault> {
-    let harm = run
-        .steps
-        .iter()
-        .flat_map(|seen| &seen.hits)
-        .find_map(|hit| match hit {
-            Hit::Edge { site, .. } => subject.index.functions[sites.function(*site)?]
-                .effects
-                .harms
-                .first(),
-            Hit::Comparison { .. } => None,
-        })?;
+    let mut hits = run.steps.iter().flat_map(|seen| &seen.hits);
+    let harm = hits.find_map(|hit| {
+        let Hit::Edge { site, .. } = hit else {
+            return None;
+        };
+        let function = &subject.index.functions[sites.function(*site)?];
+        function.effects.harms.first()
+    })?;
     let has_fixture = case
         .steps
         .iter()

@@ -17,7 +17,8 @@ pub struct Image {
 }
 
 impl Image {
-    /// `blocks` has each block's address, doubled, and one more if it is the first of its function.
+    /// Each entry of `blocks` is `2 * address + is_first`, where `is_first` is 1 for the first block of
+    /// a function.
     pub fn new(program: &Path, blocks: Vec<u32>) -> Result<Image> {
         let addresses = Vec::from_iter(blocks.iter().map(|entry| entry >> 1));
         let mut sorted = addresses.clone();
@@ -49,12 +50,10 @@ impl Image {
         self.addresses.get(block as usize).copied()
     }
 
-    /// The addresses of its rows in the line table. A block reaches up to the next.
+    /// The addresses of a block's rows in the line table. A block reaches up to the next.
     pub fn rows(&self, block: u32) -> Option<impl Iterator<Item = u32>> {
-        let (start, base) = (
-            self.address(block)?,
-            self.debug_info.relative_address_base(),
-        );
+        let start = self.address(block)?;
+        let base = self.debug_info.relative_address_base();
         let next = self.sorted.partition_point(|other| *other <= start);
         let end = self.sorted.get(next).copied().unwrap_or(start + 1);
         let rows = self
@@ -66,7 +65,7 @@ impl Image {
         )
     }
 
-    /// For code that was inlined, that of the call.
+    /// The place in the source of an address. For code that was inlined, it is the place of the call.
     pub fn location(&self, address: u32) -> Option<Location<'_>> {
         let address = self.debug_info.relative_address_base() + u64::from(address);
         let mut frames = self.debug_info.find_frames(address).ok()?;

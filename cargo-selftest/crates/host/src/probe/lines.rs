@@ -23,7 +23,8 @@ impl Counts {
         (0..=run.steps.len()).for_each(|step| self.add(hits_of(run, step)));
     }
 
-    /// By the function's position in the index, then by line. A line counts as its busiest block does,
+    /// The counts by the function's position in the index, then by line. A line counts as its busiest
+    /// block,
     /// so the head of a loop has one more than its body. The instances of a generic function add up.
     pub fn lines(
         &self,
@@ -32,15 +33,10 @@ impl Counts {
     ) -> BTreeMap<usize, BTreeMap<usize, u64>> {
         let mut by_instance = BTreeMap::new();
         for block in blocks {
-            let (function, count) = (
-                &subject.index.functions[block.function],
-                self.0.get(&block.site).copied().unwrap_or(0),
-            );
-            for &line in block
-                .lines
-                .iter()
-                .filter(|line| (function.line..=function.last_line).contains(line))
-            {
+            let function = &subject.index.functions[block.function];
+            let count = self.0.get(&block.site).copied().unwrap_or(0);
+            let own = function.line..=function.last_line;
+            for &line in block.lines.iter().filter(|line| own.contains(line)) {
                 let most: &mut u64 = by_instance
                     .entry((block.function, line, block.body))
                     .or_default();
@@ -63,7 +59,7 @@ impl Counts {
     }
 }
 
-/// Also of the step that panicked.
+/// What one step hit. This works for the step that panicked too.
 pub fn hits_of(run: &Run, step: usize) -> &[Hit] {
     match (run.steps.get(step), &run.fault) {
         (Some(seen), _) => &seen.hits,

@@ -84,9 +84,14 @@ enum Process {
     Started(u32),
 }
 
+/// 0 for a case that runs beside the crate, and 1 for one that runs inside it.
+fn side_of(case: &Case) -> usize {
+    usize::from(case.scope.is_some())
+}
+
 /// The position of the program that runs the case.
 fn program_of(case: &Case, request: Request) -> usize {
-    usize::from(case.scope.is_some()) + 2 * usize::from(request == Request::OtherBuild)
+    side_of(case) + 2 * usize::from(request == Request::OtherBuild)
 }
 
 /// The process that serves the request, and whether it must be a new one.
@@ -112,19 +117,14 @@ impl<'a> Probe<'a> {
         let telling = paths
             .into_iter()
             .filter(|path| path.matches('/').count() > 1);
+        let supplied = probe_context.supplied.texts.iter().cloned();
         Probe {
             cargo,
             subject,
             target,
             probe_context,
             programs: Default::default(),
-            local_texts: probe_context
-                .supplied
-                .texts
-                .iter()
-                .cloned()
-                .chain(telling)
-                .collect(),
+            local_texts: supplied.chain(telling).collect(),
             values: OnceCell::new(),
             written_by_hand: BTreeSet::new(),
             only_looks: false,
@@ -135,7 +135,7 @@ impl<'a> Probe<'a> {
 
     /// Adds the case's shapes to the next build, unless more than `allowance` are new.
     pub fn admit(&mut self, case: &Case, allowance: &mut usize) -> bool {
-        let driver = &mut self.programs[usize::from(case.scope.is_some())].driver;
+        let driver = &mut self.programs[side_of(case)].driver;
         let novelty = driver.novelty(case);
         let Some(left) = allowance.checked_sub(novelty) else {
             return false;
@@ -160,24 +160,18 @@ impl<'a> Probe<'a> {
 
     /// The blocks of the crate's functions, in the programs that have run a case.
     pub fn blocks(&mut self) -> Vec<Block> {
-        let atlases = self
-            .programs
-            .iter_mut()
-            .take(2)
-            .map(|program| program.block_map.as_mut());
-        let (subject, sites) = (self.subject, &mut self.sites);
-        atlases
-            .flat_map(|block_map| {
-                Locator {
-                    subject,
-                    sites,
-                    block_map,
-                    local_texts: &[],
-                    environment: 0,
-                }
-                .blocks()
-            })
-            .collect()
+        let mut blocks = Vec::new();
+        for program in &mut self.programs[..2] {
+            let mut locator = Locator {
+                subject: self.subject,
+                sites: &mut self.sites,
+                block_map: program.block_map.as_mut(),
+                local_texts: &[],
+                environment: 0,
+            };
+            blocks.extend(locator.blocks());
+        }
+        blocks
     }
 
     /// What to send for a case, up to its first step that cannot run, and why that one cannot.
@@ -194,12 +188,8 @@ impl<'a> Probe<'a> {
                 .is_none_or(|function| function.effects.may_do_io)
         };
         if !self.probe_context.sandbox.is_confined() && case.calls().any(may_do_io) {
-            return (
-                Vec::new(),
-                Some(Fault::Attempt(
-                    "may do I/O, and this system cannot confine it".to_owned(),
-                )),
-            );
+            let attempt = "may do I/O, and this system cannot confine it".to_owned();
+            return (Vec::new(), Some(Fault::Attempt(attempt)));
         }
         let driver = &self.programs[program_of(case, request)].driver;
         let (target, mut orders) = (case.target(), Vec::new());
@@ -222,11 +212,7 @@ impl<'a> Probe<'a> {
                     measure,
                     wants_operands: show && request == Request::Operands,
                     tap: request == Request::Trace && position <= target,
-                    is_disposable: step
-                        .expr
-                        .calls()
-                        .filter_map(|call| self.subject.function(call))
-                        .any(|function| function.options.is_disposable),
+                    is_disposable: harm::calls_disposable(self.subject, &step.expr),
                     dropped_after,
                 }),
                 Err(error) => return (orders, Some(Fault::DoesNotCompile(error))),
@@ -236,12 +222,11 @@ impl<'a> Probe<'a> {
     }
 
     fn unless_allowed(&self, case: &Case, harm: Option<Fault>) -> Option<Fault> {
-        harm.filter(|_| {
-            !self.only_looks
-                && !self
-                    .written_by_hand
-                    .contains(&case.skeleton().fingerprint())
-        })
+        let is_by_hand = || {
+            self.written_by_hand
+                .contains(&case.skeleton().fingerprint())
+        };
+        harm.filter(|_| !self.only_looks && !is_by_hand())
     }
 
     /// Gives the run the fault of a step that was not sent, or of a function that it should not have entered.
@@ -261,10 +246,9 @@ impl<'a> Probe<'a> {
         work: impl FnOnce(&mut Worker, &mut Locator) -> T,
     ) -> Result<T> {
         let program = &mut self.programs[position];
-        let environment = if let Process::Environment(environment) = process {
-            environment
-        } else {
-            0
+        let environment = match process {
+            Process::Environment(environment) => environment,
+            _ => 0,
         };
         let known = (!is_alone)
             .then(|| program.workers.remove(&process))
@@ -320,19 +304,17 @@ impl<'a> Probe<'a> {
         if let (true, Some(fault)) = (orders.is_empty(), &broken) {
             return Ok(fault.clone().into());
         }
-        let variation = if let Request::Started { variation } = request {
-            variation
-        } else {
-            0
+        let variation = match request {
+            Request::Started { variation } => variation,
+            _ => 0,
         };
         let run = self.with_worker(
             program_of(case, request),
             process_for(request),
             |worker, locator| {
                 let mut run = worker.run(case, &orders, (step_by_step, variation), locator);
-                if let Some(attempt) = matches!(request, Request::Alone { .. })
-                    .then(|| worker.late_attempt(&orders))
-                    .flatten()
+                if matches!(request, Request::Alone { .. })
+                    && let Some(attempt) = worker.late_attempt(&orders)
                 {
                     run.steps.truncate(case.target());
                     run.fault = Some(Fault::Attempt(attempt));
@@ -351,10 +333,8 @@ impl<'a> Probe<'a> {
         let kind = if is_other { "other-probes" } else { "probes" };
         let suite_dir = scratch.join(kind).join(cargo.package.name.as_str());
         let other_build = is_other.then(|| {
-            let (root_file, copy) = (
-                self.target.src_path.as_std_path(),
-                other_build::directory(subject, &scratch),
-            );
+            let root_file = self.target.src_path.as_std_path();
+            let copy = other_build::directory(subject, &scratch);
             other_build::write(subject, root_file, cargo.workspace.root(), &copy)
         });
         let mounts = subject.index.modules.iter().filter_map(|(path, module)| {
@@ -382,27 +362,20 @@ impl<'a> Probe<'a> {
         let program = &mut self.programs[position];
         (program.workers, program.block_map) = Default::default();
         loop {
-            let sources = program.driver.sources(
-                subject,
-                &self.probe_context.policy,
-                &files.keys().collect::<Vec<_>>(),
-            );
+            let (policy, scopes) = (&self.probe_context.policy, Vec::from_iter(files.keys()));
+            let sources = program.driver.sources(subject, policy, &scopes);
             let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
-            sources.iter().try_for_each(|(file, source)| {
-                files::write(&suite_dir.join(file), &source.text).map(drop)
-            })?;
+            for (file, source) in &sources {
+                files::write(&suite_dir.join(file), &source.text)?;
+            }
             let built = cargo.build_tests(Some(&wrapper), &selection)?;
-            if let Some((_, path)) = built.programs.last().filter(|_| built.succeeded) {
+            if let Some(path) = built.programs.last().filter(|_| built.succeeded) {
                 program.path = path.clone();
                 program.driver.mark_built();
                 return Ok(());
             }
             let mut is_progress = false;
-            for error in built
-                .diagnostics
-                .iter()
-                .filter(|diagnostic| build::is_error(diagnostic))
-            {
+            for error in built.errors() {
                 let shape = build::line_under(error, &suite_dir)
                     .and_then(|(file, line)| sources.get(&file)?.shape_on_line.get(&line));
                 is_progress |=
@@ -424,9 +397,7 @@ impl<'a> Probe<'a> {
 impl Executor for Probe<'_> {
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
         for case in cases {
-            self.programs[usize::from(case.scope.is_some())]
-                .driver
-                .add(case);
+            self.programs[side_of(case)].driver.add(case);
         }
         for position in 0..self.programs.len() {
             if self.programs[position].driver.needs_build() {
@@ -446,16 +417,14 @@ impl Executor for Probe<'_> {
     }
 
     fn compile_error(&self, case: &Case) -> Option<String> {
-        let driver = &self.programs[usize::from(case.scope.is_some())].driver;
+        let driver = &self.programs[side_of(case)].driver;
         case.steps
             .iter()
             .find_map(|step| driver.lookup(case, step).err())
     }
 
     fn novelty(&self, case: &Case) -> usize {
-        self.programs[usize::from(case.scope.is_some())]
-            .driver
-            .novelty(case)
+        self.programs[side_of(case)].driver.novelty(case)
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
@@ -511,7 +480,7 @@ impl Executor for Probe<'_> {
         for order in &mut orders {
             order.show = shown == Shown::All || order.step.is_checked();
         }
-        let (position, mut runs) = (usize::from(case.scope.is_some()), Vec::new());
+        let (position, mut runs) = (side_of(case), Vec::new());
         let in_doubt =
             self.with_worker(position, (Process::Varied, false), |worker, locator| {
                 worker.run_varied((case, &orders), variations, locator, &mut runs)

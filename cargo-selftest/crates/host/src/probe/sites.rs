@@ -34,7 +34,7 @@ enum Site {
 #[derive(Default)]
 pub struct Sites {
     ids: HashMap<Site, SiteId>,
-    /// For each, the function that it is in, and whether it has code that is written there.
+    /// For each site, the function that it is in, and whether it has code that is written there.
     origins: Vec<(Option<usize>, bool)>,
     files: HashMap<String, Option<PathBuf>>,
     types: HashMap<String, Ty>,
@@ -43,7 +43,7 @@ pub struct Sites {
 /// One build of the probe, with what has been looked up in it.
 pub struct BlockMap {
     image: Image,
-    /// By their first block.
+    /// The place of each function or closure, by its first block.
     bodies: FnvHashMap<u32, Option<Place>>,
     edges: FnvHashMap<u32, Option<SiteId>>,
     comparisons: FnvHashMap<u32, Option<SiteId>>,
@@ -53,7 +53,7 @@ pub struct BlockMap {
 /// A block of one of the crate's functions.
 pub struct Block {
     pub site: SiteId,
-    /// By its position in the index.
+    /// The function's position in the index.
     pub function: usize,
     /// The line and column of the function or closure that it is in, and the site of that one's first block.
     pub body: ((u32, u32), SiteId),
@@ -77,7 +77,8 @@ impl Sites {
         self.origins.get(site as usize)?.0
     }
 
-    /// Not if it has only what a macro adds, such as our hooks, or only the drops at a function's end.
+    /// Whether the site has code that the user wrote, and not only what a macro adds or the drops at a
+    /// function's end.
     pub fn is_written(&self, site: SiteId) -> bool {
         self.origins[site as usize].1
     }
@@ -123,7 +124,7 @@ impl Locator<'_> {
         places.flatten().collect()
     }
 
-    /// The innermost, by its position in the index.
+    /// The innermost function around a place, by its position in the index.
     fn function_at(&self, (file, line, _): &Place) -> Option<usize> {
         let functions = self.subject.index.functions.iter().enumerate();
         functions
@@ -135,14 +136,24 @@ impl Locator<'_> {
             .map(|(position, _)| position)
     }
 
-    fn body(&mut self, blocks: Range<u32>) -> Option<Place> {
-        if let Some(known) = self.block_map.as_ref()?.bodies.get(&blocks.start) {
+    /// Looks `key` up in one of the block map's tables, and calls `find` the first time.
+    fn cached<T: Clone>(
+        &mut self,
+        table: impl Fn(&mut BlockMap) -> &mut FnvHashMap<u32, Option<T>>,
+        key: u32,
+        find: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        if let Some(known) = table(self.block_map.as_mut()?).get(&key) {
             return known.clone();
         }
-        let place = self.find_body(blocks.clone());
-        let bodies = &mut self.block_map.as_mut()?.bodies;
-        bodies.insert(blocks.start, place.clone());
-        place
+        let found = find(self);
+        table(self.block_map.as_mut()?).insert(key, found.clone());
+        found
+    }
+
+    fn body(&mut self, blocks: Range<u32>) -> Option<Place> {
+        let entry = blocks.start;
+        self.cached(|map| &mut map.bodies, entry, |this| this.find_body(blocks))
     }
 
     /// The line where a function or closure starts, and the column where it ends.
@@ -164,7 +175,8 @@ impl Locator<'_> {
         Some((start.0.clone(), start.1, end.unwrap_or(start).2))
     }
 
-    /// `None` in an external function, of which a case runs only the hooks.
+    /// Gives the site an id. A site in an external function gets `None`, since a case runs only the
+    /// hooks of that.
     fn intern(&mut self, site: Site, code: impl FnOnce(&mut Self) -> Vec<Place>) -> Option<SiteId> {
         let functions = &self.subject.index.functions;
         let id = self.sites.ids.get(&site).copied().unwrap_or_else(|| {
@@ -188,11 +200,7 @@ impl Locator<'_> {
 
     /// All the blocks in this build, whether they ran or not.
     pub fn blocks(&mut self) -> Vec<Block> {
-        let bodies = Vec::from_iter(
-            self.block_map
-                .iter()
-                .flat_map(|block_map| block_map.image.bodies()),
-        );
+        let bodies = Vec::from_iter(self.block_map.iter().flat_map(|map| map.image.bodies()));
         let mut found = Vec::new();
         for blocks in bodies {
             if let (Some((_, line, column)), Some(entry)) =
@@ -245,40 +253,24 @@ impl Interpreter for Locator<'_> {
     }
 
     fn edge(&mut self, block: u32) -> Option<SiteId> {
-        if let Some(&known) = self.block_map.as_ref()?.edges.get(&block) {
-            return known;
-        }
-        let site = self.find_edge(block);
-        self.block_map.as_mut()?.edges.insert(block, site);
-        site
+        self.cached(|map| &mut map.edges, block, |this| this.find_edge(block))
     }
 
     fn origin(&mut self, return_address: u32) -> Option<Origin> {
-        if let Some(&known) = self.block_map.as_ref()?.origins.get(&return_address) {
-            return known;
-        }
-        let origin = self
-            .place(return_address.saturating_sub(1))
-            .and_then(|place| {
-                let (function, line) = (self.function_at(&place)?, place.1 as usize);
-                Some(Origin { function, line })
-            });
-        self.block_map
-            .as_mut()?
-            .origins
-            .insert(return_address, origin);
-        origin
+        let find = |this: &mut Self| {
+            let place = this.place(return_address.saturating_sub(1))?;
+            let (function, line) = (this.function_at(&place)?, place.1 as usize);
+            Some(Origin { function, line })
+        };
+        self.cached(|map| &mut map.origins, return_address, find)
     }
 
     fn comparison(&mut self, address: u32) -> Option<SiteId> {
-        if let Some(&known) = self.block_map.as_ref()?.comparisons.get(&address) {
-            return known;
-        }
-        // It is a return address, so the call is just before it.
-        let site = self
-            .place(address.saturating_sub(1))
-            .and_then(|place| self.intern(Site::Comparison(place.clone()), |_| vec![place]));
-        self.block_map.as_mut()?.comparisons.insert(address, site);
-        site
+        let find = |this: &mut Self| {
+            // It is a return address, so the call is just before it.
+            let place = this.place(address.saturating_sub(1))?;
+            this.intern(Site::Comparison(place.clone()), |_| vec![place])
+        };
+        self.cached(|map| &mut map.comparisons, address, find)
     }
 }

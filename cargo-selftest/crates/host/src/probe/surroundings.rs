@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use selftest_cases::subject::Subject;
 use selftest_synthesis::values::dictionary::Dictionary;
 
-/// What any setting may be.
+/// Values that are worth trying for any variable.
 const USUAL_VALUES: [&str; 10] = [
     "1",
     "0",

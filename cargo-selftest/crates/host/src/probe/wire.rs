@@ -1,5 +1,6 @@
 //! Our end of the probe's socket. `guest/probe` is the other.
 
+use itertools::Itertools;
 use selftest::recording::Reader;
 use selftest::value::Value;
 use selftest::verdict::Kind;
@@ -23,7 +24,7 @@ pub struct Order<'a> {
     pub show: bool,
     pub measure: bool,
     pub wants_operands: bool,
-    /// Records its calls to services.
+    /// Whether to record the step's calls to services.
     pub tap: bool,
     /// It calls a disposable fixture, so the case may use the temporary directory.
     pub is_disposable: bool,
@@ -42,10 +43,9 @@ pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool, variation
             u8::from(order.tap),
         ]);
         number(&mut out, order.dropped_after.len());
-        order
-            .dropped_after
-            .iter()
-            .for_each(|&slot| number(&mut out, slot));
+        for &slot in &order.dropped_after {
+            number(&mut out, slot);
+        }
         let mut holes = Vec::new();
         for node in order.step.expr.nodes() {
             match node {
@@ -79,10 +79,9 @@ fn data(out: &mut Vec<u8>, ty: &Ty, value: &Value) {
             .for_each(|(ty, part)| data(out, ty, part)),
         (_, Value::Record { fields, .. }) => {
             out.push(fields.len() as u8);
-            ty.inside(&[OPTION])
-                .zip(fields.first())
-                .into_iter()
-                .for_each(|(inner, (_, payload))| data(out, inner, payload));
+            if let (Some(inner), Some((_, payload))) = (ty.inside(&[OPTION]), fields.first()) {
+                data(out, inner, payload);
+            }
         }
         _ => {
             let items = items(value).unwrap_or_default();
@@ -102,7 +101,7 @@ pub struct Reply<'a>(pub &'a [u8]);
 /// Turns what the probe says into our own terms.
 pub trait Interpreter {
     fn ty(&mut self, type_name: &str) -> Ty;
-    /// With the paths of this machine made to vary, as they will on another.
+    /// The text with the paths of this machine made to vary, as they will on another.
     fn text(&self, text: &str) -> String;
     fn edge(&mut self, block: u32) -> Option<u32>;
     fn comparison(&mut self, address: u32) -> Option<u32>;
@@ -248,15 +247,7 @@ fn note_outside_faults(report: &str, run: &mut Run, interpreter: &mut dyn Interp
 }
 
 fn operand_pairs(bytes: &[u8]) -> Box<[(u64, u64)]> {
-    let operands = bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|bytes| u64::from_le_bytes(*bytes));
-    Vec::from_iter(operands)
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&[left, right]| (left, right))
-        .collect()
+    let (words, _) = bytes.as_chunks();
+    let operands = words.iter().map(|word| u64::from_le_bytes(*word));
+    operands.tuples().collect()
 }

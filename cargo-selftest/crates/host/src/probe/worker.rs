@@ -20,14 +20,14 @@ use crate::sandbox::{Guest, Sandbox};
 /// How long a case may take.
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// How often a silent probe is looked at.
-const GLANCE: Duration = Duration::from_millis(8);
+const POLL_INTERVAL: Duration = Duration::from_millis(8);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long threads that a case left running are watched.
-const AFTERMATH: Duration = Duration::from_millis(250);
+const LATE_THREAD_TIMEOUT: Duration = Duration::from_millis(250);
 const LONGEST_REPLY: u32 = 64 << 20;
 /// What a socket surely holds. With more, both ends could wait for the other to read.
 const LONGEST_UNREAD: usize = 64 << 10;
-/// The probe leaks the data that it is fed.
+/// The probe leaks the data that it is fed, so it is replaced after this much.
 const MOST_BYTES_FED: usize = 64 << 20;
 
 const VARIATIONS_AT_ONCE: usize = 32;
@@ -50,7 +50,7 @@ fn is_disposable(orders: &[Order]) -> bool {
 }
 
 impl Worker {
-    /// Also returns the table of blocks, if `wants_blocks`.
+    /// Starts a probe. Also returns its table of blocks, if `wants_blocks`.
     pub fn start(
         sandbox: &Sandbox,
         program: &Path,
@@ -83,7 +83,7 @@ impl Worker {
         worker
             .socket
             .get_ref()
-            .set_read_timeout(Some(GLANCE))
+            .set_read_timeout(Some(POLL_INTERVAL))
             .map_err(failed)?;
         let greeting = worker.exchange(&[wants_blocks.into()]).map_err(|error| {
             let attempt = worker.guest.take_attempt().map_or(String::new(), |attempt| format!("; it {attempt}"));
@@ -147,7 +147,7 @@ impl Worker {
         !self.is_spoiled && self.bytes_fed < MOST_BYTES_FED
     }
 
-    /// `step_by_step` is slower, but knows which step tried I/O, hung or crashed.
+    /// Runs one case. `step_by_step` is slower, but knows which step tried I/O, hung or crashed.
     pub fn run(
         &mut self,
         case: &Case,
@@ -187,7 +187,8 @@ impl Worker {
         }
     }
 
-    /// `None` if a case tried I/O, hung or crashed, which would leave the others in doubt.
+    /// Sends several cases at once. Gives `None` if one tried I/O, hung or crashed, which leaves the
+    /// others in doubt.
     pub fn run_together(
         &mut self,
         cases: &[&Case],
@@ -266,7 +267,7 @@ impl Worker {
     /// What the threads that a case left behind go on to try.
     pub fn late_attempt(&mut self, orders: &[Order]) -> Option<String> {
         let tasks = format!("/proc/{}/task", self.guest.child().id());
-        let deadline = Instant::now() + AFTERMATH;
+        let deadline = Instant::now() + LATE_THREAD_TIMEOUT;
         while std::fs::read_dir(&tasks).is_ok_and(|threads| threads.count() > 2)
             && Instant::now() < deadline
         {

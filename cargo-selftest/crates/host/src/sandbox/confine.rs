@@ -178,15 +178,15 @@ fn supervise(listener: &OwnedFd, mut judge: Judge, attempts: &Attempts) {
             };
             let (thread, number) = (call.pid, call.data.nr.into());
             let objection = judge.objection(thread, number, call.data.args);
-            let leave = objection
+            let permission = objection
                 .as_ref()
-                .and_then(|_| judge.leave(thread, number, call.data.args));
-            match objection.is_none() || matches!(leave, Some(Permission::Granted)) {
+                .and_then(|_| judge.permission(thread, number, call.data.args));
+            match objection.is_none() || matches!(permission, Some(Permission::Granted)) {
                 true => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
                 false => answer.error = -libc::EACCES,
             }
             if let (Some(objection), Ok(mut noted)) = (objection, attempts.lock()) {
-                noted.add(objection, leave.is_some());
+                noted.add(objection, permission.is_some());
             }
             libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
         }

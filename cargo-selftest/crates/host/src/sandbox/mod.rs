@@ -27,7 +27,7 @@ const CLOCK_SHIFTS: [i64; ENVIRONMENTS] = [
     400 * 86_400 + 7 * 3_600 + 1_421,
     4_218 * 86_400 + 15 * 3_600 + 2_537,
 ];
-/// They need not exist, since no file may be read.
+/// These home directories need not exist, since no file may be read.
 const HOMES: [&str; ENVIRONMENTS] = ["/home/selftest", "/var/empty/selftest", "/nowhere"];
 const TIME_ZONES: [&str; ENVIRONMENTS] = ["UTC0", "EAST-13:45", "WEST+9:30"];
 
@@ -161,7 +161,7 @@ impl Sandbox {
         })
     }
 
-    /// If not, only code that is known to be free of I/O may be run.
+    /// Whether children are confined. If not, only code that is known to be free of I/O may be run.
     pub fn is_confined(&self) -> bool {
         self.confined
     }
@@ -175,11 +175,9 @@ impl Sandbox {
             .env_clear()
             .current_dir(elsewhere.unwrap_or(&self.directory));
         if environment > 0 {
-            command.envs(
-                self.variables
-                    .iter()
-                    .map(|name| (name, environment.to_string())),
-            );
+            for name in &self.variables {
+                command.env(name, environment.to_string());
+            }
         }
         for name in &self.disposable.variables {
             command
@@ -233,7 +231,8 @@ impl Sandbox {
     }
 }
 
-/// The files alone, since their directories may hold data that a case must not read unnoticed.
+/// The program's shared libraries. Their directories are left out, since those may hold data that a
+/// case must not read unnoticed.
 #[cfg(target_os = "linux")]
 fn shared_libraries(program: &Path) -> Vec<PathBuf> {
     let mut directories = Launch::of(program).map_or(Vec::new(), |launch| launch.library_path());
@@ -290,7 +289,7 @@ fn limit_resources(command: &mut Command, to_one_core: bool) {
 fn limit_resources(_: &mut Command, _: bool) {}
 
 impl Guest {
-    /// With `None` it is not confined.
+    /// Starts a child, which is confined to `reach` if there is one.
     pub fn start(mut command: Command, reach: Option<Reach>) -> Result<Guest> {
         let program = PathBuf::from(command.get_program());
         let attempts = Attempts::default();
@@ -317,7 +316,7 @@ impl Guest {
         self.take_attempts().into_iter().next()
     }
 
-    /// All of those, in their order.
+    /// All that it was refused since the last time this was asked, in order.
     pub fn take_attempts(&self) -> Vec<String> {
         let noted = self.attempts.lock();
         noted.map_or(Vec::new(), |mut noted| std::mem::take(&mut noted.refused))

@@ -20,7 +20,7 @@ const DEFAULTS: [&str; 3] = ["/.pgpass", "/.s.PGSQL.", "/nscd/socket"];
 
 /// `None` for a call that has nothing to do with reaching those servers.
 #[expect(non_upper_case_globals, reason = "the names are libc's")]
-pub fn leave(
+pub fn permission(
     servers: &[SocketAddr],
     thread: u32,
     call: c_long,

@@ -199,11 +199,11 @@ impl Judge {
         }
     }
 
-    pub fn leave(&self, thread: u32, call: c_long, args: [u64; 6]) -> Option<Permission> {
+    pub fn permission(&self, thread: u32, call: c_long, args: [u64; 6]) -> Option<Permission> {
         let in_scratch = self
             .is_in_scratch(thread, call, args)
             .then_some(Permission::Granted);
-        in_scratch.or_else(|| servers::leave(&self.servers, thread, call, args))
+        in_scratch.or_else(|| servers::permission(&self.servers, thread, call, args))
     }
 
     /// Whether the call stays inside the temporary directory. Landlock holds it to that, whatever it turns out to name.
@@ -255,7 +255,7 @@ pub fn read_path(thread: u32, address: u64) -> String {
         .map_or(String::new(), |path| path.to_string_lossy().into_owned())
 }
 
-/// Up to the length of a path, or to the end of the mapping.
+/// Reads the thread's memory, up to the longest path or to the end of the mapping.
 pub fn read_memory(thread: u32, address: u64) -> Vec<u8> {
     let mut bytes = vec![0; PATH_MAX as usize];
     match File::open(format!("/proc/{thread}/mem"))
@@ -263,13 +263,8 @@ pub fn read_memory(thread: u32, address: u64) -> Vec<u8> {
     {
         Ok(length) => bytes.truncate(length),
         // Only a null path is harmless, and must not be mistaken for one that we could not read.
-        Err(_) => {
-            bytes = if address == 0 {
-                Vec::new()
-            } else {
-                b"?\0".to_vec()
-            }
-        }
+        Err(_) if address == 0 => bytes.clear(),
+        Err(_) => bytes = b"?\0".to_vec(),
     }
     bytes
 }

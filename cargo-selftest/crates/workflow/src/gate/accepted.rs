@@ -19,14 +19,14 @@ const FILE: &str = "findings.accepted.json";
 #[serde(deny_unknown_fields)]
 pub struct Accepted {
     version: u32,
-    /// By the finding's id.
+    /// The accepted findings, by their ids.
     accepted: BTreeMap<String, Entry>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry {
-    /// For the reader only.
+    /// The finding's message, which is there only for people who read the file.
     #[serde(default)]
     finding: String,
     reason: String,
@@ -49,7 +49,7 @@ impl Accepted {
             .and_then(stored::typed)
             .map_err(|flaw| {
                 Error::new(
-                    format!("`{}` {flaw}", project.cargo.workspace.shown(&path)),
+                    format!("`{}` {flaw}", project.shown(&path)),
                     "correct it, or restore it from version control; it was left as it is",
                 )
             })
@@ -71,32 +71,17 @@ impl Accepted {
         project: &Project,
         findings: impl Iterator<Item = &'f Finding>,
     ) -> Result<()> {
-        for finding in findings {
-            let is_new = gate.found.insert(finding.id.clone());
-            if let Some(reason) = gate
-                .reason
-                .clone()
-                .filter(|_| is_new && gate.accept.contains(&finding.id))
+        let (path, reporter) = (path(project), project.cargo.reporter);
+        for Finding { id, message, .. } in findings {
+            if gate.found.insert(id.clone())
+                && gate.accept.contains(id)
+                && let Some(reason) = gate.reason.clone()
             {
-                self.accepted.insert(
-                    finding.id.clone(),
-                    Entry {
-                        finding: finding.message.clone(),
-                        reason,
-                    },
-                );
-                files::write(
-                    &path(project),
-                    &(serde_json::to_string_pretty(self).expect("it is plain data") + "\n"),
-                )?;
-                project.cargo.reporter.status(
-                    "Accepting",
-                    format!(
-                        "{} in {}",
-                        finding.id,
-                        project.cargo.workspace.shown(&path(project))
-                    ),
-                );
+                let finding = message.clone();
+                self.accepted.insert(id.clone(), Entry { finding, reason });
+                let text = serde_json::to_string_pretty(self).expect("it is plain data");
+                files::write(&path, &(text + "\n"))?;
+                reporter.status("Accepting", format!("{id} in {}", project.shown(&path)));
             }
         }
         Ok(())

@@ -18,12 +18,10 @@ use self::provider::Provider;
 use self::store::Store;
 use crate::project::{self, Project};
 
-pub fn shown(workspace: &Workspace, subject: &Subject, place: Place) -> String {
-    format!(
-        "{}:{}",
-        workspace.shown(&subject.index.functions[place.function].file),
-        place.line
-    )
+/// A place in the source as `FILE:LINE`.
+fn shown(workspace: &Workspace, subject: &Subject, place: Place) -> String {
+    let file = &subject.index.functions[place.function].file;
+    format!("{}:{}", workspace.shown(file), place.line)
 }
 
 /// What one run of `check` has come to.
@@ -50,12 +48,6 @@ impl Gate {
             found: BTreeSet::new(),
         }
     }
-
-    pub fn version(&self, project: &Project) -> String {
-        self.label
-            .clone()
-            .unwrap_or_else(|| project.cargo.package.version.to_string())
-    }
 }
 
 /// The provider's half of `check`, for `generate`, which leaves the store as it is. `None` if there was nothing to check,
@@ -74,9 +66,9 @@ pub fn check_providers(
     }
     let mut gate = Gate::new(Store::open(store, workspace, false)?);
     let known = gate.store.providers()?;
-    providers
-        .into_iter()
-        .try_for_each(|project| provider::check(&mut gate, project, &known, false))?;
+    for project in providers {
+        provider::check(&mut gate, project, &known, false)?;
+    }
     Ok(Some(gate.verdicts.contains(&Verdict::Incompatible)))
 }
 
@@ -85,13 +77,4 @@ pub fn stale_files(project: &Project) -> Result<Vec<project::Update>> {
     let mut tests = project.load_faults()?;
     Accepted::load(project)?.apply(&mut tests);
     project.fault_updates(&tests)
-}
-
-pub fn probe_context(project: &Project) -> Result<selftest_host::probe::ProbeContext> {
-    let (workspace, reporter) = (project.cargo.workspace, project.cargo.reporter);
-    project::probe_context(
-        workspace,
-        reporter,
-        &selftest_host::load::survey(workspace)?,
-    )
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_base::text::plural;
@@ -15,7 +16,7 @@ use selftest_contracts::contract::{Contract, Ending, fingerprint, stored};
 use selftest_contracts::provider::judge::Judge;
 use selftest_contracts::provider::suspect::Suspect;
 use selftest_contracts::talk::{Explorer, Reply};
-use selftest_events::contracts::{Contracted, Notice};
+use selftest_events::contracts::{Contracted, Notice, compatibility};
 use selftest_events::{Event, Reporter};
 use selftest_symbolic::World;
 
@@ -95,28 +96,24 @@ impl<'p> Provider<'p> {
                 doubts: doubts.collect(),
             };
             let suspects = judgement.suspects.finish();
-            judged.doubts.extend(
-                (suspects.len() > MOST_FINDINGS)
-                    .then(|| format!("there may be more findings than these {MOST_FINDINGS}")),
-            );
+            if suspects.len() > MOST_FINDINGS {
+                let doubt = format!("there may be more findings than these {MOST_FINDINGS}");
+                judged.doubts.push(doubt);
+            }
+            let mut ids = BTreeSet::new();
             for suspect in suspects.into_iter().take(MOST_FINDINGS) {
                 match self.claim(contract, &suspect) {
-                    Ok(claim)
-                        if judged
-                            .claims
-                            .iter()
-                            .any(|known| known.finding.id == claim.finding.id) => {}
+                    Ok(claim) if !ids.insert(claim.finding.id.clone()) => {}
                     Ok(claim) => judged.claims.push(claim),
                     Err(doubt) => judged.doubts.push(doubt),
                 }
             }
             cargo.reporter.count("replayed", replayed);
-            judged.doubts.extend((replayed > 0).then(|| {
-                format!(
-                    "the compiled code was tried on {} instead",
-                    plural(replayed, "example")
-                )
-            }));
+            if replayed > 0 {
+                let examples = plural(replayed, "example");
+                let doubt = format!("the compiled code was tried on {examples} instead");
+                judged.doubts.push(doubt);
+            }
             Ok(judged)
         };
         cargo
@@ -126,7 +123,7 @@ impl<'p> Provider<'p> {
             })
     }
 
-    /// An error is a doubt.
+    /// Makes a finding of a suspicion, with its test. An error is a doubt to report in its place.
     fn claim(
         &self,
         contract: &Contract,
@@ -142,12 +139,24 @@ impl<'p> Provider<'p> {
                 .nth(place.line.checked_sub(1)? as usize)
                 .map(str::to_owned)
         });
+        let test = self.test_of(contract, suspect, &finding)?;
+        Ok(Claimed {
+            finding,
+            source,
+            test,
+        })
+    }
+
+    /// The test that fails while the finding holds, or `None` if the finding needs none.
+    /// An error is a doubt to report in place of the finding.
+    fn test_of(
+        &self,
+        contract: &Contract,
+        suspect: &Suspect,
+        finding: &Finding,
+    ) -> std::result::Result<Option<Test>, String> {
         let Some(scene) = &suspect.scene else {
-            return Ok(Claimed {
-                finding,
-                source,
-                test: None,
-            });
+            return Ok(None);
         };
         let is_guessed = suspect.kind == Kind::Signature && scene.run.log.has_guessed;
         if scene.is_unsure(suspect.kind) || is_guessed {
@@ -156,11 +165,7 @@ impl<'p> Provider<'p> {
                 finding.message
             ));
         } else if suspect.kind == Kind::Signature {
-            return Ok(Claimed {
-                finding,
-                source,
-                test: None,
-            });
+            return Ok(None);
         }
         let case = scene.case(self.subject, suspect.kind, &finding.message);
         let case = case.map_err(|reject| {
@@ -181,7 +186,7 @@ impl<'p> Provider<'p> {
             .function(&case.service)
             .map_or("", |function| &function.name);
         let conversation = scene.conversation;
-        let test = Test {
+        Ok(Some(Test {
             id: finding.id.clone(),
             name: suite::stem(&format!("{function}_{verb}_{}", contract.key.consumer)),
             unit: String::new(),
@@ -211,12 +216,7 @@ impl<'p> Provider<'p> {
                 ignored: None,
             })),
             case,
-        };
-        Ok(Claimed {
-            finding,
-            source,
-            test: Some(test),
-        })
+        }))
     }
 }
 
@@ -228,92 +228,66 @@ pub fn check(
     known: &[String],
     stores_results: bool,
 ) -> Result<()> {
-    let (reporter, providers, mut accepted) = (
-        project.cargo.reporter,
-        Provider::all(project)?,
-        Accepted::load(project)?,
-    );
+    let reporter = project.cargo.reporter;
+    let providers = Provider::all(project)?;
+    let mut accepted = Accepted::load(project)?;
     let committed = project.load_faults()?;
     let contracts = fetch_contracts(gate, &providers, known, reporter)?;
-    let probe_context = super::probe_context(project)?;
+    let probe_context = project.probe_context()?;
     let (mut prover, mut judged) = (Prover::new(project, &probe_context, 0), Vec::new());
     // A provider's name is served by the first crate that has it.
     let server = |contract: &Contract| {
-        providers.iter().position(|provider| {
-            provider
-                .offers
-                .iter()
-                .any(|offer| offer.provider == contract.key.provider)
-        })
+        let is_for_it = |offer: &Offer| offer.provider == contract.key.provider;
+        providers
+            .iter()
+            .position(|provider| provider.offers.iter().any(is_for_it))
     };
     for provider in &providers {
-        let own = Vec::from_iter(
-            contracts
-                .iter()
-                .filter(|contract| server(contract) == Some(provider.position)),
-        );
+        let is_own = |contract: &&Contract| server(contract) == Some(provider.position);
+        let own = Vec::from_iter(contracts.iter().filter(is_own));
         judged.extend(provider.judge(&own, &mut prover)?);
     }
-    let mut tests = trial::hold(&prover, &mut judged, committed)?;
-    accepted.take_in(
-        gate,
-        project,
-        judged
-            .iter()
-            .flat_map(|found| &found.claims)
-            .map(|claim| &claim.finding),
-    )?;
+    let mut tests = trial::confirm(&prover, &mut judged, committed)?;
+    let claims = judged.iter().flat_map(|found| &found.claims);
+    accepted.take_in(gate, project, claims.map(|claim| &claim.finding))?;
     accepted.apply(&mut tests);
     project.write_faults(&mut tests)?;
 
     let mut notices: BTreeMap<(String, Kind, String), Notice> = BTreeMap::new();
-    let (version, mut results) = (gate.version(project), Vec::new());
-    for Judged {
-        contract,
-        claims,
-        doubts,
-    } in judged
-    {
-        let key = &contract.key;
+    let (version, mut results) = (project.version_or(gate.label.as_deref()), Vec::new());
+    for found in judged {
+        let (contract, key) = (found.contract, &found.contract.key);
         let mut findings = Vec::new();
-        for Claimed {
-            mut finding,
-            source,
-            ..
-        } in claims
-        {
+        for claim in found.claims {
+            let mut finding = claim.finding;
             finding.accepted = accepted.reason(&finding.id);
+            let test = tests.iter().find(|test| test.id == finding.id);
             let notice = notices
                 .entry((key.consumer.clone(), finding.kind, finding.id.clone()))
                 .or_insert_with(|| Notice {
-                    finding: finding.clone(),
-                    provider: key.provider.clone(),
-                    consumer: key.consumer.clone(),
-                    consumer_versions: Vec::new(),
-                    owner: contract.owner.clone(),
-                    test: tests
-                        .iter()
-                        .find(|test| test.id == finding.id)
-                        .map(Test::full_name),
-                    new: finding.accepted.is_none(),
-                    source,
+                    test: test.map(Test::full_name),
+                    source: claim.source,
+                    ..Notice::new(finding.clone(), contract)
                 });
             notice.consumer_versions.push(key.version.clone());
             findings.push(finding);
         }
-        results.push(assessment(contract, &version, findings, doubts));
+        results.push(assessment(contract, &version, findings, found.doubts));
     }
     reporter.count("findings", notices.len());
-    notices
-        .into_values()
-        .for_each(|notice| reporter.emit(Event::Contracted(Contracted::Finding(Box::new(notice)))));
+    for notice in notices.into_values() {
+        reporter.emit(Event::Contracted(Contracted::Finding(Box::new(notice))));
+    }
     // The results are stored before a verdict is announced, since a consumer must be able to learn
     // of it.
     if stores_results {
         gate.store.put_results(&results)?;
     }
     for result in results {
-        announce(gate, result, reporter);
+        let verdict = result.verdict(|finding| finding.accepted.is_some());
+        gate.verdicts.push(verdict);
+        let (key, version) = (result.key(), Some(result.provider_version));
+        reporter.emit(compatibility(&key, version, verdict, result.doubts));
     }
     Ok(())
 }
@@ -326,12 +300,8 @@ fn fetch_contracts(
     reporter: &Reporter,
 ) -> Result<Vec<Contract>> {
     let mut contracts = Vec::new();
-    for name in BTreeSet::from_iter(
-        providers
-            .iter()
-            .flat_map(|provider| &provider.offers)
-            .map(|offer| &offer.provider),
-    ) {
+    let offers = providers.iter().flat_map(|provider| &provider.offers);
+    for name in BTreeSet::from_iter(offers.map(|offer| &offer.provider)) {
         let found = gate.store.contracts(Some(name))?;
         if found.is_empty() && !gate.store.has_retired(name)? {
             gate.verdicts.push(Verdict::Unverified);
@@ -356,11 +326,10 @@ fn assessment(
     contract: &Contract,
     provider_version: &str,
     findings: Vec<Finding>,
-    mut doubts: Vec<String>,
+    doubts: Vec<String>,
 ) -> Assessment {
     let key = &contract.key;
-    let mut seen = BTreeSet::new();
-    doubts.retain(|doubt| seen.insert(doubt.clone()));
+    let mut doubts = Vec::from_iter(doubts.into_iter().unique());
     doubts.drain(..doubts.len().saturating_sub(MOST_DOUBTS));
     Assessment {
         version: stored::VERSION,
@@ -375,26 +344,4 @@ fn assessment(
         findings,
         doubts,
     }
-}
-
-/// Gives the gate the verdict on one contract, and reports it.
-fn announce(gate: &mut Gate, result: Assessment, reporter: &Reporter) {
-    let verdict = result.verdict(|finding| finding.accepted.is_some());
-    gate.verdicts.push(verdict);
-    let Assessment {
-        provider,
-        provider_version,
-        consumer,
-        consumer_version,
-        doubts,
-        ..
-    } = result;
-    reporter.emit(Event::Contracted(Contracted::Compatibility {
-        provider,
-        provider_version: Some(provider_version),
-        consumer,
-        consumer_version,
-        verdict,
-        doubts,
-    }));
 }

@@ -2,8 +2,8 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
-use selftest_base::exit::{Error, Result, Status};
+use object_store::{ObjectStore, ObjectStoreExt};
+use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_contracts::contract::stored::{self, MOST_BYTES};
 use selftest_contracts::contract::verdict::{Assessment, sort_by_age};
@@ -20,10 +20,9 @@ const RETIRED: &str = "retired";
 
 pub struct Store {
     objects: Objects,
-    pub shown: String,
 }
 
-/// Where the flag, the variable or the settings put it. With `None` it is in its default place.
+/// The store's location from the flag, the variable or the settings. `None` means the default place.
 fn chosen(flag: Option<&str>, workspace: &Workspace) -> Result<Option<String>> {
     let mut set = Vec::new();
     for package in workspace.packages() {
@@ -35,11 +34,10 @@ fn chosen(flag: Option<&str>, workspace: &Workspace) -> Result<Option<String>> {
         (_, []) => Ok(None),
         (_, [url]) if url.contains("://") => Ok(Some(url.clone())),
         (_, [path]) => Ok(Some(workspace.root().join(path).display().to_string())),
-        _ => Err(Error::new(
+        _ => Err(Error::usage(
             format!("the packages name different stores: {}", set.join(", ")),
             "choose one package with `-p`, or one store with `--store`",
-        )
-        .with_status(Status::Usage)),
+        )),
     }
 }
 
@@ -57,7 +55,7 @@ fn results_of(key: &Key) -> Path {
 }
 
 impl Store {
-    /// Whether `generate` has one to look at.
+    /// Whether a store is named or exists in the default place, so that `generate` should look at it.
     pub fn is_set_up(flag: Option<&str>, workspace: &Workspace) -> Result<bool> {
         Ok(chosen(flag, workspace)?.is_some() || workspace.root().join(DEFAULT).is_dir())
     }
@@ -76,58 +74,50 @@ impl Store {
             }
             Ok(workspace.shown(path))
         })?;
-        Ok(Store {
-            shown: objects.shown.clone(),
-            objects,
-        })
+        Ok(Store { objects })
     }
 
-    fn wait<T>(&self, work: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        self.objects
-            .block_on(work)
-            .map_err(|error| self.objects.failed(error))
+    /// Where the store is, as it is shown to the user.
+    pub fn shown(&self) -> &str {
+        &self.objects.shown
     }
 
     fn damaged(&self, path: &Path, flaw: &str) -> Error {
-        let help = match (
-            flaw.contains("format version"),
-            Vec::from_iter(path.as_ref().split('/')).as_slice(),
-        ) {
-            (true, _) => "upgrade cargo-selftest; the file was left as it is".to_owned(),
-            (_, [CONTRACTS, _, consumer, version]) => format!(
+        let help = match &Vec::from_iter(path.as_ref().split('/'))[..] {
+            _ if flaw.contains("format version") => {
+                "upgrade cargo-selftest; the file was left as it is".to_owned()
+            }
+            [CONTRACTS, _, consumer, version] => format!(
                 "have it published again, or take it out with `cargo selftest contracts --retire {consumer}@{}`",
                 version.trim_end_matches(".json")
             ),
-            (_, [RESULTS, ..]) => {
+            [RESULTS, ..] => {
                 "delete it, or have the provider run `cargo selftest check` again".to_owned()
             }
             _ => "move it out of the store".to_owned(),
         };
-        Error::new(
-            printable(&format!(
-                "the store `{}` is damaged: `{path}` {flaw}",
-                self.shown
-            )),
-            help,
-        )
+        let cause = format!("the store `{}` is damaged: `{path}` {flaw}", self.shown());
+        Error::new(printable(&cause), help)
     }
 
     /// The JSON files below this path, in order.
-    fn list(&self, prefix: &Path) -> Result<Vec<ObjectMeta>> {
-        let mut all: Vec<ObjectMeta> =
-            self.wait(self.objects.store.list(Some(prefix)).try_collect())?;
-        all.retain(|found| {
-            found.location.extension() == Some("json")
-                && found
-                    .location
-                    .filename()
-                    .is_some_and(|name| !name.starts_with('.'))
+    fn paths(&self, prefix: &Path) -> Result<Vec<Path>> {
+        let listed = self
+            .objects
+            .store
+            .list(Some(prefix))
+            .map_ok(|found| found.location);
+        let mut all: Vec<Path> = self.objects.wait(listed.try_collect())?;
+        all.retain(|path| {
+            path.extension() == Some("json")
+                && path.filename().is_some_and(|name| !name.starts_with('.'))
         });
-        all.sort_by(|one, other| one.location.cmp(&other.location));
+        all.sort();
         Ok(all)
     }
 
-    /// `None` if it is not there, as when it was retired after it was listed.
+    /// Reads a file, or says that it is too large. `None` if it is not there, as when it was retired
+    /// after it was listed.
     async fn get(
         &self,
         path: &Path,
@@ -155,27 +145,19 @@ impl Store {
             });
             Ok(found.map(|found| found.map_err(|flaw| self.damaged(path, &flaw))))
         });
-        let all: Vec<_> = self.wait(parsed.buffered(AT_ONCE).try_collect())?;
+        let all: Vec<_> = self.objects.wait(parsed.buffered(AT_ONCE).try_collect())?;
         all.into_iter().flatten().collect()
-    }
-
-    fn paths(&self, prefix: &Path) -> Result<Vec<Path>> {
-        Ok(self
-            .list(prefix)?
-            .into_iter()
-            .map(|found| found.location)
-            .collect())
     }
 
     fn read_contracts(&self, paths: Vec<Path>) -> Result<Vec<Contract>> {
         self.read_all(paths, |bytes| {
-            stored::read(bytes)
-                .map(|contract| (file(CONTRACTS, &contract.key), contract))
-                .map(|(home, contract)| (contract, home))
+            let contract = stored::read(bytes)?;
+            let home = file(CONTRACTS, &contract.key);
+            Ok((contract, home))
         })
     }
 
-    /// Those with one provider, or with any.
+    /// The contracts with one provider, or with any.
     pub fn contracts(&self, provider: Option<&str>) -> Result<Vec<Contract>> {
         self.read_contracts(self.paths(&Path::from_iter([CONTRACTS].into_iter().chain(provider)))?)
     }
@@ -192,9 +174,9 @@ impl Store {
             .filter_map(|path| Some(path.parts().nth(1)?.as_ref().to_owned()))
             .collect();
         names.dedup();
-        if names.is_empty() && self.list(&RETIRED.into())?.is_empty() {
+        if names.is_empty() && self.paths(&RETIRED.into())?.is_empty() {
             return Err(Error::new(
-                format!("the store `{}` holds no contract", self.shown),
+                format!("the store `{}` holds no contract", self.shown()),
                 "run `cargo selftest publish` in a consumer first, with the same `--store`",
             ));
         }
@@ -202,15 +184,18 @@ impl Store {
     }
 
     pub fn has_retired(&self, provider: &str) -> Result<bool> {
-        Ok(!self.list(&Path::from_iter([RETIRED, provider]))?.is_empty())
+        Ok(!self
+            .paths(&Path::from_iter([RETIRED, provider]))?
+            .is_empty())
     }
 
-    /// Returns whether it differs from what was there.
+    /// Stores a contract, and returns whether it differs from what was there.
     pub fn publish(&self, key: &Key, text: String) -> Result<bool> {
         let path = file(CONTRACTS, key);
-        let is_new = self.wait(self.get(&path))? != Some(Ok(text.clone().into_bytes()));
+        let is_new = self.objects.wait(self.get(&path))? != Some(Ok(text.clone().into_bytes()));
         if is_new {
-            self.wait(self.objects.store.put(&path, text.into()))?;
+            self.objects
+                .wait(self.objects.store.put(&path, text.into()))?;
         }
         Ok(is_new)
     }
@@ -233,15 +218,10 @@ impl Store {
                 && version.is_none_or(is_version)
                 && wanted(&Path::from_iter([provider.clone()]))
             {
-                self.wait(self.objects.store.rename(
-                    &path,
-                    &Path::from_iter([
-                        RETIRED.into(),
-                        provider.clone(),
-                        found.clone(),
-                        name.clone(),
-                    ]),
-                ))?;
+                let aside =
+                    Path::from_iter([RETIRED.into()].into_iter().chain(path.parts().skip(1)));
+                self.objects
+                    .wait(self.objects.store.rename(&path, &aside))?;
                 retired.push((
                     provider.as_ref().to_owned(),
                     name.as_ref().trim_end_matches(".json").to_owned(),
@@ -254,7 +234,7 @@ impl Store {
     /// What each version of the provider found, the oldest first.
     pub fn results(&self, key: &Key) -> Result<Vec<Assessment>> {
         let mut all = self.read_all(self.paths(&results_of(key))?, |bytes| {
-            let found: Assessment = stored::typed(stored::unsealed(bytes)?)?;
+            let found = read_result(bytes)?;
             let home = result_file(&found);
             Ok((found, home))
         })?;
@@ -266,28 +246,24 @@ impl Store {
     pub fn put_results(&self, all: &[Assessment]) -> Result<()> {
         let put = stream::iter(all).map(|found| async move {
             let path = result_file(found);
-            let old = self.get(&path).await?.and_then(|bytes| {
-                stored::unsealed(&bytes.ok()?)
-                    .and_then(stored::typed::<Assessment>)
-                    .ok()
-            });
-            if old.is_none_or(|old| {
-                Assessment {
-                    checked: found.checked,
-                    ..old
-                } != *found
-            }) {
-                self.objects
-                    .store
-                    .put(&path, stored::sealed(found).into())
-                    .await?;
+            let old = self.get(&path).await?;
+            let old = old.and_then(|bytes| read_result(&bytes.ok()?).ok());
+            let checked = found.checked;
+            if old.is_none_or(|old| Assessment { checked, ..old } != *found) {
+                let text = stored::sealed(found);
+                self.objects.store.put(&path, text.into()).await?;
             }
             Ok(())
         });
-        self.wait(put.buffer_unordered(AT_ONCE).try_collect())
+        self.objects
+            .wait(put.buffer_unordered(AT_ONCE).try_collect())
     }
 }
 
 fn result_file(found: &Assessment) -> Path {
     results_of(&found.key()).join(format!("{}.json", found.provider_version))
+}
+
+fn read_result(bytes: &[u8]) -> std::result::Result<Assessment, String> {
+    stored::typed(stored::unsealed(bytes)?)
 }

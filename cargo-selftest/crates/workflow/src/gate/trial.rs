@@ -13,7 +13,7 @@ use crate::project::{Ended, Prover};
 /// A finding that has yet to be confirmed, unless it needs no test.
 pub struct Claimed {
     pub finding: Finding,
-    /// The provider's line.
+    /// The line of the provider's source that the finding points to.
     pub source: Option<String>,
     pub test: Option<Test>,
 }
@@ -42,57 +42,49 @@ fn shown(test: &Test, runs: &std::result::Result<Vec<Ended>, String>) -> Shown {
             run.failure().replace('\n', " ")
         )),
     };
-    match runs
+    let all = runs
         .as_ref()
-        .map(|runs| Vec::from_iter(runs.iter().map(of_run)))
-    {
+        .map(|runs| Vec::from_iter(runs.iter().map(of_run)));
+    match all {
         Ok(all) if all.iter().all(|one| *one == all[0]) && !all.is_empty() => all[0].clone(),
         Ok(_) => Shown::Failure("does not end the same way each time".to_owned()),
         Err(error) => Shown::Failure(format!("cannot be run: {error}")),
     }
 }
 
+/// Whether the contract still has the conversation that the test of a finding was made from.
+fn is_promised(test: &Test, Judged { contract, .. }: &Judged) -> bool {
+    let mut conversations = contract.conversations.iter();
+    test.fault.as_ref().is_some_and(|fault| {
+        (&contract.key.provider, &contract.key.consumer) == (&fault.provider, &fault.consumer)
+            && conversations.any(|said| promise(said.essence(), said.ending) == fault.promise)
+    })
+}
+
+fn is_same(one: &Test, other: &Test) -> bool {
+    one.id == other.id && one.case == other.case
+}
+
 /// Turns each claim that is not confirmed into a doubt. Returns the tests to keep: those of the findings, and the committed
 /// ones that pass, for as long as their consumers keep to what they said.
-pub fn hold(prover: &Prover, judged: &mut [Judged], committed: Vec<Test>) -> Result<Vec<Test>> {
-    let is_promised = |test: &Test, found: &Judged| {
-        test.fault.as_ref().is_some_and(|fault| {
-            let key = &found.contract.key;
-            (&key.provider, &key.consumer) == (&fault.provider, &fault.consumer)
-                && found
-                    .contract
-                    .conversations
-                    .iter()
-                    .any(|said| promise(said.essence(), said.ending) == fault.promise)
-        })
-    };
-    let (dormant, committed): (Vec<Test>, Vec<Test>) = committed
+pub fn confirm(prover: &Prover, judged: &mut [Judged], committed: Vec<Test>) -> Result<Vec<Test>> {
+    let (dormant, mut all): (Vec<Test>, Vec<Test>) = committed
         .into_iter()
         .partition(|test| prover.project.is_dormant(test));
-    let mut all: Vec<Test> = committed
-        .into_iter()
-        .filter(|test| judged.iter().any(|found| is_promised(test, found)))
-        .collect();
+    all.retain(|test| judged.iter().any(|found| is_promised(test, found)));
     let old = all.len();
-    for test in judged
-        .iter()
-        .flat_map(|found| &found.claims)
-        .filter_map(|claim| claim.test.as_ref())
-    {
-        if all
-            .iter()
-            .all(|known| (&known.id, &known.case) != (&test.id, &test.case))
-        {
+    let claims = judged.iter().flat_map(|found| &found.claims);
+    for test in claims.filter_map(|claim| claim.test.as_ref()) {
+        if !all.iter().any(|known| is_same(known, test)) {
             all.push(test.clone());
         }
     }
     let runs = prover.try_alone(&mut all)?;
-    let tried: Vec<(Test, Shown)> = all
-        .into_iter()
-        .zip(&runs)
-        .map(|(test, runs)| (shown(&test, runs), test))
-        .map(|(shown, test)| (test, shown))
-        .collect();
+    let tried = Vec::from_iter(
+        all.iter()
+            .zip(&runs)
+            .map(|(test, runs)| (test, shown(test, runs))),
+    );
 
     let mut kept: BTreeMap<String, Test> = dormant
         .into_iter()
@@ -100,18 +92,17 @@ pub fn hold(prover: &Prover, judged: &mut [Judged], committed: Vec<Test>) -> Res
         .collect();
     for found in judged.iter_mut() {
         for claim in std::mem::take(&mut found.claims) {
-            let own = claim.test.as_ref().and_then(|test| {
-                tried
-                    .iter()
-                    .find(|(known, _)| (&known.id, &known.case) == (&test.id, &test.case))
-            });
+            let own = claim
+                .test
+                .as_ref()
+                .and_then(|test| tried.iter().find(|(known, _)| is_same(known, test)));
             let why = match own.map(|(_, shown)| shown) {
                 None | Some(Shown::Fault) => {
                     // A committed witness that still shows it stays, so that another solver causes no diff.
                     let first = tried.iter().find(|(known, shown)| {
                         known.id == claim.finding.id && *shown == Shown::Fault
                     });
-                    kept.extend(first.map(|(test, _)| (test.id.clone(), test.clone())));
+                    kept.extend(first.map(|&(test, _)| (test.id.clone(), test.clone())));
                     found.claims.push(claim);
                     continue;
                 }
@@ -125,7 +116,7 @@ pub fn hold(prover: &Prover, judged: &mut [Judged], committed: Vec<Test>) -> Res
             ));
         }
     }
-    for (test, shown) in &tried[..old] {
+    for &(test, ref shown) in &tried[..old] {
         // Where the interpreter has lost its way, an earlier witness still counts.
         let unsure = judged.iter_mut().filter(|found| {
             *shown == Shown::Fault && !found.doubts.is_empty() && is_promised(test, found)

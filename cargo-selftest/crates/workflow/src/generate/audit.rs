@@ -18,10 +18,8 @@ pub fn committed<'a>(
     probe_context: &'a ProbeContext,
     options: &Options,
 ) -> Result<(Prover<'a>, Audit)> {
-    let (mut prover, suite) = (
-        Prover::new(project, probe_context, options.seed),
-        project.load_suite()?,
-    );
+    let mut prover = Prover::new(project, probe_context, options.seed);
+    let suite = project.load_suite()?;
     if !suite.tests.is_empty() {
         let count = plural(suite.tests.len(), "committed test");
         project
@@ -50,20 +48,18 @@ pub fn committed<'a>(
 
 /// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.
 pub fn conclude(
-    benches: &[(Prover, Audit)],
+    audits: &[(Prover, Audit)],
     options: &Options,
     reporter: &Reporter,
 ) -> Result<Status> {
     let mut outdated = Vec::new();
-    for (Prover { project, .. }, audit) in benches {
+    for (Prover { project, .. }, audit) in audits {
         let mut updates = project.updates(audit)?;
         updates.extend(gate::stale_files(project)?);
         if options.check {
-            outdated.extend(
-                updates
-                    .iter()
-                    .map(|(path, _)| format!("`{}`", project.cargo.workspace.shown(path))),
-            );
+            for (path, _) in &updates {
+                outdated.push(format!("`{}`", project.shown(path)));
+            }
         } else {
             project.apply(updates)?;
         }
@@ -71,17 +67,14 @@ pub fn conclude(
         summary::count(project, audit, &[], reporter);
     }
     let failure = |cause: String| {
-        Err(Error::new(
-            cause,
-            "run `cargo selftest generate` and commit what it writes",
-        )
-        .with_status(Status::Failed))
+        let help = "run `cargo selftest generate` and commit what it writes";
+        Err(Error::new(cause, help).with_status(Status::Failed))
     };
-    let tests = benches.iter().flat_map(|(_, audit)| &audit.tests);
+    let tests = audits.iter().flat_map(|(_, audit)| &audit.tests);
     let is_confirmed = standing::demand(tests, options.require, reporter);
-    if !is_confirmed || benches.iter().any(|(_, audit)| !audit.is_clean()) {
+    if !is_confirmed || audits.iter().any(|(_, audit)| !audit.is_clean()) {
         Ok(Status::Failed)
-    } else if benches.iter().all(|(_, audit)| audit.tests.is_empty()) {
+    } else if audits.iter().all(|(_, audit)| audit.tests.is_empty()) {
         failure("there is no committed suite to check".to_owned())
     } else if !outdated.is_empty() {
         failure(format!(

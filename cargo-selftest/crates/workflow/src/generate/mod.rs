@@ -98,12 +98,14 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
             recordings: &recordings,
             second: &second,
         };
-        let package = Package {
+        extend(
             prover,
             audit,
-            is_one_of_several: projects.len() > 1,
-        };
-        package.extend(inputs, options, &mut outcome)?;
+            inputs,
+            options,
+            projects.len() > 1,
+            &mut outcome,
+        )?;
     }
     archive::report_dropped(&archived, reporter);
     outcome.status(options, reporter)
@@ -124,70 +126,56 @@ fn record<'a>(
     survey: &Survey,
     options: &Options,
 ) -> Result<Recorder<'a>> {
-    let recorder = Recorder::new(
-        project.cargo.workspace,
-        survey,
-        plan.criteria.for_recorder(),
-    )?;
+    let criteria = plan.criteria.for_recorder();
+    let recorder = Recorder::new(project.cargo.workspace, survey, criteria)?;
     if !recorder.is_fresh(project) {
-        recorder.tests(
-            project,
-            &recorder.directory_for(project),
-            options.allow_failing,
-        )?;
+        let directory = recorder.directory_for(project);
+        recorder.tests(project, &directory, options.allow_failing)?;
     }
     Ok(recorder)
 }
 
-/// A package whose committed tests all hold.
-struct Package<'a> {
-    prover: Prover<'a>,
-    audit: Audit,
+/// Adds the tests that each crate of a package lacks, writes the suite and sums it up.
+/// All the committed tests in `audit` hold.
+fn extend(
+    mut prover: Prover,
+    mut audit: Audit,
+    inputs: Inputs,
+    options: &Options,
     is_one_of_several: bool,
-}
-
-impl Package<'_> {
-    /// Adds the tests that each of its crates lacks, writes the suite and sums it up.
-    fn extend(self, inputs: Inputs, options: &Options, outcome: &mut Outcome) -> Result<()> {
-        let Package {
-            mut prover,
-            mut audit,
-            is_one_of_several,
-        } = self;
-        let (project, reporter) = (prover.project, prover.project.cargo.reporter);
-        let code = run_history::code(project)?;
-        let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
-        let mut findings = Vec::new();
-        for (position, found) in project.crates.iter().enumerate() {
-            let limit = inputs.plan.limit_after(project, &audit, position);
-            findings.push(match found.subject.services().next() {
-                Some(_) => {
-                    Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?
-                }
-                None => Findings::default(),
-            });
-        }
-        outcome.new_panics += findings.iter().map(|found| found.new_panics).sum::<usize>();
-
-        let is_empty =
-            |found: &Findings| found.replayed.behaviours == 0 && found.replayed.rejects.is_empty();
-        if findings.iter().all(is_empty) && audit.tests.is_empty() && committed.is_empty() {
-            if is_one_of_several {
-                let message = format!("no call to a service of `{}` was recorded", project.name());
-                reporter.warn(message, nothing_recorded(true).help);
-            }
-            summary::count(project, &audit, &findings, reporter);
-            return Ok(());
-        }
-
-        write::suite(&prover, &mut audit, &committed, &mut findings)?;
-        let mut history = RunHistory::load(project.cargo.workspace, reporter, Default::default());
-        history.of(project.name()).turn_green(code.fingerprints());
-        history.save();
-        summary::report(project, &audit, &committed, &findings, inputs.plan);
-        outcome.has_recording = true;
-        outcome.has_suite |= !audit.tests.is_empty();
-        outcome.is_unconfirmed |= !standing::demand(&audit.tests, options.require, reporter);
-        Ok(())
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (project, reporter) = (prover.project, prover.project.cargo.reporter);
+    let code = run_history::code(project)?;
+    let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
+    let mut findings = Vec::new();
+    for (position, found) in project.crates.iter().enumerate() {
+        let limit = inputs.plan.limit_after(project, &audit, position);
+        findings.push(match found.subject.services().next() {
+            Some(_) => Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?,
+            None => Findings::default(),
+        });
     }
+    outcome.new_panics += findings.iter().map(|found| found.new_panics).sum::<usize>();
+
+    let is_empty =
+        |found: &Findings| found.replayed.behaviours == 0 && found.replayed.rejects.is_empty();
+    if findings.iter().all(is_empty) && audit.tests.is_empty() && committed.is_empty() {
+        if is_one_of_several {
+            let message = format!("no call to a service of `{}` was recorded", project.name());
+            reporter.warn(message, nothing_recorded(true).help);
+        }
+        summary::count(project, &audit, &findings, reporter);
+        return Ok(());
+    }
+
+    write::suite(&prover, &mut audit, &committed, &mut findings)?;
+    let mut history = RunHistory::load(project.cargo.workspace, reporter, Default::default());
+    history.of(project.name()).turn_green(code.fingerprints());
+    history.save();
+    summary::report(project, &audit, &committed, &findings, inputs.plan);
+    outcome.has_recording = true;
+    outcome.has_suite |= !audit.tests.is_empty();
+    outcome.is_unconfirmed |= !standing::demand(&audit.tests, options.require, reporter);
+    Ok(())
 }

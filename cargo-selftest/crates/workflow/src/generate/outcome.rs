@@ -9,9 +9,9 @@ use crate::recorder::nothing_recorded;
 
 #[derive(Default)]
 pub struct Outcome {
-    /// A consumer would be hurt.
+    /// Whether a check against the stored contracts found that a consumer would be hurt.
     pub is_incompatible: bool,
-    /// A result stands lower than is required.
+    /// Whether a result stands lower than `--require` asks.
     pub is_unconfirmed: bool,
     pub has_recording: bool,
     pub has_suite: bool,

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use selftest_base::criteria::{Criteria, Criterion};
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_synthesis::search::Budget;
 
 use super::Options;
@@ -18,23 +18,20 @@ pub struct Plan {
     /// `usize::MAX`, unless someone asked for a limit.
     pub most_tests: usize,
     pub explores: bool,
-    /// For exploring each package.
+    /// How long each package may be explored, if `--budget` says.
     time: Option<Duration>,
 }
 
 impl Plan {
     pub fn new(options: &Options, project: &Project) -> Result<Plan> {
-        let settings = project.cargo.workspace.settings(project.cargo.package)?;
-        let (criteria, limit) = (
-            Criteria::chosen(options.criteria, &settings.criteria),
-            options.max_tests.or(settings.max_tests),
-        );
+        let settings = project.settings()?;
+        let criteria = Criteria::chosen(options.criteria, &settings.criteria);
+        let limit = options.max_tests.or(settings.max_tests);
         if criteria.has(Criterion::Random) && (criteria.0.len() > 1 || limit.is_none()) {
-            let error = Error::new(
+            return Err(Error::usage(
                 "`random` draws a given number of tests, and combines with no criterion",
                 "run `cargo selftest generate --criteria random --max-tests N`",
-            );
-            return Err(error.with_status(Status::Usage));
+            ));
         }
         Ok(Plan {
             explores: options.explores && !criteria.has(Criterion::Random),

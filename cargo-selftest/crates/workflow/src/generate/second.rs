@@ -10,7 +10,7 @@ use crate::archive::{self, Recording};
 use crate::project::Project;
 use crate::recorder::Recorder;
 
-/// It is made when it is first needed, and removed with this.
+/// The recording is made when it is first needed, and removed when this is dropped.
 pub struct Second<'s> {
     recorder: &'s Recorder<'s>,
     project: &'s Project<'s>,
@@ -33,11 +33,8 @@ impl<'s> Second<'s> {
     }
 
     fn directory(&self) -> PathBuf {
-        self.project
-            .cargo
-            .workspace
-            .scratch()
-            .join("second-recording")
+        let scratch = self.project.cargo.workspace.scratch();
+        scratch.join("second-recording")
     }
 
     /// All the recordings, with the new one in place of the package's first.
@@ -47,12 +44,10 @@ impl<'s> Second<'s> {
         }
         let own = self.own.get_or_init(|| archive::list(&self.directory()));
         let replaced = self.recorder.directory_for(self.project);
-        let others = self
-            .first
-            .iter()
-            .copied()
-            .filter(|recording| !recording.is_in(&replaced));
-        Ok(others.chain(own).collect())
+        let mut all = self.first.to_vec();
+        all.retain(|recording| !recording.is_in(&replaced));
+        all.extend(own);
+        Ok(all)
     }
 }
 

@@ -27,7 +27,8 @@ pub fn begin(reporter: &Reporter) {
     TOTALS.iter().for_each(|total| reporter.count(total, 0));
 }
 
-/// `findings` has one for each crate, or none if nothing was recorded.
+/// Adds the package to the totals, and returns its own. `findings` has one entry for each crate, or
+/// none if nothing was recorded.
 pub fn count(
     project: &Project,
     audit: &Audit,
@@ -50,14 +51,13 @@ pub fn count(
         sum(|found| found.replayed.behaviours),
         audit.rendered().len(),
     ];
-    TOTALS
-        .iter()
-        .zip(totals)
-        .for_each(|(total, count)| reporter.count(total, count));
+    for (total, count) in TOTALS.into_iter().zip(totals) {
+        reporter.count(total, count);
+    }
     totals
 }
 
-/// `committed` has the ids of the tests that were there before.
+/// Sums up a package's suite. `committed` has the ids of the tests that were there before.
 pub fn report(
     project: &Project,
     audit: &Audit,
@@ -96,21 +96,18 @@ pub fn report(
 
 /// Reports each masked part of a service's results once.
 fn report_masks<'t>(tests: impl Iterator<Item = &'t Test>, reporter: &Reporter) {
-    let mut masks: Vec<(&str, &String, String)> = tests
-        .flat_map(|test| {
-            test.masked
-                .iter()
-                .map(|part| (test.case.service.as_str(), part, test.full_name()))
-        })
-        .collect();
+    let mut masks = Vec::new();
+    for test in tests {
+        for part in &test.masked {
+            masks.push((&test.case.service, part, test.full_name()));
+        }
+    }
     masks.sort();
     masks.dedup_by_key(|(service, part, _)| (*service, *part));
-    masks.into_iter().for_each(|(_, part, test)| {
-        reporter.emit(Event::Masked {
-            test,
-            expression: part.clone(),
-        })
-    });
+    reporter.emit_all(masks.into_iter().map(|(_, part, test)| Event::Masked {
+        test,
+        expression: part.clone(),
+    }));
 }
 
 /// Says why services, or some of their recorded calls, have no test.
@@ -119,60 +116,45 @@ fn report_untested(project: &Project, audit: &Audit, findings: &[Findings], plan
     let mut untested = Vec::new();
     for (found, findings) in project.crates.iter().zip(findings) {
         let called = audit.tested_services(found.binary());
-        let has_other_tests = |(service, _): &&(String, Reject)| called.contains(service.as_str());
-        for (service, reject) in findings
-            .replayed
-            .not_reproduced
-            .iter()
-            .filter(has_other_tests)
-        {
-            reporter.warn(
-                format!("`{service}`: {}", reject.reason),
-                reject.help.clone(),
-            );
+        for (service, Reject { reason, help }) in &findings.replayed.not_reproduced {
+            if called.contains(service.as_str()) {
+                reporter.warn(format!("`{service}`: {reason}"), help);
+            }
         }
-        for function in found
-            .subject
-            .services()
-            .filter(|function| !called.contains(function.id.as_str()))
-        {
-            untested.push((
-                findings.replayed.recorded.contains(&function.id),
-                why_untested(function, findings, audit.tests.len(), plan),
-                function.id.clone(),
-            ));
+        for function in found.subject.services() {
+            if !called.contains(function.id.as_str()) {
+                let recorded = findings.replayed.recorded.contains(&function.id);
+                let reject = why_untested(function, findings, audit.tests.len(), plan);
+                untested.push((recorded, reject, function.id.clone()));
+            }
         }
-        for (service, condition) in found
-            .subject
-            .index
-            .not_built
-            .iter()
-            .filter(|(service, _)| !called.contains(service.as_str()))
-        {
-            let reject = Reject::new(
-                format!("it is not built, because it needs `{condition}`"),
-                "pass `--features` to build it, if a feature is what it needs",
-            );
-            untested.push((false, reject, service.clone()));
+        for (service, condition) in &found.subject.index.not_built {
+            if !called.contains(service.as_str()) {
+                let reject = Reject::new(
+                    format!("it is not built, because it needs `{condition}`"),
+                    "pass `--features` to build it, if a feature is what it needs",
+                );
+                untested.push((false, reject, service.clone()));
+            }
         }
     }
     // What was recorded and still has no test matters most, so it comes last.
     untested.sort_by(|one, other| {
         (one.0, &one.1.help, &one.2).cmp(&(other.0, &other.1.help, &other.2))
     });
-    reporter.untested(
-        untested
-            .into_iter()
-            .map(
-                |(recorded, Reject { reason, help }, service)| Event::Untested {
-                    service,
-                    recorded,
-                    reason,
-                    help,
-                },
-            )
-            .collect(),
-    );
+    let mut untested = untested.into_iter().peekable();
+    while let Some((recorded, Reject { reason, mut help }, service)) = untested.next() {
+        // On the terminal, a run of services with the same advice gets it once, at the end.
+        if !reporter.is_json() && untested.peek().is_some_and(|next| next.1.help == help) {
+            help.clear();
+        }
+        reporter.emit(Event::Untested {
+            service,
+            recorded,
+            reason,
+            help,
+        });
+    }
 }
 
 /// Reports the goals that are covered. Returns how many edges and boundaries were reached, and how
@@ -186,24 +168,17 @@ fn report_coverage(findings: &[Findings], reporter: &Reporter) -> (usize, usize)
     let (points, points_covered) = coverage.remove(&Criterion::Branch).unwrap_or_default();
     reporter.count("points_recorded", points);
     reporter.count("points_covered", points_covered);
-    reporter.count(
-        "goals_recorded",
-        coverage.values().map(|total| total.0).sum(),
-    );
-    reporter.count(
-        "goals_covered",
-        coverage.values().map(|total| total.1).sum(),
-    );
+    let goals = || coverage.values();
+    reporter.count("goals_recorded", goals().map(|total| total.0).sum());
+    reporter.count("goals_covered", goals().map(|total| total.1).sum());
     if !coverage.is_empty() {
         let shares = coverage
             .iter()
             .map(|(criterion, (reachable, covered))| format!("{criterion} {covered}/{reachable}"));
+        let shares = itertools::join(shares, ", ");
         reporter.status(
             "Covered",
-            format!(
-                "{} of the goals that were replayed",
-                itertools::join(shares, ", ")
-            ),
+            format!("{shares} of the goals that were replayed"),
         );
     }
     (points, points_covered)

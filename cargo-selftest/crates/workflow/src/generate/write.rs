@@ -38,21 +38,16 @@ pub fn suite(
             break;
         }
     }
-    for test in audit
-        .tests
-        .iter()
-        .filter(|test| prover.failed.borrow().contains_key(&test.id))
-    {
-        project.cargo.reporter.warn(
-            format!(
-                "the committed test `{}` failed once, and passed when it was run again",
-                test.full_name()
-            ),
-            format!(
-                "remove it with `cargo selftest review --drop {}`",
-                test.name
-            ),
-        );
+    for test in &audit.tests {
+        if prover.failed.borrow().contains_key(&test.id) {
+            let (full_name, name) = (test.full_name(), &test.name);
+            project.cargo.reporter.warn(
+                format!(
+                    "the committed test `{full_name}` failed once, and passed when it was run again"
+                ),
+                format!("remove it with `cargo selftest review --drop {name}`"),
+            );
+        }
     }
     Ok(())
 }

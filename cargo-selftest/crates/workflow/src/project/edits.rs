@@ -25,7 +25,7 @@ type Piece = (String, String);
 /// What was last written into each generated Rust file of a package.
 pub struct Written {
     package: PathBuf,
-    /// By the path in the package.
+    /// The pieces of each file, by its path in the package.
     pieces: BTreeMap<String, Vec<Piece>>,
 }
 
@@ -35,7 +35,8 @@ impl Written {
         Written::parse(package, &text.unwrap_or_default())
     }
 
-    /// After a merge conflict it has the lines of both sides.
+    /// Reads the digests. After a merge conflict the text has the lines of both sides, and all are
+    /// kept.
     pub fn parse(package: &Path, text: &str) -> Written {
         let mut written = Written {
             package: package.to_owned(),
@@ -61,7 +62,8 @@ impl Written {
         inside.to_string_lossy().replace('\\', "/")
     }
 
-    /// What is on disk, unless nothing is known of the file or a merge has left it in conflict.
+    /// The pieces that were written and the text that is on disk, unless nothing is known of the file
+    /// or a merge has left it in conflict.
     fn known(&self, file: &Path) -> Option<(&[Piece], String)> {
         let text = files::read(file).ok()?;
         let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<<"));
@@ -95,10 +97,10 @@ impl Written {
         Vec::from_iter(&(&names(written) & &names_in(replacement)) - &names_in(&text))
     }
 
-    /// Takes the Rust files among these for written. `None` is no file.
+    /// Notes the Rust files among these as written. A content of `None` means that the file is removed.
     pub fn note<'f>(&mut self, files: impl IntoIterator<Item = (&'f PathBuf, &'f Option<String>)>) {
         for (file, content) in files {
-            if file.extension().is_some_and(|extension| extension == "rs") {
+            if files::has_extension(file, "rs") {
                 match content.as_deref().and_then(pieces) {
                     Some(pieces) => self.pieces.insert(self.key(file), pieces),
                     None => self.pieces.remove(&self.key(file)),
@@ -107,7 +109,7 @@ impl Written {
         }
     }
 
-    /// What its own file should hold. A package with no cases has none.
+    /// The text of the digests' file. A package with no cases has no such file.
     pub fn text(&self) -> Option<String> {
         let mut text =
             "# By these, `cargo selftest` sees a hand edit to a generated file.\n".to_owned();
@@ -120,7 +122,8 @@ impl Written {
     }
 }
 
-/// `None` if it does not parse. Imports and macro calls have none, since a merge mixes their parts.
+/// The pieces of a file, or `None` if it does not parse. Imports and our macro calls are no pieces,
+/// since a merge mixes their parts.
 fn pieces(source: &str) -> Option<Vec<Piece>> {
     let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let (mut pieces, mut rest, mut end) = (Vec::new(), String::new(), 0);
@@ -142,7 +145,7 @@ fn pieces(source: &str) -> Option<Vec<Piece>> {
     Some(pieces)
 }
 
-/// Of all that rustfmt leaves as it is, whatever its settings.
+/// A digest of only what rustfmt leaves as it is, whatever its settings.
 fn digest(text: &str, tokens: TokenStream) -> String {
     fn hash_texts(tokens: TokenStream, hasher: &mut fnv::FnvHasher) {
         for token in tokens {

@@ -7,6 +7,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use cargo_metadata::Package;
 use selftest::arbiter::{Ending, Evidence};
 use selftest::call_digests::{CallDigests, DIGESTS_FILE, POLICY_FILE};
 use selftest::verdict::Mode;
@@ -15,10 +16,11 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_host::build::launch::Launch;
 use selftest_host::sandbox::{self, Guest, Reach, Sandbox};
+use selftest_host::workspace::package_dir;
 
 pub struct Harness<'a> {
     pub program: PathBuf,
-    /// With `None`, it runs as `cargo test` would run it, in this directory.
+    /// With `None`, the program runs in `directory` as `cargo test` would run it.
     pub sandbox: Option<&'a Sandbox>,
     pub directory: &'a Path,
     pub timeout: Duration,
@@ -89,12 +91,8 @@ impl Ended {
 
     /// What a failed test printed, without the harness's own lines.
     pub fn failure(&self) -> String {
-        let details = self
-            .output
-            .split_once(" stdout ----\n")
-            .map_or("", |(_, rest)| {
-                rest.split("\nfailures:\n").next().unwrap_or(rest)
-            });
+        let (_, rest) = self.output.split_once(" stdout ----\n").unwrap_or_default();
+        let details = rest.split("\nfailures:\n").next().unwrap_or(rest);
         let lines = details
             .lines()
             .take_while(|line| *line != "stack backtrace:")
@@ -117,15 +115,24 @@ impl Ended {
     }
 }
 
-impl Harness<'_> {
+impl<'a> Harness<'a> {
+    /// Runs the program as `cargo test` would, in the directory of its package.
+    pub fn unconfined(program: &Path, package: &'a Package, timeout: Duration) -> Harness<'a> {
+        Harness {
+            program: program.to_owned(),
+            sandbox: None,
+            directory: package_dir(package),
+            timeout,
+        }
+    }
+
     pub fn list(&self) -> Result<Vec<String>> {
         let ended = self.run(0, &["--list", "--format=terse"], &[])?;
-        Ok(ended
+        let tests = ended
             .output
             .lines()
-            .filter_map(|line| line.strip_suffix(": test"))
-            .map(str::to_owned)
-            .collect())
+            .filter_map(|line| line.strip_suffix(": test"));
+        Ok(tests.map(str::to_owned).collect())
     }
 
     /// Runs one case, which leaves its evidence in a file that nothing it prints can reach.
@@ -139,8 +146,7 @@ impl Harness<'_> {
         policy: Option<&[u8]>,
         servers: Option<&[SocketAddr]>,
     ) -> Result<Tried> {
-        let directory = tempfile::tempdir()
-            .map_err(Error::file("create a directory in", &std::env::temp_dir()))?;
+        let directory = files::temporary_directory()?;
         let scratch =
             (directory.path().canonicalize()).map_err(Error::file("find", directory.path()))?;
         let ticket = Ticket {
@@ -178,7 +184,7 @@ impl Harness<'_> {
         let Some(mut evidence) = left.and_then(|line| Evidence::decode(&line)) else {
             return ended.ending().into();
         };
-        // A case leaves that at each fault, in case it gets no further.
+        // A case writes `Aborted` at each fault, in case it gets no further.
         let is_early = matches!(evidence.ending, Ending::Aborted(_));
         if is_early || !matches!(ended.status.and_then(|status| status.code()), Some(0 | 101)) {
             evidence.ending = ended.ending();
@@ -218,7 +224,7 @@ impl Harness<'_> {
         })
     }
 
-    /// From a run with no test, which is made once for each build of the program.
+    /// What the program is refused in a run with no test. That run is made once for each build.
     fn attempts_at_start(&self, like: Invocation) -> Result<Vec<String>> {
         type Start = (PathBuf, Option<SystemTime>, Option<usize>);
         static KNOWN: Mutex<BTreeMap<Start, Vec<String>>> = Mutex::new(BTreeMap::new());
@@ -244,14 +250,8 @@ impl Harness<'_> {
 
     /// Returns what it was refused, how it ended, and what it printed.
     fn start(&self, invocation: Invocation) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
-        let Invocation {
-            reach,
-            environment,
-            options,
-            tests,
-        } = invocation;
         let mut command = match self.sandbox {
-            Some(sandbox) => sandbox.command(&self.program, environment),
+            Some(sandbox) => sandbox.command(&self.program, invocation.environment),
             None => {
                 let mut command = Command::new(&self.program);
                 command.current_dir(self.directory);
@@ -259,28 +259,27 @@ impl Harness<'_> {
                 command
             }
         };
-        if let Some(reach) = reach {
+        if let Some(reach) = invocation.reach {
             let temporary = reach.scratch.join("tmp");
             files::create_dir(&temporary)?;
             command.env("TMPDIR", temporary);
         }
-        if options.contains(&"-Zunstable-options") {
+        if invocation.options.contains(&"-Zunstable-options") {
             // Shuffling is not stable yet. The variable is read by the harness, not by a compiler.
             command.env("RUSTC_BOOTSTRAP", "1");
         }
         let failed = |error: std::io::Error| Error::file("run", &self.program)(error);
         let (output, writer) = std::io::pipe().map_err(failed)?;
         command
-            .args(options)
+            .args(invocation.options)
             .args(["--color=never", "--exact"])
-            .args(tests);
-        command
+            .args(invocation.tests)
             .stdin(Stdio::null())
             .stdout(writer.try_clone().map_err(failed)?)
             .stderr(writer);
         let mut guest = match self.sandbox {
             Some(sandbox) => sandbox.spawn(command)?,
-            None => Guest::start(command, reach.cloned())?,
+            None => Guest::start(command, invocation.reach.cloned())?,
         };
         let (status, output) = sandbox::finish(guest.child(), output, self.timeout);
         Ok((guest.take_attempts(), status, output))

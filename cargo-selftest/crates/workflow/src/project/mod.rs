@@ -27,9 +27,12 @@ use selftest_cases::subject::Subject;
 use selftest_cases::suite::{Model, Test};
 use selftest_events::Reporter;
 use selftest_host::build::Cargo;
-use selftest_host::workspace::{Workspace, is_library, package_dir};
+use selftest_host::probe::ProbeContext;
+use selftest_host::workspace::{
+    Settings, Workspace, is_library, is_linkable, library, package_dir,
+};
 use selftest_models::learn::Models;
-use selftest_source::index::{Role, Survey};
+use selftest_source::index::{Function, Module, Role, Survey};
 use selftest_source::tokio;
 use selftest_synthesis::values::dictionary::Dictionary;
 
@@ -37,7 +40,7 @@ pub use edits::Written;
 pub use harness::{Ended, Harness, Tried};
 pub use operations::only_package;
 pub use prover::{Audit, Prover, probe_context};
-pub use replay::{Replay, Replayed};
+pub use replay::{IN_FLIGHT, Replay, Replayed};
 pub use results::now;
 pub use store::Update;
 
@@ -62,7 +65,7 @@ impl Crate<'_> {
             && index.not_built.iter().all(|(id, _)| *id != model.service)
     }
 
-    /// Its committed models, ready to be held against recordings.
+    /// The crate's committed models, ready to be checked against recordings.
     pub fn models<'m>(&'m self, survey: &'m Survey, committed: &[Model]) -> Models<'m> {
         let own = committed
             .iter()
@@ -104,8 +107,13 @@ pub fn lock(workspace: &Workspace, reporter: &Reporter) -> Result<(File, Option<
     Ok((file, root))
 }
 
-pub fn depends_on_runtime(workspace: &Workspace, package: &Package) -> bool {
-    workspace.dependencies(package).contains_key("selftest")
+/// The selected packages that depend on the runtime.
+pub fn open_annotated<'a>(
+    workspace: &'a Workspace<'a>,
+    reporter: &'a Reporter,
+) -> Result<Vec<Project<'a>>> {
+    let open = |package| Project::open(Cargo::new(workspace, package, reporter));
+    workspace.annotated_packages().map(open).collect()
 }
 
 /// The selected packages that have services or a suite.
@@ -113,17 +121,12 @@ pub fn open_any<'a>(
     workspace: &'a Workspace<'a>,
     reporter: &'a Reporter,
 ) -> Result<Vec<Project<'a>>> {
-    let packages = workspace
-        .packages()
-        .filter(|package| depends_on_runtime(workspace, package));
-    let mut projects: Vec<Project> = packages
-        .map(|package| Project::open(Cargo::new(workspace, package, reporter)))
-        .collect::<Result<_>>()?;
+    let mut projects = open_annotated(workspace, reporter)?;
     projects.retain(|project| project.service_count() > 0 || project.suite_dir().is_dir());
     Ok(projects)
 }
 
-/// The same, of which there must be one.
+/// Like [`open_any`], but it is an error if there is no such package.
 pub fn open_all<'a>(
     workspace: &'a Workspace<'a>,
     reporter: &'a Reporter,
@@ -174,11 +177,47 @@ impl<'a> Project<'a> {
         package_dir(self.cargo.package)
     }
 
+    /// A path as it is shown to the user.
+    pub fn shown(&self, path: &Path) -> String {
+        self.cargo.workspace.shown(path)
+    }
+
+    /// The version that `--as` gives, or else the package's own.
+    pub fn version_or(&self, label: Option<&str>) -> String {
+        label.map_or_else(|| self.cargo.package.version.to_string(), str::to_owned)
+    }
+
+    /// Surveys the workspace and prepares what its probes share.
+    pub fn probe_context(&self) -> Result<ProbeContext> {
+        let survey = selftest_host::load::survey(self.cargo.workspace)?;
+        probe_context(self.cargo.workspace, self.cargo.reporter, &survey)
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        self.cargo.workspace.settings(self.cargo.package)
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.crates.iter().map(|found| &found.subject)
+    }
+
+    /// The modules of all its crates.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.subjects()
+            .flat_map(|subject| subject.index.modules.values())
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Function> {
+        self.subjects().flat_map(Subject::services)
+    }
+
     pub fn service_count(&self) -> usize {
-        self.crates
-            .iter()
-            .map(|found| found.subject.services().count())
-            .sum()
+        self.services().count()
+    }
+
+    /// The crate that a test is of, if the package still has it.
+    pub fn subject_of(&self, test: &Test) -> Option<&Subject> {
+        Some(&self.crates[self.crate_of(test)?].subject)
     }
 
     /// The position of the crate that a test is of.
@@ -190,7 +229,7 @@ impl<'a> Project<'a> {
 
     /// The throwaway servers that the test may reach, which is none without a disposable fixture.
     pub fn servers_of(&self, test: &Test) -> Result<Vec<SocketAddr>> {
-        let subject = self.crate_of(test).map(|at| &self.crates[at].subject);
+        let subject = self.subject_of(test);
         let mut called = test.case.calls().filter_map(|call| subject?.function(call));
         let mut servers = Vec::new();
         if called.any(|function| function.options.is_disposable) {
@@ -212,10 +251,7 @@ impl<'a> Project<'a> {
     }
 
     pub fn calls_providers(&self) -> bool {
-        let mut functions = self
-            .crates
-            .iter()
-            .flat_map(|found| &found.subject.index.functions);
+        let mut functions = self.subjects().flat_map(|subject| &subject.index.functions);
         functions
             .any(|function| function.role == Role::External && function.options.provider.is_some())
             && self.service_count() > 0
@@ -270,27 +306,21 @@ fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Re
     // What the workspace's other annotated libraries make may be this crate's arguments.
     let own_library = target.is_bin().then_some(package);
     let annotated = dependencies.values().copied().filter(|other| {
-        other.source.is_none() && other.id != package.id && depends_on_runtime(workspace, other)
+        other.source.is_none() && other.id != package.id && workspace.depends_on_runtime(other)
     });
     let libraries = own_library
         .into_iter()
         .chain(annotated)
-        .filter_map(|other| {
-            Some((
-                other,
-                other.targets.iter().find(|target| is_library(target))?,
-            ))
-        });
+        .filter_map(|other| Some((other, library(other)?)));
     let mut names: BTreeSet<String> = dependencies.keys().map(|&name| name.to_owned()).collect();
     let mut adopted = Vec::new();
     for (other, library) in libraries {
-        adopted.push(selftest_source::analysis::index(
-            &selftest_host::load::tree(workspace, other, library)?,
-        ));
+        let tree = selftest_host::load::tree(workspace, other, library)?;
+        adopted.push(selftest_source::analysis::index(&tree));
     }
     names.extend(adopted.iter().map(|library| library.crate_name.clone()));
     Ok(Subject {
-        linkable: target.is_lib() || target.is_rlib() || target.is_dylib(),
+        linkable: is_linkable(target),
         edition: target.edition.as_str().parse().unwrap_or(u16::MAX),
         has_tokio: dependencies
             .get(tokio::CRATE)

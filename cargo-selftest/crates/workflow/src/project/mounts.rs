@@ -7,7 +7,7 @@ use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_cases::suite;
 use selftest_source::annotate;
-use selftest_source::index::Role;
+use selftest_source::index::{Module, Role};
 
 use super::suite_target::ensure_suite_target;
 use super::{Crate, Project};
@@ -15,58 +15,37 @@ use super::{Crate, Project};
 impl<'a> Project<'a> {
     /// Adds what is missing, and reads the package again if that changed its source.
     pub fn with_mounts(self) -> Result<Project<'a>> {
-        let (workspace, reporter) = (self.cargo.workspace, self.cargo.reporter);
-        if self.crates.iter().any(|found| found.subject.linkable)
-            && ensure_suite_target(workspace, self.cargo.package)?
+        let linkable = || self.subjects().filter(|subject| subject.linkable);
+        if linkable().next().is_some()
+            && ensure_suite_target(self.cargo.workspace, self.cargo.package)?
         {
-            reporter.status("Adding", workspace.shown(&self.dir().join(suite::ROOT)));
+            let root = self.shown(&self.dir().join(suite::ROOT));
+            self.cargo.reporter.status("Adding", root);
         }
-        let modules = || {
-            self.crates
-                .iter()
-                .flat_map(|found| found.subject.index.modules.values())
-        };
-        let public = self
-            .crates
-            .iter()
-            .filter(|found| found.subject.linkable)
-            .flat_map(|found| found.subject.services());
-        let mut taken: BTreeSet<String> = modules()
+        let public = linkable().flat_map(|subject| subject.services());
+        let mut taken: BTreeSet<String> = self
+            .modules()
             .flat_map(|module| module.mounts.clone())
             .chain(public.map(|function| suite::stem(&function.component)))
             .collect();
         let (mut missing, mut has_private) = (Vec::new(), false);
+        // A file that two crates share gets one mount.
+        let mut places = BTreeSet::new();
         for found in &self.crates {
-            let services = found
-                .subject
+            let subject = &found.subject;
+            let services = subject
                 .services()
                 .filter(|function| function.role == Role::Service);
-            for path in services
-                .filter_map(|function| found.subject.scope_of(function))
-                .collect::<BTreeSet<_>>()
+            for path in
+                BTreeSet::from_iter(services.filter_map(|function| subject.scope_of(function)))
             {
                 has_private = true;
-                let Some(module) = found
-                    .subject
-                    .index
-                    .modules
-                    .get(&path)
-                    .filter(|module| module.mounts.is_empty())
-                else {
-                    continue;
-                };
-                // A file that two crates share gets one mount.
-                if missing
-                    .iter()
-                    .all(|(known, _): &(&selftest_source::index::Module, _)| {
-                        (&known.file, known.closing_line) != (&module.file, module.closing_line)
-                    })
+                if let Some(module) = subject.index.modules.get(&path)
+                    && module.mounts.is_empty()
+                    && places.insert((&module.file, module.closing_line))
                 {
-                    missing.extend(
-                        unit_names(found, &path)
-                            .find(|name| taken.insert(name.clone()))
-                            .map(|name| (module, name)),
-                    );
+                    let name = unit_names(found, &path).find(|name| taken.insert(name.clone()));
+                    missing.extend(name.map(|name| (module, name)));
                 }
             }
         }
@@ -81,23 +60,22 @@ impl<'a> Project<'a> {
             std::cmp::Reverse(module.closing_line.unwrap_or(usize::MAX))
         });
         for (module, name) in missing {
-            files::write(
-                &module.file,
-                &annotate::add_mount(&files::read(&module.file)?, module, &name),
-            )?;
-            reporter.status(
-                "Mounting",
-                format!(
-                    "`{name}` in {}, for its private services",
-                    workspace.shown(&module.file)
-                ),
-            );
+            self.mount(module, &name, ", for its private services")?;
         }
         Project::open(self.cargo)
     }
+
+    /// Writes the line that mounts `unit` into the module's file. `why` ends the status line.
+    pub(super) fn mount(&self, module: &Module, unit: &str, why: &str) -> Result<()> {
+        let mounted = annotate::add_mount(&files::read(&module.file)?, module, unit);
+        files::write(&module.file, &mounted)?;
+        let message = format!("`{unit}` in {}{why}", self.shown(&module.file));
+        self.cargo.reporter.status("Mounting", message);
+        Ok(())
+    }
 }
 
-/// From the most natural to the surely free.
+/// The names to try for a module's unit, from the most natural to numbered ones that never run out.
 fn unit_names(found: &Crate, module: &[String]) -> impl Iterator<Item = String> {
     let crate_name = &found.subject.index.crate_name;
     let short = module.last().unwrap_or(crate_name).clone();

@@ -1,9 +1,10 @@
 //! The component's spec, and the way in for operations that people wrote.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::operation::edit::{Edited, Editor, Origin};
 use selftest_cases::operation::{Line, Mistake, Operation};
@@ -14,26 +15,27 @@ use selftest_host::build::Cargo;
 use selftest_host::workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
-use super::{Audit, Project, Prover, Update, depends_on_runtime, probe_context};
+use super::{Audit, Project, Prover, Update};
 
 /// A file of ours, with the version of its format.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Versioned<T> {
-    pub version: u32,
+struct Versioned<T> {
+    version: u32,
     #[serde(flatten)]
-    pub content: T,
+    content: T,
 }
 
-/// For a command that works on one component.
+/// The text of such a file.
+pub(super) fn versioned_text(version: u32, content: impl Serialize) -> String {
+    serde_json::to_string_pretty(&Versioned { version, content }).expect("it is plain data") + "\n"
+}
+
+/// Opens the one selected package that depends on the runtime, for a command that cannot take several.
 pub fn only_package<'a>(
     workspace: &'a Workspace<'a>,
     reporter: &'a Reporter,
 ) -> Result<Project<'a>> {
-    let packages = Vec::from_iter(
-        workspace
-            .packages()
-            .filter(|package| depends_on_runtime(workspace, package)),
-    );
+    let packages = Vec::from_iter(workspace.annotated_packages());
     match packages[..] {
         [package] => Project::open(Cargo::new(workspace, package, reporter)),
         [] => Err(Error::new(
@@ -42,17 +44,17 @@ pub fn only_package<'a>(
         )),
         _ => {
             let names = packages.iter().map(|package| &package.name).join(", ");
-            Err(Error::new(
+            Err(Error::usage(
                 "this works on one package at a time",
                 format!("choose one with `--package`: {names}"),
-            )
-            .with_status(Status::Usage))
+            ))
         }
     }
 }
 
 impl Project<'_> {
-    /// The default if there is no such file. `remedy` is for one that is damaged.
+    /// Reads a versioned file, or gives the default if there is none. `remedy` is the help for a
+    /// damaged one.
     pub(super) fn load_versioned<T: Default + for<'de> Deserialize<'de>>(
         &self,
         path: &std::path::Path,
@@ -62,7 +64,7 @@ impl Project<'_> {
         if !path.exists() {
             return Ok(T::default());
         }
-        let (shown, text) = (self.cargo.workspace.shown(path), files::read(path)?);
+        let (shown, text) = (self.shown(path), files::read(path)?);
         let damaged = |error| Error::new(format!("`{shown}` is damaged: {error}"), remedy);
         let json: Versioned<serde_json::Value> =
             serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
@@ -93,14 +95,7 @@ impl Project<'_> {
 
     /// What has to change on disk for the spec to be this one.
     pub fn spec_update(&self, spec: &Spec) -> Result<Option<Update>> {
-        let text = serde_json::to_string_pretty(&Versioned {
-            version: spec::VERSION,
-            content: spec,
-        });
-        let update = (
-            self.spec_path(),
-            Some(text.expect("a spec is plain data") + "\n"),
-        );
+        let update = (self.spec_path(), Some(versioned_text(spec::VERSION, spec)));
         Ok((*spec != self.load_spec()?).then_some(update))
     }
 
@@ -115,7 +110,8 @@ impl Project<'_> {
         }
     }
 
-    /// Writes nothing unless every operation compiles. The caller holds the lock.
+    /// Takes operations into the suite. It writes nothing unless every one compiles. The caller holds
+    /// the lock.
     pub fn take_in(
         &self,
         operations: &[Operation],
@@ -123,13 +119,8 @@ impl Project<'_> {
         origin: Origin,
         explain: &dyn Fn(Mistake) -> Error,
     ) -> Result<Edited> {
-        let Cargo {
-            workspace,
-            reporter,
-            ..
-        } = self.cargo;
         let Suite { mut tests, models } = self.load_suite()?;
-        let mut ids = std::collections::BTreeSet::new();
+        let mut ids = BTreeSet::new();
         if let Some(twice) = tests.iter().find(|test| !ids.insert(&test.id)) {
             return Err(Error::new(
                 format!("a merge has left two versions of `{}`", twice.title()),
@@ -147,40 +138,24 @@ impl Project<'_> {
             .cloned()
             .collect();
         if !fresh.is_empty() {
-            let probe_context = probe_context(
-                workspace,
-                reporter,
-                &selftest_host::load::survey(workspace)?,
-            )?;
+            let probe_context = self.probe_context()?;
             let refusals = Prover::new(self, &probe_context, 0).compile(&mut fresh)?;
             let refused = tests.iter().filter_map(|test| {
-                Some((
-                    edited.changed.get(&test.id)?.0,
-                    test,
-                    refusals.get(&test.id)?,
-                ))
+                let line = edited.changed.get(&test.id)?.0;
+                Some((line, test, refusals.get(&test.id)?))
             });
             if let Some((line, test, reject)) = refused.min_by_key(|refused| refused.0) {
-                let cause = format!(
-                    "`{}` {}",
-                    test.title(),
-                    reject.reason.trim_start_matches("the rebuilt call ")
-                );
-                return Err(explain(Mistake::new(
-                    Line(line),
-                    cause,
-                    "correct the operation",
-                )));
+                let reason = reject.reason.trim_start_matches("the rebuilt call ");
+                let cause = format!("`{}` {reason}", test.title());
+                let mistake = Mistake::new(Line(line), cause, "correct the operation");
+                return Err(explain(mistake));
             }
         }
-        let mut lints: std::collections::BTreeMap<String, Vec<String>> = fresh
-            .into_iter()
-            .map(|test| (test.id, test.allow))
-            .collect();
+        let mut lints = BTreeMap::from_iter(fresh.into_iter().map(|test| (test.id, test.allow)));
         for test in &mut tests {
-            test.allow = lints
-                .remove(&test.id)
-                .unwrap_or(std::mem::take(&mut test.allow));
+            if let Some(allow) = lints.remove(&test.id) {
+                test.allow = allow;
+            }
         }
         let mut updates =
             self.updates(&Audit::unchecked(self, Suite { tests, models }, &is_fresh))?;

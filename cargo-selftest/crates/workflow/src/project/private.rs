@@ -14,6 +14,7 @@ use selftest_source::annotate::{SUITE_ROOT_HEADER, is_generated};
 
 use super::Project;
 use super::store::changed;
+use super::suite_target::namesake;
 
 impl Project<'_> {
     /// Declares the target before anything is recorded, since a changed manifest outdates a recording.
@@ -43,7 +44,8 @@ impl Project<'_> {
         }
     }
 
-    /// The version does not tell, since a dependency by path or by commit keeps its number.
+    /// Whether the runtime has `private_cases!`. Its version does not tell, since a dependency by path
+    /// or by commit keeps its number.
     fn runtime_has_runner(&self) -> bool {
         let dependencies = self.cargo.workspace.dependencies(self.cargo.package);
         let root = dependencies
@@ -54,16 +56,14 @@ impl Project<'_> {
 
     fn private_files(&self, tests: &[&Test]) -> Result<BTreeMap<PathBuf, Option<String>>> {
         let (package, root) = (self.cargo.package, self.dir().join(PRIVATE_ROOT));
-        let namesake = package.targets.iter().find(|target| {
-            target.is_test() && target.name == PRIVATE_TARGET && target.src_path != root
-        });
+        let namesake = namesake(package, PRIVATE_TARGET, &root);
         let is_foreign = files::read(&root).is_ok_and(|text| !text.lines().any(is_generated));
         if is_foreign || namesake.is_some() {
             let path = namesake.map_or(&*root, |target| target.src_path.as_std_path());
             return Err(Error::new(
                 format!(
                     "`{}` is where the private cases go, and `cargo selftest` did not write it",
-                    self.cargo.workspace.shown(path)
+                    self.shown(path)
                 ),
                 "give it another name, then run the command again",
             ));

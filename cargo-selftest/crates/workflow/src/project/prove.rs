@@ -21,9 +21,9 @@ impl Prover<'_> {
     pub fn prove(&self, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
         let project = self.project;
         let gate = |tests: &mut [Test], features: &BTreeSet<String>| {
-            tests
-                .iter_mut()
-                .for_each(|test| test.features = project.essential(features))
+            for test in tests {
+                test.features = project.essential(features);
+            }
         };
         gate(new, &project.features);
         let mut failed = self.failed.borrow_mut();
@@ -40,17 +40,14 @@ impl Prover<'_> {
         if default.is_subset(&project.features) && default != project.features && !new.is_empty() {
             let mut plain = new.clone();
             gate(&mut plain, &default);
+            let cargo = Cargo {
+                default_features: true,
+                ..project.cargo
+            };
+            // With other features, a failure only says that the test needs its own.
+            let mut ignored = Refusals::new();
             if self
-                .prove_with(
-                    Cargo {
-                        default_features: true,
-                        ..project.cargo
-                    },
-                    &[],
-                    &mut plain,
-                    // With other features, a failure only says that the test needs its own.
-                    &mut Refusals::new(),
-                )
+                .prove_with(cargo, &[], &mut plain, &mut ignored)
                 .is_ok()
             {
                 for proved in plain {
@@ -63,7 +60,7 @@ impl Prover<'_> {
         Ok(refusals)
     }
 
-    /// Adds each test that fails to `failed`.
+    /// Proves `new` in the build that `cargo` makes, and adds each test that fails to `failed`.
     fn prove_with(
         &self,
         cargo: Cargo,
@@ -92,10 +89,7 @@ impl Prover<'_> {
         let project = self.project;
         // They are built without the rest of the suite, in the place of its units.
         let staged = |(number, test): (usize, &Test)| {
-            let modules = &project.crates[project.crate_of(test)?]
-                .subject
-                .index
-                .modules;
+            let modules = &project.subject_of(test)?.index.modules;
             let unit = test.case.scope.as_ref().map_or(Some("staged"), |module| {
                 Some(modules.get(module)?.mounts.first()?)
             })?;
@@ -107,10 +101,8 @@ impl Prover<'_> {
                 ..test.clone()
             })
         };
-        let (mut staged, mut refusals) = (
-            Vec::from_iter(tests.iter().enumerate().filter_map(staged)),
-            Refusals::new(),
-        );
+        let mut staged = Vec::from_iter(tests.iter().enumerate().filter_map(staged));
+        let mut refusals = Refusals::new();
         let built = self.build_staged(project.cargo, &[], &mut staged, &mut refusals)?;
         let why_not = |number: usize| {
             refusals.get(&number.to_string()).map_or(
@@ -122,25 +114,19 @@ impl Prover<'_> {
             .map(|number| Err(why_not(number)))
             .collect();
         let staged = Vec::from_iter(&staged);
-        for (harness, named) in built
-            .map(|built| self.harnesses(&built, &staged))
-            .transpose()?
-            .unwrap_or_default()
-        {
-            project
-                .cargo
-                .reporter
-                .progress("Confirming", Some(named.len()), |bar| {
-                    bar.wrap_iter(named.iter()).try_for_each(|(name, test)| {
-                        let number: usize = test.id.parse().expect("its id is its position");
-                        tests[number].allow.clone_from(&test.allow);
-                        tests[number].features = project.extra_features();
-                        all[number] = Ok((0..ENVIRONMENTS)
-                            .map(|environment| harness.run(environment, &[], &[name]))
-                            .collect::<Result<_>>()?);
-                        Ok(())
-                    })
-                })?;
+        let Some(built) = built else { return Ok(all) };
+        let reporter = project.cargo.reporter;
+        for (harness, named) in self.harnesses(&built, &staged)? {
+            reporter.progress("Confirming", Some(named.len()), |bar| {
+                for (name, test) in bar.wrap_iter(named.iter()) {
+                    let number: usize = test.id.parse().expect("its id is its position");
+                    tests[number].allow.clone_from(&test.allow);
+                    tests[number].features = project.extra_features();
+                    let runs = (0..ENVIRONMENTS).map(|at| harness.run(at, &[], &[name]));
+                    all[number] = Ok(runs.collect::<Result<_>>()?);
+                }
+                Ok(())
+            })?;
         }
         Ok(all)
     }
@@ -156,40 +142,31 @@ impl Prover<'_> {
         let all: Vec<&Test> = old.iter().copied().chain(new).collect();
         let is_new = |test: &Test| new.iter().any(|other| other.id == test.id);
         let harnesses = self.harnesses(built, &all)?;
-        let is_listed = |test: &Test| {
-            harnesses
-                .iter()
-                .any(|(_, named)| named.values().any(|listed| listed.id == test.id))
-        };
-        let unlisted = new.iter().filter(|test| !is_listed(test));
-        let mut refusals: Refusals = unlisted
-            .map(|test| {
-                (
-                    test.id.clone(),
-                    Reject::new(
-                        "its module is not part of a test build",
-                        "remove `cfg(not(test))` or `harness = false`",
-                    ),
-                )
-            })
-            .collect();
+        let listed = harnesses.iter().flat_map(|(_, named)| named.values());
+        let listed = BTreeSet::from_iter(listed.map(|test| &test.id));
+        let mut refusals = Refusals::new();
+        for test in new.iter().filter(|test| !listed.contains(&test.id)) {
+            let reject = Reject::new(
+                "its module is not part of a test build",
+                "remove `cfg(not(test))` or `harness = false`",
+            );
+            refusals.insert(test.id.clone(), reject);
+        }
+        let reporter = self.project.cargo.reporter;
         for (mut harness, named) in harnesses {
             let untried = named
                 .iter()
                 .filter(|(_, test)| is_new(test) && passed_alone.insert(test.id.clone()));
             let untried = Vec::from_iter(untried);
-            self.project
-                .cargo
-                .reporter
-                .progress("Proving", Some(untried.len()), |bar| {
-                    for (number, (name, test)) in bar.wrap_iter(untried.iter().enumerate()) {
-                        let ended = harness.run(number % ENVIRONMENTS, &[], &[name])?;
-                        if !ended.is_success() {
-                            failed.insert(test.id.clone(), unsteady("when run alone", &ended));
-                        }
+            reporter.progress("Proving", Some(untried.len()), |bar| {
+                for (number, (name, test)) in bar.wrap_iter(untried.iter().enumerate()) {
+                    let ended = harness.run(number % ENVIRONMENTS, &[], &[name])?;
+                    if !ended.is_success() {
+                        failed.insert(test.id.clone(), unsteady("when run alone", &ended));
                     }
-                    Ok(())
-                })?;
+                }
+                Ok(())
+            })?;
             harness.timeout = TIMEOUT_TOGETHER;
             if let Some(why) = self.run_together(&harness, &named, &is_new, failed)? {
                 let suspects = named.values().filter(|test| is_new(test));
@@ -222,34 +199,21 @@ impl Prover<'_> {
             }
             let threads = format!("--test-threads={}", [1, 8][round % 2]);
             let seed = format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64));
-            let run = || {
-                harness.run(
-                    round % ENVIRONMENTS,
-                    &["-Zunstable-options", &threads, &seed],
-                    &names,
-                )
-            };
+            let options = ["-Zunstable-options", &threads, &seed];
+            let run = || harness.run(round % ENVIRONMENTS, &options, &names);
             let ended = run()?;
             if ended.is_success() {
                 continue;
             }
             let why = unsteady("among the others", &ended);
-            let losers = Vec::from_iter(
-                ended
-                    .tests_that("FAILED")
-                    .filter_map(|name| named.get(name)),
-            );
+            let losers = failed_in(&ended, named);
             // An old test that passes in the same order is unsteady by itself.
             if !losers.iter().any(|test| is_new(test))
                 && (losers.is_empty() || !run()?.is_success())
             {
                 return Ok(Some(why));
             }
-            failed.extend(
-                losers
-                    .into_iter()
-                    .map(|test| (test.id.clone(), why.clone())),
-            );
+            failed.extend(losers.iter().map(|test| (test.id.clone(), why.clone())));
         }
         Ok(None)
     }
@@ -264,21 +228,15 @@ impl Prover<'_> {
         if !built.succeeded {
             return Err(cargo.does_not_compile(&built));
         }
-        for (harness, named) in self
-            .harnesses(&built, tests)?
-            .into_iter()
-            .filter(|(_, named)| !named.is_empty())
-        {
-            let names: Vec<&str> = named.keys().map(String::as_str).collect();
-            let ended = Harness {
-                timeout: TIMEOUT_TOGETHER,
-                ..harness
+        for (mut harness, named) in self.harnesses(&built, tests)? {
+            if named.is_empty() {
+                continue;
             }
-            .run(0, &[], &names)?;
+            let names: Vec<&str> = named.keys().map(String::as_str).collect();
+            harness.timeout = TIMEOUT_TOGETHER;
+            let ended = harness.run(0, &[], &names)?;
             if !ended.is_success() {
-                let losers = ended
-                    .tests_that("FAILED")
-                    .filter_map(|name| named.get(name));
+                let losers = failed_in(&ended, &named).into_iter();
                 let why = unsteady("as it is written", &ended);
                 self.failed
                     .borrow_mut()
@@ -293,6 +251,12 @@ impl Prover<'_> {
         }
         Ok(())
     }
+}
+
+/// The tests that failed in a run, looked up by the names that the harness has for them.
+fn failed_in<'t>(ended: &Ended, named: &BTreeMap<String, &'t Test>) -> Vec<&'t Test> {
+    let names = ended.tests_that("FAILED");
+    names.filter_map(|name| named.get(name).copied()).collect()
 }
 
 fn unsteady(when: &str, ended: &Ended) -> Reject {

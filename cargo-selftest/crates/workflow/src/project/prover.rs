@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use selftest::recording::Policy;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
@@ -119,12 +120,9 @@ impl<'a> Prover<'a> {
             .crate_of(test)
             .ok_or_else(|| Health::Stale("the package no longer has its crate".to_owned()))?;
         let subject = &self.project.crates[position].subject;
-        let is_mounted = test.case.scope.as_ref().is_none_or(|module| {
-            subject
-                .index
-                .modules
-                .get(module)
-                .is_some_and(|module| !module.mounts.is_empty())
+        let is_mounted = test.case.scope.as_ref().is_none_or(|path| {
+            let module = subject.index.modules.get(path);
+            module.is_some_and(|module| !module.mounts.is_empty())
         });
         match health::missing_call(subject, &test.case) {
             Some(call) => Err(Health::Stale(format!(
@@ -156,21 +154,15 @@ impl<'a> Prover<'a> {
             let Ok(position) = self.runner_of(test) else {
                 continue;
             };
-            let by_hand = test
-                .filing
-                .title
-                .as_ref()
-                .map(|_| test.case.skeleton().fingerprint());
-            self.probes[position].written_by_hand.extend(by_hand);
+            if test.filing.title.is_some() {
+                let fingerprint = test.case.skeleton().fingerprint();
+                self.probes[position].written_by_hand.insert(fingerprint);
+            }
             placed.push((position, &test.case));
         }
         for (position, probe) in self.probes.iter_mut().enumerate() {
-            probe.prepare(
-                &mut placed
-                    .iter()
-                    .filter(|own| own.0 == position)
-                    .map(|own| own.1),
-            )?;
+            let own = placed.iter().filter(|(at, _)| *at == position);
+            probe.prepare(&mut own.map(|(_, case)| *case))?;
         }
         Ok(())
     }
@@ -179,20 +171,17 @@ impl<'a> Prover<'a> {
         let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
         self.prepare(tests.iter())?;
         let mut checked = Vec::new();
-        self.project
-            .cargo
-            .reporter
-            .progress("Checking", Some(tests.len()), |bar| {
-                for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
-                    checked.push((
-                        runner.map_or_else(Ok, |position| {
-                            health::health(&mut self.probes[position], &test.case)
-                        })?,
-                        test,
-                    ));
-                }
-                Ok(())
-            })?;
+        let reporter = self.project.cargo.reporter;
+        reporter.progress("Checking", Some(tests.len()), |bar| {
+            for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
+                let health = match runner {
+                    Ok(position) => health::health(&mut self.probes[position], &test.case)?,
+                    Err(health) => health,
+                };
+                checked.push((health, test));
+            }
+            Ok(())
+        })?;
         // Where a merge left two versions of a case, a person's decision stays, and else the one that holds.
         checked.sort_by_key(|(health, test)| {
             let firmness = (test.rejected.is_some(), test.standings().max());
@@ -204,30 +193,22 @@ impl<'a> Prover<'a> {
                 Reverse(test.lowest_standing()),
             )
         });
-        for [(_, kept), (_, other)] in checked.windows(2).flat_map(<&[_; 2]>::try_from) {
+        for ((_, kept), (_, other)) in checked.iter().tuple_windows() {
             if kept.id == other.id && other.is_overruled_by(kept) {
                 let file = self.project.suite_dir().join(format!("{}.json", kept.unit));
+                let (title, file) = (kept.title(), self.project.shown(&file));
                 return Err(Error::new(
-                    format!(
-                        "both sides of a merge have ruled on `{}`, and they differ",
-                        kept.title()
-                    ),
-                    format!(
-                        "keep the right lines of that case in `{}`, then run this again",
-                        self.project.cargo.workspace.shown(&file)
-                    ),
+                    format!("both sides of a merge have ruled on `{title}`, and they differ"),
+                    format!("keep the right lines of that case in `{file}`, then run this again"),
                 ));
             }
         }
         checked.dedup_by_key(|(_, test)| test.id.clone());
         let (health, mut tests): (Vec<_>, Vec<Test>) = checked.into_iter().unzip();
-        for (test, _) in tests
-            .iter_mut()
-            .zip(&health)
-            .filter(|(_, health)| **health == Health::Holds)
-        {
+        for (test, health) in tests.iter_mut().zip(&health) {
             // The code gives what it gave before the change that was rejected.
-            if !self.project.is_dormant(test)
+            if *health == Health::Holds
+                && !self.project.is_dormant(test)
                 && test.case.steps.iter().all(|step| !step.is_rejected)
             {
                 test.rejected = None;
@@ -243,7 +224,8 @@ impl<'a> Prover<'a> {
 }
 
 impl Audit {
-    /// For a suite that is written without being run. What had no Rust before gets none.
+    /// An audit for a suite that is written without being run. A test that had no Rust before gets
+    /// none, unless it is `fresh`.
     pub fn unchecked(
         project: &Project,
         Suite { tests, models }: Suite,
@@ -264,18 +246,11 @@ impl Audit {
             .filter_map(|unit| Some((unit, functions(source(unit)?))))
             .collect();
         let health = |test: &Test| {
-            let subject = project
-                .crate_of(test)
-                .map(|position| &project.crates[position].subject);
-            let fits = project.is_dormant(test)
-                || subject
-                    .is_some_and(|subject| health::missing_call(subject, &test.case).is_none());
-            match fresh(test)
-                || (fits
-                    && written
-                        .get(&*test.unit)
-                        .is_none_or(|names| names.contains(&test.name)))
-            {
+            let has_calls = |subject| health::missing_call(subject, &test.case).is_none();
+            let fits = project.is_dormant(test) || project.subject_of(test).is_some_and(has_calls);
+            let names = written.get(&*test.unit);
+            let had_rust = names.is_none_or(|names| names.contains(&test.name));
+            match fresh(test) || (fits && had_rust) {
                 true => Health::Holds,
                 false => Health::Stale(String::new()),
             }
@@ -285,6 +260,12 @@ impl Audit {
             tests,
             models,
         }
+    }
+
+    /// Adds tests that have just been proved.
+    pub fn add_holding(&mut self, tests: Vec<Test>) {
+        self.health.extend(tests.iter().map(|_| Health::Holds));
+        self.tests.extend(tests);
     }
 
     pub fn remove(&mut self, id: &str) {
@@ -306,7 +287,7 @@ impl Audit {
         self.tests.iter().zip(&self.health)
     }
 
-    /// Those that still fit the API, and have a result to check.
+    /// The tests that get Rust: those that still fit the API, and have a result to check.
     pub fn rendered(&self) -> Vec<&Test> {
         self.with_health()
             .filter(|(test, health)| {
@@ -386,10 +367,7 @@ impl Audit {
         for (count, total, what, help) in problems {
             reporter.count(total, count);
             if count > 0 {
-                reporter.emit(Event::Error {
-                    message: format!("{} {what}", plural(count, "test")),
-                    help: help.to_owned(),
-                });
+                reporter.error(format!("{} {what}", plural(count, "test")), help);
             }
         }
     }

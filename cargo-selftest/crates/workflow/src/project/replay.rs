@@ -16,8 +16,8 @@ use crate::archive::Recording;
 
 /// How many expressions of candidates are held in memory before they are run.
 const BATCH: usize = 100_000;
-/// How many are sent to the probe at once.
-const IN_FLIGHT: usize = 64;
+/// How many candidates are sent to the probe at once.
+pub const IN_FLIGHT: usize = 64;
 /// How many shapes of step one service's candidates may add to the probe.
 const SHAPES_PER_SERVICE: usize = 120;
 /// A recording of tests up to this size is read twice, so that their order does not decide how an object is made.
@@ -58,16 +58,23 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         }
     }
 
-    /// Hands the candidates over in batches.
+    pub fn scorer(&mut self) -> Scorer<'_, 'm> {
+        let borrowed = Replay {
+            prover: self.prover,
+            models: self.models,
+            ..*self
+        };
+        borrowed.into_scorer()
+    }
+
+    /// Rebuilds the recorded calls as candidates, and hands those to `take` in batches.
     pub fn rebuild(
         &mut self,
         recordings: &[&Recording],
         take: &mut dyn FnMut(&mut Self, Vec<Candidate>) -> Result<ProductiveServices>,
     ) -> Result<Replayed> {
-        let (cargo, subject) = (
-            self.prover.project.cargo,
-            &self.prover.project.crates[self.position].subject,
-        );
+        let cargo = self.prover.project.cargo;
+        let subject = &self.prover.project.crates[self.position].subject;
         let wants_all =
             self.criteria.has(Criterion::Branch) || self.criteria.has(Criterion::Random);
         let mut rebuilder = Rebuilder::new(subject, &self.survey.literals, wants_all);
@@ -159,34 +166,19 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
             (nodes.sum::<usize>(), case.fingerprint())
         });
         candidates.retain(|Candidate { case, .. }| {
-            probe.admit(
-                case,
-                allowances
-                    .entry(case.service.clone())
-                    .or_insert(SHAPES_PER_SERVICE),
-            )
+            let allowance = allowances.entry(case.service.clone());
+            probe.admit(case, allowance.or_insert(SHAPES_PER_SERVICE))
         });
         probe.prepare(&mut std::iter::empty())?;
         let has_tokio = project.crates[self.position].subject.has_tokio;
-        let mut scorer = Replay {
-            prover: self.prover,
-            models: self.models,
-            ..*self
-        }
-        .into_scorer();
-        project
-            .cargo
-            .reporter
-            .progress("Replaying", Some(candidates.len()), |bar| {
-                let mut waiting = bar.wrap_iter(candidates.into_iter()).peekable();
-                while waiting.peek().is_some() {
-                    pool.offer(
-                        &mut scorer,
-                        waiting.by_ref().take(IN_FLIGHT).collect(),
-                        has_tokio,
-                    )?;
-                }
-                Ok(())
-            })
+        let (mut scorer, reporter) = (self.scorer(), project.cargo.reporter);
+        reporter.progress("Replaying", Some(candidates.len()), |bar| {
+            let mut waiting = bar.wrap_iter(candidates.into_iter()).peekable();
+            while waiting.peek().is_some() {
+                let batch = waiting.by_ref().take(IN_FLIGHT).collect();
+                pool.offer(&mut scorer, batch, has_tokio)?;
+            }
+            Ok(())
+        })
     }
 }

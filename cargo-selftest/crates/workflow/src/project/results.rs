@@ -9,11 +9,11 @@ use selftest_cases::history::results::{Entry, Results, Run, Suspicion, VERSION};
 use selftest_cases::suite::spec::Spec;
 
 use super::Project;
-use super::operations::Versioned;
+use super::operations::versioned_text;
 
 const MAX_FAILURES: usize = 50;
 
-/// In UTC, so that dates from any machine sort as text.
+/// The present time. It is in UTC, so that dates from any machine sort as text.
 pub fn now() -> String {
     chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
 }
@@ -21,23 +21,18 @@ pub fn now() -> String {
 impl Project<'_> {
     fn results_path(&self) -> Result<PathBuf> {
         let workspace = self.cargo.workspace;
-        let usual = || {
-            workspace
-                .scratch()
-                .join("results")
-                .join(format!("{}.json", self.name()))
+        let Some(path) = self.settings()?.history else {
+            let name = format!("{}.json", self.name());
+            return Ok(workspace.scratch().join("results").join(name));
         };
-        match workspace
-            .settings(self.cargo.package)?
-            .history
-            .map(|path| self.dir().join(path))
-        {
-            Some(path) if path.parent() == Some(&self.suite_dir()) => Err(Error::new(
+        let path = self.dir().join(path);
+        if path.parent() == Some(&self.suite_dir()) {
+            return Err(Error::new(
                 "the `history` setting names a file among the descriptors",
                 "keep it elsewhere, as in `history = \"selftest-results.json\"`",
-            )),
-            path => Ok(path.unwrap_or_else(usual)),
+            ));
         }
+        Ok(path)
     }
 
     pub fn load_results(&self) -> Result<Results> {
@@ -57,7 +52,7 @@ impl Project<'_> {
         )
     }
 
-    /// The versions in `runs` forget the operations for which `is_gone` holds.
+    /// Adds runs to the history. Their versions forget the operations for which `is_gone` holds.
     pub fn add_results(
         &self,
         runs: Vec<Run>,
@@ -72,18 +67,11 @@ impl Project<'_> {
             .and_then(|file| file.lock().map(|()| file))
             .map_err(Error::file("lock", &guard))?;
         let mut results = self.load_results()?;
-        let most = workspace
-            .settings(self.cargo.package)?
-            .max_failures
-            .unwrap_or(MAX_FAILURES);
+        let most = self.settings()?.max_failures.unwrap_or(MAX_FAILURES);
         runs.into_iter()
             .filter(|run| !run.operations.is_empty())
             .for_each(|run| results.add(run, most, is_gone));
         results.suspects = suspects.unwrap_or(results.suspects);
-        let text = serde_json::to_string_pretty(&Versioned {
-            version: VERSION,
-            content: results,
-        });
-        files::write(&path, &(text.expect("results are plain data") + "\n")).map(drop)
+        files::write(&path, &versioned_text(VERSION, results)).map(drop)
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use selftest_base::exit::Result;
 use selftest_base::{files, ty};
+use selftest_cases::executor::Fault;
 use selftest_cases::subject::Reject;
 use selftest_cases::suite::{self, Test, render};
 use selftest_host::build::wrapper::{Plan, SUITE_ROOT};
@@ -48,29 +49,23 @@ impl<'a> Prover<'a> {
         let wrapper = plan.install(&cargo.workspace.scratch())?;
         new.retain(|test| {
             let is_local = names_checkout(cargo.workspace, test);
-            refusals.extend(is_local.then(|| {
+            if is_local {
                 let reject = Reject::new(
                     "its test would hold a path of this checkout",
                     "call it with a relative path in one of your tests",
                 );
-                (test.id.clone(), reject)
-            }));
+                refusals.insert(test.id.clone(), reject);
+            }
             !is_local
         });
         while !new.is_empty() {
             let all: Vec<&Test> = old.iter().copied().chain(&*new).collect();
             let sources = self.stage(&stage, &all)?;
             let built = cargo.build_tests(Some(&wrapper), &self.selection(&all))?;
-            let known = (
-                refusals.len(),
-                new.iter().map(|test| test.allow.len()).sum::<usize>(),
-            );
+            let lints = |tests: &[Test]| tests.iter().map(|test| test.allow.len()).sum::<usize>();
+            let known = (refusals.len(), lints(new));
             blame_diagnostics(&built, &stage, &sources, new, refusals);
-            let is_settled = known
-                == (
-                    refusals.len(),
-                    new.iter().map(|test| test.allow.len()).sum(),
-                );
+            let is_settled = known == (refusals.len(), lints(new));
             if is_settled && !built.succeeded {
                 return Err(cargo.does_not_compile(&built));
             } else if is_settled {
@@ -81,29 +76,23 @@ impl<'a> Prover<'a> {
         Ok(None)
     }
 
-    /// Returns each unit's source.
+    /// Writes the tests into the directory `stage`, and returns each unit's source.
     fn stage(&self, stage: &Path, tests: &[&Test]) -> Result<BTreeMap<String, String>> {
-        let rendering = self.project.render(tests)?;
+        let rendering = self.project.render(tests, &[])?;
         // A mount expands by whether its file exists, so each always has one here.
-        let modules = self
-            .project
-            .crates
-            .iter()
-            .flat_map(|found| found.subject.index.modules.values());
+        let modules = self.project.modules();
         let mut sources: BTreeMap<String, String> = modules
             .flat_map(|module| &module.mounts)
             .map(|unit| (unit.clone(), String::new()))
             .collect();
-        files::write(
-            &stage.join(SUITE_ROOT),
-            &self
-                .project
-                .render_root(&rendering, "", std::iter::empty())?,
-        )?;
+        let root = self
+            .project
+            .render_root(&rendering, "", std::iter::empty())?;
+        files::write(&stage.join(SUITE_ROOT), &root)?;
         sources.extend(rendering.units);
-        sources.iter().try_for_each(|(unit, source)| {
-            files::write(&stage.join(format!("{unit}.rs")), source).map(drop)
-        })?;
+        for (unit, source) in &sources {
+            files::write(&stage.join(format!("{unit}.rs")), source)?;
+        }
         Ok(sources)
     }
 
@@ -118,8 +107,7 @@ impl<'a> Prover<'a> {
                     self.project.crates[self.project.crate_of(test)?].target,
                 )),
             });
-        selectors
-            .collect::<BTreeSet<_>>()
+        BTreeSet::from_iter(selectors)
             .into_iter()
             .flatten()
             .collect()
@@ -134,7 +122,7 @@ impl<'a> Prover<'a> {
         let mut harnesses = Vec::new();
         let by_name: BTreeMap<String, &Test> =
             tests.iter().map(|test| (test.full_name(), *test)).collect();
-        for (_, program) in &built.programs {
+        for program in &built.programs {
             let harness = Harness {
                 program: program.clone(),
                 sandbox: Some(&self.probe_context.sandbox),
@@ -155,7 +143,8 @@ impl<'a> Prover<'a> {
     }
 }
 
-/// Such a test would fail in another checkout, and tell where this one is.
+/// Whether the test holds a path of this checkout. It would fail in another one, and reveal where this
+/// one is.
 fn names_checkout(workspace: &Workspace, test: &Test) -> bool {
     let steps = format!("{:?}", test.case.steps);
     let is_in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
@@ -219,13 +208,10 @@ fn blame_diagnostics(
             .filter(|test| test.unit == unit && is_to_blame(test))
         {
             match &diagnostic.code {
-                _ if build::is_error(diagnostic) => drop(
-                    refusals.insert(
-                        test.id.clone(),
-                        selftest_cases::executor::Fault::DoesNotCompile(diagnostic.message.clone())
-                            .reject(None),
-                    ),
-                ),
+                _ if build::is_error(diagnostic) => {
+                    let fault = Fault::DoesNotCompile(diagnostic.message.clone());
+                    refusals.insert(test.id.clone(), fault.reject(None));
+                }
                 Some(lint) if !test.allow.contains(&lint.code) => {
                     test.allow.push(lint.code.clone())
                 }

@@ -5,12 +5,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use cargo_metadata::{Dependency, DependencyKind, Package};
+use cargo_metadata::{DependencyKind, Package};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::suite::render::{self, Setting};
 use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor};
 use selftest_host::build::PRIVATE_ROOT;
+use selftest_host::workspace::name_in_code;
 use selftest_source::annotate::is_generated;
 use selftest_source::tokio;
 
@@ -23,7 +24,7 @@ pub struct Rendering {
     outside: (BTreeSet<String>, BTreeSet<String>),
 }
 
-/// What a file should hold. `None` is no file.
+/// A file and what it should hold. `None` means that it should not exist.
 pub type Update = (PathBuf, Option<String>);
 
 impl Project<'_> {
@@ -31,39 +32,36 @@ impl Project<'_> {
         self.dir().join(suite::DIRECTORY)
     }
 
-    /// The files in the suite's directory with this extension, by stem.
-    fn listing(&self, extension: &str) -> BTreeMap<String, PathBuf> {
-        let paths = std::fs::read_dir(self.suite_dir())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let paths = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
-        let named =
-            paths.filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path.clone())));
-        // Editors and file managers leave copies under names that no unit has.
-        named
-            .filter(|(stem, _)| suite::stem(stem) == *stem)
+    /// The files in the suite's directory whose names are a unit's and then `ending`, by unit.
+    pub(super) fn listing(&self, ending: &str) -> BTreeMap<String, PathBuf> {
+        let named = |path: PathBuf| {
+            let unit = path.file_name()?.to_str()?.strip_suffix(ending)?.to_owned();
+            // Editors and file managers leave copies under names that no unit has.
+            (suite::stem(&unit) == unit).then_some((unit, path))
+        };
+        files::entries(&self.suite_dir())
+            .filter_map(named)
             .collect()
+    }
+
+    /// Reads all the descriptors whose names have this ending, as they are stored.
+    pub(super) fn read_descriptors(&self, ending: &str) -> Result<Suite> {
+        let mut suite = Suite::default();
+        for (unit, path) in self.listing(ending) {
+            let read = descriptor::read(&unit, &self.shown(&path), &files::read(&path)?)?;
+            suite.tests.extend(read.tests);
+            suite.models.extend(read.models);
+        }
+        Ok(suite)
     }
 
     /// Each test and model goes to the unit that its service has today.
     pub fn load_suite(&self) -> Result<Suite> {
-        let mut suite = Suite::default();
-        for (unit, path) in self.listing("json") {
-            let Suite { tests, models } = descriptor::read(
-                &unit,
-                &self.cargo.workspace.shown(&path),
-                &files::read(&path)?,
-            )?;
-            suite.tests.extend(tests);
-            suite.models.extend(models);
-        }
+        let mut suite = self.read_descriptors(".json")?;
         suite.tests.iter_mut().for_each(|test| self.rehome(test));
-        suite
-            .models
-            .iter_mut()
-            .for_each(|model| self.rehome_model(model));
+        for model in &mut suite.models {
+            self.rehome_model(model);
+        }
         Ok(suite)
     }
 
@@ -79,15 +77,9 @@ impl Project<'_> {
     }
 
     pub fn rehome(&self, test: &mut Test) {
-        let Some(subject) = self
-            .crate_of(test)
-            .map(|position| &self.crates[position].subject)
-        else {
-            return;
-        };
-        if let Some(function) = subject
-            .function(&test.case.service)
-            .filter(|_| !self.is_dormant(test))
+        if let Some(subject) = self.subject_of(test)
+            && let Some(function) = subject.function(&test.case.service)
+            && !self.is_dormant(test)
             && let Some(unit) = suite::unit_of(subject, function)
         {
             (test.unit, test.case.scope) = (unit, subject.scope_of(function));
@@ -104,29 +96,20 @@ impl Project<'_> {
             .packages()
             .flat_map(|package| workspace.settings(package));
         let has_servers = settings.any(|settings| !settings.disposable.servers.is_empty());
-        let disposable = subject
-            .index
-            .functions
-            .iter()
-            .filter(|function| function.options.is_disposable);
+        let functions = subject.index.functions.iter();
+        let unshipped = functions.filter(|function| has_servers && function.options.is_disposable);
         Setting {
             crate_name: &subject.index.crate_name,
             no_std: subject.index.no_std,
             edition: subject.edition,
             dev_only: dev_only(self.cargo.package),
-            unshipped: disposable
-                .filter(|_| has_servers)
-                .map(|fixture| fixture.id.clone())
-                .collect(),
+            unshipped: unshipped.map(|fixture| fixture.id.clone()).collect(),
         }
     }
 
-    pub fn render(&self, tests: &[&Test]) -> Result<Rendering> {
-        self.render_with(tests, &[])
-    }
-
-    /// The models tell a deployed runner which components call which, so it takes no suite without them.
-    fn render_with(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
+    /// Makes the Rust of the tests. A deployed runner needs the models to know which components call
+    /// which, so the suite is deployable only if there are some.
+    pub fn render(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
         let is_deployable = !models.is_empty();
         let mut rendering = Rendering {
             units: BTreeMap::new(),
@@ -153,10 +136,8 @@ impl Project<'_> {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);
             }
-            rendering.units.insert(
-                unit.to_owned(),
-                self.rustfmt(&rendered.source, setting.edition)?,
-            );
+            let source = self.rustfmt(&rendered.source, setting.edition)?;
+            rendering.units.insert(unit.to_owned(), source);
         }
         Ok(rendering)
     }
@@ -169,18 +150,12 @@ impl Project<'_> {
         extra: impl Iterator<Item = String>,
     ) -> Result<String> {
         let (setting, (units, crates)) = (self.setting(0), &rendering.outside);
-        self.rustfmt(
-            &render::root(
-                &setting,
-                directory,
-                &units.iter().cloned().chain(extra).collect(),
-                crates,
-            ),
-            setting.edition,
-        )
+        let units = units.iter().cloned().chain(extra).collect();
+        let source = render::root(&setting, directory, &units, crates);
+        self.rustfmt(&source, setting.edition)
     }
 
-    /// With the package's own configuration, so that `cargo fmt` has nothing to change.
+    /// Formats with the package's own configuration, so that `cargo fmt` has nothing to change.
     fn rustfmt(&self, source: &str, edition: u16) -> Result<String> {
         let mut command =
             Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
@@ -216,13 +191,13 @@ impl Project<'_> {
     /// What has to change on disk for the suite to be the audited one.
     pub fn updates(&self, audit: &Audit) -> Result<Vec<Update>> {
         let mut wanted: BTreeMap<PathBuf, Option<String>> = self
-            .listing("json")
+            .listing(".json")
             .into_values()
             .map(|path| (path, None))
             .collect();
-        let rendering = self.render_with(&audit.rendered(), &audit.models)?;
+        let rendering = self.render(&audit.rendered(), &audit.models)?;
         let (mut hand_written, faults) = (Vec::new(), self.load_faults()?);
-        for (unit, path) in self.listing("rs") {
+        for (unit, path) in self.listing(".rs") {
             if let Some(test) = faults.iter().find(|test| test.unit == unit) {
                 hand_written.extend(test.case.scope.is_none().then_some(unit));
             } else if wanted.contains_key(&path.with_extension("json"))
@@ -230,7 +205,7 @@ impl Project<'_> {
             {
                 wanted.insert(path, None);
             } else if rendering.units.contains_key(&unit) {
-                let shown = self.cargo.workspace.shown(&path);
+                let shown = self.shown(&path);
                 return Err(Error::new(
                     format!("`{shown}` was not generated, but a component's cases belong there"),
                     "give that file another name",
@@ -240,36 +215,21 @@ impl Project<'_> {
             }
         }
         let mut units = by_unit(&audit.tests.iter().collect::<Vec<_>>());
-        audit
-            .models
-            .iter()
-            .for_each(|model| _ = units.entry(&model.unit).or_default());
+        for model in &audit.models {
+            units.entry(&model.unit).or_default();
+        }
         let file =
             |unit: &str, extension: &str| self.suite_dir().join(unit).with_extension(extension);
-        wanted.extend(units.into_iter().map(|(unit, tests)| {
-            let models = audit
-                .models
-                .iter()
-                .filter(|model| model.unit == unit)
-                .cloned();
-            (
-                file(unit, "json"),
-                Some(descriptor::write(&tests, models.collect())),
-            )
-        }));
-        wanted.extend(
-            rendering
-                .units
-                .iter()
-                .map(|(unit, source)| (file(unit, "rs"), Some(source.clone()))),
-        );
-        if self.crates.iter().any(|found| found.subject.linkable) {
-            let mounted: BTreeSet<&String> = self
-                .crates
-                .iter()
-                .flat_map(|found| found.subject.index.modules.values())
-                .flat_map(|module| &module.mounts)
-                .collect();
+        for (unit, tests) in units {
+            let models = audit.models.iter().filter(|model| model.unit == unit);
+            let text = descriptor::write(&tests, models.cloned().collect());
+            wanted.insert(file(unit, "json"), Some(text));
+        }
+        for (unit, source) in &rendering.units {
+            wanted.insert(file(unit, "rs"), Some(source.clone()));
+        }
+        if self.subjects().any(|subject| subject.linkable) {
+            let mounted = BTreeSet::from_iter(self.modules().flat_map(|module| &module.mounts));
             let extra = hand_written
                 .into_iter()
                 .filter(|unit| !mounted.contains(unit));
@@ -281,7 +241,8 @@ impl Project<'_> {
         let mut all = audit.rendered();
         all.extend(&faults);
         wanted.extend(self.private_target(&all)?);
-        // Also of the files that stay as they are, which an earlier version or a merge may have written.
+        // This also notes the files that stay as they are, which an earlier version or a merge may have
+        // written.
         let mut written = Written::load(self.dir());
         written.note(&wanted);
         wanted.insert(written.path(), written.text());
@@ -291,7 +252,7 @@ impl Project<'_> {
     /// Stops before anything is written, if that would wipe out what a person wrote.
     fn keep_edits(&self, written: &Written, updates: &[Update]) -> Result<()> {
         for (path, content) in updates {
-            let shown = self.cargo.workspace.shown(path);
+            let shown = self.shown(path);
             if let Some(edit) = written.edit_in(path, content.as_deref()) {
                 return Err(Error::new(
                     format!("`{shown}` is generated, and was edited by hand: {edit}"),
@@ -311,7 +272,8 @@ impl Project<'_> {
         Ok(())
     }
 
-    /// Descriptors first and removals last, so that a run that is cut short loses no case.
+    /// Carries out the updates, descriptors first and removals last, so that a run that is cut short
+    /// loses no case.
     pub fn apply(&self, mut updates: Vec<Update>) -> Result<()> {
         let mut written = Written::load(self.dir());
         self.keep_edits(&written, &updates)?;
@@ -323,12 +285,8 @@ impl Project<'_> {
         written.note(updates.iter().map(|(path, content)| (path, content)));
         files::remove_unfinished(&self.suite_dir())?;
         files::remove_unfinished(self.dir().join(suite::ROOT).parent().unwrap_or(self.dir()))?;
-        updates.sort_by_key(|(path, content)| {
-            (
-                content.is_none(),
-                path.extension().is_some_and(|extension| extension == "rs"),
-            )
-        });
+        updates
+            .sort_by_key(|(path, content)| (content.is_none(), files::has_extension(path, "rs")));
         for (path, content) in updates {
             let is_new_or_gone = path.exists() != content.is_some();
             match &content {
@@ -338,14 +296,8 @@ impl Project<'_> {
             if is_new_or_gone {
                 self.touch_mount(&path)?;
             }
-            self.cargo.reporter.status(
-                if content.is_some() {
-                    "Writing"
-                } else {
-                    "Removing"
-                },
-                self.cargo.workspace.shown(&path),
-            );
+            let verb = content.map_or("Removing", |_| "Writing");
+            self.cargo.reporter.status(verb, self.shown(&path));
         }
         let is_outdated = !changed([(digests.clone(), written.text())].into()).is_empty();
         match written.text() {
@@ -357,15 +309,13 @@ impl Project<'_> {
 
     /// Cargo cannot know that a mount depends on whether its file, or the private target, exists.
     fn touch_mount(&self, unit_file: &Path) -> Result<()> {
-        let modules = self
-            .crates
-            .iter()
-            .flat_map(|found| found.subject.index.modules.values());
-        for module in modules.filter(|module| {
-            module.mounts.iter().any(|name| {
-                unit_file.ends_with(format!("{name}.rs")) || unit_file.ends_with(PRIVATE_ROOT)
-            })
-        }) {
+        let is_affected = |unit: &String| {
+            unit_file.ends_with(format!("{unit}.rs")) || unit_file.ends_with(PRIVATE_ROOT)
+        };
+        for module in self
+            .modules()
+            .filter(|module| module.mounts.iter().any(is_affected))
+        {
             std::fs::File::open(&module.file)
                 .and_then(|file| file.set_modified(std::time::SystemTime::now()))
                 .map_err(Error::file("touch", &module.file))?;
@@ -376,13 +326,6 @@ impl Project<'_> {
 
 /// The dev-dependencies that a release build may lack, as code names them.
 fn dev_only(package: &Package) -> BTreeSet<String> {
-    let name = |found: &Dependency| {
-        found
-            .rename
-            .as_ref()
-            .unwrap_or(&found.name)
-            .replace('-', "_")
-    };
     let of_kind = |kind| {
         package
             .dependencies
@@ -393,12 +336,12 @@ fn dev_only(package: &Package) -> BTreeSet<String> {
         .filter(|found| {
             !found.optional && (found.name != tokio::CRATE || tokio::has_runtime(&found.features))
         })
-        .map(name)
+        .map(name_in_code)
         .collect();
     // Where anything is embedded, `selftest` is there. A package may also list itself, for a feature.
     of_kind(DependencyKind::Development)
         .filter(|found| found.name != "selftest" && found.name != *package.name)
-        .map(name)
+        .map(name_in_code)
         .filter(|name| !shipped.contains(name))
         .collect()
 }

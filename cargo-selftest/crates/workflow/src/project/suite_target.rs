@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::{Edition, Package};
+use cargo_metadata::{Edition, Package, Target};
 use selftest_base::exit::{Error, Result};
-use selftest_host::workspace::{Workspace, package_dir};
+use selftest_base::files;
+use selftest_host::workspace::{Workspace, is_linkable, package_dir};
 use selftest_source::annotate::{SUITE_ROOT_HEADER, is_generated};
 
 use super::Written;
@@ -19,6 +20,12 @@ pub fn directory(package: &Package) -> PathBuf {
     package_dir(package).join("selftest")
 }
 
+/// A test target that has the name of one of ours, but another file than `root`.
+pub fn namesake<'p>(package: &'p Package, name: &str, root: &Path) -> Option<&'p Target> {
+    let mut tests = package.targets.iter().filter(|target| target.is_test());
+    tests.find(|target| target.name == name && target.src_path != root)
+}
+
 /// Makes `cargo test --test selftest` work, if the package has a library. Returns whether it had to.
 pub fn ensure_suite_target(workspace: &Workspace, package: &Package) -> Result<bool> {
     let mut changes = Changes::default();
@@ -27,7 +34,7 @@ pub fn ensure_suite_target(workspace: &Workspace, package: &Package) -> Result<b
     Ok(!changes.is_empty())
 }
 
-/// Returns the entry file if it is new.
+/// Adds the suite's test target to `changes`. Returns the entry file if it is new.
 pub fn add_target(
     workspace: &Workspace,
     package: &Package,
@@ -43,26 +50,15 @@ pub fn add_target(
         )
     };
     let suite = directory(package);
-    if suite.is_file()
-        || (fs::read_dir(&suite)
-            .is_ok_and(|files| files.flatten().any(|file| file.file_name() != "references"))
-            && generated_files(package).is_empty())
-    {
+    let is_in_use = files::entries(&suite).any(|path| !path.ends_with("references"));
+    if suite.is_file() || (is_in_use && generated_files(package).is_empty()) {
         return Err(in_the_way(&suite));
     }
-    if !package
-        .targets
-        .iter()
-        .any(|target| target.is_lib() || target.is_rlib() || target.is_dylib())
-    {
+    if !package.targets.iter().any(is_linkable) {
         return Ok(None);
     }
     let file = entry_file(package);
-    if let Some(other) = package
-        .targets
-        .iter()
-        .find(|target| target.is_test() && target.name == "selftest" && target.src_path != file)
-    {
+    if let Some(other) = namesake(package, "selftest", &file) {
         return Err(in_the_way(other.src_path.as_std_path()));
     }
     let existing = changes.read(&file)?;
@@ -92,18 +88,12 @@ pub fn generated_files(package: &Package) -> Vec<PathBuf> {
                     .any(|key| json.get(key).is_some())
         })
     };
-    let files = fs::read_dir(directory(package))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|file| file.path());
     let is_ours = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|extension| extension == "rs" || extension == "json")
+        (files::has_extension(path, "rs") || files::has_extension(path, "json"))
             && (is_rendering(path) || is_descriptor(path))
     };
     let digests = Written::load(package_dir(package)).path();
-    files
+    files::entries(&directory(package))
         .filter(|path| is_ours(path) || *path == digests)
         .collect()
 }

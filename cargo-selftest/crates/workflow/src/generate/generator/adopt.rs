@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::Result;
-use selftest_cases::check::health::Health;
 use selftest_cases::executor::Executor;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::{self, Standing, Test, naming};
@@ -26,21 +25,16 @@ pub struct Draft {
 impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Finds what the committed tests cover. If a limit was asked for, the least valuable beyond it go.
     pub(super) fn weigh_committed(&mut self, limit: usize) -> Result<()> {
-        let tests: Vec<Test> = self
-            .audit
-            .running(self.prover.project, self.position)
-            .into_iter()
-            .cloned()
-            .collect();
+        let running = self.audit.running(self.prover.project, self.position);
+        let tests: Vec<Test> = running.into_iter().cloned().collect();
         let coverage = tests.iter().map(|test| self.scorer().coverage(&test.case));
         let (all, checked): (Vec<Features>, Vec<Features>) = coverage.collect::<Result<_>>()?;
         let excess = self.audit.tests.len().saturating_sub(limit);
         let mut dropped = BTreeSet::new();
         if excess > 0 {
+            let least_first = select::by_value(&checked).into_iter().rev();
             dropped.extend(
-                select::by_value(&checked)
-                    .into_iter()
-                    .rev()
+                least_first
                     .filter(|&at| !tests[at].is_decided())
                     .take(excess),
             );
@@ -50,14 +44,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 self.covered.extend(features);
             } else {
                 self.audit.remove(&test.id);
-                self.reporter.status(
-                    "Dropped",
-                    format!(
-                        "{}, to keep {}",
-                        test.full_name(),
-                        self.inputs.plan.most_tests
-                    ),
-                );
+                let (name, most) = (test.full_name(), self.inputs.plan.most_tests);
+                self.reporter
+                    .status("Dropped", format!("{name}, to keep {most}"));
                 self.reporter.count("dropped", 1);
             }
         }
@@ -116,12 +105,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                     });
                     checked.push(asserted);
                 }
-                Err(reject) => drop(
-                    self.findings
-                        .replayed
-                        .rejects
-                        .insert(pick.candidate.case.service, reject),
-                ),
+                Err(reject) => self.reject(pick.candidate.case.service, reject),
             }
         }
         let cases: Vec<_> = drafts
@@ -134,19 +118,11 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         Ok(drafts)
     }
 
-    /// `listed` has the goals that earlier tests name.
-    fn test_of(
-        &self,
-        Draft {
-            pick,
-            completed,
-            features,
-        }: &Draft,
-        listed: &mut Features,
-    ) -> Option<Test> {
-        let Completed { case, masked } = completed;
-        let binary = self.prover.project.crates[self.position].binary();
-        let new_goals = features
+    /// Makes a test of a draft. `listed` has the goals that the comments of earlier tests already name.
+    fn test_of(&self, draft: &Draft, listed: &mut Features) -> Option<Test> {
+        let (pick, Completed { case, masked }) = (&draft.pick, &draft.completed);
+        let new_goals = draft
+            .features
             .iter()
             .filter(|feature| listed.insert(**feature))
             .filter_map(|feature| self.models.goal(*feature));
@@ -161,12 +137,12 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         }
         Some(Test {
             id: (self.prover.project).free_id(
-                suite::id_for(&pick.candidate.case, binary),
+                suite::id_for(&pick.candidate.case, self.binary),
                 &self.audit.tests,
             ),
             name: naming::name(case),
             unit: suite::unit_of(self.subject, self.subject.function(&case.service)?)?,
-            binary: binary.map(str::to_owned),
+            binary: self.binary.map(str::to_owned),
             purpose: pick.purpose.clone().unwrap_or_else(|| {
                 naming::purpose(&case.service, &pick.gain, &|site| {
                     self.prover.probes[self.position].function_at(site)
@@ -210,13 +186,11 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             return Ok(());
         }
         for (id, reject) in self.prover.prove(&self.audit.rendered(), &mut new)? {
-            self.findings
-                .replayed
-                .rejects
-                .extend(coverage.remove(&id).map(|(service, _)| (service, reject)));
+            if let Some((service, _)) = coverage.remove(&id) {
+                self.reject(service, reject);
+            }
         }
-        self.audit.health.extend(new.iter().map(|_| Health::Holds));
-        self.audit.tests.extend(new);
+        self.audit.add_holding(new);
         self.covered
             .extend(coverage.into_values().flat_map(|(_, features)| features));
         Ok(())

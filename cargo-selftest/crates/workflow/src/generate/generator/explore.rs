@@ -8,16 +8,14 @@ use selftest_cases::executor::Executor;
 use selftest_synthesis::search::{Budget, Search};
 use selftest_synthesis::select::{Pool, Scored};
 
-use super::Generator;
-use crate::project;
+use super::{Generator, needed_cases};
+use crate::project::{self, IN_FLIGHT};
 
 /// The length of the progress bar.
 const WHOLE: usize = 100;
-/// How many candidates are sent to the probe at once.
-const IN_FLIGHT: usize = 64;
 
 impl<'g, 'a: 'g> Generator<'g, 'a> {
-    /// Returns the best of the cases that it found.
+    /// Searches from the recorded cases, and returns the best of the cases that it finds.
     pub(super) fn explore(
         &mut self,
         recorded: &[Rc<Scored>],
@@ -32,21 +30,15 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 bar.set_position((share * WHOLE as f64) as u64)
             })
         })?;
+        let calls = plural(found.runs, "more call");
         reporter.status(
             "Explored",
-            format!(
-                "{} to {}",
-                plural(found.runs, "more call"),
-                subject.index.crate_name
-            ),
+            format!("{calls} to {}", subject.index.crate_name),
         );
         reporter.count("explored", found.runs);
         for (service, reject) in found.rejects {
-            self.findings
-                .replayed
-                .rejects
-                .entry(service)
-                .or_insert(reject);
+            let rejects = &mut self.findings.replayed.rejects;
+            rejects.entry(service).or_insert(reject);
         }
         self.findings.panics = found.panics;
         let mut pool = Pool::default();
@@ -54,11 +46,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             pool.offer(&mut self.scorer(), batch.to_vec(), subject.has_tokio)?;
         }
         let best = pool.best();
-        let needed = best
-            .iter()
-            .chain(recorded)
-            .map(|scored| &scored.candidate.case);
-        let needed = Vec::from_iter(needed.chain(self.audit.tests.iter().map(|test| &test.case)));
+        let needed = needed_cases(best.iter().chain(recorded), self.audit);
         let probe = &mut self.prover.probes[self.position];
         probe.keep_only(&needed);
         probe.prepare(&mut needed.into_iter())?;

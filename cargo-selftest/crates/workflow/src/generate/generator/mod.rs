@@ -12,8 +12,9 @@ use std::rc::Rc;
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::Result;
 use selftest_base::text::plural;
+use selftest_cases::case::Case;
 use selftest_cases::feature::{Feature, Features};
-use selftest_cases::subject::Subject;
+use selftest_cases::subject::{Reject, Subject};
 use selftest_events::{Event, Reporter};
 use selftest_models::learn::{MOST_GOALS, Models};
 use selftest_source::index::Survey;
@@ -58,6 +59,8 @@ pub struct Generator<'g, 'a> {
     inputs: Inputs<'g>,
     position: usize,
     subject: &'a Subject,
+    /// The name of the crate's binary, or `None` for the library.
+    binary: Option<&'a str>,
     reporter: &'a Reporter,
     models: Models<'g>,
     findings: Findings,
@@ -107,12 +110,18 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             inputs,
             position,
             subject: &found.subject,
+            binary: found.binary(),
             reporter,
             models,
             findings: Findings::default(),
             covered: Features::new(),
             repeatable: None,
         })
+    }
+
+    /// Notes why a service has no test, in place of any earlier reason.
+    fn reject(&mut self, service: String, reject: Reject) {
+        self.findings.replayed.rejects.insert(service, reject);
     }
 
     fn replay(&mut self) -> Replay<'_, 'a, 'g> {
@@ -143,11 +152,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         self.adopt(drafts)?;
         let recorded = self.screen()?;
         let recorded = self.reduce_all(recorded)?;
-        let explored = match self
-            .inputs
-            .plan
-            .budget_for(self.prover.project, self.position)
-        {
+        let plan = self.inputs.plan;
+        let explored = match plan.budget_for(self.prover.project, self.position) {
             Some(budget) => self.explore(&recorded, budget)?,
             None => Vec::new(),
         };
@@ -169,10 +175,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         for feature in reachable {
             if let Some(criterion) = self.criterion_of(feature) {
                 let (reachable, covered) = self.findings.coverage.entry(criterion).or_default();
-                (*reachable, *covered) = (
-                    *reachable + 1,
-                    *covered + usize::from(self.covered.contains(&feature)),
-                );
+                *reachable += 1;
+                *covered += usize::from(self.covered.contains(&feature));
             }
         }
         self.commit_models(committed)?;
@@ -222,22 +226,15 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             ..
         } = &self.findings.replayed;
         if *behaviours > 0 {
-            let (calls, services) = (
-                plural(*behaviours, "call"),
-                plural(recorded.len(), "service"),
-            );
+            let calls = plural(*behaviours, "call");
+            let services = plural(recorded.len(), "service");
             self.reporter.status(
                 "Replayed",
                 format!("{calls} to {services} of {}", self.subject.index.crate_name),
             );
         }
         let best = pool.best();
-        let committed = self.audit.tests.iter().map(|test| &test.case);
-        let still_needed: Vec<_> = best
-            .iter()
-            .map(|scored| &scored.candidate.case)
-            .chain(committed)
-            .collect();
+        let still_needed = needed_cases(best.iter(), self.audit);
         self.prover.probes[self.position].keep_only(&still_needed);
         Ok(best)
     }
@@ -245,20 +242,17 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     fn fingerprints_of_second(&mut self) -> Result<BTreeSet<u64>> {
         let (mut fingerprints, recordings) = (BTreeSet::new(), self.inputs.second.recordings()?);
         self.replay().rebuild(&recordings, &mut |_, candidates| {
-            fingerprints.extend(
-                candidates
-                    .iter()
-                    .map(|candidate| candidate.case.fingerprint()),
-            );
-            Ok(candidates
-                .into_iter()
-                .map(|candidate| candidate.case.service)
-                .collect())
+            let mut services = BTreeSet::new();
+            for candidate in candidates {
+                fingerprints.insert(candidate.case.fingerprint());
+                services.insert(candidate.case.service);
+            }
+            Ok(services)
         })?;
         Ok(fingerprints)
     }
 
-    /// The one in whose figures it counts.
+    /// The criterion whose figures of coverage count this feature.
     fn criterion_of(&self, feature: Feature) -> Option<Criterion> {
         match feature {
             Feature::Edge(site) | Feature::Boundary(site, _) => self.prover.probes[self.position]
@@ -275,36 +269,30 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             if picks.is_empty() {
                 break;
             }
-            let mut drafts = self.complete(
-                picks,
-                if is_first {
-                    PrivateFields::Avoided
-                } else {
-                    PrivateFields::Allowed
-                },
-            )?;
-            drafts.retain(|draft| {
-                !(self.is_slight(&draft.pick)
-                    && best[1]
-                        .iter()
-                        .any(|scored| scored.fingerprint == draft.pick.origin))
-            });
-            if self.repeatable.is_none() && drafts.iter().any(|draft| self.is_slight(&draft.pick)) {
+            let private_fields = if is_first {
+                PrivateFields::Avoided
+            } else {
+                PrivateFields::Allowed
+            };
+            let mut drafts = self.complete(picks, private_fields)?;
+            let is_explored =
+                |pick: &Pick| best[1].iter().any(|one| one.fingerprint == pick.origin);
+            drafts.retain(|draft| !(self.may_be_luck(&draft.pick) && is_explored(&draft.pick)));
+            if self.repeatable.is_none() && drafts.iter().any(|draft| self.may_be_luck(&draft.pick))
+            {
                 self.repeatable = Some(self.fingerprints_of_second()?);
             }
-            drafts.retain(|draft| {
-                !self.is_slight(&draft.pick)
-                    || self
-                        .repeatable
-                        .iter()
-                        .any(|known| known.contains(&draft.pick.origin))
-            });
+            if let Some(repeatable) = &self.repeatable {
+                drafts.retain(|draft| {
+                    !self.may_be_luck(&draft.pick) || repeatable.contains(&draft.pick.origin)
+                });
+            }
             self.adopt(drafts)?;
         }
         Ok(())
     }
 
-    /// What someone really did comes before what was made up.
+    /// Picks the next cases. Recorded ones come before those that the search made up.
     fn select(
         &mut self,
         [recorded, explored]: [&[Rc<Scored>]; 2],
@@ -333,9 +321,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         })
     }
 
-    /// A test with random data meets a boundary or a goal now and then, and would add to the suite
-    /// each time. So such a case must be in a second recording too.
-    fn is_slight(&self, pick: &Pick) -> bool {
+    /// Whether the pick gains only boundaries or goals, for a service that already has tests.
+    /// A test with random data meets those now and then, and would add to the suite each time.
+    /// So such a case must be in a second recording too.
+    fn may_be_luck(&self, pick: &Pick) -> bool {
         self.tested.contains(&pick.candidate.case.service)
             && pick.gain.iter().all(|feature| {
                 !matches!(
@@ -344,4 +333,11 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 )
             })
     }
+}
+
+/// The cases that the probe must still be able to run: the best candidates and the committed tests.
+fn needed_cases<'c>(best: impl Iterator<Item = &'c Rc<Scored>>, audit: &'c Audit) -> Vec<&'c Case> {
+    let candidates = best.map(|scored| &scored.candidate.case);
+    let committed = audit.tests.iter().map(|test| &test.case);
+    candidates.chain(committed).collect()
 }

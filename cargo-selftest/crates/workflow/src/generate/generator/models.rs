@@ -11,10 +11,10 @@ use super::Generator;
 use crate::archive;
 
 impl<'g, 'a: 'g> Generator<'g, 'a> {
-    /// The tests after the first `committed` are new.
+    /// Updates the stored models with what was learned. The tests after the first `committed` are new.
     pub(super) fn commit_models(&mut self, committed: usize) -> Result<()> {
         let (project, subject) = (self.prover.project, self.subject);
-        let binary = project.crates[self.position].binary();
+        let binary = self.binary;
         let confirmed = self.confirmed_violations()?;
         let in_traffic = &self.findings.replayed.in_traffic;
         self.models
@@ -34,11 +34,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 has_news: known.is_none() || has_new_test || in_traffic.contains(function),
             };
             let new = || {
-                Some(Model::new(
-                    id,
-                    suite::unit_of(subject, service.function)?,
-                    binary,
-                ))
+                let unit = suite::unit_of(subject, service.function)?;
+                Some(Model::new(id, unit, binary))
             };
             if let Some(mut model) = known.map(|at| stored.remove(at)).or_else(new) {
                 service.update(&mut model, &update);
@@ -49,14 +46,13 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .iter()
             .filter_map(|test| subject.function(&test.case.service))
             .collect();
-        explored
-            .into_iter()
-            .for_each(|function| _ = self.model_of(function));
+        for function in explored {
+            self.model_of(function);
+        }
         let count = confirmed.len();
         self.reporter.count("violations", count);
-        confirmed
-            .into_iter()
-            .for_each(|violation| self.reporter.emit(Event::Violation(violation)));
+        self.reporter
+            .emit_all(confirmed.into_iter().map(Event::Violation));
         if count > 0 {
             self.reporter.status(
                 "Widened",
@@ -70,35 +66,27 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         Ok(())
     }
 
-    /// Its committed model, which is an empty one if nothing was recorded.
+    /// The function's committed model. An empty one is added if it has none.
     pub(super) fn model_of(&mut self, function: &Function) -> Option<&mut Model> {
-        let (models, binary) = (
-            &mut self.audit.models,
-            self.prover.project.crates[self.position].binary(),
-        );
+        let (models, binary) = (&mut self.audit.models, self.binary);
         let is_its =
             |model: &Model| model.binary.as_deref() == binary && model.service == function.id;
         if !models.iter().any(is_its) {
-            models.push(Model::new(
-                &function.id,
-                suite::unit_of(self.subject, function)?,
-                binary,
-            ));
+            let unit = suite::unit_of(self.subject, function)?;
+            models.push(Model::new(&function.id, unit, binary));
         }
         models.iter_mut().find(|model| is_its(model))
     }
 
-    /// Those that a second recording of the tests shows too, or that a recorded command shows.
+    /// The violations that a second recording of the tests shows too, or that a recorded command shows.
     fn confirmed_violations(&self) -> Result<Vec<Violation>> {
         let mut violations = self.models.violations();
         if !violations.is_empty() {
             let project = self.prover.project;
             let mut again =
                 project.crates[self.position].models(self.inputs.survey, &self.audit.models);
-            again.check(&archive::passes(
-                project.cargo,
-                &self.inputs.second.recordings()?,
-            ))?;
+            let recordings = self.inputs.second.recordings()?;
+            again.check(&archive::passes(project.cargo, &recordings))?;
             let again = again.violations();
             violations.retain(|violation| again.iter().any(|other| other.is_like(violation)));
         }

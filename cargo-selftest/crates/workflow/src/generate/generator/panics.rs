@@ -14,7 +14,7 @@ use super::Generator;
 
 impl<'g, 'a: 'g> Generator<'g, 'a> {
     fn own_models(&mut self) -> impl Iterator<Item = &mut Model> {
-        let binary = self.prover.project.crates[self.position].binary();
+        let binary = self.binary;
         (self.audit.models.iter_mut()).filter(move |model| model.binary.as_deref() == binary)
     }
 

@@ -16,7 +16,8 @@ use selftest_synthesis::select::{Pick, Scored};
 use super::Generator;
 
 impl<'g, 'a: 'g> Generator<'g, 'a> {
-    /// Before anything is made from them, so that the search cannot pass a real text on.
+    /// Replaces the texts in these cases that came only from a run. This precedes the search, so that
+    /// the search cannot pass a real text on.
     pub(super) fn reduce_all(&mut self, best: Vec<Rc<Scored>>) -> Result<Vec<Rc<Scored>>> {
         let (known, mut all) = (self.inputs.known, Vec::new());
         for scored in best {
@@ -27,10 +28,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             } else if let Some(case) = self.scorer().reduced(case, &words, known)? {
                 all.push((scored, Some(case)));
             } else {
-                self.findings
-                    .replayed
-                    .rejects
-                    .insert(case.service.clone(), reduce::irreducible());
+                self.reject(case.service.clone(), reduce::irreducible());
             }
         }
         self.prover.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
@@ -70,7 +68,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             self.audit.remove(&test.id);
             self.reporter.count("cleaned", 1);
             let service = &test.case.service;
-            // Its name may hold the text, too.
+            // The test is not named, since its name may hold the text too.
             self.reporter.status(
                 "Cleaning",
                 format!("a test of {service}, which held a secret or a text from a run"),
@@ -118,14 +116,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         };
         let mut hidden = committed::hidden_values(self.subject, skeleton, &is_new_mark);
         if !is_screened && test.standing != Standing::Pending {
-            let named = committed::hidden_values(self.subject, skeleton, &|_, name| {
-                committed::is_private(name)
-            });
-            hidden.extend(
-                named
-                    .into_iter()
-                    .filter(|value| !known.contains(value.to_string().trim_matches('"'))),
-            );
+            let is_private = |_: &Function, name: &str| committed::is_private(name);
+            let mut named = committed::hidden_values(self.subject, skeleton, &is_private);
+            named.retain(|value| !known.contains(value.to_string().trim_matches('"')));
+            hidden.extend(named);
         }
         let case = committed::without(skeleton, &hidden);
         let test = Test {
@@ -149,11 +143,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Notes in the models that their tests are screened. One whose tests are as they were stays as it is.
     pub(super) fn stamp_models(&mut self, committed: usize) {
         let (project, subject) = (self.prover.project, self.subject);
-        let changed = BTreeSet::from_iter(
-            self.audit.tests[committed..]
-                .iter()
-                .map(|test| &test.case.service),
-        );
+        let new = self.audit.tests[committed..].iter();
+        let changed = BTreeSet::from_iter(new.map(|test| &test.case.service));
         let mut by_service: BTreeMap<&str, Vec<&Test>> = BTreeMap::new();
         for test in self.audit.running(project, self.position) {
             by_service.entry(&test.case.service).or_default().push(test);
@@ -167,9 +158,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             (is_news || stamp.contains(' ')).then_some((subject.function(service)?, stamp))
         });
         for (function, stamp) in Vec::from_iter(stamps) {
-            self.model_of(function)
-                .into_iter()
-                .for_each(|model| model.screened = Some(stamp.clone()));
+            if let Some(model) = self.model_of(function) {
+                model.screened = Some(stamp);
+            }
         }
     }
 }
