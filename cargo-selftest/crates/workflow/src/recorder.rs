@@ -303,8 +303,11 @@ impl<'a> Recorder<'a> {
 /// whether the command was stopped so.
 fn wait_through_interrupt(child: &mut Child) -> std::io::Result<(ExitStatus, bool)> {
     // SAFETY: ignoring a signal runs no code of ours.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-    let status = child.wait()?;
+    let earlier = unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    let status = child.wait();
+    // SAFETY: this is what the signal did before.
+    unsafe { libc::signal(libc::SIGINT, earlier) };
+    let status = status?;
     #[cfg(unix)]
     let was_stopped = matches!(
         std::os::unix::process::ExitStatusExt::signal(&status),

@@ -7,6 +7,7 @@ mod trials;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use cargo_metadata::Package;
@@ -42,6 +43,8 @@ pub struct Found<'a> {
     categories: BTreeSet<String>,
     /// Its test in the suite. A case that was written in Rust has none, nor has the test of a finding.
     test: Option<Test>,
+    /// How it ended. Its name could not tell, since another package may have a case of the same name.
+    report: OnceLock<CaseReport>,
 }
 
 pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> Result<Status> {
@@ -89,14 +92,15 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         found: &found,
         history: &mut history,
         reporter,
-        red: Vec::new(),
         trials: &trials,
         call_digests: Vec::new(),
     };
     let report = drive(Scheduler::new(plan), limits, &mut listener, &|case| {
         trials.run(case)
     })?;
-    let Listener { directory, red, .. } = listener;
+    let directory = listener.directory;
+    let is_red = |case: &&Found| case.report.get().and_then(CaseReport::verdict) >= Some(Verdict::Error);
+    let red = Vec::from_iter(found.iter().filter(is_red).map(|case| case.package));
 
     for suspect in &report.suspects {
         if let Some(package) = directory.package_of(suspect) {
@@ -145,7 +149,7 @@ fn wrap_up(
             .is_none_or(|name| name == project.name())
     });
     if let Err(Error { cause, help, .. }) =
-        results::store(args, (project, suite, spec), found, &report.cases, suspects)
+        results::store(args, (project, suite, spec), found, suspects)
     {
         reporter.warn(format!("these results are not stored: {cause}"), help);
     }
@@ -301,6 +305,7 @@ fn build<'a>(
                     mentions: written.mentions.clone(),
                     categories: written.categories.clone(),
                     test: None,
+                    report: OnceLock::new(),
                 });
             }
         }
@@ -407,8 +412,6 @@ struct Listener<'a, 'm> {
     found: &'a [Found<'a>],
     history: &'m mut RunHistory<'a>,
     reporter: &'a Reporter,
-    /// The packages in which a case has failed.
-    red: Vec<&'a Package>,
     trials: &'a Trials<'a>,
     /// The call digests of the case that was examined last.
     call_digests: Vec<u16>,
@@ -437,8 +440,7 @@ impl Runner for Listener<'_, '_> {
     fn ended(&mut self, case: usize, report: &CaseReport, outcome: &Outcome) {
         self.reporter.emit(Event::Case(report.clone()));
         let case = &self.found[case];
-        self.red
-            .extend((report.verdict() >= Some(Verdict::Error)).then_some(case.package));
+        case.report.get_or_init(|| report.clone());
         let services = outcome
             .seen
             .iter()

@@ -1,8 +1,8 @@
 //! Adds a run to the history of results.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use selftest::report::{CaseReport, Suspect};
+use selftest::report::Suspect;
 use selftest::value::Value;
 use selftest::verdict::Verdict;
 use selftest_base::exit::Result;
@@ -42,18 +42,11 @@ pub fn store<'s>(
     args: &cli::Run,
     (project, suite, spec): (&Project, &Suite, &Spec),
     found: &[Found],
-    reports: &[CaseReport],
     suspects: impl Iterator<Item = &'s Suspect>,
 ) -> Result<()> {
-    let reports: BTreeMap<&str, &CaseReport> = reports
-        .iter()
-        .map(|report| (&*report.name, report))
-        .collect();
-    let own = found
-        .iter()
-        .filter(|case| case.package == project.cargo.package && !args.live);
-    let ended: Vec<_> = own
-        .filter_map(|case| Some((case, *reports.get(&*case.name)?)))
+    let own = || found.iter().filter(|case| case.package == project.cargo.package);
+    let ended: Vec<_> = own()
+        .filter_map(|case| Some((case, case.report.get().filter(|_| !args.live)?)))
         .collect();
     let measured = || {
         ended
@@ -101,11 +94,7 @@ pub fn store<'s>(
     };
     let ids = BTreeSet::from_iter(suite.tests.iter().map(|test| &*test.id));
     let is_gone = |key: &str, entry: &Entry| match entry.set == IN_RUST {
-        true => {
-            args.is_whole()
-                && !reports.contains_key(key)
-                && found.iter().all(|case| case.name != key)
-        }
+        true => args.is_whole() && own().all(|case| case.name != key),
         false => !ids.contains(key),
     };
     let notable = suspects.filter(|suspect| suspect.is_notable());

@@ -19,6 +19,11 @@ pub const PANICS_ASYNC: &str = "assert_async_panics($0, async { $1 }).await";
 /// A helper, and another form that needs it.
 pub const ALSO_CALLED_BY: [(&str, &str); 2] = [(FIELD, TEXT), (PANICS, PANICS_ASYNC)];
 
+/// Whether a helper has this name.
+pub fn is_called(name: &str) -> bool {
+    ALL.iter().any(|(form, _)| form.split('(').next() == Some(name))
+}
+
 /// The form that calls each, and its source.
 pub const ALL: [(&str, &str); 7] = [
     (

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::ty::{Ty, last_segment};
 
+use crate::case::helpers;
 use super::tokens::{rewrite_paths, rewrite_texts, up_to_type};
 
 /// What every file can name without a `use`.
@@ -16,17 +17,12 @@ const PRELUDE: [&str; 7] = [
     "std::result::Result",
     "std::boxed::Box",
 ];
-const TAKEN: [&str; 18] = [
+const TAKEN: [&str; 13] = [
     "Some",
     "None",
     "Ok",
     "Err",
     "drop",
-    "poll_once",
-    "sorted",
-    "reply",
-    "masked",
-    "field",
     "Default",
     "Clone",
     "From",
@@ -103,7 +99,7 @@ pub fn shorten(code: &str, traits: &BTreeSet<String>, own_root: &str) -> Shorten
     rewrite_paths(code, &mut note);
     traits.iter().for_each(|path| drop(note(path)));
     let is_free = |name: &str| {
-        !TAKEN.contains(&name) && PRELUDE.iter().all(|path| last_segment(path) != name)
+        !TAKEN.contains(&name) && !helpers::is_called(name) && PRELUDE.iter().all(|path| last_segment(path) != name)
     };
     let imported: BTreeSet<&str> = by_name
         .iter()

@@ -119,11 +119,9 @@ impl Sample {
                         if known.inputs.first().is_some_and(|first| input < *first) {
                             known.row.clone_from(row);
                         }
-                        if known.inputs.len() < MOST_HITS {
-                            known.inputs.insert(input);
-                        } else if known.inputs.first() > Some(&input) {
+                        known.inputs.insert(input);
+                        if known.inputs.len() > MOST_HITS {
                             known.inputs.pop_last();
-                            known.inputs.insert(input);
                         }
                     }
                     (Some(_), Some(order)) if order != outwards => {}

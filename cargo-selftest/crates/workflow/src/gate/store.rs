@@ -28,6 +28,7 @@ fn chosen(flag: Option<&str>, workspace: &Workspace) -> Result<Option<String>> {
     for package in workspace.packages() {
         set.extend(workspace.settings(package)?.store);
     }
+    set.sort();
     set.dedup();
     match (flag, &set[..]) {
         (Some(given), _) => Ok(Some(given.to_owned())),
