@@ -172,10 +172,7 @@ pub fn gap(world: &World, function: usize) -> Option<Doubt> {
     let unreached = paths
         .iter()
         .all(|path| path.inputs.is_none())
-        .then(|| Doubt {
-            place,
-            reason: "no arguments could be made for it".to_owned(),
-        });
+        .then(|| Doubt::new(place, "no arguments could be made for it"));
     let own = written
         .or_else(|| {
             doubts

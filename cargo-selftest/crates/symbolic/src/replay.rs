@@ -59,10 +59,7 @@ impl<'r> Replayer<'r> {
                     vec![true; call.args.len()],
                 )
             });
-        let run = runner.run(&Source {
-            seeds: call.args[..].into(),
-            ..Source::default()
-        });
+        let run = runner.run(&Source::seeded(call.args[..].into()));
         let has_answers = run
             .call
             .as_ref()

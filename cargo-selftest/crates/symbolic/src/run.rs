@@ -54,7 +54,8 @@ pub struct Played<T> {
     pub cut: Option<Doubt>,
 }
 
-/// What runs share.
+/// The state that successive runs share: the types that were learned, and the steps that were
+/// spent.
 pub struct Stage<'r> {
     pub world: &'r World<'r>,
     types: Inference,
@@ -136,7 +137,8 @@ impl<'r> Stage<'r> {
         }
     }
 
-    /// Repeats `script` until it teaches no more types. It is about this function.
+    /// Repeats `script` until it teaches no more types. Doubts without a place of their own are put
+    /// at `function`.
     pub fn play<T>(
         &mut self,
         function: usize,
@@ -155,10 +157,8 @@ impl<'r> Stage<'r> {
                 (has_learned, _) => is_settled = !has_learned,
             }
         }
-        let cut = Doubt {
-            place: self.world.place_of(function),
-            reason: "its types could not be inferred".to_owned(),
-        };
+        let place = self.world.place_of(function);
+        let cut = Doubt::new(place, "its types could not be inferred");
         Played {
             cut: Some(cut),
             ..self.attempt(function, source, true, script)

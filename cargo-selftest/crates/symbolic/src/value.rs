@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use selftest_source::erased::{Hole, Type};
 use selftest_source::index::body::{Code, Item};
-use selftest_source::term::{Domain, Sort, Term};
+use selftest_source::term::{Domain, Op, Sort, Term};
 
 use super::world::Shape;
 
@@ -25,7 +25,7 @@ pub enum Val {
     Shared(Cell),
     Iter(Adapter, Rc<[Cell]>),
     Callable(Rc<Callable>),
-    /// With the reason, if that has not been reported yet.
+    /// A value that is not modelled, with the reason if that has not been reported yet.
     Unknown(Option<Rc<str>>),
 }
 
@@ -47,7 +47,7 @@ pub struct List {
     /// The name of its type.
     pub kind: Rc<str>,
     pub items: Vec<Cell>,
-    /// Where that depends on the inputs.
+    /// The number of items as a term, if it depends on the inputs.
     pub length: Option<Term>,
     /// The arguments of its type, as far as they were declared.
     pub args: Rc<[Type]>,
@@ -113,6 +113,19 @@ pub struct Frame {
     pub result: Type,
 }
 
+impl Frame {
+    /// A frame that has no variables yet.
+    pub fn new(function: usize, bindings: Rc<[(Rc<str>, Type)]>, context: u64) -> Frame {
+        Frame {
+            slots: Vec::new(),
+            bindings,
+            context,
+            function,
+            result: Type::Any,
+        }
+    }
+}
+
 impl Cell {
     pub fn get(&self) -> Val {
         self.0.borrow().clone()
@@ -141,6 +154,24 @@ impl Cell {
 }
 
 impl Val {
+    /// An unknown value that stands for something which is not modelled.
+    pub fn unmodelled(what: impl std::fmt::Display) -> Val {
+        Val::Unknown(Some(format!("{what} is not modelled").into()))
+    }
+
+    /// A `Vec` in which each item has a new cell.
+    pub fn vec(items: impl IntoIterator<Item = Val>) -> Val {
+        Val::list("Vec", items.into_iter().map(Val::cell).collect())
+    }
+
+    /// The cell that a reference points to. Any other value gets a new one.
+    pub fn pointee(self) -> Cell {
+        match self {
+            Val::Ref(target) => target,
+            other => other.cell(),
+        }
+    }
+
     pub const UNKNOWN: Val = Val::Unknown(None);
 
     pub fn cell(self) -> Cell {
@@ -202,6 +233,20 @@ impl Val {
 }
 
 impl Record {
+    /// The position of its variant, which is a constant unless an input decides it.
+    pub fn tag_term(&self) -> Term {
+        let constant = || Term::constant(Sort::U32, self.variant as u128);
+        self.tag.clone().unwrap_or_else(constant)
+    }
+
+    /// The condition that it is the variant at this position.
+    pub fn is_variant(&self, variant: usize) -> Term {
+        match &self.tag {
+            Some(tag) => tag.with(Op::Eq, variant as i128),
+            None => Term::bool(self.variant == variant),
+        }
+    }
+
     pub fn name(&self) -> &str {
         &self.shape.variants[self.variant].name
     }
@@ -231,6 +276,21 @@ impl Record {
 }
 
 impl Text {
+    /// The same text, with its length and each byte marked with the name.
+    pub fn marked(&self, mark: &str) -> Text {
+        Text {
+            bytes: self.bytes.iter().map(|byte| byte.marked(mark)).collect(),
+            length: self.length.marked(mark),
+            name: self.name.clone(),
+        }
+    }
+
+    /// A cell for each byte, as a slice of them has.
+    pub fn cells(&self) -> Vec<Cell> {
+        let cell = |byte: &Term| Val::from(byte.clone()).cell();
+        self.bytes.iter().map(cell).collect()
+    }
+
     /// How many characters it has, as one variable, if it is a whole input. A loop could count only up to its bound.
     pub fn characters(&self) -> Option<Term> {
         let name = self.name.as_ref()?;
@@ -278,16 +338,10 @@ impl Text {
         is_fixed(&self.length) && self.bytes.iter().all(is_fixed)
     }
 
-    /// What it is in this run.
+    /// The text as it is in this run.
     pub fn now(&self) -> String {
-        String::from_utf8_lossy(
-            &self
-                .bytes
-                .iter()
-                .map(|byte| byte.bits as u8)
-                .collect::<Vec<_>>(),
-        )
-        .into_owned()
+        let bytes = Vec::from_iter(self.bytes.iter().map(|byte| byte.bits as u8));
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// The part between two offsets that are the same on the whole path.
@@ -298,9 +352,7 @@ impl Text {
     pub fn after(&self, start: usize) -> Text {
         Text {
             bytes: self.bytes[start..].to_vec(),
-            length: self
-                .length
-                .with(selftest_source::term::Op::Sub, start as i128),
+            length: self.length.with(Op::Sub, start as i128),
             name: None,
         }
     }

@@ -11,7 +11,8 @@ use selftest_source::index::body::Program;
 use selftest_source::index::{Function, Style};
 use selftest_source::term::Sort;
 
-/// Each with its variants and their fields. `T` and `E` are its parameters.
+/// The standard types that are modelled, as `Variant field:type …|Variant …`. `T` and `E` are their
+/// parameters.
 const STANDARD: &[(&str, &str)] = &[
     (TUPLE, "()"),
     ("Option", "None|Some 0:T"),
@@ -213,6 +214,15 @@ pub fn interior(ty: &Type) -> Option<Type> {
     match ty.name() {
         "Cell" | "RefCell" | "Mutex" | "RwLock" | "AsyncLock" | "Interior" => Some(ty.arg(0)),
         name => Sort::named(&name.strip_prefix("Atomic")?.to_lowercase()).map(Type::Scalar),
+    }
+}
+
+/// The type of an item of a collection. That of a map is a pair.
+pub fn item_type(collection: &Type) -> Type {
+    if collection.name().ends_with("Map") {
+        Type::named(TUPLE, [collection.arg(0), collection.arg(1)])
+    } else {
+        collection.arg(0)
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Draft {
     gaps: Vec<String>,
 }
 
-/// By provider.
+/// The draft for each provider, by its name.
 pub type Drafts = BTreeMap<String, Draft>;
 
 impl Draft {

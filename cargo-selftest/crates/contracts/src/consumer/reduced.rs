@@ -6,6 +6,7 @@ use std::rc::Rc;
 use selftest::value::Value;
 use selftest_source::term::{Op, Term};
 use selftest_synthesis::reduce::{Known, Substitution};
+use selftest_synthesis::values::as_byte;
 
 use crate::contract::{Call, Conversation, Ending, Said, Step, is_within};
 use crate::talk::RecordedCall;
@@ -49,10 +50,7 @@ impl Reducer<'_> {
             Value::Char(character) => Some(*character),
             _ => None,
         };
-        let byte = |item: &Value| match item {
-            Value::Int(number) => u8::try_from(*number).ok(),
-            _ => None,
-        };
+
         match value {
             Value::Str(text) | Value::Text(text) => *text = self.text(text),
             Value::Bytes(bytes) => *bytes = self.text(str::from_utf8(bytes).ok()?).into_bytes(),
@@ -65,9 +63,9 @@ impl Reducer<'_> {
                 *items = text.chars().map(Value::Char).collect();
             }
             Value::Seq(items)
-                if items.len() > 3 && items.iter().all(|item| byte(item).is_some()) =>
+                if items.len() > 3 && items.iter().all(|item| as_byte(item).is_some()) =>
             {
-                let text = String::from_utf8(items.iter().filter_map(byte).collect()).ok()?;
+                let text = String::from_utf8(items.iter().filter_map(as_byte).collect()).ok()?;
                 let is_text = text.chars().all(|c| !c.is_control() || c.is_whitespace());
                 let text = is_text.then(|| self.text(&text))?;
                 *items = text.bytes().map(|byte| Value::Int(byte.into())).collect();

@@ -113,7 +113,7 @@ impl Fitter {
         fits.then_some(()).ok_or_else(misfit)
     }
 
-    /// An error without a message is of the whole.
+    /// Fits two enums. `Err(None)` means that they differ as a whole, which the caller words.
     fn choices(
         &mut self,
         place: &str,

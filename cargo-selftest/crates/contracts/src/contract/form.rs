@@ -17,9 +17,9 @@ pub enum Form {
     Text,
     Option(Box<Form>),
     List(Box<Form>),
-    /// With the pair that each entry is.
+    /// A map, with the pair that each entry is.
     Map(Box<Form>),
-    /// Also a tuple.
+    /// A struct or a tuple.
     Struct(Record),
     Enum(Choice),
     /// The source does not show how it is written.
@@ -69,7 +69,7 @@ pub enum Layout {
 #[serde(deny_unknown_fields)]
 pub struct Member {
     pub name: String,
-    /// As for a variant. There is none if it is skipped.
+    /// The key that it is written as, and then its aliases. A skipped field has none.
     pub keys: Vec<String>,
     pub form: Form,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -159,7 +159,7 @@ impl Choice {
 }
 
 impl Form {
-    /// Inside any newtypes.
+    /// The form inside any newtypes and limits.
     pub fn bare(&self) -> &Form {
         match self {
             Form::Struct(record) if record.layout == Layout::Newtype => {
@@ -195,7 +195,7 @@ impl Form {
         }
     }
 
-    /// Inside every outer `Result`.
+    /// The form of the `Ok` inside all outer `Result`s.
     pub fn success(&self) -> &Form {
         self.as_result().map_or(self, |(ok, _)| ok.success())
     }

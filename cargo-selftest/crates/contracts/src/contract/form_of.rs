@@ -3,7 +3,7 @@
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::subject::Subject;
 use selftest_source::erased::{REFERENCE, TUPLE, Type};
-use selftest_source::index::body::{Kind, Program};
+use selftest_source::index::body::Kind;
 use selftest_source::index::serde_names::{Serde, in_case};
 use selftest_source::index::{self, Index, Style, listed};
 use selftest_symbolic::{interior, is_collection};
@@ -22,7 +22,7 @@ impl Form {
     pub fn of(subject: &Subject, ty: &Type, way: Way) -> Form {
         Reader {
             index: &subject.index,
-            program: &subject.index.program,
+
             way,
             open: Vec::new(),
             room: MOST_PARTS,
@@ -33,7 +33,7 @@ impl Form {
 
 struct Reader<'r> {
     index: &'r Index,
-    program: &'r Program,
+
     way: Way,
     /// The types that are being read, so that a recursive one ends.
     open: Vec<Type>,
@@ -42,15 +42,9 @@ struct Reader<'r> {
 
 impl Reader<'_> {
     fn form(&mut self, ty: &Type, depth: usize) -> Form {
-        let opaque = || {
-            Form::Opaque(
-                if ty.name().is_empty() {
-                    "_"
-                } else {
-                    last_segment(ty.name())
-                }
-                .to_owned(),
-            )
+        let opaque = || match ty.name() {
+            "" => Form::Opaque("_".to_owned()),
+            name => Form::Opaque(last_segment(name).to_owned()),
         };
         if depth > DEEPEST || self.room == 0 || self.open.contains(ty) {
             return opaque();
@@ -212,7 +206,7 @@ impl Reader<'_> {
         let (mut variants, mut next) = (Vec::new(), 0);
         for variant in &found.variants {
             let key = (path.to_owned(), variant.name.clone());
-            let written = self.program.discriminants.get(&key);
+            let written = self.index.program.discriminants.get(&key);
             let number = match written.map(|code| &code.body.kind) {
                 None => next,
                 Some(Kind::Number(term) | Kind::Scalar(term, _)) if term.sort.is_signed() => {

@@ -91,7 +91,7 @@ pub fn filled(route: &str, mut value: impl FnMut() -> String) -> String {
         .join("/")
 }
 
-/// The same for two routes that differ only in what they call their placeholders.
+/// A spelling that is equal for routes that differ only in what they call their placeholders.
 pub fn canonical(route: &str) -> String {
     http_route(route).map_or(route.trim().to_owned(), |(method, _)| {
         format!("{method} {}", filled(route, || "{}".to_owned()))
@@ -103,7 +103,7 @@ fn result_of(function: &Function) -> &Ty {
 }
 
 /// The type that the option names, which must be one that the crate has.
-fn declared(subject: &Subject, function: &Function, option: &Option<Ty>) -> Result<Option<Type>> {
+fn declared(function: &Function, option: &Option<Ty>) -> Result<Option<Type>> {
     let is_unknown = |part: &Ty| {
         matches!(part, Ty::Other(_))
             || part
@@ -118,9 +118,7 @@ fn declared(subject: &Subject, function: &Function, option: &Option<Ty>) -> Resu
             ),
             format!(
                 "correct `request` or `response` in {}:{}; a type that is declared inside the function must move out of it",
-                subject.index.functions[subject.by_id[&function.id]]
-                    .file
-                    .display(),
+                function.file.display(),
                 function.line
             ),
         )),
@@ -147,7 +145,7 @@ impl Outgoing {
         let (index, function) = (&subject.index, &subject.index.functions[position]);
         let (route, request) = (
             function.options.operation.clone(),
-            declared(subject, function, &function.options.request)?,
+            declared(function, &function.options.request)?,
         );
         let type_of = |at: usize| Type::of(&function.params[at].ty);
         let is_data = |at: &usize| !is_client(index, &function.params[*at].ty);
@@ -198,7 +196,7 @@ impl Outgoing {
             }
         }
         let result = Type::of(result_of(function));
-        let answer = declared(subject, function, &function.options.response)?
+        let answer = declared(function, &function.options.response)?
             .map_or(result.clone(), |response| around(&result, response));
         let form = Form::of(subject, &with_opaque_errors(subject, &answer), Way::Read);
         let is_message = route
@@ -325,7 +323,7 @@ impl Offer {
     fn new(subject: &Subject, position: usize, provider: String) -> Result<Offer> {
         let (index, function) = (&subject.index, &subject.index.functions[position]);
         let (request, is_handler) = (
-            declared(subject, function, &function.options.request)?,
+            declared(function, &function.options.request)?,
             function.is_handler(),
         );
         let has_fixture = |ty: &Ty| {
@@ -372,10 +370,7 @@ impl Offer {
             }
         };
         let result = Type::of(result_of(function));
-        let answer = match (
-            declared(subject, function, &function.options.response)?,
-            is_handler,
-        ) {
+        let answer = match (declared(function, &function.options.response)?, is_handler) {
             (response, true) => response.or_else(|| body_of(&result)),
             (_, false) => Some(result),
         };

@@ -89,7 +89,7 @@ pub enum Step {
 
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// A position among the contract's.
+    /// A position among the contract's operations.
     pub operation: usize,
     /// What later steps call its answer.
     pub answer: String,
@@ -127,6 +127,25 @@ impl Operation {
     }
 }
 
+impl Contract {
+    /// The conversations that are paths through the consumer, as opposed to recorded calls.
+    pub fn paths(&self) -> impl Iterator<Item = &Conversation> {
+        self.conversations
+            .iter()
+            .filter(|found| found.ending != Ending::Recorded)
+    }
+}
+
+impl Step {
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Step::Given { term, .. } => vec![term],
+            Step::Call(call) => call.terms().collect(),
+            Step::Unknown(_) => Vec::new(),
+        }
+    }
+}
+
 impl Conversation {
     pub fn calls(&self) -> impl Iterator<Item = (usize, &Call)> {
         self.steps
@@ -138,18 +157,14 @@ impl Conversation {
             })
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = &Term> {
-        self.steps.iter().flat_map(|step| match step {
-            Step::Given { term, .. } => vec![term],
-            Step::Call(call) => call.terms().collect(),
-            Step::Unknown(_) => Vec::new(),
-        })
-    }
-
-    /// Each once, in the order of first use.
+    /// The variables in its terms, each once, in the order of first use.
     pub fn variables(&self) -> Vec<Term> {
         let mut seen = fnv::FnvHashSet::default();
-        let leaves = self.terms().flat_map(Term::leaves);
+        let leaves = self
+            .steps
+            .iter()
+            .flat_map(Step::terms)
+            .flat_map(Term::leaves);
         leaves.filter(|leaf| seen.insert(leaf.id)).collect()
     }
 
@@ -182,7 +197,7 @@ impl Conversation {
     }
 }
 
-/// The same for steps that say the same, whatever their examples.
+/// A hash that is equal for steps that differ only in their example values.
 pub fn fingerprint(steps: &[Step], ending: Ending) -> u64 {
     let of_said = |(name, said): (&String, &Said)| match said {
         Said::Term(term) => hash((name, term.id)),

@@ -139,17 +139,10 @@ fn text(tree: &Value) -> Option<String> {
     let literal = tree["lit"]["str"]
         .as_str()
         .filter(|literal| literal.starts_with('"'))?;
-    Some(
-        literal
-            .parse::<proc_macro2::Literal>()
-            .ok()
-            .map(syn::Lit::new)
-            .and_then(|lit| match lit {
-                syn::Lit::Str(text) => Some(text),
-                _ => None,
-            })?
-            .value(),
-    )
+    match syn::Lit::new(literal.parse().ok()?) {
+        syn::Lit::Str(text) => Some(text.value()),
+        _ => None,
+    }
 }
 
 struct Reader<'r> {
@@ -176,17 +169,11 @@ impl Reader<'_> {
                 .get(name(tree)?.strip_prefix('v')?.parse::<usize>().ok()?)
                 .cloned(),
             "unary" => {
-                let op = [(Op::Not, "!"), (Op::Neg, "-")]
-                    .into_iter()
-                    .find(|(_, symbol)| node["op"] == *symbol)?
-                    .0;
+                let op = named(&[(Op::Not, "!"), (Op::Neg, "-")], node["op"].as_str()?)?;
                 apply(op, &[inner(&node["expr"])?])
             }
             "binary" => {
-                let op = SYMBOLS
-                    .into_iter()
-                    .find(|(_, symbol)| node["op"] == *symbol)?
-                    .0;
+                let op = named(&SYMBOLS, node["op"].as_str()?)?;
                 apply(op, &[inner(&node["left"])?, inner(&node["right"])?])
             }
             "cast" => {
@@ -206,12 +193,18 @@ impl Reader<'_> {
                     Some(Term::constant(Sort::Float(bits.sort.width()), bits.bits))
                 }
                 (function, args) => {
-                    let op = FUNCTIONS.into_iter().find(|(_, name)| *name == function)?.0;
+                    let op = named(&FUNCTIONS, function)?;
                     apply(op, &args.iter().map(inner).collect::<Option<Vec<_>>>()?)
                 }
             },
         }
     }
+}
+
+/// The operation that the table spells in this way.
+fn named(table: &[(Op, &str)], spelling: &str) -> Option<Op> {
+    let (op, _) = table.iter().find(|(_, known)| *known == spelling)?;
+    Some(*op)
 }
 
 fn literal(node: &Value) -> Option<Term> {

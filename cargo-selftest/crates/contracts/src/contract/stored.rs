@@ -29,7 +29,8 @@ const LONGEST_TEXT: usize = 32 << 10;
 
 pub use predicate::is_storable;
 
-/// Each `L` is written on one line, so that a diff shows which changed.
+/// The operations `O`, variables `V` and steps `S` are each written on one line, so that a diff
+/// shows which one changed.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File<O, V, S> {
@@ -146,11 +147,8 @@ pub fn write(contract: &Contract) -> String {
 
 /// Tells contracts apart by what they promise. Examples and recorded calls differ from machine to machine.
 pub fn digest(contract: &Contract) -> String {
-    let paths = contract
-        .conversations
-        .iter()
-        .filter(|found| found.ending != Ending::Recorded);
-    let mut prints: Vec<u64> = paths
+    let mut prints: Vec<u64> = contract
+        .paths()
         .map(|found| fingerprint(&found.steps, found.ending))
         .collect();
     prints.sort_unstable();
@@ -236,23 +234,14 @@ pub fn read(bytes: &[u8]) -> Result<Contract, String> {
         MOST_CONVERSATIONS,
         "conversations",
     )?;
-    let is_sound = |operation: &&Operation| {
-        operation
-            .parts
-            .iter()
-            .map(|part| &part.form)
-            .chain([&operation.answer])
-            .all(is_well_formed)
-    };
-    if let Some(flawed) = file
-        .operations
-        .iter()
-        .find(|operation| !is_sound(operation))
-    {
-        return Err(format!(
-            "gives `{}` a type that none can have",
-            flawed.name()
-        ));
+    for operation in &file.operations {
+        let forms = operation.parts.iter().map(|part| &part.form);
+        if !forms.chain([&operation.answer]).all(is_well_formed) {
+            return Err(format!(
+                "gives `{}` a type that none can have",
+                operation.name()
+            ));
+        }
     }
     let conversations = file
         .conversations
@@ -294,15 +283,9 @@ fn is_well_formed(form: &Form) -> bool {
     }
 }
 
-fn variable(
-    Variable {
-        name,
-        sort,
-        variants,
-        example,
-    }: Variable,
-) -> Option<Term> {
-    let (bits, text) = (example.parse::<u128>().ok()?, holder(&name));
+fn variable(stored: Variable) -> Option<Term> {
+    let (name, sort, variants) = (stored.name, stored.sort, stored.variants);
+    let (bits, text) = (stored.example.parse::<u128>().ok()?, holder(&name));
     let (domain, wanted, end) = match &name[text.len()..] {
         "" if variants.is_empty() => (Domain::Any, sort, sort.mask()),
         "" => (

@@ -8,7 +8,7 @@ use selftest_source::term::{Term, conjunction, show};
 use super::form::Form;
 use super::{Call, Contract, Ending, Operation, Said, Step};
 
-/// With its types, which are part of its id.
+/// The operation with its types, which are part of its id.
 pub fn signature(operation: &Operation) -> String {
     let parts = operation
         .parts

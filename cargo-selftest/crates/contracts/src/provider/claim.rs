@@ -12,7 +12,7 @@ use selftest_cases::subject::Subject;
 use selftest_source::term::Sort;
 use serde_json::Value as Json;
 
-use crate::talk::Hop;
+use crate::talk::{Hop, unquoted};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Aspect {
@@ -39,6 +39,15 @@ impl Claim {
 
     fn of(test: String) -> Claim {
         Claim::new(test.clone(), format!("!{test}"))
+    }
+
+    /// The claim itself if `holds`, and otherwise its opposite.
+    pub fn or_opposite(self, holds: bool) -> Claim {
+        if holds {
+            self
+        } else {
+            Claim::new(self.no, self.yes)
+        }
     }
 
     fn equal(left: &str, right: &str) -> Claim {
@@ -115,10 +124,9 @@ fn length_of_interest(place: &str, count: usize, interests: &[Interest]) -> Opti
 fn length(place: &str, count: usize, range: Option<(i128, i128)>) -> Option<Claim> {
     match range.unwrap_or((count as i128, count as i128)) {
         (0, 0) => Some(Claim::of(format!("{place}.is_empty()"))),
-        (1, most) if most >= isize::MAX as i128 => Some(Claim::new(
-            format!("!{place}.is_empty()"),
-            format!("{place}.is_empty()"),
-        )),
+        (1, most) if most >= isize::MAX as i128 => {
+            Some(Claim::of(format!("{place}.is_empty()")).or_opposite(false))
+        }
         range => Claim::within(&format!("{place}.len()"), &Ty::plain("usize"), range),
     }
 }
@@ -198,32 +206,21 @@ impl Claimer<'_> {
             (Ty::Ref { target, .. }, _) => {
                 self.part(place, references + 1, target, value, interests)
             }
-            (_, Value::Bool(flag)) if ty.is("bool") => Some(Claim::of(bare)).map(|claim| {
-                if *flag {
-                    claim
-                } else {
-                    Claim::new(claim.no, claim.yes)
-                }
-            }),
+            (_, Value::Bool(flag)) if ty.is("bool") => Some(Claim::of(bare).or_opposite(*flag)),
             (_, Value::Int(number)) if ty.is_integer() => {
-                let range = here().find_map(|aspect| {
-                    if let Aspect::Number(_, range) = aspect {
-                        Some(range)
-                    } else {
-                        None
-                    }
-                });
-                Claim::within(
-                    &bare,
-                    ty,
-                    range
-                        .filter(|_| !is_whole)
-                        .or(is_whole.then_some((*number, *number)))?,
-                )
+                let range = if is_whole {
+                    (*number, *number)
+                } else {
+                    here().find_map(|aspect| match aspect {
+                        Aspect::Number(_, range) => Some(range),
+                        _ => None,
+                    })?
+                };
+                Claim::within(&bare, ty, range)
             }
             (_, Value::Str(text)) if ty.is(STRING) || ty.is("str") => {
                 match here().all(|aspect| matches!(aspect, Aspect::Length(_))) {
-                    true => Claim::all(length_of_interest(place, text.len(), interests)),
+                    true => length_of_interest(place, text.len(), interests),
                     false => Some(Claim::equal(
                         &format!("&{place}[..]"),
                         &self.hole(Expr::text(text)),
@@ -370,16 +367,13 @@ impl Claimer<'_> {
 
     /// That a handler's status is of the same class as this one.
     pub fn of_status(&mut self, status: u16) -> Claim {
+        let place = self.whole("$0.0");
         let range = match status {
-            ..400 => (0, 399),
+            ..400 => return Claim::new(format!("{place} < 400"), format!("{place} >= 400")),
             400..500 => (400, 499),
             _ => (500, u16::MAX.into()),
         };
-        let place = self.whole("$0.0");
-        match range {
-            (0, _) => Claim::new(format!("{place} < 400"), format!("{place} >= 400")),
-            _ => Claim::within(&place, &Ty::plain("u16"), range).expect("no class is every status"),
-        }
+        Claim::within(&place, &Ty::plain("u16"), range).expect("no class is every status")
     }
 
     pub fn of_response(
@@ -457,14 +451,7 @@ impl Claimer<'_> {
                     })
                 }
                 Aspect::Length(range) => length(&text, part.as_str().map_or(0, str::len), range),
-                _ => Some(Claim::equal(
-                    &text,
-                    &self.hole(Expr::text(
-                        &part
-                            .as_str()
-                            .map_or_else(|| part.to_string(), str::to_owned),
-                    )),
-                )),
+                _ => Some(Claim::equal(&text, &self.hole(Expr::text(&unquoted(part))))),
             });
         }
         claims.dedup_by(|one, other| one.yes == other.yes);

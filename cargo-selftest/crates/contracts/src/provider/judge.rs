@@ -1,6 +1,6 @@
 //! The provider's two passes: each service alone, to learn its rules, and then under a consumer's conversations.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -18,7 +18,7 @@ use crate::contract::pairing::{Pairing, offer_for};
 use crate::contract::{Contract, Conversation, Ending, fingerprint, text};
 use crate::talk::{End, Exhausted, Explorer, Mode, Reply, Script, Session};
 
-/// For one contract, so that no consumer can keep the others waiting.
+/// The budget for one contract, so that no consumer can keep the others waiting.
 const MOST_STEPS: usize = 30_000_000;
 
 const FIXTURE_ADVICE: &str =
@@ -29,7 +29,7 @@ pub struct Judge<'j> {
     offers: &'j [Offer],
     /// By the position of each service.
     deciders: HashMap<usize, Deciders>,
-    /// Those of the last contract. The next is often another version of it.
+    /// The runs of the last contract, kept because the next is often another version of it.
     played: HashMap<u64, Rc<Exhausted<Session>>>,
 }
 
@@ -55,15 +55,17 @@ impl<'h> Judgement<'h> {
         }
     }
 
+    /// Notes a doubt that has no place in the provider.
+    pub(super) fn doubt(&mut self, reason: String) {
+        self.doubts.push((reason, None));
+    }
+
     /// The paths that a provider can tell apart.
     fn paths(&self) -> Vec<&'h Conversation> {
         let mut seen = BTreeSet::new();
-        let all = self
-            .contract
-            .conversations
-            .iter()
-            .filter(|found| found.ending != Ending::Recorded);
-        all.filter(|found| seen.insert(fingerprint(found.essence(), found.ending)))
+        self.contract
+            .paths()
+            .filter(|found| seen.insert(fingerprint(found.essence(), found.ending)))
             .filter(|found| self.script(found).offers().next().is_some())
             .collect()
     }
@@ -71,14 +73,11 @@ impl<'h> Judgement<'h> {
 
 fn doubt_in(found: &Exhausted<Session>) -> Option<Doubt> {
     let of_run = |run: &Rc<Run>| {
-        let (log, cut) = (
-            &run.log,
-            if let End::Cut(doubt) = &run.outcome.end {
-                Some(doubt)
-            } else {
-                None
-            },
-        );
+        let log = &run.log;
+        let cut = match &run.outcome.end {
+            End::Cut(doubt) => Some(doubt),
+            _ => None,
+        };
         log.doubts
             .first()
             .or(run.cut.as_ref())
@@ -121,29 +120,22 @@ impl<'j> Judge<'j> {
                 .iter()
                 .filter(|offer| offer.provider == contract.key.provider),
         );
-        let gaps = contract.gaps.iter().map(|gap| {
-            (
-                format!("the consumer was not followed everywhere: {gap}"),
-                None,
-            )
-        });
+
         let mut judgement = Judgement {
             contract,
             pairings: Vec::new(),
             suspects: Suspects::default(),
-            doubts: gaps.collect(),
+            doubts: Vec::new(),
             replays: Replays::default(),
         };
+        for gap in &contract.gaps {
+            judgement.doubt(format!("the consumer was not followed everywhere: {gap}"));
+        }
         for (position, operation) in contract.operations.iter().enumerate() {
             let offer = offer_for(index, &offers, operation);
             let names = offers.iter().map(|offer| {
-                format!(
-                    "`{}`",
-                    offer
-                        .routes
-                        .first()
-                        .unwrap_or(&index.functions[offer.function].name)
-                )
+                let function = &index.functions[offer.function];
+                format!("`{}`", offer.routes.first().unwrap_or(&function.name))
             });
             let pairing = match offer {
                 Some(offer) => Pairing::new(self.explorer.world().subject, operation, offer),
@@ -153,12 +145,11 @@ impl<'j> Judge<'j> {
                 )),
             };
             match &pairing {
-                Ok(pairing) => judgement.doubts.extend(
-                    pairing
-                        .doubts
-                        .iter()
-                        .map(|doubt| (format!("in `{}`, {doubt}", operation.name()), None)),
-                ),
+                Ok(pairing) => {
+                    for doubt in &pairing.doubts {
+                        judgement.doubt(format!("in `{}`, {doubt}", operation.name()));
+                    }
+                }
                 Err(misfit) => {
                     let place = offer.map(|offer| self.explorer.world().place_of(offer.function));
                     let locus = if offer.is_some() {
@@ -197,7 +188,7 @@ impl<'j> Judge<'j> {
             for reason in conversation.blind_spots() {
                 let service = &conversation.service;
                 let doubt = format!("the consumer's `{service}` was not followed: {reason}");
-                judgement.doubts.push((doubt, None));
+                judgement.doubt(doubt);
                 unsettled.extend(conversation.calls().map(|(_, call)| call.operation));
             }
         }
@@ -230,10 +221,13 @@ impl<'j> Judge<'j> {
         };
         let settled = (0..contract.operations.len())
             .filter(|operation| !unsettled.contains(operation) && is_whole);
-        for (operation, explored) in
-            BTreeMap::from_iter(settled.map(|operation| (operation, by_operation(operation))))
-        {
-            self.judge_reach(&mut judgement, operation, &explored, &deciders);
+        for operation in settled {
+            self.judge_reach(
+                &mut judgement,
+                operation,
+                &by_operation(operation),
+                &deciders,
+            );
         }
         if judgement.suspects.each_mut().next().is_none() && judgement.doubts.is_empty() {
             let doubt = (explored.iter()).find_map(|(conversation, _)| {
@@ -275,10 +269,7 @@ impl<'j> Judge<'j> {
         let (start, mut earlier) = (self.explorer.spent(), std::mem::take(&mut self.played));
         for conversation in judgement.paths() {
             if self.explorer.spent() - start > MOST_STEPS {
-                judgement.doubts.push((
-                    "the contract has too many paths to take them all".to_owned(),
-                    None,
-                ));
+                judgement.doubt("the contract has too many paths to take them all".to_owned());
                 return (explored, false);
             }
             let script = judgement.script(conversation);
@@ -384,7 +375,7 @@ impl<'j> Judge<'j> {
         &mut self,
         judgement: &mut Judgement<'h>,
         operation: usize,
-        explored: &[(&'h Conversation, Rc<Exhausted<Session>>)],
+        explored: &[ExploredPath<'h>],
         deciders: &Deciders,
     ) {
         let succeeds =
@@ -404,11 +395,8 @@ impl<'j> Judge<'j> {
                 self.explorer
                     .converse(judgement.script(conversation), Mode::AnyState, &succeeds);
             if found.runs.iter().any(|run| succeeds(&run.outcome)) {
-                return judgement.doubts.push((
-                    format!(
-                        "`{name}` succeeds only in a state that no test can make; {FIXTURE_ADVICE}"
-                    ),
-                    None,
+                return judgement.doubt(format!(
+                    "`{name}` succeeds only in a state that no test can make; {FIXTURE_ADVICE}"
                 ));
             }
         }
@@ -441,9 +429,9 @@ impl<'j> Judge<'j> {
             let (script, at, turn) = (
                 judgement.script(scene.conversation),
                 scene.turn,
-                &scene.run.outcome.turns[scene.turn],
+                scene.faulty_turn(),
             );
-            let last = scene.run.log.branches[turn.branches.clone()].last();
+            let last = turn.branches_in(&scene.run).last();
             let Some(way) = deciders
                 .rule(&scene.run, turn)
                 .pop()

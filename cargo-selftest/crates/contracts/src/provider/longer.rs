@@ -15,7 +15,7 @@ const FEW_GUARDS: usize = 12;
 /// free, so what a provider makes of those says nothing.
 pub fn ends_on_size(conversation: &Conversation, run: &Run) -> bool {
     let turn = run.outcome.turns.last();
-    let last = turn.and_then(|turn| run.log.branches[turn.branches.clone()].last());
+    let last = turn.and_then(|turn| turn.branches_in(run).last());
     let input = |term: &Term| {
         term.name
             .as_deref()

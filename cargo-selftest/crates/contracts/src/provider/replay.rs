@@ -19,7 +19,7 @@ use super::witness;
 use crate::contract::{Contract, Conversation, Ending, Step, text};
 use crate::talk::{End, Mode, Real, Reply, SENT};
 
-/// For one conversation.
+/// How many states, and how many boundary values, are replayed for one conversation.
 const MOST_STATES: usize = 12;
 const MOST_EDGES: usize = 24;
 const MOST_REPLAYS: usize = 1000;
@@ -173,11 +173,9 @@ impl Judge<'_> {
                     Err(problem) => problems.push(problem),
                 }
             }
-            judgement.doubts.extend(
-                problems
-                    .first()
-                    .map(|problem| (format!("an example could not be run: {problem}"), None)),
-            );
+            if let Some(problem) = problems.first() {
+                judgement.doubt(format!("an example could not be run: {problem}"));
+            }
         }
         for (replay, run) in &finished {
             judgement.suspects.inspect(
@@ -194,12 +192,8 @@ impl Judge<'_> {
                 &run.outcome.turns[at],
                 text::condition(text::conditions(replay.conversation.essence())),
             );
-            let scene = Some(Scene {
-                conversation: replay.conversation,
-                run: run.clone(),
-                turn: at,
-            });
-            let place = Some(world.place_of(turn.request.call.instance.function));
+            let scene = Some(Scene::new(replay.conversation, run, at));
+            let place = Some(world.place_of(turn.function()));
             judgement.suspects.add(
                 Suspect {
                     kind: Kind::Refused,

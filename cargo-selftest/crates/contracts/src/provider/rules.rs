@@ -7,7 +7,7 @@ use fnv::FnvHashSet;
 use selftest_source::term::{Domain, Op, Sort, Term, mix};
 
 use crate::contract::{Step, holder};
-use crate::talk::{ANY, Branch, CONSTANT, Played, Reply, SENT, Session, Turn};
+use crate::talk::{ANY, Branch, CONSTANT, Played, Reply, SENT, Session, Turn, prefixes};
 
 pub type Run = Played<Session>;
 
@@ -15,21 +15,12 @@ pub type Run = Played<Session>;
 #[derive(Clone, Default)]
 pub struct Deciders(FnvHashSet<u64>);
 
-/// A name for each beginning of the run's path, from the empty one on.
-fn prefixes(run: &Run) -> Vec<u64> {
-    let ends = run.log.branches.iter().scan(0, |prefix, branch| {
-        *prefix = mix(*prefix, branch.term.id);
-        Some(*prefix)
-    });
-    [0].into_iter().chain(ends).collect()
-}
-
 impl Deciders {
-    /// The runs are all of one conversation.
+    /// Learns from runs that are all of one conversation.
     pub fn learn(&mut self, runs: &[Rc<Run>]) {
         let turns = |reply: Reply| {
             runs.iter().flat_map(move |run| {
-                let (reply, prefixes) = (reply.clone(), prefixes(run));
+                let (reply, prefixes) = (reply.clone(), prefixes(&run.log));
                 run.outcome
                     .turns
                     .iter()
@@ -68,7 +59,7 @@ impl Deciders {
     /// For a run that differs only in a length from one that succeeded, so that its last branches decided.
     pub fn with_ends_of(&self, run: &Run) -> Deciders {
         let turns = run.outcome.turns.iter();
-        let ends = turns.filter_map(|turn| run.log.branches[turn.branches.clone()].last());
+        let ends = turns.filter_map(|turn| turn.branches_in(run).last());
         Deciders(
             ends.map(|last| last.taken)
                 .chain(self.0.iter().copied())
@@ -82,7 +73,8 @@ impl Deciders {
 
     /// The branches that made this turn a refusal. The last of them settled it.
     pub fn rule<'r>(&self, run: &'r Run, turn: &Turn) -> Vec<&'r Branch> {
-        let mut rule: Vec<&Branch> = run.log.branches[turn.branches.clone()]
+        let mut rule: Vec<&Branch> = turn
+            .branches_in(run)
             .iter()
             .filter(|branch| self.0.contains(&branch.taken))
             .collect();
@@ -165,7 +157,8 @@ fn revealed(
         .map(|look| &run.outcome.turns[look.turn])
         .filter(|turn| turn.step < step && turn.is_inquiry && turn.operation != guarded.operation)
     {
-        for branch in run.log.branches[turn.branches.clone()]
+        for branch in turn
+            .branches_in(run)
             .iter()
             .filter(|branch| !branch.is_check)
         {

@@ -11,7 +11,7 @@ use selftest_synthesis::search::panics;
 
 use super::rules::{Deciders, Run, sharing, subject, subjects};
 use crate::contract::{Contract, Conversation, Ending, Step, text};
-use crate::talk::{ANY, End, Reply};
+use crate::talk::{ANY, End, Reply, Turn};
 
 #[derive(Clone)]
 pub struct Suspect<'s> {
@@ -26,7 +26,7 @@ pub struct Suspect<'s> {
     pub scene: Option<Scene<'s>>,
 }
 
-/// The run that shows it.
+/// The run that shows a suspect, and the turn in which it does.
 #[derive(Clone)]
 pub struct Scene<'s> {
     pub conversation: &'s Conversation,
@@ -36,18 +36,32 @@ pub struct Scene<'s> {
 
 #[derive(Default)]
 pub struct Suspects<'s> {
-    /// The plainest of each group.
+    /// The simplest suspect for each kind, operation and group.
     best: BTreeMap<(Kind, usize, u64), Suspect<'s>>,
-    /// Each is a drift if the provider has a rule that its guard shares.
+    /// Calls that succeeded although a guard bars them, each with the guard and a group. One is a
+    /// drift only if the provider has a rule on what that guard tests.
     lenient: Vec<(u64, u64, Suspect<'s>)>,
     /// The guards that share a rule, each with the operation.
     shared: BTreeSet<(u64, usize)>,
 }
 
-impl Scene<'_> {
+impl<'s> Scene<'s> {
+    pub fn new(conversation: &'s Conversation, run: &Rc<Run>, turn: usize) -> Scene<'s> {
+        Scene {
+            conversation,
+            run: run.clone(),
+            turn,
+        }
+    }
+
+    /// The turn in which the fault shows.
+    pub fn faulty_turn(&self) -> &Turn {
+        &self.run.outcome.turns[self.turn]
+    }
+
     /// Whether the consumer may not really get this far.
     pub fn is_unsure(&self, kind: Kind) -> bool {
-        let (session, turn) = (&self.run.outcome, &self.run.outcome.turns[self.turn]);
+        let (session, turn) = (&self.run.outcome, self.faulty_turn());
         let (step, end) = if kind == Kind::Unhandled {
             (usize::MAX, self.run.log.branches.len())
         } else {
@@ -96,30 +110,23 @@ impl<'s> Inspected<'_, 's> {
         locus: String,
         place: Option<Place>,
     ) -> Suspect<'s> {
-        let Inspected {
-            world,
-            conversation,
-            run,
-        } = *self;
+        let (world, run) = (self.world, self.run);
         let turn = &run.outcome.turns[at];
         // Without a place of its own, it gets that of the last branch, which chose the answer.
-        let last = run.log.branches[turn.branches.clone()]
+        let last = turn
+            .branches_in(run)
             .iter()
             .rfind(|branch| !branch.is_check);
         let place = place
             .or(last.map(|branch| branch.place))
-            .or(Some(world.place_of(turn.request.call.instance.function)));
+            .or(Some(world.place_of(turn.function())));
         Suspect {
             kind,
             operation: turn.operation,
             detail,
             locus,
             place,
-            scene: Some(Scene {
-                conversation,
-                run: run.clone(),
-                turn: at,
-            }),
+            scene: Some(Scene::new(self.conversation, run, at)),
         }
     }
 
@@ -199,7 +206,7 @@ impl<'s> Suspects<'s> {
                 }
                 (Reply::Unread(what), true) => {
                     let detail = format!("the provider cannot read {what}");
-                    let place = Some(world.place_of(turn.request.call.instance.function));
+                    let place = Some(world.place_of(turn.function()));
                     let suspect =
                         inspected.suspect(at, Kind::Signature, detail, unread_type(what), place);
                     self.add(suspect, 1);
@@ -314,7 +321,8 @@ impl<'s> Suspects<'s> {
         }
     }
 
-    /// It is the first kind that fits each witness of the operation that the consumer admits.
+    /// Replaces the suspects of the operation, other than those about its signature, with one that
+    /// says it never succeeds.
     pub fn make_unreachable(
         &mut self,
         world: &World,
@@ -337,22 +345,15 @@ impl<'s> Suspects<'s> {
         let last = deciders
             .rule(run, turn)
             .pop()
-            .or(run.log.branches[turn.branches.clone()].last());
+            .or(turn.branches_in(run).last());
         let (detail, place) = match &turn.reply {
             Reply::Panic(message, place) => (format!("{message:?}"), *place),
             _ => (
                 String::new(),
-                last.map_or(
-                    world.place_of(turn.request.call.instance.function),
-                    |branch| branch.place,
-                ),
+                last.map_or(world.place_of(turn.function()), |branch| branch.place),
             ),
         };
-        let scene = Some(Scene {
-            conversation,
-            run: run.clone(),
-            turn: at,
-        });
+        let scene = Some(Scene::new(conversation, run, at));
         self.add(
             Suspect {
                 kind: Kind::Unreachable,

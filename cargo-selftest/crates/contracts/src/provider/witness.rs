@@ -16,7 +16,7 @@ use super::suspect::{Scene, Suspect};
 use crate::contract::interface::{filled, http_route};
 use crate::contract::pairing::path_key;
 use crate::contract::{Contract, Operation, Step, text};
-use crate::talk::{End, Hop, Reply, Session, Turn};
+use crate::talk::{End, Hop, Reply, Session, Turn, unquoted};
 
 /// How the message of a case's assertion starts.
 pub const MARK: &str = "integration fault:";
@@ -109,6 +109,7 @@ impl Scene<'_> {
             );
             let is_about_answer =
                 at < self.turn || (kind == Kind::Unhandled && session.end != End::Unable);
+            let is_success = turn.reply == Reply::Success;
             let claim = match turn.status {
                 _ if matches!(turn.reply, Reply::Panic(..)) => None,
                 _ if is_about_answer && interests.is_empty() => None,
@@ -119,8 +120,10 @@ impl Scene<'_> {
                 Some(status @ ..400) if turn.reply == Reply::Refusal => {
                     claimer.of_response(status, turn.body.as_ref(), &[(&[], Aspect::Whole)])
                 }
-                Some(_) => Some(claimer.of_status(200)).map(|claim| seen_as(claim, turn)),
-                None => claimer.is_success(ty).map(|claim| seen_as(claim, turn)),
+                Some(_) => Some(claimer.of_status(200).or_opposite(is_success)),
+                None => claimer
+                    .is_success(ty)
+                    .map(|claim| claim.or_opposite(is_success)),
             };
             let Some(Claim { no, .. }) = claim else {
                 if at == self.turn && !matches!(turn.reply, Reply::Panic(..)) {
@@ -154,11 +157,7 @@ impl Scene<'_> {
     }
 
     fn witness(&self, subject: &Subject, operation: &Operation) -> Map<String, Json> {
-        let (session, turn, mut witness) = (
-            &self.run.outcome,
-            &self.run.outcome.turns[self.turn],
-            Map::new(),
-        );
+        let (session, turn, mut witness) = (&self.run.outcome, self.faulty_turn(), Map::new());
         let function = |call: &selftest_synthesis::rebuild::Invocation| {
             &subject.index.functions[call.instance.function]
         };
@@ -192,7 +191,7 @@ impl Scene<'_> {
                     }),
             );
         }
-        for (_, mut build) in session.states.iter().map(|(ty, build)| (ty, build)) {
+        for mut build in session.states.iter().map(|(_, build)| build) {
             while let Build::Wrapped(_, _, inner) = build {
                 build = inner;
             }
@@ -242,18 +241,6 @@ impl Scene<'_> {
     }
 }
 
-/// The claim of success, or its opposite if that is what the turn had.
-fn seen_as(success: Claim, turn: &Turn) -> Claim {
-    if turn.reply == Reply::Success {
-        success
-    } else {
-        Claim {
-            yes: success.no,
-            no: success.yes,
-        }
-    }
-}
-
 /// The values in a request's path, and the rest of it.
 fn wire(operation: &Operation, turn: &Turn) -> (Vec<Json>, Json) {
     let Some(Json::Object(mut fields)) = turn.wire.clone() else {
@@ -277,11 +264,7 @@ fn wire(operation: &Operation, turn: &Turn) -> (Vec<Json>, Json) {
 
 fn request(operation: &Operation, turn: &Turn) -> Json {
     let (path, body) = wire(operation, turn);
-    let mut segments = path.iter().map(|value| {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned)
-    });
+    let mut segments = path.iter().map(unquoted);
     match operation
         .route
         .as_deref()
@@ -331,10 +314,7 @@ impl Suspect<'_> {
             (Kind::Drift, _) => format!("`{name}` would take a call that {consumer} turns down"),
         };
         let condition = scene.map(|scene| {
-            let (steps, turn) = (
-                &scene.conversation.steps,
-                &scene.run.outcome.turns[scene.turn],
-            );
+            let (steps, turn) = (&scene.conversation.steps, scene.faulty_turn());
             text::condition(text::conditions(if self.kind == Kind::Unhandled {
                 steps
             } else {
@@ -342,13 +322,7 @@ impl Suspect<'_> {
             }))
         });
         let served = scene
-            .map(|scene| {
-                scene.run.outcome.turns[scene.turn]
-                    .request
-                    .call
-                    .instance
-                    .function
-            })
+            .map(|scene| scene.faulty_turn().function())
             .or(self.place.map(|place| place.function));
         let turns = scene.map_or(&[][..], |scene| &scene.run.outcome.turns[..=scene.turn]);
         let identity = format!(

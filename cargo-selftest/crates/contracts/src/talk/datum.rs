@@ -27,7 +27,7 @@ pub enum Data {
     Null,
     Scalar(Term),
     Text(Rc<Text>),
-    /// With its length.
+    /// The items of a list, and its length.
     List(Vec<Datum>, Term),
     /// Each entry is a list of two.
     Map(Vec<Datum>),
@@ -37,17 +37,19 @@ pub enum Data {
     Unknown,
 }
 
+/// The content of a JSON string, or the JSON text of any other value.
+pub fn unquoted(json: &Json) -> String {
+    json.as_str()
+        .map_or_else(|| json.to_string(), str::to_owned)
+}
+
 pub fn inside(spot: &[Hop], position: usize) -> Vec<Hop> {
     [spot, &[Hop::At(position)]].concat()
 }
 
 impl From<Data> for Datum {
     fn from(data: Data) -> Datum {
-        Datum {
-            data,
-            spot: Vec::new(),
-            tag: None,
-        }
+        Datum::at(&[], data)
     }
 }
 
@@ -63,6 +65,14 @@ impl Data {
 }
 
 impl Datum {
+    pub fn at(spot: &[Hop], data: Data) -> Datum {
+        Datum {
+            data,
+            spot: spot.to_vec(),
+            tag: None,
+        }
+    }
+
     pub fn of(json: &Json) -> Datum {
         Datum::from(match json {
             Json::Null => Data::Null,
@@ -104,12 +114,7 @@ impl Datum {
             Data::Map(entries) => {
                 let entry = |pair: &Datum| {
                     let pair = pair.json()?;
-                    Some((
-                        pair[0]
-                            .as_str()
-                            .map_or_else(|| pair[0].to_string(), str::to_owned),
-                        pair[1].clone(),
-                    ))
+                    Some((unquoted(&pair[0]), pair[1].clone()))
                 };
                 Json::Object(entries.iter().map(entry).collect::<Option<_>>()?)
             }
@@ -133,7 +138,7 @@ impl Datum {
         }
     }
 
-    /// With each spot as one who has only the JSON would find it.
+    /// The datum with each spot rewritten as a path of JSON keys and positions, starting at `spot`.
     pub fn seen_from_outside(mut self, spot: Vec<Hop>) -> Datum {
         let below = |datum: Datum, hop: Hop| datum.seen_from_outside([&spot[..], &[hop]].concat());
         let each = |items: Vec<Datum>| {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use selftest_base::hash::hash;
-use selftest_source::term::{Domain, Op, Sort, Term};
+use selftest_source::term::{Domain, Op, Term};
 use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::listener::variables_in;
 use selftest_symbolic::machine::{Flow, Machine};
@@ -222,11 +222,8 @@ impl Describer<'_> {
         count: usize,
         name: &str,
     ) -> Flow<()> {
-        let variant = Term::constant(
-            Sort::U32,
-            super::write::settle(machine, record, count, name)? as u128,
-        );
-        self.say(name.to_owned(), record.tag.clone().unwrap_or(variant));
+        super::write::settle(machine, record, count, name)?;
+        self.say(name.to_owned(), record.tag_term());
         Ok(())
     }
 }

@@ -56,17 +56,20 @@ fn rounds(log: &Log) -> Vec<usize> {
         }
         let count = counts.entry(branch.taken ^ branch.other).or_default();
         *count += 1;
-        most = most.max(
-            *count
-                + if log.detour.is_some_and(|first| at >= first) {
-                    ROUNDS
-                } else {
-                    0
-                },
-        );
+        let is_detour = log.detour.is_some_and(|first| at >= first);
+        most = most.max(*count + if is_detour { ROUNDS } else { 0 });
         most
     };
     log.branches.iter().enumerate().map(so_far).collect()
+}
+
+/// A hash of each beginning of the run's path, from the empty one to the whole.
+pub fn prefixes(log: &Log) -> Vec<u64> {
+    let ends = log.branches.iter().scan(0, |prefix, branch| {
+        *prefix = mix(*prefix, branch.term.id);
+        Some(*prefix)
+    });
+    [0].into_iter().chain(ends).collect()
 }
 
 /// Whether a loop went round more often than in the paths that are all taken.
@@ -169,13 +172,11 @@ impl<'e> Explorer<'e> {
             known: FnvHashSet::default(),
             tried: FnvHashSet::default(),
         };
-        let (mut found, mut next) = (
-            Exhausted {
-                runs: Vec::new(),
-                gap: None,
-            },
-            Some(first),
-        );
+        let mut found = Exhausted {
+            runs: Vec::new(),
+            gap: None,
+        };
+        let mut next = Some(first);
         let (start, mut spent_beyond) = (self.spent(), 0);
         loop {
             let (before, is_within) = (

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use fnv::{FnvHashMap, FnvHashSet};
 use selftest_source::term::{Domain, Term, mix};
 
+use super::exhaust::prefixes;
 use super::sent::SentCall;
 use super::slice::Run;
 use crate::contract::{Call, holder, is_within};
@@ -44,6 +45,7 @@ impl Used {
 }
 
 /// Which branches keep a call from being made.
+#[derive(Default)]
 pub struct Guards {
     /// Those whose other way was seen to make the call as well.
     harmless: FnvHashSet<Way>,
@@ -70,32 +72,25 @@ fn way(run: &Run, at: usize, call: &SentCall) -> Way {
 
 impl Guards {
     pub fn new(runs: &[Rc<Run>]) -> Guards {
-        let prefixes = |run: &Run| {
-            let ends = run.log.branches.iter().scan(0, |prefix, branch| {
-                Some(std::mem::replace(prefix, mix(*prefix, branch.term.id)))
-            });
-            Vec::from_iter(ends)
-        };
         let used: Vec<Vec<Used>> = runs
             .iter()
             .map(|run| run.outcome.sent.calls.iter().map(Used::by).collect())
             .collect();
         let mut below: FnvHashMap<u64, Vec<usize>> = FnvHashMap::default();
         for (number, run) in runs.iter().enumerate() {
-            for (prefix, branch) in prefixes(run).into_iter().zip(&run.log.branches) {
+            for (prefix, branch) in prefixes(&run.log).into_iter().zip(&run.log.branches) {
                 below
                     .entry(mix(prefix, branch.term.id))
                     .or_default()
                     .push(number);
             }
         }
-        let mut guards = Guards {
-            harmless: FnvHashSet::default(),
-            seen: FnvHashSet::default(),
-        };
+        let mut guards = Guards::default();
         for (run, own) in runs.iter().zip(&used) {
-            for (at, (prefix, branch)) in
-                prefixes(run).into_iter().zip(&run.log.branches).enumerate()
+            for (at, (prefix, branch)) in prefixes(&run.log)
+                .into_iter()
+                .zip(&run.log.branches)
+                .enumerate()
             {
                 let Some(others) = below
                     .get(&mix(prefix, branch.term.not().id))

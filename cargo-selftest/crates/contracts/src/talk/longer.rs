@@ -12,9 +12,9 @@ use selftest_symbolic::run::Played;
 use super::exhaust::{Explorer, ROUNDS};
 use crate::contract::{holder, is_within};
 
-/// Each is past the limits that programs commonly have below it.
+/// The lengths to try. Each lies just beyond limits that programs commonly have.
 const LENGTHS: [u128; 3] = [20, 300, 1100];
-/// For one input.
+/// The most kinds of last item that are repeated for one input.
 const MOST_KINDS_OF_ITEM: usize = 6;
 
 /// A test of whether a loop has come to the end of an input.

@@ -25,8 +25,8 @@ mod write;
 pub use selftest_symbolic::machine::Branch;
 pub use selftest_symbolic::run::Played;
 
-pub use datum::Hop;
-pub use exhaust::{Exhausted, Explorer};
+pub use datum::{Hop, unquoted};
+pub use exhaust::{Exhausted, Explorer, prefixes};
 pub use recorded::{RecordedCall, recorded};
 pub use reply::{Real, Reply};
 pub use session::{End, Mode, Script, Session, Turn};

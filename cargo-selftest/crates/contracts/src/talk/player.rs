@@ -55,20 +55,12 @@ impl<'p, 'm> Player<'p, 'm> {
             states: Vec::new(),
         };
         let end = player.set_up(offers).and_then(|()| script(&mut player));
-        let (
-            place,
-            Speaker {
-                looks,
-                values,
-                is_lost,
-                ..
-            },
-        ) = (player.machine.log.at, player.speaker);
+        let (place, speaker) = (player.machine.log.at, player.speaker);
         let end = match end {
-            _ if is_lost => End::Cut(Doubt {
+            _ if speaker.is_lost => End::Cut(Doubt::new(
                 place,
-                reason: "a part of its answer that the consumer needs is not modelled".to_owned(),
-            }),
+                "a part of its answer that the consumer needs is not modelled",
+            )),
             Ok(end) => end,
             Err(Stop::Bound(reason)) => End::Cut(Doubt { place, reason }),
             Err(Stop::Unknown(reason)) => End::Cut(Doubt {
@@ -80,8 +72,8 @@ impl<'p, 'm> Player<'p, 'm> {
         };
         Session {
             end,
-            looks,
-            values,
+            looks: speaker.looks,
+            values: speaker.values,
             is_overruled: player.machine.log.is_overruled,
             ..player.session
         }
@@ -327,7 +319,7 @@ impl<'p, 'm> Player<'p, 'm> {
             }
             Slot::Other => {
                 return (
-                    Val::Unknown(Some(format!("`{ty}` is not modelled").into())),
+                    Val::unmodelled(format_args!("`{ty}`")),
                     Passed::Value(Value::Opaque, None),
                 );
             }
@@ -369,6 +361,9 @@ impl<'p, 'm> Player<'p, 'm> {
             machine.log.overruled = (at == self.session.turns.len()).then_some(way);
         }
         machine.log.at = machine.world.place_of(offer.function);
+        let with_outcome = |machine: &mut Machine, seen: Value, result: &Val| {
+            Ok((seen, super::reply::outcome(machine, offer, result)?))
+        };
         let result = match self.mode {
             Mode::Replay(results) => match results.get(self.session.turns.len()) {
                 None => Err(Stop::Continue(0)),
@@ -376,26 +371,14 @@ impl<'p, 'm> Player<'p, 'm> {
                 Some(Real::Responded(status, body)) => {
                     Ok((Value::Opaque, Outcome::of_text(*status, body)))
                 }
-                Some(Real::Returned(value)) => inputs::input(
-                    machine,
-                    "the result",
-                    &Type::of(&turn.request.call.instance.result),
-                    Some(value),
-                    true,
-                )
-                .and_then(|result| {
-                    Ok((
-                        value.clone(),
-                        super::reply::outcome(machine, offer, &result)?,
-                    ))
-                }),
+                Some(Real::Returned(value)) => {
+                    let ty = Type::of(&turn.request.call.instance.result);
+                    inputs::input(machine, "the result", &ty, Some(value), true)
+                        .and_then(|result| with_outcome(machine, value.clone(), &result))
+                }
             },
-            _ => setup::invoke(machine, &mut turn.request.call, args).and_then(|result| {
-                Ok((
-                    observe(&result),
-                    super::reply::outcome(machine, offer, &result)?,
-                ))
-            }),
+            _ => setup::invoke(machine, &mut turn.request.call, args)
+                .and_then(|result| with_outcome(machine, observe(&result), &result)),
         };
         turn.branches = start..machine.log.branches.len();
         let outcome = match result {

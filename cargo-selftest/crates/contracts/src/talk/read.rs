@@ -9,9 +9,9 @@ use selftest_source::term::{Op, Sort, Term};
 use selftest_symbolic::machine::inputs::field_name_in;
 use selftest_symbolic::machine::{Machine, Stop, is_representable};
 use selftest_symbolic::value::{List, Record, Text, Val};
-use selftest_symbolic::world::interior;
+use selftest_symbolic::world::{interior, item_type};
 
-use super::datum::{Data, Datum, Hop};
+use super::datum::{Data, Datum, Hop, unquoted};
 use crate::contract::form::{self, Absence, Choice, Form, Layout, Limit, Member, Tagging};
 use selftest_symbolic::machine::compare;
 use selftest_symbolic::machine::convert;
@@ -41,6 +41,12 @@ pub struct Wanted<'w> {
     pub name: &'w str,
 }
 
+impl<'w> Wanted<'w> {
+    fn with_form(self, form: &'w Form) -> Wanted<'w> {
+        Wanted { form, ..self }
+    }
+}
+
 fn misfit<T>(datum: &Datum, wanted: Wanted) -> Reading<T> {
     let shown = datum
         .json()
@@ -49,9 +55,7 @@ fn misfit<T>(datum: &Datum, wanted: Wanted) -> Reading<T> {
 }
 
 fn unknown(name: &str) -> Val {
-    Val::Unknown(Some(
-        format!("the value of `{name}` is not modelled").into(),
-    ))
+    Val::unmodelled(format_args!("the value of `{name}`"))
 }
 
 /// A struct or a variant of the type. Without a type, it is good only for its position and its fields.
@@ -93,15 +97,11 @@ pub(super) fn read(
         .clone()
         .or_else(|| matches!(ty.name(), REFERENCE | "Rc").then(|| ty.arg(0)))
     {
-        let value = read(
-            machine,
-            Wanted {
-                ty: &inner,
-                ..wanted
-            },
-            datum,
-            heard,
-        )?;
+        let inner = Wanted {
+            ty: &inner,
+            ..wanted
+        };
+        let value = read(machine, inner, datum, heard)?;
         return Ok(match ty.name() {
             REFERENCE => value.borrowed(),
             "Rc" => Val::Shared(value.cell()),
@@ -127,7 +127,7 @@ fn read_bare(
         (Form::Limited(form, limit), _) => {
             read_limited(machine, wanted, form, limit, datum, heard)?
         }
-        (Form::Option(form), _) => read_option(machine, Wanted { form, ..wanted }, datum, heard)?,
+        (Form::Option(form), _) => read_option(machine, wanted.with_form(form), datum, heard)?,
         (_, Data::Maybe(tag, held)) => {
             machine.log.test(&tag.with(Op::Eq, 0))?;
             return read_bare(
@@ -152,10 +152,7 @@ fn read_bare(
         (Form::Text, Data::Text(text)) => Val::Text(text.clone()),
         // Any scalar travels as a text in a URL's path, and a `char` does so everywhere.
         (Form::Text, Data::Scalar(term)) if term.sort == Sort::Char || name.contains('{') => {
-            let text = datum.json().map(|json| {
-                json.as_str()
-                    .map_or_else(|| json.to_string(), str::to_owned)
-            });
+            let text = datum.json().map(|json| unquoted(&json));
             Text::derived(&text.unwrap_or_default(), term.is_constant()).into()
         }
         (Form::Scalar(sort), Data::Text(_)) if *sort == Sort::Char || name.contains('{') => {
@@ -166,27 +163,12 @@ fn read_bare(
             if !matches!(item.bare(), Form::Text) {
                 machine.log.has(length, 0)?;
             }
-            read_items(
-                machine,
-                Wanted {
-                    form: item,
-                    ..wanted
-                },
-                items,
-                length,
-                heard,
-            )?
+            read_items(machine, wanted.with_form(item), items, length, heard)?
         }
-        (Form::Map(entry), Data::Map(entries)) => read_items(
-            machine,
-            Wanted {
-                form: entry,
-                ..wanted
-            },
-            entries,
-            &Term::size(entries.len()),
-            heard,
-        )?,
+        (Form::Map(entry), Data::Map(entries)) => {
+            let length = Term::size(entries.len());
+            read_items(machine, wanted.with_form(entry), entries, &length, heard)?
+        }
         (Form::Map(_), Data::Object(_)) => unknown(name),
         (Form::Struct(record), _) => {
             let fields = read_fields(machine, wanted, record, None, datum, heard)?;
@@ -263,24 +245,10 @@ fn read_items(
     length: &Term,
     heard: &mut Heard,
 ) -> Reading<Val> {
-    let is_map = ty.name().ends_with("Map");
-    let item = if is_map {
-        Type::named(TUPLE, [ty.arg(0), ty.arg(1)])
-    } else {
-        ty.arg(0)
-    };
+    let item = item_type(ty);
     let read = |(at, datum)| {
-        Ok(read(
-            machine,
-            Wanted {
-                form,
-                ty: &item,
-                name: &format!("{name}[{at}]"),
-            },
-            datum,
-            heard,
-        )?
-        .cell())
+        let (ty, name) = (&item, &format!("{name}[{at}]"));
+        read(machine, Wanted { form, ty, name }, datum, heard).map(Val::cell)
     };
     let items = items.iter().enumerate().map(read).collect::<Reading<_>>()?;
     let mut list = List {
@@ -409,17 +377,7 @@ fn absent(
         &[Hop::Key(member.keys.first().cloned().unwrap_or_default())],
     ]
     .concat();
-    read(
-        machine,
-        wanted,
-        &Datum {
-            data: blank,
-            spot,
-            tag: None,
-        },
-        heard,
-    )
-    .map(Some)
+    read(machine, wanted, &Datum::at(&spot, blank), heard).map(Some)
 }
 
 fn read_variant(

@@ -41,7 +41,7 @@ pub enum Real {
 /// A result as it goes back.
 pub struct Outcome {
     pub reply: Reply,
-    /// Of a handler.
+    /// The HTTP status, if the service is a handler.
     pub status: Option<u16>,
     /// A handler's body, or all of any other result.
     pub body: Datum,

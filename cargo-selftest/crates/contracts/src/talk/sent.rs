@@ -33,7 +33,7 @@ pub struct SentCall {
     pub arguments: BTreeMap<String, Said>,
 }
 
-/// Gathers that while the run goes on.
+/// Gathers the calls that a run sends, while it goes on.
 pub struct CallLog {
     outgoing: Rc<Vec<Outgoing>>,
     pub calls: RefCell<Vec<SentCall>>,

@@ -7,7 +7,7 @@ use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_cases::case::Scope;
 use selftest_source::term::{Assignment, Term};
-use selftest_symbolic::machine::{Doubt, Machine};
+use selftest_symbolic::machine::{Branch, Doubt, Machine};
 use selftest_symbolic::run::Played;
 use selftest_synthesis::rebuild::exchange::{Build, Request};
 use serde_json::Value as Json;
@@ -58,7 +58,7 @@ pub struct Turn {
     pub branches: Range<usize>,
     pub reply: Reply,
     pub result: Value,
-    /// Of a handler.
+    /// The HTTP status, if the service is a handler.
     pub status: Option<u16>,
     pub body: Option<Json>,
 }
@@ -97,6 +97,18 @@ pub struct Session {
     pub values: std::collections::BTreeMap<u64, Term>,
 }
 
+impl Turn {
+    /// The position in the index of the service that was called.
+    pub fn function(&self) -> usize {
+        self.request.call.instance.function
+    }
+
+    /// The branches that the provider took for this turn of the run.
+    pub fn branches_in<'r>(&self, run: &'r Played<Session>) -> &'r [Branch] {
+        &run.log.branches[self.branches.clone()]
+    }
+}
+
 impl Session {
     /// Whether the consumer would have made this call.
     pub fn admits(&self, turn: &Turn) -> bool {
@@ -118,11 +130,7 @@ impl<'s> Script<'s> {
 
     /// The consumer's own example.
     pub fn example(&self) -> Assignment {
-        let terms = self.steps.iter().flat_map(|step| match step {
-            Step::Given { term, .. } => vec![term],
-            Step::Call(call) => call.terms().collect(),
-            Step::Unknown(_) => Vec::new(),
-        });
+        let terms = self.steps.iter().flat_map(Step::terms);
         let variables = terms.flat_map(Term::leaves);
         variables
             .filter_map(|found| {

@@ -40,7 +40,7 @@ pub type Run = Played<Listened>;
 #[derive(Default)]
 pub struct Spoken {
     pub conversations: BTreeMap<String, Vec<Conversation>>,
-    /// With the service that was explored.
+    /// Why paths may be missing, each with the position of the service that was explored.
     pub gaps: Vec<(usize, Doubt)>,
     /// For each service that may call one, the outgoing functions that it may call.
     pub callers: BTreeMap<usize, BTreeSet<usize>>,

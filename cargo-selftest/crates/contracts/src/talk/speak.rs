@@ -52,19 +52,8 @@ pub struct Speaker {
 #[derive(Clone, Copy)]
 pub enum Origin<'o> {
     Said(&'o BTreeMap<String, Said>),
-    /// Each is a variable, whose name starts with this.
+    /// Each part is a free variable, whose name starts with this prefix.
     Free(&'static str),
-}
-
-/// A text that the consumer spells out, with each part marked as a constant.
-fn constant_text(text: &str, name: &str) -> Text {
-    let (text, mark) = (Text::of(text), format!("{CONSTANT}{name}"));
-    let bytes = text.bytes.iter().map(|byte| byte.marked(&mark)).collect();
-    Text {
-        bytes,
-        length: text.length.marked(&mark),
-        name: None,
-    }
 }
 
 fn inconsistent<T>(name: &str) -> Flow<T> {
@@ -135,10 +124,7 @@ impl Speaker {
             }),
             (Val::Text(text), Domain::Byte { at, .. }) => text.bytes.get(*at)?.clone(),
             (Val::List(list), Domain::Length) => list.borrow().len(),
-            (Val::Record(record), Domain::Variant(_)) => record
-                .tag
-                .clone()
-                .unwrap_or_else(|| Term::constant(Sort::U32, record.variant as u128)),
+            (Val::Record(record), Domain::Variant(_)) => record.tag_term(),
             _ => return None,
         };
         Some(term).filter(|term| term.sort == variable.sort)
@@ -205,7 +191,10 @@ impl Speaker {
         if let Origin::Said(arguments) = origin {
             match arguments.get(name) {
                 Some(Said::Whole(root)) => return self.whole(machine, form, root),
-                Some(Said::Text(text)) => return Ok(constant_text(text, name).into()),
+                Some(Said::Text(text)) => {
+                    let mark = format!("{CONSTANT}{name}");
+                    return Ok(Text::of(text).marked(&mark).into());
+                }
                 _ if !arguments
                     .range(name.to_owned()..)
                     .take_while(|(known, _)| known.starts_with(name))

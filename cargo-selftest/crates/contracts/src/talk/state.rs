@@ -11,7 +11,7 @@ use selftest_symbolic::machine::{Flow, Machine};
 use selftest_symbolic::observed::observe;
 use selftest_symbolic::setup;
 use selftest_symbolic::setup::Plan;
-use selftest_symbolic::value::{Cell, Text, Val};
+use selftest_symbolic::value::{Cell, Val};
 use selftest_symbolic::world::interior;
 use selftest_synthesis::rebuild::Argument;
 use selftest_synthesis::rebuild::exchange::Build;
@@ -105,17 +105,7 @@ pub(super) fn mark_state(
         Val::Scalar(_) | Val::Open(..) => {
             _ = place.set(machine.types.scalar(&value)?.marked(name).into())
         }
-        Val::Text(text) => {
-            let bytes = text.bytes.iter().map(|byte| byte.marked(name)).collect();
-            place.set(
-                Text {
-                    bytes,
-                    length: text.length.marked(name),
-                    name: text.name.clone(),
-                }
-                .into(),
-            );
-        }
+        Val::Text(text) => _ = place.set(text.marked(name).into()),
         Val::List(list) => {
             let items = list.borrow().items.clone();
             for (at, item) in items.iter().enumerate() {

@@ -110,11 +110,7 @@ fn write_fields(
         Layout::Tuple => Data::list(entries.into_iter().map(|(_, datum)| datum).collect()),
         Layout::Newtype | Layout::Unit => Data::Null,
     };
-    Ok(Datum {
-        data,
-        spot: spot.to_vec(),
-        tag: None,
-    })
+    Ok(Datum::at(spot, data))
 }
 
 fn write_variant(
@@ -130,16 +126,7 @@ fn write_variant(
     ) else {
         return Ok(Data::Unknown);
     };
-    let label = |field: &String| {
-        (
-            field.clone(),
-            Datum {
-                data: Data::text(key),
-                spot: spot.to_vec(),
-                tag: None,
-            },
-        )
-    };
+    let label = |field: &String| (field.clone(), Datum::at(spot, Data::text(key)));
     let is_unit = variant.layout == Layout::Unit;
     Ok(match (&choice.tagging, &payload.data) {
         (Tagging::Untagged, _) => payload.data,

@@ -67,10 +67,7 @@ pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
     .enumerate()
     {
         if at == 0 || search.runner.stage.spent < request.steps / 2 {
-            search.visit(&Source {
-                seeds: seeds[..].into(),
-                ..Source::default()
-            });
+            search.visit(&Source::seeded(seeds[..].into()));
         }
     }
     search.flip_all();
@@ -119,10 +116,7 @@ impl Search<'_, '_> {
             match (self.exhausted_bound(), flip.place) {
                 (Some(reason), Some(place)) => {
                     return self.paths.leave_open(
-                        Doubt {
-                            place,
-                            reason: reason.to_owned(),
-                        },
+                        Doubt::new(place, reason),
                         &flip.run,
                         flip.decided,
                     );
@@ -151,14 +145,8 @@ impl Search<'_, '_> {
             false => self.solver.solve(&given, &flip.goal),
         };
         if let (Answer::Unknown(reason), Some(place)) = (&answer, flip.place) {
-            self.paths.leave_open(
-                Doubt {
-                    place,
-                    reason: reason.clone(),
-                },
-                &flip.run,
-                flip.decided,
-            );
+            self.paths
+                .leave_open(Doubt::new(place, reason), &flip.run, flip.decided);
         }
         if matches!(answer, Answer::Impossible)
             && attempts < HOPEFUL_ATTEMPTS
@@ -191,15 +179,10 @@ impl Search<'_, '_> {
         }
         self.kept_steps += run.log.steps + run.source.assignment.len() + 20;
         if let (true, Some(last)) = (self.kept_steps > MOST_KEPT_STEPS, run.log.branches.last()) {
-            let reason = "there are more paths than fit in memory".to_owned();
-            return self.paths.leave_open(
-                Doubt {
-                    place: last.place,
-                    reason,
-                },
-                &run,
-                last.decided,
-            );
+            let reason = "there are more paths than fit in memory";
+            return self
+                .paths
+                .leave_open(Doubt::new(last.place, reason), &run, last.decided);
         }
         self.frontier
             .extend(&run, self.request.decisions.as_deref());

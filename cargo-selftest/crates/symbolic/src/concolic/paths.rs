@@ -25,11 +25,11 @@ type Class = (String, u64);
 pub struct Paths {
     wanted: Option<String>,
     pub features: FnvHashSet<u64>,
-    /// Each with the number of paths that were left out in its favour.
+    /// The runs that are shown, each with the number of paths that were left out in its favour.
     kept: Vec<(Rc<Run>, usize)>,
     classes: FnvHashSet<u64>,
     alternatives: BTreeMap<Class, Alternatives>,
-    /// Each with the decisions that led to it.
+    /// Why some paths were not explored, each with the decisions that led there.
     open: Vec<(Doubt, String)>,
     /// The first doubt in each function.
     doubts: Vec<Doubt>,

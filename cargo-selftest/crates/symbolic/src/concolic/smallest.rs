@@ -10,7 +10,7 @@ use super::paths::class_of;
 use crate::machine::inputs::Source;
 use crate::run::{Run, Runner};
 
-/// In characters of its text.
+/// The longest input that is shrunk, in characters of its text.
 const LARGEST: usize = 600;
 
 /// `None` if calls made some of it, or if it was not understood whole.
@@ -36,10 +36,7 @@ pub fn shrunk(runner: &mut Runner, mut best: Rc<Run>, steps: usize) -> Rc<Run> {
         let mut attempt = |option: Value| {
             (runner.stage.spent < limit).then_some(())?;
             let seeds = option.children().cloned().collect();
-            let run = runner.run(&Source {
-                seeds,
-                ..Source::default()
-            });
+            let run = runner.run(&Source::seeded(seeds));
             (class_of(&run).1 == class_of(&best).1 && plain_input(&run) == Some(option))
                 .then_some(run)
         };

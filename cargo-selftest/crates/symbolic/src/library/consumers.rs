@@ -12,48 +12,27 @@ use crate::machine::{Flow, Machine};
 use crate::value::{Adapter, Cell, Val};
 
 pub(super) fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
-    let nothing = |machine: &mut Machine| iterators::iterate(machine, Val::list("Vec", Vec::new()));
+    let with_second =
+        |adapter, second: Val| Ok(Some(Val::iter(adapter, [call.receiver(), second])));
     let adapter = match (call.name, &call.args[..]) {
         ("by_ref", []) => return Ok(Some(call.place.reference())),
         ("fuse", []) => return Ok(Some(call.receiver())),
-        ("zip", [other]) => {
-            return Ok(Some(Val::iter(
-                Adapter::Zip,
-                [call.receiver(), iterators::iterate(machine, other.clone())?],
-            )));
+        ("zip" | "chain", [other]) => {
+            let adapter = if call.name == "zip" {
+                Adapter::Zip
+            } else {
+                Adapter::Chain
+            };
+            let parts = [call.receiver(), iterators::iterate(machine, other.clone())?];
+            return Ok(Some(Val::iter(adapter, parts)));
         }
-        ("chain", [other]) => {
-            return Ok(Some(Val::iter(
-                Adapter::Chain,
-                [call.receiver(), iterators::iterate(machine, other.clone())?],
-            )));
-        }
-        ("peekable", []) => {
-            return Ok(Some(Val::iter(
-                Adapter::Peekable,
-                [call.receiver(), machine.values.option(None)],
-            )));
-        }
-        ("cycle", []) => {
-            return Ok(Some(Val::iter(
-                Adapter::Cycle,
-                [call.receiver(), nothing(machine)?],
-            )));
-        }
-        ("flatten", []) => {
-            return Ok(Some(Val::iter(
-                Adapter::Flatten,
-                [call.receiver(), nothing(machine)?],
-            )));
-        }
+        ("peekable", []) => return with_second(Adapter::Peekable, machine.values.option(None)),
+        ("cycle", []) => return with_second(Adapter::Cycle, iterators::over(machine, [])?),
+        ("flatten", []) => return with_second(Adapter::Flatten, iterators::over(machine, [])?),
         ("flat_map", [change]) => {
-            return Ok(Some(Val::iter(
-                Adapter::Flatten,
-                [
-                    Val::iter(Adapter::Map, [call.receiver(), change.clone()]),
-                    nothing(machine)?,
-                ],
-            )));
+            let mapped = Val::iter(Adapter::Map, [call.receiver(), change.clone()]);
+            let state = [mapped, iterators::over(machine, [])?];
+            return Ok(Some(Val::iter(Adapter::Flatten, state)));
         }
         ("step_by", [step]) => {
             let step = machine.types.scalar_of(step, Sort::USIZE)?;
@@ -218,12 +197,8 @@ fn gather(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("try_for_each", [step]) => try_fold(machine, place, None, step)?,
         ("partition", [_]) | ("unzip", []) => return collect_halves(machine, call),
         ("eq", [other]) if !matches!(call.value, Val::Record(_)) => {
-            let (one, other) = (
-                iterators::drain(machine, place.reference())?,
-                iterators::drain(machine, other.clone())?,
-            );
-            let [one, other] = [one, other]
-                .map(|items| Val::list("Vec", items.into_iter().map(Val::cell).collect()));
+            let one = Val::vec(iterators::drain(machine, place.reference())?);
+            let other = Val::vec(iterators::drain(machine, other.clone())?);
             compare::equal(machine, &one, &other)?.into()
         }
         _ => return Ok(None),

@@ -35,7 +35,7 @@ pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> F
     Ok(whole)
 }
 
-/// Its second field is the position of its style among the machine's.
+/// Makes a `Formatter`. Its fields are the text so far and a position in `Machine::styles`.
 pub(super) fn formatter(machine: &mut Machine, style: &Style) -> Val {
     machine.styles.push(style.clone());
     machine.values.standard(
@@ -110,17 +110,18 @@ fn format_one(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
         Val::List(_) if is_debug => observe(&value).to_string(),
         _ => return misfit(&value),
     };
-    if is_debug
-        && (*style
-            != Style {
-                kind: "?".to_owned(),
-                ..Style::default()
-            }
-            || !has_plain_debug(machine, &value, 8))
-    {
+    if is_debug && (*style != plain_debug() || !has_plain_debug(machine, &value, 8)) {
         return unmodelled("this `Debug` text");
     }
     Ok(Text::derived(&text, false))
+}
+
+/// The style of `{:?}`.
+fn plain_debug() -> Style {
+    Style {
+        kind: "?".to_owned(),
+        ..Style::default()
+    }
 }
 
 fn message_of(error: &Record) -> Flow<String> {
@@ -206,14 +207,8 @@ pub(super) fn formatter_method(
             call.args.clone(),
         )?,
         ("pad", [text]) => {
-            let text = formatted(
-                machine,
-                text,
-                &Style {
-                    kind: String::new(),
-                    ..style
-                },
-            )?;
+            let kind = String::new();
+            let text = formatted(machine, text, &Style { kind, ..style })?;
             machine.call_method("write_str", call.place.reference(), [text.into()])?
         }
         ("alternate", []) => Val::bool(style.is_alternate),
@@ -270,14 +265,7 @@ pub(super) fn builder_method(
         ),
         _ => return Ok(None),
     };
-    let text = formatted(
-        machine,
-        value,
-        &Style {
-            kind: "?".to_owned(),
-            ..Style::default()
-        },
-    )?;
+    let text = formatted(machine, value, &plain_debug())?;
     let text = text::concatenated(machine, &Text::of(&opening), &text)?;
     machine.call_method("write_str", formatter, [text.into()])?;
     builder.fields[1].set(Text::of(end).into());

@@ -46,12 +46,8 @@ pub(super) fn library_function(
             }
             _ => return unmodelled("the size of this type"),
         },
-        ("once", [item]) => {
-            iterators::iterate(machine, Val::list("Vec", vec![item.clone().cell()]))?
-        }
-        ("empty", []) if path.contains("iter") => {
-            iterators::iterate(machine, Val::list("Vec", Vec::new()))?
-        }
+        ("once", [item]) => iterators::over(machine, [item.clone()])?,
+        ("empty", []) if path.contains("iter") => iterators::over(machine, [])?,
         ("repeat", [item]) if path.contains("iter") => Val::iter(Adapter::Repeat, [item.clone()]),
         ("repeat_n", [item, count]) => Val::iter(
             Adapter::Take,
@@ -157,10 +153,7 @@ pub(super) fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
 }
 
 fn decoded(machine: &mut Machine, bytes: &Val) -> Flow<Val> {
-    let bytes = iterators::drain(machine, bytes.clone())?
-        .iter()
-        .map(|byte| machine.types.scalar_of(byte, Sort::U8))
-        .collect::<Flow<Vec<_>>>()?;
+    let bytes = iterators::bytes(machine, bytes)?;
     let mut is_ascii = true;
     for byte in &bytes {
         is_ascii &= machine.log.test(&byte.within(0, 0x7f))?;

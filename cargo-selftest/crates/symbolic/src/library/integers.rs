@@ -14,24 +14,20 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
         return with_mode(machine, mode, operation, a, &call.args);
     }
     let (sort, unsigned) = (a.sort, Sort::Unsigned(a.sort.width()));
-    let is_negative = if sort.is_signed() {
-        a.with(Op::Lt, 0)
-    } else {
-        Term::bool(false)
-    };
+
     let term = match (call.name, &call.args[..]) {
         ("abs", []) => {
             machine.log.check(
                 &a.eq(&Term::constant(sort, sort.min())).not(),
                 "attempt to negate with overflow",
             )?;
-            is_negative.choose(&a.unary(Op::Neg), a)
+            wrapping_abs(a)
         }
-        ("unsigned_abs", []) => is_negative.choose(&a.unary(Op::Neg), a).cast(unsigned),
-        ("signum", []) => is_negative.choose(&a.like(-1), &a.with(Op::Eq, 0).not().cast(sort)),
+        ("unsigned_abs", []) => wrapping_abs(a).cast(unsigned),
+        ("signum", []) => is_negative(a).choose(&a.like(-1), &a.with(Op::Eq, 0).not().cast(sort)),
         // A `NonZero` is the number that it holds.
         ("get", []) => a.clone(),
-        ("is_negative", []) => is_negative,
+        ("is_negative", []) => is_negative(a),
         ("is_positive", []) => a.like(0).lt(a),
         ("is_zero", []) => a.with(Op::Eq, 0),
         ("is_power_of_two", []) => a
@@ -87,14 +83,7 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
             power
         }
         ("clamp", [least, most]) => {
-            let (least, most) = (
-                machine.types.scalar_of(least, sort)?,
-                machine.types.scalar_of(most, sort)?,
-            );
-            machine
-                .log
-                .check(&least.le(&most), "assertion failed: min <= max")?;
-            a.lt(&least).choose(&least, &most.lt(a).choose(&most, a))
+            super::numbers::clamp(machine, a, least, most, "assertion failed: min <= max")?
         }
         (
             "min" | "max" | "abs_diff" | "rem_euclid" | "div_euclid" | "div_ceil"
@@ -114,14 +103,19 @@ pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Fl
     Ok(Some(term.into()))
 }
 
+fn is_negative(term: &Term) -> Term {
+    if term.sort.is_signed() {
+        term.with(Op::Lt, 0)
+    } else {
+        Term::bool(false)
+    }
+}
+
+fn wrapping_abs(term: &Term) -> Term {
+    is_negative(term).choose(&term.unary(Op::Neg), term)
+}
+
 fn of_two(machine: &mut Machine, name: &str, a: &Term, b: &Term) -> Flow<Term> {
-    let is_negative = |term: &Term| {
-        if term.sort.is_signed() {
-            term.with(Op::Lt, 0)
-        } else {
-            Term::bool(false)
-        }
-    };
     Ok(match name {
         "min" => b.lt(a).choose(b, a),
         "max" => b.lt(a).choose(a, b),
@@ -135,10 +129,7 @@ fn of_two(machine: &mut Machine, name: &str, a: &Term, b: &Term) -> Flow<Term> {
             .with(Op::Eq, 0),
         "rem_euclid" => {
             let rest = operators::checked(machine, Op::Rem, a, b)?;
-            is_negative(&rest).choose(
-                &rest.binary(Op::Add, &is_negative(b).choose(&b.unary(Op::Neg), b)),
-                &rest,
-            )
+            is_negative(&rest).choose(&rest.binary(Op::Add, &wrapping_abs(b)), &rest)
         }
         "div_euclid" => {
             let quotient = operators::checked(machine, Op::Div, a, b)?;
@@ -199,13 +190,7 @@ fn with_mode(
     args: &[Val],
 ) -> Flow<Option<Val>> {
     let sort = a.sort;
-    let is_negative = |term: &Term| {
-        if term.sort.is_signed() {
-            term.with(Op::Lt, 0)
-        } else {
-            Term::bool(false)
-        }
-    };
+
     let op = Op::METHODS
         .iter()
         .find(|(_, name)| *name == operation)
@@ -214,10 +199,7 @@ fn with_mode(
     let ((wrapped, overflows), is_below) = match (operation, op, args) {
         ("neg", _, []) => (overflowing(Op::Sub, &a.like(0), a), Term::bool(false)),
         ("abs", _, []) => (
-            (
-                is_negative(a).choose(&a.unary(Op::Neg), a),
-                overflowing(Op::Sub, &a.like(0), a).1,
-            ),
+            (wrapping_abs(a), overflowing(Op::Sub, &a.like(0), a).1),
             Term::bool(false),
         ),
         ("pow", _, [exponent]) => (
@@ -282,14 +264,14 @@ fn with_mode(
     }))
 }
 
-/// The least significant first.
+/// The bytes of an integer, least significant first.
 fn bytes_of(term: &Term) -> Vec<Term> {
     (0..term.sort.width() / 8)
         .map(|at| term.with(Op::Shr, (8 * at).into()).cast(Sort::U8))
         .collect()
 }
 
-/// From the least significant byte on.
+/// The integer that has these bytes, least significant first.
 pub fn from_bytes(bytes: impl Iterator<Item = Term>, sort: Sort) -> Term {
     bytes
         .zip(0..)

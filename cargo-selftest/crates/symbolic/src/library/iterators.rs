@@ -31,7 +31,7 @@ pub(super) fn is_iterator(machine: &Machine, place: &Cell) -> bool {
     }
 }
 
-/// `into_iter`.
+/// Models `into_iter`.
 pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
     let (place, is_borrowed) = (value.clone().cell(), matches!(value, Val::Ref(_)));
     if is_iterator(machine, &place) {
@@ -67,6 +67,19 @@ pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
         },
         [items, Val::size(0), Val::size(0)],
     ))
+}
+
+/// An iterator over these items.
+pub(super) fn over(machine: &mut Machine, items: impl IntoIterator<Item = Val>) -> Flow<Val> {
+    iterate(machine, Val::vec(items))
+}
+
+/// Every item of what can be iterated, as a byte.
+pub(super) fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
+    drain(machine, value.clone())?
+        .iter()
+        .map(|byte| machine.types.scalar_of(byte, Sort::U8))
+        .collect()
 }
 
 /// Every item of what can be iterated.
@@ -138,7 +151,7 @@ fn step_range(machine: &mut Machine, range: &Record, from_back: bool) -> Flow<Op
     Ok(Some(machine.types.typed_like(&first, item)))
 }
 
-/// `count`.
+/// Models `count`.
 pub(super) fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
     if let Val::Iter(Adapter::Chars | Adapter::CharIndices, state) = iterator.get()
         && number(&state[1]) + number(&state[2]) == 0
@@ -269,12 +282,9 @@ fn refill(machine: &mut Machine, adapter: Adapter, state: &[Cell], items: Vec<Ce
             let half = |at: usize| {
                 items
                     .iter()
-                    .filter_map(|pair| {
-                        if let Val::Record(pair) = pair.get() {
-                            pair.fields.get(at).cloned()
-                        } else {
-                            None
-                        }
+                    .filter_map(|pair| match pair.get() {
+                        Val::Record(pair) => pair.fields.get(at).cloned(),
+                        _ => None,
                     })
                     .collect()
             };

@@ -72,7 +72,7 @@ pub(super) fn put(machine: &mut Machine, list: &RefCell<List>, entry: Val) -> Fl
     })
 }
 
-/// Its entries, for what sees their order.
+/// The entries of a map or a set, for a method whose result depends on their order.
 pub(super) fn entries(machine: &mut Machine, list: &RefCell<List>) -> Flow<Vec<(Cell, Cell)>> {
     let list = list.borrow().clone();
     if list.kind.starts_with("Hash") && list.items.len() > 1 {
@@ -139,16 +139,17 @@ pub(super) fn map_method(
                     .values
                     .standard("Entry", 0, [call.place.reference(), key.clone()])
             }
-            ("first" | "first_key_value", []) => self::entries(machine, list).map(|entries| {
+            (name @ ("first" | "first_key_value" | "last" | "last_key_value"), []) => {
+                let entries = self::entries(machine, list)?;
+                let entry = if name.starts_with("first") {
+                    entries.first()
+                } else {
+                    entries.last()
+                };
                 machine
                     .values
-                    .option(entries.first().map(|entry| both(machine, entry)))
-            })?,
-            ("last" | "last_key_value", []) => self::entries(machine, list).map(|entries| {
-                machine
-                    .values
-                    .option(entries.last().map(|entry| both(machine, entry)))
-            })?,
+                    .option(entry.map(|entry| both(machine, entry)))
+            }
             ("pop_first", []) => machine
                 .values
                 .option((count > 0).then(|| list.borrow_mut().items.remove(0).get())),
@@ -165,7 +166,7 @@ pub(super) fn map_method(
                     "into_keys" => entry.0.get(),
                     _ => entry.1.get(),
                 });
-                iterators::iterate(machine, Val::list("Vec", items.map(Val::cell).collect()))?
+                iterators::iterate(machine, Val::vec(items))?
             }
             (name @ ("intersection" | "difference" | "is_subset" | "is_disjoint"), [other]) => {
                 compare_sets(machine, name, list, other)?

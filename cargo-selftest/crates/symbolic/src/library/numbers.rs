@@ -122,16 +122,7 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
             };
             prefers_other.or(&is_nan(&a)).choose(&b, &a)
         }
-        ("clamp", [least, most]) => {
-            let (least, most) = (
-                machine.types.scalar_of(least, sort)?,
-                machine.types.scalar_of(most, sort)?,
-            );
-            machine
-                .log
-                .check(&least.le(&most), "min > max, or either was NaN")?;
-            a.lt(&least).choose(&least, &most.lt(a).choose(&most, a))
-        }
+        ("clamp", [least, most]) => clamp(machine, a, least, most, "min > max, or either was NaN")?,
         (name, [] | [_]) if !matches!(name, "fmt" | "hash") => {
             let b = match call.args.first() {
                 Some(other) => machine
@@ -156,6 +147,20 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
     }))
 }
 
+/// Models `clamp`, which panics with `message` unless `least <= most`.
+pub(super) fn clamp(
+    machine: &mut Machine,
+    a: &Term,
+    least: &Val,
+    most: &Val,
+    message: &str,
+) -> Flow<Term> {
+    let least = machine.types.scalar_of(least, a.sort)?;
+    let most = machine.types.scalar_of(most, a.sort)?;
+    machine.log.check(&least.le(&most), message)?;
+    Ok(a.lt(&least).choose(&least, &most.lt(a).choose(&most, a)))
+}
+
 pub(super) fn scalar_function(
     machine: &mut Machine,
     sort: Sort,
@@ -178,10 +183,7 @@ pub(super) fn scalar_function(
                     ],
                 ),
             )?;
-            let mut bytes = iterators::drain(machine, bytes.clone())?
-                .iter()
-                .map(|byte| machine.types.scalar_of(byte, Sort::U8))
-                .collect::<Flow<Vec<_>>>()?;
+            let mut bytes = iterators::bytes(machine, bytes)?;
             if name == "from_be_bytes" {
                 bytes.reverse();
             }

@@ -130,13 +130,7 @@ fn split(machine: &mut Machine, call: &Call, text: &Text, needle: &Needle) -> Fl
         name if name.ends_with("whitespace") => pieces.retain(|piece| !piece.bytes.is_empty()),
         _ => {}
     }
-    iterators::iterate(
-        machine,
-        Val::list(
-            "Vec",
-            pieces.into_iter().map(|piece| part(piece).cell()).collect(),
-        ),
-    )
+    iterators::over(machine, pieces.into_iter().map(part))
 }
 
 /// Where matches overlap, that is not `split` reversed.

@@ -40,7 +40,7 @@ pub(super) fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell
             machine
                 .log
                 .payload(&found)?
-                .map(pointee)
+                .map(Val::pointee)
                 .ok_or(Stop::Panic("no entry found for key".to_owned()))
         }
         (Val::List(list), Val::Record(_)) => {
@@ -65,7 +65,7 @@ pub(super) fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell
         {
             machine
                 .call_method("index", place.reference(), [index])
-                .map(pointee)
+                .map(Val::pointee)
         }
         (other, _) => match machine.own_deref(&place)? {
             Some(target) => self::index(machine, &target, index),
@@ -271,13 +271,7 @@ fn subslices(machine: &mut Machine, name: &str, list: &List, size: &Val) -> Flow
         "chunks" => items.chunks(size).collect(),
         _ => items.chunks_exact(size).collect(),
     };
-    iterators::iterate(
-        machine,
-        Val::list(
-            "Vec",
-            parts.into_iter().map(|part| slice(part).cell()).collect(),
-        ),
-    )
+    iterators::over(machine, parts.into_iter().map(slice))
 }
 
 /// Takes the same steps as the standard library, since they decide the result on an unsorted
@@ -306,11 +300,4 @@ fn binary_search(machine: &mut Machine, list: &List, wanted: &Val) -> Flow<Val> 
         } else {
             Err(at)
         }))
-}
-
-fn pointee(reference: Val) -> Cell {
-    match reference {
-        Val::Ref(target) => target,
-        other => other.cell(),
-    }
 }

@@ -20,14 +20,9 @@ pub(super) fn text_method(
 ) -> Flow<Option<Val>> {
     machine.log.charge(text.bytes.len() / 8)?;
     let bytes = |kind: &str| {
-        let items = text
-            .bytes
-            .iter()
-            .map(|byte| Val::from(byte.clone()).cell())
-            .collect();
         Val::from(List {
             kind: kind.into(),
-            items,
+            items: text.cells(),
             length: Some(text.length.clone()),
             args: Rc::new([]),
         })

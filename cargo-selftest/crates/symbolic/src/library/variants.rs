@@ -36,13 +36,7 @@ pub(super) fn variant_method(
 
 fn outcome_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<Option<Val>> {
     let is_option = record.is("Option");
-    let success = usize::from(is_option);
-    let is_success = record
-        .tag
-        .as_ref()
-        .map_or(Term::bool(record.variant == success), |tag| {
-            tag.with(Op::Eq, success as i128)
-        });
+    let is_success = record.is_variant(is_option.into());
     let rewrapped = |field: &dyn Fn(&Cell) -> Val| {
         let changed = record.with_fields(
             record
@@ -299,17 +293,12 @@ fn interior_method(machine: &mut Machine, call: &Call, inner: &Cell) -> Flow<Opt
         )?),
         ("fetch_add" | "fetch_sub", [amount, _]) => {
             let (old, amount) = machine.types.scalars(&inner.get(), amount)?;
-            inner.set(
-                old.binary(
-                    if call.name == "fetch_add" {
-                        Op::Add
-                    } else {
-                        Op::Sub
-                    },
-                    &amount,
-                )
-                .into(),
-            )
+            let op = if call.name == "fetch_add" {
+                Op::Add
+            } else {
+                Op::Sub
+            };
+            inner.set(old.binary(op, &amount).into())
         }
         _ => return Ok(None),
     }))

@@ -234,7 +234,7 @@ impl Inference {
         }
     }
 
-    /// Both in one sort.
+    /// The terms of two numbers, both cast to the wider of their sorts.
     pub fn scalars(&mut self, left: &Val, right: &Val) -> Flow<(Term, Term)> {
         self.agree(left, right)?;
         let (left, right) = (self.scalar(left)?, self.scalar(right)?);

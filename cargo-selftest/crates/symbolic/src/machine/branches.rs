@@ -108,10 +108,8 @@ impl Log {
     /// Notes that this run is right, but that other inputs of its class may go another way.
     pub fn approximate(&mut self, reason: &str) {
         let place = self.at;
-        self.approximation.get_or_insert_with(|| Doubt {
-            place,
-            reason: reason.to_owned(),
-        });
+        self.approximation
+            .get_or_insert_with(|| Doubt::new(place, reason));
     }
 
     /// The record's variant, which is then the same for the rest of the path.

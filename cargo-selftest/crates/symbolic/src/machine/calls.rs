@@ -128,14 +128,8 @@ impl Machine<'_> {
             .for_each(|((_, hole), given)| self.types.unify(hole, given));
         // One call of a trait's method may reach several types, which one hole cannot stand for.
         let own = |(name, hole): &(Rc<str>, Type)| {
-            (
-                name.clone(),
-                if &**name == "Self" && *owner != Type::Any {
-                    owner.clone()
-                } else {
-                    hole.clone()
-                },
-            )
+            let is_owner = &**name == "Self" && *owner != Type::Any;
+            (name.clone(), if is_owner { owner } else { hole }.clone())
         };
         self.call_bound(position, bindings.iter().map(own).collect(), context, args)
     }
@@ -175,20 +169,10 @@ impl Machine<'_> {
             listener::escape(self, &args);
             return unmodelled(format_args!("`{}`", self.world.function(position).id));
         };
-        self.run(
-            &body.code,
-            Frame {
-                slots: Vec::new(),
-                bindings,
-                context,
-                function: position,
-                result: Type::Any,
-            },
-            args,
-        )
+        self.run(&body.code, Frame::new(position, bindings, context), args)
     }
 
-    /// The answer is one more input.
+    /// Calls an `external` function, whose answer becomes one more input.
     fn call_outside(&mut self, function: usize, result: &Type, args: &[Val]) -> Flow<Val> {
         let name = crate::answer_name(
             &self.world.function(function).id,

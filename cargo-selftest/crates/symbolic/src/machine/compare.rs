@@ -41,7 +41,7 @@ pub fn equal(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Term> {
             all_equal(machine, &left.items, &right.items)
         }
         (Val::Record(left), Val::Record(right)) => {
-            let same = tag_of(left).eq(&tag_of(right));
+            let same = left.tag_term().eq(&right.tag_term());
             if left
                 .shape
                 .variants
@@ -124,17 +124,12 @@ pub fn order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Option<Orde
             .map(|order| as_ordering(machine, &order))
             .transpose();
     }
-    let cells = |text: &Text| {
-        text.bytes
-            .iter()
-            .map(|byte| Val::from(byte.clone()).cell())
-            .collect::<Vec<_>>()
-    };
+
     match (&left, &right) {
         (Val::Text(left), Val::Text(right)) => order_items(
             machine,
-            (&cells(left), &left.length),
-            (&cells(right), &right.length),
+            (&left.cells(), &left.length),
+            (&right.cells(), &right.length),
         ),
         (Val::List(left), Val::List(right)) => {
             let (left, right) = (left.borrow().clone(), right.borrow().clone());
@@ -185,7 +180,7 @@ fn order_items(
     }
 }
 
-/// By `Ord`.
+/// Compares two values as `Ord::cmp` would.
 pub fn total_order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Ordering> {
     match overridden(machine, "cmp", &left.peeled(), std::slice::from_ref(right))? {
         Some(order) => as_ordering(machine, &order),
@@ -206,7 +201,7 @@ pub fn discriminant(machine: &mut Machine, record: &Record) -> Flow<Term> {
         Sort::I128,
         if record.is("Ordering") { u128::MAX } else { 0 },
     );
-    let (tag, mut result) = (tag_of(record), next.clone());
+    let (tag, mut result) = (record.tag_term(), next.clone());
     for (position, variant) in record.shape.variants.iter().enumerate() {
         if let Some(code) = machine
             .world
@@ -223,7 +218,7 @@ pub fn discriminant(machine: &mut Machine, record: &Record) -> Flow<Term> {
     Ok(result)
 }
 
-/// By `Clone`.
+/// Copies a value as `Clone::clone` would.
 pub fn duplicate(machine: &mut Machine, value: &Val) -> Flow<Val> {
     machine.log.charge(1)?;
     if let Some(own) = overridden(machine, "clone", value, &[])? {
@@ -250,14 +245,7 @@ pub fn duplicate(machine: &mut Machine, value: &Val) -> Flow<Val> {
     })
 }
 
-fn tag_of(record: &Record) -> Term {
-    record
-        .tag
-        .clone()
-        .unwrap_or_else(|| Term::constant(Sort::U32, record.variant as u128))
-}
-
-/// Their conjunction, as a balanced tree so that it stays shallow.
+/// The conjunction of the terms, as a balanced tree so that it stays shallow.
 pub fn all(mut terms: Vec<Term>) -> Term {
     while terms.len() > 1 {
         terms = terms

@@ -83,7 +83,7 @@ pub fn try_convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
     Ok(machine.values.result(result))
 }
 
-/// Of an array.
+/// The length of an array, from the type that stands for it.
 pub fn length_of(machine: &mut Machine, ty: &Type) -> Flow<usize> {
     match machine.types.known(ty) {
         Type::Length(length) => Ok(length),

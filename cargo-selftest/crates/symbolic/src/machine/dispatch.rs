@@ -48,10 +48,9 @@ impl Machine<'_> {
         match (self.own_deref(&call.place)?, &call.value) {
             (Some(target), _) => self.method(name, generics, target.reference().cell(), call.args),
             (None, value) => {
-                if let Some(body) = name
-                    .ends_with("json")
-                    .then(|| call.args.is_empty().then(|| client::response_body(self))?)
-                    .flatten()
+                if name.ends_with("json")
+                    && call.args.is_empty()
+                    && let Some(body) = client::response_body(self)
                 {
                     return Ok(body);
                 }
@@ -176,12 +175,8 @@ impl Machine<'_> {
         else {
             return Ok(None);
         };
-        Ok(Some(
-            match self.call_on(function, &[], place, Vec::new())? {
-                Val::Ref(target) => target,
-                other => other.cell(),
-            },
-        ))
+        let target = self.call_on(function, &[], place, Vec::new())?;
+        Ok(Some(target.pointee()))
     }
 }
 

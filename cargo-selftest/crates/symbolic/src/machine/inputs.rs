@@ -13,7 +13,7 @@ use selftest_source::term::{Assignment, Domain, Op, Sort, Term};
 use super::convert;
 use super::{Flow, Machine};
 use crate::value::{List, Record, Text, Val};
-use crate::world::{Shape, interior, is_collection};
+use crate::world::{Shape, interior, is_collection, item_type};
 
 /// A recursive type is followed until its variables' names are this long.
 const LONGEST_NAME: usize = 300;
@@ -27,6 +27,14 @@ pub struct Source {
 }
 
 impl Source {
+    /// Starts from these arguments, with nothing set by the solver.
+    pub fn seeded(seeds: Rc<[Value]>) -> Source {
+        Source {
+            seeds,
+            ..Source::default()
+        }
+    }
+
     fn value(&self, name: &str, default: u128) -> u128 {
         self.assignment.get(name).copied().unwrap_or(default)
     }
@@ -65,15 +73,6 @@ fn repair(bytes: &mut [u8]) -> Vec<usize> {
     changed
 }
 
-/// One part of an input.
-#[derive(Clone, Copy)]
-struct Part<'p> {
-    name: &'p str,
-    seed: Option<&'p Value>,
-    /// It is the seed's value, and no variable.
-    is_fixed: bool,
-}
-
 /// What conditions call the answer to an `external` function's call with this number.
 pub fn answer_name(function: &str, number: usize) -> String {
     if number == 1 {
@@ -93,10 +92,7 @@ pub fn field_name_in(name: &str, variant: Option<&str>, field: &str) -> String {
     }
 }
 
-fn unknown(what: impl std::fmt::Display) -> Val {
-    Val::Unknown(Some(format!("{what} is not modelled").into()))
-}
-
+/// Makes the input with this name. With `is_fixed` it is the value of `seed`, and has no variables.
 pub fn input(
     machine: &mut Machine,
     name: &str,
@@ -106,38 +102,27 @@ pub fn input(
 ) -> Flow<Val> {
     machine.log.charge(1)?;
     let (ty, seed) = (machine.types.known(ty), seed.map(Value::content));
-    let part = Part {
-        name,
-        seed,
-        is_fixed,
-    };
+
     let made = match (&ty, ty.name()) {
-        _ if name.len() > LONGEST_NAME && !is_fixed => return Ok(unknown("so deep an input")),
+        _ if name.len() > LONGEST_NAME && !is_fixed => {
+            return Ok(Val::unmodelled("so deep an input"));
+        }
         (Type::Scalar(sort), _) => match (seed.and_then(|seed| sort.bits_of(seed)), is_fixed) {
             (bits, true) => bits.map(|bits| Term::constant(*sort, bits).into()),
-            (bits, false) => Some(
-                machine
+            (bits, false) => {
+                let bits = bits.unwrap_or(if *sort == Sort::Char { b'a'.into() } else { 0 });
+                let variable = machine
                     .source
-                    .variable(
-                        name.into(),
-                        *sort,
-                        Domain::Any,
-                        bits.unwrap_or(if *sort == Sort::Char { 97 } else { 0 }),
-                    )
-                    .into(),
-            ),
+                    .variable(name.into(), *sort, Domain::Any, bits);
+                Some(variable.into())
+            }
         },
-        (Type::Text, _) => text_input(machine, part)?,
+        (Type::Text, _) => text_input(machine, name, seed, is_fixed)?,
         (_, REFERENCE) => Some(input(machine, name, &ty.arg(0), seed, is_fixed)?.borrowed()),
         (_, "NonZero") => {
-            let number = input(
-                machine,
-                name,
-                &ty.arg(0),
-                seed.filter(|seed| matches!(seed, Value::Int(_)))
-                    .or((!is_fixed).then_some(&Value::Int(1))),
-                is_fixed,
-            )?;
+            let seed = seed.filter(|seed| matches!(seed, Value::Int(_)));
+            let seed = seed.or((!is_fixed).then_some(&Value::Int(1)));
+            let number = input(machine, name, &ty.arg(0), seed, is_fixed)?;
             if let Val::Scalar(term) = &number {
                 machine
                     .log
@@ -169,7 +154,7 @@ pub fn input(
                 .collect::<Flow<Vec<_>>>()?;
             Some(machine.values.tuple(parts))
         }
-        (_, kind) if is_collection(kind) => list_input(machine, part, &ty)?,
+        (_, kind) if is_collection(kind) => list_input(machine, name, seed, is_fixed, &ty)?,
         (_, "IntoIter") => Some(input(
             machine,
             name,
@@ -187,11 +172,16 @@ pub fn input(
                 let inner = input(machine, name, &inner, seed, is_fixed)?;
                 Some(machine.values.guarded(&ty, inner))
             }
-            (_, Some(shape)) => record_input(machine, part, &ty, shape)?,
+            (_, Some(shape)) => record_input(machine, name, seed, is_fixed, &ty, shape)?,
             _ if type_name.is_empty() => {
-                return Ok(unknown(format_args!("the type of `{name}`")));
+                return Ok(Val::unmodelled(format_args!("the type of `{name}`")));
             }
-            _ => return Ok(unknown(format_args!("`{}`", last_segment(type_name)))),
+            _ => {
+                return Ok(Val::unmodelled(format_args!(
+                    "`{}`",
+                    last_segment(type_name)
+                )));
+            }
         },
     };
     Ok(made.unwrap_or_else(|| {
@@ -201,19 +191,14 @@ pub fn input(
 
 fn text_input(
     machine: &mut Machine,
-    Part {
-        name,
-        seed,
-        is_fixed,
-    }: Part,
+    name: &str,
+    seed: Option<&Value>,
+    is_fixed: bool,
 ) -> Flow<Option<Val>> {
-    let seed = seed.and_then(|seed| {
-        if let Value::Str(text) = seed {
-            Some(text.as_str())
-        } else {
-            None
-        }
-    });
+    let seed = match seed {
+        Some(Value::Str(text)) => Some(text.as_str()),
+        _ => None,
+    };
     if is_fixed {
         return Ok(seed.map(|text| Text::of(text).into()));
     }
@@ -245,11 +230,9 @@ fn text_input(
 
 fn list_input(
     machine: &mut Machine,
-    Part {
-        name,
-        seed,
-        is_fixed,
-    }: Part,
+    name: &str,
+    seed: Option<&Value>,
+    is_fixed: bool,
     ty: &Type,
 ) -> Flow<Option<Val>> {
     let seeds = match seed {
@@ -273,7 +256,7 @@ fn list_input(
         _ if is_fixed => Term::size(seeds.len()),
         "Array" => match convert::length_of(machine, &ty.arg(1)) {
             Ok(length) => Term::size(length),
-            Err(_) => return Ok(Some(unknown("the length of this array"))),
+            Err(_) => return Ok(Some(Val::unmodelled("the length of this array"))),
         },
         _ => Term::length_of(
             name,
@@ -288,31 +271,15 @@ fn list_input(
         length: None,
         args: ty.args().into(),
     };
-    let item = if list.is_map() {
-        Type::named(TUPLE, [ty.arg(0), ty.arg(1)])
-    } else {
-        ty.arg(0)
-    };
+    let item = item_type(ty);
     for at in 0..length.bits as usize {
-        list.items.push(
-            input(
-                machine,
-                &format!("{name}[{at}]"),
-                &item,
-                seeds.get(at),
-                is_fixed,
-            )?
-            .cell(),
-        );
+        let name = &format!("{name}[{at}]");
+        let value = input(machine, name, &item, seeds.get(at), is_fixed)?;
+        list.items.push(value.cell());
     }
     if !list.is_keyed() && ty.name() != "BinaryHeap" {
-        return Ok(Some(
-            List {
-                length: Some(length),
-                ..list
-            }
-            .into(),
-        ));
+        list.length = Some(length);
+        return Ok(Some(list.into()));
     }
     // Keys that are equal become one, so the length is not that of the result.
     machine.log.at.site = hash(name) as u32;
@@ -323,11 +290,9 @@ fn list_input(
 
 fn record_input(
     machine: &mut Machine,
-    Part {
-        name,
-        seed,
-        is_fixed,
-    }: Part,
+    name: &str,
+    seed: Option<&Value>,
+    is_fixed: bool,
     ty: &Type,
     shape: &Rc<Shape>,
 ) -> Flow<Option<Val>> {

@@ -8,19 +8,15 @@ use selftest_source::index::body::{Code, Item, Written, constant_key};
 use selftest_source::term::{Sort, Term, mix};
 
 use super::client;
+use super::convert;
 use super::{Flow, Machine, unmodelled};
 use crate::value::{Callable, Cell, Frame, Val};
 use crate::world::Shape;
 
 impl<'m> Machine<'m> {
     fn empty_frame(&self) -> Frame {
-        Frame {
-            slots: Vec::new(),
-            bindings: self.frame.bindings.clone(),
-            context: self.frame.context,
-            function: self.frame.function,
-            result: Type::Any,
-        }
+        let frame = &self.frame;
+        Frame::new(frame.function, frame.bindings.clone(), frame.context)
     }
 
     /// The place of a constant or a static of the crate.
@@ -109,18 +105,11 @@ impl<'m> Machine<'m> {
                 self.construct(&owner, &shape, variant, Vec::new())
             }
             None if !name.starts_with(|first: char| first.is_lowercase() || first == '_') => {
-                match self
-                    .library
-                    .constant(&owner, name)
-                    .map(Val::from)
+                let constant = self.library.constant(&owner, name).map(Val::from);
+                let shown = if name.is_empty() { owner.name() } else { name };
+                constant
                     .or_else(|| self.library.status_named(self, &owner, name))
-                {
-                    Some(value) => Ok(value),
-                    None => unmodelled(format_args!(
-                        "`{}`",
-                        if name.is_empty() { owner.name() } else { name }
-                    )),
-                }
+                    .map_or_else(|| unmodelled(format_args!("`{shown}`")), Ok)
             }
             _ => Ok(Val::Callable(Rc::new(Callable::Item(
                 item.clone(),
@@ -155,10 +144,7 @@ impl<'m> Machine<'m> {
                 selftest_base::ty::last_segment(&shape.name)
             ));
         }
-        let arg = |at: usize| match owner.arg(at) {
-            Type::Any => Type::Hole(self.hole(2 + at as u64)),
-            given => given,
-        };
+        let arg = |at: usize| convert::argument_or_hole(self, owner, at);
         let args: Rc<[Type]> = (0..shape.generics.len()).map(arg).collect();
         fields
             .iter()

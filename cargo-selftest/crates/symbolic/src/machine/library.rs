@@ -8,7 +8,7 @@ use super::{Flow, Machine};
 use crate::value::{Cell, Text, Val};
 
 pub trait Library {
-    /// `None` if it lacks the method. The same goes for a function and a member.
+    /// Calls a method. This and `member` give `None` for a name that is not modelled.
     fn method(&self, machine: &mut Machine, call: &Call) -> Flow<Option<Val>>;
 
     fn function(
@@ -50,7 +50,7 @@ pub trait Library {
     /// The UTF-8 of a character.
     fn encoded(&self, machine: &mut Machine, character: &Term) -> Flow<Text>;
 
-    /// An associated one, such as `u8::MAX`.
+    /// An associated constant, such as `u8::MAX`.
     fn constant(&self, owner: &Type, name: &str) -> Option<Term>;
 }
 

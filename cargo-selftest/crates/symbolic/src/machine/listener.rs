@@ -98,13 +98,8 @@ pub fn overlook(machine: &mut Machine, reason: &str) -> bool {
 }
 
 pub fn note_blind_spot(machine: &mut Machine, reason: &str) {
-    let (after, doubt) = (
-        machine.log.branches.len(),
-        Doubt {
-            place: machine.log.at,
-            reason: reason.to_owned(),
-        },
-    );
+    let after = machine.log.branches.len();
+    let doubt = Doubt::new(machine.log.at, reason);
     if let Some(listener) = machine
         .listener
         .as_mut()

@@ -21,6 +21,13 @@ pub struct Doubt {
     pub reason: String,
 }
 
+impl Doubt {
+    pub fn new(place: Place, reason: &str) -> Doubt {
+        let reason = reason.to_owned();
+        Doubt { place, reason }
+    }
+}
+
 /// A point at which other inputs may go another way.
 #[derive(Clone)]
 pub struct Branch {
@@ -34,7 +41,7 @@ pub struct Branch {
     pub place: Place,
     /// One of its ways is a panic.
     pub is_check: bool,
-    /// The same for the branches of one `&&` or `||`.
+    /// Identifies the `if` condition, so it is equal for the branches of one `&&` or `||`.
     pub condition: usize,
     pub is_in_condition: bool,
 }
@@ -81,7 +88,7 @@ pub struct Log {
     pub deciders: Vec<Place>,
     /// The branches, boundaries and definition-use pairs that it covered.
     pub features: FnvHashSet<u64>,
-    /// The first of each function.
+    /// The first doubt in each function that ran.
     pub doubts: Vec<Doubt>,
     pub approximation: Option<Doubt>,
     /// Its result depends on the order of a hash table.
@@ -90,7 +97,7 @@ pub struct Log {
     pub has_outgrown: bool,
     pub has_met_unknown: bool,
     pub has_guessed: bool,
-    /// Those of the `external` calls since the last invocation ended.
+    /// The answers to the `external` calls since the last invocation ended.
     pub answers: Vec<selftest_synthesis::rebuild::Answer>,
     pub trace: Option<Trace>,
     pub tested: FnvHashSet<u64>,
@@ -129,7 +136,7 @@ impl Trace {
 }
 
 impl Log {
-    /// How often this was asked for the key, this time included.
+    /// Counts one more use of the key, and returns the total.
     pub fn count(&mut self, key: u64) -> usize {
         let count = self.counts.entry(key).or_default();
         *count += 1;

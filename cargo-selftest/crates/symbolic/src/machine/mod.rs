@@ -27,7 +27,6 @@ mod values;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use selftest_source::erased::Type;
 use selftest_source::index::body::{Label, Style};
 use selftest_source::term::{Domain, Sort, mix};
 
@@ -96,7 +95,7 @@ pub struct Machine<'m> {
     constants: BTreeMap<u64, Cell>,
     /// Each conversion that was asked for before its type was known.
     pub pending: Vec<Place>,
-    /// Those of the formatters that were made.
+    /// The style of each `Formatter` that was made. A formatter holds a position in this list.
     pub styles: Vec<Style>,
 }
 
@@ -114,13 +113,7 @@ impl<'m> Machine<'m> {
             types,
             values: Values::new(world),
             source,
-            frame: Frame {
-                slots: Vec::new(),
-                bindings: Rc::new([]),
-                context: 0,
-                function,
-                result: Type::Any,
-            },
+            frame: Frame::new(function, Rc::new([]), 0),
             log: Log::starting_at(world.place_of(function)),
             target: None,
             is_settled: false,

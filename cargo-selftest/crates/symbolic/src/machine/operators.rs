@@ -124,7 +124,7 @@ pub fn arithmetic(machine: &mut Machine, op: Op, left: Val, right: Val) -> Flow<
     Ok(machine.types.typed_like(&left, result))
 }
 
-/// As the operator does it.
+/// Applies the operator, and panics where a debug build would.
 pub fn checked(machine: &mut Machine, op: Op, left: &Term, right: &Term) -> Flow<Term> {
     if !left.sort.is_integer() {
         let result = left.binary(op, right);

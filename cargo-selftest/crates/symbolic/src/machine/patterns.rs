@@ -104,17 +104,12 @@ impl Machine<'_> {
                 _,
             ) => {
                 let mut within = Term::bool(true);
-                for (operator, bound) in [
-                    (Operator::Ge, start),
-                    (
-                        if *is_inclusive {
-                            Operator::Le
-                        } else {
-                            Operator::Lt
-                        },
-                        end,
-                    ),
-                ] {
+                let below = if *is_inclusive {
+                    Operator::Le
+                } else {
+                    Operator::Lt
+                };
+                for (operator, bound) in [(Operator::Ge, start), (below, end)] {
                     if let Some(bound) = bound {
                         within = within.and(&self.against(&value, operator, bound)?);
                     }
@@ -167,13 +162,7 @@ impl Machine<'_> {
             let Some(wanted) = record.shape.position(variant) else {
                 return super::unmodelled(format_args!("the pattern `{variant}`"));
             };
-            let is_it = record
-                .tag
-                .as_ref()
-                .map_or(Term::bool(wanted == record.variant), |tag| {
-                    tag.with(Op::Eq, wanted as i128)
-                });
-            if !self.log.test(&is_it)? {
+            if !self.log.test(&record.is_variant(wanted))? {
                 return Ok(false);
             }
         }

@@ -5,7 +5,7 @@ use selftest_source::term::{Op, Sort, evaluate};
 
 use super::formula::Formula;
 
-/// The gates that it may evaluate.
+/// The most gates that one climb may evaluate.
 const MOST_WORK: usize = 60_000;
 
 struct Climb<'f> {
@@ -29,11 +29,7 @@ pub fn climb(formula: &Formula) -> Option<Vec<u128>> {
         let mut climb = Climb {
             formula,
             comparison,
-            values: formula
-                .variables
-                .iter()
-                .map(|variable| variable.bits)
-                .collect(),
+            values: formula.current_values(),
         };
         for step in (0..variables).take_while(|_| formula.work.get() < limit) {
             let at = if is_reversed {

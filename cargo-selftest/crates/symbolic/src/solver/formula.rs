@@ -19,7 +19,7 @@ pub struct Gate {
     /// For a variable, its position among the variables.
     pub args: Vec<usize>,
     pub bits: u128,
-    /// It must be true.
+    /// Whether the formula demands that this gate is true.
     pub is_asserted: bool,
 }
 
@@ -29,7 +29,7 @@ pub struct Formula {
     pub variables: Vec<Term>,
     /// The goal's gates and variables come first, and there are this many of them.
     pub goal: (usize, usize),
-    /// The gates that were evaluated.
+    /// How many gates have been evaluated so far.
     pub work: Cell<usize>,
     positions: FnvHashMap<u64, usize>,
     /// The texts whose characters are counted, each with how many of its bytes matter.
@@ -82,11 +82,20 @@ impl Formula {
         formula
     }
 
+    /// The value that each variable has in the current run.
+    pub fn current_values(&self) -> Vec<u128> {
+        self.variables
+            .iter()
+            .map(|variable| variable.bits)
+            .collect()
+    }
+
     pub fn size(&self) -> usize {
         self.gates.len()
     }
 
-    /// The same for formulas that differ only in the names and the present values of their variables.
+    /// A hash that is equal for formulas that differ only in the names and current values of their
+    /// variables.
     pub fn fingerprint(&self) -> u64 {
         let fixed = |gate: &Gate| (gate.op == Op::Constant).then_some(gate.bits);
         self.gates.iter().fold(0, |print, gate| {

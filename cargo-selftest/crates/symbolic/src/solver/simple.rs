@@ -4,17 +4,13 @@ use selftest_source::term::{Domain, Op, Sort, Term};
 
 use super::formula::Formula;
 
-/// The gates that guessing may evaluate, and then shrinking.
+/// The most gates that guessing may evaluate. Shrinking gets as many again.
 const MOST_WORK: usize = 40_000;
 
 /// Changes one variable of the goal to a value near one of the goal's constants, or to an extreme.
 pub fn guess(formula: &Formula) -> Option<Vec<u128>> {
     let (gates, variables) = formula.goal;
-    let mut values: Vec<u128> = formula
-        .variables
-        .iter()
-        .map(|variable| variable.bits)
-        .collect();
+    let mut values: Vec<u128> = formula.current_values();
     let constants = formula.gates[..gates]
         .iter()
         .rev()
@@ -66,11 +62,7 @@ pub fn guess(formula: &Formula) -> Option<Vec<u128>> {
 
 /// Sets the low bits of one variable. That meets a count of bits, on which some versions of z3 give up.
 pub fn run_of_ones(formula: &Formula) -> Option<Vec<u128>> {
-    let now: Vec<u128> = formula
-        .variables
-        .iter()
-        .map(|variable| variable.bits)
-        .collect();
+    let now: Vec<u128> = formula.current_values();
     let limit = formula.work.get() + MOST_WORK;
     let variables = formula.variables[..formula.goal.1].iter().enumerate();
     let numbers = variables

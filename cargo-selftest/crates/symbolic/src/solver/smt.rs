@@ -8,13 +8,10 @@ use super::formula::{Formula, Gate};
 const HEAVIEST: usize = 1_500_000;
 
 pub fn script(formula: &Formula) -> Option<String> {
-    (formula
-        .gates
-        .iter()
-        .map(|gate| weight(formula, gate))
-        .sum::<usize>()
-        <= HEAVIEST)
-        .then_some(())?;
+    let weights = formula.gates.iter().map(|gate| weight(formula, gate));
+    if weights.sum::<usize>() > HEAVIEST {
+        return None;
+    }
     let mut script = String::new();
     for (at, variable) in formula.variables.iter().enumerate() {
         script += &format!(

@@ -16,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Case, Expect, Expr, Part, VarId};
+use selftest_cases::check::health::holds;
 use selftest_cases::executor::{Executor, Fault};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
@@ -86,10 +87,9 @@ pub fn complete(
         for work in works.iter_mut().filter(|work| is_open(work)) {
             if let Some(observations) = work.observe(subject, executor, None)? {
                 for (id, look) in std::mem::take(&mut work.pending) {
-                    observations
-                        .get(&id)
-                        .into_iter()
-                        .for_each(|observation| work.inspect(subject, id, &look, observation));
+                    if let Some(observation) = observations.get(&id) {
+                        work.inspect(subject, id, &look, observation);
+                    }
                 }
             }
         }
@@ -138,6 +138,7 @@ impl Work {
             let (observations, failure) =
                 sample::observe(subject, executor, &self.case, neighbours)?;
             let target = self.case.target();
+            let ids = Vec::from_iter(self.case.steps.iter().map(|step| step.id));
             match failure {
                 None => {}
                 Some(Failure { position, .. })
@@ -172,12 +173,7 @@ impl Work {
                     let target = case.target();
                     case.steps[target].expect = Some(Expect::Panics(message));
                     self.pending.remove(&case.steps[target].id);
-                    let ids = self
-                        .case
-                        .steps
-                        .iter()
-                        .map(|step| step.id)
-                        .collect::<Vec<_>>();
+
                     self.case = case;
                     return Ok(Some(ids.into_iter().zip(observations).collect()));
                 }
@@ -189,14 +185,7 @@ impl Work {
             for (step, observation) in self.case.steps.iter_mut().zip(&observations) {
                 step.needs_drop = observation.first.needs_drop && step.ty.may_borrow();
             }
-            return Ok(Some(
-                self.case
-                    .steps
-                    .iter()
-                    .map(|step| step.id)
-                    .zip(observations)
-                    .collect(),
-            ));
+            return Ok(Some(ids.into_iter().zip(observations).collect()));
         }
         Ok(None)
     }
@@ -221,24 +210,16 @@ impl Work {
                 let values = observations
                     .get(&step.id)
                     .map_or(&[][..], |observation| &observation.values);
-                if step
-                    .expect
-                    .take_if(|expect| {
-                        !matches!(expect, Expect::Panics(_))
-                            && !values.iter().all(|value| {
-                                selftest_cases::check::health::holds(expect, value.as_ref())
-                            })
-                    })
-                    .is_some()
-                {
-                    self.masked.push(
-                        if step.part == Part::Target {
-                            "result"
-                        } else {
-                            "a part of the state"
-                        }
-                        .to_owned(),
-                    );
+                let varies = |expect: &mut Expect| {
+                    !matches!(expect, Expect::Panics(_))
+                        && !values.iter().all(|value| holds(expect, value.as_ref()))
+                };
+                if step.expect.take_if(varies).is_some() {
+                    let name = match step.part {
+                        Part::Target => "result",
+                        _ => "a part of the state",
+                    };
+                    self.masked.push(name.to_owned());
                 }
             }
             self.drop_lone_state();

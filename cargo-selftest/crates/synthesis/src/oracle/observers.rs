@@ -63,9 +63,9 @@ impl Work {
         );
         work.watch_calls(subject, function, watched);
         // Before any getter, whose assertion would end the case without naming the fault.
-        function
-            .into_iter()
-            .for_each(|service| work.inquire(subject, service));
+        if let Some(service) = function {
+            work.inquire(subject, service);
+        }
         let receiver = target
             .expr
             .vars()

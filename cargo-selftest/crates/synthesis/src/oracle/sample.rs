@@ -15,7 +15,7 @@ const MOST_VALUES: usize = 32;
 /// One step's results over all the runs.
 pub struct Observation {
     pub first: Seen,
-    /// Each different one. `None` is a result without `Debug` text.
+    /// The distinct values that were seen. `None` is a result without `Debug` text.
     pub values: Vec<Option<Value>>,
     pub variant_varies: bool,
 }

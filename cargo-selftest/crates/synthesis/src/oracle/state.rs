@@ -33,7 +33,8 @@ impl Work {
         self.inquiries = [before.flatten(), after];
     }
 
-    /// On the variables of the types that it takes.
+    /// A call of the function at position `inquiry`, on the set-up variables that have the types it
+    /// takes.
     pub(super) fn call_of(&self, subject: &Subject, inquiry: usize) -> Option<Expr> {
         let holder = |ty: &Ty| {
             self.case.steps.iter().find(|step| {

@@ -34,7 +34,8 @@ fn readings<'s>(subject: &'s Subject, case: &Case) -> BTreeSet<&'s Reading> {
         .collect()
 }
 
-/// The same, leaving out the observers that the result of step `id` does not come through.
+/// What the case reads, leaving out the observers that the result of step `id` does not come
+/// through.
 pub fn readings_behind<'s>(subject: &'s Subject, case: &Case, id: VarId) -> BTreeSet<&'s Reading> {
     let mut needed = BTreeSet::from([id]);
     for step in case.steps.iter().rev() {

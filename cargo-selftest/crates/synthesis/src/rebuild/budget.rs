@@ -37,13 +37,13 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Returns how many there have been.
+    /// Counts a recorded call, and returns the number of calls so far.
     pub fn count_call(&mut self) -> usize {
         self.calls += 1;
         self.calls
     }
 
-    /// For the latest call, if it has no place in the shortlist.
+    /// Whether the latest call may be rebuilt although it has no place in the shortlist.
     pub fn allows_call(&self) -> bool {
         let is_sampled = self.work < 2 * WORK
             && self.fruitless < 4 * FRUITLESS_CALLS

@@ -17,10 +17,10 @@ pub fn expression(subject: &Subject, scope: &Scope, ty: &Ty, value: &Value) -> O
     subject.index.type_def(ty)?;
     (subject.dependencies.contains("serde_json") && subject.can_name(ty, scope)).then_some(())?;
     let json = everyday::json(&encoded(subject, ty, value)?)?;
-    Some(Expr::text(&json).wrapped(&format!("serde_json::from_str::<{ty}>($0).unwrap()")))
+    Some(super::from_json(ty, &json))
 }
 
-/// In the shape that `Serialize` would have given it.
+/// Rewrites a recorded view into the shape that `Serialize` would have given it.
 fn encoded(subject: &Subject, ty: &Ty, value: &Value) -> Option<Value> {
     let value = value.content();
     if subject.index.type_def(ty).is_some() {

@@ -3,11 +3,12 @@
 use selftest::value::Value;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::{Access, Case, Expr, Part, Scope, VarId};
-use selftest_cases::emit::{call, literal, web};
+use selftest_cases::emit::literal;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::axum;
+use selftest_source::erased::Type;
 
-use super::draft::{Draft, Recipe};
+use super::draft::{Draft, Recipe, lent};
 use super::link::{Linker, Played};
 use super::{Argument, Invocation};
 
@@ -45,7 +46,8 @@ pub fn exchange(
     requests: &[&Request],
 ) -> Result<(Case, Vec<VarId>), Reject> {
     let last = &requests[requests.len() - 1].call.instance;
-    let (linker, played) = (Linker::new(subject), Played::bare(last.clone()));
+    let linker = Linker::new(subject);
+    let played = Played::unrecorded(last.clone(), Vec::new());
     let mut draft = Draft::new(subject, &linker, &played, Recipe::default());
     draft.scope.clone_from(scope);
     let states = states.iter().map(|(ty, build)| {
@@ -65,13 +67,7 @@ pub fn exchange(
         };
         results.push(draft.push(part, expr, ty));
     }
-    let case = Case {
-        service: subject.index.functions[last.function].id.clone(),
-        on_tokio: subject.has_tokio && draft.steps.iter().any(|step| step.expr.awaits()),
-        scope: draft.scope,
-        steps: draft.steps,
-    };
-    Ok((case, results))
+    Ok((draft.into_case(), results))
 }
 
 impl Draft<'_> {
@@ -85,7 +81,7 @@ impl Draft<'_> {
                     super::guess::cannot_build(self.subject, &self.scope, "self", ty, ty)
                 })?
             }
-            Build::Default => Expr::form(format!("{}::default()", call::type_as_prefix(ty)), []),
+            Build::Default => super::default_call(ty),
             Build::Wrapped(path, inner, build) => {
                 Expr::Var(self.state(inner, build)?, Access::Move)
                     .wrapped(&format!("{path}::new($0)"))
@@ -105,41 +101,26 @@ impl Draft<'_> {
                 Value::Map(Vec::new())
             }
             Passed::Value(value, _) => value.clone(),
-            Passed::Payload(Some(json))
-                if selftest_source::erased::Type::of(ty.peeled())
-                    == selftest_source::erased::Type::Text =>
-            {
+            Passed::Payload(Some(json)) if Type::of(ty.peeled()) == Type::Text => {
                 Value::Str(json.to_string())
             }
             Passed::Payload(Some(json)) => Value::Bytes(json.to_string().into_bytes()),
             Passed::Payload(None) | Passed::State(_) => Value::Opaque,
         };
-        let played = Played {
-            args: passed.iter().zip(&instance.params).map(view).collect(),
-            ..Played::bare(instance.clone())
-        };
+        let views = passed.iter().zip(&instance.params).map(view).collect();
+        let played = Played::unrecorded(instance.clone(), views);
         let mut args = Vec::new();
         for (position, (passed, ty)) in passed.iter().zip(&instance.params).enumerate() {
             args.push(match (passed, ty) {
-                (Passed::State(at), Ty::Ref { mutable, .. }) => Expr::Var(
-                    states[*at],
-                    if *mutable {
-                        Access::Write
-                    } else {
-                        Access::Read
-                    },
-                )
-                .borrowed(*mutable),
-                (Passed::State(at), _) => {
-                    match ty.path().and_then(selftest_source::axum::public_path) {
-                        Some(extractor) => Expr::Var(states[*at], Access::Read)
-                            .wrapped(&format!("{extractor}($0.clone())")),
-                        None if ty.inside(&[selftest_base::ty::shape::ARC]).is_some() => {
-                            Expr::Var(states[*at], Access::Read).wrapped("$0.clone()")
-                        }
-                        None => Expr::Var(states[*at], Access::Move),
+                (Passed::State(at), Ty::Ref { mutable, .. }) => lent(states[*at], *mutable),
+                (Passed::State(at), _) => match ty.path().and_then(axum::public_path) {
+                    Some(extractor) => Expr::Var(states[*at], Access::Read)
+                        .wrapped(&format!("{extractor}($0.clone())")),
+                    None if ty.inside(&[selftest_base::ty::shape::ARC]).is_some() => {
+                        Expr::Var(states[*at], Access::Read).wrapped("$0.clone()")
                     }
-                }
+                    None => Expr::Var(states[*at], Access::Move),
+                },
                 (Passed::Value(_, Some(json)) | Passed::Payload(Some(json)), _) => {
                     match self.parsed(ty, &played.args[position], json) {
                         Some(parsed) => parsed,
@@ -152,35 +133,23 @@ impl Draft<'_> {
         call.answers
             .iter()
             .try_for_each(|answer| self.expect_answer(answer))?;
-        Ok(match self.function(&played).is_handler() {
-            true => web::reply(call::unawaited(self.subject, instance, args)),
-            false => (
-                call::expression(self.subject, instance, args),
-                instance.result.clone(),
-            ),
-        })
+        Ok(self.call_with(&played, args))
     }
 
     /// A handler gets the very body that the consumer sends. So does a service whose parameter has no literal.
     fn parsed(&self, ty: &Ty, value: &Value, json: &serde_json::Value) -> Option<Expr> {
-        let text = Expr::text(&json.to_string());
-        if ty
-            .path()
-            .and_then(selftest_source::axum::public_path)
-            .as_deref()
-            == Some(axum::JSON)
-        {
-            return Some(text.wrapped("axum::Json::from_bytes($0.as_bytes()).unwrap()"));
+        let text = json.to_string();
+        if ty.path().and_then(axum::public_path).as_deref() == Some(axum::JSON) {
+            return Some(
+                Expr::text(&text).wrapped("axum::Json::from_bytes($0.as_bytes()).unwrap()"),
+            );
         }
         let can_read = self.subject.implements(ty.peeled(), "Deserialize")
             || ty.peeled().is("serde_json::Value");
         let has_literal = !ty.peeled().is("serde_json::Value")
             && literal::whole(self.subject, &self.scope, ty, value, false, &|_| true).is_some();
         (can_read && !has_literal && self.subject.dependencies.contains("serde_json")).then(|| {
-            let parsed = text.wrapped(&format!(
-                "serde_json::from_str::<{}>($0).unwrap()",
-                ty.peeled()
-            ));
+            let parsed = super::from_json(ty.peeled(), &text);
             if ty.is_ref() {
                 parsed.borrowed(false)
             } else {

@@ -6,16 +6,18 @@ use selftest::value::Value;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
 use selftest_base::ty::{Bound, Callable, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
-use selftest_cases::emit::call::type_as_prefix;
+
 use selftest_cases::emit::everyday;
 use selftest_cases::emit::instance::{Instance, stand_in};
 use selftest_cases::emit::literal::{self, field};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::{Function, Role, Variant};
 
-use super::draft::{Draft, unwrap};
+use super::draft::{Draft, to_success, unwrap};
 use super::link::Played;
 use super::objects::Hop;
+use super::{default_call, from_json};
+use crate::values::data_of;
 
 /// Constructors may need values that need constructors.
 const DEEPEST: usize = 4;
@@ -153,7 +155,7 @@ impl Draft<'_> {
                 (_, Some(_)) => self
                     .without_arguments(ty)
                     .or_else(|| self.build(ty, seen, true)),
-                _ => Some(Expr::form(format!("{}::default()", type_as_prefix(ty)), [])),
+                _ => Some(default_call(ty)),
             }
         });
         self.guessing -= 1;
@@ -213,10 +215,8 @@ impl Draft<'_> {
             && self.subject.dependencies.contains("serde_json")
             && self.subject.can_name(ty, &self.scope))
         .then_some(())?;
-        Some(
-            Expr::text(&everyday::json(everyday::serialized(value)?)?)
-                .wrapped(&format!("serde_json::from_str::<{ty}>($0).unwrap()")),
-        )
+        let json = everyday::json(everyday::serialized(value)?)?;
+        Some(from_json(ty, &json))
     }
 
     /// The first function that `admits` and that returns the type, given the fields of the view by name.
@@ -262,50 +262,24 @@ impl Draft<'_> {
                         .cloned()
                         .unwrap_or(Value::Opaque)
                 });
-                let played = Played {
-                    args: args.collect(),
-                    ..Played::bare(Rc::new(instance))
-                };
-                let variant = Hop::Variant(
-                    if function.result.is(OPTION) {
-                        "Some"
-                    } else {
-                        "Ok"
-                    }
-                    .to_owned(),
-                );
-                self.attempt(|draft| {
-                    draft.made_by(
-                        &played,
-                        if is_fallible {
-                            std::slice::from_ref(&variant)
-                        } else {
-                            &[]
-                        },
-                        made,
-                    )
-                })
+                let played = Played::unrecorded(Rc::new(instance), args.collect());
+                let path = to_success(&function.result).filter(|_| is_fallible);
+                self.attempt(|draft| draft.made_by(&played, path.as_slice(), made))
             })
     }
 
     /// `new()`, `default()` or a constant.
     fn without_arguments(&mut self, ty: &Ty) -> Option<Expr> {
         self.subject.can_name(ty, &self.scope).then_some(())?;
-        let default = || {
-            self.subject
-                .implements(ty, "Default")
-                .then(|| format!("{}::default()", type_as_prefix(ty)))
-        };
-        let mut constants = self
-            .subject
-            .index
-            .constants
-            .iter()
-            .filter(|constant| constant.reach.includes(self.scope.as_deref()));
-        let other =
-            default().or_else(|| Some(constants.find(|constant| constant.ty == *ty)?.path.clone()));
+        let subject = self.subject;
         self.constructor(ty, &Value::Opaque, &|function| function.params.is_empty())
-            .or(other.map(|rust| Expr::form(rust, [])))
+            .or_else(|| subject.implements(ty, "Default").then(|| default_call(ty)))
+            .or_else(|| {
+                let constant = subject.index.constants.iter().find(|constant| {
+                    constant.reach.includes(self.scope.as_deref()) && constant.ty == *ty
+                })?;
+                Some(Expr::form(constant.path.clone(), []))
+            })
     }
 
     /// A literal of made-up values. A collection that was capped keeps the items that were seen.
@@ -321,7 +295,7 @@ impl Draft<'_> {
             return self
                 .subject
                 .can_name(ty, &self.scope)
-                .then(|| Expr::form(format!("{}::default()", type_as_prefix(ty)), []));
+                .then(|| default_call(ty));
         }
         let own = self.subject.index.type_def(ty).and_then(|found| {
             found
@@ -402,13 +376,7 @@ impl Draft<'_> {
 
 /// A list of plain data is one hole in the probe, rather than one for each item.
 fn as_one_literal(ty: &Ty, expr: Expr, typed: bool) -> Expr {
-    let data = expr.nodes().into_iter().filter_map(|node| {
-        if let Expr::Data { value, .. } = node {
-            Some(value.clone())
-        } else {
-            None
-        }
-    });
+    let data = expr.nodes().into_iter().filter_map(data_of).cloned();
     let items = Value::Seq(data.collect());
     let is_flat = ty.is_data()
         && ty
@@ -454,13 +422,7 @@ fn argument_in<'a>(function: &Function, param: &str, value: &'a Value) -> Option
 /// crate.
 fn made_up(target: &Ty, like: &Value, own: Option<&Variant>, choice: usize) -> Option<Value> {
     let number = NUMBERS[choice % NUMBERS.len()];
-    let record = |name: &str, fields: Vec<(&str, Value)>| Value::Record {
-        name: name.to_owned(),
-        fields: fields
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value))
-            .collect(),
-    };
+
     Some(match (target, like.content()) {
         _ if target.is_integer() => Value::Int(number),
         _ if target.is_float() => Value::Float((number as f64 + 0.5).to_bits()),
@@ -469,8 +431,8 @@ fn made_up(target: &Ty, like: &Value, own: Option<&Variant>, choice: usize) -> O
         _ if target.is("str") || target.is(STRING) => {
             Value::Str(WORDS[choice % WORDS.len()].to_owned())
         }
-        _ if target.is(OPTION) => record("Some", vec![("0", Value::Opaque)]),
-        _ if target.is(RESULT) => record("Ok", vec![("0", Value::Opaque)]),
+        _ if target.is(OPTION) => Value::variant("Some", [Value::Opaque]),
+        _ if target.is(RESULT) => Value::variant("Ok", [Value::Opaque]),
         (Ty::Tuple(parts), _) => Value::Tuple(vec![Value::Opaque; parts.len()]),
         (Ty::Array(_, length), _) => Value::Seq(vec![
             Value::Opaque;
@@ -488,13 +450,10 @@ fn made_up(target: &Ty, like: &Value, own: Option<&Variant>, choice: usize) -> O
                 ("start", !path.contains("RangeTo"), number % 2),
                 ("end", !path.ends_with("From"), 2 + number % 3),
             ];
-            record(
-                "Range",
-                ends.iter()
-                    .filter(|(_, has, _)| *has && !path.ends_with("Full"))
-                    .map(|&(end, _, at)| (end, Value::Int(at)))
-                    .collect(),
-            )
+            let ends = ends
+                .into_iter()
+                .filter(|(_, has, _)| *has && !path.ends_with("Full"));
+            Value::record("Range", ends.map(|(end, _, at)| (end, Value::Int(at))))
         }
         (Ty::Path { path, .. }, _) if path.starts_with("std::") && path.ends_with("Map") => {
             Value::Map(vec![(Value::Opaque, Value::Opaque); 2])
@@ -509,14 +468,10 @@ fn made_up(target: &Ty, like: &Value, own: Option<&Variant>, choice: usize) -> O
             Value::Seq(vec![Value::Opaque; 3])
         }
         _ => match own {
-            Some(variant) => record(
-                &variant.name,
-                variant
-                    .fields
-                    .iter()
-                    .map(|field| (field.name.as_str(), Value::Opaque))
-                    .collect(),
-            ),
+            Some(variant) => {
+                let names = variant.fields.iter().map(|field| field.name.as_str());
+                Value::record(&variant.name, names.map(|name| (name, Value::Opaque)))
+            }
             None => everyday::sample(target, number.max(1))?,
         },
     })

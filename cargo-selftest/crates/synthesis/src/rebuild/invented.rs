@@ -3,16 +3,15 @@
 use std::rc::Rc;
 
 use selftest::value::Value;
-use selftest_base::ty::shape::{OPTION, RESULT, STRING};
+use selftest_base::ty::shape::STRING;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::{Access, Case, Expr, Part, VarId, outside};
 use selftest_cases::emit::instance::{Instance, future_output};
 use selftest_cases::emit::{call, literal};
 use selftest_cases::subject::{Reject, Subject};
 
-use super::draft::{Draft, Recipe, unwrap};
+use super::draft::{Draft, Recipe, lent, to_success, unwrap};
 use super::link::{Linker, Played};
-use super::objects::Hop;
 
 /// A case that calls the service with these values. Each [`Value::Opaque`] in them is made up, in a way that `variant` chooses.
 pub fn invented(
@@ -21,13 +20,7 @@ pub fn invented(
     args: Vec<Value>,
     variant: usize,
 ) -> Result<Case, Reject> {
-    let (linker, played) = (
-        Linker::new(subject),
-        Played {
-            args,
-            ..Played::bare(instance)
-        },
-    );
+    let (linker, played) = (Linker::new(subject), Played::unrecorded(instance, args));
     let recipe = Recipe {
         variant,
         ..Recipe::default()
@@ -77,10 +70,7 @@ impl Invocation {
     }
 
     fn played(&self) -> Played {
-        Played {
-            args: self.views(),
-            ..Played::bare(self.instance.clone())
-        }
+        Played::unrecorded(self.instance.clone(), self.views())
     }
 }
 
@@ -101,13 +91,7 @@ pub fn scripted(subject: &Subject, target: &Invocation) -> Result<Case, Reject> 
     let mut draft = Draft::new(subject, &linker, &played, Recipe::default());
     let (expr, ty) = draft.invocation(target, None)?;
     draft.push(Part::Target, expr, ty);
-    let on_tokio = subject.has_tokio && draft.steps.iter().any(|step| step.expr.awaits());
-    Ok(Case {
-        service: function.id.clone(),
-        scope: draft.scope,
-        on_tokio,
-        steps: draft.steps,
-    })
+    Ok(draft.into_case())
 }
 
 impl Draft<'_> {
@@ -124,15 +108,7 @@ impl Draft<'_> {
                 Argument::Given(_) => receiver.filter(|_| position == 0),
             };
             args.push(match (var, ty) {
-                (Some(var), Ty::Ref { mutable, .. }) => Expr::Var(
-                    var,
-                    if *mutable {
-                        Access::Write
-                    } else {
-                        Access::Read
-                    },
-                )
-                .borrowed(*mutable),
+                (Some(var), Ty::Ref { mutable, .. }) => lent(var, *mutable),
                 (Some(var), _) => Expr::Var(var, Access::Move),
                 (None, _) if ty.peeled().is("std::fmt::Formatter") => continue,
                 (None, _) => self.argument(&played, position)?,
@@ -172,13 +148,8 @@ impl Draft<'_> {
         changes: &[Invocation],
     ) -> Result<VarId, Reject> {
         let (expr, ty) = self.invocation(first, None)?;
-        let wrappers = [(OPTION, "Some"), (RESULT, "Ok")]
-            .into_iter()
-            .filter(|(path, _)| ty.is(path));
-        let path: Vec<Hop> = wrappers
-            .map(|(_, variant)| Hop::Variant(variant.to_owned()))
-            .collect();
-        let (expr, ty, _) = unwrap(self.subject, expr, ty, &path).ok_or_else(|| {
+        let path = to_success(&ty);
+        let (expr, ty, _) = unwrap(self.subject, expr, ty, path.as_slice()).ok_or_else(|| {
             Reject::new(
                 "a test cannot unwrap what its constructor returns",
                 "add a `#[selftest::fixture]` for the type",

@@ -44,10 +44,11 @@ pub struct Played {
 }
 
 impl Played {
-    pub fn bare(instance: Rc<Instance>) -> Played {
+    /// A call that no recording made, so it has no result and no past.
+    pub fn unrecorded(instance: Rc<Instance>, args: Vec<Value>) -> Played {
         Played {
             instance,
-            args: Vec::new(),
+            args,
             result: Value::Opaque,
             start: 0,
             end: 0,
@@ -60,7 +61,8 @@ impl Played {
         }
     }
 
-    /// By what was called and with what, and not by when, since tests run in any order.
+    /// Orders calls by their arguments and function. Their time is ignored, since tests run in any
+    /// order.
     fn order(&self, other: &Played) -> Ordering {
         let [own, others] = [self, other].map(|played| played.args.iter().map(Value::content));
         own.cmp(others)
@@ -424,13 +426,11 @@ impl<'a> Linker<'a> {
             let param = &this.instance.params[position];
             let is_lent_mutably = param.any(&|part| matches!(part, Ty::Ref { mutable: true, .. }));
             let holds_loan = !param.is_ref() && !self.objects.all[id].lenders.is_empty();
-            let afterwards = after
+            let mut afterwards = after
                 .iter()
                 .filter(|(found, _)| *found == position)
                 .flat_map(|(_, value)| objects_in(value));
-            let afterwards = afterwards
-                .into_iter()
-                .find(|sighting| sighting.address == address);
+            let afterwards = afterwards.find(|sighting| sighting.address == address);
             let before = objects_in(&this.args[position])
                 .into_iter()
                 .find(|sighting| sighting.address == id as u64);

@@ -25,7 +25,8 @@ use fnv::FnvHashMap;
 use selftest::recording::{self, Call};
 use selftest::value::Value;
 use selftest_base::ty::Ty;
-use selftest_cases::case::{Case, MOST_CALLS};
+use selftest_cases::case::{Case, Expr, MOST_CALLS};
+use selftest_cases::emit::call::type_as_prefix;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_models::disguise::Disguiser;
@@ -64,7 +65,7 @@ pub struct Rebuilder<'a> {
     subject: &'a Subject,
     disguiser: Disguiser<'a>,
     linker: Linker<'a>,
-    /// By function.
+    /// The budget of each service, by its position in the index.
     budgets: HashMap<usize, Budget>,
     /// The fingerprints of the cases so far, each with whether it was shortlisted.
     seen: HashSet<(u64, bool)>,
@@ -151,7 +152,8 @@ impl<'a> Rebuilder<'a> {
         self.linker.feed(call)
     }
 
-    /// Addresses mean nothing across processes.
+    /// Rebuilds the calls that still wait, then forgets all objects, since addresses mean nothing
+    /// across processes.
     pub fn end_process(&mut self, from_tests: bool) {
         for played in self.linker.end_process() {
             self.consider(&played, from_tests);
@@ -171,14 +173,7 @@ impl<'a> Rebuilder<'a> {
                     .and_then(|ty| self.self_types.get(ty.path()?));
                 let instance = Instance::invent(self.subject, position, known);
                 let args = vec![Value::Opaque; function.params.len()];
-                self.draft_all(
-                    &Played {
-                        args,
-                        ..Played::bare(Rc::new(instance))
-                    },
-                    false,
-                    None,
-                );
+                self.draft_all(&Played::unrecorded(Rc::new(instance), args), false, None);
             }
         }
     }
@@ -334,4 +329,14 @@ impl<'a> Rebuilder<'a> {
 
 fn aim(contender: &Contender, played: &Played) -> Aim {
     (contender.aim(), played.instance.params.clone())
+}
+
+/// `Type::default()`.
+fn default_call(ty: &Ty) -> Expr {
+    Expr::form(format!("{}::default()", type_as_prefix(ty)), [])
+}
+
+/// An expression that reads a `ty` from this JSON text.
+fn from_json(ty: &Ty, json: &str) -> Expr {
+    Expr::text(json).wrapped(&format!("serde_json::from_str::<{ty}>($0).unwrap()"))
 }

@@ -15,7 +15,7 @@ pub enum Outcome {
     Panics,
     /// `Ok`, `Err`, `Some`, `None`, `true` or `false`.
     Gives(&'static str),
-    /// Of a handler's reply.
+    /// The HTTP status of a handler's reply.
     Status(u16),
     /// Anything else, or what was not seen.
     Returns,
@@ -48,7 +48,7 @@ impl Outcome {
         }
     }
 
-    /// Of the target, in a run that shows its result.
+    /// The outcome of the target, in a run that shows its result.
     pub fn replayed(case: &Case, run: &Run) -> Outcome {
         let target = case.target();
         let Some(seen) = run.steps.get(target) else {

@@ -17,7 +17,8 @@ use super::link::Played;
 /// A test that scripts more is no longer read.
 const MOST_OUTGOING: usize = 64;
 
-/// In the order in which they started. One too many stands for all the rest.
+/// External calls in the order in which they started. One more than `MOST_OUTGOING` is kept, to
+/// show that there were too many.
 #[derive(Clone, Default)]
 pub struct Outgoing(Vec<Rc<Call>>);
 
@@ -57,7 +58,7 @@ fn expectable(name: &str, value: &Value) -> Value {
 }
 
 impl Draft<'_> {
-    /// Adds a step for each, which the call itself must follow.
+    /// Adds a step that expects each external call. The call that makes them must come next.
     pub(super) fn expect_outgoing(&mut self, played: &Played) -> Result<(), Reject> {
         let calls = &played.outgoing.0;
         if calls.len() > MOST_OUTGOING {

@@ -10,7 +10,8 @@ use selftest::value::Value;
 use selftest_base::hash::hash;
 use selftest_models::learn::{Service, Traced};
 
-/// Some will not rebuild, or will do something else when they have been.
+/// Several calls are kept for each goal, since some cannot be rebuilt and others behave differently
+/// once they are.
 const PLACES: usize = 16;
 
 const MOST_KINDS: u64 = 251;
@@ -42,7 +43,7 @@ impl Contender {
 #[derive(Default)]
 struct Places {
     ranks: BTreeSet<Rank>,
-    /// The last of them, once all are taken.
+    /// The worst of the ranks, once all places are taken.
     worst: Option<Rank>,
 }
 
@@ -52,7 +53,7 @@ struct Lists {
     by_outcome: FnvHashMap<u64, Places>,
 }
 
-/// By function.
+/// The places of each function, by its position in the index.
 #[derive(Default)]
 pub struct Shortlist(FnvHashMap<usize, Lists>);
 

@@ -113,10 +113,7 @@ pub fn hidden_values(
             .map(|param| &*param.name)
             .chain(["result", &function.name]);
         if parts.any(|name| is_hidden(function, name)) {
-            let only = Case {
-                steps: vec![step.clone()],
-                ..Case::default()
-            };
+            let only = texts::alone(step);
             let values = std::cell::RefCell::new(&mut found);
             texts::rewrite_values(&only, &|value| leaves(value, &mut values.borrow_mut()));
         }
@@ -153,7 +150,7 @@ fn leaves(value: &Value, found: &mut BTreeSet<Value>) {
     }
 }
 
-/// With a made-up value for each of these, wherever it stands.
+/// The case with a made-up value in place of each hidden one, wherever it stands.
 pub fn without(case: &Case, hidden: &BTreeSet<Value>) -> Case {
     fn replace(
         value: &mut Value,

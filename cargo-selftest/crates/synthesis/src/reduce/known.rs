@@ -18,7 +18,7 @@ pub struct Known {
     pieces: BTreeSet<String>,
     /// The literals and the files, one after another.
     all: String,
-    /// The same in lower case and without `_`, once that is needed.
+    /// `all` in lower case and without `_`, computed when first needed.
     folded: OnceCell<String>,
     answers: RefCell<HashMap<String, bool>>,
 }
@@ -74,7 +74,8 @@ impl Known {
                 .or_insert_with(|| self.all.contains(text))
     }
 
-    /// The same however it is spelled, as serde renames `days_left` to `daysLeft`.
+    /// Whether some file has the word, ignoring case and `_`, since serde may rename `days_left` to
+    /// `daysLeft`.
     pub fn has_name(&self, word: &str) -> bool {
         let folded = self
             .folded

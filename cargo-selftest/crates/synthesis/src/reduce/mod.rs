@@ -21,7 +21,7 @@ const MOST_TRIES: usize = 2_500;
 /// A number may have to meet a checksum, of which the rarest in use holds once in 97.
 const DRAWS_OF_A_NUMBER: u64 = 400;
 const DRAWS_OF_A_WORD: u64 = 12;
-/// So much of a word says nothing by itself.
+/// This many characters of a word reveal nothing, so they may stay.
 const HARMLESS_LENGTH: usize = 2;
 
 /// Tells whether a changed case still does what the original did.
@@ -100,7 +100,7 @@ impl Reducer<'_> {
         Ok(works)
     }
 
-    /// All at once if that works, and else half by half.
+    /// Replaces all the words at once if that works, and otherwise each half in turn.
     fn replace(&mut self, words: &[String]) -> Result<bool> {
         match words {
             [] => Ok(true),

@@ -3,6 +3,8 @@
 use selftest::value::Value;
 use selftest_cases::case::{Case, Expr, Part, Step};
 
+use crate::values::as_byte;
+
 pub fn rewrite(case: &Case, change: &dyn Fn(&str) -> String) -> Case {
     rewrite_values(case, &|value| in_value(value, change))
 }
@@ -19,10 +21,6 @@ pub fn rewrite_values(case: &Case, change: &dyn Fn(&mut Value)) -> Case {
 /// Makes a stub of each outgoing call that differs from the recorded one, since no provider saw it
 /// so. An id from `selftest::source` is new to the provider either way.
 pub fn with_stubs(mut case: Case, recorded: &Case) -> Case {
-    let alone = |step: &Step| Case {
-        steps: vec![step.clone()],
-        ..Case::default()
-    };
     let is_source = |step: &Step| {
         step.expected_call()
             .is_some_and(|(call, _)| call.contains("source::"))
@@ -73,15 +71,11 @@ fn in_step(step: &mut Step, change: &dyn Fn(&mut Value)) {
 }
 
 pub fn in_value(value: &mut Value, change: &dyn Fn(&str) -> String) {
-    let byte = |item: &Value| match item {
-        Value::Int(number) => u8::try_from(*number).ok(),
-        _ => None,
-    };
     match value {
         Value::Str(text) | Value::Text(text) => *text = change(text),
         Value::Bytes(bytes) => *bytes = in_bytes(bytes, change),
-        Value::Seq(items) if items.iter().all(|item| byte(item).is_some()) => {
-            let bytes = in_bytes(&Vec::from_iter(items.iter().filter_map(byte)), change);
+        Value::Seq(items) if items.iter().all(|item| as_byte(item).is_some()) => {
+            let bytes = in_bytes(&Vec::from_iter(items.iter().filter_map(as_byte)), change);
             *items = bytes
                 .into_iter()
                 .map(|byte| Value::Int(byte.into()))
@@ -109,4 +103,12 @@ fn in_bytes(bytes: &[u8], change: &dyn Fn(&str) -> String) -> Vec<u8> {
             .chain(chunk.invalid().iter().copied())
     });
     chunks.collect()
+}
+
+/// A case that has only this step.
+pub fn alone(step: &Step) -> Case {
+    Case {
+        steps: vec![step.clone()],
+        ..Case::default()
+    }
 }

@@ -38,8 +38,7 @@ const SOLVER_ROUND: usize = 2;
 const SOLVER_SHARE: usize = 3;
 /// How many cases are sent to the probe at once.
 const BATCH: usize = 32;
-/// How many shapes one service may add in a round.
-const SHAPES_PER_ROUND: usize = 6;
+
 /// How many pairs of operands of one case are tried in its data.
 const MOST_OPERANDS: usize = 48;
 
@@ -306,7 +305,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             0
         };
         if novelty > 0 {
-            self.targets[position].postpone(case, novelty, SHAPES_PER_ROUND);
+            self.targets[position].postpone(case, novelty);
             return None;
         }
         is_changed.then_some(case)

@@ -21,7 +21,7 @@ const FORMATS: [&str; 5] = [
     "Formatter { alternate: true }",
 ];
 
-/// At the type that the `known` cases have for its owner.
+/// Instantiates the function with the plainest `Self` type that the `known` cases have.
 pub fn instance<'c>(
     subject: &Subject,
     function: usize,
@@ -61,7 +61,7 @@ pub fn made_up(subject: &Subject, instance: &Rc<Instance>) -> Vec<Result<Case, R
     .collect()
 }
 
-/// Those that could be made, of the function at this position.
+/// The made-up cases that can be written for the function at this position in the index.
 pub fn made_up_cases(subject: &Subject, function: usize) -> Vec<Case> {
     let instance = instance(subject, function, std::iter::empty());
     made_up(subject, &instance).into_iter().flatten().collect()
@@ -79,14 +79,11 @@ pub fn with_objects_named(subject: &Subject, instance: &Instance, mut case: Case
         }
         for (arg, param) in call.args.iter_mut().zip(&instance.params) {
             let (ty, access) = match param {
-                Ty::Ref { mutable, target } => (
-                    &**target,
-                    if *mutable {
-                        Access::Write
-                    } else {
-                        Access::Read
-                    },
-                ),
+                Ty::Ref {
+                    mutable: true,
+                    target,
+                } => (&**target, Access::Write),
+                Ty::Ref { target, .. } => (&**target, Access::Read),
                 owned => (owned, Access::Move),
             };
             let is_object = subject.index.type_def(ty).is_some() && subject.can_name(ty, &scope);

@@ -9,10 +9,11 @@ use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 
 use super::seeds::with_objects_named;
+use crate::values::data_of;
 
 /// How many of the search's cases the solver starts from.
 const SEEDS: usize = 3;
-/// Each may bring new shapes into the probe.
+/// The most cases taken from the solver, since each may add new shapes to the probe.
 const MOST_CASES: usize = 40;
 
 /// Finds an input for each path of a service.
@@ -32,13 +33,7 @@ pub struct Query {
 /// The arguments of the target, as far as they are plain data.
 fn arguments(case: &Case, count: usize) -> Option<Vec<Value>> {
     let call = case.target_call()?;
-    let value = |arg: &Expr| {
-        if let Expr::Data { value, .. } = arg {
-            value.clone()
-        } else {
-            Value::Opaque
-        }
-    };
+    let value = |arg: &Expr| data_of(arg).cloned().unwrap_or(Value::Opaque);
     (call.args.len() == count).then(|| call.args.iter().map(value).collect())
 }
 
@@ -60,15 +55,9 @@ pub fn cases<'c>(
     cases
         .into_iter()
         .take(MOST_CASES)
-        .map(|case| {
-            with_objects_named(
-                subject,
-                instance,
-                Case {
-                    on_tokio: case.on_tokio && case.is_integration(),
-                    ..case
-                },
-            )
+        .map(|mut case| {
+            case.on_tokio = case.on_tokio && case.is_integration();
+            with_objects_named(subject, instance, case)
         })
         .collect()
 }

@@ -79,11 +79,8 @@ fn remake(subject: &Subject, host: &Case, donor: &Case, rng: &mut Rng) -> Option
     let last = steps.last_mut()?;
     last.part = Part::Setup;
     if last.ty != old.ty && last.ty.inside(&[OPTION, RESULT]) == Some(&old.ty) {
-        let (rust, _) = unwrapping(
-            subject,
-            &last.ty,
-            if last.ty.is(OPTION) { "Some" } else { "Ok" },
-        )?;
+        let variant = if last.ty.is(OPTION) { "Some" } else { "Ok" };
+        let (rust, _) = unwrapping(subject, &last.ty, variant)?;
         (last.expr, last.ty) = (last.expr.clone().wrapped(rust), old.ty.clone());
     }
     let new = steps

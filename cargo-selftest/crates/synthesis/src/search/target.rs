@@ -18,21 +18,24 @@ use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
 use crate::select::Scorer;
 use crate::values::dictionary::Constants;
 
-/// A service rests after this many steps without news, and as many again for each few things that it covers.
+/// A service is left alone after `MOST_FRUITLESS * (1 + features / FEATURES_PER_EXTENSION)` steps
+/// that cover nothing new.
 const MOST_FRUITLESS: usize = 600;
 const FEATURES_PER_EXTENSION: usize = 8;
 /// A hang costs seconds and a crash a new process. After the first, only modest numbers are tried.
 const MOST_CRASHES: usize = 8;
-const HANG_TROUBLES: usize = 4;
+const CRASHES_PER_HANG: usize = 4;
 /// So many edges take about as long as a step.
 const EDGES_PER_STEP: usize = 3_000;
 /// A case that costs more steps would slow the suite down.
 const HEAVIEST: usize = 100;
 const FIXTURE_STEPS: usize = 20;
-/// It takes a moment to be sure of, and then a new process.
+/// The steps charged for a deadlock, which takes a while to detect and then needs a new process.
 const DEADLOCK_STEPS: usize = 1_600;
 /// Influences take many runs to see, so only one case in so many is tried for them.
 const INFLUENCE_SAMPLE: usize = 12;
+/// How many shapes one service may add in a round.
+const SHAPES_PER_ROUND: usize = 6;
 const MOST_PANICS: usize = 3;
 
 pub struct Target<'s> {
@@ -106,7 +109,7 @@ impl<'s> Target<'s> {
     pub fn is_given_up(&self) -> bool {
         self.crashes
             >= if self.corpus.feature_count() == 0 {
-                HANG_TROUBLES
+                CRASHES_PER_HANG
             } else {
                 MOST_CRASHES
             }
@@ -129,8 +132,8 @@ impl<'s> Target<'s> {
         std::mem::take(&mut self.waiting)
     }
 
-    pub fn postpone(&mut self, case: Case, shapes: usize, most_shapes: usize) {
-        if self.new_shapes + shapes <= most_shapes {
+    pub fn postpone(&mut self, case: Case, shapes: usize) {
+        if self.new_shapes + shapes <= SHAPES_PER_ROUND {
             self.new_shapes += shapes;
             self.waiting.push(case);
         }
@@ -140,12 +143,9 @@ impl<'s> Target<'s> {
     pub fn weigh(&mut self, scorer: &mut Scorer, case: Case, run: Run) -> Result<usize> {
         let hits = run.steps.iter().flat_map(|seen| &seen.hits);
         let edges: usize = hits
-            .map(|hit| {
-                if let Hit::Edge { count, .. } = hit {
-                    *count as usize
-                } else {
-                    0
-                }
+            .map(|hit| match hit {
+                Hit::Edge { count, .. } => *count as usize,
+                Hit::Comparison { .. } => 0,
             })
             .sum();
         let mut steps = case.steps.len()
@@ -154,7 +154,7 @@ impl<'s> Target<'s> {
         let delay = usize::from(matches!(run.fault, Some(Fault::Deadlocked))) * DEADLOCK_STEPS;
         self.fruitless += steps + delay / 8;
         self.crashes += match run.fault {
-            Some(Fault::Hung) => HANG_TROUBLES,
+            Some(Fault::Hung) => CRASHES_PER_HANG,
             Some(Fault::Crashed | Fault::Attempt(_)) => 1,
             _ => usize::from(steps > HEAVIEST),
         };

@@ -62,7 +62,7 @@ fn variants(case: &Case) -> Vec<(Feature, Case)> {
     found
 }
 
-/// It comes with the number of calls that it took to find out.
+/// The influences that the case shows, and the number of calls that it took to find them.
 pub fn influences(executor: &mut dyn Executor, case: &Case) -> Result<(Vec<Feature>, usize)> {
     let is_costly =
         is_too_long(case) || case.is_integration() || executor.has_crashed(&case.service);

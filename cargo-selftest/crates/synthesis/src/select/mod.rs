@@ -168,24 +168,17 @@ impl Selector<'_, '_> {
             required.clone(),
             required.into_iter().take(1).collect(),
         ] {
-            case = Shrinker {
+            let mut shrinker = Shrinker {
                 scorer: &mut self.scorer,
                 may_panic: *may_panic,
                 wanted: &wanted,
                 outcome,
                 tries: 0,
-            }
-            .shrink(case)?;
+            };
+            case = shrinker.shrink(case)?;
             if !is_too_long(&case) {
                 if self.is_explored {
-                    case = Shrinker {
-                        scorer: &mut self.scorer,
-                        may_panic: *may_panic,
-                        wanted: &wanted,
-                        outcome,
-                        tries: 0,
-                    }
-                    .simplify(case)?;
+                    case = shrinker.simplify(case)?;
                 }
                 let features = self.scorer.reliable_features(&case, *may_panic)?;
                 let gain: Features = self.gain(&case.service, &features).copied().collect();

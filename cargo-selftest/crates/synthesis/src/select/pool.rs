@@ -19,7 +19,7 @@ const HANG_COST: usize = 100;
 
 pub struct Scored {
     pub candidate: Candidate,
-    /// Those of its target.
+    /// The features that its target covers.
     pub features: Features,
     /// About how hard it is to read.
     pub cost: usize,
@@ -240,7 +240,7 @@ impl Pool {
         }
     }
 
-    /// Each once, in an order that depends only on what they are.
+    /// The best candidates without duplicates, in an order that does not depend on the recording.
     pub fn best(&self) -> Vec<Rc<Scored>> {
         let unique: BTreeMap<u64, &Rc<Scored>> = self
             .best

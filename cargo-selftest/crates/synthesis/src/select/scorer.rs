@@ -102,18 +102,11 @@ impl Scorer<'_, '_> {
     ) -> Result<Option<Case>> {
         let mut edges_and_ending = |case: &Case| -> Result<_> {
             let run = self.executor.run(case, Request::Screen)?;
-            let mut edges = Features::from_iter(feature::of_run(case, &run, |position| {
-                position == case.target()
-            }));
+            let is_target = |position| position == case.target();
+            let mut edges = Features::from_iter(feature::of_run(case, &run, is_target));
             edges.retain(|feature| matches!(feature, Feature::Edge(_)));
-            Ok((
-                edges,
-                (
-                    run.steps.len(),
-                    run.fault.is_some(),
-                    Outcome::replayed(case, &run),
-                ),
-            ))
+            let outcome = Outcome::replayed(case, &run);
+            Ok((edges, (run.steps.len(), run.fault.is_some(), outcome)))
         };
         let ((first, ending), (second, _)) = (edges_and_ending(case)?, edges_and_ending(case)?);
         let (always, ever) = (&first & &second, &first | &second);

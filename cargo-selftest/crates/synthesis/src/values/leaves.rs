@@ -79,23 +79,12 @@ pub fn size(case: &Case) -> usize {
         match value {
             Value::Str(text) => 1 + text.len(),
             Value::Int(number) => 1 + number.unsigned_abs().checked_ilog10().unwrap_or(0) as usize,
-            Value::Float(bits) => {
-                if (f64::from_bits(*bits) * 4.0).fract() == 0.0 {
-                    3
-                } else {
-                    8
-                }
-            }
+            Value::Float(bits) if (f64::from_bits(*bits) * 4.0).fract() == 0.0 => 3,
+            Value::Float(_) => 8,
             other => 1 + other.children().map(|part| 1 + of(part)).sum::<usize>(),
         }
     }
     let nodes = case.steps.iter().flat_map(|step| step.expr.nodes());
-    let data = nodes.map(|node| {
-        if let Expr::Data { value, .. } = node {
-            of(value)
-        } else {
-            6
-        }
-    });
+    let data = nodes.map(|node| super::data_of(node).map_or(6, of));
     10 * case.steps.len() + data.sum::<usize>()
 }

@@ -7,6 +7,7 @@ use selftest_base::ty::shape::OPTION;
 use selftest_cases::case::print::integer_range;
 use selftest_cases::emit::literal::conform;
 
+use super::as_byte;
 use super::dictionary::Constants;
 
 pub const LONGEST_TEXT: usize = 64;
@@ -32,14 +33,8 @@ pub struct Mutator<'m> {
     pub takes_extremes: bool,
 }
 
-fn some(payload: Option<Value>) -> Value {
-    Value::Record {
-        name: if payload.is_some() { "Some" } else { "None" }.to_owned(),
-        fields: payload
-            .into_iter()
-            .map(|value| ("0".to_owned(), value))
-            .collect(),
-    }
+fn option(payload: Option<Value>) -> Value {
+    Value::variant(if payload.is_some() { "Some" } else { "None" }, payload)
 }
 
 impl<'m> Mutator<'m> {
@@ -184,16 +179,10 @@ impl<'m> Mutator<'m> {
             }
             return items;
         }
-        let byte = |item: &Value| {
-            if let Value::Int(byte) = item {
-                u8::try_from(*byte).ok()
-            } else {
-                None
-            }
-        };
+
         if element.is("u8") && self.rng.bool() {
             let text = self.text(&String::from_utf8_lossy(&Vec::from_iter(
-                old.iter().filter_map(byte),
+                old.iter().filter_map(as_byte),
             )));
             return text.bytes().map(|byte| Value::Int(byte.into())).collect();
         }
@@ -205,7 +194,7 @@ impl<'m> Mutator<'m> {
         items
     }
 
-    /// From [`Value::Opaque`] it makes a new one.
+    /// A variation of `old`, or a new value of the type if `old` is [`Value::Opaque`].
     pub fn changed(&mut self, ty: &Ty, old: &Value) -> Value {
         let ty = ty.peeled();
         let parts: Vec<Value> = old.children().cloned().collect();
@@ -234,7 +223,7 @@ impl<'m> Mutator<'m> {
             }
             _ => match (ty.element(), ty.inside(&[OPTION])) {
                 (Some(element), _) => Value::Seq(self.list(ty, element, &parts)),
-                (_, Some(inner)) => some(
+                (_, Some(inner)) => option(
                     (self.rng.u8(..5) > 0)
                         .then(|| self.changed(inner, parts.first().unwrap_or(&Value::Opaque))),
                 ),

@@ -8,7 +8,7 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{RESULT, VEC};
 use selftest_cases::case::helpers::{COLLECT, MADE, MASKED};
 use selftest_cases::case::print::{self, has_float};
-use selftest_cases::case::{Access, Expect, Expr, Part, VarId};
+use selftest_cases::case::{Access, Expect, Expr, Part, Step, VarId};
 use selftest_cases::emit::literal;
 use selftest_cases::subject::Subject;
 use selftest_source::index::Options;
@@ -20,9 +20,9 @@ use crate::oracle::{Work, capacity, vary};
 /// The longest literal that is still read rather than skipped.
 pub const LONGEST_LITERAL: usize = 1_200;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Look {
-    /// As in `ignore("result.created_at")`.
+    /// The name of the value, as `ignore("result.created_at")` would spell it.
     path: String,
     depth: usize,
     /// Asserts what is plain to see, and takes nothing apart.
@@ -35,16 +35,14 @@ impl Look {
     pub fn at(path: &str) -> Look {
         Look {
             path: path.to_owned(),
-            depth: 0,
-            in_passing: false,
-            variant_check: None,
+            ..Look::default()
         }
     }
 
     pub fn in_passing() -> Look {
         Look {
             in_passing: true,
-            ..Look::at("")
+            ..Look::default()
         }
     }
 
@@ -225,7 +223,7 @@ impl Work {
     }
 }
 
-/// Without the digits that are far below the tolerance.
+/// The number without the digits that are far below the tolerance.
 fn rounded(number: f64, tolerance: f64) -> f64 {
     let decimals = (1.0 - tolerance.log10().floor()).clamp(0.0, 300.0) as usize;
     // Adding zero makes `-0.0` plain.
@@ -260,20 +258,21 @@ impl Inspection<'_> {
     }
 
     fn place(&self) -> Option<&Expr> {
-        self.work.case.step(self.id)?.expr.referent()
+        self.step()?.expr.referent()
     }
 
     fn then(&mut self, rust: &str, access: Access, look: Look) {
         self.further.push((self.object(access).wrapped(rust), look));
     }
 
-    fn then_part(&mut self, suffix: &str, name: &str) {
-        self.further.push((
-            self.object(Access::Read)
-                .wrapped(&format!("$0{suffix}"))
-                .borrowed(false),
-            self.look.part(name),
-        ));
+    /// Looks further at a place inside the result, such as `$0.field` or `*$0`.
+    fn then_part(&mut self, rust: &str, name: &str) {
+        let place = self.object(Access::Read).wrapped(rust).borrowed(false);
+        self.further.push((place, self.look.part(name)));
+    }
+
+    fn step(&self) -> Option<&Step> {
+        self.work.case.step(self.id)
     }
 
     fn mask(&mut self) {

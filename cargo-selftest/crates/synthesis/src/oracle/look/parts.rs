@@ -30,7 +30,7 @@ impl Inspection<'_> {
             || matches!(self.place(), Some(Expr::Var(var, _)) if self.work.case.step(*var).is_some_and(|step| !step.ty.is_ref()));
         match seen.variant.as_str() {
             _ if self.observation.variant_varies => self.mask(),
-            _ if self.work.case.step(self.id).is_some_and(Step::is_reply) => {
+            _ if self.step().is_some_and(Step::is_reply) => {
                 let part = |rust| self.object(Access::Read).wrapped(rust).borrowed(false);
                 let (status, body) = (part("$0.0"), part("$0.1"));
                 self.further.push((status, Look::at("status")));
@@ -69,16 +69,13 @@ impl Inspection<'_> {
             _ if self.subject.index.type_def(&ty).is_some() => self.own(&ty),
             _ => match &ty {
                 Ty::Tuple(parts) => (0..parts.len())
-                    .for_each(|part| self.then_part(&format!(".{part}"), &part.to_string())),
+                    .for_each(|part| self.then_part(&format!("$0.{part}"), &part.to_string())),
                 _ if ty.path().is_some_and(|path| {
                     path.ends_with("Guard")
                         || path.starts_with("std::cell::Ref") && !path.ends_with("Cell")
                 }) =>
                 {
-                    self.further.push((
-                        self.object(Access::Read).wrapped("*$0").borrowed(false),
-                        same.part("value"),
-                    ));
+                    self.then_part("*$0", "value");
                 }
                 _ if ty.is("std::io::Cursor") => {
                     self.then("$0.position()", Access::Read, same.part("position"));
@@ -93,7 +90,7 @@ impl Inspection<'_> {
 
     /// A call of the closure that the step returns, on small made-up arguments.
     fn call_of_closure(&self) -> Option<Expr> {
-        let Expr::Form(form) = &self.work.case.step(self.id)?.expr else {
+        let Expr::Form(form) = &self.step()?.expr else {
             return None;
         };
         let (Ty::Impl(bounds) | Ty::Dyn(bounds)) = self
@@ -159,12 +156,9 @@ impl Inspection<'_> {
 
     /// A text that varies or is long: the rest of its JSON, or else its steady start and its length.
     fn text(&mut self, options: &Options) {
-        let texts = self.observation.values.iter().map(|value| {
-            if let Some(Value::Str(text)) = value {
-                text.as_str()
-            } else {
-                ""
-            }
+        let texts = self.observation.values.iter().map(|value| match value {
+            Some(Value::Str(text)) => text.as_str(),
+            _ => "",
         });
         let path = &self.look.path;
         let ignored = options
@@ -173,11 +167,7 @@ impl Inspection<'_> {
             .filter(|ignored| ignored.starts_with(path));
         let ignored =
             Vec::from_iter(ignored.filter_map(|ignored| Some(ignored.rsplit_once('.')?.1)));
-        let is_masked = self
-            .work
-            .case
-            .step(self.id)
-            .is_some_and(|step| step.expr.is(MASKED));
+        let is_masked = self.step().is_some_and(|step| step.expr.is(MASKED));
         if let Some(keys) =
             json::varying_keys(&Vec::from_iter(texts.clone()), &ignored).filter(|_| !is_masked)
         {
@@ -246,7 +236,7 @@ impl Inspection<'_> {
         for element in (0..length).filter(|&element| {
             !is_shuffled && (element + 1 < MOST_ELEMENTS || element + 1 == length)
         }) {
-            self.then_part(&format!("[{element}]"), &element.to_string());
+            self.then_part(&format!("$0[{element}]"), &element.to_string());
         }
     }
 
@@ -303,9 +293,7 @@ impl Inspection<'_> {
         };
         let api = scope.as_ref().map(|_| Vec::new());
         let is_whole_in_one = self
-            .work
-            .case
-            .step(self.id)
+            .step()
             .is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none());
         let getters = self.getters(ty);
         let is_nested = self.look.depth > 0;
@@ -314,18 +302,16 @@ impl Inspection<'_> {
             .iter()
             .any(|variant| subject.visible_fields(ty, variant, &api).len() < variant.fields.len());
         let may_pry = self.may_pry();
-        let shown = if may_pry && getters.is_empty() && display.is_none() && fields(&api).is_empty()
-        {
-            fields(&scope)
-        } else {
-            fields(&api)
-        };
+        let mut shown = fields(&api);
+        if may_pry && getters.is_empty() && display.is_none() && shown.is_empty() {
+            shown = fields(&scope);
+        }
         // A nested value that can be displayed is checked by that one line, and not field by field.
         if !(is_whole_in_one || (is_nested && display.is_some() && !self.observation.varies())) {
             shown
                 .iter()
                 .take(MOST_FIELDS)
-                .for_each(|(name, _)| self.then_part(&format!(".{}", identifier(name)), name));
+                .for_each(|(name, _)| self.then_part(&format!("$0.{}", identifier(name)), name));
         }
         let has_hidden_parts = definition.is_enum
             || definition
@@ -348,10 +334,7 @@ impl Inspection<'_> {
             && subject.implements(ty, "Deref")
             && !is_whole_in_one
         {
-            self.further.push((
-                self.object(Access::Read).wrapped("*$0").borrowed(false),
-                self.look.part("deref()"),
-            ));
+            self.then_part("*$0", "deref()");
         }
         let variant = self.observed_variant(ty, definition);
         if let Some(variant) = variant.filter(|_| self.ty.peeled() == ty && !is_whole_in_one) {

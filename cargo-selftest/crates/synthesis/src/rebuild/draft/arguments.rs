@@ -20,14 +20,17 @@ impl Draft<'_> {
         }
         let args = self.arguments(played)?;
         self.expect_outgoing(played)?;
-        Ok(if self.function(played).is_handler() {
-            web::reply(call::unawaited(self.subject, &played.instance, args))
-        } else {
-            (
-                call::expression(self.subject, &played.instance, args),
-                played.instance.result.clone(),
-            )
-        })
+        Ok(self.call_with(played, args))
+    }
+
+    /// The call with these arguments, and the type of its result. A handler gives its HTTP reply.
+    pub fn call_with(&self, played: &Played, args: Vec<Expr>) -> (Expr, Ty) {
+        let instance = &played.instance;
+        if self.function(played).is_handler() {
+            return web::reply(call::unawaited(self.subject, instance, args));
+        }
+        let call = call::expression(self.subject, instance, args);
+        (call, instance.result.clone())
     }
 
     pub fn arguments(&mut self, played: &Played) -> Result<Vec<Expr>, Reject> {
@@ -76,12 +79,13 @@ impl Draft<'_> {
             .map(|(var, _)| var)
             .filter(|&var| var as usize >= steps)
             .last();
-        if let Some(var) = hoisted.filter(|&var| {
-            self.subject
+        if let Some(var) = hoisted
+            && self
+                .subject
                 .index
                 .type_def(&self.steps[var as usize].ty)
                 .is_none()
-        }) {
+        {
             self.name(var, name);
         }
         Ok(expr)
@@ -92,10 +96,8 @@ impl Draft<'_> {
         const NAMES: [&str; 9] = [
             "key", "id", "index", "idx", "handle", "token", "slot", "ticket", "code",
         ];
-        let last_word = name
-            .trim_end_matches(|c: char| c.is_ascii_digit())
-            .rsplit('_')
-            .next()?;
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let last_word = stem.rsplit('_').next()?;
         let is_distinctive = match value.content() {
             Value::Int(number) => number.unsigned_abs() > 100_000,
             Value::Str(text) => text.len() >= 12,
@@ -107,10 +109,7 @@ impl Draft<'_> {
                 && (held.ty == *ty.peeled() || (held.ty.is(STRING) && *ty == Ty::text()))
         })?;
         let held = held.clone();
-        self.name(
-            held.var,
-            name.trim_end_matches(|c: char| c.is_ascii_digit()),
-        );
+        self.name(held.var, stem);
         Some(if ty.is_ref() {
             held.place(Access::Read).borrowed(false)
         } else {
@@ -194,11 +193,7 @@ impl Draft<'_> {
             {
                 self.name(var, "state");
             }
-            self.resources.push(Held {
-                var,
-                within: String::new(),
-                ty: made.clone(),
-            });
+            self.resources.push(Held::whole(var, made.clone()));
         }
         let held = self.resources.iter().find(|held| held.ty == *made)?;
         // A clone is a handle to the same resource, and leaves this one for the inquiries after the call.
@@ -208,7 +203,7 @@ impl Draft<'_> {
         }
     }
 
-    /// The same, as one expression that stands alone and has nothing made up.
+    /// Builds the value as one expression that needs no other step, no call and nothing made up.
     pub fn built_exactly(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
         let (steps, inventions) = (self.steps.len(), self.inventions);
         self.attempt(|draft| {
@@ -276,14 +271,7 @@ impl Draft<'_> {
             let first = self.build(ty, &self.linker.objects.all[id].first, true);
             self.guessing -= 1;
             let var = self.push(Part::Setup, first?, ty.clone());
-            self.held.insert(
-                id,
-                Held {
-                    var,
-                    within: String::new(),
-                    ty: ty.clone(),
-                },
-            );
+            self.held.insert(id, Held::whole(var, ty.clone()));
         }
         let mut held = self.held[&id].clone();
         (held.ty.pointee() == wanted.pointee() || matches!(wanted.pointee(), Ty::Dyn(_)))
@@ -300,11 +288,7 @@ impl Draft<'_> {
                     .wrapped(&format!("{pointer}::new($0)")),
                 ty.clone(),
             );
-            held = Held {
-                var,
-                within: String::new(),
-                ty,
-            };
+            held = Held::whole(var, ty);
             self.held.insert(id, held.clone());
         }
         held.pass_as(wanted)

@@ -17,6 +17,15 @@ pub struct Held {
 }
 
 impl Held {
+    /// The whole of what the variable holds.
+    pub fn whole(var: VarId, ty: Ty) -> Held {
+        Held {
+            var,
+            within: String::new(),
+            ty,
+        }
+    }
+
     pub fn place(&self, access: Access) -> Expr {
         let var = Expr::Var(self.var, access);
         if self.within.is_empty() {
@@ -74,12 +83,9 @@ pub fn unwrap(
     mut ty: Ty,
     path: &[Hop],
 ) -> Option<(Expr, Ty, usize)> {
-    let variants = path.iter().map_while(|hop| {
-        if let Hop::Variant(name) = hop {
-            Some(name)
-        } else {
-            None
-        }
+    let variants = path.iter().map_while(|hop| match hop {
+        Hop::Variant(name) => Some(name),
+        Hop::Position(_) => None,
     });
     let mut count = 0;
     for variant in variants {
@@ -123,4 +129,20 @@ pub fn unwrapping(subject: &Subject, ty: &Ty, variant: &str) -> Option<(&'static
         _ => return None,
     };
     Some((rust, (*inner).clone()))
+}
+
+/// The hop to the payload of a `Some` or an `Ok`, if `ty` is an `Option` or a `Result`.
+pub fn to_success(ty: &Ty) -> Option<Hop> {
+    let variant = match ty.path()? {
+        OPTION => "Some",
+        RESULT => "Ok",
+        _ => return None,
+    };
+    Some(Hop::Variant(variant.to_owned()))
+}
+
+/// `&var` or `&mut var`.
+pub fn lent(var: VarId, mutable: bool) -> Expr {
+    let access = if mutable { Access::Write } else { Access::Read };
+    Expr::Var(var, access).borrowed(mutable)
 }

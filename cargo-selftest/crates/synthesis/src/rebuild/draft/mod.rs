@@ -14,7 +14,7 @@ use selftest_cases::emit::literal;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
 
-pub use held::{unwrap, unwrapping};
+pub use held::{lent, to_success, unwrap, unwrapping};
 
 use crate::rebuild::MOST_SETUP_CALLS;
 use crate::rebuild::journal::SharedState;
@@ -60,7 +60,8 @@ pub(super) struct Draft<'a> {
     handles: Vec<(Held, Value)>,
     /// What all callers shared, each once for the whole case.
     resources: Vec<Held>,
-    /// The ids in the replies of earlier steps, each after the name of its field.
+    /// The ids in the replies of earlier steps: the step, the name of the field, and the recorded
+    /// id unless it was hidden.
     replied: Vec<(VarId, String, Option<String>)>,
     /// The value being built is part of a request's path.
     is_in_path: bool,
@@ -99,18 +100,14 @@ impl<'a> Draft<'a> {
     /// The case, and whether any of its inputs was made up.
     pub fn finish(mut self) -> Result<(Case, bool), Reject> {
         let target = self.target;
-        let function = self.function(target);
+
         let mut timeline = Timeline::new();
         self.gather(target, target.time(), &mut timeline);
-        for earlier in self
-            .recipe
-            .with_prelude
-            .then(|| self.linker.journal.prelude(target))
-            .into_iter()
-            .flatten()
-        {
-            self.gather(&earlier, earlier.time(), &mut timeline);
-            timeline.insert((earlier.time(), 0), (0, Change::Call(earlier)));
+        if self.recipe.with_prelude {
+            for earlier in self.linker.journal.prelude(target) {
+                self.gather(&earlier, earlier.time(), &mut timeline);
+                timeline.insert((earlier.time(), 0), (0, Change::Call(earlier)));
+            }
         }
         let mut started = None;
         for (object, change) in timeline.into_values() {
@@ -132,15 +129,21 @@ impl<'a> Draft<'a> {
         }
         self.clone_what_is_used_again();
         // Answered from the recording, a client needs no reactor. In a live run it does.
-        let may_go_live = self.steps.iter().any(|step| step.part == Part::Outside)
-            && self.steps.iter().any(|step| step.expr.awaits());
-        let case = Case {
-            service: function.id.clone(),
+        let may_go_live = self.steps.iter().any(|step| step.part == Part::Outside);
+        let is_invented = self.inventions > 0;
+        let mut case = self.into_case();
+        case.on_tokio &= may_go_live;
+        Ok((case, is_invented))
+    }
+
+    /// The steps so far as a case of the target's service, which runs on tokio if it awaits.
+    pub fn into_case(self) -> Case {
+        Case {
+            service: self.function(self.target).id.clone(),
+            on_tokio: self.subject.has_tokio && self.steps.iter().any(|step| step.expr.awaits()),
             scope: self.scope,
-            on_tokio: may_go_live && self.subject.has_tokio,
             steps: self.steps,
-        };
-        Ok((case, self.inventions > 0))
+        }
     }
 
     fn waited(&self) -> bool {
@@ -232,20 +235,16 @@ impl<'a> Draft<'a> {
                 let birth = tracked
                     .birth
                     .iter()
+                    .filter(|(birth, _)| {
+                        !self.recipe.abridged || birth.depth < MOST_SETUP_CALLS / 2
+                    })
                     .map(|(birth, _)| Change::Call(Rc::clone(birth)));
-                let birth = birth.filter(|_| {
-                    !self.recipe.abridged
-                        || tracked
-                            .birth
-                            .as_ref()
-                            .is_some_and(|(birth, _)| birth.depth < MOST_SETUP_CALLS / 2)
-                });
-                let most = match self.recipe {
-                    Recipe {
-                        unchanged: true, ..
-                    } => 0,
-                    Recipe { abridged: true, .. } => 3,
-                    _ => usize::MAX,
+                let most = if self.recipe.unchanged {
+                    0
+                } else if self.recipe.abridged {
+                    3
+                } else {
+                    usize::MAX
                 };
                 let earlier = || {
                     tracked
@@ -264,20 +263,12 @@ impl<'a> Draft<'a> {
                     .filter(|change| !change.call().is_some_and(is_inside))
                     .take(most)
                     .cloned();
-                for (order, change) in birth
-                    .chain(history)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .enumerate()
-                {
-                    let key = (
-                        change.time(),
-                        if matches!(change, Change::Assign { .. }) {
-                            order
-                        } else {
-                            0
-                        },
-                    );
+                let changes = Vec::from_iter(birth.chain(history));
+                for (order, change) in changes.into_iter().enumerate() {
+                    let key = match change {
+                        Change::Assign { .. } => (change.time(), order),
+                        Change::Call(_) => (change.time(), 0),
+                    };
                     if timeline.insert(key, (id, change.clone())).is_none()
                         && let Change::Call(earlier) = &change
                     {
@@ -379,14 +370,8 @@ impl<'a> Draft<'a> {
     fn hold(&mut self, expr: Expr, ty: Ty, path: &[Hop]) -> Option<(Held, usize)> {
         let (expr, ty, unwrapped) = unwrap(self.subject, expr, ty, path)?;
         let var = self.push(Part::Setup, expr, ty.clone());
-        (path.is_empty() || self.steps[var as usize].ty == ty).then_some((
-            Held {
-                var,
-                within: String::new(),
-                ty,
-            },
-            unwrapped,
-        ))
+        (path.is_empty() || self.steps[var as usize].ty == ty)
+            .then_some((Held::whole(var, ty), unwrapped))
     }
 
     /// The recording does not show `clone`, nor copies.
