@@ -154,6 +154,8 @@ impl Cell {
 }
 
 impl Val {
+    pub const UNKNOWN: Val = Val::Unknown(None);
+
     /// An unknown value that stands for something which is not modelled.
     pub fn unmodelled(what: impl std::fmt::Display) -> Val {
         Val::Unknown(Some(format!("{what} is not modelled").into()))
@@ -171,8 +173,6 @@ impl Val {
             other => other.cell(),
         }
     }
-
-    pub const UNKNOWN: Val = Val::Unknown(None);
 
     pub fn cell(self) -> Cell {
         Cell(Rc::new(RefCell::new(self)))

@@ -22,7 +22,6 @@ impl Form {
     pub fn of(subject: &Subject, ty: &Type, way: Way) -> Form {
         Reader {
             index: &subject.index,
-
             way,
             open: Vec::new(),
             room: MOST_PARTS,
@@ -33,7 +32,6 @@ impl Form {
 
 struct Reader<'r> {
     index: &'r Index,
-
     way: Way,
     /// The types that are being read, so that a recursive one ends.
     open: Vec<Type>,

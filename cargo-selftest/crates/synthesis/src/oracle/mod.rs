@@ -173,7 +173,6 @@ impl Work {
                     let target = case.target();
                     case.steps[target].expect = Some(Expect::Panics(message));
                     self.pending.remove(&case.steps[target].id);
-
                     self.case = case;
                     return Ok(Some(ids.into_iter().zip(observations).collect()));
                 }

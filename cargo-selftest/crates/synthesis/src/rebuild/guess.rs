@@ -6,7 +6,6 @@ use selftest::value::Value;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
 use selftest_base::ty::{Bound, Callable, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
-
 use selftest_cases::emit::everyday;
 use selftest_cases::emit::instance::{Instance, stand_in};
 use selftest_cases::emit::literal::{self, field};

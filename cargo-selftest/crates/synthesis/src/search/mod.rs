@@ -38,7 +38,6 @@ const SOLVER_ROUND: usize = 2;
 const SOLVER_SHARE: usize = 3;
 /// How many cases are sent to the probe at once.
 const BATCH: usize = 32;
-
 /// How many pairs of operands of one case are tried in its data.
 const MOST_OPERANDS: usize = 48;
 

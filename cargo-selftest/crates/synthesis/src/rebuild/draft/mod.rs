@@ -100,7 +100,6 @@ impl<'a> Draft<'a> {
     /// The case, and whether any of its inputs was made up.
     pub fn finish(mut self) -> Result<(Case, bool), Reject> {
         let target = self.target;
-
         let mut timeline = Timeline::new();
         self.gather(target, target.time(), &mut timeline);
         if self.recipe.with_prelude {
