@@ -105,11 +105,20 @@ pub mod till {
 fn two_packages_with_a_case_of_one_name_each_store_their_own_verdict() {
     let project = Project::annotated("pub fn one() -> u8 { 1 }\n");
     let manifest = project.read("Cargo.toml");
-    project.write("other/Cargo.toml", &manifest.replace("\"small\"", "\"other\""));
+    project.write(
+        "other/Cargo.toml",
+        &manifest.replace("\"small\"", "\"other\""),
+    );
     project.write("other/src/lib.rs", "");
-    project.write("Cargo.toml", &format!("{manifest}\n[workspace]\nmembers = [\"other\"]\n"));
+    project.write(
+        "Cargo.toml",
+        &format!("{manifest}\n[workspace]\nmembers = [\"other\"]\n"),
+    );
     for (file, body) in [("tests/same.rs", ""), ("other/tests/same.rs", "panic!()")] {
-        project.write(file, &format!("#[selftest::case]\nfn same() {{ {body} }}\n"));
+        project.write(
+            file,
+            &format!("#[selftest::case]\nfn same() {{ {body} }}\n"),
+        );
     }
     project.selftest("run --workspace", 1);
     assert_has(&project.selftest("history -p small", 0), "1 passed");

@@ -3,6 +3,7 @@
 pub mod criteria;
 pub mod exit;
 pub mod files;
+pub mod graph;
 pub mod hash;
 pub mod text;
 pub mod tool;

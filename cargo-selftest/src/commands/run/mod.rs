@@ -99,7 +99,8 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         trials.run(case)
     })?;
     let directory = listener.directory;
-    let is_red = |case: &&Found| case.report.get().and_then(CaseReport::verdict) >= Some(Verdict::Error);
+    let is_red =
+        |case: &&Found| case.report.get().and_then(CaseReport::verdict) >= Some(Verdict::Error);
     let red = Vec::from_iter(found.iter().filter(is_red).map(|case| case.package));
 
     for suspect in &report.suspects {

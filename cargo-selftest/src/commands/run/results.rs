@@ -44,7 +44,11 @@ pub fn store<'s>(
     found: &[Found],
     suspects: impl Iterator<Item = &'s Suspect>,
 ) -> Result<()> {
-    let own = || found.iter().filter(|case| case.package == project.cargo.package);
+    let own = || {
+        found
+            .iter()
+            .filter(|case| case.package == project.cargo.package)
+    };
     let ended: Vec<_> = own()
         .filter_map(|case| Some((case, case.report.get().filter(|_| !args.live)?)))
         .collect();

@@ -21,7 +21,8 @@ pub const ALSO_CALLED_BY: [(&str, &str); 2] = [(FIELD, TEXT), (PANICS, PANICS_AS
 
 /// Whether a helper has this name.
 pub fn is_called(name: &str) -> bool {
-    ALL.iter().any(|(form, _)| form.split('(').next() == Some(name))
+    ALL.iter()
+        .any(|(form, _)| form.split('(').next() == Some(name))
 }
 
 /// The form that calls each, and its source.

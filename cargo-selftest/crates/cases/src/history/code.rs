@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use selftest_source::index::graph::reachable;
+use selftest_base::graph::reachable;
 use selftest_source::index::mentions::{Mention, Usage, mentions};
 use selftest_source::index::parse::{attributes_of, is_punct, name_of, type_name};
 use syn::spanned::Spanned;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use itertools::Itertools;
 use selftest::model::Grams;
-use selftest_source::index::graph::reachable;
+
+use selftest_base::graph::reachable;
 
 use super::Symbol;
 

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use selftest_base::graph::reachable;
 use selftest_base::ty::last_segment;
-use selftest_source::index::graph::reachable;
 use selftest_source::index::{Function, Role};
 
 use super::{Model, Test};

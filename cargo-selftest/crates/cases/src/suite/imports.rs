@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::ty::{Ty, last_segment};
 
-use crate::case::helpers;
 use super::tokens::{rewrite_paths, rewrite_texts, up_to_type};
+use crate::case::helpers;
 
 /// What every file can name without a `use`.
 const PRELUDE: [&str; 7] = [
@@ -99,7 +99,9 @@ pub fn shorten(code: &str, traits: &BTreeSet<String>, own_root: &str) -> Shorten
     rewrite_paths(code, &mut note);
     traits.iter().for_each(|path| drop(note(path)));
     let is_free = |name: &str| {
-        !TAKEN.contains(&name) && !helpers::is_called(name) && PRELUDE.iter().all(|path| last_segment(path) != name)
+        !TAKEN.contains(&name)
+            && !helpers::is_called(name)
+            && PRELUDE.iter().all(|path| last_segment(path) != name)
     };
     let imported: BTreeSet<&str> = by_name
         .iter()

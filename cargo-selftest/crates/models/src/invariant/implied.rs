@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use selftest::model::{Family, Hop, Op, Proposal, Term, Variable, Variables};
-use selftest_source::index::graph::reachable;
+use selftest_base::graph::reachable;
 
 /// An invariant that held in every call that it applied to, with the number of those.
 pub type Held<'p> = (&'p Proposal, usize);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use toml_edit::{DocumentMut, Item};
 
-use crate::index::graph::reachable;
+use selftest_base::graph::reachable;
 
 /// A package that comes from a registry or a repository.
 #[derive(Clone, Debug, PartialEq)]

@@ -12,6 +12,7 @@ mod walk;
 
 use std::collections::BTreeSet;
 
+use selftest_base::graph::reachable;
 use selftest_base::ty::{Ty, last_segment};
 
 pub use own::OwnEffects;
@@ -92,13 +93,7 @@ impl<'a> Analysis<'a> {
 
     /// A function and all that it may call, by position.
     pub fn reached_from(&self, position: usize) -> BTreeSet<usize> {
-        let (mut found, mut pending) = (BTreeSet::new(), vec![position]);
-        while let Some(next) = pending.pop() {
-            if found.insert(next) {
-                pending.extend(self.effects[next].callees());
-            }
-        }
-        found
+        reachable([position], |caller| self.effects[caller].callees())
     }
 
     pub fn own_effects(&self, position: usize) -> &OwnEffects {

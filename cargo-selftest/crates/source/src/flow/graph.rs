@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use selftest_base::graph::reachable;
+
 pub type State = usize;
 pub type Services = BTreeSet<usize>;
 type Edge = (State, Option<usize>, State);
@@ -181,12 +183,8 @@ fn reached(
     from: impl IntoIterator<Item = State>,
     follows: impl Fn(&Edge) -> bool,
 ) -> BTreeSet<State> {
-    let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(from));
-    while let Some(state) = pending.pop() {
-        if found.insert(state) {
-            let edges = outgoing[state].iter().filter(|edge| follows(edge));
-            pending.extend(edges.map(|edge| edge.2));
-        }
-    }
-    found
+    reachable(from, |state| {
+        let edges = outgoing[state].iter().filter(|edge| follows(edge));
+        edges.map(|edge| edge.2)
+    })
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use selftest_base::graph::reachable;
 use selftest_base::ty::{Ty, last_segment};
 
-use super::graph::reachable;
 use super::{Function, Index, TypeDef};
 
 pub fn written_paths(index: &Index) -> BTreeSet<String> {

@@ -11,7 +11,6 @@ mod edition2015;
 pub mod effects;
 pub mod foreign;
 mod functions;
-pub mod graph;
 mod ids;
 mod item_macros;
 mod known;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::facts::{Body, Facts, Held};
-use crate::index::graph::reachable;
+use selftest_base::graph::reachable;
+
 use crate::index::known::{is_cell, listed};
 use crate::index::mentions::{Mention, Usage};
 

@@ -1,4 +1,4 @@
-//! The walk through a graph that the analyses of a crate share.
+//! The walk through a graph that the analyses share.
 
 use std::collections::BTreeSet;
 
