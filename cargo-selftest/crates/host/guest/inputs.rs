@@ -1,6 +1,7 @@
 //! Notes which hidden inputs a case reads, and gives it other settings when the probe asks for that.
 
 use std::ffi::{CStr, c_char, c_uint, c_void};
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::real;
@@ -30,6 +31,8 @@ const NOT_VARIED: [&[u8]; 8] = [
 ];
 /// The values to try are those of the variables that start like this.
 const VALUE: &[u8] = b"SELFTEST_VALUE_";
+/// If this is set, the keys of hash maps follow a sequence that is the same in every process.
+const FIXED_KEYS: &[u8] = b"SELFTEST_FIXED_KEYS";
 const GRND_INSECURE: c_uint = 4;
 
 unsafe extern "C" {
@@ -96,6 +99,22 @@ pub unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: c_
     } else {
         HASH_KEYS
     });
+    if flags & GRND_INSECURE != 0 && variables().any(|(name, _)| name == FIXED_KEYS) {
+        static DRAWS: AtomicU32 = AtomicU32::new(0);
+        let mut hasher = DefaultHasher::new();
+        hasher.write_u32(DRAWS.fetch_add(1, Relaxed));
+        for position in 0..length {
+            hasher.write_usize(position);
+            // SAFETY: the caller's promise.
+            unsafe {
+                buffer
+                    .cast::<u8>()
+                    .add(position)
+                    .write(hasher.finish() as u8)
+            };
+        }
+        return length as isize;
+    }
     // SAFETY: the caller's promise.
     unsafe { real::<Real>(c"getrandom").map_or(-1, |fill| fill(buffer, length, flags)) }
 }

@@ -272,6 +272,8 @@ impl<'a> Probe<'a> {
                     &self.probe_context.sandbox,
                     &program.path,
                     (environment, &variables),
+                    // The search runs here. Every other process shows what addresses and keys do to a result.
+                    process == Process::Environment(0) && !is_alone,
                     wants_blocks,
                 )?;
                 if wants_blocks && blocks.is_empty() {

@@ -15,7 +15,7 @@ use super::channel::{self, Channel};
 use super::deadlock::standstill;
 use super::driver::ENTRY;
 use super::wire::{self, Interpreter, Order, Reply};
-use crate::sandbox::{Guest, Sandbox};
+use crate::sandbox::{Guest, Sandbox, make_repeatable};
 
 /// How long a case may take.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -55,6 +55,7 @@ impl Worker {
         sandbox: &Sandbox,
         program: &Path,
         (environment, variables): (usize, &[(String, String)]),
+        is_repeatable: bool,
         wants_blocks: bool,
     ) -> Result<(Worker, Vec<u32>)> {
         let failed = |error: io::Error| Error::file("start", program)(error);
@@ -66,6 +67,9 @@ impl Worker {
             .open("/dev/null")
             .map_err(failed)?;
         let mut command = sandbox.command(program, environment);
+        if is_repeatable {
+            make_repeatable(&mut command);
+        }
         command
             .envs(variables.iter().cloned())
             .args([ENTRY, "--nocapture", "--test-threads=2"])

@@ -254,6 +254,20 @@ fn shared_libraries(program: &Path) -> Vec<PathBuf> {
     libraries.map(|entry| entry.path()).collect()
 }
 
+/// Gives the child the same addresses and hash keys each time, since a search is steered by what the
+/// code compares. Where the system refuses, the addresses stay random.
+pub fn make_repeatable(command: &mut Command) {
+    command.env("SELFTEST_FIXED_KEYS", "1");
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes only a system call, which is allowed between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
+            Ok(())
+        });
+    }
+}
+
 #[cfg(target_os = "linux")]
 fn limit_resources(command: &mut Command, to_one_core: bool) {
     use std::os::unix::process::CommandExt;
