@@ -14,9 +14,15 @@ use std::process::ExitCode;
 use clap::Parser;
 use selftest_base::exit::{Result, Status};
 use selftest_events::{Output, Reporter};
-use selftest_host::workspace::Workspace;
+use selftest_host::workspace::{CargoFlags, Workspace};
+use selftest_workflow::mirror::Opener;
 
 use cli::{Command, With};
+
+/// Where this command was built from. The build script says how that is written.
+const BUILT_FROM: &str = env!("SELFTEST_ORIGIN");
+
+type Run<T> = fn(&T, &Workspace, &Reporter) -> Result<Status>;
 
 fn main() -> ExitCode {
     let called_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
@@ -31,24 +37,27 @@ fn main() -> ExitCode {
     let _reaper = unsafe { selftest_host::reaper::Reaper::start() };
     match cli.command {
         Command::Init(args) => execute("init", &args, commands::init::run),
+        Command::Record(args) if args.own.command.is_empty() => {
+            mirrored("record", &args, commands::record::run)
+        }
         Command::Record(args) => execute("record", &args, commands::record::run),
-        Command::Generate(args) => execute("generate", &args, commands::generate::run),
-        Command::Run(args) => execute("run", &args, commands::run::run),
+        Command::Generate(args) => on_every_suite("generate", &args, commands::generate::run),
+        Command::Run(args) => on_every_suite("run", &args, commands::run::run),
         Command::Show(args) if args.own.contracts || args.own.store.is_some() => {
             execute("show", &args, commands::contracts::list::show)
         }
-        Command::Show(args) => execute("show", &args, commands::show::run),
-        Command::Explore(args) => execute("explore", &args, commands::explore::run),
-        Command::Export(args) => execute("export", &args, commands::export::run),
+        Command::Show(args) => mirrored("show", &args, commands::show::run),
+        Command::Explore(args) => mirrored("explore", &args, commands::explore::run),
+        Command::Export(args) => mirrored("export", &args, commands::export::run),
         Command::Publish(args) => execute("publish", &args, commands::contracts::publish::run),
         Command::Check(args) => execute("check", &args, commands::contracts::check),
         Command::Contracts(args) => execute("contracts", &args, commands::contracts::list::run),
-        Command::Review(args) => execute("review", &args, commands::review::run),
+        Command::Review(args) => mirrored("review", &args, commands::review::run),
         Command::Compare(args) => execute("compare", &args, commands::compare::run),
-        Command::History(args) => execute("history", &args, commands::history::run),
-        Command::Import(args) => execute("import", &args, commands::import::run),
-        Command::Report(args) => execute("report", &args, commands::report::run),
-        Command::Serve(args) => execute("serve", &args, workbench::run),
+        Command::History(args) => mirrored("history", &args, commands::history::run),
+        Command::Import(args) => mirrored("import", &args, commands::import::run),
+        Command::Report(args) => mirrored("report", &args, commands::report::run),
+        Command::Serve(args) => mirrored("serve", &args, workbench::run),
         Command::Upload(args) => report("upload", &args.output, |reporter| {
             commands::upload::run(&args, reporter)
         }),
@@ -59,13 +68,43 @@ fn main() -> ExitCode {
     }
 }
 
-fn execute<T: clap::Args>(
-    name: &'static str,
-    args: &With<T>,
-    command: fn(&T, &Workspace, &Reporter) -> Result<Status>,
-) -> ExitCode {
+/// Runs a command on the user's own workspace.
+fn execute<T: clap::Args>(name: &'static str, args: &With<T>, command: Run<T>) -> ExitCode {
     report(name, &args.output, |reporter| {
         command(&args.own, &Workspace::load(&args.cargo)?, reporter)
+    })
+}
+
+fn opener<'a>(flags: &'a CargoFlags, reporter: &'a Reporter) -> Opener<'a> {
+    Opener {
+        flags,
+        reporter,
+        built_from: BUILT_FROM,
+    }
+}
+
+/// Runs a command that also works on the mirror of packages without the dependency.
+fn mirrored<T: clap::Args>(name: &'static str, args: &With<T>, command: Run<T>) -> ExitCode {
+    report(name, &args.output, |reporter| {
+        command(&args.own, &opener(&args.cargo, reporter).open()?, reporter)
+    })
+}
+
+/// Like [`mirrored`], and a second time where some suites have the dependency and some do not.
+fn on_every_suite<T: clap::Args>(name: &'static str, args: &With<T>, command: Run<T>) -> ExitCode {
+    report(name, &args.output, |reporter| {
+        let opener = opener(&args.cargo, reporter);
+        let workspace = opener.open()?;
+        let first = command(&args.own, &workspace, reporter)?;
+        let second = match opener.open_rest(&workspace)? {
+            Some(rest) => command(&args.own, &rest, reporter)?,
+            None => Status::Success,
+        };
+        Ok(if first == Status::Success {
+            second
+        } else {
+            first
+        })
     })
 }
 

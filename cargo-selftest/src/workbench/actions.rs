@@ -74,7 +74,7 @@ pub fn answer(body: &[u8], flags: &CargoFlags) -> String {
     let reporter = Reporter::silent();
     let attempt = || {
         let Asked { package, request } = serde_json::from_slice(body).map_err(usage)?;
-        let mut workspace = Workspace::load(flags)?;
+        let mut workspace = crate::opener(flags, &reporter).open()?;
         if let Some(name) = package {
             workspace.keep_only(&name)?;
         }

@@ -75,6 +75,15 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Makes `link` lead to `original`.
+pub fn link(original: &Path, link: &Path) -> Result<()> {
+    #[cfg(unix)]
+    let linked = std::os::unix::fs::symlink(original, link);
+    #[cfg(not(unix))]
+    let linked = fs::hard_link(original, link);
+    linked.map_err(Error::file("create", link))
+}
+
 /// The paths in a directory, in no particular order. One that cannot be read counts as empty.
 pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
-use selftest::recording::Site;
+use selftest::recording::{Signature, Site};
 use selftest_base::exit::{Error, Status};
 use selftest_base::ty::shape::RESULT;
 use selftest_base::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
@@ -24,8 +24,10 @@ pub struct Subject {
     pub dependencies: BTreeSet<String>,
     /// Its tests can start a tokio runtime.
     pub has_tokio: bool,
-    /// Its tests are built with the `hooks` feature, and so can watch outgoing calls.
+    /// Its probe is built with the `hooks` feature.
     pub has_hooks: bool,
+    /// Its tests cannot use the runtime, since only the mirror depends on that.
+    pub is_plain: bool,
     /// The user's own ways to build a type from text, by the type's path.
     pub constructors: BTreeMap<String, String>,
     pub by_id: HashMap<String, usize>,
@@ -63,6 +65,7 @@ impl Subject {
             dependencies: BTreeSet::new(),
             has_tokio: false,
             has_hooks: true,
+            is_plain: false,
             constructors: BTreeMap::new(),
         }
     }
@@ -90,23 +93,45 @@ impl Subject {
     }
 
     /// The position of the function that a recorded call belongs to.
-    pub fn locate(&self, site: &Site) -> Option<usize> {
+    pub fn locate(&self, signature: &Signature) -> Option<usize> {
+        // All that a macro writes from one piece of its body have one place, and differ in their types.
+        self.find(&signature.site, |function| {
+            let own = function.self_ty.iter().zip(&signature.self_type);
+            let params = signature.params.iter().map(|(_, ty)| ty);
+            let others = function
+                .signature_types()
+                .zip(params.chain([&signature.result]));
+            let pairs = own.chain(others).filter(|_| function.is_expanded);
+            pairs
+                .filter(|(declared, ty)| !declared.may_be(&self.canonical(ty)))
+                .count()
+        })
+    }
+
+    /// Like [`Subject::locate`], for a call whose types are not known.
+    pub fn locate_site(&self, site: &Site) -> Option<usize> {
+        self.find(site, |_| 0)
+    }
+
+    fn find(&self, site: &Site, misfits: impl Fn(&Function) -> usize) -> Option<usize> {
         fn unraw(name: &str) -> &str {
             name.trim_start_matches("r#")
         }
         let mut module = site.module.split("::").map(unraw);
         let crate_name = module.next()?;
+        let file_name = std::path::Path::new(&site.file).file_name();
         let functions = self.index.functions.iter().enumerate();
         let functions = functions.filter(|(_, function)| {
             unraw(&function.name) == unraw(&site.function)
-                && matches!(function.role, Role::Service | Role::External)
                 && module
                     .clone()
                     .eq(function.module.iter().map(|name| unraw(name)))
-                && function.file.file_name() == std::path::Path::new(&site.file).file_name()
+                && (function.is_expanded || function.file.file_name() == file_name)
                 && (site.trait_name.is_none() || function.trait_ref.is_some())
                 && crate_name == self.crate_of(function)
         });
+        let is_recorded =
+            |function: &Function| matches!(function.role, Role::Service | Role::External);
         let distance = |function: &Function| {
             let owner = function.self_ty.as_ref().and_then(|ty| ty.peeled().path());
             let is_elsewhere = (
@@ -115,11 +140,17 @@ impl Subject {
             );
             // The line is exact unless the source was edited since the recording.
             let lines = function.line.abs_diff(site.line as usize);
-            (lines > 0, is_elsewhere, lines)
+            let is_inexact = lines > 0 || function.is_expanded;
+            (
+                is_inexact,
+                misfits(function),
+                is_elsewhere,
+                !is_recorded(function),
+                lines,
+            )
         };
-        functions
-            .min_by_key(|(_, function)| distance(function))
-            .map(|(position, _)| position)
+        let (position, function) = functions.min_by_key(|(_, function)| distance(function))?;
+        is_recorded(function).then_some(position)
     }
 
     fn crate_of<'a>(&'a self, function: &'a Function) -> &'a str {

@@ -3,6 +3,7 @@
 pub mod build;
 pub mod git;
 pub mod load;
+pub mod mirror;
 pub mod objects;
 pub mod probe;
 #[cfg(target_os = "linux")]

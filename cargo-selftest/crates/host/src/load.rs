@@ -14,10 +14,14 @@ use selftest_source::index::survey::PackageSource;
 use selftest_source::index::tree::{OWN, Root, Tree, normalized};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::build::Cargo;
 use crate::workspace::{self, Workspace, is_library, library, package_dir};
 
-/// The target's source, and that of its path dependencies.
-pub fn tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
+/// The target's source with what its macros write, and the source of its path dependencies.
+pub fn tree(cargo: Cargo, target: &Target) -> Result<Tree> {
+    let Cargo {
+        workspace, package, ..
+    } = cargo;
     let platform = platform_cfg(workspace)?;
     let cfg = |package: &Package| {
         let features = workspace
@@ -44,7 +48,17 @@ pub fn tree(workspace: &Workspace, package: &Package, target: &Target) -> Result
             });
         }
     }
-    Tree::load(roots, &|path| fs::read_to_string(path))
+    let mut tree = Tree::load(roots, &|path| fs::read_to_string(path))?;
+    if tree.may_hide_items() {
+        tree.add_expansion(&cargo.expanded(target)?)?;
+    }
+    Ok(tree)
+}
+
+/// A target's source with the items of every `cfg`.
+pub fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
+    let root = root_of(workspace, package, target, Cfg::Any);
+    Tree::load(vec![root], &|path| fs::read_to_string(path))
 }
 
 /// A target as the crate under test.
@@ -59,6 +73,7 @@ pub fn root_of(workspace: &Workspace, package: &Package, target: &Target, cfg: C
         file: normalized(target.src_path.as_std_path()),
         is_binary: !is_library(target),
         is_2015: target.edition == Edition::E2015,
+        is_mirrored: workspace.is_mirrored(package),
         cfg,
         dependencies,
     }

@@ -5,12 +5,15 @@ use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use cargo_metadata::{Dependency, Metadata, MetadataCommand, Node, Package, PackageId, Target};
 use itertools::Itertools;
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::{Error, Result};
 use serde::Deserialize;
+
+use crate::mirror::{KeptLock, Layout};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cargo options")]
@@ -39,6 +42,19 @@ pub struct Workspace<'a> {
     pub metadata: Metadata,
     pub flags: &'a CargoFlags,
     selected: Vec<PackageId>,
+    mirror: Option<Mirror<'a>>,
+    /// If this is set, the lock file is put back after cargo has changed it.
+    pub kept_lock: Option<KeptLock>,
+    /// The expanded source of the crates that have been asked about, by their root file.
+    pub(crate) expansions: Mutex<BTreeMap<PathBuf, String>>,
+}
+
+/// What makes a workspace the annotated copy of another.
+pub struct Mirror<'a> {
+    pub original: Box<Workspace<'a>>,
+    pub layout: Layout,
+    /// For builds that need no other. Cargo keeps what it builds apart from the user's builds.
+    pub wrapper: PathBuf,
 }
 
 /// `[package.metadata.selftest]`, or the workspace's.
@@ -47,6 +63,8 @@ pub struct Workspace<'a> {
 pub struct Settings {
     /// Dependencies whose types the recorder may format.
     pub trust: Vec<String>,
+    /// Services and components that get no test, as if they had `#[selftest::skip]`.
+    pub skip: Vec<String>,
     /// From a type's path to an expression that builds it from the text in `{}`.
     pub constructors: BTreeMap<String, String>,
     /// What `generate` uses where `--criteria` and `--max-tests` are not given.
@@ -128,33 +146,47 @@ pub fn package_dir(package: &Package) -> &Path {
 
 impl CargoFlags {
     /// The flags that decide whether cargo may change the lock file or use the network.
-    pub fn lock_flags(&self) -> impl Iterator<Item = String> {
-        [
+    pub fn lock_flags(&self) -> Vec<String> {
+        let all = [
             (self.locked, "--locked"),
             (self.offline, "--offline"),
             (self.frozen, "--frozen"),
-        ]
-        .into_iter()
-        .filter(|(set, _)| *set)
-        .map(|(_, flag)| flag.to_owned())
+        ];
+        let set = all.into_iter().filter(|(set, _)| *set);
+        set.map(|(_, flag)| flag.to_owned()).collect()
     }
+
+    /// The mirror has a lock file of its own, which must take the runtime in.
+    fn mirror_lock_flags(&self) -> Vec<String> {
+        Vec::from_iter((self.offline || self.frozen).then(|| "--offline".to_owned()))
+    }
+
+    fn metadata(
+        &self,
+        mut command: MetadataCommand,
+        mut options: Vec<String>,
+        refused: impl Fn(&str) -> Error,
+    ) -> Result<Metadata> {
+        self.features.forward_metadata(&mut command);
+        // Without a platform, cargo would download the dependencies of every other one.
+        let config = cargo_config()?;
+        let host = config.host_triple().map_err(unreadable_config)?;
+        options.extend(["--filter-platform".to_owned(), host.to_owned()]);
+        selftest_base::tool::metadata(command.other_options(options), refused)
+    }
+}
+
+pub(crate) fn unreadable_workspace(detail: &str) -> Error {
+    Error::new(
+        format!("cargo could not read the workspace\n{detail}"),
+        "run this inside a package that `cargo check` accepts, or pass `--manifest-path`",
+    )
 }
 
 impl<'a> Workspace<'a> {
     pub fn load(flags: &'a CargoFlags) -> Result<Workspace<'a>> {
-        let mut command: MetadataCommand = flags.manifest.metadata();
-        flags.features.forward_metadata(&mut command);
-        // Without a platform, cargo would download the dependencies of every other one.
-        let config = cargo_config()?;
-        let host = config.host_triple().map_err(unreadable_config)?;
-        let options = ["--filter-platform".to_owned(), host.to_owned()];
-        command.other_options(flags.lock_flags().chain(options).collect::<Vec<_>>());
-        let mut metadata = selftest_base::tool::metadata(&command, |detail| {
-            Error::new(
-                format!("cargo could not read the workspace\n{detail}"),
-                "run this inside a package that `cargo check` accepts, or pass `--manifest-path`",
-            )
-        })?;
+        let command = flags.manifest.metadata();
+        let mut metadata = flags.metadata(command, flags.lock_flags(), unreadable_workspace)?;
         if let Some(directory) = &flags.target_dir {
             let absolute =
                 std::path::absolute(directory).map_err(Error::file("find", directory))?;
@@ -180,7 +212,88 @@ impl<'a> Workspace<'a> {
             metadata,
             flags,
             selected,
+            mirror: None,
+            kept_lock: None,
+            expansions: Mutex::default(),
         })
+    }
+
+    /// Reads the copy that has been written for `mirror`. The same packages are selected in it.
+    pub fn load_mirror(mirror: Mirror<'a>) -> Result<Workspace<'a>> {
+        let (original, mut command) = (&mirror.original, MetadataCommand::new());
+        // Features on the command line are those of the package in which the command was run.
+        let resolve = original.metadata.resolve.as_ref();
+        let current = resolve.and_then(|resolve| resolve.root.as_ref());
+        let manifest = current.map_or(original.root_manifest(), |id| {
+            original.metadata[id].manifest_path.clone().into()
+        });
+        command.manifest_path(mirror.layout.copy_of(&manifest));
+        let flags = original.flags;
+        let mut metadata = flags.metadata(command, flags.mirror_lock_flags(), |detail| {
+            Error::new(
+                format!("cargo could not add the recorder to the mirror of the workspace\n{detail}"),
+                "the recorder needs syn, quote, proc-macro2, serde and typeid from the registry; run this once with the registry in reach",
+            )
+        })?;
+        metadata.target_directory = original.metadata.target_directory.clone();
+        let members = metadata.workspace_packages().into_iter();
+        let selected = members.filter(|copy| original.packages().any(|own| own.name == copy.name));
+        Ok(Workspace {
+            selected: selected.map(|package| package.id.clone()).collect(),
+            metadata,
+            flags,
+            mirror: Some(mirror),
+            kept_lock: None,
+            expansions: Mutex::default(),
+        })
+    }
+
+    pub fn mirror(&self) -> Option<&Mirror<'a>> {
+        self.mirror.as_ref()
+    }
+
+    /// The user's own workspace, which is this one unless it is a mirror.
+    pub fn original(&self) -> &Workspace<'a> {
+        self.mirror().map_or(self, |mirror| &mirror.original)
+    }
+
+    /// The member of [`Workspace::original`] that this one is, or is the copy of.
+    pub fn original_of<'p>(&'p self, package: &'p Package) -> &'p Package {
+        let mut members = self.original().metadata.workspace_packages().into_iter();
+        members
+            .find(|own| own.name == package.name)
+            .unwrap_or(package)
+    }
+
+    /// The user's own file or directory for one in the mirror. Any other path stays as it is.
+    pub fn original_path(&self, path: &Path) -> PathBuf {
+        let original = self
+            .mirror()
+            .and_then(|mirror| mirror.layout.original_of(path));
+        original.unwrap_or_else(|| path.to_owned())
+    }
+
+    /// Whether only the mirror of the package depends on the runtime.
+    pub fn is_mirrored(&self, package: &Package) -> bool {
+        self.mirror.is_some()
+            && self.depends_on_runtime(package)
+            && !self
+                .original()
+                .depends_on_runtime(self.original_of(package))
+    }
+
+    /// The flags that decide whether cargo may change the lock file or use the network.
+    pub fn lock_flags(&self) -> Vec<String> {
+        match self.mirror {
+            Some(_) => self.flags.mirror_lock_flags(),
+            None => self.flags.lock_flags(),
+        }
+    }
+
+    /// Narrows the selection.
+    pub fn retain(&mut self, is_kept: impl Fn(&Workspace, &Package) -> bool) {
+        let kept = self.packages().filter(|package| is_kept(self, package));
+        self.selected = kept.map(|package| package.id.clone()).collect();
     }
 
     /// The packages that the command line selects.
@@ -208,7 +321,7 @@ impl<'a> Workspace<'a> {
 
     /// Narrows the selection to one of its packages.
     pub fn keep_only(&mut self, name: &str) -> Result<()> {
-        self.selected.retain(|id| self.metadata[id].name == name);
+        self.retain(|_, package| package.name == name);
         let missing = || {
             Error::new(
                 format!("no selected package is called `{name}`"),
@@ -218,8 +331,9 @@ impl<'a> Workspace<'a> {
         self.selected.first().map(drop).ok_or_else(missing)
     }
 
+    /// The root of the user's own workspace.
     pub fn root(&self) -> &Path {
-        self.metadata.workspace_root.as_std_path()
+        self.original().metadata.workspace_root.as_std_path()
     }
 
     /// The directory for what is the same in every workspace that builds into this target directory.
@@ -233,7 +347,7 @@ impl<'a> Workspace<'a> {
     /// Where recordings and probe builds go. A target directory elsewhere may serve several workspaces.
     pub fn scratch(&self) -> PathBuf {
         let target = &self.metadata.target_directory;
-        let root = &self.metadata.workspace_root;
+        let root = &self.original().metadata.workspace_root;
         let shared = self.shared_scratch();
         let hash = selftest_base::hash::hash(root.as_str());
         if target.starts_with(root) {
@@ -248,8 +362,9 @@ impl<'a> Workspace<'a> {
 
     /// A path as it is shown to the user.
     pub fn shown(&self, path: &Path) -> String {
+        let path = self.original_path(path);
         path.strip_prefix(self.root())
-            .unwrap_or(path)
+            .unwrap_or(&path)
             .display()
             .to_string()
     }

@@ -31,6 +31,7 @@ pub fn tree_of(source: &str, cfg: Cfg) -> Result<Tree> {
         file: file.into(),
         is_binary: file == "main.rs",
         is_2015: file == "old.rs",
+        is_mirrored: false,
         cfg: cfg.clone(),
         dependencies: ["anyhow", "money", "serde", "sqlx"]
             .map(str::to_owned)

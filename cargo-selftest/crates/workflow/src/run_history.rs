@@ -1,6 +1,6 @@
 //! Keeps the history of runs in the target directory, and reads the code that it is compared with.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use selftest::report::CaseReport;
@@ -109,14 +109,18 @@ impl<'a> RunHistory<'a> {
     }
 }
 
-fn source_files<'p>(project: &'p Project) -> BTreeSet<&'p Path> {
-    project.modules().map(|module| &*module.file).collect()
+/// Each file as the index names it, with the user's own file for that.
+fn source_files<'p>(project: &'p Project) -> BTreeMap<&'p Path, PathBuf> {
+    let files = project.modules().map(|module| &*module.file);
+    files
+        .map(|file| (file, project.cargo.workspace.original_path(file)))
+        .collect()
 }
 
 pub fn code(project: &Project) -> Result<Code> {
     let mut code = Code::default();
-    for file in source_files(project) {
-        code.read(file, &parse_file(file, &files::read(file)?)?.items);
+    for (file, original) in source_files(project) {
+        code.read(file, &parse_file(file, &files::read(&original)?)?.items);
     }
     Ok(code)
 }
@@ -132,10 +136,10 @@ pub fn code_at(project: &Project, revision: &str) -> Result<Code> {
         )
     })?;
     let mut code = Code::default();
-    for file in source_files(project) {
+    for (file, original) in source_files(project) {
         let name = file.file_name().unwrap_or_default();
         let object = format!("{commit}:./{}", name.display());
-        let text = file
+        let text = original
             .parent()
             .and_then(|directory| git(directory, &["cat-file", "blob", &object]));
         if let Some(Ok(parsed)) = text.map(|text| parse_file(file, &text)) {

@@ -84,7 +84,7 @@ fn add_recordings(
         // made.
         let mut pending: BTreeMap<u64, Vec<(u64, RecordedCall)>> = BTreeMap::new();
         recording.read(workspace, project.cargo.reporter, |call| {
-            let function = subject.locate(&call.signature.site);
+            let function = subject.locate(&call.signature);
             let mut made = pending.remove(&call.start).unwrap_or_default();
             let position = outgoing
                 .iter()

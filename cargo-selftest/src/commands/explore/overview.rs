@@ -99,7 +99,7 @@ fn replay(printer: &Printer, world: &World, recordings: &[Recording]) -> Result<
     let (mut agreed, mut skipped, mut differing, mut first) = (0, 0, 0, BTreeMap::new());
     let mut take = |call: Call| {
         let Some(function) = subject
-            .locate(&call.signature.site)
+            .locate(&call.signature)
             .filter(|&function| world.function(function).role == Role::Service)
         else {
             return Ok(());

@@ -77,7 +77,10 @@ fn is_new(args: &Init, workspace: &Workspace) -> bool {
 /// Keeps the lock file for `--undo`. `lock` is its text before cargo resolved the new dependency.
 pub fn remember(args: &Init, workspace: &Workspace, lock: &str) -> Result<()> {
     let members = workspace.metadata.workspace_packages();
-    if !members.into_iter().any(super::undo::uses_selftest) {
+    if !members
+        .into_iter()
+        .any(selftest_workflow::ownership::uses_selftest)
+    {
         files::write(
             &backup(workspace),
             if is_new(args, workspace) { "" } else { lock },

@@ -2,15 +2,12 @@
 
 mod lints;
 mod lock;
-mod origin;
 mod outside;
-mod ownership;
 mod undo;
 mod vcs;
 mod vendor;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use cargo_metadata::{DependencyKind, Edition, Package, Target};
@@ -18,20 +15,19 @@ use itertools::Itertools;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_events::Reporter;
+use selftest_host::load::whole_tree;
 use selftest_host::workspace::{Workspace, is_library, package_dir};
 use selftest_source::annotate::lockfile::Release;
 use selftest_source::annotate::manifest::Section;
 use selftest_source::annotate::{Plan, Rules};
 use selftest_source::index::Survey;
-use selftest_source::index::cfg::Cfg;
-use selftest_source::index::tree::Tree;
 use selftest_workflow::changes::Changes;
-use selftest_workflow::project::suite_target;
+use selftest_workflow::origin::Origin;
+use selftest_workflow::ownership::{Shared, is_macro, resolved};
+use selftest_workflow::project::{self, Project, suite_target};
 
 use crate::cli::Init;
-use origin::Origin;
 use outside::Outside;
-use ownership::{Shared, resolved};
 use vendor::Extent;
 
 /// How many items a note names, without `--verbose`.
@@ -69,6 +65,10 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
         );
     }
     let is_fresh = job.changes.is_empty();
+    let mut with_plain_suite = Vec::from_iter(workspace.packages());
+    with_plain_suite.retain(|package| {
+        !workspace.depends_on_runtime(package) && suite_target::has_suite(package)
+    });
     if !is_fresh {
         vcs::check(args, workspace)?;
         let mut too_old = job.write()?;
@@ -97,6 +97,12 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     for (package, plan, outside) in job.plans {
         report(package, &plan, reporter);
         outside.report(reporter);
+        if let Some(origin) = &job.origin {
+            report_origin(origin, package, workspace, reporter);
+        }
+    }
+    if !with_plain_suite.is_empty() {
+        carry_over(&with_plain_suite, workspace, reporter)?;
     }
     let outcome = if is_fresh {
         "nothing new to annotate; "
@@ -108,10 +114,6 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
         format!("{outcome}run `cargo selftest generate` to record and write the suite"),
     );
     Ok(Status::Success)
-}
-
-fn is_macro(package: &Package) -> bool {
-    package.targets.iter().any(Target::is_proc_macro)
 }
 
 impl<'a> Job<'a> {
@@ -150,6 +152,7 @@ impl<'a> Job<'a> {
     fn prepare(&mut self, package: &'a Package, survey: &Survey, shared: &Shared) -> Result<()> {
         let why_untouchable = |file: &Path| shared.why_untouchable(package, file);
         let rules = Rules {
+            is_for_mirror: false,
             private: package.targets.iter().any(Target::is_bin),
             unsafe_to_format: &survey.unsafe_to_format,
             forbids_dead_code: lints::forbids_dead_code(self.workspace, package),
@@ -225,7 +228,7 @@ impl<'a> Job<'a> {
         if let Some(origin) = &self.origin {
             return Ok(origin.clone());
         }
-        let mut origin = Origin::choose(self.args, self.workspace, self.copied.is_some())?;
+        let mut origin = choose_origin(self.args, self.workspace, self.copied.is_some())?;
         if let Some(extent) = self.copied {
             origin = vendor::copy(&origin, extent, self.workspace, &mut self.changes)?;
             self.done
@@ -293,17 +296,65 @@ impl<'a> Job<'a> {
     }
 }
 
+/// What the flags say, else what the workspace uses already, else where this binary came from.
+fn choose_origin(args: &Init, workspace: &Workspace, is_for_copy: bool) -> Result<Origin> {
+    if let Some(path) = &args.path {
+        return Origin::from_path(path);
+    }
+    if let Some(url) = &args.git {
+        let references = [
+            ("branch", &args.branch),
+            ("tag", &args.tag),
+            ("rev", &args.rev),
+        ];
+        let reference = references
+            .into_iter()
+            .find_map(|(key, value)| Some((key.to_owned(), value.clone()?)));
+        return Ok(Origin::Git {
+            url: url.clone(),
+            reference,
+        });
+    }
+    let in_use = Origin::in_use(workspace);
+    // `--vendor` renews a copy, so that cannot be its source.
+    let is_copy = |origin: &Origin| matches!(origin, Origin::Path { directory, .. } if vendor::holds(workspace, directory));
+    in_use
+        .filter(|origin| !(is_for_copy && is_copy(origin)))
+        .map_or_else(|| Origin::of_this_binary(crate::BUILT_FROM), Ok)
+}
+
+/// Says what the new dependency means for other machines, and for the registry.
+fn report_origin(origin: &Origin, package: &Package, workspace: &Workspace, reporter: &Reporter) {
+    let name = &package.name;
+    if origin.is_local_to_machine(workspace.root(), package_dir(package)) {
+        reporter.note(format!("`{name}` now depends on {origin}, which only this machine has; before you commit, run `cargo selftest init` again with `--vendor` or `--git URL`"));
+    }
+    // The registry takes no package without a licence and a description.
+    let is_published = package
+        .publish
+        .as_ref()
+        .is_none_or(|allowed| !allowed.is_empty())
+        && package.description.is_some()
+        && (package.license.is_some() || package.license_file.is_some());
+    if is_published && !matches!(origin, Origin::Registry) {
+        reporter.note(format!("`cargo package` and `cargo publish` will fail for `{name}`, since they look for selftest in the registry; `cargo selftest generate` needs no dependency, and `init --undo --keep-tests` leads back to that"));
+    }
+}
+
+/// Writes the plain tests of an earlier `generate` again as cases.
+fn carry_over(packages: &[&Package], workspace: &Workspace, reporter: &Reporter) -> Result<()> {
+    let mut workspace = Workspace::load(workspace.flags)?;
+    workspace.retain(|_, package| packages.iter().any(|known| known.id == package.id));
+    project::open_annotated(&workspace, reporter)?
+        .iter()
+        .try_for_each(Project::write_again)
+}
+
 fn annotated_targets(package: &Package) -> impl Iterator<Item = &Target> {
     package
         .targets
         .iter()
         .filter(|target| is_library(target) || target.is_bin())
-}
-
-/// Loads a target's source with the items of every `cfg`.
-fn whole_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
-    let root = selftest_host::load::root_of(workspace, package, target, Cfg::Any);
-    Tree::load(vec![root], &|path| fs::read_to_string(path))
 }
 
 fn report(package: &Package, plan: &Plan, reporter: &Reporter) {
@@ -323,8 +374,11 @@ fn report(package: &Package, plan: &Plan, reporter: &Reporter) {
         );
     } else if !plan.had_services {
         reporter.warn(
-            format!("`{}` has no public function that can be annotated", package.name),
-            "put `#[selftest::service]` on the functions to test; inside `macro_rules!` it must be added by hand",
+            format!(
+                "`{}` has no public function that can be annotated",
+                package.name
+            ),
+            "put `#[selftest::service]` on the functions to test",
         );
     }
     for (reason, items) in &plan.left {

@@ -1,9 +1,8 @@
 //! `init --undo`. It takes out only what is ours, so it does not ask for a clean tree.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use cargo_metadata::Package;
 use selftest_base::exit::{Error, Result, Status};
@@ -11,16 +10,17 @@ use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_events::Reporter;
 use selftest_host::build::{PRIVATE_ROOT, PRIVATE_TARGET};
+use selftest_host::load::whole_tree;
 use selftest_host::workspace::{Workspace, package_dir};
 use selftest_source::annotate::{
-    FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, strip_generated,
-    without_header,
+    FIXTURE_NAME, Mounts, is_generated, leftovers, remove_scaffolds, strip, without_header,
 };
 use selftest_workflow::changes::Changes;
-use selftest_workflow::project::{Written, suite_target};
+use selftest_workflow::origin::relative_path;
+use selftest_workflow::ownership::{self, uses_selftest};
+use selftest_workflow::project::{self, Written, plain, suite_target};
 
-use super::origin::relative_path;
-use super::{annotated_targets, lock, ownership, vendor, whole_tree};
+use super::{annotated_targets, lock, vendor};
 use crate::cli::Init;
 
 struct Undo<'a> {
@@ -30,13 +30,6 @@ struct Undo<'a> {
     changes: Changes,
     /// The status lines, which are true only once all is written.
     done: Vec<(&'static str, String)>,
-}
-
-pub fn uses_selftest(package: &Package) -> bool {
-    package
-        .dependencies
-        .iter()
-        .any(|dependency| dependency.name == "selftest")
 }
 
 /// Whether every member of the workspace that uses selftest is selected.
@@ -245,25 +238,47 @@ impl Undo<'_> {
         if text.is_some_and(|text| is_generated(&text)) {
             files.push(entry);
         }
-        let mut kept = String::new();
+        let descriptors = match self.keep_tests {
+            true => plain::descriptors(package, self.workspace)?,
+            false => BTreeMap::new(),
+        };
+        let (mut kept, mut written) = (String::new(), Written::load(package_dir(package)));
         for path in &files {
-            let is_wanted = self.keep_tests && files::has_extension(path, "rs");
-            let code = self
-                .changes
-                .read(path)?
-                .filter(|_| is_wanted)
-                .map(|text| without_header(&text));
-            match code.filter(|code| !code.is_empty()) {
-                Some(code) => {
-                    let plain = self.checked(path, &code, strip_generated(&code))?;
-                    let plain =
-                        selftest_source::annotate::without_unused(&code, &plain).unwrap_or(plain);
+            let text = self.changes.read(path)?.unwrap_or_default();
+            let is_rust = files::has_extension(path, "rs");
+            // What `generate` cannot keep up without the dependency becomes the user's.
+            let stays_generated = descriptors.contains_key(&path.with_extension("json"))
+                || !descriptors.is_empty() && *path == suite_target::entry_file(package);
+            let code = if stays_generated {
+                text
+            } else {
+                without_header(&text)
+            };
+            let content = match descriptors.get(path) {
+                Some(descriptor) => Some(descriptor.clone()),
+                None if is_rust && self.keep_tests && !code.is_empty() => {
+                    let plain = self.checked(path, &code, plain::tests(&code, package))?;
                     kept += &plain;
-                    self.changes
-                        .write(path, formatted(&plain, package).unwrap_or(plain))?;
+                    Some(project::formatted(&plain, package).unwrap_or(plain))
                 }
+                None if !is_rust
+                    && !descriptors.is_empty()
+                    && !files::has_extension(path, "json") =>
+                {
+                    continue;
+                }
+                None => None,
+            };
+            if written.edit_in(path, None).is_none() || !stays_generated {
+                written.note([(path, &content.clone().filter(|_| stays_generated))]);
+            }
+            match content {
+                Some(content) => self.changes.write(path, content)?,
                 None => self.changes.remove(path)?,
             }
+        }
+        if let Some(digests) = written.text().filter(|_| !descriptors.is_empty()) {
+            self.changes.write(&written.path(), digests)?;
         }
         if !kept.is_empty() {
             self.done.push((
@@ -290,25 +305,4 @@ impl Undo<'_> {
         }
         Ok(())
     }
-}
-
-/// Formats the code, or gives `None` where rustfmt is not installed. The code works without it.
-fn formatted(code: &str, package: &Package) -> Option<String> {
-    let mut rustfmt = Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()))
-        .args(["--edition", package.edition.as_str()])
-        .current_dir(package_dir(package))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    let written = rustfmt
-        .stdin
-        .take()
-        .map(|mut input| input.write_all(code.as_bytes()));
-    let output = rustfmt.wait_with_output().ok()?;
-    written?.ok()?;
-    String::from_utf8(output.stdout)
-        .ok()
-        .filter(|_| output.status.success())
 }

@@ -8,10 +8,10 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_host::workspace::{Workspace, package_dir};
 use selftest_workflow::changes::Changes;
+use selftest_workflow::origin::Origin;
 use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 use walkdir::WalkDir;
 
-use super::origin::Origin;
 use super::undo::reaches_every_user;
 
 /// It is not under `vendor/`, which `cargo vendor` empties.

@@ -11,7 +11,7 @@ use selftest_base::exit::{Result, Status};
 use selftest_base::text::plural;
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
-use selftest_workflow::recorder::{Recorder, nothing_recorded};
+use selftest_workflow::recorder::{Failing, Recorder, nothing_recorded};
 use selftest_workflow::{archive, project};
 
 use crate::cli::Record;
@@ -30,7 +30,9 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
         let outcome = projects
             .iter()
             .zip(&directories)
-            .try_for_each(|(project, directory)| recorder.tests(project, directory, false));
+            .try_for_each(|(project, directory)| {
+                recorder.tests(project, directory, Failing::Refused)
+            });
         // The recording of tests that fail is still read, since it may show which model they break.
         match outcome {
             Err(error) if error.status != Status::Failed => return Err(error),

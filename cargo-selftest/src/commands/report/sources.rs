@@ -37,7 +37,7 @@ pub fn counted(prover: &mut Prover, audit: &Audit) -> Result<Vec<Source>> {
         }
     }
     let source = |(path, mut counts): (&Path, BTreeMap<usize, u64>)| {
-        let text = files::read(path)?;
+        let text = files::read(&project.cargo.workspace.original_path(path))?;
         let lines = Vec::from_iter(text.lines());
         counts.retain(|line, _| lines.get(line - 1).is_some_and(|text| has_code(text)));
         Ok(Source {

@@ -184,7 +184,7 @@ impl<'a> Directory<'a> {
     pub fn locate(&mut self, visit: &Visit, scheduler: &mut Scheduler) -> usize {
         let mut subjects = self.projects.iter().flat_map(Project::subjects);
         let indexed = subjects.find_map(|subject| {
-            let function = &subject.index.functions[subject.locate(&visit.site)?];
+            let function = &subject.index.functions[subject.locate_site(&visit.site)?];
             Some(key(subject, function))
         });
         let key = indexed.unwrap_or_else(|| format!("{} {}", visit.site.package, visit.label()));

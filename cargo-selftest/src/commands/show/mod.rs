@@ -135,7 +135,7 @@ impl Showing<'_> {
                 .function(service)
                 .filter(|function| self.args.chooses(function));
             function.is_some_and(|function| match found.subject.scope_of(function) {
-                None => project.dir().join(suite::ROOT).exists(),
+                None => project.is_plain() || project.dir().join(suite::ROOT).exists(),
                 Some(_) => suite::unit_of(&found.subject, function).is_some(),
             })
         };

@@ -22,7 +22,7 @@ impl<'t> Remotes<'t> {
         let name = |signature: &Signature| {
             let crates = projects.iter().flat_map(|project| &project.crates);
             let mut functions = crates.filter_map(|found| {
-                Some(&found.subject.index.functions[found.subject.locate(&signature.site)?])
+                Some(&found.subject.index.functions[found.subject.locate(signature)?])
             });
             let own = functions.find(|function| function.foreign_crate.is_none());
             own.map_or_else(|| signature.label(), |function| function.id.clone())
@@ -54,7 +54,7 @@ impl<'t> Remotes<'t> {
 
     /// The service is given by its position in the subject's index.
     pub fn of_service(&self, subject: &Subject, service: usize) -> impl Iterator<Item = Fact> {
-        let is_it = |signature: &Signature| subject.locate(&signature.site) == Some(service);
+        let is_it = |signature: &Signature| subject.locate(signature) == Some(service);
         let made = self.select(|route| route.consumer.is_some_and(is_it));
         let served = self.select(|route| is_it(route.provider));
         let made = made.into_iter().map(Fact::ServedBy);

@@ -211,6 +211,24 @@ impl Ty {
         self.substitute(bindings) == *actual
     }
 
+    /// Whether some choice of this type's parameters, and of its unknown parts, makes it `actual`.
+    pub fn may_be(&self, actual: &Ty) -> bool {
+        let all = |own: Vec<&Ty>, other: Vec<&Ty>| {
+            own.iter().zip(other).all(|(own, other)| own.may_be(other))
+        };
+        match (self, actual) {
+            (Ty::Param(_) | Ty::Impl(_) | Ty::Other(_), _) | (_, Ty::Other(_)) => true,
+            (Ty::Path { path, .. }, Ty::Path { path: other, .. }) => {
+                last_segment(path) == last_segment(other)
+                    && all(self.type_args(), actual.type_args())
+            }
+            (Ty::Ref { mutable, .. }, Ty::Ref { mutable: other, .. }) if mutable != other => false,
+            (Ty::Tuple(own), Ty::Tuple(other)) if own.len() != other.len() => false,
+            (Ty::Const(own), Ty::Const(other)) => own == other || own.parse::<u64>().is_err(),
+            _ => discriminant(self) == discriminant(actual) && all(self.parts(), actual.parts()),
+        }
+    }
+
     pub fn substitute(&self, bindings: &Bindings) -> Ty {
         self.rewrite(&|ty| bound_param(ty, bindings))
     }

@@ -244,6 +244,13 @@ impl Case {
         })
     }
 
+    /// Whether it expects outgoing calls or checks a state, which a plain test cannot.
+    pub fn needs_runtime(&self) -> bool {
+        self.steps.iter().any(|step| {
+            step.part == Part::Outside || matches!(step.expect, Some(Expect::Before(_)))
+        })
+    }
+
     /// The call of the service, inside whatever wraps it.
     pub fn target_call(&self) -> Option<&Form> {
         self.steps[self.target()]

@@ -8,6 +8,7 @@ mod imports;
 mod model;
 pub mod naming;
 pub mod notation;
+pub mod older;
 mod panics;
 pub mod rename;
 pub mod render;

@@ -221,3 +221,8 @@ fn rewrite_calls_made(test: &mut Test, rewrite: &dyn Fn(&str) -> Option<String>)
         }
     }
 }
+
+/// Whether `name` is that of the function, or of its component.
+pub fn names(name: &str, function: &selftest_source::index::Function) -> bool {
+    is_called(&function.id, name) || function.component == name
+}

@@ -64,6 +64,12 @@ impl Launch {
         })
     }
 
+    /// Where the package's build script writes.
+    pub fn out_dir(&self) -> Option<PathBuf> {
+        let mut variables = self.variables.iter();
+        variables.find_map(|(name, value)| (name == "OUT_DIR").then(|| value.into()))
+    }
+
     /// Where the loader looks for the program's shared libraries.
     pub fn library_path(&self) -> Vec<PathBuf> {
         let inherited = (configured().iter().find(|(name, _)| name == LIBRARY_PATH)).map_or_else(

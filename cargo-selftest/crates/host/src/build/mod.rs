@@ -1,5 +1,6 @@
 //! Every cargo build that we start.
 
+mod ask;
 pub mod guest;
 pub mod launch;
 pub mod wrapper;
@@ -14,6 +15,7 @@ use selftest_base::exit::{Error, Result};
 use selftest_events::Reporter;
 
 use self::launch::Launch;
+use crate::mirror::KeptLock;
 use crate::workspace::{self, Workspace, package_dir};
 
 /// The test target that runs the private cases, and its file.
@@ -37,6 +39,8 @@ pub struct Built {
     pub programs: Vec<PathBuf>,
     /// Errors, and the package's own warnings.
     pub diagnostics: Vec<Diagnostic>,
+    /// The package's own targets that had an error.
+    pub failed: Vec<Target>,
     stderr: String,
     /// Whether the build went through one of our wrappers.
     is_wrapped: bool,
@@ -47,6 +51,22 @@ impl Built {
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|found| is_error(found))
     }
+
+    /// The first errors of rustc, or else that of cargo.
+    fn detail(&self) -> String {
+        let rendered = self.errors().filter_map(|error| error.rendered.as_deref());
+        let rendered: String = rendered.take(3).collect();
+        let of_cargo = self
+            .stderr
+            .find("error")
+            .map_or("", |start| &self.stderr[start..]);
+        let detail = if rendered.is_empty() {
+            of_cargo
+        } else {
+            &rendered
+        };
+        detail.trim_end().to_owned()
+    }
 }
 
 /// The arguments that make `cargo test` choose this target.
@@ -55,6 +75,7 @@ pub fn selector(target: &Target) -> Vec<String> {
         () if target.is_bin() => "--bin",
         () if target.is_test() => "--test",
         () if target.is_example() => "--example",
+        () if target.is_bench() => "--bench",
         () => return vec!["--lib".to_owned()],
     };
     vec![kind.to_owned(), target.name.clone()]
@@ -90,6 +111,7 @@ impl<'a> Cargo<'a> {
         let Cargo {
             workspace, package, ..
         } = *self;
+        let wrapper = wrapper.or(workspace.mirror().map(|mirror| &*mirror.wrapper));
         let mut command = workspace::cargo();
         command
             .arg("test")
@@ -99,7 +121,7 @@ impl<'a> Cargo<'a> {
         command
             .arg("--target-dir")
             .arg(&workspace.metadata.target_directory)
-            .args(workspace.flags.lock_flags());
+            .args(workspace.lock_flags());
         if !self.default_features {
             command
                 .arg("--no-default-features")
@@ -156,18 +178,37 @@ impl<'a> Cargo<'a> {
     /// Compiles the tests that `selection` chooses.
     pub fn build_tests(&self, wrapper: Option<&Path>, selection: &[String]) -> Result<Built> {
         let mut command = self.test(wrapper);
+        command.stderr(self.reporter.cargo_stderr());
+        Ok(Built {
+            is_wrapped: wrapper.is_some(),
+            ..self.compile(command, selection)?
+        })
+    }
+
+    /// The same package in the user's own workspace.
+    pub fn original(self) -> Cargo<'a> {
+        Cargo {
+            workspace: self.workspace.original(),
+            package: self.workspace.original_of(self.package),
+            ..self
+        }
+    }
+
+    fn compile(&self, mut command: Command, selection: &[String]) -> Result<Built> {
         command
             .args(["--no-run", "--message-format=json"])
-            .args(selection)
-            .stderr(self.reporter.cargo_stderr());
+            .args(selection);
         let output = self.reporter.progress("Building", None, |bar| {
             bar.set_message(self.package.name.to_string());
             selftest_base::tool::output(&mut command)
         })?;
+        self.workspace
+            .kept_lock
+            .iter()
+            .try_for_each(KeptLock::restore)?;
         let mut built = Built {
             succeeded: output.status.success(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
-            is_wrapped: wrapper.is_some(),
             selection: selection.to_vec(),
             ..Built::default()
         };
@@ -182,6 +223,9 @@ impl<'a> Cargo<'a> {
                 Message::CompilerMessage(found)
                     if is_error(&found.message) || found.package_id == self.package.id =>
                 {
+                    if is_error(&found.message) && found.package_id == self.package.id {
+                        built.failed.push(found.target);
+                    }
                     built.diagnostics.push(found.message);
                 }
                 Message::BuildScriptExecuted(script) => scripts.push(script),
@@ -194,42 +238,44 @@ impl<'a> Cargo<'a> {
         Ok(built)
     }
 
-    /// Whether the user's own code compiles, without a suite, a probe or the hooks.
-    fn builds_unchanged(&self, selection: &[String]) -> bool {
+    /// Builds the user's own code, without a suite, a probe or the hooks.
+    fn build_unchanged(&self, selection: &[String]) -> Result<Built> {
         let suite_dir = self.workspace.scratch().join("no-suite");
         let mut selection = selection.to_vec();
         selection.retain(|argument| !argument.starts_with("--features"));
-        wrapper::Plan::without_suites(vec![package_dir(self.package).to_owned()], suite_dir)
-            .and_then(|plan| plan.install(&self.workspace.scratch()))
-            .and_then(|wrapper| self.build_tests(Some(&wrapper), &selection))
-            .is_ok_and(|built| built.succeeded)
+        if self.workspace.mirror().is_some() {
+            // The original may lack the suite's target.
+            return self.original().build_tests(None, &["--lib".to_owned()]);
+        }
+        let plan =
+            wrapper::Plan::without_suites(vec![package_dir(self.package).to_owned()], suite_dir)?;
+        self.build_tests(Some(&plan.install(&self.workspace.scratch())?), &selection)
     }
 
     /// The error for a build that failed through no fault of a generated case.
     pub fn does_not_compile(&self, built: &Built) -> Error {
-        let rendered = built.errors().filter_map(|error| error.rendered.as_deref());
-        let rendered: String = rendered.take(3).collect();
-        let cargo_error = built
-            .stderr
-            .find("error")
-            .map_or("", |start| &built.stderr[start..]);
-        let detail = if rendered.is_empty() {
-            cargo_error
-        } else {
-            &rendered
-        };
-        let name = &self.package.name;
-        if built.is_wrapped && self.builds_unchanged(&built.selection) {
-            return Error::new(
+        let is_mirror = self.workspace.mirror().is_some();
+        let unchanged =
+            (built.is_wrapped || is_mirror).then(|| self.build_unchanged(&built.selection));
+        match unchanged {
+            Some(Ok(unchanged)) if unchanged.succeeded => Error::new(
                 format!(
-                    "`{name}` compiles, but not with what `cargo selftest` adds to its build\n{}",
-                    detail.trim_end()
+                    "`{}` compiles, but not with what `cargo selftest` adds to its build\n{}",
+                    self.package.name,
+                    built.detail()
                 ),
                 "that is a fault of `cargo selftest`, so please report it; if the error names a service, `#[selftest::skip]` on that gets past it",
-            );
+            ),
+            // The lines that rustc quotes are then the user's own.
+            Some(Ok(unchanged)) if is_mirror => self.users_error(&unchanged),
+            _ => self.users_error(built),
         }
+    }
+
+    fn users_error(&self, built: &Built) -> Error {
+        let name = &self.package.name;
         Error::new(
-            format!("`{name}` does not compile\n{}", detail.trim_end()),
+            format!("`{name}` does not compile\n{}", built.detail()),
             format!("make `cargo test -p {name} --no-run` succeed, then run this command again"),
         )
     }

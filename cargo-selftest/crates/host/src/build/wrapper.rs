@@ -11,6 +11,8 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use serde::{Deserialize, Serialize};
 
+use super::ask::Question;
+
 const NAME: &str = "selftest-rustc";
 
 const COVERAGE_FLAGS: [&str; 6] = [
@@ -37,6 +39,8 @@ pub struct Plan {
     pub probe: Option<PathBuf>,
     /// Builds the package as another machine might, on another day.
     pub other_build: Option<OtherBuild>,
+    /// No lint can fail the build of any other package either.
+    pub caps_lints: bool,
 }
 
 /// A build in which all that the source can learn of its own build is different.
@@ -84,6 +88,9 @@ impl Plan {
         let package = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
         if is_build_script || !self.packages.contains(&package) {
             rustc.args(args);
+            if self.caps_lints {
+                rustc.args(["--cap-lints", "warn"]);
+            }
             return;
         }
         without_remapping(&mut args);
@@ -175,8 +182,13 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
     let plan = std::fs::read(called_as.with_extension("json"))
         .ok()
         .and_then(|json| serde_json::from_slice::<Plan>(&json).ok());
-    plan.unwrap_or_default().apply(&mut rustc, args.collect());
-    Some(hand_over(rustc))
+    let args = Vec::from_iter(args);
+    let question = Question::for_this_crate(&args);
+    plan.unwrap_or_default().apply(&mut rustc, args);
+    Some(match question {
+        Some(question) => question.answer(&rustc),
+        None => hand_over(rustc),
+    })
 }
 
 /// Replaces this process with `command`, or runs it to its end where that cannot be done.

@@ -26,6 +26,7 @@ use selftest_cases::subject::Subject;
 
 pub use surroundings::Supplied;
 
+use crate::build::launch::Launch;
 use crate::build::wrapper::{Plan, SUITE_ROOT};
 use crate::build::{self, Cargo};
 use crate::sandbox::Sandbox;
@@ -112,7 +113,8 @@ impl<'a> Probe<'a> {
         probe_context: &'a ProbeContext,
     ) -> Probe<'a> {
         let metadata = &cargo.workspace.metadata;
-        let paths = [&metadata.target_directory, &metadata.workspace_root].map(ToString::to_string);
+        let root = &cargo.workspace.original().metadata.workspace_root;
+        let paths = [&metadata.target_directory, root].map(ToString::to_string);
         // A path such as `/app` may as well be the crate's own text.
         let telling = paths
             .into_iter()
@@ -282,7 +284,9 @@ impl<'a> Probe<'a> {
                         "unset any `-C passes` or LTO flags for tests",
                     ));
                 } else if wants_blocks {
-                    program.block_map = Some(BlockMap::new(Image::new(&program.path, blocks)?));
+                    let out_dir = Launch::of(&program.path).and_then(|launch| launch.out_dir());
+                    program.block_map =
+                        Some(BlockMap::new(Image::new(&program.path, blocks)?, out_dir));
                 }
                 worker
             }
@@ -337,7 +341,8 @@ impl<'a> Probe<'a> {
         let other_build = is_other.then(|| {
             let root_file = self.target.src_path.as_std_path();
             let copy = other_build::directory(subject, &scratch);
-            other_build::write(subject, root_file, cargo.workspace.root(), &copy)
+            let root = cargo.workspace.metadata.workspace_root.as_std_path();
+            other_build::write(subject, root_file, root, &copy)
         });
         let mounts = subject.index.modules.iter().filter_map(|(path, module)| {
             Some((Some(path.clone()), format!("{}.rs", module.mounts.first()?)))

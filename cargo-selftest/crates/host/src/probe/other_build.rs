@@ -54,7 +54,7 @@ pub fn write(
             if sources.contains(&*path) {
                 files::write(&copy, &altered(&files::read(&path)?, &mut variables))?;
             } else if !parents.contains(&*path) && !copy.is_symlink() {
-                link(&path, &copy)?;
+                files::link(&path, &copy)?;
             }
         }
     }
@@ -70,14 +70,6 @@ pub fn directory(subject: &Subject, scratch: &Path) -> PathBuf {
     scratch
         .join("other-build")
         .join(format!("{:016x}", selftest_base::hash::hash(files)))
-}
-
-fn link(original: &Path, link: &Path) -> Result<()> {
-    #[cfg(unix)]
-    let linked = std::os::unix::fs::symlink(original, link);
-    #[cfg(not(unix))]
-    let linked = std::fs::hard_link(original, link);
-    linked.map_err(Error::file("create", link))
 }
 
 /// Adds the variables that the source reads as it is compiled.

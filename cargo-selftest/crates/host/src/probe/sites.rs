@@ -43,6 +43,7 @@ pub struct Sites {
 /// One build of the probe, with what has been looked up in it.
 pub struct BlockMap {
     image: Image,
+    out_dir: Option<PathBuf>,
     /// The place of each function or closure, by its first block.
     bodies: FnvHashMap<u32, Option<Place>>,
     edges: FnvHashMap<u32, Option<SiteId>>,
@@ -61,9 +62,10 @@ pub struct Block {
 }
 
 impl BlockMap {
-    pub fn new(image: Image) -> BlockMap {
+    pub fn new(image: Image, out_dir: Option<PathBuf>) -> BlockMap {
         BlockMap {
             image,
+            out_dir,
             bodies: FnvHashMap::default(),
             edges: FnvHashMap::default(),
             comparisons: FnvHashMap::default(),
@@ -96,17 +98,24 @@ pub struct Locator<'a> {
 impl Locator<'_> {
     /// Where the address is, if the function that holds it is the crate's.
     fn place(&mut self, address: u32) -> Option<Place> {
-        let outermost = self.block_map.as_ref()?.image.location(address)?;
-        let modules = &self.subject.index.modules;
+        let BlockMap { image, out_dir, .. } = self.block_map.as_deref()?;
+        let outermost = image.location(address)?;
+        let files = &self.subject.index.files;
         let file = self
             .sites
             .files
             .entry(outermost.file?.to_owned())
             .or_insert_with_key(|name| {
+                // What a build script writes has another directory in each kind of build.
+                if let Some(Ok(written)) = out_dir
+                    .as_ref()
+                    .map(|out| Path::new(name).strip_prefix(out))
+                {
+                    return Some(written.to_owned());
+                }
                 let real = Path::new(name).canonicalize().ok()?;
-                modules
-                    .values()
-                    .map(|module| &module.file)
+                let mut files = files.iter();
+                files
                     .find(|file| file.canonicalize().is_ok_and(|file| file == real))
                     .cloned()
             });

@@ -32,7 +32,7 @@ struct Callee {
     /// `None` if it is another crate's.
     function: Option<usize>,
     /// A `const fn` is recorded in some builds only, so it is in no trace. Nor is the clock.
-    is_const: bool,
+    is_silent: bool,
     is_async: bool,
 }
 
@@ -44,7 +44,7 @@ impl Callee {
         Callee {
             symbol: itertools::join(path, "::").into(),
             function: None,
-            is_const: false,
+            is_silent: false,
             is_async: false,
         }
     }
@@ -74,7 +74,7 @@ impl<'a> Tracer<'a> {
     fn callee(&mut self, signature: &Arc<Signature>) -> &Callee {
         let (subject, site) = (self.subject, &signature.site);
         let locate = || {
-            let Some(position) = subject.locate(site) else {
+            let Some(position) = subject.locate(signature) else {
                 return Callee::unknown(site);
             };
             let function = &subject.index.functions[position];
@@ -84,7 +84,7 @@ impl<'a> Tracer<'a> {
             Callee {
                 symbol: function.id.as_str().into(),
                 function: is_own.then_some(position),
-                is_const: function.is_const,
+                is_silent: function.is_silent(),
                 is_async: function.is_async,
             }
         };
@@ -101,7 +101,7 @@ impl<'a> Tracer<'a> {
         let callee = self.callee(&call.signature).clone();
         let mut made = self.made.remove(&call.start).unwrap_or_default();
         if let Some(parent) = call.parent
-            && !callee.is_const
+            && !callee.is_silent
             && !call.signature.site.is_source()
         {
             if self.made.len() > MOST_WAITING {

@@ -22,7 +22,7 @@ mod unused;
 pub use fixtures::{FIXTURE_NAME, Fixture, missing_fixtures, needed_types};
 pub use leftovers::leftovers;
 pub use mount::add_mount;
-pub use plan::{Plan, Rules};
+pub use plan::{Annotated, Plan, Rules};
 pub use scaffold::{add_scaffolds, remove_scaffolds};
 pub use strip::{Mounts, strip, strip_generated};
 pub use unused::without_unused;

@@ -1,6 +1,7 @@
 //! Decides which items get which attribute, and on which line.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use proc_macro2::{LineColumn, TokenTree};
@@ -13,6 +14,7 @@ use super::observe;
 use super::text::{indentation, insert_lines, start_of_line};
 use crate::index::cfg::Attrs;
 use crate::index::lower::Resolver;
+use crate::index::macro_bodies::Stencil;
 use crate::index::marks::{mark, marking, why_unwrapped};
 use crate::index::names::{Namespace, definition};
 use crate::index::parse::{FnSyntax, attributes_of, functions_of, is_punct, last_name, type_name};
@@ -31,6 +33,8 @@ const UNRECORDED_TRAITS: &[&str] = &["Debug", "Deref", "DerefMut", "Drop", "Obse
 pub struct Rules<'a> {
     /// Annotate private functions too, as a package with a binary needs.
     pub private: bool,
+    /// The attributes are for the mirror. They go on their item's own line, and into macros too.
+    pub is_for_mirror: bool,
     pub unsafe_to_format: &'a BTreeSet<String>,
     /// A fixture allows itself to be unused, which such a package would refuse.
     pub forbids_dead_code: bool,
@@ -41,8 +45,8 @@ pub struct Rules<'a> {
 /// The lines to insert into the crates of one package.
 #[derive(Default)]
 pub struct Plan {
-    /// For each file, its text and what goes before which of its lines.
-    files: BTreeMap<PathBuf, (String, BTreeMap<usize, String>)>,
+    /// For each file, its text and what goes where in it.
+    files: BTreeMap<PathBuf, (String, BTreeMap<LineColumn, Insertion>)>,
     /// File and place of each function that becomes a service.
     pub services: BTreeSet<(PathBuf, LineColumn)>,
     /// Whether anything was a service already.
@@ -52,6 +56,15 @@ pub struct Plan {
     /// A type at the boundary has private fields, and can be rebuilt through `Deserialize`.
     pub wants_serde_json: bool,
 }
+
+struct Insertion {
+    attribute: String,
+    /// The last line of the item.
+    last_line: usize,
+}
+
+/// The file and the lines of an item that gets an attribute.
+pub type Annotated<'p> = (&'p Path, RangeInclusive<usize>);
 
 struct Planner<'a> {
     plan: &'a mut Plan,
@@ -74,6 +87,9 @@ impl Plan {
         for entry in tree.own_entries().filter(|entry| entry.presence.is_built()) {
             planner.annotate_functions(entry);
         }
+        if rules.is_for_mirror {
+            tree.stencils.iter().for_each(|stencil| planner.annotate_stencil(stencil));
+        }
         let needs = observe::needs(&resolver, &planner.boundary, rules.unsafe_to_format);
         planner.plan.wants_serde_json |= needs.serde_json;
         for entry in needs.derive {
@@ -85,12 +101,39 @@ impl Plan {
     pub fn edited_files(&self) -> impl Iterator<Item = (&Path, String)> {
         self.files.iter().map(|(path, (original, insertions))| {
             let mut text = original.clone();
-            for (line, attribute) in insertions.iter().rev() {
-                let at = start_of_line(original, *line);
+            for (place, Insertion { attribute, .. }) in insertions.iter().rev() {
+                let at = start_of_line(original, place.line);
                 let line = format!("{}{attribute}", indentation(original, at));
                 insert_lines(&mut text, at, &[&line]);
             }
             (path.as_path(), text)
+        })
+    }
+
+    /// Like [`Plan::edited_files`], with every line where it was, and only the attributes that `is_kept`.
+    pub fn files_with_same_lines(
+        &self,
+        is_kept: impl Fn(&Annotated) -> bool,
+    ) -> impl Iterator<Item = (&Path, String)> {
+        self.files.iter().map(move |(path, (original, insertions))| {
+            let mut text = original.clone();
+            for (place, insertion) in insertions.iter().rev() {
+                let line = start_of_line(original, place.line);
+                let before = original[line..].chars().take(place.column);
+                let at = line + before.map(char::len_utf8).sum::<usize>();
+                if is_kept(&(path, place.line..=insertion.last_line)) {
+                    let attribute = insertion.attribute.trim_end_matches(OBSERVE_COMMENT);
+                    text.insert_str(at, &format!("{attribute} "));
+                }
+            }
+            (path.as_path(), text)
+        })
+    }
+
+    pub fn annotated(&self) -> impl Iterator<Item = Annotated<'_>> {
+        self.files.iter().flat_map(|(path, (_, insertions))| {
+            let all = insertions.iter();
+            all.map(|(place, insertion)| (path.as_path(), place.line..=insertion.last_line))
         })
     }
 
@@ -99,7 +142,7 @@ impl Plan {
             .files
             .values()
             .flat_map(|(_, insertions)| insertions.values());
-        lines.filter(|line| line.starts_with(OBSERVE)).count()
+        lines.filter(|line| line.attribute.starts_with(OBSERVE)).count()
     }
 }
 
@@ -143,6 +186,29 @@ impl<'a> Planner<'a> {
                 .into_iter()
                 .for_each(|function| self.add_service(entry, function));
         }
+    }
+
+    /// What the macro is given decides what is public, so all is annotated that may be.
+    fn annotate_stencil(&mut self, stencil: &Stencil) {
+        let (header, attribute) = match &stencil.block {
+            Some(block) => (block, COMPONENT),
+            None => (&stencil.function, SERVICE),
+        };
+        // A bound of that name is no reason, and comes with a function of another name.
+        let is_unrecorded = UNRECORDED_TRAITS.iter().any(|name| header.words.contains(*name))
+            && matches!(stencil.name.as_deref(), Some("fmt" | "deref" | "deref_mut" | "drop"));
+        // An exported macro is also expanded in crates that lack the dependency.
+        let is_closed = stencil.is_exported || (self.rules.why_untouchable)(&stencil.file).is_some();
+        if !is_unrecorded && !is_closed && header.marks.is_empty() {
+            self.add(&stencil.file, header.start, header.last_line, attribute.to_owned());
+        }
+    }
+
+    fn add(&mut self, file: &Path, place: LineColumn, last_line: usize, attribute: String) {
+        let text = &self.resolver.names.tree.sources[file];
+        let file = self.plan.files.entry(file.to_owned());
+        let (_, insertions) = file.or_insert_with(|| (text.clone(), BTreeMap::new()));
+        insertions.insert(place, Insertion { attribute, last_line });
     }
 
     fn is_spoken_for(&self, entry: &Entry, attrs: &Attrs) -> bool {
@@ -255,14 +321,12 @@ impl<'a> Planner<'a> {
         }
         let text = &self.resolver.names.tree.sources[&*entry.file];
         let starts_line = |place: &LineColumn| {
-            indentation(text, start_of_line(text, place.line)).len() == place.column
+            self.rules.is_for_mirror
+                || indentation(text, start_of_line(text, place.line)).len() == place.column
         };
         let (place, attribute) = (choices.into_iter().find(|(place, _)| starts_line(place)))
             .ok_or("it shares its first line with other code; give it a line of its own")?;
-        let file = self.plan.files.entry(entry.file.to_path_buf());
-        file.or_insert_with(|| (text.clone(), BTreeMap::new()))
-            .1
-            .insert(place.line, attribute);
+        self.add(&entry.file, place, item.to_token_stream().span().end().line, attribute);
         Ok(())
     }
 

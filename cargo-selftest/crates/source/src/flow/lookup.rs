@@ -48,7 +48,7 @@ impl<'a> Program<'a> {
 
     pub fn is_service(&self, position: usize) -> bool {
         let function = self.function(position);
-        matches!(function.role, Role::Service | Role::External) && !function.is_const
+        matches!(function.role, Role::Service | Role::External) && !function.is_silent()
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = usize> + use<'_> {

@@ -39,6 +39,12 @@ impl Index {
         let impls = library.impls.iter().map(|found| TraitImpl {
             self_ty: ty(&found.self_ty),
             trait_ref: bound(&found.trait_ref),
+            bounds: (found.bounds.iter())
+                .map(|(bounded, by)| (ty(bounded), bound(by)))
+                .collect(),
+            associated: (found.associated.iter())
+                .map(|(name, given)| (name.clone(), ty(given)))
+                .collect(),
             derived: found.derived,
         });
         self.impls.extend(impls);

@@ -5,7 +5,7 @@ use syn::Item;
 
 use super::lower::{Context, Resolver, parameter};
 use super::names::{Def, Kind, definition, narrowest};
-use super::parse::{generics_of, name_of};
+use super::parse::{functions_of, generics_of, name_of};
 use super::routes::exported;
 use super::serde_names::Serde;
 use super::tree::{Entry, OWN, Tree};
@@ -57,10 +57,16 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
                 };
                 index.types.insert(path, definition);
                 if let Some(self_ty) = &context.self_ty {
-                    let impls = entry.attrs.derives().map(|(derived, _)| TraitImpl {
-                        self_ty: self_ty.clone(),
-                        trait_ref: derived_trait(&context, &derived),
-                        derived: true,
+                    let impls = entry.attrs.derives().map(|(derived, _)| {
+                        let trait_ref = derived_trait(&context, &derived);
+                        let params = self_ty.type_args().into_iter().cloned();
+                        TraitImpl {
+                            self_ty: self_ty.clone(),
+                            bounds: params.map(|param| (param, trait_ref.clone())).collect(),
+                            trait_ref,
+                            associated: Vec::new(),
+                            derived: true,
+                        }
                     });
                     index.impls.extend(impls);
                 }
@@ -96,10 +102,18 @@ fn collect_impl(
         return;
     };
     if let Some(trait_ref) = context.trait_ref.clone() {
-        if block.modifiers.polarity.is_none() {
+        // The expansion gives each function a block of its own, after one for the impl.
+        let is_repeated = entry.expanded.is_some() && !functions_of(&entry.item).is_empty();
+        if block.modifiers.polarity.is_none() && !is_repeated {
+            let associated = block.items.iter().filter_map(|member| match member {
+                syn::ImplItem::Type(given) => Some((given.ident.to_string(), context.ty(&given.ty))),
+                _ => None,
+            });
             index.impls.push(TraitImpl {
                 self_ty,
                 trait_ref,
+                bounds: context.predicates(&block.generics),
+                associated: associated.collect(),
                 derived: false,
             });
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use quote::ToTokens;
 use selftest_base::ty::Ty;
 use syn::{FnArg, Item, ReceiverKind};
 
@@ -10,10 +11,10 @@ use super::cfg::{Attrs, Cfg, Presence};
 use super::lower::{Context, Resolver, parameter_names};
 use super::marks::{Marking, marking};
 use super::names::{Namespace, definition, narrowest};
-use super::parse::{FnSyntax, functions_of, generics_of, name_of};
+use super::parse::{FnSyntax, functions_of, generics_of, name_of, words_in};
 use super::routes::exported;
 use super::tree::Entry;
-use super::{Function, Index, Options, Param, Reach, Role, body, ids, panics};
+use super::{Function, Index, Options, Param, Reach, Role, body, ids, panics, unmarked};
 
 /// What is needed of a function's source once all functions are known.
 struct Origin<'a> {
@@ -32,6 +33,9 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
             let attrs = cfg.expand(syntax.attrs);
             let marking = marking(&resolver.names, entry, syntax, &attrs);
             let mut function = lower(resolver, entry, syntax, &attrs, &marking);
+            if unmarked::is_withheld(&tree.roots[0], &function) {
+                function.role = Role::Plain;
+            }
             match cfg.presence(&attrs, &entry.presence) {
                 Presence::Absent(condition) => {
                     if matches!(function.role, Role::Service | Role::Unwrapped(_)) {
@@ -55,6 +59,8 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
             }
         }
     }
+    let entries = origins.iter().map(|origin| origin.entry);
+    unmarked::add_services(&tree.roots[0], &mut functions, entries);
     ids::assign(&mut functions, &index.crate_name);
     let mut lowerer = body::Lowerer::new(resolver, &index.types);
     for entry in tree
@@ -147,7 +153,13 @@ pub fn lower(
         is_deprecated: around().any(|attrs| attrs.has("deprecated")),
         is_doc_hidden: around().any(|attrs| attrs.lists("doc", "hidden")),
         documents_panics: panics::are_mentioned(attrs.docs()),
-        assertions: panics::assertions(sig, syntax.body),
+        is_expanded: entry.expanded.is_some(),
+        is_unmarked: false,
+        spawns: (words_in(syntax.body.to_token_stream()).iter()).any(|word| word.starts_with("spawn")),
+        assertions: match &entry.expanded {
+            Some(expanded) => expanded.assertions.clone(),
+            None => panics::assertions(sig, syntax.body),
+        },
         effects: Default::default(),
         options: Options {
             request: marking.request.as_ref().map(|ty| context.ty(ty)),

@@ -9,12 +9,14 @@ pub mod cfg;
 mod declarations;
 mod edition2015;
 pub mod effects;
+mod expansion;
 pub mod foreign;
 mod functions;
 mod ids;
 mod item_macros;
 mod known;
 pub mod lower;
+pub mod macro_bodies;
 pub mod marks;
 pub mod mentions;
 mod model;
@@ -30,6 +32,7 @@ pub mod template;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+mod unmarked;
 
 pub use functions::identity;
 pub use known::{is_cell, listed};
@@ -47,6 +50,7 @@ pub fn build(tree: &Tree) -> Index {
     let mut index = Index {
         crate_name: tree.roots[0].crate_name.clone(),
         no_std: tree.no_std,
+        files: tree.own_files(),
         ..Index::default()
     };
     declarations::collect(&resolver, &mut index);

@@ -20,6 +20,8 @@ pub struct Index {
     /// As `module_path!` gives it.
     pub crate_name: String,
     pub no_std: bool,
+    /// The files that have its items, included ones too.
+    pub files: BTreeSet<PathBuf>,
     /// Free functions, methods and trait methods with a body, annotated or not, in source order.
     pub functions: Vec<Function>,
     /// By canonical path. Also holds the public types of path dependencies, under their crate's name.
@@ -125,6 +127,12 @@ pub struct Function {
     pub is_unsafe: bool,
     pub is_deprecated: bool,
     pub is_doc_hidden: bool,
+    /// A macro or a build script writes it. Its place is in the macro, or at the call.
+    pub is_expanded: bool,
+    /// It is a service though no attribute is on it.
+    pub is_unmarked: bool,
+    /// Its own body starts a task or a thread.
+    pub spawns: bool,
     /// Its docs say that it can panic.
     pub documents_panics: bool,
     pub assertions: Vec<Assertion>,
@@ -230,6 +238,10 @@ pub struct Field {
 pub struct TraitImpl {
     pub self_ty: Ty,
     pub trait_ref: Bound,
+    /// What the impl asks of its parameters.
+    pub bounds: Vec<(Ty, Bound)>,
+    /// Its associated types.
+    pub associated: Vec<(String, Ty)>,
     pub derived: bool,
 }
 
@@ -317,7 +329,7 @@ impl Function {
 
     /// Its calls leave no trace, since it has no hooks.
     pub fn is_silent(&self) -> bool {
-        self.is_const || matches!(self.role, Role::Unwrapped(_))
+        self.is_const || self.is_unmarked || matches!(self.role, Role::Unwrapped(_))
     }
 
     pub fn trait_name(&self) -> Option<&str> {

@@ -29,9 +29,13 @@ pub fn of(built: &Tree) -> Index {
         ..root.clone()
     };
     let roots = built.roots.iter().map(undecided).collect();
-    let loaded = Tree::load(roots, &|path| {
+    let mut loaded = Tree::load(roots, &|path| {
         Ok(built.sources.get(path).ok_or(ErrorKind::NotFound)?.clone())
     });
+    if let Ok(tree) = &mut loaded {
+        let expanded = built.entries.iter().filter(|entry| entry.expanded.is_some());
+        expanded.for_each(|entry| tree.add_expanded(entry.clone()));
+    }
     let tree = loaded.as_ref().unwrap_or(built);
     let resolver = Resolver::new(tree);
     let mut index = Index::default();

@@ -3,13 +3,14 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use regex::Regex;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 
 use super::known::listed;
-use super::parse::{last_name, split_commas, words_in};
+use super::parse::{is_punct, last_name, split_commas, words_in};
 
 static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
     let denial = r"(?:never|not|n't|cannot|without|instead of|rather than|no|non)[\s-]+(?:\w+ )?[`*]*panic|panic-free";
@@ -64,21 +65,48 @@ struct Checks {
 
 impl Visit<'_> for Checks {
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let written = last_name(&call.path);
-        let name = written.trim_start_matches("debug_");
-        if !listed("assert assert_eq assert_ne", name) {
-            return;
-        }
-        let operands = if name == "assert" { 1 } else { 2 };
-        let condition = split_commas(call.tokens.clone()).into_iter().take(operands);
-        self.found.push(Assertion {
-            lines: call.span().start().line..=call.span().end().line,
-            is_on_argument: condition
-                .flat_map(words_in)
-                .any(|word| self.params.contains(&word)),
-            is_debug: written != name,
-        });
+        let lines = call.span().start().line..=call.span().end().line;
+        let name = last_name(&call.path);
+        self.found
+            .extend(assertion(&name, call.tokens.clone(), lines, &self.params));
     }
+}
+
+/// The assertions in a body that does not parse, as that of a macro.
+pub fn assertions_in_tokens(body: TokenStream, params: &[String]) -> Vec<Assertion> {
+    let (tokens, mut found) = (Vec::from_iter(body), Vec::new());
+    for (position, token) in tokens.iter().enumerate() {
+        let TokenTree::Group(group) = token else {
+            continue;
+        };
+        match &tokens[..position] {
+            [.., name, bang] if is_punct(bang, '!') => {
+                let lines = name.span().start().line..=group.span().end().line;
+                found.extend(assertion(&name.to_string(), group.stream(), lines, params));
+            }
+            _ => found.extend(assertions_in_tokens(group.stream(), params)),
+        }
+    }
+    found
+}
+
+/// What a call of the macro `written` asserts, if it is an assertion.
+fn assertion(
+    written: &str,
+    arguments: TokenStream,
+    lines: RangeInclusive<usize>,
+    params: &[String],
+) -> Option<Assertion> {
+    let name = written.trim_start_matches("debug_");
+    let operands = if name == "assert" { 1 } else { 2 };
+    let condition = split_commas(arguments).into_iter().take(operands);
+    listed("assert assert_eq assert_ne", name).then(|| Assertion {
+        lines,
+        is_on_argument: condition
+            .flat_map(words_in)
+            .any(|word| params.contains(&word)),
+        is_debug: written != name,
+    })
 }
 
 #[cfg(test)]

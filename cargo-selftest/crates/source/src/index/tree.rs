@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use selftest_base::exit::{Error, Result};
 use syn::Item;
+use syn::spanned::Spanned;
 
-use super::Module;
 use super::cfg::{Attrs, Cfg, Presence};
 use super::item_macros::{ItemMacros, statics_in};
-use super::parse::{attributes_of, last_name, name_of, parse_file, segments};
+use super::macro_bodies::{Stencil, stencils};
+use super::parse::{attributes_of, last_name, name_of, parse_file, segments, words_in};
+use super::{Assertion, Module};
 
 /// The first name of every path in the crate under test.
 pub const OWN: &str = "crate";
@@ -27,6 +30,8 @@ pub struct Root {
     pub file: PathBuf,
     pub is_binary: bool,
     pub is_2015: bool,
+    /// It is a copy that the command has annotated, so a missing attribute is not the user's choice.
+    pub is_mirrored: bool,
     pub cfg: Cfg,
     pub dependencies: BTreeSet<String>,
 }
@@ -44,8 +49,29 @@ pub struct Tree {
     pub sources: BTreeMap<PathBuf, String>,
     /// The `macro_rules!` definitions.
     pub macros: Vec<syn::ItemMacro>,
+    /// The functions in the macros of the crate under test.
+    pub stencils: Vec<Stencil>,
+    /// Its calls of macros that may write any items.
+    pub macro_calls: Vec<MacroCall>,
 }
 
+pub struct MacroCall {
+    pub name: String,
+    pub module: Vec<String>,
+    pub file: Rc<Path>,
+    pub lines: RangeInclusive<usize>,
+    /// The names in its arguments.
+    pub words: BTreeSet<String>,
+}
+
+/// What is known of an item that only the expansion shows.
+#[derive(Clone)]
+pub struct Expanded {
+    /// Those of its function, as the macro's body has them.
+    pub assertions: Vec<Assertion>,
+}
+
+#[derive(Clone)]
 pub struct Entry {
     pub item: Item,
     pub attrs: Attrs,
@@ -56,6 +82,7 @@ pub struct Entry {
     pub inside_macro: Option<String>,
     /// The positions in `entries` of the inline modules around it in its file, outermost first.
     pub inline_parents: Vec<usize>,
+    pub expanded: Option<Expanded>,
 }
 
 /// What the items of one list have in common.
@@ -99,6 +126,20 @@ impl Tree {
         Ok(Tree { roots, ..tree })
     }
 
+    /// Adds an item of the expansion.
+    pub fn add_expanded(&mut self, entry: Entry) {
+        if let Item::Mod(inner) = &entry.item {
+            let module = Module {
+                file: entry.file.to_path_buf(),
+                closing_line: None,
+                mounts: Vec::new(),
+            };
+            let path = [&entry.module[..], &[inner.ident.to_string()]].concat();
+            self.modules.insert(path, (module, Presence::Certain));
+        }
+        self.entries.push(entry);
+    }
+
     /// The crate that holds this module or item.
     pub fn root(&self, path: &[String]) -> &Root {
         let root = self.roots.iter().find(|root| root.prefix == path[0]);
@@ -117,6 +158,14 @@ impl Tree {
         self.entries
             .iter()
             .filter(|entry| !entry.presence.is_absent())
+    }
+
+    /// The files of the crate under test that this build compiles, included ones too.
+    pub fn own_files(&self) -> BTreeSet<PathBuf> {
+        let built = self.own_entries().filter(|entry| entry.presence.is_built());
+        let of_macros = self.stencils.iter().map(|stencil| &stencil.file);
+        let files = built.map(|entry| &entry.file).chain(of_macros);
+        files.map(|file| file.to_path_buf()).collect()
     }
 
     pub fn own_entries(&self) -> impl Iterator<Item = &Entry> {
@@ -198,6 +247,7 @@ impl Walker<'_> {
             file: Rc::clone(&place.file),
             inside_macro: place.inside_macro.clone(),
             inline_parents: place.inline_parents.clone(),
+            expanded: None,
         });
     }
 
@@ -270,6 +320,9 @@ impl Walker<'_> {
                 self.macros.define(defined.to_string(), &call.mac.tokens);
                 self.tree.macros.push(call.clone());
             }
+            if place.is_own_and_built() {
+                self.tree.stencils.extend(stencils(call, &place.file));
+            }
         } else if segments(&call.mac.path).ends_with(&["selftest".into(), "mount".into()]) {
             if let Some((module, _)) = self.tree.modules.get_mut(&place.module) {
                 module.mounts.push(call.mac.tokens.to_string());
@@ -285,7 +338,17 @@ impl Walker<'_> {
         } else if let (Cfg::Any, Some(items)) = (self.cfg, statics_in(&call.mac)) {
             self.items(items, &place)?;
         } else {
-            for branch in self.macros.branches(&call.mac) {
+            let branches = self.macros.branches(&call.mac);
+            if place.is_own_and_built() && branches.iter().any(|branch| !branch.is_transparent) {
+                self.tree.macro_calls.push(MacroCall {
+                    name: name.clone(),
+                    module: place.module.clone(),
+                    file: Rc::clone(&place.file),
+                    lines: call.mac.span().start().line..=call.mac.span().end().line,
+                    words: BTreeSet::from_iter(words_in(call.mac.tokens.clone())),
+                });
+            }
+            for branch in branches {
                 let mut place = place.clone();
                 place.presence = place.presence.max(self.cfg.condition(&branch.condition));
                 if !branch.is_transparent {
@@ -309,6 +372,10 @@ impl Place {
             inside_macro: None,
             inline_parents: Vec::new(),
         }
+    }
+
+    fn is_own_and_built(&self) -> bool {
+        self.module[0] == OWN && self.presence.is_built()
     }
 
     /// What `#[path]` is relative to.

@@ -152,7 +152,7 @@ impl Work {
             .filter_map(name_of)
             .for_each(|client| _ = names.remove(&client));
         names.extend(watched);
-        if names.is_empty() || !subject.has_hooks {
+        if names.is_empty() || !subject.has_hooks || subject.is_plain {
             return;
         }
         let position = self.case.target();

@@ -175,7 +175,7 @@ impl<'a> Linker<'a> {
             };
             Some(Rc::new(Instance::recorded(
                 subject,
-                subject.locate(&signature.site).filter(fits)?,
+                subject.locate(signature).filter(fits)?,
                 signature,
             )))
         };

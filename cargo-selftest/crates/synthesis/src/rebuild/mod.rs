@@ -162,11 +162,12 @@ impl<'a> Rebuilder<'a> {
         self.contenders.clear();
     }
 
-    /// A `const fn` that is used at compile time leaves no recording, so it gets invented inputs.
+    /// A service without hooks, such as a `const fn` that is used at compile time, leaves no
+    /// recording. So it gets invented inputs.
     pub fn add_unrecordable(&mut self) {
         for (position, function) in self.subject.index.functions.iter().enumerate() {
             let is_own = function.role == Role::Service && function.foreign_crate.is_none();
-            if is_own && function.is_const && !self.recorded.contains(&function.id) {
+            if is_own && function.is_silent() && !self.recorded.contains(&function.id) {
                 let known = function
                     .self_ty
                     .as_ref()

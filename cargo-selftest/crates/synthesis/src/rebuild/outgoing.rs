@@ -67,7 +67,7 @@ impl Draft<'_> {
                 "record a call with a smaller input, or mark a function around the loop `#[selftest::external]`",
             ));
         }
-        let mut busy_until = 0;
+        let (mut busy_until, mut thread) = (0, None);
         for call in calls {
             let arguments = call
                 .signature
@@ -87,11 +87,15 @@ impl Draft<'_> {
                 continue;
             }
             let (ty, answer) = self.answer(call)?;
+            // Tasks on other threads may have missed one another only by luck.
+            let is_of_other_task =
+                self.function(played).spawns && thread.is_some_and(|last| last != call.thread);
+            thread = Some(call.thread);
             let expr = outside::expectation(
                 &call.signature.label(),
                 &request,
                 (&ty, answer),
-                call.start < busy_until,
+                call.start < busy_until || is_of_other_task,
             );
             self.push(Part::Outside, expr, Ty::UNIT);
             busy_until = busy_until.max(call.end);

@@ -89,15 +89,16 @@ impl Shrinker<'_, '_, '_> {
         let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
         match self.scorer.screen(&changed, self.may_panic, with_goals)? {
             Ok(features) if features.is_superset(self.wanted) && self.ends_alike(&changed)? => {
-                *case = changed
+                *case = changed;
+                return Ok(self.tries < MOST_TRIES);
             }
             Err(run) if matches!(run.fault, Some(Fault::Hung)) => self.tries += MOST_TRIES / 2,
             Err(run) if matches!(run.fault, Some(Fault::Deadlocked)) => {
                 self.tries += MOST_TRIES / 20
             }
-            _ => return Ok(false),
+            _ => {}
         }
-        Ok(self.tries < MOST_TRIES)
+        Ok(false)
     }
 }
 

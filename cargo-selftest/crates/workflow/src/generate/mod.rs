@@ -6,6 +6,7 @@ mod outcome;
 mod plan;
 mod second;
 mod summary;
+mod untested;
 mod write;
 
 use std::collections::BTreeSet;
@@ -29,7 +30,7 @@ use crate::archive;
 use crate::fleet;
 use crate::gate;
 use crate::project::{self, Audit, Project, Prover};
-use crate::recorder::{Recorder, nothing_recorded};
+use crate::recorder::{Failing, Recorder, nothing_recorded};
 use crate::run_history::{self, RunHistory};
 use crate::standing;
 
@@ -130,8 +131,14 @@ fn record<'a>(
     let recorder = Recorder::new(project.cargo.workspace, survey, criteria)?;
     if !recorder.is_fresh(project) {
         let directory = recorder.directory_for(project);
-        recorder.tests(project, &directory, options.allow_failing)?;
+        let failing = if options.allow_failing {
+            Failing::Kept
+        } else {
+            Failing::LeftOut
+        };
+        recorder.tests(project, &directory, failing)?;
     }
+    recorder.warn_of_left_out(project);
     Ok(recorder)
 }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use selftest_base::criteria::{Criteria, Criterion};
 use selftest_base::exit::{Error, Result};
+use selftest_cases::suite::rename;
 use selftest_synthesis::search::Budget;
 
 use super::Options;
@@ -25,6 +26,29 @@ pub struct Plan {
 impl Plan {
     pub fn new(options: &Options, project: &Project) -> Result<Plan> {
         let settings = project.settings()?;
+        let functions = || {
+            project
+                .subjects()
+                .flat_map(|subject| &subject.index.functions)
+        };
+        let is_unknown =
+            |name: &&String| !functions().any(|function| rename::names(name, function));
+        // The workspace's table is for all its packages.
+        let has_own_table = project.cargo.package.metadata.get("selftest").is_some();
+        for name in settings
+            .skip
+            .iter()
+            .filter(is_unknown)
+            .filter(|_| has_own_table)
+        {
+            project.cargo.reporter.warn(
+                format!(
+                    "the setting `skip` names `{name}`, which this build of `{}` does not have",
+                    project.name()
+                ),
+                "`cargo selftest show` lists the services",
+            );
+        }
         let criteria = Criteria::chosen(options.criteria, &settings.criteria);
         let limit = options.max_tests.or(settings.max_tests);
         if criteria.has(Criterion::Random) && (criteria.0.len() > 1 || limit.is_none()) {

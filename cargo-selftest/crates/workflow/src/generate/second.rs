@@ -8,7 +8,7 @@ use selftest_base::files;
 
 use crate::archive::{self, Recording};
 use crate::project::Project;
-use crate::recorder::Recorder;
+use crate::recorder::{Failing, Recorder};
 
 /// The recording is made when it is first needed, and removed when this is dropped.
 pub struct Second<'s> {
@@ -40,7 +40,8 @@ impl<'s> Second<'s> {
     /// All the recordings, with the new one in place of the package's first.
     pub fn recordings(&self) -> Result<Vec<&Recording>> {
         if self.own.get().is_none() {
-            self.recorder.tests(self.project, &self.directory(), true)?;
+            self.recorder
+                .tests(self.project, &self.directory(), Failing::LeftOut)?;
         }
         let own = self.own.get_or_init(|| archive::list(&self.directory()));
         let replaced = self.recorder.directory_for(self.project);

@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::criteria::Criterion;
 use selftest_base::text::plural;
-use selftest_cases::case::MOST_CALLS;
-use selftest_cases::subject::Reject;
 use selftest_cases::suite::Test;
 use selftest_events::{Event, Reporter};
-use selftest_source::index::{Function, Role};
 
 use super::generator::Findings;
 use super::plan::Plan;
+use super::untested;
 use crate::project::{Audit, Project};
 
 const TOTALS: [&str; 5] = [
@@ -73,7 +71,7 @@ pub fn report(
             .filter(|test| !committed.contains(&test.id))
     };
     report_masks(new_tests(), reporter);
-    report_untested(project, audit, findings, plan);
+    untested::report(project, audit, findings, plan);
     let [services, _, tested, _, tests] = count(project, audit, findings, reporter);
     let (points, points_covered) = report_coverage(findings, reporter);
     let new = match new_tests().count() {
@@ -110,53 +108,6 @@ fn report_masks<'t>(tests: impl Iterator<Item = &'t Test>, reporter: &Reporter) 
     }));
 }
 
-/// Says why services, or some of their recorded calls, have no test.
-fn report_untested(project: &Project, audit: &Audit, findings: &[Findings], plan: &Plan) {
-    let reporter = project.cargo.reporter;
-    let mut untested = Vec::new();
-    for (found, findings) in project.crates.iter().zip(findings) {
-        let called = audit.tested_services(found.binary());
-        for (service, Reject { reason, help }) in &findings.replayed.not_reproduced {
-            if called.contains(service.as_str()) {
-                reporter.warn(format!("`{service}`: {reason}"), help);
-            }
-        }
-        for function in found.subject.services() {
-            if !called.contains(function.id.as_str()) {
-                let recorded = findings.replayed.recorded.contains(&function.id);
-                let reject = why_untested(function, findings, audit.tests.len(), plan);
-                untested.push((recorded, reject, function.id.clone()));
-            }
-        }
-        for (service, condition) in &found.subject.index.not_built {
-            if !called.contains(service.as_str()) {
-                let reject = Reject::new(
-                    format!("it is not built, because it needs `{condition}`"),
-                    "pass `--features` to build it, if a feature is what it needs",
-                );
-                untested.push((false, reject, service.clone()));
-            }
-        }
-    }
-    // What was recorded and still has no test matters most, so it comes last.
-    untested.sort_by(|one, other| {
-        (one.0, &one.1.help, &one.2).cmp(&(other.0, &other.1.help, &other.2))
-    });
-    let mut untested = untested.into_iter().peekable();
-    while let Some((recorded, Reject { reason, mut help }, service)) = untested.next() {
-        // On the terminal, a run of services with the same advice gets it once, at the end.
-        if !reporter.is_json() && untested.peek().is_some_and(|next| next.1.help == help) {
-            help.clear();
-        }
-        reporter.emit(Event::Untested {
-            service,
-            recorded,
-            reason,
-            help,
-        });
-    }
-}
-
 /// Reports the goals that are covered. Returns how many edges and boundaries were reached, and how
 /// many are covered.
 fn report_coverage(findings: &[Findings], reporter: &Reporter) -> (usize, usize) {
@@ -182,26 +133,4 @@ fn report_coverage(findings: &[Findings], reporter: &Reporter) -> (usize, usize)
         );
     }
     (points, points_covered)
-}
-
-fn why_untested(function: &Function, findings: &Findings, tests: usize, plan: &Plan) -> Reject {
-    match (&function.role, findings.replayed.rejects.get(&function.id)) {
-        (Role::Unwrapped(reason), _) => Reject::new(
-            format!("it is left as written: {reason}"),
-            "test it through a safe function, or in a `#[selftest::case]` written by hand",
-        ),
-        (_, Some(reject)) => reject.clone(),
-        _ if !findings.replayed.recorded.contains(&function.id) => Reject::new(
-            "no call to it was recorded",
-            "call it from a test or doctest, or record a run that does with `cargo selftest record -- COMMAND`",
-        ),
-        _ if tests >= plan.most_tests => Reject::new(
-            format!("the suite is full at {}", plural(plan.most_tests, "test")),
-            "raise `--max-tests`, or mark services that matter less `#[selftest::skip]` and `review --drop` their cases",
-        ),
-        _ => Reject::new(
-            format!("every recorded call of it takes more than {MOST_CALLS} calls to set up"),
-            "call it from a shorter test, or add a `#[selftest::fixture]`",
-        ),
-    }
 }

@@ -5,11 +5,13 @@ mod faults;
 mod harness;
 mod mounts;
 mod operations;
+pub mod plain;
 mod private;
 mod prove;
 mod prover;
 mod replay;
 mod results;
+mod rustfmt;
 mod stage;
 mod store;
 pub mod suite_target;
@@ -19,12 +21,12 @@ use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
 use std::path::Path;
 
-use cargo_metadata::{Package, Target};
+use cargo_metadata::Target;
 use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::subject::Subject;
-use selftest_cases::suite::{Model, Test};
+use selftest_cases::suite::{Model, Test, rename};
 use selftest_events::Reporter;
 use selftest_host::build::Cargo;
 use selftest_host::probe::ProbeContext;
@@ -42,6 +44,7 @@ pub use operations::only_package;
 pub use prover::{Audit, Prover, probe_context};
 pub use replay::{IN_FLIGHT, Replay, Replayed};
 pub use results::now;
+pub use rustfmt::formatted;
 pub use store::Update;
 
 pub struct Project<'a> {
@@ -81,7 +84,7 @@ impl Crate<'_> {
 /// The constants in the crate's source.
 pub fn dictionary(subject: &Subject) -> Result<Dictionary> {
     let mut dictionary = Dictionary::default();
-    for file in BTreeSet::from_iter(subject.index.modules.values().map(|module| &module.file)) {
+    for file in &subject.index.files {
         dictionary.read(file, &files::read(file)?);
     }
     Ok(dictionary)
@@ -137,10 +140,16 @@ pub fn open_all<'a>(
             .packages()
             .map(|package| format!("`{}`", package.name))
             .join(", ");
-        return Err(Error::new(
-            format!("there are no annotated services in {names}"),
-            "run `cargo selftest init`, which adds the dependency and annotates the API",
-        ));
+        return Err(match workspace.annotated_packages().next() {
+            Some(_) if workspace.mirror().is_none() => Error::new(
+                format!("there are no annotated services in {names}"),
+                "run `cargo selftest init`, which annotates the API",
+            ),
+            _ => Error::new(
+                format!("{names} has no public function that a test outside it could call"),
+                "run `cargo selftest init`, after which a program's functions are tested from inside it",
+            ),
+        });
     }
     Ok(projects)
 }
@@ -152,14 +161,16 @@ impl<'a> Project<'a> {
         } = cargo;
         let features = workspace.features(package);
         let is_built = |target: &&Target| {
-            is_library(target) || (target.is_bin() && workspace.can_build(package, target))
+            let has_attributes = !workspace.is_mirrored(package);
+            is_library(target)
+                || (target.is_bin() && has_attributes && workspace.can_build(package, target))
         };
         let mut targets: Vec<&Target> = package.targets.iter().filter(is_built).collect();
         targets.sort_by_key(|target| target.is_bin());
         let crates = targets.into_iter().map(|target| {
             Ok(Crate {
                 target,
-                subject: load_subject(workspace, package, target)?,
+                subject: load_subject(cargo, target)?,
             })
         });
         Ok(Project {
@@ -173,8 +184,14 @@ impl<'a> Project<'a> {
         &self.cargo.package.name
     }
 
+    /// The user's own directory of the package, where the suite is kept.
     pub fn dir(&self) -> &Path {
-        package_dir(self.cargo.package)
+        package_dir(self.cargo.original().package)
+    }
+
+    /// Whether its tests must do without the runtime.
+    pub fn is_plain(&self) -> bool {
+        self.cargo.workspace.is_mirrored(self.cargo.package)
     }
 
     /// A path as it is shown to the user.
@@ -301,7 +318,10 @@ impl<'a> Project<'a> {
     }
 }
 
-fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Result<Subject> {
+fn load_subject(cargo: Cargo, target: &Target) -> Result<Subject> {
+    let Cargo {
+        workspace, package, ..
+    } = cargo;
     let dependencies = workspace.dependencies(package);
     // What the workspace's other annotated libraries make may be this crate's arguments.
     let own_library = target.is_bin().then_some(package);
@@ -315,11 +335,20 @@ fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Re
     let mut names: BTreeSet<String> = dependencies.keys().map(|&name| name.to_owned()).collect();
     let mut adopted = Vec::new();
     for (other, library) in libraries {
-        let tree = selftest_host::load::tree(workspace, other, library)?;
+        let tree = selftest_host::load::tree(
+            Cargo {
+                package: other,
+                ..cargo
+            },
+            library,
+        )?;
         adopted.push(selftest_source::analysis::index(&tree));
     }
     names.extend(adopted.iter().map(|library| library.crate_name.clone()));
-    Ok(Subject {
+    let (settings, is_plain) = (workspace.settings(package)?, workspace.is_mirrored(package));
+    names.retain(|name| !is_plain || name != "selftest");
+    let mut subject = Subject {
+        is_plain,
         linkable: is_linkable(target),
         edition: target.edition.as_str().parse().unwrap_or(u16::MAX),
         has_tokio: dependencies
@@ -329,10 +358,17 @@ fn load_subject(workspace: &Workspace, package: &Package, target: &Target) -> Re
             found.name == "selftest" && found.features.iter().any(|feature| feature == "hooks")
         }),
         dependencies: names,
-        constructors: workspace.settings(package)?.constructors,
-        ..Subject::new(
-            &selftest_host::load::tree(workspace, package, target)?,
-            adopted,
-        )
-    })
+        constructors: settings.constructors,
+        ..Subject::new(&selftest_host::load::tree(cargo, target)?, adopted)
+    };
+    for function in &mut subject.index.functions {
+        if settings
+            .skip
+            .iter()
+            .any(|name| rename::names(name, function))
+        {
+            function.role = Role::Skipped;
+        }
+    }
+    Ok(subject)
 }

@@ -9,12 +9,23 @@ use selftest_cases::suite;
 use selftest_source::annotate;
 use selftest_source::index::{Module, Role};
 
-use super::suite_target::ensure_suite_target;
+use super::suite_target::{add_target, ensure_suite_target};
 use super::{Crate, Project};
+use crate::changes::Changes;
 
 impl<'a> Project<'a> {
     /// Adds what is missing, and reads the package again if that changed its source.
     pub fn with_mounts(self) -> Result<Project<'a>> {
+        if self.is_plain() {
+            // Nothing is written before there is a suite, but what would be in its way stops the run now.
+            let original = self.cargo.original();
+            add_target(
+                original.workspace,
+                original.package,
+                &mut Changes::default(),
+            )?;
+            return Ok(self);
+        }
         let linkable = || self.subjects().filter(|subject| subject.linkable);
         if linkable().next().is_some()
             && ensure_suite_target(self.cargo.workspace, self.cargo.package)?

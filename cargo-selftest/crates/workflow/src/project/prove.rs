@@ -220,7 +220,7 @@ impl Prover<'_> {
 
     /// Builds and runs the suite from the files in the package, as the user will. It is still confined.
     pub fn run_written(&self, tests: &[&Test]) -> Result<()> {
-        let (cargo, selection) = (self.project.cargo, self.selection(tests));
+        let (cargo, selection) = (self.project.cargo.original(), self.selection(tests));
         if selection.is_empty() {
             return Ok(());
         }

@@ -128,6 +128,9 @@ impl<'a> Prover<'a> {
             Some(call) => Err(Health::Stale(format!(
                 "`{call}` is gone, skipped or out of its reach"
             ))),
+            None if self.project.is_plain() && test.case.needs_runtime() => Err(Health::Stale(
+                "it needs the attributes that `cargo selftest init` adds".to_owned(),
+            )),
             None if !is_mounted => Err(Health::Stale(
                 "its module has no `selftest::mount!` line".to_owned(),
             )),

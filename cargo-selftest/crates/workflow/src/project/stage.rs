@@ -11,7 +11,7 @@ use selftest_cases::subject::Reject;
 use selftest_cases::suite::{self, Test, render};
 use selftest_host::build::wrapper::{Plan, SUITE_ROOT};
 use selftest_host::build::{self, Built, Cargo};
-use selftest_host::workspace::Workspace;
+use selftest_host::workspace::{Workspace, package_dir};
 
 use super::prove::Refusals;
 use super::{Harness, Prover};
@@ -41,7 +41,7 @@ impl<'a> Prover<'a> {
             .join("proofs")
             .join(self.project.name());
         let plan = Plan {
-            packages: vec![self.project.dir().to_owned()],
+            packages: vec![package_dir(cargo.package).to_owned()],
             suite_dir: stage.clone(),
             binary_stub: Some(self.probe_context.binary_stub.clone()),
             ..Plan::default()

@@ -1,9 +1,7 @@
 //! Reads and writes a package's `selftest/` directory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use cargo_metadata::{DependencyKind, Package};
 use selftest_base::exit::{Error, Result};
@@ -15,7 +13,7 @@ use selftest_host::workspace::name_in_code;
 use selftest_source::annotate::is_generated;
 use selftest_source::tokio;
 
-use super::{Audit, Project, Written};
+use super::{Audit, Project, Written, formatted, plain, suite_target};
 
 /// Rust files, by the stem of their name.
 pub struct Rendering {
@@ -110,7 +108,7 @@ impl Project<'_> {
     /// Makes the Rust of the tests. A deployed runner needs the models to know which components call
     /// which, so the suite is deployable only if there are some.
     pub fn render(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
-        let is_deployable = !models.is_empty();
+        let is_deployable = !models.is_empty() && !self.is_plain();
         let mut rendering = Rendering {
             units: BTreeMap::new(),
             outside: Default::default(),
@@ -136,7 +134,12 @@ impl Project<'_> {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);
             }
-            let source = self.rustfmt(&rendered.source, setting.edition)?;
+            let package = self.cargo.original().package;
+            let mut source = formatted(&rendered.source, package)?;
+            if self.is_plain() {
+                // This is also what `init --undo --keep-tests` does, so both give the same file.
+                source = formatted(&plain::tests(&source, package).unwrap_or(source), package)?;
+            }
             rendering.units.insert(unit.to_owned(), source);
         }
         Ok(rendering)
@@ -152,40 +155,7 @@ impl Project<'_> {
         let (setting, (units, crates)) = (self.setting(0), &rendering.outside);
         let units = units.iter().cloned().chain(extra).collect();
         let source = render::root(&setting, directory, &units, crates);
-        self.rustfmt(&source, setting.edition)
-    }
-
-    /// Formats with the package's own configuration, so that `cargo fmt` has nothing to change.
-    fn rustfmt(&self, source: &str, edition: u16) -> Result<String> {
-        let mut command =
-            Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
-        command
-            .arg(format!("--edition={edition}"))
-            .current_dir(self.dir())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut format = || -> std::io::Result<std::process::Output> {
-            let mut child = command.spawn()?;
-            child
-                .stdin
-                .take()
-                .map(|mut stdin| stdin.write_all(source.as_bytes()));
-            child.wait_with_output()
-        };
-        let complaint = match format() {
-            Ok(output) if !output.stdout.is_empty() => {
-                return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-            }
-            Ok(output) => String::from_utf8_lossy(&output.stderr)
-                .trim_end()
-                .to_owned(),
-            Err(error) => error.to_string(),
-        };
-        Err(Error::new(
-            format!("rustfmt could not format the suite: {complaint}"),
-            "install it with `rustup component add rustfmt`, and check that `cargo fmt` works",
-        ))
+        formatted(&source, self.cargo.original().package)
     }
 
     /// What has to change on disk for the suite to be the audited one.
@@ -249,6 +219,11 @@ impl Project<'_> {
         Ok(changed(wanted))
     }
 
+    /// Renders the committed tests anew, without running them.
+    pub fn write_again(&self) -> Result<()> {
+        self.apply(self.updates(&Audit::unchecked(self, self.load_suite()?, &|_| false))?)
+    }
+
     /// Stops before anything is written, if that would wipe out what a person wrote.
     fn keep_edits(&self, written: &Written, updates: &[Update]) -> Result<()> {
         for (path, content) in updates {
@@ -277,6 +252,11 @@ impl Project<'_> {
     pub fn apply(&self, mut updates: Vec<Update>) -> Result<()> {
         let mut written = Written::load(self.dir());
         self.keep_edits(&written, &updates)?;
+        let original = self.cargo.original();
+        let root = self.dir().join(suite::ROOT);
+        if self.is_plain() && (root.exists() || updates.iter().any(|(path, _)| *path == root)) {
+            suite_target::ensure_suite_target(original.workspace, original.package)?;
+        }
         let digests = written.path();
         if let Some((_, Some(text))) = updates.iter().find(|(path, _)| *path == digests) {
             written = Written::parse(self.dir(), text);
@@ -299,6 +279,7 @@ impl Project<'_> {
             let verb = content.map_or("Removing", |_| "Writing");
             self.cargo.reporter.status(verb, self.shown(&path));
         }
+        suite_target::mark_as_generated(original.package)?;
         let is_outdated = !changed([(digests.clone(), written.text())].into()).is_empty();
         match written.text() {
             _ if !is_outdated => Ok(()),

@@ -36,6 +36,7 @@ pub fn check_insertions(
 fn plan(source: &str, private: bool) -> Plan {
     let unsafe_to_format = BTreeSet::from(["Locks".to_owned()]);
     let rules = Rules {
+        is_for_mirror: false,
         private,
         unsafe_to_format: &unsafe_to_format,
         forbids_dead_code: false,

@@ -1,14 +1,21 @@
-//! Which files `init` may edit: those of the package, wherever links lead, that nothing else compiles.
+//! Which files may be annotated: those of the package, wherever links lead, that nothing else compiles.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::Package;
+use cargo_metadata::{Package, Target};
+use selftest_host::load::whole_tree;
 use selftest_host::workspace::{Workspace, is_library, package_dir};
 
-use super::undo::uses_selftest;
-use super::{is_macro, whole_tree};
+pub fn uses_selftest(package: &Package) -> bool {
+    let mut dependencies = package.dependencies.iter();
+    dependencies.any(|dependency| dependency.name == "selftest")
+}
+
+pub fn is_macro(package: &Package) -> bool {
+    package.targets.iter().any(Target::is_proc_macro)
+}
 
 /// Where the file really is, or would be if it were created.
 pub fn resolved(path: &Path) -> PathBuf {

@@ -10,9 +10,6 @@ use selftest_host::workspace::Workspace;
 use selftest_source::index::tree::normalized;
 use toml_edit::{Array, DocumentMut, InlineTable};
 
-use super::vendor;
-use crate::cli::Init;
-
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Clone)]
@@ -31,32 +28,10 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// What the flags say, else what the workspace uses already, else where this binary came from.
-    pub fn choose(args: &Init, workspace: &Workspace, is_for_copy: bool) -> Result<Origin> {
-        if let Some(path) = &args.path {
-            return Origin::from_path(path);
-        }
-        if let Some(url) = &args.git {
-            let references = [
-                ("branch", &args.branch),
-                ("tag", &args.tag),
-                ("rev", &args.rev),
-            ];
-            let reference = references
-                .into_iter()
-                .find_map(|(key, value)| Some((key.to_owned(), value.clone()?)));
-            return Ok(Origin::Git {
-                url: url.clone(),
-                reference,
-            });
-        }
+    /// Where the workspace takes it from already.
+    pub fn in_use(workspace: &Workspace) -> Option<Origin> {
         let members = workspace.metadata.workspace_packages();
-        let in_use = members.into_iter().find_map(Origin::declared_in);
-        // `--vendor` renews a copy, so that cannot be its source.
-        let is_copy = |origin: &Origin| matches!(origin, Origin::Path { directory, .. } if vendor::holds(workspace, directory));
-        in_use
-            .filter(|origin| !(is_for_copy && is_copy(origin)))
-            .map_or_else(Origin::of_this_binary, Ok)
+        members.into_iter().find_map(Origin::declared_in)
     }
 
     pub fn declared_in(package: &Package) -> Option<Origin> {
@@ -77,7 +52,7 @@ impl Origin {
     }
 
     /// The runtime's directory, or that of the checkout that holds it.
-    fn from_path(path: &Path) -> Result<Origin> {
+    pub fn from_path(path: &Path) -> Result<Origin> {
         let absolute = normalized(&std::path::absolute(path).map_err(Error::file("find", path))?);
         let directory = [absolute.join("runtime"), absolute]
             .into_iter()
@@ -112,10 +87,11 @@ impl Origin {
         })
     }
 
-    fn of_this_binary() -> Result<Origin> {
+    /// `built_from` is what the build script of the command has noted.
+    pub fn of_this_binary(built_from: &str) -> Result<Origin> {
         // What `cargo install` listed comes first: with a shared target directory, cargo reuses another
         // checkout's build.
-        let noted = installed_source().unwrap_or(env!("SELFTEST_ORIGIN").to_owned());
+        let noted = installed_source().unwrap_or(built_from.to_owned());
         let origin = match noted.split_once('+') {
             Some(("path", directory)) => Origin::from_path(Path::new(directory)).ok(),
             Some(("git", "")) => None,
@@ -127,9 +103,15 @@ impl Origin {
                 format!(
                     "the source that this command was installed from ({noted}) cannot be found"
                 ),
-                "say where selftest is, with `--path DIRECTORY` or `--git URL`",
+                "install it again from a checkout that stays, or give `cargo selftest init` a `--path DIRECTORY` or a `--git URL`",
             )
         })
+    }
+
+    /// Whether the dependency names a directory that a clone of the workspace would lack.
+    pub fn is_local_to_machine(&self, workspace: &Path, package: &Path) -> bool {
+        matches!(self, Origin::Path { directory, relative }
+            if !relative && !move_together(directory, workspace, package))
     }
 
     /// The TOML value of the dependency. It has a version, without which `cargo package` refuses.
@@ -142,11 +124,7 @@ impl Origin {
                 directory,
                 relative,
             } => {
-                let move_together = directory.starts_with(workspace)
-                    || directory
-                        .parent()
-                        .is_some_and(|checkout| package.starts_with(checkout));
-                let path = if *relative || move_together {
+                let path = if *relative || move_together(directory, workspace, package) {
                     relative_path(package, directory)
                 } else {
                     directory.display().to_string()
@@ -168,6 +146,14 @@ impl Origin {
     }
 }
 
+/// Whether the workspace holds the runtime, or the runtime's checkout holds the package.
+fn move_together(runtime: &Path, workspace: &Path, package: &Path) -> bool {
+    runtime.starts_with(workspace)
+        || runtime
+            .parent()
+            .is_some_and(|checkout| package.starts_with(checkout))
+}
+
 fn is_runtime(directory: &Path) -> bool {
     let manifest = read_toml(&directory.join("Cargo.toml"));
     let name = manifest
@@ -184,7 +170,7 @@ fn read_toml(path: &Path) -> Option<DocumentMut> {
 fn installed_source() -> Option<String> {
     let binary = std::env::current_exe().ok()?;
     let list = read_toml(&binary.parent()?.parent()?.join(".crates.toml"))?;
-    let prefix = format!("{} {VERSION} (", env!("CARGO_PKG_NAME"));
+    let prefix = format!("cargo-selftest {VERSION} (");
     let mut installed = list.get("v1")?.as_table()?.iter();
     let source = installed.find_map(|(key, _)| key.strip_prefix(&prefix)?.strip_suffix(')'))?;
     source.starts_with("git+").then(|| source.to_owned())

@@ -1,20 +1,20 @@
 //! Records a package's tests, or a command, into the archive.
 
+mod own_tests;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
-use cargo_metadata::Target;
 use itertools::Itertools;
 use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
-use selftest_base::text::plural;
 use selftest_cases::suite;
 use selftest_events::Reporter;
 use selftest_host::build::Cargo;
 use selftest_host::build::wrapper::Plan;
-use selftest_host::workspace::{self, Workspace, is_library, package_dir};
+use selftest_host::workspace::{self, Workspace, package_dir};
 use selftest_source::annotate;
 use selftest_source::index::Survey;
 use tempfile::NamedTempFile;
@@ -22,6 +22,8 @@ use tempfile::NamedTempFile;
 use crate::archive::{self, Recording};
 use crate::project::Project;
 use crate::shim;
+
+pub use own_tests::Failing;
 
 pub fn nothing_recorded(from_tests: bool) -> Error {
     if from_tests {
@@ -127,72 +129,10 @@ impl<'a> Recorder<'a> {
         for project in projects {
             let directory = self.directory_for(project);
             if has_none || (directory.exists() && self.recorded_under(project).is_none()) {
-                self.tests(project, &directory, true)?;
+                self.tests(project, &directory, Failing::LeftOut)?;
             }
         }
         Ok(archive::list(&root))
-    }
-
-    /// Replaces what `directory` holds with a recording of the package's tests and doctests.
-    pub fn tests(&self, project: &Project, directory: &Path, allow_failing: bool) -> Result<()> {
-        let (cargo, reporter) = (project.cargo, project.cargo.reporter);
-        reporter.status("Recording", format!("the tests of {}", project.name()));
-        let selection = ["--tests", shim::HOOKS_FLAG].map(str::to_owned);
-        let mut wrapper = self.wrapper(&self.needlessly_const)?;
-        let mut built = cargo.build_tests(Some(&wrapper), &selection)?;
-        if !built.succeeded && !self.needlessly_const.is_empty() {
-            wrapper = self.wrapper(&[])?;
-            built = cargo.build_tests(Some(&wrapper), &selection)?;
-        }
-        if !built.succeeded {
-            return Err(cargo.does_not_compile(&built));
-        }
-        // A test may run an example, which `cargo test` builds and `--tests` does not. One that
-        // does not compile matters only if a test then fails.
-        if cargo.package.targets.iter().any(Target::is_example) {
-            cargo.build_tests(Some(&wrapper), &[shim::HOOKS_FLAG.to_owned()])?;
-        }
-        files::remove(directory)?;
-        files::create_dir(directory)?;
-        let has_doctests = cargo.package.targets.iter().any(|target| {
-            is_library(target) && target.doctest && (target.is_lib() || target.is_rlib())
-        });
-        let mut failures = Vec::new();
-        for kind in ["--tests"]
-            .into_iter()
-            .chain(has_doctests.then_some("--doc"))
-        {
-            let mut command = cargo.test(Some(&wrapper));
-            self.arm(&mut command, directory);
-            let Some(failed) = failing_tests(command, kind, reporter)? else {
-                continue;
-            };
-            // Timing, or a `const` that we took away, may be the cause.
-            match failing_tests(cargo.test(Some(&self.wrapper(&[])?)), kind, reporter)? {
-                Some(failed) => failures.extend(failed),
-                None => reporter.warn(
-                    format!("{} while being recorded, and passed without", summary(&failed)),
-                    "what they called before that is used; a test with a deadline may need a longer one",
-                ),
-            }
-        }
-        if failures.is_empty() {
-            let stamp = archive::stamp(self.workspace) + &self.criteria;
-            return files::write(&directory.join(archive::STAMP), &stamp).map(drop);
-        }
-        let cause = format!("in `{}`, {}", project.name(), summary(&failures));
-        if allow_failing {
-            reporter.warn(
-                cause,
-                "the suite will expect what the code does today, right or wrong",
-            );
-            return Ok(());
-        }
-        let help = format!(
-            "a suite made now could expect a bug: fix `cargo test -p {}` first, or run `cargo selftest generate --allow-failing`",
-            project.name()
-        );
-        Err(Error::new(cause, help).with_status(Status::Failed))
     }
 
     /// Runs a command under the recorder. Returns where the recording is, and whether the command
@@ -282,7 +222,7 @@ impl<'a> Recorder<'a> {
             .arg("--target-dir")
             .arg(target_directory)
             .args(inside.starts_with("release").then_some("--release"))
-            .args(workspace.flags.lock_flags());
+            .args(workspace.lock_flags());
         let features = Cargo::new(workspace, package, reporter).features();
         command.args(["--no-default-features", &format!("--features={features}")]);
         let status = command.status();
@@ -317,51 +257,4 @@ fn wait_through_interrupt(child: &mut Child) -> std::io::Result<(ExitStatus, boo
     #[cfg(windows)]
     let was_stopped = status.code() == Some(0xC000_013A_u32.cast_signed());
     Ok((status, was_stopped))
-}
-
-/// The names of the tests that failed, or `None` if the run succeeded.
-fn failing_tests(
-    mut command: Command,
-    kind: &str,
-    reporter: &Reporter,
-) -> Result<Option<Vec<String>>> {
-    command
-        .args([kind, shim::HOOKS_FLAG, "--no-fail-fast"])
-        .stderr(reporter.cargo_stderr());
-    let output = reporter.progress("Recording", None, |bar| {
-        bar.set_message(if kind == "--doc" { "doctests" } else { "tests" });
-        selftest_base::tool::output(&mut command)
-    })?;
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    let mut names: Vec<&str> = stdout
-        .lines()
-        .filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"))
-        .collect();
-    if names.is_empty() {
-        // A test program that aborts reports no name.
-        names.extend(stderr.lines().filter_map(|line| {
-            line.strip_prefix("error: test failed, to rerun pass `")?
-                .strip_suffix('`')
-        }));
-    }
-    names.sort_unstable();
-    Ok((!output.status.success()).then(|| names.into_iter().map(str::to_owned).collect()))
-}
-
-fn summary(failed: &[String]) -> String {
-    const SHOWN: usize = 5;
-    let names = failed
-        .iter()
-        .take(SHOWN)
-        .map(|name| format!("`{name}`"))
-        .join(", ");
-    match failed.len() {
-        0 => "tests failed".to_owned(),
-        count => format!(
-            "{} failed ({names}{})",
-            plural(count, "test"),
-            if count > SHOWN { ", …" } else { "" }
-        ),
-    }
 }
