@@ -8,7 +8,8 @@ use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
-use selftest_cases::emit::instance::{Instance, stand_in};
+use selftest_cases::emit::instance::Instance;
+use selftest_cases::emit::stand_in::stand_in;
 use selftest_source::erased::Type;
 use selftest_source::index::{Function, Role};
 use selftest_source::term::{Domain, Op, Sort};
@@ -66,13 +67,7 @@ pub fn arguments(
         let (name, seed) = (format!("{}{}", plan.prefix, param.name), plan.seeds.get(at));
         let is_fixed = plan.fixed.get(at) == Some(&true) && seed.is_some();
         let ty = ty.rewrite(&|part| match part {
-            Ty::Dyn(bounds) => stand_in(
-                subject,
-                plan.scope,
-                &Vec::from_iter(bounds),
-                None,
-                &Ty::clone,
-            ),
+            Ty::Dyn(bounds) => stand_in(subject, plan.scope, bounds),
             _ => None,
         });
         let makers = if is_fixed || plan.depth >= DEEPEST {

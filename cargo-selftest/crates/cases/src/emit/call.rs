@@ -44,6 +44,12 @@ const PRELUDE_2021: [&str; 3] = ["TryFrom", "TryInto", "FromIterator"];
 /// Traits whose type arguments the compiler infers from a call.
 const INFERRED_TRAITS: &str = "From TryFrom FromIterator Extend PartialOrd Sum Product";
 
+/// The methods that both `Iterator` and the traits of `std::cmp` have.
+const COMPARISONS: &str = "cmp eq ge gt le lt max min ne partial_cmp";
+/// Other methods of `Iterator` that take `self`.
+const CONSUMERS: &str = "chain cloned collect copied count cycle enumerate filter flatten fold for_each \
+    fuse inspect last map partition peekable product reduce rev scan skip step_by sum take zip";
+
 /// Whether the literal for this parameter has to say its own type.
 pub fn needs_typed(function: &Function, position: usize) -> bool {
     let param = &function.params[position];
@@ -87,11 +93,17 @@ pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) ->
             let name = identifier(exported) + &turbofish(function, instance);
             format!("{module}::{name}({all})")
         }
+        (Some(self_ty), None) if is_hidden_by_iterator(subject, function) => {
+            format!("{}::{name}({all})", type_as_prefix(self_ty))
+        }
         (Some(self_ty), None) => on_type(self_ty, &mut args),
         (Some(self_ty), Some(bound)) => operator(function, bound, self_ty, &mut args)
             .unwrap_or_else(|| {
                 let is_inferred = bound.args.is_empty() || listed(INFERRED_TRAITS, bound.name());
-                if !is_inferred || has_rival(subject, function) {
+                if !is_inferred
+                    || has_rival(subject, function)
+                    || has_standard_rival(subject, function)
+                {
                     let bound = bound.substitute(&instance.bindings);
                     return format!("<{self_ty} as {bound}>::{name}({all})");
                 }
@@ -182,6 +194,34 @@ fn has_rival(subject: &Subject, function: &Function) -> bool {
             && other.trait_name() != function.trait_name()
             && owner(other) == owner(function)
     })
+}
+
+/// Whether a method that its type gets from another trait of `std` has the same name.
+fn has_standard_rival(subject: &Subject, function: &Function) -> bool {
+    let has = |name| {
+        function
+            .self_ty
+            .as_ref()
+            .is_some_and(|ty| subject.implements(ty.peeled(), name))
+    };
+    let name = function.name.as_str();
+    match function.trait_name() {
+        Some("Iterator") => {
+            listed(COMPARISONS, name) && has("PartialEq")
+                || listed("by_ref chain take", name) && has("Read")
+        }
+        Some("Read" | "Write") => listed("by_ref chain take", name) && has("Iterator"),
+        _ => listed(COMPARISONS, name) && has("Iterator"),
+    }
+}
+
+/// Whether a method call would reach the `Iterator`'s method of this name, which takes its receiver
+/// by value and so is found first.
+fn is_hidden_by_iterator(subject: &Subject, function: &Function) -> bool {
+    let receiver = function.params.first().filter(|_| function.has_receiver());
+    receiver.is_some_and(|receiver| {
+        receiver.ty.is_ref() && subject.implements(receiver.ty.peeled(), "Iterator")
+    }) && (listed(CONSUMERS, &function.name) || listed(COMPARISONS, &function.name))
 }
 
 /// Spells out only the generic parameters that the arguments do not settle.

@@ -104,7 +104,11 @@ fn standard(path: &str, first: Option<&Ty>, view: &Value, inner: &mut Inner) -> 
             inner(first?, field(view, "0").unwrap_or(view), true)?.wrapped(&format!("{path}($0)")),
         ),
         _ if name.starts_with("NonZero") => {
-            Some(new(inner(&integer_after("NonZero"), view, true)?).wrapped("$0.unwrap()"))
+            // `NonZero<u8>` is younger than `NonZeroU8`.
+            let integer = integer_after("NonZero");
+            let alias = heck::AsUpperCamelCase(integer.to_string());
+            let rust = format!("std::num::NonZero{alias}::new($0).unwrap()");
+            Some(inner(&integer, view, true)?.wrapped(&rust))
         }
         "Cell" | "RefCell" | "Mutex" | "RwLock" => Some(new(inner(
             first?,

@@ -1,13 +1,11 @@
 //! The types at which a service is called: those recorded, or stand-ins where a test cannot name them.
 
-use std::collections::BTreeMap;
-
 use selftest::recording::Signature;
-use selftest_base::ty::shape::{BOX, PIN, STRING, VEC};
-use selftest_base::ty::{Bindings, Bound, Ty};
-use selftest_source::index::{Function, listed};
+use selftest_base::ty::shape::{BOX, PIN};
+use selftest_base::ty::{Bindings, Ty};
+use selftest_source::index::Function;
 
-use crate::case::Scope;
+use super::stand_in::{Chooser, SERDE_TYPES, is_serde, item_of};
 use crate::subject::Subject;
 
 #[derive(Clone, Debug)]
@@ -40,14 +38,6 @@ pub fn future_output(function: &Function) -> Option<&Ty> {
     }
 }
 
-fn item_of(bound: &Bound) -> Option<&Ty> {
-    bound
-        .associated
-        .iter()
-        .find(|(name, _)| name == "Item" || name == "Output")
-        .map(|(_, ty)| ty)
-}
-
 impl Instance {
     pub fn recorded(subject: &Subject, position: usize, signature: &Signature) -> Instance {
         let function = &subject.index.functions[position];
@@ -70,8 +60,11 @@ impl Instance {
                 pairs.extend(declared.generic_parts(actual));
             }
         }
-        let chooser = Chooser::new(subject, function, pairs.into_iter().rev());
-        let mut instance = chooser.instance(position);
+        let chooser = Chooser {
+            is_recorded: true,
+            ..chooser(subject, function, pairs.into_iter().rev())
+        };
+        let mut instance = instance(&chooser, position);
         // A projection such as `T::Item`, or another crate's alias, is known only from the recording.
         let types = instance.params.iter_mut().chain([&mut instance.result]);
         for (ty, actual) in types.zip(params.into_iter().chain([result])) {
@@ -99,7 +92,34 @@ impl Instance {
     pub fn fitting(subject: &Subject, position: usize, fit: Option<(&Ty, &Ty)>) -> Instance {
         let function = &subject.index.functions[position];
         let pairs = fit.map(|(declared, actual)| declared.generic_parts(actual));
-        Chooser::new(subject, function, pairs.into_iter().flatten()).instance(position)
+        instance(
+            &chooser(subject, function, pairs.into_iter().flatten()),
+            position,
+        )
+    }
+
+    /// The same call with other data, if the function is generic over what serde reads or writes.
+    pub fn with_other_data(&self, subject: &Subject) -> Vec<Instance> {
+        let function = &subject.index.functions[self.function];
+        let is_data = |name: &String| {
+            let mut bounds = function.bounds.iter();
+            function.generics.contains(name)
+                && bounds.any(|(ty, bound)| ty.to_string() == *name && is_serde(bound))
+        };
+        let kept = self.bindings.iter().filter(|(name, _)| !is_data(name));
+        let kept = Vec::from_iter(kept.map(|(name, ty)| (Ty::Param(name.clone()), ty)));
+        let variants = (1..SERDE_TYPES.len()).filter(|_| kept.len() < self.bindings.len());
+        let with = |variant| Chooser {
+            variant,
+            ..chooser(
+                subject,
+                function,
+                kept.iter().map(|(param, ty)| (param, *ty)),
+            )
+        };
+        variants
+            .map(|variant| instance(&with(variant), self.function))
+            .collect()
     }
 }
 
@@ -107,216 +127,76 @@ fn is_anonymous(ty: &Ty) -> bool {
     matches!(ty, Ty::Impl(_))
 }
 
-struct Chooser<'a> {
+/// Where `seen` has several types for one parameter, the last one counts.
+fn chooser<'a, 't>(
     subject: &'a Subject,
     function: &'a Function,
-    scope: Scope,
-    /// What each `Param` or `Impl` was in the recording.
-    seen: BTreeMap<Ty, Ty>,
-}
-
-/// The limit on following bounds, which can refer to each other in a circle.
-const DEEPEST: usize = 6;
-
-impl<'a> Chooser<'a> {
-    /// Where `seen` has several types for one parameter, the last one counts.
-    fn new<'t>(
-        subject: &'a Subject,
-        function: &'a Function,
-        seen: impl Iterator<Item = (&'t Ty, &'t Ty)>,
-    ) -> Chooser<'a> {
-        Chooser {
-            subject,
-            function,
-            scope: subject.scope_of(function),
-            seen: seen
-                .map(|(generic, ty)| (generic.clone(), ty.clone()))
-                .collect(),
-        }
-    }
-
-    /// Chooses a type for each generic parameter that the signature mentions.
-    fn instance(&self, position: usize) -> Instance {
-        let function = self.function;
-        let mut bindings = Bindings::new();
-        let mentioned = function.signature_types().chain(&function.self_ty);
-        let mut pending: Vec<Ty> = mentioned
-            .chain(function.trait_ref.iter().flat_map(|bound| &bound.args))
-            .cloned()
-            .collect();
-        pending.extend(function.generics.iter().cloned().map(Ty::Param));
-        while let Some(ty) = pending.pop() {
-            if let Ty::Param(name) = &ty {
-                bindings.insert(name.clone(), self.choose(&ty, 0));
-            }
-            pending.extend(ty.parts().into_iter().cloned());
-        }
-        Instance {
-            function: position,
-            self_ty: function.self_ty.as_ref().map(|ty| ty.substitute(&bindings)),
-            params: function
-                .param_types()
-                .map(|ty| self.concrete(ty, 0))
-                .collect(),
-            result: future_output(function)
-                .unwrap_or(&function.result)
-                .substitute(&bindings),
-            bindings,
-        }
-    }
-
-    fn concrete(&self, declared: &Ty, depth: usize) -> Ty {
-        declared.rewrite(&|part| {
-            matches!(part, Ty::Param(_) | Ty::Impl(_)).then(|| self.choose(part, depth + 1))
-        })
-    }
-
-    fn choose(&self, generic: &Ty, depth: usize) -> Ty {
-        let bounds: Vec<&Bound> = match generic {
-            Ty::Impl(bounds) => bounds.iter().collect(),
-            _ => self
-                .function
-                .bounds
-                .iter()
-                .filter(|(ty, _)| ty.peeled() == generic)
-                .map(|(_, bound)| bound)
-                .collect(),
-        };
-        let is_sequence = bounds
-            .iter()
-            .any(|bound| bound.name().ends_with("Iterator"));
-        let is_callable = bounds.iter().any(|bound| bound.callable.is_some());
-        let is_usable = |ty: &&Ty| match ty {
-            Ty::Const(_) => true,
-            _ => {
-                self.subject.can_name(ty, &self.scope)
-                    && !is_callable
-                    && (!is_sequence || self.can_build_sequence(ty))
-            }
-        };
-        let seen = self.seen.get(generic);
-        // `vec![…].into_iter()` says no more than `vec![…]`.
-        if let Some(item) = seen
-            .filter(is_usable)
-            .and_then(|ty| ty.inside(&["std::vec::IntoIter"]))
-            && bounds.iter().all(|bound| bound.name() == "IntoIterator")
-        {
-            return Ty::named(VEC, [item.clone()]);
-        }
-
-        if let Some(usable) = seen.filter(is_usable) {
-            return usable.clone();
-        }
-        if depth > DEEPEST {
-            return Ty::plain("i32");
-        }
-        let is_const = self
-            .function
-            .signature_types()
-            .any(|ty| ty.any(&|part| matches!(part, Ty::Array(_, length) if **length == *generic)));
-        if is_const {
-            return Ty::Const("3".to_owned());
-        }
-        let concrete = |ty: &Ty| self.concrete(ty, depth);
-        stand_in(self.subject, &self.scope, &bounds, seen, &concrete).unwrap_or_else(
-            || match seen {
-                // No type of ours has the trait, so the recorded one is the best thing to report.
-                Some(seen) if bounds.iter().any(|bound| bound.path.starts_with("crate::")) => {
-                    seen.clone()
-                }
-                _ => Ty::plain("i32"),
-            },
-        )
-    }
-
-    fn can_build_sequence(&self, ty: &Ty) -> bool {
-        let ty = ty.peeled();
-        ty.element().is_some()
-            || self.subject.index.type_def(ty).is_some()
-            || super::literal::is_sequence(ty)
-    }
-}
-
-/// A type that meets the bounds and that a test can build.
-pub fn stand_in(
-    subject: &Subject,
-    scope: &Scope,
-    bounds: &[&Bound],
-    seen: Option<&Ty>,
-    concrete: &dyn Fn(&Ty) -> Ty,
-) -> Option<Ty> {
-    if let Some(bound) = bounds.iter().find(|bound| bound.callable.is_some()) {
-        let mut bound = (*bound).clone();
-        if let Some(callable) = &mut bound.callable {
-            callable.inputs = callable.inputs.iter().map(concrete).collect();
-            callable.output = concrete(&callable.output);
-        }
-        return Some(Ty::Impl(vec![bound]));
-    }
-    if let Some(bound) = bounds
+    seen: impl Iterator<Item = (&'t Ty, &'t Ty)>,
+) -> Chooser<'a> {
+    let is_unbounded = |ty: &&Ty| {
+        matches!(ty, Ty::Param(_)) && function.bounds.iter().all(|(bounded, _)| bounded != *ty)
+    };
+    let mut args = function
+        .self_ty
         .iter()
-        .find(|bound| bound.path.starts_with("crate::"))
-    {
-        let impls = subject.index.impls.iter();
-        let usable = impls
-            .filter(|found| found.trait_ref.path == bound.path)
-            .map(|found| &found.self_ty)
-            .filter(|ty| subject.can_name(ty, scope) && !ty.is("str"));
-        if let Some(ty) = usable.min_by_key(|ty| !ty.is_data()) {
-            return Some(ty.clone());
-        }
+        .flat_map(|ty| ty.peeled().type_args());
+    let owner = function
+        .owner_pointee()
+        .filter(|_| args.any(|arg| is_unbounded(&arg)));
+    let siblings = subject.index.functions.iter().filter(|other| {
+        owner.is_some() && other.owner_pointee() == owner && other.generics.is_empty()
+    });
+    Chooser {
+        hints: siblings.flat_map(|other| &other.bounds).collect(),
+        constants: &function.constants,
+        seen: seen
+            .map(|(generic, ty)| (generic.clone(), ty.clone()))
+            .collect(),
+        ..Chooser::new(subject, subject.scope_of(function), &function.bounds)
     }
-    const ITERATORS: &str = "IntoIterator Iterator ExactSizeIterator DoubleEndedIterator";
-    if let Some(&bound) = bounds.iter().find(|bound| listed(ITERATORS, bound.name())) {
-        let item = match bounds.iter().find_map(|bound| item_of(bound)) {
-            Some(declared) => concrete(declared),
-            None => seen.and_then(first_data_inside).unwrap_or(Ty::plain("i32")),
-        };
-        let by_ref = subject
-            .index
-            .functions
-            .iter()
-            .flat_map(|function| &function.bounds)
-            .any(|(ty, known)| ty.is_ref() && std::ptr::eq(known, bound));
-        return Some(match bound.name() {
-            "IntoIterator" if by_ref => Ty::named(VEC, [item.peeled().clone()]),
-            "IntoIterator" => Ty::named(VEC, [item]),
-            _ => Ty::named("std::vec::IntoIter", [item]),
-        });
-    }
-    let bytes = || Ty::named(VEC, [Ty::plain("u8")]);
-    let argument = |bound: &Bound| bound.args.first().map(concrete);
-    bounds.iter().find_map(|bound| match bound.path.as_str() {
-        "std::io::Read" | "std::io::BufRead" | "std::io::Seek" => {
-            Some(Ty::named("std::io::Cursor", [bytes()]))
-        }
-        "std::future::Future" => {
-            item_of(bound).map(|output| Ty::named("std::future::Ready", [concrete(output)]))
-        }
-        "std::io::Write" => Some(bytes()),
-        "std::fmt::Write" => Some(Ty::plain(STRING)),
-        "std::hash::Hasher" => Some(Ty::plain("std::hash::DefaultHasher")),
-        "std::hash::BuildHasher" => Some(Ty::plain("std::hash::RandomState")),
-        "std::error::Error" => Some(Ty::plain("std::fmt::Error")),
-        "std::convert::AsRef" => argument(bound).map(|target| target.borrowed(false)),
-        "std::convert::Into" | "std::convert::TryInto" | "std::borrow::Borrow" => argument(bound),
-        "std::ops::RangeBounds" => {
-            argument(bound).map(|index| Ty::named("std::ops::Range", [index]))
-        }
-        "std::fmt::Display" | "std::string::ToString" if bounds.len() == 1 => Some(Ty::text()),
-        path if path.ends_with("::Float") || path.ends_with("::FloatCore") => {
-            Some(Ty::plain("f64"))
-        }
-        _ => None,
-    })
 }
 
-/// An iterator's type usually names its item first.
-fn first_data_inside(ty: &Ty) -> Option<Ty> {
-    ty.parts()
-        .into_iter()
-        .find_map(|part| match part.is_data() {
-            true => Some(part.clone()),
-            false => first_data_inside(part),
+/// Chooses a type for each generic parameter that the signature mentions.
+fn instance(chooser: &Chooser, position: usize) -> Instance {
+    let function = &chooser.subject.index.functions[position];
+    let mut bindings = Bindings::new();
+    let mentioned = function.signature_types().chain(&function.self_ty);
+    let mut pending: Vec<Ty> = mentioned
+        .chain(function.trait_ref.iter().flat_map(|bound| &bound.args))
+        .cloned()
+        .collect();
+    pending.extend(function.generics.iter().cloned().map(Ty::Param));
+    while let Some(ty) = pending.pop() {
+        if let Ty::Param(name) = &ty {
+            bindings
+                .entry(name.clone())
+                .or_insert_with(|| chooser.choose(&ty, 0));
+        }
+        pending.extend(ty.parts().into_iter().cloned());
+    }
+    // From here on, a parameter is what it was first chosen to be.
+    let mut settled = chooser.clone();
+    settled.seen.extend(
+        bindings
+            .iter()
+            .map(|(name, ty)| (Ty::Param(name.clone()), ty.clone())),
+    );
+    let written = |ty: &Ty| {
+        ty.substitute(&bindings)
+            .rewrite(&|part| settled.projected(part, 0))
+    };
+    let passed = |ty: &Ty| {
+        ty.rewrite(&|part| match part {
+            Ty::Param(name) => bindings.get(name).cloned(),
+            Ty::Impl(_) => Some(settled.choose(part, 1)),
+            _ => settled.projected(part, 0),
         })
+    };
+    Instance {
+        function: position,
+        self_ty: function.self_ty.as_ref().map(written),
+        params: function.param_types().map(passed).collect(),
+        result: written(future_output(function).unwrap_or(&function.result)),
+        bindings,
+    }
 }

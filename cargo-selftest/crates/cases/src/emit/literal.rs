@@ -257,7 +257,7 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
         }
         "std::str::Chars" => Some(text()?.wrapped("$0.chars()")),
         "std::str::Bytes" => Some(text()?.wrapped("$0.bytes()")),
-        _ => None,
+        _ => super::standard::recorded(ty, value, inner),
     }
 }
 

@@ -88,7 +88,9 @@ impl Plan {
             planner.annotate_functions(entry);
         }
         if rules.is_for_mirror {
-            tree.stencils.iter().for_each(|stencil| planner.annotate_stencil(stencil));
+            tree.stencils
+                .iter()
+                .for_each(|stencil| planner.annotate_stencil(stencil));
         }
         let needs = observe::needs(&resolver, &planner.boundary, rules.unsafe_to_format);
         planner.plan.wants_serde_json |= needs.serde_json;
@@ -115,19 +117,21 @@ impl Plan {
         &self,
         is_kept: impl Fn(&Annotated) -> bool,
     ) -> impl Iterator<Item = (&Path, String)> {
-        self.files.iter().map(move |(path, (original, insertions))| {
-            let mut text = original.clone();
-            for (place, insertion) in insertions.iter().rev() {
-                let line = start_of_line(original, place.line);
-                let before = original[line..].chars().take(place.column);
-                let at = line + before.map(char::len_utf8).sum::<usize>();
-                if is_kept(&(path, place.line..=insertion.last_line)) {
-                    let attribute = insertion.attribute.trim_end_matches(OBSERVE_COMMENT);
-                    text.insert_str(at, &format!("{attribute} "));
+        self.files
+            .iter()
+            .map(move |(path, (original, insertions))| {
+                let mut text = original.clone();
+                for (place, insertion) in insertions.iter().rev() {
+                    let line = start_of_line(original, place.line);
+                    let before = original[line..].chars().take(place.column);
+                    let at = line + before.map(char::len_utf8).sum::<usize>();
+                    if is_kept(&(path, place.line..=insertion.last_line)) {
+                        let attribute = insertion.attribute.trim_end_matches(OBSERVE_COMMENT);
+                        text.insert_str(at, &format!("{attribute} "));
+                    }
                 }
-            }
-            (path.as_path(), text)
-        })
+                (path.as_path(), text)
+            })
     }
 
     pub fn annotated(&self) -> impl Iterator<Item = Annotated<'_>> {
@@ -142,7 +146,9 @@ impl Plan {
             .files
             .values()
             .flat_map(|(_, insertions)| insertions.values());
-        lines.filter(|line| line.attribute.starts_with(OBSERVE)).count()
+        lines
+            .filter(|line| line.attribute.starts_with(OBSERVE))
+            .count()
     }
 }
 
@@ -195,12 +201,23 @@ impl<'a> Planner<'a> {
             None => (&stencil.function, SERVICE),
         };
         // A bound of that name is no reason, and comes with a function of another name.
-        let is_unrecorded = UNRECORDED_TRAITS.iter().any(|name| header.words.contains(*name))
-            && matches!(stencil.name.as_deref(), Some("fmt" | "deref" | "deref_mut" | "drop"));
+        let is_unrecorded = UNRECORDED_TRAITS
+            .iter()
+            .any(|name| header.words.contains(*name))
+            && matches!(
+                stencil.name.as_deref(),
+                Some("fmt" | "deref" | "deref_mut" | "drop")
+            );
         // An exported macro is also expanded in crates that lack the dependency.
-        let is_closed = stencil.is_exported || (self.rules.why_untouchable)(&stencil.file).is_some();
+        let is_closed =
+            stencil.is_exported || (self.rules.why_untouchable)(&stencil.file).is_some();
         if !is_unrecorded && !is_closed && header.marks.is_empty() {
-            self.add(&stencil.file, header.start, header.last_line, attribute.to_owned());
+            self.add(
+                &stencil.file,
+                header.start,
+                header.last_line,
+                attribute.to_owned(),
+            );
         }
     }
 
@@ -208,7 +225,13 @@ impl<'a> Planner<'a> {
         let text = &self.resolver.names.tree.sources[file];
         let file = self.plan.files.entry(file.to_owned());
         let (_, insertions) = file.or_insert_with(|| (text.clone(), BTreeMap::new()));
-        insertions.insert(place, Insertion { attribute, last_line });
+        insertions.insert(
+            place,
+            Insertion {
+                attribute,
+                last_line,
+            },
+        );
     }
 
     fn is_spoken_for(&self, entry: &Entry, attrs: &Attrs) -> bool {
@@ -326,7 +349,12 @@ impl<'a> Planner<'a> {
         };
         let (place, attribute) = (choices.into_iter().find(|(place, _)| starts_line(place)))
             .ok_or("it shares its first line with other code; give it a line of its own")?;
-        self.add(&entry.file, place, item.to_token_stream().span().end().line, attribute);
+        self.add(
+            &entry.file,
+            place,
+            item.to_token_stream().span().end().line,
+            attribute,
+        );
         Ok(())
     }
 

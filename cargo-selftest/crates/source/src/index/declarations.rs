@@ -106,7 +106,9 @@ fn collect_impl(
         let is_repeated = entry.expanded.is_some() && !functions_of(&entry.item).is_empty();
         if block.modifiers.polarity.is_none() && !is_repeated {
             let associated = block.items.iter().filter_map(|member| match member {
-                syn::ImplItem::Type(given) => Some((given.ident.to_string(), context.ty(&given.ty))),
+                syn::ImplItem::Type(given) => {
+                    Some((given.ident.to_string(), context.ty(&given.ty)))
+                }
                 _ => None,
             });
             index.impls.push(TraitImpl {

@@ -142,6 +142,9 @@ pub fn lower(
         path,
         reach: exported(reach),
         generics: parameter_names(&sig.generics).collect(),
+        constants: (generics.clone().flat_map(syn::Generics::const_params))
+            .map(|param| (param.ident.to_string(), context.ty(&param.ty)))
+            .collect(),
         bounds: generics
             .flat_map(|generics| context.predicates(generics))
             .collect(),
@@ -155,7 +158,8 @@ pub fn lower(
         documents_panics: panics::are_mentioned(attrs.docs()),
         is_expanded: entry.expanded.is_some(),
         is_unmarked: false,
-        spawns: (words_in(syntax.body.to_token_stream()).iter()).any(|word| word.starts_with("spawn")),
+        spawns: (words_in(syntax.body.to_token_stream()).iter())
+            .any(|word| word.starts_with("spawn")),
         assertions: match &entry.expanded {
             Some(expanded) => expanded.assertions.clone(),
             None => panics::assertions(sig, syntax.body),

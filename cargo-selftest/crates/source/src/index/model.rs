@@ -116,6 +116,8 @@ pub struct Function {
     pub trait_ref: Option<Bound>,
     /// The function's own type and const parameters, in order.
     pub generics: Vec<String>,
+    /// The const parameters of the function and its block, each with its type.
+    pub constants: Vec<(String, Ty)>,
     /// The bounds of the function and its block, inline and from `where`, without `?Sized` and lifetimes.
     pub bounds: Vec<(Ty, Bound)>,
     /// The receiver comes first and is named `self`. `Self`, aliases and the block's associated types are expanded.

@@ -33,7 +33,10 @@ pub fn of(built: &Tree) -> Index {
         Ok(built.sources.get(path).ok_or(ErrorKind::NotFound)?.clone())
     });
     if let Ok(tree) = &mut loaded {
-        let expanded = built.entries.iter().filter(|entry| entry.expanded.is_some());
+        let expanded = built
+            .entries
+            .iter()
+            .filter(|entry| entry.expanded.is_some());
         expanded.for_each(|entry| tree.add_expanded(entry.clone()));
     }
     let tree = loaded.as_ref().unwrap_or(built);

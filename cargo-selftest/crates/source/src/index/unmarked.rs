@@ -43,7 +43,10 @@ pub fn add_services<'e>(
     // want the others either.
     let scopes = |function: &Function| {
         let owner = function.owner_pointee().map(str::to_owned);
-        [None, Some(owner.unwrap_or_else(|| function.module.join("::")))]
+        [
+            None,
+            Some(owner.unwrap_or_else(|| function.module.join("::"))),
+        ]
     };
     let mut is_wanted: BTreeMap<Option<String>, bool> = BTreeMap::new();
     for (function, takes_attribute) in functions.iter().zip(&takes_attribute) {

@@ -6,9 +6,10 @@ use selftest::value::Value;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
 use selftest_base::ty::{Bound, Callable, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
-use selftest_cases::emit::everyday;
-use selftest_cases::emit::instance::{Instance, stand_in};
+use selftest_cases::emit::instance::Instance;
 use selftest_cases::emit::literal::{self, field};
+use selftest_cases::emit::stand_in::stand_in;
+use selftest_cases::emit::{everyday, standard};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::{Function, Role, Variant};
 
@@ -122,6 +123,7 @@ impl Draft<'_> {
             })
             .or_else(|| self.attempt(|draft| draft.known_way(ty, None)))
             .or_else(|| self.attempt(|draft| draft.sample(ty, value, typed)))
+            .or_else(|| self.attempt(|draft| draft.standard(ty)))
             .or_else(|| self.without_arguments(ty))
             .or_else(|| {
                 self.constructor(ty, &Value::Opaque, &|function| {
@@ -168,13 +170,15 @@ impl Draft<'_> {
     }
 
     pub(super) fn implementor(&self, bounds: &[Bound]) -> Option<Ty> {
-        stand_in(
-            self.subject,
-            &self.scope,
-            &bounds.iter().collect::<Vec<_>>(),
-            None,
-            &Ty::clone,
-        )
+        stand_in(self.subject, &self.scope, bounds)
+    }
+
+    /// A type of the standard library that has no literal.
+    fn standard(&mut self, ty: &Ty) -> Option<Expr> {
+        let choice = self.invent();
+        standard::made_up(ty, choice, &mut |ty, value, typed| {
+            self.build(ty, value, typed)
+        })
     }
 
     /// A recorded call that made an object with this view, or with `None` any object of the type.

@@ -17,6 +17,7 @@ mod outcome;
 mod outgoing;
 pub mod shortlist;
 mod special;
+pub mod supplied;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;

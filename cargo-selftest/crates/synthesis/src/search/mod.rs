@@ -9,6 +9,7 @@ pub mod panics;
 mod seeds;
 pub mod solved;
 mod splice;
+mod supply;
 mod target;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ use crate::select::Scorer;
 use crate::values::dictionary::{Constants, Dictionary};
 use crate::values::mutate::Mutator;
 use panics::Panic;
+use supply::Supply;
 use target::Target;
 
 const ROUNDS: usize = 3;
@@ -128,6 +130,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             if let Some(solver) = budget.solver.filter(|_| round == SOLVER_ROUND) {
                 self.ask_solver(solver, budget);
             }
+            self.supply(round);
             self.run_waiting(budget)?;
             let spent = |search: &Self| match budget.deadline {
                 Some(deadline) => start
@@ -164,6 +167,22 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         Ok(found)
     }
 
+    /// Gives the services that lack a good argument the results of the others.
+    fn supply(&mut self, round: usize) {
+        let supply = Supply::new(self.subject, self.targets.iter().flat_map(Target::donors));
+        let offered = self
+            .targets
+            .iter()
+            .map(|target| match target.wants_supply() {
+                true => supply.cases(self.subject, target.instance.function, round),
+                false => Vec::new(),
+            });
+        let offered = Vec::from_iter(offered);
+        for (target, cases) in self.targets.iter_mut().zip(offered) {
+            target.take_supply(cases);
+        }
+    }
+
     fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
         let count = self.targets.len();
         for target in self
@@ -198,9 +217,12 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         self.scorer.executor.prepare(&mut waiting.into_iter())?;
         for position in 0..self.targets.len() {
             for case in self.targets[position].begin_round() {
-                if budget
-                    .deadline
-                    .is_none_or(|deadline| Instant::now() < deadline)
+                // However short the time, each service is tried until it has a case.
+                let has_none = self.targets[position].corpus.feature_count() == 0;
+                if has_none
+                    || budget
+                        .deadline
+                        .is_none_or(|deadline| Instant::now() < deadline)
                 {
                     self.try_cases(position, vec![case])?;
                 }

@@ -1,9 +1,10 @@
 //! What a search knows of one service.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
+use selftest_base::ty::Ty;
 use selftest_cases::case::Case;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::executor::{Executor, Fault, Hit, Run};
@@ -50,6 +51,10 @@ pub struct Target<'s> {
     pub newcomers: Vec<Case>,
     /// Cases that need the next build.
     pub waiting: Vec<Case>,
+    /// Its recorded cases, and the fingerprints of those that other services have supplied.
+    recorded: Vec<Case>,
+    supplied: BTreeSet<u64>,
+    has_run: bool,
     new_shapes: usize,
     passed: usize,
     pub fruitless: usize,
@@ -79,7 +84,11 @@ impl<'s> Target<'s> {
             .map(|candidate| &candidate.case)
             .filter(|case| case.calls().count() <= MOST_SETUP_CALLS);
         let (mut waiting, mut reject) = (Vec::from_iter(short.cloned()), None);
-        for seed in seeds::made_up(subject, &instance) {
+        let passing = own().filter(|candidate| !candidate.may_panic);
+        let recorded = Vec::from_iter(passing.map(|candidate| candidate.case.clone()));
+        let others = instance.with_other_data(subject).into_iter().map(Rc::new);
+        let others = others.flat_map(|other| seeds::made_up(subject, &other).into_iter().take(2));
+        for seed in seeds::made_up(subject, &instance).into_iter().chain(others) {
             match seed {
                 Ok(case) if waiting.contains(&case) => {}
                 Ok(case) => waiting.push(case),
@@ -95,6 +104,9 @@ impl<'s> Target<'s> {
             hopefuls: Corpus::default(),
             newcomers: Vec::new(),
             waiting,
+            recorded,
+            supplied: BTreeSet::new(),
+            has_run: false,
             new_shapes: 0,
             passed: 0,
             fruitless: 0,
@@ -115,6 +127,31 @@ impl<'s> Target<'s> {
             }
     }
 
+    /// The cases whose results another service may take.
+    pub fn donors(&self) -> impl Iterator<Item = &Case> {
+        self.recorded.iter().chain(self.corpus.cases())
+    }
+
+    /// Whether it has no case, or takes a view of another object, which made up is always empty.
+    pub fn wants_supply(&self) -> bool {
+        let is_view = |ty: &Ty| {
+            let ty = ty.pointee();
+            self.subject.index.type_def(ty).is_some()
+                && (ty.may_borrow() || self.subject.implements(ty, "Iterator"))
+        };
+        let has_none =
+            self.corpus.feature_count() == 0 && (self.waiting.is_empty() || self.has_run);
+        let lacks_view = self.supplied.is_empty()
+            && self.recorded.is_empty()
+            && self.function.param_types().any(is_view);
+        !self.is_given_up() && (has_none || lacks_view)
+    }
+
+    pub fn take_supply(&mut self, mut cases: Vec<Case>) {
+        cases.retain(|case| self.supplied.insert(case.fingerprint()));
+        self.waiting.extend(cases);
+    }
+
     pub fn has_panicked(&self) -> bool {
         !self.panics.is_empty()
     }
@@ -129,6 +166,7 @@ impl<'s> Target<'s> {
     /// Returns the cases that waited.
     pub fn begin_round(&mut self) -> Vec<Case> {
         (self.new_shapes, self.fruitless) = (0, self.fruitless / 2);
+        self.has_run = true;
         std::mem::take(&mut self.waiting)
     }
 

@@ -125,19 +125,7 @@ fn report_no_services(project: &Project, audit: &Audit) {
 
 /// Says how many more services one more dependency would give a test.
 fn report_additions(project: &Project, helps: &[String]) {
-    let additions = [
-        (
-            "cargo add --dev serde_json",
-            "`cargo add --dev serde_json`",
-            true,
-        ),
-        (
-            "#[selftest::",
-            "the attributes that `cargo selftest init` brings",
-            project.is_plain(),
-        ),
-    ];
-    for (advice, addition, _) in additions.into_iter().filter(|(.., is_new)| *is_new) {
+    let report = |advice: &str, addition: &str| {
         let count = helps.iter().filter(|help| help.contains(advice)).count();
         if count > 0 {
             let services = plural(count, "more service");
@@ -146,6 +134,17 @@ fn report_additions(project: &Project, helps: &[String]) {
                 .reporter
                 .note(format!("{addition} could give {services} a test"));
         }
+    };
+    report("cargo add --dev serde_json", "`cargo add --dev serde_json`");
+    if project.is_plain() {
+        report(
+            "#[selftest::fixture",
+            "fixtures, which need `cargo selftest init`,",
+        );
+        report(
+            "#[selftest::external",
+            "`external` calls, which need `cargo selftest init`,",
+        );
     }
 }
 

@@ -88,7 +88,9 @@ impl Tree {
                 added.push((module, item));
             }
         }
-        let entries = added.iter().map(|(module, item)| place::entry(self, module, item));
+        let entries = added
+            .iter()
+            .map(|(module, item)| place::entry(self, module, item));
         for entry in Vec::from_iter(entries.flatten()) {
             self.add_expanded(entry);
         }
@@ -115,12 +117,16 @@ fn flatten(items: Vec<Item>, module: &[String], all: &mut Vec<(Vec<String>, Item
         match item {
             Item::Mod(mut inner) => {
                 let path = [module, &[inner.ident.to_string()]].concat();
-                let content = inner.content.as_mut().map(|(_, items)| std::mem::take(items));
+                let content = inner
+                    .content
+                    .as_mut()
+                    .map(|(_, items)| std::mem::take(items));
                 all.push((module.to_vec(), Item::Mod(inner)));
                 flatten(content.unwrap_or_default(), &path, all);
             }
             Item::Const(unnamed) if unnamed.ident == "_" => {
-                let impls = impls_in(*unnamed.expr).map(|block| (module.to_vec(), Item::Impl(block)));
+                let impls =
+                    impls_in(*unnamed.expr).map(|block| (module.to_vec(), Item::Impl(block)));
                 all.extend(impls);
             }
             Item::Use(import) if has_attribute(&import.attrs, "prelude_import") => {}
@@ -160,7 +166,13 @@ fn has_attribute(attrs: &[Attribute], name: &str) -> bool {
 fn take_derived(items: &mut Vec<(Vec<String>, Item)>) -> BTreeMap<Key, Vec<Attribute>> {
     let mut derives: BTreeMap<Key, Vec<Attribute>> = BTreeMap::new();
     items.retain(|(module, item)| {
-        let Item::Impl(block @ ItemImpl { trait_: Some((path, _)), .. }) = item else {
+        let Item::Impl(
+            block @ ItemImpl {
+                trait_: Some((path, _)),
+                ..
+            },
+        ) = item
+        else {
             return true;
         };
         let (name, names) = (last_name(path), segments(path));
@@ -181,7 +193,11 @@ fn take_derived(items: &mut Vec<(Vec<String>, Item)>) -> BTreeMap<Key, Vec<Attri
 
 /// The block without its functions if that is new, and then a block for each function that is.
 /// Those may each come from another macro, and so from another file.
-fn parts_of(block: &ItemImpl, is_new_block: bool, is_new_member: &dyn Fn(&str) -> bool) -> Vec<Item> {
+fn parts_of(
+    block: &ItemImpl,
+    is_new_block: bool,
+    is_new_member: &dyn Fn(&str) -> bool,
+) -> Vec<Item> {
     let members = |is_kept: &dyn Fn(&ImplItem) -> bool| {
         Vec::from_iter(block.items.iter().filter(|member| is_kept(member)).cloned())
     };
@@ -189,7 +205,12 @@ fn parts_of(block: &ItemImpl, is_new_block: bool, is_new_member: &dyn Fn(&str) -
         items: Vec::new(),
         ..block.clone()
     };
-    let with = |items| Item::Impl(ItemImpl { items, ..empty.clone() });
+    let with = |items| {
+        Item::Impl(ItemImpl {
+            items,
+            ..empty.clone()
+        })
+    };
     let types = members(&|member| matches!(member, ImplItem::Type(_)));
     let is_new = |member: &ImplItem| member_name(member).is_some_and(|name| is_new_member(&name));
     let others = members(&|member| !matches!(member, ImplItem::Fn(_)) && is_new(member));
@@ -230,8 +251,15 @@ fn defined_name(item: &Item) -> Option<String> {
 
 /// The trait and the type, without what the compiler may print in its own way.
 fn header_key(block: &ItemImpl) -> String {
-    let implemented = block.trait_.as_ref().map(|(path, _)| path.to_token_stream());
-    let text = format!("{} for {}", implemented.unwrap_or_default(), block.self_ty.to_token_stream());
+    let implemented = block
+        .trait_
+        .as_ref()
+        .map(|(path, _)| path.to_token_stream());
+    let text = format!(
+        "{} for {}",
+        implemented.unwrap_or_default(),
+        block.self_ty.to_token_stream()
+    );
     text.replace([' ', ','], "").replace("dyn", "")
 }
 

@@ -54,7 +54,8 @@ fn stencil_of<'t>(tree: &'t Tree, item: &Item) -> Option<&'t Stencil> {
     let candidates = tree.stencils.iter().filter(|stencil| {
         (stencil.name.as_ref()).is_none_or(|name| function.sig.ident == name)
             && fits(&stencil.function)
-            && (stencil.block.as_ref()).is_none_or(|block| fits(block) && matches!(item, Item::Impl(_)))
+            && (stencil.block.as_ref())
+                .is_none_or(|block| fits(block) && matches!(item, Item::Impl(_)))
             && stencil.body_words.is_subset(&words)
     });
     candidates.rev().max_by_key(|stencil| {
@@ -96,7 +97,9 @@ fn add_marks(item: &mut Item, stencil: &Stencil) {
     match item {
         Item::Fn(function) => function.attrs.extend(attributes(&stencil.function)),
         Item::Impl(block) => {
-            block.attrs.extend(stencil.block.iter().flat_map(attributes));
+            block
+                .attrs
+                .extend(stencil.block.iter().flat_map(attributes));
             if let Some(ImplItem::Fn(function)) = block.items.last_mut() {
                 function.attrs.extend(attributes(&stencil.function));
             }

@@ -123,6 +123,13 @@ impl Draft<'_> {
             Value::Ref { target, .. } => target,
             other => other,
         };
+        if let Some(given) = self
+            .given
+            .as_ref()
+            .filter(|given| given.ty.pointee() == ty.pointee())
+        {
+            return given.pass_as(ty);
+        }
         if let Some(id) = self.handed_out(ty, value) {
             return Some(id);
         }

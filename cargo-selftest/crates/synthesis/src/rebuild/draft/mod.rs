@@ -14,13 +14,12 @@ use selftest_cases::emit::literal;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
 
-pub use held::{lent, to_success, unwrap, unwrapping};
+pub use held::{Held, lent, to_success, unwrap, unwrapping};
 
 use crate::rebuild::MOST_SETUP_CALLS;
 use crate::rebuild::journal::SharedState;
 use crate::rebuild::link::{Linker, Played, objects_in};
 use crate::rebuild::objects::{Change, Hop, ObjectId};
-use held::Held;
 
 /// One of the ways to write a call.
 #[derive(Clone, Copy, Default)]
@@ -58,6 +57,8 @@ pub(super) struct Draft<'a> {
     replayed: BTreeMap<ObjectId, u64>,
     /// Plain results of earlier steps, which later calls may pass back as keys or ids.
     handles: Vec<(Held, Value)>,
+    /// An object that earlier steps have made, for the arguments of its type.
+    pub given: Option<Held>,
     /// What all callers shared, each once for the whole case.
     resources: Vec<Held>,
     /// The ids in the replies of earlier steps: the step, the name of the field, and the recorded
@@ -91,6 +92,7 @@ impl<'a> Draft<'a> {
             held: HashMap::new(),
             replayed: BTreeMap::new(),
             handles: Vec::new(),
+            given: None,
             resources: Vec::new(),
             replied: Vec::new(),
             is_in_path: false,
