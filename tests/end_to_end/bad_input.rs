@@ -23,12 +23,13 @@ fn refuses(project: &Project, command: &str, status: i32, cause: &str, next_step
 #[test]
 fn no_annotations() {
     let manifest = "[package]\nname = \"plain\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
-    let project = Project::buildable(&[("Cargo.toml", manifest), ("src/lib.rs", DOUBLE)]);
+    let private = DOUBLE.replace("pub ", "");
+    let project = Project::buildable(&[("Cargo.toml", manifest), ("src/lib.rs", &private)]);
     refuses(
         &project,
         "generate",
         3,
-        "no annotated services in `plain`",
+        "`plain` has no public function",
         "cargo selftest init",
     );
     refuses(&project, "run", 3, "no suite", "cargo selftest generate");
@@ -69,10 +70,14 @@ fn no_tests_then_failing_tests_then_no_build() {
     );
     refuses(
         &project,
-        "generate",
+        "record",
         1,
         "1 test failed (`doubles`)",
         "--allow-failing",
+    );
+    assert_has(
+        &project.selftest("generate", 3),
+        "(`doubles`), and those calls are left out",
     );
     assert_has(
         &project.selftest("generate --allow-failing", 0),

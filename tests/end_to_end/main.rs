@@ -16,6 +16,7 @@ mod init;
 mod init_safety;
 mod install;
 mod leaks;
+mod mirror;
 mod models;
 mod operations;
 mod outside;

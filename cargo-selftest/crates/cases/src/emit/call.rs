@@ -5,6 +5,7 @@ use selftest_base::ty::{Bound, Ty};
 use selftest_source::index::{Function, listed};
 
 use super::instance::{Instance, future_output};
+use super::traits;
 use crate::case::{Expr, Form};
 use crate::subject::Subject;
 
@@ -104,8 +105,15 @@ pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) ->
                     || has_rival(subject, function)
                     || has_standard_rival(subject, function)
                 {
-                    let bound = bound.substitute(&instance.bindings);
+                    let given = |name: &str| instance.bindings.get(name).cloned();
+                    let bound = bound.rewrite(&|ty| Some(traits::resolved(subject, ty, &given)));
                     return format!("<{self_ty} as {bound}>::{name}({all})");
+                }
+                if has_foreign_rival(subject, function) {
+                    return match function.has_receiver() {
+                        true => format!("{}::{name}({all})", bound.path),
+                        false => format!("<{self_ty} as {}>::{name}({all})", bound.path),
+                    };
                 }
                 let is_in_prelude = PRELUDE.contains(&bound.name())
                     || (subject.edition >= 2021 && PRELUDE_2021.contains(&bound.name()));
@@ -213,6 +221,20 @@ fn has_standard_rival(subject: &Subject, function: &Function) -> bool {
         Some("Read" | "Write") => listed("by_ref chain take", name) && has("Iterator"),
         _ => listed(COMPARISONS, name) && has("Iterator"),
     }
+}
+
+/// Whether its type has another trait of the same foreign crate. We do not know the methods that
+/// such a trait provides, and `Float` and `FloatCore` share most.
+fn has_foreign_rival(subject: &Subject, function: &Function) -> bool {
+    let (Some(own), Some(ty)) = (&function.trait_ref, &function.self_ty) else {
+        return false;
+    };
+    let home = |bound: &Bound| bound.path.split("::").next().map(str::to_owned);
+    let is_foreign = subject.is_foreign(&own.path) && !subject.index.traits.contains_key(&own.path);
+    let mut others = traits::impls_for(subject, ty).map(|(found, _)| &found.trait_ref);
+    is_foreign
+        && own.args.is_empty()
+        && others.any(|other| other.path != own.path && home(other) == home(own))
 }
 
 /// Whether a method call would reach the `Iterator`'s method of this name, which takes its receiver

@@ -84,7 +84,8 @@ impl Instance {
     /// Chooses the types of a call that was not recorded, on `self_ty` if that is given.
     pub fn invent(subject: &Subject, position: usize, self_ty: Option<&Ty>) -> Instance {
         let function = &subject.index.functions[position];
-        Instance::fitting(subject, position, function.self_ty.as_ref().zip(self_ty))
+        let declared = function.self_ty.as_ref().map(Ty::peeled);
+        Instance::fitting(subject, position, declared.zip(self_ty.map(Ty::peeled)))
     }
 
     /// Chooses the types of a call that was not recorded, so that the declared type in `fit` comes

@@ -8,7 +8,11 @@ use super::tokens::{rewrite_paths, rewrite_texts, up_to_type};
 use crate::case::helpers;
 
 /// What every file can name without a `use`.
-const PRELUDE: [&str; 7] = [
+const PRELUDE: [&str; 11] = [
+    "std::convert::From",
+    "std::convert::Into",
+    "std::convert::AsRef",
+    "std::convert::AsMut",
     "std::marker::Send",
     "std::marker::Sync",
     "std::string::String",

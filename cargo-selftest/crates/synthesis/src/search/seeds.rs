@@ -30,7 +30,7 @@ pub fn instance<'c>(
     let owner = subject.index.functions[function]
         .self_ty
         .as_ref()
-        .and_then(Ty::path);
+        .and_then(|ty| ty.peeled().path());
     let types = known
         .flat_map(|case| &case.steps)
         .map(|step| step.ty.pointee());

@@ -129,7 +129,8 @@ fn record<'a>(
 ) -> Result<Recorder<'a>> {
     let criteria = plan.criteria.for_recorder();
     let recorder = Recorder::new(project.cargo.workspace, survey, criteria)?;
-    if !recorder.is_fresh(project) {
+    let lacks_calls = options.allow_failing && recorder.left_out(project).is_some();
+    if !recorder.is_fresh(project) || lacks_calls {
         let directory = recorder.directory_for(project);
         let failing = if options.allow_failing {
             Failing::Kept
@@ -138,7 +139,12 @@ fn record<'a>(
         };
         recorder.tests(project, &directory, failing)?;
     }
-    recorder.warn_of_left_out(project);
+    if let Some(failed) = recorder.left_out(project) {
+        project.cargo.reporter.warn(
+            format!("in `{}`, {failed}, and those calls are left out", project.name()),
+            "if a bug is the cause, mend it first: the search may still make a test that expects it",
+        );
+    }
     Ok(recorder)
 }
 

@@ -33,7 +33,10 @@ pub fn descriptors(package: &Package, workspace: &Workspace) -> Result<BTreeMap<
         else {
             continue;
         };
-        let suite = descriptor::read(unit, &workspace.shown(&path), &files::read(&path)?)?;
+        let Ok(suite) = descriptor::read(unit, &workspace.shown(&path), &files::read(&path)?)
+        else {
+            continue;
+        };
         let is_public = |test: &Test| test.case.scope.is_none();
         let tests = Vec::from_iter(suite.tests.iter().filter(|test| !test.case.needs_runtime()));
         if !tests.is_empty() && suite.tests.iter().all(is_public) {

@@ -103,17 +103,9 @@ impl Recorder<'_> {
         files::write(&directory.join(archive::STAMP), &stamp).map(drop)
     }
 
-    /// Names the failing tests that the package's recording lacks.
-    pub fn warn_of_left_out(&self, project: &Project) {
-        if let Ok(summary) = files::read(&self.directory_for(project).join(LEFT_OUT)) {
-            project.cargo.reporter.warn(
-                format!(
-                    "in `{}`, {summary}, and those calls are left out",
-                    project.name()
-                ),
-                "if a bug is the cause, the suite may still come to expect it: mend it first",
-            );
-        }
+    /// Says which tests failed, if the package's recording lacks their calls.
+    pub fn left_out(&self, project: &Project) -> Option<String> {
+        files::read(&self.directory_for(project).join(LEFT_OUT)).ok()
     }
 
     /// Returns the wrapper that they were built with, and the test programs that compile.

@@ -1,0 +1,89 @@
+use selftest_cases::subject::Subject;
+
+use super::shown;
+use crate::rebuild::supplied::{extractions, supplied};
+use crate::search::made_up_cases;
+
+/// The first case that is made up for the last function of the source.
+#[track_caller]
+fn check(source: &str, expected: &str) {
+    let subject = Subject::of_source(source);
+    let cases = made_up_cases(&subject, subject.index.functions.len() - 1);
+    assert_eq!(shown(cases.first()), [expected]);
+}
+
+#[test]
+fn a_parameter_gets_a_type_that_meets_all_its_bounds() {
+    check("pub fn f<T: Ord + AsRef<str>>(a: T) {}", r#"f("apple");"#);
+    check("pub fn f<T: std::ops::Neg + Into<f64>>(a: T) {}", "f(3.5);");
+    check(
+        "pub fn f<I: Iterator>(a: I) where I::Item: AsRef<str> {}",
+        r#"f(vec!["maple", "pear", ""].into_iter());"#,
+    );
+    check("pub fn f<const N: usize>() {}", "f::<3>();");
+    check(
+        "pub fn f<K: std::borrow::Borrow<Q> + Into<char>, Q>(a: K, b: Q) {}",
+        "f('d', 'b');",
+    );
+}
+
+#[test]
+fn a_trait_of_the_crate_is_met_by_one_of_its_impls_with_that_impls_own_types() {
+    let source = "pub trait Array { type Item; }
+        impl<T> Array for [T; 0] { type Item = T; }
+        impl<T: std::ops::Neg + Copy> Array for [T; 4] { type Item = T; }
+        pub fn f<A: Array>(item: A::Item) where A::Item: Ord {}";
+    check(source, "f::<[i32; 4]>(3);");
+}
+
+#[test]
+fn a_type_of_std_without_a_literal_is_made_up() {
+    check(
+        "pub fn f(a: std::io::SeekFrom) {}",
+        "f(SeekFrom::Start(1_u64));",
+    );
+    check(
+        "pub fn f(a: &core::net::Ipv6Addr) {}",
+        "f(&Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1_u16));",
+    );
+    check(
+        "pub fn f(a: std::ops::Bound<u8>) {}",
+        "f(Bound::Included(1_u8));",
+    );
+}
+
+#[test]
+fn a_method_that_an_iterator_has_too_is_written_in_full() {
+    let iterator = "pub struct Up; impl Iterator for Up { type Item = u8; fn next(&mut self) -> Option<u8> { None } }";
+    check(
+        &format!("{iterator} impl Ord for Up {{ fn max(self, other: Up) -> Up {{ other }} }}"),
+        "let _ = <Up as Ord>::max(Up, Up);",
+    );
+    check(
+        &format!("{iterator} impl Up {{ pub fn last(&self) {{}} }}"),
+        "Up::last(&Up);",
+    );
+}
+
+#[test]
+fn an_argument_is_taken_out_of_the_result_of_another_call() {
+    let subject = Subject::of_source(
+        "pub struct Busy(u8);
+        pub enum Why { Busy(Busy), Gone }
+        pub fn open(door: u8) -> Result<(), Why> { todo!() }
+        pub fn wait(busy: &Busy) {}",
+    );
+    let donor = &made_up_cases(&subject, 0)[0];
+    let found = extractions(&subject, &None, &donor.steps[0].ty);
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|found| found.ty.to_string())),
+        ["crate::Why", "crate::Busy"]
+    );
+    let (case, _) = supplied(&subject, (1, &found[1].ty), (donor, &found[1]), 0).unwrap();
+    assert_eq!(
+        shown([&case]),
+        [
+            r#"let busy = match open(3).unwrap_err() { Why::Busy(inner) => inner, _ => panic!("it is not `Busy`") }; wait(&busy);"#
+        ]
+    );
+}
