@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use selftest_base::ty::shape::{STRING, VEC};
 use selftest_base::ty::{Bound, Ty};
 use selftest_source::index::listed;
@@ -189,8 +190,9 @@ impl<'a> Chooser<'a> {
             .iter()
             .filter(|bound| self.subject.index.traits.contains_key(&bound.path));
         let sequence = std::iter::once_with(move || self.sequence(bounds, seen, depth)).flatten();
-        let known = bounds
-            .iter()
+        // A bound that names another parameter says least, since that one may follow this one.
+        let is_open = |bound: &&&Bound| bound.args.iter().any(|arg| matches!(arg, Ty::Param(_)));
+        let known = (bounds.iter().sorted_by_key(is_open))
             .filter_map(move |bound| self.well_known(bound, bounds.len() == 1, depth));
         // `Equivalent<K>` and `PartialEq<T>` are met by `K` and `T`. In `T: Add<T>` that says nothing.
         let is_telling = move |arg: &&Ty| **arg != Ty::Lifetime && depth < DEEPEST / 2;

@@ -13,7 +13,7 @@ use syn::spanned::Spanned;
 use super::cfg::{Attrs, Cfg, Presence};
 use super::item_macros::{ItemMacros, statics_in};
 use super::macro_bodies::{Stencil, stencils};
-use super::parse::{attributes_of, last_name, name_of, parse_file, segments, words_in};
+use super::parse::{attributes_of, last_name, name_of, parse_file, segments, type_name, words_in};
 use super::{Assertion, Module};
 
 /// The first name of every path in the crate under test.
@@ -232,10 +232,34 @@ impl Walker<'_> {
                         None => self.file_module(&ident, &attrs, &place)?,
                     }
                 }
+                Item::Impl(block) => {
+                    for member in &block.items {
+                        if let syn::ImplItem::Macro(call) = member {
+                            self.note_call(&call.mac, type_name(&block.self_ty), &place);
+                        }
+                    }
+                    self.push(item, attrs, &place)
+                }
                 _ => self.push(item, attrs, &place),
             }
         }
         Ok(())
+    }
+
+    /// `owner` is the type of the `impl` block that the call is in.
+    fn note_call(&mut self, call: &syn::Macro, owner: Option<String>, place: &Place) {
+        if place.is_own_and_built() {
+            self.tree.macro_calls.push(MacroCall {
+                name: last_name(&call.path),
+                module: place.module.clone(),
+                file: Rc::clone(&place.file),
+                lines: call.span().start().line..=call.span().end().line,
+                words: words_in(call.tokens.clone())
+                    .into_iter()
+                    .chain(owner)
+                    .collect(),
+            });
+        }
     }
 
     fn push(&mut self, item: Item, attrs: Attrs, place: &Place) {
@@ -339,14 +363,8 @@ impl Walker<'_> {
             self.items(items, &place)?;
         } else {
             let branches = self.macros.branches(&call.mac);
-            if place.is_own_and_built() && branches.iter().any(|branch| !branch.is_transparent) {
-                self.tree.macro_calls.push(MacroCall {
-                    name: name.clone(),
-                    module: place.module.clone(),
-                    file: Rc::clone(&place.file),
-                    lines: call.mac.span().start().line..=call.mac.span().end().line,
-                    words: BTreeSet::from_iter(words_in(call.mac.tokens.clone())),
-                });
+            if branches.iter().any(|branch| !branch.is_transparent) {
+                self.note_call(&call.mac, None, &place);
             }
             for branch in branches {
                 let mut place = place.clone();

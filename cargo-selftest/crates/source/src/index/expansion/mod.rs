@@ -31,14 +31,11 @@ type Key = (Vec<String>, String);
 impl Tree {
     /// Whether the crate may have items that its source does not show.
     pub fn may_hide_items(&self) -> bool {
+        // A derive adds only impls, and no other crate calls those of a program.
         let is_library = !self.roots[0].is_binary;
-        let hides = |entry: &Entry| match &entry.item {
-            Item::Impl(block) => block.items.iter().any(|m| matches!(m, ImplItem::Macro(_))),
-            // A derive adds only impls, and no other crate calls those of a program.
-            _ => {
-                let mut derives = entry.attrs.derives();
-                is_library && derives.any(|(path, _)| !listed(KNOWN_DERIVES, &last_name(&path)))
-            }
+        let hides = |entry: &Entry| {
+            let mut derives = entry.attrs.derives();
+            is_library && derives.any(|(path, _)| !listed(KNOWN_DERIVES, &last_name(&path)))
         };
         let mut built = self.own_entries().filter(|entry| entry.presence.is_built());
         let mut calls = self.macro_calls.iter();

@@ -75,7 +75,12 @@ fn call_of(tree: &Tree, module: &[String], item: &Item) -> (Rc<Path>, RangeInclu
     let mut written = outwards.filter_map(|path| Some((path, tree.modules.get(path)?)));
     let (module, (home, _)) = written.next().expect("the root is a written module");
     let calls = || tree.macro_calls.iter().filter(|call| call.module == module);
-    let naming = calls().find(|call| name.as_ref().is_some_and(|name| call.words.contains(name)));
+    let functions = functions_of(item)
+        .into_iter()
+        .map(|function| function.sig.ident.to_string());
+    let names = BTreeSet::from_iter(functions.chain(name.clone()));
+    let naming = calls().filter(|call| name.as_ref().is_some_and(|name| call.words.contains(name)));
+    let naming = naming.min_by_key(|call| names.difference(&call.words).count());
     let deriving = tree.built_entries().find(|entry| {
         entry.module == module && name.is_some() && defined_name(&entry.item) == name
     });

@@ -58,7 +58,7 @@ fn a_function_of_a_macro_is_a_service_with_a_place_and_its_effects() {
             "Size::get 14-14",
             "<Size as From<u8>>::from 5-8",
             "<Size as From<u16>>::from 5-8",
-            "Size::twice 12-12"
+            "Size::twice 15-15"
         ]
     );
     assert_eq!(index.impls.len(), 2);
