@@ -221,9 +221,7 @@ impl<'a> Chooser<'a> {
                 inner.concrete(&found.self_ty, depth + 2),
             )
         }));
-        types.retain(|(_, ty)| {
-            self.subject.can_name(ty, &self.scope) && !ty.is("str") && !matches!(ty, Ty::Slice(_))
-        });
+        types.retain(|(_, ty)| self.subject.can_name(ty, &self.scope));
         // A list of a few items can be both too short and too long for what a test puts in.
         let oddness = |ty: &Ty| match ty {
             Ty::Array(_, length) => length
@@ -232,7 +230,9 @@ impl<'a> Chooser<'a> {
                 .map_or(usize::MAX, |length: usize| length.abs_diff(4)),
             _ => 0,
         };
-        types.sort_by_key(|(is_blanket, ty)| (*is_blanket, !ty.is_data(), oddness(ty)));
+        types.sort_by_key(|(is_blanket, ty)| {
+            (is_unsized(ty), *is_blanket, !ty.is_data(), oddness(ty))
+        });
         Vec::from_iter(types.into_iter().map(|(_, ty)| ty))
     }
 
@@ -343,6 +343,11 @@ impl<'a> Chooser<'a> {
     }
 }
 
+/// Such a type serves only a parameter that is `?Sized`.
+fn is_unsized(ty: &Ty) -> bool {
+    ty.is("str") || matches!(ty, Ty::Slice(_))
+}
+
 fn bounds_of<'b>(generic: &Ty, all: impl Iterator<Item = &'b (Ty, Bound)>) -> Vec<&'b Bound> {
     all.filter(|(ty, _)| ty.peeled() == generic)
         .map(|(_, bound)| bound)
@@ -365,7 +370,7 @@ pub fn stand_in(subject: &Subject, scope: &Scope, bounds: &[Bound]) -> Option<Ty
     let bounds = Vec::from_iter(bounds);
     chooser
         .suggested(&bounds, None, 0)
-        .find(|candidate| chooser.fits(&generic, candidate))
+        .find(|candidate| !is_unsized(candidate) && chooser.fits(&generic, candidate))
 }
 
 /// An iterator's type usually names its item first.
