@@ -43,6 +43,9 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
         ("bytes", "BytesMut") => Some(bytes(view, true)?.wrapped(&format!("{path}::from($0)"))),
         ("camino", "Utf8PathBuf") => Some(string(view)?.wrapped(&format!("{path}::from($0)"))),
         ("url", "Url") => Some(Expr::text(&url(view)?).wrapped("url::Url::parse($0).unwrap()")),
+        ("semver", "Version") => {
+            Some(Expr::text(&version(view)?).wrapped("$0.parse::<semver::Version>().unwrap()"))
+        }
         ("time", "Date" | "Time" | "PrimitiveDateTime" | "OffsetDateTime") => {
             date_and_time(name, &view.to_string())
         }
@@ -151,6 +154,7 @@ pub fn sample(ty: &Ty, number: i128) -> Option<Value> {
         "SocketAddr" | "SocketAddrV4" => text("192.0.2.1:80"),
         "Uuid" => text(&format!("00000000-0000-4000-8000-{number:012}")),
         "Url" => text("https://example.com/"),
+        "Version" if ty.is("semver::Version") => text(&format!("1.2.{number}")),
         name if name.starts_with("NonZero") => Some(Value::Int(number)),
         _ => None,
     }
@@ -233,6 +237,33 @@ fn url(view: &Value) -> Option<String> {
         after("?", "query"),
         after("#", "fragment")
     ))
+}
+
+/// The `Debug` of semver's `Version` shows its parts, and leaves out an empty `pre` or `build`.
+fn version(view: &Value) -> Option<String> {
+    if let Value::Str(text) = view {
+        return Some(text.clone());
+    }
+    let number = |name: &str| match field(view, name)? {
+        Value::Int(number) => Some(*number),
+        _ => None,
+    };
+    let mut text = format!(
+        "{}.{}.{}",
+        number("major")?,
+        number("minor")?,
+        number("patch")?
+    );
+    for (mark, name) in [('-', "pre"), ('+', "build")] {
+        if let Some(part) = field(view, name) {
+            let Value::Str(part) = field(part, "0")? else {
+                return None;
+            };
+            text.push(mark);
+            text.push_str(part);
+        }
+    }
+    Some(text)
 }
 
 /// The `time` crate prints `2024-03-01 9:30:00.0 +01:00:00`, and parses nothing without a feature.

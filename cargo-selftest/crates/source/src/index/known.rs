@@ -35,7 +35,7 @@ const PLAIN_DATA_CRATES: &str = "ahash anyhow arrayvec ascii base64 bigdecimal b
     bitflags bitvec bstr byteorder bytes bytesize camino cgmath chrono chrono_tz compact_str either \
     enumset euclid eyre fixedbitset fnv foldhash generic_array glam glob half hashbrown heapless hex \
     http humantime im indexmap ipnet itoa jiff libm memchr mime nalgebra ndarray num ordered_float \
-    percent_encoding petgraph regex regex_lite roaring rust_decimal rustc_hash ryu serde \
+    percent_encoding petgraph regex regex_lite roaring rust_decimal rustc_hash ryu semver serde \
     serde_bytes serde_core serde_json serde_yaml slotmap smallvec smartstring smol_str \
     thiserror time tinyvec toml toml_edit typenum ulid unicase url uuid";
 

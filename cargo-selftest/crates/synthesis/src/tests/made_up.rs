@@ -87,3 +87,22 @@ fn an_argument_is_taken_out_of_the_result_of_another_call() {
         ]
     );
 }
+
+#[test]
+fn a_semver_version_is_made_up() {
+    check(
+        "pub fn f(a: semver::Version) {}",
+        r#"f("1.2.3".parse::<Version>().unwrap());"#,
+    );
+    check(
+        "pub fn f(a: &semver::Version) {}",
+        r#"f(&"1.2.3".parse::<Version>().unwrap());"#,
+    );
+}
+
+#[test]
+fn a_version_of_another_crate_is_not_taken_for_semvers() {
+    let subject = Subject::of_source("pub fn f(a: http::Version) {}");
+    let cases = shown(&made_up_cases(&subject, 0));
+    assert!(!cases.concat().contains("1.2."), "{cases:?}");
+}

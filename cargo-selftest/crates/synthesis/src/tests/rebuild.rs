@@ -72,3 +72,22 @@ fn a_contact_from_a_run_is_disguised() {
         &[r#"f("person1@example.com");"#],
     );
 }
+
+#[test]
+fn a_semver_version_is_parsed_from_its_parts() {
+    check(
+        "use semver::Version; #[selftest::service] pub fn f(version: Version) {}",
+        &[
+            "f(Version { major: 1, minor: 2, patch: 3 })",
+            r#"f(Version { major: 1, minor: 2, patch: 3, pre: Prerelease("alpha.1") })"#,
+            r#"f(Version { major: 1, minor: 2, patch: 3, build: BuildMetadata("x") })"#,
+            r#"f(Version { major: 0, minor: 0, patch: 0, pre: Prerelease("1"), build: BuildMetadata("007") })"#,
+        ],
+        &[
+            r#"f("1.2.3".parse::<Version>().unwrap());"#,
+            r#"f("1.2.3-alpha.1".parse::<Version>().unwrap());"#,
+            r#"f("1.2.3+x".parse::<Version>().unwrap());"#,
+            r#"f("0.0.0-1+007".parse::<Version>().unwrap());"#,
+        ],
+    );
+}
