@@ -136,7 +136,8 @@ fn standard(path: &str, first: Option<&Ty>, view: &Value, inner: &mut Inner) -> 
     }
 }
 
-/// A value that [`expression`] accepts for the type, for when none was recorded.
+/// A value that [`expression`] accepts for the type, for when none was recorded. `number` is small
+/// and positive, and gives variety.
 pub fn sample(ty: &Ty, number: i128) -> Option<Value> {
     let text = |text: &str| Some(Value::Str(text.to_owned()));
     match last_segment(ty.path()?) {

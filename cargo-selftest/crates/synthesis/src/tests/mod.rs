@@ -114,6 +114,7 @@ fn with_scorer<T>(subject: &Subject, executor: &mut Fake, work: impl FnOnce(Scor
     })
 }
 
+/// Paths are shortened, as if the test had imported them.
 fn shown<'c>(cases: impl IntoIterator<Item = &'c Case>) -> Vec<String> {
     cases
         .into_iter()
