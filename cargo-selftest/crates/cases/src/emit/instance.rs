@@ -5,7 +5,7 @@ use selftest_base::ty::shape::{BOX, PIN};
 use selftest_base::ty::{Bindings, Ty};
 use selftest_source::index::Function;
 
-use super::stand_in::{Chooser, SERDE_TYPES, is_serde, item_of};
+use super::stand_in::{self, Chooser, item_of};
 use crate::subject::Subject;
 
 #[derive(Clone, Debug)]
@@ -99,17 +99,21 @@ impl Instance {
         )
     }
 
-    /// The same call with other data, if the function is generic over what serde reads or writes.
-    pub fn with_other_data(&self, subject: &Subject) -> Vec<Instance> {
+    /// The same call at other types, if the function is generic over what serde reads or writes, or over a writer.
+    pub fn with_other_types(&self, subject: &Subject) -> Vec<Instance> {
         let function = &subject.index.functions[self.function];
-        let is_data = |name: &String| {
-            let mut bounds = function.bounds.iter();
-            function.generics.contains(name)
-                && bounds.any(|(ty, bound)| ty.to_string() == *name && is_serde(bound))
+        let choices = |name: &String| {
+            let own = function
+                .bounds
+                .iter()
+                .filter(|(ty, _)| ty.to_string() == *name);
+            own.map(|(_, bound)| stand_in::choices(bound, function.generics.contains(name)))
+                .max()
+                .unwrap_or(1)
         };
-        let kept = self.bindings.iter().filter(|(name, _)| !is_data(name));
+        let kept = self.bindings.iter().filter(|(name, _)| choices(name) == 1);
         let kept = Vec::from_iter(kept.map(|(name, ty)| (Ty::Param(name.clone()), ty)));
-        let variants = (1..SERDE_TYPES.len()).filter(|_| kept.len() < self.bindings.len());
+        let variants = 1..self.bindings.keys().map(choices).max().unwrap_or(1);
         let with = |variant| Chooser {
             variant,
             ..chooser(

@@ -18,7 +18,7 @@ const DEEPEST: usize = 6;
 const PLAIN_TYPES: [&str; 5] = ["i32", "u32", "f64", STRING, "std::vec::Vec<u8>"];
 
 /// Between them, these take a data format through the kinds of value that it has to tell apart.
-pub const SERDE_TYPES: [&str; 6] = [
+const SERDE_TYPES: [&str; 6] = [
     "(std::string::String, u32, f64, bool)",
     "std::vec::Vec<std::string::String>",
     "(std::option::Option<i64>, char, std::option::Option<std::string::String>, f32)",
@@ -27,7 +27,22 @@ pub const SERDE_TYPES: [&str; 6] = [
     "std::collections::BTreeMap<std::string::String, std::string::String>",
 ];
 
-pub fn is_serde(bound: &Bound) -> bool {
+/// A writer that takes all, and one that is soon full, for the code that handles its errors.
+const WRITERS: [&str; 2] = [
+    "std::vec::Vec<u8>",
+    "std::io::Cursor<std::boxed::Box<[u8]>>",
+];
+
+/// How many types are worth trying for the bound. `is_own` is for a parameter of the function, and not of its type.
+pub fn choices(bound: &Bound, is_own: bool) -> usize {
+    match () {
+        () if is_own && is_serde(bound) => SERDE_TYPES.len(),
+        () if bound.path == "std::io::Write" => WRITERS.len(),
+        () => 1,
+    }
+}
+
+fn is_serde(bound: &Bound) -> bool {
     listed("Deserialize DeserializeOwned Serialize", bound.name())
         && !bound.path.starts_with("crate::")
 }
@@ -45,7 +60,7 @@ pub struct Chooser<'a> {
     pub seen: BTreeMap<Ty, Ty>,
     /// The types in `seen` were recorded in a call of this very function, and so meet the bounds.
     pub is_recorded: bool,
-    /// Chooses among [`SERDE_TYPES`].
+    /// Picks one of the [`choices`].
     pub variant: usize,
 }
 
@@ -306,7 +321,7 @@ impl<'a> Chooser<'a> {
                 "std::future::Ready",
                 [self.concrete(item_of(bound)?, depth)],
             ),
-            "std::io::Write" => bytes(),
+            "std::io::Write" => Ty::parse(WRITERS[usize::from(self.variant == 1)]),
             "std::fmt::Write" => Ty::plain(STRING),
             "std::hash::Hasher" => Ty::plain("std::hash::DefaultHasher"),
             "std::hash::BuildHasher" => Ty::plain("std::hash::RandomState"),

@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::PoisonError;
@@ -79,12 +80,26 @@ impl Cargo<'_> {
     }
 }
 
+/// Where the arguments ask for a test build, with the standard harness or without.
+fn as_a_test(args: &[OsString]) -> Range<usize> {
+    let with_harness = args
+        .iter()
+        .position(|arg| arg == "--test")
+        .map(|at| at..at + 1);
+    let without = || {
+        args.windows(2)
+            .position(|pair| pair == ["--cfg", "test"])
+            .map(|at| at..at + 2)
+    };
+    with_harness.or_else(without).unwrap_or_default()
+}
+
 impl Question {
     /// The question, if the wrapper has been called with `args` for the crate that it is about.
     pub(super) fn for_this_crate(args: &[OsString]) -> Option<Question> {
         let question: Question = serde_json::from_str(&std::env::var(QUESTION_VAR).ok()?).ok()?;
         let is_it = std::env::var_os("CARGO_MANIFEST_DIR")? == question.package
-            && args.iter().any(|arg| arg == "--test");
+            && !as_a_test(args).is_empty();
         is_it.then_some(question)
     }
 
@@ -97,11 +112,12 @@ impl Question {
                 .filter_map(|(name, value)| Some((name, value?))),
         );
         let unfinished = self.answer.with_extension("unfinished");
-        for arg in build.get_args() {
+        let mut args = Vec::from_iter(build.get_args().map(OsString::from));
+        let kind = if self.is_binary { "bin" } else { "lib" };
+        args.splice(as_a_test(&args), [format!("--crate-type={kind}").into()]);
+        for arg in args {
             match &self.expand_from {
-                Some(root) if files::has_extension(Path::new(arg), "rs") => rustc.arg(root),
-                _ if arg == "--test" && self.is_binary => rustc.arg("--crate-type=bin"),
-                _ if arg == "--test" => rustc.arg("--crate-type=lib"),
+                Some(root) if files::has_extension(Path::new(&arg), "rs") => rustc.arg(root),
                 _ if arg.to_string_lossy().starts_with("--emit=") => &mut rustc,
                 _ => rustc.arg(arg),
             };

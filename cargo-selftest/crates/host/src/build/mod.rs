@@ -152,6 +152,7 @@ impl<'a> Cargo<'a> {
                 .env("SELFTEST_MOUNT", "1")
                 .arg(set_apart(package, 255));
         }
+        command.envs(workspace.mirror().map(|_| (wrapper::MIRROR_VAR, "1")));
         command.stdin(Stdio::null());
         command
     }

@@ -15,6 +15,9 @@ use super::ask::Question;
 
 const NAME: &str = "selftest-rustc";
 
+/// Set in the builds of a mirror, where no lint of any package may fail over what we have added.
+pub(super) const MIRROR_VAR: &str = "SELFTEST_IN_MIRROR";
+
 const COVERAGE_FLAGS: [&str; 6] = [
     "-Cpasses=sancov-module",
     "-Cllvm-args=-sanitizer-coverage-level=3",
@@ -39,8 +42,6 @@ pub struct Plan {
     pub probe: Option<PathBuf>,
     /// Builds the package as another machine might, on another day.
     pub other_build: Option<OtherBuild>,
-    /// No lint can fail the build of any other package either.
-    pub caps_lints: bool,
 }
 
 /// A build in which all that the source can learn of its own build is different.
@@ -88,7 +89,7 @@ impl Plan {
         let package = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
         if is_build_script || !self.packages.contains(&package) {
             rustc.args(args);
-            if self.caps_lints {
+            if !variable(MIRROR_VAR).is_empty() {
                 rustc.args(["--cap-lints", "warn"]);
             }
             return;

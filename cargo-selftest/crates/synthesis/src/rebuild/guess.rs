@@ -55,9 +55,16 @@ pub fn cannot_build(
     } else {
         shown.clone()
     };
+    let is_serde = ["Serialize", "Deserialize"]
+        .iter()
+        .all(|name| subject.implements(wanted, name));
     Reject::new(
         format!("no literal or recorded call builds the `{shown}` for {what}"),
-        format!("add `#[selftest::fixture] pub fn example() -> {returned}`"),
+        match is_serde && !subject.dependencies.contains("serde_json") {
+            true => "run `cargo add --dev serde_json`, with which a recorded one can be read back"
+                .to_owned(),
+            false => format!("add `#[selftest::fixture] pub fn example() -> {returned}`"),
+        },
     )
 }
 

@@ -86,7 +86,7 @@ impl<'s> Target<'s> {
         let (mut waiting, mut reject) = (Vec::from_iter(short.cloned()), None);
         let passing = own().filter(|candidate| !candidate.may_panic);
         let recorded = Vec::from_iter(passing.map(|candidate| candidate.case.clone()));
-        let others = instance.with_other_data(subject).into_iter().map(Rc::new);
+        let others = instance.with_other_types(subject).into_iter().map(Rc::new);
         let others = others.flat_map(|other| seeds::made_up(subject, &other).into_iter().take(2));
         for seed in seeds::made_up(subject, &instance).into_iter().chain(others) {
             match seed {

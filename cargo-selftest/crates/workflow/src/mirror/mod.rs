@@ -91,12 +91,8 @@ impl<'a> Opener<'a> {
         seed_lock(&lock.resolved, &home, &layout.copy_of(&contents.root))?;
 
         original.kept_lock = Some(lock);
-        let plan = Plan {
-            caps_lints: true,
-            ..Plan::default()
-        };
         let mirror = Workspace::load_mirror(Mirror {
-            wrapper: plan.install(&original.scratch())?,
+            wrapper: Plan::default().install(&original.scratch())?,
             original: Box::new(original),
             layout: layout.clone(),
         })?;

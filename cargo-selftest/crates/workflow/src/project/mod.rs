@@ -21,7 +21,7 @@ use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
 use std::path::Path;
 
-use cargo_metadata::Target;
+use cargo_metadata::{Package, Target};
 use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
@@ -140,16 +140,21 @@ pub fn open_all<'a>(
             .packages()
             .map(|package| format!("`{}`", package.name))
             .join(", ");
-        return Err(match workspace.annotated_packages().next() {
-            Some(_) if workspace.mirror().is_none() => Error::new(
-                format!("there are no annotated services in {names}"),
-                "run `cargo selftest init`, which annotates the API",
-            ),
-            _ => Error::new(
-                format!("{names} has no public function that a test outside it could call"),
-                "run `cargo selftest init`, after which a program's functions are tested from inside it",
-            ),
-        });
+        let is_program = |package: &Package| {
+            !package.targets.iter().any(is_linkable) && !workspace.depends_on_runtime(package)
+        };
+        return Err(
+            match workspace.mirror().is_some() || workspace.packages().all(is_program) {
+                true => Error::new(
+                    format!("{names} has no public function that a test outside it could call"),
+                    "run `cargo selftest init`, after which a program's functions are tested from inside it",
+                ),
+                false => Error::new(
+                    format!("there are no annotated services in {names}"),
+                    "run `cargo selftest init`, which adds the dependency and annotates the API",
+                ),
+            },
+        );
     }
     Ok(projects)
 }
