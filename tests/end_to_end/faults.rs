@@ -81,11 +81,12 @@ fn kill_between_writes(project: &Project, args: &str) {
     assert!(lines.any(|line| line.unwrap().contains("Writing")));
     end(project, child, libc::SIGKILL, 1);
     let mut cut: BTreeMap<PathBuf, String> = project.suite_files();
-    cut.retain(|path, _| path.extension().is_some());
+    let is_whole = |path: &PathBuf| !path.to_str().unwrap().contains(".selftest-unfinished");
+    cut.retain(|path, _| is_whole(path));
     project.write("selftest/.selftest-unfinished-left", "{");
     project.selftest(args, 0);
     let after = project.suite_files();
-    assert!(after != before && after.keys().all(|path| path.extension().is_some()));
+    assert!(after != before && after.keys().all(is_whole));
     for (path, text) in &cut {
         assert!(
             [&before, &after]
@@ -156,7 +157,7 @@ fn a_full_or_read_only_disk_and_a_damaged_recording_harm_nothing() {
     let committed = project.suite_files();
     project.replace("src/lib.rs", "+ 1", "+ 2");
     let read_only = "mount --bind -o ro selftest selftest";
-    let full = "cp -r selftest .copy; mount -t tmpfs -o size=64k none selftest; mv .copy/* selftest
+    let full = "cp -r selftest .copy; mount -t tmpfs -o size=64k none selftest; cp -r .copy/. selftest; rm -r .copy
         cat /dev/zero 2>&- >selftest/filler || true
         trap 'rm selftest/filler; git status --short selftest | sed s/^/touched/' EXIT";
     for (disk, cause) in [

@@ -49,8 +49,8 @@ fn a_workspace_gets_tests_of_its_whole_api_and_nothing_else_changes() {
             .ends_with("path = \"tests/selftest.rs\"\n")
     );
     assert_eq!(Vec::from_iter(events.untested().into_keys()), ["metric"]);
-    assert_eq!(events.summary()["public_functions"], 13);
-    assert_eq!(events.summary()["public_functions_tested"], 12);
+    assert_eq!(events.summary()["public_functions"], 12);
+    assert_eq!(events.summary()["public_functions_tested"], 11);
     let said = |kind: &str| {
         String::from_iter(
             events
@@ -101,7 +101,7 @@ fn a_workspace_gets_tests_of_its_whole_api_and_nothing_else_changes() {
 fn the_other_commands_work_there_and_name_the_users_files() {
     let project = shop();
     assert_has(&project.selftest("show", 0), "Cart::add");
-    assert_has(&project.selftest("explore Cart::add", 0), "cents > 100");
+    assert_has(&project.selftest("explore Cart::add", 4), "at src/lib.rs:8");
     assert_eq!(project.git("status --short", 0), "");
 
     project.selftest("generate", 0);

@@ -260,7 +260,7 @@ impl Project {
     pub fn suite(&self) -> String {
         self.suite_files()
             .into_iter()
-            .filter(|(path, _)| path.extension().unwrap() == "rs")
+            .filter(|(path, _)| path.extension().is_some_and(|ending| ending == "rs"))
             .map(|(_, text)| text)
             .collect()
     }

@@ -109,3 +109,29 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
     );
     assert_eq!(project.suite_files(), files);
 }
+
+#[test]
+fn one_seed_gives_one_suite_though_the_code_walks_a_hash_map() {
+    const SOURCE: &str = "pub fn peaks(text: &str) -> u32 {
+    let mut counts = std::collections::HashMap::new();
+    text.bytes().for_each(|byte| *counts.entry(byte).or_insert(0_u32) += 1);
+    let mut top = 0;
+    for (byte, count) in counts {
+        if u32::from(byte) + count > top {
+            top = u32::from(byte) + count;
+        }
+    }
+    top
+}
+";
+    let mut project = Project::annotated(SOURCE);
+    project.env.push(("SELFTEST_NO_EXPLORE", "0".to_owned()));
+    project.commit();
+    let [first, second] = [(); 2].map(|()| {
+        project.git("checkout --quiet .", 0);
+        project.git("clean --quiet --force -d", 0);
+        let explored = project.events("generate", 0).summary()["explored"].clone();
+        (explored, project.suite())
+    });
+    assert_eq!(first, second);
+}

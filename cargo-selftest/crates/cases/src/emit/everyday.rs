@@ -69,6 +69,13 @@ pub fn expression(subject: &Subject, ty: &Ty, value: &Value, inner: &mut Inner) 
     }
 }
 
+/// Whether it is a type without a size, to which a literal can be a reference.
+pub fn is_borrowed_text(ty: &Ty) -> bool {
+    ["std::path::Path", "std::ffi::OsStr", "std::ffi::CStr"]
+        .iter()
+        .any(|path| ty.is(path))
+}
+
 /// A literal of the text that the value is, or else that its `Debug` prints.
 pub(super) fn as_text(value: &Value) -> Option<Expr> {
     match value.content() {

@@ -151,12 +151,23 @@ fn chooser<'a, 't>(
     let siblings = subject.index.functions.iter().filter(|other| {
         owner.is_some() && other.owner_pointee() == owner && other.generics.is_empty()
     });
+    // A map of `std` asks nothing of its hasher, until one is made.
+    let hashed = function.param_types().filter_map(|ty| {
+        let at = ["std::collections::HashSet", "std::collections::HashMap"]
+            .iter()
+            .position(|path| ty.peeled().is(path))?;
+        ty.peeled()
+            .type_args()
+            .get(at + 1)
+            .copied()
+            .filter(is_unbounded)
+    });
+    let hashers = hashed.map(|param| (param.clone(), Ty::plain("std::hash::RandomState")));
+    let seen = seen.map(|(generic, ty)| (generic.clone(), ty.clone()));
     Chooser {
         hints: siblings.flat_map(|other| &other.bounds).collect(),
         constants: &function.constants,
-        seen: seen
-            .map(|(generic, ty)| (generic.clone(), ty.clone()))
-            .collect(),
+        seen: hashers.chain(seen).collect(),
         ..Chooser::new(subject, subject.scope_of(function), &function.bounds)
     }
 }

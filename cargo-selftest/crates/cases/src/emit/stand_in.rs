@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use selftest_base::ty::shape::{STRING, VEC};
+use selftest_base::ty::shape::{BOX, STRING, VEC};
 use selftest_base::ty::{Bound, Ty};
 use selftest_source::index::listed;
 
@@ -319,17 +319,22 @@ impl<'a> Chooser<'a> {
             }
             "std::future::Future" => Ty::named(
                 "std::future::Ready",
-                [self.concrete(item_of(bound)?, depth)],
+                [item_of(bound).map_or(Ty::plain("i32"), |output| self.concrete(output, depth))],
             ),
             "std::io::Write" => Ty::parse(WRITERS[usize::from(self.variant == 1)]),
             "std::fmt::Write" => Ty::plain(STRING),
             "std::hash::Hasher" => Ty::plain("std::hash::DefaultHasher"),
             "std::hash::BuildHasher" => Ty::plain("std::hash::RandomState"),
             "std::error::Error" => Ty::plain("std::fmt::Error"),
-            "std::convert::AsRef" => argument()?.borrowed(false),
-            "std::convert::AsMut" | "std::borrow::BorrowMut" => {
-                Ty::named(VEC, [argument()?.element()?.clone()])
-            }
+            "std::convert::AsRef" => match argument()? {
+                plain if plain.is_scalar() => Ty::named(BOX, [plain]),
+                target => target.borrowed(false),
+            },
+            "std::convert::AsMut" | "std::borrow::BorrowMut" => match argument()? {
+                Ty::Slice(element) => Ty::named(VEC, [*element]),
+                text if text.is("str") => Ty::plain(STRING),
+                target => Ty::named(BOX, [target]),
+            },
             "std::convert::Into" | "std::convert::TryInto" | "std::borrow::Borrow" => {
                 match argument()? {
                     unsized_text if unsized_text.is("str") => Ty::text(),
@@ -360,7 +365,7 @@ impl<'a> Chooser<'a> {
 
 /// Such a type serves only a parameter that is `?Sized`.
 fn is_unsized(ty: &Ty) -> bool {
-    ty.is("str") || matches!(ty, Ty::Slice(_))
+    ty.is("str") || matches!(ty, Ty::Slice(_)) || super::everyday::is_borrowed_text(ty)
 }
 
 fn bounds_of<'b>(generic: &Ty, all: impl Iterator<Item = &'b (Ty, Bound)>) -> Vec<&'b Bound> {

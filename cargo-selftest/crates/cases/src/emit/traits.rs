@@ -94,7 +94,8 @@ fn standard(ty: &Ty, name: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
     let is_number = ty.is_integer() || ty.is_float();
     let owns = [VEC, STRING, BOX, RC, ARC].iter().any(|path| ty.is(path));
     match name {
-        _ if ty.is_scalar() && listed(NOT_OF_SCALARS, name) => false,
+        "Deref" | "DerefMut" if ty.is_ref() => true,
+        _ if ty.peeled().is_scalar() && listed(NOT_OF_SCALARS, name) => false,
         "Eq" | "Hash" | "Ord" if ty.is_float() => false,
         "Neg" if is_unsigned(ty) => false,
         "Copy" if owns => false,

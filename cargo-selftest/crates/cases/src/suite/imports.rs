@@ -93,7 +93,10 @@ pub fn shorten(code: &str, traits: &BTreeSet<String>, own_root: &str) -> Shorten
     let mut by_name: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     let mut crates = BTreeSet::new();
     let mut note = |path: &str| {
-        crates.extend(path.split("::").next().map(str::to_owned));
+        let root = path.split("::").next();
+        // `usize::MAX` names no crate.
+        let is_crate = |root: &&str| !Ty::plain(root).is_scalar() && *root != "str";
+        crates.extend(root.filter(is_crate).map(str::to_owned));
         if let Some(path) = importable(path, own_root) {
             let paths = by_name.entry(last_segment(path).to_owned()).or_default();
             paths.insert(path.to_owned());
@@ -175,6 +178,12 @@ mod tests {
             r##"f(r#"{"a":"shop::Cart"}"#, "\"#", "\"\n", "\\\"", b"\"", '"')"##
         );
         assert_eq!(shorten(&code, &BTreeSet::new(), "shop").code, code);
+    }
+
+    #[test]
+    fn a_primitive_is_no_crate() {
+        let crates = shorten("shop::f(usize::MAX, f64::NAN)", &BTreeSet::new(), "shop").crates;
+        assert_eq!(Vec::from_iter(crates), ["shop"]);
     }
 
     #[test]

@@ -216,7 +216,14 @@ pub fn statements(case: &Case) -> Vec<String> {
     for (position, step) in case.steps.iter().enumerate() {
         let name = names.get(&step.id);
         if let Some(name) = name {
-            let is_mutable = case.vars().contains(&(step.id, Access::Write)) && !step.ty.is_ref();
+            let lent = Expr::Var(step.id, Access::Write).borrowed(true);
+            let is_mutable = match step.ty.is_ref() {
+                true => case
+                    .steps
+                    .iter()
+                    .any(|other| other.expr.nodes().contains(&&lent)),
+                false => case.vars().contains(&(step.id, Access::Write)),
+            };
             let keyword = if is_mutable { "let mut" } else { "let" };
             lines.push(format!("{keyword} {name} = {};", print(&step.expr)));
         }

@@ -199,6 +199,10 @@ impl<'a> Cargo<'a> {
         command
             .args(["--no-run", "--message-format=json"])
             .args(selection);
+        self.workspace
+            .kept_lock
+            .iter()
+            .try_for_each(KeptLock::lend)?;
         let output = self.reporter.progress("Building", None, |bar| {
             bar.set_message(self.package.name.to_string());
             selftest_base::tool::output(&mut command)

@@ -38,6 +38,14 @@ impl KeptLock {
         Ok((workspace, kept))
     }
 
+    /// Puts in what cargo has resolved, so that a build need not ask the registry again.
+    pub fn lend(&self) -> Result<()> {
+        if fs::read_to_string(&self.path).ok() == self.earlier {
+            files::write(&self.path, &self.resolved)?;
+        }
+        Ok(())
+    }
+
     /// Any other content than cargo's is somebody's change, and stays.
     pub fn restore(&self) -> Result<()> {
         let is_cargos = fs::read_to_string(&self.path).is_ok_and(|text| text == self.resolved);

@@ -33,10 +33,16 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
             let attrs = cfg.expand(syntax.attrs);
             let marking = marking(&resolver.names, entry, syntax, &attrs);
             let mut function = lower(resolver, entry, syntax, &attrs, &marking);
-            if unmarked::is_withheld(&tree.roots[0], &function) {
+            let presence = cfg.presence(&attrs, &entry.presence);
+            // No path leads to what is not built, so only its own word says that it is public.
+            let is_public = match presence.is_absent() {
+                true => matches!(syntax.vis, None | Some(syn::Visibility::Public(_))),
+                false => function.reach == Reach::Public,
+            };
+            if unmarked::is_withheld(&tree.roots[0], &function, is_public) {
                 function.role = Role::Plain;
             }
-            match cfg.presence(&attrs, &entry.presence) {
+            match presence {
                 Presence::Absent(condition) => {
                     if matches!(function.role, Role::Service | Role::Unwrapped(_)) {
                         absent.push((function, condition));

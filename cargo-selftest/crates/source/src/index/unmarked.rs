@@ -21,9 +21,9 @@ fn is_callable(function: &Function) -> bool {
 
 /// Whether the function is no service though an attribute covers it. The tests of a mirrored crate
 /// lie outside it, and the attributes in a macro's body cannot know what the macro will be given.
-pub fn is_withheld(root: &Root, function: &Function) -> bool {
+pub fn is_withheld(root: &Root, function: &Function, is_public: bool) -> bool {
     let is_uncalled = listed(UNCALLED_TRAITS, function.trait_name().unwrap_or_default());
-    root.is_mirrored && (function.reach != Reach::Public || is_uncalled)
+    root.is_mirrored && (!is_public || is_uncalled)
 }
 
 /// `entries` has the item that holds each function.

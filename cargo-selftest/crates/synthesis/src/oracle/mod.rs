@@ -171,7 +171,7 @@ impl Work {
                         .map(|step| step.id);
                     let mut case = self.case.without(observers);
                     let target = case.target();
-                    case.steps[target].expect = Some(Expect::Panics(message));
+                    case.steps[target].expect = Some(Expect::Panics(lasting(message)));
                     self.pending.remove(&case.steps[target].id);
                     self.case = case;
                     return Ok(Some(ids.into_iter().zip(observations).collect()));
@@ -267,6 +267,27 @@ impl Work {
             )),
         })
     }
+}
+
+/// The message, or none if it is one that `std` has reworded between versions of Rust.
+fn lasting(message: String) -> String {
+    const REWORDED: [&str; 13] = [
+        "assertion `left",
+        "assertion failed: mid",
+        "begin <= end",
+        "begin > end",
+        "byte index ",
+        "copy_from_slice",
+        "end byte index ",
+        "mid > len",
+        "range end index ",
+        "range start index ",
+        "slice index starts at ",
+        "source slice length",
+        "start byte index ",
+    ];
+    let is_reworded = REWORDED.iter().any(|start| message.starts_with(start));
+    if is_reworded { String::new() } else { message }
 }
 
 fn returns_stream(function: &Function) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use selftest_base::exit::Result;
-use selftest_cases::case::{Case, Expr, Part, print};
+use selftest_cases::case::{Case, Expr, Form, Part, print};
 use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Origin, Request, Run};
 use selftest_cases::subject::Subject;
 use selftest_source::index::Function;
@@ -79,10 +79,15 @@ pub fn of_target(
         || case
             .target_call()
             .is_none_or(|call| call.args.iter().all(is_plain));
-    let is_no_fault =
-        OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse)) || run.needs_tokio();
+    let is_no_fault = OUT_OF_MEMORY.iter().any(|excuse| message.contains(excuse))
+        || run.needs_tokio()
+        || may_be_of_closure(case, message);
     (run.steps.len() == case.target() && is_alone && was_entered && !is_no_fault).then_some(())?;
-    let function = origin.map_or(service, |origin| &subject.index.functions[origin.function]);
+    // The functions that a macro writes from one stencil have one place.
+    let is_elsewhere =
+        |other: &&Function| (&other.file, other.line) != (&service.file, service.line);
+    let function = origin.map(|origin| &subject.index.functions[origin.function]);
+    let function = function.filter(is_elsewhere).unwrap_or(service);
     let is_meant = is_expected
         || is_documented(service)
         || assertion_at(subject, *origin).is_some_and(|found| found.is_on_argument);
@@ -99,6 +104,12 @@ pub fn of_target(
         function: function.id.clone(),
     };
     Some((panic, verdict))
+}
+
+/// Whether the closure that the case itself passes could have overflowed.
+fn may_be_of_closure(case: &Case, message: &str) -> bool {
+    let adds = |form: &Form| form.rust.starts_with('|') && form.rust.ends_with("x + 1");
+    message == "attempt to add with overflow" && case.forms().any(adds)
 }
 
 fn assertion_at(

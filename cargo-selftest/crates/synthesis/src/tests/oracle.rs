@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 
+use selftest_cases::case::Expect;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::shown_calls;
 
@@ -64,5 +65,30 @@ fn a_panic_is_expected_only_if_it_was_meant() {
     assert_eq!(
         completed("u8", false, Fake(|_| Err("too few"))),
         r#"replayed, it panics with "too few""#
+    );
+}
+
+#[test]
+fn a_message_that_std_has_reworded_is_not_expected() {
+    let subject = Subject::of_source("#[selftest::service] pub fn f(n: u32) -> u8 {}");
+    let expected = |mut code: Fake| {
+        let order = Order {
+            case: rebuilt(&subject, &["f(3) -> _"]).remove(0).case,
+            may_panic: true,
+            watched: BTreeSet::new(),
+        };
+        let all = complete(
+            &subject,
+            &mut code,
+            [order].into_iter(),
+            PrivateFields::Avoided,
+        );
+        all.unwrap().remove(0).unwrap().case.steps.remove(0).expect
+    };
+    let panics = |message: &str| Some(Expect::Panics(message.to_owned()));
+    assert_eq!(expected(Fake(|_| Err("too few"))), panics("too few"));
+    assert_eq!(
+        expected(Fake(|_| Err("range end index 3 out of range"))),
+        panics("")
     );
 }

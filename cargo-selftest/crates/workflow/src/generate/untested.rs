@@ -71,17 +71,13 @@ fn report_not_built(conditions: &[&String], reporter: &Reporter) {
         .iter()
         .flat_map(|condition| condition.split("feature = \"").skip(1));
     let features = BTreeSet::from_iter(named.filter_map(|rest| rest.split('"').next()));
-    let why = match itertools::join(features, ",") {
+    let why = match itertools::join(features, ", ") {
         _ if conditions.is_empty() || reporter.is_json() => return,
-        none if none.is_empty() => "that are for another platform or configuration".to_owned(),
-        features => {
-            format!("that this build leaves out; their conditions name the features {features}")
-        }
+        none if none.is_empty() => "for another platform or configuration".to_owned(),
+        features => format!("behind features ({features}); pass `--features` to test those"),
     };
-    reporter.note(format!(
-        "no test for {} {why}",
-        plural(conditions.len(), "service")
-    ));
+    let services = plural(conditions.len(), "service");
+    reporter.note(format!("this build leaves out {services} {why}"));
 }
 
 /// Counts the library's public functions, and accounts for those that were not listed as services.
@@ -138,7 +134,7 @@ fn report_additions(project: &Project, helps: &[String]) {
     report("cargo add --dev serde_json", "`cargo add --dev serde_json`");
     if project.is_plain() {
         report(
-            "#[selftest::fixture",
+            "add `#[selftest::fixture] pub fn",
             "fixtures, which need `cargo selftest init`,",
         );
         report(

@@ -9,14 +9,14 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use proc_macro2::{Group, TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use selftest_base::exit::Result;
 use syn::{Attribute, Expr, ImplItem, Item, ItemImpl, Stmt, parse_quote};
 
 use super::cfg::Presence;
 use super::known::listed;
-use super::parse::{imports_of, is_word, last_name, parse_file, segments, type_name};
+use super::parse::{imports_of, is_punct, is_word, last_name, parse_file, segments, type_name};
 use super::tree::{Entry, OWN, Tree};
 
 /// The derives that the index understands from their names.
@@ -44,8 +44,10 @@ impl Tree {
 
     /// Adds the items of `expanded` that the tree lacks.
     pub fn add_expansion(&mut self, expanded: &str) -> Result<()> {
-        let tokens = expanded.parse().map(stable_syntax).unwrap_or_default();
-        let file = parse_file(Path::new("the expanded crate"), &tokens.to_string())?;
+        let parse =
+            |tokens: &TokenStream| parse_file(Path::new("the expanded crate"), &tokens.to_string());
+        let tokens: TokenStream = with_panics(expanded.parse().unwrap_or_default());
+        let file = parse(&tokens).or_else(|_| parse(&readable(tokens)))?;
         let mut items = Vec::new();
         flatten(file.items, &[OWN.to_owned()], &mut items);
 
@@ -95,17 +97,65 @@ impl Tree {
     }
 }
 
-/// Takes out the one piece of unstable syntax that the standard macros write and syn does not read.
-fn stable_syntax(tokens: TokenStream) -> TokenStream {
-    let tokens = Vec::from_iter(tokens);
-    let stable = |(position, token): (usize, &TokenTree)| match (token, tokens.get(position + 1)) {
-        (TokenTree::Group(group), _) => {
-            Some(Group::new(group.delimiter(), stable_syntax(group.stream())).into())
+/// Turns what `panic!` and its like expand to back into that macro, which the engines know.
+fn with_panics(tokens: TokenStream) -> TokenStream {
+    let (tokens, mut all) = (Vec::from_iter(tokens), TokenStream::new());
+    let mut rest = tokens.as_slice();
+    while let Some(first) = rest.first() {
+        let (piece, length) = match rest {
+            [
+                _,
+                _,
+                root,
+                _,
+                _,
+                module,
+                _,
+                _,
+                name,
+                TokenTree::Group(args),
+                ..,
+            ] if is_word(root, "core") && is_word(module, "panicking") => {
+                let message = match args.stream().into_iter().last() {
+                    Some(TokenTree::Group(format)) if is_word(name, "panic_fmt") => format.stream(),
+                    _ if is_word(name, "panic") => args.stream(),
+                    _ => TokenStream::new(),
+                };
+                (quote!(panic!(#message)), 10)
+            }
+            [TokenTree::Group(group), ..] => {
+                let group = Group::new(group.delimiter(), with_panics(group.stream()));
+                (group.into_token_stream(), 1)
+            }
+            _ => (first.to_token_stream(), 1),
+        };
+        all.extend(piece);
+        rest = &rest[length..];
+    }
+    all
+}
+
+/// Macros of `std` may write unstable syntax. A body that has some becomes a call of an unknown
+/// macro, so that only a confined run judges what it does.
+fn readable(tokens: TokenStream) -> TokenStream {
+    let mut is_in_function = false;
+    let each = |token: TokenTree| {
+        is_in_function = (is_in_function || is_word(&token, "fn")) && !is_punct(&token, ';');
+        match token {
+            TokenTree::Group(body) if body.delimiter() == Delimiter::Brace => {
+                let stream = match std::mem::take(&mut is_in_function) {
+                    true if syn::parse2::<syn::Block>(body.to_token_stream()).is_ok() => {
+                        body.stream()
+                    }
+                    true => quote!(unreadable!()),
+                    false => readable(body.stream()),
+                };
+                Group::new(Delimiter::Brace, stream).into()
+            }
+            other => other,
         }
-        (_, Some(next)) if is_word(token, "super") && is_word(next, "let") => None,
-        _ => Some(token.clone()),
     };
-    tokens.iter().enumerate().filter_map(stable).collect()
+    tokens.into_iter().map(each).collect()
 }
 
 /// Lists each item with its module. A module comes before its items, and without them.

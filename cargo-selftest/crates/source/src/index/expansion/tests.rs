@@ -45,8 +45,8 @@ pub struct Size(pub u64);
 impl From<u8> for Size { fn from(number: u8) -> Size { if !(number > 0) { ::core::panicking::panic(\"\") }; Size(number as u64) } }
 impl From<u16> for Size { fn from(number: u16) -> Size { Size(number as u64) } }
 impl Size {
-    pub fn get(&self) -> u64 { self.0 }
-    pub fn twice(&self) -> u64 { super let two = 2; ::std::fs::remove_file(\"a\"); self.0 * two }
+    pub fn get(&self) -> u64 { unstable syntax; self.0 }
+    pub fn twice(&self) -> u64 { let two = 2; ::std::fs::remove_file(\"a\"); self.0 * two }
 }";
 
 #[test]

@@ -5,7 +5,7 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{ARC, BOX, RC, STRING, VEC};
 use selftest_cases::case::print::items;
 use selftest_cases::case::{Access, Expr, Part, helpers};
-use selftest_cases::emit::{call, literal, web};
+use selftest_cases::emit::{call, everyday, literal, web};
 use selftest_cases::subject::Reject;
 
 use super::{Draft, Held};
@@ -128,7 +128,11 @@ impl Draft<'_> {
             .as_ref()
             .filter(|given| given.ty.pointee() == ty.pointee())
         {
-            return given.pass_as(ty);
+            let passed = given.pass_as(ty);
+            // What is moved or lent mutably cannot be another argument too.
+            self.given
+                .take_if(|_| !matches!(ty, Ty::Ref { mutable: false, .. }));
+            return passed;
         }
         if let Some(id) = self.handed_out(ty, value) {
             return Some(id);
@@ -152,7 +156,7 @@ impl Draft<'_> {
         }
         if let Ty::Ref { mutable, target } = ty
             && (*mutable || (self.keeps_references && !ty.is_data()))
-            && !target.is("std::path::Path")
+            && !(everyday::is_borrowed_text(target) && !mutable)
         {
             return self.hoist(target, object, *mutable, typed);
         }
