@@ -17,7 +17,9 @@ from typing import Any
 from support import COMMAND, Subject, choose, fetch, markdown, parser_for, prepare, run
 
 CRATES = """strsim semver pid slab card-validate deadqueue
-csv@1.4.0 smallvec@1.15.1 indexmap@2.15.0 http@1.6.0 ordered-float@5.0.0"""
+csv@1.4.0 smallvec@1.15.1 indexmap@2.15.0 http@1.6.0 ordered-float@5.0.0
+arrayvec@0.7.6 bytesize@1.3.3 either@1.15.0 fixedbitset@0.5.7 form_urlencoded@1.2.2
+heck@0.5.0 hex@0.4.3 ipnet@2.11.0 lru@0.12.5 shlex@1.3.0"""
 
 # The owner, the trait and the name of a function. The first two may be empty.
 Key = tuple[str, str, str]
@@ -115,7 +117,7 @@ def measure(subject: Subject, work: Path) -> list[str]:
     run(["cargo", "test", "--test=selftest"], crate)
     run(["cargo", "package", "--allow-dirty"], crate)
     tests = json.loads(generated.output.splitlines()[-1])["tests"]
-    return [f"{subject.name} {subject.version}", *shares(crate), str(tests), f"{generated.seconds:.0f} s"]
+    return [f"{subject.name} {subject.version}", *shares(crate), str(tests)]
 
 
 def main() -> None:
@@ -124,7 +126,7 @@ def main() -> None:
     arguments = parser.parse_args()
     prepare(arguments.work)
     rows = [measure(subject, arguments.work) for subject in choose(arguments.crates or CRATES.split())]
-    print(markdown(["Crate", "Functions", "Methods of traits", "Together", "Tests", "generate"], rows))
+    print(markdown(["Crate", "Functions", "Methods of traits", "Together", "Tests"], rows))
 
 
 if __name__ == "__main__":

@@ -109,3 +109,15 @@ fn a_type_of_a_build_script_or_a_macro_has_its_fields_and_derives() {
         ["std::clone::Clone"]
     );
 }
+
+#[test]
+fn a_trait_of_core_is_known_behind_the_hidden_module_of_a_macro() {
+    let expanded = "pub struct Mode(u8);
+        impl ::core::ops::Neg for Mode { type Output = u8; fn neg(self) -> u8 { 1 } }
+        impl ::flags::__private::core::ops::Not for Mode { type Output = u8; fn not(self) -> u8 { 1 } }";
+    let index = index_of("flags! { pub struct Mode: u8; }", expanded, true);
+    assert_eq!(
+        Vec::from_iter(index.impls.iter().map(|found| &found.trait_ref.path)),
+        ["std::ops::Neg", "std::ops::Not"]
+    );
+}

@@ -72,13 +72,20 @@ const NAMESPACES: [Namespace; 2] = [Namespace::Type, Namespace::Value];
 
 impl Def {
     pub fn child(module: &[String], name: &str, kind: Kind) -> Def {
-        Def {
-            path: [module, &[name.to_owned()]].concat(),
-            kind,
+        let path = [module, &[name.to_owned()]].concat();
+        match kind {
+            Kind::Foreign => Def::foreign(path),
+            _ => Def { path, kind },
         }
     }
 
-    pub fn foreign(path: Vec<String>) -> Def {
+    pub fn foreign(mut path: Vec<String>) -> Def {
+        // A crate with macros re-exports `core` for them, as `bitflags::__private::core`.
+        let is_reexport =
+            |pair: &[String]| pair[0].starts_with('_') && STANDARD_CRATES.contains(&&*pair[1]);
+        if let Some(hidden) = path.windows(2).position(is_reexport) {
+            path.drain(..=hidden);
+        }
         Def {
             path,
             kind: Kind::Foreign,
