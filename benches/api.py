@@ -45,7 +45,10 @@ def owner_name(ty: dict[str, Any]) -> str:
 def documented(crate: Path) -> Counter[Key]:
     """The safe functions with a body that rustdoc lists, less those of derives, `Debug` and `Drop`."""
     flags = ["-Zunstable-options", "--output-format=json", "--cap-lints=allow"]
-    run(["env", "RUSTC_BOOTSTRAP=1", "cargo", "rustdoc", "--lib", "--target-dir=target/api", "--", *flags], crate)
+    run(
+        ["env", "RUSTC_BOOTSTRAP=1", "cargo", "rustdoc", "--lib", "--target-dir=target/api", "--", *flags],
+        crate,
+    )
     (file,) = (crate / "target/api/doc").glob("*.json")
     items = json.loads(file.read_text())["index"]
     owners: dict[str, tuple[str, str] | None] = {}
@@ -93,7 +96,9 @@ def shares(crate: Path) -> list[str]:
         print(f"{crate.name}: no test of", "::".join(filter(None, key)), file=sys.stderr)
 
     def share(of_traits: bool) -> str:
-        total, left = (sum(n for key, n in keys.items() if bool(key[1]) == of_traits) for keys in (listed, missing))
+        total, left = (
+            sum(n for key, n in keys.items() if bool(key[1]) == of_traits) for keys in (listed, missing)
+        )
         return f"{total - left}/{total}"
 
     return [share(False), share(True), f"{1 - missing.total() / listed.total():.1%}"]

@@ -17,7 +17,9 @@ const CASES_PER_SERVICE: usize = 6;
 
 /// The cases that give each of the crate's types, by its path and then by their service.
 #[derive(Default)]
-pub struct Supply<'c>(BTreeMap<String, BTreeMap<&'c str, Vec<(&'c Case, Extraction)>>>);
+pub struct Supply<'c>(BTreeMap<String, ByService<'c>>);
+
+type ByService<'c> = BTreeMap<&'c str, Vec<(&'c Case, Extraction)>>;
 
 impl<'c> Supply<'c> {
     pub fn new(subject: &Subject, cases: impl Iterator<Item = &'c Case>) -> Supply<'c> {

@@ -156,7 +156,7 @@ impl Draft<'_> {
         }
         if let Ty::Ref { mutable, target } = ty
             && (*mutable || (self.keeps_references && !ty.is_data()))
-            && !(everyday::is_borrowed_text(target) && !mutable)
+            && (*mutable || !everyday::is_borrowed_text(target))
         {
             return self.hoist(target, object, *mutable, typed);
         }
