@@ -65,7 +65,7 @@ fn a_workspace_gets_tests_of_its_whole_api_and_nothing_else_changes() {
     );
     assert_has(
         &said("note"),
-        "the item at dyes/src/lib.rs:47 cannot be recorded",
+        "the item at dyes/src/lib.rs:48 cannot be recorded",
     );
 
     let suite = project.suite();
