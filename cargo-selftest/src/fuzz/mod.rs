@@ -69,6 +69,7 @@ fn descriptor(bytes: &[u8]) {
         edition: 2024,
         dev_only: [].into(),
         unshipped: [].into(),
+        is_compact: true,
     };
     render::unit(&setting, &tests);
     suite

@@ -23,6 +23,8 @@ pub struct Package {
     pub spec: Spec,
     pub tests: Vec<TestRow>,
     pub sources: Vec<Source>,
+    /// `None` if the source or the suite has changed since the last `generate`.
+    pub survivors: Option<Vec<selftest_events::Survivor>>,
     pub findings: Vec<Finding>,
     pub suspects: Vec<Suspicion>,
     pub plots: Vec<Plot>,

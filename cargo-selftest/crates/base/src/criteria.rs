@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Criterion {
+    /// Each seeded fault that some call shows
+    Fault,
     /// Each edge and comparison boundary of the compiled code
     Branch,
     /// Each service that a service calls
@@ -51,7 +53,7 @@ impl Criterion {
     pub fn is_of_calls(self) -> bool {
         !matches!(
             self,
-            Self::Branch | Self::DomainValue | Self::IoChange | Self::Random
+            Self::Fault | Self::Branch | Self::DomainValue | Self::IoChange | Self::Random
         )
     }
 }
@@ -71,7 +73,7 @@ pub struct Criteria(pub BTreeSet<Criterion>);
 
 impl Criteria {
     /// `docs/benchmarks.md` has the table that they follow from.
-    const DEFAULT: [Criterion; 1] = [Criterion::Branch];
+    const DEFAULT: [Criterion; 2] = [Criterion::Fault, Criterion::Branch];
 
     /// The flag's, or else the settings', or else the default.
     pub fn chosen(flag: &[Criterion], settings: &[Criterion]) -> Criteria {
@@ -87,6 +89,11 @@ impl Criteria {
 
     pub fn has(&self, criterion: Criterion) -> bool {
         self.0.contains(&criterion)
+    }
+
+    /// Whether one of them looks inside the code, where any call may do something new.
+    pub fn are_of_code(&self) -> bool {
+        self.has(Criterion::Fault) || self.has(Criterion::Branch)
     }
 
     /// What the recorder is told. It must store everything unless it can apply them all.

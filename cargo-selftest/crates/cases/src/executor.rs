@@ -6,6 +6,7 @@ use selftest::recording::Call;
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
+use selftest_source::mutants::{Mutant, MutantId};
 use selftest_source::tokio;
 
 use crate::case::Case;
@@ -47,6 +48,49 @@ pub trait Executor {
 
     /// The function of the crate that a site is in.
     fn function_at(&self, site: SiteId) -> Option<&str>;
+
+    /// Seeds the faults, if that is not done yet, and makes ready to try them on all the cases that
+    /// it is prepared for.
+    fn prepare_mutants(&mut self) -> Result<()>;
+
+    /// All that were seeded or withdrawn, by their ids.
+    fn mutants(&self) -> &[Mutant];
+
+    /// Runs the case with no mutant on, and tells which it gets to.
+    fn reach(&mut self, case: &Case) -> Result<Reach>;
+
+    /// Runs the case once with each mutant.
+    fn try_mutants(&mut self, case: &Case, mutants: &[MutantId]) -> Result<Trials>;
+
+    /// Whether a run with the mutant has taken a new process, or a time-out.
+    fn is_costly(&self, mutant: MutantId) -> bool;
+}
+
+/// A run of the seeded code. It shows the target, the observers and each step that is checked.
+#[derive(Default)]
+pub struct Reach {
+    pub run: Run,
+    /// Each mutant that it got to, in the order of their ids.
+    pub mutants: Vec<Reached>,
+    /// How many switches it passed, which tells how long it takes.
+    pub work: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reached {
+    pub mutant: MutantId,
+    /// It is false if the mutant's value would have been that of the original each time.
+    pub may_differ: bool,
+    /// If it is at a comparison of numbers, the sides when they were closest.
+    pub sides: Option<(f64, f64)>,
+}
+
+#[derive(Default)]
+pub struct Trials {
+    /// The runs that were not just as the one without a mutant.
+    pub differing: Vec<(MutantId, Run)>,
+    /// Further runs without a mutant, if they were not all alike.
+    pub unsteady: Vec<Run>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +113,8 @@ pub enum Request {
     /// Every step's result, in a build that has another version, profile and platform, and other
     /// lines.
     OtherBuild,
+    /// What [`Reach`] shows, in the build with the seeded faults.
+    Seeded,
 }
 
 /// The steps whose results are wanted.

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use selftest::value::Value;
 use selftest_base::hash::hash;
+use selftest_source::mutants::MutantId;
 
 use crate::case::print::has_float;
 use crate::case::{Access, Case, Expr, Part, Step};
@@ -21,11 +22,10 @@ pub enum Feature {
     Boundary(SiteId, u8),
     /// An edge taken twice, or many times, in one call.
     Repeated(SiteId, u8),
-    /// A kind of argument, of result or of preceding call. Arithmetic has no edges, and only shows
-    /// its faults on values such as neither zero nor one.
+    /// A kind of argument, of result or of preceding call. It keeps the search's cases varied.
     Variety(u64),
-    /// A call in the set-up, or one of its arguments, without which the result would be another.
-    Influence(u64),
+    /// A seeded fault that it catches. Until the case has its assertions, that is only likely.
+    Mutant(MutantId),
     /// One of the goals that the criteria set for a function.
     Goal {
         function: u32,
@@ -54,7 +54,7 @@ impl Feature {
         Feature::Variety(hash((service, hash(FILLED))))
     }
 
-    /// The suite covers all of these that the recording does. The others only enrich a new suite.
+    /// A test may be kept for one of these. The others only guide the search.
     pub fn is_required(self) -> bool {
         matches!(
             self,
@@ -62,19 +62,27 @@ impl Feature {
                 | Feature::Status(_)
                 | Feature::Edge(_)
                 | Feature::Boundary(..)
+                | Feature::Mutant(_)
                 | Feature::Goal { .. }
         )
     }
 
     /// Whether it takes further runs to see that a case has this feature.
     pub fn is_goal(self) -> bool {
-        matches!(self, Feature::Goal { .. } | Feature::Influence(_))
+        matches!(self, Feature::Goal { .. })
+    }
+
+    pub fn mutant(self) -> Option<MutantId> {
+        match self {
+            Feature::Mutant(id) => Some(id),
+            _ => None,
+        }
     }
 
     pub fn weight(self) -> usize {
         match self {
             Feature::Service(_) => 200,
-            Feature::Edge(_) | Feature::Influence(_) => 6,
+            Feature::Edge(_) | Feature::Mutant(_) => 6,
             Feature::Boundary(..) | Feature::Variety(_) => 3,
             Feature::Goal { .. } | Feature::Status(_) => 12,
             Feature::Repeated(..) | Feature::Drawn | Feature::Pinned => 1,

@@ -9,6 +9,7 @@ pub mod feature;
 pub mod history;
 pub mod implementations;
 pub mod interaction;
+pub mod internals;
 pub mod operation;
 pub mod subject;
 pub mod suite;

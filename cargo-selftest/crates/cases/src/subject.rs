@@ -13,7 +13,7 @@ use selftest_source::index::tree::Tree;
 use selftest_source::index::{Function, Index, Reach, Role, TypeDef, Variant, foreign};
 use selftest_source::testing::tree_of;
 
-use crate::case::{Case, Scope};
+use crate::case::{Access, Case, Scope, Step, VarId};
 
 pub struct Subject {
     pub index: Index,
@@ -313,6 +313,32 @@ impl Subject {
 
     pub fn implements(&self, ty: &Ty, trait_name: &str) -> bool {
         self.index.trait_impl(ty, trait_name).is_some()
+    }
+
+    /// The variables that the step may change, a borrower before its lender.
+    pub fn changed_by(&self, case: &Case, step: &Step) -> Vec<Step> {
+        let mut changed: Vec<Step> = Vec::new();
+        let mut uses: Vec<(VarId, Access)> = step.expr.vars().collect();
+        while let Some((var, access)) = uses.pop() {
+            let Some(used) = case
+                .step(var)
+                .filter(|_| changed.iter().all(|known| known.id != var))
+            else {
+                continue;
+            };
+            let is_future = used.ty.any(&|part| matches!(part, Ty::Dyn(bounds) if bounds.iter().any(|bound| bound.name() == "Future")));
+            if !is_future
+                && (access == Access::Write
+                    || (access == Access::Read && self.is_shared_mutable(&used.ty)))
+            {
+                changed.push(used.clone());
+            }
+            if used.ty.may_borrow() && (access != Access::Read || is_future) {
+                uses.extend(used.expr.vars());
+            }
+        }
+        changed.sort_by_key(|step| std::cmp::Reverse(case.position(step.id)));
+        changed
     }
 
     /// What the `disposable` fixture for this type returns, if there is one.

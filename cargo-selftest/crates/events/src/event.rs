@@ -6,7 +6,7 @@ use selftest::report::{Blame, CaseReport, NotRun, Suspect};
 use selftest_base::criteria::Criterion;
 use selftest_models::learn::Violation;
 use selftest_source::effects::catalogue::Kind;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Fact;
 
@@ -45,6 +45,7 @@ pub enum Event {
         reason: String,
         help: String,
     },
+    Survivor(Survivor),
     /// A part of a result that varies, and that the test therefore leaves out.
     Masked {
         test: String,
@@ -131,6 +132,17 @@ pub enum Event {
     /// An event about contracts, which has a `type` of its own.
     #[serde(untagged)]
     Contracted(super::contracts::Contracted),
+}
+
+/// A seeded fault that no test catches.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Survivor {
+    pub file: String,
+    pub line: usize,
+    pub function: String,
+    pub change: String,
+    /// Whether any input that was tried runs its code.
+    pub reached: bool,
 }
 
 /// A function that does I/O itself.

@@ -204,6 +204,7 @@ fn remark(event: &Event) -> Option<String> {
         | Event::Suspect(_)
         | Event::NotRun(_)
         | Event::Summary { .. }
+        | Event::Survivor(_)
         | Event::Shown(_)
         | Event::Explored(_) => return None,
     })

@@ -7,6 +7,7 @@ pub mod effects;
 pub mod erased;
 pub mod flow;
 pub mod index;
+pub mod mutants;
 pub mod term;
 pub mod testing;
 pub mod tokio;

@@ -207,15 +207,10 @@ fn complete(prover: &mut Prover, drafts: &mut [Draft]) -> Result<()> {
                 may_panic: true,
                 watched: oracle::watched_by(&test.case),
             });
-        let outcomes = oracle::complete(
-            &project.crates[position].subject,
-            probe,
-            orders,
-            oracle::PrivateFields::Allowed,
-        )?;
+        let outcomes = oracle::complete(&project.crates[position].subject, probe, orders)?;
         for (draft, outcome) in own.iter_mut().zip(outcomes) {
             draft.made = draft.made.clone().and_then(|old| {
-                let oracle::Completed { case, masked } = outcome?;
+                let oracle::Completed { case, masked, .. } = outcome?;
                 let mut new = Test {
                     allow: Vec::new(),
                     masked,

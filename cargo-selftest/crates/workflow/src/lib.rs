@@ -15,4 +15,5 @@ pub mod recorder;
 pub mod run_history;
 pub mod shim;
 pub mod standing;
+pub mod survivors;
 pub mod written_cases;

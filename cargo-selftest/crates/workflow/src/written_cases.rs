@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cargo_metadata::Target;
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use selftest::wire::TESTLET_CATEGORY;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_base::ty::last_segment;
-use selftest_cases::suite;
+use selftest_cases::suite::{self, table};
 use selftest_host::build::{self, Cargo};
 use selftest_host::workspace::{is_library, package_dir};
 use selftest_source::index;
@@ -62,6 +63,15 @@ impl Cases {
             .collect()
     }
 
+    fn add(&mut self, name: &syn::Ident, attributes: &[syn::Attribute], body: TokenStream) {
+        let lists = (attributes.iter())
+            .filter(|attribute| ends_in(attribute.path(), "category"))
+            .filter_map(|attribute| attribute.parse_args_with(Names::parse_terminated).ok());
+        let written = self.marked.entry(name.to_string()).or_default();
+        (written.categories).extend(lists.flatten().map(|category| category.to_string()));
+        written.mentions = mentions(body);
+    }
+
     /// Looks a case up by the name that the harness lists.
     pub fn get(&self, test: &str) -> Option<&Written> {
         let (first, variant) = test.split_once("::").unwrap_or((test, "="));
@@ -78,6 +88,16 @@ pub struct Written {
 
 impl Visit<'_> for Cases {
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        if let Some(table::Written { template, rows }) = table::read(&item.mac) {
+            for table::Row {
+                attributes,
+                name,
+                values,
+            } in rows
+            {
+                self.add(&name, &attributes, quote::quote!(#template #values));
+            }
+        }
         if ends_in(&item.mac.path, "testlets")
             && let Ok(names) = item.mac.parse_body_with(Names::parse_terminated)
         {
@@ -89,21 +109,16 @@ impl Visit<'_> for Cases {
     }
 
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-        let named = |name: &'static str| {
-            let attributes = function.attrs.iter();
-            attributes.filter(move |attribute| ends_in(attribute.path(), name))
-        };
-        if named("case").next().is_some() {
-            let lists = named("category")
-                .filter_map(|attribute| attribute.parse_args_with(Names::parse_terminated).ok());
-            let written = self
-                .marked
-                .entry(function.sig.ident.to_string())
-                .or_default();
-            written
-                .categories
-                .extend(lists.flatten().map(|category| category.to_string()));
-            written.mentions = mentions(function.block.to_token_stream());
+        if function
+            .attrs
+            .iter()
+            .any(|attribute| ends_in(attribute.path(), "case"))
+        {
+            self.add(
+                &function.sig.ident,
+                &function.attrs,
+                function.block.to_token_stream(),
+            );
         }
     }
 }

@@ -12,7 +12,7 @@ use selftest_cases::executor::Executor;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::{self, Standing, Test, naming};
 use selftest_symbolic::{Outcome, Request};
-use selftest_synthesis::oracle::{self, Order, PrivateFields};
+use selftest_synthesis::oracle::{self, Order};
 use selftest_synthesis::rebuild::Answer;
 use selftest_synthesis::search::with_objects_named;
 use selftest_workflow::project::{Project, Prover};
@@ -122,7 +122,7 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
             may_panic: false,
             watched: BTreeSet::new(),
         });
-        let outcomes = oracle::complete(&found.subject, probe, orders, PrivateFields::Avoided)?;
+        let outcomes = oracle::complete(&found.subject, probe, orders)?;
         for (outcome, (case, answers)) in outcomes.into_iter().zip(&cases) {
             let unit = found
                 .subject

@@ -121,7 +121,7 @@ fn explore_crate(
                 executor: &mut probe,
                 models: &mut found.models(survey, &[]),
                 counts_branches: true,
-                counts_influences: false,
+                judge: None,
             };
             let budget = Budget {
                 steps: beyond::STEPS,

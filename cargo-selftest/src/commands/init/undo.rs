@@ -238,6 +238,12 @@ impl Undo<'_> {
         if text.is_some_and(|text| is_generated(&text)) {
             files.push(entry);
         }
+        for path in suite_target::expected_files(package)
+            .iter()
+            .filter(|_| !self.keep_tests)
+        {
+            self.changes.remove(path)?;
+        }
         let descriptors = match self.keep_tests {
             true => plain::descriptors(package, self.workspace)?,
             false => BTreeMap::new(),

@@ -15,6 +15,7 @@ use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project::{self, Project, Prover};
 use selftest_workflow::recorder::Recorder;
+use selftest_workflow::survivors::Survivors;
 
 use crate::cli::Report;
 use crate::page;
@@ -101,6 +102,7 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
             name: project.name().to_owned(),
             version: project.cargo.package.version.to_string(),
             sources: sources::counted(&mut prover, &audit)?,
+            survivors: Survivors::load(project, &audit.tests).map(|found| found.list),
             findings: findings(project, &audit.models)?,
             // If nothing fails now, the stored suspects are those of an earlier build.
             suspects: if has_failure {

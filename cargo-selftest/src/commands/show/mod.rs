@@ -12,7 +12,7 @@ use selftest_cases::executor::Executor;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::rename::is_called;
 use selftest_cases::suite::{self, Suite, Test};
-use selftest_events::{Event, Fact, Reporter};
+use selftest_events::{Event, Fact, Reporter, Survivor};
 use selftest_host::probe::ProbeContext;
 use selftest_host::workspace::Workspace;
 use selftest_source::index::{Function, Survey};
@@ -20,6 +20,7 @@ use selftest_workflow::archive::{self, Recording};
 use selftest_workflow::facts;
 use selftest_workflow::project::{self, Project, Prover, Replay};
 use selftest_workflow::recorder::Recorder;
+use selftest_workflow::survivors::Survivors;
 
 use crate::cli::{Picture, Show};
 
@@ -81,7 +82,8 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
     if args.service.is_none() {
         facts.extend(remotes.of_no_service());
     }
-    if facts.is_empty() {
+    let survivors = survivors(args, &projects, &suites);
+    if facts.is_empty() && survivors.is_empty() {
         return Err(match &args.service {
             Some(name) => Error::new(
                 format!("no call to `{name}` was recorded"),
@@ -96,7 +98,9 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
     reporter.count("services", services);
     reporter.count("invariants", invariants);
     let content = match args.format {
-        Picture::Text => text::render(&facts, args.service.is_some()),
+        Picture::Text => {
+            text::render(&facts, args.service.is_some()) + &text::survivors(&survivors)
+        }
         Picture::Dot => graph.dot(),
         Picture::Svg => graph.svg()?,
     };
@@ -108,7 +112,34 @@ pub fn run(args: &Show, workspace: &Workspace, reporter: &Reporter) -> Result<St
         None => reporter.print(&content),
     }
     reporter.emit_all(facts.into_iter().map(Event::Shown));
+    reporter.emit_all(survivors.into_iter().map(Event::Survivor));
     Ok(Status::Success)
+}
+
+/// The seeded faults in the chosen functions that the last `generate` found no test for.
+fn survivors(args: &Show, projects: &[Project], suites: &[Suite]) -> Vec<Survivor> {
+    let mut all = Vec::new();
+    for (project, suite) in projects
+        .iter()
+        .zip(suites)
+        .filter(|(_, suite)| !suite.tests.is_empty())
+    {
+        let Some(survivors) = Survivors::load(project, &suite.tests) else {
+            let name = project.name();
+            project.cargo.reporter.note(format!(
+                "to see the seeded faults that survive today's `{name}` and its suite, run `cargo selftest generate` first"
+            ));
+            continue;
+        };
+        let is_chosen = |survivor: &Survivor| {
+            let mut functions = project
+                .subjects()
+                .filter_map(|it| it.function(&survivor.function));
+            functions.any(|function| args.chooses(function))
+        };
+        all.extend(survivors.list.into_iter().filter(is_chosen));
+    }
+    all
 }
 
 impl Show {

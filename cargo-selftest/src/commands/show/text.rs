@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap_cargo::style::{HEADER, LITERAL, WARN};
 use selftest_base::criteria::Criterion;
 use selftest_base::text::plural;
-use selftest_events::{Coverage, Fact, Interaction, Invariant, Party, Remote};
+use selftest_events::{Coverage, Fact, Interaction, Invariant, Party, Remote, Survivor};
 use selftest_models::learn::MOST_GOALS;
 
 /// How many items of a list are shown when all services are.
@@ -48,6 +48,35 @@ pub fn render(facts: &[Fact], is_detailed: bool) -> String {
         page.text += "\n`cargo selftest show SERVICE` lists what each criterion lacks, `branch` among them.\n";
     }
     page.text.trim_end().to_owned() + "\n"
+}
+
+pub fn survivors(all: &[Survivor]) -> String {
+    let line = |survivor: &Survivor| {
+        let Survivor {
+            file,
+            line,
+            function,
+            change,
+            reached,
+        } = survivor;
+        let remark = if *reached {
+            ""
+        } else {
+            " (no input reached it)"
+        };
+        let text = format!("{change} in `{function}`{remark}").replace(char::is_control, " ");
+        format!("  {LITERAL}{file}:{line}{LITERAL:#} {text}\n")
+    };
+    match all.len() {
+        0 => String::new(),
+        count => {
+            let heading = format!("No test catches {}", plural(count, "seeded fault"));
+            format!(
+                "\n{HEADER}{heading}{HEADER:#}\n{}",
+                String::from_iter(all.iter().map(line))
+            )
+        }
+    }
 }
 
 fn coverages(facts: &[Fact]) -> impl Iterator<Item = &Coverage> {

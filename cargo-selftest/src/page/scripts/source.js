@@ -9,6 +9,9 @@ export const linesRun = (counts) => [counts.filter((count) => count > 0).length,
 /** @type {(path: string) => Source | undefined} */
 const sourceOf = (path) => current().sources.find((source) => source.path === path);
 
+/** @type {(path: string) => NonNullable<Package["survivors"]>} */
+const survivorsOf = (path) => (current().survivors ?? []).filter((survivor) => survivor.file === path);
+
 /** @type {(path: string, first: number, last: number) => Counts} */
 export const countsOf = (path, first, last) =>
   Object.fromEntries(Object.entries(sourceOf(path)?.counts ?? {}).filter(([line]) => first <= +line && +line <= last));
@@ -19,17 +22,24 @@ export function listing(path, counts, first = 1, last = Number.POSITIVE_INFINITY
   const lines = (source?.text.trimEnd().split(/\r?\n/) ?? [])
     .map((text, at) => ({ text, line: at + 1 }))
     .slice(Math.max(first, 1) - 1, last);
+  const survivors = survivorsOf(path);
   const row = (/** @type {typeof lines[0]} */ { text, line }) => {
     const count = source && line in source.counts ? counts[line] : undefined;
-    return h(
+    const written = h(
       "div",
       { class: line === marked ? "here" : count === 0 ? "missed" : count ? "hit" : null, "data-line": line },
       h("span", { class: "count" }, count?.toLocaleString("en")),
       h("span", { class: "number" }, line),
       text,
     );
+    const notes = survivors
+      .filter((survivor) => survivor.line === line)
+      .map(({ change, reached }) =>
+        h("div", { class: "survivor" }, `No test fails if ${change}${reached ? "" : ", and no input reached it"}.`),
+      );
+    return [written, ...notes];
   };
-  return h("figure", { class: "listing" }, h("figcaption", {}, path), h("pre", {}, lines.map(row)));
+  return h("figure", { class: "listing" }, h("figcaption", {}, path), h("pre", {}, lines.flatMap(row)));
 }
 
 export function sourcePage(path = "") {
@@ -37,11 +47,13 @@ export function sourcePage(path = "") {
   if (one) return [h("p", { class: "crumbs" }, link("Source", "source"), " › ", path), listing(path, one.counts)];
   return [
     remark("Each count is how often the tests that have a descriptor run that line, all together."),
+    current().survivors ? null : remark("To see the seeded faults that survive, run `cargo selftest generate` first."),
     table(
-      ["File", "Lines run"],
+      ["File", "Lines run", "Seeded faults that survive"],
       current().sources.map((source) => [
         link(code(source.path), "source", source.path),
         share(...linesRun(Object.values(source.counts))),
+        current().survivors ? String(survivorsOf(source.path).length) : "",
       ]),
     ),
   ];

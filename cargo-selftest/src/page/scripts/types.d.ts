@@ -19,6 +19,7 @@ interface Package {
   };
   tests: TestRow[];
   sources: Source[];
+  survivors: { file: string; line: number; function: string; change: string; reached: boolean }[] | null;
   findings: { kind: string; service: string; message: string; is_accepted: boolean }[];
   suspects: { component: string; service: string; probability: number; evidence: string[] }[];
   plots: { name: string; image: string }[];

@@ -256,6 +256,7 @@ mod tests {
                 edition: 2024,
                 dev_only: Default::default(),
                 unshipped: Default::default(),
+                is_compact: false,
             },
             &tests,
         );
@@ -271,6 +272,7 @@ mod tests {
             edition: 2024,
             dev_only: ["tokio".to_owned()].into(),
             unshipped: Default::default(),
+            is_compact: false,
         };
         let source = render::unit(&setting, &Vec::from_iter(&tests)).source;
         assert_eq!(source.matches("#[cfg(test)]").count(), 1);

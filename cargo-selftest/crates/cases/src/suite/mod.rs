@@ -3,6 +3,7 @@
 pub mod callees;
 mod conflict;
 pub mod descriptor;
+pub mod expected;
 pub mod finding;
 mod imports;
 mod model;
@@ -15,6 +16,7 @@ pub mod render;
 mod shared;
 pub mod spec;
 mod statements;
+pub mod table;
 mod tokens;
 
 use std::hash::Hasher;

@@ -123,16 +123,74 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
 /// The short things that the case asserts after its target's result: `len_3`.
 fn observed(case: &Case) -> impl Iterator<Item = String> {
     case.steps[case.target() + 1..].iter().filter_map(|step| {
-        let value =
-            expected(step).filter(|value| matches!(value, Value::Int(_) | Value::Float(_)))?;
         let member = step.expr.forms().rev().find_map(|form| match form.kind() {
-            Kind::Method(name) | Kind::Field(name) => Some((name, form.args.len())),
+            Kind::Method(name) | Kind::Field(name) if form.args.len() == 1 => Some(name),
             _ => None,
         });
-        let (member, _) = member.filter(|(_, args)| *args == 1)?;
-        (member.chars().all(|c| c.is_ascii_lowercase() || c == '_') && words(value).len() < 8)
-            .then(|| format!("{member}_{}", words(value)))
+        let member = member.filter(|name| name.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
+        let value = expected(step)?;
+        let phrase = match (member, value) {
+            (Some(member), Value::Bool(flag)) => {
+                format!(
+                    "{}{}",
+                    if *flag { "" } else { "not_" },
+                    member.trim_start_matches("is_")
+                )
+            }
+            (Some(member), Value::Int(_) | Value::Float(_)) if words(value).len() < 8 => {
+                format!("{member}_{}", words(value))
+            }
+            (_, Value::Int(_) | Value::Float(_) | Value::Bool(_)) => return None,
+            _ => words(value),
+        };
+        (!phrase.is_empty()).then_some(phrase)
     })
+}
+
+/// What a case gives, in the fewest words: its result, or else what is seen of that, or else its type.
+fn results(case: &Case) -> impl Iterator<Item = String> {
+    let target = &case.steps[case.target()];
+    let ty = target
+        .ty
+        .pointee()
+        .path()
+        .map(|path| last_segment(path).to_snake_case());
+    let own = expected(target).map(words).into_iter();
+    own.chain(observed(case))
+        .chain(ty)
+        .filter(|phrase| !phrase.is_empty())
+}
+
+/// All the phrases by which a case may differ from another of its name, the most telling first.
+fn traits(case: &Case) -> Vec<String> {
+    let steps = || case.steps[..=case.target()].iter().rev();
+    let data = steps()
+        .flat_map(|step| step.expr.nodes())
+        .filter_map(|node| match node {
+            Expr::Data { value, .. } => Some(value),
+            _ => None,
+        });
+    let data = Vec::from_iter(data);
+    let calls = || steps().skip(1).flat_map(|step| step.expr.calls()).map(verb);
+    let counted = calls().counts();
+    let calls = calls().map(|call| match counted[&call] {
+        1 => format!("after_{call}"),
+        count => format!("after_{count}_{call}"),
+    });
+    let lengths = data.iter().filter_map(|value| match value {
+        Value::Str(text) => Some(format!("with_{}_bytes", text.len())),
+        _ => None,
+    });
+    let parts = data.iter().flat_map(|value| value.children().take(4));
+    let with = |value: &Value| format!("with_{}", words(value));
+    let all = itertools::chain!(
+        data.iter().copied().map(with),
+        results(case).map(|phrase| format!("giving_{phrase}")),
+        calls,
+        parts.map(with),
+        lengths,
+    );
+    all.filter(|phrase| !phrase.ends_with('_')).collect()
 }
 
 /// The value that the step's result must equal.
@@ -243,10 +301,10 @@ pub fn name(case: &Case) -> String {
         .into_iter()
         .filter(|part| !part.is_empty())
         .join("_");
-    let rest = match observed(case).next() {
+    let rest = match results(case).next() {
         _ if !rest.is_empty() => rest,
-        Some(observed) => format!("gives_{observed}"),
-        None => "works".to_owned(),
+        Some(result) => format!("gives_{result}"),
+        None => "returns".to_owned(),
     };
     format!("{}_{rest}", verb(&case.service)).replace("_of_of_", "_of_")
 }
@@ -261,7 +319,7 @@ pub(crate) fn unused(
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-/// Tells apart the later of the tests that share a name in a unit: by what they assert, or else by a number.
+/// Tells apart the later of the tests that share a name in a unit: by what it alone has, or else by its id.
 pub fn make_unique(tests: &mut [Test]) {
     let mut taken = BTreeMap::new();
     for (position, test) in tests.iter().enumerate() {
@@ -273,15 +331,18 @@ pub fn make_unique(tests: &mut [Test]) {
             continue;
         }
         let base = tests[position].name.clone();
-        let shared: Vec<String> = observed(&tests[first].case).collect();
-        let telling: Vec<String> = observed(&tests[position].case)
-            .filter(|own| !shared.contains(own))
-            .map(|own| format!("{base}_with_{own}"))
-            .collect();
-        for name in telling
+        let (shared, own) = (traits(&tests[first].case), traits(&tests[position].case));
+        let (telling, common): (Vec<_>, Vec<_>) = own.iter().partition(|it| !shared.contains(it));
+        let is_new =
+            |phrase: &&String| !base.contains(phrase.split_once('_').unwrap_or_default().1);
+        let phrases = telling.into_iter().chain(common).filter(is_new).cloned();
+        let id = &tests[position].id;
+        let ids = (1..=id.len()).skip(3).map(|length| id[..length].to_owned());
+        let ends = Vec::from_iter(phrases.chain(ids));
+        let ends = ends
             .into_iter()
-            .chain((2..).map(|number| format!("{base}_case_{number}")))
-        {
+            .chain((2..).map(|number| number.to_string()));
+        for name in ends.map(|end| format!("{base}_{end}")) {
             tests[position].name = name;
             if *taken.entry(tests[position].full_name()).or_insert(position) == position {
                 break;
@@ -290,18 +351,17 @@ pub fn make_unique(tests: &mut [Test]) {
     }
 }
 
-/// The test's comment. It names no line and no count, since those change without the test changing.
+/// The comment of a test that catches no seeded fault. It names no line and no count, since those change without the test changing.
 pub fn purpose<'a>(
     service: &str,
     gain: &Features,
     function_at: &dyn Fn(u32) -> Option<&'a str>,
 ) -> String {
-    let (mut edges, mut boundaries, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut edges, mut boundaries) = (Vec::new(), Vec::new());
     for &feature in gain {
         match feature {
             Feature::Edge(site) => edges.push(site),
             Feature::Boundary(site, _) => boundaries.push(site),
-            Feature::Repeated(site, _) => repeats.push(site),
             _ => {}
         }
     }
@@ -317,26 +377,19 @@ pub fn purpose<'a>(
         }
     };
     let gains = |is_it: fn(&Feature) -> bool| gain.iter().any(is_it);
-    match (places(edges), places(boundaries), places(repeats)) {
+    match (places(edges), places(boundaries)) {
         _ if gain.contains(&Feature::service(service)) => format!("Covers `{service}`."),
         _ if gains(|feature| matches!(feature, Feature::Status(_))) => {
             format!("Another status of `{service}`.")
         }
-        (Some(places), ..) => format!("Takes another branch in {places}."),
-        (_, Some(places), _) => format!("Meets the boundary of a comparison in {places}."),
+        (Some(places), _) => format!("Takes another branch in {places}."),
+        (_, Some(places)) => format!("Meets the boundary of a comparison in {places}."),
         _ if gain.contains(&Feature::Drawn) => {
             format!("A call of `{service}`, drawn at random.")
         }
         _ if gains(|feature| matches!(feature, Feature::Goal { .. })) => {
             format!("Another behaviour of `{service}`.")
         }
-        _ if gains(|feature| feature.is_required()) => {
-            format!("Takes another path through `{service}`.")
-        }
-        _ if gains(|feature| matches!(feature, Feature::Influence(_))) => {
-            format!("Shows how `{service}` depends on the calls before it.")
-        }
-        (.., Some(places)) => format!("Repeats a part of {places}."),
-        _ => format!("Another kind of input or result for `{service}`."),
+        _ => format!("Takes another path through `{service}`."),
     }
 }

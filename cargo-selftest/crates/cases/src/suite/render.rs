@@ -1,6 +1,6 @@
 //! A unit's tests as a Rust file, before rustfmt.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heck::ToUpperCamelCase;
 use itertools::Itertools;
@@ -8,7 +8,7 @@ use selftest_source::annotate::{SUITE_HEADER, SUITE_ROOT_HEADER};
 
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
-use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, panics, shared};
+use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, expected, panics, shared, table};
 use crate::case::{Expect, Form, helpers};
 
 /// What rendering needs to know of the crate.
@@ -21,12 +21,17 @@ pub struct Setting<'a> {
     /// The fixtures that use a throwaway server, and so cannot be embedded either. In a deployment,
     /// its address may be another's.
     pub unshipped: BTreeSet<String>,
+    /// Whether to use tables and files of expected texts. Without, each line belongs to one test,
+    /// which an error can then be put down to.
+    pub is_compact: bool,
 }
 
 pub struct Rendered {
     pub source: String,
     /// The crates that it names.
     pub crates: BTreeSet<String>,
+    /// The files that it includes, by their paths in the suite's directory.
+    pub files: BTreeMap<String, String>,
 }
 
 /// The first digits of the constants that clippy will not see written out.
@@ -48,7 +53,11 @@ fn condition<'c>(features: &[String], others: impl IntoIterator<Item = &'c str>)
 
 /// `tests` are those of one unit that still fit the API.
 pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
-    let pinned = Vec::from_iter(tests.iter().copied().map(panics::pinned));
+    let mut pinned = Vec::from_iter(tests.iter().copied().map(panics::pinned));
+    let files = match setting.is_compact {
+        true => expected::move_to_files(&mut pinned),
+        false => BTreeMap::new(),
+    };
     let mut tests = Vec::from_iter(&pinned);
     tests.sort_by_key(|test| (&test.case.service, &test.name));
     let is_inside = tests.iter().any(|test| test.case.scope.is_some());
@@ -103,7 +112,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     let mut short: Vec<Test> = plain.iter().copied().cloned().collect();
     let hoisted = shared::hoist(&mut short);
     items.extend(hoisted.iter().map(|function| with_raw_texts(function)));
-    items.extend(short.iter().map(|test| function(test, None, &body(test))));
+    items.extend(functions_and_tables(&short, setting.is_compact));
     let Shortened {
         mut uses,
         mut code,
@@ -127,7 +136,26 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     Rendered {
         source: format!("{source}\n{uses}\n{code}"),
         crates,
+        files,
     }
+}
+
+/// The tests in their order. A table stands where its first row would.
+fn functions_and_tables(tests: &[Test], has_tables: bool) -> Vec<String> {
+    let tables = table::tables(tests.iter().filter(|_| has_tables));
+    let rows = tables
+        .iter()
+        .flat_map(|table| table.rows.iter().map(move |(test, _)| (&test.name, table)));
+    let table_of = BTreeMap::from_iter(rows);
+    let items = tests
+        .iter()
+        .filter_map(|test| match table_of.get(&test.name) {
+            Some(table) => (table.rows[0].0.name == test.name)
+                .then(|| table.source(|row, code| [comment(row), attributes(row, code)].concat())),
+            None => Some(function(test, None, &body(test))),
+        });
+    let definition = (!tables.is_empty()).then(|| table::DEFINITION.to_owned());
+    definition.into_iter().chain(items).collect()
 }
 
 fn forms<'a>(tests: &[&'a Test]) -> impl Iterator<Item = &'a Form> {
@@ -143,7 +171,7 @@ fn body(test: &Test) -> String {
     }
 }
 
-fn function(test: &Test, condition: Option<String>, body: &str) -> String {
+fn comment(test: &Test) -> Vec<String> {
     let one_line = |text: &str| text.replace(selftest_base::text::is_unprintable, " ");
     let mut lines = vec![format!("/// {}", one_line(&test.purpose))];
     if let Some(reason) = &test.rejected {
@@ -166,9 +194,12 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
     for goal in &test.covers {
         lines.push(format!("/// - {}", one_line(goal)));
     }
-    lines.extend(condition.map(|condition| format!("#[cfg({condition})]")));
-    let runtime = if test.case.on_tokio { "(tokio)" } else { "" };
-    lines.push(format!("#[selftest::case{runtime}]"));
+    lines
+}
+
+/// The attributes that follow `case`.
+fn attributes(test: &Test, body: &str) -> Vec<String> {
+    let mut lines = Vec::new();
     if let Some(fault) = &test.fault {
         lines.push(format!("#[category({FAULT_CATEGORY})]"));
         if let Some(reason) = &fault.ignored {
@@ -200,6 +231,15 @@ fn function(test: &Test, condition: Option<String>, body: &str) -> String {
         Some(Expect::Panics(message)) => Some(format!("#[should_panic(expected = {message:?})]")),
         _ => None,
     }));
+    lines
+}
+
+fn function(test: &Test, condition: Option<String>, body: &str) -> String {
+    let mut lines = comment(test);
+    lines.extend(condition.map(|condition| format!("#[cfg({condition})]")));
+    let runtime = if test.case.on_tokio { "(tokio)" } else { "" };
+    lines.push(format!("#[selftest::case{runtime}]"));
+    lines.extend(attributes(test, body));
     let is_async = test.case.on_tokio || test.case.steps.iter().any(|step| step.expr.awaits());
     format!(
         "{}\n{}fn {}() {{\n    {body}\n}}\n",

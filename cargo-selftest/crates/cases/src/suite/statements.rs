@@ -70,7 +70,7 @@ pub fn compared_as(expr: &Expr, ty: &Ty, value: &Value) -> Ty {
 }
 
 /// Joins each result that is used once, right away, to the step that uses it.
-fn inlined(case: &Case) -> Case {
+pub fn inlined(case: &Case) -> Case {
     let mut case = case.clone();
     for step in &mut case.steps {
         step.expr.visit_mut(&mut |expr| match expr {
@@ -341,15 +341,17 @@ fn assertion(
             print(&result.unborrowed().wrapped("$0.is_empty()"))
         ),
         _ => {
-            let data = || {
-                print::data(
-                    &shown,
-                    conform(&shown, value).as_ref().unwrap_or(value),
-                    false,
-                )
-            };
-            let expected = literal.map_or_else(data, print);
+            let expected = literal.map_or_else(|| spelled(&shown, value), print);
             format!("{assert_same}!({}, {expected});", print(&result))
         }
     }
+}
+
+/// An expected value that is plain data of the type that it is [`compared_as`].
+pub fn spelled(shown: &Ty, value: &Value) -> String {
+    print::data(
+        shown,
+        conform(shown, value).as_ref().unwrap_or(value),
+        false,
+    )
 }

@@ -32,8 +32,8 @@ extern "C" fn visit(frame: *mut c_void, frames: &mut Vec<u32>) -> c_int {
 }
 
 /// Notes the stack. The panic hook calls this, since it runs before anything is unwound.
-pub fn capture() {
-    if let Ok(mut frames) = FRAMES.try_lock() {
+pub fn capture(is_wanted: bool) {
+    if is_wanted && let Ok(mut frames) = FRAMES.try_lock() {
         frames.clear();
         // SAFETY: `visit` takes the argument that it is given here.
         unsafe { _Unwind_Backtrace(visit, &mut frames) };

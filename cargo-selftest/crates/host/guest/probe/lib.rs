@@ -9,6 +9,7 @@ mod data;
 mod frames;
 mod operands;
 mod slots;
+mod switches;
 
 use std::cell::RefCell;
 use std::io::{BufReader, Read, Write};
@@ -23,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use data::{Data, Input, Output};
 pub use slots::{Holes, Kept, see};
+pub use switches::{compare, setting, table};
 
 /// What a shape's function returns.
 pub enum Begun {
@@ -53,6 +55,7 @@ const TAPPED: u8 = 5;
 const OUTSIDE: u8 = 6;
 const OPERANDS: u8 = 7;
 const INPUTS: u8 = 8;
+const REACHED: u8 = 9;
 
 /// How long a future may wait for another thread before it counts as blocked.
 const TIMEOUT: Duration = Duration::from_millis(100);
@@ -97,7 +100,7 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>)
         .expect("standard input is open");
     // SAFETY: both descriptors are open. The code under test must not be able to read our requests.
     unsafe { dup2(1, 0) };
-    std::panic::set_hook(Box::new(|_| frames::capture()));
+    std::panic::set_hook(Box::new(|_| frames::capture(!switches::is_mutated())));
     let link = RefCell::new(Link {
         socket: BufReader::new(socket.into()),
         reply: Output::default(),
@@ -119,6 +122,8 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>)
         let mut input = Input(&request);
         let wanted = u32::read(&mut input);
         variation.inspect(|variation| variation.store(wanted, Ordering::Relaxed));
+        let (mutant, wants_reach) = <((u32, u32), bool)>::read(&mut input);
+        switches::begin(mutant);
         let on_runtime = bool::read(&mut input);
         let finish = hooks.map(|hooks| (hooks.isolate)());
         let case = pin!(run_case(input, shapes, hooks, inputs_read, &link));
@@ -136,6 +141,10 @@ pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>)
         {
             link.reply.byte(OUTSIDE);
             link.reply.bytes(faults.as_bytes());
+        }
+        if wants_reach {
+            link.reply.byte(REACHED);
+            switches::write_reached(&mut link.reply);
         }
         link.reply.byte(ending);
         link.send();
@@ -171,7 +180,9 @@ async fn run_case(
             };
             coverage::pause();
             let mut description = Output::default();
+            switches::pause(true);
             kept.describe(show, &mut description);
+            switches::pause(false);
             slots.push(kept);
             coverage::resume(measure);
             dropped_after.into_iter().for_each(|slot| slots.drop(slot));

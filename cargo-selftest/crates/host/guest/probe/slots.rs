@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 
 use crate::data::{Data, Input, Output};
 
-const LONGEST_TEXT: usize = 16 << 10;
+const LONGEST_TEXT: usize = 64 << 10;
 
 /// A variable is gone, or has another type than the step expects.
 pub struct Misfit;

@@ -8,13 +8,14 @@ use selftest_base::files;
 
 use crate::workspace::rustc_program;
 
-const PROBE: [(&str, &str); 6] = [
+const PROBE: [(&str, &str); 7] = [
     ("lib.rs", include_str!("../../guest/probe/lib.rs")),
     ("coverage.rs", include_str!("../../guest/probe/coverage.rs")),
     ("data.rs", include_str!("../../guest/probe/data.rs")),
     ("frames.rs", include_str!("../../guest/probe/frames.rs")),
     ("operands.rs", include_str!("../../guest/probe/operands.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
+    ("switches.rs", include_str!("../../guest/probe/switches.rs")),
 ];
 const CLOCK: [(&str, &str); 3] = [
     ("lib.rs", include_str!("../../guest/clock.rs")),

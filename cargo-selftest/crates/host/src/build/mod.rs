@@ -53,7 +53,7 @@ impl Built {
     }
 
     /// The first errors of rustc, or else that of cargo.
-    fn detail(&self) -> String {
+    pub fn detail(&self) -> String {
         let rendered = self.errors().filter_map(|error| error.rendered.as_deref());
         let rendered: String = rendered.take(3).collect();
         let of_cargo = self
@@ -293,12 +293,15 @@ pub fn is_error(diagnostic: &Diagnostic) -> bool {
     )
 }
 
+/// The call of the macro that a span is in.
+pub fn call_site<'s>(span: &&'s DiagnosticSpan) -> Option<&'s DiagnosticSpan> {
+    Some(&span.expansion.as_ref()?.span)
+}
+
 /// The first line that a diagnostic points to in a file under `directory`, with that file's name.
 pub fn line_under(diagnostic: &Diagnostic, directory: &Path) -> Option<(String, usize)> {
     let in_span = |span: &DiagnosticSpan| {
-        let mut callers = std::iter::successors(Some(span), |span| {
-            span.expansion.as_ref().map(|expansion| &expansion.span)
-        });
+        let mut callers = std::iter::successors(Some(span), call_site);
         callers.find_map(|span| {
             let name = Path::new(&span.file_name).strip_prefix(directory).ok()?;
             Some((name.to_string_lossy().into_owned(), span.line_start))

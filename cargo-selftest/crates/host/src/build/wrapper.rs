@@ -18,7 +18,10 @@ const NAME: &str = "selftest-rustc";
 /// Set in the builds of a mirror, where no lint of any package may fail over what we have added.
 pub(super) const MIRROR_VAR: &str = "SELFTEST_IN_MIRROR";
 
-const COVERAGE_FLAGS: [&str; 6] = [
+const COVERAGE_FLAGS: [&str; 9] = [
+    "-Cdebuginfo=line-tables-only",
+    "-Cstrip=none",
+    "-Csplit-debuginfo=off",
     "-Cpasses=sancov-module",
     "-Cllvm-args=-sanitizer-coverage-level=3",
     "-Cllvm-args=-sanitizer-coverage-prune-blocks=0",
@@ -40,17 +43,12 @@ pub struct Plan {
     pub unconst: Vec<String>,
     /// The probe's library. With it, the package is built with coverage hooks.
     pub probe: Option<PathBuf>,
-    /// Builds the package as another machine might, on another day.
-    pub other_build: Option<OtherBuild>,
-}
-
-/// A build in which all that the source can learn of its own build is different.
-#[derive(Debug, Default, Hash, Serialize, Deserialize)]
-pub struct OtherBuild {
     /// The crate's root file, and the edited copy that takes its place.
-    pub root: (PathBuf, PathBuf),
-    /// What `env!` gives.
-    pub variables: Vec<(String, String)>,
+    pub root: Option<(PathBuf, PathBuf)>,
+    /// Builds the package as another machine might, on another day, with these values for `env!`.
+    pub other_build: Option<Vec<(String, String)>>,
+    /// The copy has seeded faults. Its probe needs no coverage hooks.
+    pub is_seeded: bool,
 }
 
 /// The stand-in for `tests/selftest.rs`. The hyphen keeps it apart from any component's file.
@@ -104,11 +102,12 @@ impl Plan {
             (false, Some(_)) => self.binary_stub.clone(),
             _ => None,
         };
-        if let Some(OtherBuild { root, variables }) = &self.other_build {
-            let is_root = |arg: &&mut OsString| root.0.ends_with(&**arg);
-            if let Some(source) = args.iter_mut().find(is_root) {
-                *source = root.1.clone().into();
-            }
+        if let Some((root, copy)) = &self.root
+            && let Some(source) = args.iter_mut().find(|arg| root.ends_with(&**arg))
+        {
+            *source = copy.into();
+        }
+        if let Some(variables) = &self.other_build {
             args.extend(["-Cdebug-assertions=off", "-Coverflow-checks=off"].map(OsString::from));
             rustc.envs(variables.iter().cloned());
         }
@@ -138,13 +137,11 @@ impl Plan {
             }
             let mut dependency = OsString::from("selftest_probe=");
             dependency.push(probe);
-            rustc.args([
-                "-Copt-level=0",
-                "-Cdebuginfo=line-tables-only",
-                "-Cstrip=none",
-                "-Csplit-debuginfo=off",
-            ]);
-            rustc.args(COVERAGE_FLAGS).arg("--extern").arg(dependency);
+            rustc.args(["-Copt-level=0", "--extern"]).arg(dependency);
+            match self.is_seeded {
+                true => rustc.arg("-Cdebuginfo=0"),
+                false => rustc.args(COVERAGE_FLAGS),
+            };
         }
     }
 }

@@ -17,6 +17,7 @@ use selftest_synthesis::rebuild::START;
 /// The name of the test that serves cases.
 pub const ENTRY: &str = "selftest_probe_serves_cases";
 
+#[derive(Clone)]
 struct Shape {
     scope: Scope,
     body: String,
@@ -137,6 +138,17 @@ impl Driver {
             }
             _ => Err("the probe was not prepared for it".to_owned()),
         }
+    }
+
+    /// Takes on the shapes that `other` has built since the last time, as a batch of its own.
+    pub fn follow(&mut self, other: &Driver) {
+        let added = other.shapes[self.shapes.len()..other.built].iter();
+        let batch = self.batch;
+        self.shapes.extend(added.map(|shape| Shape {
+            batch,
+            ..shape.clone()
+        }));
+        self.known.clone_from(&other.known);
     }
 
     pub fn needs_build(&self) -> bool {

@@ -1,11 +1,14 @@
 //! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
 
+mod builder;
 mod channel;
+mod copy;
 mod deadlock;
 mod driver;
 mod harm;
 mod image;
 pub mod lines;
+mod mutants;
 mod other_build;
 mod sites;
 mod surroundings;
@@ -19,18 +22,17 @@ use std::path::PathBuf;
 
 use cargo_metadata::Target;
 use selftest_base::exit::{Error, Result};
-use selftest_base::files;
-use selftest_cases::case::{Case, Scope};
+use selftest_cases::case::Case;
 pub use selftest_cases::executor::{Executor, Fault, Request, Run, Shown, SiteId};
+use selftest_cases::executor::{Reach, Trials};
 use selftest_cases::subject::Subject;
+use selftest_source::mutants::{Mutant, MutantId};
 
 pub use surroundings::Supplied;
 
+use crate::build::Cargo;
 use crate::build::launch::Launch;
-use crate::build::wrapper::{Plan, SUITE_ROOT};
-use crate::build::{self, Cargo};
 use crate::sandbox::Sandbox;
-use crate::workspace::package_dir;
 use driver::Driver;
 use image::Image;
 use sites::{Block, BlockMap, Locator, Sites};
@@ -54,8 +56,10 @@ pub struct Probe<'a> {
     subject: &'a Subject,
     target: &'a Target,
     probe_context: &'a ProbeContext,
-    /// One program beside the crate and one inside it, and then the same two in the other build.
-    programs: [Program; 4],
+    /// One program beside the crate and one inside it. The same two follow for the other build, and
+    /// for the seeded one.
+    programs: [Program; 6],
+    seeding: mutants::Seeding,
     /// The paths of this machine, and what its environment supplies.
     local_texts: Vec<String>,
     /// What a variable of the environment is tried with.
@@ -85,6 +89,10 @@ enum Process {
     Started(u32),
 }
 
+/// The position of the first program of these builds.
+const OTHER_BUILD: usize = 2;
+const SEEDED: usize = 4;
+
 /// 0 for a case that runs beside the crate, and 1 for one that runs inside it.
 fn side_of(case: &Case) -> usize {
     usize::from(case.scope.is_some())
@@ -92,7 +100,12 @@ fn side_of(case: &Case) -> usize {
 
 /// The position of the program that runs the case.
 fn program_of(case: &Case, request: Request) -> usize {
-    side_of(case) + 2 * usize::from(request == Request::OtherBuild)
+    side_of(case)
+        + match request {
+            Request::OtherBuild => OTHER_BUILD,
+            Request::Seeded => SEEDED,
+            _ => 0,
+        }
 }
 
 /// The process that serves the request, and whether it must be a new one.
@@ -126,6 +139,7 @@ impl<'a> Probe<'a> {
             target,
             probe_context,
             programs: Default::default(),
+            seeding: mutants::Seeding::default(),
             local_texts: supplied.chain(telling).collect(),
             values: OnceCell::new(),
             written_by_hand: BTreeSet::new(),
@@ -151,9 +165,9 @@ impl<'a> Probe<'a> {
 
     /// Leaves the shapes that none of these cases has out of later builds, which makes those faster.
     pub fn keep_only(&mut self, cases: &[&Case]) {
-        self.programs
-            .iter_mut()
-            .for_each(|program| program.driver.keep_only(cases));
+        for program in &mut self.programs[..SEEDED] {
+            program.driver.keep_only(cases);
+        }
     }
 
     pub fn is_written(&self, site: SiteId) -> bool {
@@ -163,7 +177,7 @@ impl<'a> Probe<'a> {
     /// The blocks of the crate's functions, in the programs that have run a case.
     pub fn blocks(&mut self) -> Vec<Block> {
         let mut blocks = Vec::new();
-        for program in &mut self.programs[..2] {
+        for program in &mut self.programs[..OTHER_BUILD] {
             let mut locator = Locator {
                 subject: self.subject,
                 sites: &mut self.sites,
@@ -199,6 +213,7 @@ impl<'a> Probe<'a> {
             let show = match request {
                 Request::Screen | Request::Operands => position == target,
                 Request::Trace => false,
+                Request::Seeded => position >= target || step.is_checked(),
                 _ => true,
             };
             let measure = show
@@ -258,7 +273,8 @@ impl<'a> Probe<'a> {
         let mut worker = match known.filter(Worker::is_usable) {
             Some(worker) => worker,
             None => {
-                let wants_blocks = environment == 0 && program.block_map.is_none() && position < 2;
+                let wants_blocks =
+                    environment == 0 && program.block_map.is_none() && position < OTHER_BUILD;
                 let varied = |variation| {
                     let values = self
                         .values
@@ -330,75 +346,6 @@ impl<'a> Probe<'a> {
         )?;
         Ok(self.finish(case, run, broken))
     }
-
-    /// Builds until it compiles, leaving out each shape that rustc objects to.
-    fn build(&mut self, position: usize) -> Result<()> {
-        let (is_inside, is_other) = (position % 2 == 1, position >= 2);
-        let Probe { cargo, subject, .. } = *self;
-        let scratch = cargo.workspace.scratch();
-        let kind = if is_other { "other-probes" } else { "probes" };
-        let suite_dir = scratch.join(kind).join(cargo.package.name.as_str());
-        let other_build = is_other.then(|| {
-            let root_file = self.target.src_path.as_std_path();
-            let copy = other_build::directory(subject, &scratch);
-            let root = cargo.workspace.metadata.workspace_root.as_std_path();
-            other_build::write(subject, root_file, root, &copy)
-        });
-        let mounts = subject.index.modules.iter().filter_map(|(path, module)| {
-            Some((Some(path.clone()), format!("{}.rs", module.mounts.first()?)))
-        });
-        let files: BTreeMap<Scope, String> = if is_inside {
-            mounts.collect()
-        } else {
-            [(None, SUITE_ROOT.to_owned())].into()
-        };
-        let plan = Plan {
-            packages: vec![package_dir(cargo.package).to_owned()],
-            suite_dir: suite_dir.clone(),
-            binary_stub: Some(self.probe_context.binary_stub.clone()),
-            probe: Some(self.probe_context.library.clone()),
-            other_build: other_build.transpose()?,
-            ..Plan::default()
-        };
-        let wrapper = plan.install(&scratch)?;
-        let selection = if is_inside {
-            build::selector(self.target)
-        } else {
-            selftest_cases::suite::selector()
-        };
-        let program = &mut self.programs[position];
-        (program.workers, program.block_map) = Default::default();
-        loop {
-            let (policy, scopes) = (&self.probe_context.policy, Vec::from_iter(files.keys()));
-            let sources = program.driver.sources(subject, policy, &scopes);
-            let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
-            for (file, source) in &sources {
-                files::write(&suite_dir.join(file), &source.text)?;
-            }
-            let built = cargo.build_tests(Some(&wrapper), &selection)?;
-            if let Some(path) = built.programs.last().filter(|_| built.succeeded) {
-                program.path = path.clone();
-                program.driver.mark_built();
-                return Ok(());
-            }
-            let mut is_progress = false;
-            for error in built.errors() {
-                let shape = build::line_under(error, &suite_dir)
-                    .and_then(|(file, line)| sources.get(&file)?.shape_on_line.get(&line));
-                is_progress |=
-                    shape.is_some_and(|&shape| program.driver.reject(shape, &error.message));
-            }
-            if !is_progress && is_other {
-                // The crate may insist on what was changed. Its results then cannot be trusted.
-                program
-                    .driver
-                    .reject_all("the crate needs the facts of its own build");
-                return Ok(());
-            } else if !is_progress {
-                return Err(cargo.does_not_compile(&built));
-            }
-        }
-    }
 }
 
 impl Executor for Probe<'_> {
@@ -406,7 +353,7 @@ impl Executor for Probe<'_> {
         for case in cases {
             self.programs[side_of(case)].driver.add(case);
         }
-        for position in 0..self.programs.len() {
+        for position in 0..SEEDED {
             if self.programs[position].driver.needs_build() {
                 self.build(position)?;
             }
@@ -509,5 +456,25 @@ impl Executor for Probe<'_> {
 
     fn function_at(&self, site: SiteId) -> Option<&str> {
         Some(&self.subject.index.functions[self.sites.function(site)?].id)
+    }
+
+    fn prepare_mutants(&mut self) -> Result<()> {
+        self.build_seeded()
+    }
+
+    fn mutants(&self) -> &[Mutant] {
+        &self.seeding.schemata.mutants
+    }
+
+    fn reach(&mut self, case: &Case) -> Result<Reach> {
+        self.reach_seeded(case)
+    }
+
+    fn try_mutants(&mut self, case: &Case, mutants: &[MutantId]) -> Result<Trials> {
+        self.try_seeded(case, mutants)
+    }
+
+    fn is_costly(&self, mutant: MutantId) -> bool {
+        self.seeding.is_costly(mutant)
     }
 }

@@ -1,18 +1,17 @@
 //! A copy of the crate in which all that the source can learn of its own build is different.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
 
-use crate::build::wrapper::OtherBuild;
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
-use selftest_cases::subject::Subject;
 use selftest_source::effects::{PLATFORM_CONSTANTS, PLATFORMS};
+use selftest_source::index::listed;
 use selftest_source::index::parse::{code_of, is_punct, is_word, words_in};
-use selftest_source::index::{listed, normalized};
+
+use super::copy::SourceCopy;
 
 const VERSION: [(&str, &str); 5] = [
     ("CARGO_PKG_VERSION", "97.98.99-other"),
@@ -27,49 +26,12 @@ const UNCHANGED: &str = "CARGO_BIN_NAME CARGO_CRATE_NAME CARGO_MANIFEST_DIR CARG
 /// Makes a hasher give other values, as it may with another Rust.
 const SALT: &str = "; ::std::hash::Hasher::write_u8(&mut h, 1); h })";
 
-/// Writes the copy into `directory`. What is not Rust is linked, so that relative paths still lead to it.
-pub fn write(
-    subject: &Subject,
-    root_file: &Path,
-    workspace: &Path,
-    directory: &Path,
-) -> Result<OtherBuild> {
-    let sources = BTreeSet::from_iter(subject.index.modules.values().map(|module| &*module.file));
-    let mut tops = workspace.ancestors();
-    let top = tops
-        .find(|top| sources.iter().all(|file| file.starts_with(top)))
-        .unwrap_or(workspace);
-    let copy_of = |path: &Path| directory.join(path.strip_prefix(top).unwrap_or(path));
-    let parents = sources.iter().flat_map(|file| file.ancestors().skip(1));
-    let parents = BTreeSet::from_iter(parents.filter(|parent| parent.starts_with(top)));
+/// Writes the copy, and returns the variables that it is compiled with.
+pub fn write(copy: &SourceCopy) -> Result<Vec<(String, String)>> {
     let mut variables =
         BTreeMap::from(VERSION.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    for parent in &parents {
-        files::create_dir(&copy_of(parent))?;
-        for entry in std::fs::read_dir(parent)
-            .map_err(Error::file("read", parent))?
-            .flatten()
-        {
-            let (path, copy) = (entry.path(), copy_of(&entry.path()));
-            if sources.contains(&*path) {
-                files::write(&copy, &altered(&files::read(&path)?, &mut variables))?;
-            } else if !parents.contains(&*path) && !copy.is_symlink() {
-                files::link(&path, &copy)?;
-            }
-        }
-    }
-    Ok(OtherBuild {
-        root: (root_file.to_owned(), copy_of(&normalized(root_file))),
-        variables: variables.into_iter().collect(),
-    })
-}
-
-/// A directory of its own for each set of files, so that no write ever goes through an old link.
-pub fn directory(subject: &Subject, scratch: &Path) -> PathBuf {
-    let files = Vec::from_iter(subject.index.modules.values().map(|module| &module.file));
-    scratch
-        .join("other-build")
-        .join(format!("{:016x}", selftest_base::hash::hash(files)))
+    copy.write(&mut |path| Ok(altered(&files::read(path)?, &mut variables)))?;
+    Ok(variables.into_iter().collect())
 }
 
 /// Adds the variables that the source reads as it is compiled.

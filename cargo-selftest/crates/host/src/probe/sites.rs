@@ -14,7 +14,7 @@ use selftest_cases::subject::Subject;
 use selftest_source::index::Role;
 
 use super::image::Image;
-use super::wire::Interpreter;
+use super::wire::{Interpreter, Passed};
 
 /// File, line and column.
 type Place = (PathBuf, u32, u32);
@@ -38,6 +38,8 @@ pub struct Sites {
     origins: Vec<(Option<usize>, bool)>,
     files: HashMap<String, Option<PathBuf>>,
     types: HashMap<String, Ty>,
+    /// How many switches the last case passed that was asked, and which.
+    pub passed: (usize, Vec<Passed>),
 }
 
 /// One build of the probe, with what has been looked up in it.
@@ -259,6 +261,10 @@ impl Interpreter for Locator<'_> {
         self.local_texts.iter().fold(text.to_owned(), |text, path| {
             text.replace(path, ["…", "~", "."][self.environment % 3])
         })
+    }
+
+    fn passed(&mut self, work: usize, switches: Vec<Passed>) {
+        self.sites.passed = (work, switches);
     }
 
     fn edge(&mut self, block: u32) -> Option<SiteId> {

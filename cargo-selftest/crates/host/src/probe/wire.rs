@@ -9,6 +9,7 @@ use selftest_base::ty::shape::OPTION;
 use selftest_cases::case::print::{integer_bits, items};
 use selftest_cases::case::{Case, Expr, Step};
 use selftest_cases::executor::{Fault, Hit, Origin, Run, Seen};
+use selftest_source::mutants::{Mutant, SwitchId};
 
 fn number(out: &mut Vec<u8>, number: usize) {
     out.extend((number as u32).to_le_bytes());
@@ -31,8 +32,29 @@ pub struct Order<'a> {
     pub dropped_after: Vec<usize>,
 }
 
+/// Has a framed request turn a mutant on, or none.
+pub fn set_mutant(request: &mut [u8], mutant: Option<&Mutant>) {
+    let (switch, setting) = mutant.map_or((0, 0), |it| (it.switch, it.setting));
+    request[8..12].copy_from_slice(&switch.to_le_bytes());
+    request[12..16].copy_from_slice(&setting.to_le_bytes());
+}
+
+/// Has a framed request ask for the switches that the case passes.
+pub fn ask_for_switches(request: &mut [u8]) {
+    request[16] = 1;
+}
+
+/// A switch that a case passed, with how its comparison came out and its closest sides.
+pub struct Passed {
+    pub switch: SwitchId,
+    pub orders: u8,
+    pub sides: (f64, f64),
+}
+
 pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool, variation: u32) -> Vec<u8> {
     let mut out = variation.to_le_bytes().to_vec();
+    // The mutant, and whether the switches are wanted.
+    out.extend([0; 9]);
     out.extend([u8::from(case.on_tokio), u8::from(pause_after_steps)]);
     for order in orders {
         number(&mut out, order.shape);
@@ -106,6 +128,8 @@ pub trait Interpreter {
     fn edge(&mut self, block: u32) -> Option<u32>;
     fn comparison(&mut self, address: u32) -> Option<u32>;
     fn origin(&mut self, return_address: u32) -> Option<Origin>;
+    /// Takes how many switches a case passed in all, and which.
+    fn passed(&mut self, work: usize, switches: Vec<Passed>);
 }
 
 impl<'a> Reply<'a> {
@@ -146,6 +170,19 @@ impl<'a> Reply<'a> {
         Some(hits)
     }
 
+    fn switches(&mut self) -> Option<Vec<Passed>> {
+        let float =
+            |reply: &mut Self| Some(f64::from_le_bytes(reply.0.split_off(..8)?.try_into().ok()?));
+        let each = (0..self.number()?).map(|_| {
+            Some(Passed {
+                switch: self.number()?,
+                orders: self.byte()?,
+                sides: (float(self)?, float(self)?),
+            })
+        });
+        each.collect()
+    }
+
     /// Adds what the reply says to `run`, and tells whether the case is over.
     pub fn read_into(
         mut self,
@@ -170,6 +207,7 @@ impl<'a> Reply<'a> {
                 6 => note_outside_faults(self.text()?, run, interpreter),
                 7 => run.operands = operand_pairs(self.bytes()?),
                 8 => run.inputs.0 |= self.byte()?,
+                9 => interpreter.passed(self.number()? as usize, self.switches()?),
                 _ => return None,
             }
         }

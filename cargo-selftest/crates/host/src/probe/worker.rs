@@ -19,6 +19,8 @@ use crate::sandbox::{Guest, Sandbox, make_repeatable};
 
 /// How long a case may take.
 const TIMEOUT: Duration = Duration::from_secs(3);
+/// The same in the seeded build, where most loops that do not end are stopped by a count.
+const MUTANT_TIMEOUT: Duration = Duration::from_secs(1);
 /// How often a silent probe is looked at.
 const POLL_INTERVAL: Duration = Duration::from_millis(8);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -47,6 +49,14 @@ pub struct Worker {
 
 fn is_disposable(orders: &[Order]) -> bool {
     orders.iter().any(|order| order.is_disposable)
+}
+
+fn fault_of(error: io::Error) -> Fault {
+    match error.kind() {
+        io::ErrorKind::TimedOut => Fault::Hung,
+        io::ErrorKind::Deadlock => Fault::Deadlocked,
+        _ => Fault::Crashed,
+    }
 }
 
 impl Worker {
@@ -164,14 +174,11 @@ impl Worker {
         self.may_be_answered = is_disposable(orders);
         loop {
             let returned = run.steps.len();
-            let is_over = match self.exchange(&std::mem::take(&mut message)) {
-                Ok(reply) => Reply(&reply)
-                    .read_into(&mut run, orders, interpreter)
-                    .ok_or(Fault::Crashed),
-                Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Fault::Hung),
-                Err(error) if error.kind() == io::ErrorKind::Deadlock => Err(Fault::Deadlocked),
-                Err(_) => Err(Fault::Crashed),
-            };
+            let reply = self.exchange(&std::mem::take(&mut message));
+            let is_over = reply.map_err(fault_of).and_then(|reply| {
+                let is_over = Reply(&reply).read_into(&mut run, orders, interpreter);
+                is_over.ok_or(Fault::Crashed)
+            });
             let fault = match (self.take_attempt(is_disposable(orders)), is_over) {
                 (None, Ok(true)) => return run,
                 (None, Ok(false)) => continue,
@@ -266,6 +273,40 @@ impl Worker {
             }
         }
         None
+    }
+
+    /// How many requests of this length can be sent without reading a reply.
+    pub fn room_for(request: &[u8]) -> usize {
+        LONGEST_UNREAD / request.len()
+    }
+
+    /// Sends framed requests at once, and returns the replies up to the first that does not come, with why.
+    pub fn replies(
+        &mut self,
+        requests: &[Vec<u8>],
+        orders: &[Order],
+    ) -> (Vec<Vec<u8>>, Option<Fault>) {
+        let all = requests.concat();
+        self.bytes_fed += all.len();
+        self.may_be_answered = is_disposable(orders);
+        self.timeout = if self.may_be_answered {
+            TIMEOUT
+        } else {
+            MUTANT_TIMEOUT
+        };
+        let mut replies = Vec::new();
+        let ended = self.socket.get_mut().write_all(&all).and_then(|()| {
+            (requests.iter()).try_for_each(|_| self.receive().map(|reply| replies.push(reply)))
+        });
+        // What a mutant tries is refused like anything else, and is no news.
+        self.take_attempt(true);
+        self.is_spoiled |= ended.is_err();
+        (replies, ended.err().map(fault_of))
+    }
+
+    /// Has a new process take its place.
+    pub fn spoil(&mut self) {
+        self.is_spoiled = true;
     }
 
     /// What the threads that a case left behind go on to try.

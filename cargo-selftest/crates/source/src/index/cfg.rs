@@ -25,7 +25,7 @@ const SET_FROM_OUTSIDE: &[&str] = &[
     "windows",
 ];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Cfg {
     /// One build.
     Build {
@@ -34,6 +34,7 @@ pub enum Cfg {
         has_build_script: bool,
     },
     /// Every build but those of tests and documentation.
+    #[default]
     Any,
 }
 

@@ -7,7 +7,7 @@ mod adopt;
 pub mod body;
 pub mod cfg;
 mod declarations;
-mod edition2015;
+pub(crate) mod edition2015;
 pub mod effects;
 mod expansion;
 pub mod foreign;
@@ -50,6 +50,7 @@ pub fn build(tree: &Tree) -> Index {
     let mut index = Index {
         crate_name: tree.roots[0].crate_name.clone(),
         no_std: tree.no_std,
+        cfg: tree.roots[0].cfg.clone(),
         files: tree.own_files(),
         ..Index::default()
     };

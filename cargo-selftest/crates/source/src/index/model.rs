@@ -10,6 +10,7 @@ use selftest_base::ty::{Bound, Ty};
 use send_wrapper::SendWrapper;
 
 use super::body::{Body, Program};
+use super::cfg::Cfg;
 use super::effects::Effects;
 use super::panics::Assertion;
 use super::serde_names::Serde;
@@ -20,6 +21,7 @@ pub struct Index {
     /// As `module_path!` gives it.
     pub crate_name: String,
     pub no_std: bool,
+    pub cfg: Cfg,
     /// The files that have its items, included ones too.
     pub files: BTreeSet<PathBuf>,
     /// Free functions, methods and trait methods with a body, annotated or not, in source order.

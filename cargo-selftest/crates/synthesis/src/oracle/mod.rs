@@ -12,12 +12,14 @@ mod state;
 mod vary;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Case, Expect, Expr, Part, VarId};
 use selftest_cases::check::health::holds;
 use selftest_cases::executor::{Executor, Fault};
+use selftest_cases::internals::Internals;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
 
@@ -35,17 +37,12 @@ pub struct Completed {
     pub case: Case,
     /// What it leaves out because it varies, such as `result.created_at`.
     pub masked: Vec<String>,
-}
-
-/// Whether private fields may be asserted where the API shows nothing. A refactoring breaks such a test.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum PrivateFields {
-    Avoided,
-    Allowed,
+    /// The observers that look at an object which another already shows whole.
+    pub further: BTreeSet<VarId>,
 }
 
 struct Work {
-    private_fields: PrivateFields,
+    internals: Rc<Internals>,
     case: Case,
     may_panic: bool,
     /// The steps whose results are still to be looked at.
@@ -55,6 +52,7 @@ struct Work {
     /// The steps that ask for the state before and after the target.
     inquiries: [Option<VarId>; 2],
     next_id: VarId,
+    further: BTreeSet<VarId>,
     masked: Vec<String>,
     failure: Option<Reject>,
 }
@@ -71,10 +69,10 @@ pub fn complete(
     subject: &Subject,
     executor: &mut dyn Executor,
     orders: impl Iterator<Item = Order>,
-    private_fields: PrivateFields,
 ) -> Result<Vec<std::result::Result<Completed, Reject>>> {
+    let internals = Rc::new(Internals::of(subject));
     let mut works: Vec<Work> = orders
-        .map(|order| Work::begin(subject, order, private_fields))
+        .map(|order| Work::begin(subject, order, &internals))
         .collect();
     for _ in 0..MOST_ROUNDS {
         let is_open = |work: &Work| work.failure.is_none() && !work.pending.is_empty();
@@ -232,12 +230,15 @@ impl Work {
             || self.case.expects_outgoing();
         self.masked.sort();
         self.masked.dedup();
+        let positions = self.further.iter().filter_map(|id| self.case.position(*id));
+        let further = positions.map(|position| position as VarId).collect();
         self.case.renumber();
         Ok(match self.failure {
             Some(reject) => Err(reject),
             None if asserts_target => Ok(Completed {
                 case: self.case,
                 masked: self.masked,
+                further,
             }),
             None if subject
                 .function(&self.case.service)
@@ -256,7 +257,7 @@ impl Work {
             }
             None if self.masked.is_empty() => Err(Reject::new(
                 "nothing that it returns or changes can be seen",
-                "give the type a getter, `Display` or `Debug`, or name an inquiry with `state = …`",
+                "give the type a getter or `Display`, or name an inquiry with `state = …`",
             )),
             None => Err(Reject::new(
                 format!(

@@ -1,6 +1,7 @@
 //! Which objects a case looks at after its target, and through which functions.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use selftest_base::ty::{Ty, last_segment};
@@ -8,16 +9,17 @@ use selftest_cases::case::helpers::{COLLECT, MADE};
 use selftest_cases::case::{Access, Case, Expect, Expr, MOST_CALLS, Part, Step, VarId};
 use selftest_cases::emit::call;
 use selftest_cases::emit::instance::Instance;
+use selftest_cases::internals::Internals;
 use selftest_cases::subject::Subject;
 use selftest_source::index::{Function, Role};
 
 use super::look::Look;
-use super::{Order, PrivateFields, Work};
+use super::{Order, Work};
 
 const WATCH: &str = "selftest::Calls::to(&[";
 
 /// The getters that one object gets, at most.
-const MOST_GETTERS: usize = 5;
+const MOST_GETTERS: usize = 6;
 
 impl Work {
     pub(super) fn begin(
@@ -27,10 +29,11 @@ impl Work {
             may_panic,
             watched,
         }: Order,
-        private_fields: PrivateFields,
+        internals: &Rc<Internals>,
     ) -> Work {
         let mut work = Work {
-            private_fields,
+            internals: Rc::clone(internals),
+            further: BTreeSet::new(),
             next_id: case.unused_id(),
             case,
             may_panic,
@@ -47,7 +50,7 @@ impl Work {
             work.pending.insert(step.id, Look::in_passing());
         }
         let function = subject.function(&work.case.service);
-        let changed = changed_by(subject, &work.case, &target);
+        let changed = subject.changed_by(&work.case, &target);
         let returns_itself = target.ty.is_ref()
             && changed.iter().any(|step| {
                 step.ty.pointee() == target.ty.peeled()
@@ -102,6 +105,8 @@ impl Work {
         self.case
             .steps
             .insert(position, Step::new(id, Part::Observer, expr, Ty::unknown()));
+        self.further
+            .extend(look.as_ref().filter(|look| look.is_further).map(|_| id));
         self.pending.extend(look.map(|look| (id, look)));
         Some(id)
     }
@@ -194,34 +199,16 @@ pub fn watched_by(case: &Case) -> BTreeSet<String> {
         .collect()
 }
 
-/// The variables that the step may change, a borrower before its lender.
-fn changed_by(subject: &Subject, case: &Case, step: &Step) -> Vec<Step> {
-    let mut changed: Vec<Step> = Vec::new();
-    let mut uses: Vec<(VarId, Access)> = step.expr.vars().collect();
-    while let Some((var, access)) = uses.pop() {
-        let Some(used) = case
-            .step(var)
-            .filter(|_| changed.iter().all(|known| known.id != var))
-        else {
-            continue;
-        };
-        let is_future = used.ty.any(&|part| matches!(part, Ty::Dyn(bounds) if bounds.iter().any(|bound| bound.name() == "Future")));
-        if !is_future
-            && (access == Access::Write
-                || (access == Access::Read && subject.is_shared_mutable(&used.ty)))
-        {
-            changed.push(used.clone());
-        }
-        if used.ty.may_borrow() && (access != Access::Read || is_future) {
-            uses.extend(used.expr.vars());
-        }
-    }
-    changed.sort_by_key(|step| std::cmp::Reverse(case.position(step.id)));
-    changed
+/// A call of a function that only tells something about an object.
+pub struct Getter {
+    pub name: String,
+    pub call: Expr,
+    /// It gives the items of a collection.
+    pub lists: bool,
 }
 
-/// Calls of the functions that only tell something about `object`, the most telling first.
-pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(String, Expr)> {
+/// The most telling come first.
+pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<Getter> {
     const VERBS: [&str; 14] = [
         "try",
         "pop",
@@ -287,6 +274,7 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(S
         (
             function.result.is("bool"),
             !is_collection(function.result.peeled()),
+            function.name != "iter",
         )
     });
     let calls = found
@@ -297,14 +285,15 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<(S
             let call = call::unawaited(subject, &instance, vec![object.clone().borrowed(false)]);
             // Saves a round, and with it a build of the probe.
             let is_iterator = subject.implements(&function.result, "Iterator");
-            (
-                function.name.clone(),
-                if is_iterator {
+            Getter {
+                name: function.name.clone(),
+                call: if is_iterator {
                     call.wrapped(COLLECT)
                 } else {
                     call
                 },
-            )
+                lists: is_collection(function.result.peeled()),
+            }
         });
     calls.collect()
 }

@@ -10,10 +10,12 @@ use selftest_cases::subject::Subject;
 use selftest_source::index::{Function, Options};
 
 use super::Work;
-use super::look::{LONGEST_LITERAL, Look};
+use super::look::Look;
 use super::sample::Observation;
 
 const PATH: &str = "state";
+/// A longer one would not be read.
+const LONGEST_STATE: usize = 1_200;
 
 impl Work {
     pub(super) fn inquire(&mut self, subject: &Subject, service: &Function) {
@@ -82,7 +84,7 @@ impl Work {
         let masked = pattern::mask(&mut state, &seen, PATH);
         pattern::ignore(&mut state, &options.ignore, PATH);
         let is_inexact = options.tolerance.is_some() && has_float(&state, &|_| true);
-        if is_inexact || state == Value::Opaque || state.to_string().len() > LONGEST_LITERAL {
+        if is_inexact || state == Value::Opaque || state.to_string().len() > LONGEST_STATE {
             return is_before;
         }
         self.masked.extend(masked);

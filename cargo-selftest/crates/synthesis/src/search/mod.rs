@@ -4,6 +4,7 @@
 //! build, so cases that have one wait for the next of a few rounds.
 
 mod corpus;
+pub mod hunt;
 mod operands;
 pub mod panics;
 mod seeds;
@@ -11,6 +12,7 @@ pub mod solved;
 mod splice;
 mod supply;
 mod target;
+mod variant;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -130,6 +132,9 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             if let Some(solver) = budget.solver.filter(|_| round == SOLVER_ROUND) {
                 self.ask_solver(solver, budget);
             }
+            if round == ROUNDS {
+                self.try_lengths()?;
+            }
             self.supply(round);
             self.run_waiting(budget)?;
             let spent = |search: &Self| match budget.deadline {
@@ -181,6 +186,23 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         for (target, cases) in self.targets.iter_mut().zip(offered) {
             target.take_supply(cases);
         }
+    }
+
+    /// Tries texts and lists at each length that the source names.
+    fn try_lengths(&mut self) -> Result<()> {
+        for position in 0..self.targets.len() {
+            let target = &self.targets[position];
+            let named = target
+                .constants
+                .integers
+                .iter()
+                .chain(&self.constants.integers);
+            let cases = variant::of_lengths(target.corpus.cases(), named.copied());
+            for batch in cases.chunks(BATCH) {
+                self.try_cases(position, batch.to_vec())?;
+            }
+        }
+        Ok(())
     }
 
     fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
@@ -268,12 +290,12 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 .filter(|case| !leaves::is_bulky(case))
                 .collect());
         }
-        let batch: Vec<Case> = (0..BATCH).filter_map(|_| self.mutant(position)).collect();
+        let batch: Vec<Case> = (0..BATCH).filter_map(|_| self.variant(position)).collect();
         self.targets[position].fruitless += BATCH - batch.len();
         Ok(batch)
     }
 
-    fn mutant(&mut self, position: usize) -> Option<Case> {
+    fn variant(&mut self, position: usize) -> Option<Case> {
         let takes_extremes = self.takes_extremes(position);
         let (rng, target) = (&mut self.rng, &self.targets[position]);
         let own = target
@@ -286,40 +308,13 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             .draw(rng)
             .unwrap_or(own.clone());
         let sibling = target.corpus.draw(rng).unwrap_or(own.clone());
-        let is_sequence = own.case.steps.len() > 1;
-        let spliced = (rng.u8(..8) < if is_sequence { 5 } else { 1 })
-            .then(|| splice::spliced(self.subject, [&own.case, &sibling.case, &other.case], rng))
-            .flatten();
-        let changes =
-            rng.usize(..3) + rng.usize(..2) * rng.usize(..4) + usize::from(spliced.is_none());
-        let (is_spliced, mut case) = (
-            spliced.is_some(),
-            spliced.unwrap_or_else(|| own.case.clone()),
-        );
         let mut mutator = Mutator {
             rng,
             constants: [&target.constants, &self.constants],
             takes_extremes,
         };
-        let mut is_changed = is_spliced;
-        for _ in 0..changes.div_ceil(2) {
-            let own = leaves::leaves(&case);
-            let Some(at) = mutator.rng.choice(0..own.len()) else {
-                break;
-            };
-            // Equal and nearly equal values matter, and chance alone would not make them.
-            let lent = match mutator.rng.u8(..10) {
-                0 => mutator.rng.choice(&own).map(|(_, value)| (*value).clone()),
-                1 => mutator
-                    .rng
-                    .choice(leaves::leaves(&other.case))
-                    .map(|(_, value)| value.clone()),
-                _ => None,
-            };
-            let new = lent.unwrap_or_else(|| mutator.changed(own[at].0, own[at].1));
-            is_changed |= leaves::set(&mut case, at, &new);
-        }
-        (!leaves::is_bulky(&case)).then_some(())?;
+        let parents = [&own.case, &sibling.case, &other.case];
+        let (case, is_spliced) = variant::at_random(self.subject, parents, &mut mutator)?;
         let novelty = if is_spliced {
             self.scorer.executor.novelty(&case)
         } else {
@@ -329,7 +324,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             self.targets[position].postpone(case, novelty);
             return None;
         }
-        is_changed.then_some(case)
+        Some(case)
     }
 
     fn try_cases(&mut self, position: usize, mut cases: Vec<Case>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 
-use crate::values::mutate::{LONGEST_TEXT, with_part};
+use crate::values::mutate::{LONGEST_NAMED, LONGEST_TEXT, resized, with_part};
 
 const MOST_PARTS: usize = 8;
 
@@ -40,7 +40,7 @@ pub fn with_operand(value: &Value, seen: u64, wanted: u64) -> Vec<Value> {
                 .filter(|(old, new)| text.contains(*old) && !new.is_control());
             let replaced = replaced.map(|(old, new)| text.replacen(old, &new.to_string(), 1));
             let is_length = text.len() as u64 == seen && wanted <= LONGEST_TEXT as u64;
-            let resized = is_length.then(|| {
+            let lengthened = is_length.then(|| {
                 text.chars()
                     .chain(std::iter::repeat('1'))
                     .take(wanted as usize)
@@ -55,7 +55,7 @@ pub fn with_operand(value: &Value, seen: u64, wanted: u64) -> Vec<Value> {
                 numbers.map(|(at, _)| format!("{}{new}{}", &text[..at], &text[at + old.len()..]));
             replaced
                 .into_iter()
-                .chain(resized)
+                .chain(lengthened)
                 .chain(renumbered)
                 .map(Value::Str)
                 .collect()
@@ -79,6 +79,54 @@ pub fn with_difference(value: &Value, seen: u64, wanted: u64) -> Vec<Value> {
         }
         _ => in_parts(value, &|part| with_difference(part, seen, wanted)),
     }
+}
+
+/// Each way to move the value so that a number which it led to may go from `seen` to `wanted`, or
+/// to just beside that.
+pub fn near(value: &Value, seen: f64, wanted: f64) -> Vec<Value> {
+    let are_whole = seen.fract() == 0.0 && wanted.fract() == 0.0;
+    let gap = (wanted - seen) as i128;
+    let mut found = match value {
+        Value::Float(bits) => {
+            let old = f64::from_bits(*bits);
+            // Half of the step by which a seeded fault moves a limit.
+            let magnitude = if wanted == 0.0 {
+                0.0
+            } else {
+                wanted.abs().log10()
+            };
+            let step = 10_f64.powf(magnitude.floor() - 2.0) / 2.0;
+            let aims = [wanted, wanted + step, wanted - step].into_iter();
+            let moved =
+                aims.flat_map(|aim| [old + (aim - seen), old - (aim - seen), old * aim / seen]);
+            let rounded = moved.filter_map(|new| format!("{new:.9e}").parse::<f64>().ok());
+            return rounded
+                .filter(|new| new.is_finite())
+                .map(|new| Value::Float(new.to_bits()))
+                .collect();
+        }
+        Value::Int(old) => {
+            let scaled = (*old as f64 * wanted / seen).clamp(-1e18, 1e18) as i128;
+            let moved = [old.saturating_add(gap), old.saturating_sub(gap), scaled].into_iter();
+            let beside = |new: i128| [0, 1, -1].map(|step| Value::Int(new.saturating_add(step)));
+            return moved.flat_map(beside).collect();
+        }
+        Value::Str(_) | Value::Char(_) if are_whole => {
+            with_operand(value, seen as u64, wanted as u64)
+        }
+        _ => in_parts(value, &|part| near(part, seen, wanted)),
+    };
+    let length = match value {
+        Value::Str(text) => text.chars().count(),
+        _ => value.children().count(),
+    };
+    let lengths = [0, 1, -1].map(|step| usize::try_from(gap.saturating_add(length as i128 + step)));
+    let lengths = lengths
+        .into_iter()
+        .flatten()
+        .filter(|length| are_whole && *length <= LONGEST_NAMED);
+    found.extend(lengths.filter_map(|length| resized(value, length)));
+    found
 }
 
 fn in_parts(value: &Value, change: &dyn Fn(&Value) -> Vec<Value>) -> Vec<Value> {

@@ -20,6 +20,36 @@ pub struct Panic {
     pub function: String,
 }
 
+/// The smallest input for each way in which one service has panicked.
+#[derive(Default)]
+pub struct Panics(BTreeMap<(String, String), Panic>);
+
+impl Panics {
+    const MOST: usize = 3;
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn note(&mut self, panic: Panic) {
+        let is_better = match self.0.get(&panic.key()) {
+            Some(known) => panic.size() < known.size(),
+            None => self.0.len() < Panics::MOST,
+        };
+        if is_better {
+            self.0.insert(panic.key(), panic);
+        }
+    }
+
+    pub fn confirmed(self, subject: &Subject, executor: &mut dyn Executor) -> Result<Vec<Panic>> {
+        let each = self
+            .0
+            .into_values()
+            .map(|panic| panic.confirmed(subject, executor));
+        each.filter_map(Result::transpose).collect()
+    }
+}
+
 /// What a panic of a service is taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {

@@ -202,17 +202,27 @@ fn repeat_or_drop(host: &Case, rng: &mut Rng) -> Option<Case> {
     Some(case)
 }
 
+fn fit_together(own: &Case, other: &Case) -> Option<()> {
+    let is_plain = |case: &Case| {
+        case.scope == own.scope && case.steps.iter().all(|step| step.part != Part::Outside)
+    };
+    (is_plain(own) && is_plain(other)).then_some(())
+}
+
+fn finished(mut case: Case, parents: [&Case; 2]) -> Option<Case> {
+    case.on_tokio |= parents.iter().any(|parent| parent.on_tokio);
+    case.renumber();
+    (case.calls().count() <= MOST_CALLS && case.drops().is_some()).then_some(case)
+}
+
 /// A case for the service of `own`, if the two fit together in the way that was drawn. `sibling` is of that service too.
 pub fn spliced(
     subject: &Subject,
     [own, sibling, other]: [&Case; 3],
     rng: &mut Rng,
 ) -> Option<Case> {
-    let is_plain = |case: &Case| {
-        case.scope == own.scope && case.steps.iter().all(|step| step.part != Part::Outside)
-    };
-    (is_plain(own) && is_plain(other)).then_some(())?;
-    let mut case = match rng.u8(..16) {
+    fit_together(own, other)?;
+    let case = match rng.u8(..16) {
         0..4 => graft(own, other, false, rng),
         4..7 => graft(other, own, true, rng),
         7..10 => remake(subject, own, other, rng),
@@ -220,8 +230,16 @@ pub fn spliced(
         11 | 12 => cross(own, sibling, rng),
         13 => resize(own, rng),
         _ => repeat_or_drop(own, rng),
-    }?;
-    case.on_tokio |= own.on_tokio || other.on_tokio;
-    case.renumber();
-    (case.calls().count() <= MOST_CALLS && case.drops().is_some()).then_some(case)
+    };
+    finished(case?, [own, other])
+}
+
+/// All of `first`, and then the target of `then` on one of its objects, or all of `then`.
+pub fn continued(subject: &Subject, first: &Case, then: &Case, rng: &mut Rng) -> Option<Case> {
+    fit_together(first, then)?;
+    let case = match rng.bool() {
+        true => graft(first, then, true, rng),
+        false => remake(subject, then, first, rng),
+    };
+    finished(case?, [first, then])
 }

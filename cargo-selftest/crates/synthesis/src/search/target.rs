@@ -1,6 +1,6 @@
 //! What a search knows of one service.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
@@ -13,7 +13,7 @@ use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
 
 use super::corpus::Corpus;
-use super::panics::{self, Panic, Verdict};
+use super::panics::{self, Panics, Verdict};
 use super::{Found, seeds};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
 use crate::select::Scorer;
@@ -33,11 +33,8 @@ const HEAVIEST: usize = 100;
 const FIXTURE_STEPS: usize = 20;
 /// The steps charged for a deadlock, which takes a while to detect and then needs a new process.
 const DEADLOCK_STEPS: usize = 1_600;
-/// Influences take many runs to see, so only one case in so many is tried for them.
-const INFLUENCE_SAMPLE: usize = 12;
 /// How many shapes one service may add in a round.
 const SHAPES_PER_ROUND: usize = 6;
-const MOST_PANICS: usize = 3;
 
 pub struct Target<'s> {
     subject: &'s Subject,
@@ -56,14 +53,13 @@ pub struct Target<'s> {
     supplied: BTreeSet<u64>,
     has_run: bool,
     new_shapes: usize,
-    passed: usize,
     pub fruitless: usize,
     pub crashes: usize,
     /// Its own tests expect some panic.
     is_panic_expected: bool,
     /// Some case of its corpus panics.
     may_panic: bool,
-    panics: BTreeMap<(String, String), Panic>,
+    panics: Panics,
     reject: Option<Reject>,
 }
 
@@ -108,12 +104,11 @@ impl<'s> Target<'s> {
             supplied: BTreeSet::new(),
             has_run: false,
             new_shapes: 0,
-            passed: 0,
             fruitless: 0,
             crashes: 0,
             is_panic_expected: own().any(|candidate| candidate.may_panic),
             may_panic: false,
-            panics: BTreeMap::new(),
+            panics: Panics::default(),
             reject,
         }
     }
@@ -186,7 +181,7 @@ impl<'s> Target<'s> {
                 Hit::Comparison { .. } => 0,
             })
             .sum();
-        let mut steps = case.steps.len()
+        let steps = case.steps.len()
             + edges / EDGES_PER_STEP
             + usize::from(case.on_tokio || case.is_integration()) * FIXTURE_STEPS;
         let delay = usize::from(matches!(run.fault, Some(Fault::Deadlocked))) * DEADLOCK_STEPS;
@@ -203,12 +198,6 @@ impl<'s> Target<'s> {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
                 features.extend(scorer.goals(&case)?.0);
-                self.passed += 1;
-                if self.passed.is_multiple_of(INFLUENCE_SAMPLE) {
-                    let (influences, calls) = scorer.influences(&case)?;
-                    features.extend(influences);
-                    steps += calls;
-                }
                 if self.corpus.offer(&case, &features) {
                     self.fruitless = 0;
                     self.newcomers.push(case);
@@ -226,21 +215,11 @@ impl<'s> Target<'s> {
                         .offer(&case, &[Feature::Variety(case.steps.len() as u64)]);
                 }
                 if let Some((panic, Verdict::Finding)) = panic {
-                    self.note_panic(panic);
+                    self.panics.note(panic);
                 }
             }
         }
         Ok(steps + delay)
-    }
-
-    fn note_panic(&mut self, panic: Panic) {
-        let is_better = match self.panics.get(&panic.key()) {
-            Some(known) => panic.size() < known.size(),
-            None => self.panics.len() < MOST_PANICS,
-        };
-        if is_better {
-            self.panics.insert(panic.key(), panic);
-        }
     }
 
     pub fn conclude(self, executor: &mut dyn Executor, found: &mut Found) -> Result<()> {
@@ -257,11 +236,9 @@ impl<'s> Target<'s> {
         found
             .rejects
             .extend(reject.map(|reject| (self.function.id.clone(), reject)));
-        for panic in self.panics.into_values() {
-            found
-                .panics
-                .extend(panic.confirmed(self.subject, executor)?);
-        }
+        found
+            .panics
+            .extend(self.panics.confirmed(self.subject, executor)?);
         Ok(())
     }
 }

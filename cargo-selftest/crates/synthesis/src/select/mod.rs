@@ -1,30 +1,25 @@
 //! Chooses a small set of candidates that covers what all of them cover.
 
-mod influence;
 mod pool;
 mod scorer;
 mod settle;
 mod shrink;
+mod trim;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
-use selftest_base::ty::Ty;
 use selftest_cases::case::Case;
 pub use selftest_cases::feature::{Feature, Features};
 
 pub use pool::{Pool, Scored};
 pub use scorer::Scorer;
+pub use trim::{Draft, trim};
 
 use crate::rebuild::Candidate;
 use pool::is_too_long;
 use shrink::Shrinker;
-
-/// How many tests may be added for variety alone, as a share of those that coverage needs.
-const VARIETY_SHARE: usize = 2;
-const LEAST_VARIETY: usize = 24;
-const MOST_INVENTED_VARIETY: usize = 8;
 
 pub struct Pick {
     pub candidate: Candidate,
@@ -61,99 +56,85 @@ pub struct Selector<'a, 'm> {
     pub room: usize,
     /// The candidates come from the search, so none of their data was recorded.
     pub is_explored: bool,
-    /// Whether variety counts for this service. It does not for one that has tests, or the suite would churn.
-    pub wants_variety: &'a dyn Fn(&str) -> bool,
+    /// Whether a test is to be kept for this feature.
+    pub wants: &'a dyn Fn(Feature) -> bool,
 }
 
 impl Selector<'_, '_> {
-    /// Greedy set cover: first of what is required, then for variety. Each candidate that is
-    /// looked at is added to `tried`, and those in it are passed over.
+    /// Greedy set cover. Each candidate that is looked at is added to `tried`, and those in it are
+    /// passed over.
     pub fn select(
         &mut self,
         candidates: &[Rc<Scored>],
         tried: &mut BTreeSet<u64>,
     ) -> Result<Vec<Pick>> {
+        let untried = candidates.iter().enumerate();
+        let untried = untried.filter(|(_, scored)| !tried.contains(&scored.fingerprint));
+        let mut queue = BinaryHeap::from_iter(untried.map(|(at, scored)| (self.worth(scored), at)));
         let mut picks = Vec::new();
-        while let Some(best) = self
-            .best(candidates, tried, true)
-            .filter(|_| picks.len() < self.room)
-        {
-            tried.insert(best.fingerprint);
-            picks.extend(self.pick(&best)?);
-        }
-        let most = self
-            .room
-            .min(picks.len() + (picks.len() / VARIETY_SHARE).max(LEAST_VARIETY));
-        while let Some(best) = self
-            .best(candidates, tried, false)
-            .filter(|_| self.scorer.counts_branches && picks.len() < most)
-        {
-            tried.insert(best.fingerprint);
-            if self.is_explored && has_enough_invented(&picks, &best.candidate.case) {
-                continue;
+        // A candidate's worth only falls, so it need not be worked out again until it comes first.
+        while let Some((before @ 1.., at)) = queue.pop().filter(|_| picks.len() < self.room) {
+            let (best, worth) = (&candidates[at], self.worth(&candidates[at]));
+            if worth < before {
+                queue.push((worth, at));
+            } else if tried.insert(best.fingerprint) {
+                picks.extend(self.pick(best)?);
             }
-            picks.extend(self.pick(&best)?);
         }
         Ok(picks)
     }
 
+    /// Without branches to cover, the simplest call often gives zero, and then checks no arithmetic.
     fn gain<'f>(&self, service: &str, features: &'f Features) -> impl Iterator<Item = &'f Feature> {
-        let wants_variety = (self.wants_variety)(service);
+        let filled = (!self.scorer.counts_branches).then(|| Feature::filled(service));
         features.iter().filter(move |feature| {
-            (wants_variety || feature.is_required()) && !self.covered.contains(feature)
+            ((self.wants)(**feature) || Some(**feature) == filled)
+                && !self.covered.contains(feature)
         })
     }
 
-    fn best(
-        &self,
-        candidates: &[Rc<Scored>],
-        tried: &BTreeSet<u64>,
-        must_be_required: bool,
-    ) -> Option<Rc<Scored>> {
-        let worth = |scored: &Scored| {
-            let case = &scored.candidate.case;
-            let gain = || self.gain(&case.service, &scored.features);
-            let is_eligible = if must_be_required {
-                gain().any(|feature| feature.is_required())
-            } else {
-                !is_too_long(case)
+    fn worth(&self, scored: &Scored) -> usize {
+        let gain = || self.gain(&scored.candidate.case.service, &scored.features);
+        let weight: usize = gain().map(|feature| feature.weight()).sum();
+        match self.scorer.counts_branches {
+            _ if !gain().any(|feature| feature.is_required()) => 0,
+            // Every longer case covers more of the code, so its length must count against it.
+            true => weight * 100_000 / (200 + scored.cost),
+            // Goals are few, and come first.
+            false => weight * 100_000 - scored.cost.min(weight * 99_999),
+        }
+    }
+
+    /// What a case that comes from `scored` covers in every run, with the mutants that are still to be caught.
+    fn features(&mut self, case: &Case, scored: &Scored) -> Result<Features> {
+        let mut features = self
+            .scorer
+            .reliable_features(case, scored.candidate.may_panic)?;
+        if !features.is_empty() {
+            let is_open = |id| !self.covered.contains(&Feature::Mutant(id));
+            features.extend(self.scorer.caught(case, &is_open)?);
+            let is_guess = |feature: &Feature| {
+                feature
+                    .mutant()
+                    .is_some_and(|id| self.scorer.executor.is_costly(id))
             };
-            if is_eligible {
-                let weight: usize = gain().map(|feature| feature.weight()).sum();
-                // Under `branch` every longer case covers more, so its length must count against it. Goals are few, and come first.
-                match self.scorer.counts_branches {
-                    true => weight * 100_000 / (200 + scored.cost),
-                    false => weight * 100_000 - scored.cost.min(weight * 99_999),
-                }
-            } else {
-                0
-            }
-        };
-        let untried = candidates
-            .iter()
-            .filter(|scored| !tried.contains(&scored.fingerprint));
-        untried
-            .map(|scored| (worth(scored), scored))
-            .filter(|(worth, _)| *worth > 0)
-            .max_by_key(|(worth, _)| *worth)
-            .map(|(_, scored)| Rc::clone(scored))
+            features.retain(|feature| !is_guess(feature) || scored.features.contains(feature));
+        }
+        Ok(features)
     }
 
     fn pick(&mut self, scored: &Scored) -> Result<Option<Pick>> {
         let Candidate {
             case, may_panic, ..
         } = &scored.candidate;
-        let had_required = self
-            .gain(&case.service, &scored.features)
-            .any(|feature| feature.is_required());
-        let reliable = self.scorer.reliable_features(case, *may_panic)?;
+        let reliable = self.features(case, scored)?;
         let all: Features = self.gain(&case.service, &reliable).copied().collect();
         let required: Features = all
             .iter()
             .copied()
             .filter(|feature| feature.is_required())
             .collect();
-        if all.is_empty() || (had_required && required.is_empty()) {
+        if required.is_empty() {
             return Ok(None);
         }
         let is_held_to_outcome =
@@ -180,7 +161,7 @@ impl Selector<'_, '_> {
                 if self.is_explored {
                     case = shrinker.simplify(case)?;
                 }
-                let features = self.scorer.reliable_features(&case, *may_panic)?;
+                let features = self.features(&case, scored)?;
                 let gain: Features = self.gain(&case.service, &features).copied().collect();
                 self.covered.extend(features);
                 case.renumber();
@@ -218,16 +199,6 @@ impl Selector<'_, '_> {
     }
 }
 
-/// A search finds every kind of argument, and few of them say anything new. For a setter, one does.
-fn has_enough_invented(picks: &[Pick], case: &Case) -> bool {
-    let is_alike = |pick: &&Pick| {
-        pick.candidate.case.service == case.service
-            && !pick.gain.iter().any(|feature| feature.is_required())
-    };
-    let is_setter = matches!(case.steps[case.target()].ty, Ty::Ref { mutable: true, .. });
-    picks.iter().filter(is_alike).count() >= if is_setter { 1 } else { MOST_INVENTED_VARIETY }
-}
-
 /// The positions of the cases in the order of a greedy cover.
 pub fn by_value(cases: &[Features]) -> Vec<usize> {
     let (mut covered, mut left, mut ranked) =
@@ -249,27 +220,4 @@ pub fn by_value(cases: &[Features]) -> Vec<usize> {
         covered.extend(&cases[left[at]]);
         ranked.push(left.remove(at));
     }
-}
-
-/// Which cases to keep, given what each is kept for and what it checks. A getter often needs no
-/// test of its own, because others assert what it says.
-pub fn without_redundant(cases: &[(&Features, &Features)]) -> Vec<bool> {
-    let mut keep = vec![true; cases.len()];
-    let mut needed = Features::new();
-    for position in (0..cases.len()).rev() {
-        let (gain, checked) = cases[position];
-        let is_checked_elsewhere = |feature: &Feature| {
-            (0..cases.len())
-                .any(|other| other != position && keep[other] && cases[other].1.contains(feature))
-        };
-        if gain
-            .iter()
-            .chain(checked.intersection(&needed))
-            .all(is_checked_elsewhere)
-        {
-            keep[position] = false;
-            needed.extend(gain);
-        }
-    }
-    keep
 }

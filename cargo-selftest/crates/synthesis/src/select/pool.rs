@@ -16,6 +16,7 @@ use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 /// A service's other candidates are passed over once its faults have cost this much.
 const MOST_FAULT_COST: usize = 400;
 const HANG_COST: usize = 100;
+const COSTLIEST_SPARE: usize = 600;
 
 pub struct Scored {
     pub candidate: Candidate,
@@ -41,6 +42,9 @@ pub struct Pool {
     /// For the random baseline: the seed, and how many cases to draw.
     lottery: Option<(u64, usize)>,
     drawn: BTreeMap<u64, Rc<Scored>>,
+    /// How many more cases of each service are kept, which may catch a fault that the best ones miss.
+    pub spares_wanted: usize,
+    spares: BTreeMap<String, BTreeMap<u64, Rc<Scored>>>,
 }
 
 pub fn is_too_long(case: &Case) -> bool {
@@ -48,7 +52,7 @@ pub fn is_too_long(case: &Case) -> bool {
 }
 
 impl Scored {
-    fn new(candidate: Candidate) -> Scored {
+    pub fn new(candidate: Candidate) -> Scored {
         let case = &candidate.case;
         let length: usize = case
             .steps
@@ -149,7 +153,6 @@ impl Pool {
                 if scored.candidate.is_shortlisted {
                     let (goals, calls) = scorer.goals(&scored.candidate.case)?;
                     features.extend(goals);
-                    features.extend(scorer.influences(&scored.candidate.case)?.0);
                     scored.cost += calls;
                 }
                 self.keep(scored, features);
@@ -208,6 +211,7 @@ impl Pool {
     }
 
     fn keep(&mut self, mut scored: Scored, features: Vec<Feature>) {
+        self.keep_as_spare(&scored, &features);
         // Most calls of a loop do just what a simpler one did.
         let signature = features
             .iter()
@@ -238,6 +242,35 @@ impl Pool {
                 }
             }
         }
+    }
+
+    /// Keeps those with the least fingerprints, which is a sample that their order has no part in.
+    fn keep_as_spare(&mut self, scored: &Scored, features: &[Feature]) {
+        if self.spares_wanted == 0 || scored.cost > COSTLIEST_SPARE {
+            return;
+        }
+        let spares = self
+            .spares
+            .entry(scored.candidate.case.service.clone())
+            .or_default();
+        let last = spares
+            .last_key_value()
+            .filter(|_| spares.len() == self.spares_wanted);
+        if last.is_none_or(|(last, _)| scored.fingerprint < *last) {
+            let spare = Scored {
+                candidate: scored.candidate.clone(),
+                features: features.iter().copied().collect(),
+                ..*scored
+            };
+            spares.insert(spare.fingerprint, Rc::new(spare));
+            if spares.len() > self.spares_wanted {
+                spares.pop_last();
+            }
+        }
+    }
+
+    pub fn spares(&self) -> impl Iterator<Item = &Rc<Scored>> {
+        self.spares.values().flat_map(BTreeMap::values)
     }
 
     /// The best candidates without duplicates, in an order that does not depend on the recording.

@@ -5,8 +5,9 @@ use selftest_cases::case::{Case, Part};
 use selftest_cases::executor::{Executor, Fault, Request, Run};
 use selftest_cases::feature::{self, Feature, Features};
 use selftest_models::learn::Models;
+use selftest_source::mutants::MutantId;
 
-use super::influence::influences;
+use crate::mutation::Judge;
 use crate::rebuild::Outcome;
 use crate::reduce::{self, Known};
 
@@ -17,7 +18,8 @@ pub struct Scorer<'g, 'a> {
     pub executor: &'g mut dyn Executor,
     pub models: &'g mut Models<'a>,
     pub counts_branches: bool,
-    pub counts_influences: bool,
+    /// It is there once faults are seeded, and the candidates have been tried on them.
+    pub judge: Option<&'g Judge<'g>>,
 }
 
 /// What a case covers, or the run in which it did not do as a test of it must.
@@ -69,10 +71,15 @@ impl Scorer<'_, '_> {
         ))
     }
 
-    pub fn influences(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
-        match self.counts_influences {
-            true => influences(self.executor, case),
-            false => Ok(Default::default()),
+    /// Those of the wanted mutants that the candidate is likely to catch.
+    pub fn caught(
+        &mut self,
+        case: &Case,
+        is_wanted: &dyn Fn(MutantId) -> bool,
+    ) -> Result<Features> {
+        match self.judge {
+            Some(judge) => judge.caught(self.executor, case, is_wanted),
+            None => Ok(Features::new()),
         }
     }
 
@@ -81,7 +88,6 @@ impl Scorer<'_, '_> {
         let mut screened = self.judge(case, may_panic, run).map(Features::from_iter);
         if let (Ok(features), true) = (&mut screened, with_goals) {
             features.extend(self.goals(case)?.0);
-            features.extend(self.influences(case)?.0);
         }
         Ok(screened)
     }
@@ -94,19 +100,29 @@ impl Scorer<'_, '_> {
     }
 
     /// The case with made-up words in place of these, if it then takes the same edges and ends alike.
+    /// With a judge of the case, it must also catch the same mutants.
     pub fn reduced(
         &mut self,
         case: &Case,
         words: &[String],
-        known: &Known,
+        (known, judge): (&Known, Option<&Judge>),
     ) -> Result<Option<Case>> {
         let mut edges_and_ending = |case: &Case| -> Result<_> {
+            let caught = judge.map(|judge| judge.caught(self.executor, case, &|_| true));
             let run = self.executor.run(case, Request::Screen)?;
             let is_target = |position| position == case.target();
             let mut edges = Features::from_iter(feature::of_run(case, &run, is_target));
             edges.retain(|feature| matches!(feature, Feature::Edge(_)));
             let outcome = Outcome::replayed(case, &run);
-            Ok((edges, (run.steps.len(), run.fault.is_some(), outcome)))
+            Ok((
+                edges,
+                (
+                    run.steps.len(),
+                    run.fault.is_some(),
+                    outcome,
+                    caught.transpose()?,
+                ),
+            ))
         };
         let ((first, ending), (second, _)) = (edges_and_ending(case)?, edges_and_ending(case)?);
         let (always, ever) = (&first & &second, &first | &second);
@@ -138,7 +154,6 @@ impl Scorer<'_, '_> {
             // Alone, the target's step also drops its result.
             checked.extend(self.screen(&skeleton, true, false)?.unwrap_or_default());
             checked.extend(self.goals(case)?.0);
-            checked.extend(self.influences(case)?.0);
         }
         all.extend(&checked);
         Ok((all, checked))

@@ -61,11 +61,28 @@ impl Shrinker<'_, '_, '_> {
             .unwrap_or_default();
         wanted.retain(|feature| *feature == Feature::filled(&case.service));
         wanted.extend(self.wanted);
-        simplified(case, Aim::Readable, &mut |case| {
-            let features = self.scorer.screen(case, self.may_panic, with_goals)?;
-            Ok(features.is_ok_and(|features| features.is_superset(&wanted))
-                && self.ends_alike(case)?)
+        simplified(case, Aim::Readable, &mut |case| match self.scorer.screen(
+            case,
+            self.may_panic,
+            with_goals,
+        )? {
+            Ok(features) => self.does_its_job(case, &features, &wanted),
+            Err(_) => Ok(false),
         })
+    }
+
+    /// Whether a case with these features has all that is wanted, and catches the wanted mutants.
+    fn does_its_job(
+        &mut self,
+        case: &Case,
+        features: &Features,
+        wanted: &Features,
+    ) -> Result<bool> {
+        let mutants = wanted.iter().filter_map(|feature| feature.mutant()).count();
+        let is_wanted = |id| wanted.contains(&Feature::Mutant(id));
+        Ok(wanted.difference(features).count() == mutants
+            && self.ends_alike(case)?
+            && (mutants == 0 || self.scorer.caught(case, &is_wanted)?.len() == mutants))
     }
 
     fn ends_alike(&mut self, case: &Case) -> Result<bool> {
@@ -88,7 +105,7 @@ impl Shrinker<'_, '_, '_> {
         self.tries += 1;
         let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
         match self.scorer.screen(&changed, self.may_panic, with_goals)? {
-            Ok(features) if features.is_superset(self.wanted) && self.ends_alike(&changed)? => {
+            Ok(features) if self.does_its_job(&changed, &features, self.wanted)? => {
                 *case = changed;
                 return Ok(self.tries < MOST_TRIES);
             }

@@ -1,11 +1,17 @@
 //! An executor that asks a closure in place of compiled code.
 
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expr};
-use selftest_cases::executor::{Executor, Fault, Hit, Inputs, Request, Run, Seen, Shown, SiteId};
+use selftest_cases::executor::{
+    Executor, Fault, Hit, Inputs, Reach, Reached, Request, Run, Seen, Shown, SiteId, Trials,
+};
+use selftest_cases::subject::Subject;
+use selftest_source::mutants::{Mutant, MutantId, Schemata};
 
 /// One call of a service.
 pub struct Invocation<'i> {
@@ -14,7 +20,24 @@ pub struct Invocation<'i> {
     edges: Vec<SiteId>,
     operands: Vec<(u64, u64)>,
     inputs: Inputs,
+    mutant: Option<MutantId>,
+    reached: &'i RefCell<Vec<Reached>>,
 }
+
+/// What a run is like.
+#[derive(Default)]
+struct Setting {
+    variation: u32,
+    mutant: Option<MutantId>,
+    reached: RefCell<Vec<Reached>>,
+}
+
+/// The closure gives each its meaning.
+static MUTANTS: LazyLock<Vec<Mutant>> = LazyLock::new(|| {
+    let source = "pub fn f(a: u8) { if a > 1 { g(2); } }";
+    let sources = [("lib.rs".into(), source.to_owned())].into();
+    Schemata::new(&Subject::of_source(source).index, &sources).mutants
+});
 
 impl Invocation<'_> {
     pub fn int(&self, position: usize) -> i128 {
@@ -36,6 +59,30 @@ impl Invocation<'_> {
         self.branch(number, one == other)
     }
 
+    /// Whether this mutant is on. `sides` are what the code compares there.
+    pub fn is_mutated(&self, mutant: MutantId, sides: Option<(f64, f64)>) -> bool {
+        self.reached.borrow_mut().push(Reached {
+            mutant,
+            may_differ: true,
+            sides,
+        });
+        self.mutant == Some(mutant)
+    }
+
+    pub fn float(&self, position: usize) -> f64 {
+        match self.args[position] {
+            Value::Float(bits) => f64::from_bits(bits),
+            ref other => panic!("{other} is no float"),
+        }
+    }
+
+    pub fn text(&self, position: usize) -> &str {
+        match &self.args[position] {
+            Value::Str(text) => text,
+            other => panic!("{other} is no text"),
+        }
+    }
+
     /// It is 0 unless the run is a variation.
     pub fn clock(&mut self) -> u32 {
         self.inputs = Inputs::WALL_CLOCK;
@@ -50,11 +97,11 @@ pub type Returned = std::result::Result<String, &'static str>;
 pub struct Fake(pub fn(&mut Invocation) -> Returned);
 
 impl Fake {
-    fn run_in(&self, case: &Case, variation: u32) -> Run {
+    fn run_in(&self, case: &Case, setting: &Setting) -> Run {
         let mut run = Run::default();
         for step in &case.steps {
             let mut hits = Vec::new();
-            match self.evaluate(case, &step.expr, variation, &mut run, &mut hits) {
+            match self.evaluate(case, &step.expr, setting, &mut run, &mut hits) {
                 Ok(value) => run.steps.push(Seen {
                     comparable: true,
                     has_debug: true,
@@ -82,7 +129,7 @@ impl Fake {
         &self,
         case: &Case,
         expr: &Expr,
-        variation: u32,
+        setting: &Setting,
         run: &mut Run,
         hits: &mut Vec<Hit>,
     ) -> std::result::Result<Value, Fault> {
@@ -102,11 +149,13 @@ impl Fake {
         let args = form
             .args
             .iter()
-            .map(|arg| self.evaluate(case, arg, variation, run, hits));
+            .map(|arg| self.evaluate(case, arg, setting, run, hits));
         let args = args.collect::<std::result::Result<Vec<_>, _>>()?;
         let mut call = Invocation {
             args: &args,
-            variation,
+            variation: setting.variation,
+            mutant: setting.mutant,
+            reached: &setting.reached,
             edges: Vec::new(),
             operands: Vec::new(),
             inputs: run.inputs,
@@ -142,18 +191,29 @@ impl Executor for Fake {
     }
 
     fn run(&mut self, case: &Case, _: Request) -> Result<Run> {
-        Ok(self.run_in(case, 0))
+        Ok(self.run_in(case, &Setting::default()))
     }
 
     fn run_together(&mut self, cases: &[&Case], _: Request) -> Result<Option<Vec<Run>>> {
         Ok(Some(
-            cases.iter().map(|case| self.run_in(case, 0)).collect(),
+            cases
+                .iter()
+                .map(|case| self.run_in(case, &Setting::default()))
+                .collect(),
         ))
     }
 
     fn vary(&mut self, case: &Case, variations: RangeInclusive<u32>, _: Shown) -> Result<Vec<Run>> {
         Ok(variations
-            .map(|variation| self.run_in(case, variation))
+            .map(|variation| {
+                self.run_in(
+                    case,
+                    &Setting {
+                        variation,
+                        ..Setting::default()
+                    },
+                )
+            })
             .collect())
     }
 
@@ -163,5 +223,40 @@ impl Executor for Fake {
 
     fn function_at(&self, _: SiteId) -> Option<&str> {
         None
+    }
+
+    fn prepare_mutants(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn mutants(&self) -> &[Mutant] {
+        &MUTANTS
+    }
+
+    fn reach(&mut self, case: &Case) -> Result<Reach> {
+        let setting = Setting::default();
+        Ok(Reach {
+            run: self.run_in(case, &setting),
+            mutants: setting.reached.into_inner(),
+            work: 1,
+        })
+    }
+
+    fn try_mutants(&mut self, case: &Case, mutants: &[MutantId]) -> Result<Trials> {
+        let with = |id| Setting {
+            mutant: Some(id),
+            ..Setting::default()
+        };
+        Ok(Trials {
+            differing: mutants
+                .iter()
+                .map(|id| (*id, self.run_in(case, &with(*id))))
+                .collect(),
+            unsteady: Vec::new(),
+        })
+    }
+
+    fn is_costly(&self, _: MutantId) -> bool {
+        false
     }
 }

@@ -110,7 +110,7 @@ fn with_scorer<T>(subject: &Subject, executor: &mut Fake, work: impl FnOnce(Scor
         executor,
         models,
         counts_branches: true,
-        counts_influences: false,
+        judge: None,
     })
 }
 

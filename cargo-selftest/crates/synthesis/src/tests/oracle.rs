@@ -6,7 +6,7 @@ use selftest_cases::suite::shown_calls;
 
 use super::fake::Fake;
 use super::rebuilt;
-use crate::oracle::{Order, PrivateFields, complete};
+use crate::oracle::{Order, complete};
 
 /// The statements of the test for `f(3)`, or why there is none.
 fn completed(result: &str, may_panic: bool, mut code: Fake) -> String {
@@ -19,13 +19,7 @@ fn completed(result: &str, may_panic: bool, mut code: Fake) -> String {
         may_panic,
         watched: BTreeSet::new(),
     };
-    let mut all = complete(
-        &subject,
-        &mut code,
-        [order].into_iter(),
-        PrivateFields::Avoided,
-    )
-    .unwrap();
+    let mut all = complete(&subject, &mut code, [order].into_iter()).unwrap();
     all.remove(0).map_or_else(
         |reject| reject.reason,
         |test| shown_calls(&test.case).join(" "),
@@ -77,12 +71,7 @@ fn a_message_that_std_has_reworded_is_not_expected() {
             may_panic: true,
             watched: BTreeSet::new(),
         };
-        let all = complete(
-            &subject,
-            &mut code,
-            [order].into_iter(),
-            PrivateFields::Avoided,
-        );
+        let all = complete(&subject, &mut code, [order].into_iter());
         all.unwrap().remove(0).unwrap().case.steps.remove(0).expect
     };
     let panics = |message: &str| Some(Expect::Panics(message.to_owned()));

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use selftest_cases::feature::Features;
+use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Subject;
 
 use super::fake::Fake;
@@ -22,7 +22,7 @@ fn selected(calls: &[&str], room: usize) -> Vec<String> {
             covered: Features::new(),
             room,
             is_explored: false,
-            wants_variety: &|_| false,
+            wants: &Feature::is_required,
         };
         selector.select(&pool.best(), &mut BTreeSet::new()).unwrap()
     });

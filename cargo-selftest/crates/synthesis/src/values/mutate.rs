@@ -11,6 +11,8 @@ use super::as_byte;
 use super::dictionary::Constants;
 
 pub const LONGEST_TEXT: usize = 64;
+/// A text or a list is drawn out to a length that the source names, up to this.
+pub const LONGEST_NAMED: usize = 1_100;
 const LONGEST_LIST: usize = 40;
 const MODEST: i128 = 5_000;
 const FLOATS: [f64; 14] = [
@@ -23,6 +25,15 @@ const ALPHABETS: [&str; 5] = [
     "abcdefghijklmnopqrstuvwxyzABZ",
     " .,-_+*/:=<>@\n",
     "éß中🦀",
+];
+
+const ORDINARY_TEXTS: [&str; 6] = [
+    "Hello, World",
+    "  two Words ",
+    "MiXed-Case_42",
+    "naïve Café",
+    "b a c a",
+    "one\ntwo\n",
 ];
 
 pub struct Mutator<'m> {
@@ -194,6 +205,47 @@ impl<'m> Mutator<'m> {
         items
     }
 
+    /// A value with nothing special about it. Zero, one and equal or sorted items hide slips in arithmetic.
+    pub fn ordinary(&mut self, ty: &Ty) -> Value {
+        let ty = ty.peeled();
+        let sign = if self.rng.u8(..4) == 0 { -1 } else { 1 };
+        match (ty, ty.element(), ty.inside(&[OPTION])) {
+            // It is likely to be a position or a size.
+            _ if ty.is("usize") => Value::Int(self.rng.i128(1..7)),
+            _ if ty.is_integer() => {
+                let most = if self.rng.bool() { 13 } else { 100 };
+                let number = self.rng.i128(2..most);
+                Value::Int(if integer_range(ty).0 < 0 {
+                    number * i128::from(sign)
+                } else {
+                    number
+                })
+            }
+            _ if ty.is_float() => {
+                let most = [10, 100, 1_000][self.rng.usize(..3)];
+                let number =
+                    Value::Float((f64::from(sign * self.rng.i32(2..most)) / 10.0).to_bits());
+                conform(ty, &number).unwrap_or(number)
+            }
+            (Ty::Tuple(types), ..) => {
+                Value::Tuple(types.iter().map(|ty| self.ordinary(ty)).collect())
+            }
+            (Ty::Array(element, length), ..) => {
+                let length: usize = length.to_string().parse().unwrap_or(0);
+                Value::Seq((0..length).map(|_| self.ordinary(element)).collect())
+            }
+            (_, Some(element), _) => {
+                let mut items =
+                    Vec::from_iter((0..self.rng.usize(2..7)).map(|_| self.ordinary(element)));
+                items.extend(self.rng.bool().then(|| items[0].clone()));
+                Value::Seq(items)
+            }
+            (.., Some(inner)) => option(Some(self.ordinary(inner))),
+            _ if ty.is_scalar() => self.changed(ty, &Value::Opaque),
+            _ => Value::Str(ORDINARY_TEXTS[self.rng.usize(..ORDINARY_TEXTS.len())].to_owned()),
+        }
+    }
+
     /// A variation of `old`, or a new value of the type if `old` is [`Value::Opaque`].
     pub fn changed(&mut self, ty: &Ty, old: &Value) -> Value {
         let ty = ty.peeled();
@@ -230,6 +282,19 @@ impl<'m> Mutator<'m> {
                 _ => Value::Str(self.text(if let Value::Str(old) = old { old } else { "" })),
             },
         }
+    }
+}
+
+/// A text or a list that is not empty, cut or repeated to this length.
+pub fn resized(value: &Value, length: usize) -> Option<Value> {
+    match value {
+        Value::Str(text) if !text.is_empty() => {
+            Some(Value::Str(text.chars().cycle().take(length).collect()))
+        }
+        Value::Seq(items) if !items.is_empty() => Some(Value::Seq(
+            items.iter().cycle().take(length).cloned().collect(),
+        )),
+        _ => None,
     }
 }
 

@@ -1,6 +1,7 @@
 //! The stages of `generate`: check what is committed, record, select, prove, write.
 
 mod audit;
+mod faults;
 mod generator;
 mod outcome;
 mod plan;
@@ -33,6 +34,7 @@ use crate::project::{self, Audit, Project, Prover};
 use crate::recorder::{Failing, Recorder, nothing_recorded};
 use crate::run_history::{self, RunHistory};
 use crate::standing;
+use crate::survivors::Survivors;
 
 /// `docs/commands.md` explains each as a flag.
 pub struct Options<'o> {
@@ -92,7 +94,10 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
     for ((prover, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders))
     {
         let second = Second::new(recorder, prover.project, &recordings);
+        let survivors = Survivors::load(prover.project, &audit.tests)
+            .filter(|old| old.seed == options.seed && options.budget.is_none());
         let inputs = Inputs {
+            survivors: survivors.as_ref().map_or(&[], |old| &old.list),
             plan,
             survey: &survey,
             known: &known,
@@ -186,7 +191,16 @@ fn extend(
     let mut history = RunHistory::load(project.cargo.workspace, reporter, Default::default());
     history.of(project.name()).turn_green(code.fingerprints());
     history.save();
-    summary::report(project, &audit, &committed, &findings, inputs.plan);
+    let score = faults::Score::of(&audit, &findings);
+    summary::report(
+        project,
+        (&audit, &committed),
+        (&findings, &score),
+        inputs.plan,
+    );
+    if inputs.plan.criteria.has(Criterion::Fault) {
+        Survivors::save(project, &audit.tests, options.seed, score.survivors)?;
+    }
     outcome.has_recording = true;
     outcome.has_suite |= !audit.tests.is_empty();
     outcome.is_unconfirmed |= !standing::demand(&audit.tests, options.require, reporter);

@@ -7,6 +7,7 @@ use selftest_base::text::plural;
 use selftest_cases::suite::Test;
 use selftest_events::{Event, Reporter};
 
+use super::faults::Score;
 use super::generator::Findings;
 use super::plan::Plan;
 use super::untested;
@@ -23,6 +24,7 @@ const TOTALS: [&str; 5] = [
 /// The summary has these totals however the command ends.
 pub fn begin(reporter: &Reporter) {
     TOTALS.iter().for_each(|total| reporter.count(total, 0));
+    Score::default().report(reporter);
 }
 
 /// Adds the package to the totals, and returns its own. `findings` has one entry for each crate, or
@@ -58,9 +60,8 @@ pub fn count(
 /// Sums up a package's suite. `committed` has the ids of the tests that were there before.
 pub fn report(
     project: &Project,
-    audit: &Audit,
-    committed: &BTreeSet<String>,
-    findings: &[Findings],
+    (audit, committed): (&Audit, &BTreeSet<String>),
+    (findings, score): (&[Findings], &Score),
     plan: &Plan,
 ) {
     let reporter = project.cargo.reporter;
@@ -73,7 +74,8 @@ pub fn report(
     report_masks(new_tests(), reporter);
     untested::report(project, audit, findings, plan);
     let [services, _, tested, _, tests] = count(project, audit, findings, reporter);
-    let (points, points_covered) = report_coverage(findings, reporter);
+    report_coverage(findings, reporter);
+    score.report(reporter);
     let new = match new_tests().count() {
         0 => " (none new)".to_owned(),
         new if !committed.is_empty() => format!(" ({new} new)"),
@@ -84,9 +86,11 @@ pub fn report(
         plural(tests, "passing test"),
         plural(services, "service")
     );
-    if plan.criteria.has(Criterion::Branch) && points > 0 {
+    if score.seeded > 0 {
         message += &format!(
-            ", covering {points_covered} of the {points} edges and boundaries that were reached"
+            ", catching {} of {}",
+            score.caught(),
+            plural(score.seeded, "seeded fault")
         );
     }
     reporter.status("Finished", format!("{}: {message}", project.name()));
@@ -108,9 +112,8 @@ fn report_masks<'t>(tests: impl Iterator<Item = &'t Test>, reporter: &Reporter) 
     }));
 }
 
-/// Reports the goals that are covered. Returns how many edges and boundaries were reached, and how
-/// many are covered.
-fn report_coverage(findings: &[Findings], reporter: &Reporter) -> (usize, usize) {
+/// Reports the goals that are covered, and counts the edges.
+fn report_coverage(findings: &[Findings], reporter: &Reporter) {
     let mut coverage: BTreeMap<Criterion, (usize, usize)> = BTreeMap::new();
     for (criterion, (reachable, covered)) in findings.iter().flat_map(|found| &found.coverage) {
         let total = coverage.entry(*criterion).or_default();
@@ -132,5 +135,4 @@ fn report_coverage(findings: &[Findings], reporter: &Reporter) -> (usize, usize)
             format!("{shares} of the goals that were replayed"),
         );
     }
-    (points, points_covered)
 }

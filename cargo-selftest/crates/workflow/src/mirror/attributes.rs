@@ -122,7 +122,7 @@ impl Attributes {
 /// The lines of the user's files that the error is at, and those of the macros that it is inside.
 fn places(error: &Diagnostic, mirror: &Workspace) -> Vec<(PathBuf, usize)> {
     fn outwards(span: &DiagnosticSpan) -> impl Iterator<Item = &DiagnosticSpan> {
-        std::iter::successors(Some(span), |span| Some(&span.expansion.as_ref()?.span))
+        std::iter::successors(Some(span), selftest_host::build::call_site)
     }
     let spans = error
         .spans

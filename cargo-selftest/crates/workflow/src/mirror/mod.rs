@@ -120,6 +120,7 @@ fn suite_files(package: &Package) -> Result<BTreeMap<PathBuf, String>> {
     for path in files::entries(&suite_target::directory(package)) {
         if files::has_extension(&path, "rs") {
             let cases = files::read(&path)?.replace("\n#[test]", "\n#[selftest::case]");
+            let cases = cases.replace("#[test] $(", "#[selftest::case] $(");
             texts.insert(path, cases);
         }
     }

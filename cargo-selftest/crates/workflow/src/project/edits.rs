@@ -5,12 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use selftest_base::files;
-use selftest_cases::suite;
+use selftest_cases::suite::{self, table};
 use syn::Item;
 use syn::spanned::Spanned;
 
@@ -131,6 +132,12 @@ fn pieces(source: &str) -> Option<Vec<Piece>> {
         let range = item.span().byte_range();
         rest += source.get(end..range.start)?;
         end = range.end;
+        if let Item::Macro(call) = &item
+            && let Some(table) = table::read(&call.mac)
+        {
+            pieces.extend(pieces_of_table(&table, &source, range)?);
+            continue;
+        }
         let name = match &item {
             Item::Use(_) | Item::ExternCrate(_) => continue,
             Item::Macro(call) if call.mac.path.segments[0].ident == "selftest" => continue,
@@ -143,6 +150,34 @@ fn pieces(source: &str) -> Option<Vec<Piece>> {
     rest += source.get(end..)?;
     pieces.insert(0, (REST.to_owned(), digest(&rest, TokenStream::new())));
     Some(pieces)
+}
+
+/// Each row is a piece, since a merge mixes rows as it does functions. It has the body too.
+fn pieces_of_table(
+    table: &table::Written,
+    source: &str,
+    whole: Range<usize>,
+) -> Option<Vec<Piece>> {
+    let mut start = table.template.span().byte_range().end;
+    let body = source.get(whole.start..start)?;
+    let each = table.rows.iter().enumerate().map(|(position, row)| {
+        let is_last = position + 1 == table.rows.len();
+        let end = if is_last {
+            whole.end
+        } else {
+            row.values.span().byte_range().end
+        };
+        let text = format!(
+            "{body}{}",
+            source.get(std::mem::replace(&mut start, end)..end)?
+        );
+        let (template, values) = (&table.template, &row.values);
+        Some((
+            row.name.to_string(),
+            digest(&text, quote::quote!(#template #values)),
+        ))
+    });
+    each.collect()
 }
 
 /// A digest of only what rustfmt leaves as it is, whatever its settings.

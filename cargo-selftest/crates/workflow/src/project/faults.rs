@@ -31,7 +31,7 @@ impl Project<'_> {
         for (unit, tests) in by_unit(&tests) {
             wanted.insert(stored(unit), Some(descriptor::write(&tests, Vec::new())));
         }
-        for (unit, text) in self.render(&tests, &[])?.units {
+        for (unit, text) in self.render(&tests, None)?.units {
             wanted.insert(source(&unit), Some(text));
         }
         Ok(changed(wanted))

@@ -12,7 +12,7 @@ use selftest_base::text::plural;
 use selftest_cases::check::health::{self, Health};
 use selftest_cases::check::reading::Reading;
 use selftest_cases::executor::Executor;
-use selftest_cases::suite::{self, Model, Standing, Suite, Test, naming};
+use selftest_cases::suite::{self, Model, Standing, Suite, Test, naming, table};
 use selftest_events::{Event, Reporter};
 use selftest_host::build::guest;
 use selftest_host::probe::{Probe, ProbeContext, Supplied};
@@ -238,12 +238,8 @@ impl Audit {
         let source = |unit: &str| {
             std::fs::read_to_string(project.suite_dir().join(format!("{unit}.rs"))).ok()
         };
-        let functions = |text: String| {
-            BTreeSet::from_iter(
-                text.split("fn ")
-                    .filter_map(|rest| Some(rest.split_once('(')?.0.to_owned())),
-            )
-        };
+        let functions =
+            |text: String| BTreeSet::from_iter(table::test_names(&text).map(str::to_owned));
         let written: BTreeMap<&str, BTreeSet<String>> = units
             .into_iter()
             .filter_map(|unit| Some((unit, functions(source(unit)?))))

@@ -53,8 +53,8 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         Scorer {
             executor: &mut self.prover.probes[self.position],
             models: self.models,
-            counts_branches: self.criteria.has(Criterion::Branch),
-            counts_influences: false,
+            counts_branches: self.criteria.are_of_code(),
+            judge: None,
         }
     }
 
@@ -75,8 +75,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
     ) -> Result<Replayed> {
         let cargo = self.prover.project.cargo;
         let subject = &self.prover.project.crates[self.position].subject;
-        let wants_all =
-            self.criteria.has(Criterion::Branch) || self.criteria.has(Criterion::Random);
+        let wants_all = self.criteria.are_of_code() || self.criteria.has(Criterion::Random);
         let mut rebuilder = Rebuilder::new(subject, &self.survey.literals, wants_all);
         let mut tracer = Tracer::new(subject);
         let mut in_traffic = BTreeSet::new();

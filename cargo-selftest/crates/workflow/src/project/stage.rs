@@ -78,7 +78,7 @@ impl<'a> Prover<'a> {
 
     /// Writes the tests into the directory `stage`, and returns each unit's source.
     fn stage(&self, stage: &Path, tests: &[&Test]) -> Result<BTreeMap<String, String>> {
-        let rendering = self.project.render(tests, &[])?;
+        let rendering = self.project.render(tests, None)?;
         // A mount expands by whether its file exists, so each always has one here.
         let modules = self.project.modules();
         let mut sources: BTreeMap<String, String> = modules

@@ -7,7 +7,7 @@ use cargo_metadata::{DependencyKind, Package};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::suite::render::{self, Setting};
-use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor};
+use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor, expected};
 use selftest_host::build::PRIVATE_ROOT;
 use selftest_host::workspace::name_in_code;
 use selftest_source::annotate::is_generated;
@@ -18,6 +18,8 @@ use super::{Audit, Project, Written, formatted, plain, suite_target};
 /// Rust files, by the stem of their name.
 pub struct Rendering {
     pub units: BTreeMap<String, String>,
+    /// The files of expected texts, by their paths in the suite's directory.
+    files: BTreeMap<String, String>,
     /// The units that the root mounts, and the crates that those name.
     outside: (BTreeSet<String>, BTreeSet<String>),
 }
@@ -102,15 +104,19 @@ impl Project<'_> {
             edition: subject.edition,
             dev_only: dev_only(self.cargo.package),
             unshipped: unshipped.map(|fixture| fixture.id.clone()).collect(),
+            is_compact: false,
         }
     }
 
     /// Makes the Rust of the tests. A deployed runner needs the models to know which components call
-    /// which, so the suite is deployable only if there are some.
-    pub fn render(&self, tests: &[&Test], models: &[Model]) -> Result<Rendering> {
+    /// which, so the suite is deployable only if there are some. They come only with the whole suite,
+    /// which is rendered as it is committed.
+    pub fn render(&self, tests: &[&Test], models: Option<&[Model]>) -> Result<Rendering> {
+        let (is_compact, models) = (models.is_some(), models.unwrap_or_default());
         let is_deployable = !models.is_empty() && !self.is_plain();
         let mut rendering = Rendering {
             units: BTreeMap::new(),
+            files: BTreeMap::new(),
             outside: Default::default(),
         };
         for (unit, tests) in by_unit(tests) {
@@ -119,7 +125,14 @@ impl Project<'_> {
             setting
                 .dev_only
                 .retain(|_| is_deployable || tests[0].fault.is_some());
-            let mut rendered = render::unit(&setting, &tests);
+            let mut rendered = render::unit(
+                &Setting {
+                    is_compact,
+                    ..setting
+                },
+                &tests,
+            );
+            rendering.files.append(&mut rendered.files);
             let function = |id: &str| subject.function(id);
             rendered.source.extend(is_deployable.then(|| {
                 callees::declarations(
@@ -165,7 +178,7 @@ impl Project<'_> {
             .into_values()
             .map(|path| (path, None))
             .collect();
-        let rendering = self.render(&audit.rendered(), &audit.models)?;
+        let rendering = self.render(&audit.rendered(), Some(&audit.models))?;
         let (mut hand_written, faults) = (Vec::new(), self.load_faults()?);
         for (unit, path) in self.listing(".rs") {
             if let Some(test) = faults.iter().find(|test| test.unit == unit) {
@@ -197,6 +210,16 @@ impl Project<'_> {
         }
         for (unit, source) in &rendering.units {
             wanted.insert(file(unit, "rs"), Some(source.clone()));
+        }
+        let old_texts = suite_target::expected_files(self.cargo.original().package);
+        wanted.extend(old_texts.into_iter().map(|path| (path, None)));
+        let attributes = (!rendering.files.is_empty()).then_some(expected::ATTRIBUTES);
+        let texts = rendering
+            .files
+            .iter()
+            .map(|(path, text)| (&**path, &**text));
+        for (path, text) in texts.chain(attributes) {
+            wanted.insert(self.suite_dir().join(path), Some(text.to_owned()));
         }
         if self.subjects().any(|subject| subject.linkable) {
             let mounted = BTreeSet::from_iter(self.modules().flat_map(|module| &module.mounts));
@@ -267,6 +290,7 @@ impl Project<'_> {
         files::remove_unfinished(self.dir().join(suite::ROOT).parent().unwrap_or(self.dir()))?;
         updates
             .sort_by_key(|(path, content)| (content.is_none(), files::has_extension(path, "rs")));
+        let texts = self.suite_dir().join(expected::DIRECTORY);
         for (path, content) in updates {
             let is_new_or_gone = path.exists() != content.is_some();
             match &content {
@@ -276,9 +300,13 @@ impl Project<'_> {
             if is_new_or_gone {
                 self.touch_mount(&path)?;
             }
-            let verb = content.map_or("Removing", |_| "Writing");
-            self.cargo.reporter.status(verb, self.shown(&path));
+            if path.parent() != Some(&texts) {
+                let verb = content.map_or("Removing", |_| "Writing");
+                self.cargo.reporter.status(verb, self.shown(&path));
+            }
         }
+        // It stays if anything is in it.
+        std::fs::remove_dir(texts).ok();
         suite_target::mark_as_generated(original.package)?;
         let is_outdated = !changed([(digests.clone(), written.text())].into()).is_empty();
         match written.text() {
@@ -332,8 +360,11 @@ pub fn changed(wanted: BTreeMap<PathBuf, Option<String>>) -> Vec<Update> {
     // Git may have converted the line endings, which is no reason to write.
     let unified = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let is_as_wanted = |(path, content): &Update| {
-        std::fs::read_to_string(path).ok().as_deref().map(unified)
-            == content.as_deref().map(unified)
+        let found = std::fs::read_to_string(path).ok();
+        match files::has_extension(path, "txt") {
+            true => found == *content,
+            false => found.as_deref().map(unified) == content.as_deref().map(unified),
+        }
     };
     wanted
         .into_iter()

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Edition, Package, Target};
+use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
+use selftest_cases::suite::expected;
 use selftest_host::workspace::{Workspace, is_linkable, package_dir};
 use selftest_source::annotate::{SUITE_ROOT_HEADER, is_generated};
 
@@ -127,4 +129,15 @@ pub fn generated_files(package: &Package) -> Vec<PathBuf> {
     files::entries(&directory(package))
         .filter(|path| is_ours(path) || *path == digests || is_our_attributes(path))
         .collect()
+}
+
+/// The files of expected texts that the generated files include.
+pub fn expected_files(package: &Package) -> Vec<PathBuf> {
+    let rust = files::entries(&directory(package)).filter(|path| files::has_extension(path, "rs"));
+    let sources = Vec::from_iter(rust.filter_map(|path| files::read(&path).ok()));
+    let generated = sources.iter().filter(|source| is_generated(source));
+    let paths = generated
+        .flat_map(|source| expected::included_by(source))
+        .unique();
+    paths.map(|path| directory(package).join(path)).collect()
 }

@@ -1,6 +1,7 @@
 //! Decides what to assert about one result.
 
 mod json;
+mod own;
 mod parts;
 
 use selftest::value::Value;
@@ -17,8 +18,11 @@ use selftest_source::index::effects::Reading;
 use crate::oracle::sample::Observation;
 use crate::oracle::{Work, capacity, vary};
 
-/// The longest literal that is still read rather than skipped.
-pub const LONGEST_LITERAL: usize = 1_200;
+/// rustfmt spreads a longer literal over too many lines. A text may have any length.
+const LONGEST_LITERAL: usize = 320;
+/// An iterator is read up to each of these lengths in turn. One that goes on is taken to be endless.
+const LONG: &str = "$0.take(1025).collect::<Vec<_>>()";
+const ENDLESS: &str = "$0.take(8).collect::<Vec<_>>()";
 
 #[derive(Clone, Default)]
 pub struct Look {
@@ -27,6 +31,8 @@ pub struct Look {
     depth: usize,
     /// Asserts what is plain to see, and takes nothing apart.
     in_passing: bool,
+    /// Another step shows the object whole, so this one is kept only for a fault that it alone catches.
+    pub is_further: bool,
     /// For an `unwrap`, what to assert instead if its payload shows nothing.
     pub variant_check: Option<Expr>,
 }
@@ -50,8 +56,15 @@ impl Look {
         Look {
             path: format!("{}.{name}", self.path),
             depth: self.depth + 1,
-            in_passing: self.in_passing,
             variant_check: None,
+            ..*self
+        }
+    }
+
+    fn further_if(self, is_further: bool) -> Look {
+        Look {
+            is_further: is_further || self.is_further,
+            ..self
         }
     }
 }
@@ -294,8 +307,10 @@ impl Inspection<'_> {
         if let Expr::Form(form) = &mut step.expr {
             match value {
                 Value::Seq(calls) if form.rust == MADE && calls.is_empty() => return true,
-                Value::Seq(items) if form.rust == COLLECT && items.len() == 65 => {
-                    form.rust = COLLECT.replace("65", "8");
+                Value::Seq(items)
+                    if [(COLLECT, 65), (LONG, 1025)].contains(&(&form.rust, items.len())) =>
+                {
+                    form.rust = if form.rust == LONG { ENDLESS } else { LONG }.to_owned();
                     self.work.pending.insert(self.id, self.look.clone());
                     return true;
                 }
@@ -336,7 +351,10 @@ impl Inspection<'_> {
         let Some(literal) = literal::whole(subject, &scope, &shown, value, false, &admits) else {
             return false;
         };
-        if print::expression(&literal, &mut |_, _| String::new()).len() > LONGEST_LITERAL {
+        let is_long =
+            print::expression(&literal, &mut |_, _| String::new()).len() > LONGEST_LITERAL;
+        let is_escaped = parts::as_text(ty, value).is_some_and(|text| !text.is_ascii());
+        if (is_long || is_escaped) && !matches!(value, Value::Str(_)) {
             return false;
         }
         let is_derivable = matches!(literal, Expr::Data { .. }) && step.ty == *ty;

@@ -1,21 +1,22 @@
 //! Takes apart a result that no one literal can spell.
 
 use selftest::value::Value;
-use selftest_base::text::identifier;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::STRING;
 use selftest_cases::case::helpers::{COLLECT, MASKED, SORTED};
 use selftest_cases::case::{Access, Expr, Form, Step, print};
 use selftest_cases::emit::literal;
-use selftest_source::index::{Options, Style, TypeDef, Variant};
+use selftest_source::index::Options;
 
 use super::{Inspection, Look, json};
 use crate::oracle::sample::shared_start;
-use crate::oracle::{PrivateFields, lookup, observers};
 use crate::rebuild::unwrapping;
+use crate::values::as_byte;
 
-const MOST_FIELDS: usize = 12;
-const MOST_ELEMENTS: usize = 3;
+/// Of a collection that cannot be shown whole, so many items are looked at.
+const MOST_ELEMENTS: usize = 6;
+pub const PRINTED: &str = "format!(\"{:?}\", $0)";
+const DISPLAYED: &str = "$0.iter().map(ToString::to_string).collect::<Vec<_>>()";
 /// How far into a result's parts the oracle goes.
 const DEEPEST: usize = 3;
 
@@ -58,12 +59,14 @@ impl Inspection<'_> {
                 self.then("$0.is_nan()", Access::Read, same)
             }
             _ if ty.is("str") || ty.is(STRING) => self.text(options),
-            _ if ty.element().is_some() || ty.is("std::collections::VecDeque") => self.sequence(),
+            _ if ty.element().is_some() || ty.is("std::collections::VecDeque") => {
+                self.sequence(&ty, options)
+            }
             _ if ty.path().is_some_and(|path| {
                 path.starts_with("std::collections::") && path.matches("::").count() == 2
             }) =>
             {
-                self.map(&ty)
+                self.map(&ty, options)
             }
             _ if ty.is("std::task::Poll") => self.then("$0.is_ready()", Access::Read, same),
             _ if self.subject.index.type_def(&ty).is_some() => self.own(&ty),
@@ -213,7 +216,36 @@ impl Inspection<'_> {
         }
     }
 
-    fn sequence(&mut self) {
+    /// Whether the `Debug` text of the whole is steady, exact and no one's private business.
+    fn can_be_printed(&self, options: &Options) -> bool {
+        let is_whole = options.tolerance.is_none() && options.ignore.is_empty();
+        // A map that is read back is sorted, so it seems steady in any order.
+        let is_hashed = self
+            .ty
+            .any(&|part| part.path().is_some_and(|path| path.contains("::Hash")));
+        let value = self.observation.steady().filter(|_| is_whole && !is_hashed);
+        value.is_some_and(|value| self.work.internals.can_be_asserted(value))
+    }
+
+    fn sequence(&mut self, ty: &Ty, options: &Options) {
+        let is_displayed = |item: &Ty| {
+            self.subject.implements(item.peeled(), "Display") && !self.observation.varies()
+        };
+        let whole = match self
+            .observation
+            .steady()
+            .and_then(|value| as_text(ty, value))
+        {
+            Some(_) if self.ty.is_ref() && self.place().is_none() => {
+                Some("String::from_utf8_lossy($0)")
+            }
+            Some(_) => Some("String::from_utf8_lossy(&$0)"),
+            None if ty.element().is_some_and(is_displayed) => Some(DISPLAYED),
+            None => self.can_be_printed(options).then_some(PRINTED),
+        };
+        if let Some(rust) = whole {
+            return self.then(rust, Access::Read, self.look.clone());
+        }
         let sorted = |value: &Option<Value>| {
             let mut items = value.as_ref().and_then(print::items)?;
             items.sort();
@@ -240,7 +272,10 @@ impl Inspection<'_> {
         }
     }
 
-    fn map(&mut self, ty: &Ty) {
+    fn map(&mut self, ty: &Ty, options: &Options) {
+        if self.can_be_printed(options) {
+            return self.then(PRINTED, Access::Read, self.look.clone());
+        }
         self.then("$0.len()", Access::Read, self.look.part("len"));
         let (Some(Some(Value::Map(entries))), Some(&key_ty)) =
             (self.observation.values.first(), ty.type_args().first())
@@ -267,165 +302,20 @@ impl Inspection<'_> {
             }
         }
     }
-
-    /// Looks at one of the crate's types through its API, and at its private parts only if that
-    /// shows nothing.
-    fn own(&mut self, ty: &Ty) {
-        let (subject, scope) = (self.subject, self.work.case.scope.clone());
-        let Some(definition) = subject.index.type_def(ty) else {
-            return;
-        };
-        let is_displayable =
-            self.observation.first.displayable || subject.implements(ty, "Display");
-        let display = is_displayable.then(|| {
-            (
-                observers::display(subject, ty, self.object(Access::Read)),
-                self.look.part("to_string()"),
-            )
-        });
-        let fields = |scope| {
-            definition
-                .variants
-                .iter()
-                .filter(|_| !definition.is_enum)
-                .flat_map(|variant| subject.visible_fields(ty, variant, scope))
-                .collect::<Vec<_>>()
-        };
-        let api = scope.as_ref().map(|_| Vec::new());
-        let is_whole_in_one = self
-            .step()
-            .is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none());
-        let getters = self.getters(ty);
-        let is_nested = self.look.depth > 0;
-        let is_private = definition
-            .variants
-            .iter()
-            .any(|variant| subject.visible_fields(ty, variant, &api).len() < variant.fields.len());
-        let may_pry = self.may_pry();
-        let mut shown = fields(&api);
-        if may_pry && getters.is_empty() && display.is_none() && shown.is_empty() {
-            shown = fields(&scope);
-        }
-        // A nested value that can be displayed is checked by that one line, and not field by field.
-        if !(is_whole_in_one || (is_nested && display.is_some() && !self.observation.varies())) {
-            shown
-                .iter()
-                .take(MOST_FIELDS)
-                .for_each(|(name, _)| self.then_part(&format!("$0.{}", identifier(name)), name));
-        }
-        let has_hidden_parts = definition.is_enum
-            || definition
-                .variants
-                .iter()
-                .any(|variant| variant.fields.len() > shown.len());
-        let most_getters = if is_nested && (!has_hidden_parts || display.is_some()) {
-            0
-        } else if is_nested {
-            2
-        } else {
-            usize::MAX
-        };
-        let has_display = display.is_some();
-        self.further.extend(display);
-        self.then_getters(getters, most_getters);
-        // A guard or a wrapper shows what it points to.
-        if self.further.is_empty()
-            && self.ty == *ty
-            && subject.implements(ty, "Deref")
-            && !is_whole_in_one
-        {
-            self.then_part("*$0", "deref()");
-        }
-        let variant = self.observed_variant(ty, definition);
-        if let Some(variant) = variant.filter(|_| self.ty.peeled() == ty && !is_whole_in_one) {
-            let test = self
-                .object(Access::Read)
-                .wrapped(&format!("matches!($0, {})", variant_pattern(ty, variant)));
-            self.further.insert(0, (test, self.look.clone()));
-            if has_display || is_nested || variant.style == Style::Unit {
-                return;
-            }
-        } else if !self.further.is_empty() && (has_display || !definition.is_enum) {
-            return;
-        }
-        if self.observation.first.has_debug
-            && (may_pry || !is_private || !subject.derives(ty, "Debug"))
-        {
-            self.then("format!(\"{:?}\", $0)", Access::Read, self.look.clone());
-        }
-    }
-
-    /// Whether private fields may be checked.
-    fn may_pry(&self) -> bool {
-        // The work of a constructor or a mutator shows in the tests of other services, but that of
-        // a parser may not.
-        let is_worked_out = self.look.path.starts_with("result")
-            && !["new", "default", "with_"].iter().any(|start| {
-                selftest_base::ty::last_segment(&self.work.case.service).starts_with(start)
-            });
-        self.work.private_fields == PrivateFields::Allowed || is_worked_out
-    }
-
-    /// The calls that tell something about the value, each with its name.
-    fn getters(&self, ty: &Ty) -> Vec<(String, Expr)> {
-        let subject = self.subject;
-        let mut getters =
-            observers::getters(subject, &self.work.case, ty, &self.object(Access::Read));
-        if getters.is_empty() && self.look.path == "self" {
-            getters.extend(lookup::of_same_key(
-                subject,
-                &self.work.case,
-                ty,
-                self.object(Access::Read),
-            ));
-        }
-        getters
-    }
-
-    /// Looks further through at most `most` getters, other than the service that is being tested.
-    fn then_getters(&mut self, getters: Vec<(String, Expr)>, most: usize) {
-        let asks_target_again = |expr: &Expr| {
-            expr.calls().next_back() == Some(self.work.case.service.as_str())
-                && self.look.path == "self"
-        };
-        let getters: Vec<_> = getters
-            .into_iter()
-            .filter(|(_, expr)| !asks_target_again(expr))
-            .take(most)
-            .collect();
-        self.further.extend(
-            getters
-                .into_iter()
-                .map(|(name, expr)| (expr, self.look.part(&format!("{name}()")))),
-        );
-    }
-
-    /// The variant that the value was seen to be, if it is of an enum that the test can name.
-    fn observed_variant<'d>(&self, ty: &Ty, definition: &'d TypeDef) -> Option<&'d Variant> {
-        match self.observation.values.first() {
-            Some(Some(Value::Record { name, .. }))
-                if definition.is_enum && self.subject.can_name(ty, &self.work.case.scope) =>
-            {
-                definition
-                    .variants
-                    .iter()
-                    .find(|variant| variant.name == *name)
-            }
-            _ => None,
-        }
-    }
 }
 
-/// A pattern that matches the variant, whatever it holds.
-fn variant_pattern(ty: &Ty, variant: &Variant) -> String {
-    let rest = match variant.style {
-        Style::Unit if !variant.non_exhaustive => "",
-        Style::Tuple if !variant.non_exhaustive => "(..)",
-        _ => " { .. }",
+/// The text that a list of bytes is, unless it is a few numbers.
+pub fn as_text(ty: &Ty, value: &Value) -> Option<String> {
+    ty.pointee().element().filter(|element| element.is("u8"))?;
+    let bytes: Vec<u8> = print::items(value)?
+        .iter()
+        .map(as_byte)
+        .collect::<Option<_>>()?;
+    let is_text = |text: &String| {
+        text.len() > 4
+            && !text.contains(|c: char| {
+                c == '\u{fffd}' || (c.is_control() && !"\n\r\t\u{1b}".contains(c))
+            })
     };
-    format!(
-        "{}::{}{rest}",
-        ty.path().unwrap_or_default(),
-        identifier(&variant.name)
-    )
+    String::from_utf8(bytes).ok().filter(is_text)
 }

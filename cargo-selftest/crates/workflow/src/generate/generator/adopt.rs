@@ -2,25 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use selftest_base::criteria::Criterion;
 use selftest_base::exit::Result;
 use selftest_cases::executor::Executor;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::{self, Standing, Test, naming};
-use selftest_synthesis::oracle::{self, Completed, Order, PrivateFields};
-use selftest_synthesis::select::{self, Pick};
+use selftest_synthesis::oracle::{self, Order};
+use selftest_synthesis::select::{self, Draft, Pick};
 
 use super::Generator;
 
 /// How many goals a test's comment lists.
 const MOST_LISTED: usize = 6;
-
-/// A pick with its expected results, and all that it then covers.
-pub struct Draft {
-    pub pick: Pick,
-    completed: Completed,
-    features: Features,
-}
 
 impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Finds what the committed tests cover. If a limit was asked for, the least valuable beyond it go.
@@ -53,7 +45,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         Ok(())
     }
 
-    /// A test that is kept for the calls that its service makes asserts them. Beside `branch` it does
+    /// A test that is kept for the calls that its service makes asserts them. Beside `fault` or `branch` it does
     /// not, since a call to a neighbouring function is no more a promise than a branch is.
     fn watched(&self, pick: &Pick) -> BTreeSet<String> {
         let is_for_calls = pick
@@ -64,7 +56,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         let service = self
             .models
             .service(&pick.candidate.case.service)
-            .filter(|_| is_for_calls && !self.inputs.plan.criteria.has(Criterion::Branch));
+            .filter(|_| is_for_calls && !self.inputs.plan.criteria.are_of_code());
         let language = service.and_then(|(_, service)| service.calls.learned.as_ref());
         let callees = language
             .into_iter()
@@ -76,11 +68,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .collect()
     }
 
-    pub(super) fn complete(
-        &mut self,
-        picks: Vec<Pick>,
-        private_fields: PrivateFields,
-    ) -> Result<Vec<Draft>> {
+    /// Gives the picks their expected results, and keeps those that then add to the suite.
+    pub(super) fn complete(&mut self, picks: Vec<Pick>) -> Result<Vec<Draft>> {
         let orders: Vec<Order> = picks
             .iter()
             .map(|pick| Order {
@@ -91,36 +80,39 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .collect();
         let probe = &mut self.prover.probes[self.position];
         let outcomes = self.reporter.progress("Observing", None, |_| {
-            oracle::complete(self.subject, probe, orders.into_iter(), private_fields)
+            oracle::complete(self.subject, probe, orders.into_iter())
         })?;
-        let (mut drafts, mut checked) = (Vec::new(), Vec::new());
+        let mut drafts = Vec::new();
         for (pick, outcome) in picks.into_iter().zip(outcomes) {
             match outcome {
-                Ok(completed) => {
-                    let (features, asserted) = self.scorer().coverage(&completed.case)?;
-                    drafts.push(Draft {
-                        pick,
-                        completed,
-                        features,
-                    });
-                    checked.push(asserted);
-                }
+                Ok(completed) => drafts.push(Draft {
+                    pick,
+                    case: completed.case,
+                    masked: completed.masked,
+                    further: completed.further,
+                    features: Features::new(),
+                    catches: Default::default(),
+                }),
                 Err(reject) => self.reject(pick.candidate.case.service, reject),
             }
         }
-        let cases: Vec<_> = drafts
-            .iter()
-            .map(|draft| &draft.pick.gain)
-            .zip(&checked)
-            .collect();
-        let mut keep = select::without_redundant(&cases).into_iter();
-        drafts.retain(|_| keep.next() == Some(true));
-        Ok(drafts)
+        let (subject, covered, reporter) = (self.subject, self.covered.clone(), self.reporter);
+        reporter.progress("Trimming", None, |_| {
+            select::trim(&mut self.scorer(), drafts, &covered, subject)
+        })
     }
 
     /// Makes a test of a draft. `listed` has the goals that the comments of earlier tests already name.
     fn test_of(&self, draft: &Draft, listed: &mut Features) -> Option<Test> {
-        let (pick, Completed { case, masked }) = (&draft.pick, &draft.completed);
+        let Draft {
+            pick,
+            case,
+            masked,
+            catches,
+            ..
+        } = draft;
+        let purpose = pick.purpose.clone();
+        let purpose = purpose.or_else(|| self.telling_fault(&case.service, &pick.gain, catches));
         let new_goals = draft
             .features
             .iter()
@@ -143,7 +135,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             name: naming::name(case),
             unit: suite::unit_of(self.subject, self.subject.function(&case.service)?)?,
             binary: self.binary.map(str::to_owned),
-            purpose: pick.purpose.clone().unwrap_or_else(|| {
+            purpose: purpose.unwrap_or_else(|| {
                 naming::purpose(&case.service, &pick.gain, &|site| {
                     self.prover.probes[self.position].function_at(site)
                 })
@@ -173,10 +165,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 .test_of(&draft, &mut listed)
                 .filter(|test| all.iter().all(|known| known.id != test.id))
             {
-                coverage.insert(
-                    test.id.clone(),
-                    (draft.completed.case.service, draft.features),
-                );
+                coverage.insert(test.id.clone(), draft);
                 all.push(test);
             }
         }
@@ -186,13 +175,15 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             return Ok(());
         }
         for (id, reject) in self.prover.prove(&self.audit.rendered(), &mut new)? {
-            if let Some((service, _)) = coverage.remove(&id) {
-                self.reject(service, reject);
+            if let Some(draft) = coverage.remove(&id) {
+                self.reject(draft.case.service, reject);
             }
         }
         self.audit.add_holding(new);
-        self.covered
-            .extend(coverage.into_values().flat_map(|(_, features)| features));
+        for (id, draft) in coverage {
+            self.covered.extend(draft.features);
+            self.findings.faults.catches.insert(id, draft.catches);
+        }
         Ok(())
     }
 }

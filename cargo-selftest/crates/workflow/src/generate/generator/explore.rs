@@ -19,6 +19,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     pub(super) fn explore(
         &mut self,
         recorded: &[Rc<Scored>],
+        spares: &[Rc<Scored>],
         budget: Budget,
     ) -> Result<Vec<Rc<Scored>>> {
         let (subject, reporter, seed) = (self.subject, self.reporter, self.prover.seed);
@@ -46,7 +47,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             pool.offer(&mut self.scorer(), batch.to_vec(), subject.has_tokio)?;
         }
         let best = pool.best();
-        let needed = needed_cases(best.iter().chain(recorded), self.audit);
+        let needed = needed_cases(best.iter().chain(recorded).chain(spares), self.audit);
         let probe = &mut self.prover.probes[self.position];
         probe.keep_only(&needed);
         probe.prepare(&mut needed.into_iter())?;

@@ -3,6 +3,7 @@
 mod adopt;
 mod explore;
 mod models;
+mod mutants;
 mod panics;
 mod screening;
 
@@ -15,14 +16,16 @@ use selftest_base::text::plural;
 use selftest_cases::case::Case;
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::{Reject, Subject};
-use selftest_events::{Event, Reporter};
+use selftest_events::{Event, Reporter, Survivor};
 use selftest_models::learn::{MOST_GOALS, Models};
 use selftest_source::index::Survey;
-use selftest_synthesis::oracle::PrivateFields;
-use selftest_synthesis::reduce::Known;
+use selftest_source::mutants::MutantId;
+use selftest_synthesis::mutation::Judge;
+use selftest_synthesis::reduce::{self, Known};
 use selftest_synthesis::search::panics::Panic;
 use selftest_synthesis::select::{Pick, Pool, Scored, Scorer, Selector};
 
+pub use self::mutants::Faults;
 use super::plan::Plan;
 use super::second::Second;
 use crate::archive::{self, Recording};
@@ -31,6 +34,10 @@ use crate::project::{Audit, Prover, Replay, Replayed};
 /// How often another candidate is tried for what a refused one would have covered.
 const RETRIES: usize = 4;
 const MOST_PASSES: usize = 4;
+/// How many cases of one pass may be picked for a mutant that their assertions then miss.
+const MOST_MISSES: usize = 2;
+/// About so many recorded calls are tried on the mutants, beside those that cover most.
+const SPARES: usize = 2_500;
 
 /// What became of one crate's recordings.
 #[derive(Default)]
@@ -38,6 +45,7 @@ pub struct Findings {
     pub replayed: Replayed,
     /// For each criterion, how much the replayed calls cover, and how much of that the suite does.
     pub coverage: BTreeMap<Criterion, (usize, usize)>,
+    pub faults: Faults,
     panics: Vec<Panic>,
     pub new_panics: usize,
 }
@@ -50,6 +58,8 @@ pub struct Inputs<'g> {
     pub known: &'g Known,
     pub recordings: &'g [&'g Recording],
     pub second: &'g Second<'g>,
+    /// What the last run left, if it was one like this.
+    pub survivors: &'g [Survivor],
 }
 
 /// Works on one crate.
@@ -67,6 +77,7 @@ pub struct Generator<'g, 'a> {
     /// The services that had tests before this run.
     tested: BTreeSet<String>,
     covered: Features,
+    judge: Option<Judge<'a>>,
     /// The fingerprints of the second recording's candidates, once they are needed.
     repeatable: Option<BTreeSet<u64>>,
 }
@@ -115,6 +126,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             models,
             findings: Findings::default(),
             covered: Features::new(),
+            judge: None,
             repeatable: None,
         })
     }
@@ -135,10 +147,11 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     }
 
     fn scorer(&mut self) -> Scorer<'_, 'g> {
-        let plan = self.inputs.plan;
         Scorer {
-            counts_influences: plan.explores && plan.criteria.has(Criterion::Branch),
-            ..self.replay().into_scorer()
+            executor: &mut self.prover.probes[self.position],
+            models: &mut self.models,
+            counts_branches: self.inputs.plan.criteria.are_of_code(),
+            judge: self.judge.as_ref(),
         }
     }
 
@@ -148,21 +161,25 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         self.weigh_committed(limit)?;
         let committed = self.audit.tests.len();
         pinned.extend(self.fixed_panics()?);
-        let drafts = self.complete(pinned, PrivateFields::Allowed)?;
+        let drafts = self.complete(pinned)?;
         self.adopt(drafts)?;
-        let recorded = self.screen()?;
+        let [recorded, spares] = self.screen()?;
         let recorded = self.reduce_all(recorded)?;
         let plan = self.inputs.plan;
         let explored = match plan.budget_for(self.prover.project, self.position) {
-            Some(budget) => self.explore(&recorded, budget)?,
+            Some(budget) => self.explore(&recorded, &spares, budget)?,
             None => Vec::new(),
+        };
+        let [recorded, explored] = match plan.criteria.has(Criterion::Fault) {
+            true => self.hunt([recorded, explored], spares)?,
+            false => [recorded, explored],
         };
         let best = [&recorded[..], &explored].concat();
         // The last pass is what a second `generate` would do, and adds nothing.
-        for pass in 0..MOST_PASSES {
+        for _ in 0..MOST_PASSES {
             let before = self.audit.tests.len();
-            self.pass([&recorded, &explored], limit, pass == 0)?;
-            if pass > 0 && self.audit.tests.len() == before {
+            self.pass([&recorded, &explored], limit)?;
+            if self.audit.tests.len() == before {
                 break;
             }
         }
@@ -170,6 +187,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .iter()
             .flat_map(|scored| &scored.features)
             .copied()
+            .filter(|feature| plan.wants(*feature))
             .collect();
         self.warn_of_gaps(&reachable, limit);
         for feature in reachable {
@@ -197,19 +215,17 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 "look for flags or attributes that take its debug info away, or inline all of its functions",
             );
         }
-        let left = reachable
-            .difference(&self.covered)
-            .filter(|feature| feature.is_required())
-            .count();
+        let left = reachable.difference(&self.covered).count();
         if self.audit.tests.len() >= limit && left > 0 {
             self.reporter.warn(
-                format!("the limit of {} leaves {left} of the services, branches and goals of `{name}` without a test", plural(plan.most_tests, "test")),
+                format!("the limit of {} leaves {left} of the services, faults, branches and goals of `{name}` without a test", plural(plan.most_tests, "test")),
                 "raise `--max-tests` or the setting `max-tests`, or leave it out",
             );
         }
     }
 
-    fn screen(&mut self) -> Result<Vec<Rc<Scored>>> {
+    /// The recorded calls that cover most, and a sample of the others.
+    fn screen(&mut self) -> Result<[Vec<Rc<Scored>>; 2]> {
         let Inputs {
             plan, recordings, ..
         } = self.inputs;
@@ -219,6 +235,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .has(Criterion::Random)
             .then_some((self.prover.seed, plan.most_tests.saturating_mul(3)));
         let mut pool = Pool::new(lottery);
+        if plan.criteria.has(Criterion::Fault) {
+            pool.spares_wanted = (SPARES / self.subject.services().count()).clamp(4, 60);
+        }
         self.findings.replayed = self.replay().screen(recordings, &|_| true, &mut pool)?;
         let Replayed {
             behaviours,
@@ -234,9 +253,16 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             );
         }
         let best = pool.best();
-        let still_needed = needed_cases(best.iter(), self.audit);
+        let chosen = BTreeSet::from_iter(best.iter().map(|scored| scored.fingerprint));
+        let is_spare = |scored: &&Rc<Scored>| {
+            !chosen.contains(&scored.fingerprint)
+                && reduce::foreign_words(&scored.candidate.case, self.inputs.known).is_empty()
+        };
+        let mut spares = Vec::from_iter(pool.spares().filter(is_spare).cloned());
+        spares.sort_by_key(|scored| scored.fingerprint);
+        let still_needed = needed_cases(best.iter().chain(&spares), self.audit);
         self.prover.probes[self.position].keep_only(&still_needed);
-        Ok(best)
+        Ok([best, spares])
     }
 
     fn fingerprints_of_second(&mut self) -> Result<BTreeSet<u64>> {
@@ -262,29 +288,33 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         }
     }
 
-    fn pass(&mut self, best: [&[Rc<Scored>]; 2], limit: usize, is_first: bool) -> Result<()> {
-        let mut tried = BTreeSet::new();
-        for retry in 0..RETRIES {
-            let picks = self.select(best, &mut tried, limit, is_first && retry == 0)?;
+    fn pass(&mut self, best: [&[Rc<Scored>]; 2], limit: usize) -> Result<()> {
+        let (mut tried, mut misses) = (BTreeSet::new(), BTreeMap::new());
+        let old_survivors = self.old_survivors();
+        for _ in 0..RETRIES {
+            let picks = self.select(best, &mut tried, limit, &misses)?;
             if picks.is_empty() {
                 break;
             }
-            let private_fields = if is_first {
-                PrivateFields::Avoided
-            } else {
-                PrivateFields::Allowed
-            };
-            let mut drafts = self.complete(picks, private_fields)?;
+            for mutant in picks
+                .iter()
+                .flat_map(|pick| &pick.gain)
+                .filter_map(|it| it.mutant())
+            {
+                *misses.entry(mutant).or_default() += 1;
+            }
+            let mut drafts = self.complete(picks)?;
+            let tested = self.tested.clone();
+            let may_be_luck = |pick: &Pick| may_be_luck(pick, &tested, &old_survivors);
             let is_explored =
                 |pick: &Pick| best[1].iter().any(|one| one.fingerprint == pick.origin);
-            drafts.retain(|draft| !(self.may_be_luck(&draft.pick) && is_explored(&draft.pick)));
-            if self.repeatable.is_none() && drafts.iter().any(|draft| self.may_be_luck(&draft.pick))
-            {
+            drafts.retain(|draft| !(may_be_luck(&draft.pick) && is_explored(&draft.pick)));
+            if self.repeatable.is_none() && drafts.iter().any(|draft| may_be_luck(&draft.pick)) {
                 self.repeatable = Some(self.fingerprints_of_second()?);
             }
             if let Some(repeatable) = &self.repeatable {
                 drafts.retain(|draft| {
-                    !self.may_be_luck(&draft.pick) || repeatable.contains(&draft.pick.origin)
+                    !may_be_luck(&draft.pick) || repeatable.contains(&draft.pick.origin)
                 });
             }
             self.adopt(drafts)?;
@@ -298,15 +328,16 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         [recorded, explored]: [&[Rc<Scored>]; 2],
         tried: &mut BTreeSet<u64>,
         limit: usize,
-        with_variety: bool,
+        misses: &BTreeMap<MutantId, usize>,
     ) -> Result<Vec<Pick>> {
-        let (tested, reporter) = (self.tested.clone(), self.reporter);
+        let (plan, reporter) = (self.inputs.plan, self.reporter);
+        let is_missed = |id| misses.get(&id).is_some_and(|count| *count >= MOST_MISSES);
         let is_random = self.inputs.plan.criteria.has(Criterion::Random);
         let mut selector = Selector {
             covered: self.covered.clone(),
             room: limit.saturating_sub(self.audit.tests.len()),
             is_explored: false,
-            wants_variety: &|service| with_variety && !tested.contains(service),
+            wants: &|feature| plan.wants(feature) && !feature.mutant().is_some_and(is_missed),
             scorer: self.scorer(),
         };
         if is_random {
@@ -320,19 +351,18 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             Ok(picks)
         })
     }
+}
 
-    /// Whether the pick gains only boundaries or goals, for a service that already has tests.
-    /// A test with random data meets those now and then, and would add to the suite each time.
-    /// So such a case must be in a second recording too.
-    fn may_be_luck(&self, pick: &Pick) -> bool {
-        self.tested.contains(&pick.candidate.case.service)
-            && pick.gain.iter().all(|feature| {
-                !matches!(
-                    feature,
-                    Feature::Edge(_) | Feature::Service(_) | Feature::Drawn
-                )
-            })
-    }
+/// Whether the pick gains only boundaries, goals or old survivors, for a service that already has tests.
+/// A test with random data meets those now and then, and would add to the suite each time.
+/// So such a case must be in a second recording too.
+fn may_be_luck(pick: &Pick, tested: &BTreeSet<String>, old_survivors: &Features) -> bool {
+    tested.contains(&pick.candidate.case.service)
+        && pick.gain.iter().all(|feature| match feature {
+            Feature::Edge(_) | Feature::Service(_) | Feature::Drawn => false,
+            Feature::Mutant(_) => old_survivors.contains(feature),
+            _ => true,
+        })
 }
 
 /// The cases that the probe must still be able to run: the best candidates and the committed tests.

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
+use selftest_base::criteria::Criterion;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expect, Standing};
 use selftest_cases::executor::Executor;
 use selftest_cases::suite::Test;
 use selftest_source::index::Function;
+use selftest_synthesis::mutation::Judge;
 use selftest_synthesis::rebuild::Candidate;
 use selftest_synthesis::reduce::{self, committed};
 use selftest_synthesis::select::{Pick, Scored};
@@ -25,7 +27,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             let words = reduce::foreign_words(case, known);
             if words.is_empty() {
                 all.push((scored, None));
-            } else if let Some(case) = self.scorer().reduced(case, &words, known)? {
+            } else if let Some(case) = self.reduced(case, &words)? {
                 all.push((scored, Some(case)));
             } else {
                 self.reject(case.service.clone(), reduce::irreducible());
@@ -47,6 +49,19 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             }))
         });
         rescored.collect()
+    }
+
+    /// The case with made-up words. It catches the same mutants, if any such case is found.
+    fn reduced(&mut self, case: &Case, words: &[String]) -> Result<Option<Case>> {
+        let (known, probe) = (self.inputs.known, &mut self.prover.probes[self.position]);
+        if self.inputs.plan.criteria.has(Criterion::Fault) {
+            probe.prepare_mutants()?;
+            let judge = Judge::for_case(self.subject, probe, case)?;
+            if let Some(reduced) = self.scorer().reduced(case, words, (known, Some(&judge)))? {
+                return Ok(Some(reduced));
+            }
+        }
+        self.scorer().reduced(case, words, (known, None))
     }
 
     /// Takes out the committed tests that hold what they may not, and returns what is to take their place.
@@ -137,7 +152,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             return Ok(None);
         }
         self.prover.probes[self.position].prepare(&mut std::iter::once(&case))?;
-        self.scorer().reduced(&case, &words, known)
+        self.reduced(&case, &words)
     }
 
     /// Notes in the models that their tests are screened. One whose tests are as they were stays as it is.

@@ -1,0 +1,188 @@
+//! Takes out of the finished cases what the suite can do without: whole cases, then single observers.
+
+use std::collections::{BTreeSet, HashMap};
+
+use selftest_base::exit::Result;
+use selftest_cases::case::{Case, Part, VarId};
+use selftest_cases::executor::Executor;
+use selftest_cases::feature::{Feature, Features};
+use selftest_cases::subject::Subject;
+
+use super::{Pick, Scorer};
+use crate::mutation::{self, Catches};
+
+/// A mutant that so many drafts catch is not tried on further ones. One of them will stay.
+const ENOUGH_CATCHES: usize = 6;
+/// So many mutants of its own service are tried on each draft, so that its comment can name one.
+const OWN_MUTANTS: usize = 12;
+
+/// A pick with its expected results.
+pub struct Draft {
+    pub pick: Pick,
+    pub case: Case,
+    /// What it leaves out because it varies.
+    pub masked: Vec<String>,
+    /// The observers that stay only if the suite needs them.
+    pub further: BTreeSet<VarId>,
+    /// All that it covers and catches, once it is trimmed.
+    pub features: Features,
+    pub catches: Catches,
+}
+
+struct Trimmer<'t, 'g, 'm> {
+    scorer: &'t mut Scorer<'g, 'm>,
+    /// How many drafts hold each feature that one of them is needed for.
+    holders: HashMap<Feature, usize>,
+}
+
+/// The drafts that add to what is `covered`. The gain of each is then what it alone holds.
+pub fn trim(
+    scorer: &mut Scorer,
+    mut drafts: Vec<Draft>,
+    covered: &Features,
+    subject: &Subject,
+) -> Result<Vec<Draft>> {
+    let mut trimmer = Trimmer {
+        holders: HashMap::new(),
+        scorer,
+    };
+    if trimmer.scorer.judge.is_some() {
+        trimmer.try_mutants(&mut drafts, covered, subject)?;
+    }
+    for draft in &mut drafts {
+        draft.pick.gain.retain(|feature| feature.mutant().is_none());
+        let caught = draft.catches.failing.keys().map(|id| Feature::Mutant(*id));
+        let needed = caught
+            .filter(|it| !covered.contains(it))
+            .chain(draft.pick.gain.clone());
+        trimmer.holders.extend(needed.map(|feature| (feature, 0)));
+    }
+    let mut held = Vec::new();
+    for draft in &mut drafts {
+        let own = trimmer.measure(draft)?;
+        own.iter()
+            .for_each(|feature| *trimmer.holders.entry(*feature).or_default() += 1);
+        held.push(own);
+    }
+    // The later ones are made up, or were picked for less.
+    for position in (0..drafts.len()).rev() {
+        if trimmer.release(&held[position]) {
+            drafts.remove(position);
+            held.remove(position);
+        }
+    }
+    let has_mutants = trimmer.scorer.judge.is_some();
+    for (draft, held) in drafts
+        .iter_mut()
+        .zip(&mut held)
+        .rev()
+        .filter(|_| has_mutants)
+    {
+        trimmer.drop_observers(draft, held)?;
+    }
+    for (draft, held) in drafts.iter_mut().zip(held) {
+        let is_sole =
+            |feature: &Feature| feature.mutant().is_some() && trimmer.holders[feature] == 1;
+        draft.pick.gain.extend(held.into_iter().filter(is_sole));
+        draft.case.renumber();
+    }
+    Ok(drafts)
+}
+
+impl Trimmer<'_, '_, '_> {
+    fn try_mutants(
+        &mut self,
+        drafts: &mut [Draft],
+        covered: &Features,
+        subject: &Subject,
+    ) -> Result<()> {
+        let mut counts = HashMap::new();
+        self.scorer.executor.prepare_mutants()?;
+        for draft in drafts {
+            let mut own = 0;
+            let mut is_wanted = |executor: &dyn Executor, id| {
+                let (feature, count) = (Feature::Mutant(id), counts.get(&id).copied().unwrap_or(0));
+                let is_open = !covered.contains(&feature);
+                if executor.is_costly(id) {
+                    return is_open && count == 0;
+                }
+                let is_own = subject.by_id.get(&draft.case.service)
+                    == Some(&executor.mutants()[id as usize].function);
+                own += usize::from(is_own);
+                (is_open && count < ENOUGH_CATCHES)
+                    || draft.pick.gain.contains(&feature)
+                    || (is_own && own <= OWN_MUTANTS)
+            };
+            draft.catches = mutation::catches(self.scorer.executor, &draft.case, &mut is_wanted)?;
+            for id in draft.catches.failing.keys() {
+                *counts.entry(*id).or_default() += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes all that the draft covers, and returns what of that the suite needs.
+    fn measure(&mut self, draft: &mut Draft) -> Result<Features> {
+        let (all, mut held) = self.scorer.coverage(&draft.case)?;
+        if self.scorer.judge.is_some() {
+            // The mutants tell whether the work of a set-up is checked.
+            held.extend(
+                all.iter()
+                    .filter(|feature| matches!(feature, Feature::Edge(_))),
+            );
+        }
+        let caught = || draft.catches.failing.keys().map(|id| Feature::Mutant(*id));
+        held.extend(caught().chain(draft.pick.gain.iter().copied()));
+        held.retain(|feature| self.holders.contains_key(feature));
+        draft.features = all.into_iter().chain(caught()).collect();
+        Ok(held)
+    }
+
+    /// Lets go of the features if others hold each of them too.
+    fn release(&mut self, features: &Features) -> bool {
+        let is_spare = features.iter().all(|feature| self.holders[feature] > 1);
+        for feature in features.iter().filter(|_| is_spare) {
+            self.holders.entry(*feature).and_modify(|count| *count -= 1);
+        }
+        is_spare
+    }
+
+    fn drop_observers(&mut self, draft: &mut Draft, held: &mut Features) -> Result<()> {
+        for id in draft.further.clone().into_iter().rev() {
+            let case = without_idle_observers(draft.case.without([id]));
+            let is_checked = case.steps[case.target()..]
+                .iter()
+                .any(|step| step.expect.is_some());
+            if case.steps.len() == draft.case.steps.len() || !is_checked {
+                continue;
+            }
+            let mut catches = draft.catches.clone();
+            catches.failing.retain(|_, steps| {
+                steps.retain(|step| case.step(*step).is_some());
+                !steps.is_empty()
+            });
+            let before = (
+                std::mem::replace(&mut draft.case, case),
+                std::mem::replace(&mut draft.catches, catches),
+                std::mem::take(&mut draft.features),
+            );
+            let left = &self.measure(draft)? & held;
+            match self.release(&(&*held - &left)) {
+                true => *held = left,
+                false => (draft.case, draft.catches, draft.features) = before,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The case without the observers that lead to no assertion.
+fn without_idle_observers(mut case: Case) -> Case {
+    for position in (0..case.steps.len()).rev() {
+        let step = &case.steps[position];
+        if step.part == Part::Observer && step.expect.is_none() && !case.is_used(step.id) {
+            case.steps.remove(position);
+        }
+    }
+    case
+}

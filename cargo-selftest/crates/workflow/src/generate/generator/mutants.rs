@@ -1,0 +1,176 @@
+//! Tries the candidates and the committed tests on the seeded faults, and hunts those that survive.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use selftest_base::exit::Result;
+use selftest_base::text::plural;
+use selftest_cases::executor::Executor;
+use selftest_cases::feature::{Feature, Features};
+use selftest_events::Survivor;
+use selftest_source::mutants::{Mutant, MutantId};
+use selftest_synthesis::mutation::{self, Catches};
+use selftest_synthesis::search::hunt::Hunt;
+use selftest_synthesis::select::Scored;
+
+use super::Generator;
+use crate::project;
+
+/// The length of the progress bar.
+const WHOLE: usize = 100;
+
+/// The seeded faults of a crate, and what its tests do with them.
+#[derive(Default)]
+pub struct Faults {
+    pub withdrawn: usize,
+    /// Each as it is reported if it survives.
+    pub seeded: BTreeMap<MutantId, Survivor>,
+    /// By the id of each test.
+    pub catches: BTreeMap<String, Catches>,
+}
+
+/// The recorded candidates, and those that a search made up.
+pub type Candidates = [Vec<Rc<Scored>>; 2];
+
+impl<'g, 'a: 'g> Generator<'g, 'a> {
+    /// Adds to each candidate the mutants that it is likely to catch, and to the candidates what
+    /// the hunt finds. Of the `spares`, only those that catch any are kept.
+    pub(super) fn hunt(
+        &mut self,
+        candidates: Candidates,
+        spares: Vec<Rc<Scored>>,
+    ) -> Result<Candidates> {
+        let (project, subject, reporter) = (self.prover.project, self.subject, self.reporter);
+        let (seed, probe) = (self.prover.seed, &mut self.prover.probes[self.position]);
+        probe.prepare_mutants()?;
+        let count = probe.mutants().iter().filter(|it| !it.is_withdrawn).count();
+        self.findings.faults.withdrawn = probe.mutants().len() - count;
+        if count == 0 {
+            return Ok(candidates);
+        }
+        reporter.status(
+            "Seeded",
+            format!("{} in {}", plural(count, "fault"), subject.index.crate_name),
+        );
+        let [recorded, explored] = &candidates;
+        let known = Vec::from_iter(itertools::chain!(recorded, &spares, explored));
+        let cases = known
+            .iter()
+            .map(|scored| scored.candidate.clone())
+            .collect();
+        let dictionary = project::dictionary(subject)?;
+        let budget = self
+            .inputs
+            .plan
+            .hunt_budget_for(project, self.position, count);
+        let hunted = reporter.progress("Trying", Some(WHOLE), |bar| {
+            let progress = |share: f64| bar.set_position((share * WHOLE as f64) as u64);
+            Hunt::new(subject, probe, &dictionary, cases, seed).run(budget, &progress)
+        })?;
+        self.findings.panics.extend(hunted.panics);
+        let of_spares = recorded.len()..recorded.len() + spares.len();
+        let mut all = Candidates::default();
+        for (position, (scored, mut features)) in known.into_iter().zip(hunted.known).enumerate() {
+            if !(features.is_empty() && of_spares.contains(&position)) {
+                features.extend(&scored.features);
+                let candidate = scored.candidate.clone();
+                let scored = Scored {
+                    candidate,
+                    features,
+                    ..**scored
+                };
+                all[usize::from(position >= of_spares.end)].push(Rc::new(scored));
+            }
+        }
+        for (candidate, mut features) in hunted.found {
+            // The seeded build is not watched for harm or I/O as closely as this one is.
+            if let Ok(covered) = self
+                .scorer()
+                .screen(&candidate.case, candidate.may_panic, true)?
+            {
+                features.extend(covered);
+                all[1].push(Rc::new(Scored {
+                    features,
+                    ..Scored::new(candidate)
+                }));
+            }
+        }
+        self.judge = Some(hunted.judge);
+        self.list_faults();
+        self.try_committed()?;
+        Ok(all)
+    }
+
+    fn list_faults(&mut self) {
+        let (project, functions) = (self.prover.project, &self.subject.index.functions);
+        let is_reached = |id| {
+            self.judge
+                .iter()
+                .any(|judge| judge.furthest.contains_key(&id))
+        };
+        let listed = |(id, mutant): (MutantId, &Mutant)| {
+            let survivor = Survivor {
+                file: project.shown(&mutant.file),
+                line: mutant.line,
+                function: functions[mutant.function].id.clone(),
+                change: mutant.change.clone(),
+                reached: is_reached(id),
+            };
+            (!mutant.is_withdrawn).then_some((id, survivor))
+        };
+        let mutants = (0..).zip(self.prover.probes[self.position].mutants());
+        self.findings.faults.seeded = mutants.filter_map(listed).collect();
+    }
+
+    /// Finds what the tests catch that the suite has already.
+    fn try_committed(&mut self) -> Result<()> {
+        let (project, probe) = (self.prover.project, &mut self.prover.probes[self.position]);
+        for test in self.audit.running(project, self.position) {
+            let is_open = &mut |_: &dyn Executor, id| !self.covered.contains(&Feature::Mutant(id));
+            let catches = mutation::catches(probe, &test.case, is_open)?;
+            self.covered
+                .extend(catches.failing.keys().map(|id| Feature::Mutant(*id)));
+            self.findings
+                .faults
+                .catches
+                .insert(test.id.clone(), catches);
+        }
+        Ok(())
+    }
+
+    /// The mutants that the last run left, if it had the same source, suite and search.
+    pub(super) fn old_survivors(&self) -> Features {
+        let old = BTreeSet::from_iter(
+            self.inputs
+                .survivors
+                .iter()
+                .map(|it| (&it.file, it.line, &it.change)),
+        );
+        let seeded = self.findings.faults.seeded.iter();
+        let again = seeded.filter(|(_, it)| old.contains(&(&it.file, it.line, &it.change)));
+        again.map(|(id, _)| Feature::Mutant(*id)).collect()
+    }
+
+    /// What the comment of a test says that it would catch. A fault that no other test catches comes
+    /// first, then one in its own service, then one that is soon told.
+    pub(super) fn telling_fault(
+        &self,
+        service: &str,
+        gain: &Features,
+        catches: &Catches,
+    ) -> Option<String> {
+        let caught = catches.failing.keys();
+        let caught = caught.filter_map(|id| Some((id, self.findings.faults.seeded.get(id)?)));
+        let (_, fault) = caught.min_by_key(|(id, fault)| {
+            (
+                !gain.contains(&Feature::Mutant(**id)),
+                fault.function != service,
+                fault.change.len(),
+            )
+        })?;
+        Some(format!(
+            "Fails if {} in `{}`.",
+            fault.change, fault.function
+        ))
+    }
+}
