@@ -147,18 +147,10 @@ fn observed(case: &Case) -> impl Iterator<Item = String> {
     })
 }
 
-/// What a case gives, in the fewest words: its result, or else what is seen of that, or else its type.
+/// What a case gives, in the fewest words: its result, and then what is seen of that.
 fn results(case: &Case) -> impl Iterator<Item = String> {
-    let target = &case.steps[case.target()];
-    let ty = target
-        .ty
-        .pointee()
-        .path()
-        .map(|path| last_segment(path).to_snake_case());
-    let own = expected(target).map(words).into_iter();
-    own.chain(observed(case))
-        .chain(ty)
-        .filter(|phrase| !phrase.is_empty())
+    let own = expected(&case.steps[case.target()]).map(words).into_iter();
+    own.chain(observed(case)).filter(|phrase| !phrase.is_empty())
 }
 
 /// All the phrases by which a case may differ from another of its name, the most telling first.
@@ -177,10 +169,13 @@ fn traits(case: &Case) -> Vec<String> {
         1 => format!("after_{call}"),
         count => format!("after_{count}_{call}"),
     });
-    let lengths = data.iter().filter_map(|value| match value {
-        Value::Str(text) => Some(format!("with_{}_bytes", text.len())),
+    let length = |word: &str, value: &Value| match value {
+        Value::Str(text) => Some(format!("{word}_{}_bytes", text.len())),
         _ => None,
-    });
+    };
+    let given = case.steps[case.target()..].iter().filter_map(expected);
+    let lengths = (data.iter().filter_map(|value| length("with", value)))
+        .chain(given.filter_map(|value| length("giving", value)));
     let parts = data.iter().flat_map(|value| value.children().take(4));
     let with = |value: &Value| format!("with_{}", words(value));
     let all = itertools::chain!(
@@ -301,7 +296,8 @@ pub fn name(case: &Case) -> String {
         .into_iter()
         .filter(|part| !part.is_empty())
         .join("_");
-    let rest = match results(case).next() {
+    let ty = case.steps[target].ty.pointee().path();
+    let rest = match results(case).next().or(ty.map(|path| last_segment(path).to_snake_case())) {
         _ if !rest.is_empty() => rest,
         Some(result) => format!("gives_{result}"),
         None => "returns".to_owned(),

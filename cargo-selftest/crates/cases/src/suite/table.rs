@@ -188,7 +188,12 @@ pub fn tables<'t>(tests: impl Iterator<Item = &'t Test>) -> Vec<Table<'t>> {
 }
 
 impl<'t> Table<'t> {
-    fn of(rows: Vec<(&'t Test, Vec<Cell>)>) -> Option<Table<'t>> {
+    fn of(mut rows: Vec<(&'t Test, Vec<Cell>)>) -> Option<Table<'t>> {
+        // So that 2 comes before 10.
+        rows.sort_by_cached_key(|(_, cells)| {
+            let number = |cell: &Cell| cell.code.replace('_', "").parse::<f64>().ok();
+            Vec::from_iter(cells.iter().map(|cell| number(cell).map(|number| (number * 1e6) as i128)))
+        });
         let (first, cells) = rows.first()?;
         let varies = |at: &usize| !rows.iter().map(|(_, cells)| &cells[*at].code).all_equal();
         let varying = Vec::from_iter((0..cells.len()).filter(varies));

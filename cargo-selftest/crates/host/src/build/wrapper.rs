@@ -85,6 +85,10 @@ impl Plan {
         let crate_name = variable("CARGO_CRATE_NAME");
         let is_build_script = crate_name.to_string_lossy().starts_with("build_script_");
         let package = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
+        // A seeded crate depends on the probe's library, and so does whatever uses that crate.
+        if let Some(directory) = self.probe.as_deref().and_then(Path::parent) {
+            args.extend(["-L".into(), directory.into()]);
+        }
         if is_build_script || !self.packages.contains(&package) {
             rustc.args(args);
             if !variable(MIRROR_VAR).is_empty() {

@@ -29,6 +29,8 @@ struct Finder<'f> {
     switches: HashMap<Range<usize>, SwitchId>,
     /// The position in the index of the function that is walked.
     function: usize,
+    /// The pairs that an `if` around this place has found to differ.
+    unequal: Vec<[&'f str; 2]>,
 }
 
 pub fn sites(
@@ -45,6 +47,7 @@ pub fn sites(
         sites: Vec::new(),
         switches: HashMap::new(),
         function: 0,
+        unequal: Vec::new(),
     };
     for body in &scan.bodies {
         finder.function = body.function;
@@ -195,6 +198,8 @@ impl Finder<'_> {
 
     fn binary(&mut self, binary: &syn::ExprBinary, is_tie_harmless: bool) {
         let (operator, whole) = (self.scan.code(&binary.op), range_of(binary));
+        let sides = [&binary.left, &binary.right].map(|side| self.scan.code(side));
+        let is_tie_harmless = is_tie_harmless || self.unequal.contains(&sides);
         if !has_let(&binary.left) && !has_let(&binary.right) {
             self.change(
                 binary,
@@ -234,7 +239,14 @@ impl Finder<'_> {
             Expr::Binary(binary) => self.binary(binary, operators::picks_a_side(self.scan, choice)),
             other => self.visit_expr(other),
         }
+        let outer = self.unequal.len();
+        if let Expr::Binary(test) = &*choice.cond
+            && self.scan.code(&test.op) == "!="
+        {
+            self.unequal.push([&test.left, &test.right].map(|side| self.scan.code(side)));
+        }
         self.visit_block(&choice.then_branch);
+        self.unequal.truncate(outer);
         if let Some((_, otherwise)) = &choice.else_branch {
             self.visit_expr(otherwise);
         }

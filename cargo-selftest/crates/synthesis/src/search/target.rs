@@ -18,6 +18,7 @@ use super::{Found, seeds};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
 use crate::select::Scorer;
 use crate::values::dictionary::Constants;
+use crate::values::leaves;
 
 /// A service is left alone after `MOST_FRUITLESS * (1 + features / FEATURES_PER_EXTENSION)` steps
 /// that cover nothing new.
@@ -30,6 +31,8 @@ const CRASHES_PER_HANG: usize = 4;
 const EDGES_PER_STEP: usize = 3_000;
 /// A case that costs more steps would slow the suite down.
 const HEAVIEST: usize = 100;
+/// A larger case is built on only for a new edge, since all that is made from it is slow.
+const LARGEST_FOR_VARIETY: usize = 200;
 const FIXTURE_STEPS: usize = 20;
 /// The steps charged for a deadlock, which takes a while to detect and then needs a new process.
 const DEADLOCK_STEPS: usize = 1_600;
@@ -197,6 +200,9 @@ impl<'s> Target<'s> {
         match scorer.judge(&case, is_intended, run) {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
+                if leaves::size(&case) > LARGEST_FOR_VARIETY {
+                    features.retain(|feature| matches!(feature, Feature::Service(_) | Feature::Edge(_)));
+                }
                 features.extend(scorer.goals(&case)?.0);
                 if self.corpus.offer(&case, &features) {
                     self.fruitless = 0;

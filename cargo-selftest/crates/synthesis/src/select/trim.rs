@@ -29,6 +29,19 @@ pub struct Draft {
     pub catches: Catches,
 }
 
+impl Draft {
+    pub fn new(pick: Pick, case: Case) -> Draft {
+        Draft {
+            pick,
+            case,
+            masked: Vec::new(),
+            further: BTreeSet::new(),
+            features: Features::new(),
+            catches: Catches::default(),
+        }
+    }
+}
+
 struct Trimmer<'t, 'g, 'm> {
     scorer: &'t mut Scorer<'g, 'm>,
     /// How many drafts hold each feature that one of them is needed for.

@@ -1,6 +1,7 @@
 //! Each test has some source, a closure that does what the compiled code would, and the Rust that comes out.
 
 mod fake;
+mod hunt;
 mod made_up;
 mod oracle;
 mod rebuild;

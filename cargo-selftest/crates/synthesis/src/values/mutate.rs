@@ -24,11 +24,13 @@ const ALPHABETS: [&str; 5] = [
     "0123456789",
     "abcdefghijklmnopqrstuvwxyzABZ",
     " .,-_+*/:=<>@\n",
-    "éß中🦀",
+    "éß中🦀αβγδЖЯ",
 ];
 
-const ORDINARY_TEXTS: [&str; 6] = [
+const ORDINARY_TEXTS: [&str; 8] = [
     "Hello, World",
+    "Съешь ещё этих мягких булок",
+    "東京 Ωμέγα 🦀 שלום",
     "  two Words ",
     "MiXed-Case_42",
     "naïve Café",

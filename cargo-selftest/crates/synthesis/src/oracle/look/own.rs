@@ -5,9 +5,9 @@
 
 use selftest::value::Value;
 use selftest_base::text::identifier;
-use selftest_base::ty::Ty;
-use selftest_cases::case::Access;
-use selftest_source::index::{Style, TypeDef, Variant};
+use selftest_base::ty::{Ty, last_segment};
+use selftest_cases::case::{Access, Expr};
+use selftest_source::index::{Function, Style, TypeDef, Variant};
 
 use super::Inspection;
 use super::parts::PRINTED;
@@ -24,9 +24,7 @@ impl Inspection<'_> {
             return;
         };
         let has_display = self.observation.first.displayable || subject.implements(ty, "Display");
-        // No variable can hold it, so only the first view is taken.
-        let is_whole_in_one = (self.step())
-            .is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none());
+        let is_whole_in_one = self.is_whole_in_one();
         let is_nested = self.look.depth > 0;
         let api = self.work.case.scope.as_ref().map(|_| Vec::new());
         let variants = definition.variants.iter().filter(|_| !definition.is_enum);
@@ -59,23 +57,54 @@ impl Inspection<'_> {
         let getters = self.getters(ty).into_iter().take(most_getters);
         let (lists, others): (Vec<_>, Vec<_>) = getters.partition(|getter| getter.lists);
         self.then_getters(lists, &mut is_shown);
-        let mut values = self.observation.values.iter();
-        let can_be_printed = values.all(|value| {
-            (value.as_ref()).is_some_and(|value| self.work.internals.can_be_asserted(value))
-        });
-        let is_written = !subject.derives(ty, "Debug") && !is_nested;
-        if can_be_printed && (!is_shown || is_written) {
-            self.then(
-                PRINTED,
-                Access::Read,
-                self.look.clone().further_if(is_shown),
-            );
-            is_shown |= !self.observation.varies();
+        if !is_shown && self.has_open_debug() {
+            self.then(PRINTED, Access::Read, self.look.clone());
+            is_shown = !self.observation.varies();
+        } else if !is_whole_in_one {
+            self.then_written_debug(ty);
         }
         self.then_getters(others, &mut is_shown);
+        if !is_whole_in_one {
+            self.then_clone(ty);
+        }
         // A guard or a wrapper shows what it points to.
         if !is_shown && self.ty == *ty && subject.implements(ty, "Deref") && !is_whole_in_one {
             self.then_part("*$0", "deref()");
+        }
+    }
+
+    /// Whether no variable can hold the value, so that only its first view is taken.
+    pub(super) fn is_whole_in_one(&self) -> bool {
+        (self.step()).is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none())
+    }
+
+    fn has_open_debug(&self) -> bool {
+        let mut values = self.observation.values.iter();
+        values.all(|value| value.as_ref().is_some_and(|it| self.work.internals.can_be_asserted(it)))
+    }
+
+    /// A `Debug` that someone wrote is code like any other, and no service. Where its text has
+    /// internals, only its start is looked at.
+    pub(super) fn then_written_debug(&mut self, ty: &Ty) {
+        let is_written = self.subject.index.type_def(ty).is_some() && !self.subject.derives(ty, "Debug");
+        let look = self.look.clone().further_if(true);
+        match self.observation.steady().filter(|_| is_written && look.depth == 0) {
+            Some(_) if self.has_open_debug() => self.then(PRINTED, Access::Read, look),
+            Some(Value::Record { name, .. }) if Some(&**name) == ty.path().map(last_segment) => {
+                let text = self.object(Access::Read).wrapped(PRINTED);
+                self.further.push((Expr::form("$0.starts_with($1)", [text, Expr::text(name)]), look));
+            }
+            _ => {}
+        }
+    }
+
+    /// A derived `Clone` is no service, but may be the only way to a private one that someone wrote.
+    fn then_clone(&mut self, ty: &Ty) {
+        let mut functions = self.subject.index.functions.iter();
+        let is_hidden = |it: &Function| it.trait_name() == Some("Clone") && !self.subject.can_call(it, &None);
+        let can_compare = self.subject.derives(ty, "Clone") && self.observation.first.comparable;
+        if can_compare && self.ty == *ty && self.look.depth == 0 && functions.any(is_hidden) {
+            self.then("$0.clone() == $0", Access::Read, self.look.clone().further_if(true));
         }
     }
 

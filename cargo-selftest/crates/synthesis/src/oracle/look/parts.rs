@@ -45,6 +45,9 @@ impl Inspection<'_> {
             }
             _ if self.look.in_passing || self.look.depth > DEEPEST => {}
             _ if is_owned && (seen.is_iterator || self.subject.implements(&ty, "Iterator")) => {
+                if !self.is_whole_in_one() {
+                    self.then_written_debug(&ty);
+                }
                 self.then(COLLECT, Access::Move, same)
             }
             _ if self.call_of_closure().is_some() => self

@@ -21,7 +21,7 @@ use selftest_source::mutants::MutantId;
 
 use self::lead::Lead;
 use super::panics::{self, Panic, Panics, Verdict};
-use super::{Budget, splice, variant};
+use super::{Budget, seeds, solved, splice, variant};
 use crate::mutation::{Effect, Judge};
 use crate::rebuild::Candidate;
 use crate::values::dictionary::{Constants, Dictionary};
@@ -42,6 +42,11 @@ const BYSTANDERS: usize = 6;
 const SWITCHES_PER_STEP: usize = 2_000;
 const HEAVIEST: usize = 100 * SWITCHES_PER_STEP;
 const MOST_CRASHES: usize = 2;
+/// By then chance has found what it finds easily.
+const SOLVER_ROUND: usize = 4;
+/// The solver's steps for each of the hunt's, and the most for one service.
+const SOLVER_SHARE: usize = 2;
+const MOST_SOLVER_STEPS: usize = 60_000;
 
 pub struct Hunt<'s, 'e> {
     subject: &'s Subject,
@@ -125,7 +130,12 @@ impl<'s, 'e> Hunt<'s, 'e> {
             Some(budget) => hunt.steps >= budget.steps,
             None => true,
         };
-        while !is_spent(&self) && self.leads.iter().any(Lead::is_open) {
+        for round in 0.. {
+            if is_spent(&self) || !self.leads.iter().any(Lead::is_open) {
+                break;
+            } else if let Some(budget) = budget.filter(|_| round == SOLVER_ROUND) {
+                self.ask_solver(budget)?;
+            }
             for id in 0..self.leads.len() {
                 if self.leads[id].is_open() && !is_spent(&self) {
                     self.aim_at(id as MutantId)?;
@@ -223,15 +233,40 @@ impl<'s, 'e> Hunt<'s, 'e> {
         cases.extend((0..BATCH).filter_map(|_| self.variant(id, &own)));
         self.leads[id as usize].tries += BATCH;
         for case in cases {
-            let is_fit = !leaves::is_bulky(&case)
-                && !self.subject.avoids_a_constructor(&case)
-                && self
-                    .crashes
-                    .get(&case.service)
-                    .is_none_or(|count| *count < MOST_CRASHES);
-            let is_open = self.leads[id as usize].effect < Some(Effect::Shown);
-            if is_fit && is_open && !self.executor.is_costly(id) {
-                self.try_new(case, id)?;
+            if self.leads[id as usize].effect < Some(Effect::Shown) && !self.executor.is_costly(id) {
+                self.try_new(case, &[id])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the solver start from the cases that reach the survivors. It finds the inputs at each
+    /// limit on their paths, and on the paths beside them.
+    fn ask_solver(&mut self, budget: Budget) -> Result<()> {
+        let mut by_service: BTreeMap<String, (Vec<MutantId>, Vec<Rc<Candidate>>)> = BTreeMap::new();
+        for (id, lead) in (0..).zip(&self.leads).filter(|(_, lead)| lead.is_open()) {
+            let parent = lead.parents.iter().min_by_key(|it| it.case.steps.len());
+            if let Some(parent) = parent.filter(|it| it.case.steps.len() == 1) {
+                let (aims, parents) = by_service.entry(parent.case.service.clone()).or_default();
+                aims.push(id);
+                parents.push(Rc::clone(parent));
+            }
+        }
+        let steps = SOLVER_SHARE * budget.steps / by_service.len().max(1);
+        for (service, (aims, parents)) in by_service {
+            let (Some(solver), Some(&function)) = (budget.solver, self.subject.by_id.get(&service)) else {
+                continue;
+            };
+            let parents = || parents.iter().map(|it| &it.case);
+            let instance = seeds::instance(self.subject, function, parents());
+            let query = solved::Query {
+                seeds: Vec::new(),
+                steps: steps.min(MOST_SOLVER_STEPS),
+                deadline: budget.deadline,
+                seed: self.rng.u32(..).into(),
+            };
+            for case in solved::cases(self.subject, &instance, parents(), solver, query) {
+                self.try_new(case, &aims)?;
             }
         }
         Ok(())
@@ -269,7 +304,11 @@ impl<'s, 'e> Hunt<'s, 'e> {
         }
     }
 
-    fn try_new(&mut self, case: Case, aim: MutantId) -> Result<()> {
+    fn try_new(&mut self, case: Case, aims: &[MutantId]) -> Result<()> {
+        let has_crashed = self.crashes.get(&case.service).is_some_and(|count| *count >= MOST_CRASHES);
+        if has_crashed || leaves::is_bulky(&case) || self.subject.avoids_a_constructor(&case) {
+            return Ok(());
+        }
         let watched = self.judge.watched(&case);
         let reach = self.executor.reach(&watched)?;
         self.steps += watched.steps.len() + reach.work / SWITCHES_PER_STEP;
@@ -299,9 +338,9 @@ impl<'s, 'e> Hunt<'s, 'e> {
                 self.leads[*id as usize].effect < Some(Effect::Shown)
                     && !self.executor.is_costly(*id)
             })
-            .partition(|id| *id == aim || self.leads[*id as usize].runs == 0);
+            .partition(|id| aims.contains(id) || self.leads[*id as usize].runs == 0);
         self.rng.shuffle(&mut others);
-        others.sort_by_key(|id| mutants[*id as usize].function != mutants[aim as usize].function);
+        others.sort_by_key(|id| mutants[*id as usize].function != mutants[aims[0] as usize].function);
         wanted.extend(others.into_iter().take(BYSTANDERS));
         let candidate = Rc::new(Candidate {
             case,

@@ -86,12 +86,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         for (pick, outcome) in picks.into_iter().zip(outcomes) {
             match outcome {
                 Ok(completed) => drafts.push(Draft {
-                    pick,
-                    case: completed.case,
                     masked: completed.masked,
                     further: completed.further,
-                    features: Features::new(),
-                    catches: Default::default(),
+                    ..Draft::new(pick, completed.case)
                 }),
                 Err(reject) => self.reject(pick.candidate.case.service, reject),
             }
