@@ -15,6 +15,8 @@ pub struct Internals {
     hidden: BTreeSet<String>,
     /// The crate's others.
     open: BTreeSet<String>,
+    /// Those of them with a private field and a `Debug` that someone wrote, which may or may not print it.
+    written: BTreeSet<String>,
 }
 
 impl Internals {
@@ -28,6 +30,9 @@ impl Internals {
             let is_hidden = !is_public(&definition.reach)
                 || (is_derived && has_private_field && !definition.is_enum);
             let names = definition.variants.iter().map(|it| it.name.clone());
+            if has_private_field && !is_derived && !definition.is_enum {
+                internals.written.extend(names.clone());
+            }
             match is_hidden {
                 true => internals.hidden.extend(names),
                 false => internals.open.extend(names),
@@ -40,8 +45,12 @@ impl Internals {
     }
 
     fn is_hidden(&self, value: &Value) -> bool {
-        matches!(value, Value::Record { name, fields }
-            if self.hidden.contains(name) || fields.iter().any(|(field, _)| listed("cap capacity", field)))
+        let Value::Record { name, fields } = value else {
+            return false;
+        };
+        self.hidden.contains(name)
+            || fields.iter().any(|(field, _)| listed("cap capacity", field))
+            || (self.written.contains(name) && !value.children().all(|it| self.can_be_asserted(it)))
     }
 
     /// Whether the two differ in more than their internals.
@@ -89,5 +98,7 @@ mod tests {
             |n, shut| Value::from_debug(&format!("Open {{ n: {n}, shut: Shut {{ n: {shut} }} }}"));
         assert!(internals.differ_openly(&open(1, 1), &open(2, 1)));
         assert!(!internals.differ_openly(&open(1, 1), &open(1, 2)));
+        let own = |n| Value::from_debug(&format!("Own {{ n: {n}, lock: Mutex {{ data: 1 }} }}"));
+        assert!(!internals.differ_openly(&own(1), &own(2)));
     }
 }

@@ -11,7 +11,7 @@ use selftest_cases::emit::call;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::internals::Internals;
 use selftest_cases::subject::Subject;
-use selftest_source::index::{Function, Role};
+use selftest_source::index::{Function, Role, listed};
 
 use super::look::Look;
 use super::{Order, Work};
@@ -274,7 +274,8 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<Ge
         (
             function.result.is("bool"),
             !is_collection(function.result.peeled()),
-            function.name != "iter",
+            !listed("iter len", &function.name),
+            listed("cap capacity", &function.name),
         )
     });
     let calls = found

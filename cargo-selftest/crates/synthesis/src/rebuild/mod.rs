@@ -18,6 +18,7 @@ mod outgoing;
 pub mod shortlist;
 mod special;
 pub mod supplied;
+pub mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -36,7 +37,7 @@ use selftest_source::index::Role;
 pub use draft::unwrapping;
 pub use invented::{Answer, Argument, Invocation, invented, scripted};
 pub use outcome::Outcome;
-pub use special::START;
+pub use waiting::START;
 
 use budget::{Aim, Budget};
 use draft::{Draft, Recipe};

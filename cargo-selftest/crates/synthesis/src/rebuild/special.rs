@@ -1,9 +1,8 @@
 //! Services that nobody calls by name: formatting, hashing, serde, and futures that wait.
 
 use selftest::value::Value;
-use selftest_base::ty::shape::{BOX, PIN, STRING};
-use selftest_base::ty::{Bound, Ty};
-use selftest_cases::case::helpers::POLL;
+use selftest_base::ty::shape::STRING;
+use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Expr, Form, Part, VarId};
 use selftest_cases::emit::call;
 use selftest_cases::emit::everyday::{json, serialized};
@@ -12,8 +11,7 @@ use selftest_cases::subject::Reject;
 
 use super::draft::Draft;
 use super::link::{Played, objects_in};
-
-pub const START: &str = "Box::pin($0)";
+use super::waiting;
 
 const FORMATS: [(&str, &str); 9] = [
     ("Display", ""),
@@ -131,37 +129,18 @@ impl Draft<'_> {
     /// Makes the call's future and polls it once, so that it is waiting while other calls go on.
     pub(super) fn start_future(&mut self, played: &Played) -> Result<VarId, Reject> {
         let args = self.arguments(played)?;
-        let output = vec![("Output".to_owned(), played.instance.result.clone())];
-        let bound = Bound {
-            path: "std::future::Future".to_owned(),
-            args: Vec::new(),
-            associated: output,
-            callable: None,
-        };
-        let ty = Ty::named(PIN, [Ty::named(BOX, [Ty::Dyn(vec![bound])])]);
-        let future = self.push(
-            Part::Setup,
-            call::unawaited(self.subject, &played.instance, args).wrapped(START),
-            ty,
-        );
-        self.name(future, "waiting");
-        self.push(
-            Part::Setup,
-            Expr::Var(future, Access::Write)
-                .wrapped(POLL)
-                .wrapped("$0.is_pending()"),
-            Ty::plain("bool"),
-        );
+        let call = call::unawaited(self.subject, &played.instance, args);
+        let (expr, ty) = waiting::start(call, &played.instance.result);
+        let future = self.push(Part::Setup, expr, ty);
+        self.name(future, waiting::NAME);
+        let (expr, ty) = waiting::is_pending(future);
+        self.push(Part::Setup, expr, ty);
         Ok(future)
     }
 
     pub(super) fn finish_future(&mut self, future: VarId, played: &Played) {
-        let ty = Ty::named("std::task::Poll", [played.instance.result.clone()]);
-        self.push(
-            Part::Target,
-            Expr::Var(future, Access::Write).wrapped(POLL),
-            ty,
-        );
+        let (expr, ty) = waiting::finish(future, &played.instance.result);
+        self.push(Part::Target, expr, ty);
     }
 }
 

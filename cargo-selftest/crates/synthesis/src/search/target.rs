@@ -15,7 +15,7 @@ use selftest_source::index::Function;
 use super::corpus::Corpus;
 use super::panics::{self, Panics, Verdict};
 use super::{Found, seeds};
-use crate::rebuild::{Candidate, MOST_SETUP_CALLS};
+use crate::rebuild::{Candidate, MOST_SETUP_CALLS, waiting};
 use crate::select::Scorer;
 use crate::values::dictionary::Constants;
 use crate::values::leaves;
@@ -38,6 +38,8 @@ const FIXTURE_STEPS: usize = 20;
 const DEADLOCK_STEPS: usize = 1_600;
 /// How many shapes one service may add in a round.
 const SHAPES_PER_ROUND: usize = 6;
+/// How many of its cases that wait for ever are tried again, with the target polled by hand.
+const MOST_POLLED: usize = 3;
 
 pub struct Target<'s> {
     subject: &'s Subject,
@@ -55,6 +57,7 @@ pub struct Target<'s> {
     recorded: Vec<Case>,
     supplied: BTreeSet<u64>,
     has_run: bool,
+    polled: usize,
     new_shapes: usize,
     pub fruitless: usize,
     pub crashes: usize,
@@ -106,6 +109,7 @@ impl<'s> Target<'s> {
             recorded,
             supplied: BTreeSet::new(),
             has_run: false,
+            polled: 0,
             new_shapes: 0,
             fruitless: 0,
             crashes: 0,
@@ -212,6 +216,13 @@ impl<'s> Target<'s> {
             Err(run) => {
                 if self.reject.is_none() {
                     self.reject = run.reject(&case);
+                }
+                if matches!(run.fault, Some(Fault::Blocked))
+                    && run.steps.len() == case.target()
+                    && self.polled < MOST_POLLED
+                {
+                    self.polled += 1;
+                    self.waiting.extend(waiting::polled(&case));
                 }
                 if matches!(
                     run.fault,
