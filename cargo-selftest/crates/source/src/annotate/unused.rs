@@ -14,7 +14,16 @@ pub fn without_unused(before: &str, after: &str) -> Option<String> {
     let (mut edits, tokens) = Edits::new(after)?;
     let items = syn::parse2::<syn::File>(tokens).ok()?.items;
     let is_helper = |item: &Item| matches!(item, Item::Fn(function) if function.attrs.is_empty());
-    let used = names_used(items.iter().filter(|item| !is_helper(item)));
+    let mut used = names_used(items.iter().filter(|item| !is_helper(item)));
+    // A helper that stays needs its own imports, and perhaps another helper.
+    for _ in items.iter().filter(|item| is_helper(item)) {
+        let is_called = |item: &&Item| matches!(item, Item::Fn(helper) if used.contains(&helper.sig.ident.to_string()));
+        let more = names_used(items.iter().filter(is_called));
+        if more.is_subset(&used) {
+            break;
+        }
+        used.extend(more);
+    }
     let once_used = names_used(syn::parse_file(before).ok()?.items.iter());
     // A trait may be needed though nothing names it.
     let may_be_trait = |name: &str| {
@@ -98,5 +107,11 @@ mod tests {
             format!("use shop::{{Cart, Priced}};\n\n{kept}")
         );
         assert_eq!(without_unused(&before, head).unwrap().trim(), "");
+    }
+
+    #[test]
+    fn a_helper_that_stays_keeps_its_imports_and_its_helpers() {
+        let file = "use std::pin::Pin;\nfn inner() { Pin::new(&1); }\nfn outer() { inner(); }\n#[test]\nfn kept() { outer(); }\n";
+        assert_eq!(without_unused(file, file).unwrap(), file);
     }
 }
