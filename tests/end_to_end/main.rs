@@ -30,6 +30,7 @@ mod scaffolds;
 mod schedule;
 mod search;
 mod secrets;
+mod seeded;
 mod server;
 mod service;
 mod shapes;

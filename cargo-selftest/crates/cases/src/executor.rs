@@ -97,6 +97,8 @@ pub struct Trials {
 pub enum Request {
     /// The target's result and coverage.
     Screen,
+    /// The same for a made-up case, which is soon taken to hang.
+    Guess,
     /// What the target's comparisons compared.
     Operands,
     /// Every step's result and coverage.

@@ -49,7 +49,9 @@ impl Internals {
             return false;
         };
         self.hidden.contains(name)
-            || fields.iter().any(|(field, _)| listed("cap capacity", field))
+            || fields
+                .iter()
+                .any(|(field, _)| listed("cap capacity", field))
             || (self.written.contains(name) && !value.children().all(|it| self.can_be_asserted(it)))
     }
 

@@ -150,7 +150,8 @@ fn observed(case: &Case) -> impl Iterator<Item = String> {
 /// What a case gives, in the fewest words: its result, and then what is seen of that.
 fn results(case: &Case) -> impl Iterator<Item = String> {
     let own = expected(&case.steps[case.target()]).map(words).into_iter();
-    own.chain(observed(case)).filter(|phrase| !phrase.is_empty())
+    own.chain(observed(case))
+        .filter(|phrase| !phrase.is_empty())
 }
 
 /// All the phrases by which a case may differ from another of its name, the most telling first.
@@ -297,7 +298,10 @@ pub fn name(case: &Case) -> String {
         .filter(|part| !part.is_empty())
         .join("_");
     let ty = case.steps[target].ty.pointee().path();
-    let rest = match results(case).next().or(ty.map(|path| last_segment(path).to_snake_case())) {
+    let rest = match results(case)
+        .next()
+        .or(ty.map(|path| last_segment(path).to_snake_case()))
+    {
         _ if !rest.is_empty() => rest,
         Some(result) => format!("gives_{result}"),
         None => "returns".to_owned(),

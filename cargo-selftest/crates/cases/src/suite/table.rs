@@ -192,7 +192,11 @@ impl<'t> Table<'t> {
         // So that 2 comes before 10.
         rows.sort_by_cached_key(|(_, cells)| {
             let number = |cell: &Cell| cell.code.replace('_', "").parse::<f64>().ok();
-            Vec::from_iter(cells.iter().map(|cell| number(cell).map(|number| (number * 1e6) as i128)))
+            Vec::from_iter(
+                cells
+                    .iter()
+                    .map(|cell| number(cell).map(|number| (number * 1e6) as i128)),
+            )
         });
         let (first, cells) = rows.first()?;
         let varies = |at: &usize| !rows.iter().map(|(_, cells)| &cells[*at].code).all_equal();

@@ -7,6 +7,8 @@ use crate::data::Output;
 
 const COMPARISON_SLOTS: usize = 1 << 16;
 const MOST_TOUCHED: usize = 1 << 16;
+/// A made-up step that runs so many blocks is taken for endless. That is a tenth of a second or two.
+const MOST_BLOCKS: usize = 20_000_000;
 /// Marks an entry of `TOUCHED` as a comparison's slot rather than a block's number.
 const COMPARISON: u32 = 1 << 31;
 
@@ -19,6 +21,8 @@ static SITES: [AtomicUsize; COMPARISON_SLOTS] = [const { AtomicUsize::new(0) }; 
 static OUTCOMES: [AtomicU32; COMPARISON_SLOTS] = [const { AtomicU32::new(0) }; COMPARISON_SLOTS];
 static TOUCHED: [AtomicU32; MOST_TOUCHED] = [const { AtomicU32::new(0) }; MOST_TOUCHED];
 static TOUCHED_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// How many more blocks the step may run.
+static FUEL: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 unsafe extern "C" {
     #[cfg_attr(target_vendor = "apple", link_name = "_mh_execute_header")]
@@ -59,6 +63,10 @@ pub fn reset(measure: bool) {
     touched().for_each(|(_, counter)| counter.store(0, Relaxed));
     TOUCHED_COUNT.store(0, Relaxed);
     resume(measure);
+}
+
+pub fn set_bounded(is_bounded: bool) {
+    FUEL.store(if is_bounded { MOST_BLOCKS } else { usize::MAX }, Relaxed);
 }
 
 pub fn pause() {
@@ -104,6 +112,10 @@ extern "C" fn __sanitizer_cov_pcs_init(start: usize, end: usize) {
 extern "C" fn __sanitizer_cov_trace_pc_guard(guard: &AtomicU32) {
     if !MEASURING.load(Relaxed) {
         return;
+    }
+    match FUEL.load(Relaxed) {
+        0 => crate::give_up(),
+        fuel => FUEL.store(fuel - 1, Relaxed),
     }
     let count = guard.load(Relaxed);
     let block = (std::ptr::from_ref(guard) as usize - GUARDS.load(Relaxed)) / size_of::<u32>();

@@ -13,12 +13,12 @@ mod switches;
 
 use std::cell::RefCell;
 use std::io::{BufReader, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
@@ -60,7 +60,11 @@ const REACHED: u8 = 9;
 /// How long a future may wait for another thread before it counts as blocked.
 const TIMEOUT: Duration = Duration::from_millis(100);
 
+static SOCKET: AtomicI32 = AtomicI32::new(-1);
+
 unsafe extern "C" {
+    fn _exit(status: i32) -> !;
+    fn write(file: i32, bytes: *const u8, length: usize) -> isize;
     fn dup2(old: i32, new: i32) -> i32;
     fn dlsym(handle: *const u8, name: *const std::ffi::c_char) -> Option<&'static AtomicU32>;
 }
@@ -92,12 +96,22 @@ impl Link {
     }
 }
 
+/// Sends the length that stands for a case that does not end, and exits. It may be called anywhere.
+fn give_up() -> ! {
+    // SAFETY: the socket stays open, and the length is that of the bytes.
+    unsafe {
+        write(SOCKET.load(Ordering::Relaxed), [u8::MAX; 4].as_ptr(), 4);
+        _exit(0)
+    }
+}
+
 /// Serves cases until the socket, which is standard input, closes.
 pub fn serve(shapes: &[Shape], executor: Option<Executor>, hooks: Option<Hooks>) {
     let socket = std::io::stdin()
         .as_fd()
         .try_clone_to_owned()
         .expect("standard input is open");
+    SOCKET.store(socket.as_raw_fd(), Ordering::Relaxed);
     // SAFETY: both descriptors are open. The code under test must not be able to read our requests.
     unsafe { dup2(1, 0) };
     std::panic::set_hook(Box::new(|_| frames::capture(!switches::is_mutated())));
@@ -165,6 +179,7 @@ async fn run_case(
         let shape = shapes[u32::read(&mut input) as usize];
         let (show, measure, wants_operands) = <(bool, bool, bool)>::read(&mut input);
         operands::listen(wants_operands);
+        coverage::set_bounded(bool::read(&mut input));
         let tap = bool::read(&mut input)
             .then_some(hooks)
             .flatten()

@@ -211,7 +211,7 @@ impl<'a> Probe<'a> {
         let (target, mut orders) = (case.target(), Vec::new());
         for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
             let show = match request {
-                Request::Screen | Request::Operands => position == target,
+                Request::Screen | Request::Guess | Request::Operands => position == target,
                 Request::Trace => false,
                 Request::Seeded => position >= target || step.is_checked(),
                 _ => true,
@@ -219,7 +219,7 @@ impl<'a> Probe<'a> {
             let measure = show
                 && matches!(
                     request,
-                    Request::Screen | Request::Measure | Request::Operands
+                    Request::Screen | Request::Guess | Request::Measure | Request::Operands
                 );
             match driver.lookup(case, step) {
                 Ok(shape) => orders.push(Order {
@@ -228,6 +228,7 @@ impl<'a> Probe<'a> {
                     show,
                     measure,
                     wants_operands: show && request == Request::Operands,
+                    is_bounded: request == Request::Guess,
                     tap: request == Request::Trace && position <= target,
                     is_disposable: harm::calls_disposable(self.subject, &step.expr),
                     dropped_after,

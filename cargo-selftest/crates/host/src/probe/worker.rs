@@ -26,6 +26,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(8);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long threads that a case left running are watched.
 const LATE_THREAD_TIMEOUT: Duration = Duration::from_millis(250);
+/// In the place of a reply's length, from a step that has run too many blocks.
+const GAVE_UP: [u8; 4] = [u8::MAX; 4];
 const LONGEST_REPLY: u32 = 64 << 20;
 /// What a socket surely holds. With more, both ends could wait for the other to read.
 const LONGEST_UNREAD: usize = 64 << 10;
@@ -123,6 +125,9 @@ impl Worker {
         let deadline = Instant::now() + self.timeout;
         let mut length = [0; 4];
         self.fill(&mut length, deadline)?;
+        if length == GAVE_UP {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
         let mut reply = vec![0; u32::from_le_bytes(length).min(LONGEST_REPLY) as usize];
         self.fill(&mut reply, deadline)?;
         Ok(reply)

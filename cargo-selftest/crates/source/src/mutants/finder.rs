@@ -243,7 +243,8 @@ impl Finder<'_> {
         if let Expr::Binary(test) = &*choice.cond
             && self.scan.code(&test.op) == "!="
         {
-            self.unequal.push([&test.left, &test.right].map(|side| self.scan.code(side)));
+            self.unequal
+                .push([&test.left, &test.right].map(|side| self.scan.code(side)));
         }
         self.visit_block(&choice.then_branch);
         self.unequal.truncate(outer);

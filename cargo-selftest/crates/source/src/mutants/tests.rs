@@ -18,7 +18,9 @@ fn changes(body: &str) -> Vec<String> {
     let schemata = schemata(&format!("pub fn f() -> Unknown {{ {body} }}"));
     let seeded = &schemata.sources()[Path::new("lib.rs")].text;
     assert!(syn::parse_file(seeded).is_ok(), "{seeded}");
-    let all = schemata.seeded().map(|(_, mutant)| mutant.change.replace('`', ""));
+    let all = schemata
+        .seeded()
+        .map(|(_, mutant)| mutant.change.replace('`', ""));
     all.collect()
 }
 
@@ -26,20 +28,35 @@ fn changes(body: &str) -> Vec<String> {
 fn a_limit_is_moved_the_way_that_its_operator_does_not() {
     assert_eq!(
         changes("t > 38.0"),
-        ["> becomes >=", "> becomes ==", "> becomes <", "38.0 becomes 38.1"]
+        [
+            "> becomes >=",
+            "> becomes ==",
+            "> becomes <",
+            "38.0 becomes 38.1"
+        ]
     );
     assert_eq!(changes("n >= 0x10")[3], "0x10 becomes 0xf");
-    assert_eq!(changes("n.clamp(a, 9)")[1..], ["9 becomes 10", "9 becomes 8"]);
+    assert_eq!(
+        changes("n.clamp(a, 9)")[1..],
+        ["9 becomes 10", "9 becomes 8"]
+    );
 }
 
 #[test]
 fn a_link_a_statement_and_an_operand_are_left_out() {
     assert_eq!(
         changes("s.trim().to_lowercase()"),
-        [".to_lowercase() is left out", "to_lowercase becomes to_uppercase", ".trim() is left out"]
+        [
+            ".to_lowercase() is left out",
+            "to_lowercase becomes to_uppercase",
+            ".trim() is left out"
+        ]
     );
     assert_eq!(changes("xs.sort(); xs"), ["xs.sort() is left out"]);
-    assert_eq!(changes("a && b"), ["&& becomes ||", "&& b is left out", "a && is left out"]);
+    assert_eq!(
+        changes("a && b"),
+        ["&& becomes ||", "&& b is left out", "a && is left out"]
+    );
     assert_eq!(changes("g(low, high)"), ["low and high are swapped"]);
 }
 
@@ -54,7 +71,10 @@ fn patterns_and_formats_have_mutants() {
             "None is no longer matched"
         ]
     );
-    assert_eq!(changes("match side { Left => x, Right => y }"), ["x becomes y", "y becomes x"]);
+    assert_eq!(
+        changes("match side { Left => x, Right => y }"),
+        ["x becomes y", "y becomes x"]
+    );
     assert_eq!(
         changes(r#"format!("{}-{}", a, b)"#),
         [r#""{}-{}" becomes "{}-{}x""#, "a and b are swapped"]
@@ -71,7 +91,10 @@ fn what_cannot_change_a_result_is_not_seeded() {
     ] {
         assert_eq!(changes(body), [""; 0], "{body}");
     }
-    assert_eq!(changes("if a < b { a } else { b }"), ["< becomes ==", "< becomes >"]);
+    assert_eq!(
+        changes("if a < b { a } else { b }"),
+        ["< becomes ==", "< becomes >"]
+    );
     assert!(!changes("if a != b { return a > b; }").contains(&"> becomes >=".to_owned()));
     assert!(!changes("high << n | low").contains(&"| becomes ^".to_owned()));
 }
@@ -82,10 +105,16 @@ fn a_constant_is_changed_where_it_is_read() {
         "const LIMIT: u8 = 9;\nconst DAYS: [u8; 3] = [31,\n28, 28];
         pub fn f(n: usize) -> Unknown { g(LIMIT)[DAYS[n]][DAYS[n]] }",
     );
-    let all = schemata.seeded().map(|(_, it)| format!("{} {}", it.line, it.change));
+    let all = schemata
+        .seeded()
+        .map(|(_, it)| format!("{} {}", it.line, it.change));
     assert_eq!(
         Vec::from_iter(all),
-        ["4 `LIMIT` becomes `LIMIT + 1`", "2 `DAYS[0]` becomes `28`", "3 `DAYS[2]` becomes `31`"]
+        [
+            "4 `LIMIT` becomes `LIMIT + 1`",
+            "2 `DAYS[0]` becomes `28`",
+            "3 `DAYS[2]` becomes `31`"
+        ]
     );
 }
 
@@ -102,7 +131,10 @@ fn an_error_withdraws_its_arm_or_else_its_site_or_else_its_function() {
         (is_progress, itertools::join(left, ", "))
     };
     let of_h = "return true, return false";
-    assert_eq!(left_after("(a) * (b)"), (true, format!("(a) - (b), 8, {of_h}")));
+    assert_eq!(
+        left_after("(a) * (b)"),
+        (true, format!("(a) - (b), 8, {of_h}"))
+    );
     assert_eq!(left_after("a + b"), (true, format!("8, {of_h}")));
     assert_eq!(left_after("let é"), (true, of_h.to_owned()));
     assert!(!left_after("pub fn f").0);

@@ -1,8 +1,8 @@
 //! Services that nobody calls by name: formatting, hashing, serde, and futures that wait.
 
 use selftest::value::Value;
-use selftest_base::ty::shape::STRING;
 use selftest_base::ty::Ty;
+use selftest_base::ty::shape::STRING;
 use selftest_cases::case::{Access, Expr, Form, Part, VarId};
 use selftest_cases::emit::call;
 use selftest_cases::emit::everyday::{json, serialized};

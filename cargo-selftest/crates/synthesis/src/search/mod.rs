@@ -338,7 +338,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             _ => self
                 .scorer
                 .executor
-                .run_together(&Vec::from_iter(&cases), Request::Screen)?,
+                .run_together(&Vec::from_iter(&cases), Request::Guess)?,
         };
         let mut runs = together.into_iter().flatten();
         let crashes = self.targets[position].crashes;
@@ -349,10 +349,10 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             }
             let mut run = runs
                 .next()
-                .map_or_else(|| self.scorer.executor.run(&case, Request::Screen), Ok)?;
+                .map_or_else(|| self.scorer.executor.run(&case, Request::Guess), Ok)?;
             if self.subject.has_tokio && run.needs_tokio() {
                 case.on_tokio = true;
-                run = self.scorer.executor.run(&case, Request::Screen)?;
+                run = self.scorer.executor.run(&case, Request::Guess)?;
             }
             self.runs += 1;
             let could_run = target.corpus.feature_count() > 0;

@@ -234,12 +234,19 @@ pub fn spliced(
     finished(case?, [own, other])
 }
 
-/// All of `first`, and then the target of `then` on one of its objects, or all of `then`.
+/// The target of `first` with a later call that may show what it did: all of `first` and then the
+/// target of `then`, or all of `then`, with that target in its set-up or in the place of a call there.
 pub fn continued(subject: &Subject, first: &Case, then: &Case, rng: &mut Rng) -> Option<Case> {
     fit_together(first, then)?;
-    let case = match rng.bool() {
-        true => graft(first, then, true, rng),
-        false => remake(subject, then, first, rng),
+    let case = match rng.u8(..6) {
+        0 | 1 => graft(first, then, true, rng),
+        2 | 3 => remake(subject, then, first, rng),
+        4 => graft(then, first, false, rng),
+        _ => {
+            let setup = then.steps.iter().filter(|step| step.part == Part::Setup);
+            let unused = Vec::from_iter(setup.filter(|step| !then.is_used(step.id)));
+            graft(&then.without([rng.choice(unused)?.id]), first, false, rng)
+        }
     };
     finished(case?, [first, then])
 }

@@ -205,7 +205,9 @@ impl<'s> Target<'s> {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
                 if leaves::size(&case) > LARGEST_FOR_VARIETY {
-                    features.retain(|feature| matches!(feature, Feature::Service(_) | Feature::Edge(_)));
+                    features.retain(|feature| {
+                        matches!(feature, Feature::Service(_) | Feature::Edge(_))
+                    });
                 }
                 features.extend(scorer.goals(&case)?.0);
                 if self.corpus.offer(&case, &features) {

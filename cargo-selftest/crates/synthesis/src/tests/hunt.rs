@@ -53,8 +53,17 @@ fn suite(signature: &str, mut code: Fake, calls: &[&str]) -> Vec<String> {
             watched: BTreeSet::new(),
         });
         let completed = oracle::complete(&subject, selector.scorer.executor, orders).unwrap();
-        let drafts = picks.into_iter().zip(completed).map(|(pick, completed)| Draft::new(pick, completed.unwrap().case));
-        select::trim(&mut selector.scorer, drafts.collect(), &Features::new(), &subject).unwrap()
+        let drafts = picks
+            .into_iter()
+            .zip(completed)
+            .map(|(pick, completed)| Draft::new(pick, completed.unwrap().case));
+        select::trim(
+            &mut selector.scorer,
+            drafts.collect(),
+            &Features::new(),
+            &subject,
+        )
+        .unwrap()
     });
     let mut tests = shown(drafts.iter().map(|draft| &draft.case));
     tests.sort();
@@ -66,11 +75,19 @@ fn both_sides_of_a_float_limit_are_found_through_arithmetic() {
     let code = Fake(|call| {
         let total = call.float(0) * 4.0;
         let sides = Some((total, 250.0));
-        let limit = if call.is_mutated(0, sides) { 251.0 } else { 250.0 };
+        let limit = if call.is_mutated(0, sides) {
+            251.0
+        } else {
+            250.0
+        };
         Ok((total > limit || (call.is_mutated(1, sides) && total == limit)).to_string())
     });
     assert_eq!(
-        suite("is_free(price: f64) -> bool", code, &["is_free(1.0) -> false"]),
+        suite(
+            "is_free(price: f64) -> bool",
+            code,
+            &["is_free(1.0) -> false"]
+        ),
         ["assert!(!is_free(62.5));", "assert!(is_free(62.63));"]
     );
 }
@@ -79,14 +96,31 @@ fn both_sides_of_a_float_limit_are_found_through_arithmetic() {
 fn a_recorded_call_wins_over_a_made_up_one_that_catches_no_more() {
     let code = Fake(|call| {
         let (trims, lowers) = (!call.is_mutated(0, None), !call.is_mutated(1, None));
-        let text = if trims { call.text(0).trim() } else { call.text(0) };
-        Ok(format!("{:?}", if lowers { text.to_lowercase() } else { text.to_owned() }))
+        let text = if trims {
+            call.text(0).trim()
+        } else {
+            call.text(0)
+        };
+        Ok(format!(
+            "{:?}",
+            if lowers {
+                text.to_lowercase()
+            } else {
+                text.to_owned()
+            }
+        ))
     });
-    let calls = [r#"slug("tea") -> "tea""#, r#"slug("Green Tea") -> "green tea""#];
+    let calls = [
+        r#"slug("tea") -> "tea""#,
+        r#"slug("Green Tea") -> "green tea""#,
+    ];
     let tests = suite("slug(text: &str) -> String", code, &calls);
     assert_eq!(
         tests,
-        [r#"assert_eq!(slug(" "), "");"#, r#"assert_eq!(slug("Green Tea"), "green tea");"#]
+        [
+            r#"assert_eq!(slug("9 "), "9");"#,
+            r#"assert_eq!(slug("Green Tea"), "green tea");"#
+        ]
     );
 }
 

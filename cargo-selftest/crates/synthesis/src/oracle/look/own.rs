@@ -80,19 +80,31 @@ impl Inspection<'_> {
 
     fn has_open_debug(&self) -> bool {
         let mut values = self.observation.values.iter();
-        values.all(|value| value.as_ref().is_some_and(|it| self.work.internals.can_be_asserted(it)))
+        values.all(|value| {
+            value
+                .as_ref()
+                .is_some_and(|it| self.work.internals.can_be_asserted(it))
+        })
     }
 
     /// A `Debug` that someone wrote is code like any other, and no service. Where its text has
     /// internals, only its start is looked at.
     pub(super) fn then_written_debug(&mut self, ty: &Ty) {
-        let is_written = self.subject.index.type_def(ty).is_some() && !self.subject.derives(ty, "Debug");
+        let is_written =
+            self.subject.index.type_def(ty).is_some() && !self.subject.derives(ty, "Debug");
         let look = self.look.clone().further_if(true);
-        match self.observation.steady().filter(|_| is_written && look.depth == 0) {
+        match self
+            .observation
+            .steady()
+            .filter(|_| is_written && look.depth == 0)
+        {
             Some(_) if self.has_open_debug() => self.then(PRINTED, Access::Read, look),
             Some(Value::Record { name, .. }) if Some(&**name) == ty.path().map(last_segment) => {
                 let text = self.object(Access::Read).wrapped(PRINTED);
-                self.further.push((Expr::form("$0.starts_with($1)", [text, Expr::text(name)]), look));
+                self.further.push((
+                    Expr::form("$0.starts_with($1)", [text, Expr::text(name)]),
+                    look,
+                ));
             }
             _ => {}
         }
@@ -101,10 +113,15 @@ impl Inspection<'_> {
     /// A derived `Clone` is no service, but may be the only way to a private one that someone wrote.
     fn then_clone(&mut self, ty: &Ty) {
         let mut functions = self.subject.index.functions.iter();
-        let is_hidden = |it: &Function| it.trait_name() == Some("Clone") && !self.subject.can_call(it, &None);
+        let is_hidden =
+            |it: &Function| it.trait_name() == Some("Clone") && !self.subject.can_call(it, &None);
         let can_compare = self.subject.derives(ty, "Clone") && self.observation.first.comparable;
         if can_compare && self.ty == *ty && self.look.depth == 0 && functions.any(is_hidden) {
-            self.then("$0.clone() == $0", Access::Read, self.look.clone().further_if(true));
+            self.then(
+                "$0.clone() == $0",
+                Access::Read,
+                self.look.clone().further_if(true),
+            );
         }
     }
 

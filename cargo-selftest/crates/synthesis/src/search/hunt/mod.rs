@@ -233,7 +233,8 @@ impl<'s, 'e> Hunt<'s, 'e> {
         cases.extend((0..BATCH).filter_map(|_| self.variant(id, &own)));
         self.leads[id as usize].tries += BATCH;
         for case in cases {
-            if self.leads[id as usize].effect < Some(Effect::Shown) && !self.executor.is_costly(id) {
+            if self.leads[id as usize].effect < Some(Effect::Shown) && !self.executor.is_costly(id)
+            {
                 self.try_new(case, &[id])?;
             }
         }
@@ -254,7 +255,8 @@ impl<'s, 'e> Hunt<'s, 'e> {
         }
         let steps = SOLVER_SHARE * budget.steps / by_service.len().max(1);
         for (service, (aims, parents)) in by_service {
-            let (Some(solver), Some(&function)) = (budget.solver, self.subject.by_id.get(&service)) else {
+            let (Some(solver), Some(&function)) = (budget.solver, self.subject.by_id.get(&service))
+            else {
                 continue;
             };
             let parents = || parents.iter().map(|it| &it.case);
@@ -305,7 +307,10 @@ impl<'s, 'e> Hunt<'s, 'e> {
     }
 
     fn try_new(&mut self, case: Case, aims: &[MutantId]) -> Result<()> {
-        let has_crashed = self.crashes.get(&case.service).is_some_and(|count| *count >= MOST_CRASHES);
+        let has_crashed = self
+            .crashes
+            .get(&case.service)
+            .is_some_and(|count| *count >= MOST_CRASHES);
         if has_crashed || leaves::is_bulky(&case) || self.subject.avoids_a_constructor(&case) {
             return Ok(());
         }
@@ -340,7 +345,8 @@ impl<'s, 'e> Hunt<'s, 'e> {
             })
             .partition(|id| aims.contains(id) || self.leads[*id as usize].runs == 0);
         self.rng.shuffle(&mut others);
-        others.sort_by_key(|id| mutants[*id as usize].function != mutants[aims[0] as usize].function);
+        others
+            .sort_by_key(|id| mutants[*id as usize].function != mutants[aims[0] as usize].function);
         wanted.extend(others.into_iter().take(BYSTANDERS));
         let candidate = Rc::new(Candidate {
             case,

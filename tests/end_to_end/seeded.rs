@@ -1,0 +1,146 @@
+//! Suites that are chosen by seeded faults.
+
+use crate::project::{Project, assert_has, assert_has_code};
+
+fn searched(mut project: Project) -> Project {
+    project.env.push(("SELFTEST_NO_EXPLORE", "0".to_owned()));
+    project
+}
+
+/// Generates a suite, which each line of the fixture's `edits.tsv` must then fail.
+fn catching_its_edits(fixture: &str) -> Project {
+    let project = searched(Project::copy_of(&format!("tests/fixtures/{fixture}")));
+    project.selftest("generate", 0);
+    let source = project.read("src/lib.rs");
+    for line in project.read("edits.tsv").lines().skip(1) {
+        let (old, new) = line.split_once('\t').unwrap();
+        project.replace("src/lib.rs", old, new);
+        let printed = project.cargo("test --test selftest", 101);
+        assert_has(&printed, "test result: FAILED");
+        project.write("src/lib.rs", &source);
+    }
+    project
+}
+
+#[test]
+fn ordinary_slips_are_caught_by_a_suite_that_outlasts_a_refactoring() {
+    let project = catching_its_edits("small-edits");
+    let (suite, files) = (project.suite(), project.suite_files());
+    assert_has(&suite, "/// Fails if `>` becomes `>=` in `is_fever`.");
+    assert_has(&suite, "table! {");
+    assert!(!suite.contains("cents"), "{suite}");
+    project.forget_recordings();
+    project.selftest("generate", 0);
+    assert_eq!(project.suite_files(), files);
+
+    project.replace("src/lib.rs", "cents", "pence");
+    project.replace("src/lib.rs", "    log: ", "    _spare: u8,\n    log: ");
+    assert!(!project.cargo("test --test selftest", 0).contains("warning"));
+}
+
+#[test]
+fn a_recorded_input_is_not_replaced_by_an_extreme_one() {
+    let suite = catching_its_edits("weak-inputs").suite();
+    assert_has(&suite, "\" Hello World \"");
+    assert!(!suite.contains("INFINITY"), "{suite}");
+}
+
+#[test]
+fn a_long_text_is_asserted_whole_from_a_file() {
+    let project = catching_its_edits("long-output");
+    assert_has_code(&project.suite(), "include_str!(\"expected/");
+    let directory = project.path().join("selftest/expected");
+    let texts = || {
+        let paths = std::fs::read_dir(&directory).unwrap().flatten();
+        Vec::from_iter(
+            paths
+                .map(|it| it.path())
+                .filter(|it| it.extension().is_some()),
+        )
+    };
+    let text = || std::fs::read_to_string(&texts()[0]).unwrap();
+    assert_has(&text(), "│ 0039 │ 00001521 │\n");
+
+    project.replace("src/lib.rs", "n * n", "n + n");
+    project.selftest("generate", 1);
+    project.selftest("review --accept-all", 0);
+    assert_has(&text(), "│ 0039 │ 00000078 │\n");
+    project.cargo("test --test selftest", 0);
+
+    project.replace("src/lib.rs", "table(", "squares(");
+    project.selftest("review --drop", 0);
+    assert!(!directory.exists() || texts().is_empty());
+}
+
+const GATE: &str = r#"pub fn fee(weight: u32) -> u32 {
+    if weight > 1000 { 700 } else { 400 }
+}
+
+pub fn is_secret(code: u64) -> u8 {
+    let hashed = format!("{:?}", code.to_be_bytes().map(u8::count_ones));
+    if hashed.len() == 1 { 3 } else { 0 }
+}
+
+pub fn decode(text: &str) -> usize {
+    let mut digits = [0_u8; 132];
+    let zeros = text.bytes().take_while(|byte| *byte == b'1').count();
+    digits[digits.len() - zeros..].fill(1);
+    digits.iter().filter(|digit| **digit == 1).count()
+}
+
+pub struct Gate(std::sync::atomic::AtomicBool);
+
+impl Gate {
+    pub fn shut() -> Gate {
+        Gate(false.into())
+    }
+
+    pub fn open(&self) {
+        self.0.store(true, std::sync::atomic::Ordering::SeqCst);
+    }
+
+    pub async fn pass(&self) -> u8 {
+        std::future::poll_fn(|_| match self.0.load(std::sync::atomic::Ordering::SeqCst) {
+            true => std::task::Poll::Ready(7),
+            false => std::task::Poll::Pending,
+        })
+        .await
+    }
+}
+"#;
+
+#[test]
+fn the_summary_counts_faults_and_each_survivor_is_listed_at_its_line() {
+    let manifest = "[package]\nname = \"gate\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
+    let project = searched(Project::buildable(&[
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", GATE),
+    ]));
+    let events = project.events("generate", 0);
+    let total = |name: &str| events.summary()[name].as_u64().unwrap() as usize;
+    let survivors = events.of("survivor");
+    assert_eq!(
+        total("faults_seeded") - total("faults_caught"),
+        survivors.len()
+    );
+    assert!(
+        survivors
+            .iter()
+            .all(|it| it["function"] != "fee" && it["function"] != "Gate::shut")
+    );
+    assert_eq!(total("faults_unreached"), 1);
+    // It takes a text that is longer than the array.
+    assert_eq!(events.of("finding")[0]["service"], "decode");
+    assert_has_code(&project.suite(), ".is_pending()");
+
+    let unreached = "src/lib.rs:7 `3` becomes `4` in `is_secret` (no input reached it)";
+    assert_has(&project.selftest("show", 0), unreached);
+    assert!(!project.selftest("show fee", 0).contains("No test catches"));
+    project.selftest("report --output report.html", 0);
+    assert_has(&project.read("report.html"), "`3` becomes `4`");
+
+    project.replace("src/lib.rs", "{ 3 }", "{ 5 }");
+    let printed = project.selftest("show", 0);
+    assert!(!printed.contains("`3` becomes"), "{printed}");
+    assert_has(&printed, "run `cargo selftest generate` first");
+}
