@@ -28,9 +28,9 @@ from support import (
 CRITERIA = [
     *["alphabet", "operator", "expression", "node", "edge", "path", "domain-value"],
     *["interaction-change", "interaction-frequency", "io-change", "branch"],
-    "branch,operator,edge",
-    "branch,domain-value",
-    "branch,io-change",
+    "fault",
+    "fault,branch",
+    "fault,branch,io-change",
 ]
 # The random selections are drawn from one random suite that is this much larger than the largest other.
 POOL_FACTOR = 1.5

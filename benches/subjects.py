@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs `init` and `generate` on published crates, and prints how the suites compare with their own tests.
+"""Runs `generate` on published crates, and prints how the suites compare with their own tests.
 
 With no arguments it takes the crates of subjects.tsv. docs/benchmarks.md explains the columns.
 """
@@ -10,14 +10,17 @@ import json
 import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from mutation import Union
-from support import COMMAND, ROOT, Subject, choose, fetch, install_mutants, markdown, parser_for, prepare, run
+from mutation import Suite, Union
+from support import COMMAND, ROOT, Subject, choose, events, fetch, install_mutants, markdown, parser_for, prepare, run
 from untested import remove_tests
 
 RUNS = 20
+GAMMA_VERSION = "0.4.0"
+TEST = re.compile(r"^(?:#\[(?:tokio::)?test|table! ).*?^}\n", re.MULTILINE | re.DOTALL)
 
 
 def own_tests(crate: Path) -> tuple[float, int]:
@@ -29,13 +32,15 @@ def own_tests(crate: Path) -> tuple[float, int]:
 
 
 def suite_files(crate: Path) -> dict[Path, bytes]:
-    paths = [*crate.glob("selftest/*"), *crate.glob("tests/selftest.rs")]
-    return {path: path.read_bytes() for path in paths}
+    paths = [*crate.glob("selftest/**/*"), *crate.glob("tests/selftest.rs")]
+    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
-def most_calls(crate: Path) -> int:
-    cases = [c for p in crate.glob("selftest/*.json") for c in json.loads(p.read_text())["cases"]]
-    return max(json.dumps(case["steps"]).count('"calls":') for case in cases)
+def sizes(crate: Path) -> tuple[int, int]:
+    """The lines of generated Rust, and those of its longest test or table."""
+    sources = [text.decode() for path, text in suite_files(crate).items() if path.suffix == ".rs"]
+    tests = [test for source in sources for test in TEST.findall(source)]
+    return sum(source.count("\n") for source in sources), max(test.count("\n") for test in tests)
 
 
 def check_steady(crate: Path) -> None:
@@ -62,63 +67,76 @@ def caught_by_own(subject: Subject, crate: Path) -> tuple[int, int]:
     return killed, killed + int(totals["missed"])
 
 
+def gamma(crate: Path, tests: str) -> str:
+    """The same for all of cargo-gamma's mutants."""
+    options = f"--memory off --no-relaunch --incremental no {tests} selftest"
+    run(["cargo", "gamma", "run", *options.split()], crate)
+    report = json.loads((crate / "target/cargo-gamma/gamma-report.json").read_text())
+    statuses = Counter(mutant["status"] for file in report["files"].values() for mutant in file["mutants"])
+    killed = statuses["Killed"] + statuses["Timeout"]
+    return f"{killed}/{killed + statuses['Survived'] + statuses['NoCoverage']}"
+
+
 def generate_without_tests(subject: Subject, work: Path) -> Path:
     crate = fetch(subject, work)
     remove_tests(crate)
-    run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
-    generated = run([*COMMAND, "generate", "--message-format=json"], crate)
-    (work / f"{subject.name}-untested-events.json").write_text(generated.output)
-    if json.loads(generated.output.splitlines()[-1])["behaviours"] > 0:
+    if events("generate", crate)[-1]["behaviours"] > 0:
         sys.exit(f"some tests are left in {crate}")
     return crate
 
 
-def measure(subject: Subject, work: Path, skip: Sequence[str]) -> dict[str, str]:
+def score(subject: Subject, union: Union, suites: dict[str, Suite]) -> dict[str, str]:
+    """Names each mutant that the first suite misses."""
+    caught, count = Counter[str](), 0
+    for name, results in union.mutated(subject):
+        count += 1
+        catchers = [column for column, suite in suites.items() if results.catches(suite)]
+        caught.update(catchers)
+        if next(iter(suites)) not in catchers:
+            print(f"missed in {subject.name}: {name}", file=sys.stderr)
+    return {column: f"{caught[column]}/{count}" for column in suites}
+
+
+def measure(subject: Subject, work: Path, skip: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """What the suite catches, and what it costs."""
     union = Union(work / subject.name)
-    from_nothing = [] if "mutants" in skip else union.add(generate_without_tests(subject, work))
+    from_nothing = {}
+    if "mutants" not in skip and "untested" not in skip:
+        from_nothing["With no tests to record"] = union.add(generate_without_tests(subject, work))
     crate = fetch(subject, work)
     own_seconds, warnings = own_tests(crate)
     own = None if "mutants" in skip else subject.own or caught_by_own(subject, crate)
-    run([*COMMAND, "init", "--allow-no-vcs", "--allow-dirty"], crate)
-    run(["cargo", "test", "--no-run"], crate)
     generated = run([*COMMAND, "generate", "--message-format=json"], crate)
-    (work / f"{subject.name}-events.json").write_text(generated.output)
-    events = [json.loads(line) for line in generated.output.splitlines()]
-    summary = events[-1]
-    untested = sum(e["type"] == "untested" and e["recorded"] for e in events)
-    row = {
-        "Crate": f"{subject.name} {subject.version}",
+    summary = json.loads(generated.output.splitlines()[-1])
+    name, (lines, longest) = {"Crate": f"{subject.name} {subject.version}"}, sizes(crate)
+    costs = {
         "Calls": str(summary["behaviours"]),
-        "Recorded services tested": f"{summary['services_recorded'] - untested}/{summary['services_recorded']}",
-        "All services tested": f"{summary['services_tested']}/{summary['services']}",
-        "Points covered": f"{summary['points_covered']}/{summary['points_recorded']}",
+        "Services tested": f"{summary['services_tested']}/{summary['services']}",
         "Tests": str(summary["tests"]),
+        "Lines": str(lines),
+        "Longest": f"{longest} lines",
         "Panics found": str(summary.get("findings", 0)),
-        "Most calls": str(most_calls(crate)),
         "New warnings": str(own_tests(crate)[1] - warnings),
         "generate": f"{generated.seconds:.0f} s",
-        "Against cargo test": f"{generated.seconds / own_seconds:.1f}x",
+        "Against cargo test": f"{generated.seconds / own_seconds:.0f}x",
         "Peak": f"{generated.peak_mb:.0f} MB",
     }
     if "steady" not in skip:
         check_steady(crate)
-    if "mutants" not in skip:
-        suites = {"Suite catches": union.add(crate), "With no tests to record": from_nothing}
-        caught = {
-            name: [results.catches(suite) for suite in suites.values()]
-            for name, results in union.mutated(subject)
-        }
-        (work / f"{subject.name}-caught.json").write_text(json.dumps(caught, indent=0))
-        for position, column in enumerate(suites):
-            row[column] = f"{sum(marks[position] for marks in caught.values())}/{len(caught)}"
+    others = {"Seeded faults": f"{summary['faults_caught']}/{summary['faults_seeded']}"}
+    if "gamma" not in skip:
+        others["cargo-gamma"] = gamma(crate, "--include-test")
+        others["cargo-gamma, own tests"] = gamma(crate, "--exclude-test")
+    caught = {}
     if own:
-        row["Own tests catch"] = "{}/{}".format(*own)
-    return row
+        caught = score(subject, union, {"cargo-mutants": union.add(crate), **from_nothing})
+        caught["Own tests"] = "{}/{}".format(*own)
+    return name | caught | others, name | costs
 
 
 def table(rows: Sequence[dict[str, str]]) -> str:
     def total(column: str) -> str:
-        if column == "Most calls" or not re.fullmatch(r"\d+(/\d+)?", rows[0][column]):
+        if not re.fullmatch(r"\d+(/\d+)?", rows[0][column]):
             return "All" if column == "Crate" else ""
         parts = zip(*(map(int, row[column].split("/")) for row in rows), strict=True)
         return "/".join(str(sum(part)) for part in parts)
@@ -130,18 +148,20 @@ def table(rows: Sequence[dict[str, str]]) -> str:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("crates", nargs="*", metavar="NAME[@VERSION[@SHARD]]")
-    parser.add_argument("--skip", action="append", default=[], choices=["mutants", "steady"])
+    parser.add_argument("--skip", action="append", default=[], choices=["mutants", "untested", "gamma", "steady"])
     arguments = parser.parse_args()
     subjects = choose(arguments.crates)
     prepare(arguments.work)
     install_mutants()
     if not shutil.which("cargo-nextest"):
         run(["cargo", "install", "--locked", "cargo-nextest"], ROOT)
+    if GAMMA_VERSION not in run(["cargo", "gamma", "--version"], ROOT, (0, 101)).output:
+        run(["cargo", "install", "--locked", f"cargo-gamma@{GAMMA_VERSION}"], ROOT)
     rows = []
     for subject in subjects:
         rows.append(measure(subject, arguments.work, arguments.skip))
-        print(*rows[-1].values(), sep="  ", file=sys.stderr)
-    print(table(rows))
+        print(*rows[-1][0].values(), *rows[-1][1].values(), sep="  ", file=sys.stderr)
+    print(*map(table, zip(*rows, strict=True)), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ fn texts_from_a_run_are_reduced_and_a_committed_suite_is_cleaned() {
     project.replace("src/lib.rs", "pub code:", "#[observe(redact)]\npub code:");
     let events = project.events("generate", 0);
     assert_eq!(events.summary()["cleaned"], 5);
-    assert!(!project.suite().contains("918_273"));
+    assert!(!project.suite().contains("918_273"), "{}", project.suite());
     assert_clean(&project);
     assert!(
         project

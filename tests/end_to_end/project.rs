@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use regex::{Captures, Regex};
 use serde_json::Value;
+use syn::spanned::Spanned;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -52,6 +54,29 @@ pub fn assert_has_code(code: &str, part: &str) {
         squeeze(code).contains(&squeeze(part)),
         "`{part}` is not in:\n{code}"
     );
+}
+
+fn spelled_rows(code: &str) -> String {
+    let tables = Regex::new(r"(?ms)^table! \{\n    fn\((.*?)\) (\{.*?^    \})(.*?)^\}").unwrap();
+    let (rows, words) = (
+        Regex::new(r"(?m)^    (\w+)(\(.*\));$").unwrap(),
+        Regex::new(r"\w+").unwrap(),
+    );
+    let mut spelled = String::new();
+    for (_, [columns, body, all]) in tables.captures_iter(code).map(|it| it.extract()) {
+        for (_, [name, row]) in rows.captures_iter(all).map(|it| it.extract()) {
+            let call: syn::ExprCall = syn::parse_str(&format!("f{row}")).unwrap();
+            let values = call.args.iter().map(|it| it.span().source_text().unwrap());
+            let values = BTreeMap::from_iter(columns.split(", ").zip(values));
+            let value = |word: &Captures| {
+                values
+                    .get(&word[0])
+                    .map_or(word[0].to_owned(), String::clone)
+            };
+            spelled += &format!("fn {name}() {}\n", words.replace_all(body, value));
+        }
+    }
+    spelled
 }
 
 impl Project {
@@ -256,12 +281,12 @@ impl Project {
             .collect()
     }
 
-    /// All the generated Rust.
+    /// All the generated Rust, with each row of a table also spelled out as a function.
     pub fn suite(&self) -> String {
         self.suite_files()
             .into_iter()
             .filter(|(path, _)| path.extension().is_some_and(|ending| ending == "rs"))
-            .map(|(_, text)| text)
+            .map(|(_, text)| spelled_rows(&text) + &text)
             .collect()
     }
 

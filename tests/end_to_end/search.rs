@@ -87,7 +87,7 @@ fn with_nothing_recorded_it_finds_branches_sequences_and_panics() {
 
     let suite = project.suite();
     assert_has_code(&suite, r#"assert_eq!(tier("VIP-", 1234), 2);"#);
-    assert_has_code(&suite, "assert!(stack.is_run());");
+    assert_has_code(&suite, "assert_eq!(stack.is_run(), true);");
     assert_has(&suite, "attempt to divide by zero");
     assert!(
         !suite.contains("overflow") && !suite.contains("seven"),

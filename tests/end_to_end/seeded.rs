@@ -16,7 +16,7 @@ fn catching_its_edits(fixture: &str) -> Project {
         let (old, new) = line.split_once('\t').unwrap();
         project.replace("src/lib.rs", old, new);
         let printed = project.cargo("test --test selftest", 101);
-        assert_has(&printed, "test result: FAILED");
+        assert!(printed.contains("test result: FAILED"), "{line}: {printed}");
         project.write("src/lib.rs", &source);
     }
     project
@@ -84,7 +84,7 @@ pub fn is_secret(code: u64) -> u8 {
 pub fn decode(text: &str) -> usize {
     let mut digits = [0_u8; 132];
     let zeros = text.bytes().take_while(|byte| *byte == b'1').count();
-    digits[digits.len() - zeros..].fill(1);
+    digits[132 - zeros..].fill(1);
     digits.iter().filter(|digit| **digit == 1).count()
 }
 
@@ -131,7 +131,10 @@ fn the_summary_counts_faults_and_each_survivor_is_listed_at_its_line() {
     assert_eq!(total("faults_unreached"), 1);
     // It takes a text that is longer than the array.
     assert_eq!(events.of("finding")[0]["service"], "decode");
-    assert_has_code(&project.suite(), ".is_pending()");
+    assert_has_code(
+        &project.suite(),
+        "assert_eq!(poll_once(&mut waiting), Poll::Pending);",
+    );
 
     let unreached = "src/lib.rs:7 `3` becomes `4` in `is_secret` (no input reached it)";
     assert_has(&project.selftest("show", 0), unreached);

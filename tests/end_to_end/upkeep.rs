@@ -165,7 +165,7 @@ fn two_branches_that_each_regenerated_merge_by_generating() {
         // Whether git finds a conflict depends on where the ids sort, so both branches touch one line.
         project.replace(
             "selftest/small.json",
-            "Covers `grade`.",
+            "Fails if `'B'` becomes `'C'` in `grade`.",
             &format!("Reworded on {branch}."),
         );
         project.selftest("generate", 0);

@@ -2,70 +2,46 @@
 
 use own::{canonical, hides_its_argument, is_hidden, production, sides_of_merge};
 
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_0() {
-    assert_eq!(canonical("[\"\\0"), "[\"\\0");
+/// Makes a test of each row, which runs the body with the row's values.
+macro_rules! table {
+    (fn $columns:tt $body:block $($(#[$attribute:meta])* $name:ident $row:tt;)*) => {$(
+        #[selftest::case] $(#[$attribute])* #[allow(unused_parens)]
+        fn $name() { match $row { $columns => $body } }
+    )*};
 }
 
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_0_1() {
-    assert_eq!(canonical("0.1.."), "0.1..");
-}
-
-/// Takes another branch in `number`.
-#[selftest::case]
-fn canonical_of_0_case_2() {
-    assert_eq!(canonical("0_"), "0_");
-}
-
-/// Takes another branch in `number`.
-#[selftest::case]
-fn canonical_of_2_1_5_1_5_x_6() {
-    assert_eq!(
-        canonical("{: {2.: (1.5,1.5,'x'(),6."),
-        "{: {2.: (1.5,1.5,'x'(),6."
-    );
-}
-
-/// Takes another branch in `<Value as Display>::fmt`.
-#[selftest::case]
-fn canonical_of_5() {
-    assert_eq!(canonical("(5,)"), "(5,)");
-}
-
-/// Takes another branch in `Value::range` and `record`.
-#[selftest::case]
-fn canonical_of_5_eq_3() {
-    assert_eq!(canonical("{(5,..=3)}"), "{(5, ..=3)}");
-}
-
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_6() {
-    assert_eq!(canonical("..6"), "..6");
-}
-
-/// Takes another branch in `Value::range`, `number` and others.
-#[selftest::case]
-fn canonical_of_9_1() {
-    assert_eq!(canonical("9..1"), "9..1");
-}
-
-/// Takes another branch in `value`.
-#[selftest::case]
-fn canonical_of_a_a() {
-    assert_eq!(canonical("{{{{a}}}}a"), "{{{{a}}}}a");
-}
-
-/// Takes another path through `canonical`.
-#[selftest::case]
-fn canonical_of_a_a_6z_1_a_a() {
-    assert_eq!(
-        canonical("{({A,A,6Z,(1)},a),a}"),
-        "{({A, A, (1), 6Z}, a), a}"
-    );
+table! {
+    fn(text, expected) {
+        assert_eq!(canonical(text), expected);
+    }
+    /// Takes another branch in `unescape_one`.
+    canonical_of_0("[\"\\0", "[\"\\0");
+    /// Takes another branch in `record`.
+    canonical_of_0_1("0.1..", "0.1..");
+    /// Takes another branch in `number`.
+    canonical_of_0_case_2("0_", "0_");
+    /// Takes another branch in `number`.
+    canonical_of_2_1_5_1_5_x_6("{: {2.: (1.5,1.5,'x'(),6.", "{: {2.: (1.5,1.5,'x'(),6.");
+    /// Takes another branch in `<Value as Display>::fmt`.
+    canonical_of_5("(5,)", "(5,)");
+    /// Takes another branch in `Value::range` and `record`.
+    canonical_of_5_eq_3("{(5,..=3)}", "{(5, ..=3)}");
+    /// Takes another branch in `record`.
+    canonical_of_6("..6", "..6");
+    /// Takes another branch in `Value::range`, `number` and others.
+    canonical_of_9_1("9..1", "9..1");
+    /// Takes another branch in `value`.
+    canonical_of_a_a("{{{{a}}}}a", "{{{{a}}}}a");
+    /// Takes another path through `canonical`.
+    canonical_of_a_a_6z_1_a_a("{({A,A,6Z,(1)},a),a}", "{({A, A, (1), 6Z}, a), a}");
+    /// Takes another branch in `number`.
+    canonical_of_a_i_i("((a(i(((i", "((a(i(((i");
+    /// Takes another branch in `Parser::fields`, `Parser::set_or_map` and others.
+    canonical_of_b_b_2_c_5_e("b {b:{2'\\,c: {..5,'\\'}..e),", "b {b:{2'\\,c: {..5,'\\'}..e),");
+    /// Takes another branch in `Parser::named`.
+    canonical_of_b_b_2_false("b {b:{2,false}", "b {b:{2,false}");
+    /// Takes another branch in `<Value as Display>::fmt`, `Parser::entries` and others.
+    canonical_of_b_b_6z_1_eq_0("{b({b,6Z,(1),}'',(),=),0..}", "{0.., b({b,6Z,(1),}'', (), =)}");
 }
 
 /// Covers `canonical`.
@@ -75,12 +51,6 @@ fn canonical_of_a_b_2_1_c_1_5_x_0_eq_3() {
         canonical("A { b: {2, 1}, c: (1.5, 'x', 0..=3), .. }"),
         "A { b: {1, 2}, c: (1.5, 'x', 0..=3) }"
     );
-}
-
-/// Takes another branch in `number`.
-#[selftest::case]
-fn canonical_of_a_i_i() {
-    assert_eq!(canonical("((a(i(((i"), "((a(i(((i");
 }
 
 /// Takes another branch in `<Value as Display>::fmt`, `Parser::set_or_map` and others.
@@ -101,364 +71,144 @@ fn canonical_of_b_b_2_0_c_1_x_z_eq_1_b_a() {
     );
 }
 
-/// Takes another branch in `Parser::fields`, `Parser::set_or_map` and others.
-#[selftest::case]
-fn canonical_of_b_b_2_c_5_e() {
-    assert_eq!(
-        canonical("b {b:{2'\\,c: {..5,'\\'}..e),"),
-        "b {b:{2'\\,c: {..5,'\\'}..e),"
-    );
+table! {
+    fn(text, expected) {
+        assert_eq!(canonical(text), expected);
+    }
+    /// Takes another branch in `Parser::fields`.
+    canonical_of_b_b_c_t("b {b:c {t", "b {b:c {t");
+    /// Takes another branch in `Parser::entries`, `Parser::named` and others.
+    canonical_of_b_b_z_z_5_x("{b({b({_,Z,Z,()5}'x',(,)),", "{b({b({_,Z,Z,()5}'x',(,)),");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_e_a_x("[[[e\"\\'a\\x", "[[[e\"\\'a\\x");
+    /// Takes another branch in `Parser::generic_arguments`.
+    canonical_of_f_lt("f<\"", "f<\"");
+    /// Takes another branch in `Parser::path`.
+    canonical_of_i_a("i::A::", "i::A::");
+    /// Takes another branch in `number`.
+    canonical_of_n("N", "N");
+    /// Takes another branch in `number`.
+    canonical_of_n_b_9_z_01("n({b(9)),Z,01)", "n({b(9)), Z, 01)");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_n_r("[[[[\"\\n\\r", "[[[[\"\\n\\r");
+    /// Takes another branch in `Parser::atom`.
+    canonical_of_non_ascii("…", "…");
+    /// Takes another branch in `number`.
+    canonical_of_punctuation("--", "--");
+    /// Takes another branch in `Parser::text` and `Place::ends_at`.
+    canonical_of_punctuation_case_2("[[\"]", "[[\"]");
+    /// Takes another branch in `<Value as Display>::fmt`.
+    canonical_of_punctuation_case_3("_", "_");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_punctuation_case_4("[\"\\", "[\"\\");
+    /// Takes another branch in `Parser::structured`.
+    canonical_of_punctuation_case_5("(..(..", "(..(..");
 }
 
-/// Takes another branch in `Parser::named`.
-#[selftest::case]
-fn canonical_of_b_b_2_false() {
-    assert_eq!(canonical("b {b:{2,false}"), "b {b:{2,false}");
+table! {
+    fn(text, expected) {
+        assert_eq!(canonical(text), expected);
+    }
+    /// Takes another branch in `unescape_one`.
+    canonical_of_punctuation_case_6("[\"\\\\", "[\"\\\\");
+    /// Takes another path through `canonical`.
+    canonical_of_punctuation_case_7("{_,_}", "{_, _}");
+    /// Takes another branch in `<Value as Display>::fmt`.
+    canonical_of_punctuation_case_8("[]", "[]");
+    /// Takes another branch in `<Value as Display>::fmt`.
+    canonical_of_punctuation_case_9("\"\"", "\"\"");
+    /// Takes another path through `canonical`.
+    canonical_of_r_0("{{r},{0}}", "{{0}, {r}}");
+    /// Takes another branch in `record`.
+    canonical_of_range("Range", "Range");
+    /// Takes another branch in `record`.
+    canonical_of_rangefrom("RangeFrom", "RangeFrom");
+    /// Takes another branch in `record`.
+    canonical_of_rangeinclusive("RangeInclusive", "RangeInclusive");
+    /// Takes another branch in `record`.
+    canonical_of_rangeto("RangeTo", "RangeTo");
+    /// Takes another branch in `record`.
+    canonical_of_rangetoinclusive("RangeToInclusive", "RangeToInclusive");
+    /// Takes another branch in `Value::range` and `record`.
+    canonical_of_s_b_c_z_3("s {b:{),c:(..,Z..3)}", "s { b: {), c: (RangeFull, Range { start: Z, end: 3 }) }");
+    /// Takes another branch in `Parser::generic_arguments`.
+    canonical_of_s_lt_aboa("s<aBoa", "s<aBoa");
+    /// Takes another branch in `Parser::generic_arguments` and `Parser::path`.
+    canonical_of_s_lt_gt("s<>", "s<>");
+    /// Takes another branch in `Parser::generic_arguments` and `Parser::path`.
+    canonical_of_s_lt_lt_lt_gt_gt("s<<<>>", "s<<<>>");
 }
 
-/// Takes another branch in `<Value as Display>::fmt`, `Parser::entries` and others.
-#[selftest::case]
-fn canonical_of_b_b_6z_1_eq_0() {
-    assert_eq!(
-        canonical("{b({b,6Z,(1),}'',(),=),0..}"),
-        "{0.., b({b,6Z,(1),}'', (), =)}"
-    );
+table! {
+    fn(text, expected) {
+        assert_eq!(canonical(text), expected);
+    }
+    /// Takes another branch in `unescape_one`.
+    canonical_of_t("[\"\\t", "[\"\\t");
+    /// Takes another branch in `<Value as Display>::fmt` and `Parser::named`.
+    canonical_of_true("true", "true");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_u("[[\"{\\u{}}", "[[\"{\\u{}}");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_u_0("\"\\u{0}", "\"\\u{0}");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_u_case_2("\"[\\u", "\"[\\u");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_u_case_3("[\"\\u{", "[\"\\u{");
+    /// Takes another branch in `Parser::atom`, `Parser::text` and others.
+    canonical_of_x0c("[[\"{\\\"{\\x0c", "[[\"{\\\"{\\x0c");
+    /// Takes another branch in `Parser::generic_arguments`.
+    canonical_of_x_lt_gt("x<->", "x<->");
+    /// Takes another branch in `unescape_one`.
+    canonical_of_xa("[\"\\xa{", "[\"\\xa{");
+    /// Takes another branch in `<Value as Display>::fmt` and `string`.
+    canonical_of_xb7("\"\\xB7\"", "b\"\\xb7\"");
+    /// Takes another branch in `Parser::set_or_map`.
+    canonical_of_z_1_3("{: {Z,: (1)},(3)}", "{: {Z,: (1)},(3)}");
 }
 
-/// Takes another branch in `Parser::fields`.
-#[selftest::case]
-fn canonical_of_b_b_c_t() {
-    assert_eq!(canonical("b {b:c {t"), "b {b:c {t");
+table! {
+    fn(text, expected) {
+        assert_eq!(hides_its_argument(text), expected);
+    }
+    /// Takes another branch in `takes_secret`.
+    hides_its_argument_of_nc_is_false("nc", false);
+    /// Takes another branch in `takes_secret`.
+    hides_its_argument_of_password_is_true("password", true);
+    /// Takes another branch in `takes_secret`.
+    hides_its_argument_of_punctuation_is_false(", ", false);
+    /// Covers `hides_its_argument`.
+    hides_its_argument_of_set_password_is_true("set_password", true);
 }
 
-/// Takes another branch in `Parser::entries`, `Parser::named` and others.
-#[selftest::case]
-fn canonical_of_b_b_z_z_5_x() {
-    assert_eq!(
-        canonical("{b({b({_,Z,Z,()5}'x',(,)),"),
-        "{b({b({_,Z,Z,()5}'x',(,)),"
-    );
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_e_a_x() {
-    assert_eq!(canonical("[[[e\"\\'a\\x"), "[[[e\"\\'a\\x");
-}
-
-/// Takes another branch in `Parser::generic_arguments`.
-#[selftest::case]
-fn canonical_of_f_lt() {
-    assert_eq!(canonical("f<\""), "f<\"");
-}
-
-/// Takes another branch in `Parser::path`.
-#[selftest::case]
-fn canonical_of_i_a() {
-    assert_eq!(canonical("i::A::"), "i::A::");
-}
-
-/// Takes another branch in `number`.
-#[selftest::case]
-fn canonical_of_n() {
-    assert_eq!(canonical("N"), "N");
-}
-
-/// Takes another branch in `number`.
-#[selftest::case]
-fn canonical_of_n_b_9_z_01() {
-    assert_eq!(canonical("n({b(9)),Z,01)"), "n({b(9)), Z, 01)");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_n_r() {
-    assert_eq!(canonical("[[[[\"\\n\\r"), "[[[[\"\\n\\r");
-}
-
-/// Takes another branch in `Parser::atom`.
-#[selftest::case]
-fn canonical_of_non_ascii() {
-    assert_eq!(canonical("…"), "…");
-}
-
-/// Takes another branch in `number`.
-#[selftest::case]
-fn canonical_of_punctuation() {
-    assert_eq!(canonical("--"), "--");
-}
-
-/// Takes another branch in `Parser::text` and `Place::ends_at`.
-#[selftest::case]
-fn canonical_of_punctuation_case_2() {
-    assert_eq!(canonical("[[\"]"), "[[\"]");
-}
-
-/// Takes another branch in `<Value as Display>::fmt`.
-#[selftest::case]
-fn canonical_of_punctuation_case_3() {
-    assert_eq!(canonical("_"), "_");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_punctuation_case_4() {
-    assert_eq!(canonical("[\"\\"), "[\"\\");
-}
-
-/// Takes another branch in `Parser::structured`.
-#[selftest::case]
-fn canonical_of_punctuation_case_5() {
-    assert_eq!(canonical("(..(.."), "(..(..");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_punctuation_case_6() {
-    assert_eq!(canonical("[\"\\\\"), "[\"\\\\");
-}
-
-/// Takes another path through `canonical`.
-#[selftest::case]
-fn canonical_of_punctuation_case_7() {
-    assert_eq!(canonical("{_,_}"), "{_, _}");
-}
-
-/// Takes another branch in `<Value as Display>::fmt`.
-#[selftest::case]
-fn canonical_of_punctuation_case_8() {
-    assert_eq!(canonical("[]"), "[]");
-}
-
-/// Takes another branch in `<Value as Display>::fmt`.
-#[selftest::case]
-fn canonical_of_punctuation_case_9() {
-    assert_eq!(canonical("\"\""), "\"\"");
-}
-
-/// Takes another path through `canonical`.
-#[selftest::case]
-fn canonical_of_r_0() {
-    assert_eq!(canonical("{{r},{0}}"), "{{0}, {r}}");
-}
-
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_range() {
-    assert_eq!(canonical("Range"), "Range");
-}
-
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_rangefrom() {
-    assert_eq!(canonical("RangeFrom"), "RangeFrom");
-}
-
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_rangeinclusive() {
-    assert_eq!(canonical("RangeInclusive"), "RangeInclusive");
-}
-
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_rangeto() {
-    assert_eq!(canonical("RangeTo"), "RangeTo");
-}
-
-/// Takes another branch in `record`.
-#[selftest::case]
-fn canonical_of_rangetoinclusive() {
-    assert_eq!(canonical("RangeToInclusive"), "RangeToInclusive");
-}
-
-/// Takes another branch in `Value::range` and `record`.
-#[selftest::case]
-fn canonical_of_s_b_c_z_3() {
-    assert_eq!(
-        canonical("s {b:{),c:(..,Z..3)}"),
-        "s { b: {), c: (RangeFull, Range { start: Z, end: 3 }) }"
-    );
-}
-
-/// Takes another branch in `Parser::generic_arguments`.
-#[selftest::case]
-fn canonical_of_s_lt_aboa() {
-    assert_eq!(canonical("s<aBoa"), "s<aBoa");
-}
-
-/// Takes another branch in `Parser::generic_arguments` and `Parser::path`.
-#[selftest::case]
-fn canonical_of_s_lt_gt() {
-    assert_eq!(canonical("s<>"), "s<>");
-}
-
-/// Takes another branch in `Parser::generic_arguments` and `Parser::path`.
-#[selftest::case]
-fn canonical_of_s_lt_lt_lt_gt_gt() {
-    assert_eq!(canonical("s<<<>>"), "s<<<>>");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_t() {
-    assert_eq!(canonical("[\"\\t"), "[\"\\t");
-}
-
-/// Takes another branch in `<Value as Display>::fmt` and `Parser::named`.
-#[selftest::case]
-fn canonical_of_true() {
-    assert_eq!(canonical("true"), "true");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_u() {
-    assert_eq!(canonical("[[\"{\\u{}}"), "[[\"{\\u{}}");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_u_0() {
-    assert_eq!(canonical("\"\\u{0}"), "\"\\u{0}");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_u_case_2() {
-    assert_eq!(canonical("\"[\\u"), "\"[\\u");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_u_case_3() {
-    assert_eq!(canonical("[\"\\u{"), "[\"\\u{");
-}
-
-/// Takes another branch in `Parser::atom`, `Parser::text` and others.
-#[selftest::case]
-fn canonical_of_x0c() {
-    assert_eq!(canonical("[[\"{\\\"{\\x0c"), "[[\"{\\\"{\\x0c");
-}
-
-/// Takes another branch in `Parser::generic_arguments`.
-#[selftest::case]
-fn canonical_of_x_lt_gt() {
-    assert_eq!(canonical("x<->"), "x<->");
-}
-
-/// Takes another branch in `unescape_one`.
-#[selftest::case]
-fn canonical_of_xa() {
-    assert_eq!(canonical("[\"\\xa{"), "[\"\\xa{");
-}
-
-/// Takes another branch in `<Value as Display>::fmt` and `string`.
-#[selftest::case]
-fn canonical_of_xb7() {
-    assert_eq!(canonical("\"\\xB7\""), "b\"\\xb7\"");
-}
-
-/// Takes another branch in `Parser::set_or_map`.
-#[selftest::case]
-fn canonical_of_z_1_3() {
-    assert_eq!(canonical("{: {Z,: (1)},(3)}"), "{: {Z,: (1)},(3)}");
-}
-
-/// Takes another branch in `takes_secret`.
-#[selftest::case]
-fn hides_its_argument_of_nc_is_false() {
-    assert!(!hides_its_argument("nc"));
-}
-
-/// Takes another branch in `takes_secret`.
-#[selftest::case]
-fn hides_its_argument_of_password_is_true() {
-    assert!(hides_its_argument("password"));
-}
-
-/// Takes another branch in `takes_secret`.
-#[selftest::case]
-fn hides_its_argument_of_punctuation_is_false() {
-    assert!(!hides_its_argument(", "));
-}
-
-/// Covers `hides_its_argument`.
-#[selftest::case]
-fn hides_its_argument_of_set_password_is_true() {
-    assert!(hides_its_argument("set_password"));
-}
-
-/// Covers `is_hidden`.
-#[selftest::case]
-fn is_hidden_of_accesstoken_is_true() {
-    assert!(is_hidden("accessToken"));
-}
-
-/// Takes another branch in `verdict`.
-#[selftest::case]
-fn is_hidden_of_apple_is_false() {
-    assert!(!is_hidden("apple"));
-}
-
-/// Takes another branch in `Name::judge` and `Verdict::is_secret`.
-#[selftest::case]
-fn is_hidden_of_cvc_is_true() {
-    assert!(is_hidden("cvc"));
-}
-
-/// Takes another branch in `Name::judge` and `is_secret_key`.
-#[selftest::case]
-fn is_hidden_of_key_is_false() {
-    assert!(!is_hidden("key"));
-}
-
-/// Takes another branch in `Name::judge`.
-#[selftest::case]
-fn is_hidden_of_name_is_false() {
-    assert!(!is_hidden("name"));
-}
-
-/// Takes another branch in `Name::judge`.
-#[selftest::case]
-fn is_hidden_of_next_token_is_true() {
-    assert!(is_hidden("next_token"));
-}
-
-/// Takes another branch in `verdict`.
-#[selftest::case]
-fn is_hidden_of_pa_swo_is_false() {
-    assert!(!is_hidden("paĀswo"));
-}
-
-/// Takes another branch in `judge` and `words`.
-#[selftest::case]
-fn is_hidden_of_passaa_is_false() {
-    assert!(!is_hidden("pAssAA"));
-}
-
-/// Takes another branch in `judge`.
-#[selftest::case]
-fn is_hidden_of_password_file_is_false() {
-    assert!(!is_hidden("password_file"));
-}
-
-/// Takes another branch in `Name::judge`.
-#[selftest::case]
-fn is_hidden_of_pw_is_true() {
-    assert!(is_hidden("pw"));
-}
-
-/// Takes another branch in `Name::judge` and `Verdict::is_secret`.
-#[selftest::case]
-fn is_hidden_of_token_is_true() {
-    assert!(is_hidden("token"));
-}
-
-/// Takes another branch in `Name::judge`.
-#[selftest::case]
-fn is_hidden_of_zip_is_false() {
-    assert!(!is_hidden("Zip"));
+table! {
+    fn(text, expected) {
+        assert_eq!(is_hidden(text), expected);
+    }
+    /// Covers `is_hidden`.
+    is_hidden_of_accesstoken_is_true("accessToken", true);
+    /// Takes another branch in `verdict`.
+    is_hidden_of_apple_is_false("apple", false);
+    /// Takes another branch in `Name::judge` and `Verdict::is_secret`.
+    is_hidden_of_cvc_is_true("cvc", true);
+    /// Takes another branch in `Name::judge` and `is_secret_key`.
+    is_hidden_of_key_is_false("key", false);
+    /// Takes another branch in `Name::judge`.
+    is_hidden_of_name_is_false("name", false);
+    /// Takes another branch in `Name::judge`.
+    is_hidden_of_next_token_is_true("next_token", true);
+    /// Takes another branch in `verdict`.
+    is_hidden_of_pa_swo_is_false("paĀswo", false);
+    /// Takes another branch in `judge` and `words`.
+    is_hidden_of_passaa_is_false("pAssAA", false);
+    /// Takes another branch in `judge`.
+    is_hidden_of_password_file_is_false("password_file", false);
+    /// Takes another branch in `Name::judge`.
+    is_hidden_of_pw_is_true("pw", true);
+    /// Takes another branch in `Name::judge` and `Verdict::is_secret`.
+    is_hidden_of_token_is_true("token", true);
+    /// Takes another branch in `Name::judge`.
+    is_hidden_of_zip_is_false("Zip", false);
 }
 
 /// Takes another branch in `<Settings as FromStr>::from_str`.
@@ -473,13 +223,14 @@ fn production_of_cpu_eq_1_0_fails() {
     );
 }
 
-/// Takes another branch in `<Settings as FromStr>::from_str` and `quantity`.
-#[selftest::case]
-fn production_of_cpu_eq_a_fails() {
-    assert_eq!(
-        production("cpu=.a"),
-        Err("`cpu` is `.a`, and must be a share, as in `1%` or `0.01`".to_string())
-    );
+table! {
+    fn(text, expected) {
+        assert_eq!(production(text), expected);
+    }
+    /// Takes another branch in `<Settings as FromStr>::from_str` and `quantity`.
+    production_of_cpu_eq_a_fails("cpu=.a", Err("`cpu` is `.a`, and must be a share, as in `1%` or `0.01`".to_string()));
+    /// Takes another branch in `<Settings as FromStr>::from_str` and `quantity`.
+    production_of_sample_fails("sample", Err("`sample` is ``, and must be a share, as in `1%` or `0.01`".to_string()));
 }
 
 /// Takes another branch in `<Settings as FromStr>::from_str`.
@@ -529,37 +280,16 @@ fn production_of_sample_eq_1_disk_eq_2gb_succeeds() {
     assert_eq!(production("sample=1%,disk=2GB,rotate=30s"), Ok("Settings { sample: 0.01, cpu: 0.0025, disk: 2000000000, memory: 16000000, rotate: 30s }".to_string()));
 }
 
-/// Takes another branch in `<Settings as FromStr>::from_str` and `quantity`.
-#[selftest::case]
-fn production_of_sample_fails() {
-    assert_eq!(
-        production("sample"),
-        Err("`sample` is ``, and must be a share, as in `1%` or `0.01`".to_string())
-    );
-}
-
-/// Takes another branch in `sides`.
-#[selftest::case]
-fn sides_of_merge_of_4() {
-    assert_eq!(sides_of_merge("|||||||\n4"), [""]);
-}
-
-/// Takes another branch in `sides`.
-#[selftest::case]
-fn sides_of_merge_of_aryaaa_aaaaaa_2aaaaa() {
-    assert_eq!(
-        sides_of_merge("aryaaa\naaaaaa\n2aaaaa\naaaaaaa"),
-        ["aryaaa\naaaaaa\n2aaaaa\naaaaaaa"]
-    );
-}
-
-/// Covers `sides_of_merge`.
-#[selftest::case]
-fn sides_of_merge_of_lt_lt_lt_lt_lt_lt_lt_a_1() {
-    assert_eq!(
-        sides_of_merge("<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n"),
-        ["1\n", "2\n"]
-    );
+table! {
+    fn(text, expected) {
+        assert_eq!(sides_of_merge(text), expected);
+    }
+    /// Takes another branch in `sides`.
+    sides_of_merge_of_4("|||||||\n4", [""]);
+    /// Takes another branch in `sides`.
+    sides_of_merge_of_aryaaa_aaaaaa_2aaaaa("aryaaa\naaaaaa\n2aaaaa\naaaaaaa", ["aryaaa\naaaaaa\n2aaaaa\naaaaaaa"]);
+    /// Covers `sides_of_merge`.
+    sides_of_merge_of_lt_lt_lt_lt_lt_lt_lt_a_1("<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n", ["1\n", "2\n"]);
 }
 
 selftest::suite!(

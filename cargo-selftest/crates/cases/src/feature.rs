@@ -83,7 +83,8 @@ impl Feature {
         match self {
             Feature::Service(_) => 200,
             Feature::Edge(_) | Feature::Mutant(_) => 6,
-            Feature::Boundary(..) | Feature::Variety(_) => 3,
+            Feature::Boundary(..) => 3,
+            Feature::Variety(_) => 10,
             Feature::Goal { .. } | Feature::Status(_) => 12,
             Feature::Repeated(..) | Feature::Drawn | Feature::Pinned => 1,
         }

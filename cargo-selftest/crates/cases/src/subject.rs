@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use selftest::recording::{Signature, Site};
 use selftest_base::exit::{Error, Status};
-use selftest_base::ty::shape::RESULT;
+use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_base::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 use selftest_source::analysis;
 use selftest_source::index::cfg::Cfg;
@@ -31,6 +31,7 @@ pub struct Subject {
     /// The user's own ways to build a type from text, by the type's path.
     pub constructors: BTreeMap<String, String>,
     pub by_id: HashMap<String, usize>,
+    pub makers: HashMap<String, Vec<usize>>,
 }
 
 /// Why something has no test, and what would give it one.
@@ -57,8 +58,20 @@ impl Subject {
             .into_iter()
             .for_each(|library| index.adopt(library));
         let ids = index.functions.iter().map(|function| function.id.clone());
+        let made = index
+            .functions
+            .iter()
+            .zip(0..)
+            .filter_map(|(function, position)| {
+                let made = function
+                    .result
+                    .inside(&[OPTION, RESULT])
+                    .unwrap_or(&function.result);
+                Some((last_segment(made.path()?).to_owned(), position))
+            });
         Subject {
             by_id: ids.zip(0..).collect(),
+            makers: made.into_group_map(),
             index,
             linkable: true,
             edition: 2024,
@@ -83,6 +96,11 @@ impl Subject {
         self.by_id
             .get(id)
             .map(|&position| &self.index.functions[position])
+    }
+
+    /// The positions of the functions that return a type of this name, perhaps in an `Option` or a `Result`.
+    pub fn makers(&self, name: &str) -> &[usize] {
+        self.makers.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub fn services(&self) -> impl Iterator<Item = &Function> {

@@ -62,7 +62,8 @@ pub struct Callable {
 pub type Bindings = BTreeMap<String, Ty>;
 
 pub fn last_segment(path: &str) -> &str {
-    path.rsplit("::").next().unwrap_or(path)
+    // A search for one character is far quicker, and no name has a colon.
+    path.rsplit(':').next().unwrap_or(path)
 }
 
 /// The public `std::` path of anything in `core`, `alloc` or `std`, from any path that leads to it.

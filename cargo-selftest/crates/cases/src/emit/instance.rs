@@ -99,7 +99,7 @@ impl Instance {
         )
     }
 
-    /// The same call at other types, if the function is generic over what serde reads or writes, or over a writer.
+    /// The same call at other types, if the function is generic over what serde reads or writes, over a writer or over an iterator.
     pub fn with_other_types(&self, subject: &Subject) -> Vec<Instance> {
         let function = &subject.index.functions[self.function];
         let choices = |name: &String| {

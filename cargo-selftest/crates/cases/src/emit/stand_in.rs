@@ -38,6 +38,7 @@ pub fn choices(bound: &Bound, is_own: bool) -> usize {
     match () {
         () if is_own && is_serde(bound) => SERDE_TYPES.len(),
         () if bound.path == "std::io::Write" => WRITERS.len(),
+        () if is_own && listed("IntoIterator Iterator", bound.name()) => 2,
         () => 1,
     }
 }
@@ -288,6 +289,14 @@ impl<'a> Chooser<'a> {
         Some(match bound.name() {
             "IntoIterator" if bounded.is_some_and(|ty| ty.is_ref()) => {
                 Ty::named(VEC, [item.peeled().clone()])
+            }
+            // An iterator that does not know its length takes another way through most collections.
+            "IntoIterator" | "Iterator" if self.variant == 1 && bounds.len() == 1 => {
+                let test = Ty::parse(&format!("fn(&{item}) -> bool"));
+                Ty::named(
+                    "std::iter::Filter",
+                    [Ty::named("std::vec::IntoIter", [item]), test],
+                )
             }
             "IntoIterator" => Ty::named(VEC, [item]),
             _ => Ty::named("std::vec::IntoIter", [item]),

@@ -37,6 +37,7 @@ io::SeekFrom = @::Start($0) <- u64 | @::Current($0) <- i64 | @::End($0) <- i64
 io::Sink = std::io::sink()
 io::Take = std::io::Read::take($0, $1) <- T, u64
 iter::Empty = std::iter::empty::<T>()
+iter::Filter = $0.filter(|_| true) <- T
 iter::Once = std::iter::once($0) <- T
 iter::Peekable = $0.peekable() <- T
 mem::ManuallyDrop = @::new($0) <- T

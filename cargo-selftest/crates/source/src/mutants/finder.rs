@@ -219,6 +219,9 @@ impl Finder<'_> {
             // Most numbers that are compared with zero have no sign.
             let is_floor = nudge == Nudge::Down && self.scan.code(side) == "0";
             self.value(side, if is_floor { Nudge::Up } else { nudge });
+            if operators::is_ordering(operator) {
+                self.change(side, literals::far_off(self.scan, side, nudge));
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! Changes a literal, or a named number, by the least that it can be wrong.
+//! Changes a literal, or a named number, mostly by the least that it can be wrong.
 
 use syn::{Expr, Lit, UnOp};
 
@@ -54,6 +54,26 @@ pub fn changes(scan: &Scan, constants: &Constants, expr: &Expr, nudge: Nudge) ->
     let at = range_of(expr).start;
     let change = |new: String| Change::of(&new, (old, &new), at);
     others.into_iter().map(change).collect()
+}
+
+/// A limit that is doubled or halved. Where the code gives the same on both sides of a limit, as
+/// a tariff in steps does, only this change shows.
+pub fn far_off(scan: &Scan, limit: &Expr, nudge: Nudge) -> Option<Change> {
+    const LEAST: u128 = 100;
+    let old = scan.code(limit);
+    let literal = syn::parse_str::<syn::LitInt>(old).ok()?;
+    let number = literal
+        .base10_parse::<u128>()
+        .ok()
+        .filter(|it| *it >= LEAST)?;
+    // A byte or a mask is seldom a limit of that kind.
+    (number % 10 == 0).then_some(())?;
+    let new = match nudge {
+        Nudge::Down => number / 2,
+        Nudge::Up | Nudge::Both => number.checked_mul(2)?,
+    };
+    let new = format!("{new}{}", literal.suffix());
+    Some(Change::of(&new, (old, &new), range_of(limit).start))
 }
 
 fn others(literal: &Lit, nudge: Nudge) -> Vec<String> {

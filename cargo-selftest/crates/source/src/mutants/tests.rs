@@ -35,7 +35,11 @@ fn a_limit_is_moved_the_way_that_its_operator_does_not() {
             "38.0 becomes 38.1"
         ]
     );
-    assert_eq!(changes("n >= 0x10")[3], "0x10 becomes 0xf");
+    assert_eq!(changes("n >= 0x10")[3..], ["0x10 becomes 0xf"]);
+    assert_eq!(
+        changes("n <= 500")[3..],
+        ["500 becomes 501", "500 becomes 1000"]
+    );
     assert_eq!(
         changes("n.clamp(a, 9)")[1..],
         ["9 becomes 10", "9 becomes 8"]

@@ -237,20 +237,13 @@ impl Draft<'_> {
         admits: &dyn Fn(&Function) -> bool,
     ) -> Option<Expr> {
         let subject = self.subject;
-        let mut found: Vec<_> = subject
-            .index
-            .functions
-            .iter()
-            .enumerate()
-            .filter_map(|(position, function)| {
+        let mut found: Vec<_> = (subject.makers(last_segment(ty.path()?)).iter())
+            .filter_map(|&position| {
+                let function = &subject.index.functions[position];
                 let wrapper = function.result.inside(&[OPTION, RESULT]);
                 let made = wrapper.unwrap_or(&function.result);
-                let is_same = made.path().zip(ty.path()).is_some_and(|(one, other)| {
-                    one == other
-                        || !one.starts_with("crate::")
-                            && last_segment(one) == last_segment(other)
-                            && function.role == Role::Fixture
-                });
+                let is_same = made.path() == ty.path()
+                    || (function.role == Role::Fixture && !made.path()?.starts_with("crate::"));
                 // `Box<A>` is no `Box<B>`, though `Stack<T>` can be a `Stack<u8>`.
                 let is_same = is_same
                     && (made.type_args().into_iter().zip(ty.type_args())).all(|(one, other)| {

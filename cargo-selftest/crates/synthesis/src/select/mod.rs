@@ -84,12 +84,11 @@ impl Selector<'_, '_> {
         Ok(picks)
     }
 
-    /// Without branches to cover, the simplest call often gives zero, and then checks no arithmetic.
+    /// The simplest call often gives zero, which many a wrong body gives too. So a filled result counts.
     fn gain<'f>(&self, service: &str, features: &'f Features) -> impl Iterator<Item = &'f Feature> {
-        let filled = (!self.scorer.counts_branches).then(|| Feature::filled(service));
+        let filled = Feature::filled(service);
         features.iter().filter(move |feature| {
-            ((self.wants)(**feature) || Some(**feature) == filled)
-                && !self.covered.contains(feature)
+            ((self.wants)(**feature) || **feature == filled) && !self.covered.contains(feature)
         })
     }
 

@@ -79,7 +79,9 @@ pub fn trim(
     }
     // The later ones are made up, or were picked for less.
     for position in (0..drafts.len()).rev() {
-        if trimmer.release(&held[position]) {
+        let gain = &drafts[position].pick.gain;
+        let is_asked_for = gain.contains(&Feature::Pinned) || gain.contains(&Feature::Drawn);
+        if !is_asked_for && trimmer.release(&held[position]) {
             drafts.remove(position);
             held.remove(position);
         }
