@@ -69,7 +69,7 @@ def caught_by_own(subject: Subject, crate: Path) -> tuple[int, int]:
 
 def gamma(crate: Path, tests: str) -> str:
     """The same for all of cargo-gamma's mutants."""
-    options = f"--memory off --no-relaunch --incremental no {tests} selftest"
+    options = f"--memory off --no-relaunch --incremental build {tests} selftest"
     run(["cargo", "gamma", "run", *options.split()], crate)
     report = json.loads((crate / "target/cargo-gamma/gamma-report.json").read_text())
     statuses = Counter(mutant["status"] for file in report["files"].values() for mutant in file["mutants"])

@@ -133,6 +133,11 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
             (_, Some(value)) => result_kinds(value, &mut note),
             (Some(seen), None) => note(hash(&seen.variant)),
         }
+        // A variant that is only stored takes no edge, and a later call needs a case with each.
+        let given = step.expr.vars().filter_map(|(id, _)| case.step(id));
+        let forms = given.chain([step]).flat_map(|step| step.expr.forms());
+        let names = forms.filter(|form| is_target && form.args.is_empty() && form.calls.is_none());
+        names.for_each(|form| note(hash(&form.rust)));
         // An algorithm can be wrong on an input without taking any new edge.
         let is_repeated = |hit: &Hit| matches!(hit, Hit::Edge { count: 2.., .. });
         match value.filter(|_| position == 0 && hits.iter().any(is_repeated)) {

@@ -57,6 +57,9 @@ struct Work {
     failure: Option<Reject>,
 }
 
+/// The reason for which a case with no result to assert is refused.
+pub const NOTHING_TO_SEE: &str = "nothing that it returns or changes can be seen";
+
 /// A case that is to get its expected results.
 pub struct Order {
     pub case: Case,
@@ -256,7 +259,7 @@ impl Work {
                 ))
             }
             None if self.masked.is_empty() => Err(Reject::new(
-                "nothing that it returns or changes can be seen",
+                NOTHING_TO_SEE,
                 "give the type a getter or `Display`, or name an inquiry with `state = …`",
             )),
             None => Err(Reject::new(

@@ -251,16 +251,11 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<Ge
             is_shared && VERBS.contains(&function.name.split('_').next().unwrap_or_default());
         matches!(function.params.as_slice(), [only] if only.name == "self" && matches!(&only.ty, Ty::Ref { mutable: false, target } if target.path() == ty.path()))
             && function.trait_ref.is_none()
-            && function.generics.is_empty()
             && (is_plain || is_collection(result))
             && *result != Ty::UNIT
             && result.path() != ty.path()
-            && !(may_change
-                || call::awaits(function)
-                || function.effects.may_do_io
-                || function.is_deprecated
-                || function.is_doc_hidden)
-            && subject.can_call(function, &case.scope)
+            && !may_change
+            && is_fit_to_observe(subject, case, function)
             && !is_asked(function)
     };
     let mut found: Vec<(usize, &Function)> = subject
@@ -297,6 +292,60 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<Ge
             }
         });
     calls.collect()
+}
+
+/// The function that gives what an object was for, such as a writer's `into_inner` or a builder's `build`.
+/// `object` gives it with the access that the call needs.
+pub fn finisher(
+    subject: &Subject,
+    case: &Case,
+    ty: &Ty,
+    object: &dyn Fn(Access) -> Expr,
+) -> Option<Getter> {
+    const NAMES: [&str; 8] = [
+        "finish",
+        "finalize",
+        "build",
+        "into_inner",
+        "into_string",
+        "into_bytes",
+        "into_vec",
+        "into_parts",
+    ];
+    let is_finisher = |function: &Function, name: &str| {
+        matches!(&function.params[..], [only] if only.name == "self" && only.ty.peeled().path() == ty.path())
+            && function.name == name
+            && function.id != case.service
+            && function.trait_ref.is_none()
+            && function.result != Ty::UNIT
+            && is_fit_to_observe(subject, case, function)
+    };
+    let functions = &subject.index.functions;
+    let position = (NAMES.iter()).find_map(|name| {
+        functions
+            .iter()
+            .position(|function| is_finisher(function, name))
+    })?;
+    let receiver = match functions[position].params[0].ty {
+        Ty::Ref { mutable: true, .. } => object(Access::Write).borrowed(true),
+        Ty::Ref { .. } => object(Access::Read).borrowed(false),
+        _ => object(Access::Move),
+    };
+    let instance = Instance::invent(subject, position, Some(ty));
+    Some(Getter {
+        name: functions[position].name.clone(),
+        call: call::unawaited(subject, &instance, vec![receiver]),
+        lists: false,
+    })
+}
+
+fn is_fit_to_observe(subject: &Subject, case: &Case, function: &Function) -> bool {
+    function.generics.is_empty()
+        && !(call::awaits(function)
+            || function.effects.may_do_io
+            || function.is_deprecated
+            || function.is_doc_hidden)
+        && subject.can_call(function, &case.scope)
 }
 
 /// `object.to_string()`, as a call of the crate's own `Display` if it has one.

@@ -26,6 +26,7 @@ use selftest_source::index::{Function, Role};
 
 pub use crate::values::leaves;
 pub use seeds::{made_up_cases, with_objects_named};
+pub use splice::sequels;
 
 use crate::rebuild::Candidate;
 use crate::select::Scorer;

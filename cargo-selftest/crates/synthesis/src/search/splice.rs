@@ -1,11 +1,15 @@
 //! Makes new sequences of calls, and new structures of arguments, out of two cases.
 
 use fastrand::Rng;
+use itertools::Itertools;
+use selftest_base::text::identifier;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::{Access, Case, Expr, Form, Part, Step, VarId};
 use selftest_cases::subject::Subject;
+use selftest_source::index::Style;
 
 use crate::rebuild::unwrapping;
+use crate::values::leaves;
 
 /// A longer sequence is not read any more.
 const MOST_CALLS: usize = 10;
@@ -45,8 +49,10 @@ fn needed(mut steps: Vec<Step>) -> Vec<Step> {
 fn graft(host: &Case, donor: &Case, is_new_target: bool, rng: &mut Rng) -> Option<Case> {
     let mut steps = renumbered(donor, host);
     let (used, access) = rng.choice(Vec::from_iter(steps.last()?.expr.vars()))?;
-    (is_new_target || access != Access::Move).then_some(())?;
     let ty = steps.iter().find(|step| step.id == used)?.ty.clone();
+    // A call that takes an object and gives it back, as a builder's does, becomes a link of the chain.
+    let is_link = !is_new_target && access == Access::Move;
+    (!is_link || steps.last()?.ty == ty).then_some(())?;
     let end = host.steps.len() - usize::from(!is_new_target);
     let made = rng.choice(Vec::from_iter(
         (0..end).filter(|&at| host.steps[at].ty == ty),
@@ -61,7 +67,12 @@ fn graft(host: &Case, donor: &Case, is_new_target: bool, rng: &mut Rng) -> Optio
         end
     } else {
         steps.last_mut()?.part = Part::Setup;
-        if rng.bool() {
+        if is_link {
+            let (old, new) = (host.steps[made].id, steps.last()?.id);
+            let later = case.steps[made + 1..].iter_mut();
+            later.for_each(|step| each_var(step, |id| if id == old { new } else { id }));
+            made + 1
+        } else if rng.bool() {
             end
         } else {
             rng.usize(made + 1..=end)
@@ -160,6 +171,56 @@ fn cross(host: &Case, donor: &Case, rng: &mut Rng) -> Option<Case> {
     )
 }
 
+/// If the form is a variant without fields, the others of its enum.
+fn other_variants(subject: &Subject, form: &Form) -> Vec<String> {
+    let owner = form.rust.rsplit_once("::").filter(|_| form.args.is_empty());
+    let Some((owner, name)) = owner else {
+        return Vec::new();
+    };
+    let path = owner.split("::<").next().unwrap_or(owner);
+    let variants = subject.index.types.get(path).filter(|found| found.is_enum);
+    let variants = variants.into_iter().flat_map(|found| &found.variants);
+    let others =
+        variants.filter(|it| it.style == Style::Unit && !it.non_exhaustive && it.name != name);
+    Vec::from_iter(others.map(|other| format!("{owner}::{}", identifier(&other.name))))
+}
+
+/// Takes another variant of an enum.
+fn turn(subject: &Subject, host: &Case, rng: &mut Rng) -> Option<Case> {
+    let change = |form: &mut Form, rng: &mut Rng| {
+        form.rust = rng.choice(other_variants(subject, form))?;
+        Some(())
+    };
+    change_form(
+        host,
+        rng,
+        |form| !other_variants(subject, form).is_empty(),
+        change,
+    )
+}
+
+/// The case with each other variant of each enum that it names. Those are no data, so each needs a build.
+pub fn with_other_variants(subject: &Subject, case: &Case) -> Vec<Case> {
+    const MOST: usize = 16;
+    let forms = case.steps.iter().rev().flat_map(|step| step.expr.forms());
+    let changes = forms.flat_map(|form| {
+        other_variants(subject, form)
+            .into_iter()
+            .map(move |new| (form, new))
+    });
+    let changed = |(old, new): (&Form, String)| {
+        let mut case = case.clone();
+        for step in &mut case.steps {
+            step.expr.visit_mut(&mut |expr| match expr {
+                Expr::Form(form) if form == old => form.rust.clone_from(&new),
+                _ => {}
+            });
+        }
+        case
+    };
+    changes.take(MOST).map(changed).collect()
+}
+
 /// Drops or repeats an item of a list of structures.
 fn resize(host: &Case, rng: &mut Rng) -> Option<Case> {
     let opening = |form: &Form| {
@@ -222,13 +283,14 @@ pub fn spliced(
     rng: &mut Rng,
 ) -> Option<Case> {
     fit_together(own, other)?;
-    let case = match rng.u8(..16) {
+    let case = match rng.u8(..18) {
         0..4 => graft(own, other, false, rng),
         4..7 => graft(other, own, true, rng),
         7..10 => remake(subject, own, other, rng),
         10 => pass_on(own, rng),
         11 | 12 => cross(own, sibling, rng),
         13 => resize(own, rng),
+        14 | 15 => turn(subject, own, rng),
         _ => repeat_or_drop(own, rng),
     };
     finished(case?, [own, other])
@@ -249,4 +311,17 @@ pub fn continued(subject: &Subject, first: &Case, then: &Case, rng: &mut Rng) ->
         }
     };
     finished(case?, [first, then])
+}
+
+/// Cases that make the call of one of `firsts` on the way to the target of one of `others`, the shortest first.
+pub fn sequels(subject: &Subject, firsts: &[&Case], others: &[Case], seed: u64) -> Vec<Case> {
+    const DRAWS: usize = 8;
+    let (mut rng, mut cases) = (Rng::with_seed(seed), Vec::new());
+    for (first, then) in firsts.iter().cartesian_product(others) {
+        let drawn = (0..DRAWS).filter_map(|_| continued(subject, first, then, &mut rng));
+        cases.extend(drawn.filter(|case| case.calls().contains(&*first.service)));
+    }
+    cases.sort_by_cached_key(|case| (case.calls().count(), leaves::size(case), case.fingerprint()));
+    cases.dedup();
+    cases
 }

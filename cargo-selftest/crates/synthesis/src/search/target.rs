@@ -14,7 +14,7 @@ use selftest_source::index::Function;
 
 use super::corpus::Corpus;
 use super::panics::{self, Panics, Verdict};
-use super::{Found, seeds};
+use super::{Found, seeds, splice};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS, waiting};
 use crate::select::Scorer;
 use crate::values::dictionary::Constants;
@@ -97,6 +97,9 @@ impl<'s> Target<'s> {
                 Err(why) => reject = reject.or(Some(why)),
             }
         }
+        let simplest = waiting.iter().min_by_key(|case| case.steps.len());
+        let others = simplest.map(|case| splice::with_other_variants(subject, case));
+        waiting.extend(others.into_iter().flatten());
         Target {
             subject,
             function,

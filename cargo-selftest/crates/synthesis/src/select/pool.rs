@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use fnv::FnvHashMap;
 use selftest_base::exit::Result;
-use selftest_cases::case::{Case, Part, print};
+use selftest_cases::case::{Access, Case, Part, Step, print};
 use selftest_cases::executor::{Fault, Request, Run};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Reject;
@@ -17,6 +17,7 @@ use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 const MOST_FAULT_COST: usize = 400;
 const HANG_COST: usize = 100;
 const COSTLIEST_SPARE: usize = 600;
+const SPARES_PER_CHANGE: usize = 2;
 
 pub struct Scored {
     pub candidate: Candidate,
@@ -44,7 +45,7 @@ pub struct Pool {
     drawn: BTreeMap<u64, Rc<Scored>>,
     /// How many more cases of each service are kept, which may catch a fault that the best ones miss.
     pub spares_wanted: usize,
-    spares: BTreeMap<String, BTreeMap<u64, Rc<Scored>>>,
+    spares: BTreeMap<u64, BTreeMap<u64, Rc<Scored>>>,
 }
 
 pub fn is_too_long(case: &Case) -> bool {
@@ -244,27 +245,37 @@ impl Pool {
         }
     }
 
-    /// Keeps those with the least fingerprints, which is a sample that their order has no part in.
+    /// Keeps a sample of each service's cases, and of those with each earlier call that changes an object.
+    /// What a setter does takes no edge of its own, and shows only in such a case.
     fn keep_as_spare(&mut self, scored: &Scored, features: &[Feature]) {
         if self.spares_wanted == 0 || scored.cost > COSTLIEST_SPARE {
             return;
         }
-        let spares = self
-            .spares
-            .entry(scored.candidate.case.service.clone())
-            .or_default();
-        let last = spares
-            .last_key_value()
-            .filter(|_| spares.len() == self.spares_wanted);
-        if last.is_none_or(|(last, _)| scored.fingerprint < *last) {
-            let spare = Scored {
-                candidate: scored.candidate.clone(),
-                features: features.iter().copied().collect(),
-                ..*scored
-            };
-            spares.insert(spare.fingerprint, Rc::new(spare));
-            if spares.len() > self.spares_wanted {
-                spares.pop_last();
+        let case = &scored.candidate.case;
+        let is_change = |step: &&Step| {
+            step.part == Part::Setup && step.expr.vars().any(|(_, access)| access != Access::Read)
+        };
+        let changes = case
+            .steps
+            .iter()
+            .filter(is_change)
+            .flat_map(|step| step.expr.calls());
+        let samples = changes.map(|change| (change, SPARES_PER_CHANGE));
+        for (change, most) in samples.chain([("", self.spares_wanted)]) {
+            let key = selftest_base::hash::hash((&case.service, change));
+            let spares = self.spares.entry(key).or_default();
+            // The least fingerprints are a sample that the order of the calls has no part in.
+            let last = spares.last_key_value().filter(|_| spares.len() == most);
+            if last.is_none_or(|(last, _)| scored.fingerprint < *last) {
+                let spare = Scored {
+                    candidate: scored.candidate.clone(),
+                    features: features.iter().copied().collect(),
+                    ..*scored
+                };
+                spares.insert(spare.fingerprint, Rc::new(spare));
+                if spares.len() > most {
+                    spares.pop_last();
+                }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Looks at one of the crate's own types, through its API alone.
 //!
-//! One view shows it whole: its public fields, or else its `Display`, its items, its `Debug` or its
-//! first getter. The other views are offered as further ones.
+//! One view shows it whole: its public fields, or else its `Display`, its items, its `Debug`, its
+//! first getter or what it is finished into. The other views are offered as further ones.
 
 use selftest::value::Value;
 use selftest_base::text::identifier;
@@ -63,6 +63,7 @@ impl Inspection<'_> {
         } else if !is_whole_in_one {
             self.then_written_debug(ty);
         }
+        let is_shown_whole = is_shown;
         self.then_getters(others, &mut is_shown);
         if !is_whole_in_one {
             self.then_clone(ty);
@@ -70,6 +71,11 @@ impl Inspection<'_> {
         // A guard or a wrapper shows what it points to.
         if !is_shown && self.ty == *ty && subject.implements(ty, "Deref") && !is_whole_in_one {
             self.then_part("*$0", "deref()");
+        } else if !is_shown_whole && !is_nested && self.is_owned() {
+            // It may use the object up, so it comes last.
+            let object = |access| self.object(access);
+            let finisher = observers::finisher(subject, &self.work.case, ty, &object);
+            self.then_getters(Vec::from_iter(finisher), &mut is_shown);
         }
     }
 

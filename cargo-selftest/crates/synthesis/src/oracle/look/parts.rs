@@ -27,8 +27,7 @@ impl Inspection<'_> {
             &self.observation.first,
             self.look.clone(),
         );
-        let is_owned = !self.ty.is_ref()
-            || matches!(self.place(), Some(Expr::Var(var, _)) if self.work.case.step(*var).is_some_and(|step| !step.ty.is_ref()));
+        let is_owned = self.is_owned();
         match seen.variant.as_str() {
             _ if self.observation.variant_varies => self.mask(),
             _ if self.step().is_some_and(Step::is_reply) => {
@@ -92,6 +91,17 @@ impl Inspection<'_> {
                 _ => {}
             },
         }
+    }
+
+    /// Whether the test holds the value itself, and not only a reference that a call gave.
+    pub(super) fn is_owned(&self) -> bool {
+        let is_value = |var| {
+            self.work
+                .case
+                .step(var)
+                .is_some_and(|step| !step.ty.is_ref())
+        };
+        !self.ty.is_ref() || matches!(self.place(), Some(Expr::Var(var, _)) if is_value(*var))
     }
 
     /// A call of the closure that the step returns, on small made-up arguments.

@@ -6,6 +6,7 @@ mod models;
 mod mutants;
 mod panics;
 mod screening;
+mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -183,6 +184,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 break;
             }
         }
+        if plan.explores {
+            self.cover_unseen(&best, limit)?;
+        }
         let reachable: Features = best
             .iter()
             .flat_map(|scored| &scored.features)
@@ -260,6 +264,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         };
         let mut spares = Vec::from_iter(pool.spares().filter(is_spare).cloned());
         spares.sort_by_key(|scored| scored.fingerprint);
+        spares.dedup_by_key(|scored| scored.fingerprint);
         let still_needed = needed_cases(best.iter().chain(&spares), self.audit);
         self.prover.probes[self.position].keep_only(&still_needed);
         Ok([best, spares])
