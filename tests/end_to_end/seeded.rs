@@ -7,6 +7,14 @@ fn searched(mut project: Project) -> Project {
     project
 }
 
+fn library(source: &str) -> Project {
+    let manifest = "[package]\nname = \"small\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
+    searched(Project::buildable(&[
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", source),
+    ]))
+}
+
 /// Generates a suite, which each line of the fixture's `edits.tsv` must then fail.
 fn catching_its_edits(fixture: &str) -> Project {
     let project = searched(Project::copy_of(&format!("tests/fixtures/{fixture}")));
@@ -111,11 +119,7 @@ impl Gate {
 
 #[test]
 fn the_summary_counts_faults_and_each_survivor_is_listed_at_its_line() {
-    let manifest = "[package]\nname = \"gate\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
-    let project = searched(Project::buildable(&[
-        ("Cargo.toml", manifest),
-        ("src/lib.rs", GATE),
-    ]));
+    let project = library(GATE);
     let events = project.events("generate", 0);
     let total = |name: &str| events.summary()[name].as_u64().unwrap() as usize;
     let survivors = events.of("survivor");
@@ -146,4 +150,83 @@ fn the_summary_counts_faults_and_each_survivor_is_listed_at_its_line() {
     let printed = project.selftest("show", 0);
     assert!(!printed.contains("`3` becomes"), "{printed}");
     assert_has(&printed, "run `cargo selftest generate` first");
+}
+
+const DUMP: &str = r#"#[derive(Clone, Copy)]
+pub enum Order {
+    Big,
+    Middle,
+    Little,
+    Mixed,
+    Reversed,
+}
+
+pub struct Options {
+    order: Order,
+    mark: char,
+    room: usize,
+}
+
+impl Options {
+    pub fn plain() -> Options {
+        Options { order: Order::Big, mark: ' ', room: 0 }
+    }
+
+    pub fn order(mut self, order: Order) -> Options {
+        self.order = order;
+        self
+    }
+
+    pub fn mark(mut self, mark: char) -> Options {
+        self.mark = mark;
+        self
+    }
+
+    pub fn room(&mut self, room: u8) {
+        self.room = room.into();
+    }
+
+    pub fn open(&self, title: &str) -> Dump {
+        let mut text = String::with_capacity(self.room);
+        text.push_str(title);
+        Dump { order: self.order, mark: self.mark, text }
+    }
+}
+
+pub struct Dump {
+    order: Order,
+    mark: char,
+    text: String,
+}
+
+impl Dump {
+    pub fn put(&mut self, word: u16) {
+        let word = if matches!(self.order, Order::Reversed) { word.swap_bytes() } else { word };
+        self.text += &format!("{word:04x}{}", self.mark);
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+}
+"#;
+
+#[test]
+fn a_setter_is_tested_through_what_is_built() {
+    let project = library(DUMP);
+    assert!(project.events("generate", 0).untested().is_empty());
+    let suite = project.suite();
+    assert_has_code(&suite, ".order(Order::Reversed)");
+    assert!(!suite.contains("Order::Middle"), "{suite}");
+    assert_has(&suite, "Fails if `self.mark = mark` is left out");
+    assert_has(
+        &suite,
+        "Fails if `Options::room` spoils what comes after it.",
+    );
+    project.replace(
+        "src/lib.rs",
+        "self.room = room.into();",
+        "self.mark = room.into();\n        self.room = usize::MAX;",
+    );
+    project.cargo("test --test selftest", 101);
 }

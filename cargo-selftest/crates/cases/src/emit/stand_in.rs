@@ -18,13 +18,17 @@ const DEEPEST: usize = 6;
 const PLAIN_TYPES: [&str; 5] = ["i32", "u32", "f64", STRING, "std::vec::Vec<u8>"];
 
 /// Between them, these take a data format through the kinds of value that it has to tell apart.
-const SERDE_TYPES: [&str; 6] = [
+const SERDE_TYPES: [&str; 9] = [
     "(std::string::String, u32, f64, bool)",
     "std::vec::Vec<std::string::String>",
     "(std::option::Option<i64>, char, std::option::Option<std::string::String>, f32)",
     "(u8, i8, u16, i16)",
     "(i32, u64, i128, u128)",
     "std::collections::BTreeMap<std::string::String, std::string::String>",
+    // To serde, these are a struct, an enum and bytes.
+    "std::ops::Range<f32>",
+    "std::result::Result<u8, std::string::String>",
+    "(std::ffi::CString, ())",
 ];
 
 /// A writer that takes all, and one that is soon full, for the code that handles its errors.

@@ -9,7 +9,7 @@ use selftest_base::text::identifier;
 use selftest_base::ty::shape::{COW, OPTION, RESULT, STRING, VEC};
 use selftest_base::ty::{Ty, last_segment};
 
-use crate::case::{Access, Case, Expect, Expr, Part, Step, VarId, helpers, pattern, print};
+use crate::case::{Access, Case, Expect, Expr, Form, Part, Step, VarId, helpers, pattern, print};
 use crate::emit::literal::conform;
 
 const BEFORE: &str = "before";
@@ -77,6 +77,22 @@ pub fn inlined(case: &Case) -> Case {
             Expr::Form(form) if form.rust == helpers::COLLECT => form.rust = UNBOUNDED.to_owned(),
             _ => {}
         });
+    }
+    // A variant or a constant needs no name of its own, wherever it is passed on.
+    for step in case.steps.clone() {
+        let is_path = |form: &Form| {
+            form.args.is_empty() && form.rust.contains("::") && !form.rust.contains('(')
+        };
+        let uses = Vec::from_iter(case.vars().filter(|(var, _)| *var == step.id));
+        if matches!(&step.expr, Expr::Form(form) if is_path(form))
+            && (step.part == Part::Setup && step.expect.is_none())
+            && uses == [(step.id, Access::Move)]
+        {
+            case.steps.retain(|other| other.id != step.id);
+            for other in &mut case.steps {
+                other.expr = other.expr.clone().with_var(step.id, &step.expr);
+            }
+        }
     }
     let mut position = 0;
     while position + 1 < case.steps.len() {

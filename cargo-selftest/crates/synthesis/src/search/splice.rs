@@ -319,9 +319,24 @@ pub fn sequels(subject: &Subject, firsts: &[&Case], others: &[Case], seed: u64) 
     let (mut rng, mut cases) = (Rng::with_seed(seed), Vec::new());
     for (first, then) in firsts.iter().cartesian_product(others) {
         let drawn = (0..DRAWS).filter_map(|_| continued(subject, first, then, &mut rng));
-        cases.extend(drawn.filter(|case| case.calls().contains(&*first.service)));
+        cases.extend(drawn.filter(|case| leads_on(case, &first.service)));
     }
     cases.sort_by_cached_key(|case| (case.calls().count(), leaves::size(case), case.fingerprint()));
     cases.dedup();
     cases
+}
+
+/// Whether the case calls the service, and then uses what that gave or was given.
+fn leads_on(case: &Case, service: &str) -> bool {
+    let mut calls = case
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|(_, step)| step.expr.calls().contains(service));
+    calls.any(|(position, call)| {
+        let mut later = case.steps[position + 1..]
+            .iter()
+            .flat_map(|step| step.expr.vars());
+        later.any(|(var, _)| var == call.id || call.expr.has_var(var))
+    })
 }

@@ -2,7 +2,7 @@
 
 use selftest::value::Value;
 use selftest_base::exit::Result;
-use selftest_cases::case::{Case, Expr, Part, VarId};
+use selftest_cases::case::{Access, Case, Expr, Part, VarId};
 use selftest_cases::executor::Fault;
 use selftest_cases::feature::{Feature, Features};
 
@@ -31,6 +31,9 @@ impl Shrinker<'_, '_, '_> {
                     break;
                 }
             }
+        }
+        for id in Vec::from_iter(case.steps.iter().map(|step| step.id)) {
+            self.adopt(&mut case, |case| without_link(case, id))?;
         }
         let mut chunk = case.steps.len().div_ceil(2);
         loop {
@@ -117,6 +120,26 @@ impl Shrinker<'_, '_, '_> {
         }
         Ok(false)
     }
+}
+
+/// If the step takes an object and gives one of the same type, as a builder's setter does, the later
+/// steps get the object that it took.
+fn without_link(case: &Case, id: VarId) -> Case {
+    let link = case.step(id).filter(|step| step.part == Part::Setup);
+    let taken = link.and_then(|link| {
+        let is_alike = |var| case.step(var).is_some_and(|step| step.ty == link.ty);
+        (link.expr.vars()).find(|(var, access)| *access == Access::Move && is_alike(*var))
+    });
+    let (mut case, Some((taken, _))) = (case.clone(), taken) else {
+        return case.clone();
+    };
+    for step in &mut case.steps {
+        step.expr.visit_mut(&mut |expr| match expr {
+            Expr::Var(var, _) if *var == id => *var = taken,
+            _ => {}
+        });
+    }
+    case.without([id])
 }
 
 /// A test that fills a queue of 100 says the same with a queue of 2: cuts the most repeated call

@@ -43,6 +43,7 @@ impl Draft {
 }
 
 struct Trimmer<'t, 'g, 'm> {
+    subject: &'t Subject,
     scorer: &'t mut Scorer<'g, 'm>,
     /// How many drafts hold each feature that one of them is needed for.
     holders: HashMap<Feature, usize>,
@@ -57,10 +58,11 @@ pub fn trim(
 ) -> Result<Vec<Draft>> {
     let mut trimmer = Trimmer {
         holders: HashMap::new(),
+        subject,
         scorer,
     };
     if trimmer.scorer.judge.is_some() {
-        trimmer.try_mutants(&mut drafts, covered, subject)?;
+        trimmer.try_mutants(&mut drafts, covered)?;
     }
     for draft in &mut drafts {
         draft.pick.gain.retain(|feature| feature.mutant().is_none());
@@ -105,13 +107,8 @@ pub fn trim(
 }
 
 impl Trimmer<'_, '_, '_> {
-    fn try_mutants(
-        &mut self,
-        drafts: &mut [Draft],
-        covered: &Features,
-        subject: &Subject,
-    ) -> Result<()> {
-        let mut counts = HashMap::new();
+    fn try_mutants(&mut self, drafts: &mut [Draft], covered: &Features) -> Result<()> {
+        let (subject, mut counts) = (self.subject, HashMap::new());
         self.scorer.executor.prepare_mutants()?;
         for draft in drafts {
             let mut own = 0;
@@ -145,6 +142,14 @@ impl Trimmer<'_, '_, '_> {
                 all.iter()
                     .filter(|feature| matches!(feature, Feature::Edge(_))),
             );
+            let mutants = self.scorer.executor.mutants();
+            let faulty = draft
+                .catches
+                .failing
+                .keys()
+                .map(|id| mutants[*id as usize].function);
+            let services = faulty.map(|at| Feature::service(&self.subject.index.functions[at].id));
+            held.extend(services.filter(|service| all.contains(service)));
         }
         let caught = || draft.catches.failing.keys().map(|id| Feature::Mutant(*id));
         held.extend(caught().chain(draft.pick.gain.iter().copied()));
