@@ -15,7 +15,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mutation import Suite, Union
-from support import COMMAND, ROOT, Subject, choose, events, fetch, install_mutants, markdown, parser_for, prepare, run
+from support import (
+    COMMAND,
+    ROOT,
+    Subject,
+    choose,
+    events,
+    fetch,
+    install_mutants,
+    markdown,
+    parser_for,
+    prepare,
+    run,
+)
 from untested import remove_tests
 
 RUNS = 20
@@ -148,7 +160,9 @@ def table(rows: Sequence[dict[str, str]]) -> str:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("crates", nargs="*", metavar="NAME[@VERSION[@SHARD]]")
-    parser.add_argument("--skip", action="append", default=[], choices=["mutants", "untested", "gamma", "steady"])
+    parser.add_argument(
+        "--skip", action="append", default=[], choices=["mutants", "untested", "gamma", "steady"]
+    )
     arguments = parser.parse_args()
     subjects = choose(arguments.crates)
     prepare(arguments.work)
