@@ -57,7 +57,7 @@ fn a_method_that_an_iterator_has_too_is_written_in_full() {
     let iterator = "pub struct Up; impl Iterator for Up { type Item = u8; fn next(&mut self) -> Option<u8> { None } }";
     check(
         &format!("{iterator} impl Ord for Up {{ fn max(self, other: Up) -> Up {{ other }} }}"),
-        "let up = Up; let up2 = Up; <Up as Ord>::max(up, up2);",
+        "<Up as Ord>::max(Up, Up);",
     );
     check(
         &format!("{iterator} impl Up {{ pub fn last(&self) {{}} }}"),
