@@ -198,6 +198,16 @@ impl Case {
         self.vars().any(|(var, _)| var == id)
     }
 
+    /// Has each step that uses the result of `old` use that of `new`.
+    pub fn redirect(&mut self, old: VarId, new: VarId) {
+        for step in &mut self.steps {
+            step.expr.visit_mut(&mut |expr| match expr {
+                Expr::Var(var, _) if *var == old => *var = new,
+                _ => {}
+            });
+        }
+    }
+
     /// Calls [`Case::without`] for the steps that `is_unwanted` picks.
     pub fn without_steps(&self, is_unwanted: impl Fn(&Step) -> bool) -> Case {
         let unwanted = self.steps.iter().filter(|step| is_unwanted(step));

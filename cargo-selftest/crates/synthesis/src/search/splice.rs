@@ -68,9 +68,7 @@ fn graft(host: &Case, donor: &Case, is_new_target: bool, rng: &mut Rng) -> Optio
     } else {
         steps.last_mut()?.part = Part::Setup;
         if is_link {
-            let (old, new) = (host.steps[made].id, steps.last()?.id);
-            let later = case.steps[made + 1..].iter_mut();
-            later.for_each(|step| each_var(step, |id| if id == old { new } else { id }));
+            case.redirect(host.steps[made].id, steps.last()?.id);
             made + 1
         } else if rng.bool() {
             end
@@ -100,9 +98,7 @@ fn remake(subject: &Subject, host: &Case, donor: &Case, rng: &mut Rng) -> Option
         .id;
     let mut case = host.clone();
     case.steps.splice(at..=at, steps);
-    case.steps
-        .iter_mut()
-        .for_each(|step| each_var(step, |id| if id == old.id { new } else { id }));
+    case.redirect(old.id, new);
     Some(case)
 }
 

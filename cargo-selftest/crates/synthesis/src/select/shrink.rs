@@ -130,15 +130,11 @@ fn without_link(case: &Case, id: VarId) -> Case {
         let is_alike = |var| case.step(var).is_some_and(|step| step.ty == link.ty);
         (link.expr.vars()).find(|(var, access)| *access == Access::Move && is_alike(*var))
     });
-    let (mut case, Some((taken, _))) = (case.clone(), taken) else {
-        return case.clone();
+    let mut case = case.clone();
+    let Some((taken, _)) = taken else {
+        return case;
     };
-    for step in &mut case.steps {
-        step.expr.visit_mut(&mut |expr| match expr {
-            Expr::Var(var, _) if *var == id => *var = taken,
-            _ => {}
-        });
-    }
+    case.redirect(id, taken);
     case.without([id])
 }
 

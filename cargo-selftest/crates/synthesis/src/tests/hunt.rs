@@ -115,9 +115,13 @@ fn a_recorded_call_wins_over_a_made_up_one_that_catches_no_more() {
         r#"slug("Green Tea") -> "green tea""#,
     ];
     let tests = suite("slug(text: &str) -> String", code, &calls);
-    // The made-up one has the white space that no recorded call has.
-    assert_eq!(tests.len(), 2, "{tests:?}");
-    assert!(tests.contains(&r#"assert_eq!(slug("Green Tea"), "green tea");"#.to_owned()));
+    assert_eq!(
+        tests,
+        [
+            r#"assert_eq!(slug("Green Tea"), "green tea");"#,
+            r#"assert_eq!(slug("o\n"), "o");"#
+        ]
+    );
 }
 
 #[test]
