@@ -64,6 +64,31 @@ pub struct Local {
     pub message: String,
 }
 
+#[cfg(feature = "instrumented")]
+impl Local {
+    /// It has the verdict and the side that follow from its kind.
+    pub(crate) fn new(kind: Kind, party: &str, message: String) -> Local {
+        use Kind::*;
+        let (verdict, side) = match kind {
+            WrongRequest | MissingCall | ExtraCall | WrongOrder => (Verdict::Fail, Side::Consumer),
+            WrongAnswer => (Verdict::Fail, Side::Provider),
+            Unreachable => (Verdict::Error, Side::Provider),
+            HeldBack | Confirmed => (Verdict::Pass, Side::Provider),
+            HiddenFailure | HiddenSideEffect => (Verdict::Fail, Side::Service),
+            UnfitState | Unsettled => (Verdict::Inconclusive, Side::Context),
+            NeedsExclusive => (Verdict::Pass, Side::Context),
+            SnapshotFailed => (Verdict::Error, Side::Context),
+        };
+        Local {
+            verdict,
+            side,
+            kind,
+            party: party.to_owned(),
+            message,
+        }
+    }
+}
+
 /// How the cases of this process treat the outside world.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mode {
@@ -148,13 +173,7 @@ names!(Kind {
 
 impl fmt::Display for Local {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Local {
-            kind,
-            side,
-            party,
-            message,
-            ..
-        } = self;
+        let (kind, side, party, message) = (self.kind, self.side, &self.party, &self.message);
         write!(f, "{kind} ({side} {party}): {message}")
     }
 }

@@ -6,17 +6,12 @@ use crate::value::Value;
 const MOST_LISTED: usize = 3;
 const LONGEST_VALUE: usize = 200;
 
-pub(super) struct Difference {
-    path: String,
-    recorded: Value,
-    actual: Value,
-}
-
 #[derive(Default)]
 pub(super) struct Comparison<'c> {
     pub ignore: &'c [&'c str],
     pub tolerance: f64,
-    pub found: Vec<Difference>,
+    /// Each difference, as a message says it.
+    pub found: Vec<String>,
 }
 
 /// The form that the value has after being written into a test and read back.
@@ -76,28 +71,16 @@ impl Comparison<'_> {
                 }
             }
             _ if self.ignore.contains(&&*without_indices(path)) => {}
-            _ => self.found.push(Difference {
-                path: path.to_owned(),
-                recorded: recorded.clone(),
-                actual: actual.clone(),
-            }),
+            _ => {
+                let (actual, recorded) = (short(actual), short(recorded));
+                let difference = format!("`{path}` is {actual}, and {recorded} was recorded");
+                self.found.push(difference);
+            }
         }
     }
 
     pub fn describe(&self) -> String {
-        let listed = self.found.iter().take(MOST_LISTED).map(
-            |Difference {
-                 path,
-                 recorded,
-                 actual,
-             }| {
-                format!(
-                    "`{path}` is {}, and {} was recorded",
-                    short(actual),
-                    short(recorded)
-                )
-            },
-        );
+        let listed = self.found.iter().take(MOST_LISTED).cloned();
         let more = self
             .found
             .len()

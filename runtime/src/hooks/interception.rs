@@ -14,7 +14,7 @@ use crate::observe::{Observer, Show, Types};
 use crate::recording::{Call, Outcome};
 use crate::secrets::Secrets;
 use crate::value::Value;
-use crate::verdict::{Kind, Local, Mode, Side, Verdict};
+use crate::verdict::{Kind, Local, Mode, Verdict};
 
 /// What `#[selftest::external]` says of its function.
 pub struct External {
@@ -132,11 +132,10 @@ impl Interception {
             // A clock gives another answer each time, and rightly.
             None if !mode.live || instance.signature.site.is_source() => {}
             None if external.read_only || mode.exclusive => this.is_live = true,
-            None => this.report(
-                Verdict::Pass,
+            None => scope.report(this.local(
                 Kind::HeldBack,
-                "is not `read_only`, so it was answered from the recording".to_owned(),
-            ),
+                "is not `read_only`, so it was answered from the recording",
+            )),
         }
         this
     }
@@ -149,11 +148,7 @@ impl Interception {
     pub fn silence(&self) -> Option<Silence> {
         let scope = self.scope.as_ref().filter(|_| self.is_cancelled())?;
         let has_deadline = lock(&scope.script).has_deadline;
-        Some(if has_deadline {
-            Silence::endless()
-        } else {
-            Silence::limited()
-        })
+        Some(Silence::new(has_deadline))
     }
 
     fn scrubbed(&self, args: Vec<Value>, result: Value) -> Call {
@@ -174,22 +169,11 @@ impl Interception {
         call
     }
 
-    fn report(&self, verdict: Verdict, kind: Kind, what: String) {
-        let party = self
-            .external
-            .provider
-            .unwrap_or(&self.instance.component)
-            .to_owned();
+    /// The provider's verdict. `what` follows the name of the function.
+    fn local(&self, kind: Kind, what: &str) -> Local {
+        let provider = self.external.provider.unwrap_or(&self.instance.component);
         let message = format!("`{}` {what}", self.instance.signature.label());
-        self.scope.iter().for_each(|scope| {
-            scope.report(Local {
-                verdict,
-                side: Side::Provider,
-                kind,
-                party: party.clone(),
-                message: message.clone(),
-            })
-        });
+        Local::new(kind, provider, message)
     }
 
     fn end_case(&self, reason: &str) -> ! {
@@ -229,21 +213,24 @@ impl Interception {
 
     /// The provider's verdict. The case goes on with the recorded answer whatever it is.
     pub fn judge<R>(&mut self, actual: R, show: Show<R>) -> R {
-        let (recorded, mut verdict) = (self.recorded_answer(), None);
+        let (recorded, mut local) = (self.recorded_answer(), None);
         unobserved(|| {
             let [recorded, actual] =
                 [&recorded, &actual].map(|answer| observer().whole(answer, show));
-            verdict = Some(self.weigh(&recorded, &actual));
+            local = Some(self.weigh(&recorded, &actual));
         });
-        let (verdict, kind, what) = verdict.unwrap_or((
-            Verdict::Error,
-            Kind::WrongAnswer,
-            "gave an answer that could not be formatted".to_owned(),
-        ));
+        let local = local.unwrap_or_else(|| Local {
+            verdict: Verdict::Error,
+            ..self.local(
+                Kind::WrongAnswer,
+                "gave an answer that could not be formatted",
+            )
+        });
+        let verdict = local.verdict;
         if let Some(scope) = &self.scope {
             lock(&scope.trail).answered(self.instance, verdict);
+            scope.report(local);
         }
-        self.report(verdict, kind, what);
         if verdict != Verdict::Pass && Mode::get().stop_at_first {
             self.end_case(&format!(
                 "stopped at the first mismatch, in `{}`",
@@ -253,7 +240,7 @@ impl Interception {
         recorded
     }
 
-    fn weigh(&self, recorded: &Value, actual: &Value) -> (Verdict, Kind, String) {
+    fn weigh(&self, recorded: &Value, actual: &Value) -> Local {
         // Equal secrets get equal stand-ins, and a recorded one is a stand-in already, so neither can be compared.
         let [recorded, actual] = [recorded, actual].map(|answer| {
             match self.scrubbed(Vec::new(), answer.clone()).outcome {
@@ -273,11 +260,8 @@ impl Interception {
             && SIGNS_OF_NO_ANSWER.iter().any(|sign| words.contains(sign))
             && actual != recorded
         {
-            return (
-                Verdict::Error,
-                Kind::Unreachable,
-                format!("got no answer: {}", short(&actual)),
-            );
+            let what = format!("got no answer: {}", short(&actual));
+            return self.local(Kind::Unreachable, &what);
         }
         let mut comparison = Comparison {
             ignore: self.external.ignore,
@@ -296,22 +280,17 @@ impl Interception {
         if !(is_loose && is_error(&recorded) && is_error(&actual)) {
             comparison.compare("result", &recorded, &actual);
         }
-        match (comparison.found.is_empty(), is_blind(&recorded)) {
-            (false, _) => (
-                Verdict::Fail,
-                Kind::WrongAnswer,
-                format!("answered otherwise: {}", comparison.describe()),
-            ),
-            (_, true) => (
-                Verdict::Inconclusive,
-                Kind::WrongAnswer,
-                "gave an answer that cannot be compared; derive `Debug` for its type".to_owned(),
-            ),
-            _ => (
-                Verdict::Pass,
-                Kind::Confirmed,
-                "gave the recorded answer".to_owned(),
-            ),
+        if !comparison.found.is_empty() {
+            let what = format!("answered otherwise: {}", comparison.describe());
+            self.local(Kind::WrongAnswer, &what)
+        } else if is_blind(&recorded) {
+            let what = "gave an answer that cannot be compared; derive `Debug` for its type";
+            Local {
+                verdict: Verdict::Inconclusive,
+                ..self.local(Kind::WrongAnswer, what)
+            }
+        } else {
+            self.local(Kind::Confirmed, "gave the recorded answer")
         }
     }
 }

@@ -4,7 +4,7 @@ use super::Instance;
 use super::answer::Answer;
 use super::compare::{Comparison, short};
 use crate::value::Value;
-use crate::verdict::{Kind, Local, Side, Verdict};
+use crate::verdict::{Kind, Local};
 
 /// Arguments by name.
 pub(super) type Request = Vec<(String, Value)>;
@@ -56,16 +56,6 @@ fn shown(call: &str, request: &Request) -> String {
 
 pub(super) fn name_of(consumer: Option<&Instance>) -> String {
     consumer.map_or("the case".to_owned(), |service| service.signature.label())
-}
-
-fn fault(kind: Kind, consumer: &str, message: String) -> Local {
-    Local {
-        verdict: Verdict::Fail,
-        side: Side::Consumer,
-        kind,
-        party: consumer.to_owned(),
-        message,
-    }
 }
 
 impl Expected {
@@ -162,13 +152,10 @@ impl Script {
                     None => "no further call was recorded".to_owned(),
                 },
             };
+            let message = format!("{call}; {hint}");
             return (
                 None,
-                Some(fault(
-                    Kind::ExtraCall,
-                    incoming.consumer,
-                    format!("{call}; {hint}"),
-                )),
+                Some(Local::new(Kind::ExtraCall, incoming.consumer, message)),
             );
         };
         let expected = &mut self.expected[position];
@@ -177,15 +164,9 @@ impl Script {
         }
         let changed = differs.then(|| {
             expected.differing.clone_from(incoming.request);
-            fault(
-                Kind::WrongRequest,
-                incoming.consumer,
-                format!(
-                    "{}: {}",
-                    expected.shown(),
-                    expected.against(incoming.shown).describe()
-                ),
-            )
+            let differences = expected.against(incoming.shown).describe();
+            let message = format!("{}: {differences}", expected.shown());
+            Local::new(Kind::WrongRequest, incoming.consumer, message)
         });
         (expected.answer.take(), changed)
     }
@@ -196,15 +177,9 @@ impl Script {
         for pair in self.made.windows(2) {
             let [early, late] = [&pair[0], &pair[1]].map(|(position, _)| &self.expected[*position]);
             if early.stage > late.stage {
-                faults.push(fault(
-                    Kind::WrongOrder,
-                    &pair[0].1,
-                    format!(
-                        "{} came before {}, and was recorded after it",
-                        early.shown(),
-                        late.shown()
-                    ),
-                ));
+                let (early, late) = (early.shown(), late.shown());
+                let message = format!("{early} came before {late}, and was recorded after it");
+                faults.push(Local::new(Kind::WrongOrder, &pair[0].1, message));
             }
         }
         let consumer = &name_of(self.consumer);
@@ -213,11 +188,8 @@ impl Script {
             .iter()
             .filter(|expected| expected.is_due() && !self.is_cut_short);
         faults.extend(missing.map(|expected| {
-            fault(
-                Kind::MissingCall,
-                consumer,
-                format!("{} was recorded, and not made", expected.shown()),
-            )
+            let message = format!("{} was recorded, and not made", expected.shown());
+            Local::new(Kind::MissingCall, consumer, message)
         }));
         faults
     }

@@ -20,12 +20,12 @@ struct State {
 }
 
 impl Silence {
-    pub fn endless() -> Silence {
-        Silence(Arc::default())
-    }
-
-    pub fn limited() -> Silence {
-        let silence = Silence::endless();
+    /// It is endless if whoever runs the case has a deadline for it.
+    pub fn new(is_endless: bool) -> Silence {
+        let silence = Silence(Arc::default());
+        if is_endless {
+            return silence;
+        }
         let shared = Arc::clone(&silence.0);
         let alarm = move || {
             let (state, ended) = &*shared;

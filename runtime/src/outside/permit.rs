@@ -5,48 +5,29 @@ use std::sync::Arc;
 
 use crate::hooks::compare::short;
 use crate::hooks::thread_mark::ThreadMark;
-
-use crate::hooks::Scope;
-use crate::hooks::stop;
+use crate::hooks::{Scope, stop};
 use crate::lock;
 use crate::secrets::Secrets;
 use crate::value::Value;
-use crate::verdict::{Kind, Local, Mode, Side, Verdict};
+use crate::verdict::{Kind, Local, Mode};
 
 /// It has no scope outside a case.
 pub(crate) struct Permit(Option<Arc<Scope>>);
-
-fn end_case(scope: &Scope, (verdict, kind): (Verdict, Kind), provider: &str, message: String) -> ! {
-    scope.report(Local {
-        verdict,
-        side: Side::Context,
-        kind,
-        party: provider.to_owned(),
-        message,
-    });
-    stop()
-}
 
 impl Permit {
     pub fn ask(provider: &str) -> Option<Permit> {
         let Some(scope) = Scope::current() else {
             return (!ThreadMark::is_marked()).then_some(Permit(None));
         };
-        let Mode {
-            live, exclusive, ..
-        } = Mode::get();
-        if live && !exclusive {
+        let mode = Mode::get();
+        if mode.live && !mode.exclusive {
             let why =
                 "setting it up would change what others use; pass `--exclusive` if nobody does";
-            end_case(
-                &scope,
-                (Verdict::Pass, Kind::NeedsExclusive),
-                provider,
-                why.to_owned(),
-            );
+            scope.report(Local::new(Kind::NeedsExclusive, provider, why.to_owned()));
+            stop();
         }
-        lock(&scope.script).is_suspended = live;
-        live.then(|| Permit(Some(scope)))
+        lock(&scope.script).is_suspended = mode.live;
+        mode.live.then(|| Permit(Some(scope)))
     }
 
     #[track_caller]
@@ -57,12 +38,8 @@ impl Permit {
                 let mut error = Value::from_debug(&format!("{error:?}"));
                 Secrets::for_messages().scrub_together([&mut error].into_iter());
                 let why = format!("it could not be set up: {}", short(&error));
-                end_case(
-                    scope,
-                    (Verdict::Inconclusive, Kind::UnfitState),
-                    provider,
-                    why,
-                )
+                scope.report(Local::new(Kind::UnfitState, provider, why));
+                stop()
             }
             None => panic!("`{provider}` could not be set up: {error:?}"),
         }

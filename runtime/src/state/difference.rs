@@ -1,7 +1,5 @@
 //! The fields in which a state is not the expected one.
 
-use std::fmt;
-
 use crate::secrets::Secrets;
 use crate::sort::sort_by;
 use crate::value::Value;
@@ -10,23 +8,18 @@ use crate::value::Value;
 const MOST: usize = 10;
 
 pub(super) struct Difference {
-    path: String,
-    expected: String,
-    actual: String,
+    pub message: String,
     /// Before the call it was as expected.
     pub should_stay: bool,
 }
 
-impl fmt::Display for Difference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Difference {
-            path,
-            expected,
-            actual,
+impl Difference {
+    fn new(path: &str, actual: &str, expected: &str, should_stay: bool) -> Difference {
+        let verb = if should_stay { "have stayed" } else { "be" };
+        Difference {
+            message: format!("`{path}` is {actual}, and should {verb} {expected}"),
             should_stay,
-        } = self;
-        let verb = if *should_stay { "have stayed" } else { "be" };
-        write!(f, "`{path}` is {actual}, and should {verb} {expected}")
+        }
     }
 }
 
@@ -48,12 +41,8 @@ pub(super) fn differences(
     let shown = as_they_are(before.as_ref(), &expected, &actual);
     // Two short secrets can get the same stand-in.
     if shown.is_empty() || secrets.overflowed() {
-        return vec![Difference {
-            path: "state".to_owned(),
-            expected: "another".to_owned(),
-            actual: "one with a secret".to_owned(),
-            should_stay: first.should_stay,
-        }];
+        let secret = Difference::new("state", "one with a secret", "another", first.should_stay);
+        return vec![secret];
     }
     shown
 }
@@ -106,12 +95,9 @@ fn compare(
         compare(path, None, expected, before, &mut found);
         found.is_empty()
     };
-    found.push(Difference {
-        path: path.to_owned(),
-        expected: shown(expected),
-        actual: shown(actual),
-        should_stay: before.is_some_and(is_as_expected),
-    });
+    let should_stay = before.is_some_and(is_as_expected);
+    let difference = Difference::new(path, &shown(actual), &shown(expected), should_stay);
+    found.push(difference);
 }
 
 /// A name for the value's shape, and its parts by the step that leads to each.

@@ -20,10 +20,9 @@ use std::fmt::Debug;
 
 use self::difference::differences;
 pub use self::snapshot::{Installed, Restore, install};
-use crate::hooks::Scope;
-use crate::hooks::stop;
+use crate::hooks::{Scope, stop};
 use crate::value::Value;
-use crate::verdict::{Kind, Local, Mode, Side, Verdict};
+use crate::verdict::{Kind, Local, Mode};
 
 fn tree(state: &dyn Debug) -> Value {
     Value::from_debug(&format!("{state:?}"))
@@ -31,14 +30,8 @@ fn tree(state: &dyn Debug) -> Value {
 
 /// Outside a case there is no arbiter, so all that is left is to panic.
 #[track_caller]
-fn report(verdict: Verdict, side: Side, kind: Kind, party: &str, message: String) {
-    let local = Local {
-        verdict,
-        side,
-        kind,
-        party: party.to_owned(),
-        message,
-    };
+fn report(kind: Kind, party: &str, message: String) {
+    let local = Local::new(kind, party, message);
     match Scope::current() {
         Some(scope) => scope.report(local),
         None if std::thread::panicking() => eprintln!("{local}"),
@@ -48,13 +41,7 @@ fn report(verdict: Verdict, side: Side, kind: Kind, party: &str, message: String
 
 #[track_caller]
 fn unfit(what: &str, message: String) -> ! {
-    report(
-        Verdict::Inconclusive,
-        Side::Context,
-        Kind::UnfitState,
-        what,
-        message,
-    );
+    report(Kind::UnfitState, what, message);
     stop()
 }
 
@@ -71,14 +58,8 @@ pub fn assume(what: &str, holds: bool) {
 pub fn require(what: &str, state: &dyn Debug, expected: &str) {
     let found = differences(None, &Value::from_debug(expected), &tree(state));
     if !found.is_empty() {
-        unfit(
-            what,
-            found
-                .iter()
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join("; "),
-        );
+        let messages = found.into_iter().map(|difference| difference.message);
+        unfit(what, Vec::from_iter(messages).join("; "));
     }
 }
 
@@ -127,13 +108,7 @@ impl Before {
             } else {
                 Kind::HiddenFailure
             };
-            report(
-                Verdict::Fail,
-                Side::Service,
-                kind,
-                &self.service,
-                difference.to_string(),
-            );
+            report(kind, &self.service, difference.message);
             if Mode::get().stop_at_first {
                 stop();
             }

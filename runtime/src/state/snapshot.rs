@@ -4,9 +4,8 @@ use std::any::type_name;
 use std::fmt::Display;
 
 use super::report;
-use crate::hooks::Scope;
-use crate::hooks::stop;
-use crate::verdict::{Kind, Mode, Side, Verdict};
+use crate::hooks::{Scope, stop};
+use crate::verdict::{Kind, Mode};
 
 /// A handle on a state that can be saved and put back, such as a database.
 pub trait Restore {
@@ -37,13 +36,7 @@ pub fn install<'a, S: Restore + ?Sized>(store: &'a S, snapshot: &S::Snapshot) ->
     );
     if is_shared() {
         let why = "installing a snapshot would erase what others write; pass `--exclusive` if nobody does";
-        report(
-            Verdict::Pass,
-            Side::Context,
-            Kind::NeedsExclusive,
-            type_name::<S>(),
-            why.to_owned(),
-        );
+        report(Kind::NeedsExclusive, type_name::<S>(), why.to_owned());
         stop();
     }
     let saved = store.save().unwrap_or_else(|error| {
@@ -70,13 +63,7 @@ fn is_shared() -> bool {
 
 fn failed<S: ?Sized>(action: &str, error: &dyn Display) {
     let message = format!("could not {action}: {error}");
-    report(
-        Verdict::Error,
-        Side::Context,
-        Kind::SnapshotFailed,
-        type_name::<S>(),
-        message,
-    );
+    report(Kind::SnapshotFailed, type_name::<S>(), message);
 }
 
 impl<S: Restore + ?Sized> Drop for Installed<'_, S> {

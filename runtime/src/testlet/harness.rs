@@ -10,7 +10,7 @@ use super::execute::cause_of;
 use super::{Bench, plot};
 use crate::arbiter::Ending;
 use crate::hooks::Scope;
-use crate::verdict::{Kind, Local, Side, Verdict};
+use crate::verdict::{Kind, Local};
 use crate::wire::review::{COMPLAINT, MARK, NAME, PROPOSAL};
 
 /// Names a directory, into which each case writes its run as CSV and as a plot.
@@ -197,10 +197,11 @@ impl Case {
         let Some(mut complaint) = executed.complaint() else {
             // That of an earlier failure would mislead.
             _ = fs::remove_file(self.plot_path());
-            executed
-                .unsettled
-                .into_iter()
-                .for_each(|message| self.report_unsettled(message));
+            if let Some(scope) = Scope::current() {
+                for message in executed.unsettled {
+                    scope.report(Local::new(Kind::Unsettled, self.bench.0, message));
+                }
+            }
             return Ok(());
         };
         let saved =
@@ -225,18 +226,5 @@ impl Case {
             }
         }
         Err(complaint)
-    }
-
-    fn report_unsettled(&self, message: String) {
-        let (verdict, side, kind) = (Verdict::Inconclusive, Side::Context, Kind::Unsettled);
-        Scope::current().iter().for_each(|scope| {
-            scope.report(Local {
-                verdict,
-                side,
-                kind,
-                party: self.bench.0.to_owned(),
-                message: message.clone(),
-            })
-        });
     }
 }
