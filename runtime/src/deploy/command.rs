@@ -10,11 +10,7 @@ use crate::report::json::{event, list, string};
 use crate::report::{Blame, NotRun, Report, Suspect};
 
 /// A closed pipe is the reader's choice, and no reason to stop, so write errors are dropped.
-struct Output {
-    json: bool,
-}
-
-impl Output {
+impl Arguments {
     fn show(&self, human: impl FnOnce() -> String, json: impl FnOnce() -> String) {
         _ = if self.json {
             writeln!(stdout(), "{}", json())
@@ -23,12 +19,8 @@ impl Output {
         };
     }
 
-    fn list(
-        &self,
-        Planned {
-            case, held_back, ..
-        }: &Planned,
-    ) {
+    fn announce(&self, planned: &Planned) {
+        let (case, held_back) = (&planned.case, &planned.held_back);
         let line = match (self.json, held_back) {
             (false, None) => case.name(),
             (false, Some(reason)) => format!("{} (held back: {reason})", case.name()),
@@ -75,14 +67,11 @@ pub(super) fn main(words: Vec<OsString>) -> u8 {
         _ = writeln!(stdout(), "{HELP}");
         return 0;
     }
-    let output = Output {
-        json: arguments.json,
-    };
     let mut report = Report::default();
-    let status = match parsed.and_then(|()| serve(&arguments, &output, &mut report)) {
+    let status = match parsed.and_then(|()| serve(&arguments, &mut report)) {
         Ok(()) => report.exit_status(),
         Err(error) => {
-            output.show(
+            arguments.show(
                 || format!("error: {error}"),
                 || {
                     event(
@@ -97,7 +86,7 @@ pub(super) fn main(words: Vec<OsString>) -> u8 {
             error.status
         }
     };
-    if output.json {
+    if arguments.json {
         let mut fields = vec![("command", string("run")), ("status", status.to_string())];
         fields.extend(
             report
@@ -109,16 +98,16 @@ pub(super) fn main(words: Vec<OsString>) -> u8 {
     status
 }
 
-fn serve(arguments: &Arguments, output: &Output, report: &mut Report) -> Result<(), Error> {
+fn serve(arguments: &Arguments, report: &mut Report) -> Result<(), Error> {
     let plan = plan::select(&arguments.options)?;
     if arguments.list {
-        plan.iter().for_each(|planned| output.list(planned));
+        plan.iter().for_each(|planned| arguments.announce(planned));
         return Ok(());
     }
     *report = execute(plan, &arguments.options, &mut |case| {
-        output.show(|| format!("{:>12} {case}", case.label()), || case.json());
+        arguments.show(|| format!("{:>12} {case}", case.label()), || case.json());
     })?;
-    output.conclude(report);
+    arguments.conclude(report);
     arguments.junit.iter().try_for_each(|path| {
         report.write_junit(path).map_err(|error| {
             Error::unable(

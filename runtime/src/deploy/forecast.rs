@@ -73,16 +73,10 @@ impl Directory {
         };
         // Only a service's own suite knows its crate, and a name that its component was given.
         for (suite, list) in lists() {
-            for entry in list.iter().take(1) {
-                let component = suite.component.to_owned();
-                directory.add(
-                    &mut plan,
-                    suite,
-                    Service {
-                        component,
-                        ..service(entry, suite)
-                    },
-                );
+            if let Some(entry) = list.first() {
+                let mut own = service(entry, suite);
+                own.component = suite.component.to_owned();
+                directory.add(&mut plan, suite, own);
             }
         }
         let mut reaches = Vec::new();
@@ -94,14 +88,10 @@ impl Directory {
             reaches.extend((!reach.is_empty()).then_some((suite.module, reach)));
         }
         for changed in &options.changed {
-            let is_in_it = |service: &Service| service.component == *changed;
-            let count = plan
-                .services
-                .iter()
-                .filter(|service| is_in_it(service))
-                .count();
-            let own = plan.services.iter_mut().filter(|service| is_in_it(service));
-            own.for_each(|service| service.changes = 1.0 / count as f64);
+            let all = plan.services.iter_mut();
+            let own = Vec::from_iter(all.filter(|service| service.component == *changed));
+            let share = 1.0 / own.len() as f64;
+            own.into_iter().for_each(|service| service.changes = share);
         }
         plan.cases = cases
             .iter()

@@ -293,7 +293,7 @@ impl Draft {
             && !call.signature.site.is_external;
         call.truncated = truncated || met_stray;
         if recorder.rations() {
-            usage.viewed(self.observer.viewed_nodes());
+            usage.viewed(self.observer.viewed_nodes);
         }
         let mut finished = tree.map(|tree| lock(&tree.finished));
         if !is_root && let Some(Some(waiting)) = finished.as_deref_mut() {

@@ -105,7 +105,8 @@ pub struct Observer {
     in_view: bool,
     /// The view that is being made has parts that [`gaps::close`] must see to.
     has_withheld: bool,
-    viewed_nodes: usize,
+    /// How many nodes the views of objects have taken so far.
+    pub(crate) viewed_nodes: usize,
     /// Objects that hold no secret may be [`Value::Packed`].
     pub(crate) packs: bool,
     pub(crate) has_redacted: bool,
@@ -133,11 +134,6 @@ impl Observer {
 
     fn packs(&self) -> bool {
         cfg!(feature = "hooks") && self.packs
-    }
-
-    /// How many nodes the views of objects have taken so far.
-    pub(crate) fn viewed_nodes(&self) -> usize {
-        self.viewed_nodes
     }
 
     /// Observes a whole argument or result.

@@ -203,9 +203,8 @@ impl Collection<'_> {
     }
 
     fn into_map(self) -> Serialized {
-        let mut map = Value::Map(self.keys.into_iter().zip(self.values).collect());
-        map.sort();
-        Ok(tagged(self.variant, map))
+        let map = Value::Map(self.keys.into_iter().zip(self.values).collect());
+        Ok(tagged(self.variant, map.sorted()))
     }
 }
 

@@ -149,9 +149,7 @@ fn cursor(inner: Value, position: u64) -> Value {
 }
 
 fn set(members: Vec<Value>) -> Value {
-    let mut set = Value::Set(members);
-    set.sort();
-    set
+    Value::Set(members).sorted()
 }
 
 fn map_of(pairs: Vec<Value>) -> Value {
@@ -159,9 +157,7 @@ fn map_of(pairs: Vec<Value>) -> Value {
         Value::Map(mut one) => one.remove(0),
         _ => (Value::Capped, Value::Capped),
     });
-    let mut map = Value::Map(entries.collect());
-    map.sort();
-    map
+    Value::Map(entries.collect()).sorted()
 }
 
 fn map<'m, K: 'm, V: 'm>(

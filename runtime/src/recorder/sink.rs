@@ -27,11 +27,11 @@ pub(super) struct Sink {
     encoder: Encoder,
     buffer: Vec<u8>,
     /// The size of the calls, without the header.
-    bytes: u64,
+    pub bytes: u64,
     max_bytes: u64,
     rewritten_bytes: u64,
     /// The file may hold a secret that was learned after it was written.
-    stale: bool,
+    pub stale: bool,
     /// There may be no later chance to rewrite.
     hurried: bool,
 }
@@ -104,19 +104,6 @@ impl Sink {
         }
         self.bytes = bytes;
         Ok(())
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.bytes
-    }
-
-    /// A secret was learned that the file, and what is appended next, may hold.
-    pub fn suspect(&mut self) {
-        self.stale = true;
-    }
-
-    pub fn is_stale(&self) -> bool {
-        self.stale
     }
 
     /// Rewrites the file without the secrets that are new, unless that has been done too often.

@@ -76,22 +76,18 @@ impl Decoder {
             return None;
         }
         let child = |input: &mut Input<'_>| self.value(input, depth + 1);
-        let sorted = |mut collection: Value| {
-            // Packed objects were in the order of their bytes.
-            collection.sort();
-            collection
-        };
         Some(match input.byte()? {
             tag::TEXT => Value::Text(input.text()?),
             tag::BYTES => Value::Bytes(input.bytes()?.to_vec()),
             tag::OPAQUE => Value::Opaque,
             tag::CAPPED => Value::Capped,
             tag::SEQ => Value::Seq(input.list(child)?),
-            tag::SET => sorted(Value::Set(input.list(child)?)),
             tag::TUPLE => Value::Tuple(input.list(child)?),
-            tag::MAP => sorted(Value::Map(
-                input.list(|input| Some((child(input)?, child(input)?)))?,
-            )),
+            // Packed objects were in the order of their bytes.
+            tag::SET => Value::Set(input.list(child)?).sorted(),
+            tag::MAP => {
+                Value::Map(input.list(|input| Some((child(input)?, child(input)?)))?).sorted()
+            }
             tag::RECORD => Value::Record {
                 name: input.text()?,
                 fields: input.list(|input| Some((input.text()?, child(input)?)))?,

@@ -105,11 +105,7 @@ fn as_json(kind: u8, name: String, keys: Vec<String>, mut items: Vec<Value>) -> 
         [] => Value::variant("None", []),
         [key] if key.is_empty() => items.remove(0),
         [key, ..] if key.is_empty() => Value::Seq(items),
-        _ => {
-            let mut map = Value::Map(keys.into_iter().map(Value::Str).zip(items).collect());
-            map.sort();
-            map
-        }
+        _ => Value::Map(keys.into_iter().map(Value::Str).zip(items).collect()).sorted(),
     };
     match kind {
         kind::STRUCT | kind::OPTION => content,

@@ -196,21 +196,16 @@ impl Report {
     }
 }
 
+/// `1 case`, `2 cases`.
+pub(crate) fn cases(count: usize) -> String {
+    format!("{count} case{}", if count == 1 { "" } else { "s" })
+}
+
 impl fmt::Display for Blame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Blame {
-            side,
-            party,
-            kinds,
-            cases,
-        } = self;
-        let kinds = kinds
-            .iter()
-            .map(|kind| kind.name())
-            .collect::<Vec<_>>()
-            .join(", ");
-        let plural = if *cases == 1 { "" } else { "s" };
-        write!(f, "{side} {party}: {kinds}, in {cases} case{plural}")
+        let (side, party, cases) = (self.side, &self.party, cases(self.cases));
+        let kinds = Vec::from_iter(self.kinds.iter().map(|kind| kind.name())).join(", ");
+        write!(f, "{side} {party}: {kinds}, in {cases}")
     }
 }
 

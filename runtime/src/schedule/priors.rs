@@ -24,6 +24,7 @@ const FOR_ONE_CALLER: f64 = 0.1;
 const LIKELIEST_SERVICE: f64 = 0.5;
 const MARGIN: f64 = 1e-9;
 
+#[derive(Default)]
 pub(super) struct Hierarchy {
     pub services: Vec<Service>,
     /// The action type of each service.
@@ -51,13 +52,8 @@ pub(super) struct Link {
 impl Hierarchy {
     pub fn new(named: Vec<(String, f64)>) -> Hierarchy {
         Hierarchy {
-            services: Vec::new(),
-            leaves: Vec::new(),
-            links: Vec::new(),
-            inner: BTreeMap::new(),
             named,
-            set: Vec::new(),
-            escapes: Vec::new(),
+            ..Hierarchy::default()
         }
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::bayes::{Layer, Likelihood, lineage};
 use super::{FINAL_LIMIT, Scheduler};
-use crate::report::Suspect;
+use crate::report::{Suspect, cases};
 use crate::visit::Clue;
 
 /// Beyond these ranks, a suspect must be at least this likely to be listed.
@@ -26,10 +26,6 @@ struct Tally {
 
 fn is_failure(likelihood: Likelihood) -> bool {
     likelihood == Likelihood::FAIL
-}
-
-fn cases(count: usize) -> String {
-    format!("{count} case{}", if count == 1 { "" } else { "s" })
 }
 
 impl Scheduler {

@@ -239,13 +239,11 @@ impl Bench {
             })
         };
         executed.violation = match stored.map(|bytes| reference::read(bytes, &columns, run)) {
-            None => as_a_whole(
-                ["it has no reference run yet".to_owned()]
-                    .into_iter()
-                    .chain(executed.unsettled.clone())
-                    .collect::<Vec<_>>()
-                    .join(", and "),
-            ),
+            None => {
+                let mut causes = vec!["it has no reference run yet".to_owned()];
+                causes.extend(executed.unsettled.clone());
+                as_a_whole(causes.join(", and "))
+            }
             Some(Err(Unreadable::Unfit(cause))) => {
                 as_a_whole(format!("its reference does not fit: {cause}"))
             }

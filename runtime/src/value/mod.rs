@@ -179,6 +179,13 @@ impl Value {
         }
     }
 
+    /// The same value, after [`Value::sort`].
+    #[inline]
+    pub(crate) fn sorted(mut self) -> Value {
+        self.sort();
+        self
+    }
+
     /// What is behind any references and objects.
     pub fn content(&self) -> &Value {
         match self {

@@ -183,17 +183,13 @@ impl<'t> Parser<'t> {
             }
             Some(())
         })?;
-        let mut collection = if members.is_empty() {
+        if members.is_empty() {
             pairs.extend(hidden.then_some((Value::Capped, Value::Capped)));
-            Value::Map(pairs)
-        } else if pairs.is_empty() {
-            members.extend(hidden.then_some(Value::Capped));
-            Value::Set(members)
+            Some(Value::Map(pairs).sorted())
         } else {
-            return None;
-        };
-        collection.sort();
-        Some(collection)
+            members.extend(hidden.then_some(Value::Capped));
+            pairs.is_empty().then(|| Value::Set(members).sorted())
+        }
     }
 
     fn named(&mut self) -> Option<Value> {

@@ -12,7 +12,7 @@ pub(super) struct Lane {
     pub dropped: AtomicU64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Behaviours {
     pub frames: Vec<u8>,
     /// When each ended, and where its frames do.

@@ -56,7 +56,7 @@ impl Segments {
     /// How much more belongs in the open segment.
     pub fn room(&self) -> u64 {
         Segments::size(&self.settings)
-            .saturating_sub(self.open.as_ref().map_or(0, |open| open.sink.bytes()))
+            .saturating_sub(self.open.as_ref().map_or(0, |open| open.sink.bytes))
     }
 
     pub fn is_due(&self) -> bool {
@@ -122,7 +122,7 @@ impl Segments {
             return Ok(());
         };
         let scrubbed = sink.rewrite_if_stale(secrets, true);
-        let is_kept = sink.bytes() > 0 && !sink.is_stale() && !secrets.overflowed();
+        let is_kept = sink.bytes > 0 && !sink.stale && !secrets.overflowed();
         drop(sink);
         let finished = match is_kept {
             true => fs::rename(&path, path.with_extension(EXTENSION)),

@@ -57,11 +57,7 @@ impl Writer {
 
     pub fn run(mut self) {
         let production = self.production;
-        let mut taken: Vec<Behaviours> = production
-            .lanes
-            .iter()
-            .map(|_| Behaviours::default())
-            .collect();
+        let mut taken = vec![Behaviours::default(); production.lanes.len()];
         let mut last = Instant::now();
         loop {
             let busy = production.meter();
@@ -92,8 +88,8 @@ impl Writer {
     }
 
     fn write(&mut self, taken: &[Behaviours], is_last: bool) {
-        if let Some(sink) = self.segments.sink().filter(|_| self.is_suspect) {
-            sink.suspect();
+        if let Some(sink) = self.segments.sink() {
+            sink.stale |= self.is_suspect;
         }
         let mut from = 0;
         while let Some(batch) = Batch::next(taken, from, self.segments.room().min(BATCH_BYTES)) {
@@ -134,9 +130,7 @@ impl Writer {
         let has_news = batch.behaviours > 0 || dropped > self.told;
         let written = (has_news && !is_resting).then(|| {
             let sink = self.segments.sink_or_new()?;
-            if self.is_suspect {
-                sink.suspect();
-            }
+            sink.stale |= self.is_suspect;
             sink.append_lanes(&batch.lanes, dropped - self.told)
         });
         match written {

@@ -20,6 +20,7 @@ pub use self::tree::Posteriors;
 use self::tree::Tree;
 use self::wide::Wide;
 
+#[derive(Default)]
 pub struct Network {
     tree: Tree,
     clauses: Vec<Clause>,
@@ -33,18 +34,6 @@ pub struct Network {
 enum Compiled {
     Exact(Exact),
     Approximate(Shortlist),
-}
-
-impl Default for Network {
-    fn default() -> Network {
-        Network {
-            tree: Tree::new(),
-            clauses: Vec::new(),
-            compiled: None,
-            compiled_clauses: 0,
-            outgrown: 0,
-        }
-    }
 }
 
 impl Network {

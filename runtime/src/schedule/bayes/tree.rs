@@ -5,6 +5,7 @@
 use super::network::{Action, DEGREES, Layer, Part, STRENGTHS};
 use super::wide::Wide;
 
+#[derive(Default)]
 pub struct Tree {
     pub parts: Vec<Part>,
     /// For each action type and degree, the chance that all its passes would have come about.
@@ -20,13 +21,6 @@ pub struct Posteriors {
 }
 
 impl Tree {
-    pub fn new() -> Tree {
-        Tree {
-            parts: Vec::new(),
-            survival: Vec::new(),
-        }
-    }
-
     pub fn add(&mut self, part: Part) -> usize {
         self.parts.push(part);
         self.survival.push([Wide::ONE; DEGREES]);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{MOST_VARIANTS, Variant, too_many};
+use super::{Variant, check_count};
 use crate::testlet::{listed, plain};
 
 /// How a [`tree`](crate::testlet::tree) combines its aspects.
@@ -115,8 +115,7 @@ impl Combination {
         }
         match rows.len() {
             0 => Err("the tree is left with no combination".to_owned()),
-            1..=MOST_VARIANTS => Ok(rows.into_iter().collect()),
-            _ => Err(too_many()),
+            count => check_count(count).map(|()| rows.into_iter().collect()),
         }
     }
 }
@@ -159,11 +158,7 @@ impl Space<'_> {
         }
         if picks.len() == self.aspects.len() {
             found.push(picks.iter().map(|pick| pick.1).collect());
-            return if found.len() > MOST_VARIANTS {
-                Err(too_many())
-            } else {
-                Ok(())
-            };
+            return check_count(found.len());
         }
         for pick in self.picks(picks.len()) {
             picks.push(pick);

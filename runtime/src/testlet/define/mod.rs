@@ -84,10 +84,13 @@ fn check_seconds(seconds: f64, place: &str) -> Result<f64, String> {
     }
 }
 
-fn too_many() -> String {
-    format!(
-        "there are over {MOST_VARIANTS} combinations; put the aspects in a `tree` with `Combination::pairwise()`"
-    )
+fn check_count(variants: usize) -> Result<(), String> {
+    match variants {
+        ..=MOST_VARIANTS => Ok(()),
+        _ => Err(format!(
+            "there are over {MOST_VARIANTS} combinations; put the aspects in a `tree` with `Combination::pairwise()`"
+        )),
+    }
 }
 
 impl Variant {
@@ -224,7 +227,6 @@ pub(super) fn walk(elements: &[Element], visit: &mut dyn FnMut(&Element)) {
             Element::Machine(machine) => machine
                 .states
                 .iter()
-                .flatten()
                 .for_each(|state| walk(&state.elements, visit)),
             _ => {}
         }

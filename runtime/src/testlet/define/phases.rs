@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::signal::Signal;
-use super::{
-    Combination, Definition, Element, MOST_VARIANTS, Testlet, Variant, check_seconds, too_many,
-};
+use super::{Combination, Definition, Element, Testlet, Variant, check_count, check_seconds};
 use crate::testlet::{Channel, listed, plain};
 
 /// A state of [`phases`].
@@ -50,12 +48,12 @@ pub(in crate::testlet) enum Goal {
 
 /// One path through the phases, with one variant of each. It starts in the first.
 pub(in crate::testlet) struct Machine {
-    /// `None` if it is not on the path.
-    pub states: Vec<Option<State>>,
+    /// One that is not on the path is empty.
+    pub states: Vec<State>,
     pub names: Vec<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(in crate::testlet) struct State {
     pub elements: Vec<Element>,
     /// The first that is due fires, any condition before any time.
@@ -207,11 +205,7 @@ fn paths(
         .find(|target| !so_far.contains_key(target))
     else {
         found.push(so_far);
-        return if found.len() > MOST_VARIANTS {
-            Err(too_many())
-        } else {
-            Ok(())
-        };
+        return check_count(found.len());
     };
     let phase = &phases[next];
     let alternatives = phase
@@ -255,16 +249,16 @@ fn machines(phases: &[Phase]) -> Result<Vec<Variant>, String> {
             .map(|&at| phases[at].testlet.0.clone())
             .collect::<Result<Vec<_>, _>>()?;
         for row in Combination::all().rows(&testlets)? {
-            let (mut choices, mut states) = (Vec::new(), vec![None; names.len()]);
+            let (mut choices, mut states) = (Vec::new(), vec![State::default(); names.len()]);
             for ((&at, (alternative, exits)), (testlet, chosen)) in
                 path.iter().zip(testlets.iter().zip(row))
             {
                 choices.extend(testlet[chosen].choices.clone());
                 choices.extend(alternative.clone().map(|name| (names[at].clone(), name)));
-                states[at] = Some(State {
+                states[at] = State {
                     elements: testlet[chosen].elements.clone(),
                     exits: exits.clone(),
-                });
+                };
             }
             let machine = Machine {
                 states,
@@ -275,9 +269,7 @@ fn machines(phases: &[Phase]) -> Result<Vec<Variant>, String> {
                 elements: vec![Element::Machine(Rc::new(machine))],
             });
         }
-        if variants.len() > MOST_VARIANTS {
-            return Err(too_many());
-        }
+        check_count(variants.len())?;
     }
     Ok(variants)
 }

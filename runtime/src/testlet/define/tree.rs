@@ -1,6 +1,6 @@
 //! Data partitioning: aspects, their classes, and a tree that runs several aspects at once.
 
-use super::{Combination, MOST_VARIANTS, Testlet, Variant, too_many};
+use super::{Combination, Testlet, Variant, check_count};
 use crate::testlet::plain;
 
 /// An aspect and its classes. A class that has variants of its own is refined into those.
@@ -25,8 +25,7 @@ pub fn variants<'a>(
         }
         match all.len() {
             0 => Err(format!("`{aspect}` has no class")),
-            1..=MOST_VARIANTS => Ok(all),
-            _ => Err(too_many()),
+            count => check_count(count).map(|()| all),
         }
     };
     Testlet(gather())

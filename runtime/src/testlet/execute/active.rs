@@ -196,13 +196,10 @@ impl Active {
 impl Running {
     fn enter(machine: &Rc<Machine>, state: usize, place: &Place, board: &Board) -> Running {
         let place = place.starting_at(board.instant);
-        let elements = machine.states[state]
-            .as_ref()
-            .map_or(&[][..], |state| &state.elements);
         Running {
             machine: Rc::clone(machine),
             state,
-            inner: Active::enter(elements, place.clone(), board),
+            inner: Active::enter(&machine.states[state].elements, place.clone(), board),
             place,
             latched: None,
             finish: None,
@@ -210,9 +207,7 @@ impl Running {
     }
 
     fn exits(&self) -> &[(Transition, Goal)] {
-        self.machine.states[self.state]
-            .as_ref()
-            .map_or(&[], |state| &state.exits)
+        &self.machine.states[self.state].exits
     }
 
     /// The first exit whose condition holds. All are asked, since any may be counting time.

@@ -287,11 +287,6 @@ impl Board {
         self.epoch += 1;
     }
 
-    #[inline]
-    pub fn next_instant(&mut self) {
-        self.instant += 1;
-    }
-
     /// A channel that loses its definition keeps its last value.
     pub fn bind(&mut self, definitions: Vec<Bound>) {
         self.definitions
@@ -336,7 +331,6 @@ impl Board {
                 Element::Machine(machine) => machine
                     .states
                     .iter()
-                    .flatten()
                     .for_each(|state| self.remember(&state.elements, place)),
                 _ => {}
             }

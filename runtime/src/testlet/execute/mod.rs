@@ -94,20 +94,15 @@ pub fn execute(setup: Setup) -> Executed {
         setup,
     };
     let ended = panic::catch_unwind(AssertUnwindSafe(|| execution.run_to_the_end()));
-    let (unsettled, violation) = match ended.map_err(cause_of) {
-        Ok(unsettled) => (unsettled, None),
-        Err(cause) => {
-            let (board, values) = (&execution.board, execution.board.values());
-            (
-                Vec::new(),
-                Some(Violation {
-                    instant: Some(board.instant),
-                    cause,
-                    values,
-                }),
-            )
-        }
-    };
+    let mut violation = None;
+    let unsettled = ended.unwrap_or_else(|payload| {
+        violation = Some(Violation {
+            instant: Some(execution.board.instant),
+            cause: cause_of(payload),
+            values: execution.board.values(),
+        });
+        Vec::new()
+    });
     execution.record();
     execution.envelope.flush(&execution.board);
     Executed {
@@ -173,7 +168,7 @@ impl Execution<'_> {
                 give_up(self.never_stops());
             }
             self.record();
-            self.board.next_instant();
+            self.board.instant += 1;
         }
         // What the system did last has reached no transition yet.
         (self.board.instant, self.board.is_late) = (self.board.instant + 1, false);

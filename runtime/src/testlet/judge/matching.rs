@@ -55,107 +55,97 @@ impl Nearby<'_> {
     }
 }
 
-/// Holds each value of one run against the other. It is done both ways, or else a run could leave
-/// out a peak or an event of the reference.
-struct Sweep<'a> {
-    tolerance: &'a Tolerance,
-    own: &'a Run,
-    other: &'a Run,
+/// Holds each value of the `tested` run against the `reference`, or the other way round if `is_reference`.
+/// It is done both ways, or else a run could leave out a peak or an event of the reference.
+///
+/// Returns the first mismatch: its instant in the run that is tested, and what is wrong.
+fn first_mismatch(
+    tolerance: &Tolerance,
+    [tested, reference]: [&Run; 2],
     is_reference: bool,
-}
-
-impl Sweep<'_> {
-    /// The first mismatch: its instant in the run that is tested, and what is wrong.
-    fn first_mismatch(&self, limits: &mut [(f64, f64)]) -> Option<(u64, String)> {
-        let Sweep {
-            tolerance,
-            own,
-            other,
-            is_reference,
-        } = *self;
-        let (column, rate) = (&tolerance.column, own.rate);
-        let (values, kind) = (own.course(column.key)?, column.kind);
-        let mut nearby = Nearby {
-            values: other.course(column.key)?,
-            kind,
-            range: 0..0,
-            counts: BTreeMap::new(),
-        };
-        let slack = rate.instants_within(tolerance.time).min(other.length) as usize;
-        let tested = if is_reference { other } else { own };
-        let is_range = kind.is_continuous()
-            || kind != Kind::Label && tolerance.absolute + tolerance.relative > 0.0;
-        let mut first = None;
-        for (((phase, here), (_, there)), span) in
-            own.stretches().zip(other.stretches()).zip(&tested.spans)
-        {
-            for at in tolerance.selected(phase, &here, rate) {
-                let offset = at - here.start;
-                // Where a condition came later on one side, the extra time may have passed anywhere in the phase.
-                let by_start = (there.start + offset).min(there.end - 1);
-                let by_end = if span.ends_by_a_condition {
-                    there.end.saturating_sub(here.end - at).max(there.start)
+    limits: &mut [(f64, f64)],
+) -> Option<(u64, String)> {
+    let (own, other) = match is_reference {
+        true => (reference, tested),
+        false => (tested, reference),
+    };
+    let (column, rate) = (&tolerance.column, own.rate);
+    let (values, kind) = (own.course(column.key)?, column.kind);
+    let mut nearby = Nearby {
+        values: other.course(column.key)?,
+        kind,
+        range: 0..0,
+        counts: BTreeMap::new(),
+    };
+    let slack = rate.instants_within(tolerance.time).min(other.length) as usize;
+    let is_range = kind.is_continuous()
+        || kind != Kind::Label && tolerance.absolute + tolerance.relative > 0.0;
+    let mut first = None;
+    for (((phase, here), (_, there)), span) in
+        own.stretches().zip(other.stretches()).zip(&tested.spans)
+    {
+        for at in tolerance.selected(phase, &here, rate) {
+            let offset = at - here.start;
+            // Where a condition came later on one side, the extra time may have passed anywhere in the phase.
+            let by_start = (there.start + offset).min(there.end - 1);
+            let by_end = if span.ends_by_a_condition {
+                there.end.saturating_sub(here.end - at).max(there.start)
+            } else {
+                by_start
+            };
+            nearby.move_to(
+                by_start.min(by_end).saturating_sub(slack)
+                    ..nearby.values.len().min(by_start.max(by_end) + slack + 1),
+            );
+            let (number, extremes) = (values[at].map(|bits| kind.number(bits)), nearby.extremes());
+            let widened = |bits, side: f64| {
+                let reference = number.filter(|_| is_reference).unwrap_or(kind.number(bits));
+                let size = if reference.is_finite() {
+                    reference.abs()
                 } else {
-                    by_start
+                    0.0
                 };
-                nearby.move_to(
-                    by_start.min(by_end).saturating_sub(slack)
-                        ..nearby.values.len().min(by_start.max(by_end) + slack + 1),
-                );
-                let (number, extremes) =
-                    (values[at].map(|bits| kind.number(bits)), nearby.extremes());
-                let widened = |bits, side: f64| {
-                    let reference = number.filter(|_| is_reference).unwrap_or(kind.number(bits));
-                    let size = if reference.is_finite() {
-                        reference.abs()
-                    } else {
-                        0.0
-                    };
-                    kind.number(bits) + side * (tolerance.absolute + tolerance.relative * size)
-                };
-                let band = extremes
-                    .map(|(least, greatest)| (widened(least, -1.0), widened(greatest, 1.0)));
-                if let (Some(band), Some(limit)) = (band, limits.get_mut(at)) {
-                    *limit = band;
-                }
-                let is_inside = is_range
-                    && number
-                        .zip(band)
-                        .is_some_and(|(number, (low, high))| (low..=high).contains(&number));
-                if first.is_some()
-                    || is_inside
-                    || nearby.counts.contains_key(&nearby.key(values[at]))
-                {
-                    continue;
-                }
-                let others = match (band, extremes) {
-                    (Some((low, high)), _)
-                        if is_range && !is_reference && rounded(low) != rounded(high) =>
-                    {
-                        format!("{} to {}", rounded(low), rounded(high))
-                    }
-                    (_, Some((least, greatest))) if least != greatest => format!(
-                        "{} to {}",
-                        column.shown(Some(least)),
-                        column.shown(Some(greatest))
-                    ),
-                    (_, extremes) => column.shown(extremes.map(|(only, _)| only)),
-                };
-                let (name, value) = (&column.name, column.shown(values[at]));
-                first = Some(match is_reference {
-                    true => (
-                        by_start as u64,
-                        format!("`{name}` is {others}, and never comes to the reference's {value}"),
-                    ),
-                    false => (
-                        at as u64,
-                        format!("`{name}` is {value}, and the reference allows {others}"),
-                    ),
-                });
+                kind.number(bits) + side * (tolerance.absolute + tolerance.relative * size)
+            };
+            let band =
+                extremes.map(|(least, greatest)| (widened(least, -1.0), widened(greatest, 1.0)));
+            if let (Some(band), Some(limit)) = (band, limits.get_mut(at)) {
+                *limit = band;
             }
+            let is_inside = is_range
+                && number
+                    .zip(band)
+                    .is_some_and(|(number, (low, high))| (low..=high).contains(&number));
+            if first.is_some() || is_inside || nearby.counts.contains_key(&nearby.key(values[at])) {
+                continue;
+            }
+            let others = match (band, extremes) {
+                (Some((low, high)), _)
+                    if is_range && !is_reference && rounded(low) != rounded(high) =>
+                {
+                    format!("{} to {}", rounded(low), rounded(high))
+                }
+                (_, Some((least, greatest))) if least != greatest => format!(
+                    "{} to {}",
+                    column.shown(Some(least)),
+                    column.shown(Some(greatest))
+                ),
+                (_, extremes) => column.shown(extremes.map(|(only, _)| only)),
+            };
+            let (name, value) = (&column.name, column.shown(values[at]));
+            first = Some(match is_reference {
+                true => (
+                    by_start as u64,
+                    format!("`{name}` is {others}, and never comes to the reference's {value}"),
+                ),
+                false => (
+                    at as u64,
+                    format!("`{name}` is {value}, and the reference allows {others}"),
+                ),
+            });
         }
-        first
     }
+    first
 }
 
 /// What makes a run unfit to be compared, or to become a reference.
@@ -261,23 +251,8 @@ pub fn mismatch(
     let (mut found, mut bands) = (Vec::new(), Vec::new());
     for tolerance in tolerances {
         let mut limits = vec![(f64::NAN, f64::NAN); run.length as usize];
-        let forth = Sweep {
-            tolerance,
-            own: run,
-            other: reference,
-            is_reference: false,
-        };
-        let back = Sweep {
-            tolerance,
-            own: reference,
-            other: run,
-            is_reference: true,
-        };
-        found.extend(
-            forth
-                .first_mismatch(&mut limits)
-                .or_else(|| back.first_mismatch(&mut [])),
-        );
+        let forth = first_mismatch(tolerance, [run, reference], false, &mut limits);
+        found.extend(forth.or_else(|| first_mismatch(tolerance, [run, reference], true, &mut [])));
         found.extend(other_count(tolerance, run, reference).filter(|_| found.is_empty()));
         bands.push(Band {
             key: tolerance.column.key,

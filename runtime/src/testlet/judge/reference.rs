@@ -40,12 +40,12 @@ pub fn read(bytes: &[u8], columns: &[&Column], run: &Run) -> Result<Run, Unreada
                 "it has format version {version}, and this selftest reads up to version {VERSION}"
             )));
         }
-        _ => return Err("its title has no format version".to_owned().into()),
+        _ => return Err("its title has no format version".into()),
     }
     let rate = Rate(
         beside("Hz", 0)
             .and_then(|rate| rate.parse().ok())
-            .ok_or("its title has no rate".to_owned())?,
+            .ok_or("its title has no rate")?,
     );
     if rate != run.rate {
         return Err(format!(
@@ -63,14 +63,10 @@ pub fn read(bytes: &[u8], columns: &[&Column], run: &Run) -> Result<Run, Unreada
     let mut reference = Run::new(rate);
     reference.length = instants[instants.len() - 1].saturating_add(1);
     if instants[0] != 0 || !instants.is_sorted_by(|one, next| one < next) {
-        return Err("its rows are not at different instants, from 0 on"
-            .to_owned()
-            .into());
+        return Err("its rows are not at different instants, from 0 on".into());
     }
     if reference.length / 1000 > run.length.max(10_000) {
-        return Err("it is over a thousand times as long as this run"
-            .to_owned()
-            .into());
+        return Err("it is over a thousand times as long as this run".into());
     }
     let entered = sheet
         .texts(PHASE)?
@@ -105,8 +101,8 @@ pub enum Unreadable {
     Unfit(String),
 }
 
-impl From<String> for Unreadable {
-    fn from(cause: String) -> Unreadable {
-        Unreadable::Unfit(cause)
+impl<T: Into<String>> From<T> for Unreadable {
+    fn from(cause: T) -> Unreadable {
+        Unreadable::Unfit(cause.into())
     }
 }

@@ -305,6 +305,11 @@ impl Sheet {
                 "`{name}` is the column of times; name another with `timed_by`"
             )));
         }
+        let wanted = match column.kind {
+            Kind::Double | Kind::Single => "a number".to_owned(),
+            Kind::Signed | Kind::Unsigned => "a whole number in its range".to_owned(),
+            Kind::Label => format!("one of {}", listed(&column.labels)),
+        };
         let value = |(row, cell): (&Row, &str)| {
             if cell.is_empty() {
                 return Ok(None);
@@ -314,20 +319,11 @@ impl Sheet {
                 .split_once('.')
                 .filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'))
                 .map_or(&*plain, |(whole, _)| whole);
-            let (bits, wanted) = match column.kind {
-                Kind::Double => (plain.parse().ok().map(f64::to_bits), "a number".to_owned()),
-                Kind::Single => (
-                    plain
-                        .parse::<f32>()
-                        .ok()
-                        .map(|number| f64::from(number).to_bits()),
-                    "a number".to_owned(),
-                ),
-                Kind::Signed => (
-                    whole.parse::<i64>().ok().map(|number| number as u64),
-                    "a whole number in its range".to_owned(),
-                ),
-                Kind::Unsigned => (whole.parse().ok(), "a whole number in its range".to_owned()),
+            let bits = match column.kind {
+                Kind::Double => plain.parse().ok().map(f64::to_bits),
+                Kind::Single => plain.parse::<f32>().ok().map(f64::from).map(f64::to_bits),
+                Kind::Signed => whole.parse::<i64>().ok().map(|number| number as u64),
+                Kind::Unsigned => whole.parse().ok(),
                 Kind::Label => {
                     let labels = &column.labels;
                     let at = labels.iter().position(|label| label == whole).or(labels
@@ -337,10 +333,7 @@ impl Sheet {
                         .iter()
                         .position(|digit| *digit == whole)
                         .filter(|_| labels[..] == ["false", "true"]);
-                    (
-                        at.or(as_digit).map(|at| at as u64),
-                        format!("one of {}", listed(labels)),
-                    )
+                    at.or(as_digit).map(|at| at as u64)
                 }
             };
             let cause = || {
