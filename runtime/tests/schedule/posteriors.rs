@@ -106,9 +106,9 @@ fn worlds(parts: &[Part]) -> Vec<(Vec<usize>, f64)> {
     worlds
 }
 
-/// The posterior of each part, and then that of a failure of `next`.
-fn brute_force(parts: &[Part], verdicts: &Verdicts, next: &[Action]) -> Vec<f64> {
-    let (mut sums, mut total) = (vec![0.0; parts.len() + 1], 0.0);
+/// The posterior of each part.
+fn brute_force(parts: &[Part], verdicts: &Verdicts) -> Vec<f64> {
+    let (mut sums, mut total) = (vec![0.0; parts.len()], 0.0);
     for (states, prior) in worlds(parts) {
         let seen = verdicts
             .iter()
@@ -118,7 +118,6 @@ fn brute_force(parts: &[Part], verdicts: &Verdicts, next: &[Action]) -> Vec<f64>
         for (sum, &state) in sums.iter_mut().zip(&states) {
             *sum += weight * f64::from(state > 0);
         }
-        sums[parts.len()] += weight * chance_of(next, Likelihood::FAIL, &states);
     }
     sums.iter().map(|sum| sum / total).collect()
 }
@@ -146,12 +145,10 @@ fn they_match_brute_force_under_hard_and_soft_evidence() {
             (chain(&mut rng, &parts, 3), likelihood)
         };
         let verdicts: Verdicts = (0..seed % 7).map(verdict).collect();
-        let next = chain(&mut rng, &parts, 3);
         let mut network = network(&parts, &verdicts, FINAL_LIMIT);
         assert!(network.gates().is_some());
-        let mut ours = network.posteriors().faulty;
-        ours.push(network.chance_of_failure(&next));
-        let gap = largest_gap(&ours, &brute_force(&parts, &verdicts, &next));
+        let ours = network.posteriors().faulty;
+        let gap = largest_gap(&ours, &brute_force(&parts, &verdicts));
         assert!(gap < 1e-9, "seed {seed} is off by {gap}");
     }
 }
@@ -169,7 +166,7 @@ fn a_pass_counts_with_no_new_compilation_and_can_be_taken_back() {
     compiled.enter(&later, Likelihood::PASS);
     verdicts.push((later.clone(), Likelihood::PASS));
     let after = compiled.posteriors().faulty;
-    assert!(largest_gap(&after, &brute_force(&parts, &verdicts, &[])[..parts.len()]) < 1e-9);
+    assert!(largest_gap(&after, &brute_force(&parts, &verdicts)) < 1e-9);
     assert!(largest_gap(&after, &before) > 1e-3);
     compiled.take_back(&later);
     assert!(largest_gap(&compiled.posteriors().faulty, &before) < 1e-12);

@@ -102,9 +102,8 @@ impl Exact {
         matches!(self.variable_of.get(part), Some(Some(_)))
     }
 
-    /// The tree's weights, what its other roots give, and the value of this circuit.
-    fn up(&mut self, tree: &Tree) -> (Vec<Wide>, Wide, Wide) {
-        let (faulty, others) = tree.up(|part, sound, faulty| match self.has(part) {
+    pub fn posteriors(&mut self, tree: &Tree) -> Posteriors {
+        let faulty = tree.up(|part, sound, faulty| match self.has(part) {
             true => Wide::ONE,
             false => sound + faulty,
         });
@@ -118,17 +117,7 @@ impl Exact {
                 self.circuit.set(input, weight);
             }
         }
-        (faulty, others, self.circuit.up(self.root))
-    }
-
-    /// The chance of all the evidence, up to a factor that no pass changes.
-    pub fn total(&mut self, tree: &Tree) -> Wide {
-        let (_, others, own) = self.up(tree);
-        others * own
-    }
-
-    pub fn posteriors(&mut self, tree: &Tree) -> Posteriors {
-        let (faulty, _, total) = self.up(tree);
+        let total = self.circuit.up(self.root);
         self.circuit.down(self.root);
         let mut known = Posteriors::none(tree);
         for (part, states) in &self.inputs {

@@ -18,7 +18,6 @@ pub use self::network::{Action, DEGREES, LEAK, Layer, Likelihood, Part, STRENGTH
 use self::shortlist::Shortlist;
 pub use self::tree::Posteriors;
 use self::tree::Tree;
-use self::wide::Wide;
 
 #[derive(Default)]
 pub struct Network {
@@ -119,25 +118,8 @@ impl Network {
 
     /// What they would be had nothing failed: where a fault that has not yet shown may be.
     pub fn posteriors_by_passes(&self) -> Posteriors {
-        let (faulty, _) = self.tree.up(|_, sound, faulty| sound + faulty);
+        let faulty = self.tree.up(|_, sound, faulty| sound + faulty);
         self.tree
             .down(&faulty, Posteriors::none(&self.tree), |_| false)
-    }
-
-    /// The posterior that the last of these actions, which have not run, would be wrong.
-    pub fn chance_of_failure(&mut self, actions: &[Action]) -> f64 {
-        let before = self.total();
-        self.tree.pass(actions);
-        let passing = (1.0 - LEAK) * self.total().of(before);
-        self.tree.take_back(actions);
-        1.0 - passing
-    }
-
-    fn total(&mut self) -> Wide {
-        match &mut self.compiled {
-            None => self.tree.up(|_, sound, faulty| sound + faulty).1,
-            Some(Compiled::Exact(exact)) => exact.total(&self.tree),
-            Some(Compiled::Approximate(shortlist)) => shortlist.total(&self.tree),
-        }
     }
 }

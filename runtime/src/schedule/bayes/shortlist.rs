@@ -37,17 +37,15 @@ pub struct Shortlist {
 struct Odds<'a> {
     tree: &'a Tree,
     faulty: Vec<Wide>,
-    /// The weight of the explanation with no fault.
-    none: Wide,
 }
 
 impl Odds<'_> {
     fn new<'a>(tree: &'a Tree, is_involved: &[bool]) -> Odds<'a> {
-        let (faulty, none) = tree.up(|part, sound, faulty| match is_involved.get(part) {
+        let faulty = tree.up(|part, sound, faulty| match is_involved.get(part) {
             Some(true) => sound,
             _ => sound + faulty,
         });
-        Odds { tree, faulty, none }
+        Odds { tree, faulty }
     }
 
     fn of_fault(&self, (part, degree): Fault) -> Wide {
@@ -135,25 +133,10 @@ impl Shortlist {
         }
     }
 
-    fn weights(&self, odds: &Odds) -> (Vec<Wide>, Wide) {
-        let weights: Vec<Wide> = self
-            .explanations
-            .iter()
-            .map(|one| odds.weight(one))
-            .collect();
-        let total = weights.iter().fold(Wide::ZERO, |sum, &next| sum + next);
-        (weights, total)
-    }
-
-    /// The chance of all the evidence, up to a factor that no pass changes.
-    pub fn total(&self, tree: &Tree) -> Wide {
-        let odds = Odds::new(tree, &self.is_involved);
-        odds.none * self.weights(&odds).1
-    }
-
     pub fn posteriors(&self, tree: &Tree) -> Posteriors {
         let odds = Odds::new(tree, &self.is_involved);
-        let (weights, total) = self.weights(&odds);
+        let weights = Vec::from_iter(self.explanations.iter().map(|one| odds.weight(one)));
+        let total = weights.iter().fold(Wide::ZERO, |sum, &next| sum + next);
         let mut known = Posteriors::none(tree);
         for (explanation, weight) in self.explanations.iter().zip(weights) {
             let share = weight.of(total);

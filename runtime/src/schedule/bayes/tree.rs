@@ -60,9 +60,8 @@ impl Tree {
 
     /// Each part's weight of being faulty, with all that is below it. `share` turns a part's
     /// weights of being sound and faulty into what it gives to its parent.
-    /// The second result is the product of what the roots give.
-    pub fn up(&self, share: impl Fn(usize, Wide, Wide) -> Wide) -> (Vec<Wide>, Wide) {
-        let (mut faulty, mut total) = (vec![Wide::ONE; self.parts.len()], Wide::ONE);
+    pub fn up(&self, share: impl Fn(usize, Wide, Wide) -> Wide) -> Vec<Wide> {
+        let mut faulty = vec![Wide::ONE; self.parts.len()];
         for (at, part) in self.parts.iter().enumerate().rev() {
             faulty[at] *= match self.is_leaf(at) {
                 true => self
@@ -71,10 +70,12 @@ impl Tree {
                     .fold(Wide::ZERO, |sum, next| sum + next),
                 false => part.prior.into(),
             };
-            let given = share(at, self.sound(at), faulty[at]);
-            *part.parent.map_or(&mut total, |parent| &mut faulty[parent]) *= given;
+            if let Some(parent) = part.parent {
+                let given = share(at, self.sound(at), faulty[at]);
+                faulty[parent] *= given;
+            }
         }
-        (faulty, total)
+        faulty
     }
 
     /// Completes `known`, the shares that the verdicts have put on some parts. `is_settled` says
