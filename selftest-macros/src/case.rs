@@ -12,7 +12,7 @@ use syn::{
 };
 
 use crate::fragments::KeepGrouping;
-use crate::{Expansion, attributes, hygienic};
+use crate::{Expansion, attributes, hygienic, optional};
 
 #[derive(Default)]
 struct Options {
@@ -170,19 +170,16 @@ fn is_named(attr: &Attribute, name: &str) -> bool {
 
 /// An `Option` of the text in `#[name = "…"]` or `#[name(expected = "…")]`, which `#[name]` has empty.
 fn text_of(attrs: &[Attribute], name: &str) -> TokenStream {
-    let Some(attr) = attrs.iter().find(|attr| attr.path().is_ident(name)) else {
-        return hygienic!(::core::option::Option::None);
-    };
-    let pair = match &attr.meta {
+    let attr = attrs.iter().find(|attr| attr.path().is_ident(name));
+    let pair = attr.map(|attr| match &attr.meta {
         Meta::NameValue(pair) => Some(pair.clone()),
         _ => attr
             .parse_args_with(Punctuated::<MetaNameValue, Token![,]>::parse_terminated)
             .into_iter()
             .flatten()
             .next(),
-    };
-    let text = pair.map_or(hygienic!(""), |pair| pair.value.into_token_stream());
-    hygienic!(::core::option::Option::Some(#text))
+    });
+    optional(pair.map(|pair| pair.map_or(hygienic!(""), |pair| pair.value.into_token_stream())))
 }
 
 pub fn category(args: TokenStream, item: TokenStream) -> Expansion {

@@ -10,7 +10,7 @@ use syn::{Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Visibility, parse
 
 use crate::fragments::KeepGrouping;
 use crate::options::{Kind, Options};
-use crate::wrap::{self, Owner, Target};
+use crate::wrap::{self, Owner};
 use crate::{Expansion, Hooks, attributes};
 
 pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
@@ -42,12 +42,11 @@ fn module(module: &mut ItemMod, options: &Options) {
     for item in module.content.iter_mut().flat_map(|(_, items)| items) {
         match item {
             Item::Fn(function) => {
-                let target = Target {
-                    attrs: &function.attrs,
-                    sig: &mut function.sig,
-                    block: &mut function.block,
-                };
-                member(target, is_public(&function.vis), None, options);
+                if let Some(options) = of_member(&function.attrs, is_public(&function.vis), options)
+                {
+                    let (sig, block) = (&mut function.sig, &mut function.block);
+                    wrap::function(&function.attrs, sig, block, None, &options);
+                }
             }
             Item::Impl(block)
                 if attributes::own_options(&block.attrs, Kind::External).is_none() =>
@@ -80,26 +79,21 @@ fn implementation(block: &mut ItemImpl, options: &Options) {
         return;
     }
     for item in &mut block.items {
-        if let ImplItem::Fn(method) = item {
-            let public = owner.trait_name.is_some() || is_public(&method.vis);
-            let target = Target {
-                attrs: &method.attrs,
-                sig: &mut method.sig,
-                block: &mut method.block,
-            };
-            member(target, public, Some(&owner), options);
+        let ImplItem::Fn(method) = item else { continue };
+        let public = owner.trait_name.is_some() || is_public(&method.vis);
+        if let Some(options) = of_member(&method.attrs, public, options) {
+            let (sig, block) = (&mut method.sig, &mut method.block);
+            wrap::function(&method.attrs, sig, block, Some(&owner), &options);
         }
     }
 }
 
-fn member(target: Target<'_>, public: bool, owner: Option<&Owner>, options: &Options) {
-    let own = attributes::own_options(target.attrs, Kind::Service);
-
-    if let Some(external) = attributes::own_options(target.attrs, Kind::External) {
-        wrap::function(target, owner, &options.with(external));
-    } else if public || own.is_some() {
-        wrap::function(target, owner, &options.with(own.unwrap_or_default()));
-    }
+/// The options to wrap a function with. `None` if it is no service.
+fn of_member(attrs: &[Attribute], public: bool, options: &Options) -> Option<Options> {
+    let own = attributes::own_options(attrs, Kind::External)
+        .or_else(|| attributes::own_options(attrs, Kind::Service))
+        .or_else(|| public.then(Options::default))?;
+    Some(options.with(own))
 }
 
 fn is_public(visibility: &Visibility) -> bool {

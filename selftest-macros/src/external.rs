@@ -7,7 +7,7 @@ use syn::{Error, ImplItem, Item, ItemImpl, ReturnType, Signature, Visibility, pa
 
 use crate::fragments::KeepGrouping;
 use crate::options::{Kind, Options};
-use crate::wrap::{self, Owner, Target};
+use crate::wrap::{self, Owner};
 use crate::{Expansion, Hooks, attributes, service, show};
 
 pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
@@ -63,12 +63,9 @@ fn implementation(block: &mut ItemImpl, options: &Options, args: TokenStream) {
                 && !makes_client
                 && attributes::own_options(&method.attrs, Kind::Service).is_none())
         {
-            let target = Target {
-                attrs: &method.attrs,
-                sig: &mut method.sig,
-                block: &mut method.block,
-            };
-            wrap::function(target, Some(&owner), &options.with(own.unwrap_or_default()));
+            let options = options.with(own.unwrap_or_default());
+            let (sig, block) = (&mut method.sig, &mut method.block);
+            wrap::function(&method.attrs, sig, block, Some(&owner), &options);
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::options::Options;
 use crate::params::{Borrow, Param};
 use crate::show::{self, Scope};
 use crate::wrap::Owner;
-use crate::{attributes, exits, hygienic};
+use crate::{attributes, exits, hygienic, optional};
 
 /// A `return` that is never taken gives the slot the result's type, even one that has no name.
 pub fn infer_result() -> TokenStream {
@@ -43,35 +43,18 @@ pub struct Service<'s> {
 
 impl Service<'_> {
     fn site(&self) -> TokenStream {
-        let optional = |text: Option<&String>| match text {
-            Some(text) => hygienic!(::core::option::Option::Some(#text)),
-            None => hygienic!(::core::option::Option::None),
-        };
         let owner = optional(self.owner.map(|owner| &owner.name));
         let trait_name = optional(self.owner.and_then(|owner| owner.trait_name.as_ref()));
         let function = self.sig.ident.unraw().to_string();
         let line = self.sig.ident.span().unwrap().line() as u32;
         let [redact, reveal] = [&self.options.redact, &self.options.reveal]
             .map(|names| names.iter().map(|name| name.unraw().to_string()));
-        let Options {
-            read_only, ignore, ..
-        } = self.options;
-        let (provider, tolerance) = (
-            optional(
-                self.options
-                    .provider
-                    .as_ref()
-                    .map(syn::LitStr::value)
-                    .as_ref(),
-            ),
-            self.options.tolerance.unwrap_or(0.0),
-        );
-        let external = match self.options.is_external {
-            true => {
-                hygienic!(::core::option::Option::Some(&::selftest::__private::External { provider: #provider, read_only: #read_only, ignore: &[#(#ignore),*], tolerance: #tolerance }))
-            }
-            false => optional(None),
-        };
+        let external = optional(self.options.is_external.then(|| {
+let (read_only, ignore) = (self.options.read_only, &self.options.ignore);
+let provider = optional(self.options.provider.as_ref().map(syn::LitStr::value));
+let tolerance = self.options.tolerance.unwrap_or(0.0);
+hygienic!(&::selftest::__private::External { provider: #provider, read_only: #read_only, ignore: &[#(#ignore),*], tolerance: #tolerance })
+}));
         hygienic! {{
             static SELFTEST_SITE: ::selftest::__private::Site = ::selftest::__private::Site {
                 package: ::core::option_env!("CARGO_PKG_NAME"),
@@ -159,16 +142,10 @@ impl Service<'_> {
         }
     }
 
-    fn rebinds(&self) -> TokenStream {
-        self.params
-            .iter()
-            .filter_map(|param| param.rebind.clone())
-            .collect()
-    }
-
     pub fn run(&self, body: &Block) -> TokenStream {
-        let (rebinds, body) = (self.rebinds(), labelled(body));
-        hygienic!(#rebinds let selftest_result = #body;)
+        let rebinds = self.params.iter().flat_map(|param| &param.rebind);
+        let body = labelled(body);
+        hygienic!(#(#rebinds)* let selftest_result = #body;)
     }
 
     /// A `return` inside a macro, such as `bail!`, must not take an external call's answer past the hooks.

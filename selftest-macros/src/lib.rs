@@ -213,6 +213,14 @@ fn depend_on_file(file: &str) -> Tokens {
     )
 }
 
+/// The expression of an `Option`, where `quote!` would write nothing for `None`.
+fn optional(value: Option<impl quote::ToTokens>) -> Tokens {
+    match value {
+        Some(value) => hygienic!(::core::option::Option::Some(#value)),
+        None => hygienic!(::core::option::Option::None),
+    }
+}
+
 /// `quote!` for generated code: its locals and labels are out of the user's reach.
 macro_rules! hygienic {
     ($($tokens:tt)*) => {

@@ -21,12 +21,8 @@ pub fn function(kind: Kind, options: &Options, item: TokenStream, hooks: Hooks) 
     let (Some(mut function), Hooks::On) = (attributes::function(kind.name(), item)?, hooks) else {
         return Ok(None);
     };
-    let target = wrap::Target {
-        attrs: &function.attrs,
-        sig: &mut function.sig,
-        block: &mut function.block,
-    };
-    wrap::function(target, None, options);
+    let (sig, block) = (&mut function.sig, &mut function.block);
+    wrap::function(&function.attrs, sig, block, None, options);
     KeepGrouping.visit_impl_item_fn_mut(&mut function);
     Ok(Some(function.into_token_stream()))
 }

@@ -25,12 +25,6 @@ use crate::{attributes, exits, hygienic};
 /// Names the `const fn`s that a recording build may turn into plain functions.
 const UNCONST_VAR: &str = "SELFTEST_UNCONST";
 
-pub struct Target<'f> {
-    pub attrs: &'f [Attribute],
-    pub sig: &'f mut Signature,
-    pub block: &'f mut Block,
-}
-
 /// What a component knows about the `impl` block around a function.
 pub struct Owner {
     pub name: String,
@@ -71,7 +65,9 @@ fn type_name(ty: &Type) -> String {
 
 /// Wraps the function, unless it cannot be wrapped safely or already is.
 pub fn function(
-    Target { attrs, sig, block }: Target<'_>,
+    attrs: &[Attribute],
+    sig: &mut Signature,
+    block: &mut Block,
     owner: Option<&Owner>,
     options: &Options,
 ) {
