@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use itertools::Itertools;
-use selftest::model::{Root, Row, Variable};
+use selftest::model::{Lens, Root, Row, Variable};
 use selftest::recording::{Call, Outcome};
 use selftest::value::Value;
 use selftest_base::hash::hash;
@@ -112,7 +112,7 @@ impl Points {
                 }
                 _ => (name.replacen("result", "return", 1), None),
             };
-            if service.hides(variable) {
+            if service.typing.hides(variable) {
                 continue;
             }
             let column = self
@@ -191,8 +191,10 @@ impl Points {
             )
             .ok();
             for (name, column) in self.columns_at(point != "ENTER") {
-                let is_unchanged =
-                    point == "ENTER" || column.argument.is_some_and(|at| !service.may_change(at));
+                let is_unchanged = point == "ENTER"
+                    || column
+                        .argument
+                        .is_some_and(|at| !service.typing.may_change(at));
                 let places = if is_unchanged {
                     &column.before
                 } else {

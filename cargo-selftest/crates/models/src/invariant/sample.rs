@@ -67,22 +67,55 @@ fn cell(row: &Row, variable: usize) -> Option<Datum<'_>> {
 }
 
 impl Extreme {
-    fn merge(&mut self, mut other: Extreme) {
-        if other.inputs.first() < self.inputs.first() {
-            self.row = other.row;
-        }
-        self.calls += other.calls;
-        self.inputs.append(&mut other.inputs);
-        while self.inputs.len() > MOST_HITS {
-            self.inputs.pop_last();
+    /// Takes in calls that all have the `row`'s value of the variable. Their `inputs` are in order.
+    fn follow(
+        side: &mut Option<Extreme>,
+        (variable, outwards): (usize, Ordering),
+        row: &Row,
+        inputs: &[u64],
+        calls: usize,
+    ) {
+        let order = |known: &Extreme| cell(row, variable)?.compare(cell(&known.row, variable)?);
+        match (side.as_ref().and_then(order), side) {
+            (Some(Ordering::Equal), Some(known)) => {
+                if inputs.first() < known.inputs.first() {
+                    known.row.clone_from(row);
+                }
+                known.calls += calls;
+                known.inputs.extend(inputs);
+                while known.inputs.len() > MOST_HITS {
+                    known.inputs.pop_last();
+                }
+            }
+            (Some(order), _) if order != outwards => {}
+            (_, side) => {
+                *side = Some(Extreme {
+                    row: row.clone(),
+                    inputs: inputs.iter().copied().collect(),
+                    calls,
+                })
+            }
         }
     }
 }
 
 impl Sample {
-    pub fn add(&mut self, row: &Row, Fingerprint { input, output }: Fingerprint) {
+    pub fn add(&mut self, row: &Row, fingerprint: Fingerprint) {
         self.calls += 1;
-        self.follow_extremes(row, input);
+        self.enter(row, fingerprint, 1);
+        if self.extremes.len() < row.len() {
+            self.extremes.resize_with(row.len(), Default::default);
+        }
+        for (variable, sides) in self.extremes.iter_mut().enumerate() {
+            if cell(row, variable).is_some() {
+                for (side, outwards) in sides.iter_mut().zip(OUTWARDS) {
+                    Extreme::follow(side, (variable, outwards), row, &[fingerprint.input], 1);
+                }
+            }
+        }
+    }
+
+    fn enter(&mut self, row: &Row, Fingerprint { input, output }: Fingerprint, calls: usize) {
         let largest = self.entries.last_key_value().map(|(largest, _)| *largest);
         if self.entries.len() == MOST_ROWS && Some(input) > largest {
             return;
@@ -92,48 +125,12 @@ impl Sample {
             output,
             calls: 0,
         });
-        entry.calls += 1;
+        entry.calls += calls;
         if output < entry.output {
             (entry.row, entry.output) = (row.clone(), output);
         }
         if self.entries.len() > MOST_ROWS {
             self.entries.pop_last();
-        }
-    }
-
-    fn follow_extremes(&mut self, row: &Row, input: u64) {
-        if self.extremes.len() < row.len() {
-            self.extremes.resize_with(row.len(), Default::default);
-        }
-        for (variable, sides) in self.extremes.iter_mut().enumerate() {
-            let Some(value) = cell(row, variable) else {
-                continue;
-            };
-            for (side, outwards) in sides.iter_mut().zip(OUTWARDS) {
-                let order = side
-                    .as_ref()
-                    .and_then(|known| value.compare(cell(&known.row, variable)?));
-                match (side, order) {
-                    (Some(known), Some(Ordering::Equal)) => {
-                        known.calls += 1;
-                        if known.inputs.first().is_some_and(|first| input < *first) {
-                            known.row.clone_from(row);
-                        }
-                        known.inputs.insert(input);
-                        if known.inputs.len() > MOST_HITS {
-                            known.inputs.pop_last();
-                        }
-                    }
-                    (Some(_), Some(order)) if order != outwards => {}
-                    (side, _) => {
-                        *side = Some(Extreme {
-                            row: row.clone(),
-                            inputs: [input].into(),
-                            calls: 1,
-                        })
-                    }
-                }
-            }
         }
     }
 
@@ -148,19 +145,8 @@ impl Sample {
             moved
         };
         self.calls += other.calls;
-        for (input, theirs) in other.entries {
-            let calls = theirs.calls + self.entries.get(&input).map_or(0, |own| own.calls);
-            let entry = match self.entries.remove(&input) {
-                Some(own) if own.output <= theirs.output => own,
-                _ => Entry {
-                    row: moved(theirs.row),
-                    ..theirs
-                },
-            };
-            self.entries.insert(input, Entry { calls, ..entry });
-        }
-        while self.entries.len() > MOST_ROWS {
-            self.entries.pop_last();
+        for (input, Entry { row, output, calls }) in other.entries {
+            self.enter(&moved(row), Fingerprint { input, output }, calls);
         }
         for (sides, &variable) in other.extremes.into_iter().zip(places) {
             if self.extremes.len() <= variable {
@@ -169,16 +155,9 @@ impl Sample {
             for ((own, theirs), outwards) in
                 self.extremes[variable].iter_mut().zip(sides).zip(OUTWARDS)
             {
-                let Some(mut theirs) = theirs else { continue };
-                theirs.row = moved(theirs.row);
-                let order = own.as_ref().and_then(|own| {
-                    cell(&theirs.row, variable)?.compare(cell(&own.row, variable)?)
-                });
-                match (own, order) {
-                    (Some(own), Some(Ordering::Equal)) => own.merge(theirs),
-                    (Some(_), Some(order)) if order != outwards => {}
-                    (own, _) => *own = Some(theirs),
-                }
+                let Some(theirs) = theirs else { continue };
+                let (row, inputs) = (moved(theirs.row), Vec::from_iter(theirs.inputs));
+                Extreme::follow(own, (variable, outwards), &row, &inputs, theirs.calls);
             }
         }
     }

@@ -17,7 +17,7 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use selftest::model::{Lens, Row, Variable, Variables};
+use selftest::model::{Row, Variables};
 use selftest::recording::Call;
 use selftest_base::criteria::Criteria;
 use selftest_base::exit::Result;
@@ -43,7 +43,7 @@ use receivers::Receivers;
 pub struct Service<'a> {
     pub function: &'a Function,
     pub variables: Variables,
-    typing: Typing<'a>,
+    pub(crate) typing: Typing<'a>,
     pub calls: Calls,
     pub values: Values,
     pub goals: Goals,
@@ -70,15 +70,6 @@ impl<'a> Service<'a> {
             values: Values::default(),
             goals: Goals::default(),
         }
-    }
-
-    /// Whether the variable is a secret's stand-in, or is to be ignored.
-    pub fn hides(&self, variable: &Variable) -> bool {
-        self.typing.hides(variable)
-    }
-
-    pub fn may_change(&self, argument: usize) -> bool {
-        self.typing.may_change(argument)
     }
 
     /// The goals that are `wanted` and that the call meets, by their position.
