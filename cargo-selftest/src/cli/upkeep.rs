@@ -7,7 +7,7 @@ use selftest_cases::case::Standing;
 
 use super::{plain_text, version};
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct StandingFlag {
     /// Exit with status 1 if an expected result stands lower than this
     #[arg(long, value_name = "STANDING")]

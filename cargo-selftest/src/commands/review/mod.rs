@@ -18,7 +18,7 @@ use selftest_workflow::project::{self, Audit, Project, Prover};
 use selftest_workflow::standing::{self, demand};
 
 use self::references::References;
-use crate::cli::{Review, StandingFlag};
+use crate::cli::Review;
 
 pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
     let is_at_a_terminal =
@@ -28,12 +28,9 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         return settle(args, args.orders(), workspace, reporter);
     }
     let (accept, orders) = walk::ask(workspace, reporter)?;
-    let standing = StandingFlag {
-        require: args.standing.require,
-    };
     let args_after = Review {
         accept,
-        standing,
+        standing: args.standing,
         ..Review::default()
     };
     settle(&args_after, orders, workspace, reporter)

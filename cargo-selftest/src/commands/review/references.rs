@@ -65,7 +65,7 @@ impl Case<'_> {
 
 impl<'a> References<'a> {
     pub fn survey(workspace: &'a Workspace, reporter: &'a Reporter) -> Result<References<'a>> {
-        let mut found = Vec::new();
+        let mut cases = Vec::new();
         for package in workspace.annotated_packages() {
             let cargo = Cargo::new(workspace, package, reporter);
             let (written, _) = written_cases::find(cargo)?;
@@ -76,7 +76,7 @@ impl<'a> References<'a> {
             for (program, name) in written_cases::list(cargo, &selection, TIMEOUT)? {
                 let outcome = try_case(package, &program, &name)?;
                 if outcome.path.is_some() || outcome.complaint.is_some() {
-                    found.push(Case {
+                    cases.push(Case {
                         package,
                         program,
                         name,
@@ -86,7 +86,7 @@ impl<'a> References<'a> {
             }
         }
         Ok(References {
-            cases: found,
+            cases,
             workspace,
             reporter,
         })

@@ -17,6 +17,7 @@ use selftest_workflow::project::Project;
 
 use super::Found;
 
+#[derive(Default)]
 pub struct Directory<'a> {
     projects: &'a [Project<'a>],
     /// For each service of the plan: its crate's name, a space, and its id there.
@@ -41,9 +42,7 @@ impl<'a> Directory<'a> {
     pub fn new(projects: &'a [Project<'a>]) -> Directory<'a> {
         Directory {
             projects,
-            keys: Vec::new(),
-            positions: BTreeMap::new(),
-            packages: BTreeMap::new(),
+            ..Directory::default()
         }
     }
 

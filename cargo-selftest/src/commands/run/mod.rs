@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use cargo_metadata::Package;
 use itertools::Itertools;
+use selftest::call_digests::CallDigests;
 use selftest::report::{CaseReport, Report};
 use selftest::schedule::{Limits, Outcome, Plan, Runner, Scheduler, drive};
 use selftest::verdict::{Mode, Verdict};
@@ -45,6 +46,16 @@ pub struct Found<'a> {
     test: Option<Test>,
     /// How it ended. Its name could not tell, since another package may have a case of the same name.
     report: OnceLock<CaseReport>,
+    /// The digests of its calls, and what it was refused.
+    left: OnceLock<(CallDigests, Option<String>)>,
+}
+
+impl Found<'_> {
+    /// The position of its package.
+    fn place(&self, projects: &[Project]) -> usize {
+        let is_own = |project: &Project| project.cargo.package == self.package;
+        (projects.iter().position(is_own)).expect("each package with a case is open")
+    }
 }
 
 pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> Result<Status> {
@@ -85,7 +96,6 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
             true => None,
             false => Some(selftest_host::load::survey(workspace)?.policy().encode()),
         },
-        left: Default::default(),
     };
     let mut listener = Listener {
         directory,
@@ -93,7 +103,6 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         history: &mut history,
         reporter,
         trials: &trials,
-        call_digests: Vec::new(),
     };
     let report = drive(Scheduler::new(plan), limits, &mut listener, &|case| {
         trials.run(case)
@@ -188,10 +197,8 @@ fn confinements(
     let (lack, mut all, mut is_unguarded) = (sandbox::lack(), Vec::new(), false);
     let findings: Vec<_> = projects.iter().map(Project::load_faults).try_collect()?;
     for case in found {
-        let mut owners = projects.iter().zip(&findings);
-        let (project, findings) = owners
-            .find(|(project, _)| project.cargo.package == case.package)
-            .expect("each package with a case is open");
+        let at = case.place(projects);
+        let (project, findings) = (&projects[at], &findings[at]);
         let is_this =
             |test: &&Test| suite::full_names_of(&case.name).any(|name| name == test.full_name());
         let test = case.test.as_ref().or_else(|| findings.iter().find(is_this));
@@ -225,21 +232,15 @@ fn select(
     suites: &[Suite],
     specs: &[Spec],
 ) -> Result<()> {
-    let place = |case: &Found| {
-        projects
-            .iter()
-            .position(|project| project.cargo.package == case.package)
-            .unwrap_or(0)
-    };
     let named = |suite: &'_ Suite| suite.tests.iter().map(Test::full_name).zip(0..).collect();
     let positions: Vec<BTreeMap<String, usize>> = suites.iter().map(named).collect();
     for case in found.iter_mut() {
-        let at = place(case);
+        let at = case.place(projects);
         let position = suite::full_names_of(&case.name).find_map(|name| positions[at].get(&name));
         case.test = position.map(|&position| suites[at].tests[position].clone());
     }
     let is_named = |case: &Found, name: &str| match &case.test {
-        Some(test) => specs[place(case)].selects(name, test),
+        Some(test) => specs[case.place(projects)].selects(name, test),
         None => {
             suite::rename::is_called(&case.name, name)
                 || case.name.split("::").next() == Some(name)
@@ -307,6 +308,7 @@ fn build<'a>(
                     categories: written.categories.clone(),
                     test: None,
                     report: OnceLock::new(),
+                    left: OnceLock::new(),
                 });
             }
         }
@@ -414,8 +416,6 @@ struct Listener<'a, 'm> {
     history: &'m mut RunHistory<'a>,
     reporter: &'a Reporter,
     trials: &'a Trials<'a>,
-    /// The call digests of the case that was examined last.
-    call_digests: Vec<u16>,
 }
 
 impl Runner for Listener<'_, '_> {
@@ -424,16 +424,14 @@ impl Runner for Listener<'_, '_> {
     }
 
     fn examine(&mut self, case: usize, report: &mut CaseReport) {
-        let past = self
-            .history
-            .case(&self.found[case].package.name, &report.name);
+        let found = &self.found[case];
+        let past = self.history.case(&found.package.name, &report.name);
         let earlier = past.map_or(&[][..], |past| &past.call_digests);
-        let (call_digests, attempt) = self.trials.examine(case, report, earlier);
-        self.call_digests = call_digests;
-        if let Some(attempt) = attempt {
+        self.trials.examine(case, report, earlier);
+        if let Some((_, Some(attempt))) = found.left.get() {
             self.reporter.warn(
                 format!("`{}` {attempt}, which was refused", report.name),
-                format!("`cargo test` would let it; mark that call `#[selftest::external]`, or remove the test with `cargo selftest review --drop {}`", self.found[case].test.as_ref().map_or("TEST".to_owned(), Test::full_name)),
+                format!("`cargo test` would let it; mark that call `#[selftest::external]`, or remove the test with `cargo selftest review --drop {}`", found.test.as_ref().map_or("TEST".to_owned(), Test::full_name)),
             );
         }
     }
@@ -446,12 +444,10 @@ impl Runner for Listener<'_, '_> {
             .seen
             .iter()
             .map(|seen| self.directory.key(seen.service).to_owned());
-        self.history.note(
-            &case.package.name,
-            &case.program,
-            report,
-            (services.collect(), std::mem::take(&mut self.call_digests)),
-        );
+        let digests = case.left.get().map(|(digests, _)| digests.digests());
+        let ran = (services.collect(), digests.unwrap_or_default());
+        self.history
+            .note(&case.package.name, &case.program, report, ran);
     }
 }
 

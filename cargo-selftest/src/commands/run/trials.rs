@@ -1,12 +1,9 @@
 //! Runs single cases, and holds the call digests of one that fails against those of its last pass.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use selftest::arbiter::Evidence;
-use selftest::call_digests::CallDigests;
 use selftest::report::CaseReport;
 use selftest::verdict::{Mode, Verdict};
 use selftest_base::exit::Result;
@@ -25,8 +22,6 @@ pub struct Trials<'a> {
     pub timeout: Duration,
     /// The recorder's policy. A live run has none, since its values differ anyway and may be secret.
     pub policy: Option<Vec<u8>>,
-    /// The call digests of each case that has run, and what it was refused.
-    pub left: Mutex<BTreeMap<usize, (CallDigests, Option<String>)>>,
 }
 
 impl Trials<'_> {
@@ -39,24 +34,18 @@ impl Trials<'_> {
 
     pub fn run(&self, case: usize) -> Result<Evidence> {
         let tried = self.once(case)?;
-        let mut left = self.left.lock().unwrap_or_else(PoisonError::into_inner);
-        left.insert(case, (tried.call_digests, tried.attempt));
+        _ = (self.cases[case].left).set((tried.call_digests, tried.attempt));
         Ok(tried.evidence)
     }
 
-    /// Marks the visits of a failed case. Returns the digests of its calls, and what it was refused.
-    pub fn examine(
-        &self,
-        case: usize,
-        report: &mut CaseReport,
-        earlier: &[u16],
-    ) -> (Vec<u16>, Option<String>) {
-        let left = (self.left.lock().unwrap_or_else(PoisonError::into_inner)).remove(&case);
-        let (call_digests, attempt) = left.unwrap_or_default();
-        let digests = call_digests.digests();
-        if report.verdict() == Some(Verdict::Fail)
+    /// Marks the visits of a failed case.
+    pub fn examine(&self, case: usize, report: &mut CaseReport, earlier: &[u16]) {
+        if let Some((call_digests, _)) = self.cases[case].left.get()
+            && report.verdict() == Some(Verdict::Fail)
             && report.duration < WORTH_REPEATING
-            && !call_digests.clues(earlier, &digests).is_empty()
+            && !call_digests
+                .clues(earlier, &call_digests.digests())
+                .is_empty()
             && let Ok(again) = self.once(case)
         {
             for (visit, clue) in call_digests.clues(earlier, &again.call_digests.digests()) {
@@ -65,6 +54,5 @@ impl Trials<'_> {
                 }
             }
         }
-        (digests, attempt)
     }
 }
