@@ -165,8 +165,7 @@ fn execute(
     let idle = Mutex::new(Vec::new());
     let run = |case: usize| {
         let taken = lock(&idle).pop();
-        let mut supervisor =
-            taken.unwrap_or_else(|| Supervisor::new(options.mode, options.timeout));
+        let mut supervisor = taken.unwrap_or_else(|| Supervisor::new(options));
         let evidence = supervisor.run(runnable[case].position, runnable[case].is_confined);
         lock(&idle).push(supervisor);
         evidence

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use super::Error;
 use super::worker::{CONFINED, EARLY, FLAG, LAST, READY, kill_group};
+use super::{Error, Options};
 use crate::arbiter::{Ending, Evidence};
 use crate::recording::DIR_VAR;
 use crate::verdict::Mode;
@@ -25,9 +25,8 @@ const LEAST_TIME_TO_START: Duration = Duration::from_secs(10);
 /// The end of a case's output that is kept.
 const KEPT_BYTES: usize = 16 << 10;
 
-pub(super) struct Supervisor {
-    mode: Mode,
-    timeout: Duration,
+pub(super) struct Supervisor<'a> {
+    options: &'a Options,
     /// A free one and a confined one, since confinement cannot be taken off.
     workers: [Option<Worker>; 2],
 }
@@ -63,11 +62,10 @@ impl Drop for Temporary {
     }
 }
 
-impl Supervisor {
-    pub fn new(mode: Mode, timeout: Duration) -> Supervisor {
+impl<'a> Supervisor<'a> {
+    pub fn new(options: &'a Options) -> Supervisor<'a> {
         Supervisor {
-            mode,
-            timeout,
+            options,
             workers: [None, None],
         }
     }
@@ -79,7 +77,7 @@ impl Supervisor {
         _ = worker.channel.write_all(format!("{position}\n").as_bytes());
         let (start, mut so_far) = (Instant::now(), Evidence::from(Ending::TimedOut));
         let answer = loop {
-            let line = worker.line(self.timeout.saturating_sub(start.elapsed()));
+            let line = worker.line(self.options.timeout.saturating_sub(start.elapsed()));
             match line.as_ref().ok().and_then(|line| line.strip_prefix(EARLY)) {
                 Some(early) => so_far = Evidence::decode(early).unwrap_or(so_far),
                 None => break line,
@@ -112,9 +110,9 @@ impl Supervisor {
                 "check that it may start processes, and that `selftest::deploy_hook()` is the first line of `main`",
             )
         };
-        let mut worker =
-            Worker::spawn(self.mode, is_confined).map_err(|error| failed(error.to_string()))?;
-        match worker.line(self.timeout.max(LEAST_TIME_TO_START)) {
+        let mut worker = Worker::spawn(self.options.mode, is_confined)
+            .map_err(|error| failed(error.to_string()))?;
+        match worker.line(self.options.timeout.max(LEAST_TIME_TO_START)) {
             Ok(line) if line == READY => Ok(worker),
             Err(Ending::Aborted(why)) => Err(failed(format!("{why}\n{}", worker.take_printed()))),
             _ => Err(failed("it did not answer".to_owned())),

@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::Settings;
+use super::{Production, Settings};
 use crate::recorder::sink::Sink;
 use crate::recording::spool::{LOCK, OPEN, Spool};
 use crate::recording::{EXTENSION, Encoder};
@@ -16,9 +16,8 @@ const LARGEST: u64 = 8 << 20;
 const FEWEST: u64 = 32;
 
 pub(super) struct Segments {
-    directory: PathBuf,
+    production: &'static Production,
     process: String,
-    settings: Settings,
     encoder: Encoder,
     count: u64,
     open: Option<Segment>,
@@ -32,17 +31,11 @@ struct Segment {
 }
 
 impl Segments {
-    pub fn new(
-        directory: PathBuf,
-        process: String,
-        settings: Settings,
-        encoder: Encoder,
-    ) -> Segments {
+    pub fn new(production: &'static Production, process: String) -> Segments {
         Segments {
-            directory,
+            production,
             process,
-            settings,
-            encoder,
+            encoder: crate::lock(&production.lanes[0].waiting).0.sibling(),
             count: 0,
             open: None,
         }
@@ -55,14 +48,14 @@ impl Segments {
 
     /// How much more belongs in the open segment.
     pub fn room(&self) -> u64 {
-        Segments::size(&self.settings)
+        Segments::size(&self.production.settings)
             .saturating_sub(self.open.as_ref().map_or(0, |open| open.sink.bytes))
     }
 
     pub fn is_due(&self) -> bool {
         self.open
             .as_ref()
-            .is_some_and(|open| open.begun.elapsed() >= self.settings.rotate)
+            .is_some_and(|open| open.begun.elapsed() >= self.production.settings.rotate)
     }
 
     pub fn sink(&mut self) -> Option<&mut Sink> {
@@ -79,11 +72,12 @@ impl Segments {
     }
 
     fn begin(&mut self) -> io::Result<Segment> {
-        fs::create_dir_all(&self.directory)?;
-        let spool = Spool::enter(&self.directory)?;
+        let (directory, settings) = (&self.production.directory, &self.production.settings);
+        fs::create_dir_all(directory)?;
+        let spool = Spool::enter(directory)?;
         // Taking a secret out needs a second copy for a moment.
-        let reserved = (spool.open as u64 + 1) * 2 * Segments::size(&self.settings);
-        let room = self.settings.disk.checked_sub(reserved);
+        let reserved = (spool.open as u64 + 1) * 2 * Segments::size(settings);
+        let room = settings.disk.checked_sub(reserved);
         let room =
             room.ok_or_else(|| io::Error::other("`disk` is too small for so many processes"))?;
         let mut used: u64 = spool.finished.iter().map(|(_, size)| size).sum();
@@ -96,9 +90,7 @@ impl Segments {
             }
         }
         self.count += 1;
-        let path = self
-            .directory
-            .join(format!("{}.{:08}.{OPEN}", self.process, self.count));
+        let path = directory.join(format!("{}.{:08}.{OPEN}", self.process, self.count));
         let lock = File::create(path.with_extension(LOCK))?;
         lock.lock()?;
         let sink = Sink::create(path.clone(), self.encoder.sibling(), u64::MAX)?;

@@ -39,15 +39,12 @@ impl Writer {
         secrets: &'static Secrets,
         process: String,
     ) -> Writer {
-        let (directory, encoder) = (
-            &production.directory,
-            lock(&production.lanes[0].waiting).0.sibling(),
-        );
+        let directory = &production.directory;
         Writer {
             production,
             secrets,
             sweeper: Sweeper::new(directory, &process),
-            segments: Segments::new(directory.clone(), process, production.settings, encoder),
+            segments: Segments::new(production, process),
             switch: directory.join(PAUSE_FILE),
             told: 0,
             is_suspect: false,
