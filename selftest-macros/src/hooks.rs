@@ -50,11 +50,16 @@ impl Service<'_> {
         let [redact, reveal] = [&self.options.redact, &self.options.reveal]
             .map(|names| names.iter().map(|name| name.unraw().to_string()));
         let external = optional(self.options.is_external.then(|| {
-let (read_only, ignore) = (self.options.read_only, &self.options.ignore);
-let provider = optional(self.options.provider.as_ref().map(syn::LitStr::value));
-let tolerance = self.options.tolerance.unwrap_or(0.0);
-hygienic!(&::selftest::__private::External { provider: #provider, read_only: #read_only, ignore: &[#(#ignore),*], tolerance: #tolerance })
-}));
+            let (read_only, ignore) = (self.options.read_only, &self.options.ignore);
+            let provider = optional(self.options.provider.as_ref().map(syn::LitStr::value));
+            let tolerance = self.options.tolerance.unwrap_or(0.0);
+            hygienic!(&::selftest::__private::External {
+                provider: #provider,
+                read_only: #read_only,
+                ignore: &[#(#ignore),*],
+                tolerance: #tolerance
+            })
+        }));
         hygienic! {{
             static SELFTEST_SITE: ::selftest::__private::Site = ::selftest::__private::Site {
                 package: ::core::option_env!("CARGO_PKG_NAME"),

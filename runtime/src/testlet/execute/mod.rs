@@ -94,15 +94,15 @@ pub fn execute(setup: Setup) -> Executed {
         setup,
     };
     let ended = panic::catch_unwind(AssertUnwindSafe(|| execution.run_to_the_end()));
-    let mut violation = None;
-    let unsettled = ended.unwrap_or_else(|payload| {
-        violation = Some(Violation {
-            instant: Some(execution.board.instant),
-            cause: cause_of(payload),
-            values: execution.board.values(),
-        });
-        Vec::new()
-    });
+    let violation = |cause| Violation {
+        instant: Some(execution.board.instant),
+        cause,
+        values: execution.board.values(),
+    };
+    let (unsettled, violation) = match ended.map_err(cause_of) {
+        Ok(unsettled) => (unsettled, None),
+        Err(cause) => (Vec::new(), Some(violation(cause))),
+    };
     execution.record();
     execution.envelope.flush(&execution.board);
     Executed {
