@@ -96,12 +96,7 @@ impl Active {
                 let panic = panicked.then(|| message.unwrap_or_default());
                 draft.conclude(panic);
                 if draft.is_kept {
-                    draft.finish(
-                        tree.map(Arc::as_ref),
-                        is_truncated,
-                        self.is_root,
-                        thread.id(),
-                    );
+                    draft.finish(tree.map(Arc::as_ref), is_truncated, self.is_root, thread);
                 }
             });
         });

@@ -44,6 +44,22 @@ impl Active {
                 _ => {}
             }
         }
+        if let Some((recorder, instance)) = heard
+            && recorder.cuts_loops()
+            && site.external.is_none()
+            && !ThreadMark::has_begun()
+        {
+            match thread.whereabouts() {
+                Whereabouts::Top
+                    if !instance.takes_primitives && site.usage.is_repeated(thread.bytes.get()) =>
+                {
+                    thread.current.set(Current::Lone(instance, None));
+                    return Interest::LeftOut(instance);
+                }
+                Whereabouts::LeftOut => return Interest::Nobody,
+                _ => {}
+            }
+        }
         Active::begin_framed(thread, heard, (site, key), describe, is_ours)
             .map_or(Interest::Nobody, Interest::from)
     }

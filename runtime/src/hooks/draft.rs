@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::Slot;
 use super::site::{Detail, Instance, Site};
+use super::thread::Thread;
 use super::traceparent::Parent;
 use crate::lock;
 use crate::model::digest;
@@ -284,9 +285,10 @@ impl Draft {
         tree: Option<&Tree>,
         truncated: bool,
         is_root: bool,
-        thread: u64,
+        on: &Thread,
     ) {
         let (recorder, usage, call) = (self.recorder, &self.site.usage, &mut self.call);
+        let thread = on.id();
         call.end = recorder.tick(thread).max(call.start + 1);
         // A call that lost its context may have been this one's.
         let met_stray = recorder.strays(call.signature, self.has_context) != self.strays
@@ -310,6 +312,7 @@ impl Draft {
         };
         if recorder.rations() {
             usage.wrote(bytes);
+            on.bytes.set(on.bytes.get() + bytes as u64);
         }
     }
 }

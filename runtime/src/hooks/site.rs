@@ -20,6 +20,9 @@ const BYTES_UNSAMPLED: u64 = 48 << 20;
 const SAMPLE_PERIOD: u64 = 64;
 /// None of that applies to a thread's first calls, so that one looping test cannot starve the others.
 const FRESH_THREAD_CALLS: u64 = 500;
+/// A test that has written this much is taken to loop, and its calls are left out once their site has too.
+const BYTES_OF_A_TEST: u64 = 256 << 10;
+const BYTES_IN_LOOPS: u64 = 128 << 10;
 /// Sampling spares so many calls of a site, so that start-up and rare services are seen.
 const EARLY_CALLS: u64 = 16;
 
@@ -109,6 +112,11 @@ impl Usage {
         })
     }
 
+    /// Whether a test that has written `thread_bytes` has shown enough of this site.
+    pub(super) fn is_repeated(&self, thread_bytes: u64) -> bool {
+        thread_bytes >= BYTES_OF_A_TEST && self.bytes.load(Relaxed) >= BYTES_IN_LOOPS
+    }
+
     /// Counts a call, for as long as it is among the site's first.
     pub(super) fn is_early(&self) -> bool {
         !self.is_late() && self.early_calls.fetch_add(1, Relaxed) < EARLY_CALLS
@@ -136,6 +144,8 @@ pub(crate) struct Instance {
     pub result_may_borrow: bool,
     /// The position of a parameter that is an `http::HeaderMap`.
     pub headers: Option<usize>,
+    /// It has parameters, and all are of primitive types. A test may sweep those for a rare case.
+    pub takes_primitives: bool,
 }
 
 impl Site {
@@ -184,6 +194,8 @@ impl Site {
                 ty.trim_start_matches('&')
                     .starts_with("http::header::map::HeaderMap")
             }),
+            takes_primitives: !signature.params.is_empty()
+                && signature.params.iter().all(|(_, ty)| !ty.contains("::")),
             signature: Arc::new(signature),
         }
     }

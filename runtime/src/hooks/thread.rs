@@ -95,6 +95,8 @@ pub(super) struct Thread {
     id: Cell<u64>,
     /// How many calls this thread has recorded.
     pub calls: Cell<u64>,
+    /// How many bytes those took.
+    pub bytes: Cell<u64>,
     /// How many it has begun that sampling had a say in.
     pub behaviours: Cell<u64>,
     pub current: Cell<Current>,
@@ -112,6 +114,7 @@ thread_local! {
             muted: Cell::new(false),
             id: Cell::new(0),
             calls: Cell::new(0),
+            bytes: Cell::new(0),
             behaviours: Cell::new(0),
             current: Cell::new(Current::Nothing),
             watch: Cell::new(None),

@@ -23,7 +23,7 @@ use crate::lock;
 use crate::observe::{Observer, Types};
 use crate::recording::{
     CRITERIA_VAR, Call, DIR_VAR, EXTENSION, Encoder, Link, MOST_BYTES, Outcome, POLICY_VAR,
-    PRODUCTION_VAR, Policy, RunTimeCriteria, Signature,
+    PRODUCTION_VAR, Policy, RunTimeCriteria, Signature, TESTS_VAR,
 };
 use crate::secrets::Secrets;
 use crate::secrets::find::Scope;
@@ -46,6 +46,7 @@ pub(crate) struct Recorder {
     store: Store,
     novelty: Option<Mutex<Novelty>>,
     stopped: AtomicBool,
+    is_of_tests: bool,
 }
 
 enum Store {
@@ -113,6 +114,7 @@ impl Recorder {
         let recorder: &Recorder = Box::leak(Box::new(Recorder {
             novelty: read_criteria().map(Novelty::new).map(Mutex::new),
             identity,
+            is_of_tests: env::var_os(TESTS_VAR).is_some(),
             ..Recorder::new(read_policy(), store)
         }));
         if let Some(production) = recorder.production() {
@@ -147,6 +149,7 @@ impl Recorder {
             store,
             novelty: None,
             stopped: AtomicBool::new(false),
+            is_of_tests: false,
         }
     }
 
@@ -165,6 +168,11 @@ impl Recorder {
     /// and a value that is not seen could not be found new. Production has budgets of its own.
     pub fn rations(&self) -> bool {
         self.novelty.is_none() && matches!(self.store, Store::File(_))
+    }
+
+    /// Whether the later rounds of a test's loop are left out.
+    pub fn cuts_loops(&self) -> bool {
+        self.is_of_tests && self.rations()
     }
 
     pub fn has_file(&self) -> bool {

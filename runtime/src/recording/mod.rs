@@ -31,6 +31,8 @@ pub const DIR_VAR: &str = "SELFTEST_RECORD";
 pub const POLICY_VAR: &str = "SELFTEST_POLICY";
 /// Holds the settings for recording in production. Setting it turns that mode on.
 pub const PRODUCTION_VAR: &str = "SELFTEST_PRODUCTION";
+/// Says that the process runs tests, so that a thread which goes on and on is a test in a loop.
+pub const TESTS_VAR: &str = "SELFTEST_TESTS";
 /// No file is larger.
 pub const MOST_BYTES: u64 = 512 << 20;
 /// The extension of a recording's file, without the dot.

@@ -48,12 +48,16 @@ pub fn record_with(policy: Option<Policy>, scenario: fn()) -> Recording {
 }
 
 pub fn record_under(criteria: &str, policy: Option<Policy>, scenario: fn()) -> Recording {
+    record_given((CRITERIA_VAR, criteria), policy, scenario)
+}
+
+pub fn record_given(variable: (&str, &str), policy: Option<Policy>, scenario: fn()) -> Recording {
     let mut scratch = None;
     let output = spawn(scenario, |child| {
         let dir = scratch.insert(tempfile::tempdir().unwrap()).path();
         child
             .env(DIR_VAR, dir.join("calls"))
-            .env(CRITERIA_VAR, criteria)
+            .env(variable.0, variable.1)
             .env_remove(POLICY_VAR);
         if let Some(policy) = policy {
             fs::write(dir.join("policy"), policy.encode()).unwrap();

@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use selftest::recording::TESTS_VAR;
 use selftest::value::Value;
 
-use crate::harness::{object, record};
+use crate::harness::{object, policy, record, record_given};
 
 #[test]
 fn large_values_are_capped() {
@@ -108,4 +109,28 @@ fn a_site_that_has_written_much_is_sampled() {
         "{}",
         recording.calls.len()
     );
+}
+
+#[test]
+fn a_test_that_loops_is_cut_short_but_for_its_sweeps_and_its_rare_calls() {
+    #[selftest::service]
+    fn sweep(_number: u32) {}
+    #[selftest::service]
+    fn rare(_sum: &Sum) {}
+    let recording = record_given((TESTS_VAR, "1"), Some(policy()), || {
+        let mut sum = Sum(0);
+        (0..50_000).for_each(|n| sum.add(n));
+        (0..50_000).for_each(sweep);
+        rare(&sum);
+        std::thread::spawn(|| Sum(7).add(1)).join().unwrap();
+    });
+    let of = |name: &str| {
+        let calls = recording.calls.iter();
+        Vec::from_iter(calls.filter(|call| call.signature.site.function == name))
+    };
+    let added = of("add");
+    assert!((1000..15_000).contains(&added.len()), "{}", added.len());
+    let last = object(&added[added.len() - 1].args[0]);
+    assert_eq!(last.view.to_string(), "Sum(7)");
+    assert_eq!((of("sweep").len(), of("rare").len()), (50_000, 1));
 }

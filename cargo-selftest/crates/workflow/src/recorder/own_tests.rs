@@ -6,6 +6,7 @@ use std::process::Command;
 
 use cargo_metadata::Target;
 use itertools::Itertools;
+use selftest::recording::TESTS_VAR;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::files;
 use selftest_base::text::plural;
@@ -164,6 +165,7 @@ impl Recorder<'_> {
     ) -> Result<Option<Failures>> {
         let mut command = cargo.test(Some(wrapper));
         self.arm(&mut command, directory);
+        command.env(TESTS_VAR, "1");
         let Some(recorded) = batch.run(command, cargo.reporter)? else {
             return Ok(None);
         };
