@@ -17,6 +17,17 @@ pub enum Status {
     Undecided = 4,
 }
 
+impl Status {
+    /// The status of two jobs together. `Undecided` says that nothing failed, so it gives way to a failure.
+    pub fn or_worse(self, other: Status) -> Status {
+        match (self, other) {
+            (_, Status::Success) => self,
+            (Status::Success | Status::Undecided, _) => other,
+            _ => self,
+        }
+    }
+}
+
 /// A cause and a next step.
 #[derive(Debug)]
 pub struct Error {
@@ -60,6 +71,18 @@ impl Error {
                 format!("could not {action} `{}`: {error}", path.display()),
                 "check the path, its permissions and the free space on its disk, then run the command again",
             )
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Status::*;
+
+    #[test]
+    fn a_failure_outweighs_what_is_undecided_in_either_order() {
+        for (mild, worse) in [(Success, Undecided), (Undecided, Failed), (Success, Failed)] {
+            assert_eq!([mild.or_worse(worse), worse.or_worse(mild)], [worse; 2]);
         }
     }
 }
