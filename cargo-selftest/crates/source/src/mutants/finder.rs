@@ -169,6 +169,12 @@ impl Finder<'_> {
             Expr::Cast(cast) if literals::is_literal(&cast.expr) => return,
             Expr::Repeat(repeat) => return self.visit_expr(&repeat.expr),
             Expr::Const(_) => return,
+            Expr::Loop(syn::ExprLoop { body, .. })
+            | Expr::While(syn::ExprWhile { body, .. })
+            | Expr::ForLoop(syn::ExprForLoop { body, .. }) => {
+                let (start, switch) = (range_of(body).start + 1, self.schemata.new_switch());
+                self.add_site(start..start, switch, Kind::Round);
+            }
             Expr::Array(array) => {
                 let sampled = constants::sample(array.elems.len());
                 return sampled.for_each(|at| self.visit_expr(&array.elems[at]));
@@ -222,6 +228,9 @@ impl Finder<'_> {
             if operators::is_ordering(operator) {
                 self.change(side, literals::far_off(self.scan, side, nudge));
             }
+        }
+        if operator == "%" {
+            self.change(&binary.right, literals::halved(self.scan, &binary.right));
         }
     }
 

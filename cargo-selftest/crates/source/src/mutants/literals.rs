@@ -76,6 +76,15 @@ pub fn far_off(scan: &Scan, limit: &Expr, nudge: Nudge) -> Option<Change> {
     Some(Change::of(&new, (old, &new), range_of(limit).start))
 }
 
+/// Half of an even modulus. Each multiple of the old one is still a multiple, so only others show this.
+pub fn halved(scan: &Scan, modulus: &Expr) -> Option<Change> {
+    let old = scan.code(modulus);
+    let literal = syn::parse_str::<syn::LitInt>(old).ok()?;
+    let number = literal.base10_parse::<u128>().ok()?;
+    let new = format!("{}{}", number / 2, literal.suffix());
+    (number > 2 && number % 2 == 0).then(|| Change::of(&new, (old, &new), range_of(modulus).start))
+}
+
 fn others(literal: &Lit, nudge: Nudge) -> Vec<String> {
     let (signs, suffix) = (nudge.signs().iter(), literal.suffix());
     match literal {

@@ -72,6 +72,8 @@ enum Kind {
     Pattern {
         binds: bool,
     },
+    /// The start of a loop's body. It has no mutant, and only counts, so that an endless loop is soon stopped.
+    Round,
     /// A use of a constant table. All its uses have one switch, whose setting names an entry.
     Table,
     /// A comparison that tells the probe its sides. It shares the switch of the expression around it.

@@ -41,7 +41,10 @@ impl Schemata {
     }
 
     fn render(&self, file: &File) -> Seeded {
-        let is_live = |site: &Site| !site.is_withdrawn && self.behind(site.switch).next().is_some();
+        let is_live = |site: &Site| {
+            !site.is_withdrawn
+                && (site.kind == Kind::Round || self.behind(site.switch).next().is_some())
+        };
         let mut sites = Vec::from_iter(file.sites.iter().enumerate().filter(|(_, it)| is_live(it)));
         // Of two with one range, the one that was found first is the outer.
         sites.sort_by_key(|(_, it)| (it.range.start, !it.range.is_empty(), Reverse(it.range.end)));
@@ -107,6 +110,7 @@ impl Schemata {
                 *text += &format!(" if (match selftest_probe::setting({switch}) {{ 0 => true");
                 arms(text, ("", ""));
             }
+            Kind::Round => {}
             Kind::Table => *text += "))",
             Kind::Comparison { operator } => {
                 let operator = &file.text[operator.clone()];
@@ -225,6 +229,7 @@ fn opening(Site { switch, kind, .. }: &Site) -> String {
         Kind::Statement => format!("(match selftest_probe::setting({switch}) {{ 0 => {{ "),
         Kind::Pattern { binds: true } => format!("{MATCHED} @ ("),
         Kind::Pattern { binds: false } => String::new(),
+        Kind::Round => format!("selftest_probe::setting({switch})"),
         Kind::Table => format!("(*selftest_probe::table({switch}, &"),
         Kind::Comparison { .. } => "match (&(".to_owned(),
     }

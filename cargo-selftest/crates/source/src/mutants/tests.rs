@@ -47,6 +47,25 @@ fn a_limit_is_moved_the_way_that_its_operator_does_not() {
 }
 
 #[test]
+fn a_modulus_is_also_halved() {
+    assert_eq!(
+        changes("y % 400")[2..],
+        ["400 becomes 401", "400 becomes 200"]
+    );
+    assert_eq!(changes("y % 2")[2..], ["2 becomes 3"]);
+}
+
+#[test]
+fn a_loop_without_a_mutant_still_counts_its_rounds() {
+    let sources = schemata("pub fn f() -> Unknown { loop { wait!() } }").sources();
+    let seeded = &sources[Path::new("lib.rs")].text;
+    assert!(
+        seeded.contains("loop {selftest_probe::setting(0); wait!() }"),
+        "{seeded}"
+    );
+}
+
+#[test]
 fn a_link_a_statement_and_an_operand_are_left_out() {
     assert_eq!(
         changes("s.trim().to_lowercase()"),
