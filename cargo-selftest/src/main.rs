@@ -19,6 +19,10 @@ use selftest_workflow::mirror::Opener;
 
 use cli::{Command, With};
 
+/// The search spends a third of its time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Where this command was built from. The build script says how that is written.
 const BUILT_FROM: &str = env!("SELFTEST_ORIGIN");
 
@@ -100,11 +104,7 @@ fn on_every_suite<T: clap::Args>(name: &'static str, args: &With<T>, command: Ru
             Some(rest) => command(&args.own, &rest, reporter)?,
             None => Status::Success,
         };
-        Ok(if first == Status::Success {
-            second
-        } else {
-            first
-        })
+        Ok(first.or_worse(second))
     })
 }
 

@@ -67,6 +67,7 @@ fn descriptor(bytes: &[u8]) {
         crate_name: "sample",
         no_std: false,
         edition: 2024,
+        serde_derives: None,
         dev_only: [].into(),
         unshipped: [].into(),
         is_compact: true,

@@ -11,5 +11,6 @@ pub mod implementations;
 pub mod interaction;
 pub mod internals;
 pub mod operation;
+pub mod samples;
 pub mod subject;
 pub mod suite;

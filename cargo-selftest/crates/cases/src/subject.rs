@@ -14,6 +14,7 @@ use selftest_source::index::{Function, Index, Reach, Role, TypeDef, Variant, for
 use selftest_source::testing::tree_of;
 
 use crate::case::{Access, Case, Scope, Step, VarId};
+use crate::samples;
 
 pub struct Subject {
     pub index: Index,
@@ -28,6 +29,8 @@ pub struct Subject {
     pub has_hooks: bool,
     /// Its tests cannot use the runtime, since only the mirror depends on that.
     pub is_plain: bool,
+    /// The crate with serde's derive macros, if its tests can use the [`samples`].
+    pub serde_derives: Option<&'static str>,
     /// The user's own ways to build a type from text, by the type's path.
     pub constructors: BTreeMap<String, String>,
     pub by_id: HashMap<String, usize>,
@@ -79,8 +82,16 @@ impl Subject {
             has_tokio: false,
             has_hooks: true,
             is_plain: false,
+            serde_derives: None,
             constructors: BTreeMap::new(),
         }
+    }
+
+    /// Lets its cases use the [`samples`], with the derive macros of this crate.
+    pub fn add_samples(&mut self, derives: &'static str) {
+        self.serde_derives = Some(derives);
+        self.dependencies.insert(samples::MODULE.to_owned());
+        self.index.adopt_with_types(samples::index());
     }
 
     /// For tests: the crate that [`tree_of`] makes of the text.
@@ -221,6 +232,7 @@ impl Subject {
             return Some(path.to_owned());
         };
         public_std_path(path)
+            .or_else(|| self.serde_derives.and_then(|_| samples::canonical(path)))
             .or_else(|| self.index.canonical.get(path).cloned())
             .or_else(|| {
                 selftest_source::axum::public_path(path)

@@ -25,7 +25,7 @@ pub enum Expr {
     Form(Form),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     Read,
@@ -108,12 +108,17 @@ impl Expr {
 
     /// This expression and all inside it, arguments first.
     pub fn nodes(&self) -> Vec<&Expr> {
-        let mut nodes = match self {
-            Expr::Form(form) => form.args.iter().flat_map(Expr::nodes).collect(),
-            _ => Vec::new(),
-        };
-        nodes.push(self);
+        let mut nodes = Vec::with_capacity(8);
+        self.visit(&mut |node| nodes.push(node));
         nodes
+    }
+
+    /// Visits the nodes in the order of [`Expr::nodes`].
+    pub fn visit<'e>(&'e self, visit: &mut impl FnMut(&'e Expr)) {
+        if let Expr::Form(form) = self {
+            form.args.iter().for_each(|arg| arg.visit(visit));
+        }
+        visit(self);
     }
 
     pub fn visit_mut(&mut self, visit: &mut impl FnMut(&mut Expr)) {

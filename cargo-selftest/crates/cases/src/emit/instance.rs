@@ -107,9 +107,11 @@ impl Instance {
                 .bounds
                 .iter()
                 .filter(|(ty, _)| ty.to_string() == *name);
-            own.map(|(_, bound)| stand_in::choices(bound, function.generics.contains(name)))
-                .max()
-                .unwrap_or(1)
+            own.map(|(_, bound)| {
+                stand_in::choices(subject, bound, function.generics.contains(name))
+            })
+            .max()
+            .unwrap_or(1)
         };
         let kept = self.bindings.iter().filter(|(name, _)| choices(name) == 1);
         let kept = Vec::from_iter(kept.map(|(name, ty)| (Ty::Param(name.clone()), ty)));

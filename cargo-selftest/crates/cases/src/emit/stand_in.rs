@@ -9,6 +9,7 @@ use selftest_source::index::listed;
 
 use super::traits::{self, may_implement, projection};
 use crate::case::Scope;
+use crate::samples;
 use crate::subject::Subject;
 
 /// The limit on following bounds, which can refer to each other in a circle.
@@ -38,13 +39,18 @@ const WRITERS: [&str; 2] = [
 ];
 
 /// How many types are worth trying for the bound. `is_own` is for a parameter of the function, and not of its type.
-pub fn choices(bound: &Bound, is_own: bool) -> usize {
+pub fn choices(subject: &Subject, bound: &Bound, is_own: bool) -> usize {
     match () {
-        () if is_own && is_serde(bound) => SERDE_TYPES.len(),
+        () if is_own && is_serde(bound) => serde_types(subject).count(),
         () if bound.path == "std::io::Write" => WRITERS.len(),
         () if is_own && listed("IntoIterator Iterator", bound.name()) => 2,
         () => 1,
     }
+}
+
+fn serde_types(subject: &Subject) -> impl Iterator<Item = &'static str> + Clone {
+    let samples = subject.serde_derives.map(|_| samples::STAND_INS);
+    SERDE_TYPES.into_iter().chain(samples.into_iter().flatten())
 }
 
 fn is_serde(bound: &Bound) -> bool {
@@ -360,7 +366,7 @@ impl<'a> Chooser<'a> {
             "std::iter::FromIterator" | "std::iter::Extend" => Ty::named(VEC, [argument()?]),
             "std::fmt::Display" | "std::string::ToString" if is_only => Ty::text(),
             path if path.starts_with("crate::") => return None,
-            _ if is_serde(bound) => Ty::parse(SERDE_TYPES[self.variant % SERDE_TYPES.len()]),
+            _ if is_serde(bound) => Ty::parse(serde_types(self.subject).cycle().nth(self.variant)?),
             _ => match bound.name() {
                 "Float" | "FloatCore" | "FloatConst" | "Real" => Ty::plain("f64"),
                 "Serializer" if has("serde_json") => Ty::plain("serde_json::value::Serializer"),

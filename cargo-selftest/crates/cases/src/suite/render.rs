@@ -10,12 +10,15 @@ use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
 use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, expected, panics, shared, table};
 use crate::case::{Expect, Form, helpers};
+use crate::samples;
 
 /// What rendering needs to know of the crate.
 pub struct Setting<'a> {
     pub crate_name: &'a str,
     pub no_std: bool,
     pub edition: u16,
+    /// The crate with serde's derive macros.
+    pub serde_derives: Option<&'a str>,
     /// The crates that only a test build has, so that a case which names one cannot be embedded.
     pub dev_only: BTreeSet<String>,
     /// The fixtures that use a throwaway server, and so cannot be embedded either. In a deployment,
@@ -109,6 +112,7 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         };
         items.extend(is_called(&tests).then(|| format!("{allow}{source}\n")));
     }
+    let samples = samples_of(setting, &tests).unwrap_or_default();
     let mut short: Vec<Test> = plain.iter().copied().cloned().collect();
     let hoisted = shared::hoist(&mut short);
     items.extend(hoisted.iter().map(|function| with_raw_texts(function)));
@@ -134,10 +138,21 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         source += &format!("\n{STD_IN_NO_STD}\n");
     }
     Rendered {
-        source: format!("{source}\n{uses}\n{code}"),
+        source: format!("{source}\n{uses}\n{samples}{code}"),
         crates,
         files,
     }
+}
+
+fn samples_of(setting: &Setting, tests: &[&Test]) -> Option<String> {
+    let derives = setting.serde_derives?;
+    let code = tests.iter().map(|test| body(test)).join("\n");
+    let module = samples::module_for(&code, derives)?;
+    let gate = setting
+        .dev_only
+        .contains(samples::MODULE)
+        .then_some("#[cfg(test)]\n");
+    Some(format!("{}{module}\n", gate.unwrap_or_default()))
 }
 
 /// The tests in their order. A table stands where its first row would.

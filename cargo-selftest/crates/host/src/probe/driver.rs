@@ -3,12 +3,16 @@
 //! A shape is a step without its data, so one build serves every input that differs only in
 //! literals, and every order of steps.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
+use fnv::FnvHashMap;
 use itertools::Itertools;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Case, Expr, Part, Scope, Step, helpers, print};
+use selftest_cases::samples;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::STD_IN_NO_STD;
 use selftest_source::tokio;
@@ -29,7 +33,8 @@ struct Shape {
 #[derive(Default)]
 pub struct Driver {
     shapes: Vec<Shape>,
-    known: HashMap<(Scope, String), usize>,
+    /// The position of each shape, by its [`key`].
+    known: FnvHashMap<u64, usize>,
     batch: usize,
     /// How many shapes the last build had.
     built: usize,
@@ -83,41 +88,48 @@ fn body(case: &Case, step: &Step) -> String {
     format!("{body}selftest_probe::Begun::{begun}").replace('\n', " ")
 }
 
-/// What tells the shape of a step from other shapes.
-fn key(case: &Case, step: &Step) -> (Scope, String) {
-    (case.scope.clone(), body(case, step))
+/// A hash of all that [`body`] reads. Every run looks its steps up, and printing them would take longer than the run.
+fn key(case: &Case, step: &Step) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let started = step.expr.is(START).then_some(&step.ty);
+    (&case.scope, step.part == Part::Outside, started).hash(&mut hasher);
+    step.expr.visit(&mut |node| match node {
+        Expr::Var(id, access) => (0_u8, access, case.step(*id).map(|it| &it.ty)).hash(&mut hasher),
+        Expr::Data { ty, .. } => (1_u8, ty).hash(&mut hasher),
+        Expr::Form(form) => (2_u8, &form.rust, &form.uses, form.args.len()).hash(&mut hasher),
+    });
+    hasher.finish()
 }
 
-/// The shapes of a case, and of a look at each of its variables, which the oracle will start with.
-fn keys(case: &Case) -> Vec<(Scope, String)> {
+/// The steps of a case, and a look at each of its variables, which the oracle will start with.
+fn with_looks(case: &Case) -> impl Iterator<Item = Cow<'_, Step>> {
     let is_variable = |step: &&Step| step.part == Part::Setup && case.is_used(step.id);
     let look = |step: &Step| {
         let read = Expr::Var(step.id, Access::Read).borrowed(false);
-        Step::new(0, Part::Observer, read, Ty::unknown())
+        Cow::Owned(Step::new(0, Part::Observer, read, Ty::unknown()))
     };
-    let looks = Vec::from_iter(case.steps.iter().filter(is_variable).map(look));
-    let steps = case.steps.iter().chain(&looks);
-    steps.map(|step| key(case, step)).collect()
+    let looks = case.steps.iter().filter(is_variable).map(look);
+    case.steps.iter().map(Cow::Borrowed).chain(looks)
 }
 
 impl Driver {
     pub fn add(&mut self, case: &Case) {
-        for key in keys(case) {
-            let next = self.shapes.len();
-            self.known.entry(key).or_insert_with_key(|(scope, body)| {
+        for step in with_looks(case) {
+            self.known.entry(key(case, &step)).or_insert_with(|| {
                 self.shapes.push(Shape {
-                    scope: scope.clone(),
-                    body: body.clone(),
+                    scope: case.scope.clone(),
+                    body: body(case, &step),
                     batch: self.batch,
                     error: None,
                 });
-                next
+                self.shapes.len() - 1
             });
         }
     }
 
     pub fn keep_only(&mut self, cases: &[&Case]) {
-        let wanted: HashSet<_> = cases.iter().flat_map(|case| keys(case)).collect();
+        let keys = (cases.iter()).flat_map(|case| with_looks(case).map(|step| key(case, &step)));
+        let wanted: HashSet<u64> = keys.collect();
         for (_, position) in self.known.extract_if(|key, _| !wanted.contains(key)) {
             self.shapes[position].error = Some("it was retired".to_owned());
         }
@@ -229,6 +241,10 @@ impl Driver {
                         && shapes.any(|shape| shape.body.contains("reply("))
             });
         lines.extend(usable.map(|(_, source)| source.replace('\n', " ")));
+        let own = self.shapes.iter().filter(|shape| shape.scope == *scope);
+        let samples = (subject.serde_derives)
+            .and_then(|derives| samples::module_for(&own.map(|it| &it.body).join("\n"), derives));
+        lines.extend(samples.map(|module| module.replace('\n', " ")));
         let mut source = Source::default();
         let mut entries = String::new();
         for batch in 0..=self.batch {

@@ -5,6 +5,15 @@ use selftest_base::ty::{Bound, Ty};
 use super::{Function, Index, Reach, Role, TraitImpl};
 
 impl Index {
+    /// For a library that the tree does not have. The types of its fields must not be its own.
+    pub fn adopt_with_types(&mut self, mut library: Index) {
+        for (path, definition) in std::mem::take(&mut library.types) {
+            let path = path.replacen("crate", &library.crate_name, 1);
+            self.types.insert(path, definition);
+        }
+        self.adopt(library);
+    }
+
     pub fn adopt(&mut self, library: Index) {
         let name = &library.crate_name;
         let path = |path: &str| {

@@ -89,7 +89,7 @@ impl<'s> Target<'s> {
         let passing = own().filter(|candidate| !candidate.may_panic);
         let recorded = Vec::from_iter(passing.map(|candidate| candidate.case.clone()));
         let others = instance.with_other_types(subject).into_iter().map(Rc::new);
-        let others = others.flat_map(|other| seeds::made_up(subject, &other).into_iter().take(2));
+        let others = others.flat_map(|other| seeds::made_up(subject, &other).into_iter().take(4));
         for seed in seeds::made_up(subject, &instance).into_iter().chain(others) {
             match seed {
                 Ok(case) if waiting.contains(&case) => {}

@@ -1,3 +1,4 @@
+use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 
 use super::shown;
@@ -105,4 +106,19 @@ fn a_version_of_another_crate_is_not_taken_for_semvers() {
     let subject = Subject::of_source("pub fn f(a: http::Version) {}");
     let cases = shown(&made_up_cases(&subject, 0));
     assert!(!cases.concat().contains("1.2."), "{cases:?}");
+}
+
+#[test]
+fn what_serde_reads_is_also_a_sample_where_the_derives_are_at_hand() {
+    let mut subject = Subject::of_source("pub fn f<T: serde::Serialize>(a: &T) {}");
+    let cases = |subject: &Subject| {
+        let others = Instance::invent(subject, 0, None).with_other_types(subject);
+        let types = others.iter().map(|instance| instance.params[0].to_string());
+        Vec::from_iter(types.filter(|ty| ty.contains("serde_samples")))
+    };
+    assert_eq!(cases(&subject), [""; 0]);
+    subject.add_samples("serde");
+    assert_eq!(cases(&subject)[0], "&serde_samples::Named");
+    let printed = subject.canonical("shop::cart::selftest_cart::serde_samples::Pair");
+    assert!(subject.can_name(&printed, &None) && subject.derives(&printed, "PartialEq"));
 }

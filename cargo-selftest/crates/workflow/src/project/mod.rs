@@ -21,7 +21,7 @@ use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
 use std::path::Path;
 
-use cargo_metadata::{Package, Target};
+use cargo_metadata::{DependencyKind, Package, Target};
 use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
@@ -366,6 +366,10 @@ fn load_subject(cargo: Cargo, target: &Target) -> Result<Subject> {
         constructors: settings.constructors,
         ..Subject::new(&selftest_host::load::tree(cargo, target)?, adopted)
     };
+    // Before 2018, a `use` could not name a module beside it.
+    if let Some(derives) = serde_derives(package).filter(|_| subject.edition >= 2018) {
+        subject.add_samples(derives);
+    }
     for function in &mut subject.index.functions {
         if settings
             .skip
@@ -376,4 +380,20 @@ fn load_subject(cargo: Cargo, target: &Target) -> Result<Subject> {
         }
     }
     Ok(subject)
+}
+
+/// The crate with serde's derive macros, if every test build of the package has it.
+fn serde_derives(package: &Package) -> Option<&'static str> {
+    let certain = |name: &'static str| {
+        package.dependencies.iter().filter(move |found| {
+            found.name == name
+                && found.kind != DependencyKind::Build
+                && !(found.optional || found.rename.is_some() || found.target.is_some())
+        })
+    };
+    certain("serde").next()?;
+    match certain("serde").any(|serde| serde.features.iter().any(|it| it == "derive")) {
+        true => Some("serde"),
+        false => certain("serde_derive").next().map(|_| "serde_derive"),
+    }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::{DependencyKind, Package};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
+use selftest_cases::samples;
 use selftest_cases::suite::render::{self, Setting};
 use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor, expected};
 use selftest_host::build::PRIVATE_ROOT;
@@ -102,6 +103,7 @@ impl Project<'_> {
             crate_name: &subject.index.crate_name,
             no_std: subject.index.no_std,
             edition: subject.edition,
+            serde_derives: subject.serde_derives,
             dev_only: dev_only(self.cargo.package),
             unshipped: unshipped.map(|fixture| fixture.id.clone()).collect(),
             is_compact: false,
@@ -352,6 +354,7 @@ fn dev_only(package: &Package) -> BTreeSet<String> {
         .filter(|found| found.name != "selftest" && found.name != *package.name)
         .map(name_in_code)
         .filter(|name| !shipped.contains(name))
+        .chain([samples::MODULE.to_owned()])
         .collect()
 }
 
