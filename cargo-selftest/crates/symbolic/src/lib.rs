@@ -1,11 +1,10 @@
 //! Finds the paths of a function, and an input for each, by running its source on symbolic values.
 //!
 //! `machine` runs a function's body on values that are also terms, with
-//! `library` standing in for `std`. `concolic` flips the branches of one run to get the next, which
+//! its `library` standing in for `std`. `concolic` flips the branches of one run to get the next, which
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
 pub mod concolic;
-pub mod library;
 pub mod machine;
 pub mod observed;
 mod path_solver;

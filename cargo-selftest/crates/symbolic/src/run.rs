@@ -172,13 +172,7 @@ impl<'r> Stage<'r> {
         is_settled: bool,
         script: &dyn Fn(&mut Machine) -> T,
     ) -> Played<T> {
-        let mut machine = Machine::new(
-            self.world,
-            &crate::library::Standard,
-            &mut self.types,
-            source.clone(),
-            function,
-        );
+        let mut machine = Machine::new(self.world, &mut self.types, source.clone(), function);
         (machine.is_settled, machine.log.most_steps) = (is_settled, self.most_steps);
         let outcome = script(&mut machine);
         if let Some(&place) = machine.pending.first() {

@@ -9,7 +9,7 @@ use selftest_cases::emit::instance::Instance;
 use selftest_source::axum;
 use selftest_source::erased::{REFERENCE, Type};
 use selftest_source::term::Op;
-use selftest_symbolic::library::web::ENCODED;
+use selftest_symbolic::machine::library::web::ENCODED;
 use selftest_symbolic::machine::listener::Listener;
 use selftest_symbolic::machine::{Doubt, Flow, Machine, Stop};
 use selftest_symbolic::observed::observe;

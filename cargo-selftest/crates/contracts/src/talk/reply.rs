@@ -4,8 +4,8 @@ use selftest::value::Value;
 use selftest_source::axum;
 use selftest_source::erased::{TUPLE, Type};
 use selftest_source::term::Sort;
-use selftest_symbolic::library::web::STATUS;
 use selftest_symbolic::machine::inputs::field_name_in;
+use selftest_symbolic::machine::library::web::STATUS;
 use selftest_symbolic::machine::{Flow, Machine, Place, misfit};
 use selftest_symbolic::value::Val;
 

@@ -5,6 +5,7 @@ use selftest_source::index::body::{Arm, Expr, Kind, Label, Pattern, When};
 
 use super::client;
 use super::convert;
+use super::library::iterators;
 use super::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::value::Val;
 
@@ -127,11 +128,11 @@ impl Machine<'_> {
         body: &Expr,
     ) -> Flow<Val> {
         let items = self.operand(of, items)?;
-        let iterator = self.library.iterate(self, items);
+        let iterator = iterators::iterate(self, items);
         let iterator = self.absorb(iterator)?.cell();
         loop {
             self.move_to(of);
-            let item = match self.library.next(self, &iterator) {
+            let item = match iterators::next(self, &iterator) {
                 Err(stop) => self
                     .absorb(Err(stop))
                     .and_then(|unknown| Ok(self.guess()?.then_some(unknown)))?,

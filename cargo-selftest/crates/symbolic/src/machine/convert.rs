@@ -6,6 +6,7 @@ use selftest_source::index::body::Item;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::compare;
+use super::library::{chars, iterators};
 use super::{Flow, Machine, misfit, unmodelled};
 use crate::value::{List, Text, Val};
 use crate::world::{interior, is_collection};
@@ -21,9 +22,7 @@ pub fn convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
         (Type::Hole(hole), _) => machine.postpone(*hole),
         (Type::Any, _) => value,
         (Type::Scalar(sort), _) => machine.types.scalar(&value)?.cast(*sort).into(),
-        (Type::Text, Val::Scalar(character)) => {
-            machine.library.encoded(machine, &character)?.into()
-        }
+        (Type::Text, Val::Scalar(character)) => chars::encoded(machine, &character)?.into(),
         (Type::Text, _) => Val::Text(machine.text(&value)?),
         (Type::Named(name, _), Val::Record(record)) if record.is(name) => value,
         (Type::Named(name, _), _) if &**name == "Option" => machine.values.option(Some(value)),
@@ -176,9 +175,8 @@ pub fn collect(machine: &mut Machine, items: Val, ty: &Type) -> Flow<Val> {
     match (&ty, ty.name()) {
         (Type::Hole(hole), _) => Ok(machine.postpone(*hole)),
         (_, "Option" | "Result") => {
-            let (iterator, mut payloads) =
-                (machine.library.iterate(machine, items)?.cell(), Vec::new());
-            while let Some(item) = machine.library.next(machine, &iterator)? {
+            let (iterator, mut payloads) = (iterators::iterate(machine, items)?.cell(), Vec::new());
+            while let Some(item) = iterators::next(machine, &iterator)? {
                 match machine.log.payload(&item)? {
                     Some(payload) => payloads.push(payload.cell()),
                     None => return Ok(item),
@@ -192,10 +190,9 @@ pub fn collect(machine: &mut Machine, items: Val, ty: &Type) -> Flow<Val> {
                 machine.values.result(Ok(inner))
             })
         }
-        (_, TUPLE) if ty.args().is_empty() => machine
-            .library
-            .drain(machine, items)
-            .map(|_| machine.values.unit()),
+        (_, TUPLE) if ty.args().is_empty() => {
+            iterators::drain(machine, items).map(|_| machine.values.unit())
+        }
         (_, "Array") => unmodelled("collecting an array"),
         _ => {
             let collection = default_of(machine, &ty)?.cell();

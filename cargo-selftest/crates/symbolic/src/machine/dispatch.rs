@@ -5,7 +5,7 @@ use selftest_source::axum;
 use selftest_source::erased::{REFERENCE, Type};
 
 use super::client;
-use super::library::Call;
+use super::library::{self, Call};
 use super::listener;
 use super::{Flow, Machine, misfit};
 use crate::value::{Cell, Val};
@@ -42,7 +42,7 @@ impl Machine<'_> {
             is_borrowed,
             args,
         };
-        if let Some(result) = self.library.method(self, &call)? {
+        if let Some(result) = library::method(self, &call)? {
             return Ok(result);
         }
         match (self.own_deref(&call.place)?, &call.value) {

@@ -7,6 +7,7 @@ use selftest_source::index::body::{Code, Expr, Item, Kind};
 use selftest_source::term::{Op, Sort, mix};
 
 use super::compare;
+use super::library::{format, slices};
 use super::listener;
 use super::operators;
 use super::{Flow, Machine, Place, Stop, misfit, unmodelled};
@@ -151,7 +152,7 @@ impl Machine<'_> {
             }
             Kind::Format(args, pieces, _) => {
                 let args = self.operands(expr, args)?;
-                self.library.format(self, &args, pieces)?.into()
+                format::format(self, &args, pieces)?.into()
             }
             Kind::Undecided => self.undecided()?,
             Kind::Unmodelled(reason, _) if listener::overlook(self, reason) => {
@@ -230,7 +231,7 @@ impl Machine<'_> {
             }
             Kind::Index(base, index) => {
                 let (base, index) = (self.place(base)?, self.operand(expr, index)?);
-                self.library.index(self, &base, index)
+                slices::index(self, &base, index)
             }
             Kind::Deref(inner) => {
                 let pointer = self.place(inner)?;

@@ -11,6 +11,7 @@ use selftest_source::erased::{REFERENCE, TUPLE, Type};
 use selftest_source::term::{Assignment, Domain, Op, Sort, Term};
 
 use super::convert;
+use super::library::{format, iterators};
 use super::{Flow, Machine};
 use crate::value::{List, Record, Text, Val};
 use crate::world::{Shape, interior, is_collection, item_type};
@@ -133,9 +134,7 @@ pub fn input(
         (_, "Rc") => Some(Val::Shared(
             input(machine, name, &ty.arg(0), seed, is_fixed)?.cell(),
         )),
-        (_, "Formatter") if !is_fixed => {
-            Some(machine.library.formatter(machine, &Default::default()))
-        }
+        (_, "Formatter") if !is_fixed => Some(format::formatter(machine, &Default::default())),
         (_, TUPLE) => {
             let child = |(at, ty)| {
                 input(
@@ -163,7 +162,7 @@ pub fn input(
             is_fixed,
         )?)
         .filter(|list| matches!(list, Val::List(_)))
-        .map(|list| machine.library.iterate(machine, list))
+        .map(|list| iterators::iterate(machine, list))
         .transpose()?,
         (_, type_name) => match (interior(&ty), machine.world.shapes.get(type_name)) {
             (Some(inner), _) => {

@@ -9,6 +9,7 @@ use selftest_source::term::{Sort, Term, mix};
 
 use super::client;
 use super::convert;
+use super::library::{functions, numbers, web};
 use super::{Flow, Machine, unmodelled};
 use crate::value::{Callable, Cell, Frame, Val};
 use crate::world::Shape;
@@ -105,10 +106,10 @@ impl<'m> Machine<'m> {
                 self.construct(&owner, &shape, variant, Vec::new())
             }
             None if !name.starts_with(|first: char| first.is_lowercase() || first == '_') => {
-                let constant = self.library.constant(&owner, name).map(Val::from);
+                let constant = numbers::standard_constant(&owner, name).map(Val::from);
                 let shown = if name.is_empty() { owner.name() } else { name };
                 constant
-                    .or_else(|| self.library.status_named(self, &owner, name))
+                    .or_else(|| web::status_named(self, &owner, name))
                     .map_or_else(|| unmodelled(format_args!("`{shown}`")), Ok)
             }
             _ => Ok(Val::Callable(Rc::new(Callable::Item(
@@ -187,7 +188,7 @@ impl<'m> Machine<'m> {
                 Some(&function) => {
                     self.call_function(function, &Type::Any, &resolved(generics), args)
                 }
-                None => self.library.function(self, path, &resolved(generics), args),
+                None => functions::library_function(self, path, &resolved(generics), args),
             },
             Item::Member {
                 owner,
@@ -219,7 +220,7 @@ impl<'m> Machine<'m> {
         if let Some(function) = self.own_function(owner, via, name, &args) {
             return self.call_function(function, owner, generics, args);
         }
-        if let Some(result) = self.library.member(self, owner, name, &args)? {
+        if let Some(result) = functions::library_member(self, owner, name, &args)? {
             return Ok(result);
         }
         let is_foreign =

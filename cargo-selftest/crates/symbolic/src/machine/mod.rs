@@ -2,7 +2,7 @@
 //!
 //! A `Machine` evaluates expressions and calls. Its `Log` has the path, its `Inference` the types, and
 //! `Values` makes records. `compare`, `convert`, `operators` and `inputs` are what Rust does for any
-//! type, and the `Library` is what `std` does.
+//! type, and the `library` is what `std` does.
 
 mod ascription;
 mod branches;
@@ -77,7 +77,6 @@ pub fn misfit<T>(value: &Val) -> Flow<T> {
 
 pub struct Machine<'m> {
     pub world: &'m World<'m>,
-    pub library: &'static dyn library::Library,
     pub types: &'m mut Inference,
     pub values: Values<'m>,
     pub source: Source,
@@ -102,14 +101,12 @@ pub struct Machine<'m> {
 impl<'m> Machine<'m> {
     pub fn new(
         world: &'m World<'m>,
-        library: &'static dyn library::Library,
         types: &'m mut Inference,
         source: Source,
         function: usize,
     ) -> Machine<'m> {
         Machine {
             world,
-            library,
             types,
             values: Values::new(world),
             source,

@@ -7,6 +7,7 @@ use selftest_source::index::body::Operator;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::compare;
+use super::library::text;
 use super::{Flow, Machine};
 use crate::value::{Cell, Val};
 
@@ -98,7 +99,7 @@ pub fn arithmetic(machine: &mut Machine, op: Op, left: Val, right: Val) -> Flow<
     match (left.peeled(), right.peeled()) {
         (Val::Text(start), _) => {
             let end = machine.text(&right)?;
-            return Ok(machine.library.concatenated(machine, &start, &end)?.into());
+            return Ok(text::concatenated(machine, &start, &end)?.into());
         }
         (Val::Record(_), _) | (_, Val::Record(_)) => {
             return machine.call_method(op.method(), left, [right]);

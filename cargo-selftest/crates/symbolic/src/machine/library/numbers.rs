@@ -4,9 +4,8 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::integers::from_bytes;
-use super::{chars, iterators};
+use super::{Call, chars, iterators};
 use crate::machine::compare;
-use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, is_representable, overflowing, unmodelled};
 use crate::value::{Text, Val};
 
@@ -79,7 +78,7 @@ macro_rules! transcendental {
     }};
 }
 
-pub(super) fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
+pub fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
     let value = match (call.name, &call.args[..]) {
         ("then" | "then_some", [_]) if !machine.log.test(term)? => None,
         ("then", [make]) => Some(machine.call(make, Vec::new())?),
@@ -89,7 +88,7 @@ pub(super) fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Fl
     Ok(Some(machine.values.option(value)))
 }
 
-pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
+pub fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
     let sort = a.sort;
     let is_nan = |term: &Term| term.eq(term).not();
     let infinity = Term::constant(sort, sort.float_bits(f64::INFINITY));
@@ -148,7 +147,7 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
 }
 
 /// Models `clamp`, which panics with `message` unless `least <= most`.
-pub(super) fn clamp(
+pub fn clamp(
     machine: &mut Machine,
     a: &Term,
     least: &Val,
@@ -161,7 +160,7 @@ pub(super) fn clamp(
     Ok(a.lt(&least).choose(&least, &most.lt(a).choose(&most, a)))
 }
 
-pub(super) fn scalar_function(
+pub fn scalar_function(
     machine: &mut Machine,
     sort: Sort,
     name: &str,
@@ -220,7 +219,7 @@ pub(super) fn scalar_function(
     }))
 }
 
-pub(super) fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
+pub fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
     let radix = machine.types.scalar_of(radix, Sort::U32)?;
     machine.log.check(
         &radix.within(2, 36),
@@ -229,7 +228,7 @@ pub(super) fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
     Ok(machine.log.pin(&radix)? as i128)
 }
 
-pub(super) fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
+pub fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
     let (text, ty) = (machine.text(value)?, machine.types.known(ty));
     let argument = vec![Val::Text(text.clone()).borrowed()];
     if let Some(function) = machine.own_function(&ty, None, "from_str", &argument) {

@@ -1,100 +1,51 @@
 //! The standard library, as far as it is modelled. Each family gives `None` for a name that it lacks.
 
-mod chars;
+pub(super) mod chars;
 mod consumers;
-mod format;
-mod functions;
+pub(super) mod format;
+pub(super) mod functions;
 mod integers;
-mod iterators;
+pub(super) mod iterators;
 mod lists;
 mod maps;
-mod numbers;
+pub(super) mod numbers;
 mod search_text;
-mod slices;
-mod text;
+pub(super) mod slices;
+pub(super) mod text;
 mod variants;
 pub mod web;
 
 use selftest_source::erased::Type;
-use selftest_source::index::body::{Operator, Piece, Style};
-use selftest_source::term::{Op, Sort, Term};
+use selftest_source::index::body::Operator;
+use selftest_source::term::{Op, Sort};
 
-use super::machine::{Flow, Machine};
-use super::value::{Cell, Text, Val};
-use crate::machine::compare;
-use crate::machine::convert;
-use crate::machine::library::{Call, Library};
-use crate::machine::operators;
+use super::{Flow, Machine, compare, convert, operators};
+use crate::value::{Cell, Val};
 
-pub struct Standard;
+/// One call of a method.
+pub struct Call<'c> {
+    pub name: &'c str,
+    pub generics: &'c [Type],
+    /// The receiver behind its references, and what is in it.
+    pub place: Cell,
+    pub value: Val,
+    /// The receiver was written as a reference.
+    pub is_borrowed: bool,
+    pub args: Vec<Val>,
+}
 
-impl Library for Standard {
-    fn method(&self, machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
-        library_method(machine, call)
-    }
-
-    fn function(
-        &self,
-        machine: &mut Machine,
-        path: &str,
-        generics: &[Type],
-        args: Vec<Val>,
-    ) -> Flow<Val> {
-        functions::library_function(machine, path, generics, args)
-    }
-
-    fn member(
-        &self,
-        machine: &mut Machine,
-        owner: &Type,
-        name: &str,
-        args: &[Val],
-    ) -> Flow<Option<Val>> {
-        functions::library_member(machine, owner, name, args)
-    }
-
-    fn status_named(&self, machine: &Machine, owner: &Type, name: &str) -> Option<Val> {
-        web::status_named(machine, owner, name)
-    }
-
-    fn concatenated(&self, machine: &mut Machine, start: &Text, end: &Text) -> Flow<Text> {
-        text::concatenated(machine, start, end)
-    }
-
-    fn iterate(&self, machine: &mut Machine, value: Val) -> Flow<Val> {
-        iterators::iterate(machine, value)
-    }
-
-    fn next(&self, machine: &mut Machine, iterator: &Cell) -> Flow<Option<Val>> {
-        iterators::next(machine, iterator)
-    }
-
-    fn drain(&self, machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
-        iterators::drain(machine, value)
-    }
-
-    fn format(&self, machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
-        format::format(machine, args, pieces)
-    }
-
-    fn formatter(&self, machine: &mut Machine, style: &Style) -> Val {
-        format::formatter(machine, style)
-    }
-
-    fn index(&self, machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell> {
-        slices::index(machine, base, index)
-    }
-
-    fn encoded(&self, machine: &mut Machine, character: &Term) -> Flow<Text> {
-        chars::encoded(machine, character)
-    }
-
-    fn constant(&self, owner: &Type, name: &str) -> Option<Term> {
-        numbers::standard_constant(owner, name)
+impl Call<'_> {
+    /// The receiver as it was written.
+    pub fn receiver(&self) -> Val {
+        if self.is_borrowed {
+            self.place.reference()
+        } else {
+            self.place.take()
+        }
     }
 }
 
-fn library_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
+pub fn method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     let found = match &call.value {
         Val::Scalar(_) | Val::Open(..) => match machine.types.scalar(&call.value)? {
             term if term.sort.is_float() => numbers::float_method(machine, call, &term)?,

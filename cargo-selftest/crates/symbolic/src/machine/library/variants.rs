@@ -3,20 +3,15 @@
 use selftest_source::index::body::Operator;
 use selftest_source::term::{Op, Term};
 
-use super::{format, iterators, maps};
+use super::{Call, format, iterators, maps};
 use crate::machine::compare;
 use crate::machine::convert;
-use crate::machine::library::Call;
 use crate::machine::operators;
 use crate::machine::{Flow, Machine, Stop};
 use crate::observed::observe;
 use crate::value::{Cell, Record, Val};
 
-pub(super) fn variant_method(
-    machine: &mut Machine,
-    call: &Call,
-    record: &Record,
-) -> Flow<Option<Val>> {
+pub fn variant_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<Option<Val>> {
     match &*record.shape.name {
         "Option" | "Result" => outcome_method(machine, call, record),
         "Ordering" => ordering_method(machine, call),
@@ -217,7 +212,7 @@ fn unwrap_method(
 }
 
 /// A clone of what a reference points to.
-pub(super) fn behind(machine: &mut Machine, reference: &Val) -> Flow<Val> {
+pub fn behind(machine: &mut Machine, reference: &Val) -> Flow<Val> {
     match reference {
         Val::Ref(target) => compare::duplicate(machine, &target.get()),
         other => Ok(other.clone()),

@@ -5,19 +5,14 @@ use std::rc::Rc;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::chars::{self, in_ascii_case};
-use super::{functions, iterators, numbers, search_text, slices};
+use super::{Call, functions, iterators, numbers, search_text, slices};
 use crate::machine::compare;
-use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, Stop, all};
 use crate::value::{Adapter, List, Text, Val};
 
 pub const NO_BOUNDARY: &str = "byte index is not a char boundary";
 
-pub(super) fn text_method(
-    machine: &mut Machine,
-    call: &Call,
-    text: &Rc<Text>,
-) -> Flow<Option<Val>> {
+pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
     machine.log.charge(text.bytes.len() / 8)?;
     let bytes = |kind: &str| {
         Val::from(List {
@@ -176,14 +171,14 @@ fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Opti
 }
 
 /// A text, or a character as one.
-pub(super) fn as_text(machine: &mut Machine, value: &Val) -> Flow<Rc<Text>> {
+pub fn as_text(machine: &mut Machine, value: &Val) -> Flow<Rc<Text>> {
     match value.peeled() {
         Val::Scalar(character) => chars::encoded(machine, &character).map(Rc::new),
         _ => machine.text(value),
     }
 }
 
-pub(super) fn concatenated(machine: &mut Machine, start: &Text, end: &Text) -> Flow<Text> {
+pub fn concatenated(machine: &mut Machine, start: &Text, end: &Text) -> Flow<Text> {
     machine
         .log
         .charge((start.bytes.len() + end.bytes.len()) / 4)?;
@@ -240,7 +235,7 @@ fn offset(machine: &mut Machine, text: &Text, at: &Val) -> Flow<usize> {
     machine.log.pin(&at)
 }
 
-pub(super) fn substring(machine: &mut Machine, text: &Text, range: &Val) -> Flow<Text> {
+pub fn substring(machine: &mut Machine, text: &Text, range: &Val) -> Flow<Text> {
     let (start, end) = slices::bounds(machine, range, &text.length)?;
     check_offset(machine, text, &start)?;
     check_offset(machine, text, &end)?;

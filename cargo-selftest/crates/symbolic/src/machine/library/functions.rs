@@ -10,7 +10,7 @@ use crate::machine::{Flow, Machine, Stop, unmodelled};
 use crate::value::{Adapter, Text, Val};
 use crate::world::{interior, is_collection};
 
-pub(super) fn library_function(
+pub fn library_function(
     machine: &mut Machine,
     path: &str,
     generics: &[Type],
@@ -79,7 +79,7 @@ pub(super) fn library_function(
     })
 }
 
-pub(super) fn library_member(
+pub fn library_member(
     machine: &mut Machine,
     owner: &Type,
     name: &str,
@@ -136,7 +136,7 @@ pub(super) fn library_member(
 }
 
 /// No value depends on a capacity, but too large a one panics or aborts.
-pub(super) fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
+pub fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
     let capacity = machine.types.scalar_of(capacity, Sort::USIZE)?;
     let is_modest = capacity.le(&Term::size(1 << 24));
     // The length of what is in memory already is no danger.

@@ -5,8 +5,7 @@ use std::rc::Rc;
 use selftest_source::term::Term;
 
 use super::chars::{self, is_whitespace};
-use super::{iterators, text};
-use crate::machine::library::Call;
+use super::{Call, iterators, text};
 use crate::machine::{Flow, Machine, all, misfit, unmodelled};
 use crate::value::{Text, Val};
 
@@ -24,11 +23,7 @@ fn part(text: Text) -> Val {
     Val::from(text).borrowed()
 }
 
-pub(super) fn search_method(
-    machine: &mut Machine,
-    call: &Call,
-    text: &Rc<Text>,
-) -> Flow<Option<Val>> {
+pub fn search_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
     const NAMES: &str = "starts_with ends_with strip_prefix strip_suffix contains find rfind split_once rsplit_once split rsplit \
             splitn split_terminator replace matches trim_matches trim_start_matches trim_end_matches";
     let needle = match (call.name, &call.args[..]) {
@@ -144,7 +139,7 @@ fn split_from_end(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<V
     iterators::iterate(machine, Val::list("Vec", pieces))
 }
 
-pub(super) fn joined(machine: &mut Machine, pieces: &[Text], glue: &Text) -> Flow<Text> {
+pub fn joined(machine: &mut Machine, pieces: &[Text], glue: &Text) -> Flow<Text> {
     let mut parts = pieces.iter().flat_map(|piece| [glue, piece]).skip(1);
     parts.try_fold(Text::of(""), |whole, piece| {
         text::concatenated(machine, &whole, piece)

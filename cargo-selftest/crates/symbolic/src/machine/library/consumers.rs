@@ -3,15 +3,14 @@
 use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
-use super::{iterators, lists, slices};
+use super::{Call, iterators, lists, slices};
 use crate::machine::compare;
 use crate::machine::convert;
-use crate::machine::library::Call;
 use crate::machine::operators;
 use crate::machine::{Flow, Machine};
 use crate::value::{Adapter, Cell, Val};
 
-pub(super) fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
+pub fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     let with_second =
         |adapter, second: Val| Ok(Some(Val::iter(adapter, [call.receiver(), second])));
     let adapter = match (call.name, &call.args[..]) {

@@ -3,13 +3,12 @@
 use selftest_source::index::body::{Piece, Style};
 use selftest_source::term::{Sort, Term};
 
-use super::{chars, text};
-use crate::machine::library::Call;
+use super::{Call, chars, text};
 use crate::machine::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::observed::observe;
 use crate::value::{Record, Text, Val};
 
-pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
+pub fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
     let mut whole = Text::of("");
     for piece in pieces {
         let more = match piece {
@@ -36,7 +35,7 @@ pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> F
 }
 
 /// Makes a `Formatter`. Its fields are the text so far and a position in `Machine::styles`.
-pub(super) fn formatter(machine: &mut Machine, style: &Style) -> Val {
+pub fn formatter(machine: &mut Machine, style: &Style) -> Val {
     machine.styles.push(style.clone());
     machine.values.standard(
         "Formatter",
@@ -45,7 +44,7 @@ pub(super) fn formatter(machine: &mut Machine, style: &Style) -> Val {
     )
 }
 
-pub(super) fn formatted(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
+pub fn formatted(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
     match format_one(machine, value, style) {
         // A contract needs the wording only if something branches on it.
         Err(Stop::Unknown(_)) if machine.listener.is_some() => Ok(Text::derived("", false)),
@@ -176,7 +175,7 @@ fn own_format(machine: &Machine, record: &Record, trait_name: &str) -> Option<us
 }
 
 /// `value.fmt(formatter)`.
-pub(super) fn format_into(machine: &mut Machine, value: &Val, formatter: &Val) -> Flow<Val> {
+pub fn format_into(machine: &mut Machine, value: &Val, formatter: &Val) -> Flow<Val> {
     let Val::Record(record) = formatter.peeled() else {
         return misfit(formatter);
     };
@@ -193,7 +192,7 @@ fn style_of(machine: &mut Machine, formatter: &Record) -> Flow<Style> {
     Ok(machine.styles[at].clone())
 }
 
-pub(super) fn formatter_method(
+pub fn formatter_method(
     machine: &mut Machine,
     call: &Call,
     formatter: &Record,
@@ -234,11 +233,7 @@ pub(super) fn formatter_method(
     }))
 }
 
-pub(super) fn builder_method(
-    machine: &mut Machine,
-    call: &Call,
-    builder: &Record,
-) -> Flow<Option<Val>> {
+pub fn builder_method(machine: &mut Machine, call: &Call, builder: &Record) -> Flow<Option<Val>> {
     let (formatter, closing) = (
         builder.fields[0].get(),
         machine.text(&builder.fields[1].get())?.now(),

@@ -2,9 +2,8 @@
 
 use selftest_source::term::{Op, Sort, Term};
 
-use super::{iterators, search_text, text};
+use super::{Call, iterators, search_text, text};
 use crate::machine::compare;
-use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, Stop, misfit};
 use crate::value::{Adapter, Cell, List, Text, Val};
 
@@ -31,7 +30,7 @@ impl List {
     }
 }
 
-pub(super) fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell> {
+pub fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell> {
     let place = base.innermost();
     match (place.get(), index.peeled()) {
         (Val::Text(text), _) => Ok(Val::from(text::substring(machine, &text, &index)?).cell()),
@@ -75,7 +74,7 @@ pub(super) fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell
 }
 
 /// The start and the end of a range, checked against a length.
-pub(super) fn bounds(machine: &mut Machine, range: &Val, length: &Term) -> Flow<(Term, Term)> {
+pub fn bounds(machine: &mut Machine, range: &Val, length: &Term) -> Flow<(Term, Term)> {
     let Val::Record(record) = range.peeled() else {
         return misfit(range);
     };
@@ -103,7 +102,7 @@ pub(super) fn bounds(machine: &mut Machine, range: &Val, length: &Term) -> Flow<
     Ok((start, end))
 }
 
-pub(super) fn slice_method(
+pub fn slice_method(
     machine: &mut Machine,
     call: &Call,
     shared: &std::cell::RefCell<List>,

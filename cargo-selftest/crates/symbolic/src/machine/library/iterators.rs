@@ -22,7 +22,7 @@ fn bump(cell: &Cell, by: usize) -> usize {
     old
 }
 
-pub(super) fn is_iterator(machine: &Machine, place: &Cell) -> bool {
+pub fn is_iterator(machine: &Machine, place: &Cell) -> bool {
     match place.get().peeled() {
         Val::Iter(..) => true,
         Val::Record(record) if record.shape.is_standard => record.field("start").is_some(),
@@ -32,7 +32,7 @@ pub(super) fn is_iterator(machine: &Machine, place: &Cell) -> bool {
 }
 
 /// Models `into_iter`.
-pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
+pub fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
     let (place, is_borrowed) = (value.clone().cell(), matches!(value, Val::Ref(_)));
     if is_iterator(machine, &place) {
         return Ok(value);
@@ -70,12 +70,12 @@ pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
 }
 
 /// An iterator over these items.
-pub(super) fn over(machine: &mut Machine, items: impl IntoIterator<Item = Val>) -> Flow<Val> {
+pub fn over(machine: &mut Machine, items: impl IntoIterator<Item = Val>) -> Flow<Val> {
     iterate(machine, Val::vec(items))
 }
 
 /// Every item of what can be iterated, as a byte.
-pub(super) fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
+pub fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
     drain(machine, value.clone())?
         .iter()
         .map(|byte| machine.types.scalar_of(byte, Sort::U8))
@@ -83,7 +83,7 @@ pub(super) fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
 }
 
 /// Every item of what can be iterated.
-pub(super) fn drain(machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
+pub fn drain(machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
     let (iterator, mut items) = (iterate(machine, value)?.cell(), Vec::new());
     while let Some(item) = self::next(machine, &iterator)? {
         items.push(item);
@@ -91,15 +91,11 @@ pub(super) fn drain(machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
     Ok(items)
 }
 
-pub(super) fn next(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Val>> {
+pub fn next(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Val>> {
     advance(machine, iterator, false)
 }
 
-pub(super) fn advance(
-    machine: &mut Machine,
-    iterator: &Cell,
-    from_back: bool,
-) -> Flow<Option<Val>> {
+pub fn advance(machine: &mut Machine, iterator: &Cell, from_back: bool) -> Flow<Option<Val>> {
     machine.log.charge(1)?;
     let place = iterator.innermost();
     match place.get() {
@@ -152,7 +148,7 @@ fn step_range(machine: &mut Machine, range: &Record, from_back: bool) -> Flow<Op
 }
 
 /// Models `count`.
-pub(super) fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
+pub fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
     if let Val::Iter(Adapter::Chars | Adapter::CharIndices, state) = iterator.get()
         && number(&state[1]) + number(&state[2]) == 0
         && let Val::Text(text) = state[0].get().peeled()
@@ -164,7 +160,7 @@ pub(super) fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
 }
 
 /// How many items are left, if that is known without running a closure.
-pub(super) fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Term>> {
+pub fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Term>> {
     let least = |one: Term, other: Term| one.lt(&other).choose(&one, &other);
     Ok(match iterator.get().peeled() {
         Val::Iter(adapter, state) => match (adapter, state[0].get().peeled()) {
@@ -459,7 +455,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
     }
 }
 
-pub(super) fn nth(machine: &mut Machine, iterator: &Cell, skipped: usize) -> Flow<Option<Val>> {
+pub fn nth(machine: &mut Machine, iterator: &Cell, skipped: usize) -> Flow<Option<Val>> {
     for _ in 0..skipped {
         if self::next(machine, iterator)?.is_none() {
             return Ok(None);

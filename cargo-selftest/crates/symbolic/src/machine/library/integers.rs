@@ -2,12 +2,12 @@
 
 use selftest_source::term::{Op, Sort, Term};
 
-use crate::machine::library::Call;
+use super::Call;
 use crate::machine::operators;
 use crate::machine::{Flow, Machine, Stop, overflowing};
 use crate::value::Val;
 
-pub(super) fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
+pub fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
     if let Some((mode @ ("checked" | "wrapping" | "saturating" | "overflowing"), operation)) =
         call.name.split_once('_')
     {

@@ -12,12 +12,12 @@ use crate::value::Val;
 pub const ENCODED: &str = "Encoded";
 pub const STATUS: &str = "StatusCode";
 
-pub(super) fn status(machine: &Machine, code: Term) -> Val {
+pub fn status(machine: &Machine, code: Term) -> Val {
     machine.values.standard(STATUS, 0, [code.into()])
 }
 
 /// `StatusCode::NOT_FOUND`, whose name is its reason phrase.
-pub(super) fn status_named(machine: &Machine, owner: &Type, name: &str) -> Option<Val> {
+pub fn status_named(machine: &Machine, owner: &Type, name: &str) -> Option<Val> {
     let is_it = |code: &reqwest::StatusCode| {
         code.canonical_reason()
             .is_some_and(|reason| reason.to_uppercase().replace([' ', '-'], "_") == name)
@@ -30,7 +30,7 @@ pub(super) fn status_named(machine: &Machine, owner: &Type, name: &str) -> Optio
     ))
 }
 
-pub(super) fn web_function(machine: &mut Machine, path: &str, args: &[Val]) -> Flow<Option<Val>> {
+pub fn web_function(machine: &mut Machine, path: &str, args: &[Val]) -> Flow<Option<Val>> {
     let name = last_segment(path);
     Ok(match (path.split("::").next().unwrap_or(path), args) {
         ("serde_json", [payload]) if name.starts_with("from_") => match payload.peeled() {

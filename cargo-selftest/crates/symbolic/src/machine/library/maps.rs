@@ -4,10 +4,9 @@ use std::cell::RefCell;
 
 use selftest_source::erased::{TUPLE, Type};
 
-use super::{functions, iterators};
+use super::{Call, functions, iterators};
 use crate::machine::compare;
 use crate::machine::convert;
-use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, misfit};
 use crate::value::{Cell, List, Record, Val};
 
@@ -43,7 +42,7 @@ fn value_at(list: &RefCell<List>, at: usize) -> Cell {
 }
 
 /// `entry` is a pair for a map. Gives the value that it replaced.
-pub(super) fn put(machine: &mut Machine, list: &RefCell<List>, entry: Val) -> Flow<Option<Val>> {
+pub fn put(machine: &mut Machine, list: &RefCell<List>, entry: Val) -> Flow<Option<Val>> {
     let model = List {
         items: list.borrow().items.first().cloned().into_iter().collect(),
         ..list.borrow().clone()
@@ -73,7 +72,7 @@ pub(super) fn put(machine: &mut Machine, list: &RefCell<List>, entry: Val) -> Fl
 }
 
 /// The entries of a map or a set, for a method whose result depends on their order.
-pub(super) fn entries(machine: &mut Machine, list: &RefCell<List>) -> Flow<Vec<(Cell, Cell)>> {
+pub fn entries(machine: &mut Machine, list: &RefCell<List>) -> Flow<Vec<(Cell, Cell)>> {
     let list = list.borrow().clone();
     if list.kind.starts_with("Hash") && list.items.len() > 1 {
         machine.log.is_unordered = true;
@@ -89,11 +88,7 @@ pub(super) fn entries(machine: &mut Machine, list: &RefCell<List>) -> Flow<Vec<(
         .collect())
 }
 
-pub(super) fn map_method(
-    machine: &mut Machine,
-    call: &Call,
-    list: &RefCell<List>,
-) -> Flow<Option<Val>> {
+pub fn map_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> Flow<Option<Val>> {
     let (count, is_map) = (list.borrow().items.len(), list.borrow().is_map());
     let both = |machine: &Machine, (key, value): &(Cell, Cell)| {
         if is_map {
@@ -209,11 +204,7 @@ fn compare_sets(machine: &mut Machine, name: &str, list: &RefCell<List>, other: 
     }
 }
 
-pub(super) fn entry_method(
-    machine: &mut Machine,
-    call: &Call,
-    entry: &Record,
-) -> Flow<Option<Val>> {
+pub fn entry_method(machine: &mut Machine, call: &Call, entry: &Record) -> Flow<Option<Val>> {
     let (map, key) = (entry.fields[0].get().peeled(), entry.fields[1].get());
     let Val::List(list) = &map else {
         return Ok(None);

@@ -7,9 +7,8 @@ use selftest_source::erased::Type;
 use selftest_source::index::listed;
 use selftest_source::term::{Sort, Term};
 
-use super::{functions, iterators, slices};
+use super::{Call, functions, iterators, slices};
 use crate::machine::compare;
-use crate::machine::library::Call;
 use crate::machine::{Flow, Machine, misfit};
 use crate::value::{Cell, List, Val};
 
@@ -17,11 +16,7 @@ const CHANGES: &str = "push push_back push_front pop pop_back pop_front insert r
     extend_from_slice append drain split_off retain retain_mut dedup swap reverse fill copy_from_slice clone_from_slice rotate_left \
     rotate_right sort sort_unstable sort_by sort_unstable_by sort_by_key sort_unstable_by_key into_sorted_vec";
 
-pub(super) fn list_method(
-    machine: &mut Machine,
-    call: &Call,
-    list: &RefCell<List>,
-) -> Flow<Option<Val>> {
+pub fn list_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> Flow<Option<Val>> {
     match (call.name, &call.args[..]) {
         ("reserve" | "reserve_exact", [more]) => {
             return functions::reserve(machine, more).map(Some);
@@ -255,7 +250,7 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
 }
 
 /// The order that a method of this name means: by a key, by a comparison, or the items' own.
-pub(super) fn order_by(
+pub fn order_by(
     machine: &mut Machine,
     name: &str,
     closure: Option<&Val>,

@@ -2,8 +2,8 @@
 
 use selftest_source::term::{Domain, Op, Sort, Term};
 
+use super::Call;
 use super::numbers::{self, worked_out};
-use crate::machine::library::Call;
 use crate::machine::{Flow, Machine};
 use crate::value::{Text, Val};
 
@@ -44,7 +44,7 @@ pub fn in_ascii_case(term: &Term, is_upper: bool) -> Term {
     is_among(term, if is_upper { "az" } else { "AZ" }).choose(&term.with(Op::Xor, 0x20), term)
 }
 
-pub(super) fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
+pub fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
     if let Some(class) = call.name.strip_prefix("is_ascii") {
         return Ok(ASCII_CLASSES
             .iter()
@@ -105,7 +105,7 @@ pub(super) fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Fl
     }))
 }
 
-pub(super) fn digit(machine: &mut Machine, term: &Term, radix: i128) -> Flow<Option<Term>> {
+pub fn digit(machine: &mut Machine, term: &Term, radix: i128) -> Flow<Option<Term>> {
     for (first, count, value) in [
         (b'0', radix.min(10), 0),
         (b'a', radix - 10, 10),
@@ -124,7 +124,7 @@ pub(super) fn digit(machine: &mut Machine, term: &Term, radix: i128) -> Flow<Opt
 }
 
 /// The character that starts at this offset, and its width.
-pub(super) fn character_at(machine: &mut Machine, text: &Text, at: usize) -> Flow<(Term, usize)> {
+pub fn character_at(machine: &mut Machine, text: &Text, at: usize) -> Flow<(Term, usize)> {
     let lead = &text.bytes[at];
     let mut width = 1;
     for last in [0x7f, 0xdf, 0xef] {
@@ -152,11 +152,7 @@ pub(super) fn character_at(machine: &mut Machine, text: &Text, at: usize) -> Flo
 }
 
 /// The character that ends at this offset, and its width.
-pub(super) fn character_before(
-    machine: &mut Machine,
-    text: &Text,
-    end: usize,
-) -> Flow<(Term, usize)> {
+pub fn character_before(machine: &mut Machine, text: &Text, end: usize) -> Flow<(Term, usize)> {
     let mut start = end - 1;
     while start > 0 && machine.log.test(&text.bytes[start].is_continuation())? {
         start -= 1;
@@ -164,7 +160,7 @@ pub(super) fn character_before(
     character_at(machine, text, start)
 }
 
-pub(super) fn encoded(machine: &mut Machine, character: &Term) -> Flow<Text> {
+pub fn encoded(machine: &mut Machine, character: &Term) -> Flow<Text> {
     let (code, mut more) = (character.cast(Sort::U32), 0);
     for last in [0x7f, 0x7ff, 0xffff] {
         if machine.log.test(&character.with(Op::Le, last))? {
