@@ -8,6 +8,7 @@ pub mod concolic;
 pub mod machine;
 pub mod observed;
 mod path_solver;
+mod records;
 mod replay;
 pub mod run;
 pub mod setup;

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use selftest::value::Value;
 use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
-use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::emit::stand_in::stand_in;
@@ -140,14 +139,10 @@ fn makers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
 pub fn constructors(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     let subject = machine.world.subject;
     let makes = |(position, function): (usize, &Function)| {
-        let made = function
-            .result
-            .inside(&[OPTION, RESULT])
-            .unwrap_or(&function.result);
+        let made = function.success_type();
         let is_fresh = !function
-            .params
-            .iter()
-            .any(|param| param.ty.any(&|part| part.path() == ty.path()));
+            .param_types()
+            .any(|param| param.any(&|part| part.path() == ty.path()));
         let is_maker = made.path() == ty.path() && is_fresh && is_usable(machine, position, scope);
         is_maker.then(|| Rc::new(Instance::fitting(subject, position, Some((made, ty)))))
     };

@@ -124,6 +124,10 @@ impl Frame {
             result: Type::Any,
         }
     }
+
+    pub fn locals(&self) -> Vec<Val> {
+        self.slots.iter().flatten().map(Cell::get).collect()
+    }
 }
 
 impl Cell {
@@ -142,6 +146,15 @@ impl Cell {
 
     pub fn reference(&self) -> Val {
         Val::Ref(self.clone())
+    }
+
+    /// A reference to the value, or else the value itself.
+    pub fn passed(&self, is_borrowed: bool) -> Val {
+        if is_borrowed {
+            self.reference()
+        } else {
+            self.take()
+        }
     }
 
     /// The cell behind every reference and shared pointer.
@@ -191,13 +204,7 @@ impl Val {
     }
 
     pub fn list(kind: &str, items: Vec<Cell>) -> Val {
-        List {
-            kind: kind.into(),
-            items,
-            length: None,
-            args: Rc::new([]),
-        }
-        .into()
+        List::new(kind, &[], items, None).into()
     }
 
     pub fn iter(adapter: Adapter, state: impl IntoIterator<Item = Val>) -> Val {
@@ -302,19 +309,22 @@ impl Text {
     }
 
     pub fn of(text: &str) -> Text {
-        Text::from_bytes(
-            text.bytes()
-                .map(|byte| Term::constant(Sort::U8, byte.into()))
-                .collect(),
-        )
+        let constant = |byte: u8| Term::constant(Sort::U8, byte.into());
+        Text::from_bytes(text.bytes().map(constant).collect())
+    }
+
+    /// A text that is no whole input.
+    pub fn new(bytes: Vec<Term>, length: Term) -> Text {
+        Text {
+            bytes,
+            length,
+            name: None,
+        }
     }
 
     pub fn from_bytes(bytes: Vec<Term>) -> Text {
-        Text {
-            length: Term::size(bytes.len()),
-            bytes,
-            name: None,
-        }
+        let length = Term::size(bytes.len());
+        Text::new(bytes, length)
     }
 
     /// What is worked out from the values of this run, and is exact only if those are constants.
@@ -326,11 +336,7 @@ impl Text {
             .bytes()
             .map(|byte| Term::sampled(Sort::U8, byte.into()))
             .collect();
-        Text {
-            bytes,
-            length: Term::sampled(Sort::USIZE, text.len() as u128),
-            name: None,
-        }
+        Text::new(bytes, Term::sampled(Sort::USIZE, text.len() as u128))
     }
 
     pub fn is_constant(&self) -> bool {
@@ -350,15 +356,21 @@ impl Text {
     }
 
     pub fn after(&self, start: usize) -> Text {
-        Text {
-            bytes: self.bytes[start..].to_vec(),
-            length: self.length.with(Op::Sub, start as i128),
-            name: None,
-        }
+        let length = self.length.with(Op::Sub, start as i128);
+        Text::new(self.bytes[start..].to_vec(), length)
     }
 }
 
 impl List {
+    pub fn new(kind: &str, args: &[Type], items: Vec<Cell>, length: Option<Term>) -> List {
+        List {
+            kind: kind.into(),
+            items,
+            length,
+            args: args.into(),
+        }
+    }
+
     pub fn len(&self) -> Term {
         self.length
             .clone()

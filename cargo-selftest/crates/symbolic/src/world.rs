@@ -1,9 +1,10 @@
 //! The types and functions that the interpreter knows: the crate's, and the standard data types.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use selftest_base::ty::Ty;
+use itertools::Itertools;
+use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::subject::Subject;
 use selftest_source::axum;
 use selftest_source::erased::{TUPLE, Type};
@@ -47,6 +48,20 @@ const STANDARD: &[(&str, &str)] = &[
     ("Encoded", "Encoded 0:_"),
 ];
 
+thread_local! {
+    /// The shapes of those and of axum's extractors, which are the same for every crate.
+    static STANDARD_SHAPES: BTreeMap<Rc<str>, Rc<Shape>> = {
+        let extractors =
+            axum::EXTRACTORS.map(|path| standard(path, &format!("{} 0:T", last_segment(path))));
+        let shapes = STANDARD.iter().map(|(name, text)| standard(name, text));
+        shapes.chain(extractors).map(Shape::keyed).collect()
+    };
+}
+
+pub fn standard_shape(name: &str) -> Rc<Shape> {
+    STANDARD_SHAPES.with(|shapes| shapes[name].clone())
+}
+
 /// A place in the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Place {
@@ -86,28 +101,20 @@ pub struct World<'s> {
     /// One for each function of the index.
     pub signatures: Vec<Signature>,
     /// The positions of the methods with each name, inherent ones first, and of the free function with each path.
-    by_name: BTreeMap<&'s str, Vec<usize>>,
+    by_name: HashMap<&'s str, Vec<usize>>,
 }
 
 impl<'s> World<'s> {
     pub fn new(subject: &'s Subject) -> World<'s> {
         let functions = &subject.index.functions;
-        let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for (position, function) in functions.iter().enumerate() {
-            by_name
-                .entry(function.path.as_ref().unwrap_or(&function.name))
-                .or_default()
-                .push(position);
-        }
         let generality = |&position: &usize| {
             (
                 matches!(functions[position].self_ty, Some(Ty::Param(_))),
                 functions[position].trait_ref.is_some(),
             )
         };
-        by_name
-            .values_mut()
-            .for_each(|positions| positions.sort_by_key(generality));
+        let name = |&at: &usize| functions[at].path.as_deref().unwrap_or(&functions[at].name);
+        let positions = (0..functions.len()).sorted_by_key(generality);
         let own = subject
             .index
             .types
@@ -136,26 +143,13 @@ impl<'s> World<'s> {
                     })
                     .collect(),
             });
-        let shapes = own.chain(
-            STANDARD
-                .iter()
-                .map(|(name, variants)| standard(name, variants)),
-        );
-        let extractors = axum::EXTRACTORS.map(|path| {
-            standard(
-                path,
-                &format!("{} 0:T", selftest_base::ty::last_segment(path)),
-            )
-        });
+        let standard = STANDARD_SHAPES.with(BTreeMap::clone);
         World {
             subject,
             program: &subject.index.program,
-            shapes: shapes
-                .chain(extractors)
-                .map(|shape| (shape.name.clone(), Rc::new(shape)))
-                .collect(),
+            shapes: own.map(Shape::keyed).chain(standard).collect(),
             signatures: functions.iter().map(signature).collect(),
-            by_name,
+            by_name: positions.into_group_map_by(name),
         }
     }
 
@@ -176,6 +170,12 @@ impl<'s> World<'s> {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// The methods of this name in the crate's impls for the type.
+    pub fn methods_of(&self, type_name: &str, name: &str) -> impl Iterator<Item = usize> {
+        let is_own = move |&at: &usize| self.function(at).self_ty.iter().any(|ty| ty.is(type_name));
+        self.called(name).iter().copied().filter(is_own)
+    }
+
     /// Whether the crate writes out this trait's impl for the type.
     pub fn has_own_impl(&self, type_name: &str, trait_name: &str) -> bool {
         let mut impls = self.subject.index.impls.iter();
@@ -186,6 +186,10 @@ impl<'s> World<'s> {
 }
 
 impl Shape {
+    fn keyed(self) -> (Rc<str>, Rc<Shape>) {
+        (self.name.clone(), Rc::new(self))
+    }
+
     pub fn position(&self, variant: &str) -> Option<usize> {
         match self.is_enum {
             true => self.variants.iter().position(|known| known.name == variant),
@@ -270,11 +274,7 @@ fn standard(name: &str, variants: &str) -> Shape {
 
 fn signature(function: &Function) -> Signature {
     let self_ty = function.self_ty.as_ref().map(Type::of);
-    let params: Vec<Type> = function
-        .params
-        .iter()
-        .map(|param| Type::of(&param.ty))
-        .collect();
+    let params: Vec<Type> = function.param_types().map(Type::of).collect();
     let result = Type::of(&function.result);
     let mut generics: Vec<Rc<str>> = function
         .generics

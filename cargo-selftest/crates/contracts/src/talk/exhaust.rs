@@ -225,11 +225,7 @@ impl<'e> Explorer<'e> {
 
     /// `None` if no input goes that way.
     fn flipped<T>(&mut self, flip: &Flip<T>) -> Result<Option<Assignment>, String> {
-        let given: Vec<Term> = flip.run.log.branches[..flip.kept]
-            .iter()
-            .map(|branch| branch.term.clone())
-            .collect();
-        let solved = self.solve(&given, &flip.goal)?;
+        let solved = self.solve(&flip.run.log.terms(flip.kept), &flip.goal)?;
         let earlier = flip.run.source.assignment.clone();
         Ok(solved.map(|values| earlier.into_iter().chain(values).collect()))
     }

@@ -8,10 +8,9 @@ use selftest_base::ty::Ty;
 use selftest_cases::emit::instance::Instance;
 use selftest_source::axum;
 use selftest_source::erased::{REFERENCE, Type};
-use selftest_source::term::Op;
 use selftest_symbolic::machine::library::web::ENCODED;
 use selftest_symbolic::machine::listener::Listener;
-use selftest_symbolic::machine::{Doubt, Flow, Machine, Stop};
+use selftest_symbolic::machine::{Doubt, Flow, Machine, Stop, inputs};
 use selftest_symbolic::observed::observe;
 use selftest_symbolic::value::{Cell, Val};
 use selftest_synthesis::rebuild::Invocation;
@@ -28,7 +27,6 @@ use crate::contract::form::Form;
 use crate::contract::interface::{Offer, Slot, http_route};
 use crate::contract::pairing::Pairing;
 use crate::contract::{Call, Ending, Step};
-use selftest_symbolic::machine::inputs;
 use selftest_symbolic::setup;
 
 pub struct Player<'p, 'm> {
@@ -163,13 +161,12 @@ impl<'p, 'm> Player<'p, 'm> {
             )
         });
         let parts = parts.collect::<Flow<Vec<_>>>()?;
-        let datum =
-            super::write::write(machine, &pairing.written, &machine.values.tuple(parts), &[])?;
+        let datum = super::write::write(machine, &pairing.written, &Val::tuple(parts), &[])?;
         if let Data::Object(entries) = &datum.data {
             for (key, segment) in entries.iter().filter(|(key, _)| key.starts_with('{')) {
                 // With an empty segment it is another route.
                 if let Data::Text(text) = &segment.data {
-                    super::speak::assume(machine, &text.length.with(Op::Eq, 0).not(), key)?;
+                    super::speak::assume(machine, &text.length.is_nonzero(), key)?;
                 }
             }
         }
@@ -310,9 +307,7 @@ impl<'p, 'm> Player<'p, 'm> {
                     .unwrap_or_default();
                 let value = match own.name() {
                     REFERENCE => self.states[at].reference(),
-                    name if axum::has_path(name) => {
-                        machine.values.standard(name, 0, [self.states[at].get()])
-                    }
+                    name if axum::has_path(name) => Val::standard(name, 0, [self.states[at].get()]),
                     _ => self.states[at].get(),
                 };
                 return (value, Passed::State(at));
@@ -330,17 +325,17 @@ impl<'p, 'm> Player<'p, 'm> {
                 extractor: Some(name),
                 ..
             } if machine.world.shapes.contains_key(&**name) => {
-                let value = machine.values.standard(name, 0, [value]);
+                let value = Val::standard(name, 0, [value]);
                 (value.clone(), Passed::Value(observe(&value), json))
             }
             Slot::Data {
                 extractor: None, ..
             } => (value.clone(), Passed::Value(observe(&value), json)),
             Slot::Encoded(_) => {
-                let payload = machine.values.standard(ENCODED, 0, [value]);
+                let payload = Val::standard(ENCODED, 0, [value]);
                 (
                     if axum::has_path(own.name()) {
-                        machine.values.standard(own.name(), 0, [payload])
+                        Val::standard(own.name(), 0, [payload])
                     } else {
                         payload
                     },

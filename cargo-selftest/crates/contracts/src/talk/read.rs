@@ -1,20 +1,17 @@
 //! Takes a value off the wire, as serde would.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use selftest_base::hash::hash;
 use selftest_source::erased::{REFERENCE, TUPLE, Type};
 use selftest_source::term::{Op, Sort, Term};
 use selftest_symbolic::machine::inputs::field_name_in;
-use selftest_symbolic::machine::{Machine, Stop, is_representable};
-use selftest_symbolic::value::{List, Record, Text, Val};
+use selftest_symbolic::machine::{Machine, Stop, compare, convert, is_representable};
+use selftest_symbolic::value::{List, Text, Val};
 use selftest_symbolic::world::{interior, item_type};
 
 use super::datum::{Data, Datum, Hop, unquoted};
 use crate::contract::form::{self, Absence, Choice, Form, Layout, Limit, Member, Tagging};
-use selftest_symbolic::machine::compare;
-use selftest_symbolic::machine::convert;
 
 pub enum Misread {
     /// Completes "it cannot read …".
@@ -66,23 +63,9 @@ pub(super) fn tagged(
     tag: Option<Term>,
     fields: Vec<Val>,
 ) -> Val {
-    let shape = machine
-        .world
-        .shapes
-        .get(ty.name())
-        .unwrap_or(&machine.world.shapes[TUPLE])
-        .clone();
-    let (fields, args) = (
-        fields.into_iter().map(Val::cell).collect(),
-        Rc::<[Type]>::from(ty.args()).into(),
-    );
-    Val::Record(Rc::new(Record {
-        shape,
-        variant,
-        tag,
-        fields,
-        args,
-    }))
+    let shapes = &machine.world.shapes;
+    let shape = shapes.get(ty.name()).unwrap_or(&shapes[TUPLE]);
+    Val::tagged(shape, ty.args().into(), variant, tag, fields)
 }
 
 pub(super) fn read(
@@ -105,7 +88,7 @@ pub(super) fn read(
         return Ok(match ty.name() {
             REFERENCE => value.borrowed(),
             "Rc" => Val::Shared(value.cell()),
-            _ => machine.values.guarded(ty, value),
+            _ => Val::guarded(ty, value),
         });
     }
     let value = read_bare(machine, wanted, datum, heard)?;
@@ -122,7 +105,7 @@ fn read_bare(
     let Wanted { form, ty, name } = wanted;
     machine.log.at.site = hash(name.replace(|c: char| c.is_ascii_digit(), "")) as u32;
     Ok(match (form, &datum.data) {
-        (Form::Unit, _) => machine.values.unit(),
+        (Form::Unit, _) => Val::unit(),
         (Form::Opaque(_), _) | (_, Data::Unknown) => unknown(name),
         (Form::Limited(form, limit), _) => {
             read_limited(machine, wanted, form, limit, datum, heard)?
@@ -197,7 +180,7 @@ fn read_limited(
     };
     let value = read_bare(machine, Wanted { form, ty, name }, datum, heard)?;
     let is_within = match (limit, &value) {
-        (Limit::NonZero, Val::Scalar(term)) => term.with(Op::Eq, 0).not(),
+        (Limit::NonZero, Val::Scalar(term)) => term.is_nonzero(),
         (Limit::Length(length), Val::List(list)) => list.borrow().len().eq(&Term::size(*length)),
         _ => Term::bool(true),
     };
@@ -251,12 +234,7 @@ fn read_items(
         read(machine, Wanted { form, ty, name }, datum, heard).map(Val::cell)
     };
     let items = items.iter().enumerate().map(read).collect::<Reading<_>>()?;
-    let mut list = List {
-        kind: ty.name().into(),
-        items,
-        length: Some(length.clone()),
-        args: ty.args().into(),
-    };
+    let mut list = List::new(ty.name(), ty.args(), items, Some(length.clone()));
     if ty.name() == "Array"
         && !convert::length_of(machine, &ty.arg(1))
             .and_then(|wanted| machine.log.test(&length.eq(&Term::size(wanted))))?

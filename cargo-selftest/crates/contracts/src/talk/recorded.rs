@@ -4,16 +4,14 @@ use std::rc::Rc;
 
 use selftest::value::Value;
 use selftest_source::term::{Assignment, Term};
-use selftest_symbolic::machine::Machine;
 use selftest_symbolic::machine::listener::variables_in;
+use selftest_symbolic::machine::{Machine, inputs, listener};
 
 use super::exhaust::Explorer;
 use super::guards::call_of;
 use super::sent::CallLog;
 use crate::contract::Step;
 use crate::contract::interface::Outgoing;
-use selftest_symbolic::machine::inputs;
-use selftest_symbolic::machine::listener;
 
 /// One recorded call of an outgoing function.
 #[derive(Clone)]

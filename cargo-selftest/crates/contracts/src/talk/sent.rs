@@ -7,14 +7,12 @@ use std::rc::Rc;
 use selftest_base::hash::hash;
 use selftest_symbolic::machine::inputs::answer_name;
 use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
-use selftest_symbolic::machine::{Flow, Machine};
+use selftest_symbolic::machine::{Flow, Machine, client, inputs};
 use selftest_symbolic::value::Val;
 
 use super::describe::Describer;
 use crate::contract::Said;
 use crate::contract::interface::Outgoing;
-use selftest_symbolic::machine::client;
-use selftest_symbolic::machine::inputs;
 
 /// What one run sent.
 pub struct Sent {

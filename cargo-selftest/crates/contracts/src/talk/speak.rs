@@ -7,7 +7,7 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Domain, Op, Sort, Term};
 use selftest_symbolic::LONGEST;
 use selftest_symbolic::machine::inputs::field_name_in;
-use selftest_symbolic::machine::{Flow, Machine, Stop};
+use selftest_symbolic::machine::{Flow, Machine, Stop, inputs};
 use selftest_symbolic::value::{List, Text, Val};
 
 use super::datum::Hop;
@@ -15,7 +15,6 @@ use super::read::Heard;
 use super::{ANY, CONSTANT, SENT};
 use crate::contract::form::{self, Form};
 use crate::contract::{Said, holder, is_within};
-use selftest_symbolic::machine::inputs;
 
 /// A part of an answer that the consumer looked at.
 #[derive(Clone)]
@@ -207,7 +206,7 @@ impl Speaker {
             }
         }
         Ok(match form {
-            Form::Unit => machine.values.unit(),
+            Form::Unit => Val::unit(),
             Form::Opaque(_) => Val::UNKNOWN,
             Form::Limited(inner, _) => self.say(machine, inner, origin, name)?,
             Form::Scalar(sort) => self.say_scalar(machine, *sort, origin, name)?,
@@ -219,13 +218,7 @@ impl Speaker {
                         .say(machine, item, origin, &format!("{name}[{at}]"))?
                         .cell())
                 });
-                List {
-                    kind: "Vec".into(),
-                    items: items.collect::<Flow<_>>()?,
-                    length: Some(length),
-                    args: [].into(),
-                }
-                .into()
+                List::new("Vec", &[], items.collect::<Flow<_>>()?, Some(length)).into()
             }
             Form::Option(inner) => self.say_option(machine, inner, origin, name)?,
             Form::Struct(record) => {
@@ -277,12 +270,7 @@ impl Speaker {
                 _ => self.scalar(machine, origin, &name, Sort::U8, Domain::Any),
             }
         });
-        Ok(Text {
-            bytes: bytes.collect::<Flow<_>>()?,
-            length,
-            name: None,
-        }
-        .into())
+        Ok(Text::new(bytes.collect::<Flow<_>>()?, length).into())
     }
 
     fn say_option(

@@ -5,9 +5,7 @@ use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_source::erased::Type;
 use selftest_source::index::Role;
-use selftest_symbolic::machine::convert;
-use selftest_symbolic::machine::inputs;
-use selftest_symbolic::machine::{Flow, Machine};
+use selftest_symbolic::machine::{Flow, Machine, convert, inputs};
 use selftest_symbolic::observed::observe;
 use selftest_symbolic::setup;
 use selftest_symbolic::setup::Plan;
@@ -44,7 +42,7 @@ pub(super) fn state(
         let value = if own.name() == "Rc" {
             Val::Shared(value.cell())
         } else {
-            machine.values.guarded(&own, value)
+            Val::guarded(&own, value)
         };
         Ok((
             value,

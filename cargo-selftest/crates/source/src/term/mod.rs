@@ -80,6 +80,11 @@ impl Op {
         (Op::Not, "not"),
     ];
 
+    pub fn of_method(name: &str) -> Option<Op> {
+        let found = Op::METHODS.iter().find(|(_, known)| *known == name);
+        found.map(|(op, _)| *op)
+    }
+
     pub fn method(self) -> &'static str {
         let found = Op::METHODS.iter().find(|(known, _)| *known == self);
         found.map_or("", |(_, name)| name)
@@ -228,6 +233,14 @@ impl Term {
 
     pub fn size(value: usize) -> Term {
         Term::constant(Sort::USIZE, value as u128)
+    }
+
+    pub fn least(sort: Sort) -> Term {
+        Term::constant(sort, sort.min())
+    }
+
+    pub fn greatest(sort: Sort) -> Term {
+        Term::constant(sort, sort.max())
     }
 
     /// A constant of the same sort.
@@ -444,6 +457,10 @@ impl Term {
     /// Applies the operator to this term and a constant on its right.
     pub fn with(&self, op: Op, constant: i128) -> Term {
         self.binary(op, &self.like(constant))
+    }
+
+    pub fn is_nonzero(&self) -> Term {
+        self.with(Op::Eq, 0).not()
     }
 
     pub fn within(&self, least: i128, most: i128) -> Term {

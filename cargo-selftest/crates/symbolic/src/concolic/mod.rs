@@ -8,8 +8,7 @@ mod smallest;
 use std::rc::Rc;
 use std::time::Instant;
 
-use selftest::value::Value;
-use selftest_source::term::{Term, is_contradictory};
+use selftest_source::term::is_contradictory;
 
 use super::machine::Doubt;
 use super::run::Runner;
@@ -57,15 +56,8 @@ pub(super) fn search(runner: &mut Runner, request: &Request) -> Exploration {
         kept_steps: 0,
         untyped: Vec::new(),
     };
-    let unseeded = [Vec::<Value>::new()];
-    for (at, seeds) in if request.seeds.is_empty() {
-        &unseeded
-    } else {
-        &request.seeds[..]
-    }
-    .iter()
-    .enumerate()
-    {
+    let unseeded = request.seeds.is_empty().then(Vec::new);
+    for (at, seeds) in request.seeds.iter().chain(&unseeded).enumerate() {
         if at == 0 || search.runner.stage.spent < request.steps / 2 {
             search.visit(&Source::seeded(seeds[..].into()));
         }
@@ -135,10 +127,7 @@ impl Search<'_, '_> {
         if flip.place.is_none() && self.paths.features.contains(&flip.key) {
             return;
         }
-        let given: Vec<Term> = flip.run.log.branches[..flip.kept]
-            .iter()
-            .map(|branch| branch.term.clone())
-            .collect();
+        let given = flip.run.log.terms(flip.kept);
         self.solver.spent += given.len() / 2 + 5;
         let mut answer = match is_contradictory(given.iter().chain([&flip.goal])) {
             true => Answer::Impossible,

@@ -9,11 +9,9 @@ use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Argument;
 
 use super::alternatives::Alternatives;
-use crate::Exploration;
-use crate::Outcome;
-use crate::Path;
 use crate::machine::Doubt;
 use crate::run::{Ending, Run};
+use crate::{Exploration, Outcome, Path};
 
 /// Beyond this many, a path is kept only if it covers something new.
 const PLENTY: usize = 16;
@@ -85,13 +83,7 @@ impl Paths {
     pub fn add(&mut self, run: &Rc<Run>) {
         let log = &run.log;
         for doubt in &log.doubts {
-            if self
-                .doubts
-                .iter()
-                .all(|known| known.place.function != doubt.place.function)
-            {
-                self.doubts.push(doubt.clone());
-            }
+            doubt.clone().add_to(&mut self.doubts);
         }
         log.approximation
             .iter()

@@ -93,16 +93,8 @@ impl Log {
 
     /// Notes that the run may differ from the compiled code's.
     pub fn doubt(&mut self, reason: String) {
-        if self
-            .doubts
-            .iter()
-            .all(|known| known.place.function != self.at.function)
-        {
-            self.doubts.push(Doubt {
-                place: self.at,
-                reason,
-            });
-        }
+        let place = self.at;
+        Doubt { place, reason }.add_to(&mut self.doubts);
     }
 
     /// Notes that this run is right, but that other inputs of its class may go another way.

@@ -9,9 +9,7 @@ use selftest_source::index::body::Code;
 use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Answer;
 
-use super::inputs;
-use super::listener;
-use super::{Flow, Machine, Stop, misfit, unmodelled};
+use super::{Flow, Machine, Stop, inputs, listener, misfit, unmodelled};
 use crate::observed::observe;
 use crate::value::{Callable, Frame, Val};
 
@@ -35,6 +33,12 @@ impl Machine<'_> {
     pub fn satisfies(&mut self, predicate: &Val, argument: Val) -> Flow<bool> {
         let result = self.call(predicate, vec![argument])?;
         self.truth(&result)
+    }
+
+    /// Calls a closure that gives an `Option` or a `Result`, and returns what that holds.
+    pub fn call_for_payload(&mut self, callee: &Val, args: Vec<Val>) -> Flow<Option<Val>> {
+        let result = self.call(callee, args)?;
+        self.log.payload(&result)
     }
 
     /// Awaits a future. Whatever else it is given is already the result.
@@ -141,10 +145,8 @@ impl Machine<'_> {
         context: u64,
         args: Vec<Val>,
     ) -> Flow<Val> {
-        let (function, signature) = (
-            self.world.function(position),
-            &self.world.signatures[position],
-        );
+        let function = self.world.function(position);
+        let signature = &self.world.signatures[position];
         for (arg, ty) in args.iter().zip(&signature.params) {
             self.types.ascribe(arg, &ty.substitute(&bindings))?;
         }

@@ -4,9 +4,7 @@ use std::rc::Rc;
 
 use selftest_source::erased::Type;
 
-use super::compare;
-use super::listener;
-use super::{Flow, Machine, Stop};
+use super::{Flow, Machine, Stop, compare, listener};
 use crate::value::Val;
 
 /// How many of a client's branches on unknown values are tried both ways.
@@ -65,7 +63,7 @@ pub fn response_body(machine: &mut Machine) -> Option<Val> {
     let client = client(machine)?;
     let response = client.response.clone()?;
     client.found = Some((Val::UNKNOWN, 0));
-    Some(machine.values.result(Ok(response)))
+    Some(Val::ok(response))
 }
 
 /// Runs the body until some way through it finds what is sought. Gives that, and the function's result.
@@ -145,11 +143,11 @@ pub fn by_field_names(
             .position(|param| param.name == *name);
         position.map_or(Val::UNKNOWN, |at| args[at].clone())
     };
-    Some(
-        machine
-            .values
-            .record(shape, 0, shape.variants[0].fields.iter().map(argument)),
-    )
+    Some(Val::record(
+        shape,
+        0,
+        shape.variants[0].fields.iter().map(argument),
+    ))
 }
 
 /// What the body makes of an answer that has the `response` type inside.

@@ -84,12 +84,7 @@ fn equal_texts(machine: &mut Machine, left: &Text, right: &Text) -> Flow<Term> {
         return Ok(Term::bool(false));
     }
     machine.log.charge(left.bytes.len())?;
-    let same = all(left
-        .bytes
-        .iter()
-        .zip(&right.bytes)
-        .map(|(one, other)| one.eq(other))
-        .collect());
+    let same = same_bytes(&left.bytes, &right.bytes);
     Ok(match (&left.name, &right.name) {
         (Some(name), _) if right.is_constant() => {
             same.labelled(format!("({name} == {:?})", right.now()), None)
@@ -99,6 +94,11 @@ fn equal_texts(machine: &mut Machine, left: &Text, right: &Text) -> Flow<Term> {
         }
         _ => same,
     })
+}
+
+/// The condition that the bytes are equal, as far as both go.
+pub fn same_bytes(left: &[Term], right: &[Term]) -> Term {
+    all(left.iter().zip(right).map(|(one, other)| one.eq(other)))
 }
 
 pub fn all_equal(machine: &mut Machine, left: &[Cell], right: &[Cell]) -> Flow<Term> {
@@ -246,7 +246,8 @@ pub fn duplicate(machine: &mut Machine, value: &Val) -> Flow<Val> {
 }
 
 /// The conjunction of the terms, as a balanced tree so that it stays shallow.
-pub fn all(mut terms: Vec<Term>) -> Term {
+pub fn all(terms: impl IntoIterator<Item = Term>) -> Term {
+    let mut terms = Vec::from_iter(terms);
     while terms.len() > 1 {
         terms = terms
             .chunks(2)

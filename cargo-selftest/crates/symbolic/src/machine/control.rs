@@ -3,10 +3,8 @@
 use selftest_source::erased::Type;
 use selftest_source::index::body::{Arm, Expr, Kind, Label, Pattern, When};
 
-use super::client;
-use super::convert;
 use super::library::iterators;
-use super::{Flow, Machine, Stop, misfit, unmodelled};
+use super::{Flow, Machine, Stop, client, convert, misfit, unmodelled};
 use crate::value::Val;
 
 impl Machine<'_> {
@@ -25,8 +23,7 @@ impl Machine<'_> {
                     None => Val::UNKNOWN.cell(),
                 };
                 self.move_to(expr);
-                self.matches(pattern, &place, false)
-                    .map(|_| self.values.unit())
+                self.matches(pattern, &place, false).map(|_| Val::unit())
             }
             Kind::Matches(pattern, value) => {
                 let place = self.place(value)?;
@@ -68,7 +65,7 @@ impl Machine<'_> {
                 let value = self.operand(expr, value)?;
                 self.propagate(expr, value)
             }
-            Kind::Optional(When::Elsewhere, _) => Ok(self.values.unit()),
+            Kind::Optional(When::Elsewhere, _) => Ok(Val::unit()),
             Kind::Optional(When::Debug, inner) => self.eval(inner),
             Kind::Optional(When::Undecided, inner) => {
                 self.undecided().and_then(|_| self.eval(inner))
@@ -80,7 +77,7 @@ impl Machine<'_> {
                     let output = self.finish(future);
                     outputs.push(self.absorb(output)?);
                 }
-                Ok(self.values.tuple(outputs))
+                Ok(Val::tuple(outputs))
             }
             Kind::Panic(message) => {
                 let doubts = self.log.doubts.len();
@@ -141,7 +138,7 @@ impl Machine<'_> {
             self.move_to(of);
             self.decide(of.site, item.is_some());
             let Some(item) = item else {
-                return Ok(self.values.unit());
+                return Ok(Val::unit());
             };
             self.matches(pattern, &item.cell(), false)?;
             if let Some(value) = self.round(label, body)? {
@@ -195,10 +192,9 @@ impl Machine<'_> {
                 } else {
                     convert::convert(self, error.take(), &wanted)
                 };
-                let error = self.absorb(error)?;
-                self.values.result(Err(error))
+                Val::err(self.absorb(error)?)
             }
-            (None, None) => self.values.option(None),
+            (None, None) => Val::option(None),
         };
         Err(Stop::Return(failure))
     }

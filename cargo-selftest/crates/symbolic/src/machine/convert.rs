@@ -1,22 +1,21 @@
 //! What is chosen by the type that it is to give: `From`, `TryFrom`, `Default` and `FromIterator`.
 
-use selftest_base::ty::Ty;
+use std::slice;
+
+use selftest_base::ty::{Ty, last_segment};
 use selftest_source::erased::{REFERENCE, TUPLE, Type};
 use selftest_source::index::body::Item;
 use selftest_source::term::{Op, Sort, Term};
 
-use super::compare;
 use super::library::{chars, iterators};
-use super::{Flow, Machine, misfit, unmodelled};
-use crate::value::{List, Text, Val};
+use super::{Flow, Machine, compare, misfit, unmodelled};
+use crate::value::{Cell, List, Text, Val};
 use crate::world::{interior, is_collection};
 
 pub fn convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
     let ty = machine.types.known(ty);
-    if let Some(function) =
-        machine.own_function(&ty, Some("From"), "from", std::slice::from_ref(&value))
-    {
-        return machine.call_function(function, &ty, &[], vec![value]);
+    if let Some(own) = machine.call_own(&ty, Some("From"), "from", slice::from_ref(&value))? {
+        return Ok(own);
     }
     Ok(match (&ty, value.peeled()) {
         (Type::Hole(hole), _) => machine.postpone(*hole),
@@ -25,10 +24,10 @@ pub fn convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
         (Type::Text, Val::Scalar(character)) => chars::encoded(machine, &character)?.into(),
         (Type::Text, _) => Val::Text(machine.text(&value)?),
         (Type::Named(name, _), Val::Record(record)) if record.is(name) => value,
-        (Type::Named(name, _), _) if &**name == "Option" => machine.values.option(Some(value)),
-        (Type::Named(name, _), _) if &**name == "Rc" => Val::Shared(value.cell()),
-        (Type::Named(name, _), _) if &**name == REFERENCE => value,
-        (_, inner) if interior(&ty).is_some() => machine.values.guarded(&ty, inner),
+        _ if ty.name() == "Option" => Val::option(Some(value)),
+        _ if ty.name() == "Rc" => Val::Shared(value.cell()),
+        _ if ty.name() == REFERENCE => value,
+        (_, inner) if interior(&ty).is_some() => Val::guarded(&ty, inner),
         (Type::Named(name, _), Val::Text(_)) if is_collection(name) => {
             machine.call_method("into_bytes", value, [])?
         }
@@ -40,7 +39,7 @@ pub fn convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
         _ => {
             return unmodelled(format_args!(
                 "the conversion to `{}`",
-                selftest_base::ty::last_segment(ty.name())
+                last_segment(ty.name())
             ));
         }
     })
@@ -48,38 +47,32 @@ pub fn convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
 
 pub fn try_convert(machine: &mut Machine, value: Val, ty: &Type) -> Flow<Val> {
     let ty = machine.types.known(ty);
-    if let Some(function) = machine.own_function(
-        &ty,
-        Some("TryFrom"),
-        "try_from",
-        std::slice::from_ref(&value),
-    ) {
-        return machine.call_function(function, &ty, &[], vec![value]);
+    if let Some(own) =
+        machine.call_own(&ty, Some("TryFrom"), "try_from", slice::from_ref(&value))?
+    {
+        return Ok(own);
     }
-    let result = match (&ty, value.peeled()) {
+    Ok(match (&ty, value.peeled()) {
         (Type::Scalar(sort), _) if !sort.is_float() => {
             let term = machine.types.scalar(&value)?;
             match machine.log.test(&is_representable(&term, *sort))? {
-                true => Ok(term.cast(*sort).into()),
-                false if term.sort.is_integer() && sort.is_integer() => Err(machine
-                    .values
-                    .standard("TryFromIntError", 0, [machine.values.unit()])),
-                false => Err(machine.values.standard("OtherError", 0, [])),
+                true => Val::ok(term.cast(*sort).into()),
+                false if term.sort.is_integer() && sort.is_integer() => {
+                    Val::err(Val::standard("TryFromIntError", 0, [Val::unit()]))
+                }
+                false => Val::failure(),
             }
         }
         (Type::Named(..), Val::List(list)) if ty.peeled().name() == "Array" => {
-            let (wanted, list) = (
-                length_of(machine, &ty.peeled().arg(1))?,
-                list.borrow().clone(),
-            );
+            let wanted = length_of(machine, &ty.peeled().arg(1))?;
+            let list = list.borrow().clone();
             match machine.log.test(&list.len().eq(&Term::size(wanted)))? {
-                true => Ok(Val::list("Array", list.items).cell().take()),
-                false => Err(machine.values.standard("OtherError", 0, [])),
+                true => Val::ok(Val::list("Array", list.items).cell().take()),
+                false => Val::failure(),
             }
         }
-        _ => Ok(convert(machine, value, &ty)?),
-    };
-    Ok(machine.values.result(result))
+        _ => Val::ok(convert(machine, value, &ty)?),
+    })
 }
 
 /// The length of an array, from the type that stands for it.
@@ -98,8 +91,8 @@ pub fn length_of(machine: &mut Machine, ty: &Type) -> Flow<usize> {
 pub fn default_of(machine: &mut Machine, ty: &Type) -> Flow<Val> {
     machine.log.charge(1)?;
     let ty = machine.types.known(ty);
-    if let Some(function) = machine.own_function(&ty, Some("Default"), "default", &[]) {
-        return machine.call_function(function, &ty, &[], Vec::new());
+    if let Some(own) = machine.call_own(&ty, Some("Default"), "default", &[])? {
+        return Ok(own);
     }
     let value = match (&ty, ty.name()) {
         (Type::Hole(hole), _) => machine.postpone(*hole),
@@ -108,32 +101,17 @@ pub fn default_of(machine: &mut Machine, ty: &Type) -> Flow<Val> {
         (_, REFERENCE) => default_of(machine, &ty.arg(0))?.borrowed(),
         (_, "Rc") => Val::Shared(default_of(machine, &ty.arg(0))?.cell()),
         (_, TUPLE) => {
-            let parts = ty
-                .args()
-                .iter()
-                .map(|part| default_of(machine, part))
-                .collect::<Flow<Vec<_>>>()?;
-            machine.values.tuple(parts)
+            let parts = ty.args().iter().map(|part| default_of(machine, part));
+            Val::tuple(parts.collect::<Flow<Vec<_>>>()?)
         }
         (_, "Array") => {
-            let (item, length) = (
-                default_of(machine, &ty.arg(0))?,
-                length_of(machine, &ty.arg(1))?,
-            );
+            let item = default_of(machine, &ty.arg(0))?;
+            let length = length_of(machine, &ty.arg(1))?;
             Val::list("Array", machine.repeated(&item, &Val::size(length))?)
         }
-        (Type::Named(kind, args), name) if is_collection(name) => List {
-            kind: kind.clone(),
-            items: Vec::new(),
-            length: None,
-            args: args.clone(),
-        }
-        .into(),
+        (_, name) if is_collection(name) => List::new(name, ty.args(), Vec::new(), None).into(),
         (_, name) => match (interior(&ty), machine.world.shapes.get(name)) {
-            (Some(inner), _) => {
-                let inner = default_of(machine, &inner)?;
-                machine.values.guarded(&ty, inner)
-            }
+            (Some(inner), _) => Val::guarded(&ty, default_of(machine, &inner)?),
             (_, Some(shape)) => {
                 let variant = machine
                     .world
@@ -158,6 +136,12 @@ pub fn default_of(machine: &mut Machine, ty: &Type) -> Flow<Val> {
     Ok(value)
 }
 
+/// Models `mem::take`.
+pub fn take(machine: &mut Machine, place: &Cell) -> Flow<Val> {
+    let ty = machine.types.type_of(&place.get());
+    Ok(place.set(default_of(machine, &ty)?))
+}
+
 pub fn argument_or_hole(machine: &mut Machine, ty: &Type, at: usize) -> Type {
     match ty.arg(at) {
         Type::Any => Type::Hole(machine.hole(2 + at as u64)),
@@ -167,10 +151,8 @@ pub fn argument_or_hole(machine: &mut Machine, ty: &Type, at: usize) -> Type {
 
 pub fn collect(machine: &mut Machine, items: Val, ty: &Type) -> Flow<Val> {
     let ty = machine.types.known(ty);
-    if let Some(function) =
-        machine.own_function(&ty, None, "from_iter", std::slice::from_ref(&items))
-    {
-        return machine.call_function(function, &ty, &[], vec![items]);
+    if let Some(own) = machine.call_own(&ty, None, "from_iter", slice::from_ref(&items))? {
+        return Ok(own);
     }
     match (&ty, ty.name()) {
         (Type::Hole(hole), _) => Ok(machine.postpone(*hole)),
@@ -185,14 +167,12 @@ pub fn collect(machine: &mut Machine, items: Val, ty: &Type) -> Flow<Val> {
             let inner = argument_or_hole(machine, &ty, 0);
             let inner = collect(machine, Val::list("Vec", payloads), &inner)?;
             Ok(if ty.name() == "Option" {
-                machine.values.option(Some(inner))
+                Val::option(Some(inner))
             } else {
-                machine.values.result(Ok(inner))
+                Val::ok(inner)
             })
         }
-        (_, TUPLE) if ty.args().is_empty() => {
-            iterators::drain(machine, items).map(|_| machine.values.unit())
-        }
+        (_, TUPLE) if ty.args().is_empty() => iterators::drain(machine, items).map(|_| Val::unit()),
         (_, "Array") => unmodelled("collecting an array"),
         _ => {
             let collection = default_of(machine, &ty)?.cell();

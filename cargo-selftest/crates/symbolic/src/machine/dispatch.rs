@@ -4,10 +4,8 @@ use selftest_base::ty::Ty;
 use selftest_source::axum;
 use selftest_source::erased::{REFERENCE, Type};
 
-use super::client;
 use super::library::{self, Call};
-use super::listener;
-use super::{Flow, Machine, misfit};
+use super::{Flow, Machine, client, listener, misfit};
 use crate::value::{Cell, Val};
 
 impl Machine<'_> {

@@ -6,11 +6,8 @@ use selftest_source::erased::Type;
 use selftest_source::index::body::{Code, Expr, Item, Kind};
 use selftest_source::term::{Op, Sort, mix};
 
-use super::compare;
 use super::library::{format, slices};
-use super::listener;
-use super::operators;
-use super::{Flow, Machine, Place, Stop, misfit, unmodelled};
+use super::{Flow, Machine, Place, Stop, compare, listener, misfit, operators, unmodelled};
 use crate::value::{Callable, Cell, Text, Val};
 
 impl Machine<'_> {
@@ -88,10 +85,8 @@ impl Machine<'_> {
                 self.call(&callee, args)?
             }
             Kind::Method(call) => {
-                let (receiver, args) = (
-                    self.place(&call.receiver)?,
-                    self.operands(expr, &call.args)?,
-                );
+                let receiver = self.place(&call.receiver)?;
+                let args = self.operands(expr, &call.args)?;
                 let generics =
                     Vec::from_iter(call.generics.iter().map(|ty| self.resolve(&ty.erased)));
                 self.method(&call.name, &generics, receiver, args)?
@@ -111,16 +106,13 @@ impl Machine<'_> {
             Kind::Assign(op, target, value, written) => {
                 let value = self.eval(value)?;
                 self.assign(expr, *op, target, value, written)?;
-                self.values.unit()
+                Val::unit()
             }
             Kind::Cast(inner, ty) => {
                 let value = self.operand(expr, inner)?;
                 self.cast(value, &self.resolve(&ty.erased))?
             }
-            Kind::Tuple(parts) => {
-                let parts = self.operands(expr, parts)?;
-                self.values.tuple(parts)
-            }
+            Kind::Tuple(parts) => Val::tuple(self.operands(expr, parts)?),
             Kind::List(items, is_vector) => {
                 let items = self.operands(expr, items)?;
                 items
@@ -164,7 +156,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn undecided(&mut self) -> Flow<Val> {
-        let locals = Vec::from_iter(self.frame.slots.iter().flatten().map(Cell::get));
+        let locals = self.frame.locals();
         self.foreign("a `cfg` that the build script may set", &locals)
     }
 

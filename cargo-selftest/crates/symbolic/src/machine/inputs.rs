@@ -8,12 +8,11 @@ use selftest_base::ty::last_segment;
 use selftest_cases::case::print::items;
 use selftest_cases::emit::literal::field;
 use selftest_source::erased::{REFERENCE, TUPLE, Type};
-use selftest_source::term::{Assignment, Domain, Op, Sort, Term};
+use selftest_source::term::{Assignment, Domain, Sort, Term};
 
-use super::convert;
 use super::library::{format, iterators};
-use super::{Flow, Machine};
-use crate::value::{List, Record, Text, Val};
+use super::{Flow, Machine, convert};
+use crate::value::{List, Text, Val};
 use crate::world::{Shape, interior, is_collection, item_type};
 
 /// A recursive type is followed until its variables' names are this long.
@@ -45,9 +44,14 @@ impl Source {
         Term::variable(name, sort, domain, bits)
     }
 
+    /// The length of the text or the collection with this name.
+    fn length(&self, name: &str, default: usize) -> usize {
+        self.value(&format!("{name}.len()"), default as u128) as usize
+    }
+
     /// The bytes of the text with this name.
     fn bytes(&self, name: &str, seed: &[u8]) -> Vec<u8> {
-        let length = self.value(&format!("{name}.len()"), seed.len() as u128) as usize;
+        let length = self.length(name, seed.len());
         let byte = |at: usize| {
             self.value(
                 &format!("{name}.as_bytes()[{at}]"),
@@ -125,9 +129,7 @@ pub fn input(
             let seed = seed.or((!is_fixed).then_some(&Value::Int(1)));
             let number = input(machine, name, &ty.arg(0), seed, is_fixed)?;
             if let Val::Scalar(term) = &number {
-                machine
-                    .log
-                    .check(&term.with(Op::Eq, 0).not(), "it cannot be zero")?;
+                machine.log.check(&term.is_nonzero(), "it cannot be zero")?;
             }
             Some(number)
         }
@@ -136,40 +138,26 @@ pub fn input(
         )),
         (_, "Formatter") if !is_fixed => Some(format::formatter(machine, &Default::default())),
         (_, TUPLE) => {
-            let child = |(at, ty)| {
-                input(
-                    machine,
-                    &format!("{name}.{at}"),
-                    ty,
-                    seed.and_then(|seed| seed.children().nth(at)),
-                    is_fixed,
-                )
-            };
-            let parts = ty
-                .args()
-                .iter()
-                .enumerate()
-                .map(child)
-                .collect::<Flow<Vec<_>>>()?;
-            Some(machine.values.tuple(parts))
+            let parts = ty.args().iter().enumerate().map(|(at, ty)| {
+                let seed = seed.and_then(|seed| seed.children().nth(at));
+                input(machine, &format!("{name}.{at}"), ty, seed, is_fixed)
+            });
+            Some(Val::tuple(parts.collect::<Flow<Vec<_>>>()?))
         }
         (_, kind) if is_collection(kind) => list_input(machine, name, seed, is_fixed, &ty)?,
-        (_, "IntoIter") => Some(input(
-            machine,
-            name,
-            &Type::named("Vec", [ty.arg(0)]),
-            seed,
-            is_fixed,
-        )?)
-        .filter(|list| matches!(list, Val::List(_)))
-        .map(|list| iterators::iterate(machine, list))
-        .transpose()?,
+        (_, "IntoIter") => {
+            let vec = Type::named("Vec", [ty.arg(0)]);
+            match input(machine, name, &vec, seed, is_fixed)? {
+                list @ Val::List(_) => Some(iterators::iterate(machine, list)?),
+                _ => None,
+            }
+        }
         (_, type_name) => match (interior(&ty), machine.world.shapes.get(type_name)) {
             (Some(inner), _) => {
                 let seed =
                     seed.map(|seed| field(seed, "data").or(field(seed, "value")).unwrap_or(seed));
                 let inner = input(machine, name, &inner, seed, is_fixed)?;
-                Some(machine.values.guarded(&ty, inner))
+                Some(Val::guarded(&ty, inner))
             }
             (_, Some(shape)) => record_input(machine, name, seed, is_fixed, &ty, shape)?,
             _ if type_name.is_empty() => {
@@ -202,9 +190,7 @@ fn text_input(
         return Ok(seed.map(|text| Text::of(text).into()));
     }
     let (name, seed): (Rc<str>, _) = (name.into(), seed.unwrap_or_default().as_bytes());
-    let length = machine
-        .source
-        .value(&format!("{name}.len()"), seed.len() as u128) as usize;
+    let length = machine.source.length(&name, seed.len());
     machine.log.charge(length)?;
     let mut bytes = machine.source.bytes(&name, seed);
     let repaired = repair(&mut bytes).into_iter();
@@ -257,19 +243,9 @@ fn list_input(
             Ok(length) => Term::size(length),
             Err(_) => return Ok(Some(Val::unmodelled("the length of this array"))),
         },
-        _ => Term::length_of(
-            name,
-            machine
-                .source
-                .value(&format!("{name}.len()"), seeds.len() as u128) as usize,
-        ),
+        _ => Term::length_of(name, machine.source.length(name, seeds.len())),
     };
-    let mut list = List {
-        kind: ty.name().into(),
-        items: Vec::new(),
-        length: None,
-        args: ty.args().into(),
-    };
+    let mut list = List::new(ty.name(), ty.args(), Vec::new(), None);
     let item = item_type(ty);
     for at in 0..length.bits as usize {
         let name = &format!("{name}[{at}]");
@@ -314,20 +290,12 @@ fn record_input(
     let plainest = (0..shape.variants.len())
         .find(|&variant| !is_recursive(variant))
         .unwrap_or(0);
-    let names = Domain::Variant(
-        shape
-            .variants
-            .iter()
-            .map(|variant| variant.name.clone())
-            .collect(),
-    );
     let tag = (shape.variants.len() > 1 && !is_fixed).then(|| {
-        machine.source.variable(
-            name.into(),
-            Sort::U32,
-            names,
-            seen.unwrap_or(plainest) as u128,
-        )
+        let names = shape.variants.iter().map(|variant| variant.name.clone());
+        let (domain, first) = (Domain::Variant(names.collect()), seen.unwrap_or(plainest));
+        machine
+            .source
+            .variable(name.into(), Sort::U32, domain, first as u128)
     });
     let variant = tag
         .as_ref()
@@ -342,19 +310,9 @@ fn record_input(
         let seed = seed
             .filter(|_| seen == Some(variant))
             .and_then(|seed| field(seed, field_name));
-        fields.push(
-            stacker::maybe_grow(256 << 10, 4 << 20, || {
-                input(machine, &path, &field_ty, seed, is_fixed)
-            })?
-            .cell(),
-        );
+        let make = || input(machine, &path, &field_ty, seed, is_fixed);
+        fields.push(stacker::maybe_grow(256 << 10, 4 << 20, make)?);
     }
-    let args = Rc::<[Type]>::from(ty.args()).into();
-    Ok(Some(Val::Record(Rc::new(Record {
-        shape: shape.clone(),
-        variant,
-        tag,
-        fields,
-        args,
-    }))))
+    let record = Val::tagged(shape, ty.args().into(), variant, tag, fields);
+    Ok(Some(record))
 }

@@ -3,14 +3,13 @@
 use std::rc::Rc;
 
 use selftest_base::hash::hash;
+use selftest_base::ty::last_segment;
 use selftest_source::erased::Type;
 use selftest_source::index::body::{Code, Item, Written, constant_key};
 use selftest_source::term::{Sort, Term, mix};
 
-use super::client;
-use super::convert;
 use super::library::{functions, numbers, web};
-use super::{Flow, Machine, unmodelled};
+use super::{Flow, Machine, client, convert, unmodelled};
 use crate::value::{Callable, Cell, Frame, Val};
 use crate::world::Shape;
 
@@ -94,10 +93,7 @@ impl<'m> Machine<'m> {
             Item::Member { owner, name, .. } => (self.resolve(&owner.erased), name.as_str()),
             Item::Function(path, _) | Item::Constant(path, _) => {
                 let sort = path.split("::").find_map(Sort::named);
-                (
-                    sort.map_or(Type::Any, Type::Scalar),
-                    selftest_base::ty::last_segment(path),
-                )
+                (sort.map_or(Type::Any, Type::Scalar), last_segment(path))
             }
             Item::NestedFunction(_) | Item::NestedConstant(_) => (Type::Any, "nested"),
         };
@@ -109,7 +105,7 @@ impl<'m> Machine<'m> {
                 let constant = numbers::standard_constant(&owner, name).map(Val::from);
                 let shown = if name.is_empty() { owner.name() } else { name };
                 constant
-                    .or_else(|| web::status_named(self, &owner, name))
+                    .or_else(|| web::status_named(&owner, name))
                     .map_or_else(|| unmodelled(format_args!("`{shown}`")), Ok)
             }
             _ => Ok(Val::Callable(Rc::new(Callable::Item(
@@ -130,19 +126,13 @@ impl<'m> Machine<'m> {
             fields
                 .windows(2)
                 .try_for_each(|pair| self.types.agree(&pair[0], &pair[1]))?;
-            let value = self.values.record(shape, variant, fields);
+            let value = Val::record(shape, variant, fields);
             return self.types.ascribe(&value, owner).map(|()| value);
         }
-        if self.world.called("drop").iter().any(|&function| {
-            self.world
-                .function(function)
-                .self_ty
-                .as_ref()
-                .is_some_and(|ty| ty.is(&shape.name))
-        }) {
+        if self.world.methods_of(&shape.name, "drop").next().is_some() {
             self.log.doubt(format!(
                 "the destructor of `{}` is not modelled",
-                selftest_base::ty::last_segment(&shape.name)
+                last_segment(&shape.name)
             ));
         }
         let arg = |at: usize| convert::argument_or_hole(self, owner, at);
@@ -151,10 +141,7 @@ impl<'m> Machine<'m> {
             .iter()
             .zip(shape.field_types(variant, &args))
             .try_for_each(|(field, ty)| self.types.ascribe(field, &ty))?;
-        let value = self.values.record(shape, variant, fields);
-        if let Val::Record(record) = &value {
-            record.args.replace(args);
-        }
+        let value = Val::tagged(shape, args, variant, None, fields);
         client::note_built(self, &value);
         Ok(value)
     }
@@ -166,10 +153,7 @@ impl<'m> Machine<'m> {
         args: Vec<Val>,
     ) -> Flow<Val> {
         let resolved = |types: &[Written]| {
-            types
-                .iter()
-                .map(|ty| ty.erased.substitute(bindings))
-                .collect::<Vec<_>>()
+            Vec::from_iter(types.iter().map(|ty| ty.erased.substitute(bindings)))
         };
         match item {
             Item::NestedFunction(site) => {
@@ -226,20 +210,28 @@ impl<'m> Machine<'m> {
         let is_foreign =
             owner.name().contains("::") && !self.world.shapes.contains_key(owner.name());
         if args.is_empty() || (is_foreign && !matches!(args[0].peeled(), Val::Record(_))) {
-            return self.foreign(
-                format_args!(
-                    "`{}::{name}`",
-                    selftest_base::ty::last_segment(owner.name())
-                ),
-                &args,
-            );
+            let owner = last_segment(owner.name());
+            return self.foreign(format_args!("`{owner}::{name}`"), &args);
         }
         let receiver = args.remove(0);
         self.types.ascribe(&receiver, owner)?;
         self.method(name, generics, receiver.cell(), args)
     }
 
-    pub fn own_function(
+    /// Calls the crate's own associated function of the type, if it has one for these arguments.
+    pub fn call_own(
+        &mut self,
+        owner: &Type,
+        via: Option<&str>,
+        name: &str,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        self.own_function(owner, via, name, args)
+            .map(|function| self.call_function(function, owner, &[], args.to_vec()))
+            .transpose()
+    }
+
+    fn own_function(
         &self,
         owner: &Type,
         via: Option<&str>,

@@ -67,12 +67,13 @@ pub fn variables_in(value: &Val, room: usize) -> Vec<Term> {
     terms.iter().flat_map(Term::leaves).chain(inner).collect()
 }
 
+/// The listener, unless the run is in the body of an `external` function.
+fn outside_client<'l>(machine: &'l mut Machine) -> Option<&'l mut Listener> {
+    machine.listener.as_mut().filter(|it| it.client.is_none())
+}
+
 pub fn escape<'v>(machine: &mut Machine, values: impl IntoIterator<Item = &'v Val>) {
-    if let Some(listener) = machine
-        .listener
-        .as_mut()
-        .filter(|listener| listener.client.is_none() && listener.interceptor.is_some())
-    {
+    if let Some(listener) = outside_client(machine).filter(|found| found.interceptor.is_some()) {
         let variables = values.into_iter().flat_map(|value| variables_in(value, 6));
         listener
             .escaped
@@ -88,10 +89,7 @@ pub fn overlook(machine: &mut Machine, reason: &str) -> bool {
     let is_harmless =
         machine.listener.is_some() && name.is_some_and(|(name, _)| listed(HARMLESS, name));
     if machine.listener.is_some() && !is_harmless {
-        escape(
-            machine,
-            &Vec::from_iter(machine.frame.slots.iter().flatten().map(|cell| cell.get())),
-        );
+        escape(machine, &machine.frame.locals());
         note_blind_spot(machine, reason);
     }
     is_harmless
@@ -100,11 +98,7 @@ pub fn overlook(machine: &mut Machine, reason: &str) -> bool {
 pub fn note_blind_spot(machine: &mut Machine, reason: &str) {
     let after = machine.log.branches.len();
     let doubt = Doubt::new(machine.log.at, reason);
-    if let Some(listener) = machine
-        .listener
-        .as_mut()
-        .filter(|listener| listener.client.is_none() && !listener.escaped.is_empty())
-    {
+    if let Some(listener) = outside_client(machine).filter(|found| !found.escaped.is_empty()) {
         listener.blind_spots.push(BlindSpot {
             after,
             calls: listener
@@ -119,11 +113,7 @@ pub fn note_blind_spot(machine: &mut Machine, reason: &str) {
 
 /// The result of the call, if an interceptor takes it.
 pub fn intercept(machine: &mut Machine, function: usize, args: &[Val]) -> Flow<Option<Val>> {
-    let listener = machine
-        .listener
-        .as_ref()
-        .filter(|listener| listener.client.is_none());
-    match listener.and_then(|listener| listener.interceptor.clone()) {
+    match outside_client(machine).and_then(|listener| listener.interceptor.clone()) {
         Some(interceptor) => interceptor.intercept(machine, function, args),
         None => Ok(None),
     }

@@ -26,6 +26,14 @@ impl Doubt {
         let reason = reason.to_owned();
         Doubt { place, reason }
     }
+
+    /// Adds it to the doubts, unless they have one in its function.
+    pub fn add_to(self, doubts: &mut Vec<Doubt>) {
+        let is_beside = |known: &Doubt| known.place.function == self.place.function;
+        if !doubts.iter().any(is_beside) {
+            doubts.push(self);
+        }
+    }
 }
 
 /// A point at which other inputs may go another way.
@@ -113,16 +121,6 @@ pub struct Trace {
     pub(super) counts: BTreeMap<(usize, u32, u32), usize>,
 }
 
-impl Log {
-    pub fn starting_at(at: Place) -> Log {
-        Log {
-            at,
-            most_steps: super::MOST_STEPS,
-            ..Log::default()
-        }
-    }
-}
-
 impl Trace {
     /// By function and line, how often the expression on it that ran most did.
     pub fn lines(&self) -> BTreeMap<usize, BTreeMap<u32, usize>> {
@@ -136,6 +134,20 @@ impl Trace {
 }
 
 impl Log {
+    pub fn starting_at(at: Place) -> Log {
+        Log {
+            at,
+            most_steps: super::MOST_STEPS,
+            ..Log::default()
+        }
+    }
+
+    /// What held at each of the first `count` branches.
+    pub fn terms(&self, count: usize) -> Vec<Term> {
+        let first = self.branches[..count].iter();
+        first.map(|branch| branch.term.clone()).collect()
+    }
+
     /// Counts one more use of the key, and returns the total.
     pub fn count(&mut self, key: u64) -> usize {
         let count = self.counts.entry(key).or_default();

@@ -1,7 +1,7 @@
 //! Runs a function once, on values that are also terms, and logs what its path depended on.
 //!
-//! A `Machine` evaluates expressions and calls. Its `Log` has the path, its `Inference` the types, and
-//! `Values` makes records. `compare`, `convert`, `operators` and `inputs` are what Rust does for any
+//! A `Machine` evaluates expressions and calls. Its `Log` has the path, and its `Inference` the types.
+//! `compare`, `convert`, `operators` and `inputs` are what Rust does for any
 //! type, and the `library` is what `std` does.
 
 mod ascription;
@@ -22,7 +22,6 @@ mod log;
 pub mod operators;
 mod patterns;
 mod typing;
-mod values;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -41,7 +40,6 @@ use self::listener::Listener;
 use super::value::{Cell, Frame, Val};
 use super::world::World;
 use inputs::Source;
-use values::Values;
 
 /// The steps of one run. Each item of a collection that is made or copied is one, so this also bounds memory.
 pub const MOST_STEPS: usize = 400_000;
@@ -78,7 +76,6 @@ pub fn misfit<T>(value: &Val) -> Flow<T> {
 pub struct Machine<'m> {
     pub world: &'m World<'m>,
     pub types: &'m mut Inference,
-    pub values: Values<'m>,
     pub source: Source,
     pub frame: Frame,
     pub log: Log,
@@ -108,7 +105,6 @@ impl<'m> Machine<'m> {
         Machine {
             world,
             types,
-            values: Values::new(world),
             source,
             frame: Frame::new(function, Rc::new([]), 0),
             log: Log::starting_at(world.place_of(function)),

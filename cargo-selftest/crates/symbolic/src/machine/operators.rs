@@ -6,9 +6,8 @@ use selftest_source::erased::Type;
 use selftest_source::index::body::Operator;
 use selftest_source::term::{Op, Sort, Term};
 
-use super::compare;
 use super::library::text;
-use super::{Flow, Machine};
+use super::{Flow, Machine, compare};
 use crate::value::{Cell, Val};
 
 /// The wrapped result of an operation on integers, and whether it overflowed. A divisor must not be zero.
@@ -18,9 +17,9 @@ pub fn overflowing(op: Op, left: &Term, right: &Term) -> (Term, Term) {
         Op::Add => left.binary(Op::AddOverflows, right),
         Op::Sub => left.binary(Op::SubOverflows, right),
         Op::Mul => left.binary(Op::MulOverflows, right),
-        Op::Div | Op::Rem if sort.is_signed() => left
-            .eq(&Term::constant(sort, sort.min()))
-            .and(&right.with(Op::Eq, -1)),
+        Op::Div | Op::Rem if sort.is_signed() => {
+            left.eq(&Term::least(sort)).and(&right.with(Op::Eq, -1))
+        }
         Op::Shl | Op::Shr => {
             let (amount, last) = (
                 right.cast(Sort::Unsigned(right.sort.width())),
@@ -57,12 +56,14 @@ pub fn unary(machine: &mut Machine, op: Op, value: Val) -> Flow<Val> {
     }
     let term = machine.types.scalar(&value)?;
     if op == Op::Neg && term.sort.is_signed() {
-        machine.log.check(
-            &term.eq(&Term::constant(term.sort, term.sort.min())).not(),
-            "attempt to negate with overflow",
-        )?;
+        check_negation(machine, &term)?;
     }
     Ok(machine.types.typed_like(&value, term.unary(op)))
+}
+
+pub fn check_negation(machine: &mut Machine, term: &Term) -> Flow<()> {
+    let fits = term.eq(&Term::least(term.sort)).not();
+    machine.log.check(&fits, "attempt to negate with overflow")
 }
 
 pub fn binary(machine: &mut Machine, operator: Operator, left: Val, right: Val) -> Flow<Val> {
@@ -143,16 +144,12 @@ pub fn checked(machine: &mut Machine, op: Op, left: &Term, right: &Term) -> Flow
 }
 
 pub fn check_divisor(machine: &mut Machine, op: Op, divisor: &Term) -> Flow<()> {
-    match op {
-        Op::Div => machine
-            .log
-            .check(&divisor.with(Op::Eq, 0).not(), "attempt to divide by zero"),
-        Op::Rem => machine.log.check(
-            &divisor.with(Op::Eq, 0).not(),
-            "attempt to calculate the remainder with a divisor of zero",
-        ),
-        _ => Ok(()),
-    }
+    let message = match op {
+        Op::Div => "attempt to divide by zero",
+        Op::Rem => "attempt to calculate the remainder with a divisor of zero",
+        _ => return Ok(()),
+    };
+    machine.log.check(&divisor.is_nonzero(), message)
 }
 
 /// What `place += value` leaves in the place.

@@ -3,8 +3,7 @@
 use selftest_source::index::body::{Expr, Fields, Operator, Pattern};
 use selftest_source::term::{Op, Term};
 
-use super::operators;
-use super::{Flow, Machine, misfit};
+use super::{Flow, Machine, misfit, operators};
 use crate::value::{Cell, List, Record, Val};
 
 impl Machine<'_> {
@@ -31,11 +30,8 @@ impl Machine<'_> {
                 vec![inner]
             }
             Pattern::Typed(inner, _) | Pattern::Deref(inner) => vec![inner],
-            Pattern::Record(_, _, Fields::Named(fields)) => {
-                fields.iter().map(|(_, field)| field).collect()
-            }
-            Pattern::Record(_, _, Fields::Positional(before, after)) => {
-                before.iter().chain(after).collect()
+            Pattern::Record(_, _, fields) => {
+                fields.named().into_iter().map(|field| field.1).collect()
             }
             Pattern::Slice(before, rest, after) => {
                 before.iter().chain(rest.as_deref()).chain(after).collect()
@@ -65,14 +61,7 @@ impl Machine<'_> {
                     if self.is_in_target() {
                         self.log.definitions.insert(*slot, self.log.at.site);
                     }
-                    self.bind(
-                        *slot,
-                        if *by_ref || is_borrowed {
-                            place.reference()
-                        } else {
-                            place.take()
-                        },
-                    );
+                    self.bind(*slot, place.passed(*by_ref || is_borrowed));
                 }
                 Ok(matches)
             }

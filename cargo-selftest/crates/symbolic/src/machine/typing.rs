@@ -48,9 +48,13 @@ impl Machine<'_> {
         Val::Pending(hole)
     }
 
+    pub fn size(&mut self, value: &Val) -> Flow<Term> {
+        self.types.scalar_of(value, Sort::USIZE)
+    }
+
     /// A `usize` that is then the same for the rest of the path.
     pub fn count(&mut self, value: &Val) -> Flow<usize> {
-        let term = self.types.scalar_of(value, Sort::USIZE)?;
+        let term = self.size(value)?;
         self.log.pin(&term)
     }
 

@@ -98,7 +98,7 @@ pub fn char_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Opti
             if call.name == "is_digit" {
                 Val::bool(digit.is_some())
             } else {
-                machine.values.option(digit)
+                Val::option(digit)
             }
         }
         _ => return Ok(None),

@@ -4,28 +4,22 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{Call, iterators, lists, slices};
-use crate::machine::compare;
-use crate::machine::convert;
-use crate::machine::operators;
-use crate::machine::{Flow, Machine};
+use crate::machine::{Flow, Machine, compare, convert, operators};
 use crate::value::{Adapter, Cell, Val};
 
 pub fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
-    let with_second =
-        |adapter, second: Val| Ok(Some(Val::iter(adapter, [call.receiver(), second])));
+    let with_second = |adapter, second| Ok(Some(Val::iter(adapter, [call.receiver(), second])));
     let adapter = match (call.name, &call.args[..]) {
         ("by_ref", []) => return Ok(Some(call.place.reference())),
         ("fuse", []) => return Ok(Some(call.receiver())),
         ("zip" | "chain", [other]) => {
-            let adapter = if call.name == "zip" {
-                Adapter::Zip
-            } else {
-                Adapter::Chain
-            };
             let parts = [call.receiver(), iterators::iterate(machine, other.clone())?];
-            return Ok(Some(Val::iter(adapter, parts)));
+            return Ok(Some(match call.name {
+                "zip" => Val::iter(Adapter::Zip, parts),
+                _ => Val::iter(Adapter::Chain, parts),
+            }));
         }
-        ("peekable", []) => return with_second(Adapter::Peekable, machine.values.option(None)),
+        ("peekable", []) => return with_second(Adapter::Peekable, Val::option(None)),
         ("cycle", []) => return with_second(Adapter::Cycle, iterators::over(machine, [])?),
         ("flatten", []) => return with_second(Adapter::Flatten, iterators::over(machine, [])?),
         ("flat_map", [change]) => {
@@ -34,10 +28,10 @@ pub fn iterator_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> 
             return Ok(Some(Val::iter(Adapter::Flatten, state)));
         }
         ("step_by", [step]) => {
-            let step = machine.types.scalar_of(step, Sort::USIZE)?;
+            let step = machine.size(step)?;
             machine
                 .log
-                .check(&step.with(Op::Eq, 0).not(), "assertion failed: step != 0")
+                .check(&step.is_nonzero(), "assertion failed: step != 0")
                 .map(|()| Adapter::StepBy)?
         }
         ("map", [_]) => Adapter::Map,
@@ -81,11 +75,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
                 _ => false,
             };
             if !is_taken {
-                state[1].set(
-                    machine
-                        .values
-                        .option(Some(machine.values.option(item.clone()))),
-                );
+                state[1].set(Val::option(Some(Val::option(item.clone()))));
             }
             if call.name == "peek" {
                 item.map(Val::borrowed)
@@ -94,7 +84,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
             }
         }
         ("as_str", [], Val::Iter(Adapter::Chars, state)) => {
-            let rest = machine.values.standard("RangeFrom", 0, [state[1].get()]);
+            let rest = Val::standard("RangeFrom", 0, [state[1].get()]);
             return if machine.count(&state[2].get())? == 0 {
                 Ok(Some(slices::index(machine, &state[0], rest)?.reference()))
             } else {
@@ -107,9 +97,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
                 if call.name == "len" {
                     left
                 } else {
-                    machine
-                        .values
-                        .tuple([left.clone(), machine.values.option(Some(left))])
+                    Val::tuple([left.clone(), Val::option(Some(left))])
                 }
             }));
         }
@@ -122,12 +110,12 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("min" | "max", [], _) | ("min_by" | "max_by" | "min_by_key" | "max_by_key", [_], _) => {
             let mut best = iterators::next(machine, place)?;
             while let Some(item) = iterators::next(machine, place)? {
-                let is_less = best.as_ref().map_or(Ok(false), |best| {
-                    Ok(
-                        lists::order_by(machine, call.name, call.args.first(), best, &item)?
-                            .is_gt(),
-                    )
-                })?;
+                let is_less = match &best {
+                    Some(best) => {
+                        lists::order_by(machine, call.name, call.args.first(), best, &item)?.is_gt()
+                    }
+                    None => false,
+                };
                 if is_less == call.name.starts_with("min") {
                     best = Some(item);
                 }
@@ -136,7 +124,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         }
         _ => return gather(machine, call),
     };
-    Ok(Some(machine.values.option(item)))
+    Ok(Some(Val::option(item)))
 }
 
 fn seek(machine: &mut Machine, name: &str, iterator: &Cell, closure: &Val) -> Flow<Val> {
@@ -145,13 +133,13 @@ fn seek(machine: &mut Machine, name: &str, iterator: &Cell, closure: &Val) -> Fl
         let found = match name {
             "find" | "rfind" => machine
                 .satisfies(closure, item.clone().borrowed())?
-                .then(|| machine.values.option(Some(item))),
+                .then(|| Val::option(Some(item))),
             "find_map" => machine
                 .call(closure, vec![item])
                 .and_then(|result| Ok(machine.log.payload(&result)?.map(|_| result)))?,
             "position" => machine
                 .satisfies(closure, item)?
-                .then(|| machine.values.option(Some(Val::size(at)))),
+                .then(|| Val::option(Some(Val::size(at)))),
             _ => (machine.satisfies(closure, item)? == (name == "any"))
                 .then(|| Val::bool(name == "any")),
         };
@@ -163,7 +151,7 @@ fn seek(machine: &mut Machine, name: &str, iterator: &Cell, closure: &Val) -> Fl
     Ok(if matches!(name, "any" | "all") {
         Val::bool(name == "all")
     } else {
-        machine.values.option(None)
+        Val::option(None)
     })
 }
 
@@ -190,7 +178,7 @@ fn gather(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
             while let Some(item) = iterators::next(machine, place)? {
                 machine.call(action, vec![item])?;
             }
-            machine.values.unit()
+            Val::unit()
         }
         ("try_fold", [first, step]) => try_fold(machine, place, Some(first.clone()), step)?,
         ("try_for_each", [step]) => try_fold(machine, place, None, step)?,
@@ -219,10 +207,7 @@ fn sum_or_product(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         Type::Scalar(sort) => Term::constant(sort, 0).like(start).into(),
         Type::Hole(hole) => machine.postpone(hole),
         _ => {
-            let own = machine.own_function(&ty, None, call.name, &[call.receiver()]);
-            return own
-                .map(|function| machine.call_function(function, &ty, &[], vec![call.receiver()]))
-                .transpose();
+            return machine.call_own(&ty, None, call.name, &[call.receiver()]);
         }
     };
     while let Some(item) = iterators::next(machine, &call.place)? {
@@ -250,12 +235,12 @@ fn try_fold(machine: &mut Machine, place: &Cell, mut sum: Option<Val>, step: &Va
             .try_for_each(|sum| machine.types.agree(sum, &next))?;
         (sum, last) = (sum.map(|_| next), Some(result));
     }
-    let sum = sum.unwrap_or_else(|| machine.values.unit());
+    let sum = sum.unwrap_or_else(Val::unit);
     Ok(match (last, &ty, ty.name()) {
         (Some(last), ..) => last,
         (_, Type::Hole(hole), _) => machine.postpone(*hole),
-        (_, _, "Option") => machine.values.option(Some(sum)),
-        _ => machine.values.result(Ok(sum)),
+        (_, _, "Option") => Val::option(Some(sum)),
+        _ => Val::ok(sum),
     })
 }
 
@@ -286,5 +271,5 @@ fn collect_halves(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         convert::collect(machine, first, &ty.arg(0))?,
         convert::collect(machine, second, &ty.arg(1))?,
     ];
-    Ok(Some(machine.values.tuple(halves)))
+    Ok(Some(Val::tuple(halves)))
 }

@@ -37,7 +37,7 @@ pub fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Tex
 /// Makes a `Formatter`. Its fields are the text so far and a position in `Machine::styles`.
 pub fn formatter(machine: &mut Machine, style: &Style) -> Val {
     machine.styles.push(style.clone());
-    machine.values.standard(
+    Val::standard(
         "Formatter",
         0,
         [Text::of("").into(), Val::size(machine.styles.len() - 1)],
@@ -163,15 +163,8 @@ fn has_plain_debug(machine: &Machine, value: &Val, room: usize) -> bool {
 }
 
 fn own_format(machine: &Machine, record: &Record, trait_name: &str) -> Option<usize> {
-    let mut functions = machine.world.called("fmt").iter().copied();
-    functions.find(|&position| {
-        let function = machine.world.function(position);
-        function.trait_name() == Some(trait_name)
-            && function
-                .self_ty
-                .as_ref()
-                .is_some_and(|ty| ty.is(&record.shape.name))
-    })
+    let mut functions = machine.world.methods_of(&record.shape.name, "fmt");
+    functions.find(|&position| machine.world.function(position).trait_name() == Some(trait_name))
 }
 
 /// `value.fmt(formatter)`.
@@ -211,19 +204,19 @@ pub fn formatter_method(
             machine.call_method("write_str", call.place.reference(), [text.into()])?
         }
         ("alternate", []) => Val::bool(style.is_alternate),
-        ("width", []) => machine.values.option(style.width.map(Val::size)),
-        ("precision", []) => machine.values.option(style.precision.map(Val::size)),
+        ("width", []) => Val::option(style.width.map(Val::size)),
+        ("precision", []) => Val::option(style.precision.map(Val::size)),
         ("fill", []) => Term::constant(Sort::Char, style.fill.unwrap_or(' ').into()).into(),
-        ("align", []) => machine.values.option(
+        ("align", []) => Val::option(
             style
                 .align
                 .and_then(|align| "<>^".find(align))
-                .map(|variant| machine.values.standard("Alignment", variant, [])),
+                .map(|variant| Val::standard("Alignment", variant, [])),
         ),
         // The builders of `Debug` write as they go. Each is the formatter, with what will close it.
         ("debug_struct" | "debug_tuple", [name]) if !style.is_alternate => {
             machine.call_method("write_str", call.place.reference(), [name.clone()])?;
-            machine.values.standard(
+            Val::standard(
                 "DebugBuilder",
                 0,
                 [call.place.reference(), Text::of("").into()],
@@ -234,10 +227,8 @@ pub fn formatter_method(
 }
 
 pub fn builder_method(machine: &mut Machine, call: &Call, builder: &Record) -> Flow<Option<Val>> {
-    let (formatter, closing) = (
-        builder.fields[0].get(),
-        machine.text(&builder.fields[1].get())?.now(),
-    );
+    let formatter = builder.fields[0].get();
+    let closing = machine.text(&builder.fields[1].get())?.now();
     let (opening, value, end) = match (call.name, &call.args[..]) {
         ("finish", []) => {
             return machine

@@ -5,8 +5,7 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{iterators, numbers, web};
-use crate::machine::convert;
-use crate::machine::{Flow, Machine, Stop, unmodelled};
+use crate::machine::{Flow, Machine, Stop, convert, unmodelled};
 use crate::value::{Adapter, Text, Val};
 use crate::world::{interior, is_collection};
 
@@ -25,17 +24,14 @@ pub fn library_function(
         ("swap", [Val::Ref(left), Val::Ref(right)]) => {
             machine.types.agree(&left.get(), &right.get())?;
             left.set(right.set(left.get()));
-            machine.values.unit()
+            Val::unit()
         }
         ("replace", [Val::Ref(place), value]) => {
             machine.types.agree(&place.get(), value)?;
             place.set(value.clone())
         }
-        ("take", [Val::Ref(place)]) => place.set(convert::default_of(
-            machine,
-            &machine.types.type_of(&place.get()),
-        )?),
-        ("drop" | "forget", [_]) => machine.values.unit(),
+        ("take", [Val::Ref(place)]) => convert::take(machine, place)?,
+        ("drop" | "forget", [_]) => Val::unit(),
         ("identity" | "black_box" | "ready", [value]) => value.clone(),
         ("size_of", []) => match generics.first().map(|ty| machine.types.known(ty)) {
             Some(Type::Scalar(sort)) => Val::size(sort.width().div_ceil(8) as usize),
@@ -49,23 +45,17 @@ pub fn library_function(
         ("once", [item]) => iterators::over(machine, [item.clone()])?,
         ("empty", []) if path.contains("iter") => iterators::over(machine, [])?,
         ("repeat", [item]) if path.contains("iter") => Val::iter(Adapter::Repeat, [item.clone()]),
-        ("repeat_n", [item, count]) => Val::iter(
-            Adapter::Take,
-            [
-                Val::iter(Adapter::Repeat, [item.clone()]),
-                count.clone(),
-                Val::size(0),
-            ],
-        ),
+        ("repeat_n", [item, count]) => {
+            let endless = Val::iter(Adapter::Repeat, [item.clone()]);
+            Val::iter(Adapter::Take, [endless, count.clone(), Val::size(0)])
+        }
         ("from_fn", [next]) if path.contains("iter") => Val::iter(Adapter::FromFn, [next.clone()]),
         ("successors", [_, _]) => Val::iter(Adapter::Successors, args),
-        ("zip", [left, right]) => Val::iter(
-            Adapter::Zip,
-            [
-                iterators::iterate(machine, left.clone())?,
-                iterators::iterate(machine, right.clone())?,
-            ],
-        ),
+        ("zip", [left, right]) => {
+            let left = iterators::iterate(machine, left.clone())?;
+            let right = iterators::iterate(machine, right.clone())?;
+            Val::iter(Adapter::Zip, [left, right])
+        }
         ("from_utf8", [bytes]) => decoded(machine, bytes)?,
         ("from_u32" | "from_digit", _) => {
             machine.call_member(&Type::Scalar(Sort::Char), None, name, &[], args)?
@@ -99,11 +89,9 @@ pub fn library_member(
         ("Box", "new" | "pin" | "from" | "Owned" | "Borrowed", [value]) => value.clone(),
         ("NonZero", "new", [value]) => {
             machine.types.ascribe(value, &owner.arg(0))?;
-            let is_zero = machine
-                .types
-                .scalar(value)
-                .and_then(|number| machine.log.test(&number.with(Op::Eq, 0)))?;
-            machine.values.option((!is_zero).then(|| value.clone()))
+            let number = machine.types.scalar(value)?;
+            let is_zero = machine.log.test(&number.with(Op::Eq, 0))?;
+            Val::option((!is_zero).then(|| value.clone()))
         }
         ("Rc", "new", [value]) => Val::Shared(value.clone().cell()),
         ("LazyLock" | "LazyCell" | "once_cell::sync::Lazy", "new", [make]) => {
@@ -113,7 +101,7 @@ pub fn library_member(
             machine
                 .types
                 .ascribe(value, &interior(owner).unwrap_or(Type::Any))?;
-            machine.values.guarded(owner, value.clone())
+            Val::guarded(owner, value.clone())
         }
         (_, "new", []) if is_container => convert::default_of(machine, owner)?,
         (_, "with_capacity", [capacity]) if is_container => {
@@ -137,11 +125,11 @@ pub fn library_member(
 
 /// No value depends on a capacity, but too large a one panics or aborts.
 pub fn reserve(machine: &mut Machine, capacity: &Val) -> Flow<Val> {
-    let capacity = machine.types.scalar_of(capacity, Sort::USIZE)?;
+    let capacity = machine.size(capacity)?;
     let is_modest = capacity.le(&Term::size(1 << 24));
     // The length of what is in memory already is no danger.
     if capacity.domain == selftest_source::term::Domain::Length || machine.log.test(&is_modest)? {
-        return Ok(machine.values.unit());
+        return Ok(Val::unit());
     }
     machine.log.check(
         &capacity.le(&Term::size(isize::MAX as usize)),
@@ -165,9 +153,8 @@ fn decoded(machine: &mut Machine, bytes: &Val) -> Flow<Val> {
     }
     let is_valid =
         str::from_utf8(&bytes.iter().map(|byte| byte.bits as u8).collect::<Vec<_>>()).is_ok();
-    Ok(machine.values.result(if is_valid {
-        Ok(Text::from_bytes(bytes).into())
-    } else {
-        Err(machine.values.standard("OtherError", 0, []))
-    }))
+    Ok(match is_valid {
+        true => Val::ok(Text::from_bytes(bytes).into()),
+        false => Val::failure(),
+    })
 }

@@ -3,8 +3,7 @@
 use selftest_source::term::{Op, Sort, Term};
 
 use super::Call;
-use crate::machine::operators;
-use crate::machine::{Flow, Machine, Stop, overflowing};
+use crate::machine::{Flow, Machine, Stop, operators, overflowing};
 use crate::value::Val;
 
 pub fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
@@ -17,22 +16,18 @@ pub fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Opti
 
     let term = match (call.name, &call.args[..]) {
         ("abs", []) => {
-            machine.log.check(
-                &a.eq(&Term::constant(sort, sort.min())).not(),
-                "attempt to negate with overflow",
-            )?;
+            operators::check_negation(machine, a)?;
             wrapping_abs(a)
         }
         ("unsigned_abs", []) => wrapping_abs(a).cast(unsigned),
-        ("signum", []) => is_negative(a).choose(&a.like(-1), &a.with(Op::Eq, 0).not().cast(sort)),
+        ("signum", []) => is_negative(a).choose(&a.like(-1), &a.is_nonzero().cast(sort)),
         // A `NonZero` is the number that it holds.
         ("get", []) => a.clone(),
         ("is_negative", []) => is_negative(a),
         ("is_positive", []) => a.like(0).lt(a),
         ("is_zero", []) => a.with(Op::Eq, 0),
         ("is_power_of_two", []) => a
-            .with(Op::Eq, 0)
-            .not()
+            .is_nonzero()
             .and(&a.and(&a.with(Op::Sub, 1)).with(Op::Eq, 0)),
         ("count_ones", []) => count_ones(a),
         ("count_zeros", []) => count(sort.width()).binary(Op::Sub, &count_ones(a)),
@@ -138,10 +133,8 @@ fn of_two(machine: &mut Machine, name: &str, a: &Term, b: &Term) -> Flow<Term> {
                 &quotient,
             )
         }
-        "div_ceil" => operators::checked(machine, Op::Div, a, b)?.binary(
-            Op::Add,
-            &a.binary(Op::Rem, b).with(Op::Eq, 0).not().cast(a.sort),
-        ),
+        "div_ceil" => operators::checked(machine, Op::Div, a, b)?
+            .binary(Op::Add, &a.binary(Op::Rem, b).is_nonzero().cast(a.sort)),
         _ => {
             let rest = operators::checked(machine, Op::Rem, a, b)?;
             operators::checked(
@@ -191,10 +184,7 @@ fn with_mode(
 ) -> Flow<Option<Val>> {
     let sort = a.sort;
 
-    let op = Op::METHODS
-        .iter()
-        .find(|(_, name)| *name == operation)
-        .map(|(op, _)| *op);
+    let op = Op::of_method(operation);
     // The last says whether the exact result is below the least value, if it is out of range.
     let ((wrapped, overflows), is_below) = match (operation, op, args) {
         ("neg", _, []) => (overflowing(Op::Sub, &a.like(0), a), Term::bool(false)),
@@ -204,13 +194,7 @@ fn with_mode(
         ),
         ("pow", _, [exponent]) => (
             self::power(machine, a, exponent)?,
-            is_negative(a).and(
-                &machine
-                    .types
-                    .scalar(exponent)?
-                    .with(Op::And, 1)
-                    .with(Op::Eq, 1),
-            ),
+            is_negative(a).and(&has_bit(&machine.types.scalar(exponent)?, 0)),
         ),
         ("add_signed", _, [other]) => {
             let b = machine.types.scalar_of(other, Sort::Signed(sort.width()))?;
@@ -231,7 +215,7 @@ fn with_mode(
             )?;
             match operators::check_divisor(machine, op, &b) {
                 Err(Stop::Panic(_)) if mode == "checked" => {
-                    return Ok(Some(machine.values.option(None)));
+                    return Ok(Some(Val::option(None)));
                 }
                 other => other?,
             }
@@ -248,19 +232,14 @@ fn with_mode(
     Ok(Some(match mode {
         "checked" => {
             let fits = !machine.log.test(&overflows)?;
-            machine.values.option(fits.then(|| wrapped.into()))
+            Val::option(fits.then(|| wrapped.into()))
         }
         "wrapping" => wrapped.into(),
-        "saturating" => overflows
-            .choose(
-                &is_below.choose(
-                    &Term::constant(sort, sort.min()),
-                    &Term::constant(sort, sort.max()),
-                ),
-                &wrapped,
-            )
-            .into(),
-        _ => machine.values.tuple([wrapped.into(), overflows.into()]),
+        "saturating" => {
+            let limit = is_below.choose(&Term::least(sort), &Term::greatest(sort));
+            overflows.choose(&limit, &wrapped).into()
+        }
+        _ => Val::tuple([wrapped.into(), overflows.into()]),
     }))
 }
 

@@ -3,9 +3,7 @@
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{chars, maps, variants};
-use crate::machine::compare;
-use crate::machine::operators;
-use crate::machine::{Flow, Machine, misfit, unmodelled};
+use crate::machine::{Flow, Machine, compare, misfit, operators, unmodelled};
 use crate::value::{Adapter, Cell, Record, Val};
 
 /// A counter that an iterator keeps.
@@ -59,14 +57,15 @@ pub fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
             };
         }
     };
-    Ok(Val::iter(
-        if is_borrowed {
-            Adapter::References
-        } else {
-            Adapter::Items
-        },
-        [items, Val::size(0), Val::size(0)],
-    ))
+    Ok(match is_borrowed {
+        true => through(Adapter::References, items),
+        false => through(Adapter::Items, items),
+    })
+}
+
+/// An iterator through a list or a text, from which nothing was taken yet.
+pub fn through(adapter: Adapter, source: Val) -> Val {
+    Val::iter(adapter, [source, Val::size(0), Val::size(0)])
 }
 
 /// An iterator over these items.
@@ -177,8 +176,7 @@ pub fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Term>> {
                 .map(|(one, other)| least(one, other)),
             (Adapter::Take | Adapter::Skip, _) => {
                 let count = machine
-                    .types
-                    .scalar_of(&state[1].get(), Sort::USIZE)?
+                    .size(&state[1].get())?
                     .with(Op::Sub, number(&state[2]) as i128);
                 remaining(machine, &state[0])?.map(|left| {
                     if adapter == Adapter::Take {
@@ -230,9 +228,7 @@ fn adapt(
                     Filter => machine
                         .satisfies(&second, item.clone().borrowed())?
                         .then_some(item),
-                    _ => machine
-                        .call(&second, vec![item])
-                        .and_then(|result| machine.log.payload(&result))?,
+                    _ => machine.call_for_payload(&second, vec![item])?,
                 };
                 if kept.is_some() {
                     return Ok(kept);
@@ -254,7 +250,7 @@ fn adapt(
                     .with(Op::Add, number(&state[1]) as i128),
                 false => Term::size(bump(&state[1], 1)),
             };
-            Ok(Some(machine.values.tuple([at.into(), item])))
+            Ok(Some(Val::tuple([at.into(), item])))
         }
         _ if from_back => {
             // What is left is worked out in order, and then read from its back.
@@ -301,11 +297,8 @@ fn step_source(
     state: &[Cell],
     from_back: bool,
 ) -> Flow<Option<Val>> {
-    let (front, back, source) = (
-        number(&state[1]),
-        number(&state[2]),
-        state[0].get().peeled(),
-    );
+    let (front, back) = (number(&state[1]), number(&state[2]));
+    let source = state[0].get().peeled();
     let length = match &source {
         Val::List(list) => list.borrow().len(),
         Val::Text(text) => text.length.clone(),
@@ -327,25 +320,14 @@ fn step_source(
                 chars::character_at(machine, text, front)?
             };
             let at = Val::size(if from_back { end - width } else { front });
-            (
-                if adapter == Adapter::Chars {
-                    character.into()
-                } else {
-                    machine.values.tuple([at, character.into()])
-                },
-                width,
-            )
+            match adapter {
+                Adapter::Chars => (character.into(), width),
+                _ => (Val::tuple([at, character.into()]), width),
+            }
         }
         Val::List(list) => {
             let item = &list.borrow().items[if from_back { end - 1 } else { front }];
-            (
-                if adapter == Adapter::Items {
-                    item.take()
-                } else {
-                    item.reference()
-                },
-                1,
-            )
+            (item.passed(adapter == Adapter::References), 1)
         }
         other => return misfit(other),
     };
@@ -356,22 +338,15 @@ fn step_source(
 /// After the source come the adapter's arguments, and then a counter.
 fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Flow<Option<Val>> {
     use Adapter::*;
-    let (source, second, counter) = (
-        &state[0],
-        state.get(1).map_or(Val::UNKNOWN, Cell::get),
-        &state[state.len() - 1],
-    );
+    let (source, counter) = (&state[0], &state[state.len() - 1]);
+    let second = state.get(1).map_or(Val::UNKNOWN, Cell::get);
     let has_more = |machine: &mut Machine| {
-        machine
-            .types
-            .scalar_of(&second, Sort::USIZE)
-            .and_then(|count| machine.log.has(&count, number(counter)))
+        let count = machine.size(&second)?;
+        machine.log.has(&count, number(counter))
     };
     match adapter {
         Repeat => compare::duplicate(machine, &source.get()).map(Some),
-        FromFn => machine
-            .call(&source.get(), Vec::new())
-            .and_then(|item| machine.log.payload(&item)),
+        FromFn => machine.call_for_payload(&source.get(), Vec::new()),
         Successors => {
             let Some(item) = machine.log.payload(&source.get())? else {
                 return Ok(None);
@@ -383,7 +358,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
             let Some(one) = self::next(machine, source)? else {
                 return Ok(None);
             };
-            Ok(self::next(machine, &state[1])?.map(|other| machine.values.tuple([one, other])))
+            Ok(self::next(machine, &state[1])?.map(|other| Val::tuple([one, other])))
         }
         Take if has_more(machine)? => {
             bump(counter, 1);
@@ -409,12 +384,10 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
                 (Some(item), TakeWhile) => machine
                     .satisfies(&second, item.clone().borrowed())?
                     .then_some(item),
-                (Some(item), MapWhile) => machine
-                    .call(&second, vec![item])
-                    .and_then(|result| machine.log.payload(&result))?,
-                (Some(item), _) => machine
-                    .call(&state[2].get(), vec![state[1].reference(), item])
-                    .and_then(|result| machine.log.payload(&result))?,
+                (Some(item), MapWhile) => machine.call_for_payload(&second, vec![item])?,
+                (Some(item), _) => {
+                    machine.call_for_payload(&state[2].get(), vec![state[1].reference(), item])?
+                }
             };
             bump(counter, kept.is_none().into());
             Ok(kept)
@@ -428,10 +401,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
             }
             Ok(None)
         }
-        Peekable => match machine
-            .log
-            .payload(&state[1].set(machine.values.option(None)))?
-        {
+        Peekable => match machine.log.payload(&state[1].set(Val::option(None)))? {
             Some(peeked) => machine.log.payload(&peeked),
             None => self::next(machine, source),
         },

@@ -5,11 +5,10 @@ use std::cmp::Ordering;
 
 use selftest_source::erased::Type;
 use selftest_source::index::listed;
-use selftest_source::term::{Sort, Term};
+use selftest_source::term::Term;
 
 use super::{Call, functions, iterators, slices};
-use crate::machine::compare;
-use crate::machine::{Flow, Machine, misfit};
+use crate::machine::{Flow, Machine, compare, misfit};
 use crate::value::{Cell, List, Val};
 
 const CHANGES: &str = "push push_back push_front pop pop_back pop_front insert remove swap_remove clear truncate resize extend \
@@ -21,24 +20,20 @@ pub fn list_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> 
         ("reserve" | "reserve_exact", [more]) => {
             return functions::reserve(machine, more).map(Some);
         }
-        ("shrink_to_fit", []) => return Ok(Some(machine.values.unit())),
+        ("shrink_to_fit", []) => return Ok(Some(Val::unit())),
         (name, _) if !listed(CHANGES, name) => return slices::slice_method(machine, call, list),
         _ => {}
     }
-    let (length, item_type, is_heap) = (
-        list.borrow().len(),
-        machine.types.type_of(&call.value).arg(0),
-        &*list.borrow().kind == "BinaryHeap",
-    );
+    let length = list.borrow().len();
+    let item_type = machine.types.type_of(&call.value).arg(0);
+    let is_heap = &*list.borrow().kind == "BinaryHeap";
     machine.log.pin(&length)?;
     list.borrow_mut().length = None;
     let mut items = std::mem::take(&mut list.borrow_mut().items);
     let result = change(machine, call, &mut items, &item_type).and_then(|result| {
         // A heap is kept sorted, so that its greatest item is its last.
         if is_heap {
-            sort(machine, &items, &mut |machine, one, other| {
-                compare::total_order(machine, one, other)
-            })?;
+            sort(machine, &items, &mut compare::total_order)?;
         }
         Ok(result)
     });
@@ -52,7 +47,7 @@ fn admit(machine: &mut Machine, item: Val, ty: &Type) -> Flow<Cell> {
 }
 
 fn position(machine: &mut Machine, at: &Val, limit: usize, message: &str) -> Flow<usize> {
-    let at = machine.types.scalar_of(at, Sort::USIZE)?;
+    let at = machine.size(at)?;
     machine.log.check(&at.lt(&Term::size(limit)), message)?;
     machine.log.pin(&at)
 }
@@ -80,15 +75,13 @@ fn change(
         ),
         ("remove", [at]) if is_deque => {
             let at = machine.count(at)?;
-            return Ok(Some(
-                machine
-                    .values
-                    .option((at < count).then(|| items.remove(at).get())),
-            ));
+            return Ok(Some(Val::option(
+                (at < count).then(|| items.remove(at).get()),
+            )));
         }
         ("clear", []) => items.clear(),
         ("truncate", [length]) => {
-            let length = machine.types.scalar_of(length, Sort::USIZE)?;
+            let length = machine.size(length)?;
             if machine.log.test(&length.lt(&Term::size(count)))? {
                 items.truncate(machine.log.pin(&length)?);
             }
@@ -121,17 +114,15 @@ fn change(
         ("into_sorted_vec", []) => return Ok(Some(Val::list("Vec", items.clone()))),
         _ => return take_out(machine, call, items),
     }
-    Ok(Some(machine.values.unit()))
+    Ok(Some(Val::unit()))
 }
 
 /// Models the methods that remove items and return them.
 fn take_out(machine: &mut Machine, call: &Call, items: &mut Vec<Cell>) -> Flow<Option<Val>> {
     let count = items.len();
     Ok(Some(match (call.name, &call.args[..]) {
-        ("pop" | "pop_back", []) => machine.values.option(items.pop().map(|item| item.get())),
-        ("pop_front", []) => machine
-            .values
-            .option((count > 0).then(|| items.remove(0).get())),
+        ("pop" | "pop_back", []) => Val::option(items.pop().map(|item| item.get())),
+        ("pop_front", []) => Val::option((count > 0).then(|| items.remove(0).get())),
         ("remove", [at]) => {
             let at = position(machine, at, count, "removal index should be < len")?;
             items.remove(at).get()
@@ -184,12 +175,10 @@ fn extend_items(
 fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<Val>> {
     let count = items.len();
     if let ("swap", [one, other]) = (call.name, &call.args[..]) {
-        let (one, other) = (
-            position(machine, one, count, "index out of bounds")?,
-            position(machine, other, count, "index out of bounds")?,
-        );
+        let one = position(machine, one, count, "index out of bounds")?;
+        let other = position(machine, other, count, "index out of bounds")?;
         items[one].set(items[other].set(items[one].get()));
-        return Ok(Some(machine.values.unit()));
+        return Ok(Some(Val::unit()));
     }
     let mut values: Vec<Val> = items.iter().map(Cell::get).collect();
     match (call.name.replace("_unstable", "").as_str(), &call.args[..]) {
@@ -235,18 +224,17 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
                 .collect::<Flow<_>>()?;
         }
         (name, args) => {
-            let name = name.to_owned();
             sort(machine, items, &mut |machine, one, other| {
-                order_by(machine, &name, args.first(), one, other)
+                order_by(machine, name, args.first(), one, other)
             })?;
-            return Ok(Some(machine.values.unit()));
+            return Ok(Some(Val::unit()));
         }
     }
     items
         .iter()
         .zip(values)
         .for_each(|(item, value)| _ = item.set(value));
-    Ok(Some(machine.values.unit()))
+    Ok(Some(Val::unit()))
 }
 
 /// The order that a method of this name means: by a key, by a comparison, or the items' own.
@@ -260,10 +248,8 @@ pub fn order_by(
     let (one, other) = (one.clone().borrowed(), other.clone().borrowed());
     match closure {
         Some(key) if name.ends_with("_key") => {
-            let (one, other) = (
-                machine.call(key, vec![one])?,
-                machine.call(key, vec![other])?,
-            );
+            let one = machine.call(key, vec![one])?;
+            let other = machine.call(key, vec![other])?;
             compare::total_order(machine, &one, &other)
         }
         Some(compare) => machine

@@ -5,9 +5,7 @@ use std::cell::RefCell;
 use selftest_source::erased::{TUPLE, Type};
 
 use super::{Call, functions, iterators};
-use crate::machine::compare;
-use crate::machine::convert;
-use crate::machine::{Flow, Machine, misfit};
+use crate::machine::{Flow, Machine, compare, convert, misfit};
 use crate::value::{Cell, List, Record, Val};
 
 /// The key of an entry, and its value. In a set they are the same.
@@ -90,9 +88,9 @@ pub fn entries(machine: &mut Machine, list: &RefCell<List>) -> Flow<Vec<(Cell, C
 
 pub fn map_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> Flow<Option<Val>> {
     let (count, is_map) = (list.borrow().items.len(), list.borrow().is_map());
-    let both = |machine: &Machine, (key, value): &(Cell, Cell)| {
+    let both = |(key, value): &(Cell, Cell)| {
         if is_map {
-            machine.values.tuple([key.reference(), value.reference()])
+            Val::tuple([key.reference(), value.reference()])
         } else {
             key.reference()
         }
@@ -104,36 +102,30 @@ pub fn map_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> F
             ("reserve", [more]) => functions::reserve(machine, more)?,
             ("clear", []) => {
                 list.borrow_mut().items.clear();
-                machine.values.unit()
+                Val::unit()
             }
             ("insert", [item]) => Val::bool(put(machine, list, item.clone())?.is_none()),
-            ("insert", [_, _]) => put(machine, list, machine.values.tuple(call.args.clone()))
-                .map(|old| machine.values.option(old))?,
+            ("insert", [_, _]) => Val::option(put(machine, list, Val::tuple(call.args.clone()))?),
             ("extend", [more]) => iterators::drain(machine, more.clone())?
                 .into_iter()
                 .try_for_each(|entry| put(machine, list, entry).map(drop))
-                .map(|()| machine.values.unit())?,
+                .map(|()| Val::unit())?,
             ("contains" | "contains_key", [key]) => Val::bool(look_up(machine, list, key)?.is_ok()),
-            ("get", [key]) => look_up(machine, list, key).map(|at| {
-                machine
-                    .values
-                    .option(at.ok().map(|at| value_at(list, at).reference()))
-            })?,
+            ("get", [key]) => {
+                let at = look_up(machine, list, key)?.ok();
+                Val::option(at.map(|at| value_at(list, at).reference()))
+            }
             ("remove", [key]) => {
                 let at = look_up(machine, list, key)?.ok();
                 let old =
                     at.map(|at| (value_at(list, at).get(), list.borrow_mut().items.remove(at)).0);
                 if is_map {
-                    machine.values.option(old)
+                    Val::option(old)
                 } else {
                     Val::bool(old.is_some())
                 }
             }
-            ("entry", [key]) => {
-                machine
-                    .values
-                    .standard("Entry", 0, [call.place.reference(), key.clone()])
-            }
+            ("entry", [key]) => Val::standard("Entry", 0, [call.place.reference(), key.clone()]),
             (name @ ("first" | "first_key_value" | "last" | "last_key_value"), []) => {
                 let entries = self::entries(machine, list)?;
                 let entry = if name.starts_with("first") {
@@ -141,27 +133,23 @@ pub fn map_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> F
                 } else {
                     entries.last()
                 };
-                machine
-                    .values
-                    .option(entry.map(|entry| both(machine, entry)))
+                Val::option(entry.map(both))
             }
-            ("pop_first", []) => machine
-                .values
-                .option((count > 0).then(|| list.borrow_mut().items.remove(0).get())),
-            ("pop_last", []) => machine
-                .values
-                .option(list.borrow_mut().items.pop().map(|entry| entry.get())),
+            ("pop_first", []) => {
+                Val::option((count > 0).then(|| list.borrow_mut().items.remove(0).get()))
+            }
+            ("pop_last", []) => Val::option(list.borrow_mut().items.pop().map(|entry| entry.get())),
             ("retain", [keeps]) => retain_entries(machine, list, keeps)?,
             (name @ ("iter" | "keys" | "values" | "into_keys" | "into_values"), []) => {
                 let entries = self::entries(machine, list)?;
                 let items = entries.iter().map(|entry| match name {
-                    "iter" => both(machine, entry),
+                    "iter" => both(entry),
                     "keys" => entry.0.reference(),
                     "values" => entry.1.reference(),
                     "into_keys" => entry.0.get(),
                     _ => entry.1.get(),
                 });
-                iterators::iterate(machine, Val::vec(items))?
+                iterators::over(machine, items)?
             }
             (name @ ("intersection" | "difference" | "is_subset" | "is_disjoint"), [other]) => {
                 compare_sets(machine, name, list, other)?
@@ -185,7 +173,7 @@ fn retain_entries(machine: &mut Machine, list: &RefCell<List>, keeps: &Val) -> F
             list.borrow_mut().items.remove(at);
         }
     }
-    Ok(machine.values.unit())
+    Ok(Val::unit())
 }
 
 /// Models `intersection`, `difference`, `is_subset` and `is_disjoint`.
@@ -194,13 +182,13 @@ fn compare_sets(machine: &mut Machine, name: &str, list: &RefCell<List>, other: 
     for (key, _) in self::entries(machine, list)? {
         let is_shared = machine.call_method("contains", other.clone(), [key.reference()])?;
         if machine.truth(&is_shared)? == matches!(name, "intersection" | "is_disjoint") {
-            kept.push(key.reference().cell());
+            kept.push(key.reference());
         }
     }
     if name.starts_with("is_") {
         Ok(Val::bool(kept.is_empty()))
     } else {
-        iterators::iterate(machine, Val::list("Vec", kept))
+        iterators::over(machine, kept)
     }
 }
 
@@ -211,17 +199,14 @@ pub fn entry_method(machine: &mut Machine, call: &Call, entry: &Record) -> Flow<
     };
     let value = match (call.name, &call.args[..], look_up(machine, list, &key)?) {
         ("and_modify", [change], found) => {
-            found
-                .ok()
-                .map(|at| machine.call(change, vec![value_at(list, at).reference()]))
-                .transpose()?;
+            if let Ok(at) = found {
+                machine.call(change, vec![value_at(list, at).reference()])?;
+            }
             return Ok(Some(call.value.clone()));
         }
         ("or_insert", [value], Ok(at)) => {
-            return machine
-                .types
-                .agree(value, &value_at(list, at).get())
-                .map(|()| Some(value_at(list, at).reference()));
+            machine.types.agree(value, &value_at(list, at).get())?;
+            return Ok(Some(value_at(list, at).reference()));
         }
         ("or_insert_with" | "or_default", _, Ok(at)) => {
             return Ok(Some(value_at(list, at).reference()));
@@ -234,7 +219,7 @@ pub fn entry_method(machine: &mut Machine, call: &Call, entry: &Record) -> Flow<
         }
         _ => return Ok(None),
     };
-    let pair = machine.values.tuple([key, value]);
+    let pair = Val::tuple([key, value]);
     put(machine, list, pair.clone())?;
     Ok(Some(halves(&list.borrow(), &pair.cell()).1.reference()))
 }

@@ -37,11 +37,7 @@ pub struct Call<'c> {
 impl Call<'_> {
     /// The receiver as it was written.
     pub fn receiver(&self) -> Val {
-        if self.is_borrowed {
-            self.place.reference()
-        } else {
-            self.place.take()
-        }
+        self.place.passed(self.is_borrowed)
     }
 }
 
@@ -87,13 +83,10 @@ fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("le", [other]) => return compare(Operator::Le, other),
         ("gt", [other]) => return compare(Operator::Gt, other),
         ("ge", [other]) => return compare(Operator::Ge, other),
-        ("cmp", [other]) => compare::total_order(machine, value, other)
-            .map(|order| machine.values.ordering(order))?,
-        ("partial_cmp", [other]) => compare::order(machine, value, other).map(|order| {
-            machine
-                .values
-                .option(order.map(|order| machine.values.ordering(order)))
-        })?,
+        ("cmp", [other]) => Val::ordering(compare::total_order(machine, value, other)?),
+        ("partial_cmp", [other]) => {
+            Val::option(compare::order(machine, value, other)?.map(Val::ordering))
+        }
         ("min" | "max", [other]) => {
             let is_greater = compare::total_order(machine, value, other)?.is_gt();
             if is_greater == (call.name == "max") {
@@ -106,7 +99,7 @@ fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("clone_from", [other]) => {
             call.place
                 .set(compare::duplicate(machine, &other.peeled())?);
-            machine.values.unit()
+            Val::unit()
         }
         ("as_ref" | "as_mut" | "borrow" | "borrow_mut" | "deref" | "deref_mut", []) => {
             call.place.reference()
@@ -123,20 +116,16 @@ fn common_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         ("to_string", []) => format::formatted(machine, value, &Default::default())?.into(),
         ("fmt", [formatter]) => format::format_into(machine, value, formatter)?,
         // What a hasher makes of it is an unknown value already.
-        ("hash", [_]) => machine.values.unit(),
+        ("hash", [_]) => Val::unit(),
         ("into_response", []) => call.receiver(),
-        (name, args) => match (
-            Op::METHODS.iter().find(|(_, known)| *known == name),
-            args,
-            value,
-        ) {
-            (Some((op @ (Op::Neg | Op::Not), _)), [], Val::Scalar(_) | Val::Open(..)) => {
-                operators::unary(machine, *op, value.clone())?
+        (name, args) => match (Op::of_method(name), args, value) {
+            (Some(op @ (Op::Neg | Op::Not)), [], Val::Scalar(_) | Val::Open(..)) => {
+                operators::unary(machine, op, value.clone())?
             }
-            (Some((op, _)), [other], Val::Scalar(_) | Val::Open(..))
+            (Some(op), [other], Val::Scalar(_) | Val::Open(..))
                 if !matches!(other.peeled(), Val::Record(_)) =>
             {
-                operators::arithmetic(machine, *op, value.clone(), other.clone())?
+                operators::arithmetic(machine, op, value.clone(), other.clone())?
             }
             _ => return Ok(None),
         },

@@ -5,8 +5,7 @@ use selftest_source::term::{Op, Sort, Term};
 
 use super::integers::from_bytes;
 use super::{Call, chars, iterators};
-use crate::machine::compare;
-use crate::machine::{Flow, Machine, is_representable, overflowing, unmodelled};
+use crate::machine::{Flow, Machine, compare, is_representable, overflowing, unmodelled};
 use crate::value::{Text, Val};
 
 pub fn standard_constant(owner: &Type, name: &str) -> Option<Term> {
@@ -35,8 +34,8 @@ pub fn standard_constant(owner: &Type, name: &str) -> Option<Term> {
         (_, "SQRT_2") => consts::SQRT_2,
         (_, "LN_2") => consts::LN_2,
         (Sort::Char, "MAX") => return Some(Term::constant(sort, char::MAX.into())),
-        (_, "MAX") => return Some(Term::constant(sort, sort.max())),
-        (_, "MIN") => return Some(Term::constant(sort, sort.min())),
+        (_, "MAX") => return Some(Term::greatest(sort)),
+        (_, "MIN") => return Some(Term::least(sort)),
         (_, "BITS") => return Some(Term::constant(Sort::U32, sort.width().into())),
         _ => return None,
     };
@@ -85,7 +84,7 @@ pub fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Opti
         ("then_some", [value]) => Some(value.clone()),
         _ => return Ok(None),
     };
-    Ok(Some(machine.values.option(value)))
+    Ok(Some(Val::option(value)))
 }
 
 pub fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
@@ -172,16 +171,9 @@ pub fn scalar_function(
         ("max_value", []) => return constant("MAX"),
         ("min_value", []) => return constant("MIN"),
         ("from_le_bytes" | "from_be_bytes", [bytes]) if sort.is_integer() => {
-            machine.types.ascribe(
-                bytes,
-                &Type::named(
-                    "Array",
-                    [
-                        Type::Scalar(Sort::U8),
-                        Type::Length(sort.width() as usize / 8),
-                    ],
-                ),
-            )?;
+            let length = Type::Length(sort.width() as usize / 8);
+            let array = Type::named("Array", [Type::Scalar(Sort::U8), length]);
+            machine.types.ascribe(bytes, &array)?;
             let mut bytes = iterators::bytes(machine, bytes)?;
             if name == "from_be_bytes" {
                 bytes.reverse();
@@ -195,15 +187,11 @@ pub fn scalar_function(
         ("from_u32", [code]) if sort == Sort::Char => {
             let code = machine.types.scalar_of(code, Sort::U32)?;
             let is_valid = machine.log.test(&is_representable(&code, sort))?;
-            machine
-                .values
-                .option(is_valid.then(|| code.cast(sort).into()))
+            Val::option(is_valid.then(|| code.cast(sort).into()))
         }
         ("from_digit", [digit, radix]) => {
-            let (digit, radix) = (
-                machine.types.scalar_of(digit, Sort::U32)?,
-                self::radix(machine, radix)?,
-            );
+            let digit = machine.types.scalar_of(digit, Sort::U32)?;
+            let radix = self::radix(machine, radix)?;
             let is_valid = machine.log.test(&digit.with(Op::Lt, radix))?;
             let code = digit.binary(
                 Op::Add,
@@ -211,9 +199,7 @@ pub fn scalar_function(
                     .with(Op::Lt, 10)
                     .choose(&digit.like(b'0'.into()), &digit.like((b'a' - 10).into())),
             );
-            machine
-                .values
-                .option(is_valid.then(|| code.cast(sort).into()))
+            Val::option(is_valid.then(|| code.cast(sort).into()))
         }
         _ => return Ok(None),
     }))
@@ -230,9 +216,9 @@ pub fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
 
 pub fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
     let (text, ty) = (machine.text(value)?, machine.types.known(ty));
-    let argument = vec![Val::Text(text.clone()).borrowed()];
-    if let Some(function) = machine.own_function(&ty, None, "from_str", &argument) {
-        return machine.call_function(function, &ty, &[], argument);
+    let argument = [Val::Text(text.clone()).borrowed()];
+    if let Some(own) = machine.call_own(&ty, None, "from_str", &argument)? {
+        return Ok(own);
     }
     let parsed = match ty {
         Type::Hole(hole) => Some(machine.postpone(hole)),
@@ -266,35 +252,29 @@ pub fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
         }
         _ => return unmodelled("parsing this type"),
     };
-    Ok(machine
-        .values
-        .result(parsed.ok_or_else(|| machine.values.standard("OtherError", 0, []))))
+    Ok(parsed.map_or_else(Val::failure, Val::ok))
 }
 
 fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) -> Flow<Val> {
-    let failure = |machine: &Machine, kind: &str| {
-        let kinds = &machine.world.shapes["IntErrorKind"];
-        let kind = machine
-            .values
-            .record(kinds, kinds.position(kind).unwrap_or(0), []);
-        Ok(machine
-            .values
-            .result(Err(machine.values.standard("ParseIntError", 0, [kind]))))
+    let kinds = &machine.world.shapes["IntErrorKind"];
+    let failure = |kind: &str| {
+        let kind = Val::record(kinds, kinds.position(kind).unwrap_or(0), []);
+        Ok(Val::err(Val::standard("ParseIntError", 0, [kind])))
     };
     if !machine.log.has(&text.length, 0)? {
-        return failure(machine, "Empty");
+        return failure("Empty");
     }
     let is_negative =
         sort.is_signed() && machine.log.test(&text.bytes[0].with(Op::Eq, b'-'.into()))?;
     let mut at =
         usize::from(is_negative || machine.log.test(&text.bytes[0].with(Op::Eq, b'+'.into()))?);
     if !machine.log.has(&text.length, at)? {
-        return failure(machine, "InvalidDigit");
+        return failure("InvalidDigit");
     }
     let mut number = Term::constant(sort, 0);
     while machine.log.has(&text.length, at)? {
         let Some(digit) = chars::digit(machine, &text.bytes[at], radix)? else {
-            return failure(machine, "InvalidDigit");
+            return failure("InvalidDigit");
         };
         let (shifted, too_large) = overflowing(Op::Mul, &number, &number.like(radix));
         let (sum, carries) = overflowing(
@@ -303,19 +283,16 @@ fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) ->
             &digit.cast(sort),
         );
         if machine.log.test(&too_large.or(&carries))? {
-            return failure(
-                machine,
-                if is_negative {
-                    "NegOverflow"
-                } else {
-                    "PosOverflow"
-                },
-            );
+            return failure(if is_negative {
+                "NegOverflow"
+            } else {
+                "PosOverflow"
+            });
         }
         (number, at) = (sum, at + 1);
     }
     if let Some(name) = &text.name {
         number = number.labelled(format!("{name}.parse::<{sort}>().unwrap()"), None);
     }
-    Ok(machine.values.result(Ok(number.into())))
+    Ok(Val::ok(number.into()))
 }

@@ -6,7 +6,8 @@ use selftest_source::term::Term;
 
 use super::chars::{self, is_whitespace};
 use super::{Call, iterators, text};
-use crate::machine::{Flow, Machine, all, misfit, unmodelled};
+use crate::machine::compare::same_bytes;
+use crate::machine::{Flow, Machine, misfit, unmodelled};
 use crate::value::{Text, Val};
 
 enum Needle {
@@ -43,17 +44,16 @@ pub fn search_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flo
     };
     Ok(Some(match call.name {
         "starts_with" => Val::bool(match_at(machine, text, 0, &needle)?.is_some()),
-        "strip_prefix" => match_at(machine, text, 0, &needle)
-            .map(|end| machine.values.option(end.map(|end| part(text.after(end)))))?,
+        "strip_prefix" => {
+            Val::option(match_at(machine, text, 0, &needle)?.map(|end| part(text.after(end))))
+        }
         "ends_with" | "strip_suffix" => {
             let end = machine.log.pin(&text.length)?;
             let start = match_before(machine, text, end, &needle)?;
             if call.name == "ends_with" {
                 Val::bool(start.is_some())
             } else {
-                machine
-                    .values
-                    .option(start.map(|start| part(text.between(0, start))))
+                Val::option(start.map(|start| part(text.between(0, start))))
             }
         }
         "contains" => Val::bool(find(machine, text, 0, &needle)?.is_some()),
@@ -63,13 +63,9 @@ pub fn search_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flo
             } else {
                 find(machine, text, 0, &needle)?
             };
-            machine.values.option(span.map(|(start, end)| {
-                match call.name.ends_with("find") {
-                    true => Val::size(start),
-                    false => machine
-                        .values
-                        .tuple([part(text.between(0, start)), part(text.after(end))]),
-                }
+            Val::option(span.map(|(start, end)| match call.name.ends_with("find") {
+                true => Val::size(start),
+                false => Val::tuple([part(text.between(0, start)), part(text.after(end))]),
             }))
         }
         _ if matches!(&needle, Needle::Text(bytes) if bytes.is_empty()) => {
@@ -132,11 +128,11 @@ fn split(machine: &mut Machine, call: &Call, text: &Text, needle: &Needle) -> Fl
 fn split_from_end(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<Val> {
     let (mut rest, mut pieces) = (text.between(0, machine.log.pin(&text.length)?), Vec::new());
     while let Some((start, end)) = find_last(machine, &rest, needle)? {
-        pieces.push(part(rest.after(end)).cell());
+        pieces.push(part(rest.after(end)));
         rest = rest.between(0, start);
     }
-    pieces.push(part(rest).cell());
-    iterators::iterate(machine, Val::list("Vec", pieces))
+    pieces.push(part(rest));
+    iterators::over(machine, pieces)
 }
 
 pub fn joined(machine: &mut Machine, pieces: &[Text], glue: &Text) -> Flow<Text> {
@@ -191,11 +187,7 @@ fn match_at(machine: &mut Machine, text: &Text, at: usize, needle: &Needle) -> F
         return Ok(None);
     }
     machine.log.charge(bytes.len())?;
-    let mut same = all(text.bytes[at..]
-        .iter()
-        .zip(bytes)
-        .map(|(one, other)| one.eq(other))
-        .collect());
+    let mut same = same_bytes(&text.bytes[at..], bytes);
     if let Some(name) = text
         .name
         .as_ref()

@@ -1,10 +1,9 @@
 //! Indexing, and the methods that only read a slice.
 
-use selftest_source::term::{Op, Sort, Term};
+use selftest_source::term::{Op, Term};
 
 use super::{Call, iterators, search_text, text};
-use crate::machine::compare;
-use crate::machine::{Flow, Machine, Stop, misfit};
+use crate::machine::{Flow, Machine, Stop, compare, misfit};
 use crate::value::{Adapter, Cell, List, Text, Val};
 
 const OUT_OF_BOUNDS: &str = "index out of bounds";
@@ -16,17 +15,9 @@ fn slice(items: &[Cell]) -> Val {
 impl List {
     /// From an offset that is the same on the whole path, to one that need not be.
     fn between(&self, start: usize, end: &Term) -> Val {
-        let (items, length) = (
-            self.items[start..end.bits as usize].to_vec(),
-            end.with(Op::Sub, start as i128),
-        );
-        List {
-            kind: "Slice".into(),
-            items,
-            length: Some(length),
-            args: self.args.clone(),
-        }
-        .into()
+        let items = self.items[start..end.bits as usize].to_vec();
+        let length = end.with(Op::Sub, start as i128);
+        List::new("Slice", &self.args, items, Some(length)).into()
     }
 }
 
@@ -49,10 +40,7 @@ pub fn index(machine: &mut Machine, base: &Cell, index: Val) -> Flow<Cell> {
             Ok(list.between(machine.log.pin(&start)?, &end).cell())
         }
         (Val::List(list), _) => {
-            let (at, length) = (
-                machine.types.scalar_of(&index, Sort::USIZE)?,
-                list.borrow().len(),
-            );
+            let (at, length) = (machine.size(&index)?, list.borrow().len());
             machine.log.check(&at.lt(&length), OUT_OF_BOUNDS)?;
             let at = machine.log.pin(&at)?;
             Ok(list.borrow().items[at].clone())
@@ -81,18 +69,19 @@ pub fn bounds(machine: &mut Machine, range: &Val, length: &Term) -> Flow<(Term, 
     let mut bound = |name: &str| {
         record
             .field(name)
-            .map(|end| machine.types.scalar_of(&end.get(), Sort::USIZE))
+            .map(|end| machine.size(&end.get()))
             .transpose()
     };
     let (start, end) = (bound("start")?.unwrap_or(Term::size(0)), bound("end")?);
+    const PAST_THE_END: &str = "range end index is out of range";
     let end = match end {
-        Some(last) if record.name().ends_with("Inclusive") => machine
-            .log
-            .check(&last.lt(length), "range end index is out of range")
-            .map(|()| last.with(Op::Add, 1))?,
+        Some(last) if record.name().ends_with("Inclusive") => {
+            machine.log.check(&last.lt(length), PAST_THE_END)?;
+            last.with(Op::Add, 1)
+        }
         Some(end) => machine
             .log
-            .check(&end.le(length), "range end index is out of range")
+            .check(&end.le(length), PAST_THE_END)
             .map(|()| end)?,
         None => length.clone(),
     };
@@ -113,25 +102,20 @@ pub fn slice_method(
         ("len", []) => length.into(),
         ("is_empty", []) => length.with(Op::Eq, 0).into(),
         ("as_slice" | "as_mut_slice" | "make_contiguous", []) => call.place.reference(),
-        ("iter", []) => Val::iter(
-            Adapter::References,
-            [call.place.reference(), Val::size(0), Val::size(0)],
-        ),
+        ("iter", []) => iterators::through(Adapter::References, call.place.reference()),
         ("get", [index]) => match self::index(machine, &call.place, index.clone()) {
-            Err(Stop::Panic(_)) => machine.values.option(None),
-            found => machine.values.option(Some(found?.reference())),
+            Err(Stop::Panic(_)) => Val::option(None),
+            found => Val::option(Some(found?.reference())),
         },
         ("get_unchecked", [index]) => self::index(machine, &call.place, index.clone())?.reference(),
-        ("first" | "front", []) => machine.log.has(&length, 0).map(|_| {
-            machine
-                .values
-                .option(shared.borrow().items.first().map(Cell::reference))
-        })?,
-        ("last" | "back" | "peek", []) => machine.log.pin(&length).map(|_| {
-            machine
-                .values
-                .option(shared.borrow().items.last().map(Cell::reference))
-        })?,
+        ("first" | "front", []) => {
+            machine.log.has(&length, 0)?;
+            Val::option(shared.borrow().items.first().map(Cell::reference))
+        }
+        ("last" | "back" | "peek", []) => {
+            machine.log.pin(&length)?;
+            Val::option(shared.borrow().items.last().map(Cell::reference))
+        }
         _ => {
             let list = shared.borrow().clone();
             machine.log.charge(list.items.len() / 8)?;
@@ -148,37 +132,30 @@ fn whole_slice_method(
 ) -> Flow<Option<Val>> {
     let (length, items) = (list.len(), &list.items[..]);
     Ok(Some(match (name, &call.args[..]) {
-        ("to_vec" | "to_owned" | "into_vec" | "into_boxed_slice", []) => compare::duplicate(
-            machine,
-            &List {
-                kind: "Vec".into(),
-                ..list.clone()
-            }
-            .into(),
-        )?,
+        ("to_vec" | "to_owned" | "into_vec" | "into_boxed_slice", []) => {
+            let vec = List::new("Vec", &list.args, items.to_vec(), list.length.clone());
+            compare::duplicate(machine, &vec.into())?
+        }
         ("split_first", []) => {
-            let parts = machine.log.has(&length, 0)?.then(|| {
-                machine
-                    .values
-                    .tuple([items[0].reference(), list.between(1, &length).borrowed()])
-            });
-            machine.values.option(parts)
+            let parts = machine
+                .log
+                .has(&length, 0)?
+                .then(|| Val::tuple([items[0].reference(), list.between(1, &length).borrowed()]));
+            Val::option(parts)
         }
         ("split_last", []) => {
             machine.log.pin(&length)?;
-            machine.values.option(
+            Val::option(
                 items
                     .split_last()
-                    .map(|(last, rest)| machine.values.tuple([last.reference(), slice(rest)])),
+                    .map(|(last, rest)| Val::tuple([last.reference(), slice(rest)])),
             )
         }
         ("split_at", [at]) => {
-            let at = machine.types.scalar_of(at, Sort::USIZE)?;
+            let at = machine.size(at)?;
             machine.log.check(&at.le(&length), "mid > len")?;
             let at = machine.log.pin(&at)?;
-            machine
-                .values
-                .tuple([slice(&items[..at]), list.between(at, &length).borrowed()])
+            Val::tuple([slice(&items[..at]), list.between(at, &length).borrowed()])
         }
         ("contains", [wanted]) => {
             machine.log.pin(&length)?;
@@ -246,15 +223,15 @@ fn match_affix(machine: &mut Machine, name: &str, list: &List, other: &Val) -> F
         .log
         .test(&same)?
         .then(|| list.between(other.len(), &length).borrowed());
-    Ok(machine.values.option(rest))
+    Ok(Val::option(rest))
 }
 
 /// Models `windows`, `chunks` and `chunks_exact`.
 fn subslices(machine: &mut Machine, name: &str, list: &List, size: &Val) -> Flow<Val> {
     let (length, items) = (list.len(), &list.items[..]);
-    let size = machine.types.scalar_of(size, Sort::USIZE)?;
+    let size = machine.size(size)?;
     machine.log.check(
-        &size.with(Op::Eq, 0).not(),
+        &size.is_nonzero(),
         if name == "windows" {
             "window size must be non-zero"
         } else {
@@ -292,11 +269,8 @@ fn binary_search(machine: &mut Machine, list: &List, wanted: &Val) -> Flow<Val> 
         .map(|item| compare::total_order(machine, &item.get(), wanted))
         .transpose()?;
     let at = Val::size(base + usize::from(order.is_some_and(|order| order.is_lt())));
-    Ok(machine
-        .values
-        .result(if order.is_some_and(|order| order.is_eq()) {
-            Ok(at)
-        } else {
-            Err(at)
-        }))
+    Ok(match order.is_some_and(|order| order.is_eq()) {
+        true => Val::ok(at),
+        false => Val::err(at),
+    })
 }

@@ -6,31 +6,24 @@ use selftest_source::term::{Op, Sort, Term};
 
 use super::chars::{self, in_ascii_case};
 use super::{Call, functions, iterators, numbers, search_text, slices};
-use crate::machine::compare;
-use crate::machine::{Flow, Machine, Stop, all};
+use crate::machine::{Flow, Machine, Stop, all, compare};
 use crate::value::{Adapter, List, Text, Val};
 
 pub const NO_BOUNDARY: &str = "byte index is not a char boundary";
 
 pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
     machine.log.charge(text.bytes.len() / 8)?;
-    let bytes = |kind: &str| {
-        Val::from(List {
-            kind: kind.into(),
-            items: text.cells(),
-            length: Some(text.length.clone()),
-            args: Rc::new([]),
-        })
+    let bytes = |kind| {
+        Val::from(List::new(
+            kind,
+            &[],
+            text.cells(),
+            Some(text.length.clone()),
+        ))
     };
-    let characters = |adapter| Val::iter(adapter, [call.value.clone(), Val::size(0), Val::size(0)]);
-    let in_case = |text: &Text, is_upper| Text {
-        bytes: text
-            .bytes
-            .iter()
-            .map(|byte| in_ascii_case(byte, is_upper))
-            .collect(),
-        length: text.length.clone(),
-        name: None,
+    let in_case = |text: &Text, is_upper| {
+        let bytes = text.bytes.iter().map(|byte| in_ascii_case(byte, is_upper));
+        Val::from(Text::new(bytes.collect(), text.length.clone()))
     };
     Ok(Some(match (call.name, &call.args[..]) {
         ("len", []) => text.length.clone().into(),
@@ -40,35 +33,33 @@ pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<
         ("as_bytes", []) => bytes("Slice").borrowed(),
         ("into_bytes", []) => bytes("Vec"),
         ("bytes", []) => iterators::iterate(machine, bytes("Vec"))?,
-        ("chars", []) => characters(Adapter::Chars),
-        ("char_indices", []) => characters(Adapter::CharIndices),
+        ("chars", []) => iterators::through(Adapter::Chars, call.value.clone()),
+        ("char_indices", []) => iterators::through(Adapter::CharIndices, call.value.clone()),
         ("is_ascii", []) => is_ascii(machine, text)?.into(),
         ("parse", []) => {
             let ty = machine.wanted(call.generics.first());
             numbers::parse(machine, &call.value, &ty)?
         }
         ("is_char_boundary", [at]) => {
-            let at = machine.types.scalar_of(at, Sort::USIZE)?;
+            let at = machine.size(at)?;
             Val::bool(
                 machine.log.test(&at.le(&text.length))? && self::is_boundary(machine, text, &at)?,
             )
         }
         ("get", [range]) => match substring(machine, text, range) {
-            Err(Stop::Panic(_)) => machine.values.option(None),
-            found => machine.values.option(Some(Val::from(found?).borrowed())),
+            Err(Stop::Panic(_)) => Val::option(None),
+            found => Val::option(Some(Val::from(found?).borrowed())),
         },
         ("split_at", [at]) => {
             let at = offset(machine, text, at)?;
-            machine
-                .values
-                .tuple([text.between(0, at), text.after(at)].map(|part| Val::from(part).borrowed()))
+            Val::tuple([text.between(0, at), text.after(at)].map(|part| Val::from(part).borrowed()))
         }
         ("to_ascii_uppercase" | "to_ascii_lowercase", []) => {
-            in_case(text, call.name.contains("upper")).into()
+            in_case(text, call.name.contains("upper"))
         }
         ("to_uppercase" | "to_lowercase", []) => {
             match is_ascii(machine, text).and_then(|is_ascii| machine.log.test(&is_ascii))? {
-                true => in_case(text, call.name == "to_uppercase").into(),
+                true => in_case(text, call.name == "to_uppercase"),
                 false if call.name == "to_uppercase" => {
                     Text::derived(&text.now().to_uppercase(), text.is_constant()).into()
                 }
@@ -77,28 +68,16 @@ pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<
         }
         ("eq_ignore_ascii_case", [other]) => {
             let other = machine.text(other)?;
-            compare::equal(
-                machine,
-                &in_case(text, true).into(),
-                &in_case(&other, true).into(),
-            )?
-            .into()
+            compare::equal(machine, &in_case(text, true), &in_case(&other, true))?.into()
         }
         ("repeat", [count]) => {
             let (count, length) = (machine.count(count)?, machine.log.pin(&text.length)?);
             machine.log.charge(count.saturating_mul(length))?;
-            Text::from_bytes(
-                text.bytes
-                    .iter()
-                    .cycle()
-                    .take(count * length)
-                    .cloned()
-                    .collect(),
-            )
-            .into()
+            let bytes = text.bytes.iter().cycle().take(count * length);
+            Text::from_bytes(bytes.cloned().collect()).into()
         }
         ("reserve" | "reserve_exact", [more]) => functions::reserve(machine, more)?,
-        ("shrink_to_fit", []) => machine.values.unit(),
+        ("shrink_to_fit", []) => Val::unit(),
         _ => {
             return change_text(machine, call, text)?.map_or_else(
                 || search_text::search_method(machine, call, text),
@@ -109,12 +88,12 @@ pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<
 }
 
 fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
-    let mut result = machine.values.unit();
+    let mut result = Val::unit();
     let changed = match (call.name, &call.args[..]) {
         ("clear", []) => Text::of(""),
         ("push" | "push_str" | "write_str" | "write_char" | "write_fmt", [more]) => {
             if call.name.starts_with("write") {
-                result = machine.values.result(Ok(result));
+                result = Val::ok(result);
             }
             let more = as_text(machine, more)?;
             concatenated(machine, text, &more)?
@@ -136,9 +115,7 @@ fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Opti
             let last = (end > 0)
                 .then(|| chars::character_before(machine, text, end))
                 .transpose()?;
-            result = machine
-                .values
-                .option(last.clone().map(|(character, _)| character.into()));
+            result = Val::option(last.clone().map(|(character, _)| character.into()));
             text.between(0, end - last.map_or(0, |(_, width)| width))
         }
         ("remove", [at]) => {
@@ -152,8 +129,7 @@ fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Opti
             concatenated(machine, &text.between(0, at), &text.after(at + width))?
         }
         ("truncate", [at]) => match machine
-            .types
-            .scalar_of(at, Sort::USIZE)
+            .size(at)
             .and_then(|at| machine.log.test(&at.le(&text.length)))?
         {
             true => text.between(0, offset(machine, text, at)?),
@@ -192,20 +168,13 @@ pub fn concatenated(machine: &mut Machine, start: &Text, end: &Text) -> Flow<Tex
             Term::sampled(Sort::U8, byte.bits)
         }
     });
-    Ok(Text {
-        bytes: start.bytes.iter().cloned().chain(shifted).collect(),
-        length,
-        name: None,
-    })
+    let bytes = start.bytes.iter().cloned().chain(shifted);
+    Ok(Text::new(bytes.collect(), length))
 }
 
 fn is_ascii(machine: &mut Machine, text: &Text) -> Flow<Term> {
     machine.log.pin(&text.length)?;
-    Ok(all(text
-        .bytes
-        .iter()
-        .map(|byte| byte.with(Op::Le, 0x7f))
-        .collect()))
+    Ok(all(text.bytes.iter().map(|byte| byte.with(Op::Le, 0x7f))))
 }
 
 /// The offset must not be past the end.
@@ -230,7 +199,7 @@ fn check_offset(machine: &mut Machine, text: &Text, at: &Term) -> Flow<()> {
 }
 
 fn offset(machine: &mut Machine, text: &Text, at: &Val) -> Flow<usize> {
-    let at = machine.types.scalar_of(at, Sort::USIZE)?;
+    let at = machine.size(at)?;
     check_offset(machine, text, &at)?;
     machine.log.pin(&at)
 }
@@ -240,9 +209,6 @@ pub fn substring(machine: &mut Machine, text: &Text, range: &Val) -> Flow<Text> 
     check_offset(machine, text, &start)?;
     check_offset(machine, text, &end)?;
     let first = machine.log.pin(&start)?;
-    Ok(Text {
-        bytes: text.bytes[first..end.bits as usize].to_vec(),
-        length: end.with(Op::Sub, first as i128),
-        name: None,
-    })
+    let bytes = text.bytes[first..end.bits as usize].to_vec();
+    Ok(Text::new(bytes, end.with(Op::Sub, first as i128)))
 }

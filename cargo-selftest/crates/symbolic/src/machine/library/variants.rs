@@ -4,10 +4,7 @@ use selftest_source::index::body::Operator;
 use selftest_source::term::{Op, Term};
 
 use super::{Call, format, iterators, maps};
-use crate::machine::compare;
-use crate::machine::convert;
-use crate::machine::operators;
-use crate::machine::{Flow, Machine, Stop};
+use crate::machine::{Flow, Machine, Stop, compare, convert, operators};
 use crate::observed::observe;
 use crate::value::{Cell, Record, Val};
 
@@ -33,25 +30,16 @@ fn outcome_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<O
     let is_option = record.is("Option");
     let is_success = record.is_variant(is_option.into());
     let rewrapped = |field: &dyn Fn(&Cell) -> Val| {
-        let changed = record.with_fields(
-            record
-                .fields
-                .iter()
-                .map(|cell| field(cell).cell())
-                .collect(),
-        );
-        if let Val::Record(changed) = &changed {
-            changed.args.replace([].into());
-        }
-        changed
+        let (fields, tag) = (record.fields.iter().map(field), record.tag.clone());
+        Val::tagged(&record.shape, [].into(), record.variant, tag, fields)
     };
     Ok(Some(match (call.name, &call.args[..]) {
         ("is_some" | "is_ok", []) => is_success.into(),
         ("is_none" | "is_err", []) => is_success.not().into(),
         ("as_ref" | "as_mut", []) => rewrapped(&Cell::reference),
         ("as_deref" | "as_deref_mut", []) => rewrapped(&|cell| cell.innermost().reference()),
-        ("take", []) => call.place.set(machine.values.option(None)),
-        ("replace", [value]) => call.place.set(machine.values.option(Some(value.clone()))),
+        ("take", []) => call.place.set(Val::option(None)),
+        ("replace", [value]) => call.place.set(Val::option(Some(value.clone()))),
         ("clone" | "eq" | "ne" | "into", _) => return Ok(None),
         _ => {
             let is_success = machine.log.test(&is_success)?;
@@ -77,21 +65,16 @@ fn decided_method(
         return unwrap_method(machine, call, found);
     }
     let is_option = record.is("Option");
-    let success = |machine: &Machine, value: Val| {
-        if is_option {
-            machine.values.option(Some(value))
-        } else {
-            machine.values.result(Ok(value))
-        }
+    let success = |value| match is_option {
+        true => Val::option(Some(value)),
+        false => Val::ok(value),
     };
     Ok(Some(match (call.name, &call.args[..], found) {
         ("map_or" | "or", [other, ..], Err(_)) | ("and", [other], Ok(_)) => other.clone(),
         ("map_or_else" | "or_else", [make, ..], Err(error)) => {
             machine.call(make, Vec::from_iter(error))?
         }
-        ("map", [change], Ok(value)) => machine
-            .call(change, vec![value])
-            .map(|value| success(machine, value))?,
+        ("map", [change], Ok(value)) => success(machine.call(change, vec![value])?),
         ("map_or", [other, change], Ok(value)) => machine
             .call(change, vec![value])
             .and_then(|value| machine.types.agree(other, &value).map(|()| value))?,
@@ -103,46 +86,36 @@ fn decided_method(
         ("is_some_and" | "is_ok_and" | "is_none_or", _, Err(_)) => {
             Val::bool(call.name == "is_none_or")
         }
-        ("map_err", [change], Err(Some(error))) => machine
-            .call(change, vec![error])
-            .map(|error| machine.values.result(Err(error)))?,
+        ("map_err", [change], Err(Some(error))) => Val::err(machine.call(change, vec![error])?),
         ("filter", [keeps], Ok(value)) => machine
             .satisfies(keeps, value.clone().borrowed())
-            .map(|keeps| machine.values.option(keeps.then_some(value)))?,
-        ("copied" | "cloned", [], Ok(value)) => {
-            behind(machine, &value).map(|value| success(machine, value))?
-        }
+            .map(|keeps| Val::option(keeps.then_some(value)))?,
+        ("copied" | "cloned", [], Ok(value)) => success(behind(machine, &value)?),
         ("flatten", [], Ok(value)) => value,
-        ("zip", [other], Ok(value)) => machine.log.payload(other).map(|other| {
+        ("zip", [other], Ok(value)) => Val::option(
             machine
-                .values
-                .option(other.map(|other| machine.values.tuple([value, other])))
-        })?,
+                .log
+                .payload(other)?
+                .map(|other| Val::tuple([value, other])),
+        ),
         (
             "map" | "and_then" | "and" | "filter" | "copied" | "cloned" | "flatten" | "zip",
             _,
             Err(error),
-        ) => error.map_or_else(
-            || machine.values.option(None),
-            |error| machine.values.result(Err(error)),
-        ),
-        ("or" | "or_else" | "map_err", _, Ok(value)) => success(machine, value),
-        ("ok", [], found) => machine.values.option(found.ok()),
-        ("err", [], found) => machine.values.option(found.err().flatten()),
-        ("ok_or" | "ok_or_else" | "context" | "with_context", _, Ok(value)) => {
-            machine.values.result(Ok(value))
+        ) => error.map_or_else(|| Val::option(None), Val::err),
+        ("or" | "or_else" | "map_err", _, Ok(value)) => success(value),
+        ("ok", [], found) => Val::option(found.ok()),
+        ("err", [], found) => Val::option(found.err().flatten()),
+        ("ok_or" | "ok_or_else" | "context" | "with_context", _, Ok(value)) => Val::ok(value),
+        ("ok_or" | "context", [error], Err(_)) => Val::err(error.clone()),
+        ("ok_or_else" | "with_context", [make], Err(_)) => {
+            Val::err(machine.call(make, Vec::new())?)
         }
-        ("ok_or" | "context", [error], Err(_)) => machine.values.result(Err(error.clone())),
-        ("ok_or_else" | "with_context", [make], Err(_)) => machine
-            .call(make, Vec::new())
-            .map(|error| machine.values.result(Err(error)))?,
         ("transpose", [], Ok(inner)) if is_option => match machine.log.payload(&inner)? {
-            Some(value) => machine
-                .values
-                .result(Ok(machine.values.option(Some(value)))),
+            Some(value) => Val::ok(Val::option(Some(value))),
             None => inner,
         },
-        ("transpose", [], Err(None)) => machine.values.result(Ok(machine.values.option(None))),
+        ("transpose", [], Err(None)) => Val::ok(Val::option(None)),
         ("get_or_insert" | "get_or_insert_with", _, Ok(_)) => record.fields[0].reference(),
         ("get_or_insert" | "get_or_insert_with" | "insert", [given], _) => {
             let value = if call.name.ends_with("with") {
@@ -153,7 +126,7 @@ fn decided_method(
             machine
                 .types
                 .ascribe(&value, &machine.types.type_of(&call.value).arg(0))?;
-            call.place.set(machine.values.option(Some(value)));
+            call.place.set(Val::option(Some(value)));
             machine
                 .call_method("as_mut", call.place.reference(), [])
                 .and_then(|held| machine.call_method("unwrap", held, []))?
@@ -169,34 +142,28 @@ fn unwrap_method(
     call: &Call,
     found: Result<Val, Option<Val>>,
 ) -> Flow<Option<Val>> {
-    let with_error = |start: String, error: Option<Val>| {
-        Stop::Panic(error.map_or(start.clone(), |error| {
-            format!("{start}: {}", observe(&error))
+    let panic = |start: &str, held: Option<Val>| {
+        Err(Stop::Panic(match held {
+            Some(held) => format!("{start}: {}", observe(&held)),
+            None => start.to_owned(),
         }))
     };
     Ok(Some(match (call.name, &call.args[..], found) {
         ("unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default", _, Ok(value)) => value,
         ("unwrap_or", [other], Ok(value)) => machine.types.agree(other, &value).map(|()| value)?,
         ("unwrap", [], Err(None)) => {
-            return Err(Stop::Panic(
-                "called `Option::unwrap()` on a `None` value".to_owned(),
-            ));
+            return panic("called `Option::unwrap()` on a `None` value", None);
         }
         ("unwrap", [], Err(error)) => {
-            return Err(with_error(
-                "called `Result::unwrap()` on an `Err` value".to_owned(),
-                error,
-            ));
+            return panic("called `Result::unwrap()` on an `Err` value", error);
         }
-        ("expect", [message], Err(error)) => {
-            return Err(with_error(machine.text(message)?.now(), error));
-        }
+        ("expect", [message], Err(error)) => return panic(&machine.text(message)?.now(), error),
         ("unwrap_err" | "expect_err", _, Err(Some(error))) => error,
         ("unwrap_err" | "expect_err", _, Ok(value)) => {
-            return Err(with_error(
-                "called `Result::unwrap_err()` on an `Ok` value".to_owned(),
+            return panic(
+                "called `Result::unwrap_err()` on an `Ok` value",
                 Some(value),
-            ));
+            );
         }
         ("unwrap_or", [other], Err(_)) => machine
             .types
@@ -222,8 +189,8 @@ pub fn behind(machine: &mut Machine, reference: &Val) -> Flow<Val> {
 fn ordering_method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
     let order = compare::as_ordering(machine, &call.value)?;
     Ok(Some(match (call.name, &call.args[..]) {
-        ("reverse", []) => machine.values.ordering(order.reverse()),
-        ("then" | "then_with", [_]) if order.is_ne() => machine.values.ordering(order),
+        ("reverse", []) => Val::ordering(order.reverse()),
+        ("then" | "then_with", [_]) if order.is_ne() => Val::ordering(order),
         ("then", [other]) => other.clone(),
         ("then_with", [make]) => machine.call(make, Vec::new())?,
         ("is_eq", []) => Val::bool(order.is_eq()),
@@ -278,14 +245,11 @@ fn interior_method(machine: &mut Machine, call: &Call, inner: &Cell) -> Flow<Opt
     };
     Ok(Some(match (call.name, &call.args[..]) {
         ("replace" | "swap", [value, ..]) => replace(value)?,
-        ("set" | "store", [value, ..]) => replace(value).map(|_| machine.values.unit())?,
+        ("set" | "store", [value, ..]) => replace(value).map(|_| Val::unit())?,
         ("get" | "load" | "into_inner", _) => inner.take(),
         ("borrow" | "borrow_mut" | "get_mut", []) => inner.reference(),
-        ("lock" | "read" | "write", []) => machine.values.result(Ok(inner.reference())),
-        ("take", []) => inner.set(convert::default_of(
-            machine,
-            &machine.types.type_of(&inner.get()),
-        )?),
+        ("lock" | "read" | "write", []) => Val::ok(inner.reference()),
+        ("take", []) => convert::take(machine, inner)?,
         ("fetch_add" | "fetch_sub", [amount, _]) => {
             let (old, amount) = machine.types.scalars(&inner.get(), amount)?;
             let op = if call.name == "fetch_add" {
