@@ -33,7 +33,7 @@ pub use observed::Judge;
 pub use path_solver::PathSolver;
 pub use replay::{Comparison, Replayer};
 pub use solver::LONGEST;
-pub use world::{World, interior, is_collection};
+pub use world::World;
 
 use crate::machine::inputs::Source;
 use run::Runner;

@@ -58,11 +58,8 @@ impl Draft {
                 fingerprint(&found.steps, found.ending),
             )
         });
-        let paths = self
-            .conversations
-            .iter()
-            .filter(|found| found.ending != Ending::Recorded)
-            .count();
+        let is_path = |found: &Conversation| found.ending != Ending::Recorded;
+        let paths = self.conversations.partition_point(is_path);
         if paths > MOST_CONVERSATIONS {
             self.gaps.push(format!(
                 "it has {paths} conversations, of which the shortest {MOST_CONVERSATIONS} were kept"

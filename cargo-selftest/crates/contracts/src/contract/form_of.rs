@@ -6,7 +6,7 @@ use selftest_source::erased::{REFERENCE, TUPLE, Type};
 use selftest_source::index::body::Kind;
 use selftest_source::index::serde_names::{Serde, in_case};
 use selftest_source::index::{self, Index, Style, listed};
-use selftest_symbolic::{interior, is_collection};
+use selftest_symbolic::world::{interior, is_collection, item_type};
 
 use super::form::{Absence, Choice, Form, Layout, Limit, Member, OWN, Record, Tagging, Way};
 
@@ -28,6 +28,15 @@ impl Form {
         }
         .form(ty, 0)
     }
+}
+
+fn choice(name: &str, tagging: Tagging, variants: Vec<Record>) -> Form {
+    let name = name.to_owned();
+    Form::Enum(Choice {
+        name,
+        tagging,
+        variants,
+    })
 }
 
 struct Reader<'r> {
@@ -77,15 +86,9 @@ impl Reader<'_> {
                     ..Record::default()
                 };
                 let variants = ["Ok", "Err"].into_iter().enumerate().map(variant).collect();
-                Form::Enum(Choice {
-                    name: "Result".to_owned(),
-                    tagging: Tagging::External,
-                    variants,
-                })
+                choice("Result", Tagging::External, variants)
             }
-            (_, "HashMap" | "BTreeMap") => {
-                Form::Map(inner(&Type::named(TUPLE, [ty.arg(0), ty.arg(1)])).into())
-            }
+            (_, "HashMap" | "BTreeMap") => Form::Map(inner(&item_type(ty)).into()),
             (_, "NonZero") if is_read => Form::Limited(inner(&ty.arg(0)).into(), Limit::NonZero),
             (_, "NonZero") => inner(&ty.arg(0)),
             (_, "Array") if is_read => {
@@ -190,13 +193,7 @@ impl Reader<'_> {
         } else {
             last_segment(ty.name())
         };
-        (!variants.is_empty()).then(|| {
-            Form::Enum(Choice {
-                name: name.to_owned(),
-                tagging,
-                variants,
-            })
-        })
+        (!variants.is_empty()).then(|| choice(name, tagging, variants))
     }
 
     /// An enum that `serde_repr` writes. `None` unless each discriminant is a literal.
@@ -222,13 +219,7 @@ impl Reader<'_> {
                 ..Record::default()
             });
         }
-        (!variants.is_empty()).then(|| {
-            Form::Enum(Choice {
-                name: last_segment(path).to_owned(),
-                tagging: Tagging::Number,
-                variants,
-            })
-        })
+        (!variants.is_empty()).then(|| choice(last_segment(path), Tagging::Number, variants))
     }
 
     fn keys(&self, name: &str, serde: &Serde, rule: Option<&str>) -> Vec<String> {

@@ -48,11 +48,7 @@ pub struct Judgement<'h> {
 
 impl<'h> Judgement<'h> {
     pub fn script<'s>(&'s self, conversation: &'s Conversation) -> Script<'s> {
-        Script {
-            steps: conversation.essence(),
-            ending: conversation.ending,
-            pairings: &self.pairings,
-        }
+        Script::new(conversation, &self.pairings)
     }
 
     /// Notes a doubt that has no place in the provider.
@@ -110,11 +106,9 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn pair<'h>(&self, contract: &'h Contract) -> Judgement<'h>
-    where
-        'j: 'h,
-    {
-        let index = &self.explorer.world().subject.index;
+    fn pair(&self, contract: &'j Contract) -> Judgement<'j> {
+        let world = self.explorer.world();
+        let index = &world.subject.index;
         let offers = Vec::from_iter(
             self.offers
                 .iter()
@@ -124,7 +118,7 @@ impl<'j> Judge<'j> {
         let mut judgement = Judgement {
             contract,
             pairings: Vec::new(),
-            suspects: Suspects::default(),
+            suspects: Suspects::new(world, contract),
             doubts: Vec::new(),
             replays: Replays::default(),
         };
@@ -138,7 +132,7 @@ impl<'j> Judge<'j> {
                 format!("`{}`", offer.routes.first().unwrap_or(&function.name))
             });
             let pairing = match offer {
-                Some(offer) => Pairing::new(self.explorer.world().subject, operation, offer),
+                Some(offer) => Pairing::new(world.subject, operation, offer),
                 None => Err(format!(
                     "it is gone; the provider has {}",
                     names.take(12).join(", ")
@@ -151,7 +145,7 @@ impl<'j> Judge<'j> {
                     }
                 }
                 Err(misfit) => {
-                    let place = offer.map(|offer| self.explorer.world().place_of(offer.function));
+                    let place = offer.map(|offer| world.place_of(offer.function));
                     let locus = if offer.is_some() {
                         misfit.clone()
                     } else {
@@ -175,10 +169,7 @@ impl<'j> Judge<'j> {
         judgement
     }
 
-    pub fn hear<'h>(&mut self, contract: &'h Contract) -> Judgement<'h>
-    where
-        'j: 'h,
-    {
+    pub fn hear(&mut self, contract: &'j Contract) -> Judgement<'j> {
         let mut judgement = self.pair(contract);
         let mut deciders = self.deciders_of(&judgement);
         let (mut explored, took_all) = self.explore(&mut judgement, &mut deciders);
@@ -303,23 +294,15 @@ impl<'j> Judge<'j> {
         found: &Exhausted<Session>,
         deciders: &Deciders,
     ) {
-        let contract = judgement.contract;
         let tells =
             |run: &&Rc<Run>| !conversation.is_open_ended() || ends_on_size(conversation, run);
-        found.runs.iter().filter(tells).for_each(|run| {
-            judgement
-                .suspects
-                .inspect(self.explorer.world(), contract, conversation, run, deciders)
-        });
+        for run in found.runs.iter().filter(tells) {
+            judgement.suspects.inspect(conversation, run, deciders);
+        }
         let script = judgement.script(conversation);
         for run in self.explorer.converse_longer(script, &found.runs) {
-            judgement.suspects.inspect(
-                self.explorer.world(),
-                contract,
-                conversation,
-                &run,
-                &deciders.with_ends_of(&run),
-            );
+            let deciders = deciders.with_ends_of(&run);
+            judgement.suspects.inspect(conversation, &run, &deciders);
         }
     }
 
@@ -338,17 +321,11 @@ impl<'j> Judge<'j> {
         let found = self
             .explorer
             .converse(judgement.script(conversation), Mode::AnyState, &|_| false);
-        let (mut all, mut suspects) = (Deciders::default(), Suspects::default());
-        all.extend(deciders);
+        let mut suspects = Suspects::new(self.explorer.world(), judgement.contract);
+        let mut all = deciders.clone();
         all.learn(&found.runs);
         for run in &found.runs {
-            suspects.inspect(
-                self.explorer.world(),
-                judgement.contract,
-                conversation,
-                run,
-                &all,
-            );
+            suspects.inspect(conversation, run, &all);
         }
         // A made-up state breaks the provider's own invariants, so only a panic that someone wrote tells anything.
         let is_incidental = |message: &str| {
@@ -406,31 +383,24 @@ impl<'j> Judge<'j> {
             })
         });
         if let Some((conversation, run)) = failures.min_by_key(|(_, run)| run.log.branches.len()) {
-            judgement.suspects.make_unreachable(
-                self.explorer.world(),
-                operation,
-                conversation,
-                run,
-                deciders,
-            );
+            judgement
+                .suspects
+                .make_unreachable(operation, conversation, run, deciders);
         }
     }
 
     /// Looks for witnesses that nothing else is wrong with, so that their tests pass once the rule is mended.
     fn sharpen(&mut self, judgement: &mut Judgement, deciders: &Deciders) {
-        let mut suspects = std::mem::take(&mut judgement.suspects);
-        for suspect in suspects
+        for suspect in judgement
+            .suspects
             .each_mut()
             .filter(|suspect| matches!(suspect.kind, Kind::Refused | Kind::Unreachable))
         {
             let Some(scene) = &mut suspect.scene else {
                 continue;
             };
-            let (script, at, turn) = (
-                judgement.script(scene.conversation),
-                scene.turn,
-                scene.faulty_turn(),
-            );
+            let script = Script::new(scene.conversation, &judgement.pairings);
+            let (at, turn) = (scene.turn, scene.faulty_turn());
             let last = turn.branches_in(&scene.run).last();
             let Some(way) = deciders
                 .rule(&scene.run, turn)
@@ -468,6 +438,5 @@ impl<'j> Judge<'j> {
                 }
             }
         }
-        judgement.suspects = suspects;
     }
 }

@@ -14,7 +14,7 @@ use selftest_symbolic::LONGEST;
 
 use super::judge::{Judge, Judgement};
 use super::rules::{Deciders, Run};
-use super::suspect::{Scene, Suspect};
+use super::suspect::Scene;
 use super::witness;
 use crate::contract::{Contract, Conversation, Ending, Step, text};
 use crate::talk::{End, Mode, Real, Reply, SENT};
@@ -178,33 +178,16 @@ impl Judge<'_> {
             }
         }
         for (replay, run) in &finished {
-            judgement.suspects.inspect(
-                world,
-                judgement.contract,
-                replay.conversation,
-                run,
-                &Deciders::default(),
-            );
+            let suspects = &mut judgement.suspects;
+            suspects.inspect(replay.conversation, run, &Deciders::default());
             let Some(at) = refused_at_edge(world.subject, replay, run, &finished) else {
                 continue;
             };
-            let (turn, locus) = (
-                &run.outcome.turns[at],
-                text::condition(text::conditions(replay.conversation.essence())),
-            );
-            let scene = Some(Scene::new(replay.conversation, run, at));
-            let place = Some(world.place_of(turn.function()));
-            judgement.suspects.add(
-                Suspect {
-                    kind: Kind::Refused,
-                    operation: turn.operation,
-                    detail: String::new(),
-                    locus: locus.clone(),
-                    place,
-                    scene,
-                },
-                hash(locus),
-            );
+            let locus = text::condition(text::conditions(replay.conversation.essence()));
+            let scene = Scene::new(replay.conversation, run, at);
+            let place = world.place_of(scene.faulty_turn().function());
+            let suspect = scene.suspect(Kind::Refused, String::new(), locus.clone(), place);
+            suspects.add(suspect, hash(locus));
         }
         Ok(finished.len())
     }

@@ -34,8 +34,9 @@ pub struct Scene<'s> {
     pub turn: usize,
 }
 
-#[derive(Default)]
 pub struct Suspects<'s> {
+    world: &'s World<'s>,
+    contract: &'s Contract,
     /// The simplest suspect for each kind, operation and group.
     best: BTreeMap<(Kind, usize, u64), Suspect<'s>>,
     /// Calls that succeeded although a guard bars them, each with the guard and a group. One is a
@@ -57,6 +58,25 @@ impl<'s> Scene<'s> {
     /// The turn in which the fault shows.
     pub fn faulty_turn(&self) -> &Turn {
         &self.run.outcome.turns[self.turn]
+    }
+
+    pub fn suspect(&self, kind: Kind, detail: String, locus: String, place: Place) -> Suspect<'s> {
+        Suspect {
+            kind,
+            operation: self.faulty_turn().operation,
+            detail,
+            locus,
+            place: Some(place),
+            scene: Some(self.clone()),
+        }
+    }
+
+    /// The condition of a step that is a guard, and the steps that it bars.
+    fn guard(&self, step: usize) -> Option<(&'s Term, &'s [usize])> {
+        match &self.conversation.steps[step] {
+            Step::Given { term, bars } => Some((term, bars)),
+            _ => None,
+        }
     }
 
     /// Whether the consumer may not really get this far.
@@ -94,61 +114,22 @@ pub fn blurred<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
     subject(&format!("{} ", text::condition(terms)))
 }
 
-/// A run of a conversation, in which suspects are looked for.
-struct Inspected<'i, 's> {
-    world: &'i World<'i>,
-    conversation: &'s Conversation,
-    run: &'i Rc<Run>,
-}
-
-impl<'s> Inspected<'_, 's> {
-    fn suspect(
-        &self,
-        at: usize,
-        kind: Kind,
-        detail: String,
-        locus: String,
-        place: Option<Place>,
-    ) -> Suspect<'s> {
-        let (world, run) = (self.world, self.run);
-        let turn = &run.outcome.turns[at];
-        // Without a place of its own, it gets that of the last branch, which chose the answer.
-        let last = turn
-            .branches_in(run)
-            .iter()
-            .rfind(|branch| !branch.is_check);
-        let place = place
-            .or(last.map(|branch| branch.place))
-            .or(Some(world.place_of(turn.function())));
-        Suspect {
-            kind,
-            operation: turn.operation,
-            detail,
-            locus,
-            place,
-            scene: Some(Scene::new(self.conversation, run, at)),
-        }
-    }
-
-    /// The condition of a step that is a guard, and the steps that it bars.
-    fn guard(&self, step: usize) -> Option<(&'s Term, &'s [usize])> {
-        match &self.conversation.steps[step] {
-            Step::Given { term, bars } => Some((term, bars)),
-            _ => None,
-        }
-    }
-
-    fn function_at(&self, place: Place) -> &str {
-        &self.world.function(place.function).id
-    }
-}
-
 /// The type that ends the text of a misfit, which reads "value as type".
 fn unread_type(what: &str) -> String {
     what.rsplit(" as ").next().unwrap_or(what).to_owned()
 }
 
 impl<'s> Suspects<'s> {
+    pub fn new(world: &'s World<'s>, contract: &'s Contract) -> Suspects<'s> {
+        Suspects {
+            world,
+            contract,
+            best: BTreeMap::new(),
+            lenient: Vec::new(),
+            shared: BTreeSet::new(),
+        }
+    }
+
     /// Of the suspects with one `group`, only the plainest is kept.
     pub fn add(&mut self, suspect: Suspect<'s>, group: u64) {
         let key = (suspect.kind, suspect.operation, group);
@@ -174,93 +155,65 @@ impl<'s> Suspects<'s> {
         self.best.into_values().collect()
     }
 
-    pub fn inspect(
-        &mut self,
-        world: &World,
-        contract: &Contract,
-        conversation: &'s Conversation,
-        run: &Rc<Run>,
-        deciders: &Deciders,
-    ) {
-        let inspected = Inspected {
-            world,
-            conversation,
-            run,
-        };
-        let session = &run.outcome;
-        let mut is_refused = false;
+    /// The place of the turn's last branch, which chose the answer.
+    fn answered_at(&self, scene: &Scene) -> Place {
+        let turn = scene.faulty_turn();
+        let mut branches = turn.branches_in(&scene.run).iter();
+        let last = branches.rfind(|branch| !branch.is_check);
+        last.map_or(self.world.place_of(turn.function()), |branch| branch.place)
+    }
+
+    pub fn inspect(&mut self, conversation: &'s Conversation, run: &Rc<Run>, deciders: &Deciders) {
+        let (session, mut is_refused) = (&run.outcome, false);
         for (at, turn) in session.turns.iter().enumerate() {
+            let scene = &Scene::new(conversation, run, at);
             match (&turn.reply, session.admits(turn)) {
-                (Reply::Refusal, _) => {
-                    is_refused |= self.inspect_refusal(&inspected, at, contract, deciders);
-                }
+                (Reply::Refusal, _) => is_refused |= self.inspect_refusal(scene, deciders),
                 (Reply::Panic(message, place), true) => {
-                    let locus = format!(
-                        "{} {}",
-                        inspected.function_at(*place),
-                        panics::kind(message)
-                    );
+                    let function = &self.world.function(place.function).id;
+                    let locus = format!("{function} {}", panics::kind(message));
                     let (detail, group) = (format!("{message:?}"), hash(&locus));
-                    let suspect = inspected.suspect(at, Kind::Panics, detail, locus, Some(*place));
-                    self.add(suspect, group);
+                    self.add(scene.suspect(Kind::Panics, detail, locus, *place), group);
                 }
                 (Reply::Unread(what), true) => {
                     let detail = format!("the provider cannot read {what}");
-                    let place = Some(world.place_of(turn.function()));
-                    let suspect =
-                        inspected.suspect(at, Kind::Signature, detail, unread_type(what), place);
-                    self.add(suspect, 1);
+                    let (locus, place) = (unread_type(what), self.world.place_of(turn.function()));
+                    self.add(scene.suspect(Kind::Signature, detail, locus, place), 1);
                 }
-                (Reply::Success, false) => self.inspect_leniency(&inspected, at),
+                (Reply::Success, false) => self.inspect_leniency(scene),
                 _ => {}
             }
         }
-        self.inspect_end(&inspected, is_refused);
+        self.inspect_end(conversation, run, is_refused);
     }
 
     /// Returns whether the refusal is a suspect.
-    fn inspect_refusal(
-        &mut self,
-        inspected: &Inspected<'_, 's>,
-        at: usize,
-        contract: &Contract,
-        deciders: &Deciders,
-    ) -> bool {
-        let Inspected {
-            conversation, run, ..
-        } = *inspected;
-        let turn = &run.outcome.turns[at];
+    fn inspect_refusal(&mut self, scene: &Scene<'s>, deciders: &Deciders) -> bool {
+        let (conversation, run, turn) = (scene.conversation, &scene.run, scene.faulty_turn());
         let rule = deciders.rule(run, turn);
         let shared = sharing(&conversation.steps, run, turn, &rule);
-        self.shared.extend(
-            shared
-                .guards
-                .iter()
-                .filter_map(|&step| Some((inspected.guard(step)?.0.id, turn.operation))),
-        );
+        let guards = shared.guards.iter().filter_map(|&step| scene.guard(step));
+        self.shared
+            .extend(guards.map(|(term, _)| (term.id, turn.operation)));
         // The sender of a message cannot handle a refusal, nor learn that its message is invalid.
-        let is_lost = shared.is_stateless && contract.operations[turn.operation].is_one_way;
+        let is_lost = shared.is_stateless && self.contract.operations[turn.operation].is_one_way;
         let is_shared = !shared.guards.is_empty() || shared.is_built_in || is_lost;
         let is_suspect =
             run.outcome.admits(turn) && is_shared && conversation.ending != Ending::Recorded;
         let Some(last) = rule.last().filter(|_| is_suspect) else {
             return false;
         };
-        let locus = format!(
-            "{} {}",
-            inspected.function_at(last.place),
-            blurred([&last.term])
-        );
-        let suspect = inspected.suspect(at, Kind::Refused, String::new(), locus, Some(last.place));
+        let function = &self.world.function(last.place.function).id;
+        let locus = format!("{function} {}", blurred([&last.term]));
+        let suspect = scene.suspect(Kind::Refused, String::new(), locus, last.place);
         self.add(suspect, last.place.site.into());
         true
     }
 
     /// Notes a call that succeeded although the consumer's guard bars it.
-    fn inspect_leniency(&mut self, inspected: &Inspected<'_, 's>, at: usize) {
-        let session = &inspected.run.outcome;
-        let guard = session.broken.and_then(|step| inspected.guard(step));
-        let Some((term, _)) = guard.filter(|(_, bars)| bars.contains(&session.turns[at].step))
+    fn inspect_leniency(&mut self, scene: &Scene<'s>) {
+        let guard = scene.run.outcome.broken.and_then(|step| scene.guard(step));
+        let Some((term, _)) = guard.filter(|(_, bars)| bars.contains(&scene.faulty_turn().step))
         else {
             return;
         };
@@ -273,14 +226,18 @@ impl<'s> Suspects<'s> {
         } else {
             hash(subjects(term))
         };
-        let suspect = inspected.suspect(at, Kind::Drift, String::new(), blurred([term]), None);
+        let place = self.answered_at(scene);
+        let suspect = scene.suspect(Kind::Drift, String::new(), blurred([term]), place);
         self.lenient.push((term.id, group, suspect));
     }
 
     /// Looks for an answer that the consumer cannot cope with.
-    fn inspect_end(&mut self, inspected: &Inspected<'_, 's>, is_refused: bool) {
-        let (session, conversation) = (&inspected.run.outcome, inspected.conversation);
-        let suspect = |at, kind, detail, locus| inspected.suspect(at, kind, detail, locus, None);
+    fn inspect_end(&mut self, conversation: &'s Conversation, run: &Rc<Run>, is_refused: bool) {
+        let session = &run.outcome;
+        let suspect = |at, kind, detail, locus| {
+            let scene = Scene::new(conversation, run, at);
+            scene.suspect(kind, detail, locus, self.answered_at(&scene))
+        };
         let Some(last) = session
             .turns
             .len()
@@ -325,7 +282,6 @@ impl<'s> Suspects<'s> {
     /// says it never succeeds.
     pub fn make_unreachable(
         &mut self,
-        world: &World,
         operation: usize,
         conversation: &'s Conversation,
         run: &Rc<Run>,
@@ -350,20 +306,11 @@ impl<'s> Suspects<'s> {
             Reply::Panic(message, place) => (format!("{message:?}"), *place),
             _ => (
                 String::new(),
-                last.map_or(world.place_of(turn.function()), |branch| branch.place),
+                last.map_or(self.world.place_of(turn.function()), |branch| branch.place),
             ),
         };
-        let scene = Some(Scene::new(conversation, run, at));
-        self.add(
-            Suspect {
-                kind: Kind::Unreachable,
-                operation,
-                detail,
-                locus: String::new(),
-                place: Some(place),
-                scene,
-            },
-            0,
-        );
+        let scene = Scene::new(conversation, run, at);
+        let suspect = scene.suspect(Kind::Unreachable, detail, String::new(), place);
+        self.add(suspect, 0);
     }
 }

@@ -16,7 +16,8 @@ use crate::contract::interface::Outgoing;
 use crate::contract::stored::is_storable;
 use crate::contract::{Said, holder};
 
-pub struct Describer<'d> {
+pub struct Describer<'d, 'm> {
+    pub machine: &'d mut Machine<'m>,
     pub outgoing: &'d Outgoing,
     /// The inputs that were sent as secrets.
     pub secrets: &'d RefCell<Vec<String>>,
@@ -47,7 +48,7 @@ fn members<'r>(
     })
 }
 
-impl Describer<'_> {
+impl Describer<'_, '_> {
     /// Whether the value is the input of this name, unchanged.
     fn is_input(&self, form: &Form, name: &str, value: &Val) -> bool {
         let has_length = |length: &Term| is_variable(length, &format!("{name}.len()"));
@@ -104,7 +105,6 @@ impl Describer<'_> {
     /// Of a secret, only an input is told, which has no value.
     pub fn describe_named(
         &mut self,
-        machine: &mut Machine,
         field: &str,
         form: &Form,
         name: &str,
@@ -121,17 +121,11 @@ impl Describer<'_> {
             };
             self.secrets.borrow_mut().push(root.to_owned());
         }
-        self.describe(machine, form, name, value)
+        self.describe(form, name, value)
     }
 
     /// What is not known is left out.
-    fn describe(
-        &mut self,
-        machine: &mut Machine,
-        form: &Form,
-        name: &str,
-        value: &Val,
-    ) -> Flow<()> {
+    fn describe(&mut self, form: &Form, name: &str, value: &Val) -> Flow<()> {
         let value = content(value);
         let top = match &value {
             Val::Text(text) => Some(text.length.clone()),
@@ -149,13 +143,12 @@ impl Describer<'_> {
                 .insert(name.to_owned(), Said::Whole(root.to_owned()));
             return Ok(());
         }
-        machine.log.at.site = hash(name) as u32;
+        self.machine.log.at.site = hash(name) as u32;
         let (declared, variant, record) = match (form, &value) {
             (Form::Scalar(sort), Val::Scalar(_) | Val::Open(..)) => {
-                return machine
-                    .types
-                    .scalar_of(&value, *sort)
-                    .map(|term| self.say(name.to_owned(), term));
+                let term = self.machine.types.scalar_of(&value, *sort)?;
+                self.say(name.to_owned(), term);
+                return Ok(());
             }
             (Form::Text, Val::Text(text)) if text.is_constant() => {
                 self.arguments.extend(
@@ -167,7 +160,7 @@ impl Describer<'_> {
             (Form::Text, Val::Text(text))
                 if text.bytes.iter().chain([&text.length]).all(is_storable) =>
             {
-                machine.log.pin(&text.length)?;
+                self.machine.log.pin(&text.length)?;
                 self.say(format!("{name}.len()"), text.length.clone());
                 text.bytes.iter().enumerate().for_each(|(at, byte)| {
                     self.say(format!("{name}.as_bytes()[{at}]"), byte.clone())
@@ -178,51 +171,41 @@ impl Describer<'_> {
                 if is_storable(&list.borrow().len()) =>
             {
                 let list = list.borrow().clone();
-                let count = machine.log.pin(&list.len())?;
-                let behind = length_behind(machine, count).filter(|_| list.len().is_constant());
+                let count = self.machine.log.pin(&list.len())?;
+                let behind =
+                    length_behind(self.machine, count).filter(|_| list.len().is_constant());
                 self.say(
                     format!("{name}.len()"),
                     behind.unwrap_or_else(|| list.len()),
                 );
                 let mut items = list.items.iter().enumerate();
                 return items.try_for_each(|(at, cell)| {
-                    self.describe(machine, item, &format!("{name}[{at}]"), &cell.get())
+                    self.describe(item, &format!("{name}[{at}]"), &cell.get())
                 });
             }
             (Form::Option(inner), Val::Record(record)) => {
-                self.say_variant(machine, record, 2, name)?;
+                self.say_variant(record, 2, name)?;
                 let mut held = record.fields.iter();
                 return held.try_for_each(|held| {
-                    self.describe(
-                        machine,
-                        inner,
-                        &field_name_in(name, Some("Some"), "0"),
-                        &held.get(),
-                    )
+                    self.describe(inner, &field_name_in(name, Some("Some"), "0"), &held.get())
                 });
             }
             (Form::Struct(declared), Val::Record(record)) => (declared, None, record),
             (Form::Enum(choice), Val::Record(record)) if record.variant < choice.variants.len() => {
-                self.say_variant(machine, record, choice.variants.len(), name)?;
+                self.say_variant(record, choice.variants.len(), name)?;
                 let variant = &choice.variants[record.variant];
                 (variant, Some(&*variant.name), record)
             }
             _ => return Ok(()),
         };
         for (member, name, value) in members(declared, variant, record, name) {
-            self.describe_named(machine, &member.name, &member.form, &name, &value)?;
+            self.describe_named(&member.name, &member.form, &name, &value)?;
         }
         Ok(())
     }
 
-    fn say_variant(
-        &mut self,
-        machine: &mut Machine,
-        record: &Record,
-        count: usize,
-        name: &str,
-    ) -> Flow<()> {
-        super::write::settle(machine, record, count, name)?;
+    fn say_variant(&mut self, record: &Record, count: usize, name: &str) -> Flow<()> {
+        super::write::settle(self.machine, record, count, name)?;
         self.say(name.to_owned(), record.tag_term());
         Ok(())
     }

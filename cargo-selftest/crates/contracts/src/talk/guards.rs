@@ -59,7 +59,6 @@ type Way = (u64, usize, bool);
 fn way(run: &Run, at: usize, call: &SentCall) -> Way {
     let next = run
         .outcome
-        .sent
         .calls
         .iter()
         .find(|other| other.after > at && other.outgoing == call.outgoing);
@@ -74,7 +73,7 @@ impl Guards {
     pub fn new(runs: &[Rc<Run>]) -> Guards {
         let used: Vec<Vec<Used>> = runs
             .iter()
-            .map(|run| run.outcome.sent.calls.iter().map(Used::by).collect())
+            .map(|run| run.outcome.calls.iter().map(Used::by).collect())
             .collect();
         let mut below: FnvHashMap<u64, Vec<usize>> = FnvHashMap::default();
         for (number, run) in runs.iter().enumerate() {
@@ -100,7 +99,6 @@ impl Guards {
                 };
                 for (call, own) in run
                     .outcome
-                    .sent
                     .calls
                     .iter()
                     .zip(own)
@@ -124,7 +122,6 @@ impl Guards {
                     let calls_too = |&number: &usize| {
                         runs[number]
                             .outcome
-                            .sent
                             .calls
                             .iter()
                             .zip(&used[number])

@@ -24,7 +24,7 @@ pub fn stops_early(run: &Run) -> bool {
     let is_derived = |call: &SentCall| call.arguments.keys().any(|name| name.contains('['));
     run.outcome.end.is_ok()
         && has_ended.into_values().any(|has_ended: bool| !has_ended)
-        && run.outcome.sent.calls.iter().any(is_derived)
+        && run.outcome.calls.iter().any(is_derived)
 }
 
 /// For each way to a call that goes through a loop over an input, a conversation in which the loop does not end.
@@ -38,14 +38,14 @@ pub fn open_ended(
     let held_back = runs
         .iter()
         .chain(longer)
-        .filter(|run| run.outcome.end.is_ok() && !run.outcome.sent.calls.iter().any(wanted));
+        .filter(|run| run.outcome.end.is_ok() && !run.outcome.calls.iter().any(wanted));
     let guarded: BTreeSet<String> = held_back
         .flat_map(|run| run.log.branches.last())
         .flat_map(|last| names(&last.term))
         .collect();
     let mut shortest: BTreeMap<BTreeSet<u64>, (&Run, Vec<Term>)> = BTreeMap::new();
     for run in runs {
-        let heard = &run.outcome.sent.calls;
+        let heard = &run.outcome.calls;
         let Some(first) = heard.iter().find(|call| wanted(call)) else {
             continue;
         };

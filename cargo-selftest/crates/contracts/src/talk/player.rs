@@ -19,10 +19,12 @@ use serde_json::Value as Json;
 
 use super::SENT;
 use super::datum::{Data, Datum};
-use super::read::{Heard, Misread, Wanted};
+use super::read::{Heard, Misread, Reader, Wanted};
 use super::reply::{Outcome, Real, Reply};
 use super::session::{End, Mode, Script, Session, Turn};
-use super::speak::{Origin, Speaker};
+use super::speak::{Origin, Speaker, assume};
+use super::state::{mark_state, state};
+use super::write::write;
 use crate::contract::form::Form;
 use crate::contract::interface::{Offer, Slot, http_route};
 use crate::contract::pairing::Pairing;
@@ -30,10 +32,9 @@ use crate::contract::{Call, Ending, Step};
 use selftest_symbolic::setup;
 
 pub struct Player<'p, 'm> {
-    machine: &'p mut Machine<'m>,
     mode: Mode<'p>,
     session: Session,
-    speaker: Speaker,
+    speaker: Speaker<'p, 'm>,
     states: Vec<Cell>,
 }
 
@@ -46,14 +47,13 @@ impl<'p, 'm> Player<'p, 'm> {
     ) -> Session {
         machine.listener = Some(Listener::default());
         let mut player = Player {
-            machine,
             mode,
             session: Session::default(),
-            speaker: Speaker::default(),
+            speaker: Speaker::new(machine),
             states: Vec::new(),
         };
         let end = player.set_up(offers).and_then(|()| script(&mut player));
-        let (place, speaker) = (player.machine.log.at, player.speaker);
+        let (place, speaker) = (player.speaker.machine.log.at, player.speaker);
         let end = match end {
             _ if speaker.is_lost => End::Cut(Doubt::new(
                 place,
@@ -72,13 +72,13 @@ impl<'p, 'm> Player<'p, 'm> {
             end,
             looks: speaker.looks,
             values: speaker.values,
-            is_overruled: player.machine.log.is_overruled,
+            is_overruled: speaker.machine.log.is_overruled,
             ..player.session
         }
     }
 
     fn set_up(&mut self, offers: &[&Offer]) -> Flow<()> {
-        let (world, machine) = (self.machine.world, &mut *self.machine);
+        let (world, machine) = (self.speaker.machine.world, &mut *self.speaker.machine);
         self.session.scope = offers
             .iter()
             .filter_map(|offer| world.subject.scope_of(world.function(offer.function)))
@@ -88,15 +88,10 @@ impl<'p, 'm> Player<'p, 'm> {
                 && self.session.states.iter().all(|(known, _)| known != ty)
             {
                 let name = &format!("state{}", self.states.len());
-                let (value, build) = super::state::state(machine, name, ty, &self.session.scope)?;
+                let (value, build) = state(machine, name, ty, &self.session.scope)?;
                 let place = value.cell();
-                super::state::mark_state(
-                    machine,
-                    &place,
-                    name,
-                    false,
-                    matches!(self.mode, Mode::AnyState),
-                )?;
+                let is_freed = matches!(self.mode, Mode::AnyState);
+                mark_state(machine, &place, name, false, is_freed)?;
                 self.states.push(place);
                 self.session.states.push((ty.clone(), build));
             }
@@ -113,21 +108,17 @@ impl<'p, 'm> Player<'p, 'm> {
             match step {
                 Step::Unknown(_) => _ = self.session.unsure_from.get_or_insert(at),
                 Step::Given { term, bars } => {
-                    let (position, machine) = (self.machine.log.branches.len(), &mut *self.machine);
-                    let term = self.speaker.term(machine, term, false);
-                    machine.log.at.site = hash(at) as u32;
-                    let holds = term
-                        .as_ref()
-                        .map_or(Ok(false), |term| machine.log.test(term))?;
+                    let term = self.speaker.term(term, false);
+                    let log = &mut self.speaker.machine.log;
+                    let position = log.branches.len();
+                    log.at.site = hash(at) as u32;
+                    let holds = term.as_ref().map_or(Ok(false), |term| log.test(term))?;
                     let may_break = !bars.is_empty()
                         && self.session.broken.is_none()
                         && matches!(self.mode, Mode::Explore)
                         && term.is_some();
                     match holds {
-                        true if !may_break => machine
-                            .log
-                            .assumed
-                            .extend(position..machine.log.branches.len()),
+                        true if !may_break => log.assumed.extend(position..log.branches.len()),
                         true => {}
                         false if may_break => self.session.broken = Some(at),
                         false if script.ending == Ending::Recorded => {
@@ -150,23 +141,17 @@ impl<'p, 'm> Player<'p, 'm> {
     }
 
     fn request(&mut self, call: &Call, pairing: &Pairing) -> Flow<Datum> {
-        let (machine, speaker) = (&mut *self.machine, &mut self.speaker);
+        let (speaker, origin) = (&mut self.speaker, Origin::Said(&call.arguments));
         speaker.is_json = pairing.offer.is_handler || pairing.operation.route.is_some();
-        let parts = pairing.operation.parts.iter().map(|part| {
-            speaker.say(
-                machine,
-                &part.form,
-                Origin::Said(&call.arguments),
-                &part.name,
-            )
-        });
-        let parts = parts.collect::<Flow<Vec<_>>>()?;
-        let datum = super::write::write(machine, &pairing.written, &Val::tuple(parts), &[])?;
+        let parts = pairing.operation.parts.iter();
+        let parts = parts.map(|part| speaker.say(&part.form, origin, &part.name));
+        let whole = Val::tuple(parts.collect::<Flow<Vec<_>>>()?);
+        let datum = write(speaker.machine, &pairing.written, &whole, &[])?;
         if let Data::Object(entries) = &datum.data {
             for (key, segment) in entries.iter().filter(|(key, _)| key.starts_with('{')) {
                 // With an empty segment it is another route.
                 if let Data::Text(text) = &segment.data {
-                    super::speak::assume(machine, &text.length.is_nonzero(), key)?;
+                    assume(speaker.machine, &text.length.is_nonzero(), key)?;
                 }
             }
         }
@@ -181,13 +166,13 @@ impl<'p, 'm> Player<'p, 'm> {
             ty: &pairing.read_type,
             name: "",
         };
-        let (parts, unread) =
-            match super::read::read(self.machine, wanted, &datum, &mut Heard::new()) {
-                Ok(Val::Record(parts)) => (parts.fields.iter().map(Cell::get).collect(), None),
-                Ok(_) => (Vec::new(), None),
-                Err(Misread::Misfit(what)) => (Vec::new(), Some(Reply::Unread(what))),
-                Err(Misread::Stopped(stop)) => return Err(stop),
-            };
+        let (machine, heard) = (&mut *self.speaker.machine, &mut Heard::new());
+        let (parts, unread) = match (Reader { machine, heard }).read(wanted, &datum) {
+            Ok(Val::Record(parts)) => (parts.fields.iter().map(Cell::get).collect(), None),
+            Ok(_) => (Vec::new(), None),
+            Err(Misread::Misfit(what)) => (Vec::new(), Some(Reply::Unread(what))),
+            Err(Misread::Stopped(stop)) => return Err(stop),
+        };
         let Form::Struct(read) = &pairing.read else {
             return Ok(End::Left);
         };
@@ -219,10 +204,7 @@ impl<'p, 'm> Player<'p, 'm> {
         let Some(outcome) = outcome else {
             return Ok(if is_waiting { End::Waiting } else { End::Left });
         };
-        match self
-            .speaker
-            .hear(self.machine, pairing, &outcome, &call.answer)
-        {
+        match self.speaker.hear(pairing, &outcome, &call.answer) {
             Ok(is_heard) => Ok(if is_heard { End::Reached } else { End::Unable }),
             Err(Misread::Misfit(what)) => Ok(End::Unread(what)),
             Err(Misread::Stopped(stop)) => Err(stop),
@@ -233,10 +215,9 @@ impl<'p, 'm> Player<'p, 'm> {
         let mut parts = Vec::new();
         for (at, slot) in offer.slots.iter().enumerate() {
             if let Slot::Data { ty, .. } | Slot::Encoded(ty) = slot {
-                parts.push((
-                    inputs::input(self.machine, &format!("{SENT}{at}"), ty, None, false)?,
-                    None,
-                ));
+                let name = &format!("{SENT}{at}");
+                let part = inputs::input(self.speaker.machine, name, ty, None, false)?;
+                parts.push((part, None));
             }
         }
         let (args, turn) = self.turn(offer, parts.into_iter());
@@ -249,7 +230,7 @@ impl<'p, 'm> Player<'p, 'm> {
         offer: &Offer,
         mut parts: impl Iterator<Item = (Val, Option<Json>)>,
     ) -> (Vec<Val>, Turn) {
-        let subject = self.machine.world.subject;
+        let subject = self.speaker.machine.world.subject;
         let instance = Rc::new(Instance::invent(subject, offer.function, None));
         let (args, passed) = offer
             .slots
@@ -295,7 +276,8 @@ impl<'p, 'm> Player<'p, 'm> {
         ty: &Ty,
         parts: &mut impl Iterator<Item = (Val, Option<Json>)>,
     ) -> (Val, Passed) {
-        let machine = &*self.machine;
+        let shapes = &self.speaker.machine.world.shapes;
+        let extracted = |extractor: &str, value| Val::record(&shapes[extractor], 0, [value]);
         let own = Type::of(ty);
         let (value, json) = match slot {
             Slot::State(state) => {
@@ -307,7 +289,7 @@ impl<'p, 'm> Player<'p, 'm> {
                     .unwrap_or_default();
                 let value = match own.name() {
                     REFERENCE => self.states[at].reference(),
-                    name if axum::has_path(name) => Val::standard(name, 0, [self.states[at].get()]),
+                    name if axum::has_path(name) => extracted(name, self.states[at].get()),
                     _ => self.states[at].get(),
                 };
                 return (value, Passed::State(at));
@@ -324,8 +306,8 @@ impl<'p, 'm> Player<'p, 'm> {
             Slot::Data {
                 extractor: Some(name),
                 ..
-            } if machine.world.shapes.contains_key(&**name) => {
-                let value = Val::standard(name, 0, [value]);
+            } if shapes.contains_key(&**name) => {
+                let value = extracted(name, value);
                 (value.clone(), Passed::Value(observe(&value), json))
             }
             Slot::Data {
@@ -333,14 +315,10 @@ impl<'p, 'm> Player<'p, 'm> {
             } => (value.clone(), Passed::Value(observe(&value), json)),
             Slot::Encoded(_) => {
                 let payload = Val::standard(ENCODED, 0, [value]);
-                (
-                    if axum::has_path(own.name()) {
-                        Val::standard(own.name(), 0, [payload])
-                    } else {
-                        payload
-                    },
-                    Passed::Payload(json),
-                )
+                match axum::has_path(own.name()) {
+                    true => (extracted(own.name(), payload), Passed::Payload(json)),
+                    false => (payload, Passed::Payload(json)),
+                }
             }
             _ => (Val::UNKNOWN, Passed::Value(Value::Opaque, None)),
         }
@@ -348,7 +326,8 @@ impl<'p, 'm> Player<'p, 'm> {
 
     /// Makes the call and adds its turn. `None` if no answer came.
     fn serve(&mut self, offer: &Offer, args: Vec<Val>, mut turn: Turn) -> Flow<Option<Outcome>> {
-        let (start, machine) = (self.machine.log.branches.len(), &mut *self.machine);
+        let machine = &mut *self.speaker.machine;
+        let start = machine.log.branches.len();
         // A rule may be the very condition that the consumer has tested.
         machine.log.tested.clear();
         machine.log.call_starts.push(start);
@@ -378,12 +357,8 @@ impl<'p, 'm> Player<'p, 'm> {
         turn.branches = start..machine.log.branches.len();
         let outcome = match result {
             Ok((result, outcome)) => {
-                (turn.reply, turn.result, turn.status, turn.body) = (
-                    outcome.reply.clone(),
-                    result,
-                    outcome.status,
-                    outcome.body.json(),
-                );
+                (turn.reply, turn.result) = (outcome.reply.clone(), result);
+                (turn.status, turn.body) = (outcome.status, outcome.body.json());
                 Ok(Some(outcome))
             }
             Err(Stop::Panic(message)) => {

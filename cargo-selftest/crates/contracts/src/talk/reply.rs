@@ -11,9 +11,9 @@ use selftest_symbolic::value::Val;
 
 use super::ANY;
 use super::datum::{Data, Datum, Hop};
-use super::read::{Reading, Wanted};
+use super::read::{Reader, Reading, Wanted, tagged};
 use super::speak::{Origin, Speaker};
-use super::write::content;
+use super::write::{content, write};
 use crate::contract::form::{Form, Way};
 use crate::contract::interface::Offer;
 use crate::contract::pairing::{self, Pairing};
@@ -101,7 +101,7 @@ pub(super) fn outcome(machine: &mut Machine, offer: &Offer, result: &Val) -> Flo
             _ => break Reply::Success,
         }
     };
-    let body = super::write::write(
+    let body = write(
         machine,
         offer.answer.as_ref().unwrap_or(&Form::Unit),
         result,
@@ -125,38 +125,24 @@ fn response(machine: &mut Machine, value: &Val) -> Flow<(u16, Datum)> {
     match (&*record.shape.name, &record.fields[..]) {
         (TUPLE, []) => Ok((200, Data::Null.into())),
         (TUPLE, [first, .., last]) => {
-            let (status, body) = response(machine, &last.get())?;
-            let has_status = matches!(first.get().peeled(), Val::Record(first) if first.is(STATUS));
-            Ok((
-                if has_status {
-                    response(machine, &first.get())?.0
-                } else {
-                    status
-                },
-                body,
-            ))
+            let (mut status, body) = response(machine, &last.get())?;
+            if matches!(first.get().peeled(), Val::Record(first) if first.is(STATUS)) {
+                status = response(machine, &first.get())?.0;
+            }
+            Ok((status, body))
         }
-        (STATUS, [code]) => Ok((
-            machine
-                .types
-                .scalar(&code.get())
-                .and_then(|code| machine.log.pin(&code))? as u16,
-            Data::Null.into(),
-        )),
+        (STATUS, [code]) => {
+            let code = machine.types.scalar(&code.get())?;
+            Ok((machine.log.pin(&code)? as u16, Data::Null.into()))
+        }
         ("Result", [inner]) => machine
             .log
             .variant(record)
             .and_then(|_| response(machine, &inner.get())),
         (axum::JSON, [body]) => {
-            let form = Form::of(
-                machine.world.subject,
-                &machine.types.type_of(&body.get()),
-                Way::Written,
-            );
-            Ok((
-                200,
-                super::write::write(machine, &form, &body.get(), &[Hop::At(0)])?,
-            ))
+            let ty = machine.types.type_of(&body.get());
+            let form = Form::of(machine.world.subject, &ty, Way::Written);
+            Ok((200, write(machine, &form, &body.get(), &[Hop::At(0)])?))
         }
         _ => match machine.own_method("into_response", &value.clone().cell(), &[]) {
             Some(own) => machine
@@ -183,15 +169,14 @@ fn unwrapped<'d>(form: Option<&Form>, datum: &'d Datum) -> &'d Datum {
     }
 }
 
-impl Speaker {
+impl Speaker<'_, '_> {
+    fn read(&mut self, wanted: Wanted, datum: &Datum) -> Reading<Val> {
+        let (machine, heard) = (&mut *self.machine, &mut self.heard);
+        Reader { machine, heard }.read(wanted, datum)
+    }
+
     /// Lets the consumer read the outcome as its answer. `false` if its type has no way to say that.
-    pub fn hear(
-        &mut self,
-        machine: &mut Machine,
-        pairing: &Pairing,
-        outcome: &Outcome,
-        name: &str,
-    ) -> Reading<bool> {
+    pub fn hear(&mut self, pairing: &Pairing, outcome: &Outcome, name: &str) -> Reading<bool> {
         let form = &pairing.operation.answer;
         let wanted = Wanted {
             form,
@@ -225,59 +210,37 @@ impl Speaker {
             (_, Reply::Refusal) if is_optional => in_each_ok(Data::Null.into()),
             (_, reply) if form.as_result().is_some() => {
                 return self
-                    .hear_error(machine, wanted, *reply == Reply::Refusal, body)
+                    .hear_error(wanted, *reply == Reply::Refusal, body)
                     .map(|()| true);
             }
             _ if is_optional => Data::Null.into(),
             _ => return Ok(*form == Form::Unit),
         };
-        super::read::read(machine, wanted, &datum, &mut self.heard).map(|_| true)
+        self.read(wanted, &datum).map(|_| true)
     }
 
     /// A refusal is the innermost `Err`, and a failure the outermost.
-    fn hear_error(
-        &mut self,
-        machine: &mut Machine,
-        wanted: Wanted,
-        is_refusal: bool,
-        body: &Datum,
-    ) -> Reading<()> {
+    fn hear_error(&mut self, wanted: Wanted, is_refusal: bool, body: &Datum) -> Reading<()> {
         let Some((ok, error)) = wanted.form.as_result() else {
             return Ok(());
         };
         let is_here = !is_refusal || ok.as_result().is_none();
-        self.heard.insert(
-            wanted.name.to_owned(),
-            (
-                super::read::tagged(machine, &Type::Any, is_here.into(), None, Vec::new()),
-                Vec::new(),
-            ),
-        );
-        let name = &field_name_in(wanted.name, Some(if is_here { "Err" } else { "Ok" }), "0");
-        if !is_here {
-            return self.hear_error(
-                machine,
-                Wanted {
-                    form: ok,
-                    name,
-                    ..wanted
-                },
-                is_refusal,
-                body,
-            );
-        }
+        let result = tagged(self.machine, &Type::Any, is_here.into(), None, Vec::new());
+        self.heard
+            .insert(wanted.name.to_owned(), (result, Vec::new()));
         let wanted = Wanted {
-            form: error,
-            name,
+            form: if is_here { error } else { ok },
+            name: &field_name_in(wanted.name, Some(if is_here { "Err" } else { "Ok" }), "0"),
             ..wanted
         };
+        if !is_here {
+            return self.hear_error(wanted, is_refusal, body);
+        }
         // The client may have made its error from the status, and then it can be any.
-        if *error == Form::Text
-            || super::read::read(machine, wanted, body, &mut self.heard).is_err()
-        {
-            let any = self.say(machine, error, Origin::Free(ANY), name)?;
-            let datum = super::write::write(machine, error, &any, &[Hop::Key(String::new())])?;
-            super::read::read(machine, wanted, &datum, &mut self.heard)?;
+        if *error == Form::Text || self.read(wanted, body).is_err() {
+            let any = self.say(error, Origin::Free(ANY), wanted.name)?;
+            let datum = write(self.machine, error, &any, &[Hop::Key(String::new())])?;
+            self.read(wanted, &datum)?;
         }
         Ok(())
     }

@@ -7,19 +7,21 @@ use std::rc::Rc;
 use selftest_base::hash::hash;
 use selftest_symbolic::machine::inputs::answer_name;
 use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
-use selftest_symbolic::machine::{Flow, Machine, client, inputs};
+use selftest_symbolic::machine::{Doubt, Flow, Machine, client, inputs};
 use selftest_symbolic::value::Val;
 
 use super::describe::Describer;
 use crate::contract::Said;
 use crate::contract::interface::Outgoing;
 
-/// What one run sent.
+/// What one run sent, and how it ended.
 pub struct Sent {
     pub calls: Vec<SentCall>,
     pub blind_spots: Vec<BlindSpot>,
     /// The inputs that were sent as secrets.
     pub secrets: Vec<String>,
+    /// A panic, or the bound that it met.
+    pub end: Result<bool, Doubt>,
 }
 
 pub struct SentCall {
@@ -52,8 +54,9 @@ impl CallLog {
         log
     }
 
-    pub fn detach(&self, machine: &mut Machine) -> Sent {
+    pub fn detach(&self, machine: &mut Machine, end: Result<bool, Doubt>) -> Sent {
         Sent {
+            end,
             calls: self.calls.take(),
             blind_spots: machine.listener.take().unwrap_or_default().blind_spots,
             secrets: self.secrets.take(),
@@ -85,6 +88,7 @@ impl Interceptor for CallLog {
             };
         }
         let mut describer = Describer {
+            machine,
             outgoing,
             secrets: &self.secrets,
             arguments: BTreeMap::new(),
@@ -100,16 +104,17 @@ impl Interceptor for CallLog {
                 .map(|at| args[at].clone())
                 .or(built.clone().filter(|_| at + 1 == outgoing.params.len()));
             if let Some(value) = value {
-                describer.describe_named(machine, &part.name, &part.form, &part.name, &value)?;
+                describer.describe_named(&part.name, &part.form, &part.name, &value)?;
             }
         }
+        let arguments = describer.arguments;
         let answer = answer_name(&declared.name, machine.log.count(hash((&declared.name, 5))));
         let value = inputs::input(machine, &answer, &outgoing.answer, None, false)?;
         self.calls.borrow_mut().push(SentCall {
             outgoing: position,
             after: machine.log.branches.len(),
             answer,
-            arguments: describer.arguments,
+            arguments,
         });
         if outgoing.is_converted {
             client::converted(machine, function, args, value).map(Some)

@@ -19,7 +19,7 @@ use super::reply::{Real, Reply};
 use super::speak::Look;
 use crate::contract::interface::Offer;
 use crate::contract::pairing::Pairing;
-use crate::contract::{Call, Ending, Step};
+use crate::contract::{Call, Conversation, Ending, Step};
 
 /// A conversation, with the service that each of its contract's operations fits.
 #[derive(Clone, Copy)]
@@ -117,6 +117,14 @@ impl Session {
 }
 
 impl<'s> Script<'s> {
+    pub fn new(conversation: &'s Conversation, pairings: &'s [Option<Pairing<'s>>]) -> Script<'s> {
+        Script {
+            steps: conversation.essence(),
+            ending: conversation.ending,
+            pairings,
+        }
+    }
+
     pub(super) fn pairing(&self, call: &Call) -> Option<&'s Pairing<'s>> {
         self.pairings[call.operation].as_ref()
     }

@@ -27,14 +27,7 @@ const MOST_CHANGES: usize = 2;
 
 const MOST_CALLS_BEYOND: usize = 4;
 
-/// What one run said, and how it ended.
-pub struct Listened {
-    pub sent: Sent,
-    /// A panic, or the bound that it met.
-    pub end: Result<bool, Doubt>,
-}
-
-pub type Run = Played<Listened>;
+pub type Run = Played<Sent>;
 
 /// What a crate says to its providers. A call's operation is a position among the outgoing functions.
 #[derive(Default)]
@@ -46,11 +39,7 @@ pub struct Spoken {
     pub callers: BTreeMap<usize, BTreeSet<usize>>,
 }
 
-fn listen(
-    machine: &mut Machine,
-    instance: &Rc<Instance>,
-    outgoing: &Rc<Vec<Outgoing>>,
-) -> Listened {
+fn listen(machine: &mut Machine, instance: &Rc<Instance>, outgoing: &Rc<Vec<Outgoing>>) -> Sent {
     let log = CallLog::attach(machine, outgoing);
     machine.most_changes = MOST_CHANGES;
     let scope = &machine
@@ -61,16 +50,10 @@ fn listen(
     let is_called = arguments.is_ok();
     machine.target = Some(instance.function);
     let end = match arguments.and_then(|(args, mut call)| setup::invoke(machine, &mut call, args)) {
-        Err(Stop::Bound(reason)) => Err(Doubt {
-            place: machine.log.at,
-            reason,
-        }),
+        Err(Stop::Bound(reason)) => Err(Doubt::new(machine.log.at, &reason)),
         result => Ok(is_called && matches!(result, Err(Stop::Panic(_)))),
     };
-    Listened {
-        sent: log.detach(machine),
-        end,
-    }
+    log.detach(machine, end)
 }
 
 pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoken {
@@ -92,7 +75,7 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
         let calling = found
             .runs
             .iter()
-            .filter(|run| !run.outcome.sent.calls.is_empty());
+            .filter(|run| !run.outcome.calls.is_empty());
         let longer = explorer.lengthen(service, &Vec::from_iter(calling), &script);
         let cut = found
             .runs
@@ -113,7 +96,7 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
             let paths = telling(&found.runs).into_iter();
             let cut_short = longer
                 .iter()
-                .filter(|run| stops_early(run) && run.outcome.sent.calls.iter().any(wanted));
+                .filter(|run| stops_early(run) && run.outcome.calls.iter().any(wanted));
             let cut_short = Vec::from_iter(cut_short.map(|run| slice(run, &guards, &wanted)));
             if cut_short.iter().any(Option::is_none) {
                 let reason =
@@ -177,7 +160,7 @@ fn telling(runs: &[Rc<Run>]) -> Vec<&Rc<Run>> {
     // Each further round of a loop of calls multiplies the provider's paths.
     for run in beyond
         .into_iter()
-        .filter(|run| run.outcome.sent.calls.len() <= MOST_CALLS_BEYOND)
+        .filter(|run| run.outcome.calls.len() <= MOST_CALLS_BEYOND)
     {
         let known = longest
             .entry(run.log.branches.iter().map(|branch| branch.taken).collect())
@@ -194,7 +177,7 @@ pub fn slice(
     guards: &Guards,
     wanted: &dyn Fn(&SentCall) -> bool,
 ) -> Option<(Vec<Step>, Ending)> {
-    let (branches, sent) = (&run.log.branches, &run.outcome.sent);
+    let (branches, sent) = (&run.log.branches, &run.outcome);
     let calls: Vec<&SentCall> = sent.calls.iter().filter(|call| wanted(call)).collect();
     let last = calls.last()?.after;
 

@@ -11,7 +11,7 @@ use selftest_symbolic::machine::{Flow, Machine, Stop, inputs};
 use selftest_symbolic::value::{List, Text, Val};
 
 use super::datum::Hop;
-use super::read::Heard;
+use super::read::{Heard, option, tagged};
 use super::{ANY, CONSTANT, SENT};
 use crate::contract::form::{self, Form};
 use crate::contract::{Said, holder, is_within};
@@ -29,8 +29,8 @@ pub struct Look {
 }
 
 /// The consumer, as far as its conversation has got.
-#[derive(Default)]
-pub struct Speaker {
+pub struct Speaker<'s, 'm> {
+    pub machine: &'s mut Machine<'m>,
     /// The name of each turn's answer.
     pub answers: Vec<String>,
     pub heard: Heard,
@@ -61,31 +61,42 @@ fn inconsistent<T>(name: &str) -> Flow<T> {
     )))
 }
 
-impl Speaker {
+impl<'s, 'm> Speaker<'s, 'm> {
+    pub fn new(machine: &'s mut Machine<'m>) -> Speaker<'s, 'm> {
+        Speaker {
+            machine,
+            answers: Vec::new(),
+            heard: Heard::new(),
+            looks: Vec::new(),
+            values: BTreeMap::new(),
+            spoken: Vec::new(),
+            is_json: false,
+            is_lost: false,
+            sorts: BTreeMap::new(),
+        }
+    }
+
     fn turn_of(&self, name: &str) -> Option<usize> {
         self.answers
             .iter()
             .rposition(|answer| is_within(name, answer))
     }
 
-    fn input(
-        &mut self,
-        machine: &Machine,
-        name: String,
-        sort: Sort,
-        domain: Domain,
-    ) -> Option<Term> {
+    fn input(&mut self, name: String, sort: Sort, domain: Domain) -> Option<Term> {
         let default = if sort == Sort::Char || matches!(domain, Domain::Byte { .. }) {
             b'a'.into()
         } else {
             0
         };
-        (*self.sorts.entry(name.clone()).or_insert(sort) == sort)
-            .then(|| machine.source.variable(name.into(), sort, domain, default))
+        (*self.sorts.entry(name.clone()).or_insert(sort) == sort).then(|| {
+            self.machine
+                .source
+                .variable(name.into(), sort, domain, default)
+        })
     }
 
     /// The variable's value, if the answers so far have such a part.
-    fn value(&mut self, machine: &Machine, variable: &Term, is_passed_on: bool) -> Option<Term> {
+    fn value(&mut self, variable: &Term, is_passed_on: bool) -> Option<Term> {
         let name = variable.name.as_deref()?;
         let Some(turn) = self.turn_of(name) else {
             let domain = match &variable.domain {
@@ -94,11 +105,15 @@ impl Speaker {
                     at: *at,
                 },
                 Domain::Characters(text) => {
-                    return Some(machine.source.characters(&format!("{SENT}{text}").into()));
+                    return Some(
+                        self.machine
+                            .source
+                            .characters(&format!("{SENT}{text}").into()),
+                    );
                 }
                 other => other.clone(),
             };
-            return self.input(machine, format!("{SENT}{name}"), variable.sort, domain);
+            return self.input(format!("{SENT}{name}"), variable.sort, domain);
         };
         let is_unknown = |(known, (value, _)): (&String, &(Val, _))| {
             matches!(value, Val::Unknown(_)) && is_within(name, known)
@@ -129,27 +144,20 @@ impl Speaker {
         Some(term).filter(|term| term.sort == variable.sort)
     }
 
-    pub fn term(&mut self, machine: &Machine, term: &Term, is_passed_on: bool) -> Option<Term> {
+    pub fn term(&mut self, term: &Term, is_passed_on: bool) -> Option<Term> {
         term.substituted(&mut |variable| {
-            let value = self.value(machine, variable, is_passed_on)?;
+            let value = self.value(variable, is_passed_on)?;
             self.values
                 .insert(variable.id, Term::constant(value.sort, value.bits));
             Some(value)
         })
     }
 
-    fn scalar(
-        &mut self,
-        machine: &mut Machine,
-        origin: Origin,
-        name: &str,
-        sort: Sort,
-        domain: Domain,
-    ) -> Flow<Term> {
+    fn scalar(&mut self, origin: Origin, name: &str, sort: Sort, domain: Domain) -> Flow<Term> {
         let term = match origin {
-            Origin::Free(space) => self.input(machine, format!("{space}{name}"), sort, domain),
+            Origin::Free(space) => self.input(format!("{space}{name}"), sort, domain),
             Origin::Said(arguments) => match arguments.get(name) {
-                Some(Said::Term(term)) => match self.term(machine, term, true) {
+                Some(Said::Term(term)) => match self.term(term, true) {
                     None => return Err(Stop::Continue(0)),
                     term => term.map(|term| term.marked(&format!("{CONSTANT}{name}"))),
                 },
@@ -163,9 +171,8 @@ impl Speaker {
         Ok(term)
     }
 
-    fn length(&mut self, machine: &mut Machine, origin: Origin, name: &str) -> Flow<Term> {
+    fn length(&mut self, origin: Origin, name: &str) -> Flow<Term> {
         let length = self.scalar(
-            machine,
             origin,
             &format!("{name}.len()"),
             Sort::USIZE,
@@ -179,17 +186,11 @@ impl Speaker {
     }
 
     /// Stops with `Continue` if the value needs a part that the answers do not have.
-    pub fn say(
-        &mut self,
-        machine: &mut Machine,
-        form: &Form,
-        origin: Origin,
-        name: &str,
-    ) -> Flow<Val> {
-        machine.log.charge(1)?;
+    pub fn say(&mut self, form: &Form, origin: Origin, name: &str) -> Flow<Val> {
+        self.machine.log.charge(1)?;
         if let Origin::Said(arguments) = origin {
             match arguments.get(name) {
-                Some(Said::Whole(root)) => return self.whole(machine, form, root),
+                Some(Said::Whole(root)) => return self.whole(form, root),
                 Some(Said::Text(text)) => {
                     let mark = format!("{CONSTANT}{name}");
                     return Ok(Text::of(text).marked(&mark).into());
@@ -200,7 +201,7 @@ impl Speaker {
                     .any(|(known, _)| is_within(known, name)) =>
                 {
                     let name = format!("{} {name}", self.answers.len());
-                    return self.say(machine, form, Origin::Free(ANY), &name);
+                    return self.say(form, Origin::Free(ANY), &name);
                 }
                 _ => {}
             }
@@ -208,57 +209,49 @@ impl Speaker {
         Ok(match form {
             Form::Unit => Val::unit(),
             Form::Opaque(_) => Val::UNKNOWN,
-            Form::Limited(inner, _) => self.say(machine, inner, origin, name)?,
-            Form::Scalar(sort) => self.say_scalar(machine, *sort, origin, name)?,
-            Form::Text => self.say_text(machine, origin, name)?,
+            Form::Limited(inner, _) => self.say(inner, origin, name)?,
+            Form::Scalar(sort) => self.say_scalar(*sort, origin, name)?,
+            Form::Text => self.say_text(origin, name)?,
             Form::List(item) | Form::Map(item) => {
-                let length = self.length(machine, origin, name)?;
-                let items = (0..length.bits).map(|at| {
-                    Ok(self
-                        .say(machine, item, origin, &format!("{name}[{at}]"))?
-                        .cell())
-                });
+                let length = self.length(origin, name)?;
+                let items = (0..length.bits)
+                    .map(|at| Ok(self.say(item, origin, &format!("{name}[{at}]"))?.cell()));
                 List::new("Vec", &[], items.collect::<Flow<_>>()?, Some(length)).into()
             }
-            Form::Option(inner) => self.say_option(machine, inner, origin, name)?,
+            Form::Option(inner) => self.say_option(inner, origin, name)?,
             Form::Struct(record) => {
-                let fields = self.fields(machine, record, None, origin, name)?;
-                super::read::tagged(machine, &Type::Any, 0, None, fields)
+                let fields = self.fields(record, None, origin, name)?;
+                tagged(self.machine, &Type::Any, 0, None, fields)
             }
-            Form::Enum(choice) => self.say_variant(machine, choice, origin, name)?,
+            Form::Enum(choice) => self.say_variant(choice, origin, name)?,
         })
     }
 
-    fn say_scalar(
-        &mut self,
-        machine: &mut Machine,
-        sort: Sort,
-        origin: Origin,
-        name: &str,
-    ) -> Flow<Val> {
-        let term = self.scalar(machine, origin, name, sort, Domain::Any)?;
-        let largest = if sort == Sort::F64 {
-            f64::MAX
-        } else {
-            f32::MAX.into()
-        };
+    fn say_scalar(&mut self, sort: Sort, origin: Origin, name: &str) -> Flow<Val> {
+        let term = self.scalar(origin, name, sort, Domain::Any)?;
         // JSON can carry only finite numbers.
         if sort.is_float() && self.is_json {
-            assume(
-                machine,
-                &term
-                    .unary(Op::Abs)
-                    .le(&Term::constant(sort, sort.float_bits(largest))),
-                name,
-            )?;
+            let largest = if sort == Sort::F64 {
+                f64::MAX
+            } else {
+                f32::MAX.into()
+            };
+            let largest = Term::constant(sort, sort.float_bits(largest));
+            assume(self.machine, &term.unary(Op::Abs).le(&largest), name)?;
         }
         Ok(term.into())
     }
 
-    fn say_text(&mut self, machine: &mut Machine, origin: Origin, name: &str) -> Flow<Val> {
-        let length = self.length(machine, origin, name)?;
+    fn say_text(&mut self, origin: Origin, name: &str) -> Flow<Val> {
+        let length = self.length(origin, name)?;
         if let Origin::Free(space) = origin {
-            return inputs::input(machine, &format!("{space}{name}"), &Type::Text, None, false);
+            return inputs::input(
+                self.machine,
+                &format!("{space}{name}"),
+                &Type::Text,
+                None,
+                false,
+            );
         }
         let bytes = (0..length.bits).map(|at| {
             let name = format!("{name}.as_bytes()[{at}]");
@@ -267,50 +260,21 @@ impl Speaker {
                 Origin::Said(said) if !said.contains_key(&name) => {
                     Ok(Term::constant(Sort::U8, b'a'.into()))
                 }
-                _ => self.scalar(machine, origin, &name, Sort::U8, Domain::Any),
+                _ => self.scalar(origin, &name, Sort::U8, Domain::Any),
             }
         });
         Ok(Text::new(bytes.collect::<Flow<_>>()?, length).into())
     }
 
-    fn say_option(
-        &mut self,
-        machine: &mut Machine,
-        inner: &Form,
-        origin: Origin,
-        name: &str,
-    ) -> Flow<Val> {
-        let tag = self.scalar(
-            machine,
-            origin,
-            name,
-            Sort::U32,
-            Domain::Variant(["None".into(), "Some".into()].into()),
-        )?;
-        let held = tag.holds().then(|| {
-            self.say(
-                machine,
-                inner,
-                origin,
-                &field_name_in(name, Some("Some"), "0"),
-            )
-        });
-        Ok(super::read::tagged(
-            machine,
-            &Type::named("Option", []),
-            tag.holds().into(),
-            Some(tag),
-            Vec::from_iter(held.transpose()?),
-        ))
+    fn say_option(&mut self, inner: &Form, origin: Origin, name: &str) -> Flow<Val> {
+        let names = ["None".into(), "Some".into()].into();
+        let tag = self.scalar(origin, name, Sort::U32, Domain::Variant(names))?;
+        let (is_some, name) = (tag.holds(), &field_name_in(name, Some("Some"), "0"));
+        let held = is_some.then(|| self.say(inner, origin, name)).transpose()?;
+        Ok(option(&[], Some(tag), held))
     }
 
-    fn say_variant(
-        &mut self,
-        machine: &mut Machine,
-        choice: &form::Choice,
-        origin: Origin,
-        name: &str,
-    ) -> Flow<Val> {
+    fn say_variant(&mut self, choice: &form::Choice, origin: Origin, name: &str) -> Flow<Val> {
         let names = choice
             .variants
             .iter()
@@ -318,14 +282,14 @@ impl Speaker {
             .collect();
         let tag = match choice.variants.len() {
             1 => Term::constant(Sort::U32, 0),
-            _ => self.scalar(machine, origin, name, Sort::U32, Domain::Variant(names))?,
+            _ => self.scalar(origin, name, Sort::U32, Domain::Variant(names))?,
         };
         let Some(variant) = choice.variants.get(tag.bits as usize) else {
             return inconsistent(name);
         };
-        let fields = self.fields(machine, variant, Some(&variant.name), origin, name)?;
-        Ok(super::read::tagged(
-            machine,
+        let fields = self.fields(variant, Some(&variant.name), origin, name)?;
+        Ok(tagged(
+            self.machine,
             &Type::Any,
             tag.bits as usize,
             Some(tag),
@@ -335,7 +299,6 @@ impl Speaker {
 
     fn fields(
         &mut self,
-        machine: &mut Machine,
         record: &form::Record,
         variant: Option<&str>,
         origin: Origin,
@@ -343,7 +306,6 @@ impl Speaker {
     ) -> Flow<Vec<Val>> {
         let field = |member: &form::Member| {
             self.say(
-                machine,
                 &member.form,
                 origin,
                 &field_name_in(name, variant, &member.name),
@@ -352,9 +314,9 @@ impl Speaker {
         record.fields.iter().map(field).collect()
     }
 
-    fn whole(&mut self, machine: &mut Machine, form: &Form, root: &str) -> Flow<Val> {
+    fn whole(&mut self, form: &Form, root: &str) -> Flow<Val> {
         let Some(turn) = self.turn_of(root) else {
-            return self.say(machine, form, Origin::Free(SENT), root);
+            return self.say(form, Origin::Free(SENT), root);
         };
         let (value, spot) = self.heard.get(root).ok_or(Stop::Continue(0))?;
         self.looks.push(Look {
