@@ -142,10 +142,7 @@ impl Plan {
     }
 
     pub fn observed_types(&self) -> usize {
-        let lines = self
-            .files
-            .values()
-            .flat_map(|(_, insertions)| insertions.values());
+        let lines = self.files.values().flat_map(|(_, all)| all.values());
         lines
             .filter(|line| line.attribute.starts_with(OBSERVE))
             .count()
@@ -212,26 +209,19 @@ impl<'a> Planner<'a> {
         let is_closed =
             stencil.is_exported || (self.rules.why_untouchable)(&stencil.file).is_some();
         if !is_unrecorded && !is_closed && header.marks.is_empty() {
-            self.add(
-                &stencil.file,
-                header.start,
-                header.last_line,
-                attribute.to_owned(),
-            );
+            self.add(&stencil.file, header.start, header.last_line, attribute);
         }
     }
 
-    fn add(&mut self, file: &Path, place: LineColumn, last_line: usize, attribute: String) {
+    fn add(&mut self, file: &Path, place: LineColumn, last_line: usize, attribute: &str) {
         let text = &self.resolver.names.tree.sources[file];
         let file = self.plan.files.entry(file.to_owned());
         let (_, insertions) = file.or_insert_with(|| (text.clone(), BTreeMap::new()));
-        insertions.insert(
-            place,
-            Insertion {
-                attribute,
-                last_line,
-            },
-        );
+        let insertion = Insertion {
+            attribute: attribute.to_owned(),
+            last_line,
+        };
+        insertions.insert(place, insertion);
     }
 
     fn is_spoken_for(&self, entry: &Entry, attrs: &Attrs) -> bool {
@@ -349,12 +339,8 @@ impl<'a> Planner<'a> {
         };
         let (place, attribute) = (choices.into_iter().find(|(place, _)| starts_line(place)))
             .ok_or("it shares its first line with other code; give it a line of its own")?;
-        self.add(
-            &entry.file,
-            place,
-            item.to_token_stream().span().end().line,
-            attribute,
-        );
+        let last_line = item.to_token_stream().span().end().line;
+        self.add(&entry.file, place, last_line, &attribute);
         Ok(())
     }
 

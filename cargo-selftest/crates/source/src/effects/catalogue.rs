@@ -291,6 +291,10 @@ pub fn resource_of(ty: &Ty) -> Option<&'static Resource> {
     }
 }
 
+pub fn is_database(ty: &Ty) -> bool {
+    resource_of(ty).is_some_and(|resource| resource.kind == Kind::Database)
+}
+
 /// Whether it is a connection, a pool or a client.
 pub fn is_handle(ty: &Ty) -> bool {
     ty.path().is_some_and(|path| {

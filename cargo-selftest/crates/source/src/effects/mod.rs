@@ -136,8 +136,7 @@ impl<'a> Analysis<'a> {
             Kind::Network | Kind::Files | Kind::Processes => Step::MarkExternal,
             Kind::Clock | Kind::Random | Kind::Id => Step::UseSource(kind),
             Kind::Database => {
-                let params = function.params.iter().map(|param| &param.ty);
-                let types: Vec<&Ty> = params.chain(&function.self_ty).collect();
+                let types: Vec<&Ty> = function.param_types().chain(&function.self_ty).collect();
                 let mut fixtures = self.index.functions.iter().chain(shared).filter(|fixture| {
                     fixture.options.is_disposable
                         && types
@@ -155,13 +154,10 @@ impl<'a> Analysis<'a> {
     }
 
     fn holds_database(&self, ty: &Ty) -> bool {
-        let is_database = |held: &Ty| {
-            catalogue::resource_of(held).is_some_and(|resource| resource.kind == Kind::Database)
-        };
         // A type parameter may be bound to a connection.
         held_by(self.index, ty)
             .into_iter()
-            .any(|held| is_database(held) || matches!(held, Ty::Param(_)))
+            .any(|held| catalogue::is_database(held) || matches!(held, Ty::Param(_)))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::catalogue::Kind;
 use super::own::{Edge, OwnEffects};
 use super::walk;
@@ -53,11 +55,10 @@ pub fn mark_effects(functions: &mut [Function], outline: &Index) {
         merged.readings.extend(effects.readings);
     }
     let place = |function: &Function| (function.file.clone(), function.line, function.name.clone());
-    let mut by_place: BTreeMap<_, Vec<&Function>> = BTreeMap::new();
-    outline
+    let by_place = outline
         .functions
         .iter()
-        .for_each(|twin| by_place.entry(place(twin)).or_default().push(twin));
+        .into_group_map_by(|twin| place(twin));
     for function in functions {
         let twins = by_place
             .get(&place(function))
@@ -96,13 +97,7 @@ impl Effects {
         for call in &own.calls {
             if let Some(harm) = call.harm {
                 let description = format!("`{}` in `{}`, which {harm}", call.text, function.id);
-                effects.add_harm(
-                    function,
-                    Harm {
-                        description,
-                        from: call.from,
-                    },
-                );
+                effects.add_harm(function, description, call.from);
             }
         }
         let names = |list: &str| body.names.iter().any(|name| listed(list, name));
@@ -157,11 +152,12 @@ impl Effects {
     }
 
     /// Returns whether that told anything new. A disposable fixture may do what it likes.
-    fn add_harm(&mut self, function: &Function, mut harm: Harm) -> bool {
-        harm.from = harm.from.without(Sources::CHANCE);
-        let is_new = !function.options.is_disposable
-            && self.harms.iter().all(|known| known.from != harm.from);
-        self.harms.extend(is_new.then_some(harm));
+    fn add_harm(&mut self, function: &Function, description: String, from: Sources) -> bool {
+        let from = from.without(Sources::CHANCE);
+        let is_new =
+            !function.options.is_disposable && self.harms.iter().all(|known| known.from != from);
+        self.harms
+            .extend(is_new.then_some(Harm { description, from }));
         is_new
     }
 
@@ -183,13 +179,7 @@ impl Effects {
                 .has(Sources::TEMPORARY)
                 .then_some(Sources::TEMPORARY);
             let from = harm.from.at_call(&edge.args).and(kept.unwrap_or_default());
-            is_new |= self.add_harm(
-                caller,
-                Harm {
-                    from,
-                    ..harm.clone()
-                },
-            );
+            is_new |= self.add_harm(caller, harm.description.clone(), from);
         }
         is_new
     }

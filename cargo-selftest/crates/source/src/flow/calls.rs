@@ -9,7 +9,7 @@ use super::library;
 use super::lookup::Targets;
 use super::types::{instantiated, is_unknown, nth};
 use super::walker::Walker;
-use crate::index::body::{Expr, Item, Kind, Written};
+use crate::index::body::{Expr, Item, Kind};
 use crate::index::{Function, listed};
 
 const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Default Deref DerefMut Extend From \
@@ -85,8 +85,6 @@ impl<'a> Walker<'a> {
 
     pub fn call_item(&mut self, item: &'a Item, args: Args<'a>, site: Site) -> Ty {
         let program = self.program;
-        let written =
-            |types: &[Written]| Vec::from_iter(types.iter().map(|one| self.written(&one.ty)));
         match (item, item.data()) {
             (_, Some((owner, name))) => {
                 let owner = self.hinted(owner, site.expected);
@@ -102,7 +100,7 @@ impl<'a> Walker<'a> {
                 self.construct(&owner, name, fields.collect())
             }
             (Item::Function(path, generics), _) => {
-                let generics = &written(generics);
+                let generics = &self.all_written(generics);
                 self.call_free(path, args, Site { generics, ..site })
             }
             (
@@ -114,7 +112,7 @@ impl<'a> Walker<'a> {
                 },
                 _,
             ) => {
-                let generics = &written(generics);
+                let generics = &self.all_written(generics);
                 let site = Site { generics, ..site };
                 match self.as_trait(&owner.ty) {
                     Some(trait_name) => self.call_through_trait(trait_name, name, args, site),

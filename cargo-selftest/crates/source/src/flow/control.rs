@@ -43,13 +43,9 @@ impl<'a> Walker<'a> {
         self.frame.loops.push(Breakable { label, head, exit });
         let mut values = vec![walk(self, end)];
         self.graph.enter(end);
-        values.extend(
-            self.frame
-                .loops
-                .pop()
-                .into_iter()
-                .flat_map(|left| left.exit.values),
-        );
+        if let Some(left) = self.frame.loops.pop() {
+            values.extend(left.exit.values);
+        }
         self.latents.merged(values)
     }
 
@@ -63,8 +59,8 @@ impl<'a> Walker<'a> {
         let head = self.graph.advance();
         self.breakable(label, Some(head), expected, |walker, end| {
             round(walker, end);
-            walker.graph.jump(head);
-            never()
+            walker.graph.fork(head);
+            walker.diverge()
         })
     }
 

@@ -7,7 +7,7 @@ use super::implicit;
 use super::latent::Latent;
 use super::types::{
     argument, borrowed_like, exceeds, infer, instantiated, is_unknown, is_vague, nth, option,
-    result,
+    referent, result,
 };
 use super::walker::{Scope, Walker};
 use crate::index::body::{Expr, Item, Kind, Pattern};
@@ -24,6 +24,16 @@ pub enum Access {
     Either,
 }
 
+impl Access {
+    pub fn of(is_written: bool) -> Access {
+        if is_written {
+            Access::Write
+        } else {
+            Access::Read
+        }
+    }
+}
+
 impl<'a> Walker<'a> {
     pub fn named(&mut self, item: &'a Item) -> Ty {
         let (index, body) = (self.program.index, self.scope.body);
@@ -35,13 +45,11 @@ impl<'a> Walker<'a> {
                 nested(site).map_or_else(Ty::unknown, |code| self.written(&code.result.ty))
             }
             (Item::NestedFunction(site), _) => nested(site).map_or_else(Ty::unknown, |code| {
-                self.latents.add(Latent::Closure(
-                    code,
-                    Scope {
-                        body,
-                        ..Scope::default()
-                    },
-                ))
+                let scope = Scope {
+                    body,
+                    ..Scope::default()
+                };
+                self.latents.add(Latent::Closure(code, scope))
             }),
             (_, Some((owner, name))) => {
                 let owner = self.written(owner);
@@ -83,10 +91,7 @@ impl<'a> Walker<'a> {
                 inner,
                 &self.latents.refined(&self.written(&written.ty), value),
             ),
-            Pattern::Deref(inner) => match value {
-                Ty::Ref { target, .. } => self.bind(inner, target),
-                _ => self.bind(inner, value),
-            },
+            Pattern::Deref(inner) => self.bind(inner, referent(value)),
             Pattern::Record(owner, variant, fields) => {
                 let owner = self.latents.refined(value.peeled(), &self.written(owner));
                 for (name, inner) in fields.named() {
@@ -222,14 +227,10 @@ impl<'a> Walker<'a> {
         if !made.is(OPTION) && !made.is(RESULT) {
             self.latents.escape(&values);
         }
-        self.latents.refined(
-            owner,
-            &if is_unknown(owner) {
-                Ty::unknown()
-            } else {
-                made
-            },
-        )
+        match is_unknown(owner) {
+            true => self.latents.refined(owner, &Ty::unknown()),
+            false => self.latents.refined(owner, &made),
+        }
     }
 }
 

@@ -38,7 +38,7 @@ impl<'a> Walker<'a> {
     }
 
     fn apply_unknown(&mut self, callee: &Ty, mut args: Vec<Ty>, text: &str) -> Ty {
-        self.doubts.insert(match text.strip_suffix("()") {
+        self.doubt(match text.strip_suffix("()") {
             Some(method) => format!("it gives `{method}` a closure that is not known"),
             None => format!("it calls the closure `{text}`"),
         });

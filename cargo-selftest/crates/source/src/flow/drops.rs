@@ -47,7 +47,7 @@ impl<'a> Walker<'a> {
             };
             if !services.is_empty() {
                 let owner = program.function(function).self_ty.as_ref().map_or("", name);
-                self.doubts.insert(format!(
+                self.doubt(format!(
                     "it is not known when a value of `{owner}` is dropped"
                 ));
                 self.graph.linger(services);

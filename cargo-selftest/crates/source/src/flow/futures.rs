@@ -82,9 +82,7 @@ fn concurrently<'a>(walker: &mut Walker<'a>, futures: &'a [Expr], stops_early: b
     if are_single_calls && starts.len() <= MAX_ORDERED {
         in_any_order(walker, &starts, stops_early);
     } else {
-        walker
-            .doubts
-            .insert("it runs futures side by side".to_owned());
+        walker.doubt("it runs futures side by side");
         walker.graph.star(&all);
     }
     outputs

@@ -67,11 +67,6 @@ impl Graph {
         self.at = self.fresh();
     }
 
-    pub fn jump(&mut self, to: State) {
-        self.fork(to);
-        self.stop();
-    }
-
     pub fn call(&mut self, service: usize) {
         let from = self.at;
         self.stop();

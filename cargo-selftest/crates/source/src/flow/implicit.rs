@@ -11,7 +11,7 @@ use super::data::{Access, MAX_DEREFS, nested};
 use super::library::collections;
 use super::lookup::Targets;
 use super::types::{
-    argument, boolean, fits, innermost, is_number, is_unknown, is_vague, name, nth, result,
+    argument, boolean, fits, innermost, is_number, is_unknown, is_vague, last, name, nth, result,
 };
 use super::walker::Walker;
 use crate::index::body::{Expr, Kind, NUMBER, Piece, shown};
@@ -168,18 +168,11 @@ pub fn operator<'a>(walker: &mut Walker<'a>, method: &str, operands: &[&'a Expr]
     let (start, mark) = (walker.graph.at, walker.graph.mark());
     let is_assignment = method.ends_with("_assign");
     let evaluate = |walker: &mut Walker<'a>, position: usize| {
-        let access = if is_assignment && position == 0 {
-            Access::Write
-        } else {
-            Access::Read
-        };
+        let access = Access::of(is_assignment && position == 0);
         walker.place(operands[position], &Ty::unknown(), access)
     };
     let args = Vec::from_iter((0..operands.len()).map(|position| evaluate(walker, position)));
-    let (left, right) = (
-        nth(&args, 0),
-        args.last().cloned().unwrap_or_else(Ty::unknown),
-    );
+    let (left, right) = (nth(&args, 0), last(&args));
     if derivable_trait(method).is_some() {
         compare(walker, method, &left, &right);
         return boolean();

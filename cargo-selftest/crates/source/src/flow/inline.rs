@@ -98,8 +98,7 @@ impl<'a> Walker<'a> {
 
     fn follow(&mut self, function: &'a Function, args: &[Ty], generics: &Bindings) -> Ty {
         let Some(body) = &function.body else {
-            self.doubts
-                .insert(format!("`{}` is in another crate", function.id));
+            self.doubt(format!("`{}` is in another crate", function.id));
             return Ty::unknown();
         };
         let params = function.params.iter().enumerate();

@@ -48,6 +48,11 @@ impl<'a> Latents<'a> {
         }
     }
 
+    /// The iterator that `source.method(…, argument)` gives.
+    pub fn adaptor(&mut self, method: &str, source: Ty, argument: Ty) -> Ty {
+        self.add(Latent::Adaptor(method.to_owned(), source, argument))
+    }
+
     pub fn get(&self, ty: &Ty) -> Option<Rc<Latent<'a>>> {
         let (Ty::Const(label) | Ty::Other(label)) = ty else {
             return None;

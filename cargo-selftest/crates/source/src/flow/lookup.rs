@@ -1,9 +1,10 @@
 //! Which of the crate's functions a call may mean.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use selftest_base::ty::Ty;
 
 use super::graph::Services;
@@ -13,7 +14,7 @@ use crate::index::{Function, Index, Reach, Role};
 
 pub struct Program<'a> {
     pub index: &'a Index,
-    by_name: BTreeMap<&'a str, Vec<usize>>,
+    by_name: HashMap<&'a str, Vec<usize>>,
     /// These three keep what `summary` has worked out.
     pub summaries: RefCell<BTreeMap<usize, Rc<Summary>>>,
     pub reaches: RefCell<BTreeMap<usize, Rc<Summary>>>,
@@ -29,13 +30,10 @@ pub struct Targets {
 
 impl<'a> Program<'a> {
     pub fn new(index: &'a Index) -> Program<'a> {
-        let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (position, function) in index.functions.iter().enumerate() {
-            by_name.entry(&*function.name).or_default().push(position);
-        }
+        let name = |&at: &usize| &*index.functions[at].name;
         Program {
             index,
-            by_name,
+            by_name: (0..index.functions.len()).into_group_map_by(name),
             summaries: RefCell::default(),
             reaches: RefCell::default(),
             lazily_called: RefCell::default(),

@@ -32,11 +32,7 @@ impl<'a> Walker<'a> {
             _ => Ty::unknown(),
         };
         let receiver = self.temporary(&call.receiver, &hint, Access::Either);
-        let generics: Vec<Ty> = call
-            .generics
-            .iter()
-            .map(|one| self.written(&one.ty))
-            .collect();
+        let generics = self.all_written(&call.generics);
         let site = Site {
             generics: &generics,
             ..Site::new(&call.text, expected)
@@ -153,22 +149,16 @@ impl<'a> Walker<'a> {
     ) -> Option<Ty> {
         let shared = (trait_name.to_owned(), method.to_owned());
         let mutable = (format!("{trait_name}Mut"), format!("{method}_mut"));
+        let exists = |(by, method): &(String, String)| {
+            let targets = implicit::trait_targets(self, by, method, args);
+            !targets.functions.is_empty()
+        };
         let mut options = match access {
             Access::Read => vec![shared],
-            Access::Write
-                if !implicit::trait_targets(self, &mutable.0, &mutable.1, args)
-                    .functions
-                    .is_empty() =>
-            {
-                vec![mutable]
-            }
+            Access::Write if exists(&mutable) => vec![mutable],
             _ => vec![shared, mutable],
         };
-        options.retain(|(by, method)| {
-            !implicit::trait_targets(self, by, method, args)
-                .functions
-                .is_empty()
-        });
+        options.retain(exists);
         if options.is_empty() {
             return None;
         }
@@ -194,12 +184,7 @@ impl<'a> Walker<'a> {
                 if innermost(index, target).path() == source.path() {
                     return value;
                 }
-                let access = if *mutable {
-                    Access::Write
-                } else {
-                    Access::Read
-                };
-                self.deref(&source, access);
+                self.deref(&source, Access::of(*mutable));
                 expected.clone()
             }
             _ if is_unknown(expected) && !self.is_returning(expr) => {

@@ -92,7 +92,7 @@ impl Walker<'_> {
         let reach = self.program.reach(function);
         if reach.has_doubts || !reach.services.is_empty() {
             let id = &self.program.function(function).id;
-            self.doubts.insert(format!("`{id}` {reason}"));
+            self.doubt(format!("`{id}` {reason}"));
         }
         self.graph.star(&reach.services);
     }

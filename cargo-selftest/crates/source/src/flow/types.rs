@@ -57,6 +57,10 @@ pub fn nth(types: &[Ty], position: usize) -> Ty {
     types.get(position).cloned().unwrap_or_else(Ty::unknown)
 }
 
+pub fn last(types: &[Ty]) -> Ty {
+    types.last().cloned().unwrap_or_else(Ty::unknown)
+}
+
 pub fn bounds(ty: &Ty) -> &[Bound] {
     match ty {
         Ty::Impl(bounds) | Ty::Dyn(bounds) => bounds,
@@ -69,6 +73,14 @@ pub fn associated(ty: &Ty, name: &str) -> Ty {
     let mut given = bounds(ty).iter().flat_map(|bound| &bound.associated);
     let found = given.find(|(known, _)| known == name);
     found.map_or_else(Ty::unknown, |(_, ty)| ty.clone())
+}
+
+/// What a reference refers to.
+pub fn referent(ty: &Ty) -> &Ty {
+    match ty {
+        Ty::Ref { target, .. } => target,
+        _ => ty,
+    }
 }
 
 /// `part`, borrowed as `whole` is.

@@ -13,7 +13,7 @@ use super::implicit;
 use super::latent::{Latent, Latents};
 use super::lookup::Program;
 use super::types::{boolean, exceeds, instantiated, never};
-use crate::index::body::{Body, Code, Expr, Kind, Label, NUMBER, Slot, When};
+use crate::index::body::{Body, Code, Expr, Kind, Label, NUMBER, Slot, When, Written};
 
 /// A type with more parts counts as not known.
 const MAX_TYPE_SIZE: usize = 200;
@@ -113,6 +113,10 @@ impl<'a> Walker<'a> {
         instantiated(&ty, &self.scope.generics)
     }
 
+    pub fn all_written(&self, types: &[Written]) -> Vec<Ty> {
+        types.iter().map(|one| self.written(&one.ty)).collect()
+    }
+
     pub fn value(&mut self, expr: &'a Expr) -> Ty {
         self.eval(expr, &Ty::unknown())
     }
@@ -153,15 +157,9 @@ impl<'a> Walker<'a> {
             Kind::Item(item) => self.named(item),
             Kind::Call(callee, args, text) => self.call(callee, args, text, expected),
             Kind::Method(call) => self.method_call(call, expected),
-            Kind::Borrow(place, mutable) => {
-                let access = if *mutable {
-                    Access::Write
-                } else {
-                    Access::Read
-                };
-                self.place(place, expected.peeled(), access)
-                    .borrowed(*mutable)
-            }
+            Kind::Borrow(place, mutable) => self
+                .place(place, expected.peeled(), Access::of(*mutable))
+                .borrowed(*mutable),
             Kind::Unary(op, inner) => implicit::operator(self, op.method(), &[inner]),
             Kind::Binary(operator, left, right) => {
                 implicit::operator(self, operator.method(), &[left, right])
@@ -258,6 +256,10 @@ impl<'a> Walker<'a> {
         let code = parts.into_iter().find(|part| self.latents.is_any_in(part));
         self.latents
             .refined(&self.written(ty), &code.unwrap_or_else(Ty::unknown))
+    }
+
+    pub fn doubt(&mut self, clause: impl Into<String>) {
+        self.doubts.insert(clause.into());
     }
 
     pub fn diverge(&mut self) -> Ty {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::show::{AND, literal, show};
 use super::{Domain, Op, Sort, Term};
 
@@ -23,16 +25,8 @@ enum Part {
 
 /// The parts of the condition that all of `terms` hold.
 pub fn conjunction<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Vec<String> {
-    let mut parts = Vec::new();
-    terms
-        .into_iter()
-        .for_each(|term| add(&mut parts, term, true));
-    let mut texts: Vec<String> = Vec::new();
-    for text in parts.into_iter().flat_map(Part::texts) {
-        if !texts.contains(&text) {
-            texts.push(text);
-        }
-    }
+    let texts = parts_of(terms).into_iter().flat_map(Part::texts);
+    let mut texts = Vec::from_iter(texts.unique());
     // The last part is what sets the path apart from its neighbour.
     if texts.len() > MOST_PARTS {
         texts.splice(MOST_PARTS - 2..texts.len() - 1, ["…".to_owned()]);
@@ -42,11 +36,7 @@ pub fn conjunction<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Vec<String>
 
 /// Whether their bounds alone leave some quantity no value.
 pub fn is_contradictory<'t>(terms: impl IntoIterator<Item = &'t Term>) -> bool {
-    let mut parts = Vec::new();
-    terms
-        .into_iter()
-        .for_each(|term| add(&mut parts, term, true));
-    parts.iter().any(|part| match part {
+    parts_of(terms).iter().any(|part| match part {
         Part::Range(Range {
             least, most, but, ..
         }) => least > most || but.range(least..=most).count() as u128 > most - least,
@@ -59,12 +49,9 @@ pub fn bounds<'t>(
     terms: impl IntoIterator<Item = &'t Term>,
     variable: &Term,
 ) -> Option<(u128, u128)> {
-    let (mut parts, sort) = (Vec::new(), variable.sort);
+    let sort = variable.sort;
     let tests_it = |term: &&Term| term.leaves().iter().any(|leaf| leaf.id == variable.id);
-    terms
-        .into_iter()
-        .filter(tests_it)
-        .for_each(|term| add(&mut parts, term, true));
+    let mut parts = parts_of(terms.into_iter().filter(tests_it));
     let (least, most) = match &mut parts[..] {
         [] => (0, sort.mask()),
         [Part::Range(range)] if range.subject.id == variable.id => {
@@ -88,6 +75,14 @@ impl Range {
             self.most -= 1;
         }
     }
+}
+
+fn parts_of<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for term in terms {
+        add(&mut parts, term, true);
+    }
+    parts
 }
 
 fn add(parts: &mut Vec<Part>, term: &Term, holds: bool) {

@@ -348,6 +348,11 @@ impl Term {
         }
     }
 
+    fn operation(op: Op, sort: Sort, args: &[&Term]) -> Term {
+        let args = args.iter().map(|&arg| arg.clone()).collect();
+        Term(Rc::new(Term::node(op, sort, args)))
+    }
+
     pub fn unary(&self, op: Op) -> Term {
         let sort = if op == Op::IsSignNegative {
             Sort::Bool
@@ -356,7 +361,7 @@ impl Term {
         };
         match (op, self.op) {
             (Op::Not, Op::Not) => self.args[0].clone(),
-            _ => Term(Rc::new(Term::node(op, sort, vec![self.clone()]))),
+            _ => Term::operation(op, sort, &[self]),
         }
     }
 
@@ -367,11 +372,7 @@ impl Term {
         );
         self.simplified(op, other).unwrap_or_else(|| {
             let sort = if is_test { Sort::Bool } else { self.sort };
-            Term(Rc::new(Term::node(
-                op,
-                sort,
-                vec![self.clone(), other.clone()],
-            )))
+            Term::operation(op, sort, &[self, other])
         })
     }
 
@@ -414,7 +415,7 @@ impl Term {
     pub fn cast(&self, sort: Sort) -> Term {
         match self.sort == sort {
             true => self.clone(),
-            false => Term(Rc::new(Term::node(Op::Cast, sort, vec![self.clone()]))),
+            false => Term::operation(Op::Cast, sort, &[self]),
         }
     }
 
@@ -422,11 +423,7 @@ impl Term {
         match self.is_constant() {
             true if self.holds() => then.clone(),
             true => otherwise.clone(),
-            false => Term(Rc::new(Term::node(
-                Op::Choose,
-                then.sort,
-                vec![self.clone(), then.clone(), otherwise.clone()],
-            ))),
+            false => Term::operation(Op::Choose, then.sort, &[self, then, otherwise]),
         }
     }
 

@@ -3,8 +3,9 @@
 mod calls;
 mod chance;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
 use selftest_base::ty::Ty;
 
 use super::catalogue::{self, Kind as Io, Resource};
@@ -20,7 +21,7 @@ const MOST_ROUNDS: usize = 6;
 
 struct Walker<'a, 'n> {
     index: &'a Index,
-    by_name: &'n BTreeMap<&'a str, Vec<usize>>,
+    by_name: &'n HashMap<&'a str, Vec<usize>>,
     /// What each function does with random numbers, as the last round found it.
     chances: &'n [Chance],
     function: &'a Function,
@@ -35,10 +36,7 @@ struct Walker<'a, 'n> {
 }
 
 pub fn effects(index: &Index) -> Vec<OwnEffects> {
-    let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (position, function) in index.functions.iter().enumerate() {
-        by_name.entry(&function.name).or_default().push(position);
-    }
+    let by_name = (0..index.functions.len()).into_group_map_by(|&at| &*index.functions[at].name);
     let of_function = |function, chances: &[Chance]| {
         let walker = Walker {
             index,
@@ -101,9 +99,8 @@ impl<'a> Walker<'a, '_> {
             self.own_callees(name, &[], true, |value| value.params.is_empty());
         }
         let mut given = function
-            .params
-            .iter()
-            .flat_map(|param| held_by(self.index, &param.ty));
+            .param_types()
+            .flat_map(|ty| held_by(self.index, ty));
         self.effects.is_opaque |= body.names.contains("asm!")
             || given.any(|ty| self.index.type_def(ty).is_none() && ty.path().is_some_and(names_io));
         self.untyped

@@ -9,7 +9,7 @@ use super::iterators::{self, ADAPTORS, Pull};
 use crate::flow::calls::Site;
 use crate::flow::implicit;
 use crate::flow::latent::Latent;
-use crate::flow::types::{argument, boolean, is_vague, nth, option};
+use crate::flow::types::{argument, boolean, is_vague, last, nth, option};
 use crate::flow::walker::Walker;
 use crate::index::listed;
 
@@ -36,7 +36,7 @@ pub fn iterator_method(
     args: &[Ty],
     site: Site,
 ) -> Option<Ty> {
-    let last = args.last().cloned().unwrap_or_else(Ty::unknown);
+    let last = last(args);
     Some(match method {
         "by_ref" | "into_iter" | "clone" => iterator.clone(),
         "chain" | "zip" => {
@@ -44,9 +44,7 @@ pub fn iterator_method(
             if method == "zip" {
                 measure(walker, iterator);
             }
-            walker
-                .latents
-                .add(Latent::Adaptor(method.to_owned(), iterator.clone(), other))
+            walker.latents.adaptor(method, iterator.clone(), other)
         }
         "len" | "size_hint" => {
             measure(walker, iterator);
@@ -57,42 +55,26 @@ pub fn iterator_method(
             }
         }
         "next" | "next_back" | "peek" | "peek_mut" => {
-            let backwards = method == "next_back";
-            let item = iterators::pull_once(
-                walker,
-                iterator,
-                Pull {
-                    backwards,
-                    ..Pull::NEXT
-                },
-            );
+            let how = Pull::NEXT.turned(method == "next_back");
+            let item = iterators::pull_once(walker, iterator, how);
             option(if method.starts_with("peek") {
                 item.borrowed(false)
             } else {
                 item
             })
         }
-        _ if listed(ADAPTORS, method) => {
-            walker
-                .latents
-                .add(Latent::Adaptor(method.to_owned(), iterator.clone(), last))
-        }
+        _ if listed(ADAPTORS, method) => walker.latents.adaptor(method, iterator.clone(), last),
         "collect" => {
             let target = site.generics.first().unwrap_or(site.expected);
-            collect(
-                walker,
-                iterator,
-                &walker.latents.refined(target, site.expected),
-            )
+            let target = walker.latents.refined(target, site.expected);
+            collect(walker, iterator, &target)
         }
         _ if is_consumer(method) => consume(walker, iterator, method, args, site),
         "eq" | "ne" | "cmp" | "partial_cmp" | "lt" | "le" | "gt" | "ge" => {
             let other = iterators::iterator_of(walker, &last);
-            let pairs = walker.latents.add(Latent::Adaptor(
-                "zip".to_owned(),
-                iterator.clone(),
-                other.clone(),
-            ));
+            let pairs = walker
+                .latents
+                .adaptor("zip", iterator.clone(), other.clone());
             drain(walker, &pairs, true, |walker, pair| {
                 implicit::delegate(walker, pair, "PartialEq PartialOrd Ord")
             });
@@ -148,22 +130,14 @@ pub fn collect(walker: &mut Walker, iterator: &Ty, target: &Ty) -> Ty {
     } else {
         target.clone()
     };
-    let args = std::slice::from_ref(iterator);
-    if walker
-        .program
-        .implements(&collection, "FromIterator", "from_iter")
-    {
-        implicit::make(walker, &collection, "FromIterator", "from_iter", args);
+    let program = walker.program;
+    let mut make = |from| implicit::make(walker, &collection, "FromIterator", "from_iter", &[from]);
+    if program.implements(&collection, "FromIterator", "from_iter") {
+        make(iterator.clone());
         return target.clone();
     }
     if is_vague(&collection) {
-        implicit::make(
-            walker,
-            &collection,
-            "FromIterator",
-            "from_iter",
-            &[Ty::unknown()],
-        );
+        make(Ty::unknown());
     }
     let (may_stop, skipped) = (is_fallible || is_vague(target), walker.graph.at);
     let item = drain(walker, iterator, may_stop, |walker, _| {
@@ -188,59 +162,38 @@ pub fn collect(walker: &mut Walker, iterator: &Ty, target: &Ty) -> Ty {
 }
 
 fn consume(walker: &mut Walker, iterator: &Ty, method: &str, args: &[Ty], site: Site) -> Ty {
-    let how = Pull {
-        backwards: listed("nth_back rfind rfold rposition", method),
-        ..Pull::ANY
-    };
+    let how = Pull::ANY.turned(listed("nth_back rfind rfold rposition", method));
     let total = site.generics.first().unwrap_or(site.expected);
+    let (trait_name, source) = (method.to_upper_camel_case(), std::slice::from_ref(iterator));
     if listed("sum product", method)
-        && implicit::make(
-            walker,
-            total,
-            &method.to_upper_camel_case(),
-            method,
-            std::slice::from_ref(iterator),
-        )
-        .is_some()
+        && implicit::make(walker, total, &trait_name, method, source).is_some()
         && !is_vague(total)
     {
         return total.clone();
     }
-    let (closure, text) = (
-        args.last().cloned().unwrap_or_else(Ty::unknown),
-        format!("{method}()"),
-    );
+    let (closure, text) = (last(args), format!("{method}()"));
     let mut made = Ty::unknown();
-    let item = drain_with(
-        walker,
-        iterator,
-        how,
-        !listed(EXHAUSTING, method),
-        |walker, item| {
-            let apply =
-                |walker: &mut Walker, args| walker.apply(&closure, args, &text, &Ty::unknown());
-            let (item, borrowed) = (item.clone(), item.clone().borrowed(false));
-            match method {
-                "fold" | "rfold" | "try_fold" => made = apply(walker, vec![nth(args, 0), item]),
-                // The first item has nothing to be compared with.
-                "reduce" => _ = walker.optionally(|walker| apply(walker, vec![item; 2])),
-                "max_by" | "min_by" => {
-                    _ = walker.optionally(|walker| apply(walker, vec![borrowed; 2]))
-                }
-                "max" | "min" => implicit::delegate(walker, &item, "Ord PartialOrd"),
-                "max_by_key" | "min_by_key" => {
-                    let key = apply(walker, vec![borrowed]);
-                    implicit::delegate(walker, &key, "Ord PartialOrd");
-                }
-                "find" | "rfind" | "partition" | "next_if" => _ = apply(walker, vec![borrowed]),
-                "all" | "any" | "find_map" | "for_each" | "position" | "rposition"
-                | "try_for_each" => {
-                    made = apply(walker, vec![item]);
-                }
-                _ => {}
+    let may_stop = !listed(EXHAUSTING, method);
+    let item = drain_with(walker, iterator, how, may_stop, |walker, item| {
+        let apply = |walker: &mut Walker, args| walker.apply(&closure, args, &text, &Ty::unknown());
+        let (item, borrowed) = (item.clone(), item.clone().borrowed(false));
+        match method {
+            "fold" | "rfold" | "try_fold" => made = apply(walker, vec![nth(args, 0), item]),
+            // The first item has nothing to be compared with.
+            "reduce" => _ = walker.optionally(|walker| apply(walker, vec![item; 2])),
+            "max_by" | "min_by" => _ = walker.optionally(|walker| apply(walker, vec![borrowed; 2])),
+            "max" | "min" => implicit::delegate(walker, &item, "Ord PartialOrd"),
+            "max_by_key" | "min_by_key" => {
+                let key = apply(walker, vec![borrowed]);
+                implicit::delegate(walker, &key, "Ord PartialOrd");
             }
-        },
-    );
+            "find" | "rfind" | "partition" | "next_if" => _ = apply(walker, vec![borrowed]),
+            "all" | "any" | "find_map" | "for_each" | "position" | "rposition" | "try_for_each" => {
+                made = apply(walker, vec![item]);
+            }
+            _ => {}
+        }
+    });
     match method {
         "all" | "any" => boolean(),
         "count" => Ty::plain("usize"),

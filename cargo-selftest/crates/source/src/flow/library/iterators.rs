@@ -42,6 +42,12 @@ impl Pull {
         backwards: false,
         takes_shortcuts: true,
     };
+
+    /// The same from the other end, if `is_turned`.
+    pub fn turned(mut self, is_turned: bool) -> Pull {
+        self.backwards ^= is_turned;
+        self
+    }
 }
 
 pub fn items(item: Ty) -> Ty {
@@ -107,20 +113,16 @@ pub fn pull(walker: &mut Walker, iterator: &Ty, how: Pull, done: State) -> Ty {
             walker.graph.fork(done);
             item
         }
-        _ => match ty.path().and_then(|path| path.strip_prefix("std::iter::")) {
-            Some(adaptor) if listed(ADAPTORS, &adaptor.to_snake_case()) => {
-                let last = ty.type_args().last().copied().unwrap_or(&ty);
-                pull_through(
-                    walker,
-                    &adaptor.to_snake_case(),
-                    &argument(&ty, 0),
-                    last,
-                    how,
-                    done,
-                )
+        _ => {
+            let adaptor = ty.path().and_then(|path| path.strip_prefix("std::iter::"));
+            match adaptor.map(ToSnakeCase::to_snake_case) {
+                Some(method) if listed(ADAPTORS, &method) => {
+                    let last = ty.type_args().last().copied().unwrap_or(&ty);
+                    pull_through(walker, &method, &argument(&ty, 0), last, how, done)
+                }
+                _ => pull_from_source(walker, &ty, how, done),
             }
-            _ => pull_from_source(walker, &ty, how, done),
-        },
+        }
     })
 }
 
@@ -136,9 +138,7 @@ fn pull_from_source(walker: &mut Walker, source: &Ty, how: Pull, done: State) ->
         walker.run_escaped();
     }
     if matches!(source, Ty::Impl(_) | Ty::Dyn(_)) {
-        walker
-            .doubts
-            .insert("it runs an iterator that may hold any code".to_owned());
+        walker.doubt("it runs an iterator that may hold any code");
         let mut services = match walker.unfollowed {
             None => walker.program.called_by_returned_iterators(),
             Some(_) => Services::new(),
@@ -241,10 +241,7 @@ fn pull_through(
         _ => {}
     }
     let passed_on = match method {
-        "rev" => Pull {
-            backwards: !how.backwards,
-            ..how
-        },
+        "rev" => how.turned(true),
         "skip" | "step_by" => skipping,
         "enumerate" | "zip" | "take" if how.backwards => skipping,
         _ => how,

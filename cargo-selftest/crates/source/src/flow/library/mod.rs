@@ -11,9 +11,9 @@ use selftest_base::ty::{Ty, last_segment};
 
 use crate::flow::calls::Site;
 use crate::flow::implicit::{self, derivable_trait};
-use crate::flow::latent::Latent;
 use crate::flow::types::{
-    argument, boolean, bounds, fits, innermost, is_unknown, is_vague, name, nth, result,
+    argument, boolean, bounds, fits, innermost, is_unknown, is_vague, last, name, nth, referent,
+    result,
 };
 use crate::flow::walker::Walker;
 use crate::index::listed;
@@ -27,9 +27,11 @@ const HOLDERS: &str = "Arc Box Cell ManuallyDrop MaybeUninit Mutex Pin Rc RefCel
 
 pub fn foreign_function(walker: &mut Walker, path: &str, args: &[Ty], site: Site) -> Ty {
     let first = nth(args, 0);
-    let closure = args.last().cloned().unwrap_or_else(Ty::unknown);
-    let generated =
-        |method: &str| Latent::Adaptor(method.to_owned(), items(Ty::unknown()), closure);
+    let mut generated = |method| {
+        walker
+            .latents
+            .adaptor(method, items(Ty::unknown()), last(args))
+    };
     match path {
         "std::process::exit"
         | "std::process::abort"
@@ -40,8 +42,10 @@ pub fn foreign_function(walker: &mut Walker, path: &str, args: &[Ty], site: Site
             walker.may_drop(&first);
             Ty::UNIT
         }
-        "std::mem::replace" => walker.latents.merged(vec![referent(&first), nth(args, 1)]),
-        "std::mem::take" => implicit::default_of(walker, &referent(&first)),
+        "std::mem::replace" => walker
+            .latents
+            .merged(vec![referent(&first).clone(), nth(args, 1)]),
+        "std::mem::take" => implicit::default_of(walker, referent(&first)),
         "std::mem::swap" | "std::mem::forget" => Ty::UNIT,
         "std::mem::size_of" => Ty::plain("usize"),
         "std::cmp::max" | "std::cmp::min" => {
@@ -50,10 +54,8 @@ pub fn foreign_function(walker: &mut Walker, path: &str, args: &[Ty], site: Site
         }
         "std::iter::once" | "std::iter::repeat" => items(first),
         "std::iter::empty" => items(Ty::unknown()),
-        "std::iter::repeat_with" | "std::iter::once_with" => walker.latents.add(generated("map")),
-        "std::iter::from_fn" | "std::iter::successors" => {
-            walker.latents.add(generated("map_while"))
-        }
+        "std::iter::repeat_with" | "std::iter::once_with" => generated("map"),
+        "std::iter::from_fn" | "std::iter::successors" => generated("map_while"),
         "std::slice::from_raw_parts" | "std::slice::from_raw_parts_mut" => {
             Ty::Slice(Ty::unknown().into()).borrowed(path.ends_with("mut"))
         }
@@ -104,15 +106,9 @@ fn unknown_call(walker: &mut Walker, function: &str, args: &[Ty], site: Site) ->
     for arg in args {
         let ty = innermost(walker.program.index, arg);
         if walker.program.index.type_def(&ty).is_some() && iterators::is_iterator(walker, &ty) {
-            given.push(
-                walker
-                    .latents
-                    .add(Latent::Adaptor("by_ref".to_owned(), ty, Ty::UNIT)),
-            );
+            given.push(walker.latents.adaptor("by_ref", ty, Ty::UNIT));
         } else if bounds(&ty).iter().any(|bound| bound.callable.is_some()) {
-            walker
-                .doubts
-                .insert(format!("it gives `{function}` a closure that is not known"));
+            walker.doubt(format!("it gives `{function}` a closure that is not known"));
         }
     }
     walker.latents.escape(args);
@@ -180,9 +176,7 @@ pub fn foreign_method(
         .unwrap_or_else(|| {
             if ty.path().is_some_and(|path| path.starts_with("crate::")) {
                 let owner = name(ty);
-                walker
-                    .doubts
-                    .insert(format!("the source of `{owner}::{method}` is not known"));
+                walker.doubt(format!("the source of `{owner}::{method}` is not known"));
             }
             let held = unknown_call(walker, method, &all, site);
             plain_result(ty, method).unwrap_or(held)
@@ -190,7 +184,7 @@ pub fn foreign_method(
 }
 
 pub fn clone_of(walker: &mut Walker, value: &Ty) -> Ty {
-    let ty = referent(value);
+    let ty = referent(value).clone();
     if !ty.is_ref() {
         implicit::call_or_delegate(walker, "Clone", "clone", std::slice::from_ref(&ty));
     }
@@ -302,12 +296,4 @@ fn formatter_method(walker: &mut Walker, ty: &Ty, method: &str, args: &[Ty]) -> 
         _ => return None,
     }
     Some(Ty::plain("std::fmt::DebugStruct"))
-}
-
-/// What a reference refers to.
-fn referent(ty: &Ty) -> Ty {
-    match ty {
-        Ty::Ref { target, .. } => (**target).clone(),
-        _ => ty.clone(),
-    }
 }

@@ -34,18 +34,9 @@ pub fn wrapper_method(
         "context" => result(value, Ty::plain("anyhow::Error")),
         "as_ref" | "as_mut" => holding(ty, value.borrowed(method == "as_mut")),
         "as_deref" | "as_deref_mut" => {
-            let access = if method == "as_deref" {
-                Access::Read
-            } else {
-                Access::Write
-            };
-            let target = walker.optionally(|walker| walker.deref(&value, access));
-            holding(
-                ty,
-                target
-                    .unwrap_or_else(Ty::unknown)
-                    .borrowed(access == Access::Write),
-            )
+            let is_mutable = method == "as_deref_mut";
+            let target = walker.optionally(|walker| walker.deref(&value, Access::of(is_mutable)));
+            holding(ty, target.unwrap_or_else(Ty::unknown).borrowed(is_mutable))
         }
         "cloned" => holding(
             ty,
@@ -91,10 +82,9 @@ fn wrapper_method_with_closure(
         }
         "or_else" => {
             let other = maybe(walker, failure, site.expected);
-            let same = if is_result {
-                result(value, Ty::unknown())
-            } else {
-                option(value)
+            let same = match is_result {
+                true => result(value, Ty::unknown()),
+                false => option(value),
             };
             walker.latents.merged(vec![same, other])
         }

@@ -57,62 +57,52 @@ fn format_one(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
         .log
         .charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
     let (value, is_debug) = (value.peeled(), style.kind == "?");
-    let text = match &value {
+    Ok(match &value {
         Val::Text(text)
             if style.kind.is_empty() && style.width.is_none() && style.precision.is_none() =>
         {
-            return Ok(Text::clone(text));
+            Text::clone(text)
         }
         Val::Scalar(term) if term.sort == Sort::Char && *style == Style::default() => {
-            return chars::encoded(machine, term);
+            chars::encoded(machine, term)?
         }
         Val::Text(text) if is_debug => {
-            return Ok(Text::derived(
-                &format!("{:?}", text.now()),
-                text.is_constant(),
-            ));
+            Text::derived(&format!("{:?}", text.now()), text.is_constant())
         }
         Val::Text(text) => {
-            let cut: String = text
-                .now()
-                .chars()
-                .take(style.precision.unwrap_or(usize::MAX))
-                .collect();
-            return Ok(Text::derived(&padded(cut, style, '<'), text.is_constant()));
+            let most = style.precision.unwrap_or(usize::MAX);
+            let cut = text.now().chars().take(most).collect();
+            Text::derived(&padded(cut, style, '<'), text.is_constant())
         }
         Val::Scalar(_) | Val::Open(..) => {
             let term = machine.types.scalar(&value)?;
-            return Ok(Text::derived(
-                &scalar_text(&term, style)?,
-                term.is_constant(),
-            ));
+            Text::derived(&scalar_text(&term, style)?, term.is_constant())
         }
         Val::Record(record) => {
             match own_format(machine, record, if is_debug { "Debug" } else { "Display" }) {
                 Some(function) => {
-                    let formatter = self::formatter(machine, style).cell();
-                    machine.call_on(
-                        function,
-                        &[],
-                        &value.clone().cell(),
-                        vec![formatter.reference()],
-                    )?;
+                    let (formatter, place) =
+                        (self::formatter(machine, style).cell(), value.clone().cell());
+                    machine.call_on(function, &[], &place, vec![formatter.reference()])?;
                     let Val::Record(written) = formatter.get() else {
                         return misfit(&value);
                     };
-                    return Ok(Text::clone(&*machine.text(&written.fields[0].get())?));
+                    Text::clone(&*machine.text(&written.fields[0].get())?)
                 }
-                None if is_debug => observe(&value).to_string(),
-                None => message_of(record)?,
+                None if is_debug => derived_debug(machine, &value, style)?,
+                None => Text::derived(&message_of(record)?, false),
             }
         }
-        Val::List(_) if is_debug => observe(&value).to_string(),
+        Val::List(_) if is_debug => derived_debug(machine, &value, style)?,
         _ => return misfit(&value),
-    };
-    if is_debug && (*style != plain_debug() || !has_plain_debug(machine, &value, 8)) {
+    })
+}
+
+fn derived_debug(machine: &Machine, value: &Val, style: &Style) -> Flow<Text> {
+    if *style != plain_debug() || !has_plain_debug(machine, value, 8) {
         return unmodelled("this `Debug` text");
     }
-    Ok(Text::derived(&text, false))
+    Ok(Text::derived(&observe(value).to_string(), false))
 }
 
 /// The style of `{:?}`.
