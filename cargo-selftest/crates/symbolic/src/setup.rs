@@ -16,7 +16,7 @@ use selftest_synthesis::rebuild::{Argument, Invocation};
 
 use super::machine::{Flow, Machine, Stop};
 use super::observed::observe;
-use super::value::Val;
+use super::value::{Frame, Val};
 use crate::machine::inputs;
 
 /// A constructor may need a value that needs a constructor.
@@ -106,12 +106,8 @@ pub fn invoke(machine: &mut Machine, call: &mut Invocation, args: Vec<Val>) -> F
         .iter()
         .map(|(name, ty)| (name.as_str().into(), Type::of(ty)))
         .collect();
-    let result = machine.call_bound(
-        instance.function,
-        bindings,
-        hash((instance.function, &instance.params)),
-        args,
-    );
+    let context = hash((instance.function, &instance.params));
+    let result = machine.call_bound(Frame::new(instance.function, bindings, context), args);
     let result = machine
         .absorb(result)
         .and_then(|future| machine.finish(future));

@@ -127,16 +127,11 @@ pub fn write(contract: &Contract) -> String {
             ending: conversation.ending,
         }
     };
-    let Key {
-        provider,
-        consumer,
-        version,
-    } = contract.key.clone();
     let file = File {
         version: VERSION,
-        provider,
-        consumer,
-        consumer_version: version,
+        provider: contract.key.provider.clone(),
+        consumer: contract.key.consumer.clone(),
+        consumer_version: contract.key.version.clone(),
         owner: contract.owner.clone(),
         gaps: contract.gaps.clone(),
         operations: contract.operations.iter().map(on_one_line).collect(),

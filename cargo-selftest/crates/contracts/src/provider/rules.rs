@@ -18,18 +18,18 @@ pub struct Deciders(FnvHashSet<u64>);
 impl Deciders {
     /// Learns from runs that are all of one conversation.
     pub fn learn(&mut self, runs: &[Rc<Run>]) {
+        let prefixes = Vec::from_iter(runs.iter().map(|run| prefixes(&run.log)));
         let turns = |reply: Reply| {
-            runs.iter().flat_map(move |run| {
-                let (reply, prefixes) = (reply.clone(), prefixes(&run.log));
+            let all = runs.iter().zip(&prefixes).flat_map(|(run, prefixes)| {
                 run.outcome
                     .turns
                     .iter()
-                    .filter(move |turn| turn.reply == reply)
-                    .map(move |turn| (run, turn, prefixes.clone()))
-            })
+                    .map(move |turn| (run, turn, prefixes))
+            });
+            all.filter(move |(_, turn, _)| turn.reply == reply)
         };
         let hopeful: FnvHashSet<u64> = turns(Reply::Success)
-            .flat_map(|(_, turn, prefixes)| turn.branches.clone().map(move |at| prefixes[at + 1]))
+            .flat_map(|(_, turn, prefixes)| turn.branches.clone().map(|at| prefixes[at + 1]))
             .collect();
         for (run, turn, prefixes) in turns(Reply::Refusal) {
             let branches = &run.log.branches;

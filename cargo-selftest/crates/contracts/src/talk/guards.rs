@@ -19,20 +19,11 @@ pub fn names(term: &Term) -> impl Iterator<Item = String> + use<> {
     leaves.filter_map(|leaf| Some(holder(leaf.name.as_ref()?).to_owned()))
 }
 
-pub fn call_of(heard: &SentCall) -> Call {
-    Call {
-        operation: heard.outgoing,
-        answer: heard.answer.clone(),
-        arguments: heard.arguments.clone(),
-    }
-}
-
 /// The variables in a call's arguments: exact names, and the roots of what is passed whole.
 pub struct Used(pub BTreeSet<String>, pub Vec<String>);
 
 impl Used {
-    pub fn by(heard: &SentCall) -> Used {
-        let call = call_of(heard);
+    pub fn by(call: &Call) -> Used {
         Used(
             call.terms().flat_map(names).collect(),
             call.wholes().map(str::to_owned).collect(),
@@ -61,31 +52,27 @@ fn way(run: &Run, at: usize, call: &SentCall) -> Way {
         .outcome
         .calls
         .iter()
-        .find(|other| other.after > at && other.outgoing == call.outgoing);
+        .find(|other| other.after > at && other.step.operation == call.step.operation);
     (
         run.log.branches[at].taken,
-        call.outgoing,
+        call.step.operation,
         next.is_some_and(|next| std::ptr::eq(next, call)),
     )
 }
 
 impl Guards {
     pub fn new(runs: &[Rc<Run>]) -> Guards {
-        let used: Vec<Vec<Used>> = runs
-            .iter()
-            .map(|run| run.outcome.calls.iter().map(Used::by).collect())
-            .collect();
-        let mut below: FnvHashMap<u64, Vec<usize>> = FnvHashMap::default();
-        for (number, run) in runs.iter().enumerate() {
+        let mut below: FnvHashMap<u64, Vec<&Run>> = FnvHashMap::default();
+        for run in runs {
             for (prefix, branch) in prefixes(&run.log).into_iter().zip(&run.log.branches) {
                 below
                     .entry(mix(prefix, branch.term.id))
                     .or_default()
-                    .push(number);
+                    .push(run);
             }
         }
         let mut guards = Guards::default();
-        for (run, own) in runs.iter().zip(&used) {
+        for run in runs {
             for (at, (prefix, branch)) in prefixes(&run.log)
                 .into_iter()
                 .zip(&run.log.branches)
@@ -97,14 +84,8 @@ impl Guards {
                 else {
                     continue;
                 };
-                for (call, own) in run
-                    .outcome
-                    .calls
-                    .iter()
-                    .zip(own)
-                    .filter(|(call, _)| call.after > at)
-                {
-                    let key = way(run, at, call);
+                for call in run.outcome.calls.iter().filter(|call| call.after > at) {
+                    let (key, own) = (way(run, at, call), &call.used);
                     if guards.harmless.contains(&key) {
                         continue;
                     }
@@ -114,19 +95,12 @@ impl Guards {
                     if about.is_empty() {
                         about.extend(own.0.iter().chain(&own.1).cloned());
                     }
-                    let is_same = |(other, used): (&SentCall, &Used)| {
+                    let is_same = |other: &SentCall| {
                         other.after > at
-                            && other.outgoing == call.outgoing
-                            && about.iter().all(|name| used.has(name))
+                            && other.step.operation == call.step.operation
+                            && about.iter().all(|name| other.used.has(name))
                     };
-                    let calls_too = |&number: &usize| {
-                        runs[number]
-                            .outcome
-                            .calls
-                            .iter()
-                            .zip(&used[number])
-                            .any(is_same)
-                    };
+                    let calls_too = |run: &&Run| run.outcome.calls.iter().any(is_same);
                     guards.seen.insert(key);
                     guards
                         .harmless

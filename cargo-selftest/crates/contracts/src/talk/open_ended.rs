@@ -21,7 +21,7 @@ pub fn stops_early(run: &Run) -> bool {
             *has_ended.entry(round.length.id).or_default() |= is_upper_bound(&branch.term);
         }
     }
-    let is_derived = |call: &SentCall| call.arguments.keys().any(|name| name.contains('['));
+    let is_derived = |call: &SentCall| call.step.arguments.keys().any(|name| name.contains('['));
     run.outcome.end.is_ok()
         && has_ended.into_values().any(|has_ended: bool| !has_ended)
         && run.outcome.calls.iter().any(is_derived)
@@ -50,7 +50,7 @@ pub fn open_ended(
             continue;
         };
         let branches = &run.log.branches[..first.after];
-        let is_answer = |name: String| heard.iter().any(|call| is_within(&name, &call.answer));
+        let is_answer = |name: String| heard.iter().any(|call| is_within(&name, &call.step.answer));
         let ends = branches
             .iter()
             .zip(loop_rounds(&run.log))

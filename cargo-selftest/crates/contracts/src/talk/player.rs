@@ -216,7 +216,7 @@ impl<'p, 'm> Player<'p, 'm> {
         for (at, slot) in offer.slots.iter().enumerate() {
             if let Slot::Data { ty, .. } | Slot::Encoded(ty) = slot {
                 let name = &format!("{SENT}{at}");
-                let part = inputs::input(self.speaker.machine, name, ty, None, false)?;
+                let part = self.speaker.machine.input(name, ty)?;
                 parts.push((part, None));
             }
         }

@@ -8,7 +8,6 @@ use selftest_symbolic::machine::listener::variables_in;
 use selftest_symbolic::machine::{Machine, inputs, listener};
 
 use super::exhaust::Explorer;
-use super::guards::call_of;
 use super::sent::CallLog;
 use crate::contract::Step;
 use crate::contract::interface::Outgoing;
@@ -45,14 +44,9 @@ pub fn recorded(
             let Some(heard) = log.calls.borrow_mut().pop() else {
                 break;
             };
-            steps.push(Step::Call(call_of(&heard)));
-            let answer = inputs::input(
-                machine,
-                &heard.answer,
-                &found.answer,
-                Some(&call.answer),
-                false,
-            );
+            let (name, seed) = (&heard.step.answer, Some(&call.answer));
+            let answer = inputs::input(machine, name, &found.answer, seed, false);
+            steps.push(Step::Call(heard.step));
             steps.extend(match answer.ok().filter(|_| !found.is_converted) {
                 Some(answer) => {
                     let pinned = |variable: Term| Step::Given {

@@ -7,11 +7,12 @@ use std::rc::Rc;
 use selftest_base::hash::hash;
 use selftest_symbolic::machine::inputs::answer_name;
 use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
-use selftest_symbolic::machine::{Doubt, Flow, Machine, client, inputs};
+use selftest_symbolic::machine::{Doubt, Flow, Machine, client};
 use selftest_symbolic::value::Val;
 
 use super::describe::Describer;
-use crate::contract::Said;
+use super::guards::Used;
+use crate::contract::Call;
 use crate::contract::interface::Outgoing;
 
 /// What one run sent, and how it ended.
@@ -25,12 +26,11 @@ pub struct Sent {
 }
 
 pub struct SentCall {
-    /// A position among the outgoing functions.
-    pub outgoing: usize,
+    /// As a conversation has it, but its operation is a position among the outgoing functions.
+    pub step: Call,
     /// How many branches came before it.
     pub after: usize,
-    pub answer: String,
-    pub arguments: BTreeMap<String, Said>,
+    pub used: Used,
 }
 
 /// Gathers the calls that a run sends, while it goes on.
@@ -109,13 +109,14 @@ impl Interceptor for CallLog {
         }
         let arguments = describer.arguments;
         let answer = answer_name(&declared.name, machine.log.count(hash((&declared.name, 5))));
-        let value = inputs::input(machine, &answer, &outgoing.answer, None, false)?;
-        self.calls.borrow_mut().push(SentCall {
-            outgoing: position,
-            after: machine.log.branches.len(),
+        let value = machine.input(&answer, &outgoing.answer)?;
+        let step = Call {
+            operation: position,
             answer,
             arguments,
-        });
+        };
+        let (after, used) = (machine.log.branches.len(), Used::by(&step));
+        self.calls.borrow_mut().push(SentCall { step, after, used });
         if outgoing.is_converted {
             client::converted(machine, function, args, value).map(Some)
         } else {

@@ -13,7 +13,7 @@ use selftest_symbolic::run::Played;
 use selftest_symbolic::setup::Plan;
 
 use super::exhaust::{Explorer, is_beyond_bound};
-use super::guards::{Guards, Used, call_of, names};
+use super::guards::{Guards, Used, names};
 use super::longer::loop_rounds;
 use super::open_ended::{open_ended, stops_early};
 use super::sent::{CallLog, Sent, SentCall};
@@ -92,7 +92,7 @@ pub fn contracts(explorer: &mut Explorer, outgoing: &Rc<Vec<Outgoing>>) -> Spoke
         );
         let guards = Guards::new(&found.runs);
         for provider in &providers {
-            let wanted = |call: &SentCall| outgoing[call.outgoing].provider == **provider;
+            let wanted = |call: &SentCall| outgoing[call.step.operation].provider == **provider;
             let paths = telling(&found.runs).into_iter();
             let cut_short = longer
                 .iter()
@@ -181,7 +181,7 @@ pub fn slice(
     let calls: Vec<&SentCall> = sent.calls.iter().filter(|call| wanted(call)).collect();
     let last = calls.last()?.after;
 
-    let is_answer = |name: &str| calls.iter().any(|call| is_within(name, &call.answer));
+    let is_answer = |name: &str| calls.iter().any(|call| is_within(name, &call.step.answer));
     let variables: Vec<Vec<String>> = branches
         .iter()
         .map(|branch| names(&branch.term).collect())
@@ -211,11 +211,11 @@ pub fn slice(
         .collect();
     let mut related = Used(
         BTreeSet::new(),
-        calls.iter().map(|call| call.answer.clone()).collect(),
+        calls.iter().map(|call| call.step.answer.clone()).collect(),
     );
-    for Used(exact, roots) in calls.iter().map(|call| Used::by(call)) {
-        related.0.extend(exact);
-        related.1.extend(roots);
+    for call in &calls {
+        related.0.extend(call.used.0.clone());
+        related.1.extend(call.used.1.clone());
     }
     let mut kept = BTreeSet::new();
     while let Some(&at) = candidates
@@ -229,7 +229,7 @@ pub fn slice(
     // In order: by the number of branches before each, and a call before the branch that follows it.
     let mut placed: Vec<((usize, u8), Step)> = calls
         .iter()
-        .map(|call| ((call.after, 0), Step::Call(call_of(call))))
+        .map(|call| ((call.after, 0), Step::Call(call.step.clone())))
         .collect();
     let last_call = sent.calls.iter().rposition(wanted)?;
     let matters = |spot: &&BlindSpot| {

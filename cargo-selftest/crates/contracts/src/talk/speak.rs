@@ -7,7 +7,7 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Domain, Op, Sort, Term};
 use selftest_symbolic::LONGEST;
 use selftest_symbolic::machine::inputs::field_name_in;
-use selftest_symbolic::machine::{Flow, Machine, Stop, inputs};
+use selftest_symbolic::machine::{Flow, Machine, Stop};
 use selftest_symbolic::value::{List, Text, Val};
 
 use super::datum::Hop;
@@ -245,13 +245,7 @@ impl<'s, 'm> Speaker<'s, 'm> {
     fn say_text(&mut self, origin: Origin, name: &str) -> Flow<Val> {
         let length = self.length(origin, name)?;
         if let Origin::Free(space) = origin {
-            return inputs::input(
-                self.machine,
-                &format!("{space}{name}"),
-                &Type::Text,
-                None,
-                false,
-            );
+            return self.machine.input(&format!("{space}{name}"), &Type::Text);
         }
         let bytes = (0..length.bits).map(|at| {
             let name = format!("{name}.as_bytes()[{at}]");

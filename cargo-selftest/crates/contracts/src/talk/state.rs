@@ -5,7 +5,7 @@ use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_source::erased::Type;
 use selftest_source::index::Role;
-use selftest_symbolic::machine::{Flow, Machine, convert, inputs};
+use selftest_symbolic::machine::{Flow, Machine, convert};
 use selftest_symbolic::observed::observe;
 use selftest_symbolic::setup;
 use selftest_symbolic::setup::Plan;
@@ -52,7 +52,7 @@ pub(super) fn state(
         let value = convert::default_of(machine, &own);
         Ok((machine.absorb(value)?, Build::Default))
     } else {
-        let value = inputs::input(machine, name, &own, None, false)?;
+        let value = machine.input(name, &own)?;
         let given = Argument::Given(observe(&value));
         Ok((value, Build::Argument(given)))
     }
@@ -92,13 +92,7 @@ pub(super) fn mark_state(
         }
         Val::Scalar(_) | Val::Open(..) | Val::Text(_) if !is_state => {}
         Val::Scalar(_) | Val::Open(..) | Val::Text(_) | Val::List(_) if is_freed => {
-            place.set(inputs::input(
-                machine,
-                name,
-                &machine.types.type_of(&value),
-                None,
-                false,
-            )?);
+            place.set(machine.input(name, &machine.types.type_of(&value))?);
         }
         Val::Scalar(_) | Val::Open(..) => {
             _ = place.set(machine.types.scalar(&value)?.marked(name).into())

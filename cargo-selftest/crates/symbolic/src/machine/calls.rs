@@ -9,7 +9,7 @@ use selftest_source::index::body::Code;
 use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Answer;
 
-use super::{Flow, Machine, Stop, inputs, listener, misfit, unmodelled};
+use super::{Flow, Machine, Stop, listener, misfit, unmodelled};
 use crate::observed::observe;
 use crate::value::{Callable, Frame, Val};
 
@@ -135,43 +135,35 @@ impl Machine<'_> {
             let is_owner = &**name == "Self" && *owner != Type::Any;
             (name.clone(), if is_owner { owner } else { hole }.clone())
         };
-        self.call_bound(position, bindings.iter().map(own).collect(), context, args)
+        let bindings = bindings.iter().map(own).collect();
+        self.call_bound(Frame::new(position, bindings, context), args)
     }
 
-    pub fn call_bound(
-        &mut self,
-        position: usize,
-        bindings: Rc<[(Rc<str>, Type)]>,
-        context: u64,
-        args: Vec<Val>,
-    ) -> Flow<Val> {
+    /// Calls the frame's function, with the types that the frame binds.
+    pub fn call_bound(&mut self, frame: Frame, args: Vec<Val>) -> Flow<Val> {
+        let (position, bindings) = (frame.function, &frame.bindings);
         let function = self.world.function(position);
         let signature = &self.world.signatures[position];
         for (arg, ty) in args.iter().zip(&signature.params) {
-            self.types.ascribe(arg, &ty.substitute(&bindings))?;
+            self.types.ascribe(arg, &ty.substitute(bindings))?;
         }
         if function.role == Role::External {
             let result = future_output(function).map_or(signature.result.clone(), Type::of);
             return match listener::intercept(self, position, &args)? {
                 Some(result) => Ok(result),
-                None => self.call_outside(position, &result.substitute(&bindings), &args),
+                None => self.call_outside(position, &result.substitute(bindings), &args),
             };
         }
-        self.run_body(position, bindings, context, args)
+        self.run_body(frame, args)
     }
 
-    pub fn run_body(
-        &mut self,
-        position: usize,
-        bindings: Rc<[(Rc<str>, Type)]>,
-        context: u64,
-        args: Vec<Val>,
-    ) -> Flow<Val> {
-        let Some(body) = &self.world.function(position).body else {
+    pub fn run_body(&mut self, frame: Frame, args: Vec<Val>) -> Flow<Val> {
+        let function = self.world.function(frame.function);
+        let Some(body) = &function.body else {
             listener::escape(self, &args);
-            return unmodelled(format_args!("`{}`", self.world.function(position).id));
+            return unmodelled(format_args!("`{}`", function.id));
         };
-        self.run(&body.code, Frame::new(position, bindings, context), args)
+        self.run(&body.code, frame, args)
     }
 
     /// Calls an `external` function, whose answer becomes one more input.
@@ -180,7 +172,7 @@ impl Machine<'_> {
             &self.world.function(function).id,
             self.log.count(mix(function as u64, 4)),
         );
-        let answer = inputs::input(self, &name, result, None, false)?;
+        let answer = self.input(&name, result)?;
         self.log.answers.push(Answer {
             function,
             args: args.iter().map(observe).collect(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use selftest_source::erased::Type;
 
 use super::{Flow, Machine, Stop, compare, listener};
-use crate::value::Val;
+use crate::value::{Frame, Val};
 
 /// How many of a client's branches on unknown values are tried both ways.
 const CLIENT_GUESSES: u32 = 4;
@@ -48,12 +48,9 @@ pub fn note_built(machine: &mut Machine, value: &Val) {
     let (after, Val::Record(record)) = (machine.log.branches.len(), value) else {
         return;
     };
-    if let Some(client) = client(machine).filter(|client| {
-        client
-            .request
-            .as_ref()
-            .is_some_and(|ty| record.is(ty.name()))
-    }) {
+    if let Some(client) = client(machine)
+        && client.request.iter().any(|ty| record.is(ty.name()))
+    {
         client.found.get_or_insert((value.clone(), after));
     }
 }
@@ -74,11 +71,8 @@ pub fn run_client(
     request: Option<&Type>,
     response: Option<&Val>,
 ) -> Flow<(Option<Val>, Option<Val>)> {
-    let (start, tested, doubts) = (
-        machine.log.branches.len(),
-        machine.log.tested.clone(),
-        machine.log.doubts.len(),
-    );
+    let (start, doubts) = (machine.log.branches.len(), machine.log.doubts.len());
+    let tested = machine.log.tested.clone();
     for ways in 0..1 << CLIENT_GUESSES {
         let args = args
             .iter()
@@ -92,14 +86,10 @@ pub fn run_client(
         });
         let had_met_unknown = std::mem::take(&mut machine.log.has_met_unknown);
         let result = machine
-            .run_body(function, Rc::new([]), 0, args)
+            .run_body(Frame::new(function, Rc::new([]), 0), args)
             .and_then(|future| machine.finish(future));
-        let client = machine
-            .listener
-            .get_or_insert_default()
-            .client
-            .take()
-            .unwrap_or_default();
+        let client = machine.listener.as_mut().and_then(|it| it.client.take());
+        let client = client.unwrap_or_default();
         let is_own_exit =
             !std::mem::replace(&mut machine.log.has_met_unknown, had_met_unknown) && result.is_ok();
         machine.log.doubts.truncate(doubts);

@@ -97,6 +97,13 @@ pub fn field_name_in(name: &str, variant: Option<&str>, field: &str) -> String {
     }
 }
 
+impl Machine<'_> {
+    /// Makes an input that has no seed.
+    pub fn input(&mut self, name: &str, ty: &Type) -> Flow<Val> {
+        input(self, name, ty, None, false)
+    }
+}
+
 /// Makes the input with this name. With `is_fixed` it is the value of `seed`, and has no variables.
 pub fn input(
     machine: &mut Machine,

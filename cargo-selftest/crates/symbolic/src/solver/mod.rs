@@ -94,11 +94,8 @@ impl Solver {
 
     fn values(&mut self, formula: &Formula) -> Result<Vec<u128>, Answer> {
         let print = self.refuted.as_ref().map(|_| formula.fingerprint());
-        if self
-            .refuted
-            .iter()
-            .zip(print)
-            .any(|(known, print)| known.contains(&print))
+        if let (Some(known), Some(print)) = (&self.refuted, print)
+            && known.contains(&print)
         {
             return Err(Answer::Impossible);
         }

@@ -42,7 +42,7 @@ impl Call<'_> {
 }
 
 pub fn method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
-    let found = match &call.value {
+    let mut found = match &call.value {
         Val::Scalar(_) | Val::Open(..) => match machine.types.scalar(&call.value)? {
             term if term.sort.is_float() => numbers::float_method(machine, call, &term)?,
             term if term.sort == Sort::Bool => numbers::bool_method(machine, call, &term)?,
@@ -60,14 +60,10 @@ pub fn method(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
         Val::Unknown(_) | Val::Pending(_) => return Ok(None),
         _ => None,
     };
-    match found {
-        None if iterators::is_iterator(machine, &call.place) => {
-            consumers::iterator_method(machine, call)?
-                .map_or_else(|| common_method(machine, call), |found| Ok(Some(found)))
-        }
-        None => common_method(machine, call),
-        found => Ok(found),
+    if found.is_none() && iterators::is_iterator(machine, &call.place) {
+        found = consumers::iterator_method(machine, call)?;
     }
+    found.map_or_else(|| common_method(machine, call), |found| Ok(Some(found)))
 }
 
 /// The methods of the traits that most types have.

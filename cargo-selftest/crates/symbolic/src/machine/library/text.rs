@@ -78,12 +78,7 @@ pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<
         }
         ("reserve" | "reserve_exact", [more]) => functions::reserve(machine, more)?,
         ("shrink_to_fit", []) => Val::unit(),
-        _ => {
-            return change_text(machine, call, text)?.map_or_else(
-                || search_text::search_method(machine, call, text),
-                |found| Ok(Some(found)),
-            );
-        }
+        _ => return change_text(machine, call, text),
     }))
 }
 
@@ -140,7 +135,7 @@ fn change_text(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Opti
             result = text.after(at).into();
             text.between(0, at)
         }
-        _ => return Ok(None),
+        _ => return search_text::search_method(machine, call, text),
     };
     call.place.set(changed.into());
     Ok(Some(result))
