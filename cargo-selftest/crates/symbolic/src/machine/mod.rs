@@ -1,8 +1,8 @@
 //! Runs a function once, on values that are also terms, and logs what its path depended on.
 //!
 //! A `Machine` evaluates expressions and calls. Its `Log` has the path, and its `Inference` the types.
-//! `compare`, `convert`, `operators` and `inputs` are what Rust does for any
-//! type, and the `library` is what `std` does.
+//! `compare`, `convert`, `operators` and `inputs` are what Rust does for any type, and the
+//! `library` is what `std` does.
 
 mod ascription;
 mod branches;

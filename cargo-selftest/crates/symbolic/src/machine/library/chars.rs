@@ -160,6 +160,7 @@ pub fn character_before(machine: &mut Machine, text: &Text, end: usize) -> Flow<
     character_at(machine, text, start)
 }
 
+/// The UTF-8 of a character.
 pub fn encoded(machine: &mut Machine, character: &Term) -> Flow<Text> {
     let (code, mut more) = (character.cast(Sort::U32), 0);
     for last in [0x7f, 0x7ff, 0xffff] {

@@ -8,6 +8,7 @@ use super::{Call, chars, iterators};
 use crate::machine::{Flow, Machine, compare, is_representable, overflowing, unmodelled};
 use crate::value::{Text, Val};
 
+/// An associated constant, such as `u8::MAX`.
 pub fn standard_constant(owner: &Type, name: &str) -> Option<Term> {
     use std::f64::consts;
     let Type::Scalar(sort) = *owner else {
