@@ -6,7 +6,6 @@ use std::rc::Rc;
 use selftest::value::Value;
 use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
-use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::emit::stand_in::stand_in;
@@ -17,7 +16,7 @@ use selftest_synthesis::rebuild::{Argument, Invocation};
 
 use super::machine::{Flow, Machine, Stop};
 use super::observed::observe;
-use super::value::Val;
+use super::value::{Frame, Val};
 use crate::machine::inputs;
 
 /// A constructor may need a value that needs a constructor.
@@ -107,12 +106,8 @@ pub fn invoke(machine: &mut Machine, call: &mut Invocation, args: Vec<Val>) -> F
         .iter()
         .map(|(name, ty)| (name.as_str().into(), Type::of(ty)))
         .collect();
-    let result = machine.call_bound(
-        instance.function,
-        bindings,
-        hash((instance.function, &instance.params)),
-        args,
-    );
+    let context = hash((instance.function, &instance.params));
+    let result = machine.call_bound(Frame::new(instance.function, bindings, context), args);
     let result = machine
         .absorb(result)
         .and_then(|future| machine.finish(future));
@@ -140,14 +135,10 @@ fn makers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
 pub fn constructors(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     let subject = machine.world.subject;
     let makes = |(position, function): (usize, &Function)| {
-        let made = function
-            .result
-            .inside(&[OPTION, RESULT])
-            .unwrap_or(&function.result);
+        let made = function.success_type();
         let is_fresh = !function
-            .params
-            .iter()
-            .any(|param| param.ty.any(&|part| part.path() == ty.path()));
+            .param_types()
+            .any(|param| param.any(&|part| part.path() == ty.path()));
         let is_maker = made.path() == ty.path() && is_fresh && is_usable(machine, position, scope);
         is_maker.then(|| Rc::new(Instance::fitting(subject, position, Some((made, ty)))))
     };

@@ -7,30 +7,30 @@ use std::rc::Rc;
 use selftest_base::hash::hash;
 use selftest_symbolic::machine::inputs::answer_name;
 use selftest_symbolic::machine::listener::{BlindSpot, Interceptor, Listener};
-use selftest_symbolic::machine::{Flow, Machine};
+use selftest_symbolic::machine::{Doubt, Flow, Machine, client};
 use selftest_symbolic::value::Val;
 
 use super::describe::Describer;
-use crate::contract::Said;
+use super::guards::Used;
+use crate::contract::Call;
 use crate::contract::interface::Outgoing;
-use selftest_symbolic::machine::client;
-use selftest_symbolic::machine::inputs;
 
-/// What one run sent.
+/// What one run sent, and how it ended.
 pub struct Sent {
     pub calls: Vec<SentCall>,
     pub blind_spots: Vec<BlindSpot>,
     /// The inputs that were sent as secrets.
     pub secrets: Vec<String>,
+    /// A panic, or the bound that it met.
+    pub end: Result<bool, Doubt>,
 }
 
 pub struct SentCall {
-    /// A position among the outgoing functions.
-    pub outgoing: usize,
+    /// As a conversation has it, but its operation is a position among the outgoing functions.
+    pub step: Call,
     /// How many branches came before it.
     pub after: usize,
-    pub answer: String,
-    pub arguments: BTreeMap<String, Said>,
+    pub used: Used,
 }
 
 /// Gathers the calls that a run sends, while it goes on.
@@ -54,8 +54,9 @@ impl CallLog {
         log
     }
 
-    pub fn detach(&self, machine: &mut Machine) -> Sent {
+    pub fn detach(&self, machine: &mut Machine, end: Result<bool, Doubt>) -> Sent {
         Sent {
+            end,
             calls: self.calls.take(),
             blind_spots: machine.listener.take().unwrap_or_default().blind_spots,
             secrets: self.secrets.take(),
@@ -87,6 +88,7 @@ impl Interceptor for CallLog {
             };
         }
         let mut describer = Describer {
+            machine,
             outgoing,
             secrets: &self.secrets,
             arguments: BTreeMap::new(),
@@ -102,17 +104,19 @@ impl Interceptor for CallLog {
                 .map(|at| args[at].clone())
                 .or(built.clone().filter(|_| at + 1 == outgoing.params.len()));
             if let Some(value) = value {
-                describer.describe_named(machine, &part.name, &part.form, &part.name, &value)?;
+                describer.describe_named(&part.name, &part.form, &part.name, &value)?;
             }
         }
+        let arguments = describer.arguments;
         let answer = answer_name(&declared.name, machine.log.count(hash((&declared.name, 5))));
-        let value = inputs::input(machine, &answer, &outgoing.answer, None, false)?;
-        self.calls.borrow_mut().push(SentCall {
-            outgoing: position,
-            after: machine.log.branches.len(),
+        let value = machine.input(&answer, &outgoing.answer)?;
+        let step = Call {
+            operation: position,
             answer,
-            arguments: describer.arguments,
-        });
+            arguments,
+        };
+        let (after, used) = (machine.log.branches.len(), Used::by(&step));
+        self.calls.borrow_mut().push(SentCall { step, after, used });
         if outgoing.is_converted {
             client::converted(machine, function, args, value).map(Some)
         } else {

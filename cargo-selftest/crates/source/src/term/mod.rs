@@ -80,6 +80,11 @@ impl Op {
         (Op::Not, "not"),
     ];
 
+    pub fn of_method(name: &str) -> Option<Op> {
+        let found = Op::METHODS.iter().find(|(_, known)| *known == name);
+        found.map(|(op, _)| *op)
+    }
+
     pub fn method(self) -> &'static str {
         let found = Op::METHODS.iter().find(|(known, _)| *known == self);
         found.map_or("", |(_, name)| name)
@@ -230,6 +235,14 @@ impl Term {
         Term::constant(Sort::USIZE, value as u128)
     }
 
+    pub fn least(sort: Sort) -> Term {
+        Term::constant(sort, sort.min())
+    }
+
+    pub fn greatest(sort: Sort) -> Term {
+        Term::constant(sort, sort.max())
+    }
+
     /// A constant of the same sort.
     pub fn like(&self, value: i128) -> Term {
         match self.sort {
@@ -335,6 +348,11 @@ impl Term {
         }
     }
 
+    fn operation(op: Op, sort: Sort, args: &[&Term]) -> Term {
+        let args = args.iter().map(|&arg| arg.clone()).collect();
+        Term(Rc::new(Term::node(op, sort, args)))
+    }
+
     pub fn unary(&self, op: Op) -> Term {
         let sort = if op == Op::IsSignNegative {
             Sort::Bool
@@ -343,7 +361,7 @@ impl Term {
         };
         match (op, self.op) {
             (Op::Not, Op::Not) => self.args[0].clone(),
-            _ => Term(Rc::new(Term::node(op, sort, vec![self.clone()]))),
+            _ => Term::operation(op, sort, &[self]),
         }
     }
 
@@ -354,11 +372,7 @@ impl Term {
         );
         self.simplified(op, other).unwrap_or_else(|| {
             let sort = if is_test { Sort::Bool } else { self.sort };
-            Term(Rc::new(Term::node(
-                op,
-                sort,
-                vec![self.clone(), other.clone()],
-            )))
+            Term::operation(op, sort, &[self, other])
         })
     }
 
@@ -401,7 +415,7 @@ impl Term {
     pub fn cast(&self, sort: Sort) -> Term {
         match self.sort == sort {
             true => self.clone(),
-            false => Term(Rc::new(Term::node(Op::Cast, sort, vec![self.clone()]))),
+            false => Term::operation(Op::Cast, sort, &[self]),
         }
     }
 
@@ -409,11 +423,7 @@ impl Term {
         match self.is_constant() {
             true if self.holds() => then.clone(),
             true => otherwise.clone(),
-            false => Term(Rc::new(Term::node(
-                Op::Choose,
-                then.sort,
-                vec![self.clone(), then.clone(), otherwise.clone()],
-            ))),
+            false => Term::operation(Op::Choose, then.sort, &[self, then, otherwise]),
         }
     }
 
@@ -444,6 +454,10 @@ impl Term {
     /// Applies the operator to this term and a constant on its right.
     pub fn with(&self, op: Op, constant: i128) -> Term {
         self.binary(op, &self.like(constant))
+    }
+
+    pub fn is_nonzero(&self) -> Term {
+        self.with(Op::Eq, 0).not()
     }
 
     pub fn within(&self, least: i128, most: i128) -> Term {

@@ -4,10 +4,8 @@ use std::rc::Rc;
 
 use selftest_source::erased::Type;
 
-use super::compare;
-use super::listener;
-use super::{Flow, Machine, Stop};
-use crate::value::Val;
+use super::{Flow, Machine, Stop, compare, listener};
+use crate::value::{Frame, Val};
 
 /// How many of a client's branches on unknown values are tried both ways.
 const CLIENT_GUESSES: u32 = 4;
@@ -50,12 +48,9 @@ pub fn note_built(machine: &mut Machine, value: &Val) {
     let (after, Val::Record(record)) = (machine.log.branches.len(), value) else {
         return;
     };
-    if let Some(client) = client(machine).filter(|client| {
-        client
-            .request
-            .as_ref()
-            .is_some_and(|ty| record.is(ty.name()))
-    }) {
+    if let Some(client) = client(machine)
+        && client.request.iter().any(|ty| record.is(ty.name()))
+    {
         client.found.get_or_insert((value.clone(), after));
     }
 }
@@ -65,7 +60,7 @@ pub fn response_body(machine: &mut Machine) -> Option<Val> {
     let client = client(machine)?;
     let response = client.response.clone()?;
     client.found = Some((Val::UNKNOWN, 0));
-    Some(machine.values.result(Ok(response)))
+    Some(Val::ok(response))
 }
 
 /// Runs the body until some way through it finds what is sought. Gives that, and the function's result.
@@ -76,11 +71,8 @@ pub fn run_client(
     request: Option<&Type>,
     response: Option<&Val>,
 ) -> Flow<(Option<Val>, Option<Val>)> {
-    let (start, tested, doubts) = (
-        machine.log.branches.len(),
-        machine.log.tested.clone(),
-        machine.log.doubts.len(),
-    );
+    let (start, doubts) = (machine.log.branches.len(), machine.log.doubts.len());
+    let tested = machine.log.tested.clone();
     for ways in 0..1 << CLIENT_GUESSES {
         let args = args
             .iter()
@@ -94,14 +86,10 @@ pub fn run_client(
         });
         let had_met_unknown = std::mem::take(&mut machine.log.has_met_unknown);
         let result = machine
-            .run_body(function, Rc::new([]), 0, args)
+            .run_body(Frame::new(function, Rc::new([]), 0), args)
             .and_then(|future| machine.finish(future));
-        let client = machine
-            .listener
-            .get_or_insert_default()
-            .client
-            .take()
-            .unwrap_or_default();
+        let client = machine.listener.as_mut().and_then(|it| it.client.take());
+        let client = client.unwrap_or_default();
         let is_own_exit =
             !std::mem::replace(&mut machine.log.has_met_unknown, had_met_unknown) && result.is_ok();
         machine.log.doubts.truncate(doubts);
@@ -145,11 +133,11 @@ pub fn by_field_names(
             .position(|param| param.name == *name);
         position.map_or(Val::UNKNOWN, |at| args[at].clone())
     };
-    Some(
-        machine
-            .values
-            .record(shape, 0, shape.variants[0].fields.iter().map(argument)),
-    )
+    Some(Val::record(
+        shape,
+        0,
+        shape.variants[0].fields.iter().map(argument),
+    ))
 }
 
 /// What the body makes of an answer that has the `response` type inside.

@@ -4,10 +4,8 @@ use selftest_base::ty::Ty;
 use selftest_source::axum;
 use selftest_source::erased::{REFERENCE, Type};
 
-use super::client;
-use super::library::Call;
-use super::listener;
-use super::{Flow, Machine, misfit};
+use super::library::{self, Call};
+use super::{Flow, Machine, client, listener, misfit};
 use crate::value::{Cell, Val};
 
 impl Machine<'_> {
@@ -42,7 +40,7 @@ impl Machine<'_> {
             is_borrowed,
             args,
         };
-        if let Some(result) = self.library.method(self, &call)? {
+        if let Some(result) = library::method(self, &call)? {
             return Ok(result);
         }
         match (self.own_deref(&call.place)?, &call.value) {

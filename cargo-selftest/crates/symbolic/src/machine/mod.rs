@@ -1,8 +1,8 @@
 //! Runs a function once, on values that are also terms, and logs what its path depended on.
 //!
-//! A `Machine` evaluates expressions and calls. Its `Log` has the path, its `Inference` the types, and
-//! `Values` makes records. `compare`, `convert`, `operators` and `inputs` are what Rust does for any
-//! type, and the `Library` is what `std` does.
+//! A `Machine` evaluates expressions and calls. Its `Log` has the path, and its `Inference` the types.
+//! `compare`, `convert`, `operators` and `inputs` are what Rust does for any type, and the
+//! `library` is what `std` does.
 
 mod ascription;
 mod branches;
@@ -22,7 +22,6 @@ mod log;
 pub mod operators;
 mod patterns;
 mod typing;
-mod values;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -41,7 +40,6 @@ use self::listener::Listener;
 use super::value::{Cell, Frame, Val};
 use super::world::World;
 use inputs::Source;
-use values::Values;
 
 /// The steps of one run. Each item of a collection that is made or copied is one, so this also bounds memory.
 pub const MOST_STEPS: usize = 400_000;
@@ -77,9 +75,7 @@ pub fn misfit<T>(value: &Val) -> Flow<T> {
 
 pub struct Machine<'m> {
     pub world: &'m World<'m>,
-    pub library: &'static dyn library::Library,
     pub types: &'m mut Inference,
-    pub values: Values<'m>,
     pub source: Source,
     pub frame: Frame,
     pub log: Log,
@@ -102,16 +98,13 @@ pub struct Machine<'m> {
 impl<'m> Machine<'m> {
     pub fn new(
         world: &'m World<'m>,
-        library: &'static dyn library::Library,
         types: &'m mut Inference,
         source: Source,
         function: usize,
     ) -> Machine<'m> {
         Machine {
             world,
-            library,
             types,
-            values: Values::new(world),
             source,
             frame: Frame::new(function, Rc::new([]), 0),
             log: Log::starting_at(world.place_of(function)),

@@ -3,13 +3,12 @@
 use selftest_source::index::body::{Piece, Style};
 use selftest_source::term::{Sort, Term};
 
-use super::{chars, text};
-use crate::machine::library::Call;
+use super::{Call, chars, text};
 use crate::machine::{Flow, Machine, Stop, misfit, unmodelled};
 use crate::observed::observe;
 use crate::value::{Record, Text, Val};
 
-pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
+pub fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> Flow<Text> {
     let mut whole = Text::of("");
     for piece in pieces {
         let more = match piece {
@@ -36,16 +35,16 @@ pub(super) fn format(machine: &mut Machine, args: &[Val], pieces: &[Piece]) -> F
 }
 
 /// Makes a `Formatter`. Its fields are the text so far and a position in `Machine::styles`.
-pub(super) fn formatter(machine: &mut Machine, style: &Style) -> Val {
+pub fn formatter(machine: &mut Machine, style: &Style) -> Val {
     machine.styles.push(style.clone());
-    machine.values.standard(
+    Val::standard(
         "Formatter",
         0,
         [Text::of("").into(), Val::size(machine.styles.len() - 1)],
     )
 }
 
-pub(super) fn formatted(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
+pub fn formatted(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
     match format_one(machine, value, style) {
         // A contract needs the wording only if something branches on it.
         Err(Stop::Unknown(_)) if machine.listener.is_some() => Ok(Text::derived("", false)),
@@ -58,62 +57,52 @@ fn format_one(machine: &mut Machine, value: &Val, style: &Style) -> Flow<Text> {
         .log
         .charge(style.width.unwrap_or(0) + style.precision.unwrap_or(0))?;
     let (value, is_debug) = (value.peeled(), style.kind == "?");
-    let text = match &value {
+    Ok(match &value {
         Val::Text(text)
             if style.kind.is_empty() && style.width.is_none() && style.precision.is_none() =>
         {
-            return Ok(Text::clone(text));
+            Text::clone(text)
         }
         Val::Scalar(term) if term.sort == Sort::Char && *style == Style::default() => {
-            return chars::encoded(machine, term);
+            chars::encoded(machine, term)?
         }
         Val::Text(text) if is_debug => {
-            return Ok(Text::derived(
-                &format!("{:?}", text.now()),
-                text.is_constant(),
-            ));
+            Text::derived(&format!("{:?}", text.now()), text.is_constant())
         }
         Val::Text(text) => {
-            let cut: String = text
-                .now()
-                .chars()
-                .take(style.precision.unwrap_or(usize::MAX))
-                .collect();
-            return Ok(Text::derived(&padded(cut, style, '<'), text.is_constant()));
+            let most = style.precision.unwrap_or(usize::MAX);
+            let cut = text.now().chars().take(most).collect();
+            Text::derived(&padded(cut, style, '<'), text.is_constant())
         }
         Val::Scalar(_) | Val::Open(..) => {
             let term = machine.types.scalar(&value)?;
-            return Ok(Text::derived(
-                &scalar_text(&term, style)?,
-                term.is_constant(),
-            ));
+            Text::derived(&scalar_text(&term, style)?, term.is_constant())
         }
         Val::Record(record) => {
             match own_format(machine, record, if is_debug { "Debug" } else { "Display" }) {
                 Some(function) => {
-                    let formatter = self::formatter(machine, style).cell();
-                    machine.call_on(
-                        function,
-                        &[],
-                        &value.clone().cell(),
-                        vec![formatter.reference()],
-                    )?;
+                    let (formatter, place) =
+                        (self::formatter(machine, style).cell(), value.clone().cell());
+                    machine.call_on(function, &[], &place, vec![formatter.reference()])?;
                     let Val::Record(written) = formatter.get() else {
                         return misfit(&value);
                     };
-                    return Ok(Text::clone(&*machine.text(&written.fields[0].get())?));
+                    Text::clone(&*machine.text(&written.fields[0].get())?)
                 }
-                None if is_debug => observe(&value).to_string(),
-                None => message_of(record)?,
+                None if is_debug => derived_debug(machine, &value, style)?,
+                None => Text::derived(&message_of(record)?, false),
             }
         }
-        Val::List(_) if is_debug => observe(&value).to_string(),
+        Val::List(_) if is_debug => derived_debug(machine, &value, style)?,
         _ => return misfit(&value),
-    };
-    if is_debug && (*style != plain_debug() || !has_plain_debug(machine, &value, 8)) {
+    })
+}
+
+fn derived_debug(machine: &Machine, value: &Val, style: &Style) -> Flow<Text> {
+    if *style != plain_debug() || !has_plain_debug(machine, value, 8) {
         return unmodelled("this `Debug` text");
     }
-    Ok(Text::derived(&text, false))
+    Ok(Text::derived(&observe(value).to_string(), false))
 }
 
 /// The style of `{:?}`.
@@ -164,19 +153,12 @@ fn has_plain_debug(machine: &Machine, value: &Val, room: usize) -> bool {
 }
 
 fn own_format(machine: &Machine, record: &Record, trait_name: &str) -> Option<usize> {
-    let mut functions = machine.world.called("fmt").iter().copied();
-    functions.find(|&position| {
-        let function = machine.world.function(position);
-        function.trait_name() == Some(trait_name)
-            && function
-                .self_ty
-                .as_ref()
-                .is_some_and(|ty| ty.is(&record.shape.name))
-    })
+    let mut functions = machine.world.methods_of(&record.shape.name, "fmt");
+    functions.find(|&position| machine.world.function(position).trait_name() == Some(trait_name))
 }
 
 /// `value.fmt(formatter)`.
-pub(super) fn format_into(machine: &mut Machine, value: &Val, formatter: &Val) -> Flow<Val> {
+pub fn format_into(machine: &mut Machine, value: &Val, formatter: &Val) -> Flow<Val> {
     let Val::Record(record) = formatter.peeled() else {
         return misfit(formatter);
     };
@@ -193,7 +175,7 @@ fn style_of(machine: &mut Machine, formatter: &Record) -> Flow<Style> {
     Ok(machine.styles[at].clone())
 }
 
-pub(super) fn formatter_method(
+pub fn formatter_method(
     machine: &mut Machine,
     call: &Call,
     formatter: &Record,
@@ -212,19 +194,19 @@ pub(super) fn formatter_method(
             machine.call_method("write_str", call.place.reference(), [text.into()])?
         }
         ("alternate", []) => Val::bool(style.is_alternate),
-        ("width", []) => machine.values.option(style.width.map(Val::size)),
-        ("precision", []) => machine.values.option(style.precision.map(Val::size)),
+        ("width", []) => Val::option(style.width.map(Val::size)),
+        ("precision", []) => Val::option(style.precision.map(Val::size)),
         ("fill", []) => Term::constant(Sort::Char, style.fill.unwrap_or(' ').into()).into(),
-        ("align", []) => machine.values.option(
+        ("align", []) => Val::option(
             style
                 .align
                 .and_then(|align| "<>^".find(align))
-                .map(|variant| machine.values.standard("Alignment", variant, [])),
+                .map(|variant| Val::standard("Alignment", variant, [])),
         ),
         // The builders of `Debug` write as they go. Each is the formatter, with what will close it.
         ("debug_struct" | "debug_tuple", [name]) if !style.is_alternate => {
             machine.call_method("write_str", call.place.reference(), [name.clone()])?;
-            machine.values.standard(
+            Val::standard(
                 "DebugBuilder",
                 0,
                 [call.place.reference(), Text::of("").into()],
@@ -234,15 +216,9 @@ pub(super) fn formatter_method(
     }))
 }
 
-pub(super) fn builder_method(
-    machine: &mut Machine,
-    call: &Call,
-    builder: &Record,
-) -> Flow<Option<Val>> {
-    let (formatter, closing) = (
-        builder.fields[0].get(),
-        machine.text(&builder.fields[1].get())?.now(),
-    );
+pub fn builder_method(machine: &mut Machine, call: &Call, builder: &Record) -> Flow<Option<Val>> {
+    let formatter = builder.fields[0].get();
+    let closing = machine.text(&builder.fields[1].get())?.now();
     let (opening, value, end) = match (call.name, &call.args[..]) {
         ("finish", []) => {
             return machine

@@ -4,12 +4,11 @@ use selftest_source::erased::Type;
 use selftest_source::term::{Op, Sort, Term};
 
 use super::integers::from_bytes;
-use super::{chars, iterators};
-use crate::machine::compare;
-use crate::machine::library::Call;
-use crate::machine::{Flow, Machine, is_representable, overflowing, unmodelled};
+use super::{Call, chars, iterators};
+use crate::machine::{Flow, Machine, compare, is_representable, overflowing, unmodelled};
 use crate::value::{Text, Val};
 
+/// An associated constant, such as `u8::MAX`.
 pub fn standard_constant(owner: &Type, name: &str) -> Option<Term> {
     use std::f64::consts;
     let Type::Scalar(sort) = *owner else {
@@ -36,8 +35,8 @@ pub fn standard_constant(owner: &Type, name: &str) -> Option<Term> {
         (_, "SQRT_2") => consts::SQRT_2,
         (_, "LN_2") => consts::LN_2,
         (Sort::Char, "MAX") => return Some(Term::constant(sort, char::MAX.into())),
-        (_, "MAX") => return Some(Term::constant(sort, sort.max())),
-        (_, "MIN") => return Some(Term::constant(sort, sort.min())),
+        (_, "MAX") => return Some(Term::greatest(sort)),
+        (_, "MIN") => return Some(Term::least(sort)),
         (_, "BITS") => return Some(Term::constant(Sort::U32, sort.width().into())),
         _ => return None,
     };
@@ -79,17 +78,17 @@ macro_rules! transcendental {
     }};
 }
 
-pub(super) fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
+pub fn bool_method(machine: &mut Machine, call: &Call, term: &Term) -> Flow<Option<Val>> {
     let value = match (call.name, &call.args[..]) {
         ("then" | "then_some", [_]) if !machine.log.test(term)? => None,
         ("then", [make]) => Some(machine.call(make, Vec::new())?),
         ("then_some", [value]) => Some(value.clone()),
         _ => return Ok(None),
     };
-    Ok(Some(machine.values.option(value)))
+    Ok(Some(Val::option(value)))
 }
 
-pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
+pub fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option<Val>> {
     let sort = a.sort;
     let is_nan = |term: &Term| term.eq(term).not();
     let infinity = Term::constant(sort, sort.float_bits(f64::INFINITY));
@@ -148,7 +147,7 @@ pub(super) fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow
 }
 
 /// Models `clamp`, which panics with `message` unless `least <= most`.
-pub(super) fn clamp(
+pub fn clamp(
     machine: &mut Machine,
     a: &Term,
     least: &Val,
@@ -161,7 +160,7 @@ pub(super) fn clamp(
     Ok(a.lt(&least).choose(&least, &most.lt(a).choose(&most, a)))
 }
 
-pub(super) fn scalar_function(
+pub fn scalar_function(
     machine: &mut Machine,
     sort: Sort,
     name: &str,
@@ -173,16 +172,9 @@ pub(super) fn scalar_function(
         ("max_value", []) => return constant("MAX"),
         ("min_value", []) => return constant("MIN"),
         ("from_le_bytes" | "from_be_bytes", [bytes]) if sort.is_integer() => {
-            machine.types.ascribe(
-                bytes,
-                &Type::named(
-                    "Array",
-                    [
-                        Type::Scalar(Sort::U8),
-                        Type::Length(sort.width() as usize / 8),
-                    ],
-                ),
-            )?;
+            let length = Type::Length(sort.width() as usize / 8);
+            let array = Type::named("Array", [Type::Scalar(Sort::U8), length]);
+            machine.types.ascribe(bytes, &array)?;
             let mut bytes = iterators::bytes(machine, bytes)?;
             if name == "from_be_bytes" {
                 bytes.reverse();
@@ -196,15 +188,11 @@ pub(super) fn scalar_function(
         ("from_u32", [code]) if sort == Sort::Char => {
             let code = machine.types.scalar_of(code, Sort::U32)?;
             let is_valid = machine.log.test(&is_representable(&code, sort))?;
-            machine
-                .values
-                .option(is_valid.then(|| code.cast(sort).into()))
+            Val::option(is_valid.then(|| code.cast(sort).into()))
         }
         ("from_digit", [digit, radix]) => {
-            let (digit, radix) = (
-                machine.types.scalar_of(digit, Sort::U32)?,
-                self::radix(machine, radix)?,
-            );
+            let digit = machine.types.scalar_of(digit, Sort::U32)?;
+            let radix = self::radix(machine, radix)?;
             let is_valid = machine.log.test(&digit.with(Op::Lt, radix))?;
             let code = digit.binary(
                 Op::Add,
@@ -212,15 +200,13 @@ pub(super) fn scalar_function(
                     .with(Op::Lt, 10)
                     .choose(&digit.like(b'0'.into()), &digit.like((b'a' - 10).into())),
             );
-            machine
-                .values
-                .option(is_valid.then(|| code.cast(sort).into()))
+            Val::option(is_valid.then(|| code.cast(sort).into()))
         }
         _ => return Ok(None),
     }))
 }
 
-pub(super) fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
+pub fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
     let radix = machine.types.scalar_of(radix, Sort::U32)?;
     machine.log.check(
         &radix.within(2, 36),
@@ -229,11 +215,11 @@ pub(super) fn radix(machine: &mut Machine, radix: &Val) -> Flow<i128> {
     Ok(machine.log.pin(&radix)? as i128)
 }
 
-pub(super) fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
+pub fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> {
     let (text, ty) = (machine.text(value)?, machine.types.known(ty));
-    let argument = vec![Val::Text(text.clone()).borrowed()];
-    if let Some(function) = machine.own_function(&ty, None, "from_str", &argument) {
-        return machine.call_function(function, &ty, &[], argument);
+    let argument = [Val::Text(text.clone()).borrowed()];
+    if let Some(own) = machine.call_own(&ty, None, "from_str", &argument)? {
+        return Ok(own);
     }
     let parsed = match ty {
         Type::Hole(hole) => Some(machine.postpone(hole)),
@@ -267,35 +253,29 @@ pub(super) fn parse(machine: &mut Machine, value: &Val, ty: &Type) -> Flow<Val> 
         }
         _ => return unmodelled("parsing this type"),
     };
-    Ok(machine
-        .values
-        .result(parsed.ok_or_else(|| machine.values.standard("OtherError", 0, []))))
+    Ok(parsed.map_or_else(Val::failure, Val::ok))
 }
 
 fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) -> Flow<Val> {
-    let failure = |machine: &Machine, kind: &str| {
-        let kinds = &machine.world.shapes["IntErrorKind"];
-        let kind = machine
-            .values
-            .record(kinds, kinds.position(kind).unwrap_or(0), []);
-        Ok(machine
-            .values
-            .result(Err(machine.values.standard("ParseIntError", 0, [kind]))))
+    let kinds = &machine.world.shapes["IntErrorKind"];
+    let failure = |kind: &str| {
+        let kind = Val::record(kinds, kinds.position(kind).unwrap_or(0), []);
+        Ok(Val::err(Val::standard("ParseIntError", 0, [kind])))
     };
     if !machine.log.has(&text.length, 0)? {
-        return failure(machine, "Empty");
+        return failure("Empty");
     }
     let is_negative =
         sort.is_signed() && machine.log.test(&text.bytes[0].with(Op::Eq, b'-'.into()))?;
     let mut at =
         usize::from(is_negative || machine.log.test(&text.bytes[0].with(Op::Eq, b'+'.into()))?);
     if !machine.log.has(&text.length, at)? {
-        return failure(machine, "InvalidDigit");
+        return failure("InvalidDigit");
     }
     let mut number = Term::constant(sort, 0);
     while machine.log.has(&text.length, at)? {
         let Some(digit) = chars::digit(machine, &text.bytes[at], radix)? else {
-            return failure(machine, "InvalidDigit");
+            return failure("InvalidDigit");
         };
         let (shifted, too_large) = overflowing(Op::Mul, &number, &number.like(radix));
         let (sum, carries) = overflowing(
@@ -304,19 +284,16 @@ fn parse_integer(machine: &mut Machine, text: &Text, sort: Sort, radix: i128) ->
             &digit.cast(sort),
         );
         if machine.log.test(&too_large.or(&carries))? {
-            return failure(
-                machine,
-                if is_negative {
-                    "NegOverflow"
-                } else {
-                    "PosOverflow"
-                },
-            );
+            return failure(if is_negative {
+                "NegOverflow"
+            } else {
+                "PosOverflow"
+            });
         }
         (number, at) = (sum, at + 1);
     }
     if let Some(name) = &text.name {
         number = number.labelled(format!("{name}.parse::<{sort}>().unwrap()"), None);
     }
-    Ok(machine.values.result(Ok(number.into())))
+    Ok(Val::ok(number.into()))
 }

@@ -3,9 +3,7 @@
 use selftest_source::term::{Op, Sort, Term};
 
 use super::{chars, maps, variants};
-use crate::machine::compare;
-use crate::machine::operators;
-use crate::machine::{Flow, Machine, misfit, unmodelled};
+use crate::machine::{Flow, Machine, compare, misfit, operators, unmodelled};
 use crate::value::{Adapter, Cell, Record, Val};
 
 /// A counter that an iterator keeps.
@@ -22,7 +20,7 @@ fn bump(cell: &Cell, by: usize) -> usize {
     old
 }
 
-pub(super) fn is_iterator(machine: &Machine, place: &Cell) -> bool {
+pub fn is_iterator(machine: &Machine, place: &Cell) -> bool {
     match place.get().peeled() {
         Val::Iter(..) => true,
         Val::Record(record) if record.shape.is_standard => record.field("start").is_some(),
@@ -32,7 +30,7 @@ pub(super) fn is_iterator(machine: &Machine, place: &Cell) -> bool {
 }
 
 /// Models `into_iter`.
-pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
+pub fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
     let (place, is_borrowed) = (value.clone().cell(), matches!(value, Val::Ref(_)));
     if is_iterator(machine, &place) {
         return Ok(value);
@@ -59,23 +57,24 @@ pub(super) fn iterate(machine: &mut Machine, value: Val) -> Flow<Val> {
             };
         }
     };
-    Ok(Val::iter(
-        if is_borrowed {
-            Adapter::References
-        } else {
-            Adapter::Items
-        },
-        [items, Val::size(0), Val::size(0)],
-    ))
+    Ok(match is_borrowed {
+        true => through(Adapter::References, items),
+        false => through(Adapter::Items, items),
+    })
+}
+
+/// An iterator through a list or a text, from which nothing was taken yet.
+pub fn through(adapter: Adapter, source: Val) -> Val {
+    Val::iter(adapter, [source, Val::size(0), Val::size(0)])
 }
 
 /// An iterator over these items.
-pub(super) fn over(machine: &mut Machine, items: impl IntoIterator<Item = Val>) -> Flow<Val> {
+pub fn over(machine: &mut Machine, items: impl IntoIterator<Item = Val>) -> Flow<Val> {
     iterate(machine, Val::vec(items))
 }
 
 /// Every item of what can be iterated, as a byte.
-pub(super) fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
+pub fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
     drain(machine, value.clone())?
         .iter()
         .map(|byte| machine.types.scalar_of(byte, Sort::U8))
@@ -83,7 +82,7 @@ pub(super) fn bytes(machine: &mut Machine, value: &Val) -> Flow<Vec<Term>> {
 }
 
 /// Every item of what can be iterated.
-pub(super) fn drain(machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
+pub fn drain(machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
     let (iterator, mut items) = (iterate(machine, value)?.cell(), Vec::new());
     while let Some(item) = self::next(machine, &iterator)? {
         items.push(item);
@@ -91,15 +90,11 @@ pub(super) fn drain(machine: &mut Machine, value: Val) -> Flow<Vec<Val>> {
     Ok(items)
 }
 
-pub(super) fn next(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Val>> {
+pub fn next(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Val>> {
     advance(machine, iterator, false)
 }
 
-pub(super) fn advance(
-    machine: &mut Machine,
-    iterator: &Cell,
-    from_back: bool,
-) -> Flow<Option<Val>> {
+pub fn advance(machine: &mut Machine, iterator: &Cell, from_back: bool) -> Flow<Option<Val>> {
     machine.log.charge(1)?;
     let place = iterator.innermost();
     match place.get() {
@@ -152,7 +147,7 @@ fn step_range(machine: &mut Machine, range: &Record, from_back: bool) -> Flow<Op
 }
 
 /// Models `count`.
-pub(super) fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
+pub fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
     if let Val::Iter(Adapter::Chars | Adapter::CharIndices, state) = iterator.get()
         && number(&state[1]) + number(&state[2]) == 0
         && let Val::Text(text) = state[0].get().peeled()
@@ -164,7 +159,7 @@ pub(super) fn count_items(machine: &mut Machine, iterator: &Cell) -> Flow<Val> {
 }
 
 /// How many items are left, if that is known without running a closure.
-pub(super) fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Term>> {
+pub fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<Term>> {
     let least = |one: Term, other: Term| one.lt(&other).choose(&one, &other);
     Ok(match iterator.get().peeled() {
         Val::Iter(adapter, state) => match (adapter, state[0].get().peeled()) {
@@ -181,8 +176,7 @@ pub(super) fn remaining(machine: &mut Machine, iterator: &Cell) -> Flow<Option<T
                 .map(|(one, other)| least(one, other)),
             (Adapter::Take | Adapter::Skip, _) => {
                 let count = machine
-                    .types
-                    .scalar_of(&state[1].get(), Sort::USIZE)?
+                    .size(&state[1].get())?
                     .with(Op::Sub, number(&state[2]) as i128);
                 remaining(machine, &state[0])?.map(|left| {
                     if adapter == Adapter::Take {
@@ -234,9 +228,7 @@ fn adapt(
                     Filter => machine
                         .satisfies(&second, item.clone().borrowed())?
                         .then_some(item),
-                    _ => machine
-                        .call(&second, vec![item])
-                        .and_then(|result| machine.log.payload(&result))?,
+                    _ => machine.call_for_payload(&second, vec![item])?,
                 };
                 if kept.is_some() {
                     return Ok(kept);
@@ -258,7 +250,7 @@ fn adapt(
                     .with(Op::Add, number(&state[1]) as i128),
                 false => Term::size(bump(&state[1], 1)),
             };
-            Ok(Some(machine.values.tuple([at.into(), item])))
+            Ok(Some(Val::tuple([at.into(), item])))
         }
         _ if from_back => {
             // What is left is worked out in order, and then read from its back.
@@ -305,11 +297,8 @@ fn step_source(
     state: &[Cell],
     from_back: bool,
 ) -> Flow<Option<Val>> {
-    let (front, back, source) = (
-        number(&state[1]),
-        number(&state[2]),
-        state[0].get().peeled(),
-    );
+    let (front, back) = (number(&state[1]), number(&state[2]));
+    let source = state[0].get().peeled();
     let length = match &source {
         Val::List(list) => list.borrow().len(),
         Val::Text(text) => text.length.clone(),
@@ -331,25 +320,14 @@ fn step_source(
                 chars::character_at(machine, text, front)?
             };
             let at = Val::size(if from_back { end - width } else { front });
-            (
-                if adapter == Adapter::Chars {
-                    character.into()
-                } else {
-                    machine.values.tuple([at, character.into()])
-                },
-                width,
-            )
+            match adapter {
+                Adapter::Chars => (character.into(), width),
+                _ => (Val::tuple([at, character.into()]), width),
+            }
         }
         Val::List(list) => {
             let item = &list.borrow().items[if from_back { end - 1 } else { front }];
-            (
-                if adapter == Adapter::Items {
-                    item.take()
-                } else {
-                    item.reference()
-                },
-                1,
-            )
+            (item.passed(adapter == Adapter::References), 1)
         }
         other => return misfit(other),
     };
@@ -360,22 +338,15 @@ fn step_source(
 /// After the source come the adapter's arguments, and then a counter.
 fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Flow<Option<Val>> {
     use Adapter::*;
-    let (source, second, counter) = (
-        &state[0],
-        state.get(1).map_or(Val::UNKNOWN, Cell::get),
-        &state[state.len() - 1],
-    );
+    let (source, counter) = (&state[0], &state[state.len() - 1]);
+    let second = state.get(1).map_or(Val::UNKNOWN, Cell::get);
     let has_more = |machine: &mut Machine| {
-        machine
-            .types
-            .scalar_of(&second, Sort::USIZE)
-            .and_then(|count| machine.log.has(&count, number(counter)))
+        let count = machine.size(&second)?;
+        machine.log.has(&count, number(counter))
     };
     match adapter {
         Repeat => compare::duplicate(machine, &source.get()).map(Some),
-        FromFn => machine
-            .call(&source.get(), Vec::new())
-            .and_then(|item| machine.log.payload(&item)),
+        FromFn => machine.call_for_payload(&source.get(), Vec::new()),
         Successors => {
             let Some(item) = machine.log.payload(&source.get())? else {
                 return Ok(None);
@@ -387,7 +358,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
             let Some(one) = self::next(machine, source)? else {
                 return Ok(None);
             };
-            Ok(self::next(machine, &state[1])?.map(|other| machine.values.tuple([one, other])))
+            Ok(self::next(machine, &state[1])?.map(|other| Val::tuple([one, other])))
         }
         Take if has_more(machine)? => {
             bump(counter, 1);
@@ -413,12 +384,10 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
                 (Some(item), TakeWhile) => machine
                     .satisfies(&second, item.clone().borrowed())?
                     .then_some(item),
-                (Some(item), MapWhile) => machine
-                    .call(&second, vec![item])
-                    .and_then(|result| machine.log.payload(&result))?,
-                (Some(item), _) => machine
-                    .call(&state[2].get(), vec![state[1].reference(), item])
-                    .and_then(|result| machine.log.payload(&result))?,
+                (Some(item), MapWhile) => machine.call_for_payload(&second, vec![item])?,
+                (Some(item), _) => {
+                    machine.call_for_payload(&state[2].get(), vec![state[1].reference(), item])?
+                }
             };
             bump(counter, kept.is_none().into());
             Ok(kept)
@@ -432,10 +401,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
             }
             Ok(None)
         }
-        Peekable => match machine
-            .log
-            .payload(&state[1].set(machine.values.option(None)))?
-        {
+        Peekable => match machine.log.payload(&state[1].set(Val::option(None)))? {
             Some(peeked) => machine.log.payload(&peeked),
             None => self::next(machine, source),
         },
@@ -459,7 +425,7 @@ fn adapt_forwards(machine: &mut Machine, adapter: Adapter, state: &[Cell]) -> Fl
     }
 }
 
-pub(super) fn nth(machine: &mut Machine, iterator: &Cell, skipped: usize) -> Flow<Option<Val>> {
+pub fn nth(machine: &mut Machine, iterator: &Cell, skipped: usize) -> Flow<Option<Val>> {
     for _ in 0..skipped {
         if self::next(machine, iterator)?.is_none() {
             return Ok(None);
