@@ -15,6 +15,22 @@ const CPU_CLOCKS: [c_int; 2] = [2, 3];
 const BILLION: u64 = 1_000_000_000;
 const RTLD_NEXT: *mut c_void = -1_isize as *mut c_void;
 
+/// The loader calls it, so that a program that hangs does not outlive a command that is killed.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static END_WITH_PARENT: extern "C" fn() = {
+    extern "C" fn ask() {
+        const PR_SET_PDEATHSIG: c_int = 1;
+        const SIGKILL: c_long = 9;
+        unsafe extern "C" {
+            fn prctl(option: c_int, ...) -> c_int;
+        }
+        // SAFETY: it only sets a flag of this process.
+        unsafe { prctl(PR_SET_PDEATHSIG, SIGKILL) };
+    }
+    ask
+};
+
 /// The probe counts its cases here, and each sees another month, weekday and hour.
 #[unsafe(no_mangle)]
 pub static SELFTEST_CASES_RUN: AtomicU32 = AtomicU32::new(0);

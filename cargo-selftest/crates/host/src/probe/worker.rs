@@ -15,7 +15,7 @@ use super::channel::{self, Channel};
 use super::deadlock::standstill;
 use super::driver::ENTRY;
 use super::wire::{self, Interpreter, Order, Reply};
-use crate::sandbox::{Guest, Sandbox, make_repeatable};
+use crate::sandbox::{Guest, Sandbox};
 
 /// How long a case may take.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -79,9 +79,6 @@ impl Worker {
             .open("/dev/null")
             .map_err(failed)?;
         let mut command = sandbox.command(program, environment);
-        if is_repeatable {
-            make_repeatable(&mut command);
-        }
         command
             .envs(variables.iter().cloned())
             .args([ENTRY, "--nocapture", "--test-threads=2"])
@@ -89,7 +86,7 @@ impl Worker {
             .stdout(null)
             .stderr(Stdio::null());
         let mut worker = Worker {
-            guest: sandbox.spawn(command)?,
+            guest: sandbox.spawn(command, environment, is_repeatable)?,
             socket: BufReader::new(ours),
             bytes_fed: 0,
             is_spoiled: false,

@@ -7,7 +7,6 @@
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
 use std::sync::mpsc;
 
 use landlock::{
@@ -43,39 +42,19 @@ pub fn lack() -> Option<Unavailable> {
         .expect("it does not panic")
 }
 
-/// The child lives no longer than the sender that comes with it.
-pub fn spawn(
-    mut command: Command,
-    Reach {
-        readable,
-        scratch,
-        servers,
-    }: Reach,
-    attempts: Attempts,
-) -> io::Result<(Child, mpsc::Sender<()>)> {
+/// Starts the supervisor, and returns what confines the thread that calls it.
+pub fn supervised(reach: Reach, attempts: Attempts) -> impl FnOnce() -> io::Result<()> + Send {
     let (send_listener, listener) = mpsc::channel();
-    let (send_child, child) = mpsc::channel();
-    let (keep_alive, released) = mpsc::channel::<()>();
-    let judge = Judge::new(readable.clone(), scratch.clone(), servers);
+    let judge = Judge::new(reach.readable.clone(), reach.scratch.clone(), reach.servers);
     std::thread::spawn(move || {
         listener
             .recv()
             .map(|listener| supervise(&listener, judge, &attempts))
     });
-    std::thread::spawn(move || {
-        let started = restrict_files(&readable, Some(&scratch))
-            .map_err(io::Error::other)
-            .and_then(|()| listen())
-            .and_then(|listener| {
-                send_listener.send(listener).ok();
-                command.spawn()
-            });
-        // Closes our copies of the child's pipes.
-        drop(command);
-        send_child.send(started).ok();
-        released.recv().ok();
-    });
-    Ok((child.recv().map_err(io::Error::other)??, keep_alive))
+    move || {
+        restrict_files(&reach.readable, Some(&reach.scratch)).map_err(io::Error::other)?;
+        send_listener.send(listen()?).map_err(io::Error::other)
+    }
 }
 
 /// Returns the descriptor on which this thread's doubtful system calls arrive.

@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod confine;
 #[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
 mod servers;
 #[cfg(target_os = "linux")]
 mod syscalls;
@@ -116,7 +118,7 @@ pub struct Guest {
     child: Child,
     attempts: Attempts,
     /// The thread that started the child waits on this, because the child dies with it.
-    _parent: Option<mpsc::Sender<()>>,
+    _parent: mpsc::Sender<()>,
 }
 
 impl Sandbox {
@@ -205,12 +207,23 @@ impl Sandbox {
                 "SELFTEST_CLOCK_SHIFT",
                 CLOCK_SHIFTS[environment].to_string(),
             );
+        } else {
+            #[cfg(target_os = "linux")]
+            limits::end_with_parent(&mut command);
         }
-        limit_resources(&mut command, environment == ENVIRONMENTS - 1);
         command
     }
 
-    pub fn spawn(&self, command: Command) -> Result<Guest> {
+    /// A repeatable child has the same addresses and hash keys each time, since a search is steered by
+    /// what the code compares.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn spawn(
+        &self,
+        mut command: Command,
+        environment: usize,
+        is_repeatable: bool,
+    ) -> Result<Guest> {
+        command.envs(is_repeatable.then_some(("SELFTEST_FIXED_KEYS", "1")));
         let reach = self.confined.then(|| {
             let program = Path::new(command.get_program());
             let mut readable = self.libraries.clone();
@@ -227,7 +240,19 @@ impl Sandbox {
                 servers: self.disposable.servers.clone(),
             }
         });
-        Guest::start(command, reach)
+        let guest = Guest::start_after(command, reach, move || {
+            #[cfg(target_os = "linux")]
+            if is_repeatable {
+                limits::fix_addresses();
+            }
+            #[cfg(target_os = "linux")]
+            if environment == ENVIRONMENTS - 1 {
+                limits::keep_to_one_core();
+            }
+        })?;
+        #[cfg(target_os = "linux")]
+        limits::limit_resources(&guest.child);
+        Ok(guest)
     }
 }
 
@@ -254,68 +279,39 @@ fn shared_libraries(program: &Path) -> Vec<PathBuf> {
     libraries.map(|entry| entry.path()).collect()
 }
 
-/// Gives the child the same addresses and hash keys each time, since a search is steered by what the
-/// code compares. Where the system refuses, the addresses stay random.
-pub fn make_repeatable(command: &mut Command) {
-    command.env("SELFTEST_FIXED_KEYS", "1");
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes only a system call, which is allowed between fork and exec.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, || {
-            libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
-            Ok(())
-        });
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn limit_resources(command: &mut Command, to_one_core: bool) {
-    use std::os::unix::process::CommandExt;
-    const MOST_MEMORY: libc::rlim_t = 640 << 20;
-    // SAFETY: the closure makes only system calls, which is allowed between fork and exec.
-    unsafe {
-        command.pre_exec(move || {
-            for (resource, most) in [
-                (libc::RLIMIT_DATA, MOST_MEMORY),
-                (libc::RLIMIT_FSIZE, MOST_MEMORY),
-                (libc::RLIMIT_CORE, 0),
-            ] {
-                libc::setrlimit(
-                    resource,
-                    &libc::rlimit {
-                        rlim_cur: most,
-                        rlim_max: most,
-                    },
-                );
-            }
-            if to_one_core {
-                let mut cores: libc::cpu_set_t = std::mem::zeroed();
-                libc::CPU_SET(libc::sched_getcpu().max(0) as usize, &mut cores);
-                libc::sched_setaffinity(0, size_of_val(&cores), &cores);
-            }
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn limit_resources(_: &mut Command, _: bool) {}
-
 impl Guest {
     /// Starts a child, which is confined to `reach` if there is one.
-    pub fn start(mut command: Command, reach: Option<Reach>) -> Result<Guest> {
+    pub fn start(command: Command, reach: Option<Reach>) -> Result<Guest> {
+        Guest::start_after(command, reach, || ())
+    }
+
+    /// Starts it from a thread of its own, which first takes on what the child is to inherit.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    fn start_after(
+        mut command: Command,
+        reach: Option<Reach>,
+        prepare: impl FnOnce() + Send + 'static,
+    ) -> Result<Guest> {
         let program = PathBuf::from(command.get_program());
         let attempts = Attempts::default();
-        let started = match reach {
-            #[cfg(target_os = "linux")]
-            Some(reach) => confine::spawn(command, reach, Arc::clone(&attempts))
-                .map(|(child, parent)| (child, Some(parent))),
-            _ => command.spawn().map(|child| (child, None)),
-        };
-        let (child, _parent) = started.map_err(Error::file("start", &program))?;
+        #[cfg(target_os = "linux")]
+        let confinement = reach.map(|reach| confine::supervised(reach, Arc::clone(&attempts)));
+        #[cfg(not(target_os = "linux"))]
+        let confinement = None::<fn() -> io::Result<()>>;
+        let (send_child, started) = mpsc::channel();
+        let (_parent, released) = mpsc::channel::<()>();
+        std::thread::spawn(move || {
+            prepare();
+            let entered = confinement.map_or(Ok(()), |enter| enter());
+            let child = entered.and_then(|()| command.spawn());
+            // Closes our copies of the child's pipes.
+            drop(command);
+            send_child.send(child).ok();
+            released.recv().ok();
+        });
+        let child = started.recv().map_err(io::Error::other).flatten();
         Ok(Guest {
-            child,
+            child: child.map_err(Error::file("start", &program))?,
             attempts,
             _parent,
         })

@@ -278,7 +278,7 @@ impl<'a> Harness<'a> {
             .stdout(writer.try_clone().map_err(failed)?)
             .stderr(writer);
         let mut guest = match self.sandbox {
-            Some(sandbox) => sandbox.spawn(command)?,
+            Some(sandbox) => sandbox.spawn(command, invocation.environment, false)?,
             None => Guest::start(command, invocation.reach.cloned())?,
         };
         let (status, output) = sandbox::finish(guest.child(), output, self.timeout);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
 use selftest_base::criteria::{Criteria, Criterion};
 use selftest_base::exit::Result;
 use selftest_cases::executor::Executor;
@@ -89,7 +90,8 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
             })?;
             rebuilder.end_scouted_process();
         }
-        for recording in recordings {
+        // A doctest or a short test says most, so it comes before a loop has used up the budgets.
+        for recording in recordings.iter().sorted_by_cached_key(|it| it.bytes()) {
             let recording_is_of_command = recording.is_of_command();
             recording.read(cargo.workspace, cargo.reporter, |call| {
                 let traced = tracer.trace(&call);

@@ -1,4 +1,4 @@
-//! Compiles tests exactly as they will be written, in a place of their own.
+//! Compiles tests as they will be written, in a place of their own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -78,7 +78,8 @@ impl<'a> Prover<'a> {
 
     /// Writes the tests into the directory `stage`, and returns each unit's source.
     fn stage(&self, stage: &Path, tests: &[&Test]) -> Result<BTreeMap<String, String>> {
-        let rendering = self.project.render(tests, None)?;
+        // Nobody reads these, and rustfmt would take longer than rustc.
+        let rendering = self.project.render_by(tests, None, &Ok)?;
         // A mount expands by whether its file exists, so each always has one here.
         let modules = self.project.modules();
         let mut sources: BTreeMap<String, String> = modules

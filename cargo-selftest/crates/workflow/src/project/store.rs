@@ -114,6 +114,17 @@ impl Project<'_> {
     /// which, so the suite is deployable only if there are some. They come only with the whole suite,
     /// which is rendered as it is committed.
     pub fn render(&self, tests: &[&Test], models: Option<&[Model]>) -> Result<Rendering> {
+        let package = self.cargo.original().package;
+        self.render_by(tests, models, &|source| formatted(&source, package))
+    }
+
+    /// The same with another way to lay a file out.
+    pub(super) fn render_by(
+        &self,
+        tests: &[&Test],
+        models: Option<&[Model]>,
+        format: &dyn Fn(String) -> Result<String>,
+    ) -> Result<Rendering> {
         let (is_compact, models) = (models.is_some(), models.unwrap_or_default());
         let is_deployable = !models.is_empty() && !self.is_plain();
         let mut rendering = Rendering {
@@ -150,10 +161,10 @@ impl Project<'_> {
                 rendering.outside.1.extend(rendered.crates);
             }
             let package = self.cargo.original().package;
-            let mut source = formatted(&rendered.source, package)?;
+            let mut source = format(rendered.source)?;
             if self.is_plain() {
                 // This is also what `init --undo --keep-tests` does, so both give the same file.
-                source = formatted(&plain::tests(&source, package).unwrap_or(source), package)?;
+                source = format(plain::tests(&source, package).unwrap_or(source))?;
             }
             rendering.units.insert(unit.to_owned(), source);
         }
