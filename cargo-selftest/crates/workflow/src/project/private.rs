@@ -8,7 +8,6 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::suite::Test;
 use selftest_host::build::{PRIVATE_ROOT, PRIVATE_TARGET, has_fixed_file_name};
-use selftest_host::workspace::package_dir;
 use selftest_source::annotate::manifest::{Manifest, NoPlace};
 use selftest_source::annotate::{SUITE_ROOT_HEADER, is_generated};
 
@@ -19,12 +18,7 @@ use super::suite_target::namesake;
 impl Project<'_> {
     /// Declares the target before anything is recorded, since a changed manifest outdates a recording.
     pub(super) fn ensure_private_target(&self) -> Result<()> {
-        if !self.runtime_has_runner() {
-            self.cargo.reporter.warn(
-                format!("the private cases of `{}` run among its unit tests, since its `selftest` dependency is older than this command", self.name()),
-                "take the dependency from where this command came from, and run the command again",
-            );
-        } else if !self.dir().join(PRIVATE_ROOT).exists() {
+        if !self.dir().join(PRIVATE_ROOT).exists() {
             self.apply(changed(self.private_files(&[])?))?;
         }
         Ok(())
@@ -38,20 +32,10 @@ impl Project<'_> {
         let mut tests = tests.to_vec();
         tests.retain(|test| test.case.scope.is_some());
         let is_wanted = !tests.is_empty() || self.dir().join(PRIVATE_ROOT).exists();
-        match is_wanted && self.runtime_has_runner() {
+        match is_wanted && self.cargo.workspace.depends_on_runtime(self.cargo.package) {
             true => self.private_files(&tests),
             false => Ok(BTreeMap::new()),
         }
-    }
-
-    /// Whether the runtime has `private_cases!`. Its version does not tell, since a dependency by path
-    /// or by commit keeps its number.
-    fn runtime_has_runner(&self) -> bool {
-        let dependencies = self.cargo.workspace.dependencies(self.cargo.package);
-        let root = dependencies
-            .get("selftest")
-            .and_then(|runtime| files::read(&package_dir(runtime).join("src/lib.rs")).ok());
-        root.is_some_and(|root| root.contains("private_cases"))
     }
 
     fn private_files(&self, tests: &[&Test]) -> Result<BTreeMap<PathBuf, Option<String>>> {
