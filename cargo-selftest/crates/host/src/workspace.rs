@@ -301,6 +301,12 @@ impl<'a> Workspace<'a> {
         self.selected.iter().map(|id| &self.metadata[id])
     }
 
+    /// The members and their path dependencies.
+    pub fn local_packages(&self) -> impl Iterator<Item = &Package> {
+        let packages = self.metadata.packages.iter();
+        packages.filter(|package| package.source.is_none())
+    }
+
     /// The selected packages that depend on the runtime.
     pub fn annotated_packages(&self) -> impl Iterator<Item = &Package> {
         self.packages()

@@ -1,7 +1,9 @@
 //! What is known of axum's handlers, extractors and routers.
 
 use selftest_base::ty::{Ty, last_segment};
-use syn::{Expr, ExprLit, Lit};
+use syn::Expr;
+
+use crate::index::parse::{last_name, string_in};
 
 pub const HTTP_METHODS: [&str; 7] = ["delete", "get", "head", "options", "patch", "post", "put"];
 
@@ -47,15 +49,8 @@ pub fn is_handler<'t>(mut params: impl Iterator<Item = &'t Ty>, result: &Ty) -> 
     let names_axum = |ty: &Ty| {
         ty.any(&|part| part.path().is_some_and(has_path) || matches!(part, Ty::Impl(bounds) if bounds.iter().any(|bound| has_path(&bound.path))))
     };
-    let extracts = params.any(|param| {
-        param.path().is_some_and(|path| {
-            has_path(path)
-                && EXTRACTORS
-                    .iter()
-                    .any(|known| last_segment(known) == last_segment(path))
-        })
-    });
-    extracts || names_axum(result)
+    let is_extractor = |path: &str| has_path(path) && public_path(path).is_some();
+    params.any(|param| param.path().is_some_and(is_extractor)) || names_axum(result)
 }
 
 /// The type of the application's state, if the handler takes it.
@@ -84,20 +79,14 @@ pub fn routes(
     call: &syn::ExprMethodCall,
     resolve: impl Fn(&syn::Path) -> Option<String>,
 ) -> Vec<Route> {
-    let (
-        true,
-        Some(Expr::Lit(ExprLit {
-            lit: Lit::Str(path),
-            ..
-        })),
-    ) = (call.method == "route", call.args.first())
-    else {
+    let first = call.args.first().filter(|_| call.method == "route");
+    let Some(path) = first.and_then(string_in) else {
         return Vec::new();
     };
     let route = |(method, handler): (String, &syn::Path)| {
         Some(Route {
             method: method.to_uppercase(),
-            path: path.value(),
+            path: path.clone(),
             handler: resolve(handler)?,
         })
     };
@@ -108,21 +97,21 @@ pub fn routes(
 /// Each method of `get(one).post(other)`, with its handler.
 fn handlers_in(chain: &Expr) -> Vec<(String, &syn::Path)> {
     let (mut found, method, args) = match chain {
-        Expr::MethodCall(call) => (handlers_in(&call.receiver), Some(&call.method), &call.args),
+        Expr::MethodCall(call) => (
+            handlers_in(&call.receiver),
+            call.method.to_string(),
+            &call.args,
+        ),
         Expr::Call(call) => match &*call.func {
-            Expr::Path(function) => {
-                let last = function.path.segments.last();
-                (Vec::new(), last.map(|last| &last.ident), &call.args)
-            }
+            Expr::Path(function) => (Vec::new(), last_name(&function.path), &call.args),
             _ => return Vec::new(),
         },
         _ => return Vec::new(),
     };
-    let method = HTTP_METHODS
-        .into_iter()
-        .find(|known| method.is_some_and(|method| method == known));
-    if let (Some(method), Some(Expr::Path(handler))) = (method, args.first()) {
-        found.push((method.to_owned(), &handler.path));
+    if let Some(Expr::Path(handler)) = args.first()
+        && HTTP_METHODS.contains(&&*method)
+    {
+        found.push((method, &handler.path));
     }
     found
 }

@@ -79,8 +79,7 @@ pub fn list(directory: &Path) -> Vec<Recording> {
 pub fn stamp(workspace: &Workspace) -> String {
     let mut hasher = fnv::FnvHasher::default();
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
-    let packages = workspace.metadata.packages.iter();
-    for package in packages.filter(|package| package.source.is_none()) {
+    for package in workspace.local_packages() {
         let directory = package_dir(package);
         let ours = [
             directory.join(suite::DIRECTORY),

@@ -16,7 +16,7 @@ use selftest_host::build::{self, Cargo};
 use selftest_host::workspace::{is_library, package_dir};
 use selftest_source::index;
 use selftest_source::index::mentions::{Mention, mentions};
-use selftest_source::index::parse::name_of;
+use selftest_source::index::parse::{has_attribute, last_name, name_of};
 use syn::visit::Visit;
 
 use crate::project::Harness;
@@ -65,7 +65,7 @@ impl Cases {
 
     fn add(&mut self, name: &syn::Ident, attributes: &[syn::Attribute], body: TokenStream) {
         let lists = (attributes.iter())
-            .filter(|attribute| ends_in(attribute.path(), "category"))
+            .filter(|attribute| last_name(attribute.path()) == "category")
             .filter_map(|attribute| attribute.parse_args_with(Names::parse_terminated).ok());
         let written = self.marked.entry(name.to_string()).or_default();
         (written.categories).extend(lists.flatten().map(|category| category.to_string()));
@@ -98,7 +98,7 @@ impl Visit<'_> for Cases {
                 self.add(&name, &attributes, quote::quote!(#template #values));
             }
         }
-        if ends_in(&item.mac.path, "testlets")
+        if last_name(&item.mac.path) == "testlets"
             && let Ok(names) = item.mac.parse_body_with(Names::parse_terminated)
         {
             for name in names {
@@ -109,11 +109,7 @@ impl Visit<'_> for Cases {
     }
 
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-        if function
-            .attrs
-            .iter()
-            .any(|attribute| ends_in(attribute.path(), "case"))
-        {
+        if has_attribute(&function.attrs, "case") {
             self.add(
                 &function.sig.ident,
                 &function.attrs,
@@ -121,10 +117,6 @@ impl Visit<'_> for Cases {
             );
         }
     }
-}
-
-fn ends_in(path: &syn::Path, name: &str) -> bool {
-    path.segments.last().is_some_and(|last| last.ident == name)
 }
 
 fn buildable<'a>(cargo: Cargo<'a>) -> impl Iterator<Item = &'a Target> {

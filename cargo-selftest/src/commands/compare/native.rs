@@ -119,6 +119,7 @@ pub fn run(
         sandbox: Some(&prover.probe_context.sandbox),
         directory: project.dir(),
         timeout: TIMEOUT,
+        reach: None,
     };
     let mut numbers = 0_usize..;
     let mut one = |translated: &std::result::Result<(_, String), String>| match translated {

@@ -74,7 +74,7 @@ fn add_recordings(
         return Ok(());
     }
     // The survey has only texts, and a test that is not committed yet has numbers too.
-    let mut own = selftest_host::load::survey(workspace)?.literals;
+    let mut own = selftest_host::load::survey(workspace)?.policy.literals;
     let mut room = MOST_RECORDED;
     let sources = selftest_host::load::rust_files(project.cargo.package).into_iter();
     own.extend(sources.filter_map(|path| std::fs::read_to_string(path).ok()));

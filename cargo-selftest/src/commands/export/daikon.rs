@@ -43,7 +43,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
     }
 
     let [decls, dtrace] = ["decls", "dtrace"].map(|extension| args.file(extension));
-    let (disguiser, mut calls) = (Disguiser::new(&survey.literals), 0);
+    let (disguiser, mut calls) = (Disguiser::new(&survey.policy.literals), 0);
     files::write_with(&dtrace, |file| {
         let mut written = file.write_all(daikon::HEADER.as_bytes());
         for (models, points) in &mut crates {

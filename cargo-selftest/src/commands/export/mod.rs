@@ -27,7 +27,7 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
         ExportFormat::Daikon => return daikon::run(args, workspace, reporter),
         ExportFormat::Xml => suite(args, workspace, reporter)?,
         ExportFormat::Policy => {
-            let policy = selftest_host::load::survey(workspace)?.policy().encode();
+            let policy = selftest_host::load::survey(workspace)?.policy.encode();
             files::write_bytes(&args.output, &policy)?;
             format!("the recorder's policy to `{output}`")
         }

@@ -154,7 +154,7 @@ impl<'a> Job<'a> {
         let rules = Rules {
             is_for_mirror: false,
             private: package.targets.iter().any(Target::is_bin),
-            unsafe_to_format: &survey.unsafe_to_format,
+            unsafe_to_format: &survey.policy.unsafe_to_format,
             forbids_dead_code: lints::forbids_dead_code(self.workspace, package),
             why_untouchable: &why_untouchable,
         };

@@ -94,7 +94,7 @@ pub fn run<'a>(args: &Run, workspace: &'a Workspace, reporter: &'a Reporter) -> 
         timeout: Duration::from_secs(args.timeout),
         policy: match mode.live {
             true => None,
-            false => Some(selftest_host::load::survey(workspace)?.policy().encode()),
+            false => Some(selftest_host::load::survey(workspace)?.policy.encode()),
         },
     };
     let mut listener = Listener {

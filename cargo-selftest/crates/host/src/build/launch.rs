@@ -20,11 +20,9 @@ const LIBRARY_PATH: &str = match () {
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
-    /// The directories in which build scripts said that libraries are.
+    /// The directories in which build scripts said that libraries are, and then the program's own.
     linked: Vec<PathBuf>,
     variables: Vec<(String, String)>,
-    #[serde(skip)]
-    program: PathBuf,
 }
 
 fn file_of(program: &Path) -> PathBuf {
@@ -40,15 +38,15 @@ impl Launch {
             package_dir(package).join(bare.unwrap_or(path))
         };
         let linked = scripts.iter().flat_map(|script| &script.linked_paths);
+        let linked = linked.map(|path| directory(path.as_str()));
         let mut variables = of_package(package);
         for own in scripts.iter().filter(|own| own.package_id == package.id) {
             variables.push(("OUT_DIR".to_owned(), own.out_dir.to_string()));
             variables.extend(own.env.iter().cloned());
         }
         let launch = Launch {
-            linked: linked.map(|path| directory(path.as_str())).collect(),
+            linked: linked.chain(program.parent().map(Path::to_owned)).collect(),
             variables,
-            program: program.to_owned(),
         };
         let file = file_of(program);
         let json = serde_json::to_string(&launch).map_err(Error::file("write", &file))?;
@@ -57,11 +55,7 @@ impl Launch {
 
     /// `None` for a program that cargo did not build.
     pub fn of(program: &Path) -> Option<Launch> {
-        let stored = serde_json::from_slice(&std::fs::read(file_of(program)).ok()?).ok()?;
-        Some(Launch {
-            program: program.to_owned(),
-            ..stored
-        })
+        serde_json::from_slice(&std::fs::read(file_of(program)).ok()?).ok()
     }
 
     /// Where the package's build script writes.
@@ -76,8 +70,7 @@ impl Launch {
             || std::env::var_os(LIBRARY_PATH),
             |found| Some(found.1.clone()),
         );
-        let beside = self.program.parent().map(Path::to_owned);
-        let own = self.linked.iter().cloned().chain(beside);
+        let own = self.linked.iter().cloned();
         own.chain(inherited.iter().flat_map(std::env::split_paths))
             .filter(|directory| directory.is_absolute())
             .collect()

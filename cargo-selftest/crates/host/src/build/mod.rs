@@ -199,18 +199,13 @@ impl<'a> Cargo<'a> {
         command
             .args(["--no-run", "--message-format=json"])
             .args(selection);
-        self.workspace
-            .kept_lock
-            .iter()
-            .try_for_each(KeptLock::lend)?;
+        let kept_lock = &self.workspace.kept_lock;
+        kept_lock.iter().try_for_each(KeptLock::lend)?;
         let output = self.reporter.progress("Building", None, |bar| {
             bar.set_message(self.package.name.to_string());
             selftest_base::tool::output(&mut command)
         })?;
-        self.workspace
-            .kept_lock
-            .iter()
-            .try_for_each(KeptLock::restore)?;
+        kept_lock.iter().try_for_each(KeptLock::restore)?;
         let mut built = Built {
             succeeded: output.status.success(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
@@ -293,22 +288,22 @@ pub fn is_error(diagnostic: &Diagnostic) -> bool {
     )
 }
 
-/// The call of the macro that a span is in.
-pub fn call_site<'s>(span: &&'s DiagnosticSpan) -> Option<&'s DiagnosticSpan> {
-    Some(&span.expansion.as_ref()?.span)
+/// The span, and then the call of each macro that it is in.
+pub fn outwards(span: &DiagnosticSpan) -> impl Iterator<Item = &DiagnosticSpan> {
+    std::iter::successors(Some(span), |span| Some(&span.expansion.as_ref()?.span))
 }
 
 /// The first line that a diagnostic points to in a file under `directory`, with that file's name.
 pub fn line_under(diagnostic: &Diagnostic, directory: &Path) -> Option<(String, usize)> {
     let in_span = |span: &DiagnosticSpan| {
-        let mut callers = std::iter::successors(Some(span), call_site);
-        callers.find_map(|span| {
-            let name = Path::new(&span.file_name).strip_prefix(directory).ok()?;
-            Some((name.to_string_lossy().into_owned(), span.line_start))
-        })
+        let name = Path::new(&span.file_name).strip_prefix(directory).ok()?;
+        Some((name.to_string_lossy().into_owned(), span.line_start))
     };
     let primary = diagnostic.spans.iter().filter(|span| span.is_primary);
-    let own = primary.chain(&diagnostic.spans).find_map(in_span);
+    let own = primary
+        .chain(&diagnostic.spans)
+        .flat_map(outwards)
+        .find_map(in_span);
     let mut children = diagnostic.children.iter();
     own.or_else(|| children.find_map(|child| line_under(child, directory)))
 }

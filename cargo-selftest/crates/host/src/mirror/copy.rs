@@ -71,7 +71,7 @@ impl Copier<'_> {
         } = self.contents;
         let copy = self.layout.copy_of(original);
         if !fs::symlink_metadata(&copy).is_ok_and(|found| found.is_dir()) {
-            remove(&copy)?;
+            files::remove(&copy)?;
             files::create_dir(&copy)?;
         }
         let needed = self.entered.get(original).into_iter().flatten();
@@ -93,7 +93,7 @@ impl Copier<'_> {
         for path in files::entries(&copy) {
             let original = original.join(path.file_name().unwrap_or_default());
             if !wanted.contains(&original) && original != lock {
-                remove(&path)?;
+                files::remove(&path)?;
             }
         }
         let mut wanted = wanted.iter().filter(|path| **path != lock);
@@ -105,7 +105,7 @@ impl Copier<'_> {
         if let Some(text) = self.contents.texts.get(original) {
             // A write through a link would change the user's file.
             if !fs::symlink_metadata(&copy).is_ok_and(|found| found.is_file()) {
-                remove(&copy)?;
+                files::remove(&copy)?;
             }
             return files::write(&copy, text).map(drop);
         }
@@ -123,7 +123,7 @@ impl Copier<'_> {
                 copy_file(original, &found, &copy)
             }
             _ if fs::read_link(&copy).is_ok_and(|target| target == original) => Ok(()),
-            _ => remove(&copy).and_then(|()| files::link(original, &copy)),
+            _ => files::remove(&copy).and_then(|()| files::link(original, &copy)),
         }
     }
 }
@@ -134,18 +134,10 @@ fn copy_file(original: &Path, found: &Metadata, copy: &Path) -> Result<()> {
     if fs::symlink_metadata(copy).is_ok_and(|old| state(&old) == state(found)) {
         return Ok(());
     }
-    remove(copy)?;
+    files::remove(copy)?;
     let copied =
         fs::copy(original, copy).and_then(|_| File::open(copy)?.set_modified(found.modified()?));
     copied.map_err(Error::file("copy", original))
-}
-
-/// Removes a link, and never what it leads to.
-fn remove(path: &Path) -> Result<()> {
-    match path.is_symlink() {
-        true => fs::remove_file(path).map_err(Error::file("remove", path)),
-        false => files::remove(path),
-    }
 }
 
 #[cfg(test)]

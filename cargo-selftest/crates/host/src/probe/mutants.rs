@@ -50,8 +50,7 @@ fn complaint(error: &Diagnostic, copy: &SourceCopy) -> Complaint {
     let (primary, others): (Vec<_>, Vec<_>) = error.spans.iter().partition(|span| span.is_primary);
     let notes = error.children.iter().flat_map(|child| &child.spans);
     let spans = primary.into_iter().chain(others).chain(notes);
-    let outwards = |span| std::iter::successors(Some(span), crate::build::call_site);
-    let places = spans.flat_map(outwards).filter_map(|span| {
+    let places = spans.flat_map(crate::build::outwards).filter_map(|span| {
         let bytes = span.byte_start as usize..span.byte_end as usize;
         Some((copy.original_of(Path::new(&span.file_name))?, bytes))
     });

@@ -46,24 +46,20 @@ pub fn lack() -> Option<Unavailable> {
 /// The child lives no longer than the sender that comes with it.
 pub fn spawn(
     mut command: Command,
-    Reach {
-        readable,
-        scratch,
-        servers,
-    }: Reach,
+    reach: Reach,
     attempts: Attempts,
 ) -> io::Result<(Child, mpsc::Sender<()>)> {
     let (send_listener, listener) = mpsc::channel();
     let (send_child, child) = mpsc::channel();
     let (keep_alive, released) = mpsc::channel::<()>();
-    let judge = Judge::new(readable.clone(), scratch.clone(), servers);
+    let judge = Judge::new(reach.clone());
     std::thread::spawn(move || {
         listener
             .recv()
             .map(|listener| supervise(&listener, judge, &attempts))
     });
     std::thread::spawn(move || {
-        let started = restrict_files(&readable, Some(&scratch))
+        let started = restrict_files(&reach.readable, Some(&reach.scratch))
             .map_err(io::Error::other)
             .and_then(|()| listen())
             .and_then(|listener| {

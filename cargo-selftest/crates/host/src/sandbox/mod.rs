@@ -18,6 +18,7 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::executor::ENVIRONMENTS;
 
+use crate::build::guest::Guests;
 use crate::build::launch::Launch;
 use crate::workspace::Disposable;
 
@@ -103,9 +104,7 @@ pub struct Sandbox {
     directory: PathBuf,
     /// Holds each environment's `TMPDIR`, which is all that a child can write to.
     scratch: PathBuf,
-    clock: Option<PathBuf>,
-    /// Where the loader finds the standard library, if a program links it dynamically.
-    libraries: Vec<PathBuf>,
+    guests: Guests,
     variables: Vec<String>,
     disposable: Disposable,
     confined: bool,
@@ -123,8 +122,7 @@ impl Sandbox {
     /// `literals` are the package's: any that looks like a variable's name is set in some environments.
     pub fn new<'a>(
         directory: PathBuf,
-        clock: Option<PathBuf>,
-        libraries: Vec<PathBuf>,
+        guests: Guests,
         literals: impl Iterator<Item = &'a String>,
         disposable: Disposable,
     ) -> Result<Sandbox> {
@@ -153,8 +151,7 @@ impl Sandbox {
         Ok(Sandbox {
             directory,
             scratch,
-            clock,
-            libraries,
+            guests,
             variables,
             disposable,
             confined: lack().is_none(),
@@ -193,12 +190,12 @@ impl Sandbox {
             if environment == 1 { "1" } else { "0" },
         );
         let own = Launch::of(program).map(|launch| launch.library_path());
-        let libraries = self.libraries.iter().chain(own.iter().flatten());
+        let libraries = self.guests.libraries.iter().chain(own.iter().flatten());
         command.env(
             "LD_LIBRARY_PATH",
             std::env::join_paths(libraries).unwrap_or_default(),
         );
-        if let Some(clock) = &self.clock {
+        if let Some(clock) = &self.guests.clock {
             // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
             command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
             command.env(
@@ -213,7 +210,7 @@ impl Sandbox {
     pub fn spawn(&self, command: Command) -> Result<Guest> {
         let reach = self.confined.then(|| {
             let program = Path::new(command.get_program());
-            let mut readable = self.libraries.clone();
+            let mut readable = self.guests.libraries.clone();
             readable.extend(program.parent().map(Path::to_owned));
             #[cfg(target_os = "linux")]
             readable.extend(shared_libraries(program));

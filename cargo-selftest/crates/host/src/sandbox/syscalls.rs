@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fs::File;
-use std::net::SocketAddr;
 use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
 use libc::*;
 use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
 
-use super::servers;
+use super::{Reach, servers};
 
 /// What the loader, the C library and the standard library read by themselves.
 pub const SYSTEM_PATHS: [&str; 21] = [
@@ -121,22 +120,15 @@ pub enum Permission {
 
 /// Decides on the calls of one child.
 pub struct Judge {
-    readable: Vec<PathBuf>,
-    scratch: PathBuf,
-    servers: Vec<SocketAddr>,
+    reach: Reach,
     /// The child, from the moment that it runs the program. Until then, it runs our code.
     child: Option<u32>,
 }
 
 impl Judge {
-    pub fn new(mut readable: Vec<PathBuf>, scratch: PathBuf, servers: Vec<SocketAddr>) -> Judge {
-        readable.extend(SYSTEM_PATHS.map(PathBuf::from));
-        Judge {
-            readable,
-            scratch,
-            servers,
-            child: None,
-        }
+    pub fn new(mut reach: Reach) -> Judge {
+        reach.readable.extend(SYSTEM_PATHS.map(PathBuf::from));
+        Judge { reach, child: None }
     }
 
     /// What the thread is trying to do, if it may not.
@@ -173,7 +165,7 @@ impl Judge {
             SYS_openat | SYS_openat2 | SYS_mkdirat | SYS_renameat2 | SYS_linkat | SYS_fchmodat
             | SYS_fchownat => on("writes", path(1)),
             _ if legacy::CHANGE.contains(&call) || call == SYS_truncate => on("writes", path(0)),
-            SYS_connect if !self.servers.is_empty() => {
+            SYS_connect if !self.reach.servers.is_empty() => {
                 Some(match servers::address(&read_memory(thread, args[1])) {
                     Some(address) => format!("connects to {address}"),
                     None => "opens a socket".to_owned(),
@@ -203,7 +195,7 @@ impl Judge {
         let in_scratch = self
             .is_in_scratch(thread, call, args)
             .then_some(Permission::Granted);
-        in_scratch.or_else(|| servers::permission(&self.servers, thread, call, args))
+        in_scratch.or_else(|| servers::permission(&self.reach.servers, thread, call, args))
     }
 
     /// Whether the call stays inside the temporary directory. Landlock holds it to that, whatever it turns out to name.
@@ -216,12 +208,12 @@ impl Judge {
         let path = |at: usize| PathBuf::from(read_path(thread, args[at]));
         let path_at = |at: usize| of_descriptor(at).join(path(at + 1));
         let is_inside = |path: PathBuf| {
-            path.starts_with(&self.scratch)
+            path.starts_with(&self.reach.scratch)
                 && path.components().all(|part| part != Component::ParentDir)
         };
         // A database resolves its path step by step.
         let is_on_the_way = |path: PathBuf| {
-            path.is_absolute() && (self.scratch.starts_with(&path) || is_inside(path))
+            path.is_absolute() && (self.reach.scratch.starts_with(&path) || is_inside(path))
         };
         match call {
             SYS_pwrite64 | SYS_fsync | SYS_fdatasync | SYS_ftruncate | SYS_fallocate
@@ -243,9 +235,18 @@ impl Judge {
         let climbs = path.components().any(|part| part == Component::ParentDir);
         // An empty path names a descriptor that is open already.
         text.is_empty()
-            || self.readable.iter().any(|root| root.parent().is_none())
+            || self
+                .reach
+                .readable
+                .iter()
+                .any(|root| root.parent().is_none())
             || is_library
-            || (!climbs && self.readable.iter().any(|root| path.starts_with(root)))
+            || (!climbs
+                && self
+                    .reach
+                    .readable
+                    .iter()
+                    .any(|root| path.starts_with(root)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::index::listed;
-use crate::index::parse::{imports_of, is_punct, is_word};
+use crate::index::parse::{imports_of, is_punct, is_word, walk_tokens};
 
 /// What `use selftest::*` brings into scope, besides the modules.
 const ITEMS: &str = "Calls Observe block_on case category component deploy_hook embed expect \
@@ -19,34 +19,29 @@ pub struct Imports(BTreeMap<String, String>);
 impl Imports {
     pub fn of(tokens: TokenStream) -> Imports {
         let mut imports = Imports::default();
-        imports.read(tokens);
+        walk_tokens(tokens, &mut |tokens, at| imports.read(&tokens[at..]));
         imports
     }
 
-    fn read(&mut self, tokens: TokenStream) {
-        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        for (position, token) in tokens.iter().enumerate() {
-            if let TokenTree::Group(group) = token {
-                self.read(group.stream());
-            }
-            let item = import_at(&tokens[position..])
-                .and_then(|item| syn::parse2(item.iter().cloned().collect()).ok());
-            for leaf in item.iter().flat_map(imports_of) {
-                let from_crate = leaf.path.iter().skip_while(|name| *name != "selftest");
-                let path = itertools::join(from_crate.skip(1), "::");
-                let names = match (&leaf.name, path.as_str()) {
-                    (Some(name), _) => {
-                        self.0.insert(name.clone(), path);
-                        continue;
-                    }
-                    (None, "") => format!("{ITEMS} {MODULES}"),
-                    (None, "source") => "id now random".to_owned(),
-                    (None, "state") => "Restore assume before install require".to_owned(),
-                    (None, _) => String::new(),
-                };
-                for name in names.split_whitespace() {
-                    self.0.insert(name.to_owned(), below(&path, name));
+    /// Notes the import that the tokens start with, if they do.
+    fn read(&mut self, tokens: &[TokenTree]) {
+        let item =
+            import_at(tokens).and_then(|item| syn::parse2(item.iter().cloned().collect()).ok());
+        for leaf in item.iter().flat_map(imports_of) {
+            let from_crate = leaf.path.iter().skip_while(|name| *name != "selftest");
+            let path = itertools::join(from_crate.skip(1), "::");
+            let names = match (&leaf.name, path.as_str()) {
+                (Some(name), _) => {
+                    self.0.insert(name.clone(), path);
+                    continue;
                 }
+                (None, "") => format!("{ITEMS} {MODULES}"),
+                (None, "source") => "id now random".to_owned(),
+                (None, "state") => "Restore assume before install require".to_owned(),
+                (None, _) => String::new(),
+            };
+            for name in names.split_whitespace() {
+                self.0.insert(name.to_owned(), below(&path, name));
             }
         }
     }
@@ -73,18 +68,15 @@ impl Imports {
 
     /// Each path into `selftest` in the tokens, at any depth, with its line.
     pub fn paths_in(&self, tokens: TokenStream) -> Vec<(usize, String)> {
-        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
         let mut found = Vec::new();
-        for (position, token) in tokens.iter().enumerate() {
-            match token {
-                TokenTree::Group(group) => found.extend(self.paths_in(group.stream())),
-                TokenTree::Ident(name) if starts_path(&tokens[..position]) => {
-                    let path = self.path_at(&tokens[position..]);
-                    found.extend(path.map(|(path, _)| (name.span().start().line, path)));
-                }
-                _ => {}
+        walk_tokens(tokens, &mut |tokens, at| {
+            if let TokenTree::Ident(name) = &tokens[at]
+                && starts_path(&tokens[..at])
+            {
+                let path = self.path_at(&tokens[at..]);
+                found.extend(path.map(|(path, _)| (name.span().start().line, path)));
             }
-        }
+        });
         found
     }
 }

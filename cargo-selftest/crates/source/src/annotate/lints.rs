@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenTree;
 use syn::spanned::Spanned;
 use toml_edit::{DocumentMut, Item};
 
 use super::text::{Edits, above_comments, insert_lines, line_start, start_of_line};
 use crate::index::listed;
-use crate::index::parse::{is_punct, is_word, parse_file};
+use crate::index::parse::{is_punct, is_word, parse_file, walk_tokens};
 
 /// Follows an import of ours, so that `--undo` can tell it from the user's.
 const MARK: &str = " // added by cargo selftest";
@@ -28,25 +28,16 @@ pub fn level_in_manifest(manifest: &str, root: &str, lint: &str) -> Option<Strin
 
 /// Each level that an attribute in the file gives the lint, in order.
 pub fn levels_in(source: &str, lint: &str) -> Vec<String> {
-    fn collect(tokens: TokenStream, lint: &str, levels: &mut Vec<String>) {
-        let mut previous = String::new();
-        for token in tokens {
-            previous = match token {
-                TokenTree::Group(list) => {
-                    let is_named = list.stream().into_iter().any(|name| is_word(&name, lint));
-                    if is_named && listed("allow expect warn deny forbid", &previous) {
-                        levels.push(previous);
-                    }
-                    collect(list.stream(), lint, levels);
-                    String::new()
-                }
-                other => other.to_string(),
-            };
-        }
-    }
     let mut levels = Vec::new();
     if let Some((_, tokens)) = source.contains(lint).then(|| Edits::new(source)).flatten() {
-        collect(tokens, lint, &mut levels);
+        walk_tokens(tokens, &mut |tokens, at| {
+            if let [.., TokenTree::Ident(level), TokenTree::Group(list)] = &tokens[..=at]
+                && listed("allow expect warn deny forbid", &level.to_string())
+                && list.stream().into_iter().any(|name| is_word(&name, lint))
+            {
+                levels.push(level.to_string());
+            }
+        });
     }
     levels
 }

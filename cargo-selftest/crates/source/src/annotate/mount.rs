@@ -61,7 +61,7 @@ fn test_module_start(source: &str, module: &Module) -> Option<usize> {
     };
     let is_for_tests = |item: &&Item| {
         matches!(item, Item::Mod(inner) if inner.content.is_some()
-            && Cfg::Any.presence(&Cfg::Any.expand(&inner.attrs), &Presence::Certain) == Presence::TestOnly)
+            && Cfg::Any.own_presence(&inner.attrs) == Presence::TestOnly)
     };
     let place = items.iter().find(is_for_tests)?.span().start();
     let mut at = start_of_line(source, place.line);

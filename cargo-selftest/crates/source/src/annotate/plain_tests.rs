@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, Group, TokenTree};
+use proc_macro2::TokenTree;
 
 use super::imports::{Imports, statement};
 use super::text::{Blank, Edits, above_comments, indentation, line_end};
 use crate::index::mentions::{Usage, mentions};
-use crate::index::parse::is_word;
+use crate::index::parse::{braced, is_word};
 
 const TOKIO_BLOCK_ON: &str =
     "tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on";
@@ -26,24 +26,11 @@ fn block_on<F: core::future::Future>(future: F) -> F::Output {
 
 ";
 
-/// What the cases of one module share.
-#[derive(Default)]
-pub struct Module {
-    has_block_on: bool,
-}
-
-/// The token as a block in braces, if it is one.
-pub fn braced(token: &TokenTree) -> Option<&Group> {
-    match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
-        _ => None,
-    }
-}
-
 /// `attribute` is the place of `#[selftest::case]`, `meta` its content, and `rest` the tokens after it.
+/// The cases of one module share one `block_on`.
 pub fn convert_case(
     edits: &mut Edits,
-    module: &mut Module,
+    has_block_on: &mut bool,
     attribute: Range<usize>,
     meta: &[TokenTree],
     rest: &[TokenTree],
@@ -65,7 +52,7 @@ pub fn convert_case(
         &format!("{{\n    {block_on}(async {{"),
     );
     edits.replace(edits.range(body.span_close()), "    })\n}");
-    if !on_tokio && !std::mem::replace(&mut module.has_block_on, true) {
+    if !on_tokio && !std::mem::replace(has_block_on, true) {
         let at = above_comments(edits.text(), attribute.start);
         edits.replace(at..at, BLOCK_ON);
     }

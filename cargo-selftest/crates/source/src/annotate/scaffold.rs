@@ -43,13 +43,9 @@ fn heading(line: &str) -> Option<(&str, &str)> {
     Some((sum, name.trim_matches('`')))
 }
 
-fn line_of(source: &str, type_name: &str) -> Option<usize> {
+pub fn line_of(source: &str, type_name: &str) -> Option<usize> {
     let is_it = |line| heading(line).is_some_and(|(_, name)| name == type_name);
     Some(source.lines().position(is_it)? + 1)
-}
-
-pub fn has_scaffold(source: &str, type_name: &str) -> bool {
-    line_of(source, type_name).is_some()
 }
 
 /// The scaffolds must all be for this text.

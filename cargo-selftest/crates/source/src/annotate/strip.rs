@@ -7,12 +7,12 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 use super::imports::{Imports, import_at, starts_path, statement, without_leading_colons};
 use super::mount::mount_at;
-use super::plain_tests::{self, Module};
+use super::plain_tests;
 use super::plan::OBSERVE_COMMENT;
 use super::text::{Blank, Edits, line_end};
 use super::{lints, own_name};
 use crate::index::listed;
-use crate::index::parse::{is_punct, is_word};
+use crate::index::parse::{braced, is_punct, is_word};
 
 /// What becomes of `selftest::mount!` lines.
 #[derive(Clone, Copy)]
@@ -69,14 +69,14 @@ impl Stripper<'_> {
 
     fn walk(&mut self, tokens: TokenStream, is_file: bool) {
         let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        let mut module = Module::default();
+        let mut has_block_on = false;
         // The variables that hold a `selftest::Calls`.
         let mut watchers = Vec::new();
         // One with a visibility or an attribute is not as `generate` writes them.
         let expectation_at = |imports: &Imports, at: usize| {
             let starts_item = tokens[..at]
                 .last()
-                .is_none_or(|last| is_punct(last, ';') || plain_tests::braced(last).is_some());
+                .is_none_or(|last| is_punct(last, ';') || braced(last).is_some());
             plain_tests::expectation_at(&tokens[at..], imports).filter(|_| starts_item)
         };
         let helpers = (0..tokens.len()).filter_map(|at| Some(expectation_at(&self.imports, at)?.0));
@@ -110,13 +110,18 @@ impl Stripper<'_> {
                 if let Some(function) =
                     plain_tests::scripted_case(item, &self.imports, &helpers).filter(|_| is_case)
                 {
-                    let whole = self.edits.extent(&rest[..2 + function.len()]);
-                    self.discard(whole);
+                    self.discard(self.edits.extent(&rest[..2 + function.len()]));
                     rest = &item[function.len()..];
                     continue;
                 }
                 if is_case {
-                    plain_tests::convert_case(&mut self.edits, &mut module, range, &meta, item);
+                    plain_tests::convert_case(
+                        &mut self.edits,
+                        &mut has_block_on,
+                        range,
+                        &meta,
+                        item,
+                    );
                 } else if self.our_name(&meta).as_deref() == Some("fixture") {
                     // Only cases may have called it.
                     self.edits.replace(range, "#[allow(dead_code)]");

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::{Item, UseTree};
 
 use super::text::{Blank, Edits};
-use crate::index::parse::is_punct;
+use crate::index::parse::{is_punct, walk_tokens};
 
 /// `before` is the same file with all its cases.
 pub fn without_unused(before: &str, after: &str) -> Option<String> {
@@ -75,21 +75,15 @@ fn split(tree: &UseTree) -> (String, Vec<String>) {
 
 /// The names that the items use outside their imports, other than those of fields and methods.
 fn names_used<'i>(items: impl Iterator<Item = &'i Item>) -> BTreeSet<String> {
-    fn collect(tokens: TokenStream, names: &mut BTreeSet<String>) {
-        let tokens = Vec::from_iter(tokens);
-        for (position, token) in tokens.iter().enumerate() {
-            let is_member = matches!(&tokens[..position], [.., before, last] if is_punct(last, '.') && !is_punct(before, '.'));
-            match token {
-                TokenTree::Group(group) => collect(group.stream(), names),
-                TokenTree::Ident(name) if !is_member => _ = names.insert(name.to_string()),
-                _ => {}
-            }
-        }
-    }
     let mut names = BTreeSet::new();
-    items
-        .filter(|item| !matches!(item, Item::Use(_)))
-        .for_each(|item| collect(item.to_token_stream(), &mut names));
+    for item in items.filter(|item| !matches!(item, Item::Use(_))) {
+        walk_tokens(item.to_token_stream(), &mut |tokens, at| {
+            let is_member = matches!(&tokens[..at], [.., before, last] if is_punct(last, '.') && !is_punct(before, '.'));
+            if matches!(tokens[at], TokenTree::Ident(_)) && !is_member {
+                names.insert(tokens[at].to_string());
+            }
+        });
+    }
     names
 }
 

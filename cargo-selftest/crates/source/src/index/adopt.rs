@@ -22,6 +22,8 @@ impl Index {
         };
         let ty = |ty: &Ty| rerooted(ty, &path);
         let bound = |bound: &Bound| rerooted_bound(bound, &path);
+        let bounds =
+            |all: &[(Ty, Bound)]| Vec::from_iter(all.iter().map(|(of, by)| (ty(of), bound(by))));
         let is_offered = |function: &Function| {
             function.reach == Reach::Public
                 && function.foreign_crate.is_none()
@@ -33,9 +35,7 @@ impl Index {
             function.path = function.path.as_deref().map(path);
             function.self_ty = function.self_ty.as_ref().map(ty);
             function.trait_ref = function.trait_ref.as_ref().map(bound);
-            for (bounded, by) in &mut function.bounds {
-                (*bounded, *by) = (ty(bounded), bound(by));
-            }
+            function.bounds = bounds(&function.bounds);
             for param in &mut function.params {
                 param.ty = ty(&param.ty);
             }
@@ -48,9 +48,7 @@ impl Index {
         let impls = library.impls.iter().map(|found| TraitImpl {
             self_ty: ty(&found.self_ty),
             trait_ref: bound(&found.trait_ref),
-            bounds: (found.bounds.iter())
-                .map(|(bounded, by)| (ty(bounded), bound(by)))
-                .collect(),
+            bounds: bounds(&found.bounds),
             associated: (found.associated.iter())
                 .map(|(name, given)| (name.clone(), ty(given)))
                 .collect(),

@@ -112,10 +112,14 @@ impl Cfg {
         attrs.0.iter().map(of_attr).fold(outer.clone(), Ord::max)
     }
 
+    /// The presence that these attributes alone give.
+    pub fn own_presence(&self, attributes: &[Attribute]) -> Presence {
+        self.presence(&self.expand(attributes), &Presence::Certain)
+    }
+
     /// Whether a field, variant or parameter with these attributes may be compiled.
     pub fn keeps(&self, attributes: &[Attribute]) -> bool {
-        self.presence(&self.expand(attributes), &Presence::Certain)
-            .is_built()
+        self.own_presence(attributes).is_built()
     }
 
     pub fn condition(&self, predicate: &TokenStream) -> Presence {

@@ -8,7 +8,7 @@ use super::names::{Def, Kind, definition, narrowest};
 use super::parse::{functions_of, generics_of, name_of};
 use super::routes::exported;
 use super::serde_names::Serde;
-use super::tree::{Entry, OWN, Tree};
+use super::tree::{OWN, Tree};
 use super::{Constant, Field, Index, Style, TraitImpl, TypeDef, Variant};
 
 pub fn collect(resolver: &Resolver, index: &mut Index) {
@@ -16,7 +16,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
     for entry in tree.built_entries() {
         let context = resolver.context(entry);
         if let Item::Impl(block) = &entry.item {
-            collect_impl(resolver, entry, block, &context, index);
+            collect_impl(block, &context, index);
         }
         let Some((def, _)) = definition(entry) else {
             continue;
@@ -52,7 +52,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
                     generics: params.map(parameter).collect(),
                     is_enum: matches!(entry.item, Item::Enum(_)),
                     serde: Serde::of(&entry.attrs),
-                    variants: variants(resolver, entry, &context),
+                    variants: variants(&context),
                     shared_mutable: false,
                 };
                 index.types.insert(path, definition);
@@ -91,13 +91,8 @@ fn derived_trait(context: &Context, path: &syn::Path) -> Bound {
     bound
 }
 
-fn collect_impl(
-    resolver: &Resolver,
-    entry: &Entry,
-    block: &syn::ItemImpl,
-    context: &Context,
-    index: &mut Index,
-) {
+fn collect_impl(block: &syn::ItemImpl, context: &Context, index: &mut Index) {
+    let (resolver, entry) = (context.resolver, context.entry);
     let Some(self_ty) = context.self_ty.clone() else {
         return;
     };
@@ -136,8 +131,8 @@ fn collect_impl(
     }
 }
 
-fn variants(resolver: &Resolver, entry: &Entry, context: &Context) -> Vec<Variant> {
-    let names = &resolver.names;
+fn variants(context: &Context) -> Vec<Variant> {
+    let (names, entry) = (&context.resolver.names, context.entry);
     let cfg = &names.tree.root(&entry.module).cfg;
     let field = |(position, field): (usize, &syn::Field), container: &Serde| {
         let name = field.ident.as_ref().map_or(position.to_string(), name_of);

@@ -31,8 +31,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
     for entry in tree.own_entries() {
         for syntax in functions_of(&entry.item) {
             let attrs = cfg.expand(syntax.attrs);
-            let marking = marking(&resolver.names, entry, syntax, &attrs);
-            let mut function = lower(resolver, entry, syntax, &attrs, &marking);
+            let (mut function, marking) = lower(resolver, entry, syntax, &attrs);
             let presence = cfg.presence(&attrs, &entry.presence);
             // No path leads to what is not built, so only its own word says that it is public.
             let is_public = match presence.is_absent() {
@@ -115,8 +114,9 @@ pub fn lower(
     entry: &Entry,
     syntax: FnSyntax,
     attrs: &Attrs,
-    marking: &Marking,
-) -> Function {
+) -> (Function, Marking) {
+    let cfg = &resolver.names.tree.root(&entry.module).cfg;
+    let marking = marking(&resolver.names, entry, syntax, attrs);
     let sig = syntax.sig;
     let context = resolver.context(entry).with_generics(&sig.generics);
     let (path, reach) = match (&entry.item, definition(entry)) {
@@ -135,7 +135,7 @@ pub fn lower(
         .and_then(|ty| resolver.def(ty.peeled().path()?));
     let owner = owner.map(|def| &resolver.names.definitions[def].attrs);
     let around = || [attrs, &entry.attrs].into_iter().chain(owner);
-    Function {
+    let function = Function {
         id: String::new(),
         component: String::new(),
         name: name_of(&sig.ident),
@@ -154,7 +154,7 @@ pub fn lower(
         bounds: generics
             .flat_map(|generics| context.predicates(generics))
             .collect(),
-        params: params(&context, &resolver.names.tree.root(&entry.module).cfg, sig),
+        params: params(&context, cfg, sig),
         result: context.result(&sig.output),
         is_async: sig.asyncness.is_some(),
         is_const: sig.constness.is_some(),
@@ -167,7 +167,7 @@ pub fn lower(
         spawns: (words_in(syntax.body.to_token_stream()).iter())
             .any(|word| word.starts_with("spawn")),
         assertions: match &entry.expanded {
-            Some(expanded) => expanded.assertions.clone(),
+            Some(assertions) => assertions.clone(),
             None => panics::assertions(sig, syntax.body),
         },
         effects: Default::default(),
@@ -179,7 +179,8 @@ pub fn lower(
         body: None,
         self_ty: context.self_ty,
         trait_ref: context.trait_ref,
-    }
+    };
+    (function, marking)
 }
 
 fn params(context: &Context, cfg: &Cfg, sig: &syn::Signature) -> Vec<Param> {

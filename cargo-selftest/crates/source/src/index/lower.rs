@@ -27,8 +27,8 @@ pub struct Resolver<'a> {
 /// What the names in one signature or definition mean.
 #[derive(Clone)]
 pub struct Context<'a> {
-    resolver: &'a Resolver<'a>,
-    entry: &'a Entry,
+    pub resolver: &'a Resolver<'a>,
+    pub entry: &'a Entry,
     params: Bindings,
     pub self_ty: Option<Ty>,
     /// The trait that the block implements or declares.

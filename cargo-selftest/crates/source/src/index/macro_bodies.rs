@@ -1,17 +1,34 @@
 //! Finds the functions that the body of a `macro_rules!` writes. A body is no Rust yet, so this goes
 //! by tokens.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::rc::Rc;
 
-use proc_macro2::{Delimiter, Group, LineColumn, TokenStream, TokenTree};
+use proc_macro2::{Group, LineColumn, TokenStream, TokenTree};
 use syn::Meta;
 
 use super::known::listed;
 use super::panics::{self, Assertion};
-use super::parse::{is_punct, is_word, words_in};
+use super::parse::{braced, has_attribute, is_punct, is_word, name_of, words_in};
+
+/// The rules of the crate's `macro_rules!`, by name.
+#[derive(Clone, Default)]
+pub struct Definitions(Rc<BTreeMap<String, TokenStream>>);
+
+impl Definitions {
+    pub fn rules(&self, name: &str) -> Option<TokenStream> {
+        self.0.get(name).cloned()
+    }
+
+    pub fn learn(&mut self, item: &syn::ItemMacro) {
+        if let Some(name) = &item.ident {
+            let rules = Rc::make_mut(&mut self.0).entry(name_of(name)).or_default();
+            rules.extend(item.mac.tokens.clone());
+        }
+    }
+}
 
 /// A function as a macro's body has it, before the variables are filled in.
 pub struct Stencil {
@@ -52,10 +69,9 @@ struct Scanner<'s> {
 }
 
 pub fn stencils(definition: &syn::ItemMacro, file: &Rc<Path>) -> Vec<Stencil> {
-    let mut attrs = definition.attrs.iter();
     let mut scanner = Scanner {
         file,
-        is_exported: attrs.any(|attr| attr.path().is_ident("macro_export")),
+        is_exported: has_attribute(&definition.attrs, "macro_export"),
         found: Vec::new(),
     };
     for rule in Vec::from_iter(definition.mac.tokens.clone()).windows(2) {
@@ -85,10 +101,10 @@ impl Scanner<'_> {
                     3 + after.iter().position(is_operator).unwrap_or(0)
                 }
                 _ => {
-                    let is_end = |token| is_punct(token, ';') || braces(token).is_some();
+                    let is_end = |token| is_punct(token, ';') || braced(token).is_some();
                     let end = rest.iter().position(is_end).unwrap_or(rest.len());
                     let marks = std::mem::take(&mut marks);
-                    if let Some(body) = rest.get(end).and_then(braces) {
+                    if let Some(body) = rest.get(end).and_then(braced) {
                         self.item(&rest[..end], body, marks, block);
                     }
                     end + 1
@@ -135,13 +151,6 @@ impl Scanner<'_> {
 fn is_ours(meta: &Meta) -> bool {
     let first = meta.path().segments.first();
     first.is_some_and(|first| first.ident == "selftest")
-}
-
-fn braces(token: &TokenTree) -> Option<&Group> {
-    match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
-        _ => None,
-    }
 }
 
 /// The names that every expansion has: those outside variables, repetitions and calls of macros.

@@ -5,13 +5,13 @@ use syn::parse::ParseStream;
 use syn::{Item, Meta, Token, Visibility};
 
 use super::cfg::{Attr, Attrs};
-use super::mentions::mentions;
 use super::names::{Kind, Names, Namespace};
-use super::parse::{FnSyntax, last_name, name_of, segments, string_in};
+use super::parse::{FnSyntax, last_name, name_of, segments, string_in, trait_name, words_in};
 use super::tree::Entry;
 use super::{Options, Role};
 
 /// What the attributes on and around a function say about it.
+#[derive(Default)]
 pub struct Marking {
     pub role: Role,
     pub options: Options,
@@ -55,8 +55,9 @@ pub fn marking<'a>(
     let own = |name| mark(names, entry, attrs, name);
     let components = components(names, entry);
     let is_public = function.vis != Some(&Visibility::Inherited);
+    let on_block = mark(names, entry, &entry.attrs, "external");
     let external_block = match &entry.item {
-        Item::Impl(block) => mark(names, entry, &entry.attrs, "external").map(|_| block),
+        Item::Impl(block) => on_block.map(|_| block),
         _ => None,
     };
     let is_in_external_block =
@@ -76,13 +77,8 @@ pub fn marking<'a>(
     };
     let mut marking = Marking {
         role,
-        options: Options::default(),
-        component_name: None,
-        state: None,
-        request: None,
-        response: None,
+        ..Marking::default()
     };
-    let on_block = mark(names, entry, &entry.attrs, "external");
     let externals = || on_block.into_iter().chain(own("external"));
     let redactions = externals()
         .flat_map(Attr::arguments)
@@ -107,17 +103,14 @@ fn makes_client(block: &syn::ItemImpl, function: FnSyntax) -> bool {
     let syn::Type::Path(own) = &*block.self_ty else {
         return false;
     };
-    let mentioned = mentions(function.sig.output.to_token_stream());
-    mentioned
-        .iter()
-        .flat_map(|mention| &mention.path)
-        .any(|name| name == "Self" || *name == last_name(&own.path))
+    let words = words_in(function.sig.output.to_token_stream());
+    (words.iter()).any(|name| name == "Self" || *name == last_name(&own.path))
 }
 
 /// Why the macros leave a function as it is written, if they do.
 pub fn why_unwrapped(entry: &Entry, function: FnSyntax, attrs: &Attrs) -> Option<&'static str> {
     let implemented = match &entry.item {
-        Item::Impl(block) => block.trait_.as_ref().map(|(path, _)| last_name(path)),
+        Item::Impl(block) => trait_name(block),
         _ => None,
     };
     if matches!(implemented.as_deref(), Some("GlobalAlloc" | "Allocator")) {

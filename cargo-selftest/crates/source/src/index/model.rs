@@ -147,7 +147,7 @@ pub struct Function {
     pub body: Option<OnOneThread<Rc<Body>>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Role {
     Service,
     /// Annotated, but the attribute leaves it as written, for this reason. A `const fn` is a `Service`.
@@ -158,6 +158,7 @@ pub enum Role {
 
     /// `#[selftest::skip]`: never called by a generated test.
     Skipped,
+    #[default]
     Plain,
 }
 
@@ -261,30 +262,11 @@ pub struct Constant {
 /// packages and path dependencies, with their tests, examples and doc comments.
 #[derive(Debug, Default)]
 pub struct Survey {
-    /// Crates whose types may be formatted: those surveyed, the standard ones and plain-data ones.
-    pub trusted_crates: BTreeSet<String>,
-    /// Names of types whose `Debug` or `Display` may block, consume or change the value, or that hold one.
-    pub unsafe_to_format: BTreeSet<String>,
-    /// Names of types whose `Serialize` may do so, or locks a `Mutex`.
-    pub unsafe_to_serialize: BTreeSet<String>,
-    /// Names of types whose `Debug` says just what their `Serialize` does.
-    pub mirrored: BTreeSet<String>,
-    /// Every string and byte-string literal, also inside macros and doc comments. Generated suites are left out.
-    pub literals: BTreeSet<String>,
+    /// It trusts the crates that were surveyed, the standard ones and plain-data ones. Its literals
+    /// include those inside macros and doc comments, but none of a generated suite.
+    pub policy: Policy,
     /// Names of annotated `const fn`s that nothing seems to use at compile time.
     pub needlessly_const: BTreeSet<String>,
-}
-
-impl Survey {
-    pub fn policy(&self) -> Policy {
-        Policy {
-            trusted_crates: self.trusted_crates.clone(),
-            unsafe_to_format: self.unsafe_to_format.clone(),
-            unsafe_to_serialize: self.unsafe_to_serialize.clone(),
-            mirrored: self.mirrored.clone(),
-            literals: self.literals.clone(),
-        }
-    }
 }
 
 impl Reach {

@@ -15,7 +15,7 @@ const DATA_IN_IO_MODULES: &str = "AddrParseError ExitCode ExitStatus IpAddr Ipv4
 const IN_PROCESS_CRATES: &str = "async_trait crossbeam crossbeam_channel crossbeam_queue crossbeam_utils dashmap futures futures_core futures_util itertools lazy_static log once_cell parking_lot selftest tokio tracing";
 
 pub fn mark_shared_mutable(types: &mut BTreeMap<String, TypeDef>) {
-    let changing = holders(types, |ty| match ty {
+    let changes = |ty: &Ty| match ty {
         Ty::Dyn(_) => true,
         // A pointer to bytes or to `T` is owned storage. One to a node of the crate's may be shared.
         Ty::Other(text) => {
@@ -33,31 +33,33 @@ pub fn mark_shared_mutable(types: &mut BTreeMap<String, TypeDef>) {
             None => false,
         },
         _ => false,
+    };
+    let changing = holders(types, BTreeSet::new(), |definition, found| {
+        let is_held = |ty: &Ty| changes(ty) || ty.path().is_some_and(|path| found.contains(path));
+        let mut fields = definition.fields().map(|field| &field.ty);
+        fields.any(|ty| !ty.is("std::marker::PhantomData") && ty.any(&is_held))
     });
     for (path, definition) in types {
         definition.shared_mutable = changing.contains(path);
     }
 }
 
-/// The paths of the types that hold, at any depth, one for which `test` is true.
-fn holders(types: &BTreeMap<String, TypeDef>, test: impl Fn(&Ty) -> bool) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
+/// Adds to `found` the name of each type for which `holds` is true, given those found so far, until no more are.
+pub(super) fn holders<T>(
+    types: &BTreeMap<String, T>,
+    mut found: BTreeSet<String>,
+    holds: impl Fn(&T, &BTreeSet<String>) -> bool,
+) -> BTreeSet<String> {
     loop {
-        let is_held = |ty: &Ty| test(ty) || ty.path().is_some_and(|path| found.contains(path));
-        let holds = |definition: &TypeDef| {
-            definition.fields().any(|field| {
-                field.ty.path() != Some("std::marker::PhantomData") && field.ty.any(&is_held)
-            })
-        };
-        let more: Vec<String> = types
-            .iter()
-            .filter(|(path, definition)| !found.contains(*path) && holds(definition))
-            .map(|(path, _)| path.clone())
-            .collect();
-        if more.is_empty() {
+        let before = found.len();
+        for (name, definition) in types {
+            if !found.contains(name) && holds(definition, &found) {
+                found.insert(name.clone());
+            }
+        }
+        if found.len() == before {
             return found;
         }
-        found.extend(more);
     }
 }
 

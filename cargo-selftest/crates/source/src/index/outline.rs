@@ -12,8 +12,7 @@ use syn::{ForeignItem, ImplItem, Item, parse_quote};
 
 use super::cfg::Cfg;
 use super::lower::Resolver;
-use super::marks::marking;
-use super::parse::{functions_of, is_punct, is_word};
+use super::parse::{functions_of, is_punct, is_word, walk_tokens};
 use super::tree::{Root, Tree};
 use super::{Function, Index, body, declarations, functions, ids, is_cell, listed, mutability};
 
@@ -50,10 +49,9 @@ pub fn of(built: &Tree) -> Index {
         let values = values.iter().flat_map(functions_of);
         for syntax in functions_of(&entry.item).into_iter().chain(values) {
             let attrs = Cfg::Any.expand(syntax.attrs);
-            let marking = marking(&resolver.names, entry, syntax, &attrs);
             index.functions.push(Function {
                 body: Some(Rc::new(lowerer.body(entry, syntax)).into()),
-                ..functions::lower(&resolver, entry, syntax, &attrs, &marking)
+                ..functions::lower(&resolver, entry, syntax, &attrs).0
             });
         }
         if let Item::ForeignMod(block) = &entry.item {
@@ -66,12 +64,17 @@ pub fn of(built: &Tree) -> Index {
     }
     ids::assign(&mut index.functions, &tree.roots[0].crate_name);
     let mut statics = BTreeMap::new();
+    // Goes by tokens, since a static may also stand in a function or a macro.
     for source in tree
         .sources
         .values()
         .filter(|text| text.contains("static "))
     {
-        find_statics(source.parse().unwrap_or_default(), &index, &mut statics);
+        walk_tokens(source.parse().unwrap_or_default(), &mut |tokens, at| {
+            if is_word(&tokens[at], "static") {
+                note_static(&tokens[at + 1..], &index, &mut statics);
+            }
+        });
     }
     index.changing_statics = statics;
     index
@@ -103,34 +106,23 @@ fn values_in(item: &Item) -> Vec<Item> {
     }
 }
 
-/// Searches the tokens, since a static may also stand in a function or a macro.
-fn find_statics(tokens: TokenStream, index: &Index, found: &mut BTreeMap<String, bool>) {
-    let tokens = Vec::from_iter(tokens);
-    for (position, token) in tokens.iter().enumerate() {
-        if let TokenTree::Group(group) = token {
-            find_statics(group.stream(), index, found);
-        }
-        if !is_word(token, "static") {
-            continue;
-        }
-        let declaration = tokens[position + 1..]
-            .iter()
-            .take_while(|token| !is_punct(token, '='));
-        let declaration = TokenStream::from_iter(declaration.cloned()).to_string();
-        let Some((name, ty)) = declaration.split_once(':') else {
-            continue;
-        };
-        let names = || ty.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let changes = |name: &str| {
-            let mut own = index.types.iter().filter(|(_, found)| found.shared_mutable);
-            (is_cell(name) && !listed(ONCE, name) && !listed(LAZY, name))
-                || listed(SHARED, name)
-                || own.any(|(path, _)| selftest_base::ty::last_segment(path) == name)
-        };
-        let is_rewritten = name.starts_with("mut ") || names().any(changes);
-        if is_rewritten || names().any(|name| listed(ONCE, name)) {
-            let name = name.split_whitespace().last().unwrap_or_default();
-            *found.entry(name.to_owned()).or_insert(true) &= !is_rewritten;
-        }
+/// Notes the static whose declaration the tokens start with, if it can change.
+fn note_static(tokens: &[TokenTree], index: &Index, found: &mut BTreeMap<String, bool>) {
+    let declaration = tokens.iter().take_while(|token| !is_punct(token, '='));
+    let declaration = TokenStream::from_iter(declaration.cloned()).to_string();
+    let Some((name, ty)) = declaration.split_once(':') else {
+        return;
+    };
+    let names = || ty.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let changes = |name: &str| {
+        let mut own = index.types.iter().filter(|(_, found)| found.shared_mutable);
+        (is_cell(name) && !listed(ONCE, name) && !listed(LAZY, name))
+            || listed(SHARED, name)
+            || own.any(|(path, _)| selftest_base::ty::last_segment(path) == name)
+    };
+    let is_rewritten = name.starts_with("mut ") || names().any(changes);
+    if is_rewritten || names().any(|name| listed(ONCE, name)) {
+        let name = name.split_whitespace().last().unwrap_or_default();
+        *found.entry(name.to_owned()).or_insert(true) &= !is_rewritten;
     }
 }

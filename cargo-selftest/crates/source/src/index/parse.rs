@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use selftest_base::exit::{Error, Result};
 use syn::ext::IdentExt;
@@ -69,6 +69,16 @@ pub fn type_name(ty: &syn::Type) -> Option<String> {
     }
 }
 
+/// The last name of the trait that the block implements.
+pub fn trait_name(block: &syn::ItemImpl) -> Option<String> {
+    block.trait_.as_ref().map(|(path, _)| last_name(path))
+}
+
+/// Whether the path of some attribute ends in this name.
+pub fn has_attribute(attrs: &[Attribute], name: &str) -> bool {
+    attrs.iter().any(|attr| last_name(attr.path()) == name)
+}
+
 pub fn string_in(expr: &Expr) -> Option<String> {
     match expr {
         Expr::Lit(syn::ExprLit {
@@ -85,6 +95,25 @@ pub fn is_punct(token: &TokenTree, character: char) -> bool {
 
 pub fn is_word(token: &TokenTree, word: &str) -> bool {
     matches!(token, TokenTree::Ident(ident) if ident == word)
+}
+
+/// The token as a block in braces, if it is one.
+pub fn braced(token: &TokenTree) -> Option<&Group> {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
+        _ => None,
+    }
+}
+
+/// Visits each token at any depth, in source order, as a list and a position in it.
+pub fn walk_tokens(tokens: TokenStream, visit: &mut impl FnMut(&[TokenTree], usize)) {
+    let tokens = Vec::from_iter(tokens);
+    for (at, token) in tokens.iter().enumerate() {
+        visit(&tokens, at);
+        if let TokenTree::Group(group) = token {
+            walk_tokens(group.stream(), visit);
+        }
+    }
 }
 
 /// Every identifier, at any depth.

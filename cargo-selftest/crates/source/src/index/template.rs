@@ -1,5 +1,18 @@
 //! The template of `format!` and its kin.
 
+/// The traits that format a value, each with what ends its placeholder.
+pub const FORMATS: [(&str, &str); 9] = [
+    ("Display", ""),
+    ("Debug", "?"),
+    ("LowerHex", "x"),
+    ("UpperHex", "X"),
+    ("Octal", "o"),
+    ("Binary", "b"),
+    ("LowerExp", "e"),
+    ("UpperExp", "E"),
+    ("Pointer", "p"),
+];
+
 pub enum Segment<'t> {
     /// With its doubled braces made single.
     Text(String),
@@ -93,17 +106,8 @@ impl Placeholder<'_> {
 impl Style {
     /// The trait that formats a value in this style.
     pub fn trait_name(&self) -> &'static str {
-        match self.kind.chars().last() {
-            Some('?') => "Debug",
-            Some('x') => "LowerHex",
-            Some('X') => "UpperHex",
-            Some('o') => "Octal",
-            Some('b') => "Binary",
-            Some('e') => "LowerExp",
-            Some('E') => "UpperExp",
-            Some('p') => "Pointer",
-            _ => "Display",
-        }
+        let found = FORMATS.iter().rfind(|(_, end)| self.kind.ends_with(end));
+        found.map_or("Display", |(name, _)| name)
     }
 }
 

@@ -12,7 +12,7 @@ use syn::spanned::Spanned;
 
 use super::cfg::{Attrs, Cfg, Presence};
 use super::item_macros::{ItemMacros, statics_in};
-use super::macro_bodies::{Stencil, stencils};
+use super::macro_bodies::{Definitions, Stencil, stencils};
 use super::parse::{attributes_of, last_name, name_of, parse_file, segments, type_name, words_in};
 use super::{Assertion, Module};
 
@@ -48,7 +48,7 @@ pub struct Tree {
     /// The text of each file.
     pub sources: BTreeMap<PathBuf, String>,
     /// The `macro_rules!` definitions.
-    pub macros: Vec<syn::ItemMacro>,
+    pub macros: Definitions,
     /// The functions in the macros of the crate under test.
     pub stencils: Vec<Stencil>,
     /// Its calls of macros that may write any items.
@@ -64,13 +64,6 @@ pub struct MacroCall {
     pub words: BTreeSet<String>,
 }
 
-/// What is known of an item that only the expansion shows.
-#[derive(Clone)]
-pub struct Expanded {
-    /// Those of its function, as the macro's body has them.
-    pub assertions: Vec<Assertion>,
-}
-
 #[derive(Clone)]
 pub struct Entry {
     pub item: Item,
@@ -82,7 +75,8 @@ pub struct Entry {
     pub inside_macro: Option<String>,
     /// The positions in `entries` of the inline modules around it in its file, outermost first.
     pub inline_parents: Vec<usize>,
-    pub expanded: Option<Expanded>,
+    /// For an item that only the expansion shows, the assertions that the macro's body gives its function.
+    pub expanded: Option<Vec<Assertion>>,
 }
 
 /// What the items of one list have in common.
@@ -342,7 +336,7 @@ impl Walker<'_> {
         if let Some(defined) = &call.ident {
             if !place.presence.is_absent() {
                 self.macros.define(defined.to_string(), &call.mac.tokens);
-                self.tree.macros.push(call.clone());
+                self.tree.macros.learn(call);
             }
             if place.is_own_and_built() {
                 self.tree.stencils.extend(stencils(call, &place.file));

@@ -48,7 +48,7 @@ pub fn exchange(
     let last = &requests[requests.len() - 1].call.instance;
     let linker = Linker::new(subject);
     let played = Played::unrecorded(last.clone(), Vec::new());
-    let mut draft = Draft::new(subject, &linker, &played, Recipe::default());
+    let mut draft = Draft::new(&linker, &played, Recipe::default());
     draft.scope.clone_from(scope);
     let states = states.iter().map(|(ty, build)| {
         let var = draft.state(ty, build)?;
@@ -130,9 +130,7 @@ impl Draft<'_> {
                 _ => self.argument(&played, position)?,
             });
         }
-        call.answers
-            .iter()
-            .try_for_each(|answer| self.expect_answer(answer))?;
+        self.expect_answers(call)?;
         Ok(self.call_with(&played, args))
     }
 

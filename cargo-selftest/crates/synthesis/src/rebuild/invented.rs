@@ -25,7 +25,7 @@ pub fn invented(
         variant,
         ..Recipe::default()
     };
-    Ok(Draft::new(subject, &linker, &played, recipe).finish()?.0)
+    Ok(Draft::new(&linker, &played, recipe).finish()?.0)
 }
 
 /// A call, with how its arguments are made and what the outside world tells it.
@@ -88,7 +88,7 @@ pub fn scripted(subject: &Subject, target: &Invocation) -> Result<Case, Reject> 
         return super::invented(subject, target.instance.clone(), target.views(), 0);
     }
     let (linker, played) = (Linker::new(subject), target.played());
-    let mut draft = Draft::new(subject, &linker, &played, Recipe::default());
+    let mut draft = Draft::new(&linker, &played, Recipe::default());
     let (expr, ty) = draft.invocation(target, None)?;
     draft.push(Part::Target, expr, ty);
     Ok(draft.into_case())
@@ -114,10 +114,7 @@ impl Draft<'_> {
                 (None, _) => self.argument(&played, position)?,
             });
         }
-        invocation
-            .answers
-            .iter()
-            .try_for_each(|answer| self.expect_answer(answer))?;
+        self.expect_answers(invocation)?;
         let function = self.function(&played);
         if args.len() == instance.params.len() {
             return Ok((
@@ -163,7 +160,11 @@ impl Draft<'_> {
         Ok(var)
     }
 
-    pub(super) fn expect_answer(&mut self, answer: &Answer) -> Result<(), Reject> {
+    pub(super) fn expect_answers(&mut self, call: &Invocation) -> Result<(), Reject> {
+        (call.answers.iter()).try_for_each(|answer| self.expect_answer(answer))
+    }
+
+    fn expect_answer(&mut self, answer: &Answer) -> Result<(), Reject> {
         let index = &self.subject.index;
         let function = &index.functions[answer.function];
         let module = function

@@ -84,7 +84,7 @@ pub fn objects_in(value: &Value) -> Vec<&Object> {
 }
 
 pub struct Linker<'a> {
-    subject: &'a Subject,
+    pub subject: &'a Subject,
     pub objects: Objects,
     pub journal: Journal,
     has_disposables: bool,

@@ -282,17 +282,16 @@ impl<'a> Rebuilder<'a> {
             });
         }
         while let Some(recipe) = recipes.pop() {
-            let (case, invented) =
-                match Draft::new(self.subject, &self.linker, played, recipe).finish() {
-                    Ok(drafted) => drafted,
-                    Err(reject) => {
-                        budget.charge_failure();
-                        self.rejects
-                            .entry(self.subject.index.functions[function].id.clone())
-                            .or_insert(reject);
-                        continue;
-                    }
-                };
+            let (case, invented) = match Draft::new(&self.linker, played, recipe).finish() {
+                Ok(drafted) => drafted,
+                Err(reject) => {
+                    budget.charge_failure();
+                    self.rejects
+                        .entry(self.subject.index.functions[function].id.clone())
+                        .or_insert(reject);
+                    continue;
+                }
+            };
             if let Some(contender) = placed.as_ref().filter(|_| !invented) {
                 budget.reached(&aim(contender, played));
             }

@@ -8,22 +8,11 @@ use selftest_cases::emit::call;
 use selftest_cases::emit::everyday::{json, serialized};
 use selftest_cases::emit::literal::field;
 use selftest_cases::subject::Reject;
+use selftest_source::index::template::FORMATS;
 
 use super::draft::Draft;
 use super::link::{Played, objects_in};
 use super::waiting;
-
-const FORMATS: [(&str, &str); 9] = [
-    ("Display", ""),
-    ("Debug", "?"),
-    ("LowerHex", "x"),
-    ("UpperHex", "X"),
-    ("Octal", "o"),
-    ("Binary", "b"),
-    ("LowerExp", "e"),
-    ("UpperExp", "E"),
-    ("Pointer", "p"),
-];
 
 type Written = Result<(Expr, Ty), Reject>;
 

@@ -120,7 +120,7 @@ pub fn supplied(
         variant,
         ..Recipe::default()
     };
-    let mut draft = Draft::new(subject, &linker, &played, recipe);
+    let mut draft = Draft::new(&linker, &played, recipe);
     let mut setup = donor.clone();
     setup.renumber();
     let last = setup.steps.pop().filter(|last| last.part == Part::Target)?;

@@ -7,7 +7,7 @@ use selftest::value::Value;
 use selftest_cases::case::{Case, Expr, Standing};
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::Test;
-use selftest_source::index::Function;
+use selftest_source::index::{Function, TypeDef};
 
 use super::{Known, Substitution, texts};
 
@@ -91,9 +91,7 @@ pub fn hidden_values(
             let fields = selftest_source::effects::held_by(&subject.index, &param.ty)
                 .into_iter()
                 .filter_map(|ty| subject.index.type_def(ty));
-            let mut fields = fields
-                .flat_map(|found| &found.variants)
-                .flat_map(|variant| &variant.fields);
+            let mut fields = fields.flat_map(TypeDef::fields);
             let is_marked = |name: &str| is_hidden(function, name);
             if is_marked(&param.name) || fields.any(|field| is_marked(&field.name)) {
                 gather(case, arg, &mut found);

@@ -90,7 +90,7 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
     let archived = archive::list(&archive::root(workspace));
     let recordings = Vec::from_iter(&archived);
 
-    let known = Known::load(workspace.root(), &survey.literals);
+    let known = Known::load(workspace.root(), &survey.policy.literals);
     for ((prover, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders))
     {
         let second = Second::new(recorder, prover.project, &recordings);

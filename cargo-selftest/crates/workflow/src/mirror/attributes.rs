@@ -7,7 +7,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_events::Reporter;
-use selftest_host::build::Cargo;
+use selftest_host::build::{Cargo, outwards};
 use selftest_host::load;
 use selftest_host::workspace::{Workspace, library};
 use selftest_source::annotate::{Annotated, Plan, Rules};
@@ -48,7 +48,7 @@ impl Attributes {
             let rules = Rules {
                 private: false,
                 is_for_mirror: true,
-                unsafe_to_format: &survey.unsafe_to_format,
+                unsafe_to_format: &survey.policy.unsafe_to_format,
                 forbids_dead_code: false,
                 why_untouchable: &|file| shared.why_untouchable(package, file),
             };
@@ -121,14 +121,7 @@ impl Attributes {
 
 /// The lines of the user's files that the error is at, and those of the macros that it is inside.
 fn places(error: &Diagnostic, mirror: &Workspace) -> Vec<(PathBuf, usize)> {
-    fn outwards(span: &DiagnosticSpan) -> impl Iterator<Item = &DiagnosticSpan> {
-        std::iter::successors(Some(span), selftest_host::build::call_site)
-    }
-    let spans = error
-        .spans
-        .iter()
-        .filter(|span| span.is_primary)
-        .flat_map(outwards);
+    let spans = error.spans.iter().filter(|span| span.is_primary);
     let place = |span: &DiagnosticSpan| {
         let copy = normalized(
             mirror
@@ -139,5 +132,5 @@ fn places(error: &Diagnostic, mirror: &Workspace) -> Vec<(PathBuf, usize)> {
         );
         (mirror.original_path(&copy), span.line_start)
     };
-    spans.map(place).collect()
+    spans.flat_map(outwards).map(place).collect()
 }

@@ -40,12 +40,7 @@ pub fn edited(
         .get_mut(&root)
         .filter(|document| !document.contains_key("workspace"))
     {
-        let local = workspace
-            .metadata
-            .packages
-            .iter()
-            .filter(|package| package.source.is_none());
-        let inside = local.filter_map(|package| {
+        let inside = workspace.local_packages().filter_map(|package| {
             package_dir(package)
                 .strip_prefix(workspace.root())
                 .ok()?

@@ -10,12 +10,7 @@ use selftest_source::index::normalized;
 
 pub fn needed(workspace: &Workspace) -> BTreeSet<PathBuf> {
     let (root, mut found) = (workspace.root(), BTreeSet::new());
-    let local = workspace
-        .metadata
-        .packages
-        .iter()
-        .filter(|package| package.source.is_none());
-    for package in local {
+    for package in workspace.local_packages() {
         let home = package_dir(package);
         // It may inherit from a workspace of its own.
         let manifests = home

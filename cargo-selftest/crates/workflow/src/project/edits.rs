@@ -12,6 +12,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use selftest_base::files;
 use selftest_cases::suite::{self, table};
+use selftest_source::index::parse::walk_tokens;
 use syn::Item;
 use syn::spanned::Spanned;
 
@@ -182,26 +183,18 @@ fn pieces_of_table(
 
 /// A digest of only what rustfmt leaves as it is, whatever its settings.
 fn digest(text: &str, tokens: TokenStream) -> String {
-    fn hash_texts(tokens: TokenStream, hasher: &mut fnv::FnvHasher) {
-        for token in tokens {
-            match token {
-                TokenTree::Group(group) => hash_texts(group.stream(), hasher),
-                // A doc comment is a literal too, and may be wrapped anew.
-                TokenTree::Literal(literal)
-                    if (literal.span().source_text()).is_none_or(|text| !text.starts_with('/')) =>
-                {
-                    if let syn::Lit::Str(text) = syn::Lit::new(literal) {
-                        hasher.write(text.value().as_bytes());
-                    }
-                }
-                _ => {}
-            }
-        }
-    }
     let mut hasher = fnv::FnvHasher::default();
     let is_layout = |c: char| c.is_whitespace() || ",;{}()/\\".contains(c);
     text.replace(is_layout, "").hash(&mut hasher);
-    hash_texts(tokens, &mut hasher);
+    walk_tokens(tokens, &mut |tokens, at| {
+        // A doc comment is a literal too, and may be wrapped anew.
+        if let TokenTree::Literal(literal) = &tokens[at]
+            && (literal.span().source_text()).is_none_or(|text| !text.starts_with('/'))
+            && let syn::Lit::Str(text) = syn::Lit::new(literal.clone())
+        {
+            hasher.write(text.value().as_bytes());
+        }
+    });
     format!("{:08x}", hasher.finish() >> 32)
 }
 

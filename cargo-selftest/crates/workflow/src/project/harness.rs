@@ -1,6 +1,6 @@
 //! A compiled test program, and how to ask the standard harness in it for one thing or another.
 
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -24,16 +24,8 @@ pub struct Harness<'a> {
     pub sandbox: Option<&'a Sandbox>,
     pub directory: &'a Path,
     pub timeout: Duration,
-}
-
-/// One start of the program.
-#[derive(Clone, Copy)]
-struct Invocation<'i> {
     /// What it may touch, if it is confined and has no sandbox.
-    reach: Option<&'i Reach>,
-    environment: usize,
-    options: &'i [&'i str],
-    tests: &'i [&'i str],
+    pub reach: Option<Reach>,
 }
 
 pub struct Ended {
@@ -123,6 +115,7 @@ impl<'a> Harness<'a> {
             sandbox: None,
             directory: package_dir(package),
             timeout,
+            reach: None,
         }
     }
 
@@ -162,14 +155,13 @@ impl<'a> Harness<'a> {
             scratch,
             servers: servers.to_vec(),
         });
+        let confined = Harness {
+            program: self.program.clone(),
+            reach,
+            ..*self
+        };
         // To the harness it is the name of a test to skip, and there is none of that name.
-        let options = ["--skip", &ticket.argument()];
-        let mut ended = self.invoke(Invocation {
-            reach: reach.as_ref(),
-            environment: 0,
-            options: &options,
-            tests: &[test],
-        })?;
+        let mut ended = confined.run(0, &["--skip", &ticket.argument()], &[test])?;
         let attempt = ended.attempt.take();
         let call_digests = std::fs::read_to_string(directory.path().join(DIGESTS_FILE));
         Ok(Tried {
@@ -202,19 +194,10 @@ impl<'a> Harness<'a> {
     }
 
     pub fn run(&self, environment: usize, options: &[&str], tests: &[&str]) -> Result<Ended> {
-        self.invoke(Invocation {
-            reach: None,
-            environment,
-            options,
-            tests,
-        })
-    }
-
-    fn invoke(&self, invocation: Invocation) -> Result<Ended> {
-        let (mut attempts, status, output) = self.start(invocation)?;
+        let (mut attempts, status, output) = self.start(environment, options, tests)?;
         // What the loader or an allocator tries as the program starts is not the doing of a test.
         if !attempts.is_empty() && Launch::of(&self.program).is_some() {
-            let at_start = self.attempts_at_start(invocation)?;
+            let at_start = self.attempts_at_start(environment)?;
             attempts.retain(|attempt| !at_start.contains(attempt));
         }
         Ok(Ended {
@@ -225,33 +208,32 @@ impl<'a> Harness<'a> {
     }
 
     /// What the program is refused in a run with no test. That run is made once for each build.
-    fn attempts_at_start(&self, like: Invocation) -> Result<Vec<String>> {
+    fn attempts_at_start(&self, environment: usize) -> Result<Vec<String>> {
         type Start = (PathBuf, Option<SystemTime>, Option<usize>);
         static KNOWN: Mutex<BTreeMap<Start, Vec<String>>> = Mutex::new(BTreeMap::new());
         let built = self.program.metadata().and_then(|file| file.modified());
         let start = (
             self.program.clone(),
             built.ok(),
-            self.sandbox.map(|_| like.environment),
+            self.sandbox.map(|_| environment),
         );
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match known.entry(start) {
-            Entry::Occupied(found) => found.get().clone(),
-            Entry::Vacant(place) => {
-                let (attempts, ..) = self.start(Invocation {
-                    options: &[],
-                    tests: &["no such test"],
-                    ..like
-                })?;
-                place.insert(attempts).clone()
-            }
-        })
+        if !known.contains_key(&start) {
+            let (attempts, ..) = self.start(environment, &[], &["no such test"])?;
+            known.insert(start.clone(), attempts);
+        }
+        Ok(known[&start].clone())
     }
 
     /// Returns what it was refused, how it ended, and what it printed.
-    fn start(&self, invocation: Invocation) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
+    fn start(
+        &self,
+        environment: usize,
+        options: &[&str],
+        tests: &[&str],
+    ) -> Result<(Vec<String>, Option<ExitStatus>, String)> {
         let mut command = match self.sandbox {
-            Some(sandbox) => sandbox.command(&self.program, invocation.environment),
+            Some(sandbox) => sandbox.command(&self.program, environment),
             None => {
                 let mut command = Command::new(&self.program);
                 command.current_dir(self.directory);
@@ -259,27 +241,27 @@ impl<'a> Harness<'a> {
                 command
             }
         };
-        if let Some(reach) = invocation.reach {
+        if let Some(reach) = &self.reach {
             let temporary = reach.scratch.join("tmp");
             files::create_dir(&temporary)?;
             command.env("TMPDIR", temporary);
         }
-        if invocation.options.contains(&"-Zunstable-options") {
+        if options.contains(&"-Zunstable-options") {
             // Shuffling is not stable yet. The variable is read by the harness, not by a compiler.
             command.env("RUSTC_BOOTSTRAP", "1");
         }
         let failed = |error: std::io::Error| Error::file("run", &self.program)(error);
         let (output, writer) = std::io::pipe().map_err(failed)?;
         command
-            .args(invocation.options)
+            .args(options)
             .args(["--color=never", "--exact"])
-            .args(invocation.tests)
+            .args(tests)
             .stdin(Stdio::null())
             .stdout(writer.try_clone().map_err(failed)?)
             .stderr(writer);
         let mut guest = match self.sandbox {
             Some(sandbox) => sandbox.spawn(command)?,
-            None => Guest::start(command, invocation.reach.cloned())?,
+            None => Guest::start(command, self.reach.clone())?,
         };
         let (status, output) = sandbox::finish(guest.child(), output, self.timeout);
         Ok((guest.take_attempts(), status, output))

@@ -73,7 +73,7 @@ impl Crate<'_> {
         let own = committed
             .iter()
             .filter(|model| model.binary.as_deref() == self.binary());
-        Models::new(&self.subject, &survey.literals, own)
+        Models::new(&self.subject, &survey.policy.literals, own)
     }
 
     pub fn binary(&self) -> Option<&str> {

@@ -67,11 +67,11 @@ pub fn probe_context(
         values,
         &Vec::from_iter(disposable.servers.iter().map(|server| server.port())),
     );
+    let library = guests.probe.clone();
     let sandbox = Sandbox::new(
         scratch.join("empty"),
-        guests.clock,
-        guests.libraries,
-        survey.literals.iter(),
+        guests,
+        survey.policy.literals.iter(),
         disposable,
     )?;
     if let Some(Unavailable { cause, help }) = sandbox::lack() {
@@ -84,12 +84,12 @@ pub fn probe_context(
     files::write(&binary_stub, "fn main() {}\n")?;
     Ok(ProbeContext {
         sandbox,
-        library: guests.probe,
+        library,
         binary_stub,
         supplied,
         policy: Policy {
             literals: BTreeSet::new(),
-            ..survey.policy()
+            ..survey.policy.clone()
         }
         .encode(),
     })

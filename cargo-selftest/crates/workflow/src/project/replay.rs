@@ -76,7 +76,7 @@ impl<'r, 'm> Replay<'r, '_, 'm> {
         let cargo = self.prover.project.cargo;
         let subject = &self.prover.project.crates[self.position].subject;
         let wants_all = self.criteria.are_of_code() || self.criteria.has(Criterion::Random);
-        let mut rebuilder = Rebuilder::new(subject, &self.survey.literals, wants_all);
+        let mut rebuilder = Rebuilder::new(subject, &self.survey.policy.literals, wants_all);
         let mut tracer = Tracer::new(subject);
         let mut in_traffic = BTreeSet::new();
         let is_scouted = |recording: &&&Recording| {

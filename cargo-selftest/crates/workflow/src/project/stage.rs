@@ -128,6 +128,7 @@ impl<'a> Prover<'a> {
                 sandbox: Some(&self.probe_context.sandbox),
                 directory: self.project.dir(),
                 timeout: TIMEOUT_ALONE,
+                reach: None,
             };
             let find = |listed: &str| {
                 suite::full_names_of(listed).find_map(|name| by_name.get(&name).copied())

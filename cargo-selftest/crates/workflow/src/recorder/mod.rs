@@ -57,7 +57,7 @@ impl<'a> Recorder<'a> {
         survey: &Survey,
         criteria: String,
     ) -> Result<Recorder<'a>> {
-        let policy = survey.policy();
+        let policy = &survey.policy;
         let scratch = workspace.scratch();
         files::create_dir(&scratch)?;
         let write = || {

@@ -27,15 +27,14 @@ pub use program::{Program, constant_key};
 use super::TypeDef;
 use super::cfg::{Cfg, Presence};
 use super::lower::{Context, Resolver};
+use super::macro_bodies::Definitions;
 use super::parse::{FnSyntax, Imported, imports_of};
 use super::tree::Entry;
-use unexpanded::Definitions;
 
 /// Lowers the code of one tree.
 pub struct Lowerer<'a> {
     resolver: &'a Resolver<'a>,
     types: &'a BTreeMap<String, TypeDef>,
-    macros: Definitions,
     /// What the `use` lines of each module bring in.
     imports: BTreeMap<&'a [String], Vec<Imported>>,
     last_site: Site,
@@ -72,11 +71,7 @@ impl<'a> Lowerer<'a> {
     pub fn new(resolver: &'a Resolver<'a>, types: &'a BTreeMap<String, TypeDef>) -> Lowerer<'a> {
         let tree = resolver.names.tree;
         let mut imports: BTreeMap<&[String], Vec<_>> = BTreeMap::new();
-        for entry in tree
-            .entries
-            .iter()
-            .filter(|entry| entry.presence.is_built())
-        {
+        for entry in tree.built_entries() {
             if let syn::Item::Use(item) = &entry.item {
                 imports
                     .entry(&entry.module)
@@ -87,7 +82,6 @@ impl<'a> Lowerer<'a> {
         Lowerer {
             resolver,
             types,
-            macros: Definitions::of(tree),
             imports,
             last_site: 0,
             program: Program::default(),
@@ -99,7 +93,7 @@ impl<'a> Lowerer<'a> {
             entry,
             context: self.resolver.context(entry),
             cfg: &self.resolver.names.tree.root(&entry.module).cfg,
-            macros: self.macros.clone(),
+            macros: self.resolver.names.tree.macros.clone(),
             names: Vec::new(),
             labels: Vec::new(),
             nested: BTreeMap::new(),
@@ -121,8 +115,8 @@ impl<'a> Lowerer<'a> {
             .iter()
             .filter(|attr| attr.path().is_ident("cfg"));
         let block = syntax.body;
-        let names = names::names_in(quote::quote!(#(#conditions)* #block), &self.macros);
         let mut lowering = self.within(entry);
+        let names = names::names_in(quote::quote!(#(#conditions)* #block), &lowering.macros);
         let is_undecided =
             entry.presence == Presence::Possible || lowering.is_undecided(syntax.attrs);
         Body {
@@ -177,14 +171,9 @@ impl Lowering<'_, '_> {
         Kind::Optional(When::Elsewhere, self.node(inner).into())
     }
 
-    fn presence(&self, attributes: &[syn::Attribute]) -> Presence {
-        self.cfg
-            .presence(&self.cfg.expand(attributes), &Presence::Certain)
-    }
-
     /// Whether only the build script can tell if what has these attributes is compiled.
     fn is_undecided(&self, attributes: &[syn::Attribute]) -> bool {
-        self.presence(attributes) == Presence::Possible
+        self.cfg.own_presence(attributes) == Presence::Possible
     }
 
     /// The expression, after a note that other code may be compiled in its place.

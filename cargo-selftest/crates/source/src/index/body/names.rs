@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::unexpanded::Definitions;
+use crate::index::macro_bodies::Definitions;
 use crate::index::parse::{is_punct, words_in};
 use crate::index::template::placeholders;
 

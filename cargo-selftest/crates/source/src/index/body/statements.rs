@@ -84,7 +84,7 @@ impl Lowering<'_, '_> {
         self.scoped(|this| {
             this.declare(statements);
             for statement in statements {
-                match (statement, this.presence(&attributes(statement))) {
+                match (statement, this.cfg.own_presence(&attributes(statement))) {
                     (_, Presence::Absent(_)) => {}
                     // It holds for the whole block, wherever it is written.
                     (Stmt::Item(block @ Syntax::Impl(_)), _) => {
@@ -132,7 +132,7 @@ impl Lowering<'_, '_> {
                 continue;
             };
             let (name, found) = match item {
-                _ if self.presence(&attributes(statement)).is_absent() => continue,
+                _ if self.cfg.own_presence(&attributes(statement)).is_absent() => continue,
                 Syntax::Fn(function) => (&function.sig.ident, Item::NestedFunction(site)),
                 Syntax::Const(syn::ItemConst { ident, .. })
                 | Syntax::Static(syn::ItemStatic { ident, .. }) => {

@@ -1,7 +1,6 @@
 //! Macros whose expansion is not known, by what their tokens seem to call.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
 use proc_macro2::{TokenStream, TokenTree};
 use selftest_base::ty::Ty;
@@ -9,31 +8,7 @@ use selftest_base::ty::Ty;
 use super::{Kind, Lowering, Macro};
 use crate::index::known::listed;
 use crate::index::mentions::{Usage, mentions};
-use crate::index::parse::{is_punct, is_word, name_of};
-use crate::index::tree::Tree;
-
-/// The rules of the crate's `macro_rules!`, by name.
-#[derive(Clone, Default)]
-pub struct Definitions(Rc<BTreeMap<String, TokenStream>>);
-
-impl Definitions {
-    pub fn of(tree: &Tree) -> Definitions {
-        let mut definitions = Definitions::default();
-        tree.macros.iter().for_each(|item| definitions.learn(item));
-        definitions
-    }
-
-    pub fn rules(&self, name: &str) -> Option<TokenStream> {
-        self.0.get(name).cloned()
-    }
-
-    pub fn learn(&mut self, item: &syn::ItemMacro) {
-        if let Some(name) = &item.ident {
-            let rules = Rc::make_mut(&mut self.0).entry(name_of(name)).or_default();
-            rules.extend(item.mac.tokens.clone());
-        }
-    }
-}
+use crate::index::parse::{is_punct, is_word};
 
 impl Lowering<'_, '_> {
     /// `args` are there if the call's tokens read as a list of expressions.

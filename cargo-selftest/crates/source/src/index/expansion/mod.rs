@@ -16,7 +16,11 @@ use syn::{Attribute, Expr, ImplItem, Item, ItemImpl, Stmt, parse_quote};
 
 use super::cfg::Presence;
 use super::known::listed;
-use super::parse::{imports_of, is_punct, is_word, last_name, parse_file, segments, type_name};
+use super::names::defined_by;
+use super::parse::{
+    has_attribute, imports_of, is_punct, is_word, last_name, parse_file, segments, trait_name,
+    type_name,
+};
 use super::tree::{Entry, OWN, Tree};
 
 /// The derives that the index understands from their names.
@@ -198,14 +202,11 @@ fn impls_in(expr: Expr) -> impl Iterator<Item = ItemImpl> {
         }
     }
     impls.into_iter().filter(move |block| {
-        let implemented = block.trait_.as_ref().map(|(path, _)| last_name(path));
-        let mut names = type_name(&block.self_ty).into_iter().chain(implemented);
+        let mut names = type_name(&block.self_ty)
+            .into_iter()
+            .chain(trait_name(block));
         names.all(|name| !local.contains(&name))
     })
-}
-
-fn has_attribute(attrs: &[Attribute], name: &str) -> bool {
-    attrs.iter().any(|attr| attr.path().is_ident(name))
 }
 
 /// Takes out the impls that a derive wrote, but for those of a standard trait that say something of
@@ -213,13 +214,8 @@ fn has_attribute(attrs: &[Attribute], name: &str) -> bool {
 fn take_derived(items: &mut Vec<(Vec<String>, Item)>) -> BTreeMap<Key, Vec<Attribute>> {
     let mut derives: BTreeMap<Key, Vec<Attribute>> = BTreeMap::new();
     items.retain(|(module, item)| {
-        let Item::Impl(
-            block @ ItemImpl {
-                trait_: Some((path, _)),
-                ..
-            },
-        ) = item
-        else {
+        let Item::Impl(block) = item else { return true };
+        let Some((path, _)) = &block.trait_ else {
             return true;
         };
         let (name, names) = (last_name(path), segments(path));
@@ -281,19 +277,7 @@ fn member_name(member: &ImplItem) -> Option<String> {
 }
 
 fn defined_name(item: &Item) -> Option<String> {
-    let ident = match item {
-        Item::Const(item) => &item.ident,
-        Item::Enum(item) => &item.ident,
-        Item::Fn(item) => &item.sig.ident,
-        Item::Mod(item) => &item.ident,
-        Item::Static(item) => &item.ident,
-        Item::Struct(item) => &item.ident,
-        Item::Trait(item) => &item.ident,
-        Item::Type(item) => &item.ident,
-        Item::Union(item) => &item.ident,
-        _ => return None,
-    };
-    Some(ident.to_string())
+    defined_by(item).map(|(ident, ..)| ident.to_string())
 }
 
 /// The trait and the type, without what the compiler may print in its own way.

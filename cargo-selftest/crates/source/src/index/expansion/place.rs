@@ -16,7 +16,7 @@ use super::defined_name;
 use crate::index::cfg::Presence;
 use crate::index::macro_bodies::{Header, Stencil};
 use crate::index::parse::{attributes_of, functions_of, type_name, words_in};
-use crate::index::tree::{Entry, Expanded, Tree};
+use crate::index::tree::{Entry, Tree};
 
 pub fn entry(tree: &Tree, module: &[String], item: &Item) -> Option<Entry> {
     let stencil = stencil_of(tree, item);
@@ -38,9 +38,7 @@ pub fn entry(tree: &Tree, module: &[String], item: &Item) -> Option<Entry> {
         file,
         inside_macro: None,
         inline_parents: Vec::new(),
-        expanded: Some(Expanded {
-            assertions: stencil.map_or_else(Vec::new, |stencil| stencil.assertions.clone()),
-        }),
+        expanded: Some(stencil.map_or_else(Vec::new, |stencil| stencil.assertions.clone())),
     })
 }
 

@@ -101,9 +101,9 @@ impl Def {
     }
 }
 
-/// What an item defines, and with which visibility.
-pub fn definition(entry: &Entry) -> Option<(Def, &Visibility)> {
-    let (ident, vis, kind) = match &entry.item {
+/// The name, the visibility and the kind of what an item defines.
+pub fn defined_by(item: &Item) -> Option<(&syn::Ident, &Visibility, Kind)> {
+    Some(match item {
         Item::Mod(item) => (&item.ident, &item.vis, Kind::Module),
         Item::Struct(item) => (&item.ident, &item.vis, Kind::Type),
         Item::Enum(item) => (&item.ident, &item.vis, Kind::Type),
@@ -114,7 +114,12 @@ pub fn definition(entry: &Entry) -> Option<(Def, &Visibility)> {
         Item::Const(item) => (&item.ident, &item.vis, Kind::Value),
         Item::Static(item) => (&item.ident, &item.vis, Kind::Value),
         _ => return None,
-    };
+    })
+}
+
+/// What an entry defines, and with which visibility.
+pub fn definition(entry: &Entry) -> Option<(Def, &Visibility)> {
+    let (ident, vis, kind) = defined_by(&entry.item)?;
     Some((Def::child(&entry.module, &ident.to_string(), kind), vis))
 }
 

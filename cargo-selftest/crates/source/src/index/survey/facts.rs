@@ -7,15 +7,15 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Item, Visibility};
+use syn::{Item, Visibility};
 
 use super::{PackageSource, literals, mirrors};
 use crate::index::known::{STANDARD_CRATES, is_primitive, prelude_path};
 use crate::index::lower::parameter_names;
 use crate::index::mentions::{Mention, Usage, mentions};
 use crate::index::parse::{
-    FnSyntax, attributes_of, code_of, fields_of, functions_of, generics_of, imports_of, is_punct,
-    is_word, last_name, parse_file, segments, type_name,
+    FnSyntax, attributes_of, code_of, fields_of, functions_of, generics_of, has_attribute,
+    imports_of, is_punct, is_word, last_name, parse_file, segments, trait_name, type_name,
 };
 
 #[derive(Default)]
@@ -136,12 +136,6 @@ impl Visit<'_> for Imports {
     }
 }
 
-fn has_attribute(attributes: &[Attribute], name: &str) -> bool {
-    attributes
-        .iter()
-        .any(|attribute| last_name(attribute.path()) == name)
-}
-
 /// In code that does not parse: what is mentioned from each `const` or `static` to the next `;`.
 fn after_const_keywords(tokens: TokenStream) -> Vec<Mention> {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
@@ -209,17 +203,15 @@ impl Reader<'_> {
         })
     }
 
-    fn define_type<'t>(
-        &mut self,
-        item: &Item,
-        name: &syn::Ident,
-        types: impl IntoIterator<Item = &'t syn::Type>,
-    ) {
+    fn define_type(&mut self, item: &Item, name: &syn::Ident) {
         self.facts
             .not_plain
             .extend((!mirrors::derives_plainly(item)).then(|| name.to_string()));
         let mut paths = TypePaths::default();
-        types.into_iter().for_each(|ty| paths.visit_type(ty));
+        match item {
+            Item::Type(alias) => paths.visit_type(&alias.ty),
+            _ => (fields_of(item).iter()).for_each(|field| paths.visit_type(&field.ty)),
+        }
         let params: Vec<String> = generics_of(item)
             .into_iter()
             .flat_map(parameter_names)
@@ -272,7 +264,7 @@ impl Visit<'_> for Reader<'_> {
         let (owner, trait_name) = match item {
             Item::Impl(block) => (
                 Some(type_name(&block.self_ty).unwrap_or_default()),
-                block.trait_.as_ref().map(|(path, _)| last_name(path)),
+                trait_name(block),
             ),
             Item::Trait(_) => (Some(String::new()), None),
             _ => (None, None),
@@ -282,16 +274,10 @@ impl Visit<'_> for Reader<'_> {
         match item {
             Item::Struct(syn::ItemStruct { ident, .. })
             | Item::Enum(syn::ItemEnum { ident, .. })
-            | Item::Union(syn::ItemUnion { ident, .. }) => {
-                self.define_type(
-                    item,
-                    ident,
-                    fields_of(item).into_iter().map(|field| &field.ty),
-                );
-            }
+            | Item::Union(syn::ItemUnion { ident, .. }) => self.define_type(item, ident),
             Item::Type(alias) => {
                 self.facts.aliases.insert(alias.ident.to_string());
-                self.define_type(item, &alias.ident, [&*alias.ty]);
+                self.define_type(item, &alias.ident);
             }
             Item::Use(import) if import.vis != Visibility::Inherited => self.re_export(import),
             Item::Const(syn::ItemConst { expr, .. })

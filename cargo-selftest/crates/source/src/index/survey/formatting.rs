@@ -7,6 +7,7 @@ use selftest_base::graph::reachable;
 
 use crate::index::known::{is_cell, listed};
 use crate::index::mentions::{Mention, Usage};
+use crate::index::mutability::holders;
 
 /// Methods that block or change shared state, whatever they are called on.
 const HARMFUL_METHODS: &str = "block_on blocking_lock blocking_read blocking_recv blocking_write \
@@ -45,23 +46,13 @@ fn is_untrusted(facts: &Facts, held: &Held, trusted: &BTreeSet<String>) -> bool 
 /// `found`, and the types that hold one of those or one for which `test` is true, at any depth.
 pub fn with_holders(
     facts: &Facts,
-    mut found: BTreeSet<String>,
+    found: BTreeSet<String>,
     test: impl Fn(&Held) -> bool,
 ) -> BTreeSet<String> {
-    loop {
-        let before = found.len();
-        for (name, fields) in &facts.types {
-            if fields
-                .iter()
-                .any(|held| test(held) || (held.foreign.is_none() && found.contains(&held.name)))
-            {
-                found.insert(name.clone());
-            }
-        }
-        if found.len() == before {
-            return found;
-        }
-    }
+    holders(&facts.types, found, |fields, found| {
+        let is_found = |held: &Held| held.foreign.is_none() && found.contains(&held.name);
+        fields.iter().any(|held| test(held) || is_found(held))
+    })
 }
 
 /// The types whose hand-written `method` of one of the `traits` may do harm.

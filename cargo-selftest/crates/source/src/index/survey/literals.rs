@@ -5,16 +5,14 @@ use std::collections::BTreeSet;
 use proc_macro2::{TokenStream, TokenTree};
 use syn::Lit;
 
-use crate::index::parse::is_word;
+use crate::index::parse::{is_word, walk_tokens};
 
 /// Adds the literals among the tokens to `literals`, and the text of doc comments to `docs`.
 pub fn collect(tokens: TokenStream, literals: &mut BTreeSet<String>, docs: &mut String) {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let is_doc = matches!(tokens.as_slice(), [name, _, _] if is_word(name, "doc"));
-    for token in tokens {
-        match token {
-            TokenTree::Group(group) => collect(group.stream(), literals, docs),
-            TokenTree::Literal(literal) => match Lit::new(literal) {
+    walk_tokens(tokens, &mut |tokens, at| {
+        let is_doc = matches!(tokens, [name, _, _] if is_word(name, "doc"));
+        if let TokenTree::Literal(literal) = &tokens[at] {
+            match Lit::new(literal.clone()) {
                 Lit::Str(text) if is_doc => docs.extend([text.value().as_str(), "\n"]),
                 Lit::Str(text) => _ = literals.insert(text.value()),
                 Lit::ByteStr(bytes) => {
@@ -26,10 +24,9 @@ pub fn collect(tokens: TokenStream, literals: &mut BTreeSet<String>, docs: &mut 
                     _ = literals.insert(number.base10_digits().to_owned())
                 }
                 _ => {}
-            },
-            _ => {}
+            }
         }
-    }
+    });
 }
 
 /// The fenced code blocks, with the lines that rustdoc hides.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Item};
 
 use super::facts::{Facts, Held};
 use super::formatting::with_holders;
+use crate::index::cfg::Cfg;
 use crate::index::known::listed;
 use crate::index::mentions::mentions;
 use crate::index::parse::{attributes_of, generics_of, last_name};
@@ -23,12 +23,13 @@ struct Plain(bool);
 impl Visit<'_> for Plain {
     fn visit_attribute(&mut self, attribute: &Attribute) {
         let name = last_name(attribute.path());
-        let only_reads = || {
-            names_in(attribute)
-                .iter()
-                .all(|option| listed(READING_OPTIONS, option))
-        };
-        self.0 &= listed(IDLE_ATTRIBUTES, &name) || (name == "serde" && only_reads());
+        let options = attribute
+            .meta
+            .require_list()
+            .map(|list| mentions(list.tokens.clone()));
+        let only_reads =
+            (options.iter().flatten()).all(|option| listed(READING_OPTIONS, option.name()));
+        self.0 &= listed(IDLE_ATTRIBUTES, &name) || (name == "serde" && only_reads);
     }
 
     fn visit_type(&mut self, ty: &syn::Type) {
@@ -39,31 +40,14 @@ impl Visit<'_> for Plain {
     }
 }
 
-fn names_in(attribute: &Attribute) -> Vec<String> {
-    let tokens = attribute
-        .meta
-        .require_list()
-        .map(|list| list.tokens.to_token_stream());
-    let found = mentions(tokens.unwrap_or_default());
-    found
-        .iter()
-        .map(|mention| mention.name().to_owned())
-        .collect()
-}
-
 /// Whether it derives `Debug` and `Serialize`, with nothing that changes either.
 pub fn derives_plainly(item: &Item) -> bool {
-    let derives = attributes_of(item)
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("derive"));
-    let derived: Vec<String> = derives.flat_map(names_in).collect();
+    let attrs = Cfg::Any.expand(attributes_of(item));
+    let derives = |name: &str| attrs.derives().any(|(path, _)| last_name(&path) == name);
     let mut plain =
         Plain(generics_of(item).is_some_and(|generics| generics.type_params().next().is_none()));
     plain.visit_item(item);
-    plain.0
-        && ["Debug", "Serialize"]
-            .iter()
-            .all(|name| derived.iter().any(|found| found == name))
+    plain.0 && derives("Debug") && derives("Serialize")
 }
 
 pub fn mirrored(facts: &Facts) -> BTreeSet<String> {

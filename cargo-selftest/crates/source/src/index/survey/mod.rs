@@ -11,6 +11,8 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use selftest::recording::Policy;
+
 use super::Survey;
 use super::known::{is_plain_data_crate, plain_data_crates};
 use facts::Facts;
@@ -47,11 +49,13 @@ pub fn survey(packages: &[PackageSource], mut trusted: BTreeSet<String>) -> Surv
         facts.read_package(package, &surveyed);
     }
     Survey {
-        unsafe_to_format: formatting::unsafe_to_format(&facts, &trusted),
-        unsafe_to_serialize: formatting::unsafe_to_serialize(&facts, &trusted),
-        mirrored: mirrors::mirrored(&facts),
         needlessly_const: constness::needlessly_const(&facts),
-        literals: facts.literals,
-        trusted_crates: trusted,
+        policy: Policy {
+            unsafe_to_format: formatting::unsafe_to_format(&facts, &trusted),
+            unsafe_to_serialize: formatting::unsafe_to_serialize(&facts, &trusted),
+            mirrored: mirrors::mirrored(&facts),
+            literals: facts.literals,
+            trusted_crates: trusted,
+        },
     }
 }

@@ -24,7 +24,7 @@ fn flags_formatting_that_can_do_harm() {
         struct Takes(Cell<Option<u8>>); impl Display for Takes { fn fmt(&self, f: F) { self.0.take(); } }
         fn test() { struct Panics(u8); impl Debug for Panics { fn fmt(&self, f: F) { panic!() } } }
         enum Holder { Some(Vec<Locks>) }",
-        |survey| survey.unsafe_to_format,
+        |survey| survey.policy.unsafe_to_format,
         &["Holder", "Locks", "Panics", "Takes"],
     );
 }
@@ -35,7 +35,7 @@ fn leaves_harmless_formatting_alone() {
         "struct Plain(Vec<u8>); impl Other { fn len(&self) { self.0.lock(); } }
         impl Debug for Plain { fn fmt(&self, f: F) { self.0.iter().take(self.0.len()).next().unwrap(); } }
         #[derive(Debug)] struct Derived(Mutex<u8>);",
-        |survey| survey.unsafe_to_format,
+        |survey| survey.policy.unsafe_to_format,
         &[],
     );
 }
@@ -44,7 +44,7 @@ fn leaves_harmless_formatting_alone() {
 fn flags_holders_of_untrusted_types() {
     check(
         "use sqlx::Pool; struct Repo(Pool); struct Id(uuid::Uuid, vetted::Tag); struct Marker(PhantomData<Pool>);",
-        |survey| survey.unsafe_to_format,
+        |survey| survey.policy.unsafe_to_format,
         &["Repo"],
     );
 }
@@ -53,7 +53,7 @@ fn flags_holders_of_untrusted_types() {
 fn serializing_a_mutex_locks_it() {
     check(
         "struct Guarded(std::sync::Mutex<u8>); struct Plain(u8);",
-        |survey| survey.unsafe_to_serialize,
+        |survey| survey.policy.unsafe_to_serialize,
         &["Guarded"],
     );
 }
@@ -62,7 +62,7 @@ fn serializing_a_mutex_locks_it() {
 fn finds_literals_in_macros_and_doc_examples() {
     check(
         "/// Says \"prose\".\n/// ```\n/// # let a = \"hidden\";\n/// ```\nfn f() { assert_eq!(b\"bytes\", r#\"raw\"#); }",
-        |survey| survey.literals,
+        |survey| survey.policy.literals,
         &["bytes", "hidden", "raw"],
     );
 }
@@ -100,7 +100,7 @@ fn only_plain_derives_of_plain_parts_mirror_each_other() {
         #[derive(Debug, Serialize)] struct Generic<T>(T);
         #[derive(Serialize)] struct OwnDebug(u8);
         #[derive(Debug, Serialize)] struct Twice(u8); mod other { struct Twice; }"#,
-        |survey| survey.mirrored,
+        |survey| survey.policy.mirrored,
         &["Line", "Size"],
     );
 }

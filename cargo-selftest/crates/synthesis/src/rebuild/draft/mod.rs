@@ -71,12 +71,8 @@ pub(super) struct Draft<'a> {
 type Timeline = BTreeMap<(u64, usize), (ObjectId, Change)>;
 
 impl<'a> Draft<'a> {
-    pub fn new(
-        subject: &'a Subject,
-        linker: &'a Linker<'a>,
-        target: &'a Played,
-        recipe: Recipe,
-    ) -> Draft<'a> {
+    pub fn new(linker: &'a Linker<'a>, target: &'a Played, recipe: Recipe) -> Draft<'a> {
+        let subject = linker.subject;
         Draft {
             subject,
             linker,
