@@ -45,7 +45,7 @@ pub fn lack() -> Option<Unavailable> {
 /// Starts the supervisor, and returns what confines the thread that calls it.
 pub fn supervised(reach: Reach, attempts: Attempts) -> impl FnOnce() -> io::Result<()> + Send {
     let (send_listener, listener) = mpsc::channel();
-    let judge = Judge::new(reach.readable.clone(), reach.scratch.clone(), reach.servers);
+    let judge = Judge::new(reach.clone());
     std::thread::spawn(move || {
         listener
             .recv()

@@ -20,6 +20,7 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::executor::ENVIRONMENTS;
 
+use crate::build::guest::Guests;
 use crate::build::launch::Launch;
 use crate::workspace::Disposable;
 
@@ -105,9 +106,7 @@ pub struct Sandbox {
     directory: PathBuf,
     /// Holds each environment's `TMPDIR`, which is all that a child can write to.
     scratch: PathBuf,
-    clock: Option<PathBuf>,
-    /// Where the loader finds the standard library, if a program links it dynamically.
-    libraries: Vec<PathBuf>,
+    guests: Guests,
     variables: Vec<String>,
     disposable: Disposable,
     confined: bool,
@@ -125,8 +124,7 @@ impl Sandbox {
     /// `literals` are the package's: any that looks like a variable's name is set in some environments.
     pub fn new<'a>(
         directory: PathBuf,
-        clock: Option<PathBuf>,
-        libraries: Vec<PathBuf>,
+        guests: Guests,
         literals: impl Iterator<Item = &'a String>,
         disposable: Disposable,
     ) -> Result<Sandbox> {
@@ -155,8 +153,7 @@ impl Sandbox {
         Ok(Sandbox {
             directory,
             scratch,
-            clock,
-            libraries,
+            guests,
             variables,
             disposable,
             confined: lack().is_none(),
@@ -195,12 +192,12 @@ impl Sandbox {
             if environment == 1 { "1" } else { "0" },
         );
         let own = Launch::of(program).map(|launch| launch.library_path());
-        let libraries = self.libraries.iter().chain(own.iter().flatten());
+        let libraries = self.guests.libraries.iter().chain(own.iter().flatten());
         command.env(
             "LD_LIBRARY_PATH",
             std::env::join_paths(libraries).unwrap_or_default(),
         );
-        if let Some(clock) = &self.clock {
+        if let Some(clock) = &self.guests.clock {
             // Found through the library path, since `LD_PRELOAD` cannot hold a path with a space.
             command.env("LD_PRELOAD", clock.file_name().unwrap_or_default());
             command.env(
@@ -226,7 +223,7 @@ impl Sandbox {
         command.envs(is_repeatable.then_some(("SELFTEST_FIXED_KEYS", "1")));
         let reach = self.confined.then(|| {
             let program = Path::new(command.get_program());
-            let mut readable = self.libraries.clone();
+            let mut readable = self.guests.libraries.clone();
             readable.extend(program.parent().map(Path::to_owned));
             #[cfg(target_os = "linux")]
             readable.extend(shared_libraries(program));
