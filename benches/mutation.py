@@ -13,6 +13,8 @@ from typing import Any
 from support import Subject, events, run
 
 PATIENCE_SECONDS = 3
+# With its lints capped, rustc never gives up on a constant that a mutant has made endless.
+BUILD_SECONDS = 200
 
 # Each test's source stands for it: equal tests of several suites are built and run once.
 Suite = list[str]
@@ -77,17 +79,17 @@ def build(crate: Path) -> list[str] | None:
     ]
     output = run(
         [
-            "env",
-            "SELFTEST_MOUNT=1",
+            *f"timeout {BUILD_SECONDS} env SELFTEST_MOUNT=1".split(),
             *command,
             "--config=build.rustflags=['--cap-lints=warn']",
             "--config=profile.dev.debug=0",
         ],
         crate,
-        (0, 101),
+        (0, 101, 124),
     ).output
     messages = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-    return [m["executable"] for m in messages if m.get("executable")] if messages[-1]["success"] else None
+    is_built = any(m.get("success") for m in messages)
+    return [m["executable"] for m in messages if m.get("executable")] if is_built else None
 
 
 def mutants(subject: Subject, crate: Path) -> Iterator[str]:

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from mutation import Suite, Union
+from mutation import BUILD_SECONDS, Suite, Union
 from support import (
     COMMAND,
     ROOT,
@@ -68,11 +68,12 @@ def check_steady(crate: Path) -> None:
         sys.exit(f"a second `generate` changed the suite in {crate}")
 
 
-def caught_by_own(subject: Subject, crate: Path) -> tuple[int, int]:
-    """How many mutants the tests catch, and how many compile. A time-out counts as caught."""
+def caught_by_own(subject: Subject, crate: Path, seconds: float) -> tuple[int, int]:
+    """How many mutants the tests catch, also by a time-out, and how many compile. They take `seconds`."""
     output = crate.parent / f"{subject.name}-mutants"
     output.mkdir(exist_ok=True)
-    options = f"--no-shuffle --shard {subject.shard} --sharding round-robin --timeout 10 --cap-lints true"
+    options = f"--no-shuffle --shard {subject.shard} --sharding round-robin --cap-lints true"
+    options += f" --timeout {10 + 3 * round(seconds)} --build-timeout {BUILD_SECONDS}"
     run(["cargo", "mutants", *options.split(), "--output", str(output)], crate, (0, 2, 3))
     totals = json.loads((output / "mutants.out/outcomes.json").read_text())
     killed = int(totals["caught"] + totals["timeout"])
@@ -117,7 +118,7 @@ def measure(subject: Subject, work: Path, skip: Sequence[str]) -> tuple[dict[str
         from_nothing["With no tests to record"] = union.add(generate_without_tests(subject, work))
     crate = fetch(subject, work)
     own_seconds, warnings = own_tests(crate)
-    own = None if "mutants" in skip else subject.own or caught_by_own(subject, crate)
+    own = None if "mutants" in skip else subject.own or caught_by_own(subject, crate, own_seconds)
     generated = run([*COMMAND, "generate", "--message-format=json"], crate)
     summary = json.loads(generated.output.splitlines()[-1])
     name, (lines, longest) = {"Crate": f"{subject.name} {subject.version}"}, sizes(crate)
