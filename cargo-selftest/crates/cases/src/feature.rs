@@ -134,10 +134,14 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
             (Some(seen), None) => note(hash(&seen.variant)),
         }
         // A variant that is only stored takes no edge, and a later call needs a case with each.
-        let given = step.expr.vars().filter_map(|(id, _)| case.step(id));
-        let forms = given.chain([step]).flat_map(|step| step.expr.forms());
+        let given = || step.expr.vars().filter_map(|(id, _)| case.step(id));
+        let forms = given().chain([step]).flat_map(|step| step.expr.forms());
         let names = forms.filter(|form| is_target && form.args.is_empty() && form.calls.is_none());
         names.for_each(|form| note(hash(&form.rust)));
+        // The same goes for each type that a generic call is made at.
+        if is_target {
+            note(hash((given().next().map(|object| &object.ty), &step.ty)));
+        }
         // An algorithm can be wrong on an input without taking any new edge.
         let is_repeated = |hit: &Hit| matches!(hit, Hit::Edge { count: 2.., .. });
         match value.filter(|_| position == 0 && hits.iter().any(is_repeated)) {

@@ -141,7 +141,7 @@ pub fn find(cargo: Cargo) -> Result<(Cases, Vec<String>)> {
         has_mounts |= source.contains("selftest::mount!");
         let mut own = Cases::default();
         // A file that does not parse is for the compiler to explain.
-        syn::parse_file(&source)
+        selftest_source::index::parse::parse_file(&path, &source)
             .iter()
             .for_each(|file| own.visit_file(file));
         cases

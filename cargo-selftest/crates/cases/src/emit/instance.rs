@@ -18,6 +18,8 @@ pub struct Instance {
     pub params: Vec<Ty>,
     /// The type of the result, after any `.await`.
     pub result: Ty,
+    /// What serde reads or writes is not of the recorded type, so the call may well end otherwise.
+    pub is_retyped: bool,
 }
 
 /// What awaiting the function's result gives, if it returns a future without being `async`.
@@ -65,6 +67,10 @@ impl Instance {
             ..chooser(subject, function, pairs.into_iter().rev())
         };
         let mut instance = instance(&chooser, position);
+        instance.is_retyped = function.bounds.iter().any(|(param, bound)| {
+            let chosen = instance.bindings.get(&param.to_string());
+            stand_in::is_serde(bound) && chosen.is_some() && chooser.seen.get(param) != chosen
+        });
         // A projection such as `T::Item`, or another crate's alias, is known only from the recording.
         let types = instance.params.iter_mut().chain([&mut instance.result]);
         for (ty, actual) in types.zip(params.into_iter().chain([result])) {
@@ -124,9 +130,11 @@ impl Instance {
                 kept.iter().map(|(param, ty)| (param, *ty)),
             )
         };
-        variants
-            .map(|variant| instance(&with(variant), self.function))
-            .collect()
+        let other = |variant| Instance {
+            is_retyped: true,
+            ..instance(&with(variant), self.function)
+        };
+        variants.map(other).collect()
     }
 }
 
@@ -216,5 +224,6 @@ fn instance(chooser: &Chooser, position: usize) -> Instance {
         params: function.param_types().map(passed).collect(),
         result: written(future_output(function).unwrap_or(&function.result)),
         bindings,
+        is_retyped: false,
     }
 }

@@ -38,11 +38,20 @@ const WRITERS: [&str; 2] = [
     "std::io::Cursor<std::boxed::Box<[u8]>>",
 ];
 
+/// Between them, these have each kind of start and of end. `T` is the type of those.
+const RANGES: [&str; 4] = [
+    "std::ops::Range<T>",
+    "std::ops::RangeInclusive<T>",
+    "std::ops::RangeFull",
+    "(std::ops::Bound<T>, std::ops::Bound<T>)",
+];
+
 /// How many types are worth trying for the bound. `is_own` is for a parameter of the function, and not of its type.
 pub fn choices(subject: &Subject, bound: &Bound, is_own: bool) -> usize {
     match () {
         () if is_own && is_serde(bound) => serde_types(subject).count(),
         () if bound.path == "std::io::Write" => WRITERS.len(),
+        () if is_own && bound.path == "std::ops::RangeBounds" => RANGES.len(),
         () if is_own && listed("IntoIterator Iterator", bound.name()) => 2,
         () => 1,
     }
@@ -53,7 +62,7 @@ fn serde_types(subject: &Subject) -> impl Iterator<Item = &'static str> + Clone 
     SERDE_TYPES.into_iter().chain(samples.into_iter().flatten())
 }
 
-fn is_serde(bound: &Bound) -> bool {
+pub fn is_serde(bound: &Bound) -> bool {
     listed("Deserialize DeserializeOwned Serialize", bound.name())
         && !bound.path.starts_with("crate::")
 }
@@ -360,7 +369,10 @@ impl<'a> Chooser<'a> {
                     other => other,
                 }
             }
-            "std::ops::RangeBounds" => Ty::named("std::ops::Range", [argument()?]),
+            "std::ops::RangeBounds" => {
+                let range = RANGES[self.variant % RANGES.len()];
+                Ty::parse(&range.replace("<T>", &format!("<{}>", argument()?)))
+            }
             "std::slice::SliceIndex" => Ty::plain("usize"),
             "std::net::ToSocketAddrs" => Ty::plain("std::net::SocketAddr"),
             "std::iter::FromIterator" | "std::iter::Extend" => Ty::named(VEC, [argument()?]),

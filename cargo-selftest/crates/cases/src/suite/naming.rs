@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use heck::ToSnakeCase;
 use itertools::Itertools;
 use selftest::value::Value;
-use selftest_base::ty::last_segment;
+use selftest_base::ty::{Ty, last_segment};
 
 use super::Test;
 use crate::case::{Access, Case, Expect, Expr, Kind, Part, Step, helpers, print};
@@ -60,6 +60,12 @@ fn words(value: &Value) -> String {
     kept
 }
 
+/// Bytes that a test spells as text are named as that text.
+fn as_text(ty: &Ty, value: &Value) -> Option<Value> {
+    let literal = print::byte_string(ty.peeled().element()?, value)?;
+    Some(Value::Str(literal[1..].replace("\\n", " ")))
+}
+
 fn spelled(text: &str) -> String {
     const SYMBOLS: [(&str, &str); 10] = [
         (">=", "ge"),
@@ -90,7 +96,9 @@ fn spelled(text: &str) -> String {
 fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
     fn phrases(expr: &Expr) -> Vec<String> {
         match expr {
-            Expr::Data { value, .. } => vec![words(value)],
+            Expr::Data { value, ty, .. } => {
+                vec![words(&as_text(ty, value).unwrap_or(value.clone()))]
+            }
             Expr::Var(..) => Vec::new(),
             Expr::Form(form)
                 if form.rust == helpers::FIELD

@@ -14,6 +14,8 @@ const SAMPLE_PERIOD: usize = 64;
 const LONG_CASES: usize = 48;
 /// How many calls are tried with several invented arguments.
 const INVENTED_CALLS: usize = 200;
+/// How many calls that lack their recorded type are tried at each stand-in.
+const RETYPED_CALLS: usize = 24;
 /// A place in the shortlist stays open while its calls cannot be written as they were made. After
 /// so many in a row, ever fewer are tried.
 const MOST_MISSES: usize = 64;
@@ -32,6 +34,7 @@ pub struct Budget {
     fruitless: usize,
     long: usize,
     invented: usize,
+    retyped: usize,
     /// The latest shortlisted calls that were not written as they were made.
     misses: HashMap<Aim, usize>,
 }
@@ -73,6 +76,11 @@ impl Budget {
     pub fn allows_variants(&mut self) -> bool {
         self.invented += 1;
         self.invented <= INVENTED_CALLS
+    }
+
+    pub fn allows_other_types(&mut self) -> bool {
+        self.retyped += 1;
+        self.retyped <= RETYPED_CALLS
     }
 
     pub fn charge_case(&mut self, steps: usize, is_invented: bool, is_long: bool) {

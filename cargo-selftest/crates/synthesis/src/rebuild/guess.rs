@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use selftest::value::Value;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
-use selftest_base::ty::{Bound, Callable, Ty, last_segment};
+use selftest_base::ty::{Bound, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::emit::literal::{self, field};
@@ -111,7 +111,8 @@ impl Draft<'_> {
             _ => {}
         }
         let is_own = self.subject.index.type_def(ty).is_some();
-        self.attempt(|draft| draft.known_way(ty, Some(value.content())))
+        self.constant_like(ty, value)
+            .or_else(|| self.attempt(|draft| draft.known_way(ty, Some(value.content()))))
             .or_else(|| self.deserialized(ty, value))
             .or_else(|| self.fixture(ty, value))
             .or_else(|| {
@@ -122,6 +123,7 @@ impl Draft<'_> {
                     .then(|| self.without_arguments(ty))
                     .flatten()
             })
+            .or_else(|| (self.recipe.variant % 3 == 1).then(|| self.any_constant(ty))?)
             // Recorded values can be extreme, so half the variants start with small ones.
             .or_else(|| {
                 self.attempt(|draft| {
@@ -277,12 +279,35 @@ impl Draft<'_> {
         let subject = self.subject;
         self.constructor(ty, &Value::Opaque, &|function| function.params.is_empty())
             .or_else(|| subject.implements(ty, "Default").then(|| default_call(ty)))
-            .or_else(|| {
-                let constant = subject.index.constants.iter().find(|constant| {
-                    constant.reach.includes(self.scope.as_deref()) && constant.ty == *ty
-                })?;
-                Some(Expr::form(constant.path.clone(), []))
-            })
+            .or_else(|| self.constants(ty).next().map(|path| Expr::form(path, [])))
+    }
+
+    /// The paths of the constants of this type that the test can name.
+    fn constants(&self, ty: &Ty) -> impl Iterator<Item = &str> {
+        let all = self.subject.index.constants.iter();
+        let usable = all.filter(move |it| it.ty == *ty && it.reach.includes(self.scope.as_deref()));
+        usable.map(|constant| constant.path.as_str())
+    }
+
+    /// The constant that is named as the value prints: `HOST` for `"host"`, `HTTP_2` for `HTTP/2.0`.
+    fn constant_like(&self, ty: &Ty, value: &Value) -> Option<Expr> {
+        let letters = |text: &str| {
+            let letters = text.replace(|c: char| !c.is_ascii_alphanumeric(), "");
+            letters.trim_end_matches('0').to_ascii_lowercase()
+        };
+        (self.subject.index.type_def(ty).is_some() && is_seen_whole(value)).then_some(())?;
+        let mut constants = self.constants(ty).peekable();
+        constants.peek()?;
+        let printed = letters(&value.content().to_string());
+        let path = constants.find(|path| letters(last_segment(path)) == printed)?;
+        Some(Expr::form(path, []))
+    }
+
+    fn any_constant(&mut self, ty: &Ty) -> Option<Expr> {
+        self.subject.index.type_def(ty)?;
+        let count = self.constants(ty).count();
+        let choice = (count > 0).then(|| self.invent())?;
+        Some(Expr::form(self.constants(ty).nth(choice % count)?, []))
     }
 
     /// A literal of made-up values. A collection that was capped keeps the items that were seen.
@@ -320,60 +345,6 @@ impl Draft<'_> {
         );
         self.guessing += allowance;
         expr.map(|expr| as_one_literal(ty, expr, typed))
-    }
-
-    /// What a closure did cannot be recorded, so a few simple ones stand in for it.
-    fn closure(&mut self, callable: &Callable) -> Option<Expr> {
-        self.inventions += 1;
-        let (variant, output) = (self.recipe.variant, &callable.output);
-        let find = |test: &dyn Fn(&Ty) -> bool| callable.inputs.iter().position(test);
-        let value_of = |position: usize| {
-            format!(
-                "{}x",
-                "*".repeat(callable.inputs[position].to_string().matches('&').count())
-            )
-        };
-        let number = find(&|input| input.peeled().is_integer());
-        let (used, body) = match (
-            find(&|input| input.peeled() == output && output.is_scalar()),
-            find(&|input| input == output),
-        ) {
-            _ if *output == Ty::UNIT => (None, "()".to_owned()),
-            _ if output.is("bool") => match number.filter(|_| variant.is_multiple_of(3)) {
-                Some(position) => (
-                    number,
-                    format!("{} % 2 == {}", value_of(position), variant % 2),
-                ),
-                None => (None, (variant < 2).to_string()),
-            },
-            (Some(position), _) if output.is_integer() && variant == 0 => {
-                (Some(position), format!("{} + 1", value_of(position)))
-            }
-            (_, Some(position)) if variant < 2 => (Some(position), "x".to_owned()),
-            _ if output.is("std::cmp::Ordering") => (
-                None,
-                format!(
-                    "std::cmp::Ordering::{}",
-                    ["Less", "Equal", "Greater"][variant % 3]
-                ),
-            ),
-            _ => {
-                // Written out, since a closure cannot hand out data that is fed to the probe once.
-                let result = self
-                    .build(output, &Value::Opaque, true)
-                    .filter(|result| result.vars().next().is_none())?;
-                (
-                    None,
-                    selftest_cases::case::print::expression(&result, &mut |_, _| String::new()),
-                )
-            }
-        };
-        let inputs = (0..callable.inputs.len())
-            .map(|position| if used == Some(position) { "x" } else { "_" });
-        Some(Expr::form(
-            format!("|{}| {body}", itertools::join(inputs, ", ")),
-            [],
-        ))
     }
 }
 

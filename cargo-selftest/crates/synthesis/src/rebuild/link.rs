@@ -24,6 +24,7 @@ const DEEPEST_BIRTH: usize = 200;
 const KNOWN_WAYS: usize = 24;
 
 /// A recorded call whose objects are known.
+#[derive(Clone)]
 pub struct Played {
     pub instance: Rc<Instance>,
     /// Each object's `address` is replaced by its [`ObjectId`].

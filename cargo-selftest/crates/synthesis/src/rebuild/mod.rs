@@ -4,6 +4,7 @@
 //! calls that made its arguments, and writes the rest as literals.
 
 mod budget;
+mod closure;
 mod decoded;
 mod draft;
 pub mod exchange;
@@ -244,6 +245,19 @@ impl<'a> Rebuilder<'a> {
             Some(contender) => budget.allows_shortlisted(aim(contender, played)),
             None => self.wants_all && has_budget,
         };
+        if is_wanted && played.instance.is_retyped && budget.allows_other_types() {
+            for other in played.instance.with_other_types(self.subject) {
+                let instance = Rc::new(other);
+                self.draft_all(
+                    &Played {
+                        instance,
+                        ..played.clone()
+                    },
+                    false,
+                    None,
+                );
+            }
+        }
         if is_wanted {
             self.draft_all(
                 played,
@@ -316,7 +330,8 @@ impl<'a> Rebuilder<'a> {
             }
             // A handler's request stands for the recorded one, whatever had to be made up around it.
             let service = &self.subject.index.functions[function];
-            let is_faithful = service.is_handler() || (is_whole && !invented);
+            let is_faithful =
+                service.is_handler() || (is_whole && !invented && !played.instance.is_retyped);
             self.ready.push(Candidate {
                 recorded: (is_faithful && !played.was_cancelled)
                     .then(|| Outcome::recorded(service, played)),

@@ -57,17 +57,29 @@ impl Draft<'_> {
         let other = (self.recipe.variant > 0)
             .then(|| self.build(&played.instance.params[0], &Value::Opaque, true))
             .flatten();
+        // The search can give a variable another value, and fill it.
+        let ty = played.instance.params[0].peeled();
+        let [one, other] =
+            [one.clone(), other.unwrap_or(one)].map(|object| match object.referent() {
+                Some(made @ Expr::Form(_))
+                    if made.vars().next().is_none()
+                        && self.subject.index.type_def(ty).is_some() =>
+                {
+                    Expr::Var(
+                        self.push(Part::Setup, made.clone(), ty.clone()),
+                        Access::Read,
+                    )
+                    .borrowed(false)
+                }
+                _ => object,
+            });
         let state = self.push(
             Part::Setup,
             Expr::form("std::hash::RandomState::new()", []),
             Ty::plain("std::hash::RandomState"),
         );
         self.name(state, "hasher");
-        let args = vec![
-            Expr::Var(state, Access::Read),
-            one.clone(),
-            other.unwrap_or(one),
-        ];
+        let args = vec![Expr::Var(state, Access::Read), one, other];
         let form = Form {
             rust: "$0.hash_one($1) == $0.hash_one($2)".to_owned(),
             uses: Some("std::hash::BuildHasher".to_owned()),

@@ -59,6 +59,10 @@ impl Corpus {
         rng.choice(&self.entries[skipped..]).cloned()
     }
 
+    pub fn entries(&self) -> &[Rc<Entry>] {
+        &self.entries
+    }
+
     pub fn cases(&self) -> impl DoubleEndedIterator<Item = &Case> {
         self.entries.iter().map(|entry| &entry.case)
     }

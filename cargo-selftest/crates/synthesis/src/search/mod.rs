@@ -4,6 +4,7 @@
 //! build, so cases that have one wait for the next of a few rounds.
 
 mod corpus;
+pub(crate) mod donors;
 pub mod hunt;
 mod operands;
 pub mod panics;
@@ -15,6 +16,7 @@ mod target;
 mod variant;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Instant;
 
 use fastrand::Rng;
@@ -27,11 +29,15 @@ use selftest_source::index::{Function, Role};
 pub use crate::values::leaves;
 pub use seeds::{made_up_cases, with_objects_named};
 pub use splice::sequels;
+#[cfg(test)]
+pub use splice::spliced;
 
 use crate::rebuild::Candidate;
 use crate::select::Scorer;
 use crate::values::dictionary::{Constants, Dictionary};
 use crate::values::mutate::Mutator;
+use corpus::Entry;
+use donors::Donors;
 use panics::Panic;
 use supply::Supply;
 use target::Target;
@@ -72,6 +78,8 @@ pub struct Search<'s, 'g, 'm> {
     scorer: Scorer<'g, 'm>,
     constants: Constants,
     targets: Vec<Target<'s>>,
+    /// The cases of all the targets, as they were when the latest sweep began.
+    donors: Donors<Rc<Entry>>,
     rng: Rng,
     steps: usize,
     runs: usize,
@@ -117,6 +125,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         Search {
             subject,
             targets: targets.collect(),
+            donors: Donors::new(std::iter::empty()),
             scorer,
             constants: dictionary.all(),
             rng: Rng::with_seed(seed),
@@ -154,6 +163,11 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 if !self.targets.iter().any(is_lively) {
                     break;
                 }
+                let entries = self
+                    .targets
+                    .iter()
+                    .flat_map(|target| target.corpus.entries());
+                self.donors = Donors::new(entries.map(|entry| (&entry.case, Rc::clone(entry))));
                 for position in 0..self.targets.len() {
                     if is_lively(&self.targets[position]) && spent(&self) < share {
                         let batch = self.next_batch(position)?;
@@ -303,11 +317,14 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             .corpus
             .draw(rng)
             .or_else(|| target.hopefuls.draw(rng))?;
-        let other = rng
-            .choice(&self.targets)?
-            .corpus
-            .draw(rng)
-            .unwrap_or(own.clone());
+        // Among many services, few that are drawn by chance have an object in common with this one.
+        let other = match rng.u8(..4) {
+            0 => None,
+            1 => self.donors.taker(&own.case, rng).cloned(),
+            _ => self.donors.changer(&own.case, rng).cloned(),
+        };
+        let other = other.or_else(|| rng.choice(&self.targets)?.corpus.draw(rng));
+        let other = other.unwrap_or(own.clone());
         let sibling = target.corpus.draw(rng).unwrap_or(own.clone());
         let mut mutator = Mutator {
             rng,

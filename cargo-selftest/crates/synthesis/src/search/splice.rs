@@ -1,5 +1,7 @@
 //! Makes new sequences of calls, and new structures of arguments, out of two cases.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use itertools::Itertools;
 use selftest_base::text::identifier;
@@ -14,8 +16,9 @@ use crate::values::leaves;
 /// A longer sequence is not read any more.
 const MOST_CALLS: usize = 10;
 const LONGEST_LIST: usize = 5;
+const MOST_CONSTANTS: usize = 4;
 
-fn each_var(step: &mut Step, change: impl Fn(VarId) -> VarId) {
+fn each_var(step: &mut Step, mut change: impl FnMut(VarId) -> VarId) {
     step.expr.visit_mut(&mut |expr| {
         if let Expr::Var(id, _) = expr {
             *id = change(*id);
@@ -102,6 +105,33 @@ fn remake(subject: &Subject, host: &Case, donor: &Case, rng: &mut Rng) -> Option
     Some(case)
 }
 
+/// Makes the last object that the target takes just as another of its type is made. A small change to
+/// either then gives two that are nearly equal, as a comparison needs.
+fn twin(host: &Case) -> Option<Case> {
+    let (target, setup) = host.steps.split_last()?;
+    let used = Vec::from_iter(target.expr.vars().map(|(id, _)| id));
+    let (&old, others) = used.split_last()?;
+    let type_of = |id| host.step(id).map(|step| &step.ty);
+    let model = *others.iter().find(|id| type_of(**id) == type_of(old))?;
+    let mut related = BTreeSet::from([model]);
+    for step in setup.iter().rev().cycle().take(2 * setup.len()) {
+        let changes_it = |(id, access)| access != Access::Read && related.contains(&id);
+        if related.contains(&step.id) || step.expr.vars().any(changes_it) {
+            related.extend(step.expr.vars().map(|(id, _)| id).chain([step.id]));
+        }
+    }
+    let (offset, mut case) = (host.unused_id(), host.clone());
+    let mut copies = renumbered(host, host);
+    copies.retain(|step| related.contains(&(step.id - offset)));
+    let mut left = used.len();
+    each_var(case.steps.last_mut()?, |id| {
+        left -= 1;
+        if left == 0 { model + offset } else { id }
+    });
+    case.steps.splice(setup.len()..setup.len(), copies);
+    Some(case.without((!related.contains(&old) && !others.contains(&old)).then_some(old)))
+}
+
 /// Passes an earlier result, such as a key, where the target has a literal of that type.
 fn pass_on(host: &Case, rng: &mut Rng) -> Option<Case> {
     let mut case = host.clone();
@@ -167,12 +197,21 @@ fn cross(host: &Case, donor: &Case, rng: &mut Rng) -> Option<Case> {
     )
 }
 
-/// If the form is a variant without fields, the others of its enum.
+/// If the form is a variant without fields, the others of its enum. For a constant, a few more of its type.
 fn other_variants(subject: &Subject, form: &Form) -> Vec<String> {
     let owner = form.rust.rsplit_once("::").filter(|_| form.args.is_empty());
     let Some((owner, name)) = owner else {
         return Vec::new();
     };
+    let constants = &subject.index.constants;
+    if let Some(at) = constants.iter().position(|it| it.path == form.rust) {
+        let (old, others) = (
+            &constants[at],
+            constants[at + 1..].iter().chain(&constants[..at]),
+        );
+        let alike = others.filter(|it| it.ty == old.ty && it.reach == old.reach);
+        return Vec::from_iter(alike.take(MOST_CONSTANTS).map(|it| it.path.clone()));
+    }
     let path = owner.split("::<").next().unwrap_or(owner);
     let variants = subject.index.types.get(path).filter(|found| found.is_enum);
     let variants = variants.into_iter().flat_map(|found| &found.variants);
@@ -279,7 +318,8 @@ pub fn spliced(
     rng: &mut Rng,
 ) -> Option<Case> {
     fit_together(own, other)?;
-    let case = match rng.u8(..18) {
+    let case = match rng.u8(..20) {
+        18.. => twin(own),
         0..4 => graft(own, other, false, rng),
         4..7 => graft(other, own, true, rng),
         7..10 => remake(subject, own, other, rng),

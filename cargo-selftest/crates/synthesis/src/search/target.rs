@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
-use selftest_cases::case::Case;
+use selftest_cases::case::{Case, Expr};
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::executor::{Executor, Fault, Hit, Run};
 use selftest_cases::feature::Feature;
@@ -137,7 +137,7 @@ impl<'s> Target<'s> {
         self.recorded.iter().chain(self.corpus.cases())
     }
 
-    /// Whether it has no case, or takes a view of another object, which made up is always empty.
+    /// Whether it has no case, or takes an object that is always empty when it is made up, as a view of another is.
     pub fn wants_supply(&self) -> bool {
         let is_view = |ty: &Ty| {
             let ty = ty.pointee();
@@ -149,7 +149,15 @@ impl<'s> Target<'s> {
         let lacks_view = self.supplied.is_empty()
             && self.recorded.is_empty()
             && self.function.param_types().any(is_view);
-        !self.is_given_up() && (has_none || lacks_view)
+        let is_bare = |case: &Case| {
+            let mut nodes = case.steps[..case.target()]
+                .iter()
+                .flat_map(|step| step.expr.nodes());
+            !nodes.any(|node| matches!(node, Expr::Data { .. }))
+        };
+        let lacks_data =
+            self.supplied.is_empty() && self.has_run && self.corpus.cases().all(is_bare);
+        !self.is_given_up() && (has_none || lacks_view || lacks_data)
     }
 
     pub fn take_supply(&mut self, mut cases: Vec<Case>) {

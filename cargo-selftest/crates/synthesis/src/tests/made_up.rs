@@ -122,3 +122,48 @@ fn what_serde_reads_is_also_a_sample_where_the_derives_are_at_hand() {
     let printed = subject.canonical("shop::cart::selftest_cart::serde_samples::Pair");
     assert!(subject.can_name(&printed, &None) && subject.derives(&printed, "PartialEq"));
 }
+
+/// All the different cases that are made up for the last function, at its first types.
+fn all(source: &str) -> Vec<String> {
+    let subject = Subject::of_source(source);
+    let cases = made_up_cases(&subject, subject.index.functions.len() - 1);
+    itertools::Itertools::unique(shown(&cases).into_iter()).collect()
+}
+
+#[test]
+fn a_closure_depends_on_its_inputs_where_it_can() {
+    let first_two = |bound: &str| all(&format!("pub fn f(g: impl {bound}) {{}}"))[..2].to_vec();
+    assert_eq!(
+        first_two("Fn(&u8, &str, &u8, &str) -> std::cmp::Ordering"),
+        ["f(|x, _, y, _| x.cmp(y));", "f(|x, _, y, _| y.cmp(x));"]
+    );
+    assert_eq!(first_two("Fn(&u8) -> i64")[0], "f(|x| *x as i64);");
+    assert_eq!(first_two("Fn(&mut u8)"), ["f(|x| *x = 7);", "f(|_| ());"]);
+}
+
+#[test]
+fn a_type_with_a_default_is_also_one_of_its_constants() {
+    let cases = all("#[derive(Default)] pub struct Level(u8);
+        impl Level { pub const HIGH: Level = Level(9); }
+        pub fn f(level: Level) {}");
+    assert_eq!(
+        cases,
+        [
+            "let level = Level::default(); f(level);",
+            "let level = Level::HIGH; f(level);"
+        ]
+    );
+}
+
+#[test]
+fn a_range_is_of_each_kind() {
+    let subject = Subject::of_source("pub fn f<R: std::ops::RangeBounds<u8>>(range: R) {}");
+    let others = Instance::invent(&subject, 0, None).with_other_types(&subject);
+    let types = others
+        .iter()
+        .map(|it| it.params[0].to_string().replace("std::ops::", ""));
+    assert_eq!(
+        Vec::from_iter(types),
+        ["RangeInclusive<u8>", "RangeFull", "(Bound<u8>, Bound<u8>)"]
+    );
+}

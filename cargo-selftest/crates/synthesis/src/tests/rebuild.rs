@@ -91,3 +91,14 @@ fn a_semver_version_is_parsed_from_its_parts() {
         ],
     );
 }
+
+#[test]
+fn a_value_that_prints_as_a_constant_is_named_is_that_constant() {
+    check(
+        "pub struct Verb(u8);
+        impl Verb { pub const GET: Verb = Verb(0); pub const PUT_BACK: Verb = Verb(1); }
+        #[selftest::service] pub fn f(verb: Verb) {}",
+        &["f(PutBack)"],
+        &["f(Verb::PUT_BACK);"],
+    );
+}

@@ -1,8 +1,11 @@
+use fastrand::Rng;
+use selftest_cases::case::Case;
 use selftest_cases::subject::Subject;
 
 use super::fake::Fake;
-use super::{shown, with_scorer};
-use crate::search::{Budget, Found, Search};
+use super::{rebuilt, shown, with_scorer};
+use crate::search::donors::Donors;
+use crate::search::{Budget, Found, Search, made_up_cases, spliced};
 use crate::values::dictionary::Dictionary;
 
 fn searched(docs: &str, mut code: Fake) -> Found {
@@ -51,4 +54,49 @@ fn a_panic_that_the_docs_mention_is_a_case_and_no_finding() {
     let found = searched("Panics if there are too many.", PANICS);
     assert!(found.panics.is_empty());
     assert!(found.candidates.iter().any(|candidate| candidate.may_panic));
+}
+
+const CART: &str = "pub struct Cart { n: u8 } pub struct Till { n: u8 }
+    #[selftest::component]
+    impl Till {
+        pub fn new() -> Till {}
+        pub fn ring(&mut self) {}
+    }
+    #[selftest::component]
+    impl Cart {
+        pub fn new() -> Cart {}
+        pub fn add(&mut self, n: u8) {}
+        pub fn same(&self, other: &Cart) -> bool {}
+    }";
+
+fn made_up(subject: &Subject, service: &str) -> Case {
+    made_up_cases(subject, subject.by_id[service]).remove(0)
+}
+
+#[test]
+fn a_donor_makes_or_changes_an_object_that_the_case_has() {
+    let subject = Subject::of_source(CART);
+    let cases = ["Till::ring", "Cart::add", "Cart::same"].map(|id| made_up(&subject, id));
+    let donors = Donors::new(cases.iter().map(|case| (case, &*case.service)));
+    let mut rng = Rng::with_seed(0);
+    for _ in 0..20 {
+        assert_eq!(donors.changer(&cases[2], &mut rng), Some(&"Cart::add"));
+        assert_eq!(donors.taker(&cases[0], &mut rng), Some(&"Till::ring"));
+    }
+}
+
+#[test]
+fn the_second_of_two_objects_is_also_made_just_as_the_first() {
+    let subject = Subject::of_source(CART);
+    let calls = [
+        "Cart::new() -> Cart { n: 0 }",
+        "Cart::add(Cart { n: 0 }, 2) => Cart { n: 2 }",
+        "Cart::same(Cart { n: 2 }, Cart { n: 2 }) -> true",
+    ];
+    let case = rebuilt(&subject, &calls).pop().unwrap().case;
+    let mut rng = Rng::with_seed(0);
+    let all = Vec::from_iter((0..100).filter_map(|_| spliced(&subject, [&case; 3], &mut rng)));
+    let twins = "let mut cart = Cart::new(); cart.add(2); \
+        let mut cart2 = Cart::new(); cart2.add(2); cart.same(&cart2);";
+    assert!(shown(&all).contains(&twins.to_owned()), "{:?}", shown(&all));
 }

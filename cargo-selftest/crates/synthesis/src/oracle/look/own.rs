@@ -102,10 +102,12 @@ impl Inspection<'_> {
         match self
             .observation
             .steady()
-            .filter(|_| is_written && look.depth == 0)
+            .filter(|_| is_written && look.depth <= 1)
         {
             Some(_) if self.has_open_debug() => self.then(PRINTED, Access::Read, look),
-            Some(Value::Record { name, .. }) if Some(&**name) == ty.path().map(last_segment) => {
+            Some(Value::Record { name, .. })
+                if Some(last_segment(name)) == ty.path().map(last_segment) =>
+            {
                 let text = self.object(Access::Read).wrapped(PRINTED);
                 self.further.push((
                     Expr::form("$0.starts_with($1)", [text, Expr::text(name)]),

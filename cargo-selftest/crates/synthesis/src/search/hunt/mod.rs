@@ -11,15 +11,14 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use selftest_base::exit::Result;
-use selftest_base::ty::Ty;
-use selftest_base::ty::shape::{OPTION, RESULT};
-use selftest_cases::case::{Case, Part};
+use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, Fault, Reach, Request};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Subject;
 use selftest_source::mutants::MutantId;
 
 use self::lead::Lead;
+use super::donors::Donors;
 use super::panics::{self, Panic, Panics, Verdict};
 use super::{Budget, seeds, solved, splice, variant};
 use crate::mutation::{Effect, Judge};
@@ -55,8 +54,8 @@ pub struct Hunt<'s, 'e> {
     dictionary: &'e Dictionary,
     constants: Constants,
     known: Vec<Rc<Candidate>>,
-    /// The positions of the known cases whose target takes an object of each type.
-    takers: HashMap<String, Vec<usize>>,
+    /// The positions of the known cases.
+    donors: Donors<usize>,
     /// One for each mutant.
     leads: Vec<Lead>,
     /// What each kind of panic of a service is taken for.
@@ -76,11 +75,6 @@ pub struct Hunted<'s> {
     pub panics: Vec<Panic>,
 }
 
-/// What tells which objects fit a call.
-fn kind_of(ty: &Ty) -> String {
-    ty.inside(&[OPTION, RESULT]).unwrap_or(ty).to_string()
-}
-
 impl<'s, 'e> Hunt<'s, 'e> {
     /// The executor must be prepared for the mutants. The earlier of the known cases are tried first.
     pub fn new(
@@ -90,14 +84,6 @@ impl<'s, 'e> Hunt<'s, 'e> {
         known: Vec<Candidate>,
         seed: u64,
     ) -> Self {
-        let mut takers: HashMap<String, Vec<usize>> = HashMap::new();
-        for (position, Candidate { case, .. }) in known.iter().enumerate() {
-            let objects = case
-                .steps
-                .iter()
-                .filter(|it| it.part == Part::Setup && case.is_used(it.id));
-            objects.for_each(|step| takers.entry(kind_of(&step.ty)).or_default().push(position));
-        }
         Hunt {
             leads: executor.mutants().iter().map(|_| Lead::default()).collect(),
             subject,
@@ -105,8 +91,8 @@ impl<'s, 'e> Hunt<'s, 'e> {
             judge: Judge::new(subject),
             constants: dictionary.all(),
             dictionary,
+            donors: Donors::new(known.iter().map(|it| &it.case).zip(0..)),
             known: known.into_iter().map(Rc::new).collect(),
-            takers,
             verdicts: HashMap::new(),
             panics: BTreeMap::new(),
             crashes: HashMap::new(),
@@ -278,15 +264,18 @@ impl<'s, 'e> Hunt<'s, 'e> {
         let (lead, rng) = (&self.leads[id as usize], &mut self.rng);
         let [parent, sibling] = [(); 2].map(|()| rng.choice(&lead.parents).map(|it| &it.case));
         let (parent, sibling) = (parent?, sibling?);
-        // The later objects are the likelier to hold what the mutant did.
-        let object = rng
-            .usize(..parent.steps.len())
-            .max(rng.usize(..parent.steps.len()));
-        let objects = parent.steps[..=object].iter().rev();
-        let takers = objects
-            .filter_map(|step| self.takers.get(&kind_of(&step.ty)))
-            .next();
-        let other = takers.and_then(|all| rng.choice(all).copied());
+        let taker = self.donors.taker(parent, rng);
+        let continuing = match (taker, lead.effect) {
+            (None, _) => 0,
+            (_, Some(Effect::Hidden)) => 10,
+            _ => 3,
+        };
+        let way = rng.u8(..16);
+        let changer = self
+            .donors
+            .changer(parent, rng)
+            .filter(|_| way >= continuing && rng.bool());
+        let other = changer.or(taker).copied();
         let other = &self.known[other.unwrap_or_else(|| rng.usize(..self.known.len()))].case;
         let mut mutator = Mutator {
             takes_extremes: !self.executor.has_crashed(&parent.service)
@@ -294,12 +283,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
             constants: [own, &self.constants],
             rng,
         };
-        let continuing = match (takers, lead.effect) {
-            (None, _) => 0,
-            (_, Some(Effect::Hidden)) => 10,
-            _ => 3,
-        };
-        match mutator.rng.u8(..16) {
+        match way {
             way if way < continuing => splice::continued(self.subject, parent, other, mutator.rng),
             14.. => Some(variant::ordinary(parent, &mut mutator)),
             _ => Some(variant::at_random(self.subject, [parent, sibling, other], &mut mutator)?.0),
