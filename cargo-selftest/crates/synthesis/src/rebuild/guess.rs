@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use selftest::value::Value;
+use selftest_base::text::identifier;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
 use selftest_base::ty::{Bound, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
@@ -21,6 +22,8 @@ use crate::values::data_of;
 
 /// Constructors may need values that need constructors.
 const DEEPEST: usize = 4;
+
+const MOST_SET_FIELDS: usize = 8;
 
 const NUMBERS: [i128; 7] = [3, 1, 4, 2, 0, 7, 5];
 const WORDS: [&str; 5] = ["apple", "maple", "pear", "", "plum"];
@@ -123,6 +126,7 @@ impl Draft<'_> {
                     .then(|| self.without_arguments(ty))
                     .flatten()
             })
+            .or_else(|| self.attempt(|draft| draft.with_fields_set(ty, value)))
             .or_else(|| (self.recipe.variant % 3 == 1).then(|| self.any_constant(ty))?)
             // Recorded values can be extreme, so half the variants start with small ones.
             .or_else(|| {
@@ -280,6 +284,31 @@ impl Draft<'_> {
         self.constructor(ty, &Value::Opaque, &|function| function.params.is_empty())
             .or_else(|| subject.implements(ty, "Default").then(|| default_call(ty)))
             .or_else(|| self.constants(ty).next().map(|path| Expr::form(path, [])))
+    }
+
+    /// A struct that has no literal, as its default with the public fields set. Settings are often made so.
+    fn with_fields_set(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+        let definition = self.subject.index.type_def(ty).filter(|it| !it.is_enum)?;
+        let variant = definition.variants.first()?;
+        let api = self.scope.as_ref().map(|_| Vec::new());
+        let fields = self.subject.visible_fields(ty, variant, &api);
+        let is_whole = fields.len() == variant.fields.len();
+        let is_wanted = match is_seen_whole(value) {
+            true => is_whole,
+            false => self.recipe.variant % 2 == 1,
+        };
+        let has_literal = is_whole && !(variant.non_exhaustive && self.scope.is_none());
+        (is_wanted && !has_literal && (1..=MOST_SET_FIELDS).contains(&fields.len()))
+            .then_some(())?;
+        let (mut args, mut rust) = (
+            vec![self.without_arguments(ty)?],
+            "{ let mut it = $0; ".to_owned(),
+        );
+        for (name, ty) in fields {
+            rust += &format!("it.{} = ${}; ", identifier(name), args.len());
+            args.push(self.build(&ty, field(value, name).unwrap_or(&Value::Opaque), false)?);
+        }
+        Some(Expr::form(rust + "it }", args))
     }
 
     /// The paths of the constants of this type that the test can name.

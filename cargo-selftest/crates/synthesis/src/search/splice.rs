@@ -8,7 +8,8 @@ use selftest_base::text::identifier;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_cases::case::{Access, Case, Expr, Form, Part, Step, VarId};
 use selftest_cases::subject::Subject;
-use selftest_source::index::Style;
+use selftest_source::index::effects::Reading;
+use selftest_source::index::{Function, Style};
 
 use crate::rebuild::unwrapping;
 use crate::values::leaves;
@@ -305,7 +306,29 @@ fn fit_together(own: &Case, other: &Case) -> Option<()> {
     (is_plain(own) && is_plain(other)).then_some(())
 }
 
-fn finished(mut case: Case, parents: [&Case; 2]) -> Option<Case> {
+/// The steps that share no object with the target, by any way. Only a static could let them bear on it.
+fn unrelated(case: &Case) -> Vec<VarId> {
+    let ids = |step: &Step| Vec::from_iter(step.expr.vars().map(|(id, _)| id).chain([step.id]));
+    let mut apart = Vec::from_iter(case.steps.iter().map(ids));
+    let mut related = apart.pop().unwrap_or_default();
+    while let Some(at) = apart
+        .iter()
+        .position(|ids| ids.iter().any(|id| related.contains(id)))
+    {
+        related.extend(apart.swap_remove(at));
+    }
+    apart.concat()
+}
+
+fn finished(subject: &Subject, mut case: Case, parents: [&Case; 2]) -> Option<Case> {
+    let has_static = |function: &Function| {
+        let mut readings = function.effects.readings.iter();
+        readings.any(|reading| matches!(reading, Reading::Static { .. }))
+    };
+    let unrelated = unrelated(&case);
+    if !unrelated.is_empty() && !subject.function(&case.service).is_some_and(has_static) {
+        case = case.without(unrelated);
+    }
     case.on_tokio |= parents.iter().any(|parent| parent.on_tokio);
     case.renumber();
     (case.calls().count() <= MOST_CALLS && case.drops().is_some()).then_some(case)
@@ -329,7 +352,7 @@ pub fn spliced(
         14 | 15 => turn(subject, own, rng),
         _ => repeat_or_drop(own, rng),
     };
-    finished(case?, [own, other])
+    finished(subject, case?, [own, other])
 }
 
 /// The target of `first` with a later call that may show what it did: all of `first` and then the
@@ -346,7 +369,7 @@ pub fn continued(subject: &Subject, first: &Case, then: &Case, rng: &mut Rng) ->
             graft(&then.without([rng.choice(unused)?.id]), first, false, rng)
         }
     };
-    finished(case?, [first, then])
+    finished(subject, case?, [first, then])
 }
 
 /// Cases that make the call of one of `firsts` on the way to the target of one of `others`, the shortest first.

@@ -102,3 +102,13 @@ fn a_value_that_prints_as_a_constant_is_named_is_that_constant() {
         &["f(Verb::PUT_BACK);"],
     );
 }
+
+#[test]
+fn a_struct_that_has_no_literal_is_its_default_with_the_fields_set() {
+    check(
+        "#[derive(Default)] #[non_exhaustive] pub struct Options { pub depth: Option<u8>, pub strict: bool }
+        #[selftest::service] pub fn f(options: Options) {}",
+        &["f(Options { depth: Some(2), strict: true })"],
+        &["f({ let mut it = Options::default(); it.depth = Some(2); it.strict = true; it });"],
+    );
+}

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::OPTION;
-use selftest_cases::case::print::integer_range;
+use selftest_cases::case::print::{integer_bits, integer_range};
 use selftest_cases::emit::literal::conform;
 
 use super::as_byte;
@@ -85,7 +85,8 @@ impl<'m> Mutator<'m> {
                 .map_or(near, |known| known.saturating_add(near)),
             11 => old.saturating_neg(),
             12 => [old / 2, old.saturating_mul(2), old.saturating_mul(10)][self.rng.usize(..3)],
-            13 => self.rng.i128(0..200),
+            13 if ty.is("usize") || self.rng.bool() => self.rng.i128(0..200),
+            13 => self.of_any_size(ty),
             14 => 10_i128.pow(self.rng.u32(1..if ty.is("usize") { 4 } else { 7 })) + near,
             _ => [least, most, most - 1, most / 2 + 1][self.rng.usize(..4)],
         };
@@ -95,6 +96,12 @@ impl<'m> Mutator<'m> {
             new.clamp(-MODEST, MODEST)
         };
         modest.clamp(least, most)
+    }
+
+    /// A number with any count of digits, such as a time stamp or an amount.
+    fn of_any_size(&mut self, ty: &Ty) -> i128 {
+        let bits = self.rng.u32(7..=integer_bits(ty).clamp(8, 41) - 1);
+        self.rng.i128(0..1 << bits)
     }
 
     fn float(&mut self, old: f64) -> f64 {
@@ -147,6 +154,33 @@ impl<'m> Mutator<'m> {
         }
     }
 
+    /// A number as a text that is parsed has it. The limits of a wide type lie beyond those of a narrow one.
+    fn numeral(&mut self) -> String {
+        let ty = Ty::plain(["u64", "u64", "i32", "i64", "i128"][self.rng.usize(..5)]);
+        self.integer(&ty, 1).to_string()
+    }
+
+    /// Puts the word in the place of a literal that looks like one of its kind, as `Apr` is of `Nov`.
+    /// If the text has none, the word is written over it somewhere.
+    fn with_word(&mut self, text: &str, word: &str) -> String {
+        let is_alike = |other: &&String| {
+            (other.len() == word.len() || other.chars().last() == word.chars().last())
+                && other.len() > 1
+                && text.contains(*other)
+        };
+        let alike = Vec::from_iter(self.constants[1].texts.iter().filter(is_alike));
+        if let Some(old) = self.rng.choice(alike) {
+            return text.replacen(old, word, 1);
+        }
+        let start = self.rng.usize(..=text.chars().count());
+        let rest = text.chars().skip(start + word.chars().count());
+        text.chars()
+            .take(start)
+            .chain(word.chars())
+            .chain(rest)
+            .collect()
+    }
+
     fn text(&mut self, old: &str) -> String {
         let mut text: Vec<char> = old.chars().collect();
         let at = if self.rng.bool() {
@@ -161,10 +195,9 @@ impl<'m> Mutator<'m> {
             0 => text = word.chars().collect(),
             1..4 => drop(text.splice(at..at, word.chars())),
             4 => drop(text.splice(..word.len().min(text.len()), word.chars())),
-            5 => drop(text.splice(
-                at..at,
-                self.integer(&Ty::plain("u64"), 1).to_string().chars(),
-            )),
+            5 => drop(text.splice(at..at, self.numeral().chars())),
+            9 | 10 => text = self.with_word(old, word).chars().collect(),
+            8 if self.rng.bool() => text = self.numeral().chars().collect(),
             6 | 7 => {
                 let alphabet: Vec<char> = ALPHABETS[self.rng.usize(..2)].chars().collect();
                 let length = self.length();
@@ -214,6 +247,9 @@ impl<'m> Mutator<'m> {
         match (ty, ty.element(), ty.inside(&[OPTION])) {
             // It is likely to be a position or a size.
             _ if ty.is("usize") => Value::Int(self.rng.i128(1..7)),
+            _ if ty.is_integer() && self.takes_extremes && self.rng.u8(..3) == 0 => {
+                Value::Int(self.of_any_size(ty))
+            }
             _ if ty.is_integer() => {
                 let most = if self.rng.bool() { 13 } else { 100 };
                 let number = self.rng.i128(2..most);
@@ -311,6 +347,23 @@ pub fn with_part(value: &Value, position: usize, part: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_literal_in_a_text_gives_way_to_one_of_its_kind() {
+        let constants = Constants {
+            texts: [" Apr ", " Nov ", "Friday, ", "Tuesday, "]
+                .map(String::from)
+                .into(),
+            ..Constants::default()
+        };
+        let mut mutator = Mutator {
+            rng: &mut Rng::with_seed(1),
+            constants: [&constants; 2],
+            takes_extremes: true,
+        };
+        assert_eq!(mutator.with_word("6 Nov 94", " Apr "), "6 Apr 94");
+        assert_eq!(mutator.with_word("Friday, 6", "Tuesday, "), "Tuesday, 6");
+    }
 
     #[test]
     fn a_changed_value_is_always_of_its_type() {
