@@ -230,3 +230,39 @@ fn a_setter_is_tested_through_what_is_built() {
     );
     project.cargo("test --test selftest", 101);
 }
+
+const LAZY: &str = r#"pub fn heavy(weights: Vec<u32>) -> impl Iterator<Item = u32> {
+    weights.into_iter().filter(|weight| *weight > 4_321)
+}
+
+macro_rules! limit {
+    ($name:ident, $most:expr) => {
+        pub fn $name(number: u8) -> bool {
+            number <= $most
+        }
+    };
+}
+limit!(is_small, 9);
+
+pub fn read<T: serde::de::DeserializeOwned>(key: &str) -> Option<T> {
+    let entries = serde::de::value::MapDeserializer::<_, serde::de::value::Error>::new(
+        [(key, 7_u8)].into_iter(),
+    );
+    T::deserialize(entries).ok()
+}
+"#;
+
+#[test]
+fn faults_are_caught_in_a_lazy_result_in_a_macro_and_behind_a_derive() {
+    let project = library(LAZY);
+    let serde = "[dependencies]\nserde = { version = \"1\", features = [\"derive\"] }\n";
+    project.write("Cargo.toml", &(project.read("Cargo.toml") + serde));
+    let events = project.events("generate", 0);
+    let survivors = events.of("survivor");
+    assert!(survivors.is_empty(), "{survivors:?}");
+    let suite = project.suite();
+    assert_has(&suite, "4321");
+    assert_has(&suite, "mod serde_samples {");
+    assert_has(&suite, "`<=` becomes `<` in `is_small`");
+    assert!(!project.cargo("test --test selftest", 0).contains("warning"));
+}

@@ -40,6 +40,9 @@ pub enum Feature {
 /// How many different numeric results of one service count as variety.
 const RESULT_KINDS: u64 = 11;
 
+/// How many of a lazy call's inputs count as variety.
+const MOST_FILLED: usize = 4;
+
 const FILLED: &str = "filled";
 
 pub type Features = BTreeSet<Feature>;
@@ -141,6 +144,18 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
         // The same goes for each type that a generic call is made at.
         if is_target {
             note(hash((given().next().map(|object| &object.ty), &step.ty)));
+        }
+        // An iterator has done nothing yet, so only what went into it tells its cases apart.
+        if is_target && run.steps.get(position).is_some_and(|seen| seen.is_iterator) {
+            let nodes = case.steps[..=position]
+                .iter()
+                .flat_map(|step| step.expr.nodes());
+            let kinds = nodes.filter_map(|node| match node {
+                Expr::Data { value, .. } => Some(kind(value)),
+                _ => None,
+            });
+            let filled = kinds.filter(|kind| !["zero", "empty", "single"].contains(kind));
+            note(hash((FILLED, filled.count().min(MOST_FILLED))));
         }
         // An algorithm can be wrong on an input without taking any new edge.
         let is_repeated = |hit: &Hit| matches!(hit, Hit::Edge { count: 2.., .. });

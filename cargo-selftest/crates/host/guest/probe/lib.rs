@@ -180,6 +180,7 @@ async fn run_case(
         let (show, measure, wants_operands) = <(bool, bool, bool)>::read(&mut input);
         operands::listen(wants_operands);
         coverage::set_bounded(bool::read(&mut input));
+        let wants_items = bool::read(&mut input);
         let tap = bool::read(&mut input)
             .then_some(hooks)
             .flatten()
@@ -189,15 +190,22 @@ async fn run_case(
         take_inputs();
         coverage::reset(measure);
         let outcome = catching(async {
-            let kept = match shape(&mut Holes::new(&mut input, &mut slots)) {
+            let mut kept = match shape(&mut Holes::new(&mut input, &mut slots)) {
                 Begun::Done(kept) => kept,
                 Begun::Running(future) => future.await,
             };
             coverage::pause();
             let mut description = Output::default();
+            let items = wants_items.then(|| kept.first_items()).flatten();
             switches::pause(true);
-            kept.describe(show, &mut description);
+            items
+                .as_ref()
+                .unwrap_or(&kept)
+                .describe(show, &mut description);
             switches::pause(false);
+            if let Some(items) = items {
+                items.free();
+            }
             slots.push(kept);
             coverage::resume(measure);
             dropped_after.into_iter().for_each(|slot| slots.drop(slot));

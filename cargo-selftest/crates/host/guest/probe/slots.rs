@@ -17,11 +17,14 @@ pub struct Kept {
     value: NonNull<dyn Any>,
     type_name: &'static str,
     debug: Option<ErasedDebug>,
+    pub items: Option<ErasedItems>,
     abilities: u8,
     variant: &'static str,
 }
 
 type ErasedDebug = fn(&dyn Any, &mut dyn Write) -> fmt::Result;
+
+type ErasedItems = fn(&mut dyn Any) -> Option<Kept>;
 
 const COPY: u8 = 1;
 const NEEDS_DROP: u8 = 2;
@@ -47,12 +50,25 @@ impl Kept {
             value: NonNull::from(Box::leak(Box::new(value) as Box<dyn Any>)),
             type_name: type_name::<T>(),
             debug,
+            items: None,
             abilities: flags
                 .iter()
                 .rev()
                 .fold(0, |bits, &flag| bits << 1 | u8::from(flag)),
             variant,
         }
+    }
+
+    /// Takes the first items out of an iterator, which does its work only then.
+    pub(crate) fn first_items(&mut self) -> Option<Kept> {
+        // SAFETY: the value is alive, and nothing borrows it yet.
+        (self.items?)(unsafe { self.value.as_mut() })
+    }
+
+    /// The caller must have dropped all that borrows from it.
+    pub(crate) fn free(self) {
+        // SAFETY: it came from a box.
+        drop(unsafe { Box::from_raw(self.value.as_ptr()) });
     }
 
     pub(crate) fn describe(&self, show: bool, out: &mut Output) {
@@ -93,9 +109,9 @@ impl Slots {
     }
 
     pub fn drop(&mut self, slot: u32) {
+        // The sender drops borrowers before what they borrow.
         if let Some(kept) = self.0[slot as usize].take() {
-            // SAFETY: it came from a box, and the sender drops borrowers before what they borrow.
-            drop(unsafe { Box::from_raw(kept.value.as_ptr()) });
+            kept.free();
         }
     }
 
@@ -175,13 +191,16 @@ pub mod see {
     use std::any::Any;
     use std::fmt::{Debug, Display};
 
-    use super::ErasedDebug;
+    use super::{ErasedDebug, ErasedItems, Kept};
 
     pub struct See<'a, T>(pub &'a T);
 
     /// The answers for a type that has none of the traits below.
     pub trait Lacks {
         fn probe_debug(&self) -> Option<ErasedDebug> {
+            None
+        }
+        fn probe_items(&self) -> Option<ErasedItems> {
             None
         }
         fn probe_copy(&self) -> bool {
@@ -237,6 +256,25 @@ pub mod see {
         }
     }
 
+    pub trait HasItems {
+        fn probe_items(&self) -> Option<ErasedItems>;
+    }
+
+    impl<T: Iterator<Item: Debug> + Any> HasItems for See<'_, T> {
+        fn probe_items(&self) -> Option<ErasedItems> {
+            const MOST_ITEMS: usize = 65;
+            Some(|value| {
+                let (iterator, mut items) = (value.downcast_mut::<T>()?, Vec::new());
+                while items.len() < MOST_ITEMS
+                    && let Some(item) = iterator.next()
+                {
+                    items.push(item);
+                }
+                Some(Kept::new(See(&items).probe_debug(), [false; 4], "", items))
+            })
+        }
+    }
+
     pub trait HasVariant {
         fn probe_variant(&self) -> &'static str;
     }
@@ -272,6 +310,13 @@ macro_rules! keep {
             see.probe_display(),
             see.probe_iterate(),
         ];
-        $crate::Kept::new(see.probe_debug(), abilities, see.probe_variant(), value)
+        // Only the seeded build takes items, so the others need not compile each `next`.
+        #[cfg(selftest_seeded)]
+        let items = see.probe_items();
+        #[cfg(not(selftest_seeded))]
+        let items = None;
+        let mut kept = $crate::Kept::new(see.probe_debug(), abilities, see.probe_variant(), value);
+        kept.items = items;
+        kept
     }};
 }

@@ -143,7 +143,7 @@ impl Plan {
             dependency.push(probe);
             rustc.args(["-Copt-level=0", "--extern"]).arg(dependency);
             match self.is_seeded {
-                true => rustc.arg("-Cdebuginfo=0"),
+                true => rustc.args(["-Cdebuginfo=0", "--cfg=selftest_seeded"]),
                 false => rustc.args(COVERAGE_FLAGS),
             };
         }

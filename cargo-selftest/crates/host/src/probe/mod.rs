@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use cargo_metadata::Target;
 use selftest_base::exit::{Error, Result};
-use selftest_cases::case::Case;
+use selftest_cases::case::{Case, Step};
 pub use selftest_cases::executor::{Executor, Fault, Request, Run, Shown, SiteId};
 use selftest_cases::executor::{Reach, Trials};
 use selftest_cases::subject::Subject;
@@ -209,6 +209,8 @@ impl<'a> Probe<'a> {
         }
         let driver = &self.programs[program_of(case, request)].driver;
         let (target, mut orders) = (case.target(), Vec::new());
+        // Its test will collect an iterator, and a mutant in that shows no sooner.
+        let is_candidate = request == Request::Seeded && !case.steps.iter().any(Step::asserts);
         for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
             let show = match request {
                 Request::Screen | Request::Guess | Request::Operands => position == target,
@@ -229,6 +231,7 @@ impl<'a> Probe<'a> {
                     measure,
                     wants_operands: show && request == Request::Operands,
                     is_bounded: request == Request::Guess,
+                    wants_items: is_candidate && position == target && !case.is_used(step.id),
                     tap: request == Request::Trace && position <= target,
                     is_disposable: harm::calls_disposable(self.subject, &step.expr),
                     dropped_after,

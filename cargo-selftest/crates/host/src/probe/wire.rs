@@ -27,6 +27,8 @@ pub struct Order<'a> {
     pub wants_operands: bool,
     /// Whether a count of blocks ends the step long before the time-out would.
     pub is_bounded: bool,
+    /// Whether an iterator is shown by its first items.
+    pub wants_items: bool,
     /// Whether to record the step's calls to services.
     pub tap: bool,
     /// It calls a disposable fixture, so the case may use the temporary directory.
@@ -65,6 +67,7 @@ pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool, variation
             u8::from(order.measure),
             u8::from(order.wants_operands),
             u8::from(order.is_bounded),
+            u8::from(order.wants_items),
             u8::from(order.tap),
         ]);
         number(&mut out, order.dropped_after.len());
