@@ -83,7 +83,13 @@ def caught_by_own(subject: Subject, crate: Path, seconds: float) -> tuple[int, i
 def gamma(crate: Path, tests: str) -> str:
     """The same for all of cargo-gamma's mutants."""
     options = f"--memory off --no-relaunch --incremental build {tests} selftest"
+    manifest = (crate / "Cargo.toml").read_text()
+    # None of what it adds to a crate compiles in edition 2015.
+    if not re.search(r'^edition = "20(18|2.)"', manifest, re.MULTILINE):
+        newer = re.sub(r'^edition = "2015"\n', "", manifest, flags=re.MULTILINE)
+        (crate / "Cargo.toml").write_text(newer.replace("[package]", '[package]\nedition = "2018"'))
     run(["cargo", "gamma", "run", *options.split()], crate)
+    (crate / "Cargo.toml").write_text(manifest)
     report = json.loads((crate / "target/cargo-gamma/gamma-report.json").read_text())
     statuses = Counter(mutant["status"] for file in report["files"].values() for mutant in file["mutants"])
     killed = statuses["Killed"] + statuses["Timeout"]
