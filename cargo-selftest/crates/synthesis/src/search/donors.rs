@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
+use itertools::Itertools;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT};
-use selftest_cases::case::{Access, Case, Part};
+use selftest_cases::case::{Access, Case, Part, Step};
 
 type ByType<T> = HashMap<Ty, Vec<T>>;
 
@@ -51,18 +52,34 @@ impl<T: Clone> Donors<T> {
 
     /// A case that could go on with one of this one's objects.
     pub fn taker(&self, case: &Case, rng: &mut Rng) -> Option<&T> {
-        draw(&self.takers, case, case.steps.len(), rng)
+        // The later ones are the likelier, since they hold what the earlier steps did.
+        let [one, other] = [(); 2].map(|()| rng.usize(..case.steps.len()));
+        draw(&self.takers, &case.steps[..=one.max(other)], rng)
+    }
+
+    /// All the cases that could fill an object that this one sets up.
+    pub fn changers(&self, case: &Case) -> impl Iterator<Item = &T> {
+        let objects = case.steps[..case.target()]
+            .iter()
+            .map(|step| payload(&step.ty));
+        objects
+            .unique()
+            .filter_map(|ty| self.changers.get(ty))
+            .flatten()
     }
 
     /// A case that could fill one of the objects that this one sets up.
     pub fn changer(&self, case: &Case, rng: &mut Rng) -> Option<&T> {
-        draw(&self.changers, case, case.target(), rng)
+        draw(
+            &self.changers,
+            &case.steps[..=rng.choice(0..case.target())?],
+            rng,
+        )
     }
 }
 
-/// Of the first `count` steps the later ones are likelier, since they hold what the earlier ones did.
-fn draw<'d, T>(donors: &'d ByType<T>, case: &Case, count: usize, rng: &mut Rng) -> Option<&'d T> {
-    let last = rng.choice(0..count)?.max(rng.usize(..count));
-    let mut objects = case.steps[..=last].iter().rev();
+/// A donor for the last of these steps that has any.
+fn draw<'d, T>(donors: &'d ByType<T>, steps: &[Step], rng: &mut Rng) -> Option<&'d T> {
+    let mut objects = steps.iter().rev();
     rng.choice(objects.find_map(|step| donors.get(payload(&step.ty)))?)
 }

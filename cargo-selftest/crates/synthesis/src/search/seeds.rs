@@ -67,17 +67,23 @@ pub fn made_up_cases(subject: &Subject, function: usize) -> Vec<Case> {
     made_up(subject, &instance).into_iter().flatten().collect()
 }
 
-/// Gives each argument that calls build a step of its own. Other calls can then go in between, and
+/// Gives each object that calls build on the way a step of its own. Other calls can then go in between, and
 /// a panic while it is built is not taken for the target's.
 pub fn with_objects_named(subject: &Subject, instance: &Instance, mut case: Case) -> Case {
     let (first_id, scope, service) = (case.unused_id(), case.scope.clone(), case.service.clone());
     let (target, mut steps) = (case.target(), Vec::new());
     case.steps[target].expr.visit_mut(&mut |expr| {
         let Expr::Form(call) = expr else { return };
-        if call.calls.as_ref() != Some(&service) || call.args.len() > instance.params.len() {
+        // The calls that build an argument come first. A generic type of theirs cannot be named.
+        let params = match call.calls.as_ref().and_then(|id| subject.function(id)) {
+            Some(function) if function.id == service => Vec::from_iter(&instance.params),
+            Some(function) => Vec::from_iter(function.param_types()),
+            None => return,
+        };
+        if call.args.len() > params.len() {
             return;
         }
-        for (arg, param) in call.args.iter_mut().zip(&instance.params) {
+        for (arg, param) in call.args.iter_mut().zip(params) {
             let (ty, access) = match param {
                 Ty::Ref {
                     mutable: true,

@@ -355,6 +355,12 @@ pub fn spliced(
     finished(subject, case?, [own, other])
 }
 
+/// The case with the target of `other` on the way to its own.
+pub fn with_call_of(subject: &Subject, own: &Case, other: &Case, rng: &mut Rng) -> Option<Case> {
+    fit_together(own, other)?;
+    finished(subject, graft(own, other, false, rng)?, [own, other])
+}
+
 /// The target of `first` with a later call that may show what it did: all of `first` and then the
 /// target of `then`, or all of `then`, with that target in its set-up or in the place of a call there.
 pub fn continued(subject: &Subject, first: &Case, then: &Case, rng: &mut Rng) -> Option<Case> {

@@ -146,13 +146,7 @@ fn a_type_with_a_default_is_also_one_of_its_constants() {
     let cases = all("#[derive(Default)] pub struct Level(u8);
         impl Level { pub const HIGH: Level = Level(9); }
         pub fn f(level: Level) {}");
-    assert_eq!(
-        cases,
-        [
-            "let level = Level::default(); f(level);",
-            "let level = Level::HIGH; f(level);"
-        ]
-    );
+    assert_eq!(cases, ["f(Level::default());", "f(Level::HIGH);"]);
 }
 
 #[test]

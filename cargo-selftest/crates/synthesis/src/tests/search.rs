@@ -100,3 +100,17 @@ fn the_second_of_two_objects_is_also_made_just_as_the_first() {
         let mut cart2 = Cart::new(); cart2.add(2); cart.same(&cart2);";
     assert!(shown(&all).contains(&twins.to_owned()), "{:?}", shown(&all));
 }
+
+#[test]
+fn an_object_that_only_makes_the_argument_has_a_step_too() {
+    let subject = Subject::of_source(
+        "pub struct Plan(u8); pub struct House(u8);
+        impl Plan { pub fn new() -> Plan {} pub fn build(&self) -> House {} }
+        #[selftest::service] pub fn rooms(house: &House) -> u8 {}",
+    );
+    let types = made_up(&subject, "rooms")
+        .steps
+        .into_iter()
+        .map(|step| step.ty.to_string());
+    assert_eq!(Vec::from_iter(types), ["crate::Plan", "crate::House", "u8"]);
+}

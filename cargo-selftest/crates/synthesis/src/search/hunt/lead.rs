@@ -20,6 +20,8 @@ const MOST_TRIES_IF_HIDDEN: usize = 960;
 pub struct Lead {
     /// The furthest that it has got. What follows is of the cases in which it did.
     pub effect: Option<Effect>,
+    /// It has run in a call whose object has no `Debug`, and so may have changed that unseen.
+    pub is_unseen: bool,
     /// A sample of them to build on.
     pub parents: Vec<Rc<Candidate>>,
     /// The positions of those that were known before the hunt.
@@ -35,12 +37,16 @@ pub struct Lead {
 }
 
 impl Lead {
+    pub fn may_be_hidden(&self) -> bool {
+        self.effect == Some(Effect::Hidden) || (self.effect == Some(Effect::Lost) && self.is_unseen)
+    }
+
     pub fn is_open(&self) -> bool {
         self.tries
             < match self.effect {
                 None | Some(Effect::Shown) => 0,
-                Some(Effect::Hidden) => MOST_TRIES_IF_HIDDEN,
-                Some(Effect::Reached | Effect::Lost) => MOST_TRIES,
+                _ if self.may_be_hidden() => MOST_TRIES_IF_HIDDEN,
+                _ => MOST_TRIES,
             }
     }
 

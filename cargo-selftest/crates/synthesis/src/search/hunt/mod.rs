@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use fastrand::Rng;
+use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, Fault, Reach, Request};
@@ -35,6 +36,8 @@ const RUNS_OF_SURVIVORS: usize = 400_000;
 const MOST_COSTLY_RUNS: usize = 12;
 const BATCH: usize = 16;
 const MOST_GUIDED: usize = 48;
+/// After so many tries without progress, the settings are gone through again.
+const SWEEP_PERIOD: usize = 10 * BATCH;
 /// So many other survivors are tried on a case, and those of the same function first.
 const BYSTANDERS: usize = 6;
 /// So many switches take about as long as a step, and a case with a hundred times that would slow the suite down.
@@ -186,8 +189,11 @@ impl<'s, 'e> Hunt<'s, 'e> {
             .iter()
             .filter_map(|it| Some((place(it.mutant), it.sides?)));
         let compared = BTreeMap::from_iter(compared);
+        let mut looks = reach.run.steps.iter().skip(watched.target());
+        let is_unseen = looks.any(|seen| !seen.has_debug);
         for reached in &reach.mutants {
             let lead = &mut self.leads[reached.mutant as usize];
+            lead.is_unseen |= is_unseen;
             let least = if reached.may_differ {
                 Effect::Lost
             } else {
@@ -212,6 +218,9 @@ impl<'s, 'e> Hunt<'s, 'e> {
             self.rng.shuffle(&mut cases);
             cases.truncate(MOST_GUIDED);
         }
+        if self.leads[id as usize].tries.is_multiple_of(SWEEP_PERIOD) {
+            cases.extend(self.sweep(id).into_iter().flatten());
+        }
         let function = &self.subject.index.functions[self.executor.mutants()[id as usize].function];
         let own = self
             .dictionary
@@ -225,6 +234,26 @@ impl<'s, 'e> Hunt<'s, 'e> {
             }
         }
         Ok(())
+    }
+
+    /// One case that reaches the mutant, with each kind of call that changes its objects. Chance seldom
+    /// finds the one setting of a builder that matters.
+    fn sweep(&mut self, id: MutantId) -> Option<Vec<Case>> {
+        let parent = &self.rng.choice(&self.leads[id as usize].parents)?.case;
+        let mut donors =
+            Vec::from_iter(self.donors.changers(parent).map(|at| &self.known[*at].case));
+        self.rng.shuffle(&mut donors);
+        let kinds = donors.into_iter().unique_by(|case| {
+            Vec::from_iter(
+                case.steps[case.target()]
+                    .expr
+                    .forms()
+                    .map(|form| &form.rust),
+            )
+        });
+        let cases = kinds
+            .filter_map(|donor| splice::with_call_of(self.subject, parent, donor, &mut self.rng));
+        Some(cases.take(MOST_GUIDED).collect())
     }
 
     /// Has the solver start from the cases that reach the survivors. It finds the inputs at each
@@ -265,9 +294,9 @@ impl<'s, 'e> Hunt<'s, 'e> {
         let [parent, sibling] = [(); 2].map(|()| rng.choice(&lead.parents).map(|it| &it.case));
         let (parent, sibling) = (parent?, sibling?);
         let taker = self.donors.taker(parent, rng);
-        let continuing = match (taker, lead.effect) {
-            (None, _) => 0,
-            (_, Some(Effect::Hidden)) => 10,
+        let continuing = match taker {
+            None => 0,
+            _ if lead.may_be_hidden() => 10,
             _ => 3,
         };
         let way = rng.u8(..16);
