@@ -6,6 +6,7 @@ use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_source::index::{Reach, listed};
 
+use crate::check::health::are_equal;
 use crate::subject::Subject;
 
 /// The names of structs and variants, as `Debug` prints them.
@@ -67,7 +68,7 @@ impl Internals {
             Some(_) if is_same_shape && one.children().count() == other.children().count() => {
                 parts.any(|(one, other)| self.differ_openly(one, other))
             }
-            _ => one != other,
+            _ => !are_equal(one, other),
         }
     }
 

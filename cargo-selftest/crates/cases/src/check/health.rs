@@ -3,6 +3,7 @@
 use selftest::value::Value;
 use selftest_base::exit::Result;
 
+use crate::case::print::has_float;
 use crate::case::{Case, Expect, Part, Step, pattern};
 use crate::executor::{Executor, Fault, Request, Run};
 use crate::subject::Subject;
@@ -28,9 +29,26 @@ impl Health {
     }
 }
 
+/// Whether `==` holds for the two, which takes `-0.0` for `0.0`.
+pub fn are_equal(one: &Value, other: &Value) -> bool {
+    fn without_sign(value: &mut Value) {
+        match value {
+            Value::Float(bits) if f64::from_bits(*bits) == 0.0 => *bits = 0,
+            _ => value.children_mut().for_each(without_sign),
+        }
+    }
+    let plain = |value: &Value| {
+        let mut value = value.clone();
+        without_sign(&mut value);
+        value
+    };
+    one == other || (has_float(one, &|number| number == 0.0) && plain(one) == plain(other))
+}
+
 pub fn holds(expect: &Expect, actual: Option<&Value>) -> bool {
     match (expect, actual) {
-        (Expect::Equals { value, .. } | Expect::Shows(value), Some(actual)) => value == actual,
+        (Expect::Equals { value, .. }, Some(actual)) => are_equal(value, actual),
+        (Expect::Shows(value), Some(actual)) => value == actual,
         (Expect::Near { value, tolerance }, Some(Value::Float(bits))) => {
             (f64::from_bits(*bits) - value).abs() <= *tolerance
         }
@@ -186,4 +204,19 @@ pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
         }
         (Some(fault), _) => changed(run.steps.len(), format!("it {}", fault.phrase())),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sign_of_a_zero_fails_no_comparison_but_shows_in_a_text() {
+        let [value, signed, other] =
+            ["Some(0.0)", "Some(-0.0)", "Some(0.5)"].map(Value::from_debug);
+        assert!(!holds(&Expect::Shows(value.clone()), Some(&signed)));
+        let literal = None;
+        let equals = Expect::Equals { value, literal };
+        assert!(holds(&equals, Some(&signed)) && !holds(&equals, Some(&other)));
+    }
 }
