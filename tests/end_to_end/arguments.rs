@@ -5,7 +5,7 @@ use crate::project::{Project, assert_has, assert_has_code};
 const EXPECTED: [&str; 30] = [
     r#"assert_eq!(initials("Ada Lovelace"), "AL");"#,
     "assert_eq!(doubled(21), 42);",
-    "extremes(u128::MAX, 0.0, &[255, 254]), (u128::MAX, -0.0, vec![254, 255])",
+    "extremes(u128::MAX, 0.5, &[255, 254]), (u128::MAX, -0.5, vec![254, 255])",
     r#"extremes(1, f64::NAN, b"\"); panic!(\"");"#,
     "assert!(result.1.is_nan());",
     "backoff(Duration::from_millis(250), 2), Duration::from_secs(1)",
