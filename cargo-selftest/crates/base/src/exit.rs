@@ -52,6 +52,19 @@ impl Error {
         Error::new(cause, help).with_status(Status::Usage)
     }
 
+    /// The job was done, and what it checked does not hold.
+    pub fn failed(cause: impl Into<String>, help: impl Into<String>) -> Error {
+        Error::new(cause, help).with_status(Status::Failed)
+    }
+
+    /// For a file that a later release wrote.
+    pub fn newer_format(shown: &str, found: impl fmt::Display, latest: u32) -> Error {
+        let cause = format!(
+            "`{shown}` has format version {found}, and this cargo-selftest reads up to version {latest}"
+        );
+        Error::new(cause, "upgrade cargo-selftest; the file was left as it is")
+    }
+
     /// For an `--output` that names a directory. `example` is a file in it.
     pub fn is_a_directory(output: &Path, example: &Path) -> Error {
         Error::usage(

@@ -23,10 +23,7 @@ pub fn write(path: &Path, content: &str) -> Result<bool> {
     if fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
         return Ok(false);
     }
-    write_with(path, |file| {
-        file.write_all(content.as_bytes())
-            .map_err(Error::file("write", path))
-    })?;
+    write_bytes(path, content.as_bytes())?;
     Ok(true)
 }
 
@@ -54,10 +51,8 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
 
 /// Removes what a killed run was writing there. No other run may be at work.
 pub fn remove_unfinished(directory: &Path) -> Result<()> {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut unfinished =
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(UNFINISHED));
-    unfinished.try_for_each(|entry| remove(&entry.path()))
+    let mut unfinished = entries(directory).filter(|path| name_of(path).starts_with(UNFINISHED));
+    unfinished.try_for_each(|path| remove(&path))
 }
 
 /// Removes a file or a directory, if it is there.
@@ -80,7 +75,7 @@ pub fn link(original: &Path, link: &Path) -> Result<()> {
     #[cfg(unix)]
     let linked = std::os::unix::fs::symlink(original, link);
     #[cfg(not(unix))]
-    let linked = fs::hard_link(original, link);
+    let linked = fs::hard_link(original, link).or_else(|_| fs::copy(original, link).map(drop));
     linked.map_err(Error::file("create", link))
 }
 
@@ -88,6 +83,21 @@ pub fn link(original: &Path, link: &Path) -> Result<()> {
 pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     entries.map(|entry| entry.path())
+}
+
+/// The last part of a path, as text.
+pub fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string(value).map_err(Error::file("write", path))?;
+    write(path, &json).map(drop)
+}
+
+/// For a file that only saves work, so that one which cannot be read counts as missing.
+pub fn read_cached<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {

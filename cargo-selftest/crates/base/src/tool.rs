@@ -23,12 +23,8 @@ pub fn output(command: &mut Command) -> Result<Output> {
 
 /// `refused` makes the error of what cargo said. `exec` would not tell that from a kill.
 pub fn metadata(command: &MetadataCommand, refused: impl Fn(&str) -> Error) -> Result<Metadata> {
-    let output = output(&mut command.cargo_command())?;
-    if !output.status.success() {
-        return Err(refused(String::from_utf8_lossy(&output.stderr).trim_end()));
-    }
+    let printed = stdout(&mut command.cargo_command(), &refused)?;
     // A wrapper of cargo may print lines of its own.
-    let printed = String::from_utf8_lossy(&output.stdout);
     let json = printed.lines().find(|line| line.starts_with('{'));
     MetadataCommand::parse(json.unwrap_or_default()).map_err(|error| refused(&error.to_string()))
 }

@@ -37,10 +37,7 @@ pub struct Trial<'a> {
 pub fn is_waiting(test: &Test, checks: &[Check]) -> bool {
     match checks.iter().any(|check| check.differs) {
         true => test.rejected.is_none(),
-        false => {
-            test.lowest_standing() <= Standing::Pending
-                || test.case.steps.iter().any(|step| step.is_rejected)
-        }
+        false => test.lowest_standing() <= Standing::Pending || test.case.has_rejected(),
     }
 }
 
@@ -233,7 +230,7 @@ impl Trial<'_> {
             test.case = test.case.without_steps(asks);
             test.case.renumber();
         }
-        if test.case.steps.iter().all(|step| !step.is_rejected) {
+        if !test.case.has_rejected() {
             test.rejected = None;
         }
         Ok(())

@@ -76,6 +76,14 @@ pub struct Reach {
     pub work: usize,
 }
 
+impl Reach {
+    /// The mutants that may have had another value than the original.
+    pub fn differing(&self) -> impl Iterator<Item = MutantId> {
+        let differing = self.mutants.iter().filter(|it| it.may_differ);
+        differing.map(|it| it.mutant)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Reached {
     pub mutant: MutantId,

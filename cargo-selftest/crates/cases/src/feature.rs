@@ -8,7 +8,7 @@ use selftest_base::hash::hash;
 use selftest_source::mutants::MutantId;
 
 use crate::case::print::has_float;
-use crate::case::{Access, Case, Expr, Part, Step};
+use crate::case::{Access, Case, Part, Step};
 use crate::executor::{Fault, Hit, Run, SiteId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -147,13 +147,8 @@ pub fn of_run(case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Fea
         }
         // An iterator has done nothing yet, so only what went into it tells its cases apart.
         if is_target && run.steps.get(position).is_some_and(|seen| seen.is_iterator) {
-            let nodes = case.steps[..=position]
-                .iter()
-                .flat_map(|step| step.expr.nodes());
-            let kinds = nodes.filter_map(|node| match node {
-                Expr::Data { value, .. } => Some(kind(value)),
-                _ => None,
-            });
+            let steps = case.steps[..=position].iter();
+            let kinds = steps.flat_map(|step| step.literals()).map(kind);
             let filled = kinds.filter(|kind| !["zero", "empty", "single"].contains(kind));
             note(hash((FILLED, filled.count().min(MOST_FILLED))));
         }
@@ -213,13 +208,10 @@ fn context_kinds(case: &Case, target: usize, computes_floats: bool, note: &mut d
         .iter()
         .filter(|step| computes_floats || step.part == Part::Target)
     {
-        let floats = step.expr.nodes().into_iter().filter_map(|node| match node {
-            Expr::Data {
-                value: value @ Value::Float(_),
-                ..
-            } => Some(kind(value)),
-            _ => None,
-        });
+        let floats = step
+            .literals()
+            .filter(|it| matches!(it, Value::Float(_)))
+            .map(kind);
         for float in floats.enumerate() {
             note(hash((
                 step.expr.last_call(),

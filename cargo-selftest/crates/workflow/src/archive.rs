@@ -197,11 +197,8 @@ pub fn report_dropped(recordings: &[Recording], reporter: &Reporter) {
 
 impl Recording {
     pub fn is_of_command(&self) -> bool {
-        let directory = self.files[0]
-            .parent()
-            .and_then(Path::file_name)
-            .unwrap_or_default();
-        directory.to_string_lossy().starts_with(COMMAND_PREFIX)
+        let mut directory = self.files[0].parent().into_iter();
+        directory.any(|directory| files::name_of(directory).starts_with(COMMAND_PREFIX))
     }
 
     pub fn is_in(&self, directory: &Path) -> bool {
@@ -264,12 +261,7 @@ impl Recording {
             match problem {
                 None => {}
                 Some(ReadError::Newer { found, supported }) => {
-                    return Err(Error::new(
-                        format!(
-                            "`{shown}` has format version {found}, and this cargo-selftest reads up to version {supported}"
-                        ),
-                        "upgrade cargo-selftest to the version of the `selftest` dependency; the file was left as it is",
-                    ));
+                    return Err(Error::newer_format(&shown, found, supported));
                 }
                 Some(ReadError::Io(error)) => return Err(Error::file("read", path)(error)),
                 Some(problem) => flaws.damage.push(format!(

@@ -67,7 +67,7 @@ fn plan<'o>(
 ) -> Vec<Vec<(Decision, Option<&'o str>)>> {
     let accept = (Decision::Accept(Standing::WeakAccept), None);
     let by_flag = |(test, health): (&Test, &Health)| {
-        let is_mended = test.case.steps.iter().any(|step| step.is_rejected);
+        let is_mended = test.case.has_rejected();
         let is_wanted = match health {
             Health::Changed { .. } => bulk.accept_all,
             Health::Holds => {

@@ -63,12 +63,9 @@ pub fn fetch(location: &str, workspace: &Workspace, reporter: &Reporter) -> Resu
         ));
     }
     files::create_dir(&directory)?;
-    let present = std::fs::read_dir(&directory).map_err(Error::file("read", &directory))?;
-    for path in present.flatten().map(|entry| entry.path()) {
-        if !wanted.contains_key(&path) {
-            files::remove(&path)?;
-        }
-    }
+    files::entries(&directory)
+        .filter(|path| !wanted.contains_key(path))
+        .try_for_each(|path| files::remove(&path))?;
     let is_new = |(path, found): &(&_, &&ObjectMeta)| {
         !std::fs::metadata(path).is_ok_and(|own| own.len() == found.size)
     };

@@ -45,10 +45,7 @@ impl<'a> RunHistory<'a> {
         ) {
             (Some(version), _) => {
                 loaded.path = None;
-                reporter.warn(
-                    format!("`{shown}` has format version {version}, and this cargo-selftest reads up to version {VERSION}"),
-                    "upgrade cargo-selftest; this run goes without the history, and leaves it as it is",
-                );
+                reporter.warn(Error::newer_format(&shown, version, VERSION).cause, "upgrade cargo-selftest; this run goes without the history, and leaves it as it is");
             }
             (_, Ok(history)) => loaded.history = history,
             (_, Err(error)) => reporter.warn(

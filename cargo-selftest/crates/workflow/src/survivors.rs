@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_cases::suite::Test;
 use selftest_events::Survivor;
@@ -37,13 +37,12 @@ fn digest(project: &Project, tests: &[Test]) -> u64 {
 impl Survivors {
     /// `None` unless they were found with this very source and these tests.
     pub fn load(project: &Project, tests: &[Test]) -> Option<Survivors> {
-        let stored: Survivors = serde_json::from_str(&files::read(&path(project)).ok()?).ok()?;
+        let stored: Survivors = files::read_cached(&path(project))?;
         (stored.digest == digest(project, tests)).then_some(stored)
     }
 
     pub fn save(project: &Project, tests: &[Test], seed: u64, list: Vec<Survivor>) -> Result<()> {
-        let (path, digest) = (path(project), digest(project, tests));
-        let json = serde_json::to_string(&Survivors { digest, seed, list });
-        files::write(&path, &json.map_err(Error::file("write", &path))?).map(drop)
+        let digest = digest(project, tests);
+        files::write_json(&path(project), &Survivors { digest, seed, list })
     }
 }

@@ -161,19 +161,12 @@ fn check_out(
         &["read-tree", commit][..],
         &["checkout-index", "--all", &prefix],
     ] {
-        let output = Command::new("git")
-            .args(args)
-            .env("GIT_INDEX_FILE", &index)
-            .current_dir(root)
-            .output()
-            .map_err(Error::file("run", Path::new("git")))?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(Error::new(
-                format!("git could not check out {commit}: {}", said.trim()),
-                "check it out yourself, and pass that directory",
-            ));
-        }
+        let mut git = Command::new("git");
+        git.args(args).env("GIT_INDEX_FILE", &index);
+        selftest_base::tool::stdout(git.current_dir(root), |said| {
+            let cause = format!("git could not check out {commit}: {said}");
+            Error::new(cause, "check it out yourself, and pass that directory")
+        })?;
     }
     let dependencies = project.cargo.workspace.dependencies(project.cargo.package);
     let runtime = dependencies

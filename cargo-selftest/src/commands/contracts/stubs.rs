@@ -10,7 +10,7 @@ use selftest_cases::case::{Case, Expr, Part};
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::executor::Executor;
 use selftest_cases::subject::Subject;
-use selftest_cases::suite::{self, Standing, Test, naming};
+use selftest_cases::suite::{self, Test, naming};
 use selftest_symbolic::{Outcome, Request};
 use selftest_synthesis::oracle::{self, Order};
 use selftest_synthesis::rebuild::Answer;
@@ -144,15 +144,10 @@ pub fn write(project: &Project, callers: &[Vec<usize>]) -> Result<()> {
                 unit,
                 binary: found.binary().map(str::to_owned),
                 purpose: purpose(answers),
-                covers: Vec::new(),
-                standing: Standing::Pending,
-                features: Vec::new(),
-                allow: Vec::new(),
+
                 masked: completed.masked,
-                rejected: None,
-                filing: Default::default(),
-                fault: None,
                 case: completed.case,
+                ..Test::default()
             });
         }
     }

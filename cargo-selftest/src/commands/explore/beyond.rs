@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
+use selftest_base::files;
 use selftest_base::ty::Ty;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::suite;
@@ -13,7 +14,7 @@ use selftest_synthesis::rebuild::Candidate;
 use selftest_synthesis::search::panics::{Panic, kind};
 use selftest_synthesis::search::{Budget, Search};
 use selftest_synthesis::select::Scorer;
-use selftest_workflow::project;
+use selftest_synthesis::values::dictionary::Dictionary;
 
 use super::Printer;
 
@@ -35,20 +36,14 @@ pub fn panics(
     let cases = paths
         .iter()
         .flat_map(|path| selftest_symbolic::case_for(subject, instance.clone(), path));
-    let seeds = Vec::from_iter(cases.map(|case| Candidate {
-        case,
-        may_panic: false,
-        invented: true,
-        recorded: None,
-        is_shortlisted: false,
-    }));
+    let seeds = Vec::from_iter(cases.map(|case| Candidate::made_up(case, false)));
     // The methods of its arguments' types bring those into other states.
     let bears_on_it = |other: &Function| {
         let owner = other.self_ty.as_ref().and_then(|ty| ty.path());
         let is_owner = |ty: &Ty| owner.is_some() && ty.path() == owner;
         other.id == function.id || instance.params.iter().any(|ty| ty.any(&is_owner))
     };
-    let dictionary = project::dictionary(subject)?;
+    let dictionary = Dictionary::of(subject, files::read)?;
     let seeds = Vec::from_iter(&seeds);
     let search = Search::new(subject, scorer, &dictionary, &seeds, seed, &bears_on_it);
     let found = printer

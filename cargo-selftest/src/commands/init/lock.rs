@@ -42,23 +42,14 @@ pub fn resolve(workspace: &Workspace, manifest: &Path, lock: &str) -> Result<Vec
 fn update(workspace: &Workspace, manifest: &Path) -> Result<()> {
     let failed = |detail: &str| {
         Error::new(
-            format!(
-                "cargo could not resolve the dependencies\n{}",
-                detail.trim()
-            ),
+            format!("cargo could not resolve the dependencies\n{detail}"),
             "nothing was changed; mend the cause above, or take selftest from elsewhere with `--path` or `--git`",
         )
     };
-    let output = cargo()
-        .args(["update", "--workspace", "--quiet", "--manifest-path"])
-        .arg(manifest)
-        .args(workspace.flags.lock_flags())
-        .output()
-        .map_err(|error| failed(&error.to_string()))?;
-    match output.status.success() {
-        true => Ok(()),
-        false => Err(failed(&String::from_utf8_lossy(&output.stderr))),
-    }
+    let mut update = cargo();
+    update.args(["update", "--workspace", "--quiet", "--manifest-path"]);
+    update.arg(manifest).args(workspace.flags.lock_flags());
+    selftest_base::tool::stdout(&mut update, failed).map(drop)
 }
 
 /// Where the lock file from before `init` is kept. That copy is empty if there was no lock file.

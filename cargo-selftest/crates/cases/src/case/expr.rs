@@ -79,6 +79,14 @@ impl Expr {
         Expr::data(Value::Str(text.to_owned()), Ty::text())
     }
 
+    /// The value of a literal.
+    pub fn value(&self) -> Option<&Value> {
+        match self {
+            Expr::Data { value, .. } => Some(value),
+            _ => None,
+        }
+    }
+
     pub fn is(&self, rust: &str) -> bool {
         matches!(self, Expr::Form(form) if form.rust == rust)
     }

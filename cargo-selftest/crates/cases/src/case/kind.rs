@@ -78,6 +78,14 @@ impl Form {
         }
     }
 
+    /// The field that it reads, or the method without arguments that it calls.
+    pub fn member(&self) -> Option<String> {
+        match self.kind() {
+            Kind::Method(name) | Kind::Field(name) if self.args.len() == 1 => Some(name),
+            _ => None,
+        }
+    }
+
     /// It is `selftest::Calls::to(…)`.
     pub fn watches_calls(&self) -> bool {
         self.path() == ["selftest", "Calls", "to"]

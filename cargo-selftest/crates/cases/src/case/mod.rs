@@ -143,6 +143,10 @@ impl Step {
         self.is_checked() || self.part == Part::Outside
     }
 
+    pub fn literals(&self) -> impl Iterator<Item = &Value> {
+        self.expr.nodes().into_iter().filter_map(Expr::value)
+    }
+
     pub fn uncheck(&mut self) {
         (self.expect, self.is_rejected, self.standing) = (None, false, None);
     }
@@ -194,18 +198,36 @@ impl Case {
         self.steps.iter().flat_map(|step| step.expr.forms())
     }
 
+    pub fn visit_mut(&mut self, mut visit: impl FnMut(&mut Expr)) {
+        self.steps
+            .iter_mut()
+            .for_each(|step| step.expr.visit_mut(&mut visit));
+    }
+
+    /// Visits the literals of the expected values too.
+    pub fn visit_all_mut(&mut self, mut visit: impl FnMut(&mut Expr)) {
+        for step in &mut self.steps {
+            step.expr.visit_mut(&mut visit);
+            if let Some(Expect::Equals { literal, .. }) = &mut step.expect {
+                literal.iter_mut().for_each(|it| it.visit_mut(&mut visit));
+            }
+        }
+    }
+
+    pub fn has_rejected(&self) -> bool {
+        self.steps.iter().any(|step| step.is_rejected)
+    }
+
     pub fn is_used(&self, id: VarId) -> bool {
         self.vars().any(|(var, _)| var == id)
     }
 
     /// Has each step that uses the result of `old` use that of `new`.
     pub fn redirect(&mut self, old: VarId, new: VarId) {
-        for step in &mut self.steps {
-            step.expr.visit_mut(&mut |expr| match expr {
-                Expr::Var(var, _) if *var == old => *var = new,
-                _ => {}
-            });
-        }
+        self.visit_mut(|expr| match expr {
+            Expr::Var(var, _) if *var == old => *var = new,
+            _ => {}
+        });
     }
 
     /// Calls [`Case::without`] for the steps that `is_unwanted` picks.
@@ -247,11 +269,7 @@ impl Case {
 
     /// Whether it has outgoing calls, replies or states, all of which it spells as texts.
     pub fn is_integration(&self) -> bool {
-        self.steps.iter().any(|step| {
-            step.part == Part::Outside
-                || step.is_reply()
-                || matches!(step.expect, Some(Expect::Before(_)))
-        })
+        self.needs_runtime() || self.steps.iter().any(Step::is_reply)
     }
 
     /// Whether it expects outgoing calls or checks a state, which a plain test cannot.

@@ -138,14 +138,26 @@ fn array(element: &Ty, value: &Value, typed: bool) -> String {
     }
 }
 
-/// `b"…"`, for bytes that are mostly text.
-pub fn byte_string(element: &Ty, value: &Value) -> Option<String> {
-    let byte = |item: &Value| match item {
+/// The bytes of a sequence of `u8`.
+pub fn bytes(element: &Ty, value: &Value) -> Option<Vec<u8>> {
+    items(value)
+        .filter(|_| element.is("u8"))?
+        .iter()
+        .map(as_byte)
+        .collect()
+}
+
+/// The byte that an item of a sequence is, if it is a number that fits one.
+pub fn as_byte(item: &Value) -> Option<u8> {
+    match item {
         Value::Int(number) => u8::try_from(*number).ok(),
         _ => None,
-    };
-    let items = items(value).filter(|_| element.is("u8"))?;
-    let bytes: Vec<u8> = items.iter().map(byte).collect::<Option<_>>()?;
+    }
+}
+
+/// `b"…"`, for bytes that are mostly text.
+pub fn byte_string(element: &Ty, value: &Value) -> Option<String> {
+    let bytes = bytes(element, value)?;
     let readable = bytes
         .iter()
         .filter(|byte| byte.is_ascii_graphic() || b" \r\n".contains(byte))

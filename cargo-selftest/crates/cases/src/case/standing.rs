@@ -6,7 +6,17 @@ use serde::{Deserialize, Serialize};
 
 /// The variants are in order, from the weakest to the strongest.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
@@ -15,6 +25,7 @@ pub enum Standing {
     /// A later call needs it, and it is not checked
     Intermediate,
     /// The code gave it, and nobody has looked
+    #[default]
     Pending,
     /// The code gave it for recorded inputs, or someone found it plausible
     #[serde(alias = "weak-accept")]

@@ -171,7 +171,7 @@ impl Editor<'_> {
         case.steps
             .iter_mut()
             .for_each(|step| _ = step.standing.take_if(|own| *own == standing));
-        let has_rejected = case.steps.iter().any(|step| step.is_rejected);
+        let has_rejected = case.has_rejected();
         let test = Test {
             id: old
                 .map(|old| &old.id)

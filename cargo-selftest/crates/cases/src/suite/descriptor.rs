@@ -143,12 +143,7 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
         let Versioned { version } =
             serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;
         if version > VERSION {
-            return Err(Error::new(
-                format!(
-                    "`{shown_path}` has format version {version}, and this cargo-selftest reads up to version {VERSION}"
-                ),
-                "upgrade cargo-selftest; the file was left as it is",
-            ));
+            return Err(Error::newer_format(shown_path, version, VERSION));
         }
         let descriptor: Descriptor<Step> =
             serde_json::from_str(&side).map_err(|error| damaged(error.to_string()))?;

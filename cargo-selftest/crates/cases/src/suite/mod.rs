@@ -60,7 +60,7 @@ pub struct Suite {
     pub models: Vec<Model>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Test {
     /// A hash of the calls that it first had. It does not change when they are renamed.
     pub id: String,

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use crate::case::Form;
 use heck::ToSnakeCase;
 use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::{Ty, last_segment};
 
 use super::Test;
-use crate::case::{Access, Case, Expect, Expr, Kind, Part, Step, helpers, print};
+use crate::case::{Access, Case, Expect, Expr, Part, Step, helpers, print};
 use crate::feature::{Feature, Features};
 
 const LONGEST_PHRASE: usize = 24;
@@ -61,7 +62,7 @@ fn words(value: &Value) -> String {
 }
 
 /// Bytes that a test spells as text are named as that text.
-fn as_text(ty: &Ty, value: &Value) -> Option<Value> {
+fn named_as_text(ty: &Ty, value: &Value) -> Option<Value> {
     let literal = print::byte_string(ty.peeled().element()?, value)?;
     Some(Value::Str(literal[1..].replace("\\n", " ")))
 }
@@ -97,7 +98,7 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
     fn phrases(expr: &Expr) -> Vec<String> {
         match expr {
             Expr::Data { value, ty, .. } => {
-                vec![words(&as_text(ty, value).unwrap_or(value.clone()))]
+                vec![words(&named_as_text(ty, value).unwrap_or(value.clone()))]
             }
             Expr::Var(..) => Vec::new(),
             Expr::Form(form)
@@ -131,10 +132,7 @@ fn inputs<'a>(steps: impl Iterator<Item = &'a Step>) -> String {
 /// The short things that the case asserts after its target's result: `len_3`.
 fn observed(case: &Case) -> impl Iterator<Item = String> {
     case.steps[case.target() + 1..].iter().filter_map(|step| {
-        let member = step.expr.forms().rev().find_map(|form| match form.kind() {
-            Kind::Method(name) | Kind::Field(name) if form.args.len() == 1 => Some(name),
-            _ => None,
-        });
+        let member = step.expr.forms().rev().find_map(Form::member);
         let member = member.filter(|name| name.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
         let value = expected(step)?;
         let phrase = match (member, value) {
@@ -165,13 +163,7 @@ fn results(case: &Case) -> impl Iterator<Item = String> {
 /// All the phrases by which a case may differ from another of its name, the most telling first.
 fn traits(case: &Case) -> Vec<String> {
     let steps = || case.steps[..=case.target()].iter().rev();
-    let data = steps()
-        .flat_map(|step| step.expr.nodes())
-        .filter_map(|node| match node {
-            Expr::Data { value, .. } => Some(value),
-            _ => None,
-        });
-    let data = Vec::from_iter(data);
+    let data = Vec::from_iter(steps().flat_map(Step::literals));
     let calls = || steps().skip(1).flat_map(|step| step.expr.calls()).map(verb);
     let counted = calls().counts();
     let calls = calls().map(|call| match counted[&call] {
@@ -233,7 +225,7 @@ fn outcome(case: &Case) -> String {
     {
         return format!("gives_{}", words(status));
     }
-    if case.steps.iter().any(|step| step.is_rejected) {
+    if case.has_rejected() {
         return "is_not_as_rejected".to_owned();
     }
     if let Some(outcome) = expected(target).and_then(outcome_of) {
@@ -286,9 +278,7 @@ pub fn name(case: &Case) -> String {
             .is_some_and(|(var, access)| Some(var) == receiver && access != Access::Move)
     });
     let last_change = changes.filter_map(|step| step.expr.last_call()).next_back();
-    let is_text =
-        |node: &Expr| matches!(node, Expr::Data { value, .. } if matches!(value, Value::Str(_)));
-    let has_text = |step: &Step| step.expr.nodes().into_iter().any(is_text);
+    let has_text = |step: &Step| step.literals().any(|value| matches!(value, Value::Str(_)));
     let own = inputs(case.steps[target..=target].iter());
     let context = match (last_change, inputs(setup().chain([&case.steps[target]]))) {
         (Some(change), _) if own.is_empty() => format!("after_{}", verb(change)),

@@ -33,17 +33,6 @@ fn whole_word(word: &str) -> Regex {
     Regex::new(&format!(r"\b{}\b", regex::escape(word))).expect("the word is escaped")
 }
 
-fn each_expr(test: &mut Test, visit: &mut impl FnMut(&mut Expr)) {
-    for step in &mut test.case.steps {
-        step.expr.visit_mut(visit);
-        if let Some(Expect::Equals { literal, .. }) = &mut step.expect
-            && let Some(literal) = literal
-        {
-            literal.visit_mut(visit);
-        }
-    }
-}
-
 /// Returns whether the test called it.
 pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
     let before = test.clone();
@@ -53,7 +42,7 @@ pub fn function(test: &mut Test, old: &str, new: &Function) -> bool {
         regex::escape(old_name)
     ))
     .expect("the name is escaped");
-    each_expr(test, &mut |expr| {
+    test.case.visit_all_mut(|expr| {
         let Expr::Form(form) = expr else { return };
         if form.calls.as_deref() != Some(old) {
             return;
@@ -155,7 +144,7 @@ pub fn ty(test: &mut Test, old: &str, new: &str, subject: &Subject) -> bool {
     let word = whole_word(old_name);
     let renamed_word = |text: &str| word.replace_all(text, NoExpand(new_name)).into_owned();
     let renamed_id = |id: &str| id_after(id, old, new, subject);
-    each_expr(test, &mut |expr| {
+    test.case.visit_all_mut(|expr| {
         if let Expr::Form(form) = expr {
             form.rust = with_path_renamed(&form.rust, old, new);
             if form.watches_calls() {

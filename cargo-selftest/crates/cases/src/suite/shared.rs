@@ -8,7 +8,7 @@ use itertools::Itertools;
 use selftest_base::ty::{Ty, last_segment};
 
 use super::{Test, naming};
-use crate::case::{Expect, Expr, Part, print};
+use crate::case::{Expr, Part, print};
 
 /// rustfmt spreads an expectation that is longer than this over several lines.
 const LONGEST_INLINE: usize = 100;
@@ -20,16 +20,9 @@ pub fn hoist(tests: &mut [Test]) -> Vec<String> {
 }
 
 fn each_expr(tests: &mut [Test], visit: &mut impl FnMut(&mut Expr)) {
-    for step in tests.iter_mut().flat_map(|test| &mut test.case.steps) {
-        step.expr.visit_mut(visit);
-        if let Some(Expect::Equals {
-            literal: Some(literal),
-            ..
-        }) = &mut step.expect
-        {
-            literal.visit_mut(visit);
-        }
-    }
+    tests
+        .iter_mut()
+        .for_each(|test| test.case.visit_all_mut(&mut *visit));
 }
 
 /// A function for each type that is often written as a parsed text.

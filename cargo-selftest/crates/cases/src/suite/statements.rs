@@ -72,12 +72,10 @@ pub fn compared_as(expr: &Expr, ty: &Ty, value: &Value) -> Ty {
 /// Joins each result that is used once, right away, to the step that uses it.
 pub fn inlined(case: &Case) -> Case {
     let mut case = case.clone();
-    for step in &mut case.steps {
-        step.expr.visit_mut(&mut |expr| match expr {
-            Expr::Form(form) if form.rust == helpers::COLLECT => form.rust = UNBOUNDED.to_owned(),
-            _ => {}
-        });
-    }
+    case.visit_mut(|expr| match expr {
+        Expr::Form(form) if form.rust == helpers::COLLECT => form.rust = UNBOUNDED.to_owned(),
+        _ => {}
+    });
     // A variant or a constant needs no name of its own, wherever it is passed on.
     for step in case.steps.clone() {
         let is_path = |form: &Form| {
@@ -210,13 +208,11 @@ fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case 
             "(status, _)"
         };
         names.insert(reply.id, pattern.to_owned());
-        for step in &mut apart.steps {
-            step.expr.visit_mut(&mut |expr| match expr {
-                _ if is_part(expr, "$0.0") => *expr = Expr::form("status", []),
-                _ if is_part(expr, "$0.1") => *expr = Expr::form("body", []),
-                _ => {}
-            });
-        }
+        apart.visit_mut(|expr| match expr {
+            _ if is_part(expr, "$0.0") => *expr = Expr::form("status", []),
+            _ if is_part(expr, "$0.1") => *expr = Expr::form("body", []),
+            _ => {}
+        });
     }
     apart
 }

@@ -96,14 +96,7 @@ fn template(case: &Case, column: &mut dyn FnMut(Cell) -> Option<String>) -> Vec<
         .for_each(|step| inputs(&mut step.expr, column));
     let used = Vec::from_iter(case.vars().map(|(id, _)| id));
     for step in &mut case.steps {
-        let member = step
-            .expr
-            .forms()
-            .next_back()
-            .and_then(|form| match form.kind() {
-                Kind::Method(name) | Kind::Field(name) if form.args.len() == 1 => Some(name),
-                _ => None,
-            });
+        let member = step.expr.forms().next_back().and_then(Form::member);
         let member =
             member.filter(|name| name.starts_with(char::is_lowercase) && !name.contains('#'));
         let name = member.map_or("expected".to_owned(), |member| format!("expected_{member}"));

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use selftest::value::Value;
+use selftest_cases::case::print::as_byte;
 use selftest_source::term::{Op, Term};
 use selftest_synthesis::reduce::{Known, Substitution};
-use selftest_synthesis::values::as_byte;
 
 use crate::contract::{Call, Conversation, Ending, Said, Step, is_within};
 use crate::talk::RecordedCall;

@@ -40,11 +40,14 @@ pub fn build(scratch: &Path) -> Result<Guests> {
     let clock = can_preload
         .then(|| compile(&directory, "selftest_clock", "cdylib", "so", &CLOCK))
         .transpose()?;
-    let standard = rustc(Command::new(rustc_program()).args(["--print", "target-libdir"]))?;
     Ok(Guests {
         probe,
         clock,
-        libraries: vec![directory, standard.trim().into()],
+        libraries: Vec::from_iter(
+            [directory]
+                .into_iter()
+                .chain(super::launch::standard_library()),
+        ),
     })
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{BuildScript, Package};
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
 use serde::{Deserialize, Serialize};
 
@@ -48,14 +48,12 @@ impl Launch {
             linked: linked.chain(program.parent().map(Path::to_owned)).collect(),
             variables,
         };
-        let file = file_of(program);
-        let json = serde_json::to_string(&launch).map_err(Error::file("write", &file))?;
-        files::write(&file, &json).map(drop)
+        files::write_json(&file_of(program), &launch)
     }
 
     /// `None` for a program that cargo did not build.
     pub fn of(program: &Path) -> Option<Launch> {
-        serde_json::from_slice(&std::fs::read(file_of(program)).ok()?).ok()
+        files::read_cached(&file_of(program))
     }
 
     /// Where the package's build script writes.
@@ -100,7 +98,7 @@ fn configured() -> &'static [(String, OsString)] {
 }
 
 /// A program that links a Rust `dylib` links the standard library dynamically too.
-fn standard_library() -> Option<PathBuf> {
+pub(super) fn standard_library() -> Option<PathBuf> {
     static DIRECTORY: std::sync::OnceLock<Option<PathBuf>> = std::sync::OnceLock::new();
     let ask = || {
         let mut rustc = Command::new(workspace::rustc_program());

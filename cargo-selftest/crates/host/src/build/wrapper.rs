@@ -73,9 +73,7 @@ impl Plan {
     pub fn install(&self, scratch: &Path) -> Result<PathBuf> {
         let hash = selftest_base::hash::hash(self);
         let wrapper = scratch.join("wrappers").join(format!("{NAME}-{hash:016x}"));
-        let plan_file = wrapper.with_extension("json");
-        let json = serde_json::to_string(self).map_err(Error::file("write", &plan_file))?;
-        files::write(&plan_file, &json)?;
+        files::write_json(&wrapper.with_extension("json"), self)?;
         link_to_self(&wrapper)?;
         Ok(wrapper)
     }
@@ -169,11 +167,7 @@ pub fn link_to_self(link: &Path) -> Result<()> {
     }
     files::create_dir(link.parent().unwrap_or(link))?;
     files::remove(link)?;
-    #[cfg(unix)]
-    let linked = std::os::unix::fs::symlink(&program, link);
-    #[cfg(not(unix))]
-    let linked = std::fs::copy(&program, link).map(drop);
-    linked.map_err(Error::file("create", link))
+    files::link(&program, link)
 }
 
 /// Runs rustc, if this program was called as a wrapper.
@@ -181,9 +175,7 @@ pub fn serve(called_as: &Path) -> Option<ExitCode> {
     called_as.file_name()?.to_str()?.strip_prefix(NAME)?;
     let mut args = std::env::args_os().skip(1);
     let mut rustc = Command::new(args.next()?);
-    let plan = std::fs::read(called_as.with_extension("json"))
-        .ok()
-        .and_then(|json| serde_json::from_slice::<Plan>(&json).ok());
+    let plan: Option<Plan> = files::read_cached(&called_as.with_extension("json"));
     let args = Vec::from_iter(args);
     let question = Question::for_this_crate(&args);
     plan.unwrap_or_default().apply(&mut rustc, args);

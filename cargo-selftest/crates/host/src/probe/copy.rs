@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::Target;
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_cases::subject::Subject;
 use selftest_source::index::normalized;
@@ -70,8 +70,7 @@ impl<'a> SourceCopy<'a> {
         let parents = BTreeSet::from_iter(parents.filter(|parent| parent.starts_with(self.top)));
         for parent in &parents {
             files::create_dir(&self.copy_of(parent))?;
-            let entries = std::fs::read_dir(parent).map_err(Error::file("read", parent))?;
-            for path in entries.flatten().map(|entry| entry.path()) {
+            for path in files::entries(parent) {
                 let copy = self.copy_of(&path);
                 if self.sources.contains(&*path) {
                     files::write(&copy, &text_of(&path)?)?;

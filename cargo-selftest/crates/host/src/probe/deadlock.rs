@@ -47,10 +47,8 @@ fn is_poll(number: libc::c_long) -> bool {
 /// Some runtimes give a poll no time-out, and have a timer's descriptor end it.
 #[cfg(target_os = "linux")]
 fn has_timer(process: &Path) -> bool {
-    let is_timer = |entry: fs::DirEntry| {
-        fs::read_link(entry.path()).is_ok_and(|target| target.to_string_lossy().contains("timerfd"))
-    };
-    fs::read_dir(process.join("fd")).map_or(true, |entries| entries.flatten().any(is_timer))
+    let mut targets = selftest_base::files::entries(&process.join("fd")).flat_map(fs::read_link);
+    targets.any(|target| target.to_string_lossy().contains("timerfd"))
 }
 
 #[cfg(not(target_os = "linux"))]

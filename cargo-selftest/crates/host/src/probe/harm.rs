@@ -10,8 +10,7 @@ use super::sites::Sites;
 /// The first write, deletion, process or connection that a call of the case can reach, unless it
 /// acts on what a disposable fixture made.
 pub fn in_source(subject: &Subject, case: &Case) -> Option<Fault> {
-    let mut forms = case.steps.iter().flat_map(|step| step.expr.forms());
-    forms.find_map(|form| {
+    case.forms().find_map(|form| {
         let harms = &subject.function(form.calls.as_ref()?)?.effects.harms;
         harms.first()?;
         let mut disposable = Sources::default();

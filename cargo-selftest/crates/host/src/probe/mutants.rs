@@ -58,10 +58,14 @@ fn complaint(error: &Diagnostic, copy: &SourceCopy) -> Complaint {
 }
 
 fn read(reply: &[u8], orders: &[Order], locator: &mut Locator) -> Run {
-    let mut run = Run::default();
-    match Reply(reply).read_into(&mut run, orders, locator) {
-        Some(_) => run,
-        None => Fault::Crashed.into(),
+    let run = Reply(reply).whole_run(orders, locator);
+    run.unwrap_or_else(|| Fault::Crashed.into())
+}
+
+fn ask(worker: &mut Worker, locator: &mut Locator, request: &[u8], orders: &[Order]) -> Run {
+    match worker.replies(&[request.to_vec()], orders) {
+        (_, Some(fault)) => fault.into(),
+        (replies, None) => read(&replies[0], orders, locator),
     }
 }
 
@@ -142,22 +146,19 @@ impl Probe<'_> {
                 ..Reach::default()
             });
         }
-        let mut requests = [wire::framed(&wire::request(case, &orders, false, 0))];
-        wire::ask_for_switches(&mut requests[0]);
-        let ask = |probe: &mut Self| {
+        let mut request = wire::framed(&wire::request(case, &orders, false, 0));
+        wire::ask_for_switches(&mut request);
+        let reach = |probe: &mut Self| {
             probe.with_seeded_worker(case, false, |worker, locator| {
-                let run = match worker.replies(&requests, &orders) {
-                    (_, Some(fault)) => fault.into(),
-                    (replies, None) => read(&replies[0], &orders, locator),
-                };
+                let run = ask(worker, locator, &request, &orders);
                 (run, std::mem::take(&mut locator.sites.passed))
             })
         };
-        let (run, (work, passed)) = ask(self)?;
+        let (run, (work, passed)) = reach(self)?;
         let Seeding { repeated, once, .. } = &self.seeding;
         let is_known = |switch| repeated.contains(switch) || once.contains_key(switch);
         if !passed.iter().all(|it| is_known(&it.switch)) {
-            let (_, (_, again)) = ask(self)?;
+            let (_, (_, again)) = reach(self)?;
             self.seeding
                 .repeated
                 .extend(again.iter().map(|it| it.switch));
@@ -215,10 +216,7 @@ impl Probe<'_> {
             (mutants.iter().map(request_for)).partition(|(id, _)| self.seeding.runs_once(*id));
         for (id, request) in first_only {
             let run = self.with_seeded_worker(case, true, |worker, locator| {
-                match worker.replies(&[request], &orders) {
-                    (_, Some(fault)) => fault.into(),
-                    (replies, None) => read(&replies[0], &orders, locator),
-                }
+                ask(worker, locator, &request, &orders)
             })?;
             trials.differing.push((id, run));
         }

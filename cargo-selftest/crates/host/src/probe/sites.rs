@@ -14,7 +14,7 @@ use selftest_cases::subject::Subject;
 use selftest_source::index::Role;
 
 use super::image::Image;
-use super::wire::{Interpreter, Passed};
+use super::wire::Passed;
 
 /// File, line and column.
 type Place = (PathBuf, u32, u32);
@@ -248,8 +248,9 @@ impl Locator<'_> {
     }
 }
 
-impl Interpreter for Locator<'_> {
-    fn ty(&mut self, type_name: &str) -> Ty {
+/// What the probe says, in our own terms.
+impl Locator<'_> {
+    pub fn ty(&mut self, type_name: &str) -> Ty {
         self.sites
             .types
             .entry(type_name.to_owned())
@@ -257,21 +258,18 @@ impl Interpreter for Locator<'_> {
             .clone()
     }
 
-    fn text(&self, text: &str) -> String {
+    /// The text with the paths of this machine made to vary, as they will on another.
+    pub fn text(&self, text: &str) -> String {
         self.local_texts.iter().fold(text.to_owned(), |text, path| {
             text.replace(path, ["…", "~", "."][self.environment % 3])
         })
     }
 
-    fn passed(&mut self, work: usize, switches: Vec<Passed>) {
-        self.sites.passed = (work, switches);
-    }
-
-    fn edge(&mut self, block: u32) -> Option<SiteId> {
+    pub fn edge(&mut self, block: u32) -> Option<SiteId> {
         self.cached(|map| &mut map.edges, block, |this| this.find_edge(block))
     }
 
-    fn origin(&mut self, return_address: u32) -> Option<Origin> {
+    pub fn origin(&mut self, return_address: u32) -> Option<Origin> {
         let find = |this: &mut Self| {
             let place = this.place(return_address.saturating_sub(1))?;
             let (function, line) = (this.function_at(&place)?, place.1 as usize);
@@ -280,7 +278,7 @@ impl Interpreter for Locator<'_> {
         self.cached(|map| &mut map.origins, return_address, find)
     }
 
-    fn comparison(&mut self, address: u32) -> Option<SiteId> {
+    pub fn comparison(&mut self, address: u32) -> Option<SiteId> {
         let find = |this: &mut Self| {
             // It is a return address, so the call is just before it.
             let place = this.place(address.saturating_sub(1))?;

@@ -68,9 +68,7 @@ impl Supplied {
 /// The values to try for a variable. Those of the functions that read one come first.
 pub fn values(subject: &Subject) -> Vec<String> {
     // The index has just read these files.
-    let dictionary = Dictionary::of(subject, |file| {
-        std::fs::read_to_string(file).unwrap_or_default()
-    });
+    let dictionary = Dictionary::of(subject, selftest_base::files::read).unwrap_or_default();
     let readers = subject.index.functions.iter().filter(|function| {
         let mut names = function.body.iter().flat_map(|body| &body.names);
         names.any(|name| selftest_source::index::listed("var var_os vars vars_os", name))

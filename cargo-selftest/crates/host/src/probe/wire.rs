@@ -1,5 +1,6 @@
 //! Our end of the probe's socket. `guest/probe` is the other.
 
+use super::sites::Locator;
 use itertools::Itertools;
 use selftest::recording::Reader;
 use selftest::value::Value;
@@ -8,7 +9,7 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::OPTION;
 use selftest_cases::case::print::{integer_bits, items};
 use selftest_cases::case::{Case, Expr, Step};
-use selftest_cases::executor::{Fault, Hit, Origin, Run, Seen};
+use selftest_cases::executor::{Fault, Hit, Run, Seen};
 use selftest_source::mutants::{Mutant, SwitchId};
 
 fn number(out: &mut Vec<u8>, number: usize) {
@@ -126,18 +127,6 @@ fn data(out: &mut Vec<u8>, ty: &Ty, value: &Value) {
 /// Code under test shares the probe's memory, so a reply may be garbage: every read can fail.
 pub struct Reply<'a>(pub &'a [u8]);
 
-/// Turns what the probe says into our own terms.
-pub trait Interpreter {
-    fn ty(&mut self, type_name: &str) -> Ty;
-    /// The text with the paths of this machine made to vary, as they will on another.
-    fn text(&self, text: &str) -> String;
-    fn edge(&mut self, block: u32) -> Option<u32>;
-    fn comparison(&mut self, address: u32) -> Option<u32>;
-    fn origin(&mut self, return_address: u32) -> Option<Origin>;
-    /// Takes how many switches a case passed in all, and which.
-    fn passed(&mut self, work: usize, switches: Vec<Passed>);
-}
-
 impl<'a> Reply<'a> {
     fn byte(&mut self) -> Option<u8> {
         self.0.split_off_first().copied()
@@ -156,16 +145,14 @@ impl<'a> Reply<'a> {
         std::str::from_utf8(self.bytes()?).ok()
     }
 
-    fn hits(&mut self, interpreter: &mut dyn Interpreter) -> Option<Vec<Hit>> {
+    fn hits(&mut self, locator: &mut Locator) -> Option<Vec<Hit>> {
         const COMPARISON: u32 = 1 << 31;
         let mut hits = Vec::new();
         for _ in 0..self.number()? {
             let (place, count) = (self.number()?, self.number()?);
             hits.extend(match place & COMPARISON {
-                0 => interpreter
-                    .edge(place)
-                    .map(|site| Hit::Edge { site, count }),
-                _ => interpreter
+                0 => locator.edge(place).map(|site| Hit::Edge { site, count }),
+                _ => locator
                     .comparison(place & !COMPARISON)
                     .map(|site| Hit::Comparison {
                         site,
@@ -189,31 +176,37 @@ impl<'a> Reply<'a> {
         each.collect()
     }
 
+    /// The run that the reply tells of, if it tells all of it.
+    pub fn whole_run(self, orders: &[Order], locator: &mut Locator) -> Option<Run> {
+        let mut run = Run::default();
+        self.read_into(&mut run, orders, locator)?.then_some(run)
+    }
+
     /// Adds what the reply says to `run`, and tells whether the case is over.
     pub fn read_into(
         mut self,
         run: &mut Run,
         orders: &[Order],
-        interpreter: &mut dyn Interpreter,
+        locator: &mut Locator,
     ) -> Option<bool> {
         while let Some(tag) = self.byte() {
             match tag {
                 0 => return Some(true),
                 1 => {
                     let is_shown = orders.get(run.steps.len())?.show;
-                    run.steps.push(self.seen(is_shown, interpreter)?);
+                    run.steps.push(self.seen(is_shown, locator)?);
                 }
-                2 => run.fault = Some(self.panic(interpreter)?),
+                2 => run.fault = Some(self.panic(locator)?),
                 3 => {
                     run.fault = Some(Fault::Blocked);
                     return Some(true);
                 }
                 4 => run.fault = Some(Fault::Misfit),
                 5 => run.calls.extend(Reader::new(self.bytes()?).ok()?.flatten()),
-                6 => note_outside_faults(self.text()?, run, interpreter),
+                6 => note_outside_faults(self.text()?, run, locator),
                 7 => run.operands = operand_pairs(self.bytes()?),
                 8 => run.inputs.0 |= self.byte()?,
-                9 => interpreter.passed(self.number()? as usize, self.switches()?),
+                9 => locator.sites.passed = (self.number()? as usize, self.switches()?),
                 _ => return None,
             }
         }
@@ -221,7 +214,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Reads what was seen of one step. Its type and value are there only if it was to be shown.
-    fn seen(&mut self, is_shown: bool, interpreter: &mut dyn Interpreter) -> Option<Seen> {
+    fn seen(&mut self, is_shown: bool, locator: &mut Locator) -> Option<Seen> {
         let abilities = self.byte()?;
         let [
             _,
@@ -240,32 +233,30 @@ impl<'a> Reply<'a> {
             ..Seen::default()
         };
         if is_shown {
-            seen.ty = Some(interpreter.ty(self.text()?));
+            seen.ty = Some(locator.ty(self.text()?));
             seen.variant = self.text()?.to_owned();
             let (is_whole, text) = (self.byte()? == 1, self.text()?);
-            seen.value = is_whole.then(|| Value::from_debug(&interpreter.text(text)));
+            seen.value = is_whole.then(|| Value::from_debug(&locator.text(text)));
         }
-        seen.hits = self.hits(interpreter)?;
+        seen.hits = self.hits(locator)?;
         Some(seen)
     }
 
-    fn panic(&mut self, interpreter: &mut dyn Interpreter) -> Option<Fault> {
-        let message = interpreter.text(self.text()?);
+    fn panic(&mut self, locator: &mut Locator) -> Option<Fault> {
+        let message = locator.text(self.text()?);
         let frames: Vec<u32> = (0..self.number()?)
             .map(|_| self.number())
             .collect::<Option<_>>()?;
         Some(Fault::Panicked {
             message,
-            origin: frames
-                .into_iter()
-                .find_map(|frame| interpreter.origin(frame)),
-            hits: self.hits(interpreter)?,
+            origin: frames.into_iter().find_map(|frame| locator.origin(frame)),
+            hits: self.hits(locator)?,
         })
     }
 }
 
 /// Each line of `report` is a fault, or a request if it starts with a tab.
-fn note_outside_faults(report: &str, run: &mut Run, interpreter: &mut dyn Interpreter) {
+fn note_outside_faults(report: &str, run: &mut Run, locator: &mut Locator) {
     let (requests, faults): (Vec<_>, Vec<_>) =
         report.lines().partition(|line| line.starts_with('\t'));
     let requests = requests.into_iter().filter_map(|line| {
@@ -284,7 +275,7 @@ fn note_outside_faults(report: &str, run: &mut Run, interpreter: &mut dyn Interp
     run.fault = Some(Fault::Outside {
         faults: faults
             .into_iter()
-            .map(|fault| interpreter.text(fault))
+            .map(|fault| locator.text(fault))
             .collect(),
         requests: requests.collect(),
     });

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use super::sites::Locator;
 use selftest_base::exit::{Error, Result};
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Fault, Run};
@@ -14,7 +15,7 @@ use selftest_cases::executor::{Fault, Run};
 use super::channel::{self, Channel};
 use super::deadlock::standstill;
 use super::driver::ENTRY;
-use super::wire::{self, Interpreter, Order, Reply};
+use super::wire::{self, Order, Reply};
 use crate::sandbox::{Guest, Sandbox};
 
 /// How long a case may take.
@@ -38,6 +39,8 @@ const VARIATIONS_AT_ONCE: usize = 32;
 const MOST_DIFFERENT_RUNS: usize = 24;
 /// Only a case that starts a database or the like takes this long.
 const TIME_FOR_VARIATIONS: Duration = Duration::from_secs(3);
+
+type Replies = (Vec<Vec<u8>>, Option<Fault>);
 
 pub struct Worker {
     guest: Guest,
@@ -169,7 +172,7 @@ impl Worker {
         case: &Case,
         orders: &[Order],
         (step_by_step, variation): (bool, u32),
-        interpreter: &mut dyn Interpreter,
+        locator: &mut Locator,
     ) -> Run {
         let mut run = Run::default();
         let mut message = wire::request(case, orders, step_by_step, variation);
@@ -178,7 +181,7 @@ impl Worker {
             let returned = run.steps.len();
             let reply = self.exchange(&std::mem::take(&mut message));
             let is_over = reply.map_err(fault_of).and_then(|reply| {
-                let is_over = Reply(&reply).read_into(&mut run, orders, interpreter);
+                let is_over = Reply(&reply).read_into(&mut run, orders, locator);
                 is_over.ok_or(Fault::Crashed)
             });
             let fault = match (self.take_attempt(is_disposable(orders)), is_over) {
@@ -206,28 +209,23 @@ impl Worker {
         &mut self,
         cases: &[&Case],
         orders: &[Vec<Order>],
-        interpreter: &mut dyn Interpreter,
+        locator: &mut Locator,
     ) -> Option<Vec<Run>> {
+        let requests = cases.iter().zip(orders);
+        let requests = Vec::from_iter(
+            requests.map(|(case, orders)| wire::framed(&wire::request(case, orders, false, 0))),
+        );
+        (requests.iter().map(Vec::len).sum::<usize>() <= LONGEST_UNREAD).then_some(())?;
+        self.may_be_answered = orders.iter().any(|orders| is_disposable(orders));
+        let (replies, fault) = self.exchange_all(&requests);
         let all_are_disposable = orders.iter().all(|orders| is_disposable(orders));
-        let requests: Vec<u8> = cases
+        let runs = replies
             .iter()
             .zip(orders)
-            .flat_map(|(case, orders)| wire::framed(&wire::request(case, orders, false, 0)))
-            .collect();
-        (requests.len() <= LONGEST_UNREAD).then_some(())?;
-        self.bytes_fed += requests.len();
-        self.may_be_answered = orders.iter().any(|orders| is_disposable(orders));
-        self.is_spoiled = true;
-        self.socket.get_mut().write_all(&requests).ok()?;
-        let runs = orders.iter().map(|orders| {
-            let mut run = Run::default();
-            Reply(&self.receive().ok()?)
-                .read_into(&mut run, orders, interpreter)?
-                .then_some(run)
-        });
-        let runs = runs.collect::<Option<_>>()?;
-        self.is_spoiled = self.take_attempt(all_are_disposable).is_some();
-        (!self.is_spoiled).then_some(runs)
+            .map(|(reply, orders)| Reply(reply).whole_run(orders, locator));
+        let runs = runs.collect::<Option<_>>().filter(|_| fault.is_none());
+        self.is_spoiled = self.take_attempt(all_are_disposable).is_some() || runs.is_none();
+        runs.filter(|_| !self.is_spoiled)
     }
 
     /// Adds the runs whose reply is new to `runs`. If one spoils the worker, it returns the variations in doubt.
@@ -235,7 +233,7 @@ impl Worker {
         &mut self,
         (case, orders): (&Case, &[Order]),
         variations: RangeInclusive<u32>,
-        interpreter: &mut dyn Interpreter,
+        locator: &mut Locator,
         runs: &mut Vec<Run>,
     ) -> Option<RangeInclusive<u32>> {
         let mut request = wire::framed(&wire::request(case, orders, false, 0));
@@ -244,26 +242,20 @@ impl Worker {
         self.may_be_answered = is_disposable(orders);
         for first in variations.clone().step_by(batch) {
             let sent = first..=(first + batch as u32 - 1).min(*variations.end());
-            let mut requests = Vec::new();
-            for variation in sent.clone() {
+            let requests = sent.clone().map(|variation| {
                 request[4..8].copy_from_slice(&variation.to_le_bytes());
-                requests.extend(&request);
+                request.clone()
+            });
+            let (answered, fault) = self.exchange_all(&Vec::from_iter(requests));
+            for reply in answered
+                .into_iter()
+                .filter(|reply| replies.insert(reply.clone()))
+            {
+                let mut run = Run::default();
+                Reply(&reply).read_into(&mut run, orders, locator);
+                runs.push(run);
             }
-            self.bytes_fed += requests.len();
-            let is_answered = self.socket.get_mut().write_all(&requests).is_ok()
-                && sent.clone().all(|_| {
-                    let Ok(reply) = self.receive() else {
-                        return false;
-                    };
-                    let mut run = Run::default();
-                    if !replies.contains(&reply) {
-                        Reply(&reply).read_into(&mut run, orders, interpreter);
-                        runs.push(run);
-                    }
-                    replies.insert(reply);
-                    true
-                });
-            self.is_spoiled = self.take_attempt(is_disposable(orders)).is_some() || !is_answered;
+            self.is_spoiled = self.take_attempt(is_disposable(orders)).is_some() || fault.is_some();
             if self.is_spoiled {
                 return Some(sent);
             }
@@ -283,27 +275,28 @@ impl Worker {
     }
 
     /// Sends framed requests at once, and returns the replies up to the first that does not come, with why.
-    pub fn replies(
-        &mut self,
-        requests: &[Vec<u8>],
-        orders: &[Order],
-    ) -> (Vec<Vec<u8>>, Option<Fault>) {
-        let all = requests.concat();
+    fn exchange_all(&mut self, requests: &[Vec<u8>]) -> Replies {
+        let (all, mut replies) = (requests.concat(), Vec::new());
         self.bytes_fed += all.len();
+        let ended = self.socket.get_mut().write_all(&all).and_then(|()| {
+            (requests.iter()).try_for_each(|_| self.receive().map(|reply| replies.push(reply)))
+        });
+        self.is_spoiled |= ended.is_err();
+        (replies, ended.err().map(fault_of))
+    }
+
+    /// The same in the seeded build.
+    pub fn replies(&mut self, requests: &[Vec<u8>], orders: &[Order]) -> Replies {
         self.may_be_answered = is_disposable(orders);
         self.timeout = if self.may_be_answered {
             TIMEOUT
         } else {
             MUTANT_TIMEOUT
         };
-        let mut replies = Vec::new();
-        let ended = self.socket.get_mut().write_all(&all).and_then(|()| {
-            (requests.iter()).try_for_each(|_| self.receive().map(|reply| replies.push(reply)))
-        });
+        let replies = self.exchange_all(requests);
         // What a mutant tries is refused like anything else, and is no news.
         self.take_attempt(true);
-        self.is_spoiled |= ended.is_err();
-        (replies, ended.err().map(fault_of))
+        replies
     }
 
     /// Has a new process take its place.

@@ -264,16 +264,16 @@ fn shared_libraries(program: &Path) -> Vec<PathBuf> {
         program.parent() == Some(directory) || system.any(|root| directory.starts_with(root))
     };
     directories.retain(|directory| !is_readable(directory));
-    let entries = directories.iter().flat_map(std::fs::read_dir).flatten();
-    let is_library = |entry: &std::fs::DirEntry| {
-        let name = entry.file_name();
-        name.to_string_lossy()
+    let entries = directories
+        .iter()
+        .flat_map(|directory| files::entries(directory));
+    let is_library = |path: &PathBuf| {
+        files::name_of(path)
             .split('.')
             .skip(1)
             .any(|part| part == "so")
     };
-    let libraries = entries.flatten().filter(is_library);
-    libraries.map(|entry| entry.path()).collect()
+    entries.filter(is_library).collect()
 }
 
 impl Guest {

@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use crate::index::Index;
 use crate::index::parse::code_of;
 
-pub use render::{Complaint, Seeded};
+pub use render::Complaint;
 
 /// A position in [`Schemata::mutants`].
 pub type MutantId = u32;

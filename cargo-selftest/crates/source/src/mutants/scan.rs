@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
@@ -100,7 +100,7 @@ impl<'s> Scan<'s> {
         let TokenTree::Ident(name) = tokens.get(1)? else {
             return None;
         };
-        let group = tokens.iter().find_map(braces)?;
+        let group = tokens.iter().find_map(crate::index::parse::braced)?;
         let (range, line) = (range_of(group), name.span().start().line);
         let is_nested = |outer: &Body| outer.range.contains(&range.start);
         let has_repetition = self.text[range.clone()].contains("$(");
@@ -119,13 +119,6 @@ impl<'s> Scan<'s> {
             range,
             block: block.ok()?,
         })
-    }
-}
-
-fn braces(token: &TokenTree) -> Option<&Group> {
-    match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Some(group),
-        _ => None,
     }
 }
 

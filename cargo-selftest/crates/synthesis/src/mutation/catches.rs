@@ -48,12 +48,7 @@ pub fn catches(
         ..Catches::default()
     };
     if failing_steps(case, &reach.run).is_empty() {
-        let reached = reach
-            .mutants
-            .iter()
-            .filter(|it| it.may_differ)
-            .map(|it| it.mutant);
-        let wanted = Vec::from_iter(reached.filter(|id| is_wanted(executor, *id)));
+        let wanted = Vec::from_iter(reach.differing().filter(|id| is_wanted(executor, *id)));
         let runs = executor.try_mutants(case, &wanted)?.differing.into_iter();
         let failing = runs.map(|(id, run)| (id, failing_steps(case, &run)));
         catches.failing = failing.filter(|(_, steps)| !steps.is_empty()).collect();

@@ -129,12 +129,8 @@ impl<'s> Judge<'s> {
                 .copied()
                 .filter(|it| *it >= Effect::Hidden)
         };
-        let reached = reach
-            .mutants
-            .iter()
-            .filter(|it| it.may_differ)
-            .map(|it| it.mutant);
-        let (mut caught, cheap): (Vec<_>, Vec<_>) = reached
+        let (mut caught, cheap): (Vec<_>, Vec<_>) = reach
+            .differing()
             .filter(|id| is_wanted(*id) && bar(id).is_some())
             .partition(|id| executor.is_costly(*id));
         let effects = self

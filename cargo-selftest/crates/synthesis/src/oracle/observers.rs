@@ -188,11 +188,7 @@ pub fn watched_name(subject: &Subject, function: &Function) -> Option<String> {
 
 /// The components whose calls a finished case asserts.
 pub fn watched_by(case: &Case) -> BTreeSet<String> {
-    let lists = case
-        .steps
-        .iter()
-        .flat_map(|step| step.expr.forms())
-        .filter(|form| form.watches_calls());
+    let lists = case.forms().filter(|form| form.watches_calls());
     lists
         .flat_map(|form| form.rust.split('"').skip(1).step_by(2))
         .map(str::to_owned)

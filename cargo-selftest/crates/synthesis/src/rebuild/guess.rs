@@ -18,7 +18,6 @@ use super::draft::{Draft, to_success, unwrap};
 use super::link::Played;
 use super::objects::Hop;
 use super::{default_call, from_json};
-use crate::values::data_of;
 
 /// Constructors may need values that need constructors.
 const DEEPEST: usize = 4;
@@ -379,7 +378,7 @@ impl Draft<'_> {
 
 /// A list of plain data is one hole in the probe, rather than one for each item.
 fn as_one_literal(ty: &Ty, expr: Expr, typed: bool) -> Expr {
-    let data = expr.nodes().into_iter().filter_map(data_of).cloned();
+    let data = expr.nodes().into_iter().filter_map(Expr::value).cloned();
     let items = Value::Seq(data.collect());
     let is_flat = ty.is_data()
         && ty

@@ -64,6 +64,18 @@ pub struct Candidate {
     pub is_shortlisted: bool,
 }
 
+impl Candidate {
+    pub fn made_up(case: Case, may_panic: bool) -> Candidate {
+        Candidate {
+            case,
+            may_panic,
+            invented: true,
+            recorded: None,
+            is_shortlisted: false,
+        }
+    }
+}
+
 pub struct Rebuilder<'a> {
     subject: &'a Subject,
     disguiser: Disguiser<'a>,

@@ -83,7 +83,7 @@ pub fn hidden_values(
     is_hidden: &dyn Fn(&Function, &str) -> bool,
 ) -> BTreeSet<Value> {
     let mut found = BTreeSet::new();
-    for form in case.steps.iter().flat_map(|step| step.expr.forms()) {
+    for form in case.forms() {
         let Some(function) = form.calls.as_ref().and_then(|call| subject.function(call)) else {
             continue;
         };

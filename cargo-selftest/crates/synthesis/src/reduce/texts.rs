@@ -1,9 +1,8 @@
 //! The texts in a case that may have come from a run.
 
 use selftest::value::Value;
+use selftest_cases::case::print::as_byte;
 use selftest_cases::case::{Case, Expr, Part, Step};
-
-use crate::values::as_byte;
 
 pub fn rewrite(case: &Case, change: &dyn Fn(&str) -> String) -> Case {
     rewrite_values(case, &|value| in_value(value, change))

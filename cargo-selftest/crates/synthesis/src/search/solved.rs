@@ -9,7 +9,6 @@ use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 
 use super::seeds::with_objects_named;
-use crate::values::data_of;
 
 /// How many of the search's cases the solver starts from.
 const SEEDS: usize = 3;
@@ -33,7 +32,7 @@ pub struct Query {
 /// The arguments of the target, as far as they are plain data.
 fn arguments(case: &Case, count: usize) -> Option<Vec<Value>> {
     let call = case.target_call()?;
-    let value = |arg: &Expr| data_of(arg).cloned().unwrap_or(Value::Opaque);
+    let value = |arg: &Expr| arg.value().cloned().unwrap_or(Value::Opaque);
     (call.args.len() == count).then(|| call.args.iter().map(value).collect())
 }
 

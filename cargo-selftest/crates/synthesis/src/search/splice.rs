@@ -158,33 +158,27 @@ fn change_form(
     change: impl Fn(&mut Form, &mut Rng) -> Option<()>,
 ) -> Option<Case> {
     let mut case = host.clone();
-    let count = case
-        .steps
-        .iter()
-        .flat_map(|step| step.expr.forms())
-        .filter(|form| fits(form))
-        .count();
+    let count = case.forms().filter(|form| fits(form)).count();
     let (mut left, mut done) = (rng.choice(0..count as isize)?, None);
-    for step in &mut case.steps {
-        step.expr.visit_mut(&mut |expr| {
-            if let Expr::Form(form) = expr
-                && fits(form)
-            {
-                left -= 1;
-                if left == -1 {
-                    done = change(form, rng);
-                }
+    case.visit_mut(|expr| {
+        if let Expr::Form(form) = expr
+            && fits(form)
+        {
+            left -= 1;
+            if left == -1 {
+                done = change(form, rng);
             }
-        });
-    }
+        }
+    });
     done.map(|()| case)
 }
 
 /// Takes one argument or field from the same place in the donor.
 fn cross(host: &Case, donor: &Case, rng: &mut Rng) -> Option<Case> {
     let take = |form: &mut Form, rng: &mut Rng| {
-        let theirs = donor.steps.iter().flat_map(|step| step.expr.forms());
-        let same = theirs.filter(|other| other.rust == form.rust && other.calls == form.calls);
+        let same = donor
+            .forms()
+            .filter(|other| other.rust == form.rust && other.calls == form.calls);
         let at = rng.choice(0..form.args.len())?;
         let part = rng.choice(Vec::from_iter(same))?.args.get(at)?;
         (part.vars().next().is_none() && *part != form.args[at])
@@ -246,12 +240,10 @@ pub fn with_other_variants(subject: &Subject, case: &Case) -> Vec<Case> {
     });
     let changed = |(old, new): (&Form, String)| {
         let mut case = case.clone();
-        for step in &mut case.steps {
-            step.expr.visit_mut(&mut |expr| match expr {
-                Expr::Form(form) if form == old => form.rust.clone_from(&new),
-                _ => {}
-            });
-        }
+        case.visit_mut(|expr| match expr {
+            Expr::Form(form) if form == old => form.rust.clone_from(&new),
+            _ => {}
+        });
         case
     };
     changes.take(MOST).map(changed).collect()

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
-use selftest_cases::case::{Case, Expr};
+use selftest_cases::case::Case;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::executor::{Executor, Fault, Hit, Run};
 use selftest_cases::feature::Feature;
@@ -150,10 +150,9 @@ impl<'s> Target<'s> {
             && self.recorded.is_empty()
             && self.function.param_types().any(is_view);
         let is_bare = |case: &Case| {
-            let mut nodes = case.steps[..case.target()]
+            case.steps[..case.target()]
                 .iter()
-                .flat_map(|step| step.expr.nodes());
-            !nodes.any(|node| matches!(node, Expr::Data { .. }))
+                .all(|step| step.literals().next().is_none())
         };
         let lacks_data =
             self.supplied.is_empty() && self.has_run && self.corpus.cases().all(is_bare);
@@ -256,11 +255,8 @@ impl<'s> Target<'s> {
         found
             .candidates
             .extend(self.corpus.cases().map(|case| Candidate {
-                case: case.clone(),
-                may_panic: self.may_panic,
-                invented: true,
-                recorded: None,
                 is_shortlisted: true,
+                ..Candidate::made_up(case.clone(), self.may_panic)
             }));
         let reject = self.reject.filter(|_| self.corpus.feature_count() == 0);
         found

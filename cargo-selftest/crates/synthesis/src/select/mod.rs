@@ -37,11 +37,8 @@ impl Pick {
         Pick {
             origin: case.fingerprint(),
             candidate: Candidate {
-                case,
-                may_panic,
                 invented,
-                recorded: None,
-                is_shortlisted: false,
+                ..Candidate::made_up(case, may_panic)
             },
             gain: [Feature::Pinned].into(),
             purpose: Some(purpose),

@@ -157,17 +157,15 @@ fn scaled_down(case: &Case, count: usize) -> Case {
     };
     let mut scaled = case.without(repeated.iter().skip(count).copied());
     let excess = repeated.len().saturating_sub(count) as i128;
-    for step in &mut scaled.steps {
-        step.expr.visit_mut(&mut |expr| {
-            if let Expr::Data {
-                value: Value::Int(number),
-                ..
-            } = expr
-                && number.abs_diff(repeated.len() as i128) <= 1
-            {
-                *number -= excess;
-            }
-        });
-    }
+    scaled.visit_mut(|expr| {
+        if let Expr::Data {
+            value: Value::Int(number),
+            ..
+        } = expr
+            && number.abs_diff(repeated.len() as i128) <= 1
+        {
+            *number -= excess;
+        }
+    });
     scaled
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use proc_macro2::{TokenStream, TokenTree};
 use regex::Regex;
+use selftest_base::exit::Result;
 use selftest_cases::subject::Subject;
 use syn::Lit;
 
@@ -91,12 +92,12 @@ impl Constants {
 }
 
 impl Dictionary {
-    pub fn of(subject: &Subject, read: impl Fn(&Path) -> String) -> Dictionary {
+    pub fn of(subject: &Subject, read: impl Fn(&Path) -> Result<String>) -> Result<Dictionary> {
         let mut dictionary = Dictionary::default();
-        for file in BTreeSet::from_iter(subject.index.modules.values().map(|module| &module.file)) {
-            dictionary.read(file, &read(file));
+        for file in &subject.index.files {
+            dictionary.read(file, &read(file)?);
         }
-        dictionary
+        Ok(dictionary)
     }
 
     pub fn read(&mut self, file: &Path, source: &str) {

@@ -85,6 +85,6 @@ pub fn size(case: &Case) -> usize {
         }
     }
     let nodes = case.steps.iter().flat_map(|step| step.expr.nodes());
-    let data = nodes.map(|node| super::data_of(node).map_or(6, of));
+    let data = nodes.map(|node| node.value().map_or(6, of));
     10 * case.steps.len() + data.sum::<usize>()
 }

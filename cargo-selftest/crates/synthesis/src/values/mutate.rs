@@ -4,10 +4,10 @@ use fastrand::Rng;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::OPTION;
+use selftest_cases::case::print::as_byte;
 use selftest_cases::case::print::{integer_bits, integer_range};
 use selftest_cases::emit::literal::conform;
 
-use super::as_byte;
 use super::dictionary::Constants;
 
 pub const LONGEST_TEXT: usize = 64;

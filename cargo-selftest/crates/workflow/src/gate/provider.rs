@@ -9,7 +9,7 @@ use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::subject::Subject;
 use selftest_cases::suite::finding::{Finding, Kind};
-use selftest_cases::suite::{self, Fault, Standing, Test};
+use selftest_cases::suite::{self, Fault, Test};
 use selftest_contracts::contract::interface::{self, Offer};
 use selftest_contracts::contract::verdict::{Assessment, Verdict};
 use selftest_contracts::contract::{Contract, Ending, fingerprint, stored};
@@ -189,7 +189,7 @@ impl<'p> Provider<'p> {
         Ok(Some(Test {
             id: finding.id.clone(),
             name: suite::stem(&format!("{function}_{verb}_{}", contract.key.consumer)),
-            unit: String::new(),
+
             binary: self.project.crates[self.position]
                 .binary()
                 .map(str::to_owned),
@@ -198,12 +198,7 @@ impl<'p> Provider<'p> {
                 (!finding.condition.is_empty())
                     .then(|| format!("the consumer's condition: `{}`", finding.condition)),
             ),
-            standing: Standing::Pending,
-            features: Vec::new(),
-            allow: Vec::new(),
-            masked: Vec::new(),
-            rejected: None,
-            filing: Default::default(),
+
             fault: Some(Box::new(Fault {
                 provider: contract.key.provider.clone(),
                 consumer: contract.key.consumer.clone(),
@@ -216,6 +211,7 @@ impl<'p> Provider<'p> {
                 ignored: None,
             })),
             case,
+            ..Test::default()
         }))
     }
 }

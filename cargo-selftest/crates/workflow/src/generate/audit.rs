@@ -66,10 +66,8 @@ pub fn conclude(
         audit.report(reporter);
         summary::count(project, audit, &[], reporter);
     }
-    let failure = |cause: String| {
-        let help = "run `cargo selftest generate` and commit what it writes";
-        Err(Error::new(cause, help).with_status(Status::Failed))
-    };
+    let help = "run `cargo selftest generate` and commit what it writes";
+    let failure = |cause: String| Err(Error::failed(cause, help));
     let tests = audits.iter().flat_map(|(_, audit)| &audit.tests);
     let is_confirmed = standing::demand(tests, options.require, reporter);
     if !is_confirmed || audits.iter().any(|(_, audit)| !audit.is_clean()) {

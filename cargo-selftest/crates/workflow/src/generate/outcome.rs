@@ -20,7 +20,6 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn status(self, options: &Options, reporter: &Reporter) -> Result<Status> {
-        let failed = |cause: &str, help| Err(Error::new(cause, help).with_status(Status::Failed));
         let found = format!(
             "exploring found {}; the suite was written without such inputs",
             plural(self.new_panics, "new panic")
@@ -31,12 +30,12 @@ impl Outcome {
             reporter.warn(&found, help);
         }
         if self.is_incompatible {
-            failed(
+            Err(Error::failed(
                 "a consumer would be hurt; the findings are above",
                 "mend either side, or accept each with `cargo selftest check --accept ID --reason \"…\"`",
-            )
+            ))
         } else if self.new_panics > 0 && options.deny_findings {
-            failed(&found, help)
+            Err(Error::failed(found, help))
         } else if self.is_unconfirmed {
             Ok(Status::Failed)
         } else if self.has_suite {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_events::Reporter;
 use selftest_host::build::{Cargo, outwards};
@@ -58,10 +58,7 @@ impl Attributes {
         let sources = Vec::from_iter(plan.files_with_same_lines(|_| true));
         let digest = selftest_base::hash::hash((sources, features));
         let file = home.join("attributes.json");
-        let known = files::read(&file)
-            .ok()
-            .and_then(|json| serde_json::from_str(&json).ok());
-        let known = known.filter(|known: &Checked| known.digest == digest);
+        let known = files::read_cached(&file).filter(|known: &Checked| known.digest == digest);
         Ok(Attributes {
             plan,
             file,
@@ -113,9 +110,7 @@ impl Attributes {
             let file = mirror.shown(file);
             reporter.note(format!("the calls of the item at {file}:{line} cannot be recorded, so its tests come from the search alone"));
         }
-        let json =
-            serde_json::to_string(&self.checked).map_err(Error::file("write", &self.file))?;
-        files::write(&self.file, &json).map(|_| false)
+        files::write_json(&self.file, &self.checked).map(|()| false)
     }
 }
 

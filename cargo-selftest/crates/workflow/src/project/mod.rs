@@ -36,7 +36,6 @@ use selftest_host::workspace::{
 use selftest_models::learn::Models;
 use selftest_source::index::{Function, Module, Role, Survey};
 use selftest_source::tokio;
-use selftest_synthesis::values::dictionary::Dictionary;
 
 pub use edits::Written;
 pub use harness::{Ended, Harness, Tried};
@@ -79,15 +78,6 @@ impl Crate<'_> {
     pub fn binary(&self) -> Option<&str> {
         self.target.is_bin().then_some(&self.target.name)
     }
-}
-
-/// The constants in the crate's source.
-pub fn dictionary(subject: &Subject) -> Result<Dictionary> {
-    let mut dictionary = Dictionary::default();
-    for file in &subject.index.files {
-        dictionary.read(file, &files::read(file)?);
-    }
-    Ok(dictionary)
 }
 
 /// Keeps other runs on this workspace waiting until it is dropped.

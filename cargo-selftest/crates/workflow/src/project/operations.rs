@@ -69,14 +69,7 @@ impl Project<'_> {
         let json: Versioned<serde_json::Value> =
             serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
         if json.version > latest {
-            let cause = format!(
-                "`{shown}` has format version {}, and this cargo-selftest reads up to version {latest}",
-                json.version
-            );
-            return Err(Error::new(
-                cause,
-                "upgrade cargo-selftest; the file was left as it is",
-            ));
+            return Err(Error::newer_format(&shown, json.version, latest));
         }
         serde_json::from_value(json.content).map_err(damaged)
     }

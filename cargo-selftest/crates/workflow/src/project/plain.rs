@@ -26,7 +26,7 @@ pub fn tests(source: &str, package: &Package) -> Option<String> {
 pub fn descriptors(package: &Package, workspace: &Workspace) -> Result<BTreeMap<PathBuf, String>> {
     let mut kept = BTreeMap::new();
     for path in suite_target::generated_files(package) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = files::name_of(&path);
         let Some(unit) = name
             .strip_suffix(".json")
             .filter(|unit| !unit.contains('.'))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_cases::executor::ENVIRONMENTS;
 use selftest_cases::subject::Reject;
 use selftest_cases::suite::Test;
@@ -242,11 +242,10 @@ impl Prover<'_> {
                     .borrow_mut()
                     .extend(losers.map(|test| (test.id.clone(), why.clone())));
                 let failed = itertools::join(ended.tests_that("FAILED"), ", ");
-                let error = Error::new(
+                return Err(Error::failed(
                     format!("the suite fails: {failed}\n{}", ended.failure()),
                     "see every failure with `cargo selftest run`; remove a case with `cargo selftest review --drop TEST`",
-                );
-                return Err(error.with_status(Status::Failed));
+                ));
             }
         }
         Ok(())

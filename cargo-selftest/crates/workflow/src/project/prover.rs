@@ -212,7 +212,7 @@ impl<'a> Prover<'a> {
             // The code gives what it gave before the change that was rejected.
             if *health == Health::Holds
                 && !self.project.is_dormant(test)
-                && test.case.steps.iter().all(|step| !step.is_rejected)
+                && !test.case.has_rejected()
             {
                 test.rejected = None;
             }

@@ -7,6 +7,7 @@ use cargo_metadata::{Edition, Package, Target};
 use itertools::Itertools;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
+use selftest_cases::suite;
 use selftest_cases::suite::expected;
 use selftest_host::workspace::{Workspace, is_linkable, package_dir};
 use selftest_source::annotate::{SUITE_ROOT_HEADER, is_generated};
@@ -23,11 +24,11 @@ generated.sum linguist-generated gitlab-generated
 ";
 
 pub fn entry_file(package: &Package) -> PathBuf {
-    package_dir(package).join("tests/selftest.rs")
+    package_dir(package).join(suite::ROOT)
 }
 
 pub fn directory(package: &Package) -> PathBuf {
-    package_dir(package).join("selftest")
+    package_dir(package).join(suite::DIRECTORY)
 }
 
 fn attributes_file(package: &Package) -> PathBuf {

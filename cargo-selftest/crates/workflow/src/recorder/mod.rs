@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus};
 
 use itertools::Itertools;
 use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::suite;
 use selftest_events::Reporter;
@@ -174,20 +174,16 @@ impl<'a> Recorder<'a> {
         })?;
         let (status, was_stopped) =
             wait_through_interrupt(&mut child).map_err(Error::file("wait for", program))?;
-        let failure = || {
-            Error::new(
-                format!("`{shown}` ended with {status}"),
-                format!(
-                    "what it did is kept; delete `{}` if it should not become tests",
-                    self.workspace.shown(&directory)
-                ),
-            )
-        };
-        let outcome = if status.success() || was_stopped {
-            Ok(())
-        } else {
-            Err(failure().with_status(Status::Failed))
-        };
+        let failure = Error::failed(
+            format!("`{shown}` ended with {status}"),
+            format!(
+                "what it did is kept; delete `{}` if it should not become tests",
+                self.workspace.shown(&directory)
+            ),
+        );
+        let outcome = (status.success() || was_stopped)
+            .then_some(())
+            .ok_or(failure);
         Ok((directory, outcome))
     }
 

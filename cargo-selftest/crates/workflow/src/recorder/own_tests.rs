@@ -7,7 +7,7 @@ use std::process::Command;
 use cargo_metadata::Target;
 use itertools::Itertools;
 use selftest::recording::TESTS_VAR;
-use selftest_base::exit::{Error, Result, Status};
+use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_events::Reporter;
@@ -94,7 +94,7 @@ impl Recorder<'_> {
                     "a suite made now could expect a bug: fix `cargo test -p {}` first, or run `cargo selftest generate --allow-failing`",
                     project.name()
                 );
-                return Err(Error::new(cause, help).with_status(Status::Failed));
+                return Err(Error::failed(cause, help));
             }
         }
         if !failed.is_empty() {

@@ -11,7 +11,6 @@ use selftest_source::index::Options;
 use super::{Inspection, Look, json};
 use crate::oracle::sample::shared_start;
 use crate::rebuild::unwrapping;
-use crate::values::as_byte;
 
 /// Of a collection that cannot be shown whole, so many items are looked at.
 const MOST_ELEMENTS: usize = 6;
@@ -319,11 +318,7 @@ impl Inspection<'_> {
 
 /// The text that a list of bytes is, unless it is a few numbers.
 pub fn as_text(ty: &Ty, value: &Value) -> Option<String> {
-    ty.pointee().element().filter(|element| element.is("u8"))?;
-    let bytes: Vec<u8> = print::items(value)?
-        .iter()
-        .map(as_byte)
-        .collect::<Option<_>>()?;
+    let bytes = print::bytes(ty.pointee().element()?, value)?;
     let is_text = |text: &String| {
         text.len() > 4
             && !text.contains(|c: char| {

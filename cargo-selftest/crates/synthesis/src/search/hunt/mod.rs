@@ -149,11 +149,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
         let watched = self.judge.watched(&case.case);
         let reach = self.executor.reach(&watched)?;
         let count = self.leads.len();
-        let wanted = reach
-            .mutants
-            .iter()
-            .filter(|it| it.may_differ)
-            .map(|it| it.mutant);
+        let wanted = reach.differing();
         let wanted = Vec::from_iter(wanted.filter(|id| {
             let lead = &self.leads[*id as usize];
             match (
@@ -346,11 +342,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
             Some(_) => return Ok(()),
         };
         let mutants = self.executor.mutants();
-        let survivors = reach
-            .mutants
-            .iter()
-            .filter(|it| it.may_differ)
-            .map(|it| it.mutant);
+        let survivors = reach.differing();
         let (mut wanted, mut others): (Vec<_>, Vec<_>) = survivors
             .filter(|id| {
                 self.leads[*id as usize].effect < Some(Effect::Shown)
@@ -361,13 +353,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
         others
             .sort_by_key(|id| mutants[*id as usize].function != mutants[aims[0] as usize].function);
         wanted.extend(others.into_iter().take(BYSTANDERS));
-        let candidate = Rc::new(Candidate {
-            case,
-            may_panic,
-            invented: true,
-            recorded: None,
-            is_shortlisted: false,
-        });
+        let candidate = Rc::new(Candidate::made_up(case, may_panic));
         self.weigh((&candidate, None), (&watched, &reach), &wanted)
     }
 

@@ -143,13 +143,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             } else {
                 Standing::WeakAccept
             },
-            features: Vec::new(),
-            allow: Vec::new(),
+
             masked: masked.clone(),
-            rejected: None,
-            filing: Default::default(),
-            fault: None,
             case: case.clone(),
+            ..Test::default()
         })
     }
 

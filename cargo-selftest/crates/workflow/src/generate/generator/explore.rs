@@ -3,13 +3,15 @@
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
+use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::executor::Executor;
 use selftest_synthesis::search::{Budget, Search};
 use selftest_synthesis::select::{Pool, Scored};
+use selftest_synthesis::values::dictionary::Dictionary;
 
 use super::{Generator, needed_cases};
-use crate::project::{self, IN_FLIGHT};
+use crate::project::IN_FLIGHT;
 
 /// The length of the progress bar.
 const WHOLE: usize = 100;
@@ -23,7 +25,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         budget: Budget,
     ) -> Result<Vec<Rc<Scored>>> {
         let (subject, reporter, seed) = (self.subject, self.reporter, self.prover.seed);
-        let dictionary = project::dictionary(subject)?;
+        let dictionary = Dictionary::of(subject, files::read)?;
         let seeds = Vec::from_iter(recorded.iter().map(|scored| &scored.candidate));
         let search = Search::new(subject, self.scorer(), &dictionary, &seeds, seed, &|_| true);
         let found = reporter.progress("Exploring", Some(WHOLE), |bar| {

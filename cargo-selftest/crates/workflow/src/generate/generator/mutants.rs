@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use selftest_base::exit::Result;
+use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::executor::Executor;
 use selftest_cases::feature::{Feature, Features};
@@ -12,9 +13,9 @@ use selftest_source::mutants::{Mutant, MutantId};
 use selftest_synthesis::mutation::{self, Catches};
 use selftest_synthesis::search::hunt::Hunt;
 use selftest_synthesis::select::Scored;
+use selftest_synthesis::values::dictionary::Dictionary;
 
 use super::Generator;
-use crate::project;
 
 /// The length of the progress bar.
 const WHOLE: usize = 100;
@@ -58,7 +59,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .iter()
             .map(|scored| scored.candidate.clone())
             .collect();
-        let dictionary = project::dictionary(subject)?;
+        let dictionary = Dictionary::of(subject, files::read)?;
         let budget = self
             .inputs
             .plan
