@@ -1,9 +1,9 @@
 //! Reads the item under an attribute, and the other attributes that it carries.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Error, ImplItemFn, Item, Meta, Result, Token, TraitItemFn};
+use syn::{Attribute, ImplItemFn, Item, Meta, Result, Token, TraitItemFn};
 
 use crate::options::{Kind, Options};
 
@@ -18,10 +18,9 @@ pub fn function(attribute: &str, item: TokenStream) -> Result<Option<ImplItemFn>
     if syn::parse2::<Item>(item.clone()).is_err() && syn::parse2::<TraitItemFn>(item).is_err() {
         return Ok(None);
     }
-    Err(Error::new(
-        Span::call_site(),
-        format!("`#[selftest::{attribute}]` goes on a function that has a body"),
-    ))
+    Err(crate::misuse(format!(
+        "`#[selftest::{attribute}]` goes on a function that has a body"
+    )))
 }
 
 /// Every attribute, with those under a `cfg_attr` whatever its condition.
@@ -42,7 +41,7 @@ fn is_ours(meta: &Meta, name: &str) -> bool {
     words == [name] || words == ["selftest", name]
 }
 
-fn ends_in(meta: &Meta, name: &str) -> bool {
+pub fn ends_in(meta: &Meta, name: &str) -> bool {
     meta.path()
         .segments
         .last()

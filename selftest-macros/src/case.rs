@@ -1,6 +1,6 @@
 //! `#[selftest::case]` and `#[category]`.
 
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
@@ -11,8 +11,9 @@ use syn::{
     Token, parse_quote,
 };
 
+use crate::attributes::{self, ends_in};
 use crate::fragments::KeepGrouping;
-use crate::{Expansion, attributes, hygienic, optional};
+use crate::{Expansion, hygienic, optional};
 
 #[derive(Default)]
 struct Options {
@@ -110,14 +111,14 @@ fn embedded(function: &ImplItemFn, options: &Options, body: &TokenStream) -> Tok
     let names = format!("{name} {}", mentions.join(" "));
     let categories = attrs
         .iter()
-        .filter(|attr| is_named(attr, "category"))
+        .filter(|attr| ends_in(&attr.meta, "category"))
         .filter_map(|attr| words(attr.meta.require_list().ok()?.tokens.clone()).ok())
         .flatten()
         .map(|category| category.unraw().to_string());
     let kept = attrs.iter().filter(|attr| {
         !["should_panic", "ignore"]
             .iter()
-            .any(|name| is_named(attr, name))
+            .any(|name| ends_in(&attr.meta, name))
     });
     hygienic! {
         ::selftest::__private::embedded! {
@@ -164,10 +165,6 @@ fn called_names(tokens: TokenStream, names: &mut Vec<String>) {
     }
 }
 
-fn is_named(attr: &Attribute, name: &str) -> bool {
-    attributes::position_of(std::slice::from_ref(attr), name).is_some()
-}
-
 /// An `Option` of the text in `#[name = "…"]` or `#[name(expected = "…")]`, which `#[name]` has empty.
 fn text_of(attrs: &[Attribute], name: &str) -> TokenStream {
     let attr = attrs.iter().find(|attr| attr.path().is_ident(name));
@@ -184,8 +181,7 @@ fn text_of(attrs: &[Attribute], name: &str) -> TokenStream {
 
 pub fn category(args: TokenStream, item: TokenStream) -> Expansion {
     if !words(args.clone()).is_ok_and(|names| !names.is_empty()) {
-        return Err(Error::new(
-            Span::call_site(),
+        return Err(crate::misuse(
             "a category is an identifier, as in `#[category(PotentialIntegrationFault)]`",
         ));
     }

@@ -3,10 +3,10 @@
 //! Our attributes on the items inside stay where they are, so that they check their own options
 //! and their imports count as used. They find their function already wrapped.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Visibility, parse_quote};
+use syn::{Attribute, ImplItem, Item, ItemImpl, ItemMod, Visibility, parse_quote};
 
 use crate::fragments::KeepGrouping;
 use crate::options::{Kind, Options};
@@ -24,8 +24,7 @@ pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
         (Item::Impl(block), _) => implementation(block, &options),
         (Item::Mod(inline), _) => module(inline, &options),
         _ => {
-            return Err(Error::new(
-                Span::call_site(),
+            return Err(crate::misuse(
                 "`#[selftest::component]` goes on an `impl` block or an inline `mod`; \
                  for one function use `#[selftest::service]`",
             ));

@@ -20,7 +20,12 @@ pub fn expand(item: TokenStream, hooks: Hooks) -> Result<TokenStream> {
     let Ok(input) = syn::parse2::<DeriveInput>(item) else {
         return Ok(TokenStream::new());
     };
-    let derive = Derive::new(&input);
+    let mut derive = Derive {
+        input: &input,
+        scope: Scope::default(),
+        packed: attributes::has_argument(&input.attrs, "repr", "packed"),
+    };
+    derive.scope.declare(&input.generics);
     let arms: Vec<TokenStream> = match &input.data {
         Data::Struct(data) => {
             vec![derive.arm(hygienic!(Self), &input.ident, &input.attrs, &data.fields)?]
@@ -76,18 +81,7 @@ struct Derive<'d> {
     packed: bool,
 }
 
-impl<'d> Derive<'d> {
-    fn new(input: &'d DeriveInput) -> Self {
-        let mut scope = Scope::default();
-        scope.declare(&input.generics);
-        let packed = attributes::has_argument(&input.attrs, "repr", "packed");
-        Derive {
-            input,
-            scope,
-            packed,
-        }
-    }
-
+impl Derive<'_> {
     fn arm(
         &self,
         path: TokenStream,

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Error, Expr, ExprLit, File, Ident, Item, ItemMod, Lit, Result};
+use syn::{Error, File, Ident, Item, ItemMod, LitStr, Result};
 
 use crate::mount::SUITE_DIR_VAR;
 use crate::{depend_on_file, hygienic};
@@ -16,8 +16,7 @@ pub fn expand(args: TokenStream) -> Result<TokenStream> {
         return Err(Error::new_spanned(args, "`embed!` takes no arguments"));
     }
     if env::var_os("CARGO_BIN_NAME").is_some() {
-        return Err(Error::new(
-            Span::call_site(),
+        return Err(crate::misuse(
             "`embed!` goes in the root of a library; a binary needs only `selftest::deploy_hook()`",
         ));
     }
@@ -88,13 +87,8 @@ fn mounted_path(module: &ItemMod) -> Option<String> {
         .attrs
         .iter()
         .find(|attr| attr.path().is_ident("path"))?;
-    match &attr.meta.require_name_value().ok()?.value {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(path),
-            ..
-        }) => Some(path.value()),
-        _ => None,
-    }
+    let value = &attr.meta.require_name_value().ok()?.value;
+    Some(syn::parse2::<LitStr>(value.to_token_stream()).ok()?.value())
 }
 
 fn unit(module: &Ident, file: &str, imports: Option<&TokenStream>) -> TokenStream {

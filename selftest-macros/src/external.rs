@@ -1,6 +1,6 @@
 //! `#[selftest::external]`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::visit_mut::VisitMut;
 use syn::{Error, ImplItem, Item, ItemImpl, ReturnType, Signature, Visibility, parse_quote};
@@ -25,8 +25,7 @@ pub fn expand(args: TokenStream, item: TokenStream, hooks: Hooks) -> Expansion {
             }
             service::function(Kind::External, &options, item, hooks)
         }
-        Ok(_) => Err(Error::new(
-            Span::call_site(),
+        Ok(_) => Err(crate::misuse(
             "`#[selftest::external]` goes on a function or an `impl` block",
         )),
     }

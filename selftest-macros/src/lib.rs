@@ -37,12 +37,8 @@ enum Hooks {
 }
 
 /// On an error the item stays, so that one mistake gives one error.
-fn attribute(
-    args: TokenStream,
-    item: TokenStream,
-    expand: impl FnOnce(Tokens, Tokens) -> Expansion,
-) -> TokenStream {
-    match expand(args.into(), item.clone().into()) {
+fn attribute(item: TokenStream, expand: impl FnOnce(Tokens) -> Expansion) -> TokenStream {
+    match expand(item.clone().into()) {
         Ok(Some(expansion)) => expansion.into(),
         Ok(None) => item,
         Err(error) => [error.into_compile_error().into(), item]
@@ -54,62 +50,52 @@ fn attribute(
 /// Makes each public function of an `impl` block or an inline module a service.
 #[proc_macro_attribute]
 pub fn component(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        component::expand(args, item, Hooks::Off)
+    attribute(item, |item| {
+        component::expand(args.into(), item, Hooks::Off)
     })
 }
 
 /// Makes each public function of an `impl` block or an inline module a service, with hooks.
 #[proc_macro_attribute]
 pub fn hooked_component(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        component::expand(args, item, Hooks::On)
-    })
+    attribute(item, |item| component::expand(args.into(), item, Hooks::On))
 }
 
 /// Makes one function a service.
 #[proc_macro_attribute]
 pub fn service(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        service::expand(args, item, Hooks::Off)
-    })
+    attribute(item, |item| service::expand(args.into(), item, Hooks::Off))
 }
 
 /// Makes one function a service, with hooks.
 #[proc_macro_attribute]
 pub fn hooked_service(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        service::expand(args, item, Hooks::On)
-    })
+    attribute(item, |item| service::expand(args.into(), item, Hooks::On))
 }
 
 /// Marks a function, or the public ones of an `impl` block, as calls that leave the process.
 #[proc_macro_attribute]
 pub fn external(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        external::expand(args, item, Hooks::Off)
-    })
+    attribute(item, |item| external::expand(args.into(), item, Hooks::Off))
 }
 
 /// Marks a function, or the public ones of an `impl` block, as calls that leave the process, with hooks.
 #[proc_macro_attribute]
 pub fn hooked_external(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        external::expand(args, item, Hooks::On)
-    })
+    attribute(item, |item| external::expand(args.into(), item, Hooks::On))
 }
 
 /// Leaves one function of a component alone.
 #[proc_macro_attribute]
 pub fn skip(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| marker(Kind::Skip, args, item))
+    attribute(item, |item| marker(Kind::Skip, args.into(), item))
 }
 
 /// Marks a function that builds a value which data cannot: a client, a pool, a provider's state.
 #[proc_macro_attribute]
 pub fn fixture(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, |args, item| {
-        marker(Kind::Fixture, args, item.clone())?;
+    attribute(item, |item| {
+        marker(Kind::Fixture, args.into(), item.clone())?;
         // Only cases call it, and most builds have none.
         Ok(Some(quote::quote!(#[allow(dead_code)] #item)))
     })
@@ -126,13 +112,18 @@ fn marker(kind: Kind, args: Tokens, item: Tokens) -> Expansion {
 /// the crate's own tokio.
 #[proc_macro_attribute]
 pub fn case(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, case::expand)
+    attribute(item, |item| case::expand(args.into(), item))
 }
 
 /// Puts a case in a category that runs can filter by: `#[category(PotentialIntegrationFault)]`.
 #[proc_macro_attribute]
 pub fn category(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(args, item, case::category)
+    attribute(item, |item| case::category(args.into(), item))
+}
+
+/// An error in a call of a macro as a whole.
+fn misuse(message: impl std::fmt::Display) -> syn::Error {
+    syn::Error::new(proc_macro2::Span::call_site(), message)
 }
 
 fn or_error(expansion: syn::Result<Tokens>) -> TokenStream {

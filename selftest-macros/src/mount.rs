@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
-use syn::{Error, Ident, Item, Result};
+use syn::{Ident, Item, Result};
 
 use crate::private::{Listing, ROOT};
 
@@ -17,8 +17,7 @@ pub const MOUNT_VAR: &str = "SELFTEST_MOUNT";
 
 pub fn expand(name: TokenStream) -> Result<TokenStream> {
     let name = Ident::parse_any.parse2(name).map_err(|_| {
-        Error::new(
-            Span::call_site(),
+        crate::misuse(
             "`mount!` takes the name of a file in `selftest/`, as in `selftest::mount!(cart);`",
         )
     })?;

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Error, Ident, LitStr, Result, Token};
+use syn::{Ident, LitStr, Result, Token};
 
 use crate::hygienic;
 
@@ -20,10 +20,7 @@ pub fn expand(args: TokenStream, file: Option<PathBuf>) -> Result<TokenStream> {
         .ok()
         .filter(|names| !names.is_empty());
     let functions = functions.ok_or_else(|| {
-        Error::new(
-            Span::call_site(),
-            "`testlets!` takes the names of functions that return a `Bench`",
-        )
+        crate::misuse("`testlets!` takes the names of functions that return a `Bench`")
     })?;
     let benches = functions.iter().map(|function| {
         let name = function.unraw().to_string();

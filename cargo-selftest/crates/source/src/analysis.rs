@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::effects::mark_effects;
 use crate::index::tree::Tree;
-use crate::index::{self, Function, Index, outline};
+use crate::index::{self, Function, Index, TypeDef, outline};
 
 /// For the first crate of the tree.
 pub fn index(tree: &Tree) -> Index {
@@ -17,17 +17,12 @@ pub fn index(tree: &Tree) -> Index {
 /// A field with `#[observe(redact)]` counts as named by `redact(..)` on each function that handles its type.
 fn redact_marked_fields(index: &mut Index) {
     let marked = |function: &Function| {
-        let types = function
-            .params
-            .iter()
-            .map(|param| &param.ty)
-            .chain([&function.result]);
-        let held = types.flat_map(|ty| crate::effects::held_by(index, ty));
-        let variants = held
-            .filter_map(|ty| index.type_def(ty))
-            .flat_map(|found| &found.variants);
-        let fields = variants
-            .flat_map(|variant| &variant.fields)
+        let held = function
+            .signature_types()
+            .flat_map(|ty| crate::effects::held_by(index, ty));
+        let types = held.filter_map(|ty| index.type_def(ty));
+        let fields = types
+            .flat_map(TypeDef::fields)
             .filter(|field| field.is_redacted);
         BTreeSet::from_iter(fields.map(|field| field.name.clone()))
     };

@@ -153,22 +153,15 @@ pub fn trace(world: &World, instance: Rc<Instance>, path: &Path) -> Trace {
 
 /// What the interpreter does not model: in the function's own body, or else in one that it calls.
 pub fn gap(world: &World, function: usize) -> Option<Doubt> {
+    let place = world.place_of(function);
     let written = (world.function(function).body.as_ref())
-        .and_then(|body| body.gap.as_ref())
-        .map(|(line, reason)| Doubt {
-            place: Place {
-                function,
-                line: *line,
-                site: 0,
-            },
-            reason: reason.clone(),
-        });
+        .and_then(|body| body.gap.clone())
+        .map(|(line, reason)| Doubt::new(Place { line, ..place }, &reason));
     let Exploration { doubts, paths, .. } = explore(
         world,
         &Instance::invent(world.subject, function, None),
         &Request::default(),
     );
-    let place = world.place_of(function);
     let unreached = paths
         .iter()
         .all(|path| path.inputs.is_none())

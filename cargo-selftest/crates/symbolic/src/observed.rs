@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::print::items;
@@ -36,12 +37,7 @@ fn observe_within(value: &Val, depth: usize, parts: &mut usize) -> Value {
         Val::List(list) => {
             let list = list.borrow();
             let items = all(&list.items);
-            let pair = |entry: &Value| {
-                Some((
-                    entry.children().next()?.clone(),
-                    entry.children().nth(1)?.clone(),
-                ))
-            };
+            let pair = |entry: &Value| entry.children().cloned().next_tuple();
             let mut value = match () {
                 () if list.is_map() => Value::Map(items.iter().filter_map(pair).collect()),
                 () if list.is_keyed() => Value::Set(items),

@@ -3,12 +3,14 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::hash::hash;
 use selftest_base::ty::Ty;
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::emit::stand_in::stand_in;
+use selftest_cases::subject::Subject;
 use selftest_source::erased::Type;
 use selftest_source::index::{Function, Role};
 use selftest_source::term::{Domain, Op, Sort};
@@ -120,9 +122,7 @@ fn makers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     let subject = machine.world.subject;
     let is_hidden = |found: &selftest_source::index::TypeDef| {
         found
-            .variants
-            .iter()
-            .flat_map(|variant| &variant.fields)
+            .fields()
             .any(|field| !field.reach.includes(scope.as_deref()))
     };
     match subject.index.type_def(ty).is_some_and(is_hidden) {
@@ -134,61 +134,43 @@ fn makers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
 /// The fixtures that give a value of the type, or if there is none the other functions that do.
 pub fn constructors(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     let subject = machine.world.subject;
-    let makes = |(position, function): (usize, &Function)| {
-        let made = function.success_type();
-        let is_fresh = !function
-            .param_types()
-            .any(|param| param.any(&|part| part.path() == ty.path()));
-        let is_maker = made.path() == ty.path() && is_fresh && is_usable(machine, position, scope);
-        is_maker.then(|| Rc::new(Instance::fitting(subject, position, Some((made, ty)))))
-    };
-    let mut makers: Vec<_> = subject
-        .index
-        .functions
-        .iter()
-        .enumerate()
-        .filter_map(makes)
-        .collect();
-    let function = |maker: &Instance| machine.world.function(maker.function);
-    if makers
-        .iter()
-        .any(|maker| function(maker).role == Role::Fixture)
-    {
-        makers.retain(|maker| function(maker).role == Role::Fixture);
-    }
-    makers.sort_by_key(|maker| {
-        (
-            function(maker).name != "new",
-            function(maker).trait_ref.is_some(),
-        )
+    let is_it = |part: &Ty| part.path() == ty.path();
+    let mut makers = usable(subject, scope, |function| {
+        let is_fresh = !function.param_types().any(|param| param.any(&is_it));
+        is_it(function.success_type()) && is_fresh
     });
-    makers
+    let function = |at: &usize| machine.world.function(*at);
+    let is_fixture = |at: &usize| function(at).role == Role::Fixture;
+    if makers.iter().any(is_fixture) {
+        makers.retain(is_fixture);
+    }
+    makers.sort_by_key(|at| (function(at).name != "new", function(at).trait_ref.is_some()));
+    let instance = |at| Instance::fitting(subject, at, Some((function(&at).success_type(), ty)));
+    makers.into_iter().map(instance).map(Rc::new).collect()
 }
 
-fn is_usable(machine: &Machine, position: usize, scope: &Scope) -> bool {
-    let function = machine.world.function(position);
-    let takes_closure = function
-        .bounds
-        .iter()
-        .any(|(_, bound)| bound.callable.is_some());
-    let is_special = matches!(function.trait_name(), Some("Deserialize" | "Drop"));
-    machine.world.subject.can_call(function, scope)
-        && machine.world.function(position).body.is_some()
-        && !takes_closure
-        && !is_special
+/// The positions of the wanted functions that both a test and the interpreter can call.
+fn usable(subject: &Subject, scope: &Scope, is_wanted: impl Fn(&Function) -> bool) -> Vec<usize> {
+    let positions = subject.index.functions.iter().positions(|function| {
+        let takes_closure = function
+            .bounds
+            .iter()
+            .any(|(_, bound)| bound.callable.is_some());
+        let is_special = matches!(function.trait_name(), Some("Deserialize" | "Drop"));
+        let is_modelled = function.body.is_some() && !takes_closure && !is_special;
+        is_modelled && is_wanted(function) && subject.can_call(function, scope)
+    });
+    positions.collect()
 }
 
-fn changers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
-    let subject = machine.world.subject;
-    let changes = |(position, function): &(usize, &Function)| {
+fn changers(subject: &Subject, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+    let changers = usable(subject, scope, |function| {
         let is_on_it = matches!(function.params.first().map(|param| &param.ty), Some(Ty::Ref { mutable: true, target }) if target.path() == ty.path());
         let is_plain = function.trait_ref.is_none() || function.trait_name() == Some("Iterator");
-        function.has_receiver() && is_on_it && is_plain && is_usable(machine, *position, scope)
-    };
-    let functions = subject.index.functions.iter().enumerate().filter(changes);
-    functions
-        .map(|(position, _)| Rc::new(Instance::invent(subject, position, Some(ty))))
-        .collect()
+        function.has_receiver() && is_on_it && is_plain
+    });
+    let instance = |at| Rc::new(Instance::invent(subject, at, Some(ty)));
+    changers.into_iter().map(instance).collect()
 }
 
 /// One of `count` ways, which the search can change. The first is the default.
@@ -218,26 +200,23 @@ pub fn made(
         depth: plan.depth + 1,
         ..plan
     };
+    let call = |machine: &mut Machine, instance: &Rc<Instance>, receiver, number: &str| {
+        let function = machine.world.function(instance.function);
+        let prefix = &format!("{name}.{}{number}.", function.name);
+        let (args, mut call) = arguments(machine, instance, receiver, Plan { prefix, ..plan })?;
+        invoke(machine, &mut call, args).map(|value| (value, call))
+    };
     let maker = &makers[choice(machine, &format!("{name} maker"), makers.len())?];
     let function = machine.world.function(maker.function);
-    let (args, mut first) = arguments(
-        machine,
-        maker,
-        None,
-        Plan {
-            prefix: &format!("{name}.{}.", function.name),
-            ..plan
-        },
-    )?;
-    let mut value = invoke(machine, &mut first, args)?;
+    let (mut value, first) = call(machine, maker, None, "")?;
     if function.result.path() != ty.path() && matches!(value, Val::Record(_)) {
         value = machine
             .log
             .payload(&value)?
             .ok_or(Stop::Panic("the constructor refused".to_owned()))?;
     }
-    let (place, changers, mut changes) =
-        (value.cell(), changers(machine, ty, plan.scope), Vec::new());
+    let (place, mut changes) = (value.cell(), Vec::new());
+    let changers = changers(machine.world.subject, ty, plan.scope);
     let most = machine.most_changes;
     for step in 1..=most {
         let Some(chosen) = choice(
@@ -256,17 +235,7 @@ pub fn made(
         } else {
             format!("#{step}")
         };
-        let prefix = &format!(
-            "{name}.{}{number}.",
-            machine.world.function(changers[chosen].function).name
-        );
-        let (args, mut change) = arguments(
-            machine,
-            &changers[chosen],
-            Some(place.reference()),
-            Plan { prefix, ..plan },
-        )?;
-        invoke(machine, &mut change, args)?;
+        let (_, change) = call(machine, &changers[chosen], Some(place.reference()), &number)?;
         changes.push(change);
     }
     if !changers.is_empty() && machine.listener.is_none() {

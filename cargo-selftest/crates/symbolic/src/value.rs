@@ -292,10 +292,10 @@ impl Text {
         }
     }
 
-    /// A cell for each byte, as a slice of them has.
-    pub fn cells(&self) -> Vec<Cell> {
-        let cell = |byte: &Term| Val::from(byte.clone()).cell();
-        self.bytes.iter().map(cell).collect()
+    /// Its bytes, as a collection of this kind.
+    pub fn as_list(&self, kind: &str) -> List {
+        let cells = self.bytes.iter().map(|byte| Val::from(byte.clone()).cell());
+        List::new(kind, &[], cells.collect(), Some(self.length.clone()))
     }
 
     /// How many characters it has, as one variable, if it is a whole input. A loop could count only up to its bound.

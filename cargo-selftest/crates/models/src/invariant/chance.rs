@@ -293,13 +293,10 @@ fn is_order_telling(op: Op, list: &Term, rows: &[&Row]) -> bool {
 
 impl Draws {
     fn of(subject: &Term, rows: &[&Row]) -> Draws {
-        let mut counts = BTreeMap::new();
-        for row in rows {
-            if let Ok(value) = subject.value(row) {
-                *counts.entry(value.to_value()).or_default() += 1;
-            }
-        }
-        Draws(counts)
+        let values = rows.iter().flat_map(|row| subject.value(row));
+        Draws(BTreeMap::from_iter(
+            values.counts_by(|value| value.to_value()),
+        ))
     }
 
     /// A list that grows shows its earlier items again, so an item counts once for the list up to it.

@@ -258,18 +258,13 @@ impl<'a> Models<'a> {
 
     /// What a test had to mask, such as today's date, has no value or range that will last.
     pub fn drop_varying(&mut self, tests: &[&Test]) {
-        let mut masks: Vec<(&str, &str)> = Vec::new();
-        for test in tests {
-            masks.extend(
-                test.masked
-                    .iter()
-                    .map(|mask| (&*test.case.service, &**mask)),
-            );
-        }
+        let masks = tests
+            .iter()
+            .flat_map(|test| test.masked.iter().map(|mask| (&test.case.service, mask)));
         for service in self.services.values_mut() {
             let id = &service.function.id;
             service.values.drop_varying(&service.variables, |name| {
-                masks.iter().any(|&(of, mask)| match mask.rsplit_once('.') {
+                masks.clone().any(|(of, mask)| match mask.rsplit_once('.') {
                     // The field varies wherever it is passed on to.
                     Some((_, field)) if field.parse::<usize>().is_err() => name
                         .split(['.', '?', '['])

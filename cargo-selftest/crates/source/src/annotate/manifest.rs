@@ -27,15 +27,6 @@ pub struct NoPlace(pub String);
 
 type Edited = Result<(), NoPlace>;
 
-impl Section {
-    fn keys(self) -> &'static [&'static str] {
-        match self {
-            Section::Normal => &["dependencies"],
-            Section::Development => &["dev-dependencies", "dev_dependencies"],
-        }
-    }
-}
-
 /// The place of a table's header, if it has one.
 fn header(table: &Table) -> Option<Range<usize>> {
     table
@@ -97,10 +88,14 @@ impl Manifest {
     }
 
     fn section_key(&self, section: Section) -> &'static str {
-        let keys = section.keys();
-        keys.iter()
-            .find(|key| self.document.contains_key(key))
-            .unwrap_or(&keys[0])
+        let has = |key| self.document.contains_key(key);
+        match section {
+            Section::Normal => "dependencies",
+            Section::Development if has("dev-dependencies") || !has("dev_dependencies") => {
+                "dev-dependencies"
+            }
+            Section::Development => "dev_dependencies",
+        }
     }
 
     pub fn has_dependency(&self, section: Section, name: &str) -> bool {

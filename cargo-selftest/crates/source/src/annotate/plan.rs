@@ -16,7 +16,7 @@ use crate::index::cfg::Attrs;
 use crate::index::lower::Resolver;
 use crate::index::macro_bodies::Stencil;
 use crate::index::marks::{mark, marking, why_unwrapped};
-use crate::index::names::{Namespace, definition};
+use crate::index::names::{Namespace, defined_by, definition};
 use crate::index::parse::{FnSyntax, attributes_of, functions_of, is_punct, last_name, type_name};
 use crate::index::tree::{Entry, Tree};
 use crate::index::{Reach, Role};
@@ -398,9 +398,7 @@ fn label(entry: &Entry, function: Option<FnSyntax>) -> String {
     let owner = match &entry.item {
         Item::Impl(block) => type_name(&block.self_ty)
             .unwrap_or_else(|| crate::index::parse::source_text(&block.self_ty)),
-        _ => definition(entry)
-            .and_then(|(mut def, _)| def.path.pop())
-            .unwrap_or_default(),
+        _ => defined_by(&entry.item).map_or(String::new(), |(name, ..)| name.to_string()),
     };
     match (&entry.item, function) {
         (Item::Impl(_) | Item::Trait(_), Some(function)) => {

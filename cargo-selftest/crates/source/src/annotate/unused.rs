@@ -13,16 +13,18 @@ use crate::index::parse::{is_punct, walk_tokens};
 pub fn without_unused(before: &str, after: &str) -> Option<String> {
     let (mut edits, tokens) = Edits::new(after)?;
     let items = syn::parse2::<syn::File>(tokens).ok()?.items;
-    let is_helper = |item: &Item| matches!(item, Item::Fn(function) if function.attrs.is_empty());
-    let mut used = names_used(items.iter().filter(|item| !is_helper(item)));
-    // A helper that stays needs its own imports, and perhaps another helper.
-    for _ in items.iter().filter(|item| is_helper(item)) {
-        let is_called = |item: &&Item| matches!(item, Item::Fn(helper) if used.contains(&helper.sig.ident.to_string()));
-        let more = names_used(items.iter().filter(is_called));
-        if more.is_subset(&used) {
-            break;
+    let is_unused_helper = |item: &Item, used: &BTreeSet<String>| match item {
+        Item::Fn(helper) => {
+            helper.attrs.is_empty() && !used.contains(&helper.sig.ident.to_string())
         }
-        used.extend(more);
+        _ => false,
+    };
+    let mut used = BTreeSet::new();
+    // A helper that stays needs its own imports, and perhaps another helper.
+    while let more = names_used(items.iter().filter(|item| !is_unused_helper(item, &used)))
+        && more != used
+    {
+        used = more;
     }
     let once_used = names_used(syn::parse_file(before).ok()?.items.iter());
     // A trait may be needed though nothing names it.
@@ -36,11 +38,7 @@ pub fn without_unused(before: &str, after: &str) -> Option<String> {
     for item in &items {
         let range = edits.extent(&Vec::from_iter(item.to_token_stream()));
         match item {
-            Item::Fn(helper)
-                if is_helper(item) && !used.contains(&helper.sig.ident.to_string()) =>
-            {
-                edits.remove(range, Blank::Merge)
-            }
+            _ if is_unused_helper(item, &used) => edits.remove(range, Blank::Merge),
             Item::Use(import) => {
                 let (module, leaves) = split(&import.tree);
                 let kept: Vec<&String> = leaves.iter().filter(|leaf| is_needed(leaf)).collect();

@@ -232,10 +232,10 @@ const FUNCTIONS: &[(Kind, &str, &str)] = &[
 ];
 
 /// Methods of a path that ask the system.
-const PATH_METHODS: &str = "canonicalize exists is_dir is_file is_symlink metadata read_dir read_link symlink_metadata try_exists";
+pub const PATH_METHODS: &str = "canonicalize exists is_dir is_file is_symlink metadata read_dir read_link symlink_metadata try_exists";
 
 /// Functions and methods of any crate that use a resource which they are given.
-const USES_ITS_ARGUMENT: &str = "choose copy copy_bidirectional execute fetch fetch_all fetch_one \
+pub const USES_ITS_ARGUMENT: &str = "choose copy copy_bidirectional execute fetch fetch_all fetch_one \
     fetch_optional first from_reader get_result get_results load query query_async read_to_string \
     sample serve shuffle to_writer to_writer_pretty";
 
@@ -328,14 +328,6 @@ pub fn function(owner: &str, name: &str) -> (Option<Kind>, Option<&'static Resou
     };
     let plain = FUNCTIONS.iter().find(is_listed).map(|(kind, ..)| *kind);
     (opened.map(|opened| opened.kind).or(plain), made)
-}
-
-pub fn asks_about_path(method: &str) -> bool {
-    listed(PATH_METHODS, method)
-}
-
-pub fn uses_its_argument(name: &str) -> bool {
-    listed(USES_ITS_ARGUMENT, name)
 }
 
 impl Resource {

@@ -183,12 +183,7 @@ pub fn held_by<'a>(index: &'a Index, ty: &'a Ty) -> Vec<&'a Ty> {
         }
         pending.extend(ty.parts());
         if let Some(definition) = index.type_def(ty).filter(|_| opened.insert(ty.path())) {
-            let variants = definition.variants.iter();
-            pending.extend(
-                variants
-                    .flat_map(|variant| &variant.fields)
-                    .map(|field| &field.ty),
-            );
+            pending.extend(definition.fields().map(|field| &field.ty));
         }
     }
     found

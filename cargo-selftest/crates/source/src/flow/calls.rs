@@ -25,6 +25,8 @@ pub enum Args<'a> {
 pub struct Site<'s> {
     /// How the source names the callee, or a method's receiver.
     pub text: &'s str,
+    /// The function's or the method's own name.
+    pub name: &'s str,
     pub expected: &'s Ty,
     pub generics: &'s [Ty],
     pub owner: Option<&'s Ty>,
@@ -34,9 +36,19 @@ impl<'s> Site<'s> {
     pub fn new(text: &'s str, expected: &'s Ty) -> Site<'s> {
         Site {
             text,
+            name: "",
             expected,
             generics: &[],
             owner: None,
+        }
+    }
+
+    /// For the callee of this name, with the arguments of its turbofish.
+    pub fn calling(self, name: &'s str, generics: &'s [Ty]) -> Site<'s> {
+        Site {
+            name,
+            generics,
+            ..self
         }
     }
 }
@@ -101,7 +113,7 @@ impl<'a> Walker<'a> {
             }
             (Item::Function(path, generics), _) => {
                 let generics = &self.all_written(generics);
-                self.call_free(path, args, Site { generics, ..site })
+                self.call_free(path, args, site.calling(last_segment(path), generics))
             }
             (
                 Item::Member {
@@ -113,12 +125,12 @@ impl<'a> Walker<'a> {
                 _,
             ) => {
                 let generics = &self.all_written(generics);
-                let site = Site { generics, ..site };
+                let site = site.calling(name, generics);
                 match self.as_trait(&owner.ty) {
-                    Some(trait_name) => self.call_through_trait(trait_name, name, args, site),
+                    Some(trait_name) => self.call_through_trait(trait_name, args, site),
                     None => {
                         let owner = self.written(&owner.ty);
-                        self.call_associated(&owner, via.as_deref(), name, args, site)
+                        self.call_associated(&owner, via.as_deref(), args, site)
                     }
                 }
             }
@@ -131,7 +143,7 @@ impl<'a> Walker<'a> {
 
     fn call_free(&mut self, path: &str, args: Args<'a>, site: Site) -> Ty {
         let program = self.program;
-        let name = last_segment(path).trim_start_matches("r#");
+        let name = site.name.trim_start_matches("r#");
         let mut targets = Targets {
             functions: program.named(name).collect(),
             is_open: false,
@@ -160,13 +172,8 @@ impl<'a> Walker<'a> {
     }
 
     /// `Trait::name(…)`, where the receiver or the result tells the type.
-    fn call_through_trait(
-        &mut self,
-        trait_name: &str,
-        name: &str,
-        args: Args<'a>,
-        site: Site,
-    ) -> Ty {
+    fn call_through_trait(&mut self, trait_name: &str, args: Args<'a>, site: Site) -> Ty {
+        let name = site.name;
         // The first argument is taken as it is, since the type comes from it.
         let args = self.arguments(args, &[Ty::Impl(Vec::new())]);
         let all = self.program.find(&Ty::unknown(), name, Some(trait_name));
@@ -180,22 +187,16 @@ impl<'a> Walker<'a> {
             "default" | "from" | "from_iter" => site.expected.clone(),
             _ => Ty::unknown(),
         };
-        self.call_associated(&owner, Some(trait_name), name, Args::Given(args), site)
+        self.call_associated(&owner, Some(trait_name), Args::Given(args), site)
     }
 
-    fn call_associated(
-        &mut self,
-        owner: &Ty,
-        trait_name: Option<&str>,
-        name: &str,
-        args: Args<'a>,
-        site: Site,
-    ) -> Ty {
+    fn call_associated(&mut self, owner: &Ty, via: Option<&str>, args: Args<'a>, site: Site) -> Ty {
+        let name = site.name;
         let site = Site {
             owner: Some(owner),
             ..site
         };
-        let mut targets = self.program.find(owner, name, trait_name);
+        let mut targets = self.program.find(owner, name, via);
         let hints = match name {
             "from" | "try_from" => Vec::new(),
             _ => self.hints(&targets, &[], site),
@@ -211,7 +212,7 @@ impl<'a> Walker<'a> {
         self.program.narrow(&mut targets, &args);
         let doubt = format!("it is not known which function `{}` is", site.text);
         self.dispatch(&targets, &args, site, doubt, |walker| {
-            library::foreign_associated(walker, owner, name, &args, site)
+            library::foreign_associated(walker, owner, &args, site)
         })
     }
 

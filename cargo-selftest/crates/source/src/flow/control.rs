@@ -40,10 +40,10 @@ impl<'a> Walker<'a> {
     ) -> Ty {
         let exit = Exit::new(&mut self.graph, expected.clone());
         let end = exit.state;
-        self.frame.loops.push(Breakable { label, head, exit });
+        self.loops.push(Breakable { label, head, exit });
         let mut values = vec![walk(self, end)];
         self.graph.enter(end);
-        if let Some(left) = self.frame.loops.pop() {
+        if let Some(left) = self.loops.pop() {
             values.extend(left.exit.values);
         }
         self.latents.merged(values)
@@ -84,10 +84,7 @@ impl<'a> Walker<'a> {
     }
 
     fn enclosing(&mut self, label: Label) -> Option<&mut Breakable> {
-        self.frame
-            .loops
-            .iter_mut()
-            .rfind(|around| around.label == label)
+        self.loops.iter_mut().rfind(|around| around.label == label)
     }
 
     pub fn break_out(&mut self, label: Label, value: &'a Expr) -> Ty {
@@ -109,14 +106,14 @@ impl<'a> Walker<'a> {
     }
 
     pub fn return_value(&mut self, value: &'a Expr) -> Ty {
-        let value = self.coerced(value, &self.frame.exit.expected.clone());
-        self.frame.exit.values.push(value);
-        self.graph.fork(self.frame.exit.state);
+        let value = self.coerced(value, &self.exit.expected.clone());
+        self.exit.values.push(value);
+        self.graph.fork(self.exit.state);
         self.diverge()
     }
 
     pub fn question_mark(&mut self, value: &'a Expr, expected: &Ty) -> Ty {
-        let returned = self.frame.exit.expected.clone();
+        let returned = self.exit.expected.clone();
         let value = if returned.is(OPTION) {
             self.eval(value, &option(expected.clone()))
         } else {
@@ -130,7 +127,7 @@ impl<'a> Walker<'a> {
             };
             implicit::convert(self, &error(&value), &error(&returned), "from");
         }
-        self.graph.fork(self.frame.exit.state);
+        self.graph.fork(self.exit.state);
         self.graph.at = success;
         if is_unknown(&value) {
             value
@@ -239,7 +236,7 @@ impl<'a> Walker<'a> {
             walker.graph.fork(head);
         });
         if call.may_return {
-            self.graph.fork(self.frame.exit.state);
+            self.graph.fork(self.exit.state);
         }
         Ty::unknown()
     }

@@ -6,8 +6,10 @@ use selftest_base::ty::{Bindings, Ty};
 
 use super::calls::Site;
 use super::latent::Latent;
-use super::types::{callers_choice, infer, instantiated, is_unknown, is_vague, never, nth};
-use super::walker::{Exit, Frame, Scope, Walker};
+use super::types::{
+    callers_choice, infer, instantiated, is_under, is_unknown, is_vague, never, nth,
+};
+use super::walker::{Exit, Scope, Walker};
 use crate::index::Function;
 use crate::index::body::Code;
 
@@ -46,9 +48,7 @@ impl<'a> Walker<'a> {
         let declared = instantiated(&function.result, generics);
         let may_return_code = function.result.any(&|part| {
             matches!(part, Ty::Impl(_) | Ty::Dyn(_) | Ty::FnPointer(_))
-                || part
-                    .path()
-                    .is_some_and(|path| path.starts_with("std::iter::"))
+                || is_under(part, "std::iter::")
         });
         let is_service = self.program.is_service(position);
         if is_service {
@@ -127,11 +127,9 @@ impl<'a> Walker<'a> {
         } else {
             &declared
         };
-        let frame = Frame {
-            exit: Exit::new(&mut self.graph, hint.clone()),
-            loops: Vec::new(),
-        };
-        let outer_frame = std::mem::replace(&mut self.frame, frame);
+        let exit = Exit::new(&mut self.graph, hint.clone());
+        let outer_exit = std::mem::replace(&mut self.exit, exit);
+        let outer_loops = std::mem::take(&mut self.loops);
         self.active.push(code);
         for (position, (param, written)) in code.params.iter().enumerate() {
             let arg = nth(args, position);
@@ -143,8 +141,8 @@ impl<'a> Walker<'a> {
         }
         self.return_value(&code.awaited().body);
         self.active.pop();
-        self.scope = outer_scope;
-        let exit = std::mem::replace(&mut self.frame, outer_frame).exit;
+        (self.scope, self.loops) = (outer_scope, outer_loops);
+        let exit = std::mem::replace(&mut self.exit, outer_exit);
         self.graph.at = exit.state;
         let value = self.latents.merged(exit.values);
         self.latents.refined(&declared, &value)

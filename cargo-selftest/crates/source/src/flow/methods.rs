@@ -33,10 +33,7 @@ impl<'a> Walker<'a> {
         };
         let receiver = self.temporary(&call.receiver, &hint, Access::Either);
         let generics = self.all_written(&call.generics);
-        let site = Site {
-            generics: &generics,
-            ..Site::new(&call.text, expected)
-        };
+        let site = Site::new(&call.text, expected).calling(&call.name, &generics);
         let (receiver, mut targets) = self.find_method(receiver, &call.name, call.args.len());
         let ty = receiver.peeled();
         if matches!(ty, Ty::Impl(_) | Ty::Dyn(_)) && call.name == "into_iter" {
@@ -58,7 +55,7 @@ impl<'a> Walker<'a> {
             self.doubts.insert(doubt.clone());
         }
         self.dispatch(&targets, &args, site, doubt, |walker| {
-            library::foreign_method(walker, &args[0], method, &args[1..], site)
+            library::foreign_method(walker, &args[0], &args[1..], site)
         })
     }
 

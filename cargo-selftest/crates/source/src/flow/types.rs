@@ -43,6 +43,11 @@ pub fn is_number(ty: &Ty) -> bool {
     ty.is_integer() || ty.is_float() || ty.is(NUMBER)
 }
 
+/// Whether it has a path that starts with this text.
+pub fn is_under(ty: &Ty, start: &str) -> bool {
+    ty.path().is_some_and(|path| path.starts_with(start))
+}
+
 /// The last segment of its path, or nothing.
 pub fn name(ty: &Ty) -> &str {
     ty.path().map_or("", last_segment)

@@ -12,7 +12,7 @@ use super::graph::{Graph, Services, State};
 use super::implicit;
 use super::latent::{Latent, Latents};
 use super::lookup::Program;
-use super::types::{boolean, exceeds, instantiated, never};
+use super::types::{boolean, exceeds, instantiated, is_under, never};
 use crate::index::body::{Body, Code, Expr, Kind, Label, NUMBER, Slot, When, Written};
 
 /// A type with more parts counts as not known.
@@ -23,7 +23,10 @@ pub struct Walker<'a> {
     pub graph: Graph,
     pub doubts: BTreeSet<String>,
     pub scope: Scope<'a>,
-    pub frame: Frame,
+    /// Where `return` leads in the innermost function or closure.
+    pub exit: Exit,
+    /// Where `break` and `continue` lead in it.
+    pub loops: Vec<Breakable>,
     /// The functions and closures that the walk is inside.
     pub active: Vec<&'a Code>,
     pub latents: Latents<'a>,
@@ -38,12 +41,6 @@ pub struct Scope<'a> {
     pub variables: BTreeMap<Slot, Ty>,
     pub generics: Rc<Bindings>,
     pub body: Option<&'a Body>,
-}
-
-/// Where `return`, `break` and `continue` lead in one function or closure.
-pub struct Frame {
-    pub exit: Exit,
-    pub loops: Vec<Breakable>,
 }
 
 pub struct Exit {
@@ -75,10 +72,8 @@ impl<'a> Walker<'a> {
         let mut graph = Graph::new();
         Walker {
             program,
-            frame: Frame {
-                exit: Exit::new(&mut graph, Ty::unknown()),
-                loops: Vec::new(),
-            },
+            exit: Exit::new(&mut graph, Ty::unknown()),
+            loops: Vec::new(),
             graph,
             doubts: BTreeSet::new(),
             scope: Scope::default(),
@@ -105,10 +100,8 @@ impl<'a> Walker<'a> {
 
     /// A type as the body writes it, with what is known of its parameters.
     pub fn written(&self, ty: &Ty) -> Ty {
-        let is_undeclared = |ty: &Ty| {
-            ty.path().is_some_and(|path| path.starts_with("crate::"))
-                && self.program.index.type_def(ty).is_none()
-        };
+        let is_undeclared =
+            |ty: &Ty| is_under(ty, "crate::") && self.program.index.type_def(ty).is_none();
         let ty = ty.rewrite(&|part| is_undeclared(part).then(Ty::unknown));
         instantiated(&ty, &self.scope.generics)
     }

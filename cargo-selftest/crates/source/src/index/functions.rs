@@ -16,13 +16,6 @@ use super::routes::exported;
 use super::tree::Entry;
 use super::{Function, Index, Options, Param, Reach, Role, body, ids, panics, unmarked};
 
-/// What is needed of a function's source once all functions are known.
-struct Origin<'a> {
-    entry: &'a Entry,
-    syntax: FnSyntax<'a>,
-    marking: Marking,
-}
-
 pub fn collect(resolver: &Resolver, index: &mut Index) {
     let tree = resolver.names.tree;
     let cfg = &tree.roots[0].cfg;
@@ -54,17 +47,13 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
                             function.reach = narrowest(function.reach, Reach::Within(Vec::new()));
                         }
                         functions.push(function);
-                        origins.push(Origin {
-                            entry,
-                            syntax,
-                            marking,
-                        });
+                        origins.push((entry, syntax, marking));
                     }
                 }
             }
         }
     }
-    let entries = origins.iter().map(|origin| origin.entry);
+    let entries = origins.iter().map(|(entry, ..)| *entry);
     unmarked::add_services(&tree.roots[0], &mut functions, entries);
     ids::assign(&mut functions, &index.crate_name);
     let mut lowerer = body::Lowerer::new(resolver, &index.types);
@@ -74,11 +63,13 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
     {
         lowerer.constants(entry);
     }
-    for (position, origin) in origins.into_iter().enumerate() {
-        let body = lowerer.body(origin.entry, origin.syntax);
+    for (position, (entry, syntax, marking)) in origins.into_iter().enumerate() {
+        let body = lowerer.body(entry, syntax);
         functions[position].body = Some(Rc::new(body).into());
-        functions[position].options.state = inquiry(resolver, &origin, &functions);
-        if let Some(name) = origin.marking.component_name {
+        functions[position].options.state = marking
+            .state
+            .and_then(|path| inquiry(resolver, entry, &path, &functions));
+        if let Some(name) = marking.component_name {
             functions[position].component = name;
         }
     }
@@ -211,15 +202,19 @@ fn params(context: &Context, cfg: &Cfg, sig: &syn::Signature) -> Vec<Param> {
 }
 
 /// The id of the function that `state = …` names.
-fn inquiry(resolver: &Resolver, origin: &Origin, functions: &[Function]) -> Option<String> {
-    let path = origin.marking.state.as_ref()?;
+fn inquiry(
+    resolver: &Resolver,
+    entry: &Entry,
+    path: &[String],
+    functions: &[Function],
+) -> Option<String> {
     let (name, parents) = path.split_last()?;
     let canonical = |path, space| {
-        let def = resolver.names.resolve(&origin.entry.module, path, space)?;
+        let def = resolver.names.resolve(&entry.module, path, space)?;
         Some(resolver.routes.canonical(&def))
     };
     let free = canonical(path, Namespace::Value);
-    let own_type = resolver.context(origin.entry).self_ty;
+    let own_type = resolver.context(entry).self_ty;
     let owner = match parents {
         [] => own_type.as_ref().and_then(Ty::path).map(str::to_owned),
         [only] if only == "Self" => own_type.as_ref().and_then(Ty::path).map(str::to_owned),

@@ -7,7 +7,7 @@ use syn::{Expr, GenericArgument, GenericParam, Item, PathArguments, Type, TypePa
 
 use super::Reach;
 use super::known::{foreign_type, is_object_trait, is_primitive};
-use super::names::{Def, Kind, Names, Namespace, narrowest};
+use super::names::{Def, Kind, Names, Namespace, definition, narrowest};
 use super::parse::{generics_of, segments, source_text};
 use super::routes::Routes;
 use super::tree::{Entry, OWN, Tree};
@@ -89,32 +89,23 @@ impl<'a> Resolver<'a> {
         };
         context = context.with_generics(generics);
         let args = generics.params.iter().map(parameter).collect();
-        let own_path = |ident: &syn::Ident, kind| {
-            self.routes
-                .canonical(&Def::child(&entry.module, &ident.to_string(), kind))
-        };
+        let own_path = || definition(entry).map(|(def, _)| self.routes.canonical(&def));
         match &entry.item {
             Item::Impl(block) => {
                 context.self_ty = Some(context.ty(&block.self_ty));
                 context.trait_ref = block.trait_.as_ref().map(|(path, _)| context.bound(path));
             }
-            Item::Trait(item) => {
+            Item::Trait(_) => {
                 context.self_ty = Some(Ty::Param("Self".to_owned()));
-                let path = own_path(&item.ident, Kind::Trait);
-                context.trait_ref = Some(Bound {
+                context.trait_ref = own_path().map(|path| Bound {
                     path,
                     args,
                     associated: Vec::new(),
                     callable: None,
                 });
             }
-            Item::Struct(syn::ItemStruct { ident, .. })
-            | Item::Enum(syn::ItemEnum { ident, .. })
-            | Item::Union(syn::ItemUnion { ident, .. }) => {
-                context.self_ty = Some(Ty::Path {
-                    path: own_path(ident, Kind::Type),
-                    args,
-                });
+            Item::Struct(_) | Item::Enum(_) | Item::Union(_) => {
+                context.self_ty = own_path().map(|path| Ty::Path { path, args });
             }
             _ => {}
         }

@@ -203,30 +203,17 @@ impl Walker<'_> {
     }
 
     fn items(&mut self, items: Vec<Item>, outer: &Place) -> Result<()> {
-        for mut item in items {
+        for item in items {
             let attrs = self.cfg.expand(attributes_of(&item));
             let presence = self.cfg.presence(&attrs, &outer.presence);
             let place = Place {
                 presence,
                 ..outer.clone()
             };
-            match &mut item {
-                Item::Macro(call) => self.macro_call(call, place)?,
-                Item::Mod(module) => {
-                    let content = module.content.as_mut();
-                    let content = content.map(|(brace, items)| {
-                        (brace.span.close().start().line, std::mem::take(items))
-                    });
-                    let ident = module.ident.clone();
-                    self.push(item, attrs.clone(), &place);
-                    match content {
-                        Some((closing_line, items)) => {
-                            self.inline_module(&ident, &attrs, closing_line, items, place)?
-                        }
-                        None => self.file_module(&ident, &attrs, &place)?,
-                    }
-                }
-                Item::Impl(block) => {
+            match item {
+                Item::Macro(call) => self.macro_call(&call, place)?,
+                Item::Mod(module) => self.module(module, attrs, place)?,
+                Item::Impl(ref block) => {
                     for member in &block.items {
                         if let syn::ImplItem::Macro(call) = member {
                             self.note_call(&call.mac, type_name(&block.self_ty), &place);
@@ -269,21 +256,21 @@ impl Walker<'_> {
         });
     }
 
-    fn inline_module(
-        &mut self,
-        ident: &syn::Ident,
-        attrs: &Attrs,
-        closing_line: usize,
-        items: Vec<Item>,
-        mut place: Place,
-    ) -> Result<()> {
+    fn module(&mut self, mut module: syn::ItemMod, attrs: Attrs, mut place: Place) -> Result<()> {
+        let ident = &module.ident.clone();
+        let content = module.content.as_mut();
+        let content = content.map(|(brace, items)| (brace.span.close(), std::mem::take(items)));
+        self.push(Item::Mod(module), attrs.clone(), &place);
+        let Some((closing, items)) = content else {
+            return self.file_module(ident, &attrs, &place);
+        };
         place.directory = match attrs.named("path").find_map(|attr| attr.text()) {
             Some(path) => place.path_base().join(path),
             None => place.directory.join(name_of(ident)),
         };
         place.module.push(ident.to_string());
         place.inline_parents.push(self.tree.entries.len() - 1);
-        self.declare_module(&place, Some(closing_line));
+        self.declare_module(&place, Some(closing.start().line));
         self.items(items, &place)
     }
 

@@ -332,19 +332,14 @@ impl Term {
             return Term::leaf(Op::Sampled, sort, bits);
         }
         Node {
-            op,
-            sort,
-            bits,
             depth,
-            name: None,
-            about: None,
-            domain: Domain::Any,
             id: args
                 .iter()
                 .fold(mix(op as u64, sort.code()), |id, arg| mix(id, arg.id)),
             is_sampled: args.iter().any(|arg| arg.is_sampled),
             most: upper_bound(op, sort, &args).unwrap_or(sort.mask()),
             args,
+            ..Term::leaf(op, sort, bits)
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fnv::FnvHashSet;
+use itertools::Itertools;
 use selftest_base::hash::hash;
 use selftest_source::term::mix;
 use selftest_synthesis::rebuild::Argument;
@@ -33,8 +34,8 @@ pub struct Paths {
     doubts: Vec<Doubt>,
     /// The ways that fail a check, of those that some input takes.
     failures: FnvHashSet<u64>,
-    /// For each way of each of the target's decisions, whether a run took it, and how to get to it.
-    ways: BTreeMap<(u32, bool), (bool, u32, String)>,
+    /// For each way of each of the target's decisions, its line and how to get to it, unless a run took it.
+    ways: BTreeMap<(u32, bool), Option<(u32, String)>>,
 }
 
 pub fn class_of(run: &Run) -> Class {
@@ -105,22 +106,13 @@ impl Paths {
             ),
             _ => {}
         }
-        for (at, (way, place)) in log
-            .decisions
-            .chars()
-            .map(|way| way == 'T')
-            .zip(&log.deciders)
-            .enumerate()
-        {
+        for ((at, way), place) in log.decisions.char_indices().zip(&log.deciders) {
+            let opposite = if way == 'T' { 'F' } else { 'T' };
+            let way_there = || Some((place.line, format!("{}{opposite}", &log.decisions[..at])));
+            self.ways.insert((place.site, way == 'T'), None);
             self.ways
-                .insert((place.site, way), (true, place.line, String::new()));
-            self.ways.entry((place.site, !way)).or_insert_with(|| {
-                (
-                    false,
-                    place.line,
-                    format!("{}{}", &log.decisions[..at], if way { 'F' } else { 'T' }),
-                )
-            });
+                .entry((place.site, way != 'T'))
+                .or_insert_with(way_there);
         }
         if !is_wanted {
             return;
@@ -156,13 +148,9 @@ impl Paths {
 
     /// One run for each place that panics.
     pub fn first_panics(&self) -> Vec<Rc<Run>> {
-        let mut endings = FnvHashSet::default();
-        let runs = self.kept.iter().map(|(run, _)| run);
-        runs.filter(|run| {
-            matches!(run.ending, Ending::Panicked(..)) && endings.insert(class_of(run).1)
-        })
-        .cloned()
-        .collect()
+        let runs = self.kept.iter().map(|(run, _)| Rc::clone(run));
+        let panics = runs.filter(|run| matches!(run.ending, Ending::Panicked(..)));
+        panics.unique_by(|run| class_of(run).1).collect()
     }
 
     /// `new` ends as `old` does. If it takes another path there, both are kept.
@@ -231,43 +219,30 @@ impl Paths {
         let mut paths: Vec<Path> = self.kept.iter().map(|kept| self.path(kept)).collect();
         let is_cut = self.alternatives.contains_key(&(String::new(), 1));
         let is_complete = self.open.is_empty() && self.doubts.is_empty() && !is_cut;
-        let undecided = |(doubt, decisions): &(Doubt, String)| {
-            Path::without_input(decisions.clone(), Outcome::Undecided(doubt.clone()))
-        };
-        match &self.wanted {
+        let is_undecided = |path: &Path| matches!(path.outcome, Outcome::Undecided(_));
+        if self.open.is_empty() && !paths.iter().any(is_undecided) {
+            let first = self.doubts.first().cloned();
+            self.open.extend(first.map(|doubt| (doubt, String::new())));
+        }
+        let mut open = self
+            .open
+            .into_iter()
+            .map(|(doubt, decisions)| Path::without_input(decisions, Outcome::Undecided(doubt)));
+        match self.wanted {
             Some(_) if !paths.is_empty() => {}
             Some(wanted) => {
-                let doubt = self
-                    .open
-                    .first()
-                    .map(|(doubt, _)| doubt)
-                    .or(self.doubts.first());
-                paths.push(Path::without_input(
-                    wanted.clone(),
-                    doubt.map_or(Outcome::Infeasible(None), |doubt| {
-                        Outcome::Undecided(doubt.clone())
-                    }),
-                ));
+                let outcome = open
+                    .next()
+                    .map_or(Outcome::Infeasible(None), |path| path.outcome);
+                paths.push(Path::without_input(wanted, outcome));
             }
             None if is_complete => {
-                let never = self.ways.values().filter(|(is_taken, ..)| !is_taken);
-                paths.extend(never.map(|(_, line, decisions)| {
-                    Path::without_input(decisions.clone(), Outcome::Infeasible(Some(*line)))
+                let never = self.ways.into_values().flatten();
+                paths.extend(never.map(|(line, decisions)| {
+                    Path::without_input(decisions, Outcome::Infeasible(Some(line)))
                 }));
             }
-            None => {
-                paths.extend(self.open.iter().map(undecided));
-                if !paths
-                    .iter()
-                    .any(|path| matches!(path.outcome, Outcome::Undecided(_)))
-                {
-                    paths.extend(
-                        self.doubts
-                            .first()
-                            .map(|doubt| undecided(&(doubt.clone(), String::new()))),
-                    );
-                }
-            }
+            None => paths.extend(open),
         }
         Exploration {
             paths,

@@ -65,29 +65,25 @@ impl Inference {
                 };
                 Type::Named(list.kind.clone(), args)
             }
-            Val::Record(record) if record.is(TUPLE) => Type::Named(
-                record.shape.name.clone(),
-                record.fields.iter().map(inner).collect(),
-            ),
-            Val::Record(record) if record.shape.is_standard && record.args.borrow().is_empty() => {
-                let fields = || {
-                    record.shape.variants[record.variant]
+            Val::Record(record) => {
+                let (shape, declared) = (&record.shape, record.args.borrow());
+                let arg = |param: &Rc<str>| {
+                    let mut fields = shape.variants[record.variant]
                         .fields
                         .iter()
-                        .zip(&record.fields)
-                };
-                let arg = |param: &Rc<str>| {
-                    fields()
+                        .zip(&record.fields);
+                    fields
                         .find(|((_, ty), _)| matches!(ty, Type::Param(name) if name == param))
                         .map_or(Type::Any, |(_, cell)| inner(cell))
                 };
-                Type::Named(
-                    record.shape.name.clone(),
-                    record.shape.generics.iter().map(arg).collect(),
-                )
-            }
-            Val::Record(record) => {
-                Type::Named(record.shape.name.clone(), record.args.borrow().clone())
+                let args = if record.is(TUPLE) {
+                    record.fields.iter().map(inner).collect()
+                } else if shape.is_standard && declared.is_empty() {
+                    shape.generics.iter().map(arg).collect()
+                } else {
+                    declared.clone()
+                };
+                Type::Named(shape.name.clone(), args)
             }
             Val::Iter(..) | Val::Callable(_) | Val::Unknown(_) => Type::Any,
         }
@@ -238,11 +234,7 @@ impl Inference {
     pub fn scalars(&mut self, left: &Val, right: &Val) -> Flow<(Term, Term)> {
         self.agree(left, right)?;
         let (left, right) = (self.scalar(left)?, self.scalar(right)?);
-        let sort = if right.sort.width() > left.sort.width() {
-            right.sort
-        } else {
-            left.sort
-        };
+        let sort = std::cmp::max_by_key(right.sort, left.sort, |sort| sort.width());
         Ok((left.cast(sort), right.cast(sort)))
     }
 }

@@ -126,18 +126,12 @@ pub fn order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Option<Orde
     }
 
     match (&left, &right) {
-        (Val::Text(left), Val::Text(right)) => order_items(
-            machine,
-            (&left.cells(), &left.length),
-            (&right.cells(), &right.length),
-        ),
+        (Val::Text(left), Val::Text(right)) => {
+            order_items(machine, &left.as_list("Slice"), &right.as_list("Slice"))
+        }
         (Val::List(left), Val::List(right)) => {
             let (left, right) = (left.borrow().clone(), right.borrow().clone());
-            order_items(
-                machine,
-                (&left.items, &left.len()),
-                (&right.items, &right.len()),
-            )
+            order_items(machine, &left, &right)
         }
         (Val::Record(left), Val::Record(right)) if left.is("Reverse") => {
             order(machine, &right.fields[0].get(), &left.fields[0].get())
@@ -147,8 +141,8 @@ pub fn order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Option<Orde
                 let (left, right) = (discriminant(machine, left)?, discriminant(machine, right)?);
                 return order(machine, &left.into(), &right.into());
             }
-            let count = Term::size(left.fields.len());
-            order_items(machine, (&left.fields, &count), (&right.fields, &count))
+            let fields = |record: &Record| List::new("Slice", &[], record.fields.clone(), None);
+            order_items(machine, &fields(left), &fields(right))
         }
         _ => {
             let (left, right) = machine.types.scalars(&left, &right)?;
@@ -162,15 +156,12 @@ pub fn order(machine: &mut Machine, left: &Val, right: &Val) -> Flow<Option<Orde
     }
 }
 
-fn order_items(
-    machine: &mut Machine,
-    left: (&[Cell], &Term),
-    right: (&[Cell], &Term),
-) -> Flow<Option<Ordering>> {
+fn order_items(machine: &mut Machine, left: &List, right: &List) -> Flow<Option<Ordering>> {
     let mut at = 0;
     loop {
-        let order = match (machine.log.has(left.1, at)?, machine.log.has(right.1, at)?) {
-            (true, true) => order(machine, &left.0[at].get(), &right.0[at].get())?,
+        let mut has_item = |list: &List| machine.log.has(&list.len(), at);
+        let order = match (has_item(left)?, has_item(right)?) {
+            (true, true) => order(machine, &left.items[at].get(), &right.items[at].get())?,
             (left, right) => return Ok(Some(left.cmp(&right))),
         };
         if order != Some(Ordering::Equal) {

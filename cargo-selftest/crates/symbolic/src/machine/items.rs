@@ -157,10 +157,7 @@ impl<'m> Machine<'m> {
         };
         match item {
             Item::NestedFunction(site) => {
-                let frame = Frame {
-                    bindings: Rc::new([]),
-                    ..self.empty_frame()
-                };
+                let frame = Frame::new(self.frame.function, Rc::new([]), self.frame.context);
                 self.run(&self.world.program.nested[site], frame, args)
             }
             Item::Function(path, generics) => match self

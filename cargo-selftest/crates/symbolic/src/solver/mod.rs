@@ -56,23 +56,11 @@ impl Solver {
     pub fn solve(&mut self, given: &[Term], goal: &Term) -> Answer {
         let formula = Formula::new(given, goal);
         self.spent += given.len() + formula.size();
-        match self.values(&formula) {
-            Ok(values) if longest(&formula, &values) > SHORT => {
-                self.shorter(given, goal, &formula, values)
-            }
-            Ok(values) => Answer::Found(formula.assignment(&values)),
-            Err(answer) => answer,
-        }
-    }
-
-    fn shorter(
-        &mut self,
-        given: &[Term],
-        goal: &Term,
-        formula: &Formula,
-        values: Vec<u128>,
-    ) -> Answer {
-        let found = longest(formula, &values);
+        let values = match self.values(&formula) {
+            Ok(values) => values,
+            Err(answer) => return answer,
+        };
+        let found = longest(&formula, &values);
         for limit in [SHORT, LONGEST].into_iter().filter(|&limit| limit < found) {
             let lengths = formula
                 .variables

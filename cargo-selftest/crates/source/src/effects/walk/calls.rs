@@ -216,7 +216,7 @@ impl<'a> Walker<'a, '_> {
                 self.use_resource(resource, name, args.is_empty());
                 return receiver;
             }
-            Held::Path if catalogue::asks_about_path(name) => {
+            Held::Path if listed(catalogue::PATH_METHODS, name) => {
                 self.note(Kind::Files, call, true, None)
             }
             Held::Time if name == "elapsed" => self.note(Kind::Clock, call, true, None),
@@ -225,7 +225,7 @@ impl<'a> Walker<'a, '_> {
             _ if listed(INEXACT, name) => _ = self.effects.readings.insert(Reading::InexactFloat),
             _ => {
                 self.effects.is_opaque |=
-                    catalogue::asks_about_path(name) || name == "to_socket_addrs";
+                    listed(catalogue::PATH_METHODS, name) || name == "to_socket_addrs";
                 if let Some(used) = used_argument(name, &args) {
                     self.note(used.kind, call, false, Some(used));
                 }
@@ -294,5 +294,5 @@ fn is_of(index: &Index, function: &Function, path: &str) -> bool {
 
 fn used_argument(name: &str, args: &[Held]) -> Option<&'static Resource> {
     let resource = args.iter().find_map(|arg| arg.resource());
-    resource.filter(|_| catalogue::uses_its_argument(name))
+    resource.filter(|_| listed(catalogue::USES_ITS_ARGUMENT, name))
 }

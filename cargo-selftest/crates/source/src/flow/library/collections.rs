@@ -4,7 +4,7 @@ use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{STRING, VEC};
 
 use super::consumers;
-use super::iterators::{self, item_of, items};
+use super::iterators::{self, Pull, item_of, items};
 use crate::flow::implicit;
 use crate::flow::types::{argument, boolean, is_number, name, nth, option};
 use crate::flow::walker::Walker;
@@ -123,7 +123,9 @@ pub fn collection_method(walker: &mut Walker, ty: &Ty, method: &str, args: &[Ty]
         }
         "extend" => {
             let iterator = iterators::iterator_of(walker, &first);
-            let item = consumers::drain(walker, &iterator, false, |walker, _| look_up(walker, ty));
+            let item = consumers::drain(walker, &iterator, Pull::ANY, false, |walker, _| {
+                look_up(walker, ty)
+            });
             walker.latents.escape(&[item]);
             Ty::UNIT
         }

@@ -29,14 +29,8 @@ pub fn is_iterator_method(method: &str) -> bool {
 }
 
 /// `None` if iterators have no such method.
-pub fn iterator_method(
-    walker: &mut Walker,
-    iterator: &Ty,
-    method: &str,
-    args: &[Ty],
-    site: Site,
-) -> Option<Ty> {
-    let last = last(args);
+pub fn iterator_method(walker: &mut Walker, iterator: &Ty, args: &[Ty], site: Site) -> Option<Ty> {
+    let (method, last) = (site.name, last(args));
     Some(match method {
         "by_ref" | "into_iter" | "clone" => iterator.clone(),
         "chain" | "zip" => {
@@ -75,7 +69,7 @@ pub fn iterator_method(
             let pairs = walker
                 .latents
                 .adaptor("zip", iterator.clone(), other.clone());
-            drain(walker, &pairs, true, |walker, pair| {
+            drain(walker, &pairs, Pull::ANY, true, |walker, pair| {
                 implicit::delegate(walker, pair, "PartialEq PartialOrd Ord")
             });
             walker.optionally(|walker| iterators::pull_once(walker, &other, Pull::NEXT));
@@ -97,15 +91,6 @@ fn measure(walker: &mut Walker, iterator: &Ty) {
 
 /// Pulls item after item, and returns their type.
 pub fn drain(
-    walker: &mut Walker,
-    iterator: &Ty,
-    may_stop: bool,
-    each: impl FnOnce(&mut Walker, &Ty),
-) -> Ty {
-    drain_with(walker, iterator, Pull::ANY, may_stop, each)
-}
-
-fn drain_with(
     walker: &mut Walker,
     iterator: &Ty,
     how: Pull,
@@ -140,7 +125,7 @@ pub fn collect(walker: &mut Walker, iterator: &Ty, target: &Ty) -> Ty {
         make(Ty::unknown());
     }
     let (may_stop, skipped) = (is_fallible || is_vague(target), walker.graph.at);
-    let item = drain(walker, iterator, may_stop, |walker, _| {
+    let item = drain(walker, iterator, Pull::ANY, may_stop, |walker, _| {
         collections::look_up(walker, &collection)
     });
     if is_vague(&collection) && walker.program.named("from_iter").next().is_some() {
@@ -174,7 +159,7 @@ fn consume(walker: &mut Walker, iterator: &Ty, method: &str, args: &[Ty], site: 
     let (closure, text) = (last(args), format!("{method}()"));
     let mut made = Ty::unknown();
     let may_stop = !listed(EXHAUSTING, method);
-    let item = drain_with(walker, iterator, how, may_stop, |walker, item| {
+    let item = drain(walker, iterator, how, may_stop, |walker, item| {
         let apply = |walker: &mut Walker, args| walker.apply(&closure, args, &text, &Ty::unknown());
         let (item, borrowed) = (item.clone(), item.clone().borrowed(false));
         match method {

@@ -8,7 +8,7 @@ use crate::flow::implicit;
 use crate::flow::latent::Latent;
 use crate::flow::library;
 use crate::flow::types::{
-    argument, associated, borrowed_like, bounds, innermost, is_unknown, is_vague, name,
+    argument, associated, borrowed_like, bounds, innermost, is_under, is_unknown, is_vague, name,
 };
 use crate::flow::walker::Walker;
 use crate::index::body::NUMBER;
@@ -66,9 +66,7 @@ pub fn is_iterator(walker: &Walker, ty: &Ty) -> bool {
             bounds(ty)
                 .iter()
                 .any(|bound| listed(ITERATOR_TRAITS, bound.name()))
-                || ty
-                    .path()
-                    .is_some_and(|path| path.starts_with("std::iter::"))
+                || is_under(ty, "std::iter::")
                 || ty.is(ITEMS)
                 || listed(STANDARD_ITERATORS, name(ty))
         }

@@ -12,14 +12,14 @@ use selftest_base::ty::{Ty, last_segment};
 use crate::flow::calls::Site;
 use crate::flow::implicit::{self, derivable_trait};
 use crate::flow::types::{
-    argument, boolean, bounds, fits, innermost, is_unknown, is_vague, last, name, nth, referent,
-    result,
+    argument, boolean, bounds, fits, innermost, is_under, is_unknown, is_vague, last, name, nth,
+    referent, result,
 };
 use crate::flow::walker::Walker;
 use crate::index::listed;
 use collections::plain_result;
 use consumers::{is_consumer, is_iterator_method};
-use iterators::items;
+use iterators::{Pull, items};
 
 /// What they are given runs on another thread or in another task.
 const SPAWNING: &str = "spawn spawn_blocking spawn_local spawn_scoped";
@@ -63,14 +63,8 @@ pub fn foreign_function(walker: &mut Walker, path: &str, args: &[Ty], site: Site
     }
 }
 
-pub fn foreign_associated(
-    walker: &mut Walker,
-    owner: &Ty,
-    function: &str,
-    args: &[Ty],
-    site: Site,
-) -> Ty {
-    let first = nth(args, 0);
+pub fn foreign_associated(walker: &mut Walker, owner: &Ty, args: &[Ty], site: Site) -> Ty {
+    let (function, first) = (site.name, nth(args, 0));
     let is_declared = walker.program.index.type_def(owner).is_some();
     match function {
         "default" => implicit::default_of(walker, &walker.latents.refined(owner, site.expected)),
@@ -81,18 +75,16 @@ pub fn foreign_associated(
         "new" | "pin" if !is_declared && listed(HOLDERS, name(owner)) => {
             Ty::named(owner.path().unwrap_or_default(), [first])
         }
-        "new" | "with_capacity" | "now"
-            if owner.path().is_some_and(|path| path.starts_with("std::")) =>
-        {
+        "new" | "with_capacity" | "now" if is_under(owner, "std::") => {
             walker.release(args, site.text);
             walker.latents.refined(owner, site.expected)
         }
         _ if !args.is_empty() && fits(owner, &first) && !is_unknown(owner) => {
             let receiver = walker.latents.refined(&first, owner);
-            foreign_method(walker, &receiver, function, &args[1..], site)
+            foreign_method(walker, &receiver, &args[1..], site)
         }
         _ if is_unknown(owner) && !args.is_empty() => {
-            foreign_method(walker, &first, function, &args[1..], site)
+            foreign_method(walker, &first, &args[1..], site)
         }
         _ => unknown_call(walker, function, args, site),
     }
@@ -126,25 +118,15 @@ pub fn standard_hints(receiver: &Ty, method: &str) -> Vec<Ty> {
     match method {
         "push" | "push_back" | "push_front" | "unwrap_or" => vec![argument(ty, 0)],
         "insert" if name(ty).ends_with("Map") => vec![argument(ty, 0), argument(ty, 1)],
-        _ if derivable_trait(method).is_some()
-            || ty
-                .path()
-                .is_some_and(|path| path.starts_with("std::fmt::Debug")) =>
-        {
+        _ if derivable_trait(method).is_some() || is_under(ty, "std::fmt::Debug") => {
             vec![Ty::Impl(Vec::new()); 2]
         }
         _ => Vec::new(),
     }
 }
 
-pub fn foreign_method(
-    walker: &mut Walker,
-    receiver: &Ty,
-    method: &str,
-    args: &[Ty],
-    site: Site,
-) -> Ty {
-    let ty = receiver.peeled();
+pub fn foreign_method(walker: &mut Walker, receiver: &Ty, args: &[Ty], site: Site) -> Ty {
+    let (ty, method) = (receiver.peeled(), site.name);
     let all = [std::slice::from_ref(receiver), args].concat();
     // `max` with an argument is `Ord`'s.
     let is_consumed =
@@ -154,7 +136,7 @@ pub fn foreign_method(
         && method != "into_iter"
         && !is_consumer(method);
     let known = if iterators::is_iterator(walker, ty) || is_consumed || is_chained {
-        let walk = |walker: &mut Walker| consumers::iterator_method(walker, ty, method, args, site);
+        let walk = |walker: &mut Walker| consumers::iterator_method(walker, ty, args, site);
         if is_unknown(ty) {
             walker
                 .optionally(walk)
@@ -163,7 +145,7 @@ pub fn foreign_method(
             walk(walker)
         }
     } else if ty.is(OPTION) || ty.is(RESULT) || ty.is("bool") {
-        wrappers::wrapper_method(walker, ty, method, args, site)
+        wrappers::wrapper_method(walker, ty, args, site)
     } else if walker.program.index.type_def(ty).is_none() {
         wrappers::cell_method(walker, ty, method)
             .or_else(|| collections::collection_method(walker, ty, method, args))
@@ -172,9 +154,9 @@ pub fn foreign_method(
         None
     };
     known
-        .or_else(|| trait_method(walker, receiver, method, args, site))
+        .or_else(|| trait_method(walker, receiver, args, site))
         .unwrap_or_else(|| {
-            if ty.path().is_some_and(|path| path.starts_with("crate::")) {
+            if is_under(ty, "crate::") {
                 let owner = name(ty);
                 walker.doubt(format!("the source of `{owner}::{method}` is not known"));
             }
@@ -192,14 +174,8 @@ pub fn clone_of(walker: &mut Walker, value: &Ty) -> Ty {
 }
 
 /// The methods of the standard traits that any type may have.
-fn trait_method(
-    walker: &mut Walker,
-    receiver: &Ty,
-    method: &str,
-    args: &[Ty],
-    site: Site,
-) -> Option<Ty> {
-    let ty = receiver.peeled();
+fn trait_method(walker: &mut Walker, receiver: &Ty, args: &[Ty], site: Site) -> Option<Ty> {
+    let (ty, method) = (receiver.peeled(), site.name);
     let bound = |wanted| bounds(ty).iter().find(|bound| bound.name() == wanted);
     let named = |wanted| bound(wanted).map(|bound| nth(&bound.args, 0));
     Some(match (method, args) {
@@ -285,7 +261,7 @@ fn formatter_method(walker: &mut Walker, ty: &Ty, method: &str, args: &[Ty]) -> 
         }
         "entries" => {
             let iterator = iterators::iterator_of(walker, &nth(args, 0));
-            consumers::drain(walker, &iterator, false, |walker, item| {
+            consumers::drain(walker, &iterator, Pull::ANY, false, |walker, item| {
                 walker.optionally(|walker| implicit::show(walker, item, "Debug"));
             });
         }

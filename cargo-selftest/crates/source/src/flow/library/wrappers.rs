@@ -8,17 +8,12 @@ use crate::flow::calls::Site;
 use crate::flow::data::Access;
 use crate::flow::implicit;
 use crate::flow::library;
-use crate::flow::types::{argument, boolean, innermost, name, nth, option, result};
+use crate::flow::types::{argument, boolean, innermost, is_under, name, nth, option, result};
 use crate::flow::walker::Walker;
 
 /// `None` if the method is not known.
-pub fn wrapper_method(
-    walker: &mut Walker,
-    ty: &Ty,
-    method: &str,
-    args: &[Ty],
-    site: Site,
-) -> Option<Ty> {
+pub fn wrapper_method(walker: &mut Walker, ty: &Ty, args: &[Ty], site: Site) -> Option<Ty> {
+    let method = site.name;
     let (value, error) = (argument(ty, 0), argument(ty, 1));
     let is_result = ty.is(RESULT);
     Some(match method {
@@ -51,18 +46,13 @@ pub fn wrapper_method(
         "transpose" if is_result => option(result(argument(&value, 0), error)),
         "transpose" => result(option(argument(&value, 0)), argument(&value, 1)),
         "iter" | "iter_mut" => items(value.borrowed(method == "iter_mut")),
-        _ => return wrapper_method_with_closure(walker, ty, method, args, site),
+        _ => return method_with_closure(walker, ty, args, site),
     })
 }
 
 /// The methods that may or may not call a closure that they are given.
-fn wrapper_method_with_closure(
-    walker: &mut Walker,
-    ty: &Ty,
-    method: &str,
-    args: &[Ty],
-    site: Site,
-) -> Option<Ty> {
+fn method_with_closure(walker: &mut Walker, ty: &Ty, args: &[Ty], site: Site) -> Option<Ty> {
+    let method = site.name;
     let (value, error) = (argument(ty, 0), argument(ty, 1));
     let is_result = ty.is(RESULT);
     let failure = Vec::from_iter(is_result.then(|| error.clone()));
@@ -136,7 +126,7 @@ fn wrapper_method_with_closure(
 /// The methods of cells, locks and pointers that lead to what they hold.
 pub fn cell_method(walker: &mut Walker, ty: &Ty, method: &str) -> Option<Ty> {
     let inner = argument(ty, 0);
-    let is_standard = ty.path().is_some_and(|path| path.starts_with("std::"));
+    let is_standard = is_under(ty, "std::");
     let guard = Ty::named("std::sync::MutexGuard", [inner.clone()]);
     Some(match (name(ty), method) {
         ("Mutex" | "RwLock", "lock" | "read" | "write" | "try_lock" | "get_mut") if is_standard => {

@@ -336,6 +336,7 @@ impl Lowering<'_, '_> {
         };
         match operator {
             Operator::Arithmetic(op) if symbol.ends_with('=') => {
+                self.note_change(&binary.left);
                 Kind::Assign(Some(op), left, right, source_text(&binary.left))
             }
             _ => Kind::Binary(operator, left, right),

@@ -5,7 +5,7 @@ use syn::Expr as Syntax;
 use super::{Item, Lowering, member_name};
 use crate::axum;
 use crate::index::listed;
-use crate::index::parse::{name_of, source_text};
+use crate::index::parse::name_of;
 
 /// The methods that change a cell or an atomic.
 const CHANGING: &str = "set replace store swap take insert fetch_add fetch_sub";
@@ -26,17 +26,11 @@ impl Lowering<'_, '_> {
             }
             Syntax::Assign(assign) => self.note_change(&assign.left),
             Syntax::Reference(inner) if inner.mutability.is_some() => self.note_change(&inner.expr),
-            Syntax::Binary(binary) => {
-                let symbol = source_text(&binary.op);
-                if symbol.ends_with('=') && !listed("== != <= >=", &symbol) {
-                    self.note_change(&binary.left);
-                }
-            }
             _ => {}
         }
     }
 
-    fn note_change(&mut self, place: &Syntax) {
+    pub fn note_change(&mut self, place: &Syntax) {
         match place {
             Syntax::Field(field) => {
                 let changed = &mut self.shared.program.changed_fields;

@@ -74,9 +74,7 @@ impl Tree {
             let is_new = |name: String| !known.contains(&(module.clone(), name));
             match &mut item {
                 Item::Impl(block) => {
-                    let header = header_key(block);
-                    let is_new_member = |name: &str| is_new(format!("{header}::{name}"));
-                    let parts = parts_of(block, is_new(header.clone()), &is_new_member);
+                    let parts = parts_of(block, &is_new);
                     added.extend(parts.into_iter().map(|part| (module.clone(), part)));
                     continue;
                 }
@@ -236,11 +234,8 @@ fn take_derived(items: &mut Vec<(Vec<String>, Item)>) -> BTreeMap<Key, Vec<Attri
 
 /// The block without its functions if that is new, and then a block for each function that is.
 /// Those may each come from another macro, and so from another file.
-fn parts_of(
-    block: &ItemImpl,
-    is_new_block: bool,
-    is_new_member: &dyn Fn(&str) -> bool,
-) -> Vec<Item> {
+fn parts_of(block: &ItemImpl, is_new: &dyn Fn(String) -> bool) -> Vec<Item> {
+    let header = header_key(block);
     let members = |is_kept: &dyn Fn(&ImplItem) -> bool| {
         Vec::from_iter(block.items.iter().filter(|member| is_kept(member)).cloned())
     };
@@ -255,13 +250,17 @@ fn parts_of(
         })
     };
     let types = members(&|member| matches!(member, ImplItem::Type(_)));
-    let is_new = |member: &ImplItem| member_name(member).is_some_and(|name| is_new_member(&name));
-    let others = members(&|member| !matches!(member, ImplItem::Fn(_)) && is_new(member));
+    let is_new_member = |member: &ImplItem| {
+        member_name(member).is_some_and(|name| is_new(format!("{header}::{name}")))
+    };
+    let is_function = |member: &ImplItem| matches!(member, ImplItem::Fn(_));
+    let (functions, others): (Vec<_>, Vec<_>) =
+        members(&is_new_member).into_iter().partition(is_function);
     let mut parts = Vec::new();
-    if !others.is_empty() || is_new_block {
+    if !others.is_empty() || is_new(header) {
         parts.push(with(others));
     }
-    for function in members(&|member| matches!(member, ImplItem::Fn(_)) && is_new(member)) {
+    for function in functions {
         parts.push(with([&types[..], &[function]].concat()));
     }
     parts

@@ -111,9 +111,7 @@ fn consume(machine: &mut Machine, call: &Call) -> Flow<Option<Val>> {
             let mut best = iterators::next(machine, place)?;
             while let Some(item) = iterators::next(machine, place)? {
                 let is_less = match &best {
-                    Some(best) => {
-                        lists::order_by(machine, call.name, call.args.first(), best, &item)?.is_gt()
-                    }
+                    Some(best) => lists::order_by(machine, call, best, &item)?.is_gt(),
                     None => false,
                 };
                 if is_less == call.name.starts_with("min") {

@@ -219,30 +219,19 @@ pub fn formatter_method(
 pub fn builder_method(machine: &mut Machine, call: &Call, builder: &Record) -> Flow<Option<Val>> {
     let formatter = builder.fields[0].get();
     let closing = machine.text(&builder.fields[1].get())?.now();
-    let (opening, value, end) = match (call.name, &call.args[..]) {
+    let (value, label, (start, end)) = match (call.name, &call.args[..]) {
         ("finish", []) => {
             return machine
                 .call_method("write_str", formatter, [Text::of(&closing).into()])
                 .map(Some);
         }
-        ("field", [name, value]) => (
-            format!(
-                "{}{}: ",
-                if closing.is_empty() { " { " } else { ", " },
-                machine.text(name)?.now()
-            ),
-            value,
-            " }",
-        ),
-        ("field", [value]) => (
-            if closing.is_empty() { "(" } else { ", " }.to_owned(),
-            value,
-            ")",
-        ),
+        ("field", [name, value]) => (value, machine.text(name)?.now() + ": ", (" { ", " }")),
+        ("field", [value]) => (value, String::new(), ("(", ")")),
         _ => return Ok(None),
     };
+    let separator = if closing.is_empty() { start } else { ", " };
     let text = formatted(machine, value, &plain_debug())?;
-    let text = text::concatenated(machine, &Text::of(&opening), &text)?;
+    let text = text::concatenated(machine, &Text::of(&format!("{separator}{label}")), &text)?;
     machine.call_method("write_str", formatter, [text.into()])?;
     builder.fields[1].set(Text::of(end).into());
     Ok(Some(call.place.reference()))

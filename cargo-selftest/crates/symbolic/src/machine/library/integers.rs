@@ -31,8 +31,8 @@ pub fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Opti
             .and(&a.and(&a.with(Op::Sub, 1)).with(Op::Eq, 0)),
         ("count_ones", []) => count_ones(a),
         ("count_zeros", []) => count(sort.width()).binary(Op::Sub, &count_ones(a)),
-        ("leading_zeros", []) => leading_zeros(a),
-        ("trailing_zeros", []) => trailing_zeros(a),
+        ("leading_zeros", []) => zeros_from(a, |zeros| sort.width() - 1 - zeros),
+        ("trailing_zeros", []) => zeros_from(a, |zeros| zeros),
         ("ilog2" | "ilog10", []) => {
             machine.log.check(
                 &a.like(0).lt(a),
@@ -77,9 +77,7 @@ pub fn integer_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Opti
                 .check(&overflows.not(), "attempt to multiply with overflow")?;
             power
         }
-        ("clamp", [least, most]) => {
-            super::numbers::clamp(machine, a, least, most, "assertion failed: min <= max")?
-        }
+        ("clamp", [least, most]) => super::numbers::clamp(machine, a, least, most)?,
         (
             "min" | "max" | "abs_diff" | "rem_euclid" | "div_euclid" | "div_ceil"
             | "is_multiple_of" | "next_multiple_of",
@@ -274,17 +272,11 @@ fn count_ones(a: &Term) -> Term {
     })
 }
 
-fn leading_zeros(a: &Term) -> Term {
+/// Counts the zeros at one end. `bit_after` gives the position that follows so many of them.
+fn zeros_from(a: &Term, bit_after: impl Fn(u32) -> u32) -> Term {
     let width = a.sort.width();
-    (0..width).fold(count(width), |rest, at| {
-        has_bit(a, at).choose(&count(width - 1 - at), &rest)
-    })
-}
-
-fn trailing_zeros(a: &Term) -> Term {
-    let width = a.sort.width();
-    (0..width).rev().fold(count(width), |rest, at| {
-        has_bit(a, at).choose(&count(at), &rest)
+    (0..width).rev().fold(count(width), |rest, zeros| {
+        has_bit(a, bit_after(zeros)).choose(&count(zeros), &rest)
     })
 }
 

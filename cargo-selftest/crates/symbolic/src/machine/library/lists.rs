@@ -33,7 +33,7 @@ pub fn list_method(machine: &mut Machine, call: &Call, list: &RefCell<List>) -> 
     let result = change(machine, call, &mut items, &item_type).and_then(|result| {
         // A heap is kept sorted, so that its greatest item is its last.
         if is_heap {
-            sort(machine, &items, &mut compare::total_order)?;
+            sort(machine, call, &items)?;
         }
         Ok(result)
     });
@@ -181,7 +181,7 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
         return Ok(Some(Val::unit()));
     }
     let mut values: Vec<Val> = items.iter().map(Cell::get).collect();
-    match (call.name.replace("_unstable", "").as_str(), &call.args[..]) {
+    match (call.name, &call.args[..]) {
         ("reverse", []) => values.reverse(),
         ("rotate_left", [by]) => values.rotate_left(position(
             machine,
@@ -223,10 +223,8 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
                 .map(|item| compare::duplicate(machine, &item.get()))
                 .collect::<Flow<_>>()?;
         }
-        (name, args) => {
-            sort(machine, items, &mut |machine, one, other| {
-                order_by(machine, name, args.first(), one, other)
-            })?;
+        _ => {
+            sort(machine, call, items)?;
             return Ok(Some(Val::unit()));
         }
     }
@@ -237,35 +235,25 @@ fn rearrange(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<Option<
     Ok(Some(Val::unit()))
 }
 
-/// The order that a method of this name means: by a key, by a comparison, or the items' own.
-pub fn order_by(
-    machine: &mut Machine,
-    name: &str,
-    closure: Option<&Val>,
-    one: &Val,
-    other: &Val,
-) -> Flow<Ordering> {
+/// The order that the call means: by a key, by a comparison, or the items' own.
+pub fn order_by(machine: &mut Machine, call: &Call, one: &Val, other: &Val) -> Flow<Ordering> {
     let (one, other) = (one.clone().borrowed(), other.clone().borrowed());
-    match closure {
-        Some(key) if name.ends_with("_key") => {
+    match &call.args[..] {
+        [key] if call.name.ends_with("_by_key") => {
             let one = machine.call(key, vec![one])?;
             let other = machine.call(key, vec![other])?;
             compare::total_order(machine, &one, &other)
         }
-        Some(compare) => machine
+        [compare] if call.name.ends_with("_by") => machine
             .call(compare, vec![one, other])
             .and_then(|order| compare::as_ordering(machine, &order)),
-        None => compare::total_order(machine, &one, &other),
+        _ => compare::total_order(machine, &one, &other),
     }
 }
 
-fn sort(
-    machine: &mut Machine,
-    items: &[Cell],
-    order: &mut dyn FnMut(&mut Machine, &Val, &Val) -> Flow<Ordering>,
-) -> Flow<()> {
+fn sort(machine: &mut Machine, call: &Call, items: &[Cell]) -> Flow<()> {
     for mut at in 1..items.len() {
-        while at > 0 && order(machine, &items[at].get(), &items[at - 1].get())?.is_lt() {
+        while at > 0 && order_by(machine, call, &items[at].get(), &items[at - 1].get())?.is_lt() {
             items[at].set(items[at - 1].set(items[at].get()));
             at -= 1;
         }

@@ -121,7 +121,7 @@ pub fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option
             };
             prefers_other.or(&is_nan(&a)).choose(&b, &a)
         }
-        ("clamp", [least, most]) => clamp(machine, a, least, most, "min > max, or either was NaN")?,
+        ("clamp", [least, most]) => clamp(machine, a, least, most)?,
         (name, [] | [_]) if !matches!(name, "fmt" | "hash") => {
             let b = match call.args.first() {
                 Some(other) => machine
@@ -146,14 +146,12 @@ pub fn float_method(machine: &mut Machine, call: &Call, a: &Term) -> Flow<Option
     }))
 }
 
-/// Models `clamp`, which panics with `message` unless `least <= most`.
-pub fn clamp(
-    machine: &mut Machine,
-    a: &Term,
-    least: &Val,
-    most: &Val,
-    message: &str,
-) -> Flow<Term> {
+/// Models `clamp`, which panics unless `least <= most`.
+pub fn clamp(machine: &mut Machine, a: &Term, least: &Val, most: &Val) -> Flow<Term> {
+    let message = match a.sort {
+        Sort::Float(_) => "min > max, or either was NaN",
+        _ => "assertion failed: min <= max",
+    };
     let least = machine.types.scalar_of(least, a.sort)?;
     let most = machine.types.scalar_of(most, a.sort)?;
     machine.log.check(&least.le(&most), message)?;

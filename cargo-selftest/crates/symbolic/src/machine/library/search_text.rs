@@ -71,13 +71,7 @@ pub fn search_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flo
         _ if matches!(&needle, Needle::Text(bytes) if bytes.is_empty()) => {
             return unmodelled("an empty pattern");
         }
-        name if name.starts_with("trim") => part(trimmed(
-            machine,
-            text,
-            &needle,
-            !name.contains("end"),
-            !name.contains("start"),
-        )?),
+        name if name.starts_with("trim") => part(trimmed(machine, name, text, &needle)?),
         "rsplit" => split_from_end(machine, text, &needle)?,
         _ => split(machine, call, text, &needle)?,
     }))
@@ -257,13 +251,8 @@ fn find_last(machine: &mut Machine, text: &Text, needle: &Needle) -> Flow<Option
     }
 }
 
-fn trimmed(
-    machine: &mut Machine,
-    text: &Text,
-    needle: &Needle,
-    at_start: bool,
-    at_end: bool,
-) -> Flow<Text> {
+fn trimmed(machine: &mut Machine, name: &str, text: &Text, needle: &Needle) -> Flow<Text> {
+    let (at_start, at_end) = (!name.contains("end"), !name.contains("start"));
     let mut start = 0;
     while at_start && let Some(end) = match_at(machine, text, start, needle)? {
         start = end;

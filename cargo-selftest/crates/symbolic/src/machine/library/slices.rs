@@ -119,17 +119,13 @@ pub fn slice_method(
         _ => {
             let list = shared.borrow().clone();
             machine.log.charge(list.items.len() / 8)?;
-            return whole_slice_method(machine, call, name, &list);
+            return whole_slice_method(machine, call, &list);
         }
     }))
 }
 
-fn whole_slice_method(
-    machine: &mut Machine,
-    call: &Call,
-    name: &str,
-    list: &List,
-) -> Flow<Option<Val>> {
+fn whole_slice_method(machine: &mut Machine, call: &Call, list: &List) -> Flow<Option<Val>> {
+    let name = call.name.trim_end_matches("_mut");
     let (length, items) = (list.len(), &list.items[..]);
     Ok(Some(match (name, &call.args[..]) {
         ("to_vec" | "to_owned" | "into_vec" | "into_boxed_slice", []) => {

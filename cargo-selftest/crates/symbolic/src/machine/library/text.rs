@@ -7,20 +7,13 @@ use selftest_source::term::{Op, Sort, Term};
 use super::chars::{self, in_ascii_case};
 use super::{Call, functions, iterators, numbers, search_text, slices};
 use crate::machine::{Flow, Machine, Stop, all, compare};
-use crate::value::{Adapter, List, Text, Val};
+use crate::value::{Adapter, Text, Val};
 
 pub const NO_BOUNDARY: &str = "byte index is not a char boundary";
 
 pub fn text_method(machine: &mut Machine, call: &Call, text: &Rc<Text>) -> Flow<Option<Val>> {
     machine.log.charge(text.bytes.len() / 8)?;
-    let bytes = |kind| {
-        Val::from(List::new(
-            kind,
-            &[],
-            text.cells(),
-            Some(text.length.clone()),
-        ))
-    };
+    let bytes = |kind| Val::from(text.as_list(kind));
     let in_case = |text: &Text, is_upper| {
         let bytes = text.bytes.iter().map(|byte| in_ascii_case(byte, is_upper));
         Val::from(Text::new(bytes.collect(), text.length.clone()))

@@ -8,6 +8,9 @@ use crate::machine::{Flow, Machine, Stop, compare, convert, operators};
 use crate::observed::observe;
 use crate::value::{Cell, Record, Val};
 
+/// The payload of an `Option` or a `Result`, or else the error if the type has one.
+type Found = Result<Val, Option<Val>>;
+
 pub fn variant_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<Option<Val>> {
     match &*record.shape.name {
         "Option" | "Result" => outcome_method(machine, call, record),
@@ -54,12 +57,11 @@ fn outcome_method(machine: &mut Machine, call: &Call, record: &Record) -> Flow<O
     }))
 }
 
-/// `found` is the payload, or else the error if the type has one.
 fn decided_method(
     machine: &mut Machine,
     call: &Call,
     record: &Record,
-    found: Result<Val, Option<Val>>,
+    found: Found,
 ) -> Flow<Option<Val>> {
     if call.name.starts_with("unwrap") || call.name.starts_with("expect") {
         return unwrap_method(machine, call, found);
@@ -136,12 +138,8 @@ fn decided_method(
     }))
 }
 
-/// Models `unwrap`, `expect` and their relatives. `found` is as for `decided_method`.
-fn unwrap_method(
-    machine: &mut Machine,
-    call: &Call,
-    found: Result<Val, Option<Val>>,
-) -> Flow<Option<Val>> {
+/// Models `unwrap`, `expect` and their relatives.
+fn unwrap_method(machine: &mut Machine, call: &Call, found: Found) -> Flow<Option<Val>> {
     let panic = |start: &str, held: Option<Val>| {
         Err(Stop::Panic(match held {
             Some(held) => format!("{start}: {}", observe(&held)),
