@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::plan::Planned;
 use super::registry::{EmbeddedCase, Registry, Suite};
 use super::{Error, Options};
+use crate::report::push_new;
 use crate::schedule::{Case, Plan, Scheduler, Service};
 use crate::visit::Visit;
 
@@ -191,10 +192,9 @@ fn forecast(
                 forecast.target = Some(reach[0]);
             }
             for &service in reach {
-                let will_run = options.mode.live || !services[service].is_external;
-                forecast
-                    .services
-                    .extend((will_run && !forecast.services.contains(&service)).then_some(service));
+                if options.mode.live || !services[service].is_external {
+                    push_new(&mut forecast.services, service);
+                }
             }
         }
     }

@@ -203,8 +203,7 @@ impl Term {
     }
 }
 
-fn all(tests: impl Iterator<Item = Result<bool, Gap>>) -> Evaluated<'static> {
-    let mut tests = tests;
+fn all(mut tests: impl Iterator<Item = Result<bool, Gap>>) -> Evaluated<'static> {
     let failure = tests.find(|test| *test != Ok(true));
     failure.unwrap_or(Ok(true)).map(Datum::Bool)
 }
@@ -240,24 +239,17 @@ fn of_list(op: Op, list: &[Value]) -> Evaluated<'_> {
             orders.all(|order| order.is_some_and(is_allowed)),
         ))
     };
-    let fold = |op: Op, start: Option<&Value>| {
-        let start = Datum::of(start.ok_or(Gap::Absent)?)?;
-        let total = list.iter().try_fold(start, |total, item| {
-            binary(op, total, Datum::of(item).ok()?)
-        });
-        match total {
-            Some(Datum::Int(number)) => Ok(Datum::Int(number)),
-            Some(Datum::Float(number)) => Ok(Datum::Float(number)),
-            _ => Err(Gap::Unknown),
-        }
+    let fold = |op: Op, start| {
+        let combine = |total, item| binary(op, total, Datum::of(item).ok()?);
+        list.iter().try_fold(start, combine).ok_or(Gap::Unknown)
     };
     match (op, list) {
         (Op::Ascending, _) => in_order(Ordering::is_le),
         (Op::Descending, _) => in_order(Ordering::is_ge),
         (Op::Uniform, _) => in_order(Ordering::is_eq),
-        (Op::Sum, _) => fold(Op::Add, Some(&Value::Int(0))),
-        (Op::Least, _) => fold(Op::Min, list.first()),
-        (Op::Greatest, _) => fold(Op::Max, list.first()),
+        (Op::Sum, _) => fold(Op::Add, Datum::Int(0)),
+        (Op::Least, _) => fold(Op::Min, of_list(Op::First, list)?),
+        (Op::Greatest, _) => fold(Op::Max, of_list(Op::First, list)?),
         (Op::First, [item, ..]) | (Op::Last, [.., item]) => Datum::of(item),
         (Op::Inner, [_, inner @ .., _]) => Ok(Datum::List(inner)),
         (Op::First | Op::Last | Op::Inner, _) => Err(Gap::Absent),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Blame, CaseReport, NotRun, Suspect};
+use super::{Blame, CaseReport, NotRun, Suspect, push_new};
 use crate::verdict::{Kind, Local};
 
 const FORMAT_VERSION: u32 = 1;
@@ -69,7 +69,7 @@ impl CaseReport {
         for visit in &self.evidence.visits {
             let (module, service) = (string(&visit.site.module), string(&visit.label()));
             let one = format!(r#"{{"module":{module},"service":{service}}}"#);
-            ran.extend((!ran.contains(&one)).then_some(one));
+            push_new(&mut ran, one);
         }
         event(
             "verdict",

@@ -182,18 +182,20 @@ impl Report {
                     blamed.len() - 1
                 });
                 let blame = &mut blamed[position];
-                if !blame.kinds.contains(&local.kind) {
-                    blame.kinds.push(local.kind);
-                }
-                if !counted.contains(&position) {
-                    counted.push(position);
-                    blame.cases += 1;
-                }
+                push_new(&mut blame.kinds, local.kind);
+                blame.cases += usize::from(push_new(&mut counted, position));
             }
         }
         sort_by(&mut blamed, |one, other| rank(one).cmp(&rank(other)));
         blamed
     }
+}
+
+/// Adds the item unless it is there, and returns whether it was new. A set would add to a deployed binary.
+pub(crate) fn push_new<T: PartialEq>(items: &mut Vec<T>, item: T) -> bool {
+    let is_new = !items.contains(&item);
+    items.extend(is_new.then_some(item));
+    is_new
 }
 
 /// `1 case`, `2 cases`.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::bayes::{Layer, Likelihood, lineage};
 use super::{FINAL_LIMIT, Scheduler};
-use crate::report::{Suspect, cases};
+use crate::report::{Suspect, cases, push_new};
 use crate::visit::Clue;
 
 /// Beyond these ranks, a suspect must be at least this likely to be listed.
@@ -132,22 +132,12 @@ impl Scheduler {
                 let tally = &mut tallies[part];
                 match outcome.on(seen, self.services()) {
                     Some(verdict) if is_failure(verdict) => {
-                        tally
-                            .failed
-                            .extend((tally.failed.last() != Some(&at)).then_some(at));
-                        tally.involved.extend(
-                            (!tally.involved.contains(&seen.service)).then_some(seen.service),
-                        );
+                        push_new(&mut tally.failed, at);
+                        push_new(&mut tally.involved, seen.service);
                         tally.departed += usize::from(seen.clue == Some(Clue::Departed));
-                        if seen.is_named && !named.contains(&part) {
-                            named.push(part);
-                            tally.named += 1;
-                        }
+                        tally.named += usize::from(seen.is_named && push_new(&mut named, part));
                     }
-                    Some(Likelihood::PASS) if !passed.contains(&part) => {
-                        passed.push(part);
-                        tally.passed += 1;
-                    }
+                    Some(Likelihood::PASS) if push_new(&mut passed, part) => tally.passed += 1,
                     _ => {}
                 }
             }

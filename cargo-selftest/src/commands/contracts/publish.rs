@@ -9,7 +9,7 @@ use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_contracts::consumer::draft::{self, Drafts};
 use selftest_contracts::contract::interface::{self, Outgoing};
-use selftest_contracts::contract::{Contract, Ending, Key, stored};
+use selftest_contracts::contract::{Contract, Key, stored};
 use selftest_contracts::talk::{Explorer, RecordedCall};
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
@@ -165,10 +165,7 @@ pub fn run(args: &Publish, workspace: &Workspace, reporter: &Reporter) -> Result
             } else {
                 "Unchanged"
             };
-            let conversations = contract.conversations.iter();
-            let recorded = conversations
-                .filter(|found| found.ending == Ending::Recorded)
-                .count();
+            let recorded = contract.conversations.len() - contract.paths().count();
             let mut paths = plural(contract.conversations.len() - recorded, "conversation");
             if recorded > 0 {
                 paths += &format!(" and {recorded} recorded");

@@ -55,19 +55,16 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
     }
     projects.retain(has_chosen);
     let probe_context = project::probe_context(workspace, reporter, &survey)?;
-    let mut statuses = Vec::new();
+    let mut status = Status::Success;
     for project in projects {
         let project = project.with_mounts()?;
         for found in &project.crates {
             let cargo = project.cargo;
             let own = explore_crate(args, cargo, found, &probe_context, &survey, &is_chosen)?;
-            statuses.extend(own);
+            status = status.or_worse(own);
         }
     }
-    Ok([Status::Failed, Status::Undecided]
-        .into_iter()
-        .find(|status| statuses.contains(status))
-        .unwrap_or(Status::Success))
+    Ok(status)
 }
 
 fn explore_crate(
@@ -77,7 +74,7 @@ fn explore_crate(
     probe_context: &ProbeContext,
     survey: &Survey,
     is_chosen: &dyn Fn(&Function) -> bool,
-) -> Result<Vec<Status>> {
+) -> Result<Status> {
     let (subject, reporter) = (&found.subject, cargo.reporter);
     let world = World::new(subject);
     let printer = Printer {
@@ -91,7 +88,7 @@ fn explore_crate(
         .services()
         .filter(|function| is_chosen(function))
         .collect();
-    let mut statuses = Vec::new();
+    let mut status = Status::Success;
     for function in &chosen {
         reporter.status("Exploring", function.id.clone());
         let instance = Rc::new(Instance::invent(subject, subject.by_id[&function.id], None));
@@ -150,12 +147,12 @@ fn explore_crate(
             )
         });
         let traced = traced.filter(|_| args.trace).map(|(path, _)| path);
-        statuses.push(printer.conclude(function, reports));
+        status = status.or_worse(printer.conclude(function, reports));
         if let Some(path) = traced {
             printer.trace(&world, instance, path)?;
         }
     }
-    Ok(statuses)
+    Ok(status)
 }
 
 impl Printer<'_> {

@@ -69,10 +69,8 @@ pub fn run(args: &Export, workspace: &Workspace, reporter: &Reporter) -> Result<
 impl Export {
     /// `--output` may name either of the two files, or what they share.
     fn file(&self, extension: &str) -> PathBuf {
-        let is_one_of_them = self
-            .output
-            .extension()
-            .is_some_and(|given| given == "decls" || given == "dtrace");
+        let is_one_of_them = files::has_extension(&self.output, "decls")
+            || files::has_extension(&self.output, "dtrace");
         let mut path = if is_one_of_them {
             self.output.with_extension("")
         } else {

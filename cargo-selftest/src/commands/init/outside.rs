@@ -59,10 +59,7 @@ fn fixtures_from_outside(library: &Index) -> Vec<Function> {
         let path = ty.path()?.strip_prefix("crate::")?;
         Some(Ty::plain(&format!("{}::{path}", library.crate_name)))
     };
-    let fixtures = library
-        .functions
-        .iter()
-        .filter(|function| function.role == Role::Fixture);
+    let fixtures = library.functions_with(Role::Fixture);
     fixtures
         .map(|fixture| Function {
             result: fixture.result.rewrite(&from_outside),

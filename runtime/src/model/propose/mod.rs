@@ -106,13 +106,16 @@ struct Sieve<'s> {
 
 impl Sieve<'_> {
     /// Keeps the term if it holds wherever it applies, and applies somewhere.
-    fn offer(&mut self, family: Family, term: Term) -> bool {
+    fn offer(&mut self, family: Family, term: Term) {
         let mut tests = self.rows.iter().map(|row| term.holds(row));
         let holds = tests.find(|test| *test != Err(Gap::Absent)) == Some(Ok(true))
             && tests.all(|test| matches!(test, Ok(true) | Err(Gap::Absent)));
         self.found
             .extend(holds.then_some(Proposal { family, term }));
-        holds
+    }
+
+    fn equate(&mut self, family: Family, left: &Term, right: &Term) {
+        self.offer(family, Op::Equal.of([left, right]));
     }
 }
 
@@ -135,10 +138,7 @@ pub fn propose(variables: &Variables, chosen: &[usize], rows: &[&Row]) -> Vec<Pr
         let is_struct = matches!(column.kind, Datum::Variant(name) if !matches!(name, "Some" | "None"))
             && column.values().all(|value| value == column.kind);
         if let Some(before) = variables.before(variable).filter(|_| !is_struct) {
-            sieve.offer(
-                Family::Unchanged,
-                Op::Equal.of([&column.term, &Term::Variable(before)]),
-            );
+            sieve.equate(Family::Unchanged, &column.term, &Term::Variable(before));
         }
         let values: Vec<Datum> = column.values().collect();
         for (family, term) in single::facts(&column.term, &values) {
@@ -157,16 +157,14 @@ pub fn propose(variables: &Variables, chosen: &[usize], rows: &[&Row]) -> Vec<Pr
     let mut leaders: Vec<Column> = Vec::new();
     for (_, column) in varying {
         match leaders.iter().find(|leader| leader.cells == column.cells) {
-            Some(leader) => {
-                _ = sieve.offer(Family::Equality, Op::Equal.of([&column.term, &leader.term]))
-            }
+            Some(leader) => sieve.equate(Family::Equality, &column.term, &leader.term),
             None => leaders.push(column),
         }
     }
     for (position, later) in leaders.iter().enumerate() {
         for earlier in &leaders[..position] {
             if later.is_like(earlier) {
-                sieve.offer(Family::Equality, Op::Equal.of([&later.term, &earlier.term]));
+                sieve.equate(Family::Equality, &later.term, &earlier.term);
             }
             numbers::of_two(earlier, later, &mut sieve);
             sequences::of_two(earlier, later, &mut sieve);

@@ -49,7 +49,7 @@ pub(super) fn relations([x, y]: [&Term; 2], pairs: &[(Datum, Datum)]) -> Vec<(Fa
 pub(super) fn of_two(earlier: &Column, later: &Column, sieve: &mut Sieve) {
     let (x, y) = (&earlier.term, &later.term);
     if let (Datum::Bool(_), Datum::Bool(_)) = (earlier.kind, later.kind) {
-        sieve.offer(Family::Function, Op::Equal.of([y, &Op::Not.of([x])]));
+        sieve.equate(Family::Function, y, &Op::Not.of([x]));
     }
     if !earlier.is_number() || !earlier.is_like(later) {
         return;
@@ -70,7 +70,7 @@ pub(super) fn of_two(earlier: &Column, later: &Column, sieve: &mut Sieve) {
     for (input, output) in [(x, y), (y, x)] {
         let square = Op::Multiply.of([input, input]);
         for function in FUNCTIONS.map(|op| op.of([input])).iter().chain([&square]) {
-            sieve.offer(Family::Function, Op::Equal.of([output, function]));
+            sieve.equate(Family::Function, output, function);
         }
     }
 }
@@ -84,7 +84,9 @@ pub(super) fn of_three(columns: &[&Column], sieve: &mut Sieve) {
         {
             for x in columns[..second].iter().filter(|x| x.is_like(z)) {
                 let plane = fit::equation(&z.term, &[&x.term, &y.term], points([x, y, z]));
-                plane.map(|plane| sieve.offer(Family::Plane, plane));
+                if let Some(plane) = plane {
+                    sieve.offer(Family::Plane, plane);
+                }
                 for arrangement in [[*x, *y, *z], [x, z, y], [y, z, x]] {
                     functions(arrangement, sieve);
                 }
@@ -110,10 +112,7 @@ fn functions([x, y, output]: [&Column; 3], sieve: &mut Sieve) {
         };
         if points([x, y, output]).take(4).all(is_close) {
             let function = op.of([&x.term, &y.term]);
-            sieve.offer(
-                Family::BinaryFunction,
-                Op::Equal.of([&output.term, &function]),
-            );
+            sieve.equate(Family::BinaryFunction, &output.term, &function);
         }
     }
 }

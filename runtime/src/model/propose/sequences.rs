@@ -60,10 +60,7 @@ pub(super) fn of_two(earlier: &Column, later: &Column, sieve: &mut Sieve) {
                 SUMMARIES.len()
             };
             for op in &SUMMARIES[..summaries] {
-                sieve.offer(
-                    Family::Function,
-                    Op::Equal.of([&part.term, &op.of([&whole.term])]),
-                );
+                sieve.equate(Family::Function, &part.term, &op.of([&whole.term]));
             }
         }
     }

@@ -53,7 +53,7 @@ impl Network {
     /// next [`Network::compile`] on.
     pub fn enter(&mut self, actions: &[Action], likelihood: Likelihood) {
         if likelihood.fail == 0.0 {
-            self.tree.pass(actions);
+            self.tree.reweigh(actions, |weight, pass| weight * pass);
         } else if likelihood.fail != likelihood.pass && !actions.is_empty() {
             self.clauses.push(Clause {
                 actions: actions.to_vec(),
@@ -73,7 +73,7 @@ impl Network {
 
     /// Forgets a certain pass.
     pub fn take_back(&mut self, actions: &[Action]) {
-        self.tree.take_back(actions);
+        self.tree.reweigh(actions, |weight, pass| weight / pass);
     }
 
     /// How many verdicts are compiled in, and how many wait for that.

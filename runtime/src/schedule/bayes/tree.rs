@@ -27,15 +27,8 @@ impl Tree {
         self.parts.len() - 1
     }
 
-    pub fn pass(&mut self, actions: &[Action]) {
-        self.reweigh(actions, |weight, escapes| weight * escapes);
-    }
-
-    pub fn take_back(&mut self, actions: &[Action]) {
-        self.reweigh(actions, |weight, escapes| weight / escapes);
-    }
-
-    fn reweigh(&mut self, actions: &[Action], apply: impl Fn(Wide, Wide) -> Wide) {
+    /// Multiplies a pass into the weights of its actions, or divides it out again.
+    pub fn reweigh(&mut self, actions: &[Action], apply: impl Fn(Wide, Wide) -> Wide) {
         for action in actions {
             for (degree, weight) in self.survival[action.action_type].iter_mut().enumerate() {
                 *weight = apply(*weight, action.escapes(degree).into());

@@ -19,6 +19,7 @@ pub enum Reason {
 }
 
 /// A whole variant, or one phase of it.
+#[derive(Default)]
 pub struct Active {
     start: u64,
     last_instant: u64,
@@ -74,11 +75,7 @@ impl Active {
         let mut active = Active {
             start: place.start,
             last_instant: u64::MAX,
-            definitions: Vec::new(),
-            untils: Vec::new(),
-            watchdogs: Vec::new(),
-            machines: Vec::new(),
-            stop: None,
+            ..Active::default()
         };
         active.add(elements, &place, board);
         active

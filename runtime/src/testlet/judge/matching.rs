@@ -15,6 +15,9 @@ pub struct Band {
     pub limits: Vec<(f64, f64)>,
 }
 
+/// An instant of the run that is tested, and what is wrong there.
+type Mismatch = (u64, String);
+
 /// The values that one side has near an instant of the other, with their counts.
 struct Nearby<'a> {
     values: &'a [Option<u64>],
@@ -57,14 +60,12 @@ impl Nearby<'_> {
 
 /// Holds each value of the `tested` run against the `reference`, or the other way round if `is_reference`.
 /// It is done both ways, or else a run could leave out a peak or an event of the reference.
-///
-/// Returns the first mismatch: its instant in the run that is tested, and what is wrong.
 fn first_mismatch(
     tolerance: &Tolerance,
     [tested, reference]: [&Run; 2],
     is_reference: bool,
     limits: &mut [(f64, f64)],
-) -> Option<(u64, String)> {
+) -> Option<Mismatch> {
     let (own, other) = match is_reference {
         true => (reference, tested),
         false => (tested, reference),
@@ -172,26 +173,24 @@ if wanted.peek().is_some() && wanted.all(|(phase, stretch)| tolerance.selected(p
     })
 }
 
-fn other_phases(run: &Run, reference: &Run) -> Option<Violation> {
+fn other_phases(run: &Run, reference: &Run) -> Option<Mismatch> {
     let count = run.spans.len().max(reference.spans.len());
     let [ours, theirs] =
         [run, reference].map(|run| move |at: usize| run.spans.get(at).map(|span| &span.phase));
     let at = (0..count).find(|&at| ours(at) != theirs(at))?;
     let instant = run.spans.get(at).map_or(run.length - 1, |span| span.start);
-    Some(run.violation(
-        instant,
-        match (ours(at), theirs(at)) {
-            (None, Some(theirs)) => {
-                format!("the run ends early: the reference goes on to the phase `{theirs}`")
-            }
-            (_, Some(theirs)) => format!("the phases differ: here the reference enters `{theirs}`"),
-            (_, None) => "the phases differ: the reference has ended before this one".to_owned(),
-        },
-    ))
+    let cause = match (ours(at), theirs(at)) {
+        (None, Some(theirs)) => {
+            format!("the run ends early: the reference goes on to the phase `{theirs}`")
+        }
+        (_, Some(theirs)) => format!("the phases differ: here the reference enters `{theirs}`"),
+        (_, None) => "the phases differ: the reference has ended before this one".to_owned(),
+    };
+    Some((instant, cause))
 }
 
 /// Only a phase that a condition ends may be cut short.
-fn early_end(run: &Run, reference: &Run, slack: f64) -> Option<Violation> {
+fn early_end(run: &Run, reference: &Run, slack: f64) -> Option<Mismatch> {
     let last = |run: &Run| {
         run.stretches()
             .last()
@@ -200,19 +199,15 @@ fn early_end(run: &Run, reference: &Run, slack: f64) -> Option<Violation> {
     let lacking = last(reference)
         .saturating_sub(last(run))
         .min(reference.length.saturating_sub(run.length));
-    (!run.spans.last()?.ends_by_a_condition && lacking > run.rate.instants_within(slack)).then(
-        || {
-            let seconds = rounded(run.rate.seconds(lacking));
-            run.violation(
-                run.length - 1,
-                format!("the run ends early: the reference goes on for {seconds} s"),
-            )
-        },
-    )
+    let is_early =
+        !run.spans.last()?.ends_by_a_condition && lacking > run.rate.instants_within(slack);
+    let seconds = rounded(run.rate.seconds(lacking));
+    let cause = format!("the run ends early: the reference goes on for {seconds} s");
+    is_early.then_some((run.length - 1, cause))
 }
 
 /// Within a tolerance in time, one event would stand in for several.
-fn other_count(tolerance: &Tolerance, run: &Run, reference: &Run) -> Option<(u64, String)> {
+fn other_count(tolerance: &Tolerance, run: &Run, reference: &Run) -> Option<Mismatch> {
     let column = &tolerance.column;
     let [ours, theirs] = [run, reference].map(|run| {
         let course = run.course(column.key).filter(|_| column.is_event)?;
@@ -243,10 +238,10 @@ pub fn mismatch(
         .iter()
         .map(|tolerance| tolerance.time)
         .fold(f64::INFINITY, f64::min);
-    if let Some(violation) =
+    if let Some((instant, cause)) =
         other_phases(run, reference).or_else(|| early_end(run, reference, slack))
     {
-        return (Some(violation), Vec::new());
+        return (Some(run.violation(instant, cause)), Vec::new());
     }
     let (mut found, mut bands) = (Vec::new(), Vec::new());
     for tolerance in tolerances {

@@ -211,9 +211,7 @@ fn bytes(view: &Value, typed: bool) -> Option<Expr> {
         Value::Text(text) => Value::Bytes(syn::parse_str::<syn::LitByteStr>(text).ok()?.value()),
         other => other.clone(),
     };
-    let ty = Ty::parse("&[u8]");
-    let value = super::literal::conform(&ty, &bytes)?;
-    Some(Expr::Data { value, ty, typed })
+    super::literal::data(&Ty::parse("&[u8]"), &bytes, typed)
 }
 
 /// `Url`'s `Debug` shows its parts rather than its text.

@@ -79,6 +79,13 @@ pub fn conform(ty: &Ty, value: &Value) -> Option<Value> {
     })
 }
 
+/// The value as one literal, if the type is plain data and the value is of it.
+pub fn data(ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
+    let value = ty.is_data().then(|| conform(ty, value))??;
+    let ty = ty.clone();
+    Some(Expr::Data { value, ty, typed })
+}
+
 /// Whether it is a standard collection or iterator that [`shallow`] can write.
 pub fn is_sequence(ty: &Ty) -> bool {
     const ITERATORS: [&str; 6] = [
@@ -110,16 +117,8 @@ pub fn shallow(
     typed: bool,
     inner: &mut Inner,
 ) -> Option<Expr> {
-    if ty.is_data()
-        && let Some(value) = conform(ty, value)
-    {
-        return Some(Expr::Data {
-            value,
-            ty: ty.clone(),
-            typed,
-        });
-    }
-    if let Some(expr) = errors::expression(ty, value)
+    if let Some(expr) = data(ty, value, typed)
+        .or_else(|| errors::expression(ty, value))
         .or_else(|| web::argument(ty, value, inner))
         .or_else(|| everyday::expression(subject, ty, value, inner))
     {
@@ -172,7 +171,7 @@ pub fn shallow(
     }
 }
 
-fn unreferenced(value: &Value) -> &Value {
+pub fn unreferenced(value: &Value) -> &Value {
     match value {
         Value::Ref { target, .. } => target,
         other => other,
@@ -182,21 +181,18 @@ fn unreferenced(value: &Value) -> &Value {
 fn collection(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Expr> {
     let (path, args) = (ty.path()?, ty.type_args());
     let is_map = path.ends_with("Map");
-    let entries: Vec<Expr> = match value {
+    let pair = Ty::Tuple(args.iter().take(2).map(|&ty| ty.clone()).collect());
+    let (item, items) = match value {
         Value::Map(entries) if is_map => {
-            let pair = Ty::Tuple(args.iter().take(2).map(|&ty| ty.clone()).collect());
-            let entries = entries.iter().cloned();
-            entries
-                .map(|(key, value)| inner(&pair, &Value::Tuple(vec![key, value]), typed))
-                .collect::<Option<_>>()?
+            let as_pair = |(key, value)| Value::Tuple(vec![key, value]);
+            (Some(&pair), entries.iter().cloned().map(as_pair).collect())
         }
         // `Debug` prints `{}` for an empty set and an empty map alike.
-        Value::Map(entries) if entries.is_empty() => Vec::new(),
-        _ => items(value)?
-            .iter()
-            .map(|item| inner(args.first()?, item, typed))
-            .collect::<Option<_>>()?,
+        Value::Map(entries) if entries.is_empty() => (None, Vec::new()),
+        _ => (args.first().copied(), items(value)?),
     };
+    let entries = items.iter().map(|value| inner(item?, value, typed));
+    let entries: Vec<Expr> = entries.collect::<Option<_>>()?;
     let has_own_hasher = args.len() > 1 + usize::from(is_map);
     Some(match entries.is_empty() {
         _ if has_own_hasher => Expr::list(

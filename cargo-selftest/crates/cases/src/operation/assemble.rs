@@ -38,20 +38,13 @@ impl Editor<'_> {
         let generated = operation.generated.as_ref();
         let may_be_in =
             |name| generated.is_none_or(|generated| generated.binary.as_deref() == name);
-        let mut first = None;
-        for &(name, subject) in self.crates.iter().filter(|(name, _)| may_be_in(*name)) {
-            match self.test_in((name, subject), operation, before, old) {
-                Ok(test) => return Ok(test),
-                Err(mistake) => first = first.or(Some(mistake)),
-            }
-        }
-        Err(first.unwrap_or_else(|| {
-            Mistake::new(
-                operation.line,
-                format!("the package lacks the crate of `{}`", operation.name),
-                "take the operation out",
-            )
-        }))
+        let crates = self.crates.iter().filter(|(name, _)| may_be_in(*name));
+        let mut attempts = crates.map(|&own| self.test_in(own, operation, before, old));
+        let first = attempts.next().ok_or_else(|| {
+            let cause = format!("the package lacks the crate of `{}`", operation.name);
+            Mistake::new(operation.line, cause, "take the operation out")
+        })?;
+        first.or_else(|mistake| attempts.find_map(Result::ok).ok_or(mistake))
     }
 
     fn case(

@@ -204,14 +204,8 @@ impl Editor<'_> {
     }
 }
 
-/// An incoming operation that is to be written.
-struct Taken<'o> {
-    /// The position of the test that it replaces.
-    place: Option<usize>,
-    operation: &'o Operation,
-    /// The operation's digest.
-    said: String,
-}
+/// An incoming operation that is to be written, after the position of the test that it replaces.
+type Taken<'o> = (Option<usize>, &'o Operation);
 
 /// Matches the incoming operations with the tests, and picks those that say something new.
 /// The names of those that only the suite has changed go to `kept`.
@@ -262,11 +256,7 @@ fn pick_changed<'o>(
                 continue;
             }
         }
-        taken.push(Taken {
-            place,
-            operation,
-            said,
-        });
+        taken.push((place, operation));
     }
     Ok(taken)
 }
@@ -275,19 +265,19 @@ fn pick_changed<'o>(
 fn merged(stored: &[Operation], taken: Vec<Taken>) -> (Vec<Operation>, BTreeMap<usize, String>) {
     // A predecessor may have a new name, and those that follow it keep following it.
     let mut current: Vec<Operation> = stored.to_vec();
-    for one in &taken {
-        let Some(at) = one.place else { continue };
+    for &(place, operation) in &taken {
+        let Some(at) = place else { continue };
         let names = current.iter_mut().flat_map(|other| &mut other.pre);
         names
             .filter(|name| suite::is_same_name(name, &stored[at].name))
-            .for_each(|name| name.clone_from(&one.operation.name));
+            .for_each(|name| name.clone_from(&operation.name));
     }
     let mut written = BTreeMap::new();
-    for one in taken {
-        let at = one.place.unwrap_or(current.len());
+    for (place, operation) in taken {
+        let at = place.unwrap_or(current.len());
         current.resize(current.len().max(at + 1), Operation::default());
-        current[at] = one.operation.clone();
-        written.insert(at, one.said);
+        current[at] = operation.clone();
+        written.insert(at, operation.digest());
     }
     (current, written)
 }

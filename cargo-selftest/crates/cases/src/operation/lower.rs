@@ -334,18 +334,10 @@ impl<'a> Lowering<'a> {
             (_, Some(code), _) => self.code(code, arg.line),
             (.., Some(name)) => {
                 let ty = self.ty(name, arg.line)?;
-                let value = arg
-                    .value
-                    .checked(self.subject, &ty)
-                    .and_then(|value| literal::conform(&ty, &value))
-                    .filter(|_| ty.is_data());
-                let value = value
-                    .ok_or_else(|| misfit(arg.line, "", &arg.value, &format!("plain `{name}`")))?;
-                Ok(Expr::Data {
-                    value,
-                    ty,
-                    typed: arg.typed,
-                })
+                let value = arg.value.checked(self.subject, &ty);
+                value
+                    .and_then(|value| literal::data(&ty, &value, arg.typed))
+                    .ok_or_else(|| misfit(arg.line, "", &arg.value, &format!("plain `{name}`")))
             }
             _ => Err(Mistake::new(
                 arg.line,

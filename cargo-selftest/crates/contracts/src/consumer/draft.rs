@@ -8,7 +8,9 @@ use selftest_synthesis::reduce::Known;
 use super::reduced::{is_faithful, reduced};
 use crate::contract::interface::Outgoing;
 use crate::contract::stored::{MOST_CONVERSATIONS, MOST_STEPS};
-use crate::contract::{Contract, Conversation, Ending, Key, Operation, Step, fingerprint};
+use crate::contract::{
+    Contract, Conversation, Ending, Key, Operation, Step, fingerprint, position_in,
+};
 use crate::talk::{self, Explorer, RecordedCall};
 
 /// How many recorded conversations a contract has.
@@ -26,21 +28,14 @@ pub struct Draft {
 pub type Drafts = BTreeMap<String, Draft>;
 
 impl Draft {
-    fn position(&mut self, operation: &Operation) -> usize {
-        self.operations
-            .iter()
-            .position(|known| known == operation)
-            .unwrap_or_else(|| {
-                self.operations.push(operation.clone());
-                self.operations.len() - 1
-            })
-    }
-
     /// The conversation, with its operations as this draft numbers them.
     fn adopt(&mut self, outgoing: &[Outgoing], mut conversation: Conversation) -> Conversation {
         for step in &mut conversation.steps {
             if let Step::Call(call) = step {
-                call.operation = self.position(&outgoing[call.operation].operation);
+                call.operation = position_in(
+                    &mut self.operations,
+                    outgoing[call.operation].operation.clone(),
+                );
             }
         }
         conversation
@@ -99,7 +94,7 @@ pub fn explore(
         let gap = format!("in `{}`, {}", world.function(service).id, doubt.reason);
         for call in spoken.callers[&service].iter().map(|&at| &outgoing[at]) {
             let draft = drafts.entry(call.provider.clone()).or_default();
-            draft.position(&call.operation);
+            position_in(&mut draft.operations, call.operation.clone());
             draft
                 .gaps
                 .extend((!draft.gaps.contains(&gap)).then(|| gap.clone()));

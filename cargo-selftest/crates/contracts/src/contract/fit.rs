@@ -70,11 +70,7 @@ impl Fitter {
                 one == other || (other.is_float() && (one.is_float() || one.is_integer()))
             }
             (Form::Scalar(Sort::Char), Form::Text) => true,
-            (Form::Enum(one), Form::Enum(other)) => {
-                return self
-                    .choices(place, one, other)
-                    .map_err(|inner| inner.unwrap_or_else(misfit));
-            }
+            (Form::Enum(one), Form::Enum(other)) => self.choices(place, one, other)?,
             (Form::Enum(choice), Form::Text) | (Form::Text, Form::Enum(choice))
                 if choice.tagging == Tagging::External =>
             {
@@ -92,11 +88,7 @@ impl Fitter {
                 choice.tagging == Tagging::Untagged
                     || (choice.tagging != Tagging::External && other.is_object())
             }
-            (Form::Struct(one), Form::Struct(other)) => {
-                return self
-                    .records(place, one, other)
-                    .map_err(|inner| inner.unwrap_or_else(misfit));
-            }
+            (Form::Struct(one), Form::Struct(other)) => self.records(place, one, other)?,
             (Form::Struct(one), Form::Map(entry)) if one.layout == Layout::Named => {
                 let Form::Struct(pair) = &**entry else {
                     return Err(misfit());
@@ -113,18 +105,13 @@ impl Fitter {
         fits.then_some(()).ok_or_else(misfit)
     }
 
-    /// Fits two enums. `Err(None)` means that they differ as a whole, which the caller words.
-    fn choices(
-        &mut self,
-        place: &str,
-        written: &Choice,
-        read: &Choice,
-    ) -> Result<(), Option<String>> {
+    /// Fits two enums. `false` means that they differ as a whole, which the caller words.
+    fn choices(&mut self, place: &str, written: &Choice, read: &Choice) -> Result<bool, String> {
         if [written, read]
             .iter()
             .any(|choice| choice.tagging == Tagging::Untagged)
         {
-            return Ok(());
+            return Ok(true);
         }
         if [&written.tagging, &read.tagging] == [&Tagging::Number; 2] {
             self.numbers(place, written, read)?;
@@ -137,12 +124,14 @@ impl Fitter {
         });
         let pairs: Vec<_> = pairs.collect();
         if pairs.is_empty() || written.tagging != read.tagging {
-            return Err(None);
+            return Ok(false);
         }
-        let mut known = pairs.into_iter().filter(|(_, other)| !other.is_other);
-        known.try_for_each(|(one, other)| {
-            self.records(&format!("{place} in `{}`", one.keys[0]), one, other)
-        })
+        for (one, other) in pairs.into_iter().filter(|(_, other)| !other.is_other) {
+            if !self.records(&format!("{place} in `{}`", one.keys[0]), one, other)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// A number that can be read may still be read as another variant.
@@ -160,29 +149,20 @@ impl Fitter {
         Ok(())
     }
 
-    pub fn records(
-        &mut self,
-        place: &str,
-        written: &Record,
-        read: &Record,
-    ) -> Result<(), Option<String>> {
+    fn records(&mut self, place: &str, written: &Record, read: &Record) -> Result<bool, String> {
         let (ours, theirs, (writer, reader)) = (written.members(), read.members(), self.sides());
         match (written.layout, read.layout) {
             (Layout::Named, Layout::Named) => {}
             (Layout::Newtype, Layout::Named) | (Layout::Named, Layout::Newtype) => {
-                return Ok(self.fit(
-                    place,
-                    &Form::Struct(written.clone()),
-                    &Form::Struct(read.clone()),
-                )?);
+                let [written, read] = [written, read].map(|record| Form::Struct(record.clone()));
+                return self.fit(place, &written, &read).map(|()| true);
             }
             (one, other) if one == other && ours.len() == theirs.len() => {
                 let mut pairs = ours.iter().zip(theirs);
-                return Ok(
-                    pairs.try_for_each(|(one, other)| self.fit(place, &one.form, &other.form))?
-                );
+                pairs.try_for_each(|(one, other)| self.fit(place, &one.form, &other.form))?;
+                return Ok(true);
             }
-            _ => return Err(None),
+            _ => return Ok(false),
         }
         let is_open = ours.iter().any(|member| member.is_flat);
         for wanted in theirs.iter().filter(|member| !member.is_flat) {
@@ -195,9 +175,9 @@ impl Fitter {
                 .find(|given| wanted.keys.contains(&given.keys[0]))
             {
                 Some(given) if given.absence == Some(Absence::Omitted) && !is_optional => {
-                    return Err(Some(format!(
+                    return Err(format!(
                         "{writer} may leave `{key}` out of {place}, and {reader} needs it"
-                    )));
+                    ));
                 }
                 Some(given) => {
                     let form = match &given.form {
@@ -217,9 +197,9 @@ impl Fitter {
                 }
                 None if is_optional || is_open => {}
                 None => {
-                    return Err(Some(format!(
+                    return Err(format!(
                         "{reader} needs `{key}` in {place}, and {writer} does not write it"
-                    )));
+                    ));
                 }
             }
         }
@@ -236,10 +216,10 @@ impl Fitter {
             .find(is_unknown)
             .filter(|_| is_strict)
         {
-            Some(key) => Err(Some(format!(
+            Some(key) => Err(format!(
                 "{writer} writes `{key}` in {place}, and {reader} denies unknown fields"
-            ))),
-            None => Ok(()),
+            )),
+            None => Ok(true),
         }
     }
 }

@@ -213,9 +213,7 @@ impl Outgoing {
                 is_one_way: function.options.is_one_way
                     || (is_message && (is_silent || form == Form::Unit)),
                 has_own_error: answer.name() == "Result"
-                    && index
-                        .trait_impl(&Ty::plain(answer.arg(1).name()), "Deserialize")
-                        .is_none(),
+                    && !subject.implements(&Ty::plain(answer.arg(1).name()), "Deserialize"),
                 route,
                 parts,
                 answer: form,
@@ -274,16 +272,8 @@ fn with_opaque_errors(subject: &Subject, answer: &Type) -> Type {
     };
     let is_foreign =
         |ty: &Ty| matches!(Form::of(subject, &Type::of(ty), Way::Read), Form::Opaque(_));
-    let wraps = found
-        .variants
-        .iter()
-        .flat_map(|variant| &variant.fields)
-        .any(|field| is_foreign(&field.ty));
-    match wraps
-        && index
-            .trait_impl(&Ty::plain(error.name()), "Deserialize")
-            .is_none()
-    {
+    let wraps = found.fields().any(|field| is_foreign(&field.ty));
+    match wraps && !subject.implements(&Ty::plain(error.name()), "Deserialize") {
         true => Type::named(
             "Result",
             [
@@ -327,10 +317,7 @@ impl Offer {
             function.is_handler(),
         );
         let has_fixture = |ty: &Ty| {
-            let mut fixtures = index
-                .functions
-                .iter()
-                .filter(|found| found.role == Role::Fixture);
+            let mut fixtures = index.functions_with(Role::Fixture);
             fixtures
                 .any(|found| found.result.inside(&[RESULT]).unwrap_or(&found.result) == ty.peeled())
         };

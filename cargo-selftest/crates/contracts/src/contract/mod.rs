@@ -15,6 +15,7 @@ pub mod verdict;
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use selftest_base::hash::hash;
 use selftest_source::term::Term;
 use serde::{Deserialize, Serialize};
@@ -159,13 +160,12 @@ impl Conversation {
 
     /// The variables in its terms, each once, in the order of first use.
     pub fn variables(&self) -> Vec<Term> {
-        let mut seen = fnv::FnvHashSet::default();
         let leaves = self
             .steps
             .iter()
             .flat_map(Step::terms)
             .flat_map(Term::leaves);
-        leaves.filter(|leaf| seen.insert(leaf.id)).collect()
+        leaves.unique_by(|leaf| leaf.id).collect()
     }
 
     pub fn is_open_ended(&self) -> bool {
@@ -230,6 +230,22 @@ impl Call {
             _ => None,
         })
     }
+}
+
+/// The position of the item, which is added if it is new.
+pub(crate) fn position_in<T: PartialEq>(known: &mut Vec<T>, item: T) -> usize {
+    known
+        .iter()
+        .position(|other| *other == item)
+        .unwrap_or_else(|| {
+            known.push(item);
+            known.len() - 1
+        })
+}
+
+/// Whether the variable is of an item of a list, or is a byte of a text.
+pub(crate) fn is_of_item(variable: &Term) -> bool {
+    variable.name.iter().any(|name| name.contains('['))
 }
 
 /// Whether the name is that of `root` or of something inside it.

@@ -130,17 +130,17 @@ impl<'p> Pairing<'p> {
         )?;
 
         let (written, read) = (object(written), object(read));
+        let seen = Form::Struct(as_seen_in_path(&written, &read));
+        let read = Form::Struct(read);
         let mut fitter = Fitter::default();
-        fitter
-            .records("the request", &as_seen_in_path(&written, &read), &read)
-            .map_err(Option::unwrap_or_default)?;
+        fitter.fit("the request", &seen, &read)?;
         fitter.is_answer = true;
         Ok(Pairing {
             reading: reading(&mut fitter, operation, offer)?,
             operation,
             offer,
             written: Form::Struct(written),
-            read: Form::Struct(read),
+            read,
             read_type: Type::named(TUPLE, types),
             doubts: fitter.doubts,
         })

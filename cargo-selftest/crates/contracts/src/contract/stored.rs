@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 
+use itertools::Itertools;
 use selftest_base::hash::hash;
 use selftest_base::text::is_unprintable;
 use selftest_source::term::{Domain, Sort, Term};
@@ -319,9 +320,7 @@ fn conversation(talk: Talk<Variable, Line>, operations: usize) -> Result<Convers
     at_most(talk.steps.len(), MOST_STEPS, "steps")?;
     at_most(talk.variables.len(), MOST_VARIABLES, "variables")?;
     let variables: Option<Vec<Term>> = talk.variables.into_iter().map(variable).collect();
-    let is_unique = |all: &Vec<Term>| {
-        fnv::FnvHashSet::from_iter(all.iter().map(|term| term.id)).len() == all.len()
-    };
+    let is_unique = |all: &Vec<Term>| all.iter().map(|term| term.id).all_unique();
     let variables = variables
         .filter(is_unique)
         .ok_or("has a variable that comes twice or does not fit its type")?;

@@ -12,6 +12,7 @@ use selftest_cases::subject::Subject;
 use selftest_source::term::Sort;
 use serde_json::Value as Json;
 
+use crate::contract::position_in;
 use crate::talk::{Hop, unquoted};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +55,28 @@ impl Claim {
         Claim::new(format!("{left} == {right}"), format!("{left} != {right}"))
     }
 
+    /// That an `Option` or a `Result` is this variant.
+    fn variant(place: &str, name: &str) -> Claim {
+        let (own, opposite) = match name {
+            "Some" => ("some", "none"),
+            "None" => ("none", "some"),
+            "Ok" => ("ok", "err"),
+            _ => (&*name.to_lowercase(), "ok"),
+        };
+        Claim::new(
+            format!("{place}.is_{own}()"),
+            format!("{place}.is_{opposite}()"),
+        )
+    }
+
+    /// That the option holds an `it` of which this claim is true.
+    fn inside(self, option: &str) -> Claim {
+        Claim::new(
+            format!("{option}.is_some_and(|it| {})", self.yes),
+            format!("{option}.is_none_or(|it| {})", self.no),
+        )
+    }
+
     fn within(place: &str, ty: &Ty, (least, most): (i128, i128)) -> Option<Claim> {
         let (bottom, top) = print::integer_range(ty);
         let [low, high] =
@@ -88,21 +111,10 @@ pub struct Claimer<'c> {
     pub holes: Vec<Expr>,
 }
 
-fn below<'i>(interests: &[Interest<'i>], hop: &Hop) -> Vec<Interest<'i>> {
-    interests
-        .iter()
-        .filter_map(|(spot, aspect)| {
-            Some((
-                spot.split_first().filter(|(first, _)| *first == hop)?.1,
-                *aspect,
-            ))
-        })
-        .collect()
-}
-
 /// The interests in the part at a position.
 fn below_at<'i>(interests: &[Interest<'i>], at: usize) -> Vec<Interest<'i>> {
-    below(interests, &Hop::At(at))
+    let below = |(spot, aspect): &Interest<'i>| Some((spot.strip_prefix(&[Hop::At(at)])?, *aspect));
+    interests.iter().filter_map(below).collect()
 }
 
 /// The interests in the value itself, and not in its parts.
@@ -133,15 +145,17 @@ fn length(place: &str, count: usize, range: Option<(i128, i128)>) -> Option<Clai
 
 impl Claimer<'_> {
     fn hole(&mut self, expr: Expr) -> String {
-        let position = self
-            .holes
-            .iter()
-            .position(|known| *known == expr)
-            .unwrap_or_else(|| {
-                self.holes.push(expr);
-                self.holes.len() - 1
-            });
-        format!("${position}")
+        format!("${}", position_in(&mut self.holes, expr))
+    }
+
+    fn equals_text(&mut self, left: &str, text: &str) -> Claim {
+        Claim::equal(left, &self.hole(Expr::text(text)))
+    }
+
+    /// That the body of a handler's response has this text in it.
+    fn in_body(&mut self, text: &str) -> Claim {
+        let (body, text) = (self.whole("$0.1"), self.hole(Expr::text(text)));
+        Claim::of(format!("{body}.contains({text})"))
     }
 
     fn whole(&mut self, rust: &str) -> String {
@@ -159,8 +173,7 @@ impl Claimer<'_> {
         let place = self.whole("$0");
         Some(match layers[..] {
             [] => return None,
-            ["Some"] => Claim::new(format!("{place}.is_some()"), format!("{place}.is_none()")),
-            ["Ok"] => Claim::new(format!("{place}.is_ok()"), format!("{place}.is_err()")),
+            [only] => Claim::variant(&place, only),
             _ => Claim::of(format!(
                 "matches!({place}, {}(_{})",
                 layers.iter().join("("),
@@ -175,10 +188,7 @@ impl Claimer<'_> {
     }
 
     fn by_debug(&mut self, place: &str, value: &Value) -> Claim {
-        Claim::equal(
-            &format!("format!(\"{{:?}}\", {place})"),
-            &self.hole(Expr::text(&value.to_string())),
-        )
+        self.equals_text(&format!("format!(\"{{:?}}\", {place})"), &value.to_string())
     }
 
     /// `place` is `references` references to a value of the type.
@@ -221,10 +231,7 @@ impl Claimer<'_> {
             (_, Value::Str(text)) if ty.is(STRING) || ty.is("str") => {
                 match here().all(|aspect| matches!(aspect, Aspect::Length(_))) {
                     true => length_of_interest(place, text.len(), interests),
-                    false => Some(Claim::equal(
-                        &format!("&{place}[..]"),
-                        &self.hole(Expr::text(text)),
-                    )),
+                    false => Some(self.equals_text(&format!("&{place}[..]"), text)),
                 }
             }
             _ if is_whole => Some(self.by_debug(place, value)),
@@ -269,20 +276,11 @@ impl Claimer<'_> {
             .get(usize::from(name == "Err"))
             .zip(fields.first())
             .and_then(|(ty, (_, held))| self.part("it", 1, ty, held, &below_at(interests, 0)));
-        let opposite = [("Some", "none"), ("None", "some"), ("Ok", "err")]
-            .into_iter()
-            .find(|(own, _)| *own == name)
-            .map_or("ok", |(_, other)| other);
-        match (held, name.to_lowercase()) {
-            (None, own) => Claim::new(
-                format!("{place}.is_{own}()"),
-                format!("{place}.is_{opposite}()"),
-            ),
-            (Some(held), _) if name == "Some" => Claim::new(
-                format!("{place}.as_ref().is_some_and(|it| {})", held.yes),
-                format!("{place}.as_ref().is_none_or(|it| {})", held.no),
-            ),
-            (Some(held), own) => {
+        match held {
+            None => Claim::variant(place, name),
+            Some(held) if name == "Some" => held.inside(&format!("{place}.as_ref()")),
+            Some(held) => {
+                let own = name.to_lowercase();
                 Claim::of(format!("{place}.as_ref().is_{own}_and(|it| {})", held.yes))
             }
         }
@@ -302,10 +300,7 @@ impl Claimer<'_> {
             } else {
                 format!("{place}.get({at})")
             };
-            Some(Claim::new(
-                format!("{item}.is_some_and(|it| {})", claim.yes),
-                format!("{item}.is_none_or(|it| {})", claim.no),
-            ))
+            Some(claim.inside(&item))
         });
         let length = length_of_interest(place, items.len(), interests);
         Claim::all(length.into_iter().chain(Vec::from_iter(each)))
@@ -411,13 +406,7 @@ impl Claimer<'_> {
                             .any(|(other, _)| other.len() > spot.len() && other.starts_with(spot))
                             && !spot.is_empty()
                     });
-                    for (key, _) in labels {
-                        let (body, key) = (
-                            self.whole("$0.1"),
-                            self.hole(Expr::text(&format!("{key:?}:"))),
-                        );
-                        claims.push(Claim::of(format!("{body}.contains({key})")));
-                    }
+                    claims.extend(labels.map(|(key, _)| self.in_body(&format!("{key:?}:"))));
                     continue;
                 }
                 None if !part.is_array() && !part.is_object() => {
@@ -435,9 +424,7 @@ impl Claimer<'_> {
                     ))
                 }
                 _ => {
-                    let (body, part) =
-                        (self.whole("$0.1"), self.hole(Expr::text(&part.to_string())));
-                    claims.push(Claim::of(format!("{body}.contains({part})")));
+                    claims.push(self.in_body(&part.to_string()));
                     continue;
                 }
             };
@@ -451,7 +438,7 @@ impl Claimer<'_> {
                     })
                 }
                 Aspect::Length(range) => length(&text, part.as_str().map_or(0, str::len), range),
-                _ => Some(Claim::equal(&text, &self.hole(Expr::text(&unquoted(part))))),
+                _ => Some(self.equals_text(&text, &unquoted(part))),
             });
         }
         claims.dedup_by(|one, other| one.yes == other.yes);

@@ -48,7 +48,10 @@ pub struct Judgement<'h> {
 
 impl<'h> Judgement<'h> {
     pub fn script<'s>(&'s self, conversation: &'s Conversation) -> Script<'s> {
-        Script::new(conversation, &self.pairings)
+        Script {
+            conversation,
+            pairings: &self.pairings,
+        }
     }
 
     /// Notes a doubt that has no place in the provider.
@@ -58,10 +61,9 @@ impl<'h> Judgement<'h> {
 
     /// The paths that a provider can tell apart.
     fn paths(&self) -> Vec<&'h Conversation> {
-        let mut seen = BTreeSet::new();
         self.contract
             .paths()
-            .filter(|found| seen.insert(fingerprint(found.essence(), found.ending)))
+            .unique_by(|found| fingerprint(found.essence(), found.ending))
             .filter(|found| self.script(found).offers().next().is_some())
             .collect()
     }
@@ -202,23 +204,10 @@ impl<'j> Judge<'j> {
             judgement.replays.add_recorded(contract);
         }
         explored.retain(|(conversation, _)| !conversation.is_open_ended());
-        let by_operation = |operation: usize| {
-            Vec::from_iter(
-                explored
-                    .iter()
-                    .filter(|(found, _)| found.calls().any(|(_, call)| call.operation == operation))
-                    .cloned(),
-            )
-        };
         let settled = (0..contract.operations.len())
             .filter(|operation| !unsettled.contains(operation) && is_whole);
         for operation in settled {
-            self.judge_reach(
-                &mut judgement,
-                operation,
-                &by_operation(operation),
-                &deciders,
-            );
+            self.judge_reach(&mut judgement, operation, &explored, &deciders);
         }
         if judgement.suspects.each_mut().next().is_none() && judgement.doubts.is_empty() {
             let doubt = (explored.iter()).find_map(|(conversation, _)| {
@@ -273,7 +262,7 @@ impl<'j> Judge<'j> {
             };
             let key = hash((
                 interface,
-                fingerprint(script.steps, script.ending),
+                fingerprint(conversation.essence(), conversation.ending),
                 matches!(mode, Mode::Explore),
             ));
             let found = earlier
@@ -281,7 +270,7 @@ impl<'j> Judge<'j> {
                 .unwrap_or_else(|| Rc::new(self.explorer.converse(script, mode, &|_| false)));
             self.played.insert(key, found.clone());
             deciders.learn(&found.runs);
-            explored.push((conversation, found.clone()));
+            explored.push((conversation, found));
         }
         (explored, true)
     }
@@ -355,6 +344,9 @@ impl<'j> Judge<'j> {
         explored: &[ExploredPath<'h>],
         deciders: &Deciders,
     ) {
+        let calls_it =
+            |(path, _): &&ExploredPath| path.calls().any(|(_, call)| call.operation == operation);
+        let explored = Vec::from_iter(explored.iter().filter(calls_it));
         let succeeds =
             |session: &Session| has_reply(session, operation, |reply| *reply == Reply::Success);
         let runs = || {
@@ -367,7 +359,7 @@ impl<'j> Judge<'j> {
             return;
         }
         let name = judgement.contract.operations[operation].name();
-        for (conversation, _) in explored {
+        for (conversation, _) in &explored {
             let found =
                 self.explorer
                     .converse(judgement.script(conversation), Mode::AnyState, &succeeds);
@@ -399,15 +391,12 @@ impl<'j> Judge<'j> {
             let Some(scene) = &mut suspect.scene else {
                 continue;
             };
-            let script = Script::new(scene.conversation, &judgement.pairings);
+            let script = Script {
+                conversation: scene.conversation,
+                pairings: &judgement.pairings,
+            };
             let (at, turn) = (scene.turn, scene.faulty_turn());
-            let last = turn.branches_in(&scene.run).last();
-            let Some(way) = deciders
-                .rule(&scene.run, turn)
-                .pop()
-                .or(last)
-                .map(|branch| branch.taken)
-            else {
+            let Some(branch) = deciders.decisive(&scene.run, turn) else {
                 continue;
             };
             let is_mended = |session: &Session| {
@@ -417,9 +406,9 @@ impl<'j> Judge<'j> {
                         .get(at)
                         .is_some_and(|turn| turn.reply == Reply::Success)
             };
-            let found = self
-                .explorer
-                .converse(script, Mode::Overruling(way, at), &is_mended);
+            let found =
+                self.explorer
+                    .converse(script, Mode::Overruling(branch.taken, at), &is_mended);
             if let Some(mended) = found
                 .runs
                 .last()

@@ -65,18 +65,15 @@ impl<'r> Replays<'r> {
                 && matches!(variable.domain, Domain::Any | Domain::Length)
                 && !is_answer
         });
-        let edges = inputs.filter_map(|variable| {
-            let (least, most) = bounds(text::conditions(conversation.essence()), &variable)?;
-            let is_too_long =
-                |bits: &u128| variable.domain == Domain::Length && *bits > LONGEST as u128;
-            Some(Vec::from_iter(
-                [least, most]
-                    .into_iter()
-                    .filter(|bits| !is_too_long(bits))
-                    .map(|bits| (variable.clone(), bits)),
-            ))
+        let edges = inputs.flat_map(|variable| {
+            let range = bounds(text::conditions(conversation.essence()), &variable);
+            let ends = range.into_iter().flat_map(<[u128; 2]>::from);
+            ends.map(move |bits| (variable.clone(), bits))
         });
-        for (variable, bits) in edges.flatten().take(MOST_EDGES) {
+        let is_too_long = |(variable, bits): &(Term, u128)| {
+            variable.domain == Domain::Length && *bits > LONGEST as u128
+        };
+        for (variable, bits) in edges.filter(|edge| !is_too_long(edge)).take(MOST_EDGES) {
             let mut values = example.clone();
             values.insert(
                 format!("{SENT}{}", variable.name.as_deref().unwrap_or_default()).into(),
@@ -201,13 +198,10 @@ fn refused_at_edge(
     all: &[(Replay, Rc<Run>)],
 ) -> Option<usize> {
     let is_empty = |ty| {
-        subject.index.type_def(ty).is_some_and(|found| {
-            !found.is_enum
-                && found
-                    .variants
-                    .iter()
-                    .all(|variant| variant.fields.is_empty())
-        })
+        subject
+            .index
+            .type_def(ty)
+            .is_some_and(|found| !found.is_enum && found.fields().next().is_none())
     };
     let varied = replay
         .varied

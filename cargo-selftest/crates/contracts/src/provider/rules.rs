@@ -6,8 +6,8 @@ use std::rc::Rc;
 use fnv::FnvHashSet;
 use selftest_source::term::{Domain, Op, Sort, Term, mix};
 
-use crate::contract::{Step, holder};
-use crate::talk::{ANY, Branch, CONSTANT, Played, Reply, SENT, Session, Turn, prefixes};
+use crate::contract::Step;
+use crate::talk::{ANY, Branch, CONSTANT, Played, Reply, SENT, Session, Turn, names, prefixes};
 
 pub type Run = Played<Session>;
 
@@ -86,25 +86,25 @@ impl Deciders {
         }
         rule
     }
+
+    /// The branch that settled the turn, or else its last.
+    pub fn decisive<'r>(&self, run: &'r Run, turn: &Turn) -> Option<&'r Branch> {
+        self.rule(run, turn).pop().or(turn.branches_in(run).last())
+    }
 }
 
-/// What a variable or a mark is about: the items of a list are one thing, and so are a text's length and bytes.
-pub fn subject(name: &str) -> String {
-    let mut pieces = holder(name).split('[');
+/// The name without its indices, since the items of a list are one thing.
+pub fn without_indices(name: &str) -> String {
+    let mut pieces = name.split('[');
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |whole, piece| {
         whole + "[" + piece.trim_start_matches(|c: char| c.is_ascii_digit())
     })
 }
 
+/// What its variables and marks are about. A text's length and bytes are one thing.
 pub fn subjects(term: &Term) -> BTreeSet<String> {
-    let leaves = term
-        .leaves()
-        .into_iter()
-        .filter(|leaf| leaf.domain != Domain::Guess);
-    leaves
-        .filter_map(|leaf| Some(subject(leaf.name.as_ref()?)))
-        .collect()
+    names(term).map(|name| without_indices(&name)).collect()
 }
 
 fn is_argument(subject: &str) -> bool {

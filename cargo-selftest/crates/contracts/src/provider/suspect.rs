@@ -9,8 +9,8 @@ use selftest_source::term::{Domain, Term};
 use selftest_symbolic::{Place, World};
 use selftest_synthesis::search::panics;
 
-use super::rules::{Deciders, Run, sharing, subject, subjects};
-use crate::contract::{Contract, Conversation, Ending, Step, text};
+use super::rules::{Deciders, Run, sharing, subjects, without_indices};
+use crate::contract::{Contract, Conversation, Ending, Step, holder, is_of_item, text};
 use crate::talk::{ANY, End, Reply, Turn};
 
 #[derive(Clone)]
@@ -111,7 +111,7 @@ impl Suspect<'_> {
 
 /// The condition, whichever item of a list it is on.
 pub fn blurred<'t>(terms: impl IntoIterator<Item = &'t Term>) -> String {
-    subject(&format!("{} ", text::condition(terms)))
+    without_indices(holder(&format!("{} ", text::condition(terms))))
 }
 
 /// The type that ends the text of a misfit, which reads "value as type".
@@ -218,9 +218,10 @@ impl<'s> Suspects<'s> {
             return;
         };
         // One test of a text or a list is many branches, so those are grouped by what they test.
-        let is_single = term.leaves().iter().all(|leaf| {
-            leaf.domain == Domain::Any && !leaf.name.iter().any(|name| name.contains('['))
-        });
+        let is_single = term
+            .leaves()
+            .iter()
+            .all(|leaf| leaf.domain == Domain::Any && !is_of_item(leaf));
         let group = if is_single {
             term.id
         } else {
@@ -298,10 +299,7 @@ impl<'s> Suspects<'s> {
         self.best
             .retain(|(kind, of, _), _| *of != operation || *kind == Kind::Signature);
         let turn = &run.outcome.turns[at];
-        let last = deciders
-            .rule(run, turn)
-            .pop()
-            .or(turn.branches_in(run).last());
+        let last = deciders.decisive(run, turn);
         let (detail, place) = match &turn.reply {
             Reply::Panic(message, place) => (format!("{message:?}"), *place),
             _ => (

@@ -32,15 +32,17 @@ pub struct Exhausted<T> {
     pub gap: Option<Doubt>,
 }
 
-struct Flip<T> {
-    run: Rc<Played<T>>,
+struct Flip {
+    /// A position among the runs so far.
+    run: usize,
     kept: usize,
     goal: Term,
 }
 
-struct Queues<T> {
-    within: VecDeque<Flip<T>>,
-    beyond: VecDeque<Flip<T>>,
+#[derive(Default)]
+struct Queues {
+    within: VecDeque<Flip>,
+    beyond: VecDeque<Flip>,
     /// The beginnings of paths that were run or queued.
     known: FnvHashSet<u64>,
     /// Each goal beyond the bound, with its number of rounds.
@@ -77,21 +79,16 @@ pub fn is_beyond_bound(log: &Log) -> bool {
     rounds(log).last() > Some(&(ROUNDS + 1))
 }
 
-impl<T> Queues<T> {
-    fn extend(&mut self, run: &Rc<Played<T>>) {
-        let (log, mut prefix, mut seen, all_rounds) =
-            (&run.log, 0, FnvHashSet::default(), rounds(&run.log));
+impl Queues {
+    fn extend(&mut self, run: usize, log: &Log) {
+        let (mut prefix, mut seen, all_rounds) = (0, FnvHashSet::default(), rounds(log));
         for (kept, (branch, &rounds)) in log.branches.iter().zip(&all_rounds).enumerate() {
             let goal = branch.term.not();
             let is_open = seen.insert(branch.term.id)
                 && !log.assumed.contains(&kept)
                 && self.known.insert(mix(prefix, goal.id));
             if is_open && goal.leaves().iter().any(|leaf| leaf.op == Op::Variable) {
-                let flip = Flip {
-                    run: run.clone(),
-                    kept,
-                    goal,
-                };
+                let flip = Flip { run, kept, goal };
                 if rounds <= ROUNDS {
                     self.within.push_back(flip);
                 } else if self.tried.insert(mix(flip.goal.id, rounds as u64)) {
@@ -115,7 +112,7 @@ impl<T> Queues<T> {
             .filter(|_| all_rounds.last() > Some(&1));
         for goal in limits.filter(|goal| self.tried.insert(goal.id)) {
             self.beyond.push_front(Flip {
-                run: run.clone(),
+                run,
                 kept: 0,
                 goal: goal.clone(),
             });
@@ -166,12 +163,7 @@ impl<'e> Explorer<'e> {
         script: &dyn Fn(&mut Machine) -> T,
         is_enough: &dyn Fn(&T) -> bool,
     ) -> Exhausted<T> {
-        let mut queues = Queues {
-            within: VecDeque::new(),
-            beyond: VecDeque::new(),
-            known: FnvHashSet::default(),
-            tried: FnvHashSet::default(),
-        };
+        let mut queues = Queues::default();
         let mut found = Exhausted {
             runs: Vec::new(),
             gap: None,
@@ -191,18 +183,19 @@ impl<'e> Explorer<'e> {
                 else {
                     return found;
                 };
+                let run = &found.runs[flip.run];
                 let answer = match before - start < STEPS
                     && spent_beyond < STEPS_BEYOND
                     && found.runs.len() < MOST_RUNS
                 {
-                    true => self.flipped(&flip),
+                    true => self.flipped(run, &flip),
                     false => Err("there are too many paths to take them all".to_owned()),
                 };
                 match answer {
                     Ok(values) => next = values,
                     Err(reason) if is_within && spent_beyond == 0 => {
                         found.gap.get_or_insert(Doubt {
-                            place: flip.run.log.branches[flip.kept].place,
+                            place: run.log.branches[flip.kept].place,
                             reason,
                         });
                     }
@@ -215,7 +208,7 @@ impl<'e> Explorer<'e> {
                 if is_enough(&run.outcome) {
                     return found;
                 }
-                queues.extend(&run);
+                queues.extend(found.runs.len() - 1, &run.log);
             }
             if !is_within || spent_beyond > 0 {
                 spent_beyond += self.spent() - before;
@@ -224,9 +217,9 @@ impl<'e> Explorer<'e> {
     }
 
     /// `None` if no input goes that way.
-    fn flipped<T>(&mut self, flip: &Flip<T>) -> Result<Option<Assignment>, String> {
-        let solved = self.solve(&flip.run.log.terms(flip.kept), &flip.goal)?;
-        let earlier = flip.run.source.assignment.clone();
+    fn flipped<T>(&mut self, run: &Played<T>, flip: &Flip) -> Result<Option<Assignment>, String> {
+        let solved = self.solve(&run.log.terms(flip.kept), &flip.goal)?;
+        let earlier = run.source.assignment.clone();
         Ok(solved.map(|values| earlier.into_iter().chain(values).collect()))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use fnv::{FnvHashMap, FnvHashSet};
+use fnv::FnvHashMap;
 use selftest_source::term::{Domain, Term, mix};
 
 use super::exhaust::prefixes;
@@ -38,10 +38,8 @@ impl Used {
 /// Which branches keep a call from being made.
 #[derive(Default)]
 pub struct Guards {
-    /// Those whose other way was seen to make the call as well.
-    harmless: FnvHashSet<Way>,
-    /// Those whose other way was seen at all.
-    seen: FnvHashSet<Way>,
+    /// Those whose other way was seen, each with whether that was seen to make the call as well.
+    is_harmless: FnvHashMap<Way, bool>,
 }
 
 /// A way at a place in the source, an outgoing function, and whether its call is the next after the branch.
@@ -85,8 +83,9 @@ impl Guards {
                     continue;
                 };
                 for call in run.outcome.calls.iter().filter(|call| call.after > at) {
-                    let (key, own) = (way(run, at, call), &call.used);
-                    if guards.harmless.contains(&key) {
+                    let is_harmless = guards.is_harmless.entry(way(run, at, call)).or_default();
+                    let own = &call.used;
+                    if *is_harmless {
                         continue;
                     }
                     // In a loop the other way may call the function too, but about something else.
@@ -101,10 +100,7 @@ impl Guards {
                             && about.iter().all(|name| other.used.has(name))
                     };
                     let calls_too = |run: &&Run| run.outcome.calls.iter().any(is_same);
-                    guards.seen.insert(key);
-                    guards
-                        .harmless
-                        .extend(others.iter().any(calls_too).then_some(key));
+                    *is_harmless = others.iter().any(calls_too);
                 }
             }
         }
@@ -112,7 +108,6 @@ impl Guards {
     }
 
     pub fn bars(&self, run: &Run, at: usize, call: &SentCall) -> bool {
-        let key = way(run, at, call);
-        self.seen.contains(&key) && !self.harmless.contains(&key)
+        self.is_harmless.get(&way(run, at, call)) == Some(&false)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use fnv::FnvHashMap;
+use itertools::Itertools;
 use selftest_source::term::{Assignment, Domain, Op, Term, bounds};
 use selftest_symbolic::LONGEST;
 use selftest_symbolic::machine::{Branch, Log, Machine};
@@ -33,10 +33,10 @@ pub fn loop_rounds(log: &Log) -> Vec<Option<Round>> {
         _ => None,
     };
     let keys = Vec::from_iter(log.branches.iter().map(key));
-    let mut counts = FnvHashMap::<_, usize>::default();
-    for (site, length) in keys.iter().flatten() {
-        *counts.entry((*site, length.id)).or_default() += 1;
-    }
+    let counts = keys
+        .iter()
+        .flatten()
+        .counts_by(|(site, length)| (*site, length.id));
     let round = |key: Option<(u64, Term)>| {
         let (site, length) = key?;
         let count = counts[&(site, length.id)];

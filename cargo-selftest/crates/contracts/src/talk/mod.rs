@@ -27,6 +27,7 @@ pub use selftest_symbolic::run::Played;
 
 pub use datum::{Hop, unquoted};
 pub use exhaust::{Exhausted, Explorer, prefixes};
+pub(crate) use guards::names;
 pub use recorded::{RecordedCall, recorded};
 pub use reply::{Real, Reply};
 pub use session::{End, Mode, Script, Session, Turn};

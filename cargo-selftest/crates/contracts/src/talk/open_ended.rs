@@ -11,7 +11,7 @@ use super::longer::{is_upper_bound, loop_rounds};
 use super::sent::SentCall;
 use super::slice::{Run, slice};
 use crate::contract::stored::MOST_STEPS;
-use crate::contract::{Ending, LONGER, Step, is_within};
+use crate::contract::{Ending, LONGER, Step, is_of_item, is_within};
 
 /// Whether a loop went round often and yet left the rest of its input alone, so that no open end stands for it.
 pub fn stops_early(run: &Run) -> bool {
@@ -59,11 +59,9 @@ pub fn open_ended(
                 (is_long && is_upper_bound(&branch.term)).then(|| branch.term.clone())
             });
         let ends = Vec::from_iter(ends);
-        let is_on_item = |term: &Term| {
-            let mut leaves = term.leaves().into_iter();
-            leaves.any(|leaf| leaf.name.iter().any(|name| name.contains('[')))
-        };
-        let ways = branches.iter().filter(|branch| !is_on_item(&branch.term));
+        let ways = branches
+            .iter()
+            .filter(|branch| !branch.term.leaves().iter().any(is_of_item));
         let key = ways.map(|branch| branch.taken).collect();
         let is_shorter = |(known, _): &(&Run, _)| run.log.branches.len() < known.log.branches.len();
         if !ends.is_empty() && shortest.get(&key).is_none_or(is_shorter) {

@@ -54,17 +54,14 @@ impl<'p, 'm> Player<'p, 'm> {
         };
         let end = player.set_up(offers).and_then(|()| script(&mut player));
         let (place, speaker) = (player.speaker.machine.log.at, player.speaker);
+        let cut = |reason: &str| End::Cut(Doubt::new(place, reason));
         let end = match end {
-            _ if speaker.is_lost => End::Cut(Doubt::new(
-                place,
-                "a part of its answer that the consumer needs is not modelled",
-            )),
+            _ if speaker.is_lost => {
+                cut("a part of its answer that the consumer needs is not modelled")
+            }
             Ok(end) => end,
-            Err(Stop::Bound(reason)) => End::Cut(Doubt { place, reason }),
-            Err(Stop::Unknown(reason)) => End::Cut(Doubt {
-                place,
-                reason: reason.unwrap_or("its result is not modelled".to_owned()),
-            }),
+            Err(Stop::Bound(reason) | Stop::Unknown(Some(reason))) => cut(&reason),
+            Err(Stop::Unknown(None)) => cut("its result is not modelled"),
             // Also a fixture that panics.
             Err(_) => End::Left,
         };
@@ -104,7 +101,7 @@ impl<'p, 'm> Player<'p, 'm> {
     }
 
     pub fn converse(&mut self, script: &Script) -> Flow<End> {
-        for (at, step) in script.steps.iter().enumerate() {
+        for (at, step) in script.conversation.essence().iter().enumerate() {
             match step {
                 Step::Unknown(_) => _ = self.session.unsure_from.get_or_insert(at),
                 Step::Given { term, bars } => {
@@ -121,7 +118,7 @@ impl<'p, 'm> Player<'p, 'm> {
                         true if !may_break => log.assumed.extend(position..log.branches.len()),
                         true => {}
                         false if may_break => self.session.broken = Some(at),
-                        false if script.ending == Ending::Recorded => {
+                        false if script.conversation.ending == Ending::Recorded => {
                             _ = self.session.unsure_from.get_or_insert(at)
                         }
                         false => return Ok(End::Left),

@@ -104,7 +104,7 @@ impl Interceptor for CallLog {
                 .map(|at| args[at].clone())
                 .or(built.clone().filter(|_| at + 1 == outgoing.params.len()));
             if let Some(value) = value {
-                describer.describe_named(&part.name, &part.form, &part.name, &value)?;
+                describer.describe((Some(&part.name), &part.form, part.name.clone(), value))?;
             }
         }
         let arguments = describer.arguments;

@@ -19,13 +19,12 @@ use super::reply::{Real, Reply};
 use super::speak::Look;
 use crate::contract::interface::Offer;
 use crate::contract::pairing::Pairing;
-use crate::contract::{Call, Conversation, Ending, Step};
+use crate::contract::{Call, Conversation, Step};
 
 /// A conversation, with the service that each of its contract's operations fits.
 #[derive(Clone, Copy)]
 pub struct Script<'s> {
-    pub steps: &'s [Step],
-    pub ending: Ending,
+    pub conversation: &'s Conversation,
     pub pairings: &'s [Option<Pairing<'s>>],
 }
 
@@ -117,28 +116,18 @@ impl Session {
 }
 
 impl<'s> Script<'s> {
-    pub fn new(conversation: &'s Conversation, pairings: &'s [Option<Pairing<'s>>]) -> Script<'s> {
-        Script {
-            steps: conversation.essence(),
-            ending: conversation.ending,
-            pairings,
-        }
-    }
-
     pub(super) fn pairing(&self, call: &Call) -> Option<&'s Pairing<'s>> {
         self.pairings[call.operation].as_ref()
     }
 
     pub fn offers(&self) -> impl Iterator<Item = &'s Offer> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Call(call) => Some(self.pairing(call)?.offer),
-            _ => None,
-        })
+        let calls = self.conversation.calls();
+        calls.filter_map(|(_, call)| Some(self.pairing(call)?.offer))
     }
 
     /// The consumer's own example.
     pub fn example(&self) -> Assignment {
-        let terms = self.steps.iter().flat_map(Step::terms);
+        let terms = self.conversation.essence().iter().flat_map(Step::terms);
         let variables = terms.flat_map(Term::leaves);
         variables
             .filter_map(|found| {

@@ -19,7 +19,7 @@ use super::open_ended::{open_ended, stops_early};
 use super::sent::{CallLog, Sent, SentCall};
 use crate::contract::interface::Outgoing;
 use crate::contract::stored::{MOST_STEPS, is_storable};
-use crate::contract::{Conversation, Ending, Step, holder, is_within};
+use crate::contract::{Conversation, Ending, Step, holder, is_of_item, is_within};
 use selftest_symbolic::setup;
 
 /// The most calls that change a consumer before the service is called.
@@ -201,8 +201,7 @@ pub fn slice(
     // After the last call, only the kinds of answer that it tells apart are of interest.
     let is_kind = |at: usize| {
         let is_plain = |leaf: &Term| {
-            matches!(leaf.domain, Domain::Any | Domain::Variant(_))
-                && !leaf.name.iter().any(|name| name.contains('['))
+            matches!(leaf.domain, Domain::Any | Domain::Variant(_)) && !is_of_item(leaf)
         };
         on_answer(at) && !branches[at].is_check && branches[at].term.leaves().iter().all(is_plain)
     };

@@ -10,10 +10,7 @@ use selftest_source::index::effects::Reading;
 use super::Work;
 
 pub fn is_told_by(subject: &Subject, expr: &Expr) -> bool {
-    let function = expr
-        .calls()
-        .next_back()
-        .and_then(|call| subject.function(call));
+    let function = expr.last_call().and_then(|call| subject.function(call));
     function.is_some_and(|function| function.effects.readings.contains(&Reading::Capacity))
 }
 
@@ -33,12 +30,11 @@ pub(super) fn spare_room(
         return None;
     };
     let len = work.call_of(subject, *subject.by_id.get(&format!("{owner}::len"))?)?;
-    let receiver = |expr: &Expr| expr.vars().next().map(|(var, _)| var);
     let is_promised = name.contains("reserve")
         && param.name == "additional"
         && size_in(additional).is_some_and(|size| (1..=capacity).contains(&size))
-        && receiver(&target.expr) == receiver(&told.expr)
-        && receiver(&len) == receiver(&told.expr);
+        && target.expr.first_var() == told.expr.first_var()
+        && len.first_var() == told.expr.first_var();
     is_promised.then(|| {
         let args = [Expr::Var(id, Access::Read), len, additional.clone()];
         Expr::form("$0 - $1 >= $2", args)

@@ -1,6 +1,5 @@
 //! Looks into a store that has no getter, by asking it for the key that the target was given.
 
-use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Case, Expr};
 use selftest_cases::emit::instance::Instance;
@@ -8,10 +7,12 @@ use selftest_cases::emit::{call, literal};
 use selftest_cases::subject::Subject;
 use selftest_source::index::Function;
 
+use super::observers::Getter;
+
 const VERBS: [&str; 7] = ["get", "find", "lookup", "load", "contains", "has", "exists"];
 
-/// The name and the call of the first such function of `ty`.
-pub fn of_same_key(subject: &Subject, case: &Case, ty: &Ty, store: Expr) -> Option<(String, Expr)> {
+/// The first such function of `ty`.
+pub fn of_same_key(subject: &Subject, case: &Case, ty: &Ty, store: Expr) -> Option<Getter> {
     let target = subject.function(&case.service)?;
     let mut calls = case.steps[case.target()].expr.forms();
     let given = &calls
@@ -32,23 +33,16 @@ pub fn of_same_key(subject: &Subject, case: &Case, ty: &Ty, store: Expr) -> Opti
             .params
             .iter()
             .position(|param| is_lookup && param.name == key.name)?;
-        let Expr::Data { value, .. } = given.get(position)? else {
-            return None;
-        };
-        let value: Value = literal::conform(&key.ty, value).filter(|_| key.ty.is_data())?;
-        Some(Expr::Data {
-            value,
-            ty: key.ty.clone(),
-            typed: false,
-        })
+        literal::data(&key.ty, given.get(position)?.value()?, false)
     };
     let mut functions = subject.index.functions.iter().enumerate();
     functions.find_map(|(position, function)| {
         let args = vec![store.clone().borrowed(false), key_for(function)?];
         let instance = Instance::invent(subject, position, Some(ty));
-        Some((
-            function.name.clone(),
-            call::expression(subject, &instance, args),
-        ))
+        Some(Getter {
+            name: function.name.clone(),
+            call: call::expression(subject, &instance, args),
+            lists: false,
+        })
     })
 }

@@ -41,6 +41,7 @@ pub struct Completed {
     pub further: BTreeSet<VarId>,
 }
 
+#[derive(Default)]
 struct Work {
     internals: Rc<Internals>,
     case: Case,
@@ -164,13 +165,7 @@ impl Work {
                     && self.may_panic
                     && !needs_debug_build(subject, &message, origin) =>
                 {
-                    let observers = self
-                        .case
-                        .steps
-                        .iter()
-                        .filter(|step| step.part == Part::Observer)
-                        .map(|step| step.id);
-                    let mut case = self.case.without(observers);
+                    let mut case = self.case.without_steps(|step| step.part == Part::Observer);
                     let target = case.target();
                     case.steps[target].expect = Some(Expect::Panics(lasting(message)));
                     self.pending.remove(&case.steps[target].id);

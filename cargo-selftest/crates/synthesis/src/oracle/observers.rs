@@ -15,6 +15,7 @@ use selftest_source::index::{Function, Role, listed};
 
 use super::look::Look;
 use super::{Order, Work};
+use crate::rebuild::{access_for, as_call_of, lent, module_name};
 
 const WATCH: &str = "selftest::Calls::to(&[";
 
@@ -33,15 +34,10 @@ impl Work {
     ) -> Work {
         let mut work = Work {
             internals: Rc::clone(internals),
-            further: BTreeSet::new(),
             next_id: case.unused_id(),
             case,
             may_panic,
-            pending: Default::default(),
-            variant_checks: Default::default(),
-            inquiries: [None; 2],
-            masked: Vec::new(),
-            failure: None,
+            ..Work::default()
         };
         let target = work.case.steps[work.case.target()].clone();
         for step in work.case.steps.iter().filter(|step| {
@@ -71,9 +67,7 @@ impl Work {
         }
         let receiver = target
             .expr
-            .vars()
-            .next()
-            .map(|(var, _)| var)
+            .first_var()
             .filter(|_| function.is_some_and(Function::has_receiver));
         // What a request did to a database shows only through an inquiry.
         for step in changed
@@ -86,11 +80,7 @@ impl Work {
                 step.name.clone().unwrap_or_else(|| "argument".to_owned())
             };
             let position = work.case.steps.len();
-            work.add(
-                position,
-                Expr::Var(step.id, Access::Read).borrowed(false),
-                Some(Look::at(&name)),
-            );
+            work.add(position, lent(step.id, false), Some(Look::at(&name)));
         }
         work
     }
@@ -177,12 +167,7 @@ impl Work {
 pub fn watched_name(subject: &Subject, function: &Function) -> Option<String> {
     match &function.self_ty {
         Some(ty) => ty.peeled().path().map(|path| last_segment(path).to_owned()),
-        None => function
-            .module
-            .last()
-            .or(function.foreign_crate.as_ref())
-            .or(Some(&subject.index.crate_name))
-            .cloned(),
+        None => Some(module_name(subject, function).to_owned()),
     }
 }
 
@@ -323,8 +308,7 @@ pub fn finisher(
             .position(|function| is_finisher(function, name))
     })?;
     let receiver = match functions[position].params[0].ty {
-        Ty::Ref { mutable: true, .. } => object(Access::Write).borrowed(true),
-        Ty::Ref { .. } => object(Access::Read).borrowed(false),
+        Ty::Ref { mutable, .. } => object(access_for(mutable)).borrowed(mutable),
         _ => object(Access::Move),
     };
     let instance = Instance::invent(subject, position, Some(ty));
@@ -353,14 +337,6 @@ pub fn display(subject: &Subject, ty: &Ty, object: Expr) -> Expr {
                 .as_ref()
                 .is_some_and(|own| own.path() == ty.path())
     };
-    let mut expr = object.wrapped("$0.to_string()");
-    if let Expr::Form(form) = &mut expr {
-        form.calls = subject
-            .index
-            .functions
-            .iter()
-            .find(is_it)
-            .map(|function| function.id.clone());
-    }
-    expr
+    let function = subject.index.functions.iter().find(is_it);
+    as_call_of(object.wrapped("$0.to_string()"), function)
 }

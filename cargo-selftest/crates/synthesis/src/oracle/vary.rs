@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use selftest_base::exit::Result;
-use selftest_cases::case::{Case, Part, VarId};
+use selftest_cases::case::{Case, Part, Step, VarId};
 use selftest_cases::executor::{Executor, Fault, Hit, Inputs, Request, Run, Shown};
 use selftest_cases::subject::Subject;
 use selftest_source::index::Role;
@@ -43,11 +43,8 @@ pub fn readings_behind<'s>(subject: &'s Subject, case: &Case, id: VarId) -> BTre
             needed.extend(step.expr.vars().map(|(var, _)| var));
         }
     }
-    let others = case
-        .steps
-        .iter()
-        .filter(|step| step.part == Part::Observer && !needed.contains(&step.id));
-    readings(subject, &case.without(others.map(|step| step.id)))
+    let is_other = |step: &Step| step.part == Part::Observer && !needed.contains(&step.id);
+    readings(subject, &case.without_steps(is_other))
 }
 
 pub fn reads_its_build(subject: &Subject, case: &Case) -> bool {

@@ -49,6 +49,7 @@ impl Draft<'_> {
 fn of_inputs(Callable { inputs, output }: &Callable, variant: usize) -> Option<Body> {
     let find = |test: &dyn Fn(&Ty) -> bool| inputs.iter().position(test);
     let number = find(&|input| input.peeled().is_integer());
+    let of_output_type = find(&|input| input.peeled() == output);
     let value_at = |at: usize| {
         format!(
             "{}x",
@@ -73,11 +74,8 @@ fn of_inputs(Callable { inputs, output }: &Callable, variant: usize) -> Option<B
             let body = *["x.cmp(y)", "y.cmp(x)"].get(variant)?;
             return is_ordered(&inputs[0]).then(|| (vec![0, half], body.to_owned()));
         }
-        _ if output.is_integer()
-            && variant == 0
-            && find(&|input| input.peeled() == output).is_some() =>
-        {
-            let at = find(&|input| input.peeled() == output)?;
+        _ if output.is_integer() && variant == 0 && of_output_type.is_some() => {
+            let at = of_output_type?;
             (at, format!("{} + 1", value_at(at)))
         }
         _ if inputs.contains(output) => (

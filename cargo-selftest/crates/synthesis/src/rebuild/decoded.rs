@@ -14,10 +14,13 @@ use selftest_source::index::Style;
 const SAME_IN_JSON: [&str; 2] = ["chrono::", "uuid::"];
 
 pub fn expression(subject: &Subject, scope: &Scope, ty: &Ty, value: &Value) -> Option<Expr> {
-    subject.index.type_def(ty)?;
+    from_serialized(subject, scope, ty, &own(subject, ty, value.content())?)
+}
+
+/// Reads the type from the JSON text of what `Serialize` made of it, if a test can do that.
+pub fn from_serialized(subject: &Subject, scope: &Scope, ty: &Ty, value: &Value) -> Option<Expr> {
     (subject.dependencies.contains("serde_json") && subject.can_name(ty, scope)).then_some(())?;
-    let json = everyday::json(&encoded(subject, ty, value)?)?;
-    Some(super::from_json(ty, &json))
+    Some(super::from_json(ty, &everyday::json(value)?))
 }
 
 /// Rewrites a recorded view into the shape that `Serialize` would have given it.

@@ -17,7 +17,7 @@ use selftest_source::index::{Function, Role, Variant};
 use super::draft::{Draft, to_success, unwrap};
 use super::link::Played;
 use super::objects::Hop;
-use super::{default_call, from_json};
+use super::{decoded, default_call};
 
 /// Constructors may need values that need constructors.
 const DEEPEST: usize = 4;
@@ -102,10 +102,8 @@ impl Draft<'_> {
                     None => match self.implementor(bounds) {
                         Some(implementor) => self.build(&implementor, value, true),
                         None => Some(
-                            self.constructor(&Ty::named(BOX, [ty.clone()]), value, &|function| {
-                                function.role == Role::Fixture
-                            })?
-                            .wrapped("*$0"),
+                            self.fixture(&Ty::named(BOX, [ty.clone()]), value)?
+                                .wrapped("*$0"),
                         ),
                     },
                 };
@@ -226,12 +224,8 @@ impl Draft<'_> {
     pub(super) fn deserialized(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
         let can_read =
             self.subject.implements(ty, "Deserialize") || self.subject.index.type_def(ty).is_none();
-        (can_read
-            && self.subject.dependencies.contains("serde_json")
-            && self.subject.can_name(ty, &self.scope))
-        .then_some(())?;
-        let json = everyday::json(everyday::serialized(value)?)?;
-        Some(from_json(ty, &json))
+        let serialized = everyday::serialized(value).filter(|_| can_read)?;
+        decoded::from_serialized(self.subject, &self.scope, ty, serialized)
     }
 
     /// The first function that `admits` and that returns the type, given the fields of the view by name.
@@ -242,38 +236,41 @@ impl Draft<'_> {
         admits: &dyn Fn(&Function) -> bool,
     ) -> Option<Expr> {
         let subject = self.subject;
-        let mut found: Vec<_> = (subject.makers(last_segment(ty.path()?)).iter())
-            .filter_map(|&position| {
-                let function = &subject.index.functions[position];
-                let wrapper = function.result.inside(&[OPTION, RESULT]);
-                let made = wrapper.unwrap_or(&function.result);
-                let is_same = made.path() == ty.path()
-                    || (function.role == Role::Fixture && !made.path()?.starts_with("crate::"));
-                // `Box<A>` is no `Box<B>`, though `Stack<T>` can be a `Stack<u8>`.
-                let is_same = is_same
-                    && (made.type_args().into_iter().zip(ty.type_args())).all(|(one, other)| {
-                        one == other || one.any(&|part| matches!(part, Ty::Param(_)))
-                    });
-                (is_same && admits(function) && subject.can_call(function, &self.scope))
-                    .then_some((position, function, made, wrapper.is_some()))
-            })
-            .collect();
-        found.sort_by_key(|(_, function, _, is_fallible)| {
-            (*is_fallible, function.params.len(), function.name != "new")
+        let makes_it = |function: &Function| {
+            let made = function.success_type();
+            let is_foreign = made.path().is_some_and(|path| !path.starts_with("crate::"));
+            let is_same =
+                made.path() == ty.path() || (function.role == Role::Fixture && is_foreign);
+            // `Box<A>` is no `Box<B>`, though `Stack<T>` can be a `Stack<u8>`.
+            let is_generic = |arg: &Ty| arg.any(&|part| matches!(part, Ty::Param(_)));
+            let mut args = made.type_args().into_iter().zip(ty.type_args());
+            is_same && args.all(|(one, other)| one == other || is_generic(one))
+        };
+        let makers = subject.makers(last_segment(ty.path()?)).iter();
+        let mut found = Vec::from_iter(makers.map(|&at| (at, &subject.index.functions[at])));
+        found.retain(|(_, function)| {
+            makes_it(function) && admits(function) && subject.can_call(function, &self.scope)
         });
-        found
-            .into_iter()
-            .find_map(|(position, function, made, is_fallible)| {
-                let instance = Instance::fitting(subject, position, Some((made, ty)));
-                let args = function.params.iter().map(|param| {
-                    argument_in(function, &param.name, value)
-                        .cloned()
-                        .unwrap_or(Value::Opaque)
-                });
-                let played = Played::unrecorded(Rc::new(instance), args.collect());
-                let path = to_success(&function.result).filter(|_| is_fallible);
-                self.attempt(|draft| draft.made_by(&played, path.as_slice(), made))
-            })
+        let is_fallible = |function: &Function| *function.success_type() != function.result;
+        found.sort_by_key(|(_, function)| {
+            (
+                is_fallible(function),
+                function.params.len(),
+                function.name != "new",
+            )
+        });
+        found.into_iter().find_map(|(position, function)| {
+            let made = function.success_type();
+            let instance = Instance::fitting(subject, position, Some((made, ty)));
+            let args = function.params.iter().map(|param| {
+                argument_in(function, &param.name, value)
+                    .cloned()
+                    .unwrap_or(Value::Opaque)
+            });
+            let played = Played::unrecorded(Rc::new(instance), args.collect());
+            let path = to_success(&function.result).filter(|_| is_fallible(function));
+            self.attempt(|draft| draft.made_by(&played, path.as_slice(), made))
+        })
     }
 
     /// `new()`, `default()` or a constant.
@@ -345,7 +342,7 @@ impl Draft<'_> {
             return None;
         }
         let choice = self.invent();
-        if self.shares_state()
+        if self.target.shared_state.is_some()
             && ["Mutex", "RwLock"].contains(&last_segment(ty.path().unwrap_or_default()))
         {
             return self
@@ -359,18 +356,10 @@ impl Draft<'_> {
                 .get(choice.checked_rem(found.variants.len())?)
         });
         let value = made_up(ty.peeled(), like, own, choice)?;
-        let (subject, scope) = (self.subject, self.scope.clone());
         // Made-up data nests only as deep as its type does, unless the type is one of the crate's.
         let allowance = usize::from(own.is_none());
         self.guessing -= allowance;
-        let expr = literal::shallow(
-            subject,
-            &scope,
-            ty,
-            &value,
-            typed,
-            &mut |ty, value, typed| self.build(ty, value, typed),
-        );
+        let expr = self.shallow(ty, &value, typed);
         self.guessing += allowance;
         expr.map(|expr| as_one_literal(ty, expr, typed))
     }
@@ -380,19 +369,11 @@ impl Draft<'_> {
 fn as_one_literal(ty: &Ty, expr: Expr, typed: bool) -> Expr {
     let data = expr.nodes().into_iter().filter_map(Expr::value).cloned();
     let items = Value::Seq(data.collect());
-    let is_flat = ty.is_data()
-        && ty
-            .peeled()
-            .element()
-            .is_some_and(|element| element.is_scalar() || *element == Ty::text());
-    match literal::conform(ty, &items).filter(|_| is_flat) {
-        Some(value) => Expr::Data {
-            value,
-            ty: ty.clone(),
-            typed,
-        },
-        None => expr,
-    }
+    let is_plain = |element: &Ty| element.is_scalar() || *element == Ty::text();
+    let is_flat = ty.peeled().element().is_some_and(is_plain);
+    literal::data(ty, &items, typed)
+        .filter(|_| is_flat)
+        .unwrap_or(expr)
 }
 
 fn is_seen_whole(value: &Value) -> bool {

@@ -6,8 +6,8 @@ use selftest::value::Value;
 use selftest_base::ty::shape::STRING;
 use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::{Access, Case, Expr, Part, VarId, outside};
+use selftest_cases::emit::call;
 use selftest_cases::emit::instance::{Instance, future_output};
-use selftest_cases::emit::{call, literal};
 use selftest_cases::subject::{Reject, Subject};
 
 use super::draft::{Draft, Recipe, lent, to_success, unwrap};
@@ -132,11 +132,8 @@ impl Draft<'_> {
                 ));
             }
         };
-        let mut expr = args.remove(0).unborrowed().wrapped(rust);
-        if let Expr::Form(form) = &mut expr {
-            form.calls = Some(function.id.clone());
-        }
-        Ok((expr, Ty::plain(STRING)))
+        let expr = args.remove(0).unborrowed().wrapped(rust);
+        Ok((super::as_call_of(expr, Some(function)), Ty::plain(STRING)))
     }
 
     pub(super) fn made(
@@ -165,18 +162,13 @@ impl Draft<'_> {
     }
 
     fn expect_answer(&mut self, answer: &Answer) -> Result<(), Reject> {
-        let index = &self.subject.index;
-        let function = &index.functions[answer.function];
-        let module = function
-            .module
-            .last()
-            .or(function.foreign_crate.as_ref())
-            .unwrap_or(&index.crate_name);
+        let function = &self.subject.index.functions[answer.function];
+        let module = super::module_name(self.subject, function);
         let owner = function
             .self_ty
             .as_ref()
             .and_then(|ty| ty.peeled().path())
-            .map_or(module.as_str(), last_segment);
+            .map_or(module, last_segment);
         let (label, ty) = (
             format!("{owner}::{}", function.name),
             future_output(function).unwrap_or(&function.result),
@@ -212,8 +204,7 @@ impl Draft<'_> {
         };
         let expr = match ty {
             _ if *ty == Ty::UNIT => Some(Expr::form("()", [])),
-            _ => literal::whole(self.subject, &self.scope, ty, &value, false, &|_| true)
-                .or_else(|| self.built_exactly(ty, &value)),
+            _ => self.built_exactly(ty, &value),
         };
         let expr = expr.ok_or_else(|| {
             Reject::new(

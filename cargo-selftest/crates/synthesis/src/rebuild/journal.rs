@@ -95,10 +95,6 @@ impl Journal {
         });
     }
 
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
     /// The calls that led up to `target`, the earliest first.
     pub fn prelude(&self, target: &Played) -> Vec<Rc<Played>> {
         let recent = self

@@ -157,8 +157,7 @@ impl<'a> Linker<'a> {
     }
 
     pub fn forget_objects(&mut self) {
-        (self.objects, self.lent_data) = Default::default();
-        self.journal.clear();
+        (self.objects, self.lent_data, self.journal) = Default::default();
     }
 
     fn instance(&mut self, signature: &Arc<Signature>) -> Option<Rc<Instance>> {

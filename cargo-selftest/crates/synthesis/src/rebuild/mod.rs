@@ -33,15 +33,16 @@ use selftest_cases::emit::call::type_as_prefix;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_models::disguise::Disguiser;
-use selftest_source::index::Role;
+use selftest_source::index::{Function, Role};
 
 pub use draft::unwrapping;
+pub(crate) use draft::{access_for, lent};
 pub use invented::{Answer, Argument, Invocation, invented, scripted};
 pub use outcome::Outcome;
 pub use waiting::START;
 
 use budget::{Aim, Budget};
-use draft::{Draft, Recipe};
+use draft::{Draft, Past, Recipe};
 use link::{Linker, Played};
 use shortlist::{Contender, Shortlist};
 
@@ -284,29 +285,17 @@ impl<'a> Rebuilder<'a> {
         let function = played.instance.function;
         let budget = self.budgets.entry(function).or_default();
         let is_long = played.depth > MOST_SETUP_CALLS;
-        let mut recipes = Vec::new();
-        if !is_long || budget.allows_long_case() {
-            recipes.push(Recipe::default());
-        }
-        if !self.linker.journal.prelude(played).is_empty() {
-            recipes.push(Recipe {
-                with_prelude: true,
-                ..Recipe::default()
-            });
-        }
-        if is_long {
-            recipes.push(Recipe {
-                abridged: true,
-                ..Recipe::default()
-            });
-        }
+        let has_prelude = !self.linker.journal.prelude(played).is_empty();
         // Whatever holds a client seems to change with each call, and one that cannot be replayed would spoil all later ones.
-        if !played.outgoing.is_empty() && played.shared_state.is_none() {
-            recipes.push(Recipe {
-                unchanged: true,
-                ..Recipe::default()
-            });
-        }
+        let holds_client = !played.outgoing.is_empty() && played.shared_state.is_none();
+        let pasts = [
+            (Past::Whole, !is_long || budget.allows_long_case()),
+            (Past::WithPrelude, has_prelude),
+            (Past::Abridged, is_long),
+            (Past::Unchanged, holds_client),
+        ];
+        let pasts = pasts.into_iter().filter(|(_, is_wanted)| *is_wanted);
+        let mut recipes = Vec::from_iter(pasts.map(|(past, _)| Recipe { past, variant: 0 }));
         while let Some(recipe) = recipes.pop() {
             let (case, invented) = match Draft::new(&self.linker, played, recipe).finish() {
                 Ok(drafted) => drafted,
@@ -321,7 +310,7 @@ impl<'a> Rebuilder<'a> {
             if let Some(contender) = placed.as_ref().filter(|_| !invented) {
                 budget.reached(&aim(contender, played));
             }
-            let is_whole = !recipe.abridged && !recipe.unchanged;
+            let is_whole = matches!(recipe.past, Past::Whole | Past::WithPrelude);
             budget.charge_case(case.steps.len(), invented, is_long && is_whole);
             let fingerprint = case.fingerprint();
             self.claims.extend(
@@ -358,6 +347,20 @@ impl<'a> Rebuilder<'a> {
 
 fn aim(contender: &Contender, played: &Played) -> Aim {
     (contender.aim(), played.instance.params.clone())
+}
+
+/// Marks an expression that reaches the function without naming it, as `to_string` does `fmt`.
+pub(crate) fn as_call_of(mut expr: Expr, function: Option<&Function>) -> Expr {
+    if let Expr::Form(form) = &mut expr {
+        form.calls = function.map(|function| function.id.clone());
+    }
+    expr
+}
+
+/// The innermost module around the function, which at the root is its crate.
+pub(crate) fn module_name<'s>(subject: &'s Subject, function: &'s Function) -> &'s str {
+    let module = function.module.last().or(function.foreign_crate.as_ref());
+    module.unwrap_or(&subject.index.crate_name)
 }
 
 /// `Type::default()`.

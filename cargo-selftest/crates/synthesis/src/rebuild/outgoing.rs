@@ -133,8 +133,8 @@ impl Draft<'_> {
         let answer = match value {
             _ if !self.subject.can_name(&ty, &self.scope) => None,
             Value::Tuple(parts) if parts.is_empty() => Some(Expr::form("()", [])),
-            _ => literal::whole(self.subject, &self.scope, &ty, value, false, &|_| true)
-                .or_else(|| self.built_exactly(&ty, value))
+            _ => self
+                .built_exactly(&ty, value)
                 .or_else(|| self.piece_by_piece(&ty, value, false, &mut culprit)),
         };
         let answer = answer

@@ -10,7 +10,7 @@ use selftest_cases::emit::literal::field;
 use selftest_cases::subject::Reject;
 use selftest_source::index::template::FORMATS;
 
-use super::draft::Draft;
+use super::draft::{Draft, lent};
 use super::link::{Played, objects_in};
 use super::waiting;
 
@@ -33,12 +33,7 @@ impl Draft<'_> {
             }
             _ => return None,
         };
-        Some(written.map(|(mut expr, ty)| {
-            if let Expr::Form(Form { calls, .. }) = &mut expr {
-                *calls = Some(function.id.clone());
-            }
-            (expr, ty)
-        }))
+        Some(written.map(|(expr, ty)| (super::as_call_of(expr, Some(function)), ty)))
     }
 
     fn formatting(&mut self, played: &Played, kind: &str) -> Written {
@@ -65,11 +60,7 @@ impl Draft<'_> {
                     if made.vars().next().is_none()
                         && self.subject.index.type_def(ty).is_some() =>
                 {
-                    Expr::Var(
-                        self.push(Part::Setup, made.clone(), ty.clone()),
-                        Access::Read,
-                    )
-                    .borrowed(false)
+                    lent(self.push(Part::Setup, made.clone(), ty.clone()), false)
                 }
                 _ => object,
             });
@@ -137,11 +128,6 @@ impl Draft<'_> {
         let (expr, ty) = waiting::is_pending(future);
         self.push(Part::Setup, expr, ty);
         Ok(future)
-    }
-
-    pub(super) fn finish_future(&mut self, future: VarId, played: &Played) {
-        let (expr, ty) = waiting::finish(future, &played.instance.result);
-        self.push(Part::Target, expr, ty);
     }
 }
 

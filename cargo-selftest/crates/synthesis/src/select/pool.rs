@@ -111,14 +111,12 @@ impl Pool {
             .into_iter()
             .flatten();
         for candidate in candidates {
-            match runs.next() {
-                Some(run) => self.weigh(scorer, candidate, run, has_tokio)?,
-                None if self.is_given_up(&candidate.case) => {}
-                None => {
-                    let run = scorer.executor.run(&candidate.case, Request::Screen)?;
-                    self.weigh(scorer, candidate, run, has_tokio)?;
-                }
-            }
+            let run = match runs.next() {
+                Some(run) => run,
+                None if self.is_given_up(&candidate.case) => continue,
+                None => scorer.executor.run(&candidate.case, Request::Screen)?,
+            };
+            self.weigh(scorer, candidate, run, has_tokio)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use selftest_cases::executor::Fault;
 use selftest_cases::feature::{Feature, Features};
 
 use super::pool::is_too_long;
-use super::scorer::Scorer;
+use super::scorer::{Scorer, Screened};
 use crate::rebuild::Outcome;
 use crate::values::simplify::{Aim, simplified};
 
@@ -57,21 +57,21 @@ impl Shrinker<'_, '_, '_> {
 
     /// Made-up data has no meaning to keep. A result in which nothing is zero stays so.
     pub fn simplify(&mut self, case: Case) -> Result<Case> {
-        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
         let mut wanted = self
             .scorer
             .screen(&case, self.may_panic, false)?
             .unwrap_or_default();
         wanted.retain(|feature| *feature == Feature::filled(&case.service));
         wanted.extend(self.wanted);
-        simplified(case, Aim::Readable, &mut |case| match self.scorer.screen(
-            case,
-            self.may_panic,
-            with_goals,
-        )? {
+        simplified(case, Aim::Readable, &mut |case| match self.screen(case)? {
             Ok(features) => self.does_its_job(case, &features, &wanted),
             Err(_) => Ok(false),
         })
+    }
+
+    fn screen(&mut self, case: &Case) -> Result<Screened> {
+        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
+        self.scorer.screen(case, self.may_panic, with_goals)
     }
 
     /// Whether a case with these features has all that is wanted, and catches the wanted mutants.
@@ -84,15 +84,8 @@ impl Shrinker<'_, '_, '_> {
         let mutants = wanted.iter().filter_map(|feature| feature.mutant()).count();
         let is_wanted = |id| wanted.contains(&Feature::Mutant(id));
         Ok(wanted.difference(features).count() == mutants
-            && self.ends_alike(case)?
+            && (self.outcome.is_none() || self.outcome == Some(self.scorer.outcome(case)?))
             && (mutants == 0 || self.scorer.caught(case, &is_wanted)?.len() == mutants))
-    }
-
-    fn ends_alike(&mut self, case: &Case) -> Result<bool> {
-        match self.outcome {
-            Some(outcome) => Ok(self.scorer.outcome(case)? == outcome),
-            None => Ok(true),
-        }
     }
 
     /// Takes the changed case if it is shorter and still does its job.
@@ -106,8 +99,7 @@ impl Shrinker<'_, '_, '_> {
             return Ok(false);
         }
         self.tries += 1;
-        let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
-        match self.scorer.screen(&changed, self.may_panic, with_goals)? {
+        match self.screen(&changed)? {
             Ok(features) if self.does_its_job(&changed, &features, self.wanted)? => {
                 *case = changed;
                 return Ok(self.tries < MOST_TRIES);
@@ -144,12 +136,12 @@ fn scaled_down(case: &Case, count: usize) -> Case {
     let setup = || case.steps.iter().filter(|step| step.part == Part::Setup);
     let repeats = |call: &str| {
         setup()
-            .filter(|step| step.expr.calls().next_back() == Some(call))
+            .filter(|step| step.expr.last_call() == Some(call))
             .map(|step| step.id)
             .collect::<Vec<_>>()
     };
     let Some(repeated) = setup()
-        .filter_map(|step| step.expr.calls().next_back())
+        .filter_map(|step| step.expr.last_call())
         .map(repeats)
         .max_by_key(Vec::len)
     else {

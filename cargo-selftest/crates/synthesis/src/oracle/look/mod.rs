@@ -73,7 +73,8 @@ impl Look {
 struct Inspection<'a> {
     subject: &'a Subject,
     work: &'a mut Work,
-    id: VarId,
+    /// The position of its step.
+    position: usize,
     look: &'a Look,
     observation: &'a Observation,
     ty: Ty,
@@ -137,8 +138,7 @@ impl Work {
         // The probe sees through `impl Trait`, but a test does not.
         let is_anonymous = step
             .expr
-            .calls()
-            .next_back()
+            .last_call()
             .and_then(|call| subject.function(call))
             .is_some_and(|function| {
                 !selftest_cases::emit::call::awaits(function)
@@ -160,7 +160,7 @@ impl Work {
         let mut inspection = Inspection {
             subject,
             work: self,
-            id,
+            position,
             look,
             observation,
             ty,
@@ -195,13 +195,8 @@ impl Work {
             }
             return;
         }
-        let is_calls = |position: usize| {
-            self.case
-                .steps
-                .get(position)
-                .is_some_and(|step| matches!(&step.expr, Expr::Form(form) if form.rust == MADE))
-        };
-        let mut next = position + 1 + usize::from(is_calls(position + 1));
+        let following = self.case.steps.get(position + 1);
+        let mut next = position + 1 + usize::from(following.is_some_and(|step| step.expr.is(MADE)));
         for (expr, mut look) in further {
             let variant_check = look.variant_check.take();
             if let Some(id) = self.add(next, expr, Some(look)) {
@@ -261,7 +256,8 @@ fn tolerance_for(ty: &Ty, value: &Value) -> Option<f64> {
 impl Inspection<'_> {
     /// The result as an expression: its variable, or the place that the step only borrows.
     fn object(&self, access: Access) -> Expr {
-        let mut object = self.place().cloned().unwrap_or(Expr::Var(self.id, access));
+        let variable = Expr::Var(self.step().id, access);
+        let mut object = self.place().cloned().unwrap_or(variable);
         object.visit_mut(&mut |expr| {
             if let Expr::Var(_, old) = expr {
                 *old = access;
@@ -271,11 +267,17 @@ impl Inspection<'_> {
     }
 
     fn place(&self) -> Option<&Expr> {
-        self.step()?.expr.referent()
+        self.step().expr.referent()
     }
 
-    fn then(&mut self, rust: &str, access: Access, look: Look) {
-        self.further.push((self.object(access).wrapped(rust), look));
+    fn then(&mut self, rust: &str, look: Look) {
+        self.then_with(rust, [], look);
+    }
+
+    /// Looks further through a form that has the result in its first hole, and `args` in the others.
+    fn then_with<const N: usize>(&mut self, rust: &str, args: [Expr; N], look: Look) {
+        let args = [self.object(Access::Read)].into_iter().chain(args);
+        self.further.push((Expr::form(rust, args), look));
     }
 
     /// Looks further at a place inside the result, such as `$0.field` or `*$0`.
@@ -284,8 +286,8 @@ impl Inspection<'_> {
         self.further.push((place, self.look.part(name)));
     }
 
-    fn step(&self) -> Option<&Step> {
-        self.work.case.step(self.id)
+    fn step(&self) -> &Step {
+        &self.work.case.steps[self.position]
     }
 
     fn mask(&mut self) {
@@ -297,13 +299,11 @@ impl Inspection<'_> {
     /// Compares the result with a literal, if that can be done. Returns whether the matter is settled.
     fn assert_whole(&mut self, options: &Options) -> bool {
         let (subject, ty) = (self.subject, &self.ty);
-        let (Some(value), Some(position)) =
-            (self.observation.steady(), self.work.case.position(self.id))
-        else {
+        let Some(value) = self.observation.steady() else {
             return false;
         };
         let scope = self.work.case.scope.clone();
-        let step = &mut self.work.case.steps[position];
+        let step = &mut self.work.case.steps[self.position];
         if let Expr::Form(form) = &mut step.expr {
             match value {
                 Value::Seq(calls) if form.rust == MADE && calls.is_empty() => return true,
@@ -311,7 +311,7 @@ impl Inspection<'_> {
                     if [(COLLECT, 65), (LONG, 1025)].contains(&(&form.rust, items.len())) =>
                 {
                     form.rust = if form.rust == LONG { ENDLESS } else { LONG }.to_owned();
-                    self.work.pending.insert(self.id, self.look.clone());
+                    self.work.pending.insert(step.id, self.look.clone());
                     return true;
                 }
                 _ => {}

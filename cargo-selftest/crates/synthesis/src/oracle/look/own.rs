@@ -40,7 +40,7 @@ impl Inspection<'_> {
         let variant = variant.filter(|_| self.ty.peeled() == ty && !is_whole_in_one);
         if let Some(variant) = variant {
             let test = format!("matches!($0, {})", variant_pattern(ty, variant));
-            self.then(&test, Access::Read, self.look.clone());
+            self.then(&test, self.look.clone());
         }
         let mut is_shown = is_open || variant.is_some_and(|it| it.style == Style::Unit);
         if has_display {
@@ -58,7 +58,7 @@ impl Inspection<'_> {
         let (lists, others): (Vec<_>, Vec<_>) = getters.partition(|getter| getter.lists);
         self.then_getters(lists, &mut is_shown);
         if !is_shown && self.has_open_debug() {
-            self.then(PRINTED, Access::Read, self.look.clone());
+            self.then(PRINTED, self.look.clone());
             is_shown = !self.observation.varies();
         } else if !is_whole_in_one {
             self.then_written_debug(ty);
@@ -81,7 +81,7 @@ impl Inspection<'_> {
 
     /// Whether no variable can hold the value, so that only its first view is taken.
     pub(super) fn is_whole_in_one(&self) -> bool {
-        (self.step()).is_some_and(|step| step.ty == Ty::unknown() && step.expr.referent().is_none())
+        self.step().ty == Ty::unknown() && self.place().is_none()
     }
 
     fn has_open_debug(&self) -> bool {
@@ -104,7 +104,7 @@ impl Inspection<'_> {
             .steady()
             .filter(|_| is_written && look.depth <= 1)
         {
-            Some(_) if self.has_open_debug() => self.then(PRINTED, Access::Read, look),
+            Some(_) if self.has_open_debug() => self.then(PRINTED, look),
             Some(Value::Record { name, .. })
                 if Some(last_segment(name)) == ty.path().map(last_segment) =>
             {
@@ -125,11 +125,7 @@ impl Inspection<'_> {
             |it: &Function| it.trait_name() == Some("Clone") && !self.subject.can_call(it, &None);
         let can_compare = self.subject.derives(ty, "Clone") && self.observation.first.comparable;
         if can_compare && self.ty == *ty && self.look.depth == 0 && functions.any(is_hidden) {
-            self.then(
-                "$0.clone() == $0",
-                Access::Read,
-                self.look.clone().further_if(true),
-            );
+            self.then("$0.clone() == $0", self.look.clone().further_if(true));
         }
     }
 
@@ -139,12 +135,7 @@ impl Inspection<'_> {
         let mut getters = observers::getters(subject, case, ty, &object);
         if self.look.path == "self" {
             if getters.is_empty() {
-                let lookups = lookup::of_same_key(subject, case, ty, object).into_iter();
-                getters.extend(lookups.map(|(name, call)| Getter {
-                    name,
-                    call,
-                    lists: false,
-                }));
+                getters.extend(lookup::of_same_key(subject, case, ty, object));
             }
             getters.retain(|getter| getter.call.last_call() != Some(&case.service));
         }

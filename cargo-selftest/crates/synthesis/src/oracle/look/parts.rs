@@ -4,7 +4,7 @@ use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::STRING;
 use selftest_cases::case::helpers::{COLLECT, MASKED, SORTED};
-use selftest_cases::case::{Access, Expr, Form, Step, print};
+use selftest_cases::case::{Access, Expr, Form, print};
 use selftest_cases::emit::literal;
 use selftest_source::index::Options;
 
@@ -29,7 +29,7 @@ impl Inspection<'_> {
         let is_owned = self.is_owned();
         match seen.variant.as_str() {
             _ if self.observation.variant_varies => self.mask(),
-            _ if self.step().is_some_and(Step::is_reply) => {
+            _ if self.step().is_reply() => {
                 let part = |rust| self.object(Access::Read).wrapped(rust).borrowed(false);
                 let (status, body) = (part("$0.0"), part("$0.1"));
                 self.further.push((status, Look::at("status")));
@@ -37,7 +37,7 @@ impl Inspection<'_> {
                 self.further
                     .extend((!same.in_passing).then_some((body, same)));
             }
-            "None" => self.then("$0.is_none()", Access::Read, same),
+            "None" => self.then("$0.is_none()", same),
             variant @ ("Some" | "Ok" | "Err") => {
                 self.unwrap(variant, is_owned && !self.ty.is_ref())
             }
@@ -46,19 +46,16 @@ impl Inspection<'_> {
                 if !self.is_whole_in_one() {
                     self.then_written_debug(&ty);
                 }
-                self.then(COLLECT, Access::Move, same)
+                let items = self.object(Access::Move).wrapped(COLLECT);
+                self.further.push((items, same));
             }
             _ if self.call_of_closure().is_some() => self
                 .further
                 .extend(self.call_of_closure().map(|call| (call, same))),
-            _ if is_anonymous && seen.displayable => {
-                self.then("$0.to_string()", Access::Read, same)
-            }
+            _ if is_anonymous && seen.displayable => self.then("$0.to_string()", same),
             _ if is_anonymous => {}
             _ if ty.is_scalar() && self.observation.varies() => self.mask(),
-            _ if ty.is_float() && self.ty.peeled() == &ty => {
-                self.then("$0.is_nan()", Access::Read, same)
-            }
+            _ if ty.is_float() && self.ty.peeled() == &ty => self.then("$0.is_nan()", same),
             _ if ty.is("str") || ty.is(STRING) => self.text(options),
             _ if ty.element().is_some() || ty.is("std::collections::VecDeque") => {
                 self.sequence(&ty, options)
@@ -69,7 +66,7 @@ impl Inspection<'_> {
             {
                 self.map(&ty, options)
             }
-            _ if ty.is("std::task::Poll") => self.then("$0.is_ready()", Access::Read, same),
+            _ if ty.is("std::task::Poll") => self.then("$0.is_ready()", same),
             _ if self.subject.index.type_def(&ty).is_some() => self.own(&ty),
             _ => match &ty {
                 Ty::Tuple(parts) => (0..parts.len())
@@ -82,10 +79,10 @@ impl Inspection<'_> {
                     self.then_part("*$0", "value");
                 }
                 _ if ty.is("std::io::Cursor") => {
-                    self.then("$0.position()", Access::Read, same.part("position"));
-                    self.then("$0.get_ref()", Access::Read, same.part("inner"));
+                    self.then("$0.position()", same.part("position"));
+                    self.then("$0.get_ref()", same.part("inner"));
                 }
-                _ if seen.displayable => self.then("$0.to_string()", Access::Read, same),
+                _ if seen.displayable => self.then("$0.to_string()", same),
                 _ if self.observation.varies() => self.mask(),
                 _ => {}
             },
@@ -105,7 +102,7 @@ impl Inspection<'_> {
 
     /// A call of the closure that the step returns, on small made-up arguments.
     fn call_of_closure(&self) -> Option<Expr> {
-        let Expr::Form(form) = &self.step()?.expr else {
+        let Expr::Form(form) = &self.step().expr else {
             return None;
         };
         let (Ty::Impl(bounds) | Ty::Dyn(bounds)) = self
@@ -128,18 +125,11 @@ impl Inspection<'_> {
             Value::Bool(true),
         ];
         let data = |ty: &Ty| {
-            Some(Expr::Data {
-                value: samples
-                    .iter()
-                    .find_map(|sample| literal::conform(ty, sample))?,
-                ty: ty.clone(),
-                typed: false,
-            })
+            samples
+                .iter()
+                .find_map(|sample| literal::data(ty, sample, false))
         };
-        let args: Vec<Expr> = inputs
-            .iter()
-            .map(|ty| data(ty).filter(|_| ty.is_data()))
-            .collect::<Option<_>>()?;
+        let args: Vec<Expr> = inputs.iter().map(data).collect::<Option<_>>()?;
         let rust = format!("$0({})", Form::holes(1..args.len() + 1));
         Some(Expr::form(
             rust,
@@ -152,7 +142,7 @@ impl Inspection<'_> {
         let unwrap = unwrapping(self.subject, self.ty.peeled(), variant)
             .filter(|(_, payload)| *payload != Ty::UNIT && !self.look.in_passing);
         let Some((rust, _)) = unwrap else {
-            return self.then(&check, Access::Read, self.look.clone());
+            return self.then(&check, self.look.clone());
         };
         let fallback = self.object(Access::Read).wrapped(&check);
         let object = if is_owned {
@@ -182,7 +172,7 @@ impl Inspection<'_> {
             .filter(|ignored| ignored.starts_with(path));
         let ignored =
             Vec::from_iter(ignored.filter_map(|ignored| Some(ignored.rsplit_once('.')?.1)));
-        let is_masked = self.step().is_some_and(|step| step.expr.is(MASKED));
+        let is_masked = self.step().expr.is(MASKED);
         if let Some(keys) =
             json::varying_keys(&Vec::from_iter(texts.clone()), &ignored).filter(|_| !is_masked)
         {
@@ -190,15 +180,9 @@ impl Inspection<'_> {
             self.work
                 .masked
                 .extend(varying.map(|key| format!("{path}.{key}")));
-            let keys = Expr::Data {
-                value: Value::Seq(keys.into_iter().map(Value::Str).collect()),
-                ty: Ty::parse("&[&str]"),
-                typed: false,
-            };
-            return self.further.push((
-                Expr::form(MASKED, [self.object(Access::Read), keys]),
-                self.look.clone(),
-            ));
+            let keys = Value::Seq(keys.into_iter().map(Value::Str).collect());
+            let keys = Expr::data(keys, Ty::parse("&[&str]"));
+            return self.then_with(MASKED, [keys], self.look.clone());
         }
         let is_filled = texts
             .clone()
@@ -212,19 +196,17 @@ impl Inspection<'_> {
         if self.observation.varies() {
             self.mask();
         } else {
-            self.then("$0.len()", Access::Read, self.look.part("len"));
+            self.then("$0.len()", self.look.part("len"));
         }
         if start.len() >= 3 {
-            self.further.push((
-                Expr::form(
-                    "$0.starts_with($1)",
-                    [self.object(Access::Read), Expr::text(&start)],
-                ),
+            self.then_with(
+                "$0.starts_with($1)",
+                [Expr::text(&start)],
                 self.look.clone(),
-            ));
+            );
         } else if is_filled && self.observation.varies() && self.look.path == "result" {
             // An id or a time stamp is at least there.
-            self.then("$0.is_empty()", Access::Read, self.look.clone());
+            self.then("$0.is_empty()", self.look.clone());
         }
     }
 
@@ -256,7 +238,7 @@ impl Inspection<'_> {
             None => self.can_be_printed(options).then_some(PRINTED),
         };
         if let Some(rust) = whole {
-            return self.then(rust, Access::Read, self.look.clone());
+            return self.then(rust, self.look.clone());
         }
         let sorted = |value: &Option<Value>| {
             let mut items = value.as_ref().and_then(print::items)?;
@@ -269,9 +251,9 @@ impl Inspection<'_> {
                 .iter()
                 .all(|value| sorted(value) == sorted(&values[0]));
         if is_shuffled {
-            self.then(SORTED, Access::Read, self.look.clone());
+            self.then(SORTED, self.look.clone());
         }
-        self.then("$0.len()", Access::Read, self.look.part("len"));
+        self.then("$0.len()", self.look.part("len"));
         // Without `Debug` the length is not known, and an index past the end is dropped when it panics.
         let length = values[0]
             .as_ref()
@@ -286,9 +268,9 @@ impl Inspection<'_> {
 
     fn map(&mut self, ty: &Ty, options: &Options) {
         if self.can_be_printed(options) {
-            return self.then(PRINTED, Access::Read, self.look.clone());
+            return self.then(PRINTED, self.look.clone());
         }
-        self.then("$0.len()", Access::Read, self.look.part("len"));
+        self.then("$0.len()", self.look.part("len"));
         let (Some(Some(Value::Map(entries))), Some(&key_ty)) =
             (self.observation.values.first(), ty.type_args().first())
         else {

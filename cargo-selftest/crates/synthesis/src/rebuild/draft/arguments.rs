@@ -8,7 +8,7 @@ use selftest_cases::case::{Access, Expr, Part, helpers};
 use selftest_cases::emit::{call, everyday, literal, web};
 use selftest_cases::subject::Reject;
 
-use super::{Draft, Held};
+use super::{Draft, Held, access_for};
 use crate::rebuild::link::Played;
 use crate::rebuild::objects::ObjectId;
 
@@ -119,10 +119,7 @@ impl Draft<'_> {
 
     /// An expression of type `ty` for the value: a variable, a literal, or failing those a guess.
     pub fn build(&mut self, ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
-        let object = match value {
-            Value::Ref { target, .. } => target,
-            other => other,
-        };
+        let object = literal::unreferenced(value);
         if let Some(given) = self
             .given
             .as_ref()
@@ -160,18 +157,15 @@ impl Draft<'_> {
         {
             return self.hoist(target, object, *mutable, typed);
         }
+        self.attempt(|draft| draft.shallow(ty, value, typed))
+            .or_else(|| self.attempt(|draft| draft.guess(ty, value, typed)))
+    }
+
+    /// Writes the outermost layer of the value as a literal, and builds what is inside it.
+    pub fn shallow(&mut self, ty: &Ty, value: &Value, typed: bool) -> Option<Expr> {
         let (subject, scope) = (self.subject, self.scope.clone());
-        self.attempt(|draft| {
-            literal::shallow(
-                subject,
-                &scope,
-                ty,
-                value,
-                typed,
-                &mut |ty, value, typed| draft.build(ty, value, typed),
-            )
-        })
-        .or_else(|| self.attempt(|draft| draft.guess(ty, value, typed)))
+        let inner = &mut |ty: &Ty, value: &Value, typed| self.build(ty, value, typed);
+        literal::shallow(subject, &scope, ty, value, typed, inner)
     }
 
     /// An id that an earlier reply gave. A fresh database gives another than the recorded one.
@@ -216,6 +210,10 @@ impl Draft<'_> {
 
     /// Builds the value as one expression that needs no other step, no call and nothing made up.
     pub fn built_exactly(&mut self, ty: &Ty, value: &Value) -> Option<Expr> {
+        if let Some(whole) = literal::whole(self.subject, &self.scope, ty, value, false, &|_| true)
+        {
+            return Some(whole);
+        }
         let (steps, inventions) = (self.steps.len(), self.inventions);
         self.attempt(|draft| {
             let expr = draft.build(ty, value, false)?;
@@ -259,10 +257,7 @@ impl Draft<'_> {
         if !self.subject.can_name(&ty, &self.scope) {
             return Some(expr.borrowed(mutable));
         }
-        let place = Expr::Var(
-            self.push(Part::Setup, expr, ty),
-            if mutable { Access::Write } else { Access::Read },
-        );
+        let place = Expr::Var(self.push(Part::Setup, expr, ty), access_for(mutable));
         Some(
             if typed && whole != "$0" {
                 place.wrapped(whole)

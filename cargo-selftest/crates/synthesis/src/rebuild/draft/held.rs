@@ -54,7 +54,7 @@ impl Held {
 
     pub fn pass_as(&self, wanted: &Ty) -> Option<Expr> {
         let lent = |mutable: bool| {
-            let place = self.place(if mutable { Access::Write } else { Access::Read });
+            let place = self.place(access_for(mutable));
             if self.ty.is_ref() {
                 place
             } else {
@@ -143,6 +143,10 @@ pub fn to_success(ty: &Ty) -> Option<Hop> {
 
 /// `&var` or `&mut var`.
 pub fn lent(var: VarId, mutable: bool) -> Expr {
-    let access = if mutable { Access::Write } else { Access::Read };
-    Expr::Var(var, access).borrowed(mutable)
+    Expr::Var(var, access_for(mutable)).borrowed(mutable)
+}
+
+/// What a loan needs.
+pub fn access_for(mutable: bool) -> Access {
+    if mutable { Access::Write } else { Access::Read }
 }

@@ -14,24 +14,32 @@ use selftest_cases::emit::literal;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
 
-pub use held::{Held, lent, to_success, unwrap, unwrapping};
+pub use held::{Held, access_for, lent, to_success, unwrap, unwrapping};
 
-use crate::rebuild::MOST_SETUP_CALLS;
 use crate::rebuild::journal::SharedState;
 use crate::rebuild::link::{Linker, Played, objects_in};
 use crate::rebuild::objects::{Change, Hop, ObjectId};
+use crate::rebuild::{MOST_SETUP_CALLS, waiting};
 
 /// One of the ways to write a call.
 #[derive(Clone, Copy, Default)]
 pub struct Recipe {
-    /// Replay only the first few changes to each object.
-    pub abridged: bool,
-    /// Replay no change at all.
-    pub unchanged: bool,
+    pub past: Past,
     /// Which of the invented values to start from.
     pub variant: usize,
-    /// Replay the earlier calls on what all callers shared that bear on this one.
-    pub with_prelude: bool,
+}
+
+/// How much is replayed of what came before the call.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Past {
+    #[default]
+    Whole,
+    /// Also the earlier calls on what all callers shared that bear on this one.
+    WithPrelude,
+    /// Only the first few changes to each object.
+    Abridged,
+    /// No change at all.
+    Unchanged,
 }
 
 pub(super) struct Draft<'a> {
@@ -50,7 +58,7 @@ pub(super) struct Draft<'a> {
     pub dead_ends: HashMap<(Ty, bool, usize, usize), (Ty, usize)>,
     /// The call being written may keep the references that it is given.
     keeps_references: bool,
-    target: &'a Played,
+    pub target: &'a Played,
     pub steps: Vec<Step>,
     held: HashMap<ObjectId, Held>,
     /// The objects that are rebuilt by replaying calls, each up to a time.
@@ -100,7 +108,7 @@ impl<'a> Draft<'a> {
         let target = self.target;
         let mut timeline = Timeline::new();
         self.gather(target, target.time(), &mut timeline);
-        if self.recipe.with_prelude {
+        if self.recipe.past == Past::WithPrelude {
             for earlier in self.linker.journal.prelude(target) {
                 self.gather(&earlier, earlier.time(), &mut timeline);
                 timeline.insert((earlier.time(), 0), (0, Change::Call(earlier)));
@@ -117,13 +125,11 @@ impl<'a> Draft<'a> {
             }
             self.attempt(|draft| draft.replay(object, &change));
         }
-        match started {
-            Some(future) => self.finish_future(future, target),
-            None => {
-                let (expr, ty) = self.call(target)?;
-                self.push(Part::Target, expr, ty);
-            }
-        }
+        let (expr, ty) = match started {
+            Some(future) => waiting::finish(future, &target.instance.result),
+            None => self.call(target)?,
+        };
+        self.push(Part::Target, expr, ty);
         self.clone_what_is_used_again();
         // Answered from the recording, a client needs no reactor. In a live run it does.
         let may_go_live = self.steps.iter().any(|step| step.part == Part::Outside);
@@ -145,7 +151,7 @@ impl<'a> Draft<'a> {
 
     fn waited(&self) -> bool {
         self.recipe.variant == 0
-            && !self.recipe.with_prelude
+            && self.recipe.past != Past::WithPrelude
             && self.target.outgoing.is_empty()
             && self.function(self.target).is_async
             && self
@@ -155,7 +161,8 @@ impl<'a> Draft<'a> {
 
     /// The type of the case's one instance that stands for every recorded `ty`, if it has such a one.
     fn shared_state(&self, ty: &Ty) -> Option<&'a Ty> {
-        let starts_afresh = || self.recipe.with_prelude || self.function(self.target).is_handler();
+        let starts_afresh =
+            || self.recipe.past == Past::WithPrelude || self.function(self.target).is_handler();
         match &self.target.shared_state {
             Some(SharedState::Handle(handle))
                 if self.guessing == 0 && handle.pointee() == ty.pointee() && starts_afresh() =>
@@ -164,10 +171,6 @@ impl<'a> Draft<'a> {
             }
             _ => self.subject.disposable(ty),
         }
-    }
-
-    pub fn shares_state(&self) -> bool {
-        self.target.shared_state.is_some()
     }
 
     pub fn function(&self, played: &Played) -> &'a Function {
@@ -233,15 +236,13 @@ impl<'a> Draft<'a> {
                     .birth
                     .iter()
                     .filter(|(birth, _)| {
-                        !self.recipe.abridged || birth.depth < MOST_SETUP_CALLS / 2
+                        self.recipe.past != Past::Abridged || birth.depth < MOST_SETUP_CALLS / 2
                     })
                     .map(|(birth, _)| Change::Call(Rc::clone(birth)));
-                let most = if self.recipe.unchanged {
-                    0
-                } else if self.recipe.abridged {
-                    3
-                } else {
-                    usize::MAX
+                let most = match self.recipe.past {
+                    Past::Unchanged => 0,
+                    Past::Abridged => 3,
+                    Past::Whole | Past::WithPrelude => usize::MAX,
                 };
                 let earlier = || {
                     tracked
