@@ -1,6 +1,8 @@
 //! Changes data so that a comparison which the probe saw may come out equal.
 
+use regex::Regex;
 use selftest::value::Value;
+use std::sync::LazyLock;
 
 use crate::values::mutate::{LONGEST_NAMED, LONGEST_TEXT, resized, with_part};
 
@@ -127,6 +129,22 @@ pub fn near(value: &Value, seen: f64, wanted: f64) -> Vec<Value> {
         .filter(|length| are_whole && *length <= LONGEST_NAMED);
     found.extend(lengths.filter_map(|length| resized(value, length)));
     found
+}
+
+/// Each way to put the numeral in the place of a number in a text, or of a text that has none.
+pub fn with_numeral(value: &Value, numeral: &str) -> Vec<Value> {
+    static NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[0-9]+").expect("the pattern is valid"));
+    match value {
+        Value::Str(text) if NUMBER.is_match(text) => {
+            let numbers = NUMBER.find_iter(text).take(MOST_PARTS);
+            let texts =
+                numbers.map(|old| [&text[..old.start()], numeral, &text[old.end()..]].concat());
+            texts.map(Value::Str).collect()
+        }
+        Value::Str(_) => vec![Value::Str(numeral.to_owned())],
+        _ => in_parts(value, &|part| with_numeral(part, numeral)),
+    }
 }
 
 fn in_parts(value: &Value, change: &dyn Fn(&Value) -> Vec<Value>) -> Vec<Value> {

@@ -1,5 +1,6 @@
 //! Makes new cases out of known ones.
 
+use fastrand::Rng;
 use itertools::Itertools;
 use selftest::value::Value;
 use selftest_cases::case::Case;
@@ -70,6 +71,28 @@ pub fn towards(case: &Case, (left, right): (f64, f64)) -> Vec<Case> {
         cases.extend(values.filter_map(|new| leaves::with(case, position, &new)));
     }
     cases
+}
+
+/// The cases in which a text has a number at the end of an integer type's range, or just past it.
+pub fn at_numeric_limits(case: &Case, rng: &mut Rng) -> Vec<Case> {
+    let limits = [8, 16, 32, 64].into_iter().flat_map(|bits| {
+        let (most, least) = ((1_i128 << bits) - 1, -(1_i128 << (bits - 1)));
+        [most, most + 1, least, least - 1]
+    });
+    let leaves = leaves::leaves(case);
+    let each = limits.filter_map(|limit| {
+        let numeral = limit.to_string();
+        let changes = leaves
+            .iter()
+            .enumerate()
+            .flat_map(|(position, (_, value))| {
+                let values = operands::with_numeral(value, &numeral).into_iter();
+                values.map(move |new| (position, new))
+            });
+        let (position, new) = rng.choice(Vec::from_iter(changes))?;
+        leaves::with(case, position, &new)
+    });
+    each.collect()
 }
 
 /// The cases with a text or a list drawn out to one of the numbers, or to one beside it.

@@ -16,6 +16,7 @@ use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, Fault, Reach, Request};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Subject;
+use selftest_source::index::listed;
 use selftest_source::mutants::MutantId;
 
 use self::lead::Lead;
@@ -43,6 +44,9 @@ const BYSTANDERS: usize = 6;
 /// So many switches take about as long as a step, and a case with a hundred times that would slow the suite down.
 const SWITCHES_PER_STEP: usize = 2_000;
 const HEAVIEST: usize = 100 * SWITCHES_PER_STEP;
+/// A function that names one of these turns text into numbers. The limits are tried in so many of its cases.
+const NUMBER_READERS: &str = "parse from_str from_str_radix to_digit checked_mul";
+const NUMERIC_PARENTS: usize = 4;
 const MOST_CRASHES: usize = 2;
 /// By then chance has found what it finds easily.
 const SOLVER_ROUND: usize = 4;
@@ -214,10 +218,16 @@ impl<'s, 'e> Hunt<'s, 'e> {
             self.rng.shuffle(&mut cases);
             cases.truncate(MOST_GUIDED);
         }
+        let function = &self.subject.index.functions[self.executor.mutants()[id as usize].function];
         if self.leads[id as usize].tries.is_multiple_of(SWEEP_PERIOD) {
             cases.extend(self.sweep(id).into_iter().flatten());
+            let mut names = function.body.iter().flat_map(|body| &body.names);
+            let reads_numbers = names.any(|name| listed(NUMBER_READERS, name));
+            let parents = self.leads[id as usize].parents.iter();
+            for parent in parents.filter(|_| reads_numbers).take(NUMERIC_PARENTS) {
+                cases.extend(variant::at_numeric_limits(&parent.case, &mut self.rng));
+            }
         }
-        let function = &self.subject.index.functions[self.executor.mutants()[id as usize].function];
         let own = self
             .dictionary
             .within(&function.file, function.line..=function.last_line);
