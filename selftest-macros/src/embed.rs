@@ -76,7 +76,11 @@ fn modules(crate_root: Option<&Path>) -> Option<TokenStream> {
             return None;
         };
         let file = package.join(mounted_path(&module)?.strip_prefix("../")?);
-        Some(unit(&module.ident, file.to_str()?, imports.as_ref()))
+        // A scenario starts the binary that cargo has built for the tests.
+        let has_scenarios =
+            fs::read_to_string(&file).is_ok_and(|text| text.contains("\nuse selftest_runner::"));
+        let file = file.to_str().filter(|_| !has_scenarios)?;
+        Some(unit(&module.ident, file, imports.as_ref()))
     });
     let dependency = depend_on_file(suite_root.to_str()?);
     Some(hygienic!(#dependency #alias mod selftest_suite { #(#units)* }))

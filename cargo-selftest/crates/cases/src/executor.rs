@@ -227,6 +227,8 @@ pub enum Fault {
     Deadlocked,
     Hung,
     Crashed,
+    /// The program of a scenario did not get to its end. It completes "it …".
+    Program(String),
 }
 
 impl Fault {
@@ -237,7 +239,7 @@ impl Fault {
             Fault::Blocked | Fault::Deadlocked => "waits for something that never comes".to_owned(),
             Fault::Misfit => "is given a value of another type than before".to_owned(),
             Fault::DoesNotCompile(error) => format!("does not compile: {error}"),
-            Fault::Attempt(attempt) => attempt.clone(),
+            Fault::Attempt(what) | Fault::Program(what) => what.clone(),
             Fault::Harmful(harm) => format!("can reach {harm}"),
             Fault::Outside { faults, .. } => {
                 format!("does not make the recorded outgoing calls ({})", faults[0])
@@ -261,6 +263,9 @@ impl Fault {
             }
             Fault::Panicked { .. } => {
                 "if that is intended, expect it in a test or document it under `# Panics`; if it lacks some state, add a `#[selftest::fixture]`"
+            }
+            Fault::Program(_) => {
+                "mend the program, or remove the scenario with `cargo selftest review --drop TEST`"
             }
             Fault::DoesNotCompile(_) | Fault::Misfit => {
                 "add a `#[selftest::fixture]` for its arguments, or write a `#[selftest::case]` by hand"

@@ -46,6 +46,7 @@ pub enum Event {
         help: String,
     },
     Survivor(Survivor),
+    Endpoint(Endpoint),
     /// A part of a result that varies, and that the test therefore leaves out.
     Masked {
         test: String,
@@ -132,6 +133,17 @@ pub enum Event {
     /// An event about contracts, which has a `type` of its own.
     #[serde(untagged)]
     Contracted(super::contracts::Contracted),
+}
+
+/// What was asked of a server by one method and route, or of a command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub program: String,
+    /// A command has neither this nor a path, and its statuses are those that it exits with.
+    pub method: Option<String>,
+    pub path: Option<String>,
+    pub statuses_recorded: Vec<i32>,
+    pub statuses_tested: Vec<i32>,
 }
 
 /// A seeded fault that no test catches.

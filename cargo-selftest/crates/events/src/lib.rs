@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use event::{Counts, Event, IoPlace, Survivor};
+pub use event::{Counts, Endpoint, Event, IoPlace, Survivor};
 pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 pub use output::{MessageFormat, Output};
 pub use terminal::difference;

@@ -171,6 +171,29 @@ fn remark(event: &Event) -> Option<String> {
             let text = format!("{file}:{line} a fixture for `{type_name}`{state}");
             headed(HEADER, "Scaffolded", text)
         }
+        Event::Endpoint(endpoint) => {
+            let list = |statuses: &[i32]| match statuses {
+                [] => "none".to_owned(),
+                _ => Vec::from_iter(statuses.iter().map(i32::to_string)).join(" "),
+            };
+            let (recorded, tested) = (&endpoint.statuses_recorded, &endpoint.statuses_tested);
+            let style = if recorded.iter().all(|it| tested.contains(it)) {
+                HEADER
+            } else {
+                WARN
+            };
+            let statuses = format!("recorded {}; tested {}", list(recorded), list(tested));
+            match endpoint.method.as_ref().zip(endpoint.path.as_ref()) {
+                Some((method, path)) => {
+                    headed(style, "Endpoint", format!("{method} {path}: {statuses}"))
+                }
+                None => headed(
+                    style,
+                    "Command",
+                    format!("{}: {statuses}", endpoint.program),
+                ),
+            }
+        }
         Event::Masked { test, expression } => {
             let text = format!("{expression} in {test}: it varies from run to run");
             headed(WARN, "Masked", text)

@@ -25,11 +25,19 @@ static END_WITH_PARENT: extern "C" fn() = {
         unsafe extern "C" {
             fn prctl(option: c_int, ...) -> c_int;
         }
-        // SAFETY: it only sets a flag of this process.
-        unsafe { prctl(PR_SET_PDEATHSIG, SIGKILL) };
+        if !is_only_clock() {
+            // SAFETY: it only sets a flag of this process.
+            unsafe { prctl(PR_SET_PDEATHSIG, SIGKILL) };
+        }
     }
     ask
 };
+
+/// A scenario's program is started by a thread that does not last, and is ended by the runner.
+fn is_only_clock() -> bool {
+    // SAFETY: the name ends in NUL.
+    !unsafe { inputs::getenv(c"SELFTEST_ONLY_CLOCK".as_ptr()) }.is_null()
+}
 
 /// The probe counts its cases here, and each sees another month, weekday and hour.
 #[unsafe(no_mangle)]

@@ -9,4 +9,9 @@ pub mod probe;
 #[cfg(target_os = "linux")]
 pub mod reaper;
 pub mod sandbox;
+#[cfg(target_os = "linux")]
+pub mod traffic;
+#[cfg(not(target_os = "linux"))]
+#[path = "traffic/elsewhere.rs"]
+pub mod traffic;
 pub mod workspace;

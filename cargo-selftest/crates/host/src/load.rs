@@ -19,9 +19,15 @@ use crate::workspace::{self, Workspace, is_library, library, package_dir};
 
 /// The target's source with what its macros write, and the source of its path dependencies.
 pub fn tree(cargo: Cargo, target: &Target) -> Result<Tree> {
-    let Cargo {
-        workspace, package, ..
-    } = cargo;
+    let mut tree = unexpanded_tree(cargo.workspace, cargo.package, target)?;
+    if tree.may_hide_items() {
+        tree.add_expansion(&cargo.expanded(target)?)?;
+    }
+    Ok(tree)
+}
+
+/// The same without what the macros write, which takes a build to learn.
+pub fn unexpanded_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
     let platform = platform_cfg(workspace)?;
     let cfg = |package: &Package| {
         let features = workspace
@@ -48,11 +54,7 @@ pub fn tree(cargo: Cargo, target: &Target) -> Result<Tree> {
             });
         }
     }
-    let mut tree = Tree::load(roots, &|path| fs::read_to_string(path))?;
-    if tree.may_hide_items() {
-        tree.add_expansion(&cargo.expanded(target)?)?;
-    }
-    Ok(tree)
+    Tree::load(roots, &|path| fs::read_to_string(path))
 }
 
 /// A target's source with the items of every `cfg`.
@@ -73,7 +75,7 @@ pub fn root_of(workspace: &Workspace, package: &Package, target: &Target, cfg: C
         file: normalized(target.src_path.as_std_path()),
         is_binary: !is_library(target),
         is_2015: target.edition == Edition::E2015,
-        is_mirrored: workspace.is_mirrored(package),
+        is_mirrored: workspace.is_mirrored(package) && is_library(target),
         cfg,
         dependencies,
     }

@@ -71,6 +71,7 @@ pub struct Settings {
     pub criteria: Vec<Criterion>,
     pub max_tests: Option<NonZeroUsize>,
     pub disposable: Disposable,
+    pub scenarios: Scenarios,
     /// Where the contracts are. A path is from the root of the workspace.
     pub store: Option<String>,
     /// Who a provider is to tell of a finding, and whose a suspect is.
@@ -89,6 +90,17 @@ pub struct Settings {
 pub struct Disposable {
     pub servers: Vec<SocketAddr>,
     pub variables: Vec<String>,
+}
+
+/// What a scenario's program is given beyond what the recording showed.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenarios {
+    pub env: BTreeMap<String, String>,
+    /// The package's directory of SQL that prepares each database.
+    pub migrations: Option<String>,
+    /// The variable that has the URL of a throwaway PostgreSQL server.
+    pub postgres: Option<String>,
 }
 
 /// The cargo that started us.
@@ -126,9 +138,12 @@ pub fn library(package: &Package) -> Option<&Target> {
     package.targets.iter().find(|target| is_library(target))
 }
 
-/// Whether the package is our runtime or our macros.
+/// Whether the package is our runtime, our macros or our runner.
 pub fn is_ours(package: &Package) -> bool {
-    matches!(package.name.as_str(), "selftest" | "selftest-macros")
+    matches!(
+        package.name.as_str(),
+        "selftest" | "selftest-macros" | "selftest-runner"
+    )
 }
 
 pub fn name_in_code(dependency: &Dependency) -> String {

@@ -79,7 +79,10 @@ pub fn list(directory: &Path) -> Vec<Recording> {
 pub fn stamp(workspace: &Workspace) -> String {
     let mut hasher = fnv::FnvHasher::default();
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
-    for package in workspace.local_packages() {
+    for package in workspace
+        .local_packages()
+        .filter(|it| it.name != "selftest-runner")
+    {
         let directory = package_dir(package);
         let ours = [
             directory.join(suite::DIRECTORY),

@@ -7,9 +7,12 @@ use selftest_base::exit::Result;
 use selftest_cases::check::health::{self, Health};
 use selftest_cases::check::reading::Check;
 use selftest_cases::decision::{Decision, Trial, follow_name};
+use selftest_cases::executor::Fault;
 use selftest_cases::operation::digest;
+use selftest_cases::scenario::{Player, Scenario};
 use selftest_cases::subject::Reject;
 use selftest_cases::suite::{Standing, Test, naming};
+use selftest_scenarios::expect::{self, Expected};
 use selftest_synthesis::oracle;
 
 use crate::project::{Audit, Prover};
@@ -191,6 +194,23 @@ fn draft(
     })
 }
 
+fn complete_scenario(player: &dyn Player, old: Test) -> std::result::Result<Test, Reject> {
+    let refusal = |what: String| Fault::Program(what).reject(None);
+    let bare = Scenario::of_case(&old.case).ok_or_else(|| Fault::Misfit.reject(None))?;
+    let Expected { scenario, masked } = expect::complete(player, &bare, None).map_err(refusal)?;
+    let status = |it: &Scenario| format!("_{}", it.turns[it.target].status().unwrap_or_default());
+    let name = match scenario.is_command() && status(&bare) != status(&scenario) {
+        true => scenario.name(&old.case.service, ""),
+        false => old.name.replacen(&status(&bare), &status(&scenario), 1),
+    };
+    Ok(Test {
+        name,
+        masked,
+        case: scenario.to_case(&old.case.service),
+        ..old
+    })
+}
+
 /// Makes each oracle anew, since a result may have changed its shape.
 fn complete(prover: &mut Prover, drafts: &mut [Draft]) -> Result<()> {
     let project = prover.project;
@@ -198,7 +218,21 @@ fn complete(prover: &mut Prover, drafts: &mut [Draft]) -> Result<()> {
         let is_here = |test: &Test| project.crate_of(test) == Some(position);
         let is_own =
             |draft: &&mut Draft| draft.is_skeleton && draft.made.as_ref().is_ok_and(is_here);
-        let mut own: Vec<&mut Draft> = drafts.iter_mut().filter(is_own).collect();
+        let is_scenario = |draft: &&mut Draft| {
+            draft
+                .made
+                .as_ref()
+                .is_ok_and(|test| test.case.is_scenario())
+        };
+        let (scenarios, mut own): (Vec<&mut Draft>, Vec<_>) =
+            drafts.iter_mut().filter(is_own).partition(is_scenario);
+        for draft in scenarios {
+            let executable = probe.executable()?;
+            draft.made = draft
+                .made
+                .clone()
+                .and_then(|old| complete_scenario(executable, old));
+        }
         let orders = own
             .iter()
             .flat_map(|draft| &draft.made)

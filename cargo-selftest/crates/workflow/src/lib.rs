@@ -16,4 +16,5 @@ pub mod run_history;
 pub mod shim;
 pub mod standing;
 pub mod survivors;
+pub mod traffic;
 pub mod written_cases;

@@ -12,6 +12,7 @@ use selftest_base::text::plural;
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::recorder::{Failing, Recorder, nothing_recorded};
+use selftest_workflow::traffic;
 use selftest_workflow::{archive, project};
 
 use crate::cli::Record;
@@ -62,6 +63,12 @@ pub fn run(args: &Record, workspace: &Workspace, reporter: &Reporter) -> Result<
         let (calls, services) = (plural(calls, "call"), plural(services.len(), "service"));
         reporter.status("Recorded", format!("{calls} to {services}"));
     }
+    let traces = directories
+        .iter()
+        .map(|directory| traffic::load(workspace, directory));
+    let traces = traces.collect::<Result<Vec<_>>>()?.concat();
+    traffic::report(&traces, reporter);
+    calls += traces.iter().filter(|trace| !trace.is_empty()).count();
     archive::report_dropped(&recordings, reporter);
     joined::report(&archive::transactions(recordings.iter())?, reporter);
     let violations = monitor::report(workspace, reporter, &survey, &recordings)?;

@@ -202,7 +202,8 @@ fn confinements(
         let is_this =
             |test: &&Test| suite::full_names_of(&case.name).any(|name| name == test.full_name());
         let test = case.test.as_ref().or_else(|| findings.iter().find(is_this));
-        let test = test.filter(|_| !mode.live);
+        // The runner of a scenario confines the program itself.
+        let test = test.filter(|test| !mode.live && !test.case.is_scenario());
         is_unguarded |= test.is_some();
         let servers = test
             .filter(|_| lack.is_none())

@@ -104,7 +104,8 @@ pub fn missing_call<'a>(subject: &Subject, case: &'a Case) -> Option<&'a str> {
             .function(call)
             .is_none_or(|function| !subject.can_call(function, &case.scope))
     };
-    [case.service.as_str()]
+    (!case.is_scenario())
+        .then_some(case.service.as_str())
         .into_iter()
         .chain(case.calls())
         .find(is_missing)

@@ -9,7 +9,7 @@ use crate::case::{Case, Expect, Expr, Part, Step};
 use crate::emit::literal::conform;
 
 /// Version 2 adds models, outgoing calls and states, 3 the tests of findings, 4 operations and
-/// the decisions of a review, and 5 the inputs of known panics and the rules that tests were screened under.
+/// the decisions of a review, and 5 scenarios, the inputs of known panics and the rules that tests were screened under.
 pub const VERSION: u32 = 5;
 
 #[derive(Deserialize)]
@@ -119,7 +119,9 @@ fn version_for(test: &Test) -> u32 {
     let is_new = |step: &Step| {
         step.standing.is_some() || step.is_rejected || matches!(step.expect, Some(Expect::Shows(_)))
     };
-    if test.is_decided() || !is_default(&test.filing) || test.case.steps.iter().any(is_new) {
+    if test.case.is_scenario() {
+        5
+    } else if test.is_decided() || !is_default(&test.filing) || test.case.steps.iter().any(is_new) {
         4
     } else if test.fault.is_some() {
         3

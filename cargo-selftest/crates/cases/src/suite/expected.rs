@@ -13,18 +13,25 @@ pub const DIRECTORY: &str = "expected";
 pub const ATTRIBUTES: (&str, &str) = ("expected/.gitattributes", "*.txt -text\n");
 
 const LONGEST_INLINE: usize = 200;
+/// A scenario is read for its answers, and lays them out line by line.
+const LONGEST_IN_SCENARIO: usize = 2_000;
 
 /// Has the tests include their long texts, and returns those by their paths in the suite's directory.
 pub fn move_to_files(tests: &mut [Test]) -> BTreeMap<String, String> {
     let mut files = BTreeMap::new();
     for test in tests {
         let mut numbers = 1..;
+        let longest = if test.case.is_scenario() {
+            LONGEST_IN_SCENARIO
+        } else {
+            LONGEST_INLINE
+        };
         for step in &mut test.case.steps {
             if let Some(Expect::Equals {
                 value: Value::Str(text),
                 literal,
             }) = &mut step.expect
-                && text.len() > LONGEST_INLINE
+                && text.len() > longest
                 && literal
                     .as_ref()
                     .is_none_or(|literal| matches!(literal, Expr::Data { .. }))

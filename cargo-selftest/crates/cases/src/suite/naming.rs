@@ -264,6 +264,9 @@ pub fn expectation(step: &Step) -> String {
 
 /// A name for the case's test. It is not yet unique: see [`make_unique`].
 pub fn name(case: &Case) -> String {
+    if let Some(scenario) = crate::scenario::Scenario::of_case(case) {
+        return scenario.name(&case.service, "");
+    }
     let target = case.target();
     let setup = || {
         case.steps[..target]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::scenario;
 use heck::ToUpperCamelCase;
 use itertools::Itertools;
 use selftest_source::annotate::{SUITE_HEADER, SUITE_ROOT_HEADER};
@@ -74,6 +75,26 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         .map(|first| first.features.clone())
         .unwrap_or_default();
     shared.retain(|feature| tests.iter().all(|test| test.features.contains(feature)));
+    let mut source = format!("{SUITE_HEADER}\n");
+    source.extend(condition(&shared, []).map(|condition| format!("#![cfg({condition})]\n")));
+    if tests.iter().any(|test| test.case.is_scenario()) {
+        let (start, bodies) =
+            scenario::render::bodies(&Vec::from_iter(tests.iter().map(|test| &test.case)));
+        let functions = tests.iter().zip(bodies).map(|(test, body)| {
+            let is_gated = test.features.len() > shared.len();
+            function(
+                test,
+                condition(&test.features, []).filter(|_| is_gated),
+                &body,
+            )
+        });
+        let source = format!("{source}\n{start}\n{}", functions.format("\n"));
+        return Rendered {
+            source,
+            crates: [scenario::RUNNER.to_owned()].into(),
+            files,
+        };
+    }
     let shortened = |code: &str, tests: &[&Test]| {
         let traits = forms(tests)
             .filter_map(|form| Some(from_outside(form.uses.as_ref()?, root)))
@@ -132,8 +153,6 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
     if tests.iter().any(|test| test.fault.is_some()) {
         uses += "use selftest::category;\n";
     }
-    let mut source = format!("{SUITE_HEADER}\n");
-    source.extend(condition(&shared, []).map(|condition| format!("#![cfg({condition})]\n")));
     if is_inside && setting.no_std {
         source += &format!("\n{STD_IN_NO_STD}\n");
     }

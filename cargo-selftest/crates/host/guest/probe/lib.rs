@@ -8,6 +8,7 @@ mod coverage;
 mod data;
 mod frames;
 mod operands;
+mod program;
 mod slots;
 mod switches;
 

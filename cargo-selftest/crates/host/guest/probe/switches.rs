@@ -18,6 +18,10 @@ const EQUAL: u8 = 2;
 const GREATER: u8 = 4;
 const REACHED: u8 = 8;
 
+/// A seeded binary maps a file over them, so they fill whole pages of any size.
+#[repr(align(65536))]
+struct Pages([u8; MOST_SWITCHES]);
+
 /// The switch that is on, and its setting. With setting 0 none is.
 static mut ON: (u32, u32) = (0, 0);
 /// Whether the probe itself is running code of the crate, to print a result.
@@ -25,7 +29,7 @@ static mut IS_PAUSED: bool = false;
 static mut PASSED: u64 = 0;
 static mut FUEL: u64 = u64::MAX;
 static mut USUAL: u64 = 0;
-static mut NOTES: [u8; MOST_SWITCHES] = [0; MOST_SWITCHES];
+static mut NOTES: Pages = Pages([0; MOST_SWITCHES]);
 /// The sides of each comparison, when they were closest.
 static mut SIDES: [[f64; 2]; MOST_SWITCHES] = [[0.0; 2]; MOST_SWITCHES];
 static mut NOTED: [u32; MOST_SWITCHES] = [0; MOST_SWITCHES];
@@ -47,8 +51,8 @@ pub const fn setting(switch: u32) -> u32 {
         if IS_PAUSED {
             return 0;
         }
-        if NOTES[switch as usize % MOST_SWITCHES] == 0 {
-            NOTES[switch as usize % MOST_SWITCHES] = REACHED;
+        if NOTES.0[switch as usize % MOST_SWITCHES] == 0 {
+            NOTES.0[switch as usize % MOST_SWITCHES] = REACHED;
             NOTED[NOTED_COUNT % MOST_SWITCHES] = switch;
             NOTED_COUNT += 1;
         }
@@ -75,13 +79,13 @@ unsafe fn note_sides(switch: usize, left: (&str, *const ()), right: (&str, *cons
         }
         let sides = number(left).zip(number(right));
         let Some((left, right)) = sides.filter(|(a, b)| a.abs() < EXACT || b.abs() < EXACT) else {
-            return NOTES[switch] |= LESS | EQUAL | GREATER;
+            return NOTES.0[switch] |= LESS | EQUAL | GREATER;
         };
         let [old_left, old_right] = SIDES[switch];
-        if NOTES[switch] == REACHED || (left - right).abs() < (old_left - old_right).abs() {
+        if NOTES.0[switch] == REACHED || (left - right).abs() < (old_left - old_right).abs() {
             SIDES[switch] = [left, right];
         }
-        NOTES[switch] |= match left.partial_cmp(&right) {
+        NOTES.0[switch] |= match left.partial_cmp(&right) {
             Some(std::cmp::Ordering::Less) => LESS,
             Some(std::cmp::Ordering::Equal) => EQUAL,
             Some(std::cmp::Ordering::Greater) => GREATER,
@@ -155,8 +159,8 @@ pub(crate) fn begin(on: (u32, u32)) {
         if ON.1 == 0 {
             USUAL = PASSED;
         }
-        for position in 0..NOTED_COUNT.min(MOST_SWITCHES) {
-            NOTES[NOTED[position] as usize % MOST_SWITCHES] = 0;
+        for switch in (0..NOTED_COUNT.min(MOST_SWITCHES)).map(|position| NOTED[position]) {
+            NOTES.0[switch as usize % MOST_SWITCHES] = 0;
         }
         FUEL = match on.1 {
             0 => u64::MAX,
@@ -165,6 +169,16 @@ pub(crate) fn begin(on: (u32, u32)) {
         (ON, PASSED, NOTED_COUNT, IS_PAUSED) = (on, 0, 0, false);
         CHANGED_TABLE = std::ptr::null();
     }
+}
+
+/// For the whole life of a binary, which a time-out ends if it runs for ever.
+pub(crate) fn turn_on(on: (u32, u32)) {
+    // SAFETY: see the top of the file.
+    unsafe { ON = on };
+}
+
+pub(crate) fn notes() -> (*mut u8, usize) {
+    ((&raw mut NOTES).cast(), MOST_SWITCHES)
 }
 
 pub(crate) fn pause(is_paused: bool) {
@@ -186,7 +200,7 @@ pub(crate) fn write_reached(out: &mut Output) {
         out.number(count);
         for switch in (0..count).map(|position| NOTED[position] as usize) {
             out.number(switch);
-            out.byte(NOTES[switch % MOST_SWITCHES] & !REACHED);
+            out.byte(NOTES.0[switch % MOST_SWITCHES] & !REACHED);
             let sides = SIDES[switch % MOST_SWITCHES];
             out.0.extend(sides.into_iter().flat_map(f64::to_le_bytes));
         }

@@ -8,12 +8,13 @@ use selftest_base::files;
 
 use crate::workspace::rustc_program;
 
-const PROBE: [(&str, &str); 7] = [
+const PROBE: [(&str, &str); 8] = [
     ("lib.rs", include_str!("../../guest/probe/lib.rs")),
     ("coverage.rs", include_str!("../../guest/probe/coverage.rs")),
     ("data.rs", include_str!("../../guest/probe/data.rs")),
     ("frames.rs", include_str!("../../guest/probe/frames.rs")),
     ("operands.rs", include_str!("../../guest/probe/operands.rs")),
+    ("program.rs", include_str!("../../guest/probe/program.rs")),
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
     ("switches.rs", include_str!("../../guest/probe/switches.rs")),
 ];
@@ -23,6 +24,9 @@ const CLOCK: [(&str, &str); 3] = [
     ("waits.rs", include_str!("../../guest/waits.rs")),
 ];
 
+const TRAFFIC: [(&str, &str); 1] = [("lib.rs", include_str!("../../guest/traffic.rs"))];
+const CAN_PRELOAD: bool = cfg!(all(target_os = "linux", target_env = "gnu"));
+
 pub struct Guests {
     pub probe: PathBuf,
     pub clock: Option<PathBuf>,
@@ -30,14 +34,32 @@ pub struct Guests {
     pub libraries: Vec<PathBuf>,
 }
 
-/// Builds the guest libraries, once for each compiler and each version of their source.
-pub fn build(scratch: &Path) -> Result<Guests> {
+/// There is one for each compiler and each version of the source.
+fn directory(scratch: &Path) -> Result<PathBuf> {
     let version = rustc(Command::new(rustc_program()).arg("-vV"))?;
-    let hash = selftest_base::hash::hash((version, PROBE, CLOCK));
-    let directory = scratch.join("guests").join(format!("{hash:016x}"));
+    let hash = selftest_base::hash::hash((version, PROBE, CLOCK, TRAFFIC));
+    Ok(scratch.join("guests").join(format!("{hash:016x}")))
+}
+
+/// The library that records the traffic of a program that preloads it.
+pub fn traffic(scratch: &Path) -> Result<Option<PathBuf>> {
+    let build = || {
+        compile(
+            &directory(scratch)?,
+            "selftest_traffic",
+            "cdylib",
+            "so",
+            &TRAFFIC,
+        )
+    };
+    CAN_PRELOAD.then(build).transpose()
+}
+
+/// Builds the libraries that replayed code needs.
+pub fn build(scratch: &Path) -> Result<Guests> {
+    let directory = directory(scratch)?;
     let probe = compile(&directory, "selftest_probe", "rlib", "rlib", &PROBE)?;
-    let can_preload = cfg!(all(target_os = "linux", target_env = "gnu"));
-    let clock = can_preload
+    let clock = CAN_PRELOAD
         .then(|| compile(&directory, "selftest_clock", "cdylib", "so", &CLOCK))
         .transpose()?;
     Ok(Guests {

@@ -37,6 +37,8 @@ pub struct Built {
     pub succeeded: bool,
     /// The test programs, in the order in which cargo finished them.
     pub programs: Vec<PathBuf>,
+    /// The binaries that cargo has built along with them.
+    pub binaries: Vec<PathBuf>,
     /// Errors, and the package's own warnings.
     pub diagnostics: Vec<Diagnostic>,
     /// The package's own targets that had an error.
@@ -215,10 +217,13 @@ impl<'a> Cargo<'a> {
         let mut scripts = Vec::new();
         for message in Message::parse_stream(BufReader::new(output.stdout.as_slice())).flatten() {
             match message {
-                Message::CompilerArtifact(artifact) if artifact.profile.test => {
-                    if let Some(program) = artifact.executable {
-                        built.programs.push(program.into());
-                    }
+                Message::CompilerArtifact(artifact) => {
+                    let list = if artifact.profile.test {
+                        &mut built.programs
+                    } else {
+                        &mut built.binaries
+                    };
+                    list.extend(artifact.executable.map(PathBuf::from));
                 }
                 Message::CompilerMessage(found)
                     if is_error(&found.message) || found.package_id == self.package.id =>
@@ -272,7 +277,7 @@ impl<'a> Cargo<'a> {
         }
     }
 
-    fn users_error(&self, built: &Built) -> Error {
+    pub(crate) fn users_error(&self, built: &Built) -> Error {
         let name = &self.package.name;
         Error::new(
             format!("`{name}` does not compile\n{}", built.detail()),

@@ -43,8 +43,8 @@ pub struct Plan {
     pub unconst: Vec<String>,
     /// The probe's library. With it, the package is built with coverage hooks.
     pub probe: Option<PathBuf>,
-    /// The crate's root file, and the edited copy that takes its place.
-    pub root: Option<(PathBuf, PathBuf)>,
+    /// The root file of each crate that an edited copy takes the place of, with that copy.
+    pub roots: Vec<(PathBuf, PathBuf)>,
     /// Builds the package as another machine might, on another day, with these values for `env!`.
     pub other_build: Option<Vec<(String, String)>>,
     /// The copy has seeded faults. Its probe needs no coverage hooks.
@@ -104,10 +104,14 @@ impl Plan {
             (false, Some(_)) => self.binary_stub.clone(),
             _ => None,
         };
-        if let Some((root, copy)) = &self.root
-            && let Some(source) = args.iter_mut().find(|arg| root.ends_with(&**arg))
+        for (root, copy) in self
+            .roots
+            .iter()
+            .filter(|(root, _)| self.roots.len() == 1 || root.starts_with(&package))
         {
-            *source = copy.into();
+            if let Some(source) = args.iter_mut().find(|arg| root.ends_with(&**arg)) {
+                *source = copy.into();
+            }
         }
         if let Some(variables) = &self.other_build {
             args.extend(["-Cdebug-assertions=off", "-Coverflow-checks=off"].map(OsString::from));

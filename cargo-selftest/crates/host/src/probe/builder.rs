@@ -31,14 +31,14 @@ impl Probe<'_> {
             return failed.map_or(Ok(()), |built| Err(self.cargo.does_not_compile(&built)));
         }
         let copy = SourceCopy::new(
-            self.subject,
+            &self.subject.index,
             self.target,
             self.cargo.workspace,
             "other-build",
         );
         let plan = Plan {
             other_build: Some(other_build::write(&copy)?),
-            root: Some(copy.roots()),
+            roots: vec![copy.roots()],
             ..self.plan("other-probes")
         };
         if self.build_by(position, &plan)?.is_some() {

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::Target;
 use selftest_base::exit::Result;
 use selftest_base::files;
-use selftest_cases::subject::Subject;
-use selftest_source::index::normalized;
+use selftest_source::index::{Index, normalized};
 
 use crate::workspace::Workspace;
 
@@ -21,14 +20,8 @@ pub struct SourceCopy<'a> {
 
 impl<'a> SourceCopy<'a> {
     /// `kind` names a directory under the workspace's scratch directory.
-    pub fn new(
-        subject: &'a Subject,
-        target: &'a Target,
-        workspace: &'a Workspace,
-        kind: &str,
-    ) -> Self {
-        let sources =
-            BTreeSet::from_iter(subject.index.modules.values().map(|module| &*module.file));
+    pub fn new(index: &'a Index, target: &'a Target, workspace: &'a Workspace, kind: &str) -> Self {
+        let sources = BTreeSet::from_iter(index.modules.values().map(|module| &*module.file));
         let root = workspace.metadata.workspace_root.as_std_path();
         let holds_all = |top: &&Path| sources.iter().all(|file| file.starts_with(top));
         // Each set of files has its own, so that no write ever goes through an old link.

@@ -5,6 +5,8 @@ mod channel;
 mod copy;
 mod deadlock;
 mod driver;
+pub mod executable;
+mod executable_builds;
 mod harm;
 mod image;
 pub mod lines;
@@ -28,6 +30,7 @@ use selftest_cases::executor::{Reach, Trials};
 use selftest_cases::subject::Subject;
 use selftest_source::mutants::{Mutant, MutantId};
 
+pub use executable_builds::Code;
 pub use surroundings::Supplied;
 
 use crate::build::Cargo;
@@ -59,6 +62,8 @@ pub struct Probe<'a> {
     /// One program beside the crate and one inside it. The same two follow for the other build, and
     /// for the seeded one.
     programs: [Program; 6],
+    /// The crate as a binary, once a scenario has needed it.
+    executable: Option<executable::Executable>,
     seeding: mutants::Seeding,
     /// The paths of this machine, and what its environment supplies.
     local_texts: Vec<String>,
@@ -139,6 +144,7 @@ impl<'a> Probe<'a> {
             target,
             probe_context,
             programs: Default::default(),
+            executable: None,
             seeding: mutants::Seeding::default(),
             local_texts: supplied.chain(telling).collect(),
             values: OnceCell::new(),
@@ -354,7 +360,7 @@ impl<'a> Probe<'a> {
 
 impl Executor for Probe<'_> {
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
-        for case in cases {
+        for case in cases.filter(|case| !case.is_scenario()) {
             self.programs[side_of(case)].driver.add(case);
         }
         for position in 0..SEEDED {
@@ -376,9 +382,8 @@ impl Executor for Probe<'_> {
 
     fn compile_error(&self, case: &Case) -> Option<String> {
         let driver = &self.programs[side_of(case)].driver;
-        case.steps
-            .iter()
-            .find_map(|step| driver.lookup(case, step).err())
+        let mut compiled = case.steps.iter().filter(|_| !case.is_scenario());
+        compiled.find_map(|step| driver.lookup(case, step).err())
     }
 
     fn novelty(&self, case: &Case) -> usize {
@@ -386,6 +391,9 @@ impl Executor for Probe<'_> {
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
+        if case.is_scenario() {
+            return self.run_scenario(case, request);
+        }
         let run = self.run_once(case, request, false)?;
         if matches!(
             run.fault,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
+use crate::build::{Built, Cargo};
 use cargo_metadata::diagnostic::Diagnostic;
 use selftest_base::exit::Result;
 use selftest_base::files;
@@ -18,7 +19,7 @@ use super::{Probe, Process, SEEDED, program_of};
 use crate::build::wrapper::Plan;
 
 /// After so many failed builds, an error takes all the mutants of its function along.
-const MOST_NARROW_BUILDS: usize = 8;
+pub(super) const MOST_NARROW_BUILDS: usize = 8;
 const MOST_AT_ONCE: usize = 128;
 
 #[derive(Default)]
@@ -46,15 +47,34 @@ impl Seeding {
 }
 
 /// The places in the seeded files that an error and its notes point to.
-fn complaint(error: &Diagnostic, copy: &SourceCopy) -> Complaint {
+pub(super) fn complaint(error: &Diagnostic, copies: &[SourceCopy]) -> Complaint {
     let (primary, others): (Vec<_>, Vec<_>) = error.spans.iter().partition(|span| span.is_primary);
     let notes = error.children.iter().flat_map(|child| &child.spans);
     let spans = primary.into_iter().chain(others).chain(notes);
     let places = spans.flat_map(crate::build::outwards).filter_map(|span| {
         let bytes = span.byte_start as usize..span.byte_end as usize;
-        Some((copy.original_of(Path::new(&span.file_name))?, bytes))
+        let mut originals = copies
+            .iter()
+            .filter_map(|copy| copy.original_of(Path::new(&span.file_name)));
+        Some((originals.next()?, bytes))
     });
     places.collect()
+}
+
+/// Withdraws all the faults, after a build whose errors point to none.
+pub(super) fn give_up(cargo: Cargo, schemata: &mut Schemata, built: &Built) {
+    schemata
+        .mutants
+        .iter_mut()
+        .for_each(|it| it.is_withdrawn = true);
+    cargo.reporter.warn(
+        format!(
+            "no faults could be seeded in `{}`, so its tests are chosen without them\n{}",
+            cargo.package.name,
+            built.detail()
+        ),
+        "that is a fault of `cargo selftest`, so please report it",
+    );
 }
 
 fn read(reply: &[u8], orders: &[Order], locator: &mut Locator) -> Run {
@@ -79,7 +99,12 @@ enum Batch {
 
 impl Probe<'_> {
     pub(super) fn build_seeded(&mut self) -> Result<()> {
-        let copy = SourceCopy::new(self.subject, self.target, self.cargo.workspace, "seeded");
+        let copy = SourceCopy::new(
+            &self.subject.index,
+            self.target,
+            self.cargo.workspace,
+            "seeded",
+        );
         if !std::mem::replace(&mut self.seeding.is_seeded, true) {
             let sources = copy
                 .sources
@@ -89,7 +114,7 @@ impl Probe<'_> {
                 Schemata::new(&self.subject.index, &sources.collect::<Result<_>>()?);
         }
         let plan = Plan {
-            root: Some(copy.roots()),
+            roots: vec![copy.roots()],
             is_seeded: true,
             ..self.plan("seeded-probes")
         };
@@ -106,22 +131,14 @@ impl Probe<'_> {
                 let Some(built) = self.build_by(SEEDED + side, &plan)? else {
                     break;
                 };
-                let complaints =
-                    Vec::from_iter(built.errors().map(|error| complaint(error, &copy)));
+                let complaints = Vec::from_iter(
+                    built
+                        .errors()
+                        .map(|error| complaint(error, std::slice::from_ref(&copy))),
+                );
                 let schemata = &mut self.seeding.schemata;
                 if !schemata.withdraw(&sources, &complaints, failures >= MOST_NARROW_BUILDS) {
-                    schemata
-                        .mutants
-                        .iter_mut()
-                        .for_each(|it| it.is_withdrawn = true);
-                    self.cargo.reporter.warn(
-                        format!(
-                            "no faults could be seeded in `{}`, so its tests are chosen by their branches alone\n{}",
-                            self.subject.index.crate_name,
-                            built.detail()
-                        ),
-                        "that is a fault of `cargo selftest`, so please report it",
-                    );
+                    give_up(self.cargo, schemata, &built);
                 }
             }
         }

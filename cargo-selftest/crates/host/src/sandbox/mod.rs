@@ -24,8 +24,11 @@ use crate::build::guest::Guests;
 use crate::build::launch::Launch;
 use crate::workspace::Disposable;
 
+#[cfg(target_os = "linux")]
+pub(crate) use servers::address as socket_address;
+
 /// Each unit of time differs between the environments, from the second to the decade.
-const CLOCK_SHIFTS: [i64; ENVIRONMENTS] = [
+pub(crate) const CLOCK_SHIFTS: [i64; ENVIRONMENTS] = [
     0,
     400 * 86_400 + 7 * 3_600 + 1_421,
     4_218 * 86_400 + 15 * 3_600 + 2_537,
@@ -163,6 +166,11 @@ impl Sandbox {
     /// Whether children are confined. If not, only code that is known to be free of I/O may be run.
     pub fn is_confined(&self) -> bool {
         self.confined
+    }
+
+    /// The library that moves the clock of a program that preloads it.
+    pub fn clock(&self) -> Option<&Path> {
+        self.guests.clock.as_deref()
     }
 
     /// A command with nothing of our environment, and the clock, zone and directories of `environment`.

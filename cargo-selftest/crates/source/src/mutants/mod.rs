@@ -145,19 +145,28 @@ fn quoted(code: &str) -> String {
 impl Schemata {
     /// `sources` has the text of each of the crate's modules.
     pub fn new(index: &Index, sources: &BTreeMap<PathBuf, String>) -> Schemata {
+        let mut schemata = Schemata::default();
+        schemata.add_crate(index, sources);
+        schemata
+    }
+
+    /// Seeds one more crate of the same program.
+    pub fn add_crate(&mut self, index: &Index, sources: &BTreeMap<PathBuf, String>) {
         let texts = sources.iter().map(|(path, text)| (&**path, code_of(text)));
         let scans = Vec::from_iter(texts.map(|(path, text)| scan::Scan::new(index, path, text)));
         let mut constants = constants::Constants::new(&scans);
-        let mut schemata = Schemata::default();
         for scan in &scans {
+            // A file that two crates share has its faults already.
+            if self.files.contains_key(scan.path) {
+                continue;
+            }
             let file = File {
-                sites: finder::sites(index, scan, &mut constants, &mut schemata),
+                sites: finder::sites(index, scan, &mut constants, self),
                 text: scan.text.to_owned(),
                 bodies: scan.bodies.iter().map(|body| body.range.clone()).collect(),
             };
-            schemata.files.insert(scan.path.to_owned(), file);
+            self.files.insert(scan.path.to_owned(), file);
         }
-        schemata
     }
 
     /// The mutants that are not withdrawn.

@@ -18,6 +18,7 @@ pub struct Known {
     pieces: BTreeSet<String>,
     /// The literals and the files, one after another.
     all: String,
+    paths: BTreeSet<PathBuf>,
     /// `all` in lower case and without `_`, computed when first needed.
     folded: OnceCell<String>,
     answers: RefCell<HashMap<String, bool>>,
@@ -41,8 +42,7 @@ impl Known {
                 .map(str::to_owned)
                 .collect(),
             all,
-            folded: OnceCell::new(),
-            answers: RefCell::default(),
+            ..Known::default()
         }
     }
 
@@ -53,7 +53,9 @@ impl Known {
             let is_suite = path
                 .parent()
                 .is_some_and(|parent| parent.ends_with(selftest_cases::suite::DIRECTORY));
-            !is_suite && path.metadata().is_ok_and(|file| file.len() <= LARGEST_FILE)
+            !is_suite
+                && !path.starts_with(root.join(selftest_cases::scenario::RUNNER_DIRECTORY))
+                && path.metadata().is_ok_and(|file| file.len() <= LARGEST_FILE)
         };
         let files = paths
             .iter()
@@ -61,10 +63,18 @@ impl Known {
             .filter_map(|path| std::fs::read(path).ok())
             // A store of contracts may be committed, and an old one may hold what must now be replaced.
             .filter(|bytes| !bytes.starts_with(b"{\n  \"checksum\": "));
-        Known::new(
+        let known = Known::new(
             literals,
             files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
-        )
+        );
+        Known {
+            paths: paths.into_iter().collect(),
+            ..known
+        }
+    }
+
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.paths.contains(path)
     }
 
     /// Whether some file has it, as a whole or as a part.

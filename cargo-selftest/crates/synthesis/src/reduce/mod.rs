@@ -15,7 +15,7 @@ use selftest_cases::case::Case;
 use selftest_cases::subject::Reject;
 
 pub use known::Known;
-pub use words::Substitution;
+pub use words::{Substitution, foreign_words as foreign_in};
 
 const MOST_TRIES: usize = 2_500;
 /// A number may have to meet a checksum, of which the rarest in use holds once in 97.

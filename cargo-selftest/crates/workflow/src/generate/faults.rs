@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use selftest_base::text::plural;
 use selftest_events::{Event, Reporter, Survivor};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 use super::generator::{Faults, Findings};
 use crate::project::Audit;
@@ -20,37 +23,71 @@ pub struct Score {
     unreached_functions: usize,
 }
 
+/// What a suite does with one fault.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fate {
+    pub fault: Survivor,
+    pub is_run: bool,
+    pub is_caught: bool,
+}
+
+fn fates(
+    audit: &Audit,
+    Faults {
+        seeded, catches, ..
+    }: &Faults,
+) -> Vec<Fate> {
+    let of_tests = || audit.tests.iter().filter_map(|test| catches.get(&test.id));
+    let caught = BTreeSet::from_iter(of_tests().flat_map(|it| it.failing.keys()));
+    let run = BTreeSet::from_iter(of_tests().flat_map(|it| &it.reached));
+    let fate = |(id, fault): (_, &Survivor)| Fate {
+        fault: fault.clone(),
+        is_run: run.contains(id),
+        is_caught: caught.contains(id),
+    };
+    seeded.iter().map(fate).collect()
+}
+
 impl Score {
     pub fn of(audit: &Audit, findings: &[Findings]) -> Score {
-        let mut score = Score::default();
-        for Faults {
-            withdrawn,
-            seeded,
-            catches,
-        } in findings.iter().map(|found| &found.faults)
+        // A fault in a library is seeded for its own tests, and again for each binary that uses it.
+        let mut all = BTreeMap::new();
+        for list in findings
+            .iter()
+            .flat_map(|it| [fates(audit, &it.faults), it.scenarios.fates.clone()])
         {
-            let of_tests = || audit.tests.iter().filter_map(|test| catches.get(&test.id));
-            let caught = BTreeSet::from_iter(of_tests().flat_map(|it| it.failing.keys()));
-            let reached = BTreeSet::from_iter(of_tests().flat_map(|it| &it.reached));
-            let (mut all, mut run) = (BTreeSet::new(), BTreeSet::new());
-            for (id, fault) in seeded {
-                all.insert(&fault.function);
-                run.extend(reached.contains(id).then_some(&fault.function));
-                score.unreached += usize::from(!reached.contains(id));
-                score
-                    .survivors
-                    .extend((!caught.contains(id)).then(|| Survivor {
-                        reached: fault.reached || reached.contains(id),
-                        ..fault.clone()
-                    }));
+            let mut counts = BTreeMap::new();
+            for fate in list {
+                let place = Survivor {
+                    reached: false,
+                    ..fate.fault.clone()
+                };
+                let number = *counts
+                    .entry(place.clone())
+                    .and_modify(|count| *count += 1)
+                    .or_insert(0);
+                let known = all.entry((place, number)).or_insert(fate.clone());
+                known.fault.reached |= fate.fault.reached || fate.is_run;
+                known.is_run |= fate.is_run;
+                known.is_caught |= fate.is_caught;
             }
-            score.seeded += seeded.len();
-            score.withdrawn += withdrawn;
-            score.functions += all.len();
-            score.unreached_functions += all.len() - run.len();
         }
-        score.survivors.sort();
-        score
+        let functions = |is_counted: fn(&&Fate) -> bool| {
+            BTreeSet::from_iter(all.values().filter(is_counted).map(|it| &it.fault.function)).len()
+        };
+        Score {
+            seeded: all.len(),
+            withdrawn: findings.iter().map(|it| it.faults.withdrawn).sum(),
+            survivors: all
+                .values()
+                .filter(|it| !it.is_caught)
+                .map(|it| it.fault.clone())
+                .sorted()
+                .collect(),
+            unreached: all.values().filter(|it| !it.is_run).count(),
+            functions: functions(|_| true),
+            unreached_functions: functions(|_| true) - functions(|it| it.is_run),
+        }
     }
 
     pub fn caught(&self) -> usize {

@@ -5,6 +5,8 @@ mod faults;
 mod generator;
 mod outcome;
 mod plan;
+mod progress;
+mod scenarios;
 mod second;
 mod summary;
 mod untested;
@@ -90,6 +92,8 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
     let archived = archive::list(&archive::root(workspace));
     let recordings = Vec::from_iter(&archived);
 
+    let traces = &crate::traffic::load(workspace, &archive::root(workspace))?;
+    crate::traffic::report(traces, reporter);
     let known = Known::load(workspace.root(), &survey.policy.literals);
     for ((prover, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders))
     {
@@ -102,6 +106,7 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
             survey: &survey,
             known: &known,
             recordings: &recordings,
+            traces,
             second: &second,
         };
         extend(
@@ -174,10 +179,17 @@ fn extend(
             None => Findings::default(),
         });
     }
+    for (position, found) in findings.iter_mut().enumerate() {
+        found.scenarios = scenarios::extend(&mut prover, &mut audit, inputs, position)?;
+        found.new_panics += found.scenarios.new_findings;
+    }
     outcome.new_panics += findings.iter().map(|found| found.new_panics).sum::<usize>();
 
-    let is_empty =
-        |found: &Findings| found.replayed.behaviours == 0 && found.replayed.rejects.is_empty();
+    let is_empty = |found: &Findings| {
+        found.scenarios.endpoints.is_empty()
+            && found.replayed.behaviours == 0
+            && found.replayed.rejects.is_empty()
+    };
     if findings.iter().all(is_empty) && audit.tests.is_empty() && committed.is_empty() {
         if is_one_of_several {
             let message = format!("no call to a service of `{}` was recorded", project.name());
@@ -191,6 +203,9 @@ fn extend(
     let mut history = RunHistory::load(project.cargo.workspace, reporter, Default::default());
     history.of(project.name()).turn_green(code.fingerprints());
     history.save();
+    for (position, found) in findings.iter_mut().enumerate() {
+        found.scenarios.report(project, &audit, position)?;
+    }
     let score = faults::Score::of(&audit, &findings);
     summary::report(
         project,

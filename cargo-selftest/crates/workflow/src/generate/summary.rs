@@ -81,10 +81,30 @@ pub fn report(
         new if !committed.is_empty() => format!(" ({new} new)"),
         _ => String::new(),
     };
-    let mut message = format!(
-        "{}{new} for {tested} of {}",
-        plural(tests, "passing test"),
-        plural(services, "service")
+    let endpoints = Vec::from_iter(findings.iter().flat_map(|found| &found.scenarios.endpoints));
+    let share = |is_command: bool| {
+        let own = || {
+            endpoints
+                .iter()
+                .filter(|it| it.method.is_none() == is_command)
+        };
+        (
+            own().filter(|it| !it.statuses_tested.is_empty()).count(),
+            own().count(),
+        )
+    };
+    let shares = [
+        ((tested, services), "service"),
+        (share(false), "endpoint"),
+        (share(true), "command"),
+    ];
+    let shares = shares.iter().filter(|((_, all), _)| *all > 0);
+    let shares = shares.map(|((tested, all), noun)| format!(" {tested} of {}", plural(*all, noun)));
+    let mut message = format!("{}{new}", plural(tests, "passing test"));
+    message.extend(
+        shares
+            .enumerate()
+            .map(|(at, share)| format!(" {}{share}", if at == 0 { "for" } else { "and" })),
     );
     if score.seeded > 0 {
         message += &format!(

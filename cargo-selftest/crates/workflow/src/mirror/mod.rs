@@ -34,7 +34,11 @@ pub struct Opener<'a> {
 }
 
 fn can_be_mirrored(workspace: &Workspace, package: &Package) -> bool {
-    !workspace.depends_on_runtime(package) && package.targets.iter().any(is_linkable)
+    !workspace.depends_on_runtime(package)
+        && package
+            .targets
+            .iter()
+            .any(|target| is_linkable(target) || target.is_bin())
 }
 
 impl<'a> Opener<'a> {

@@ -11,6 +11,7 @@ mod prove;
 mod prover;
 mod replay;
 mod results;
+mod runner;
 mod rustfmt;
 mod stage;
 mod store;
@@ -44,6 +45,7 @@ pub use prover::{Audit, Prover, probe_context};
 pub use replay::{IN_FLIGHT, Replay, Replayed};
 pub use results::now;
 pub use rustfmt::formatted;
+pub use stage::names_checkout;
 pub use store::Update;
 
 pub struct Project<'a> {
@@ -63,6 +65,7 @@ impl Crate<'_> {
     pub fn has_lost(&self, model: &Model) -> bool {
         let Subject { index, by_id, .. } = &self.subject;
         model.binary.as_deref() == self.binary()
+            && !model.is_of_scenarios()
             && !by_id.contains_key(&model.service)
             && index.not_built.iter().all(|(id, _)| *id != model.service)
     }
@@ -71,7 +74,7 @@ impl Crate<'_> {
     pub fn models<'m>(&'m self, survey: &'m Survey, committed: &[Model]) -> Models<'m> {
         let own = committed
             .iter()
-            .filter(|model| model.binary.as_deref() == self.binary());
+            .filter(|model| model.binary.as_deref() == self.binary() && !model.is_of_scenarios());
         Models::new(&self.subject, &survey.policy.literals, own)
     }
 
@@ -109,13 +112,17 @@ pub fn open_annotated<'a>(
     workspace.annotated_packages().map(open).collect()
 }
 
-/// The selected packages that have services or a suite.
+/// The selected packages that have services, a binary or a suite.
 pub fn open_any<'a>(
     workspace: &'a Workspace<'a>,
     reporter: &'a Reporter,
 ) -> Result<Vec<Project<'a>>> {
     let mut projects = open_annotated(workspace, reporter)?;
-    projects.retain(|project| project.service_count() > 0 || project.suite_dir().is_dir());
+    let has_binary =
+        |project: &Project| project.crates.iter().any(|found| found.binary().is_some());
+    projects.retain(|project| {
+        project.service_count() > 0 || has_binary(project) || project.suite_dir().is_dir()
+    });
     Ok(projects)
 }
 
@@ -130,21 +137,18 @@ pub fn open_all<'a>(
             .packages()
             .map(|package| format!("`{}`", package.name))
             .join(", ");
-        let is_program = |package: &Package| {
-            !package.targets.iter().any(is_linkable) && !workspace.depends_on_runtime(package)
-        };
-        return Err(
-            match workspace.mirror().is_some() || workspace.packages().all(is_program) {
-                true => Error::new(
-                    format!("{names} has no public function that a test outside it could call"),
-                    "run `cargo selftest init`, after which a program's functions are tested from inside it",
+        return Err(match workspace.mirror().is_some() {
+            true => Error::new(
+                format!(
+                    "{names} has no binary, and no public function that a test outside it could call"
                 ),
-                false => Error::new(
-                    format!("there are no annotated services in {names}"),
-                    "run `cargo selftest init`, which adds the dependency and annotates the API",
-                ),
-            },
-        );
+                "make its API public, or pass the features that its binary requires",
+            ),
+            false => Error::new(
+                format!("there are no annotated services in {names}"),
+                "run `cargo selftest init`, which adds the dependency and annotates the API",
+            ),
+        });
     }
     Ok(projects)
 }
@@ -156,9 +160,7 @@ impl<'a> Project<'a> {
         } = cargo;
         let features = workspace.features(package);
         let is_built = |target: &&Target| {
-            let has_attributes = !workspace.is_mirrored(package);
-            is_library(target)
-                || (target.is_bin() && has_attributes && workspace.can_build(package, target))
+            is_library(target) || (target.is_bin() && workspace.can_build(package, target))
         };
         let mut targets: Vec<&Target> = package.targets.iter().filter(is_built).collect();
         targets.sort_by_key(|target| target.is_bin());
@@ -317,6 +319,16 @@ fn load_subject(cargo: Cargo, target: &Target) -> Result<Subject> {
     let Cargo {
         workspace, package, ..
     } = cargo;
+    if target.is_bin() && workspace.is_mirrored(package) {
+        // It has no attributes, and only scenarios test it.
+        let tree = selftest_host::load::unexpanded_tree(workspace, package, target)?;
+        let edition = target.edition.as_str().parse().unwrap_or(u16::MAX);
+        return Ok(Subject {
+            is_plain: true,
+            edition,
+            ..Subject::new(&tree, Vec::new())
+        });
+    }
     let dependencies = workspace.dependencies(package);
     // What the workspace's other annotated libraries make may be this crate's arguments.
     let own_library = target.is_bin().then_some(package);

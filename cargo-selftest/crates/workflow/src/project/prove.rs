@@ -19,6 +19,9 @@ pub type Refusals = BTreeMap<String, Reject>;
 impl Prover<'_> {
     /// Takes out of `new` what is not proved beside `old`, and notes the lints and features that the rest needs.
     pub fn prove(&self, old: &[&Test], new: &mut Vec<Test>) -> Result<Refusals> {
+        // A scenario has a process of its own, and was proved as it got its expected results.
+        let scenarios = Vec::from_iter(new.extract_if(.., |test| test.case.is_scenario()));
+        let old = &Vec::from_iter(old.iter().copied().filter(|test| !test.case.is_scenario()));
         let project = self.project;
         let gate = |tests: &mut [Test], features: &BTreeSet<String>| {
             for test in tests {
@@ -57,6 +60,7 @@ impl Prover<'_> {
                 }
             }
         }
+        new.extend(scenarios);
         Ok(refusals)
     }
 
@@ -228,7 +232,23 @@ impl Prover<'_> {
         if !built.succeeded {
             return Err(cargo.does_not_compile(&built));
         }
-        for (mut harness, named) in self.harnesses(&built, tests)? {
+        let (scenarios, cases): (Vec<&Test>, Vec<&Test>) =
+            tests.iter().partition(|test| test.case.is_scenario());
+        let mut harnesses = self.harnesses(&built, &cases)?;
+        if !scenarios.is_empty() {
+            // The runner does the confining there.
+            let free = self.harnesses(&built, &scenarios)?.into_iter();
+            harnesses.extend(free.map(|(harness, named)| {
+                (
+                    Harness {
+                        sandbox: None,
+                        ..harness
+                    },
+                    named,
+                )
+            }));
+        }
+        for (mut harness, named) in harnesses {
             if named.is_empty() {
                 continue;
             }

@@ -296,10 +296,14 @@ impl Audit {
             .collect()
     }
 
-    /// The tests of a crate that can run in this build.
+    /// The tests of a crate's functions that can run in this build.
     pub fn running(&self, project: &Project, position: usize) -> Vec<&Test> {
         let mut tests = self.rendered();
-        tests.retain(|test| project.crate_of(test) == Some(position) && !project.is_dormant(test));
+        tests.retain(|test| {
+            project.crate_of(test) == Some(position)
+                && !project.is_dormant(test)
+                && !test.case.is_scenario()
+        });
         tests
     }
 

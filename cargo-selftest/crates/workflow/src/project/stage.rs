@@ -22,8 +22,10 @@ impl<'a> Prover<'a> {
     /// Takes out of `new` what does not compile, and notes the lints that the rest needs. They may fail.
     pub fn compile(&self, new: &mut Vec<Test>) -> Result<Refusals> {
         let mut refusals = Refusals::new();
+        let scenarios = Vec::from_iter(new.extract_if(.., |test| test.case.is_scenario()));
         new.iter_mut().for_each(|test| test.allow.clear());
         self.build_staged(self.project.cargo, &[], new, &mut refusals)?;
+        new.extend(scenarios);
         Ok(refusals)
     }
 
@@ -147,7 +149,7 @@ impl<'a> Prover<'a> {
 
 /// Whether the test holds a path of this checkout. It would fail in another one, and reveal where this
 /// one is.
-fn names_checkout(workspace: &Workspace, test: &Test) -> bool {
+pub fn names_checkout(workspace: &Workspace, test: &Test) -> bool {
     let steps = format!("{:?}", test.case.steps);
     let is_in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
     let target = workspace.metadata.target_directory.as_std_path();

@@ -71,9 +71,11 @@ impl Project<'_> {
             .crates
             .iter()
             .find(|found| found.binary() == model.binary.as_deref());
-        let unit = found.and_then(|found| {
-            suite::unit_of(&found.subject, found.subject.function(&model.service)?)
-        });
+        let unit = found
+            .filter(|_| !model.is_of_scenarios())
+            .and_then(|found| {
+                suite::unit_of(&found.subject, found.subject.function(&model.service)?)
+            });
         model.unit = unit.unwrap_or(std::mem::take(&mut model.unit));
     }
 
@@ -81,6 +83,7 @@ impl Project<'_> {
         if let Some(subject) = self.subject_of(test)
             && let Some(function) = subject.function(&test.case.service)
             && !self.is_dormant(test)
+            && !test.case.is_scenario()
             && let Some(unit) = suite::unit_of(subject, function)
         {
             (test.unit, test.case.scope) = (unit, subject.scope_of(function));
@@ -147,15 +150,17 @@ impl Project<'_> {
             );
             rendering.files.append(&mut rendered.files);
             let function = |id: &str| subject.function(id);
-            rendered.source.extend(is_deployable.then(|| {
-                callees::declarations(
-                    &tests,
-                    models,
-                    &subject.index.crate_name,
-                    &self.implied_by("default"),
-                    &function,
-                )
-            }));
+            rendered
+                .source
+                .extend((is_deployable && !tests[0].case.is_scenario()).then(|| {
+                    callees::declarations(
+                        &tests,
+                        models,
+                        &subject.index.crate_name,
+                        &self.implied_by("default"),
+                        &function,
+                    )
+                }));
             if tests[0].case.scope.is_none() {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);
@@ -234,7 +239,10 @@ impl Project<'_> {
         for (path, text) in texts.chain(attributes) {
             wanted.insert(self.suite_dir().join(path), Some(text.to_owned()));
         }
-        if self.subjects().any(|subject| subject.linkable) {
+        let has_scenarios = audit.tests.iter().any(|test| test.case.is_scenario());
+        let has_root =
+            files::read(&self.dir().join(suite::ROOT)).is_ok_and(|text| is_generated(&text));
+        if has_scenarios || has_root || self.subjects().any(|subject| subject.linkable) {
             let mounted = BTreeSet::from_iter(self.modules().flat_map(|module| &module.mounts));
             let extra = hand_written
                 .into_iter()
@@ -252,6 +260,9 @@ impl Project<'_> {
         let mut written = Written::load(self.dir());
         written.note(&wanted);
         wanted.insert(written.path(), written.text());
+        if has_scenarios {
+            self.add_runner(&mut wanted)?;
+        }
         Ok(changed(wanted))
     }
 
@@ -291,14 +302,18 @@ impl Project<'_> {
         let original = self.cargo.original();
         let root = self.dir().join(suite::ROOT);
         if self.is_plain() && (root.exists() || updates.iter().any(|(path, _)| *path == root)) {
-            suite_target::ensure_suite_target(original.workspace, original.package)?;
+            suite_target::ensure_entry(original.workspace, original.package)?;
         }
         let digests = written.path();
         if let Some((_, Some(text))) = updates.iter().find(|(path, _)| *path == digests) {
             written = Written::parse(self.dir(), text);
         }
         updates.retain(|(path, _)| *path != digests);
-        written.note(updates.iter().map(|(path, content)| (path, content)));
+        let runner = self.runner_dir();
+        let own = updates
+            .iter()
+            .filter(|(path, _)| !path.starts_with(&runner));
+        written.note(own.map(|(path, content)| (path, content)));
         files::remove_unfinished(&self.suite_dir())?;
         files::remove_unfinished(self.dir().join(suite::ROOT).parent().unwrap_or(self.dir()))?;
         updates
@@ -313,7 +328,9 @@ impl Project<'_> {
             if is_new_or_gone {
                 self.touch_mount(&path)?;
             }
-            if path.parent() != Some(&texts) {
+            let is_detail = path.parent() == Some(&texts)
+                || (path.starts_with(&runner) && !path.ends_with("Cargo.toml"));
+            if !is_detail {
                 let verb = content.map_or("Removing", |_| "Writing");
                 self.cargo.reporter.status(verb, self.shown(&path));
             }

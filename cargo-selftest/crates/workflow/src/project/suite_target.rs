@@ -65,36 +65,53 @@ pub fn ensure_suite_target(workspace: &Workspace, package: &Package) -> Result<b
     Ok(!changes.is_empty())
 }
 
-/// Adds the suite's test target to `changes`. Returns the entry file if it is new.
+/// The same for any package. One with only binaries needs the target for its scenarios.
+pub fn ensure_entry(workspace: &Workspace, package: &Package) -> Result<()> {
+    let mut changes = Changes::default();
+    add_entry(workspace, package, &mut changes)?;
+    changes.apply()
+}
+
+fn in_the_way(workspace: &Workspace, path: &Path) -> Error {
+    Error::new(
+        format!(
+            "`{}` is where the suite goes, and `cargo selftest` did not write it",
+            workspace.shown(path)
+        ),
+        "give it another name, then run the command again",
+    )
+}
+
+/// Adds a library's test target to `changes`. Returns the entry file if it is new.
 pub fn add_target(
     workspace: &Workspace,
     package: &Package,
     changes: &mut Changes,
 ) -> Result<Option<PathBuf>> {
-    let in_the_way = |path: &Path| {
-        Error::new(
-            format!(
-                "`{}` is where the suite goes, and `cargo selftest` did not write it",
-                workspace.shown(path)
-            ),
-            "give it another name, then run the command again",
-        )
-    };
     let suite = directory(package);
-    let is_in_use = files::entries(&suite).any(|path| !path.ends_with("references"));
+    let is_in_use = files::entries(&suite)
+        .any(|path| !path.ends_with("references") && !path.ends_with("runner"));
     if suite.is_file() || (is_in_use && generated_files(package).is_empty()) {
-        return Err(in_the_way(&suite));
+        return Err(in_the_way(workspace, &suite));
     }
     if !package.targets.iter().any(is_linkable) {
         return Ok(None);
     }
+    add_entry(workspace, package, changes)
+}
+
+pub fn add_entry(
+    workspace: &Workspace,
+    package: &Package,
+    changes: &mut Changes,
+) -> Result<Option<PathBuf>> {
     let file = entry_file(package);
     if let Some(other) = namesake(package, "selftest", &file) {
-        return Err(in_the_way(other.src_path.as_std_path()));
+        return Err(in_the_way(workspace, other.src_path.as_std_path()));
     }
     let existing = changes.read(&file)?;
     match &existing {
-        Some(text) if !is_generated(text) => return Err(in_the_way(&file)),
+        Some(text) if !is_generated(text) => return Err(in_the_way(workspace, &file)),
         Some(_) => {}
         None => changes.write(&file, format!("{SUITE_ROOT_HEADER}\n"))?,
     }

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
+use crate::traffic::Tap;
 use itertools::Itertools;
 use selftest::recording::{CRITERIA_VAR, DIR_VAR, POLICY_VAR};
 use selftest_base::exit::{Error, Result};
@@ -17,6 +18,7 @@ use selftest_host::build::wrapper::Plan;
 use selftest_host::workspace::{self, Workspace, package_dir};
 use selftest_source::annotate;
 use selftest_source::index::Survey;
+use std::collections::BTreeSet;
 use tempfile::NamedTempFile;
 
 use crate::archive::{self, Recording};
@@ -28,14 +30,14 @@ pub use own_tests::Failing;
 pub fn nothing_recorded(from_tests: bool) -> Error {
     if from_tests {
         Error::new(
-            "there is nothing to record: no test or doctest calls an annotated service",
-            "write a test that calls one, or record a real run with `cargo selftest record -- cargo run`",
+            "there is nothing to record: no test or doctest calls an annotated service or starts a binary of the package",
+            "write a test that does, or record a real run with `cargo selftest record -- cargo run`",
         )
     } else {
         Error::new(
-            "the command called no annotated service",
+            "the command called no annotated service, and asked no binary of the package anything",
             format!(
-                "run `cargo selftest init` first; build a program that cargo does not start with `{}`",
+                "a binary must keep its name and be linked dynamically to glibc, since a static one cannot be recorded; for calls, run `cargo selftest init` first, and build a program that cargo does not start with `{}`",
                 shim::HOOKS_FLAG
             ),
         )
@@ -46,6 +48,7 @@ pub struct Recorder<'a> {
     workspace: &'a Workspace<'a>,
     /// The recorder's policy. It holds the source's literals, so the file is removed afterwards.
     policy: NamedTempFile,
+    literals: BTreeSet<String>,
     needlessly_const: Vec<String>,
     /// The run-time criteria, or nothing if every call is stored.
     criteria: String,
@@ -69,6 +72,7 @@ impl<'a> Recorder<'a> {
             workspace,
             policy,
             criteria,
+            literals: survey.policy.literals.clone(),
             needlessly_const: survey.needlessly_const.iter().cloned().collect(),
         })
     }
@@ -162,6 +166,8 @@ impl<'a> Recorder<'a> {
             );
         shim::install(self.workspace, &mut command)?;
         self.arm(&mut command, &directory);
+        let tap = Tap::start(self.workspace, self.workspace.packages())?;
+        tap.arm(&mut command);
         if reporter.is_json() {
             command.stdout(std::io::stderr());
         }
@@ -174,6 +180,7 @@ impl<'a> Recorder<'a> {
         })?;
         let (status, was_stopped) =
             wait_through_interrupt(&mut child).map_err(Error::file("wait for", program))?;
+        tap.finish(&directory, &self.literals)?;
         let failure = Error::failed(
             format!("`{shown}` ended with {status}"),
             format!(

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::traffic::Tap;
 use cargo_metadata::Target;
 use itertools::Itertools;
 use selftest::recording::TESTS_VAR;
@@ -73,12 +74,16 @@ impl Recorder<'_> {
             files::remove(directory)?;
             files::create_dir(directory)?;
             let known = failed.len();
+            let tap = Tap::start(self.workspace, [cargo.package].into_iter())?;
             for batch in batches.iter_mut().filter(|batch| !batch.targets.is_empty()) {
-                if let Some(failures) = self.record_batch(cargo, &wrapper, batch, directory)? {
+                if let Some(failures) =
+                    self.record_batch(cargo, &wrapper, batch, (directory, &tap))?
+                {
                     batch.leave_out(&failures);
                     failed.extend(failures.names());
                 }
             }
+            tap.finish(directory, &self.literals)?;
             if failed.len() == known {
                 break;
             }
@@ -161,10 +166,11 @@ impl Recorder<'_> {
         cargo: Cargo,
         wrapper: &Path,
         batch: &Batch,
-        directory: &Path,
+        (directory, tap): (&Path, &Tap),
     ) -> Result<Option<Failures>> {
         let mut command = cargo.test(Some(wrapper));
         self.arm(&mut command, directory);
+        tap.arm(&mut command);
         command.env(TESTS_VAR, "1");
         let Some(recorded) = batch.run(command, cargo.reporter)? else {
             return Ok(None);

@@ -47,6 +47,7 @@ pub struct Findings {
     /// For each criterion, how much the replayed calls cover, and how much of that the suite does.
     pub coverage: BTreeMap<Criterion, (usize, usize)>,
     pub faults: Faults,
+    pub scenarios: super::scenarios::Summary,
     panics: Vec<Panic>,
     pub new_panics: usize,
 }
@@ -58,6 +59,7 @@ pub struct Inputs<'g> {
     pub survey: &'g Survey,
     pub known: &'g Known,
     pub recordings: &'g [&'g Recording],
+    pub traces: &'g [selftest_scenarios::trace::Trace],
     pub second: &'g Second<'g>,
     /// What the last run left, if it was one like this.
     pub survivors: &'g [Survivor],

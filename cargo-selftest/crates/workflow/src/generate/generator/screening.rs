@@ -69,7 +69,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         let project = self.prover.project;
         let mut generated = Vec::from_iter(self.audit.rendered().into_iter().cloned());
         generated.retain(|test| {
-            test.filing.title.is_none() && project.crate_of(test) == Some(self.position)
+            test.filing.title.is_none()
+                && !test.case.is_scenario()
+                && project.crate_of(test) == Some(self.position)
         });
         let mut picks = Vec::new();
         for test in generated {

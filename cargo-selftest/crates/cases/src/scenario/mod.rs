@@ -1,0 +1,129 @@
+//! A scenario starts the package's real binary, and talks to it.
+//!
+//! It is stored as a case whose steps are the runner's calls, and which a [`Player`] runs without
+//! compiling them.
+
+mod links;
+mod player;
+pub mod render;
+mod steps;
+
+use heck::ToSnakeCase;
+use itertools::Itertools;
+use selftest_runner::{Keep, Launch, Look, Request};
+
+pub use player::{How, Passed, Played, Player};
+pub use steps::run_of;
+
+/// The runner's name in code, and its directory in a workspace.
+pub const RUNNER: &str = "selftest_runner";
+pub const RUNNER_DIRECTORY: &str = "selftest/runner";
+const UNIT_ENDING: &str = "_scenarios";
+
+/// The unit of a binary's scenarios.
+pub fn unit_of(binary: &str) -> String {
+    crate::suite::stem(binary) + UNIT_ENDING
+}
+
+impl crate::suite::Model {
+    /// Whether it lists the findings of an endpoint or a command, and is of no function.
+    pub fn is_of_scenarios(&self) -> bool {
+        self.binary
+            .as_deref()
+            .is_some_and(|binary| self.unit == unit_of(binary))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Scenario {
+    /// The name of the binary.
+    pub program: String,
+    pub launch: Launch,
+    pub turns: Vec<Turn>,
+    /// The position of the turn that it is about. Those before set it up, and those after see what it did.
+    pub target: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Turn {
+    /// `None` in the one turn of a command, which is its whole run.
+    pub request: Option<Request>,
+    pub keeps: Vec<(String, Keep)>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Check {
+    pub look: Look,
+    /// A [pattern](selftest_runner::pattern).
+    pub expected: String,
+    pub is_unordered: bool,
+}
+
+impl Check {
+    pub fn new(look: Look, expected: String) -> Check {
+        Check {
+            look,
+            expected,
+            is_unordered: false,
+        }
+    }
+}
+
+impl Turn {
+    pub fn of(request: Request) -> Turn {
+        Turn {
+            request: Some(request),
+            ..Turn::default()
+        }
+    }
+
+    pub fn status(&self) -> Option<&str> {
+        let check = self.checks.iter().find(|check| check.look == Look::Status);
+        check.map(|check| &*check.expected)
+    }
+}
+
+impl Scenario {
+    pub fn is_command(&self) -> bool {
+        self.turns.iter().all(|turn| turn.request.is_none())
+    }
+
+    /// The request that it is about.
+    pub fn request(&self) -> Option<&Request> {
+        self.turns[self.target].request.as_ref()
+    }
+
+    /// A name for its test: `service` is its endpoint, and `twist` what is special about it.
+    pub fn name(&self, service: &str, twist: &str) -> String {
+        const MOST_WORDS: usize = 7;
+        let status = self.turns[self.target].status().unwrap_or_default();
+        let (what, ending) = match (self.is_command(), status) {
+            (true, "0") => (self.flags().take(3).join(" "), "succeeds".to_owned()),
+            (true, _) => (
+                self.flags().take(3).join(" "),
+                format!("exits with {status}"),
+            ),
+            _ => (service.replace(" /api/", " "), format!("gives {status}")),
+        };
+        let what = what.to_snake_case();
+        let words = what
+            .split('_')
+            .filter(|word| word.is_ascii() && !word.is_empty());
+        let what = words.take(MOST_WORDS).join("_");
+        let is_named = what.starts_with(|c: char| c.is_ascii_alphabetic());
+        let start = if is_named { "" } else { "run" };
+        let name = format!("{start} {what} {twist} {ending}").to_snake_case();
+        name.replace(|c: char| !c.is_ascii(), "")
+    }
+
+    /// The arguments that say most of a command: its flags, or else all.
+    fn flags(&self) -> impl Iterator<Item = &String> {
+        let has_flags = self.launch.args.iter().any(|arg| arg.starts_with('-'));
+        let is_file = |arg: &String| self.launch.files.iter().any(|(name, _)| name == arg);
+        self.launch
+            .args
+            .iter()
+            .filter(move |arg| !(has_flags && is_file(arg)))
+    }
+}

@@ -1,0 +1,228 @@
+//! Builds the binary that scenarios run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use cargo_metadata::{Package, Target};
+use selftest_base::exit::{Error, Result};
+use selftest_base::files;
+use selftest_base::graph::reachable;
+use selftest_cases::case::Case;
+use selftest_cases::executor::{Fault, Request, Run};
+use selftest_cases::scenario::{How, Player, Scenario, run_of};
+use selftest_runner::Binary;
+use selftest_source::index::Index;
+use selftest_source::mutants::Schemata;
+use selftest_synthesis::values::dictionary::Dictionary;
+
+use super::Probe;
+use super::copy::SourceCopy;
+use super::executable::Executable;
+use super::mutants::{MOST_NARROW_BUILDS, complaint, give_up};
+use crate::build::wrapper::Plan;
+use crate::build::{Built, Cargo};
+use crate::workspace::{is_ours, library, package_dir};
+
+/// The code of a binary that is in the workspace.
+pub struct Code {
+    pub dictionary: Dictionary,
+    /// The id of the function that each mutant is in.
+    pub functions: Vec<String>,
+}
+
+impl<'a> Probe<'a> {
+    /// Keeps the binary under a name of its own, since the next build replaces cargo's.
+    fn build_program(
+        &self,
+        kind: &str,
+        plan: &Plan,
+    ) -> Result<std::result::Result<PathBuf, Built>> {
+        let scratch = self.cargo.workspace.scratch();
+        // Cargo builds the binaries for any test, with the dependencies that a plain `cargo test` has.
+        let built = self.cargo.build_tests(
+            Some(&plan.install(&scratch)?),
+            &selftest_cases::suite::selector(),
+        )?;
+        let Some(path) = built
+            .binaries
+            .iter()
+            .find(|path| built.succeeded && path.ends_with(&self.target.name))
+        else {
+            return Ok(Err(built));
+        };
+        let directory = scratch.join("programs").join(kind);
+        let own = directory.join(&self.target.name);
+        files::create_dir(&directory).and_then(|()| files::remove(&own))?;
+        std::fs::hard_link(path, &own).map_err(Error::file("link", &own))?;
+        Ok(Ok(own))
+    }
+
+    /// The crates of the workspace that the binary is made of, itself first.
+    fn crates(&self) -> Vec<(&'a Package, &'a Target)> {
+        let Cargo {
+            workspace, package, ..
+        } = self.cargo;
+        let needed = reachable([&package.id], |id| {
+            let own = &workspace.metadata[id];
+            let is_shipped = |other: &&Package| {
+                own.dependencies.iter().any(|it| {
+                    *other.name == it.name && it.kind == cargo_metadata::DependencyKind::Normal
+                })
+            };
+            Vec::from_iter(
+                workspace
+                    .dependencies(own)
+                    .into_values()
+                    .filter(is_shipped)
+                    .map(|other| &other.id),
+            )
+        });
+        let members = workspace
+            .metadata
+            .workspace_packages()
+            .into_iter()
+            .filter(|it| needed.contains(&it.id) && !is_ours(it));
+        let libraries = members.filter_map(|member| Some((member, library(member)?)));
+        [(package, self.target)]
+            .into_iter()
+            .chain(libraries)
+            .collect()
+    }
+
+    fn without_suites(&self) -> Result<Plan> {
+        let packages = self
+            .crates()
+            .into_iter()
+            .map(|(package, _)| package_dir(package).to_owned());
+        Plan::without_suites(
+            packages.collect(),
+            self.cargo.workspace.scratch().join("no-suite"),
+        )
+    }
+
+    /// The binary as it is. It is built the first time.
+    pub fn executable(&mut self) -> Result<&mut Executable> {
+        if self.executable.is_none() {
+            let path = self.build_program("plain", &self.without_suites()?)?;
+            let path = path.map_err(|built| self.cargo.users_error(&built))?;
+            let Cargo {
+                workspace, package, ..
+            } = self.cargo.original();
+            let (home, cache) = (
+                package_dir(package).to_string_lossy(),
+                workspace.metadata.target_directory.join("tmp"),
+            );
+            let mut plain = Binary::of_test(
+                &path.to_string_lossy(),
+                &home,
+                &package.version.to_string(),
+                cache.as_str(),
+            );
+            // What cargo told this process is about another package.
+            (plain.path, plain.package) = (path, home.into_owned().into());
+            // A mirror's binary knows its package by the mirror's path.
+            plain
+                .libraries
+                .push(self.cargo.workspace.metadata.workspace_root.clone().into());
+            let clock = self.probe_context.sandbox.clock().map(PathBuf::from);
+            self.executable = Some(Executable {
+                plain,
+                seeded: None,
+                mutants: Vec::new(),
+                clock,
+            });
+        }
+        Ok(self.executable.as_mut().expect("it was just built"))
+    }
+
+    /// Runs a committed scenario. It is an error if the machine lacks what that needs.
+    pub(super) fn run_scenario(&mut self, case: &Case, request: Request) -> Result<Run> {
+        let Some(scenario) = Scenario::of_case(case) else {
+            return Ok(Fault::Misfit.into());
+        };
+        let environment = match request {
+            Request::Observe { environment } | Request::Alone { environment } => environment,
+            _ => 0,
+        };
+        let played = self
+            .executable()?
+            .play(&scenario, How::Plain { environment });
+        played
+            .problem
+            .as_ref()
+            .and_then(super::executable::lack)
+            .map_or_else(|| Ok(run_of(case, &played)), Err)
+    }
+
+    /// Reads the binary's code. With `seeds`, it also builds it with faults in all of that.
+    pub fn read_program(&mut self, seeds: bool) -> Result<Code> {
+        let (crates, workspace) = (self.crates(), self.cargo.workspace);
+        let index = |(package, target): &(&Package, &Target)| {
+            let tree = crate::load::unexpanded_tree(workspace, package, target)?;
+            Ok(selftest_source::analysis::index(&tree))
+        };
+        let indexes: Vec<Index> = crates.iter().map(index).collect::<Result<_>>()?;
+        let copies = indexes.iter().zip(&crates).map(|(index, (_, target))| {
+            SourceCopy::new(index, target, workspace, "seeded-programs")
+        });
+        let copies = Vec::from_iter(copies);
+        let (mut schemata, mut code) = (
+            Schemata::default(),
+            Code {
+                dictionary: Dictionary::default(),
+                functions: Vec::new(),
+            },
+        );
+        for (index, copy) in indexes.iter().zip(&copies) {
+            let sources = copy
+                .sources
+                .iter()
+                .map(|path| Ok((path.to_path_buf(), files::read(path)?)));
+            let sources: BTreeMap<_, _> = sources.collect::<Result<_>>()?;
+            sources
+                .iter()
+                .for_each(|(path, text)| code.dictionary.read(path, text));
+            if seeds {
+                schemata.add_crate(index, &sources);
+                let new = schemata.mutants[code.functions.len()..].iter();
+                code.functions.extend(Vec::from_iter(
+                    new.map(|it| index.functions[it.function].id.clone()),
+                ));
+            }
+        }
+        let plan = Plan {
+            roots: copies.iter().map(SourceCopy::roots).collect(),
+            probe: Some(self.probe_context.library.clone()),
+            is_seeded: true,
+            ..self.without_suites()?
+        };
+        let mut seeded = None;
+        for failures in 0.. {
+            if seeded.is_some() || schemata.seeded().next().is_none() {
+                break;
+            }
+            let sources = schemata.sources();
+            copies
+                .iter()
+                .try_for_each(|copy| copy.write(&mut |path| Ok(sources[path].text.clone())))?;
+            match self.build_program("seeded", &plan)? {
+                Ok(path) => seeded = Some(path),
+                Err(built) => {
+                    let complaints =
+                        Vec::from_iter(built.errors().map(|error| complaint(error, &copies)));
+                    // Each crate's errors show only once those before it compile.
+                    if !schemata.withdraw(
+                        &sources,
+                        &complaints,
+                        failures >= MOST_NARROW_BUILDS + 2 * crates.len(),
+                    ) {
+                        give_up(self.cargo, &mut schemata, &built);
+                    }
+                }
+            }
+        }
+        let program = self.executable()?;
+        (program.seeded, program.mutants) = (seeded, schemata.mutants);
+        Ok(code)
+    }
+}
