@@ -53,7 +53,7 @@ pub struct Database {
     _chore: Chore,
 }
 
-/// The directory that has this program. Debian keeps the server's off the `PATH`.
+/// The directory that has this program and `psql`. Debian keeps the server's off the `PATH`.
 fn tools_with(program: &str) -> Result<PathBuf, String> {
     let versions = fs::read_dir("/usr/lib/postgresql")
         .into_iter()
@@ -68,9 +68,11 @@ fn tools_with(program: &str) -> Result<PathBuf, String> {
             .chain(versions.into_iter().rev())
             .collect(),
     };
-    let found = places
-        .into_iter()
-        .find(|place: &PathBuf| place.join(program).is_file());
+    let found = places.into_iter().find(|place: &PathBuf| {
+        [program, "psql"]
+            .iter()
+            .all(|name| place.join(name).is_file())
+    });
     found.ok_or(format!(
         "it needs PostgreSQL, and `{program}` was not found\nhelp: {ADVICE}"
     ))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use std::cmp::Reverse;
 use itertools::Itertools;
 use selftest_runner::Request;
 
@@ -81,11 +82,12 @@ impl Routes {
         };
         let fixed =
             |route: &&Vec<String>| route.iter().filter(|it| parameter(it).is_none()).count();
-        let route = self
+        // A test may spell the same route as a format.
+let route = self
             .routes
             .iter()
             .filter(fits)
-            .max_by_key(|route| (fixed(route), route.len()));
+            .max_by_key(|route| (fixed(route), route.len(), Reverse(route.concat().contains("test"))));
         let route = route.map_or(&[][..], Vec::as_slice);
         let start = segments[..segments.len() - route.len()].iter();
         let start = start.map(|it| if self.is_fixed(it) { it } else { "{name}" }.to_owned());

@@ -10,7 +10,7 @@ mod steps;
 
 use heck::ToSnakeCase;
 use itertools::Itertools;
-use selftest_runner::{Keep, Launch, Look, Request};
+use selftest_runner::{Content, Keep, Launch, Look, Request};
 
 pub use player::{How, Passed, Played, Player};
 pub use steps::run_of;
@@ -84,6 +84,17 @@ impl Turn {
     }
 }
 
+/// The method and the telling segments of an endpoint. A value is named only at the end, where it
+/// tells one item from its list.
+pub(crate) fn words_of(endpoint: &str) -> String {
+    let (method, path) = endpoint.split_once(' ').unwrap_or_default();
+    let is_prefix = |word: &&str| ["", "api"].contains(word) || word.strip_prefix('v').is_some_and(|it| it.parse::<u8>().is_ok());
+    let segments = Vec::from_iter(path.split('/').filter(|it| !is_prefix(it)));
+    let is_kept = |(at, word): &(usize, &&str)| !word.starts_with('{') || (at + 1 == segments.len() && !word.contains('_'));
+    let words = segments.iter().enumerate().filter(is_kept).map(|(_, word)| word).join(" ");
+    format!("{method} {}", if words.is_empty() { "root" } else { &words })
+}
+
 impl Scenario {
     pub fn is_command(&self) -> bool {
         self.turns.iter().all(|turn| turn.request.is_none())
@@ -104,7 +115,7 @@ impl Scenario {
                 self.flags().take(3).join(" "),
                 format!("exits with {status}"),
             ),
-            _ => (service.replace(" /api/", " "), format!("gives {status}")),
+            _ => (words_of(service), format!("gives {status}")),
         };
         let what = what.to_snake_case();
         let words = what
@@ -115,6 +126,65 @@ impl Scenario {
         let start = if is_named { "" } else { "run" };
         let name = format!("{start} {what} {twist} {ending}").to_snake_case();
         name.replace(|c: char| !c.is_ascii(), "")
+    }
+
+    /// The phrases by which it may differ from another of its name, the most telling first.
+    pub(crate) fn traits(&self) -> Vec<String> {
+        let Launch {
+            args, files, stdin, ..
+        } = &self.launch;
+        let (path, query) = self
+            .request()
+            .map(|it| it.target.split_once('?').unwrap_or((&it.target, "")))
+            .unwrap_or_default();
+        let keys = query.split('&').filter_map(|pair| pair.split('=').next());
+        let headers = self
+            .request()
+            .into_iter()
+            .flat_map(|it| &it.headers)
+            .map(|(name, _)| &**name)
+            .filter(|name| *name != "content-type");
+        let given = keys
+            .chain(headers)
+            .chain(args.iter().map(String::as_str))
+            .chain(path.rsplit('/').take(1));
+        let inputs = files.iter().filter_map(|(_, content)| match content {
+            Content::Bytes(bytes) => Some(bytes),
+            _ => None,
+        });
+        let sizes = inputs
+            .chain([stdin])
+            .filter(|_| self.is_command())
+            .map(|it| format!("of {} bytes", it.len()));
+        let earlier = self.turns[..self.target]
+            .iter()
+            .rev()
+            .flat_map(|turn| &turn.request)
+            .map(|it| {
+                let word = it
+                    .target
+                    .split(['/', '?'])
+                    .rfind(|word| word.chars().all(char::is_alphabetic));
+                format!("after {} {}", it.method, word.unwrap_or_default())
+            });
+        let given = given
+            .filter(|it| (2..24).contains(&it.len()) && !it.contains("{{"))
+            .map(|it| format!("with {it}"));
+        let count = format!("after {} requests", self.target);
+        let read = self
+            .turns
+            .get(self.target + 1)
+            .map(|_| "as a read shows".to_owned());
+        let all = itertools::chain!(
+            given,
+            sizes,
+            read,
+            earlier,
+            (self.target > 1).then_some(count)
+        );
+        all.map(|it| it.to_snake_case())
+            .filter(|it| it.is_ascii() && it.contains('_'))
+            .collect()
     }
 
     /// The arguments that say most of a command: its flags, or else all.

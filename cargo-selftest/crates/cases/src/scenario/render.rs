@@ -13,7 +13,7 @@ use crate::case::{Case, Expect, Expr, Part, Step, print};
 use crate::suite::naming::unused;
 
 const WIDTH: usize = 84;
-/// A statement that is longer, and that several tests have, becomes a function.
+/// A step of the set-up that is longer, and that several tests have, becomes a function.
 const LONGEST_REPEATED: usize = 100;
 
 /// A statement, or the start of one.
@@ -21,6 +21,8 @@ const LONGEST_REPEATED: usize = 100;
 struct Chain {
     root: String,
     calls: Vec<String>,
+    /// It comes before the request that the test is about.
+    is_setup: bool,
 }
 
 impl Chain {
@@ -76,7 +78,12 @@ fn literal(value: &Value, is_json: bool) -> String {
 
 fn call(Link { method, args }: &Link, last: Option<String>) -> String {
     let args = args.iter().map(|arg| literal(arg, false));
-    format!(".{method}({})", args.chain(last).join(", "))
+    match args.chain(last).join(", ") {
+        json if json.starts_with("r#") && json.contains('\n') => {
+            format!(".{method}(\n    {},\n)", json.replace('\n', "\n    "))
+        }
+        args => format!(".{method}({args})"),
+    }
 }
 
 fn checks(observers: &[Step]) -> Vec<String> {
@@ -110,6 +117,7 @@ fn checks(observers: &[Step]) -> Vec<String> {
 fn chains(case: &Case) -> Vec<Chain> {
     let turns = case.steps.chunk_by(|_, next| next.part == Part::Observer);
     let each = turns.map(|steps| {
+        let is_setup = steps[0].id < case.steps[case.target()].id;
         let (root, links) = unchain(&steps[0].expr);
         let (keeps, links): (Vec<_>, Vec<_>) =
             links.iter().partition(|it| it.method.starts_with("keep"));
@@ -121,6 +129,7 @@ fn chains(case: &Case) -> Vec<Chain> {
         Chain {
             root,
             calls: [calls(links), checks(&steps[1..]), calls(keeps)].concat(),
+            is_setup,
         }
     });
     each.collect()
@@ -154,6 +163,7 @@ pub fn bodies(cases: &[&Case]) -> (String, Vec<String>) {
         let app = Chain {
             root: starts[0].root.clone(),
             calls: shared.clone(),
+            is_setup: true,
         };
         functions.insert(
             "app".to_owned(),
@@ -168,7 +178,12 @@ pub fn bodies(cases: &[&Case]) -> (String, Vec<String>) {
             start.calls.retain(|call| !shared.contains(call));
         }
     }
-    let requests = all.iter().flat_map(|chains| &chains[1..]).cloned().sorted();
+    let requests = all
+        .iter()
+        .flat_map(|chains| &chains[1..])
+        .filter(|it| it.is_setup)
+        .cloned()
+        .sorted();
     let often = Vec::from_iter(
         requests
             .dedup_with_count()
@@ -179,13 +194,9 @@ pub fn bodies(cases: &[&Case]) -> (String, Vec<String>) {
         .into_iter()
         .filter(|(count, it)| *count > 1 && it.code().len() > LONGEST_REPEATED)
     {
-        let words = chain.calls[0]
-            .split('?')
-            .next()
-            .unwrap_or_default()
-            .replace("/api/", " ")
-            .to_snake_case();
-        let base = words
+        let call = chain.calls[0].split('?').next().unwrap_or_default().trim_end_matches(['"', ')']);
+        let words = super::words_of(&call.replacen("(\"", " ", 1)).to_snake_case();
+let base = words
             .split('_')
             .filter(|word| word.is_ascii())
             .take(5)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::case::Form;
+use crate::scenario::Scenario;
 use heck::ToSnakeCase;
 use itertools::Itertools;
 use selftest::value::Value;
@@ -162,6 +163,9 @@ fn results(case: &Case) -> impl Iterator<Item = String> {
 
 /// All the phrases by which a case may differ from another of its name, the most telling first.
 fn traits(case: &Case) -> Vec<String> {
+    if let Some(scenario) = Scenario::of_case(case) {
+        return scenario.traits();
+    }
     let steps = || case.steps[..=case.target()].iter().rev();
     let data = Vec::from_iter(steps().flat_map(Step::literals));
     let calls = || steps().skip(1).flat_map(|step| step.expr.calls()).map(verb);
@@ -264,7 +268,7 @@ pub fn expectation(step: &Step) -> String {
 
 /// A name for the case's test. It is not yet unique: see [`make_unique`].
 pub fn name(case: &Case) -> String {
-    if let Some(scenario) = crate::scenario::Scenario::of_case(case) {
+    if let Some(scenario) = Scenario::of_case(case) {
         return scenario.name(&case.service, "");
     }
     let target = case.target();

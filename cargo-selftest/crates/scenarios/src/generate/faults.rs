@@ -6,6 +6,7 @@ use itertools::Itertools;
 use selftest_base::text::plural;
 use selftest_cases::scenario::How;
 use selftest_source::mutants::MutantId;
+use std::cmp::Reverse;
 
 use super::{Candidate, Inputs, in_parallel, shrink};
 use crate::vary;
@@ -15,7 +16,7 @@ const AT_ONCE: usize = 12;
 
 /// How many scenarios a fault is tried on: of the suite, of the others, and made up for it.
 /// A server takes far longer to start than a command does to run.
-const TRIES_FOR_SERVERS: [usize; 3] = [4, 4, 0];
+const TRIES_FOR_SERVERS: [usize; 3] = [6, 4, 0];
 const TRIES_FOR_COMMANDS: [usize; 3] = [30, 30, 24];
 
 fn catches(inputs: Inputs, candidate: &Candidate, mutant: MutantId) -> bool {
@@ -44,15 +45,48 @@ fn likeliest(
 ) -> Vec<usize> {
     let meeting =
         among.filter_map(|at| Some((pool[at].meets(&inputs.mutants[mutant as usize])?, at)));
+    // A route is passed as the server starts, and shows only in the requests that it names.
+    let naming = |at: usize| {
+        let words = pool[at]
+            .draft
+            .service
+            .split('/')
+            .skip(1)
+            .filter(|it| !it.starts_with('{'));
+        let named = words.map(|word| {
+            inputs.mutants[mutant as usize]
+                .change
+                .contains(&format!("/{word}"))
+                .then_some(1)
+        });
+        named.sum::<Option<usize>>().unwrap_or(0)
+    };
+    let breadth = |at: usize| {
+        pool[at]
+            .played
+            .passed
+            .get(pool[at].draft.scenario.target)
+            .map(|it| it.len())
+    };
+    let is_server = |at: usize| !pool[at].draft.scenario.is_command();
+    let meeting = meeting.sorted_by_key(|(_, at)| Reverse(breadth(*at).filter(|_| is_server(*at))));
     let mut seen = BTreeMap::<_, usize>::new();
     let ranked = meeting.map(|(distance, at)| {
         let count = seen
             .entry((&pool[at].draft.service, pool[at].status(), distance))
             .or_default();
         *count += 1;
-        (distance > 0, *count / 2, at)
+        (
+            (
+                Reverse(naming(at)),
+                distance > 0,
+                *count / 2,
+                !pool[at].succeeds() && is_server(at),
+            ),
+            at,
+        )
     });
-    let ranked = ranked.sorted().map(|(.., at)| at);
+    let ranked = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, at)| at);
     ranked
         .unique_by(|at| selftest_base::hash::hash((&pool[*at].played.passed, pool[*at].shape())))
         .take(64)

@@ -140,7 +140,7 @@ pub fn generate(inputs: Inputs) -> Generated {
     let made_up = made_up
         .into_iter()
         .filter(Candidate::is_sound)
-        .sorted_by_key(Candidate::size);
+        .sorted_by_key(|it| (!it.draft.is_wanted, it.size()));
     pool.extend(
         with_reads
             .into_iter()

@@ -194,7 +194,8 @@ impl Carrier {
             .chain(parts)
             .filter(|it| !literals.contains(*it))
         {
-            match self.source(site, value).filter(|_| text.contains(value)) {
+            match self.source(site, value) {
+                Some(_) if !text.contains(value) => {}
                 Some(offer) => text = text.replace(value, &self.hole(offer)),
                 None => _ = self.brought.insert(value.to_owned()),
             }

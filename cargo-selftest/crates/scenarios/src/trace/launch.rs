@@ -205,7 +205,8 @@ pub fn of(
         .into_iter()
         .map(|(name, value)| {
             let upper = name.to_uppercase();
-let part = POSTGRES_PART.captures(&upper)
+            let part = POSTGRES_PART
+                .captures(&upper)
                 .filter(|_| uses_postgres(capture));
             let value = match part.map(|part| part[1].to_lowercase()).as_deref() {
                 Some("pass") => "{{postgres_password}}".to_owned(),

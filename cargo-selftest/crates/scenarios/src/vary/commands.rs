@@ -13,6 +13,7 @@ use selftest_runner::{Content, Launch, Look};
 use crate::generate::{Candidate, Draft, Inputs, in_parallel};
 use crate::regex;
 
+const MOST_SWEPT: usize = 1_200;
 const ROUNDS: usize = 30;
 const RUNS_OF_A_ROUND: usize = 48;
 /// A search whose rounds find nothing so many times is over.
@@ -33,6 +34,13 @@ const TEXTS: [&str; 5] = [
     "a",
     "0123456789abcdefghijklmnopqrstuvwxyz ~",
 ];
+
+fn with_value(flag: &str, value: String) -> Vec<String> {
+    match flag.starts_with("--") {
+        true => vec![format!("{flag}={value}")],
+        false => vec![flag.to_owned(), value],
+    }
+}
 
 /// What a command's arguments are made of.
 #[derive(Default)]
@@ -133,7 +141,9 @@ impl Ingredients {
             .collect();
         let is_word = |text: &&String| {
             (1..=8).contains(&text.len())
-                && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '+')
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "+-".contains(c))
         };
         found.words = inputs
             .constants
@@ -197,6 +207,51 @@ impl Ingredients {
         }
     }
 
+    /// The command with each flag, and each value that the flag is likely to tell apart.
+    fn sweep(&self, draft: &Draft) -> Vec<Draft> {
+        let of_flag = |(flag, known): (&String, &Option<Vec<String>>)| {
+            let Some(known) = known else {
+                return vec![vec![flag.clone()]];
+            };
+            let is_choice = !known.is_empty()
+                && known
+                    .iter()
+                    .all(|it| !it.contains(|c: char| c.is_ascii_digit()));
+            let joined = self
+                .words
+                .iter()
+                .flat_map(|word| [format!("2{word}"), format!("{word}2")]);
+            let made_up = self
+                .numbers
+                .iter()
+                .take(12)
+                .cloned()
+                .chain(joined)
+                .filter(|_| !is_choice);
+            Vec::from_iter(
+                known
+                    .iter()
+                    .cloned()
+                    .chain(made_up)
+                    .map(|value| with_value(flag, value)),
+            )
+        };
+        let by_flag = self.flags.iter().map(of_flag);
+        let ranked = by_flag
+            .flat_map(|all| all.into_iter().enumerate())
+            .sorted_by_key(|(rank, _)| *rank);
+        let drafts = ranked.take(MOST_SWEPT).map(|(_, more)| {
+            let (mut scenario, flag) = (draft.scenario.clone(), more[0].split('=').next());
+            scenario
+                .launch
+                .args
+                .retain(|arg| arg.split('=').next() != flag);
+            scenario.launch.args.extend(more);
+            draft.twisted("", false, scenario)
+        });
+        drafts.collect()
+    }
+
     /// The command with a few changes. `None` for a server.
     pub fn changed(&self, draft: &Draft, rng: &mut Rng) -> Option<Draft> {
         let mut scenario = Some(draft.scenario.clone()).filter(Scenario::is_command)?;
@@ -222,12 +277,10 @@ impl Ingredients {
                     } else {
                         0
                     };
-                    match value {
-                        Some(value) if flag.starts_with("--") => {
-                            args.insert(at, format!("{flag}={value}"))
-                        }
-                        value => drop(args.splice(at..at, [flag.clone()].into_iter().chain(value))),
-                    }
+                    args.splice(
+                        at..at,
+                        value.map_or(vec![flag.clone()], |value| with_value(flag, value)),
+                    );
                 }
                 (4, _, Some(at)) => drop(args.remove(at)),
                 (5, _, Some(at))
@@ -288,13 +341,18 @@ pub fn search(inputs: Inputs, recorded: &[Candidate]) -> Vec<Candidate> {
         Ingredients::of(inputs, recorded),
         Rng::with_seed(inputs.seed),
     );
+    let plainest = commands()
+        .filter(|it| it.succeeds() && it.is_readable())
+        .min_by_key(|it| it.draft.scenario.launch.args.len());
     let (mut found, mut fruitless) = (Vec::new(), 0);
     for round in 0..ROUNDS {
         inputs.progress.advance(round as f64 / ROUNDS as f64);
-        let drafts = Vec::from_iter(
-            (0..RUNS_OF_A_ROUND)
-                .filter_map(|_| ingredients.changed(rng.choice(&parents)?, &mut rng)),
-        );
+        let drafts = match plainest.filter(|_| round == 0) {
+            Some(plainest) => ingredients.sweep(&plainest.draft),
+            None => (0..RUNS_OF_A_ROUND)
+                .filter_map(|_| ingredients.changed(rng.choice(&parents)?, &mut rng))
+                .collect(),
+        };
         let before = seen.len();
         for candidate in in_parallel(&drafts, None, |draft| {
             Candidate::play(inputs.player, draft.clone())

@@ -153,8 +153,15 @@ pub fn candidates(inputs: Inputs, recorded: &[Candidate]) -> Vec<Candidate> {
             .iter_mut()
             .filter(|it| it.draft.twist != "among other data")
         {
-            variant.draft.is_wanted &=
-                (variant.status(), variant.shape()) != (base.status(), base.shape());
+            let is_alike = |other: &Candidate| {
+                (other.status(), other.shape()) == (variant.status(), variant.shape())
+            };
+            let is_recorded = recorded.iter().any(|other| {
+                let is_same = variant.draft.twist == requests::UNKNOWN_ID
+                    || other.draft.scenario.request() == variant.draft.scenario.request();
+                other.draft.service == variant.draft.service && is_same && is_alike(other)
+            });
+            variant.draft.is_wanted &= !(is_alike(base) || is_recorded);
         }
         found.extend(reads::after_write(inputs, base));
         found

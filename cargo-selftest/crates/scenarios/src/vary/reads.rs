@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use selftest_cases::scenario::Scenario;
 use selftest_cases::scenario::{How, Turn};
 use selftest_runner::{Look, Request};
 
@@ -63,11 +64,37 @@ fn reads(inputs: Inputs, draft: &Draft, write: &Request) -> Vec<Request> {
         .collect()
 }
 
+/// The least that repeats a write may leave it nothing to change, so more of its set-up is tried too.
 pub fn after_write(inputs: Inputs, base: &Candidate) -> Option<Candidate> {
-    let (scenario, target) = (&base.draft.scenario, base.draft.scenario.target);
+    let (draft, trace) = (&base.draft, &inputs.traces[base.draft.origin.0]);
+    let slices = Topics::of(trace, inputs.routes)
+        .slices(draft.origin.1)
+        .into_iter()
+        .take(2);
+    let fuller = slices.map(|slice| Scenario {
+        launch: draft.scenario.launch.clone(),
+        ..trace.scenario(&slice)
+    });
+    let scenarios = [draft.scenario.clone()]
+        .into_iter()
+        .chain(fuller.filter(|it| it.target > draft.scenario.target));
+    let mut found = scenarios.filter_map(|scenario| {
+        with_read(
+            inputs,
+            Draft {
+                scenario,
+                ..draft.clone()
+            },
+        )
+    });
+    found.find(|it| it.status() == base.status())
+}
+
+fn with_read(inputs: Inputs, mut draft: Draft) -> Option<Candidate> {
+    let (scenario, target) = (&draft.scenario, draft.scenario.target);
     let reads = reads(
         inputs,
-        &base.draft,
+        &draft,
         scenario.request().filter(|it| sites::is_write(it))?,
     );
     // One that needs what the write gives finds nothing before it, which is a difference too.
@@ -91,7 +118,6 @@ pub fn after_write(inputs: Inputs, base: &Candidate) -> Option<Candidate> {
                 && !after.0.starts_with('5')
         })
     };
-    let mut draft = base.draft.clone();
     draft
         .scenario
         .turns

@@ -10,6 +10,8 @@ use selftest_runner::pattern::{Piece, holes, pieces};
 use crate::generate::{Candidate, Draft, Inputs};
 use crate::sites::{self, Edit, Place, Site};
 
+pub const UNKNOWN_ID: &str = "of an unknown id";
+
 const MOST_SITES: usize = 8;
 const MOST_LIMITS: usize = 4;
 
@@ -88,7 +90,7 @@ fn edits(inputs: Inputs, base: &Candidate, site: &Site) -> Vec<(String, bool, Ed
         Place::Segment if inputs.routes.is_fixed(&site.value) => Vec::new(),
         Place::Segment => vec![
             (
-                "of an unknown id".to_owned(),
+                UNKNOWN_ID.to_owned(),
                 true,
                 Edit::Set(forged(base, &site.value)),
             ),
@@ -274,10 +276,26 @@ pub fn variants(inputs: Inputs, base: &Candidate, recorded: &[Candidate]) -> Vec
         }
     }
     if sites::is_write(request) {
-        let mut twice = draft.scenario.clone();
-        twice.turns.push(Turn::of(request.clone()));
-        twice.target += 1;
-        all.push(draft.twisted("a second time", true, twice));
+        let again = |request: Request| {
+            let mut twice = draft.scenario.clone();
+            twice.turns.push(Turn::of(request));
+            twice.target += 1;
+            twice
+        };
+        all.push(draft.twisted("a second time", true, again(request.clone())));
+        // Each field in turn is then the only one that is not taken.
+        let texts = sites::of(request)
+            .into_iter()
+            .enumerate()
+            .filter(|(_, site)| site.place == Place::Text);
+        for (position, site) in texts.take(MOST_LIMITS) {
+            let other = sites::with(request, position, Edit::Set(format!("other{}", site.value)));
+            all.push(draft.twisted(
+                &format!("again with another {}", site.name),
+                false,
+                again(other),
+            ));
+        }
     }
     all.retain(|variant| variant.scenario.turns != draft.scenario.turns);
     all
