@@ -52,18 +52,16 @@ def run(command: Sequence[str], directory: Path, allowed: Sequence[int] = (0,)) 
 
 
 def fetch(subject: Subject, work: Path) -> Path:
-    """Copies the crate out of cargo's cache, after making an empty package depend on it."""
+    """Copies the crate out of cargo's cache, where `cargo info` puts it."""
     with tempfile.TemporaryDirectory() as empty:
-        run(["cargo", "init", "--lib", "--vcs=none", "--name=empty"], Path(empty))
-        run(["cargo", "add", f"{subject.name}@={subject.version}"], Path(empty))
-        metadata = run(["cargo", "metadata", "-q", "--format-version=1"], Path(empty)).output
-    packages = json.loads(metadata)["packages"]
-    manifest = next(p["manifest_path"] for p in packages if p["name"] == subject.name)
+        run(["cargo", "info", f"{subject.name}@{subject.version}"], Path(empty))
+    home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
+    manifest = next(home.glob(f"registry/src/*/{subject.name}-{subject.version}/Cargo.toml"))
     crate = work / subject.name
     for entry in crate.glob("*"):
         if entry.name != "target":
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-    shutil.copytree(Path(manifest).parent, crate, dirs_exist_ok=True, copy_function=shutil.copy)
+    shutil.copytree(manifest.parent, crate, dirs_exist_ok=True, copy_function=shutil.copy)
     shutil.rmtree(crate / "target/selftest", ignore_errors=True)
     return crate
 

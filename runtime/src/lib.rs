@@ -65,6 +65,7 @@ pub mod source;
 #[cfg(feature = "instrumented")]
 pub mod state;
 mod switch;
+mod tear_down;
 #[cfg(feature = "testlets")]
 pub mod testlet;
 pub mod trace;
@@ -99,6 +100,7 @@ pub use crate::hooks::Calls;
 pub use crate::outside::{expect, expect_alongside, expect_cancelled, stub};
 pub use crate::set_up::{set_up, set_up_async};
 pub use crate::switch::{dropped_behaviours, set_recording};
+pub use crate::tear_down::tear_down;
 
 /// What the attributes expand to. None of it is public API, and some is sound only as they use it.
 #[doc(hidden)]
@@ -116,6 +118,8 @@ pub mod __private {
     pub use crate::deploy::registry::{
         EmbeddedCase, Node, Setting, Suite, enter_case, enter_suite,
     };
+    #[cfg(feature = "embed")]
+    pub use crate::deploy::scenario;
     #[cfg(all(feature = "embed", feature = "testlets"))]
     pub use crate::deploy::testlets::enter_testlets;
     #[cfg(feature = "instrumented")]

@@ -78,7 +78,7 @@ fn modules(crate_root: Option<&Path>) -> Option<TokenStream> {
         let file = package.join(mounted_path(&module)?.strip_prefix("../")?);
         // A scenario starts the binary that cargo has built for the tests.
         let has_scenarios =
-            fs::read_to_string(&file).is_ok_and(|text| text.contains("\nuse selftest_runner::"));
+            fs::read_to_string(&file).is_ok_and(|text| crate::scenarios::are_in(&text));
         let file = file.to_str().filter(|_| !has_scenarios)?;
         Some(unit(&module.ident, file, imports.as_ref()))
     });

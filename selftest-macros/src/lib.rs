@@ -16,6 +16,7 @@ mod mount;
 mod options;
 mod params;
 mod private;
+mod scenarios;
 mod service;
 mod show;
 mod spawns;

@@ -23,6 +23,16 @@ pub fn expand(name: TokenStream) -> Result<TokenStream> {
     })?;
     let name = name.unraw();
     let module = format_ident!("selftest_{name}", span = Span::call_site());
+    let scenarios =
+        suite_file(&name).and_then(|file| Some((fs::read_to_string(&file).ok()?, file)));
+    if let Some((text, file)) = scenarios.filter(|(text, _)| crate::scenarios::are_in(text)) {
+        let items =
+            crate::scenarios::embedded(&text).filter(|_| env::var_os(SUITE_DIR_VAR).is_none());
+        let dependency = crate::depend_on_file(&file);
+        return Ok(crate::hygienic!(
+            ::selftest::__private::embedded! { #dependency mod #module { #items } }
+        ));
+    }
     // A published crate may leave its suite out.
     let mounted = suite_file(&name).map(|file| quote!(#[path = #file] mod #module;));
     let is_asked_for = [SUITE_DIR_VAR, MOUNT_VAR].map(env::var_os) != [None, None];

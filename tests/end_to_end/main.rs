@@ -27,6 +27,7 @@ mod project;
 mod review;
 mod safety;
 mod scaffolds;
+mod scenarios;
 mod schedule;
 mod search;
 mod secrets;

@@ -70,8 +70,14 @@ fn its_suite_needs_nothing_in_ci_and_blames_the_catalogue_in_a_deployment() {
         .matches("#[selftest::case")
         .count();
     for _ in 0..20 {
-        assert_has(&app.run("", "--selftest", 0), &format!("{tests} passed"));
+        assert_has(
+            &app.run("", "--selftest handlers", 0),
+            &format!("{tests} passed"),
+        );
     }
+    let scenarios = project.read("selftest/webshop_service_scenarios.rs");
+    let passed = format!("{} passed", scenarios.matches("#[selftest::case").count());
+    assert_has(&app.run("", "--selftest --category Scenario", 0), &passed);
     blames_the_provider(&app);
     leaves_only_the_customers_rows(&app);
     // Here, since both use the one binary of this name in the shared target directory.

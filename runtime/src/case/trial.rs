@@ -48,9 +48,13 @@ pub(crate) fn observe_with(
     trial.entered.scope.set_witness(witness);
     let outer = CURRENT.replace(Some(Rc::clone(&trial)));
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
+    let is_torn_down = crate::tear_down::due::run();
     CURRENT.set(outer);
     trial.evidence(match outcome {
         Ok(_) if should_panic.is_some() => Ending::Failed("it did not panic".to_owned()),
+        Ok(Ending::Completed) if !is_torn_down => {
+            Ending::Failed("its teardown panicked".to_owned())
+        }
         Ok(ending) => ending,
         Err(payload) => trial.ending_by(&*payload),
     })

@@ -33,6 +33,8 @@ mod confine {
 mod forecast;
 mod plan;
 pub(crate) mod registry;
+#[doc(hidden)]
+pub mod scenario;
 mod supervisor;
 #[cfg(feature = "testlets")]
 pub(crate) mod testlets;

@@ -94,6 +94,7 @@ fn reason_to_hold(registry: &Registry, case: &EmbeddedCase, options: &Options) -
         None if expects_overflow && !cfg!(debug_assertions) => {
             "it expects an overflow check, which a release build leaves out".to_owned()
         }
+        None if case.setting.categories.contains(&super::scenario::CATEGORY) => return selftest_runner::lack(),
         None if is_generated || case.setting.read_only || options.mode.exclusive => return None,
         None => "it is written by hand and may change anything; mark it `#[selftest::case(read_only)]` or pass `--exclusive`".to_owned(),
     })

@@ -100,6 +100,7 @@ pub fn isolate() -> Box<dyn FnOnce() -> String> {
     let entered = Scope::enter();
     lock(&entered.scope.script).has_deadline = true;
     Box::new(move || {
+        crate::tear_down::due::run();
         let faults = entered
             .finish()
             .into_iter()

@@ -63,7 +63,7 @@ pub struct Mirror<'a> {
 pub struct Settings {
     /// Dependencies whose types the recorder may format.
     pub trust: Vec<String>,
-    /// Services and components that get no test, as if they had `#[selftest::skip]`.
+    /// Services and components that get no test, as if they had `#[selftest::skip]`, and binaries that get no scenario.
     pub skip: Vec<String>,
     /// From a type's path to an expression that builds it from the text in `{}`.
     pub constructors: BTreeMap<String, String>,
@@ -72,6 +72,8 @@ pub struct Settings {
     pub max_tests: Option<NonZeroUsize>,
     pub disposable: Disposable,
     pub scenarios: Scenarios,
+    /// Whether the functions of a binary that has scenarios get tests of their own too.
+    pub private: bool,
     /// Where the contracts are. A path is from the root of the workspace.
     pub store: Option<String>,
     /// Who a provider is to tell of a finding, and whose a suspect is.

@@ -8,6 +8,8 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub struct Binary {
     pub path: PathBuf,
+    /// The name that it is started under, if its file may have been renamed.
+    pub alias: Option<String>,
     /// The directory of its package, which it may read.
     pub package: PathBuf,
     pub version: String,
@@ -29,6 +31,7 @@ impl Binary {
         Binary {
             path: moved(&format!("NEXTEST_BIN_EXE_{name}"), path).into(),
             package: moved("CARGO_MANIFEST_DIR", package).into(),
+            alias: None,
             version: version.to_owned(),
             cache: cache.into(),
             timeout: Duration::from_secs(seconds.and_then(|it| it.parse().ok()).unwrap_or(30)),

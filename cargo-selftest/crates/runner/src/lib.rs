@@ -23,7 +23,7 @@ pub use answer::Answer;
 pub use http::Request;
 pub use launch::{Binary, Content, Launch, Stub};
 pub use outcome::{Keep, Look, Outcome};
-pub use process::{Problem, Process};
+pub use process::{lack, Problem, Process};
 pub use script::{Call, Program, Server};
 
 /// The package's binary of this name, as cargo has built it for the tests.

@@ -39,6 +39,7 @@ pub struct Process {
     before: BTreeMap<String, Vec<u8>>,
     listener: usize,
     timeout: Duration,
+    started: Instant,
     pub variables: Variables,
 }
 
@@ -111,6 +112,16 @@ fn write_files(
     Ok(())
 }
 
+/// Why no scenario can run on this system, if that is so.
+pub fn lack() -> Option<String> {
+    let unwritable = || {
+        Directory::new()
+            .err()
+            .map(|error| format!("it needs a temporary directory and `/bin/sh` ({error})"))
+    };
+    confine::check().err().or_else(unwritable)
+}
+
 impl Process {
     /// `also` are more variables for its environment.
     pub fn start(
@@ -149,6 +160,10 @@ impl Process {
         read_tree(&home, "", &mut before);
 
         let mut command = Command::new(&binary.path);
+        #[cfg(unix)]
+        if let Some(name) = &binary.alias {
+            std::os::unix::process::CommandExt::arg0(&mut command, name);
+        }
         command.args(launch.args.iter().map(|arg| fill(arg, &variables)));
         command
             .current_dir(&home)
@@ -219,6 +234,7 @@ impl Process {
             before,
             listener: launch.listener,
             timeout: binary.timeout,
+            started: Instant::now(),
             variables,
         })
     }
@@ -230,7 +246,6 @@ impl Process {
 
     /// Waits until the server has opened its port.
     pub fn address(&mut self) -> Result<SocketAddr, Problem> {
-        let began = Instant::now();
         loop {
             if let Some(address) = self.confined.listeners().get(self.listener) {
                 return Ok(*address);
@@ -238,7 +253,7 @@ impl Process {
                 return Err(Problem::Misbehaves(format!(
                     "ended before it opened a port, with {status}"
                 )));
-            } else if began.elapsed() > self.timeout {
+            } else if self.started.elapsed() > self.timeout {
                 return Err(Problem::Misbehaves(format!(
                     "opened no port in {:?}",
                     self.timeout
@@ -275,7 +290,10 @@ impl Process {
     /// Waits for a command to end.
     pub fn finish(&mut self) -> Result<Outcome, Problem> {
         let late = || Problem::Misbehaves(format!("did not end in {:?}", self.timeout));
-        let status = self.confined.wait(self.timeout).ok_or_else(late)?;
+        let status = self
+            .confined
+            .wait(self.timeout.saturating_sub(self.started.elapsed()))
+            .ok_or_else(late)?;
         let code = status
             .code()
             .ok_or(Problem::Misbehaves(format!("was ended by {status}")))?;

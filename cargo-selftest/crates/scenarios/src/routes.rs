@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use std::cmp::Reverse;
 use itertools::Itertools;
 use selftest_runner::Request;
+use std::cmp::Reverse;
 
 #[derive(Default)]
 pub struct Routes {
@@ -45,7 +45,7 @@ impl Routes {
             );
             // A format such as `/{}/x` makes a path, and is no route.
             if text.starts_with('/')
-                && !route.is_empty()
+                && route.iter().any(|it| parameter(it).is_none())
                 && route.iter().all(|it| parameter(it) != Some(""))
             {
                 found
@@ -83,11 +83,13 @@ impl Routes {
         let fixed =
             |route: &&Vec<String>| route.iter().filter(|it| parameter(it).is_none()).count();
         // A test may spell the same route as a format.
-let route = self
-            .routes
-            .iter()
-            .filter(fits)
-            .max_by_key(|route| (fixed(route), route.len(), Reverse(route.concat().contains("test"))));
+        let route = self.routes.iter().filter(fits).max_by_key(|route| {
+            (
+                fixed(route),
+                route.len(),
+                Reverse(route.concat().contains("test")),
+            )
+        });
         let route = route.map_or(&[][..], Vec::as_slice);
         let start = segments[..segments.len() - route.len()].iter();
         let start = start.map(|it| if self.is_fixed(it) { it } else { "{name}" }.to_owned());

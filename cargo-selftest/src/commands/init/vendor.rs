@@ -21,7 +21,11 @@ pub const DIRECTORY: &str = "selftest-vendor";
 const OLD_DIRECTORY: &str = "vendor/selftest";
 
 /// Each package, and its directory in the copy.
-const OURS: [(&str, &str); 2] = [("selftest", "runtime"), ("selftest-macros", "macros")];
+const OURS: [(&str, &str); 3] = [
+    ("selftest", "runtime"),
+    ("selftest-macros", "macros"),
+    ("selftest-runner", "runner"),
+];
 
 /// What the macros parse with. Cargo locks one 1.x of each, so beside an old one they need copies.
 const PARSER: [(&str, &str); 3] = [
@@ -148,7 +152,7 @@ fn files_under(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 /// Has cargo fetch the packages from wherever they are, for a package that needs nothing else.
 fn fetch(origin: &Origin, workspace: &Workspace) -> Result<Vec<Package>> {
     let scratch = files::temporary_directory()?;
-    let dependency = origin.dependency(scratch.path(), scratch.path(), &[]);
+    let dependency = origin.dependency(scratch.path(), scratch.path(), &["embed"]);
     let manifest = scratch.path().join("Cargo.toml");
     files::write(&scratch.path().join("src/lib.rs"), "")?;
     files::write(

@@ -88,11 +88,26 @@ impl Turn {
 /// tells one item from its list.
 pub(crate) fn words_of(endpoint: &str) -> String {
     let (method, path) = endpoint.split_once(' ').unwrap_or_default();
-    let is_prefix = |word: &&str| ["", "api"].contains(word) || word.strip_prefix('v').is_some_and(|it| it.parse::<u8>().is_ok());
+    let is_prefix = |word: &&str| {
+        ["", "api"].contains(word)
+            || word
+                .strip_prefix('v')
+                .is_some_and(|it| it.parse::<u8>().is_ok())
+    };
     let segments = Vec::from_iter(path.split('/').filter(|it| !is_prefix(it)));
-    let is_kept = |(at, word): &(usize, &&str)| !word.starts_with('{') || (at + 1 == segments.len() && !word.contains('_'));
-    let words = segments.iter().enumerate().filter(is_kept).map(|(_, word)| word).join(" ");
-    format!("{method} {}", if words.is_empty() { "root" } else { &words })
+    let is_kept = |(at, word): &(usize, &&str)| {
+        !word.starts_with('{') || (at + 1 == segments.len() && !word.contains('_'))
+    };
+    let words = segments
+        .iter()
+        .enumerate()
+        .filter(is_kept)
+        .map(|(_, word)| word)
+        .join(" ");
+    format!(
+        "{method} {}",
+        if words.is_empty() { "root" } else { &words }
+    )
 }
 
 impl Scenario {

@@ -53,6 +53,7 @@ fn literal(value: &Value, is_json: bool) -> String {
         {
             Some(json)
                 if json.lines().all(|line| !line.contains(is_unprintable))
+                    && json.contains('"')
                     && !json.contains("\"#") =>
             {
                 format!("r#\"{json}\"#")
@@ -194,9 +195,13 @@ pub fn bodies(cases: &[&Case]) -> (String, Vec<String>) {
         .into_iter()
         .filter(|(count, it)| *count > 1 && it.code().len() > LONGEST_REPEATED)
     {
-        let call = chain.calls[0].split('?').next().unwrap_or_default().trim_end_matches(['"', ')']);
+        let call = chain.calls[0]
+            .split('?')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(['"', ')']);
         let words = super::words_of(&call.replacen("(\"", " ", 1)).to_snake_case();
-let base = words
+        let base = words
             .split('_')
             .filter(|word| word.is_ascii())
             .take(5)

@@ -116,7 +116,13 @@ impl Player for Executable {
         for turn in &scenario.turns {
             let outcome = match &turn.request {
                 Some(request) => process.send(request),
-                None => process.finish(),
+                // A made-up command line may start a server, which would never end.
+                None => match process.address() {
+                    Ok(_) => Err(Problem::Misbehaves(
+                        "opens a port instead of ending".to_owned(),
+                    )),
+                    Err(_) => process.finish(),
+                },
             };
             let Ok(outcome) = outcome.map_err(|problem| played.problem = Some(problem)) else {
                 break;

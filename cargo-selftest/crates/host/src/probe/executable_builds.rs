@@ -26,6 +26,8 @@ use crate::workspace::{is_ours, library, package_dir};
 /// The code of a binary that is in the workspace.
 pub struct Code {
     pub dictionary: Dictionary,
+    /// All its source, one file after another.
+    pub text: String,
     /// The id of the function that each mutant is in.
     pub functions: Vec<String>,
 }
@@ -170,6 +172,7 @@ impl<'a> Probe<'a> {
             Schemata::default(),
             Code {
                 dictionary: Dictionary::default(),
+                text: String::new(),
                 functions: Vec::new(),
             },
         );
@@ -182,6 +185,7 @@ impl<'a> Probe<'a> {
             sources
                 .iter()
                 .for_each(|(path, text)| code.dictionary.read(path, text));
+            code.text.extend(sources.values().map(String::as_str));
             if seeds {
                 schemata.add_crate(index, &sources);
                 let new = schemata.mutants[code.functions.len()..].iter();

@@ -89,8 +89,7 @@ pub fn by(
                 .iter()
                 .filter(|file| !other.launch.files.contains(file))
                 .cloned();
-            let args =
-                (other.launch.args != scenario.launch.args).then(|| other.launch.args.clone());
+            let args = other.launch.args.clone();
             (
                 Vec::from_iter(turns),
                 Vec::from_iter(files),

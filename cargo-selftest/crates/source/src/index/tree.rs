@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
+use heck::ToSnakeCase;
 use selftest_base::exit::{Error, Result};
 use syn::Item;
 use syn::spanned::Spanned;
@@ -329,8 +330,17 @@ impl Walker<'_> {
                 self.tree.stencils.extend(stencils(call, &place.file));
             }
         } else if segments(&call.mac.path).ends_with(&["selftest".into(), "mount".into()]) {
-            if let Some((module, _)) = self.tree.modules.get_mut(&place.module) {
-                module.mounts.push(call.mac.tokens.to_string());
+            // The scenarios of a binary are no place for the cases of its functions.
+            let (unit, root) = (call.mac.tokens.to_string(), &self.tree.roots[0]);
+            let is_of_scenarios =
+                root.is_binary && unit == format!("{}_scenarios", root.crate_name.to_snake_case());
+            if let Some((module, _)) = self
+                .tree
+                .modules
+                .get_mut(&place.module)
+                .filter(|_| !is_of_scenarios)
+            {
+                module.mounts.push(unit);
             }
         } else if let ("include", Ok(path)) = (name.as_str(), call.mac.parse_body::<syn::LitStr>())
         {

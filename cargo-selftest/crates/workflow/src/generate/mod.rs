@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::{Result, Status};
+use selftest_cases::suite;
 use selftest_cases::suite::Standing;
 use selftest_events::Reporter;
 use selftest_host::load;
@@ -173,16 +174,31 @@ fn extend(
     let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
     let mut findings = Vec::new();
     for (position, found) in project.crates.iter().enumerate() {
+        let scenarios = scenarios::extend(&mut prover, &mut audit, inputs, position)?;
+        let is_its_scenario = |test: &suite::Test| {
+            test.case.is_scenario() && test.binary.as_deref() == found.binary()
+        };
+        // Whoever has committed tests of a binary's functions wants them kept up.
+        let is_left_to_scenarios = audit.tests.iter().any(is_its_scenario)
+            && audit.running(project, position).is_empty()
+            && !project.settings()?.private;
         let limit = inputs.plan.limit_after(project, &audit, position);
-        findings.push(match found.subject.services().next() {
-            Some(_) => Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?,
-            None => Findings::default(),
+        let own = match found.subject.services().next() {
+            Some(_) if !is_left_to_scenarios => {
+                Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?
+            }
+            _ => Findings::default(),
+        };
+        findings.push(Findings {
+            new_panics: own.new_panics + scenarios.new_findings,
+            scenarios,
+            is_left_to_scenarios,
+            ..own
         });
     }
-    for (position, found) in findings.iter_mut().enumerate() {
-        found.scenarios = scenarios::extend(&mut prover, &mut audit, inputs, position)?;
-        found.new_panics += found.scenarios.new_findings;
-    }
+    outcome.has_server_errors |= findings
+        .iter()
+        .any(|found| found.scenarios.new_findings > 0);
     outcome.new_panics += findings.iter().map(|found| found.new_panics).sum::<usize>();
 
     let is_empty = |found: &Findings| {

@@ -16,16 +16,29 @@ pub struct Outcome {
     pub has_recording: bool,
     pub has_suite: bool,
     pub new_panics: usize,
+    /// Whether some of those may be a 5xx answer.
+    pub has_server_errors: bool,
 }
 
 impl Outcome {
     pub fn status(self, options: &Options, reporter: &Reporter) -> Result<Status> {
         let found = format!(
             "exploring found {}; the suite was written without such inputs",
-            plural(self.new_panics, "new panic")
+            plural(
+                self.new_panics,
+                if self.has_server_errors {
+                    "new fault"
+                } else {
+                    "new panic"
+                }
+            )
         );
-        let help =
-            "fix each, and its input becomes a test; or say in the function's docs when it panics";
+        let help = match self.has_server_errors {
+            true => "fix each, and run `cargo selftest generate` again",
+            false => {
+                "fix each, and its input becomes a test; or say in the function's docs when it panics"
+            }
+        };
         if self.new_panics > 0 && !options.deny_findings {
             reporter.warn(&found, help);
         }

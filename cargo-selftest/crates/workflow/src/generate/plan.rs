@@ -43,8 +43,10 @@ impl Plan {
                 .subjects()
                 .flat_map(|subject| &subject.index.functions)
         };
-        let is_unknown =
-            |name: &&String| !functions().any(|function| rename::names(name, function));
+        let is_unknown = |name: &&String| {
+            !functions().any(|function| rename::names(name, function))
+                && project.crates.iter().all(|it| it.binary() != Some(name))
+        };
         // The workspace's table is for all its packages.
         let has_own_table = project.cargo.package.metadata.get("selftest").is_some();
         for name in settings

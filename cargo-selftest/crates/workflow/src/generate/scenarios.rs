@@ -66,7 +66,9 @@ fn traces_of(project: &Project, all: &[Trace], binary: &str) -> Result<Vec<Trace
     let settings = project.settings()?;
     let mut traces = Vec::from_iter(
         all.iter()
-            .filter(|it| it.program == binary && !it.is_empty())
+            .filter(|it| {
+                it.program == binary && !it.is_empty() && !settings.skip.contains(&it.program)
+            })
             .cloned(),
     );
     for Trace { launch, .. } in &mut traces {
@@ -159,10 +161,14 @@ pub fn extend(
     let committed = &Vec::from_iter(
         scenarios_of(audit, binary).map(|(test, it)| (test.case.service.clone(), it)),
     );
-    let (routes, constants) = (
-        &Routes::new(&inputs.survey.policy.literals),
-        &code.dictionary.all(),
-    );
+    // The paths that only the tests have are no routes.
+    let literals = inputs
+        .survey
+        .policy
+        .literals
+        .iter()
+        .filter(|it| code.text.contains(&format!("\"{it}\"")));
+    let (routes, constants) = (&Routes::new(literals), &code.dictionary.all());
     let may_migrate =
         first.launch.migrations.is_none() && project.dir().join(USUAL_MIGRATIONS).is_dir();
     let (migrations, explores) = (may_migrate.then_some(USUAL_MIGRATIONS), plan.explores);
@@ -360,7 +366,7 @@ fn advice(why: &str) -> String {
         .and_then(|(_, rest)| rest.split([',', '\n']).next());
     match address.filter(|it| it.parse::<std::net::SocketAddr>().is_ok()) {
         Some(address) => format!("if that server is a throwaway one, add `disposable.servers = [\"{address}\"]` to `[package.metadata.selftest]`; else give the program its address by a variable or an argument, and record again"),
-        None if why.contains("on a fresh state") => "record the requests that set it up in the same run, or name the SQL that does with `scenarios.migrations` in `[package.metadata.selftest]`".to_owned(),
+        None if why.contains("on a fresh state") => "record the requests that set it up in the same run; a credential that the client computes, as for Digest, cannot be repeated; name the SQL that does with `scenarios.migrations` in `[package.metadata.selftest]`".to_owned(),
         None if why.contains("from run to run") => "test that part by hand, in a file of your own in `selftest/`".to_owned(),
         None => "a scenario's program has only its own directory; set what it lacks with `scenarios.env = { NAME = \"value\" }` in `[package.metadata.selftest]`".to_owned(),
     }
@@ -411,6 +417,9 @@ impl Summary {
             );
         }
         reporter.count("scenarios", scenarios.len());
+        if !scenarios.is_empty() {
+            project.mount_scenarios(position)?;
+        }
         self.stamp = archive::stamp(project.cargo.workspace);
         self.tests = scenarios.iter().map(|(test, _)| test.id.clone()).collect();
         files::write_json(&summary_path(project, binary), self)

@@ -44,8 +44,15 @@ pub fn count(
             .count()
     });
     let sum = |part: fn(&Findings) -> usize| findings.iter().map(part).sum();
+    let left = project
+        .subjects()
+        .zip(findings)
+        .filter(|(_, found)| found.is_left_to_scenarios);
     let totals = [
-        project.service_count(),
+        project.service_count()
+            - left
+                .map(|(subject, _)| subject.services().count())
+                .sum::<usize>(),
         sum(|found| found.replayed.recorded.len()),
         tested.sum(),
         sum(|found| found.replayed.behaviours),

@@ -18,6 +18,15 @@ pub fn report(project: &Project, audit: &Audit, findings: &[Findings], plan: &Pl
     let reporter = project.cargo.reporter;
     let (mut untested, mut conditions) = (Vec::new(), Vec::new());
     for (found, findings) in project.crates.iter().zip(findings) {
+        if findings.is_left_to_scenarios {
+            if let Some(binary) = found
+                .binary()
+                .filter(|_| found.subject.services().next().is_some())
+            {
+                reporter.note(format!("scenarios test `{binary}`; with the setting `private = true`, its functions get tests too"));
+            }
+            continue;
+        }
         let called = audit.tested_services(found.binary());
         for (service, Reject { reason, help }) in &findings.replayed.not_reproduced {
             if called.contains(service.as_str()) {

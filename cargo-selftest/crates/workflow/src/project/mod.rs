@@ -142,7 +142,7 @@ pub fn open_all<'a>(
                 format!(
                     "{names} has no binary, and no public function that a test outside it could call"
                 ),
-                "make its API public, or pass the features that its binary requires",
+                "make its API public, or run `cargo selftest init` and mark the functions to test with `#[selftest::service]`",
             ),
             false => Error::new(
                 format!("there are no annotated services in {names}"),

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use selftest_base::exit::Result;
 use selftest_base::files;
+use selftest_cases::scenario;
 use selftest_cases::suite;
 use selftest_source::annotate;
 use selftest_source::index::{Module, Role};
@@ -74,6 +75,20 @@ impl<'a> Project<'a> {
             self.mount(module, &name, ", for its private services")?;
         }
         Project::open(self.cargo)
+    }
+
+    /// A binary that can test itself gets its scenarios to do that with.
+    pub fn mount_scenarios(&self, position: usize) -> Result<()> {
+        let found = &self.crates[position];
+        let root = found.subject.index.modules.get(&Vec::new());
+        let Some((binary, root)) = found.binary().zip(root).filter(|_| !self.is_plain()) else {
+            return Ok(());
+        };
+        let (unit, source) = (scenario::unit_of(binary), files::read(&root.file)?);
+        match source.contains("deploy_hook()") && !source.contains(&format!("mount!({unit})")) {
+            true => self.mount(root, &unit, ", for `--selftest`"),
+            false => Ok(()),
+        }
     }
 
     /// Writes the line that mounts `unit` into the module's file. `why` ends the status line.

@@ -48,7 +48,8 @@ pub struct Findings {
     pub coverage: BTreeMap<Criterion, (usize, usize)>,
     pub faults: Faults,
     pub scenarios: super::scenarios::Summary,
-    panics: Vec<Panic>,
+    pub is_left_to_scenarios: bool,
+    pub panics: Vec<Panic>,
     pub new_panics: usize,
 }
 
@@ -160,6 +161,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
 
     /// Lets the package's suite grow to `limit` tests at most.
     pub fn grow(mut self, limit: usize) -> Result<Findings> {
+        self.announce_fixtures()?;
         let mut pinned = self.clean_committed()?;
         self.weigh_committed(limit)?;
         let committed = self.audit.tests.len();
@@ -207,6 +209,22 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         self.stamp_models(committed);
         self.report_panics();
         Ok(self.findings)
+    }
+
+    /// A fixture on a server leaves there what it does not remove.
+    fn announce_fixtures(&self) -> Result<()> {
+        let servers = itertools::join(self.prover.project.settings()?.disposable.servers, ", ");
+        let fixtures = self
+            .subject
+            .index
+            .functions
+            .iter()
+            .filter(|it| it.options.is_disposable);
+        let fixtures = itertools::join(fixtures.map(|it| format!("`{}`", it.id)), ", ");
+        if !servers.is_empty() && !fixtures.is_empty() {
+            self.reporter.note(format!("each call that is tried runs {fixtures} on {servers}, which may be thousands of times; `selftest::tear_down` removes what a run has made, and `--no-explore` makes far fewer"));
+        }
+        Ok(())
     }
 
     /// Says why the suite is weaker than the calls that were tried.
