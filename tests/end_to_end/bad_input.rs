@@ -29,7 +29,7 @@ fn no_annotations() {
         &project,
         "generate",
         3,
-        "`plain` has no public function",
+        "`plain` has no binary, and no public function",
         "cargo selftest init",
     );
     refuses(&project, "run", 3, "no suite", "cargo selftest generate");

@@ -102,13 +102,21 @@ fn a_command_and_a_server_get_scenarios_from_their_own_tests() {
         "show",
         "review --list",
         "report",
-        "export --format xml",
+        "export --format xml --output suite.xml",
     ] {
         project.selftest(command, 0);
     }
     project.forget_recordings();
     project.selftest("generate --check", 0);
     project.commit();
+    for (command, status) in [
+        ("init", 0),
+        ("generate --check", 0),
+        ("init --undo --keep-tests", 0),
+    ] {
+        project.selftest(command, status);
+    }
+    assert_eq!(project.suite(), suite);
 
     project.replace("src/bin/jar.rs", "{coins} coins", "{coins} pieces");
     let printed = project.cargo("test --test selftest", 101);

@@ -49,6 +49,7 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
     for package in workspace.packages() {
         undo.package(package)?;
     }
+    project::runner::remove_if_unused(workspace, &mut undo.changes)?;
     let is_last = reaches_every_user(workspace);
     if is_last {
         undo.workspace_root()?;
@@ -177,9 +178,13 @@ impl Undo<'_> {
         let (generated, mut units) = (suite_target::generated_files(package), Vec::new());
         let suite_dir = suite_target::directory(package);
         for path in files::entries(&suite_dir) {
-            if files::has_extension(&path, "rs") && self.changes.read(&path)?.is_some() {
+            if files::has_extension(&path, "rs")
+                && let Some(text) = self.changes.read(&path)?
+            {
                 let stem = path.file_stem().unwrap_or_default();
-                units.push(stem.to_string_lossy().into_owned());
+                // Scenarios are mounted only for a deployed binary.
+                let is_unit_test = !text.contains(selftest_cases::scenario::RUNNER);
+                units.extend(is_unit_test.then(|| stem.to_string_lossy().into_owned()));
                 paths.extend(Some(path).filter(|path| !generated.contains(path)));
             }
         }

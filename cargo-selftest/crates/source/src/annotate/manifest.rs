@@ -297,6 +297,11 @@ impl Manifest {
         self.remove_marked(self.section_key(Section::Development), "serde_json", keep)
     }
 
+    /// Removes a dev-dependency if we added it.
+    pub fn remove_our_dev_dependency(&mut self, name: &str) -> Edited {
+        self.remove_marked(self.section_key(Section::Development), name, false)
+    }
+
     pub fn remove_resolver(&mut self) -> Edited {
         self.remove_marked("workspace", "resolver", false)?;
         self.remove_marked("package", "resolver", false)

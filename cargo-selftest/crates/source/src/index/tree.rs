@@ -118,6 +118,13 @@ impl Tree {
             }
             .file(text, place)?;
         }
+        // The scenarios of a binary are no place for the cases of its functions.
+        for root in roots.iter().filter(|root| root.is_binary) {
+            let scenarios = format!("{}_scenarios", root.crate_name.to_snake_case());
+            if let Some((module, _)) = tree.modules.get_mut(std::slice::from_ref(&root.prefix)) {
+                module.mounts.retain(|unit| *unit != scenarios);
+            }
+        }
         Ok(Tree { roots, ..tree })
     }
 
@@ -330,17 +337,8 @@ impl Walker<'_> {
                 self.tree.stencils.extend(stencils(call, &place.file));
             }
         } else if segments(&call.mac.path).ends_with(&["selftest".into(), "mount".into()]) {
-            // The scenarios of a binary are no place for the cases of its functions.
-            let (unit, root) = (call.mac.tokens.to_string(), &self.tree.roots[0]);
-            let is_of_scenarios =
-                root.is_binary && unit == format!("{}_scenarios", root.crate_name.to_snake_case());
-            if let Some((module, _)) = self
-                .tree
-                .modules
-                .get_mut(&place.module)
-                .filter(|_| !is_of_scenarios)
-            {
-                module.mounts.push(unit);
+            if let Some((module, _)) = self.tree.modules.get_mut(&place.module) {
+                module.mounts.push(call.mac.tokens.to_string());
             }
         } else if let ("include", Ok(path)) = (name.as_str(), call.mac.parse_body::<syn::LitStr>())
         {

@@ -11,7 +11,7 @@ mod prove;
 mod prover;
 mod replay;
 mod results;
-mod runner;
+pub mod runner;
 mod rustfmt;
 mod stage;
 mod store;

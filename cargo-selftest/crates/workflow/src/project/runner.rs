@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use cargo_metadata::Edition;
 use selftest_base::exit::Result;
-use selftest_cases::scenario::RUNNER_DIRECTORY;
+use selftest_base::files;
+use selftest_cases::scenario::{RUNNER, RUNNER_DIRECTORY};
+use selftest_host::workspace::Workspace;
 use selftest_source::annotate::manifest::Section;
 
-use super::Project;
+use super::{Project, suite_target};
 use crate::changes::Changes;
 
 const NAME: &str = "selftest-runner";
@@ -27,6 +29,58 @@ doctest = false
 doc = false
 "#;
 
+/// Each file of the copy, with its text.
+fn sources(workspace: &Workspace) -> Vec<(PathBuf, String)> {
+    let beside = [
+        ("Cargo.toml", format!("# {HEADER}\n{MANIFEST}")),
+        ("rustfmt.toml", "disable_all_formatting = true\n".to_owned()),
+        (
+            ".gitattributes",
+            "* linguist-generated gitlab-generated\n".to_owned(),
+        ),
+    ];
+    let directory = workspace.root().join(RUNNER_DIRECTORY);
+    let code = selftest_runner::sources::ALL.iter().map(|(name, source)| {
+        // The workspace's lints are for its own code.
+        let start =
+            (*name == "lib.rs").then(|| format!("// {HEADER}\n#![allow(warnings, clippy::all)]\n"));
+        (
+            directory.join("src").join(name),
+            start.unwrap_or_default() + source,
+        )
+    });
+    code.chain(beside.map(|(name, text)| (directory.join(name), text)))
+        .collect()
+}
+
+/// Takes the dependency from the selected packages in which no file will use it, and the copy with the last of them.
+pub fn remove_if_unused(workspace: &Workspace, changes: &mut Changes) -> Result<()> {
+    let members = workspace.metadata.workspace_packages().into_iter();
+    let users = Vec::from_iter(
+        members.filter(|member| member.dependencies.iter().any(|it| it.name == NAME)),
+    );
+    let mut is_needed = users.is_empty();
+    for package in users {
+        let mut is_used = !workspace.is_selected(package);
+        let suite = files::entries(&suite_target::directory(package))
+            .filter(|path| files::has_extension(path, "rs"));
+        for path in suite.chain(selftest_host::load::rust_files(package)) {
+            is_used |= changes
+                .read(&path)?
+                .is_some_and(|text| text.contains(RUNNER));
+        }
+        is_needed |= is_used;
+        if !is_used {
+            changes.edit_manifest(package.manifest_path.as_std_path(), |manifest| {
+                manifest.remove_our_dev_dependency(NAME)?;
+                manifest.remove_headers()
+            })?;
+        }
+    }
+    let mut paths = sources(workspace).into_iter().filter(|_| !is_needed);
+    paths.try_for_each(|(path, _)| changes.remove(&path))
+}
+
 impl Project<'_> {
     pub(super) fn runner_dir(&self) -> PathBuf {
         self.cargo.workspace.root().join(RUNNER_DIRECTORY)
@@ -34,20 +88,12 @@ impl Project<'_> {
 
     /// Adds the runner to the files that are `wanted`, and the dependency on it to the manifest.
     pub(super) fn add_runner(&self, wanted: &mut BTreeMap<PathBuf, Option<String>>) -> Result<()> {
-        let (directory, package) = (self.runner_dir(), self.cargo.original().package);
-        let mut add = |name: &str, text: String| wanted.insert(directory.join(name), Some(text));
-        add("Cargo.toml", format!("# {HEADER}\n{MANIFEST}"));
-        add("rustfmt.toml", "disable_all_formatting = true\n".to_owned());
-        add(
-            ".gitattributes",
-            "* linguist-generated gitlab-generated\n".to_owned(),
+        wanted.extend(
+            sources(self.cargo.workspace)
+                .into_iter()
+                .map(|(path, text)| (path, Some(text))),
         );
-        for (name, source) in selftest_runner::sources::ALL {
-            // The workspace's lints are for its own code.
-            let start = (*name == "lib.rs")
-                .then(|| format!("// {HEADER}\n#![allow(warnings, clippy::all)]\n"));
-            add(&format!("src/{name}"), start.unwrap_or_default() + source);
-        }
+        let package = self.cargo.original().package;
         let (path, mut changes) = (package.manifest_path.as_std_path(), Changes::default());
         if let Some(Some(text)) = wanted.get(path) {
             changes.write(path, text.clone())?;
