@@ -114,7 +114,7 @@ pub fn eight_shops_teach_one_suite(project: &mut Project) {
     assert_eq!(on_all_cores, on_one);
 
     project.cargo(
-        "nextest archive --bins --test selftest_private --archive-file suite.tar.zst",
+        "nextest archive --bins --test selftest --test selftest_private --archive-file suite.tar.zst",
         0,
     );
     let part = |part: &str| {

@@ -15,6 +15,7 @@ fn requests(project: &Project) -> BTreeMap<(u128, u64), Vec<(String, u32)>> {
     let files = WalkDir::new(project.scratch().join("recordings"))
         .into_iter()
         .flatten();
+    let files = files.filter(|file| file.file_name() != "traffic.json");
     for bytes in files.filter_map(|file| fs::read(file.path()).ok()) {
         let reader = || Reader::new(&bytes[..]).unwrap();
         for link in reader().links().map(Result::unwrap) {

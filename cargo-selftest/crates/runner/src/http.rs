@@ -142,7 +142,31 @@ impl Request {
         }
     }
 
+    /// With `Digest USER:PASSWORD`, it is sent once without for the challenge, as a client does.
     pub(crate) fn send(&self, address: SocketAddr, timeout: Duration) -> io::Result<Message> {
+        let account = header(&self.headers, "authorization")
+            .and_then(|it| it.strip_prefix("Digest ")?.split_once(':'));
+        let Some(account) = account.filter(|(user, _)| !user.contains('=')) else {
+            return self.send_once(address, timeout);
+        };
+        let mut request = self.clone();
+        request.headers.retain(|(name, _)| name != "authorization");
+        let first = request.send_once(address, timeout)?;
+        let challenge = first
+            .headers
+            .iter()
+            .find(|(name, value)| name == "www-authenticate" && value.starts_with("Digest "));
+        let Some((_, challenge)) = challenge else {
+            return Ok(first);
+        };
+        let credential = crate::digest::answer(challenge, account, &self.method, &self.target);
+        request
+            .headers
+            .push(("authorization".to_owned(), credential));
+        request.send_once(address, timeout)
+    }
+
+    fn send_once(&self, address: SocketAddr, timeout: Duration) -> io::Result<Message> {
         let mut head = format!(
             "{} {} HTTP/1.1\r\nconnection: close\r\n",
             self.method, self.target

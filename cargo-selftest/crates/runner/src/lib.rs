@@ -5,6 +5,7 @@
 
 mod answer;
 mod confine;
+pub mod digest;
 pub mod http;
 pub mod json;
 mod launch;

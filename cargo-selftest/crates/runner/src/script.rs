@@ -182,7 +182,7 @@ impl Server {
 }
 
 impl Call {
-    /// Credentials such as `Basic ann:secret` are encoded as they are sent.
+    /// Credentials such as `Basic ann:secret` and `Digest ann:secret` are encoded as they are sent.
     pub fn header(mut self, name: &str, value: &str) -> Call {
         self.request
             .headers

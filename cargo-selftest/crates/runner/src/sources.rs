@@ -7,6 +7,6 @@ macro_rules! sources {
 /// Each with its path under `src/`.
 pub const ALL: &[(&str, &str)] = sources!(
     "answer.rs" "confine/elsewhere.rs" "confine/judge.rs" "confine/landlock.rs" "confine/linux.rs"
-    "confine/mod.rs" "confine/seccomp.rs" "http.rs" "json.rs" "launch.rs" "lib.rs" "migrations.rs"
+    "confine/mod.rs" "confine/seccomp.rs" "digest.rs" "http.rs" "json.rs" "launch.rs" "lib.rs" "migrations.rs"
     "outcome.rs" "pattern.rs" "postgres.rs" "process.rs" "scratch.rs" "script.rs" "upstream.rs"
 );

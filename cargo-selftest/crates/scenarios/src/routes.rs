@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use selftest_runner::Request;
-use std::cmp::Reverse;
 
 #[derive(Default)]
 pub struct Routes {
@@ -82,14 +81,11 @@ impl Routes {
         };
         let fixed =
             |route: &&Vec<String>| route.iter().filter(|it| parameter(it).is_none()).count();
-        // A test may spell the same route as a format.
-        let route = self.routes.iter().filter(fits).max_by_key(|route| {
-            (
-                fixed(route),
-                route.len(),
-                Reverse(route.concat().contains("test")),
-            )
-        });
+        let route = self
+            .routes
+            .iter()
+            .filter(fits)
+            .max_by_key(|route| (fixed(route), route.len()));
         let route = route.map_or(&[][..], Vec::as_slice);
         let start = segments[..segments.len() - route.len()].iter();
         let start = start.map(|it| if self.is_fixed(it) { it } else { "{name}" }.to_owned());

@@ -47,12 +47,11 @@ fn json(status: u16, body: &str) -> String {
     )
 }
 
-fn trace_of(connections: Vec<Connection>) -> Trace {
+fn trace_of(capture: Capture) -> Trace {
     let capture = Capture {
         program: "shop".to_owned(),
         ports: vec![80],
-        connections,
-        ..Capture::default()
+        ..capture
     };
     let literals = &literals();
     Trace::of(
@@ -65,6 +64,13 @@ fn trace_of(connections: Vec<Connection>) -> Trace {
     )
 }
 
+fn served(connections: Vec<Connection>) -> Trace {
+    trace_of(Capture {
+        connections,
+        ..Capture::default()
+    })
+}
+
 /// One client signs up in chunks and reads on the same connection, and another writes in between.
 fn visit() -> Trace {
     let sign_up = "POST /users HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\n9\r\n{\"name\": \r\n22\r\n\"Gwendolyn\", \"password\": \"hunt3r\"}\r\n0\r\n\r\n";
@@ -74,7 +80,7 @@ fn visit() -> Trace {
         json(200, r#"{"id": 1, "at": 7}"#),
         json(201, r#"{"id": 1}"#),
     ];
-    trace_of(vec![
+    served(vec![
         connection(
             &(sign_up.to_owned() + &signed("GET /carts/1")),
             &[(1, &answers[0]), (3, &answers[1])],
@@ -121,7 +127,7 @@ fn requests_come_in_the_order_of_their_answers_and_carry_what_those_gave() {
 
 #[test]
 fn traffic_that_cannot_be_read_is_named() {
-    let trace = trace_of(vec![
+    let trace = served(vec![
         connection("\x16\x03\x01", &[]),
         connection("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", &[]),
         connection(
@@ -134,6 +140,33 @@ fn traffic_that_cannot_be_read_is_named() {
         ["HTTP/2", "TLS", "WebSockets"]
     );
     assert!(trace.is_empty());
+}
+
+#[test]
+fn a_digest_credential_becomes_the_account_that_the_server_was_started_with() {
+    // The response is from Python's `hashlib`.
+    let request = |response| {
+        format!(
+            "GET /a HTTP/1.1\r\nAuthorization: Digest username=\"name\", realm=\"r\", nonce=\"0123456789abcdef0123456789abcdef\", uri=\"/a\", qop=auth, nc=00000001, cnonce=\"c\", response=\"{response}\"\r\n\r\n"
+        )
+    };
+    let answer = json(200, "{}");
+    let connections = vec![connection(
+        &(request("2583ff299ff18af7e849ba1a3f7d4016") + &request("0")),
+        &[(1, &answer), (2, &answer)],
+    )];
+    let trace = trace_of(Capture {
+        args: vec!["name:hunt3r@/".to_owned()],
+        connections,
+        ..Capture::default()
+    });
+    let account = trace.launch.args[0].trim_end_matches("@/");
+    let is_right = trace
+        .exchanges
+        .iter()
+        .map(|it| it.request.headers[0].1 == format!("Digest {account}"));
+    assert_eq!(Vec::from_iter(is_right), [true, false]);
+    assert!(!account.contains("hunt3r"));
 }
 
 #[derive(Default)]

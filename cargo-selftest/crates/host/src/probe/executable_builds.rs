@@ -26,10 +26,21 @@ use crate::workspace::{is_ours, library, package_dir};
 /// The code of a binary that is in the workspace.
 pub struct Code {
     pub dictionary: Dictionary,
-    /// All its source, one file after another.
+    /// Its source, one file after another, less the unit tests at the end of each.
     pub text: String,
     /// The id of the function that each mutant is in.
     pub functions: Vec<String>,
+}
+
+fn before_tests(source: &str) -> &str {
+    let is_inline = |at: &usize| {
+        source[*at..]
+            .lines()
+            .nth(1)
+            .is_some_and(|line| line.ends_with('{'))
+    };
+    let mut modules = source.match_indices("#[cfg(test)]\nmod ").map(|(at, _)| at);
+    &source[..modules.find(is_inline).unwrap_or(source.len())]
 }
 
 impl<'a> Probe<'a> {
@@ -185,7 +196,8 @@ impl<'a> Probe<'a> {
             sources
                 .iter()
                 .for_each(|(path, text)| code.dictionary.read(path, text));
-            code.text.extend(sources.values().map(String::as_str));
+            code.text
+                .extend(sources.values().map(|text| before_tests(text)));
             if seeds {
                 schemata.add_crate(index, &sources);
                 let new = schemata.mutants[code.functions.len()..].iter();

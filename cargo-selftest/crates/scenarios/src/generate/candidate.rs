@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use selftest_cases::scenario::{How, Played, Player, Scenario};
 use selftest_runner::{Look, Problem};
-use selftest_source::mutants::{Mutant, MutantId};
+use selftest_source::mutants::{Mutant, MutantId, SwitchId};
 
 use super::{Inputs, tidy};
 use crate::expect::{self, Expected};
@@ -170,6 +170,15 @@ impl Candidate {
             .iter()
             .rposition(|passed| passed.get(&mutant.switch).is_some_and(may_differ))?;
         Some(self.draft.scenario.target.saturating_sub(turn))
+    }
+
+    /// Each switch that it passed, with how its comparison came out.
+    pub fn ways(&self) -> impl Iterator<Item = (SwitchId, u8)> {
+        self.played
+            .passed
+            .iter()
+            .flatten()
+            .map(|(switch, orders)| (*switch, *orders))
     }
 
     pub fn reached(&self, mutants: &[Mutant]) -> impl Iterator<Item = MutantId> {

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
+use super::Found;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
+use selftest_runner::digest;
 use selftest_runner::http::Message;
 use selftest_runner::pattern::escape;
 use selftest_runner::{Outcome, Request, Stub};
@@ -38,7 +40,11 @@ fn messages(mut requests: &[u8], responses: &[u8]) -> Vec<(Message, Message, usi
             Message::read(&mut requests, None).ok()?,
             responses.len() - rest.len(),
         );
-        let response = Message::read(&mut rest, request.first_line.split(' ').next()).ok()?;
+        // A client may leave before the end of a body, and the head is all that a trace needs.
+        let whole = Message::read(&mut rest, request.first_line.split(' ').next());
+        let response = whole
+            .or_else(|_| Message::read(&mut &responses[start..], Some("HEAD")))
+            .ok()?;
         Some((request, response, start))
     };
     std::iter::from_fn(next).collect()
@@ -59,7 +65,34 @@ fn unreadable(connection: &Connection, is_parsed: bool) -> Option<&'static str> 
     }
 }
 
-fn request_of(message: &Message, ports: &[u16]) -> Request {
+/// A Digest credential as `Digest USER:PASSWORD`. If the password was right, the server was started with it.
+fn digest_account(credential: &str, method: &str, capture: &Capture) -> Option<String> {
+    let user = Some(digest::field(credential, "username"))
+        .filter(|it| credential.starts_with("Digest ") && !it.is_empty())?;
+    let files = capture.found.values().filter_map(|found| match found {
+        Found::File(bytes) => str::from_utf8(bytes).ok(),
+        _ => None,
+    });
+    let texts = capture
+        .args
+        .iter()
+        .chain(capture.env.values())
+        .map(String::as_str)
+        .chain(files);
+    let mut words = texts
+        .filter(|text| text.contains(user))
+        .flat_map(|text| text.split(|c: char| c.is_whitespace() || ":@,=\"'".contains(c)));
+    let password = words.find(|word| {
+        digest::response(credential, word, method) == digest::field(credential, "response")
+    });
+    Some(format!("Digest {user}:{}", password.unwrap_or("wrong")))
+}
+
+fn request_of(message: &Message, capture: &Capture) -> Request {
+    let (ports, method) = (
+        &capture.ports,
+        message.first_line.split(' ').next().unwrap_or_default(),
+    );
     let without_port = |text: &str| {
         let hosts = ["localhost", "127.0.0.1", "[::1]"]
             .into_iter()
@@ -75,9 +108,12 @@ fn request_of(message: &Message, ports: &[u16]) -> Request {
         let credentials = decoded
             .and_then(|bytes| String::from_utf8(bytes).ok())
             .filter(|it| it.contains(':'));
+        let account = credentials
+            .map(|it| format!("Basic {it}"))
+            .or_else(|| digest_account(value, method, capture));
         (
             name.clone(),
-            without_port(&credentials.map_or(value.clone(), |it| format!("Basic {it}"))),
+            without_port(&account.unwrap_or(value.clone())),
         )
     });
     let is_telling = |(name, value): &(String, String)| {
@@ -89,12 +125,7 @@ fn request_of(message: &Message, ports: &[u16]) -> Request {
             )
     };
     Request {
-        method: message
-            .first_line
-            .split(' ')
-            .next()
-            .unwrap_or_default()
-            .to_owned(),
+        method: method.to_owned(),
         target: escape(message.second_word()),
         headers: headers.filter(is_telling).sorted().collect(),
         body: str::from_utf8(&message.body)
@@ -148,7 +179,7 @@ pub fn read(capture: &Capture) -> Traffic {
                 }
                 _ => by_listener.entry(listener).or_default().push((
                     turn,
-                    request_of(&request, &capture.ports),
+                    request_of(&request, capture),
                     Outcome::of_response(&response),
                 )),
             }

@@ -327,16 +327,7 @@ pub fn search(inputs: Inputs, recorded: &[Candidate]) -> Vec<Candidate> {
         "Exploring",
         format!("the flags and inputs of {}", parents[0].service),
     );
-    let ways = |it: &Candidate| {
-        Vec::from_iter(
-            it.played
-                .passed
-                .iter()
-                .flatten()
-                .map(|(switch, orders)| (*switch, *orders)),
-        )
-    };
-    let mut seen = BTreeSet::from_iter(commands().flat_map(ways));
+    let mut seen = BTreeSet::from_iter(commands().flat_map(Candidate::ways));
     let (ingredients, mut rng) = (
         Ingredients::of(inputs, recorded),
         Rng::with_seed(inputs.seed),
@@ -358,13 +349,7 @@ pub fn search(inputs: Inputs, recorded: &[Candidate]) -> Vec<Candidate> {
             Candidate::play(inputs.player, draft.clone())
         }) {
             let is_fit = candidate.is_sound() && candidate.is_readable();
-            if is_fit
-                && ways(&candidate)
-                    .into_iter()
-                    .filter(|way| seen.insert(*way))
-                    .count()
-                    > 0
-            {
+            if is_fit && candidate.ways().filter(|way| seen.insert(*way)).count() > 0 {
                 parents.push(candidate.draft.clone());
             }
             found.extend((is_fit || candidate.finding().is_some()).then_some(candidate));

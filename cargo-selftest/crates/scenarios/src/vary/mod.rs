@@ -1,6 +1,7 @@
 //! Makes the scenarios that nobody recorded.
 
 mod commands;
+mod mixes;
 mod reads;
 mod requests;
 
@@ -166,6 +167,11 @@ pub fn candidates(inputs: Inputs, recorded: &[Candidate]) -> Vec<Candidate> {
         found.extend(reads::after_write(inputs, base));
         found
     });
-    candidates.extend(varied.into_iter().flatten());
+    candidates.extend(
+        varied
+            .into_iter()
+            .flatten()
+            .chain(mixes::search(inputs, recorded)),
+    );
     candidates
 }

@@ -11,7 +11,7 @@ const LEXICON: &str = "a b ab xy oak fig elm ash pear plum lime kiwi apple maple
     orange almond apricot juniper coconut avocado mandarin chestnut hazelnut mulberry pineapple tangerine \
     raspberry nectarine blueberry blackberry watermelon strawberry gooseberry";
 /// The words of protocols, which are nobody's own.
-const COMMON: &str = "api basic bearer com content delete example false get head http https json localhost \
+const COMMON: &str = "api basic bearer com content delete digest example false get head http https json localhost \
     net null org patch post put text true type v1 v2 www";
 
 /// Replaces words, each in the same way wherever it stands and whatever its case.

@@ -366,7 +366,7 @@ fn advice(why: &str) -> String {
         .and_then(|(_, rest)| rest.split([',', '\n']).next());
     match address.filter(|it| it.parse::<std::net::SocketAddr>().is_ok()) {
         Some(address) => format!("if that server is a throwaway one, add `disposable.servers = [\"{address}\"]` to `[package.metadata.selftest]`; else give the program its address by a variable or an argument, and record again"),
-        None if why.contains("on a fresh state") => "record the requests that set it up in the same run; a credential that the client computes, as for Digest, cannot be repeated; name the SQL that does with `scenarios.migrations` in `[package.metadata.selftest]`".to_owned(),
+        None if why.contains("on a fresh state") => "record the requests that set it up in the same run; a token that the client signs itself cannot be repeated; name the SQL that does with `scenarios.migrations` in `[package.metadata.selftest]`".to_owned(),
         None if why.contains("from run to run") => "test that part by hand, in a file of your own in `selftest/`".to_owned(),
         None => "a scenario's program has only its own directory; set what it lacks with `scenarios.env = { NAME = \"value\" }` in `[package.metadata.selftest]`".to_owned(),
     }
