@@ -89,6 +89,7 @@ fn a_command_and_a_server_get_scenarios_from_their_own_tests() {
         (&json!("POST /jar"), &json!("answers 500"))
     );
     let suite = project.suite();
+    assert_has_code(&suite, r#".unordered().stdout("one\ntwo\n")"#);
     assert_has_code(&suite, r#".stub("GET /rate", 200, "3")"#);
     assert_has_code(&suite, r#".changes("count.txt").file("count.txt","#);
     assert_has_code(

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod inputs;
+mod listings;
 mod waits;
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_void};

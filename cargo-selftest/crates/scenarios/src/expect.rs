@@ -165,7 +165,7 @@ impl Masker {
             Vec::from_iter(
                 text.split('\n')
                     .map(str::to_owned)
-                    .sorted_by_key(|line| is_unordered.then(|| line.clone())),
+                    .sorted_by_key(|line| is_unordered.then(|| (line.is_empty(), line.clone()))),
             )
         });
         let lines = Vec::from_iter(lines);

@@ -50,6 +50,12 @@ pub fn run(args: &Init, workspace: &Workspace, reporter: &Reporter) -> Result<St
         undo.package(package)?;
     }
     project::runner::remove_if_unused(workspace, &mut undo.changes)?;
+    for package in workspace.packages() {
+        undo.changes
+            .edit_manifest(package.manifest_path.as_std_path(), |manifest| {
+                manifest.remove_headers()
+            })?;
+    }
     let is_last = reaches_every_user(workspace);
     if is_last {
         undo.workspace_root()?;
@@ -116,8 +122,7 @@ impl Undo<'_> {
                     manifest.remove_suite_target()?;
                 }
                 manifest.remove_selftest(false)?;
-                manifest.remove_serde_json(kept.contains("serde_json::"))?;
-                manifest.remove_headers()
+                manifest.remove_serde_json(kept.contains("serde_json::"))
             })?;
         if uses_selftest(package) {
             self.done.push((

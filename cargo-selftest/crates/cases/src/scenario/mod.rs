@@ -170,7 +170,7 @@ impl Scenario {
         let sizes = inputs
             .chain([stdin])
             .filter(|_| self.is_command())
-            .map(|it| format!("of {} bytes", it.len()));
+            .map(|it| format!("of {}", selftest_base::text::plural(it.len(), "byte")));
         let earlier = self.turns[..self.target]
             .iter()
             .rev()

@@ -18,9 +18,10 @@ const PROBE: [(&str, &str); 8] = [
     ("slots.rs", include_str!("../../guest/probe/slots.rs")),
     ("switches.rs", include_str!("../../guest/probe/switches.rs")),
 ];
-const CLOCK: [(&str, &str); 3] = [
+const CLOCK: [(&str, &str); 4] = [
     ("lib.rs", include_str!("../../guest/clock.rs")),
     ("inputs.rs", include_str!("../../guest/inputs.rs")),
+    ("listings.rs", include_str!("../../guest/listings.rs")),
     ("waits.rs", include_str!("../../guest/waits.rs")),
 ];
 

@@ -22,6 +22,10 @@ static FORMAL: LazyLock<Regex> = LazyLock::new(|| {
         r"^(--?[A-Za-z][\w-]*|[-+]?\d[\d.]{0,5}[A-Za-z]{0,5}|[-+]?0x[[:xdigit:]]{1,4}|[0-]+|\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[-+][\d:]+)?)?|(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1?\]?)(:\d+)?/?)$",
     )
 });
+/// A server may tell a file's type by it.
+static EXTENSION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"\.(txt|html|css|js|md|csv|xml|png|jpg|svg|pdf|toml|yaml|log|zip|gz|db)$")
+});
 static DATE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\d{4}-\d\d-\d\d"));
 /// Of a file that is no text, so many bytes stay, which tell its format.
 const MAGIC_BYTES: usize = 8;
@@ -179,7 +183,10 @@ pub fn apply(
         let foreign = match is_private {
             true => foreign_in(text, &source),
             false if is_plain || is_named => Vec::new(),
-            false => foreign_in(text, known),
+            false => foreign_in(
+                &text[..EXTENSION.find(text).map_or(text.len(), |it| it.start())],
+                known,
+            ),
         };
         for word in foreign
             .into_iter()

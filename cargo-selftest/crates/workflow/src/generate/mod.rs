@@ -221,6 +221,17 @@ fn extend(
     history.save();
     for (position, found) in findings.iter_mut().enumerate() {
         found.scenarios.report(project, &audit, position)?;
+        for (service, reject) in found
+            .replayed
+            .rejects
+            .iter()
+            .filter(|_| found.is_left_to_scenarios)
+        {
+            reporter.warn(
+                format!("a scenario of `{service}` is left out: {}", reject.reason),
+                "if it passes when you try it, the program is not steady",
+            );
+        }
     }
     let score = faults::Score::of(&audit, &findings);
     summary::report(

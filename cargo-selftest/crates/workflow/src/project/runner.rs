@@ -72,8 +72,7 @@ pub fn remove_if_unused(workspace: &Workspace, changes: &mut Changes) -> Result<
         is_needed |= is_used;
         if !is_used {
             changes.edit_manifest(package.manifest_path.as_std_path(), |manifest| {
-                manifest.remove_our_dev_dependency(NAME)?;
-                manifest.remove_headers()
+                manifest.remove_our_dev_dependency(NAME)
             })?;
         }
     }
