@@ -217,7 +217,8 @@ fn a_generated_case_changes_nothing_under_run_or_in_a_deployment() {
         ("data/kept", ""),
     ]);
     project.selftest("init", 0);
-    let embed = "embed = [\"selftest/embed\"]\n[package.metadata.selftest]\nskip = [\"harm\"]";
+    let embed =
+        "embed = [\"selftest/embed\"]\n[package.metadata.selftest]\nscenarios.skip = [\"harm\"]";
     project.replace("Cargo.toml", "embed = []", embed);
     project.selftest("record -- cargo run", 0);
     project.selftest("generate", 0);

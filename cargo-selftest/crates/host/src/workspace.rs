@@ -63,7 +63,7 @@ pub struct Mirror<'a> {
 pub struct Settings {
     /// Dependencies whose types the recorder may format.
     pub trust: Vec<String>,
-    /// Services and components that get no test, as if they had `#[selftest::skip]`, and binaries that get no scenario.
+    /// Services and components that get no test, as if they had `#[selftest::skip]`.
     pub skip: Vec<String>,
     /// From a type's path to an expression that builds it from the text in `{}`.
     pub constructors: BTreeMap<String, String>,
@@ -98,6 +98,8 @@ pub struct Disposable {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenarios {
+    /// Binaries that get no scenario.
+    pub skip: Vec<String>,
     pub env: BTreeMap<String, String>,
     /// The package's directory of SQL that prepares each database.
     pub migrations: Option<String>,

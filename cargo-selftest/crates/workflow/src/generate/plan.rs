@@ -43,10 +43,8 @@ impl Plan {
                 .subjects()
                 .flat_map(|subject| &subject.index.functions)
         };
-        let is_unknown = |name: &&String| {
-            !functions().any(|function| rename::names(name, function))
-                && project.crates.iter().all(|it| it.binary() != Some(name))
-        };
+        let is_unknown =
+            |name: &&String| !functions().any(|function| rename::names(name, function));
         // The workspace's table is for all its packages.
         let has_own_table = project.cargo.package.metadata.get("selftest").is_some();
         for name in settings

@@ -67,7 +67,9 @@ fn traces_of(project: &Project, all: &[Trace], binary: &str) -> Result<Vec<Trace
     let mut traces = Vec::from_iter(
         all.iter()
             .filter(|it| {
-                it.program == binary && !it.is_empty() && !settings.skip.contains(&it.program)
+                it.program == binary
+                    && !it.is_empty()
+                    && !settings.scenarios.skip.contains(&it.program)
             })
             .cloned(),
     );
