@@ -16,6 +16,12 @@ const JANITOR: &str = r#"
 read -r _
 cd "$1" || exit
 for chore in *.group; do [ -e "$chore" ] && kill -s KILL -- "-${chore%.group}"; done
+# A program that had only just been started has no chore yet.
+for home in */home; do
+    [ -d "$home" ] && for process in /proc/[0-9]*; do
+        [ "$process/cwd" -ef "$home" ] && kill -s KILL -- "-${process#/proc/}"
+    done
+done
 for chore in *.database; do
     [ -e "$chore" ] && { read -r psql; read -r url; } <"$chore" &&
         "$psql" -X -w -d "$url" -c "DROP DATABASE IF EXISTS ${chore%.database} WITH (FORCE)"
