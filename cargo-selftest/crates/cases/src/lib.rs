@@ -12,6 +12,5 @@ pub mod interaction;
 pub mod internals;
 pub mod operation;
 pub mod samples;
-pub mod scenario;
 pub mod subject;
 pub mod suite;

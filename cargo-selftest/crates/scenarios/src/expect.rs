@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use itertools::Itertools;
 use regex::{Captures, Regex};
 use selftest_cases::executor::ENVIRONMENTS;
-use selftest_cases::scenario::{Check, How, Played, Player, Scenario};
+use selftest_cases::suite::scenario::{Check, How, Played, Player, Scenario};
 use selftest_runner::json::{Json, unquoted};
 use selftest_runner::pattern::{ANY, escape};
 use selftest_runner::{Look, Outcome};

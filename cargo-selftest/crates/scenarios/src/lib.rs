@@ -1,7 +1,7 @@
 //! Makes scenarios of what a server or a command was asked.
 //!
 //! `trace` turns the bytes of one recorded process into requests that can be made again. `generate`
-//! cuts those into scenarios, has `vary` make more, and keeps the ones that catch seeded faults.
+//! cuts those into scenarios, makes more, and keeps the ones that catch seeded faults.
 //! `expect` gives each its expected results.
 
 pub mod expect;
@@ -11,7 +11,6 @@ mod sites;
 #[cfg(test)]
 mod tests;
 pub mod trace;
-mod vary;
 
 pub use routes::Routes;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use selftest_cases::scenario::{How, Played, Player, Scenario, render};
+use selftest_cases::suite::scenario::{How, Played, Player, Scenario, render};
 use selftest_runner::http::{Message, header};
 use selftest_runner::{Outcome, Request};
 use selftest_synthesis::reduce::Known;

@@ -188,7 +188,7 @@ impl Undo<'_> {
             {
                 let stem = path.file_stem().unwrap_or_default();
                 // Scenarios are mounted only for a deployed binary.
-                let is_unit_test = !text.contains(selftest_cases::scenario::RUNNER);
+                let is_unit_test = !text.contains(selftest_cases::suite::scenario::RUNNER);
                 units.extend(is_unit_test.then(|| stem.to_string_lossy().into_owned()));
                 paths.extend(Some(path).filter(|path| !generated.contains(path)));
             }

@@ -13,6 +13,7 @@ pub mod older;
 mod panics;
 pub mod rename;
 pub mod render;
+pub mod scenario;
 mod shared;
 pub mod spec;
 mod statements;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::case::Form;
-use crate::scenario::Scenario;
+use crate::suite::scenario::Scenario;
 use heck::ToSnakeCase;
 use itertools::Itertools;
 use selftest::value::Value;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::scenario;
+use crate::suite::scenario;
 use heck::ToUpperCamelCase;
 use itertools::Itertools;
 use selftest_source::annotate::{SUITE_HEADER, SUITE_ROOT_HEADER};

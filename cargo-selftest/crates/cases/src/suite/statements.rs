@@ -219,7 +219,7 @@ fn with_replies_apart(case: &Case, names: &mut BTreeMap<VarId, String>) -> Case 
 
 pub fn statements(case: &Case) -> Vec<String> {
     if case.is_scenario() {
-        return crate::scenario::render::statements(case);
+        return crate::suite::scenario::render::statements(case);
     }
     let case = &inlined(case);
     let (mut patterns, drops) = (BTreeMap::new(), case.drops().unwrap_or_default());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use selftest_base::exit::Error;
-use selftest_cases::scenario::{How, Passed, Played, Player, Scenario};
+use selftest_cases::suite::scenario::{How, Passed, Played, Player, Scenario};
 use selftest_runner::{Binary, Problem, Process};
 use selftest_source::mutants::{ANY_ORDER, Mutant};
 

@@ -9,7 +9,7 @@ use selftest_base::files;
 use selftest_base::graph::reachable;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Fault, Request, Run};
-use selftest_cases::scenario::{How, Player, Scenario, run_of};
+use selftest_cases::suite::scenario::{How, Player, Scenario, run_of};
 use selftest_runner::Binary;
 use selftest_source::index::Index;
 use selftest_source::mutants::Schemata;

@@ -3,7 +3,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
-use selftest_cases::scenario::{How, Played, Player, Scenario};
+use selftest_cases::suite::scenario::{How, Played, Player, Scenario};
 use selftest_runner::{Look, Problem};
 use selftest_source::mutants::{Mutant, MutantId, SwitchId};
 

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use selftest_base::text::plural;
-use selftest_cases::scenario::How;
+use selftest_cases::suite::scenario::How;
 use selftest_source::mutants::MutantId;
 use std::cmp::Reverse;
 
+use super::vary;
 use super::{Candidate, Inputs, in_parallel, shrink};
-use crate::vary;
 
 /// So many survivors are worked on at once. What those add to the suite is then tried on the next.
 const AT_ONCE: usize = 12;

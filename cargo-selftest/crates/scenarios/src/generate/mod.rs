@@ -6,12 +6,13 @@ mod recorded;
 mod shrink;
 mod slices;
 mod tidy;
+mod vary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
-use selftest_cases::scenario::{Player, Scenario};
+use selftest_cases::suite::scenario::{Player, Scenario};
 use selftest_source::mutants::{Mutant, MutantId};
 use selftest_synthesis::values::dictionary::Constants;
 
@@ -19,9 +20,9 @@ pub use candidate::Finding;
 pub(crate) use candidate::{Candidate, Draft};
 pub(crate) use slices::{Topics, with_needs};
 
+use crate::Routes;
 use crate::expect::Expected;
 use crate::trace::Trace;
-use crate::{Routes, vary};
 
 /// Is told of each stage with its length, and then of the share that is done.
 pub trait Progress: Sync {

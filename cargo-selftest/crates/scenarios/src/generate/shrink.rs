@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use selftest_cases::scenario::{Player, Scenario};
+use selftest_cases::suite::scenario::{Player, Scenario};
 use selftest_runner::Look;
 
 use super::{Candidate, Draft};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use selftest_cases::scenario::{Scenario, Turn};
+use selftest_cases::suite::scenario::{Scenario, Turn};
 
 use crate::Routes;
 use crate::sites::{self, Place, Site};

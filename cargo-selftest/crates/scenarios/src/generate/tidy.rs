@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use selftest_cases::scenario::Scenario;
+use selftest_cases::suite::scenario::Scenario;
 use selftest_runner::pattern::{Piece, escape, pieces};
 
 use crate::sites::{self, Edit};

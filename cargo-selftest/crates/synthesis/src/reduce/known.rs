@@ -54,7 +54,7 @@ impl Known {
                 .parent()
                 .is_some_and(|parent| parent.ends_with(selftest_cases::suite::DIRECTORY));
             !is_suite
-                && !path.starts_with(root.join(selftest_cases::scenario::RUNNER_DIRECTORY))
+                && !path.starts_with(root.join(selftest_cases::suite::scenario::RUNNER_DIRECTORY))
                 && path.metadata().is_ok_and(|file| file.len() <= LARGEST_FILE)
         };
         let files = paths

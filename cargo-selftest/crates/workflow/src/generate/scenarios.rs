@@ -8,7 +8,7 @@ use selftest_base::criteria::Criterion;
 use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_base::text::plural;
-use selftest_cases::scenario::{self, How, Player, Scenario};
+use selftest_cases::suite::scenario::{self, How, Player, Scenario};
 use selftest_cases::suite::{self, Model, Standing, Test, naming};
 use selftest_events::{Endpoint, Event, Survivor};
 use selftest_host::probe::executable;

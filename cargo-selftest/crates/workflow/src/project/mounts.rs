@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use selftest_base::exit::Result;
 use selftest_base::files;
-use selftest_cases::scenario;
 use selftest_cases::suite;
+use selftest_cases::suite::scenario;
 use selftest_source::annotate;
 use selftest_source::index::{Module, Role};
 

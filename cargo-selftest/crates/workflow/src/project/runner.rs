@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use cargo_metadata::Edition;
 use selftest_base::exit::Result;
 use selftest_base::files;
-use selftest_cases::scenario::{RUNNER, RUNNER_DIRECTORY};
+use selftest_cases::suite::scenario::{RUNNER, RUNNER_DIRECTORY};
 use selftest_host::workspace::Workspace;
 use selftest_source::annotate::manifest::Section;
 

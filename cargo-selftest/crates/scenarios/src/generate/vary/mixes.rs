@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 use selftest_base::text::plural;
-use selftest_cases::scenario::Turn;
+use selftest_cases::suite::scenario::Turn;
 
 use crate::generate::{Candidate, Draft, Inputs, in_parallel};
 use crate::sites::{self, Edit, Place};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use selftest_cases::scenario::Scenario;
-use selftest_cases::scenario::{How, Turn};
+use selftest_cases::suite::scenario::Scenario;
+use selftest_cases::suite::scenario::{How, Turn};
 use selftest_runner::{Look, Request};
 
 use crate::generate::{Candidate, Draft, Inputs, Topics};

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use selftest_base::text::plural;
-use selftest_cases::scenario::{How, Played, Scenario, Turn};
+use selftest_cases::suite::scenario::{How, Played, Scenario, Turn};
 
 pub use commands::Ingredients;
 

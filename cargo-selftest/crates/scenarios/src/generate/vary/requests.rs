@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use selftest_cases::scenario::{Scenario, Turn};
+use selftest_cases::suite::scenario::{Scenario, Turn};
 use selftest_runner::Request;
 use selftest_runner::pattern::{Piece, holes, pieces};
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use itertools::Itertools;
 use regex::Regex;
-use selftest_cases::scenario::{How, Scenario};
+use selftest_cases::suite::scenario::{How, Scenario};
 use selftest_runner::pattern::escape;
 use selftest_runner::{Content, Launch, Look};
 
