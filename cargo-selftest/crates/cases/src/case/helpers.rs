@@ -2,6 +2,9 @@
 
 /// Not a function: the probe bounds an iterator, which may not end. A test leaves the bound out.
 pub const COLLECT: &str = "$0.take(65).collect::<Vec<_>>()";
+/// Nor is this: a line of text for each value of a range.
+pub const SWEEP: &str = "$0.map($1).collect::<String>()";
+
 /// Not a function either: it asks a `selftest::Calls` what it saw.
 pub const MADE: &str = "$0.made()";
 pub const POLL: &str = "poll_once(&mut $0)";

@@ -272,6 +272,9 @@ pub fn name(case: &Case) -> String {
         return scenario.name(&case.service, "");
     }
     let target = case.target();
+    if case.steps[target].expr.is(helpers::SWEEP) {
+        return format!("{}_for_each_entry", verb(&case.service));
+    }
     let setup = || {
         case.steps[..target]
             .iter()

@@ -109,13 +109,25 @@ unsafe fn number((name, place): (&str, *const ())) -> Option<f64> {
 
 /// An array or a slice that is a constant.
 pub trait Table {
-    /// A copy in which the entry at `position` has the value of the next.
+    /// A copy in which the entry at `position` has the value of a later one.
     fn changed(&self, position: usize) -> &Self;
 }
 
 /// The copy is never dropped, so no entry is dropped twice.
 fn changed_entries<'t, T>(entries: &[T], position: usize) -> &'t [T] {
-    let source = |at: usize| (at + usize::from(at == position)) % entries.len();
+    let after = |distance: usize| (position + distance) % entries.len();
+    // Only a primitive type has so plain a name, and it has no padding.
+    let is_scalar = type_name::<T>()
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric());
+    // SAFETY: a scalar is all bytes.
+    let bytes = |at: usize| unsafe {
+        std::slice::from_raw_parts((&raw const entries[at]).cast::<u8>(), size_of::<T>())
+    };
+    let other = (1..entries.len())
+        .map(after)
+        .find(|at| !is_scalar || bytes(*at) != bytes(position));
+    let source = |at: usize| other.filter(|_| at == position).unwrap_or(at);
     // SAFETY: the entries are only ever read, and each is initialised.
     unsafe {
         if CHANGED_TABLE.is_null() {

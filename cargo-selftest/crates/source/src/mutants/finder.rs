@@ -90,6 +90,7 @@ impl Finder<'_> {
                     switch,
                     setting: self.schemata.behind(switch).count() as u32 + 1,
                     shows_on: change.shows_on,
+                    sampled_from: None,
                     is_withdrawn: false,
                     code: change.code,
                 });
@@ -150,6 +151,7 @@ impl Finder<'_> {
                 switch,
                 setting: position as u32 + 1,
                 shows_on: ANY_ORDER,
+                sampled_from: (table.length > constants::MOST_ENTRIES).then_some(table.length),
                 is_withdrawn: false,
                 code: String::new(),
             });

@@ -50,6 +50,8 @@ pub struct Mutant {
     pub setting: u32,
     /// It can change a result only where the comparison at its switch has come out in one of these ways.
     pub shows_on: u8,
+    /// The length of its table, if it is one of a sample of that table's entries.
+    pub sampled_from: Option<usize>,
     pub is_withdrawn: bool,
     /// What takes the place of the original code.
     code: String,

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use selftest_base::ty::Ty;
 use syn::spanned::Spanned;
 
 use crate::index::parse::{is_punct, is_word};
@@ -16,7 +17,7 @@ pub struct Scan<'s> {
     line_starts: Vec<usize>,
     pub bodies: Vec<Body>,
     /// The name, the type and the value of each `const` and `static`.
-    pub constants: Vec<(String, String, syn::Expr)>,
+    pub constants: Vec<(String, Ty, syn::Expr)>,
 }
 
 pub struct Body {
@@ -122,12 +123,13 @@ impl<'s> Scan<'s> {
     }
 }
 
-fn constant(tokens: &[TokenTree]) -> Option<(String, String, syn::Expr)> {
+fn constant(tokens: &[TokenTree]) -> Option<(String, Ty, syn::Expr)> {
     let [_, TokenTree::Ident(name), colon, rest @ ..] = tokens else {
         return None;
     };
     is_punct(colon, ':').then_some(())?;
     let (ty, value) = rest.split_at(rest.iter().position(|token| is_punct(token, '='))?);
     let value = syn::parse2(value[1..].iter().cloned().collect()).ok()?;
-    Some((name.to_string(), ty.first()?.to_string(), value))
+    let ty = TokenStream::from_iter(ty.iter().cloned()).to_string();
+    Some((name.to_string(), Ty::parse(&ty), value))
 }

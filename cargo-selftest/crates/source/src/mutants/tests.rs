@@ -136,9 +136,37 @@ fn a_constant_is_changed_where_it_is_read() {
         [
             "4 `LIMIT` becomes `LIMIT + 1`",
             "2 `DAYS[0]` becomes `28`",
+            "3 `DAYS[1]` becomes `31`",
             "3 `DAYS[2]` becomes `31`"
         ]
     );
+}
+
+#[test]
+fn a_long_table_is_sampled_however_it_is_written() {
+    for (table, first) in [
+        (
+            "[bool; 256] = filled!()",
+            "`T[16]` has the value of a later entry",
+        ),
+        (
+            "&'static [u8] = b\"abcdefghijklmnopqrstuvwx\"",
+            "`T[1]` becomes `b'c'`",
+        ),
+    ] {
+        let schemata = schemata(&format!(
+            "static T: {table}; pub fn f(n: usize) -> Unknown {{ T[n] }}"
+        ));
+        assert_eq!(schemata.mutants[0].change, first);
+        assert_eq!(
+            schemata
+                .mutants
+                .iter()
+                .flat_map(|it| it.sampled_from)
+                .count(),
+            8
+        );
+    }
 }
 
 #[test]

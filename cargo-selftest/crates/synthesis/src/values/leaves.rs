@@ -27,22 +27,18 @@ pub fn leaves(case: &Case) -> Vec<(&Ty, &Value)> {
     found
 }
 
-/// Returns whether the value fits the leaf at that position, which it then replaces.
-pub fn set(case: &mut Case, mut position: usize, new: &Value) -> bool {
-    fn visit(expr: &mut Expr, position: &mut usize, new: &Value) -> Option<bool> {
+fn leaf_mut(case: &mut Case, mut position: usize) -> Option<&mut Expr> {
+    fn visit<'e>(expr: &'e mut Expr, position: &mut usize) -> Option<&'e mut Expr> {
         let is_closed = is_closed(expr);
         match expr {
-            Expr::Data { value, ty, .. } if *position == 0 => {
-                Some(conform(ty, new).map(|new| *value = new).is_some())
-            }
+            Expr::Data { .. } if *position == 0 => Some(expr),
             Expr::Data { .. } => {
                 *position -= 1;
                 None
             }
-            Expr::Form(form) if !is_closed => form
-                .args
-                .iter_mut()
-                .find_map(|arg| visit(arg, position, new)),
+            Expr::Form(form) if !is_closed => {
+                form.args.iter_mut().find_map(|arg| visit(arg, position))
+            }
             _ => None,
         }
     }
@@ -50,8 +46,22 @@ pub fn set(case: &mut Case, mut position: usize, new: &Value) -> bool {
         .steps
         .iter_mut()
         .filter(|step| step.part != Part::Outside);
-    open.find_map(|step| visit(&mut step.expr, &mut position, new))
-        .unwrap_or(false)
+    open.find_map(|step| visit(&mut step.expr, &mut position))
+}
+
+/// Returns whether the value fits the leaf at that position, which it then replaces.
+pub fn set(case: &mut Case, position: usize, new: &Value) -> bool {
+    let Some(Expr::Data { value, ty, .. }) = leaf_mut(case, position) else {
+        return false;
+    };
+    conform(ty, new).map(|new| *value = new).is_some()
+}
+
+/// Puts any expression in the place of the leaf at that position.
+pub fn replace(case: &mut Case, position: usize, new: Expr) {
+    if let Some(leaf) = leaf_mut(case, position) {
+        *leaf = new;
+    }
 }
 
 pub fn with(case: &Case, position: usize, new: &Value) -> Option<Case> {

@@ -4,6 +4,8 @@
 //! from the cases in which it got furthest.
 
 mod lead;
+mod sweep;
+mod tables;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -38,7 +40,7 @@ const MOST_COSTLY_RUNS: usize = 12;
 const BATCH: usize = 16;
 const MOST_GUIDED: usize = 48;
 /// After so many tries without progress, the settings are gone through again.
-const SWEEP_PERIOD: usize = 10 * BATCH;
+const SETTINGS_PERIOD: usize = 10 * BATCH;
 /// So many other survivors are tried on a case, and those of the same function first.
 const BYSTANDERS: usize = 6;
 /// So many switches take about as long as a step, and a case with a hundred times that would slow the suite down.
@@ -79,6 +81,8 @@ pub struct Hunted<'s> {
     pub known: Vec<Features>,
     /// The same for new cases.
     pub found: Vec<(Candidate, Features)>,
+    /// Cases that go through a whole table, with the entries that each shows.
+    pub sweeps: Vec<(Case, Features)>,
     pub panics: Vec<Panic>,
 }
 
@@ -136,7 +140,12 @@ impl<'s, 'e> Hunt<'s, 'e> {
             }
             progress(budget.map_or(1.0, |it| 0.5 + self.steps as f64 / it.steps as f64 / 2.0));
         }
-        self.conclude()
+        let sweeps = if budget.is_some() {
+            self.sweep_tables()?
+        } else {
+            Vec::new()
+        };
+        self.conclude(sweeps)
     }
 
     fn try_known(&mut self, position: usize) -> Result<()> {
@@ -219,8 +228,11 @@ impl<'s, 'e> Hunt<'s, 'e> {
             cases.truncate(MOST_GUIDED);
         }
         let function = &self.subject.index.functions[self.executor.mutants()[id as usize].function];
-        if self.leads[id as usize].tries.is_multiple_of(SWEEP_PERIOD) {
-            cases.extend(self.sweep(id).into_iter().flatten());
+        if self.leads[id as usize]
+            .tries
+            .is_multiple_of(SETTINGS_PERIOD)
+        {
+            cases.extend(self.with_each_setting(id).into_iter().flatten());
             let mut names = function.body.iter().flat_map(|body| &body.names);
             let reads_numbers = names.any(|name| listed(NUMBER_READERS, name));
             let parents = self.leads[id as usize].parents.iter();
@@ -244,7 +256,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
 
     /// One case that reaches the mutant, with each kind of call that changes its objects. Chance seldom
     /// finds the one setting of a builder that matters.
-    fn sweep(&mut self, id: MutantId) -> Option<Vec<Case>> {
+    fn with_each_setting(&mut self, id: MutantId) -> Option<Vec<Case>> {
         let parent = &self.rng.choice(&self.leads[id as usize].parents)?.case;
         let mut donors =
             Vec::from_iter(self.donors.changers(parent).map(|at| &self.known[*at].case));
@@ -390,7 +402,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
         Ok(self.verdicts[&key] == Some(Verdict::Intended))
     }
 
-    fn conclude(mut self) -> Result<Hunted<'s>> {
+    fn conclude(mut self, sweeps: Vec<(Case, Features)>) -> Result<Hunted<'s>> {
         let mut known = vec![Features::new(); self.known.len()];
         let mut found: BTreeMap<u64, (Candidate, Features)> = BTreeMap::new();
         for (id, lead) in (0..).zip(self.leads) {
@@ -414,6 +426,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
             judge: self.judge,
             known,
             found: found.into_values().collect(),
+            sweeps,
             panics,
         })
     }

@@ -176,7 +176,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             None => Vec::new(),
         };
         let [recorded, explored] = match plan.criteria.has(Criterion::Fault) {
-            true => self.hunt([recorded, explored], spares)?,
+            true => self.hunt([recorded, explored], spares, limit)?,
             false => [recorded, explored],
         };
         let best = [&recorded[..], &explored].concat();

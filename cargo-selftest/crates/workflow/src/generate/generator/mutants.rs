@@ -6,12 +6,14 @@ use std::rc::Rc;
 use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_base::text::plural;
+use selftest_cases::case::Case;
 use selftest_cases::executor::Executor;
 use selftest_cases::feature::{Feature, Features};
 use selftest_events::Survivor;
 use selftest_source::mutants::{Mutant, MutantId};
 use selftest_synthesis::mutation::{self, Catches};
 use selftest_synthesis::search::hunt::Hunt;
+use selftest_synthesis::select::Pick;
 use selftest_synthesis::select::Scored;
 use selftest_synthesis::values::dictionary::Dictionary;
 
@@ -40,6 +42,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         &mut self,
         candidates: Candidates,
         spares: Vec<Rc<Scored>>,
+        limit: usize,
     ) -> Result<Candidates> {
         let (project, subject, reporter) = (self.prover.project, self.subject, self.reporter);
         let (seed, probe) = (self.prover.seed, &mut self.prover.probes[self.position]);
@@ -99,7 +102,32 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         self.judge = Some(hunted.judge);
         self.list_faults();
         self.try_committed()?;
+        self.adopt_sweeps(hunted.sweeps, limit)?;
         Ok(all)
+    }
+
+    /// A sweep is kept before any case is picked for a single entry of its table.
+    fn adopt_sweeps(&mut self, sweeps: Vec<(Case, Features)>, limit: usize) -> Result<()> {
+        let (mut covered, mut picks) = (self.covered.clone(), Vec::new());
+        for (case, shown) in sweeps {
+            let new = Vec::from_iter(shown.difference(&covered).filter_map(|it| it.mutant()));
+            if let [first, _, ..] = new[..]
+                && self.scorer().screen(&case, false, false)?.is_ok()
+            {
+                let change = &self.findings.faults.seeded[&first].change;
+                let table = change.split('[').next().unwrap_or_default();
+                picks.push(Pick::pinned(
+                    case,
+                    false,
+                    true,
+                    format!("Fails if an entry of {table}` changes."),
+                ));
+                covered.extend(shown);
+            }
+        }
+        picks.truncate(limit.saturating_sub(self.audit.tests.len()));
+        let drafts = self.complete(picks)?;
+        self.adopt(drafts)
     }
 
     fn list_faults(&mut self) {
