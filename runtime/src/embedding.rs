@@ -49,3 +49,47 @@ macro_rules! __embedded {
 macro_rules! __embedded {
     ($($tokens:tt)*) => {};
 }
+
+/// `inventory` and `linkme` do the same, but put an `allow` into the user's crate, which a `forbid`
+/// refuses. `unsafe_code` does not look into another crate's macro.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __before_main {
+    ($($body:tt)*) => {
+        const _: () = {
+            extern "C" fn enter() {
+                $($body)*
+            }
+
+            #[used]
+            #[cfg_attr(
+                target_vendor = "apple",
+                unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs")
+            )]
+            #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+            static ENTER: extern "C" fn() = enter;
+        };
+    };
+}
+
+/// Mounts the answers that a binary gives to its own `external` calls when a scenario runs it.
+#[cfg(all(feature = "instrumented", target_os = "linux"))]
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __answers {
+    ($file:literal) => {
+        #[cfg(not(any(test, doc, doctest)))]
+        #[path = $file]
+        mod selftest_answers;
+
+        #[cfg(not(any(test, doc, doctest)))]
+        $crate::__before_main!($crate::__private::enter_answers(selftest_answers::answers););
+    };
+}
+
+#[cfg(not(all(feature = "instrumented", target_os = "linux")))]
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __answers {
+    ($file:literal) => {};
+}

@@ -107,6 +107,7 @@ pub use crate::tear_down::tear_down;
 pub mod __private {
     pub use selftest_macros::{public_suite, references};
 
+    pub use crate::__answers as answers;
     pub use crate::__embedded as embedded;
     pub use crate::case::run_test;
     #[cfg(feature = "instrumented")]
@@ -123,7 +124,9 @@ pub mod __private {
     #[cfg(all(feature = "embed", feature = "testlets"))]
     pub use crate::deploy::testlets::enter_testlets;
     #[cfg(feature = "instrumented")]
-    pub use crate::hooks::{Call, External, Flow, Pointer, Site, Slot, Try, Usage, capture};
+    pub use crate::hooks::{
+        Call, External, Flow, Pointer, Site, Slot, Try, Usage, capture, enter_answers,
+    };
     #[cfg(feature = "instrumented")]
     pub use crate::observe::{Observe, Observer, Probe, unknown};
     #[cfg(feature = "instrumented")]

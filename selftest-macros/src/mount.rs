@@ -23,15 +23,18 @@ pub fn expand(name: TokenStream) -> Result<TokenStream> {
     })?;
     let name = name.unraw();
     let module = format_ident!("selftest_{name}", span = Span::call_site());
+    let answers = suite_file(format!("answers/{name}"))
+        .map(|file| crate::hygienic!(::selftest::__private::answers!(#file);));
     let scenarios =
         suite_file(&name).and_then(|file| Some((fs::read_to_string(&file).ok()?, file)));
     if let Some((text, file)) = scenarios.filter(|(text, _)| crate::scenarios::are_in(text)) {
         let items =
             crate::scenarios::embedded(&text).filter(|_| env::var_os(SUITE_DIR_VAR).is_none());
         let dependency = crate::depend_on_file(&file);
-        return Ok(crate::hygienic!(
+        let embedded = crate::hygienic!(
             ::selftest::__private::embedded! { #dependency mod #module { #items } }
-        ));
+        );
+        return Ok(quote!(#embedded #answers));
     }
     // A published crate may leave its suite out.
     let mounted = suite_file(&name).map(|file| quote!(#[path = #file] mod #module;));
@@ -51,7 +54,7 @@ pub fn expand(name: TokenStream) -> Result<TokenStream> {
         .map(crate::depend_on_variable)
         .into_iter()
         .chain(target.map(|(file, _)| crate::depend_on_file(&file)));
-    Ok(quote!(#(#[cfg(test)] #dependencies)* #tested #embedded))
+    Ok(quote!(#(#[cfg(test)] #dependencies)* #tested #embedded #answers))
 }
 
 /// Its file and what it lists. After a merge conflict, that is what either side lists.
@@ -72,7 +75,7 @@ fn private_target() -> Option<(String, Listing)> {
 }
 
 /// Absolute, since a relative `#[path]` depends on the kind of module that it is in.
-fn suite_file(name: &Ident) -> Option<String> {
+fn suite_file(name: impl std::fmt::Display) -> Option<String> {
     let dir = match env::var_os(SUITE_DIR_VAR) {
         Some(dir) => PathBuf::from(dir),
         None => PathBuf::from(env::var_os("CARGO_MANIFEST_DIR")?).join("selftest"),

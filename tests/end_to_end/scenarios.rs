@@ -153,6 +153,37 @@ fn a_command_and_a_server_get_scenarios_from_their_own_tests() {
     );
 }
 
+#[test]
+fn external_calls_of_any_protocol_get_their_recorded_answers() {
+    let project = Project::copy_of("tests/fixtures/till");
+    project.selftest("generate", 0);
+    let answers = project.read("selftest/answers/till_scenarios.rs");
+    assert_has_code(
+        &answers,
+        r#"&[("holder", "_"), ("cents", "4000")], || Ok(None)"#,
+    );
+    assert_has_code(&answers, "balance: 700");
+    let (suite, files) = (project.suite(), project.suite_files());
+    assert_has(&suite, "paid, with 700 cents left");
+    assert_has(&suite, "declined");
+    for private in ["Gustonia", "Reginald"] {
+        assert!(!answers.contains(private) && !suite.contains(private));
+    }
+    project.cargo("clippy --all-targets -- -D warnings", 0);
+    project.forget_recordings();
+    project.selftest("generate", 0);
+    assert_eq!(project.suite_files(), files);
+
+    project.replace("src/main.rs", "euros * 100", "euros * 101");
+    assert_has(&project.cargo("test --test selftest", 101), "cents: 303)");
+    project.replace("src/main.rs", "euros * 101", "euros * 100");
+
+    // An answer that no longer compiles is taken out, and a new recording replaces it.
+    project.replace("src/bank.rs", "clerk", "teller");
+    project.selftest("generate", 1);
+    project.cargo("test --test paying", 0);
+}
+
 /// The developer's own database. Returns its URL too.
 fn start_postgres(home: &Path) -> (Server, String) {
     const NOBODY: u32 = 65534;

@@ -54,6 +54,13 @@ fn a_recorded_input_is_not_replaced_by_an_extreme_one() {
 }
 
 #[test]
+fn one_test_goes_through_all_of_a_long_table() {
+    let suite = catching_its_edits("tables").suite();
+    assert_has(&suite, "/// Fails if an entry of `DIGITS` changes.");
+    assert_has(&suite, "fn letter_for_each_entry()");
+}
+
+#[test]
 fn a_long_text_is_asserted_whole_from_a_file() {
     let project = catching_its_edits("long-output");
     assert_has_code(&project.suite(), "include_str!(\"expected/");

@@ -106,30 +106,6 @@ pub fn enter_suite(node: &'static Node<&'static Suite>, suite: &'static Suite) {
     node.enter(&SUITES, suite);
 }
 
-/// `inventory` and `linkme` do the same, but put an `allow` into the user's crate, which a `forbid`
-/// refuses. `unsafe_code` does not look into another crate's macro.
-#[macro_export]
-#[doc(hidden)]
-macro_rules! __register {
-    ($kind:ty, $enter:ident, $($argument:expr),*) => {
-        const _: () = {
-            static NODE: $crate::__private::Node<$kind> = $crate::__private::Node::empty();
-
-            extern "C" fn enter() {
-                $crate::__private::$enter(&NODE, $($argument),*);
-            }
-
-            #[used]
-            #[cfg_attr(
-                target_vendor = "apple",
-                unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs")
-            )]
-            #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-            static ENTER: extern "C" fn() = enter;
-        };
-    };
-}
-
 pub(super) struct Registry {
     /// By name. A worker is the same program, so it has them in the same order.
     pub cases: Vec<EmbeddedCase>,
@@ -166,4 +142,15 @@ impl EmbeddedCase {
     pub(super) fn name(&self) -> String {
         format!("{}::{}", self.setting.module, self.function).replacen(PUBLIC_SUITE, "::", 1)
     }
+}
+
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __register {
+    ($kind:ty, $enter:ident, $($argument:expr),*) => {
+        $crate::__before_main! {
+            static NODE: $crate::__private::Node<$kind> = $crate::__private::Node::empty();
+            $crate::__private::$enter(&NODE, $($argument),*);
+        }
+    };
 }

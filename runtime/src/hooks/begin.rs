@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::active::Active;
+use super::answered;
 use super::draft::{Describe, Draft, Entry, Tree};
 use super::interception::Interception;
 use super::interest::Interest;
@@ -95,7 +96,10 @@ impl Active {
         describe: Describe<'_>,
         is_ours: bool,
     ) -> Option<Box<Active>> {
-        let (parent, watcher, scope) = (thread.frame(), thread.watcher(), thread.scope());
+        let (parent, watcher) = (thread.frame(), thread.watcher());
+        let is_answered = site.external.is_some() && answered::is_on();
+        let answers = is_answered.then(|| answered::scope_for(site.instance(key, describe)));
+        let scope = answers.unwrap_or_else(|| thread.scope());
         let is_inside_external = parent.as_ref().is_some_and(|parent| parent.is_outside);
         let is_in_case = || {
             scope.as_ref().map_or_else(ThreadMark::is_marked, |scope| {

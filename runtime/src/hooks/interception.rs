@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
 use super::answer::Answer;
+use super::answered;
 use super::compare::{Comparison, as_written, short};
 use super::script::{Incoming, Request, name_of};
 use super::silence::Silence;
@@ -105,13 +106,18 @@ impl Interception {
             named(&args),
             named(&this.scrubbed(args.clone(), Value::Opaque).args),
         );
-        let fault;
-        (this.answer, fault) = lock(&scope.script).take(&Incoming {
+        let incoming = Incoming {
             call: &call,
             consumer: &name_of(consumer),
             request: &request,
             shown: &shown,
-        });
+        };
+        if answered::is_on() {
+            this.answer = answered::take(&mut lock(&scope.script), &incoming);
+            return this;
+        }
+        let fault;
+        (this.answer, fault) = lock(&scope.script).take(&incoming);
         let mode = Mode::get();
         // A call that returns nothing needs no recording to go on.
         if this.answer.is_none() && instance.signature.result == "()" {

@@ -2,6 +2,7 @@
 
 mod active;
 pub(crate) mod answer;
+mod answered;
 mod arming;
 mod begin;
 mod call;
@@ -25,6 +26,7 @@ pub(crate) mod traceparent;
 mod trail;
 mod watch;
 
+pub use self::answered::enter_answers;
 pub use self::call::Call;
 pub(crate) use self::context::Context;
 pub use self::draft::Pointer;

@@ -122,19 +122,31 @@ impl Script {
         requests.any(|(name, _)| name == parameter)
     }
 
+    pub(super) fn expects(&self, call: &str) -> bool {
+        self.expected.iter().any(|expected| expected.is_of(call))
+    }
+
+    /// The position of each expected call of that function, and in how many parts its request differs.
+    pub(super) fn distances(&self, incoming: &Incoming) -> impl Iterator<Item = (usize, usize)> {
+        let own = self
+            .expected
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.is_of(incoming.call));
+        own.map(|(position, expected)| (position, expected.against(incoming.request).found.len()))
+    }
+
+    pub(super) fn give(&mut self, position: usize) -> Option<Answer> {
+        self.expected[position].answer.take()
+    }
+
     /// The answer to go on with, if there is one, and what is wrong with the call.
     pub(super) fn take(&mut self, incoming: &Incoming) -> (Option<Answer>, Option<Local>) {
-        let distances = (0..)
-            .zip(&self.expected)
-            .filter(|(_, expected)| expected.is_of(incoming.call))
-            .map(|(position, expected)| {
-                // A repeat of a call that was answered is an extra one, and no other one gone wrong.
-                let (differences, is_spent) = (
-                    expected.against(incoming.request).found.len(),
-                    expected.answer.is_none(),
-                );
-                (differences > 0, is_spent, differences, position)
-            });
+        let distances = self.distances(incoming).map(|(position, differences)| {
+            // A repeat of a call that was answered is an extra one, and no other one gone wrong.
+            let is_spent = self.expected[position].answer.is_none();
+            (differences > 0, is_spent, differences, position)
+        });
         let nearest: Option<(bool, bool, usize, usize)> = distances.min();
         let call = shown(incoming.call, incoming.shown);
         let Some((differs, false, _, position)) = nearest else {

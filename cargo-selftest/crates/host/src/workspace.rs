@@ -72,7 +72,7 @@ pub struct Settings {
     pub max_tests: Option<NonZeroUsize>,
     pub disposable: Disposable,
     pub scenarios: Scenarios,
-    /// Whether the functions of a binary that has scenarios get tests of their own too.
+    /// Whether `init` annotates private functions, and handlers get tests of their own beside the scenarios.
     pub private: bool,
     /// Where the contracts are. A path is from the root of the workspace.
     pub store: Option<String>,
@@ -146,7 +146,7 @@ pub fn library(package: &Package) -> Option<&Target> {
 pub fn is_ours(package: &Package) -> bool {
     matches!(
         package.name.as_str(),
-        "selftest" | "selftest-macros" | "selftest-runner"
+        "selftest" | "selftest-macros" | selftest_cases::suite::scenario::RUNNER_PACKAGE
     )
 }
 

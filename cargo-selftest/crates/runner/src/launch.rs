@@ -59,6 +59,9 @@ pub struct Launch {
     /// Throwaway servers that it may connect to.
     pub servers: Vec<String>,
     pub stubs: Vec<Stub>,
+    /// Its `external` functions give the answers that are compiled into it.
+    #[cfg_attr(feature = "tool", serde(default))]
+    pub is_answered: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

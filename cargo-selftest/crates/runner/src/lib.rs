@@ -21,6 +21,8 @@ pub mod sources;
 mod upstream;
 
 pub use answer::Answer;
+#[cfg(all(target_os = "linux", feature = "tool"))]
+pub use confine::socket_address;
 pub use http::Request;
 pub use launch::{Binary, Content, Launch, Stub};
 pub use outcome::{Keep, Look, Outcome};

@@ -15,7 +15,7 @@ pub enum Look {
     Status,
     Header(String),
     Body,
-    /// The requests that the program made to `{{upstream}}` meanwhile, one to a line.
+    /// The calls that the program made meanwhile, to `{{upstream}}` and to its `external` functions, one to a line.
     Calls,
     Stdout,
     Stderr,
@@ -28,6 +28,8 @@ pub enum Look {
 pub struct Outcome {
     pub parts: Vec<(Look, String)>,
     pub is_json: bool,
+    /// An `external` call got the answer that was recorded for another request.
+    pub is_guessed: bool,
 }
 
 /// Where a value is that a later request needs.
@@ -77,7 +79,11 @@ impl Outcome {
         parts.sort();
         let is_json =
             header(&response.headers, "content-type").is_some_and(|kind| kind.contains("json"));
-        Outcome { parts, is_json }
+        Outcome {
+            parts,
+            is_json,
+            is_guessed: false,
+        }
     }
 
     pub fn get(&self, look: &Look) -> Option<&str> {

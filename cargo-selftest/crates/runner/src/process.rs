@@ -34,6 +34,8 @@ pub struct Process {
     _chore: Chore,
     _database: Option<Database>,
     upstream: Option<Upstream>,
+    /// Where it notes its `external` calls, each after `=`, or after `~` if no such request was recorded.
+    calls: Option<File>,
     directory: Directory,
     /// The files that it was given.
     before: BTreeMap<String, Vec<u8>>,
@@ -178,6 +180,12 @@ impl Process {
         command.envs(std::env::join_paths(&binary.libraries).map(|path| ("LD_LIBRARY_PATH", path)));
         // A build for coverage would leave its profile among the files that are compared.
         command.env("LLVM_PROFILE_FILE", temporary.join("profile"));
+        let calls = directory.0.join("calls");
+        let calls = launch.is_answered.then(|| {
+            command.env("SELFTEST_CALLS", &calls);
+            fs::write(&calls, []).and_then(|()| File::open(&calls))
+        });
+        let calls = calls.transpose()?;
         let given = launch.env.iter().map(|(name, value)| (&**name, value));
         let given = given.chain(also.iter().map(|(name, value)| (*name, value)));
         command.envs(given.map(|(name, value)| (name, fill(value, &variables))));
@@ -230,6 +238,7 @@ impl Process {
             confined,
             _database: database,
             upstream,
+            calls,
             directory,
             before,
             listener: launch.listener,
@@ -278,13 +287,28 @@ impl Process {
                     },
                 )
             })?;
-        let mut outcome = Outcome::of_response(&response);
-        outcome.parts.extend(
-            self.upstream
+        Ok(self.with_calls(Outcome::of_response(&response)))
+    }
+
+    /// Adds the outgoing calls since the last outcome, if any are answered.
+    fn with_calls(&self, mut outcome: Outcome) -> Outcome {
+        let noted = self
+            .calls
+            .as_ref()
+            .map(|file| io::read_to_string(file).unwrap_or_default());
+        let sent = self.upstream.as_ref().map(Upstream::take_calls);
+        if noted.is_some() || sent.is_some() {
+            let noted = noted.iter().flat_map(|text| text.lines());
+            outcome.is_guessed = noted.clone().any(|line| line.starts_with('~'));
+            let all = sent
                 .iter()
-                .map(|it| (Look::Calls, it.take_calls())),
-        );
-        Ok(outcome)
+                .flat_map(|text| text.lines())
+                .chain(noted.flat_map(|line| line.get(1..)));
+            outcome
+                .parts
+                .push((Look::Calls, Vec::from_iter(all).join("\n")));
+        }
+        outcome
     }
 
     /// Waits for a command to end.
@@ -298,11 +322,7 @@ impl Process {
             .code()
             .ok_or(Problem::Misbehaves(format!("was ended by {status}")))?;
         let mut parts = vec![(Look::Status, code.to_string())];
-        parts.extend(
-            self.upstream
-                .iter()
-                .map(|it| (Look::Calls, it.take_calls())),
-        );
+
         parts.extend([
             (Look::Stdout, self.printed("stdout")),
             (Look::Stderr, self.printed("stderr")),
@@ -327,10 +347,10 @@ impl Process {
         parts.push((Look::Changes, changes.join("\n")));
         let files = written.filter(|(name, _)| !name.ends_with('/'));
         parts.extend(files.map(|(name, bytes)| (Look::File(name.clone()), as_text(bytes))));
-        Ok(Outcome {
+        Ok(self.with_calls(Outcome {
             parts,
-            is_json: false,
-        })
+            ..Outcome::default()
+        }))
     }
 
     fn printed(&self, stream: &str) -> String {

@@ -104,6 +104,11 @@ impl Program {
         })
     }
 
+    /// Has its `external` functions give the recorded answers in `selftest/answers/`.
+    pub fn recorded_answers(self) -> Program {
+        self.with(|launch| launch.is_answered = true)
+    }
+
     #[track_caller]
     fn start(&self) -> Running {
         match Process::start(&self.binary, &self.launch, &[]) {

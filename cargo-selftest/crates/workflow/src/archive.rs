@@ -81,7 +81,7 @@ pub fn stamp(workspace: &Workspace) -> String {
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
     for package in workspace
         .local_packages()
-        .filter(|it| it.name != "selftest-runner")
+        .filter(|it| it.name != suite::scenario::RUNNER_PACKAGE)
     {
         let directory = package_dir(package);
         let ours = [

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::Package;
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_events::Reporter;
@@ -19,10 +19,11 @@ use serde::{Deserialize, Serialize};
 const FILE: &str = "traffic.json";
 const VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-struct Stored<T> {
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    #[serde(default)]
     version: u32,
-    traces: T,
+    traces: Vec<Trace>,
 }
 
 pub struct Tap<'t> {
@@ -105,19 +106,13 @@ pub fn load(workspace: &Workspace, directory: &Path) -> Result<Vec<Trace>> {
     let paths = entries.map(walkdir::DirEntry::into_path);
     let mut traces: Vec<Trace> = Vec::new();
     for path in Vec::<PathBuf>::from_iter(paths.filter(|path| path.ends_with(FILE))) {
-        let shown = workspace.shown(&path);
-        let damaged = |error| {
-            Error::new(
-                format!("`{shown}` is damaged: {error}"),
-                "delete it, and record again",
-            )
-        };
-        let stored: Stored<serde_json::Value> =
-            serde_json::from_str(&files::read(&path)?).map_err(damaged)?;
-        if stored.version > VERSION {
-            return Err(Error::newer_format(&shown, stored.version, VERSION));
-        }
-        traces.extend(serde_json::from_value::<Vec<Trace>>(stored.traces).map_err(damaged)?);
+        let stored: Stored = crate::project::load_versioned(
+            workspace,
+            &path,
+            VERSION,
+            "delete it, and record again",
+        )?;
+        traces.extend(stored.traces);
     }
     traces.sort_by_cached_key(|trace| format!("{trace:?}"));
     Ok(traces)

@@ -153,7 +153,7 @@ impl<'a> Job<'a> {
         let why_untouchable = |file: &Path| shared.why_untouchable(package, file);
         let rules = Rules {
             is_for_mirror: false,
-            private: package.targets.iter().any(Target::is_bin),
+            private: self.workspace.settings(package)?.private,
             unsafe_to_format: &survey.policy.unsafe_to_format,
             forbids_dead_code: lints::forbids_dead_code(self.workspace, package),
             why_untouchable: &why_untouchable,
@@ -372,6 +372,8 @@ fn report(package: &Package, plan: &Plan, reporter: &Reporter) {
             "Annotated",
             format!("{services} and {types} in {files} of `{}`", package.name),
         );
+    } else if !plan.had_services && package.targets.iter().any(Target::is_bin) {
+        reporter.note(format!("scenarios test the binaries of `{}`; to test its private functions too, mark them `#[selftest::service]`, or set `private = true` and run `init` again", package.name));
     } else if !plan.had_services {
         reporter.warn(
             format!(

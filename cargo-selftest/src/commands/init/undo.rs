@@ -254,6 +254,11 @@ impl Undo<'_> {
         {
             self.changes.remove(path)?;
         }
+        for target in package.targets.iter().filter(|target| target.is_bin()) {
+            let answers = selftest_cases::suite::scenario::answers_file(&target.name);
+            self.changes
+                .remove(&suite_target::directory(package).join(answers))?;
+        }
         let descriptors = match self.keep_tests {
             true => plain::descriptors(package, self.workspace)?,
             false => BTreeMap::new(),

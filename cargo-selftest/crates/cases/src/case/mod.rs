@@ -275,7 +275,12 @@ impl Case {
     /// Whether it expects outgoing calls or checks a state, which a plain test cannot.
     pub fn needs_runtime(&self) -> bool {
         self.steps.iter().any(|step| {
-            step.part == Part::Outside || matches!(step.expect, Some(Expect::Before(_)))
+            step.part == Part::Outside
+                || matches!(step.expect, Some(Expect::Before(_)))
+                || step
+                    .expr
+                    .forms()
+                    .any(|form| form.rust == "$0.recorded_answers()")
         })
     }
 

@@ -111,7 +111,7 @@ pub fn write(tests: &[&Test], mut models: Vec<Model>) -> String {
 }
 
 fn version_for_model(model: &Model) -> u32 {
-    let is_old = model.findings.is_empty() && model.screened.is_none();
+    let is_old = model.findings.is_empty() && model.answers.is_empty() && model.screened.is_none();
     if is_old { 2 } else { 5 }
 }
 

@@ -33,6 +33,13 @@ pub struct Model {
     /// The findings whose smallest input is a call of this service.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<KnownPanic>,
+    /// What this `external` function answers in the scenarios.
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        serialize_with = "one_to_a_line"
+    )]
+    pub answers: Vec<Step>,
     /// The rules under which the texts of its tests were screened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screened: Option<String>,
@@ -129,6 +136,8 @@ impl Model {
                 self.findings.push(theirs.clone());
             }
         }
+        let new = other.answers.iter().filter(|it| !self.answers.contains(it));
+        self.answers.extend(Vec::from_iter(new.cloned()));
         self.screened
             .take_if(|ours| Some(&*ours) != other.screened.as_ref());
         let own = self.clone();

@@ -10,7 +10,7 @@ use selftest_source::annotate::{SUITE_HEADER, SUITE_ROOT_HEADER};
 use super::imports::{Shortened, from_outside, shorten, with_raw_texts};
 use super::statements::statements;
 use super::{FAULT_CATEGORY, STD_IN_NO_STD, Test, expected, panics, shared, table};
-use crate::case::{Expect, Form, helpers};
+use crate::case::{Expect, Form, Step, helpers, print};
 use crate::samples;
 
 /// What rendering needs to know of the crate.
@@ -161,6 +161,24 @@ pub fn unit(setting: &Setting, tests: &[&Test]) -> Rendered {
         crates,
         files,
     }
+}
+
+/// The file that answers a binary's `external` calls. Unless it `is_compact`, answer 0 is on line 3, and each has one line.
+pub fn answers(steps: &[Step], is_compact: bool) -> String {
+    let statement = |step: &Step| {
+        print::expression(&step.expr, &mut |_, _| String::new()).replace('\n', " ") + ";\n"
+    };
+    let code = format!(
+        "pub fn answers() {{\n{}}}\n",
+        String::from_iter(steps.iter().map(statement))
+    );
+    if !is_compact {
+        return format!("\n{code}");
+    }
+    let Shortened { uses, code, .. } = shorten(&with_raw_texts(&code), &BTreeSet::new(), "crate");
+    let comment =
+        "/// In a scenario, each `external` call gets the answer to the nearest of these requests.";
+    format!("{SUITE_HEADER}\n\n{uses}\n{comment}\n{code}")
 }
 
 fn samples_of(setting: &Setting, tests: &[&Test]) -> Option<String> {

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::mutants::seed;
 use cargo_metadata::{Package, Target};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_base::graph::reachable;
 use selftest_cases::case::Case;
+use selftest_cases::case::Step;
 use selftest_cases::executor::{Fault, Request, Run};
 use selftest_cases::suite::scenario::{How, Player, Scenario, run_of};
+use selftest_cases::suite::{render, scenario};
 use selftest_runner::Binary;
 use selftest_source::index::Index;
 use selftest_source::mutants::Schemata;
@@ -18,7 +21,6 @@ use selftest_synthesis::values::dictionary::Dictionary;
 use super::Probe;
 use super::copy::SourceCopy;
 use super::executable::Executable;
-use super::mutants::{MOST_NARROW_BUILDS, complaint, give_up};
 use crate::build::wrapper::Plan;
 use crate::build::{Built, Cargo};
 use crate::workspace::{is_ours, library, package_dir};
@@ -107,17 +109,59 @@ impl<'a> Probe<'a> {
             .crates()
             .into_iter()
             .map(|(package, _)| package_dir(package).to_owned());
-        Plan::without_suites(
-            packages.collect(),
-            self.cargo.workspace.scratch().join("no-suite"),
-        )
+        let directory = self
+            .cargo
+            .workspace
+            .scratch()
+            .join("programs/suites")
+            .join(&self.target.name);
+        // A mount expands by whether its file exists, so there always is one.
+        files::write(
+            &directory.join(scenario::answers_file(&self.target.name)),
+            &render::answers(&self.answers, false),
+        )?;
+        Plan::without_suites(packages.collect(), directory)
+    }
+
+    /// Sets what the binary gives to its own `external` calls.
+    pub fn set_answers(&mut self, answers: Vec<Step>) {
+        if answers != self.answers {
+            (self.answers, self.executable) = (answers, None);
+        }
+    }
+
+    /// Those that were set, less any that turned out not to compile.
+    pub fn answers(&self) -> &[Step] {
+        &self.answers
+    }
+
+    fn build_plain(&mut self) -> Result<PathBuf> {
+        loop {
+            let plan = self.without_suites()?;
+            let built = match self.build_program("plain", &plan)? {
+                Ok(path) => return Ok(path),
+                Err(built) => built,
+            };
+            let directory = plan.suite_dir.join(scenario::ANSWERS_DIRECTORY);
+            let lines = Vec::from_iter(
+                built
+                    .errors()
+                    .filter_map(|error| crate::build::line_under(error, &directory))
+                    .map(|(_, line)| line),
+            );
+            let (count, mut numbers) = (self.answers.len(), 3..);
+            self.answers
+                .retain(|_| numbers.next().is_some_and(|line| !lines.contains(&line)));
+            if self.answers.len() == count {
+                return Err(self.cargo.users_error(&built));
+            }
+        }
     }
 
     /// The binary as it is. It is built the first time.
     pub fn executable(&mut self) -> Result<&mut Executable> {
         if self.executable.is_none() {
-            let path = self.build_program("plain", &self.without_suites()?)?;
-            let path = path.map_err(|built| self.cargo.users_error(&built))?;
+            let path = self.build_plain()?;
             let Cargo {
                 workspace, package, ..
             } = self.cargo.original();
@@ -168,7 +212,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Reads the binary's code. With `seeds`, it also builds it with faults in all of that.
-    pub fn read_program(&mut self, seeds: bool) -> Result<Code> {
+    pub fn read_program(&mut self, seeds: bool, is_command: bool) -> Result<Code> {
         let (crates, workspace) = (self.crates(), self.cargo.workspace);
         let index = |(package, target): &(&Package, &Target)| {
             let tree = crate::load::unexpanded_tree(workspace, package, target)?;
@@ -187,6 +231,7 @@ impl<'a> Probe<'a> {
                 functions: Vec::new(),
             },
         );
+        schemata.is_command = is_command;
         for (index, copy) in indexes.iter().zip(&copies) {
             let sources = copy
                 .sources
@@ -213,30 +258,19 @@ impl<'a> Probe<'a> {
             ..self.without_suites()?
         };
         let mut seeded = None;
-        for failures in 0.. {
-            if seeded.is_some() || schemata.seeded().next().is_none() {
-                break;
-            }
-            let sources = schemata.sources();
-            copies
-                .iter()
-                .try_for_each(|copy| copy.write(&mut |path| Ok(sources[path].text.clone())))?;
-            match self.build_program("seeded", &plan)? {
-                Ok(path) => seeded = Some(path),
-                Err(built) => {
-                    let complaints =
-                        Vec::from_iter(built.errors().map(|error| complaint(error, &copies)));
-                    // Each crate's errors show only once those before it compile.
-                    if !schemata.withdraw(
-                        &sources,
-                        &complaints,
-                        failures >= MOST_NARROW_BUILDS + 2 * crates.len(),
-                    ) {
-                        give_up(self.cargo, &mut schemata, &built);
-                    }
-                }
-            }
-        }
+        // Each crate's errors show only once those before it compile.
+        let build = &mut || {
+            Ok(self
+                .build_program("seeded", &plan)?
+                .map(|path| seeded = Some(path))
+                .err())
+        };
+        seed(
+            self.cargo,
+            &mut schemata,
+            (&copies, 2 * crates.len()),
+            build,
+        )?;
         let program = self.executable()?;
         (program.seeded, program.mutants) = (seeded, schemata.mutants);
         Ok(code)

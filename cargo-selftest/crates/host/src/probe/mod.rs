@@ -64,6 +64,8 @@ pub struct Probe<'a> {
     programs: [Program; 6],
     /// The crate as a binary, once a scenario has needed it.
     executable: Option<executable::Executable>,
+    /// What that gives to its own `external` calls.
+    answers: Vec<Step>,
     seeding: mutants::Seeding,
     /// The paths of this machine, and what its environment supplies.
     local_texts: Vec<String>,
@@ -145,6 +147,7 @@ impl<'a> Probe<'a> {
             probe_context,
             programs: Default::default(),
             executable: None,
+            answers: Vec::new(),
             seeding: mutants::Seeding::default(),
             local_texts: supplied.chain(telling).collect(),
             values: OnceCell::new(),

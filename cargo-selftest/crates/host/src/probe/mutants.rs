@@ -19,7 +19,7 @@ use super::{Probe, Process, SEEDED, program_of};
 use crate::build::wrapper::Plan;
 
 /// After so many failed builds, an error takes all the mutants of its function along.
-pub(super) const MOST_NARROW_BUILDS: usize = 8;
+const MOST_NARROW_BUILDS: usize = 8;
 const MOST_AT_ONCE: usize = 128;
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Seeding {
 }
 
 /// The places in the seeded files that an error and its notes point to.
-pub(super) fn complaint(error: &Diagnostic, copies: &[SourceCopy]) -> Complaint {
+fn complaint(error: &Diagnostic, copies: &[SourceCopy]) -> Complaint {
     let (primary, others): (Vec<_>, Vec<_>) = error.spans.iter().partition(|span| span.is_primary);
     let notes = error.children.iter().flat_map(|child| &child.spans);
     let spans = primary.into_iter().chain(others).chain(notes);
@@ -62,7 +62,7 @@ pub(super) fn complaint(error: &Diagnostic, copies: &[SourceCopy]) -> Complaint 
 }
 
 /// Withdraws all the faults, after a build whose errors point to none.
-pub(super) fn give_up(cargo: Cargo, schemata: &mut Schemata, built: &Built) {
+fn give_up(cargo: Cargo, schemata: &mut Schemata, built: &Built) {
     schemata
         .mutants
         .iter_mut()
@@ -75,6 +75,31 @@ pub(super) fn give_up(cargo: Cargo, schemata: &mut Schemata, built: &Built) {
         ),
         "that is a fault of `cargo selftest`, so please report it",
     );
+}
+
+/// Writes the seeded copies and withdraws mutants, until `build` gives no failure. So many `more`
+/// builds may fail before errors take whole functions along.
+pub(super) fn seed(
+    cargo: Cargo,
+    schemata: &mut Schemata,
+    (copies, more): (&[SourceCopy], usize),
+    build: &mut dyn FnMut() -> Result<Option<Built>>,
+) -> Result<()> {
+    for failures in 0.. {
+        if schemata.seeded().next().is_none() {
+            break;
+        }
+        let sources = schemata.sources();
+        copies
+            .iter()
+            .try_for_each(|copy| copy.write(&mut |path| Ok(sources[path].text.clone())))?;
+        let Some(built) = build()? else { break };
+        let complaints = Vec::from_iter(built.errors().map(|error| complaint(error, copies)));
+        if !schemata.withdraw(&sources, &complaints, failures >= MOST_NARROW_BUILDS + more) {
+            give_up(cargo, schemata, &built);
+        }
+    }
+    Ok(())
 }
 
 fn read(reply: &[u8], orders: &[Order], locator: &mut Locator) -> Run {
@@ -121,25 +146,15 @@ impl Probe<'_> {
         for side in 0..2 {
             let (plain, seeded) = self.programs.split_at_mut(SEEDED);
             seeded[side].driver.follow(&plain[side].driver);
-            for failures in 0.. {
-                let is_empty = self.seeding.schemata.seeded().next().is_none();
-                if is_empty || !self.programs[SEEDED + side].driver.needs_build() {
-                    break;
-                }
-                let sources = self.seeding.schemata.sources();
-                copy.write(&mut |path| Ok(sources[path].text.clone()))?;
-                let Some(built) = self.build_by(SEEDED + side, &plan)? else {
-                    break;
-                };
-                let complaints = Vec::from_iter(
-                    built
-                        .errors()
-                        .map(|error| complaint(error, std::slice::from_ref(&copy))),
-                );
-                let schemata = &mut self.seeding.schemata;
-                if !schemata.withdraw(&sources, &complaints, failures >= MOST_NARROW_BUILDS) {
-                    give_up(self.cargo, schemata, &built);
-                }
+            if self.programs[SEEDED + side].driver.needs_build() {
+                let mut schemata = std::mem::take(&mut self.seeding.schemata);
+                seed(
+                    self.cargo,
+                    &mut schemata,
+                    (std::slice::from_ref(&copy), 0),
+                    &mut || self.build_by(SEEDED + side, &plan),
+                )?;
+                self.seeding.schemata = schemata;
             }
         }
         Ok(())

@@ -25,7 +25,7 @@ use crate::build::launch::Launch;
 use crate::workspace::Disposable;
 
 #[cfg(target_os = "linux")]
-pub(crate) use servers::address as socket_address;
+pub(crate) use selftest_runner::socket_address;
 
 /// Each unit of time differs between the environments, from the second to the decade.
 pub(crate) const CLOCK_SHIFTS: [i64; ENVIRONMENTS] = [

@@ -1,6 +1,6 @@
 //! Lets the cases of a disposable fixture reach the throwaway servers that the settings name, and no other.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use libc::*;
 
@@ -33,7 +33,7 @@ pub fn permission(
         SYS_socket | SYS_getsockname | SYS_getpeername => Some(Permission::Granted),
         SYS_connect => {
             let bytes = read_memory(thread, args[1]);
-            match address(&bytes) {
+            match selftest_runner::socket_address(&bytes) {
                 // Connecting to port 0 sends nothing. It is how the C library ranks a host's addresses.
                 Some(address) => (servers.contains(&address) || address.port() == 0)
                     .then_some(Permission::Granted),
@@ -51,15 +51,4 @@ pub fn permission(
         }
         _ => None,
     }
-}
-
-/// Reads a `sockaddr_in` or a `sockaddr_in6`.
-pub fn address(bytes: &[u8]) -> Option<SocketAddr> {
-    let (&[one, two, high, low], rest) = bytes.split_first_chunk()?;
-    let ip = match c_int::from(u16::from_ne_bytes([one, two])) {
-        AF_INET => IpAddr::from(*rest.first_chunk::<4>()?),
-        AF_INET6 => IpAddr::from(*rest.get(4..)?.first_chunk::<16>()?),
-        _ => return None,
-    };
-    Some(SocketAddr::new(ip, u16::from_be_bytes([high, low])))
 }

@@ -166,7 +166,7 @@ impl Judge {
             | SYS_fchownat => on("writes", path(1)),
             _ if legacy::CHANGE.contains(&call) || call == SYS_truncate => on("writes", path(0)),
             SYS_connect if !self.reach.servers.is_empty() => {
-                Some(match servers::address(&read_memory(thread, args[1])) {
+                Some(match super::socket_address(&read_memory(thread, args[1])) {
                     Some(address) => format!("connects to {address}"),
                     None => "opens a socket".to_owned(),
                 })

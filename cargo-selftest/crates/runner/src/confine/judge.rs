@@ -76,7 +76,8 @@ fn family(address: &[u8]) -> Option<u16> {
     Some(u16::from_ne_bytes(address.get(..2)?.try_into().ok()?))
 }
 
-fn socket_address(bytes: &[u8]) -> Option<SocketAddr> {
+/// Reads a `sockaddr_in` or a `sockaddr_in6`.
+pub fn socket_address(bytes: &[u8]) -> Option<SocketAddr> {
     let ip = match family(bytes)? {
         INET => IpAddr::from(<[u8; 4]>::try_from(bytes.get(4..8)?).ok()?),
         INET6 => IpAddr::from(<[u8; 16]>::try_from(bytes.get(8..24)?).ok()?),

@@ -22,6 +22,9 @@ pub use elsewhere::*;
 #[cfg(target_os = "linux")]
 pub use linux::*;
 
+#[cfg(all(target_os = "linux", feature = "tool"))]
+pub use judge::socket_address;
+
 pub const NOBODY: u32 = 65534;
 
 /// What a program may touch, beside the system's own files.

@@ -107,9 +107,14 @@ impl Candidate {
             .map(shape)
     }
 
-    /// It ran to its end, and was refused nothing.
+    /// It ran to its end, and was refused nothing. Nobody knows what a provider says to a made-up request.
     pub fn is_sound(&self) -> bool {
-        self.played.problem.is_none() && self.played.refused.is_empty()
+        self.played.problem.is_none() && self.played.refused.is_empty() && !self.is_guessed()
+    }
+
+    fn is_guessed(&self) -> bool {
+        let target = self.played.outcomes.get(self.draft.scenario.target);
+        !self.draft.stands_for_recorded && target.is_some_and(|it| it.is_guessed)
     }
 
     /// About how long it takes to run, and then to read.
@@ -207,7 +212,7 @@ impl Candidate {
         let is_silent = matches!(played.problem, Some(Problem::Misbehaves(_)))
             && played.outcomes.len() == scenario.target;
         let message = match panic {
-            _ if !played.refused.is_empty() => return None,
+            _ if !played.refused.is_empty() || self.is_guessed() => return None,
             Some(message) if is_silent || self.status() == "101" => {
                 format!("panics with {message:?}")
             }

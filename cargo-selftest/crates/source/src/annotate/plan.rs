@@ -31,7 +31,7 @@ pub const OBSERVE_COMMENT: &str = " // for recordings";
 const UNRECORDED_TRAITS: &[&str] = &["Debug", "Deref", "DerefMut", "Drop", "Observe"];
 
 pub struct Rules<'a> {
-    /// Annotate private functions too, as a package with a binary needs.
+    /// Annotate private functions too. Handlers are annotated either way, for their contracts.
     pub private: bool,
     /// The attributes are for the mirror. They go on their item's own line, and into macros too.
     pub is_for_mirror: bool,
@@ -241,7 +241,26 @@ impl<'a> Planner<'a> {
                     && matches!(function.vis, None | Some(Visibility::Public(_)))
             }
         };
-        is_public || self.rules.private
+        is_public
+            || self.rules.private
+            || (!self.rules.is_for_mirror && self.is_handler(entry, function))
+    }
+
+    fn is_handler(&self, entry: &'a Entry, function: FnSyntax) -> bool {
+        let context = self
+            .resolver
+            .context(entry)
+            .with_generics(&function.sig.generics);
+        let params = function.sig.inputs.iter().map(|input| match input {
+            syn::FnArg::Typed(typed) => Some(context.ty(&typed.ty)),
+            syn::FnArg::Receiver(_) => None,
+        });
+        let params = params
+            .collect::<Option<Vec<Ty>>>()
+            .filter(|_| function.sig.asyncness.is_some());
+        params.is_some_and(|it| {
+            crate::axum::is_handler(it.iter(), &context.result(&function.sig.output))
+        })
     }
 
     fn add_service(&mut self, entry: &'a Entry, function: FnSyntax) {

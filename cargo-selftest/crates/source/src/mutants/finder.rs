@@ -440,6 +440,9 @@ impl Visit<'_> for Finder<'_> {
     fn visit_macro(&mut self, call: &syn::Macro) {
         match &*last_name(&call.path) {
             "format" | "write" | "writeln" => _ = self.formatting(call),
+            "print" | "println" | "eprint" | "eprintln" if self.schemata.is_command => {
+                _ = self.formatting(call)
+            }
             "matches" => _ = self.matching(call),
             "try" | "vec" => {
                 let items = &call.tokens;

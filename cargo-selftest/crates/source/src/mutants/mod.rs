@@ -95,6 +95,8 @@ struct File {
 #[derive(Default)]
 pub struct Schemata {
     pub mutants: Vec<Mutant>,
+    /// Whether what it prints is a result, as that of a command is.
+    pub is_command: bool,
     /// The mutants of each switch.
     switches: Vec<Vec<MutantId>>,
     files: BTreeMap<PathBuf, File>,

@@ -3,6 +3,7 @@
 //! [`link`] follows objects from call to call. For each call, [`draft`] then gathers the earlier
 //! calls that made its arguments, and writes the rest as literals.
 
+pub mod answers;
 mod budget;
 mod closure;
 mod decoded;

@@ -39,7 +39,7 @@ impl Outgoing {
 }
 
 /// What a test can say of an argument: not what was a secret, and not what was cut off.
-fn expectable(name: &str, value: &Value) -> Value {
+pub(super) fn expectable(name: &str, value: &Value) -> Value {
     let mut value = value.content().clone();
     match &mut value {
         _ if verdict(name) != Verdict::Plain => return Value::Opaque,
@@ -104,7 +104,7 @@ impl Draft<'_> {
     }
 
     /// It must be the very answer, so nothing of it may be made up.
-    fn answer(&mut self, call: &Call) -> Result<(Ty, Expr), Reject> {
+    pub(super) fn answer(&mut self, call: &Call) -> Result<(Ty, Expr), Reject> {
         let (label, ty) = (
             call.signature.label(),
             self.subject.canonical(&call.signature.result),

@@ -15,6 +15,7 @@ use selftest_cases::case::Case;
 use selftest_cases::subject::Reject;
 
 pub use known::Known;
+pub use texts::in_value;
 pub use words::{Substitution, foreign_words as foreign_in};
 
 const MOST_TRIES: usize = 2_500;

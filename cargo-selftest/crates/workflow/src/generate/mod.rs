@@ -18,7 +18,6 @@ use std::time::Duration;
 
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::{Result, Status};
-use selftest_cases::suite;
 use selftest_cases::suite::Standing;
 use selftest_events::Reporter;
 use selftest_host::load;
@@ -109,6 +108,7 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
             recordings: &recordings,
             traces,
             second: &second,
+            leaves_handlers: false,
         };
         extend(
             prover,
@@ -172,27 +172,26 @@ fn extend(
     let (project, reporter) = (prover.project, prover.project.cargo.reporter);
     let code = run_history::code(project)?;
     let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
+    let summaries = (0..project.crates.len())
+        .map(|position| scenarios::extend(&mut prover, &mut audit, inputs, position));
+    let summaries: Vec<_> = summaries.collect::<Result<_>>()?;
+    let has_scenarios = audit.tests.iter().any(|test| test.case.is_scenario());
+    let inputs = Inputs {
+        leaves_handlers: has_scenarios && !project.settings()?.private,
+        ..inputs
+    };
     let mut findings = Vec::new();
-    for (position, found) in project.crates.iter().enumerate() {
-        let scenarios = scenarios::extend(&mut prover, &mut audit, inputs, position)?;
-        let is_its_scenario = |test: &suite::Test| {
-            test.case.is_scenario() && test.binary.as_deref() == found.binary()
-        };
-        // Whoever has committed tests of a binary's functions wants them kept up.
-        let is_left_to_scenarios = audit.tests.iter().any(is_its_scenario)
-            && audit.running(project, position).is_empty()
-            && !project.settings()?.private;
+    for (position, (found, scenarios)) in project.crates.iter().zip(summaries).enumerate() {
         let limit = inputs.plan.limit_after(project, &audit, position);
-        let own = match found.subject.services().next() {
-            Some(_) if !is_left_to_scenarios => {
-                Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?
-            }
-            _ => Findings::default(),
+        let own = match found.subject.services().any(|it| inputs.wants(it)) {
+            true => Generator::new(&mut prover, &mut audit, inputs, position)?.grow(limit)?,
+            false => Findings::default(),
         };
+        let left = found.subject.services().filter(|it| !inputs.wants(it));
         findings.push(Findings {
             new_panics: own.new_panics + scenarios.new_findings,
             scenarios,
-            is_left_to_scenarios,
+            left_to_scenarios: left.map(|it| it.id.clone()).collect(),
             ..own
         });
     }
@@ -221,12 +220,10 @@ fn extend(
     history.save();
     for (position, found) in findings.iter_mut().enumerate() {
         found.scenarios.report(project, &audit, position)?;
-        for (service, reject) in found
-            .replayed
-            .rejects
-            .iter()
-            .filter(|_| found.is_left_to_scenarios)
-        {
+        let is_of_scenario = |(service, _): &(&String, _)| {
+            project.crates[position].subject.function(service).is_none()
+        };
+        for (service, reject) in found.replayed.rejects.iter().filter(is_of_scenario) {
             reporter.warn(
                 format!("a scenario of `{service}` is left out: {}", reject.reason),
                 "if it passes when you try it, the program is not steady",

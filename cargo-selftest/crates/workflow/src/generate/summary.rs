@@ -35,26 +35,25 @@ pub fn count(
     findings: &[Findings],
     reporter: &Reporter,
 ) -> [usize; 5] {
-    let tested = project.crates.iter().map(|found| {
+    let (mut tested, mut left) = (0, 0);
+    for (position, found) in project.crates.iter().enumerate() {
         let called = audit.tested_services(found.binary());
-        found
-            .subject
-            .services()
-            .filter(|function| called.contains(function.id.as_str()))
-            .count()
-    });
+        let is_left = |id| {
+            findings
+                .get(position)
+                .is_some_and(|it| it.left_to_scenarios.contains(id))
+        };
+        for function in found.subject.services() {
+            let is_called = called.contains(function.id.as_str());
+            tested += usize::from(is_called);
+            left += usize::from(!is_called && is_left(&function.id));
+        }
+    }
     let sum = |part: fn(&Findings) -> usize| findings.iter().map(part).sum();
-    let left = project
-        .subjects()
-        .zip(findings)
-        .filter(|(_, found)| found.is_left_to_scenarios);
     let totals = [
-        project.service_count()
-            - left
-                .map(|(subject, _)| subject.services().count())
-                .sum::<usize>(),
+        project.service_count() - left,
         sum(|found| found.replayed.recorded.len()),
-        tested.sum(),
+        tested,
         sum(|found| found.replayed.behaviours),
         audit.rendered().len(),
     ];

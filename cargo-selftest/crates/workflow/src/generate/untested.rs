@@ -18,14 +18,9 @@ pub fn report(project: &Project, audit: &Audit, findings: &[Findings], plan: &Pl
     let reporter = project.cargo.reporter;
     let (mut untested, mut conditions) = (Vec::new(), Vec::new());
     for (found, findings) in project.crates.iter().zip(findings) {
-        if findings.is_left_to_scenarios {
-            if let Some(binary) = found
-                .binary()
-                .filter(|_| found.subject.services().next().is_some())
-            {
-                reporter.note(format!("scenarios test `{binary}`; with the setting `private = true`, its functions get tests too"));
-            }
-            continue;
+        if !findings.left_to_scenarios.is_empty() {
+            let handlers = plural(findings.left_to_scenarios.len(), "handler");
+            reporter.note(format!("scenarios test its {handlers}; with the setting `private = true`, each gets tests of its own too"));
         }
         let called = audit.tested_services(found.binary());
         for (service, Reject { reason, help }) in &findings.replayed.not_reproduced {
@@ -34,7 +29,9 @@ pub fn report(project: &Project, audit: &Audit, findings: &[Findings], plan: &Pl
             }
         }
         for function in found.subject.services() {
-            if !called.contains(function.id.as_str()) {
+            if !called.contains(function.id.as_str())
+                && !findings.left_to_scenarios.contains(&function.id)
+            {
                 let recorded = findings.replayed.recorded.contains(&function.id);
                 let reject = why_untested(function, findings, audit.tests.len(), plan);
                 untested.push((recorded, reject, function.id.clone()));

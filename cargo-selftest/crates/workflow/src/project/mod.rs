@@ -40,7 +40,7 @@ use selftest_source::tokio;
 
 pub use edits::Written;
 pub use harness::{Ended, Harness, Tried};
-pub use operations::only_package;
+pub use operations::{load_versioned, only_package};
 pub use prover::{Audit, Prover, probe_context};
 pub use replay::{IN_FLIGHT, Replay, Replayed};
 pub use results::now;

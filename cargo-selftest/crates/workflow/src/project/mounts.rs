@@ -77,16 +77,18 @@ impl<'a> Project<'a> {
         Project::open(self.cargo)
     }
 
-    /// A binary that can test itself gets its scenarios to do that with.
-    pub fn mount_scenarios(&self, position: usize) -> Result<()> {
+    /// A binary that can test itself gets its scenarios to do that with, and one that `has_answers` gets those.
+    pub fn mount_scenarios(&self, position: usize, has_answers: bool) -> Result<()> {
         let found = &self.crates[position];
         let root = found.subject.index.modules.get(&Vec::new());
         let Some((binary, root)) = found.binary().zip(root).filter(|_| !self.is_plain()) else {
             return Ok(());
         };
         let (unit, source) = (scenario::unit_of(binary), files::read(&root.file)?);
-        match source.contains("deploy_hook()") && !source.contains(&format!("mount!({unit})")) {
-            true => self.mount(root, &unit, ", for `--selftest`"),
+        match (has_answers || source.contains("deploy_hook()"))
+            && !source.contains(&format!("mount!({unit})"))
+        {
+            true => self.mount(root, &unit, ", for its scenarios"),
             false => Ok(()),
         }
     }

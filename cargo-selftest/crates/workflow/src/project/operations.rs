@@ -52,34 +52,35 @@ pub fn only_package<'a>(
     }
 }
 
-impl Project<'_> {
-    /// Reads a versioned file, or gives the default if there is none. `remedy` is the help for a
-    /// damaged one.
-    pub(super) fn load_versioned<T: Default + for<'de> Deserialize<'de>>(
-        &self,
-        path: &std::path::Path,
-        latest: u32,
-        remedy: &str,
-    ) -> Result<T> {
-        if !path.exists() {
-            return Ok(T::default());
-        }
-        let (shown, text) = (self.shown(path), files::read(path)?);
-        let damaged = |error| Error::new(format!("`{shown}` is damaged: {error}"), remedy);
-        let json: Versioned<serde_json::Value> =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
-        if json.version > latest {
-            return Err(Error::newer_format(&shown, json.version, latest));
-        }
-        serde_json::from_value(json.content).map_err(damaged)
+/// Reads a versioned file, or gives the default if there is none. `remedy` is the help for a
+/// damaged one.
+pub fn load_versioned<T: Default + for<'de> Deserialize<'de>>(
+    workspace: &Workspace,
+    path: &std::path::Path,
+    latest: u32,
+    remedy: &str,
+) -> Result<T> {
+    if !path.exists() {
+        return Ok(T::default());
     }
+    let (shown, text) = (workspace.shown(path), files::read(path)?);
+    let damaged = |error| Error::new(format!("`{shown}` is damaged: {error}"), remedy);
+    let json: Versioned<serde_json::Value> =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
+    if json.version > latest {
+        return Err(Error::newer_format(&shown, json.version, latest));
+    }
+    serde_json::from_value(json.content).map_err(damaged)
+}
 
+impl Project<'_> {
     fn spec_path(&self) -> PathBuf {
         self.suite_dir().join(spec::FILE)
     }
 
     pub fn load_spec(&self) -> Result<Spec> {
-        self.load_versioned(
+        load_versioned(
+            self.cargo.workspace,
             &self.spec_path(),
             spec::VERSION,
             "correct it or restore it from git, or delete it and import the XML again",

@@ -161,6 +161,16 @@ impl<'a> Prover<'a> {
                 let fingerprint = test.case.skeleton().fingerprint();
                 self.probes[position].written_by_hand.insert(fingerprint);
             }
+            if test.case.is_scenario()
+                && test.case.needs_runtime()
+                && self.probes[position].answers().is_empty()
+            {
+                let (models, binary) = (
+                    self.project.load_suite()?.models,
+                    test.binary.as_deref().unwrap_or_default(),
+                );
+                self.probes[position].set_answers(suite::scenario::answers_of(&models, binary));
+            }
             placed.push((position, &test.case));
         }
         for (position, probe) in self.probes.iter_mut().enumerate() {
@@ -170,7 +180,7 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    pub fn audit(&mut self, Suite { tests, models }: Suite) -> Result<Audit> {
+    pub fn audit(&mut self, Suite { tests, mut models }: Suite) -> Result<Audit> {
         let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
         self.prepare(tests.iter())?;
         let mut checked = Vec::new();
@@ -185,6 +195,13 @@ impl<'a> Prover<'a> {
             }
             Ok(())
         })?;
+        // An answer that no longer compiles would break the binary.
+        for model in &mut models {
+            let probes = self.project.crates.iter().zip(&self.probes);
+            let mut own = probes.filter(|(found, _)| found.binary() == model.binary.as_deref());
+            let answers = own.next().map_or(&[][..], |(_, probe)| probe.answers());
+            model.answers.retain(|answer| answers.contains(answer));
+        }
         // Where a merge left two versions of a case, a person's decision stays, and else the one that holds.
         checked.sort_by_key(|(health, test)| {
             let firmness = (test.rejected.is_some(), test.standings().max());

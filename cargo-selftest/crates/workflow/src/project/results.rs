@@ -36,7 +36,8 @@ impl Project<'_> {
     }
 
     pub fn load_results(&self) -> Result<Results> {
-        self.load_versioned(
+        super::load_versioned(
+            self.cargo.workspace,
             &self.results_path()?,
             VERSION,
             "restore it, or delete it to start a new history",

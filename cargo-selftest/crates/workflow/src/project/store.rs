@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::Crate;
 use cargo_metadata::{DependencyKind, Package};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_cases::samples;
 use selftest_cases::suite::render::{self, Setting};
+use selftest_cases::suite::scenario;
 use selftest_cases::suite::{self, Model, Suite, Test, callees, descriptor, expected};
 use selftest_host::build::PRIVATE_ROOT;
 use selftest_host::workspace::name_in_code;
 use selftest_source::annotate::is_generated;
+use selftest_source::index::Module;
 use selftest_source::tokio;
 
 use super::{Audit, Project, Written, formatted, plain, suite_target};
@@ -239,6 +242,19 @@ impl Project<'_> {
         for (path, text) in texts.chain(attributes) {
             wanted.insert(self.suite_dir().join(path), Some(text.to_owned()));
         }
+        for binary in self.crates.iter().filter_map(Crate::binary) {
+            let answers = scenario::answers_of(&audit.models, binary);
+            let source = (!answers.is_empty() && !self.is_plain()).then(|| {
+                formatted(
+                    &render::answers(&answers, true),
+                    self.cargo.original().package,
+                )
+            });
+            wanted.insert(
+                self.suite_dir().join(scenario::answers_file(binary)),
+                source.transpose()?,
+            );
+        }
         let has_scenarios = audit.tests.iter().any(|test| test.case.is_scenario());
         let has_root =
             files::read(&self.dir().join(suite::ROOT)).is_ok_and(|text| is_generated(&text));
@@ -337,6 +353,7 @@ impl Project<'_> {
         }
         // It stays if anything is in it.
         std::fs::remove_dir(texts).ok();
+        std::fs::remove_dir(self.suite_dir().join(scenario::ANSWERS_DIRECTORY)).ok();
         suite_target::mark_as_generated(original.package)?;
         let is_outdated = !changed([(digests.clone(), written.text())].into()).is_empty();
         match written.text() {
@@ -351,9 +368,20 @@ impl Project<'_> {
         let is_affected = |unit: &String| {
             unit_file.ends_with(format!("{unit}.rs")) || unit_file.ends_with(PRIVATE_ROOT)
         };
+        let has_answers = |module: &Module| {
+            let mut crates = self
+                .crates
+                .iter()
+                .filter(|found| found.target.src_path == module.file);
+            crates.any(|found| {
+                found
+                    .binary()
+                    .is_some_and(|binary| unit_file.ends_with(scenario::answers_file(binary)))
+            })
+        };
         for module in self
             .modules()
-            .filter(|module| module.mounts.iter().any(is_affected))
+            .filter(|module| module.mounts.iter().any(is_affected) || has_answers(module))
         {
             std::fs::File::open(&module.file)
                 .and_then(|file| file.set_modified(std::time::SystemTime::now()))

@@ -31,7 +31,7 @@ pub fn nothing_recorded(from_tests: bool) -> Error {
     if from_tests {
         Error::new(
             "there is nothing to record: no test or doctest calls an annotated service or starts a binary of the package",
-            "write a test that does, or record a real run with `cargo selftest record -- cargo run`",
+            "write a test that does, or record a real run with `cargo selftest record -- cargo run`; for a binary's private functions, set `private = true` and run `cargo selftest init`",
         )
     } else {
         Error::new(

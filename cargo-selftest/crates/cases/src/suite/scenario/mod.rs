@@ -18,6 +18,10 @@ pub use steps::run_of;
 /// The runner's name in code, and its directory in a workspace.
 pub const RUNNER: &str = "selftest_runner";
 pub const RUNNER_DIRECTORY: &str = "selftest/runner";
+/// The runner's package.
+pub const RUNNER_PACKAGE: &str = "selftest-runner";
+/// In the suite's directory, with a file for each binary whose `external` calls are answered.
+pub const ANSWERS_DIRECTORY: &str = "answers";
 const UNIT_ENDING: &str = "_scenarios";
 
 /// The unit of a binary's scenarios.
@@ -25,8 +29,22 @@ pub fn unit_of(binary: &str) -> String {
     crate::suite::stem(binary) + UNIT_ENDING
 }
 
+/// The path of a binary's answers in the suite's directory.
+pub fn answers_file(binary: &str) -> String {
+    format!("{ANSWERS_DIRECTORY}/{}.rs", unit_of(binary))
+}
+
+/// The recorded answers that a binary's scenarios get.
+pub fn answers_of(models: &[crate::suite::Model], binary: &str) -> Vec<crate::case::Step> {
+    let own = models
+        .iter()
+        .filter(|model| model.binary.as_deref() == Some(binary));
+    let own = own.sorted_by_key(|model| &model.service);
+    own.flat_map(|model| model.answers.clone()).collect()
+}
+
 impl crate::suite::Model {
-    /// Whether it lists the findings of an endpoint or a command, and is of no function.
+    /// Whether it lists the findings of an endpoint or a command, or the answers of an `external` function.
     pub fn is_of_scenarios(&self) -> bool {
         self.binary
             .as_deref()

@@ -33,6 +33,7 @@ fn launch_links(launch: &Launch) -> Vec<Link> {
     links.extend(
         (launch.listener > 0).then(|| link("listener", [Value::Int(launch.listener as i128)])),
     );
+    links.extend(launch.is_answered.then(|| link("recorded_answers", [])));
     let args = Value::Seq(launch.args.iter().map(|arg| text(arg)).collect());
     links.extend((!launch.args.is_empty()).then(|| link("args", [args])));
     links.extend(launch.files.iter().map(|(name, content)| match content {
@@ -49,6 +50,7 @@ fn launch_links(launch: &Launch) -> Vec<Link> {
         )
     };
     links.extend(launch.stubs.iter().map(stub));
+
     links
 }
 
@@ -78,6 +80,7 @@ fn launch_of(links: &[Link]) -> Option<Launch> {
                 status: arg(1)?.parse().ok()?,
                 body: arg(2)?,
             }),
+            "recorded_answers" => launch.is_answered = true,
             "serve" | "run" => {}
             _ => return None,
         }

@@ -54,11 +54,17 @@ fn variations(ty: &Ty, value: &Value, length: usize) -> Vec<Variation> {
             let places = ends(letters.len())
                 .map(|at| letters[at].0..letters[at].0 + letters[at].1.len_utf8());
             let at = |place: Range<usize>| {
-                let around = [&text[..place.start], &text[place.end..]].map(Expr::text);
-                let making = Expr::form(
-                    "let input = [$0, &char::from(byte).to_string(), $1].concat();",
-                    around,
-                );
+                let part = |text: &str| (!text.is_empty()).then(|| Expr::text(text));
+                let letter = Some(code("char::from(byte).to_string().as_str()"));
+                let parts = [part(&text[..place.start]), letter, part(&text[place.end..])];
+                let making = match parts {
+                    [None, _, None] => code("let input = char::from(byte).to_string();"),
+                    _ => Expr::list(
+                        "let input = [",
+                        parts.into_iter().flatten().collect(),
+                        "].concat();",
+                    ),
+                };
                 of_byte(
                     Some(making),
                     if ty.is(STRING) {

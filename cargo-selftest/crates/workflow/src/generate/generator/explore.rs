@@ -27,7 +27,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         let (subject, reporter, seed) = (self.subject, self.reporter, self.prover.seed);
         let dictionary = Dictionary::of(subject, files::read)?;
         let seeds = Vec::from_iter(recorded.iter().map(|scored| &scored.candidate));
-        let search = Search::new(subject, self.scorer(), &dictionary, &seeds, seed, &|_| true);
+        let inputs = self.inputs;
+        let search = Search::new(subject, self.scorer(), &dictionary, &seeds, seed, &|it| {
+            inputs.wants(it)
+        });
         let found = reporter.progress("Exploring", Some(WHOLE), |bar| {
             search.run(budget, &|share| {
                 bar.set_position((share * WHOLE as f64) as u64)

@@ -19,6 +19,7 @@ use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_events::{Event, Reporter, Survivor};
 use selftest_models::learn::{MOST_GOALS, Models};
+use selftest_source::index::Function;
 use selftest_source::index::Survey;
 use selftest_source::mutants::MutantId;
 use selftest_synthesis::mutation::Judge;
@@ -48,7 +49,8 @@ pub struct Findings {
     pub coverage: BTreeMap<Criterion, (usize, usize)>,
     pub faults: Faults,
     pub scenarios: super::scenarios::Summary,
-    pub is_left_to_scenarios: bool,
+    /// The handlers that get no new test of their own.
+    pub left_to_scenarios: BTreeSet<String>,
     pub panics: Vec<Panic>,
     pub new_panics: usize,
 }
@@ -64,6 +66,14 @@ pub struct Inputs<'g> {
     pub second: &'g Second<'g>,
     /// What the last run left, if it was one like this.
     pub survivors: &'g [Survivor],
+    /// Scenarios test the handlers, through their routes and middleware.
+    pub leaves_handlers: bool,
+}
+
+impl Inputs<'_> {
+    pub fn wants(&self, service: &Function) -> bool {
+        !(self.leaves_handlers && service.is_handler())
+    }
 }
 
 /// Works on one crate.
@@ -262,7 +272,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         if plan.criteria.has(Criterion::Fault) {
             pool.spares_wanted = (SPARES / self.subject.services().count()).clamp(4, 60);
         }
-        self.findings.replayed = self.replay().screen(recordings, &|_| true, &mut pool)?;
+        let (inputs, subject) = (self.inputs, self.subject);
+        let is_wanted = |id: &str| subject.function(id).is_some_and(|it| inputs.wants(it));
+        self.findings.replayed = self.replay().screen(recordings, &is_wanted, &mut pool)?;
         let Replayed {
             behaviours,
             recorded,
