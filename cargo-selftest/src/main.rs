@@ -31,6 +31,7 @@ type Run<T> = fn(&T, &Workspace, &Reporter) -> Result<Status>;
 fn main() -> ExitCode {
     let called_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     if let Some(status) = selftest_host::build::wrapper::serve(&called_as)
+        .or_else(|| selftest_host::build::rustdoc::serve(&called_as))
         .or_else(|| selftest_workflow::shim::serve(&called_as))
     {
         return status;

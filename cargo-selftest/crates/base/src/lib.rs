@@ -5,6 +5,7 @@ pub mod exit;
 pub mod files;
 pub mod graph;
 pub mod hash;
+pub mod parallel;
 pub mod text;
 pub mod tool;
 pub mod ty;

@@ -1,6 +1,7 @@
 //! What the engines ask of the probe, and what it answers.
 
 use std::ops::RangeInclusive;
+use std::sync::Mutex;
 
 use selftest::recording::Call;
 use selftest::value::Value;
@@ -15,14 +16,46 @@ use crate::subject::Reject;
 /// How many different surroundings a case is tried in.
 pub const ENVIRONMENTS: usize = 3;
 
-/// Runs cases on the real, compiled code.
-pub trait Executor {
+/// So many runners work side by side. It does not follow the number of cores, since what a process
+/// has run before may decide what a case does in it.
+pub const LANES: usize = 8;
+
+/// Builds what cases need, and runs them.
+pub trait Executor: Runner {
     /// Makes ready to run these cases, and any that are made by leaving steps out of them.
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
 
     /// Like `prepare`, for [`Request::OtherBuild`].
     fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()>;
 
+    /// Seeds the faults, if that is not done yet, and makes ready to try them on all the cases that
+    /// it is prepared for.
+    fn prepare_mutants(&mut self) -> Result<()>;
+
+    /// Calls `work` with the number and the runner of each of the first `count` lanes, on every core.
+    fn in_lanes(&mut self, count: usize, work: &(dyn Fn(usize, &mut dyn Runner) + Sync));
+}
+
+/// Deals the items out to the lanes. The results are in the order of the items.
+pub fn side_by_side<T: Send, R: Send>(
+    executor: &mut dyn Executor,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(&mut dyn Runner, T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+    executor.in_lanes(slots.len().min(LANES), &|lane, runner| {
+        for mut slot in slots.iter().skip(lane).step_by(LANES).flat_map(Mutex::lock) {
+            slot.1 = slot.0.take().map(|item| work(runner, item));
+        }
+    });
+    slots
+        .into_iter()
+        .filter_map(|slot| slot.into_inner().ok()?.1)
+        .collect()
+}
+
+/// Runs cases on the real, compiled code.
+pub trait Runner {
     /// rustc's objection to one of the steps.
     fn compile_error(&self, case: &Case) -> Option<String>;
 
@@ -48,10 +81,6 @@ pub trait Executor {
 
     /// The function of the crate that a site is in.
     fn function_at(&self, site: SiteId) -> Option<&str>;
-
-    /// Seeds the faults, if that is not done yet, and makes ready to try them on all the cases that
-    /// it is prepared for.
-    fn prepare_mutants(&mut self) -> Result<()>;
 
     /// All that were seeded or withdrawn, by their ids.
     fn mutants(&self) -> &[Mutant];
@@ -158,7 +187,7 @@ pub struct Origin {
 }
 
 /// An edge or a comparison in the source, whichever instance of a generic function it is in.
-pub type SiteId = u32;
+pub type SiteId = u64;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Hit {

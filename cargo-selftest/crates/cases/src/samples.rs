@@ -59,11 +59,16 @@ pub fn module_for(code: &str, derives: &str) -> Option<String> {
     (!items.is_empty()).then(|| format!("mod {MODULE} {{\n{items}\n}}\n"))
 }
 
+/// The source of a crate with all of them.
+pub fn all(derives: &str) -> String {
+    declarations(derives, |_| true)
+}
+
 /// All of them, as a crate of the module's name.
 pub fn index() -> Index {
     Index {
         crate_name: MODULE.to_owned(),
-        ..Subject::of_source(&declarations("serde", |_| true)).index
+        ..Subject::of_source(&all("serde")).index
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Subject {
 }
 
 /// Why something has no test, and what would give it one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Reject {
     pub reason: String,
     pub help: String,

@@ -1,6 +1,7 @@
 //! The recordings under `target/selftest/recordings/`: a directory for each package's tests, and one
 //! for each recorded command or fleet.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::io::BufReader;
@@ -9,9 +10,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cargo_metadata::Package;
 use selftest::recording::{self, Call, ReadError, Reader, spool};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
+use selftest_base::graph::reachable;
 use selftest_base::text::plural;
 use selftest_cases::suite;
 use selftest_events::Reporter;
@@ -25,6 +28,9 @@ pub const STAMP: &str = "stamp";
 
 /// What the directory of a recorded command starts with.
 pub const COMMAND_PREFIX: &str = "command-";
+
+/// The same for that of a package's tests.
+const TESTS_PREFIX: &str = "tests-";
 
 /// What one process recorded.
 pub struct Recording {
@@ -45,6 +51,10 @@ struct Flaws {
 
 pub fn root(workspace: &Workspace) -> PathBuf {
     workspace.scratch().join("recordings")
+}
+
+pub fn of_tests(cargo: Cargo) -> PathBuf {
+    root(cargo.workspace).join(format!("{TESTS_PREFIX}{}", cargo.package.name))
 }
 
 /// Every process's recording under `directory`.
@@ -75,42 +85,87 @@ pub fn list(directory: &Path) -> Vec<Recording> {
     paths.chunk_by(are_of_one).map(recording).collect()
 }
 
-/// A digest that changes with any file that a test could depend on, and with the features.
-pub fn stamp(workspace: &Workspace) -> String {
-    let mut hasher = fnv::FnvHasher::default();
+/// The package, and the local ones that it or its tests are built from.
+fn with_dependencies<'w>(workspace: &'w Workspace, package: &'w Package) -> Vec<&'w Package> {
+    let needed = reachable([&package.id], |id| {
+        let direct = workspace
+            .dependencies(&workspace.metadata[id])
+            .into_values();
+        Vec::from_iter(direct.filter(|it| it.source.is_none()).map(|it| &it.id))
+    });
+    let is_needed =
+        |it: &&Package| needed.contains(&it.id) && it.name != suite::scenario::RUNNER_PACKAGE;
+    workspace.local_packages().filter(is_needed).collect()
+}
+
+/// Adds the files under `directory`, less `skipped`. A fresh checkout has new times, so those count only for large files.
+pub fn hash_files(directory: &Path, skipped: &[PathBuf], hasher: &mut impl Hasher) {
+    const LARGEST_READ: u64 = 1 << 20;
+    let is_source = |entry: &walkdir::DirEntry| {
+        let is_apart = entry.path().join("CACHEDIR.TAG").exists();
+        let is_junk = entry.file_name().to_string_lossy().starts_with('.') || is_apart;
+        (entry.depth() == 0 || !is_junk) && !skipped.iter().any(|path| path == entry.path())
+    };
+    let walk = walkdir::WalkDir::new(directory).sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(is_source).flatten() {
+        let Some(file) = std::fs::metadata(entry.path())
+            .ok()
+            .filter(|it| it.is_file())
+        else {
+            continue;
+        };
+        entry.path().strip_prefix(directory).ok().hash(hasher);
+        match file.len() <= LARGEST_READ || files::has_extension(entry.path(), "rs") {
+            true => std::fs::read(entry.path()).ok().hash(hasher),
+            false => (file.len(), file.modified().ok()).hash(hasher),
+        }
+    }
+}
+
+/// A digest that changes with any file that a test of the package could depend on, and with the features.
+pub fn stamp(cargo: Cargo) -> String {
+    let (workspace, mut hasher) = (cargo.workspace, std::hash::DefaultHasher::new());
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
-    for package in workspace
-        .local_packages()
-        .filter(|it| it.name != suite::scenario::RUNNER_PACKAGE)
-    {
+    // A mirror's manifests and lock file stay the same when the suite's target is added to the user's.
+    let root = workspace.metadata.workspace_root.as_std_path();
+    ["Cargo.toml", "Cargo.lock"]
+        .map(|name| std::fs::read(root.join(name)).ok())
+        .hash(&mut hasher);
+    for package in with_dependencies(workspace, cargo.package) {
         let directory = package_dir(package);
+        let others = workspace
+            .local_packages()
+            .map(package_dir)
+            .filter(|it| *it != directory)
+            .map(Path::to_owned);
         let ours = [
             directory.join(suite::DIRECTORY),
             directory.join(suite::ROOT),
             directory.join(selftest_host::build::PRIVATE_ROOT),
             workspace.metadata.target_directory.clone().into(),
         ];
-        let is_source = |entry: &walkdir::DirEntry| {
-            let is_junk = entry.depth() > 0
-                && (entry.file_name().to_string_lossy().starts_with('.')
-                    || entry.path().join("CACHEDIR.TAG").exists());
-            !is_junk && !ours.iter().any(|path| path == entry.path())
-        };
-        let walk = walkdir::WalkDir::new(directory).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(is_source).flatten() {
-            match entry.metadata() {
-                Ok(_) if files::has_extension(entry.path(), "rs") => {
-                    std::fs::read(entry.path()).ok().hash(&mut hasher)
-                }
-                Ok(metadata) if metadata.is_file() => {
-                    (entry.path(), metadata.len(), metadata.modified().ok()).hash(&mut hasher)
-                }
-                _ => {}
-            }
-        }
+        hash_files(directory, &Vec::from_iter(others.chain(ours)), &mut hasher);
         workspace.features(package).hash(&mut hasher);
     }
     format!("{:016x}\n", hasher.finish())
+}
+
+/// Tells the recordings of commands and fleets from any others. It is `None` if there is none.
+pub fn digest_of_runs(workspace: &Workspace) -> Option<u64> {
+    let is_of_run = |path: &PathBuf| !files::name_of(path).starts_with(TESTS_PREFIX);
+    let entries = files::entries(&root(workspace))
+        .filter(is_of_run)
+        .flat_map(walkdir::WalkDir::new)
+        .flatten();
+    let sizes = entries.filter_map(|entry| {
+        Some((
+            entry.metadata().ok().filter(|it| it.is_file())?.len(),
+            entry.into_path(),
+        ))
+    });
+    Some(BTreeSet::from_iter(sizes))
+        .filter(|it| !it.is_empty())
+        .map(selftest_base::hash::hash)
 }
 
 /// Reads the recordings anew for each pass that the models make over them, in a shard for each core.

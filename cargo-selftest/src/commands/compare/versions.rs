@@ -94,7 +94,7 @@ pub fn run(prover: &Prover, wanted: &str, tests: &[Test]) -> Result<(String, Vec
         library.target,
         prover.probe_context,
     );
-    probe.only_looks = true;
+    probe.only_look();
     let is_public = |test: &&Test| test.binary.is_none() && test.case.scope.is_none();
     probe
         .prepare(&mut tests.iter().filter(is_public).map(|test| &test.case))

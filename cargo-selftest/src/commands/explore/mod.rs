@@ -83,7 +83,7 @@ fn explore_crate(
         subject,
     };
     let mut probe = Probe::new(cargo, subject, found.target, probe_context);
-    probe.only_looks = true;
+    probe.only_look();
     let chosen: Vec<&Function> = subject
         .services()
         .filter(|function| is_chosen(function))

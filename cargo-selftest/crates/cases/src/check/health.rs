@@ -5,7 +5,7 @@ use selftest_base::exit::Result;
 
 use crate::case::print::has_float;
 use crate::case::{Case, Expect, Part, Step, pattern};
-use crate::executor::{Executor, Fault, Request, Run};
+use crate::executor::{Fault, Request, Run, Runner};
 use crate::subject::Subject;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +113,7 @@ pub fn missing_call<'a>(subject: &Subject, case: &'a Case) -> Option<&'a str> {
 
 /// How the outgoing calls differ from the recorded ones, in a case that ended with `fault`.
 fn other_calls(
-    executor: &mut dyn Executor,
+    executor: &mut dyn Runner,
     case: &Case,
     fault: Option<&Fault>,
 ) -> Result<Option<String>> {
@@ -153,7 +153,7 @@ fn lacks_debug(case: &Case, run: &Run) -> bool {
 /// Runs the case, or says why it no longer fits the API. The executor must be prepared for the
 /// case.
 pub fn run_if_fits(
-    executor: &mut dyn Executor,
+    executor: &mut dyn Runner,
     case: &Case,
 ) -> Result<std::result::Result<Run, String>> {
     if let Some(error) = executor.compile_error(case) {
@@ -171,7 +171,7 @@ pub fn run_if_fits(
 }
 
 /// The executor must be prepared for the case.
-pub fn health(executor: &mut dyn Executor, case: &Case) -> Result<Health> {
+pub fn health(executor: &mut dyn Runner, case: &Case) -> Result<Health> {
     let run = match run_if_fits(executor, case)? {
         Ok(run) => run,
         Err(reason) => return Ok(Health::Stale(reason)),

@@ -142,6 +142,13 @@ impl Code {
         });
     }
 
+    /// The file and the lines of each piece, with its fingerprint.
+    pub fn places(&self) -> impl Iterator<Item = (&Path, &RangeInclusive<usize>, u64)> {
+        self.0
+            .iter()
+            .map(|piece| (&*piece.file, &piece.lines, piece.fingerprint))
+    }
+
     pub fn fingerprints(&self) -> BTreeSet<u64> {
         self.0.iter().map(|piece| piece.fingerprint).collect()
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::case::Form;
+use crate::executor::SiteId;
 use crate::suite::scenario::Scenario;
 use heck::ToSnakeCase;
 use itertools::Itertools;
@@ -363,7 +364,7 @@ pub fn make_unique(tests: &mut [Test]) {
 pub fn purpose<'a>(
     service: &str,
     gain: &Features,
-    function_at: &dyn Fn(u32) -> Option<&'a str>,
+    function_at: &dyn Fn(SiteId) -> Option<&'a str>,
 ) -> String {
     let (mut edges, mut boundaries) = (Vec::new(), Vec::new());
     for &feature in gain {
@@ -373,7 +374,7 @@ pub fn purpose<'a>(
             _ => {}
         }
     }
-    let places = |sites: Vec<u32>| {
+    let places = |sites: Vec<SiteId>| {
         let mut names: Vec<&str> = sites.into_iter().filter_map(function_at).collect();
         names.sort_by_key(|name| (*name != service, *name));
         names.dedup();

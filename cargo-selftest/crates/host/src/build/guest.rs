@@ -35,10 +35,14 @@ pub struct Guests {
     pub libraries: Vec<PathBuf>,
 }
 
+/// What rustc says of its version.
+pub fn compiler() -> Result<String> {
+    rustc(Command::new(rustc_program()).arg("-vV"))
+}
+
 /// There is one for each compiler and each version of the source.
 fn directory(scratch: &Path) -> Result<PathBuf> {
-    let version = rustc(Command::new(rustc_program()).arg("-vV"))?;
-    let hash = selftest_base::hash::hash((version, PROBE, CLOCK, TRAFFIC));
+    let hash = selftest_base::hash::hash((compiler()?, PROBE, CLOCK, TRAFFIC));
     Ok(scratch.join("guests").join(format!("{hash:016x}")))
 }
 

@@ -51,6 +51,11 @@ impl Launch {
         files::write_json(&file_of(program), &launch)
     }
 
+    /// Has `program` start as `original` does.
+    pub fn copy(original: &Path, program: &Path) -> Result<()> {
+        files::write(&file_of(program), &files::read(&file_of(original))?).map(drop)
+    }
+
     /// `None` for a program that cargo did not build.
     pub fn of(program: &Path) -> Option<Launch> {
         files::read_cached(&file_of(program))

@@ -1,8 +1,10 @@
 //! Every cargo build that we start.
 
 mod ask;
+pub mod direct;
 pub mod guest;
 pub mod launch;
+pub mod rustdoc;
 pub mod wrapper;
 
 use std::io::BufReader;

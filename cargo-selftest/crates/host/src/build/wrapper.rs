@@ -148,6 +148,9 @@ impl Plan {
                 true => rustc.args(["-Cdebuginfo=0", "--cfg=selftest_seeded"]),
                 false => rustc.args(COVERAGE_FLAGS),
             };
+            if is_test && replacement.is_some_and(|root| root.ends_with(SUITE_ROOT)) {
+                super::direct::Rustc::save(rustc);
+            }
         }
     }
 }

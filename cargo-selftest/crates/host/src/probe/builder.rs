@@ -1,14 +1,15 @@
 //! Builds one of the probe's programs.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_cases::case::Scope;
 
 use super::copy::SourceCopy;
-use super::{OTHER_BUILD, Probe, other_build};
-use crate::build::wrapper::{Plan, SUITE_ROOT};
+use super::{OTHER_BUILD, Probe, batches, other_build, surroundings};
+use crate::build::wrapper::Plan;
 use crate::build::{self, Built};
 use crate::workspace::package_dir;
 
@@ -19,19 +20,40 @@ impl Probe<'_> {
         Plan {
             packages: vec![package_dir(package).to_owned()],
             suite_dir: scratch.join(kind).join(package.name.as_str()),
-            binary_stub: Some(self.probe_context.binary_stub.clone()),
-            probe: Some(self.probe_context.library.clone()),
+            binary_stub: Some(self.programs.probe_context.binary_stub.clone()),
+            probe: Some(self.programs.probe_context.library.clone()),
             ..Plan::default()
+        }
+    }
+
+    /// The file whose text is built in the place of one of the index.
+    pub(super) fn compiled_from(&self, file: &Path) -> PathBuf {
+        match self.has_hooks {
+            true => file.to_owned(),
+            false => self.cargo.workspace.original_path(file),
         }
     }
 
     pub(super) fn build(&mut self, position: usize) -> Result<()> {
         if position < OTHER_BUILD {
-            let failed = self.build_by(position, &self.plan("probes"))?;
+            if self.programs.values.is_empty() {
+                self.programs.values = surroundings::values(self.programs.subject);
+            }
+            let root = self.target.src_path.as_std_path();
+            let roots = Vec::from_iter(
+                (!self.has_hooks).then(|| (root.to_owned(), self.compiled_from(root))),
+            );
+            let failed = self.build_by(
+                position,
+                &Plan {
+                    roots,
+                    ..self.plan("probes")
+                },
+            )?;
             return failed.map_or(Ok(()), |built| Err(self.cargo.does_not_compile(&built)));
         }
         let copy = SourceCopy::new(
-            &self.subject.index,
+            &self.programs.subject.index,
             self.target,
             self.cargo.workspace,
             "other-build",
@@ -43,7 +65,7 @@ impl Probe<'_> {
         };
         if self.build_by(position, &plan)?.is_some() {
             // The crate may insist on what was changed. Its results then cannot be trusted.
-            let driver = &mut self.programs[position].driver;
+            let driver = &mut self.programs.all[position].driver;
             driver.reject_all("the crate needs the facts of its own build");
         }
         Ok(())
@@ -52,23 +74,29 @@ impl Probe<'_> {
     /// Builds until it compiles, leaving out each shape that rustc objects to. Returns the last build
     /// if that failed for another reason.
     pub(super) fn build_by(&mut self, position: usize, plan: &Plan) -> Result<Option<Built>> {
-        let Probe { cargo, subject, .. } = *self;
+        for lane in &mut self.lanes {
+            lane.workers.retain(|(own, _), _| *own != position);
+        }
+        let (cargo, subject) = (self.cargo, self.programs.subject);
+        let policy =
+            (self.has_hooks && subject.has_hooks).then_some(&*self.programs.probe_context.policy);
+        let program = &mut self.programs.all[position];
+        program.block_map.take();
+        if position.is_multiple_of(2) {
+            return batches::build(program, (cargo, plan), subject, policy);
+        }
         let mounts = subject.index.modules.iter().filter_map(|(path, module)| {
             Some((Some(path.clone()), format!("{}.rs", module.mounts.first()?)))
         });
-        let (files, selection): (BTreeMap<Scope, String>, _) = match position % 2 {
-            0 => (
-                [(None, SUITE_ROOT.to_owned())].into(),
-                selftest_cases::suite::selector(),
-            ),
-            _ => (mounts.collect(), build::selector(self.target)),
-        };
+        let (files, selection) = (
+            BTreeMap::<Scope, String>::from_iter(mounts),
+            build::selector(self.target),
+        );
         let wrapper = plan.install(&cargo.workspace.scratch())?;
-        let program = &mut self.programs[position];
-        (program.workers, program.block_map) = Default::default();
         loop {
-            let (policy, scopes) = (&self.probe_context.policy, Vec::from_iter(files.keys()));
-            let sources = program.driver.sources(subject, policy, &scopes);
+            let sources = program
+                .driver
+                .sources(subject, policy, &Vec::from_iter(files.keys()));
             let sources: BTreeMap<&String, _> = files.values().zip(sources).collect();
             for (file, source) in &sources {
                 files::write(&plan.suite_dir.join(file), &source.text)?;

@@ -152,6 +152,12 @@ impl Driver {
         }
     }
 
+    /// rustc's objection to one of the steps.
+    pub fn compile_error(&self, case: &Case) -> Option<String> {
+        let mut compiled = case.steps.iter().filter(|_| !case.is_scenario());
+        compiled.find_map(|step| self.lookup(case, step).err())
+    }
+
     /// Takes on the shapes that `other` has built since the last time, as a batch of its own.
     pub fn follow(&mut self, other: &Driver) {
         let added = other.shapes[self.shapes.len()..other.built].iter();
@@ -184,79 +190,107 @@ impl Driver {
         self.mark_built();
     }
 
-    /// One file for each of `scopes`. The first also holds the entry point.
-    pub fn sources(&self, subject: &Subject, policy: &[u8], scopes: &[&Scope]) -> Vec<Source> {
-        let mut sources: Vec<Source> = scopes
+    pub fn len(&self) -> usize {
+        self.shapes.len()
+    }
+
+    /// The positions of the shapes from `start` on that are not left out.
+    pub fn live_from(&self, start: usize) -> Vec<usize> {
+        (start..self.shapes.len())
+            .filter(|at| self.shapes[*at].error.is_none())
+            .collect()
+    }
+
+    pub fn mentions(&self, positions: &[usize], code: &str) -> bool {
+        positions
             .iter()
-            .enumerate()
-            .map(|(number, scope)| self.source(subject, scope, number))
-            .collect();
-        let numbers = || 0..scopes.len();
-        let executor = if subject.has_tokio {
-            format!("Some(|case| {}.block_on(case))", tokio::RUNTIME)
-        } else {
-            "None".to_owned()
+            .any(|at| self.shapes[*at].body.contains(code))
+    }
+
+    /// One file for each of the `scopes` inside the crate. The first also holds the entry point.
+    pub fn sources(
+        &self,
+        subject: &Subject,
+        policy: Option<&[u8]>,
+        scopes: &[&Scope],
+    ) -> Vec<Source> {
+        let source = |(number, scope): (usize, &&Scope)| {
+            let own = Vec::from_iter(
+                self.live_from(0)
+                    .into_iter()
+                    .filter(|at| self.shapes[*at].scope == **scope),
+            );
+            let code = own.iter().map(|at| &self.shapes[*at].body).join("\n");
+            let samples = subject
+                .serde_derives
+                .and_then(|derives| samples::module_for(&code, derives));
+            let start = subject
+                .index
+                .no_std
+                .then_some(STD_IN_NO_STD)
+                .into_iter()
+                .chain(samples.as_deref());
+            self.source(subject, &start.collect::<String>(), &own, number)
         };
-        let hooks = match subject.has_hooks {
-            true => format!(
-                "Some(selftest_probe::Hooks {{ tap: |on| selftest::__private::tap(b\"{}\", on), isolate: selftest::__private::isolate }})",
-                policy.escape_ascii()
-            ),
+        let mut sources = Vec::from_iter(scopes.iter().enumerate().map(source));
+        if let Some(first) = sources.first_mut() {
+            first.text += &self.entry(subject, policy, scopes.len());
+        }
+        sources
+    }
+
+    /// The test that serves the shapes of so many sources. With the recorder's `policy`, it can trace calls.
+    pub fn entry(&self, subject: &Subject, policy: Option<&[u8]>, sources: usize) -> String {
+        let executor = match subject.has_tokio {
+            true => format!("Some(|case| {}.block_on(case))", tokio::RUNTIME),
             false => "None".to_owned(),
         };
-        // Private modules cannot see each other, so the files meet by symbol name.
-        let entry = format!(
+        let hooks = policy.map_or("None".to_owned(), |policy| {
+            format!("Some(selftest_probe::Hooks {{ tap: |on| selftest::__private::tap(b\"{}\", on), isolate: selftest::__private::isolate }})", policy.escape_ascii())
+        });
+        // Private modules cannot see each other, so the sources meet by symbol name.
+        format!(
             "unsafe extern \"Rust\" {{ {} }}\n#[test]\nfn {ENTRY}() {{ let absent: selftest_probe::Shape = |_| loop {{}}; let mut table = vec![absent; {}]; unsafe {{ {} }} selftest_probe::serve(&table, {executor}, {hooks}); }}\n",
-            numbers()
+            (0..sources)
                 .map(|number| format!(
                     "fn selftest_shapes_{number}(table: &mut [selftest_probe::Shape]);"
                 ))
                 .join(" "),
             self.shapes.len(),
-            numbers()
+            (0..sources)
                 .map(|number| format!("selftest_shapes_{number}(&mut table);"))
                 .join(" "),
-        );
-        if let Some(first) = sources.first_mut() {
-            first.text += &entry;
-        }
-        sources
+        )
     }
 
-    fn source(&self, subject: &Subject, scope: &Scope, number: usize) -> Source {
-        let crate_name = &subject.index.crate_name;
-        let mut lines = vec![match scope {
-            None => format!("extern crate {crate_name};"),
-            Some(_) if subject.index.no_std => STD_IN_NO_STD.replace('\n', " "),
-            Some(_) => String::new(),
-        }];
-        let usable = helpers::ALL
-            .into_iter()
-            .filter(|(call, _)| ![helpers::PANICS, helpers::PANICS_ASYNC].contains(call))
-            // It names axum, and must not fail the probe of a crate that has no use for it.
-            .filter(|(call, _)| {
-                let mut shapes = self.shapes.iter().filter(|shape| shape.error.is_none());
-                *call != helpers::REPLY
-                    || subject.dependencies.contains("axum")
-                        && shapes.any(|shape| shape.body.contains("reply("))
-            });
-        lines.extend(usable.map(|(_, source)| source.replace('\n', " ")));
-        let own = self.shapes.iter().filter(|shape| shape.scope == *scope);
-        let samples = (subject.serde_derives)
-            .and_then(|derives| samples::module_for(&own.map(|it| &it.body).join("\n"), derives));
-        lines.extend(samples.map(|module| module.replace('\n', " ")));
-        let mut source = Source::default();
-        let mut entries = String::new();
-        for batch in 0..=self.batch {
+    /// The shapes at these positions, after the items in `start`.
+    pub fn source(
+        &self,
+        subject: &Subject,
+        start: &str,
+        positions: &[usize],
+        number: usize,
+    ) -> Source {
+        // The one that names axum must not fail the probe of a crate that has no use for it.
+        let is_usable = |call: &str| match call {
+            helpers::PANICS | helpers::PANICS_ASYNC => false,
+            helpers::REPLY => {
+                subject.dependencies.contains("axum") && self.mentions(positions, "reply(")
+            }
+            _ => true,
+        };
+        let usable = helpers::ALL.into_iter().filter(|(call, _)| is_usable(call));
+        let items = [start].into_iter().chain(usable.map(|(_, source)| source));
+        let mut lines = Vec::from_iter(items.map(|item| item.replace('\n', " ")));
+        let (mut source, mut entries) = (Source::default(), String::new());
+        for (batch, own) in &positions.iter().chunk_by(|at| self.shapes[**at].batch) {
             lines.push(format!("mod batch{batch} {{ use super::*;"));
-            let shapes = self.shapes.iter().enumerate();
-            for (position, shape) in shapes.filter(|(_, shape)| {
-                shape.batch == batch && shape.scope == *scope && shape.error.is_none()
-            }) {
-                let body = if scope.is_none() {
-                    selftest_cases::suite::from_outside(&shape.body, crate_name)
-                } else {
-                    shape.body.clone()
+            for &position in own {
+                let body = match &self.shapes[position] {
+                    Shape {
+                        scope: None, body, ..
+                    } => selftest_cases::suite::from_outside(body, &subject.index.crate_name),
+                    shape => shape.body.clone(),
                 };
                 lines.push(format!("pub fn shape{position}(h: &mut selftest_probe::Holes) -> selftest_probe::Begun {{ {body} }}"));
                 source.shape_on_line.insert(lines.len(), position);

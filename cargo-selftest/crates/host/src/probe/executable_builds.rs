@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::mutants::seed;
+use super::seeding::seed;
 use cargo_metadata::{Package, Target};
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
@@ -181,7 +181,12 @@ impl<'a> Probe<'a> {
             plain
                 .libraries
                 .push(self.cargo.workspace.metadata.workspace_root.clone().into());
-            let clock = self.probe_context.sandbox.clock().map(PathBuf::from);
+            let clock = self
+                .programs
+                .probe_context
+                .sandbox
+                .clock()
+                .map(PathBuf::from);
             self.executable = Some(Executable {
                 plain,
                 seeded: None,
@@ -253,7 +258,7 @@ impl<'a> Probe<'a> {
         }
         let plan = Plan {
             roots: copies.iter().map(SourceCopy::roots).collect(),
-            probe: Some(self.probe_context.library.clone()),
+            probe: Some(self.programs.probe_context.library.clone()),
             is_seeded: true,
             ..self.without_suites()?
         };

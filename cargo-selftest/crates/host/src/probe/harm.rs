@@ -5,8 +5,6 @@ use selftest_cases::executor::{Fault, Hit, Run};
 use selftest_cases::subject::Subject;
 use selftest_source::index::effects::Sources;
 
-use super::sites::Sites;
-
 /// The first write, deletion, process or connection that a call of the case can reach, unless it
 /// acts on what a disposable fixture made.
 pub fn in_source(subject: &Subject, case: &Case) -> Option<Fault> {
@@ -40,13 +38,13 @@ fn is_disposable(subject: &Subject, case: &Case, expr: &Expr) -> bool {
 
 /// Like [`in_source`], for a function that the run was seen to enter through a call that the source
 /// leaves open.
-pub fn in_run(subject: &Subject, sites: &Sites, case: &Case, run: &Run) -> Option<Fault> {
+pub fn in_run(subject: &Subject, case: &Case, run: &Run) -> Option<Fault> {
     let mut hits = run.steps.iter().flat_map(|seen| &seen.hits);
     let harm = hits.find_map(|hit| {
         let Hit::Edge { site, .. } = hit else {
             return None;
         };
-        let function = &subject.index.functions[sites.function(*site)?];
+        let function = &subject.index.functions[super::sites::function_of(*site)?];
         function.effects.harms.first()
     })?;
     let has_fixture = case

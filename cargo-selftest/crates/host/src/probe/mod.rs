@@ -1,5 +1,6 @@
 //! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
 
+mod batches;
 mod builder;
 mod channel;
 mod copy;
@@ -9,38 +10,41 @@ pub mod executable;
 mod executable_builds;
 mod harm;
 mod image;
+mod lane;
+mod lessons;
 pub mod lines;
+mod locator;
 mod mutants;
 mod other_build;
+mod seeding;
 mod sites;
 mod surroundings;
 mod wire;
 mod worker;
 
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cargo_metadata::Target;
-use selftest_base::exit::{Error, Result};
+use selftest_base::exit::Result;
+use selftest_base::parallel;
 use selftest_cases::case::{Case, Step};
-pub use selftest_cases::executor::{Executor, Fault, Request, Run, Shown, SiteId};
-use selftest_cases::executor::{Reach, Trials};
+pub use selftest_cases::executor::{Executor, Fault, Request, Run, Runner, Shown, SiteId};
+use selftest_cases::executor::{LANES, Reach, Trials};
 use selftest_cases::subject::Subject;
-use selftest_source::mutants::{Mutant, MutantId};
+use selftest_source::mutants::{Mutant, MutantId, Schemata};
 
 pub use executable_builds::Code;
 pub use surroundings::Supplied;
 
 use crate::build::Cargo;
-use crate::build::launch::Launch;
 use crate::sandbox::Sandbox;
+use batches::Batches;
 use driver::Driver;
-use image::Image;
-use sites::{Block, BlockMap, Locator, Sites};
-use wire::Order;
-use worker::Worker;
+use lane::Lane;
+use sites::{Block, BlockMap, Sites};
 
 /// What all the probes of a run share.
 pub struct ProbeContext {
@@ -56,44 +60,44 @@ pub struct ProbeContext {
 
 pub struct Probe<'a> {
     cargo: Cargo<'a>,
-    subject: &'a Subject,
     target: &'a Target,
-    probe_context: &'a ProbeContext,
-    /// One program beside the crate and one inside it. The same two follow for the other build, and
-    /// for the seeded one.
-    programs: [Program; 6],
+    programs: Programs<'a>,
+    /// The first is also the one that runs a case which is not dealt out.
+    lanes: [lane::State; LANES],
+    is_seeded: bool,
+    /// It is built with the attributes. A mirror's needs them only to trace calls, and is far faster without.
+    pub has_hooks: bool,
     /// The crate as a binary, once a scenario has needed it.
     executable: Option<executable::Executable>,
     /// What that gives to its own `external` calls.
     answers: Vec<Step>,
-    seeding: mutants::Seeding,
+}
+
+/// All that the lanes share.
+struct Programs<'a> {
+    subject: &'a Subject,
+    probe_context: &'a ProbeContext,
+    /// One program beside the crate and one inside it. The same two follow for the other build, and
+    /// for the seeded one.
+    all: [Program; 6],
+    schemata: Schemata,
+    sites: Sites<'a>,
     /// The paths of this machine, and what its environment supplies.
     local_texts: Vec<String>,
     /// What a variable of the environment is tried with.
-    values: OnceCell<Vec<String>>,
+    values: Vec<String>,
     /// The fingerprints of the cases that people wrote, which may call what they like.
-    pub written_by_hand: BTreeSet<u64>,
-    /// No case that it runs becomes a test, so confinement is enough to keep them harmless.
-    pub only_looks: bool,
-    sites: Sites,
-    crashed: BTreeSet<String>,
+    written_by_hand: BTreeSet<u64>,
+    only_looks: bool,
 }
 
 #[derive(Default)]
 struct Program {
     driver: Driver,
+    /// Only a program beside the crate has them.
+    batches: Option<Batches>,
     path: PathBuf,
-    block_map: Option<BlockMap>,
-    workers: BTreeMap<Process, Worker>,
-}
-
-/// The surroundings that a worker was started in.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Process {
-    Environment(usize),
-    /// Each case in it may have another variation.
-    Varied,
-    Started(u32),
+    block_map: OnceLock<Mutex<BlockMap>>,
 }
 
 /// The position of the first program of these builds.
@@ -115,14 +119,8 @@ fn program_of(case: &Case, request: Request) -> usize {
         }
 }
 
-/// The process that serves the request, and whether it must be a new one.
-fn process_for(request: Request) -> (Process, bool) {
-    match request {
-        Request::Observe { environment } => (Process::Environment(environment), false),
-        Request::Alone { environment } => (Process::Environment(environment), true),
-        Request::Started { variation } => (Process::Started(variation), false),
-        _ => (Process::Environment(0), false),
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Probe<'a> {
@@ -142,25 +140,41 @@ impl<'a> Probe<'a> {
         let supplied = probe_context.supplied.texts.iter().cloned();
         Probe {
             cargo,
-            subject,
             target,
-            probe_context,
-            programs: Default::default(),
+            programs: Programs {
+                subject,
+                probe_context,
+                all: Default::default(),
+                schemata: Schemata::default(),
+                sites: Sites::new(&subject.index, |file| cargo.workspace.original_path(file)),
+                local_texts: supplied.chain(telling).collect(),
+                values: Vec::new(),
+                written_by_hand: BTreeSet::new(),
+                only_looks: false,
+            },
+            lanes: Default::default(),
+            is_seeded: false,
+            has_hooks: true,
             executable: None,
             answers: Vec::new(),
-            seeding: mutants::Seeding::default(),
-            local_texts: supplied.chain(telling).collect(),
-            values: OnceCell::new(),
-            written_by_hand: BTreeSet::new(),
-            only_looks: false,
-            sites: Sites::default(),
-            crashed: BTreeSet::new(),
         }
+    }
+
+    /// Says that no case becomes a test, so that confinement is enough to keep them harmless.
+    pub fn only_look(&mut self) {
+        self.programs.only_looks = true;
+    }
+
+    /// Lets a case that a person wrote call what it likes.
+    pub fn trust(&mut self, case: &Case) {
+        self.programs
+            .written_by_hand
+            .insert(case.skeleton().fingerprint());
     }
 
     /// Adds the case's shapes to the next build, unless more than `allowance` are new.
     pub fn admit(&mut self, case: &Case, allowance: &mut usize) -> bool {
-        let driver = &mut self.programs[side_of(case)].driver;
+        let driver = &mut self.programs.all[side_of(case)].driver;
         let novelty = driver.novelty(case);
         let Some(left) = allowance.checked_sub(novelty) else {
             return false;
@@ -174,200 +188,42 @@ impl<'a> Probe<'a> {
 
     /// Leaves the shapes that none of these cases has out of later builds, which makes those faster.
     pub fn keep_only(&mut self, cases: &[&Case]) {
-        for program in &mut self.programs[..SEEDED] {
+        for program in &mut self.programs.all[..SEEDED] {
             program.driver.keep_only(cases);
         }
     }
 
+    /// Whether the site has code that the user wrote.
     pub fn is_written(&self, site: SiteId) -> bool {
-        self.sites.is_written(site)
+        self.programs.sites.is_written(site)
     }
 
     /// The blocks of the crate's functions, in the programs that have run a case.
-    pub fn blocks(&mut self) -> Vec<Block> {
-        let mut blocks = Vec::new();
-        for program in &mut self.programs[..OTHER_BUILD] {
-            let mut locator = Locator {
-                subject: self.subject,
-                sites: &mut self.sites,
-                block_map: program.block_map.as_mut(),
-                local_texts: &[],
-                environment: 0,
-            };
-            blocks.extend(locator.blocks());
-        }
-        blocks
+    pub fn blocks(&self) -> Vec<Block> {
+        let maps = self
+            .programs
+            .all
+            .iter()
+            .filter_map(|program| program.block_map.get());
+        maps.flat_map(|map| lock(map).blocks(&self.programs.sites))
+            .collect()
     }
 
-    /// What to send for a case, up to its first step that cannot run, and why that one cannot.
-    fn orders<'c>(&self, case: &'c Case, request: Request) -> (Vec<Order<'c>>, Option<Fault>) {
-        let Some(drops) = case.drops() else {
-            return (Vec::new(), Some(Fault::Misfit));
-        };
-        if let Some(fault) = self.unless_allowed(case, harm::in_source(self.subject, case)) {
-            return (Vec::new(), Some(fault));
+    fn lane(&mut self) -> Lane<'_> {
+        Lane {
+            programs: &self.programs,
+            state: &mut self.lanes[0],
         }
-        let may_do_io = |call: &str| {
-            self.subject
-                .function(call)
-                .is_none_or(|function| function.effects.may_do_io)
-        };
-        if !self.probe_context.sandbox.is_confined() && case.calls().any(may_do_io) {
-            let attempt = "may do I/O, and this system cannot confine it".to_owned();
-            return (Vec::new(), Some(Fault::Attempt(attempt)));
-        }
-        let driver = &self.programs[program_of(case, request)].driver;
-        let (target, mut orders) = (case.target(), Vec::new());
-        // Its test will collect an iterator, and a mutant in that shows no sooner.
-        let is_candidate = request == Request::Seeded && !case.steps.iter().any(Step::asserts);
-        for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
-            let show = match request {
-                Request::Screen | Request::Guess | Request::Operands => position == target,
-                Request::Trace => false,
-                Request::Seeded => position >= target || step.is_checked(),
-                _ => true,
-            };
-            let measure = show
-                && matches!(
-                    request,
-                    Request::Screen | Request::Guess | Request::Measure | Request::Operands
-                );
-            match driver.lookup(case, step) {
-                Ok(shape) => orders.push(Order {
-                    step,
-                    shape,
-                    show,
-                    measure,
-                    wants_operands: show && request == Request::Operands,
-                    is_bounded: request == Request::Guess,
-                    wants_items: is_candidate && position == target && !case.is_used(step.id),
-                    tap: request == Request::Trace && position <= target,
-                    is_disposable: harm::calls_disposable(self.subject, &step.expr),
-                    dropped_after,
-                }),
-                Err(error) => return (orders, Some(Fault::DoesNotCompile(error))),
-            }
-        }
-        (orders, None)
-    }
-
-    fn unless_allowed(&self, case: &Case, harm: Option<Fault>) -> Option<Fault> {
-        let is_by_hand = || {
-            self.written_by_hand
-                .contains(&case.skeleton().fingerprint())
-        };
-        harm.filter(|_| !self.only_looks && !is_by_hand())
-    }
-
-    /// Gives the run the fault of a step that was not sent, or of a function that it should not have entered.
-    fn finish(&self, case: &Case, run: Run, broken: Option<Fault>) -> Run {
-        let harm = self.unless_allowed(case, harm::in_run(self.subject, &self.sites, case, &run));
-        Run {
-            fault: harm.or(run.fault).or(broken),
-            ..run
-        }
-    }
-
-    /// Lends `work` the worker for `process`, which is a new one if the last is spoiled or it `is_alone`.
-    fn with_worker<T>(
-        &mut self,
-        position: usize,
-        (process, is_alone): (Process, bool),
-        work: impl FnOnce(&mut Worker, &mut Locator) -> T,
-    ) -> Result<T> {
-        let program = &mut self.programs[position];
-        let environment = match process {
-            Process::Environment(environment) => environment,
-            _ => 0,
-        };
-        let known = (!is_alone)
-            .then(|| program.workers.remove(&process))
-            .flatten();
-        let mut worker = match known.filter(Worker::is_usable) {
-            Some(worker) => worker,
-            None => {
-                let wants_blocks =
-                    environment == 0 && program.block_map.is_none() && position < OTHER_BUILD;
-                let varied = |variation| {
-                    let values = self
-                        .values
-                        .get_or_init(|| surroundings::values(self.subject));
-                    surroundings::variables(values, &self.probe_context.supplied, variation)
-                };
-                let variables = match process {
-                    Process::Environment(_) => Vec::new(),
-                    Process::Varied => varied(None),
-                    Process::Started(variation) => varied(Some(variation)),
-                };
-                let (worker, blocks) = Worker::start(
-                    &self.probe_context.sandbox,
-                    &program.path,
-                    (environment, &variables),
-                    // The search runs here. Every other process shows what addresses and keys do to a result.
-                    process == Process::Environment(0) && !is_alone,
-                    wants_blocks,
-                )?;
-                if wants_blocks && blocks.is_empty() {
-                    return Err(Error::new(
-                        "the probe was built without coverage hooks",
-                        "unset any `-C passes` or LTO flags for tests",
-                    ));
-                } else if wants_blocks {
-                    let out_dir = Launch::of(&program.path).and_then(|launch| launch.out_dir());
-                    program.block_map =
-                        Some(BlockMap::new(Image::new(&program.path, blocks)?, out_dir));
-                }
-                worker
-            }
-        };
-        let mut locator = Locator {
-            subject: self.subject,
-            sites: &mut self.sites,
-            block_map: program.block_map.as_mut(),
-            local_texts: &self.local_texts,
-            environment,
-        };
-        let result = work(&mut worker, &mut locator);
-        if !is_alone {
-            program.workers.insert(process, worker);
-        }
-        Ok(result)
-    }
-
-    fn run_once(&mut self, case: &Case, request: Request, step_by_step: bool) -> Result<Run> {
-        let (orders, broken) = self.orders(case, request);
-        if let (true, Some(fault)) = (orders.is_empty(), &broken) {
-            return Ok(fault.clone().into());
-        }
-        let variation = match request {
-            Request::Started { variation } => variation,
-            _ => 0,
-        };
-        let run = self.with_worker(
-            program_of(case, request),
-            process_for(request),
-            |worker, locator| {
-                let mut run = worker.run(case, &orders, (step_by_step, variation), locator);
-                if matches!(request, Request::Alone { .. })
-                    && let Some(attempt) = worker.late_attempt(&orders)
-                {
-                    run.steps.truncate(case.target());
-                    run.fault = Some(Fault::Attempt(attempt));
-                }
-                run
-            },
-        )?;
-        Ok(self.finish(case, run, broken))
     }
 }
 
 impl Executor for Probe<'_> {
     fn prepare(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
         for case in cases.filter(|case| !case.is_scenario()) {
-            self.programs[side_of(case)].driver.add(case);
+            self.programs.all[side_of(case)].driver.add(case);
         }
         for position in 0..SEEDED {
-            if self.programs[position].driver.needs_build() {
+            if self.programs.all[position].driver.needs_build() {
                 self.build(position)?;
             }
         }
@@ -376,67 +232,60 @@ impl Executor for Probe<'_> {
 
     fn prepare_other_build(&mut self, cases: &mut dyn Iterator<Item = &Case>) -> Result<()> {
         for case in cases {
-            self.programs[program_of(case, Request::OtherBuild)]
+            self.programs.all[program_of(case, Request::OtherBuild)]
                 .driver
                 .add(case);
         }
         self.prepare(&mut std::iter::empty())
     }
 
+    fn prepare_mutants(&mut self) -> Result<()> {
+        self.build_seeded()
+    }
+
+    fn in_lanes(&mut self, count: usize, work: &(dyn Fn(usize, &mut dyn Runner) + Sync)) {
+        let (programs, lessons) = (&self.programs, self.lanes[0].lessons.clone());
+        let in_lane = |(number, state): (usize, &mut lane::State)| {
+            state.lessons.clone_from(&lessons);
+            work(number, &mut Lane { programs, state });
+        };
+        let lanes = self.lanes[..count].iter_mut().enumerate();
+        // Disposable fixtures may share a server.
+        match programs
+            .subject
+            .index
+            .functions
+            .iter()
+            .any(|it| it.options.is_disposable)
+        {
+            true => lanes.for_each(in_lane),
+            false => drop(parallel::map(lanes, in_lane)),
+        }
+        for number in 1..count {
+            let learned = std::mem::take(&mut self.lanes[number].lessons);
+            self.lanes[0].lessons.add(learned);
+        }
+    }
+}
+
+impl Runner for Probe<'_> {
     fn compile_error(&self, case: &Case) -> Option<String> {
-        let driver = &self.programs[side_of(case)].driver;
-        let mut compiled = case.steps.iter().filter(|_| !case.is_scenario());
-        compiled.find_map(|step| driver.lookup(case, step).err())
+        self.programs.all[side_of(case)].driver.compile_error(case)
     }
 
     fn novelty(&self, case: &Case) -> usize {
-        self.programs[side_of(case)].driver.novelty(case)
+        self.programs.all[side_of(case)].driver.novelty(case)
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {
-        if case.is_scenario() {
-            return self.run_scenario(case, request);
-        }
-        let run = self.run_once(case, request, false)?;
-        if matches!(
-            run.fault,
-            Some(Fault::Hung | Fault::Deadlocked | Fault::Crashed)
-        ) {
-            self.crashed.insert(case.service.clone());
-        }
-        // These spoil the worker. A second, slower run in a new one tells which step is to blame,
-        // or that it was a busy machine, or a thread that an earlier case left behind.
-        let is_in_doubt = match (&run.fault, request) {
-            (_, Request::Alone { .. }) => false,
-            (Some(Fault::Hung | Fault::Deadlocked), _) => {
-                matches!(request, Request::Observe { .. })
-            }
-            (fault, _) => matches!(fault, Some(Fault::Attempt(_) | Fault::Crashed)),
-        };
-        if is_in_doubt {
-            self.run_once(case, request, true)
-        } else {
-            Ok(run)
+        match case.is_scenario() {
+            true => self.run_scenario(case, request),
+            false => self.lane().run(case, request),
         }
     }
 
     fn run_together(&mut self, cases: &[&Case], request: Request) -> Result<Option<Vec<Run>>> {
-        let is_inside = cases.iter().any(|case| case.scope.is_some());
-        if cases.is_empty() || cases.iter().any(|case| case.scope.is_some() != is_inside) {
-            return Ok(None);
-        }
-        let (orders, broken): (Vec<_>, Vec<_>) =
-            cases.iter().map(|case| self.orders(case, request)).unzip();
-        let runs = self.with_worker(
-            usize::from(is_inside),
-            process_for(request),
-            |worker, locator| worker.run_together(cases, &orders, locator),
-        )?;
-        Ok(runs.map(|runs| {
-            let all = runs.into_iter().zip(broken).zip(cases);
-            all.map(|((run, broken), case)| self.finish(case, run, broken))
-                .collect()
-        }))
+        self.lane().run_together(cases, request)
     }
 
     fn vary(
@@ -445,51 +294,32 @@ impl Executor for Probe<'_> {
         variations: RangeInclusive<u32>,
         shown: Shown,
     ) -> Result<Vec<Run>> {
-        let (mut orders, _) = self.orders(case, Request::Observe { environment: 0 });
-        for order in &mut orders {
-            order.show = shown == Shown::All || order.step.is_checked();
-        }
-        let (position, mut runs) = (side_of(case), Vec::new());
-        let in_doubt =
-            self.with_worker(position, (Process::Varied, false), |worker, locator| {
-                worker.run_varied((case, &orders), variations, locator, &mut runs)
-            })?;
-        for variation in in_doubt.into_iter().flatten() {
-            let run = self.with_worker(position, (Process::Varied, false), |worker, locator| {
-                worker.run(case, &orders, (true, variation), locator)
-            })?;
-            if !matches!(run.fault, None | Some(Fault::Panicked { .. })) {
-                return Ok(vec![run]);
-            }
-        }
-        Ok(runs)
+        self.lane().vary(case, variations, shown)
     }
 
     fn has_crashed(&self, service: &str) -> bool {
-        self.crashed.contains(service)
+        self.lanes[0].lessons.crashed.contains(service)
     }
 
     fn function_at(&self, site: SiteId) -> Option<&str> {
-        Some(&self.subject.index.functions[self.sites.function(site)?].id)
-    }
-
-    fn prepare_mutants(&mut self) -> Result<()> {
-        self.build_seeded()
+        Some(&self.programs.subject.index.functions[sites::function_of(site)?].id)
     }
 
     fn mutants(&self) -> &[Mutant] {
-        &self.seeding.schemata.mutants
+        &self.programs.schemata.mutants
     }
 
     fn reach(&mut self, case: &Case) -> Result<Reach> {
-        self.reach_seeded(case)
+        self.lane().reach(case)
     }
 
     fn try_mutants(&mut self, case: &Case, mutants: &[MutantId]) -> Result<Trials> {
-        self.try_seeded(case, mutants)
+        self.lane().try_mutants(case, mutants)
     }
 
     fn is_costly(&self, mutant: MutantId) -> bool {
-        self.seeding.is_costly(mutant)
+        self.lanes[0]
+            .lessons
+            .is_costly(&self.programs.schemata, mutant)
     }
 }

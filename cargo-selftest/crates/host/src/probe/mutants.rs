@@ -1,106 +1,18 @@
-//! The probe's seeded build, and runs of it with one mutant on.
+//! Runs of the seeded build, with one mutant on.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
-
-use crate::build::{Built, Cargo};
-use cargo_metadata::diagnostic::Diagnostic;
 use selftest_base::exit::Result;
-use selftest_base::files;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Fault, Reach, Reached, Request, Run, Trials};
-use selftest_source::mutants::{ANY_ORDER, Complaint, MutantId, Schemata, SwitchId};
+use selftest_source::mutants::{ANY_ORDER, MutantId};
 
-use super::copy::SourceCopy;
-use super::sites::Locator;
+use super::lane::{Lane, Process};
+use super::lessons::Lessons;
+use super::locator::Locator;
+use super::program_of;
 use super::wire::{self, Order, Reply};
 use super::worker::Worker;
-use super::{Probe, Process, SEEDED, program_of};
-use crate::build::wrapper::Plan;
 
-/// After so many failed builds, an error takes all the mutants of its function along.
-const MOST_NARROW_BUILDS: usize = 8;
 const MOST_AT_ONCE: usize = 128;
-
-#[derive(Default)]
-pub struct Seeding {
-    pub schemata: Schemata,
-    is_seeded: bool,
-    /// The switches that a case has passed in two runs in a row.
-    repeated: HashSet<SwitchId>,
-    /// Those that only the first case of a process passes, as in what fills a lazy static, with the
-    /// services that have led to each.
-    once: BTreeMap<SwitchId, BTreeSet<String>>,
-    /// The mutants that have hung, crashed or left something behind.
-    spoiling: HashSet<MutantId>,
-}
-
-impl Seeding {
-    fn runs_once(&self, mutant: MutantId) -> bool {
-        self.once
-            .contains_key(&self.schemata.mutants[mutant as usize].switch)
-    }
-
-    pub fn is_costly(&self, mutant: MutantId) -> bool {
-        self.spoiling.contains(&mutant) || self.runs_once(mutant)
-    }
-}
-
-/// The places in the seeded files that an error and its notes point to.
-fn complaint(error: &Diagnostic, copies: &[SourceCopy]) -> Complaint {
-    let (primary, others): (Vec<_>, Vec<_>) = error.spans.iter().partition(|span| span.is_primary);
-    let notes = error.children.iter().flat_map(|child| &child.spans);
-    let spans = primary.into_iter().chain(others).chain(notes);
-    let places = spans.flat_map(crate::build::outwards).filter_map(|span| {
-        let bytes = span.byte_start as usize..span.byte_end as usize;
-        let mut originals = copies
-            .iter()
-            .filter_map(|copy| copy.original_of(Path::new(&span.file_name)));
-        Some((originals.next()?, bytes))
-    });
-    places.collect()
-}
-
-/// Withdraws all the faults, after a build whose errors point to none.
-fn give_up(cargo: Cargo, schemata: &mut Schemata, built: &Built) {
-    schemata
-        .mutants
-        .iter_mut()
-        .for_each(|it| it.is_withdrawn = true);
-    cargo.reporter.warn(
-        format!(
-            "no faults could be seeded in `{}`, so its tests are chosen without them\n{}",
-            cargo.package.name,
-            built.detail()
-        ),
-        "that is a fault of `cargo selftest`, so please report it",
-    );
-}
-
-/// Writes the seeded copies and withdraws mutants, until `build` gives no failure. So many `more`
-/// builds may fail before errors take whole functions along.
-pub(super) fn seed(
-    cargo: Cargo,
-    schemata: &mut Schemata,
-    (copies, more): (&[SourceCopy], usize),
-    build: &mut dyn FnMut() -> Result<Option<Built>>,
-) -> Result<()> {
-    for failures in 0.. {
-        if schemata.seeded().next().is_none() {
-            break;
-        }
-        let sources = schemata.sources();
-        copies
-            .iter()
-            .try_for_each(|copy| copy.write(&mut |path| Ok(sources[path].text.clone())))?;
-        let Some(built) = build()? else { break };
-        let complaints = Vec::from_iter(built.errors().map(|error| complaint(error, copies)));
-        if !schemata.withdraw(&sources, &complaints, failures >= MOST_NARROW_BUILDS + more) {
-            give_up(cargo, schemata, &built);
-        }
-    }
-    Ok(())
-}
 
 fn read(reply: &[u8], orders: &[Order], locator: &mut Locator) -> Run {
     let run = Reply(reply).whole_run(orders, locator);
@@ -122,44 +34,7 @@ enum Batch {
     InDoubt,
 }
 
-impl Probe<'_> {
-    pub(super) fn build_seeded(&mut self) -> Result<()> {
-        let copy = SourceCopy::new(
-            &self.subject.index,
-            self.target,
-            self.cargo.workspace,
-            "seeded",
-        );
-        if !std::mem::replace(&mut self.seeding.is_seeded, true) {
-            let sources = copy
-                .sources
-                .iter()
-                .map(|path| Ok((path.to_path_buf(), files::read(path)?)));
-            self.seeding.schemata =
-                Schemata::new(&self.subject.index, &sources.collect::<Result<_>>()?);
-        }
-        let plan = Plan {
-            roots: vec![copy.roots()],
-            is_seeded: true,
-            ..self.plan("seeded-probes")
-        };
-        for side in 0..2 {
-            let (plain, seeded) = self.programs.split_at_mut(SEEDED);
-            seeded[side].driver.follow(&plain[side].driver);
-            if self.programs[SEEDED + side].driver.needs_build() {
-                let mut schemata = std::mem::take(&mut self.seeding.schemata);
-                seed(
-                    self.cargo,
-                    &mut schemata,
-                    (std::slice::from_ref(&copy), 0),
-                    &mut || self.build_by(SEEDED + side, &plan),
-                )?;
-                self.seeding.schemata = schemata;
-            }
-        }
-        Ok(())
-    }
-
+impl Lane<'_> {
     fn with_seeded_worker<T>(
         &mut self,
         case: &Case,
@@ -183,24 +58,21 @@ impl Probe<'_> {
         let reach = |probe: &mut Self| {
             probe.with_seeded_worker(case, false, |worker, locator| {
                 let run = ask(worker, locator, &request, &orders);
-                (run, std::mem::take(&mut locator.sites.passed))
+                (run, std::mem::take(&mut locator.passed))
             })
         };
         let (run, (work, passed)) = reach(self)?;
-        let Seeding { repeated, once, .. } = &self.seeding;
+        let Lessons { repeated, once, .. } = &self.state.lessons;
         let is_known = |switch| repeated.contains(switch) || once.contains_key(switch);
         if !passed.iter().all(|it| is_known(&it.switch)) {
             let (_, (_, again)) = reach(self)?;
-            self.seeding
+            self.state
+                .lessons
                 .repeated
                 .extend(again.iter().map(|it| it.switch));
         }
-        let Seeding {
-            schemata,
-            repeated,
-            once,
-            ..
-        } = &mut self.seeding;
+        let (schemata, Lessons { repeated, once, .. }) =
+            (&self.programs.schemata, &mut self.state.lessons);
         let mut mutants = Vec::new();
         for passed in passed {
             if !repeated.contains(&passed.switch) {
@@ -240,12 +112,12 @@ impl Probe<'_> {
             let mut request = plain.clone();
             wire::set_mutant(
                 &mut request,
-                self.seeding.schemata.mutants.get(*id as usize),
+                self.programs.schemata.mutants.get(*id as usize),
             );
             (*id, request)
         };
-        let (first_only, others): (Vec<_>, Vec<_>) =
-            (mutants.iter().map(request_for)).partition(|(id, _)| self.seeding.runs_once(*id));
+        let (first_only, others): (Vec<_>, Vec<_>) = (mutants.iter().map(request_for))
+            .partition(|(id, _)| self.state.lessons.runs_once(&self.programs.schemata, *id));
         for (id, request) in first_only {
             let run = self.with_seeded_worker(case, true, |worker, locator| {
                 ask(worker, locator, &request, &orders)
@@ -265,7 +137,8 @@ impl Probe<'_> {
                 Batch::InDoubt => most = 1,
                 Batch::Tried { count: 0, .. } => break,
                 Batch::Tried { count, is_spoiled } => {
-                    self.seeding
+                    self.state
+                        .lessons
                         .spoiling
                         .extend(is_spoiled.then_some(sent[count - 1].0));
                     rest = &rest[count..];

@@ -6,46 +6,102 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use fnv::FnvHashMap;
-use selftest_base::ty::Ty;
+use fnv::{FnvHashMap, FnvHashSet};
+use itertools::Itertools;
+use selftest_base::hash::hash;
 use selftest_cases::executor::{Origin, SiteId};
-use selftest_cases::subject::Subject;
-use selftest_source::index::Role;
+use selftest_source::index::{Function, Index, Role};
 
 use super::image::Image;
-use super::wire::Passed;
+use super::lock;
 
-/// File, line and column.
-type Place = (PathBuf, u32, u32);
+/// The number of a file, a line and a column.
+type Place = (u64, u32, u32);
 
-#[derive(PartialEq, Eq, Hash)]
-enum Site {
-    /// Instances with as many blocks have the same control flow.
-    Edge {
-        body: Place,
-        blocks: u32,
-        block: u32,
-    },
-    Comparison(Place),
+/// The low bits of a site's id are a hash of its place, and the others tell its function. So it has
+/// the same id in each build and each lane.
+const HASH_BITS: u32 = 40;
+
+/// The position in the index of the function that a site is in.
+pub fn function_of(site: SiteId) -> Option<usize> {
+    ((site >> HASH_BITS) as usize).checked_sub(1)
 }
 
-/// The sites met so far, in any build.
-#[derive(Default)]
-pub struct Sites {
-    ids: HashMap<Site, SiteId>,
-    /// For each site, the function that it is in, and whether it has code that is written there.
-    origins: Vec<(Option<usize>, bool)>,
-    files: HashMap<String, Option<PathBuf>>,
-    types: HashMap<String, Ty>,
-    /// How many switches the last case passed that was asked, and which.
-    pub passed: (usize, Vec<Passed>),
+/// What all the builds of a crate share.
+pub struct Sites<'a> {
+    functions: &'a [Function],
+    /// The number of each of the crate's files, by each real path that it may be compiled from.
+    files: HashMap<PathBuf, u64>,
+    /// The positions of the functions in each file, in the order of their lines.
+    by_file: HashMap<u64, Vec<usize>>,
+    /// The sites with code that the user wrote, and not only what a macro adds or the drops at a function's end.
+    written: Mutex<FnvHashSet<SiteId>>,
+}
+
+impl<'a> Sites<'a> {
+    /// `original` gives the user's file for one of a mirror.
+    pub fn new(index: &'a Index, original: impl Fn(&Path) -> PathBuf) -> Sites<'a> {
+        let numbered = || index.files.iter().zip(0..);
+        let paths = numbered()
+            .flat_map(|(file, number)| [(file.clone(), number), (original(file), number)]);
+        let numbers = HashMap::<_, _>::from_iter(numbered());
+        let functions = index
+            .functions
+            .iter()
+            .enumerate()
+            .sorted_by_key(|(_, it)| it.line);
+        Sites {
+            functions: &index.functions,
+            files: paths
+                .filter_map(|(path, number)| Some((path.canonicalize().ok()?, number)))
+                .collect(),
+            by_file: functions
+                .filter_map(|(at, it)| Some((*numbers.get(&it.file)?, at)))
+                .into_group_map(),
+            written: Mutex::default(),
+        }
+    }
+
+    pub fn is_written(&self, site: SiteId) -> bool {
+        lock(&self.written).contains(&site)
+    }
+
+    /// The innermost function around a place, by its position in the index.
+    fn function_at(&self, &(file, line, _): &Place) -> Option<usize> {
+        let (all, line) = (self.by_file.get(&file)?, line as usize);
+        let begun = &all[..all.partition_point(|at| self.functions[*at].line <= line)];
+        begun
+            .iter()
+            .rfind(|at| line <= self.functions[**at].last_line)
+            .copied()
+    }
+
+    /// The id of the site that `key` tells from the others at `place`. A site in an external function has
+    /// none, since a case runs only the hooks of that.
+    fn id(&self, place: &Place, key: (u32, u32), code: &[Place]) -> Option<SiteId> {
+        let function = self.function_at(place);
+        let id = (function.map_or(0, |at| at as u64 + 1) << HASH_BITS)
+            | (hash((place, key)) % (1 << HASH_BITS));
+        let is_written = |place: &Place| {
+            let function = self.function_at(place).map(|at| &self.functions[at]);
+            function.is_some_and(|it| place.1 as usize != it.last_line || it.line == it.last_line)
+        };
+        if code.iter().any(is_written) {
+            lock(&self.written).insert(id);
+        }
+        function
+            .is_none_or(|at| self.functions[at].role != Role::External)
+            .then_some(id)
+    }
 }
 
 /// One build of the probe, with what has been looked up in it.
 pub struct BlockMap {
     image: Image,
     out_dir: Option<PathBuf>,
+    files: HashMap<String, Option<u64>>,
     /// The place of each function or closure, by its first block.
     bodies: FnvHashMap<u32, Option<Place>>,
     edges: FnvHashMap<u32, Option<SiteId>>,
@@ -68,222 +124,155 @@ impl BlockMap {
         BlockMap {
             image,
             out_dir,
+            files: HashMap::new(),
             bodies: FnvHashMap::default(),
             edges: FnvHashMap::default(),
             comparisons: FnvHashMap::default(),
             origins: FnvHashMap::default(),
         }
     }
-}
 
-impl Sites {
-    pub fn function(&self, site: SiteId) -> Option<usize> {
-        self.origins.get(site as usize)?.0
-    }
-
-    /// Whether the site has code that the user wrote, and not only what a macro adds or the drops at a
-    /// function's end.
-    pub fn is_written(&self, site: SiteId) -> bool {
-        self.origins[site as usize].1
-    }
-}
-
-pub struct Locator<'a> {
-    pub subject: &'a Subject,
-    pub sites: &'a mut Sites,
-    pub block_map: Option<&'a mut BlockMap>,
-    /// Texts of this machine, which are made to differ between the environments.
-    pub local_texts: &'a [String],
-    pub environment: usize,
-}
-
-impl Locator<'_> {
     /// Where the address is, if the function that holds it is the crate's.
-    fn place(&mut self, address: u32) -> Option<Place> {
-        let BlockMap { image, out_dir, .. } = self.block_map.as_deref()?;
-        let outermost = image.location(address)?;
-        let files = &self.subject.index.files;
-        let file = self
-            .sites
-            .files
-            .entry(outermost.file?.to_owned())
-            .or_insert_with_key(|name| {
-                // What a build script writes has another directory in each kind of build.
-                if let Some(Ok(written)) = out_dir
-                    .as_ref()
-                    .map(|out| Path::new(name).strip_prefix(out))
-                {
-                    return Some(written.to_owned());
-                }
-                let real = Path::new(name).canonicalize().ok()?;
-                let mut files = files.iter();
-                files
-                    .find(|file| file.canonicalize().is_ok_and(|file| file == real))
-                    .cloned()
-            });
+    fn place(&mut self, sites: &Sites, address: u32) -> Option<Place> {
+        let outermost = self.image.location(address)?;
+        let name = outermost.file?;
+        if !self.files.contains_key(name) {
+            // What a build script writes has another directory in each kind of build.
+            let number = match self
+                .out_dir
+                .as_ref()
+                .map(|out| Path::new(name).strip_prefix(out))
+            {
+                Some(Ok(written)) => Some(hash(written)),
+                _ => Path::new(name)
+                    .canonicalize()
+                    .ok()
+                    .and_then(|real| sites.files.get(&real).copied()),
+            };
+            self.files.insert(name.to_owned(), number);
+        }
         Some((
-            file.clone()?,
+            self.files[name]?,
             outermost.line?,
             outermost.column.unwrap_or(0),
         ))
     }
 
-    fn places(&mut self, blocks: Range<u32>) -> Vec<Place> {
-        let rows = blocks.filter_map(|block| self.block_map.as_ref()?.image.rows(block));
-        let addresses = Vec::from_iter(rows.flatten());
-        let places = addresses.into_iter().map(|address| self.place(address));
-        places.flatten().collect()
+    fn places(&mut self, sites: &Sites, blocks: Range<u32>) -> Vec<Place> {
+        let addresses = Vec::from_iter(blocks.filter_map(|block| self.image.rows(block)).flatten());
+        addresses
+            .into_iter()
+            .filter_map(|address| self.place(sites, address))
+            .collect()
     }
 
-    /// The innermost function around a place, by its position in the index.
-    fn function_at(&self, (file, line, _): &Place) -> Option<usize> {
-        let functions = self.subject.index.functions.iter().enumerate();
-        functions
-            .filter(|(_, function)| {
-                (function.line..=function.last_line).contains(&(*line as usize))
-                    && function.file == *file
-            })
-            .max_by_key(|(_, function)| function.line)
-            .map(|(position, _)| position)
-    }
-
-    /// Looks `key` up in one of the block map's tables, and calls `find` the first time.
-    fn cached<T: Clone>(
+    /// Looks `key` up in one of the tables, and calls `find` the first time.
+    fn cached<T: Copy>(
         &mut self,
         table: impl Fn(&mut BlockMap) -> &mut FnvHashMap<u32, Option<T>>,
         key: u32,
         find: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
-        if let Some(known) = table(self.block_map.as_mut()?).get(&key) {
-            return known.clone();
+        if let Some(known) = table(self).get(&key) {
+            return *known;
         }
         let found = find(self);
-        table(self.block_map.as_mut()?).insert(key, found.clone());
+        table(self).insert(key, found);
         found
-    }
-
-    fn body(&mut self, blocks: Range<u32>) -> Option<Place> {
-        let entry = blocks.start;
-        self.cached(|map| &mut map.bodies, entry, |this| this.find_body(blocks))
     }
 
     /// The line where a function or closure starts, and the column where it ends.
     ///
     /// Its entry has no column, so the closures of one line would be one. And a future or a closure
     /// that an attribute makes is entered at that attribute, which may be that of a whole `impl`.
-    fn find_body(&mut self, blocks: Range<u32>) -> Option<Place> {
-        let entry = self.place(self.block_map.as_ref()?.image.address(blocks.start)?)?;
-        let mut places = self.places(blocks);
-        places.sort_unstable();
-        let mut starts = std::iter::once(&entry).chain(&places);
-        let Some((start, function)) =
-            starts.find_map(|place| Some((place, self.function_at(place)?)))
-        else {
-            return Some(entry);
-        };
-        let mut backwards = places.iter().rev();
-        let end = backwards.find(|place| self.function_at(place) == Some(function));
-        Some((start.0.clone(), start.1, end.unwrap_or(start).2))
-    }
-
-    /// Gives the site an id. A site in an external function gets `None`, since a case runs only the
-    /// hooks of that.
-    fn intern(&mut self, site: Site, code: impl FnOnce(&mut Self) -> Vec<Place>) -> Option<SiteId> {
-        let functions = &self.subject.index.functions;
-        let id = self.sites.ids.get(&site).copied().unwrap_or_else(|| {
-            let (Site::Edge { body: place, .. } | Site::Comparison(place)) = &site;
-            let is_written = code(self).iter().any(|place| {
-                self.function_at(place).is_some_and(|position| {
-                    let function = &functions[position];
-                    place.1 as usize != function.last_line || function.line == function.last_line
-                })
-            });
-            let (id, function) = (self.sites.origins.len() as SiteId, self.function_at(place));
-            self.sites.origins.push((function, is_written));
-            self.sites.ids.insert(site, id);
-            id
-        });
-        self.sites
-            .function(id)
-            .is_none_or(|position| functions[position].role != Role::External)
-            .then_some(id)
+    fn body(&mut self, sites: &Sites, blocks: Range<u32>) -> Option<Place> {
+        self.cached(
+            |map| &mut map.bodies,
+            blocks.start,
+            |map| {
+                let entry = map.place(sites, map.image.address(blocks.start)?)?;
+                let mut places = map.places(sites, blocks);
+                places.sort_unstable();
+                let mut starts = std::iter::once(&entry).chain(&places);
+                let Some((start, function)) =
+                    starts.find_map(|place| Some((place, sites.function_at(place)?)))
+                else {
+                    return Some(entry);
+                };
+                let end = places
+                    .iter()
+                    .rfind(|place| sites.function_at(place) == Some(function));
+                Some((start.0, start.1, end.unwrap_or(start).2))
+            },
+        )
     }
 
     /// All the blocks in this build, whether they ran or not.
-    pub fn blocks(&mut self) -> Vec<Block> {
-        let bodies = Vec::from_iter(self.block_map.iter().flat_map(|map| map.image.bodies()));
+    pub fn blocks(&mut self, sites: &Sites) -> Vec<Block> {
         let mut found = Vec::new();
-        for blocks in bodies {
-            if let (Some((_, line, column)), Some(entry)) =
-                (self.body(blocks.clone()), self.edge(blocks.start))
-            {
-                found.extend(blocks.filter_map(|block| self.block(block, ((line, column), entry))));
+        for blocks in Vec::from_iter(self.image.bodies()) {
+            if let (Some((file, line, column)), Some(entry)) = (
+                self.body(sites, blocks.clone()),
+                self.edge(sites, blocks.start),
+            ) {
+                found.extend(blocks.filter_map(|block| {
+                    let site = self.edge(sites, block)?;
+                    let own = self
+                        .places(sites, block..block + 1)
+                        .into_iter()
+                        .filter(|place| place.0 == file);
+                    let lines = own.map(|place| place.1 as usize).collect();
+                    Some(Block {
+                        site,
+                        function: function_of(site)?,
+                        body: ((line, column), entry),
+                        lines,
+                    })
+                }));
             }
         }
         found
     }
 
-    fn block(&mut self, block: u32, body: ((u32, u32), SiteId)) -> Option<Block> {
-        let site = self.edge(block)?;
-        let function = self.sites.function(site)?;
-        let file = &self.subject.index.functions[function].file;
-        let places = self.places(block..block + 1);
-        let own = places.iter().filter(|place| place.0 == *file);
-        Some(Block {
-            site,
-            function,
-            body,
-            lines: own.map(|place| place.1 as usize).collect(),
-        })
+    /// Instances with as many blocks have the same control flow, and so the same sites.
+    pub fn edge(&mut self, sites: &Sites, block: u32) -> Option<SiteId> {
+        self.cached(
+            |map| &mut map.edges,
+            block,
+            |map| {
+                let blocks = map.image.body_of(block)?;
+                let (body, key) = (
+                    map.body(sites, blocks.clone())?,
+                    (blocks.end - blocks.start, block - blocks.start),
+                );
+                sites.id(&body, key, &map.places(sites, block..block + 1))
+            },
+        )
     }
 
-    fn find_edge(&mut self, block: u32) -> Option<SiteId> {
-        let blocks = self.block_map.as_ref()?.image.body_of(block)?;
-        let site = Site::Edge {
-            body: self.body(blocks.clone())?,
-            blocks: blocks.end - blocks.start,
-            block: block - blocks.start,
-        };
-        self.intern(site, |locator| locator.places(block..block + 1))
-    }
-}
-
-/// What the probe says, in our own terms.
-impl Locator<'_> {
-    pub fn ty(&mut self, type_name: &str) -> Ty {
-        self.sites
-            .types
-            .entry(type_name.to_owned())
-            .or_insert_with(|| self.subject.canonical(type_name))
-            .clone()
+    /// The call is just before a return address.
+    pub fn origin(&mut self, sites: &Sites, return_address: u32) -> Option<Origin> {
+        self.cached(
+            |map| &mut map.origins,
+            return_address,
+            |map| {
+                let place = map.place(sites, return_address.saturating_sub(1))?;
+                Some(Origin {
+                    function: sites.function_at(&place)?,
+                    line: place.1 as usize,
+                })
+            },
+        )
     }
 
-    /// The text with the paths of this machine made to vary, as they will on another.
-    pub fn text(&self, text: &str) -> String {
-        self.local_texts.iter().fold(text.to_owned(), |text, path| {
-            text.replace(path, ["…", "~", "."][self.environment % 3])
-        })
-    }
-
-    pub fn edge(&mut self, block: u32) -> Option<SiteId> {
-        self.cached(|map| &mut map.edges, block, |this| this.find_edge(block))
-    }
-
-    pub fn origin(&mut self, return_address: u32) -> Option<Origin> {
-        let find = |this: &mut Self| {
-            let place = this.place(return_address.saturating_sub(1))?;
-            let (function, line) = (this.function_at(&place)?, place.1 as usize);
-            Some(Origin { function, line })
-        };
-        self.cached(|map| &mut map.origins, return_address, find)
-    }
-
-    pub fn comparison(&mut self, address: u32) -> Option<SiteId> {
-        let find = |this: &mut Self| {
-            // It is a return address, so the call is just before it.
-            let place = this.place(address.saturating_sub(1))?;
-            this.intern(Site::Comparison(place.clone()), |_| vec![place])
-        };
-        self.cached(|map| &mut map.comparisons, address, find)
+    pub fn comparison(&mut self, sites: &Sites, return_address: u32) -> Option<SiteId> {
+        self.cached(
+            |map| &mut map.comparisons,
+            return_address,
+            |map| {
+                let place = map.place(sites, return_address.saturating_sub(1))?;
+                sites.id(&place, (0, 0), &[place])
+            },
+        )
     }
 }

@@ -1,6 +1,6 @@
 //! Our end of the probe's socket. `guest/probe` is the other.
 
-use super::sites::Locator;
+use super::locator::Locator;
 use itertools::Itertools;
 use selftest::recording::Reader;
 use selftest::value::Value;
@@ -147,18 +147,21 @@ impl<'a> Reply<'a> {
 
     fn hits(&mut self, locator: &mut Locator) -> Option<Vec<Hit>> {
         const COMPARISON: u32 = 1 << 31;
-        let mut hits = Vec::new();
-        for _ in 0..self.number()? {
+        let (mut hits, count, sites) = (Vec::new(), self.number()?, &locator.programs.sites);
+        let mut map = (count > 0).then(|| locator.block_map()).flatten();
+        for _ in 0..count {
             let (place, count) = (self.number()?, self.number()?);
-            hits.extend(match place & COMPARISON {
-                0 => locator.edge(place).map(|site| Hit::Edge { site, count }),
-                _ => locator
-                    .comparison(place & !COMPARISON)
-                    .map(|site| Hit::Comparison {
-                        site,
-                        outcomes: count as u8,
-                    }),
-            });
+            hits.extend(map.as_mut().and_then(|map| {
+                match place & COMPARISON {
+                    0 => map.edge(sites, place).map(|site| Hit::Edge { site, count }),
+                    _ => map
+                        .comparison(sites, place & !COMPARISON)
+                        .map(|site| Hit::Comparison {
+                            site,
+                            outcomes: count as u8,
+                        }),
+                }
+            }));
         }
         Some(hits)
     }
@@ -206,7 +209,7 @@ impl<'a> Reply<'a> {
                 6 => note_outside_faults(self.text()?, run, locator),
                 7 => run.operands = operand_pairs(self.bytes()?),
                 8 => run.inputs.0 |= self.byte()?,
-                9 => locator.sites.passed = (self.number()? as usize, self.switches()?),
+                9 => locator.passed = (self.number()? as usize, self.switches()?),
                 _ => return None,
             }
         }
@@ -247,9 +250,12 @@ impl<'a> Reply<'a> {
         let frames: Vec<u32> = (0..self.number()?)
             .map(|_| self.number())
             .collect::<Option<_>>()?;
+        let origin = frames
+            .into_iter()
+            .find_map(|frame| locator.block_map()?.origin(&locator.programs.sites, frame));
         Some(Fault::Panicked {
             message,
-            origin: frames.into_iter().find_map(|frame| locator.origin(frame)),
+            origin,
             hits: self.hits(locator)?,
         })
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use super::sites::Locator;
+use super::locator::Locator;
 use selftest_base::exit::{Error, Result};
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Fault, Run};

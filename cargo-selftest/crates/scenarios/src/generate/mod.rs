@@ -85,27 +85,10 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(
     progress: Option<&dyn Progress>,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let take = || {
-        let positions = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        let results = positions.map_while(|at| {
-            let item = items.get(at)?;
-            progress.inspect(|it| it.advance(at as f64 / items.len() as f64));
-            Some((at, work(item)))
-        });
-        Vec::from_iter(results)
-    };
-    // A scenario spends some of its time waiting.
-    let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get() + 1);
-    std::thread::scope(|scope| {
-        let threads = Vec::from_iter((0..threads.min(items.len())).map(|_| scope.spawn(take)));
-        let all = threads.into_iter().flat_map(|it| {
-            it.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        all.sorted_by_key(|(at, _)| *at)
-            .map(|(_, result)| result)
-            .collect()
+    let begun = AtomicUsize::new(0);
+    selftest_base::parallel::map(items, |item| {
+        progress.inspect(|it| it.advance(begun.fetch_add(1, Relaxed) as f64 / items.len() as f64));
+        work(item)
     })
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Case, Expr, Part, Step};
-use selftest_cases::executor::{Executor, Fault, Run};
+use selftest_cases::executor::{Fault, Run, Runner};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::internals::Internals;
 use selftest_cases::subject::Subject;
@@ -68,7 +68,7 @@ impl<'s> Judge<'s> {
     /// watched case without any.
     pub fn effects(
         &self,
-        executor: &mut dyn Executor,
+        executor: &mut dyn Runner,
         (watched, plain): (&Case, &Run),
         mutants: &[MutantId],
     ) -> Result<BTreeMap<MutantId, Effect>> {
@@ -117,7 +117,7 @@ impl<'s> Judge<'s> {
     /// to, if the candidate reaches it.
     pub fn caught(
         &self,
-        executor: &mut dyn Executor,
+        executor: &mut dyn Runner,
         case: &Case,
         is_wanted: &dyn Fn(MutantId) -> bool,
     ) -> Result<Features> {
@@ -145,11 +145,7 @@ impl<'s> Judge<'s> {
     }
 
     /// A judge that asks of a case all that this one shows.
-    pub fn for_case(
-        subject: &'s Subject,
-        executor: &mut dyn Executor,
-        case: &Case,
-    ) -> Result<Self> {
+    pub fn for_case(subject: &'s Subject, executor: &mut dyn Runner, case: &Case) -> Result<Self> {
         let mut judge = Judge::new(subject);
         let watched = judge.watched(case);
         let reach = executor.reach(&watched)?;

@@ -12,13 +12,14 @@ mod state;
 mod vary;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Case, Expect, Expr, Part, VarId};
 use selftest_cases::check::health::holds;
 use selftest_cases::executor::{Executor, Fault};
+use selftest_cases::executor::{Runner, side_by_side};
 use selftest_cases::internals::Internals;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
@@ -43,7 +44,7 @@ pub struct Completed {
 
 #[derive(Default)]
 struct Work {
-    internals: Rc<Internals>,
+    internals: Arc<Internals>,
     case: Case,
     may_panic: bool,
     /// The steps whose results are still to be looked at.
@@ -74,7 +75,7 @@ pub fn complete(
     executor: &mut dyn Executor,
     orders: impl Iterator<Item = Order>,
 ) -> Result<Vec<std::result::Result<Completed, Reject>>> {
-    let internals = Rc::new(Internals::of(subject));
+    let internals = Arc::new(Internals::of(subject));
     let mut works: Vec<Work> = orders
         .map(|order| Work::begin(subject, order, &internals))
         .collect();
@@ -86,15 +87,20 @@ pub fn complete(
             works.iter().filter(|work| is_open(work)),
             &[],
         )?;
-        for work in works.iter_mut().filter(|work| is_open(work)) {
-            if let Some(observations) = work.observe(subject, executor, None)? {
-                for (id, look) in std::mem::take(&mut work.pending) {
-                    if let Some(observation) = observations.get(&id) {
-                        work.inspect(subject, id, &look, observation);
+        side_by_side(
+            executor,
+            works.iter_mut().filter(|work| is_open(work)),
+            |runner, work| {
+                if let Some(observations) = work.observe(subject, runner, None)? {
+                    for (id, look) in std::mem::take(&mut work.pending) {
+                        if let Some(observation) = observations.get(&id) {
+                            work.inspect(subject, id, &look, observation);
+                        }
                     }
                 }
-            }
-        }
+                Ok(())
+            },
+        )?;
     }
     works.iter_mut().for_each(Work::prune);
     let neighbours = Vec::from_iter(
@@ -109,8 +115,9 @@ pub fn complete(
         &neighbours,
     )?;
     let all = works.into_iter().zip(&neighbours);
-    all.map(|(work, neighbours)| work.confirm(subject, executor, neighbours))
-        .collect()
+    side_by_side(executor, all, |runner, (work, neighbours)| {
+        work.confirm(subject, runner, neighbours)
+    })
 }
 
 fn prepare<'w>(
@@ -133,7 +140,7 @@ impl Work {
     fn observe(
         &mut self,
         subject: &Subject,
-        executor: &mut dyn Executor,
+        executor: &mut dyn Runner,
         neighbours: Option<&[Case]>,
     ) -> Result<Option<BTreeMap<VarId, Observation>>> {
         while self.failure.is_none() {
@@ -189,7 +196,7 @@ impl Work {
     fn confirm(
         mut self,
         subject: &Subject,
-        executor: &mut dyn Executor,
+        executor: &mut dyn Runner,
         neighbours: &[Case],
     ) -> Result<std::result::Result<Completed, Reject>> {
         if self.failure.is_none()

@@ -1,7 +1,7 @@
 //! Which objects a case looks at after its target, and through which functions.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use selftest_base::ty::{Ty, last_segment};
@@ -30,10 +30,10 @@ impl Work {
             may_panic,
             watched,
         }: Order,
-        internals: &Rc<Internals>,
+        internals: &Arc<Internals>,
     ) -> Work {
         let mut work = Work {
-            internals: Rc::clone(internals),
+            internals: Arc::clone(internals),
             next_id: case.unused_id(),
             case,
             may_panic,

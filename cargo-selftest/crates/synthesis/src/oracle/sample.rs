@@ -3,7 +3,7 @@
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::Case;
-use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Request, Run, Seen};
+use selftest_cases::executor::{ENVIRONMENTS, Fault, Request, Run, Runner, Seen};
 use selftest_cases::subject::{Reject, Subject};
 
 use super::vary::{self, Read};
@@ -46,7 +46,7 @@ impl Observation {
 /// Runs the case many times, and sums up what it shows. The last, thorough look has `neighbours`.
 pub fn observe(
     subject: &Subject,
-    executor: &mut dyn Executor,
+    executor: &mut dyn Runner,
     case: &Case,
     neighbours: Option<&[Case]>,
 ) -> Result<(Vec<Observation>, Option<Failure>)> {
@@ -77,7 +77,7 @@ fn is_hopeless(run: &Run) -> bool {
 }
 
 /// Runs the case several times in each environment.
-fn repeated_runs(executor: &mut dyn Executor, case: &Case) -> Result<Vec<Run>> {
+fn repeated_runs(executor: &mut dyn Runner, case: &Case) -> Result<Vec<Run>> {
     let mut runs = Vec::new();
     for request in (0..ENVIRONMENTS).map(|environment| Request::Observe { environment }) {
         // The first run goes alone, to learn whether the others are worth making.

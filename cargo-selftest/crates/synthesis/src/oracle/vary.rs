@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Part, Step, VarId};
-use selftest_cases::executor::{Executor, Fault, Hit, Inputs, Request, Run, Shown};
+use selftest_cases::executor::{Fault, Hit, Inputs, Request, Run, Runner, Shown};
 use selftest_cases::subject::Subject;
 use selftest_source::index::Role;
 use selftest_source::index::effects::Reading;
@@ -55,7 +55,7 @@ pub fn reads_its_build(subject: &Subject, case: &Case) -> bool {
 /// A steady result then says nothing of what the comparison's other outcome gives.
 pub fn one_sided_branch<'s>(
     subject: &'s Subject,
-    executor: &mut dyn Executor,
+    executor: &mut dyn Runner,
     case: &Case,
 ) -> Result<Option<&'s str>> {
     let mut suspects = Vec::new();
@@ -134,7 +134,7 @@ pub struct Read {
 /// thorough look, at the results that are to be asserted.
 pub fn runs(
     subject: &Subject,
-    executor: &mut dyn Executor,
+    executor: &mut dyn Runner,
     case: &Case,
     mut read: Read,
     neighbours: Option<&[Case]>,
@@ -188,7 +188,7 @@ pub fn runs(
 
 /// The runs of the case after each of its neighbours. Only the first call can set some statics.
 fn after(
-    executor: &mut dyn Executor,
+    executor: &mut dyn Runner,
     case: &Case,
     neighbours: &[Case],
     first_wins: bool,

@@ -1,6 +1,6 @@
 //! For one service, the smallest known case for each thing that it can cover.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use fnv::FnvHashMap;
@@ -12,6 +12,7 @@ use crate::values::leaves;
 /// The newest cases are the likeliest to lead further.
 const NEWEST: usize = 3;
 
+#[derive(Clone)]
 pub struct Entry {
     pub case: Case,
     size: usize,
@@ -19,8 +20,8 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Corpus {
-    smallest: FnvHashMap<Feature, Rc<Entry>>,
-    entries: Vec<Rc<Entry>>,
+    smallest: FnvHashMap<Feature, Arc<Entry>>,
+    entries: Vec<Arc<Entry>>,
 }
 
 impl Corpus {
@@ -37,20 +38,20 @@ impl Corpus {
         };
         let won: Vec<Feature> = features.iter().filter(is_won).copied().collect();
         if !won.is_empty() {
-            let entry = Rc::new(Entry {
+            let entry = Arc::new(Entry {
                 case: case.clone(),
                 size,
             });
             self.smallest
-                .extend(won.into_iter().map(|feature| (feature, Rc::clone(&entry))));
-            self.entries.retain(|entry| Rc::strong_count(entry) > 1);
+                .extend(won.into_iter().map(|feature| (feature, Arc::clone(&entry))));
+            self.entries.retain(|entry| Arc::strong_count(entry) > 1);
             self.entries
                 .insert(if is_new { self.entries.len() } else { 0 }, entry);
         }
         is_new
     }
 
-    pub fn draw(&self, rng: &mut Rng) -> Option<Rc<Entry>> {
+    pub fn draw(&self, rng: &mut Rng) -> Option<Arc<Entry>> {
         let skipped = if rng.u8(..3) == 0 {
             self.entries.len().saturating_sub(NEWEST)
         } else {
@@ -59,7 +60,7 @@ impl Corpus {
         rng.choice(&self.entries[skipped..]).cloned()
     }
 
-    pub fn entries(&self) -> &[Rc<Entry>] {
+    pub fn entries(&self) -> &[Arc<Entry>] {
         &self.entries
     }
 

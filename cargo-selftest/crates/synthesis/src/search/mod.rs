@@ -5,6 +5,7 @@
 
 mod corpus;
 pub(crate) mod donors;
+mod explorer;
 pub mod hunt;
 mod operands;
 pub mod panics;
@@ -17,12 +18,13 @@ mod variant;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use fastrand::Rng;
+use self::explorer::{BATCH, Explorer, Shared};
+use itertools::Itertools;
 use selftest_base::exit::Result;
-use selftest_cases::case::Case;
-use selftest_cases::executor::Request;
+use selftest_cases::executor::{Executor, side_by_side};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::{Function, Role};
 
@@ -34,8 +36,7 @@ pub use splice::spliced;
 
 use crate::rebuild::Candidate;
 use crate::select::Scorer;
-use crate::values::dictionary::{Constants, Dictionary};
-use crate::values::mutate::Mutator;
+use crate::values::dictionary::Dictionary;
 use corpus::Entry;
 use donors::Donors;
 use panics::Panic;
@@ -47,11 +48,8 @@ const ROUNDS: usize = 3;
 const SOLVER_ROUND: usize = 2;
 /// The solver's steps for each of the search's.
 const SOLVER_SHARE: usize = 3;
-/// How many cases are sent to the probe at once.
-const BATCH: usize = 32;
-/// How many pairs of operands of one case are tried in its data.
-const MOST_OPERANDS: usize = 48;
-
+/// A sweep through the services has about so many batches, or one for each service.
+const BATCHES_OF_A_SWEEP: usize = 64;
 const MOST_CRASHES: usize = 24;
 
 /// A step is one call in the probe. With a deadline, the steps are not counted.
@@ -74,16 +72,9 @@ pub struct Found {
 }
 
 pub struct Search<'s, 'g, 'm> {
-    subject: &'s Subject,
-    scorer: Scorer<'g, 'm>,
-    constants: Constants,
+    executor: &'g mut dyn Executor,
+    shared: Shared<'s, 'g, 'm>,
     targets: Vec<Target<'s>>,
-    /// The cases of all the targets, as they were when the latest sweep began.
-    donors: Donors<Rc<Entry>>,
-    rng: Rng,
-    steps: usize,
-    runs: usize,
-    crashes: usize,
 }
 
 impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
@@ -103,35 +94,40 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 && function.foreign_crate.is_none()
                 && subject.can_call(function, &subject.scope_of(function))
         });
+        let by_service = recorded
+            .iter()
+            .copied()
+            .into_group_map_by(|it| &it.case.service);
+        let self_types = seeds::self_types(recorded.iter().map(|it| &it.case));
         let targets = services.map(|(position, function)| {
-            let instance = seeds::instance(
-                subject,
-                position,
-                recorded.iter().map(|candidate| &candidate.case),
-            );
+            let instance = seeds::instance_of(subject, position, &self_types);
             let mut constants =
                 dictionary.within(&function.file, function.line..=function.last_line);
             let goals = scorer
                 .models
                 .service(&function.id)
-                .into_iter()
-                .flat_map(|(_, service)| &service.goals.all);
-            let words = goals.flat_map(|goal| goal.text.split(' '));
+                .map_or(&[][..], |(_, service)| &service.goals.all);
+            let words = goals.iter().flat_map(|goal| goal.text.split(' '));
             constants
                 .integers
                 .extend(words.filter_map(|word| word.parse::<i128>().ok()));
-            Target::new(subject, instance, constants, recorded)
+            let own = by_service.get(&function.id).map_or(&[][..], Vec::as_slice);
+            let mut target = Target::new(subject, instance, constants, own, seed);
+            target.has_goals = !goals.is_empty();
+            target
         });
         Search {
-            subject,
             targets: targets.collect(),
-            donors: Donors::new(std::iter::empty()),
-            scorer,
-            constants: dictionary.all(),
-            rng: Rng::with_seed(seed),
-            steps: 0,
-            runs: 0,
-            crashes: 0,
+            executor: scorer.executor,
+            shared: Shared {
+                subject,
+                models: Mutex::new(scorer.models),
+                counts_branches: scorer.counts_branches,
+                constants: dictionary.all(),
+                donors: Donors::new(std::iter::empty()),
+                samples: Vec::new(),
+                may_crash: true,
+            },
         }
     }
 
@@ -151,50 +147,94 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 Some(deadline) => start
                     .elapsed()
                     .div_duration_f64(deadline.saturating_duration_since(start)),
-                None => search.steps as f64 / budget.steps as f64,
-            };
-            let is_hunted = |target: &Target| {
-                budget.awaits_panic_in == Some(target.instance.function) && !target.has_panicked()
+                None => {
+                    search.targets.iter().map(|it| it.steps).sum::<usize>() as f64
+                        / budget.steps as f64
+                }
             };
             let share = round as f64 / ROUNDS as f64;
-            while spent(&self) < share {
-                let is_tireless = budget.deadline.is_some() || self.targets.iter().any(is_hunted);
-                let is_lively = |target: &Target| target.is_lively(is_tireless);
-                if !self.targets.iter().any(is_lively) {
-                    break;
-                }
-                let entries = self
-                    .targets
-                    .iter()
-                    .flat_map(|target| target.corpus.entries());
-                self.donors = Donors::new(entries.map(|entry| (&entry.case, Rc::clone(entry))));
-                for position in 0..self.targets.len() {
-                    if is_lively(&self.targets[position]) && spent(&self) < share {
-                        let batch = self.next_batch(position)?;
-                        self.try_cases(position, batch)?;
-                    }
-                }
+            while spent(&self) < share && self.sweep(budget)? {
                 progress(spent(&self).max(share - 1.0 / ROUNDS as f64));
             }
         }
-        let mut found = Found {
-            runs: self.runs,
-            ..Found::default()
-        };
-        for target in self.targets {
-            target.conclude(self.scorer.executor, &mut found)?;
+        let mut found = Found::default();
+        for own in side_by_side(self.executor, self.targets, |runner, target| {
+            target.conclude(runner)
+        })? {
+            found.candidates.extend(own.candidates);
+            found.panics.extend(own.panics);
+            found.rejects.extend(own.rejects);
+            found.runs += own.runs;
         }
         Ok(found)
     }
 
+    fn explore(
+        &mut self,
+        is_wanted: impl Fn(&Target) -> bool,
+        work: impl Fn(&mut Explorer) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let running = self
+            .targets
+            .iter()
+            .filter(|it| it.corpus.feature_count() > 0);
+        self.shared.may_crash = running.map(|it| it.crashes).sum::<usize>() < MOST_CRASHES;
+        let (shared, wanted) = (
+            &self.shared,
+            self.targets.iter_mut().filter(|it| is_wanted(it)),
+        );
+        side_by_side(self.executor, wanted, |runner, target| {
+            work(&mut Explorer {
+                shared,
+                runner,
+                target,
+            })
+        })
+        .map(drop)
+    }
+
+    /// Tries some batches of each service that may still have something to show. Returns whether any had.
+    fn sweep(&mut self, budget: Budget) -> Result<bool> {
+        let is_hunted = |target: &Target| {
+            budget.awaits_panic_in == Some(target.instance.function) && !target.has_panicked()
+        };
+        let is_tireless = budget.deadline.is_some() || self.targets.iter().any(is_hunted);
+        let is_lively = |target: &Target| {
+            target.is_lively(is_tireless) && budget.deadline.is_none_or(|it| Instant::now() < it)
+        };
+        let lively = self.targets.iter().filter(|it| is_lively(it)).count();
+        let entries = self
+            .targets
+            .iter()
+            .flat_map(|target| target.corpus.entries());
+        self.shared.donors = Donors::new(entries.map(|entry| (&entry.case, Arc::clone(entry))));
+        // A copy, since a corpus keeps each entry that anything else holds.
+        let sample = |it: &mut Target| Some(Arc::new(Entry::clone(&*it.corpus.draw(&mut it.rng)?)));
+        self.shared.samples = self.targets.iter_mut().filter_map(sample).collect();
+        let batches = (BATCHES_OF_A_SWEEP / lively.max(1)).clamp(1, 8);
+        self.explore(is_lively, |explorer| {
+            for _ in 0..batches {
+                if is_lively(explorer.target) {
+                    let batch = explorer.next_batch()?;
+                    explorer.try_cases(batch)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(lively > 0)
+    }
+
     /// Gives the services that lack a good argument the results of the others.
     fn supply(&mut self, round: usize) {
-        let supply = Supply::new(self.subject, self.targets.iter().flat_map(Target::donors));
+        let supply = Supply::new(
+            self.shared.subject,
+            self.targets.iter().flat_map(Target::donors),
+        );
         let offered = self
             .targets
             .iter()
             .map(|target| match target.wants_supply() {
-                true => supply.cases(self.subject, target.instance.function, round),
+                true => supply.cases(self.shared.subject, target.instance.function, round),
                 false => Vec::new(),
             });
         let offered = Vec::from_iter(offered);
@@ -205,19 +245,21 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
 
     /// Tries texts and lists at each length that the source names.
     fn try_lengths(&mut self) -> Result<()> {
-        for position in 0..self.targets.len() {
-            let target = &self.targets[position];
-            let named = target
-                .constants
-                .integers
-                .iter()
-                .chain(&self.constants.integers);
-            let cases = variant::of_lengths(target.corpus.cases(), named.copied());
-            for batch in cases.chunks(BATCH) {
-                self.try_cases(position, batch.to_vec())?;
-            }
-        }
-        Ok(())
+        self.explore(
+            |_| true,
+            |explorer| {
+                let named = explorer
+                    .target
+                    .constants
+                    .integers
+                    .iter()
+                    .chain(&explorer.shared.constants.integers);
+                let cases = variant::of_lengths(explorer.target.corpus.cases(), named.copied());
+                cases
+                    .chunks(BATCH)
+                    .try_for_each(|batch| explorer.try_cases(batch.to_vec()))
+            },
+        )
     }
 
     fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
@@ -235,11 +277,11 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 seeds: Vec::new(),
                 steps: SOLVER_SHARE * budget.steps / count,
                 deadline: budget.deadline.map(share),
-                seed: self.rng.u32(..).into(),
+                seed: target.rng.u32(..).into(),
             };
             let solved = solved::cases(
-                self.subject,
-                &target.instance,
+                self.shared.subject,
+                &Rc::new(target.instance.clone()),
                 target.corpus.cases().rev(),
                 solver,
                 query,
@@ -251,132 +293,23 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     /// Builds the probe for the cases that have new shapes, and runs them.
     fn run_waiting(&mut self, budget: Budget) -> Result<()> {
         let waiting = self.targets.iter().flat_map(|target| &target.waiting);
-        self.scorer.executor.prepare(&mut waiting.into_iter())?;
-        for position in 0..self.targets.len() {
-            for case in self.targets[position].begin_round() {
-                // However short the time, each service is tried until it has a case.
-                let has_none = self.targets[position].corpus.feature_count() == 0;
-                if has_none
-                    || budget
-                        .deadline
-                        .is_none_or(|deadline| Instant::now() < deadline)
-                {
-                    self.try_cases(position, vec![case])?;
+        self.executor.prepare(&mut waiting.into_iter())?;
+        self.explore(
+            |_| true,
+            |explorer| {
+                for case in explorer.target.begin_round() {
+                    // However short the time, each service is tried until it has a case.
+                    let has_none = explorer.target.corpus.feature_count() == 0;
+                    if has_none
+                        || budget
+                            .deadline
+                            .is_none_or(|deadline| Instant::now() < deadline)
+                    {
+                        explorer.try_cases(vec![case])?;
+                    }
                 }
-            }
-        }
-        Ok(())
-    }
-
-    /// A hang or a crash is costly, so few are risked in all.
-    fn takes_extremes(&self, position: usize) -> bool {
-        self.targets[position].crashes == 0 && self.crashes < MOST_CRASHES
-    }
-
-    fn next_batch(&mut self, position: usize) -> Result<Vec<Case>> {
-        if let Some(case) = self.targets[position].newcomers.pop() {
-            let compared = self.scorer.executor.run(&case, Request::Operands)?.operands;
-            let leaves = leaves::leaves(&case);
-            let pairs = Vec::from_iter(
-                compared
-                    .into_iter()
-                    .flat_map(|(left, right)| [(left, right), (right, left)]),
-            );
-            let mut changes = Vec::new();
-            for change in [operands::with_operand, operands::with_difference] {
-                let start = changes.len();
-                for (at, (_, value)) in leaves.iter().enumerate() {
-                    changes.extend(
-                        pairs
-                            .iter()
-                            .flat_map(|&(seen, wanted)| change(value, seen, wanted))
-                            .map(|new| (at, new)),
-                    );
-                }
-                self.rng.shuffle(&mut changes[start..]);
-                changes.truncate(start + MOST_OPERANDS);
-            }
-            let is_modest = |new: &selftest::value::Value| {
-                self.takes_extremes(position) || new.to_string().len() < 5
-            };
-            let changes = changes.iter().filter(|(_, new)| is_modest(new));
-            return Ok(changes
-                .filter_map(|(at, new)| leaves::with(&case, *at, new))
-                .filter(|case| !leaves::is_bulky(case))
-                .collect());
-        }
-        let batch: Vec<Case> = (0..BATCH).filter_map(|_| self.variant(position)).collect();
-        self.targets[position].fruitless += BATCH - batch.len();
-        Ok(batch)
-    }
-
-    fn variant(&mut self, position: usize) -> Option<Case> {
-        let takes_extremes = self.takes_extremes(position);
-        let (rng, target) = (&mut self.rng, &self.targets[position]);
-        let own = target
-            .corpus
-            .draw(rng)
-            .or_else(|| target.hopefuls.draw(rng))?;
-        // Among many services, few that are drawn by chance have an object in common with this one.
-        let other = match rng.u8(..4) {
-            0 => None,
-            1 => self.donors.taker(&own.case, rng).cloned(),
-            _ => self.donors.changer(&own.case, rng).cloned(),
-        };
-        let other = other.or_else(|| rng.choice(&self.targets)?.corpus.draw(rng));
-        let other = other.unwrap_or(own.clone());
-        let sibling = target.corpus.draw(rng).unwrap_or(own.clone());
-        let mut mutator = Mutator {
-            rng,
-            constants: [&target.constants, &self.constants],
-            takes_extremes,
-        };
-        let parents = [&own.case, &sibling.case, &other.case];
-        let (case, is_spliced) = variant::at_random(self.subject, parents, &mut mutator)?;
-        let novelty = if is_spliced {
-            self.scorer.executor.novelty(&case)
-        } else {
-            0
-        };
-        if novelty > 0 {
-            self.targets[position].postpone(case, novelty);
-            return None;
-        }
-        Some(case)
-    }
-
-    fn try_cases(&mut self, position: usize, mut cases: Vec<Case>) -> Result<()> {
-        // No caller could have such a value, so what the service does with it means nothing.
-        let offered = cases.len();
-        cases.retain(|case| !self.subject.avoids_a_constructor(case));
-        self.targets[position].fruitless += offered - cases.len();
-        self.steps += offered - cases.len();
-        let together = match cases.len() {
-            0 | 1 => None,
-            _ => self
-                .scorer
-                .executor
-                .run_together(&Vec::from_iter(&cases), Request::Guess)?,
-        };
-        let mut runs = together.into_iter().flatten();
-        let crashes = self.targets[position].crashes;
-        for mut case in cases {
-            let target = &mut self.targets[position];
-            if target.crashes > crashes || target.is_given_up() {
-                break;
-            }
-            let mut run = runs
-                .next()
-                .map_or_else(|| self.scorer.executor.run(&case, Request::Guess), Ok)?;
-            if self.subject.has_tokio && run.needs_tokio() {
-                case.on_tokio = true;
-                run = self.scorer.executor.run(&case, Request::Guess)?;
-            }
-            self.runs += 1;
-            let could_run = target.corpus.feature_count() > 0;
-            self.steps += target.weigh(&mut self.scorer, case, run)?;
-            self.crashes += (target.crashes - crashes) * usize::from(could_run);
-        }
-        Ok(())
+                Ok(())
+            },
+        )
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expr, Form, Part, print};
-use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Origin, Request, Run};
+use selftest_cases::executor::{ENVIRONMENTS, Fault, Origin, Request, Run, Runner};
 use selftest_cases::subject::Subject;
 use selftest_source::index::Function;
 
@@ -41,7 +41,7 @@ impl Panics {
         }
     }
 
-    pub fn confirmed(self, subject: &Subject, executor: &mut dyn Executor) -> Result<Vec<Panic>> {
+    pub fn confirmed(self, subject: &Subject, executor: &mut dyn Runner) -> Result<Vec<Panic>> {
         let each = self
             .0
             .into_values()
@@ -168,11 +168,7 @@ impl Panic {
     }
 
     /// `None` unless it comes in fresh processes, in every environment.
-    pub fn confirmed(
-        self,
-        subject: &Subject,
-        executor: &mut dyn Executor,
-    ) -> Result<Option<Panic>> {
+    pub fn confirmed(self, subject: &Subject, executor: &mut dyn Runner) -> Result<Option<Panic>> {
         let mut message_of = |case: &Case, request| -> Result<Option<String>> {
             let run = executor.run(case, request)?;
             let found = of_target(subject, case, &run, false);

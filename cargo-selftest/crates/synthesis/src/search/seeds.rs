@@ -1,7 +1,9 @@
 //! The first cases of a service, for a search to start from even if nothing called it.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Access, Case, Expr, Part, Step};
@@ -21,24 +23,41 @@ const FORMATS: [&str; 5] = [
     "Formatter { alternate: true }",
 ];
 
+/// The plainest instance of each type that the cases have, by its path.
+pub fn self_types<'c>(known: impl Iterator<Item = &'c Case>) -> HashMap<&'c str, &'c Ty> {
+    let types = known
+        .flat_map(|case| &case.steps)
+        .map(|step| step.ty.pointee())
+        .unique();
+    let named = types
+        .filter(|ty| !ty.has_unit())
+        .filter_map(|ty| Some((ty.path()?, ty)));
+    named.into_grouping_map().min_by_key(|_, ty| ty.plainness())
+}
+
+pub fn instance_of(
+    subject: &Subject,
+    function: usize,
+    self_types: &HashMap<&str, &Ty>,
+) -> Rc<Instance> {
+    let owner = subject.index.functions[function]
+        .self_ty
+        .as_ref()
+        .and_then(|ty| ty.peeled().path());
+    Rc::new(Instance::invent(
+        subject,
+        function,
+        owner.and_then(|path| self_types.get(path)).copied(),
+    ))
+}
+
 /// Instantiates the function with the plainest `Self` type that the `known` cases have.
 pub fn instance<'c>(
     subject: &Subject,
     function: usize,
     known: impl Iterator<Item = &'c Case>,
 ) -> Rc<Instance> {
-    let owner = subject.index.functions[function]
-        .self_ty
-        .as_ref()
-        .and_then(|ty| ty.peeled().path());
-    let types = known
-        .flat_map(|case| &case.steps)
-        .map(|step| step.ty.pointee());
-    let own = types
-        .filter(|ty| owner.is_some() && ty.path() == owner)
-        .filter(|ty| !ty.has_unit())
-        .min_by_key(|ty| ty.plainness());
-    Rc::new(Instance::invent(subject, function, own))
+    instance_of(subject, function, &self_types(known))
 }
 
 pub fn made_up(subject: &Subject, instance: &Rc<Instance>) -> Vec<Result<Case, Reject>> {

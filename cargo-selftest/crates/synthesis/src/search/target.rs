@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::explorer::Shared;
+use fastrand::Rng;
 use selftest_base::exit::Result;
 use selftest_base::ty::Ty;
 use selftest_cases::case::Case;
 use selftest_cases::emit::instance::Instance;
-use selftest_cases::executor::{Executor, Fault, Hit, Run};
+use selftest_cases::executor::Runner;
+use selftest_cases::executor::{Fault, Hit, Run};
 use selftest_cases::feature::Feature;
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::Function;
@@ -16,7 +19,6 @@ use super::corpus::Corpus;
 use super::panics::{self, Panics, Verdict};
 use super::{Found, seeds, splice};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS, waiting};
-use crate::select::Scorer;
 use crate::values::dictionary::Constants;
 use crate::values::leaves;
 
@@ -44,8 +46,14 @@ const MOST_POLLED: usize = 3;
 pub struct Target<'s> {
     subject: &'s Subject,
     function: &'s Function,
-    pub instance: Rc<Instance>,
+    pub instance: Instance,
     pub constants: Constants,
+    /// Whether its cases are traced, to see which goals they meet.
+    pub has_goals: bool,
+    pub rng: Rng,
+    /// How many steps and cases it has run.
+    pub steps: usize,
+    pub runs: usize,
     pub corpus: Corpus,
     /// Cases that failed before their target or in it, to start from while none has passed.
     pub hopefuls: Corpus,
@@ -75,13 +83,10 @@ impl<'s> Target<'s> {
         instance: Rc<Instance>,
         constants: Constants,
         recorded: &[&Candidate],
+        seed: u64,
     ) -> Target<'s> {
         let function = &subject.index.functions[instance.function];
-        let own = || {
-            recorded
-                .iter()
-                .filter(|candidate| candidate.case.service == function.id)
-        };
+        let own = || recorded.iter();
         let short = own()
             .map(|candidate| &candidate.case)
             .filter(|case| case.calls().count() <= MOST_SETUP_CALLS);
@@ -103,8 +108,12 @@ impl<'s> Target<'s> {
         Target {
             subject,
             function,
-            instance,
+            instance: Rc::unwrap_or_clone(instance),
             constants,
+            has_goals: false,
+            rng: Rng::with_seed(selftest_base::hash::hash((seed, &function.id))),
+            steps: 0,
+            runs: 0,
             corpus: Corpus::default(),
             hopefuls: Corpus::default(),
             newcomers: Vec::new(),
@@ -189,8 +198,14 @@ impl<'s> Target<'s> {
         }
     }
 
-    /// Takes in a run, and returns how many steps it counts for.
-    pub fn weigh(&mut self, scorer: &mut Scorer, case: Case, run: Run) -> Result<usize> {
+    /// Takes in a run.
+    pub fn weigh(
+        &mut self,
+        shared: &Shared,
+        runner: &mut dyn Runner,
+        case: Case,
+        run: Run,
+    ) -> Result<()> {
         let hits = run.steps.iter().flat_map(|seen| &seen.hits);
         let edges: usize = hits
             .map(|hit| match hit {
@@ -211,7 +226,7 @@ impl<'s> Target<'s> {
         let panic = panics::of_target(self.subject, &case, &run, self.is_panic_expected);
         let is_intended = matches!(panic, Some((_, Verdict::Intended)));
         self.may_panic |= is_intended;
-        match scorer.judge(&case, is_intended, run) {
+        match crate::select::scorer::judge(shared.counts_branches, &case, is_intended, run) {
             Ok(_) if steps > HEAVIEST => {}
             Ok(mut features) => {
                 if leaves::size(&case) > LARGEST_FOR_VARIETY {
@@ -219,7 +234,9 @@ impl<'s> Target<'s> {
                         matches!(feature, Feature::Service(_) | Feature::Edge(_))
                     });
                 }
-                features.extend(scorer.goals(&case)?.0);
+                if self.has_goals {
+                    features.extend(shared.goals(runner, &case)?);
+                }
                 if self.corpus.offer(&case, &features) {
                     self.fruitless = 0;
                     self.newcomers.push(case);
@@ -248,23 +265,27 @@ impl<'s> Target<'s> {
                 }
             }
         }
-        Ok(steps + delay)
+        (self.steps, self.runs) = (self.steps + steps + delay, self.runs + 1);
+        Ok(())
     }
 
-    pub fn conclude(self, executor: &mut dyn Executor, found: &mut Found) -> Result<()> {
-        found
-            .candidates
-            .extend(self.corpus.cases().map(|case| Candidate {
-                is_shortlisted: true,
-                ..Candidate::made_up(case.clone(), self.may_panic)
-            }));
-        let reject = self.reject.filter(|_| self.corpus.feature_count() == 0);
-        found
-            .rejects
-            .extend(reject.map(|reject| (self.function.id.clone(), reject)));
-        found
-            .panics
-            .extend(self.panics.confirmed(self.subject, executor)?);
-        Ok(())
+    pub fn conclude(self, runner: &mut dyn Runner) -> Result<Found> {
+        let candidate = |case: &Case| Candidate {
+            is_shortlisted: true,
+            ..Candidate::made_up(case.clone(), self.may_panic)
+        };
+        let reject = self
+            .reject
+            .clone()
+            .filter(|_| self.corpus.feature_count() == 0);
+        Ok(Found {
+            candidates: self.corpus.cases().map(candidate).collect(),
+            rejects: reject
+                .map(|reject| (self.function.id.clone(), reject))
+                .into_iter()
+                .collect(),
+            panics: self.panics.confirmed(self.subject, runner)?,
+            runs: self.runs,
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses a small set of candidates that covers what all of them cover.
 
 mod pool;
-mod scorer;
+pub(crate) mod scorer;
 mod settle;
 mod shrink;
 mod trim;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use fnv::FnvHashMap;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Access, Case, Part, Step, print};
+use selftest_cases::executor::side_by_side;
 use selftest_cases::executor::{Fault, Request, Run};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Reject;
@@ -15,6 +16,8 @@ use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 
 /// A service's other candidates are passed over once its faults have cost this much.
 const MOST_FAULT_COST: usize = 400;
+/// How many candidates are sent to one probe at once.
+const AT_ONCE: usize = 64;
 const HANG_COST: usize = 100;
 const COSTLIEST_SPARE: usize = 600;
 const SPARES_PER_CHANGE: usize = 2;
@@ -104,14 +107,21 @@ impl Pool {
         has_tokio: bool,
     ) -> Result<()> {
         candidates.retain(|candidate| !self.is_given_up(&candidate.case));
-        let cases: Vec<&Case> = candidates.iter().map(|candidate| &candidate.case).collect();
-        let mut runs = scorer
-            .executor
-            .run_together(&cases, Request::Screen)?
-            .into_iter()
-            .flatten();
+        let runs = side_by_side(
+            scorer.executor,
+            candidates.chunks(AT_ONCE),
+            |runner, batch| {
+                let cases = Vec::from_iter(batch.iter().map(|candidate| &candidate.case));
+                let mut runs = runner
+                    .run_together(&cases, Request::Screen)?
+                    .into_iter()
+                    .flatten();
+                Ok(Vec::from_iter(batch.iter().map(|_| runs.next())))
+            },
+        )?;
+        let mut runs = runs.into_iter().flatten();
         for candidate in candidates {
-            let run = match runs.next() {
+            let run = match runs.next().flatten() {
                 Some(run) => run,
                 None if self.is_given_up(&candidate.case) => continue,
                 None => scorer.executor.run(&candidate.case, Request::Screen)?,

@@ -2,6 +2,7 @@
 
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Part};
+use selftest_cases::executor::Runner;
 use selftest_cases::executor::{Executor, Fault, Request, Run};
 use selftest_cases::feature::{self, Feature, Features};
 use selftest_models::learn::Models;
@@ -25,50 +26,75 @@ pub struct Scorer<'g, 'a> {
 /// What a case covers, or the run in which it did not do as a test of it must.
 pub type Screened<F = Features> = std::result::Result<F, Box<Run>>;
 
-impl Scorer<'_, '_> {
-    fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
-        let mut features = feature::of_run(case, run, counts);
+fn of_run(
+    counts_branches: bool,
+    case: &Case,
+    run: &Run,
+    counts: impl Fn(usize) -> bool,
+) -> Vec<Feature> {
+    let mut features = feature::of_run(case, run, counts);
+    if !counts_branches {
         // The simplest call that meets a goal often gives zero, and then checks no arithmetic.
         let filled = Feature::filled(&case.service);
-        features.retain(|feature| {
-            self.counts_branches || matches!(feature, Feature::Service(_)) || *feature == filled
-        });
-        features
+        features.retain(|feature| matches!(feature, Feature::Service(_)) || *feature == filled);
+    }
+    features
+}
+
+pub fn judge(
+    counts_branches: bool,
+    case: &Case,
+    may_panic: bool,
+    run: Run,
+) -> Screened<Vec<Feature>> {
+    let target = case.target();
+    let is_expected =
+        may_panic && run.steps.len() == target && matches!(run.fault, Some(Fault::Panicked { .. }));
+    match run.fault.is_none() || is_expected {
+        true => Ok(of_run(counts_branches, case, &run, |position| {
+            position == target
+        })),
+        false => Err(run.into()),
+    }
+}
+
+/// The goals that the target really meets. A rebuilt call need not do what the recorded one did.
+/// It comes with the number of calls that the case leads to.
+pub fn goals(
+    runner: &mut dyn Runner,
+    models: &mut Models,
+    case: &Case,
+) -> Result<(Vec<Feature>, usize)> {
+    let Some((function, _)) = models
+        .service(&case.service)
+        .filter(|(_, service)| !service.goals.all.is_empty())
+    else {
+        return Ok((Vec::new(), 0));
+    };
+    let calls = runner.run(case, Request::Trace)?.calls;
+    let met = models.goals_of_case(function, &calls).into_iter();
+    Ok((
+        met.map(|goal| Feature::Goal {
+            function: function as u32,
+            goal,
+        })
+        .collect(),
+        calls.len(),
+    ))
+}
+
+impl Scorer<'_, '_> {
+    fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
+        of_run(self.counts_branches, case, run, counts)
     }
 
     /// The features of the target, but for its goals.
     pub fn judge(&self, case: &Case, may_panic: bool, run: Run) -> Screened<Vec<Feature>> {
-        let target = case.target();
-        let is_expected = may_panic
-            && run.steps.len() == target
-            && matches!(run.fault, Some(Fault::Panicked { .. }));
-        if run.fault.is_none() || is_expected {
-            Ok(self.of_run(case, &run, |position| position == target))
-        } else {
-            Err(run.into())
-        }
+        judge(self.counts_branches, case, may_panic, run)
     }
 
-    /// The goals that the target really meets. A rebuilt call need not do what the recorded one did.
-    /// It comes with the number of calls that the case leads to.
     pub fn goals(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
-        let Some((function, _)) = self
-            .models
-            .service(&case.service)
-            .filter(|(_, service)| !service.goals.all.is_empty())
-        else {
-            return Ok((Vec::new(), 0));
-        };
-        let calls = self.executor.run(case, Request::Trace)?.calls;
-        let met = self.models.goals_of_case(function, &calls).into_iter();
-        Ok((
-            met.map(|goal| Feature::Goal {
-                function: function as u32,
-                goal,
-            })
-            .collect(),
-            calls.len(),
-        ))
+        goals(self.executor, self.models, case)
     }
 
     /// Those of the wanted mutants that the candidate is likely to catch.

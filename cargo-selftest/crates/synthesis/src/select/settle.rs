@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Part};
-use selftest_cases::executor::{ENVIRONMENTS, Executor, Fault, Request};
+use selftest_cases::executor::{ENVIRONMENTS, Fault, Request, Runner};
 
 /// Returns whether the case was changed.
-pub fn settle(executor: &mut dyn Executor, case: &mut Case) -> Result<bool> {
+pub fn settle(executor: &mut dyn Runner, case: &mut Case) -> Result<bool> {
     let mut seen: BTreeMap<(usize, String), Vec<Value>> = BTreeMap::new();
     let mut is_reordered = false;
     for environment in (0..ENVIRONMENTS).chain(0..ENVIRONMENTS) {

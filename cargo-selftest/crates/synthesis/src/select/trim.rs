@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Part, VarId};
-use selftest_cases::executor::Executor;
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Subject;
 
@@ -108,28 +107,38 @@ pub fn trim(
 
 impl Trimmer<'_, '_, '_> {
     fn try_mutants(&mut self, drafts: &mut [Draft], covered: &Features) -> Result<()> {
-        let (subject, mut counts) = (self.subject, HashMap::new());
+        let (subject, cases) = (
+            self.subject,
+            Vec::from_iter(drafts.iter().map(|draft| &draft.case)),
+        );
         self.scorer.executor.prepare_mutants()?;
-        for draft in drafts {
-            let mut own = 0;
-            let mut is_wanted = |executor: &dyn Executor, id| {
-                let (feature, count) = (Feature::Mutant(id), counts.get(&id).copied().unwrap_or(0));
-                let is_open = !covered.contains(&feature);
-                if executor.is_costly(id) {
-                    return is_open && count == 0;
-                }
-                let is_own = subject.by_id.get(&draft.case.service)
-                    == Some(&executor.mutants()[id as usize].function);
-                own += usize::from(is_own);
-                (is_open && count < ENOUGH_CATCHES)
-                    || draft.pick.gain.contains(&feature)
-                    || (is_own && own <= OWN_MUTANTS)
-            };
-            draft.catches = mutation::catches(self.scorer.executor, &draft.case, &mut is_wanted)?;
-            for id in draft.catches.failing.keys() {
-                *counts.entry(*id).or_default() += 1;
-            }
-        }
+        let all = mutation::catches(
+            self.scorer.executor,
+            &cases,
+            &|position, runner, reached| {
+                let (draft, mut own) = (&drafts[position], 0);
+                let service = subject.by_id.get(&draft.case.service);
+                let wanted = reached.filter(|&(id, count)| {
+                    let (feature, is_own) = (
+                        Feature::Mutant(id),
+                        service == Some(&runner.mutants()[id as usize].function),
+                    );
+                    let is_open = !covered.contains(&feature);
+                    if runner.is_costly(id) {
+                        return is_open && count == 0;
+                    }
+                    own += usize::from(is_own);
+                    (is_open && count < ENOUGH_CATCHES)
+                        || draft.pick.gain.contains(&feature)
+                        || (is_own && own <= OWN_MUTANTS)
+                });
+                wanted.map(|(id, _)| id).collect()
+            },
+        )?;
+        drafts
+            .iter_mut()
+            .zip(all)
+            .for_each(|(draft, catches)| draft.catches = catches);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use selftest::value::Value;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expr};
 use selftest_cases::executor::{
-    Executor, Fault, Hit, Inputs, Reach, Reached, Request, Run, Seen, Shown, SiteId, Trials,
+    Executor, Fault, Hit, Inputs, Reach, Reached, Request, Run, Runner, Seen, Shown, SiteId, Trials,
 };
 use selftest_cases::subject::Subject;
 use selftest_source::mutants::{Mutant, MutantId, Schemata};
@@ -182,6 +182,16 @@ impl Executor for Fake {
         Ok(())
     }
 
+    fn prepare_mutants(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn in_lanes(&mut self, count: usize, work: &(dyn Fn(usize, &mut dyn Runner) + Sync)) {
+        selftest_base::parallel::map(0..count, |lane| work(lane, &mut Fake(self.0)));
+    }
+}
+
+impl Runner for Fake {
     fn compile_error(&self, _: &Case) -> Option<String> {
         None
     }
@@ -223,10 +233,6 @@ impl Executor for Fake {
 
     fn function_at(&self, _: SiteId) -> Option<&str> {
         None
-    }
-
-    fn prepare_mutants(&mut self) -> Result<()> {
-        Ok(())
     }
 
     fn mutants(&self) -> &[Mutant] {

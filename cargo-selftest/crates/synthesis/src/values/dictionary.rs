@@ -1,6 +1,6 @@
 //! The constants of a crate's source, from which inputs are made.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -26,7 +26,8 @@ pub struct Constants {
 
 #[derive(Default)]
 pub struct Dictionary {
-    literals: Vec<(PathBuf, usize, Constants)>,
+    /// Those of each file with their lines, in order.
+    literals: BTreeMap<PathBuf, Vec<(usize, Constants)>>,
 }
 
 impl Constants {
@@ -112,11 +113,8 @@ impl Dictionary {
                 TokenTree::Group(group) => self.walk(file, group.stream()),
                 TokenTree::Literal(literal) => {
                     let line = literal.span().start().line;
-                    self.literals.push((
-                        file.to_owned(),
-                        line,
-                        Constants::of(Lit::new(literal), is_doc),
-                    ));
+                    let own = self.literals.entry(file.to_owned()).or_default();
+                    own.push((line, Constants::of(Lit::new(literal), is_doc)));
                 }
                 _ => {}
             }
@@ -124,15 +122,20 @@ impl Dictionary {
     }
 
     pub fn all(&self) -> Constants {
-        Constants::gathered(self.literals.iter().map(|(.., constants)| constants))
+        Constants::gathered(
+            self.literals
+                .values()
+                .flatten()
+                .map(|(_, constants)| constants),
+        )
     }
 
     pub fn within(&self, file: &Path, lines: RangeInclusive<usize>) -> Constants {
-        let own = self
-            .literals
-            .iter()
-            .filter(|(other, line, _)| other == file && lines.contains(line));
-        Constants::gathered(own.map(|(.., constants)| constants))
+        let all = self.literals.get(file).into_iter().flatten();
+        Constants::gathered(
+            all.filter(|(line, _)| lines.contains(line))
+                .map(|(_, constants)| constants),
+        )
     }
 }
 

@@ -1,5 +1,7 @@
 //! Checks the committed tests against today's code.
 
+use super::plan::Plan;
+use selftest_base::criteria::Criterion;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_cases::check::health::Health;
@@ -16,9 +18,19 @@ use crate::standing;
 pub fn committed<'a>(
     project: &'a Project,
     probe_context: &'a ProbeContext,
-    options: &Options,
+    (options, plan): (&Options, &Plan),
 ) -> Result<(Prover<'a>, Audit)> {
     let mut prover = Prover::new(project, probe_context, options.seed);
+    // Only goals need the calls to be traced.
+    let has_goals = plan
+        .criteria
+        .0
+        .iter()
+        .any(|it| ![Criterion::Fault, Criterion::Branch].contains(it));
+    prover
+        .probes
+        .iter_mut()
+        .for_each(|probe| probe.has_hooks = has_goals || !project.is_plain());
     let suite = project.load_suite()?;
     if !suite.tests.is_empty() {
         let count = plural(suite.tests.len(), "committed test");

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use super::generator::{Faults, Findings};
 use crate::project::Audit;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Score {
     pub seeded: usize,
     withdrawn: usize,

@@ -3,10 +3,12 @@
 mod audit;
 mod faults;
 mod generator;
+mod memo;
 mod outcome;
 mod plan;
 mod progress;
 mod scenarios;
+mod scope;
 mod second;
 mod summary;
 mod untested;
@@ -16,13 +18,16 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use self::memo::Memo;
+use self::scope::Scope;
+use itertools::Itertools;
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::{Result, Status};
+use selftest_cases::history::code::Code;
 use selftest_cases::suite::Standing;
 use selftest_events::Reporter;
 use selftest_host::load;
 use selftest_host::workspace::Workspace;
-use selftest_source::index::Survey;
 use selftest_synthesis::reduce::Known;
 
 use self::generator::{Findings, Generator, Inputs};
@@ -35,7 +40,6 @@ use crate::gate;
 use crate::project::{self, Audit, Project, Prover};
 use crate::recorder::{Failing, Recorder, nothing_recorded};
 use crate::run_history::{self, RunHistory};
-use crate::standing;
 use crate::survivors::Survivors;
 
 /// `docs/commands.md` explains each as a flag.
@@ -73,51 +77,74 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
         }
     }
 
+    let (is_one_of_several, mut changed) = (projects.len() > 1, Vec::new());
+    for (project, plan) in projects.iter().zip(&plans) {
+        let stamp = archive::stamp(project.cargo);
+        match Memo::load(project, options, &stamp)? {
+            Some(memo) => recall(project, plan, memo, options, &mut outcome)?,
+            None => changed.push((project, plan, stamp)),
+        }
+    }
+    if changed.is_empty() {
+        return outcome.status(options, reporter);
+    }
+
     // This comes before recording, since a change of behaviour often fails the package's own tests too.
     let survey = load::survey(workspace)?;
     let probe_context = project::probe_context(workspace, reporter, &survey)?;
-    let audits = projects
+    let audits = changed
         .iter()
-        .map(|project| audit::committed(project, &probe_context, options));
+        .map(|(project, plan, _)| audit::committed(project, &probe_context, (options, plan)));
     let audits: Vec<_> = audits.collect::<Result<_>>()?;
     if options.check || audits.iter().any(|(_, audit)| !audit.is_clean()) {
         return audit::conclude(&audits, options, reporter);
     }
 
-    let recorders = projects
-        .iter()
-        .zip(&plans)
-        .map(|(project, plan)| record(project, plan, &survey, options));
-    let recorders: Vec<_> = recorders.collect::<Result<_>>()?;
+    let mut jobs = Vec::new();
+    for ((prover, audit), (project, plan, stamp)) in audits.into_iter().zip(changed) {
+        let (code, recorder) = (
+            run_history::code(project)?,
+            Recorder::new(workspace, &survey, plan.criteria.for_recorder())?,
+        );
+        let scope = Scope::of(project, options, &code, &audit.tests);
+        if scope.is_none() {
+            record(project, &recorder, options)?;
+        }
+        jobs.push((
+            Job {
+                prover,
+                audit,
+                code,
+                stamp,
+            },
+            plan,
+            recorder,
+            scope,
+        ));
+    }
     let archived = archive::list(&archive::root(workspace));
     let recordings = Vec::from_iter(&archived);
 
     let traces = &crate::traffic::load(workspace, &archive::root(workspace))?;
     crate::traffic::report(traces, reporter);
     let known = Known::load(workspace.root(), &survey.policy.literals);
-    for ((prover, audit), (plan, recorder)) in audits.into_iter().zip(plans.iter().zip(&recorders))
-    {
-        let second = Second::new(recorder, prover.project, &recordings);
-        let survivors = Survivors::load(prover.project, &audit.tests)
+    for (job, plan, recorder, scope) in jobs {
+        let project = job.prover.project;
+        let second = Second::new(&recorder, project, &recordings);
+        let survivors = Survivors::load(project, &job.audit.tests)
             .filter(|old| old.seed == options.seed && options.budget.is_none());
         let inputs = Inputs {
             survivors: survivors.as_ref().map_or(&[], |old| &old.list),
             plan,
             survey: &survey,
             known: &known,
-            recordings: &recordings,
+            recordings: if scope.is_some() { &[] } else { &recordings },
             traces,
             second: &second,
             leaves_handlers: false,
+            scope: scope.as_ref(),
         };
-        extend(
-            prover,
-            audit,
-            inputs,
-            options,
-            projects.len() > 1,
-            &mut outcome,
-        )?;
+        extend(job, inputs, options, is_one_of_several, &mut outcome)?;
     }
     archive::report_dropped(&archived, reporter);
     outcome.status(options, reporter)
@@ -132,14 +159,7 @@ fn mounted(projects: Vec<Project>) -> Result<Vec<Project>> {
 }
 
 /// Records the package's tests, unless the archive has them as they are.
-fn record<'a>(
-    project: &Project<'a>,
-    plan: &Plan,
-    survey: &Survey,
-    options: &Options,
-) -> Result<Recorder<'a>> {
-    let criteria = plan.criteria.for_recorder();
-    let recorder = Recorder::new(project.cargo.workspace, survey, criteria)?;
+fn record(project: &Project, recorder: &Recorder, options: &Options) -> Result<()> {
     let lacks_calls = options.allow_failing && recorder.left_out(project).is_some();
     if !recorder.is_fresh(project) || lacks_calls {
         let directory = recorder.directory_for(project);
@@ -156,21 +176,66 @@ fn record<'a>(
             "if a bug is the cause, mend it first: the search may still make a test that expects it",
         );
     }
-    Ok(recorder)
+    Ok(())
+}
+
+/// Sums up the suite of a package in which nothing has changed.
+fn recall(
+    project: &Project,
+    plan: &Plan,
+    memo: Memo,
+    options: &Options,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (reporter, audit) = (
+        project.cargo.reporter,
+        Audit::unchecked(project, project.load_suite()?, &|_| true),
+    );
+    reporter.status(
+        "Fresh",
+        format!("{}, in which nothing has changed", project.name()),
+    );
+    for found in &memo.findings {
+        found
+            .panics_reported
+            .iter()
+            .for_each(|panic| panic.report(false, reporter));
+        found.scenarios.show(reporter);
+    }
+    let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
+    summary::report(
+        project,
+        (&audit, &committed),
+        (&memo.findings, &memo.score),
+        plan,
+    );
+    outcome.add(&audit, options, reporter);
+    Ok(())
+}
+
+/// A package whose committed tests all hold.
+struct Job<'a> {
+    prover: Prover<'a>,
+    audit: Audit,
+    code: Code,
+    /// Of its source, as that was read.
+    stamp: String,
 }
 
 /// Adds the tests that each crate of a package lacks, writes the suite and sums it up.
-/// All the committed tests in `audit` hold.
 fn extend(
-    mut prover: Prover,
-    mut audit: Audit,
+    Job {
+        mut prover,
+        mut audit,
+        code,
+        stamp,
+    }: Job,
     inputs: Inputs,
     options: &Options,
     is_one_of_several: bool,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (project, reporter) = (prover.project, prover.project.cargo.reporter);
-    let code = run_history::code(project)?;
     let committed = BTreeSet::from_iter(audit.tests.iter().map(|test| test.id.clone()));
     let summaries = (0..project.crates.len())
         .map(|position| scenarios::extend(&mut prover, &mut audit, inputs, position));
@@ -238,10 +303,19 @@ fn extend(
         inputs.plan,
     );
     if inputs.plan.criteria.has(Criterion::Fault) {
-        Survivors::save(project, &audit.tests, options.seed, score.survivors)?;
+        Survivors::save(project, &audit.tests, options.seed, score.survivors.clone())?;
     }
-    outcome.has_recording = true;
-    outcome.has_suite |= !audit.tests.is_empty();
-    outcome.is_unconfirmed |= !standing::demand(&audit.tests, options.require, reporter);
-    Ok(())
+    outcome.add(&audit, options, reporter);
+    // A change that has added no test is to change no file.
+    if inputs.scope.is_none()
+        || !audit
+            .tests
+            .iter()
+            .map(|test| &test.id)
+            .sorted()
+            .eq(&committed)
+    {
+        Scope::save(project, options, &code, &audit.tests)?;
+    }
+    Memo::save(project, options, &stamp, (findings, score))
 }

@@ -1,5 +1,7 @@
 //! What a whole run of `generate` came to, and the exit status for that.
 
+use crate::project::Audit;
+use crate::standing;
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_events::Reporter;
@@ -21,6 +23,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Takes in a package that had something to make tests of.
+    pub fn add(&mut self, audit: &Audit, options: &Options, reporter: &Reporter) {
+        self.has_recording = true;
+        self.has_suite |= !audit.tests.is_empty();
+        self.is_unconfirmed |= !standing::demand(&audit.tests, options.require, reporter);
+    }
+
     pub fn status(self, options: &Options, reporter: &Reporter) -> Result<Status> {
         let found = format!(
             "exploring found {}; the suite was written without such inputs",

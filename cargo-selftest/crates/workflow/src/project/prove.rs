@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use selftest_base::exit::{Error, Result};
+use selftest_base::parallel;
 use selftest_cases::executor::ENVIRONMENTS;
 use selftest_cases::subject::Reject;
 use selftest_cases::suite::Test;
@@ -163,8 +164,12 @@ impl Prover<'_> {
                 .filter(|(_, test)| is_new(test) && passed_alone.insert(test.id.clone()));
             let untried = Vec::from_iter(untried);
             reporter.progress("Proving", Some(untried.len()), |bar| {
-                for (number, (name, test)) in bar.wrap_iter(untried.iter().enumerate()) {
-                    let ended = harness.run(number % ENVIRONMENTS, &[], &[name])?;
+                let runs = parallel::map(untried.iter().enumerate(), |(number, (name, _))| {
+                    bar.inc(1);
+                    harness.run(number % ENVIRONMENTS, &[], &[name])
+                });
+                for ((_, test), ended) in untried.iter().zip(runs) {
+                    let ended = ended?;
                     if !ended.is_success() {
                         failed.insert(test.id.clone(), unsteady("when run alone", &ended));
                     }

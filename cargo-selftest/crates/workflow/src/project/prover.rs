@@ -158,8 +158,7 @@ impl<'a> Prover<'a> {
                 continue;
             };
             if test.filing.title.is_some() {
-                let fingerprint = test.case.skeleton().fingerprint();
-                self.probes[position].written_by_hand.insert(fingerprint);
+                self.probes[position].trust(&test.case);
             }
             if test.case.is_scenario()
                 && test.case.needs_runtime()

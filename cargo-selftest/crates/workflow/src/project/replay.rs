@@ -17,8 +17,8 @@ use crate::archive::Recording;
 
 /// How many expressions of candidates are held in memory before they are run.
 const BATCH: usize = 100_000;
-/// How many candidates are sent to the probe at once.
-pub const IN_FLIGHT: usize = 64;
+/// How many candidates are run before their results are weighed.
+pub const IN_FLIGHT: usize = 512;
 /// How many shapes of step one service's candidates may add to the probe.
 const SHAPES_PER_SERVICE: usize = 120;
 /// A recording of tests up to this size is read twice, so that their order does not decide how an object is made.
@@ -37,7 +37,7 @@ pub struct Replay<'r, 'a, 'm> {
 }
 
 /// What the recordings held.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Replayed {
     pub behaviours: usize,
     pub recorded: BTreeSet<String>,

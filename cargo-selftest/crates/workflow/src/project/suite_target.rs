@@ -31,6 +31,11 @@ pub fn directory(package: &Package) -> PathBuf {
     package_dir(package).join(suite::DIRECTORY)
 }
 
+/// Tells which code of a large package has been searched.
+pub fn searched_file(package: &Package) -> PathBuf {
+    directory(package).join("searched.sum")
+}
+
 fn attributes_file(package: &Package) -> PathBuf {
     directory(package).join(".gitattributes")
 }
@@ -145,7 +150,12 @@ pub fn generated_files(package: &Package) -> Vec<PathBuf> {
     };
     let digests = Written::load(package_dir(package)).path();
     files::entries(&directory(package))
-        .filter(|path| is_ours(path) || *path == digests || is_our_attributes(path))
+        .filter(|path| {
+            is_ours(path)
+                || *path == digests
+                || *path == searched_file(package)
+                || is_our_attributes(path)
+        })
         .collect()
 }
 

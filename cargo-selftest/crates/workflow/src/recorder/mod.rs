@@ -78,7 +78,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn directory_for(&self, project: &Project) -> PathBuf {
-        archive::root(self.workspace).join(format!("tests-{}", project.name()))
+        archive::of_tests(project.cargo)
     }
 
     /// A wrapper that leaves the old suites out of the build: they may be stale, and are no news.
@@ -121,7 +121,7 @@ impl<'a> Recorder<'a> {
         let stamp =
             std::fs::read_to_string(self.directory_for(project).join(archive::STAMP)).ok()?;
         stamp
-            .strip_prefix(&archive::stamp(self.workspace))
+            .strip_prefix(&archive::stamp(project.cargo))
             .map(str::to_owned)
     }
 

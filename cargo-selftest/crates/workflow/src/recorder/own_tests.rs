@@ -105,7 +105,7 @@ impl Recorder<'_> {
         if !failed.is_empty() {
             files::write(&directory.join(LEFT_OUT), &summary(&failed))?;
         }
-        let stamp = archive::stamp(self.workspace) + &self.criteria;
+        let stamp = archive::stamp(cargo) + &self.criteria;
         files::write(&directory.join(archive::STAMP), &stamp).map(drop)
     }
 
@@ -172,6 +172,9 @@ impl Recorder<'_> {
         self.arm(&mut command, directory);
         tap.arm(&mut command);
         command.env(TESTS_VAR, "1");
+        if batch.is_of_doctests() {
+            build::rustdoc::merge_doctests(&mut command, &self.workspace.scratch())?;
+        }
         let Some(recorded) = batch.run(command, cargo.reporter)? else {
             return Ok(None);
         };

@@ -1,6 +1,6 @@
 //! What a hunt knows of one mutant.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
@@ -18,22 +18,24 @@ const MOST_TRIES_IF_HIDDEN: usize = 960;
 
 #[derive(Default)]
 pub struct Lead {
+    /// It is neither tried nor hunted, since the suite catches it or an earlier hunt has had its turn.
+    pub is_left: bool,
     /// The furthest that it has got. What follows is of the cases in which it did.
     pub effect: Option<Effect>,
     /// It has run in a call whose object has no `Debug`, and so may have changed that unseen.
     pub is_unseen: bool,
     /// A sample of them to build on.
-    pub parents: Vec<Rc<Candidate>>,
+    pub parents: Vec<Arc<Candidate>>,
     /// The positions of those that were known before the hunt.
     pub known: Vec<usize>,
     /// The smallest of those that the hunt has made.
-    pub witnesses: Vec<Rc<Candidate>>,
+    pub witnesses: Vec<Arc<Candidate>>,
     /// How often it has been run, and how many cases were aimed at it since it last got further.
     pub runs: usize,
     pub tries: usize,
     /// The least gap at a comparison on its line, and the case with that, unless it has been built on.
     least_gap: Option<f64>,
-    pub closest: Option<(Rc<Candidate>, (f64, f64))>,
+    pub closest: Option<(Arc<Candidate>, (f64, f64))>,
 }
 
 impl Lead {
@@ -45,6 +47,7 @@ impl Lead {
         self.tries
             < match self.effect {
                 None | Some(Effect::Shown) => 0,
+                _ if self.is_left => 0,
                 _ if self.may_be_hidden() => MOST_TRIES_IF_HIDDEN,
                 _ => MOST_TRIES,
             }
@@ -54,7 +57,7 @@ impl Lead {
     pub fn note(
         &mut self,
         effect: Effect,
-        case: &Rc<Candidate>,
+        case: &Arc<Candidate>,
         position: Option<usize>,
         rng: &mut Rng,
     ) {
@@ -65,15 +68,15 @@ impl Lead {
             (self.parents, self.known, self.witnesses) = Default::default();
         }
         if self.parents.len() < MOST_PARENTS {
-            self.parents.push(Rc::clone(case));
+            self.parents.push(Arc::clone(case));
         } else if rng.u8(..4) == 0 && leaves::size(&case.case) <= LARGEST_PARENT {
-            self.parents[rng.usize(..MOST_PARENTS)] = Rc::clone(case);
+            self.parents[rng.usize(..MOST_PARENTS)] = Arc::clone(case);
         }
         match position {
             _ if effect < Effect::Hidden => {}
             Some(position) => self.known.push(position),
             None => {
-                self.witnesses.push(Rc::clone(case));
+                self.witnesses.push(Arc::clone(case));
                 self.witnesses
                     .sort_by_cached_key(|it| leaves::size(&it.case));
                 self.witnesses.truncate(MOST_WITNESSES);
@@ -81,10 +84,10 @@ impl Lead {
         }
     }
 
-    pub fn note_sides(&mut self, case: &Rc<Candidate>, (left, right): (f64, f64)) {
+    pub fn note_sides(&mut self, case: &Arc<Candidate>, (left, right): (f64, f64)) {
         let gap = (left - right).abs();
         if self.least_gap.is_none_or(|least| gap < least) {
-            (self.least_gap, self.closest) = (Some(gap), Some((Rc::clone(case), (left, right))));
+            (self.least_gap, self.closest) = (Some(gap), Some((Arc::clone(case), (left, right))));
         }
     }
 }

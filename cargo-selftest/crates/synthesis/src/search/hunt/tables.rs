@@ -17,13 +17,13 @@ const MOST_OF_SERVICE: usize = 4;
 impl Hunt<'_, '_> {
     /// Sweeps with the sampled entries that each shows. Those that show most come first, and then the simplest.
     pub(super) fn sweep_tables(&mut self) -> Result<Vec<(Case, Features)>> {
-        let mutants = (0..).zip(self.executor.mutants());
+        let mutants = (0_u32..).zip(self.executor.mutants());
         let sampled = mutants
-            .filter(|(_, it)| !it.is_withdrawn)
+            .filter(|(id, it)| !it.is_withdrawn && !self.knowledge.leads[*id as usize].is_left)
             .filter_map(|(id, it)| Some(((it.switch, it.sampled_from?), id)));
         let mut tables: Vec<(Vec<MutantId>, Vec<Case>)> = Vec::new();
         for ((_, length), entries) in sampled.into_group_map().into_iter().sorted() {
-            let leads = entries.iter().map(|id| &self.leads[*id as usize]);
+            let leads = entries.iter().map(|id| &self.knowledge.leads[*id as usize]);
             let parents = leads.flat_map(|lead| {
                 lead.parents
                     .iter()
@@ -42,7 +42,7 @@ impl Hunt<'_, '_> {
                     services.iter().filter(|it| ***it == case.service).count() <= MOST_OF_SERVICE
                 });
             let sweeps = cases
-                .map(|case| sweep::of(self.subject, case, length))
+                .map(|case| sweep::of(self.knowledge.subject, case, length))
                 .filter(|it| !it.is_empty());
             tables.push((entries.clone(), sweeps.take(MOST_PARENTS).concat()));
         }
@@ -57,9 +57,10 @@ impl Hunt<'_, '_> {
             for case in cases {
                 let plain = self.executor.reach(&case)?.run;
                 if plain.fault.is_none() {
-                    let effects = self
-                        .judge
-                        .effects(self.executor, (&case, &plain), &entries)?;
+                    let effects =
+                        self.knowledge
+                            .judge
+                            .effects(self.executor, (&case, &plain), &entries)?;
                     found.push((
                         case,
                         Features::from_iter(effects.into_keys().map(Feature::Mutant)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::exit::Result;
-use selftest_cases::executor::Executor;
+use selftest_cases::executor::Runner;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::{self, Standing, Test, naming};
 use selftest_synthesis::oracle::{self, Order};
@@ -33,6 +33,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         }
         for (position, (test, features)) in tests.iter().zip(all).enumerate() {
             if !dropped.contains(&position) {
+                self.note_if_affected(&test.case, &features);
                 self.covered.extend(features);
             } else {
                 self.audit.remove(&test.id);

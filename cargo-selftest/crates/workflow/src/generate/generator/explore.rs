@@ -27,9 +27,9 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         let (subject, reporter, seed) = (self.subject, self.reporter, self.prover.seed);
         let dictionary = Dictionary::of(subject, files::read)?;
         let seeds = Vec::from_iter(recorded.iter().map(|scored| &scored.candidate));
-        let inputs = self.inputs;
+        let wanted = self.services_to_search();
         let search = Search::new(subject, self.scorer(), &dictionary, &seeds, seed, &|it| {
-            inputs.wants(it)
+            wanted.contains(&*it.id)
         });
         let found = reporter.progress("Exploring", Some(WHOLE), |bar| {
             search.run(budget, &|share| {

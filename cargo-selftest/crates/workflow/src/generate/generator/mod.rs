@@ -1,6 +1,7 @@
 //! Adds to a crate's suite what the recordings cover and the suite does not.
 
 mod adopt;
+mod changed;
 mod explore;
 mod models;
 mod mutants;
@@ -42,16 +43,19 @@ const MOST_MISSES: usize = 2;
 const SPARES: usize = 2_500;
 
 /// What became of one crate's recordings.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Findings {
     pub replayed: Replayed,
     /// For each criterion, how much the replayed calls cover, and how much of that the suite does.
     pub coverage: BTreeMap<Criterion, (usize, usize)>,
+    #[serde(skip)]
     pub faults: Faults,
     pub scenarios: super::scenarios::Summary,
     /// The handlers that get no new test of their own.
     pub left_to_scenarios: BTreeSet<String>,
+    #[serde(skip)]
     pub panics: Vec<Panic>,
+    pub panics_reported: Vec<panics::Reported>,
     pub new_panics: usize,
 }
 
@@ -68,6 +72,8 @@ pub struct Inputs<'g> {
     pub survivors: &'g [Survivor],
     /// Scenarios test the handlers, through their routes and middleware.
     pub leaves_handlers: bool,
+    /// What has changed, if nothing else is to be searched.
+    pub scope: Option<&'g super::scope::Scope>,
 }
 
 impl Inputs<'_> {
@@ -92,6 +98,8 @@ pub struct Generator<'g, 'a> {
     tested: BTreeSet<String>,
     covered: Features,
     judge: Option<Judge<'a>>,
+    /// The committed cases that enter a function of the scope.
+    affected: Vec<Case>,
     /// The fingerprints of the second recording's candidates, once they are needed.
     repeatable: Option<BTreeSet<u64>>,
 }
@@ -141,6 +149,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             findings: Findings::default(),
             covered: Features::new(),
             judge: None,
+            affected: Vec::new(),
             repeatable: None,
         })
     }
@@ -178,11 +187,14 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         pinned.extend(self.fixed_panics()?);
         let drafts = self.complete(pinned)?;
         self.adopt(drafts)?;
-        let [recorded, spares] = self.screen()?;
+        let [recorded, spares] = match self.inputs.scope {
+            Some(_) => [self.affected_candidates()?, Vec::new()],
+            None => self.screen()?,
+        };
         let recorded = self.reduce_all(recorded)?;
         let plan = self.inputs.plan;
         let explored = match plan.budget_for(self.prover.project, self.position) {
-            Some(budget) => self.explore(&recorded, &spares, budget)?,
+            Some(budget) => self.explore(&recorded, &spares, self.narrowed(budget))?,
             None => Vec::new(),
         };
         let [recorded, explored] = match plan.criteria.has(Criterion::Fault) {
@@ -346,6 +358,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             let is_explored =
                 |pick: &Pick| best[1].iter().any(|one| one.fingerprint == pick.origin);
             drafts.retain(|draft| !(may_be_luck(&draft.pick) && is_explored(&draft.pick)));
+            drafts.retain(|draft| self.inputs.scope.is_none() || !may_be_luck(&draft.pick));
             if self.repeatable.is_none() && drafts.iter().any(|draft| may_be_luck(&draft.pick)) {
                 self.repeatable = Some(self.fingerprints_of_second()?);
             }

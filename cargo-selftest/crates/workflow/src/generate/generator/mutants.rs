@@ -8,6 +8,7 @@ use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::case::Case;
 use selftest_cases::executor::Executor;
+use selftest_cases::executor::Runner;
 use selftest_cases::feature::{Feature, Features};
 use selftest_events::Survivor;
 use selftest_source::mutants::{Mutant, MutantId};
@@ -67,9 +68,19 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             .inputs
             .plan
             .hunt_budget_for(project, self.position, count);
+        let in_scope = Vec::from_iter(
+            subject
+                .index
+                .functions
+                .iter()
+                .map(|it| self.inputs.scope.is_none_or(|scope| scope.has(it))),
+        );
+        let is_left = Vec::from_iter(probe.mutants().iter().map(|it| !in_scope[it.function]));
         let hunted = reporter.progress("Trying", Some(WHOLE), |bar| {
             let progress = |share: f64| bar.set_position((share * WHOLE as f64) as u64);
-            Hunt::new(subject, probe, &dictionary, cases, seed).run(budget, &progress)
+            Hunt::new(subject, probe, &dictionary, cases, seed)
+                .without(|id| is_left[id as usize])
+                .run(budget, &progress)
         })?;
         self.findings.panics.extend(hunted.panics);
         let of_spares = recorded.len()..recorded.len() + spares.len();
@@ -154,9 +165,15 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Finds what the tests catch that the suite has already.
     fn try_committed(&mut self) -> Result<()> {
         let (project, probe) = (self.prover.project, &mut self.prover.probes[self.position]);
-        for test in self.audit.running(project, self.position) {
-            let is_open = &mut |_: &dyn Executor, id| !self.covered.contains(&Feature::Mutant(id));
-            let catches = mutation::catches(probe, &test.case, is_open)?;
+        let tests = self.audit.running(project, self.position);
+        let cases = Vec::from_iter(tests.iter().map(|test| &test.case));
+        let all = mutation::catches(probe, &cases, &|_, _, reached| {
+            reached
+                .filter(|(_, count)| *count == 0)
+                .map(|(id, _)| id)
+                .collect()
+        })?;
+        for (test, catches) in tests.iter().zip(all) {
             self.covered
                 .extend(catches.failing.keys().map(|id| Feature::Mutant(*id)));
             self.findings

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use selftest_base::exit::Result;
 use selftest_cases::case::Case;
+use selftest_cases::executor::Runner;
 use selftest_cases::executor::{Executor, Fault, Request};
 use selftest_cases::suite::{self, KnownPanic, Model};
 use selftest_events::Event;
+use selftest_events::Reporter;
 use selftest_synthesis::search::panics::{self, Panic, Verdict};
 use selftest_synthesis::select::Pick;
 
@@ -110,17 +112,48 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 false => format!(" in `{}`", witness.function),
             };
             self.findings.new_panics += usize::from(is_new);
-            self.reporter.count("findings", 1);
-            self.reporter.emit(Event::Finding {
-                kind: "panics",
-                consumer: None,
+            let reported = Reported {
                 service: function.id.clone(),
                 services: services.into_iter().collect(),
                 witness: witness.witness(function),
                 message: format!("panics{place} with {:?}", witness.message),
                 calls: suite::shown_calls(&witness.case),
-                new: is_new,
-            });
+            };
+            reported.report(is_new, self.reporter);
+            self.findings.panics_reported.push(reported);
         }
+    }
+}
+
+/// A panic as it is shown.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Reported {
+    service: String,
+    services: Vec<String>,
+    witness: BTreeMap<String, String>,
+    message: String,
+    calls: Vec<String>,
+}
+
+impl Reported {
+    pub fn report(&self, new: bool, reporter: &Reporter) {
+        let Reported {
+            service,
+            services,
+            witness,
+            message,
+            calls,
+        } = self.clone();
+        reporter.count("findings", 1);
+        reporter.emit(Event::Finding {
+            kind: "panics",
+            consumer: None,
+            service,
+            services,
+            witness,
+            message,
+            calls,
+            new,
+        });
     }
 }

@@ -85,13 +85,15 @@ pub fn extend(
     if traces.is_empty() {
         return Ok(Summary::default());
     }
-    let (workspace, seeds) = (project.cargo.workspace, plan.criteria.has(Criterion::Fault));
+    let seeds = plan.criteria.has(Criterion::Fault);
     let options = (seed, seeds, plan.explores, plan.most_tests);
     let digest = selftest_base::hash::hash((format!("{traces:?}"), options));
     let tests = BTreeSet::from_iter(scenarios_of(audit, binary).map(|(test, _)| test.id.clone()));
     let known: Option<Summary> = files::read_cached(&summary_path(project, binary));
     if let Some(known) = known.filter(|known| {
-        known.inputs == digest && known.tests == tests && known.stamp == archive::stamp(workspace)
+        known.inputs == digest
+            && known.tests == tests
+            && known.stamp == archive::stamp(project.cargo)
     }) {
         return Ok(known);
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::files;
+use selftest_events::Reporter;
 use selftest_events::{Endpoint, Event};
 use serde::{Deserialize, Serialize};
 
@@ -70,8 +71,18 @@ impl Summary {
             });
             let statuses = own.filter_map(|(_, it)| it.turns[it.target].status()?.parse().ok());
             endpoint.statuses_tested = statuses.sorted().dedup().collect();
-            reporter.emit(Event::Endpoint(endpoint.clone()));
         }
+        self.tests = scenarios.iter().map(|(test, _)| test.id.clone()).collect();
+        self.show(reporter);
+        if !scenarios.is_empty() {
+            project.mount_scenarios(position, false)?;
+        }
+        self.stamp = archive::stamp(project.cargo);
+        files::write_json(&summary_path(project, binary), self)
+    }
+
+    pub fn show(&self, reporter: &Reporter) {
+        reporter.emit_all(self.endpoints.iter().cloned().map(Event::Endpoint));
         for (why, own) in self
             .failures
             .iter()
@@ -94,12 +105,8 @@ impl Summary {
                 advice(why),
             );
         }
-        reporter.count("scenarios", scenarios.len());
-        if !scenarios.is_empty() {
-            project.mount_scenarios(position, false)?;
+        if !self.endpoints.is_empty() {
+            reporter.count("scenarios", self.tests.len());
         }
-        self.stamp = archive::stamp(project.cargo.workspace);
-        self.tests = scenarios.iter().map(|(test, _)| test.id.clone()).collect();
-        files::write_json(&summary_path(project, binary), self)
     }
 }
