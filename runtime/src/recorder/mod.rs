@@ -6,6 +6,7 @@ pub(crate) mod process;
 mod production;
 mod sink;
 mod tap;
+mod window;
 
 use std::borrow::Borrow;
 use std::io::Write;
@@ -181,7 +182,7 @@ impl Recorder {
 
     /// Whether nothing in this process will look inside the values.
     pub fn packs(&self) -> bool {
-        self.novelty.is_none() && self.is_in_production()
+        self.novelty.is_none() && self.has_file()
     }
 
     pub fn is_paused(&self) -> bool {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::process;
+use super::window::Window;
 use crate::recording::spool::SCRATCH;
 use crate::recording::{
     Call, Encoder, Entry, INCOMPLETE, Link, ReadError, Reader, STATUS_OFFSET, Signature, lanes,
@@ -17,6 +18,8 @@ use crate::secrets::Secrets;
 const FREE_REWRITE_BYTES: u64 = 2 << 20;
 /// A file up to this size is read whole, to see whether it needs rewriting.
 const MAX_SEARCHED_BYTES: u64 = 10 << 20;
+/// Most processes write less, which is not worth a mapping.
+const UNMAPPED_BYTES: u64 = 256 << 10;
 const LARGE_WRITE_BYTES: u64 = 128 << 10;
 
 pub(super) const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
@@ -24,6 +27,9 @@ pub(super) const HEADER_BYTES: u64 = STATUS_OFFSET as u64 + 1;
 pub(super) struct Sink {
     path: PathBuf,
     file: File,
+    window: Option<Window>,
+    /// From this size on, it tries to map the file.
+    map_from: u64,
     encoder: Encoder,
     buffer: Vec<u8>,
     /// The size of the calls, without the header.
@@ -41,6 +47,8 @@ impl Sink {
     pub fn create(path: PathBuf, encoder: Encoder, max_bytes: u64) -> io::Result<Sink> {
         Ok(Sink {
             file: begin_file(&path)?,
+            window: None,
+            map_from: UNMAPPED_BYTES,
             path,
             encoder,
             buffer: Vec::new(),
@@ -52,7 +60,7 @@ impl Sink {
         })
     }
 
-    /// One write with no buffer behind it, so that a process that is killed loses nothing.
+    /// The calls are with the kernel at once, so a process that is killed loses nothing.
     pub fn append(
         &mut self,
         calls: &mut [Call<impl Borrow<Arc<Signature>>>],
@@ -68,8 +76,33 @@ impl Sink {
         for link in links {
             self.encoder.encode_link(link, &mut self.buffer);
         }
+        if self
+            .window
+            .as_mut()
+            .is_some_and(|window| window.append(&self.buffer))
+        {
+            self.bytes += self.buffer.len() as u64;
+            return Ok(self.buffer.len());
+        }
+        self.unmap()?;
         self.write(&[])?;
+        if self.bytes >= self.map_from && !self.hurried {
+            self.window = Window::open(&self.file, HEADER_BYTES + self.bytes, self.max_bytes);
+            if self.window.is_none() {
+                self.map_from = self.bytes + UNMAPPED_BYTES;
+                self.file.set_len(HEADER_BYTES + self.bytes)?;
+            }
+        }
         Ok(self.buffer.len())
+    }
+
+    /// Cuts off the zeros that a window has added.
+    fn unmap(&mut self) -> io::Result<()> {
+        if self.window.take().is_some() {
+            self.file.set_len(HEADER_BYTES + self.bytes)?;
+            self.file.seek(SeekFrom::End(0))?;
+        }
+        Ok(())
     }
 
     /// The frames in `lanes` are by siblings of its encoder.
@@ -127,6 +160,7 @@ impl Sink {
     /// From now on, no rewrite is put off.
     pub fn hurry(&mut self, secrets: &Secrets) -> io::Result<()> {
         self.hurried = true;
+        self.unmap()?;
         self.catch_up(secrets)
     }
 
@@ -141,6 +175,7 @@ impl Sink {
     }
 
     fn rewrite(&mut self, secrets: &Secrets) -> io::Result<()> {
+        self.unmap()?;
         self.rewritten_bytes += self.bytes;
         if may_have_secret(&self.path, secrets)? {
             let mut encoder = self.encoder.sibling();
@@ -196,7 +231,7 @@ fn begin_file(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(path)?;
+    let mut file = options.read(true).write(true).create_new(true).open(path)?;
     file.write_all(&Encoder::header())
         .inspect_err(|_| _ = fs::remove_file(path))?;
     Ok(file)

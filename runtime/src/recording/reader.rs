@@ -123,7 +123,8 @@ impl<R: BufRead> Reader<R> {
             *left = rest.0.len();
             return Ok(true);
         }
-        if self.source.fill_buf()?.is_empty() {
+        // A process that was killed leaves zeros after its last frame.
+        if matches!(self.source.fill_buf()?, [] | [0, ..]) {
             return Ok(false);
         }
         let length = self.frame_length()?;

@@ -67,7 +67,9 @@ impl Rustc {
             plan.install(&cargo.workspace.scratch())?,
             plan.suite_dir.join(SUITE_ROOT),
         );
-        files::write(&root, "")?;
+        // The package calls into the probe's library, which is linked only if it is named.
+        let empty = "extern crate selftest_probe;";
+        files::write(&root, empty)?;
         // If the note is gone, cargo must be made to compile it again.
         for _ in 0..2 {
             let built = cargo.build_tests(Some(&wrapper), &selftest_cases::suite::selector())?;
@@ -77,7 +79,7 @@ impl Rustc {
             if let Some(rustc) = files::read_cached(&program.with_extension(EXTENSION)) {
                 return Ok(Ok(rustc));
             }
-            files::write_bytes(&root, b"")?;
+            files::write_bytes(&root, empty.as_bytes())?;
         }
         Err(Error::new(
             "cargo built the probe without our wrapper",
