@@ -197,7 +197,7 @@ def calls(work: Path) -> list[Row]:
         ),
         row("Recording a type that has only `Debug`", "debug", "tracing", "`tracing` as JSON"),
         row("A call that is left out", "left out", "tracing", "`tracing` as JSON"),
-        row("A call under `record`", "record", "tracing", "`tracing` as JSON"),
+        row("A call under `record`", "record", "tracing", "`tracing` as JSON", 0.2),
     ]
 
 

@@ -35,6 +35,7 @@ class Finished:
     output: str
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def run(command: Sequence[str], directory: Path, allowed: Sequence[int] = (0,)) -> Finished:
@@ -48,7 +49,7 @@ def run(command: Sequence[str], directory: Path, allowed: Sequence[int] = (0,)) 
         output = log.read()
     if os.waitstatus_to_exitcode(status) not in allowed:
         sys.exit(f"`{' '.join(command)}` failed in {directory}:\n{output[-4000:]}")
-    return Finished(output, seconds, usage.ru_maxrss / 1024)
+    return Finished(output, seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def fetch(subject: Subject, work: Path) -> Path:

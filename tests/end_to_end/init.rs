@@ -162,10 +162,7 @@ fn a_workspace_shares_the_resolver_and_the_vendored_copy() {
     ]);
     let original = project.contents();
     assert_has(&project.init("--vendor", 0), "skipping `derive`");
-    assert_has(
-        &project.read("app/src/main.rs"),
-        "#[selftest::service]\nfn private",
-    );
+    assert!(!project.read("app/src/main.rs").contains("service"));
     assert_has(
         &project.read("shop/Cargo.toml"),
         "path = \"../selftest-vendor/runtime\"",

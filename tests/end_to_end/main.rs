@@ -24,6 +24,7 @@ mod own;
 mod packages;
 mod private_cases;
 mod project;
+mod repeated;
 mod review;
 mod safety;
 mod scaffolds;

@@ -46,17 +46,14 @@ fn private_cases_run_apart_from_the_unit_tests() {
     let project = Project::buildable(&[("Cargo.toml", MANIFEST), ("src/main.rs", MAIN)]);
     let manifest = project.read("Cargo.toml");
     project.selftest("init", 0);
-    project.selftest("record -- cargo run", 0);
-    assert_has(
-        &project.selftest("generate", 0),
-        "with the setting `private = true`",
-    );
-    assert!(!project.suite().contains("doubled("));
+    assert!(!project.read("src/main.rs").contains("selftest::service"));
     let setting = "[package.metadata.selftest]\nprivate = true\n";
     project.write(
         "Cargo.toml",
         &format!("{}\n{setting}", project.read("Cargo.toml")),
     );
+    project.selftest("init --allow-dirty", 0);
+    project.selftest("record -- cargo run", 0);
     project.selftest("generate", 0);
 
     let printed = project.cargo("test -- --test-threads 1", 0);

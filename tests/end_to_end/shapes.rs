@@ -36,6 +36,9 @@ scale-units = { path = "units", features = ["stones"] }
 
 [profile.test]
 lto = true
+
+[package.metadata.selftest]
+private = true
 "#,
     ),
     (

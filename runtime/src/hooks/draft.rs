@@ -304,11 +304,12 @@ impl Draft {
         let Batch { mut calls, links } = finished
             .and_then(|mut finished| finished.take())
             .unwrap_or_default();
+        let on_news = &|| usage.repeats.forget();
         let bytes = if calls.is_empty() {
-            recorder.write(thread, std::slice::from_mut(call), &links)
+            recorder.write(thread, std::slice::from_mut(call), &links, on_news)
         } else {
             calls.push(call.take(call.signature));
-            recorder.write(thread, &mut calls, &links)
+            recorder.write(thread, &mut calls, &links, on_news)
         };
         if recorder.rations() {
             usage.wrote(bytes);
@@ -354,7 +355,7 @@ impl Tree {
         {
             return waiting.links.push(link);
         }
-        recorder.write(0, &mut [], &[link]);
+        recorder.write(0, &mut [], &[link], &|| ());
     }
 
     /// Takes the place of one nested call, if there is one left.

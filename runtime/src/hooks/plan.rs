@@ -38,7 +38,8 @@ impl Plan {
         let is_taken = || {
             thread.behaviours.set(thread.behaviours.get() + 1);
             !recorder.is_paused()
-                && (is_early || recorder.takes(thread.id(), thread.behaviours.get()))
+                && (is_early
+                    || recorder.takes(thread.id(), thread.behaviours.get(), &site.usage.repeats))
         };
         let is_recorded = match parent {
             Some(parent) if !parent.is_carried => parent.reserve(),

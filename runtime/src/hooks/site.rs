@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::External;
 use super::draft::{Describe, Entry, Types};
+use crate::recorder::Repeats;
 use crate::recording::{self, Signature};
 use crate::secrets::Rules;
 
@@ -48,6 +49,7 @@ pub struct Usage {
     /// Written for its top-level calls, with all that they called.
     bytes: AtomicU64,
     viewed_nodes: AtomicU64,
+    pub(super) repeats: Repeats,
     instances: OnceLock<&'static Known>,
 }
 
@@ -87,6 +89,7 @@ impl Usage {
             nested_calls: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
             viewed_nodes: AtomicU64::new(0),
+            repeats: Repeats::new(),
             instances: OnceLock::new(),
         }
     }

@@ -133,7 +133,7 @@ impl Observer {
     }
 
     fn packs(&self) -> bool {
-        cfg!(feature = "hooks") && self.packs
+        cfg!(feature = "hooks") && self.packs && !self.identity_only
     }
 
     /// Observes a whole argument or result.

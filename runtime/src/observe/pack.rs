@@ -60,6 +60,7 @@ impl Observer {
         nodes: usize,
         has_lists: bool,
     ) -> Option<Packed> {
+        self.viewed_nodes += nodes;
         let fits = nodes < self.budget.nodes && bytes.len() <= MAX_TEXT_BYTES;
         fits.then(|| {
             self.budget.nodes -= nodes;

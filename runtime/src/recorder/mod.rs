@@ -17,6 +17,7 @@ use std::{env, fmt, fs, io};
 
 use self::identity::Identity;
 use self::novelty::Novelty;
+pub(crate) use self::production::Repeats;
 use self::production::{Meter, Production, Settings};
 use self::sink::{HEADER_BYTES, Sink};
 pub use self::tap::tap;
@@ -197,9 +198,9 @@ impl Recorder {
     }
 
     /// Whether to record the thread's behaviour of this number.
-    pub fn takes(&self, thread: u64, number: u64) -> bool {
+    pub fn takes(&self, thread: u64, number: u64, repeats: &Repeats) -> bool {
         self.production()
-            .is_none_or(|production| production.takes(thread, number))
+            .is_none_or(|production| production.takes(thread, number, repeats))
     }
 
     pub fn meter(&self) -> Option<Meter<'_>> {
@@ -227,7 +228,14 @@ impl Recorder {
     }
 
     /// Takes one behaviour from this thread, and returns how many bytes of the file that took.
-    pub fn write(&self, thread: u64, calls: &mut [Live], links: &[Link]) -> usize {
+    /// It calls `on_news` if the run-time criteria find it new.
+    pub fn write(
+        &self,
+        thread: u64,
+        calls: &mut [Live],
+        links: &[Link],
+        on_news: &dyn Fn(),
+    ) -> usize {
         // A forked child must not wait for a lock that a thread of its parent held.
         if !IS_BUILT_IN || self.stopped.load(Relaxed) {
             return 0;
@@ -248,6 +256,9 @@ impl Recorder {
                 };
                 let mut calls = novelty.filter(calls.iter_mut().map(owned).collect());
                 drop(novelty);
+                if !calls.is_empty() {
+                    on_news();
+                }
                 let is_kept = |link: &&Link| calls.iter().any(|call| call.start == link.call);
                 let links = Vec::from_iter(links.iter().filter(is_kept).cloned());
                 self.store(thread, &mut calls, &links)

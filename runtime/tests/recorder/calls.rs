@@ -226,6 +226,16 @@ fn an_abort_loses_no_finished_call() {
 }
 
 #[test]
+fn an_abort_loses_nothing_of_a_long_recording() {
+    let recording = record_with(None, || {
+        (0..3000).for_each(|number| _ = parse(&format!("{number:0800}")));
+        std::process::abort();
+    });
+    assert!(!recording.output.status.success());
+    assert_eq!(recording.calls.len(), 3000);
+}
+
+#[test]
 fn a_directory_that_cannot_be_written_gives_one_warning() {
     let scenario = || assert_eq!((parse("1"), parse("2")), (Ok(1), Ok(2)));
     let a_file = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");

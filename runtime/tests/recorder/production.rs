@@ -153,6 +153,25 @@ fn what_the_time_budget_leaves_out_is_counted() {
 }
 
 #[test]
+fn a_busy_service_leaves_time_to_a_rare_one() {
+    let (calls, dropped) = run("cpu=1%", || {
+        for number in 0..200_000 {
+            order(number, "");
+            if number % 5_000 == 0 {
+                mark();
+            }
+        }
+    })
+    .read();
+    let marks = calls
+        .iter()
+        .filter(|call| call.signature.site.function == "mark");
+    assert!(dropped > 100_000, "{dropped}");
+    // The first 16 are recorded anyway, and a thread that is put aside may lose a few.
+    assert!(marks.count() > 26);
+}
+
+#[test]
 fn a_future_that_is_left_out_hides_its_own_calls_and_no_others() {
     #[selftest::service]
     async fn wait() {

@@ -126,6 +126,20 @@ fn requests_come_in_the_order_of_their_answers_and_carry_what_those_gave() {
 }
 
 #[test]
+fn a_port_that_was_drawn_is_forgotten_unless_its_server_stays() {
+    let mut launch = visit().launch;
+    let args = [
+        "127.0.0.1:41234",
+        "redis://localhost:49153/0",
+        "localhost:6379",
+    ];
+    launch.args = args.map(str::to_owned).into();
+    launch.servers = vec!["127.0.0.1:49153".to_owned()];
+    crate::trace::forget_drawn_ports(&mut launch);
+    assert_eq!(launch.args, ["127.0.0.1:9", args[1], args[2]]);
+}
+
+#[test]
 fn traffic_that_cannot_be_read_is_named() {
     let trace = served(vec![
         connection("\x16\x03\x01", &[]),

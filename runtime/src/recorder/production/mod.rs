@@ -2,6 +2,7 @@
 
 mod clock;
 mod lane;
+mod repeats;
 mod segments;
 mod settings;
 mod sweep;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use self::clock::Clock;
 use self::lane::Lane;
+pub(crate) use self::repeats::Repeats;
 use self::segments::Segments;
 pub(super) use self::settings::Settings;
 use self::writer::Writer;
@@ -106,15 +108,20 @@ impl Production {
     }
 
     /// Whether to record the thread's behaviour of this number.
-    pub(super) fn takes(&self, thread: u64, number: u64) -> bool {
+    pub(super) fn takes(&self, thread: u64, number: u64, repeats: &Repeats) -> bool {
         let draw = mix(self.seed ^ thread.rotate_left(40) ^ number);
         let is_drawn =
             self.settings.sample >= 1.0 || (draw as f64) < self.settings.sample * u64::MAX as f64;
-        let has_time = self.credit.load(Relaxed) > 0;
-        if is_drawn && !has_time {
-            self.note_dropped(thread);
+        if !is_drawn || self.settings.cpu >= 1.0 {
+            return is_drawn;
         }
-        is_drawn && has_time
+        let most = SAVED_FOR.as_nanos() as f64 * self.settings.cpu;
+        let has_time = self.credit.load(Relaxed) as f64 > most * repeats.share_to_leave();
+        match has_time {
+            true => repeats.count(),
+            false => self.note_dropped(thread),
+        }
+        has_time
     }
 
     pub(super) fn meter(&self) -> Option<Meter<'_>> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::{NoExpand, Regex};
+use regex::{Captures, NoExpand, Regex};
 use selftest_base::files::name_of;
 use selftest_runner::pattern::escape;
 use selftest_runner::{Content, Launch};
@@ -29,6 +29,9 @@ static POSTGRES_PART: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:^PG|(?:^|_)(?:DB|DATABASE|POSTGRES|PG)_+)(HOST|PORT|USER|PASSWORD|PASS|NAME|DATABASE|DB)(?:NAME)?$",
     )
 });
+/// An address on this machine, with a port of the range that the system draws from.
+static DRAWN_ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(127\.0\.0\.1|localhost|\[::1\]):(3[2-9]\d{3}|[4-6]\d{4})\b"));
 const USUAL_PORT: &str = "8080";
 /// A longer file of the package is named, and not spelled out.
 const LONGEST_SPELLED: usize = 120;
@@ -86,6 +89,22 @@ pub fn path_in(text: &str) -> &str {
         .iter()
         .find_map(|scheme| value.strip_prefix(scheme));
     url.map_or(value, |rest| rest.split('?').next().unwrap_or(rest))
+}
+
+/// A server that a test had started is gone, and its port differs in each recording. So it gets the
+/// port that discards, unless the launch may still connect to it.
+pub fn forget_drawn_ports(launch: &mut Launch) {
+    let values = launch.env.iter_mut().map(|(_, value)| value);
+    for text in launch.args.iter_mut().chain(values) {
+        let fixed = DRAWN_ADDRESS.replace_all(text, |found: &Captures| {
+            let port = format!(":{}", &found[2]);
+            match launch.servers.iter().any(|it| it.ends_with(&port)) {
+                true => found[0].to_owned(),
+                false => format!("{}:9", &found[1]),
+            }
+        });
+        *text = fixed.into_owned();
+    }
 }
 
 struct Rewriter<'r> {

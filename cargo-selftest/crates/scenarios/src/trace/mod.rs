@@ -15,7 +15,7 @@ use selftest_synthesis::reduce::Known;
 use serde::{Deserialize, Serialize};
 
 pub use capture::{Capture, Connection, Found, Peer};
-pub use launch::path_in;
+pub use launch::{forget_drawn_ports, path_in};
 pub use shape::shape;
 
 use crate::sites;

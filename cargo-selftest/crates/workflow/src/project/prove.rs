@@ -75,7 +75,13 @@ impl Prover<'_> {
     ) -> Result<Refusals> {
         let mut refusals = Refusals::new();
         let mut passed_alone = BTreeSet::new();
-        while let Some(built) = self.build_staged(cargo, old, new, &mut refusals)? {
+        loop {
+            let mut not_compiling = Refusals::new();
+            let built = self.build_staged(cargo, old, new, &mut not_compiling)?;
+            // A later pass may pick the same case, which then needs no build.
+            failed.extend(not_compiling.clone());
+            refusals.extend(not_compiling);
+            let Some(built) = built else { break };
             let refused = self.run_all(&built, old, new, &mut passed_alone, failed)?;
             if refused.is_empty() {
                 break;

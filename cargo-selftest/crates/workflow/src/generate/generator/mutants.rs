@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::files;
 use selftest_base::text::plural;
@@ -12,6 +13,7 @@ use selftest_cases::executor::Runner;
 use selftest_cases::feature::{Feature, Features};
 use selftest_events::Survivor;
 use selftest_source::mutants::{Mutant, MutantId};
+use selftest_synthesis::mutation::Effect;
 use selftest_synthesis::mutation::{self, Catches};
 use selftest_synthesis::search::hunt::Hunt;
 use selftest_synthesis::select::Pick;
@@ -22,6 +24,8 @@ use super::Generator;
 
 /// The length of the progress bar.
 const WHOLE: usize = 100;
+/// How often the committed tests are tried again on a mutant that only a candidate has shown.
+const SECOND_CHANCES: usize = 3;
 
 /// The seeded faults of a crate, and what its tests do with them.
 #[derive(Default)]
@@ -167,12 +171,38 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         let (project, probe) = (self.prover.project, &mut self.prover.probes[self.position]);
         let tests = self.audit.running(project, self.position);
         let cases = Vec::from_iter(tests.iter().map(|test| &test.case));
-        let all = mutation::catches(probe, &cases, &|_, _, reached| {
+        let mut all = mutation::catches(probe, &cases, &|_, _, reached| {
             reached
                 .filter(|(_, count)| *count == 0)
                 .map(|(id, _)| id)
                 .collect()
         })?;
+        // A mutant's result may vary, as an order of hashes does. One miss is no reason for a new test.
+        let effects = self.judge.iter().flat_map(|judge| &judge.furthest);
+        let mut missed = BTreeSet::from_iter(
+            effects
+                .filter(|(_, effect)| **effect == Effect::Shown)
+                .map(|(id, _)| *id),
+        );
+        for _ in 0..SECOND_CHANCES {
+            all.iter()
+                .flat_map(|it| it.failing.keys())
+                .for_each(|id| _ = missed.remove(id));
+            let near = Vec::from_iter(
+                all.iter()
+                    .positions(|it| it.reached.iter().any(|id| missed.contains(id))),
+            );
+            let cases = Vec::from_iter(near.iter().map(|at| cases[*at]));
+            let again = mutation::catches(probe, &cases, &|_, _, reached| {
+                reached
+                    .map(|(id, _)| id)
+                    .filter(|id| missed.contains(id))
+                    .collect()
+            })?;
+            near.into_iter()
+                .zip(again)
+                .for_each(|(at, more)| all[at].failing.extend(more.failing));
+        }
         for (test, catches) in tests.iter().zip(all) {
             self.covered
                 .extend(catches.failing.keys().map(|id| Feature::Mutant(*id)));

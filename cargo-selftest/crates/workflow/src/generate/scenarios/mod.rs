@@ -67,6 +67,7 @@ fn traces_of(project: &Project, all: &[Trace], binary: &str) -> Result<Vec<Trace
             .iter()
             .map(ToString::to_string)
             .collect();
+        selftest_scenarios::trace::forget_drawn_ports(launch);
     }
     Ok(traces)
 }
