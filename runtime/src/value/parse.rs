@@ -40,6 +40,7 @@ struct Parser<'t> {
 }
 
 impl<'t> Parser<'t> {
+    #[inline]
     fn eat(&mut self, token: &str) -> bool {
         let rest = self.rest.strip_prefix(token);
         self.rest = rest.unwrap_or(self.rest);
@@ -62,6 +63,13 @@ impl<'t> Parser<'t> {
             return self.text(place).map(|_| Value::Capped);
         }
         let start = self.rest;
+        // Buffers and tables are long lists of these.
+        if let Some((number, rest)) =
+            literal::small_number(start).filter(|(_, rest)| place.ends_at(rest))
+        {
+            self.rest = rest;
+            return Some(number);
+        }
         self.depth += 1;
         let structured = self.structured();
         self.depth -= 1;

@@ -131,8 +131,30 @@ fn makers(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     }
 }
 
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Wanted {
+    Constructors(Ty, Scope),
+    Changers(Ty, Scope),
+}
+
+/// Each run of the interpreter asks for the same calls, and finding them takes a walk through the crate.
+fn remembered(machine: &Machine, wanted: Wanted) -> Vec<Rc<Instance>> {
+    let mut known = machine.world.calls.borrow_mut();
+    let found = known
+        .entry(wanted)
+        .or_insert_with_key(|wanted| match wanted {
+            Wanted::Constructors(ty, scope) => find_constructors(machine, ty, scope),
+            Wanted::Changers(ty, scope) => find_changers(machine.world.subject, ty, scope),
+        });
+    found.clone()
+}
+
 /// The fixtures that give a value of the type, or if there is none the other functions that do.
 pub fn constructors(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+    remembered(machine, Wanted::Constructors(ty.clone(), scope.clone()))
+}
+
+fn find_constructors(machine: &Machine, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     let subject = machine.world.subject;
     let is_it = |part: &Ty| part.path() == ty.path();
     let mut makers = usable(subject, scope, |function| {
@@ -163,7 +185,7 @@ fn usable(subject: &Subject, scope: &Scope, is_wanted: impl Fn(&Function) -> boo
     positions.collect()
 }
 
-fn changers(subject: &Subject, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
+fn find_changers(subject: &Subject, ty: &Ty, scope: &Scope) -> Vec<Rc<Instance>> {
     let changers = usable(subject, scope, |function| {
         let is_on_it = matches!(function.params.first().map(|param| &param.ty), Some(Ty::Ref { mutable: true, target }) if target.path() == ty.path());
         let is_plain = function.trait_ref.is_none() || function.trait_name() == Some("Iterator");
@@ -216,7 +238,7 @@ pub fn made(
             .ok_or(Stop::Panic("the constructor refused".to_owned()))?;
     }
     let (place, mut changes) = (value.cell(), Vec::new());
-    let changers = changers(machine.world.subject, ty, plan.scope);
+    let changers = remembered(machine, Wanted::Changers(ty.clone(), plan.scope.clone()));
     let most = machine.most_changes;
     for step in 1..=most {
         let Some(chosen) = choice(

@@ -1,10 +1,12 @@
 //! The types and functions that the interpreter knows: the crate's, and the standard data types.
 
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 use selftest_base::ty::{Ty, last_segment};
+use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
 use selftest_source::axum;
 use selftest_source::erased::{TUPLE, Type};
@@ -98,8 +100,10 @@ pub struct World<'s> {
     pub subject: &'s Subject,
     pub program: &'s Program,
     pub shapes: BTreeMap<Rc<str>, Rc<Shape>>,
-    /// One for each function of the index.
-    pub signatures: Vec<Signature>,
+    /// One for each function of the index, made when it is first called.
+    signatures: Vec<OnceCell<Signature>>,
+    /// The calls that make an object of a type or change one, as far as they were looked for.
+    pub(crate) calls: RefCell<HashMap<crate::setup::Wanted, Vec<Rc<Instance>>>>,
     /// The positions of the methods with each name, inherent ones first, and of the free function with each path.
     by_name: HashMap<&'s str, Vec<usize>>,
 }
@@ -148,9 +152,14 @@ impl<'s> World<'s> {
             subject,
             program: &subject.index.program,
             shapes: own.map(Shape::keyed).chain(standard).collect(),
-            signatures: functions.iter().map(signature).collect(),
+            signatures: functions.iter().map(|_| OnceCell::new()).collect(),
+            calls: RefCell::default(),
             by_name: positions.into_group_map_by(name),
         }
+    }
+
+    pub fn signature(&self, position: usize) -> &Signature {
+        self.signatures[position].get_or_init(|| signature(self.function(position)))
     }
 
     pub fn function(&self, position: usize) -> &'s Function {

@@ -31,7 +31,7 @@ pub fn recorded(
         let mut steps = Vec::new();
         for call in calls {
             let found = &outgoing[call.outgoing];
-            let types = &machine.world.signatures[found.function].params;
+            let types = &machine.world.signature(found.function).params;
             let args = types
                 .iter()
                 .zip(&call.args)

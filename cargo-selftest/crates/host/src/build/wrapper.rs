@@ -95,6 +95,10 @@ impl Plan {
             return;
         }
         without_remapping(&mut args);
+        // Nobody debugs these builds, and a backtrace needs only the lines.
+        for arg in args.iter_mut().filter(|arg| *arg == "debuginfo=2") {
+            *arg = "debuginfo=line-tables-only".into();
+        }
         let is_test = args.iter().any(|arg| arg == "--test");
         let replacement = match (is_test, std::env::var_os("CARGO_BIN_NAME")) {
             (true, None) if crate_name == "selftest" => Some(self.suite_dir.join(SUITE_ROOT)),

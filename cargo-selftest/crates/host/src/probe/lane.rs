@@ -1,10 +1,12 @@
 //! Runs cases in the probe's programs. Several lanes do so side by side, each with processes of its own.
 
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use fnv::FnvHashMap;
+use selftest::value::Value;
 use selftest_base::exit::{Error, Result};
 use selftest_base::ty::Ty;
 use selftest_cases::case::{Case, Step};
@@ -31,6 +33,7 @@ pub struct State {
     pub workers: BTreeMap<(usize, Process), Worker>,
     pub lessons: Lessons,
     types: FnvHashMap<String, Ty>,
+    values: HashMap<String, Value>,
 }
 
 /// The surroundings that a worker was started in.
@@ -149,6 +152,7 @@ impl Lane<'_> {
             programs: self.programs,
             block_map: self.programs.all[position].block_map.get(),
             types: &mut self.state.types,
+            values: &mut self.state.values,
             environment,
             passed: Default::default(),
         };

@@ -239,7 +239,7 @@ impl<'a> Reply<'a> {
             seen.ty = Some(locator.ty(self.text()?));
             seen.variant = self.text()?.to_owned();
             let (is_whole, text) = (self.byte()? == 1, self.text()?);
-            seen.value = is_whole.then(|| Value::from_debug(&locator.text(text)));
+            seen.value = is_whole.then(|| locator.value(text));
         }
         seen.hits = self.hits(locator)?;
         Some(seen)

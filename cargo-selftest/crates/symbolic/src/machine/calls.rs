@@ -98,7 +98,7 @@ impl Machine<'_> {
         generics: &[Type],
         args: Vec<Val>,
     ) -> Flow<Val> {
-        let signature = &self.world.signatures[position];
+        let signature = self.world.signature(position);
         let context = match () {
             () if signature.generics.is_empty()
                 && !signature
@@ -143,7 +143,7 @@ impl Machine<'_> {
     pub fn call_bound(&mut self, frame: Frame, args: Vec<Val>) -> Flow<Val> {
         let (position, bindings) = (frame.function, &frame.bindings);
         let function = self.world.function(position);
-        let signature = &self.world.signatures[position];
+        let signature = self.world.signature(position);
         for (arg, ty) in args.iter().zip(&signature.params) {
             self.types.ascribe(arg, &ty.substitute(bindings))?;
         }

@@ -88,7 +88,7 @@ impl Machine<'_> {
                 && self.is_method_of(position, &actual, matches!(inner, Val::Open(..)))
         });
         candidates.min_by_key(|&position| {
-            let signature = &self.world.signatures[position];
+            let signature = self.world.signature(position);
             let is_for_reference = signature
                 .self_ty
                 .as_ref()
@@ -129,7 +129,7 @@ impl Machine<'_> {
                 .filter(|found| found.trait_ref.path == trait_path);
             impls.any(|found| self.types.fits(Type::of(&found.self_ty).peeled(), actual))
         };
-        match self.world.signatures[position].self_ty.as_ref().map(Type::peeled) {
+        match self.world.signature(position).self_ty.as_ref().map(Type::peeled) {
             Some(Type::Param(name)) if &**name == "Self" => function.trait_ref.as_ref().is_some_and(|bound| implements(&bound.path)),
             Some(Type::Param(name)) => {
                 let mut own_bounds = function.bounds.iter().filter(|(ty, bound)| *ty == Ty::Param(name.to_string()) && bound.path.starts_with("crate::"));
@@ -150,7 +150,7 @@ impl Machine<'_> {
         mut args: Vec<Val>,
     ) -> Flow<Val> {
         let place = receiver.innermost();
-        let own = match self.world.signatures[function].params[0].name() {
+        let own = match self.world.signature(function).params[0].name() {
             REFERENCE => place.reference(),
             "Rc" => shared_pointer(receiver).unwrap_or_else(|| place.reference()),
             _ => place.take(),

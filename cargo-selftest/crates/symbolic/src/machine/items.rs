@@ -243,7 +243,7 @@ impl<'m> Machine<'m> {
                 && via.is_none_or(|via| function.trait_name() == Some(via))
                 && self.is_method_of(position, owner.peeled(), false)
         });
-        let misfits = |position: usize| self.misfits(&self.world.signatures[position].params, args);
+        let misfits = |position: usize| self.misfits(&self.world.signature(position).params, args);
         // The standard library may have the conversion that fits.
         candidates
             .filter(|&position| {

@@ -26,6 +26,7 @@ use selftest_source::mutants::MutantId;
 use selftest_synthesis::mutation::Judge;
 use selftest_synthesis::reduce::{self, Known};
 use selftest_synthesis::search::panics::Panic;
+use selftest_synthesis::select::Draft;
 use selftest_synthesis::select::{Pick, Pool, Scored, Scorer, Selector};
 
 pub use self::mutants::Faults;
@@ -337,39 +338,60 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         }
     }
 
+    /// A proof builds the whole suite, so the drafts of all the retries share one.
     fn pass(&mut self, best: [&[Rc<Scored>]; 2], limit: usize) -> Result<()> {
         let (mut tried, mut misses) = (BTreeSet::new(), BTreeMap::new());
-        let old_survivors = self.old_survivors();
         for _ in 0..RETRIES {
-            let picks = self.select(best, &mut tried, limit, &misses)?;
-            if picks.is_empty() {
+            let (proved, mut drafts) = (self.covered.clone(), Vec::new());
+            for _ in 0..RETRIES {
+                let picks = self.select(best, &mut tried, limit - drafts.len(), &misses)?;
+                if picks.is_empty() {
+                    break;
+                }
+                for mutant in picks
+                    .iter()
+                    .flat_map(|pick| &pick.gain)
+                    .filter_map(|it| it.mutant())
+                {
+                    *misses.entry(mutant).or_default() += 1;
+                }
+                let new = self.complete(picks)?;
+                let new = self.without_luck(new, best[1])?;
+                self.covered
+                    .extend(new.iter().flat_map(|draft| &draft.features));
+                drafts.extend(new);
+            }
+            self.covered = proved;
+            let hoped = self.audit.tests.len() + drafts.len();
+            self.adopt(drafts)?;
+            if self.audit.tests.len() == hoped {
                 break;
             }
-            for mutant in picks
-                .iter()
-                .flat_map(|pick| &pick.gain)
-                .filter_map(|it| it.mutant())
-            {
-                *misses.entry(mutant).or_default() += 1;
-            }
-            let mut drafts = self.complete(picks)?;
-            let tested = self.tested.clone();
-            let may_be_luck = |pick: &Pick| may_be_luck(pick, &tested, &old_survivors);
-            let is_explored =
-                |pick: &Pick| best[1].iter().any(|one| one.fingerprint == pick.origin);
-            drafts.retain(|draft| !(may_be_luck(&draft.pick) && is_explored(&draft.pick)));
-            drafts.retain(|draft| self.inputs.scope.is_none() || !may_be_luck(&draft.pick));
-            if self.repeatable.is_none() && drafts.iter().any(|draft| may_be_luck(&draft.pick)) {
-                self.repeatable = Some(self.fingerprints_of_second()?);
-            }
-            if let Some(repeatable) = &self.repeatable {
-                drafts.retain(|draft| {
-                    !may_be_luck(&draft.pick) || repeatable.contains(&draft.pick.origin)
-                });
-            }
-            self.adopt(drafts)?;
         }
         Ok(())
+    }
+
+    /// Leaves out the drafts that [may be luck](may_be_luck), unless a second recording has them too.
+    fn without_luck(
+        &mut self,
+        mut drafts: Vec<Draft>,
+        explored: &[Rc<Scored>],
+    ) -> Result<Vec<Draft>> {
+        let old_survivors = self.old_survivors();
+        let tested = self.tested.clone();
+        let may_be_luck = |pick: &Pick| may_be_luck(pick, &tested, &old_survivors);
+        let is_explored = |pick: &Pick| explored.iter().any(|one| one.fingerprint == pick.origin);
+        drafts.retain(|draft| !(may_be_luck(&draft.pick) && is_explored(&draft.pick)));
+        drafts.retain(|draft| self.inputs.scope.is_none() || !may_be_luck(&draft.pick));
+        if self.repeatable.is_none() && drafts.iter().any(|draft| may_be_luck(&draft.pick)) {
+            self.repeatable = Some(self.fingerprints_of_second()?);
+        }
+        if let Some(repeatable) = &self.repeatable {
+            drafts.retain(|draft| {
+                !may_be_luck(&draft.pick) || repeatable.contains(&draft.pick.origin)
+            });
+        }
+        Ok(drafts)
     }
 
     /// Picks the next cases. Recorded ones come before those that the search made up.
