@@ -1,11 +1,13 @@
 //! `cargo selftest import`.
 
+use std::collections::BTreeSet;
+
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
 use selftest_cases::operation::Mistake;
 use selftest_cases::operation::edit::Origin;
 use selftest_cases::operation::xml;
-use selftest_cases::suite::{Standing, Test, is_same_name};
+use selftest_cases::suite::{Standing, Test, is_same_name, name_key};
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project;
@@ -59,12 +61,13 @@ pub fn run(args: &Import, workspace: &Workspace, reporter: &Reporter) -> Result<
             );
         }
     }
+    let ids = BTreeSet::from_iter(operations.iter().flat_map(|own| &own.id));
+    let titles = BTreeSet::from_iter(operations.iter().map(|own| name_key(&own.name)));
     let is_left = |test: &&Test| {
         let imported = test.filing.imported.as_ref();
         imported.is_some_and(|last| last.file == name)
-            && !operations.iter().any(|own| {
-                own.id.as_ref() == Some(&test.id) || is_same_name(&own.name, &test.title())
-            })
+            && !ids.contains(&test.id)
+            && !titles.contains(&name_key(&test.title()))
     };
     for test in tests.iter().filter(is_left) {
         reporter.note(format!(

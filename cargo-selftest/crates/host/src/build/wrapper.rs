@@ -49,6 +49,8 @@ pub struct Plan {
     pub other_build: Option<Vec<(String, String)>>,
     /// The copy has seeded faults. Its probe needs no coverage hooks.
     pub is_seeded: bool,
+    /// Its tests are checked, and no program is made of them.
+    pub only_checks: bool,
 }
 
 /// The stand-in for `tests/selftest.rs`. The hyphen keeps it apart from any component's file.
@@ -100,6 +102,11 @@ impl Plan {
             *arg = "debuginfo=line-tables-only".into();
         }
         let is_test = args.iter().any(|arg| arg == "--test");
+        if self.only_checks && is_test {
+            for arg in args.iter_mut().filter(|arg| *arg == "--emit=dep-info,link") {
+                *arg = "--emit=dep-info,metadata".into();
+            }
+        }
         let replacement = match (is_test, std::env::var_os("CARGO_BIN_NAME")) {
             (true, None) if crate_name == "selftest" => Some(self.suite_dir.join(SUITE_ROOT)),
             (_, None) if crate_name == super::PRIVATE_TARGET => {

@@ -24,7 +24,7 @@ impl<'a> Prover<'a> {
         let mut refusals = Refusals::new();
         let scenarios = Vec::from_iter(new.extract_if(.., |test| test.case.is_scenario()));
         new.iter_mut().for_each(|test| test.allow.clear());
-        self.build_staged(self.project.cargo, &[], new, &mut refusals)?;
+        self.build_or_check(self.project.cargo, (&[], new), &mut refusals, true)?;
         new.extend(scenarios);
         Ok(refusals)
     }
@@ -37,6 +37,16 @@ impl<'a> Prover<'a> {
         new: &mut Vec<Test>,
         refusals: &mut Refusals,
     ) -> Result<Option<Built>> {
+        self.build_or_check(cargo, (old, new), refusals, false)
+    }
+
+    fn build_or_check(
+        &self,
+        cargo: Cargo,
+        (old, new): (&[&Test], &mut Vec<Test>),
+        refusals: &mut Refusals,
+        only_checks: bool,
+    ) -> Result<Option<Built>> {
         let stage = cargo
             .workspace
             .scratch()
@@ -46,6 +56,7 @@ impl<'a> Prover<'a> {
             packages: vec![package_dir(cargo.package).to_owned()],
             suite_dir: stage.clone(),
             binary_stub: Some(self.probe_context.binary_stub.clone()),
+            only_checks,
             ..Plan::default()
         };
         let wrapper = plan.install(&cargo.workspace.scratch())?;
