@@ -111,9 +111,8 @@ def faults_table(names: list[str], work: Path) -> str:
     for subject in choose(names or ["slab", "card-validate"]):
         crate = fetch(subject, work)
         first_generate(crate)
-        shutil.rmtree(crate / "target/selftest/survivors", ignore_errors=True)
         start = time.monotonic()
-        summary = events("show", crate)[-1]
+        summary = events("generate --no-explore", crate)[-1]
         ours = summary["faults_seeded"] / (time.monotonic() - start)
         gamma(crate, "--include-test")
         start = time.monotonic()
@@ -140,6 +139,12 @@ def functions_table(work: Path) -> str:
     return markdown(["Functions", "`generate`", "Ratio"], rows)
 
 
+def first_case(crate: Path) -> dict[str, Any]:
+    descriptors = (json.loads(path.read_text()) for path in sorted(crate.glob("selftest/*.json")))
+    cases = (case for descriptor in descriptors for case in descriptor.get("cases", []))
+    return next(dict(case) for case in cases if " " not in case["service"])
+
+
 def workbench(crate: Path, service: str) -> dict[str, float]:
     command = [*COMMAND, "serve", "--message-format=json"]
     with subprocess.Popen(command, cwd=crate, stdout=subprocess.PIPE, text=True) as server:
@@ -160,8 +165,7 @@ def workbench(crate: Path, service: str) -> dict[str, float]:
         try:
             ask("open", action="load", models=False)
             ask("open with the models", action="load", models=True)
-            descriptors = (json.loads(path.read_text()) for path in sorted(crate.glob("selftest/*.json")))
-            test = next(test["id"] for descriptor in descriptors for test in descriptor.get("tests", []))
+            test = first_case(crate)["id"]
             ask("step through a test", action="step", test=test)
             ask("run a test", action="run", select=[test])
             ask("solve", action="explore", service=service, path="")
@@ -188,7 +192,7 @@ def commands(subject: Subject, work: Path) -> dict[str, float]:
     """Each command runs once before it is timed, so that its dependencies are built."""
     crate = fetch(subject, work)
     times = {"`generate`": first_generate(crate).seconds}
-    service = next(event["service"] for event in events("run", crate) if event["type"] == "verdict")
+    service = first_case(crate)["service"]
 
     def timed(arguments: str, is_repeatable: bool = True) -> None:
         if is_repeatable:

@@ -21,6 +21,9 @@ use crate::cli::Report;
 use crate::page;
 use crate::page::data::{Data, Finding, Package, Plot, State, Version};
 
+/// So many tests are run side by side, before what they showed is counted and dropped.
+const AT_ONCE: usize = 256;
+
 /// How much is gathered.
 #[derive(Clone, Copy)]
 pub struct Wanted {

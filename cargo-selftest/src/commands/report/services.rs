@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::AT_ONCE;
+use itertools::Itertools;
+use selftest::recording::Call;
 use selftest_base::criteria::Criteria;
 use selftest_base::exit::Result;
 use selftest_cases::case::Part;
 use selftest_cases::executor::{Executor, Request};
+use selftest_cases::executor::{Runner, side_by_side};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::interaction::{Automaton, Symbol};
 use selftest_cases::subject::Subject;
@@ -88,6 +92,20 @@ pub fn modelled(
     Ok(all)
 }
 
+/// The calls of the whole test, and those up to its target if steps follow that.
+fn traces(runner: &mut dyn Runner, test: &Test) -> Result<(Vec<Call>, Option<Vec<Call>>)> {
+    // A trace ends with the target, so the last step is made the target.
+    let mut whole = test.case.clone();
+    if let Some(last) = whole.steps.last_mut() {
+        last.part = Part::Target;
+    }
+    let mut trace = |case| Ok(runner.run(case, Request::Trace)?.calls);
+    let up_to_target = (whole != test.case)
+        .then(|| trace(&test.case))
+        .transpose()?;
+    Ok((trace(&whole)?, up_to_target))
+}
+
 /// Runs the tests, to learn which goals they cover and what they make each service do.
 fn trace_tests<'t>(
     subject: &Subject,
@@ -98,13 +116,11 @@ fn trace_tests<'t>(
     let mut covered = Features::new();
     let mut seen = BTreeMap::<usize, Seen>::new();
     let mut tracer = Tracer::new(subject);
-    for test in tests {
-        // A trace ends with the target, so the last step is made the target.
-        let mut whole = test.case.clone();
-        if let Some(last) = whole.steps.last_mut() {
-            last.part = Part::Target;
-        }
-        let calls = probe.run(&whole, Request::Trace)?.calls;
+    let chunks = tests
+        .chunks(AT_ONCE)
+        .map(|tests| side_by_side(probe, tests, |runner, test| traces(runner, test)));
+    for (traces, test) in chunks.flatten_ok().zip(tests) {
+        let (calls, up_to_target) = traces?;
         for traced in calls.iter().filter_map(|call| tracer.trace(call)) {
             let own = seen.entry(traced.function).or_default();
             own.tests.insert(&test.id);
@@ -115,8 +131,7 @@ fn trace_tests<'t>(
             seen.entry(*function).or_default().tests.insert(&test.id);
         }
         if let Some((function, _)) = models.service(&test.case.service) {
-            let calls = probe.run(&test.case, Request::Trace)?.calls;
-            for goal in models.goals_of_case(function, &calls) {
+            for goal in models.goals_of_case(function, up_to_target.as_ref().unwrap_or(&calls)) {
                 let function = function as u32;
                 covered.insert(Feature::Goal { function, goal });
             }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use selftest_base::exit::Result;
 use selftest_base::files;
+use selftest_cases::executor::side_by_side;
 use selftest_cases::executor::{Request, Runner};
 use selftest_host::probe::lines::{Counts, has_code};
 use selftest_source::index::Role;
@@ -17,8 +18,11 @@ pub fn counted(prover: &mut Prover, audit: &Audit) -> Result<Vec<Source>> {
     let mut by_file = BTreeMap::<&Path, BTreeMap<usize, u64>>::new();
     for (position, found) in project.crates.iter().enumerate() {
         let mut counts = Counts::default();
-        for test in audit.running(project, position) {
-            counts.add_run(&prover.probes[position].run(&test.case, Request::Measure)?);
+        for tests in audit.running(project, position).chunks(super::AT_ONCE) {
+            let runs = side_by_side(&mut prover.probes[position], tests, |runner, test| {
+                runner.run(&test.case, Request::Measure)
+            })?;
+            runs.iter().for_each(|run| counts.add_run(run));
         }
         let mut lines = counts.lines(&found.subject, &prover.probes[position].blocks());
         let functions = found.subject.index.functions.iter().enumerate();
