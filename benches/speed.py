@@ -21,6 +21,7 @@ from support import (
     COMMAND,
     Finished,
     Subject,
+    build_dependencies,
     choose,
     events,
     fetch,
@@ -40,7 +41,7 @@ pub fn fee_NUMBER(grams: u32, is_urgent: bool) -> u32 {
     if is_urgent && grams > NUMBER { grams / 2 } else { NUMBER }
 }
 """
-APP = 'fn main() {\n    selftest::deploy_hook();\n}\nuse NAME as _;\n'
+APP = "fn main() {\n    selftest::deploy_hook();\n}\nuse NAME as _;\n"
 
 
 def selftest(arguments: str, crate: Path) -> Finished:
@@ -48,13 +49,10 @@ def selftest(arguments: str, crate: Path) -> Finished:
 
 
 def first_generate(crate: Path) -> Finished:
-    """`record` builds the dependencies, ours among them. What it has made of the crate itself goes."""
-    run([*COMMAND, "record"], crate, (0, 1, 3))
-    shutil.rmtree(crate / "target/selftest/recordings", ignore_errors=True)
-    shutil.rmtree(crate / "target/debug/incremental", ignore_errors=True)
-    for source in crate.glob("src/**/*.rs"):
-        source.touch()
-    return run([*COMMAND, "generate", "--verbose"], crate)
+    build_dependencies(crate)
+    finished = run([*COMMAND, "generate", "--verbose"], crate)
+    (crate / "target/generate.log").write_text(finished.output)
+    return finished
 
 
 def mutants_seconds(crate: Path) -> float:

@@ -19,6 +19,7 @@ from support import (
     COMMAND,
     ROOT,
     Subject,
+    build_dependencies,
     choose,
     events,
     fetch,
@@ -125,6 +126,7 @@ def measure(subject: Subject, work: Path, skip: Sequence[str]) -> tuple[dict[str
     crate = fetch(subject, work)
     own_seconds, warnings = own_tests(crate)
     own = None if "mutants" in skip else subject.own or caught_by_own(subject, crate, own_seconds)
+    build_dependencies(crate)
     generated = run([*COMMAND, "generate", "--message-format=json"], crate)
     summary = json.loads(generated.output.splitlines()[-1])
     name, (lines, longest) = {"Crate": f"{subject.name} {subject.version}"}, sizes(crate)

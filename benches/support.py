@@ -96,6 +96,15 @@ def annotated(subject: Subject, work: Path) -> Path:
     return crate
 
 
+def build_dependencies(crate: Path) -> None:
+    """`record` builds the dependencies, ours among them. What it has made of the crate itself goes."""
+    run([*COMMAND, "record"], crate, (0, 1, 3))
+    shutil.rmtree(crate / "target/selftest/recordings", ignore_errors=True)
+    shutil.rmtree(crate / "target/debug/incremental", ignore_errors=True)
+    for source in crate.glob("src/**/*.rs"):
+        source.touch()
+
+
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "selftest-subjects")
