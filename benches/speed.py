@@ -45,7 +45,7 @@ APP = "fn main() {\n    selftest::deploy_hook();\n}\nuse NAME as _;\n"
 
 
 def selftest(arguments: str, crate: Path) -> Finished:
-    return run([*COMMAND, *arguments.split()], crate, (0, 1))
+    return run([*COMMAND, *arguments.split()], crate, (0, 1, 4))
 
 
 def first_generate(crate: Path) -> Finished:
@@ -147,7 +147,8 @@ def workbench(crate: Path, service: str) -> dict[str, float]:
     command = [*COMMAND, "serve", "--message-format=json"]
     with subprocess.Popen(command, cwd=crate, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
-        address, token = json.loads(server.stdout.readline())["url"].split("?token=")
+        serving = next(event for event in map(json.loads, server.stdout) if event["type"] == "serving")
+        address, token = serving["url"].split("?token=")
         times = {}
 
         def ask(name: str, **request: object) -> Any:
@@ -155,7 +156,7 @@ def workbench(crate: Path, service: str) -> dict[str, float]:
             asked = urllib.request.Request(f"{address}api", body, {"Authorization": f"Bearer {token}"})
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(asked) as reply:
                 answer = json.load(reply)
-            if answer["status"] not in (0, 1):
+            if answer["status"] not in (0, 1, 4):
                 sys.exit(f"the workbench's {name} failed: {answer}")
             times[f"Workbench: {name}"] = time.monotonic() - start
             return answer["value"]
@@ -183,7 +184,7 @@ def deployed(crate: Path) -> float:
     manifest = crate / "Cargo.toml"
     manifest.write_text(manifest.read_text() + '\n[[example]]\nname = "app"\n')
     run(["cargo", "build", "--example=app", "--features=selftest/embed", "--target-dir=target"], crate)
-    return run([str(crate / "target/debug/examples/app"), "--selftest"], crate, (0, 1)).seconds
+    return run([str(crate / "target/debug/examples/app"), "--selftest"], crate).seconds
 
 
 def commands(subject: Subject, work: Path) -> dict[str, float]:
@@ -210,13 +211,14 @@ def commands(subject: Subject, work: Path) -> dict[str, float]:
         "history",
         "report",
         "export --format=xml --output=target/suite.xml",
-        f"compare --with={subject.version}",
     ):
         timed(arguments)
-    times |= workbench(crate, service)
+    # The rest need the dependency.
     timed("init --allow-no-vcs", is_repeatable=False)
     selftest("generate", crate)
     timed("import target/suite.xml", is_repeatable=False)
+    timed(f"compare --with={subject.version}")
+    times |= workbench(crate, service)
     return times | {"`app --selftest`": deployed(crate)}
 
 
