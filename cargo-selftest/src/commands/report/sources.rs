@@ -5,8 +5,7 @@ use std::path::Path;
 
 use selftest_base::exit::Result;
 use selftest_base::files;
-use selftest_cases::executor::side_by_side;
-use selftest_cases::executor::{Request, Runner};
+use selftest_cases::executor::{Request, side_by_side};
 use selftest_host::probe::lines::{Counts, has_code};
 use selftest_source::index::Role;
 use selftest_workflow::project::{Audit, Prover};
