@@ -4,6 +4,8 @@ use std::fs;
 
 use crate::project::{Project, assert_has, assert_has_code};
 
+const TIP: &str = "pub fn tip() -> &'static str {\n    include_str!(\"../../tip.txt\")\n}\n";
+
 fn manifest(name: &str) -> String {
     format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n")
 }
@@ -24,7 +26,8 @@ fn workspace() -> Project {
         ("fees/Cargo.toml", &manifest("fees")),
         ("fees/src/lib.rs", &String::from_iter((1..=100).map(fee))),
         ("tips/Cargo.toml", &manifest("tips")),
-        ("tips/src/lib.rs", &fee(200)),
+        ("tips/src/lib.rs", &(fee(200) + TIP)),
+        ("tip.txt", "ten"),
     ]);
     project.env.push(("SELFTEST_NO_EXPLORE", "0".to_owned()));
     project
@@ -52,6 +55,10 @@ fn a_change_costs_what_it_touches_and_the_cache_decides_nothing() {
     fs::remove_dir_all(project.scratch()).unwrap();
     project.selftest("generate --package fees", 0);
     assert_eq!(project.suite_files(), with_cache);
+
+    project.selftest("generate --package tips", 0);
+    project.write("tip.txt", "twelve");
+    assert_has(&project.selftest("generate --package tips", 1), "twelve");
 
     // A committed test is checked whatever is searched.
     project.replace("fees/src/lib.rs", "> 8 { 1 }", "> 8 { 2 }");

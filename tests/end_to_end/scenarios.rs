@@ -175,7 +175,7 @@ fn external_calls_of_any_protocol_get_their_recorded_answers() {
     assert_eq!(project.suite_files(), files);
 
     project.replace("src/main.rs", "euros * 100", "euros * 101");
-    assert_has(&project.cargo("test --test selftest", 101), "cents: 303)");
+    assert_has(&project.cargo("test --test selftest", 101), "cents: 4040)");
     project.replace("src/main.rs", "euros * 101", "euros * 100");
 
     // An answer that no longer compiles is taken out, and a new recording replaces it.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{Edition, Package, Target};
@@ -15,7 +15,7 @@ use selftest_source::index::tree::{OWN, Root, Tree, normalized};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::build::Cargo;
-use crate::workspace::{self, Workspace, is_library, library, package_dir};
+use crate::workspace::{self, Workspace, is_library, is_ours, library, package_dir};
 
 /// The target's source with what its macros write, and the source of its path dependencies.
 pub fn tree(cargo: Cargo, target: &Target) -> Result<Tree> {
@@ -104,6 +104,26 @@ pub fn survey(workspace: &Workspace) -> Result<Survey> {
         });
     }
     Ok(selftest_source::index::survey::survey(&sources, trusted))
+}
+
+/// Where the package's texts that start with `..` may lead, each with the file that has the text.
+pub fn upward_paths(package: &Package) -> Vec<(PathBuf, PathBuf)> {
+    let (home, mut found) = (package_dir(package), Vec::new());
+    for file in rust_files(package)
+        .into_iter()
+        .filter(|_| !is_ours(package))
+    {
+        let source = files::read(&file).unwrap_or_default();
+        // A slash may join such a text to `CARGO_MANIFEST_DIR`.
+        let texts = source
+            .split('"')
+            .map(|text| text.trim_start_matches("{}").trim_start_matches('/'));
+        for path in texts.map(Path::new).filter(|path| path.starts_with("..")) {
+            let starts = [file.parent().unwrap_or(home), home];
+            found.extend(starts.map(|start| (normalized(&start.join(path)), file.clone())));
+        }
+    }
+    found
 }
 
 /// Every Rust file of the package, but for its generated suite and the packages inside it.

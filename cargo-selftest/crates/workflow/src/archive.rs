@@ -145,6 +145,16 @@ pub fn stamp(cargo: Cargo) -> String {
             workspace.metadata.target_directory.clone().into(),
         ];
         hash_files(directory, &Vec::from_iter(others.chain(ours)), &mut hasher);
+        // `include_str!`, `#[path]` and build scripts reach files beside the package.
+        let reached = selftest_host::load::upward_paths(package).into_iter();
+        let is_beside =
+            |path: &PathBuf| !path.starts_with(directory) && !directory.starts_with(path);
+        for path in BTreeSet::from_iter(reached.map(|(path, _)| path).filter(is_beside)) {
+            let ours = [path.join(suite::DIRECTORY), root.join("target")];
+            if !path.starts_with(&ours[1]) {
+                hash_files(&path, &ours, &mut hasher);
+            }
+        }
         workspace.features(package).hash(&mut hasher);
     }
     format!("{:016x}\n", hasher.finish())

@@ -1,11 +1,10 @@
 //! What a workspace's build and tests reach by a relative path that leads out of its root.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use selftest_base::files;
-use selftest_host::load::rust_files;
-use selftest_host::workspace::{Workspace, is_ours, package_dir};
+use selftest_host::load::upward_paths;
+use selftest_host::workspace::{Workspace, package_dir};
 use selftest_source::index::normalized;
 
 pub fn needed(workspace: &Workspace) -> BTreeSet<PathBuf> {
@@ -27,34 +26,14 @@ pub fn needed(workspace: &Workspace) -> BTreeSet<PathBuf> {
                 .iter()
                 .map(|target| normalized(target.src_path.as_std_path())),
         );
-        for file in rust_files(package)
-            .into_iter()
-            .filter(|_| !is_ours(package))
-        {
-            let mut scripts = package
-                .targets
-                .iter()
-                .filter(|target| target.is_custom_build());
-            let is_script = scripts.any(|script| script.src_path == file);
-            for path in upward_paths(&files::read(&file).unwrap_or_default()) {
-                let starts = [file.parent().unwrap_or(home), home];
-                let ends = starts.map(|start| normalized(&start.join(path)));
-                // In other code, a path that only leads up is far more often the input of a test.
-                found.extend(
-                    ends.into_iter()
-                        .filter(|end| is_script || !root.starts_with(end)),
-                );
+        for (end, file) in upward_paths(package) {
+            let mut scripts = package.targets.iter().filter(|it| it.is_custom_build());
+            // In other code, a path that only leads up is far more often the input of a test.
+            if scripts.any(|script| script.src_path == file) || !root.starts_with(&end) {
+                found.insert(end);
             }
         }
     }
     found.retain(|path| !path.starts_with(root) && path.exists() && path.parent().is_some());
     found
-}
-
-/// The texts that start with `..`, also after the slash that joins one to `CARGO_MANIFEST_DIR`.
-fn upward_paths(source: &str) -> impl Iterator<Item = &Path> {
-    let texts = source
-        .split('"')
-        .map(|text| text.trim_start_matches("{}").trim_start_matches('/'));
-    texts.map(Path::new).filter(|path| path.starts_with(".."))
 }
