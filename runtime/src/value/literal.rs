@@ -69,13 +69,7 @@ fn unescape_one<'t>(text: &'t str, content: &mut Vec<u8>) -> Option<&'t str> {
 }
 
 /// Only a number that `{:?}` would write just so: `007` and `1.10` say more than their value.
-pub(super) fn small_number(text: &str) -> Option<(Value, &str)> {
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    let number: u32 = digits.parse().ok()?;
-    (digits.len() == 1 || !digits.starts_with('0')).then_some((Value::Int(number.into()), rest))
-}
-
-fn number(text: &str) -> Option<(Value, &str)> {
+pub(super) fn number(text: &str) -> Option<(Value, &str)> {
     let bytes = text.as_bytes();
     if !matches!(bytes.first()?, b'0'..=b'9' | b'-' | b'N' | b'i') {
         return None;

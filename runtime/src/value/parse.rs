@@ -64,8 +64,7 @@ impl<'t> Parser<'t> {
         }
         let start = self.rest;
         // Buffers and tables are long lists of these.
-        if let Some((number, rest)) =
-            literal::small_number(start).filter(|(_, rest)| place.ends_at(rest))
+        if let Some((number, rest)) = literal::number(start).filter(|(_, rest)| place.ends_at(rest))
         {
             self.rest = rest;
             return Some(number);

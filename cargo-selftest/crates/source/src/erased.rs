@@ -1,6 +1,6 @@
 //! Types as the interpreter tells them apart, which is less finely than [`Ty`] does.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::ty::{Ty, last_segment};
 
@@ -18,8 +18,8 @@ pub enum Type {
     Text,
     /// A standard type goes by its last segment, and any other by its canonical path.
     /// `Box`, `Pin` and `Cow` are what they hold.
-    Named(Rc<str>, Rc<[Type]>),
-    Param(Rc<str>),
+    Named(Arc<str>, Arc<[Type]>),
+    Param(Arc<str>),
     /// A const argument.
     Length(usize),
     Hole(Hole),
@@ -112,7 +112,7 @@ impl Type {
     }
 
     /// With each parameter replaced, by `Any` if it is not bound.
-    pub fn substitute(&self, bindings: &[(Rc<str>, Type)]) -> Type {
+    pub fn substitute(&self, bindings: &[(Arc<str>, Type)]) -> Type {
         match self {
             Type::Param(name) => bindings
                 .iter()
@@ -126,7 +126,7 @@ impl Type {
         }
     }
 
-    pub fn collect_params(&self, names: &mut Vec<Rc<str>>) {
+    pub fn collect_params(&self, names: &mut Vec<Arc<str>>) {
         match self {
             Type::Param(name) if !names.contains(name) => names.push(name.clone()),
             _ => self.args().iter().for_each(|arg| arg.collect_params(names)),

@@ -1,6 +1,7 @@
 //! Makes records and the values of the standard types.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_source::erased::{TUPLE, Type};
 use selftest_source::term::Term;
@@ -11,14 +12,14 @@ use crate::world::{Shape, standard_shape};
 thread_local! {
     /// These two are needed at almost every step.
     static TUPLE_SHAPE: Rc<Shape> = standard_shape(TUPLE);
-    static NO_ARGS: Rc<[Type]> = Rc::new([]);
+    static NO_ARGS: Arc<[Type]> = Arc::new([]);
 }
 
 impl Val {
     /// A record whose type has these arguments. With a `tag`, an input decides its variant.
     pub fn tagged(
         shape: &Rc<Shape>,
-        args: Rc<[Type]>,
+        args: Arc<[Type]>,
         variant: usize,
         tag: Option<Term>,
         fields: impl IntoIterator<Item = Val>,
@@ -33,7 +34,7 @@ impl Val {
     }
 
     pub fn record(shape: &Rc<Shape>, variant: usize, fields: impl IntoIterator<Item = Val>) -> Val {
-        Val::tagged(shape, NO_ARGS.with(Rc::clone), variant, None, fields)
+        Val::tagged(shape, NO_ARGS.with(Arc::clone), variant, None, fields)
     }
 
     /// A value of one of the standard types.

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_source::erased::{Hole, Type};
 use selftest_source::index::body::{Code, Item};
@@ -26,7 +27,7 @@ pub enum Val {
     Iter(Adapter, Rc<[Cell]>),
     Callable(Rc<Callable>),
     /// A value that is not modelled, with the reason if that has not been reported yet.
-    Unknown(Option<Rc<str>>),
+    Unknown(Option<Arc<str>>),
 }
 
 #[derive(Clone)]
@@ -38,19 +39,19 @@ pub struct Text {
     pub bytes: Vec<Term>,
     pub length: Term,
     /// What a condition calls it, if it is a whole input.
-    pub name: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
 }
 
 /// Any collection. A map holds pairs.
 #[derive(Clone)]
 pub struct List {
     /// The name of its type.
-    pub kind: Rc<str>,
+    pub kind: Arc<str>,
     pub items: Vec<Cell>,
     /// The number of items as a term, if it depends on the inputs.
     pub length: Option<Term>,
     /// The arguments of its type, as far as they were declared.
-    pub args: Rc<[Type]>,
+    pub args: Arc<[Type]>,
 }
 
 pub struct Record {
@@ -59,7 +60,7 @@ pub struct Record {
     /// The variant as a term, where it is an input.
     pub tag: Option<Term>,
     pub fields: Vec<Cell>,
-    pub args: RefCell<Rc<[Type]>>,
+    pub args: RefCell<Arc<[Type]>>,
 }
 
 /// What an iterator does with its cells. `library::iterators` says which cells each has.
@@ -94,18 +95,18 @@ pub enum Adapter {
 
 pub enum Callable {
     Closure {
-        code: Rc<Code>,
+        code: Arc<Code>,
         frame: Frame,
         is_future: bool,
     },
     /// With the frame that gives the types in its path their meaning.
-    Item(Rc<Item>, Frame),
+    Item(Arc<Item>, Frame),
 }
 
 #[derive(Clone)]
 pub struct Frame {
     pub slots: Vec<Option<Cell>>,
-    pub bindings: Rc<[(Rc<str>, Type)]>,
+    pub bindings: Rc<[(Arc<str>, Type)]>,
     /// Tells one use of a generic function from another.
     pub context: u64,
     /// A position in the index.
@@ -115,7 +116,7 @@ pub struct Frame {
 
 impl Frame {
     /// A frame that has no variables yet.
-    pub fn new(function: usize, bindings: Rc<[(Rc<str>, Type)]>, context: u64) -> Frame {
+    pub fn new(function: usize, bindings: Rc<[(Arc<str>, Type)]>, context: u64) -> Frame {
         Frame {
             slots: Vec::new(),
             bindings,

@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use selftest_base::ty::{Ty, last_segment};
@@ -52,7 +53,7 @@ const STANDARD: &[(&str, &str)] = &[
 
 thread_local! {
     /// The shapes of those and of axum's extractors, which are the same for every crate.
-    static STANDARD_SHAPES: BTreeMap<Rc<str>, Rc<Shape>> = {
+    static STANDARD_SHAPES: BTreeMap<Arc<str>, Rc<Shape>> = {
         let extractors =
             axum::EXTRACTORS.map(|path| standard(path, &format!("{} 0:T", last_segment(path))));
         let shapes = STANDARD.iter().map(|(name, text)| standard(name, text));
@@ -74,8 +75,8 @@ pub struct Place {
 }
 
 pub struct Shape {
-    pub name: Rc<str>,
-    pub generics: Vec<Rc<str>>,
+    pub name: Arc<str>,
+    pub generics: Vec<Arc<str>>,
     pub is_enum: bool,
     pub is_standard: bool,
     pub may_be_copy: bool,
@@ -93,13 +94,13 @@ pub struct Signature {
     pub params: Vec<Type>,
     pub result: Type,
     /// Every generic parameter that it may mention.
-    pub generics: Vec<Rc<str>>,
+    pub generics: Vec<Arc<str>>,
 }
 
 pub struct World<'s> {
     pub subject: &'s Subject,
     pub program: &'s Program,
-    pub shapes: BTreeMap<Rc<str>, Rc<Shape>>,
+    pub shapes: BTreeMap<Arc<str>, Rc<Shape>>,
     /// One for each function of the index, made when it is first called.
     signatures: Vec<OnceCell<Signature>>,
     /// The calls that make an object of a type or change one, as far as they were looked for.
@@ -195,7 +196,7 @@ impl<'s> World<'s> {
 }
 
 impl Shape {
-    fn keyed(self) -> (Rc<str>, Rc<Shape>) {
+    fn keyed(self) -> (Arc<str>, Rc<Shape>) {
         (self.name.clone(), Rc::new(self))
     }
 
@@ -272,7 +273,7 @@ fn standard(name: &str, variants: &str) -> Shape {
         generics: ["T", "E"]
             .into_iter()
             .filter(|param| variants.contains(&format!(":{param}")))
-            .map(Rc::from)
+            .map(Arc::from)
             .collect(),
         is_enum: variants.contains('|'),
         is_standard: true,
@@ -285,7 +286,7 @@ fn signature(function: &Function) -> Signature {
     let self_ty = function.self_ty.as_ref().map(Type::of);
     let params: Vec<Type> = function.param_types().map(Type::of).collect();
     let result = Type::of(&function.result);
-    let mut generics: Vec<Rc<str>> = function
+    let mut generics: Vec<Arc<str>> = function
         .generics
         .iter()
         .map(|name| name.as_str().into())

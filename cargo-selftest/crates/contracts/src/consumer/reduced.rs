@@ -1,7 +1,7 @@
 //! What a contract may say of recorded calls: only values that the workspace's files have, or made-up ones.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest::value::Value;
 use selftest_cases::case::print::as_byte;
@@ -124,9 +124,9 @@ fn admits(steps: &[Step], own: &Call, call: &Call, changed: &[&str]) -> bool {
     for (name, said) in &call.arguments {
         match (input_of(name), said) {
             (None, _) if changed.contains(&name.as_str()) => return false,
-            (Some(input), Said::Term(term)) => _ = values.insert(Rc::from(input), term.bits),
+            (Some(input), Said::Term(term)) => _ = values.insert(Arc::from(input), term.bits),
             (Some(input), Said::Text(text)) => {
-                let input = Rc::from(input);
+                let input = Arc::from(input);
                 let bytes = text.bytes().enumerate();
                 let bytes = bytes.map(|(at, byte)| Term::byte_of(&input, at, byte));
                 let sizes = [

@@ -241,7 +241,7 @@ impl Reader<'_> {
         &mut self,
         variant: &index::Variant,
         container: &Serde,
-        bindings: &[(std::rc::Rc<str>, Type)],
+        bindings: &[(std::sync::Arc<str>, Type)],
         depth: usize,
     ) -> Record {
         let rule = self

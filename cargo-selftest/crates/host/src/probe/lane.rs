@@ -234,11 +234,11 @@ impl Lane<'_> {
 
 impl Runner for Lane<'_> {
     fn compile_error(&self, case: &Case) -> Option<String> {
-        self.programs.all[side_of(case)].driver.compile_error(case)
+        self.programs.driver_of(case).compile_error(case)
     }
 
     fn novelty(&self, case: &Case) -> usize {
-        self.programs.all[side_of(case)].driver.novelty(case)
+        self.programs.driver_of(case).novelty(case)
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {

@@ -91,6 +91,12 @@ struct Programs<'a> {
     only_looks: bool,
 }
 
+impl Programs<'_> {
+    fn driver_of(&self, case: &Case) -> &Driver {
+        &self.all[side_of(case)].driver
+    }
+}
+
 #[derive(Default)]
 struct Program {
     driver: Driver,
@@ -270,11 +276,11 @@ impl Executor for Probe<'_> {
 
 impl Runner for Probe<'_> {
     fn compile_error(&self, case: &Case) -> Option<String> {
-        self.programs.all[side_of(case)].driver.compile_error(case)
+        self.programs.driver_of(case).compile_error(case)
     }
 
     fn novelty(&self, case: &Case) -> usize {
-        self.programs.all[side_of(case)].driver.novelty(case)
+        self.programs.driver_of(case).novelty(case)
     }
 
     fn run(&mut self, case: &Case, request: Request) -> Result<Run> {

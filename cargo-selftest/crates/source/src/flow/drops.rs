@@ -2,7 +2,7 @@
 //! point after it is first held.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::ty::{Bound, Ty};
 
@@ -56,7 +56,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The index has no types that a body declares, so their methods may run at any point.
-    pub fn local_impl(&mut self, methods: &'a [Rc<Code>]) -> Ty {
+    pub fn local_impl(&mut self, methods: &'a [Arc<Code>]) -> Ty {
         let doubt = "it is not known when the methods of a type that it declares run";
         self.guessing(doubt.to_owned(), |walker| {
             let scope = Scope {

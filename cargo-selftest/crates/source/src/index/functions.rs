@@ -1,7 +1,7 @@
 //! The index's functions.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use quote::ToTokens;
 use selftest_base::ty::Ty;
@@ -65,7 +65,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
     }
     for (position, (entry, syntax, marking)) in origins.into_iter().enumerate() {
         let body = lowerer.body(entry, syntax);
-        functions[position].body = Some(Rc::new(body).into());
+        functions[position].body = Some(Arc::new(body));
         functions[position].options.state = marking
             .state
             .and_then(|path| inquiry(resolver, entry, &path, &functions));
@@ -73,7 +73,7 @@ pub fn collect(resolver: &Resolver, index: &mut Index) {
             functions[position].component = name;
         }
     }
-    index.program = lowerer.program.into();
+    index.program = lowerer.program;
     // The variant of a function for another platform is not a service that is missing.
     let (mut left_out, conditions): (Vec<_>, Vec<_>) = absent
         .into_iter()

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest::recording::Policy;
 use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_base::ty::{Bound, Ty};
-use send_wrapper::SendWrapper;
 
 use super::body::{Body, Program};
 use super::cfg::Cfg;
@@ -46,31 +45,7 @@ pub struct Index {
     pub extern_functions: BTreeSet<String>,
     /// The names of its statics that can change, and whether each is set only once.
     pub changing_statics: BTreeMap<String, bool>,
-    pub program: OnOneThread<Program>,
-}
-
-/// Code stays on the thread that parsed it, and other threads may still read the rest of the index.
-#[derive(Clone, Debug)]
-pub struct OnOneThread<T>(SendWrapper<T>);
-
-impl<T> From<T> for OnOneThread<T> {
-    fn from(code: T) -> Self {
-        OnOneThread(SendWrapper::new(code))
-    }
-}
-
-impl<T: Default> Default for OnOneThread<T> {
-    fn default() -> Self {
-        T::default().into()
-    }
-}
-
-impl<T> std::ops::Deref for OnOneThread<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
+    pub program: Program,
 }
 
 /// Where an item can be named by its canonical path.
@@ -144,7 +119,7 @@ pub struct Function {
     pub effects: Effects,
     pub options: Options,
     /// `None` if it was adopted.
-    pub body: Option<OnOneThread<Rc<Body>>>,
+    pub body: Option<Arc<Body>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

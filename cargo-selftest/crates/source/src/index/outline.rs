@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::{ForeignItem, ImplItem, Item, parse_quote};
@@ -50,7 +50,7 @@ pub fn of(built: &Tree) -> Index {
         for syntax in functions_of(&entry.item).into_iter().chain(values) {
             let attrs = Cfg::Any.expand(syntax.attrs);
             index.functions.push(Function {
-                body: Some(Rc::new(lowerer.body(entry, syntax)).into()),
+                body: Some(Arc::new(lowerer.body(entry, syntax))),
                 ..functions::lower(&resolver, entry, syntax, &attrs).0
             });
         }

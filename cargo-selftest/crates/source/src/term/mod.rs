@@ -8,7 +8,7 @@ mod sort;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ops::Deref;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::hash::hash;
 
@@ -21,7 +21,7 @@ pub use sort::Sort;
 const DEEPEST: u32 = 300;
 
 /// The bits of each variable, by its name.
-pub type Assignment = BTreeMap<Rc<str>, u128>;
+pub type Assignment = BTreeMap<Arc<str>, u128>;
 
 /// Integer arithmetic wraps. Both operands have one sort, also those of a shift.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,14 +97,14 @@ pub enum Domain {
     Any,
     Length,
     /// How many characters the text with this name has.
-    Characters(Rc<str>),
+    Characters(Arc<str>),
     /// One byte of the UTF-8 of the text with this name.
     Byte {
-        text: Rc<str>,
+        text: Arc<str>,
         at: usize,
     },
     /// The position of one of these variants.
-    Variant(Rc<[String]>),
+    Variant(Arc<[String]>),
     /// The way that a branch on an unknown value goes.
     Guess,
     /// It is no variable, but a constant whose name says where it came from.
@@ -119,7 +119,7 @@ pub struct Node {
     /// Its value in this run.
     pub bits: u128,
     /// The name of a variable, or the text of a label.
-    pub name: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
     pub domain: Domain,
     /// What stands for the `$` in a label.
     pub about: Option<Term>,
@@ -132,7 +132,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Debug)]
-pub struct Term(Rc<Node>);
+pub struct Term(Arc<Node>);
 
 impl Deref for Term {
     type Target = Node;
@@ -173,21 +173,21 @@ impl Term {
     }
 
     pub fn constant(sort: Sort, bits: u128) -> Term {
-        Term(Rc::new(Term::leaf(Op::Constant, sort, bits)))
+        Term(Arc::new(Term::leaf(Op::Constant, sort, bits)))
     }
 
     pub fn sampled(sort: Sort, bits: u128) -> Term {
-        Term(Rc::new(Term::leaf(Op::Sampled, sort, bits)))
+        Term(Arc::new(Term::leaf(Op::Sampled, sort, bits)))
     }
 
-    pub fn variable(name: Rc<str>, sort: Sort, domain: Domain, bits: u128) -> Term {
+    pub fn variable(name: Arc<str>, sort: Sort, domain: Domain, bits: u128) -> Term {
         let most = match &domain {
             Domain::Length | Domain::Characters(_) => isize::MAX as u128,
             Domain::Variant(names) => names.len() as u128 - 1,
             _ if sort == Sort::Char => char::MAX as u128,
             _ => sort.mask(),
         };
-        Term(Rc::new(Node {
+        Term(Arc::new(Node {
             id: hash(&name),
             name: Some(name),
             domain,
@@ -205,7 +205,7 @@ impl Term {
         )
     }
 
-    pub fn characters_of(text: &Rc<str>, count: usize) -> Term {
+    pub fn characters_of(text: &Arc<str>, count: usize) -> Term {
         Term::variable(
             format!("{text}.chars().count()").into(),
             Sort::USIZE,
@@ -214,7 +214,7 @@ impl Term {
         )
     }
 
-    pub fn byte_of(text: &Rc<str>, at: usize, byte: u8) -> Term {
+    pub fn byte_of(text: &Arc<str>, at: usize, byte: u8) -> Term {
         let domain = Domain::Byte {
             text: text.clone(),
             at,
@@ -264,7 +264,7 @@ impl Term {
             return self;
         }
         let node = Term::node(Op::Labelled, self.sort, vec![self]);
-        Term(Rc::new(Node {
+        Term(Arc::new(Node {
             name: Some(text.into()),
             about: about.cloned(),
             ..node
@@ -276,7 +276,7 @@ impl Term {
         if !self.is_constant() {
             return self.clone();
         }
-        Term(Rc::new(Node {
+        Term(Arc::new(Node {
             name: Some(name.into()),
             domain: Domain::Mark,
             args: vec![self.clone()],
@@ -345,7 +345,7 @@ impl Term {
 
     fn operation(op: Op, sort: Sort, args: &[&Term]) -> Term {
         let args = args.iter().map(|&arg| arg.clone()).collect();
-        Term(Rc::new(Term::node(op, sort, args)))
+        Term(Arc::new(Term::node(op, sort, args)))
     }
 
     pub fn unary(&self, op: Op) -> Term {

@@ -1,6 +1,6 @@
 //! The types of values, and what values teach about holes.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_source::erased::{REFERENCE, TUPLE, Type};
 use selftest_source::term::{Sort, Term};
@@ -67,7 +67,7 @@ impl Inference {
             }
             Val::Record(record) => {
                 let (shape, declared) = (&record.shape, record.args.borrow());
-                let arg = |param: &Rc<str>| {
+                let arg = |param: &Arc<str>| {
                     let mut fields = shape.variants[record.variant]
                         .fields
                         .iter()
@@ -189,7 +189,7 @@ impl Inference {
     }
 
     /// The arguments of a type, from two accounts of them.
-    fn merged(&mut self, own: &Rc<[Type]>, given: &Rc<[Type]>) -> Rc<[Type]> {
+    fn merged(&mut self, own: &Arc<[Type]>, given: &Arc<[Type]>) -> Arc<[Type]> {
         if own.is_empty() {
             return given.clone();
         }

@@ -1,6 +1,7 @@
 //! Calls of the crate's functions and of closures.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_cases::emit::instance::future_output;
 use selftest_source::erased::Type;
@@ -131,7 +132,7 @@ impl Machine<'_> {
             .zip(generics)
             .for_each(|((_, hole), given)| self.types.unify(hole, given));
         // One call of a trait's method may reach several types, which one hole cannot stand for.
-        let own = |(name, hole): &(Rc<str>, Type)| {
+        let own = |(name, hole): &(Arc<str>, Type)| {
             let is_owner = &**name == "Self" && *owner != Type::Any;
             (name.clone(), if is_owner { owner } else { hole }.clone())
         };

@@ -1,6 +1,7 @@
 //! Expressions that give a value or name a place.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_source::erased::Type;
 use selftest_source::index::body::{Code, Expr, Item, Kind};
@@ -161,7 +162,7 @@ impl Machine<'_> {
     }
 
     /// Makes a closure over the current frame. One that moves gets cells of its own.
-    fn capture(&mut self, code: &Rc<Code>, moves: bool, is_future: bool) -> Flow<Val> {
+    fn capture(&mut self, code: &Arc<Code>, moves: bool, is_future: bool) -> Flow<Val> {
         let mut frame = self.frame.clone();
         self.log.charge(frame.slots.len() / 4)?;
         if moves {

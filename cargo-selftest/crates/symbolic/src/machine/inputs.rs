@@ -1,6 +1,7 @@
 //! Makes a symbolic value of a type. Each variable is named as the expression that reads it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest::value::Value;
 use selftest_base::hash::hash;
@@ -39,7 +40,7 @@ impl Source {
         self.assignment.get(name).copied().unwrap_or(default)
     }
 
-    pub fn variable(&self, name: Rc<str>, sort: Sort, domain: Domain, default: u128) -> Term {
+    pub fn variable(&self, name: Arc<str>, sort: Sort, domain: Domain, default: u128) -> Term {
         let bits = self.value(&name, default);
         Term::variable(name, sort, domain, bits)
     }
@@ -61,7 +62,7 @@ impl Source {
         (0..length).map(byte).collect()
     }
 
-    pub fn characters(&self, text: &Rc<str>) -> Term {
+    pub fn characters(&self, text: &Arc<str>) -> Term {
         let mut bytes = self.bytes(text, &[]);
         repair(&mut bytes);
         Term::characters_of(text, String::from_utf8_lossy(&bytes).chars().count())
@@ -196,7 +197,7 @@ fn text_input(
     if is_fixed {
         return Ok(seed.map(|text| Text::of(text).into()));
     }
-    let (name, seed): (Rc<str>, _) = (name.into(), seed.unwrap_or_default().as_bytes());
+    let (name, seed): (Arc<str>, _) = (name.into(), seed.unwrap_or_default().as_bytes());
     let length = machine.source.length(&name, seed.len());
     machine.log.charge(length)?;
     let mut bytes = machine.source.bytes(&name, seed);

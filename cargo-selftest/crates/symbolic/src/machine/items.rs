@@ -1,6 +1,7 @@
 //! What a path means at run time: a constant, a variant or a function.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::hash::hash;
 use selftest_base::ty::last_segment;
@@ -59,7 +60,7 @@ impl<'m> Machine<'m> {
         ))
     }
 
-    fn associated_constant(&self, owner: &Type, name: &str) -> Option<&'m Rc<Code>> {
+    fn associated_constant(&self, owner: &Type, name: &str) -> Option<&'m Arc<Code>> {
         let constants = &self.world.program.constants;
         let impls = self
             .world
@@ -80,7 +81,7 @@ impl<'m> Machine<'m> {
         Some((shape.clone(), shape.position(name)?))
     }
 
-    pub fn item(&mut self, item: &Rc<Item>) -> Flow<Val> {
+    pub fn item(&mut self, item: &Arc<Item>) -> Flow<Val> {
         let (owner, name) = match &**item {
             Item::ConstParam(name) => {
                 return match self.resolve(&Type::Param(name.clone())) {
@@ -136,7 +137,7 @@ impl<'m> Machine<'m> {
             ));
         }
         let arg = |at: usize| convert::argument_or_hole(self, owner, at);
-        let args: Rc<[Type]> = (0..shape.generics.len()).map(arg).collect();
+        let args: Arc<[Type]> = (0..shape.generics.len()).map(arg).collect();
         fields
             .iter()
             .zip(shape.field_types(variant, &args))
@@ -149,7 +150,7 @@ impl<'m> Machine<'m> {
     pub fn call_item(
         &mut self,
         item: &Item,
-        bindings: &[(Rc<str>, Type)],
+        bindings: &[(Arc<str>, Type)],
         args: Vec<Val>,
     ) -> Flow<Val> {
         let resolved = |types: &[Written]| {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_source::index::listed;
 use selftest_source::term::Term;
@@ -28,7 +29,7 @@ pub struct Listener {
     interceptor: Option<Rc<dyn Interceptor>>,
     pub blind_spots: Vec<BlindSpot>,
     /// The variables that were given to something that is not modelled.
-    escaped: BTreeSet<Rc<str>>,
+    escaped: BTreeSet<Arc<str>>,
     pub(super) client: Option<Client>,
 }
 
@@ -46,7 +47,7 @@ pub struct BlindSpot {
     /// How many branches came before it, and how many calls.
     pub after: usize,
     pub calls: usize,
-    pub variables: BTreeSet<Rc<str>>,
+    pub variables: BTreeSet<Arc<str>>,
     pub doubt: Doubt,
 }
 

@@ -1,6 +1,6 @@
 //! Ties the number of characters in a text to its length and its bytes.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_source::term::{Assignment, Op, Sort, Term};
 
@@ -8,7 +8,7 @@ use selftest_source::term::{Assignment, Op, Sort, Term};
 const BY_WIDTH: [&str; 4] = ["a", "é", "€", "😀"];
 
 /// The first `known` bytes are in the formula, and so are the three that may end their last character.
-pub fn bounds(text: &Rc<str>, count: &Term, known: usize) -> Term {
+pub fn bounds(text: &Arc<str>, count: &Term, known: usize) -> Term {
     let length = Term::length_of(text, count.bits as usize);
     let (mut leads, mut used) = (Term::size(0), Term::size(0));
     for at in 0..if known == 0 { 0 } else { known + 3 } {
@@ -31,7 +31,7 @@ pub fn bounds(text: &Rc<str>, count: &Term, known: usize) -> Term {
 }
 
 /// Chooses the bytes after the `known` ones, so that the text has as many characters as the model says.
-pub fn fill(text: &Rc<str>, known: usize, values: &mut Assignment) {
+pub fn fill(text: &Arc<str>, known: usize, values: &mut Assignment) {
     let name = |term: Term| term.name.clone().unwrap_or_default();
     let byte = |at: usize| name(Term::byte_of(text, at, 0));
     let length = values[&name(Term::length_of(text, 0))] as usize;

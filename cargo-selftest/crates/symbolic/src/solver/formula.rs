@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fnv::{FnvHashMap, FnvHashSet};
 use selftest_base::hash::hash;
@@ -33,7 +33,7 @@ pub struct Formula {
     pub work: Cell<usize>,
     positions: FnvHashMap<u64, usize>,
     /// The texts whose characters are counted, each with how many of its bytes matter.
-    counted: Vec<(Rc<str>, usize)>,
+    counted: Vec<(Arc<str>, usize)>,
 }
 
 impl Gate {
@@ -58,7 +58,7 @@ impl Formula {
         related(given, goal)
             .into_iter()
             .for_each(|term| formula.assert(term));
-        let mut texts: BTreeMap<Rc<str>, usize> = BTreeMap::new();
+        let mut texts: BTreeMap<Arc<str>, usize> = BTreeMap::new();
         for variable in formula.variables.clone() {
             match &variable.domain {
                 Domain::Byte { text, at } => {
@@ -143,7 +143,7 @@ impl Formula {
     }
 
     /// The character of the `last` byte that matters may need three more. Whatever follows is free.
-    fn assert_utf8(&mut self, text: &Rc<str>, last: usize) {
+    fn assert_utf8(&mut self, text: &Arc<str>, last: usize) {
         let length = Term::length_of(text, last + 1);
         self.assert(&in_domain(&length));
         let bytes: Vec<Term> = (0..last + 4)

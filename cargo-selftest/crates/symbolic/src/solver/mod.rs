@@ -103,21 +103,8 @@ impl Solver {
     }
 
     fn ask_z3(&mut self, formula: &Formula) -> Result<Vec<u128>, Answer> {
-        let Some(script) = smt::script(formula) else {
-            return Err(Answer::Unknown(
-                "its condition is too large for the solver".to_owned(),
-            ));
-        };
-        let widths = formula
-            .variables
-            .iter()
-            .map(|variable| variable.sort.width())
-            .collect();
-        let (reply, units) = self.z3.ask(
-            script,
-            widths,
-            self.most_steps.saturating_mul(UNITS_PER_STEP),
-        );
+        let most_units = self.most_steps.saturating_mul(UNITS_PER_STEP);
+        let (reply, units) = self.z3.ask(formula, most_units);
         self.spent += QUERY_STEPS + units / UNITS_PER_STEP;
         match reply {
             Ok(Some(values)) if formula.holds(&values) => Ok(values),

@@ -4,14 +4,12 @@ use selftest_source::term::{Op, Sort};
 
 use super::formula::{Formula, Gate};
 
-/// About how many Boolean gates z3 may be given. More would take too much memory.
-const HEAVIEST: usize = 1_500_000;
+/// About how many Boolean gates z3 makes of the formula.
+pub fn size(formula: &Formula) -> usize {
+    formula.gates.iter().map(|gate| weight(formula, gate)).sum()
+}
 
-pub fn script(formula: &Formula) -> Option<String> {
-    let weights = formula.gates.iter().map(|gate| weight(formula, gate));
-    if weights.sum::<usize>() > HEAVIEST {
-        return None;
-    }
+pub fn script(formula: &Formula) -> String {
     let mut script = String::new();
     for (at, variable) in formula.variables.iter().enumerate() {
         script += &format!(
@@ -27,10 +25,10 @@ pub fn script(formula: &Formula) -> Option<String> {
             asserted += &format!(" t{at}");
         }
     }
-    Some(format!(
+    format!(
         "{script}(and true{asserted}){}",
         ")".repeat(formula.size() + 1)
-    ))
+    )
 }
 
 fn weight(formula: &Formula, gate: &Gate) -> usize {

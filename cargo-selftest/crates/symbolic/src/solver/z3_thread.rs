@@ -1,6 +1,7 @@
 //! z3 on a thread of its own. That gives each exploration a fresh context, so that earlier ones do
 //! not change its models, and an error in z3 ends only that thread.
 
+use std::sync::RwLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -8,7 +9,15 @@ use std::time::{Duration, Instant};
 use z3::ast::BV;
 use z3::{Context, Params, SatResult, StatisticsValue, Tactic};
 
+use super::formula::Formula;
+use super::smt;
+
+/// The limit is one for all the threads.
 const MEGABYTES: &str = "1000";
+/// About how many Boolean gates fit into that.
+const MOST_GATES: usize = 1_500_000;
+/// A query with more runs alone, so that the number of cores does not decide whether it has room.
+const MOST_SHARING_GATES: usize = MOST_GATES / 16;
 /// `rlimit` ends a query long before this, unless z3 is somewhere that does not count its work.
 const LAST_RESORT: Duration = Duration::from_secs(30);
 const STACK_BYTES: usize = 64 << 20;
@@ -46,12 +55,21 @@ impl Z3Thread {
         Z3Thread { queries, replies }
     }
 
-    pub fn ask(&self, script: String, widths: Vec<u32>, units: usize) -> (Reply, usize) {
-        let units = u32::try_from(units).unwrap_or(u32::MAX);
+    pub fn ask(&self, formula: &Formula, units: usize) -> (Reply, usize) {
+        static MEMORY: RwLock<()> = RwLock::new(());
+        let size = smt::size(formula);
+        if size > MOST_GATES {
+            return (Err("its condition is too large for the solver"), 0);
+        }
+        let is_large = size > MOST_SHARING_GATES;
+        let _held = (
+            is_large.then(|| MEMORY.write()),
+            (!is_large).then(|| MEMORY.read()),
+        );
         _ = self.queries.send(Query {
-            script,
-            widths,
-            units,
+            script: smt::script(formula),
+            widths: formula.variables.iter().map(|it| it.sort.width()).collect(),
+            units: u32::try_from(units).unwrap_or(u32::MAX),
         });
         self.replies.recv().unwrap_or((Err("the solver failed"), 0))
     }

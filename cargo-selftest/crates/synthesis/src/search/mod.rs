@@ -24,6 +24,7 @@ use std::time::Instant;
 use self::explorer::{BATCH, Explorer, Shared};
 use itertools::Itertools;
 use selftest_base::exit::Result;
+use selftest_base::parallel;
 use selftest_cases::executor::{Executor, side_by_side};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::{Function, Role};
@@ -263,12 +264,12 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     }
 
     fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
-        let count = self.targets.len();
-        for target in self
+        let (count, subject) = (self.targets.len(), self.shared.subject);
+        let targets = self
             .targets
             .iter_mut()
-            .filter(|target| !target.is_given_up())
-        {
+            .filter(|target| !target.is_given_up());
+        parallel::map(targets, |target| {
             let share = |deadline: Instant| {
                 Instant::now()
                     + deadline.saturating_duration_since(Instant::now()) / (2 * count as u32)
@@ -280,14 +281,14 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 seed: target.rng.u32(..).into(),
             };
             let solved = solved::cases(
-                self.shared.subject,
+                subject,
                 &Rc::new(target.instance.clone()),
                 target.corpus.cases().rev(),
                 solver,
                 query,
             );
             target.waiting.extend(solved);
-        }
+        });
     }
 
     /// Builds the probe for the cases that have new shapes, and runs them.

@@ -16,7 +16,7 @@ const SEEDS: usize = 3;
 const MOST_CASES: usize = 40;
 
 /// Finds an input for each path of a service.
-pub trait Solver {
+pub trait Solver: Sync {
     /// The cases that the search is least likely to find by itself come first.
     fn solve(&self, subject: &Subject, instance: &Rc<Instance>, query: Query) -> Vec<Case>;
 }

@@ -10,6 +10,7 @@ use selftest_cases::subject::Reject;
 use selftest_cases::suite::Test;
 use selftest_host::build::{Built, Cargo};
 
+use super::stage::Depth;
 use super::{Ended, Harness, Prover};
 
 const TIMEOUT_TOGETHER: Duration = Duration::from_secs(120);
@@ -77,7 +78,7 @@ impl Prover<'_> {
         let mut passed_alone = BTreeSet::new();
         loop {
             let mut not_compiling = Refusals::new();
-            let built = self.build_staged(cargo, old, new, &mut not_compiling)?;
+            let built = self.build_staged(cargo, (old, new), &mut not_compiling, Depth::Build)?;
             // A later pass may pick the same case, which then needs no build.
             failed.extend(not_compiling.clone());
             refusals.extend(not_compiling);
@@ -114,7 +115,12 @@ impl Prover<'_> {
         };
         let mut staged = Vec::from_iter(tests.iter().enumerate().filter_map(staged));
         let mut refusals = Refusals::new();
-        let built = self.build_staged(project.cargo, &[], &mut staged, &mut refusals)?;
+        let built = self.build_staged(
+            project.cargo,
+            (&[], &mut staged),
+            &mut refusals,
+            Depth::Build,
+        )?;
         let why_not = |number: usize| {
             refusals.get(&number.to_string()).map_or(
                 "its module is not part of a test build".to_owned(),

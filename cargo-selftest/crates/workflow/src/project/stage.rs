@@ -18,13 +18,20 @@ use super::{Harness, Prover};
 
 const TIMEOUT_ALONE: Duration = Duration::from_secs(10);
 
+/// How far rustc goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Depth {
+    Check,
+    Build,
+}
+
 impl<'a> Prover<'a> {
     /// Takes out of `new` what does not compile, and notes the lints that the rest needs. They may fail.
     pub fn compile(&self, new: &mut Vec<Test>) -> Result<Refusals> {
         let mut refusals = Refusals::new();
         let scenarios = Vec::from_iter(new.extract_if(.., |test| test.case.is_scenario()));
         new.iter_mut().for_each(|test| test.allow.clear());
-        self.build_or_check(self.project.cargo, (&[], new), &mut refusals, true)?;
+        self.build_staged(self.project.cargo, (&[], new), &mut refusals, Depth::Check)?;
         new.extend(scenarios);
         Ok(refusals)
     }
@@ -33,19 +40,9 @@ impl<'a> Prover<'a> {
     pub(super) fn build_staged(
         &self,
         cargo: Cargo,
-        old: &[&Test],
-        new: &mut Vec<Test>,
-        refusals: &mut Refusals,
-    ) -> Result<Option<Built>> {
-        self.build_or_check(cargo, (old, new), refusals, false)
-    }
-
-    fn build_or_check(
-        &self,
-        cargo: Cargo,
         (old, new): (&[&Test], &mut Vec<Test>),
         refusals: &mut Refusals,
-        only_checks: bool,
+        depth: Depth,
     ) -> Result<Option<Built>> {
         let stage = cargo
             .workspace
@@ -56,7 +53,7 @@ impl<'a> Prover<'a> {
             packages: vec![package_dir(cargo.package).to_owned()],
             suite_dir: stage.clone(),
             binary_stub: Some(self.probe_context.binary_stub.clone()),
-            only_checks,
+            only_checks: depth == Depth::Check,
             ..Plan::default()
         };
         let wrapper = plan.install(&cargo.workspace.scratch())?;

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest::value::Value;
 use selftest_base::ty::Ty;
@@ -101,7 +101,7 @@ impl Lowering<'_, '_> {
                     .collect();
                 let base = literal.rest.as_ref().map(|base| self.boxed(base));
                 Kind::Struct(
-                    Rc::new(self.item(literal.qself.as_ref(), &literal.path)),
+                    Arc::new(self.item(literal.qself.as_ref(), &literal.path)),
                     fields,
                     base,
                 )
@@ -305,7 +305,7 @@ impl Lowering<'_, '_> {
             ends.filter_map(|(field, end)| Some((field.to_owned(), self.expr(end.as_ref()?))));
         let ty = Ty::named(&format!("std::ops::{name}"), [Ty::plain(NUMBER)]);
         Kind::Struct(
-            Rc::new(super::paths::standard(ty, "")),
+            Arc::new(super::paths::standard(ty, "")),
             ends.collect(),
             None,
         )

@@ -1,7 +1,7 @@
 //! A function's body, with its names resolved and the well-known macros expanded.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::ty::Ty;
 
@@ -11,9 +11,9 @@ use crate::term::{Op, Term};
 
 #[derive(Debug)]
 pub struct Body {
-    pub code: Rc<Code>,
+    pub code: Arc<Code>,
     /// The functions, constants and statics that it declares.
-    pub nested: BTreeMap<Site, Rc<Code>>,
+    pub nested: BTreeMap<Site, Arc<Code>>,
     /// Each name in it and in the crate's macros that it calls: `LIMIT`, `line!` for a macro, and
     /// `cfg:unix` or `cfg!:unix` for one in a condition.
     pub names: BTreeSet<String>,
@@ -78,7 +78,7 @@ pub enum Kind {
     Number(Term),
     Text(String),
     Local(Slot),
-    Item(Rc<Item>),
+    Item(Arc<Item>),
     /// The text is the callee as it is written, for messages.
     Call(Box<Expr>, Vec<Expr>, String),
     Method(Box<Method>),
@@ -99,7 +99,7 @@ pub enum Kind {
     List(Vec<Expr>, bool),
     Repeat(Box<Expr>, Box<Expr>, bool),
     /// A struct or a variant, with what follows `..`.
-    Struct(Rc<Item>, Vec<(String, Expr)>, Option<Box<Expr>>),
+    Struct(Arc<Item>, Vec<(String, Expr)>, Option<Box<Expr>>),
     /// Its value is that of the last expression.
     Block(Option<Label>, Vec<Expr>),
     /// As a condition, it tells whether the pattern matched.
@@ -114,7 +114,7 @@ pub enum Kind {
     Return(Box<Expr>),
     Try(Box<Expr>),
     Closure {
-        code: Rc<Code>,
+        code: Arc<Code>,
         moves: bool,
         is_future: bool,
     },
@@ -139,7 +139,7 @@ pub enum Kind {
     Select(Vec<Expr>, Vec<Arm>),
     Macro(Box<Macro>),
     /// The methods of an `impl` block inside the body, such as a guard's `drop`.
-    LocalImpl(Vec<Rc<Code>>),
+    LocalImpl(Vec<Arc<Code>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -219,7 +219,7 @@ pub enum Item {
     },
     NestedFunction(Site),
     NestedConstant(Site),
-    ConstParam(Rc<str>),
+    ConstParam(Arc<str>),
 }
 
 impl Item {

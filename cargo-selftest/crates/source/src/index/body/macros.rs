@@ -1,6 +1,6 @@
 //! The standard macros, and those of `anyhow`, the loggers and async runtimes, by what they expand to.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use proc_macro2::TokenTree;
 use selftest_base::ty::Ty;
@@ -165,7 +165,7 @@ impl Lowering<'_, '_> {
     fn bail(&mut self, message: &[syn::Expr]) -> Kind {
         let error = self.expansion("anyhow", message);
         let error = error.unwrap_or_else(|| self.stand_in("Condition failed", message));
-        let variant = self.node(Kind::Item(Rc::new(standard(Ty::plain(RESULT), "Err"))));
+        let variant = self.node(Kind::Item(Arc::new(standard(Ty::plain(RESULT), "Err"))));
         let wrapped = Kind::Call(variant.into(), vec![self.node(error)], "Err".to_owned());
         Kind::Return(self.node(wrapped).into())
     }

@@ -15,7 +15,7 @@ mod unexpanded;
 mod uses;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::ty::Ty;
 use syn::spanned::Spanned;
@@ -45,7 +45,7 @@ pub struct Lowerer<'a> {
 #[derive(Clone)]
 enum Name {
     Local(Slot),
-    Item(Rc<Item>),
+    Item(Arc<Item>),
     Import(Vec<String>),
 }
 
@@ -61,7 +61,7 @@ struct Lowering<'l, 'a> {
     names: Vec<(String, Name)>,
     /// Each label in scope, with its name and whether it is a loop's.
     labels: Vec<(Option<String>, Label, bool)>,
-    nested: BTreeMap<Site, Rc<Code>>,
+    nested: BTreeMap<Site, Arc<Code>>,
     gap: Option<(u32, String)>,
     slots: usize,
     line: u32,

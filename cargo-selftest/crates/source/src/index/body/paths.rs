@@ -1,6 +1,6 @@
 //! From a path in a body to what it names.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use quote::quote;
 use selftest_base::ty::shape::{OPTION, RESULT};
@@ -46,8 +46,8 @@ impl Lowering<'_, '_> {
             .and_then(|name| self.named(&name_of(name)))
         {
             Some(Name::Local(slot)) => Kind::Local(*slot),
-            Some(Name::Item(item)) => Kind::Item(Rc::clone(item)),
-            _ => Kind::Item(Rc::new(self.item(qself, path))),
+            Some(Name::Item(item)) => Kind::Item(Arc::clone(item)),
+            _ => Kind::Item(Arc::new(self.item(qself, path))),
         }
     }
 

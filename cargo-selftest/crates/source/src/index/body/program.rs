@@ -1,7 +1,7 @@
 //! What the crate's code holds besides the bodies of its functions.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use syn::{ImplItem, Item, TraitItem};
 
@@ -14,11 +14,11 @@ use crate::index::parse::name_of;
 #[derive(Debug, Default)]
 pub struct Program {
     /// The functions, constants and statics that are declared inside a body.
-    pub nested: BTreeMap<Site, Rc<Code>>,
+    pub nested: BTreeMap<Site, Arc<Code>>,
     /// Constants and statics by canonical path. An associated one is under its type's or trait's name.
-    pub constants: BTreeMap<String, Rc<Code>>,
+    pub constants: BTreeMap<String, Arc<Code>>,
     /// The discriminants that are written out, by type and variant.
-    pub discriminants: BTreeMap<(String, String), Rc<Code>>,
+    pub discriminants: BTreeMap<(String, String), Arc<Code>>,
     /// Each enum's `#[default]` variant.
     pub defaults: BTreeMap<String, String>,
     /// The names of the fields that something assigns to. Any other is a setting.

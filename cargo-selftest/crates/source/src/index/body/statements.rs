@@ -1,6 +1,6 @@
 //! Functions, blocks, and the items that a block declares.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use selftest_base::ty::Ty;
 use syn::parse::{ParseStream, Parser};
@@ -13,7 +13,7 @@ use crate::index::cfg::Presence;
 use crate::index::parse::{functions_of, imports_of, name_of};
 
 impl Lowering<'_, '_> {
-    pub fn constant(&mut self, ty: Option<&syn::Type>, value: &syn::Expr) -> Rc<Code> {
+    pub fn constant(&mut self, ty: Option<&syn::Type>, value: &syn::Expr) -> Arc<Code> {
         let body = self.expr(value);
         let body = self.in_doubt(body, self.entry.presence == Presence::Possible);
         self.code(
@@ -29,7 +29,7 @@ impl Lowering<'_, '_> {
         sig: &syn::Signature,
         body: &syn::Block,
         is_undecided: bool,
-    ) -> Rc<Code> {
+    ) -> Arc<Code> {
         let outer = self.context.clone();
         self.context = outer.with_generics(&sig.generics);
         self.line = line_of(&sig.ident);
@@ -57,12 +57,12 @@ impl Lowering<'_, '_> {
         result: Written,
         is_async: bool,
         body: Expr,
-    ) -> Rc<Code> {
+    ) -> Arc<Code> {
         let (result, body) = match is_async {
             true => (unwritten(), self.future(result, body, false)),
             false => (result, body),
         };
-        Rc::new(Code {
+        Arc::new(Code {
             params,
             result,
             is_async,
@@ -151,7 +151,8 @@ impl Lowering<'_, '_> {
                 }
                 _ => continue,
             };
-            self.names.push((name_of(name), Name::Item(Rc::new(found))));
+            self.names
+                .push((name_of(name), Name::Item(Arc::new(found))));
             nested.push((site, item));
         }
         for (site, item) in nested {
@@ -165,12 +166,12 @@ impl Lowering<'_, '_> {
                 Syntax::Static(item) => self.local_static(item),
                 _ => continue,
             };
-            self.shared.program.nested.insert(site, Rc::clone(&code));
+            self.shared.program.nested.insert(site, Arc::clone(&code));
             self.nested.insert(site, code);
         }
     }
 
-    fn local_static(&mut self, item: &syn::ItemStatic) -> Rc<Code> {
+    fn local_static(&mut self, item: &syn::ItemStatic) -> Arc<Code> {
         self.line = line_of(item);
         let value = self.unmodelled("a `static` inside a function", |this| {
             this.expr(&item.expr).kind

@@ -15,6 +15,7 @@ use std::time::Instant;
 use fastrand::Rng;
 use itertools::Itertools;
 use selftest_base::exit::Result;
+use selftest_base::parallel;
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, side_by_side};
 use selftest_cases::feature::{Feature, Features};
@@ -258,26 +259,27 @@ impl<'s, 'e> Hunt<'s, 'e> {
             }
         }
         let steps = SOLVER_SHARE * budget.steps / by_service.len().max(1);
-        let mut tasks = Vec::new();
+        let (subject, mut queries) = (self.knowledge.subject, Vec::new());
         for (service, (aims, parents)) in by_service {
-            let (Some(solver), Some(&function)) =
-                (budget.solver, self.knowledge.subject.by_id.get(&service))
-            else {
+            let Some((solver, &function)) = budget.solver.zip(subject.by_id.get(&service)) else {
                 continue;
             };
-            let parents = || parents.iter().map(|it| &it.case);
-            let instance = seeds::instance(self.knowledge.subject, function, parents());
             let query = solved::Query {
                 seeds: Vec::new(),
                 steps: steps.min(MOST_SOLVER_STEPS),
                 deadline: budget.deadline,
                 seed: self.rng.u32(..).into(),
             };
-            tasks.push((
-                solved::cases(self.knowledge.subject, &instance, parents(), solver, query),
-                aims,
-            ));
+            queries.push((solver, function, query, parents, aims));
         }
+        let tasks = parallel::map(queries, |(solver, function, query, parents, aims)| {
+            let parents = || parents.iter().map(|it| &it.case);
+            let instance = seeds::instance(subject, function, parents());
+            (
+                solved::cases(subject, &instance, parents(), solver, query),
+                aims,
+            )
+        });
         self.send(tasks, |scout, (cases, aims)| {
             cases
                 .into_iter()

@@ -6,6 +6,7 @@ use selftest_base::exit::Result;
 use selftest_cases::executor::Runner;
 use selftest_cases::feature::Features;
 use selftest_cases::suite::{self, Standing, Test, naming};
+use selftest_source::mutants::MutantId;
 use selftest_synthesis::oracle::{self, Order};
 use selftest_synthesis::select::{self, Draft, Pick};
 
@@ -100,8 +101,13 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         })
     }
 
-    /// Makes a test of a draft. `listed` has the goals that the comments of earlier tests already name.
-    fn test_of(&self, draft: &Draft, listed: &mut Features) -> Option<Test> {
+    /// Makes a test of a draft. `listed` and `told` have the goals and the faults that earlier comments name.
+    fn test_of(
+        &self,
+        draft: &Draft,
+        listed: &mut Features,
+        told: &mut BTreeSet<MutantId>,
+    ) -> Option<Test> {
         let Draft {
             pick,
             case,
@@ -110,7 +116,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             ..
         } = draft;
         let purpose = pick.purpose.clone();
-        let purpose = purpose.or_else(|| self.telling_fault(&case.service, &pick.gain, catches));
+        let purpose =
+            purpose.or_else(|| self.telling_fault(&case.service, &pick.gain, catches, told));
         let new_goals = draft
             .features
             .iter()
@@ -155,9 +162,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     pub(super) fn adopt(&mut self, drafts: Vec<Draft>) -> Result<()> {
         let (mut all, committed) = (self.audit.tests.clone(), self.audit.tests.len());
         let (mut coverage, mut listed) = (BTreeMap::new(), self.covered.clone());
+        let mut told = BTreeSet::new();
         for draft in drafts {
             if let Some(test) = self
-                .test_of(&draft, &mut listed)
+                .test_of(&draft, &mut listed, &mut told)
                 .filter(|test| all.iter().all(|known| known.id != test.id))
             {
                 coverage.insert(test.id.clone(), draft);

@@ -228,22 +228,25 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     }
 
     /// What the comment of a test says that it would catch. A fault that no other test catches comes
-    /// first, then one in its own service, then one that is soon told.
+    /// first, then one that is not yet `told`, then one in its own service, then one that is short.
     pub(super) fn telling_fault(
         &self,
         service: &str,
         gain: &Features,
         catches: &Catches,
+        told: &mut BTreeSet<MutantId>,
     ) -> Option<String> {
         let caught = catches.failing.keys();
         let caught = caught.filter_map(|id| Some((id, self.findings.faults.seeded.get(id)?)));
-        let (_, fault) = caught.min_by_key(|(id, fault)| {
+        let (id, fault) = caught.min_by_key(|(id, fault)| {
             (
                 !gain.contains(&Feature::Mutant(**id)),
+                told.contains(id),
                 fault.function != service,
                 fault.change.len(),
             )
         })?;
+        told.insert(*id);
         Some(format!(
             "Fails if {} in `{}`.",
             fault.change, fault.function
