@@ -10,7 +10,7 @@ pub use catches::{Catches, catches};
 pub use judge::{Effect, Judge};
 
 /// Runs of positions that grow to `largest`. A mutant that hangs on most cases is then met by few at once.
-pub(crate) fn waves(count: usize, largest: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub fn waves(count: usize, largest: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     let next = move |last: &std::ops::Range<usize>| {
         (last.end < count).then(|| last.end..count.min(last.end + (last.end / 2).clamp(1, largest)))
     };

@@ -1,10 +1,10 @@
 //! The texts that a workspace's own files hold, and which a test may therefore repeat.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -20,8 +20,8 @@ pub struct Known {
     all: String,
     paths: BTreeSet<PathBuf>,
     /// `all` in lower case and without `_`, computed when first needed.
-    folded: OnceCell<String>,
-    answers: RefCell<HashMap<String, bool>>,
+    folded: OnceLock<String>,
+    answers: Mutex<HashMap<String, bool>>,
 }
 
 impl Known {
@@ -79,8 +79,10 @@ impl Known {
 
     /// Whether some file has it, as a whole or as a part.
     pub fn contains(&self, text: &str) -> bool {
+        let answers = || self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         self.pieces.contains(text)
-            || *(self.answers.borrow_mut().entry(text.to_owned()))
+            || *answers()
+                .entry(text.to_owned())
                 .or_insert_with(|| self.all.contains(text))
     }
 

@@ -1,6 +1,7 @@
 //! Chooses a small set of candidates that covers what all of them cover.
 
 mod pool;
+mod reword;
 pub(crate) mod scorer;
 mod settle;
 mod shrink;
@@ -14,6 +15,7 @@ use selftest_cases::case::Case;
 pub use selftest_cases::feature::{Feature, Features};
 
 pub use pool::{Pool, Scored};
+pub use reword::Reworder;
 pub use scorer::Scorer;
 pub use trim::{Draft, trim};
 

@@ -10,7 +10,6 @@ use selftest_source::mutants::MutantId;
 
 use crate::mutation::Judge;
 use crate::rebuild::Outcome;
-use crate::reduce::{self, Known};
 
 /// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
 const REPEATS: usize = 3;
@@ -123,39 +122,6 @@ impl Scorer<'_, '_> {
             case,
             &self.executor.run(case, Request::Screen)?,
         ))
-    }
-
-    /// The case with made-up words in place of these, if it then takes the same edges and ends alike.
-    /// With a judge of the case, it must also catch the same mutants.
-    pub fn reduced(
-        &mut self,
-        case: &Case,
-        words: &[String],
-        (known, judge): (&Known, Option<&Judge>),
-    ) -> Result<Option<Case>> {
-        let mut edges_and_ending = |case: &Case| -> Result<_> {
-            let caught = judge.map(|judge| judge.caught(self.executor, case, &|_| true));
-            let run = self.executor.run(case, Request::Screen)?;
-            let is_target = |position| position == case.target();
-            let mut edges = Features::from_iter(feature::of_run(case, &run, is_target));
-            edges.retain(|feature| matches!(feature, Feature::Edge(_)));
-            let outcome = Outcome::replayed(case, &run);
-            Ok((
-                edges,
-                (
-                    run.steps.len(),
-                    run.fault.is_some(),
-                    outcome,
-                    caught.transpose()?,
-                ),
-            ))
-        };
-        let ((first, ending), (second, _)) = (edges_and_ending(case)?, edges_and_ending(case)?);
-        let (always, ever) = (&first & &second, &first | &second);
-        reduce::reduced(case, words, known, &mut |changed| {
-            let (edges, other) = edges_and_ending(changed)?;
-            Ok(other == ending && edges.is_superset(&always) && edges.is_subset(&ever))
-        })
     }
 
     /// What the target covers in every run.

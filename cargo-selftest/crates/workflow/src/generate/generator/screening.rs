@@ -7,30 +7,39 @@ use itertools::Itertools;
 use selftest_base::criteria::Criterion;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Expect, Standing};
-use selftest_cases::executor::Executor;
+use selftest_cases::executor::{Executor, side_by_side};
 use selftest_cases::suite::Test;
 use selftest_source::index::Function;
-use selftest_synthesis::mutation::Judge;
+use selftest_synthesis::mutation;
 use selftest_synthesis::rebuild::Candidate;
 use selftest_synthesis::reduce::{self, committed};
-use selftest_synthesis::select::{Pick, Scored};
+use selftest_synthesis::select::{Pick, Reworder, Scored};
 
 use super::Generator;
+
+/// So many cases are reworded before the lanes share which mutants hang.
+const AT_ONCE: usize = 32;
 
 impl<'g, 'a: 'g> Generator<'g, 'a> {
     /// Replaces the texts in these cases that came only from a run. This precedes the search, so that
     /// the search cannot pass a real text on.
     pub(super) fn reduce_all(&mut self, best: Vec<Rc<Scored>>) -> Result<Vec<Rc<Scored>>> {
-        let (known, mut all) = (self.inputs.known, Vec::new());
-        for scored in best {
-            let case = &scored.candidate.case;
-            let words = reduce::foreign_words(case, known);
+        let with_words = best.into_iter().map(|scored| {
+            let words = reduce::foreign_words(&scored.candidate.case, self.inputs.known);
+            (scored, words)
+        });
+        let with_words = Vec::from_iter(with_words);
+        let foreign = with_words.iter().filter(|(_, words)| !words.is_empty());
+        let foreign =
+            Vec::from_iter(foreign.map(|(scored, words)| (&scored.candidate.case, &words[..])));
+        let (mut reworded, mut all) = (self.reworded(&foreign)?.into_iter(), Vec::new());
+        for (scored, words) in with_words {
             if words.is_empty() {
                 all.push((scored, None));
-            } else if let Some(case) = self.reduced(case, &words)? {
+            } else if let Some(case) = reworded.next().flatten() {
                 all.push((scored, Some(case)));
             } else {
-                self.reject(case.service.clone(), reduce::irreducible());
+                self.reject(scored.candidate.case.service.clone(), reduce::irreducible());
             }
         }
         self.prover.probes[self.position].prepare(&mut all.iter().flat_map(|(_, case)| case))?;
@@ -51,17 +60,26 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         rescored.collect()
     }
 
-    /// The case with made-up words. It catches the same mutants, if any such case is found.
-    fn reduced(&mut self, case: &Case, words: &[String]) -> Result<Option<Case>> {
-        let (known, probe) = (self.inputs.known, &mut self.prover.probes[self.position]);
-        if self.inputs.plan.criteria.has(Criterion::Fault) {
+    /// Each case with made-up words in place of those beside it, if any are found.
+    fn reworded(&mut self, cases: &[(&Case, &[String])]) -> Result<Vec<Option<Case>>> {
+        let probe = &mut self.prover.probes[self.position];
+        let reworder = Reworder {
+            subject: self.subject,
+            known: self.inputs.known,
+            has_mutants: self.inputs.plan.criteria.has(Criterion::Fault),
+        };
+        if reworder.has_mutants && !cases.is_empty() {
             probe.prepare_mutants()?;
-            let judge = Judge::for_case(self.subject, probe, case)?;
-            if let Some(reduced) = self.scorer().reduced(case, words, (known, Some(&judge)))? {
-                return Ok(Some(reduced));
-            }
         }
-        self.scorer().reduced(case, words, (known, None))
+        let mut all = Vec::new();
+        for wave in mutation::waves(cases.len(), AT_ONCE) {
+            all.extend(side_by_side(
+                probe,
+                &cases[wave],
+                |runner, (case, words)| reworder.reword(runner, case, words),
+            )?);
+        }
+        Ok(all)
     }
 
     /// Takes out the committed tests that hold what they may not, and returns what is to take their place.
@@ -154,7 +172,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             return Ok(None);
         }
         self.prover.probes[self.position].prepare(&mut std::iter::once(&case))?;
-        self.reduced(&case, &words)
+        Ok(self.reworded(&[(&case, &words)])?.pop().flatten())
     }
 
     /// Notes in the models that their tests are screened. One whose tests are as they were stays as it is.
