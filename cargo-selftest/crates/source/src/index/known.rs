@@ -49,6 +49,10 @@ const OBJECT_TRAITS: &str = "std::any::Any std::error::Error std::fmt::Debug std
     std::fmt::Write std::hash::Hasher std::io::BufRead std::io::Read std::io::Write \
     std::iter::Iterator std::ops::Fn std::ops::FnMut std::ops::FnOnce";
 
+pub const ITERATOR_TRAITS: &str = "DoubleEndedIterator ExactSizeIterator FusedIterator Iterator";
+pub const STANDARD_ITERATORS: &str = "Bytes CharIndices Chars Drain IntoIter Iter IterMut Keys Lines \
+    Range RangeFrom RangeInclusive Split SplitWhitespace Values ValuesMut";
+
 const CELLS: &str = "Barrier Cell Condvar LazyCell LazyLock Mutex Once OnceCell OnceLock Receiver \
     RefCell RwLock Sender SyncSender UnsafeCell";
 

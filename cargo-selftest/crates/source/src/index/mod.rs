@@ -35,7 +35,7 @@ pub mod tree;
 mod unmarked;
 
 pub use functions::identity;
-pub use known::{is_cell, listed};
+pub use known::{ITERATOR_TRAITS, is_cell, listed};
 pub use model::*;
 pub use mutability::names_io;
 pub use panics::Assertion;

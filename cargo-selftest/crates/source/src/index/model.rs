@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use selftest::recording::Policy;
 use selftest_base::ty::shape::{OPTION, RESULT};
-use selftest_base::ty::{Bound, Ty};
+use selftest_base::ty::{Bound, Ty, last_segment};
 
 use super::body::{Body, Program};
 use super::cfg::Cfg;
 use super::effects::Effects;
+use super::known::{ITERATOR_TRAITS, STANDARD_ITERATORS, listed};
 use super::panics::Assertion;
 use super::serde_names::Serde;
 
@@ -328,5 +329,17 @@ impl Index {
         self.impls.iter().find(|found| {
             found.self_ty.path() == Some(path) && found.trait_ref.name() == trait_name
         })
+    }
+
+    pub fn is_iterator(&self, ty: &Ty) -> bool {
+        match ty {
+            Ty::Impl(bounds) | Ty::Dyn(bounds) => {
+                bounds.iter().any(|it| listed(ITERATOR_TRAITS, it.name()))
+            }
+            _ if self.type_def(ty).is_some() => self.trait_impl(ty, "Iterator").is_some(),
+            _ => ty.path().is_some_and(|path| {
+                path.starts_with("std::iter::") || listed(STANDARD_ITERATORS, last_segment(path))
+            }),
+        }
     }
 }

@@ -51,9 +51,13 @@ pub fn sites(
     };
     for body in &scan.bodies {
         finder.function = body.function;
-        let changes = results::changes(scan, index, &index.functions[body.function], body);
+        let function = &index.functions[body.function];
+        let changes = results::changes(scan, index, function, body);
         let start = body.range.start + 1;
         finder.add(start..start, Kind::Statement, changes);
+        if let Some((last, change)) = results::of_iterator(scan, index, function, body) {
+            finder.change(last, [change]);
+        }
         finder.visit_block(&body.block);
     }
     finder.sites

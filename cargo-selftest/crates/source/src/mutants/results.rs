@@ -1,7 +1,8 @@
-//! Lets a function return a fixed value, whatever it is given.
+//! Lets a function return a fixed value, whatever it is given, or an iterator that lacks an item.
 
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, RESULT, STRING, VEC};
+use syn::{Expr, Stmt};
 
 use super::scan::{Body, Scan, range_of};
 use super::{Change, quoted};
@@ -33,7 +34,12 @@ fn values(index: &Index, ty: &Ty) -> Vec<String> {
         _ if ty.is("std::cmp::Ordering") => plain(&["0.cmp(&0)"]),
         _ => match ty {
             Ty::Ref { target, .. } if matches!(**target, Ty::Slice(_)) => plain(&[DEFAULT]),
-            Ty::Tuple(parts) if parts.iter().all(Ty::is_data) => plain(&[DEFAULT]),
+            Ty::Tuple(parts) if parts.iter().all(Ty::is_data) => {
+                let last = parts.iter().map(|part| values(index, part).pop());
+                let last = last.collect::<Option<Vec<_>>>().filter(|it| it.len() > 1);
+                let last = last.map(|parts| format!("({})", parts.join(", ")));
+                plain(&[DEFAULT]).into_iter().chain(last).collect()
+            }
             _ if index.type_def(ty).is_some() && has_default() => plain(&[DEFAULT]),
             _ => Vec::new(),
         },
@@ -61,4 +67,25 @@ pub fn changes(scan: &Scan, index: &Index, function: &Function, body: &Body) -> 
     };
     let values = values(index, &function.result).into_iter();
     values.filter(|value| !is_same(value)).map(change).collect()
+}
+
+/// The change of the last expression, if that is an iterator. It takes several items to catch, so the
+/// test shows their order too.
+pub fn of_iterator<'b>(
+    scan: &Scan,
+    index: &Index,
+    function: &Function,
+    body: &'b Body,
+) -> Option<(&'b Expr, Change)> {
+    let Stmt::Expr(last, None) = body.block.stmts.last()? else {
+        return None;
+    };
+    let code = scan.code(last);
+    // A copy of a closure has another type.
+    (index.is_iterator(&function.result) && !code.contains('|')).then_some(())?;
+    let code = format!(
+        "{{ let mut items = {code}; if !matches!(Iterator::size_hint(&items).1, Some(0) | Some(1)) {{ Iterator::next(&mut items); }} items }}"
+    );
+    let words = "the first of several items is left out".to_owned();
+    Some((last, Change::new(code, words, range_of(last).start)))
 }

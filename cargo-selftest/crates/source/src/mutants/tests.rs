@@ -190,3 +190,22 @@ fn an_error_withdraws_its_arm_or_else_its_site_or_else_its_function() {
     assert_eq!(left_after("let é"), (true, of_h.to_owned()));
     assert!(!left_after("pub fn f").0);
 }
+
+#[test]
+fn an_iterator_loses_an_item_and_a_hint_is_always_one() {
+    let schemata = schemata(
+        "use std::iter::Rev;
+        pub type Back<'a> = Rev<std::slice::Iter<'a, u8>>;
+        pub fn back(all: &[u8]) -> Back { all.iter().rev() }
+        pub fn mapped(all: &[u8]) -> impl Iterator<Item = u8> { all.iter().map(|it| *it) }
+        pub fn hint(count: usize) -> (usize, Option<usize>) { (count, None) }",
+    );
+    assert_eq!(
+        Vec::from_iter(schemata.seeded().map(|(_, it)| (it.line, &*it.change))),
+        [
+            (3, "the first of several items is left out"),
+            (5, "the result is always `Default::default()`"),
+            (5, "the result is always `(1, Some(1))`"),
+        ]
+    );
+}

@@ -8,20 +8,17 @@ use crate::flow::implicit;
 use crate::flow::latent::Latent;
 use crate::flow::library;
 use crate::flow::types::{
-    argument, associated, borrowed_like, bounds, innermost, is_under, is_unknown, is_vague, name,
+    argument, associated, borrowed_like, innermost, is_unknown, is_vague, name,
 };
 use crate::flow::walker::Walker;
 use crate::index::body::NUMBER;
-use crate::index::listed;
+use crate::index::{ITERATOR_TRAITS, listed};
 
 /// The type of a standard iterator that calls nothing.
 const ITEMS: &str = "{items}";
 pub const ADAPTORS: &str = "by_ref chain cloned copied cycle enumerate filter filter_map flat_map \
     flatten fuse inspect into_iter map map_while peekable rev scan skip skip_while step_by take \
     take_while zip";
-const ITERATOR_TRAITS: &str = "DoubleEndedIterator ExactSizeIterator FusedIterator Iterator";
-const STANDARD_ITERATORS: &str = "Bytes CharIndices Chars Drain IntoIter Iter IterMut Keys Lines \
-    Range RangeFrom RangeInclusive Split SplitWhitespace Values ValuesMut";
 
 const FORWARDS: (&str, &str) = ("Iterator", "next");
 const BACKWARDS: (&str, &str) = ("DoubleEndedIterator", "next_back");
@@ -59,17 +56,7 @@ pub fn is_iterator(walker: &Walker, ty: &Ty) -> bool {
         Some(Latent::Adaptor(..)) => true,
         Some(Latent::Either(_)) => !is_unknown(ty),
         Some(_) => false,
-        None if walker.program.index.type_def(ty).is_some() => {
-            walker.program.index.trait_impl(ty, "Iterator").is_some()
-        }
-        None => {
-            bounds(ty)
-                .iter()
-                .any(|bound| listed(ITERATOR_TRAITS, bound.name()))
-                || is_under(ty, "std::iter::")
-                || ty.is(ITEMS)
-                || listed(STANDARD_ITERATORS, name(ty))
-        }
+        None => ty.is(ITEMS) || walker.program.index.is_iterator(ty),
     }
 }
 
