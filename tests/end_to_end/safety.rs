@@ -46,6 +46,7 @@ fn replays_do_no_harm_and_a_fault_costs_only_its_own_test() {
         ("clean_up", "deletes `"),
         ("clean_up_later", "deletes `"),
         ("give_up", "aborts"),
+        ("has_a_gigabyte", "runs out of memory"),
         ("has_manifest", "reads `Cargo.toml`"),
         ("hoard", "runs out of memory"),
     ];

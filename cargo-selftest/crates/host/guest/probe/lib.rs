@@ -214,6 +214,10 @@ async fn run_case(
         })
         .await;
         coverage::pause();
+        // Memory was refused by our limit, so what the call made of that would not be so in a test.
+        if std::io::Error::last_os_error().kind() == std::io::ErrorKind::OutOfMemory {
+            std::process::abort();
+        }
         let mut link = link.borrow_mut();
         if let inputs @ 1.. = take_inputs() {
             link.reply.0.extend([INPUTS, inputs]);

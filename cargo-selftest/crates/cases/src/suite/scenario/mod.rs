@@ -3,6 +3,7 @@
 //! It is stored as a case whose steps are the runner's calls, and which a [`Player`] runs without
 //! compiling them.
 
+mod helpers;
 mod links;
 mod player;
 pub mod render;

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use heck::ToSnakeCase;
 use itertools::Itertools;
 use selftest::value::Value;
 use selftest_base::text::is_unprintable;
 use selftest_runner::json::Json;
 
+use super::helpers::Helpers;
 use super::links::{Link, as_bytes, link, unchain};
 use crate::case::{Case, Expect, Expr, Part, Step, print};
-use crate::suite::naming::unused;
 
 const WIDTH: usize = 84;
 /// A step of the set-up that is longer, and that several tests have, becomes a function.
@@ -188,29 +187,14 @@ pub fn bodies(cases: &[&Case]) -> (String, Vec<String>) {
     let often = Vec::from_iter(
         requests
             .dedup_with_count()
-            .sorted_by_key(|(count, _)| usize::MAX - count),
+            .sorted_by_key(|(count, it)| (it.calls.len(), usize::MAX - count)),
     );
-    let mut called = BTreeMap::new();
+    let (mut called, mut helpers) = (BTreeMap::new(), Helpers::default());
     for (_, chain) in often
         .into_iter()
         .filter(|(count, it)| *count > 1 && it.code().len() > LONGEST_REPEATED)
     {
-        let call = chain.calls[0]
-            .split('?')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches(['"', ')']);
-        let words = super::words_of(&call.replacen("(\"", " ", 1)).to_snake_case();
-        let base = words
-            .split('_')
-            .filter(|word| word.is_ascii())
-            .take(5)
-            .join("_");
-        let name = unused(
-            &base,
-            |number| format!("{base}_{number}"),
-            |name| functions.contains_key(name),
-        );
+        let name = helpers.name(&chain.calls);
         let body = statement(&chain).replace('\n', "\n    ");
         functions.insert(
             name.clone(),

@@ -26,6 +26,8 @@ use super::tree::{Entry, OWN, Tree};
 /// The derives that the index understands from their names.
 const KNOWN_DERIVES: &str = "Clone Copy Debug Default Deserialize Eq Hash Observe Ord PartialEq \
     PartialOrd Serialize";
+/// The derives of these crates may leave out `#[automatically_derived]`.
+const UNMARKED_DERIVES: &str = "argh clap selftest structopt";
 /// Macros that declare nothing which a test could use.
 const KNOWN_MACROS: &str = "compile_error embed lazy_static mount suite testlets thread_local";
 
@@ -219,7 +221,7 @@ fn take_derived(items: &mut Vec<(Vec<String>, Item)>) -> BTreeMap<Key, Vec<Attri
         let (name, names) = (last_name(path), segments(path));
         let is_in = |crates: &str| names.iter().any(|name| listed(crates, name));
         if !has_attribute(&block.attrs, "automatically_derived") {
-            return !is_in("selftest");
+            return !is_in(UNMARKED_DERIVES);
         }
         if let Some(owner) = type_name(&block.self_ty).filter(|_| listed(KNOWN_DERIVES, &name)) {
             let name = quote::format_ident!("{name}");

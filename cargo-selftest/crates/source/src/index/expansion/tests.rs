@@ -88,6 +88,7 @@ fn a_type_of_a_build_script_or_a_macro_has_its_fields_and_derives() {
         pub struct Vat { pub litres: u32 }
         #[automatically_derived] impl ::core::clone::Clone for Vat { fn clone(&self) -> Vat { todo!() } }
         #[automatically_derived] impl ::core::fmt::Display for Vat { fn fmt(&self, f: &mut F) -> R { todo!() } }
+        impl clap::Args for Vat { fn augment_args(app: App) -> App { app } }
         pub mod inner { pub fn one() -> u8 { 1 } }
     }
     pub struct Mode(u8);
