@@ -7,6 +7,9 @@ const STEADY: &str = r#"
 pub fn price(item: &str) -> Option<u32> {
     HashMap::from([("tea", 3), ("jam", 5)]).get(item).copied()
 }
+pub fn has_tag(hash: u8) -> bool {
+    HashMap::<u8, u8>::new().hasher().hash_one(1) % 128 == u64::from(hash % 128)
+}
 pub fn square(n: usize) -> usize {
     static TABLE: OnceLock<Vec<usize>> = OnceLock::new();
     TABLE.get_or_init(|| (0..9).map(|n| n * n).collect())[n % 9]
@@ -55,7 +58,7 @@ impl Row {
 #[test]
 fn steady() {
     let _ = (price("jam"), square(4), counted(8), logged(9), cached_mode());
-    let _ = (jackpot(), either_way(3, 5));
+    let _ = (jackpot(), either_way(3, 5), has_tag(7));
     let _ = Buf::with_capacity(7).capacity();
     Row::of(3).reserve(5);
 }
@@ -71,7 +74,7 @@ fn the_suite_passes_in_another_build_and_another_environment() {
     let (suite, untested) = (project.suite(), events.untested());
     let varying = "sampled_200 sampled_100 sampled_50 sampled_20 order_id next_id name_once bump level \
         setting under_cargo version build_key profile hash_of here is_leap_second_of_minute \
-        is_midnight_hour cached_mode verbose taxed jackpot";
+        is_midnight_hour cached_mode verbose taxed jackpot has_tag";
     for service in varying.split_whitespace() {
         let inexact = format!("assert!(!{service}(");
         let is_exact = |line: &str| {

@@ -20,6 +20,8 @@ const EFFORT: [(Inputs, u32, u32); 4] = [
     (Inputs::VARIABLE, 800, 64),
     (Inputs::HASH_KEYS, 128, 0),
 ];
+/// A hash that a case gives is taken for the real one once in 128 draws, since tables compare 7 bits of it.
+const GIVEN_HASH_VARIATIONS: u32 = 2_048;
 /// While results are still being taken apart, this many are enough to show most of what varies.
 const FIRST_VARIATIONS: u32 = 128;
 const MOST_NEIGHBOURS: usize = 24;
@@ -45,6 +47,12 @@ pub fn readings_behind<'s>(subject: &'s Subject, case: &Case, id: VarId) -> BTre
     }
     let is_other = |step: &Step| step.part == Part::Observer && !needed.contains(&step.id);
     readings(subject, &case.without_steps(is_other))
+}
+
+fn gives_a_hash(subject: &Subject, case: &Case) -> bool {
+    let called = case.calls().filter_map(|call| subject.function(call));
+    let mut params = called.flat_map(|function| &function.params);
+    params.any(|param| param.ty.is_integer() && param.name.contains("hash"))
 }
 
 pub fn reads_its_build(subject: &Subject, case: &Case) -> bool {
@@ -153,6 +161,9 @@ pub fn runs(
         if is_listed || (read.at_first.has(input) && !read.always.has(input)) {
             processes = processes.max(starts);
         }
+    }
+    if read.at_first.has(Inputs::HASH_KEYS) && gives_a_hash(subject, case) {
+        in_one = in_one.max(GIVEN_HASH_VARIATIONS);
     }
     let mut runs = match neighbours {
         _ if in_one == 0 => Vec::new(),
