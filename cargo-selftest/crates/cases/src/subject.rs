@@ -9,6 +9,7 @@ use selftest_base::ty::shape::{OPTION, RESULT};
 use selftest_base::ty::{Bindings, Bound, Ty, last_segment, public_std_path};
 use selftest_source::analysis;
 use selftest_source::index::cfg::Cfg;
+use selftest_source::index::dependencies::Dependencies;
 use selftest_source::index::tree::Tree;
 use selftest_source::index::{Function, Index, Reach, Role, TypeDef, Variant, foreign};
 use selftest_source::testing::tree_of;
@@ -23,6 +24,8 @@ pub struct Subject {
     pub edition: u16,
     /// The crates that its tests can name.
     pub dependencies: BTreeSet<String>,
+    /// How to make the types of those that come from a registry.
+    pub registry: Dependencies,
     /// Its tests can start a tokio runtime.
     pub has_tokio: bool,
     /// Its probe is built with the `hooks` feature.
@@ -79,6 +82,7 @@ impl Subject {
             linkable: true,
             edition: 2024,
             dependencies: BTreeSet::new(),
+            registry: Dependencies::default(),
             has_tokio: false,
             has_hooks: true,
             is_plain: false,
@@ -249,6 +253,11 @@ impl Subject {
     /// Whether the path leads into a crate that we have no index of.
     pub fn is_foreign(&self, path: &str) -> bool {
         self.index.is_foreign(path)
+    }
+
+    /// What follows the dot to get at each part of a registry crate's struct.
+    pub fn foreign_parts(&self, ty: &Ty) -> &[String] {
+        self.registry.parts(ty, &self.index.written)
     }
 
     /// Whether a test in `scope` can write the type.

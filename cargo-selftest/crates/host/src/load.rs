@@ -10,6 +10,7 @@ use selftest_base::exit::{Error, Result};
 use selftest_base::files;
 use selftest_source::index::Survey;
 use selftest_source::index::cfg::Cfg;
+use selftest_source::index::dependencies::Dependencies;
 use selftest_source::index::survey::PackageSource;
 use selftest_source::index::tree::{OWN, Root, Tree, normalized};
 use walkdir::{DirEntry, WalkDir};
@@ -28,17 +29,7 @@ pub fn tree(cargo: Cargo, target: &Target) -> Result<Tree> {
 
 /// The same without what the macros write, which takes a build to learn.
 pub fn unexpanded_tree(workspace: &Workspace, package: &Package, target: &Target) -> Result<Tree> {
-    let platform = platform_cfg(workspace)?;
-    let cfg = |package: &Package| {
-        let features = workspace
-            .features(package)
-            .into_iter()
-            .map(|feature| format!("feature={feature:?}"));
-        Cfg::Build {
-            set: features.chain(platform.iter().cloned()).collect(),
-            has_build_script: package.targets.iter().any(Target::is_custom_build),
-        }
-    };
+    let cfg = build_cfg(workspace)?;
     let mut roots = vec![root_of(workspace, package, target, cfg(package))];
     let mut dependencies = workspace.dependencies(package);
     dependencies.retain(|_, dependency| is_users(dependency) && dependency.id != package.id);
@@ -55,6 +46,38 @@ pub fn unexpanded_tree(workspace: &Workspace, package: &Package, target: &Target
         }
     }
     Tree::load(roots, &|path| fs::read_to_string(path))
+}
+
+/// The package's dependencies, and theirs, whose types those may export again.
+pub fn registry(workspace: &Workspace, package: &Package) -> Result<Dependencies> {
+    let (cfg, direct) = (build_cfg(workspace)?, workspace.dependencies(package));
+    let further = direct.values().flat_map(|it| workspace.dependencies(it));
+    // Of two with one name, the later is kept.
+    let all = further
+        .chain(direct.clone())
+        .filter(|(_, it)| it.source.is_some());
+    let roots = all.filter_map(|(name, it)| {
+        Some((
+            name.to_owned(),
+            root_of(workspace, it, library(it)?, cfg(it)),
+        ))
+    });
+    Ok(Dependencies::new(roots, |path| fs::read_to_string(path)))
+}
+
+/// What `cfg` sees in each package of this build.
+fn build_cfg(workspace: &Workspace) -> Result<impl Fn(&Package) -> Cfg> {
+    let platform = platform_cfg(workspace)?;
+    Ok(move |package: &Package| {
+        let features = workspace
+            .features(package)
+            .into_iter()
+            .map(|feature| format!("feature={feature:?}"));
+        Cfg::Build {
+            set: features.chain(platform.iter().cloned()).collect(),
+            has_build_script: package.targets.iter().any(Target::is_custom_build),
+        }
+    })
 }
 
 /// A target's source with the items of every `cfg`.

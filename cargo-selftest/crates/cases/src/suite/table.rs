@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use heck::ToSnakeCase;
 use itertools::Itertools;
 use proc_macro2::TokenStream;
 use selftest::value::Value;
+use selftest_base::text::identifier;
 use selftest_base::ty::Ty;
 use selftest_base::ty::shape::{OPTION, STRING};
 use syn::parse::ParseStream;
@@ -53,6 +55,20 @@ fn name_for(ty: &Ty) -> &'static str {
     }
 }
 
+/// `Direction` for `crate::Direction::North`.
+fn type_of_constant(form: &Form) -> Option<&str> {
+    let is_path = form
+        .rust
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_:".contains(c));
+    let (name, owner) = form.rust.rsplit("::").next_tuple()?;
+    (is_path
+        && [name, owner]
+            .iter()
+            .all(|it| it.starts_with(char::is_uppercase)))
+    .then_some(owner)
+}
+
 /// Hands each literal input to `column`, and puts the variable that it names in its place.
 fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
     let is_open = |form: &Form| {
@@ -60,6 +76,15 @@ fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
             || !form.rust.contains(['|', '&', ';', '!'])
     };
     match expr {
+        Expr::Form(form) if type_of_constant(form).is_some() => {
+            let name = type_of_constant(form).unwrap_or_default().to_snake_case();
+            if let Some(name) = column(Cell {
+                code: form.rust.clone(),
+                name: identifier(&name).to_string(),
+            }) {
+                *expr = Expr::form(name, []);
+            }
+        }
         Expr::Form(form) if is_open(form) || form.rust.starts_with("vec![$0,") => {
             form.args.iter_mut().for_each(|arg| inputs(arg, column));
         }
@@ -68,7 +93,7 @@ fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
             let calls = form
                 .args
                 .iter_mut()
-                .filter(|arg| matches!(arg, Expr::Form(_)));
+                .filter(|arg| matches!(arg, Expr::Form(form) if type_of_constant(form).is_none()));
             calls.for_each(|arg| inputs(arg, column));
         }
         Expr::Data { value, ty, typed } if is_column(ty) => {

@@ -215,7 +215,8 @@ async fn run_case(
         .await;
         coverage::pause();
         // Memory was refused by our limit, so what the call made of that would not be so in a test.
-        if std::io::Error::last_os_error().kind() == std::io::ErrorKind::OutOfMemory {
+        // Each candidate is measured. A committed test is not, and may ask for more than any machine has.
+        if measure && std::io::Error::last_os_error().kind() == std::io::ErrorKind::OutOfMemory {
             std::process::abort();
         }
         let mut link = link.borrow_mut();

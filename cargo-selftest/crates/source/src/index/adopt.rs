@@ -58,7 +58,7 @@ impl Index {
     }
 }
 
-fn rerooted(ty: &Ty, path: &impl Fn(&str) -> String) -> Ty {
+pub(super) fn rerooted(ty: &Ty, path: &impl Fn(&str) -> String) -> Ty {
     let bounds = |all: &[Bound]| all.iter().map(|one| rerooted_bound(one, path)).collect();
     ty.rewrite(&|part| match part {
         Ty::Path { path: old, args } => {

@@ -7,6 +7,7 @@ mod adopt;
 pub mod body;
 pub mod cfg;
 mod declarations;
+pub mod dependencies;
 pub(crate) mod edition2015;
 pub mod effects;
 mod expansion;

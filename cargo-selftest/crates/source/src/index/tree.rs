@@ -23,7 +23,7 @@ pub const OWN: &str = "crate";
 pub type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
 
 /// Where a crate starts, and how it is built.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Root {
     /// What its paths start with: [`OWN`], or the name by which the crate under test knows it.
     pub prefix: String,

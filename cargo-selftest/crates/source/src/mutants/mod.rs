@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use crate::index::Index;
 use crate::index::parse::code_of;
 
+pub use patterns::UNMATCHED;
 pub use render::Complaint;
 
 /// A position in [`Schemata::mutants`].

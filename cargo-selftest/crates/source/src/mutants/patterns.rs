@@ -9,6 +9,9 @@ use super::{Change, constants, quoted};
 /// The name that the guard has for the matched value.
 pub const MATCHED: &str = "selftest_matched";
 
+/// How the words for a mutant end that takes a value out of a pattern.
+pub const UNMATCHED: &str = "is no longer matched";
+
 /// Whether it matches everything.
 pub fn is_catch_all(scan: &Scan, pattern: &Pat) -> bool {
     match pattern {
@@ -60,7 +63,7 @@ pub fn values<'s>(scan: &Scan<'s>, pattern: &Pat) -> Vec<(&'s str, usize)> {
 }
 
 pub fn unmatched(code: impl Into<String>, (value, at): (&str, usize)) -> Change {
-    Change::new(code, format!("{} is no longer matched", quoted(value)), at)
+    Change::new(code, format!("{} {UNMATCHED}", quoted(value)), at)
 }
 
 /// The guards for an arm that a catch-all follows, and whether they need the matched value.

@@ -134,6 +134,7 @@ impl Draft<'_> {
             .or_else(|| self.attempt(|draft| draft.known_way(ty, None)))
             .or_else(|| self.attempt(|draft| draft.sample(ty, value, typed)))
             .or_else(|| self.attempt(|draft| draft.standard(ty)))
+            .or_else(|| self.attempt(|draft| draft.foreign(ty, value, typed)))
             .or_else(|| self.without_arguments(ty))
             .or_else(|| {
                 self.constructor(ty, &Value::Opaque, &|function| {
@@ -174,7 +175,7 @@ impl Draft<'_> {
     }
 
     /// Counts an invention, and returns a number to choose it by.
-    fn invent(&mut self) -> usize {
+    pub(super) fn invent(&mut self) -> usize {
         self.inventions += 1;
         self.inventions - 1 + self.recipe.variant * (1 + self.inventions / 3)
     }

@@ -9,6 +9,7 @@ mod closure;
 mod decoded;
 mod draft;
 pub mod exchange;
+mod foreign;
 mod guess;
 mod invented;
 mod journal;

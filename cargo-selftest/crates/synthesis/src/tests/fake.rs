@@ -32,11 +32,23 @@ struct Setting {
     reached: RefCell<Vec<Reached>>,
 }
 
+/// What the mutants are seeded in.
+pub const SOURCE: &str = "pub fn f(a: u8) { if a > 1 { g(2); } }
+pub fn land(code: &str) { match code {
+\"DE\" => {}
+\"NL\" => {}
+_ => {} } }";
+
+/// The mutant that takes this keyword out of the `match` of [`SOURCE`].
+pub fn arm(keyword: &str) -> Option<MutantId> {
+    let is_it = |mutant: &Mutant| mutant.change.starts_with(&format!("`{keyword:?}`"));
+    MUTANTS.iter().position(is_it).map(|at| at as MutantId)
+}
+
 /// The closure gives each its meaning.
 static MUTANTS: LazyLock<Vec<Mutant>> = LazyLock::new(|| {
-    let source = "pub fn f(a: u8) { if a > 1 { g(2); } }";
-    let sources = [("lib.rs".into(), source.to_owned())].into();
-    Schemata::new(&Subject::of_source(source).index, &sources).mutants
+    let sources = [("lib.rs".into(), SOURCE.to_owned())].into();
+    Schemata::new(&Subject::of_source(SOURCE).index, &sources).mutants
 });
 
 impl Invocation<'_> {

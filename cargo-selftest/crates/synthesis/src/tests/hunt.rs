@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Subject;
 
-use super::fake::Fake;
+use super::fake::{Fake, SOURCE, arm};
 use super::{rebuilt, shown, with_scorer};
 use crate::oracle::{self, Order};
 use crate::search::Budget;
@@ -13,8 +13,11 @@ use crate::values::dictionary::Dictionary;
 
 /// The suite that comes of these recorded calls, when it is chosen by faults alone.
 fn suite(signature: &str, mut code: Fake, calls: &[&str]) -> Vec<String> {
-    let subject = Subject::of_source(&format!("#[selftest::service] pub fn {signature} {{}}"));
-    let (known, dictionary) = (rebuilt(&subject, calls), Dictionary::default());
+    let subject = Subject::of_source(&format!(
+        "#[selftest::service] pub fn {signature} {{}} fn land() {{}}"
+    ));
+    let (known, mut dictionary) = (rebuilt(&subject, calls), Dictionary::default());
+    dictionary.read("lib.rs".as_ref(), SOURCE);
     let budget = Budget {
         steps: 20_000,
         deadline: None,
@@ -131,4 +134,31 @@ fn a_fault_that_changes_no_result_gets_no_test() {
         Ok(call.int(0).min(bound).to_string())
     });
     assert_eq!(suite("f(n: u8) -> u8", code, &["f(3) -> 3"]), [""; 0]);
+}
+
+#[test]
+fn an_arm_is_reached_behind_a_check_digit_and_a_length_of_its_own() {
+    let code = Fake(|call| {
+        let (text, passes) = (call.text(0), |gate| !call.is_mutated(gate, None));
+        let sum = text
+            .bytes()
+            .fold(0, |sum, byte| (sum * 10 + u32::from(byte)) % 89);
+        let is_valid = sum == 1
+            && passes(0)
+            && text.len() == if text.starts_with("NL") { 11 } else { 8 }
+            && passes(1);
+        let arm = text.get(..2).filter(|_| is_valid).and_then(arm);
+        Ok(arm.is_some_and(passes).to_string())
+    });
+    let tests = suite(
+        "is_known(account: &str) -> bool",
+        code,
+        &[r#"is_known("DE440073") -> true"#],
+    );
+    assert!(
+        tests
+            .iter()
+            .any(|test| test.starts_with(r#"assert!(is_known("NL"#)),
+        "{tests:?}"
+    );
 }

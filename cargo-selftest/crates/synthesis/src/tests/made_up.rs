@@ -1,5 +1,10 @@
+use selftest::value::Value;
+use selftest_base::ty::Ty;
 use selftest_cases::emit::instance::Instance;
 use selftest_cases::subject::Subject;
+use selftest_source::index::cfg::Cfg;
+use selftest_source::index::dependencies::Dependencies;
+use selftest_source::testing::tree_of;
 
 use super::shown;
 use crate::rebuild::supplied::{extractions, supplied};
@@ -160,4 +165,67 @@ fn a_range_is_of_each_kind() {
         Vec::from_iter(types),
         ["RangeInclusive<u8>", "RangeFull", "(Bound<u8>, Bound<u8>)"]
     );
+}
+
+/// A crate whose last function takes types of the registry crate `money`.
+fn with_money(source: &str) -> Subject {
+    const MONEY: &str = "
+        mod shapes {
+            pub struct Point<T = f64> { pub x: T, pub y: T }
+            #[derive(Clone, Copy)] pub struct Span { low: u8, high: u8, cached: u8 }
+            impl Span {
+                pub fn now() -> Span { todo!() }
+                #[deprecated] pub fn from_old(low: u8) -> Span { todo!() }
+                pub fn try_new(low: u8, high: impl_u8::Byte) -> Option<Self> { todo!() }
+                pub fn low(self) -> u8 { self.low }
+                pub fn high(&mut self) -> u8 { self.high }
+            }
+            mod impl_u8 { pub type Byte = u8; }
+        }
+        pub use shapes::{Point, Span};
+        pub type Pixel = Point<u8>;
+        pub enum Side { Left, Off(i8) }
+        pub struct Account { pub file: std::fs::File }
+        impl Account { pub fn new(name: &str) -> Account { todo!() } }";
+    let root = tree_of("", Cfg::Any).unwrap().roots.remove(0);
+    Subject {
+        dependencies: ["money".to_owned()].into(),
+        registry: Dependencies::new([("money".to_owned(), root)], |_| Ok(MONEY.to_owned())),
+        ..Subject::of_source(source)
+    }
+}
+
+#[test]
+fn plain_data_of_a_registry_crate_is_made_as_its_source_offers() {
+    let first = |ty: &str| {
+        let subject = with_money(&format!("pub fn f(a: money::{ty}) {{}}"));
+        shown(made_up_cases(&subject, 0).first()).concat()
+    };
+    assert_eq!(first("Point"), "f(Point { x: 4.5, y: 2.5 });");
+    assert_eq!(first("Point<i8>"), "f(Point { x: 4, y: 2 });");
+    assert_eq!(first("Pixel"), "f(Point { x: 4, y: 2 });");
+    assert_eq!(first("Span"), "f(Span::try_new(4, 2).unwrap());");
+    assert_eq!(first("Side"), "f(Side::Left);");
+    assert_eq!(first("Account"), "");
+}
+
+#[test]
+fn a_struct_of_a_registry_crate_shows_its_public_fields_and_their_getters() {
+    let subject = with_money("pub fn f(a: money::Pixel, b: money::Span) {}");
+    assert_eq!(
+        subject.foreign_parts(&Ty::plain("money::Pixel")),
+        ["x", "y"]
+    );
+    assert_eq!(subject.foreign_parts(&Ty::plain("money::Span")), ["low()"]);
+}
+
+#[test]
+fn a_recorded_value_of_a_registry_crate_keeps_the_numbers_that_its_debug_text_has() {
+    let subject = with_money("pub fn f(a: money::Point) {}");
+    let (instance, seen) = (
+        Instance::invent(&subject, 0, None),
+        Value::Text("POINT2(-120.5 35.0)".to_owned()),
+    );
+    let case = crate::rebuild::invented(&subject, instance.into(), vec![seen], 0).unwrap();
+    assert_eq!(shown([&case]), ["f(Point { x: -120.5, y: 35.0 });"]);
 }

@@ -365,6 +365,7 @@ fn load_subject(cargo: Cargo, target: &Target) -> Result<Subject> {
             found.name == "selftest" && found.features.iter().any(|feature| feature == "hooks")
         }),
         dependencies: names,
+        registry: selftest_host::load::registry(workspace, package)?,
         constructors: settings.constructors,
         ..Subject::new(&selftest_host::load::tree(cargo, target)?, adopted)
     };

@@ -146,10 +146,11 @@ impl Work {
             })
             && !ty.is_data()
             && !ty.is(VEC);
-        // The path of a registry crate's type is a guess, though a safe one for its `Error`.
+        // The path of a registry crate's type is a guess, though a safe one for its `Error` and for a struct that is found there.
         let is_sure = !ty.any(&|part| {
             part.path()
                 .is_some_and(|path| subject.is_foreign(path) && !path.ends_with("::Error"))
+                && subject.foreign_parts(part).is_empty()
         });
         let is_nameable = !is_anonymous && is_sure && subject.can_name(&ty, &self.case.scope);
         step.ty = if is_nameable {

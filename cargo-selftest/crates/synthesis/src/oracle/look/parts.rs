@@ -69,6 +69,10 @@ impl Inspection<'_> {
             _ if ty.is("std::task::Poll") => self.then("$0.is_ready()", same),
             _ if self.subject.index.type_def(&ty).is_some() => self.own(&ty),
             _ => match &ty {
+                // No variable can hold it, so its parts cannot be looked at one by one.
+                Ty::Tuple(_) if self.is_whole_in_one() && self.can_be_printed(options) => {
+                    self.then(PRINTED, same)
+                }
                 Ty::Tuple(parts) => (0..parts.len())
                     .for_each(|part| self.then_part(&format!("$0.{part}"), &part.to_string())),
                 _ if ty.path().is_some_and(|path| {
@@ -83,9 +87,26 @@ impl Inspection<'_> {
                     self.then("$0.get_ref()", same.part("inner"));
                 }
                 _ if seen.displayable => self.then("$0.to_string()", same),
+                _ if !self.is_whole_in_one() && !self.subject.foreign_parts(&ty).is_empty() => {
+                    self.foreign(&ty)
+                }
                 _ if self.observation.varies() => self.mask(),
+                _ if ty.path().is_some_and(|path| self.subject.is_foreign(path))
+                    && self.can_be_printed(options) =>
+                {
+                    self.then(PRINTED, same)
+                }
                 _ => {}
             },
+        }
+    }
+
+    fn foreign(&mut self, ty: &Ty) {
+        for part in self.subject.foreign_parts(ty) {
+            match part.ends_with(')') {
+                true => self.then(&format!("$0.{part}"), self.look.part(part)),
+                false => self.then_part(&format!("$0.{part}"), part),
+            }
         }
     }
 

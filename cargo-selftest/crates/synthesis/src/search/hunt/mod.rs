@@ -3,6 +3,7 @@
 //! A mutant must be reached, have another value, and carry that to a result. So each is aimed at
 //! from the cases in which it got furthest.
 
+mod keywords;
 mod lead;
 mod scout;
 mod sweep;
@@ -23,6 +24,7 @@ use selftest_cases::subject::Subject;
 use selftest_source::index::listed;
 use selftest_source::mutants::MutantId;
 
+use self::keywords::Keywords;
 use self::lead::Lead;
 use self::scout::{Aim, Report, Scout};
 use super::donors::Donors;
@@ -68,6 +70,7 @@ pub struct Knowledge<'s> {
 pub struct Hunt<'s, 'e> {
     executor: &'e mut dyn Executor,
     knowledge: Knowledge<'s>,
+    keywords: Keywords,
     panics: BTreeMap<String, Panics>,
     rng: Rng,
     steps: usize,
@@ -120,6 +123,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
             crashes: HashMap::new(),
         };
         Hunt {
+            keywords: Keywords::of(executor.mutants(), dictionary),
             executor,
             knowledge,
             panics: BTreeMap::new(),
@@ -147,6 +151,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
         let Some(budget) = budget else {
             return self.conclude(Vec::new());
         };
+        self.reach_keywords()?;
         let is_spent = |hunt: &Self| {
             budget
                 .deadline

@@ -70,7 +70,7 @@ pub struct Aim {
 
 pub struct Scout<'s> {
     hunt: &'s Knowledge<'s>,
-    runner: &'s mut dyn Runner,
+    pub runner: &'s mut dyn Runner,
     rng: Rng,
     /// The mutants that it has shown itself.
     shown: HashSet<MutantId>,

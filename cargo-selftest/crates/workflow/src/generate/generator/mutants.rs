@@ -33,6 +33,8 @@ pub struct Faults {
     pub withdrawn: usize,
     /// Each as it is reported if it survives.
     pub seeded: BTreeMap<MutantId, Survivor>,
+    /// Those that are told in the same words as another in their function.
+    pub ambiguous: BTreeSet<MutantId>,
     /// By the id of each test.
     pub catches: BTreeMap<String, Catches>,
 }
@@ -147,11 +149,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
 
     fn list_faults(&mut self) {
         let (project, functions) = (self.prover.project, &self.subject.index.functions);
-        let is_reached = |id| {
-            self.judge
-                .iter()
-                .any(|judge| judge.furthest.contains_key(&id))
-        };
+        let judge = &self.judge;
+        let is_reached = |id| judge.iter().any(|judge| judge.furthest.contains_key(&id));
         let listed = |(id, mutant): (MutantId, &Mutant)| {
             let survivor = Survivor {
                 file: project.shown(&mutant.file),
@@ -163,7 +162,18 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             (!mutant.is_withdrawn).then_some((id, survivor))
         };
         let mutants = (0..).zip(self.prover.probes[self.position].mutants());
-        self.findings.faults.seeded = mutants.filter_map(listed).collect();
+        let faults = &mut self.findings.faults;
+        faults.seeded = mutants.filter_map(listed).collect();
+        let alike = faults
+            .seeded
+            .iter()
+            .map(|(id, it)| ((&it.function, &it.change), *id))
+            .into_group_map();
+        faults.ambiguous = alike
+            .into_values()
+            .filter(|ids| ids.len() > 1)
+            .flatten()
+            .collect();
     }
 
     /// Finds what the tests catch that the suite has already.
@@ -228,7 +238,8 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     }
 
     /// What the comment of a test says that it would catch. A fault that no other test catches comes
-    /// first, then one that is not yet `told`, then one in its own service, then one that is short.
+    /// first, then one that is not yet `told`, then one in its own service, then one that is
+    /// plain to find, and short.
     pub(super) fn telling_fault(
         &self,
         service: &str,
@@ -236,13 +247,17 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         catches: &Catches,
         told: &mut BTreeSet<MutantId>,
     ) -> Option<String> {
-        let caught = catches.failing.keys();
-        let caught = caught.filter_map(|id| Some((id, self.findings.faults.seeded.get(id)?)));
+        let seeded = &self.findings.faults.seeded;
+        let caught = catches
+            .failing
+            .keys()
+            .filter_map(|id| Some((id, seeded.get(id)?)));
         let (id, fault) = caught.min_by_key(|(id, fault)| {
             (
                 !gain.contains(&Feature::Mutant(**id)),
                 told.contains(id),
                 fault.function != service,
+                self.findings.faults.ambiguous.contains(id),
                 fault.change.len(),
             )
         })?;
