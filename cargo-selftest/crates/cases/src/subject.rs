@@ -36,6 +36,7 @@ pub struct Subject {
     pub serde_derives: Option<&'static str>,
     /// The user's own ways to build a type from text, by the type's path.
     pub constructors: BTreeMap<String, String>,
+    pub has_fixtures: bool,
     pub by_id: HashMap<String, usize>,
     pub makers: HashMap<String, Vec<usize>>,
 }
@@ -75,7 +76,9 @@ impl Subject {
                     .unwrap_or(&function.result);
                 Some((last_segment(made.path()?).to_owned(), position))
             });
+        let has_fixtures = index.functions_with(Role::Fixture).next().is_some();
         Subject {
+            has_fixtures,
             by_id: ids.zip(0..).collect(),
             makers: made.into_group_map(),
             index,
@@ -395,6 +398,7 @@ impl Subject {
         let path = ty.pointee().path();
         let with_role = |role| self.index.functions_with(role);
         path.is_some()
+            && self.has_fixtures
             && with_role(Role::External)
                 .any(|call| call.self_ty.as_ref().and_then(Ty::path) == path)
             && with_role(Role::Fixture).any(|maker| maker.result.any(&|part| part.path() == path))

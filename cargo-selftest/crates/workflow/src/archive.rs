@@ -13,9 +13,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use cargo_metadata::Package;
 use selftest::recording::{self, Call, ReadError, Reader, spool};
 use selftest_base::exit::{Error, Result};
-use selftest_base::files;
 use selftest_base::graph::reachable;
 use selftest_base::text::plural;
+use selftest_base::{files, parallel};
 use selftest_cases::suite;
 use selftest_events::Reporter;
 use selftest_host::build::Cargo;
@@ -31,6 +31,9 @@ pub const COMMAND_PREFIX: &str = "command-";
 
 /// The same for that of a package's tests.
 const TESTS_PREFIX: &str = "tests-";
+
+/// A larger recording is decoded on a thread of its own.
+const LEAST_READ_AHEAD: u64 = 1 << 16;
 
 /// What one process recorded.
 pub struct Recording {
@@ -308,6 +311,17 @@ impl Recording {
     }
 
     fn scan(&self, workspace: &Workspace, mut take: impl FnMut(Call) -> Result<()>) -> Result<()> {
+        match self.bytes() < LEAST_READ_AHEAD {
+            true => self.decode(workspace, &mut take),
+            false => parallel::ahead(|give| self.decode(workspace, give), &mut take),
+        }
+    }
+
+    fn decode(
+        &self,
+        workspace: &Workspace,
+        take: &mut dyn FnMut(Call) -> Result<()>,
+    ) -> Result<()> {
         let mut flaws = Flaws::default();
         for path in &self.files {
             let file = File::open(path).map_err(Error::file("read", path))?;

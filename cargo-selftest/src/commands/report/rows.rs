@@ -23,8 +23,7 @@ pub fn of_tests(
 ) -> Result<Vec<TestRow>> {
     let (project, mut rows) = (prover.project, Vec::new());
     let editor = project.editor(spec);
-    for (test, health) in audit.with_health() {
-        let reading = prover.read(test)?;
+    for ((test, health), reading) in audit.with_health().zip(prover.read_all(&audit.tests)?) {
         let checks = reading.clone().unwrap_or_default().checks(test);
         let (state, output) = match health {
             Health::Stale(reason) => (State::Stale, Some(reason.clone())),

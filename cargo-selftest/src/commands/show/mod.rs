@@ -199,7 +199,7 @@ impl Showing<'_> {
             };
             let mut scorer = replay.scorer();
             for test in &tests {
-                covered.extend(scorer.coverage(&test.case)?.0);
+                covered.extend(scorer.once(|meter| meter.coverage(&test.case))?.0);
             }
             if self.args.service.is_some() {
                 branches = branches::coverage(replay, self.recordings, &is_chosen, &covered)?;

@@ -62,8 +62,11 @@ pub struct Callable {
 pub type Bindings = BTreeMap<String, Ty>;
 
 pub fn last_segment(path: &str) -> &str {
-    // A search for one character is far quicker, and no name has a colon.
-    path.rsplit(':').next().unwrap_or(path)
+    // Names are too short for a search to pay off, and none has a colon.
+    &path[path
+        .bytes()
+        .rposition(|byte| byte == b':')
+        .map_or(0, |at| at + 1)..]
 }
 
 /// The public `std::` path of anything in `core`, `alloc` or `std`, from any path that leads to it.

@@ -8,6 +8,9 @@ pub const SWEEP: &str = "$0.map($1).collect::<String>()";
 /// Not a function either: it asks a `selftest::Calls` what it saw.
 pub const MADE: &str = "$0.made()";
 pub const POLL: &str = "poll_once(&mut $0)";
+/// A future that a service is given, and one that has to wait before it gives the same.
+pub const READY: &str = "std::future::ready($0)";
+pub const LATER: &str = "after_a_pause($0)";
 pub const SORTED: &str = "sorted(&$0)";
 pub const REPLY: &str = "reply($0).await";
 
@@ -29,7 +32,19 @@ pub fn is_called(name: &str) -> bool {
 }
 
 /// The form that calls each, and its source.
-pub const ALL: [(&str, &str); 7] = [
+pub const ALL: [(&str, &str); 8] = [
+    (
+        LATER,
+        "async fn after_a_pause<T>(value: T) -> T {
+            let mut has_paused = false;
+            let pause = std::future::poll_fn(|context| {
+                context.waker().wake_by_ref();
+                if std::mem::replace(&mut has_paused, true) { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
+            });
+            pause.await;
+            value
+        }",
+    ),
     (
         PANICS,
         r#"fn assert_panics<T>(part: &str, call: impl FnOnce() -> T) {

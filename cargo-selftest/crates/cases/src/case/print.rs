@@ -116,6 +116,15 @@ pub fn data(ty: &Ty, value: &Value, typed: bool) -> String {
     }
 }
 
+/// Whether a slice is borrowed inside the type. `==` coerces nothing there, so its literal must be typed.
+pub fn holds_slice(ty: &Ty) -> bool {
+    let is_slice = |part: &Ty| part.is_ref() && matches!(part.peeled(), Ty::Slice(_));
+    ty.peeled()
+        .parts()
+        .into_iter()
+        .any(|part| part.any(&is_slice))
+}
+
 fn array(element: &Ty, value: &Value, typed: bool) -> String {
     let items = items(value).unwrap_or_default();
     match items.as_slice() {

@@ -10,7 +10,7 @@ use selftest_source::index::Style;
 use super::call::type_as_prefix;
 use super::{errors, everyday, web};
 use crate::case::print::{integer_range, items};
-use crate::case::{Expr, Scope};
+use crate::case::{Expr, Scope, helpers};
 use crate::subject::Subject;
 
 /// Writes a value inside another, given its type and whether it has to say that type.
@@ -235,7 +235,7 @@ fn standard(ty: &Ty, value: &Value, typed: bool, inner: &mut Inner) -> Option<Ex
         | "std::cmp::Ordering"
         | "std::io::ErrorKind" => standard_variant(ty, value, typed, inner),
         BOX | RC | ARC => pointer(ty, value, typed, inner),
-        "std::future::Ready" => Some(inner(first?, value, true)?.wrapped("std::future::ready($0)")),
+        "std::future::Ready" => Some(inner(first?, value, true)?.wrapped(helpers::READY)),
         COW => Some(
             inner(&first?.clone().borrowed(false), value, true)?
                 .wrapped("std::borrow::Cow::Borrowed($0)"),

@@ -367,6 +367,6 @@ pub fn spelled(shown: &Ty, value: &Value) -> String {
     print::data(
         shown,
         conform(shown, value).as_ref().unwrap_or(value),
-        false,
+        print::holds_slice(shown),
     )
 }

@@ -110,12 +110,13 @@ extern "C" fn __sanitizer_cov_pcs_init(start: usize, end: usize) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __sanitizer_cov_trace_pc_guard(guard: &AtomicU32) {
-    if !MEASURING.load(Relaxed) {
-        return;
-    }
     match FUEL.load(Relaxed) {
         0 => crate::give_up(),
+        usize::MAX => {}
         fuel => FUEL.store(fuel - 1, Relaxed),
+    }
+    if !MEASURING.load(Relaxed) {
+        return;
     }
     let count = guard.load(Relaxed);
     let block = (std::ptr::from_ref(guard) as usize - GUARDS.load(Relaxed)) / size_of::<u32>();

@@ -214,6 +214,7 @@ async fn run_case(
         })
         .await;
         coverage::pause();
+        coverage::set_bounded(false);
         // Memory was refused by our limit, so what the call made of that would not be so in a test.
         // Each candidate is measured. A committed test is not, and may ask for more than any machine has.
         if measure && std::io::Error::last_os_error().kind() == std::io::ErrorKind::OutOfMemory {

@@ -16,6 +16,8 @@ use crate::build::{self, Built, Cargo};
 
 /// More shapes are split, so that every core has some.
 const MOST_SHAPES: usize = 200;
+/// Fewer are not worth a second start of rustc.
+const LEAST_SPLIT: usize = 40;
 
 pub struct Batches {
     rustc: Rustc,
@@ -111,10 +113,12 @@ pub fn build(
             .library(&batches.directory, samples::MODULE, &samples::all(derives))?
             .succeeded;
     }
-    let size = shapes
-        .len()
-        .div_ceil(shapes.len().div_ceil(MOST_SHAPES).max(1))
-        .max(1);
+    let count = if shapes.len() < LEAST_SPLIT {
+        1
+    } else {
+        shapes.len().div_ceil(MOST_SHAPES).next_multiple_of(2)
+    };
+    let size = shapes.len().div_ceil(count).max(1);
     let numbered = (batches.crates.len()..).zip(shapes.chunks(size));
     let built = cargo.reporter.progress("Building", None, |_| {
         // An error in a seeded function may also point to the shape that it was compiled for.

@@ -36,6 +36,7 @@ impl Probe<'_> {
 
     pub(super) fn build(&mut self, position: usize) -> Result<()> {
         if position < OTHER_BUILD {
+            self.await_plain();
             if self.programs.values.is_empty() {
                 self.programs.values = surroundings::values(self.programs.subject);
             }
@@ -52,6 +53,7 @@ impl Probe<'_> {
             )?;
             return failed.map_or(Ok(()), |built| Err(self.cargo.does_not_compile(&built)));
         }
+        self.await_seeded();
         let copy = SourceCopy::new(
             &self.programs.subject.index,
             self.target,

@@ -271,9 +271,10 @@ impl Driver {
         positions: &[usize],
         number: usize,
     ) -> Source {
-        // The one that names axum must not fail the probe of a crate that has no use for it.
+        // Those that name axum or are `async` must not fail the probe of a crate that has no use for them.
         let is_usable = |call: &str| match call {
             helpers::PANICS | helpers::PANICS_ASYNC => false,
+            helpers::LATER => self.mentions(positions, "after_a_pause("),
             helpers::REPLY => {
                 subject.dependencies.contains("axum") && self.mentions(positions, "reply(")
             }

@@ -102,7 +102,7 @@ impl Lane<'_> {
                     show,
                     measure,
                     wants_operands: show && request == Request::Operands,
-                    is_bounded: request == Request::Guess,
+                    is_bounded: matches!(request, Request::Guess | Request::Operands),
                     wants_items: is_candidate && position == target && !case.is_used(step.id),
                     tap: request == Request::Trace && position <= target,
                     is_disposable: harm::calls_disposable(self.programs.subject, &step.expr),

@@ -1,5 +1,6 @@
 //! The probe: one program for the crate, built with coverage hooks, that runs any case it is sent.
 
+mod ahead;
 mod batches;
 mod builder;
 mod channel;
@@ -36,6 +37,7 @@ use selftest_cases::executor::{LANES, Reach, Trials};
 use selftest_cases::subject::Subject;
 use selftest_source::mutants::{Mutant, MutantId, Schemata};
 
+pub use ahead::SpareWork;
 pub use executable_builds::Code;
 pub use surroundings::Supplied;
 
@@ -65,6 +67,7 @@ pub struct Probe<'a> {
     /// The first is also the one that runs a case which is not dealt out.
     lanes: [lane::State; LANES],
     is_seeded: bool,
+    ahead: ahead::Ahead,
     /// It is built with the attributes. A mirror's needs them only to trace calls, and is far faster without.
     pub has_hooks: bool,
     /// The crate as a binary, once a scenario has needed it.
@@ -160,6 +163,7 @@ impl<'a> Probe<'a> {
             },
             lanes: Default::default(),
             is_seeded: false,
+            ahead: ahead::Ahead::default(),
             has_hooks: true,
             executable: None,
             answers: Vec::new(),

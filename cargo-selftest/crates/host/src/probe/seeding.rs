@@ -73,41 +73,54 @@ pub(super) fn seed(
 
 impl Probe<'_> {
     pub(super) fn build_seeded(&mut self) -> Result<()> {
+        self.await_seeded();
+        self.find_faults()?;
+        for side in 0..2 {
+            let (plain, seeded) = self.programs.all.split_at_mut(SEEDED);
+            seeded[side].driver.follow(&plain[side].driver);
+            if seeded[side].driver.needs_build() {
+                self.seed_side(side)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn find_faults(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.is_seeded, true) {
+            let index = &self.programs.subject.index;
+            let sources = index.modules.values().map(|module| {
+                Ok((
+                    module.file.clone(),
+                    files::read(&self.compiled_from(&module.file))?,
+                ))
+            });
+            self.programs.schemata = Schemata::new(index, &sources.collect::<Result<_>>()?);
+        }
+        Ok(())
+    }
+
+    /// Builds the seeded program beside the crate, or the one inside it.
+    pub(super) fn seed_side(&mut self, side: usize) -> Result<()> {
+        self.find_faults()?;
         let copy = SourceCopy::new(
             &self.programs.subject.index,
             self.target,
             self.cargo.workspace,
             "seeded",
         );
-        if !std::mem::replace(&mut self.is_seeded, true) {
-            let sources = copy
-                .sources
-                .iter()
-                .map(|path| Ok((path.to_path_buf(), files::read(&self.compiled_from(path))?)));
-            self.programs.schemata = Schemata::new(
-                &self.programs.subject.index,
-                &sources.collect::<Result<_>>()?,
-            );
-        }
         let plan = Plan {
             roots: vec![copy.roots()],
             is_seeded: true,
             ..self.plan("seeded-probes")
         };
-        for side in 0..2 {
-            let (plain, seeded) = self.programs.all.split_at_mut(SEEDED);
-            seeded[side].driver.follow(&plain[side].driver);
-            if self.programs.all[SEEDED + side].driver.needs_build() {
-                let mut schemata = std::mem::take(&mut self.programs.schemata);
-                seed(
-                    self.cargo,
-                    &mut schemata,
-                    (std::slice::from_ref(&copy), 0),
-                    &mut || self.build_by(SEEDED + side, &plan),
-                )?;
-                self.programs.schemata = schemata;
-            }
-        }
+        let mut schemata = std::mem::take(&mut self.programs.schemata);
+        seed(
+            self.cargo,
+            &mut schemata,
+            (std::slice::from_ref(&copy), 0),
+            &mut || self.build_by(SEEDED + side, &plan),
+        )?;
+        self.programs.schemata = schemata;
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use selftest_base::text::identifier;
 use selftest_base::ty::shape::{ARC, BOX, OPTION, RESULT, STRING};
 use selftest_base::ty::{Bound, Ty, last_segment};
 use selftest_cases::case::{Expr, Scope};
-use selftest_cases::emit::instance::Instance;
+
 use selftest_cases::emit::literal::{self, field};
 use selftest_cases::emit::stand_in::stand_in;
 use selftest_cases::emit::{everyday, standard};
@@ -262,13 +262,13 @@ impl Draft<'_> {
         });
         found.into_iter().find_map(|(position, function)| {
             let made = function.success_type();
-            let instance = Instance::fitting(subject, position, Some((made, ty)));
+            let instance = self.linker.maker(position, ty);
             let args = function.params.iter().map(|param| {
                 argument_in(function, &param.name, value)
                     .cloned()
                     .unwrap_or(Value::Opaque)
             });
-            let played = Played::unrecorded(Rc::new(instance), args.collect());
+            let played = Played::unrecorded(instance, args.collect());
             let path = to_success(&function.result).filter(|_| is_fallible(function));
             self.attempt(|draft| draft.made_by(&played, path.as_slice(), made))
         })

@@ -1,5 +1,6 @@
 //! Follows objects through a process's calls: which call made each, and which changed it.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -92,6 +93,8 @@ pub struct Linker<'a> {
     /// For each type, calls that made one out of plain data alone. These outlive their process.
     pub known_ways: BTreeMap<Ty, Vec<Birth>>,
     instances: HashMap<Arc<Signature>, Option<Rc<Instance>>>,
+    /// The instance at which each constructor makes a type. Choosing one takes longer than the rest of a draft.
+    makers: RefCell<HashMap<(usize, Ty), Rc<Instance>>>,
     /// Spares a loop the hashing of its signature.
     latest: Option<(Arc<Signature>, Option<Rc<Instance>>)>,
     types: HashMap<String, (Ty, Nature)>,
@@ -114,11 +117,24 @@ impl<'a> Linker<'a> {
                 .any(|function| function.options.is_disposable),
             known_ways: BTreeMap::new(),
             instances: HashMap::new(),
+            makers: RefCell::default(),
             latest: None,
             types: HashMap::new(),
             waiting: BTreeMap::new(),
             lent_data: HashMap::new(),
         }
+    }
+
+    /// The instance at which the function at `position` gives a `ty`.
+    pub fn maker(&self, position: usize, ty: &Ty) -> Rc<Instance> {
+        let made = self.subject.index.functions[position].success_type();
+        let fitting = || Rc::new(Instance::fitting(self.subject, position, Some((made, ty))));
+        Rc::clone(
+            self.makers
+                .borrow_mut()
+                .entry((position, ty.clone()))
+                .or_insert_with(fitting),
+        )
     }
 
     /// Returns the calls that are now complete. Their objects are valid until the next call.

@@ -1,6 +1,6 @@
 //! Makes and runs the cases of one service, while other lanes do so for others.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use selftest_base::exit::Result;
 use selftest_cases::case::Case;
@@ -37,8 +37,7 @@ pub struct Shared<'s, 'g, 'm> {
 
 impl Shared<'_, '_, '_> {
     pub fn goals(&self, runner: &mut dyn Runner, case: &Case) -> Result<Vec<Feature>> {
-        let mut models = self.models.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(crate::select::scorer::goals(runner, &mut models, case)?.0)
+        Ok(crate::select::scorer::goals(runner, &self.models, case)?.0)
     }
 }
 

@@ -190,13 +190,13 @@ impl Panic {
                 .steps
                 .last()
                 .is_some_and(|last| last.part == Part::Target)
-                && message_of(&shorter, Request::Screen)?.is_some()
+                && message_of(&shorter, Request::Guess)?.is_some()
             {
                 case = shorter;
             }
         }
         let case = simplified(case, Aim::Smallest, &mut |case| {
-            Ok(message_of(case, Request::Screen)?.is_some())
+            Ok(message_of(case, Request::Guess)?.is_some())
         })?;
         let messages: Option<Vec<String>> = (0..ENVIRONMENTS)
             .map(|environment| message_of(&case, Request::Alone { environment }))

@@ -104,7 +104,8 @@ impl<'s> Target<'s> {
         }
         let simplest = waiting.iter().min_by_key(|case| case.steps.len());
         let others = simplest.map(|case| splice::with_other_variants(subject, case));
-        waiting.extend(others.into_iter().flatten());
+        let overlapping = Vec::from_iter(waiting.iter().flat_map(waiting::overlapping));
+        waiting.extend(others.into_iter().flatten().chain(overlapping));
         Target {
             subject,
             function,

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use fnv::FnvHashMap;
 use selftest_base::exit::Result;
 use selftest_cases::case::{Access, Case, Part, Step, print};
-use selftest_cases::executor::side_by_side;
+
 use selftest_cases::executor::{Fault, Request, Run};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Reject;
 
-use super::scorer::Scorer;
+use super::scorer::{Meter, Scorer, Screened};
 use crate::rebuild::{Candidate, MOST_SETUP_CALLS, Outcome};
 
 /// A service's other candidates are passed over once its faults have cost this much.
@@ -91,6 +91,45 @@ impl Scored {
     }
 }
 
+/// A candidate, and what it did.
+struct Tried {
+    scored: Scored,
+    outcome: Outcome,
+    screened: Screened<Vec<Feature>>,
+}
+
+impl Tried {
+    fn new(
+        meter: &mut Meter,
+        mut candidate: Candidate,
+        mut run: Run,
+        has_tokio: bool,
+    ) -> Result<Tried> {
+        if has_tokio && run.needs_tokio() {
+            candidate.case.on_tokio = true;
+            run = meter.runner.run(&candidate.case, Request::Screen)?;
+        }
+        if matches!(run.fault, Some(Fault::Outside { .. }))
+            && super::settle::settle(meter.runner, &mut candidate.case)?
+        {
+            run = meter.runner.run(&candidate.case, Request::Screen)?;
+        }
+        let outcome = Outcome::replayed(&candidate.case, &run);
+        let mut screened = meter.judge(&candidate.case, candidate.may_panic, run);
+        let mut scored = Scored::new(candidate);
+        if let (Ok(features), true) = (&mut screened, scored.candidate.is_shortlisted) {
+            let (goals, calls) = meter.goals(&scored.candidate.case)?;
+            features.extend(goals);
+            scored.cost += calls;
+        }
+        Ok(Tried {
+            scored,
+            outcome,
+            screened,
+        })
+    }
+}
+
 impl Pool {
     pub fn new(lottery: Option<(u64, usize)>) -> Pool {
         Pool {
@@ -107,26 +146,37 @@ impl Pool {
         has_tokio: bool,
     ) -> Result<()> {
         candidates.retain(|candidate| !self.is_given_up(&candidate.case));
-        let runs = side_by_side(
-            scorer.executor,
-            candidates.chunks(AT_ONCE),
-            |runner, batch| {
-                let cases = Vec::from_iter(batch.iter().map(|candidate| &candidate.case));
-                let mut runs = runner
-                    .run_together(&cases, Request::Screen)?
-                    .into_iter()
-                    .flatten();
-                Ok(Vec::from_iter(batch.iter().map(|_| runs.next())))
-            },
-        )?;
-        let mut runs = runs.into_iter().flatten();
-        for candidate in candidates {
-            let run = match runs.next().flatten() {
-                Some(run) => run,
-                None if self.is_given_up(&candidate.case) => continue,
-                None => scorer.executor.run(&candidate.case, Request::Screen)?,
+        let (mut rest, mut batches) = (candidates.into_iter().peekable(), Vec::new());
+        while rest.peek().is_some() {
+            batches.push(Vec::from_iter(rest.by_ref().take(AT_ONCE)));
+        }
+        let batches = scorer.each(batches, |meter, batch| {
+            let cases = Vec::from_iter(batch.iter().map(|candidate| &candidate.case));
+            let Some(runs) = meter.runner.run_together(&cases, Request::Screen)? else {
+                return Ok(Err(batch));
             };
-            self.weigh(scorer, candidate, run, has_tokio)?;
+            let each = batch
+                .into_iter()
+                .zip(runs)
+                .map(|(candidate, run)| Tried::new(meter, candidate, run, has_tokio));
+            each.collect::<Result<Vec<_>>>().map(Ok)
+        })?;
+        for batch in batches {
+            match batch {
+                Ok(all) => all.into_iter().for_each(|tried| self.weigh(tried)),
+                // One of them hangs or crashes, so each is held against its service at once.
+                Err(candidates) => {
+                    for candidate in candidates {
+                        if !self.is_given_up(&candidate.case) {
+                            let run = scorer.executor.run(&candidate.case, Request::Screen)?;
+                            self.weigh(
+                                scorer
+                                    .once(|meter| Tried::new(meter, candidate, run, has_tokio))?,
+                            );
+                        }
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -139,33 +189,17 @@ impl Pool {
 
     fn weigh(
         &mut self,
-        scorer: &mut Scorer,
-        mut candidate: Candidate,
-        mut run: Run,
-        has_tokio: bool,
-    ) -> Result<()> {
-        if has_tokio && run.needs_tokio() {
-            candidate.case.on_tokio = true;
-            run = scorer.executor.run(&candidate.case, Request::Screen)?;
-        }
-        if matches!(run.fault, Some(Fault::Outside { .. }))
-            && super::settle::settle(scorer.executor, &mut candidate.case)?
-        {
-            run = scorer.executor.run(&candidate.case, Request::Screen)?;
-        }
-        let outcome = Outcome::replayed(&candidate.case, &run);
-        match scorer.judge(&candidate.case, candidate.may_panic, run) {
-            Ok(_) if !self.is_true_to_life(&candidate, outcome) => {}
-            Ok(_) if self.lottery.is_some() => self.enter(Scored::new(candidate)),
-            Ok(mut features) => {
-                let mut scored = Scored::new(candidate);
-                if scored.candidate.is_shortlisted {
-                    let (goals, calls) = scorer.goals(&scored.candidate.case)?;
-                    features.extend(goals);
-                    scored.cost += calls;
-                }
-                self.keep(scored, features);
-            }
+        Tried {
+            scored,
+            outcome,
+            screened,
+        }: Tried,
+    ) {
+        let candidate = &scored.candidate;
+        match screened {
+            Ok(_) if !self.is_true_to_life(candidate, outcome) => {}
+            Ok(_) if self.lottery.is_some() => self.enter(scored),
+            Ok(features) => self.keep(scored, features),
             Err(run) => {
                 let service = candidate.case.service.clone();
                 *self.fault_cost.entry(service.clone()).or_default() += match run.fault {
@@ -180,7 +214,6 @@ impl Pool {
                 }
             }
         }
-        Ok(())
     }
 
     /// A recorded call must end as it did. A server's error for a made-up request says nothing that should stay so.

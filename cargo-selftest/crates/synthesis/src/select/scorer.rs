@@ -1,9 +1,10 @@
 //! Measures what a case covers under the chosen criteria, by running it.
 
+use std::sync::{Mutex, PoisonError};
+
 use selftest_base::exit::Result;
 use selftest_cases::case::{Case, Part};
-use selftest_cases::executor::Runner;
-use selftest_cases::executor::{Executor, Fault, Request, Run};
+use selftest_cases::executor::{Executor, Fault, Request, Run, Runner, side_by_side};
 use selftest_cases::feature::{self, Feature, Features};
 use selftest_models::learn::Models;
 use selftest_source::mutants::MutantId;
@@ -14,12 +15,23 @@ use crate::rebuild::Outcome;
 /// Code that runs once, or in the order of a hash map, makes coverage differ between runs.
 const REPEATS: usize = 3;
 
+/// Hands out the [`Meter`]s.
 pub struct Scorer<'g, 'a> {
     pub executor: &'g mut dyn Executor,
     pub models: &'g mut Models<'a>,
     pub counts_branches: bool,
     /// It is there once faults are seeded, and the candidates have been tried on them.
     pub judge: Option<&'g Judge<'g>>,
+}
+
+type Goals<'g> = dyn Fn(&mut dyn Runner, &Case) -> Result<(Vec<Feature>, usize)> + 'g;
+
+/// Measures in one lane.
+pub struct Meter<'m> {
+    pub runner: &'m mut dyn Runner,
+    goals: &'m Goals<'m>,
+    counts_branches: bool,
+    pub judge: Option<&'m Judge<'m>>,
 }
 
 /// What a case covers, or the run in which it did not do as a test of it must.
@@ -61,28 +73,64 @@ pub fn judge(
 /// It comes with the number of calls that the case leads to.
 pub fn goals(
     runner: &mut dyn Runner,
-    models: &mut Models,
+    models: &Mutex<&mut Models>,
     case: &Case,
 ) -> Result<(Vec<Feature>, usize)> {
-    let Some((function, _)) = models
+    let models = || models.lock().unwrap_or_else(PoisonError::into_inner);
+    let with_goals = models()
         .service(&case.service)
         .filter(|(_, service)| !service.goals.all.is_empty())
-    else {
+        .map(|(function, _)| function);
+    let Some(function) = with_goals else {
         return Ok((Vec::new(), 0));
     };
     let calls = runner.run(case, Request::Trace)?.calls;
-    let met = models.goals_of_case(function, &calls).into_iter();
-    Ok((
-        met.map(|goal| Feature::Goal {
-            function: function as u32,
-            goal,
-        })
-        .collect(),
-        calls.len(),
-    ))
+    let met = models().goals_of_case(function, &calls).into_iter();
+    let met = met.map(|goal| Feature::Goal {
+        function: function as u32,
+        goal,
+    });
+    Ok((met.collect(), calls.len()))
 }
 
 impl Scorer<'_, '_> {
+    /// Measures each of the items, on every core. The results are in their order.
+    pub fn each<T: Send, R: Send>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(&mut Meter, T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let (models, counts_branches, judge) = (
+            Mutex::new(&mut *self.models),
+            self.counts_branches,
+            self.judge,
+        );
+        let goals = &|runner: &mut dyn Runner, case: &Case| goals(runner, &models, case);
+        side_by_side(self.executor, items, |runner, item| {
+            work(
+                &mut Meter {
+                    runner,
+                    goals,
+                    counts_branches,
+                    judge,
+                },
+                item,
+            )
+        })
+    }
+
+    pub fn once<R>(&mut self, work: impl FnOnce(&mut Meter) -> R) -> R {
+        let models = Mutex::new(&mut *self.models);
+        work(&mut Meter {
+            runner: self.executor,
+            goals: &|runner, case| goals(runner, &models, case),
+            counts_branches: self.counts_branches,
+            judge: self.judge,
+        })
+    }
+}
+
+impl Meter<'_> {
     fn of_run(&self, case: &Case, run: &Run, counts: impl Fn(usize) -> bool) -> Vec<Feature> {
         of_run(self.counts_branches, case, run, counts)
     }
@@ -93,7 +141,7 @@ impl Scorer<'_, '_> {
     }
 
     pub fn goals(&mut self, case: &Case) -> Result<(Vec<Feature>, usize)> {
-        goals(self.executor, self.models, case)
+        (self.goals)(self.runner, case)
     }
 
     /// Those of the wanted mutants that the candidate is likely to catch.
@@ -103,13 +151,13 @@ impl Scorer<'_, '_> {
         is_wanted: &dyn Fn(MutantId) -> bool,
     ) -> Result<Features> {
         match self.judge {
-            Some(judge) => judge.caught(self.executor, case, is_wanted),
+            Some(judge) => judge.caught(self.runner, case, is_wanted),
             None => Ok(Features::new()),
         }
     }
 
     pub fn screen(&mut self, case: &Case, may_panic: bool, with_goals: bool) -> Result<Screened> {
-        let run = self.executor.run(case, Request::Screen)?;
+        let run = self.runner.run(case, Request::Screen)?;
         let mut screened = self.judge(case, may_panic, run).map(Features::from_iter);
         if let (Ok(features), true) = (&mut screened, with_goals) {
             features.extend(self.goals(case)?.0);
@@ -120,7 +168,7 @@ impl Scorer<'_, '_> {
     pub fn outcome(&mut self, case: &Case) -> Result<Outcome> {
         Ok(Outcome::replayed(
             case,
-            &self.executor.run(case, Request::Screen)?,
+            &self.runner.run(case, Request::Screen)?,
         ))
     }
 
@@ -138,7 +186,7 @@ impl Scorer<'_, '_> {
         let (mut all, mut checked) = (Features::new(), Features::new());
         let skeleton = case.skeleton();
         for _ in 0..REPEATS {
-            let run = self.executor.run(case, Request::Measure)?;
+            let run = self.runner.run(case, Request::Measure)?;
             all.extend(self.of_run(case, &run, |_| true));
             checked.extend(self.of_run(case, &run, |position| {
                 case.steps[position].part != Part::Setup

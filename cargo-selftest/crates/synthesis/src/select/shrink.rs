@@ -7,15 +7,15 @@ use selftest_cases::executor::Fault;
 use selftest_cases::feature::{Feature, Features};
 
 use super::pool::is_too_long;
-use super::scorer::{Scorer, Screened};
+use super::scorer::{Meter, Screened};
 use crate::rebuild::Outcome;
 use crate::values::simplify::{Aim, simplified};
 
 /// How many runs one case may take.
 const MOST_TRIES: usize = 600;
 
-pub struct Shrinker<'a, 'g, 'm> {
-    pub scorer: &'a mut Scorer<'g, 'm>,
+pub struct Shrinker<'a, 'm> {
+    pub meter: &'a mut Meter<'m>,
     pub may_panic: bool,
     pub wanted: &'a Features,
     /// The case must go on ending in this way.
@@ -23,7 +23,7 @@ pub struct Shrinker<'a, 'g, 'm> {
     pub tries: usize,
 }
 
-impl Shrinker<'_, '_, '_> {
+impl Shrinker<'_, '_> {
     pub fn shrink(&mut self, mut case: Case) -> Result<Case> {
         if is_too_long(&case) {
             for count in [2, 3, 1] {
@@ -58,7 +58,7 @@ impl Shrinker<'_, '_, '_> {
     /// Made-up data has no meaning to keep. A result in which nothing is zero stays so.
     pub fn simplify(&mut self, case: Case) -> Result<Case> {
         let mut wanted = self
-            .scorer
+            .meter
             .screen(&case, self.may_panic, false)?
             .unwrap_or_default();
         wanted.retain(|feature| *feature == Feature::filled(&case.service));
@@ -71,7 +71,7 @@ impl Shrinker<'_, '_, '_> {
 
     fn screen(&mut self, case: &Case) -> Result<Screened> {
         let with_goals = self.wanted.iter().any(|feature| feature.is_goal());
-        self.scorer.screen(case, self.may_panic, with_goals)
+        self.meter.screen(case, self.may_panic, with_goals)
     }
 
     /// Whether a case with these features has all that is wanted, and catches the wanted mutants.
@@ -84,8 +84,8 @@ impl Shrinker<'_, '_, '_> {
         let mutants = wanted.iter().filter_map(|feature| feature.mutant()).count();
         let is_wanted = |id| wanted.contains(&Feature::Mutant(id));
         Ok(wanted.difference(features).count() == mutants
-            && (self.outcome.is_none() || self.outcome == Some(self.scorer.outcome(case)?))
-            && (mutants == 0 || self.scorer.caught(case, &is_wanted)?.len() == mutants))
+            && (self.outcome.is_none() || self.outcome == Some(self.meter.outcome(case)?))
+            && (mutants == 0 || self.meter.caught(case, &is_wanted)?.len() == mutants))
     }
 
     /// Takes the changed case if it is shorter and still does its job.

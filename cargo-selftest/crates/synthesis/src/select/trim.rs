@@ -7,7 +7,7 @@ use selftest_cases::case::{Case, Part, VarId};
 use selftest_cases::feature::{Feature, Features};
 use selftest_cases::subject::Subject;
 
-use super::{Pick, Scorer};
+use super::{Meter, Pick, Scorer};
 use crate::mutation::{self, Catches};
 
 /// A mutant that so many drafts catch is not tried on further ones. One of them will stay.
@@ -71,12 +71,12 @@ pub fn trim(
             .chain(draft.pick.gain.clone());
         trimmer.holders.extend(needed.map(|feature| (feature, 0)));
     }
-    let mut held = Vec::new();
-    for draft in &mut drafts {
-        let own = trimmer.measure(draft)?;
-        own.iter()
-            .for_each(|feature| *trimmer.holders.entry(*feature).or_default() += 1);
-        held.push(own);
+    let holders = &trimmer.holders;
+    let mut held = trimmer.scorer.each(&mut drafts, |meter, draft| {
+        measure(meter, subject, holders, draft)
+    })?;
+    for feature in held.iter().flatten() {
+        *trimmer.holders.entry(*feature).or_default() += 1;
     }
     // The later ones are made up, or were picked for less.
     for position in (0..drafts.len()).rev() {
@@ -142,31 +142,6 @@ impl Trimmer<'_, '_, '_> {
         Ok(())
     }
 
-    /// Notes all that the draft covers, and returns what of that the suite needs.
-    fn measure(&mut self, draft: &mut Draft) -> Result<Features> {
-        let (all, mut held) = self.scorer.coverage(&draft.case)?;
-        if self.scorer.judge.is_some() {
-            // The mutants tell whether the work of a set-up is checked.
-            held.extend(
-                all.iter()
-                    .filter(|feature| matches!(feature, Feature::Edge(_))),
-            );
-            let mutants = self.scorer.executor.mutants();
-            let faulty = draft
-                .catches
-                .failing
-                .keys()
-                .map(|id| mutants[*id as usize].function);
-            let services = faulty.map(|at| Feature::service(&self.subject.index.functions[at].id));
-            held.extend(services.filter(|service| all.contains(service)));
-        }
-        let caught = || draft.catches.failing.keys().map(|id| Feature::Mutant(*id));
-        held.extend(caught().chain(draft.pick.gain.iter().copied()));
-        held.retain(|feature| self.holders.contains_key(feature));
-        draft.features = all.into_iter().chain(caught()).collect();
-        Ok(held)
-    }
-
     /// Lets go of the features if others hold each of them too.
     fn release(&mut self, features: &Features) -> bool {
         let is_spare = features.iter().all(|feature| self.holders[feature] > 1);
@@ -195,7 +170,10 @@ impl Trimmer<'_, '_, '_> {
                 std::mem::replace(&mut draft.catches, catches),
                 std::mem::take(&mut draft.features),
             );
-            let left = &self.measure(draft)? & held;
+            let left = &self
+                .scorer
+                .once(|meter| measure(meter, self.subject, &self.holders, draft))?
+                & held;
             match self.release(&(&*held - &left)) {
                 true => *held = left,
                 false => (draft.case, draft.catches, draft.features) = before,
@@ -203,6 +181,36 @@ impl Trimmer<'_, '_, '_> {
         }
         Ok(())
     }
+}
+
+/// Notes all that the draft covers, and returns what of that the suite needs.
+fn measure(
+    meter: &mut Meter,
+    subject: &Subject,
+    holders: &HashMap<Feature, usize>,
+    draft: &mut Draft,
+) -> Result<Features> {
+    let (all, mut held) = meter.coverage(&draft.case)?;
+    if meter.judge.is_some() {
+        // The mutants tell whether the work of a set-up is checked.
+        held.extend(
+            all.iter()
+                .filter(|feature| matches!(feature, Feature::Edge(_))),
+        );
+        let mutants = meter.runner.mutants();
+        let faulty = draft
+            .catches
+            .failing
+            .keys()
+            .map(|id| mutants[*id as usize].function);
+        let services = faulty.map(|at| Feature::service(&subject.index.functions[at].id));
+        held.extend(services.filter(|service| all.contains(service)));
+    }
+    let caught = || draft.catches.failing.keys().map(|id| Feature::Mutant(*id));
+    held.extend(caught().chain(draft.pick.gain.iter().copied()));
+    held.retain(|feature| holders.contains_key(feature));
+    draft.features = all.into_iter().chain(caught()).collect();
+    Ok(held)
 }
 
 /// The case without the observers that lead to no assertion.

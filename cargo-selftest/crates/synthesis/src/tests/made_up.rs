@@ -229,3 +229,20 @@ fn a_recorded_value_of_a_registry_crate_keeps_the_numbers_that_its_debug_text_ha
     let case = crate::rebuild::invented(&subject, instance.into(), vec![seen], 0).unwrap();
     assert_eq!(shown([&case]), ["f(Point { x: -120.5, y: 35.0 });"]);
 }
+
+#[test]
+fn a_call_that_is_given_a_future_also_begins_while_another_waits_for_its_own() {
+    let subject =
+        Subject::of_source("pub async fn f(g: impl std::future::Future<Output = u8>) -> u8 {}");
+    let cases = shown(&crate::rebuild::waiting::overlapping(
+        &made_up_cases(&subject, 0)[0],
+    ));
+    let [_, ended, cancelled] = &cases[..] else {
+        panic!("{cases:?}")
+    };
+    assert!(
+        ended.contains("f(after_a_pause(3") && ended.matches("poll_once").count() == 4,
+        "{ended}"
+    );
+    assert!(cancelled.contains("drop(waiting"), "{cancelled}");
+}

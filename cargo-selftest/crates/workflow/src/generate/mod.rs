@@ -27,6 +27,7 @@ use selftest_cases::history::code::Code;
 use selftest_cases::suite::Standing;
 use selftest_events::Reporter;
 use selftest_host::load;
+use selftest_host::probe::SpareWork;
 use selftest_host::workspace::Workspace;
 use selftest_synthesis::reduce::Known;
 
@@ -100,53 +101,65 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
         return audit::conclude(&audits, options, reporter);
     }
 
-    let mut jobs = Vec::new();
-    for ((prover, audit), (project, plan, stamp)) in audits.into_iter().zip(changed) {
-        let (code, recorder) = (
-            run_history::code(project)?,
-            Recorder::new(workspace, &survey, plan.criteria.for_recorder())?,
-        );
-        let scope = Scope::of(project, options, &code, &audit.tests);
-        if scope.is_none() {
-            record(project, &recorder, options)?;
+    std::thread::scope(|threads| {
+        let mut jobs = Vec::new();
+        for ((mut prover, audit), (project, plan, stamp)) in audits.into_iter().zip(changed) {
+            let (code, recorder) = (
+                run_history::code(project)?,
+                Recorder::new(workspace, &survey, plan.criteria.for_recorder())?,
+            );
+            let scope = Scope::of(project, options, &code, &audit.tests);
+            for (probe, found) in prover.probes.iter_mut().zip(&project.crates) {
+                if found.subject.linkable && found.subject.services().next().is_some() {
+                    // With nothing to record, no core is idle for long.
+                    let spare_time = scope
+                        .is_none()
+                        .then_some(project::build_empty_stage as SpareWork);
+                    probe.build_ahead(threads, plan.criteria.has(Criterion::Fault), spare_time);
+                }
+            }
+            if scope.is_none() {
+                record(project, &recorder, options)?;
+            }
+            jobs.push((
+                Job {
+                    prover,
+                    audit,
+                    code,
+                    stamp,
+                },
+                plan,
+                recorder,
+                scope,
+            ));
         }
-        jobs.push((
-            Job {
-                prover,
-                audit,
-                code,
-                stamp,
-            },
-            plan,
-            recorder,
-            scope,
-        ));
-    }
-    let archived = archive::list(&archive::root(workspace));
-    let recordings = Vec::from_iter(&archived);
+        let archived = archive::list(&archive::root(workspace));
+        let recordings = Vec::from_iter(&archived);
 
-    let traces = &crate::traffic::load(workspace, &archive::root(workspace))?;
-    crate::traffic::report(traces, reporter);
-    let known = Known::load(workspace.root(), &survey.policy.literals);
-    for (job, plan, recorder, scope) in jobs {
-        let project = job.prover.project;
-        let second = Second::new(&recorder, project, &recordings);
-        let survivors = Survivors::load(project, &job.audit.tests)
-            .filter(|old| old.seed == options.seed && options.budget.is_none());
-        let inputs = Inputs {
-            survivors: survivors.as_ref().map_or(&[], |old| &old.list),
-            plan,
-            survey: &survey,
-            known: &known,
-            recordings: if scope.is_some() { &[] } else { &recordings },
-            traces,
-            second: &second,
-            leaves_handlers: false,
-            scope: scope.as_ref(),
-        };
-        extend(job, inputs, options, is_one_of_several, &mut outcome)?;
-    }
-    archive::report_dropped(&archived, reporter);
+        let traces = &crate::traffic::load(workspace, &archive::root(workspace))?;
+        crate::traffic::report(traces, reporter);
+        let known = Known::load(workspace.root(), &survey.policy.literals);
+        for (job, plan, recorder, scope) in jobs {
+            let project = job.prover.project;
+            let second = Second::new(&recorder, project, &recordings);
+            let survivors = Survivors::load(project, &job.audit.tests)
+                .filter(|old| old.seed == options.seed && options.budget.is_none());
+            let inputs = Inputs {
+                survivors: survivors.as_ref().map_or(&[], |old| &old.list),
+                plan,
+                survey: &survey,
+                known: &known,
+                recordings: if scope.is_some() { &[] } else { &recordings },
+                traces,
+                second: &second,
+                leaves_handlers: false,
+                scope: scope.as_ref(),
+            };
+            extend(job, inputs, options, is_one_of_several, &mut outcome)?;
+        }
+        archive::report_dropped(&archived, reporter);
+        Ok(())
+    })?;
     outcome.status(options, reporter)
 }
 

@@ -45,7 +45,7 @@ pub use prover::{Audit, Prover, probe_context};
 pub use replay::{IN_FLIGHT, Replay, Replayed};
 pub use results::now;
 pub use rustfmt::formatted;
-pub use stage::names_checkout;
+pub use stage::{build_empty_stage, names_checkout};
 pub use store::Update;
 
 pub struct Project<'a> {

@@ -210,19 +210,36 @@ impl Prover<'_> {
         is_new: &dyn Fn(&Test) -> bool,
         failed: &mut Refusals,
     ) -> Result<Option<Reject>> {
-        for round in 0..4 * ENVIRONMENTS {
+        let left = |failed: &Refusals| {
             let left = named
                 .iter()
                 .filter(|(_, test)| !failed.contains_key(&test.id));
-            let names = Vec::from_iter(left.map(|(name, _)| name.as_str()));
-            if names.is_empty() {
-                break;
-            }
+            Vec::from_iter(left.map(|(name, _)| name.as_str()))
+        };
+        let seed = self.seed;
+        let run_in = |round: usize, names: &[&str]| {
             let threads = format!("--test-threads={}", [1, 8][round % 2]);
-            let seed = format!("--shuffle-seed={}", self.seed.wrapping_add(round as u64));
-            let options = ["-Zunstable-options", &threads, &seed];
-            let run = || harness.run(round % ENVIRONMENTS, &options, &names);
-            let ended = run()?;
+            let seed = format!("--shuffle-seed={}", seed.wrapping_add(round as u64));
+            harness.run(
+                round % ENVIRONMENTS,
+                &["-Zunstable-options", &threads, &seed],
+                names,
+            )
+        };
+        let all = left(failed);
+        let rounds = (0..4 * ENVIRONMENTS).filter(|_| !all.is_empty());
+        for (round, ended) in parallel::map(rounds, |round| run_in(round, &all))
+            .into_iter()
+            .enumerate()
+        {
+            let names = left(failed);
+            let run = || run_in(round, &names);
+            // Once a test has been taken out, the round is to be judged without it.
+            let ended = match names.len() {
+                0 => break,
+                count if count == all.len() => ended?,
+                _ => run()?,
+            };
             if ended.is_success() {
                 continue;
             }

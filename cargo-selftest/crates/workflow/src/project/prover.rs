@@ -11,7 +11,7 @@ use selftest_base::files;
 use selftest_base::text::plural;
 use selftest_cases::check::health::{self, Health};
 use selftest_cases::check::reading::Reading;
-use selftest_cases::executor::Executor;
+use selftest_cases::executor::{Executor, Runner, side_by_side};
 use selftest_cases::suite::{self, Model, Standing, Suite, Test, naming, table};
 use selftest_events::{Event, Reporter};
 use selftest_host::build::guest;
@@ -142,13 +142,47 @@ impl<'a> Prover<'a> {
         self.runner_of(test).is_ok()
     }
 
-    /// What today's code does with a test that the probes are prepared for, if it can run.
+    /// Does `work` with each test, or tells how it stands if it cannot run. The probes must be prepared for them.
+    fn run_each<R: Send>(
+        &mut self,
+        tests: &[Test],
+        work: impl Fn(&mut dyn Runner, &Test) -> Result<R> + Sync,
+    ) -> Result<Vec<std::result::Result<R, Health>>> {
+        let runners = Vec::from_iter(tests.iter().map(|test| self.runner_of(test)));
+        let mut results = BTreeMap::new();
+        for (position, probe) in self.probes.iter_mut().enumerate() {
+            let own = runners.iter().positions(|runner| *runner == Ok(position));
+            let (scenarios, calls): (Vec<_>, Vec<_>) =
+                own.partition(|at| tests[*at].case.is_scenario());
+            results.extend(side_by_side(probe, calls, |runner, at| {
+                Ok((at, work(runner, &tests[at])?))
+            })?);
+            for at in scenarios {
+                results.insert(at, work(probe, &tests[at])?);
+            }
+        }
+        let mut results = results.into_values();
+        Ok(runners
+            .into_iter()
+            .filter_map(|runner| runner.map(|_| results.next()).transpose())
+            .collect())
+    }
+
+    /// What today's code does with each test that can run. The probes must be prepared for them.
+    pub fn read_all(&mut self, tests: &[Test]) -> Result<Vec<Option<Reading>>> {
+        let readings = self.run_each(tests, |runner, test| {
+            Ok(health::run_if_fits(runner, &test.case)?
+                .ok()
+                .map(|run| Reading::of(&test.case, &run)))
+        })?;
+        Ok(readings
+            .into_iter()
+            .map(|reading| reading.ok().flatten())
+            .collect())
+    }
+
     pub fn read(&mut self, test: &Test) -> Result<Option<Reading>> {
-        let Ok(position) = self.runner_of(test) else {
-            return Ok(None);
-        };
-        let run = health::run_if_fits(&mut self.probes[position], &test.case)?;
-        Ok(run.ok().map(|run| Reading::of(&test.case, &run)))
+        Ok(self.read_all(std::slice::from_ref(test))?.pop().flatten())
     }
 
     pub fn prepare<'t>(&mut self, tests: impl Iterator<Item = &'t Test>) -> Result<()> {
@@ -180,20 +214,22 @@ impl<'a> Prover<'a> {
     }
 
     pub fn audit(&mut self, Suite { tests, mut models }: Suite) -> Result<Audit> {
-        let runners: Vec<_> = tests.iter().map(|test| self.runner_of(test)).collect();
         self.prepare(tests.iter())?;
-        let mut checked = Vec::new();
-        let reporter = self.project.cargo.reporter;
-        reporter.progress("Checking", Some(tests.len()), |bar| {
-            for (test, runner) in bar.wrap_iter(tests.into_iter().zip(runners)) {
-                let health = match runner {
-                    Ok(position) => health::health(&mut self.probes[position], &test.case)?,
-                    Err(health) => health,
-                };
-                checked.push((health, test));
-            }
-            Ok(())
-        })?;
+        let health =
+            self.project
+                .cargo
+                .reporter
+                .progress("Checking", Some(tests.len()), |bar| {
+                    self.run_each(&tests, |runner, test| {
+                        bar.inc(1);
+                        health::health(runner, &test.case)
+                    })
+                })?;
+        let health = health
+            .into_iter()
+            .map(|health| health.unwrap_or_else(|standing| standing));
+        let mut checked = Vec::from_iter(health.zip(tests));
+
         // An answer that no longer compiles would break the binary.
         for model in &mut models {
             let probes = self.project.crates.iter().zip(&self.probes);

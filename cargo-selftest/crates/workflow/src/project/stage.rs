@@ -11,6 +11,7 @@ use selftest_cases::subject::Reject;
 use selftest_cases::suite::{self, Test, render};
 use selftest_host::build::wrapper::{Plan, SUITE_ROOT};
 use selftest_host::build::{self, Built, Cargo};
+use selftest_host::probe::ProbeContext;
 use selftest_host::workspace::{Workspace, package_dir};
 
 use super::prove::Refusals;
@@ -23,6 +24,31 @@ const TIMEOUT_ALONE: Duration = Duration::from_secs(10);
 pub(super) enum Depth {
     Check,
     Build,
+}
+
+fn plan(cargo: Cargo, context: &ProbeContext) -> Plan {
+    Plan {
+        packages: vec![package_dir(cargo.package).to_owned()],
+        suite_dir: cargo
+            .workspace
+            .scratch()
+            .join("proofs")
+            .join(cargo.package.name.as_str()),
+        binary_stub: Some(context.binary_stub.clone()),
+        ..Plan::default()
+    }
+}
+
+/// Builds the crate as the first proof will need it.
+pub fn build_empty_stage(cargo: Cargo, context: &ProbeContext) -> Result<()> {
+    let plan = plan(cargo, context);
+    files::write(&plan.suite_dir.join(SUITE_ROOT), "")?;
+    cargo
+        .build_tests(
+            Some(&plan.install(&cargo.workspace.scratch())?),
+            &suite::selector(),
+        )
+        .map(drop)
 }
 
 impl<'a> Prover<'a> {
@@ -44,18 +70,11 @@ impl<'a> Prover<'a> {
         refusals: &mut Refusals,
         depth: Depth,
     ) -> Result<Option<Built>> {
-        let stage = cargo
-            .workspace
-            .scratch()
-            .join("proofs")
-            .join(self.project.name());
         let plan = Plan {
-            packages: vec![package_dir(cargo.package).to_owned()],
-            suite_dir: stage.clone(),
-            binary_stub: Some(self.probe_context.binary_stub.clone()),
             only_checks: depth == Depth::Check,
-            ..Plan::default()
+            ..plan(cargo, self.probe_context)
         };
+        let stage = plan.suite_dir.clone();
         let wrapper = plan.install(&cargo.workspace.scratch())?;
         new.retain(|test| {
             let is_local = names_checkout(cargo.workspace, test);

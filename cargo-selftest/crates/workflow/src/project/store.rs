@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Crate;
 use cargo_metadata::{DependencyKind, Package};
 use selftest_base::exit::{Error, Result};
-use selftest_base::files;
+use selftest_base::{files, parallel};
 use selftest_cases::samples;
 use selftest_cases::suite::render::{self, Setting};
 use selftest_cases::suite::scenario;
@@ -129,7 +129,7 @@ impl Project<'_> {
         &self,
         tests: &[&Test],
         models: Option<&[Model]>,
-        format: &dyn Fn(String) -> Result<String>,
+        format: &(dyn Fn(String) -> Result<String> + Sync),
     ) -> Result<Rendering> {
         let (is_compact, models) = (models.is_some(), models.unwrap_or_default());
         let is_deployable = !models.is_empty() && !self.is_plain();
@@ -168,14 +168,18 @@ impl Project<'_> {
                 rendering.outside.0.insert(unit.to_owned());
                 rendering.outside.1.extend(rendered.crates);
             }
-            let package = self.cargo.original().package;
-            let mut source = format(rendered.source)?;
-            if self.is_plain() {
+            rendering.units.insert(unit.to_owned(), rendered.source);
+        }
+        let (package, is_plain) = (self.cargo.original().package, self.is_plain());
+        let formatted = parallel::map(std::mem::take(&mut rendering.units), |(unit, source)| {
+            let mut source = format(source)?;
+            if is_plain {
                 // This is also what `init --undo --keep-tests` does, so both give the same file.
                 source = format(plain::tests(&source, package).unwrap_or(source))?;
             }
-            rendering.units.insert(unit.to_owned(), source);
-        }
+            Ok((unit, source))
+        });
+        rendering.units = formatted.into_iter().collect::<Result<_>>()?;
         Ok(rendering)
     }
 

@@ -103,7 +103,10 @@ impl Work {
         }
         // Of the set-up, only whether it worked is worth a line.
         let is_reply = self.case.steps[position].is_reply();
-        let is_beside_the_point = look.in_passing && !is_reply && !ty.is("bool") && !ty.is(RESULT);
+        let tells_that = ["bool", RESULT, "std::task::Poll"]
+            .iter()
+            .any(|it| ty.is(it));
+        let is_beside_the_point = look.in_passing && !is_reply && !tells_that;
         if ty == Ty::UNIT || is_beside_the_point || options.ignore.contains(&look.path) {
             return;
         }
@@ -349,7 +352,14 @@ impl Inspection<'_> {
                 })
         };
         let shown = selftest_cases::suite::compared_as(&step.expr, ty, value);
-        let Some(literal) = literal::whole(subject, &scope, &shown, value, false, &admits) else {
+        let Some(literal) = literal::whole(
+            subject,
+            &scope,
+            &shown,
+            value,
+            print::holds_slice(&shown),
+            &admits,
+        ) else {
             return false;
         };
         let is_long =

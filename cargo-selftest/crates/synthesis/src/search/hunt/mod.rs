@@ -36,8 +36,8 @@ use crate::values::dictionary::{Constants, Dictionary};
 
 const BATCH: usize = 16;
 /// So many known cases are tried, and so many mutants are aimed at, before the lanes report.
-const KNOWN_AT_ONCE: usize = 96;
-const AIMS_AT_ONCE: usize = 32;
+const KNOWN_AT_ONCE: usize = 192;
+const AIMS_AT_ONCE: usize = 64;
 /// After so many tries without progress, the settings are gone through again.
 const SETTINGS_PERIOD: usize = 10 * BATCH;
 /// A function that names one of these turns text into numbers.

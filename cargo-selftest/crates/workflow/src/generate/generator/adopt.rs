@@ -20,8 +20,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
     pub(super) fn weigh_committed(&mut self, limit: usize) -> Result<()> {
         let running = self.audit.running(self.prover.project, self.position);
         let tests: Vec<Test> = running.into_iter().cloned().collect();
-        let coverage = tests.iter().map(|test| self.scorer().coverage(&test.case));
-        let (all, checked): (Vec<Features>, Vec<Features>) = coverage.collect::<Result<_>>()?;
+        let coverage = self
+            .scorer()
+            .each(&tests, |meter, test| meter.coverage(&test.case))?;
+        let (all, checked): (Vec<Features>, Vec<Features>) = coverage.into_iter().unzip();
         let excess = self.audit.tests.len().saturating_sub(limit);
         let mut dropped = BTreeSet::new();
         if excess > 0 {

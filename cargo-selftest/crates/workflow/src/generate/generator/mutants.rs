@@ -103,19 +103,20 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                 all[usize::from(position >= of_spares.end)].push(Rc::new(scored));
             }
         }
-        for (candidate, mut features) in hunted.found {
-            // The seeded build is not watched for harm or I/O as closely as this one is.
-            if let Ok(covered) = self
-                .scorer()
-                .screen(&candidate.case, candidate.may_panic, true)?
-            {
-                features.extend(covered);
-                all[1].push(Rc::new(Scored {
-                    features,
-                    ..Scored::new(candidate)
-                }));
-            }
-        }
+        // The seeded build is not watched for harm or I/O as closely as this one is.
+        let found = self
+            .scorer()
+            .each(hunted.found, |meter, (candidate, mut features)| {
+                let screened = meter.screen(&candidate.case, candidate.may_panic, true)?;
+                Ok(screened.ok().map(|covered| {
+                    features.extend(covered);
+                    Scored {
+                        features,
+                        ..Scored::new(candidate)
+                    }
+                }))
+            })?;
+        all[1].extend(found.into_iter().flatten().map(Rc::new));
         self.judge = Some(hunted.judge);
         self.list_faults();
         self.try_committed()?;
@@ -129,7 +130,10 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         for (case, shown) in sweeps {
             let new = Vec::from_iter(shown.difference(&covered).filter_map(|it| it.mutant()));
             if let [first, _, ..] = new[..]
-                && self.scorer().screen(&case, false, false)?.is_ok()
+                && self
+                    .scorer()
+                    .once(|meter| meter.screen(&case, false, false))?
+                    .is_ok()
             {
                 let change = &self.findings.faults.seeded[&first].change;
                 let table = change.split('[').next().unwrap_or_default();

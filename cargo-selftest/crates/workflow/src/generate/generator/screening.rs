@@ -47,7 +47,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
             let Some(case) = case else { return Ok(scored) };
             let screened = self
                 .scorer()
-                .screen(&case, scored.candidate.may_panic, true)?;
+                .once(|meter| meter.screen(&case, scored.candidate.may_panic, true))?;
             Ok(Rc::new(Scored {
                 features: screened.unwrap_or_default(),
                 candidate: Candidate {

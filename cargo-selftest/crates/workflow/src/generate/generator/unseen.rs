@@ -41,7 +41,11 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
         let mut picks = Vec::new();
         for (service, cases) in all {
             for case in cases {
-                if self.scorer().screen(&case, false, false)?.is_ok() {
+                if self
+                    .scorer()
+                    .once(|meter| meter.screen(&case, false, false))?
+                    .is_ok()
+                {
                     let purpose = format!("Fails if `{service}` spoils what comes after it.");
                     picks.push(Pick::pinned(case, false, true, purpose));
                     break;
