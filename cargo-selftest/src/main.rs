@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use selftest_base::exit::{Result, Status};
-use selftest_events::{Output, Reporter};
+use selftest_base::exit::{Error, Result, Status};
+use selftest_events::{MessageFormat, Output, Reporter};
 use selftest_host::workspace::{CargoFlags, Workspace};
 use selftest_workflow::mirror::Opener;
 
@@ -58,7 +58,12 @@ fn main() -> ExitCode {
         Command::Check(args) => execute("check", &args, commands::contracts::check),
         Command::Contracts(args) => execute("contracts", &args, commands::contracts::list::run),
         Command::Review(args) => mirrored("review", &args, commands::review::run),
-        Command::Compare(args) => execute("compare", &args, commands::compare::run),
+        Command::Compare(args) if args.own.with.is_empty() => {
+            execute("compare", &args, commands::compare::run)
+        }
+        Command::Compare(args) => report_as("compare", &args.output, |reporter| {
+            commands::compare::versions::run(&args.own, opener(&args.cargo, reporter))
+        }),
         Command::History(args) => mirrored("history", &args, commands::history::run),
         Command::Import(args) => mirrored("import", &args, commands::import::run),
         Command::Report(args) => mirrored("report", &args, commands::report::run),
@@ -109,7 +114,22 @@ fn on_every_suite<T: clap::Args>(name: &'static str, args: &With<T>, command: Ru
     })
 }
 
+/// For a command that has no Markdown.
 fn report(
+    name: &'static str,
+    output: &Output,
+    command: impl FnOnce(&Reporter) -> Result<Status>,
+) -> ExitCode {
+    report_as(name, output, |reporter| match output.message_format {
+        MessageFormat::Markdown => Err(Error::usage(
+            "only `compare --with` writes Markdown",
+            "leave `--message-format` out, or pass `json`",
+        )),
+        _ => command(reporter),
+    })
+}
+
+fn report_as(
     name: &'static str,
     output: &Output,
     command: impl FnOnce(&Reporter) -> Result<Status>,

@@ -61,9 +61,18 @@ pub struct Compare {
     /// Run the tests of each type that implements this trait on all the others
     #[arg(long = "trait", value_name = "TRAIT", conflicts_with = "with")]
     pub of_trait: Option<String>,
-    /// Compare with this package as a directory, a git revision or the registry has it
+    /// Search for inputs on which this version differs: a directory, a git revision or a release
     #[arg(long, value_name = "DIR_REVISION_OR_VERSION", value_parser = plain_text)]
     pub with: Vec<String>,
+    /// Add the differences to the suite, as tests of what today's code does
+    #[arg(long, requires = "with")]
+    pub add_tests: bool,
+    /// Go on searching for about this long, whatever has been found
+    #[arg(long, value_name = "SECONDS", requires = "with", value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
+    pub budget: Option<u64>,
+    /// Seed for the search
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
     /// The version to store the results under, such as a commit [default: the package's]
     #[arg(long = "as", value_name = "VERSION", value_parser = version)]
     pub label: Option<String>,

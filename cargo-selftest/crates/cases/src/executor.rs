@@ -136,6 +136,8 @@ pub enum Request {
     Screen,
     /// The same for a made-up case, which is soon taken to hang.
     Guess,
+    /// The results from the target on and every step's coverage, for a made-up case.
+    Compare,
     /// What the target's comparisons compared.
     Operands,
     /// Every step's result and coverage.
@@ -323,6 +325,23 @@ impl From<Fault> for Run {
 }
 
 impl Run {
+    /// The edges that it was seen to take, up to a panic too.
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
+        let last = self.fault.iter().filter_map(|fault| match fault {
+            Fault::Panicked { hits, .. } => Some(hits),
+            _ => None,
+        });
+        self.steps
+            .iter()
+            .map(|seen| &seen.hits)
+            .chain(last)
+            .flatten()
+            .filter_map(|hit| match hit {
+                Hit::Edge { site, .. } => Some(*site),
+                Hit::Comparison { .. } => None,
+            })
+    }
+
     /// It panicked for want of a runtime.
     pub fn needs_tokio(&self) -> bool {
         matches!(&self.fault, Some(Fault::Panicked { message, .. }) if tokio::asks_for_runtime(message))

@@ -45,6 +45,35 @@ impl Internals {
         internals
     }
 
+    /// What either of two versions keeps to itself.
+    pub fn of_both([old, new]: [&Subject; 2]) -> Internals {
+        let (mut both, other) = (Internals::of(old), Internals::of(new));
+        both.hidden.extend(other.hidden);
+        both.open.extend(other.open);
+        both.written.extend(other.written);
+        both
+    }
+
+    /// The text of the value, with `..` for what may not be asserted.
+    pub fn elided(&self, value: &Value) -> String {
+        match value {
+            _ if self.can_be_asserted(value) => value.to_string(),
+            Value::Record { name, fields } if listed("Some Ok Err", name) && fields.len() == 1 => {
+                format!("{name}({})", self.elided(&fields[0].1))
+            }
+            Value::Record { name, .. } => format!("{name} {{ .. }}"),
+            Value::Seq(items) => format!(
+                "[{}]",
+                itertools::join(items.iter().map(|it| self.elided(it)), ", ")
+            ),
+            Value::Tuple(items) => format!(
+                "({})",
+                itertools::join(items.iter().map(|it| self.elided(it)), ", ")
+            ),
+            _ => "..".to_owned(),
+        }
+    }
+
     fn is_hidden(&self, value: &Value) -> bool {
         let Value::Record { name, fields } = value else {
             return false;

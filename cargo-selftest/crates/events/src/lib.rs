@@ -1,5 +1,6 @@
 //! One stream of events, shown on the terminal or as JSON.
 
+pub mod compared;
 pub mod contracts;
 mod event;
 pub mod explored;

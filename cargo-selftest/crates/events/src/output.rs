@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output options")]
 pub struct Output {
-    /// `json` prints one event a line on stdout
+    /// `json` prints one event a line on stdout; `markdown` is for `compare --with`
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     pub message_format: MessageFormat,
     /// When to use colour
@@ -28,6 +28,7 @@ pub struct Output {
 pub enum MessageFormat {
     Human,
     Json,
+    Markdown,
 }
 
 impl Output {

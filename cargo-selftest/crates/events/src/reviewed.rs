@@ -7,6 +7,7 @@ use selftest_cases::history::results::{Change, Totals};
 use selftest_cases::implementations::Difference;
 use serde::Serialize;
 
+use crate::compared::{self, ApiChange, Between, Cause, Unreached};
 use crate::terminal::{headed, indented};
 
 #[derive(Debug, Serialize)]
@@ -18,6 +19,22 @@ pub enum Reviewed {
         standing: Standing,
     },
     Difference(Difference),
+    /// The cause of the differences between two versions that follow it.
+    Group {
+        group: usize,
+        causes: Vec<Cause>,
+        differences: usize,
+    },
+    #[serde(rename = "difference")]
+    Between {
+        group: usize,
+        #[serde(flatten)]
+        difference: Between,
+        #[serde(skip)]
+        is_shown: bool,
+    },
+    ApiChange(ApiChange),
+    Unreached(Unreached),
     /// A test that an implementation could not be given.
     Skipped {
         implementation: String,
@@ -58,6 +75,7 @@ fn render_difference(difference: &Difference) -> String {
         expected,
         actual,
         at_fault,
+        ..
     } = difference;
     let width = actual
         .iter()
@@ -122,6 +140,18 @@ impl Reviewed {
     pub fn render(&self, is_quiet: bool) -> Option<String> {
         Some(match self {
             Reviewed::Difference(difference) => render_difference(difference),
+            Reviewed::Group {
+                causes,
+                differences,
+                ..
+            } => compared::render_group(causes, *differences),
+            Reviewed::Between {
+                difference,
+                is_shown,
+                ..
+            } => is_shown.then(|| difference.render())?,
+            Reviewed::ApiChange(change) => (!is_quiet).then(|| change.render())?,
+            Reviewed::Unreached(unreached) => headed(WARN, "Unreached", unreached),
             Reviewed::Implementation {
                 implementation,
                 passed,

@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use crate::mirror::{KeptLock, Layout};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Cargo options")]
 pub struct CargoFlags {
     #[command(flatten)]

@@ -5,6 +5,7 @@
 //! `solver` finds the inputs for. Only what was then confirmed on the compiled code is certain.
 
 pub mod concolic;
+pub mod differing;
 pub mod machine;
 pub mod observed;
 mod path_solver;

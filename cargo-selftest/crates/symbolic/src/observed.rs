@@ -8,6 +8,7 @@ use selftest_base::ty::{Ty, last_segment};
 use selftest_cases::case::print::items;
 use selftest_cases::subject::Subject;
 use selftest_source::erased::TUPLE;
+use selftest_source::term::Term;
 
 use super::value::{Cell, Val};
 
@@ -65,6 +66,23 @@ fn observe_within(value: &Val, depth: usize, parts: &mut usize) -> Value {
             Value::record(record.name(), names.zip(all(&record.fields)))
         }
         Val::Pending(_) | Val::Iter(..) | Val::Callable(_) | Val::Unknown(_) => Value::Opaque,
+    }
+}
+
+/// Adds the terms that the value is made of, as far as a query has room for them.
+pub fn gather_terms(value: &Val, terms: &mut Vec<Term>) {
+    const MOST_VISITS: usize = 256;
+    let mut pending = vec![value.clone()];
+    for _ in 0..MOST_VISITS {
+        match pending.pop() {
+            Some(Val::Scalar(term) | Val::Open(_, term)) => terms.push(term),
+            Some(Val::Text(text)) => terms.extend(text.bytes.iter().take(MOST_VISITS).cloned()),
+            Some(Val::Ref(target) | Val::Shared(target)) => pending.push(target.get()),
+            Some(Val::List(list)) => pending.extend(list.borrow().items.iter().map(Cell::get)),
+            Some(Val::Record(record)) => pending.extend(record.fields.iter().map(Cell::get)),
+            Some(_) => {}
+            None => break,
+        }
     }
 }
 

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use selftest::value::Value;
 use selftest_cases::case::Scope;
 use selftest_cases::emit::instance::Instance;
-use selftest_source::term::Sort;
+use selftest_source::term::{Sort, Term};
 use selftest_synthesis::rebuild::Invocation;
 
 use super::machine::{Doubt, Flow, Log, MOST_STEPS, Machine, Place, Stop, Trace};
-use super::observed::observe;
+use super::observed::{gather_terms, observe};
 use super::setup::Plan;
 use super::value::Val;
 use super::world::World;
@@ -38,6 +38,8 @@ pub struct Run {
     pub call: Option<Invocation>,
     /// The arguments when it was over.
     pub after: Vec<Value>,
+    /// The numbers and bytes in its result and in those, if the runner keeps them.
+    pub terms: Vec<Term>,
     /// How many of its branches made the arguments.
     pub setup_branches: usize,
     /// It needed a type that another run may yet teach.
@@ -70,6 +72,7 @@ pub struct Runner<'r> {
     fixed: Vec<bool>,
     scope: Scope,
     pub is_tracing: bool,
+    pub keeps_terms: bool,
 }
 
 impl<'r> Runner<'r> {
@@ -81,11 +84,13 @@ impl<'r> Runner<'r> {
             fixed,
             scope,
             is_tracing: false,
+            keeps_terms: false,
         }
     }
 
     pub fn run(&mut self, source: &Source) -> Run {
-        let (instance, is_tracing) = (&self.instance, self.is_tracing);
+        let (instance, is_tracing, keeps_terms) =
+            (&self.instance, self.is_tracing, self.keeps_terms);
         let plan = Plan {
             seeds: &source.seeds,
             fixed: &self.fixed,
@@ -95,10 +100,14 @@ impl<'r> Runner<'r> {
             machine.log.trace = is_tracing.then(Trace::default);
             let arguments = setup::arguments(machine, instance, None, plan);
             let (setup_branches, mut after) = (machine.log.branches.len(), Vec::new());
+            let mut terms = Vec::new();
             let (result, call) = match arguments {
                 Ok((args, mut call)) => {
                     let result = call_target(machine, &mut call, args.clone());
                     after = args.iter().map(observe).collect();
+                    for value in result.iter().chain(&args).filter(|_| keeps_terms) {
+                        gather_terms(value, &mut terms);
+                    }
                     (result, Some(call))
                 }
                 Err(stop) => (Err(stop), None),
@@ -112,15 +121,16 @@ impl<'r> Runner<'r> {
                 }
                 Err(_) => Ending::Refused,
             };
-            (ending, call, after, setup_branches)
+            (ending, call, after, terms, setup_branches)
         });
-        let (ending, call, after, setup_branches) = played.outcome;
+        let (ending, call, after, terms, setup_branches) = played.outcome;
         Run {
             source: played.source,
             log: played.log,
             ending: played.cut.map_or(ending, Ending::Cut),
             call,
             after,
+            terms,
             setup_branches,
             is_untyped: played.is_untyped,
         }

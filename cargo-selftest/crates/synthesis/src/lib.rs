@@ -1,5 +1,6 @@
 //! Makes tests: rebuilds recorded calls, searches for more, selects a few and gives them results.
 
+pub mod differ;
 pub mod mutation;
 pub mod oracle;
 pub mod rebuild;

@@ -1,9 +1,12 @@
 //! `cargo selftest compare`: one suite on several implementations.
 
 mod native;
-mod versions;
+mod results;
+pub mod versions;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use selftest_base::exit::{Error, Result, Status};
 use selftest_base::text::plural;
@@ -11,18 +14,18 @@ use selftest_base::ty::last_segment;
 use selftest_cases::check::health::run_if_fits;
 use selftest_cases::check::reading::Reading;
 use selftest_cases::executor::Fault;
-use selftest_cases::history::results::{Entry, PASS, Run};
-use selftest_cases::implementations::{Attempt, differences, retarget};
+
+use selftest_cases::implementations::{Attempt, retarget};
 use selftest_cases::operation::values::read_type;
 use selftest_cases::suite::Test;
 use selftest_cases::suite::spec::{Implementation, Spec};
-use selftest_events::reviewed::{Reviewed, skipped};
+use selftest_events::reviewed::Reviewed;
 use selftest_events::{Event, Reporter};
 use selftest_host::probe::Probe;
 use selftest_host::workspace::Workspace;
 use selftest_workflow::project::{self, Project, Prover};
-use selftest_workflow::written_cases::IN_RUST;
 
+use self::results::Results;
 use crate::cli::Compare;
 
 /// An implementation, and what it did with each test. `None` marks a test that does not apply to it.
@@ -36,27 +39,19 @@ struct Contender {
 /// A test as an implementation is to run it, or why it cannot.
 type Given = Option<std::result::Result<Test, String>>;
 
-pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
-    let _lock = project::lock(workspace, reporter)?;
-    let project = project::only_package(workspace, reporter)?;
+/// The spec, the tests that the command line names, and the ids of all the tests.
+fn selected_tests(
+    args: &Compare,
+    project: &Project,
+    is_service: &dyn Fn(&str) -> bool,
+) -> Result<(Spec, Vec<Test>, BTreeSet<String>)> {
     let (spec, mut tests) = (project.load_spec()?, project.load_suite()?.tests);
-    if tests.is_empty() {
-        return Err(Error::new(
-            "there is no suite to compare with",
-            "run `cargo selftest generate` or `import` first",
-        ));
-    }
-    let is_unknown = |name: &&String| !tests.iter().any(|test| spec.selects(name, test));
+    let is_unknown =
+        |name: &&String| !is_service(name) && !tests.iter().any(|test| spec.selects(name, test));
     if let Some(name) = args.select.iter().find(is_unknown) {
         return Err(Error::usage(
             format!("no interface, set, group, operation or service is called `{name}`"),
             "`cargo selftest report` lists them",
-        ));
-    }
-    if args.of_trait.is_none() && args.with.is_empty() && rivals(&spec).next().is_none() {
-        return Err(Error::usage(
-            "there is no other implementation to compare with",
-            "pass `--trait NAME` or `--with VERSION`, or import an XML descriptor that names one",
         ));
     }
     let ids = tests.iter().map(|test| test.id.clone()).collect();
@@ -65,14 +60,57 @@ pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result
             && (args.select.is_empty() || args.select.iter().any(|name| spec.selects(name, test)))
     });
     tests.sort_by_key(Test::title);
+    Ok((spec, tests, ids))
+}
+
+pub fn run(args: &Compare, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    let _lock = project::lock(workspace, reporter)?;
+    let project = project::only_package(workspace, reporter)?;
+    let (spec, tests, ids) = selected_tests(args, &project, &|_| false)?;
+    if ids.is_empty() {
+        return Err(Error::new(
+            "there is no suite to compare with",
+            "run `cargo selftest generate` or `import` first, or pass `--with VERSION`, which needs none",
+        ));
+    } else if args.of_trait.is_none() && rivals(&spec).next().is_none() {
+        return Err(Error::usage(
+            "there is no other implementation to compare with",
+            "pass `--trait NAME` or `--with VERSION`, or import an XML descriptor that names one",
+        ));
+    }
+
     let probe_context = project.probe_context()?;
     let mut prover = Prover::new(&project, &probe_context, 0);
     let contenders = match &args.of_trait {
         Some(name) => of_trait(&mut prover, &tests, name)?,
-        None if args.with.is_empty() => declared(args, &mut prover, &tests, &spec)?,
-        None => of_versions(args, &mut prover, &tests, &spec)?,
+        None => declared(args, &mut prover, &tests, &spec)?,
     };
-    conclude(&project, &tests, &ids, &contenders)
+    let mut results = Results::of(&tests, &contenders);
+    let differences = std::mem::take(&mut results.differences);
+    let (found, faults) = (
+        differences.len(),
+        differences
+            .iter()
+            .flat_map(|(.., it)| it.at_fault.clone())
+            .counts(),
+    );
+    reporter.emit_all(
+        differences
+            .into_iter()
+            .map(|(.., it)| Event::Reviewed(Reviewed::Difference(it))),
+    );
+    let is_undecided = results.store(&project, &ids, &faults);
+    reporter.count("differences", found);
+    let implementations = plural(contenders.len(), "implementation");
+    reporter.status(
+        "Finished",
+        format!("{} among {implementations}", plural(found, "difference")),
+    );
+    Ok(match (found, is_undecided) {
+        (0, false) => Status::Success,
+        (0, true) => Status::Undecided,
+        _ => Status::Failed,
+    })
 }
 
 /// The implementations other than the one that the committed tests call.
@@ -120,34 +158,6 @@ fn as_committed(
         name,
         attempts: in_rust(prover, given.collect())?,
     })
-}
-
-fn of_versions(
-    args: &Compare,
-    prover: &mut Prover,
-    tests: &[Test],
-    spec: &Spec,
-) -> Result<Vec<Contender>> {
-    let today = as_committed(args, prover, tests, spec)?;
-    let (implementation, own) = today.history.clone().unwrap_or_default();
-    let mut all = vec![Contender {
-        name: format!("{own} (here)"),
-        ..today
-    }];
-    for wanted in &args.with {
-        let (version, attempts) = versions::run(prover, wanted, tests)?;
-        // Another tree may state the same version as a release, and is not that release.
-        let name = wanted.trim_start_matches('v');
-        let is_release = version == name || version.starts_with(&format!("{name}."));
-        let stored = Some(if is_release { version } else { wanted.clone() })
-            .filter(|stored| *stored != own && !versions::is_directory(wanted));
-        all.push(Contender {
-            name: wanted.clone(),
-            history: stored.map(|stored| (implementation.clone(), stored)),
-            attempts: attempts.into_iter().map(Some).collect(),
-        });
-    }
-    Ok(all)
 }
 
 fn of_trait(prover: &mut Prover, tests: &[Test], name: &str) -> Result<Vec<Contender>> {
@@ -270,94 +280,4 @@ fn declared(
         });
     }
     Ok(all)
-}
-
-/// Reports the differences and stores the results. `ids` are those of the whole suite, not only of
-/// `tests`.
-fn conclude(
-    project: &Project,
-    tests: &[Test],
-    ids: &BTreeSet<String>,
-    contenders: &[Contender],
-) -> Result<Status> {
-    let (reporter, date) = (project.cargo.reporter, project::now());
-    let say = |event| reporter.emit(Event::Reviewed(event));
-    let mut entries: Vec<BTreeMap<String, Entry>> = vec![BTreeMap::new(); contenders.len()];
-    let (mut faults, mut found) = (BTreeMap::<String, usize>::new(), 0);
-    for (at, test) in tests.iter().enumerate() {
-        let mut all = Vec::new();
-        for (contender, entries) in contenders.iter().zip(&mut entries) {
-            let Some(Ok(reading)) = &contender.attempts[at] else {
-                continue;
-            };
-            let checks = reading.checks(test);
-            let verdict = if checks.iter().any(|check| check.differs) {
-                "fail"
-            } else {
-                PASS
-            };
-            if test.asserts_something() {
-                entries.insert(test.id.clone(), Entry::new(test, verdict, &date, &checks));
-            }
-            all.push((&*contender.name, checks));
-        }
-        for difference in differences(test, &all) {
-            found += 1;
-            for name in &difference.at_fault {
-                *faults.entry(name.clone()).or_default() += 1;
-            }
-            say(Reviewed::Difference(difference));
-        }
-    }
-    let (mut is_undecided, mut runs, mut totals) = (false, Vec::new(), Vec::new());
-    for (contender, operations) in contenders.iter().zip(entries) {
-        let (name, history) = (&contender.name, contender.history.clone());
-        let mut reasons: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for (test, attempt) in tests.iter().zip(&contender.attempts) {
-            let Some(Err(reason)) = attempt else { continue };
-            // A generated test may well be about more than the interface.
-            is_undecided |= test.filing.title.is_some();
-            reasons.entry(reason).or_default().push(test.title());
-            say(Reviewed::Skipped {
-                implementation: name.clone(),
-                test: test.title(),
-                reason: reason.clone(),
-            });
-        }
-        for (reason, tests) in &reasons {
-            reporter.status("Skipped", skipped(name, tests, reason));
-        }
-        let passed = operations
-            .values()
-            .filter(|entry| entry.verdict == PASS)
-            .count();
-        is_undecided |= operations.is_empty();
-        totals.push(Reviewed::Implementation {
-            implementation: name.clone(),
-            passed,
-            failed: operations.len() - passed,
-            skipped: reasons.values().map(Vec::len).sum(),
-            at_fault: faults.get(name).copied().unwrap_or(0),
-        });
-        runs.extend(history.map(|(implementation, version)| Run {
-            implementation,
-            version,
-            operations,
-        }));
-    }
-    totals.into_iter().for_each(say);
-    let is_gone = |key: &str, entry: &Entry| entry.set != IN_RUST && !ids.contains(key);
-    if let Err(Error { cause, help, .. }) = project.add_results(runs, None, &is_gone) {
-        reporter.warn(format!("these results are not stored: {cause}"), help);
-    }
-    reporter.count("implementations", contenders.len());
-    reporter.count("differences", found);
-    let differences = plural(found, "difference");
-    let implementations = plural(contenders.len(), "implementation");
-    reporter.status("Finished", format!("{differences} among {implementations}"));
-    Ok(match (found, is_undecided) {
-        (0, false) => Status::Success,
-        (0, true) => Status::Undecided,
-        _ => Status::Failed,
-    })
 }

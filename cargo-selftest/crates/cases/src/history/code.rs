@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hasher;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -15,22 +15,34 @@ use syn::spanned::Spanned;
 use syn::{ImplItem, Item, TraitItem};
 
 /// A function, constant, type or macro.
-struct Piece {
-    file: PathBuf,
-    lines: RangeInclusive<usize>,
+pub(super) struct Piece {
+    pub file: PathBuf,
+    pub lines: RangeInclusive<usize>,
+    pub bytes: Range<usize>,
+    pub kind: Kind,
+    /// A hash of the first line of its block.
+    pub header: u64,
     name: String,
     /// The type or trait of its block.
     owner: Option<String>,
     /// It is part of a trait's impl, which operators, `?` and drops call with no name.
     is_implicit: bool,
     /// A hash of its tokens, so that comments and layout do not count.
-    fingerprint: u64,
+    pub fingerprint: u64,
     tokens: usize,
     mentions: Vec<Mention>,
 }
 
 #[derive(Default)]
-pub struct Code(Vec<Piece>);
+pub struct Code(pub(super) Vec<Piece>);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Function,
+    /// A constant, a static or a macro.
+    Value,
+    Type,
+}
 
 /// The code of one service: its own, and its share of the helpers that it may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,15 +52,28 @@ pub struct Share {
     pub changes: f64,
 }
 
-/// Hashes the tokens, but for doc comments and trailing commas. Returns how many it hashed.
-fn digest(tokens: TokenStream, hasher: &mut fnv::FnvHasher) -> usize {
-    let (mut tokens, mut count) = (tokens.into_iter().peekable(), 0);
+/// The outermost tokens, but for doc comments and a trailing comma.
+pub(super) fn significant(tokens: TokenStream) -> Vec<TokenTree> {
+    let (mut tokens, mut kept) = (tokens.into_iter().peekable(), Vec::new());
     let is_doc = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.stream().to_string().starts_with("doc ="));
     while let Some(token) = tokens.next() {
         let is_trailing_comma = is_punct(&token, ',') && tokens.peek().is_none();
-        if is_trailing_comma || is_punct(&token, '#') && tokens.next_if(is_doc).is_some() {
-            continue;
+        if !(is_trailing_comma || is_punct(&token, '#') && tokens.next_if(is_doc).is_some()) {
+            kept.push(token);
         }
+    }
+    kept
+}
+
+pub(super) fn is_for_tests(item: &Item) -> bool {
+    let mut attributes = attributes_of(item).iter();
+    attributes.any(|attribute| attribute.meta.to_token_stream().to_string() == "cfg (test)")
+}
+
+/// Hashes the [`significant`] tokens, and returns how many there are.
+fn digest(tokens: TokenStream, hasher: &mut fnv::FnvHasher) -> usize {
+    let mut count = 0;
+    for token in significant(tokens) {
         count += 1;
         match token {
             TokenTree::Group(group) => {
@@ -65,11 +90,6 @@ fn digest(tokens: TokenStream, hasher: &mut fnv::FnvHasher) -> usize {
 
 impl Code {
     pub fn read(&mut self, file: &Path, items: &[Item]) {
-        let is_for_tests = |item: &&Item| {
-            attributes_of(item)
-                .iter()
-                .any(|attribute| attribute.meta.to_token_stream().to_string() == "cfg (test)")
-        };
         for item in items.iter().filter(|item| !is_for_tests(item)) {
             let name = match item {
                 Item::Mod(module) => {
@@ -80,20 +100,45 @@ impl Code {
                 }
                 Item::Impl(block) => {
                     let (owner, is_implicit) = (type_name(&block.self_ty), block.trait_.is_some());
+                    let first = self.0.len();
                     for member in &block.items {
-                        let name = match member {
-                            ImplItem::Fn(function) => &function.sig.ident,
-                            ImplItem::Const(constant) => &constant.ident,
+                        let (name, kind) = match member {
+                            ImplItem::Fn(function) => (&function.sig.ident, Kind::Function),
+                            ImplItem::Const(constant) => (&constant.ident, Kind::Value),
                             _ => continue,
                         };
-                        self.add(file, member, name_of(name), owner.clone(), is_implicit);
+                        self.add(
+                            file,
+                            member,
+                            (name_of(name), kind),
+                            owner.clone(),
+                            is_implicit,
+                        );
                     }
+                    let mut header = fnv::FnvHasher::default();
+                    digest(
+                        syn::ItemImpl {
+                            items: Vec::new(),
+                            ..block.clone()
+                        }
+                        .to_token_stream(),
+                        &mut header,
+                    );
+                    self.0[first..]
+                        .iter_mut()
+                        .for_each(|piece| piece.header = header.finish());
                     continue;
                 }
                 Item::Trait(declared) => {
                     for member in &declared.items {
                         if let TraitItem::Fn(function) = member {
-                            self.add(file, member, name_of(&function.sig.ident), None, false);
+                            self.add(
+                                file,
+                                member,
+                                (name_of(&function.sig.ident), Kind::Function),
+                                None,
+                                false,
+                            );
                         }
                     }
                     continue;
@@ -109,7 +154,12 @@ impl Code {
                 _ => continue,
             };
             let name = name.map(name_of).unwrap_or_default();
-            self.add(file, item, name, None, false);
+            let kind = match item {
+                Item::Fn(_) => Kind::Function,
+                Item::Const(_) | Item::Static(_) | Item::Macro(_) => Kind::Value,
+                _ => Kind::Type,
+            };
+            self.add(file, item, (name, kind), None, false);
         }
     }
 
@@ -117,7 +167,7 @@ impl Code {
         &mut self,
         file: &Path,
         syntax: &impl ToTokens,
-        name: String,
+        (name, kind): (String, Kind),
         owner: Option<String>,
         is_implicit: bool,
     ) {
@@ -130,9 +180,13 @@ impl Code {
             path: vec![owner.clone()],
             usage: Usage::Name,
         }));
+        let span = syntax.span();
         self.0.push(Piece {
             file: file.to_owned(),
-            lines: syntax.span().start().line..=syntax.span().end().line,
+            lines: span.start().line..=span.end().line,
+            bytes: span.byte_range(),
+            kind,
+            header: 0,
             name,
             owner,
             is_implicit,
@@ -167,14 +221,7 @@ impl Code {
             .map(|&place| self.0.iter().position(|piece| holds(piece, place)))
             .collect();
         let of_services: BTreeSet<usize> = own.iter().flatten().copied().collect();
-        let mut helpers: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for at in (0..self.0.len()).filter(|at| !of_services.contains(at)) {
-            let piece = &self.0[at];
-            let owner = piece.owner.iter().filter(|_| piece.is_implicit);
-            for name in owner.chain([&piece.name]) {
-                helpers.entry(name).or_default().push(at);
-            }
-        }
+        let helpers = self.by_name((0..self.0.len()).filter(|at| !of_services.contains(at)));
         let reaches: Vec<BTreeSet<usize>> =
             own.iter().map(|&own| self.reach(own, &helpers)).collect();
         let users = reaches.iter().flatten().copied().counts();
@@ -191,16 +238,48 @@ impl Code {
         reaches.iter().map(share).collect()
     }
 
-    fn reach(&self, start: Option<usize>, helpers: &BTreeMap<&str, Vec<usize>>) -> BTreeSet<usize> {
-        reachable(start, |at| {
-            let user = &self.0[at];
-            user.mentions.iter().flat_map(move |mention| {
-                // `shop::Cart::new` uses both the type and the function.
-                let names = mention.qualifier().into_iter().chain([mention.name()]);
-                let named = names.flat_map(|name| helpers.get(name)).flatten().copied();
-                named.filter(move |&helper| may_mean(user, mention, &self.0[helper]))
-            })
+    /// The positions of these pieces, under each name that may lead to them.
+    fn by_name(&self, positions: impl Iterator<Item = usize>) -> BTreeMap<&str, Vec<usize>> {
+        let mut named: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for at in positions {
+            let piece = &self.0[at];
+            let owner = piece.owner.iter().filter(|_| piece.is_implicit);
+            for name in owner.chain([&piece.name]) {
+                named.entry(name).or_default().push(at);
+            }
+        }
+        named
+    }
+
+    fn used_by<'c>(
+        &'c self,
+        at: usize,
+        helpers: &'c BTreeMap<&str, Vec<usize>>,
+    ) -> impl Iterator<Item = usize> {
+        let user = &self.0[at];
+        user.mentions.iter().flat_map(move |mention| {
+            // `shop::Cart::new` uses both the type and the function.
+            let names = mention.qualifier().into_iter().chain([mention.name()]);
+            let named = names.flat_map(|name| helpers.get(name)).flatten().copied();
+            named.filter(move |&helper| may_mean(user, mention, &self.0[helper]))
         })
+    }
+
+    fn reach(&self, start: Option<usize>, helpers: &BTreeMap<&str, Vec<usize>>) -> BTreeSet<usize> {
+        reachable(start, |at| self.used_by(at, helpers))
+    }
+
+    /// For each piece, those that may use it.
+    pub(super) fn users(&self) -> Vec<BTreeSet<usize>> {
+        let (all, mut users) = (
+            self.by_name(0..self.0.len()),
+            vec![BTreeSet::new(); self.0.len()],
+        );
+        for user in 0..self.0.len() {
+            self.used_by(user, &all)
+                .for_each(|used| _ = users[used].insert(user));
+        }
+        users
     }
 }
 

@@ -16,6 +16,9 @@ pub type Attempt = Result<Reading, String>;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Difference {
     pub test: String,
+    /// That of its step.
+    #[serde(skip)]
+    pub position: usize,
     pub result: String,
     pub standing: Standing,
     pub expected: String,
@@ -59,6 +62,7 @@ pub fn differences(test: &Test, checks: &[(&str, Vec<Check>)]) -> Vec<Difference
         let actual: Vec<Actual> = own.iter().map(actual).collect();
         Some(Difference {
             test: test.title(),
+            position,
             result: first.expression.clone(),
             standing: first.standing,
             expected: first.expected.clone(),

@@ -156,6 +156,19 @@ impl<'a> Cargo<'a> {
                 .env("SELFTEST_MOUNT", "1")
                 .arg(set_apart(package, 255));
         }
+        // Cargo tells path dependencies apart only by their place in the workspace, and no wrapper builds those outside its members.
+        if workspace.scratch() != workspace.shared_scratch() {
+            let members = &workspace.metadata.workspace_members;
+            let others = workspace
+                .local_packages()
+                .filter(|it| !members.contains(&it.id) && !workspace::is_ours(it));
+            command.args(others.map(|it| {
+                set_apart(
+                    it,
+                    257 + selftest_base::hash::hash(&it.manifest_path) % (1 << 30),
+                )
+            }));
+        }
         command.envs(workspace.mirror().map(|_| (wrapper::MIRROR_VAR, "1")));
         command.stdin(Stdio::null());
         command

@@ -85,9 +85,9 @@ impl Copier<'_> {
         }
         // With `.git`, git would take the mirror for the user's working tree.
         wanted.retain(|path| {
-            !path.ends_with(".git")
-                && path != target_directory
-                && !path.join("CACHEDIR.TAG").exists()
+            let is_built = path == target_directory || path.join("CACHEDIR.TAG").exists();
+            // Another version of the package is checked out below the target directory.
+            root.starts_with(path) || !(path.ends_with(".git") || is_built)
         });
         let lock = root.join("Cargo.lock");
         for path in files::entries(&copy) {

@@ -81,6 +81,15 @@ impl<'a> Probe<'a> {
         });
     }
 
+    pub fn build_crate(&mut self) -> Result<()> {
+        self.await_plain();
+        if self.programs.all[0].batches.is_some() {
+            Ok(())
+        } else {
+            self.build(0)
+        }
+    }
+
     pub(super) fn await_plain(&mut self) {
         if let Some(batches) = self
             .ahead

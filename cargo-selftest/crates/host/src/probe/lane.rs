@@ -82,19 +82,21 @@ impl Lane<'_> {
         let driver = &self.programs.all[program_of(case, request)].driver;
         let (target, mut orders) = (case.target(), Vec::new());
         // Its test will collect an iterator, and a mutant in that shows no sooner.
-        let is_candidate = request == Request::Seeded && !case.steps.iter().any(Step::asserts);
+        let is_candidate = matches!(request, Request::Seeded | Request::Compare)
+            && !case.steps.iter().any(Step::asserts);
         for (position, (step, dropped_after)) in case.steps.iter().zip(drops).enumerate() {
             let show = match request {
                 Request::Screen | Request::Guess | Request::Operands => position == target,
                 Request::Trace => false,
-                Request::Seeded => position >= target || step.is_checked(),
+                Request::Seeded | Request::Compare => position >= target || step.is_checked(),
                 _ => true,
             };
-            let measure = show
-                && matches!(
-                    request,
-                    Request::Screen | Request::Guess | Request::Measure | Request::Operands
-                );
+            let measure = request == Request::Compare
+                || show
+                    && matches!(
+                        request,
+                        Request::Screen | Request::Guess | Request::Measure | Request::Operands
+                    );
             match driver.lookup(case, step) {
                 Ok(shape) => orders.push(Order {
                     step,
@@ -102,7 +104,10 @@ impl Lane<'_> {
                     show,
                     measure,
                     wants_operands: show && request == Request::Operands,
-                    is_bounded: matches!(request, Request::Guess | Request::Operands),
+                    is_bounded: matches!(
+                        request,
+                        Request::Guess | Request::Operands | Request::Compare
+                    ),
                     wants_items: is_candidate && position == target && !case.is_used(step.id),
                     tap: request == Request::Trace && position <= target,
                     is_disposable: harm::calls_disposable(self.programs.subject, &step.expr),

@@ -67,6 +67,8 @@ pub struct Probe<'a> {
     /// The first is also the one that runs a case which is not dealt out.
     lanes: [lane::State; LANES],
     is_seeded: bool,
+    /// The positions of the functions that get faults, if not all do.
+    pub seeds_only: Option<BTreeSet<usize>>,
     ahead: ahead::Ahead,
     /// It is built with the attributes. A mirror's needs them only to trace calls, and is far faster without.
     pub has_hooks: bool,
@@ -163,6 +165,7 @@ impl<'a> Probe<'a> {
             },
             lanes: Default::default(),
             is_seeded: false,
+            seeds_only: None,
             ahead: ahead::Ahead::default(),
             has_hooks: true,
             executable: None,
@@ -210,12 +213,17 @@ impl<'a> Probe<'a> {
 
     /// The blocks of the crate's functions, in the programs that have run a case.
     pub fn blocks(&self) -> Vec<Block> {
+        self.blocks_of(&|_| true)
+    }
+
+    /// The same for the functions at the positions that are wanted.
+    pub fn blocks_of(&self, is_wanted: &dyn Fn(usize) -> bool) -> Vec<Block> {
         let maps = self
             .programs
             .all
             .iter()
             .filter_map(|program| program.block_map.get());
-        maps.flat_map(|map| lock(map).blocks(&self.programs.sites))
+        maps.flat_map(|map| lock(map).blocks(&self.programs.sites, is_wanted))
             .collect()
     }
 

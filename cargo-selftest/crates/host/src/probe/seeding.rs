@@ -95,6 +95,12 @@ impl Probe<'_> {
                 ))
             });
             self.programs.schemata = Schemata::new(index, &sources.collect::<Result<_>>()?);
+            for mutant in &mut self.programs.schemata.mutants {
+                mutant.is_withdrawn |= self
+                    .seeds_only
+                    .as_ref()
+                    .is_some_and(|it| !it.contains(&mutant.function));
+            }
         }
         Ok(())
     }

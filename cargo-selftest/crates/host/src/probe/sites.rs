@@ -207,14 +207,15 @@ impl BlockMap {
         )
     }
 
-    /// All the blocks in this build, whether they ran or not.
-    pub fn blocks(&mut self, sites: &Sites) -> Vec<Block> {
+    /// The blocks of the wanted functions in this build, whether they ran or not.
+    pub fn blocks(&mut self, sites: &Sites, is_wanted: &dyn Fn(usize) -> bool) -> Vec<Block> {
         let mut found = Vec::new();
         for blocks in Vec::from_iter(self.image.bodies()) {
             if let (Some((file, line, column)), Some(entry)) = (
                 self.body(sites, blocks.clone()),
                 self.edge(sites, blocks.start),
-            ) {
+            ) && function_of(entry).is_none_or(is_wanted)
+            {
                 found.extend(blocks.filter_map(|block| {
                     let site = self.edge(sites, block)?;
                     let own = self

@@ -1,6 +1,7 @@
 //! From traces to the scenarios that a suite keeps.
 
 mod candidate;
+pub mod differences;
 mod faults;
 mod recorded;
 mod shrink;

@@ -1,5 +1,6 @@
 //! Makes and runs the cases of one service, while other lanes do so for others.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use selftest_base::exit::Result;
@@ -33,6 +34,7 @@ pub struct Shared<'s, 'g, 'm> {
     pub samples: Vec<Arc<Entry>>,
     /// A hang or a crash is costly, so few are risked in all.
     pub may_crash: bool,
+    pub focus: Option<&'s BTreeSet<String>>,
 }
 
 impl Shared<'_, '_, '_> {
@@ -154,6 +156,18 @@ impl Explorer<'_, '_, '_, '_> {
             if subject.has_tokio && run.needs_tokio() {
                 case.on_tokio = true;
                 run = self.runner.run(&case, Request::Guess)?;
+            }
+            if let Some(focus) = self.shared.focus {
+                let enters = run.sites().any(|site| {
+                    self.runner
+                        .function_at(site)
+                        .is_some_and(|id| focus.contains(id))
+                });
+                target.enters_focus |= enters;
+                // Only the target is measured, and only if it ends.
+                if enters || focus.is_empty() || case.steps.len() > 1 || run.fault.is_some() {
+                    target.tried.push(case.clone());
+                }
             }
             target.weigh(self.shared, self.runner, case, run)?;
         }

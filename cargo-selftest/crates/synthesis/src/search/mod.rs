@@ -16,7 +16,7 @@ mod supply;
 mod target;
 mod variant;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -25,6 +25,7 @@ use self::explorer::{BATCH, Explorer, Shared};
 use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::parallel;
+use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, side_by_side};
 use selftest_cases::subject::{Reject, Subject};
 use selftest_source::index::{Function, Role};
@@ -70,6 +71,8 @@ pub struct Found {
     /// Why a service has no candidate.
     pub rejects: BTreeMap<String, Reject>,
     pub runs: usize,
+    /// With a focus, each case that may have entered it.
+    pub tried: Vec<Case>,
 }
 
 pub struct Search<'s, 'g, 'm> {
@@ -128,8 +131,20 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 donors: Donors::new(std::iter::empty()),
                 samples: Vec::new(),
                 may_crash: true,
+                focus: None,
             },
         }
+    }
+
+    /// Has the later rounds go to the services that enter the functions with these ids. With none, all do.
+    pub fn focused_on(mut self, functions: &'s BTreeSet<String>) -> Self {
+        self.shared.focus = Some(functions);
+        self
+    }
+
+    /// Whether only the services that enter the focus are still to be searched.
+    fn is_narrowed(&self, round: usize) -> bool {
+        round > 1 && self.targets.iter().any(|it| it.enters_focus)
     }
 
     /// `progress` is told the share of the work that is done.
@@ -137,7 +152,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         let start = Instant::now();
         for round in 1..=ROUNDS {
             if let Some(solver) = budget.solver.filter(|_| round == SOLVER_ROUND) {
-                self.ask_solver(solver, budget);
+                self.ask_solver(solver, budget, self.is_narrowed(round));
             }
             if round == ROUNDS {
                 self.try_lengths()?;
@@ -154,7 +169,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
                 }
             };
             let share = round as f64 / ROUNDS as f64;
-            while spent(&self) < share && self.sweep(budget)? {
+            while spent(&self) < share && self.sweep(budget, self.is_narrowed(round))? {
                 progress(spent(&self).max(share - 1.0 / ROUNDS as f64));
             }
         }
@@ -166,6 +181,7 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
             found.panics.extend(own.panics);
             found.rejects.extend(own.rejects);
             found.runs += own.runs;
+            found.tried.extend(own.tried);
         }
         Ok(found)
     }
@@ -195,13 +211,16 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
     }
 
     /// Tries some batches of each service that may still have something to show. Returns whether any had.
-    fn sweep(&mut self, budget: Budget) -> Result<bool> {
+    fn sweep(&mut self, budget: Budget, is_narrowed: bool) -> Result<bool> {
         let is_hunted = |target: &Target| {
             budget.awaits_panic_in == Some(target.instance.function) && !target.has_panicked()
         };
-        let is_tireless = budget.deadline.is_some() || self.targets.iter().any(is_hunted);
+        let is_tireless =
+            is_narrowed || budget.deadline.is_some() || self.targets.iter().any(is_hunted);
         let is_lively = |target: &Target| {
-            target.is_lively(is_tireless) && budget.deadline.is_none_or(|it| Instant::now() < it)
+            (target.enters_focus || !is_narrowed)
+                && target.is_lively(is_tireless)
+                && budget.deadline.is_none_or(|it| Instant::now() < it)
         };
         let lively = self.targets.iter().filter(|it| is_lively(it)).count();
         let entries = self
@@ -263,12 +282,16 @@ impl<'s, 'g, 'm> Search<'s, 'g, 'm> {
         )
     }
 
-    fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget) {
-        let (count, subject) = (self.targets.len(), self.shared.subject);
+    fn ask_solver(&mut self, solver: &dyn solved::Solver, budget: Budget, is_narrowed: bool) {
+        let is_due = |target: &Target| target.enters_focus || !is_narrowed;
+        let (count, subject) = (
+            self.targets.iter().filter(|it| is_due(it)).count(),
+            self.shared.subject,
+        );
         let targets = self
             .targets
             .iter_mut()
-            .filter(|target| !target.is_given_up());
+            .filter(|target| is_due(target) && !target.is_given_up());
         parallel::map(targets, |target| {
             let share = |deadline: Instant| {
                 Instant::now()

@@ -59,6 +59,8 @@ pub struct Target<'s> {
     pub hopefuls: Corpus,
     /// Cases that covered something new, whose comparisons are still to be looked at.
     pub newcomers: Vec<Case>,
+    pub enters_focus: bool,
+    pub tried: Vec<Case>,
     /// Cases that need the next build.
     pub waiting: Vec<Case>,
     /// Its recorded cases, and the fingerprints of those that other services have supplied.
@@ -118,6 +120,8 @@ impl<'s> Target<'s> {
             corpus: Corpus::default(),
             hopefuls: Corpus::default(),
             newcomers: Vec::new(),
+            enters_focus: false,
+            tried: Vec::new(),
             waiting,
             recorded,
             supplied: BTreeSet::new(),
@@ -287,6 +291,7 @@ impl<'s> Target<'s> {
                 .collect(),
             panics: self.panics.confirmed(self.subject, runner)?,
             runs: self.runs,
+            tried: self.tried,
         })
     }
 }

@@ -18,6 +18,8 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+pub use self::scenarios::compare as compare_scenarios;
+
 use self::memo::Memo;
 use self::scope::Scope;
 use itertools::Itertools;

@@ -35,24 +35,27 @@ pub fn edited(
     if !documents.contains_key(&root) {
         documents.insert(root.clone(), parsed(&root, &files::read(&root)?)?);
     }
-    // Without a workspace of its own, cargo would look for one above `target/`.
-    if let Some(document) = documents
-        .get_mut(&root)
-        .filter(|document| !document.contains_key("workspace"))
-    {
-        let inside = workspace.local_packages().filter_map(|package| {
-            package_dir(package)
-                .strip_prefix(workspace.root())
-                .ok()?
-                .to_str()
-        });
-        let excluded = Array::from_iter(inside.filter(|path| !path.is_empty()));
-        document["workspace"] = Table::from_iter([("exclude", excluded)]).into();
+    if let Some(document) = documents.get_mut(&root) {
+        stand_alone(document, workspace);
     }
     Ok(documents
         .into_iter()
         .map(|(path, document)| (path, document.to_string()))
         .collect())
+}
+
+/// Gives the root manifest of a copy a workspace of its own, or cargo would look for one above `target/`.
+pub fn stand_alone(document: &mut DocumentMut, original: &Workspace) {
+    let inside = original.local_packages().filter_map(|package| {
+        package_dir(package)
+            .strip_prefix(original.root())
+            .ok()?
+            .to_str()
+    });
+    let excluded = Array::from_iter(inside.filter(|path| !path.is_empty()));
+    document
+        .entry("workspace")
+        .or_insert(Table::from_iter([("exclude", excluded)]).into());
 }
 
 /// A member that has the runtime already must get the very same one in the mirror, or cargo would

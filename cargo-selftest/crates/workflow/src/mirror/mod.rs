@@ -20,6 +20,8 @@ use selftest_host::mirror::{Contents, KeptLock, Layout};
 use selftest_host::workspace::{CargoFlags, Mirror, Workspace, is_linkable};
 use selftest_source::annotate::SUITE_ROOT_HEADER;
 
+pub use self::manifests::stand_alone;
+
 use self::attributes::Attributes;
 use crate::origin::Origin;
 use crate::project::{self, suite_target};

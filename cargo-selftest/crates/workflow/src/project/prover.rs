@@ -138,6 +138,18 @@ impl<'a> Prover<'a> {
         }
     }
 
+    /// Builds each library for its probe, so that an error in it is told before any other.
+    pub fn build_crates(&mut self) -> Result<()> {
+        let libraries = self
+            .probes
+            .iter_mut()
+            .zip(&self.project.crates)
+            .filter(|(_, it)| it.subject.linkable);
+        libraries
+            .into_iter()
+            .try_for_each(|(probe, _)| probe.build_crate())
+    }
+
     pub fn can_run(&self, test: &Test) -> bool {
         self.runner_of(test).is_ok()
     }

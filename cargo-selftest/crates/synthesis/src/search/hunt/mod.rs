@@ -74,6 +74,7 @@ pub struct Hunt<'s, 'e> {
     panics: BTreeMap<String, Panics>,
     rng: Rng,
     steps: usize,
+    tried: Option<Vec<Case>>,
 }
 
 pub struct Hunted<'s> {
@@ -85,6 +86,8 @@ pub struct Hunted<'s> {
     /// Cases that go through a whole table, with the entries that each shows.
     pub sweeps: Vec<(Case, Features)>,
     pub panics: Vec<Panic>,
+    /// Each new case that reached a mutant, if those were to be kept.
+    pub tried: Vec<Case>,
 }
 
 impl<'s, 'e> Hunt<'s, 'e> {
@@ -129,7 +132,13 @@ impl<'s, 'e> Hunt<'s, 'e> {
             panics: BTreeMap::new(),
             rng: Rng::with_seed(seed),
             steps: 0,
+            tried: None,
         }
+    }
+
+    pub fn keeping_tried(mut self) -> Self {
+        self.tried = Some(Vec::new());
+        self
     }
 
     /// Neither tries nor hunts these mutants.
@@ -232,6 +241,9 @@ impl<'s, 'e> Hunt<'s, 'e> {
                 .note(panic);
         }
         for trial in report.trials {
+            if let Some(tried) = self.tried.as_mut().filter(|_| trial.position.is_none()) {
+                tried.push(trial.case.case.clone());
+            }
             trial
                 .tried
                 .iter()
@@ -319,6 +331,7 @@ impl<'s, 'e> Hunt<'s, 'e> {
             found: found.into_values().collect(),
             sweeps,
             panics,
+            tried: self.tried.unwrap_or_default(),
         })
     }
 }

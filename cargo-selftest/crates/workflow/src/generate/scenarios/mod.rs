@@ -13,10 +13,13 @@ use selftest_base::text::plural;
 use selftest_cases::suite::Test;
 use selftest_cases::suite::scenario::{How, Player, Scenario};
 use selftest_events::Survivor;
-use selftest_host::probe::executable;
+use selftest_host::probe::{Code, Probe, executable};
 use selftest_scenarios::Routes;
+use selftest_scenarios::generate::differences::{self, Compared};
 use selftest_scenarios::generate::{self};
 use selftest_scenarios::trace::Trace;
+use selftest_source::index::Survey;
+use selftest_source::mutants::Mutant;
 
 use crate::archive;
 use crate::changes::Changes;
@@ -70,6 +73,73 @@ fn traces_of(project: &Project, all: &[Trace], binary: &str) -> Result<Vec<Trace
         selftest_scenarios::trace::forget_drawn_ports(launch);
     }
     Ok(traces)
+}
+
+/// The paths that only the tests have are no routes.
+fn routes_of(survey: &Survey, code: &Code) -> Routes {
+    Routes::new(
+        survey
+            .policy
+            .literals
+            .iter()
+            .filter(|it| code.text.contains(&format!("\"{it}\""))),
+    )
+}
+
+/// Plays what was recorded of a binary, its committed scenarios and variants of both on the `old` one too.
+/// Returns the places in its source that the result names, or `None` if nothing of it was recorded.
+pub fn compare(
+    (project, binary): (&Project, &str),
+    (old, new): (&mut Probe, &mut Probe),
+    (survey, tests): (&Survey, &[Test]),
+    is_changed: &(dyn Fn(&Mutant) -> bool + Sync),
+) -> Result<Option<(Compared, Vec<Mutant>)>> {
+    let workspace = project.cargo.workspace;
+    let traces = &traces_of(
+        project,
+        &crate::traffic::load(workspace, &archive::root(workspace))?,
+        binary,
+    )?;
+    let own = tests
+        .iter()
+        .filter(|test| test.binary.as_deref() == Some(binary));
+    let committed = &Vec::from_iter(
+        own.filter_map(|test| Some((test.case.service.clone(), Scenario::of_case(&test.case)?))),
+    );
+    if traces.is_empty() && committed.is_empty() {
+        return Ok(None);
+    }
+    let is_command = traces.iter().any(|it| it.status.is_some())
+        || committed.iter().any(|(_, it)| it.is_command());
+    let code = new.read_program(true, is_command)?;
+    let (old, player) = (&*old.executable()?, &*new.executable()?);
+    let (routes, constants, mutants) = (
+        &routes_of(survey, &code),
+        &code.dictionary.all(),
+        &player.mutants,
+    );
+    let changed = Vec::from_iter(mutants.iter().map(is_changed));
+    let migrations = project
+        .dir()
+        .join(USUAL_MIGRATIONS)
+        .is_dir()
+        .then_some(USUAL_MIGRATIONS);
+    let compared = progress::shown(project.cargo.reporter, |progress| {
+        let inputs = generate::Inputs {
+            player,
+            progress,
+            traces,
+            committed,
+            routes,
+            constants,
+            mutants,
+            migrations,
+            explores: true,
+            seed: 0,
+        };
+        differences::compare(inputs, old, &|id| changed[id as usize])
+    });
+    Ok(Some((compared, mutants.clone())))
 }
 
 pub fn extend(
@@ -151,14 +221,7 @@ pub fn extend(
     let committed = &Vec::from_iter(
         scenarios_of(audit, binary).map(|(test, it)| (test.case.service.clone(), it)),
     );
-    // The paths that only the tests have are no routes.
-    let literals = inputs
-        .survey
-        .policy
-        .literals
-        .iter()
-        .filter(|it| code.text.contains(&format!("\"{it}\"")));
-    let (routes, constants) = (&Routes::new(literals), &code.dictionary.all());
+    let (routes, constants) = (&routes_of(inputs.survey, &code), &code.dictionary.all());
     let may_migrate =
         first.launch.migrations.is_none() && project.dir().join(USUAL_MIGRATIONS).is_dir();
     let (migrations, explores) = (may_migrate.then_some(USUAL_MIGRATIONS), plan.explores);
