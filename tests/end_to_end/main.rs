@@ -40,5 +40,6 @@ mod store;
 mod testlets;
 mod transactions;
 mod upkeep;
+mod versions;
 mod wire_shapes;
 mod workbench;

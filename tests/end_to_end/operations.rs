@@ -32,7 +32,7 @@ fn at_fault(events: &Events) -> BTreeSet<&str> {
     let lists = events
         .of("difference")
         .into_iter()
-        .map(|event| event["at_fault"].as_array().unwrap());
+        .filter_map(|event| event["at_fault"].as_array());
     lists.flatten().map(|name| name.as_str().unwrap()).collect()
 }
 
@@ -158,7 +158,10 @@ fn operations_run_by_name_can_fail_and_travel_with_their_history() {
     );
     assert_has(&tree.selftest("history 1.1", 2), "compare --with 1.1");
     let against_commit = tree.events("compare --with HEAD", 1);
-    assert_eq!(against_commit.of("difference").len(), 2);
+    let differences = against_commit.of("difference");
+    let of_tests = differences.iter().filter(|it| it["test"].is_string());
+    assert_eq!(of_tests.count(), 2);
+    assert_eq!(against_commit.of("group").len(), 2);
     assert!(
         at_fault(&against_commit)
             .iter()

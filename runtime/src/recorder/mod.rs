@@ -208,7 +208,9 @@ impl Recorder {
     }
 
     pub fn observer(&'static self, identity_only: bool) -> Observer {
-        Observer::new(&self.types, &self.secrets, identity_only)
+        let is_spared =
+            !tap::wants_values() && tap::current().is_some_and(|it| std::ptr::eq(it, self));
+        Observer::new(&self.types, &self.secrets, identity_only || is_spared)
     }
 
     pub fn tick(&self, thread: u64) -> u64 {

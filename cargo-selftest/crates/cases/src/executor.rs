@@ -210,7 +210,7 @@ pub struct Run {
     pub steps: Vec<Seen>,
     /// What became of the step after those.
     pub fault: Option<Fault>,
-    /// The recorded calls, if [`Request::Trace`] asked for them.
+    /// The recorded calls, if [`Request::Trace`] asked for them. Only those of the target have their values.
     pub calls: Vec<Call>,
     /// The values that were compared, if [`Request::Operands`] asked for them.
     pub operands: Box<[(u64, u64)]>,

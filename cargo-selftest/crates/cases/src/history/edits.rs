@@ -68,6 +68,13 @@ pub struct Edit {
 }
 
 impl File {
+    fn lines(&self, range: Option<RangeInclusive<usize>>) -> Vec<String> {
+        let all = (1..).zip(self.text.lines());
+        all.filter(|(number, _)| range.as_ref().is_some_and(|it| it.contains(number)))
+            .map(|(_, line)| line.trim().to_owned())
+            .collect()
+    }
+
     fn read(&mut self, items: &[Item]) {
         let is_test = |item: &Item| {
             attributes_of(item)
@@ -248,29 +255,34 @@ pub fn between(sources: &[Source; 2]) -> Vec<Edit> {
             .map(|it| it.files.get(name).unwrap_or(&absent));
         let tokens =
             [OLD, NEW].map(|side| sources[side].changed_tokens(files[side], &items[1 - side]));
-        let edit = |lines: [Option<RangeInclusive<usize>>; 2], line: Option<usize>| {
-            let text = |side: usize| {
-                let all = (1..).zip(files[side].text.lines());
-                all.filter(|(number, _)| lines[side].as_ref().is_some_and(|it| it.contains(number)))
-                    .map(|(_, it)| it.trim().to_owned())
-                    .collect()
-            };
-            Edit {
-                file: name.clone(),
-                line: line
-                    .or(lines[OLD].as_ref().map(|it| *it.start()))
-                    .unwrap_or(1),
-                own: [OLD, NEW].map(|side| Some((files[side].path.clone(), lines[side].clone()?))),
-                texts: [OLD, NEW].map(text),
-                grain: Grain::Wide,
-                around: [OLD, NEW].map(|side| vec![(files[side].path.clone(), 1..=usize::MAX)]),
-            }
+        let edit = |lines: [Option<RangeInclusive<usize>>; 2], line: Option<usize>| Edit {
+            file: name.clone(),
+            line: line
+                .or(lines[OLD].as_ref().map(|it| *it.start()))
+                .unwrap_or(1),
+            own: [OLD, NEW].map(|side| Some((files[side].path.clone(), lines[side].clone()?))),
+            texts: [OLD, NEW].map(|side| files[side].lines(lines[side].clone())),
+            grain: Grain::Wide,
+            around: [OLD, NEW].map(|side| vec![(files[side].path.clone(), 1..=usize::MAX)]),
         };
         let before = edits.len();
         for hunk in hunks(&tokens) {
             let own = [OLD, NEW].map(|side| &tokens[side][hunk[side].clone()]);
             let next = tokens[NEW].get(hunk[NEW].start).map(|it| it.line);
             let mut edit = edit(own.map(|it| Some(it.first()?.line..=it.last()?.line)), next);
+            // A line that only gains or loses tokens is shown in both versions.
+            for (side, other) in [(OLD, NEW), (NEW, OLD)] {
+                if let ([], [first, ..]) = (own[side], own[other]) {
+                    let neighbours = |side: usize| {
+                        [hunk[side].start.wrapping_sub(1), hunk[side].end]
+                            .map(|at| tokens[side].get(at).map(|it| it.line))
+                    };
+                    let ends = [Some(first.line), own[other].last().map(|it| it.line)];
+                    let shared = (0..2).find(|end| neighbours(other)[*end] == ends[*end]);
+                    let line = shared.and_then(|end| neighbours(side)[end]);
+                    edit.texts[side] = files[side].lines(line.map(|line| line..=line));
+                }
+            }
             // Where tokens are only added, the other version has the place between two of its own.
             let places = [OLD, NEW].map(|side| match own[side] {
                 [] => (
@@ -372,6 +384,13 @@ mod tests {
             [(3, Grain::Lines), (5, Grain::Lines)]
         );
         assert_eq!(found[0].texts, [["let m = n + 1;"], ["let m = n - 2;"]]);
+    }
+
+    #[test]
+    fn a_line_that_gains_a_token_is_shown_in_both_versions() {
+        let old = "fn a(n: u8) -> bool {\n    n > 1\n}";
+        let found = edits(old, &old.replace("> 1", ">= 1"));
+        assert_eq!(found[0].texts, [["n > 1"], ["n >= 1"]]);
     }
 
     #[test]

@@ -41,8 +41,8 @@ pub type Executor = fn(Pin<&mut dyn Future<Output = ()>>);
 /// The parts of the user's `selftest` dependency that the probe calls.
 #[derive(Clone, Copy)]
 pub struct Hooks {
-    /// Turns the recording of calls on or off, and returns those that ended since the last time.
-    pub tap: fn(bool) -> Vec<u8>,
+    /// Turns the recording of calls and of their values on or off, and returns the calls that ended since the last time.
+    pub tap: fn(bool, bool) -> Vec<u8>,
     /// Keeps external calls from the real world until the result is called, which tells what was wrong with them.
     pub isolate: fn() -> Box<dyn FnOnce() -> String>,
 }
@@ -186,8 +186,9 @@ async fn run_case(
             .then_some(hooks)
             .flatten()
             .map(|hooks| hooks.tap);
+        let taps_values = bool::read(&mut input);
         let dropped_after = Vec::<u32>::read(&mut input);
-        tap.map(|tap| tap(true));
+        tap.map(|tap| tap(true, taps_values));
         take_inputs();
         coverage::reset(measure);
         let outcome = catching(async {
@@ -226,7 +227,7 @@ async fn run_case(
         }
         if let Some(tap) = tap {
             link.reply.byte(TAPPED);
-            link.reply.bytes(&tap(false));
+            link.reply.bytes(&tap(false, true));
         }
         if wants_operands {
             link.reply.byte(OPERANDS);

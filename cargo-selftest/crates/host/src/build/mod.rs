@@ -265,7 +265,11 @@ impl<'a> Cargo<'a> {
         selection.retain(|argument| !argument.starts_with("--features"));
         if self.workspace.mirror().is_some() {
             // The original may lack the suite's target.
-            return self.original().build_tests(None, &["--lib".to_owned()]);
+            let own = self.package.targets.iter().filter(|it| {
+                !(it.is_test() || it.is_example() || it.is_bench() || it.is_custom_build())
+            });
+            let selection = Vec::from_iter(own.flat_map(selector));
+            return self.original().build_tests(None, &selection);
         }
         let plan =
             wrapper::Plan::without_suites(vec![package_dir(self.package).to_owned()], suite_dir)?;

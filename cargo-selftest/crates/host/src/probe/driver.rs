@@ -246,7 +246,7 @@ impl Driver {
             false => "None".to_owned(),
         };
         let hooks = policy.map_or("None".to_owned(), |policy| {
-            format!("Some(selftest_probe::Hooks {{ tap: |on| selftest::__private::tap(b\"{}\", on), isolate: selftest::__private::isolate }})", policy.escape_ascii())
+            format!("Some(selftest_probe::Hooks {{ tap: |on, values| selftest::__private::tap(b\"{}\", on, values), isolate: selftest::__private::isolate }})", policy.escape_ascii())
         });
         // Private modules cannot see each other, so the sources meet by symbol name.
         format!(

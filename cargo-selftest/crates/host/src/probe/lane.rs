@@ -110,6 +110,7 @@ impl Lane<'_> {
                     ),
                     wants_items: is_candidate && position == target && !case.is_used(step.id),
                     tap: request == Request::Trace && position <= target,
+                    taps_values: position == target,
                     is_disposable: harm::calls_disposable(self.programs.subject, &step.expr),
                     dropped_after,
                 }),

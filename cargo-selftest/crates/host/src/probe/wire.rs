@@ -32,6 +32,7 @@ pub struct Order<'a> {
     pub wants_items: bool,
     /// Whether to record the step's calls to services.
     pub tap: bool,
+    pub taps_values: bool,
     /// It calls a disposable fixture, so the case may use the temporary directory.
     pub is_disposable: bool,
     pub dropped_after: Vec<usize>,
@@ -70,6 +71,7 @@ pub fn request(case: &Case, orders: &[Order], pause_after_steps: bool, variation
             u8::from(order.is_bounded),
             u8::from(order.wants_items),
             u8::from(order.tap),
+            u8::from(order.taps_values),
         ]);
         number(&mut out, order.dropped_after.len());
         for &slot in &order.dropped_after {

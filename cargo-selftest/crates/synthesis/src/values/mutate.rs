@@ -1,5 +1,7 @@
 //! Changes one piece of plain data, and keeps it of its type.
 
+use std::net::{IpAddr, SocketAddr};
+
 use fastrand::Rng;
 use selftest::value::Value;
 use selftest_base::ty::Ty;
@@ -45,6 +47,28 @@ pub struct Mutator<'m> {
     /// Large numbers have not yet made the service hang or crash.
     pub takes_extremes: bool,
 }
+
+/// The ends of each family, its special ranges, and a mask.
+const ADDRESSES: [[&str; 7]; 2] = [
+    [
+        "0.0.0.0",
+        "255.255.255.255",
+        "127.0.0.1",
+        "10.0.0.1",
+        "224.0.0.1",
+        "192.0.2.1",
+        "255.255.255.0",
+    ],
+    [
+        "::",
+        "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff",
+        "::1",
+        "fe80::1",
+        "::ffff:192.0.2.1",
+        "2001:db8::1",
+        "ffff:ffff::",
+    ],
+];
 
 fn option(payload: Option<Value>) -> Value {
     Value::variant(if payload.is_some() { "Some" } else { "None" }, payload)
@@ -181,7 +205,22 @@ impl<'m> Mutator<'m> {
             .collect()
     }
 
+    /// Few edits leave an address one, and none gets to those that code treats apart.
+    fn address(&mut self, old: &str) -> Option<String> {
+        let socket = old.parse::<SocketAddr>().ok();
+        let old = socket.map(|it| it.ip()).or(old.parse().ok())?;
+        let all = ADDRESSES[usize::from(old.is_ipv6())];
+        let new: IpAddr = all[self.rng.usize(..all.len())].parse().ok()?;
+        let text = socket.map_or(new.to_string(), |it| {
+            SocketAddr::new(new, it.port()).to_string()
+        });
+        self.rng.bool().then_some(text)
+    }
+
     fn text(&mut self, old: &str) -> String {
+        if let Some(address) = self.address(old) {
+            return address;
+        }
         let mut text: Vec<char> = old.chars().collect();
         let at = if self.rng.bool() {
             text.len()
@@ -363,6 +402,22 @@ mod tests {
         };
         assert_eq!(mutator.with_word("6 Nov 94", " Apr "), "6 Apr 94");
         assert_eq!(mutator.with_word("Friday, 6", "Tuesday, "), "Tuesday, 6");
+    }
+
+    #[test]
+    fn an_address_becomes_the_special_ones_of_its_family() {
+        let constants = Constants::default();
+        let mut mutator = Mutator {
+            rng: &mut Rng::with_seed(1),
+            constants: [&constants; 2],
+            takes_extremes: true,
+        };
+        for (old, new) in [
+            ("192.0.2.1", "255.255.255.255"),
+            ("[2001:db8::1]:80", "[::]:80"),
+        ] {
+            assert!((0..200).any(|_| mutator.text(old) == new), "{new}");
+        }
     }
 
     #[test]

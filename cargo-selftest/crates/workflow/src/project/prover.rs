@@ -17,7 +17,7 @@ use selftest_events::{Event, Reporter};
 use selftest_host::build::guest;
 use selftest_host::probe::{Probe, ProbeContext, Supplied};
 use selftest_host::sandbox::{self, Sandbox, Unavailable};
-use selftest_host::workspace::{Disposable, Workspace};
+use selftest_host::workspace::{Disposable, Workspace, is_linkable};
 use selftest_source::index::Survey;
 
 use super::Project;
@@ -144,7 +144,7 @@ impl<'a> Prover<'a> {
             .probes
             .iter_mut()
             .zip(&self.project.crates)
-            .filter(|(_, it)| it.subject.linkable);
+            .filter(|(_, it)| is_linkable(it.target));
         libraries
             .into_iter()
             .try_for_each(|(probe, _)| probe.build_crate())

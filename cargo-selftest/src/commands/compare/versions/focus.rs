@@ -98,8 +98,9 @@ pub fn services(sides: [Side; 2], changes: &Changes, focus: &BTreeSet<String>) -
         .filter(in_both);
     let callers = Vec::from_iter(callers.take(MOST_CALLERS.max(2 * focus.len())));
     let types = Vec::from_iter(
-        callers
-            .iter()
+        // No service is seen to call a `Debug` or a `Drop`.
+        (callers.iter().copied())
+            .chain(focus.iter().filter_map(|id| subject.function(id)))
             .flat_map(|it| own_types(subject, it))
             .unique(),
     );

@@ -19,7 +19,7 @@ use selftest_events::{MessageFormat, Reporter};
 use selftest_host::build::Cargo;
 use selftest_host::load;
 use selftest_host::mirror::KeptLock;
-use selftest_host::workspace::{CargoFlags, Workspace, package_dir};
+use selftest_host::workspace::{CargoFlags, Workspace, is_linkable, package_dir};
 use selftest_synthesis::reduce::Known;
 use selftest_workflow::mirror::Opener;
 use selftest_workflow::project::{self, Project, Prover, suite_target};
@@ -212,7 +212,7 @@ impl Job<'_> {
                 .probes
                 .iter_mut()
                 .zip(&old.crates)
-                .filter(|(_, it)| it.subject.linkable)
+                .filter(|(_, it)| is_linkable(it.target))
             {
                 probe.build_ahead(threads, false, None);
             }

@@ -18,6 +18,7 @@ use selftest_synthesis::differ::{self, Differ, Severity};
 use selftest_synthesis::rebuild::Candidate;
 use selftest_workflow::generate::compare_scenarios;
 use selftest_workflow::project::Prover;
+use selftest_workflow::recorder::Recorder;
 
 use super::changes::{Changes, Lines, is_within};
 use super::focus::{self, Side};
@@ -226,7 +227,7 @@ impl Pair<'_, '_, '_> {
                 tested: Some(difference),
             });
         }
-        let causes = searcher.edits_of(searcher.differ.differences.iter().map(|it| &it.sites));
+        let causes = searcher.causes();
         self.outcome.reached.extend(
             searcher
                 .reached()
@@ -272,6 +273,9 @@ impl Pair<'_, '_, '_> {
     fn play(&mut self, positions: [usize; 2], binary: &str) -> Result<()> {
         let (project, changes) = (self.new.project, self.changes);
         let workspace = project.cargo.workspace;
+        // A test that does not build or pass is no reason to stop a comparison.
+        _ = Recorder::new(workspace, self.survey, String::new())?
+            .available(std::slice::from_ref(project));
         let regions = Vec::from_iter(
             changes
                 .edits

@@ -10,7 +10,7 @@ use selftest_base::exit::Result;
 use selftest_base::{files, parallel};
 use selftest_cases::case::Case;
 use selftest_cases::executor::{Executor, SiteId};
-use selftest_cases::history::edits::{Grain, NEW, OLD};
+use selftest_cases::history::edits::{Edit, Grain, NEW, OLD};
 use selftest_source::index::Survey;
 use selftest_symbolic::{PathSolver, Request, differing};
 use selftest_synthesis::differ::{Differ, Severity, Sites, Version};
@@ -36,6 +36,15 @@ const MOST_SOLVED: usize = 12;
 const SOLVER_STEPS: usize = 60_000;
 
 type Stage<'s, S> = &'s dyn Fn(&mut S) -> Result<()>;
+
+/// The services that get the later rounds of a search.
+#[derive(Clone, Copy, PartialEq)]
+enum Spread {
+    /// Those that have been seen to enter a changed function.
+    Entering,
+    /// A service that enters none may still be the only one to show what such a function has done.
+    All,
+}
 
 pub struct Searcher<'s, 'o, 'n> {
     pub provers: (&'s mut Prover<'o>, &'s mut Prover<'n>),
@@ -119,17 +128,29 @@ impl<'s> Searcher<'s, '_, '_> {
             .collect()
     }
 
+    /// The edits that each difference gets to.
+    pub fn causes(&self) -> Vec<BTreeSet<usize>> {
+        // A result is printed while no edge is counted.
+        let prints = |edit: &Edit| {
+            let functions = self.sides[NEW].functions_in(&edit.around[NEW]);
+            functions.iter().any(|it| it.trait_name() == Some("Debug"))
+        };
+        let mut all = self.edits_of(self.differ.differences.iter().map(|it| &it.sites));
+        for edits in all.iter_mut().filter(|it| it.is_empty()) {
+            edits.extend(self.changes.edits.iter().positions(prints));
+        }
+        all
+    }
+
     pub fn reached(&self) -> BTreeSet<usize> {
         self.edits_of([&self.differ.reached]).remove(0)
     }
 
     fn is_done(&self) -> bool {
-        let causes = self.edits_of(
-            self.differ
-                .differences
-                .iter()
-                .filter(|it| it.severity != Severity::Rounds)
-                .map(|it| &it.sites),
+        let all = self.causes().into_iter().zip(&self.differ.differences);
+        let causes = Vec::from_iter(
+            all.filter(|(_, it)| it.severity != Severity::Rounds)
+                .map(|(edits, _)| edits),
         );
         let explained = groups::explained(self.changes, &causes);
         !causes.is_empty()
@@ -174,12 +195,13 @@ impl<'s> Searcher<'s, '_, '_> {
             );
         }
         let dictionary = &dictionary;
-        self.search(NEW, wanted, dictionary)?;
-        let stages: [Stage<Self>; 7] = [
+        self.search(NEW, wanted, Spread::Entering, dictionary)?;
+        let stages: [Stage<Self>; 8] = [
             &|this| this.solve(),
-            &|this| this.search(OLD, wanted, dictionary),
+            &|this| this.search(OLD, wanted, Spread::Entering, dictionary),
             &|this| this.look_closer(),
             &|this| this.widen(wanted, selected, dictionary),
+            &|this| this.search(OLD, wanted, Spread::All, dictionary),
             &|this| this.hunt(OLD, dictionary),
             &|this| this.hunt(NEW, dictionary),
             &|this| this.look_closer(),
@@ -194,7 +216,7 @@ impl<'s> Searcher<'s, '_, '_> {
             .cycle()
             .take_while(|_| deadline.is_some_and(|it| Instant::now() < it))
         {
-            self.search(side, selected, dictionary)?;
+            self.search(side, selected, Spread::Entering, dictionary)?;
             self.hunt(side, dictionary)?;
             self.look_closer()?;
         }
@@ -211,6 +233,7 @@ impl<'s> Searcher<'s, '_, '_> {
         &mut self,
         side: usize,
         wanted: &BTreeSet<String>,
+        spread: Spread,
         dictionary: &Dictionary,
     ) -> Result<()> {
         let (subject, survey, seed, known) = (
@@ -220,7 +243,7 @@ impl<'s> Searcher<'s, '_, '_> {
             std::mem::take(&mut self.known),
         );
         let (reporter, anywhere) = (self.provers.1.project.cargo.reporter, BTreeSet::new());
-        let focus = if self.changes.are_anywhere() {
+        let focus = if self.changes.are_anywhere() || spread == Spread::All {
             &anywhere
         } else {
             self.focus
@@ -327,7 +350,7 @@ impl<'s> Searcher<'s, '_, '_> {
         }
         self.compare(&Vec::from_iter(recorded.iter().map(|it| it.case.clone())))?;
         self.known.extend(recorded);
-        self.search(NEW, selected, dictionary)
+        self.search(NEW, selected, Spread::Entering, dictionary)
     }
 
     /// An input that shows a fault in a changed function is likely to show the change too.
