@@ -51,13 +51,19 @@ LARGE = ["http@1.6.0", "indexmap@2.15.0"]
 def commit(crate: Path) -> None:
     (crate / ".gitignore").write_text("target\n")
     run(["cargo", "metadata", "--format-version=1"], crate)
-    for command in ("init", "add --all", "-c user.name=bench -c user.email=bench@example.com commit -m start"):
+    for command in (
+        "init",
+        "add --all",
+        "-c user.name=bench -c user.email=bench@example.com commit -m start",
+    ):
         run(["git", *command.split()], crate)
 
 
 def compare(crate: Path, version: str = "HEAD") -> tuple[Events, float]:
     finished = run([*COMMAND, "compare", "--with", version, "--message-format=json"], crate, (0, 1, 3, 4))
-    return [json.loads(line) for line in finished.output.splitlines() if line.startswith("{")], finished.seconds
+    return [
+        json.loads(line) for line in finished.output.splitlines() if line.startswith("{")
+    ], finished.seconds
 
 
 def of_type(events: Events, kind: str) -> Events:

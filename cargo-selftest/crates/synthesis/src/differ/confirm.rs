@@ -244,8 +244,8 @@ impl Differ<'_> {
     /// How the last step ends in each version, if that is the same in all the runs of one and not as in the other.
     fn steady_difference(&self, case: &Case, runs: [&[Run]; 2]) -> Option<(Severity, [String; 2])> {
         let last = case.steps.len() - 1;
-        let ending = |run: &Run| match (run.steps.get(last), &run.fault) {
-            (Some(seen), _) => Some(match &seen.value {
+        let ending = |run: &Run, has_value: bool| match (run.steps.get(last), &run.fault) {
+            (Some(seen), _) => Some(match seen.value.as_ref().filter(|_| has_value) {
                 Some(value) => self.internals.elided(value),
                 None if seen.variant.is_empty() => "it returns".to_owned(),
                 None => format!("{}(..)", seen.variant),
@@ -257,13 +257,22 @@ impl Differ<'_> {
             }
             _ => None,
         };
-        let [before, after] =
-            runs.map(|all| all.iter().map(ending).all_equal_value().ok().flatten());
+        let steady = |has_value| {
+            let of = |all: &[Run]| {
+                all.iter()
+                    .map(|run| ending(run, has_value))
+                    .all_equal_value()
+                    .ok()?
+            };
+            Some([of(runs[OLD])?, of(runs[NEW])?])
+        };
+        // A value may vary, and still always be there where the other version always fails.
+        let [before, after] = steady(true).or_else(|| steady(false))?;
         let (Clue::Plain(severity), _) = contrast(&self.internals, case, runs.map(|all| &all[0]))
         else {
             return None;
         };
-        (before != after).then_some((severity, [before?, after?]))
+        (before != after).then_some((severity, [before, after]))
     }
 }
 

@@ -132,7 +132,7 @@ impl<'a> Recorder<'a> {
         let has_none = archive::list(&root).is_empty();
         for project in projects {
             let directory = self.directory_for(project);
-            if has_none || (directory.exists() && self.recorded_under(project).is_none()) {
+            if (has_none || directory.exists()) && self.recorded_under(project).is_none() {
                 self.tests(project, &directory, Failing::LeftOut)?;
             }
         }

@@ -315,10 +315,16 @@ impl Pair<'_, '_, '_> {
         self.outcome
             .reached
             .extend(edits_of(&mut compared.reached.into_iter()));
+        // The smallest come first, and a larger one that ends alike tells no more.
+        let mut seen = BTreeSet::new();
         for contrast in compared.contrasts {
             let Some([before, after]) = first_difference(&contrast.case, &contrast.runs) else {
                 continue;
             };
+            let edits = edits_of(&mut contrast.reached.into_iter());
+            if !seen.insert((contrast.case.service.clone(), edits.clone(), after.clone())) {
+                continue;
+            }
             self.outcome.found.push(Found {
                 position: positions[NEW],
                 severity: if after.contains("panicked at") {
@@ -329,7 +335,7 @@ impl Pair<'_, '_, '_> {
                 case: contrast.case,
                 before,
                 after,
-                edits: edits_of(&mut contrast.reached.into_iter()),
+                edits,
                 upgrades: (0..changes.upgrades.len()).collect(),
                 tested: None,
             });
