@@ -81,8 +81,7 @@ fn a_regression_fails_until_it_is_accepted() {
 #[test]
 fn a_rename_is_followed_and_what_is_gone_is_dropped() {
     let project = Project::copy_of("examples/webshop");
-    project.selftest("generate", 0);
-    let tests = project.suite().matches("#[selftest::case]").count();
+    let tests = project.events("generate", 0).summary()["tests"].clone();
     for file in ["src/cart.rs", "src/catalog.rs"] {
         project.replace(file, "item_detail", "details");
     }

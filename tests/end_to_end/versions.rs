@@ -137,7 +137,7 @@ fn what_keeps_behaviour_is_no_difference_and_what_is_not_run_is_named() {
     project.replace("src/lib.rs", r"'\\'", "'/'");
     let events = project.events("compare --with HEAD", 4);
     assert_eq!(events.of("unreached").len(), 1);
-    assert_eq!(events.of("unreached")[0]["line"], 40);
+    assert_eq!(events.of("unreached")[0]["line"], 41);
 }
 
 #[test]
@@ -236,4 +236,15 @@ fn runs() {
         &project.selftest("compare --with main --package stamp", 1),
         "110 cents",
     );
+}
+
+#[test]
+fn libraries_whose_files_have_one_name_are_kept_apart() {
+    let manifest =
+        MANIFEST.replace("post", "parcel") + "\n[lib]\ncrate-type = [\"cdylib\", \"rlib\"]\n";
+    let project = Project::buildable(&[("Cargo.toml", &manifest), ("src/lib.rs", LIBRARY)]);
+    project.replace("src/lib.rs", "+ 100", "+ 110");
+    let events = project.events("compare --with HEAD", 1);
+    let found = events.of("difference")[0];
+    assert_eq!([&found["before"], &found["after"]], ["100", "110"]);
 }

@@ -159,9 +159,7 @@ pub fn sample(ty: &Ty, number: i128) -> Option<Value> {
             Some(Value::record("Cell", [("value", Value::Opaque)]))
         }
         "IpAddr" | "Ipv4Addr" => text("192.0.2.1"),
-        "Ipv6Addr" => text("2001:db8::1"),
         "SocketAddr" | "SocketAddrV4" => text("192.0.2.1:80"),
-        "SocketAddrV6" => text("[2001:db8::1]:80"),
         "Uuid" => text(&format!("00000000-0000-4000-8000-{number:012}")),
         "Url" => text("https://example.com/"),
         "Version" if ty.is("semver::Version") => text(&format!("1.2.{number}")),

@@ -52,13 +52,32 @@ impl Rustc {
             std::env::current_dir().ok()?,
             Path::new(&out_dir).join(format!("selftest{suffix}")),
         );
-        let rustc = Rustc {
+        let mut rustc = Rustc {
             compiler: call.get_program().into(),
             directory,
             args,
             output,
         };
+        rustc.keep_shared_libraries()?;
         files::write_json(&rustc.output.with_extension(EXTENSION), &rustc).ok()
+    }
+
+    /// The next build replaces a library that has no hash in its file name, so later calls get a copy of it.
+    fn keep_shared_libraries(&mut self) -> Option<()> {
+        let own = self.output.with_extension("libraries");
+        let is_shared = |path: &PathBuf| {
+            files::has_extension(path, "rlib") && !files::name_of(path).contains('-')
+        };
+        for path in files::entries(self.output.parent()?).filter(is_shared) {
+            let copy = own.join(path.file_name()?);
+            files::create_dir(&own).ok()?;
+            std::fs::copy(&path, &copy).ok()?;
+            for arg in &mut self.args {
+                *arg = arg.replace(path.to_str()?, copy.to_str()?);
+            }
+        }
+        self.args.push(format!("-Ldependency={}", own.display()));
+        Some(())
     }
 
     /// Has cargo build an empty suite by the plan, and so all that one depends on. The error is that build.

@@ -110,6 +110,13 @@ impl<'a> Cargo<'a> {
         }
     }
 
+    /// Whether a build replaces files that the tests of another build may be using.
+    pub fn shares_files(&self) -> bool {
+        let members = self.workspace.metadata.workspace_packages();
+        self.package.targets.iter().any(Target::is_bin)
+            || members.into_iter().any(has_fixed_file_name)
+    }
+
     /// `cargo test` for the package, with nothing chosen yet.
     pub fn test(&self, wrapper: Option<&Path>) -> Command {
         let Cargo {

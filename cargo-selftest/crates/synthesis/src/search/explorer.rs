@@ -158,14 +158,15 @@ impl Explorer<'_, '_, '_, '_> {
                 run = self.runner.run(&case, Request::Guess)?;
             }
             if let Some(focus) = self.shared.focus {
-                let enters = run.sites().any(|site| {
-                    self.runner
-                        .function_at(site)
-                        .is_some_and(|id| focus.contains(id))
-                });
+                let enters = focus.is_empty()
+                    || run.sites().any(|site| {
+                        self.runner
+                            .function_at(site)
+                            .is_some_and(|id| focus.contains(id))
+                    });
                 target.enters_focus |= enters;
                 // Only the target is measured, and only if it ends.
-                if enters || focus.is_empty() || case.steps.len() > 1 || run.fault.is_some() {
+                if enters || case.steps.len() > 1 || run.fault.is_some() {
                     target.tried.push(case.clone());
                 }
             }

@@ -122,7 +122,7 @@ fn a_recorded_call_wins_over_a_made_up_one_that_catches_no_more() {
         tests,
         [
             r#"assert_eq!(slug("Green Tea"), "green tea");"#,
-            r#"assert_eq!(slug("s "), "s");"#
+            r#"assert_eq!(slug("o\n"), "o");"#
         ]
     );
 }

@@ -201,12 +201,17 @@ fn plain_data_of_a_registry_crate_is_made_as_its_source_offers() {
         let subject = with_money(&format!("pub fn f(a: money::{ty}) {{}}"));
         shown(made_up_cases(&subject, 0).first()).concat()
     };
-    assert_eq!(first("Point"), "f(Point { x: 4.5, y: 2.5 });");
-    assert_eq!(first("Point<i8>"), "f(Point { x: 4, y: 2 });");
-    assert_eq!(first("Pixel"), "f(Point { x: 4, y: 2 });");
-    assert_eq!(first("Span"), "f(Span::try_new(4, 2).unwrap());");
-    assert_eq!(first("Side"), "f(Side::Left);");
-    assert_eq!(first("Account"), "");
+    assert_eq!(
+        ["Point", "Point<i8>", "Pixel", "Span", "Side", "Account"].map(first),
+        [
+            "f(Point { x: 1.5, y: 4.5 });",
+            "f(Point { x: 1, y: 4 });",
+            "f(Point { x: 1, y: 4 });",
+            "f(Span::try_new(1, 4).unwrap());",
+            "f(Side::Left);",
+            ""
+        ]
+    );
 }
 
 #[test]

@@ -105,6 +105,16 @@ impl Dictionary {
         self.walk(file, source.parse().unwrap_or_default());
     }
 
+    /// Adds the characters that libraries tend to treat apart, for code whose own literals are not read.
+    pub fn add_odd_characters(&mut self) {
+        let odd = "\0\t\r\x1b\x7f\"'\\%&#\u{a0}\u{ad}\u{130}\u{301}\u{200d}\u{2028}\u{fe0f}\u{feff}\u{10ffff}";
+        let constants = Constants {
+            texts: odd.chars().map(String::from).collect(),
+            ..Constants::default()
+        };
+        self.literals.insert(PathBuf::new(), vec![(0, constants)]);
+    }
+
     fn walk(&mut self, file: &Path, tokens: TokenStream) {
         let tokens: Vec<TokenTree> = tokens.into_iter().collect();
         let is_doc = matches!(&tokens[..], [TokenTree::Ident(name), _, _] if name == "doc");

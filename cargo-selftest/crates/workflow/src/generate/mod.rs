@@ -112,7 +112,8 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
             );
             let scope = Scope::of(project, options, &code, &audit.tests);
             for (probe, found) in prover.probes.iter_mut().zip(&project.crates) {
-                if found.subject.linkable && found.subject.services().next().is_some() {
+                let has_services = found.subject.services().next().is_some();
+                if found.subject.linkable && has_services && !project.cargo.shares_files() {
                     // With nothing to record, no core is idle for long.
                     let spare_time = scope
                         .is_none()

@@ -31,6 +31,7 @@ const SEARCH_STEPS: usize = 60_000;
 const HUNT_STEPS: usize = 60_000;
 /// A search has so many more for each service.
 const STEPS_PER_SERVICE: usize = 300;
+const MOST_RETRIES: usize = 4;
 /// The solver is asked about so many services, with so many steps for each.
 const MOST_SOLVED: usize = 12;
 const SOLVER_STEPS: usize = 60_000;
@@ -194,13 +195,17 @@ impl<'s> Searcher<'s, '_, '_> {
                 &files::read(target.src_path.as_ref()).unwrap_or_default(),
             );
         }
+        if self.changes.are_anywhere() {
+            dictionary.add_odd_characters();
+        }
         let dictionary = &dictionary;
         self.search(NEW, wanted, Spread::Entering, dictionary)?;
-        let stages: [Stage<Self>; 8] = [
+        let stages: [Stage<Self>; 9] = [
             &|this| this.solve(),
             &|this| this.search(OLD, wanted, Spread::Entering, dictionary),
             &|this| this.look_closer(),
             &|this| this.widen(wanted, selected, dictionary),
+            &|this| this.insist(wanted, dictionary),
             &|this| this.search(OLD, wanted, Spread::All, dictionary),
             &|this| this.hunt(OLD, dictionary),
             &|this| this.hunt(NEW, dictionary),
@@ -351,6 +356,16 @@ impl<'s> Searcher<'s, '_, '_> {
         self.compare(&Vec::from_iter(recorded.iter().map(|it| it.case.clone())))?;
         self.known.extend(recorded);
         self.search(NEW, selected, Spread::Entering, dictionary)
+    }
+
+    /// An edit that is not reached leaves the question open, so it is worth more searches. Each builds on the last.
+    fn insist(&mut self, wanted: &BTreeSet<String>, dictionary: &Dictionary) -> Result<()> {
+        for side in [OLD, NEW].into_iter().cycle().take(MOST_RETRIES) {
+            if !self.due.is_subset(&self.reached()) {
+                self.search(side, wanted, Spread::Entering, dictionary)?;
+            }
+        }
+        Ok(())
     }
 
     /// An input that shows a fault in a changed function is likely to show the change too.
